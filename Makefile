@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: MIT
+# Userspace. docs/development.md lists the targets and the variables.
+
+VERSION := 0.1.0
+ABI := 0
+
+O ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+CLANG ?= clang
+PKG_CONFIG ?= $(CROSS_COMPILE)pkg-config
+ifdef CROSS_COMPILE
+CC := $(CROSS_COMPILE)gcc
+AR := $(CROSS_COMPILE)ar
+endif
+
+# A small board can do without these.
+GSTREAMER ?= 1
+BPF ?= 1
+
+Q := $(if $(V),,@)
+say = $(if $(V),,@printf '  %-5s %s\n' $(1) $@)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter \
+	$(if $(WERROR),-Werror)
+FEATURES := -DWITH_GSTREAMER=$(GSTREAMER) -DWITH_BPF=$(BPF)
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' $(FEATURES) \
+	-Iinclude -Iuser -pthread
+LIBS := -lz -lm -pthread
+
+objects = $(patsubst %.c,$(O)/%.o,$(1))
+
+SDK := $(call objects,$(wildcard user/sdk/*.c))
+PLUGIN := $(call objects,$(wildcard user/gst/*.c))
+CLI := $(call objects,$(wildcard user/cli/*.c))
+CORE := $(call objects,$(filter-out user/sdk/% user/gst/% user/cli/% user/source/bpf/%, \
+	$(wildcard user/*/*.c user/*/*/*.c)))
+
+COMMAND := $(O)/bin/stagetrace
+SHARED := $(O)/lib/libstagetrace.so.$(VERSION)
+STATIC := $(O)/lib/libstagetrace.a
+TRACER := $(O)/lib/stagetrace/libgststagetrace.so
+EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
+
+# The build directory has an install's shape, so the command finds the plugin in either.
+all: $(if $(CLI),$(COMMAND)) $(if $(SDK),$(SHARED) $(STATIC)) $(EXAMPLES)
+
+ifeq ($(GSTREAMER),1)
+GST_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags gstreamer-base-1.0))
+GST_LIBS = $(shell $(PKG_CONFIG) --libs gstreamer-base-1.0)
+all: $(if $(PLUGIN),$(TRACER))
+endif
+
+-include bpf/rules.mk
+
+# Everything is rebuilt when the compiler or its flags change.
+SETTINGS := $(CC) $(FEATURES) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(VERSION)
+$(O)/settings: FORCE
+	@mkdir -p $(@D)
+	@echo '$(SETTINGS)' | cmp -s - $@ || echo '$(SETTINGS)' >$@
+
+$(O)/%.o: %.c $(O)/settings
+	$(call say,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(BASE_FLAGS) $(WARNINGS) $(EXTRA_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(SDK) $(PLUGIN): EXTRA_FLAGS += -fPIC -fvisibility=hidden
+$(PLUGIN): EXTRA_FLAGS += $(GST_CFLAGS)
+
+$(O)/core.a: $(CORE)
+$(STATIC): $(SDK)
+$(O)/core.a $(STATIC):
+	$(call say,AR)
+	@mkdir -p $(@D)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+link = $(call say,LD)$(newline)@mkdir -p $(@D)$(newline)$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@
+define newline
+
+
+endef
+
+$(COMMAND): $(CLI) $(O)/core.a $(if $(SDK),$(STATIC))
+	$(link) $^ $(LIBS)
+
+# nodelete: thread-exit and fork handlers must outlive a dlclose().
+$(SHARED): $(SDK) user/sdk/libstagetrace.map
+	$(link) -shared $(SDK) -pthread -Wl,-z,nodelete,-soname,libstagetrace.so.$(ABI) \
+		-Wl,--version-script=user/sdk/libstagetrace.map
+	$(Q)ln -sf $(@F) $(@D)/libstagetrace.so.$(ABI)
+	$(Q)ln -sf $(@F) $(@D)/libstagetrace.so
+
+# The plugin has a private copy of the library, so that it needs no search path.
+$(TRACER): $(PLUGIN) $(STATIC)
+	$(link) -shared $^ $(GST_LIBS) -pthread -Wl,-z,nodelete,--exclude-libs,ALL
+
+$(EXAMPLES): %: %.o $(STATIC)
+	$(link) $^ -pthread
+
+install: all
+	install -D -m 755 $(COMMAND) '$(DESTDIR)$(PREFIX)/bin/stagetrace'
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include' include/stagetrace.h
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib' $(STATIC) $(SHARED)
+	ln -sf $(notdir $(SHARED)) '$(DESTDIR)$(PREFIX)/lib/libstagetrace.so.$(ABI)'
+	ln -sf $(notdir $(SHARED)) '$(DESTDIR)$(PREFIX)/lib/libstagetrace.so'
+	install -d '$(DESTDIR)$(PREFIX)/lib/pkgconfig'
+	sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@VERSION@|$(VERSION)|' user/sdk/stagetrace.pc.in \
+		>'$(DESTDIR)$(PREFIX)/lib/pkgconfig/stagetrace.pc'
+ifeq ($(GSTREAMER),1)
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/stagetrace' $(TRACER)
+endif
+
+clean:
+	rm -rf $(O)
+
+# For the linters.
+print-%:
+	@echo $($*)
+
+include selftests/rules.mk
+-include kmod/rules.mk tools/benchmarks/rules.mk
+-include $(shell find $(O)/user $(O)/selftests $(O)/examples $(O)/tools -name '*.d' 2>/dev/null)
+
+.PHONY: all install clean FORCE
+.DELETE_ON_ERROR:

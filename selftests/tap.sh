@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# TAP for test scripts. A script defines functions named test_BEHAVIOUR and ends with tap_main.
+# Each runs in a subshell under `set -e`, in an empty directory, with the command on PATH.
+#
+#   ROOT   the source tree        BUILD  the build directory
+#   HERE   this area's sources    BIN    this area's programs
+#   SANITIZED  set when the build has ASan and UBSan
+
+HERE=$(cd "$(dirname "$0")" && pwd)
+ROOT=$(cd "$HERE/../.." && pwd)
+BUILD=${BUILD:-$ROOT/build}
+BIN=$BUILD/selftests/$(basename "$HERE")
+export BIN PATH=$BUILD/bin:$PATH LC_ALL=C.UTF-8
+
+KSFT_SKIP=4
+
+fail() {
+	echo "$*" >&2
+	exit 1
+}
+
+skip() {
+	echo "$*"
+	exit $KSFT_SKIP
+}
+
+# expect_equal ACTUAL EXPECTED
+expect_equal() {
+	[[ $1 == "$2" ]] || fail "got '$1', expected '$2'"
+}
+
+# expect_match FILE REGEX
+expect_match() {
+	grep -Eq -- "$2" "$1" || fail "no match for '$2' in: $(cat "$1")"
+}
+
+expect_no_match() {
+	! grep -Eq -- "$2" "$1" || fail "a match for '$2' in: $(cat "$1")"
+}
+
+# expect_status STATUS COMMAND...: its output is left in the files out and err.
+expect_status() {
+	local status=0
+
+	"${@:2}" >out 2>err || status=$?
+	[[ $status == "$1" ]] || fail "status $status, expected $1, from ${*:2}: $(cat err)"
+}
+
+# expect_json FILE FILTER: the jq filter, which may use report.jq, gives true and nothing else.
+expect_json() {
+	local result
+
+	result=$(jq -c -L "$ROOT/selftests" "include \"report\"; $2" "$1")
+	[[ $(sort -u <<<"$result") == true ]] || fail "got '$result' from: $2"
+}
+
+# wait_until COMMAND...: for up to 20 seconds.
+wait_until() {
+	local deadline=$((SECONDS + 20))
+
+	until "$@"; do
+		((SECONDS < deadline)) || fail "never came true: $*"
+		sleep 0.02
+	done
+}
+
+tap_cleanup() {
+	local pid
+
+	for pid in $(jobs -p); do
+		kill -KILL "$pid" 2>/dev/null || true
+	done
+}
+
+# tap_main [PATTERN]: run the tests whose names hold PATTERN, or all of them.
+tap_main() {
+	local tests name title scratch number=0 failed=0
+
+	mapfile -t tests < <(compgen -A function test_ | grep -- "${1:-}")
+	echo "TAP version 13"
+	echo "1..${#tests[@]}"
+	for name in "${tests[@]}"; do
+		number=$((number + 1))
+		title=${name#test_}
+		scratch=$(mktemp -d)
+		mkdir "$scratch/work"
+		(
+			set -eEuo pipefail
+			trap 'echo "line $LINENO failed: $BASH_COMMAND" >&2' ERR
+			trap tap_cleanup EXIT
+			cd "$scratch/work"
+			"$name"
+		) >"$scratch/log" 2>&1 </dev/null
+		case $? in
+		0) echo "ok $number $title" ;;
+		"$KSFT_SKIP") echo "ok $number $title # SKIP $(tail -n 1 "$scratch/log")" ;;
+		*)
+			tail -n 80 "$scratch/log" | sed 's/^/# /'
+			echo "not ok $number $title"
+			failed=1
+			;;
+		esac
+		rm -rf "$scratch"
+	done
+	return $failed
+}

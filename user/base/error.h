@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* A message that travels up beside a negative errno, since only the command prints. */
+#ifndef BASE_ERROR_H
+#define BASE_ERROR_H
+
+struct error {
+	char text[512];
+};
+
+/* Say in one line what failed, on what, and what to do about it. Returns @code, a negative errno.
+ */
+int error_set(struct error *error, int code, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* error_set() for a failed allocation. Returns -ENOMEM. */
+int error_no_memory(struct error *error);
+
+#endif

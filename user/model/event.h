@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The event: what every source yields, the dump stores and the profile reads.
+ * The numbers of the kinds, flags and domains are part of the dump format.
+ */
+#ifndef MODEL_EVENT_H
+#define MODEL_EVENT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Times and lengths lie within plus or minus this, so that a sum or difference cannot overflow. */
+#define EVENT_TIME_LIMIT (1LL << 61)
+
+enum event_kind {
+	EVENT_BEGIN = 0,
+	/* On a STAGE_OWN_TIME stage, @arg is the time that the stage worked for this frame. */
+	EVENT_END = 1,
+	EVENT_DROP = 2,
+	/* A begin and its end in one: @time is the end, and @arg the length, which is not negative.
+	 */
+	EVENT_SPAN = 3,
+	/* One opening of a stream is over. No stage. */
+	EVENT_CLOSE = 4,
+	/*
+	 * @arg events, which is zero if nobody knows how many, were lost between @time and @key.
+	 * No stage; @stream is the event_domain that lost them.
+	 */
+	EVENT_GAP = 5,
+	/* An open frame was no frame after all, such as a packet joined to others. It counts
+	 * nowhere. */
+	EVENT_WITHDRAW = 6,
+	/* The source lost track of an open frame, which becomes unknown. */
+	EVENT_ABANDON = 7,
+	/* A STAGE_OWN_TIME stage worked for @arg ns that no end accounts for. */
+	EVENT_WORK = 8,
+	EVENT_KIND_COUNT,
+
+	/*
+	 * From here up, records for an interpreter in source/, which gives the fields other than
+	 * @time and @thread its own meaning. They are merged by time, and never stored.
+	 */
+	EVENT_RAW = 128,
+};
+
+enum event_flag {
+	/* On an end: the frame got through, but its source cannot tell how long it took. */
+	EVENT_UNTIMED = 1 << 0,
+	/* On an end of a STAGE_ASYNC stage: another frame was waiting to get in. */
+	EVENT_PRESSED = 1 << 1,
+};
+
+/* The routes by which events travel. A loss on one casts no doubt on the stages of another. */
+enum event_domain {
+	DOMAIN_ALL = 0,
+	DOMAIN_MEMORY = 1, /* shared memory: the library and the GStreamer plugin */
+	DOMAIN_BPF = 2,
+	DOMAIN_MODULE = 3,
+	DOMAIN_COUNT,
+};
+
+struct event {
+	int64_t time; /* ns of CLOCK_MONOTONIC */
+	int64_t key;
+	int64_t arg;
+	uint32_t stage; /* an index into struct names */
+	uint32_t stream; /* likewise */
+	uint32_t thread; /* a thread id, or zero if there is none */
+	/*
+	 * Which opening of the stream's name this is, counted with wrapping. Openings share a row,
+	 * but a close drops only the frames of its own, and a later one inherits none of them.
+	 */
+	uint16_t opening;
+	uint8_t kind;
+	uint8_t flags;
+};
+
+_Static_assert(sizeof(struct event) == 40, "struct event has no padding");
+
+/* What an event adds to the count of begins, ends and drops. */
+static inline unsigned int event_weight(const struct event *event)
+{
+	return event->kind == EVENT_SPAN ? 2 : event->kind <= EVENT_DROP;
+}
+
+/*
+ * Whatever takes events next. They come in time order, apart from those that were reported late,
+ * and their stages and streams are already in the names. @write gives 0 or a negative errno.
+ */
+struct event_sink {
+	int (*write)(void *context, const struct event *events, size_t count);
+	void *context;
+};
+
+#endif

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The stages and streams of a trace. Equal names get one id, whichever source they come from.
+ * Ids count up from zero and stay valid, as do the strings. Names are untrusted bytes.
+ * All zeroes is an empty set.
+ */
+#ifndef MODEL_NAMES_H
+#define MODEL_NAMES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/table.h"
+
+#define NAMES_MAX_LENGTH 255
+#define NAMES_MAX_STAGES 16384
+#define NAMES_MAX_STREAMS 16384
+#define NAMES_MAX_EDGES 65536
+
+/* The stream that stands for all those past NAMES_MAX_STREAMS. */
+#define NAMES_OTHER_STREAMS "(other streams)"
+
+/* The process of a stage in which frames only wait. */
+#define NAMES_QUEUE_PROCESS "INPUT_QUEUE"
+
+/* The values are part of the dump format. */
+enum stage_flag {
+	STAGE_LOAD = 1 << 0, /* belongs to the load phase */
+	STAGE_REUSED_KEYS = 1 << 1, /* keys are buffer indices or addresses */
+	STAGE_OWN_TIME = 1 << 2, /* the source reports working time, which is then the busy time */
+	STAGE_TRACKED = 1 << 3, /* the source reports every drop, so that none is inferred */
+	STAGE_ASYNC =
+		1 << 4, /* works on threads of its own, so its working time is an upper bound */
+	STAGE_PIECES = 1 << 5, /* handles packets or chunks of bytes, not whole frames */
+};
+
+struct stage_name {
+	char *pipeline;
+	char *module; /* NULL for the pipeline as a whole */
+	char *process;
+	uint32_t flags;
+	uint8_t domain; /* enum event_domain; DOMAIN_ALL if it has several */
+};
+
+/* Frames go from one stage to the other. Only a source that knows its topology gives these. */
+struct stage_edge {
+	uint32_t from;
+	uint32_t to;
+};
+
+struct names {
+	struct stage_name *stages;
+	char **streams;
+	struct stage_edge *edges;
+	size_t stage_count, stream_count, edge_count;
+	/* Goes up whenever the flags or the domain of an existing stage change. */
+	uint32_t revision;
+
+	size_t stage_capacity, stream_capacity, edge_capacity;
+	struct table stage_index, stream_index, edge_index;
+};
+
+/*
+ * The id of a stage, which is added if it is new and otherwise gains @flags.
+ * Fails with -ENOMEM, -ENAMETOOLONG, or -ENOSPC past NAMES_MAX_STAGES.
+ */
+int names_stage(struct names *names, const char *pipeline, const char *module, const char *process,
+		uint32_t flags, uint8_t domain);
+
+void names_flag_stage(struct names *names, uint32_t stage, uint32_t flags);
+
+/* The id of a stream, which is added if it is new. Fails with -ENOMEM or -ENAMETOOLONG. */
+int names_stream(struct names *names, const char *name);
+
+/* Gives 0 or -ENOMEM. Repeats, and edges past NAMES_MAX_EDGES, are left out. */
+int names_edge(struct names *names, uint32_t from, uint32_t to);
+
+void names_release(struct names *names);
+
+#endif

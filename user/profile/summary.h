@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* A profile's figures, arranged as a report shows them. docs/profiles.md defines each one. */
+#ifndef PROFILE_SUMMARY_H
+#define PROFILE_SUMMARY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Times are milliseconds. A figure without data is NAN. */
+struct figures {
+	uint64_t counter, completed, dropped, ongoing, unknown, unmatched, late;
+	double latency, minimum_latency, maximum_latency;
+	double p50_latency, p90_latency, p99_latency, p999_latency;
+	double fps, capacity_fps, utilization, longest_stall;
+};
+
+struct stream_summary {
+	const char *name;
+	struct figures figures;
+};
+
+struct process_summary {
+	const char *name;
+	uint32_t stage;
+	uint32_t flags; /* enum stage_flag */
+	struct figures figures;
+	struct stream_summary *streams; /* by name, with numbers in numeric order */
+	size_t stream_count;
+};
+
+struct module_summary {
+	const char *name;
+	struct process_summary *processes; /* in flow order */
+	size_t process_count;
+};
+
+struct pipeline_summary {
+	const char *name;
+	struct module_summary *modules; /* in flow order */
+	size_t module_count;
+	struct process_summary *overall; /* or NULL */
+	const char *bottleneck; /* a module's name, or NULL */
+	char *reason; /* with a bottleneck, the evidence: a sentence, which may quote names */
+};
+
+struct summary {
+	/* Both within the window. */
+	uint64_t events;
+	uint64_t lost_events;
+	struct pipeline_summary *pipelines; /* by name */
+	size_t pipeline_count;
+};
+
+/* Leaves it empty. */
+void summary_release(struct summary *summary);
+
+#endif
