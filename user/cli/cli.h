@@ -9,8 +9,16 @@ enum {
 	EXIT_USAGE = 2,
 };
 
+#define CLI_PREFIX "stagetrace: "
+
 /* Print one line to standard error, with the names in it made harmless. Returns @status. */
 int cli_fail(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* The same, for a line that is no failure. */
+#define cli_note(...) ((void)cli_fail(EXIT_DONE, __VA_ARGS__))
+
+/* The exit status after printing to standard output: a failure if that could not be written. */
+int cli_flush(void);
 
 /* Each takes the command's name as argv[0], and gives the exit status. */
 

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: MIT
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+
+int cli_fail(int status, const char *format, ...)
+{
+	va_list arguments;
+	char line[2048];
+
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	fputs(CLI_PREFIX, stderr);
+	text_print(stderr, line);
+	fputc('\n', stderr);
+	return status;
+}
+
+int cli_flush(void)
+{
+	if (fflush(stdout) || ferror(stdout))
+		return cli_fail(EXIT_FAILED, "cannot write standard output: %s", strerror(errno));
+	return EXIT_DONE;
+}

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: MIT
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/cli.h"
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ NULL, NULL, NULL },
+};
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage: stagetrace COMMAND [OPTIONS]\n\n"
+	      "Find the stage and the stream that hold up a video or inference pipeline.\n\n"
+	      "Commands:\n",
+	      out);
+	for (const struct command *command = commands; command->name; command++)
+		fprintf(out, "  %-8s %s\n", command->name, command->summary);
+	fputs("\n'stagetrace COMMAND --help' lists a command's options, and 'stagetrace --version'\n"
+	      "gives the version.\n",
+	      out);
+}
+
+static int run(int argc, char **argv)
+{
+	for (const struct command *command = commands; command->name; command++)
+		if (!strcmp(argv[0], command->name))
+			return command->run(argc, argv);
+	return cli_fail(EXIT_USAGE, "unknown command '%s': see 'stagetrace --help'", argv[0]);
+}
+
+int main(int argc, char **argv)
+{
+	/* Whole lines, so that they do not mix with those of a traced command. */
+	setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+
+	if (argc < 2) {
+		print_usage(stderr);
+		return EXIT_USAGE;
+	}
+	if (!strcmp(argv[1], "help") && argc > 2)
+		return run(2, (char *[]){ argv[2], "--help", NULL });
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+		print_usage(stdout);
+		return cli_flush();
+	}
+	if (!strcmp(argv[1], "--version")) {
+		puts("stagetrace " VERSION);
+		return cli_flush();
+	}
+	return run(argc - 1, argv + 1);
+}

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: MIT
+#include "cli/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/util.h"
+
+/* The temporary file that a fatal signal must not leave behind. */
+static const char *volatile unfinished;
+
+static int fail(const char *path, int code, struct error *error)
+{
+	if (code == EEXIST)
+		return error_set(error, -code, "%s exists: give --force to replace it", path);
+	return error_set(error, -code, "cannot write %s: %s", path, strerror(code));
+}
+
+/*
+ * Whether to write into what is at @path, as for /dev/null, /dev/stdout or a named pipe, and not
+ * to replace it. Another user's link or pipe could lead anywhere, so it is never written into.
+ */
+static bool is_conduit(const char *path)
+{
+	struct stat entry, target;
+
+	if (lstat(path, &entry) || (entry.st_uid && entry.st_uid != geteuid()))
+		return false;
+	return !stat(path, &target) && !S_ISREG(target.st_mode) && !S_ISBLK(target.st_mode);
+}
+
+/* Such as /dev/stdout when that is redirected to a file: the link is not ours to replace. */
+static bool is_standard_output(const char *path)
+{
+	struct stat entry, target, standard;
+
+	return !lstat(path, &entry) && S_ISLNK(entry.st_mode) && !stat(path, &target) &&
+	       !fstat(STDOUT_FILENO, &standard) && target.st_dev == standard.st_dev &&
+	       target.st_ino == standard.st_ino;
+}
+
+int output_create(const char *path, bool force, struct error *error)
+{
+	int fd;
+
+	if (is_standard_output(path))
+		fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	else if (is_conduit(path))
+		fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	else if (force && unlink(path) && errno != ENOENT)
+		fd = -1;
+	else
+		fd = open(path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0600);
+	return fd < 0 ? fail(path, errno, error) : fd;
+}
+
+static void remove_and_die(int number)
+{
+	if (unfinished)
+		unlink(unfinished);
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static void guard(const char *temporary)
+{
+	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+
+	unfinished = temporary;
+	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
+		if (signal(fatal[i], remove_and_die) == SIG_IGN)
+			signal(fatal[i], SIG_IGN);
+	/* Past the limit on file sizes, let the write fail instead. */
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+static void forget_temporary(struct output *output)
+{
+	unfinished = NULL;
+	free(output->temporary);
+	output->temporary = NULL;
+}
+
+static FILE *open_temporary(struct output *output)
+{
+	const char *slash = strrchr(output->path, '/');
+	int directory = slash ? (int)(slash + 1 - output->path) : 0;
+	mode_t mask = umask(0);
+	char *name;
+	int fd;
+
+	umask(mask);
+	if (asprintf(&name, "%.*s.stagetrace-XXXXXX", directory, output->path) < 0)
+		return NULL;
+	fd = mkostemp(name, O_CLOEXEC);
+	if (fd < 0) {
+		free(name);
+		return NULL;
+	}
+	output->temporary = name;
+	guard(name);
+	fchmod(fd, 0666 & ~mask);
+	return fdopen(fd, "w");
+}
+
+int output_open(struct output *output, const char *path, bool force, struct error *error)
+{
+	struct stat entry;
+	int status;
+
+	*output = (struct output){ .path = path, .force = force };
+	if (!path || !strcmp(path, "-") || is_standard_output(path)) {
+		output->path = "standard output";
+		output->file = stdout;
+	} else if (is_conduit(path)) {
+		output->file = fopen(path, "we");
+	} else if (!force && !lstat(path, &entry)) {
+		errno = EEXIST;
+	} else {
+		output->file = open_temporary(output);
+	}
+	if (output->file)
+		return 0;
+	status = fail(path, errno, error);
+	output_discard(output);
+	return status;
+}
+
+static int publish(const struct output *output)
+{
+	if (!output->force) {
+		if (!renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->path,
+			       RENAME_NOREPLACE))
+			return 0;
+		/* NFS cannot promise that, and has only the check in output_open(). */
+		if (errno != EINVAL)
+			return -1;
+	}
+	return rename(output->temporary, output->path);
+}
+
+int output_commit(struct output *output, struct error *error)
+{
+	FILE *file = output->file;
+	int code = 0;
+
+	output->file = NULL;
+	if (fflush(file) || ferror(file))
+		code = errno ?: EIO;
+	if (file != stdout && fclose(file) && !code)
+		code = errno;
+	if (!code && output->temporary && publish(output))
+		code = errno;
+	if (!code)
+		forget_temporary(output);
+	output_discard(output);
+	return code ? fail(output->path, code, error) : 0;
+}
+
+void output_discard(struct output *output)
+{
+	if (output->file && output->file != stdout)
+		fclose(output->file);
+	output->file = NULL;
+	if (output->temporary)
+		unlink(output->temporary);
+	forget_temporary(output);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* Where a command's results go. An existing file is replaced only with --force. */
+#ifndef CLI_OUTPUT_H
+#define CLI_OUTPUT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+/* A result that appears whole or not at all. A process has one at a time. */
+struct output {
+	FILE *file;
+	const char *path;
+	char *temporary; /* NULL for standard output, a device or a pipe */
+	bool force;
+};
+
+/* A @path of NULL or "-" is standard output. */
+int output_open(struct output *output, const char *path, bool force, struct error *error);
+
+/* Put the file in its place, unless any write to it failed. Either way it is closed. */
+int output_commit(struct output *output, struct error *error);
+
+/* Close it, and leave the path as it was. */
+void output_discard(struct output *output);
+
+/*
+ * For a dump, which must be readable while it grows: the descriptor of a new file that only its
+ * owner can read, or of the device or pipe at @path. It follows no link that another user made.
+ */
+int output_create(const char *path, bool force, struct error *error);
+
+#endif

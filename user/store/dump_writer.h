@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Writes a dump, as docs/dump-format.md specifies. One thread makes all of these calls; a thread of
+ * the writer's own, with every signal blocked, compresses and writes.
+ */
+#ifndef STORE_DUMP_WRITER_H
+#define STORE_DUMP_WRITER_H
+
+#include "base/error.h"
+#include "model/event.h"
+#include "model/names.h"
+#include "model/trace.h"
+
+/* The bytes of events that may wait for a stalled disk. They are allocated only as needed. */
+#define DUMP_DEFAULT_BACKLOG (128u << 20)
+
+struct dump_options {
+	size_t backlog; /* zero for the default */
+	/* With a full backlog, wait. Otherwise events are discarded, and stored as an EVENT_GAP. */
+	bool wait;
+};
+
+struct dump_writer;
+
+/*
+ * @fd stays the caller's, and need not seek. @names outlives the writer, and may grow and change
+ * between calls. Of @info, the start, boot id, host and command are stored. @options may be NULL.
+ */
+int dump_writer_open(struct dump_writer **writer, int fd, const struct names *names,
+		     const struct trace_info *info, const struct dump_options *options,
+		     struct error *error);
+
+/*
+ * An event_sink.write. Kinds from EVENT_RAW up are left out. Once a write to the file has failed,
+ * this gives its errno, such as -ENOSPC, and dump_writer_close() gives the message.
+ */
+int dump_writer_write(void *writer, const struct event *events, size_t count);
+
+/*
+ * Call it a few times a second, events or not. It sends off what has waited for a second, with the
+ * time, so that a killed recorder loses little. Fails like dump_writer_write().
+ */
+int dump_writer_tick(struct dump_writer *writer, struct clock_pair now);
+
+/* The begins, ends and drops that a full backlog has cost so far. */
+uint64_t dump_writer_lost(const struct dump_writer *writer);
+
+/*
+ * Write the rest, mark the dump as finished at @end, sync it and free the writer, which may be
+ * NULL. After a failure, the blocks that were written stay readable.
+ */
+int dump_writer_close(struct dump_writer *writer, struct clock_pair end, struct error *error);
+
+#endif
