@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+#include "profile/cover.h"
+
+#include <string.h>
+
+#include "base/array.h"
+#include "base/util.h"
+
+#define MIN_CAPACITY ((size_t)16)
+
+/* The first piece that ends after @time. */
+static size_t cover_search(const struct cover *cover, int64_t time)
+{
+	size_t low = 0, high = cover->count;
+
+	/* Nearly always the last. */
+	if (high >= 2 && cover->pieces[high - 2].end <= time)
+		low = high - 1;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (cover->pieces[middle].end > time)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+static bool is_lump(const struct cover_piece *piece)
+{
+	return piece->covered < piece->end - piece->begin;
+}
+
+/* How much of a stretch of @length inside a lump is likely to be covered. */
+static int64_t lump_share(const struct cover_piece *lump, int64_t length)
+{
+	double density = (double)lump->covered / (double)(lump->end - lump->begin);
+
+	return MIN((int64_t)(density * (double)length), length);
+}
+
+static void lump_trim(struct cover_piece *lump, int64_t begin, int64_t end)
+{
+	*lump = (struct cover_piece){ begin, end, lump_share(lump, end - begin), false };
+}
+
+void cover_insert(struct cover *cover, int64_t begin, int64_t end)
+{
+	struct cover_piece *pieces = cover->pieces;
+	size_t first = cover_search(cover, begin), past;
+
+	if (is_lump(&pieces[first]) && pieces[first].begin < begin) {
+		struct cover_piece *lump = &pieces[first++];
+
+		if (end < lump->end) {
+			lump->covered += end - begin - lump_share(lump, end - begin);
+			lump->covered = MIN(lump->covered, lump->end - lump->begin);
+			return;
+		}
+		lump_trim(lump, lump->begin, begin);
+	}
+	for (past = first; past < cover->count && pieces[past].begin < end; past++) {
+		if (is_lump(&pieces[past]) && pieces[past].end > end) {
+			lump_trim(&pieces[past], end, pieces[past].end);
+			break;
+		}
+		begin = MIN(begin, pieces[past].begin);
+		end = MAX(end, pieces[past].end);
+	}
+	if (past < cover->count)
+		memmove(&pieces[first + 1], &pieces[past], (cover->count - past) * sizeof(*pieces));
+	cover->count = first + 1 + (cover->count - past);
+	pieces[first] = (struct cover_piece){ begin, end, end - begin, false };
+}
+
+void cover_pin(struct cover *cover, int64_t time)
+{
+	size_t i = cover_search(cover, time);
+
+	if (i < cover->count)
+		cover->pieces[i].pinned = true;
+}
+
+int cover_compact(struct cover *cover, size_t room)
+{
+	size_t older = cover->count / 2, kept = 0;
+	bool can_join = false;
+
+	for (size_t i = 0; i < cover->count; i++) {
+		struct cover_piece piece = cover->pieces[i];
+		bool loose = i < older && !piece.pinned;
+
+		if (loose && can_join) {
+			cover->pieces[kept - 1].end = piece.end;
+			cover->pieces[kept - 1].covered += piece.covered;
+		} else {
+			piece.pinned = false;
+			cover->pieces[kept++] = piece;
+		}
+		can_join = loose;
+	}
+	cover->count = kept;
+	/* A quarter free pays for the pass above. */
+	room = MAX(room, cover->capacity / 4);
+	return array_reserve(cover->pieces, cover->capacity, MAX(kept + room, MIN_CAPACITY));
+}
+
+int64_t cover_length(const struct cover *cover)
+{
+	int64_t length = 0;
+
+	for (size_t i = 0; i < cover->count; i++)
+		length += cover->pieces[i].covered;
+	return length;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* The stages of a profile with their figures, linked as frames flow. Built for each summary. */
+#ifndef PROFILE_GRAPH_H
+#define PROFILE_GRAPH_H
+
+#include "profile/lane.h"
+
+struct node {
+	const struct stage *stage;
+	const struct stage_name *name;
+	uint32_t id;
+	struct figures figures;
+	struct stage_times times;
+
+	struct node **next; /* where its frames go */
+	size_t next_count, next_capacity;
+	size_t unplaced_before;
+	size_t rank; /* in flow order, from one */
+	size_t module_rank; /* the lowest among its module's stages */
+};
+
+struct graph {
+	struct node *nodes; /* by stage id */
+	struct node **order; /* by pipeline, then module, then stage, the last two in flow order */
+	size_t count;
+};
+
+int graph_build(struct graph *graph, const struct profile *profile);
+void graph_release(struct graph *graph);
+
+/* How many nodes in the order, from @first on, belong to its pipeline. */
+size_t graph_pipeline_length(const struct graph *graph, size_t first);
+
+#endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Latencies in log-linear buckets. With 64 to each power of two, a bucket's middle is within
+ * 0.8% of all that it holds. Only the range in use has memory. All zeroes is an empty one.
+ */
+#ifndef PROFILE_HISTOGRAM_H
+#define PROFILE_HISTOGRAM_H
+
+#include <stdint.h>
+
+#include "base/util.h"
+
+#define HISTOGRAM_BITS 6
+
+struct histogram {
+	uint64_t *counts;
+	uint32_t first; /* the bucket of counts[0] */
+	uint32_t length;
+};
+
+int histogram_include(struct histogram *histogram, uint32_t bucket);
+
+static inline int histogram_add(struct histogram *histogram, uint64_t value)
+{
+	int shift = 63 - __builtin_clzll(value | 1U << HISTOGRAM_BITS) - HISTOGRAM_BITS;
+	uint32_t bucket = (shift << HISTOGRAM_BITS) + (uint32_t)(value >> shift);
+
+	if (unlikely(bucket - histogram->first >= histogram->length)) {
+		int err = histogram_include(histogram, bucket);
+
+		if (err)
+			return err;
+	}
+	histogram->counts[bucket - histogram->first]++;
+	return 0;
+}
+
+int histogram_merge(struct histogram *into, const struct histogram *from);
+
+/* The @rank-th smallest value, counting from one. */
+int64_t histogram_value(const struct histogram *histogram, uint64_t rank);
+
+void histogram_release(struct histogram *histogram);
+
+#endif

@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: MIT
+#include "profile/lane.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+
+/*
+ * Spans can be reported in any order, so their rows keep a longer history to sort them into: this
+ * many entries each, while the profile's allowance lasts.
+ */
+#define HISTORY_LENGTH 8192
+#define HISTORY_BYTES (12U << 20)
+
+static void stage_follow_name(struct stage *stage, const struct stage_name *name)
+{
+	stage->flags = name->flags;
+	stage->domain = name->domain;
+	stage->is_queue = !strcmp(name->process, NAMES_QUEUE_PROCESS);
+	stage->is_step = name->module && !(name->flags & STAGE_LOAD);
+}
+
+int lanes_follow_names(struct profile *profile)
+{
+	const struct names *names = profile->names;
+	size_t stale = profile->revision == names->revision ? profile->stage_count : 0;
+
+	if (array_reserve(profile->stages, profile->stage_capacity, names->stage_count) ||
+	    array_reserve(profile->streams, profile->stream_capacity, names->stream_count))
+		return -ENOMEM;
+	for (; stale < names->stage_count; stale++) {
+		if (stale == profile->stage_count) {
+			struct stage *stage = calloc(1, sizeof(*stage));
+
+			if (!stage)
+				return -ENOMEM;
+			stage->id = stale;
+			stage->first_time = INT64_MAX;
+			profile->stages[profile->stage_count++] = stage;
+		}
+		stage_follow_name(profile->stages[stale], &names->stages[stale]);
+	}
+	profile->revision = names->revision;
+	return 0;
+}
+
+#define TALLY_EMPTY ((struct tally){ .minimum = INT64_MAX, .first_begin = INT64_MAX })
+
+int lane_add(struct profile *profile, struct stage *stage, uint32_t stream, struct lane **added)
+{
+	struct lane *lane;
+
+	if (profile->lane_count == PROFILE_MAX_ROWS)
+		return -E2BIG;
+	lane = calloc(1, sizeof(*lane));
+	if (!lane || table_put(&stage->lanes, stream, lane)) {
+		free(lane);
+		return -ENOMEM;
+	}
+	lane->open.lane = lane->missing.lane = lane;
+	lane->open.salt = hash_u64(2 * profile->lane_count);
+	lane->missing.salt = hash_u64(2 * profile->lane_count + 1);
+	lane->stage = stage;
+	lane->stream = stream;
+	lane->tally = TALLY_EMPTY;
+	lane->next_of_stream = profile->streams[stream];
+	profile->streams[stream] = lane;
+	profile->lane_count++;
+	*added = lane;
+	return 0;
+}
+
+/* Whether an array of @capacity entries of @size may double rather than forget. */
+static bool history_may_grow(struct profile *profile, const struct stage *stage, size_t capacity,
+			     size_t size)
+{
+	if (!stage->has_spans || !capacity || capacity >= HISTORY_LENGTH ||
+	    profile->history_bytes + capacity * size > HISTORY_BYTES)
+		return false;
+	profile->history_bytes += capacity * size;
+	return true;
+}
+
+static size_t list_pin(const struct frames *frames, const struct frame_list *list,
+		       struct cover *cover)
+{
+	for (uint32_t i = list->head; i; i = frames->pool[i].next)
+		cover_pin(cover, frames->pool[i].begin);
+	return list->count;
+}
+
+/* Gives the number of steps that it took. */
+static size_t lane_pin(const struct profile *profile, const struct lane *lane, struct cover *cover)
+{
+	return 1 + list_pin(&profile->frames, &lane->open, cover) +
+	       list_pin(&profile->frames, &lane->missing, cover);
+}
+
+/* @timeline is the lane's or its stage's. The frame about to be added is still on its list. */
+static int timeline_make_room(struct profile *profile, struct lane *lane, struct timeline *timeline)
+{
+	struct cover *busy = &timeline->busy;
+	struct ends *ends = &timeline->ends;
+	struct stage *stage = lane->stage;
+	size_t steps = 0;
+
+	if (ends_are_full(ends) &&
+	    (history_may_grow(profile, stage, ends->capacity, sizeof(*ends->recent)) ?
+		     array_reserve(ends->recent, ends->capacity, ends->capacity + 1) :
+		     ends_compact(ends)))
+		return -ENOMEM;
+
+	if (!cover_is_full(busy))
+		return 0;
+	if (history_may_grow(profile, stage, busy->capacity, sizeof(*busy->pieces)))
+		return array_reserve(busy->pieces, busy->capacity, busy->capacity + 1);
+	if (timeline == &lane->timeline) {
+		steps = lane_pin(profile, lane, busy);
+	} else {
+		table_for_each(&stage->lanes, lane)
+			steps += lane_pin(profile, lane, busy);
+	}
+	/* Room in proportion to the pinning keeps the cost for each frame constant. */
+	return cover_compact(busy, steps / 2);
+}
+
+static inline int timeline_add(struct profile *profile, struct lane *lane,
+			       struct timeline *timeline, bool busy, int64_t begin, int64_t end)
+{
+	if (unlikely(ends_are_full(&timeline->ends) || cover_is_full(&timeline->busy)) &&
+	    timeline_make_room(profile, lane, timeline))
+		return -ENOMEM;
+	ends_add(&timeline->ends, end);
+	if (busy)
+		cover_add(&timeline->busy, begin, end);
+	return 0;
+}
+
+int lane_complete(struct profile *profile, struct lane *lane, bool timed, int64_t begin,
+		  int64_t end)
+{
+	bool busy = timed && begin < end && !(lane->stage->flags & STAGE_OWN_TIME);
+	struct tally *tally = &lane->tally;
+
+	if (timeline_add(profile, lane, &lane->timeline, busy, begin, end) ||
+	    timeline_add(profile, lane, &lane->stage->timeline, busy, begin, end))
+		return -ENOMEM;
+	if (!timed)
+		return 0;
+	tally->timed++;
+	tally->latency_sum += (double)(end - begin);
+	tally->minimum = MIN(tally->minimum, end - begin);
+	tally->maximum = MAX(tally->maximum, end - begin);
+	tally->first_begin = MIN(tally->first_begin, begin);
+	return histogram_add(&tally->latencies, end - begin);
+}
+
+/* The lane's tally as it would be if the trace ended now. It shares the histogram. */
+static struct tally lane_tally(const struct profile *profile, const struct lane *lane)
+{
+	struct tally tally = lane->tally;
+
+	for (uint32_t i = lane->open.head; i; i = profile->frames.pool[i].next) {
+		const struct frame *frame = &profile->frames.pool[i];
+
+		if (frame->begin <= profile->window.to)
+			tally.fates[frame_crossed_gap(profile, frame) ? FRAME_UNKNOWN :
+									FRAME_ONGOING]++;
+	}
+	return tally;
+}
+
+static int tally_merge(struct tally *into, const struct tally *from)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(into->fates); i++)
+		into->fates[i] += from->fates[i];
+	into->unmatched += from->unmatched;
+	into->late += from->late;
+	into->timed += from->timed;
+	into->latency_sum += from->latency_sum;
+	into->work += from->work;
+	into->minimum = MIN(into->minimum, from->minimum);
+	into->maximum = MAX(into->maximum, from->maximum);
+	into->first_begin = MIN(into->first_begin, from->first_begin);
+	return histogram_merge(&into->latencies, &from->latencies);
+}
+
+static double milliseconds(double ns)
+{
+	return ns / NS_PER_MS;
+}
+
+static double ratio(double dividend, double divisor)
+{
+	return divisor > 0 ? dividend / divisor : NAN;
+}
+
+static double tally_percentile(const struct tally *tally, unsigned int per_mille)
+{
+	uint64_t rank = (tally->timed * per_mille + 999) / 1000;
+	int64_t value;
+
+	if (!tally->timed)
+		return NAN;
+	if (rank == tally->timed)
+		return milliseconds(tally->maximum);
+	value = rank == 1 ? tally->minimum : histogram_value(&tally->latencies, rank);
+	return milliseconds(MIN(MAX(value, tally->minimum), tally->maximum));
+}
+
+static struct stage_times row_times(const struct stage *stage, const struct tally *tally,
+				    const struct timeline *timeline)
+{
+	if (!tally->timed)
+		return (struct stage_times){ 0 };
+	return (struct stage_times){
+		.first_begin = tally->first_begin,
+		.last_end = ends_last(&timeline->ends),
+		.busy = stage->flags & STAGE_OWN_TIME ? tally->work :
+							(double)cover_length(&timeline->busy),
+		.latency_sum = tally->latency_sum,
+	};
+}
+
+static void row_figures(const struct tally *tally, const struct ends *ends,
+			const struct stage_times *times, struct figures *figures)
+{
+	uint64_t completed = tally->fates[FRAME_COMPLETED];
+	double utilization = ratio(times->busy, (double)(times->last_end - times->first_begin));
+
+	*figures = (struct figures){
+		.counter = completed + tally->fates[FRAME_DROPPED],
+		.completed = completed,
+		.dropped = tally->fates[FRAME_DROPPED],
+		.ongoing = tally->fates[FRAME_ONGOING],
+		.unknown = tally->fates[FRAME_UNKNOWN],
+		.unmatched = tally->unmatched,
+		.late = tally->late,
+		.latency = milliseconds(ratio(tally->latency_sum, (double)tally->timed)),
+		.minimum_latency = tally->timed ? milliseconds(tally->minimum) : NAN,
+		.maximum_latency = tally->timed ? milliseconds(tally->maximum) : NAN,
+		.p50_latency = tally_percentile(tally, 500),
+		.p90_latency = tally_percentile(tally, 900),
+		.p99_latency = tally_percentile(tally, 990),
+		.p999_latency = tally_percentile(tally, 999),
+		.fps = NAN,
+		.capacity_fps = ratio((double)tally->timed * NS_PER_S, times->busy),
+		/* Working time can exceed the span: several threads may work at once. */
+		.utilization = utilization > 1 ? 1 : utilization,
+		.longest_stall = NAN,
+	};
+	if (completed > 1) {
+		figures->fps = ratio((double)(completed - 1) * NS_PER_S,
+				     (double)(ends_last(ends) - ends->first));
+		figures->longest_stall = milliseconds(ends_longest_wait(ends));
+	}
+}
+
+void lane_figures(const struct profile *profile, const struct lane *lane, struct figures *figures)
+{
+	struct tally tally = lane_tally(profile, lane);
+	struct stage_times times = row_times(lane->stage, &tally, &lane->timeline);
+
+	row_figures(&tally, &lane->timeline.ends, &times, figures);
+}
+
+int stage_figures(const struct profile *profile, const struct stage *stage, struct figures *figures,
+		  struct stage_times *times)
+{
+	struct tally total = TALLY_EMPTY;
+	const struct lane *lane;
+	int err = 0;
+
+	table_for_each(&stage->lanes, lane) {
+		struct tally tally = lane_tally(profile, lane);
+
+		err = err ?: tally_merge(&total, &tally);
+	}
+	*times = row_times(stage, &total, &stage->timeline);
+	if (!err)
+		row_figures(&total, &stage->timeline.ends, times, figures);
+	histogram_release(&total.latencies);
+	return err;
+}
+
+static void timeline_release(struct timeline *timeline)
+{
+	free(timeline->busy.pieces);
+	free(timeline->ends.recent);
+}
+
+void lanes_release(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->stage_count; i++) {
+		struct stage *stage = profile->stages[i];
+		struct lane *lane;
+
+		table_for_each(&stage->lanes, lane) {
+			timeline_release(&lane->timeline);
+			histogram_release(&lane->tally.latencies);
+			free(lane);
+		}
+		table_release(&stage->lanes);
+		timeline_release(&stage->timeline);
+		free(stage);
+	}
+	free(profile->stages);
+	free(profile->streams);
+}

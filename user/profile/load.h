@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/* How each thread divides its time among the stages. This is evidence for the verdict. */
+#ifndef PROFILE_LOAD_H
+#define PROFILE_LOAD_H
+
+#include <stdbool.h>
+
+#include "base/table.h"
+
+#define WORKER_HISTORY 32
+
+struct lane;
+
+/* A thread. Times are ns. */
+struct worker {
+	int64_t first, last;
+	double busy;
+	/* The part of @busy from frames that overlapped without nesting, as no thread's work can.
+	 */
+	double staggered;
+	struct share *shares;
+	/* The latest outermost intervals, as a ring, in case the next one encloses them. */
+	struct {
+		int64_t begin, end;
+	} history[WORKER_HISTORY];
+	unsigned int top, depth;
+};
+
+/* One thread's work for one stage, without the stages nested in it. */
+struct share {
+	struct worker *worker;
+	struct stage *stage;
+	struct share *next;
+	uint32_t thread;
+	uint32_t stream;
+	bool one_stream;
+	double time;
+};
+
+struct load {
+	struct table workers; /* by thread */
+	struct table shares; /* by thread and stage */
+};
+
+/* The thread began and ended a frame. */
+int load_add_interval(struct load *load, struct lane *lane, uint32_t thread, int64_t begin,
+		      int64_t end);
+
+/* The thread did so much work, by the source's own account, at some time up to @end. */
+int load_add_work(struct load *load, struct lane *lane, uint32_t thread, int64_t work, int64_t end);
+
+void load_release(struct load *load);
+
+#endif

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: MIT */
+/* What a profile remembers. Private to profile/. */
+#ifndef PROFILE_STATE_H
+#define PROFILE_STATE_H
+
+#include "profile/cover.h"
+#include "profile/ends.h"
+#include "profile/flow.h"
+#include "profile/frames.h"
+#include "profile/histogram.h"
+#include "profile/load.h"
+#include "profile/profile.h"
+
+/* The part of a row that adds up from the streams to their stage. */
+struct tally {
+	uint64_t fates[FRAME_ONGOING + 1];
+	uint64_t unmatched, late;
+	uint64_t timed; /* the completed frames that have a latency */
+	double latency_sum; /* a double is exact to 104 days, and does not overflow beyond */
+	double work;
+	int64_t minimum, maximum, first_begin;
+	struct histogram latencies;
+};
+
+/* The part that does not. */
+struct timeline {
+	struct cover busy;
+	struct ends ends;
+};
+
+/* One stream in one stage. */
+struct lane {
+	struct frame_list open;
+	struct frame_list missing; /* inferred to be dropped, but an end may still come */
+	struct stage *stage;
+	uint32_t stream;
+	struct share *share; /* that of the thread which worked here last */
+	struct timeline timeline;
+	struct tally tally;
+	struct lane *next_of_stream;
+};
+
+struct stage {
+	uint32_t id;
+	uint32_t flags;
+	uint8_t domain;
+	bool is_queue;
+	bool is_step; /* a module's stage in the running pipeline: not overall, and not loading */
+	bool has_spans; /* so its times may come in any order */
+	bool wanders; /* some stream's frames were worked on by more than one thread */
+	uint64_t pressed;
+	int64_t first_time;
+	struct table lanes; /* by stream */
+	struct timeline timeline;
+	struct inflow inflow;
+};
+
+struct profile {
+	const struct names *names;
+	uint32_t revision; /* of the names, when the stages last copied their flags */
+	struct window window;
+	struct frame_observer observer;
+
+	struct stage **stages;
+	size_t stage_count, stage_capacity;
+	struct lane **streams; /* each one's first lane */
+	size_t stream_capacity;
+	size_t lane_count;
+
+	struct frames frames;
+	uint32_t open_count, missing_count;
+	uint32_t eviction_hand;
+	int64_t gap_until[DOMAIN_COUNT];
+	int64_t last_time;
+	uint64_t events, lost_events;
+	size_t history_bytes; /* what the timelines of spans have taken */
+
+	struct flow flow;
+	struct load load;
+};
+
+static inline bool window_holds(struct window window, int64_t time)
+{
+	return time > window.from && time <= window.to;
+}
+
+/* Events of this stage were lost since @frame began, so its end may have been among them. */
+static inline bool frame_crossed_gap(const struct profile *profile, const struct frame *frame)
+{
+	return frame->begin <= profile->gap_until[frame->list->lane->stage->domain];
+}
+
+#endif

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: MIT
+#include "profile/summary.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "profile/bottleneck.h"
+
+#define OVERALL_PROCESS "OVERALL"
+/* The module under which a pipeline's stages stand if they have none, and are not the overall one.
+ */
+#define PIPELINE_MODULE "(pipeline)"
+
+static int by_name(const void *left, const void *right)
+{
+	const struct stream_summary *a = left, *b = right;
+
+	return strverscmp(a->name, b->name);
+}
+
+static int process_fill(struct process_summary *process, const struct profile *profile,
+			const struct node *node)
+{
+	const struct lane *lane;
+
+	*process = (struct process_summary){ .name = node->name->process,
+					     .stage = node->id,
+					     .flags = node->name->flags,
+					     .figures = node->figures };
+	process->streams = calloc(node->stage->lanes.count + 1, sizeof(*process->streams));
+	if (!process->streams)
+		return -ENOMEM;
+	table_for_each(&node->stage->lanes, lane) {
+		struct stream_summary *stream = &process->streams[process->stream_count];
+
+		stream->name = profile->names->streams[lane->stream];
+		lane_figures(profile, lane, &stream->figures);
+		if (stream->figures.counter || stream->figures.ongoing || stream->figures.unknown)
+			process->stream_count++;
+	}
+	qsort(process->streams, process->stream_count, sizeof(*process->streams), by_name);
+	return 0;
+}
+
+static const struct node *overall_among(struct node **nodes, size_t count)
+{
+	const struct node *overall = NULL;
+
+	for (size_t i = 0; i < count; i++)
+		if (!nodes[i]->name->module &&
+		    (!overall || !strcmp(nodes[i]->name->process, OVERALL_PROCESS)))
+			overall = nodes[i];
+	return overall;
+}
+
+static int module_fill(struct module_summary *module, const struct profile *profile,
+		       struct node **nodes, size_t count, const struct node *overall)
+{
+	int err = 0;
+
+	module->name = nodes[0]->name->module ?: PIPELINE_MODULE;
+	module->processes = calloc(count, sizeof(*module->processes));
+	if (!module->processes)
+		return -ENOMEM;
+	for (size_t i = 0; i < count && !err; i++)
+		if (nodes[i] != overall)
+			err = process_fill(&module->processes[module->process_count++], profile,
+					   nodes[i]);
+	return err;
+}
+
+static int pipeline_fill(struct pipeline_summary *pipeline, const struct profile *profile,
+			 struct node **nodes, size_t count)
+{
+	const struct node *overall = overall_among(nodes, count);
+	size_t length;
+	int err = 0;
+
+	pipeline->name = nodes[0]->name->pipeline;
+	pipeline->modules = calloc(count, sizeof(*pipeline->modules));
+	if (!pipeline->modules)
+		return -ENOMEM;
+	for (size_t i = 0; i < count && !err; i += length) {
+		for (length = 1; i + length < count; length++)
+			if (nodes[i + length]->module_rank != nodes[i]->module_rank)
+				break;
+		if (length > 1 || nodes[i] != overall)
+			err = module_fill(&pipeline->modules[pipeline->module_count++], profile,
+					  nodes + i, length, overall);
+	}
+	if (err || !overall)
+		return err;
+	pipeline->overall = calloc(1, sizeof(*pipeline->overall));
+	return pipeline->overall ? process_fill(pipeline->overall, profile, overall) : -ENOMEM;
+}
+
+static int summary_fill(struct summary *summary, const struct profile *profile,
+			const struct graph *graph)
+{
+	size_t length;
+	int err = 0;
+
+	summary->pipelines = calloc(graph->count + 1, sizeof(*summary->pipelines));
+	if (!summary->pipelines)
+		return -ENOMEM;
+	for (size_t i = 0; i < graph->count && !err; i += length) {
+		length = graph_pipeline_length(graph, i);
+		err = pipeline_fill(&summary->pipelines[summary->pipeline_count++], profile,
+				    graph->order + i, length);
+	}
+	return err;
+}
+
+int profile_summarize(const struct profile *profile, struct summary *summary)
+{
+	struct graph graph;
+	int err;
+
+	*summary =
+		(struct summary){ .events = profile->events, .lost_events = profile->lost_events };
+	err = graph_build(&graph, profile);
+	err = err ?: summary_fill(summary, profile, &graph);
+	err = err ?: bottleneck_judge(profile, &graph, summary);
+	graph_release(&graph);
+	if (err)
+		summary_release(summary);
+	return err;
+}
+
+static void pipeline_release(struct pipeline_summary *pipeline)
+{
+	for (size_t i = 0; i < pipeline->module_count; i++) {
+		struct module_summary *module = &pipeline->modules[i];
+
+		for (size_t j = 0; j < module->process_count; j++)
+			free(module->processes[j].streams);
+		free(module->processes);
+	}
+	free(pipeline->modules);
+	if (pipeline->overall)
+		free(pipeline->overall->streams);
+	free(pipeline->overall);
+	free(pipeline->reason);
+}
+
+void summary_release(struct summary *summary)
+{
+	for (size_t i = 0; i < summary->pipeline_count; i++)
+		pipeline_release(&summary->pipelines[i]);
+	free(summary->pipelines);
+	*summary = (struct summary){ 0 };
+}
