@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* What is known of a trace beside its names and its events. All zeroes is "nothing". */
+/* A stored trace: names, events, and what else is known of it. */
 #ifndef MODEL_TRACE_H
 #define MODEL_TRACE_H
 
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "base/error.h"
+#include "model/event.h"
+#include "model/names.h"
 
 /* One moment on both clocks, in ns. */
 struct clock_pair {
@@ -21,6 +25,7 @@ struct trace_damage {
 	bool uncounted;
 };
 
+/* All zeroes is "nothing known". */
 struct trace_info {
 	/* Of the recording. In a file that was not closed, @end is the last moment that it covers.
 	 */
@@ -34,6 +39,23 @@ struct trace_info {
 	struct trace_damage damage;
 	/* Events of kinds that a later version added, which were passed over. */
 	uint64_t foreign_events;
+};
+
+/*
+ * Each reader embeds one, and has an open function of its own. The start is known from the first;
+ * the names and the rest of the information grow as events are read.
+ */
+struct trace {
+	struct names names;
+	struct trace_info info;
+	/*
+	 * Point *@events at the next ones, with their ids, times and lengths checked. They stay
+	 * valid until the next call. Gives their number, 0 at the end, or a negative errno.
+	 */
+	int (*read)(struct trace *trace, const struct event **events, struct error *error);
+	/* Before any read, and only on a file that can seek: look ahead to fill in @info.end. */
+	int (*measure)(struct trace *trace, struct error *error);
+	void (*close)(struct trace *trace);
 };
 
 #endif

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the encoder and the decoder of an event block share: its columns, and the state from which
+ * both predict each event. The state starts afresh in every block, so that each stands alone.
+ */
+#ifndef STORE_COLUMNS_H
+#define STORE_COLUMNS_H
+
+#include <stdbool.h>
+
+#include "model/event.h"
+
+enum column {
+	COLUMN_NAMES,
+	COLUMN_SHAPES,
+	COLUMN_KEYS,
+	COLUMN_THREADS,
+	/* One byte for each event. */
+	COLUMN_SHAPE_LOW,
+	COLUMN_SHAPE_HIGH,
+	COLUMN_HINTS,
+	/* A split number takes three columns: its two low bytes, then the rest as a varint. */
+	COLUMN_TIME,
+	COLUMN_ARG = COLUMN_TIME + 3,
+	COLUMN_COUNT = COLUMN_ARG + 3,
+};
+
+enum shape_trait {
+	SHAPE_ARG = 1 << 0, /* the argument is stored, and otherwise zero */
+	SHAPE_STAGE = 1 << 1, /* the stage is an index into the block's names, not a plain number */
+	SHAPE_STREAM = 1 << 2, /* likewise */
+};
+
+/* The low bits of a hint say where the key comes from, and the high bits the thread. */
+enum hint {
+	HINT_KEY_NEXT = 0, /* the slot after the shape's last */
+	HINT_KEY_NEW = 1, /* the key column, and it takes a new slot */
+	HINT_KEY_BACK = 2, /* and up: so many slots before the newest */
+	HINT_KEY_MASK = 0x3f,
+	HINT_THREAD_SHAPE = 0x00,
+	HINT_THREAD_SLOT = 0x40,
+	HINT_THREAD_STORED = 0x80,
+};
+
+#define HISTORY_COUNT 256
+#define HISTORY_SLOTS 64
+
+/* A stream's latest frames. Every stage sees much the same keys in much the same order. */
+struct history {
+	uint64_t keys[HISTORY_SLOTS];
+	uint32_t threads[HISTORY_SLOTS];
+	uint32_t newest;
+};
+
+/* The fields that many events have in common, and what the last of those events held. */
+struct shape {
+	uint32_t stage;
+	uint32_t stream;
+	uint16_t opening;
+	uint8_t kind;
+	uint8_t flags;
+	uint8_t traits;
+	uint8_t history;
+
+	uint16_t successor; /* the shape that came next; they count from 1 */
+	uint64_t key;
+	uint64_t step; /* from the key before */
+	uint32_t thread;
+	uint8_t slot;
+};
+
+static inline unsigned int history_add(struct history *history, uint64_t key)
+{
+	history->newest = (history->newest + 1) % HISTORY_SLOTS;
+	history->keys[history->newest] = key;
+	return history->newest;
+}
+
+/* The slot that a hint other than HINT_KEY_NEW names. */
+static inline unsigned int history_slot(const struct history *history, const struct shape *shape,
+					unsigned int hint)
+{
+	return (hint == HINT_KEY_NEXT ? shape->slot + 1u : history->newest + HINT_KEY_BACK - hint) %
+	       HISTORY_SLOTS;
+}
+
+static inline void shape_learn(struct shape *shape, struct history *history, unsigned int slot,
+			       uint32_t thread)
+{
+	shape->step = history->keys[slot] - shape->key;
+	shape->key = history->keys[slot];
+	shape->slot = slot;
+	shape->thread = history->threads[slot] = thread;
+}
+
+/* Which of an event's ids are names. A new kind of event is entered here. */
+static inline uint8_t kind_traits(uint8_t kind)
+{
+	if (kind == EVENT_GAP || kind >= EVENT_KIND_COUNT)
+		return 0;
+	return kind == EVENT_CLOSE ? SHAPE_STREAM : SHAPE_STAGE | SHAPE_STREAM;
+}
+
+/* What an event adds to the tally in later blocks' headers. */
+static inline uint64_t event_tally(const struct event *event)
+{
+	return event->kind == EVENT_GAP ? (uint64_t)event->arg : event_weight(event);
+}
+
+#endif

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: MIT
+#include "store/decoder.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "store/columns.h"
+#include "store/roster.h"
+
+/* A trait of our own: each event of this shape needs more than a look at its time. */
+#define SHAPE_SPECIAL (1 << 7)
+#define SHAPE_TRAITS (SHAPE_ARG | SHAPE_STAGE | SHAPE_STREAM)
+
+struct decoder {
+	struct cursor columns[COLUMN_COUNT];
+	int64_t first, last;
+	uint64_t time;
+	uint32_t position;
+	uint32_t previous; /* shape */
+	uint32_t shape_count, thread_count;
+	struct history histories[HISTORY_COUNT];
+	struct roster_ids ids;
+	uint32_t threads[1 + BLOCK_MAX_RECORDS];
+	struct shape shapes[1 + BLOCK_MAX_RECORDS];
+};
+
+struct decoder *decoder_new(void)
+{
+	return calloc(1, sizeof(struct decoder));
+}
+
+static bool find_columns(struct decoder *decoder, const struct block *block, const uint8_t *payload)
+{
+	struct cursor in = { payload, payload + block->size, false };
+	uint32_t count = cursor_bounded(&in, UINT8_MAX), sizes[UINT8_MAX];
+
+	for (uint32_t i = 0; i < count; i++)
+		sizes[i] = cursor_bounded(&in, BLOCK_MAX_SIZE);
+	if (in.failed || count < COLUMN_COUNT)
+		return false;
+	for (int i = 0; i < COLUMN_COUNT; i++) {
+		bool bytewise = i >= COLUMN_SHAPE_LOW && i <= COLUMN_TIME + 1;
+
+		if (sizes[i] > cursor_left(&in) || (bytewise && sizes[i] != block->records))
+			return false;
+		decoder->columns[i] = (struct cursor){ in.at, in.at + sizes[i], false };
+		in.at += sizes[i];
+	}
+	return true;
+}
+
+static uint32_t get_id(struct cursor *in, bool named, const uint32_t *ids, uint32_t count)
+{
+	uint32_t value = cursor_bounded(in, UINT32_MAX);
+
+	if (!named)
+		return value;
+	in->failed |= value >= count;
+	return in->failed ? 0 : ids[value];
+}
+
+static bool shape_is_named(const struct shape *shape)
+{
+	return (shape->traits & (SHAPE_STAGE | SHAPE_STREAM)) == kind_traits(shape->kind);
+}
+
+static void get_shape(struct shape *shape, struct cursor *in, const struct roster_ids *ids)
+{
+	*shape = (struct shape){ .kind = cursor_byte(in) };
+	shape->flags = cursor_byte(in);
+	shape->traits = cursor_byte(in) & SHAPE_TRAITS;
+	shape->stage = get_id(in, shape->traits & SHAPE_STAGE, ids->stages, ids->stage_count);
+	shape->stream = get_id(in, shape->traits & SHAPE_STREAM, ids->streams, ids->stream_count);
+	shape->history = cursor_byte(in);
+	shape->opening = cursor_bounded(in, UINT16_MAX);
+	if (shape->kind > EVENT_DROP || shape->traits & SHAPE_ARG || !shape_is_named(shape))
+		shape->traits |= SHAPE_SPECIAL;
+}
+
+int decoder_start(struct decoder *decoder, const struct block *block, const uint8_t *payload,
+		  struct names *names)
+{
+	struct cursor *shapes = &decoder->columns[COLUMN_SHAPES];
+	int status;
+
+	if (!find_columns(decoder, block, payload))
+		return -EBADMSG;
+	status = roster_decode(&decoder->ids, names, &decoder->columns[COLUMN_NAMES]);
+	if (status)
+		return status;
+	decoder->shape_count = cursor_bounded(shapes, block->records);
+	for (uint32_t i = 1; i <= decoder->shape_count; i++)
+		get_shape(&decoder->shapes[i], shapes, &decoder->ids);
+
+	decoder->time = decoder->first = block->first;
+	decoder->last = block->last;
+	decoder->position = decoder->previous = decoder->thread_count = 0;
+	decoder->shapes[0].successor = 0;
+	memset(decoder->histories, 0, sizeof(decoder->histories));
+	return shapes->failed ? -EBADMSG : 0;
+}
+
+static uint32_t get_thread(struct decoder *decoder)
+{
+	struct cursor *in = &decoder->columns[COLUMN_THREADS];
+	uint32_t place = cursor_bounded(in, decoder->thread_count);
+
+	if (!place) {
+		place = ++decoder->thread_count;
+		decoder->threads[place] = cursor_bounded(in, UINT32_MAX);
+	}
+	return decoder->threads[place];
+}
+
+/* Leaves the event's key and thread in its shape. */
+static inline void get_frame(struct decoder *decoder, struct shape *shape, unsigned int hint)
+{
+	struct history *history = &decoder->histories[shape->history];
+	unsigned int slot = history_slot(history, shape, hint & HINT_KEY_MASK);
+	uint32_t thread;
+
+	if ((hint & HINT_KEY_MASK) == HINT_KEY_NEW) {
+		uint64_t surprise = unzigzag(cursor_varint(&decoder->columns[COLUMN_KEYS]));
+
+		slot = history_add(history, shape->key + shape->step + surprise);
+	}
+	thread = hint & HINT_THREAD_SLOT ? history->threads[slot] : shape->thread;
+	if (hint & HINT_THREAD_STORED)
+		thread = get_thread(decoder);
+	shape_learn(shape, history, slot, thread);
+}
+
+static inline uint64_t join(uint8_t low, uint8_t middle, struct cursor *rest)
+{
+	return unzigzag(cursor_varint(rest)) << 16 | middle << 8 | low;
+}
+
+static bool is_time(int64_t time)
+{
+	return time >= -EVENT_TIME_LIMIT && time <= EVENT_TIME_LIMIT;
+}
+
+/* The rules for each kind's argument and key. A new kind of event is entered here. */
+static bool event_check(struct event *event)
+{
+	bool is_length = event->arg >= 0 && is_time(event->arg);
+
+	switch (event->kind) {
+	case EVENT_END:
+		return is_time(event->arg);
+	case EVENT_WORK:
+		return is_length;
+	case EVENT_SPAN:
+		return is_length && is_time(event->time - event->arg);
+	case EVENT_GAP:
+		if (event->stream >= DOMAIN_COUNT)
+			event->stream = DOMAIN_ALL;
+		event->key = MAX(event->key, event->time);
+		return is_length && is_time(event->key);
+	default:
+		return true;
+	}
+}
+
+/* Finish an event that is no plain begin, end or drop, and tell whether to yield it. */
+static bool get_special(struct decoder *decoder, const struct shape *shape, struct event *event,
+			bool timely, struct decoder_totals *totals)
+{
+	struct cursor *arg = &decoder->columns[COLUMN_ARG];
+
+	if (shape->traits & SHAPE_ARG)
+		event->arg = join(cursor_byte(&arg[0]), cursor_byte(&arg[1]), &arg[2]);
+	if (event->kind >= EVENT_KIND_COUNT) {
+		totals->foreign++;
+		return false;
+	}
+	if (!timely || !shape_is_named(shape) || !event_check(event))
+		return false;
+	/* The caller counts one for each event. */
+	totals->tally += event_tally(event) - 1;
+	return true;
+}
+
+/* Gives the number of events, or -1 if the columns make no sense. */
+static int get_events(struct decoder *decoder, struct event *events, uint32_t records,
+		      struct decoder_totals *totals)
+{
+	const uint8_t *low = decoder->columns[COLUMN_SHAPE_LOW].at;
+	const uint8_t *high = decoder->columns[COLUMN_SHAPE_HIGH].at;
+	const uint8_t *hints = decoder->columns[COLUMN_HINTS].at;
+	const uint8_t *time_low = decoder->columns[COLUMN_TIME].at;
+	const uint8_t *time_middle = decoder->columns[COLUMN_TIME + 1].at;
+	struct cursor time_rest = decoder->columns[COLUMN_TIME + 2];
+	const uint64_t first = decoder->first, range = decoder->last - decoder->first;
+	struct shape *shape = &decoder->shapes[decoder->previous];
+	uint64_t time = decoder->time;
+	struct event *event = events;
+
+	for (uint32_t i = decoder->position, end = i + records; i < end; i++) {
+		uint32_t number = low[i] | high[i] << 8;
+		bool timely;
+
+		number |= shape->successor & -(uint32_t)!number;
+		if (unlikely(number - 1 >= decoder->shape_count))
+			return -1;
+		shape->successor = number;
+		shape = &decoder->shapes[number];
+		time += join(time_low[i], time_middle[i], &time_rest);
+		timely = time - first <= range;
+		get_frame(decoder, shape, hints[i]);
+		*event = (struct event){ .time = time,
+					 .key = shape->key,
+					 .stage = shape->stage,
+					 .stream = shape->stream,
+					 .thread = shape->thread,
+					 .opening = shape->opening,
+					 .kind = shape->kind,
+					 .flags = shape->flags };
+		if (shape->traits & SHAPE_SPECIAL)
+			event += get_special(decoder, shape, event, timely, totals);
+		else if (likely(timely))
+			event++;
+	}
+	decoder->columns[COLUMN_TIME + 2] = time_rest;
+	decoder->position += records;
+	decoder->previous = shape - decoder->shapes;
+	decoder->time = time;
+	for (int i = 0; i < COLUMN_COUNT; i++)
+		if (decoder->columns[i].failed)
+			return -1;
+	return event - events;
+}
+
+size_t decoder_next(struct decoder *decoder, struct event *events, size_t room,
+		    struct decoder_totals *totals)
+{
+	struct decoder_totals batch = { 0 };
+	uint32_t records = MIN(room, totals->left);
+	int count = get_events(decoder, events, records, &batch);
+
+	if (count < 0) {
+		totals->left = 0;
+		return 0;
+	}
+	totals->left -= records;
+	totals->sound += count + batch.foreign;
+	totals->foreign += batch.foreign;
+	totals->tally += count + batch.tally;
+	return count;
+}

@@ -1,0 +1,339 @@
+// SPDX-License-Identifier: MIT
+#include "store/dump_reader.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "store/decoder.h"
+#include "store/note.h"
+#include "store/scanner.h"
+
+/* Few enough events to stay in the nearest cache while the caller goes over them. */
+#define BATCH_SIZE 512
+
+struct dump_reader {
+	struct trace trace;
+	const char *path;
+	off_t origin; /* where the dump starts in the file */
+	struct scanner scanner;
+	struct decoder *decoder;
+	z_stream zlib;
+	uint8_t *inflated;
+	size_t inflated_capacity;
+
+	bool started;
+	uint32_t recording;
+	/* What the next header holds if nothing is missing. */
+	uint64_t sequence, tally;
+	uint64_t next_sequence; /* the least that it can hold */
+	int64_t reached; /* the time up to which nothing is missing */
+	bool decoding;
+	struct block block;
+	struct decoder_totals totals;
+	struct event gap; /* to yield next, if its kind is set */
+	struct event events[BATCH_SIZE];
+};
+
+static int fail(const struct dump_reader *reader, int status, struct error *error)
+{
+	if (status == -EPROTONOSUPPORT)
+		return error_set(error, status, "%s needs a newer stagetrace than " VERSION,
+				 reader->path);
+	return error_set(error, status, "cannot read %s: %s", reader->path, strerror(-status));
+}
+
+static int inflate_payload(struct dump_reader *reader, const uint8_t **payload)
+{
+	const struct block *block = &reader->block;
+	z_stream *zlib = &reader->zlib;
+
+	if (!(block->flags & BLOCK_DEFLATED))
+		return 0;
+	if (array_reserve(reader->inflated, reader->inflated_capacity, block->size + 1))
+		return -ENOMEM;
+	inflateReset(zlib);
+	zlib->next_in = *payload;
+	zlib->avail_in = block->stored_size;
+	*payload = zlib->next_out = reader->inflated;
+	zlib->avail_out = block->size;
+	return inflate(zlib, Z_FINISH) == Z_STREAM_END && !zlib->avail_out ? 0 : -EBADMSG;
+}
+
+/* The wall clock is carried along, since only notes hold it. */
+static void extend(struct trace_info *info, int64_t time)
+{
+	if (time <= info->end.monotonic)
+		return;
+	if (info->end.wall)
+		info->end.wall = (uint64_t)info->end.wall + (time - info->end.monotonic);
+	info->end.monotonic = time;
+}
+
+static int take_note(struct dump_reader *reader, const uint8_t *payload)
+{
+	const struct block *block = &reader->block;
+	struct trace_info *info = &reader->trace.info;
+	struct clock_pair time = { .monotonic = block->first };
+
+	if (!note_decode((struct cursor){ payload, payload + block->size, false }, &time.wall,
+			 info))
+		return -EBADMSG;
+	if (block->type == BLOCK_START && !reader->started) {
+		info->start = time;
+		reader->sequence = block->sequence;
+		reader->tally = block->tally;
+	}
+	if (!reader->started || time.monotonic >= info->start.monotonic)
+		info->end = time;
+	info->unfinished = block->type != BLOCK_END;
+	return 0;
+}
+
+/* Blocks of another recording turn up in a file after a power cut, or after cat. */
+static bool block_belongs(const struct dump_reader *reader)
+{
+	return !reader->started ||
+	       (reader->block.recording == reader->recording && reader->trace.info.unfinished &&
+		reader->block.sequence >= reader->next_sequence);
+}
+
+/* Gives -EBADMSG for a block that is damage. Without @decode, its events are passed over. */
+static int take_block(struct dump_reader *reader, const uint8_t *payload, bool decode)
+{
+	const struct block *block = &reader->block;
+	int status;
+
+	if (!block_belongs(reader))
+		return -EBADMSG;
+	switch (block->type) {
+	case BLOCK_START:
+	case BLOCK_CLOCK:
+	case BLOCK_END:
+		return inflate_payload(reader, &payload) ?: take_note(reader, payload);
+	case BLOCK_EVENTS:
+		if (!decode)
+			return 0;
+		status = inflate_payload(reader, &payload) ?:
+				 decoder_start(reader->decoder, block, payload,
+					       &reader->trace.names);
+		reader->decoding = !status;
+		reader->totals = (struct decoder_totals){ .left = block->records };
+		return status;
+	default:
+		return block->flags & BLOCK_ESSENTIAL ? -EPROTONOSUPPORT : 0;
+	}
+}
+
+static void queue_gap(struct dump_reader *reader, int64_t until, uint64_t lost)
+{
+	if (lost > EVENT_TIME_LIMIT)
+		lost = 0;
+	reader->gap = (struct event){ .kind = EVENT_GAP,
+				      .stream = DOMAIN_ALL,
+				      .time = MIN(reader->reached, until),
+				      .key = until,
+				      .arg = lost };
+	reader->trace.info.damage.uncounted |= !lost;
+}
+
+/* Compare the header's counts with what we have yielded, and make up the difference. */
+static void account(struct dump_reader *reader)
+{
+	const struct block *block = &reader->block;
+	struct trace_info *info = &reader->trace.info;
+
+	if (!reader->started) {
+		if (block->type != BLOCK_START)
+			info->start.monotonic = info->end.monotonic = block->first;
+		reader->started = true;
+		reader->recording = block->recording;
+		reader->reached = block->first;
+	}
+	/* A late event can put a block's least time before the gap. */
+	if (block->sequence != reader->sequence)
+		queue_gap(reader, block->first >= reader->reached ? block->first : block->last,
+			  block->tally - reader->tally);
+	reader->sequence = reader->next_sequence = block->sequence;
+	reader->tally = block->tally;
+	if (block->type == BLOCK_EVENTS && block->records) {
+		reader->next_sequence += block->records;
+		extend(info, block->last);
+	}
+}
+
+/* Gives 1, 0 at the end, or a negative errno. */
+static int next_block(struct dump_reader *reader, bool decode)
+{
+	const uint8_t *payload;
+	int status;
+
+	while ((status = scanner_next(&reader->scanner, &reader->block, &payload)) > 0) {
+		status = take_block(reader, payload, decode);
+		if (status != -EBADMSG) {
+			account(reader);
+			return status ?: 1;
+		}
+		scanner_reject(&reader->scanner);
+	}
+	return status;
+}
+
+static void finish_block(struct dump_reader *reader)
+{
+	reader->decoding = false;
+	reader->sequence += reader->totals.sound;
+	reader->tally += reader->totals.tally;
+	reader->trace.info.foreign_events += reader->totals.foreign;
+	if (reader->totals.sound < reader->block.records) {
+		scanner_reject(&reader->scanner);
+		reader->reached = reader->block.first;
+	} else if (reader->block.records) {
+		reader->reached = reader->block.last;
+	}
+}
+
+/* Tells whether there is a last gap, for damage that no later header measures. */
+static bool finish_dump(struct dump_reader *reader)
+{
+	struct trace_info *info = &reader->trace.info;
+	bool uncounted = info->damage.uncounted;
+	bool cut = reader->scanner.ends_in_damage && info->unfinished;
+
+	info->damage = reader->scanner.damage;
+	info->damage.uncounted = uncounted;
+	reader->scanner.ends_in_damage = false;
+	if (cut)
+		queue_gap(reader, info->end.monotonic, 0);
+	return cut;
+}
+
+static int reader_read(struct trace *trace, const struct event **events, struct error *error)
+{
+	struct dump_reader *reader = container_of(trace, struct dump_reader, trace);
+	int count = 0;
+
+	*events = reader->events;
+	while (!count) {
+		if (reader->gap.kind == EVENT_GAP) {
+			reader->events[count++] = reader->gap;
+			reader->gap.kind = 0;
+		} else if (reader->decoding && reader->totals.left) {
+			count = decoder_next(reader->decoder, reader->events, BATCH_SIZE,
+					     &reader->totals);
+		} else if (reader->decoding) {
+			finish_block(reader);
+		} else {
+			int status = next_block(reader, true);
+
+			if (status < 0)
+				return fail(reader, status, error);
+			if (!status && !finish_dump(reader))
+				break;
+		}
+	}
+	return count;
+}
+
+/* A second reader goes over the blocks without decoding them. */
+static int reader_measure(struct trace *trace, struct error *error)
+{
+	struct dump_reader *reader = container_of(trace, struct dump_reader, trace);
+	int fd = reader->scanner.fd, status;
+	off_t position = lseek(fd, 0, SEEK_CUR);
+	struct trace *scout = NULL;
+
+	if (position < 0 || lseek(fd, reader->origin, SEEK_SET) < 0)
+		return fail(reader, -errno, error);
+	status = dump_reader_open(&scout, fd, reader->path, error);
+	if (!scout)
+		return status;
+	do
+		status = next_block(container_of(scout, struct dump_reader, trace), false);
+	while (status > 0);
+	trace->info.end = scout->info.end;
+	scout->close(scout);
+	if (!status && lseek(fd, position, SEEK_SET) < 0)
+		status = -errno;
+	return status ? fail(reader, status, error) : 0;
+}
+
+static void reader_close(struct trace *trace)
+{
+	struct dump_reader *reader = container_of(trace, struct dump_reader, trace);
+
+	names_release(&trace->names);
+	scanner_release(&reader->scanner);
+	inflateEnd(&reader->zlib);
+	free(reader->inflated);
+	free(reader->decoder);
+	free(reader);
+}
+
+static int refuse(const struct dump_reader *reader, int status, struct error *error)
+{
+	const char *path = reader->path;
+
+	if (status == -ENODATA)
+		return error_set(error, status, "%s is empty", path);
+	if (status == -EBADMSG)
+		return error_set(error, status,
+				 "%s is a dump, but is cut or damaged before its "
+				 "first whole block: nothing in it can be read",
+				 path);
+	if (status != -EMEDIUMTYPE)
+		return fail(reader, status, error);
+	switch (reader->scanner.buffer[0]) {
+	case '{':
+	case '[':
+		return error_set(error, status,
+				 "%s looks like JSON, which this version cannot "
+				 "read: give a dump from 'stagetrace record'",
+				 path);
+	case 0x1f:
+		return error_set(error, status, "%s looks gzipped: unpack it first", path);
+	default:
+		return error_set(error, status, "%s is not a dump from 'stagetrace record'", path);
+	}
+}
+
+static int reader_start(struct dump_reader *reader)
+{
+	int status;
+
+	reader->decoder = decoder_new();
+	if (!reader->decoder || inflateInit2(&reader->zlib, -MAX_WBITS) != Z_OK)
+		return -ENOMEM;
+	status = scanner_start(&reader->scanner);
+	if (status != DUMP_VERSION)
+		return status < 0 ? status : -EPROTONOSUPPORT;
+	status = next_block(reader, true);
+	return status > 0 ? 0 : status ?: -EBADMSG;
+}
+
+int dump_reader_open(struct trace **trace, int fd, const char *path, struct error *error)
+{
+	struct dump_reader *reader = calloc(1, sizeof(*reader));
+	int status;
+
+	if (!reader)
+		return error_no_memory(error);
+	reader->trace.read = reader_read;
+	reader->trace.measure = reader_measure;
+	reader->trace.close = reader_close;
+	reader->trace.info.unfinished = true;
+	reader->path = path;
+	reader->origin = lseek(fd, 0, SEEK_CUR);
+	reader->scanner.fd = fd;
+
+	status = reader_start(reader);
+	if (status) {
+		refuse(reader, status, error);
+		reader_close(&reader->trace);
+		return status;
+	}
+	*trace = &reader->trace;
+	return 0;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The names that one block carries: those that its events use, and those that are new or changed.
+ * No block depends on another's, so a reader can lose or skip any of them.
+ */
+#ifndef STORE_ROSTER_H
+#define STORE_ROSTER_H
+
+#include "model/names.h"
+#include "store/bytes.h"
+
+struct roster_stage {
+	uint32_t flags; /* with @domain, as they were when the block's events arrived */
+	uint8_t domain;
+	bool listed;
+	uint32_t index; /* in the block */
+};
+
+struct roster_stream {
+	bool listed;
+	uint32_t index;
+};
+
+/* The writer's side, by id. All zeroes but @names is a new one. */
+struct roster {
+	const struct names *names;
+	struct roster_stage *stages;
+	struct roster_stream *streams;
+	size_t stage_count, stream_count, edge_count;
+	size_t stage_capacity, stream_capacity;
+	uint32_t revision;
+	bool has_news;
+};
+
+/* Catch up with the names, and list what is new for the next block. Gives 0 or -ENOMEM. */
+int roster_update(struct roster *roster);
+
+/* Write the listed names, give each its index, and start an empty list. */
+void roster_encode(struct roster *roster, struct bytes *out);
+
+void roster_release(struct roster *roster);
+
+/* The reader's side: the id for each index in a block. */
+struct roster_ids {
+	uint32_t stage_count, stream_count;
+	uint32_t stages[NAMES_MAX_STAGES];
+	uint32_t streams[NAMES_MAX_STREAMS + 1];
+};
+
+/* Add a block's names to @names. Gives 0, -ENOMEM or -EBADMSG. */
+int roster_decode(struct roster_ids *ids, struct names *names, struct cursor *in);
+
+#endif

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The caller appends jobs and the thread removes them, under @lock, which neither holds during
+ * I/O. @changed wakes the other side. The compressor and its output belong to the thread.
+ */
+#include "store/spool.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+#include <unistd.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+/* More than the header of a deflate block and the end of the one before can take. */
+#define PART_OVERHEAD 320
+/* A shorter part does not repay a Huffman table of its own. */
+#define PART_WORTH_TUNING 128
+
+struct job {
+	STAILQ_ENTRY(job) link;
+	struct block block;
+	int part_count;
+	uint32_t part_sizes[ENCODER_PARTS];
+	uint8_t payload[];
+};
+
+struct spool {
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	STAILQ_HEAD(, job) jobs;
+	size_t queued, backlog;
+	bool closing;
+	atomic_int status;
+
+	pthread_t thread;
+	int fd;
+	z_stream zlib;
+	uint8_t *output;
+	size_t output_capacity;
+};
+
+static int write_all(int fd, const uint8_t *data, size_t size)
+{
+	while (size) {
+		ssize_t written = write(fd, data, size);
+
+		if (written >= 0) {
+			data += written;
+			size -= written;
+		} else if (errno == EAGAIN) {
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		} else if (errno != EINTR) {
+			return -errno;
+		}
+	}
+	return 0;
+}
+
+/* Whether two of the bytes are equal hardly more often than by chance. */
+static bool is_noise(const uint8_t *data, size_t size)
+{
+	uint32_t seen[256] = { 0 };
+	uint64_t equal_pairs = 0;
+
+	for (size_t i = 0; i < size; i++)
+		equal_pairs += seen[data[i]]++;
+	return equal_pairs * 256 <= (uint64_t)size * size * 3 / 4;
+}
+
+/*
+ * The low bytes of times are noise, which is fastest stored. What prediction leaves of the other
+ * per-event columns has runs but no phrases, and the search for those costs both time and space.
+ */
+static void tune(z_stream *zlib, int part, const uint8_t *data, size_t size)
+{
+	deflate(zlib, Z_BLOCK);
+	if (is_noise(data, size))
+		deflateParams(zlib, Z_NO_COMPRESSION, Z_DEFAULT_STRATEGY);
+	else
+		deflateParams(zlib, Z_BEST_SPEED,
+			      part <= 1 + COLUMN_KEYS ? Z_DEFAULT_STRATEGY : Z_RLE);
+}
+
+/* Gives the size of the result, or zero if it would not fit in @room. */
+static size_t job_deflate(const struct job *job, z_stream *zlib, uint8_t *output, size_t room)
+{
+	const uint8_t *data = job->payload;
+
+	deflateReset(zlib);
+	zlib->next_out = output;
+	zlib->avail_out = room;
+	zlib->avail_in = 0;
+	deflateParams(zlib, Z_BEST_SPEED, Z_DEFAULT_STRATEGY);
+	for (int i = 0; i < job->part_count; data += job->part_sizes[i++]) {
+		if (job->part_sizes[i] >= PART_WORTH_TUNING)
+			tune(zlib, i, data, job->part_sizes[i]);
+		zlib->next_in = data;
+		zlib->avail_in = job->part_sizes[i];
+		deflate(zlib, Z_NO_FLUSH);
+		if (zlib->avail_in)
+			return 0;
+	}
+	return deflate(zlib, Z_FINISH) == Z_STREAM_END ? zlib->total_out : 0;
+}
+
+static int job_write(struct job *job, struct spool *spool)
+{
+	struct block *block = &job->block;
+	size_t room = block->size + PART_OVERHEAD;
+	uint8_t *payload;
+
+	if (array_reserve(spool->output, spool->output_capacity, BLOCK_HEADER_SIZE + room))
+		return -ENOMEM;
+	payload = spool->output + BLOCK_HEADER_SIZE;
+	block->stored_size = job_deflate(job, &spool->zlib, payload, room);
+	if (block->stored_size && block->stored_size < block->size) {
+		block->flags |= BLOCK_DEFLATED;
+	} else {
+		block->stored_size = block->size;
+		memcpy(payload, job->payload, block->size);
+	}
+	block->checksum = block_checksum(payload, block->stored_size);
+	block_pack(block, spool->output);
+	return write_all(spool->fd, spool->output, BLOCK_HEADER_SIZE + block->stored_size);
+}
+
+/* Give back the room of the job that is @done, and wait for the next. NULL when closing. */
+static struct job *spool_next(struct spool *spool, struct job *done)
+{
+	struct job *job;
+
+	pthread_mutex_lock(&spool->lock);
+	if (done) {
+		spool->queued -= sizeof(*done) + done->block.size;
+		pthread_cond_signal(&spool->changed);
+	}
+	while (!(job = STAILQ_FIRST(&spool->jobs)) && !spool->closing)
+		pthread_cond_wait(&spool->changed, &spool->lock);
+	if (job)
+		STAILQ_REMOVE_HEAD(&spool->jobs, link);
+	pthread_mutex_unlock(&spool->lock);
+	free(done);
+	return job;
+}
+
+static void *spool_run(void *context)
+{
+	struct spool *spool = context;
+	uint8_t header[DUMP_HEADER_SIZE];
+
+	dump_header_pack(header);
+	spool->status = write_all(spool->fd, header, sizeof(header));
+	for (struct job *job = NULL; (job = spool_next(spool, job));)
+		if (!spool->status)
+			spool->status = job_write(job, spool);
+	/* A pipe or a device has nothing to sync. */
+	if (fdatasync(spool->fd) && errno != EINVAL && errno != EROFS && !spool->status)
+		spool->status = -errno;
+	return NULL;
+}
+
+static void spool_free(struct spool *spool)
+{
+	deflateEnd(&spool->zlib);
+	free(spool->output);
+	free(spool);
+}
+
+int spool_open(struct spool **result, int fd, size_t backlog)
+{
+	struct spool *spool = malloc(sizeof(*spool));
+	sigset_t all, previous;
+	int status = -ENOMEM;
+
+	if (!spool)
+		return status;
+	*spool = (struct spool){ .lock = PTHREAD_MUTEX_INITIALIZER,
+				 .changed = PTHREAD_COND_INITIALIZER,
+				 .backlog = backlog,
+				 .fd = fd };
+	STAILQ_INIT(&spool->jobs);
+	if (deflateInit2(&spool->zlib, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8,
+			 Z_DEFAULT_STRATEGY) == Z_OK) {
+		/* This also turns SIGPIPE and SIGXFSZ into errors from write(). */
+		sigfillset(&all);
+		pthread_sigmask(SIG_SETMASK, &all, &previous);
+		status = -pthread_create(&spool->thread, NULL, spool_run, spool);
+		pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	}
+	if (status)
+		spool_free(spool);
+	else
+		*result = spool;
+	return status;
+}
+
+bool spool_has_room(struct spool *spool, bool wait)
+{
+	bool room;
+
+	pthread_mutex_lock(&spool->lock);
+	while (!(room = spool->queued < spool->backlog) && wait)
+		pthread_cond_wait(&spool->changed, &spool->lock);
+	pthread_mutex_unlock(&spool->lock);
+	return room;
+}
+
+int spool_add(struct spool *spool, const struct block *block, const struct bytes *parts, int count)
+{
+	size_t size = 0;
+	struct job *job;
+
+	for (int i = 0; i < count; i++)
+		size += parts[i].size;
+	job = malloc(sizeof(*job) + size);
+	if (!job)
+		return -ENOMEM;
+	*job = (struct job){ .block = *block, .part_count = count };
+	job->block.size = 0;
+	for (int i = 0; i < count; i++) {
+		if (parts[i].size)
+			memcpy(job->payload + job->block.size, parts[i].data, parts[i].size);
+		job->block.size += job->part_sizes[i] = parts[i].size;
+	}
+
+	pthread_mutex_lock(&spool->lock);
+	STAILQ_INSERT_TAIL(&spool->jobs, job, link);
+	spool->queued += sizeof(*job) + size;
+	pthread_cond_signal(&spool->changed);
+	pthread_mutex_unlock(&spool->lock);
+	return 0;
+}
+
+int spool_status(struct spool *spool)
+{
+	return spool->status;
+}
+
+int spool_close(struct spool *spool)
+{
+	int status;
+
+	pthread_mutex_lock(&spool->lock);
+	spool->closing = true;
+	pthread_cond_signal(&spool->changed);
+	pthread_mutex_unlock(&spool->lock);
+	pthread_join(spool->thread, NULL);
+	status = spool->status;
+	spool_free(spool);
+	return status;
+}
