@@ -41,6 +41,13 @@ int text_decode(const char *text, uint32_t *code)
 	return length;
 }
 
+bool text_is_control(uint32_t code)
+{
+	return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e ||
+	       code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
+}
+
 static void utf8_load(void)
 {
 	utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
@@ -53,12 +60,10 @@ static int code_width(uint32_t code)
 	locale_t previous;
 	int width;
 
-	if (code < 0xa0)
-		return code >= ' ' && code < 0x7f ? 1 : -1;
-	/* The marks that change the direction of the text, and the line separators. */
-	if (code == 0x61c || code == 0x200e || code == 0x200f ||
-	    (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069))
+	if (text_is_control(code))
 		return -1;
+	if (code < 0x80)
+		return 1;
 	pthread_once(&once, utf8_load);
 	previous = uselocale(utf8);
 	width = wcwidth((wchar_t)code);

@@ -13,6 +13,9 @@
 /* The length of the well-formed UTF-8 character at @text, or 0 if there is none. */
 int text_decode(const char *text, uint32_t *code);
 
+/* Whether a terminal would obey it, or it would reorder or break the line around it. */
+bool text_is_control(uint32_t code);
+
 /* The columns that text_print() takes. */
 int text_width(const char *text);
 

@@ -21,5 +21,6 @@ int cli_fail(int status, const char *format, ...) __attribute__((format(printf, 
 int cli_flush(void);
 
 /* Each takes the command's name as argv[0], and gives the exit status. */
+int cli_report(int argc, char **argv);
 
 #endif

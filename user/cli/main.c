@@ -9,6 +9,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "report", cli_report, "Print the profile of a trace, as text, JSON or CSV." },
 	{ NULL, NULL, NULL },
 };
 

@@ -8,6 +8,19 @@
 
 #include "base/error.h"
 
+/* Rows for the options of a command whose settings, of @type_, have members with these names. */
+#define OUTPUT_OPTIONS(type_)                                      \
+	{ .name = "output",                                        \
+	  .letter = 'o',                                           \
+	  .type = OPTION_TEXT,                                     \
+	  .offset = offsetof(type_, output),                       \
+	  .value = "FILE",                                         \
+	  .help = "Write to FILE, not to standard output." },      \
+	{                                                          \
+		.name = "force", .offset = offsetof(type_, force), \
+		.help = "Replace FILE if it exists."               \
+	}
+
 /* A result that appears whole or not at all. A process has one at a time. */
 struct output {
 	FILE *file;

@@ -8,6 +8,9 @@
 #include "model/trace.h"
 #include "profile/summary.h"
 
+#define REPORT_COLUMNS 100
+#define REPORT_DATE_SIZE 32
+
 struct report {
 	const struct summary *summary;
 	const struct trace_info *info;
@@ -22,7 +25,12 @@ void report_text(FILE *out, const struct report *report);
 void report_json(FILE *out, const struct report *report);
 void report_csv(FILE *out, const struct report *report);
 
-/* One line after @prefix for each way in which the trace is incomplete. The text includes them. */
+/* The start of the recording in UTC, by a @format of strftime(). NULL if it is unknown. */
+const char *report_date(char date[REPORT_DATE_SIZE], const struct trace_info *info,
+			const char *format);
+
+/* A sentence after @prefix for each way in which the trace is incomplete. The text includes them.
+ */
 void report_losses(FILE *out, const char *prefix, const struct trace_info *info,
 		   uint64_t lost_events);
 

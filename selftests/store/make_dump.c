@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+/*
+ * make_dump <SCRIPT >DUMP: a dump with known contents, for the tests of what reads one.
+ * The recording starts 1,000 s after boot. Times count from there, and take units. A name may have
+ * escapes such as %20.
+ *
+ *   stage PIPELINE MODULE|- PROCESS [FLAGS]     stages count from 0
+ *   edge FROM TO
+ *   TIME begin|end|drop|span|work STAGE STREAM KEY [ARG]
+ *   TIME close STREAM
+ *   TIME gap UNTIL COUNT
+ *   TIME tick                                   ends a block, if the last was a second ago
+ *   TIME stop
+ */
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "base/util.h"
+#include "store/dump_writer.h"
+
+#define MAX_WORDS 8
+
+static const struct trace_info info = { .start = { 1000 * NS_PER_S, 1700000000 * NS_PER_S },
+					.host = "board7",
+					.command = "./shop --cameras 2" };
+static struct names names;
+
+static int64_t length(const char *word)
+{
+	int64_t ns;
+
+	if (units_parse_time(word, &ns))
+		errx(2, "'%s' is no time", word);
+	return ns;
+}
+
+static int64_t number(const char *word)
+{
+	return strtoll(word, NULL, 0);
+}
+
+static char *unescape(char *word)
+{
+	char *to = word;
+
+	for (const char *from = word; *from; to++) {
+		if (*from == '%') {
+			*to = (char)strtol((char[]){ from[1], from[2], 0 }, NULL, 16);
+			from += 3;
+		} else {
+			*to = *from++;
+		}
+	}
+	*to = 0;
+	return word;
+}
+
+static struct event parse_event(char **words, int64_t time)
+{
+	static const char *const kinds[] = { "begin", "end",	  "drop",    "span", "close",
+					     "gap",   "withdraw", "abandon", "work" };
+	struct event event = { .time = time };
+
+	while (strcmp(words[1], kinds[event.kind]) != 0)
+		if (++event.kind == ARRAY_SIZE(kinds))
+			errx(2, "'%s' is no kind of event", words[1]);
+	if (event.kind == EVENT_GAP) {
+		event.key = info.start.monotonic + length(words[2]);
+		event.arg = number(words[3]);
+	} else if (event.kind == EVENT_CLOSE) {
+		event.stream = names_stream(&names, words[2]);
+	} else {
+		event.stage = number(words[2]);
+		event.stream = names_stream(&names, words[3]);
+		event.key = number(words[4]);
+		event.arg = *words[5] ? length(words[5]) : 0;
+		event.thread = 100 + event.stage;
+	}
+	return event;
+}
+
+static int obey(struct dump_writer *writer, char **words, struct clock_pair *now)
+{
+	struct event event;
+	int64_t elapsed;
+
+	if (!strcmp(words[0], "stage"))
+		return names_stage(&names, words[1], strcmp(words[2], "-") ? words[2] : NULL,
+				   words[3], number(words[4]), DOMAIN_MEMORY);
+	if (!strcmp(words[0], "edge"))
+		return names_edge(&names, number(words[1]), number(words[2]));
+	elapsed = length(words[0]);
+	*now = (struct clock_pair){ info.start.monotonic + elapsed, info.start.wall + elapsed };
+	if (!strcmp(words[1], "stop"))
+		return 0;
+	if (!strcmp(words[1], "tick"))
+		return dump_writer_tick(writer, *now);
+	event = parse_event(words, now->monotonic);
+	return dump_writer_write(writer, &event, 1);
+}
+
+int main(void)
+{
+	struct clock_pair now = info.start;
+	struct dump_writer *writer;
+	struct error error;
+	char line[4096];
+
+	if (dump_writer_open(&writer, STDOUT_FILENO, &names, &info,
+			     &(struct dump_options){ .wait = true }, &error))
+		errx(1, "%s", error.text);
+	while (fgets(line, sizeof(line), stdin)) {
+		char *words[MAX_WORDS], none[1] = "";
+
+		for (int i = 0; i < MAX_WORDS; i++)
+			words[i] = unescape(strtok(i ? NULL : line, " \t\n") ?: none);
+		if (*words[0] && obey(writer, words, &now) < 0)
+			errx(1, "cannot add '%s %s'", words[0], words[1]);
+	}
+	if (dump_writer_close(writer, now, &error))
+		errx(1, "%s", error.text);
+	names_release(&names);
+	return 0;
+}

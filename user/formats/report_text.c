@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "formats/grid.h"
+#include "formats/report.h"
+
+static const char *styled(const struct report *report, const char *code)
+{
+	return report->colour ? code : "";
+}
+
+static void print_paragraph(FILE *out, const char *text)
+{
+	text_print_wrapped(out, text, 0, 0, REPORT_COLUMNS);
+}
+
+static void print_recording(FILE *out, const struct report *report)
+{
+	const struct trace_info *info = report->info;
+	char date[REPORT_DATE_SIZE];
+	int column;
+
+	column =
+		fprintf(out, "%s event%s in %s", units_count(report->summary->events).text,
+			report->summary->events == 1 ? "" : "s", units_time(report->duration).text);
+	if (report_date(date, info, "%Y-%m-%d %H:%M:%S UTC"))
+		column += fprintf(out, ", recorded %s", date);
+	if (*info->host) {
+		column += fprintf(out, " on ");
+		text_print_fitted(out, info->host, REPORT_COLUMNS - column);
+	}
+	fputc('\n', out);
+	if (report->windowed)
+		fprintf(out, "Window: from %s to %s of %s\n",
+			report->from ? units_time(report->from).text : "the start",
+			units_time(report->from + report->duration).text,
+			units_time(info->end.monotonic - info->start.monotonic).text);
+	if (*info->command) {
+		text_print_fitted(out, info->command, REPORT_COLUMNS - fprintf(out, "Command: "));
+		fputc('\n', out);
+	}
+}
+
+static void print_verdict(FILE *out, const struct report *report,
+			  const struct pipeline_summary *pipeline)
+{
+	static const char opening[] = "Bottleneck: ";
+	int column = strlen(opening);
+
+	fputc('\n', out);
+	if (!pipeline->bottleneck) {
+		fputs("No bottleneck was found.\n", out);
+		return;
+	}
+	fprintf(out, "%s%s", styled(report, STYLE_ALARM), opening);
+	text_print_fitted(out, pipeline->bottleneck, REPORT_COLUMNS - column);
+	fprintf(out, "%s\n  ", styled(report, STYLE_PLAIN));
+	text_print_wrapped(out, pipeline->reason, 2, 2, REPORT_COLUMNS);
+}
+
+static void print_pipeline(FILE *out, const struct report *report,
+			   const struct pipeline_summary *pipeline)
+{
+	fprintf(out, "\n%s", styled(report, STYLE_BOLD));
+	text_print_fitted(out, pipeline->name, REPORT_COLUMNS - fprintf(out, "Pipeline "));
+	fprintf(out, "%s\n", styled(report, STYLE_PLAIN));
+	grid_print_main(out, report, pipeline);
+	grid_print_exceptions(out, report, pipeline);
+	print_verdict(out, report, pipeline);
+}
+
+static bool lacks_events(const struct report *report)
+{
+	return report->summary->lost_events || report->info->unfinished ||
+	       report->info->damage.places || report->info->damage.uncounted ||
+	       report->info->foreign_events;
+}
+
+static void explain_emptiness(FILE *out, const struct report *report)
+{
+	fputc('\n', out);
+	if (report->windowed)
+		print_paragraph(out, "No frame began or ended in this window. Try a wider one.");
+	else if (lacks_events(report))
+		print_paragraph(out, "No frames are in what remains of this trace.");
+	else
+		print_paragraph(out,
+				"No frames were recorded. The program may have run no GStreamer "
+				"pipeline and made no call to libstagetrace, or no frame may "
+				"have moved while it was traced. Check that it is the process "
+				"that handles the frames, or record for longer.");
+}
+
+void report_text(FILE *out, const struct report *report)
+{
+	const struct summary *summary = report->summary;
+
+	print_recording(out, report);
+	for (size_t i = 0; i < summary->pipeline_count; i++)
+		print_pipeline(out, report, &summary->pipelines[i]);
+	if (!summary->events)
+		explain_emptiness(out, report);
+	/* Last, where the eye lands when a long report has scrolled by. */
+	if (lacks_events(report)) {
+		fprintf(out, "\n%s", styled(report, STYLE_CAUTION));
+		report_losses(out, "Warning: ", report->info, summary->lost_events);
+		fputs(styled(report, STYLE_PLAIN), out);
+	}
+}
