@@ -22,5 +22,6 @@ int cli_flush(void);
 
 /* Each takes the command's name as argv[0], and gives the exit status. */
 int cli_report(int argc, char **argv);
+int cli_export(int argc, char **argv);
 
 #endif

@@ -13,6 +13,7 @@
 #include "base/util.h"
 #include "cli/cli.h"
 #include "cli/output.h"
+#include "formats/report.h"
 #include "store/dump_reader.h"
 
 static int check_usage(const char *command, int count, const struct selection *selection)
@@ -146,6 +147,15 @@ struct window input_extent(const struct input *input)
 
 	return (struct window){ MAX(input->window.from, info->start.monotonic),
 				MIN(input->window.to, info->end.monotonic) };
+}
+
+void input_warn(const struct input *input, const struct summary *summary)
+{
+	report_losses(stderr, CLI_PREFIX, &input->trace->info, summary->lost_events);
+	if (!summary->events)
+		cli_note("%s has no frames%s", input->path,
+			 input->windowed ? " in this window: try a wider one" :
+					   ": its text report says why that may be");
 }
 
 static bool input_is(const struct input *input, const char *path)

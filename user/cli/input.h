@@ -48,6 +48,9 @@ int input_replay(struct input *input, struct event_sink sink, struct error *erro
 /* The part of the recording that the window covers, once it has been replayed. */
 struct window input_extent(const struct input *input);
 
+/* Say on standard error what the trace lacks, or that it has no frames. */
+void input_warn(const struct input *input, const struct summary *summary);
+
 /*
  * Have @run write its result for @input to the file at @path, as output_open() takes it, and close
  * both. Prints any failure; gives the exit status.

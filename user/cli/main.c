@@ -10,6 +10,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "report", cli_report, "Print the profile of a trace, as text, JSON or CSV." },
+	{ "export", cli_export, "Write a trace as a timeline that Perfetto opens." },
 	{ NULL, NULL, NULL },
 };
 

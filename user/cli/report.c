@@ -59,12 +59,8 @@ static void print(const struct settings *settings, const struct input *input,
 				 .streams = settings->streams,
 				 .colour = text_wants_colour(out) };
 
-	if (settings->format != FORMAT_TEXT || out != stdout) {
-		report_losses(stderr, CLI_PREFIX, report.info, summary->lost_events);
-		if (!summary->events)
-			cli_note("%s has no frames%s", input->path,
-				 input->windowed ? " in this window" : "");
-	}
+	if (settings->format != FORMAT_TEXT || out != stdout)
+		input_warn(input, summary);
 	printers[settings->format](out, &report);
 }
 

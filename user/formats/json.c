@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "formats/json.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 
-void json_escape(FILE *out, const char *text)
+static void json_escape(FILE *out, const char *text)
 {
 	while (*text) {
 		uint32_t code;
@@ -30,4 +32,19 @@ void json_string(FILE *out, const char *text)
 	fputc('"', out);
 	json_escape(out, text);
 	fputc('"', out);
+}
+
+char *json_quote(const char *text)
+{
+	char *quoted = NULL;
+	size_t size;
+	FILE *out = open_memstream(&quoted, &size);
+
+	if (!out)
+		return NULL;
+	json_string(out, text);
+	if (!fclose(out))
+		return quoted;
+	free(quoted);
+	return NULL;
 }

@@ -5,10 +5,10 @@
 
 #include <stdio.h>
 
-/* What goes between the quotes. A byte that is not UTF-8 becomes text such as \xff. */
-void json_escape(FILE *out, const char *text);
-
-/* With the quotes, or null for NULL. */
+/* In quotes, or null for NULL. A byte that is not UTF-8 becomes text such as \xff. */
 void json_string(FILE *out, const char *text);
+
+/* json_string() of @text, in memory that the caller frees. NULL when out of memory. */
+char *json_quote(const char *text);
 
 #endif
