@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT */
+/* The two clocks that stamp records: the raw cycle counter, and CLOCK_MONOTONIC. */
+#ifndef SDK_COUNTER_H
+#define SDK_COUNTER_H
+
+#include <stdint.h>
+#include <time.h>
+
+/*
+ * COUNTER_CLOCKSOURCE is the kernel's name for the counter. Only while the kernel keeps time by it
+ * is it known to be steady, and the same on every CPU.
+ *
+ * A read may run ahead of the loads before it, and so ahead of an event that this thread has
+ * already seen another one cause. counter_fence() before the read prevents that.
+ */
+#if defined(__x86_64__)
+#define COUNTER_PRESENT 1
+#define COUNTER_CLOCKSOURCE "tsc"
+
+static inline int64_t counter_read(void)
+{
+	return (int64_t)__builtin_ia32_rdtsc();
+}
+
+static inline void counter_fence(void)
+{
+	__asm__ volatile("lfence" ::: "memory");
+}
+#elif defined(__aarch64__)
+#define COUNTER_PRESENT 1
+#define COUNTER_CLOCKSOURCE "arch_sys_counter"
+
+static inline int64_t counter_read(void)
+{
+	int64_t ticks;
+
+	__asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+	return ticks;
+}
+
+static inline void counter_fence(void)
+{
+	__asm__ volatile("isb" ::: "memory");
+}
+#else
+#define COUNTER_PRESENT 0
+#define COUNTER_CLOCKSOURCE ""
+
+static inline int64_t counter_read(void)
+{
+	return 0;
+}
+
+static inline void counter_fence(void)
+{
+}
+#endif
+
+static inline int64_t monotonic_read(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+#endif

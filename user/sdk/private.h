@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the library's files share. The static library puts these names beside a program's own,
+ * hence the prefix.
+ */
+#ifndef SDK_PRIVATE_H
+#define SDK_PRIVATE_H
+
+#include "sdk/layout.h"
+
+#pragma GCC visibility push(hidden)
+
+/* In a stage's handle, beside STAGETRACE_KEPT_: every stamp is fenced. */
+#define HANDLE_FENCED 0x20000U
+
+/* The region, or NULL if there is none. It changes only at load and in the child of a fork. */
+extern struct region *stagetrace__region;
+
+/* The same, for a call that may come before this library's constructor. */
+struct region *stagetrace__region_get(void);
+
+/* An empty chunk, or NULL if the pool has none. */
+struct chunk *stagetrace__region_take(void);
+
+/* Gives the gate, after shutting it if the recorder has died. Looks a few times a second. */
+uint32_t stagetrace__region_check(void);
+
+bool stagetrace__contact_from_environment(struct contact *contact);
+/* Send the recorder the memfd, or else the @error that there was in making it. */
+bool stagetrace__contact_greet(const struct contact *contact, int fd, int error);
+bool stagetrace__contact_is_alive(const struct contact *contact);
+
+void stagetrace__writer_setup(void);
+/* After a fork, drop the chunks of the parent. Gives whether this thread is inside a call. */
+bool stagetrace__writer_forget(void);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: MIT
+/* This process's region: its making, its pool, and its renewal after a fork. See layout.h. */
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <stagetrace.h>
+
+#include "sdk/counter.h"
+#include "sdk/private.h"
+#include "sdk/producer.h"
+
+/* Address space is scarce on 32 bits. */
+#define MOST_CHUNKS (sizeof(void *) == 8 ? REGION_CHUNKS : REGION_CHUNKS / 4)
+/* The pool becomes accessible a MiB at a time, so that mlockall() does not fill all of it. */
+#define STEP_CHUNKS 512
+/* Clear of the standard streams, and of the numbers that programs dup2() onto. */
+#define LOWEST_FD 100
+/* The ring's indices start here, so that every run crosses their wrap. */
+#define FIRST_INDEX (UINT32_MAX - 15)
+
+struct mapping {
+	struct region *region;
+	uint32_t capacity; /* in chunks, as is the next */
+	uint32_t accessible;
+	int fd;
+	dev_t device;
+	ino_t inode;
+};
+
+static const uint32_t shut_gate;
+const uint32_t *stagetrace_gate_ = &shut_gate;
+const uint32_t *producer_gate = &shut_gate;
+struct region *stagetrace__region;
+
+static struct mapping self;
+static bool started;
+
+static int memfd_new(size_t size)
+{
+	struct rlimit limit;
+	int fd, moved;
+
+	/* Growing it past the limit would raise SIGXFSZ. */
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < size)
+		return -EFBIG;
+	fd = memfd_create(REGION_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (fd < 0)
+		return -errno;
+	moved = fcntl(fd, F_DUPFD_CLOEXEC, LOWEST_FD);
+	if (moved < 0)
+		moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	close(fd);
+	if (moved < 0)
+		return -EMFILE;
+	if (ftruncate(moved, (off_t)size) ||
+	    fcntl(moved, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) ||
+	    !region_lock(moved, SIDE_LIBRARY)) {
+		int error = errno;
+
+		close(moved);
+		return -error;
+	}
+	return moved;
+}
+
+static int mapping_try(struct mapping *mapping, uint32_t capacity)
+{
+	size_t size = region_size(capacity);
+	int fd = memfd_new(size);
+	struct region *region;
+	struct stat status;
+
+	if (fd < 0)
+		return fd;
+	region = mmap(NULL, size, PROT_NONE, MAP_SHARED, fd, 0);
+	if (region == MAP_FAILED)
+		goto close_fd;
+	if (mprotect(region, region_size(0), PROT_READ | PROT_WRITE) || fstat(fd, &status))
+		goto unmap;
+	/* A core dump would allocate every hole. */
+	madvise(region, size, MADV_DONTDUMP);
+	*mapping = (struct mapping){ region, capacity, 0, fd, status.st_dev, status.st_ino };
+	return 0;
+
+unmap:
+	munmap(region, size);
+close_fd:
+	close(fd);
+	return -ENOMEM;
+}
+
+/* A resource limit may leave room for a smaller pool only. */
+static int mapping_new(struct mapping *mapping)
+{
+	int result = 0;
+
+	for (uint32_t capacity = MOST_CHUNKS; capacity >= STEP_CHUNKS; capacity /= 2) {
+		result = mapping_try(mapping, capacity);
+		if (!result)
+			break;
+	}
+	return result;
+}
+
+/* The program may have closed the descriptor, and opened something else under its number. */
+static bool mapping_has_fd(const struct mapping *mapping)
+{
+	struct stat status;
+
+	return !fstat(mapping->fd, &status) && status.st_dev == mapping->device &&
+	       status.st_ino == mapping->inode;
+}
+
+static void names_copy(struct region *to, const struct region *from)
+{
+	to->stage_count = MIN(load_acquire(&from->stage_count), REGION_STAGES - 1);
+	to->stream_count = MIN(load_acquire(&from->stream_count), REGION_STREAMS - 1);
+	memcpy(&to->stages[1], &from->stages[1], to->stage_count * sizeof(to->stages[0]));
+	memcpy(&to->streams[1], &from->streams[1], to->stream_count * sizeof(to->streams[0]));
+}
+
+/* Make a region, with the names of @parent if there is one, and offer it to @contact. */
+static void region_make(const struct region *parent, const struct contact *contact)
+{
+	struct mapping mapping = { 0 };
+	int result = mapping_new(&mapping);
+	struct region *region = mapping.region;
+
+	self = mapping;
+	stagetrace__region = region;
+	stagetrace_gate_ = producer_gate = region ? &region->gate : &shut_gate;
+	if (!region) {
+		if (contact->address)
+			stagetrace__contact_greet(contact, -1, -result);
+		return;
+	}
+
+	region->version = REGION_VERSION;
+	region->pid = getpid();
+	region->has_counter = COUNTER_PRESENT;
+	region->pool.taken = region->pool.returned = FIRST_INDEX;
+	if (parent) {
+		region->epoch = parent->epoch;
+		names_copy(region, parent);
+	}
+	/* The gate opens first, so that the very first event is kept with no wait for an answer. */
+	if (contact->address) {
+		region->contact = *contact;
+		region_open_gate(region, contact->counter);
+		store_release(&region->magic, REGION_MAGIC);
+		if (stagetrace__contact_greet(contact, mapping.fd, 0))
+			return;
+		region->contact.address = 0;
+		store_release(&region->gate, 0);
+	}
+	store_release(&region->magic, REGION_MAGIC);
+}
+
+static void region_renew(void)
+{
+	struct mapping parent = self;
+	int saved_errno = errno;
+	struct contact contact;
+	sigset_t all, before;
+	bool interrupted;
+
+	if (!parent.region)
+		return;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	contact = parent.region->contact;
+	if (mapping_has_fd(&parent))
+		close(parent.fd);
+	interrupted = stagetrace__writer_forget();
+	region_make(parent.region, &contact);
+	munmap(parent.region, region_size(parent.capacity));
+	/* A signal handler has forked: the call that it interrupted needs somewhere to write. */
+	if (interrupted)
+		(void)mmap(parent.region, region_size(parent.accessible), PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	errno = saved_errno;
+}
+
+/* At load, so that a recorder can attach before the first call. */
+__attribute__((constructor(101))) static void region_start(void)
+{
+	struct contact contact = { 0 };
+	int saved_errno = errno;
+
+	if (started)
+		return;
+	started = true;
+	if (!stagetrace__contact_from_environment(&contact))
+		contact.address = 0;
+	stagetrace__writer_setup();
+	if (!pthread_atfork(NULL, NULL, region_renew))
+		region_make(NULL, &contact);
+	errno = saved_errno;
+}
+
+struct region *stagetrace__region_get(void)
+{
+	region_start();
+	return stagetrace__region;
+}
+
+static uint32_t pool_take(struct region *region)
+{
+	uint32_t limit = MIN(load_relaxed(&region->contact.chunk_limit), self.capacity);
+	uint32_t next = load_acquire(&region->pool.taken);
+
+	while (next != load_acquire(&region->pool.returned)) {
+		uint32_t index = load_relaxed(&region->ring[next % REGION_CHUNKS]);
+
+		if (compare_swap(&region->pool.taken, &next, next + 1))
+			return index;
+	}
+	next = load_relaxed(&region->pool.fresh);
+	while (next < limit)
+		if (compare_swap(&region->pool.fresh, &next, next + 1))
+			return next;
+	return UINT32_MAX;
+}
+
+struct chunk *stagetrace__region_take(void)
+{
+	uint32_t index = pool_take(self.region);
+
+	if (index >= self.capacity)
+		return NULL;
+	if (index >= load_acquire(&self.accessible)) {
+		uint32_t accessible = roundup(index + 1, STEP_CHUNKS);
+
+		if (mprotect(self.region, region_size(accessible), PROT_READ | PROT_WRITE))
+			return NULL;
+		store_release(&self.accessible, accessible);
+	}
+	return region_chunk(self.region, index);
+}
+
+/* The lock is not yet held while the region waits in the recorder's queue. */
+static bool recorder_is_alive(void)
+{
+	return (mapping_has_fd(&self) && region_is_locked(self.fd, SIDE_RECORDER)) ||
+	       stagetrace__contact_is_alive(&self.region->contact);
+}
+
+uint32_t stagetrace__region_check(void)
+{
+	static uint32_t checked;
+	uint32_t gate = load_acquire(producer_gate), period;
+	int saved_errno = errno;
+	struct timespec now;
+
+	if (!gate)
+		return 0;
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	period = now.tv_sec * 4 + now.tv_nsec / 250000000;
+	if (period == load_relaxed(&checked))
+		return gate;
+	store_relaxed(&checked, period);
+	if (!recorder_is_alive() && compare_swap(&self.region->gate, &gate, 0))
+		gate = 0;
+	errno = saved_errno;
+	return gate;
+}
+
+int(stagetrace_enabled)(void)
+{
+	return stagetrace__region_check() != 0;
+}
+
+uint32_t producer_epoch(void)
+{
+	return load_relaxed(producer_gate);
+}

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The path of an event into this thread's chunk.
+ *
+ * A signal handler may interrupt a call and make one of its own. So a thread has a writer for each
+ * depth of nesting, and raises its depth before it touches one. Only the compiler can reorder
+ * that, as the handler runs on the same thread.
+ */
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <stagetrace.h>
+
+#include "sdk/counter.h"
+#include "sdk/private.h"
+#include "sdk/producer.h"
+
+#define MAX_DEPTH 4
+
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+/*
+ * The default model calls into the loader, which may allocate. On arm64 it is fast as it is, and
+ * older loaders there run out of static space, so that dlopen() would fail.
+ */
+#ifdef __aarch64__
+#define TLS_MODEL
+#else
+#define TLS_MODEL __attribute__((tls_model("initial-exec")))
+#endif
+
+struct writer {
+	struct chunk *chunk; /* no longer ours once @room is zero */
+	uint32_t room;
+	uint32_t sequence;
+};
+
+static __thread struct {
+	uint32_t depth;
+	uint32_t id;
+	struct writer writers[MAX_DEPTH];
+} thread TLS_MODEL;
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void thread_exit(void *unused)
+{
+	thread.depth = MAX_DEPTH;
+	signal_fence();
+	for (struct writer *writer = thread.writers; writer < thread.writers + MAX_DEPTH;
+	     writer++) {
+		if (writer->room)
+			store_release(&writer->chunk->count,
+				      (CHUNK_RECORDS - writer->room) | CHUNK_CLOSED);
+		writer->room = 0;
+	}
+	/* A later destructor may emit too, and then asks for this one again. */
+	thread.id = 0;
+	signal_fence();
+	thread.depth = 0;
+}
+
+static uint32_t thread_id(void)
+{
+	if (!thread.id) {
+		thread.id = syscall(SYS_gettid);
+		if (has_exit_key)
+			pthread_setspecific(exit_key, &thread);
+	}
+	return thread.id;
+}
+
+void stagetrace__writer_setup(void)
+{
+	has_exit_key = !pthread_key_create(&exit_key, thread_exit);
+}
+
+bool stagetrace__writer_forget(void)
+{
+	thread.id = 0;
+	memset(thread.writers, 0, sizeof(thread.writers));
+	return thread.depth;
+}
+
+static inline void writer_commit(struct writer *writer, struct chunk *chunk, uint32_t room)
+{
+	store_release(&chunk->count, CHUNK_RECORDS + 1 - room);
+	/* Not from @room: a fork in a signal handler may have zeroed it meanwhile. */
+	writer->room -= writer->room != 0;
+}
+
+static bool writer_refill(struct writer *writer)
+{
+	int saved_errno = errno;
+	struct chunk *chunk = stagetrace__region_check() ? stagetrace__region_take() : NULL;
+
+	if (chunk) {
+		chunk->thread = thread_id();
+		chunk->depth = writer - thread.writers;
+		chunk->sequence = writer->sequence++;
+		writer->chunk = chunk;
+		writer->room = CHUNK_RECORDS;
+	}
+	errno = saved_errno;
+	return chunk;
+}
+
+static void loss_count(struct region *region, uint32_t tag)
+{
+	int64_t none = 0;
+
+	if (!record_weight(tag))
+		return;
+	fetch_add(&region->lost.count, record_weight(tag));
+	if (!__atomic_load_n(&region->lost.since, __ATOMIC_SEQ_CST))
+		compare_swap(&region->lost.since, &none, monotonic_read());
+}
+
+static int64_t stamp(uint32_t gate)
+{
+	if (!COUNTER_PRESENT || !(gate & GATE_COUNTER))
+		return monotonic_read();
+	counter_fence();
+	return counter_read();
+}
+
+static bool record_store(struct record record, uint32_t gate)
+{
+	uint32_t depth = thread.depth;
+	struct writer *writer = &thread.writers[depth];
+	bool stored;
+
+	thread.depth = depth + 1;
+	signal_fence();
+	stored = depth < MAX_DEPTH && (writer->room || writer_refill(writer));
+	if (stored) {
+		struct chunk *chunk = writer->chunk;
+		uint32_t room = writer->room;
+
+		if (RECORD_KIND(record.tag) != RECORD_SPAN)
+			record.time = stamp(gate);
+		if (room) {
+			chunk->records[CHUNK_RECORDS - room] = record;
+			writer_commit(writer, chunk, room);
+		}
+	} else if (stagetrace__region) {
+		loss_count(stagetrace__region, record.tag);
+	}
+	signal_fence();
+	thread.depth = depth;
+	return stored;
+}
+
+static void record_keep(struct region *region, struct record record, uint32_t gate)
+{
+	uint32_t index = load_relaxed(&region->kept_count);
+	struct region_kept *kept;
+
+	do {
+		if (index >= REGION_KEPT) {
+			store_relaxed(&region->kept_missed, 1);
+			return;
+		}
+	} while (!compare_swap(&region->kept_count, &index, index + 1));
+	if (RECORD_KIND(record.tag) != RECORD_SPAN)
+		record.time = monotonic_read();
+	kept = &region->kept[index];
+	kept->gate = gate;
+	kept->thread = thread_id();
+	kept->record = record;
+	store_release(&kept->ready, 1);
+}
+
+static __attribute__((noinline)) void emit_slowly(uint32_t stage, uint32_t stream, int64_t key,
+						  int64_t begin, int64_t end, uint8_t kind)
+{
+	uint32_t gate = load_acquire(producer_gate);
+	uint32_t index = stage & ~(STAGETRACE_KEPT_ | HANDLE_FENCED);
+	struct record record = { end, key, begin, stream,
+				 RECORD_TAG(kind, 0, index < REGION_STAGES ? index : 0) };
+
+	if (gate)
+		record_store(record, gate);
+	if (stage & STAGETRACE_KEPT_ && index < REGION_STAGES && stagetrace__region)
+		record_keep(stagetrace__region, record, gate);
+}
+
+/*
+ * An end must not be stamped before its begin. It cannot be if the begin is this thread's latest
+ * record, and so the commonest case does without the fence.
+ */
+static inline bool follows_begin(const struct record *record, uint32_t room, uint32_t stage,
+				 uint32_t stream, int64_t key)
+{
+	return room != CHUNK_RECORDS && record[-1].key == key && record[-1].stream == stream &&
+	       record[-1].tag == RECORD_TAG(RECORD_BEGIN, 0, stage);
+}
+
+static inline __attribute__((always_inline)) void emit(uint32_t stage, uint32_t stream, int64_t key,
+						       uint8_t kind)
+{
+	struct writer *writer = &thread.writers[0];
+	struct record *record;
+	struct chunk *chunk;
+	uint32_t room;
+
+	if (unlikely(!COUNTER_PRESENT || !(load_relaxed(producer_gate) & GATE_COUNTER) ||
+		     stage >= REGION_STAGES || thread.depth))
+		goto slowly;
+	thread.depth = 1;
+	signal_fence();
+	chunk = writer->chunk;
+	signal_fence();
+	room = writer->room;
+	if (unlikely(!room)) {
+		thread.depth = 0;
+		goto slowly;
+	}
+	record = &chunk->records[CHUNK_RECORDS - room];
+	if (kind != RECORD_BEGIN && unlikely(!follows_begin(record, room, stage, stream, key)))
+		counter_fence();
+	record->key = key;
+	record->stream = stream;
+	record->tag = RECORD_TAG(kind, 0, stage);
+	record->time = counter_read();
+	writer_commit(writer, chunk, room);
+	signal_fence();
+	thread.depth = 0;
+	return;
+
+slowly:
+	emit_slowly(stage, stream, key, 0, 0, kind);
+}
+
+void(stagetrace_begin)(stagetrace_stage_t stage, stagetrace_stream_t stream, int64_t frame)
+{
+	emit(stage, stream, frame, RECORD_BEGIN);
+}
+
+void(stagetrace_end)(stagetrace_stage_t stage, stagetrace_stream_t stream, int64_t frame)
+{
+	emit(stage, stream, frame, RECORD_END);
+}
+
+void(stagetrace_drop)(stagetrace_stage_t stage, stagetrace_stream_t stream, int64_t frame)
+{
+	emit(stage, stream, frame, RECORD_DROP);
+}
+
+void(stagetrace_span)(stagetrace_stage_t stage, stagetrace_stream_t stream, int64_t frame,
+		      int64_t begin_ns, int64_t end_ns)
+{
+	emit_slowly(stage, stream, frame, begin_ns, end_ns, RECORD_SPAN);
+}
+
+bool producer_emit(uint8_t kind, uint8_t flags, uint16_t small, uint32_t id, uint32_t arg,
+		   int64_t key)
+{
+	struct record record = { 0, key, arg, id, RECORD_TAG(kind, flags, small) };
+	uint32_t gate = load_acquire(producer_gate);
+
+	return gate && record_store(record, gate);
+}
