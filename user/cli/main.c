@@ -9,6 +9,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "record", cli_record, "Trace a command or running processes into a dump." },
 	{ "report", cli_report, "Print the profile of a trace, as text, JSON or CSV." },
 	{ "export", cli_export, "Write a trace as a timeline that Perfetto opens." },
 	{ NULL, NULL, NULL },

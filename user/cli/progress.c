@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: MIT
+#include "cli/progress.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "base/util.h"
+#include "cli/cli.h"
+#include "formats/report.h"
+
+#define REDRAW_PERIOD (500 * NS_PER_MS)
+#define ERASE_LINE "\033[K"
+
+static bool drawn;
+
+void progress_clear(void)
+{
+	if (drawn)
+		fputs(ERASE_LINE, stderr);
+	fflush(stderr);
+	drawn = false;
+}
+
+void progress_note(const char *text)
+{
+	progress_clear();
+	cli_note("%s", text);
+}
+
+/* The cursor is left at the start, so that the command's own next line replaces this one. */
+static void status_draw(const struct session *session)
+{
+	if (tcgetpgrp(STDERR_FILENO) != getpgrp() || !strcmp(getenv("TERM") ?: "", "dumb"))
+		return;
+	if (session->dump)
+		fprintf(stderr, CLI_PREFIX "recording for %s: %s events, %s lost" ERASE_LINE "\r",
+			units_time((double)(session->pass_at - session->info.start.monotonic)).text,
+			units_count(session->events).text, units_count(session->lost_events).text);
+	else
+		fprintf(stderr, CLI_PREFIX "starting in %s" ERASE_LINE "\r",
+			units_time((double)(session->begin_at - session->pass_at)).text);
+	fflush(stderr);
+	drawn = true;
+}
+
+void progress_update(const struct session *session)
+{
+	const struct target *target = &session->target;
+	static bool told_of_orphans;
+	static int64_t redraw_at;
+
+	if (!told_of_orphans && !target->running && !target->pids_alive && !target->interrupts &&
+	    session->memory_status.regions_alive &&
+	    session->pass_at - target->exited_at > NS_PER_S) {
+		progress_note("still recording the processes that were left behind; Ctrl-C stops");
+		told_of_orphans = true;
+	}
+	if (session->pass_at >= redraw_at) {
+		if (redraw_at)
+			status_draw(session);
+		redraw_at = session->pass_at + REDRAW_PERIOD;
+	}
+}
+
+static void explain_silence(const struct session *session)
+{
+	const struct session_settings *settings = session->settings;
+	char plugin[PATH_MAX];
+
+	if (session->info.start.monotonic < session->begin_at)
+		cli_note(
+			"nothing was recorded: it ended before the delay did; try a shorter --delay");
+	else if (session->memory_status.regions_seen)
+		cli_note("nothing was recorded: tracing was loaded, but no frame passed meanwhile; "
+			 "check that the pipeline plays, or that stagetrace_begin() is reached");
+	else if (!settings->command)
+		cli_note("nothing was recorded: no such process uses GStreamer or libstagetrace; "
+			 "if a child does the work, give its id, which 'pgrep -aP %d' shows",
+			 settings->pids.pids[0]);
+	else if (!command_find_plugin(plugin))
+		cli_note("nothing was recorded: '%s' does not use libstagetrace, and the GStreamer "
+			 "plugin %s is missing; build with GSTREAMER=1 and run 'make install'",
+			 settings->command[0], plugin);
+	else
+		cli_note(
+			"nothing was recorded: '%s' used neither GStreamer nor libstagetrace; if it "
+			"runs them under sudo, in a container or as a service, use 'record -p PID'",
+			settings->command[0]);
+}
+
+static void profile_print(const struct session *session, bool streams)
+{
+	struct summary summary = { 0 };
+	struct report report = {
+		.summary = &summary,
+		.info = &session->info,
+		.duration = session->info.end.monotonic - session->info.start.monotonic,
+		.streams = streams,
+		.colour = text_wants_colour(stderr),
+	};
+
+	if (profile_summarize(session->profile, &summary))
+		cli_note("out of memory for the closing profile");
+	else
+		report_text(stderr, &report);
+	summary_release(&summary);
+}
+
+void progress_conclude(const struct session *session, const char *path, bool streams)
+{
+	uint64_t invalid = session->memory_status.invalid_events;
+
+	if (!session->events && !session->lost_events) {
+		explain_silence(session);
+		return;
+	}
+	if (session->profile)
+		profile_print(session, streams);
+	if (invalid)
+		cli_note("%s of the lost events had no valid stage, or were spans with impossible "
+			 "times; check the program's calls",
+			 units_count(invalid).text);
+	if (session->lost_events > invalid)
+		cli_note("a buffer overflowed; try a --buffer larger than %s",
+			 units_size(session->settings->buffer).text);
+	if (session->unwritten_events)
+		cli_note("the disk was too slow: the dump lacks %s of these events",
+			 units_count(session->unwritten_events).text);
+	cli_note("wrote %s", path);
+}

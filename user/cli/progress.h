@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* What `record` says on standard error while it runs, and when it ends. */
+#ifndef CLI_PROGRESS_H
+#define CLI_PROGRESS_H
+
+#include "record/session.h"
+
+/* A note_handler. */
+void progress_note(const char *text);
+
+/* After each pass. On a terminal it redraws the status line. */
+void progress_update(const struct session *session);
+void progress_clear(void);
+
+/* The closing profile, or else why there is none. */
+void progress_conclude(const struct session *session, const char *path, bool streams);
+
+#endif

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: MIT
+#include "model/clock.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "sdk/counter.h"
+
+#define CLOCKSOURCE_PATH "/sys/devices/system/clocksource/clocksource0/current_clocksource"
+#define SAMPLE_TRIES 5
+/* How far ahead another CPU's counter may seem to be. */
+#define SKEW_LIMIT (100.0 * NS_PER_US)
+/* How long a thread may have stood still between reading the counter and storing its record. */
+#define AGE_LIMIT (3600.0 * NS_PER_S)
+
+int64_t clock_now(void)
+{
+	return monotonic_read();
+}
+
+struct clock_pair clock_pair_now(void)
+{
+	struct timespec wall;
+
+	clock_gettime(CLOCK_REALTIME, &wall);
+	return (struct clock_pair){ clock_now(), wall.tv_sec * NS_PER_S + wall.tv_nsec };
+}
+
+bool clock_counter_is_steady(void)
+{
+	FILE *file = fopen(CLOCKSOURCE_PATH, "re");
+	char name[64];
+	bool steady;
+
+	if (!file)
+		return false;
+	steady = fgets(name, sizeof(name), file) && !strcmp(name, COUNTER_CLOCKSOURCE "\n");
+	fclose(file);
+	return COUNTER_PRESENT && steady;
+}
+
+/* The tightest of a few brackets, since any one of them may be interrupted. */
+struct clock_sample clock_counter_sample(void)
+{
+	struct clock_sample best = { 0 };
+	uint64_t best_width = UINT64_MAX;
+
+	for (int i = 0; i < SAMPLE_TRIES; i++) {
+		uint64_t before, width;
+		int64_t time;
+
+		counter_fence();
+		before = counter_read();
+		time = clock_now();
+		counter_fence();
+		width = counter_read() - before;
+		if (width < best_width) {
+			best = (struct clock_sample){ (int64_t)(before + width / 2), time };
+			best_width = width;
+		}
+	}
+	return best;
+}
+
+static int64_t ticks_since(const struct clock_piece *piece, int64_t ticks)
+{
+	return (int64_t)((uint64_t)ticks - (uint64_t)piece->start.ticks);
+}
+
+void clock_map_add(struct clock_map *map, struct clock_sample sample)
+{
+	double slope = 0;
+
+	if (map->count) {
+		struct clock_piece *last = &map->pieces[map->count - 1];
+		int64_t ticks = ticks_since(last, sample.ticks);
+
+		if (!ticks)
+			return;
+		if (ticks > 0)
+			last->slope = (double)(sample.time - last->start.time) / (double)ticks;
+		else
+			map->count = 0;
+		slope = last->slope;
+	}
+	if (map->count == CLOCK_MAP_SAMPLES)
+		memmove(map->pieces, map->pieces + 1, --map->count * sizeof(map->pieces[0]));
+	map->pieces[map->count++] = (struct clock_piece){ sample, slope };
+}
+
+bool clock_map_convert(const struct clock_map *map, int64_t ticks, int64_t *time)
+{
+	const struct clock_piece *piece, *last;
+	double offset;
+
+	if (!map->count)
+		return false;
+	piece = last = &map->pieces[map->count - 1];
+	while (piece > map->pieces && ticks_since(piece, ticks) < 0)
+		piece--;
+	offset = (double)ticks_since(piece, ticks) * piece->slope;
+	if (offset < -AGE_LIMIT || (piece == last && offset > SKEW_LIMIT))
+		return false;
+	*time = piece->start.time + (piece == last && offset > 0 ? 0 : (int64_t)offset);
+	return true;
+}

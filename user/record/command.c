@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: MIT
+#include "record/command.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PLUGIN_PATH "/lib/stagetrace/libgststagetrace.so"
+#define TRACER "stagetrace"
+
+static int command_fail(const char *name, int code, struct error *error)
+{
+	const char *advice = "";
+
+	if (code == ENOENT)
+		advice = strchr(name, '/') ? "; check the path, and a script's first line" :
+					     "; check its spelling and PATH, or give its full path";
+	else if (code == EACCES)
+		advice = "; it must be a file that you may execute (chmod +x)";
+	return error_set(error, -code, "cannot run '%s': %s%s", name,
+			 code == ENOENT ? "not found" : strerror(code), advice);
+}
+
+/* Gives an errno. */
+static int file_check(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		return errno;
+	return S_ISREG(status.st_mode) && !access(path, X_OK) ? 0 : EACCES;
+}
+
+static int path_search(const char *name)
+{
+	const char *next = getenv("PATH") ?: "/bin:/usr/bin";
+	int code = ENOENT;
+
+	do {
+		int length = strcspn(next, ":"), found;
+		char path[PATH_MAX];
+
+		snprintf(path, sizeof(path), "%.*s%s%s", length, next, length ? "/" : "", name);
+		found = file_check(path);
+		if (!found)
+			return 0;
+		if (found == EACCES && *name && !access(path, F_OK))
+			code = EACCES;
+		next += length;
+	} while (*next++);
+	return code;
+}
+
+int command_check(const char *name, struct error *error)
+{
+	int code = strchr(name, '/') ? file_check(name) : path_search(name);
+
+	return code ? command_fail(name, code, error) : 0;
+}
+
+bool command_find_plugin(char path[PATH_MAX])
+{
+	ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - sizeof(PLUGIN_PATH));
+
+	length = length < 0 ? 0 : length;
+	/* From PREFIX/bin/stagetrace to PREFIX. */
+	for (int slashes = 0; length && slashes < 2;)
+		slashes += path[--length] == '/';
+	memcpy(path + length, PLUGIN_PATH, sizeof(PLUGIN_PATH));
+	return !access(path, R_OK);
+}
+
+static int variable_prepend(const char *name, const char *item, char separator)
+{
+	const char *old = getenv(name);
+	char *value;
+	int result;
+
+	if (!old || !*old)
+		return setenv(name, item, 1);
+	if (asprintf(&value, "%s%c%s", item, separator, old) < 0)
+		return -1;
+	result = setenv(name, value, 1);
+	free(value);
+	return result;
+}
+
+static bool tracer_is_listed(const char *list)
+{
+	for (; list; list = strchr(list, ';')) {
+		list += strspn(list, "; ");
+		if (!strncmp(list, TRACER, strlen(TRACER)) && strchr(";( ", list[strlen(TRACER)]))
+			return true;
+	}
+	return false;
+}
+
+static int plugin_enable(void)
+{
+	char directory[PATH_MAX];
+
+	if (!command_find_plugin(directory))
+		return 0;
+	*strrchr(directory, '/') = '\0';
+	/* GStreamer reads the plain variable only if the versioned one is not set. */
+	if (getenv("GST_PLUGIN_PATH_1_0") &&
+	    variable_prepend("GST_PLUGIN_PATH_1_0", directory, ':'))
+		return -1;
+	if (variable_prepend("GST_PLUGIN_PATH", directory, ':'))
+		return -1;
+	if (tracer_is_listed(getenv("GST_TRACERS")))
+		return 0;
+	return variable_prepend("GST_TRACERS", TRACER, ';');
+}
+
+/* Tells an errno through @report, which otherwise closes on exec. */
+static _Noreturn void child_run(char **argv, const char *variable,
+				const struct inheritance *inheritance, int report)
+{
+	int code;
+
+	setrlimit(RLIMIT_NOFILE, &inheritance->open_files);
+	sigaction(SIGCHLD, &inheritance->child_action, NULL);
+	sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
+	if (!putenv((char *)variable) && !plugin_enable())
+		execvp(argv[0], argv);
+	code = errno;
+	_exit(write(report, &code, sizeof(code)) == sizeof(code) ? 127 : 126);
+}
+
+int command_launch(char **argv, const char *variable, const struct inheritance *inheritance,
+		   struct error *error)
+{
+	int report[2], code = 0;
+	pid_t pid;
+
+	if (pipe2(report, O_CLOEXEC))
+		return command_fail(argv[0], errno, error);
+	pid = fork();
+	if (!pid)
+		child_run(argv, variable, inheritance, report[1]);
+	if (pid < 0)
+		code = errno;
+	close(report[1]);
+	if (pid > 0 && read(report[0], &code, sizeof(code)) > 0)
+		waitpid(pid, NULL, 0);
+	close(report[0]);
+	return code ? command_fail(argv[0], code, error) : pid;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Starting the command that is to be traced, with tracing turned on in its environment. */
+#ifndef RECORD_COMMAND_H
+#define RECORD_COMMAND_H
+
+#include <limits.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/resource.h>
+
+#include "base/error.h"
+
+/* What the recorder changes in itself, and the command must inherit as it was. */
+struct inheritance {
+	sigset_t blocked;
+	struct sigaction child_action;
+	struct rlimit open_files;
+};
+
+/* Whether @name could be run, so that a mistake is caught before anything is made or replaced. */
+int command_check(const char *name, struct error *error);
+
+/* Where the GStreamer plugin belongs, beside this program. False if it is not there. */
+bool command_find_plugin(char path[PATH_MAX]);
+
+/* @variable is NAME=VALUE, for the command's environment. Gives its pid. */
+int command_launch(char **argv, const char *variable, const struct inheritance *inheritance,
+		   struct error *error);
+
+#endif

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+#include "source/memory/finder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define REGION_LINK "/memfd:" REGION_NAME " (deleted)"
+
+static bool link_is_region(int directory, const char *name)
+{
+	char target[sizeof(REGION_LINK)];
+
+	return readlinkat(directory, name, target, sizeof(target)) == sizeof(target) - 1 &&
+	       !memcmp(target, REGION_LINK, sizeof(target) - 1);
+}
+
+/* The program can swap the file at any time, so pin it before looking: opening a device acts. */
+static int region_open(int directory, const char *name)
+{
+	int pinned = openat(directory, name, O_PATH | O_CLOEXEC), fd = -ENOENT;
+	struct stat status;
+	char path[32];
+
+	if (pinned < 0)
+		return -errno;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", pinned);
+	if (link_is_region(AT_FDCWD, path) && !fstat(pinned, &status) && S_ISREG(status.st_mode)) {
+		fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+		fd = fd < 0 ? -errno : fd;
+	}
+	close(pinned);
+	return fd;
+}
+
+static int region_visit(int directory, const char *name, pid_t pid, listener_handler *handler,
+			void *context)
+{
+	int fd = region_open(directory, name), result;
+
+	if (fd < 0)
+		return fd == -ENOENT ? 0 : fd;
+	result = handler(context, pid, fd);
+	close(fd);
+	return result;
+}
+
+int finder_search_fds(pid_t pid, listener_handler *handler, void *context)
+{
+	const struct dirent *entry;
+	char path[32];
+	int result = 0;
+	DIR *fds;
+
+	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
+	fds = opendir(path);
+	if (!fds)
+		return -errno;
+	while (!result && (entry = readdir(fds))) {
+		errno = 0;
+		if (link_is_region(dirfd(fds), entry->d_name))
+			result = region_visit(dirfd(fds), entry->d_name, pid, handler, context);
+		else if (errno == EACCES)
+			result = -EACCES;
+	}
+	closedir(fds);
+	return result;
+}
+
+int finder_search_maps(pid_t pid, listener_handler *handler, void *context)
+{
+	char path[80], line[256];
+	uint64_t from, to, offset;
+	int result = 0;
+	FILE *maps;
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+	maps = fopen(path, "re");
+	if (!maps)
+		return -errno;
+	while (!result && fgets(line, sizeof(line), maps)) {
+		if (!strstr(line, " " REGION_LINK "\n") ||
+		    sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64, &from, &to, &offset) !=
+			    3 ||
+		    offset)
+			continue;
+		snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, from,
+			 to);
+		result = region_visit(AT_FDCWD, path, pid, handler, context);
+	}
+	fclose(maps);
+	return result;
+}

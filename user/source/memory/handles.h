@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* From one region's stage and stream handles, which may be garbage, to the trace's ids. */
+#ifndef SOURCE_MEMORY_HANDLES_H
+#define SOURCE_MEMORY_HANDLES_H
+
+#include "model/event.h"
+#include "model/names.h"
+#include "sdk/layout.h"
+
+#define STREAM_NAME_NONE "(no stream)"
+#define STREAM_NAME_UNKNOWN "(unknown stream)"
+
+/* What all regions share. */
+struct handle_space {
+	struct names *names;
+	uint16_t openings[NAMES_MAX_STREAMS + 1]; /* the next for each stream */
+};
+
+/* Zero but for the first two fields is an empty map. */
+struct handles {
+	struct handle_space *space;
+	const struct region *region;
+	uint16_t stages[REGION_STAGES]; /* the id plus one */
+	/* A program may open streams without end: a handle unused for two generations is let go. */
+	struct table streams, old_streams;
+};
+
+int handles_learn_stage(struct handles *handles, uint32_t index);
+int handles_learn_stream(struct handles *handles, uint32_t handle, uint32_t *packed);
+
+/* The id of a stage. Fails with -ENOMEM, or with another errno if there is no such stage. */
+static inline int handles_stage(struct handles *handles, uint32_t index)
+{
+	if (index < REGION_STAGES && handles->stages[index])
+		return handles->stages[index] - 1;
+	return handles_learn_stage(handles, index);
+}
+
+/* Fill in the stream and opening of @event. Every handle has one. Gives 0 or -ENOMEM. */
+static inline int handles_stream(struct handles *handles, uint32_t handle, struct event *event)
+{
+	uint32_t packed = (uintptr_t)table_get(&handles->streams, handle);
+	int result = packed ? 0 : handles_learn_stream(handles, handle, &packed);
+
+	event->stream = (packed >> 16) - 1;
+	event->opening = (uint16_t)packed;
+	return result;
+}
+
+void handles_release(struct handles *handles);
+
+#endif

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* The socket through which launched and forked processes hand over their regions. */
+#ifndef SOURCE_MEMORY_LISTENER_H
+#define SOURCE_MEMORY_LISTENER_H
+
+#include <sys/types.h>
+
+#include "sdk/layout.h"
+
+/* Connections that have yet to speak. Any user can make one, so the oldest gives way. */
+#define LISTENER_MAX_PENDING 64
+
+struct listener {
+	int fd;
+	uint64_t token;
+	int pending[LISTENER_MAX_PENDING];
+	size_t pending_count;
+};
+
+/* Is given a descriptor to look at but not to keep, or the program's negative errno. */
+typedef int listener_handler(void *context, pid_t pid, int fd);
+
+/* Fills in the address, token and user of @contact. */
+int listener_open(struct listener *listener, struct contact *contact);
+
+/* Pass on every greeting that has arrived. Stops at a failure of @handler. */
+int listener_read(struct listener *listener, listener_handler *handler, void *context);
+
+/* Refuse connections from now on. Those that are queued can still be read. */
+void listener_shut(struct listener *listener);
+void listener_close(struct listener *listener);
+
+#endif

@@ -1,0 +1,351 @@
+// SPDX-License-Identifier: MIT
+#include "source/memory/memory_source.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/array.h"
+#include "base/util.h"
+#include "source/memory/finder.h"
+#include "source/memory/region_reader.h"
+
+#define MAX_NOTES 10
+/* A process is searched often at first, or after an exec, and then ever more rarely. */
+#define FIRST_SEARCH_PERIOD (20 * NS_PER_MS)
+#define LAST_SEARCH_PERIOD (2 * NS_PER_S)
+
+struct watch {
+	pid_t pid; /* zero once it has gone, since the number may be reused */
+	bool launched;
+	int64_t period;
+	int64_t due;
+};
+
+struct memory_source {
+	struct source base;
+	struct region_context context;
+	struct listener listener;
+	struct region_reader *readers;
+	struct watch *watches;
+	size_t watch_count, watch_capacity;
+	bool started;
+	bool missed; /* a process could not be recorded, and the loss is yet to be told */
+	size_t regions_seen;
+	double fill;
+	note_handler *note;
+	unsigned int note_count;
+	char variable[96];
+};
+
+static __attribute__((format(printf, 2, 3))) void memory_note(struct memory_source *memory,
+							      const char *format, ...)
+{
+	struct error note;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(note.text, sizeof(note.text), format, arguments);
+	va_end(arguments);
+	if (memory->note_count < MAX_NOTES)
+		memory->note(note.text);
+	else if (memory->note_count == MAX_NOTES)
+		memory->note("there is more of such trouble, which is not shown");
+	memory->note_count += memory->note_count <= MAX_NOTES;
+}
+
+static const char *failure_text(int code)
+{
+	switch (-code) {
+	case EACCES:
+		return "permission denied; run stagetrace with sudo, or start the program with 'stagetrace record --'";
+	case EPERM:
+		return "it has closed the library's descriptor; run stagetrace with sudo, or start the program with 'stagetrace record --'";
+	case EBUSY:
+		return "another stagetrace is recording it; stop that one first";
+	case EPROTO:
+		return "its libstagetrace is of another version; use the stagetrace that came with it";
+	case EAGAIN:
+	case EBADMSG:
+		return "it has overwritten its trace memory; look for a stray write in the program";
+	case EFBIG:
+		return "its file size limit leaves no room for trace memory; raise 'ulimit -f' above 9 MiB";
+	case EMFILE:
+		return "too many open files; raise 'ulimit -n'";
+	default:
+		return strerror(-code);
+	}
+}
+
+static bool memory_knows(const struct memory_source *memory, int fd)
+{
+	struct stat status;
+
+	/* Only a memory file is safe to ask. */
+	if (fcntl(fd, F_GET_SEALS) < 0 || fstat(fd, &status))
+		return false;
+	for (const struct region_reader *reader = memory->readers; reader; reader = reader->next)
+		if (reader->inode == status.st_ino)
+			return true;
+	return false;
+}
+
+static int memory_add(struct memory_source *memory, pid_t pid, int fd)
+{
+	struct region_reader *reader;
+	int result;
+
+	if (memory_knows(memory, fd))
+		return 0;
+	result = region_reader_open(&reader, &memory->context, fd, pid);
+	if (result)
+		return result;
+	reader->next = memory->readers;
+	memory->readers = reader;
+	memory->regions_seen++;
+	if (memory->started)
+		return region_reader_start(reader);
+	region_reader_stop(reader);
+	return 0;
+}
+
+static int memory_take_handed(void *context, pid_t pid, int fd)
+{
+	struct memory_source *memory = context;
+	int result = fd < 0 ? fd : memory_add(memory, pid, fd);
+
+	if (result) {
+		memory_note(memory, "cannot record process %d: %s", pid, failure_text(result));
+		memory->missed = memory->started;
+	}
+	return 0;
+}
+
+static int memory_take_found(void *context, pid_t pid, int fd)
+{
+	int result = memory_add(context, pid, fd);
+
+	return result == -EAGAIN ? 0 : result;
+}
+
+size_t memory_source_count(const struct memory_source *memory, pid_t pid)
+{
+	size_t count = 0;
+
+	for (const struct region_reader *reader = memory->readers; reader; reader = reader->next)
+		count += reader->pid == pid;
+	return count;
+}
+
+static int watch_search(struct memory_source *memory, struct watch *watch)
+{
+	int result = 0;
+
+	if (!watch->launched || !memory_source_count(memory, watch->pid))
+		result = finder_search_fds(watch->pid, memory_take_found, memory);
+	watch->due = clock_now() + watch->period;
+	watch->period = MIN(2 * watch->period, LAST_SEARCH_PERIOD);
+	return result;
+}
+
+int memory_source_watch(struct memory_source *memory, pid_t pid, bool launched, struct error *error)
+{
+	struct watch *watch;
+	int result;
+
+	if (array_reserve(memory->watches, memory->watch_capacity, memory->watch_count + 1))
+		return error_no_memory(error);
+	watch = &memory->watches[memory->watch_count++];
+	*watch = (struct watch){ pid, launched, FIRST_SEARCH_PERIOD, 0 };
+	if (launched)
+		return 0;
+
+	result = watch_search(memory, watch);
+	if (!result && !memory_source_count(memory, pid))
+		result = finder_search_maps(pid, memory_take_found, memory);
+	/* It may have made its region between the two searches. */
+	if (result == -EPERM && !watch_search(memory, watch) && memory_source_count(memory, pid))
+		result = 0;
+	if (result)
+		return error_set(error, result, "cannot record process %d: %s", pid,
+				 failure_text(result));
+	return 0;
+}
+
+static void watches_search(struct memory_source *memory, int64_t now)
+{
+	for (size_t i = 0; i < memory->watch_count; i++) {
+		struct watch *watch = &memory->watches[i];
+		int result = watch->pid && now >= watch->due ? watch_search(memory, watch) : 0;
+
+		/* A process that is exiting, or is in an exec, denies access for a moment. */
+		if (!result || result == -EACCES)
+			continue;
+		if (result != -ENOENT && result != -ESRCH && !watch->launched)
+			memory_note(memory, "cannot record process %d: %s", watch->pid,
+				    failure_text(result));
+		watch->pid = 0;
+	}
+}
+
+static void memory_remove(struct memory_source *memory, struct region_reader **link)
+{
+	struct region_reader *reader = *link;
+
+	for (size_t i = 0; i < memory->watch_count; i++)
+		if (memory->watches[i].pid == reader->pid) {
+			memory->watches[i].period = FIRST_SEARCH_PERIOD;
+			memory->watches[i].due = 0;
+		}
+	*link = reader->next;
+	region_reader_close(reader);
+}
+
+static int memory_drain_one(struct memory_source *memory, struct region_reader *reader,
+			    const struct event_sink *sink)
+{
+	bool was_sound = reader->state != REGION_SET_ASIDE;
+	int result = region_reader_drain(reader, sink);
+
+	if (was_sound && reader->state == REGION_SET_ASIDE)
+		memory_note(memory, "no longer recording process %d: %s", reader->pid,
+			    failure_text(-EBADMSG));
+	memory->fill = MAX(memory->fill, (double)reader->returned / MAX(reader->pool.limit, 1));
+	return result;
+}
+
+static int memory_drain(struct memory_source *memory, const struct event_sink *sink)
+{
+	struct region_context *context = &memory->context;
+	uint64_t invalid = context->invalid;
+	int result = 0;
+
+	memory->fill = 0;
+	for (struct region_reader **link = &memory->readers; !result && *link;) {
+		result = memory_drain_one(memory, *link, sink);
+		if ((*link)->gone)
+			memory_remove(memory, link);
+		else
+			link = &(*link)->next;
+	}
+	if (!result && context->invalid != invalid)
+		result = region_context_gap(context, sink, context->now, context->now,
+					    context->invalid - invalid);
+	if (!result && memory->missed)
+		result = region_context_gap(context, sink, context->previous, context->now, 0);
+	memory->missed = false;
+	return result ?: region_context_flush(context, sink);
+}
+
+static void memory_sample_clock(struct memory_source *memory)
+{
+	if (memory->context.contact.counter)
+		clock_map_add(&memory->context.clock, clock_counter_sample());
+	memory->context.now = clock_now();
+}
+
+static int memory_read(struct source *source, const struct event_sink *sink, bool last,
+		       struct error *error)
+{
+	struct memory_source *memory = container_of(source, struct memory_source, base);
+	int64_t start = clock_now();
+	struct region_reader *reader;
+	int result;
+
+	if (last)
+		listener_shut(&memory->listener);
+	result = listener_read(&memory->listener, memory_take_handed, memory);
+	if (!last)
+		watches_search(memory, start);
+	for (reader = memory->readers; last && reader; reader = reader->next)
+		region_reader_stop(reader);
+	for (reader = memory->readers; !result && reader; reader = reader->next)
+		result = region_reader_survey(reader);
+	memory_sample_clock(memory);
+	result = result ?: memory_drain(memory, sink);
+	memory->context.previous = start;
+	return result ? error_set(error, result, "cannot read events: %s", strerror(-result)) : 0;
+}
+
+int memory_source_start(struct memory_source *memory, struct error *error)
+{
+	listener_read(&memory->listener, memory_take_handed, memory);
+	memory->started = true;
+	memory->context.previous = clock_now();
+	for (struct region_reader *reader = memory->readers; reader; reader = reader->next)
+		if (region_reader_start(reader))
+			return error_no_memory(error);
+	return 0;
+}
+
+static void memory_close(struct source *source)
+{
+	struct memory_source *memory = container_of(source, struct memory_source, base);
+
+	listener_close(&memory->listener);
+	while (memory->readers)
+		memory_remove(memory, &memory->readers);
+	free(memory->watches);
+	free(memory);
+}
+
+static bool counter_is_wanted(void)
+{
+	const char *choice = getenv("STAGETRACE_CLOCK") ?: "";
+
+	return strcmp(choice, "monotonic") != 0 && clock_counter_is_steady();
+}
+
+int memory_source_open(struct memory_source **opened, struct names *names, int64_t buffer,
+		       note_handler *note, struct error *error)
+{
+	struct memory_source *memory = calloc(1, sizeof(*memory));
+	struct contact *contact;
+	int result;
+
+	if (!memory)
+		return error_no_memory(error);
+	contact = &memory->context.contact;
+	contact->chunk_limit = buffer / sizeof(struct chunk);
+	contact->counter = counter_is_wanted();
+	result = listener_open(&memory->listener, contact);
+	memory->base = (struct source){ memory_read, memory_close, memory->listener.fd };
+	if (result) {
+		memory_close(&memory->base);
+		return error_set(error, result, "cannot make a socket for traced programs: %s",
+				 strerror(-result));
+	}
+	snprintf(memory->variable, sizeof(memory->variable), CONTACT_VARIABLE "=" CONTACT_FORMAT,
+		 contact->address, contact->token, contact->user, contact->chunk_limit,
+		 contact->counter);
+	memory->context.space.names = names;
+	memory->note = note;
+	memory_sample_clock(memory);
+	memory->context.previous = memory->context.now;
+	*opened = memory;
+	return 0;
+}
+
+struct source *memory_source_base(struct memory_source *memory)
+{
+	return &memory->base;
+}
+
+const char *memory_source_variable(const struct memory_source *memory)
+{
+	return memory->variable;
+}
+
+struct memory_status memory_source_status(const struct memory_source *memory)
+{
+	struct memory_status status = { .regions_seen = memory->regions_seen,
+					.fill = memory->fill,
+					.invalid_events = memory->context.invalid };
+
+	for (const struct region_reader *reader = memory->readers; reader; reader = reader->next)
+		status.regions_alive++;
+	return status;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* The source for shared memory: every copy of the library, the GStreamer plugin's included. */
+#ifndef SOURCE_MEMORY_MEMORY_SOURCE_H
+#define SOURCE_MEMORY_MEMORY_SOURCE_H
+
+#include <sys/types.h>
+
+#include "model/names.h"
+#include "source/source.h"
+
+#define MEMORY_MIN_BUFFER (4LL << 10)
+#define MEMORY_DEFAULT_BUFFER (32LL << 20)
+#define MEMORY_MAX_BUFFER (256LL << 20)
+
+/* Is told, in one line, of trouble that does not end the recording. */
+typedef void note_handler(const char *text);
+
+struct memory_status {
+	size_t regions_seen;
+	size_t regions_alive;
+	/* The largest share of its buffer that any region used in the latest pass. */
+	double fill;
+	uint64_t invalid_events;
+};
+
+struct memory_source;
+
+/* @buffer is the most ring memory of one region. @names outlives the source. */
+int memory_source_open(struct memory_source **memory, struct names *names, int64_t buffer,
+		       note_handler *note, struct error *error);
+
+/* Closing this closes the source. */
+struct source *memory_source_base(struct memory_source *memory);
+
+/* NAME=VALUE: a process with this in its environment hands its region over as it loads. */
+const char *memory_source_variable(const struct memory_source *memory);
+
+/*
+ * Find the regions that a running process has, and keep looking for more. One that we have
+ * @launched is searched only as a last resort, in case it has cleared its environment.
+ */
+int memory_source_watch(struct memory_source *memory, pid_t pid, bool launched,
+			struct error *error);
+
+/* How many regions @pid has now. */
+size_t memory_source_count(const struct memory_source *memory, pid_t pid);
+
+/* Until this call, regions are held with their gates shut. */
+int memory_source_start(struct memory_source *memory, struct error *error);
+
+struct memory_status memory_source_status(const struct memory_source *memory);
+
+#endif

@@ -1,0 +1,354 @@
+// SPDX-License-Identifier: MIT
+#include "source/memory/region_reader.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/util.h"
+
+/* Thread ids are below 2^22. */
+#define THREAD_BITS 22
+/* No machine loses events faster. */
+#define MOST_LOST_PER_NS 64
+/* Covers the error of the clock map. */
+#define GAP_MARGIN NS_PER_US
+
+_Static_assert((int)RECORD_BEGIN == EVENT_BEGIN && (int)RECORD_END == EVENT_END &&
+		       (int)RECORD_DROP == EVENT_DROP && (int)RECORD_SPAN == EVENT_SPAN &&
+		       (int)RECORD_CLOSE == EVENT_CLOSE,
+	       "a record's kind is its event's");
+
+/* Only a sealed file of ordinary memory can neither shrink under us, fault nor make us wait. */
+static int file_check(int fd, struct stat *status)
+{
+	int seals = fcntl(fd, F_GET_SEALS);
+	struct statfs system;
+
+	if (seals < 0 || fstatfs(fd, &system) || system.f_type != TMPFS_MAGIC)
+		return -EBADMSG;
+	if (!(seals & F_SEAL_SHRINK))
+		return -EAGAIN;
+	if (fstat(fd, status) || status->st_size <= (off_t)region_size(0) ||
+	    status->st_size > (off_t)region_size(REGION_CHUNKS))
+		return -EBADMSG;
+	return 0;
+}
+
+static int reader_map(struct region_reader *reader, uint32_t capacity)
+{
+	uint32_t magic, version, fresh;
+	struct pool *pool = &reader->pool;
+
+	if (pread(reader->fd, &magic, 4, offsetof(struct region, magic)) != 4 ||
+	    pread(reader->fd, &version, 4, offsetof(struct region, version)) != 4 ||
+	    pread(reader->fd, &fresh, 4, offsetof(struct region, pool.fresh)) != 4)
+		return -EBADMSG;
+	if (magic != REGION_MAGIC)
+		return magic ? -EBADMSG : -EAGAIN;
+	if (version != REGION_VERSION)
+		return -EPROTO;
+	if (!region_lock(reader->fd, SIDE_RECORDER))
+		return -EBUSY;
+
+	pool->limit = MIN(reader->context->contact.chunk_limit, capacity);
+	/* A killed recorder may have left the gate open, with a higher limit than ours. */
+	pool->mapped = sizeof(void *) == 8 ? capacity : MIN(MAX(pool->limit, 2 * fresh), capacity);
+	reader->region = mmap(NULL, region_size(pool->mapped), PROT_READ | PROT_WRITE, MAP_SHARED,
+			      reader->fd, 0);
+	if (reader->region == MAP_FAILED)
+		return -errno;
+	madvise(reader->region, region_size(pool->mapped), MADV_DONTDUMP);
+	reader->handles.region = pool->region = reader->region;
+	return 0;
+}
+
+int region_reader_open(struct region_reader **opened, struct region_context *context, int fd,
+		       pid_t pid)
+{
+	struct region_reader *reader;
+	struct stat status;
+	char path[32];
+	int result = file_check(fd, &status);
+
+	if (result)
+		return result;
+	reader = calloc(1, sizeof(*reader));
+	if (!reader)
+		return -ENOMEM;
+	reader->context = context;
+	reader->handles.space = &context->space;
+	reader->pid = pid;
+	reader->inode = status.st_ino;
+	/* A description of our own, so that its lock dies with us. */
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	reader->fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+	if (reader->fd < 0) {
+		result = -errno;
+		goto free_reader;
+	}
+	result = reader_map(reader, (status.st_size - region_size(0)) / sizeof(struct chunk));
+	if (result)
+		goto close_fd;
+	/* In another pid namespace, its thread ids may be anybody's. */
+	if (load_relaxed(&reader->region->pid) != (uint32_t)pid)
+		reader->thread_offset = (pid % (UINT32_MAX >> THREAD_BITS) + 1) << THREAD_BITS;
+	*opened = reader;
+	return 0;
+
+close_fd:
+	close(reader->fd);
+free_reader:
+	free(reader);
+	return result;
+}
+
+void region_reader_stop(struct region_reader *reader)
+{
+	reader->stopped = true;
+	store_release(&reader->region->gate, 0);
+}
+
+void region_reader_close(struct region_reader *reader)
+{
+	if (!reader)
+		return;
+	region_reader_stop(reader);
+	reader->region->contact.address = 0;
+	munmap(reader->region, region_size(reader->pool.mapped));
+	close(reader->fd);
+	pool_release(&reader->pool);
+	handles_release(&reader->handles);
+	free(reader);
+}
+
+/* Nonsense in a region is no failure of the recording. */
+static int reader_judge(struct region_reader *reader, int result)
+{
+	if (result != -EBADMSG)
+		return result;
+	region_reader_stop(reader);
+	reader->state = REGION_BROKEN;
+	return 0;
+}
+
+int region_reader_start(struct region_reader *reader)
+{
+	const struct contact *contact = &reader->context->contact;
+	struct region *region = reader->region;
+	int result;
+
+	reader->state = REGION_RECORDING;
+	reader->gate = load_acquire(&region->gate);
+	if (reader->gate && load_relaxed(&region->contact.token) == contact->token) {
+		pool_adopt(&reader->pool);
+		return 0;
+	}
+
+	region_reader_stop(reader);
+	region->contact = *contact;
+	result = pool_reclaim(&reader->pool);
+	if (result)
+		return reader_judge(reader, result);
+	store_relaxed(&region->lost.since, 0);
+	reader->lost = load_relaxed(&region->lost.count);
+	reader->gate = region_open_gate(region, contact->counter);
+	reader->stopped = false;
+	return 0;
+}
+
+int region_reader_survey(struct region_reader *reader)
+{
+	uint32_t gate;
+
+	/* First, so that all that it wrote before it went is found below. */
+	reader->gone = !region_is_locked(reader->fd, SIDE_LIBRARY);
+	if (reader->state != REGION_RECORDING)
+		return 0;
+	gate = load_relaxed(&reader->region->gate);
+	if (load_relaxed(&reader->region->magic) != REGION_MAGIC ||
+	    gate != (reader->stopped ? 0 : reader->gate))
+		return reader_judge(reader, -EBADMSG);
+	return reader_judge(reader, pool_survey(&reader->pool));
+}
+
+int region_context_flush(struct region_context *context, const struct event_sink *sink)
+{
+	size_t count = context->batch_count;
+
+	context->batch_count = 0;
+	return count ? sink->write(sink->context, context->batch, count) : 0;
+}
+
+/* The next event has been filled in. */
+static int context_commit(struct region_context *context, const struct event_sink *sink)
+{
+	if (++context->batch_count < ARRAY_SIZE(context->batch))
+		return 0;
+	return region_context_flush(context, sink);
+}
+
+int region_context_gap(struct region_context *context, const struct event_sink *sink, int64_t from,
+		       int64_t to, uint64_t count)
+{
+	context->batch[context->batch_count] = (struct event){
+		.kind = EVENT_GAP,
+		.time = from - GAP_MARGIN,
+		.key = to + GAP_MARGIN,
+		.arg = (int64_t)count,
+		.stream = DOMAIN_MEMORY,
+	};
+	return context_commit(context, sink);
+}
+
+static bool span_convert(const struct record *record, struct event *event)
+{
+	if (record->arg > record->time || record->arg < -EVENT_TIME_LIMIT ||
+	    record->time > EVENT_TIME_LIMIT || record->time - record->arg > EVENT_TIME_LIMIT)
+		return false;
+	event->time = record->time;
+	event->arg = record->time - record->arg;
+	return true;
+}
+
+static bool stamp_convert(const struct region_context *context, const struct record *record,
+			  bool counter, struct event *event)
+{
+	if (counter) {
+		if (!clock_map_convert(&context->clock, record->time, &event->time))
+			return false;
+	} else {
+		if (record->time <= 0 || record->time > context->now + NS_PER_S)
+			return false;
+		event->time = record->time;
+	}
+	/* Within one tick of a slow clock, a begin comes before an end, and that before a close. */
+	if (event->kind != EVENT_BEGIN && event->kind < EVENT_RAW)
+		event->time += event->kind == EVENT_CLOSE ? 2 : 1;
+	return true;
+}
+
+/* Fails with -ENOMEM, or with another errno for a record that is not valid. */
+static int record_convert(struct region_reader *reader, const struct record *record, bool counter,
+			  struct event *event)
+{
+	*event = (struct event){ .kind = RECORD_KIND(record->tag), .key = record->key };
+	if (event->kind == EVENT_SPAN ? !span_convert(record, event) :
+					!stamp_convert(reader->context, record, counter, event))
+		return -EINVAL;
+	if (event->kind >= EVENT_RAW) {
+		event->flags = RECORD_FLAGS(record->tag);
+		event->stage = RECORD_STAGE(record->tag);
+		event->stream = record->stream;
+		event->arg = (uint32_t)record->arg;
+		return 0;
+	}
+	if (event->kind > EVENT_CLOSE)
+		return -EINVAL;
+	if (event->kind != EVENT_CLOSE) {
+		int stage = handles_stage(&reader->handles, RECORD_STAGE(record->tag));
+
+		if (stage < 0)
+			return stage;
+		event->stage = stage;
+	}
+	return handles_stream(&reader->handles, record->stream, event);
+}
+
+/* @latest keeps a thread's times from stepping back, so that the merge keeps their order. */
+static int record_read(struct region_reader *reader, const struct record *shared, bool counter,
+		       uint32_t thread, int64_t *latest, const struct event_sink *sink)
+{
+	struct region_context *context = reader->context;
+	struct event *event = &context->batch[context->batch_count];
+	struct record record = *(const volatile struct record *)shared;
+	int result = record_convert(reader, &record, counter, event);
+
+	if (unlikely(result)) {
+		context->invalid += record_weight(record.tag);
+		return result == -ENOMEM ? result : 0;
+	}
+	if (event->kind != EVENT_SPAN)
+		*latest = event->time = MAX(event->time, *latest);
+	event->thread = thread % (1U << THREAD_BITS) + reader->thread_offset;
+	return context_commit(context, sink);
+}
+
+static int chunks_drain(struct region_reader *reader, const struct event_sink *sink)
+{
+	struct pool *pool = &reader->pool;
+	int result = 0;
+
+	for (size_t i = 0; !result && i < pool->loan_count; i++) {
+		struct loan *loan = &pool->loans[i];
+		const struct record *records = region_chunk(pool->region, loan->index)->records;
+
+		if (i && loan[-1].thread == loan->thread && loan[-1].depth == loan->depth)
+			loan->latest = MAX(loan->latest, loan[-1].latest);
+		while (!result && loan->read < loan->available)
+			result = record_read(reader, &records[loan->read++],
+					     reader->gate & GATE_COUNTER, loan->thread,
+					     &loan->latest, sink);
+	}
+	reader->returned = pool_return(pool);
+	return result;
+}
+
+/* The load-phase records that were made before our gate opened. */
+static int kept_drain(struct region_reader *reader, const struct event_sink *sink)
+{
+	uint32_t count = load_relaxed(&reader->region->kept_count);
+	int result = 0;
+
+	for (; !result && reader->kept_read < MIN(count, REGION_KEPT); reader->kept_read++) {
+		const struct region_kept *kept = &reader->region->kept[reader->kept_read];
+		int64_t latest = 0;
+
+		if (!load_acquire(&kept->ready))
+			break;
+		if (load_relaxed(&kept->gate) != reader->gate)
+			result = record_read(reader, &kept->record, false,
+					     load_relaxed(&kept->thread), &latest, sink);
+	}
+	return result;
+}
+
+static int losses_drain(struct region_reader *reader, const struct event_sink *sink)
+{
+	struct region_context *context = reader->context;
+	int64_t since = __atomic_exchange_n(&reader->region->lost.since, 0, __ATOMIC_SEQ_CST);
+	uint64_t count = __atomic_load_n(&reader->region->lost.count, __ATOMIC_SEQ_CST);
+	uint64_t lost = count - reader->lost;
+	int64_t now;
+
+	if (!lost)
+		return 0;
+	now = clock_now();
+	if (lost / MOST_LOST_PER_NS > (uint64_t)(now - context->previous))
+		return reader_judge(reader, -EBADMSG);
+	reader->lost = count;
+	if (since < context->previous || since > now)
+		since = context->previous;
+	return region_context_gap(context, sink, since, now, lost);
+}
+
+int region_reader_drain(struct region_reader *reader, const struct event_sink *sink)
+{
+	struct region_context *context = reader->context;
+	int result = 0;
+
+	reader->returned = 0;
+	if (reader->state == REGION_RECORDING) {
+		result = kept_drain(reader, sink) ?: chunks_drain(reader, sink);
+		result = result ?: losses_drain(reader, sink);
+	}
+	if (result || reader->state != REGION_BROKEN)
+		return result;
+	reader->state = REGION_SET_ASIDE;
+	return region_context_gap(context, sink, context->previous, context->now, 0);
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Turns one region's records into events. The recorder may be root and the program hostile: a
+ * region that makes no sense is set aside, and costs nothing but its own events.
+ */
+#ifndef SOURCE_MEMORY_REGION_READER_H
+#define SOURCE_MEMORY_REGION_READER_H
+
+#include <sys/types.h>
+
+#include "model/clock.h"
+#include "source/memory/handles.h"
+#include "source/memory/pool.h"
+
+/* What all regions share. */
+struct region_context {
+	struct contact contact;
+	struct handle_space space;
+	struct clock_map clock;
+	int64_t now; /* no earlier than any stamp that has been surveyed */
+	int64_t previous; /* the start of the previous pass */
+	uint64_t invalid; /* events that were lost to a bad handle or bad times */
+	struct event batch[512];
+	size_t batch_count;
+};
+
+enum region_state {
+	REGION_WAITING,
+	REGION_RECORDING,
+	REGION_BROKEN, /* but the loss is yet to be told */
+	REGION_SET_ASIDE,
+};
+
+struct region_reader {
+	struct region_reader *next;
+	struct region_context *context;
+	struct region *region;
+	enum region_state state;
+	bool stopped; /* we have shut its gate */
+	bool gone; /* the program has exited, or replaced itself */
+	int fd;
+	pid_t pid;
+	ino_t inode;
+	uint32_t thread_offset;
+	uint32_t gate;
+	uint32_t kept_read;
+	uint32_t returned; /* chunks, in the latest pass */
+	uint64_t lost;
+	struct pool pool;
+	struct handles handles;
+};
+
+/*
+ * @fd, which stays the caller's, may be anything. Fails with -EBUSY if the region has a recorder,
+ * -EAGAIN if it is not ready, -EPROTO if it is of another version and -EBADMSG if it is none.
+ */
+int region_reader_open(struct region_reader **reader, struct region_context *context, int fd,
+		       pid_t pid);
+void region_reader_close(struct region_reader *reader);
+
+/* Open the gate, unless the program has opened it for us. Gives 0 or -ENOMEM. */
+int region_reader_start(struct region_reader *reader);
+/* Shut the gate. Children that the program forks still report to us. */
+void region_reader_stop(struct region_reader *reader);
+
+/* A pass surveys each region, samples the clock, drains each, and flushes. */
+int region_reader_survey(struct region_reader *reader);
+int region_reader_drain(struct region_reader *reader, const struct event_sink *sink);
+int region_context_flush(struct region_context *context, const struct event_sink *sink);
+
+/* Report @count events, or zero for an unknown number, as lost between two times. */
+int region_context_gap(struct region_context *context, const struct event_sink *sink, int64_t from,
+		       int64_t to, uint64_t count);
+
+#endif
