@@ -15,6 +15,7 @@
 #include "cli/output.h"
 #include "formats/report.h"
 #include "store/dump_reader.h"
+#include "store/read_ahead.h"
 
 static int check_usage(const char *command, int count, const struct selection *selection)
 {
@@ -113,7 +114,8 @@ int input_open(struct input *input, const char *command, int count, char **opera
 	if (open_file(input, operands[0], &error) ||
 	    (input->windowed && make_seekable(input, &error)) ||
 	    dump_reader_open(&input->trace, input->fd, input->path, &error) ||
-	    (input->windowed && choose_window(input, selection, &error))) {
+	    (input->windowed && choose_window(input, selection, &error)) ||
+	    read_ahead_start(&input->trace, &error)) {
 		input_close(input);
 		return cli_fail(EXIT_FAILED, "%s", error.text);
 	}
