@@ -42,8 +42,8 @@ stagetrace_stage_t stagetrace_stage(const char *pipeline, const char *module, co
 				    uint32_t flags);
 
 /*
- * Open a stream, such as a camera. Streams of one name share a row in the report, but a frame
- * must end with the handle that began it. While 16,383 names are open, others share one row.
+ * Open a stream, such as a camera. Each call gives a new handle, and those of one name share a row
+ * in the report. While 16,383 names are open, any others share one row.
  */
 stagetrace_stream_t stagetrace_stream_open(const char *name);
 

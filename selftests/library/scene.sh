@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# For scripts that record scene.c. Source it after tap.sh.
+
+SCENE=$BUILD/selftests/library/scene
+
+# report [DUMP]: leaves the figures in report.json.
+report() {
+	stagetrace report --format json "${1:-run.stg}" >report.json
+}
+
+# record_scene NAME [ARGUMENT...]: into run.stg, and then report.
+record_scene() {
+	expect_status 0 stagetrace record --force -o run.stg -- "$SCENE" "$@"
+	report
+}
+
+# expect_frames COUNT: just so many went through "work", and nothing else befell any.
+expect_frames() {
+	expect_json report.json ".lost_events == 0 and (stage(\"work\")
+		| [.completed, .dropped, .ongoing, .unknown, .unmatched]) == [$1, 0, 0, 0, 0]"
+}
+
+# wait_status STATUS PID
+wait_status() {
+	local status=0
+
+	wait "$2" || status=$?
+	expect_equal $status "$1"
+}

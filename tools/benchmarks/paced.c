@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+/*
+ * paced THREADS RATE SECONDS: each thread emits RATE events a second.
+ * Prints its own peak memory in MiB, and what its parent, the recorder, took meanwhile: the
+ * percentage of a core, and wake-ups a second.
+ */
+#include <glob.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <stagetrace.h>
+
+#include "base/util.h"
+#include "sdk/counter.h"
+
+#define MAX_THREADS 1024
+
+static long rate, seconds;
+
+static void *thread_run(void *index)
+{
+	stagetrace_stage_t stage = stagetrace_stage("bench", "work", "PROCESS", 0);
+	int64_t start = monotonic_read(), frames = rate * seconds / 2;
+	stagetrace_stream_t stream;
+	char name[32];
+
+	snprintf(name, sizeof(name), "cam%ld", (long)index);
+	stream = stagetrace_stream_open(name);
+	for (int64_t frame = 0; frame < frames; frame++) {
+		int64_t early = start + frame * 2 * NS_PER_S / rate - monotonic_read();
+
+		if (early > NS_PER_MS)
+			usleep(early / NS_PER_US);
+		stagetrace_begin(stage, stream, frame);
+		stagetrace_end(stage, stream, frame);
+	}
+	return NULL;
+}
+
+/* The sum of the numbers after @label, in the files that match. */
+static double proc_sum(pid_t pid, const char *files, const char *label)
+{
+	char line[256];
+	double sum = 0;
+	glob_t found;
+
+	snprintf(line, sizeof(line), "/proc/%d/%s", pid, files);
+	if (glob(line, 0, NULL, &found))
+		exit(1);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		FILE *file = fopen(found.gl_pathv[i], "r");
+
+		if (!file)
+			exit(1);
+		while (fgets(line, sizeof(line), file))
+			if (!strncmp(line, label, strlen(label)))
+				sum += atof(line + strlen(label));
+		fclose(file);
+	}
+	globfree(&found);
+	return sum;
+}
+
+static double parent_seconds(void)
+{
+	struct timespec used;
+	clockid_t clock;
+
+	if (clock_getcpuclockid(getppid(), &clock) || clock_gettime(clock, &used))
+		exit(1);
+	return (double)used.tv_sec + (double)used.tv_nsec / NS_PER_S;
+}
+
+static double parent_wakeups(void)
+{
+	return proc_sum(getppid(), "task/*/status", "voluntary_ctxt_switches:");
+}
+
+int main(int argc, char **argv)
+{
+	long count = argc == 4 ? atol(argv[1]) : 0;
+	pthread_t threads[MAX_THREADS];
+	double cpu, wakeups;
+
+	if (count < 1 || count > MAX_THREADS)
+		return 2;
+	rate = atol(argv[2]);
+	seconds = atol(argv[3]);
+	/* The recorder's own start is not part of its steady cost. */
+	usleep(200000);
+	cpu = parent_seconds();
+	wakeups = parent_wakeups();
+	for (long i = 0; i < count; i++)
+		if (pthread_create(&threads[i], NULL, thread_run, (void *)i))
+			return 1;
+	for (long i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+	printf("%f %f %f\n", proc_sum(getpid(), "status", "VmHWM:") / 1024,
+	       100 * (parent_seconds() - cpu) / (double)seconds,
+	       (parent_wakeups() - wakeups) / (double)seconds);
+	return 0;
+}

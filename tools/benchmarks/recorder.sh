@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash disable=SC2016
+# What the recorder keeps up with, and what it costs, with default settings.
+. "$(dirname "$0")/lib.sh"
+
+# missing EVENTS COMMAND...: how many of them are not in the dump.
+missing() {
+	stagetrace record --force -o run.stg -- "${@:2}" >out 2>/dev/null
+	stagetrace report --format json run.stg | jq "$1 - .events"
+}
+
+# figure COLUMN THREADS RATE SECONDS: from a run that lost nothing.
+figure() {
+	[[ $(missing $(($2 * $3 * $4)) "$BIN/paced" "${@:2}") == 0 ]]
+	cut -d ' ' -f "$1" out
+}
+
+# added_memory SECONDS: beyond the same threads with no recorder.
+added_memory() {
+	local with without
+
+	with=$(figure 1 128 100 "$1")
+	without=$("$BIN/paced" 128 100 1 | cut -d ' ' -f 1)
+	jq -n "$with - $without"
+}
+
+measure 'lost of 500,000 events/s' events '<=0' 'missing 1000000 "$BIN/paced" 1 500000 2'
+measure 'lost of 5,000,000 events/s' events - 'missing 10000000 "$BIN/paced" 1 5000000 2'
+measure 'lost of bursts of 20,000' events '<=0' 'missing 1020000 "$BIN/emit" pairs'
+measure 'added to 128 threads at 100/s, in 2 s' MiB '<=16' 'added_memory 2'
+REPEATS=1 measure 'added to 128 threads at 100/s, in 30 s' MiB '<=16' 'added_memory 30'
+measure 'recorder CPU at 10,000 events/s' % '<=0.5' 'figure 2 1 10000 3'
+measure 'recorder wake-ups at 10,000 events/s' /s '<=20' 'figure 3 1 10000 3'

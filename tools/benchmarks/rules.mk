@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: MIT
+# Every tools/benchmarks/NAME.c is a program for the scripts to run. Each may call anything in user/
+# but the commands, and links the shared library, as a user's program does.
+
+BENCH_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tools/benchmarks/*.c))
+
+$(O)/tools/benchmarks/%.o: EXTRA_FLAGS += -Itools/benchmarks
+$(O)/tools/benchmarks/emit_lttng: LIBS += $(shell $(PKG_CONFIG) --silence-errors --libs lttng-ust)
+# So that installing the peer is noticed.
+$(O)/tools/benchmarks/emit_lttng.o: FORCE
+
+$(BENCH_PROGRAMS): %: %.o $(O)/core.a $(SHARED)
+	$(link) $< $(O)/core.a -L$(O)/lib -Wl,--as-needed,-rpath,'$$ORIGIN/../../lib' -lstagetrace $(LIBS)
+
+benchmarks: all $(BENCH_PROGRAMS)
+
+.PHONY: benchmarks
