@@ -73,7 +73,7 @@ static void explain_silence(const struct session *session)
 	if (session->info.start.monotonic < session->begin_at)
 		cli_note(
 			"nothing was recorded: it ended before the delay did; try a shorter --delay");
-	else if (session->memory_status.regions_seen)
+	else if (session->found)
 		cli_note("nothing was recorded: tracing was loaded, but no frame passed meanwhile; "
 			 "check that the pipeline plays, or that stagetrace_begin() is reached");
 	else if (!settings->command)

@@ -164,8 +164,7 @@ static int record_run(struct session *session, const struct settings *settings)
 	status = target_wait(&session->target);
 	if (result || finished)
 		return status ?: EXIT_FAILED;
-	if (settings->session.pids.count && !session->events &&
-	    !session->memory_status.regions_seen)
+	if (settings->session.pids.count && !session->events && !session->found)
 		return EXIT_FAILED;
 	return status;
 }

@@ -32,6 +32,7 @@ enum stage_flag {
 	STAGE_ASYNC =
 		1 << 4, /* works on threads of its own, so its working time is an upper bound */
 	STAGE_PIECES = 1 << 5, /* handles packets or chunks of bytes, not whole frames */
+	STAGE_UNLINKED = 1 << 6, /* a source fed from outside: the time before it is not known */
 };
 
 struct stage_name {

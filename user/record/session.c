@@ -11,6 +11,7 @@
 #include "base/array.h"
 #include "base/util.h"
 #include "model/clock.h"
+#include "source/bpf/gst_probes.h"
 
 /* With the dump's thread, this stays under 20 wake-ups a second. */
 #define LONGEST_PERIOD (60 * NS_PER_MS)
@@ -54,6 +55,26 @@ int session_add_source(struct session *session, struct source *source, struct er
 	return 0;
 }
 
+/* Trouble with a process that has the library too does not keep its stages from being recorded. */
+static int session_open_probes(struct session *session, pid_t pid, struct error *error)
+{
+#if WITH_BPF
+	const struct session_settings *settings = session->settings;
+	struct source *source;
+	int result = gst_probes_open(&source, pid, settings->buffer, settings->note, error);
+
+	if (result && memory_source_count(session->memory, pid)) {
+		settings->note(error->text);
+		return 0;
+	}
+	result = result ?: session_add_source(session, source, error);
+	if (result)
+		return result;
+	session->probes[session->probe_count++] = source;
+#endif
+	return 0;
+}
+
 static int session_open_sources(struct session *session, struct error *error)
 {
 	const struct session_settings *settings = session->settings;
@@ -64,6 +85,8 @@ static int session_open_sources(struct session *session, struct error *error)
 		result = session_add_source(session, memory_source_base(session->memory), error);
 	for (size_t i = 0; !result && i < settings->pids.count; i++)
 		result = memory_source_watch(session->memory, settings->pids.pids[i], false, error);
+	for (size_t i = 0; !result && i < settings->pids.count; i++)
+		result = session_open_probes(session, settings->pids.pids[i], error);
 	return result;
 }
 
@@ -79,7 +102,6 @@ int session_open(struct session *session, const struct session_settings *setting
 	int result;
 
 	*session = (struct session){ .settings = settings,
-				     .merged = { session_store, session },
 				     .end_at = INT64_MAX,
 				     .period = SHORTEST_PERIOD };
 	result = target_open(&session->target, &settings->pids, error);
@@ -88,7 +110,10 @@ int session_open(struct session *session, const struct session_settings *setting
 	if (result)
 		return result;
 	session->profile = profile_new(&session->names, WINDOW_ALL);
-	if (!session->profile)
+	session->gst =
+		gst_interpreter_new(&session->names, (struct event_sink){ session_store, session });
+	session->merged = (struct event_sink){ gst_interpreter_write, session->gst };
+	if (!session->profile || !session->gst)
 		return error_no_memory(error);
 	return session_open_sources(session, error);
 }
@@ -183,7 +208,8 @@ static int session_pass(struct session *session, bool last, struct error *error)
 	int result = 0;
 
 	for (size_t i = 0; !result && i < session->source_count; i++)
-		result = session->sources[i]->read(session->sources[i], &sink, last, error);
+		if (session->dump || session->sources[i] == memory_source_base(session->memory))
+			result = session->sources[i]->read(session->sources[i], &sink, last, error);
 	session->memory_status = memory_source_status(session->memory);
 	session_pace(session, start - session->pass_at);
 	session->pass_at = start;
@@ -195,6 +221,8 @@ static int session_pass(struct session *session, bool last, struct error *error)
 	limit = start - (merge_held(&session->merge) > FLOOD_EVENTS ? FLOOD_HOLD_BACK : HOLD_BACK);
 	result = merge_flush(&session->merge, clock_now(), last ? INT64_MAX : limit,
 			     &session->merged);
+	if (last && !result)
+		result = gst_interpreter_finish(session->gst, session->info.end.monotonic);
 	return result ? error_set(error, result, "cannot merge events: %s", strerror(-result)) : 0;
 }
 
@@ -233,6 +261,11 @@ int session_finish(struct session *session, struct error *error)
 	struct error ignored;
 
 	result = result ?: session_pass(session, true, error);
+	session->found = session->memory_status.regions_seen;
+#if WITH_BPF
+	for (size_t i = 0; i < session->probe_count; i++)
+		session->found |= gst_probes_attached(session->probes[i]);
+#endif
 	session_close_sources(session);
 	if (session->dump)
 		session->unwritten_events = dump_writer_lost(session->dump);
@@ -251,6 +284,7 @@ void session_close(struct session *session)
 	free(session->sources);
 	dump_writer_close(session->dump, clock_pair_now(), &ignored);
 	merge_release(&session->merge);
+	gst_interpreter_free(session->gst);
 	profile_free(session->profile);
 	names_release(&session->names);
 	target_close(&session->target);

@@ -11,6 +11,7 @@
 #include "profile/profile.h"
 #include "record/merge.h"
 #include "record/target.h"
+#include "source/gst/interpreter.h"
 #include "source/memory/memory_source.h"
 #include "store/dump_writer.h"
 
@@ -33,9 +34,13 @@ struct session {
 	size_t source_count, source_capacity;
 	struct memory_source *memory; /* one of them */
 	struct memory_status memory_status; /* as of the latest pass */
+	struct source *probes[TARGET_MAX_PIDS]; /* those of them that probe for GStreamer */
+	size_t probe_count;
+	bool found; /* some process had something to trace; set by session_finish() */
 
 	struct merge merge;
 	struct event_sink merged; /* what follows the merge */
+	struct gst_interpreter *gst;
 	int output;
 	struct dump_writer *dump; /* NULL until the recording begins */
 	struct profile *profile; /* NULL if it could not keep up */

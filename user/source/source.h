@@ -8,6 +8,9 @@
 #include "base/error.h"
 #include "model/event.h"
 
+/* Is told, in one line, of trouble that does not end the recording. */
+typedef void note_handler(const char *text);
+
 /* Each source embeds one, and has an open function of its own that takes the names. */
 struct source {
 	/*

@@ -12,9 +12,6 @@
 #define MEMORY_DEFAULT_BUFFER (32LL << 20)
 #define MEMORY_MAX_BUFFER (256LL << 20)
 
-/* Is told, in one line, of trouble that does not end the recording. */
-typedef void note_handler(const char *text);
-
 struct memory_status {
 	size_t regions_seen;
 	size_t regions_alive;

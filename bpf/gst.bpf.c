@@ -1,0 +1,378 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * Uprobes on libgstreamer that give the records of uapi/gst_record.h, as the plugin in user/gst/
+ * does. One copy is loaded for each process.
+ *
+ * A thread's state is touched by that thread alone. The counters in "control" are added to
+ * atomically, and read by the loader.
+ */
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "gst_abi.h"
+#include "registers.h"
+#include "uapi/gst_probes.h"
+
+/* The kernel's MAX_URETPROBE_DEPTH: a call nested deeper gets no return probe. */
+#define MAX_DEPTH 64
+
+struct thread {
+	__u32 depth;
+	__u32 flags; /* for its next record */
+	__u64 pulled[MAX_DEPTH]; /* where each call will put its buffer; zero for a push */
+};
+
+struct link_key {
+	__u64 thread;
+	__u64 pad;
+};
+
+struct link_seen {
+	__u64 peer;
+	__u64 generation;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct gst_probe_control);
+} control SEC(".maps");
+
+/* The loader sizes it. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 4096);
+	__type(key, __u32);
+	__type(value, struct thread);
+} threads SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 16384);
+	__type(key, struct link_key);
+	__type(value, struct link_seen);
+} links SEC(".maps");
+
+/* Too large for the stack. */
+static struct thread new_thread;
+
+struct context {
+	struct gst_probe_control *control;
+	struct thread *thread;
+	__u32 id;
+};
+
+/* Zero where the process has no such memory. */
+#define read_field(type, object, offset)                                                     \
+	({                                                                                   \
+		type value_;                                                                 \
+		bpf_probe_read_user(&value_, sizeof(value_), (void *)((object) + (offset))); \
+		value_;                                                                      \
+	})
+
+#define read_name(to, object) \
+	bpf_probe_read_user_str(to, sizeof(to), (void *)read_field(__u64, object, ABI_OBJECT_NAME))
+
+/*
+ * Return probes fire for every process that anyone probes there. So only an entry, which the kernel
+ * does filter, may @create a thread's state.
+ */
+static __always_inline bool context_get(struct context *context, bool create)
+{
+	__u32 zero = 0, id = bpf_get_current_pid_tgid();
+
+	context->id = id;
+	context->control = bpf_map_lookup_elem(&control, &zero);
+	if (!context->control || !context->control->enabled)
+		return false;
+	context->thread = bpf_map_lookup_elem(&threads, &id);
+	if (!context->thread && create) {
+		bpf_map_update_elem(&threads, &id, &new_thread, BPF_ANY);
+		context->thread = bpf_map_lookup_elem(&threads, &id);
+		if (!context->thread)
+			__sync_fetch_and_add(&context->control->lost, 1);
+	}
+	return context->thread;
+}
+
+/* The recorder comes by regularly, so it is woken only when the ring is filling up. */
+static __always_inline __u64 wakeup(void)
+{
+	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >
+			       bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4 ?
+		       BPF_RB_FORCE_WAKEUP :
+		       BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline void record_stamp(const struct context *context,
+					 struct gst_probe_record *record)
+{
+	record->time = bpf_ktime_get_ns();
+	record->thread = context->id;
+	record->flags |= context->thread->flags;
+	context->thread->flags = 0;
+}
+
+static __always_inline void record_lose(const struct context *context)
+{
+	__sync_fetch_and_add(&context->control->lost, 1);
+	context->thread->flags = GST_RECORD_AFTER_LOSS;
+}
+
+static __always_inline void emit(const struct context *context, struct gst_probe_record record)
+{
+	record_stamp(context, &record);
+	if (bpf_ringbuf_output(&ring, &record, sizeof(record), wakeup()))
+		record_lose(context);
+}
+
+static __always_inline struct gst_probe_record buffer_record(__u8 kind, __u32 id, __u64 buffer)
+{
+	struct gst_probe_record record = { .kind = kind, .id = id, .key = GST_RECORD_NO_PTS };
+
+	if (buffer) {
+		record.key = read_field(__s64, buffer, ABI_BUFFER_PTS);
+		record.arg = gst_record_tag(buffer, record.key,
+					    read_field(__u64, buffer, ABI_BUFFER_OFFSET));
+	}
+	return record;
+}
+
+static __always_inline void describe_ancestors(__u64 element, struct gst_end_info *end)
+{
+	__u64 outer = element, bin = 0;
+
+	for (int depth = 0; depth < GST_RECORD_MAX_BINS; depth++) {
+		__u64 parent = read_field(__u64, outer, ABI_OBJECT_PARENT);
+
+		if (!parent)
+			break;
+		bin = outer;
+		outer = parent;
+	}
+	end->pipeline = outer;
+	read_name(end->pipeline_name, outer);
+	if (bin && bin != element)
+		read_name(end->bin, bin);
+}
+
+static __noinline void describe_end(__u64 pad, struct gst_end_info *end, __u64 ghost_function)
+{
+	__u64 element, class;
+	__u32 flags;
+
+	if (!pad)
+		return;
+	read_name(end->pad, pad);
+	if (read_field(__u64, pad, ABI_PAD_ITERATE_LINKS) == ghost_function) {
+		end->traits = GST_END_GHOST;
+		return;
+	}
+	element = read_field(__u64, pad, ABI_OBJECT_PARENT);
+	if (!element)
+		return;
+	class = read_field(__u64, element, ABI_OBJECT_CLASS);
+	flags = read_field(__u32, element, ABI_OBJECT_FLAGS);
+
+	end->element = element;
+	end->sink_pads = read_field(__u16, element, ABI_ELEMENT_SINK_PADS);
+	end->traits = flags & ABI_FLAG_SINK ? GST_END_SINK : 0;
+	/* Types are private, but a GstBaseSrc gives itself away by its pad's getrange function. */
+	if (flags & ABI_FLAG_SOURCE && read_field(__u64, pad, ABI_PAD_GETRANGE) &&
+	    !read_field(__u64, class, ABI_BASE_SRC_CLASS_UNLOCK))
+		end->traits |= GST_END_GENERATES;
+	read_name(end->name, element);
+	read_name(end->factory, read_field(__u64, class, ABI_ELEMENT_CLASS_FACTORY));
+	describe_ancestors(element, end);
+}
+
+static __always_inline bool is_source_pad(__u64 pad)
+{
+	return read_field(__u32, pad, ABI_PAD_DIRECTION) == ABI_DIRECTION_SRC;
+}
+
+/* Gives the link's id. */
+static __always_inline __u32 ensure_described(const struct context *context, __u64 pad)
+{
+	struct link_key key = { context->id, pad };
+	struct link_seen now = { read_field(__u64, pad, ABI_PAD_PEER),
+				 context->control->generation };
+	struct link_seen *seen = bpf_map_lookup_elem(&links, &key);
+	__u32 id = gst_record_link_id(pad);
+	struct gst_probe_link *out;
+	bool source;
+
+	if (seen && seen->peer == now.peer && seen->generation == now.generation)
+		return id;
+	out = bpf_ringbuf_reserve(&ring, sizeof(*out), 0);
+	if (!out) {
+		record_lose(context);
+		return id;
+	}
+#pragma unroll
+	for (unsigned int i = 0; i < sizeof(*out) / sizeof(__u64); i++)
+		((volatile __u64 *)out)[i] = 0;
+
+	source = is_source_pad(pad);
+	out->link.info.process = context->control->process;
+	out->link.info.from_probes = 1;
+	describe_end(source ? pad : now.peer, &out->link.info.from,
+		     context->control->ghost_function);
+	describe_end(source ? now.peer : pad, &out->link.info.to, context->control->ghost_function);
+	out->record.kind = GST_RECORD_LINK;
+	out->record.id = id;
+	record_stamp(context, &out->record);
+	bpf_ringbuf_submit(out, wakeup());
+	bpf_map_update_elem(&links, &key, &now, BPF_ANY);
+	return id;
+}
+
+static __always_inline void emit_call(const struct context *context, struct gst_probe_record record,
+				      __u64 pulled)
+{
+	__u32 depth = context->thread->depth;
+
+	if (depth < MAX_DEPTH) {
+		context->thread->pulled[depth] = pulled;
+		context->thread->depth++;
+	} else {
+		record.flags = GST_RECORD_NO_RETURN;
+	}
+	emit(context, record);
+}
+
+SEC("uprobe")
+int on_push(const __u64 *registers)
+{
+	struct context context;
+	__u32 id;
+
+	if (!context_get(&context, true))
+		return 0;
+	id = ensure_described(&context, ARG0(registers));
+	emit_call(&context, buffer_record(GST_RECORD_PUSH, id, ARG1(registers)), 0);
+	return 0;
+}
+
+/* Not static, so that the verifier goes through it once, and not once for each turn of the loop. */
+__noinline int emit_item(__u64 buffer)
+{
+	struct context context;
+
+	if (context_get(&context, false))
+		emit(&context, buffer_record(GST_RECORD_ITEM, 0, buffer));
+	return 0;
+}
+
+SEC("uprobe")
+int on_push_list(const __u64 *registers)
+{
+	__u64 at = read_field(__u64, ARG1(registers), ABI_LIST_BUFFERS), last = 0;
+	__u32 count = read_field(__u32, ARG1(registers), ABI_LIST_LENGTH), id;
+	struct context context;
+
+	if (!context_get(&context, true))
+		return 0;
+	for (__u32 i = 1; i < count && i < GST_RECORD_MAX_ITEMS; i++, at += sizeof(__u64))
+		emit_item(read_field(__u64, at, 0));
+	if (count)
+		last = read_field(__u64, at, 0);
+	id = ensure_described(&context, ARG0(registers));
+	emit_call(&context, buffer_record(GST_RECORD_PUSH, id, last), 0);
+	return 0;
+}
+
+SEC("uprobe")
+int on_pull(const __u64 *registers)
+{
+	struct context context;
+	__u32 id;
+
+	if (!context_get(&context, true))
+		return 0;
+	id = ensure_described(&context, ARG0(registers));
+	emit_call(&context, buffer_record(GST_RECORD_PULL, id, 0), ARG3(registers));
+	return 0;
+}
+
+SEC("uretprobe")
+int on_return(const __u64 *registers)
+{
+	__u32 result = RESULT(registers);
+	struct context context;
+	__u64 pulled;
+
+	if (!context_get(&context, false) || !context.thread->depth)
+		return 0;
+	pulled = context.thread->pulled[--context.thread->depth % MAX_DEPTH];
+	pulled = pulled && !result ? read_field(__u64, pulled, 0) : 0;
+	emit(&context, buffer_record(GST_RECORD_RETURN, result, pulled));
+	return 0;
+}
+
+SEC("uprobe")
+int on_event(const __u64 *registers)
+{
+	__u32 type = read_field(__u32, ARG1(registers), ABI_EVENT_TYPE), id;
+	struct context context;
+
+	if ((type != ABI_EVENT_EOS && type != ABI_EVENT_FLUSH_STOP) ||
+	    !is_source_pad(ARG0(registers)) || !context_get(&context, true))
+		return 0;
+	id = ensure_described(&context, ARG0(registers));
+	emit(&context,
+	     buffer_record(type == ABI_EVENT_EOS ? GST_RECORD_EOS : GST_RECORD_FLUSH, id, 0));
+	return 0;
+}
+
+SEC("uprobe")
+int on_sleep(const __u64 *registers)
+{
+	struct context context;
+
+	if (context_get(&context, true))
+		emit(&context, (struct gst_probe_record){ .kind = GST_RECORD_SLEEP });
+	return 0;
+}
+
+SEC("uretprobe")
+int on_wake(const __u64 *registers)
+{
+	struct context context;
+
+	if (context_get(&context, false))
+		emit(&context, (struct gst_probe_record){ .kind = GST_RECORD_WAKE });
+	return 0;
+}
+
+SEC("uprobe")
+int on_state(const __u64 *registers)
+{
+	struct gst_probe_record record = { .key = ARG0(registers) };
+	__u32 change = ARG1(registers);
+	struct context context;
+
+	if (change == ABI_PAUSED_TO_PLAYING)
+		record.kind = GST_RECORD_PLAY;
+	else if (change == ABI_READY_TO_PAUSED)
+		record.kind = GST_RECORD_START;
+	else if (change == ABI_READY_TO_NULL)
+		record.kind = GST_RECORD_STOP;
+	if (!record.kind || !context_get(&context, true))
+		return 0;
+	record.id = context.control->process;
+	emit(&context, record);
+	if (change != ABI_PAUSED_TO_PLAYING)
+		__sync_fetch_and_add(&context.control->generation, 1);
+	return 0;
+}
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";

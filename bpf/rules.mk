@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: MIT
+# The BPF programs, and the part of the command that embeds and loads them.
+
+ifeq ($(BPF),1)
+BPF_FLAGS := -target bpf -O2 -g -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Iinclude \
+	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch) \
+	-DTARGET_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+BPF_OBJECTS := $(call objects,$(wildcard bpf/*.bpf.c))
+BPF_LOADERS := $(call objects,$(wildcard user/source/bpf/*.c))
+
+CORE += $(BPF_LOADERS)
+LIBS := -lbpf -lelf $(LIBS)
+
+$(BPF_OBJECTS): $(O)/%.o: %.c $(wildcard bpf/*.h include/uapi/*.h) $(O)/settings
+	$(call say,BPF)
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_FLAGS) $(if $(WERROR),-Werror) -fdebug-prefix-map=$(CURDIR)=. -c $< -o $@
+
+$(BPF_LOADERS): $(BPF_OBJECTS)
+$(BPF_LOADERS): EXTRA_FLAGS += -Wa,-I$(O)/bpf
+endif

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: MIT
+/* The tracer plugin: GStreamer's hooks, turned into the records of uapi/gst_record.h. */
+#define GST_USE_UNSTABLE_API
+
+#include <unistd.h>
+
+#include "gst/report.h"
+#include "sdk/producer.h"
+
+static void on_push(GObject *tracer, GstClockTime time, GstPad *pad, GstBuffer *buffer)
+{
+	if (producer_enabled())
+		report_link(GST_RECORD_PUSH, pad, buffer);
+}
+
+static void on_push_list(GObject *tracer, GstClockTime time, GstPad *pad, GstBufferList *list)
+{
+	guint count;
+
+	if (!producer_enabled())
+		return;
+	count = MIN(gst_buffer_list_length(list), GST_RECORD_MAX_ITEMS);
+	for (guint i = 0; i + 1 < count; i++)
+		report_link(GST_RECORD_ITEM, pad, gst_buffer_list_get(list, i));
+	report_link(GST_RECORD_PUSH, pad, count ? gst_buffer_list_get(list, count - 1) : NULL);
+}
+
+static void on_pushed(GObject *tracer, GstClockTime time, GstPad *pad, GstFlowReturn result)
+{
+	if (producer_enabled())
+		report_return(result, NULL);
+}
+
+static void on_pull(GObject *tracer, GstClockTime time, GstPad *pad, guint64 offset, guint size)
+{
+	if (producer_enabled())
+		report_link(GST_RECORD_PULL, pad, NULL);
+}
+
+static void on_pulled(GObject *tracer, GstClockTime time, GstPad *pad, GstBuffer *buffer,
+		      GstFlowReturn result)
+{
+	if (producer_enabled())
+		report_return(result, buffer);
+}
+
+static void on_event(GObject *tracer, GstClockTime time, GstPad *pad, GstEvent *event)
+{
+	if (!producer_enabled() || !GST_PAD_IS_SRC(pad))
+		return;
+	if (GST_EVENT_TYPE(event) == GST_EVENT_EOS)
+		report_link(GST_RECORD_EOS, pad, NULL);
+	else if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
+		report_link(GST_RECORD_FLUSH, pad, NULL);
+}
+
+static void on_state(GObject *tracer, GstClockTime time, GstElement *element, GstStateChange change)
+{
+	if (!producer_enabled())
+		return;
+	if (change == GST_STATE_CHANGE_PAUSED_TO_PLAYING) {
+		report_plain(GST_RECORD_PLAY, getpid(), (guintptr)element);
+	} else if (change == GST_STATE_CHANGE_READY_TO_PAUSED ||
+		   change == GST_STATE_CHANGE_READY_TO_NULL) {
+		/* In this order, so that the interpreter forgets no link that was described anew.
+		 */
+		report_plain(change == GST_STATE_CHANGE_READY_TO_NULL ? GST_RECORD_STOP :
+									GST_RECORD_START,
+			     getpid(), (guintptr)element);
+		report_forget_links();
+	}
+}
+
+/*
+ * GStreamer has no hook for waiting on a clock, which must not pass for work. Every clock in it
+ * derives from the system clock, whose class is therefore wrapped before any can inherit from it.
+ */
+static GstClockReturn (*system_clock_wait)(GstClock *, GstClockEntry *, GstClockTimeDiff *);
+
+static GstClockReturn on_clock_wait(GstClock *clock, GstClockEntry *entry, GstClockTimeDiff *jitter)
+{
+	GstClockReturn result;
+
+	if (producer_enabled())
+		report_plain(GST_RECORD_SLEEP, 0, 0);
+	result = system_clock_wait(clock, entry, jitter);
+	if (producer_enabled())
+		report_plain(GST_RECORD_WAKE, 0, 0);
+	return result;
+}
+
+static void tracer_init(GTypeInstance *instance, gpointer class)
+{
+	GstTracer *tracer = GST_TRACER_CAST(instance);
+	GstClockClass *clock_class;
+
+	/* GST_TRACERS may name it twice, as when one recorder runs another. */
+	if (system_clock_wait)
+		return;
+	clock_class = g_type_class_ref(GST_TYPE_SYSTEM_CLOCK);
+	system_clock_wait = clock_class->wait;
+	clock_class->wait = on_clock_wait;
+
+	gst_tracing_register_hook(tracer, "pad-push-pre", G_CALLBACK(on_push));
+	gst_tracing_register_hook(tracer, "pad-push-post", G_CALLBACK(on_pushed));
+	gst_tracing_register_hook(tracer, "pad-push-list-pre", G_CALLBACK(on_push_list));
+	gst_tracing_register_hook(tracer, "pad-push-list-post", G_CALLBACK(on_pushed));
+	gst_tracing_register_hook(tracer, "pad-pull-range-pre", G_CALLBACK(on_pull));
+	gst_tracing_register_hook(tracer, "pad-pull-range-post", G_CALLBACK(on_pulled));
+	gst_tracing_register_hook(tracer, "pad-push-event-pre", G_CALLBACK(on_event));
+	gst_tracing_register_hook(tracer, "element-change-state-pre", G_CALLBACK(on_state));
+}
+
+static gboolean plugin_init(GstPlugin *plugin)
+{
+	GType type = g_type_register_static_simple(GST_TYPE_TRACER, "GstStagetraceTracer",
+						   sizeof(GstTracerClass), NULL, sizeof(GstTracer),
+						   tracer_init, 0);
+
+	return gst_tracer_register(plugin, "stagetrace", type);
+}
+
+#define PACKAGE "stagetrace"
+
+#pragma GCC visibility push(default)
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, stagetrace,
+		  "Reports buffer flow to stagetrace", plugin_init, VERSION, "MIT/X11", PACKAGE,
+		  PACKAGE)
+#pragma GCC visibility pop

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* GStreamer in a process that is already running, through uprobes. Its records need the
+ * interpreter. */
+#ifndef SOURCE_BPF_GST_PROBES_H
+#define SOURCE_BPF_GST_PROBES_H
+
+#include <sys/types.h>
+
+#include "source/source.h"
+
+/*
+ * The probes go in now, or as soon as the process has loaded GStreamer, and report from the first
+ * read on. A later failure goes to @note. A process that has the plugin is left to that.
+ */
+int gst_probes_open(struct source **source, pid_t pid, int64_t buffer, note_handler *note,
+		    struct error *error);
+
+/* Whether @source, which came from gst_probes_open(), has found GStreamer to probe. */
+bool gst_probes_attached(const struct source *source);
+
+#endif

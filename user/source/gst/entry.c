@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: MIT
+#include "source/gst/entry.h"
+
+#include <stdlib.h>
+
+#include "base/util.h"
+
+/* An element that holds more has lost them, or gives them out in a way that we cannot follow. */
+#define MAX_ENTRIES 65536
+#define MAX_MIXER_ENTRIES 1024
+
+/* Work that no frame has taken with it is reported by itself once there is this much. */
+#define MAX_UNREPORTED_WORK (100 * NS_PER_MS)
+
+static bool mixes(const struct gst_element *element)
+{
+	return element->nature.role == GST_ROLE_MUXER || element->nature.role == GST_ROLE_MIXER;
+}
+
+static struct event entry_event(struct gst_topology *topology, const struct gst_entry *entry,
+				enum event_kind kind)
+{
+	return gst_frame_event(topology->output, entry->buffer.frame, kind,
+			       gst_element_stage(topology, entry->pad->element));
+}
+
+static void entry_free(struct gst_topology *topology, struct gst_entry *entry)
+{
+	TAILQ_REMOVE(&entry->pad->entries, entry, link);
+	entry->pad->entry_count--;
+	gst_frame_put(topology->output, entry->buffer.frame);
+	free(entry);
+}
+
+bool gst_entry_crossed_gap(const struct gst_topology *topology, const struct gst_entry *entry)
+{
+	return entry->time <= topology->output->gap_until;
+}
+
+void gst_entry_begin(struct gst_topology *topology, struct gst_entry *entry)
+{
+	struct event event;
+
+	if (!entry->counts || entry->begun)
+		return;
+	/* A full queue keeps the caller waiting outside until another buffer leaves. */
+	if (entry->pad->element->nature.role == GST_ROLE_QUEUE)
+		entry->time = MAX(entry->time, entry->pad->last_exit);
+	event = entry_event(topology, entry, EVENT_BEGIN);
+	event.time = entry->time;
+	event.thread = entry->thread;
+	gst_output_add(topology->output, &event);
+	entry->begun = true;
+}
+
+void gst_entry_complete(struct gst_topology *topology, struct gst_entry *entry, int64_t work,
+			uint8_t flags)
+{
+	struct gst_pad *pad = entry->pad;
+
+	if (entry->counts) {
+		struct event event = entry_event(topology, entry, EVENT_END);
+
+		gst_entry_begin(topology, entry);
+		event.arg = MIN(pad->work + work, EVENT_TIME_LIMIT);
+		event.flags = flags;
+		pad->work = 0;
+		gst_output_add(topology->output, &event);
+		if (entry->buffer.frame->stream.pieces)
+			gst_element_flag(topology, pad->element, STAGE_PIECES);
+	} else {
+		gst_pad_charge(topology, pad, work);
+	}
+	pad->last_exit = topology->output->now;
+	entry_free(topology, entry);
+}
+
+static void entry_lose(struct gst_topology *topology, struct gst_entry *entry, bool known)
+{
+	if (entry->counts) {
+		struct event event =
+			entry_event(topology, entry, known ? EVENT_DROP : EVENT_ABANDON);
+
+		gst_output_add(topology->output, &event);
+		gst_frame_mark(topology->output, entry->buffer.frame,
+			       known ? GST_JOURNEY_DROPPED : GST_JOURNEY_UNKNOWN);
+	}
+	entry_free(topology, entry);
+}
+
+void gst_entry_drop(struct gst_topology *topology, struct gst_entry *entry)
+{
+	entry_lose(topology, entry, !gst_entry_crossed_gap(topology, entry));
+}
+
+void gst_entry_withdraw(struct gst_topology *topology, struct gst_entry *entry)
+{
+	if (entry->begun) {
+		struct event event = entry_event(topology, entry, EVENT_WITHDRAW);
+
+		gst_output_add(topology->output, &event);
+	}
+	entry_free(topology, entry);
+}
+
+/* Whether all that goes into the element is meant to come out, one for one. */
+static bool owes_output(const struct gst_entry *entry)
+{
+	const struct gst_element *element = entry->pad->element;
+
+	switch (element->nature.role) {
+	case GST_ROLE_QUEUE:
+	case GST_ROLE_GATE:
+	case GST_ROLE_RATE:
+		return true;
+	case GST_ROLE_DECODER:
+		return !element->retimes && entry->buffer.pts != GST_RECORD_NO_PTS &&
+		       entry->counts && !entry->buffer.frame->stream.pieces;
+	case GST_ROLE_PLAIN:
+		/* New buffers that come out later may each be made of several. */
+		return entry->pad->matched && !element->retimes &&
+		       !(element->delays && element->rewraps);
+	default:
+		return false;
+	}
+}
+
+void gst_entry_give_up(struct gst_topology *topology, struct gst_entry *entry)
+{
+	if (topology->output->finishing) {
+		if (entry->pad->element->nature.role == GST_ROLE_QUEUE)
+			gst_entry_begin(topology, entry);
+		gst_frame_mark(topology->output, entry->buffer.frame, GST_JOURNEY_ONGOING);
+		entry_free(topology, entry);
+	} else if (owes_output(entry) || (entry->begun && gst_entry_crossed_gap(topology, entry))) {
+		gst_entry_drop(topology, entry);
+	} else if (mixes(entry->pad->element) && entry->pad->ended) {
+		gst_entry_complete(topology, entry, 0, EVENT_UNTIMED);
+	} else {
+		gst_entry_withdraw(topology, entry);
+	}
+}
+
+static void pad_note_upstream(struct gst_topology *topology, struct gst_pad *pad,
+			      struct gst_element *upstream)
+{
+	int from, to;
+
+	if (!upstream || upstream == pad->upstream)
+		return;
+	pad->upstream = upstream;
+	from = gst_element_stage(topology, upstream);
+	to = gst_element_stage(topology, pad->element);
+	if (from >= 0 && to >= 0 && from != to)
+		gst_output_check(topology->output, names_edge(topology->output->names, from, to));
+}
+
+static void pad_make_room(struct gst_topology *topology, struct gst_pad *pad)
+{
+	struct gst_entry *oldest = TAILQ_FIRST(&pad->entries);
+
+	if (mixes(pad->element) && pad->entry_count == MAX_MIXER_ENTRIES)
+		gst_entry_complete(topology, oldest, 0, EVENT_UNTIMED);
+	else if (pad->entry_count == MAX_ENTRIES && oldest->begun)
+		entry_lose(topology, oldest, false);
+	else if (pad->entry_count == MAX_ENTRIES)
+		gst_entry_withdraw(topology, oldest);
+}
+
+void gst_entry_add(struct gst_topology *topology, struct gst_pad *pad,
+		   const struct gst_buffer *buffer, struct gst_element *upstream, uint64_t call)
+{
+	struct gst_entry *entry = gst_output_allocate(topology->output, sizeof(*entry));
+	enum gst_role role = pad->element->nature.role;
+	struct gst_frame *frame = buffer->frame;
+
+	if (!entry)
+		return;
+	pad_note_upstream(topology, pad, upstream);
+	pad_make_room(topology, pad);
+	*entry = (struct gst_entry){ .buffer = *buffer,
+				     .pad = pad,
+				     .time = topology->output->now,
+				     .call = call,
+				     .thread = topology->output->thread,
+				     .counts = frame && frame->serial != pad->last_serial };
+	TAILQ_INSERT_TAIL(&pad->entries, entry, link);
+	pad->entry_count++;
+	pad->ended = false;
+	pad->element->last_arrival = entry->time;
+	if (!frame)
+		return;
+	gst_frame_get(frame);
+	pad->last_serial = frame->serial;
+	pad->stream = frame->stream;
+
+	/* A queue may not have room yet, and pieces seldom turn out to be frames. */
+	if (role != GST_ROLE_QUEUE && role != GST_ROLE_PARSER && role != GST_ROLE_DEMUXER &&
+	    !(role == GST_ROLE_DECODER && frame->stream.pieces))
+		gst_entry_begin(topology, entry);
+}
+
+static void pad_report_work(struct gst_topology *topology, struct gst_pad *pad)
+{
+	if (pad->work && pad->stream.known)
+		gst_output_add(topology->output,
+			       &(struct event){ .time = topology->output->now,
+						.arg = MIN(pad->work, EVENT_TIME_LIMIT),
+						.stage = gst_element_stage(topology, pad->element),
+						.stream = pad->stream.id,
+						.thread = pad->work_thread,
+						.opening = pad->stream.opening,
+						.kind = EVENT_WORK });
+	pad->work = 0;
+}
+
+void gst_pad_charge(struct gst_topology *topology, struct gst_pad *pad, int64_t work)
+{
+	pad->work += work;
+	pad->work_thread = topology->output->thread;
+	/* Before the first output, the time may yet prove to have been spent waiting for a thread.
+	 */
+	if (pad->work >= MAX_UNREPORTED_WORK &&
+	    (pad->matched || pad->element->nature.role == GST_ROLE_GATE))
+		pad_report_work(topology, pad);
+	pad->work = MIN(pad->work, EVENT_TIME_LIMIT);
+}
+
+void gst_pad_drain(struct gst_topology *topology, struct gst_pad *pad)
+{
+	struct gst_entry *entry, *next;
+
+	gst_entry_for_each(entry, next, pad)
+		gst_entry_give_up(topology, entry);
+	/* A remnant is not worth an event that would stretch its thread's life to this moment. */
+	if (pad->work > NS_PER_MS)
+		pad_report_work(topology, pad);
+	pad->work = 0;
+}
+
+void gst_pad_flush(struct gst_topology *topology, struct gst_pad *pad)
+{
+	struct gst_entry *entry, *next;
+
+	gst_entry_for_each(entry, next, pad)
+		gst_entry_withdraw(topology, entry);
+	pad->flushed = true;
+	pad->ended = false;
+}

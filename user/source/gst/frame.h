@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A frame on its way from a source to the sinks. Every buffer that carries it, or a part of it,
+ * holds a reference. When the last goes, the frame's journey is known and becomes its OVERALL
+ * event. Buffers that carry no frame, such as headers, have NULL, which every function here takes.
+ */
+#ifndef SOURCE_GST_FRAME_H
+#define SOURCE_GST_FRAME_H
+
+#include "source/gst/output.h"
+
+struct gst_stream {
+	uint32_t id;
+	uint16_t opening;
+	bool known;
+	bool pieces; /* its buffers are packets or chunks of bytes */
+};
+
+/* The best that became of any of a frame's buffers. */
+enum gst_journey {
+	GST_JOURNEY_ABSORBED, /* joined to another frame, or flushed */
+	GST_JOURNEY_DROPPED,
+	GST_JOURNEY_UNKNOWN,
+	GST_JOURNEY_ONGOING,
+	GST_JOURNEY_DELIVERED,
+};
+
+struct gst_frame {
+	unsigned int references;
+	uint64_t serial;
+	struct gst_stream stream;
+	int64_t key;
+	int overall; /* the stage; GST_STAGE_UNNAMED for a frame that no source had a part in */
+	bool timed; /* @start is known */
+	int64_t start;
+	enum gst_journey journey;
+	int64_t finish;
+	uint32_t thread;
+	/* A mixed frame stands for the sources' frames in it, and has no journey of its own. */
+	struct gst_frame **parts;
+	size_t part_count, part_capacity;
+};
+
+static inline struct gst_frame *gst_frame_get(struct gst_frame *frame)
+{
+	if (frame)
+		frame->references++;
+	return frame;
+}
+
+void gst_frame_put(struct gst_output *output, struct gst_frame *frame);
+
+/* One of the frame's buffers has met this end, now. */
+void gst_frame_mark(const struct gst_output *output, struct gst_frame *frame,
+		    enum gst_journey journey);
+
+void gst_frame_mix(struct gst_output *output, struct gst_frame *mixed, struct gst_frame *part);
+
+/* An event about @frame, to be filled in further. */
+struct event gst_frame_event(const struct gst_output *output, const struct gst_frame *frame,
+			     enum event_kind kind, int stage);
+
+#endif
