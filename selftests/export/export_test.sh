@@ -29,12 +29,12 @@ test_it_agrees_with_the_report_in_any_window() {
 
 	for window in '' '--from 306ms --to 1252ms' '--last 1'; do
 		# shellcheck disable=SC2086 # a list of words
-		stagetrace report "$dump" --format json $window >report
+		stagetrace report "$dump" --format json $window >report.json
 		# shellcheck disable=SC2086
 		stagetrace export "$dump" $window | jq '.traceEvents | map(
 			select(.args.key) | if .ph == "X" or .name == "untimed" then "completed" else .name end)
 			| group_by(.) | map({ (.[0]): length }) | add' >fates
-		expect_json report "[stages, overall] as \$stages | $(cat fates) as \$fates
+		expect_json report.json "[stages, overall] as \$stages | $(cat fates) as \$fates
 			| (\"completed\", \"dropped\", \"unknown\", \"ongoing\")
 			| (\$fates[.] // 0) == ([\$stages[][.]] | add)"
 	done

@@ -32,19 +32,19 @@ on_terminal() {
 
 test_json_has_the_known_figures() {
 	shop_dump 3 >shop.stg
-	stagetrace report shop.stg --format json >report
-	expect_json report '.duration == 3000 and .events == 480 and .lost_events == 0'
-	expect_json report '[modules.module_name] == ["decode", "detect", "encode"]'
-	expect_json report '[stages.latency] == [5, 10, 20] and overall.latency == 35'
-	expect_json report 'stage("detect") | .fps == 20 and .capacity_fps == 100 and .counter == 60'
-	expect_json report 'stage("detect") | stream("till") | .fps == 10 and .longest_stall == 100'
-	expect_json report '.pipeline_profiles[0] | has("bottleneck") and .bottleneck == null'
+	stagetrace report shop.stg --format json >report.json
+	expect_json report.json '.duration == 3000 and .events == 480 and .lost_events == 0'
+	expect_json report.json '[modules.module_name] == ["decode", "detect", "encode"]'
+	expect_json report.json '[stages.latency] == [5, 10, 20] and overall.latency == 35'
+	expect_json report.json 'stage("detect") | .fps == 20 and .capacity_fps == 100 and .counter == 60'
+	expect_json report.json 'stage("detect") | stream("till") | .fps == 10 and .longest_stall == 100'
+	expect_json report.json '.pipeline_profiles[0] | has("bottleneck") and .bottleneck == null'
 }
 
 test_a_figure_without_data_is_null_or_blank() {
 	printf '%s\n' 'stage shop detect PROCESS' '1ms begin 0 door 1' | make_dump >open.stg
-	stagetrace report open.stg --format json >report
-	expect_json report 'stage("detect") | .ongoing == 1 and .latency == null and .fps == null'
+	stagetrace report open.stg --format json >report.json
+	expect_json report.json 'stage("detect") | .ongoing == 1 and .latency == null and .fps == null'
 	for format in text csv json; do
 		stagetrace report open.stg --format $format >out
 		expect_no_match out '\b(nan|inf)\b'
@@ -103,8 +103,8 @@ test_packets_are_not_passed_off_as_frames() {
 	expect_match out 'pay +1\*'
 	expect_no_match out 'encode.*\*'
 	expect_match out '\* .*packets'
-	stagetrace report pieces.stg --format json >report
-	expect_json report 'stage("pay").counts == "pieces" and stage("encode").counts == "frames"'
+	stagetrace report pieces.stg --format json >report.json
+	expect_json report.json 'stage("pay").counts == "pieces" and stage("encode").counts == "frames"'
 }
 
 test_text_shows_the_frames_that_are_not_plain() {
@@ -119,25 +119,25 @@ test_text_shows_the_frames_that_are_not_plain() {
 test_names_stay_text_everywhere() {
 	one_frame_each '%1b[2J' '=1+1' '%20@sum' 'a"b,c%0ad' '%ff%fe' 'back\slash' >names.stg
 	for format in text csv json; do
-		stagetrace report names.stg --streams --format $format >$format
-		expect_no_match $format '[[:cntrl:]]'
-		iconv -f UTF-8 -t UTF-8 $format >/dev/null
+		stagetrace report names.stg --streams --format $format >out.$format
+		expect_no_match out.$format '[[:cntrl:]]'
+		iconv -f UTF-8 -t UTF-8 out.$format >/dev/null
 	done
-	expect_json json '[modules.module_name] ==
+	expect_json out.json '[modules.module_name] ==
 		["\u001b[2J", "=1+1", " @sum", "a\"b,c\nd", "\\xff\\xfe", "back\\slash"]'
-	expect_match csv "^\"shop\",\"'=1\\+1\",\"PROCESS\",\"'=1\\+1\","
-	expect_match csv "\"' @sum\""
-	expect_match csv '"a""b,c\\x0ad"'
+	expect_match out.csv "^\"shop\",\"'=1\\+1\",\"PROCESS\",\"'=1\\+1\","
+	expect_match out.csv "\"' @sum\""
+	expect_match out.csv '"a""b,c\\x0ad"'
 }
 
 test_csv_has_the_figures_of_json() {
 	shop_dump 3 >shop.stg
-	stagetrace report shop.stg --format json >report
-	stagetrace report shop.stg --format csv --streams >csv
-	expect_equal "$(wc -l <csv)" 13
+	stagetrace report shop.stg --format json >report.json
+	stagetrace report shop.stg --format csv --streams >out.csv
+	expect_equal "$(wc -l <out.csv)" 13
 	jq -Rn '[inputs | split(",")] | [.[0], (.[] | select(.[1] == "\"detect\"" and .[3] == "\"till\""))]
-		| transpose | map({ (.[0]): (.[1] | fromjson?) }) | add' csv >row
-	expect_json report "stage(\"detect\") | stream(\"till\") | inside($(cat row))"
+		| transpose | map({ (.[0]): (.[1] | fromjson?) }) | add' out.csv >row
+	expect_json report.json "stage(\"detect\") | stream(\"till\") | inside($(cat row))"
 }
 
 test_colour_is_for_a_terminal_that_wants_it() {
@@ -155,22 +155,22 @@ test_colour_is_for_a_terminal_that_wants_it() {
 test_a_window_takes_its_end_and_leaves_out_its_start() {
 	shop_dump 3 >shop.stg
 	# Frames leave encode at 36 ms, 86 ms and so on.
-	stagetrace report shop.stg --format json --from 36ms --to 0.186 >report
-	expect_json report '.duration == 150 and .from == 36'
-	expect_json report 'stage("encode").completed == 3'
-	stagetrace report shop.stg --format json --from 30ms --to 40ms >report
-	expect_json report 'overall | .completed == 1 and .latency == 35'
-	stagetrace report shop.stg --format json --from 2 --to 1h >report
-	expect_json report '.duration == 1000 and overall.completed == 20'
+	stagetrace report shop.stg --format json --from 36ms --to 0.186 >report.json
+	expect_json report.json '.duration == 150 and .from == 36'
+	expect_json report.json 'stage("encode").completed == 3'
+	stagetrace report shop.stg --format json --from 30ms --to 40ms >report.json
+	expect_json report.json 'overall | .completed == 1 and .latency == 35'
+	stagetrace report shop.stg --format json --from 2 --to 1h >report.json
+	expect_json report.json '.duration == 1000 and overall.completed == 20'
 }
 
 test_last_counts_from_the_end_of_a_file_or_a_pipe() {
 	shop_dump 3 >shop.stg
-	stagetrace report shop.stg --format json --last 500ms >report
-	expect_json report '.from == 2500 and .duration == 500 and overall.completed == 10'
-	shop_dump 3 | stagetrace report - --format json --last 500ms | cmp - report
-	stagetrace report shop.stg --format json --last 1d >report
-	expect_json report '.duration == 3000 and overall.completed == 60'
+	stagetrace report shop.stg --format json --last 500ms >report.json
+	expect_json report.json '.from == 2500 and .duration == 500 and overall.completed == 10'
+	shop_dump 3 | stagetrace report - --format json --last 500ms | cmp - report.json
+	stagetrace report shop.stg --format json --last 1d >report.json
+	expect_json report.json '.duration == 3000 and overall.completed == 60'
 }
 
 test_an_empty_window_is_explained() {
@@ -251,7 +251,9 @@ test_a_file_is_replaced_only_by_force() {
 	expect_status 1 stagetrace report shop.stg -o file
 	expect_one_line 'exists.*--force'
 	expect_equal "$(cat file)" precious
+	chmod 600 file
 	stagetrace report shop.stg -o file --force
+	expect_equal "$(stat -c %a file)" 600
 	stagetrace report shop.stg | cmp - file
 	expect_status 1 stagetrace report shop.stg -o ./shop.stg --force
 	expect_one_line 'the trace itself'

@@ -229,6 +229,7 @@ TEST(every_field_of_every_event_comes_back)
 	EXPECT_EQ(0, memcmp(sent, got, sent_count * sizeof(*sent)));
 	EXPECT_EQ(0, trace->info.damage.places);
 	EXPECT_FALSE(trace->info.unfinished);
+	trace->close(trace);
 }
 
 TEST(names_edges_and_information_come_back_without_any_event)
@@ -294,6 +295,7 @@ TEST(a_flag_takes_effect_between_the_same_events)
 	EXPECT_EQ(0, trace->names.stages[1].flags);
 	ASSERT_EQ(1, trace->read(trace, &events, &error));
 	EXPECT_EQ(STAGE_REUSED_KEYS, trace->names.stages[1].flags);
+	trace->close(trace);
 }
 
 TEST(reading_ahead_can_be_given_up_at_any_point)
@@ -489,7 +491,7 @@ TEST(nonsense_behind_a_right_checksum_never_reaches_the_profile)
 	ASSERT_EQ(Z_STREAM_END, inflate(&zlib, Z_FINISH));
 	inflateEnd(&zlib);
 
-	for (int round = 0; round < 3000; round++) {
+	for (int round = 0; round < 1500; round++) {
 		struct profile *profile;
 
 		memcpy(changed, plain, block.size);

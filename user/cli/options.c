@@ -155,10 +155,12 @@ static int option_set(const struct option_spec *spec, void *settings, const char
 		return *text ? 0 : error_set(error, -EINVAL, "give a value that is not empty");
 	case OPTION_CHOICE:
 		return set_choice(spec->choices, field, text, error);
-	case OPTION_CUSTOM:
-		return spec->parse(field, text, error);
-	default:
+	case OPTION_NUMBER:
+	case OPTION_TIME:
+	case OPTION_SIZE:
 		return set_quantity(spec, field, text, error);
+	default:
+		return spec->parse(field, text, error);
 	}
 }
 

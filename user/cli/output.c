@@ -86,15 +86,23 @@ static void forget_temporary(struct output *output)
 	output->temporary = NULL;
 }
 
+/* A private file stays private when it is replaced. */
+static mode_t mode_for(const char *path)
+{
+	mode_t mask = umask(0);
+	struct stat old;
+
+	umask(mask);
+	return 0666 & ~mask & (stat(path, &old) ? 0666 : old.st_mode);
+}
+
 static FILE *open_temporary(struct output *output)
 {
 	const char *slash = strrchr(output->path, '/');
 	int directory = slash ? (int)(slash + 1 - output->path) : 0;
-	mode_t mask = umask(0);
 	char *name;
 	int fd;
 
-	umask(mask);
 	if (asprintf(&name, "%.*s.stagetrace-XXXXXX", directory, output->path) < 0)
 		return NULL;
 	fd = mkostemp(name, O_CLOEXEC);
@@ -104,7 +112,7 @@ static FILE *open_temporary(struct output *output)
 	}
 	output->temporary = name;
 	guard(name);
-	fchmod(fd, 0666 & ~mask);
+	fchmod(fd, mode_for(output->path));
 	return fdopen(fd, "w");
 }
 

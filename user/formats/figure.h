@@ -19,7 +19,7 @@ enum figure_place {
 	PLACE_NONE,
 	PLACE_MAIN,
 	PLACE_SPARE, /* in the main table, if the names leave room */
-	PLACE_WORK, /* in the main table, but not for a queue or a whole pipeline */
+	PLACE_WORK, /* in the main table, but not for a queue, a load or a whole pipeline */
 	PLACE_EXCEPTION, /* in a second table, when it is not zero */
 };
 
@@ -29,16 +29,16 @@ struct figure {
 	enum figure_unit unit;
 	enum figure_place place;
 	const char *heading;
-	const char *meaning; /* of an exception */
+	const char *meaning; /* for the key under a table, if the heading is not enough */
 };
 
 #define FIGURE_TOTAL 18
 
 extern const struct figure figure_list[FIGURE_TOTAL];
 
-#define for_each_figure(figure)                                                              \
-	for (const struct figure *figure = figure_list; figure < figure_list + FIGURE_TOTAL; \
-	     figure++)
+#define for_each_figure(each)                                                                \
+	for (const struct figure *(each) = figure_list; (each) < figure_list + FIGURE_TOTAL; \
+	     (each)++)
 
 uint64_t figure_count(const struct figure *figure, const struct figures *figures);
 

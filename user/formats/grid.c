@@ -46,7 +46,8 @@ static void style(const struct grid *grid, const char *code)
 
 static bool cell_is_blank(const struct figure *figure, const struct row *row)
 {
-	return figure->place == PLACE_WORK && (row->is_queue || row->is_overall);
+	return figure->place == PLACE_WORK &&
+	       (row->is_queue || row->is_overall || row->flags & STAGE_LOAD);
 }
 
 static struct units_text cell_text(const struct figure *figure, const struct row *row)
@@ -244,17 +245,32 @@ static void print_row(void *context, const struct row *row)
 	fputc('\n', grid->out);
 }
 
+static void print_key(struct grid *grid)
+{
+	style(grid, STYLE_FAINT);
+	for_each_figure(figure)
+		if (*width_of(grid, figure) && figure->meaning)
+			fprintf(grid->out, "  %s: %s.\n", figure->heading, figure->meaning);
+	style(grid, STYLE_PLAIN);
+	if (grid->has_pieces && !grid->exceptions)
+		fputs("  * This row counts packets or chunks of bytes, not whole frames.\n",
+		      grid->out);
+}
+
 static void grid_print(struct grid *grid, const struct report *report,
 		       const struct pipeline_summary *pipeline)
 {
 	struct row_visitor visitor = { measure_row, grid, report->streams, grid->exceptions };
 
 	rows_walk(pipeline, &visitor);
-	if (grid->exceptions && grid->label_width)
+	if (!grid->label_width && grid->exceptions)
+		return;
+	if (grid->exceptions)
 		fputc('\n', grid->out);
 	grid_fit(grid);
 	visitor.visit = print_row;
 	rows_walk(pipeline, &visitor);
+	print_key(grid);
 }
 
 void grid_print_main(FILE *out, const struct report *report,
@@ -263,8 +279,6 @@ void grid_print_main(FILE *out, const struct report *report,
 	struct grid grid = { .out = out, .colour = report->colour };
 
 	grid_print(&grid, report, pipeline);
-	if (grid.has_pieces)
-		fputs("  * This row counts packets or chunks of bytes, not whole frames.\n", out);
 }
 
 void grid_print_exceptions(FILE *out, const struct report *report,
@@ -273,9 +287,4 @@ void grid_print_exceptions(FILE *out, const struct report *report,
 	struct grid grid = { .out = out, .colour = report->colour, .exceptions = true };
 
 	grid_print(&grid, report, pipeline);
-	style(&grid, grid.section ? STYLE_FAINT : "");
-	for_each_figure(figure)
-		if (*width_of(&grid, figure))
-			fprintf(out, "  %s: %s.\n", figure->heading, figure->meaning);
-	style(&grid, grid.section ? STYLE_PLAIN : "");
 }
