@@ -94,7 +94,7 @@ static inline void writer_commit(struct writer *writer, struct chunk *chunk, uin
 	writer->room -= writer->room != 0;
 }
 
-static bool writer_refill(struct writer *writer)
+static __attribute__((noinline)) bool writer_refill(struct writer *writer)
 {
 	int saved_errno = errno;
 	struct chunk *chunk = stagetrace__region_check() ? stagetrace__region_take() : NULL;
@@ -129,7 +129,7 @@ static int64_t stamp(uint32_t gate)
 	return counter_read();
 }
 
-static bool record_store(struct record record, uint32_t gate)
+static inline __attribute__((always_inline)) bool record_store(struct record record, uint32_t gate)
 {
 	uint32_t depth = thread.depth;
 	struct writer *writer = &thread.writers[depth];
@@ -156,7 +156,7 @@ static bool record_store(struct record record, uint32_t gate)
 	return stored;
 }
 
-static void record_keep(struct region *region, struct record record, uint32_t gate)
+static inline void record_keep(struct region *region, struct record record, uint32_t gate)
 {
 	uint32_t index = load_relaxed(&region->kept_count);
 	struct region_kept *kept;
