@@ -174,6 +174,35 @@ test_the_header_is_c99_and_cxx11_and_the_shared_library_needs_only_libc() {
 	expect_equal "$(grep -o '\[.*\]' needed)" '[libc.so.6]'
 }
 
+test_a_thread_may_outlive_dlclose() {
+	local sanitizers=${SANITIZED:+-fsanitize=address,undefined}
+
+	cat >app.c <<-'END'
+		#include <dlfcn.h>
+		#include <pthread.h>
+		#include <stagetrace.h>
+		#define CALL(name) ((__typeof__(&name))dlsym(library, #name))
+		static void *run(void *path)
+		{
+			void *library = dlopen(path, RTLD_NOW);
+			stagetrace_stage_t work = CALL(stagetrace_stage)("test", "work", "PROCESS", 0);
+			CALL(stagetrace_begin)(work, 0, 1);
+			CALL(stagetrace_end)(work, 0, 1);
+			dlclose(library);
+			return NULL;
+		}
+		int main(int argc, char **argv)
+		{
+			pthread_t thread;
+			return pthread_create(&thread, NULL, run, argv[1]) || pthread_join(thread, NULL);
+		}
+	END
+	cc ${sanitizers:+"$sanitizers"} -I"$ROOT/include" app.c -pthread -ldl
+	expect_status 0 stagetrace record -o run.stg -- ./a.out "$BUILD/lib/libstagetrace.so"
+	report
+	expect_frames 1
+}
+
 test_the_example_accounts_for_every_frame_and_blames_its_detectors() {
 	expect_status 0 stagetrace record -o run.stg -- "$BUILD/examples/cameras"
 	report

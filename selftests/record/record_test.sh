@@ -140,6 +140,7 @@ test_an_untraced_process_left_behind_is_not_waited_for() {
 
 test_a_command_that_clears_its_environment_is_still_found() {
 	expect_status 0 stagetrace record -o run.stg -- env -i "$SCENE" loads
+	expect_match err 'earlier events are not counted'
 	report
 	expect_json report.json 'stage("model").completed == 4'
 }

@@ -25,7 +25,7 @@ added_memory() {
 }
 
 measure 'lost of 500,000 events/s' events '<=0' 'missing 1000000 "$BIN/paced" 1 500000 2'
-measure 'lost of 5,000,000 events/s' events - 'missing 10000000 "$BIN/paced" 1 5000000 2'
+measure 'lost of 2,000,000 events/s' events - 'missing 4000000 "$BIN/paced" 1 2000000 2'
 measure 'lost of bursts of 20,000' events '<=0' 'missing 1020000 "$BIN/emit" pairs'
 measure 'added to 128 threads at 100/s, in 2 s' MiB '<=16' 'added_memory 2'
 REPEATS=1 measure 'added to 128 threads at 100/s, in 30 s' MiB '<=16' 'added_memory 30'

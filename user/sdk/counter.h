@@ -10,11 +10,13 @@
  * COUNTER_CLOCKSOURCE is the kernel's name for the counter. Only while the kernel keeps time by it
  * is it known to be steady, and the same on every CPU.
  *
+ * COUNTER_TYPE keeps a 32-bit or emulated program from using a counter that its recorder lacks.
+ *
  * A read may run ahead of the loads before it, and so ahead of an event that this thread has
  * already seen another one cause. counter_fence() before the read prevents that.
  */
 #if defined(__x86_64__)
-#define COUNTER_PRESENT 1
+#define COUNTER_TYPE 1
 #define COUNTER_CLOCKSOURCE "tsc"
 
 static inline int64_t counter_read(void)
@@ -27,7 +29,7 @@ static inline void counter_fence(void)
 	__asm__ volatile("lfence" ::: "memory");
 }
 #elif defined(__aarch64__)
-#define COUNTER_PRESENT 1
+#define COUNTER_TYPE 2
 #define COUNTER_CLOCKSOURCE "arch_sys_counter"
 
 static inline int64_t counter_read(void)
@@ -43,7 +45,7 @@ static inline void counter_fence(void)
 	__asm__ volatile("isb" ::: "memory");
 }
 #else
-#define COUNTER_PRESENT 0
+#define COUNTER_TYPE 0
 #define COUNTER_CLOCKSOURCE ""
 
 static inline int64_t counter_read(void)
@@ -55,6 +57,8 @@ static inline void counter_fence(void)
 {
 }
 #endif
+
+#define COUNTER_PRESENT (COUNTER_TYPE != 0)
 
 static inline int64_t monotonic_read(void)
 {

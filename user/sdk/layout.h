@@ -103,7 +103,7 @@ struct contact {
 	uint64_t token; /* anyone can find the socket, but only traced programs know this */
 	uint32_t user;
 	uint32_t chunk_limit;
-	uint32_t counter; /* it can convert the raw counter */
+	uint32_t counter; /* the COUNTER_TYPE that it can convert, or zero */
 	uint32_t padding;
 };
 
@@ -173,7 +173,7 @@ struct region {
 	uint32_t magic;
 	uint32_t version;
 	uint32_t pid; /* in its own namespace */
-	uint32_t has_counter;
+	uint32_t counter; /* its COUNTER_TYPE */
 	uint32_t gate;
 	uint32_t epoch; /* of the latest gate */
 	struct contact contact;
@@ -224,10 +224,10 @@ static inline struct chunk *region_chunk(struct region *region, uint32_t index)
 }
 
 /* Start a new epoch, for the recorder in the contact. Gives the gate. */
-static inline uint32_t region_open_gate(struct region *region, bool counter)
+static inline uint32_t region_open_gate(struct region *region, uint32_t counter)
 {
 	uint32_t epoch = load_relaxed(&region->epoch) % INT32_MAX + 1;
-	uint32_t gate = epoch << 1 | (counter && region->has_counter ? GATE_COUNTER : 0);
+	uint32_t gate = epoch << 1 | (counter && counter == region->counter ? GATE_COUNTER : 0);
 
 	store_relaxed(&region->epoch, epoch);
 	store_release(&region->gate, gate);

@@ -144,7 +144,7 @@ static void region_make(const struct region *parent, const struct contact *conta
 
 	region->version = REGION_VERSION;
 	region->pid = getpid();
-	region->has_counter = COUNTER_PRESENT;
+	region->counter = COUNTER_TYPE;
 	region->pool.taken = region->pool.returned = FIRST_INDEX;
 	if (parent) {
 		region->epoch = parent->epoch;

@@ -13,7 +13,7 @@
 #define UNNAMED "(unnamed)"
 #define STAGE_SLOTS (2 * REGION_STAGES)
 
-/* Private indexes. The first is a hash table of stage indices, and never fills. */
+/* Private indexes. The first is a hash table of stage indices. */
 static uint32_t stage_slots[STAGE_SLOTS];
 static uint32_t stream_hashes[REGION_STREAMS];
 
@@ -73,7 +73,7 @@ static uint32_t stage_find(struct region *region, const struct region_stage *sta
 		name_hash(name_hash(name_hash(1, stage->pipeline), stage->module), stage->process);
 	uint32_t added = 0;
 
-	for (;; hash++) {
+	for (uint32_t tries = 0; tries < STAGE_SLOTS; tries++, hash++) {
 		uint32_t *slot = &stage_slots[hash % STAGE_SLOTS];
 		uint32_t index = load_acquire(slot);
 
@@ -85,6 +85,7 @@ static uint32_t stage_find(struct region *region, const struct region_stage *sta
 		if (!memcmp(&region->stages[index], stage, sizeof(*stage)))
 			return index;
 	}
+	return 0;
 }
 
 stagetrace_stage_t stagetrace_stage(const char *pipeline, const char *module, const char *process,

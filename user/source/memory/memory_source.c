@@ -10,6 +10,7 @@
 
 #include "base/array.h"
 #include "base/util.h"
+#include "sdk/counter.h"
 #include "source/memory/finder.h"
 #include "source/memory/region_reader.h"
 
@@ -106,6 +107,9 @@ static int memory_add(struct memory_source *memory, pid_t pid, int fd)
 	reader->next = memory->readers;
 	memory->readers = reader;
 	memory->regions_seen++;
+	if (load_relaxed(&reader->region->kept_missed))
+		memory_note(memory, "process %d has kept only its first %d load-phase calls", pid,
+			    REGION_KEPT);
 	if (memory->started)
 		return region_reader_start(reader);
 	region_reader_stop(reader);
@@ -142,10 +146,15 @@ size_t memory_source_count(const struct memory_source *memory, pid_t pid)
 
 static int watch_search(struct memory_source *memory, struct watch *watch)
 {
+	const struct region_reader *newest = memory->readers;
 	int result = 0;
 
 	if (!watch->launched || !memory_source_count(memory, watch->pid))
 		result = finder_search_fds(watch->pid, memory_take_found, memory);
+	if (memory->started && memory->readers != newest && !memory->readers->adopted)
+		memory_note(memory,
+			    "recording process %d from now on; its earlier events are not counted",
+			    watch->pid);
 	watch->due = clock_now() + watch->period;
 	watch->period = MIN(2 * watch->period, LAST_SEARCH_PERIOD);
 	return result;
@@ -296,7 +305,9 @@ static bool counter_is_wanted(void)
 {
 	const char *choice = getenv("STAGETRACE_CLOCK") ?: "";
 
-	return strcmp(choice, "monotonic") != 0 && clock_counter_is_steady();
+	if (!strcmp(choice, "monotonic"))
+		return false;
+	return !strcmp(choice, "counter") || clock_counter_is_steady();
 }
 
 int memory_source_open(struct memory_source **opened, struct names *names, int64_t buffer,
@@ -310,7 +321,7 @@ int memory_source_open(struct memory_source **opened, struct names *names, int64
 		return error_no_memory(error);
 	contact = &memory->context.contact;
 	contact->chunk_limit = buffer / sizeof(struct chunk);
-	contact->counter = counter_is_wanted();
+	contact->counter = counter_is_wanted() ? COUNTER_TYPE : 0;
 	result = listener_open(&memory->listener, contact);
 	memory->base = (struct source){ memory_read, memory_close, memory->listener.fd };
 	if (result) {

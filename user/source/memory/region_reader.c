@@ -145,7 +145,8 @@ int region_reader_start(struct region_reader *reader)
 
 	reader->state = REGION_RECORDING;
 	reader->gate = load_acquire(&region->gate);
-	if (reader->gate && load_relaxed(&region->contact.token) == contact->token) {
+	reader->adopted = reader->gate && load_relaxed(&region->contact.token) == contact->token;
+	if (reader->adopted) {
 		pool_adopt(&reader->pool);
 		return 0;
 	}

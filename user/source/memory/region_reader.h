@@ -36,6 +36,7 @@ struct region_reader {
 	struct region_context *context;
 	struct region *region;
 	enum region_state state;
+	bool adopted; /* it had opened the gate for us, so that we have all of its events */
 	bool stopped; /* we have shut its gate */
 	bool gone; /* the program has exited, or replaced itself */
 	int fd;

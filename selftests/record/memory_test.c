@@ -1,0 +1,339 @@
+// SPDX-License-Identifier: MIT
+/* The shared-memory source, attached to the test's own process. */
+#include "kselftest_harness.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+#include <stagetrace.h>
+
+#include "model/clock.h"
+#include "sdk/private.h"
+#include "sdk/producer.h"
+#include "source/memory/memory_source.h"
+
+#define MOST 100000
+#define CLOCK_ERROR 20000
+
+static struct names names;
+static struct memory_source *memory;
+static struct event events[MOST];
+static size_t count, notes;
+
+static void note(const char *text)
+{
+	notes++;
+}
+
+/* Whatever the region holds, what leaves the source must be fit to be trusted. */
+static int collect(void *unused, const struct event *batch, size_t size)
+{
+	for (const struct event *event = batch; event < batch + size; event++) {
+		if (llabs(event->time) > EVENT_TIME_LIMIT || event->arg < 0 ||
+		    (event->kind > EVENT_GAP && event->kind < EVENT_RAW) ||
+		    (event->kind < EVENT_CLOSE && event->stage >= names.stage_count) ||
+		    (event->kind <= EVENT_CLOSE && event->stream >= names.stream_count))
+			abort();
+		events[count++ % MOST] = *event;
+	}
+	return 0;
+}
+
+static void attach(int64_t buffer)
+{
+	struct error error;
+
+	if (memory_source_open(&memory, &names, buffer, note, &error) ||
+	    memory_source_watch(memory, getpid(), false, &error) ||
+	    memory_source_start(memory, &error))
+		abort();
+}
+
+static void pass(void)
+{
+	struct source *source = memory_source_base(memory);
+	struct error error;
+
+	if (source->read(source, &(struct event_sink){ collect, NULL }, false, &error))
+		abort();
+}
+
+static void detach(void)
+{
+	memory_source_base(memory)->close(memory_source_base(memory));
+}
+
+static bool emit(int64_t key)
+{
+	return producer_emit(EVENT_RAW, 0, 0, 0, 0, key);
+}
+
+TEST(a_raw_record_passes_untouched)
+{
+	EXPECT_FALSE(producer_enabled() || emit(0));
+	attach(MEMORY_DEFAULT_BUFFER);
+	EXPECT_TRUE(producer_enabled() && producer_emit(0xfe, 0xa5, 0xfedc, 0xfffffffe, ~0U, -7));
+	pass();
+	ASSERT_EQ(1, count);
+	EXPECT_EQ(0xfe, events[0].kind);
+	EXPECT_EQ(0xa5, events[0].flags);
+	EXPECT_EQ(0xfedc, events[0].stage);
+	EXPECT_EQ(0xfffffffe, events[0].stream);
+	EXPECT_EQ(0xffffffffLL, events[0].arg);
+	EXPECT_EQ(-7, events[0].key);
+	EXPECT_EQ(gettid(), events[0].thread);
+}
+
+TEST(a_stamp_lies_between_the_clock_reads_around_it)
+{
+	stagetrace_stage_t stage = stagetrace_stage("p", "m", "PROCESS", 0);
+
+	attach(MEMORY_DEFAULT_BUFFER);
+	/* An emulator is slow to run the clock's code for the first time. */
+	pass();
+	for (size_t i = 0; i < 200; i++) {
+		int64_t before = clock_now(), after;
+
+		stagetrace_begin(stage, 0, 0);
+		after = clock_now();
+		usleep(200);
+		pass();
+		ASSERT_EQ(i + 1, count);
+		ASSERT_GE(events[i].time, before - CLOCK_ERROR);
+		ASSERT_LE(events[i].time, after + CLOCK_ERROR);
+	}
+}
+
+TEST(the_epoch_changes_with_the_recorder_and_in_a_forked_child)
+{
+	uint32_t first, second;
+	int status;
+
+	attach(MEMORY_DEFAULT_BUFFER);
+	first = producer_epoch();
+	detach();
+	EXPECT_EQ(0, producer_epoch());
+	attach(MEMORY_DEFAULT_BUFFER);
+	second = producer_epoch();
+	EXPECT_TRUE(first && second && first != second);
+	if (!fork())
+		_exit(producer_epoch() == second || !emit(42));
+	wait(&status);
+	EXPECT_EQ(0, status);
+	pass();
+	ASSERT_EQ(1, count);
+	EXPECT_EQ(42, events[0].key);
+}
+
+TEST(a_gap_counts_and_brackets_what_a_full_buffer_refused)
+{
+	int64_t stored = 0, first_lost, last_lost;
+
+	attach(4 * sizeof(struct chunk));
+	while (emit(stored))
+		stored++;
+	first_lost = clock_now();
+	EXPECT_EQ(4 * CHUNK_RECORDS, stored);
+	usleep(2000);
+	stagetrace_span(1, 0, 0, 0, 0);
+	last_lost = clock_now();
+	pass();
+	ASSERT_EQ(stored + 1, count);
+	EXPECT_EQ(EVENT_GAP, events[stored].kind);
+	EXPECT_EQ(DOMAIN_MEMORY, events[stored].stream);
+	EXPECT_EQ(3, events[stored].arg);
+	EXPECT_LE(events[stored].time, first_lost);
+	EXPECT_GE(events[stored].time, events[stored - 1].time - CLOCK_ERROR);
+	EXPECT_GE(events[stored].key, last_lost);
+	EXPECT_TRUE(emit(0));
+}
+
+TEST(a_smaller_buffer_holds_after_a_larger_one)
+{
+	int64_t stored = 0;
+
+	attach(MEMORY_DEFAULT_BUFFER);
+	for (int i = 0; i < 100 * CHUNK_RECORDS; i++)
+		emit(i);
+	pass();
+	detach();
+	attach(2 * sizeof(struct chunk));
+	while (emit(0))
+		stored++;
+	EXPECT_EQ(2 * CHUNK_RECORDS, stored);
+}
+
+TEST(chunks_are_used_again_before_fresh_ones)
+{
+	attach(MEMORY_DEFAULT_BUFFER);
+	for (int i = 0; i < 100000; i++) {
+		emit(i);
+		if (i % 100 == 0)
+			pass();
+	}
+	EXPECT_LE(stagetrace__region->pool.fresh, 3);
+}
+
+#define THREADS 4
+#define EACH 20000
+
+static uint32_t finished;
+
+static void *thread_run(void *index)
+{
+	for (int64_t i = 0; i < EACH; i++)
+		while (!producer_emit(EVENT_RAW, 0, (uintptr_t)index, 0, 0, i))
+			usleep(100);
+	fetch_add(&finished, 1);
+	return NULL;
+}
+
+TEST(each_thread_keeps_its_order_while_a_small_pool_goes_round)
+{
+	int64_t next[THREADS] = { 0 }, latest[THREADS] = { 0 };
+	pthread_t threads[THREADS];
+	bool last = false;
+
+	attach(32 * sizeof(struct chunk));
+	for (uintptr_t i = 0; i < THREADS; i++)
+		ASSERT_EQ(0, pthread_create(&threads[i], NULL, thread_run, (void *)i));
+	while (!last) {
+		last = load_acquire(&finished) == THREADS;
+		count = 0;
+		pass();
+		for (const struct event *event = events; event < events + count; event++) {
+			if (event->kind == EVENT_GAP)
+				continue;
+			ASSERT_EQ(next[event->stage]++, event->key);
+			ASSERT_GE(event->time, latest[event->stage]);
+			latest[event->stage] = event->time;
+		}
+	}
+	for (int i = 0; i < THREADS; i++) {
+		pthread_join(threads[i], NULL);
+		EXPECT_EQ(EACH, next[i]);
+	}
+}
+
+TEST(a_stamp_that_steps_back_does_not_overtake_its_thread)
+{
+	attach(MEMORY_DEFAULT_BUFFER);
+	usleep(2000);
+	for (int i = 0; i <= CHUNK_RECORDS; i++)
+		emit(i);
+	region_chunk(stagetrace__region, 1)->records[0].time =
+		region_chunk(stagetrace__region, 0)->records[0].time - 100;
+	pass();
+	ASSERT_EQ(CHUNK_RECORDS + 1, count);
+	EXPECT_EQ(events[CHUNK_RECORDS - 1].time, events[CHUNK_RECORDS].time);
+}
+
+TEST(threads_of_different_pid_namespaces_stay_apart)
+{
+	int status = 0;
+
+	attach(MEMORY_DEFAULT_BUFFER);
+	for (int i = 0; i < 2 && !status; i++) {
+		if (!fork()) {
+			if (unshare(CLONE_NEWPID) && unshare(CLONE_NEWUSER | CLONE_NEWPID))
+				_exit(1);
+			if (!fork())
+				emit(gettid());
+			wait(NULL);
+			_exit(0);
+		}
+		wait(&status);
+	}
+	if (status)
+		SKIP(return, "no pid namespaces here");
+	pass();
+	ASSERT_EQ(2, count);
+	EXPECT_TRUE(events[0].key == 1 && events[1].key == 1);
+	EXPECT_NE(events[0].thread, events[1].thread);
+}
+
+TEST(only_a_sealed_region_with_the_right_token_is_taken)
+{
+	int fd = memfd_create(REGION_NAME, 0), ends[2];
+	struct contact contact;
+
+	attach(MEMORY_DEFAULT_BUFFER);
+	contact = stagetrace__region->contact;
+	ASSERT_EQ(0, pipe(ends) || ftruncate(fd, region_size(16)));
+	ASSERT_EQ(256, write(fd, stagetrace__region, 256));
+	ASSERT_TRUE(stagetrace__contact_greet(&contact, fd, 0));
+	ASSERT_TRUE(stagetrace__contact_greet(&contact, ends[0], 0));
+	contact.token++;
+	ASSERT_TRUE(stagetrace__contact_greet(&contact, fd, 0));
+	pass();
+	EXPECT_EQ(2, notes);
+	EXPECT_EQ(1, memory_source_status(memory).regions_seen);
+}
+
+static void scribble(void *start, size_t size)
+{
+	uint32_t *word = (uint32_t *)start + random() % (size / 4);
+	const uint32_t values[] = { 0, ~0U, *word + 1, *word - 1, *word ^ 1U << 31, random() };
+
+	*word = values[random() % 6];
+}
+
+static void scribbler_run(unsigned int seed, int to_parent, int from_parent)
+{
+	stagetrace_stage_t stage = stagetrace_stage("p", "m", "PROCESS", STAGETRACE_LOAD);
+	struct region *region = stagetrace__region;
+	char byte = 0;
+
+	srandom(seed);
+	for (int round = 0; round < 8; round++) {
+		for (int i = 0; i < 50; i++) {
+			stagetrace_begin(stage, stagetrace_stream_open("cam"), i);
+			stagetrace_span(stage, 0, i, 1, 2);
+		}
+		scribble(region, offsetof(struct region, ring));
+		scribble(&region->ring[region->pool.taken % REGION_CHUNKS], 4);
+		scribble(&region->stages[1], 16);
+		scribble(&region->streams[1], 32);
+		for (int i = 0; i < 10; i++) {
+			scribble(region->kept, 20 * sizeof(region->kept[0]));
+			scribble(region_chunk(region, 0), 2 * sizeof(struct chunk));
+		}
+		if (write(to_parent, &byte, 1) != 1 || read(from_parent, &byte, 1) != 1)
+			_exit(1);
+	}
+	_exit(0);
+}
+
+TEST(no_scribble_harms_the_source_or_yields_an_invalid_event)
+{
+	attach(64 * sizeof(struct chunk));
+	for (unsigned int seed = 1; seed <= 100; seed++) {
+		int up[2], down[2], status;
+		char byte;
+
+		ASSERT_EQ(0, pipe(up) || pipe(down));
+		if (!fork())
+			scribbler_run(seed, up[1], down[0]);
+		close(up[1]);
+		while (read(up[0], &byte, 1) == 1) {
+			pass();
+			ASSERT_EQ(1, write(down[1], &byte, 1));
+		}
+		wait(&status);
+		ASSERT_EQ(0, status);
+		close(up[0]);
+		close(down[0]);
+		close(down[1]);
+	}
+	pass();
+	EXPECT_EQ(1, memory_source_status(memory).regions_alive);
+	EXPECT_GT(notes, 0);
+	count = 0;
+	emit(42);
+	pass();
+	ASSERT_EQ(1, count);
+	EXPECT_EQ(42, events[0].key);
+}
+
+TEST_HARNESS_MAIN
