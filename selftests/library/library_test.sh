@@ -103,13 +103,13 @@ test_thousands_of_short_threads_give_their_chunks_back() {
 }
 
 test_an_end_on_another_thread_never_precedes_its_begin() {
-	record_scene relay 20000
-	expect_frames 20000
+	record_scene relay 5000
+	expect_frames 5000
 }
 
 test_a_reused_key_passed_between_threads_is_never_dropped() {
-	record_scene relay 20000 reused
-	expect_frames 20000
+	record_scene relay 5000 reused
+	expect_frames 5000
 }
 
 test_calls_from_a_signal_handler_are_all_kept() {

@@ -5,12 +5,10 @@
  */
 #include <errno.h>
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -243,8 +241,8 @@ static void *relay_run(void *second)
 {
 	for (long i = 0; i < number; i++) {
 		for (int spins = 0; load_acquire(&baton) != 2 * i + !!second; spins++)
-			if (spins > 1000)
-				sched_yield();
+			if (spins > 100000)
+				usleep(1);
 		if (second)
 			stagetrace_end(work, cam, arguments[3] ? 0 : i);
 		else
@@ -275,7 +273,7 @@ static void on_alarm(int unused)
 /* Prints how often the handler ran. */
 static void scene_signals(void)
 {
-	signal(SIGALRM, on_alarm);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 100 }, { 0, 100 } }, NULL);
 	frames(work, cam, number);
 	signal(SIGALRM, SIG_IGN);

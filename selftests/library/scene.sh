@@ -4,9 +4,9 @@
 
 SCENE=$BUILD/selftests/library/scene
 
-# report [DUMP]: leaves the figures in report.json.
+# Leaves the figures of run.stg in report.json.
 report() {
-	stagetrace report --format json "${1:-run.stg}" >report.json
+	stagetrace report --format json run.stg >report.json
 }
 
 # record_scene NAME [ARGUMENT...]: into run.stg, and then report.

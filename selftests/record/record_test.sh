@@ -152,8 +152,8 @@ test_it_needs_no_root() {
 	expect_frames 31
 	"${AS_NOBODY[@]}" ./scene loads &
 	wait_until test -e ready
-	expect_status 0 "${AS_NOBODY[@]}" ./stagetrace record -o attached.stg -p $!
-	report attached.stg
+	expect_status 0 "${AS_NOBODY[@]}" ./stagetrace record --force -o run.stg -p $!
+	report
 	expect_json report.json 'stage("model").completed == 4'
 }
 

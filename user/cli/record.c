@@ -158,7 +158,7 @@ static int record_run(struct session *session, const struct settings *settings)
 	else
 		progress_conclude(session, settings->output, settings->streams);
 
-	if (session->target.running && session->target.interrupts < 2)
+	if (settings->session.command && session->target.running && session->target.interrupts < 2)
 		cli_note("the recording is over; waiting for '%s' (process %d) to end",
 			 settings->session.command[0], session->target.command);
 	status = target_wait(&session->target);

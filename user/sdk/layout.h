@@ -167,8 +167,7 @@ struct region_kept {
 	struct record record;
 };
 
-#define own_line __attribute__((aligned(64)))
-
+/* The padding gives a cache line to each group of words that are written together. */
 struct region {
 	uint32_t magic;
 	uint32_t version;
@@ -177,12 +176,15 @@ struct region {
 	uint32_t gate;
 	uint32_t epoch; /* of the latest gate */
 	struct contact contact;
+	uint32_t padding0[2];
 
 	struct {
 		uint32_t taken; /* free-running, like @returned */
 		uint32_t fresh;
-		uint32_t returned own_line;
-	} pool own_line;
+		uint32_t padding0[14];
+		uint32_t returned;
+		uint32_t padding1[15];
+	} pool;
 
 	/*
 	 * A thread adds to @count and then sets @since, if it is zero. The recorder clears @since
@@ -191,14 +193,16 @@ struct region {
 	struct {
 		uint64_t count;
 		int64_t since; /* CLOCK_MONOTONIC */
-	} lost own_line;
+		uint32_t padding[12];
+	} lost;
 
-	uint32_t stage_count own_line; /* the highest index, as is the next */
+	uint32_t stage_count; /* the highest index, as is the next */
 	uint32_t stream_count;
 	uint32_t kept_count;
 	uint32_t kept_missed;
+	uint32_t padding1[12];
 
-	uint32_t ring[REGION_CHUNKS] own_line;
+	uint32_t ring[REGION_CHUNKS];
 	struct region_stage stages[REGION_STAGES];
 	struct region_stream streams[REGION_STREAMS];
 	struct region_kept kept[REGION_KEPT];
