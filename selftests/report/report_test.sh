@@ -107,6 +107,14 @@ test_packets_are_not_passed_off_as_frames() {
 	expect_json report.json 'stage("pay").counts == "pieces" and stage("encode").counts == "frames"'
 }
 
+test_a_source_fed_from_outside_is_called_unlinked() {
+	printf '%s\n' 'stage shop udpsrc0 PROCESS 64' '2ms end 0 door 0' | make_dump >fed.stg
+	stagetrace report fed.stg >out
+	expect_match out 'udpsrc0 \(unlinked\)'
+	expect_match out 'The time before it is unknown'
+	expect_narrow out
+}
+
 test_text_shows_the_frames_that_are_not_plain() {
 	printf '%s\n' 'stage shop detect PROCESS' '1ms begin 0 door 1' '2ms gap 3ms 1234' \
 		'4ms end 0 door 2' '5ms begin 0 door 3' '6ms begin 0 door 4' | make_dump >odd.stg

@@ -29,7 +29,7 @@ struct grid {
 	bool exceptions;
 	int label_width;
 	int widths[FIGURE_TOTAL]; /* zero for a figure that is not shown */
-	bool has_pieces;
+	uint32_t flags; /* of all the rows together */
 	int section; /* the last row's: 0 before any, 1 stages, 2 the whole pipeline */
 };
 
@@ -87,7 +87,7 @@ static void measure_row(void *context, const struct row *row)
 	if (!grid_shows_row(grid, row))
 		return;
 	grid->label_width = MAX(grid->label_width, INDENT * row->depth + text_width(row->label));
-	grid->has_pieces |= row->flags & STAGE_PIECES;
+	grid->flags |= row->flags;
 	for_each_figure(figure) {
 		int *width = width_of(grid, figure);
 
@@ -252,7 +252,12 @@ static void print_key(struct grid *grid)
 		if (*width_of(grid, figure) && figure->meaning)
 			fprintf(grid->out, "  %s: %s.\n", figure->heading, figure->meaning);
 	style(grid, STYLE_PLAIN);
-	if (grid->has_pieces && !grid->exceptions)
+	if (grid->exceptions)
+		return;
+	if (grid->flags & STAGE_UNLINKED)
+		fputs("  Unlinked: fed from outside. The time before it is unknown, and end to end starts there.\n",
+		      grid->out);
+	if (grid->flags & STAGE_PIECES)
 		fputs("  * This row counts packets or chunks of bytes, not whole frames.\n",
 		      grid->out);
 }

@@ -23,6 +23,13 @@ static void visit_stage(const struct row_visitor *visitor, struct row *row,
 	}
 }
 
+static const char *stage_note(uint32_t flags)
+{
+	if (flags & STAGE_LOAD)
+		return " (load)";
+	return flags & STAGE_UNLINKED ? " (unlinked)" : "";
+}
+
 static void visit_module(const struct row_visitor *visitor, const struct module_summary *module,
 			 bool is_bottleneck)
 {
@@ -35,12 +42,13 @@ static void visit_module(const struct row_visitor *visitor, const struct module_
 	}
 	for (size_t i = 0; i < module->process_count; i++) {
 		const struct process_summary *process = &module->processes[i];
-		const char *note = process->flags & STAGE_LOAD ? " (load)" : "";
+		const char *note = stage_note(process->flags);
 		bool is_queue = !strcmp(process->name, NAMES_QUEUE_PROCESS);
 
 		row = (struct row){ .depth = nested,
 				    .is_queue = is_queue,
-				    .is_bottleneck = is_bottleneck && !is_queue && !*note };
+				    .is_bottleneck = is_bottleneck && !is_queue &&
+						     !(process->flags & STAGE_LOAD) };
 		if (nested)
 			snprintf(row.label, sizeof(row.label), "%s%s", process->name, note);
 		else if (alone && (is_queue || !strcmp(process->name, "PROCESS")))
