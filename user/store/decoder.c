@@ -77,6 +77,20 @@ static void get_shape(struct shape *shape, struct cursor *in, const struct roste
 		shape->traits |= SHAPE_SPECIAL;
 }
 
+/* Only those in use: all of them together are several times the size of a usual block. */
+static void clear_histories(struct decoder *decoder)
+{
+	bool cleared[HISTORY_COUNT] = { false };
+
+	for (uint32_t i = 1; i <= decoder->shape_count; i++) {
+		uint8_t history = decoder->shapes[i].history;
+
+		if (!cleared[history])
+			memset(&decoder->histories[history], 0, sizeof(struct history));
+		cleared[history] = true;
+	}
+}
+
 int decoder_start(struct decoder *decoder, const struct block *block, const uint8_t *payload,
 		  struct names *names)
 {
@@ -96,7 +110,7 @@ int decoder_start(struct decoder *decoder, const struct block *block, const uint
 	decoder->last = block->last;
 	decoder->position = decoder->previous = decoder->thread_count = 0;
 	decoder->shapes[0].successor = 0;
-	memset(decoder->histories, 0, sizeof(decoder->histories));
+	clear_histories(decoder);
 	return shapes->failed ? -EBADMSG : 0;
 }
 
