@@ -334,6 +334,22 @@ test_a_recorder_stopped_again_and_again_shows_no_drops() {
 	expect_honest_loss
 }
 
+test_threads_are_merged_in_order_across_stops_longer_than_the_hold_back() {
+	stagetrace record -o run.stg -- sh -c 'touch ready
+		until test -e stop; do "$0" relay 500 && echo; sleep 0.01; done' "$SCENE" >rounds &
+	wait_until test -e ready
+	for _ in 1 2 3 4; do
+		kill -STOP $!
+		sleep 0.3
+		kill -CONT $!
+		sleep 0.05
+	done
+	touch stop
+	wait_status 0 $!
+	report
+	expect_frames $((500 * $(wc -l <rounds)))
+}
+
 test_a_program_that_starts_while_the_recorder_is_stopped_loses_nothing() {
 	stagetrace record -o run.stg -- sh -c \
 		'kill -STOP $PPID; "$0" keeps_errno 100; kill -CONT $PPID' "$SCENE"
