@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Turns the entries of a device trace buffer into events on our clock. */
+#include <linux/bits.h>
+#include <linux/mm.h>
+#include <linux/sched.h>
+#include <linux/slab.h>
+
+#include "buffer.h"
+#include "clock.h"
+#include "device.h"
+#include "session.h"
+
+#define BATCH 256
+/* Broken firmware that never runs dry must not hold the device's lock for ever. */
+#define MAX_BATCHES 4096
+
+struct st_buffer {
+	struct st_clock clock;
+	u64 last_time; /* of the last entry placed, which is where a loss would start */
+	struct stagetrace_entry entries[BATCH];
+	struct stagetrace_device_event events[BATCH];
+};
+
+struct st_buffer *st_buffer_new(const struct stagetrace_description *description, void *context)
+{
+	struct st_buffer *buffer = kvzalloc(sizeof(*buffer), GFP_KERNEL);
+
+	if (!buffer)
+		return NULL;
+	buffer->clock.read = description->ops->read_clock;
+	buffer->clock.context = context;
+	buffer->clock.hz = description->clock_hz;
+	buffer->clock.mask = GENMASK_ULL(description->clock_bits - 1, 0);
+	return buffer;
+}
+
+void st_buffer_start(struct stagetrace_device *device, u64 since)
+{
+	struct st_buffer *buffer = device->buffer;
+
+	buffer->last_time = since;
+	st_clock_reset(&buffer->clock, since);
+	/* If this fails, the first drain tries again. */
+	st_clock_sync(&buffer->clock);
+}
+
+/* An entry that makes no sense, or has no sure time, becomes a loss and never a guess. */
+static void st_buffer_convert(struct stagetrace_device *device,
+			      const struct stagetrace_entry *entry, bool synced,
+			      struct stagetrace_device_event *event)
+{
+	struct st_buffer *buffer = device->buffer;
+	u64 time = 0;
+	bool placed = synced && st_clock_map(&buffer->clock, entry->ticks, &time);
+
+	*event = (struct stagetrace_device_event){ .device = device->info.serial };
+	if (placed && entry->kind != STAGETRACE_EVENT_SUBMIT &&
+	    st_device_accepts(device, entry->kind, entry->index, entry->queue)) {
+		event->kind = entry->kind;
+		event->time = time;
+		event->value = entry->value;
+		event->queue = entry->queue;
+		event->index = entry->index;
+	} else {
+		event->kind = STAGETRACE_EVENT_LOST;
+		event->argument = placed ? time : ktime_get_ns();
+		event->time = min(buffer->last_time, event->argument);
+		event->value = entry->kind == STAGETRACE_EVENT_LOST ? max(entry->value, 1LL) : 1;
+	}
+	if (placed)
+		buffer->last_time = time;
+}
+
+void st_buffer_drain(struct stagetrace_device *device, struct st_session *session)
+{
+	struct st_buffer *buffer = device->buffer;
+	int count = BATCH;
+	int batch, i;
+
+	lockdep_assert_held(&device->lock);
+	for (batch = 0; batch < MAX_BATCHES && count == BATCH; batch++) {
+		bool synced;
+
+		count = device->ops.drain(device->context, buffer->entries, BATCH);
+		count = clamp(count, 0, BATCH);
+		/* After the drain, so that every entry lies before a reading. */
+		synced = !st_clock_sync(&buffer->clock);
+		for (i = 0; i < count; i++)
+			st_buffer_convert(device, &buffer->entries[i], synced, &buffer->events[i]);
+		st_session_write(session, buffer->events, count);
+		cond_resched();
+	}
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ST_DEVICE_H
+#define ST_DEVICE_H
+
+#include <linux/kref.h>
+#include <linux/mutex.h>
+#include <linux/stagetrace.h>
+#include <linux/workqueue.h>
+
+struct st_session;
+
+struct st_label {
+	char name[STAGETRACE_NAME_SIZE];
+	char detail[STAGETRACE_NAME_SIZE];
+};
+
+struct stagetrace_device {
+	struct st_session __rcu *session; /* while recorded; set under ->lock */
+	struct stagetrace_device_info info;
+	struct kref kref;
+
+	struct mutex lock; /* held across every callback */
+	struct stagetrace_ops ops; /* cleared on removal */
+	void *context;
+	struct st_buffer *buffer;
+	struct delayed_work work;
+	unsigned long next_gauges;
+
+	u64 cycles_hz;
+	unsigned int cycles_bits;
+	struct st_label labels[]; /* the stages, then the gauges */
+};
+
+/* Freezable, so that no callback touches a suspended device. */
+extern struct workqueue_struct *st_workqueue;
+
+static inline bool st_device_accepts(const struct stagetrace_device *device, unsigned int kind,
+				     unsigned int index, unsigned int queue)
+{
+	if (kind == STAGETRACE_EVENT_GAUGE)
+		return index < device->info.gauge_count;
+	return kind >= STAGETRACE_EVENT_BEGIN && kind <= STAGETRACE_EVENT_SUBMIT &&
+	       index < device->info.stage_count && queue < device->info.queue_count;
+}
+
+struct stagetrace_device *st_device_new(const struct stagetrace_description *description,
+					void *context);
+void st_device_put(struct stagetrace_device *device);
+int st_device_start(struct stagetrace_device *device, struct st_session *session);
+void st_device_stop(struct stagetrace_device *device);
+void st_device_remove(struct stagetrace_device *device);
+int st_device_read_cycles(struct stagetrace_device *device, u64 *cycles);
+
+#endif
