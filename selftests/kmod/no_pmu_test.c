@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: MIT
+/* For the guests that have no PMU. */
+#include "guest.h"
+
+TEST(cpu_cycles_are_an_error_from_the_module)
+{
+	drivers_unload();
+	EXPECT_EQ(-EOPNOTSUPP, counter_open(STAGETRACE_COUNTER_TASK, 0, 0));
+	EXPECT_EQ(-EOPNOTSUPP, counter_open(STAGETRACE_COUNTER_CPU, 1, 0));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash disable=SC2034 # the variables are for the scripts that source this
+# What each guest is.
+
+GUEST_TOOLS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+GUEST_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/stagetrace/guests
+
+# guest_architecture ARCH: how to build for it and emulate it.
+guest_architecture() {
+	arch=$1
+	case $arch in
+	x86_64)
+		debian=amd64 triplet=x86_64-linux-gnu image=arch/x86/boot/bzImage console=ttyS0
+		qemu=(qemu-system-x86_64 -M q35 -cpu max)
+		;;
+	arm64)
+		debian=arm64 triplet=aarch64-linux-gnu image=arch/arm64/boot/Image console=ttyAMA0
+		qemu=(qemu-system-aarch64 -M virt -cpu cortex-a72)
+		;;
+	arm)
+		debian=armhf triplet=arm-linux-gnueabihf console=ttyAMA0
+		qemu=(qemu-system-arm -M 'virt,highmem=off' -cpu cortex-a15)
+		;;
+	esac
+}
+
+# guest_describe GUEST: set the above, and
+#   flavour   Debian's name for the kernel, or nothing for one that is built here
+#   suite     the Debian release that has it, if not this machine's
+#   features  what the tests may count on
+#   options   for the kernel's command line
+guest_describe() {
+	guest=$1 flavour='' suite='' features='' options=''
+	case $guest in
+	# QEMU's TSC is sound, but Linux cannot tell. The first guest is left to distrust it.
+	x86_64) guest_architecture x86_64 && flavour=amd64 features=nmi ;;
+	x86_64-6.12) guest_architecture x86_64 && flavour=6.12-amd64 features='nmi counter' ;;
+	x86_64-5.10) guest_architecture x86_64 && flavour=amd64 suite=bullseye features='nmi counter' ;;
+	x86_64-debug) guest_architecture x86_64 && features='nmi counter' ;;
+	arm64) guest_architecture arm64 && flavour=arm64 features='pmu counter compat' ;;
+	arm64-rt) guest_architecture arm64 && flavour=rt-arm64 features='pmu counter' ;;
+	arm64-debug) guest_architecture arm64 && features='pmu counter' ;;
+	# Changing a module's page permissions takes QEMU a second each time.
+	arm) guest_architecture arm && flavour=armmp options=rodata=off ;;
+	*)
+		echo "no guest '$guest': see tools/guests/guests.sh" >&2
+		return 2
+		;;
+	esac
+	[[ $arch != x86_64 || $features != *counter* ]] || options=tsc=reliable
+	kernel=$GUEST_CACHE/$guest
+}
