@@ -17,16 +17,19 @@ endif
 # A small board can do without these.
 GSTREAMER ?= 1
 BPF ?= 1
+HTTP ?= 1
+CURSES ?= 1
 
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-5s %s\n' $(1) $@)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter \
 	$(if $(WERROR),-Werror)
-FEATURES := -DWITH_GSTREAMER=$(GSTREAMER) -DWITH_BPF=$(BPF)
+FEATURES := -DWITH_GSTREAMER=$(GSTREAMER) -DWITH_BPF=$(BPF) -DWITH_HTTP=$(HTTP) -DWITH_CURSES=$(CURSES)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' $(FEATURES) \
 	-Iinclude -Iuser -pthread
-LIBS := -lz -lm -pthread
+# yajl gives its static library a name of its own.
+LIBS := -lyajl$(if $(filter -static,$(LDFLAGS)),_s) -lz -lm -pthread
 
 objects = $(patsubst %.c,$(O)/%.o,$(1))
 
@@ -40,6 +43,7 @@ COMMAND := $(O)/bin/stagetrace
 SHARED := $(O)/lib/libstagetrace.so.$(VERSION)
 STATIC := $(O)/lib/libstagetrace.a
 TRACER := $(O)/lib/stagetrace/libgststagetrace.so
+MANUAL := $(O)/share/man/man1/stagetrace.1
 EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 
 # The build directory has an install's shape, so the command finds the plugin in either.
@@ -49,6 +53,18 @@ ifeq ($(GSTREAMER),1)
 GST_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags gstreamer-base-1.0))
 GST_LIBS = $(shell $(PKG_CONFIG) --libs gstreamer-base-1.0)
 all: $(if $(PLUGIN),$(TRACER))
+endif
+
+ifeq ($(HTTP),1)
+$(COMMAND): LIBS += -lmicrohttpd
+endif
+ifeq ($(CURSES),1)
+$(COMMAND): LIBS += -lncursesw -ltinfo
+endif
+
+# The man page comes from the command's option tables, so it takes a command that runs here.
+ifndef CROSS_COMPILE
+all: $(MANUAL)
 endif
 
 -include bpf/rules.mk
@@ -83,6 +99,11 @@ endef
 $(COMMAND): $(CLI) $(O)/core.a $(if $(SDK),$(STATIC))
 	$(link) $^ $(LIBS)
 
+$(MANUAL): $(COMMAND) tools/manual
+	$(call say,MAN)
+	@mkdir -p $(@D)
+	$(Q)tools/manual $(COMMAND) >$@
+
 # nodelete: thread-exit and fork handlers must outlive a dlclose().
 $(SHARED): $(SDK) user/sdk/libstagetrace.map
 	$(link) -shared $(SDK) -pthread -Wl,-z,nodelete,-soname,libstagetrace.so.$(ABI) \
@@ -108,6 +129,9 @@ install: all
 		>'$(DESTDIR)$(PREFIX)/lib/pkgconfig/stagetrace.pc'
 ifeq ($(GSTREAMER),1)
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/stagetrace' $(TRACER)
+endif
+ifndef CROSS_COMPILE
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/man/man1' $(MANUAL)
 endif
 
 clean:

@@ -1,204 +1,340 @@
 // SPDX-License-Identifier: MIT
+/*
+ * Values are gathered as text: from the command line, then for the options that it left out from
+ * the config file, then from what those imply, and last from the defaults.
+ */
 #include "cli/options.h"
 
 #include <assert.h>
 #include <errno.h>
 #include <getopt.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
-#include "base/units.h"
+#include "base/array.h"
+#include "base/nearest.h"
+#include "base/util.h"
 #include "cli/cli.h"
+#include "cli/config.h"
+#include "cli/help.h"
+#include "formats/json.h"
 
 #define OPTIONS_MAX 64
+#define CONFIG_MAX_ITEMS 1024
 /* What getopt_long() gives for the long form of a table's first option. */
 #define FIRST_LONG 256
-#define HELP_INDENT 28
-#define HELP_COLUMNS 100
 
 static const struct option_spec help_option = { .name = "help",
 						.letter = 'h',
 						.help = "Show this help." };
-
-struct parser {
-	const struct option_spec *specs[OPTIONS_MAX];
-	struct option longs[OPTIONS_MAX + 1];
-	char letters[2 * OPTIONS_MAX + 3];
-	int count;
+static const struct option_spec config_option = {
+	.name = "config",
+	.type = OPTION_TEXT,
+	.value = "FILE",
+	.help = "Take options from a JSON object, whose keys are their names. The command line wins."
+};
+static const struct option_spec print_option = {
+	.name = "print-config",
+	.help = "Check the options, print those in force as a config file, and exit."
 };
 
-static void parser_add(struct parser *parser, const struct option_spec *spec)
+enum origin {
+	FROM_NOWHERE,
+	FROM_DEFAULT,
+	FROM_CONFIG,
+	FROM_COMMAND_LINE,
+};
+
+struct entry {
+	enum origin origin;
+	bool in_config;
+	char **texts; /* several only for OPTION_CUSTOM */
+	size_t count, capacity;
+};
+
+/* The settings point into the texts, so there is one for the life of the process. */
+static struct parser {
+	const struct command_spec *command;
+	void *settings;
+	const struct option_spec *specs[OPTIONS_MAX + 1];
+	struct entry entries[OPTIONS_MAX];
+	struct option longs[OPTIONS_MAX + 1];
+	char letters[2 * OPTIONS_MAX + 3];
+	int count, own_count; /* the command's own options come first */
+	const char *config;
+	bool print;
+} parser = { .letters = "+:" };
+
+static void spec_add(const struct option_spec *spec)
 {
 	bool valued = spec->type != OPTION_FLAG;
-	char *end = strchr(parser->letters, 0);
+	bool switchable =
+		spec == &help_option || (parser.command->effective && spec != &print_option);
+	char *end = strchr(parser.letters, 0);
 
-	assert(parser->count < OPTIONS_MAX);
-	parser->longs[parser->count] =
-		(struct option){ spec->name, valued, NULL, FIRST_LONG + parser->count };
-	parser->specs[parser->count++] = spec;
+	assert(parser.count < OPTIONS_MAX);
+	parser.longs[parser.count] = (struct option){ spec->name,
+						      valued	 ? required_argument :
+						      switchable ? optional_argument :
+								   no_argument,
+						      NULL, FIRST_LONG + parser.count };
+	parser.specs[parser.count++] = spec;
 	end[0] = spec->letter;
 	end[1] = spec->letter && valued ? ':' : 0;
 }
 
-static const struct option_spec *parser_find(const struct parser *parser, int code)
+static int index_of_code(int code)
 {
-	for (int i = 0; code && i < parser->count; i++)
-		if (code == FIRST_LONG + i || code == parser->specs[i]->letter)
-			return parser->specs[i];
-	return NULL;
+	for (int i = 0; code && i < parser.count; i++)
+		if (code == FIRST_LONG + i || code == parser.specs[i]->letter)
+			return i;
+	return -1;
 }
 
-static void print_option(const struct option_spec *spec)
+static int index_of_name(const char *name)
 {
-	int column = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
-
-	column += printf("--%s", spec->name);
-	if (spec->value)
-		column += printf(" %s", spec->value);
-	if (column + 2 > HELP_INDENT)
-		column = printf("\n") - 1;
-	printf("%*s", HELP_INDENT - column, "");
-	text_print_wrapped(stdout, spec->help, HELP_INDENT, HELP_INDENT, HELP_COLUMNS);
+	for (int i = 0; i < parser.own_count; i++)
+		if (!strcmp(name, parser.specs[i]->name))
+			return i;
+	return -1;
 }
 
-static int print_help(const struct command_spec *command, const struct parser *parser)
+static struct nearest nearest_name(const char *name, int count)
 {
-	for (const char *form = command->usage, *end; *form; form = end + !!*end) {
-		end = strchrnul(form, '\n');
-		printf("%s stagetrace %s %.*s\n", form == command->usage ? "Usage:" : "      ",
-		       command->name, (int)(end - form), form);
-	}
-	putchar('\n');
-	text_print_wrapped(stdout, command->description, 0, 0, HELP_COLUMNS);
-	puts("\nOptions:");
-	for (int i = 0; i < parser->count; i++)
-		print_option(parser->specs[i]);
-	return cli_flush();
+	struct nearest nearest = { .wanted = name };
+
+	for (int i = 0; i < count; i++)
+		nearest_offer(&nearest, parser.specs[i]->name);
+	return nearest;
 }
 
-static int parse_number(const char *text, int64_t *value)
+/* Check a value and put it in force. With @join, it lengthens the list that the option has. */
+static int entry_take(int index, enum origin origin, const char *text, bool join,
+		      struct error *error)
 {
-	char *end;
+	const struct option_spec *spec = parser.specs[index];
+	struct entry *entry = &parser.entries[index];
+	char *copy;
 
-	errno = 0;
-	*value = strtoll(text, &end, 10);
-	return end == text || *end ? -EINVAL : -errno;
+	if (array_reserve(entry->texts, entry->capacity, entry->count + 1) ||
+	    asprintf(&copy, "%s%s%s", join ? entry->texts[0] : "", join ? "," : "", text) < 0)
+		return error_no_memory(error);
+	if (entry->count && spec->type != OPTION_CUSTOM)
+		free(entry->texts[--entry->count]);
+	entry->texts[entry->count++] = copy;
+	entry->origin = origin;
+	return option_set(spec, parser.settings, copy, error);
 }
 
-static struct units_text print_quantity(enum option_type type, int64_t value)
+static void entry_take_or_exit(int index, enum origin origin, const char *text)
 {
-	struct units_text number;
+	struct error error;
 
-	if (type != OPTION_NUMBER)
-		return type == OPTION_TIME ? units_time(value) : units_size(value);
-	snprintf(number.text, sizeof(number.text), "%" PRId64, value);
-	return number;
+	if (entry_take(index, origin, text, false, &error))
+		exit(cli_fail(EXIT_USAGE, "--%s '%.300s': %s", parser.specs[index]->name, text,
+			      error.text));
 }
 
-static int set_quantity(const struct option_spec *spec, int64_t *field, const char *text,
-			struct error *error)
+/* Whether the user asked for it. A flag that is off does not count. */
+static bool is_given(int index)
 {
-	static const struct {
-		int (*parse)(const char *text, int64_t *value);
-		const char *example;
-	} types[] = {
-		[OPTION_NUMBER] = { parse_number, "a whole number" },
-		[OPTION_TIME] = { units_parse_time, "a time such as 500ms, 2s, 10m or 1h" },
-		[OPTION_SIZE] = { units_parse_size, "a size such as 512K, 16M or 1G" },
-	};
-	int status = types[spec->type].parse(text, field);
+	const struct entry *entry = index < 0 ? NULL : &parser.entries[index];
 
-	if (status == -EINVAL)
-		return error_set(error, status, "give %s", types[spec->type].example);
-	if (spec->maximum && (status || *field < spec->minimum || *field > spec->maximum))
-		return error_set(error, -ERANGE, "give from %s to %s",
-				 print_quantity(spec->type, spec->minimum).text,
-				 print_quantity(spec->type, spec->maximum).text);
-	if (status)
-		return error_set(error, status, "that is too large");
-	if (*field < spec->minimum)
-		return error_set(error, -ERANGE, "give at least %s",
-				 print_quantity(spec->type, spec->minimum).text);
+	return entry && entry->origin > FROM_DEFAULT &&
+	       (parser.specs[index]->type != OPTION_FLAG || option_truth(entry->texts[0]));
+}
+
+static int take_key(void *context, const char *key, const char *value, unsigned int item,
+		    struct error *error)
+{
+	char name[NEAREST_LENGTH];
+	struct entry *entry;
+	struct error cause;
+	int index;
+
+	snprintf(name, sizeof(name), "%s", key + strspn(key, "-"));
+	for (char *joint = name; (joint = strchr(joint, '_'));)
+		*joint = '-';
+	index = index_of_name(name);
+	if (index < 0)
+		return error_set(error, -EINVAL, "unknown key '%.80s'; the nearest is '%s'", key,
+				 nearest_name(name, parser.own_count).best[0].name);
+	entry = &parser.entries[index];
+	if (entry->in_config && !item)
+		return error_set(error, -EINVAL, "%s is given twice; keep one", name);
+	entry->in_config = true;
+	if (!value || entry->origin == FROM_COMMAND_LINE)
+		return 0;
+	if (item >= CONFIG_MAX_ITEMS)
+		return error_set(error, -E2BIG, "%s has more than %d values", name,
+				 CONFIG_MAX_ITEMS);
+	if (entry_take(index, FROM_CONFIG, value,
+		       entry->count && parser.specs[index]->type != OPTION_CUSTOM, &cause))
+		return error_set(error, -EINVAL, "%s '%.120s': %s", name, value, cause.text);
 	return 0;
 }
 
-static int set_choice(const char *const *choices, int *field, const char *text, struct error *error)
+static void take_defaults(void)
 {
-	char list[256] = "";
+	for (int i = 0; i < parser.own_count; i++) {
+		const struct option_spec *spec = parser.specs[i];
+		int implied = spec->implies.name ? index_of_name(spec->implies.name) : -1;
 
-	for (int i = 0; choices[i]; i++) {
-		size_t used = strlen(list);
-		const char *joint = choices[i + 1] ? ", " : " or ";
-
-		if (!strcmp(text, choices[i])) {
-			*field = i;
-			return 0;
-		}
-		snprintf(list + used, sizeof(list) - used, "%s%s", i ? joint : "", choices[i]);
+		if (is_given(i) && implied >= 0 && !parser.entries[implied].origin)
+			entry_take_or_exit(implied, FROM_DEFAULT, spec->implies.value);
 	}
-	return error_set(error, -EINVAL, "choose %s", list);
+	for (int i = 0; i < parser.own_count; i++)
+		if (parser.specs[i]->initial && !parser.entries[i].origin)
+			entry_take_or_exit(i, FROM_DEFAULT, parser.specs[i]->initial);
 }
 
-static int option_set(const struct option_spec *spec, void *settings, const char *text,
-		      struct error *error)
+static const char *first_given(const char *const *names)
 {
-	void *field = (char *)settings + spec->offset;
+	for (size_t i = 0; i < OPTION_RELATIONS && names[i]; i++)
+		if (is_given(index_of_name(names[i])))
+			return names[i];
+	return NULL;
+}
 
-	switch (spec->type) {
-	case OPTION_FLAG:
-		*(bool *)field = true;
-		return 0;
-	case OPTION_TEXT:
-		*(const char **)field = text;
-		return *text ? 0 : error_set(error, -EINVAL, "give a value that is not empty");
-	case OPTION_CHOICE:
-		return set_choice(spec->choices, field, text, error);
-	case OPTION_NUMBER:
-	case OPTION_TIME:
-	case OPTION_SIZE:
-		return set_quantity(spec, field, text, error);
-	default:
-		return spec->parse(field, text, error);
+static bool lacks_need(const struct option_spec *spec)
+{
+	return spec->needs[0] && !first_given(spec->needs);
+}
+
+static void check_relations(const struct option_spec *spec)
+{
+	const char *rival = first_given(spec->excludes);
+
+	if (rival)
+		exit(cli_fail(EXIT_USAGE, "give either --%s or --%s, not both", spec->name, rival));
+	if (lacks_need(spec))
+		exit(cli_fail(EXIT_USAGE, "--%s needs --%s%s%s", spec->name, spec->needs[0],
+			      spec->needs[1] ? " or --" : "", spec->needs[1] ?: ""));
+}
+
+static void print_entry(FILE *out, const struct option_spec *spec, const struct entry *entry)
+{
+	if (spec->type == OPTION_FLAG) {
+		fputs(entry->count && option_truth(entry->texts[0]) ? "true" : "false", out);
+	} else if (spec->type != OPTION_CUSTOM) {
+		json_string(out, entry->texts[0]);
+	} else {
+		for (size_t i = 0; i < entry->count; i++) {
+			fputs(i ? ", " : "[", out);
+			json_string(out, entry->texts[i]);
+		}
+		fputc(']', out);
 	}
+}
+
+static void print_entries(FILE *out, const char *indent)
+{
+	const char *joint = "";
+
+	fputc('{', out);
+	for (int i = 0; i < parser.own_count; i++) {
+		if (!parser.entries[i].origin || lacks_need(parser.specs[i]))
+			continue;
+		fprintf(out, "%s%s\"%s\": ", joint, indent, parser.specs[i]->name);
+		print_entry(out, parser.specs[i], &parser.entries[i]);
+		joint = ",";
+	}
+	fputs(*indent ? "\n}\n" : "}", out);
+}
+
+static void publish(char **effective)
+{
+	size_t size;
+	FILE *out;
+
+	if (parser.print) {
+		print_entries(stdout, "\n  ");
+		exit(cli_flush());
+	}
+	out = open_memstream(effective, &size);
+	if (out)
+		print_entries(out, "");
+	if (!out || fclose(out))
+		exit(cli_fail(EXIT_FAILED, "out of memory"));
 }
 
 /* Explain the word at which getopt_long() stopped. */
-static int refuse(const struct command_spec *command, const struct parser *parser, const char *word)
+static int refuse(const char *word)
 {
-	const struct option_spec *spec = parser_find(parser, optopt);
+	const char *command = parser.command->name;
 	const char letter[] = { '-', (char)optopt, 0 };
+	int index = index_of_code(optopt);
 
-	if (spec)
-		return cli_fail(EXIT_USAGE, "--%s %s: see 'stagetrace %s --help'", spec->name,
-				spec->type == OPTION_FLAG ? "takes no value" : "needs a value",
-				command->name);
-	return cli_fail(EXIT_USAGE, "unknown option '%s': see 'stagetrace %s --help'",
-			optopt ? letter : word, command->name);
+	if (index >= 0)
+		return cli_fail(EXIT_USAGE, "--%s %s: see 'stagetrace %s --help'",
+				parser.specs[index]->name,
+				parser.specs[index]->type == OPTION_FLAG ? "takes no value" :
+									   "needs a value",
+				command);
+	if (optopt)
+		return cli_fail(EXIT_USAGE, "unknown option '%s': see 'stagetrace %s --help'",
+				letter, command);
+	return cli_fail(
+		EXIT_USAGE, "unknown option '%s': see 'stagetrace %s --help'; the nearest is --%s",
+		word, command,
+		nearest_name(strndupa(word + 2, MIN(strcspn(word + 2, "="), NEAREST_LENGTH)),
+			     parser.count)
+			.best[0]
+			.name);
+}
+
+static void take_command_line(int argc, char **argv)
+{
+	const char *letters = parser.letters + !parser.command->runs_command;
+	int code;
+
+	optind = 0;
+	while ((code = getopt_long(argc, argv, letters, parser.longs, NULL)) != -1) {
+		int index = index_of_code(code);
+
+		if (index < 0)
+			exit(refuse(argv[optind - 1]));
+		if (parser.specs[index] == &help_option)
+			exit((optarg && !strcmp(optarg, "man") ? help_print_manual : help_print)(
+				parser.command, parser.specs));
+		if (parser.specs[index] == &config_option && parser.config)
+			exit(cli_fail(EXIT_USAGE, "--config is given twice; keep one"));
+		if (parser.specs[index] == &config_option)
+			parser.config = optarg;
+		else if (parser.specs[index] == &print_option)
+			parser.print = true;
+		else
+			entry_take_or_exit(index, FROM_COMMAND_LINE, optarg ?: "on");
+	}
 }
 
 int options_parse(const struct command_spec *command, void *settings, int argc, char **argv)
 {
-	struct parser parser = { .letters = "+:" };
-	const char *letters = parser.letters + !command->runs_command;
 	const struct option_spec *spec;
 	struct error error;
-	int code;
 
+	assert(!parser.command);
+	parser.command = command;
+	parser.settings = settings;
 	for (spec = command->options; spec->name; spec++)
-		parser_add(&parser, spec);
-	parser_add(&parser, &help_option);
-
-	optind = 0;
-	while ((code = getopt_long(argc, argv, letters, parser.longs, NULL)) != -1) {
-		spec = parser_find(&parser, code);
-		if (!spec)
-			exit(refuse(command, &parser, argv[optind - 1]));
-		if (spec == &help_option)
-			exit(print_help(command, &parser));
-		if (option_set(spec, settings, optarg, &error))
-			exit(cli_fail(EXIT_USAGE, "--%s '%s': %s", spec->name, optarg, error.text));
+		spec_add(spec);
+	for (spec = command->more_options; spec && spec->name; spec++)
+		spec_add(spec);
+	parser.own_count = parser.count;
+	if (command->effective) {
+		spec_add(&config_option);
+		spec_add(&print_option);
 	}
+	spec_add(&help_option);
+
+	take_command_line(argc, argv);
+	if (parser.config && config_read(parser.config, take_key, NULL, &error))
+		exit(cli_fail(EXIT_USAGE, "%s", error.text));
+	take_defaults();
+	for (int i = 0; i < parser.own_count; i++)
+		if (is_given(i))
+			check_relations(parser.specs[i]);
+	if (command->effective)
+		publish(command->effective);
 	return optind;
 }

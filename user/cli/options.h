@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* One table for each command drives both its parsing and its --help. */
+/* One table for each command drives its parsing, its --help, its config file and its man page. */
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
@@ -8,6 +8,9 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/units.h"
+
+#define OPTION_RELATIONS 3
 
 /* With the type of the field that each fills. */
 enum option_type {
@@ -31,6 +34,14 @@ struct option_spec {
 	const char *const *choices; /* ends with NULL */
 	/* The message is shown after the option and its value. */
 	int (*parse)(void *field, const char *text, struct error *error);
+
+	const char *initial; /* the default, as it would be typed */
+	const char *needs[OPTION_RELATIONS]; /* the names of options, of which one must be given */
+	const char *excludes[OPTION_RELATIONS];
+	/* Another option's default, when this one is given. */
+	struct {
+		const char *name, *value;
+	} implies;
 };
 
 struct command_spec {
@@ -40,6 +51,10 @@ struct command_spec {
 	const struct option_spec *options;
 	/* Options end at the first operand, which starts a command line of its own. */
 	bool runs_command;
+	const struct option_spec *more_options; /* a second table, or NULL */
+	/* With this, it takes --config and --print-config, and a flag may be given as --flag=off.
+	 */
+	char **effective; /* where to leave the options in force, as a config file in one line */
 };
 
 /*
@@ -47,5 +62,15 @@ struct command_spec {
  * Exits after --help, and with EXIT_USAGE and a message after a mistake.
  */
 int options_parse(const struct command_spec *command, void *settings, int argc, char **argv);
+
+/* A value of a number, time or size, as it could be typed. */
+struct units_text option_quantity(const struct option_spec *spec, int64_t value);
+
+/* Parse @text into the option's field. The message is to follow the option and its value. */
+int option_set(const struct option_spec *spec, void *settings, const char *text,
+	       struct error *error);
+
+/* 1 for true, on, yes or 1, in any case; 0 for their opposites; otherwise -EINVAL. */
+int option_truth(const char *text);
 
 #endif

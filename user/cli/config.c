@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: MIT
+#include "cli/config.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <yajl/yajl_parse.h>
+
+#define MAX_SIZE (1 << 20)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct reader {
+	config_handler *handler;
+	void *context;
+	char *key; /* NULL until the first */
+	bool in_object, in_list;
+	unsigned int item;
+	struct error error;
+};
+
+/* yajl's callbacks give zero to stop. */
+static int refuse_shape(struct reader *reader)
+{
+	if (reader->key)
+		error_set(&reader->error, -EINVAL, "%s: give a value or a plain list of values",
+			  reader->key);
+	else
+		error_set(&reader->error, -EINVAL,
+			  "expected an object, such as {\"duration\": \"10s\"}");
+	return 0;
+}
+
+static char *text_copy(struct reader *reader, const void *text, size_t length)
+{
+	char *copy;
+
+	if (memchr(text, 0, length)) {
+		error_set(&reader->error, -EINVAL, "a string holds a zero byte; remove it");
+		return NULL;
+	}
+	copy = strndup(text, length);
+	if (!copy)
+		error_no_memory(&reader->error);
+	return copy;
+}
+
+static int take_value(struct reader *reader, const char *value)
+{
+	if (!reader->key)
+		return refuse_shape(reader);
+	return !reader->handler(reader->context, reader->key, value, reader->item++,
+				&reader->error);
+}
+
+static int take_null(void *reader)
+{
+	return take_value(reader, NULL);
+}
+
+static int take_boolean(void *reader, int value)
+{
+	return take_value(reader, value ? "true" : "false");
+}
+
+static int take_number(void *reader, const char *text, size_t length)
+{
+	char *value = text_copy(reader, text, length);
+	int result = value && take_value(reader, value);
+
+	free(value);
+	return result;
+}
+
+static int take_string(void *reader, const unsigned char *text, size_t length)
+{
+	return take_number(reader, (const char *)text, length);
+}
+
+static int take_key(void *context, const unsigned char *text, size_t length)
+{
+	struct reader *reader = context;
+
+	free(reader->key);
+	reader->key = text_copy(reader, text, length);
+	reader->item = 0;
+	return reader->key != NULL;
+}
+
+static int enter_object(void *context)
+{
+	struct reader *reader = context;
+
+	if (reader->in_object)
+		return refuse_shape(reader);
+	return reader->in_object = true;
+}
+
+static int enter_list(void *context)
+{
+	struct reader *reader = context;
+
+	if (!reader->key || reader->in_list)
+		return refuse_shape(reader);
+	return reader->in_list = true;
+}
+
+static int leave_list(void *context)
+{
+	struct reader *reader = context;
+
+	reader->in_list = false;
+	return reader->item || take_null(reader);
+}
+
+static size_t comment_length(const char *text)
+{
+	const char *end;
+
+	if (*text == '#' || !strncmp(text, "//", 2))
+		return strcspn(text, "\n");
+	if (strncmp(text, "/*", 2) != 0)
+		return 0;
+	end = strstr(text + 2, "*/");
+	return end ? (size_t)(end + 2 - text) : strlen(text);
+}
+
+/* Turn a byte order mark, comments and trailing commas into spaces, which keeps the lines. */
+static void blank_extras(char *text)
+{
+	char *comma = NULL;
+	size_t length;
+
+	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		memset(text, ' ', strlen(BYTE_ORDER_MARK));
+	for (; *text; text++) {
+		length = comment_length(text);
+		for (size_t i = 0; i < length; i++)
+			text[i] = text[i] == '\n' ? '\n' : ' ';
+		if (strchr(" \t\r\n", *text))
+			continue;
+		if (comma && strchr("]}", *text))
+			*comma = ' ';
+		comma = *text == ',' ? text : NULL;
+		if (*text != '"')
+			continue;
+		while (text[1] && *++text != '"')
+			text += *text == '\\' && text[1];
+	}
+}
+
+static int line_at(const char *text, size_t offset)
+{
+	int line = 1;
+
+	while (offset)
+		line += text[--offset] == '\n';
+	return line;
+}
+
+static int parse(struct reader *reader, const char *path, const char *text, size_t size,
+		 struct error *error)
+{
+	static const yajl_callbacks callbacks = { .yajl_null = take_null,
+						  .yajl_boolean = take_boolean,
+						  .yajl_number = take_number,
+						  .yajl_string = take_string,
+						  .yajl_start_map = enter_object,
+						  .yajl_map_key = take_key,
+						  .yajl_start_array = enter_list,
+						  .yajl_end_array = leave_list };
+	yajl_handle parser = yajl_alloc(&callbacks, NULL, reader);
+	yajl_status status;
+	size_t offset;
+
+	if (!parser)
+		return error_no_memory(error);
+	status = yajl_parse(parser, (const unsigned char *)text, size);
+	offset = yajl_get_bytes_consumed(parser);
+	status = status ?: yajl_complete_parse(parser);
+	if (status == yajl_status_error) {
+		unsigned char *message = yajl_get_error(parser, 0, NULL, 0);
+
+		error_set(&reader->error, -EINVAL, "this is not JSON (%.*s)",
+			  (int)strcspn((char *)message, "\n"), message);
+		yajl_free_error(parser, message);
+	}
+	yajl_free(parser);
+	if (!status)
+		return 0;
+	return error_set(error, -EINVAL, "%s:%d: %s", path,
+			 line_at(text, offset < size ? offset : size), reader->error.text);
+}
+
+static int load(const char *path, char *text, size_t *size, struct error *error)
+{
+	FILE *file = fopen(path, "re");
+	int code = errno;
+
+	if (file) {
+		*size = fread(text, 1, MAX_SIZE + 1, file);
+		code = ferror(file) ? errno : 0;
+		fclose(file);
+	}
+	if (code)
+		return error_set(error, -code, "cannot read %s: %s", path, strerror(code));
+	if (*size > MAX_SIZE)
+		return error_set(error, -EFBIG, "%s is too large for a config file: at most 1 MiB",
+				 path);
+	if (memchr(text, 0, *size))
+		return error_set(error, -EINVAL, "%s is not text in UTF-8; save it as that", path);
+	blank_extras(text);
+	if (!text[strspn(text, " \t\r\n")])
+		return error_set(error, -ENODATA, "%s is empty; write {} for no options", path);
+	return 0;
+}
+
+int config_read(const char *path, config_handler *handler, void *context, struct error *error)
+{
+	struct reader reader = { .handler = handler, .context = context };
+	char *text = calloc(1, MAX_SIZE + 2);
+	size_t size = 0;
+	int result;
+
+	if (!text)
+		return error_no_memory(error);
+	result = load(path, text, &size, error) ?: parse(&reader, path, text, size, error);
+	free(reader.key);
+	free(text);
+	return result;
+}
