@@ -70,6 +70,48 @@ void stagetrace_span(stagetrace_stage_t stage, stagetrace_stream_t stream, int64
 int stagetrace_enabled(void);
 
 /*
+ * Cycle counters. These are ordinary calls, apart from the above: they may enter the kernel and
+ * change errno, and are not for signal handlers. Any threads may share a counter. Each call gives 0
+ * or a negative errno, and after a failure leaves its results as they were.
+ */
+typedef struct stagetrace_cycles stagetrace_cycles_t;
+
+/*
+ * Open a counter, disabled and at zero. @name is one of:
+ *
+ *	"timebase"	ticks at a fixed rate, the same on every CPU
+ *	"task"		the CPU cycles of the thread that opens it, wherever it runs
+ *	"task:user"	the same in user mode only, which needs less privilege
+ *	"cpu0"...	all the cycles of one CPU; needs the kernel module and CAP_PERFMON
+ *	a device's name	its own cycle counter; needs the kernel module
+ *
+ * On failure *@counter is NULL. -EOPNOTSUPP: the hardware has no such counter. -EACCES: no
+ * permission. -ENOENT: the module is not loaded. -ENODEV: no such device, or the CPU is offline.
+ */
+int stagetrace_cycles_open(stagetrace_cycles_t **counter, const char *name);
+
+/* Start counting, or with zero stop. The count is kept either way. */
+int stagetrace_cycles_enable(stagetrace_cycles_t *counter, int enable);
+
+/* Set the count to zero. No other counter notices. */
+int stagetrace_cycles_reset(stagetrace_cycles_t *counter);
+
+/*
+ * The cycles counted while enabled, since the last reset. -EBUSY: others have taken the PMU.
+ * -ENODATA: some cycles went uncounted, so reset. -ENODEV: the device is gone.
+ */
+int stagetrace_cycles_read(stagetrace_cycles_t *counter, uint64_t *cycles);
+
+/*
+ * Its rate, which may take 20 ms to measure. A CPU's varies, so its cycles are work and not time.
+ * *@origin, unless that is NULL, becomes "register", "measured", "driver" or "clock".
+ */
+int stagetrace_cycles_frequency(stagetrace_cycles_t *counter, uint64_t *hz, const char **origin);
+
+/* Takes NULL. No other call on @counter may be in progress. */
+void stagetrace_cycles_close(stagetrace_cycles_t *counter);
+
+/*
  * The rest is not for direct use. It spares the call while nobody records.
  * The functions above remain, for a pointer or another language to reach.
  */

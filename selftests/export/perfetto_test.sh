@@ -84,6 +84,17 @@ test_stages_that_take_no_time_or_enclose_others_keep_their_flows() {
 			join slice b on b.id = slice_in order by 1")" 'a>b,around>c,b>c'
 }
 
+test_a_jobs_arrows_cross_to_its_device_and_a_gauge_is_a_counter() {
+	need_perfetto
+	expect_equal "$(offload_script | make_dump | ask "
+		select a.name || extract_arg(a.arg_set_id, 'args.key') || '>' ||
+			b.name || extract_arg(b.arg_set_id, 'args.key')
+		from flow join slice a on a.id = slice_out join slice b on b.id = slice_in
+		union all select name || ' ' || cast(value as int)
+		from counter join counter_track on counter_track.id = track_id order by 1")" \
+		'detect1>core70,detect2>core70,detect3>core71,load (%) value -10,load (%) value 20,load (%) value 80'
+}
+
 test_drops_and_gaps_are_visible() {
 	need_perfetto
 	expect_equal "$(ask "select track || ' ' || name || ' ' || count(*) || ' ' || dur from $SLICES

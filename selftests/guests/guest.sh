@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016,SC2317 # jq has variables too, and tap_main calls the tests
 # The tests of one guest. It boots once and runs inside.sh. Each test that ran there becomes a test
 # here, and the functions below check the files that it left in $OUT.
 . "$(dirname "${BASH_SOURCE[0]}")/../tap.sh"
@@ -7,6 +7,149 @@
 
 test_boots_and_finishes_with_no_kernel_warning() {
 	((BOOT_STATUS == 0)) || fail "$(cat "$OUT/run.log")"
+}
+
+# outcome NAME STATUS: the command that inside.sh called NAME exited so.
+outcome() {
+	[[ $(cat "$OUT/$1.status") == "$2" ]] || fail "$1 exited with $(cat "$OUT/$1".{status,err})"
+}
+
+# check NAME FILTER: on that recording's report, or else on the command's output.
+check() {
+	outcome "$1" 0
+	if [[ -f $OUT/$1.json ]]; then expect_json "$OUT/$1.json" "$JQ $2"; else expect_json "$OUT/$1.out" "$JQ $2"; fi
+}
+
+readonly JQ='def pipeline($name): { pipeline_profiles: [one(.pipeline_profiles[]
+		| select(.pipeline_name == $name); $name)] };
+	def entry($name): one((.checks // .counters)[] | select(.name == $name); $name);'
+
+test_each_dump_gives_the_same_report_here() {
+	local report count=0
+
+	for report in "$OUT"/*.json; do
+		[[ -s $report ]] || continue
+		stagetrace report --format json "${report%.json}.stg" | diff - "$report"
+		count=$((count + 1))
+	done
+	((count >= 6))
+}
+
+test_the_library_and_the_recorder_account_for_every_frame() {
+	check forks '.lost_events == 0 and (stage("work") | .completed == 201 and .counter == 201)'
+	check cameras '.lost_events == 0 and overall.counter == 360 and (overall.stream_profiles | length) == 4'
+}
+
+test_without_the_module_the_remedy_is_named() {
+	check bare_doctor 'entry("module") | (.supported | not) and (.detail | test("insmod"))'
+	outcome bare_devices 1
+	expect_match "$OUT/bare_devices.err" 'not loaded.*insmod stagetrace.ko'
+}
+
+test_an_unprivileged_user_is_told_which_permission_is_missing() {
+	check nobody_doctor 'entry("module") | (.supported | not) and (.detail | test("group"))'
+	outcome nobody_devices 1
+	expect_match "$OUT/nobody_devices.err" 'no permission for /dev/stagetrace'
+}
+
+test_devices_and_their_counters_are_listed_and_read() {
+	check doctor 'entry("devices").detail == "0 (sim0), 1 (sim1), 2 (sim2)"'
+	check list 'entry("sim1") | .kind == "device" and .frequency == 8e8'
+	check read '.duration as $ms | entry("sim1").cycles / 8e5 | between(299; $ms)'
+	outcome unknown_device 1
+	expect_match "$OUT/unknown_device.err" "no device '7': choose from 0 \(sim0\)"
+}
+
+test_chosen_devices_show_their_known_times_and_gauges() {
+	check chosen "[.pipeline_profiles[].pipeline_name] == [\"sim0\", \"sim2\"]
+		and .events == $(cat "$OUT/chosen.emitted") and .lost_events == 0"
+	check chosen 'pipeline("sim2") | [modules.module_name] == ["dma", "compute"] and bottleneck == null,
+		(stage("dma").latency | between(0.99; 1.01)),
+		(stage("compute") | (.latency | between(3.98; 4.02)), (.fps | between(99.9; 100.1)),
+			(.utilization | between(0.39; 0.42)), (stream("sim2/queue1").fps | between(49.9; 50.1))),
+		([.pipeline_profiles[].gauges[] | [.gauge_name, .mean]] | sort == [["bandwidth", 311040000], ["load", 40]])'
+	expect_match "$OUT/chosen.err" '^  load +40.0 +40.0 +40.0 +40.0  %$'
+}
+
+test_a_device_overflow_is_counted_and_is_never_a_drop() {
+	check overflow ".lost_events > 0 and .events + .lost_events == $(cat "$OUT/overflow.emitted")
+		and ([stages.dropped] | add) == 0"
+	expect_match "$OUT/overflow.err" 'lost in a device'
+	expect_no_match "$OUT/overflow.err" 'try a --buffer'
+}
+
+# A gauge's sample that finds its ring full counts as lost too.
+test_a_stopped_recorder_counts_what_it_lost_and_a_second_one_is_refused() {
+	stagetrace report --format json "$OUT/stopped.stg" >report.json
+	expect_json report.json ".lost_events > 0 and ([stages.dropped] | add) == 0,
+		(.duration as \$ms | .events + .lost_events - $(cat "$OUT/stopped.emitted") | between(0; \$ms / 20))"
+	outcome second 1
+	expect_match "$OUT/second.err" 'another recorder has the devices'
+}
+
+test_a_device_that_is_removed_keeps_its_rows_and_the_others_go_on() {
+	check removed '(pipeline("sim1") | stage("compute")) as $gone | .lost_events == 0
+		and $gone.completed >= 25 and $gone.ongoing == 0
+		and (pipeline("sim0") | stage("compute").completed) >= $gone.completed + 60'
+}
+
+# arrows NAME: from a program's slices to the edu device's, as "STREAM STREAM COUNT".
+arrows() {
+	stagetrace export "$OUT/$1.stg" | jq -r '.traceEvents | map(select(.ph == "X")) as $slices
+		| map(select(.cat == "flow")) | group_by(.id)[] | select(.[0].pid != .[1].pid)
+		| map(. as $tip | first($slices[] | select(.tid == $tip.tid and .ts == $tip.ts)).args.stream)
+		| join(" ")' | sort | uniq -c | awk '{ print $2, $3, $1 }' | paste -sd,
+}
+
+test_real_jobs_are_put_down_to_the_camera_that_submitted_them() {
+	check offload '(stage("detect") | stream("yard").latency) as $outer
+		| .lost_events == 0, (stage("factorial"; "PROCESS")
+		| [.stream_profiles[] | [.stream_name, .completed]] == [["door", 10], ["edu0/queue0", 2], ["yard", 10]],
+			stream("yard").latency < $outer,
+			stream("yard").minimum_latency > 2 * stream("door").minimum_latency)'
+	expect_equal "$(arrows offload)" 'door door 10,yard yard 10'
+}
+
+gstreamer_tests() {
+	test_a_gstreamer_elements_jobs_are_linked_to_its_buffers() {
+		check gstreamer 'stage("filesink0").completed == 10
+			and (stage("factorial"; "PROCESS") | stream("door").completed) == 10'
+		expect_equal "$(arrows gstreamer)" 'door door 10'
+	}
+}
+
+# QEMU's PMU counts one cycle a nanosecond.
+pmu_tests() {
+	test_cycles_per_frame_count_work_and_neither_sleep_nor_another_thread() {
+		check cycles '(stage("spin") | .latency as $ms | .cycles / 1e6 | between(15; $ms * 1.1)),
+			(stage("nap") | .latency as $ms | .cycles / 1e6 | between(0.001; $ms - 30)),
+			stage("handoff").cycles == null'
+		expect_match "$OUT/cycles.err" ' Cycles '
+	}
+
+	test_an_unprivileged_programs_cycles_are_marked_as_user_mode() {
+		check user_cycles 'stage("spin") | .cycles == null and .user_cycles > 2e6'
+	}
+
+	test_a_file_that_takes_the_counters_descriptor_is_left_alone() {
+		check daemonize 'stage("spin") | .completed == 1 and .cycles == null'
+	}
+
+	test_measure_counts_a_commands_children_but_not_its_sleep() {
+		check measure '.duration as $ms | entry("task").cycles / 1e6 | between(350; $ms - 900)'
+		check list '[.counters[] | select(.kind == "cpu") | .name] == ["task", "task:user", "cpu0", "cpu1"]'
+		check doctor 'entry("task-cycles").supported and entry("cpu-cycles").supported'
+	}
+}
+
+no_pmu_tests() {
+	test_a_missing_pmu_is_a_clear_error_and_never_a_value() {
+		outcome cycles 1
+		expect_match "$OUT/cycles.err" 'has no PMU'
+		check measure 'entry("task").cycles == null and entry("timebase").cycles > 0'
+		check list 'all(.counters[]; .kind != "cpu")'
+		check doctor 'entry("task-cycles") | (.supported | not) and (.detail | test("CONFIG_HW_PERF_EVENTS"))'
+	}
 }
 
 # relay PROGRAM NUMBER: the result of one test, with what it printed.
@@ -42,5 +185,7 @@ guest_main() {
 	BUILD=$BUILD "$ROOT/tools/guests/run" "$1" "$HERE/inside.sh" "$OUT" >"$OUT/run.log" 2>&1
 	BOOT_STATUS=$?
 	relay_all
+	if [[ $features == *pmu* ]]; then pmu_tests; else no_pmu_tests; fi
+	[[ $features != *gstreamer* ]] || gstreamer_tests
 	tap_main "${2:-}"
 }

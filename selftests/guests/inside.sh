@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=dash
-# Runs in each guest. Every test program leaves NAME.tap for the host to relay.
+# Runs in each guest. A test program leaves NAME.tap for the host to relay. A command leaves
+# NAME.out, NAME.err and NAME.status for guest.sh to check.
 
 has() {
 	case " $FEATURES " in *" $1 "*) ;; *) return 1 ;; esac
@@ -17,8 +18,106 @@ run_tests() {
 	done
 }
 
+# try NAME COMMAND...
+try() {
+	local name="$1"
+
+	shift
+	"$@" >"$name.out" 2>"$name.err"
+	echo $? >"$name.status"
+}
+
+# record NAME ARGUMENT...: also leaves NAME.stg, and its report as NAME.json.
+record() {
+	local name="$1"
+
+	shift
+	try "$name" stagetrace record -o "$name.stg" "$@"
+	stagetrace report --format json "$name.stg" >"$name.json" 2>/dev/null
+}
+
+# use_driver NAME [PARAMETER...]: and no other.
+use_driver() {
+	local name="$1"
+
+	shift
+	rmmod stagetrace_sim 2>/dev/null
+	[ -e /dev/stagetrace ] || insmod /modules/stagetrace.ko
+	insmod "/modules/stagetrace_$name.ko" "$@"
+}
+
+# Until the simulator has logged more than so many entries, in a recording that has begun.
+await_entries() {
+	until [ "$(cat $SIM/stagetrace_sim.0/emitted)" -gt "$1" ]; do sleep 0.05; done
+}
+
+save_emitted() {
+	cat $SIM/*/emitted | awk '{ sum += $1 } END { print sum }' >"$1.emitted"
+}
+
+without_the_module() {
+	run_tests /bin '' timebase clock memory
+	try bare_doctor stagetrace doctor --format json
+	try bare_devices stagetrace record --devices all
+	record cameras -- cameras
+	record forks -- scene forks 20
+	record cycles --cycles -- board work
+	try measure stagetrace cycles measure --format json -- sh -c 'board spin; sleep 1; board spin'
+	has pmu || return
+	record daemonize --cycles -- board daemonize
+	echo 2 >/proc/sys/kernel/perf_event_paranoid
+	record user_cycles --cycles -- board as-nobody board work
+}
+
+with_simulated_devices() {
+	local recorder
+
+	use_driver sim
+	try doctor stagetrace doctor --format json
+	try nobody_doctor board as-nobody stagetrace doctor --format json
+	try nobody_devices board as-nobody stagetrace record --devices all -o /tmp/nobody.stg
+	try list stagetrace cycles list --format json
+	try read stagetrace cycles read sim1 --duration 300ms --format json
+	try unknown_device stagetrace record --devices 0,7
+	record chosen --devices 0,sim2 --duration 1s
+	save_emitted chosen
+
+	use_driver sim devices=1 entries=16 batch_ms=100
+	record overflow --devices all --duration 500ms
+	save_emitted overflow
+
+	use_driver sim devices=2
+	stagetrace record --devices all --buffer 8K -o stopped.stg 2>stopped.err &
+	recorder=$!
+	await_entries 0
+	try second stagetrace record --devices all -o /tmp/second.stg
+	kill -STOP $recorder
+	await_entries $(($(cat $SIM/stagetrace_sim.0/emitted) + 200))
+	kill -CONT $recorder
+	sleep 0.2
+	kill $recorder
+	wait $recorder
+	save_emitted stopped
+
+	use_driver sim devices=2
+	record removed --devices all -- sh -c "sleep 0.3; echo stagetrace_sim.1 >$SIM/unbind; sleep 0.7"
+}
+
+with_a_real_device() {
+	use_driver edu
+	record offload --devices all -- board offload
+	has gstreamer || return
+	export GST_REGISTRY=/tmp/registry GST_REGISTRY_FORK=no GST_PLUGIN_SYSTEM_PATH=/gstreamer
+	record gstreamer --devices all -- gst-launch-1.0 -q fakesrc name=door num-buffers=10 \
+		sizetype=fixed sizemax=4 filltype=zero ! filesink location=/dev/edu0 buffer-mode=unbuffered
+}
+
+SIM=/sys/bus/platform/drivers/stagetrace_sim
+
+without_the_module
+with_simulated_devices
+with_a_real_device
 run_tests /tests '' ioctl ring device counter load
 if has pmu; then run_tests /tests '' pmu; else run_tests /tests '' no_pmu; fi
 if has nmi; then run_tests /tests '' nmi; fi
 if has compat; then run_tests /tests32 32bit_ ioctl ring; fi
-cat /proc/uptime

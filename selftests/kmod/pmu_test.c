@@ -2,6 +2,8 @@
 /* For the guests with a PMU. QEMU's counts one cycle a nanosecond, even while the CPU is idle. */
 #include <linux/perf_event.h>
 
+#include <stagetrace.h>
+
 #include "guest.h"
 
 static int64_t thread_time(void)
@@ -165,6 +167,46 @@ TEST(a_user_who_is_given_the_node_can_count_their_own_user_mode_cycles)
 	ASSERT_EQ(0, ioctl(fd, STAGETRACE_IOC_COUNTER_ENABLE));
 	spin_ms(100);
 	EXPECT_BETWEEN(counter_read(fd), 10 * NS_PER_MS, thread_time() * 1.25);
+}
+
+/* Gives the count or a negative errno. */
+static int64_t library_count_spin(const char *name, int ms)
+{
+	stagetrace_cycles_t *counter;
+	int status = stagetrace_cycles_open(&counter, name);
+	uint64_t cycles = 0;
+
+	status = status ?: stagetrace_cycles_enable(counter, 1);
+	spin_ms(ms);
+	status = status ?: stagetrace_cycles_read(counter, &cycles);
+	stagetrace_cycles_close(counter);
+	return status ?: (int64_t)cycles;
+}
+
+TEST(the_library_counts_beside_perf_on_every_cpu_before_and_after_hotplug)
+{
+	int perf = perf_open(false, 0, -1);
+
+	drivers_unload();
+	for (int round = 0; round < 4; round++) {
+		int64_t outer, cycles;
+
+		ASSERT_EQ(0, move_to_cpu(round % 2));
+		outer = perf_read(perf);
+		cycles = library_count_spin("task", 50);
+		EXPECT_BETWEEN(cycles, 35 * NS_PER_MS, (perf_read(perf) - outer) * 1.1);
+		EXPECT_GT(library_count_spin(round % 2 ? "cpu1" : "cpu0", 50), 35 * NS_PER_MS);
+		set_cpu1_online(false);
+		set_cpu1_online(true);
+	}
+}
+
+TEST(the_library_reports_a_pmu_that_others_have_filled)
+{
+	ASSERT_EQ(0, move_to_cpu(0));
+	for (int i = 0; i < 40; i++)
+		perf_open(true, -1, 0);
+	EXPECT_EQ(-EBUSY, library_count_spin("task", 1));
 }
 
 TEST_HARNESS_MAIN

@@ -144,7 +144,7 @@ test_csv_has_the_figures_of_json() {
 	stagetrace report shop.stg --format csv --streams >out.csv
 	expect_equal "$(wc -l <out.csv)" 13
 	jq -Rn '[inputs | split(",")] | [.[0], (.[] | select(.[1] == "\"detect\"" and .[3] == "\"till\""))]
-		| transpose | map({ (.[0]): (.[1] | fromjson?) }) | add' out.csv >row
+		| transpose | map({ (.[0]): (.[1] | fromjson? // null) }) | add' out.csv >row
 	expect_json report.json "stage(\"detect\") | stream(\"till\") | inside($(cat row))"
 }
 

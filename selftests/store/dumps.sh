@@ -32,6 +32,18 @@ shop_dump() {
 	shop_script "$1" | make_dump
 }
 
+# Frames 1 and 2 are one job, which ends before them. Frame 3 ends before its job begins.
+# The gauge is 20 for 10 ms, and then 80 for 30 ms.
+offload_script() {
+	printf '%s\n' 'stage shop detect PROCESS' 'stage npu0 core PROCESS' 'stage npu0 load %25 128' \
+		'1ms begin 0 door 1' '1ms begin 0 yard 2' \
+		'2ms link-from 0 door 1' '2ms link-from 0 yard 2' '2ms link-to 1 npu0/queue0 70' \
+		'3ms begin 1 npu0/queue0 70' '8ms end 1 npu0/queue0 70' '9ms end 0 door 1' '9ms end 0 yard 2' \
+		'10ms gauge 2 20' '11ms begin 0 door 3' '12ms link-from 0 door 3' '12ms link-to 1 door 71' \
+		'13ms end 0 door 3' '14ms begin 1 door 71' '19ms end 1 door 71' \
+		'20ms gauge 2 80' '50ms gauge 2 -10' '60ms stop'
+}
+
 # block_offset FILE N: where block N begins. Block 0 is the start, and then each second has a block
 # of events and a clock block.
 block_offset() {

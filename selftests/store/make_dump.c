@@ -6,7 +6,9 @@
  *
  *   stage PIPELINE MODULE|- PROCESS [FLAGS]     stages count from 0
  *   edge FROM TO
- *   TIME begin|end|drop|span|work STAGE STREAM KEY [ARG]
+ *   TIME begin|end|drop|span|work STAGE STREAM KEY [ARG [FLAGS [THREAD]]]
+ *   TIME link-from|link-to STAGE STREAM KEY
+ *   TIME gauge STAGE VALUE
  *   TIME close STREAM
  *   TIME gap UNTIL COUNT
  *   TIME tick                                   ends a block, if the last was a second ago
@@ -61,8 +63,9 @@ static char *unescape(char *word)
 
 static struct event parse_event(char **words, int64_t time)
 {
-	static const char *const kinds[] = { "begin", "end",	  "drop",    "span", "close",
-					     "gap",   "withdraw", "abandon", "work" };
+	static const char *const kinds[] = { "begin", "end",   "drop",	    "span",
+					     "close", "gap",   "withdraw",  "abandon",
+					     "work",  "gauge", "link-from", "link-to" };
 	struct event event = { .time = time };
 
 	while (strcmp(words[1], kinds[event.kind]) != 0)
@@ -71,6 +74,9 @@ static struct event parse_event(char **words, int64_t time)
 	if (event.kind == EVENT_GAP) {
 		event.key = info.start.monotonic + length(words[2]);
 		event.arg = number(words[3]);
+	} else if (event.kind == EVENT_GAUGE) {
+		event.stage = number(words[2]);
+		event.arg = number(words[3]);
 	} else if (event.kind == EVENT_CLOSE) {
 		event.stream = names_stream(&names, words[2]);
 	} else {
@@ -78,7 +84,8 @@ static struct event parse_event(char **words, int64_t time)
 		event.stream = names_stream(&names, words[3]);
 		event.key = number(words[4]);
 		event.arg = *words[5] ? length(words[5]) : 0;
-		event.thread = 100 + event.stage;
+		event.flags = number(words[6]);
+		event.thread = *words[7] ? number(words[7]) : 100 + event.stage;
 	}
 	return event;
 }

@@ -34,7 +34,7 @@ guest_describe() {
 	case $guest in
 	# QEMU's TSC is sound, but Linux cannot tell. The first guest is left to distrust it.
 	x86_64) guest_architecture x86_64 && flavour=amd64 features=nmi ;;
-	x86_64-6.12) guest_architecture x86_64 && flavour=6.12-amd64 features='nmi counter' ;;
+	x86_64-6.12) guest_architecture x86_64 && flavour=6.12-amd64 features='nmi counter gstreamer' ;;
 	x86_64-5.10) guest_architecture x86_64 && flavour=amd64 suite=bullseye features='nmi counter' ;;
 	x86_64-debug) guest_architecture x86_64 && features='nmi counter' ;;
 	arm64) guest_architecture arm64 && flavour=arm64 features='pmu counter compat' ;;
@@ -48,5 +48,7 @@ guest_describe() {
 		;;
 	esac
 	[[ $arch != x86_64 || $features != *counter* ]] || options=tsc=reliable
+	# GStreamer is not cross-built.
+	[[ $triplet == "$(gcc -dumpmachine)" ]] || features=${features/gstreamer/}
 	kernel=$GUEST_CACHE/$guest
 }

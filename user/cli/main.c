@@ -12,6 +12,9 @@ static const struct command {
 	{ "record", cli_record, "Trace a command or running processes into a dump." },
 	{ "report", cli_report, "Print the profile of a trace, as text, JSON or CSV." },
 	{ "export", cli_export, "Write a trace as a timeline that Perfetto opens." },
+	{ "cycles", cli_cycles, "List and read cycle counters, or count a command's cycles." },
+	{ "doctor", cli_doctor,
+	  "Say what this machine supports, and what it would take to add the rest." },
 	{ NULL, NULL, NULL },
 };
 

@@ -73,6 +73,12 @@ static void explain_silence(const struct session *session)
 	if (session->info.start.monotonic < session->begin_at)
 		cli_note(
 			"nothing was recorded: it ended before the delay did; try a shorter --delay");
+	else if (settings->devices && !session->found)
+		cli_note(
+			"nothing was recorded: no device ran a job%s; 'stagetrace doctor' lists them",
+			settings->command || settings->pids.count ?
+				", and no process used GStreamer or libstagetrace" :
+				"");
 	else if (session->found)
 		cli_note("nothing was recorded: tracing was loaded, but no frame passed meanwhile; "
 			 "check that the pipeline plays, or that stagetrace_begin() is reached");
@@ -113,7 +119,7 @@ void progress_conclude(const struct session *session, const char *path, bool str
 {
 	uint64_t invalid = session->memory_status.invalid_events;
 
-	if (!session->events && !session->lost_events) {
+	if (!session->events && !session->lost_events && !session->has_gauges) {
 		explain_silence(session);
 		return;
 	}
@@ -123,7 +129,16 @@ void progress_conclude(const struct session *session, const char *path, bool str
 		cli_note("%s of the lost events had no valid stage, or were spans with impossible "
 			 "times; check the program's calls",
 			 units_count(invalid).text);
-	if (session->lost_events > invalid)
+	if (session->settings->cycles && !session->has_cycles)
+		cli_note(
+			"no cycles were counted: only libstagetrace's begins and ends have them, and "
+			"the program needs CAP_PERFMON or kernel.perf_event_paranoid at 2 or less");
+	if (session->device_losses)
+		cli_note(
+			"%s of the lost events were lost in a device: its trace buffer overflowed, "
+			"or held entries that could not be placed",
+			units_count(session->device_losses).text);
+	if (session->lost_events > invalid + session->device_losses)
 		cli_note("a buffer overflowed; try a --buffer larger than %s",
 			 units_size(session->settings->buffer).text);
 	if (session->unwritten_events)

@@ -7,10 +7,13 @@
 #include <time.h>
 #include <unistd.h>
 
+#include <stagetrace.h>
+
 #include "cli/cli.h"
 #include "cli/options.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "source/module/node.h"
 
 struct settings {
 	struct session_settings session;
@@ -63,6 +66,15 @@ static const struct option_spec options[] = {
 	  .value = "PID[,PID...]",
 	  .help = "trace running processes, until they exit or Ctrl-C",
 	  .parse = pids_parse },
+	{ .name = "devices",
+	  .type = OPTION_TEXT,
+	  .offset = FIELD(session.devices),
+	  .value = "all|ID[,ID...]",
+	  .help = "trace these devices' jobs through the kernel module; a name serves as an ID" },
+	{ .name = "cycles",
+	  .type = OPTION_FLAG,
+	  .offset = FIELD(session.cycles),
+	  .help = "count CPU cycles per frame in libstagetrace's stages" },
 	{ .name = "delay",
 	  .type = OPTION_TIME,
 	  .offset = FIELD(session.delay),
@@ -80,7 +92,7 @@ static const struct option_spec options[] = {
 	  .type = OPTION_SIZE,
 	  .offset = FIELD(session.buffer),
 	  .value = "SIZE",
-	  .help = "the most ring memory for each traced process (default 32M)",
+	  .help = "the most ring memory for each traced process, and for devices (default 32M)",
 	  .minimum = MEMORY_MIN_BUFFER,
 	  .maximum = MEMORY_MAX_BUFFER },
 	{ .name = "streams",
@@ -92,7 +104,8 @@ static const struct option_spec options[] = {
 
 static const struct command_spec command = {
 	.name = "record",
-	.usage = "[OPTIONS] -- COMMAND...\n[OPTIONS] -p PID[,PID...]",
+	.usage =
+		"[OPTIONS] -- COMMAND...\n[OPTIONS] -p PID[,PID...]\n[OPTIONS] --devices all|ID[,ID...]",
 	.description =
 		"Trace a command and its children, or running processes, into a dump, and print their profile to standard error. GStreamer and libstagetrace are recognised with no option.",
 	.options = options,
@@ -169,12 +182,26 @@ static int record_run(struct session *session, const struct settings *settings)
 	return status;
 }
 
+/* The traced program opens counters of its own, so only a lack of hardware is sure to stop it. */
+static int cycles_check(const struct session_settings *settings, struct error *error)
+{
+	stagetrace_cycles_t *counter;
+	int result;
+
+	if (!settings->cycles)
+		return 0;
+	result = stagetrace_cycles_open(&counter, "task:user");
+	stagetrace_cycles_close(counter);
+	return result == -EOPNOTSUPP ? node_explain_counter("task", result, error) : 0;
+}
+
 static int record_start(struct session *session, struct settings *settings)
 {
 	struct error error;
 	int fd, status;
 
-	if (session_open(session, &settings->session, &error))
+	if (session_open(session, &settings->session, &error) ||
+	    cycles_check(&settings->session, &error))
 		return cli_fail(EXIT_FAILED, "%s", error.text);
 	fd = dump_create(settings, &error);
 	if (fd < 0)
@@ -194,14 +221,19 @@ int cli_record(int argc, char **argv)
 						  .note = progress_note } };
 	int first = options_parse(&command, &settings, argc, argv), status;
 	struct session session;
+	bool has_process;
 
 	settings.session.command = first < argc ? argv + first : NULL;
 	if (settings.session.command && settings.session.pids.count)
 		return cli_fail(EXIT_USAGE, "give either a command or -p, not both");
-	if (!settings.session.command && !settings.session.pids.count)
+	has_process = settings.session.command || settings.session.pids.count;
+	if (!has_process && settings.session.cycles)
+		return cli_fail(EXIT_USAGE,
+				"--cycles needs a process: give '-- COMMAND' or '-p PID'");
+	if (!has_process && !settings.session.devices)
 		return cli_fail(
 			EXIT_USAGE,
-			"nothing to record: give '-- COMMAND' or '-p PID'; see 'stagetrace record --help'");
+			"nothing to record: give '-- COMMAND', '-p PID' or '--devices all'; see 'stagetrace record --help'");
 	if (settings.session.command && settings.output && !strcmp(settings.output, "-"))
 		return cli_fail(EXIT_USAGE, "standard output is the command's: give -o a file");
 

@@ -8,6 +8,7 @@
 #include "base/util.h"
 #include "formats/json.h"
 #include "formats/pen.h"
+#include "formats/ties.h"
 #include "formats/tracks.h"
 #include "formats/trail.h"
 
@@ -16,6 +17,7 @@ struct chrome_writer {
 	struct window window;
 	struct profile *profile;
 	struct trail *trail;
+	struct ties *ties; /* NULL until the first link */
 	struct tracks tracks;
 	uint64_t last_id;
 	int status;
@@ -118,13 +120,15 @@ static void put_arrow(struct chrome_writer *writer, struct spot one, struct spot
 static void draw_frame(struct chrome_writer *writer, const struct frame_outcome *frame)
 {
 	struct track *track = &writer->tracks.stages[frame->stage];
-	struct spot whence, spot = put_slice(writer, track, frame->begin, frame->end);
+	struct spot whence, whither, spot = put_slice(writer, track, frame->begin, frame->end);
 
 	put_frame(writer, frame);
 	pen_text(&writer->pen, "}}");
 	if (spot.tid && writer->names->stages[frame->stage].module &&
 	    trail_follow(writer->trail, frame, spot, &whence))
 		put_arrow(writer, whence, spot);
+	while (spot.tid && writer->ties && ties_join(writer->ties, frame, spot, &whence, &whither))
+		put_arrow(writer, whence, whither);
 }
 
 /* Begin an instant on a track's line of drops or of notes, and leave it open. */
@@ -195,10 +199,31 @@ static void draw_event(struct chrome_writer *writer, const struct event *event)
 		put_stream(writer, event->stream, event->opening);
 		put_number(pen, ",\"thread\":", event->thread);
 		put_time(pen, ",\"work\":", event->arg);
+	} else if (event->kind == EVENT_GAUGE && in_window(writer, event->time)) {
+		const struct track *track = &tracks->stages[event->stage];
+
+		put_event(pen, HEAD("C", "gauge"), track->quoted,
+			  (struct spot){ event->time, track->pid, track->tid });
+		pen_text(pen, ",\"args\":{\"value\":");
+		pen_signed(pen, event->arg);
 	} else {
 		return;
 	}
 	pen_text(pen, "}}");
+}
+
+/* Links are noted ahead of the profile, which may end their frames in this very batch. */
+static int note_links(struct chrome_writer *writer, const struct event *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (events[i].kind != EVENT_LINK_FROM && events[i].kind != EVENT_LINK_TO)
+			continue;
+		writer->ties = writer->ties ?: ties_new();
+		if (!writer->ties)
+			return -ENOMEM;
+		ties_note(writer->ties, &events[i]);
+	}
+	return 0;
 }
 
 int chrome_writer_write(void *context, const struct event *events, size_t count)
@@ -206,6 +231,7 @@ int chrome_writer_write(void *context, const struct event *events, size_t count)
 	struct chrome_writer *writer = context;
 	int status = tracks_update(&writer->tracks) ?: trail_update(writer->trail);
 
+	status = status ?: note_links(writer, events, count);
 	status = status ?: profile_write(writer->profile, events, count);
 	for (size_t i = 0; i < count && !status; i++)
 		if (events[i].kind > EVENT_SPAN)
@@ -296,6 +322,7 @@ void chrome_writer_free(struct chrome_writer *writer)
 		return;
 	profile_free(writer->profile);
 	trail_free(writer->trail);
+	free(writer->ties);
 	tracks_release(&writer->tracks);
 	free(writer);
 }

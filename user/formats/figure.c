@@ -28,6 +28,8 @@ const struct figure figure_list[FIGURE_TOTAL] = {
 	{ FIELD(p999_latency), FIGURE_TIME, PLACE_NONE, NULL, NULL },
 	{ FIELD(maximum_latency), FIGURE_TIME, PLACE_MAIN, "Max", NULL },
 	{ FIELD(fps), FIGURE_RATE, PLACE_MAIN, "FPS", NULL },
+	{ FIELD(cycles), FIGURE_RATE, PLACE_OPTIONAL, "Cycles", NULL },
+	{ FIELD(user_cycles), FIGURE_RATE, PLACE_OPTIONAL, "User cycles", NULL },
 	{ FIELD(capacity_fps), FIGURE_RATE, PLACE_WORK, "Capacity",
 	  "the FPS that a stage would reach if it were always busy" },
 	{ FIELD(utilization), FIGURE_SHARE, PLACE_WORK, "Busy", NULL },

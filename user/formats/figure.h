@@ -19,6 +19,7 @@ enum figure_place {
 	PLACE_NONE,
 	PLACE_MAIN,
 	PLACE_SPARE, /* in the main table, if the names leave room */
+	PLACE_OPTIONAL, /* in the main table, if any row has it */
 	PLACE_WORK, /* in the main table, but not for a queue, a load or a whole pipeline */
 	PLACE_EXCEPTION, /* in a second table, when it is not zero */
 };
@@ -32,7 +33,7 @@ struct figure {
 	const char *meaning; /* for the key under a table, if the heading is not enough */
 };
 
-#define FIGURE_TOTAL 18
+#define FIGURE_TOTAL 20
 
 extern const struct figure figure_list[FIGURE_TOTAL];
 

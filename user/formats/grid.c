@@ -94,6 +94,8 @@ static void measure_row(void *context, const struct row *row)
 		if (!row->figures || figure->place == PLACE_NONE ||
 		    grid->exceptions != (figure->place == PLACE_EXCEPTION) ||
 		    (grid->exceptions && !figure_count(figure, row->figures)) ||
+		    (figure->place == PLACE_OPTIONAL &&
+		     isnan(figure_value(figure, row->figures))) ||
 		    cell_is_blank(figure, row))
 			continue;
 		*width = MAX(*width, (int)strlen(figure->heading));
@@ -117,6 +119,10 @@ static void grid_fit(struct grid *grid)
 {
 	for_each_figure(figure)
 		if (figure->place == PLACE_SPARE && grid->label_width > label_room(grid))
+			*width_of(grid, figure) = 0;
+	/* Only the optional columns can leave this little. */
+	for_each_figure(figure)
+		if (figure->place == PLACE_WORK && label_room(grid) < (int)strlen(STAGE_HEADING))
 			*width_of(grid, figure) = 0;
 	grid->label_width =
 		MAX(MIN(grid->label_width, label_room(grid)), (int)strlen(STAGE_HEADING));

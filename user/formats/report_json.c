@@ -85,6 +85,19 @@ static void print_module(struct printer *printer, const struct module_summary *m
 	leave(printer, '}');
 }
 
+static void print_gauge(struct printer *printer, const struct gauge_summary *gauge)
+{
+	enter(printer, NULL, '{');
+	json_string(item(printer, "gauge_name"), gauge->name);
+	json_string(item(printer, "unit"), gauge->unit);
+	print_count(printer, "samples", gauge->samples);
+	fprintf(item(printer, "mean"), "%.13g", gauge->mean);
+	fprintf(item(printer, "minimum"), "%" PRId64, gauge->minimum);
+	fprintf(item(printer, "maximum"), "%" PRId64, gauge->maximum);
+	fprintf(item(printer, "last"), "%" PRId64, gauge->last);
+	leave(printer, '}');
+}
+
 static void print_pipeline(struct printer *printer, const struct pipeline_summary *pipeline)
 {
 	enter(printer, NULL, '{');
@@ -97,6 +110,10 @@ static void print_pipeline(struct printer *printer, const struct pipeline_summar
 		print_process(printer, "overall_profile", pipeline->overall);
 	else
 		fputs("null", item(printer, "overall_profile"));
+	enter(printer, "gauges", '[');
+	for (size_t i = 0; i < pipeline->gauge_count; i++)
+		print_gauge(printer, &pipeline->gauges[i]);
+	leave(printer, ']');
 	if (pipeline->bottleneck) {
 		enter(printer, "bottleneck", '{');
 		json_string(item(printer, "module_name"), pipeline->bottleneck);

@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: MIT
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "base/util.h"
 #include "formats/grid.h"
 #include "formats/report.h"
+
+/* The most for a gauge's name, and for its unit. */
+#define GAUGE_COLUMNS 30
 
 static const char *styled(const struct report *report, const char *code)
 {
@@ -60,6 +65,37 @@ static void print_verdict(FILE *out, const struct report *report,
 	text_print_wrapped(out, pipeline->reason, 2, 2, REPORT_COLUMNS);
 }
 
+static void print_value(FILE *out, double value)
+{
+	char text[40];
+
+	snprintf(text, sizeof(text), "%s%s", value < 0 ? "-" : "", units_number(fabs(value)).text);
+	fprintf(out, "%9s", text);
+}
+
+static void print_gauges(FILE *out, const struct report *report,
+			 const struct pipeline_summary *pipeline)
+{
+	const struct gauge_summary *gauge, *end = pipeline->gauges + pipeline->gauge_count;
+	int width = strlen("Gauge");
+
+	for (gauge = pipeline->gauges; gauge < end; gauge++)
+		width = MIN(MAX(width, text_width(gauge->name)), GAUGE_COLUMNS);
+	fprintf(out, "\n%s  %-*s%9s%9s%9s%9s  Unit%s\n", styled(report, STYLE_BOLD), width, "Gauge",
+		"Mean", "Min", "Max", "Last", styled(report, STYLE_PLAIN));
+	for (gauge = pipeline->gauges; gauge < end; gauge++) {
+		fputs("  ", out);
+		fprintf(out, "%*s", width - text_print_fitted(out, gauge->name, width), "");
+		print_value(out, gauge->mean);
+		print_value(out, (double)gauge->minimum);
+		print_value(out, (double)gauge->maximum);
+		print_value(out, (double)gauge->last);
+		fputs("  ", out);
+		text_print_fitted(out, gauge->unit, GAUGE_COLUMNS);
+		fputc('\n', out);
+	}
+}
+
 static void print_pipeline(FILE *out, const struct report *report,
 			   const struct pipeline_summary *pipeline)
 {
@@ -68,7 +104,10 @@ static void print_pipeline(FILE *out, const struct report *report,
 	fprintf(out, "%s\n", styled(report, STYLE_PLAIN));
 	grid_print_main(out, report, pipeline);
 	grid_print_exceptions(out, report, pipeline);
-	print_verdict(out, report, pipeline);
+	if (pipeline->gauge_count)
+		print_gauges(out, report, pipeline);
+	if (pipeline->module_count || pipeline->overall)
+		print_verdict(out, report, pipeline);
 }
 
 static bool lacks_events(const struct report *report)

@@ -15,11 +15,13 @@
 #define MAX_LANES 262144
 
 static int track_init(struct track *track, uint32_t pid, uint32_t tid, const char *module,
-		      const char *process)
+		      const char *process, bool is_gauge)
 {
-	char label[2 * NAMES_MAX_LENGTH + 2];
+	char label[2 * NAMES_MAX_LENGTH + 4];
 
-	if (module && strcmp(process, "PROCESS") != 0)
+	if (module && is_gauge)
+		snprintf(label, sizeof(label), "%s (%s)", module, process);
+	else if (module && strcmp(process, "PROCESS") != 0)
 		snprintf(label, sizeof(label), "%s/%s", module, process);
 	else
 		snprintf(label, sizeof(label), "%s", module ?: process);
@@ -37,16 +39,16 @@ int tracks_update(struct tracks *tracks)
 	if (array_reserve(tracks->stages, tracks->stage_capacity, names->stage_count) ||
 	    array_reserve(tracks->streams, tracks->stream_capacity, names->stream_count) ||
 	    (!tracks->tracer.pid &&
-	     track_init(&tracks->tracer, TRACER_PID, TRACER_TID, NULL, "lost events")))
+	     track_init(&tracks->tracer, TRACER_PID, TRACER_TID, NULL, "lost events", false)))
 		return -ENOMEM;
 	while (tracks->stage_count < names->stage_count) {
 		size_t id = tracks->stage_count++;
 		const struct stage_name *stage = &names->stages[id];
 		int pipeline = names_stream(&tracks->pipelines, stage->pipeline);
 
-		if (pipeline < 0 ||
-		    track_init(&tracks->stages[id], FIRST_PID + pipeline,
-			       TRACER_TID + (id + 1) * TRACK_IDS, stage->module, stage->process))
+		if (pipeline < 0 || track_init(&tracks->stages[id], FIRST_PID + pipeline,
+					       TRACER_TID + (id + 1) * TRACK_IDS, stage->module,
+					       stage->process, stage->flags & STAGE_GAUGE))
 			return -ENOMEM;
 	}
 	while (tracks->stream_count < names->stream_count) {

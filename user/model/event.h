@@ -34,6 +34,14 @@ enum event_kind {
 	EVENT_ABANDON = 7,
 	/* A STAGE_OWN_TIME stage worked for @arg ns that no end accounts for. */
 	EVENT_WORK = 8,
+	/* A STAGE_GAUGE has the value @arg. No stream. */
+	EVENT_GAUGE = 9,
+	/*
+	 * One or more open frames, and directly after them the job that they submitted, with the
+	 * stage that it will enter first. The job's @thread is the submitter, and @arg its queue.
+	 */
+	EVENT_LINK_FROM = 10,
+	EVENT_LINK_TO = 11,
 	EVENT_KIND_COUNT,
 
 	/*
@@ -48,6 +56,10 @@ enum event_flag {
 	EVENT_UNTIMED = 1 << 0,
 	/* On an end of a STAGE_ASYNC stage: another frame was waiting to get in. */
 	EVENT_PRESSED = 1 << 1,
+	/* On a begin or an end: @arg is the CPU cycles of its thread so far, or those in user mode.
+	 */
+	EVENT_CYCLES = 1 << 2,
+	EVENT_USER_CYCLES = 1 << 3,
 };
 
 /* The routes by which events travel. A loss on one casts no doubt on the stages of another. */

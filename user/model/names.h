@@ -33,6 +33,8 @@ enum stage_flag {
 		1 << 4, /* works on threads of its own, so its working time is an upper bound */
 	STAGE_PIECES = 1 << 5, /* handles packets or chunks of bytes, not whole frames */
 	STAGE_UNLINKED = 1 << 6, /* a source fed from outside: the time before it is not known */
+	STAGE_GAUGE =
+		1 << 7, /* no stage, but a value: its module is its name, its process its unit */
 };
 
 struct stage_name {

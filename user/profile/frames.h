@@ -23,6 +23,7 @@ struct frame {
 	int64_t begin;
 	int64_t key;
 	int64_t missed; /* when it was given up for missing */
+	int64_t cycles; /* its thread's at the begin, or -1 */
 	struct frame_list *list; /* NULL when free */
 	uint32_t previous, next;
 	uint32_t chain_previous, chain_next; /* circular, oldest first */

@@ -182,6 +182,10 @@ static int tally_merge(struct tally *into, const struct tally *from)
 	into->timed += from->timed;
 	into->latency_sum += from->latency_sum;
 	into->work += from->work;
+	for (size_t i = 0; i < ARRAY_SIZE(into->cycles); i++) {
+		into->cycles[i].frames += from->cycles[i].frames;
+		into->cycles[i].sum += from->cycles[i].sum;
+	}
 	into->minimum = MIN(into->minimum, from->minimum);
 	into->maximum = MAX(into->maximum, from->maximum);
 	into->first_begin = MIN(into->first_begin, from->first_begin);
@@ -251,6 +255,8 @@ static void row_figures(const struct tally *tally, const struct ends *ends,
 		/* Working time can exceed the span: several threads may work at once. */
 		.utilization = utilization > 1 ? 1 : utilization,
 		.longest_stall = NAN,
+		.cycles = ratio(tally->cycles[0].sum, (double)tally->cycles[0].frames),
+		.user_cycles = ratio(tally->cycles[1].sum, (double)tally->cycles[1].frames),
 	};
 	if (completed > 1) {
 		figures->fps = ratio((double)(completed - 1) * NS_PER_S,

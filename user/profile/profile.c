@@ -233,6 +233,7 @@ static int take_begin(struct profile *profile, struct lane *lane, const struct e
 	if (!frame)
 		return -ENOMEM;
 	frame->begin = event->time;
+	frame->cycles = event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES) ? event->arg : -1;
 	frame->thread = event->thread;
 	frame->opening = event->opening;
 	frame->overtaken = 0;
@@ -270,9 +271,21 @@ static inline int complete(struct profile *profile, struct lane *lane, const str
 		stage->pressed += !!(event->flags & EVENT_PRESSED);
 		return event->kind == EVENT_END ? take_work(profile, lane, event) : 0;
 	}
-	if (!timed || stage->is_queue || thread != event->thread)
+	/* A device's engines share no thread. */
+	if (!timed || stage->is_queue || thread != event->thread || stage->domain == DOMAIN_MODULE)
 		return 0;
 	return load_add_interval(&profile->load, lane, thread, begin, event->time);
+}
+
+/* Each thread has a counter of its own, so both readings must be one thread's. */
+static void take_cycles(struct lane *lane, const struct frame *frame, const struct event *event)
+{
+	bool user_only = event->flags & EVENT_USER_CYCLES;
+
+	if (frame->thread != event->thread || frame->cycles < 0 || event->arg < frame->cycles)
+		return;
+	lane->tally.cycles[user_only].frames++;
+	lane->tally.cycles[user_only].sum += (double)(event->arg - frame->cycles);
 }
 
 static int take_end(struct profile *profile, struct lane *lane, const struct event *event)
@@ -294,6 +307,8 @@ static int take_end(struct profile *profile, struct lane *lane, const struct eve
 	}
 	if (unlikely(lane->stage->flags & STAGE_REUSED_KEYS) && frame_crossed_gap(profile, frame))
 		timed = false;
+	if (unlikely(event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES)) && timed && counts)
+		take_cycles(lane, frame, event);
 	/* Two CPUs' clocks can put an end a moment before its begin. */
 	err = complete(profile, lane, event, timed, MIN(frame->begin, event->time), frame->thread);
 	if (unlikely(frame->previous) && !is_missing(frame))
@@ -393,6 +408,8 @@ int profile_write(void *context, const struct event *events, size_t count)
 			take_gap(profile, event);
 		else if (event->kind <= EVENT_WORK)
 			err = take_frame_event(profile, event);
+		else if (event->kind == EVENT_GAUGE)
+			gauge_add(&profile->stages[event->stage]->gauge, profile->window, event);
 	}
 	return err;
 }

@@ -7,6 +7,7 @@
 #include "profile/ends.h"
 #include "profile/flow.h"
 #include "profile/frames.h"
+#include "profile/gauge.h"
 #include "profile/histogram.h"
 #include "profile/load.h"
 #include "profile/profile.h"
@@ -18,6 +19,10 @@ struct tally {
 	uint64_t timed; /* the completed frames that have a latency */
 	double latency_sum; /* a double is exact to 104 days, and does not overflow beyond */
 	double work;
+	struct {
+		uint64_t frames;
+		double sum;
+	} cycles[2]; /* in every mode, and in user mode */
 	int64_t minimum, maximum, first_begin;
 	struct histogram latencies;
 };
@@ -53,6 +58,7 @@ struct stage {
 	struct table lanes; /* by stream */
 	struct timeline timeline;
 	struct inflow inflow;
+	struct gauge gauge;
 };
 
 struct profile {

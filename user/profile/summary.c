@@ -54,6 +54,33 @@ static const struct node *overall_among(struct node **nodes, size_t count)
 	return overall;
 }
 
+static bool is_row(const struct node *node, const struct node *overall)
+{
+	return node != overall && !(node->name->flags & STAGE_GAUGE);
+}
+
+static bool has_row(struct node **nodes, size_t count, const struct node *overall)
+{
+	while (count && !is_row(nodes[count - 1], overall))
+		count--;
+	return count;
+}
+
+static int gauges_fill(struct pipeline_summary *pipeline, struct node **nodes, size_t count)
+{
+	pipeline->gauges = calloc(count, sizeof(*pipeline->gauges));
+	if (!pipeline->gauges)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		struct gauge_summary *gauge = &pipeline->gauges[pipeline->gauge_count];
+
+		gauge->name = nodes[i]->name->module ?: PIPELINE_MODULE;
+		gauge->unit = nodes[i]->name->process;
+		pipeline->gauge_count += gauge_summarize(&nodes[i]->stage->gauge, gauge);
+	}
+	return 0;
+}
+
 static int module_fill(struct module_summary *module, const struct profile *profile,
 		       struct node **nodes, size_t count, const struct node *overall)
 {
@@ -64,7 +91,7 @@ static int module_fill(struct module_summary *module, const struct profile *prof
 	if (!module->processes)
 		return -ENOMEM;
 	for (size_t i = 0; i < count && !err; i++)
-		if (nodes[i] != overall)
+		if (is_row(nodes[i], overall))
 			err = process_fill(&module->processes[module->process_count++], profile,
 					   nodes[i]);
 	return err;
@@ -85,10 +112,11 @@ static int pipeline_fill(struct pipeline_summary *pipeline, const struct profile
 		for (length = 1; i + length < count; length++)
 			if (nodes[i + length]->module_rank != nodes[i]->module_rank)
 				break;
-		if (length > 1 || nodes[i] != overall)
+		if (has_row(nodes + i, length, overall))
 			err = module_fill(&pipeline->modules[pipeline->module_count++], profile,
 					  nodes + i, length, overall);
 	}
+	err = err ?: gauges_fill(pipeline, nodes, count);
 	if (err || !overall)
 		return err;
 	pipeline->overall = calloc(1, sizeof(*pipeline->overall));
@@ -138,6 +166,7 @@ static void pipeline_release(struct pipeline_summary *pipeline)
 		free(module->processes);
 	}
 	free(pipeline->modules);
+	free(pipeline->gauges);
 	if (pipeline->overall)
 		free(pipeline->overall->streams);
 	free(pipeline->overall);

@@ -12,6 +12,7 @@ struct figures {
 	double latency, minimum_latency, maximum_latency;
 	double p50_latency, p90_latency, p99_latency, p999_latency;
 	double fps, capacity_fps, utilization, longest_stall;
+	double cycles, user_cycles; /* for each frame */
 };
 
 struct stream_summary {
@@ -34,11 +35,20 @@ struct module_summary {
 	size_t process_count;
 };
 
+struct gauge_summary {
+	const char *name, *unit;
+	uint64_t samples;
+	double mean;
+	int64_t minimum, maximum, last;
+};
+
 struct pipeline_summary {
 	const char *name;
 	struct module_summary *modules; /* in flow order */
 	size_t module_count;
 	struct process_summary *overall; /* or NULL */
+	struct gauge_summary *gauges; /* those with a value in the window */
+	size_t gauge_count;
 	const char *bottleneck; /* a module's name, or NULL */
 	char *reason; /* with a bottleneck, the evidence: a sentence, which may quote names */
 };

@@ -12,6 +12,7 @@
 #include "base/util.h"
 #include "model/clock.h"
 #include "source/bpf/gst_probes.h"
+#include "source/module/module_source.h"
 
 /* With the dump's thread, this stays under 20 wake-ups a second. */
 #define LONGEST_PERIOD (60 * NS_PER_MS)
@@ -34,6 +35,8 @@ static int session_store(void *context, const struct event *events, size_t count
 		session->events += event_weight(&events[i]);
 		if (events[i].kind == EVENT_GAP)
 			session->lost_events += events[i].arg;
+		session->has_gauges |= events[i].kind == EVENT_GAUGE;
+		session->has_cycles |= events[i].flags & (EVENT_CYCLES | EVENT_USER_CYCLES);
 	}
 	dump_writer_write(session->dump, events, count);
 	if (session->profile && profile_write(session->profile, events, count)) {
@@ -75,6 +78,19 @@ static int session_open_probes(struct session *session, pid_t pid, struct error 
 	return 0;
 }
 
+static int session_open_devices(struct session *session, struct error *error)
+{
+	const struct session_settings *settings = session->settings;
+	struct source *source;
+	int result = module_source_open(&source, &session->names, settings->devices,
+					settings->buffer, error);
+
+	result = result ?: session_add_source(session, source, error);
+	if (!result)
+		session->module = source;
+	return result;
+}
+
 static int session_open_sources(struct session *session, struct error *error)
 {
 	const struct session_settings *settings = session->settings;
@@ -83,6 +99,10 @@ static int session_open_sources(struct session *session, struct error *error)
 
 	if (!result)
 		result = session_add_source(session, memory_source_base(session->memory), error);
+	if (!result && settings->cycles)
+		memory_source_want_cycles(session->memory);
+	if (!result && settings->devices)
+		result = session_open_devices(session, error);
 	for (size_t i = 0; !result && i < settings->pids.count; i++)
 		result = memory_source_watch(session->memory, settings->pids.pids[i], false, error);
 	for (size_t i = 0; !result && i < settings->pids.count; i++)
@@ -93,12 +113,15 @@ static int session_open_sources(struct session *session, struct error *error)
 /* The sources begin to yield events. */
 static int session_start_sources(struct session *session, struct error *error)
 {
-	return memory_source_start(session->memory, error);
+	int result = session->module ? module_source_start(session->module, error) : 0;
+
+	return result ?: memory_source_start(session->memory, error);
 }
 
 int session_open(struct session *session, const struct session_settings *settings,
 		 struct error *error)
 {
+	struct event_sink sink = { session_store, session };
 	int result;
 
 	*session = (struct session){ .settings = settings,
@@ -110,10 +133,13 @@ int session_open(struct session *session, const struct session_settings *setting
 	if (result)
 		return result;
 	session->profile = profile_new(&session->names, WINDOW_ALL);
-	session->gst =
-		gst_interpreter_new(&session->names, (struct event_sink){ session_store, session });
+	if (settings->devices) {
+		session->linker = linker_new(&session->names, sink);
+		sink = (struct event_sink){ linker_write, session->linker };
+	}
+	session->gst = gst_interpreter_new(&session->names, sink);
 	session->merged = (struct event_sink){ gst_interpreter_write, session->gst };
-	if (!session->profile || !session->gst)
+	if (!session->profile || !session->gst || !sink.context)
 		return error_no_memory(error);
 	return session_open_sources(session, error);
 }
@@ -253,6 +279,7 @@ static void session_close_sources(struct session *session)
 		source->close(source);
 	}
 	session->memory = NULL;
+	session->module = NULL;
 }
 
 int session_finish(struct session *session, struct error *error)
@@ -266,6 +293,8 @@ int session_finish(struct session *session, struct error *error)
 	for (size_t i = 0; i < session->probe_count; i++)
 		session->found |= gst_probes_attached(session->probes[i]);
 #endif
+	if (session->module)
+		session->device_losses = module_source_device_losses(session->module);
 	session_close_sources(session);
 	if (session->dump)
 		session->unwritten_events = dump_writer_lost(session->dump);
@@ -285,6 +314,7 @@ void session_close(struct session *session)
 	dump_writer_close(session->dump, clock_pair_now(), &ignored);
 	merge_release(&session->merge);
 	gst_interpreter_free(session->gst);
+	linker_free(session->linker);
 	profile_free(session->profile);
 	names_release(&session->names);
 	target_close(&session->target);

@@ -13,11 +13,14 @@
 #include "record/target.h"
 #include "source/gst/interpreter.h"
 #include "source/memory/memory_source.h"
+#include "source/module/linker.h"
 #include "store/dump_writer.h"
 
 struct session_settings {
 	char **command; /* or NULL */
 	struct pid_list pids;
+	const char *devices; /* or NULL */
+	bool cycles;
 	int64_t buffer;
 	int64_t delay;
 	int64_t duration; /* zero for no limit */
@@ -36,11 +39,13 @@ struct session {
 	struct memory_status memory_status; /* as of the latest pass */
 	struct source *probes[TARGET_MAX_PIDS]; /* those of them that probe for GStreamer */
 	size_t probe_count;
+	struct source *module; /* the one for devices, or NULL */
 	bool found; /* some process had something to trace; set by session_finish() */
 
 	struct merge merge;
 	struct event_sink merged; /* what follows the merge */
 	struct gst_interpreter *gst;
+	struct linker *linker; /* only with devices */
 	int output;
 	struct dump_writer *dump; /* NULL until the recording begins */
 	struct profile *profile; /* NULL if it could not keep up */
@@ -48,6 +53,9 @@ struct session {
 	int64_t begin_at, end_at, pass_at;
 	int64_t period;
 	uint64_t events, lost_events;
+	uint64_t device_losses; /* the lost events that a device, and no buffer of ours, is to blame
+				   for */
+	bool has_gauges, has_cycles;
 	uint64_t unwritten_events; /* in the live profile, but lost to a slow disk */
 };
 

@@ -13,8 +13,9 @@ bool stagetrace__contact_from_environment(struct contact *contact)
 {
 	const char *text = secure_getenv(CONTACT_VARIABLE);
 
-	return text && sscanf(text, CONTACT_FORMAT, &contact->address, &contact->token,
-			      &contact->user, &contact->chunk_limit, &contact->counter) == 5;
+	return text &&
+	       sscanf(text, CONTACT_FORMAT, &contact->address, &contact->token, &contact->user,
+		      &contact->chunk_limit, &contact->counter, &contact->cycles) == 6;
 }
 
 static int socket_new(void)

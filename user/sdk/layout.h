@@ -63,10 +63,16 @@ enum record_kind {
 	RECORD_CLOSE,
 };
 
+/* The same numbers as enum event_flag. */
+enum record_flag {
+	RECORD_CYCLES = 1 << 2,
+	RECORD_USER_CYCLES = 1 << 3,
+};
+
 struct record {
 	int64_t time; /* by the gate's clock; a span's end is always CLOCK_MONOTONIC */
 	int64_t key;
-	int64_t arg; /* a span's begin */
+	int64_t arg; /* a span's begin, or the thread's cycles */
 	uint32_t stream; /* a handle */
 	uint32_t tag; /* RECORD_TAG() */
 };
@@ -104,11 +110,11 @@ struct contact {
 	uint32_t user;
 	uint32_t chunk_limit;
 	uint32_t counter; /* the COUNTER_TYPE that it can convert, or zero */
-	uint32_t padding;
+	uint32_t cycles; /* begins and ends are to carry CPU cycles; only without @counter */
 };
 
 #define CONTACT_VARIABLE "STAGETRACE_RECORDER"
-#define CONTACT_FORMAT "%" PRIx64 ":%" PRIx64 ":%" PRIx32 ":%" PRIx32 ":%" PRIx32
+#define CONTACT_FORMAT "%" PRIx64 ":%" PRIx64 ":%" PRIx32 ":%" PRIx32 ":%" PRIx32 ":%" PRIx32
 
 /* The one message on a connection to that socket. The memfd comes with it, unless @error is set. */
 struct greeting {

@@ -8,6 +8,18 @@
 
 #include "sdk/layout.h"
 
+#define signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+/*
+ * The default model calls into the loader, which may allocate. On arm64 it is fast as it is, and
+ * older loaders there run out of static space, so that dlopen() would fail.
+ */
+#ifdef __aarch64__
+#define TLS_MODEL
+#else
+#define TLS_MODEL __attribute__((tls_model("initial-exec")))
+#endif
+
 #pragma GCC visibility push(hidden)
 
 /* In a stage's handle, beside STAGETRACE_KEPT_: every stamp is fenced. */
@@ -33,6 +45,11 @@ bool stagetrace__contact_is_alive(const struct contact *contact);
 void stagetrace__writer_setup(void);
 /* After a fork, drop the chunks of the parent. Gives whether this thread is inside a call. */
 bool stagetrace__writer_forget(void);
+
+/* Put this thread's CPU cycles into a record, if they can be had. */
+void stagetrace__meter_stamp(struct record *record, uint32_t gate);
+/* At a thread's exit, and in the child of a fork, which may then open its own. */
+void stagetrace__meter_close(bool forked);
 
 #pragma GCC visibility pop
 

@@ -21,17 +21,6 @@
 #define MAX_DEPTH 4
 
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
-
-/*
- * The default model calls into the loader, which may allocate. On arm64 it is fast as it is, and
- * older loaders there run out of static space, so that dlopen() would fail.
- */
-#ifdef __aarch64__
-#define TLS_MODEL
-#else
-#define TLS_MODEL __attribute__((tls_model("initial-exec")))
-#endif
 
 struct writer {
 	struct chunk *chunk; /* no longer ours once @room is zero */
@@ -59,6 +48,7 @@ static void thread_exit(void *unused)
 				      (CHUNK_RECORDS - writer->room) | CHUNK_CLOSED);
 		writer->room = 0;
 	}
+	stagetrace__meter_close(false);
 	/* A later destructor may emit too, and then asks for this one again. */
 	thread.id = 0;
 	signal_fence();
@@ -83,6 +73,7 @@ void stagetrace__writer_setup(void)
 bool stagetrace__writer_forget(void)
 {
 	thread.id = 0;
+	stagetrace__meter_close(true);
 	memset(thread.writers, 0, sizeof(thread.writers));
 	return thread.depth;
 }
@@ -176,6 +167,13 @@ static inline void record_keep(struct region *region, struct record record, uint
 	store_release(&kept->ready, 1);
 }
 
+static bool cycles_are_wanted(void)
+{
+	const struct region *region = stagetrace__region;
+
+	return region && load_relaxed(&region->contact.cycles);
+}
+
 static __attribute__((noinline)) void emit_slowly(uint32_t stage, uint32_t stream, int64_t key,
 						  int64_t begin, int64_t end, uint8_t kind)
 {
@@ -184,6 +182,11 @@ static __attribute__((noinline)) void emit_slowly(uint32_t stage, uint32_t strea
 	struct record record = { end, key, begin, stream,
 				 RECORD_TAG(kind, 0, index < REGION_STAGES ? index : 0) };
 
+	if (gate && kind <= RECORD_END && cycles_are_wanted()) {
+		/* So that thread_exit() closes the meter. */
+		thread_id();
+		stagetrace__meter_stamp(&record, gate);
+	}
 	if (gate)
 		record_store(record, gate);
 	if (stage & STAGETRACE_KEPT_ && index < REGION_STAGES && stagetrace__region)

@@ -98,6 +98,8 @@ static inline uint8_t kind_traits(uint8_t kind)
 {
 	if (kind == EVENT_GAP || kind >= EVENT_KIND_COUNT)
 		return 0;
+	if (kind == EVENT_GAUGE)
+		return SHAPE_STAGE;
 	return kind == EVENT_CLOSE ? SHAPE_STREAM : SHAPE_STAGE | SHAPE_STREAM;
 }
 

@@ -218,6 +218,15 @@ static void take_gap(struct gst_output *output, const struct event *gap)
 		output->gap_until = MAX(output->gap_until, MAX(gap->time, gap->key));
 }
 
+/* A device job is about to be linked to whichever frames its thread is seen to have open. */
+static void take_submission(struct gst_interpreter *interpreter, const struct event *event)
+{
+	const struct gst_thread *thread = table_get(&interpreter->threads, event->thread);
+
+	if (thread)
+		gst_thread_reveal(&interpreter->topology, thread);
+}
+
 int gst_interpreter_write(void *context, const struct event *events, size_t count)
 {
 	struct gst_interpreter *interpreter = context;
@@ -227,6 +236,8 @@ int gst_interpreter_write(void *context, const struct event *events, size_t coun
 		for (past = i; past < count && events[past].kind < EVENT_RAW; past++)
 			if (events[past].kind == EVENT_GAP)
 				take_gap(output, &events[past]);
+			else if (events[past].kind == EVENT_LINK_TO)
+				take_submission(interpreter, &events[past]);
 		if (past == i)
 			take_record(interpreter, &events[past++]);
 		else if (!gst_output_flush(output))

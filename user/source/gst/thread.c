@@ -66,6 +66,18 @@ static struct gst_call *thread_top(const struct gst_thread *thread)
 	return thread->depth ? &thread->calls[thread->depth - 1] : NULL;
 }
 
+void gst_thread_reveal(struct gst_topology *topology, const struct gst_thread *thread)
+{
+	const struct gst_call *call = thread_top(thread);
+	struct gst_entry *entry, *following;
+
+	if (!call || !call->visit.pad)
+		return;
+	gst_entry_for_each(entry, following, call->visit.pad)
+		if (entry->call == call->visit.serial)
+			gst_entry_begin(topology, entry);
+}
+
 static struct gst_call *call_begin(struct gst_topology *topology, struct gst_thread *thread,
 				   const struct event *record, size_t buffers)
 {

@@ -52,6 +52,9 @@ void gst_link_put(struct gst_topology *topology, struct gst_link *link);
 void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
 		       const struct event *record);
 
+/* Give out the begins of the buffers that it is working on, which would otherwise come later. */
+void gst_thread_reveal(struct gst_topology *topology, const struct gst_thread *thread);
+
 /* Forget the calls that it is in. */
 void gst_thread_unwind(struct gst_topology *topology, struct gst_thread *thread);
 

@@ -310,6 +310,23 @@ static bool counter_is_wanted(void)
 	return !strcmp(choice, "counter") || clock_counter_is_steady();
 }
 
+static void memory_name_contact(struct memory_source *memory)
+{
+	const struct contact *contact = &memory->context.contact;
+
+	snprintf(memory->variable, sizeof(memory->variable), CONTACT_VARIABLE "=" CONTACT_FORMAT,
+		 contact->address, contact->token, contact->user, contact->chunk_limit,
+		 contact->counter, contact->cycles);
+}
+
+/* The library's fast path is taken only with the raw counter, and knows nothing of cycles. */
+void memory_source_want_cycles(struct memory_source *memory)
+{
+	memory->context.contact.cycles = 1;
+	memory->context.contact.counter = 0;
+	memory_name_contact(memory);
+}
+
 int memory_source_open(struct memory_source **opened, struct names *names, int64_t buffer,
 		       note_handler *note, struct error *error)
 {
@@ -329,9 +346,7 @@ int memory_source_open(struct memory_source **opened, struct names *names, int64
 		return error_set(error, result, "cannot make a socket for traced programs: %s",
 				 strerror(-result));
 	}
-	snprintf(memory->variable, sizeof(memory->variable), CONTACT_VARIABLE "=" CONTACT_FORMAT,
-		 contact->address, contact->token, contact->user, contact->chunk_limit,
-		 contact->counter);
+	memory_name_contact(memory);
 	memory->context.space.names = names;
 	memory->note = note;
 	memory_sample_clock(memory);

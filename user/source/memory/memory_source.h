@@ -26,6 +26,9 @@ struct memory_source;
 int memory_source_open(struct memory_source **memory, struct names *names, int64_t buffer,
 		       note_handler *note, struct error *error);
 
+/* Ask for CPU cycles on begins and ends. Call it before anything else. */
+void memory_source_want_cycles(struct memory_source *memory);
+
 /* Closing this closes the source. */
 struct source *memory_source_base(struct memory_source *memory);
 

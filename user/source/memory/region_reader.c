@@ -23,6 +23,8 @@ _Static_assert((int)RECORD_BEGIN == EVENT_BEGIN && (int)RECORD_END == EVENT_END 
 		       (int)RECORD_DROP == EVENT_DROP && (int)RECORD_SPAN == EVENT_SPAN &&
 		       (int)RECORD_CLOSE == EVENT_CLOSE,
 	       "a record's kind is its event's");
+_Static_assert((int)RECORD_CYCLES == EVENT_CYCLES && (int)RECORD_USER_CYCLES == EVENT_USER_CYCLES,
+	       "and so are its flags");
 
 /* Only a sealed file of ordinary memory can neither shrink under us, fault nor make us wait. */
 static int file_check(int fd, struct stat *status)
@@ -251,6 +253,10 @@ static int record_convert(struct region_reader *reader, const struct record *rec
 	}
 	if (event->kind > EVENT_CLOSE)
 		return -EINVAL;
+	if (unlikely(RECORD_FLAGS(record->tag)) && event->kind <= EVENT_END) {
+		event->flags = RECORD_FLAGS(record->tag) & (EVENT_CYCLES | EVENT_USER_CYCLES);
+		event->arg = event->flags ? record->arg & (EVENT_TIME_LIMIT - 1) : 0;
+	}
 	if (event->kind != EVENT_CLOSE) {
 		int stage = handles_stage(&reader->handles, RECORD_STAGE(record->tag));
 

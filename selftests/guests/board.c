@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: MIT
+/* board SCENE: programs for the recorder to trace inside a guest. */
+#include <stagetrace.h>
+
+#include "kmod/guest.h"
+
+#define FRAMES 10
+
+struct camera {
+	const char *name;
+	uint32_t operand;
+};
+
+static void *camera_run(void *context)
+{
+	const struct camera *camera = context;
+	stagetrace_stage_t detect = stagetrace_stage("shop", "detect", "PROCESS", 0);
+	stagetrace_stream_t stream = stagetrace_stream_open(camera->name);
+	int edu = open("/dev/edu0", O_WRONLY);
+
+	for (int frame = 0; frame < FRAMES; frame++) {
+		stagetrace_begin(detect, stream, frame);
+		MUST(write(edu, &camera->operand, 4) == 4);
+		stagetrace_end(detect, stream, frame);
+	}
+	/* This one belongs to no frame. */
+	MUST(write(edu, &camera->operand, 4) == 4);
+	return NULL;
+}
+
+/* Two cameras share the edu device, and the yard's jobs are far longer. */
+static void offload(void)
+{
+	struct camera cameras[] = { { "door", 10 }, { "yard", 30000000 } };
+	pthread_t thread;
+
+	MUST(!pthread_create(&thread, NULL, camera_run, &cameras[0]));
+	camera_run(&cameras[1]);
+	pthread_join(thread, NULL);
+}
+
+static stagetrace_stream_t door;
+
+static void *handoff_end(void *frame)
+{
+	spin_ms(1);
+	stagetrace_end(stagetrace_stage("shop", "handoff", "PROCESS", 0), door, *(int *)frame);
+	return NULL;
+}
+
+static int open_descriptors(void)
+{
+	int count = 0;
+
+	for (int fd = 0; fd < 256; fd++)
+		count += fcntl(fd, F_GETFD) >= 0;
+	return count;
+}
+
+/* 20 ms of work; 40 ms of sleep and a move to the other CPU; and an end on another thread. */
+static void work(void)
+{
+	stagetrace_stage_t spin = stagetrace_stage("shop", "spin", "PROCESS", 0);
+	stagetrace_stage_t nap = stagetrace_stage("shop", "nap", "PROCESS", 0);
+	int descriptors = 0;
+
+	door = stagetrace_stream_open("door");
+	for (int frame = 0; frame < FRAMES; frame++) {
+		pthread_t thread;
+
+		stagetrace_begin(spin, door, frame);
+		spin_ms(20);
+		stagetrace_end(spin, door, frame);
+
+		stagetrace_begin(nap, door, frame);
+		sleep_ms(40);
+		MUST(!move_to_cpu(frame % 2));
+		stagetrace_end(nap, door, frame);
+
+		stagetrace_begin(stagetrace_stage("shop", "handoff", "PROCESS", 0), door, frame);
+		MUST(!pthread_create(&thread, NULL, handoff_end, &frame));
+		pthread_join(thread, NULL);
+		/* A thread's counter goes with it. */
+		descriptors = descriptors ?: open_descriptors();
+		MUST(open_descriptors() == descriptors);
+	}
+}
+
+/* Puts a pipe under the counter's descriptor, as a daemon might. The library must not read it. */
+static void daemonize(void)
+{
+	stagetrace_stage_t stage = stagetrace_stage("shop", "spin", "PROCESS", 0);
+	char text[64] = "";
+	int ends[2];
+
+	stagetrace_begin(stage, stagetrace_stream_open("door"), 0);
+	MUST(!pipe2(ends, O_NONBLOCK) && write(ends[1], text, sizeof(text)) == sizeof(text));
+	for (int fd = 3; fd < 32; fd++)
+		if (fd != ends[0] && fd != ends[1])
+			dup2(ends[0], fd);
+	stagetrace_end(stage, stagetrace_stream_open("door"), 0);
+	MUST(read(ends[0], text, sizeof(text)) == sizeof(text));
+}
+
+int main(int argc, char **argv)
+{
+	const char *scene = argc > 1 ? argv[1] : "";
+
+	if (!strcmp(scene, "offload")) {
+		offload();
+	} else if (!strcmp(scene, "work")) {
+		work();
+	} else if (!strcmp(scene, "daemonize")) {
+		daemonize();
+	} else if (!strcmp(scene, "spin")) {
+		spin_ms(200);
+	} else if (!strcmp(scene, "as-nobody")) {
+		become_nobody();
+		execvp(argv[2], argv + 2);
+		return 127;
+	} else {
+		return 2;
+	}
+	return 0;
+}

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+/* Each check tries the thing itself: neither a version nor a config file says what we may do. */
+#include <errno.h>
+#include <linux/bpf.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <stagetrace.h>
+
+#include "base/text.h"
+#include "base/util.h"
+#include "cli/cli.h"
+#include "cli/options.h"
+#include "formats/json.h"
+#include "formats/report.h"
+#include "model/clock.h"
+#include "record/command.h"
+#include "source/module/node.h"
+
+#define DETAIL_COLUMN 20
+
+/* A check gives 0 or a negative errno, and either way a sentence in @detail. */
+static int check_library(struct error *detail)
+{
+	int fd = memfd_create("doctor", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+	if (fd < 0)
+		return error_set(
+			detail, -errno,
+			"memfd_create() fails: it needs CONFIG_MEMFD_CREATE, and no sandbox against it");
+	close(fd);
+	if (access("/proc/self/fd", R_OK))
+		return error_set(detail, -errno, "/proc is missing: mount it, with CONFIG_PROC_FS");
+	return error_set(detail, 0, "programs that use libstagetrace, stamped with %s",
+			 clock_counter_is_steady() ? "the CPU's raw counter" : "clock_gettime()");
+}
+
+static int check_gstreamer(struct error *detail)
+{
+	char plugin[PATH_MAX];
+
+	if (!WITH_GSTREAMER)
+		return error_set(detail, -ENOSYS, "this build left it out: build with GSTREAMER=1");
+	if (!command_find_plugin(plugin))
+		return error_set(detail, -ENOENT, "%s is missing: run 'make install'", plugin);
+	return error_set(detail, 0, "pipelines that 'record -- COMMAND' starts");
+}
+
+static int check_bpf(struct error *detail)
+{
+	union bpf_attr ring;
+	int fd;
+
+	if (!WITH_BPF)
+		return error_set(detail, -ENOSYS, "this build left it out: build with BPF=1");
+	memset(&ring, 0, sizeof(ring));
+	ring.map_type = BPF_MAP_TYPE_RINGBUF;
+	ring.max_entries = getpagesize();
+	fd = syscall(SYS_bpf, BPF_MAP_CREATE, &ring, sizeof(ring));
+	if (fd < 0 && errno == ENOSYS)
+		return error_set(detail, -errno, "this kernel lacks CONFIG_BPF_SYSCALL");
+	if (fd < 0 && errno == EINVAL)
+		return error_set(detail, -errno,
+				 "this kernel has no BPF ring, which came in Linux 5.8");
+	if (fd < 0)
+		return error_set(detail, -errno, "it needs root, or CAP_BPF and CAP_PERFMON (%s)",
+				 strerror(errno));
+	close(fd);
+	return error_set(detail, 0, "BPF rings can be made");
+}
+
+static int check_uprobes(struct error *detail)
+{
+	struct error cause;
+	int status;
+
+	if (access("/sys/bus/event_source/devices/uprobe", F_OK))
+		return error_set(detail, -errno, "this kernel lacks CONFIG_UPROBE_EVENTS");
+	status = check_bpf(&cause);
+	if (status)
+		return error_set(detail, status, "the kernel has them, but not eBPF for us: %s",
+				 cause.text);
+	return error_set(detail, 0,
+			 "GStreamer programs that are already running, with 'record -p'");
+}
+
+static int check_module(struct error *detail)
+{
+	int node = node_open(detail);
+
+	if (node < 0)
+		return node;
+	close(node);
+	return error_set(detail, 0, STAGETRACE_NODE " is open to you");
+}
+
+static int check_devices(struct error *detail)
+{
+	int node = node_open(detail), count;
+
+	if (node < 0)
+		return error_set(detail, node, "they need the module");
+	count = node_list_devices(node, detail->text, sizeof(detail->text));
+	close(node);
+	if (!count)
+		return error_set(detail, -ENODEV,
+				 "no driver has registered one: load yours, or stagetrace_sim.ko");
+	return 0;
+}
+
+static int check_counter(const char *name, const char *use, struct error *detail)
+{
+	stagetrace_cycles_t *counter;
+	int status = stagetrace_cycles_open(&counter, name);
+	const char *origin = NULL;
+	uint64_t hz = 0;
+
+	status = status ?: stagetrace_cycles_frequency(counter, &hz, &origin);
+	stagetrace_cycles_close(counter);
+	if (status)
+		return node_explain_counter(name, status, detail);
+	return error_set(detail, 0, "%s, at %.3f MHz (%s)", use, (double)hz / 1e6, origin);
+}
+
+static int check_timebase(struct error *detail)
+{
+	return check_counter("timebase", "fixed-rate ticks", detail);
+}
+
+static int check_task_cycles(struct error *detail)
+{
+	int status = check_counter("task", "a thread's cycles, and 'record --cycles'", detail);
+
+	if (status != -EACCES)
+		return status;
+	return check_counter("task:user",
+			     "user mode only, since kernel.perf_event_paranoid is over 1", detail);
+}
+
+static int check_cpu_cycles(struct error *detail)
+{
+	return check_counter("cpu0", "each CPU's cycles", detail);
+}
+
+static const struct check {
+	const char *name;
+	int (*run)(struct error *detail);
+} checks[] = {
+	{ "library", check_library },
+	{ "gstreamer", check_gstreamer },
+	{ "bpf", check_bpf },
+	{ "uprobes", check_uprobes },
+	{ "module", check_module },
+	{ "devices", check_devices },
+	{ "timebase", check_timebase },
+	{ "task-cycles", check_task_cycles },
+	{ "cpu-cycles", check_cpu_cycles },
+};
+
+static void print_text(const struct utsname *system)
+{
+	printf("stagetrace " VERSION " on Linux %s, %s, as user %u\n\n", system->release,
+	       system->machine, geteuid());
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		struct error detail;
+
+		printf("%-*s%-5s", DETAIL_COLUMN - 5, checks[i].name,
+		       checks[i].run(&detail) ? "no" : "yes");
+		text_print_wrapped(stdout, detail.text, DETAIL_COLUMN, DETAIL_COLUMN,
+				   REPORT_COLUMNS);
+	}
+}
+
+static void print_json(const struct utsname *system)
+{
+	fputs("{\n  \"version\": \"" VERSION "\",\n  \"kernel\": ", stdout);
+	json_string(stdout, system->release);
+	fputs(",\n  \"machine\": ", stdout);
+	json_string(stdout, system->machine);
+	fputs(",\n  \"checks\": [", stdout);
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		struct error detail;
+
+		printf("%s\n    { \"name\": \"%s\", \"supported\": %s, \"detail\": ", i ? "," : "",
+		       checks[i].name, checks[i].run(&detail) ? "false" : "true");
+		json_string(stdout, detail.text);
+		fputs(" }", stdout);
+	}
+	fputs("\n  ]\n}\n", stdout);
+}
+
+static const char *const format_names[] = { "text", "json", NULL };
+
+static const struct option_spec options[] = {
+	{ .name = "format",
+	  .type = OPTION_CHOICE,
+	  .choices = format_names,
+	  .value = "FORMAT",
+	  .help = "text (the default) or json." },
+	{ 0 },
+};
+
+static const struct command_spec command = {
+	.name = "doctor",
+	.usage = "[OPTIONS]",
+	.description = "Say what this machine lets you trace, and name the config option or the "
+		       "permission behind each thing that it lacks.",
+	.options = options,
+};
+
+int cli_doctor(int argc, char **argv)
+{
+	int format = 0, first = options_parse(&command, &format, argc, argv);
+	struct utsname system;
+
+	if (first < argc)
+		return cli_fail(EXIT_USAGE, "doctor takes no operand, but got '%s'", argv[first]);
+	uname(&system);
+	(format ? print_json : print_text)(&system);
+	return cli_flush();
+}

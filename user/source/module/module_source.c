@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: MIT
+/* The reader's side of the protocol in uapi/linux/stagetrace.h. */
+#include "source/module/module_source.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/util.h"
+#include "source/module/device.h"
+#include "source/module/node.h"
+
+#define GAUGE_PERIOD_MS 100
+
+struct module_source {
+	struct source base;
+	struct names *names;
+	int node;
+	struct stagetrace_start layout;
+	char *rings, *tails;
+	struct table devices; /* by serial */
+	uint64_t device_losses;
+
+	const struct event_sink *sink; /* during a read */
+	size_t batch_count;
+	struct event batch[512];
+};
+
+static int batch_flush(struct module_source *module)
+{
+	size_t count = module->batch_count;
+
+	module->batch_count = 0;
+	return count ? module->sink->write(module->sink->context, module->batch, count) : 0;
+}
+
+static int batch_add(struct module_source *module, struct event event)
+{
+	module->batch[module->batch_count++] = event;
+	return module->batch_count < ARRAY_SIZE(module->batch) ? 0 : batch_flush(module);
+}
+
+static int gap_add(struct module_source *module, int64_t from, int64_t to, int64_t count)
+{
+	return batch_add(module, (struct event){ .kind = EVENT_GAP,
+						 .time = from,
+						 .key = to,
+						 .arg = MIN(count, UINT32_MAX * 1024LL),
+						 .stream = DOMAIN_MODULE });
+}
+
+/* Leaves *@device NULL for one that cannot be named. */
+static int device_find(struct module_source *module, uint32_t serial, struct device **device)
+{
+	int status;
+
+	*device = table_get(&module->devices, serial);
+	if (*device)
+		return 0;
+	*device = malloc(sizeof(**device));
+	if (!*device)
+		return -ENOMEM;
+	status = device_learn(*device, module->node, serial, module->names);
+	status = status ?: table_put(&module->devices, serial, *device);
+	if (status) {
+		free(*device);
+		*device = NULL;
+	}
+	return status == -ENOMEM ? status : 0;
+}
+
+static int device_remove(struct module_source *module, struct device *device, int64_t time)
+{
+	int status = 0;
+
+	for (uint32_t queue = 0; !status && queue < device->info.queue_count; queue++)
+		status = batch_add(module, device_close_queue(device, queue, time));
+	free(table_remove(&module->devices, device->info.serial));
+	return status;
+}
+
+static int event_take(struct module_source *module, const struct stagetrace_device_event *from)
+{
+	struct device *device;
+	struct event event;
+	int status;
+
+	if (from->kind == STAGETRACE_EVENT_LOST) {
+		module->device_losses += from->device ? from->value : 0;
+		return gap_add(module, from->time, from->argument, from->value);
+	}
+	if (from->kind > STAGETRACE_EVENT_REMOVED)
+		return 0;
+	status = device_find(module, from->device, &device);
+	if (status)
+		return status;
+	if (device && from->kind == STAGETRACE_EVENT_REMOVED)
+		return device_remove(module, device, from->time);
+	if (device && device_convert(device, from, &event))
+		return batch_add(module, event);
+	return gap_add(module, from->time, from->time, 1);
+}
+
+/* Sets *@owes if the ring has a loss that it has had no room to report. */
+static int ring_read(struct module_source *module, uint32_t ring, bool *owes)
+{
+	const struct stagetrace_start *layout = &module->layout;
+	const struct stagetrace_ring_head *shared = (void *)(module->rings + ring * layout->stride);
+	const struct stagetrace_device_event *slots =
+		(void *)(module->rings + layout->events_offset);
+	uint32_t *tail = (void *)(module->tails + ring * layout->stride);
+	uint32_t head = __atomic_load_n(&shared->head, __ATOMIC_ACQUIRE);
+	int status = 0;
+
+	slots += ring * layout->ring_events;
+	for (uint32_t at = *tail; !status && at != head; at++)
+		status = event_take(module, &slots[at & (layout->ring_events - 1)]);
+	__atomic_store_n(tail, head, __ATOMIC_RELEASE);
+	*owes |= __atomic_load_n(&shared->unreported, __ATOMIC_RELAXED) != 0;
+	/* A writer that has reported its loss since we took the head has lowered the flag. */
+	*owes |= __atomic_load_n(&shared->head, __ATOMIC_ACQUIRE) != head;
+	return status;
+}
+
+static int rings_read(struct module_source *module, bool *owes)
+{
+	int status = 0;
+
+	for (uint32_t ring = 0; !status && ring < module->layout.ring_count; ring++)
+		status = ring_read(module, ring, owes);
+	return status;
+}
+
+/* A loss must reach the merge in the same pass as the events after it. */
+static int module_read(struct source *source, const struct event_sink *sink, bool last,
+		       struct error *error)
+{
+	struct module_source *module = container_of(source, struct module_source, base);
+	bool owes = false;
+	int status;
+
+	if (!module->tails)
+		return 0;
+	module->sink = sink;
+	if (last)
+		ioctl(module->node, STAGETRACE_IOC_STOP);
+	status = rings_read(module, &owes);
+	if (!status && owes)
+		status = ioctl(module->node, STAGETRACE_IOC_FLUSH) ? -errno :
+								     rings_read(module, &owes);
+	status = status ?: batch_flush(module);
+	return status ? error_set(error, status, "cannot read devices: %s", strerror(-status)) : 0;
+}
+
+static void module_close(struct source *source)
+{
+	struct module_source *module = container_of(source, struct module_source, base);
+	struct device *device;
+
+	if (module->rings)
+		munmap(module->rings, module->layout.rings_size);
+	if (module->tails)
+		munmap(module->tails, module->layout.tails_size);
+	close(module->node);
+	table_for_each(&module->devices, device)
+		free(device);
+	table_release(&module->devices);
+	free(module);
+}
+
+static bool is_word(const char *word, size_t length, const char *text)
+{
+	return strlen(text) == length && !strncmp(word, text, length);
+}
+
+/* The bit of the device with this id or name, or zero. */
+static uint64_t device_bit(int node, const char *word, size_t length)
+{
+	struct stagetrace_device_info device = { 0 };
+	char id[16];
+
+	while (node_next_device(node, &device)) {
+		snprintf(id, sizeof(id), "%u", device.id);
+		if (is_word(word, length, id) || is_word(word, length, device.name))
+			return 1ULL << device.id;
+	}
+	return 0;
+}
+
+static int devices_choose(int node, const char *text, uint64_t *chosen, struct error *error)
+{
+	char known[300];
+
+	if (!strcmp(text, "all")) {
+		*chosen = UINT64_MAX;
+		return 0;
+	}
+	for (size_t length;; text += length + 1) {
+		uint64_t bit;
+
+		length = strcspn(text, ",");
+		bit = device_bit(node, text, length);
+		if (!bit && !node_list_devices(node, known, sizeof(known)))
+			return error_set(error, -ENODEV,
+					 "no device '%.*s', nor any other: load a driver that uses "
+					 "stagetrace, such as stagetrace_sim.ko",
+					 (int)MIN(length, 64), text);
+		if (!bit)
+			return error_set(error, -ENODEV, "no device '%.*s': choose from %s",
+					 (int)MIN(length, 64), text, known);
+		*chosen |= bit;
+		if (!text[length])
+			return 0;
+	}
+}
+
+int module_source_open(struct source **source, struct names *names, const char *devices,
+		       int64_t buffer, struct error *error)
+{
+	struct module_source *module;
+	int node = node_open(error), status;
+	uint64_t chosen = 0;
+
+	if (node < 0)
+		return node;
+	status = devices_choose(node, devices, &chosen, error);
+	module = status ? NULL : malloc(sizeof(*module));
+	if (!module) {
+		close(node);
+		return status ?: error_no_memory(error);
+	}
+	*module = (struct module_source){
+		.base = { module_read, module_close, -1 },
+		.names = names,
+		.node = node,
+		.layout = { .devices = chosen,
+			    .memory = MIN(buffer, STAGETRACE_MAX_RING_MEMORY),
+			    .gauge_period_ms = GAUGE_PERIOD_MS },
+	};
+	*source = &module->base;
+	return 0;
+}
+
+static int start_explain(int code, struct error *error)
+{
+	switch (code) {
+	case -EBUSY:
+		return error_set(error, code, "another recorder has the devices: stop it first");
+	case -ENOSPC:
+		return error_set(error, code,
+				 "--buffer is too small for a ring on each CPU: give at least %ldK",
+				 (sysconf(_SC_NPROCESSORS_CONF) + 1) * STAGETRACE_MIN_RING_EVENTS *
+					 (long)sizeof(struct stagetrace_device_event) / 1024);
+	case -ENOMEM:
+		return error_set(error, code,
+				 "no kernel memory for the rings: try a smaller --buffer");
+	default:
+		return error_set(error, code, "cannot start the devices: %s; 'dmesg' names the one",
+				 strerror(-code));
+	}
+}
+
+int module_source_start(struct source *source, struct error *error)
+{
+	struct module_source *module = container_of(source, struct module_source, base);
+	struct stagetrace_start *layout = &module->layout;
+	void *rings, *tails;
+
+	if (ioctl(module->node, STAGETRACE_IOC_START, layout))
+		return start_explain(-errno, error);
+	rings = mmap(NULL, layout->rings_size, PROT_READ, MAP_SHARED, module->node, 0);
+	if (rings == MAP_FAILED)
+		return start_explain(-errno, error);
+	module->rings = rings;
+	tails = mmap(NULL, layout->tails_size, PROT_READ | PROT_WRITE, MAP_SHARED, module->node,
+		     layout->tails_offset);
+	if (tails == MAP_FAILED)
+		return start_explain(-errno, error);
+	module->tails = tails;
+	source->fd = module->node;
+	return 0;
+}
+
+uint64_t module_source_device_losses(const struct source *source)
+{
+	return container_of(source, struct module_source, base)->device_losses;
+}

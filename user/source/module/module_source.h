@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* The source for devices: the rings of the kernel module. */
+#ifndef SOURCE_MODULE_MODULE_SOURCE_H
+#define SOURCE_MODULE_MODULE_SOURCE_H
+
+#include "model/names.h"
+#include "source/source.h"
+
+/* @devices is "all", or ids and names between commas. @names outlives the source. */
+int module_source_open(struct source **source, struct names *names, const char *devices,
+		       int64_t buffer, struct error *error);
+
+/* Until this call the devices are not traced, and the source must not be read. */
+int module_source_start(struct source *source, struct error *error);
+
+/* How many of the lost events a device itself reported, so that no --buffer would save them. */
+uint64_t module_source_device_losses(const struct source *source);
+
+#endif
