@@ -60,6 +60,8 @@ enum event_flag {
 	 */
 	EVENT_CYCLES = 1 << 2,
 	EVENT_USER_CYCLES = 1 << 3,
+	/* On a begin: it is repeated at the start of a slice, since its frame was still open. */
+	EVENT_CARRIED = 1 << 7,
 };
 
 /* The routes by which events travel. A loss on one casts no doubt on the stages of another. */

@@ -34,6 +34,8 @@ struct trace_info {
 	char boot_id[40];
 	char host[72];
 	char command[1024];
+	char options[8192]; /* those in force, as a config file */
+	char trigger[512]; /* why a flight recorder wrote the dump */
 	/* The recorder was killed or is still running, or the file was cut. */
 	bool unfinished;
 	struct trace_damage damage;

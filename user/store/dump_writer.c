@@ -2,6 +2,7 @@
 #include "store/dump_writer.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "store/note.h"
@@ -10,6 +11,7 @@
 #define BLOCK_AGE NS_PER_S
 
 struct dump_writer {
+	struct depot *depot;
 	struct spool *spool;
 	struct encoder *encoder;
 	struct roster roster;
@@ -18,7 +20,9 @@ struct dump_writer {
 	int status;
 	int64_t last_tick;
 	uint64_t lost;
-	size_t count;
+	uint64_t size; /* since the last start block */
+	struct trace_info info;
+	size_t count, capacity;
 	struct event events[ENCODER_MAX_EVENTS];
 };
 
@@ -30,14 +34,16 @@ static int64_t clamp_time(int64_t time)
 static int add_note(struct dump_writer *writer, enum block_type type, struct clock_pair time,
 		    const struct trace_info *info)
 {
-	struct block block = writer->next;
+	struct label label = { .block = writer->next };
 	struct bytes payload = { 0 };
 	int status;
 
-	block.type = type;
-	block.first = block.last = clamp_time(time.monotonic);
+	label.role = type == BLOCK_CLOCK && info ? PARCEL_TRIGGER : PARCEL_PLAIN;
+	label.block.type = type;
+	label.block.first = label.block.last = clamp_time(time.monotonic);
 	note_encode(&payload, time.wall, info);
-	status = payload.failed ? -ENOMEM : spool_add(writer->spool, &block, &payload, 1);
+	status = payload.failed ? -ENOMEM : spool_add(writer->spool, &label, &payload, 1);
+	writer->size += BLOCK_HEADER_SIZE + payload.size;
 	free(payload.data);
 	return status;
 }
@@ -61,37 +67,59 @@ static void discard_events(struct dump_writer *writer)
 	writer->count = 1;
 }
 
-static int add_events(struct dump_writer *writer)
+static int add_block(struct dump_writer *writer, const struct event *events, size_t count,
+		     enum parcel_role role)
 {
-	struct block block = writer->next;
+	struct label label = { .block = writer->next, .role = role };
+	struct block *block = &label.block;
 	const struct bytes *parts;
 
-	if (!writer->count && !writer->roster.has_news)
-		return 0;
-	block.type = BLOCK_EVENTS;
-	block.records = writer->count;
-	block.first = block.last = writer->count ? writer->events[0].time : writer->last_tick;
-	for (size_t i = 0; i < writer->count; i++) {
-		block.first = MIN(block.first, writer->events[i].time);
-		block.last = MAX(block.last, writer->events[i].time);
-		writer->next.tally += event_tally(&writer->events[i]);
+	block->type = BLOCK_EVENTS;
+	block->records = count;
+	block->first = block->last = count ? events[0].time : writer->last_tick;
+	for (size_t i = 0; i < count; i++) {
+		block->first = MIN(block->first, events[i].time);
+		block->last = MAX(block->last, events[i].time);
+		label.tally += event_tally(&events[i]);
+		label.weight += event_weight(&events[i]);
 	}
-	block.first = clamp_time(block.first);
-	block.last = clamp_time(block.last);
-	writer->next.sequence += writer->count;
-	writer->count = 0;
+	block->first = clamp_time(block->first);
+	block->last = clamp_time(block->last);
+	/* Only the depot knows whether carried frames will be written, so it numbers them. */
+	if (role != PARCEL_CARRIED) {
+		writer->next.sequence += count;
+		writer->next.tally += label.tally;
+	}
 
-	parts = encoder_run(writer->encoder, &writer->roster, writer->events, block.records,
-			    block.first);
-	return parts ? spool_add(writer->spool, &block, parts, ENCODER_PARTS) : -ENOMEM;
+	parts = encoder_run(writer->encoder, &writer->roster, events, count, block->first);
+	if (!parts)
+		return -ENOMEM;
+	writer->size += BLOCK_HEADER_SIZE;
+	for (int i = 0; i < ENCODER_PARTS; i++)
+		writer->size += parts[i].size;
+	return spool_add(writer->spool, &label, parts, ENCODER_PARTS);
+}
+
+static int add_events(struct dump_writer *writer)
+{
+	size_t count = writer->count;
+
+	writer->count = 0;
+	if (!count && !writer->roster.has_news)
+		return 0;
+	return add_block(writer, writer->events, count, PARCEL_PLAIN);
 }
 
 static int close_block(struct dump_writer *writer)
 {
+	int status = 0;
+
 	if (spool_has_room(writer->spool, writer->wait))
-		return add_events(writer);
-	discard_events(writer);
-	return 0;
+		status = add_events(writer);
+	else
+		discard_events(writer);
+	spool_wake(writer->spool);
+	return status;
 }
 
 /*
@@ -117,7 +145,7 @@ int dump_writer_write(void *context, const struct event *events, size_t count)
 		if (events[i].kind >= EVENT_RAW)
 			continue;
 		writer->events[writer->count++] = events[i];
-		if (writer->count == ENCODER_MAX_EVENTS)
+		if (writer->count == writer->capacity)
 			status = close_block(writer);
 	}
 	return writer->status = status;
@@ -132,8 +160,40 @@ int dump_writer_tick(struct dump_writer *writer, struct clock_pair now)
 	    spool_has_room(writer->spool, writer->wait)) {
 		status = add_events(writer) ?: add_note(writer, BLOCK_CLOCK, now, NULL);
 		writer->last_tick = now.monotonic;
+		spool_wake(writer->spool);
 	}
 	return writer->status = status;
+}
+
+uint64_t dump_writer_size(struct dump_writer *writer)
+{
+	return spool_has_room(writer->spool, false) ? writer->size : 0;
+}
+
+int dump_writer_cut(struct dump_writer *writer, struct clock_pair time, const struct event *open,
+		    size_t count, bool finish)
+{
+	int status = follow_names(writer) ?: add_events(writer);
+
+	if (!status && finish)
+		status = add_note(writer, BLOCK_END, time, NULL);
+	status = status ?: add_note(writer, BLOCK_START, time, &writer->info);
+	if (!status && count)
+		status = add_block(writer, open, count, PARCEL_CARRIED);
+	writer->last_tick = time.monotonic;
+	writer->size = 1;
+	spool_wake(writer->spool);
+	return writer->status = status;
+}
+
+int dump_writer_trigger(struct dump_writer *writer, struct clock_pair time, const char *reason)
+{
+	struct trace_info info = writer->info;
+
+	snprintf(info.trigger, sizeof(info.trigger), "%s", reason);
+	writer->status = writer->status ?: add_note(writer, BLOCK_CLOCK, time, &info);
+	spool_wake(writer->spool);
+	return writer->status;
 }
 
 uint64_t dump_writer_lost(const struct dump_writer *writer)
@@ -144,11 +204,12 @@ uint64_t dump_writer_lost(const struct dump_writer *writer)
 static int writer_free(struct dump_writer *writer)
 {
 	int status = writer->spool ? spool_close(writer->spool) : 0;
+	int closed = writer->depot ? writer->depot->close(writer->depot) : 0;
 
 	encoder_free(writer->encoder);
 	roster_release(&writer->roster);
 	free(writer);
-	return status;
+	return status ?: closed;
 }
 
 int dump_writer_open(struct dump_writer **result, int fd, const struct names *names,
@@ -157,10 +218,19 @@ int dump_writer_open(struct dump_writer **result, int fd, const struct names *na
 {
 	struct dump_writer *writer = calloc(1, sizeof(*writer));
 	size_t backlog = options && options->backlog ? options->backlog : DUMP_DEFAULT_BACKLOG;
+	struct depot *depot = options && options->depot ? options->depot : file_depot_new(fd, NULL);
 	int status;
 
-	if (!writer)
+	if (!writer) {
+		if (depot)
+			depot->close(depot);
 		return error_no_memory(error);
+	}
+	writer->depot = depot;
+	writer->info = *info;
+	writer->capacity = ENCODER_MAX_EVENTS;
+	if (options && options->block_events)
+		writer->capacity = MIN(options->block_events, writer->capacity);
 	writer->roster.names = names;
 	writer->wait = options && options->wait;
 	writer->last_tick = info->start.monotonic;
@@ -168,12 +238,13 @@ int dump_writer_open(struct dump_writer **result, int fd, const struct names *na
 	writer->next.recording = hash_u64(info->start.monotonic) ^ hash_u64(~info->start.wall);
 	writer->encoder = encoder_new();
 
-	status = writer->encoder ? spool_open(&writer->spool, fd, backlog) : -ENOMEM;
+	status = depot && writer->encoder ? spool_open(&writer->spool, depot, backlog) : -ENOMEM;
 	status = status ?: add_note(writer, BLOCK_START, info->start, info);
 	if (status) {
 		writer_free(writer);
 		return error_set(error, status, "cannot start the dump: %s", strerror(-status));
 	}
+	spool_wake(writer->spool);
 	*result = writer;
 	return 0;
 }

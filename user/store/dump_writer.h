@@ -10,6 +10,7 @@
 #include "model/event.h"
 #include "model/names.h"
 #include "model/trace.h"
+#include "store/depot.h"
 
 /* The bytes of events that may wait for a stalled disk. They are allocated only as needed. */
 #define DUMP_DEFAULT_BACKLOG (128u << 20)
@@ -18,13 +19,16 @@ struct dump_options {
 	size_t backlog; /* zero for the default */
 	/* With a full backlog, wait. Otherwise events are discarded, and stored as an EVENT_GAP. */
 	bool wait;
+	/* Takes the place of the descriptor. The writer owns it, also after a failure to open. */
+	struct depot *depot;
+	size_t block_events; /* the most in a block; zero for the default */
 };
 
 struct dump_writer;
 
 /*
  * @fd stays the caller's, and need not seek. @names outlives the writer, and may grow and change
- * between calls. Of @info, the start, boot id, host and command are stored. @options may be NULL.
+ * between calls. Of @info, the start, and the texts are stored. @options may be NULL.
  */
 int dump_writer_open(struct dump_writer **writer, int fd, const struct names *names,
 		     const struct trace_info *info, const struct dump_options *options,
@@ -41,6 +45,19 @@ int dump_writer_write(void *writer, const struct event *events, size_t count);
  * time, so that a killed recorder loses little. Fails like dump_writer_write().
  */
 int dump_writer_tick(struct dump_writer *writer, struct clock_pair now);
+
+/* The bytes since the last start block, before compression; zero while the backlog is full. */
+uint64_t dump_writer_size(struct dump_writer *writer);
+
+/*
+ * Mark a place at @time from which the rest stands alone: a start block, and the begins of the
+ * @count frames that are @open, which is at most a block's. With @finish, an end block comes first.
+ */
+int dump_writer_cut(struct dump_writer *writer, struct clock_pair time, const struct event *open,
+		    size_t count, bool finish);
+
+/* Have a flight recorder write a dump, until the next cut that finishes it. */
+int dump_writer_trigger(struct dump_writer *writer, struct clock_pair time, const char *reason);
 
 /* The begins, ends and drops that a full backlog has cost so far. */
 uint64_t dump_writer_lost(const struct dump_writer *writer);

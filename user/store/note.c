@@ -8,9 +8,8 @@ static const struct field {
 	size_t offset, size;
 } fields[] = {
 #define FIELD(name) #name, offsetof(struct trace_info, name), sizeof(((struct trace_info *)0)->name)
-	{ FIELD(boot_id) },
-	{ FIELD(host) },
-	{ FIELD(command) },
+	{ FIELD(boot_id) }, { FIELD(host) },	{ FIELD(command) },
+	{ FIELD(options) }, { FIELD(trigger) },
 };
 
 void note_encode(struct bytes *out, int64_t wall, const struct trace_info *info)
@@ -23,6 +22,8 @@ void note_encode(struct bytes *out, int64_t wall, const struct trace_info *info)
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 		const char *value = (const char *)info + fields[i].offset;
 
+		if (!*value)
+			continue;
 		bytes_string(out, fields[i].key);
 		bytes_add(out, value, strnlen(value, fields[i].size));
 		bytes_byte(out, 0);

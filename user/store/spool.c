@@ -6,13 +6,11 @@
 #include "store/spool.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/queue.h>
-#include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -23,7 +21,7 @@
 
 struct job {
 	STAILQ_ENTRY(job) link;
-	struct block block;
+	struct label label;
 	int part_count;
 	uint32_t part_sizes[ENCODER_PARTS];
 	uint8_t payload[];
@@ -38,28 +36,11 @@ struct spool {
 	atomic_int status;
 
 	pthread_t thread;
-	int fd;
+	struct depot *depot;
 	z_stream zlib;
 	uint8_t *output;
 	size_t output_capacity;
 };
-
-static int write_all(int fd, const uint8_t *data, size_t size)
-{
-	while (size) {
-		ssize_t written = write(fd, data, size);
-
-		if (written >= 0) {
-			data += written;
-			size -= written;
-		} else if (errno == EAGAIN) {
-			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
-		} else if (errno != EINTR) {
-			return -errno;
-		}
-	}
-	return 0;
-}
 
 /* Whether two of the bytes are equal hardly more often than by chance. */
 static bool is_noise(const uint8_t *data, size_t size)
@@ -110,23 +91,30 @@ static size_t job_deflate(const struct job *job, z_stream *zlib, uint8_t *output
 
 static int job_write(struct job *job, struct spool *spool)
 {
-	struct block *block = &job->block;
+	struct block *block = &job->label.block;
 	size_t room = block->size + PART_OVERHEAD;
-	uint8_t *payload;
+	const uint8_t *payload = job->payload;
+	struct parcel *parcel;
 
-	if (array_reserve(spool->output, spool->output_capacity, BLOCK_HEADER_SIZE + room))
+	if (array_reserve(spool->output, spool->output_capacity, room))
 		return -ENOMEM;
-	payload = spool->output + BLOCK_HEADER_SIZE;
-	block->stored_size = job_deflate(job, &spool->zlib, payload, room);
+	block->stored_size = job_deflate(job, &spool->zlib, spool->output, room);
 	if (block->stored_size && block->stored_size < block->size) {
 		block->flags |= BLOCK_DEFLATED;
+		payload = spool->output;
 	} else {
 		block->stored_size = block->size;
-		memcpy(payload, job->payload, block->size);
 	}
 	block->checksum = block_checksum(payload, block->stored_size);
-	block_pack(block, spool->output);
-	return write_all(spool->fd, spool->output, BLOCK_HEADER_SIZE + block->stored_size);
+	parcel = malloc(sizeof(*parcel) + PARCEL_HEADROOM + block->stored_size);
+	if (!parcel)
+		return -ENOMEM;
+	*parcel = (struct parcel){ .block = *block,
+				   .role = job->label.role,
+				   .tally = job->label.tally,
+				   .weight = job->label.weight };
+	memcpy(parcel->data + PARCEL_HEADROOM, payload, block->stored_size);
+	return spool->depot->put(spool->depot, parcel);
 }
 
 /* Give back the room of the job that is @done, and wait for the next. NULL when closing. */
@@ -136,7 +124,7 @@ static struct job *spool_next(struct spool *spool, struct job *done)
 
 	pthread_mutex_lock(&spool->lock);
 	if (done) {
-		spool->queued -= sizeof(*done) + done->block.size;
+		spool->queued -= sizeof(*done) + done->label.block.size;
 		pthread_cond_signal(&spool->changed);
 	}
 	while (!(job = STAILQ_FIRST(&spool->jobs)) && !spool->closing)
@@ -151,16 +139,10 @@ static struct job *spool_next(struct spool *spool, struct job *done)
 static void *spool_run(void *context)
 {
 	struct spool *spool = context;
-	uint8_t header[DUMP_HEADER_SIZE];
 
-	dump_header_pack(header);
-	spool->status = write_all(spool->fd, header, sizeof(header));
 	for (struct job *job = NULL; (job = spool_next(spool, job));)
 		if (!spool->status)
 			spool->status = job_write(job, spool);
-	/* A pipe or a device has nothing to sync. */
-	if (fdatasync(spool->fd) && errno != EINVAL && errno != EROFS && !spool->status)
-		spool->status = -errno;
 	return NULL;
 }
 
@@ -171,7 +153,7 @@ static void spool_free(struct spool *spool)
 	free(spool);
 }
 
-int spool_open(struct spool **result, int fd, size_t backlog)
+int spool_open(struct spool **result, struct depot *depot, size_t backlog)
 {
 	struct spool *spool = malloc(sizeof(*spool));
 	sigset_t all, previous;
@@ -182,7 +164,7 @@ int spool_open(struct spool **result, int fd, size_t backlog)
 	*spool = (struct spool){ .lock = PTHREAD_MUTEX_INITIALIZER,
 				 .changed = PTHREAD_COND_INITIALIZER,
 				 .backlog = backlog,
-				 .fd = fd };
+				 .depot = depot };
 	STAILQ_INIT(&spool->jobs);
 	if (deflateInit2(&spool->zlib, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8,
 			 Z_DEFAULT_STRATEGY) == Z_OK) {
@@ -204,13 +186,15 @@ bool spool_has_room(struct spool *spool, bool wait)
 	bool room;
 
 	pthread_mutex_lock(&spool->lock);
-	while (!(room = spool->queued < spool->backlog) && wait)
+	while (!(room = spool->queued < spool->backlog) && wait) {
+		spool_wake(spool);
 		pthread_cond_wait(&spool->changed, &spool->lock);
+	}
 	pthread_mutex_unlock(&spool->lock);
 	return room;
 }
 
-int spool_add(struct spool *spool, const struct block *block, const struct bytes *parts, int count)
+int spool_add(struct spool *spool, const struct label *label, const struct bytes *parts, int count)
 {
 	size_t size = 0;
 	struct job *job;
@@ -220,20 +204,24 @@ int spool_add(struct spool *spool, const struct block *block, const struct bytes
 	job = malloc(sizeof(*job) + size);
 	if (!job)
 		return -ENOMEM;
-	*job = (struct job){ .block = *block, .part_count = count };
-	job->block.size = 0;
+	*job = (struct job){ .label = *label, .part_count = count };
+	job->label.block.size = 0;
 	for (int i = 0; i < count; i++) {
 		if (parts[i].size)
-			memcpy(job->payload + job->block.size, parts[i].data, parts[i].size);
-		job->block.size += job->part_sizes[i] = parts[i].size;
+			memcpy(job->payload + job->label.block.size, parts[i].data, parts[i].size);
+		job->label.block.size += job->part_sizes[i] = parts[i].size;
 	}
 
 	pthread_mutex_lock(&spool->lock);
 	STAILQ_INSERT_TAIL(&spool->jobs, job, link);
 	spool->queued += sizeof(*job) + size;
-	pthread_cond_signal(&spool->changed);
 	pthread_mutex_unlock(&spool->lock);
 	return 0;
+}
+
+void spool_wake(struct spool *spool)
+{
+	pthread_cond_signal(&spool->changed);
 }
 
 int spool_status(struct spool *spool)

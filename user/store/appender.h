@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Appends whole blocks to a dump, or to one slice after another, and numbers their records. A block
+ * that is left out leaves a hole in the numbers, which a reader turns into a counted gap.
+ */
+#ifndef STORE_APPENDER_H
+#define STORE_APPENDER_H
+
+#include <errno.h>
+
+#include "store/depot.h"
+
+/* All zeroes but @fd and @status is a new one. */
+struct appender {
+	int fd;
+	struct depot_status *status; /* NULL if a full disk is a failure */
+	uint64_t sequence, tally; /* after the last block that was written */
+	uint64_t carried; /* the records that the writer's own numbers leave out */
+};
+
+static inline bool is_lack_of_room(int code)
+{
+	return code == -ENOSPC || code == -EDQUOT;
+}
+
+/* The bytes that appender_write() writes. */
+size_t appender_size(const struct parcel *parcel);
+
+/* A start block goes after the dump's header. A failure leaves a regular file as it was. */
+int appender_write(struct appender *appender, struct parcel *parcel);
+
+/* Count how the writing of @parcel went, and free it. Gives the @result that ends the recording. */
+int appender_settle(struct appender *appender, struct parcel *parcel, int result);
+
+int appender_sync(const struct appender *appender);
+
+#endif
