@@ -3,14 +3,10 @@
  * Uprobes on libgstreamer that give the records of uapi/gst_record.h, as the plugin in user/gst/
  * does. One copy is loaded for each process.
  *
- * A thread's state is touched by that thread alone. The counters in "control" are added to
- * atomically, and read by the loader.
+ * A thread's state is touched by that thread alone. The generation in "control" is added to
+ * atomically.
  */
-#include <linux/bpf.h>
-#include <stdbool.h>
-
-#include <bpf/bpf_helpers.h>
-
+#include "channel.h"
 #include "gst_abi.h"
 #include "registers.h"
 #include "uapi/gst_probes.h"
@@ -42,11 +38,6 @@ struct {
 	__type(value, struct gst_probe_control);
 } control SEC(".maps");
 
-/* The loader sizes it. */
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} ring SEC(".maps");
-
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 4096);
@@ -65,18 +56,11 @@ struct {
 static struct thread new_thread;
 
 struct context {
+	struct channel_state *channel;
 	struct gst_probe_control *control;
 	struct thread *thread;
 	__u32 id;
 };
-
-/* Zero where the process has no such memory. */
-#define read_field(type, object, offset)                                                     \
-	({                                                                                   \
-		type value_;                                                                 \
-		bpf_probe_read_user(&value_, sizeof(value_), (void *)((object) + (offset))); \
-		value_;                                                                      \
-	})
 
 #define read_name(to, object) \
 	bpf_probe_read_user_str(to, sizeof(to), (void *)read_field(__u64, object, ABI_OBJECT_NAME))
@@ -87,29 +71,21 @@ struct context {
  */
 static __always_inline bool context_get(struct context *context, bool create)
 {
-	__u32 zero = 0, id = bpf_get_current_pid_tgid();
+	__u32 zero = 0, id;
 
-	context->id = id;
+	context->channel = channel_get();
 	context->control = bpf_map_lookup_elem(&control, &zero);
-	if (!context->control || !context->control->enabled)
+	if (!context->channel || !context->control)
 		return false;
+	context->id = id = channel_ids(context->channel);
 	context->thread = bpf_map_lookup_elem(&threads, &id);
 	if (!context->thread && create) {
 		bpf_map_update_elem(&threads, &id, &new_thread, BPF_ANY);
 		context->thread = bpf_map_lookup_elem(&threads, &id);
 		if (!context->thread)
-			__sync_fetch_and_add(&context->control->lost, 1);
+			channel_lose(context->channel);
 	}
 	return context->thread;
-}
-
-/* The recorder comes by regularly, so it is woken only when the ring is filling up. */
-static __always_inline __u64 wakeup(void)
-{
-	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >
-			       bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4 ?
-		       BPF_RB_FORCE_WAKEUP :
-		       BPF_RB_NO_WAKEUP;
 }
 
 static __always_inline void record_stamp(const struct context *context,
@@ -123,14 +99,14 @@ static __always_inline void record_stamp(const struct context *context,
 
 static __always_inline void record_lose(const struct context *context)
 {
-	__sync_fetch_and_add(&context->control->lost, 1);
+	channel_lose(context->channel);
 	context->thread->flags = GST_RECORD_AFTER_LOSS;
 }
 
 static __always_inline void emit(const struct context *context, struct gst_probe_record record)
 {
 	record_stamp(context, &record);
-	if (bpf_ringbuf_output(&ring, &record, sizeof(record), wakeup()))
+	if (bpf_ringbuf_output(&ring, &record, sizeof(record), channel_wakeup(context->channel)))
 		record_lose(context);
 }
 
@@ -230,7 +206,7 @@ static __always_inline __u32 ensure_described(const struct context *context, __u
 	out->record.kind = GST_RECORD_LINK;
 	out->record.id = id;
 	record_stamp(context, &out->record);
-	bpf_ringbuf_submit(out, wakeup());
+	bpf_ringbuf_submit(out, channel_wakeup(context->channel));
 	bpf_map_update_elem(&links, &key, &now, BPF_ANY);
 	return id;
 }
@@ -374,5 +350,3 @@ int on_state(const __u64 *registers)
 		__sync_fetch_and_add(&context.control->generation, 1);
 	return 0;
 }
-
-char LICENSE[] SEC("license") = "Dual BSD/GPL";

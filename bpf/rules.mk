@@ -9,7 +9,7 @@ BPF_OBJECTS := $(call objects,$(wildcard bpf/*.bpf.c))
 BPF_LOADERS := $(call objects,$(wildcard user/source/bpf/*.c))
 
 CORE += $(BPF_LOADERS)
-LIBS := -lbpf -lelf $(LIBS)
+LIBS := -lbpf -lelf -lsupc++ -ldl $(LIBS)
 
 $(BPF_OBJECTS): $(O)/%.o: %.c $(wildcard bpf/*.h include/uapi/*.h) $(O)/settings
 	$(call say,BPF)
@@ -17,5 +17,7 @@ $(BPF_OBJECTS): $(O)/%.o: %.c $(wildcard bpf/*.h include/uapi/*.h) $(O)/settings
 	$(Q)$(CLANG) $(BPF_FLAGS) $(if $(WERROR),-Werror) -fdebug-prefix-map=$(CURDIR)=. -c $< -o $@
 
 $(BPF_LOADERS): $(BPF_OBJECTS)
+# .incbin would lose its search path in a link-time compilation.
+$(BPF_LOADERS): private override CFLAGS += -fno-lto
 $(BPF_LOADERS): EXTRA_FLAGS += -Wa,-I$(O)/bpf
 endif

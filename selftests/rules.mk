@@ -4,7 +4,9 @@
 
 KSELFTEST ?= $(shell tools/kselftest)
 
-TEST_SOURCES := $(filter-out selftests/kmod/% $(if $(filter 1,$(GSTREAMER)),,selftests/gstreamer/%), \
+include selftests/probes/rules.mk
+
+TEST_SOURCES := $(filter-out $(PROBED_SOURCES) selftests/kmod/% $(if $(filter 1,$(GSTREAMER)),,selftests/gstreamer/%), \
 	$(wildcard selftests/*/*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(O)/%,$(TEST_SOURCES))
 

@@ -10,9 +10,8 @@ struct gst_probe_control {
 	/* The loader writes these. */
 	__u64 ghost_function; /* the address of gst_proxy_pad_iterate_internal_links_default() */
 	__u32 process;
-	__u32 enabled;
-	/* The probes add to these. */
-	__u64 lost;
+	__u32 unused;
+	/* The probes add to this. */
 	__u64 generation;
 };
 

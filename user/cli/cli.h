@@ -24,6 +24,7 @@ int cli_flush(void);
 int cli_record(int argc, char **argv);
 int cli_report(int argc, char **argv);
 int cli_export(int argc, char **argv);
+int cli_probes(int argc, char **argv);
 int cli_cycles(int argc, char **argv);
 int cli_doctor(int argc, char **argv);
 

@@ -15,6 +15,7 @@ static const struct command {
 	{ "cycles", cli_cycles, "List and read cycle counters, or count a command's cycles." },
 	{ "doctor", cli_doctor,
 	  "Say what this machine supports, and what it would take to add the rest." },
+	{ "probes", cli_probes, "List what --probe can use in a file or a process." },
 	{ NULL, NULL, NULL },
 };
 

@@ -14,7 +14,7 @@
 #define REDRAW_PERIOD (500 * NS_PER_MS)
 #define ERASE_LINE "\033[K"
 
-static bool drawn;
+static bool drawn, excused;
 
 void progress_clear(void)
 {
@@ -58,6 +58,12 @@ void progress_update(const struct session *session)
 		progress_note("still recording the processes that were left behind; Ctrl-C stops");
 		told_of_orphans = true;
 	}
+	if (!excused && *session->excuse.text && !session->events &&
+	    !session->memory_status.regions_seen &&
+	    session->pass_at - session->info.start.monotonic > 2 * NS_PER_S) {
+		progress_note(session->excuse.text);
+		excused = true;
+	}
 	if (session->pass_at >= redraw_at) {
 		if (redraw_at)
 			status_draw(session);
@@ -70,6 +76,8 @@ static void explain_silence(const struct session *session)
 	const struct session_settings *settings = session->settings;
 	char plugin[PATH_MAX];
 
+	if (excused)
+		return;
 	if (session->info.start.monotonic < session->begin_at)
 		cli_note(
 			"nothing was recorded: it ended before the delay did; try a shorter --delay");
@@ -79,20 +87,26 @@ static void explain_silence(const struct session *session)
 			settings->command || settings->pids.count ?
 				", and no process used GStreamer or libstagetrace" :
 				"");
+	else if (*session->excuse.text && !session->memory_status.regions_seen)
+		cli_note("nothing was recorded: %s", session->excuse.text);
+	else if (settings->bpf.probes.count || (!settings->command && !settings->pids.count))
+		cli_note("nothing was recorded");
 	else if (session->found)
-		cli_note("nothing was recorded: tracing was loaded, but no frame passed meanwhile; "
-			 "check that the pipeline plays, or that stagetrace_begin() is reached");
+		cli_note(
+			"nothing was recorded: tracing was loaded, but no frame passed meanwhile; "
+			"check that the pipeline plays, that FFmpeg decodes or encodes, or that stagetrace_begin() is reached");
 	else if (!settings->command)
-		cli_note("nothing was recorded: no such process uses GStreamer or libstagetrace; "
-			 "if a child does the work, give its id, which 'pgrep -aP %d' shows",
-			 settings->pids.pids[0]);
+		cli_note(
+			"nothing was recorded: no such process uses GStreamer, FFmpeg or libstagetrace; "
+			"if a child does the work, give its id, which 'pgrep -aP %d' shows",
+			settings->pids.pids[0]);
 	else if (!command_find_plugin(plugin))
 		cli_note("nothing was recorded: '%s' does not use libstagetrace, and the GStreamer "
 			 "plugin %s is missing; build with GSTREAMER=1 and run 'make install'",
 			 settings->command[0], plugin);
 	else
 		cli_note(
-			"nothing was recorded: '%s' used neither GStreamer nor libstagetrace; if it "
+			"nothing was recorded: '%s' used neither GStreamer nor libstagetrace nor FFmpeg; if it "
 			"runs them under sudo, in a container or as a service, use 'record -p PID'",
 			settings->command[0]);
 }

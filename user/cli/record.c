@@ -95,6 +95,30 @@ static const struct option_spec options[] = {
 	  .help = "the most ring memory for each traced process, and for devices (default 32M)",
 	  .minimum = MEMORY_MIN_BUFFER,
 	  .maximum = MEMORY_MAX_BUFFER },
+	{ .name = "probe",
+	  .type = OPTION_CUSTOM,
+	  .offset = FIELD(session.bpf.probes),
+	  .value = "SPEC",
+	  .help = "make a stage of a function, as in detect=./app:run_model; of two, as in npu=libnpu.so:submit..on_done,frame=arg1,stream=arg0; or of two usdt:PROVIDER:NAME. May be repeated",
+	  .parse = probe_list_parse },
+	{ .name = "probe-rate",
+	  .type = OPTION_NUMBER,
+	  .offset = FIELD(session.bpf.rate),
+	  .value = "N",
+	  .help = "remove uprobes that fire more than N times a second; 0 for never",
+	  .initial = BPF_DEFAULT_RATE },
+	{ .name = "sched",
+	  .type = OPTION_FLAG,
+	  .offset = FIELD(session.bpf.sched),
+	  .help = "split each stage's time into running, waiting for a CPU, and blocked" },
+	{ .name = "v4l2",
+	  .type = OPTION_FLAG,
+	  .offset = FIELD(session.bpf.v4l2),
+	  .help = "trace the buffers of every video device" },
+	{ .name = "fences",
+	  .type = OPTION_FLAG,
+	  .offset = FIELD(session.bpf.fences),
+	  .help = "trace GPU and accelerator jobs by their DMA fences" },
 	{ .name = "streams",
 	  .type = OPTION_FLAG,
 	  .offset = FIELD(streams),
@@ -107,7 +131,7 @@ static const struct command_spec command = {
 	.usage =
 		"[OPTIONS] -- COMMAND...\n[OPTIONS] -p PID[,PID...]\n[OPTIONS] --devices all|ID[,ID...]",
 	.description =
-		"Trace a command and its children, or running processes, into a dump, and print their profile to standard error. GStreamer and libstagetrace are recognised with no option.",
+		"Trace a command and its children, or running processes, into a dump, and print their profile to standard error. GStreamer, FFmpeg and libstagetrace are recognised with no option.",
 	.options = options,
 	.runs_command = true,
 };
@@ -230,7 +254,10 @@ int cli_record(int argc, char **argv)
 	if (!has_process && settings.session.cycles)
 		return cli_fail(EXIT_USAGE,
 				"--cycles needs a process: give '-- COMMAND' or '-p PID'");
-	if (!has_process && !settings.session.devices)
+	if (!has_process && (settings.session.bpf.probes.count || settings.session.bpf.sched))
+		return cli_fail(EXIT_USAGE, "--probe and --sched need '-- COMMAND' or '-p PID'");
+	if (!has_process && !settings.session.devices && !settings.session.bpf.v4l2 &&
+	    !settings.session.bpf.fences)
 		return cli_fail(
 			EXIT_USAGE,
 			"nothing to record: give '-- COMMAND', '-p PID' or '--devices all'; see 'stagetrace record --help'");
@@ -240,5 +267,6 @@ int cli_record(int argc, char **argv)
 	standard_streams_hold();
 	status = record_start(&session, &settings);
 	session_close(&session);
+	probe_list_release(&settings.session.bpf.probes);
 	return status;
 }

@@ -34,6 +34,11 @@ const struct figure figure_list[FIGURE_TOTAL] = {
 	  "the FPS that a stage would reach if it were always busy" },
 	{ FIELD(utilization), FIGURE_SHARE, PLACE_WORK, "Busy", NULL },
 	{ FIELD(longest_stall), FIGURE_TIME, PLACE_NONE, NULL, NULL },
+	{ FIELD(running_time), FIGURE_TIME, PLACE_SPLIT, "Running", NULL },
+	{ FIELD(cpu_wait_time), FIGURE_TIME, PLACE_SPLIT, "CPU wait",
+	  "ready to run, but other work had the CPU" },
+	{ FIELD(blocked_time), FIGURE_TIME, PLACE_SPLIT, "Blocked",
+	  "asleep, or waiting for a lock, a device or input. Each is the mean for a frame" },
 };
 
 uint64_t figure_count(const struct figure *figure, const struct figures *figures)

@@ -22,6 +22,7 @@ enum figure_place {
 	PLACE_OPTIONAL, /* in the main table, if any row has it */
 	PLACE_WORK, /* in the main table, but not for a queue, a load or a whole pipeline */
 	PLACE_EXCEPTION, /* in a second table, when it is not zero */
+	PLACE_SPLIT, /* in a third, when it is known */
 };
 
 struct figure {
@@ -33,7 +34,7 @@ struct figure {
 	const char *meaning; /* for the key under a table, if the heading is not enough */
 };
 
-#define FIGURE_TOTAL 20
+#define FIGURE_TOTAL 23
 
 extern const struct figure figure_list[FIGURE_TOTAL];
 

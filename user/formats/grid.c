@@ -26,7 +26,7 @@
 struct grid {
 	FILE *out;
 	bool colour;
-	bool exceptions;
+	enum figure_place aside; /* whose figures a lesser table shows, or PLACE_NONE */
 	int label_width;
 	int widths[FIGURE_TOTAL]; /* zero for a figure that is not shown */
 	uint32_t flags; /* of all the rows together */
@@ -70,12 +70,23 @@ static struct units_text cell_text(const struct figure *figure, const struct row
 	}
 }
 
+static bool grid_shows_cell(const struct grid *grid, const struct figure *figure,
+			    const struct row *row)
+{
+	double value = figure_value(figure, row->figures);
+
+	if (!grid->aside)
+		return figure->place != PLACE_NONE && figure->place < PLACE_EXCEPTION;
+	return figure->place == grid->aside &&
+	       (figure->unit == FIGURE_COUNT ? value > 0 : value >= 0);
+}
+
 static bool grid_shows_row(const struct grid *grid, const struct row *row)
 {
-	if (!grid->exceptions)
+	if (!grid->aside)
 		return true;
 	for_each_figure(figure)
-		if (figure->place == PLACE_EXCEPTION && figure_count(figure, row->figures))
+		if (grid_shows_cell(grid, figure, row))
 			return true;
 	return false;
 }
@@ -91,9 +102,7 @@ static void measure_row(void *context, const struct row *row)
 	for_each_figure(figure) {
 		int *width = width_of(grid, figure);
 
-		if (!row->figures || figure->place == PLACE_NONE ||
-		    grid->exceptions != (figure->place == PLACE_EXCEPTION) ||
-		    (grid->exceptions && !figure_count(figure, row->figures)) ||
+		if (!row->figures || !grid_shows_cell(grid, figure, row) ||
 		    (figure->place == PLACE_OPTIONAL &&
 		     isnan(figure_value(figure, row->figures))) ||
 		    cell_is_blank(figure, row))
@@ -169,7 +178,7 @@ static void start_section(struct grid *grid, const struct row *row)
 {
 	int section = 1 + row->is_overall;
 
-	if (!grid->exceptions && section != grid->section)
+	if (!grid->aside && section != grid->section)
 		print_span(grid, row->is_overall ? OVERALL_HEADING : OWN_HEADING);
 	if (!grid->section)
 		print_headings(grid);
@@ -258,7 +267,7 @@ static void print_key(struct grid *grid)
 		if (*width_of(grid, figure) && figure->meaning)
 			fprintf(grid->out, "  %s: %s.\n", figure->heading, figure->meaning);
 	style(grid, STYLE_PLAIN);
-	if (grid->exceptions)
+	if (grid->aside)
 		return;
 	if (grid->flags & STAGE_UNLINKED)
 		fputs("  Unlinked: fed from outside. The time before it is unknown, and end to end starts there.\n",
@@ -271,12 +280,12 @@ static void print_key(struct grid *grid)
 static void grid_print(struct grid *grid, const struct report *report,
 		       const struct pipeline_summary *pipeline)
 {
-	struct row_visitor visitor = { measure_row, grid, report->streams, grid->exceptions };
+	struct row_visitor visitor = { measure_row, grid, report->streams, grid->aside };
 
 	rows_walk(pipeline, &visitor);
-	if (!grid->label_width && grid->exceptions)
+	if (!grid->label_width && grid->aside)
 		return;
-	if (grid->exceptions)
+	if (grid->aside)
 		fputc('\n', grid->out);
 	grid_fit(grid);
 	visitor.visit = print_row;
@@ -295,7 +304,9 @@ void grid_print_main(FILE *out, const struct report *report,
 void grid_print_exceptions(FILE *out, const struct report *report,
 			   const struct pipeline_summary *pipeline)
 {
-	struct grid grid = { .out = out, .colour = report->colour, .exceptions = true };
+	for (enum figure_place aside = PLACE_EXCEPTION; aside <= PLACE_SPLIT; aside++) {
+		struct grid grid = { .out = out, .colour = report->colour, .aside = aside };
 
-	grid_print(&grid, report, pipeline);
+		grid_print(&grid, report, pipeline);
+	}
 }

@@ -147,4 +147,8 @@ void report_text(FILE *out, const struct report *report)
 		report_losses(out, "Warning: ", report->info, summary->lost_events);
 		fputs(styled(report, STYLE_PLAIN), out);
 	}
+	if (summary->probe_gaps)
+		fprintf(out,
+			"\n%sWarning: probes were not in place the whole time. Calls in such a gap are not counted.%s\n",
+			styled(report, STYLE_CAUTION), styled(report, STYLE_PLAIN));
 }

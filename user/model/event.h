@@ -42,6 +42,11 @@ enum event_kind {
 	 */
 	EVENT_LINK_FROM = 10,
 	EVENT_LINK_TO = 11,
+	/*
+	 * @thread got a CPU, after it had been blocked for @key ns and then waited for @arg ns. Its
+	 * first says since when it is watched. No stage and no stream.
+	 */
+	EVENT_AWAY = 9,
 	EVENT_KIND_COUNT,
 
 	/*
@@ -70,6 +75,7 @@ enum event_domain {
 	DOMAIN_MEMORY = 1, /* shared memory: the library and the GStreamer plugin */
 	DOMAIN_BPF = 2,
 	DOMAIN_MODULE = 3,
+	DOMAIN_SCHEDULER = 4, /* EVENT_AWAY, and no stage */
 	DOMAIN_COUNT,
 };
 

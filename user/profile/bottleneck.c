@@ -23,6 +23,8 @@
 /* A suspect has seen this many frames, and was at work for this part of the pipeline's life. */
 #define MIN_FRAMES 5
 #define MIN_PRESENCE 0.5
+/* Waiting for a CPU for this part of its time is what holds it back. */
+#define STARVED 0.3
 
 enum evidence {
 	EVIDENCE_NONE,
@@ -215,6 +217,26 @@ static void explain_evidence(FILE *out, const struct inquiry *inquiry, const str
 			inquiry->profile->names->streams[suspect->share->stream]);
 }
 
+/* With the scheduler's events: whether faster code would help, or a free CPU, or neither. */
+static void explain_split(FILE *out, const struct figures *figures)
+{
+	double running = figures->running_time, waiting = figures->cpu_wait_time;
+	double blocked = figures->blocked_time, percent = (running + waiting + blocked) / 100;
+
+	if (!(percent > 0))
+		return;
+	if (waiting >= STARVED * 100 * percent && waiting >= blocked)
+		fprintf(out,
+			" It waits for a CPU for %.0f%% of its time: other work competes with it.",
+			waiting / percent);
+	else if (blocked > running)
+		fprintf(out,
+			" It is blocked for %.0f%% of its time, on a device, a lock or a sleep.",
+			blocked / percent);
+	else
+		fprintf(out, " It computes for %.0f%% of its time.", running / percent);
+}
+
 static char *explain(const struct inquiry *inquiry, const struct node *node)
 {
 	char *text = NULL;
@@ -232,6 +254,7 @@ static char *explain(const struct inquiry *inquiry, const struct node *node)
 	    node_backlog(node) >= SATURATED_WITH_BACKLOG)
 		fputs(" while more wait for it", out);
 	fputc('.', out);
+	explain_split(out, &node->figures);
 	if (fclose(out)) {
 		free(text);
 		return NULL;

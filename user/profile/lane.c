@@ -182,6 +182,10 @@ static int tally_merge(struct tally *into, const struct tally *from)
 	into->timed += from->timed;
 	into->latency_sum += from->latency_sum;
 	into->work += from->work;
+	into->split.frames += from->split.frames;
+	into->split.running += from->split.running;
+	into->split.waiting += from->split.waiting;
+	into->split.blocked += from->split.blocked;
 	for (size_t i = 0; i < ARRAY_SIZE(into->cycles); i++) {
 		into->cycles[i].frames += from->cycles[i].frames;
 		into->cycles[i].sum += from->cycles[i].sum;
@@ -234,6 +238,8 @@ static void row_figures(const struct tally *tally, const struct ends *ends,
 {
 	uint64_t completed = tally->fates[FRAME_COMPLETED];
 	double utilization = ratio(times->busy, (double)(times->last_end - times->first_begin));
+	/* The few frames that happen to stay on one thread say nothing of the others. */
+	double split = tally->split.frames * 2 >= tally->timed ? (double)tally->split.frames : 0;
 
 	*figures = (struct figures){
 		.counter = completed + tally->fates[FRAME_DROPPED],
@@ -255,6 +261,9 @@ static void row_figures(const struct tally *tally, const struct ends *ends,
 		/* Working time can exceed the span: several threads may work at once. */
 		.utilization = utilization > 1 ? 1 : utilization,
 		.longest_stall = NAN,
+		.running_time = milliseconds(ratio(tally->split.running, split)),
+		.cpu_wait_time = milliseconds(ratio(tally->split.waiting, split)),
+		.blocked_time = milliseconds(ratio(tally->split.blocked, split)),
 		.cycles = ratio(tally->cycles[0].sum, (double)tally->cycles[0].frames),
 		.user_cycles = ratio(tally->cycles[1].sum, (double)tally->cycles[1].frames),
 	};

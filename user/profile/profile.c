@@ -37,6 +37,7 @@ void profile_free(struct profile *profile)
 	lanes_release(profile);
 	frames_release(&profile->frames);
 	load_release(&profile->load);
+	absences_release(&profile->absences);
 	free(profile);
 }
 
@@ -250,6 +251,16 @@ static int take_work(struct profile *profile, struct lane *lane, const struct ev
 	return load_add_work(&profile->load, lane, event->thread, event->arg, event->time);
 }
 
+/* A frame that a stage only held for much of the time had no claim on the thread meanwhile. */
+static void split_frame(struct profile *profile, struct lane *lane, const struct event *event,
+			int64_t begin)
+{
+	if (lane->stage->is_queue || begin <= profile->gap_until[DOMAIN_SCHEDULER] ||
+	    (lane->stage->flags & STAGE_OWN_TIME && event->arg < (event->time - begin) / 4 * 3))
+		return;
+	absences_split(&profile->absences, event->thread, begin, event->time, &lane->tally.split);
+}
+
 /* @thread is the one that began the frame. */
 static inline int complete(struct profile *profile, struct lane *lane, const struct event *event,
 			   bool timed, int64_t begin, uint32_t thread)
@@ -264,6 +275,8 @@ static inline int complete(struct profile *profile, struct lane *lane, const str
 	if (!window_holds(profile->window, event->time))
 		return 0;
 
+	if (unlikely(profile->absences.threads.count) && timed && thread == event->thread)
+		split_frame(profile, lane, event, begin);
 	err = lane_complete(profile, lane, timed, begin, event->time);
 	if (err || !stage->is_step)
 		return err;
@@ -365,8 +378,10 @@ static void take_gap(struct profile *profile, const struct event *event)
 	for (uint32_t domain = 0; domain < DOMAIN_COUNT; domain++)
 		if (domain == event->stream || domain == DOMAIN_ALL || event->stream == DOMAIN_ALL)
 			profile->gap_until[domain] = MAX(profile->gap_until[domain], until);
-	if (event->time <= profile->window.to && until > profile->window.from)
+	if (event->time <= profile->window.to && until > profile->window.from) {
 		profile->lost_events += event->arg;
+		profile->probe_gaps += !event->arg && event->stream == DOMAIN_BPF;
+	}
 }
 
 static int take_frame_event(struct profile *profile, const struct event *event)
@@ -408,6 +423,8 @@ int profile_write(void *context, const struct event *events, size_t count)
 			take_gap(profile, event);
 		else if (event->kind <= EVENT_WORK)
 			err = take_frame_event(profile, event);
+		else if (event->kind == EVENT_AWAY)
+			err = absences_add(&profile->absences, event);
 		else if (event->kind == EVENT_GAUGE)
 			gauge_add(&profile->stages[event->stage]->gauge, profile->window, event);
 	}

@@ -3,6 +3,7 @@
 #ifndef PROFILE_STATE_H
 #define PROFILE_STATE_H
 
+#include "profile/absence.h"
 #include "profile/cover.h"
 #include "profile/ends.h"
 #include "profile/flow.h"
@@ -25,6 +26,7 @@ struct tally {
 	} cycles[2]; /* in every mode, and in user mode */
 	int64_t minimum, maximum, first_begin;
 	struct histogram latencies;
+	struct split split;
 };
 
 /* The part that does not. */
@@ -78,11 +80,12 @@ struct profile {
 	uint32_t eviction_hand;
 	int64_t gap_until[DOMAIN_COUNT];
 	int64_t last_time;
-	uint64_t events, lost_events;
+	uint64_t events, lost_events, probe_gaps;
 	size_t history_bytes; /* what the timelines of spans have taken */
 
 	struct flow flow;
 	struct load load;
+	struct absences absences;
 };
 
 static inline bool window_holds(struct window window, int64_t time)

@@ -145,8 +145,9 @@ int profile_summarize(const struct profile *profile, struct summary *summary)
 	struct graph graph;
 	int err;
 
-	*summary =
-		(struct summary){ .events = profile->events, .lost_events = profile->lost_events };
+	*summary = (struct summary){ .events = profile->events,
+				     .lost_events = profile->lost_events,
+				     .probe_gaps = profile->probe_gaps };
 	err = graph_build(&graph, profile);
 	err = err ?: summary_fill(summary, profile, &graph);
 	err = err ?: bottleneck_judge(profile, &graph, summary);

@@ -12,6 +12,7 @@ struct figures {
 	double latency, minimum_latency, maximum_latency;
 	double p50_latency, p90_latency, p99_latency, p999_latency;
 	double fps, capacity_fps, utilization, longest_stall;
+	double running_time, cpu_wait_time, blocked_time;
 	double cycles, user_cycles; /* for each frame */
 };
 
@@ -57,6 +58,7 @@ struct summary {
 	/* Both within the window. */
 	uint64_t events;
 	uint64_t lost_events;
+	uint64_t probe_gaps; /* times without the probes, in which nothing counted the calls */
 	struct pipeline_summary *pipelines; /* by name */
 	size_t pipeline_count;
 };

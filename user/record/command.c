@@ -2,10 +2,10 @@
 #include "record/command.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -118,12 +118,14 @@ static int plugin_enable(void)
 	return variable_prepend("GST_TRACERS", TRACER, ';');
 }
 
-/* Tells an errno through @report, which otherwise closes on exec. */
+/* Waits for the end of @report, and tells an errno through it. Otherwise it closes on exec. */
 static _Noreturn void child_run(char **argv, const char *variable,
 				const struct inheritance *inheritance, int report)
 {
 	int code;
 
+	while (read(report, &code, sizeof(code)) < 0 && errno == EINTR)
+		;
 	setrlimit(RLIMIT_NOFILE, &inheritance->open_files);
 	sigaction(SIGCHLD, &inheritance->child_action, NULL);
 	sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
@@ -134,19 +136,24 @@ static _Noreturn void child_run(char **argv, const char *variable,
 }
 
 int command_launch(char **argv, const char *variable, const struct inheritance *inheritance,
-		   struct error *error)
+		   struct launch_hook hook, struct error *error)
 {
 	int report[2], code = 0;
 	pid_t pid;
 
-	if (pipe2(report, O_CLOEXEC))
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report))
 		return command_fail(argv[0], errno, error);
 	pid = fork();
-	if (!pid)
+	if (!pid) {
+		close(report[0]);
 		child_run(argv, variable, inheritance, report[1]);
+	}
 	if (pid < 0)
 		code = errno;
+	else
+		hook.call(hook.context, pid);
 	close(report[1]);
+	shutdown(report[0], SHUT_WR);
 	if (pid > 0 && read(report[0], &code, sizeof(code)) > 0)
 		waitpid(pid, NULL, 0);
 	close(report[0]);

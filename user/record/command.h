@@ -23,8 +23,14 @@ int command_check(const char *name, struct error *error);
 /* Where the GStreamer plugin belongs, beside this program. False if it is not there. */
 bool command_find_plugin(char path[PATH_MAX]);
 
+/* Is called when the command has a process, which waits to call exec until it returns. */
+struct launch_hook {
+	void (*call)(void *context, pid_t pid);
+	void *context;
+};
+
 /* @variable is NAME=VALUE, for the command's environment. Gives its pid. */
 int command_launch(char **argv, const char *variable, const struct inheritance *inheritance,
-		   struct error *error);
+		   struct launch_hook hook, struct error *error);
 
 #endif

@@ -64,7 +64,8 @@ static int session_open_probes(struct session *session, pid_t pid, struct error 
 #if WITH_BPF
 	const struct session_settings *settings = session->settings;
 	struct source *source;
-	int result = gst_probes_open(&source, pid, settings->buffer, settings->note, error);
+	int result = gst_probes_open(&source, pid, settings->buffer, settings->bpf.rate,
+				     settings->note, error);
 
 	if (result && memory_source_count(session->memory, pid)) {
 		settings->note(error->text);
@@ -91,6 +92,25 @@ static int session_open_devices(struct session *session, struct error *error)
 	return result;
 }
 
+static int session_open_bpf(struct session *session, struct error *error)
+{
+	const struct session_settings *settings = session->settings;
+	const struct bpf_settings bpf = {
+		.options = &settings->bpf,
+		.names = &session->names,
+		.command = settings->command ? settings->command[0] : NULL,
+		.pids = settings->pids.pids,
+		.pid_count = settings->pids.count,
+		.buffer = settings->buffer,
+		.alone = !settings->command && !settings->pids.count && !settings->devices,
+		.note = settings->note,
+		.excuse = &session->excuse
+	};
+	int result = bpf_source_open(&session->bpf, &bpf, error);
+
+	return result || !session->bpf ? result : session_add_source(session, session->bpf, error);
+}
+
 static int session_open_sources(struct session *session, struct error *error)
 {
 	const struct session_settings *settings = session->settings;
@@ -107,7 +127,7 @@ static int session_open_sources(struct session *session, struct error *error)
 		result = memory_source_watch(session->memory, settings->pids.pids[i], false, error);
 	for (size_t i = 0; !result && i < settings->pids.count; i++)
 		result = session_open_probes(session, settings->pids.pids[i], error);
-	return result;
+	return result ?: session_open_bpf(session, error);
 }
 
 /* The sources begin to yield events. */
@@ -115,7 +135,16 @@ static int session_start_sources(struct session *session, struct error *error)
 {
 	int result = session->module ? module_source_start(session->module, error) : 0;
 
-	return result ?: memory_source_start(session->memory, error);
+	result = result ?: memory_source_start(session->memory, error);
+	return result ?: bpf_source_start(session->bpf, session->target.command, error);
+}
+
+static void session_hold_command(void *context, pid_t pid)
+{
+	struct session *session = context;
+
+	if (!session->settings->delay)
+		bpf_source_hold(session->bpf, pid);
 }
 
 int session_open(struct session *session, const struct session_settings *settings,
@@ -194,7 +223,8 @@ int session_start(struct session *session, int output, struct error *error)
 	if (result || !settings->command)
 		return result;
 	result = target_launch(&session->target, settings->command,
-			       memory_source_variable(session->memory), error);
+			       memory_source_variable(session->memory),
+			       (struct launch_hook){ session_hold_command, session }, error);
 	return result ?: memory_source_watch(session->memory, session->target.command, true, error);
 }
 
@@ -288,7 +318,7 @@ int session_finish(struct session *session, struct error *error)
 	struct error ignored;
 
 	result = result ?: session_pass(session, true, error);
-	session->found = session->memory_status.regions_seen;
+	session->found = session->memory_status.regions_seen || bpf_source_found(session->bpf);
 #if WITH_BPF
 	for (size_t i = 0; i < session->probe_count; i++)
 		session->found |= gst_probes_attached(session->probes[i]);

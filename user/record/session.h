@@ -11,6 +11,7 @@
 #include "profile/profile.h"
 #include "record/merge.h"
 #include "record/target.h"
+#include "source/bpf/bpf_source.h"
 #include "source/gst/interpreter.h"
 #include "source/memory/memory_source.h"
 #include "source/module/linker.h"
@@ -24,6 +25,7 @@ struct session_settings {
 	int64_t buffer;
 	int64_t delay;
 	int64_t duration; /* zero for no limit */
+	struct bpf_options bpf;
 	note_handler *note;
 };
 
@@ -39,6 +41,8 @@ struct session {
 	struct memory_status memory_status; /* as of the latest pass */
 	struct source *probes[TARGET_MAX_PIDS]; /* those of them that probe for GStreamer */
 	size_t probe_count;
+	struct source *bpf; /* the one for the rest of eBPF, or NULL */
+	struct error excuse; /* why it could not trace FFmpeg, or empty */
 	struct source *module; /* the one for devices, or NULL */
 	bool found; /* some process had something to trace; set by session_finish() */
 

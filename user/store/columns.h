@@ -96,7 +96,7 @@ static inline void shape_learn(struct shape *shape, struct history *history, uns
 /* Which of an event's ids are names. A new kind of event is entered here. */
 static inline uint8_t kind_traits(uint8_t kind)
 {
-	if (kind == EVENT_GAP || kind >= EVENT_KIND_COUNT)
+	if (kind == EVENT_GAP || kind == EVENT_AWAY || kind >= EVENT_KIND_COUNT)
 		return 0;
 	if (kind == EVENT_GAUGE)
 		return SHAPE_STAGE;

@@ -166,6 +166,9 @@ static bool event_check(struct event *event)
 		return is_length;
 	case EVENT_SPAN:
 		return is_length && is_time(event->time - event->arg);
+	case EVENT_AWAY:
+		return is_length && event->key >= 0 && is_time(event->key) &&
+		       is_time(event->time - event->arg - event->key);
 	case EVENT_GAP:
 		if (event->stream >= DOMAIN_COUNT)
 			event->stream = DOMAIN_ALL;

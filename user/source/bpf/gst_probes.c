@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: MIT
 #include "source/bpf/gst_probes.h"
 
-#include <bpf/libbpf.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "base/util.h"
 #include "model/clock.h"
+#include "source/bpf/channel.h"
+#include "source/bpf/links.h"
 #include "source/bpf/mapping.h"
 #include "source/bpf/symbols.h"
 #include "uapi/gst_probes.h"
@@ -22,13 +25,7 @@
 #define MAX_RING (8 << 20)
 #define LOOK_PERIOD (200 * NS_PER_MS)
 
-__asm__(".pushsection .rodata\n"
-	".balign 8\n"
-	"gst_object: .incbin \"gst.bpf.o\"\n"
-	"gst_object_end:\n"
-	".popsection");
-extern const char gst_object[] __attribute__((visibility("hidden")));
-extern const char gst_object_end[] __attribute__((visibility("hidden")));
+IMAGE_DEFINE(gst);
 
 /* Each one is a trap in the traced process, so there are as few as will do. */
 static const struct hook {
@@ -51,23 +48,20 @@ static const struct hook {
 struct gst_probes {
 	struct source source;
 	pid_t pid;
-	int64_t buffer;
+	int64_t buffer, rate;
 	note_handler *note;
 	int64_t look_at; /* when to look for GStreamer again; INT64_MAX for never */
 
+	struct outlet outlet;
+	struct channel channel;
 	struct bpf_object *object;
-	struct bpf_link *links[ARRAY_SIZE(hooks)];
-	struct ring_buffer *ring;
+	struct links links;
 	struct gst_probe_control *control;
-
-	const struct event_sink *sink; /* during a read */
-	uint64_t lost;
-	int64_t read_at;
 };
 
-static int probes_take_record(void *context, void *data, size_t size)
+static void probes_take_record(void *context, const void *data, size_t size)
 {
-	const struct event_sink *sink = ((struct gst_probes *)context)->sink;
+	struct gst_probes *probes = context;
 	const struct gst_probe_link *whole = data;
 	const struct gst_probe_record *record = data;
 	struct event events[ARRAY_SIZE(whole->link.chunks) + 1];
@@ -88,58 +82,40 @@ static int probes_take_record(void *context, void *data, size_t size)
 					  .thread = record->thread,
 					  .kind = record->kind };
 	events[0].flags = record->flags;
-	return sink->write(sink->context, events, count);
-}
-
-static void probes_detach(struct gst_probes *probes)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
-		bpf_link__destroy(probes->links[i]);
-		probes->links[i] = NULL;
-	}
+	for (size_t i = 0; i < count; i++)
+		outlet_add(&probes->outlet, events[i]);
 }
 
 static void probes_unload(struct gst_probes *probes)
 {
-	probes_detach(probes);
-	ring_buffer__free(probes->ring);
+	links_release(&probes->links);
 	if (probes->control)
 		munmap(probes->control, sizeof(*probes->control));
-	bpf_object__close(probes->object);
-	probes->ring = NULL;
 	probes->control = NULL;
-	probes->object = NULL;
-	probes->source.fd = -1;
+	channel_close(&probes->channel);
 }
 
 static int probes_load(struct gst_probes *probes)
 {
-	uint32_t size = getpagesize();
-	struct bpf_map *ring;
+	const struct channel_settings settings = { .outlet = &probes->outlet,
+						   .take = probes_take_record,
+						   .context = probes,
+						   .size = MIN(probes->buffer, MAX_RING),
+						   .rate = probes->rate,
+						   .domain = DOMAIN_BPF,
+						   .poll_fd = probes->source.fd };
+	int err = channel_open(&probes->channel, &settings) ?:
+			  channel_load(&probes->channel, &gst_image, NULL, 0, &probes->object);
 	void *control;
-	int err;
 
-	while (size * 2 <= MIN(probes->buffer, MAX_RING))
-		size *= 2;
-	libbpf_set_print(NULL);
-	probes->object = bpf_object__open_mem(gst_object, gst_object_end - gst_object, NULL);
-	if (!probes->object)
-		return -errno;
-	ring = bpf_object__find_map_by_name(probes->object, "ring");
-	err = bpf_map__set_max_entries(ring, size) ?: bpf_object__load(probes->object);
 	if (err)
 		return err;
-
 	control = mmap(NULL, sizeof(*probes->control), PROT_READ | PROT_WRITE, MAP_SHARED,
 		       bpf_object__find_map_fd_by_name(probes->object, "control"), 0);
 	if (control == MAP_FAILED)
 		return -errno;
 	probes->control = control;
 	probes->control->process = probes->pid;
-	probes->ring = ring_buffer__new(bpf_map__fd(ring), probes_take_record, probes, NULL);
-	if (!probes->ring)
-		return -errno;
-	probes->source.fd = ring_buffer__epoll_fd(probes->ring);
 	return 0;
 }
 
@@ -147,33 +123,29 @@ static int probes_attach(struct gst_probes *probes, const struct mapping *librar
 			 const struct symbols *symbols)
 {
 	int64_t offset = symbols_find(symbols, GHOST_FUNCTION);
+	int err = offset < 0 ? -ENOEXEC : 0;
 
 	probes->control->ghost_function = library->bias + offset;
-	for (size_t i = 0; i < ARRAY_SIZE(hooks) && offset >= 0; i++) {
-		offset = symbols_find(symbols, hooks[i].function);
-		if (offset < 0)
-			break;
-		probes->links[i] = bpf_program__attach_uprobe(
-			bpf_object__find_program_by_name(probes->object, hooks[i].program),
-			hooks[i].on_return, probes->pid, library->path, offset);
-		if (!probes->links[i])
-			return -errno;
+	for (const struct hook *hook = hooks; !err && hook < hooks + ARRAY_SIZE(hooks); hook++) {
+		struct uprobes uprobe = { .program = channel_program(probes->object, hook->program),
+					  .file = symbols->fd,
+					  .offsets = (const uint64_t *)&offset,
+					  .count = 1,
+					  .on_return = hook->on_return };
+
+		offset = symbols_find(symbols, hook->function);
+		err = offset < 0 ? -ENOEXEC :
+				   links_add_uprobes(&probes->links, probes->pid, &uprobe);
 	}
-	return offset < 0 ? -ENOEXEC : 0;
+	return err;
 }
 
 static int probes_explain(const struct gst_probes *probes, int err, struct error *error)
 {
-	const char *cause = strerror(-err);
+	const char *cause = links_cause(err);
 
-	if (err == -EPERM || err == -EACCES)
-		cause = "eBPF needs root; use sudo";
-	else if (err == -ENOEXEC)
+	if (err == -ENOEXEC || err == -ELIBBAD)
 		cause = "its libgstreamer is not a 64-bit GStreamer 1.x";
-	else if (err == -ENOSYS)
-		cause = "this kernel lacks CONFIG_BPF_SYSCALL";
-	else if (access("/sys/bus/event_source/devices/uprobe", F_OK))
-		cause = "this kernel lacks CONFIG_UPROBE_EVENTS";
 	return error_set(
 		error, err,
 		"cannot probe GStreamer in process %d: %s, or start the program with 'stagetrace record -- COMMAND'",
@@ -194,7 +166,7 @@ static int probes_look(struct gst_probes *probes, struct error *error)
 		probes->look_at = clock_now() + LOOK_PERIOD;
 		return 0;
 	}
-	err = symbols_open(&symbols, library.path);
+	err = symbols_open(&symbols, mapping_open(&library));
 	if (err)
 		return probes_explain(probes, err, error);
 	err = probes_load(probes) ?: probes_attach(probes, &library, &symbols);
@@ -205,39 +177,27 @@ static int probes_look(struct gst_probes *probes, struct error *error)
 	return probes_explain(probes, err, error);
 }
 
-/* The ring counts no failures itself, and cannot say where they fell: some time since the last
- * read. */
-static int probes_report_loss(struct gst_probes *probes, int64_t since)
-{
-	uint64_t lost = __atomic_load_n(&probes->control->lost, __ATOMIC_RELAXED) - probes->lost;
-	struct event gap = { .time = since,
-			     .key = clock_now(),
-			     .arg = (int64_t)lost,
-			     .stream = DOMAIN_BPF,
-			     .kind = EVENT_GAP };
-
-	probes->lost += lost;
-	return lost ? probes->sink->write(probes->sink->context, &gap, 1) : 0;
-}
-
 static int probes_read(struct source *source, const struct event_sink *sink, bool last,
 		       struct error *error)
 {
 	struct gst_probes *probes = container_of(source, struct gst_probes, source);
-	int64_t since = probes->read_at;
+	struct epoll_event ready;
 	int err;
 
 	if (!last && clock_now() >= probes->look_at && probes_look(probes, error))
 		probes->note(error->text);
-	if (!probes->ring)
+	if (!probes->control)
 		return 0;
-	probes->read_at = clock_now();
-	__atomic_store_n(&probes->control->enabled, !last, __ATOMIC_RELAXED);
-
-	probes->sink = sink;
-	err = ring_buffer__consume(probes->ring);
-	if (err >= 0)
-		err = probes_report_loss(probes, since);
+	epoll_wait(source->fd, &ready, 1, 0);
+	if (!last)
+		channel_enable(&probes->channel);
+	if (channel_read(&probes->channel, last)) {
+		links_release(&probes->links);
+		error_set(error, 0, "the GStreamer probes of process %d " CHANNEL_HOT_ADVICE,
+			  probes->pid, units_count(probes->rate).text);
+		probes->note(error->text);
+	}
+	err = outlet_flush(&probes->outlet, sink);
 	return err ? error_set(error, err, "cannot read the probes: %s", strerror(-err)) : 0;
 }
 
@@ -246,16 +206,18 @@ static void probes_close(struct source *source)
 	struct gst_probes *probes = container_of(source, struct gst_probes, source);
 
 	probes_unload(probes);
+	outlet_release(&probes->outlet);
+	close(source->fd);
 	free(probes);
 }
 
 bool gst_probes_attached(const struct source *source)
 {
-	return container_of(source, struct gst_probes, source)->ring;
+	return container_of(source, struct gst_probes, source)->control;
 }
 
-int gst_probes_open(struct source **source, pid_t pid, int64_t buffer, note_handler *note,
-		    struct error *error)
+int gst_probes_open(struct source **source, pid_t pid, int64_t buffer, int64_t rate,
+		    note_handler *note, struct error *error)
 {
 	struct gst_probes *probes = malloc(sizeof(*probes));
 	int err;
@@ -263,15 +225,17 @@ int gst_probes_open(struct source **source, pid_t pid, int64_t buffer, note_hand
 	if (!probes)
 		return error_no_memory(error);
 	*probes = (struct gst_probes){
-		.source = { .read = probes_read, .close = probes_close, .fd = -1 },
+		.source = { .read = probes_read,
+			    .close = probes_close,
+			    .fd = epoll_create1(EPOLL_CLOEXEC) },
 		.pid = pid,
 		.buffer = buffer,
 		.note = note,
-		.read_at = clock_now()
+		.rate = rate,
 	};
 	err = probes_look(probes, error);
 	if (err)
-		free(probes);
+		probes_close(&probes->source);
 	else
 		*source = &probes->source;
 	return err;

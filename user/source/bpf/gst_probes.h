@@ -11,9 +11,10 @@
 /*
  * The probes go in now, or as soon as the process has loaded GStreamer, and report from the first
  * read on. A later failure goes to @note. A process that has the plugin is left to that.
+ * They are removed if they fire more than @rate times a second, unless that is zero.
  */
-int gst_probes_open(struct source **source, pid_t pid, int64_t buffer, note_handler *note,
-		    struct error *error);
+int gst_probes_open(struct source **source, pid_t pid, int64_t buffer, int64_t rate,
+		    note_handler *note, struct error *error);
 
 /* Whether @source, which came from gst_probes_open(), has found GStreamer to probe. */
 bool gst_probes_attached(const struct source *source);

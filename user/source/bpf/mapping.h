@@ -1,18 +1,32 @@
 /* SPDX-License-Identifier: MIT */
-/* A file whose code a running process has mapped. */
+/* The files whose code a running process has mapped. */
 #ifndef SOURCE_BPF_MAPPING_H
 #define SOURCE_BPF_MAPPING_H
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 struct mapping {
-	char path[PATH_MAX]; /* one that opens it from here, whatever the process's root */
+	pid_t pid;
+	uint64_t start, end;
 	uint64_t bias; /* what to add to the offset of code in the file to get its address */
+	char name[PATH_MAX]; /* as the process has it */
 };
 
-/* Find the file whose last component fits the shell pattern. Gives -ENOENT if there is none. */
+/* Until @visit gives something other than zero, which is then the result. */
+int mapping_walk(pid_t pid, int (*visit)(void *context, const struct mapping *mapping),
+		 void *context);
+
+/* Whether the last component of @path fits the shell pattern. */
+bool mapping_name_fits(const char *path, const char *pattern);
+
+/* Each gives -ENOENT if there is none. */
 int mapping_find(pid_t pid, const char *pattern, struct mapping *mapping);
+int mapping_at(pid_t pid, uint64_t address, struct mapping *mapping);
+
+/* A descriptor of the very file, whatever the process's root and even if it has been replaced. */
+int mapping_open(const struct mapping *mapping);
 
 #endif

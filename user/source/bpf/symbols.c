@@ -3,44 +3,134 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <gelf.h>
+#include <fnmatch.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-int symbols_open(struct symbols *symbols, const char *path)
+#ifdef __aarch64__
+#define MACHINE EM_AARCH64
+#else
+#define MACHINE EM_X86_64
+#endif
+
+/* Real files have about ten, and each symbol is looked up among them. */
+#define MAX_SEGMENTS 256
+
+int symbols_open_file(const char *path)
 {
-	symbols->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (symbols->fd < 0)
+	struct stat status;
+	int fd;
+
+	if (stat(path, &status))
 		return -errno;
+	if (!S_ISREG(status.st_mode))
+		return -ENOEXEC;
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	return fd < 0 ? -errno : fd;
+}
+
+static bool symbols_hold(const struct symbols *symbols, uint64_t offset, uint64_t size)
+{
+	return offset <= symbols->size && size <= symbols->size - offset;
+}
+
+/* libelf takes a file that has lost its section headers for one that never had any. */
+static int symbols_check(const struct symbols *symbols)
+{
+	char magic[SELFMAG];
+	GElf_Ehdr header;
+	GElf_Phdr segment;
+
+	if (pread(symbols->fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
+		return -ENOEXEC;
+	if (!gelf_getehdr(symbols->elf, &header))
+		return -EBADMSG;
+	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != MACHINE ||
+	    (header.e_type != ET_EXEC && header.e_type != ET_DYN))
+		return -ELIBBAD;
+	if (header.e_phnum > MAX_SEGMENTS ||
+	    !symbols_hold(symbols, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)))
+		return -EBADMSG;
+	for (int i = 0; i < header.e_phnum; i++)
+		if (!gelf_getphdr(symbols->elf, i, &segment) ||
+		    (segment.p_type == PT_LOAD &&
+		     !symbols_hold(symbols, segment.p_offset, segment.p_filesz)))
+			return -EBADMSG;
+	return 0;
+}
+
+int symbols_open(struct symbols *symbols, int fd)
+{
+	struct stat status = { 0 };
+	int err;
+
+	if (fd < 0)
+		return fd;
+	fstat(fd, &status);
 	elf_version(EV_CURRENT);
 	/* Not mapped: the file's owner could cut it short under us. */
-	symbols->elf = elf_begin(symbols->fd, ELF_C_READ, NULL);
-	if (symbols->elf && gelf_getclass(symbols->elf) == ELFCLASS64)
-		return 0;
-	symbols_close(symbols);
-	return -ENOEXEC;
+	*symbols = (struct symbols){ fd, elf_begin(fd, ELF_C_READ, NULL), status.st_size };
+	err = symbols_check(symbols);
+	if (err)
+		symbols_close(symbols);
+	return err;
+}
+
+int symbols_keep_file(struct symbols *symbols)
+{
+	elf_end(symbols->elf);
+	return symbols->fd;
 }
 
 void symbols_close(struct symbols *symbols)
 {
-	elf_end(symbols->elf);
-	close(symbols->fd);
+	close(symbols_keep_file(symbols));
 }
 
-static int64_t file_offset(Elf *elf, uint64_t address)
+const char *symbols_cause(int err)
+{
+	if (err == -ENOEXEC)
+		return "it is not an ELF file; name the program or library that holds the code";
+	if (err == -EBADMSG)
+		return "it is cut short or damaged; copy it again";
+	if (err == -ELIBBAD)
+		return "it is not a 64-bit program or shared library for this machine";
+	return strerror(-err);
+}
+
+int64_t symbols_offset(const struct symbols *symbols, uint64_t address, uint32_t flags)
 {
 	GElf_Phdr segment;
 
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
-			return (int64_t)((address - segment.p_vaddr + segment.p_offset) &
-					 INT64_MAX);
+	for (int i = 0; gelf_getphdr(symbols->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && segment.p_flags & flags &&
+		    address - segment.p_vaddr < segment.p_filesz)
+			return (int64_t)(address - segment.p_vaddr + segment.p_offset);
 	return -ENOENT;
 }
 
-int64_t symbols_find(const struct symbols *symbols, const char *name)
+static bool function_get(const struct symbols *symbols, const GElf_Shdr *table,
+			 const GElf_Sym *symbol, struct function *function)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(symbols->elf, section));) {
+	int type = GELF_ST_TYPE(symbol->st_info);
+	int64_t offset;
+
+	if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol->st_shndx == SHN_UNDEF)
+		return false;
+	offset = symbols_offset(symbols, symbol->st_value, PF_X);
+	*function = (struct function){ elf_strptr(symbols->elf, table->sh_link, symbol->st_name),
+				       offset, symbol->st_size, type == STT_GNU_IFUNC };
+	return offset >= 0 && function->name && *function->name;
+}
+
+int symbols_walk(const struct symbols *symbols,
+		 int (*visit)(void *context, const struct function *function), void *context)
+{
+	int result = 0;
+
+	for (Elf_Scn *section = NULL; !result && (section = elf_nextscn(symbols->elf, section));) {
+		struct function function;
 		GElf_Shdr header;
 		GElf_Sym symbol;
 		Elf_Data *data;
@@ -49,14 +139,50 @@ int64_t symbols_find(const struct symbols *symbols, const char *name)
 		    (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
 			continue;
 		data = elf_getdata(section, NULL);
-		for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-			const char *found =
-				elf_strptr(symbols->elf, header.sh_link, symbol.st_name);
+		for (int i = 0; !result && gelf_getsym(data, i, &symbol); i++)
+			if (function_get(symbols, &header, &symbol, &function))
+				result = visit(context, &function);
+	}
+	return result;
+}
 
-			if (found && GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
-			    symbol.st_shndx != SHN_UNDEF && !strcmp(found, name))
-				return file_offset(symbols->elf, symbol.st_value);
+static int function_take_if_named(void *context, const struct function *function)
+{
+	struct function *wanted = context;
+
+	if (function->indirect || strcmp(function->name, wanted->name) != 0)
+		return 0;
+	wanted->offset = function->offset;
+	return 1;
+}
+
+int64_t symbols_find(const struct symbols *symbols, const char *name)
+{
+	struct function wanted = { .name = name };
+
+	return symbols_walk(symbols, function_take_if_named, &wanted) ? (int64_t)wanted.offset :
+									-ENOENT;
+}
+
+const char *symbols_dynamic(const struct symbols *symbols, int64_t tag, const char *pattern)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(symbols->elf, section));) {
+		GElf_Shdr header;
+		GElf_Dyn entry;
+		Elf_Data *data;
+
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNAMIC)
+			continue;
+		data = elf_getdata(section, NULL);
+		for (int i = 0; gelf_getdyn(data, i, &entry); i++) {
+			const char *text =
+				entry.d_tag != tag ?
+					NULL :
+					elf_strptr(symbols->elf, header.sh_link, entry.d_un.d_val);
+
+			if (text && !fnmatch(pattern, text, 0))
+				return text;
 		}
 	}
-	return -ENOENT;
+	return NULL;
 }

@@ -1,21 +1,49 @@
 /* SPDX-License-Identifier: MIT */
-/* The functions in an ELF file. */
+/* An ELF file, which is untrusted, and the functions in it. */
 #ifndef SOURCE_BPF_SYMBOLS_H
 #define SOURCE_BPF_SYMBOLS_H
 
-#include <libelf.h>
+#include <gelf.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct symbols {
 	int fd;
 	Elf *elf;
+	uint64_t size;
 };
 
-/* Gives -ENOEXEC if it is not a 64-bit ELF file. */
-int symbols_open(struct symbols *symbols, const char *path);
+struct function {
+	const char *name;
+	uint64_t offset; /* in the file */
+	uint64_t size;
+	bool indirect; /* only chooses among others when the file is loaded, as memcpy does */
+};
+
+/* A descriptor, or -ENOEXEC for anything but a regular file, which is then not even opened. */
+int symbols_open_file(const char *path);
+
+/* Takes over @fd, which may be the negative errno of opening it. */
+int symbols_open(struct symbols *symbols, int fd);
 void symbols_close(struct symbols *symbols);
+
+/* Close it, but for the descriptor, which is returned. */
+int symbols_keep_file(struct symbols *symbols);
+
+/* What is wrong with a file for which symbols_open() gave @err. */
+const char *symbols_cause(int err);
+
+/* Until @visit gives something other than zero. A function may come more than once. */
+int symbols_walk(const struct symbols *symbols,
+		 int (*visit)(void *context, const struct function *function), void *context);
 
 /* The offset in the file of a function's first instruction, or -ENOENT. */
 int64_t symbols_find(const struct symbols *symbols, const char *name);
+
+/* The offset in the file of an address in a segment with @flags (PF_X, PF_W), or -ENOENT. */
+int64_t symbols_offset(const struct symbols *symbols, uint64_t address, uint32_t flags);
+
+/* The first string of the dynamic section with this tag that fits the shell pattern, or NULL. */
+const char *symbols_dynamic(const struct symbols *symbols, int64_t tag, const char *pattern);
 
 #endif

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * Uprobes on FFmpeg's libraries, which give one record for each call that the program makes. Calls
+ * that the libraries make among themselves are left out. One copy is loaded for each process.
+ *
+ * A thread's entry in "calls" is touched by that thread alone.
+ */
+#include "channel.h"
+#include "ffmpeg_abi.h"
+#include "registers.h"
+#include "uapi/ffmpeg_probes.h"
+
+#define SHORT_CALL offsetof(struct ffmpeg_call, url)
+
+const volatile struct ffmpeg_layout layout;
+
+struct pending {
+	__u64 stack;
+	__u64 item; /* the packet or frame */
+	struct ffmpeg_call call;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u32);
+	__type(value, struct pending);
+} calls SEC(".maps");
+
+static __always_inline void packet_describe(struct ffmpeg_call *call, __u64 packet)
+{
+	call->data = read_field(__u64, packet, ABI_PACKET_DATA);
+	call->pts = read_field(__s64, packet, ABI_PACKET_PTS);
+	call->stream_index = read_field(__u32, packet, ABI_PACKET_STREAM_INDEX);
+	call->discard = read_field(__u32, packet, ABI_PACKET_FLAGS) & ABI_PACKET_DISCARD;
+}
+
+static __always_inline void frame_describe(struct ffmpeg_call *call, __u64 frame)
+{
+	call->data = read_field(__u64, frame, ABI_FRAME_SURFACE) ?:
+			     read_field(__u64, frame, ABI_FRAME_DATA);
+	call->pts = read_field(__s64, frame, ABI_FRAME_PTS);
+	call->best_effort = read_field(__s64, frame, layout.frame_best_effort);
+	call->media = read_field(__u32, frame, ABI_FRAME_WIDTH) ? ABI_MEDIA_VIDEO : ABI_MEDIA_AUDIO;
+}
+
+static __always_inline int enter(const __u64 *registers, __u8 function)
+{
+	struct channel_state *state = channel_get();
+	struct pending fresh = { .stack = STACK(registers), .item = ARG1(registers) }, *outer;
+	struct ffmpeg_call *call = &fresh.call;
+	__u32 thread;
+
+	if (!state)
+		return 0;
+	thread = channel_ids(state);
+	outer = bpf_map_lookup_elem(&calls, &thread);
+	if (outer && fresh.stack < outer->stack)
+		return 0;
+
+	call->function = function;
+	call->thread = thread;
+	call->object = ARG0(registers);
+	if (function == FFMPEG_FREE)
+		call->object = read_field(__u64, call->object, 0);
+	else if (function == FFMPEG_FILTER_IN || function == FFMPEG_FILTER_OUT)
+		call->graph = read_field(__u64, call->object, layout.filter_graph);
+	/* What goes in is described now, since the call may take it over. */
+	if (function == FFMPEG_SEND_PACKET && fresh.item)
+		packet_describe(call, fresh.item);
+	else if ((function == FFMPEG_SEND_FRAME || function == FFMPEG_FILTER_IN) && fresh.item)
+		frame_describe(call, fresh.item);
+	if (function >= FFMPEG_SEND_PACKET && function <= FFMPEG_RECEIVE_PACKET)
+		call->media = read_field(__u32, call->object, ABI_CODEC_TYPE);
+
+	call->begin = call->end = bpf_ktime_get_ns();
+	call->lost = state->lost;
+	if (function >= FFMPEG_OPEN)
+		channel_send(state, call, SHORT_CALL, false);
+	else if (bpf_map_update_elem(&calls, &thread, &fresh, BPF_ANY))
+		channel_lose(state);
+	return 0;
+}
+
+#define ENTRY(name, function)                      \
+	SEC("uprobe")                              \
+	int name(const __u64 *registers)           \
+	{                                          \
+		return enter(registers, function); \
+	}
+
+ENTRY(on_read, FFMPEG_READ)
+ENTRY(on_send_packet, FFMPEG_SEND_PACKET)
+ENTRY(on_receive_frame, FFMPEG_RECEIVE_FRAME)
+ENTRY(on_send_frame, FFMPEG_SEND_FRAME)
+ENTRY(on_receive_packet, FFMPEG_RECEIVE_PACKET)
+ENTRY(on_filter_in, FFMPEG_FILTER_IN)
+ENTRY(on_filter_out, FFMPEG_FILTER_OUT)
+ENTRY(on_filter_run, FFMPEG_FILTER_RUN)
+ENTRY(on_examine, FFMPEG_EXAMINE)
+ENTRY(on_open, FFMPEG_OPEN)
+ENTRY(on_flush, FFMPEG_FLUSH)
+ENTRY(on_free, FFMPEG_FREE)
+
+/* A frame that is only peeked at stays in the graph, and is counted when it is taken. */
+SEC("uprobe")
+int on_filter_out_flags(const __u64 *registers)
+{
+	return ARG2(registers) & ABI_SINK_PEEK ? 0 : enter(registers, FFMPEG_FILTER_OUT);
+}
+
+SEC("uretprobe")
+int on_return(const __u64 *registers)
+{
+	struct channel_state *state = channel_get();
+	struct pending *pending;
+	struct ffmpeg_call *call;
+	__u32 thread;
+
+	if (!state)
+		return 0;
+	thread = channel_ids(state);
+	pending = bpf_map_lookup_elem(&calls, &thread);
+	if (!pending || STACK(registers) - RETURN_POP < pending->stack)
+		return 0;
+
+	call = &pending->call;
+	call->end = bpf_ktime_get_ns();
+	call->result = RESULT(registers);
+	call->lost = state->lost;
+	if (call->result >= 0) {
+		if (call->function == FFMPEG_READ || call->function == FFMPEG_RECEIVE_PACKET)
+			packet_describe(call, pending->item);
+		else if (call->function == FFMPEG_RECEIVE_FRAME ||
+			 call->function == FFMPEG_FILTER_OUT)
+			frame_describe(call, pending->item);
+	}
+	if (call->function == FFMPEG_READ) {
+		bpf_probe_read_user_str(call->url, sizeof(call->url),
+					(void *)read_field(__u64, call->object, layout.format_url));
+		channel_send(state, call, sizeof(*call), false);
+	} else {
+		channel_send(state, call, SHORT_CALL, false);
+	}
+	bpf_map_delete_elem(&calls, &thread);
+	return 0;
+}

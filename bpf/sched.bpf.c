@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * One record for each time that a traced thread was without a CPU. Nothing is kept of other
+ * threads. The scheduler's own locks put a thread's switches and wake-ups in order.
+ *
+ * Each program gives 1, since zero would keep the event from everyone else who traces it.
+ */
+#include "channel.h"
+#include "uapi/tracepoints.h"
+
+#define CLONE_THREAD 0x10000
+/* Of sched_switch's prev_state. With none of these, the thread was preempted. */
+#define STATE_ASLEEP 0xff
+#define STATE_DEAD 0x30
+
+const volatile struct sched_layout layout;
+
+/* The traced processes. The loader adds the first, and their children are added here. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 8192);
+	__type(key, __u32);
+	__type(value, __u32);
+} processes SEC(".maps");
+
+/* Their threads that are not on a CPU. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 16384);
+	__type(key, __u32);
+	__type(value, struct sched_absence);
+} absent SEC(".maps");
+
+static __always_inline __u32 field(const void *fields, __u32 offset)
+{
+	__u32 value;
+
+	bpf_probe_read_kernel(&value, sizeof(value), fields + offset);
+	return value;
+}
+
+static __always_inline bool current_is_traced(const struct channel_state *state)
+{
+	__u32 process = bpf_get_current_pid_tgid() >> 32;
+
+	if (bpf_map_lookup_elem(&processes, &process))
+		return true;
+	if (!state->namespace_inode)
+		return false;
+	process = channel_ids(state) >> 32 | SCHED_LOCAL_ID;
+	return bpf_map_lookup_elem(&processes, &process);
+}
+
+static __always_inline void leave(struct channel_state *state, __u32 thread, __u32 known_as,
+				  bool asleep)
+{
+	struct sched_absence absence = { .left = bpf_ktime_get_ns(), .thread = known_as };
+
+	absence.woken = asleep ? 0 : absence.left;
+	if (bpf_map_update_elem(&absent, &thread, &absence, BPF_ANY))
+		channel_lose(state);
+}
+
+SEC("tracepoint")
+int on_switch(const void *fields)
+{
+	struct channel_state *state = channel_get();
+	struct sched_absence *absence;
+	__u32 next, previous_state;
+
+	if (!state)
+		return 1;
+	if (current_is_traced(state)) {
+		previous_state = field(fields, layout.previous_state);
+		if (!(previous_state & STATE_DEAD))
+			leave(state, bpf_get_current_pid_tgid(), channel_ids(state),
+			      previous_state & STATE_ASLEEP);
+	}
+	next = field(fields, layout.next_thread);
+	absence = bpf_map_lookup_elem(&absent, &next);
+	if (absence) {
+		absence->back = bpf_ktime_get_ns();
+		channel_send(state, absence, sizeof(*absence), false);
+		bpf_map_delete_elem(&absent, &next);
+	}
+	return 1;
+}
+
+SEC("tracepoint")
+int on_wakeup(const void *fields)
+{
+	__u32 thread = field(fields, layout.woken_thread);
+	struct sched_absence *absence = bpf_map_lookup_elem(&absent, &thread);
+
+	if (absence && !absence->woken)
+		absence->woken = bpf_ktime_get_ns();
+	return 1;
+}
+
+SEC("tracepoint")
+int on_new_task(const void *fields)
+{
+	struct channel_state *state = channel_get();
+	__u32 thread = field(fields, layout.new_thread);
+
+	if (!state)
+		return 1;
+	if (!current_is_traced(state)) {
+		/* The id may have been that of a traced process. */
+		bpf_map_delete_elem(&processes, &thread);
+		return 1;
+	}
+	if (!(field(fields, layout.clone_flags) & CLONE_THREAD))
+		bpf_map_update_elem(&processes, &thread, &thread, BPF_ANY);
+	/* In a container, its id is not known until it runs. */
+	if (!state->namespace_inode)
+		leave(state, thread, thread, false);
+	return 1;
+}

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Copies a tracepoint out as it is, for the recorder to take apart. One copy is loaded for each. */
+#include "channel.h"
+#include "uapi/tracepoints.h"
+
+const volatile __u32 tag;
+
+static __always_inline int copy(const void *context, __u32 size)
+{
+	struct channel_state *state = channel_get();
+	struct tracepoint_record record = { .tag = tag };
+
+	if (!state)
+		return 0;
+	record.time = bpf_ktime_get_ns();
+	record.thread = channel_ids(state);
+	record.lost = state->lost;
+	bpf_probe_read_kernel(record.data, size, context);
+	channel_send(state, &record, offsetof(struct tracepoint_record, data) + size, false);
+	return 0;
+}
+
+/* Zero would keep the event from perf and from everyone else who traces it. */
+SEC("tracepoint")
+int on_fields(const void *fields)
+{
+	copy(fields, TRACEPOINT_DATA_SIZE);
+	return 1;
+}
+
+SEC("raw_tracepoint")
+int on_arguments(const __u64 *arguments)
+{
+	__u64 first[2] = { arguments[0], arguments[1] };
+
+	return copy(first, sizeof(first));
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* What every BPF program shares with its loader, beside the ring. */
+#ifndef UAPI_CHANNEL_H
+#define UAPI_CHANNEL_H
+
+#include <linux/types.h>
+
+/* The one value of the map "channel". */
+struct channel_state {
+	/* The loader writes these. */
+	__u64 namespace_device; /* of its pid namespace; the inode is zero for the first one */
+	__u64 namespace_inode;
+	__u32 wake_level; /* bytes in the ring */
+	__u32 enabled;
+	/* The programs add to this. */
+	__u64 lost;
+};
+
+#endif

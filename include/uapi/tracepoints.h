@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/* What bpf/tracepoint.bpf.c and bpf/sched.bpf.c share with their loaders. */
+#ifndef UAPI_TRACEPOINTS_H
+#define UAPI_TRACEPOINTS_H
+
+#include <linux/types.h>
+
+#define TRACEPOINT_DATA_SIZE 128
+
+struct tracepoint_record {
+	__s64 time;
+	__u32 thread;
+	__u32 tag;
+	__u32 lost; /* records so far */
+	__u32 unused;
+	union {
+		__u64 arguments[2]; /* of a raw tracepoint */
+		__u8 data[TRACEPOINT_DATA_SIZE]; /* as its format file describes */
+	};
+};
+
+/* Offsets of the tracepoints' fields. */
+struct sched_layout {
+	__u32 previous_state, next_thread;
+	__u32 woken_thread;
+	__u32 new_thread, clone_flags;
+};
+
+/* Added to a process id that is as the loader's pid namespace has it, if that is not the first. */
+#define SCHED_LOCAL_ID 0x80000000u
+
+/* A thread was without a CPU: blocked from @left until @woken, and then waiting until @back. */
+struct sched_absence {
+	__s64 left, woken, back;
+	__u32 thread;
+	__u32 unused;
+};
+
+#endif

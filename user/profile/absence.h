@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* When threads were without a CPU, from which the time of a frame is split three ways. */
+#ifndef PROFILE_ABSENCE_H
+#define PROFILE_ABSENCE_H
+
+#include <stdbool.h>
+
+#include "base/table.h"
+#include "model/event.h"
+
+/* Sums over the frames that could be split, in ns. */
+struct split {
+	uint64_t frames;
+	double running, waiting, blocked;
+};
+
+/* All zeroes is an empty set. */
+struct absences {
+	struct table threads;
+	size_t capacity; /* of all their histories together */
+	int64_t swept_at;
+};
+
+/* Take an EVENT_AWAY. Gives 0 or -ENOMEM. */
+int absences_add(struct absences *absences, const struct event *event);
+
+/* Add a frame to @split, unless some of what its thread did meanwhile is not known. */
+void absences_split(const struct absences *absences, uint32_t thread, int64_t begin, int64_t end,
+		    struct split *split);
+
+void absences_release(struct absences *absences);
+
+#endif

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/* Everything that is traced with eBPF, but for GStreamer: --probe, FFmpeg and the tracepoints. */
+#ifndef SOURCE_BPF_BPF_SOURCE_H
+#define SOURCE_BPF_BPF_SOURCE_H
+
+#include <errno.h>
+#include <sys/types.h>
+
+#include "model/names.h"
+#include "source/probe/spec.h"
+#include "source/source.h"
+
+/* Traps a second. At a few microseconds each, this is about a tenth of a core. */
+#define BPF_DEFAULT_RATE "50000"
+
+/* What the user asked for. */
+struct bpf_options {
+	struct probe_list probes;
+	int64_t rate; /* zero for no limit */
+	bool v4l2, fences, sched;
+};
+
+struct bpf_settings {
+	const struct bpf_options *options;
+	struct names *names;
+	const char *command; /* the program that will be launched, or NULL */
+	const pid_t *pids;
+	size_t pid_count;
+	int64_t buffer;
+	bool alone; /* the recording has nothing else, so it fails if none of this works */
+	note_handler *note;
+	/* For why FFmpeg could not be traced, which matters only if nothing else is. */
+	struct error *excuse;
+};
+
+#if WITH_BPF
+
+/* Check and load what was asked for. What this kernel lacks goes to the notes. */
+int bpf_source_open(struct source **source, const struct bpf_settings *settings,
+		    struct error *error);
+
+/* Attach, also to the command and its children if it is running by now. */
+int bpf_source_start(struct source *source, bool launched, struct error *error);
+
+/* After that: the command has been forked, and waits to call exec. */
+void bpf_source_hold(struct source *source, pid_t pid);
+
+/* Or: a running process joins the recording. */
+void bpf_source_add(struct source *source, pid_t pid);
+
+/* Whether any probe has gone in. */
+bool bpf_source_found(const struct source *source);
+
+#else
+
+static inline int bpf_source_open(struct source **source, const struct bpf_settings *settings,
+				  struct error *error)
+{
+	const struct bpf_options *options = settings->options;
+
+	*source = NULL;
+	if (options->probes.count || options->v4l2 || options->fences || options->sched)
+		return error_set(
+			error, -ENOSYS,
+			"--probe, --v4l2, --fences and --sched need eBPF, which this build lacks; build with BPF=1");
+	return 0;
+}
+
+#define bpf_source_start(source, launched, error) 0
+#define bpf_source_hold(source, pid) ((void)0)
+#define bpf_source_found(source) false
+#define bpf_source_add(source, pid) ((void)0)
+
+#endif
+
+#endif

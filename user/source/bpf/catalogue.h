@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* What can be probed in a file or a process. */
+#ifndef SOURCE_BPF_CATALOGUE_H
+#define SOURCE_BPF_CATALOGUE_H
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct catalogue_entry {
+	const char *file;
+	const char *name; /* as --probe takes it */
+	const char *symbol; /* of a C++ function, and otherwise NULL */
+	int arguments; /* of a USDT probe, and otherwise -1 */
+};
+
+struct catalogue_reader {
+	void (*see)(void *context, const struct catalogue_entry *entry);
+	void *context;
+};
+
+/* Each file's entries come in the order of their names. @name is as in --probe. */
+int catalogue_read_file(const char *name, const struct catalogue_reader *reader,
+			struct error *error);
+int catalogue_read_process(pid_t pid, const struct catalogue_reader *reader, struct error *error);
+
+#endif

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * One BPF ring, and the objects that write to it. It counts what the ring loses, and notices when
+ * probes fire so often that they harm the program.
+ */
+#ifndef SOURCE_BPF_CHANNEL_H
+#define SOURCE_BPF_CHANNEL_H
+
+#include <bpf/libbpf.h>
+
+#include "source/outlet.h"
+#include "uapi/channel.h"
+
+/* A compiled file from bpf/, inside this program. */
+struct image {
+	const char *start, *end;
+};
+
+#define IMAGE_DEFINE(name)                                                                  \
+	__asm__(".pushsection .rodata\n"                                                    \
+		".balign 8\n" #name "_start: .incbin \"" #name ".bpf.o\"\n" #name "_end:\n" \
+		".popsection");                                                             \
+	extern const char name##_start[] __attribute__((visibility("hidden")));             \
+	extern const char name##_end[] __attribute__((visibility("hidden")));               \
+	static const struct image name##_image = { name##_start, name##_end }
+
+struct channel_settings {
+	struct outlet *outlet;
+	void (*take)(void *context, const void *record, size_t size);
+	void *context;
+	int64_t size; /* the most for the ring, which is resident from the start */
+	int64_t rate; /* records a second past which it is hot; zero for no limit */
+	enum event_domain domain;
+	int poll_fd; /* an epoll set that is to hold the ring, or -1 */
+};
+
+/* All zeroes is a closed one. */
+struct channel {
+	struct channel_settings settings;
+	int ring_fd, state_fd;
+	struct ring_buffer *ring;
+	struct channel_state *state;
+	struct bpf_object **objects;
+	size_t object_count, object_capacity;
+
+	uint64_t lost;
+	int64_t read_at;
+	uint64_t records; /* since @counted_from */
+	int64_t counted_from;
+	int64_t cut_at; /* when it was found hot, or zero */
+};
+
+/* Its programs report nothing until channel_enable(). A failure leaves it closed. */
+int channel_open(struct channel *channel, const struct channel_settings *settings);
+void channel_close(struct channel *channel);
+
+/* Load a copy of @image with these values of its constants. The channel owns it. */
+int channel_load(struct channel *channel, const struct image *image, const void *constants,
+		 size_t size, struct bpf_object **object);
+
+int channel_program(const struct bpf_object *object, const char *name);
+
+void channel_enable(struct channel *channel);
+
+/*
+ * Take what has arrived, and report what was lost. With @last, the programs are stopped first.
+ * True once, when they have been stopped for being hot: the caller must then detach them.
+ */
+bool channel_read(struct channel *channel, bool last);
+
+/* What the user can do about @err from loading a program, or NULL if it says nothing of that. */
+const char *channel_cause(int err);
+
+/* The line that tells of a cut. */
+#define CHANNEL_HOT_ADVICE                                                                    \
+	"fired more than %s times a second and were removed, to spare the program; the rest " \
+	"of the recording lacks them (see --probe-rate)"
+
+#endif

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: MIT
+#include "source/bpf/family.h"
+
+#include <stdarg.h>
+
+#include "base/util.h"
+
+void host_note(const struct host *host, const char *format, ...)
+{
+	struct error line;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line.text, sizeof(line.text), format, arguments);
+	va_end(arguments);
+	host->settings.note(line.text);
+}
+
+void host_late(struct host *host, int64_t from, int64_t to)
+{
+	outlet_gap(&host->outlet, DOMAIN_BPF, from, to, 0);
+	host->late_count++;
+	host->longest_late = MAX(host->longest_late, to - from);
+}
+
+struct channel_settings host_channel(struct host *host, int64_t size)
+{
+	return (struct channel_settings){ .outlet = &host->outlet,
+					  .size = MIN(size, host->settings.buffer),
+					  .rate = host->settings.options->rate,
+					  .domain = DOMAIN_BPF,
+					  .poll_fd = host->poll_fd };
+}

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Taking a probe out waits for several RCU grace periods. Perf events wait one after another, under
+ * a lock that holds up new probes as well, so multi-uprobe links are used where the kernel has
+ * them.
+ */
+#include "source/bpf/links.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/util.h"
+#include "source/bpf/channel.h"
+
+#define UPROBE_TYPE "/sys/bus/event_source/devices/uprobe/type"
+#define UPROBE_RETURN 1
+#define UPROBE_SEMAPHORE_SHIFT 32
+#define KERNEL_ENOTSUPP 524
+
+#define MAX_CLOSERS 256
+#define CLOSER_STACK (256 << 10)
+
+/* BPF_TRACE_UPROBE_MULTI and its part of union bpf_attr, from Linux 6.6, which libbpf 1.1 lacks. */
+#define ATTACH_MULTI ((enum bpf_attach_type)48)
+struct multi_request {
+	uint32_t program, target, attach_type, link_flags;
+	uint64_t path, offsets, semaphores, cookies;
+	uint32_t count, flags, pid, unused;
+};
+
+static unsigned int closers;
+
+static int multi_create(const struct uprobes *uprobes, const char *path, pid_t pid)
+{
+	struct multi_request request = { .program = uprobes->program,
+					 .attach_type = ATTACH_MULTI,
+					 .path = (uintptr_t)path,
+					 .offsets = (uintptr_t)uprobes->offsets,
+					 .semaphores = (uintptr_t)uprobes->semaphores,
+					 .count = uprobes->count,
+					 .flags = uprobes->on_return ? UPROBE_RETURN : 0,
+					 .pid = pid };
+	int fd = syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
+
+	return fd < 0 ? -errno : fd;
+}
+
+/*
+ * A directory cannot be probed, so these attach nothing. The first kernels with such links saw only
+ * a process's main thread; the fix for that also began to refuse negative ids as invalid.
+ */
+static bool multi_try(void)
+{
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = ATTACH_MULTI);
+	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					    { .code = BPF_JMP | BPF_EXIT } };
+	struct uprobes uprobes = { .offsets = &(uint64_t){ 0 }, .count = 1 };
+	bool works;
+
+	uprobes.program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual BSD/GPL", nothing,
+					ARRAY_SIZE(nothing), &options);
+	if (uprobes.program < 0)
+		return false;
+	works = multi_create(&uprobes, "/", getpid()) == -EBADF &&
+		multi_create(&uprobes, "/", -getpid()) == -EINVAL;
+	close(uprobes.program);
+	return works;
+}
+
+static bool multi_works(void)
+{
+	static int works = -1;
+
+	if (works < 0)
+		works = multi_try();
+	return works;
+}
+
+bool links_follow_memory(void)
+{
+	return !multi_works();
+}
+
+void links_prepare(struct bpf_program *program)
+{
+	if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE && multi_works())
+		bpf_program__set_expected_attach_type(program, ATTACH_MULTI);
+}
+
+static int links_keep(struct links *links, int fd)
+{
+	if (fd < 0)
+		return fd;
+	if (array_reserve(links->fds, links->capacity, links->count + 1)) {
+		close(fd);
+		return -ENOMEM;
+	}
+	links->fds[links->count++] = fd;
+	return 0;
+}
+
+static int links_add_event(struct links *links, int program, struct perf_event_attr *attributes,
+			   pid_t pid, int cpu)
+{
+	int fd, err;
+
+	attributes->size = sizeof(*attributes);
+	fd = syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	err = links_keep(links, fd < 0 ? -errno : fd);
+	if (!err && ioctl(fd, PERF_EVENT_IOC_SET_BPF, program))
+		err = -errno;
+	return err;
+}
+
+static int uprobe_type(void)
+{
+	static int type;
+	FILE *file = type > 0 ? NULL : fopen(UPROBE_TYPE, "re");
+
+	if (file) {
+		if (fscanf(file, "%d", &type) != 1)
+			type = 0;
+		fclose(file);
+	}
+	return type > 0 ? type : -EOPNOTSUPP;
+}
+
+int links_check_uprobes(void)
+{
+	return MIN(uprobe_type(), 0);
+}
+
+int links_add_uprobes(struct links *links, pid_t pid, const struct uprobes *uprobes)
+{
+	int err = pid > 0 ? links_check_uprobes() : -ESRCH;
+	char path[32];
+
+	if (err || !uprobes->count)
+		return err;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", uprobes->file);
+	if (multi_works())
+		return links_keep(links, multi_create(uprobes, path, pid));
+	for (size_t i = 0; i < uprobes->count && !err; i++) {
+		uint64_t semaphore = uprobes->semaphores ? uprobes->semaphores[i] : 0;
+		struct perf_event_attr attributes = {
+			.type = uprobe_type(),
+			.config = semaphore << UPROBE_SEMAPHORE_SHIFT |
+				  (uprobes->on_return ? UPROBE_RETURN : 0),
+			.uprobe_path = (uintptr_t)path,
+			.probe_offset = uprobes->offsets[i],
+		};
+
+		err = links_add_event(links, uprobes->program, &attributes, pid, -1);
+	}
+	return err;
+}
+
+/* A tracepoint's program runs on every CPU, whichever one its event names. */
+int links_add_tracepoint(struct links *links, int program, int id)
+{
+	struct perf_event_attr attributes = { .type = PERF_TYPE_TRACEPOINT, .config = id };
+
+	return links_add_event(links, program, &attributes, -1, MAX(sched_getcpu(), 0));
+}
+
+int links_add_raw_tracepoint(struct links *links, int program, const char *name)
+{
+	return links_keep(links, bpf_raw_tracepoint_open(name, program));
+}
+
+static void *closer_run(void *fd)
+{
+	close((int)(intptr_t)fd);
+	__atomic_sub_fetch(&closers, 1, __ATOMIC_RELAXED);
+	return NULL;
+}
+
+void links_release(struct links *links)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_attr_setstacksize(&attributes, CLOSER_STACK);
+	while (links->count) {
+		void *fd = (void *)(intptr_t)links->fds[--links->count];
+
+		if (__atomic_add_fetch(&closers, 1, __ATOMIC_RELAXED) > MAX_CLOSERS ||
+		    pthread_create(&thread, &attributes, closer_run, fd))
+			closer_run(fd);
+	}
+	pthread_attr_destroy(&attributes);
+	free(links->fds);
+	*links = (struct links){ 0 };
+}
+
+const char *links_cause(int err)
+{
+	if (channel_cause(err))
+		return channel_cause(err);
+	if (links_check_uprobes())
+		return "this kernel lacks CONFIG_UPROBE_EVENTS";
+	if (err == -KERNEL_ENOTSUPP)
+		return "the kernel cannot put a probe on that instruction";
+	return strerror(-err);
+}

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: MIT
+#include "source/bpf/plan.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "source/bpf/demangle.h"
+#include "source/bpf/exits.h"
+#include "source/bpf/fetch.h"
+#include "base/nearest.h"
+#include "source/bpf/usdt.h"
+
+#define MAX_PLACES 1024
+#define MAX_NAME 512
+
+struct planner {
+	struct plan *plan;
+	const struct probe_spec *spec;
+	const struct probe_point *point;
+	struct symbols symbols;
+	struct error *error;
+	size_t places;
+	bool indirect;
+	char stem[MAX_NAME]; /* a part of the name that mangling leaves as it is */
+	struct nearest nearest;
+};
+
+void plan_release(struct plan *plan)
+{
+	while (plan->count) {
+		free(plan->plants[--plan->count].offsets);
+		free(plan->plants[plan->count].semaphores);
+	}
+	free(plan->plants);
+	plan->plants = NULL;
+	plan->capacity = 0;
+}
+
+static int planner_add(struct planner *planner, const struct probe_rule *rule, uint64_t offset,
+		       uint64_t semaphore)
+{
+	struct plan *plan = planner->plan;
+	struct plant *plant;
+	size_t at = 0;
+
+	while (at < plan->count && memcmp(&plan->plants[at].rule, rule, sizeof(*rule)) != 0)
+		at++;
+	if (array_reserve(plan->plants, plan->capacity, at + 1))
+		return error_no_memory(planner->error);
+	plan->count += at == plan->count;
+	plant = &plan->plants[at];
+	plant->rule = *rule;
+	/* One function may have several names, and be in both tables of symbols. */
+	for (size_t i = 0; i < plant->count; i++)
+		if (plant->offsets[i] == offset)
+			return 0;
+	if (++planner->places > MAX_PLACES)
+		return error_set(planner->error, -E2BIG,
+				 "'%s' needs more than %d probes; give one function's full name",
+				 planner->point->name, MAX_PLACES);
+	if (array_reserve(plant->offsets, plant->offset_capacity, plant->count + 1) ||
+	    array_reserve(plant->semaphores, plant->semaphore_capacity, plant->count + 1))
+		return error_no_memory(planner->error);
+	plant->offsets[plant->count] = offset;
+	plant->semaphores[plant->count++] = semaphore;
+	return 0;
+}
+
+static int planner_rule(const struct planner *planner, const char *operands,
+			struct probe_rule *rule)
+{
+	const struct probe_point *point = planner->point;
+
+	*rule = (struct probe_rule){ .role = planner->plan->point ? PROBE_END : PROBE_BEGIN };
+	return fetch_compile(&rule->frame, &point->frame, operands) ?:
+		       fetch_compile(&rule->stream, &point->stream, operands);
+}
+
+/* The compiler's copies, such as run.constprop.0, get the calls but not the same arguments. */
+static bool is_copy(const struct probe_point *point, const char *suffix)
+{
+	return *suffix == '.' && !strstr(suffix, ".cold") && !strstr(suffix, ".part") &&
+	       point->frame.source != VALUE_ARGUMENT && point->stream.source != VALUE_ARGUMENT;
+}
+
+static bool function_fits(const struct planner *planner, const char *symbol)
+{
+	const struct probe_point *point = planner->point;
+	const char *suffix = strchrnul(symbol, '.');
+	size_t length = strlen(point->name);
+	char *name;
+	bool fits;
+
+	if (!strncmp(symbol, point->name, length))
+		return !symbol[length] || is_copy(point, symbol + length);
+	if (!strstr(symbol, planner->stem) || (*suffix && !is_copy(point, suffix)))
+		return false;
+	name = demangle(symbol);
+	if (!name)
+		return false;
+	fits = !strcmp(name, point->name);
+	demangle_shorten(name);
+	fits |= !strcmp(name, point->name);
+	free(name);
+	return fits;
+}
+
+static int function_plan(void *context, const struct function *function)
+{
+	struct planner *planner = context;
+	struct exits exits = { 0 };
+	struct probe_rule rule;
+	int err;
+
+	if (!function_fits(planner, function->name))
+		return 0;
+	if (function->indirect) {
+		planner->indirect = true;
+		return 0;
+	}
+	planner_rule(planner, NULL, &rule);
+	if (planner->spec->point_count == 1) {
+		exits_find(&exits, &planner->symbols, function);
+		rule.role = PROBE_ENTRY;
+		rule.flags = exits.flags;
+	}
+	err = planner_add(planner, &rule, function->offset, 0);
+	for (size_t i = 0; !err && i < exits.count; i++)
+		err = planner_add(planner, &(struct probe_rule){ .role = PROBE_EXIT },
+				  exits.offsets[i], 0);
+	return err;
+}
+
+static int usdt_plan(void *context, const struct usdt *usdt)
+{
+	struct planner *planner = context;
+	struct probe_rule rule;
+	int err;
+
+	if (strcmp(usdt->provider, planner->point->provider) != 0 ||
+	    strcmp(usdt->name, planner->point->name) != 0)
+		return 0;
+	err = planner_rule(planner, usdt->arguments, &rule);
+	if (err == -ERANGE)
+		return error_set(planner->error, -EINVAL,
+				 "usdt:%s:%s has only %u argument(s), and they count from arg0",
+				 usdt->provider, usdt->name, usdt_argument_count(usdt));
+	if (err)
+		return error_set(planner->error, -EINVAL,
+				 "cannot follow the arguments of usdt:%s:%s, '%s'; choose another",
+				 usdt->provider, usdt->name, usdt->arguments);
+	return planner_add(planner, &rule, usdt->offset, usdt->semaphore);
+}
+
+static int function_offer(void *nearest, const struct function *function)
+{
+	char *name = demangle(function->name);
+
+	if (name && !strchr(((struct nearest *)nearest)->wanted, '('))
+		demangle_shorten(name);
+	nearest_offer(nearest, name ?: function->name);
+	free(name);
+	return 0;
+}
+
+static int usdt_offer(void *nearest, const struct usdt *usdt)
+{
+	char name[MAX_NAME];
+
+	snprintf(name, sizeof(name), "usdt:%s:%s", usdt->provider, usdt->name);
+	nearest_offer(nearest, name);
+	return 0;
+}
+
+static int planner_refuse(struct planner *planner)
+{
+	const struct probe_point *point = planner->point;
+	const char *kind = point->provider ? "probe" : "function";
+	struct nearest *nearest = &planner->nearest;
+
+	if (planner->indirect)
+		return error_set(
+			planner->error, -ENOENT,
+			"'%s' only picks one of several versions when it is loaded; probe its caller",
+			point->name);
+	nearest->wanted = point->name;
+	if (point->provider) {
+		snprintf(planner->stem, sizeof(planner->stem), "usdt:%s:%s", point->provider,
+			 point->name);
+		nearest->wanted = planner->stem;
+		usdt_walk(&planner->symbols, usdt_offer, nearest);
+	} else {
+		symbols_walk(&planner->symbols, function_offer, nearest);
+	}
+	if (!nearest->count)
+		return error_set(planner->error, -ENOENT, "%s has no %s '%s', nor any other%s",
+				 point->file, kind, nearest->wanted,
+				 point->provider ? "" : "; it may have been stripped");
+	return error_set(planner->error, -ENOENT,
+			 "%s has no %s '%s'; the nearest: %s ('stagetrace probes %s' lists all)",
+			 point->file, kind, nearest->wanted, nearest_text(nearest), point->file);
+}
+
+/* Demangling every symbol of a large library takes long, and most can be ruled out without. */
+static void planner_find_stem(struct planner *planner)
+{
+	char *stem = planner->stem, *last;
+
+	snprintf(stem, sizeof(planner->stem), "%s", planner->point->name);
+	demangle_shorten(stem);
+	last = strrchr(stem, ':');
+	if (last)
+		memmove(stem, last + 1, strlen(last));
+	if (*stem == '~' || !strncmp(stem, "operator", strlen("operator")))
+		*stem = '\0';
+}
+
+int plan_make(struct plan *plan, const struct probe_spec *spec, struct error *error)
+{
+	struct planner planner = {
+		.plan = plan, .spec = spec, .point = &spec->points[plan->point], .error = error
+	};
+	int fd = fcntl(plan->file, F_DUPFD_CLOEXEC, 0);
+	int err = symbols_open(&planner.symbols, fd < 0 ? -errno : fd);
+
+	if (err)
+		return error_set(error, err, "%s: %s", planner.point->file, symbols_cause(err));
+	planner_find_stem(&planner);
+	err = planner.point->provider ? usdt_walk(&planner.symbols, usdt_plan, &planner) :
+					symbols_walk(&planner.symbols, function_plan, &planner);
+	exits_rest();
+	if (!err && !plan->count)
+		err = planner_refuse(&planner);
+	symbols_close(&planner.symbols);
+	if (err)
+		plan_release(plan);
+	return err;
+}

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: MIT
+/* --sched: each time that a thread of a traced process was without a CPU. */
+#include <bpf/bpf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "model/clock.h"
+#include "source/bpf/family.h"
+#include "source/bpf/links.h"
+#include "source/bpf/tracepoint.h"
+#include "uapi/tracepoints.h"
+
+#define OPTION "--sched"
+#define NEED "it needs CONFIG_EVENT_TRACING"
+#define RING_SIZE (4 << 20)
+
+IMAGE_DEFINE(sched);
+
+/* In the order in which they are attached. */
+static const char *const programs[] = { "on_new_task", "on_wakeup", "on_switch" };
+
+struct sched_probes {
+	struct family family;
+	struct host *host;
+	int ids[ARRAY_SIZE(programs)];
+	struct channel channel;
+	struct bpf_object *object;
+	struct links links;
+};
+
+static void probes_take(void *context, const void *record, size_t size)
+{
+	const struct sched_absence *absence = record;
+	struct sched_probes *probes = context;
+	/* A wake-up can come so early that it is not seen, or a moment late by another CPU's clock.
+	 */
+	int64_t back = MAX(absence->back, absence->left);
+	int64_t woken = absence->woken ? MIN(MAX(absence->woken, absence->left), back) : back;
+
+	outlet_add(&probes->host->outlet, (struct event){ .time = back,
+							  .key = woken - absence->left,
+							  .arg = back - woken,
+							  .thread = absence->thread,
+							  .kind = EVENT_AWAY });
+}
+
+/* An absence of no length says that the thread is watched, even if it never leaves its CPU. */
+static void thread_announce(void *context, pid_t thread)
+{
+	outlet_add(context,
+		   (struct event){ .time = clock_now(), .thread = thread, .kind = EVENT_AWAY });
+}
+
+static void probes_hear(struct family *family, const struct news *news)
+{
+	struct sched_probes *probes = container_of(family, struct sched_probes, family);
+	int map = bpf_object__find_map_fd_by_name(probes->object, "processes");
+	uint32_t id = news->pid | (probes->channel.state->namespace_inode ? SCHED_LOCAL_ID : 0);
+	char threads[32];
+
+	if (news->kind == NEWS_EXIT && id & SCHED_LOCAL_ID)
+		bpf_map_delete_elem(map, &id);
+	if ((news->kind != NEWS_HELD && news->kind != NEWS_RUNNING) ||
+	    bpf_map_update_elem(map, &id, &id, BPF_NOEXIST))
+		return;
+	snprintf(threads, sizeof(threads), "/proc/%d/task", news->pid);
+	tree_list(threads, thread_announce, &probes->host->outlet);
+}
+
+static int probes_start(struct family *family, struct error *error)
+{
+	struct sched_probes *probes = container_of(family, struct sched_probes, family);
+	int err = 0;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(programs); i++)
+		err = links_add_tracepoint(&probes->links,
+					   channel_program(probes->object, programs[i]),
+					   probes->ids[i]);
+	if (err)
+		return tracepoint_fail(OPTION, err, error);
+	channel_enable(&probes->channel);
+	return 0;
+}
+
+static void probes_read(struct family *family, bool last)
+{
+	channel_read(&container_of(family, struct sched_probes, family)->channel, last);
+}
+
+static void probes_close(struct family *family)
+{
+	struct sched_probes *probes = container_of(family, struct sched_probes, family);
+
+	links_release(&probes->links);
+	channel_close(&probes->channel);
+	free(probes);
+}
+
+static int probes_describe(struct sched_probes *probes, struct sched_layout *layout,
+			   struct error *error)
+{
+	const struct tracepoint tracepoints[ARRAY_SIZE(programs)] = {
+		{ "task",
+		  "task_newtask",
+		  NEED,
+		  { { "pid", &layout->new_thread }, { "clone_flags", &layout->clone_flags } } },
+		{ "sched", "sched_wakeup", NEED, { { "pid", &layout->woken_thread } } },
+		{ "sched",
+		  "sched_switch",
+		  NEED,
+		  { { "prev_state", &layout->previous_state },
+		    { "next_pid", &layout->next_thread } } },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
+		probes->ids[i] = tracepoint_describe(&tracepoints[i], OPTION, error);
+		if (probes->ids[i] < 0)
+			return probes->ids[i];
+	}
+	return 0;
+}
+
+int sched_probes_open(struct family **family, struct host *host, struct error *error)
+{
+	struct channel_settings settings = host_channel(host, RING_SIZE);
+	struct sched_probes *probes = malloc(sizeof(*probes));
+	struct sched_layout layout;
+	int err;
+
+	if (!probes)
+		return error_no_memory(error);
+	*probes = (struct sched_probes){
+		.family = { probes_start, probes_hear, probes_read, probes_close }, .host = host
+	};
+	*family = &probes->family;
+	err = probes_describe(probes, &layout, error);
+	if (err)
+		return err;
+	settings.take = probes_take;
+	settings.context = probes;
+	settings.rate = 0;
+	settings.domain = DOMAIN_SCHEDULER;
+	err = channel_open(&probes->channel, &settings) ?:
+		      channel_load(&probes->channel, &sched_image, &layout, sizeof(layout),
+				   &probes->object);
+	return err ? tracepoint_fail(OPTION, err, error) : 0;
+}

@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: MIT
+/* The kernel writes a ring's head, and we write its tail. Each store releases what came before. */
+#include "source/bpf/tree.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <linux/kcmp.h>
+#include <linux/perf_event.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/util.h"
+#include "model/clock.h"
+
+/* Starting ffmpeg takes 25 KiB. */
+#define RING_SIZE (128 << 10)
+#define POLL_PERIOD (200 * NS_PER_MS)
+#define MAX_ANCESTORS 64
+
+struct tree_ring {
+	struct perf_event_mmap_page *page; /* NULL until the CPU has an event */
+	int fd;
+};
+
+/* Each is followed by its time. */
+union record {
+	struct perf_event_header header;
+	struct {
+		struct perf_event_header header;
+		uint32_t pid, parent, thread, parent_thread;
+	} task;
+	struct {
+		struct perf_event_header header;
+		uint32_t pid, thread;
+		uint64_t address, length, offset;
+		char path[PATH_MAX + 2 * sizeof(uint64_t)];
+	} map;
+};
+
+struct visit {
+	struct tree *tree;
+	int64_t time;
+	bool follow, followed;
+};
+
+static void tree_tell(struct tree *tree, struct news news)
+{
+	size_t at = tree->count;
+
+	if (array_reserve(tree->news, tree->capacity, tree->count + 1)) {
+		free(news.path);
+		return;
+	}
+	for (; at && tree->news[at - 1].time > news.time; at--)
+		tree->news[at] = tree->news[at - 1];
+	tree->news[at] = news;
+	tree->count++;
+}
+
+void tree_list(const char *directory, void (*visit)(void *context, pid_t id), void *context)
+{
+	DIR *listing = opendir(directory);
+	struct dirent *entry;
+
+	if (!listing)
+		return;
+	while ((entry = readdir(listing)))
+		if (*entry->d_name >= '1' && *entry->d_name <= '9')
+			visit(context, (pid_t)strtol(entry->d_name, NULL, 10));
+	closedir(listing);
+}
+
+/* An event that is inherited can have a ring only if it is tied to one CPU. */
+static bool tree_open_event(struct tree *tree, pid_t thread, int cpu)
+{
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attributes),
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_TIME,
+		.inherit = 1,
+		.exclude_kernel = 1,
+		.mmap = 1,
+		.comm = 1,
+		.comm_exec = 1,
+		.task = 1,
+		.sample_id_all = 1,
+		.watermark = 1,
+		.wakeup_watermark = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+	};
+	struct tree_ring *ring = &tree->rings[cpu];
+	void *page;
+	int fd;
+
+	if (array_reserve(tree->fds, tree->fd_capacity, tree->fd_count + 1))
+		return false;
+	fd = syscall(SYS_perf_event_open, &attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	if (fd < 0)
+		return false;
+	tree->fds[tree->fd_count++] = fd;
+	if (ring->page)
+		return !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
+	page = mmap(NULL, getpagesize() + RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (page == MAP_FAILED)
+		return false;
+	*ring = (struct tree_ring){ page, fd };
+	/* By edge, since it stays hung up once its thread has gone. */
+	return !epoll_ctl(tree->poll_fd, EPOLL_CTL_ADD, fd,
+			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+}
+
+static void thread_follow(void *context, pid_t thread)
+{
+	struct visit *visit = context;
+
+	for (int cpu = 0; cpu < visit->tree->cpu_count; cpu++)
+		visit->followed |= tree_open_event(visit->tree, thread, cpu);
+}
+
+void tree_add(struct tree *tree, pid_t pid, enum news_kind kind, bool follow)
+{
+	struct visit visit = { .tree = tree };
+	char threads[32];
+
+	if (follow && !tree->rings) {
+		tree->rings = calloc(sysconf(_SC_NPROCESSORS_CONF), sizeof(*tree->rings));
+		tree->cpu_count = tree->rings ? (int)sysconf(_SC_NPROCESSORS_CONF) : 0;
+	}
+	snprintf(threads, sizeof(threads), "/proc/%d/task", pid);
+	if (follow)
+		tree_list(threads, thread_follow, &visit);
+	if (!visit.followed &&
+	    !array_reserve(tree->polled, tree->polled_capacity, tree->polled_count + 1))
+		tree->polled[tree->polled_count++] = pid;
+	tree->read_at = tree->polled_at = clock_now();
+	tree_tell(tree, (struct news){ .kind = kind, .pid = pid });
+}
+
+static pid_t parent_of(pid_t pid)
+{
+	char path[32], line[256] = "", *end;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	file = fopen(path, "re");
+	if (!file)
+		return 0;
+	/* The name, in brackets, may hold anything. The state and the parent follow it. */
+	end = fread(line, 1, sizeof(line) - 1, file) ? strrchr(line, ')') : NULL;
+	fclose(file);
+	return end && strlen(end) > 4 ? (pid_t)strtol(end + 4, NULL, 10) : 0;
+}
+
+static void process_take_if_ours(void *context, pid_t pid)
+{
+	struct visit *visit = context;
+	pid_t ancestor = parent_of(pid);
+
+	for (int i = 0; i < MAX_ANCESTORS && ancestor > 0 && ancestor != getpid(); i++)
+		ancestor = parent_of(ancestor);
+	if (ancestor == getpid() && visit->time)
+		tree_tell(visit->tree,
+			  (struct news){ .kind = NEWS_RUNNING, .pid = pid, .time = visit->time });
+	else if (ancestor == getpid())
+		tree_add(visit->tree, pid, NEWS_RUNNING, visit->follow);
+}
+
+void tree_add_descendants(struct tree *tree, bool follow)
+{
+	tree_list("/proc", process_take_if_ours, &(struct visit){ .tree = tree, .follow = follow });
+}
+
+static void tree_take(struct tree *tree, const union record *record)
+{
+	struct news news = { .pid = (pid_t)record->task.pid };
+	uint32_t type = record->header.type;
+
+	memcpy(&news.time, (const char *)record + record->header.size - sizeof(news.time),
+	       sizeof(news.time));
+	if (type == PERF_RECORD_MMAP && record->map.path[0] == '/' && record->map.path[1] != '/') {
+		news.kind = NEWS_MAP;
+		news.path = strdup(record->map.path);
+		if (!news.path)
+			return;
+	} else if (type == PERF_RECORD_COMM && record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
+		news.kind = NEWS_EXEC;
+	} else if ((type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT) &&
+		   record->task.pid == record->task.thread) {
+		news.kind = type == PERF_RECORD_FORK ? NEWS_FORK : NEWS_EXIT;
+		news.parent = (pid_t)record->task.parent;
+	} else {
+		return;
+	}
+	tree_tell(tree, news);
+}
+
+static void ring_copy(const struct tree_ring *ring, uint64_t position, void *to, size_t size)
+{
+	const char *data = (const char *)ring->page + getpagesize();
+	size_t at = position % RING_SIZE, first = MIN(size, RING_SIZE - at);
+
+	memcpy(to, data + at, first);
+	memcpy((char *)to + first, data, size - first);
+}
+
+/* False if the ring was so full that news may have been lost. */
+static bool ring_read(struct tree *tree, const struct tree_ring *ring)
+{
+	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+	uint64_t tail = ring->page->data_tail;
+	bool whole = head - tail < RING_SIZE - sizeof(union record);
+	union record record;
+
+	for (; tail < head; tail += record.header.size) {
+		ring_copy(ring, tail, &record.header, sizeof(record.header));
+		if (record.header.size > sizeof(record))
+			continue;
+		ring_copy(ring, tail, &record, record.header.size);
+		tree_take(tree, &record);
+	}
+	__atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
+	return whole;
+}
+
+static void tree_poll(struct tree *tree, int64_t now)
+{
+	for (size_t i = tree->polled_count; i--;) {
+		struct news news = { .kind = NEWS_RUNNING,
+				     .pid = tree->polled[i],
+				     .time = tree->polled_at };
+
+		if (kill(news.pid, 0) && errno == ESRCH) {
+			news.kind = NEWS_EXIT;
+			tree->polled[i] = tree->polled[--tree->polled_count];
+		}
+		tree_tell(tree, news);
+	}
+	tree->polled_at = now;
+}
+
+void tree_read(struct tree *tree)
+{
+	struct visit rescan = { .tree = tree, .time = tree->read_at };
+	bool whole = true;
+
+	tree->read_at = clock_now();
+	for (int cpu = 0; cpu < tree->cpu_count; cpu++)
+		if (tree->rings[cpu].page)
+			whole &= ring_read(tree, &tree->rings[cpu]);
+	if (!whole)
+		tree_list("/proc", process_take_if_ours, &rescan);
+	if (tree->read_at - tree->polled_at >= POLL_PERIOD)
+		tree_poll(tree, tree->read_at);
+}
+
+bool tree_shares_memory(const struct news *news)
+{
+	return !syscall(SYS_kcmp, news->pid, news->parent, KCMP_VM, 0, 0);
+}
+
+void tree_clear(struct tree *tree)
+{
+	while (tree->count)
+		free(tree->news[--tree->count].path);
+}
+
+void tree_release(struct tree *tree)
+{
+	tree_clear(tree);
+	for (int cpu = 0; cpu < tree->cpu_count; cpu++)
+		if (tree->rings[cpu].page)
+			munmap(tree->rings[cpu].page, getpagesize() + RING_SIZE);
+	while (tree->fd_count)
+		close(tree->fds[--tree->fd_count]);
+	free(tree->rings);
+	free(tree->fds);
+	free(tree->polled);
+	free(tree->news);
+}

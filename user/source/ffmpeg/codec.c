@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: MIT
+#include "source/ffmpeg/codec.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+
+/* x264 looks up to 250 frames ahead, and its threads hold more. */
+#define MAX_HELD 512
+/* A decoder holds one packet for each thread, and one for each frame of reordering. */
+#define MAX_DECODING 64
+/* Twice the deepest reordering of H.264 and H.265. */
+#define MAX_OVERTAKEN 32
+
+struct held {
+	int64_t pts;
+	struct origin origin;
+	unsigned int overtaken;
+};
+
+static bool is_decoding(const struct ffmpeg_call *call)
+{
+	return call->function == FFMPEG_SEND_PACKET || call->function == FFMPEG_RECEIVE_FRAME;
+}
+
+static void codec_remove(struct codec *codec, size_t at)
+{
+	memmove(&codec->held[at], &codec->held[at + 1],
+		(--codec->count - at) * sizeof(*codec->held));
+}
+
+static void codec_settle(struct codec *codec, const struct lineage *lineage, size_t at,
+			 const struct ffmpeg_call *call, uint8_t kind)
+{
+	station_emit(&codec->station, lineage,
+		     (struct event){ .time = call->end,
+				     .key = codec->held[at].origin.key,
+				     .thread = call->thread,
+				     .kind = kind });
+	codec_remove(codec, at);
+}
+
+/* It will never come out. Audio is cut up anew, and a packet without a PTS may be half a frame. */
+static void codec_give_up(struct codec *codec, const struct lineage *lineage, size_t at,
+			  const struct ffmpeg_call *call)
+{
+	bool dropped = call->media == FFMPEG_VIDEO && codec->held[at].pts != FFMPEG_NO_PTS &&
+		       !codec->strays;
+
+	codec->strays -= !!codec->strays;
+	codec_settle(codec, lineage, at, call, dropped ? EVENT_DROP : EVENT_WITHDRAW);
+}
+
+static void codec_note_call(struct codec *codec, const struct lineage *lineage,
+			    const struct ffmpeg_call *call)
+{
+	if (codec->lost != call->lost) {
+		while (codec->count)
+			codec_settle(codec, lineage, codec->count - 1, call, EVENT_ABANDON);
+		codec->lost = call->lost;
+		codec->in_step = false;
+		codec->work = 0;
+	}
+	codec->work += call->end - call->begin;
+}
+
+void codec_send(struct codec *codec, struct lineage *lineage, const struct ffmpeg_call *call)
+{
+	const struct origin *from = lineage_find(lineage, call);
+	struct held held = { .pts = call->pts, .origin = { .key = call->pts } };
+
+	codec_note_call(codec, lineage, call);
+	/* Any other error may be that of an earlier packet, on another of the codec's threads. */
+	if (!call->data || call->discard || call->result == FFMPEG_AGAIN ||
+	    call->result == FFMPEG_END_OF_FILE)
+		return;
+	if (!codec->station.job)
+		station_open(&codec->station, lineage, is_decoding(call) ? "decode" : "encode",
+			     call->media, from);
+	if (is_decoding(call))
+		held.origin.since = call->begin;
+	else if (from)
+		held.origin = *from;
+	if (held.origin.key == FFMPEG_NO_PTS)
+		held.origin.key = lineage->spare_key++;
+
+	if (codec->count == MAX_HELD)
+		codec_give_up(codec, lineage, 0, call);
+	if (array_reserve(codec->held, codec->capacity, codec->count + 1)) {
+		lineage->shared->outlet->error = -ENOMEM;
+		return;
+	}
+	codec->held[codec->count++] = held;
+	codec->in_step &= codec->count <= (is_decoding(call) ? MAX_DECODING : MAX_HELD - 1);
+	station_emit(&codec->station, lineage,
+		     (struct event){ .time = call->begin,
+				     .key = held.origin.key,
+				     .thread = call->thread,
+				     .kind = EVENT_BEGIN });
+}
+
+/* Gives the count if there is none. Audio comes out shifted by the codec's delay. */
+static size_t codec_match(const struct codec *codec, const struct ffmpeg_call *call)
+{
+	size_t before = codec->count;
+
+	for (size_t at = 0; at < codec->count; at++) {
+		if (codec->held[at].pts == call->pts)
+			return at;
+		if (call->media == FFMPEG_AUDIO && codec->held[at].pts < call->pts)
+			before = at;
+	}
+	return before;
+}
+
+static void codec_overtake(struct codec *codec, const struct lineage *lineage, size_t count,
+			   const struct ffmpeg_call *call)
+{
+	while (count--)
+		if (call->media == FFMPEG_AUDIO || ++codec->held[count].overtaken > MAX_OVERTAKEN)
+			codec_give_up(codec, lineage, count, call);
+}
+
+static void codec_pass_on(const struct codec *codec, struct lineage *lineage,
+			  const struct ffmpeg_call *call, struct origin origin)
+{
+	struct station overall = codec->station;
+
+	origin.stream = codec->station.stream;
+	origin.stage = codec->station.stage;
+	if (is_decoding(call)) {
+		lineage_add(lineage, call, origin);
+	} else if (origin.since && call->media == FFMPEG_VIDEO && codec->station.number == 1) {
+		overall.stage = outlet_stage(lineage->shared->outlet, "ffmpeg", NULL, "OVERALL", 0);
+		station_emit(&overall, lineage,
+			     (struct event){ .time = call->end,
+					     .key = origin.key,
+					     .arg = call->end - origin.since,
+					     .kind = EVENT_SPAN });
+	}
+}
+
+static void codec_output(struct codec *codec, struct lineage *lineage,
+			 const struct ffmpeg_call *call)
+{
+	size_t at = codec_match(codec, call);
+	bool matched = at < codec->count;
+	bool timed = matched && (call->pts != FFMPEG_NO_PTS || codec->in_step);
+	struct origin origin =
+		matched ? codec->held[at].origin : (struct origin){ .key = lineage->spare_key++ };
+
+	station_emit(&codec->station, lineage,
+		     (struct event){ .time = call->end,
+				     .key = origin.key,
+				     .arg = codec->work,
+				     .thread = call->thread,
+				     .kind = EVENT_END,
+				     .flags = timed ? 0 : EVENT_UNTIMED });
+	codec->work = 0;
+	origin.since = timed ? origin.since : 0;
+	codec_pass_on(codec, lineage, call, origin);
+	if (!matched) {
+		codec->strays++;
+		codec->matches = 0;
+		return;
+	}
+	codec_remove(codec, at);
+	codec_overtake(codec, lineage, at, call);
+	/* Those strays went in before the probes did. */
+	if (++codec->matches > MAX_DECODING)
+		codec->strays = 0;
+}
+
+void codec_receive(struct codec *codec, struct lineage *lineage, const struct ffmpeg_call *call)
+{
+	codec_note_call(codec, lineage, call);
+	if (!codec->station.job)
+		return;
+	if (call->result >= 0)
+		codec_output(codec, lineage, call);
+	while (call->result == FFMPEG_END_OF_FILE && codec->count)
+		codec_give_up(codec, lineage, codec->count - 1, call);
+}
+
+void codec_flush(struct codec *codec, struct lineage *lineage, const struct ffmpeg_call *call)
+{
+	codec_note_call(codec, lineage, call);
+	while (codec->count)
+		codec_settle(codec, lineage, codec->count - 1, call, EVENT_WITHDRAW);
+	codec->strays = 0;
+	codec->in_step = true;
+}
+
+void codec_free(struct codec *codec, struct lineage *lineage)
+{
+	if (!codec)
+		return;
+	station_close(&codec->station, lineage);
+	free(codec->held);
+	free(codec);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns DMA fences into jobs. docs/tracepoints.md says how. */
+#ifndef SOURCE_KERNEL_FENCES_H
+#define SOURCE_KERNEL_FENCES_H
+
+#include <sys/queue.h>
+
+#include "source/outlet.h"
+
+enum fence_step {
+	FENCE_INIT,
+	FENCE_SIGNALED,
+	FENCE_DESTROY,
+	FENCE_WAIT_START,
+	FENCE_WAIT_END,
+};
+
+struct fence_sighting {
+	enum fence_step step;
+	int64_t time;
+	uint32_t thread;
+	uint32_t context, number;
+	const char *driver, *timeline;
+};
+
+struct fences {
+	struct outlet *outlet;
+	TAILQ_HEAD(, job) jobs; /* oldest first */
+	struct table by_fence, by_waiter;
+};
+
+void fences_init(struct fences *fences, struct outlet *outlet);
+void fences_take(struct fences *fences, const struct fence_sighting *sighting);
+
+/* Forget every job: at the end, and after a loss, so that it makes neither a time nor a drop. */
+void fences_reset(struct fences *fences);
+
+#endif

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: MIT
+#include "source/outlet.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+
+static struct event gap_event(enum event_domain domain, int64_t from, int64_t to, uint64_t count)
+{
+	return (struct event){
+		.time = from, .key = to, .arg = (int64_t)count, .stream = domain, .kind = EVENT_GAP
+	};
+}
+
+void outlet_add(struct outlet *outlet, struct event event)
+{
+	if (event.stage == OUTLET_NO_STAGE)
+		event = gap_event(DOMAIN_BPF, event.time, event.time, event_weight(&event));
+	if (array_reserve(outlet->events, outlet->capacity, outlet->count + 1))
+		outlet->error = -ENOMEM;
+	else
+		outlet->events[outlet->count++] = event;
+}
+
+void outlet_gap(struct outlet *outlet, enum event_domain domain, int64_t from, int64_t to,
+		uint64_t count)
+{
+	outlet_add(outlet, gap_event(domain, from, to, count));
+}
+
+uint32_t outlet_stage(struct outlet *outlet, const char *pipeline, const char *module,
+		      const char *process, uint32_t flags)
+{
+	int stage = names_stage(outlet->names, pipeline, module, process, flags, DOMAIN_BPF);
+
+	if (stage == -ENOMEM)
+		outlet->error = stage;
+	return stage < 0 ? OUTLET_NO_STAGE : (uint32_t)stage;
+}
+
+void outlet_edge(struct outlet *outlet, uint32_t from, uint32_t to)
+{
+	if (from != OUTLET_NO_STAGE && to != OUTLET_NO_STAGE && from != to &&
+	    names_edge(outlet->names, from, to))
+		outlet->error = -ENOMEM;
+}
+
+uint32_t outlet_stream(struct outlet *outlet, const char *format, ...)
+{
+	char name[NAMES_MAX_LENGTH + 1];
+	va_list arguments;
+	int stream;
+
+	va_start(arguments, format);
+	vsnprintf(name, sizeof(name), format, arguments);
+	va_end(arguments);
+	stream = names_stream(outlet->names, name);
+	if (stream >= 0)
+		return stream;
+	outlet->error = stream;
+	return 0;
+}
+
+void *outlet_allocate(struct outlet *outlet, struct table *table, uint64_t key, size_t size)
+{
+	void *value = calloc(1, size);
+
+	if (value && !table_put(table, key, value))
+		return value;
+	free(value);
+	outlet->error = -ENOMEM;
+	return NULL;
+}
+
+int outlet_flush(struct outlet *outlet, const struct event_sink *sink)
+{
+	if (!outlet->error && outlet->count)
+		outlet->error = sink->write(sink->context, outlet->events, outlet->count);
+	outlet->count = 0;
+	return outlet->error;
+}
+
+void outlet_release(struct outlet *outlet)
+{
+	free(outlet->events);
+}
