@@ -49,6 +49,22 @@ static int check_gstreamer(struct error *detail)
 	return error_set(detail, 0, "pipelines that 'record -- COMMAND' starts");
 }
 
+static int check_http(struct error *detail)
+{
+	if (!WITH_HTTP)
+		return error_set(detail, -ENOSYS, "this build left it out: build with HTTP=1");
+	return error_set(detail, 0, "--metrics-listen");
+}
+
+static int check_curses(struct error *detail)
+{
+	if (!WITH_CURSES)
+		return error_set(
+			detail, -ENOSYS,
+			"this build left it out, so top prints plain lines: build with CURSES=1");
+	return error_set(detail, 0, "the screen of top");
+}
+
 static int check_bpf(struct error *detail)
 {
 	union bpf_attr ring;
@@ -158,6 +174,8 @@ static const struct check {
 	{ "timebase", check_timebase },
 	{ "task-cycles", check_task_cycles },
 	{ "cpu-cycles", check_cpu_cycles },
+	{ "http", check_http },
+	{ "curses", check_curses },
 };
 
 static void print_text(const struct utsname *system)

@@ -10,6 +10,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "record", cli_record, "Trace a command or running processes into a dump." },
+	{ "top", cli_top, "Watch the same as a live table." },
 	{ "report", cli_report, "Print the profile of a trace, as text, JSON or CSV." },
 	{ "export", cli_export, "Write a trace as a timeline that Perfetto opens." },
 	{ "cycles", cli_cycles, "List and read cycle counters, or count a command's cycles." },

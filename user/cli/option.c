@@ -110,7 +110,9 @@ int option_set(const struct option_spec *spec, void *settings, const char *text,
 		return option_truth(text) < 0 ? error_set(error, -EINVAL, "give on or off") : 0;
 	case OPTION_TEXT:
 		*(const char **)field = text;
-		return *text ? 0 : error_set(error, -EINVAL, "give a value that is not empty");
+		if (!*text)
+			return error_set(error, -EINVAL, "give a value that is not empty");
+		return spec->parse ? spec->parse(field, text, error) : 0;
 	case OPTION_CHOICE:
 		return set_choice(spec->choices, field, text, error);
 	case OPTION_NUMBER:

@@ -32,7 +32,7 @@ struct option_spec {
 	const char *help;
 	int64_t minimum, maximum; /* a maximum of zero is none */
 	const char *const *choices; /* ends with NULL */
-	/* The message is shown after the option and its value. */
+	/* The message is shown after the option and its value. For a text, it is only a check. */
 	int (*parse)(void *field, const char *text, struct error *error);
 
 	const char *initial; /* the default, as it would be typed */

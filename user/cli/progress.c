@@ -35,7 +35,7 @@ static void status_draw(const struct session *session)
 {
 	if (tcgetpgrp(STDERR_FILENO) != getpgrp() || !strcmp(getenv("TERM") ?: "", "dumb"))
 		return;
-	if (session->dump)
+	if (session->recording)
 		fprintf(stderr, CLI_PREFIX "recording for %s: %s events, %s lost" ERASE_LINE "\r",
 			units_time((double)(session->pass_at - session->info.start.monotonic)).text,
 			units_count(session->events).text, units_count(session->lost_events).text);
@@ -46,14 +46,25 @@ static void status_draw(const struct session *session)
 	drawn = true;
 }
 
-void progress_update(const struct session *session)
+void progress_announce(const struct session *session, const char *path)
+{
+	const struct session_settings *settings = session->settings;
+
+	if (settings->archive.flight)
+		cli_note("keeping the last %s in memory; 'kill -USR1 %d' writes it into %s",
+			 units_time((double)settings->archive.flight).text, getpid(), path);
+	else if (!settings->command && !settings->live.window)
+		cli_note("recording%s%s; Ctrl-C stops", path ? " to " : "", path ?: "");
+}
+
+void progress_update(struct session *session)
 {
 	const struct target *target = &session->target;
 	static bool told_of_orphans;
 	static int64_t redraw_at;
 
 	if (!told_of_orphans && !target->running && !target->pids_alive && !target->interrupts &&
-	    session->memory_status.regions_alive &&
+	    !session->settings->follow.count && session->memory_status.regions_alive &&
 	    session->pass_at - target->exited_at > NS_PER_S) {
 		progress_note("still recording the processes that were left behind; Ctrl-C stops");
 		told_of_orphans = true;
@@ -81,6 +92,12 @@ static void explain_silence(const struct session *session)
 	if (session->info.start.monotonic < session->begin_at)
 		cli_note(
 			"nothing was recorded: it ended before the delay did; try a shorter --delay");
+	else if (session->found && !(settings->phases & PHASE_EXECUTE))
+		cli_note(
+			"nothing was recorded: no stage has the flag STAGETRACE_LOAD; leave out --phase");
+	else if (settings->follow.count && !session->found)
+		cli_note(
+			"nothing was recorded: no process of that name had anything to trace; 'pgrep -a NAME' lists them");
 	else if (settings->devices && !session->found)
 		cli_note(
 			"nothing was recorded: no device ran a job%s; 'stagetrace doctor' lists them",
@@ -122,11 +139,41 @@ static void profile_print(const struct session *session, bool streams)
 		.colour = text_wants_colour(stderr),
 	};
 
-	if (profile_summarize(session->profile, &summary))
+	if (profile_summarize(session->live.profile, &summary))
 		cli_note("out of memory for the closing profile");
 	else
 		report_text(stderr, &report);
 	summary_release(&summary);
+}
+
+void progress_tell_disk_losses(const struct session *session)
+{
+	const struct archive *archive = &session->archive;
+
+	if (archive->stalled)
+		cli_note("the disk was too slow: the dump lacks %s of these events",
+			 units_count(archive->stalled).text);
+	if (archive->status.lost)
+		cli_note("there was no room for %s of these events, which the dump lacks",
+			 units_count(archive->status.lost).text);
+}
+
+static void tell_of_files(const struct session *session, const char *path)
+{
+	const struct session_settings *settings = session->settings;
+	uint64_t files = session->archive.status.files;
+
+	for (size_t i = 0; i < settings->live.rules.count; i++)
+		if (!session->live.sentry.matched[i])
+			cli_note("--trigger '%s' matched no stage; check the name",
+				 settings->live.rules.rules[i].text);
+	if (settings->archive.flight && !session->archive.triggers)
+		cli_note("nothing triggered the flight recorder, so it wrote no dump");
+	else if (settings->archive.limit)
+		cli_note("wrote %s %s%s into %s", units_count(files).text,
+			 settings->archive.flight ? "dump" : "slice", files == 1 ? "" : "s", path);
+	else if (path)
+		cli_note("wrote %s", path);
 }
 
 void progress_conclude(const struct session *session, const char *path, bool streams)
@@ -137,7 +184,7 @@ void progress_conclude(const struct session *session, const char *path, bool str
 		explain_silence(session);
 		return;
 	}
-	if (session->profile)
+	if (session->live.profile)
 		profile_print(session, streams);
 	if (invalid)
 		cli_note("%s of the lost events had no valid stage, or were spans with impossible "
@@ -155,8 +202,6 @@ void progress_conclude(const struct session *session, const char *path, bool str
 	if (session->lost_events > invalid + session->device_losses)
 		cli_note("a buffer overflowed; try a --buffer larger than %s",
 			 units_size(session->settings->buffer).text);
-	if (session->unwritten_events)
-		cli_note("the disk was too slow: the dump lacks %s of these events",
-			 units_count(session->unwritten_events).text);
-	cli_note("wrote %s", path);
+	progress_tell_disk_losses(session);
+	tell_of_files(session, path);
 }

@@ -8,11 +8,15 @@
 /* A note_handler. */
 void progress_note(const char *text);
 
+/* Say where it goes, unless a command has the terminal. @path is NULL without a dump. */
+void progress_announce(const struct session *session, const char *path);
+
 /* After each pass. On a terminal it redraws the status line. */
-void progress_update(const struct session *session);
+void progress_update(struct session *session);
 void progress_clear(void);
 
 /* The closing profile, or else why there is none. */
 void progress_conclude(const struct session *session, const char *path, bool streams);
+void progress_tell_disk_losses(const struct session *session);
 
 #endif

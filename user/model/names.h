@@ -37,6 +37,11 @@ enum stage_flag {
 		1 << 7, /* no stage, but a value: its module is its name, its process its unit */
 };
 
+enum phase {
+	PHASE_LOAD = 1 << 0,
+	PHASE_EXECUTE = 1 << 1,
+};
+
 struct stage_name {
 	char *pipeline;
 	char *module; /* NULL for the pipeline as a whole */

@@ -2,6 +2,7 @@
 #include "record/command.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -118,6 +119,15 @@ static int plugin_enable(void)
 	return variable_prepend("GST_TRACERS", TRACER, ';');
 }
 
+static void terminal_leave(int output)
+{
+	if (isatty(STDIN_FILENO))
+		dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+		if (isatty(fd))
+			dup2(output, fd);
+}
+
 /* Waits for the end of @report, and tells an errno through it. Otherwise it closes on exec. */
 static _Noreturn void child_run(char **argv, const char *variable,
 				const struct inheritance *inheritance, int report)
@@ -126,6 +136,8 @@ static _Noreturn void child_run(char **argv, const char *variable,
 
 	while (read(report, &code, sizeof(code)) < 0 && errno == EINTR)
 		;
+	if (inheritance->output)
+		terminal_leave(inheritance->output);
 	setrlimit(RLIMIT_NOFILE, &inheritance->open_files);
 	sigaction(SIGCHLD, &inheritance->child_action, NULL);
 	sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);

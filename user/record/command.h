@@ -15,6 +15,7 @@ struct inheritance {
 	sigset_t blocked;
 	struct sigaction child_action;
 	struct rlimit open_files;
+	int output; /* unless zero, the command gets this and no input in place of a terminal */
 };
 
 /* Whether @name could be run, so that a mistake is caught before anything is made or replaced. */

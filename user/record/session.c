@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "record/session.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -8,11 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "base/util.h"
 #include "model/clock.h"
-#include "source/bpf/gst_probes.h"
-#include "source/module/module_source.h"
+#include "record/sources.h"
 
 /* With the dump's thread, this stays under 20 wake-ups a second. */
 #define LONGEST_PERIOD (60 * NS_PER_MS)
@@ -26,11 +25,33 @@
 
 #define MAX_POLLED 64
 
-/* The end of the chain. A failure of the dump shows in dump_writer_tick(). */
+/* Without the profile, a dump is still worth having, but metrics and triggers would be wrong. */
+static void session_lose_profile(struct session *session, int code)
+{
+	if (live_is_needed(&session->live))
+		session->failure = code;
+	else
+		session->settings->note(
+			"too many stages and streams for a closing profile; the dump goes on");
+}
+
+static void session_pass_breach(struct session *session)
+{
+	struct sentry *sentry = &session->live.sentry;
+
+	if (sentry->breached)
+		archive_trigger(&session->archive, sentry->breached_at, sentry->reason, false);
+	sentry->breached = false;
+}
+
+/* The end of the chain. */
 static int session_store(void *context, const struct event *events, size_t count)
 {
 	struct session *session = context;
+	int result = live_write(&session->live, events, count);
 
+	if (result)
+		session_lose_profile(session, result);
 	for (size_t i = 0; i < count; i++) {
 		session->events += event_weight(&events[i]);
 		if (events[i].kind == EVENT_GAP)
@@ -38,105 +59,22 @@ static int session_store(void *context, const struct event *events, size_t count
 		session->has_gauges |= events[i].kind == EVENT_GAUGE;
 		session->has_cycles |= events[i].flags & (EVENT_CYCLES | EVENT_USER_CYCLES);
 	}
-	dump_writer_write(session->dump, events, count);
-	if (session->profile && profile_write(session->profile, events, count)) {
-		session->settings->note(
-			"too many stages and streams for a closing profile; the dump goes on");
-		profile_free(session->profile);
-		session->profile = NULL;
-	}
+	session_pass_breach(session);
+	archive_write(&session->archive, events, count, session->pass_at);
 	return 0;
 }
 
-int session_add_source(struct session *session, struct source *source, struct error *error)
+/* Only the library has a load phase, and it leaves out the rest itself. Other sources do not. */
+static int session_store_loads(void *context, const struct event *events, size_t count)
 {
-	if (array_reserve(session->sources, session->source_capacity, session->source_count + 1)) {
-		source->close(source);
-		return error_no_memory(error);
-	}
-	session->sources[session->source_count++] = source;
+	const struct session *session = context;
+
+	for (const struct event *event = events; count--; event++)
+		if (event->kind == EVENT_GAP || event->kind == EVENT_CLOSE ||
+		    event->kind == EVENT_GAUGE ||
+		    session->names.stages[event->stage].flags & STAGE_LOAD)
+			session_store(context, event, 1);
 	return 0;
-}
-
-/* Trouble with a process that has the library too does not keep its stages from being recorded. */
-static int session_open_probes(struct session *session, pid_t pid, struct error *error)
-{
-#if WITH_BPF
-	const struct session_settings *settings = session->settings;
-	struct source *source;
-	int result = gst_probes_open(&source, pid, settings->buffer, settings->bpf.rate,
-				     settings->note, error);
-
-	if (result && memory_source_count(session->memory, pid)) {
-		settings->note(error->text);
-		return 0;
-	}
-	result = result ?: session_add_source(session, source, error);
-	if (result)
-		return result;
-	session->probes[session->probe_count++] = source;
-#endif
-	return 0;
-}
-
-static int session_open_devices(struct session *session, struct error *error)
-{
-	const struct session_settings *settings = session->settings;
-	struct source *source;
-	int result = module_source_open(&source, &session->names, settings->devices,
-					settings->buffer, error);
-
-	result = result ?: session_add_source(session, source, error);
-	if (!result)
-		session->module = source;
-	return result;
-}
-
-static int session_open_bpf(struct session *session, struct error *error)
-{
-	const struct session_settings *settings = session->settings;
-	const struct bpf_settings bpf = {
-		.options = &settings->bpf,
-		.names = &session->names,
-		.command = settings->command ? settings->command[0] : NULL,
-		.pids = settings->pids.pids,
-		.pid_count = settings->pids.count,
-		.buffer = settings->buffer,
-		.alone = !settings->command && !settings->pids.count && !settings->devices,
-		.note = settings->note,
-		.excuse = &session->excuse
-	};
-	int result = bpf_source_open(&session->bpf, &bpf, error);
-
-	return result || !session->bpf ? result : session_add_source(session, session->bpf, error);
-}
-
-static int session_open_sources(struct session *session, struct error *error)
-{
-	const struct session_settings *settings = session->settings;
-	int result = memory_source_open(&session->memory, &session->names, settings->buffer,
-					settings->note, error);
-
-	if (!result)
-		result = session_add_source(session, memory_source_base(session->memory), error);
-	if (!result && settings->cycles)
-		memory_source_want_cycles(session->memory);
-	if (!result && settings->devices)
-		result = session_open_devices(session, error);
-	for (size_t i = 0; !result && i < settings->pids.count; i++)
-		result = memory_source_watch(session->memory, settings->pids.pids[i], false, error);
-	for (size_t i = 0; !result && i < settings->pids.count; i++)
-		result = session_open_probes(session, settings->pids.pids[i], error);
-	return result ?: session_open_bpf(session, error);
-}
-
-/* The sources begin to yield events. */
-static int session_start_sources(struct session *session, struct error *error)
-{
-	int result = session->module ? module_source_start(session->module, error) : 0;
-
-	result = result ?: memory_source_start(session->memory, error);
-	return result ?: bpf_source_start(session->bpf, session->target.command, error);
 }
 
 static void session_hold_command(void *context, pid_t pid)
@@ -150,10 +88,15 @@ static void session_hold_command(void *context, pid_t pid)
 int session_open(struct session *session, const struct session_settings *settings,
 		 struct error *error)
 {
-	struct event_sink sink = { session_store, session };
+	struct event_sink sink = { settings->phases & PHASE_EXECUTE ? session_store :
+								      session_store_loads,
+				   session };
 	int result;
 
 	*session = (struct session){ .settings = settings,
+				     .archive = { .settings = &settings->archive,
+						  .live = &session->live,
+						  .note = settings->note },
 				     .end_at = INT64_MAX,
 				     .period = SHORTEST_PERIOD };
 	result = target_open(&session->target, &settings->pids, error);
@@ -161,16 +104,16 @@ int session_open(struct session *session, const struct session_settings *setting
 		result = command_check(settings->command[0], error);
 	if (result)
 		return result;
-	session->profile = profile_new(&session->names, WINDOW_ALL);
-	if (settings->devices) {
+	result = live_open(&session->live, &settings->live, &session->names, settings->endless);
+	if (settings->devices || settings->samples.hz[SAMPLER_DEVICE]) {
 		session->linker = linker_new(&session->names, sink);
 		sink = (struct event_sink){ linker_write, session->linker };
 	}
 	session->gst = gst_interpreter_new(&session->names, sink);
 	session->merged = (struct event_sink){ gst_interpreter_write, session->gst };
-	if (!session->profile || !session->gst || !sink.context)
+	if (result || !session->gst || !sink.context)
 		return error_no_memory(error);
-	return session_open_sources(session, error);
+	return sources_open(session, error);
 }
 
 static void info_describe(struct trace_info *info, const struct session_settings *settings)
@@ -182,6 +125,9 @@ static void info_describe(struct trace_info *info, const struct session_settings
 			info->boot_id[strcspn(info->boot_id, "\n")] = '\0';
 		fclose(file);
 	}
+	/* Half of it would be no JSON. */
+	if (settings->options && strlen(settings->options) < sizeof(info->options))
+		snprintf(info->options, sizeof(info->options), "%s", settings->options);
 	gethostname(info->host, sizeof(info->host) - 1);
 
 	file = fmemopen(info->command, sizeof(info->command) - 1, "w");
@@ -191,6 +137,8 @@ static void info_describe(struct trace_info *info, const struct session_settings
 		fprintf(file, "%s%s", word == settings->command ? "" : " ", *word);
 	for (size_t i = 0; i < settings->pids.count; i++)
 		fprintf(file, "%s%d", i ? "," : "pid ", settings->pids.pids[i]);
+	for (size_t i = 0; i < settings->follow.count; i++)
+		fprintf(file, "%s%s", i ? "," : "following ", settings->follow.names[i]);
 	fclose(file);
 }
 
@@ -201,22 +149,23 @@ static int session_begin(struct session *session, struct error *error)
 
 	info_describe(&session->info, session->settings);
 	session->info.start = clock_pair_now();
-	result = dump_writer_open(&session->dump, session->output, &session->names, &session->info,
-				  NULL, error);
-	result = result ?: session_start_sources(session, error);
+	session->released = session->info.start.monotonic;
+	result = archive_begin(&session->archive, &session->names, &session->info, error);
+	session->recording = !result;
+	result = result ?: sources_start(session, error);
 	if (duration)
 		session->end_at = clock_now() + duration;
 	session->period = SHORTEST_PERIOD;
 	return result;
 }
 
-int session_start(struct session *session, int output, struct error *error)
+int session_start(struct session *session, struct error *error)
 {
 	const struct session_settings *settings = session->settings;
 	int result;
 
 	target_catch_signals(&session->target);
-	session->output = output;
+	session->target.inheritance.output = settings->command_output;
 	session->pass_at = clock_now();
 	session->begin_at = session->pass_at + settings->delay;
 	result = settings->delay ? 0 : session_begin(session, error);
@@ -231,11 +180,13 @@ int session_start(struct session *session, int output, struct error *error)
 static void session_wait(struct session *session)
 {
 	int64_t until = MIN(session->pass_at + session->period,
-			    session->dump ? session->end_at : session->begin_at);
+			    session->recording ? session->end_at : session->begin_at);
 	int64_t wait = MAX(until - clock_now(), 0);
 	struct pollfd fds[MAX_POLLED] = { { session->target.fd, POLLIN, 0 } };
 	nfds_t count = 1;
 
+	for (size_t i = 0; i < session->waker_count; i++)
+		fds[count++] = (struct pollfd){ session->wakers[i], POLLIN, 0 };
 	for (size_t i = 0; i < session->source_count && count < MAX_POLLED; i++)
 		if (session->sources[i]->fd >= 0)
 			fds[count++] = (struct pollfd){ session->sources[i]->fd, POLLIN, 0 };
@@ -253,6 +204,33 @@ static void session_pace(struct session *session, int64_t elapsed)
 	session->period = MAX((int64_t)period, SHORTEST_PERIOD);
 }
 
+static void session_take_request(struct session *session)
+{
+	if (session->target.dump_requested && session->settings->archive.flight)
+		archive_trigger(&session->archive, clock_now(), "SIGUSR1 arrived", true);
+	else if (session->target.dump_requested)
+		session->settings->note("SIGUSR1 does nothing without --flight-recorder");
+	session->target.dump_requested = false;
+}
+
+/* Every event up to @time has left the merge. */
+static int session_advance(struct session *session, int64_t time, struct error *error)
+{
+	int result;
+
+	session->released = MAX(session->released, time);
+	result = live_advance(&session->live, session->released);
+	if (result)
+		session_lose_profile(session, result);
+	session_pass_breach(session);
+	if (session->failure == -E2BIG)
+		return error_set(
+			error, -E2BIG,
+			"more than %d pairs of a stage and a stream; give elements and streams names that repeat",
+			PROFILE_MAX_ROWS);
+	return session->failure ? error_no_memory(error) : 0;
+}
+
 /*
  * Events leave the merge by the time at which the pass began. Whatever happened before then has
  * been read, however long the recorder was stopped before the pass or in the middle of it.
@@ -261,17 +239,18 @@ static int session_pass(struct session *session, bool last, struct error *error)
 {
 	const struct event_sink sink = { merge_write, &session->merge };
 	int64_t start = clock_now(), limit;
-	int result = 0;
+	int result = session->recording && !last ? sources_follow(session, &sink, error) : 0;
 
 	for (size_t i = 0; !result && i < session->source_count; i++)
-		if (session->dump || session->sources[i] == memory_source_base(session->memory))
+		if (session->recording ||
+		    session->sources[i] == memory_source_base(session->memory))
 			result = session->sources[i]->read(session->sources[i], &sink, last, error);
 	session->memory_status = memory_source_status(session->memory);
 	session_pace(session, start - session->pass_at);
 	session->pass_at = start;
 	if (last)
 		session->info.end = clock_pair_now();
-	if (result || !session->dump)
+	if (result || !session->recording)
 		return result;
 
 	limit = start - (merge_held(&session->merge) > FLOOD_EVENTS ? FLOOD_HOLD_BACK : HOLD_BACK);
@@ -279,7 +258,9 @@ static int session_pass(struct session *session, bool last, struct error *error)
 			     &session->merged);
 	if (last && !result)
 		result = gst_interpreter_finish(session->gst, session->info.end.monotonic);
-	return result ? error_set(error, result, "cannot merge events: %s", strerror(-result)) : 0;
+	if (result)
+		return error_set(error, result, "cannot merge events: %s", strerror(-result));
+	return session_advance(session, limit, error);
 }
 
 int session_step(struct session *session, struct error *error)
@@ -288,64 +269,51 @@ int session_step(struct session *session, struct error *error)
 
 	session_wait(session);
 	target_update(&session->target);
+	session_take_request(session);
 	if (clock_now() >= MIN(session->end_at, session->target.stop_at))
 		return 0;
-	if (!session->dump && clock_now() >= session->begin_at)
+	if (!session->recording && clock_now() >= session->begin_at)
 		result = session_begin(session, error);
 	result = result ?: session_pass(session, false, error);
 	if (result)
 		return result;
 	/* session_finish() has the message. */
-	if (session->dump && dump_writer_tick(session->dump, clock_pair_now()))
+	if (archive_advance(&session->archive, session->released))
 		return 0;
-	return !target_is_over(&session->target, session->memory_status.regions_alive);
-}
-
-static void session_close_sources(struct session *session)
-{
-	while (session->source_count) {
-		struct source *source = session->sources[--session->source_count];
-
-		source->close(source);
-	}
-	session->memory = NULL;
-	session->module = NULL;
+	return session->settings->follow.count ||
+	       !target_is_over(&session->target, session->memory_status.regions_alive);
 }
 
 int session_finish(struct session *session, struct error *error)
 {
-	int result = session->dump ? 0 : session_begin(session, error), closed;
+	int result = session->recording ? 0 : session_begin(session, error), closed;
 	struct error ignored;
 
 	result = result ?: session_pass(session, true, error);
-	session->found = session->memory_status.regions_seen || bpf_source_found(session->bpf);
-#if WITH_BPF
-	for (size_t i = 0; i < session->probe_count; i++)
-		session->found |= gst_probes_attached(session->probes[i]);
-#endif
-	if (session->module)
-		session->device_losses = module_source_device_losses(session->module);
-	session_close_sources(session);
-	if (session->dump)
-		session->unwritten_events = dump_writer_lost(session->dump);
-	closed = dump_writer_close(session->dump, result ? clock_pair_now() : session->info.end,
-				   result ? &ignored : error);
-	session->dump = NULL;
+	sources_close(session);
+	closed = archive_finish(&session->archive, result ? clock_pair_now() : session->info.end,
+				result ? &ignored : error);
 	merge_release(&session->merge);
 	return result ?: closed;
+}
+
+void session_wake_on(struct session *session, int fd)
+{
+	assert(session->waker_count < ARRAY_SIZE(session->wakers));
+	session->wakers[session->waker_count++] = fd;
 }
 
 void session_close(struct session *session)
 {
 	struct error ignored;
 
-	session_close_sources(session);
+	sources_close(session);
 	free(session->sources);
-	dump_writer_close(session->dump, clock_pair_now(), &ignored);
+	archive_finish(&session->archive, clock_pair_now(), &ignored);
 	merge_release(&session->merge);
 	gst_interpreter_free(session->gst);
 	linker_free(session->linker);
-	profile_free(session->profile);
+	live_close(&session->live);
 	names_release(&session->names);
 	target_close(&session->target);
 }

@@ -2,31 +2,52 @@
 /*
  * One recording:
  *
- *	sources -> merge -> [interpreters] -> dump and live profile
+ *	sources -> merge -> [interpreters] -> live profile and archive
  */
 #ifndef RECORD_SESSION_H
 #define RECORD_SESSION_H
 
 #include "model/trace.h"
-#include "profile/profile.h"
+#include "record/archive.h"
+#include "record/follower.h"
 #include "record/merge.h"
 #include "record/target.h"
 #include "source/bpf/bpf_source.h"
 #include "source/gst/interpreter.h"
 #include "source/memory/memory_source.h"
 #include "source/module/linker.h"
-#include "store/dump_writer.h"
+#include "source/sample/sample_source.h"
 
 struct session_settings {
 	char **command; /* or NULL */
+	int command_output; /* stands in for the terminal among its streams, unless zero */
 	struct pid_list pids;
+	struct follow_list follow;
+	struct sample_choice samples;
+	unsigned int phases; /* enum phase */
 	const char *devices; /* or NULL */
 	bool cycles;
 	int64_t buffer;
 	int64_t delay;
 	int64_t duration; /* zero for no limit */
 	struct bpf_options bpf;
+	bool endless; /* it could run for ever, so nothing may grow */
+	struct archive_settings archive;
+	struct live_settings live;
+	const char *options; /* for the dump, or NULL */
 	note_handler *note;
+};
+
+static inline bool settings_have_process(const struct session_settings *settings)
+{
+	return settings->command || settings->pids.count || settings->follow.count;
+}
+
+/* A process that was running before it was traced. */
+struct member {
+	pid_t pid;
+	int fd; /* a pidfd */
+	struct source *probes; /* for its GStreamer, or NULL */
 };
 
 struct session {
@@ -39,28 +60,34 @@ struct session {
 	size_t source_count, source_capacity;
 	struct memory_source *memory; /* one of them */
 	struct memory_status memory_status; /* as of the latest pass */
-	struct source *probes[TARGET_MAX_PIDS]; /* those of them that probe for GStreamer */
-	size_t probe_count;
 	struct source *bpf; /* the one for the rest of eBPF, or NULL */
 	struct error excuse; /* why it could not trace FFmpeg, or empty */
 	struct source *module; /* the one for devices, or NULL */
+	struct member members[TARGET_MAX_PIDS];
+	size_t member_count;
+	struct follower follower;
+	bool crowded; /* it has found more than there is room for */
 	bool found; /* some process had something to trace; set by session_finish() */
 
 	struct merge merge;
 	struct event_sink merged; /* what follows the merge */
 	struct gst_interpreter *gst;
 	struct linker *linker; /* only with devices */
-	int output;
-	struct dump_writer *dump; /* NULL until the recording begins */
-	struct profile *profile; /* NULL if it could not keep up */
+	struct live live;
+	struct archive
+		archive; /* the caller opens it, between session_open() and session_start() */
+	bool recording; /* the delay is over */
+	int failure; /* of a live profile that is needed */
+	int wakers[2];
+	size_t waker_count;
 
 	int64_t begin_at, end_at, pass_at;
+	int64_t released; /* the time up to which events have left the merge */
 	int64_t period;
 	uint64_t events, lost_events;
 	uint64_t device_losses; /* the lost events that a device, and no buffer of ours, is to blame
 				   for */
 	bool has_gauges, has_cycles;
-	uint64_t unwritten_events; /* in the live profile, but lost to a slow disk */
 };
 
 /* Check the targets and get hold of the processes. session_close() must follow in any case. */
@@ -70,14 +97,20 @@ int session_open(struct session *session, const struct session_settings *setting
 /* The session owns @source from now on, also after a failure. */
 int session_add_source(struct session *session, struct source *source, struct error *error);
 
-/* Launch the command, and record into @output, which stays the caller's, after the delay. */
-int session_start(struct session *session, int output, struct error *error);
+/* Launch the command, and record after the delay. */
+int session_start(struct session *session, struct error *error);
 
 /* Wait for the next pass and make it. Gives 1 while the recording should go on, and then 0. */
 int session_step(struct session *session, struct error *error);
 
 /* Stop the sources and complete the dump. The profile, and the command, live on. */
 int session_finish(struct session *session, struct error *error);
+
+/* End the wait for a pass whenever @fd is readable. The caller reads it after each step. */
+void session_wake_on(struct session *session, int fd);
+
+/* The processes that are being traced now. It has the shape of process_lister.list. */
+size_t session_list_processes(void *session, pid_t pids[SAMPLE_MAX_PROCESSES]);
 
 void session_close(struct session *session);
 

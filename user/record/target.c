@@ -72,6 +72,7 @@ static sigset_t signals_caught(void)
 	sigaddset(&set, SIGINT);
 	sigaddset(&set, SIGTERM);
 	sigaddset(&set, SIGQUIT);
+	sigaddset(&set, SIGUSR1);
 	if (!signal_is_ignored(SIGHUP))
 		sigaddset(&set, SIGHUP);
 	return set;
@@ -171,6 +172,8 @@ static void target_read_signals(struct target *target)
 	while (read(target->signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		if (info.ssi_signo == SIGCHLD)
 			target_reap(target);
+		else if (info.ssi_signo == SIGUSR1)
+			target->dump_requested = true;
 		else
 			target_interrupt(target, &info);
 	}

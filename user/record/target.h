@@ -28,6 +28,7 @@ struct target {
 	int status; /* the command's, as a shell gives it */
 	int64_t exited_at;
 
+	bool dump_requested; /* by SIGUSR1; the owner clears it */
 	int signal; /* the latest that asked us to stop */
 	unsigned int interrupts;
 	int64_t interrupted_at;

@@ -29,6 +29,8 @@ int handles_learn_stage(struct handles *handles, uint32_t index)
 	if (load_acquire(&stage->ready) != 1)
 		return -ENOENT;
 	flags = load_relaxed(&stage->flags);
+	if (handles->space->unwanted & (flags & STAGETRACE_LOAD ? PHASE_LOAD : PHASE_EXECUTE))
+		return -ECANCELED;
 	name_copy(pipeline, stage->pipeline);
 	name_copy(module, stage->module);
 	name_copy(process, stage->process);

@@ -13,6 +13,7 @@
 /* What all regions share. */
 struct handle_space {
 	struct names *names;
+	unsigned int unwanted; /* enum phase */
 	uint16_t openings[NAMES_MAX_STREAMS + 1]; /* the next for each stream */
 };
 
@@ -28,7 +29,10 @@ struct handles {
 int handles_learn_stage(struct handles *handles, uint32_t index);
 int handles_learn_stream(struct handles *handles, uint32_t handle, uint32_t *packed);
 
-/* The id of a stage. Fails with -ENOMEM, or with another errno if there is no such stage. */
+/*
+ * The id of a stage. Fails with -ENOMEM, with -ECANCELED if its phase is not wanted, or with
+ * another errno if there is no such stage.
+ */
 static inline int handles_stage(struct handles *handles, uint32_t index)
 {
 	if (index < REGION_STAGES && handles->stages[index])

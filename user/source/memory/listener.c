@@ -2,18 +2,33 @@
 #include "source/memory/listener.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 #define BACKLOG 4096
 
+/* listen() cuts it down to the system's limit, and does not say so. */
+static int backlog_allowed(void)
+{
+	FILE *file = fopen("/proc/sys/net/core/somaxconn", "re");
+	int limit = BACKLOG;
+
+	if (!file)
+		return limit;
+	if (fscanf(file, "%d", &limit) != 1 || limit > BACKLOG)
+		limit = BACKLOG;
+	fclose(file);
+	return limit;
+}
+
 int listener_open(struct listener *listener, struct contact *contact)
 {
 	struct sockaddr_un address;
 	uint64_t random[2];
 
-	*listener = (struct listener){ .fd = -1 };
+	*listener = (struct listener){ .fd = -1, .backlog = backlog_allowed() };
 	if (getrandom(random, sizeof(random), 0) != sizeof(random))
 		return -errno;
 	contact->address = random[0] | 1;
@@ -105,11 +120,13 @@ int listener_read(struct listener *listener, listener_handler *handler, void *co
 {
 	int result = pending_read(listener, 0, handler, context);
 
-	for (int i = 0; !result && i <= BACKLOG; i++) {
+	listener->overflowed = false;
+	for (int i = 0; !result && i <= listener->backlog; i++) {
 		int connection = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
 
 		if (connection < 0)
 			break;
+		listener->overflowed = i == listener->backlog;
 		if (listener->pending_count == LISTENER_MAX_PENDING)
 			pending_remove(listener, 0);
 		listener->pending[listener->pending_count++] = connection;

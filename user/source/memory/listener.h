@@ -3,6 +3,7 @@
 #ifndef SOURCE_MEMORY_LISTENER_H
 #define SOURCE_MEMORY_LISTENER_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "sdk/layout.h"
@@ -13,6 +14,8 @@
 struct listener {
 	int fd;
 	uint64_t token;
+	int backlog;
+	bool overflowed; /* the latest read found the queue full, which turns programs away */
 	int pending[LISTENER_MAX_PENDING];
 	size_t pending_count;
 };

@@ -15,6 +15,7 @@
 #include "source/memory/region_reader.h"
 
 #define MAX_NOTES 10
+#define NOTES_PERIOD (600 * NS_PER_S)
 /* A process is searched often at first, or after an exec, and then ever more rarely. */
 #define FIRST_SEARCH_PERIOD (20 * NS_PER_MS)
 #define LAST_SEARCH_PERIOD (2 * NS_PER_S)
@@ -34,11 +35,13 @@ struct memory_source {
 	struct watch *watches;
 	size_t watch_count, watch_capacity;
 	bool started;
+	bool closing;
 	bool missed; /* a process could not be recorded, and the loss is yet to be told */
 	size_t regions_seen;
 	double fill;
 	note_handler *note;
 	unsigned int note_count;
+	int64_t notes_since;
 	char variable[96];
 };
 
@@ -51,6 +54,10 @@ static __attribute__((format(printf, 2, 3))) void memory_note(struct memory_sour
 	va_start(arguments, format);
 	vsnprintf(note.text, sizeof(note.text), format, arguments);
 	va_end(arguments);
+	if (memory->context.now - memory->notes_since > NOTES_PERIOD) {
+		memory->notes_since = memory->context.now;
+		memory->note_count = 0;
+	}
 	if (memory->note_count < MAX_NOTES)
 		memory->note(note.text);
 	else if (memory->note_count == MAX_NOTES)
@@ -144,6 +151,16 @@ size_t memory_source_count(const struct memory_source *memory, pid_t pid)
 	return count;
 }
 
+size_t memory_source_pids(const struct memory_source *memory, pid_t *pids, size_t room)
+{
+	size_t count = 0;
+
+	for (const struct region_reader *reader = memory->readers; reader && count < room;
+	     reader = reader->next)
+		pids[count++] = reader->pid;
+	return count;
+}
+
 static int watch_search(struct memory_source *memory, struct watch *watch)
 {
 	const struct region_reader *newest = memory->readers;
@@ -151,7 +168,8 @@ static int watch_search(struct memory_source *memory, struct watch *watch)
 
 	if (!watch->launched || !memory_source_count(memory, watch->pid))
 		result = finder_search_fds(watch->pid, memory_take_found, memory);
-	if (memory->started && memory->readers != newest && !memory->readers->adopted)
+	if (memory->started && !memory->closing && memory->readers != newest &&
+	    !memory->readers->adopted)
 		memory_note(memory,
 			    "recording process %d from now on; its earlier events are not counted",
 			    watch->pid);
@@ -163,11 +181,15 @@ static int watch_search(struct memory_source *memory, struct watch *watch)
 int memory_source_watch(struct memory_source *memory, pid_t pid, bool launched, struct error *error)
 {
 	struct watch *watch;
+	size_t place = 0;
 	int result;
 
-	if (array_reserve(memory->watches, memory->watch_capacity, memory->watch_count + 1))
+	while (place < memory->watch_count && memory->watches[place].pid)
+		place++;
+	if (array_reserve(memory->watches, memory->watch_capacity, place + 1))
 		return error_no_memory(error);
-	watch = &memory->watches[memory->watch_count++];
+	memory->watch_count += place == memory->watch_count;
+	watch = &memory->watches[place];
 	*watch = (struct watch){ pid, launched, FIRST_SEARCH_PERIOD, 0 };
 	if (launched)
 		return 0;
@@ -222,6 +244,8 @@ static int memory_drain_one(struct memory_source *memory, struct region_reader *
 	if (was_sound && reader->state == REGION_SET_ASIDE)
 		memory_note(memory, "no longer recording process %d: %s", reader->pid,
 			    failure_text(-EBADMSG));
+	if (!result && reader->gone && memory->closing)
+		result = region_reader_close_streams(reader, sink);
 	memory->fill = MAX(memory->fill, (double)reader->returned / MAX(reader->pool.limit, 1));
 	return result;
 }
@@ -267,6 +291,12 @@ static int memory_read(struct source *source, const struct event_sink *sink, boo
 	if (last)
 		listener_shut(&memory->listener);
 	result = listener_read(&memory->listener, memory_take_handed, memory);
+	if (memory->listener.overflowed && memory->started) {
+		memory_note(
+			memory,
+			"so many processes started while the recorder was held up that some may be missing");
+		memory->missed = true;
+	}
 	if (!last)
 		watches_search(memory, start);
 	for (reader = memory->readers; last && reader; reader = reader->next)
@@ -325,6 +355,12 @@ void memory_source_want_cycles(struct memory_source *memory)
 	memory->context.contact.cycles = 1;
 	memory->context.contact.counter = 0;
 	memory_name_contact(memory);
+}
+
+void memory_source_choose(struct memory_source *memory, unsigned int phases, bool closing)
+{
+	memory->context.space.unwanted = ~phases;
+	memory->closing = closing;
 }
 
 int memory_source_open(struct memory_source **opened, struct names *names, int64_t buffer,

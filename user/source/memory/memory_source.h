@@ -29,6 +29,12 @@ int memory_source_open(struct memory_source **memory, struct names *names, int64
 /* Ask for CPU cycles on begins and ends. Call it before anything else. */
 void memory_source_want_cycles(struct memory_source *memory);
 
+/*
+ * Record only the stages of @phases. With @closing, a program's streams close when it ends, so that
+ * the frames that it took with it are dropped and not ongoing. Call it before anything else.
+ */
+void memory_source_choose(struct memory_source *memory, unsigned int phases, bool closing);
+
 /* Closing this closes the source. */
 struct source *memory_source_base(struct memory_source *memory);
 
@@ -44,6 +50,9 @@ int memory_source_watch(struct memory_source *memory, pid_t pid, bool launched,
 
 /* How many regions @pid has now. */
 size_t memory_source_count(const struct memory_source *memory, pid_t pid);
+
+/* The process of each region, up to @room. Gives their number. */
+size_t memory_source_pids(const struct memory_source *memory, pid_t *pids, size_t room);
 
 /* Until this call, regions are held with their gates shut. */
 int memory_source_start(struct memory_source *memory, struct error *error);

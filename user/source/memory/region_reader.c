@@ -245,6 +245,8 @@ static int record_convert(struct region_reader *reader, const struct record *rec
 					!stamp_convert(reader->context, record, counter, event))
 		return -EINVAL;
 	if (event->kind >= EVENT_RAW) {
+		if (reader->context->space.unwanted & PHASE_EXECUTE)
+			return -ECANCELED;
 		event->flags = RECORD_FLAGS(record->tag);
 		event->stage = RECORD_STAGE(record->tag);
 		event->stream = record->stream;
@@ -277,7 +279,7 @@ static int record_read(struct region_reader *reader, const struct record *shared
 	int result = record_convert(reader, &record, counter, event);
 
 	if (unlikely(result)) {
-		context->invalid += record_weight(record.tag);
+		context->invalid += result == -ECANCELED ? 0 : record_weight(record.tag);
 		return result == -ENOMEM ? result : 0;
 	}
 	if (event->kind != EVENT_SPAN)
@@ -342,6 +344,27 @@ static int losses_drain(struct region_reader *reader, const struct event_sink *s
 	if (since < context->previous || since > now)
 		since = context->previous;
 	return region_context_gap(context, sink, since, now, lost);
+}
+
+int region_reader_close_streams(struct region_reader *reader, const struct event_sink *sink)
+{
+	const struct table *tables[] = { &reader->handles.streams, &reader->handles.old_streams };
+	struct region_context *context = reader->context;
+	int result = 0;
+	void *packed;
+
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+		table_for_each(tables[i], packed) {
+			if (result)
+				return result;
+			context->batch[context->batch_count] =
+				(struct event){ .kind = EVENT_CLOSE,
+						.time = context->now,
+						.stream = ((uintptr_t)packed >> 16) - 1,
+						.opening = (uint16_t)(uintptr_t)packed };
+			result = context_commit(context, sink);
+		}
+	return result;
 }
 
 int region_reader_drain(struct region_reader *reader, const struct event_sink *sink)

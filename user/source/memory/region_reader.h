@@ -69,6 +69,9 @@ int region_reader_survey(struct region_reader *reader);
 int region_reader_drain(struct region_reader *reader, const struct event_sink *sink);
 int region_context_flush(struct region_context *context, const struct event_sink *sink);
 
+/* Close every stream that its program has used, as if the program had. */
+int region_reader_close_streams(struct region_reader *reader, const struct event_sink *sink);
+
 /* Report @count events, or zero for an unknown number, as lost between two times. */
 int region_context_gap(struct region_context *context, const struct event_sink *sink, int64_t from,
 		       int64_t to, uint64_t count);

@@ -219,7 +219,7 @@ static int devices_choose(int node, const char *text, uint64_t *chosen, struct e
 }
 
 int module_source_open(struct source **source, struct names *names, const char *devices,
-		       int64_t buffer, struct error *error)
+		       int64_t buffer, double gauge_hz, struct error *error)
 {
 	struct module_source *module;
 	int node = node_open(error), status;
@@ -239,7 +239,8 @@ int module_source_open(struct source **source, struct names *names, const char *
 		.node = node,
 		.layout = { .devices = chosen,
 			    .memory = MIN(buffer, STAGETRACE_MAX_RING_MEMORY),
-			    .gauge_period_ms = GAUGE_PERIOD_MS },
+			    .gauge_period_ms =
+				    gauge_hz > 0 ? (uint32_t)(1000 / gauge_hz) : GAUGE_PERIOD_MS },
 	};
 	*source = &module->base;
 	return 0;

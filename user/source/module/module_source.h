@@ -6,9 +6,10 @@
 #include "model/names.h"
 #include "source/source.h"
 
-/* @devices is "all", or ids and names between commas. @names outlives the source. */
+/* @devices is "all", or ids and names between commas. @names outlives the source.
+ * A @gauge_hz of zero is the default. */
 int module_source_open(struct source **source, struct names *names, const char *devices,
-		       int64_t buffer, struct error *error);
+		       int64_t buffer, double gauge_hz, struct error *error);
 
 /* Until this call the devices are not traced, and the source must not be read. */
 int module_source_start(struct source *source, struct error *error);

@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: MIT
+#include "cli/board.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "base/util.h"
+#include "formats/rows.h"
+
+#define RECENT_FORMAT "%6s%8s%8s%6s%5s"
+#define TOTAL_FORMAT " |%6s%6s%8s%5s"
+#define RECENT_COLUMNS 33
+#define FIGURE_COLUMNS (RECENT_COLUMNS + 27)
+#define MAX_LABEL_COLUMNS 40
+
+struct painter {
+	struct board *board;
+	int label_columns;
+	FILE *out; /* the line that is being made */
+	char buffer[4096];
+	int result;
+
+	const struct pipeline_summary *recent; /* of the pipeline that is being walked, or NULL */
+	const struct process_summary *recent_stage; /* likewise */
+	bool expanded;
+};
+
+static void line_end(struct painter *painter, enum line_style style, int stage)
+{
+	struct board *board = painter->board;
+	char *text;
+
+	fflush(painter->out);
+	text = strndup(painter->buffer, ftell(painter->out));
+	rewind(painter->out);
+	if (!text || array_reserve(board->lines, board->capacity, board->count + 1)) {
+		painter->result = -ENOMEM;
+		free(text);
+		return;
+	}
+	board->lines[board->count++] = (struct board_line){ text, style, stage };
+}
+
+static struct units_text cell_time(double ms)
+{
+	return isnan(ms) ? (struct units_text){ "-" } : units_time(ms * NS_PER_MS);
+}
+
+static struct units_text cell_rate(double rate)
+{
+	return isnan(rate) ? (struct units_text){ "-" } : units_number(rate);
+}
+
+static struct units_text cell_count(uint64_t count)
+{
+	return count < 1000 ? units_count(count) : units_number((double)count);
+}
+
+static struct units_text cell_share(double share)
+{
+	struct units_text cell = { "-" };
+
+	if (!isnan(share))
+		snprintf(cell.text, sizeof(cell.text), "%.0f%%", 100 * share);
+	return cell;
+}
+
+static void print_figures(FILE *out, const struct row *row, const struct figures *recent)
+{
+	static const struct figures none = { .latency = NAN,
+					     .p99_latency = NAN,
+					     .utilization = NAN };
+	const struct figures *total = row->figures;
+	bool works = !row->is_queue && !row->is_overall && !(row->flags & STAGE_LOAD);
+
+	recent = recent ?: &none;
+	fprintf(out, RECENT_FORMAT TOTAL_FORMAT,
+		recent->completed ? cell_rate(recent->fps).text : "0",
+		cell_time(recent->latency).text, cell_time(recent->p99_latency).text,
+		cell_count(recent->dropped).text, works ? cell_share(recent->utilization).text : "",
+		cell_count(total->completed).text, cell_count(total->dropped).text,
+		cell_time(total->p99_latency).text, cell_count(total->ongoing).text);
+}
+
+static const struct process_summary *stage_find(const struct pipeline_summary *pipeline,
+						uint32_t stage, const char **module_name)
+{
+	if (pipeline->overall && pipeline->overall->stage == stage)
+		return pipeline->overall;
+	for (size_t i = 0; i < pipeline->module_count; i++) {
+		const struct module_summary *module = &pipeline->modules[i];
+
+		for (size_t j = 0; j < module->process_count; j++) {
+			if (module->processes[j].stage != stage)
+				continue;
+			*module_name = module->name;
+			return &module->processes[j];
+		}
+	}
+	return NULL;
+}
+
+static const struct figures *stream_find(const struct process_summary *stage, const char *name)
+{
+	for (size_t i = 0; stage && i < stage->stream_count; i++)
+		if (stage->streams[i].name == name)
+			return &stage->streams[i].figures;
+	return NULL;
+}
+
+static void print_label(struct painter *painter, const char *mark, const char *label)
+{
+	int room = painter->label_columns - fprintf(painter->out, "%s", mark);
+
+	fprintf(painter->out, "%*s", room - text_print_fitted(painter->out, label, room), "");
+}
+
+static void paint_stream(struct painter *painter, const struct row *row)
+{
+	const struct stream_summary *stream =
+		container_of(row->figures, struct stream_summary, figures);
+	const struct figures *recent = stream_find(painter->recent_stage, stream->name);
+
+	print_label(painter, "    ", row->label);
+	print_figures(painter->out, row, recent);
+	line_end(painter, recent && recent->dropped ? LINE_CAUTION : LINE_PLAIN, BOARD_NO_STAGE);
+}
+
+static void paint_stage(struct painter *painter, const struct row *row)
+{
+	uint32_t stage = container_of(row->figures, struct process_summary, figures)->stage;
+	const char *module = NULL,
+		   *bottleneck = painter->recent ? painter->recent->bottleneck : NULL;
+	const struct figures *recent;
+	bool at_fault;
+
+	painter->recent_stage =
+		painter->recent ? stage_find(painter->recent, stage, &module) : NULL;
+	painter->expanded = painter->board->all_streams != painter->board->toggled[stage];
+	recent = painter->recent_stage ? &painter->recent_stage->figures : NULL;
+	at_fault = bottleneck && module && !strcmp(bottleneck, module) && !row->is_queue &&
+		   !(row->flags & STAGE_LOAD);
+	print_label(painter, at_fault ? "> " : "  ", row->label);
+	print_figures(painter->out, row, recent);
+	line_end(painter,
+		 at_fault		   ? LINE_ALARM :
+		 recent && recent->dropped ? LINE_CAUTION :
+					     LINE_PLAIN,
+		 (int)stage);
+}
+
+static void paint_row(void *context, const struct row *row)
+{
+	struct painter *painter = context;
+
+	if (!row->is_stream)
+		paint_stage(painter, row);
+	else if (painter->expanded)
+		paint_stream(painter, row);
+}
+
+static void paint_gauges(struct painter *painter, const struct pipeline_summary *pipeline)
+{
+	for (size_t i = 0; i < pipeline->gauge_count; i++) {
+		const struct gauge_summary *gauge = &pipeline->gauges[i];
+
+		print_label(painter, "  ", gauge->name);
+		fprintf(painter->out, "%14s ",
+			gauge->last < 0 ? units_number((double)gauge->last).text :
+					  units_count(gauge->last).text);
+		text_print_fitted(painter->out, gauge->unit, RECENT_COLUMNS - 15);
+		line_end(painter, LINE_PLAIN, BOARD_NO_STAGE);
+	}
+}
+
+static void paint_pipeline(struct painter *painter, const struct pipeline_summary *pipeline,
+			   const struct summary *recent)
+{
+	painter->recent = NULL;
+	for (size_t i = 0; i < recent->pipeline_count; i++)
+		if (!strcmp(recent->pipelines[i].name, pipeline->name))
+			painter->recent = &recent->pipelines[i];
+	text_print_fitted(painter->out, pipeline->name, painter->board->columns);
+	line_end(painter, LINE_HEADING, BOARD_NO_STAGE);
+	rows_walk(pipeline,
+		  &(struct row_visitor){
+			  .visit = paint_row, .context = painter, .streams = true, .flat = true });
+	if (painter->recent)
+		paint_gauges(painter, painter->recent);
+}
+
+static void paint_head(struct painter *painter, const struct session *session, int64_t from)
+{
+	char recent[RECENT_COLUMNS + 8];
+
+	if (session->recording)
+		fprintf(painter->out, "stagetrace: %s, %s events, %s lost",
+			units_time((double)(session->pass_at - session->info.start.monotonic)).text,
+			units_count(session->events).text, units_count(session->lost_events).text);
+	else
+		fprintf(painter->out, "stagetrace: starting in %s",
+			units_time((double)(session->begin_at - session->pass_at)).text);
+	line_end(painter, session->lost_events ? LINE_CAUTION : LINE_PLAIN, BOARD_NO_STAGE);
+	snprintf(recent, sizeof(recent), "   Last %s",
+		 units_time((double)MAX(session->released - from, 0)).text);
+	fprintf(painter->out, "%*s%-*s | Total", painter->label_columns, "", RECENT_COLUMNS,
+		recent);
+	line_end(painter, LINE_HEADING, BOARD_NO_STAGE);
+	fprintf(painter->out, "%-*s" RECENT_FORMAT TOTAL_FORMAT, painter->label_columns, "Stage",
+		"fps", "Mean", "p99", "Drops", "Busy", "Done", "Drops", "p99", "Open");
+	line_end(painter, LINE_HEADING, BOARD_NO_STAGE);
+}
+
+static void paint_verdict(struct painter *painter, const struct pipeline_summary *pipeline)
+{
+	char *wrapped = NULL, *rest, *line;
+	size_t size;
+	FILE *out;
+
+	text_print_fitted(painter->out, pipeline->bottleneck,
+			  painter->board->columns - fprintf(painter->out, "Bottleneck: "));
+	line_end(painter, LINE_ALARM, BOARD_NO_STAGE);
+	out = open_memstream(&wrapped, &size);
+	if (!out)
+		return;
+	fputs("  ", out);
+	text_print_wrapped(out, pipeline->reason, 2, 2, painter->board->columns);
+	fclose(out);
+	for (rest = wrapped; (line = strsep(&rest, "\n")) && *line;
+	     line_end(painter, LINE_PLAIN, BOARD_NO_STAGE))
+		fputs(line, painter->out);
+	free(wrapped);
+}
+
+static void paint(struct painter *painter, const struct session *session,
+		  const struct summary *total, const struct summary *recent, int64_t from)
+{
+	struct board *board = painter->board;
+	size_t rows_end;
+
+	paint_head(painter, session, from);
+	board->head_count = board->count;
+	for (size_t i = 0; i < total->pipeline_count; i++)
+		paint_pipeline(painter, &total->pipelines[i], recent);
+	if (!total->pipeline_count) {
+		fputs("  No frames yet.", painter->out);
+		line_end(painter, LINE_PLAIN, BOARD_NO_STAGE);
+	}
+	rows_end = board->count;
+	for (size_t i = 0; i < recent->pipeline_count; i++)
+		if (recent->pipelines[i].bottleneck)
+			paint_verdict(painter, &recent->pipelines[i]);
+	board->foot_count = board->count - rows_end;
+}
+
+static void board_clear(struct board *board)
+{
+	while (board->count)
+		free(board->lines[--board->count].text);
+	board->head_count = board->foot_count = 0;
+}
+
+int board_fill(struct board *board, const struct session *session)
+{
+	struct painter painter = { .board = board,
+				   .label_columns = MIN(board->columns - FIGURE_COLUMNS,
+							MAX_LABEL_COLUMNS) };
+	struct summary total = { 0 }, recent = { 0 };
+	int64_t from = 0;
+
+	board_clear(board);
+	painter.out = fmemopen(painter.buffer, sizeof(painter.buffer), "w");
+	if (!painter.out)
+		return -ENOMEM;
+	painter.result = profile_summarize(session->live.profile, &total) ?:
+				 recent_summarize(&session->live.recent, &recent, &from);
+	if (!painter.result)
+		paint(&painter, session, &total, &recent, from);
+	summary_release(&total);
+	summary_release(&recent);
+	fclose(painter.out);
+	return painter.result;
+}
+
+void board_release(struct board *board)
+{
+	board_clear(board);
+	free(board->lines);
+}

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: MIT
+#include "cli/screen.h"
+
+#if WITH_CURSES
+
+#include <curses.h>
+#include <locale.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <termcap.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/util.h"
+
+#define KEYS "q quit   Up/Down choose   Enter streams of a stage   s all streams"
+#define MAX_COLUMNS 200
+
+static struct {
+	SCREEN *terminal;
+	size_t cursor, first; /* among the rows: the chosen one, and the first that shows */
+	size_t room; /* for rows */
+	attr_t styles[LINE_ALARM + 1];
+} screen;
+
+bool screen_is_possible(void)
+{
+	const char *name = getenv("TERM");
+
+	return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && name && tgetent(NULL, name) == 1 &&
+	       tgetstr("cm", NULL);
+}
+
+void screen_open(void)
+{
+	setlocale(LC_CTYPE, "");
+	screen.terminal = newterm(NULL, stdout, stdin);
+	cbreak();
+	noecho();
+	nodelay(stdscr, TRUE);
+	keypad(stdscr, TRUE);
+	set_escdelay(10);
+	curs_set(0);
+	screen.styles[LINE_HEADING] = screen.styles[LINE_ALARM] = A_BOLD;
+	if (!text_wants_colour(stdout) || !has_colors())
+		return;
+	start_color();
+	use_default_colors();
+	init_pair(LINE_CAUTION, COLOR_YELLOW, -1);
+	init_pair(LINE_ALARM, COLOR_RED, -1);
+	screen.styles[LINE_CAUTION] |= COLOR_PAIR(LINE_CAUTION);
+	screen.styles[LINE_ALARM] |= COLOR_PAIR(LINE_ALARM);
+}
+
+void screen_close(void)
+{
+	endwin();
+	delscreen(screen.terminal);
+}
+
+static size_t row_count(const struct board *board)
+{
+	return board->count - board->head_count - board->foot_count;
+}
+
+static void cursor_move(const struct board *board, long step)
+{
+	screen.cursor = (size_t)MAX(MIN((long)screen.cursor + step, (long)row_count(board) - 1), 0);
+}
+
+/* On a stream's row, it is that of the stage above. */
+static void stage_toggle(struct board *board)
+{
+	if (!row_count(board))
+		return;
+	cursor_move(board, 0);
+	for (size_t row = screen.cursor + 1; row--;) {
+		const struct board_line *line = &board->lines[board->head_count + row];
+
+		if (line->style == LINE_HEADING)
+			return;
+		if (line->stage != BOARD_NO_STAGE) {
+			board->toggled[line->stage] = !board->toggled[line->stage];
+			screen.cursor = row;
+			return;
+		}
+	}
+}
+
+static void key_obey(struct board *board, int key)
+{
+	if (key == KEY_UP || key == 'k')
+		cursor_move(board, -1);
+	else if (key == KEY_DOWN || key == 'j')
+		cursor_move(board, 1);
+	else if (key == KEY_PPAGE || key == KEY_NPAGE)
+		cursor_move(board, key == KEY_NPAGE ? (long)screen.room : -(long)screen.room);
+	else if (key == '\n' || key == ' ' || key == KEY_ENTER)
+		stage_toggle(board);
+	else if (key == ('L' & 0x1f))
+		clearok(curscr, TRUE);
+	if (key == 's') {
+		board->all_streams = !board->all_streams;
+		memset(board->toggled, 0, sizeof(board->toggled));
+	}
+}
+
+enum screen_request screen_read_keys(struct board *board)
+{
+	enum screen_request request = SCREEN_NOTHING;
+	struct pollfd input = { STDIN_FILENO, 0, 0 };
+
+	/* The terminal has gone, and would be readable for ever. */
+	if (poll(&input, 1, 0) > 0)
+		return SCREEN_QUIT;
+	for (int key; (key = getch()) != ERR; request = SCREEN_REDRAW) {
+		if (key == 'q' || key == 'Q')
+			return SCREEN_QUIT;
+		key_obey(board, key);
+	}
+	board->columns = MIN(MAX(COLS, BOARD_MIN_COLUMNS), MAX_COLUMNS);
+	return request;
+}
+
+/* What is too long for the terminal runs into the next line, which is drawn over it. */
+static void line_draw(int y, const char *text, attr_t style)
+{
+	if (y < 0 || move(y, 0) == ERR)
+		return;
+	clrtobot();
+	attrset(style);
+	addstr(text);
+	attrset(A_NORMAL);
+	if (move(y + 1, 0) != ERR)
+		clrtobot();
+}
+
+static void lines_draw(const struct board *board, int y, size_t from, size_t count, size_t chosen)
+{
+	for (size_t i = from; i < from + count; i++)
+		line_draw(y++, board->lines[i].text,
+			  screen.styles[board->lines[i].style] | (i == chosen ? A_REVERSE : 0));
+}
+
+static void note_draw(int y, const char *note)
+{
+	char text[2048] = "";
+	FILE *out = fmemopen(text, sizeof(text) - 1, "w");
+
+	if (!out)
+		return;
+	text_print_fitted(out, note, MIN(COLS, MAX_COLUMNS));
+	fclose(out);
+	line_draw(y, text, screen.styles[LINE_CAUTION]);
+}
+
+void screen_draw(const struct board *board, const char *note)
+{
+	int head = (int)board->head_count, foot = MIN((int)board->foot_count, LINES / 4);
+	int bottom = LINES - 1 - !!*note - foot;
+	size_t rows = row_count(board);
+
+	screen.room = (size_t)MAX(bottom - head, 1);
+	if (!screen.cursor && !screen.first && rows > 1 && screen.room > 1)
+		screen.cursor = 1;
+	cursor_move(board, 0);
+	screen.first = MIN(MIN(screen.first, screen.cursor), rows - MIN(rows, screen.room));
+	if (screen.cursor >= screen.first + screen.room)
+		screen.first = screen.cursor + 1 - screen.room;
+
+	erase();
+	lines_draw(board, 0, 0, head, SIZE_MAX);
+	lines_draw(board, head, head + screen.first, MIN(rows - screen.first, screen.room),
+		   head + screen.cursor);
+	lines_draw(board, bottom, head + rows, foot, SIZE_MAX);
+	if (*note)
+		note_draw(LINES - 2, note);
+	line_draw(LINES - 1, KEYS, A_DIM);
+	refresh();
+}
+
+#else
+
+bool screen_is_possible(void)
+{
+	return false;
+}
+
+void screen_open(void)
+{
+}
+
+void screen_close(void)
+{
+}
+
+enum screen_request screen_read_keys(struct board *board)
+{
+	return SCREEN_NOTHING;
+}
+
+void screen_draw(const struct board *board, const char *note)
+{
+}
+
+#endif

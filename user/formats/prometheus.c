@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: MIT
+#include "formats/prometheus.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/util.h"
+
+/* Four names in which every byte takes five, and the labels' own. */
+#define LABELS_SIZE (4 * 5 * NAMES_MAX_LENGTH + 64)
+
+static const struct counter {
+	const char *name, *type, *help;
+	size_t offset;
+} counters[] = {
+#define COUNT(name) offsetof(struct row_counts, name)
+	{ "frames_completed_total", "counter", "Frames that got through a stage.",
+	  COUNT(completed) },
+	{ "frames_dropped_total", "counter",
+	  "Frames that were dropped, or taken to be. Subtract the late ones.", COUNT(dropped) },
+	{ "frames_late_total", "counter",
+	  "Frames that were taken to be dropped, and then completed.", COUNT(late) },
+	{ "frames_unknown_total", "counter", "Frames whose fate the tracer lost.", COUNT(unknown) },
+	{ "frames_in_flight", "gauge", "Frames that are in a stage now.", COUNT(ongoing) },
+};
+
+struct labels {
+	char text[LABELS_SIZE];
+	char *end;
+};
+
+/* One stage and stream. */
+struct series {
+	const struct meter_row *row;
+	char *labels;
+};
+
+/* The format has three escapes. What is not UTF-8 or would upset a terminal is spelled out. */
+static void labels_add(struct labels *labels, const char *name, const char *value)
+{
+	char *end = labels->end ?: labels->text;
+
+	end += sprintf(end, "%s%s=\"", labels->end ? "," : "", name);
+	while (*value) {
+		uint32_t code;
+		int length = text_decode(value, &code);
+		bool spelled = !length || text_is_control(code);
+
+		if (*value == '\\' || *value == '"' || *value == '\n')
+			end += sprintf(end, "\\%c", *value == '\n' ? 'n' : *value);
+		else if (spelled)
+			end += sprintf(end, "\\\\x%02x", (unsigned char)*value);
+		else
+			end += sprintf(end, "%.*s", length, value);
+		value += spelled ? 1 : length;
+	}
+	labels->end = end + sprintf(end, "\"");
+}
+
+static const char *labels_of_stage(struct labels *labels, const struct stage_name *stage)
+{
+	bool gauge = stage->flags & STAGE_GAUGE;
+
+	labels->end = NULL;
+	labels_add(labels, gauge ? "source" : "pipeline", stage->pipeline);
+	labels_add(labels, gauge ? "name" : "module", stage->module ?: "");
+	labels_add(labels, gauge ? "unit" : "process", stage->process);
+	return labels->text;
+}
+
+static void print_family(FILE *out, const char *name, const char *type, const char *help)
+{
+	fprintf(out, PROMETHEUS_OPENING "%s %s\n# TYPE stagetrace_%s %s\n", name, help, name, type);
+}
+
+static void print_single(FILE *out, const char *name, const char *type, const char *help,
+			 uint64_t value)
+{
+	print_family(out, name, type, help);
+	fprintf(out, "stagetrace_%s %" PRIu64 "\n", name, value);
+}
+
+static void print_tracer(FILE *out, const struct tracer_figures *tracer)
+{
+	static const char lost[] = "stagetrace_lost_events_total{cause=\"%s\"} %" PRIu64 "\n";
+
+	print_single(out, "events_total", "counter",
+		     "Begins, ends and drops that reached the recorder.", tracer->events);
+	print_family(
+		out, "lost_events_total", "counter",
+		"Events that the tracer lost. Those lost to the disk are still in these metrics.");
+	fprintf(out, lost, "buffer", tracer->lost_to_buffers);
+	fprintf(out, lost, "disk_slow", tracer->lost_to_slow_disk);
+	fprintf(out, lost, "disk_full", tracer->lost_to_full_disk);
+	print_single(out, "disk_full", "gauge", "1 if the latest events found no room on the disk.",
+		     tracer->disk_is_full);
+	print_single(out, "processes", "gauge", "Processes that are being traced.",
+		     tracer->processes);
+	print_single(out, "triggers_total", "counter",
+		     "Times that the flight recorder was triggered.", tracer->triggers);
+	print_single(out, "files_total", "counter",
+		     "Slices or flight recorder dumps that were begun.", tracer->files);
+}
+
+static void print_stages(FILE *out, const struct meter *meter, int64_t now)
+{
+	struct labels labels;
+
+	print_family(out, "busy_seconds_total", "counter",
+		     "Time in which a stage worked on any frame.");
+	for (size_t id = 0; id < meter->stage_count; id++)
+		if (meter->stages[id].has_rows)
+			fprintf(out, "stagetrace_busy_seconds_total{%s} %.9f\n",
+				labels_of_stage(&labels, &meter->names->stages[id]),
+				meter->stages[id].busy / NS_PER_S);
+	print_family(out, "sample", "gauge", "The latest value from a sampler or a device.");
+	for (size_t id = 0; id < meter->stage_count; id++)
+		if (meter_gauge_is_current(&meter->stages[id], now))
+			fprintf(out, "stagetrace_sample{%s} %" PRId64 "\n",
+				labels_of_stage(&labels, &meter->names->stages[id]),
+				meter->stages[id].value);
+}
+
+static void print_counters(FILE *out, const struct series *series)
+{
+	for (const struct counter *counter = counters; counter < counters + ARRAY_SIZE(counters);
+	     counter++) {
+		print_family(out, counter->name, counter->type, counter->help);
+		for (const struct series *each = series; each->row; each++)
+			fprintf(out, "stagetrace_%s{%s} %" PRIu64 "\n", counter->name, each->labels,
+				*(const uint64_t *)((const char *)&each->row->counts +
+						    counter->offset));
+	}
+}
+
+static void print_histograms(FILE *out, const struct series *series)
+{
+	char bounds[METER_BUCKETS + 1][16] = { [METER_BUCKETS] = "+Inf" };
+
+	for (size_t i = 0; i < METER_BUCKETS; i++)
+		snprintf(bounds[i], sizeof(bounds[i]), "%g", (double)meter_bounds[i] / NS_PER_S);
+	print_family(out, "latency_seconds", "histogram",
+		     "Time from a frame's entry into a stage to its exit.");
+	for (; series->row; series++) {
+		uint64_t count = 0;
+
+		for (size_t i = 0; i <= METER_BUCKETS; i++) {
+			count += series->row->buckets[i];
+			fprintf(out,
+				"stagetrace_latency_seconds_bucket{%s,le=\"%s\"} %" PRIu64 "\n",
+				series->labels, bounds[i], count);
+		}
+		fprintf(out, "stagetrace_latency_seconds_sum{%s} %.9f\n", series->labels,
+			series->row->latency_sum / NS_PER_S);
+		fprintf(out, "stagetrace_latency_seconds_count{%s} %" PRIu64 "\n", series->labels,
+			count);
+	}
+}
+
+static int by_place(const void *left, const void *right)
+{
+	const struct row_counts *a = &((const struct series *)left)->row->counts;
+	const struct row_counts *b = &((const struct series *)right)->row->counts;
+
+	if (a->stage != b->stage)
+		return a->stage > b->stage ? 1 : -1;
+	return (a->stream > b->stream) - (a->stream < b->stream);
+}
+
+static int series_fill(struct series *series, const struct meter *meter)
+{
+	const struct meter_row *row;
+	struct labels labels;
+	size_t count = 0;
+
+	table_for_each(&meter->rows, row) {
+		uint32_t stream = row->counts.stream;
+
+		labels_of_stage(&labels, &meter->names->stages[row->counts.stage]);
+		labels_add(&labels, "stream",
+			   stream == METER_OTHER_STREAMS ? NAMES_OTHER_STREAMS :
+							   meter->names->streams[stream]);
+		series[count] = (struct series){ row, strdup(labels.text) };
+		if (!series[count++].labels)
+			return -ENOMEM;
+	}
+	qsort(series, count, sizeof(*series), by_place);
+	return 0;
+}
+
+int prometheus_print(FILE *out, const struct meter *meter, const struct tracer_figures *tracer)
+{
+	struct series *series = calloc(meter->rows.count + 1, sizeof(*series));
+	int result = series ? series_fill(series, meter) : -ENOMEM;
+
+	if (!result) {
+		print_tracer(out, tracer);
+		print_stages(out, meter, tracer->now);
+		print_counters(out, series);
+		print_histograms(out, series);
+	}
+	for (size_t i = 0; series && series[i].row; i++)
+		free(series[i].labels);
+	free(series);
+	return result;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* A running recording in Prometheus's text format, version 0.0.4. docs/metrics.md lists the
+ * metrics. */
+#ifndef FORMATS_PROMETHEUS_H
+#define FORMATS_PROMETHEUS_H
+
+#include <stdio.h>
+
+#include "profile/meter.h"
+
+#define PROMETHEUS_TYPE "text/plain; version=0.0.4; charset=utf-8"
+/* What the text begins with. */
+#define PROMETHEUS_OPENING "# HELP stagetrace_"
+
+/* The recorder's own. */
+struct tracer_figures {
+	int64_t now;
+	uint64_t events;
+	uint64_t lost_to_buffers, lost_to_slow_disk, lost_to_full_disk;
+	uint64_t triggers, files;
+	uint64_t processes;
+	bool disk_is_full;
+};
+
+/* Gives 0 or -ENOMEM. A failed write shows in ferror(). */
+int prometheus_print(FILE *out, const struct meter *meter, const struct tracer_figures *tracer);
+
+#endif

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: MIT
+#include "profile/peek.h"
+
+#include <stdlib.h>
+
+#include "base/util.h"
+#include "profile/state.h"
+
+static struct row_counts lane_counts(const struct profile *profile, const struct lane *lane,
+				     bool open)
+{
+	const struct tally *tally = &lane->tally;
+	struct row_counts row = { .stage = lane->stage->id,
+				  .stream = lane->stream,
+				  .completed = tally->fates[FRAME_COMPLETED],
+				  .dropped = tally->fates[FRAME_DROPPED] + tally->late,
+				  .late = tally->late,
+				  .unknown = tally->fates[FRAME_UNKNOWN] };
+
+	for (uint32_t i = open ? lane->open.head : 0; i; i = profile->frames.pool[i].next)
+		++*(frame_crossed_gap(profile, &profile->frames.pool[i]) ? &row.unknown :
+									   &row.ongoing);
+	return row;
+}
+
+void peek_rows(const struct profile *profile, bool open, row_handler *handler, void *context)
+{
+	const struct lane *lane;
+
+	for (size_t i = 0; i < profile->stage_count; i++)
+		table_for_each(&profile->stages[i]->lanes, lane) {
+			struct row_counts row = lane_counts(profile, lane, open);
+
+			handler(context, &row);
+		}
+}
+
+double peek_busy(const struct profile *profile, uint32_t id)
+{
+	const struct stage *stage = profile->stages[id];
+	const struct lane *lane;
+	double work = 0;
+
+	if (!(stage->flags & STAGE_OWN_TIME))
+		return (double)cover_length(&stage->timeline.busy);
+	table_for_each(&stage->lanes, lane)
+		work += lane->tally.work;
+	return work;
+}
+
+static size_t lane_open_frames(const struct profile *profile, const struct lane *lane,
+			       struct event *begins, size_t room)
+{
+	size_t count = 0;
+
+	for (uint32_t i = lane->open.tail; i && count < room;
+	     i = profile->frames.pool[i].previous) {
+		const struct frame *frame = &profile->frames.pool[i];
+
+		/* Without its gap, an unknown frame would come to look dropped. So would all older.
+		 */
+		if (frame_crossed_gap(profile, frame))
+			break;
+		begins[count] = (struct event){ .time = frame->begin,
+						.key = frame->key,
+						.arg = (int64_t)count,
+						.stage = lane->stage->id,
+						.stream = lane->stream,
+						.thread = frame->thread,
+						.opening = frame->opening,
+						.kind = EVENT_BEGIN,
+						.flags = EVENT_CARRIED };
+		count++;
+	}
+	return count;
+}
+
+/* Until they are sorted, @arg counts from a row's newest frame, to keep the order of equal times.
+ */
+static int by_time(const void *left, const void *right)
+{
+	const struct event *a = left, *b = right;
+
+	return a->time != b->time ? (a->time > b->time ? 1 : -1) : (int)(b->arg - a->arg);
+}
+
+size_t peek_open_frames(const struct profile *profile, struct event *begins, size_t room)
+{
+	size_t share = profile->open_count > room ? MAX(room / profile->lane_count, 1) : room;
+	const struct lane *lane;
+	size_t count = 0;
+
+	for (size_t i = 0; i < profile->stage_count; i++)
+		table_for_each(&profile->stages[i]->lanes, lane)
+			count += lane_open_frames(profile, lane, begins + count,
+						  MIN(share, room - count));
+	qsort(begins, count, sizeof(*begins), by_time);
+	for (size_t i = 0; i < count; i++)
+		begins[i].arg = 0;
+	return count;
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* A look into a running profile that costs far less than a summary. */
+#ifndef PROFILE_PEEK_H
+#define PROFILE_PEEK_H
+
+#include "profile/profile.h"
+
+struct row_counts {
+	uint32_t stage, stream;
+	uint64_t completed;
+	uint64_t dropped; /* with those that turned up late, so that it does not go down */
+	uint64_t late, unknown, ongoing;
+};
+
+typedef void row_handler(void *context, const struct row_counts *row);
+
+/* Without @open, the frames that are open are in neither @unknown nor @ongoing. That is faster. */
+void peek_rows(const struct profile *profile, bool open, row_handler *handler, void *context);
+
+/* In ns. */
+double peek_busy(const struct profile *profile, uint32_t stage);
+
+/*
+ * The begins of the ongoing frames, in time order and marked EVENT_CARRIED. Of more than @room,
+ * each row keeps its newest. Gives their number.
+ */
+size_t peek_open_frames(const struct profile *profile, struct event *begins, size_t room);
+
+#endif

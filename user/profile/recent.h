@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The profile of the last few seconds. A profile cannot forget, so a few are started in turn, and
+ * the oldest is the one to show. It covers from @length to one and a half times that.
+ */
+#ifndef PROFILE_RECENT_H
+#define PROFILE_RECENT_H
+
+#include "profile/profile.h"
+
+#define RECENT_PROFILES 3
+
+/* All zeroes but the first two is a new one. */
+struct recent {
+	const struct names *names;
+	int64_t length;
+	struct {
+		struct profile *profile; /* or NULL */
+		int64_t from;
+	} turns[RECENT_PROFILES]; /* oldest first */
+};
+
+/* Fails like profile_write(). */
+int recent_write(struct recent *recent, const struct event *events, size_t count);
+
+/* Every event up to @now has been written, to @whole too, from which the open frames are taken. */
+int recent_advance(struct recent *recent, const struct profile *whole, int64_t now);
+
+/* The figures, and the time @from which they count. */
+int recent_summarize(const struct recent *recent, struct summary *summary, int64_t *from);
+
+void recent_release(struct recent *recent);
+
+#endif

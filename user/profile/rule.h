@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* What a flight recorder is to be triggered by, such as detect:latency>50ms. */
+#ifndef PROFILE_RULE_H
+#define PROFILE_RULE_H
+
+#include "base/error.h"
+#include "model/names.h"
+
+#define RULES_MAX 32
+
+enum rule_kind {
+	RULE_LATENCY,
+	RULE_DROPPED,
+	RULE_STALL,
+	RULE_KIND_COUNT,
+};
+
+struct rule {
+	const char *text;
+	char pattern[NAMES_MAX_LENGTH + 1];
+	enum rule_kind kind;
+	int64_t limit; /* ns */
+};
+
+struct rule_list {
+	struct rule rules[RULES_MAX];
+	size_t count;
+};
+
+/* Add a rule to @list. @text outlives it. */
+int rule_list_parse(void *list, const char *text, struct error *error);
+
+/* By its module, its process, or module/process. A wildcard takes in no load-phase stage. */
+bool rule_matches(const struct rule *rule, const struct stage_name *stage);
+
+#endif

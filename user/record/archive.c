@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: MIT
+#include "record/archive.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "model/clock.h"
+
+/* Before compression, which about halves it. Deleting one slice then costs little of the whole. */
+#define SLICES_IN_LIMIT 8
+#define MAX_SLICE_SIZE (128LL << 20)
+#define MAX_SLICE_AGE (3600 * NS_PER_S)
+/* Even a block of random keys and times is then an eighth of the limit at most. */
+#define LIMIT_PER_BLOCK_EVENT 256
+#define MAX_BLOCK_EVENTS 32768
+/* A disk that is nearly full is full on and off. */
+#define TROUBLE_NOTE_PERIOD (2 * NS_PER_S)
+
+static size_t block_events(const struct archive_settings *settings)
+{
+	return (size_t)MIN(settings->limit / LIMIT_PER_BLOCK_EVENT, MAX_BLOCK_EVENTS);
+}
+
+int archive_open_file(struct archive *archive, int fd, struct error *error)
+{
+	archive->depot = file_depot_new(fd, &archive->status);
+	return archive->depot ? 0 : error_no_memory(error);
+}
+
+int archive_open_directory(struct archive *archive, const char *path, struct error *error)
+{
+	const struct archive_settings *settings = archive->settings;
+	int result = slice_depot_open(&archive->depot, path, settings->limit, settings->flight,
+				      &archive->status, error);
+
+	if (result)
+		return result;
+	if (settings->flight)
+		archive->depot =
+			flight_depot_new(archive->depot, settings->flight,
+					 (size_t)MIN(settings->limit / 2, DUMP_DEFAULT_BACKLOG));
+	archive->open_frames = malloc(block_events(settings) * sizeof(*archive->open_frames));
+	return archive->depot && archive->open_frames ? 0 : error_no_memory(error);
+}
+
+int archive_begin(struct archive *archive, const struct names *names, const struct trace_info *info,
+		  struct error *error)
+{
+	struct dump_options options = { .depot = archive->depot,
+					.block_events = block_events(archive->settings) };
+
+	archive->time = archive->cut_at = info->start.monotonic;
+	archive->depot = NULL;
+	return options.depot ? dump_writer_open(&archive->dump, -1, names, info, &options, error) :
+			       0;
+}
+
+static struct clock_pair pair_at(int64_t time)
+{
+	struct clock_pair now = clock_pair_now();
+
+	return (struct clock_pair){ time, now.wall ? now.wall - (now.monotonic - time) : 0 };
+}
+
+static void archive_cut(struct archive *archive, bool finish)
+{
+	size_t count = live_open_frames(archive->live, archive->open_frames,
+					block_events(archive->settings));
+
+	archive->cut_at = archive->time;
+	dump_writer_cut(archive->dump, pair_at(archive->time), archive->open_frames, count, finish);
+}
+
+/* A flight recorder can begin a dump only at a cut, so it has many. */
+static void archive_cut_if_due(struct archive *archive)
+{
+	const struct archive_settings *settings = archive->settings;
+	int64_t size, age = MAX_SLICE_AGE;
+
+	if (!settings->limit || archive->finish_at)
+		return;
+	if (settings->flight)
+		age = MIN(settings->flight / 4, NS_PER_S);
+	size = (int64_t)dump_writer_size(archive->dump);
+	if (size >= MIN(settings->limit / SLICES_IN_LIMIT, MAX_SLICE_SIZE) ||
+	    (size && archive->time - archive->cut_at >= age))
+		archive_cut(archive, !settings->flight);
+}
+
+void archive_trigger(struct archive *archive, int64_t time, const char *reason, bool urgent)
+{
+	archive->triggers++;
+	/* It is in the dump that is being written. */
+	if (archive->finish_at && !urgent && time <= archive->finish_at)
+		return;
+	archive->urgent |= urgent;
+	if (*archive->reason)
+		return;
+	snprintf(archive->reason, sizeof(archive->reason), "%s", reason);
+	archive->triggered_at = time;
+}
+
+static void flight_start_dump(struct archive *archive)
+{
+	int64_t time = MIN(archive->triggered_at, clock_now());
+	char note[sizeof(archive->reason) + 32];
+
+	snprintf(note, sizeof(note), "writing a dump: %s", archive->reason);
+	archive->note(note);
+	dump_writer_trigger(archive->dump, pair_at(time), archive->reason);
+	archive->finish_at = MAX(time, archive->time) + archive->settings->after;
+	archive->urgent = false;
+	*archive->reason = '\0';
+}
+
+/*
+ * After a dump, a rule's trigger waits until the recorder is half full again, and so is still in
+ * the next dump. A storm then makes few files, and no event is written twice.
+ */
+static void flight_start_if_due(struct archive *archive)
+{
+	if (*archive->reason && !archive->finish_at &&
+	    (archive->urgent || archive->time >= archive->quiet_until))
+		flight_start_dump(archive);
+}
+
+static void flight_advance(struct archive *archive)
+{
+	if (archive->finish_at && archive->time >= archive->finish_at) {
+		archive_cut(archive, true);
+		archive->finish_at = 0;
+		archive->quiet_until = archive->time + archive->settings->flight / 2;
+	}
+	flight_start_if_due(archive);
+}
+
+void archive_write(struct archive *archive, const struct event *events, size_t count, int64_t now)
+{
+	if (!archive->dump || !count)
+		return;
+	dump_writer_write(archive->dump, events, count);
+	archive->time = MAX(archive->time, MIN(events[count - 1].time, now));
+	flight_start_if_due(archive);
+	archive_cut_if_due(archive);
+}
+
+static void archive_tell_trouble(struct archive *archive)
+{
+	int trouble = archive->status.trouble;
+
+	if (!trouble == !archive->told_trouble ||
+	    archive->time - archive->told_at < TROUBLE_NOTE_PERIOD)
+		return;
+	archive->note(trouble ? "the disk is full; events are counted as lost until there is room" :
+				"the disk has room again");
+	archive->told_trouble = trouble;
+	archive->told_at = archive->time;
+}
+
+int archive_advance(struct archive *archive, int64_t time)
+{
+	if (!archive->dump)
+		return 0;
+	archive->time = MAX(archive->time, time);
+	flight_advance(archive);
+	archive_cut_if_due(archive);
+	archive_tell_trouble(archive);
+	archive->stalled = dump_writer_lost(archive->dump);
+	return dump_writer_tick(archive->dump, pair_at(archive->time));
+}
+
+int archive_finish(struct archive *archive, struct clock_pair end, struct error *error)
+{
+	int result;
+
+	if (archive->dump && *archive->reason && !archive->finish_at)
+		flight_start_dump(archive);
+	if (archive->dump)
+		archive->stalled = dump_writer_lost(archive->dump);
+	if (archive->depot)
+		archive->depot->close(archive->depot);
+	result = dump_writer_close(archive->dump, end, error);
+	free(archive->open_frames);
+	archive->open_frames = NULL;
+	archive->depot = NULL;
+	archive->dump = NULL;
+	return result;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* All that is worked out from the events while they are being recorded. */
+#ifndef RECORD_LIVE_H
+#define RECORD_LIVE_H
+
+#include "profile/meter.h"
+#include "profile/recent.h"
+#include "profile/sentry.h"
+
+/* In an endless recording, later streams share one row, so that memory stays flat. */
+#define LIVE_MAX_STREAMS 512
+
+struct live_settings {
+	struct rule_list rules;
+	bool metered;
+	int64_t metered_streams;
+	int64_t window; /* of the recent profile, or zero for none */
+};
+
+struct live {
+	const struct live_settings *settings;
+	struct names *names;
+	bool endless;
+	int shared_stream; /* the one that stands for the later ones, or -1 */
+	struct profile *profile; /* NULL if it could not keep up */
+	struct meter meter;
+	struct sentry sentry;
+	struct recent recent;
+};
+
+/* Gives 0 or -ENOMEM. live_close() must follow in any case. */
+int live_open(struct live *live, const struct live_settings *settings, struct names *names,
+	      bool endless);
+void live_close(struct live *live);
+
+/* Each fails like profile_write(), and gives up the profile. After that they do nothing. */
+int live_write(struct live *live, const struct event *events, size_t count);
+int live_advance(struct live *live, int64_t now);
+
+/* Whether more depends on the profile than the closing report. */
+bool live_is_needed(const struct live *live);
+
+/* As peek_open_frames(), with the streams of the dump. */
+size_t live_open_frames(const struct live *live, struct event *begins, size_t room);
+
+#endif

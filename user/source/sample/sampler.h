@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+/* One sampler at work: what it reads with, and what it remembers. Private to sample/. */
+#ifndef SOURCE_SAMPLE_SAMPLER_H
+#define SOURCE_SAMPLE_SAMPLER_H
+
+#include <stdio.h>
+
+#include "source/sample/sample_source.h"
+
+/* In a whole recording, so that interfaces that come and go cannot use up the names. */
+#define SAMPLER_MAX_GAUGES 512
+
+struct reading {
+	uint32_t stage;
+	double value;
+	bool fresh;
+};
+
+struct total {
+	uint64_t key, value;
+};
+
+struct totals {
+	struct total *items;
+	size_t count, capacity;
+};
+
+struct sampler {
+	enum sampler_id id;
+	const char *name;
+	const char *root; /* stands before /proc and /sys */
+	struct names *names; /* NULL during the trial, which only counts in @found */
+	struct process_lister processes;
+	size_t found;
+	bool denied; /* something was there, but not for this user */
+	bool crowded; /* a gauge was left out for SAMPLER_MAX_GAUGES */
+
+	int64_t period, due, sampled_at;
+	double elapsed; /* seconds since the previous sample */
+	struct table readings; /* by name and unit */
+	struct totals totals, old_totals;
+	struct sensor *sensors;
+	size_t sensor_count, sensor_capacity;
+};
+
+#define SAMPLER_FORMAT(index) __attribute__((format(printf, index, (index) + 1)))
+
+/* Add @value to this sample of a gauge. */
+void sampler_add(struct sampler *sampler, double value, const char *unit, const char *name, ...)
+	SAMPLER_FORMAT(4);
+
+/*
+ * How much a running total has grown since the previous sample. NAN the first time and after a
+ * reset, which sampler_add() passes over. It wraps at @range, unless that is zero.
+ */
+double sampler_growth(struct sampler *sampler, uint64_t total, uint64_t range, const char *key, ...)
+	SAMPLER_FORMAT(4);
+
+/* A file under the root, or NULL. */
+FILE *sampler_open(struct sampler *sampler, const char *path, ...) SAMPLER_FORMAT(2);
+
+/* Start a sample at @now, and then send off what has been added to it. */
+void sampler_begin(struct sampler *sampler, int64_t now);
+int sampler_flush(struct sampler *sampler, const struct event_sink *sink);
+
+void sampler_release(struct sampler *sampler);
+
+void system_sample_cpu(struct sampler *sampler);
+void system_sample_memory(struct sampler *sampler);
+void system_sample_network(struct sampler *sampler);
+void system_sample_disk(struct sampler *sampler);
+void process_sample(struct sampler *sampler);
+void process_sample_gpu(struct sampler *sampler);
+
+/* The files in /sys that hold one number. They are opened once, while we have the right to. */
+void sensors_find(struct sampler *sampler);
+void sensors_sample(struct sampler *sampler);
+void sensors_release(struct sampler *sampler);
+
+#endif
