@@ -246,7 +246,11 @@ static void paint(struct painter *painter, const struct session *session,
 	paint_head(painter, session, from);
 	board->head_count = board->count;
 	for (size_t i = 0; i < total->pipeline_count; i++)
-		paint_pipeline(painter, &total->pipelines[i], recent);
+		if (total->pipelines[i].module_count || total->pipelines[i].overall)
+			paint_pipeline(painter, &total->pipelines[i], recent);
+	for (size_t i = 0; i < total->pipeline_count; i++)
+		if (!total->pipelines[i].module_count && !total->pipelines[i].overall)
+			paint_pipeline(painter, &total->pipelines[i], recent);
 	if (!total->pipeline_count) {
 		fputs("  No frames yet.", painter->out);
 		line_end(painter, LINE_PLAIN, BOARD_NO_STAGE);

@@ -96,17 +96,24 @@ static void print_gauges(FILE *out, const struct report *report,
 	}
 }
 
+static bool has_stages(const struct pipeline_summary *pipeline)
+{
+	return pipeline->module_count || pipeline->overall;
+}
+
 static void print_pipeline(FILE *out, const struct report *report,
 			   const struct pipeline_summary *pipeline)
 {
 	fprintf(out, "\n%s", styled(report, STYLE_BOLD));
-	text_print_fitted(out, pipeline->name, REPORT_COLUMNS - fprintf(out, "Pipeline "));
+	text_print_fitted(out, pipeline->name,
+			  REPORT_COLUMNS -
+				  fprintf(out, has_stages(pipeline) ? "Pipeline " : "Samples of "));
 	fprintf(out, "%s\n", styled(report, STYLE_PLAIN));
 	grid_print_main(out, report, pipeline);
 	grid_print_exceptions(out, report, pipeline);
 	if (pipeline->gauge_count)
 		print_gauges(out, report, pipeline);
-	if (pipeline->module_count || pipeline->overall)
+	if (has_stages(pipeline))
 		print_verdict(out, report, pipeline);
 }
 
@@ -135,11 +142,19 @@ static void explain_emptiness(FILE *out, const struct report *report)
 void report_text(FILE *out, const struct report *report)
 {
 	const struct summary *summary = report->summary;
+	bool has_samples = false;
 
 	print_recording(out, report);
+	/* Samples first, so that the verdict stays at the end. */
 	for (size_t i = 0; i < summary->pipeline_count; i++)
-		print_pipeline(out, report, &summary->pipelines[i]);
-	if (!summary->events)
+		if (!has_stages(&summary->pipelines[i]) && summary->pipelines[i].gauge_count) {
+			print_pipeline(out, report, &summary->pipelines[i]);
+			has_samples = true;
+		}
+	for (size_t i = 0; i < summary->pipeline_count; i++)
+		if (has_stages(&summary->pipelines[i]))
+			print_pipeline(out, report, &summary->pipelines[i]);
+	if (!summary->events && (!has_samples || *report->info->command))
 		explain_emptiness(out, report);
 	/* Last, where the eye lands when a long report has scrolled by. */
 	if (lacks_events(report)) {

@@ -46,7 +46,7 @@ enum event_kind {
 	 * @thread got a CPU, after it had been blocked for @key ns and then waited for @arg ns. Its
 	 * first says since when it is watched. No stage and no stream.
 	 */
-	EVENT_AWAY = 9,
+	EVENT_AWAY = 12,
 	EVENT_KIND_COUNT,
 
 	/*
