@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#define SMALL_TABLE 1024
+
 uint64_t hash_text(uint64_t hash, const char *text)
 {
 	do
@@ -42,7 +44,9 @@ int table_put(struct table *table, uint64_t key, void *value)
 {
 	struct table_slot *slot;
 
-	if (table->count * 2 >= table->capacity && table_grow(table))
+	/* A collision costs a mispredicted branch, so small tables are kept sparse. */
+	if (table->count * (table->capacity < SMALL_TABLE ? 8 : 2) >= table->capacity &&
+	    table_grow(table))
 		return -ENOMEM;
 	slot = table_probe(table, key);
 	table->count += !slot->value;

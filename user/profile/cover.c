@@ -50,7 +50,7 @@ void cover_insert(struct cover *cover, int64_t begin, int64_t end)
 	struct cover_piece *pieces = cover->pieces;
 	size_t first = cover_search(cover, begin), past;
 
-	if (is_lump(&pieces[first]) && pieces[first].begin < begin) {
+	if (first < cover->count && is_lump(&pieces[first]) && pieces[first].begin < begin) {
 		struct cover_piece *lump = &pieces[first++];
 
 		if (end < lump->end) {

@@ -15,6 +15,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/util.h"
+
 struct cover_piece {
 	int64_t begin, end;
 	int64_t covered; /* less than its length in a lump */
@@ -36,11 +38,20 @@ void cover_insert(struct cover *cover, int64_t begin, int64_t end);
 /* The cover is not full. */
 static inline void cover_add(struct cover *cover, int64_t begin, int64_t end)
 {
-	if (cover->count && begin < cover->pieces[cover->count - 1].end)
+	struct cover_piece *last;
+	bool apart;
+
+	if (unlikely(!cover->count || begin < cover->pieces[cover->count - 1].begin)) {
 		cover_insert(cover, begin, end);
-	else
-		cover->pieces[cover->count++] =
-			(struct cover_piece){ begin, end, end - begin, false };
+		return;
+	}
+	/* The last piece is never a lump. Whether this one joins it is too random for a branch. */
+	last = &cover->pieces[cover->count - 1];
+	apart = begin > last->end;
+	begin = last->begin + ((begin - last->begin) & -(int64_t)apart);
+	end = MAX(end, last->end);
+	last[apart] = (struct cover_piece){ begin, end, end - begin, false };
+	cover->count += apart;
 }
 
 /* Keep the next cover_compact() exact for an interval that begins at @time. */

@@ -40,8 +40,8 @@ void flow_enter(struct flow *flow, struct stage *stage, const struct event *even
 	struct sighting *seen = sighting_of(flow, event, &frame);
 
 	inflow->last_begin = MAX(previous_begin, begin);
-	if (counts && inflow->last_end > previous_begin && inflow->last_end < begin)
-		inflow->refill += (double)(begin - inflow->last_end);
+	inflow->refill += (double)(MAX(begin - inflow->last_end, 0) *
+				   (counts & (inflow->last_end > previous_begin)));
 
 	if (seen->frame == frame && seen->stage && seen->stage != stage) {
 		int64_t waiting_since = MAX(seen->ready, previous_begin);
@@ -52,8 +52,7 @@ void flow_enter(struct flow *flow, struct stage *stage, const struct event *even
 			return;
 		}
 		inflow_count(inflow, seen->stage);
-		if (counts && waiting_since < begin)
-			inflow->backlog += (double)(begin - waiting_since);
+		inflow->backlog += (double)((begin - MIN(waiting_since, begin)) * counts);
 	}
 	*seen = (struct sighting){ frame, begin, stage->is_queue ? begin : INT64_MAX, stage };
 }

@@ -8,6 +8,8 @@
 #include "base/table.h"
 #include "base/util.h"
 
+#define SHORT_LIST 8
+
 static uint32_t *chain_of(const struct frames *frames, const struct frame_list *list, int64_t key)
 {
 	return &frames->chains[(hash_u64(key) + list->salt) & (frames->capacity - 1)];
@@ -28,7 +30,26 @@ static void chain_append(struct frames *frames, uint32_t number)
 	pool[*chain].chain_previous = number;
 }
 
-static void frame_link(struct frames *frames, uint32_t number, struct frame_list *list)
+static void chain_remove(struct frames *frames, uint32_t number)
+{
+	struct frame *pool = frames->pool, *frame = &pool[number];
+	uint32_t *chain = chain_of(frames, frame->list, frame->key);
+
+	pool[frame->chain_previous].chain_next = frame->chain_next;
+	pool[frame->chain_next].chain_previous = frame->chain_previous;
+	if (*chain == number)
+		*chain = frame->chain_next == number ? 0 : frame->chain_next;
+}
+
+/* In the list's order, which keeps equal keys oldest first. */
+static void list_index(struct frames *frames, struct frame_list *list)
+{
+	list->indexed = true;
+	for (uint32_t i = list->head; i; i = frames->pool[i].next)
+		chain_append(frames, i);
+}
+
+static inline void frame_link(struct frames *frames, uint32_t number, struct frame_list *list)
 {
 	struct frame *frame = &frames->pool[number];
 
@@ -38,24 +59,25 @@ static void frame_link(struct frames *frames, uint32_t number, struct frame_list
 	*(list->tail ? &frames->pool[list->tail].next : &list->head) = number;
 	list->tail = number;
 	list->count++;
-	chain_append(frames, number);
+	if (unlikely(list->indexed))
+		chain_append(frames, number);
+	else if (unlikely(list->count > SHORT_LIST))
+		list_index(frames, list);
 }
 
-static uint32_t frame_unlink(struct frames *frames, struct frame *frame)
+static inline uint32_t frame_unlink(struct frames *frames, struct frame *frame)
 {
 	struct frame *pool = frames->pool;
 	struct frame_list *list = frame->list;
-	uint32_t *chain = chain_of(frames, list, frame->key);
 	uint32_t number = frame - pool;
 
 	*(frame->previous ? &pool[frame->previous].next : &list->head) = frame->next;
 	*(frame->next ? &pool[frame->next].previous : &list->tail) = frame->previous;
 	list->count--;
-
-	pool[frame->chain_previous].chain_next = frame->chain_next;
-	pool[frame->chain_next].chain_previous = frame->chain_previous;
-	if (*chain == number)
-		*chain = frame->chain_next == number ? 0 : frame->chain_next;
+	if (unlikely(list->indexed)) {
+		chain_remove(frames, number);
+		list->indexed = list->count;
+	}
 	return number;
 }
 
@@ -71,11 +93,9 @@ static int frames_grow(struct frames *frames)
 	}
 	free(frames->chains);
 	frames->chains = chains;
-	/* List by list, which keeps equal keys oldest first. */
-	for (uint32_t head = 1; head <= frames->used; head++)
-		if (!frames->pool[head].previous)
-			for (uint32_t i = head; i; i = frames->pool[i].next)
-				chain_append(frames, i);
+	for (uint32_t i = 1; i <= frames->used; i++)
+		if (!frames->pool[i].previous && frames->pool[i].list->indexed)
+			list_index(frames, frames->pool[i].list);
 	return 0;
 }
 
@@ -117,20 +137,22 @@ static bool frame_is(const struct frame *frame, int64_t key, int opening)
 struct frame *frames_find(const struct frames *frames, const struct frame_list *list, int64_t key,
 			  int opening)
 {
-	uint32_t first, number;
+	uint32_t first;
 
-	if (!list->head)
+	if (likely(!list->indexed)) {
+		for (uint32_t i = list->head; i; i = frames->pool[i].next)
+			if (frame_is(&frames->pool[i], key, opening))
+				return &frames->pool[i];
 		return NULL;
-	if (frame_is(&frames->pool[list->head], key, opening))
-		return &frames->pool[list->head];
+	}
 
 	first = *chain_of(frames, list, key);
-	for (number = first; number;) {
-		struct frame *frame = &frames->pool[number];
+	for (uint32_t i = first; i;) {
+		struct frame *frame = &frames->pool[i];
 
 		if (frame->list == list && frame_is(frame, key, opening))
 			return frame;
-		number = frame->chain_next == first ? 0 : frame->chain_next;
+		i = frame->chain_next == first ? 0 : frame->chain_next;
 	}
 	return NULL;
 }

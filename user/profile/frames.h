@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The frames that may yet end. Each is on one list of its lane, in the order of arrival, and in an
- * index by list and key. They are named by number, since the pool moves as it grows; zero is none.
+ * The frames that may yet end. Each is on one list of its lane, in the order of arrival. Short
+ * lists are searched, and long ones have an index by key. They are named by number, since the pool
+ * moves as it grows; zero is none.
  */
 #ifndef PROFILE_FRAMES_H
 #define PROFILE_FRAMES_H
@@ -17,6 +18,7 @@ struct frame_list {
 	uint32_t count;
 	uint32_t salt; /* unique, so that equal keys on different lists spread over the index */
 	struct lane *lane;
+	bool indexed; /* from when it grows long until it is empty */
 };
 
 struct frame {

@@ -15,6 +15,9 @@
 #define HISTORY_LENGTH 8192
 #define HISTORY_BYTES (12U << 20)
 
+/* A stage has few timelines but many frames, so it is worth compacting its own less often. */
+#define STAGE_ROOM 256
+
 static void stage_follow_name(struct stage *stage, const struct stage_name *name)
 {
 	stage->flags = name->flags;
@@ -122,6 +125,7 @@ static int timeline_make_room(struct profile *profile, struct lane *lane, struct
 	} else {
 		table_for_each(&stage->lanes, lane)
 			steps += lane_pin(profile, lane, busy);
+		steps += STAGE_ROOM;
 	}
 	/* Room in proportion to the pinning keeps the cost for each frame constant. */
 	return cover_compact(busy, steps / 2);

@@ -41,7 +41,6 @@ static int share_add(struct load *load, struct lane *lane, uint32_t thread, uint
 	*lane->share = (struct share){ .worker = worker,
 				       .stage = lane->stage,
 				       .next = worker->shares,
-				       .thread = thread,
 				       .stream = lane->stream,
 				       .one_stream = true };
 	worker->shares = lane->share;
@@ -52,14 +51,13 @@ static int share_add(struct load *load, struct lane *lane, uint32_t thread, uint
 static inline int lane_take_thread(struct load *load, struct lane *lane, uint32_t thread)
 {
 	uint64_t key = (uint64_t)thread << 32 | lane->stage->id;
+	struct share *share = table_get(&load->shares, key);
 
-	if (likely(lane->share && lane->share->thread == thread))
-		return 0;
-	lane->stage->wanders |= lane->share != NULL;
-	lane->share = table_get(&load->shares, key);
-	if (!lane->share)
+	lane->stage->wanders |= (lane->share != NULL) & (lane->share != share);
+	lane->share = share;
+	if (unlikely(!share))
 		return share_add(load, lane, thread, key);
-	lane->share->one_stream &= lane->share->stream == lane->stream;
+	share->one_stream &= share->stream == lane->stream;
 	return 0;
 }
 

@@ -31,7 +31,6 @@ struct share {
 	struct worker *worker;
 	struct stage *stage;
 	struct share *next;
-	uint32_t thread;
 	uint32_t stream;
 	bool one_stream;
 	double time;

@@ -14,6 +14,7 @@
 #define MAX_OPEN 196608
 #define MAX_MISSING 65535
 
+#define MAX_STRANGERS 256
 #define EVICTION_SAMPLES 8
 
 struct profile *profile_new(const struct names *names, struct window window)
@@ -168,49 +169,60 @@ static void frame_turn_up(const struct profile *profile, const struct frame *fra
 
 /*
  * A frame has ended ahead of the open ones before @ended, or for a span, those older than @begin.
- * Each is passed 17 times at most, so the cost for each frame is constant.
+ * Each is passed 17 times at most, so the cost for each frame is constant. Frames of other openings
+ * are not overtaken, and only so many of them are stepped over.
  */
 static void overtake(struct profile *profile, struct lane *lane, const struct frame *ended,
-		     int64_t begin, int64_t time)
+		     int64_t begin, const struct event *event)
 {
 	struct frame *frame = frames_get(&profile->frames, lane->open.head), *next;
+	uint16_t opening = ended ? ended->opening : event->opening;
+	int strangers = MAX_STRANGERS;
 
 	if (lane->stage->flags & STAGE_TRACKED)
 		return;
-	for (; frame && (ended ? frame != ended : frame->begin < begin); frame = next) {
+	for (; frame && strangers && (ended ? frame != ended : frame->begin < begin);
+	     frame = next) {
 		next = frames_get(&profile->frames, frame->next);
-		if (++frame->overtaken > MAX_OVERTAKEN)
-			frame_miss(profile, frame, time);
+		if (frame->opening != opening)
+			strangers--;
+		else if (++frame->overtaken > MAX_OVERTAKEN)
+			frame_miss(profile, frame, event->time);
 	}
+}
+
+static inline struct frame *frame_in_opening(const struct profile *profile, const struct lane *lane,
+					     const struct event *event)
+{
+	struct frame *frame =
+		frames_find(&profile->frames, &lane->open, event->key, event->opening);
+
+	return frame ?: frames_find(&profile->frames, &lane->missing, event->key, event->opening);
 }
 
 /*
  * The frame that an end or a drop refers to. A program may begin it with one handle on a stream's
  * name and end it with another, but a frame of a closed opening belongs to that opening alone.
  */
-static struct frame *frame_of(const struct profile *profile, const struct lane *lane,
-			      const struct event *event)
+static inline struct frame *frame_of(const struct profile *profile, const struct lane *lane,
+				     const struct event *event)
 {
-	const struct frames *frames = &profile->frames;
+	struct frame *frame = frame_in_opening(profile, lane, event);
 
-	return frames_find(frames, &lane->open, event->key, event->opening)	       ?:
-		       frames_find(frames, &lane->missing, event->key, event->opening) ?:
-		       frames_find(frames, &lane->open, event->key, FRAMES_ANY_OPENING);
+	return frame ?: frames_find(&profile->frames, &lane->open, event->key, FRAMES_ANY_OPENING);
 }
 
 /* The key is in use again, so whatever had it before will never end. */
 static void key_reuse(struct profile *profile, struct lane *lane, const struct event *event)
 {
-	struct frame *older;
+	struct frame *older = frame_in_opening(profile, lane, event);
 
-	older = frames_find(&profile->frames, &lane->open, event->key, event->opening) ?:
-			frames_find(&profile->frames, &lane->missing, event->key, event->opening);
 	if (older && (lane->stage->flags & STAGE_REUSED_KEYS || frame_crossed_gap(profile, older)))
 		frame_settle(profile, older, inferred_fate(profile, older), event->time);
 }
 
-static void note_begin(struct profile *profile, struct lane *lane, const struct event *event,
-		       int64_t begin)
+static inline void note_begin(struct profile *profile, struct lane *lane, const struct event *event,
+			      int64_t begin)
 {
 	struct stage *stage = lane->stage;
 
@@ -325,7 +337,7 @@ static int take_end(struct profile *profile, struct lane *lane, const struct eve
 	/* Two CPUs' clocks can put an end a moment before its begin. */
 	err = complete(profile, lane, event, timed, MIN(frame->begin, event->time), frame->thread);
 	if (unlikely(frame->previous) && !is_missing(frame))
-		overtake(profile, lane, frame, 0, event->time);
+		overtake(profile, lane, frame, 0, event);
 	frame_forget(profile, frame);
 	return err;
 }
@@ -336,7 +348,7 @@ static int take_span(struct profile *profile, struct lane *lane, const struct ev
 
 	lane->stage->has_spans = true;
 	note_begin(profile, lane, event, begin);
-	overtake(profile, lane, NULL, begin, event->time);
+	overtake(profile, lane, NULL, begin, event);
 	return complete(profile, lane, event, true, begin, event->thread);
 }
 
