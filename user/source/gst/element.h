@@ -43,6 +43,7 @@ struct gst_pad {
 	char name[sizeof(((struct gst_end_info *)0)->pad)];
 	struct gst_stream stream; /* of its latest frame */
 	uint64_t last_serial;
+	int64_t last_pts;
 
 	/* A sink pad. */
 	TAILQ_HEAD(gst_entries, gst_entry) entries;
@@ -56,9 +57,7 @@ struct gst_pad {
 	bool matched; /* an output has been traced back to it */
 	bool flushed; /* and nothing has come out since */
 	bool ended;
-
-	/* A source pad. */
-	int64_t last_pts;
+	bool reordered; /* its timestamps go back and forth, as with B-frames */
 };
 
 struct gst_element {

@@ -187,6 +187,8 @@ void gst_entry_add(struct gst_topology *topology, struct gst_pad *pad,
 	TAILQ_INSERT_TAIL(&pad->entries, entry, link);
 	pad->entry_count++;
 	pad->ended = false;
+	pad->reordered |= buffer->pts != GST_RECORD_NO_PTS && buffer->pts < pad->last_pts;
+	pad->last_pts = buffer->pts;
 	pad->element->last_arrival = entry->time;
 	if (!frame)
 		return;
@@ -244,6 +246,7 @@ void gst_pad_flush(struct gst_topology *topology, struct gst_pad *pad)
 
 	gst_entry_for_each(entry, next, pad)
 		gst_entry_withdraw(topology, entry);
+	pad->last_pts = GST_RECORD_NO_PTS;
 	pad->flushed = true;
 	pad->ended = false;
 }

@@ -168,6 +168,16 @@ struct gst_frame *gst_exit_originate(const struct gst_exit *exit, struct gst_pad
 	return frame;
 }
 
+struct gst_frame *gst_exit_invent(const struct gst_exit *exit, struct gst_pad *input)
+{
+	struct gst_frame *frame =
+		gst_exit_originate(exit, input, gst_exit_stream(exit, input), NULL);
+
+	if (frame)
+		frame->overall = GST_STAGE_UNNAMED;
+	return frame;
+}
+
 struct gst_frame *gst_exit_unseen(const struct gst_exit *exit, struct gst_pad *input)
 {
 	struct gst_stream stream = gst_exit_stream(exit, input);

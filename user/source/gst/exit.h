@@ -7,7 +7,7 @@
 
 #define GST_WORK_UNKNOWN (-1)
 
-/* A push into an element, while it lasts. */
+/* A call into an element, while it lasts. */
 struct gst_visit {
 	uint64_t serial;
 	struct gst_pad *pad;
@@ -22,7 +22,7 @@ struct gst_exit {
 	int64_t pts;
 	uint32_t tag;
 	int64_t work; /* the thread's time in the element just before, or GST_WORK_UNKNOWN */
-	const struct gst_visit *visit; /* NULL unless the thread is pushing into the element */
+	const struct gst_visit *visit; /* NULL unless the thread is in a call into the element */
 };
 
 /* Every buffer that has gone into the element has been seen. */
@@ -55,6 +55,9 @@ struct gst_frame *gst_exit_continue(const struct gst_exit *exit, struct gst_pad 
 /* It is a new frame on @stream, made from @entry and the pieces after it, or from nothing. */
 struct gst_frame *gst_exit_originate(const struct gst_exit *exit, struct gst_pad *input,
 				     struct gst_stream stream, const struct gst_entry *entry);
+
+/* It is a frame that the element added to its stream, and so no part of any source's. */
+struct gst_frame *gst_exit_invent(const struct gst_exit *exit, struct gst_pad *input);
 
 /* It went in before the recording began, or during a gap. */
 struct gst_frame *gst_exit_unseen(const struct gst_exit *exit, struct gst_pad *input);

@@ -84,6 +84,7 @@ void gst_frame_mix(struct gst_output *output, struct gst_frame *mixed, struct gs
 {
 	if (!mixed || !part)
 		return;
+	mixed->start = MIN(mixed->start, part->start);
 	/* Parts have no parts, which bounds the recursion here and above. */
 	for (size_t i = 0; i < part->part_count; i++)
 		gst_frame_mix(output, mixed, part->parts[i]);

@@ -126,7 +126,7 @@ static struct gst_frame *match_rate(const struct gst_exit *exit)
 	    (input->matched || input->entry_count > 1 || !gst_exit_saw_all(exit)))
 		entry = TAILQ_PREV(entry, gst_entries, link);
 	if (!entry)
-		return gst_exit_originate(exit, input, gst_exit_stream(exit, input), NULL);
+		return gst_exit_invent(exit, input);
 	settle_older(exit, entry, gst_entry_drop);
 	return gst_exit_pass(exit, entry,
 			     gst_entry_crossed_gap(exit->topology, entry) ? EVENT_UNTIMED : 0);
@@ -209,6 +209,9 @@ static struct gst_frame *match_joined(const struct gst_exit *exit, struct gst_pa
 	struct gst_frame *frame;
 
 	stream.pieces = false;
+	/* An element that pulls asks for headers and indexes too, and for the frame last of all. */
+	if (first && !exit->visit && !exit->element->threaded)
+		first = TAILQ_LAST(&input->entries, gst_entries);
 	if (first && gst_entry_crossed_gap(exit->topology, first))
 		first = NULL;
 	if (gst_exit_repeats(exit))
@@ -314,7 +317,7 @@ static struct gst_frame *match_retimed(const struct gst_exit *exit, struct gst_p
 	if (!gst_exit_saw_all(exit) && (codec || !input->matched))
 		return gst_exit_unseen(exit, input);
 	element->retimes = true;
-	return gst_exit_originate(exit, input, gst_exit_stream(exit, input), NULL);
+	return gst_exit_invent(exit, input);
 }
 
 /* A tee gives the buffer that it was given to each branch in turn. */

@@ -8,7 +8,7 @@
 
 /* What one buffer was made from. */
 struct batch {
-	const struct gst_entry *forwarded; /* the very buffer, if a muxer passes those on */
+	const struct gst_entry *only; /* where a muxer is known to have taken just this one */
 	size_t entries, frames;
 	int64_t last_arrival;
 	struct gst_frame *frame; /* any of them */
@@ -25,6 +25,22 @@ static const struct gst_entry *find_forwarded(const struct gst_exit *exit)
 	return NULL;
 }
 
+/* A muxer goes by decoding time, which we do not have. But each new time takes some frame. */
+static const struct gst_entry *find_next_decoded(const struct gst_exit *exit)
+{
+	const struct gst_entry *oldest = NULL;
+
+	if (exit->element->forwards || exit->pts == GST_RECORD_NO_PTS || gst_exit_repeats(exit))
+		return NULL;
+	for (struct gst_pad *pad = exit->element->inputs; pad; pad = pad->next) {
+		const struct gst_entry *first = TAILQ_FIRST(&pad->entries);
+
+		if (first && (!oldest || pad->reordered > oldest->pad->reordered))
+			oldest = first;
+	}
+	return oldest;
+}
+
 /* The last of the pad's entries that are in the buffer, or NULL. They are taken in order. */
 static const struct gst_entry *last_taken(const struct gst_exit *exit, const struct batch *batch,
 					  struct gst_pad *pad)
@@ -32,10 +48,11 @@ static const struct gst_entry *last_taken(const struct gst_exit *exit, const str
 	const struct gst_entry *entry, *last = NULL;
 	int64_t pts;
 
-	if (exit->element->forwards)
-		return batch->forwarded && batch->forwarded->pad == pad ? batch->forwarded : NULL;
+	if (batch->only || exit->element->forwards)
+		return batch->only && batch->only->pad == pad ? batch->only : NULL;
 	pts = gst_exit_input_pts(exit, pad);
-	if (pts == GST_RECORD_NO_PTS)
+	if (pts == GST_RECORD_NO_PTS ||
+	    (pad->reordered && exit->element->nature.role == GST_ROLE_MUXER))
 		return NULL;
 	TAILQ_FOREACH(entry, &pad->entries, link) {
 		if (entry->buffer.pts > 0 && entry->buffer.pts - PTS_ROUNDING > pts)
@@ -98,12 +115,16 @@ struct gst_frame *gst_mix(const struct gst_exit *exit)
 	struct gst_stream stream;
 
 	if (muxes) {
-		batch.forwarded = find_forwarded(exit);
-		element->forwards |= batch.forwarded && batch.forwarded->counts;
+		batch.only = find_forwarded(exit);
+		element->forwards |= batch.only && batch.only->counts;
 	}
 	batch_measure(exit, &batch);
-	if (muxes && !batch.entries)
-		return NULL;
+	if (muxes && !batch.entries) {
+		batch.only = find_next_decoded(exit);
+		if (!batch.only)
+			return NULL;
+		batch_measure(exit, &batch);
+	}
 
 	if (element->info.sink_pads == 1 && element->inputs)
 		stream = gst_exit_stream(exit, element->inputs);
@@ -118,6 +139,7 @@ struct gst_frame *gst_mix(const struct gst_exit *exit)
 	} else if (batch.frames == 1 && element->info.sink_pads == 1) {
 		frame = gst_frame_get(batch.frame);
 	} else if (batch.frames) {
+		stream.pieces |= muxes && element->info.sink_pads == 1;
 		frame = mixed = gst_element_new_frame(exit->topology, element, stream, exit->pts,
 						      exit->topology->output->now);
 	}

@@ -15,9 +15,9 @@ static const struct {
 	{ "@(valve|identity|input-selector|output-selector)", GST_ROLE_GATE },
 	{ "videorate", GST_ROLE_RATE },
 	{ "*depay*", GST_ROLE_PARSER },
-	{ "@(rtp*|srtp*|dtls*|*pay|*pay2)", GST_ROLE_PAYLOADER },
+	{ "@(rtp*|srtp*|dtls*|*pay|*pay2|typefind)", GST_ROLE_PAYLOADER },
 	{ "@(*demux*|deinterleave)", GST_ROLE_DEMUXER },
-	{ "@(*parse*|typefind|audiobuffersplit)", GST_ROLE_PARSER },
+	{ "@(*parse*|audiobuffersplit)", GST_ROLE_PARSER },
 	{ "*mux*", GST_ROLE_MUXER },
 	{ "@(*compositor*|*mixer*|*interleave|adder|liveadder)", GST_ROLE_MIXER },
 	{ "@(*dec|*dec_*|*dec-*|*decoder*|*decode)", GST_ROLE_DECODER },
@@ -30,6 +30,7 @@ static const struct {
 } habits[] = {
 	/* Sound devices set the pace by blocking, and not through a clock. */
 	{ "@(alsa|pulse|oss|oss4|tinyalsa|*audio)@(src|sink)", GST_HABIT_WAITS },
+	{ "multiqueue", GST_HABIT_KEEPS_UNLINKED },
 	/* These hold one input back while another runs. */
 	{ "@(input-selector|concat|streamsynchronizer)", GST_HABIT_WAITS },
 	{ "@(file|splitfile|fd|gio|giostream|udp|tcp*|socket|srt*|*http|rtmp*|dvb|nice)src",

@@ -21,7 +21,7 @@ enum gst_role {
 	GST_ROLE_RATE, /* videorate */
 	GST_ROLE_DECODER,
 	GST_ROLE_ENCODER,
-	GST_ROLE_PAYLOADER, /* makes or handles packets, and absorbs some as part of its job */
+	GST_ROLE_PAYLOADER, /* makes or passes on pieces, and absorbs some as part of its job */
 	GST_ROLE_PARSER, /* makes frames out of pieces */
 	GST_ROLE_DEMUXER, /* a parser with a stream for each pad */
 	GST_ROLE_MUXER,
@@ -31,6 +31,7 @@ enum gst_role {
 enum gst_habit {
 	GST_HABIT_WAITS = 1 << 0, /* it blocks for input or on a device, so its time is not work */
 	GST_HABIT_PIECES = 1 << 1, /* a source of packets or of chunks of bytes */
+	GST_HABIT_KEEPS_UNLINKED = 1 << 2, /* it takes a buffer in, and yet answers "not linked" */
 };
 
 struct gst_nature {

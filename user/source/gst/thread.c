@@ -129,9 +129,10 @@ void gst_thread_unwind(struct gst_topology *topology, struct gst_thread *thread)
 	stretch_begin(topology, thread, NULL);
 }
 
-/* Take the call's buffers out of the element at @pad. @outer is the call that it is made in. */
+/* Take the call's buffers out of their element. @visit is the call that they come out of, if any.
+ */
 static void call_leave_element(struct gst_topology *topology, const struct gst_thread *thread,
-			       struct gst_call *call, const struct gst_call *outer)
+			       struct gst_call *call, const struct gst_visit *visit)
 {
 	struct gst_pad *pad = call->link->from;
 	struct gst_exit exit = { .topology = topology, .element = pad->element, .pad = pad };
@@ -140,8 +141,8 @@ static void call_leave_element(struct gst_topology *topology, const struct gst_t
 	exit.work = pad->element->nature.role == GST_ROLE_QUEUE ?
 			    GST_WORK_UNKNOWN :
 			    stretch_work(topology, thread, pad->element);
-	if (outer && element_of(outer->visit.pad) == pad->element)
-		exit.visit = &outer->visit;
+	if (visit && element_of(visit->pad) == pad->element)
+		exit.visit = visit;
 	for (size_t i = 0; i < call->visit.count; i++) {
 		exit.pts = call->visit.buffers[i].pts;
 		exit.tag = call->visit.buffers[i].tag;
@@ -182,7 +183,8 @@ static void call_from_outside(struct gst_topology *topology, struct gst_call *ca
 			topology, pad->element, stream, call->visit.buffers[i].pts, output->now);
 }
 
-static void call_enter_element(struct gst_topology *topology, struct gst_call *call)
+static void call_enter_element(struct gst_topology *topology, struct gst_call *call,
+			       uint64_t serial)
 {
 	struct gst_pad *pad = call->link->to;
 
@@ -190,7 +192,7 @@ static void call_enter_element(struct gst_topology *topology, struct gst_call *c
 		call_from_outside(topology, call);
 	for (size_t i = 0; i < call->visit.count; i++)
 		gst_entry_add(topology, pad, &call->visit.buffers[i], element_of(call->upstream),
-			      call->visit.serial);
+			      serial);
 }
 
 static void thread_add_item(struct gst_topology *topology, struct gst_thread *thread,
@@ -225,12 +227,12 @@ static void thread_push(struct gst_topology *topology, struct gst_thread *thread
 
 	if (call->link->from) {
 		call->upstream = call->link->from;
-		call_leave_element(topology, thread, call, outer);
+		call_leave_element(topology, thread, call, outer ? &outer->visit : NULL);
 	} else if (call->link->from_ghost && outer && !outer->visit.pad && !outer->pulls) {
 		call_inherit(call, outer);
 	}
 	if (call->link->to) {
-		call_enter_element(topology, call);
+		call_enter_element(topology, call, call->visit.serial);
 		call->visit.pad = call->link->to;
 		call->visit.pad->calls++;
 	}
@@ -260,23 +262,37 @@ static void call_finish_pull(struct gst_topology *topology, struct gst_thread *t
 {
 	struct gst_call *outer = thread->depth > 1 ? call - 1 : NULL;
 	struct gst_link *link = call->link;
+	bool nested = outer && outer->pulls && outer->link;
 
 	if (!call->visit.count)
 		call->visit.buffers[call->visit.count++].frame = NULL;
 	call->visit.buffers[0].pts = record->key;
 	call->visit.buffers[0].tag = record->arg;
 	if (link->from && !call->upstream) {
+		struct gst_visit visit = { call->visit.serial, link->from->element->inputs, NULL,
+					   0 };
+
 		call->upstream = pad_hold(topology, link->from);
-		call_leave_element(topology, thread, call, NULL);
+		call_leave_element(topology, thread, call, &visit);
 	}
 	if (link->to) {
-		call_enter_element(topology, call);
-	} else if (outer && outer->pulls && outer->link && outer->link->from_ghost &&
-		   !outer->visit.count) {
+		/* An element that is itself being pulled from takes the buffer in as part of that
+		 * call. */
+		call_enter_element(topology, call, (nested ? outer : call)->visit.serial);
+	} else if (nested && outer->link->from_ghost && !outer->visit.count) {
 		outer->visit.buffers[outer->visit.count++].frame =
 			gst_frame_get(call->visit.buffers[0].frame);
 		outer->upstream = pad_hold(topology, call->upstream);
 	}
+}
+
+/* An element that still holds buffers from earlier calls may be passing on the answer to those. */
+static bool is_refusal(const struct gst_element *element, int32_t flow)
+{
+	if (flow == FLOW_NOT_LINKED && element->nature.habits & GST_HABIT_KEEPS_UNLINKED)
+		return false;
+	return flow == FLOW_FLUSHING ||
+	       (flow < FLOW_OK && (!element->delays || element->nature.role == GST_ROLE_QUEUE));
 }
 
 /* What the element did with a buffer that is still its own when the call returns. */
@@ -289,8 +305,7 @@ static void entry_return(struct gst_topology *topology, struct gst_entry *entry,
 		gst_frame_mark(topology->output, entry->buffer.frame, GST_JOURNEY_DELIVERED);
 		entry->pad->matched = true;
 		gst_entry_complete(topology, entry, 0, 0);
-	} else if (flow < FLOW_OK && (flow == FLOW_FLUSHING || !entry->pad->element->delays ||
-				      role == GST_ROLE_QUEUE)) {
+	} else if (is_refusal(entry->pad->element, flow)) {
 		gst_entry_withdraw(topology, entry);
 	} else if (role == GST_ROLE_GATE) {
 		gst_entry_drop(topology, entry);

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: MIT
+/*
+ * play SCENE DESCRIPTION...: run a pipeline, and print as JSON how many buffers each fakesink got.
+ * With PLAY_GATE set, it makes that file when it is ready, and starts once the file is gone.
+ *
+ *	through		to the end
+ *	seek		with two flushing seeks on the way
+ *	pause		with a pause of 600 ms on the way
+ *	orphan		fed 20 buffers by a pad that has no parent
+ *	churn		adding, and later removing, the description as a bin, 1,000 times
+ */
+#include <err.h>
+#include <gst/gst.h>
+#include <stdio.h>
+#include <string.h>
+
+static GstElement *pipeline;
+static GHashTable *counts;
+static GMutex lock;
+static GCond counted;
+static guint total;
+
+static void on_handoff(GstElement *sink, GstBuffer *buffer, GstPad *pad, gpointer data)
+{
+	const char *name = g_intern_string(GST_OBJECT_NAME(sink));
+
+	g_mutex_lock(&lock);
+	g_hash_table_insert(
+		counts, (gpointer)name,
+		GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(counts, name)) + 1));
+	total++;
+	g_cond_signal(&counted);
+	g_mutex_unlock(&lock);
+}
+
+static void watch_sink(const GValue *value, gpointer data)
+{
+	g_object_set(g_value_get_object(value), "signal-handoffs", TRUE, NULL);
+	g_signal_connect(g_value_get_object(value), "handoff", G_CALLBACK(on_handoff), NULL);
+}
+
+static GstElement *watch_sinks(GstElement *bin)
+{
+	GstIterator *sinks;
+
+	if (!bin)
+		errx(2, "bad description");
+	sinks = gst_bin_iterate_all_by_element_factory_name(GST_BIN(bin), "fakesink");
+	gst_iterator_foreach(sinks, watch_sink, NULL);
+	gst_iterator_free(sinks);
+	return bin;
+}
+
+static void wait_for_buffers(guint more)
+{
+	g_mutex_lock(&lock);
+	for (guint goal = total + more; total < goal;)
+		g_cond_wait(&counted, &lock);
+	g_mutex_unlock(&lock);
+}
+
+static void wait_for_end(void)
+{
+	GstMessage *message = gst_bus_timed_pop_filtered(GST_ELEMENT_BUS(pipeline), 60 * GST_SECOND,
+							 GST_MESSAGE_EOS | GST_MESSAGE_ERROR);
+
+	if (!message || GST_MESSAGE_TYPE(message) != GST_MESSAGE_EOS)
+		errx(1, "the pipeline did not reach its end");
+	gst_message_unref(message);
+}
+
+static void seek_twice(void)
+{
+	for (int i = 0; i < 2; i++) {
+		wait_for_buffers(8);
+		if (!gst_element_seek_simple(pipeline, GST_FORMAT_TIME,
+					     GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_ACCURATE,
+					     i ? 0 : GST_SECOND))
+			errx(1, "cannot seek");
+	}
+}
+
+static void pause_once(void)
+{
+	wait_for_buffers(5);
+	gst_element_set_state(pipeline, GST_STATE_PAUSED);
+	g_usleep(600000);
+	gst_element_set_state(pipeline, GST_STATE_PLAYING);
+}
+
+static void push_from_orphan(void)
+{
+	GstPad *pad = gst_pad_new("orphan", GST_PAD_SRC);
+	GstPad *target = gst_bin_find_unlinked_pad(GST_BIN(pipeline), GST_PAD_SINK);
+	GstSegment segment;
+
+	gst_pad_set_active(pad, TRUE);
+	gst_pad_link_full(pad, target, GST_PAD_LINK_CHECK_NOTHING);
+	gst_segment_init(&segment, GST_FORMAT_BYTES);
+	gst_pad_push_event(pad, gst_event_new_stream_start("orphan"));
+	gst_pad_push_event(pad, gst_event_new_segment(&segment));
+	for (int i = 0; i < 20; i++)
+		gst_pad_push(pad, gst_buffer_new());
+	gst_pad_push_event(pad, gst_event_new_eos());
+	gst_object_unref(target);
+	gst_object_unref(pad);
+}
+
+static void churn(const char *description)
+{
+	gst_element_set_state(pipeline, GST_STATE_PLAYING);
+	for (int i = 0; i < 1000; i++) {
+		GstElement *bin =
+			watch_sinks(gst_parse_bin_from_description(description, FALSE, NULL));
+
+		gst_bin_add(GST_BIN(pipeline), bin);
+		gst_element_sync_state_with_parent(bin);
+		wait_for_buffers(2);
+		gst_element_set_state(bin, GST_STATE_NULL);
+		gst_bin_remove(GST_BIN(pipeline), bin);
+	}
+}
+
+static void play(const char *scene, const char *description)
+{
+	if (!strcmp(scene, "churn")) {
+		pipeline = gst_pipeline_new(NULL);
+		churn(description);
+		return;
+	}
+	pipeline = watch_sinks(
+		gst_parse_launch_full(description, NULL, GST_PARSE_FLAG_FATAL_ERRORS, NULL));
+	gst_element_set_state(pipeline, GST_STATE_PLAYING);
+	if (!strcmp(scene, "seek"))
+		seek_twice();
+	else if (!strcmp(scene, "pause"))
+		pause_once();
+	else if (!strcmp(scene, "orphan"))
+		push_from_orphan();
+	wait_for_end();
+}
+
+static void print_count(gpointer name, gpointer count, gpointer data)
+{
+	printf("\"%s\": %u, ", (char *)name, GPOINTER_TO_UINT(count));
+}
+
+int main(int argc, char **argv)
+{
+	const char *gate = g_getenv("PLAY_GATE");
+	char *description;
+
+	if (argc < 3)
+		errx(2, "usage: play SCENE DESCRIPTION...");
+	gst_init(NULL, NULL);
+	counts = g_hash_table_new(NULL, NULL);
+	if (gate)
+		g_file_set_contents(gate, "", 0, NULL);
+	while (gate && g_file_test(gate, G_FILE_TEST_EXISTS))
+		g_usleep(5000);
+
+	description = g_strjoinv(" ", argv + 2);
+	play(argv[1], description);
+	g_free(description);
+	gst_element_set_state(pipeline, GST_STATE_NULL);
+	gst_object_unref(pipeline);
+
+	printf("{ ");
+	g_hash_table_foreach(counts, print_count, NULL);
+	printf("\"total\": %u }\n", total);
+	return 0;
+}
+
+/* GStreamer keeps its registry and its types for good. */
+const char *__asan_default_options(void)
+{
+	return "detect_leaks=0";
+}

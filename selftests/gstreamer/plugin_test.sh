@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# GStreamer through the plugin, which `record -- COMMAND` turns on.
+# shellcheck source=setup.sh
+. "$(dirname "$0")/setup.sh"
+# shellcheck source=cases.sh
+. "$HERE/cases.sh"
+
+trace() {
+	stagetrace record -o run.stg -- "$BIN/play" "$@" >counts.json 2>messages || fail "$(cat messages)"
+}
+
+test_two_processes_share_a_clock_and_the_hop_between_them_is_unlinked() {
+	cat >both <<-EOF
+		${LAUNCH[*]} $(live 60 50) ! shmsink socket-path=socket shm-size=1000000 &
+		while [ ! -S socket ]; do sleep 0.02; done
+		${LAUNCH[*]} shmsrc socket-path=socket num-buffers=20 is-live=true ! $(takes work 2) ! fakesink
+		kill \$!
+	EOF
+	stagetrace record -o run.stg -- sh both
+	report
+	expect '[.pipeline_profiles[].pipeline_name] == ["pipeline0", "pipeline0#2"]'
+	expect 'stage("shmsrc0") | .completed == 20 and .latency == null'
+	expect '.pipeline_profiles[].bottleneck == null'
+	stagetrace report run.stg >text
+	expect_match text 'shmsrc0 \(unlinked\)'
+	# On one clock, the reader's frames all lie within the recording, and none precedes the writer's.
+	stagetrace report run.stg --format json --last "$(jq '.duration | ceil' report.json)ms" >report.json
+	expect 'stage("work").completed == 20 and stage("shmsink0").completed >= 20'
+}
+
+test_a_killed_pipeline_keeps_its_frames() {
+	cat >killed <<-EOF
+		${LAUNCH[*]} $(live 1000 100) ! filesink name=out buffer-mode=unbuffered location=out.raw &
+		while [ "\$(wc -c <out.raw)" -lt 92160 ]; do sleep 0.02; done
+		kill -KILL \$!
+	EOF
+	touch out.raw
+	stagetrace record -o run.stg -- sh killed
+	report
+	expect "stage(\"out\") | .completed + .ongoing - $(($(wc -c <out.raw) / 4608)) | between(0; 1)"
+	expect 'stages | .dropped == 0'
+}
+
+test_lost_records_never_turn_into_drops() {
+	stagetrace record -o run.stg --buffer 16K -- "$BIN/play" through \
+		"$(frames 20000) ! identity ! queue ! videoconvert ! queue ! fakesink"
+	report
+	expect '.lost_events > 0'
+	expect 'stages, overall | .dropped == 0 and .completed <= 20000'
+}
+
+test_the_users_own_tracers_keep_working() {
+	GST_TRACERS=latency GST_DEBUG=GST_TRACER:7 GST_DEBUG_FILE=log \
+		stagetrace record -o run.stg -- "${LAUNCH[@]}" fakesrc num-buffers=3 ! fakesink
+	report
+	expect 'overall.completed == 3'
+	expect_match log 'latency, src-element-id'
+}
+
+test_a_missing_plugin_is_named() {
+	mkdir bin
+	cp "$BUILD/bin/stagetrace" bin/
+	GST_REGISTRY_DISABLE=yes \
+		bin/stagetrace record -o run.stg -- "${LAUNCH[@]}" --version 2>messages
+	expect_match messages 'nothing was recorded.*libgststagetrace.so is missing'
+}
+
+tap_main "$@"

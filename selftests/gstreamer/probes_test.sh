@@ -1,0 +1,94 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# GStreamer through uprobes, which `record -p` puts into a running process.
+# shellcheck source=setup.sh
+. "$(dirname "$0")/setup.sh"
+# shellcheck source=cases.sh
+. "$HERE/cases.sh"
+
+# The pipeline starts once the probes are in, so that it must give just what the plugin gives.
+trace() {
+	local player
+
+	need_root
+	PLAY_GATE=gate "$BIN/play" "$@" >counts.json &
+	player=$!
+	wait_until test -e gate
+	attach $player
+	rm gate
+	wait $player
+	wait "$RECORDER"
+}
+
+start_camera() {
+	need_root
+	# shellcheck disable=SC2046 # a description is many words
+	"${LAUNCH[@]}" $(live -1 50) ! "$@" ! filesink name=out buffer-mode=unbuffered location=out.raw &
+	PLAYER=$!
+	wait_until test -s out.raw
+}
+
+expect_still_playing() {
+	truncate -s 0 out.raw
+	wait_until test -s out.raw
+}
+
+test_joining_a_running_pipeline_gives_no_false_figure() {
+	start_camera vp8enc deadline=1 lag-in-frames=10 name=enc ! queue min-threshold-buffers=5 ! \
+		vp8dec name=dec ! identity name=work sleep-time=5000
+	stagetrace record -o run.stg -p $PLAYER --duration 1500ms
+	report
+	expect 'stages, overall | .dropped + .unknown == 0 and [.stream_profiles[].stream_name] == ["videotestsrc0"]'
+	expect 'stage("work") | (.minimum_latency | between(5; 7)), (.fps | between(35; 65))'
+	# What was in the queue before has no latency, rather than a short one.
+	expect 'stage("queue0") | .unmatched > 0 and .p50_latency > 60'
+	expect 'bottleneck == null'
+	expect_still_playing
+}
+
+test_an_encoder_that_shifted_its_timestamps_earlier_gets_no_latency() {
+	start_camera x264enc name=enc rc-lookahead=5 ! h264parse name=parse
+	stagetrace record -o run.stg -p $PLAYER --duration 1s
+	report
+	expect 'stage("enc") | .completed > 20 and .dropped == 0 and .latency == null'
+	expect 'stage("parse").latency != null and overall.latency == null'
+}
+
+test_a_killed_recorder_leaves_the_pipeline_playing() {
+	start_camera queue
+	attach $PLAYER
+	kill -KILL "$RECORDER"
+	wait "$RECORDER" || true
+	expect_still_playing
+}
+
+test_an_overflowing_ring_is_loss_and_never_drops() {
+	start_camera queue ! identity ! queue
+	attach $PLAYER --buffer 32K
+	kill -STOP "$RECORDER"
+	sleep 1.5
+	kill -CONT "$RECORDER"
+	sleep 0.5
+	kill -TERM "$RECORDER"
+	wait "$RECORDER"
+	report
+	expect '.lost_events > 0'
+	expect 'stages, overall | .dropped == 0 and .completed > 10'
+}
+
+test_without_root_one_line_says_what_to_do() {
+	local nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups) player
+
+	need_root
+	chmod 777 . ..
+	cp "$BUILD/bin/stagetrace" .
+	GST_REGISTRY=$PWD/registry "${nobody[@]}" gst-launch-1.0 fakesrc ! identity sleep-time=9000 ! fakesink >log &
+	player=$!
+	wait_until grep -q PLAYING log
+	expect_status 1 "${nobody[@]}" ./stagetrace record -o run.stg -p $player
+	expect_equal "$(wc -l <err)" 1
+	expect_match err "needs root.*stagetrace record -- COMMAND"
+	[[ ! -e run.stg ]]
+}
+
+tap_main "$@"

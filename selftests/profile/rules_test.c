@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: MIT
+/* Each rule of docs/profiles.md, on the smallest input that shows it. */
+#include "profile/rig.h"
+
+FIXTURE(rules)
+{
+	struct rig rig;
+};
+
+FIXTURE_SETUP(rules)
+{
+	rig_open(&self->rig, WINDOW_ALL);
+	use_stage(&self->rig, "detect", 0);
+}
+
+FIXTURE_TEARDOWN(rules)
+{
+	rig_close(&self->rig);
+}
+
+#define RIG (&self->rig)
+#define ROW row(RIG, NULL)
+
+/* So many frames of 1 ms each, from 10 ms on. */
+static void overtake(struct rig *rig, int count)
+{
+	for (int i = 0; i < count; i++)
+		frame(rig, 100 + i, 10 + i, 11 + i);
+}
+
+TEST_F(rules, figures_of_two_overlapping_frames)
+{
+	begin(RIG, 1, 50);
+	begin(RIG, 2, 100);
+	end(RIG, 1, 200);
+	end(RIG, 2, 300);
+	frame(RIG, 3, 500, 550);
+	EXPECT_EQ(3, ROW.counter);
+	EXPECT_NEAR(400.0 / 3, ROW.latency);
+	EXPECT_NEAR(50, ROW.minimum_latency);
+	EXPECT_NEAR(200, ROW.maximum_latency);
+	EXPECT_NEAR(2 / 0.35, ROW.fps);
+	EXPECT_NEAR(3 / 0.3, ROW.capacity_fps);
+	EXPECT_NEAR(0.6, ROW.utilization);
+	EXPECT_NEAR(250, ROW.longest_stall);
+	EXPECT_EQ(6, RIG->summary.events);
+}
+
+TEST_F(rules, a_figure_without_data_is_not_a_number)
+{
+	EXPECT_TRUE(isnan(ROW.latency) && isnan(ROW.p50_latency) && isnan(ROW.utilization));
+	frame(RIG, 1, 5, 5);
+	EXPECT_NEAR(0, ROW.latency);
+	EXPECT_TRUE(isnan(ROW.fps) && isnan(ROW.capacity_fps) && isnan(ROW.longest_stall));
+}
+
+TEST_F(rules, an_end_closes_the_oldest_frame_with_its_key)
+{
+	begin(RIG, INT64_MIN, 0);
+	begin(RIG, INT64_MIN, 10);
+	end(RIG, INT64_MIN, 30);
+	EXPECT_NEAR(30, ROW.latency);
+	EXPECT_EQ(1, ROW.ongoing);
+}
+
+TEST_F(rules, a_second_begin_of_a_reused_key_drops_the_first)
+{
+	use_stage(RIG, "detect", STAGE_REUSED_KEYS);
+	begin(RIG, 1, 0);
+	frame(RIG, 1, 10, 30);
+	EXPECT_NEAR(20, ROW.latency);
+	EXPECT_EQ(1, ROW.dropped);
+	EXPECT_EQ(0, ROW.ongoing);
+}
+
+TEST_F(rules, a_drop_counts_whether_or_not_the_frame_was_open)
+{
+	begin(RIG, 1, 0);
+	put(RIG, EVENT_DROP, 1, 1, 0);
+	put(RIG, EVENT_DROP, 2, 2, 0);
+	EXPECT_EQ(2, ROW.dropped);
+	EXPECT_EQ(2, ROW.counter);
+	EXPECT_EQ(0, ROW.ongoing);
+}
+
+TEST_F(rules, sixteen_overtakers_leave_a_frame_ongoing_and_the_seventeenth_drops_it)
+{
+	begin(RIG, 1, 0);
+	overtake(RIG, 16);
+	use_stream(RIG, "yard");
+	frame(RIG, 7, 30, 31);
+	EXPECT_EQ(1, ROW.ongoing);
+	use_stream(RIG, "door");
+	put(RIG, EVENT_SPAN, 7, 41, 1);
+	EXPECT_EQ(0, ROW.ongoing);
+	EXPECT_EQ(1, ROW.dropped);
+}
+
+TEST_F(rules, a_frame_that_was_taken_for_dropped_and_ends_is_late)
+{
+	begin(RIG, 1, 0);
+	overtake(RIG, 500);
+	end(RIG, 1, 900);
+	EXPECT_EQ(0, ROW.dropped);
+	EXPECT_EQ(1, ROW.late);
+	EXPECT_EQ(501, ROW.counter);
+	EXPECT_NEAR(900, ROW.maximum_latency);
+	EXPECT_NEAR(1, ROW.utilization);
+}
+
+TEST_F(rules, a_frame_that_was_taken_for_dropped_is_not_dropped_twice)
+{
+	begin(RIG, 1, 0);
+	overtake(RIG, 17);
+	put(RIG, EVENT_DROP, 1, 50, 0);
+	EXPECT_EQ(1, ROW.dropped);
+}
+
+TEST_F(rules, an_end_with_no_begin_has_no_latency_and_no_busy_time)
+{
+	end(RIG, 1, 5);
+	frame(RIG, 2, 10, 20);
+	EXPECT_EQ(2, ROW.completed);
+	EXPECT_EQ(1, ROW.unmatched);
+	EXPECT_NEAR(10, ROW.minimum_latency);
+	EXPECT_NEAR(100, ROW.capacity_fps);
+}
+
+TEST_F(rules, frames_open_across_a_gap_are_unknown_and_never_dropped)
+{
+	begin(RIG, 1, 0);
+	gap(RIG, DOMAIN_MEMORY, 9, 1, 5);
+	begin(RIG, 2, 4);
+	begin(RIG, 3, 6);
+	EXPECT_EQ(2, ROW.unknown);
+	EXPECT_EQ(1, ROW.ongoing);
+	overtake(RIG, 17);
+	EXPECT_EQ(2, ROW.unknown);
+	EXPECT_EQ(1, ROW.dropped);
+	EXPECT_EQ(9, RIG->summary.lost_events);
+	end(RIG, 1, 100);
+	EXPECT_EQ(1, ROW.unknown);
+	EXPECT_EQ(0, ROW.late);
+}
+
+TEST_F(rules, a_gap_on_another_route_casts_no_doubt)
+{
+	begin(RIG, 1, 0);
+	gap(RIG, DOMAIN_MODULE, 9, 1, 5);
+	EXPECT_EQ(1, ROW.ongoing);
+}
+
+TEST_F(rules, reused_keys_give_no_latency_and_no_drop_across_a_gap)
+{
+	use_stage(RIG, "detect", STAGE_REUSED_KEYS);
+	begin(RIG, 1, 0);
+	begin(RIG, 2, 0);
+	gap(RIG, DOMAIN_ALL, 4, 1, 5);
+	end(RIG, 1, 50);
+	begin(RIG, 2, 60);
+	EXPECT_EQ(1, ROW.completed);
+	EXPECT_TRUE(isnan(ROW.latency));
+	EXPECT_EQ(1, ROW.unknown);
+	EXPECT_EQ(0, ROW.dropped);
+}
+
+TEST_F(rules, a_closed_stream_drops_its_frames_and_keeps_its_row)
+{
+	begin(RIG, 1, 0);
+	begin(RIG, 2, 0);
+	put(RIG, EVENT_CLOSE, 0, 5, 0);
+	EXPECT_EQ(2, row(RIG, "door").dropped);
+	end(RIG, 2, 6);
+	EXPECT_EQ(1, row(RIG, "door").late);
+
+	RIG->opening++;
+	end(RIG, 1, 10);
+	EXPECT_EQ(1, row(RIG, "door").unmatched);
+	EXPECT_EQ(1, row(RIG, "door").dropped);
+}
+
+TEST_F(rules, two_openings_of_a_name_neither_overtake_nor_close_each_other)
+{
+	begin(RIG, 1, 0);
+	RIG->opening++;
+	overtake(RIG, 40);
+	put(RIG, EVENT_CLOSE, 0, 60, 0);
+	EXPECT_EQ(1, ROW.ongoing);
+	end(RIG, 1, 70);
+	EXPECT_NEAR(70, ROW.maximum_latency);
+	EXPECT_EQ(0, ROW.late);
+}
+
+TEST_F(rules, a_stage_that_leaks_frames_has_them_evicted_as_unknown_and_harms_no_other)
+{
+	uint32_t healthy = RIG->stage, leaky = use_stage(RIG, "leak", 0);
+
+	RIG->stage = healthy;
+	begin(RIG, 1, 0);
+	RIG->stage = leaky;
+	for (int i = 0; i < 500000; i++)
+		begin(RIG, i, 1);
+	EXPECT_EQ(500000, ROW.unknown + ROW.ongoing);
+	EXPECT_LT(ROW.ongoing, 200000);
+	EXPECT_EQ(0, ROW.dropped);
+	RIG->stage = healthy;
+	EXPECT_EQ(1, ROW.ongoing);
+}
+
+TEST_F(rules, drops_stay_counted_when_too_many_to_wait_for)
+{
+	for (int i = 0; i < 100000; i++) {
+		begin(RIG, 2 * i, i);
+		frame(RIG, 2 * i + 1, i + 0.25, i + 0.5);
+	}
+	EXPECT_EQ(100000 - 16, ROW.dropped);
+	EXPECT_NEAR(4000, ROW.capacity_fps);
+}
+
+TEST_F(rules, a_streams_figures_are_its_own_and_a_batch_is_busy_once)
+{
+	begin(RIG, 1, 0);
+	use_stream(RIG, "yard");
+	frame(RIG, 1, 30, 38);
+	use_stream(RIG, "door");
+	end(RIG, 1, 38);
+	EXPECT_NEAR(1 / 0.008, row(RIG, "yard").capacity_fps);
+	EXPECT_NEAR(1 / 0.038, row(RIG, "door").capacity_fps);
+	EXPECT_NEAR(2 / 0.038, ROW.capacity_fps);
+}
+
+TEST_F(rules, working_time_takes_the_place_of_the_union)
+{
+	use_stage(RIG, "detect", STAGE_OWN_TIME | STAGE_TRACKED);
+	begin(RIG, 1, 0);
+	put(RIG, EVENT_WORK, 0, 50, 15);
+	put(RIG, EVENT_END, 1, 100, 10);
+	EXPECT_NEAR(100, ROW.latency);
+	EXPECT_NEAR(0.25, ROW.utilization);
+	EXPECT_NEAR(40, ROW.capacity_fps);
+}
+
+TEST_F(rules, spans_in_any_order_give_the_same_figures)
+{
+	for (int i = 0; i < 1000; i++)
+		put(RIG, EVENT_SPAN, i, 10 * (i * 373 % 1000) + 4, 4);
+	EXPECT_NEAR(100, ROW.fps);
+	EXPECT_NEAR(250, ROW.capacity_fps);
+	EXPECT_NEAR(10, ROW.longest_stall);
+	EXPECT_EQ(2000, RIG->summary.events);
+}
+
+TEST_F(rules, a_window_pairs_first_and_then_selects_by_the_end)
+{
+	rig_close(RIG);
+	rig_open(RIG, (struct window){ ns(100), ns(200) });
+	use_stage(RIG, "detect", 0);
+	begin(RIG, 1, 10);
+	frame(RIG, 2, 20, 100);
+	begin(RIG, 3, 150);
+	end(RIG, 1, 200);
+	end(RIG, 3, 201);
+	frame(RIG, 4, 210, 220);
+	EXPECT_EQ(1, ROW.completed);
+	EXPECT_NEAR(190, ROW.latency);
+	EXPECT_EQ(1, ROW.ongoing);
+}
+
+TEST_F(rules, modules_stand_in_the_order_of_flow_and_overall_apart)
+{
+	static const char *const modules[] = { "decode", "detect", "encode" };
+	const struct pipeline_summary *shop;
+
+	/* Joining a running pipeline, we first see its last stage. */
+	use_stage(RIG, "encode", 0);
+	frame(RIG, 0, 0, 1);
+	use_process(RIG, NULL, "OVERALL", 0);
+	frame(RIG, 0, 0, 1);
+	for (int i = 0; i < 3; i++) {
+		use_stage(RIG, modules[i], 0);
+		frame(RIG, 1, 10 + i, 11 + i);
+	}
+	shop = pipeline(RIG);
+	ASSERT_EQ(3, shop->module_count);
+	for (int i = 0; i < 3; i++)
+		EXPECT_STREQ(modules[i], shop->modules[i].name);
+	EXPECT_EQ(1, shop->overall->figures.completed);
+}
+
+TEST_HARNESS_MAIN
