@@ -19,9 +19,9 @@ static int compare_pipelines(const struct node *a, const struct node *b)
 
 static int compare_modules(const struct node *a, const struct node *b)
 {
-	return compare_pipelines(a, b)				   ?:
-		       COMPARE(!a->name->module, !b->name->module) ?:
-		       strverscmp(a->name->module ?: "", b->name->module ?: "");
+	int order = compare_pipelines(a, b) ?: COMPARE(!a->name->module, !b->name->module);
+
+	return order ?: strverscmp(a->name->module ?: "", b->name->module ?: "");
 }
 
 /*
@@ -32,12 +32,11 @@ static int by_default(const void *left, const void *right)
 {
 	const struct node *a = *(struct node *const *)left, *b = *(struct node *const *)right;
 	bool a_tracked = a->name->flags & STAGE_TRACKED, b_tracked = b->name->flags & STAGE_TRACKED;
+	int order = COMPARE(a->stage->first_time, b->stage->first_time);
 
 	if (a_tracked || b_tracked)
-		return COMPARE(b_tracked, a_tracked) ?:
-			       compare_modules(a, b) ?:
-						       COMPARE(a->id, b->id);
-	return COMPARE(a->stage->first_time, b->stage->first_time) ?: COMPARE(a->id, b->id);
+		order = COMPARE(b_tracked, a_tracked) ?: compare_modules(a, b);
+	return order ?: COMPARE(a->id, b->id);
 }
 
 static int by_module(const void *left, const void *right)
@@ -50,10 +49,9 @@ static int by_module(const void *left, const void *right)
 static int by_flow(const void *left, const void *right)
 {
 	const struct node *a = *(struct node *const *)left, *b = *(struct node *const *)right;
+	int order = compare_pipelines(a, b) ?: COMPARE(a->module_rank, b->module_rank);
 
-	return compare_pipelines(a, b)			       ?:
-		       COMPARE(a->module_rank, b->module_rank) ?:
-								 COMPARE(a->rank, b->rank);
+	return order ?: COMPARE(a->rank, b->rank);
 }
 
 static int graph_link(struct graph *graph, uint32_t from_id, uint32_t to_id)

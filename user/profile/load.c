@@ -71,46 +71,49 @@ static void share_charge(struct share *share, int64_t time, int64_t begin, int64
 	worker->last = MAX(worker->last, end);
 }
 
-/* Gives the part of the interval that the thread has not been charged for yet. */
-static int64_t worker_add_interval(struct worker *worker, int64_t begin, int64_t end)
+/* Gives the part of the stint that the thread has not been charged for yet. */
+static int64_t worker_add_stint(struct worker *worker, struct stint stint, bool is_span)
 {
-	int64_t fresh = end - begin;
+	int64_t fresh = stint.end - stint.begin;
 
-	if (worker->depth && end < worker->last) {
+	if (worker->depth && stint.end < worker->last) {
 		/* Out of order: the thread reports work that it did not do itself. */
 		worker->staggered += (double)fresh;
 		return 0;
 	}
 	for (; worker->depth; worker->depth--, worker->top--) {
-		int64_t other_begin = worker->history[worker->top % WORKER_HISTORY].begin;
-		int64_t other_end = worker->history[worker->top % WORKER_HISTORY].end;
+		const struct stint *other = &worker->history[worker->top % WORKER_HISTORY];
 
-		if (other_end <= begin)
+		if (other->end <= stint.begin)
 			break;
-		if (other_begin < begin) {
+		if (other->begin < stint.begin) {
 			/* The frames of a batch overlap like this too, but add next to nothing. */
-			fresh -= other_end - begin;
+			fresh -= other->end - stint.begin;
 			worker->staggered += (double)fresh;
-			begin = other_begin;
-		} else {
-			fresh -= other_end - other_begin;
+			stint.begin = other->begin;
+			continue;
 		}
+		fresh -= other->end - other->begin;
+		/* A span may have run anywhere, and enclose another frame's by chance. */
+		if (is_span && other->key != stint.key && other->stage != stint.stage)
+			worker->staggered += (double)(other->end - other->begin);
 	}
-	worker->top++;
-	worker->history[worker->top % WORKER_HISTORY].begin = begin;
-	worker->history[worker->top % WORKER_HISTORY].end = end;
+	worker->history[++worker->top % WORKER_HISTORY] = stint;
 	worker->depth += worker->depth < WORKER_HISTORY;
 	return fresh;
 }
 
-int load_add_interval(struct load *load, struct lane *lane, uint32_t thread, int64_t begin,
-		      int64_t end)
+int load_add_interval(struct load *load, struct lane *lane, const struct event *event,
+		      int64_t begin)
 {
-	int err = lane_take_thread(load, lane, thread);
+	struct stint stint = { begin, event->time, (uint32_t)event->key, event->stage };
+	int err = lane_take_thread(load, lane, event->thread);
 
 	if (lane->share)
-		share_charge(lane->share, worker_add_interval(lane->share->worker, begin, end),
-			     begin, end);
+		share_charge(
+			lane->share,
+			worker_add_stint(lane->share->worker, stint, event->kind == EVENT_SPAN),
+			begin, event->time);
 	return err;
 }
 

@@ -6,10 +6,17 @@
 #include <stdbool.h>
 
 #include "base/table.h"
+#include "model/event.h"
 
-#define WORKER_HISTORY 32
+#define WORKER_HISTORY 16
 
 struct lane;
+
+struct stint {
+	int64_t begin, end;
+	uint32_t key; /* its low half */
+	uint32_t stage;
+};
 
 /* A thread. Times are ns. */
 struct worker {
@@ -20,9 +27,7 @@ struct worker {
 	double staggered;
 	struct share *shares;
 	/* The latest outermost intervals, as a ring, in case the next one encloses them. */
-	struct {
-		int64_t begin, end;
-	} history[WORKER_HISTORY];
+	struct stint history[WORKER_HISTORY];
 	unsigned int top, depth;
 };
 
@@ -41,9 +46,9 @@ struct load {
 	struct table shares; /* by thread and stage */
 };
 
-/* The thread began and ended a frame. */
-int load_add_interval(struct load *load, struct lane *lane, uint32_t thread, int64_t begin,
-		      int64_t end);
+/* The thread of @event, an end or a span, also began the frame. */
+int load_add_interval(struct load *load, struct lane *lane, const struct event *event,
+		      int64_t begin);
 
 /* The thread did so much work, by the source's own account, at some time up to @end. */
 int load_add_work(struct load *load, struct lane *lane, uint32_t thread, int64_t work, int64_t end);

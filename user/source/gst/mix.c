@@ -9,6 +9,7 @@
 /* What one buffer was made from. */
 struct batch {
 	const struct gst_entry *only; /* where a muxer is known to have taken just this one */
+	const struct gst_pad *only_pad;
 	size_t entries, frames;
 	int64_t last_arrival;
 	struct gst_frame *frame; /* any of them */
@@ -49,7 +50,7 @@ static const struct gst_entry *last_taken(const struct gst_exit *exit, const str
 	int64_t pts;
 
 	if (batch->only || exit->element->forwards)
-		return batch->only && batch->only->pad == pad ? batch->only : NULL;
+		return batch->only_pad == pad ? batch->only : NULL;
 	pts = gst_exit_input_pts(exit, pad);
 	if (pts == GST_RECORD_NO_PTS ||
 	    (pad->reordered && exit->element->nature.role == GST_ROLE_MUXER))
@@ -65,6 +66,7 @@ static const struct gst_entry *last_taken(const struct gst_exit *exit, const str
 
 static void batch_measure(const struct gst_exit *exit, struct batch *batch)
 {
+	batch->only_pad = batch->only ? batch->only->pad : NULL;
 	for (struct gst_pad *pad = exit->element->inputs; pad; pad = pad->next) {
 		const struct gst_entry *entry = last_taken(exit, batch, pad);
 
