@@ -78,7 +78,8 @@ $(O)/settings: FORCE
 $(O)/%.o: %.c $(O)/settings
 	$(call say,CC)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(BASE_FLAGS) $(WARNINGS) $(EXTRA_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(Q)$(CC) $(BASE_FLAGS) $(WARNINGS) $(EXTRA_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP \
+		-MT '$$(O)/$*.o' -c $< -o $@
 
 $(SDK) $(PLUGIN): EXTRA_FLAGS += -fPIC -fvisibility=hidden
 $(PLUGIN): EXTRA_FLAGS += $(GST_CFLAGS)

@@ -257,11 +257,11 @@ int on_push_list(const __u64 *registers)
 
 	if (!context_get(&context, true))
 		return 0;
+	id = ensure_described(&context, ARG0(registers));
 	for (__u32 i = 1; i < count && i < GST_RECORD_MAX_ITEMS; i++, at += sizeof(__u64))
 		emit_item(read_field(__u64, at, 0));
 	if (count)
 		last = read_field(__u64, at, 0);
-	id = ensure_described(&context, ARG0(registers));
 	emit_call(&context, buffer_record(GST_RECORD_PUSH, id, last), 0);
 	return 0;
 }

@@ -57,9 +57,9 @@ need_root() {
 
 # attach PID OPTION...: returns once the probes report. RECORDER is left with its id.
 attach() {
-	stagetrace record -o run.stg -p "$@" 2>messages &
+	stagetrace record -o run.stg --probe-rate 0 -p "$@" 2>messages &
 	# shellcheck disable=SC2034 # for the caller
 	RECORDER=$!
-	wait_until grep -q 'recording to' messages
+	wait_until grep -qs "recording to" messages
 	sleep 0.2
 }
