@@ -45,10 +45,10 @@ may_include() {
 
 test_includes_point_down_the_layers() {
 	may_include base
-	may_include model base
+	may_include model base sdk
 	may_include sdk
 	may_include gst sdk
-	may_include source base model
+	may_include source base model sdk
 	may_include store base model
 	may_include profile base model
 	may_include formats base model profile store
