@@ -135,6 +135,8 @@ ifndef CROSS_COMPILE
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/man/man1' $(MANUAL)
 endif
 
+include user/reader/rules.mk
+
 clean:
 	rm -rf $(O)
 

@@ -8,7 +8,7 @@
 # arrows FILE: each as FROM>TO, by the names of the tracks.
 arrows() {
 	jq -r '.traceEvents | (map(select(.name == "thread_name")) | INDEX(.tid)) as $tracks
-		| map(select(.cat == "flow")) | group_by(.id)[]
+		| map(select(.cat == "stg.flow")) | group_by(.id)[]
 		| map($tracks["\(.tid)"].args.name) | join(">")' "$1" | xargs
 }
 
@@ -59,7 +59,7 @@ test_names_stay_text() {
 	iconv -f UTF-8 -t UTF-8 trace.json >/dev/null
 	expect_json trace.json '.traceEvents[] | select(.ph == "X")
 		| .name == "\u001b\\xff" and .args.stream == "\né"'
-	expect_json trace.json '.metadata.stagetrace.stages[0].pipeline == "\"\\"'
+	expect_json trace.json '.traceEvents[] | select(.name == "stagetrace_stage").args.pipeline == "\"\\"'
 }
 
 test_an_empty_or_cut_dump_gives_whole_json_and_a_message() {

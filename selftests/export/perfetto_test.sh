@@ -50,7 +50,7 @@ test_in_a_busy_trace_every_flow_joins_one_frame_and_no_slice_nests() {
 	stagetrace report busy.stg --format json >report.json
 	frames=$(jq '[.. | .process_profiles?[]?.completed] | add' report.json)
 	arrows=$(jq '[.. | .process_profiles?[]?.completed][1:] | add' report.json)
-	expect_equal "$(ask "select '' || count(*) from slice where category = 'frame' and depth = 0
+	expect_equal "$(ask "select '' || count(*) from slice where category = 'stg.frame' and depth = 0
 		union all select '' || count(*)
 		from flow join slice a on a.id = slice_out join slice b on b.id = slice_in
 		where extract_arg(a.arg_set_id, 'args.key') = extract_arg(b.arg_set_id, 'args.key') and

@@ -96,7 +96,7 @@ test_a_device_that_is_removed_keeps_its_rows_and_the_others_go_on() {
 # arrows NAME: from a program's slices to the edu device's, as "STREAM STREAM COUNT".
 arrows() {
 	stagetrace export "$OUT/$1.stg" | jq -r '.traceEvents | map(select(.ph == "X")) as $slices
-		| map(select(.cat == "flow")) | group_by(.id)[] | select(.[0].pid != .[1].pid)
+		| map(select(.cat == "stg.flow")) | group_by(.id)[] | select(.[0].pid != .[1].pid)
 		| map(. as $tip | first($slices[] | select(.tid == $tip.tid and .ts == $tip.ts)).args.stream)
 		| join(" ")' | sort | uniq -c | awk '{ print $2, $3, $1 }' | paste -sd,
 }

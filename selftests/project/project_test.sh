@@ -53,6 +53,7 @@ test_includes_point_down_the_layers() {
 	may_include profile base model
 	may_include formats base model profile store
 	may_include record base model source store profile formats
+	may_include reader base model source store profile formats record
 }
 
 test_every_source_file_names_its_licence() {

@@ -228,18 +228,19 @@ test_a_damaged_block_is_a_counted_loss_and_no_drop() {
 
 test_what_is_no_dump_gets_one_line() {
 	: >empty
-	echo '{"traceEvents":[]}' >trace.json
+	mkdir nothing
+	echo '{"events":[]}' >trace.json
 	shop_dump 1 >shop.stg
 	head -c 30 shop.stg >stub
 	for case in 'missing:No such file' 'empty:is empty' 'trace.json:JSON' '/dev/zero:not a dump' \
-		'.:directory' 'stub:cut or damaged'; do
+		'nothing:directory' 'stub:cut or damaged'; do
 		expect_status 1 stagetrace report "${case%%:*}"
 		expect_one_line "${case#*:}"
 	done
 }
 
 test_wrong_usage_gets_one_line_and_status_2() {
-	for case in ':name the trace' 'a b:one at a time' 'a --format xml:choose text, json or csv' \
+	for case in ':name the trace' '- -:only once' 'a --format xml:choose text, json, csv or html' \
 		'a --from soon:such as 500ms' 'a --from:needs a value' 'a --streams=1:takes no value' \
 		'a --stremas:unknown option .--stremas' 'a -xo b:unknown option .-x'; do
 		# shellcheck disable=SC2086 # a list of words

@@ -79,6 +79,12 @@ static void schedule_sequel(struct event event)
 	schedule(event);
 }
 
+/* No frame stays in a stage for longer. */
+static int64_t reach(void *now)
+{
+	return ((struct clock_pair *)now)->monotonic - 20 * NS_PER_MS;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct trace_info info = { .start = { 86400 * NS_PER_S } };
@@ -101,8 +107,11 @@ int main(int argc, char **argv)
 		snprintf(name, sizeof(name), "rtsp://camera%d.example/main", i);
 		schedule_capture(names_stream(&names, name), info.start.monotonic);
 	}
-	if (dump_writer_open(&writer, STDOUT_FILENO, &names, &info,
-			     &(struct dump_options){ .backlog = 1 << 20, .wait = true }, &error))
+	if (dump_writer_open(
+		    &writer, STDOUT_FILENO, &names, &info,
+		    &(struct dump_options){
+			    .backlog = 1 << 20, .wait = true, .reach = reach, .context = &now },
+		    &error))
 		errx(1, "%s", error.text);
 
 	for (long long left = strtoll(argv[1], NULL, 10); left > 0; left--) {

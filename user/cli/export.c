@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: MIT
+#include <unistd.h>
+
 #include "cli/cli.h"
 #include "cli/input.h"
 #include "cli/output.h"
-#include "formats/chrome_writer.h"
 
-static const char *const format_names[] = { "chrome", NULL };
+/* In the order of enum stagetrace_format. */
+static const char *const format_names[] = { "chrome", "cnstream", NULL };
 
 struct settings {
+	struct input_settings input;
 	int format;
-	struct selection selection;
 	const char *output;
 	bool force;
 };
@@ -19,50 +21,42 @@ static const struct option_spec options[] = {
 	  .offset = offsetof(struct settings, format),
 	  .choices = format_names,
 	  .value = "FORMAT",
-	  .help = "chrome (the default): Chrome trace JSON." },
-	SELECTION_OPTIONS(struct settings),
+	  .help = "chrome (the default): Chrome trace JSON; or cnstream: CNStream's shape of it." },
 	OUTPUT_OPTIONS(struct settings),
 	{ 0 },
 };
 
 static const struct command_spec command = {
 	.name = "export",
-	.usage = "TRACE [OPTIONS]",
+	.usage = "TRACE... [OPTIONS]",
 	.description =
 		"Write a timeline that Perfetto opens, with a track for each stage and arrows "
-		"that follow each frame. TRACE is a dump from 'stagetrace record', or - for "
-		"standard input.",
+		"that follow each frame. " TRACE_HELP " Several are merged.",
 	.options = options,
+	.more_options = selection_options,
 };
 
-static int run(const void *settings, struct input *input, FILE *out, struct error *error)
+static int run(const void *context, struct stagetrace_trace *trace, FILE *out)
 {
-	struct chrome_writer *writer = chrome_writer_new(out, &input->trace->names, input->window);
-	struct summary summary = { 0 };
+	const struct settings *settings = context;
 	int status;
 
-	if (!writer)
-		return error_no_memory(error);
-	status = input_replay(input, (struct event_sink){ chrome_writer_write, writer }, error);
-	/* After a failed write the replay is cut short, and closing the output says why. */
-	if (!status && !ferror(out)) {
-		if (chrome_writer_finish(writer, &input->trace->info, input_extent(input),
-					 &summary))
-			status = error_no_memory(error);
-		else
-			input_warn(input, &summary);
-	}
-	summary_release(&summary);
-	chrome_writer_free(writer);
+	/* The ticker would land in the middle of the JSON. */
+	if (isatty(fileno(out)))
+		trace->ticker.tell = NULL;
+	status = stagetrace_trace_write(trace, settings->format, out);
+	if (!status)
+		input_warn(trace);
 	return status;
 }
 
 int cli_export(int argc, char **argv)
 {
-	struct settings settings = { .selection = SELECTION_ALL };
+	struct settings settings = { .input = INPUT_SETTINGS_INIT };
 	int first = options_parse(&command, &settings, argc, argv);
-	struct input input;
+	struct stagetrace_trace *trace;
+	int status = input_open(&trace, command.name, argc - first, argv + first, &settings.input,
+				settings.format == STAGETRACE_CHROME ? KEEP_JSON : 0);
 
-	return input_open(&input, command.name, argc - first, argv + first, &settings.selection) ?:
-		       input_convert(&input, settings.output, settings.force, run, &settings);
+	return status ?: input_convert(trace, settings.output, settings.force, run, &settings);
 }

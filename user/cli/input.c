@@ -3,196 +3,243 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/units.h"
-#include "base/util.h"
 #include "cli/cli.h"
 #include "cli/output.h"
-#include "formats/report.h"
-#include "store/dump_reader.h"
-#include "store/read_ahead.h"
+#include "model/clock.h"
 
-static int check_usage(const char *command, int count, const struct selection *selection)
+/* A job that is over by then shows nothing. */
+#define TICKER_DELAY (500 * NS_PER_MS)
+#define TICKER_PERIOD (200 * NS_PER_MS)
+
+static int parse_iterations(void *field, const char *text, struct error *error)
 {
+	struct stagetrace_selection *selection = field;
+	char *end;
+
+	selection->first_iteration = selection->last_iteration = strtoll(text, &end, 10);
+	if (*end == '-')
+		selection->last_iteration = strtoll(end + 1, &end, 10);
+	if (*end || selection->first_iteration < 1 ||
+	    selection->last_iteration < selection->first_iteration)
+		return error_set(error, -EINVAL, "give a number from 1, or a range such as 3-5");
+	return 0;
+}
+
+static int parse_offset(void *field, const char *text, struct error *error)
+{
+	struct input_offsets *offsets = field;
+	const char *sign = strrchr(text, '='), *time = sign ? sign + 1 : text;
+	int64_t ns;
+
+	if (offsets->count == INPUT_MAX_OFFSETS)
+		return error_set(error, -E2BIG, "give at most %d", INPUT_MAX_OFFSETS);
+	if (units_parse_time(time + (*time == '-' || *time == '+'), &ns))
+		return error_set(error, -EINVAL, "give a trace and a time, such as b.stg=-20ms");
+	offsets->list[offsets->count].trace = text;
+	offsets->list[offsets->count].length = sign ? sign - text : 0;
+	offsets->list[offsets->count++].ns = *time == '-' ? -ns : ns;
+	return 0;
+}
+
+#define SELECT(name_, type_, value_, help_)                                                    \
+	{                                                                                      \
+		.name = #name_, .type = (type_),                                               \
+		.offset = offsetof(struct input_settings, selection.name_), .value = (value_), \
+		.help = (help_)                                                                \
+	}
+
+const struct option_spec selection_options[] = {
+	SELECT(from, OPTION_TIME, "T",
+	       "Only frames that end later than T into the trace, such as 90s."),
+	SELECT(to, OPTION_TIME, "T", "Only frames that end by T into the trace."),
+	SELECT(last, OPTION_TIME, "T", "Only frames that end in the last T of the trace."),
+	{ .name = "iteration",
+	  .type = OPTION_CUSTOM,
+	  .offset = offsetof(struct input_settings, selection),
+	  .parse = parse_iterations,
+	  .value = "N[-M]",
+	  .help = "Only frames that end in these iterations, as 'stagetrace steps' counts them." },
+	SELECT(step, OPTION_TEXT, "NAME",
+	       "The stage whose spans are the iterations. Default: OVERALL."),
+	SELECT(pipeline, OPTION_TEXT, "NAMES",
+	       "Only these pipelines: names or shell patterns, with commas between them."),
+	SELECT(module, OPTION_TEXT, "NAMES", "Only these modules."),
+	SELECT(stream, OPTION_TEXT, "NAMES", "Only these streams."),
+	SELECT(device, OPTION_TEXT, "NAMES",
+	       "Only the stages of these devices, by name or by the number that ends it."),
+	{ .name = "offset",
+	  .type = OPTION_CUSTOM,
+	  .offset = offsetof(struct input_settings, offsets),
+	  .parse = parse_offset,
+	  .value = "[TRACE=]T",
+	  .help = "Move a trace later by T, or earlier by -T. TRACE is its name or its number from "
+		  "1, and by default the last. Repeatable." },
+	{ 0 },
+};
+
+static void ticker_show(void *context, const char *task, double share)
+{
+	static int64_t due;
+	static bool shown;
+	int64_t now = clock_now();
+
+	due = due ?: now + TICKER_DELAY;
+	if (task ? now < due : !shown)
+		return;
+	fputs("\r\033[K", stderr);
+	if (task && share >= 0)
+		fprintf(stderr, "%s: %.0f%%", task, 100 * share);
+	else if (task)
+		fprintf(stderr, "%s...", task);
+	fflush(stderr);
+	shown = task;
+	due = now + TICKER_PERIOD;
+}
+
+int input_fail(const struct stagetrace_trace *trace)
+{
+	ticker_tell(&trace->ticker, NULL, 1);
+	return cli_fail(EXIT_FAILED, "%s", stagetrace_trace_error(trace));
+}
+
+/* The index of the operand that an offset is for, or -1. */
+static int find_operand(const char *text, size_t length, int count, char **operands)
+{
+	char *end;
+	long number = strtol(text, &end, 10);
+
+	for (int i = 0; i < count; i++)
+		if (strlen(operands[i]) == length && !strncmp(operands[i], text, length))
+			return i;
+	if (!length)
+		return count - 1;
+	return end == text + length && number >= 1 && number <= count ? (int)number - 1 : -1;
+}
+
+static int add_operand(struct stagetrace_trace *trace, const char *path, unsigned int keep)
+{
+	bool standard = !strcmp(path, "-");
+	const char *name = standard ? "standard input" : path;
+	int fd;
+
+	if (standard && isatty(STDIN_FILENO))
+		return error_set(&trace->error, -EINVAL,
+				 "standard input is a terminal: pipe a trace in");
+	fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return error_set(&trace->error, -errno, "cannot open %s: %s", name,
+				 strerror(errno));
+	return reader_add(trace, fd, name, keep);
+}
+
+static int check_usage(struct stagetrace_trace *trace, const char *command, int count,
+		       char **operands, const struct input_settings *settings)
+{
+	const struct input_offsets *offsets = &settings->offsets;
+	int standard = 0;
+
 	if (!count)
 		return cli_fail(EXIT_USAGE, "name the trace to read: see 'stagetrace %s --help'",
 				command);
-	if (count > 1)
-		return cli_fail(EXIT_USAGE, "this version cannot merge traces: give one at a time");
-	if (selection->last != SELECTION_UNSET &&
-	    (selection->from != SELECTION_UNSET || selection->to != SELECTION_UNSET))
-		return cli_fail(EXIT_USAGE, "give either --last, or --from and --to");
-	if (!selection->last)
-		return cli_fail(EXIT_USAGE, "the window is empty: --last must be more than 0");
-	if (selection->to != SELECTION_UNSET && selection->to <= MAX(selection->from, 0))
-		return cli_fail(EXIT_USAGE, "the window is empty: --to must be later than %s",
-				selection->from == SELECTION_UNSET ? "0" : "--from");
+	for (int i = 0; i < count; i++)
+		standard += !strcmp(operands[i], "-");
+	if (standard > 1)
+		return cli_fail(EXIT_USAGE, "standard input can be read only once");
+	for (size_t i = 0; i < offsets->count; i++)
+		if (find_operand(offsets->list[i].trace, offsets->list[i].length, count, operands) <
+		    0)
+			return cli_fail(EXIT_USAGE, "--offset '%s': name one of the traces",
+					offsets->list[i].trace);
+	if (settings->selection.step && settings->selection.first_iteration < 0)
+		return cli_fail(EXIT_USAGE, "--step needs --iteration");
+	if (stagetrace_trace_select(trace, &settings->selection))
+		return cli_fail(EXIT_USAGE, "%s", stagetrace_trace_error(trace));
 	return EXIT_DONE;
 }
 
-static int open_file(struct input *input, const char *path, struct error *error)
+static int add_operands(struct stagetrace_trace *trace, int count, char **operands,
+			const struct input_settings *settings, unsigned int keep)
 {
-	bool standard = !strcmp(path, "-");
-
-	input->path = standard ? "standard input" : path;
-	if (standard && isatty(STDIN_FILENO))
-		return error_set(error, -EINVAL, "standard input is a terminal: pipe a dump in");
-	input->fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-	if (input->fd < 0)
-		return error_set(error, -errno, "cannot open %s: %s", input->path, strerror(errno));
-	return 0;
-}
-
-static bool copy(int from, FILE *to)
-{
-	char buffer[1 << 16];
-	ssize_t size;
-
-	while ((size = read(from, buffer, sizeof(buffer))) > 0)
-		if (!fwrite(buffer, size, 1, to))
-			return false;
-	return !size && !fflush(to);
-}
-
-/* --last has to know where the trace ends before the first event, which a pipe cannot tell. */
-static int make_seekable(struct input *input, struct error *error)
-{
-	FILE *file;
+	const struct input_offsets *offsets = &settings->offsets;
 	int status = 0;
 
-	if (lseek(input->fd, 0, SEEK_CUR) >= 0)
-		return 0;
-	file = tmpfile();
-	if (!file || !copy(input->fd, file) || dup2(fileno(file), input->fd) < 0 ||
-	    lseek(input->fd, 0, SEEK_SET) < 0)
-		status = error_set(error, -errno, "cannot keep a temporary copy of %s: %s",
-				   input->path, strerror(errno));
-	if (file)
-		fclose(file);
+	/* These have to know the whole trace before its first event. */
+	if (settings->selection.last >= 0 || settings->selection.first_iteration >= 0)
+		keep |= KEEP_DUMP;
+	if (isatty(STDERR_FILENO))
+		trace->ticker.tell = ticker_show;
+	for (int i = 0; i < count && !status; i++)
+		status = add_operand(trace, operands[i], keep);
+	for (size_t i = 0; i < offsets->count && !status; i++)
+		status = stagetrace_trace_offset(trace,
+						 find_operand(offsets->list[i].trace,
+							      offsets->list[i].length, count,
+							      operands),
+						 offsets->list[i].ns);
+	return status ? input_fail(trace) : EXIT_DONE;
+}
+
+int input_open(struct stagetrace_trace **result, const char *command, int count, char **operands,
+	       const struct input_settings *settings, unsigned int keep)
+{
+	struct stagetrace_trace *trace = stagetrace_trace_new();
+	int status;
+
+	*result = NULL;
+	if (!trace)
+		return cli_fail(EXIT_FAILED, "out of memory");
+	status = check_usage(trace, command, count, operands, settings);
+	status = status ?: add_operands(trace, count, operands, settings, keep);
+	if (status)
+		stagetrace_trace_free(trace);
+	else
+		*result = trace;
 	return status;
 }
 
-static int choose_window(struct input *input, const struct selection *selection,
-			 struct error *error)
+void input_warn(const struct stagetrace_trace *trace)
 {
-	const struct trace_info *info = &input->trace->info;
-	int status = input->trace->measure(input->trace, error);
-	int64_t length = info->end.monotonic - info->start.monotonic;
-
-	if (status)
-		return status;
-	if (selection->from >= length)
-		return error_set(error, -ERANGE,
-				 "the window is empty: %s lasts only %s, so give "
-				 "an earlier --from",
-				 input->path, units_time(length).text);
-	if (selection->from != SELECTION_UNSET)
-		input->window.from = info->start.monotonic + selection->from;
-	if (selection->to != SELECTION_UNSET)
-		input->window.to = info->start.monotonic + selection->to;
-	if (selection->last != SELECTION_UNSET)
-		input->window = (struct window){ info->end.monotonic - selection->last,
-						 info->end.monotonic };
-	return 0;
-}
-
-int input_open(struct input *input, const char *command, int count, char **operands,
-	       const struct selection *selection)
-{
-	int status = check_usage(command, count, selection);
-	struct error error;
-
-	*input = (struct input){ .fd = -1, .window = WINDOW_ALL };
-	if (status)
-		return status;
-	input->windowed = MAX(MAX(selection->from, selection->to), selection->last) >= 0;
-	if (open_file(input, operands[0], &error) ||
-	    (input->windowed && make_seekable(input, &error)) ||
-	    dump_reader_open(&input->trace, input->fd, input->path, &error) ||
-	    (input->windowed && choose_window(input, selection, &error)) ||
-	    read_ahead_start(&input->trace, &error)) {
-		input_close(input);
-		return cli_fail(EXIT_FAILED, "%s", error.text);
+	for (const char *line = stagetrace_trace_warnings(trace), *end; *line; line = end + 1) {
+		end = strchr(line, '\n');
+		cli_note("%.*s", (int)(end - line), line);
 	}
-	return EXIT_DONE;
 }
 
-int input_replay(struct input *input, struct event_sink sink, struct error *error)
-{
-	const struct event *events;
-	int count;
-
-	while ((count = input->trace->read(input->trace, &events, error)) > 0) {
-		int status = sink.write(sink.context, events, count);
-
-		if (status == -EIO)
-			return 0;
-		if (status == -E2BIG)
-			return error_set(error, status,
-					 "%s has over %s pairs of a stage and a stream, which is "
-					 "more than a profile can hold",
-					 input->path, units_count(PROFILE_MAX_ROWS).text);
-		if (status)
-			return error_no_memory(error);
-	}
-	return count;
-}
-
-struct window input_extent(const struct input *input)
-{
-	const struct trace_info *info = &input->trace->info;
-
-	return (struct window){ MAX(input->window.from, info->start.monotonic),
-				MIN(input->window.to, info->end.monotonic) };
-}
-
-void input_warn(const struct input *input, const struct summary *summary)
-{
-	report_losses(stderr, CLI_PREFIX, &input->trace->info, summary->lost_events);
-	if (!summary->events)
-		cli_note("%s has no frames%s", input->path,
-			 input->windowed ? " in this window: try a wider one" :
-					   ": its text report says why that may be");
-}
-
-static bool input_is(const struct input *input, const char *path)
+static bool input_is(const struct stagetrace_trace *trace, const char *path)
 {
 	struct stat ours, other;
 
-	return path && !fstat(input->fd, &ours) && S_ISREG(ours.st_mode) && !stat(path, &other) &&
-	       ours.st_dev == other.st_dev && ours.st_ino == other.st_ino;
+	for (size_t i = 0; path && i < trace->count; i++)
+		if (!fstat(trace->entries[i].member->fd, &ours) && S_ISREG(ours.st_mode) &&
+		    !stat(path, &other) && ours.st_dev == other.st_dev &&
+		    ours.st_ino == other.st_ino)
+			return true;
+	return false;
 }
 
-int input_convert(struct input *input, const char *path, bool force,
-		  int (*run)(const void *settings, struct input *input, FILE *out,
-			     struct error *error),
+int input_convert(struct stagetrace_trace *trace, const char *path, bool force,
+		  int (*run)(const void *settings, struct stagetrace_trace *trace, FILE *out),
 		  const void *settings)
 {
 	struct output output = { 0 };
-	struct error error;
 	int status;
 
-	if (input_is(input, path))
-		status = error_set(&error, -EINVAL, "%s is the trace itself: choose another output",
-				   path);
+	if (input_is(trace, path))
+		status = error_set(&trace->error, -EINVAL,
+				   "%s is the trace itself: choose another output", path);
 	else
-		status = output_open(&output, path, force, &error);
-	status = status ?: run(settings, input, output.file, &error);
-	status = status ?: output_commit(&output, &error);
+		status = output_open(&output, path, force, &trace->error);
+	status = status ?: run(settings, trace, output.file);
+	/* After a failed write, closing the output says which file it was. */
+	if (!status || (output.file && ferror(output.file)))
+		status = output_commit(&output, &trace->error);
 	output_discard(&output);
-	input_close(input);
-	return status ? cli_fail(EXIT_FAILED, "%s", error.text) : EXIT_DONE;
-}
-
-void input_close(struct input *input)
-{
-	if (input->trace)
-		input->trace->close(input->trace);
-	if (input->fd >= 0)
-		close(input->fd);
+	status = status ? input_fail(trace) : EXIT_DONE;
+	stagetrace_trace_free(trace);
+	return status;
 }

@@ -1,65 +1,59 @@
 /* SPDX-License-Identifier: MIT */
-/* What the commands that read a trace share: its file, and the window that the user chose. */
+/* What the commands that read traces share: their operands, and the part that the user chose. */
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
-#include <stdio.h>
-
 #include "cli/options.h"
-#include "model/trace.h"
-#include "profile/profile.h"
+#include "reader/reader.h"
 
-#define SELECTION_UNSET (-1)
+#define INPUT_MAX_OFFSETS 256
 
-/* In ns after the start of the trace, or for @last before its end. */
-struct selection {
-	int64_t from, to, last;
+struct input_offsets {
+	size_t count;
+	struct {
+		const char *trace; /* its text, up to an equals sign */
+		size_t length;
+		int64_t ns;
+	} list[INPUT_MAX_OFFSETS];
 };
 
-#define SELECTION_ALL ((struct selection){ SELECTION_UNSET, SELECTION_UNSET, SELECTION_UNSET })
+/* A command that takes selection_options has this first among its settings. */
+struct input_settings {
+	struct stagetrace_selection selection;
+	struct input_offsets offsets;
+};
 
-/* Rows for the options of a command whose settings, of @type, have a member named selection. */
-#define SELECTION_OPTION(type_, name_, help_)                                                    \
-	{                                                                                        \
-		.name = #name_, .type = OPTION_TIME, .offset = offsetof(type_, selection.name_), \
-		.value = "T", .help = (help_)                                                    \
+#define INPUT_SETTINGS_INIT                        \
+	{                                          \
+		.selection = STAGETRACE_SELECT_ALL \
 	}
-#define SELECTION_OPTIONS(type)                                                             \
-	SELECTION_OPTION(type, from,                                                        \
-			 "Only frames that end later than T into the trace, such as 90s."), \
-		SELECTION_OPTION(type, to, "Only frames that end by T into the trace."),    \
-		SELECTION_OPTION(type, last, "Only frames that end in the last T of the trace.")
 
-struct input {
-	const char *path;
-	int fd;
-	struct trace *trace;
-	bool windowed;
-	struct window window;
-};
+#define TRACE_HELP                                                                                \
+	"A TRACE is a dump from 'stagetrace record', a directory of its slices, or Chrome trace " \
+	"JSON, plain or gzipped; - is standard input."
 
-/* Open the TRACE among a command's @count operands. Prints any failure; gives the exit status. */
-int input_open(struct input *input, const char *command, int count, char **operands,
-	       const struct selection *selection);
-
-/* Pass every event to @sink, which fails as profile_write() does, or with -EIO to stop early. */
-int input_replay(struct input *input, struct event_sink sink, struct error *error);
-
-/* The part of the recording that the window covers, once it has been replayed. */
-struct window input_extent(const struct input *input);
-
-/* Say on standard error what the trace lacks, or that it has no frames. */
-void input_warn(const struct input *input, const struct summary *summary);
+/* For a command's more_options. */
+extern const struct option_spec selection_options[];
 
 /*
- * Have @run write its result for @input to the file at @path, as output_open() takes it, and close
- * both. Prints any failure; gives the exit status.
+ * Open and merge the @count @operands of a command. @keep is an enum member_keep. Prints any
+ * failure, and gives the exit status. Only after success is there a trace, for the caller to free.
  */
-int input_convert(struct input *input, const char *path, bool force,
-		  int (*run)(const void *settings, struct input *input, FILE *out,
-			     struct error *error),
+int input_open(struct stagetrace_trace **trace, const char *command, int count, char **operands,
+	       const struct input_settings *settings, unsigned int keep);
+
+/* Print the warnings of the trace's latest use on standard error. */
+void input_warn(const struct stagetrace_trace *trace);
+
+/*
+ * Have @run write its result to the file at @path, as output_open() takes it, and free the trace.
+ * @run leaves a failure's message in the trace. Prints any failure; gives the exit status.
+ */
+int input_convert(struct stagetrace_trace *trace, const char *path, bool force,
+		  int (*run)(const void *settings, struct stagetrace_trace *trace, FILE *out),
 		  const void *settings);
 
-void input_close(struct input *input);
+/* Print the trace's latest failure, and give the exit status. */
+int input_fail(const struct stagetrace_trace *trace);
 
 #endif

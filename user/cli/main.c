@@ -11,8 +11,11 @@ static const struct command {
 } commands[] = {
 	{ "record", cli_record, "Trace a command or running processes into a dump." },
 	{ "top", cli_top, "Watch the same as a live table." },
-	{ "report", cli_report, "Print the profile of a trace, as text, JSON or CSV." },
+	{ "report", cli_report, "Print the profile of a trace, as text, JSON, CSV or a page." },
 	{ "export", cli_export, "Write a trace as a timeline that Perfetto opens." },
+	{ "steps", cli_steps, "Print the time of each iteration of a training or inference loop." },
+	{ "diff", cli_diff, "Compare two traces, stage by stage." },
+	{ "check", cli_check, "Check that a trace is sound and complete." },
 	{ "cycles", cli_cycles, "List and read cycle counters, or count a command's cycles." },
 	{ "doctor", cli_doctor,
 	  "Say what this machine supports, and what it would take to add the rest." },

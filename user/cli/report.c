@@ -1,25 +1,18 @@
 // SPDX-License-Identifier: MIT
-#include "formats/report.h"
-
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "profile/slowest.h"
 
-enum format {
-	FORMAT_TEXT,
-	FORMAT_JSON,
-	FORMAT_CSV
-};
-
-static const char *const format_names[] = { "text", "json", "csv", NULL };
-static void (*const printers[])(FILE *, const struct report *) = { report_text, report_json,
-								   report_csv };
+/* In the order of enum stagetrace_format. */
+static const char *const format_names[] = { "text", "json", "csv", "html", NULL };
 
 struct settings {
+	struct input_settings input;
 	int format;
 	bool streams;
-	struct selection selection;
+	int64_t slowest;
 	const char *output;
 	bool force;
 };
@@ -30,64 +23,58 @@ static const struct option_spec options[] = {
 	  .offset = offsetof(struct settings, format),
 	  .choices = format_names,
 	  .value = "FORMAT",
-	  .help = "text (the default), json or csv." },
+	  .help = "text (the default), json, csv, or html: one page with charts." },
 	{ .name = "streams",
 	  .offset = offsetof(struct settings, streams),
 	  .help = "Add a row for each stream. JSON always has them." },
-	SELECTION_OPTIONS(struct settings),
+	{ .name = "slowest",
+	  .type = OPTION_NUMBER,
+	  .offset = offsetof(struct settings, slowest),
+	  .minimum = 1,
+	  .maximum = SLOWEST_MAX,
+	  .value = "N",
+	  .help = "List the N slowest frames, each with its path through the stages." },
 	OUTPUT_OPTIONS(struct settings),
 	{ 0 },
 };
 
 static const struct command_spec command = {
 	.name = "report",
-	.usage = "TRACE [OPTIONS]",
-	.description = "Print each stage's latency, rate and drops, and name the bottleneck. TRACE "
-		       "is a dump from 'stagetrace record', or - for standard input.",
+	.usage = "TRACE... [OPTIONS]",
+	.description =
+		"Print each stage's latency, rate and drops, and name the bottleneck. " TRACE_HELP
+		" Several are merged.",
 	.options = options,
+	.more_options = selection_options,
 };
 
-static void print(const struct settings *settings, const struct input *input,
-		  const struct summary *summary, FILE *out)
+static enum stagetrace_format format_of(const struct settings *settings)
 {
-	struct window extent = input_extent(input);
-	struct report report = { .summary = summary,
-				 .info = &input->trace->info,
-				 .duration = extent.to - extent.from,
-				 .windowed = input->windowed,
-				 .from = extent.from - input->trace->info.start.monotonic,
-				 .streams = settings->streams,
-				 .colour = text_wants_colour(out) };
-
-	if (settings->format != FORMAT_TEXT || out != stdout)
-		input_warn(input, summary);
-	printers[settings->format](out, &report);
+	return STAGETRACE_REPORT_TEXT + settings->format;
 }
 
-static int run(const void *settings, struct input *input, FILE *out, struct error *error)
+static int run(const void *context, struct stagetrace_trace *trace, FILE *out)
 {
-	struct profile *profile = profile_new(&input->trace->names, input->window);
-	struct summary summary = { 0 };
-	int status;
+	const struct settings *settings = context;
+	int status = stagetrace_trace_detail(trace, settings->streams, settings->slowest);
 
-	if (!profile)
-		return error_no_memory(error);
-	status = input_replay(input, (struct event_sink){ profile_write, profile }, error);
-	if (!status && profile_summarize(profile, &summary))
-		status = error_no_memory(error);
-	if (!status)
-		print(settings, input, &summary, out);
-	summary_release(&summary);
-	profile_free(profile);
+	trace->colour = text_wants_colour(out);
+	status = status ?: stagetrace_trace_write(trace, format_of(settings), out);
+	/* The text ends with them. */
+	if (!status && (format_of(settings) != STAGETRACE_REPORT_TEXT || out != stdout))
+		input_warn(trace);
 	return status;
 }
 
 int cli_report(int argc, char **argv)
 {
-	struct settings settings = { .selection = SELECTION_ALL };
-	int first = options_parse(&command, &settings, argc, argv);
-	struct input input;
+	struct settings settings = { .input = INPUT_SETTINGS_INIT };
+	int first = options_parse(&command, &settings, argc, argv), status;
+	struct stagetrace_trace *trace;
 
-	return input_open(&input, command.name, argc - first, argv + first, &settings.selection) ?:
-		       input_convert(&input, settings.output, settings.force, run, &settings);
+	if (settings.slowest && format_of(&settings) == STAGETRACE_REPORT_CSV)
+		return cli_fail(EXIT_USAGE,
+				"--slowest has no place in CSV: choose text, json or html");
+	status = input_open(&trace, command.name, argc - first, argv + first, &settings.input, 0);
+	return status ?: input_convert(trace, settings.output, settings.force, run, &settings);
 }

@@ -2,23 +2,40 @@
 #include "formats/chrome_writer.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/util.h"
-#include "formats/json.h"
+#include "formats/chrome_event.h"
+#include "formats/description.h"
 #include "formats/pen.h"
 #include "formats/ties.h"
 #include "formats/tracks.h"
 #include "formats/trail.h"
+#include "store/columns.h"
+
+#define BATCH_SIZE 1024
+
+/* What a frame's outcome does not tell of its begin. Only those that have any are remembered. */
+struct oddity {
+	int64_t arg;
+	uint32_t tie;
+	uint8_t flags;
+};
 
 struct chrome_writer {
 	const struct names *names;
 	struct window window;
+	struct chrome_options options;
 	struct profile *profile;
 	struct trail *trail;
 	struct ties *ties; /* NULL until the first link */
 	struct tracks tracks;
+	size_t described; /* the stages so far */
+	struct table oddities;
+	/* The events at hand, and how many of equal time came directly before each. */
+	const struct event *batch;
+	uint32_t ranks[BATCH_SIZE], last_rank;
+	int64_t last_time;
 	uint64_t last_id;
 	int status;
 	struct pen pen;
@@ -40,7 +57,8 @@ static inline void put_event(struct pen *pen, const char *head, const char *quot
 	pen_microseconds(pen, spot.time);
 }
 
-#define HEAD(phase, category) "\"ph\":\"" phase "\",\"cat\":\"" category "\",\"name\":"
+#define HEAD(phase, category) \
+	"\"ph\":\"" phase "\",\"cat\":\"" CHROME_OWN_CATEGORY category "\",\"name\":"
 
 static inline void put_number(struct pen *pen, const char *member, uint64_t number)
 {
@@ -63,17 +81,59 @@ static void put_stream(struct chrome_writer *writer, uint32_t stream, uint16_t o
 		put_number(&writer->pen, ",\"opening\":", opening);
 }
 
-/* The key is a string, since viewers hold numbers as doubles. */
-static void put_frame(struct chrome_writer *writer, const struct frame_outcome *frame)
+/* A string, since viewers hold numbers as doubles. @member ends with the opening quote. */
+static inline void put_wide(struct pen *pen, const char *member, int64_t number)
 {
+	pen_text(pen, member);
+	pen_signed(pen, number);
+	pen_text(pen, "\"");
+}
+
+/* The arguments that only a reader needs, where they are not zero. */
+static void put_details(struct chrome_writer *writer, const struct event *event, bool with_arg)
+{
+	uint32_t rank = writer->ranks[event - writer->batch];
+	struct pen *pen = &writer->pen;
+
+	if (with_arg && event->arg)
+		put_wide(pen, ",\"arg\":\"", event->arg);
+	if (event->flags)
+		put_number(pen, ",\"flags\":", event->flags);
+	if (rank)
+		put_number(pen, ",\"tie\":", rank);
+}
+
+static uint64_t oddity_key(uint32_t stage, uint32_t stream, int64_t key, int64_t time)
+{
+	return ((((uint64_t)stage << 32 | stream) * 0xff51afd7ed558ccdULL) ^ key) *
+		       0xc4ceb9fe1a85ec53ULL +
+	       time;
+}
+
+static void put_frame(struct chrome_writer *writer, const struct frame_outcome *frame,
+		      const struct oddity *oddity)
+{
+	const struct event *event = frame->event;
+	bool works = frame->work && writer->names->stages[frame->stage].flags & STAGE_OWN_TIME;
 	struct pen *pen = &writer->pen;
 
 	put_stream(writer, frame->stream, frame->opening);
-	pen_text(pen, ",\"key\":\"");
-	pen_signed(pen, frame->key);
-	put_number(pen, "\",\"thread\":", frame->thread);
-	if (frame->work && writer->names->stages[frame->stage].flags & STAGE_OWN_TIME)
+	put_wide(pen, ",\"key\":\"", frame->key);
+	put_number(pen, ",\"thread\":", frame->thread);
+	if (works)
 		put_time(pen, ",\"work\":", frame->work);
+	if (frame->opened.seen && frame->opened.thread != frame->thread)
+		put_number(pen, ",\"begin_thread\":", frame->opened.thread);
+	if (oddity && oddity->arg)
+		put_wide(pen, ",\"begin_arg\":\"", oddity->arg);
+	if (oddity && oddity->flags)
+		put_number(pen, ",\"begin_flags\":", oddity->flags);
+	if (oddity && oddity->tie)
+		put_number(pen, ",\"begin_tie\":", oddity->tie);
+	if (event && event->kind == EVENT_SPAN)
+		pen_text(pen, ",\"span\":1");
+	if (event)
+		put_details(writer, event, !works && event->kind != EVENT_SPAN);
 }
 
 /*
@@ -117,12 +177,15 @@ static void put_arrow(struct chrome_writer *writer, struct spot one, struct spot
 	pen_text(pen, "}");
 }
 
-static void draw_frame(struct chrome_writer *writer, const struct frame_outcome *frame)
+static void draw_frame(struct chrome_writer *writer, const struct frame_outcome *frame,
+		       const struct oddity *oddity)
 {
 	struct track *track = &writer->tracks.stages[frame->stage];
 	struct spot whence, whither, spot = put_slice(writer, track, frame->begin, frame->end);
 
-	put_frame(writer, frame);
+	put_frame(writer, frame, oddity);
+	if (!spot.tid)
+		put_time(&writer->pen, ",\"after\":", frame->end - frame->begin);
 	pen_text(&writer->pen, "}}");
 	if (spot.tid && writer->names->stages[frame->stage].module &&
 	    trail_follow(writer->trail, frame, spot, &whence))
@@ -140,21 +203,32 @@ static void put_mark(struct chrome_writer *writer, struct track *track, int line
 		  (struct spot){ time, track->pid, track->tid + line });
 }
 
+static bool is_whole(const struct chrome_writer *writer)
+{
+	return writer->window.from == INT64_MIN && writer->window.to == INT64_MAX;
+}
+
 /* Nobody saw an ongoing or unknown frame leave, so it is marked where it went in. */
 static void mark_frame(struct chrome_writer *writer, const struct frame_outcome *frame,
-		       enum frame_fate fate)
+		       enum frame_fate fate, const struct oddity *oddity)
 {
 	static const char *const names[] = { [FRAME_COMPLETED] = "\"untimed\"",
 					     [FRAME_DROPPED] = "\"dropped\"",
 					     [FRAME_UNKNOWN] = "\"unknown\"",
-					     [FRAME_ONGOING] = "\"ongoing\"" };
-	bool dropped = fate == FRAME_DROPPED;
+					     [FRAME_ONGOING] = "\"ongoing\"",
+					     [FRAME_WITHDRAWN] = "\"withdrawn\"" };
+	bool at_begin = fate == FRAME_UNKNOWN || fate == FRAME_ONGOING;
+	int64_t begin = frame->opened.seen ? MIN(frame->opened.time, frame->end) : frame->begin;
 
-	put_mark(writer, &writer->tracks.stages[frame->stage], dropped ? TRACK_DROPS : TRACK_NOTES,
-		 names[fate], dropped || !frame->timed ? frame->end : frame->begin);
-	put_frame(writer, frame);
-	if (frame->timed && fate != FRAME_ONGOING)
-		put_time(&writer->pen, ",\"after\":", frame->end - frame->begin);
+	put_mark(writer, &writer->tracks.stages[frame->stage],
+		 fate == FRAME_DROPPED ? TRACK_DROPS : TRACK_NOTES, names[fate],
+		 at_begin ? begin : frame->end);
+	put_frame(writer, frame, oddity);
+	if (frame->opened.seen && fate != FRAME_ONGOING)
+		put_time(&writer->pen, ",\"after\":", frame->end - begin);
+	/* A reader infers it anew, unless a window has left out the evidence. */
+	if (fate == FRAME_ONGOING || (!frame->event && is_whole(writer)))
+		pen_text(&writer->pen, ",\"inferred\":1");
 	pen_text(&writer->pen, "}}");
 }
 
@@ -166,50 +240,139 @@ static bool in_window(const struct chrome_writer *writer, int64_t time)
 static void see_frame(void *context, const struct frame_outcome *frame)
 {
 	struct chrome_writer *writer = context;
+	struct oddity *oddity = NULL;
 
+	if (writer->names->stages[frame->stage].flags & STAGE_NESTED) {
+		writer->options.nested.see(writer->options.nested.context, frame);
+		return;
+	}
+	if (writer->oddities.count && frame->opened.seen)
+		oddity =
+			table_remove(&writer->oddities, oddity_key(frame->stage, frame->stream,
+								   frame->key, frame->opened.time));
 	if (frame->fate == FRAME_ONGOING || frame->end > writer->window.to) {
-		if (frame->begin <= writer->window.to)
-			mark_frame(writer, frame, FRAME_ONGOING);
+		if (frame->begin <= writer->window.to && frame->fate != FRAME_WITHDRAWN)
+			mark_frame(writer, frame, FRAME_ONGOING, oddity);
 	} else if (in_window(writer, frame->end)) {
 		if (frame->fate == FRAME_COMPLETED && frame->timed)
-			draw_frame(writer, frame);
+			draw_frame(writer, frame, oddity);
 		else
-			mark_frame(writer, frame, frame->fate);
+			mark_frame(writer, frame, frame->fate, oddity);
 	}
+	free(oddity);
+}
+
+static void draw_gap(struct chrome_writer *writer, const struct event *gap)
+{
+	struct spot spot = put_slice(writer, &writer->tracks.tracer, gap->time, gap->key);
+	struct pen *pen = &writer->pen;
+
+	put_number(pen, ",\"args\":{\"domain\":", gap->stream);
+	if (gap->arg)
+		put_number(pen, ",\"events\":", gap->arg);
+	if (!spot.tid)
+		put_time(pen, ",\"after\":", gap->key - gap->time);
+	put_details(writer, gap, false);
+}
+
+/* A viewer shows the members of a counter's arguments as series, so it gets only the value. */
+static void draw_gauge(struct chrome_writer *writer, const struct event *event)
+{
+	const struct track *track = &writer->tracks.stages[event->stage];
+
+	put_event(&writer->pen, HEAD("C", "gauge"), track->quoted,
+		  (struct spot){ event->time, track->pid, track->tid });
+	pen_text(&writer->pen, ",\"args\":{\"value\":");
+	pen_signed(&writer->pen, event->arg);
+}
+
+static const char *mark_name(uint8_t kind)
+{
+	switch (kind) {
+	case EVENT_CLOSE:
+		return "\"closed\"";
+	case EVENT_WORK:
+		return "\"work\"";
+	case EVENT_LINK_FROM:
+		return "\"submits\"";
+	case EVENT_LINK_TO:
+		return "\"submitted\"";
+	default:
+		return "\"event\"";
+	}
+}
+
+static void draw_mark(struct chrome_writer *writer, const struct event *event)
+{
+	struct tracks *tracks = &writer->tracks;
+	struct pen *pen = &writer->pen;
+
+	put_mark(writer, event_has_stage(event) ? &tracks->stages[event->stage] : &tracks->tracer,
+		 TRACK_NOTES, mark_name(event->kind), event->time);
+	if (event_has_stream(event))
+		put_stream(writer, event->stream, event->opening);
+	put_number(pen,
+		   event_has_stream(event) ? ",\"kind\":" : ",\"args\":{\"kind\":", event->kind);
+	if (event->key)
+		put_wide(pen, ",\"key\":\"", event->key);
+	if (event->thread)
+		put_number(pen, ",\"thread\":", event->thread);
+	if (event->kind == EVENT_WORK)
+		put_time(pen, ",\"work\":", event->arg);
+	put_details(writer, event, event->kind != EVENT_WORK);
 }
 
 /* The events that are no part of a frame. */
 static void draw_event(struct chrome_writer *writer, const struct event *event)
 {
-	struct tracks *tracks = &writer->tracks;
-	struct pen *pen = &writer->pen;
-
-	if (event->kind == EVENT_GAP && event->time <= writer->window.to &&
-	    event->key > writer->window.from) {
-		put_slice(writer, &tracks->tracer, event->time, event->key);
-		put_number(pen, ",\"args\":{\"domain\":", event->stream);
-		if (event->arg)
-			put_number(pen, ",\"events\":", event->arg);
-	} else if (event->kind == EVENT_CLOSE && in_window(writer, event->time)) {
-		put_mark(writer, &tracks->tracer, TRACK_NOTES, "\"closed\"", event->time);
-		put_stream(writer, event->stream, event->opening);
-	} else if (event->kind == EVENT_WORK && in_window(writer, event->time)) {
-		put_mark(writer, &tracks->stages[event->stage], TRACK_NOTES, "\"work\"",
-			 event->time);
-		put_stream(writer, event->stream, event->opening);
-		put_number(pen, ",\"thread\":", event->thread);
-		put_time(pen, ",\"work\":", event->arg);
-	} else if (event->kind == EVENT_GAUGE && in_window(writer, event->time)) {
-		const struct track *track = &tracks->stages[event->stage];
-
-		put_event(pen, HEAD("C", "gauge"), track->quoted,
-			  (struct spot){ event->time, track->pid, track->tid });
-		pen_text(pen, ",\"args\":{\"value\":");
-		pen_signed(pen, event->arg);
-	} else {
+	if (event->kind == EVENT_WITHDRAW || event->kind == EVENT_ABANDON)
 		return;
+	if (event->kind == EVENT_GAP ?
+		    event->time > writer->window.to || event->key <= writer->window.from :
+		    !in_window(writer, event->time))
+		return;
+	if (event->kind == EVENT_GAP)
+		draw_gap(writer, event);
+	else if (event->kind == EVENT_GAUGE)
+		draw_gauge(writer, event);
+	else
+		draw_mark(writer, event);
+	pen_text(&writer->pen, "}}");
+}
+
+static int note_oddity(struct chrome_writer *writer, const struct event *begin, uint32_t rank)
+{
+	uint64_t key = oddity_key(begin->stage, begin->stream, begin->key, begin->time);
+	struct oddity *oddity;
+
+	if (writer->names->stages[begin->stage].flags & STAGE_NESTED ||
+	    table_get(&writer->oddities, key))
+		return 0;
+	oddity = malloc(sizeof(*oddity));
+	if (!oddity || table_put(&writer->oddities, key, oddity)) {
+		free(oddity);
+		return -ENOMEM;
 	}
-	pen_text(pen, "}}");
+	*oddity = (struct oddity){ begin->arg, rank, begin->flags };
+	return 0;
+}
+
+/* The order of events of equal time can decide a frame's fate, and timestamps do not keep it. */
+static int note_ranks(struct chrome_writer *writer, const struct event *events, size_t count)
+{
+	int status = 0;
+
+	writer->batch = events;
+	for (size_t i = 0; i < count && !status; i++) {
+		const struct event *event = &events[i];
+		uint32_t rank = event->time == writer->last_time ? writer->last_rank + 1 : 0;
+
+		writer->ranks[i] = writer->last_rank = rank;
+		writer->last_time = event->time;
+		if (unlikely(rank | event->flags) && event->kind == EVENT_BEGIN)
+			status = note_oddity(writer, event, rank);
+	}
+	return status;
 }
 
 /* Links are noted ahead of the profile, which may end their frames in this very batch. */
@@ -226,55 +389,38 @@ static int note_links(struct chrome_writer *writer, const struct event *events, 
 	return 0;
 }
 
-int chrome_writer_write(void *context, const struct event *events, size_t count)
+/* Stages are described before their first use, so that an export that is cut can still be read. */
+static int follow_names(struct chrome_writer *writer)
 {
-	struct chrome_writer *writer = context;
 	int status = tracks_update(&writer->tracks) ?: trail_update(writer->trail);
 
-	status = status ?: note_links(writer, events, count);
+	if (status || writer->described == writer->names->stage_count)
+		return status;
+	pen_flush(&writer->pen);
+	while (writer->described < writer->names->stage_count)
+		description_stage(writer->pen.out, &writer->tracks, writer->described++);
+	return 0;
+}
+
+static int write_batch(struct chrome_writer *writer, const struct event *events, size_t count)
+{
+	int status = note_ranks(writer, events, count) ?: note_links(writer, events, count);
+
 	status = status ?: profile_write(writer->profile, events, count);
 	for (size_t i = 0; i < count && !status; i++)
 		if (events[i].kind > EVENT_SPAN)
 			draw_event(writer, &events[i]);
+	return status;
+}
+
+int chrome_writer_write(void *context, const struct event *events, size_t count)
+{
+	struct chrome_writer *writer = context;
+	int status = follow_names(writer);
+
+	for (size_t done = 0; done < count && !status; done += BATCH_SIZE)
+		status = write_batch(writer, events + done, MIN(count - done, BATCH_SIZE));
 	return status ?: writer->status ?: ferror(writer->pen.out) ? -EIO : 0;
-}
-
-static void print_text(FILE *out, const char *member, const char *text)
-{
-	fprintf(out, ",\"%s\":", member);
-	json_string(out, text);
-}
-
-/* What a viewer has no use for, but a reader needs to arrive at the same profile. */
-static void print_description(const struct chrome_writer *writer, const struct trace_info *info,
-			      struct window extent, uint64_t events)
-{
-	const struct names *names = writer->names;
-	FILE *out = writer->pen.out;
-
-	fprintf(out,
-		"\"stagetrace\":{\"version\":1,\"start\":\"%" PRId64 "\",\"wall\":\"%" PRId64
-		"\",\"from\":\"%" PRId64 "\",\"to\":\"%" PRId64 "\",\"events\":%" PRIu64
-		",\"finished\":%s",
-		info->start.monotonic, info->start.wall, extent.from, extent.to, events,
-		info->unfinished ? "false" : "true");
-	print_text(out, "boot_id", info->boot_id);
-	print_text(out, "host", info->host);
-	print_text(out, "command", info->command);
-	fputs(",\"stages\":[", out);
-	for (size_t i = 0; i < names->stage_count; i++) {
-		fprintf(out, "%s\n{\"tid\":%u,\"flags\":%u,\"domain\":%u", i ? "," : "",
-			writer->tracks.stages[i].tid, names->stages[i].flags,
-			names->stages[i].domain);
-		print_text(out, "pipeline", names->stages[i].pipeline);
-		print_text(out, "module", names->stages[i].module);
-		print_text(out, "process", names->stages[i].process);
-		fputc('}', out);
-	}
-	fputs("],\n\"edges\":[", out);
-	for (size_t i = 0; i < names->edge_count; i++)
-		fprintf(out, "%s[%u,%u]", i ? "," : "", names->edges[i].from, names->edges[i].to);
-	fputs("]}", out);
 }
 
 int chrome_writer_finish(struct chrome_writer *writer, const struct trace_info *info,
@@ -282,18 +428,19 @@ int chrome_writer_finish(struct chrome_writer *writer, const struct trace_info *
 {
 	FILE *out = writer->pen.out;
 
-	if (tracks_update(&writer->tracks) || profile_summarize(writer->profile, summary))
+	if (follow_names(writer) || profile_summarize(writer->profile, summary))
 		return -ENOMEM;
 	profile_finish(writer->profile);
 	pen_flush(&writer->pen);
-	tracks_print(&writer->tracks, summary, out);
-	fputs("\n],\n\"metadata\":{", out);
-	print_description(writer, info, extent, summary->events);
-	fputs("}}\n", out);
+	if (writer->options.own) {
+		tracks_print(&writer->tracks, summary, out);
+		description_finish(out, &writer->tracks, info, extent);
+	}
 	return writer->status;
 }
 
-struct chrome_writer *chrome_writer_new(FILE *out, const struct names *names, struct window window)
+struct chrome_writer *chrome_writer_new(FILE *out, const struct names *names, struct window window,
+					struct chrome_options options)
 {
 	struct chrome_writer *writer = calloc(1, sizeof(*writer));
 
@@ -301,6 +448,8 @@ struct chrome_writer *chrome_writer_new(FILE *out, const struct names *names, st
 		return NULL;
 	writer->names = writer->tracks.names = names;
 	writer->window = window;
+	writer->options = options;
+	writer->last_time = INT64_MIN;
 	writer->pen.out = out;
 	writer->profile = profile_new(names, window);
 	writer->trail = trail_new(names);
@@ -308,18 +457,24 @@ struct chrome_writer *chrome_writer_new(FILE *out, const struct names *names, st
 		chrome_writer_free(writer);
 		return NULL;
 	}
-	profile_observe(writer->profile, (struct frame_observer){ see_frame, writer });
-	put_number(
-		&writer->pen,
-		"{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":", TRACER_PID);
-	pen_text(&writer->pen, ",\"args\":{\"name\":\"stagetrace\"}}");
+	profile_observe(writer->profile, (struct frame_observer){ see_frame, writer, true });
+	if (options.own) {
+		put_number(&writer->pen,
+			   "\n{" HEAD("M", "track") "\"process_name\",\"pid\":", TRACER_PID);
+		pen_text(&writer->pen, ",\"args\":{\"name\":\"stagetrace\"}}");
+	}
 	return writer;
 }
 
 void chrome_writer_free(struct chrome_writer *writer)
 {
+	struct oddity *oddity;
+
 	if (!writer)
 		return;
+	table_for_each(&writer->oddities, oddity)
+		free(oddity);
+	table_release(&writer->oddities);
 	profile_free(writer->profile);
 	trail_free(writer->trail);
 	free(writer->ties);

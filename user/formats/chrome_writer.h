@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Streams a trace as Chrome trace JSON, as docs/reports.md describes. A profile pairs the events,
- * so that the timeline agrees with the report. A failed write shows in ferror().
+ * Streams the elements of an array of Chrome trace events, as docs/export.md describes. A profile
+ * pairs the events, so that the timeline agrees with the report. A failed write shows in ferror().
  */
 #ifndef FORMATS_CHROME_WRITER_H
 #define FORMATS_CHROME_WRITER_H
@@ -11,18 +11,24 @@
 #include "model/trace.h"
 #include "profile/profile.h"
 
+struct chrome_options {
+	bool own; /* some stage may not be STAGE_NESTED; otherwise nothing is written */
+	struct frame_observer nested; /* gets the frames of those stages, which are not drawn */
+};
+
 struct chrome_writer;
 
 /* @names outlives the writer, and may grow between writes. NULL when out of memory. */
-struct chrome_writer *chrome_writer_new(FILE *out, const struct names *names, struct window window);
+struct chrome_writer *chrome_writer_new(FILE *out, const struct names *names, struct window window,
+					struct chrome_options options);
 void chrome_writer_free(struct chrome_writer *writer);
 
 /* An event_sink.write. Fails as profile_write() does, or with -EIO once @out has failed. */
 int chrome_writer_write(void *writer, const struct event *events, size_t count);
 
 /*
- * End the JSON, and give the @summary of what it holds, for the caller to release. @extent is the
- * part of the recording that the window covers. Gives 0 or -ENOMEM.
+ * Write the last elements, and give the @summary of what it holds, for the caller to release.
+ * @extent is the part of the recording that the window covers. Gives 0 or -ENOMEM.
  */
 int chrome_writer_finish(struct chrome_writer *writer, const struct trace_info *info,
 			 struct window extent, struct summary *summary);

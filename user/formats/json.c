@@ -48,3 +48,46 @@ char *json_quote(const char *text)
 	free(quoted);
 	return NULL;
 }
+
+static bool is_plain(char c)
+{
+	return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+}
+
+/* Gives the bytes of @text that it took. */
+static size_t append_special(struct bytes *out, const char *text, size_t length)
+{
+	char character[5] = "", escape[8];
+	uint32_t code = 0;
+	int size;
+
+	memcpy(character, text, MIN(length, sizeof(character) - 1));
+	size = *text ? text_decode(character, &code) : 1;
+	if (!size)
+		bytes_add(out, escape, sprintf(escape, "\\\\x%02x", *text & 0xff));
+	else if (code == '"' || code == '\\')
+		bytes_add(out, escape, sprintf(escape, "\\%c", *text));
+	else if (text_is_control(code))
+		bytes_add(out, escape, sprintf(escape, "\\u%04x", code & 0xffff));
+	else
+		bytes_add(out, text, size);
+	return size ?: 1;
+}
+
+void json_append(struct bytes *out, const char *text, size_t length)
+{
+	const char *end = text + length;
+
+	bytes_byte(out, '"');
+	while (text < end) {
+		const char *run = text;
+
+		while (text < end && is_plain(*text))
+			text++;
+		if (text > run)
+			bytes_add(out, run, text - run);
+		if (text < end)
+			text += append_special(out, text, end - text);
+	}
+	bytes_byte(out, '"');
+}

@@ -14,7 +14,7 @@ struct place {
 };
 
 /* Quoted, on one line, and behind an apostrophe if a spreadsheet could take it for a formula. */
-static void print_name(FILE *out, const char *name)
+void report_csv_name(FILE *out, const char *name)
 {
 	char piece[NAMES_MAX_LENGTH + 1];
 
@@ -42,10 +42,10 @@ static void print_row(FILE *out, const struct place *place, const char *stream,
 {
 	const char *bottleneck = place->pipeline->bottleneck;
 
-	print_name(out, place->pipeline->name);
-	print_name(out, place->module);
-	print_name(out, place->process->name);
-	print_name(out, stream);
+	report_csv_name(out, place->pipeline->name);
+	report_csv_name(out, place->module);
+	report_csv_name(out, place->process->name);
+	report_csv_name(out, stream);
 	for_each_figure(figure) {
 		figure_print(out, figure, figures, "");
 		fputc(',', out);

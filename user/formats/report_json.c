@@ -4,51 +4,9 @@
 #include "base/util.h"
 #include "formats/figure.h"
 #include "formats/json.h"
+#include "formats/journeys.h"
+#include "formats/printer.h"
 #include "formats/report.h"
-
-/* Indents as it goes. */
-struct printer {
-	FILE *out;
-	int depth;
-	bool empty; /* the innermost object or array */
-};
-
-/* Start a member, or without @name an element. */
-static FILE *item(struct printer *printer, const char *name)
-{
-	if (printer->depth)
-		fprintf(printer->out, "%s\n%*s", printer->empty ? "" : ",", 2 * printer->depth, "");
-	if (name)
-		fprintf(printer->out, "\"%s\": ", name);
-	printer->empty = false;
-	return printer->out;
-}
-
-static void enter(struct printer *printer, const char *name, char bracket)
-{
-	fputc(bracket, item(printer, name));
-	printer->depth++;
-	printer->empty = true;
-}
-
-static void leave(struct printer *printer, char bracket)
-{
-	printer->depth--;
-	if (!printer->empty)
-		fprintf(printer->out, "\n%*s", 2 * printer->depth, "");
-	fputc(bracket, printer->out);
-	printer->empty = false;
-}
-
-static void print_count(struct printer *printer, const char *name, uint64_t count)
-{
-	fprintf(item(printer, name), "%" PRIu64, count);
-}
-
-static void print_time(struct printer *printer, const char *name, int64_t ns)
-{
-	fprintf(item(printer, name), "%.13g", (double)ns / NS_PER_MS);
-}
 
 static void print_figures(struct printer *printer, const struct figures *figures)
 {
@@ -154,6 +112,8 @@ void report_json(FILE *out, const struct report *report)
 	for (size_t i = 0; i < summary->pipeline_count; i++)
 		print_pipeline(&printer, &summary->pipelines[i]);
 	leave(&printer, ']');
+	if (report->journeys)
+		journeys_json(&printer, report);
 	leave(&printer, '}');
 	fputc('\n', out);
 }

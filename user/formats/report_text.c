@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "formats/grid.h"
+#include "formats/journeys.h"
 #include "formats/report.h"
 
 /* The most for a gauge's name, and for its unit. */
@@ -56,7 +57,8 @@ static void print_verdict(FILE *out, const struct report *report,
 
 	fputc('\n', out);
 	if (!pipeline->bottleneck) {
-		fputs("No bottleneck was found.\n", out);
+		print_paragraph(out,
+				report_unjudged(report, pipeline) ?: "No bottleneck was found.");
 		return;
 	}
 	fprintf(out, "%s%s", styled(report, STYLE_ALARM), opening);
@@ -121,7 +123,7 @@ static bool lacks_events(const struct report *report)
 {
 	return report->summary->lost_events || report->info->unfinished ||
 	       report->info->damage.places || report->info->damage.uncounted ||
-	       report->info->foreign_events;
+	       report->info->foreign_events || *report->info->remarks;
 }
 
 static void explain_emptiness(FILE *out, const struct report *report)
@@ -129,7 +131,7 @@ static void explain_emptiness(FILE *out, const struct report *report)
 	fputc('\n', out);
 	if (report->windowed)
 		print_paragraph(out, "No frame began or ended in this window. Try a wider one.");
-	else if (lacks_events(report))
+	else if (lacks_events(report) || report->partial)
 		print_paragraph(out, "No frames are in what remains of this trace.");
 	else
 		print_paragraph(out,
@@ -154,6 +156,8 @@ void report_text(FILE *out, const struct report *report)
 	for (size_t i = 0; i < summary->pipeline_count; i++)
 		if (has_stages(&summary->pipelines[i]))
 			print_pipeline(out, report, &summary->pipelines[i]);
+	if (report->journey_count)
+		journeys_text(out, report);
 	if (!summary->events && (!has_samples || *report->info->command))
 		explain_emptiness(out, report);
 	/* Last, where the eye lands when a long report has scrolled by. */

@@ -74,3 +74,11 @@ void rows_walk(const struct pipeline_summary *pipeline, const struct row_visitor
 		visit_stage(visitor, &row, pipeline->overall);
 	}
 }
+
+void rows_label(char *label, size_t size, const char *module, const char *process)
+{
+	if (module && strcmp(process, "PROCESS") != 0)
+		snprintf(label, size, "%s/%s", module, process);
+	else
+		snprintf(label, size, "%s", module ?: process);
+}

@@ -29,4 +29,7 @@ struct row_visitor {
 /* In flow order, and the pipeline as a whole last. */
 void rows_walk(const struct pipeline_summary *pipeline, const struct row_visitor *visitor);
 
+/* A stage by itself: "detect", "detect/INPUT_QUEUE", or with no @module "OVERALL". */
+void rows_label(char *label, size_t size, const char *module, const char *process);
+
 #endif

@@ -8,9 +8,6 @@
 #include "base/array.h"
 #include "formats/json.h"
 
-#define FIRST_PID (TRACER_PID + 1)
-/* Above every pid, since a viewer takes a thread with its process's id for the main one. */
-#define TRACER_TID 20000
 /* Of all stages together, beyond the first of each. It bounds the memory. */
 #define MAX_LANES 262144
 
@@ -74,7 +71,8 @@ int tracks_place(struct tracks *tracks, struct track *track, int64_t begin, int6
 static void print_process(FILE *out, uint32_t pid, const char *name)
 {
 	fprintf(out,
-		",\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%u,\"args\":{\"name\":", pid);
+		",\n{" TRACK_METADATA ",\"name\":\"process_name\",\"pid\":%u,\"args\":{\"name\":",
+		pid);
 	json_string(out, name);
 	fputs("}}", out);
 }
@@ -83,7 +81,7 @@ static void print_thread(FILE *out, const struct track *track, uint32_t place, c
 			 const char *suffix, uint32_t *order)
 {
 	static const char opening[] =
-		",\n{\"ph\":\"M\",\"name\":\"%s\",\"pid\":%u,\"tid\":%u,\"args\":";
+		",\n{" TRACK_METADATA ",\"name\":\"%s\",\"pid\":%u,\"tid\":%u,\"args\":";
 	char name[2 * NAMES_MAX_LENGTH + 32];
 
 	snprintf(name, sizeof(name), "%s%s", label, suffix);
@@ -114,6 +112,21 @@ static void print_stage(FILE *out, const struct track *track, uint32_t *order)
 		print_thread(out, track, TRACK_NOTES, track->label, ": notes", order);
 }
 
+static void print_processes(const struct tracks *tracks, FILE *out)
+{
+	bool printed[NAMES_MAX_STAGES] = { false };
+
+	for (size_t id = 0; id < tracks->stage_count; id++) {
+		const struct stage_name *stage = &tracks->names->stages[id];
+		uint32_t pid = tracks->stages[id].pid;
+
+		if (stage->flags & STAGE_NESTED || printed[pid - FIRST_PID])
+			continue;
+		printed[pid - FIRST_PID] = true;
+		print_process(out, pid, stage->pipeline);
+	}
+}
+
 void tracks_print(const struct tracks *tracks, const struct summary *summary, FILE *out)
 {
 	bool printed[NAMES_MAX_STAGES] = { false };
@@ -122,8 +135,7 @@ void tracks_print(const struct tracks *tracks, const struct summary *summary, FI
 	print_lanes(out, &tracks->tracer, &order);
 	if (tracks->tracer.has_notes)
 		print_thread(out, &tracks->tracer, TRACK_NOTES, "streams", "", &order);
-	for (size_t i = 0; i < tracks->pipelines.stream_count; i++)
-		print_process(out, FIRST_PID + i, tracks->pipelines.streams[i]);
+	print_processes(tracks, out);
 
 	for (size_t i = 0; i < summary->pipeline_count; i++) {
 		const struct pipeline_summary *pipeline = &summary->pipelines[i];

@@ -8,11 +8,18 @@
 
 #include <stdio.h>
 
+#include "formats/chrome_event.h"
 #include "formats/shelf.h"
 #include "model/names.h"
 #include "profile/summary.h"
 
 #define TRACER_PID 1
+#define FIRST_PID (TRACER_PID + 1)
+/* Above every pid, since a viewer takes a thread with its process's id for the main one. */
+#define TRACER_TID 20000
+
+/* The first members of each of our metadata events. */
+#define TRACK_METADATA "\"ph\":\"M\",\"cat\":\"" CHROME_OWN_CATEGORY "track\""
 
 enum {
 	TRACK_MAX_LANES = 998,

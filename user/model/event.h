@@ -92,10 +92,22 @@ struct event {
 	 */
 	uint16_t opening;
 	uint8_t kind;
-	uint8_t flags;
+	uint8_t flags; /* on a gap or a close, the origin of the stages that it concerns */
 };
 
 _Static_assert(sizeof(struct event) == 40, "struct event has no padding");
+
+/* @time moved by @shift, but kept within the limit. */
+static inline int64_t time_shift(int64_t time, int64_t shift)
+{
+	int64_t sum;
+
+	if (__builtin_add_overflow(time, shift, &sum))
+		sum = shift;
+	return sum < -EVENT_TIME_LIMIT ? -EVENT_TIME_LIMIT :
+	       sum > EVENT_TIME_LIMIT  ? EVENT_TIME_LIMIT :
+					 sum;
+}
 
 /* What an event adds to the count of begins, ends and drops. */
 static inline unsigned int event_weight(const struct event *event)

@@ -2,10 +2,12 @@
 #include "model/names.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
+#include "base/util.h"
 #include "model/event.h"
 
 /*
@@ -75,7 +77,8 @@ int names_stage(struct names *names, const char *pipeline, const char *module, c
 		return -ENOMEM;
 	stage = &names->stages[names->stage_count];
 	*stage = (struct stage_name){ strdup(pipeline), module ? strdup(module) : NULL,
-				      strdup(process), flags, domain };
+				      strdup(process),	flags,
+				      domain,		0 };
 	if (!stage->pipeline || (module && !stage->module) || !stage->process ||
 	    index_put(&names->stage_index, hash, names->stage_count)) {
 		stage_release(stage);
@@ -132,6 +135,48 @@ int names_edge(struct names *names, uint32_t from, uint32_t to)
 		return -ENOMEM;
 	names->edges[names->edge_count++] = (struct stage_edge){ from, to };
 	return 0;
+}
+
+int names_catch_up(struct names *to, const struct names *from)
+{
+	int status = 0;
+
+	for (size_t i = 0; i < to->stage_count; i++) {
+		to->stages[i].flags = from->stages[i].flags;
+		to->stages[i].domain = from->stages[i].domain;
+	}
+	to->revision = from->revision;
+	while (to->stage_count < from->stage_count && status >= 0) {
+		const struct stage_name *stage = &from->stages[to->stage_count];
+
+		status = names_stage(to, stage->pipeline, stage->module, stage->process,
+				     stage->flags, stage->domain);
+		if (status >= 0)
+			to->stages[status].origin = stage->origin;
+	}
+	while (to->stream_count < from->stream_count && status >= 0)
+		status = names_stream(to, from->streams[to->stream_count]);
+	while (to->edge_count < from->edge_count && status >= 0)
+		status = names_edge(to, from->edges[to->edge_count].from,
+				    from->edges[to->edge_count].to);
+	return MIN(status, 0);
+}
+
+void names_fit(char name[NAMES_MAX_LENGTH + 1], const char *text, size_t length)
+{
+	size_t kept = NAMES_MAX_LENGTH - strlen("~12345678");
+	uint64_t hash = 0;
+
+	if (length <= NAMES_MAX_LENGTH) {
+		*(char *)mempcpy(name, text, length) = 0;
+		return;
+	}
+	for (size_t i = 0; i < length; i++)
+		hash = hash * 131 + (unsigned char)text[i];
+	/* Not in the middle of a character. */
+	for (int i = 0; i < 3 && (text[kept] & 0xc0) == 0x80; i++)
+		kept--;
+	sprintf(name, "%.*s~%08x", (int)kept, text, hash_u64(hash));
 }
 
 void names_release(struct names *names)

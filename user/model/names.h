@@ -35,6 +35,7 @@ enum stage_flag {
 	STAGE_UNLINKED = 1 << 6, /* a source fed from outside: the time before it is not known */
 	STAGE_GAUGE =
 		1 << 7, /* no stage, but a value: its module is its name, its process its unit */
+	STAGE_NESTED = 1 << 12, /* spans of another producer, which are no pipeline's steps */
 };
 
 enum phase {
@@ -48,6 +49,7 @@ struct stage_name {
 	char *process;
 	uint32_t flags;
 	uint8_t domain; /* enum event_domain; DOMAIN_ALL if it has several */
+	uint8_t origin; /* in a merge, the board or the file that it comes from */
 };
 
 /* Frames go from one stage to the other. Only a source that knows its topology gives these. */
@@ -82,6 +84,12 @@ int names_stream(struct names *names, const char *name);
 
 /* Gives 0 or -ENOMEM. Repeats, and edges past NAMES_MAX_EDGES, are left out. */
 int names_edge(struct names *names, uint32_t from, uint32_t to);
+
+/* @to is empty or an earlier state of @from, and gets the same ids. Gives 0 or -ENOMEM. */
+int names_catch_up(struct names *to, const struct names *from);
+
+/* Copy @length bytes. If they are too many, a hash of all of them takes the place of the tail. */
+void names_fit(char name[NAMES_MAX_LENGTH + 1], const char *text, size_t length);
 
 void names_release(struct names *names);
 

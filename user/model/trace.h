@@ -25,6 +25,12 @@ struct trace_damage {
 	bool uncounted;
 };
 
+/* A place in a recording, which may go on from one dump to the next. */
+struct trace_place {
+	uint32_t recording;
+	uint64_t sequence, tally;
+};
+
 /* All zeroes is "nothing known". */
 struct trace_info {
 	/* Of the recording. In a file that was not closed, @end is the last moment that it covers.
@@ -41,6 +47,13 @@ struct trace_info {
 	struct trace_damage damage;
 	/* Events of kinds that a later version added, which were passed over. */
 	uint64_t foreign_events;
+	/* Events in JSON that made no sense. */
+	uint64_t unusable_events;
+	/* Warnings, each a sentence and a newline. Untrusted text. */
+	char remarks[2048];
+	/* The remarks say which file is unfinished or damaged. */
+	bool explained;
+	struct trace_place first, last; /* of a dump */
 };
 
 /*
@@ -57,7 +70,24 @@ struct trace {
 	int (*read)(struct trace *trace, const struct event **events, struct error *error);
 	/* Before any read, and only on a file that can seek: look ahead to fill in @info.end. */
 	int (*measure)(struct trace *trace, struct error *error);
+	/*
+	 * Likewise, or NULL: leave out what it can that has no bearing on the frames that end in
+	 * (@from, @to].
+	 */
+	int (*focus)(struct trace *trace, int64_t from, int64_t to, struct error *error);
 	void (*close)(struct trace *trace);
 };
+
+/* Focus @trace, if it can be, on a window of a clock that is @shift ahead of its own. */
+int trace_focus(struct trace *trace, int64_t from, int64_t to, int64_t shift, struct error *error);
+
+void trace_remark(struct trace_info *info, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Copy the texts that say what was recorded, and where. */
+void trace_describe(struct trace_info *info, const struct trace_info *from);
+
+/* Add what is wrong with a @part. With its @name, the remarks say that it is that part. */
+void trace_add_flaws(struct trace_info *info, const struct trace_info *part, const char *name);
 
 #endif

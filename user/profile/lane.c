@@ -22,8 +22,9 @@ static void stage_follow_name(struct stage *stage, const struct stage_name *name
 {
 	stage->flags = name->flags;
 	stage->domain = name->domain;
+	stage->origin = name->origin;
 	stage->is_queue = !strcmp(name->process, NAMES_QUEUE_PROCESS);
-	stage->is_step = name->module && !(name->flags & STAGE_LOAD);
+	stage->is_step = name->module && !(name->flags & (STAGE_LOAD | STAGE_NESTED));
 }
 
 int lanes_follow_names(struct profile *profile)

@@ -26,8 +26,10 @@ struct profile *profile_new(const struct names *names, struct window window)
 	profile->names = names;
 	profile->window = window;
 	profile->last_time = INT64_MIN;
-	for (size_t i = 0; i < DOMAIN_COUNT; i++)
-		profile->gap_until[i] = INT64_MIN;
+	profile->reach = INT64_MAX;
+	for (size_t origin = 0; origin < ARRAY_SIZE(profile->gap_until); origin++)
+		for (size_t domain = 0; domain < DOMAIN_COUNT; domain++)
+			profile->gap_until[origin][domain] = INT64_MIN;
 	return profile;
 }
 
@@ -60,40 +62,52 @@ static void count_fate(const struct profile *profile, struct lane *lane, enum fr
 		lane->tally.fates[FRAME_ONGOING] += step;
 }
 
+static void outcome_note_begin(struct frame_outcome *outcome, const struct frame *frame)
+{
+	outcome->opened.seen = true;
+	outcome->opened.thread = frame->thread;
+	outcome->opened.time = frame->begin;
+}
+
 static void observe_frame(const struct profile *profile, const struct frame *frame,
 			  enum frame_fate fate, int64_t time)
 {
 	const struct lane *lane = frame->list->lane;
+	struct frame_outcome outcome = { .fate = fate,
+					 .timed = true,
+					 .begin = frame->begin,
+					 .end = MAX(time, frame->begin),
+					 .key = frame->key,
+					 .stage = lane->stage->id,
+					 .stream = lane->stream,
+					 .thread = frame->thread,
+					 .opening = frame->opening };
 
+	outcome_note_begin(&outcome, frame);
 	if (profile->observer.see)
-		profile->observer.see(profile->observer.context,
-				      &(struct frame_outcome){ .fate = fate,
-							       .timed = true,
-							       .begin = frame->begin,
-							       .end = MAX(time, frame->begin),
-							       .key = frame->key,
-							       .stage = lane->stage->id,
-							       .stream = lane->stream,
-							       .thread = frame->thread,
-							       .opening = frame->opening });
+		profile->observer.see(profile->observer.context, &outcome);
 }
 
+/* There is an observer. @frame is the one that @event settles, or NULL. */
 static void observe_event(const struct profile *profile, const struct event *event,
-			  enum frame_fate fate, bool timed, int64_t begin)
+			  const struct frame *frame, enum frame_fate fate, bool timed,
+			  int64_t begin)
 {
-	if (profile->observer.see)
-		profile->observer.see(
-			profile->observer.context,
-			&(struct frame_outcome){ .fate = fate,
-						 .timed = timed,
-						 .begin = timed ? begin : event->time,
-						 .end = event->time,
-						 .key = event->key,
-						 .work = event->kind == EVENT_END ? event->arg : 0,
-						 .stage = event->stage,
-						 .stream = event->stream,
-						 .thread = event->thread,
-						 .opening = event->opening });
+	struct frame_outcome outcome = { .fate = fate,
+					 .timed = timed,
+					 .begin = timed ? begin : event->time,
+					 .end = event->time,
+					 .key = event->key,
+					 .work = event->kind == EVENT_END ? event->arg : 0,
+					 .stage = event->stage,
+					 .stream = event->stream,
+					 .thread = event->thread,
+					 .opening = event->opening,
+					 .event = event };
+
+	if (frame)
+		outcome_note_begin(&outcome, frame);
+	profile->observer.see(profile->observer.context, &outcome);
 }
 
 static bool is_missing(const struct frame *frame)
@@ -160,11 +174,12 @@ static void frame_miss(struct profile *profile, struct frame *frame, int64_t tim
 }
 
 /* A frame that turns up is no longer what it was taken for. */
-static void frame_turn_up(const struct profile *profile, const struct frame *frame)
+static void frame_turn_up(struct profile *profile, const struct frame *frame)
 {
-	if (is_missing(frame))
-		count_fate(profile, frame->list->lane, frame->fate, frame->begin, frame->missed,
-			   -1);
+	if (!is_missing(frame))
+		return;
+	count_fate(profile, frame->list->lane, frame->fate, frame->begin, frame->missed, -1);
+	profile->reach = MIN(profile->reach, frame->begin);
 }
 
 /*
@@ -267,21 +282,24 @@ static int take_work(struct profile *profile, struct lane *lane, const struct ev
 static void split_frame(struct profile *profile, struct lane *lane, const struct event *event,
 			int64_t begin)
 {
-	if (lane->stage->is_queue || begin <= profile->gap_until[DOMAIN_SCHEDULER] ||
+	if (lane->stage->is_queue ||
+	    begin <= profile->gap_until[lane->stage->origin][DOMAIN_SCHEDULER] ||
 	    (lane->stage->flags & STAGE_OWN_TIME && event->arg < (event->time - begin) / 4 * 3))
 		return;
 	absences_split(&profile->absences, event->thread, begin, event->time, &lane->tally.split);
 }
 
-/* @thread is the one that began the frame. */
+/* @frame is NULL for a span, or an end with no begin. */
 static inline int complete(struct profile *profile, struct lane *lane, const struct event *event,
-			   bool timed, int64_t begin, uint32_t thread)
+			   const struct frame *frame, bool timed, int64_t begin)
 {
+	uint32_t thread = frame ? frame->thread : event->thread;
 	struct stage *stage = lane->stage;
 	int err;
 
 	count_fate(profile, lane, FRAME_COMPLETED, begin, event->time, 1);
-	observe_event(profile, event, FRAME_COMPLETED, timed, begin);
+	if (profile->observer.see)
+		observe_event(profile, event, frame, FRAME_COMPLETED, timed, begin);
 	if (stage->is_step)
 		flow_leave(&profile->flow, stage, event);
 	if (!window_holds(profile->window, event->time))
@@ -323,7 +341,7 @@ static int take_end(struct profile *profile, struct lane *lane, const struct eve
 	if (unlikely(!frame)) {
 		lane->stage->first_time = MIN(lane->stage->first_time, event->time);
 		lane->tally.unmatched += counts && timed;
-		return complete(profile, lane, event, false, event->time, 0);
+		return complete(profile, lane, event, NULL, false, event->time);
 	}
 
 	if (unlikely(is_missing(frame))) {
@@ -335,7 +353,7 @@ static int take_end(struct profile *profile, struct lane *lane, const struct eve
 	if (unlikely(event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES)) && timed && counts)
 		take_cycles(lane, frame, event);
 	/* Two CPUs' clocks can put an end a moment before its begin. */
-	err = complete(profile, lane, event, timed, MIN(frame->begin, event->time), frame->thread);
+	err = complete(profile, lane, event, frame, timed, MIN(frame->begin, event->time));
 	if (unlikely(frame->previous) && !is_missing(frame))
 		overtake(profile, lane, frame, 0, event);
 	frame_forget(profile, frame);
@@ -347,9 +365,10 @@ static int take_span(struct profile *profile, struct lane *lane, const struct ev
 	int64_t begin = event->time - event->arg;
 
 	lane->stage->has_spans = true;
+	profile->reach = MIN(profile->reach, begin);
 	note_begin(profile, lane, event, begin);
 	overtake(profile, lane, NULL, begin, event);
-	return complete(profile, lane, event, true, begin, event->thread);
+	return complete(profile, lane, event, NULL, true, begin);
 }
 
 static void take_drop(struct profile *profile, struct lane *lane, const struct event *event)
@@ -358,15 +377,18 @@ static void take_drop(struct profile *profile, struct lane *lane, const struct e
 	struct frame *frame = frame_of(profile, lane, event);
 	int64_t begin = frame ? MIN(frame->begin, event->time) : event->time;
 
-	if (frame) {
+	if (frame)
 		frame_turn_up(profile, frame);
-		frame_forget(profile, frame);
+	if (event->kind != EVENT_WITHDRAW) {
+		lane->stage->first_time = MIN(lane->stage->first_time, begin);
+		count_fate(profile, lane, fate, begin, event->time, 1);
+		if (profile->observer.see)
+			observe_event(profile, event, frame, fate, frame != NULL, begin);
+	} else if (frame && profile->observer.withdrawals) {
+		observe_event(profile, event, frame, FRAME_WITHDRAWN, true, begin);
 	}
-	if (event->kind == EVENT_WITHDRAW)
-		return;
-	lane->stage->first_time = MIN(lane->stage->first_time, begin);
-	count_fate(profile, lane, fate, begin, event->time, 1);
-	observe_event(profile, event, fate, frame != NULL, begin);
+	if (frame)
+		frame_forget(profile, frame);
 }
 
 static void take_close(struct profile *profile, const struct event *event)
@@ -375,7 +397,7 @@ static void take_close(struct profile *profile, const struct event *event)
 	     lane = lane->next_of_stream) {
 		struct frame *frame = frames_get(&profile->frames, lane->open.head), *next;
 
-		for (; frame; frame = next) {
+		for (; frame && lane->stage->origin == event->flags; frame = next) {
 			next = frames_get(&profile->frames, frame->next);
 			if (frame->opening == event->opening)
 				frame_miss(profile, frame, event->time);
@@ -385,11 +407,11 @@ static void take_close(struct profile *profile, const struct event *event)
 
 static void take_gap(struct profile *profile, const struct event *event)
 {
-	int64_t until = MAX(event->time, event->key);
+	int64_t until = MAX(event->time, event->key), *gap_until = profile->gap_until[event->flags];
 
 	for (uint32_t domain = 0; domain < DOMAIN_COUNT; domain++)
 		if (domain == event->stream || domain == DOMAIN_ALL || event->stream == DOMAIN_ALL)
-			profile->gap_until[domain] = MAX(profile->gap_until[domain], until);
+			gap_until[domain] = MAX(gap_until[domain], until);
 	if (event->time <= profile->window.to && until > profile->window.from) {
 		profile->lost_events += event->arg;
 		profile->probe_gaps += !event->arg && event->stream == DOMAIN_BPF;
@@ -441,6 +463,20 @@ int profile_write(void *context, const struct event *events, size_t count)
 			gauge_add(&profile->stages[event->stage]->gauge, profile->window, event);
 	}
 	return err;
+}
+
+int64_t profile_reach(struct profile *profile)
+{
+	int64_t reach = profile->reach;
+
+	for (uint32_t i = 1; i <= profile->frames.used; i++) {
+		const struct frame *frame = &profile->frames.pool[i];
+
+		if (frame->list && !is_missing(frame))
+			reach = MIN(reach, frame->begin);
+	}
+	profile->reach = INT64_MAX;
+	return reach;
 }
 
 void profile_finish(struct profile *profile)

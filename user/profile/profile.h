@@ -25,6 +25,7 @@ enum frame_fate {
 	FRAME_DROPPED,
 	FRAME_UNKNOWN,
 	FRAME_ONGOING,
+	FRAME_WITHDRAWN, /* it was no frame; only for an observer that asks */
 };
 
 /* What became of one frame in one stage. */
@@ -39,6 +40,13 @@ struct frame_outcome {
 	uint32_t stream;
 	uint32_t thread; /* the one that ended it, or else the one that began it */
 	uint16_t opening;
+	const struct event *event; /* the one that settled it, or NULL if its fate was inferred */
+	/* Its EVENT_BEGIN as recorded, also when that gives no latency. */
+	struct {
+		bool seen;
+		uint32_t thread;
+		int64_t time;
+	} opened;
 };
 
 /*
@@ -48,6 +56,7 @@ struct frame_outcome {
 struct frame_observer {
 	void (*see)(void *context, const struct frame_outcome *outcome);
 	void *context;
+	bool withdrawals;
 };
 
 struct profile;
@@ -65,6 +74,12 @@ void profile_observe(struct profile *profile, struct frame_observer observer);
  */
 #define PROFILE_MAX_ROWS 262144
 int profile_write(void *profile, const struct event *events, size_t count);
+
+/*
+ * The earliest begin of the frames that are open, or that have ended since the last call without
+ * having been open then. INT64_MAX if there is none. No earlier event bears on what comes next.
+ */
+int64_t profile_reach(struct profile *profile);
 
 /* Tell the observer about the frames whose fate is still pending. No event may follow. */
 void profile_finish(struct profile *profile);

@@ -50,7 +50,7 @@ struct lane {
 struct stage {
 	uint32_t id;
 	uint32_t flags;
-	uint8_t domain;
+	uint8_t domain, origin;
 	bool is_queue;
 	bool is_step; /* a module's stage in the running pipeline: not overall, and not loading */
 	bool has_spans; /* so its times may come in any order */
@@ -78,7 +78,8 @@ struct profile {
 	struct frames frames;
 	uint32_t open_count, missing_count;
 	uint32_t eviction_hand;
-	int64_t gap_until[DOMAIN_COUNT];
+	int64_t gap_until[UINT8_MAX + 1][DOMAIN_COUNT]; /* by origin */
+	int64_t reach; /* the earliest begin among spans and late frames, since it was asked for */
 	int64_t last_time;
 	uint64_t events, lost_events, probe_gaps;
 	size_t history_bytes; /* what the timelines of spans have taken */
@@ -96,7 +97,9 @@ static inline bool window_holds(struct window window, int64_t time)
 /* Events of this stage were lost since @frame began, so its end may have been among them. */
 static inline bool frame_crossed_gap(const struct profile *profile, const struct frame *frame)
 {
-	return frame->begin <= profile->gap_until[frame->list->lane->stage->domain];
+	const struct stage *stage = frame->list->lane->stage;
+
+	return frame->begin <= profile->gap_until[stage->origin][stage->domain];
 }
 
 #endif

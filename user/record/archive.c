@@ -45,10 +45,20 @@ int archive_open_directory(struct archive *archive, const char *path, struct err
 	return archive->depot && archive->open_frames ? 0 : error_no_memory(error);
 }
 
+/* Without the live profile, nothing is known to be over. */
+static int64_t archive_reach(void *context)
+{
+	const struct archive *archive = context;
+
+	return archive->live->profile ? profile_reach(archive->live->profile) : INT64_MIN;
+}
+
 int archive_begin(struct archive *archive, const struct names *names, const struct trace_info *info,
 		  struct error *error)
 {
 	struct dump_options options = { .depot = archive->depot,
+					.reach = archive_reach,
+					.context = archive,
 					.block_events = block_events(archive->settings) };
 
 	archive->time = archive->cut_at = info->start.monotonic;

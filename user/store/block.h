@@ -22,12 +22,16 @@ enum block_type {
 	BLOCK_EVENTS = 2,
 	BLOCK_CLOCK = 3,
 	BLOCK_END = 4,
+	BLOCK_REACH = 5,
 };
 
 enum block_flag {
 	BLOCK_DEFLATED = 1 << 0,
 	/* A reader that does not know the type must refuse the dump, and not skip the block. */
 	BLOCK_ESSENTIAL = 1 << 1,
+	/* It has names that are new or changed, which a reader needs even if it skips the events.
+	 */
+	BLOCK_NEWS = 1 << 2,
 };
 
 struct block {

@@ -103,6 +103,16 @@ static inline uint8_t kind_traits(uint8_t kind)
 	return kind == EVENT_CLOSE ? SHAPE_STREAM : SHAPE_STAGE | SHAPE_STREAM;
 }
 
+static inline bool event_has_stage(const struct event *event)
+{
+	return kind_traits(event->kind) & SHAPE_STAGE;
+}
+
+static inline bool event_has_stream(const struct event *event)
+{
+	return kind_traits(event->kind) & SHAPE_STREAM;
+}
+
 /* What an event adds to the tally in later blocks' headers. */
 static inline uint64_t event_tally(const struct event *event)
 {

@@ -155,7 +155,7 @@ static bool is_time(int64_t time)
 }
 
 /* The rules for each kind's argument and key. A new kind of event is entered here. */
-static bool event_check(struct event *event)
+bool event_check(struct event *event)
 {
 	bool is_length = event->arg >= 0 && is_time(event->arg);
 

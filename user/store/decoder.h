@@ -31,4 +31,7 @@ int decoder_start(struct decoder *decoder, const struct block *block, const uint
 size_t decoder_next(struct decoder *decoder, struct event *events, size_t room,
 		    struct decoder_totals *totals);
 
+/* Whether an event from outside, whose time is in range, keeps its kind's rules. May mend it. */
+bool event_check(struct event *event);
+
 #endif

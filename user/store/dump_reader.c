@@ -3,13 +3,13 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
 #include "store/decoder.h"
 #include "store/note.h"
 #include "store/scanner.h"
+#include "store/survey.h"
 
 /* Few enough events to stay in the nearest cache while the caller goes over them. */
 #define BATCH_SIZE 512
@@ -17,7 +17,8 @@
 struct dump_reader {
 	struct trace trace;
 	const char *path;
-	off_t origin; /* where the dump starts in the file */
+	struct inlet inlet; /* at its start */
+	uint64_t stop; /* the offset from which blocks are skipped */
 	struct scanner scanner;
 	struct decoder *decoder;
 	z_stream zlib;
@@ -85,6 +86,8 @@ static int take_note(struct dump_reader *reader, const uint8_t *payload)
 		info->start = time;
 		reader->sequence = block->sequence;
 		reader->tally = block->tally;
+		info->first =
+			(struct trace_place){ block->recording, block->sequence, block->tally };
 	}
 	if (!reader->started || time.monotonic >= info->start.monotonic)
 		info->end = time;
@@ -181,6 +184,42 @@ static int next_block(struct dump_reader *reader, bool decode)
 	return status;
 }
 
+/* Take only the names, or the note, of the block at @offset. */
+static int glance(struct dump_reader *reader, uint64_t offset)
+{
+	const uint8_t *payload;
+	int status;
+
+	scanner_seek(&reader->scanner, offset);
+	status = scanner_next(&reader->scanner, &reader->block, &payload);
+	if (status > 0)
+		status = take_block(reader, payload, true);
+	reader->decoding = false;
+	return status == -EBADMSG ? 0 : status;
+}
+
+/* Go on to @until, or as far as whole blocks go, as if those between had been read. */
+static int skip_blocks(struct dump_reader *reader, uint64_t until)
+{
+	uint64_t offset = reader->scanner.offset;
+	struct block block;
+	int status = 0;
+
+	for (; !status && survey_header(&reader->inlet, offset, &block);
+	     offset = survey_next(offset, &block)) {
+		reader->sequence = reader->next_sequence = block.sequence;
+		reader->tally = block.tally;
+		if (offset >= until)
+			break;
+		reader->reached = block.last;
+		extend(&reader->trace.info, block.last);
+		if (block.flags & BLOCK_NEWS || block.type == BLOCK_END)
+			status = glance(reader, offset);
+	}
+	scanner_seek(&reader->scanner, offset);
+	return status;
+}
+
 static void finish_block(struct dump_reader *reader)
 {
 	reader->decoding = false;
@@ -202,6 +241,7 @@ static bool finish_dump(struct dump_reader *reader)
 	bool uncounted = info->damage.uncounted;
 	bool cut = reader->scanner.ends_in_damage && info->unfinished;
 
+	info->last = (struct trace_place){ reader->recording, reader->sequence, reader->tally };
 	info->damage = reader->scanner.damage;
 	info->damage.uncounted = uncounted;
 	reader->scanner.ends_in_damage = false;
@@ -225,6 +265,14 @@ static int reader_read(struct trace *trace, const struct event **events, struct 
 					     &reader->totals);
 		} else if (reader->decoding) {
 			finish_block(reader);
+		} else if (reader->scanner.offset >= reader->stop) {
+			int status = skip_blocks(reader, UINT64_MAX);
+
+			if (status)
+				return fail(reader, status, error);
+			finish_dump(reader);
+			reader->gap.kind = 0;
+			break;
 		} else {
 			int status = next_block(reader, true);
 
@@ -237,17 +285,21 @@ static int reader_read(struct trace *trace, const struct event **events, struct 
 	return count;
 }
 
-/* A second reader goes over the blocks without decoding them. */
+/* Past damage, a second reader has to go over the blocks, though it need not decode them. */
 static int reader_measure(struct trace *trace, struct error *error)
 {
 	struct dump_reader *reader = container_of(trace, struct dump_reader, trace);
-	int fd = reader->scanner.fd, status;
-	off_t position = lseek(fd, 0, SEEK_CUR);
 	struct trace *scout = NULL;
+	struct survey survey;
+	int status;
 
-	if (position < 0 || lseek(fd, reader->origin, SEEK_SET) < 0)
-		return fail(reader, -errno, error);
-	status = dump_reader_open(&scout, fd, reader->path, error);
+	if (!reader->inlet.seekable)
+		return fail(reader, -ESPIPE, error);
+	if (survey_make(&survey, &reader->inlet, INT64_MIN, INT64_MAX)) {
+		extend(&trace->info, survey.end);
+		return 0;
+	}
+	status = dump_reader_start(&scout, &reader->inlet, reader->path, error);
 	if (!scout)
 		return status;
 	do
@@ -255,8 +307,19 @@ static int reader_measure(struct trace *trace, struct error *error)
 	while (status > 0);
 	trace->info.end = scout->info.end;
 	scout->close(scout);
-	if (!status && lseek(fd, position, SEEK_SET) < 0)
-		status = -errno;
+	return status ? fail(reader, status, error) : 0;
+}
+
+static int reader_focus(struct trace *trace, int64_t from, int64_t to, struct error *error)
+{
+	struct dump_reader *reader = container_of(trace, struct dump_reader, trace);
+	struct survey survey;
+	int status;
+
+	if (!survey_make(&survey, &reader->inlet, from, to))
+		return 0;
+	reader->stop = survey.stop;
+	status = skip_blocks(reader, survey.resume);
 	return status ? fail(reader, status, error) : 0;
 }
 
@@ -285,18 +348,7 @@ static int refuse(const struct dump_reader *reader, int status, struct error *er
 				 path);
 	if (status != -EMEDIUMTYPE)
 		return fail(reader, status, error);
-	switch (reader->scanner.buffer[0]) {
-	case '{':
-	case '[':
-		return error_set(error, status,
-				 "%s looks like JSON, which this version cannot "
-				 "read: give a dump from 'stagetrace record'",
-				 path);
-	case 0x1f:
-		return error_set(error, status, "%s looks gzipped: unpack it first", path);
-	default:
-		return error_set(error, status, "%s is not a dump from 'stagetrace record'", path);
-	}
+	return error_set(error, status, "%s is not a dump from 'stagetrace record'", path);
 }
 
 static int reader_start(struct dump_reader *reader)
@@ -313,7 +365,8 @@ static int reader_start(struct dump_reader *reader)
 	return status > 0 ? 0 : status ?: -EBADMSG;
 }
 
-int dump_reader_open(struct trace **trace, int fd, const char *path, struct error *error)
+int dump_reader_start(struct trace **trace, const struct inlet *inlet, const char *path,
+		      struct error *error)
 {
 	struct dump_reader *reader = calloc(1, sizeof(*reader));
 	int status;
@@ -322,11 +375,12 @@ int dump_reader_open(struct trace **trace, int fd, const char *path, struct erro
 		return error_no_memory(error);
 	reader->trace.read = reader_read;
 	reader->trace.measure = reader_measure;
+	reader->trace.focus = reader_focus;
 	reader->trace.close = reader_close;
 	reader->trace.info.unfinished = true;
 	reader->path = path;
-	reader->origin = lseek(fd, 0, SEEK_CUR);
-	reader->scanner.fd = fd;
+	reader->inlet = reader->scanner.inlet = *inlet;
+	reader->stop = UINT64_MAX;
 
 	status = reader_start(reader);
 	if (status) {
@@ -336,4 +390,14 @@ int dump_reader_open(struct trace **trace, int fd, const char *path, struct erro
 	}
 	*trace = &reader->trace;
 	return 0;
+}
+
+int dump_reader_open(struct trace **trace, int fd, const char *path, struct error *error)
+{
+	struct inlet inlet;
+	int status = inlet_open(&inlet, fd);
+
+	if (status)
+		return error_set(error, status, "cannot read %s: %s", path, strerror(-status));
+	return dump_reader_start(trace, &inlet, path, error);
 }

@@ -6,9 +6,14 @@
 #ifndef STORE_DUMP_READER_H
 #define STORE_DUMP_READER_H
 
+#include "base/inlet.h"
 #include "model/trace.h"
 
 /* @fd, which may be a pipe, stays the caller's. @path is for messages. Both outlive the trace. */
 int dump_reader_open(struct trace **trace, int fd, const char *path, struct error *error);
+
+/* The same, from an inlet at its start. */
+int dump_reader_start(struct trace **trace, const struct inlet *inlet, const char *path,
+		      struct error *error);
 
 #endif

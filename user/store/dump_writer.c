@@ -17,6 +17,8 @@ struct dump_writer {
 	struct roster roster;
 	struct block next; /* the fields that every header has */
 	bool wait;
+	int64_t (*reach)(void *context);
+	void *context;
 	int status;
 	int64_t last_tick;
 	uint64_t lost;
@@ -28,7 +30,7 @@ struct dump_writer {
 
 static int64_t clamp_time(int64_t time)
 {
-	return MAX(MIN(time, EVENT_TIME_LIMIT), -EVENT_TIME_LIMIT);
+	return time_shift(time, 0);
 }
 
 static int add_note(struct dump_writer *writer, enum block_type type, struct clock_pair time,
@@ -75,6 +77,7 @@ static int add_block(struct dump_writer *writer, const struct event *events, siz
 	const struct bytes *parts;
 
 	block->type = BLOCK_EVENTS;
+	block->flags = writer->roster.has_news ? BLOCK_NEWS : 0;
 	block->records = count;
 	block->first = block->last = count ? events[0].time : writer->last_tick;
 	for (size_t i = 0; i < count; i++) {
@@ -108,6 +111,22 @@ static int add_events(struct dump_writer *writer)
 	if (!count && !writer->roster.has_news)
 		return 0;
 	return add_block(writer, writer->events, count, PARCEL_PLAIN);
+}
+
+/* It comes after every event that its answer took into account. */
+static int add_reach(struct dump_writer *writer, int64_t now)
+{
+	struct label label = { .block = writer->next };
+	int64_t reach;
+
+	if (!writer->reach)
+		return 0;
+	label.block.type = BLOCK_REACH;
+	label.block.last = clamp_time(now);
+	reach = writer->reach(writer->context);
+	label.block.first = clamp_time(MIN(reach, now));
+	writer->size += BLOCK_HEADER_SIZE;
+	return spool_add(writer->spool, &label, NULL, 0);
 }
 
 static int close_block(struct dump_writer *writer)
@@ -158,7 +177,8 @@ int dump_writer_tick(struct dump_writer *writer, struct clock_pair now)
 	/* While the disk is behind, the events are better off waiting here. */
 	if (!status && now.monotonic - writer->last_tick >= BLOCK_AGE &&
 	    spool_has_room(writer->spool, writer->wait)) {
-		status = add_events(writer) ?: add_note(writer, BLOCK_CLOCK, now, NULL);
+		status = add_events(writer) ?: add_reach(writer, now.monotonic);
+		status = status ?: add_note(writer, BLOCK_CLOCK, now, NULL);
 		writer->last_tick = now.monotonic;
 		spool_wake(writer->spool);
 	}
@@ -233,6 +253,8 @@ int dump_writer_open(struct dump_writer **result, int fd, const struct names *na
 		writer->capacity = MIN(options->block_events, writer->capacity);
 	writer->roster.names = names;
 	writer->wait = options && options->wait;
+	writer->reach = options ? options->reach : NULL;
+	writer->context = options ? options->context : NULL;
 	writer->last_tick = info->start.monotonic;
 	writer->next.version = DUMP_VERSION;
 	writer->next.recording = hash_u64(info->start.monotonic) ^ hash_u64(~info->start.wall);
@@ -256,6 +278,7 @@ int dump_writer_close(struct dump_writer *writer, struct clock_pair end, struct 
 	if (!writer)
 		return 0;
 	status = follow_names(writer) ?: add_events(writer);
+	status = status ?: add_reach(writer, end.monotonic);
 	status = status ?: add_note(writer, BLOCK_END, end, NULL);
 	written = writer_free(writer);
 	status = status ?: written;

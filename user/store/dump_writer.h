@@ -21,6 +21,12 @@ struct dump_options {
 	bool wait;
 	/* Takes the place of the descriptor. The writer owns it, also after a failure to open. */
 	struct depot *depot;
+	/*
+	 * If set, is asked once a second for what profile_reach() gives, so that a reader can skip
+	 * the blocks outside a window.
+	 */
+	int64_t (*reach)(void *context);
+	void *context;
 	size_t block_events; /* the most in a block; zero for the default */
 };
 

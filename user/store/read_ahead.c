@@ -118,30 +118,6 @@ static void *run(void *context)
 	return NULL;
 }
 
-/* @to is an earlier state of @from, and gets the same ids. */
-static int names_catch_up(struct names *to, const struct names *from)
-{
-	int status = 0;
-
-	for (size_t i = 0; i < to->stage_count; i++) {
-		to->stages[i].flags = from->stages[i].flags;
-		to->stages[i].domain = from->stages[i].domain;
-	}
-	to->revision = from->revision;
-	while (to->stage_count < from->stage_count && status >= 0) {
-		const struct stage_name *stage = &from->stages[to->stage_count];
-
-		status = names_stage(to, stage->pipeline, stage->module, stage->process,
-				     stage->flags, stage->domain);
-	}
-	while (to->stream_count < from->stream_count && status >= 0)
-		status = names_stream(to, from->streams[to->stream_count]);
-	while (to->edge_count < from->edge_count && status >= 0)
-		status = names_edge(to, from->edges[to->edge_count].from,
-				    from->edges[to->edge_count].to);
-	return MIN(status, 0);
-}
-
 static int ahead_read(struct trace *trace, const struct event **events, struct error *error)
 {
 	struct read_ahead *ahead = container_of(trace, struct read_ahead, trace);

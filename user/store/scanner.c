@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/array.h"
 #include "base/util.h"
@@ -29,13 +28,12 @@ static int fill(struct scanner *scanner, size_t size)
 	scanner->end -= scanner->at;
 	scanner->at = 0;
 	while (scanner->end < size) {
-		ssize_t got = read(scanner->fd, scanner->buffer + scanner->end,
-				   MAX(size - scanner->end, READ_SIZE));
+		ssize_t got = inlet_read(&scanner->inlet, scanner->buffer + scanner->end,
+					 MAX(size - scanner->end, READ_SIZE));
 
-		if (got > 0)
-			scanner->end += got;
-		else if (!got || errno != EINTR)
-			return got ? -errno : 0;
+		if (got <= 0)
+			return got;
+		scanner->end += got;
 	}
 	return 1;
 }
@@ -136,6 +134,12 @@ int scanner_next(struct scanner *scanner, struct block *block, const uint8_t **p
 	if (!status)
 		skip_damage(scanner, available(scanner));
 	return status;
+}
+
+void scanner_seek(struct scanner *scanner, uint64_t offset)
+{
+	scanner->at = scanner->end = 0;
+	scanner->inlet.offset = scanner->offset = offset;
 }
 
 void scanner_reject(struct scanner *scanner)

@@ -3,12 +3,13 @@
 #ifndef STORE_SCANNER_H
 #define STORE_SCANNER_H
 
+#include "base/inlet.h"
 #include "model/trace.h"
 #include "store/block.h"
 
-/* All zeroes but @fd is a new one. */
+/* All zeroes but @inlet is a new one. */
 struct scanner {
-	int fd;
+	struct inlet inlet;
 	uint8_t *buffer;
 	size_t capacity, at, end;
 	uint64_t offset; /* in the dump, of @at */
@@ -30,6 +31,9 @@ int scanner_start(struct scanner *scanner);
  * call. Gives 1, 0 at the end, or a negative errno.
  */
 int scanner_next(struct scanner *scanner, struct block *block, const uint8_t **payload);
+
+/* Go on from @offset, in a file that can seek. */
+void scanner_seek(struct scanner *scanner, uint64_t offset);
 
 /* Count the last block as damage after all. */
 void scanner_reject(struct scanner *scanner);

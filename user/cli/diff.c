@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "cli/cli.h"
+#include "cli/input.h"
+#include "formats/change_report.h"
+#include "reader/query.h"
+
+/* What is marked when there is no gate. */
+#define DEFAULT_PERCENT 10
+
+static const char *const format_names[] = { "text", "json", NULL };
+
+struct settings {
+	struct input_settings input;
+	double percent; /* negative for no gate */
+	int format;
+};
+
+static int parse_percent(void *field, const char *text, struct error *error)
+{
+	double *percent = field;
+	char *end;
+
+	*percent = strtod(text, &end);
+	if (end == text || end[*end == '%'] || !isfinite(*percent) || *percent < 0)
+		return error_set(error, -EINVAL, "give a percentage such as 10");
+	return 0;
+}
+
+static const struct option_spec options[] = {
+	{ .name = "fail-above",
+	  .type = OPTION_CUSTOM,
+	  .offset = offsetof(struct settings, percent),
+	  .parse = parse_percent,
+	  .value = "PERCENT",
+	  .help = "Exit with 1 if a stage is worse by more than this, and by more than the noise." },
+	{ .name = "format",
+	  .type = OPTION_CHOICE,
+	  .offset = offsetof(struct settings, format),
+	  .choices = format_names,
+	  .value = "FORMAT",
+	  .help = "text (the default) or json." },
+	{ 0 },
+};
+
+static const struct command_spec command = {
+	.name = "diff",
+	.usage = "BEFORE AFTER [OPTIONS]",
+	.description = "Print how each stage's latency, rate and drops changed from one trace to "
+		       "another. A selection applies to both. " TRACE_HELP,
+	.options = options,
+	.more_options = selection_options,
+};
+
+struct side {
+	struct stagetrace_trace *trace;
+	struct query *query;
+	struct series series;
+	struct summary summary;
+};
+
+static int side_read(struct side *side, char **operand, const struct settings *settings)
+{
+	struct query_extras extras = { .observer = { .see = series_see,
+						     .context = &side->series } };
+	int status = input_open(&side->trace, command.name, 1, operand, &settings->input, 0);
+
+	if (status)
+		return status;
+	if (query_open(&side->query, side->trace))
+		return input_fail(side->trace);
+	side->series.window = side->query->window;
+	side->series.start = query_extent(side->query).from;
+	if (query_summarize(side->query, &extras, &side->summary))
+		return input_fail(side->trace);
+	input_warn(side->trace);
+	return side->series.status ? cli_fail(EXIT_FAILED, "out of memory") : EXIT_DONE;
+}
+
+static void side_release(struct side *side)
+{
+	summary_release(&side->summary);
+	series_release(&side->series);
+	query_close(side->query);
+	stagetrace_trace_free(side->trace);
+}
+
+/* A gate that had nothing to judge has not passed. */
+static int gate(const struct changes *changes)
+{
+	bool judged = false;
+
+	for (size_t i = 0; i < changes->count; i++) {
+		if (changes->list[i].faults)
+			return EXIT_FAILED;
+		judged |= changes->list[i].judged;
+	}
+	return judged ? EXIT_DONE :
+			cli_fail(EXIT_FAILED, "no stage has enough frames in both traces to be "
+					      "compared: record the same pipeline, for longer");
+}
+
+static int compare(const struct side *sides, const struct settings *settings)
+{
+	double percent = settings->percent < 0 ? DEFAULT_PERCENT : settings->percent;
+	struct change_side before = { &sides[0].summary, &sides[0].series };
+	struct change_side after = { &sides[1].summary, &sides[1].series };
+	struct changes changes;
+	int status;
+
+	if (changes_find(&changes, before, after, percent)) {
+		status = cli_fail(EXIT_FAILED, "out of memory");
+	} else {
+		(settings->format ? changes_json : changes_text)(stdout, &changes, percent);
+		status = cli_flush();
+	}
+	if (!status && settings->percent >= 0)
+		status = gate(&changes);
+	free(changes.list);
+	return status;
+}
+
+int cli_diff(int argc, char **argv)
+{
+	struct settings settings = { .input = INPUT_SETTINGS_INIT, .percent = -1 };
+	int first = options_parse(&command, &settings, argc, argv), status;
+	struct side sides[2] = { 0 };
+
+	if (argc - first != 2)
+		return cli_fail(EXIT_USAGE, "name two traces: see 'stagetrace diff --help'");
+	if (settings.input.offsets.count)
+		return cli_fail(EXIT_USAGE, "--offset is for a merge, and diff merges nothing");
+	status = side_read(&sides[0], argv + first, &settings);
+	status = status ?: side_read(&sides[1], argv + first + 1, &settings);
+	status = status ?: compare(sides, &settings);
+	side_release(&sides[0]);
+	side_release(&sides[1]);
+	return status;
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* The slowest frames of a trace, each with its path through the stages. */
+#ifndef PROFILE_SLOWEST_H
+#define PROFILE_SLOWEST_H
+
+#include "profile/profile.h"
+
+#define SLOWEST_MAX 1000
+/* Of a longer path, the last stages are kept. */
+#define JOURNEY_MAX_HOPS 64
+
+struct hop {
+	int64_t begin, end;
+	uint32_t stage;
+};
+
+struct journey {
+	int64_t begin, end;
+	int64_t key;
+	uint32_t stage; /* one of its pipeline: the overall one, if there is one */
+	uint32_t stream;
+	uint16_t opening;
+	uint32_t hop_count;
+	struct hop hops[JOURNEY_MAX_HOPS]; /* by begin */
+};
+
+struct slowest;
+
+/* Keeps @wanted frames among those that end in @window. NULL when out of memory. */
+struct slowest *slowest_new(const struct names *names, struct window window, size_t wanted);
+void slowest_free(struct slowest *slowest);
+
+/* A frame_observer.see. */
+void slowest_see(void *slowest, const struct frame_outcome *frame);
+
+/* The slowest first. Gives their number, or -ENOMEM. No frame may follow. */
+int slowest_finish(struct slowest *slowest, const struct journey **journeys);
+
+static inline int64_t journey_latency(const struct journey *journey)
+{
+	return journey->end - journey->begin;
+}
+
+/* The time in which the frame was in none of its hops. */
+int64_t journey_between(const struct journey *journey);
+
+#endif

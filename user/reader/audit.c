@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: MIT
+#include "reader/audit.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <yajl/yajl_tree.h>
+
+#include "base/units.h"
+#include "reader/query.h"
+#include "store/columns.h"
+
+/* What the events showed. */
+struct census {
+	struct audit *audit;
+	const struct names *names;
+	uint64_t gaps, uncounted_gaps, cycles, absences;
+	uint64_t stages[NAMES_MAX_STAGES];
+};
+
+static __attribute__((format(printf, 4, 5))) void find(struct audit *audit, bool passed,
+						       const char *subject, const char *format, ...)
+{
+	struct finding *finding;
+	va_list arguments;
+
+	audit->failed |= !!array_reserve(audit->findings, audit->capacity, audit->count + 1);
+	if (audit->failed)
+		return;
+	finding = &audit->findings[audit->count++];
+	finding->passed = passed;
+	snprintf(finding->subject, sizeof(finding->subject), "%s", subject);
+	va_start(arguments, format);
+	vsnprintf(finding->text, sizeof(finding->text), format, arguments);
+	va_end(arguments);
+}
+
+static int census_write(void *context, const struct event *events, size_t count)
+{
+	struct census *census = context;
+
+	for (const struct event *event = events; event < events + count; event++) {
+		if (event_has_stage(event))
+			census->stages[event->stage]++;
+		census->gaps += event->kind == EVENT_GAP;
+		census->uncounted_gaps += event->kind == EVENT_GAP && !event->arg;
+		census->absences += event->kind == EVENT_AWAY;
+		census->cycles += event->kind == EVENT_END &&
+				  event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES);
+	}
+	return 0;
+}
+
+static bool is_fence(const struct stage_name *stage, const char *item)
+{
+	return stage->domain == DOMAIN_BPF && !strcmp(stage->pipeline, "fences");
+}
+
+static bool is_video(const struct stage_name *stage, const char *item)
+{
+	return stage->domain == DOMAIN_BPF && stage->module && !strcmp(stage->module, "driver");
+}
+
+static bool is_job(const struct stage_name *stage, const char *item)
+{
+	return stage->domain == DOMAIN_MODULE && !(stage->flags & STAGE_GAUGE);
+}
+
+static bool is_frame(const struct stage_name *stage, const char *item)
+{
+	return !(stage->flags & STAGE_GAUGE);
+}
+
+static bool is_program(const struct stage_name *stage, const char *item)
+{
+	return stage->domain != DOMAIN_MODULE && !(stage->flags & STAGE_GAUGE) &&
+	       !is_fence(stage, item) && !is_video(stage, item);
+}
+
+/* @item is a --probe's name: MODULE, or PIPELINE/MODULE. */
+static bool is_probe(const struct stage_name *stage, const char *item)
+{
+	const char *slash = strchr(item, '/');
+
+	return stage->module && stage->domain != DOMAIN_MEMORY &&
+	       (!strcmp(stage->module, item) || (slash && !strcmp(stage->module, slash + 1)));
+}
+
+static bool is_sample(const struct stage_name *stage, const char *item)
+{
+	if (!(stage->flags & STAGE_GAUGE))
+		return false;
+	if (!strcmp(item, "device"))
+		return stage->domain == DOMAIN_MODULE;
+	return !strcmp(item, "all") || !strcmp(item, stage->pipeline);
+}
+
+static void find_data(struct audit *audit, const char *subject, uint64_t count)
+{
+	if (count)
+		find(audit, true, subject, "%s records", units_count(count).text);
+	else
+		find(audit, false, subject, "was asked for, but left no data");
+}
+
+static void find_stages(const struct census *census, const char *option, const char *item,
+			bool (*is_its)(const struct stage_name *stage, const char *item))
+{
+	uint64_t count = 0;
+	char subject[48];
+
+	for (size_t id = 0; id < census->names->stage_count; id++)
+		count += is_its(&census->names->stages[id], item) ? census->stages[id] : 0;
+	snprintf(subject, sizeof(subject), "%s%s%.30s", option, *item ? " " : "", item);
+	find_data(census->audit, subject, count);
+}
+
+static yajl_val option_of(yajl_val options, const char *name)
+{
+	yajl_val value = yajl_tree_get(options, (const char *[]){ name, NULL }, yajl_t_any);
+
+	return YAJL_IS_FALSE(value) || YAJL_IS_NULL(value) ? NULL : value;
+}
+
+/* The text of an option, or of its @index-th use. NULL past the last. */
+static const char *option_text(yajl_val value, size_t index)
+{
+	if (YAJL_IS_ARRAY(value))
+		return index < value->u.array.len ? YAJL_GET_STRING(value->u.array.values[index]) :
+						    NULL;
+	return index ? NULL : YAJL_GET_STRING(value);
+}
+
+static void find_lists(const struct census *census, yajl_val options)
+{
+	char item[NAMES_MAX_LENGTH + 1];
+	const char *text;
+
+	for (size_t i = 0; (text = option_text(option_of(options, "probe"), i)); i++) {
+		snprintf(item, sizeof(item), "%.*s", (int)strcspn(text, "="), text);
+		find_stages(census, "--probe", item, is_probe);
+	}
+	for (size_t i = 0; (text = option_text(option_of(options, "sample"), i)); i++) {
+		for (const char *end; *text; text = end + !!*end) {
+			end = strchrnul(text, ',');
+			snprintf(item, sizeof(item), "%.*s", (int)strcspn(text, ",@"), text);
+			find_stages(census, "--sample", item, is_sample);
+		}
+	}
+}
+
+static void find_sources(const struct census *census, const struct trace_info *info)
+{
+	yajl_val options = *info->options ? yajl_tree_parse(info->options, NULL, 0) : NULL;
+	size_t before = census->audit->count;
+
+	if (*info->options && !YAJL_IS_OBJECT(options))
+		find(census->audit, false, "options",
+		     "cannot be read, so the sources are unchecked");
+	if (option_of(options, "devices"))
+		find_stages(census, "--devices", "", is_job);
+	if (option_of(options, "v4l2"))
+		find_stages(census, "--v4l2", "", is_video);
+	if (option_of(options, "fences"))
+		find_stages(census, "--fences", "", is_fence);
+	/* With those, a command may be there only to keep the devices busy. */
+	if (before == census->audit->count &&
+	    (*info->command || option_of(options, "follow") || !option_of(options, "sample")))
+		find_stages(census, *info->command ? "the program" : "the stages", "",
+			    *info->options ? is_program : is_frame);
+	find_lists(census, options);
+	if (option_of(options, "sched"))
+		find_data(census->audit, "--sched", census->absences);
+	if (option_of(options, "cycles"))
+		find_data(census->audit, "--cycles", census->cycles);
+	yajl_tree_free(options);
+}
+
+static void find_soundness(struct audit *audit, const struct trace_info *info, bool is_json)
+{
+	const struct trace_damage *damage = &info->damage;
+
+	if (damage->places)
+		find(audit, false, "checksums", "%s cannot be read, from byte %llu; places: %s",
+		     units_size(damage->bytes).text, (unsigned long long)damage->first_offset,
+		     units_count(damage->places).text);
+	else if (!is_json)
+		find(audit, true, "checksums", "every block is sound");
+	if (info->unusable_events || is_json)
+		find(audit, !info->unusable_events, "events", "%s make no sense",
+		     info->unusable_events ? units_count(info->unusable_events).text : "none");
+	if (info->foreign_events)
+		find(audit, false, "events", "%s need a newer stagetrace",
+		     units_count(info->foreign_events).text);
+	find(audit, !info->unfinished, "completeness", "%s",
+	     info->unfinished ? "it has no end: it was cut short, or its recorder was killed or is "
+				"still running" :
+				"it has its end");
+}
+
+static void find_losses(const struct census *census, const struct trace_info *info, uint64_t lost)
+{
+	bool uncounted = census->uncounted_gaps || info->damage.uncounted;
+
+	if (lost)
+		find(census->audit, false, "losses", "%s%s events were lost; gaps: %s",
+		     uncounted ? "at least " : "", units_count(lost).text,
+		     units_count(census->gaps).text);
+	else
+		find(census->audit, !uncounted, "losses", "%s",
+		     uncounted ? "there is a gap in which nothing counted the events" : "none");
+}
+
+int audit_run(struct audit *audit, struct stagetrace_trace *trace)
+{
+	struct census *census = calloc(1, sizeof(*census));
+	struct query_extras extras = { .sink = { census_write, census } };
+	struct summary summary = { 0 };
+	struct query *query = NULL;
+	int status;
+
+	if (!census)
+		return error_no_memory(&trace->error);
+	status = query_open(&query, trace);
+	status = status ?: query_summarize(query, &extras, &summary);
+	if (!status) {
+		const struct trace_info *info = &query->trace->info;
+
+		census->audit = audit;
+		census->names = &query->trace->names;
+		find_soundness(audit, info, trace->entries[0].member->json);
+		find_losses(census, info, summary.lost_events);
+		find_sources(census, info);
+	}
+	summary_release(&summary);
+	query_close(query);
+	free(census);
+	return status ?: audit->failed ? error_no_memory(&trace->error) : 0;
+}

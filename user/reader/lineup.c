@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: MIT
+#include "reader/lineup.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "store/chain.h"
+
+static bool same_recording(const struct reader_entry *a, const struct reader_entry *b)
+{
+	return *a->member->boot_id && !strcmp(a->member->boot_id, b->member->boot_id) &&
+	       a->member->recording == b->member->recording && a->offset == b->offset;
+}
+
+static int by_start(const void *left, const void *right)
+{
+	const struct member *a = *(struct member *const *)left, *b = *(struct member *const *)right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+/* Slices that were named one by one are read as their directory would be. */
+static int open_slices(struct trace **result, const struct member **members, size_t count,
+		       struct error *error)
+{
+	const struct inlet **inlets = calloc(count, sizeof(*inlets));
+	const char **paths = calloc(count, sizeof(*paths));
+	size_t distinct = 0;
+	int status;
+
+	qsort(members, count, sizeof(*members), by_start);
+	for (size_t i = 0; inlets && paths && i < count; i++) {
+		if (i && members[i]->start == members[i - 1]->start)
+			continue;
+		inlets[distinct] = &members[i]->inlet;
+		paths[distinct++] = members[i]->name;
+	}
+	status = distinct ? chain_open(result, inlets, paths, distinct, error) :
+			    error_no_memory(error);
+	free(inlets);
+	free(paths);
+	return status;
+}
+
+static int open_part(struct lineup *lineup, const struct stagetrace_trace *trace,
+		     const struct reader_entry *entry, const struct member **slices,
+		     struct error *error)
+{
+	struct blend_part *part = &lineup->parts[lineup->count];
+	size_t count = 0;
+	int status;
+
+	for (size_t i = 0; i < lineup->count; i++)
+		if (same_recording(lineup->entries[i], entry))
+			return 0;
+	if (lineup->count == LINEUP_MAX)
+		return error_set(error, -E2BIG, "at most %d recordings can be merged", LINEUP_MAX);
+	for (const struct reader_entry *other = entry; other < trace->entries + trace->count;
+	     other++)
+		if (same_recording(entry, other))
+			slices[count++] = other->member;
+	part->name = entry->member->name;
+	status = count > 1 ? open_slices(&part->trace, slices, count, error) :
+			     member_read(entry->member, &part->trace, lineup->count + 1, error);
+	if (!status)
+		lineup->entries[lineup->count++] = entry;
+	return status;
+}
+
+static const struct trace_info *info_of(const struct lineup *lineup, size_t index)
+{
+	return &lineup->parts[index].trace->info;
+}
+
+/* The first part from the same boot, which may be this one. */
+static size_t leader_of(const struct lineup *lineup, size_t index)
+{
+	const char *boot_id = info_of(lineup, index)->boot_id;
+
+	for (size_t i = 0; *boot_id && i < index; i++)
+		if (!strcmp(info_of(lineup, i)->boot_id, boot_id))
+			return i;
+	return index;
+}
+
+/* An export of a merge has several origins of its own. */
+static unsigned int origin_count(const struct names *names)
+{
+	unsigned int count = 1;
+
+	for (size_t i = 0; i < names->stage_count; i++)
+		count = MAX(count, names->stages[i].origin + 1U);
+	return count;
+}
+
+static bool host_is_unique(const struct lineup *lineup, size_t index)
+{
+	const char *host = info_of(lineup, index)->host;
+
+	for (size_t i = 0; i < lineup->count; i++)
+		if (leader_of(lineup, i) != index && !strcmp(info_of(lineup, i)->host, host))
+			return false;
+	return *host;
+}
+
+/* Its host's name if that tells it from the others, or else its file's. */
+static char *label_for(const struct lineup *lineup, size_t index)
+{
+	const char *path = lineup->parts[index].name, *name = basename(path);
+	char *label;
+
+	if (host_is_unique(lineup, index))
+		return strdup(info_of(lineup, index)->host);
+	for (size_t i = 0; i < lineup->count; i++) {
+		if (i == index || strcmp(basename(lineup->parts[i].name), name) != 0)
+			continue;
+		if (!strcmp(lineup->parts[i].name, path))
+			return asprintf(&label, "%s#%zu", path, index + 1) < 0 ? NULL : label;
+		name = "";
+	}
+	return strdup(*name ? name : path);
+}
+
+static int64_t boot_time(const struct trace_info *info)
+{
+	return info->start.wall - info->start.monotonic;
+}
+
+/* The common clock is that of the first part that knows the wall clock, or else of the first. */
+static void align(struct lineup *lineup, size_t index)
+{
+	struct blend_part *part = &lineup->parts[index];
+	size_t leader = leader_of(lineup, index), reference = 0;
+
+	for (size_t i = lineup->count; i--;)
+		if (info_of(lineup, i)->start.wall && leader_of(lineup, i) == i)
+			reference = i;
+	if (leader != reference && info_of(lineup, leader)->start.wall)
+		part->shift = time_shift(boot_time(info_of(lineup, leader)),
+					 -boot_time(info_of(lineup, reference)));
+	else if (leader != reference && !lineup->entries[index]->offset)
+		trace_remark(
+			&lineup->doubts,
+			"The clock of %s cannot be aligned with that of %s, since it has no wall "
+			"time. Its times are kept as they are: move them with --offset.",
+			part->name, lineup->parts[reference].name);
+	part->shift += lineup->entries[index]->offset;
+}
+
+static int arrange(struct lineup *lineup, struct error *error)
+{
+	unsigned int origins = 0;
+	bool apart = false;
+
+	for (size_t i = 0; i < lineup->count; i++)
+		apart |= leader_of(lineup, i) != 0;
+	for (size_t i = 0; i < lineup->count; i++) {
+		struct blend_part *part = &lineup->parts[i];
+		size_t leader = leader_of(lineup, i);
+
+		align(lineup, i);
+		if (leader == i) {
+			part->origin = origins;
+			origins += origin_count(&part->trace->names);
+			lineup->labels[i] = apart ? label_for(lineup, i) : NULL;
+		}
+		if (apart && !lineup->labels[leader])
+			return error_no_memory(error);
+		part->origin = lineup->parts[leader].origin;
+		part->label = lineup->labels[leader];
+	}
+	if (origins > LINEUP_MAX)
+		return error_set(error, -E2BIG, "at most %d recordings can be merged", LINEUP_MAX);
+	return 0;
+}
+
+int lineup_open(struct lineup *lineup, const struct stagetrace_trace *trace, struct error *error)
+{
+	const struct member **slices = calloc(trace->count + 1, sizeof(*slices));
+	int status = 0;
+
+	if (!slices)
+		return error_no_memory(error);
+	for (size_t i = 0; i < trace->count && !status; i++)
+		status = open_part(lineup, trace, &trace->entries[i], slices, error);
+	free(slices);
+	status = status ?: arrange(lineup, error);
+	for (size_t i = 0; status && i < lineup->count; i++)
+		lineup->parts[i].trace->close(lineup->parts[i].trace);
+	return status;
+}
+
+void lineup_release(struct lineup *lineup)
+{
+	for (size_t i = 0; i < lineup->count; i++)
+		free(lineup->labels[i]);
+}

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A recorder inside the program that it records. @lock covers all that follows it in the struct:
+ * the thread takes it for each pass, and a caller for a pass of its own and a copy of the result.
+ */
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "model/clock.h"
+#include "profile/profile.h"
+#include "reader/reader.h"
+#include "reader/snapshot.h"
+#include "record/merge.h"
+#include "source/gst/interpreter.h"
+#include "source/memory/memory_source.h"
+#include "store/dump_writer.h"
+
+#define PERIOD (20 * NS_PER_MS)
+/* How long the merge waits for stragglers, unless somebody asks for the figures. */
+#define HOLD_BACK (100 * NS_PER_MS)
+
+struct stagetrace_live {
+	pthread_t thread;
+	pthread_cond_t stopped;
+	pthread_mutex_t lock;
+	bool stopping;
+	int status; /* the failure that ended the recording */
+	struct clock_pair start;
+	struct names names;
+	struct source *source;
+	struct merge merge;
+	struct gst_interpreter *gst;
+	struct profile *profile;
+	struct event *ring;
+	size_t ring_length;
+	uint64_t total; /* the events that have gone into the ring */
+};
+
+static void ignore_note(const char *text)
+{
+}
+
+static int live_store(void *context, const struct event *events, size_t count)
+{
+	struct stagetrace_live *live = context;
+
+	for (size_t i = 0; live->ring_length && i < count; i++)
+		live->ring[live->total++ % live->ring_length] = events[i];
+	return profile_write(live->profile, events, count);
+}
+
+static int live_pass(struct stagetrace_live *live, int64_t hold_back)
+{
+	const struct event_sink in = { merge_write, &live->merge };
+	const struct event_sink out = { gst_interpreter_write, live->gst };
+	int64_t start = clock_now();
+	struct error error;
+
+	live->status = live->status ?: live->source->read(live->source, &in, false, &error);
+	/* The map from the counter onto the clock may put an event a moment after its time. */
+	live->status = live->status ?:
+				      merge_flush(&live->merge, clock_now(),
+						  hold_back ? start - hold_back : INT64_MAX, &out);
+	return live->status;
+}
+
+static void *live_run(void *context)
+{
+	struct stagetrace_live *live = context;
+
+	pthread_mutex_lock(&live->lock);
+	while (!live->stopping && !live_pass(live, HOLD_BACK)) {
+		int64_t until = clock_now() + PERIOD;
+
+		pthread_cond_clockwait(&live->stopped, &live->lock, CLOCK_MONOTONIC,
+				       &(struct timespec){ until / NS_PER_S, until % NS_PER_S });
+	}
+	pthread_mutex_unlock(&live->lock);
+	return NULL;
+}
+
+static void live_free(struct stagetrace_live *live)
+{
+	if (live->source)
+		live->source->close(live->source);
+	merge_release(&live->merge);
+	gst_interpreter_free(live->gst);
+	profile_free(live->profile);
+	names_release(&live->names);
+	free(live->ring);
+	free(live);
+}
+
+static int live_attach(struct stagetrace_live *live)
+{
+	struct memory_source *memory;
+	struct error error;
+	int status = memory_source_open(&memory, &live->names, MEMORY_DEFAULT_BUFFER, ignore_note,
+					&error);
+
+	if (status)
+		return status;
+	live->source = memory_source_base(memory);
+	live->start = clock_pair_now();
+	return memory_source_watch(memory, getpid(), false, &error) ?:
+		       memory_source_start(memory, &error);
+}
+
+/* The program's signals are not for our thread. */
+static int live_spawn(struct stagetrace_live *live)
+{
+	sigset_t all, before;
+	int code;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	code = pthread_create(&live->thread, NULL, live_run, live);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return -code;
+}
+
+int stagetrace_live_start(struct stagetrace_live **result, size_t kept_events)
+{
+	struct stagetrace_live *live = calloc(1, sizeof(*live));
+	int status;
+
+	if (!live)
+		return -ENOMEM;
+	pthread_mutex_init(&live->lock, NULL);
+	pthread_cond_init(&live->stopped, NULL);
+	live->ring_length = kept_events;
+	live->ring = calloc(MAX(kept_events, 1U), sizeof(*live->ring));
+	live->profile = profile_new(&live->names, WINDOW_ALL);
+	live->gst = gst_interpreter_new(&live->names, (struct event_sink){ live_store, live });
+	status = live->ring && live->profile && live->gst ? live_attach(live) : -ENOMEM;
+	status = status ?: live_spawn(live);
+	if (status)
+		live_free(live);
+	else
+		*result = live;
+	return status;
+}
+
+void stagetrace_live_stop(struct stagetrace_live *live)
+{
+	if (!live)
+		return;
+	pthread_mutex_lock(&live->lock);
+	live->stopping = true;
+	pthread_cond_signal(&live->stopped);
+	pthread_mutex_unlock(&live->lock);
+	pthread_join(live->thread, NULL);
+	live_free(live);
+}
+
+int stagetrace_live_profile(struct stagetrace_live *live, struct stagetrace_profile **profile)
+{
+	struct summary summary = { 0 };
+	int status;
+
+	pthread_mutex_lock(&live->lock);
+	status = live_pass(live, 0) ?: profile_summarize(live->profile, &summary);
+	status = status ?: snapshot_make(profile, &summary, clock_now() - live->start.monotonic);
+	pthread_mutex_unlock(&live->lock);
+	summary_release(&summary);
+	return status;
+}
+
+/* Once the ring has wrapped, the copy starts with its oldest event. */
+static int live_dump(struct stagetrace_live *live, int fd, struct error *error)
+{
+	size_t count = MIN(live->total, live->ring_length);
+	size_t oldest = live->total > count ? live->total % count : 0;
+	struct trace_info info = { .start = live->start };
+	struct dump_writer *writer;
+	int status;
+
+	if (live->total > count) {
+		info.start.monotonic = MAX(live->ring[oldest].time, live->start.monotonic);
+		info.start.wall += info.start.monotonic - live->start.monotonic;
+	}
+	gethostname(info.host, sizeof(info.host) - 1);
+	status = dump_writer_open(&writer, fd, &live->names, &info,
+				  &(struct dump_options){ .wait = true }, error);
+	if (status)
+		return status;
+	/* Closing gives any failure. */
+	dump_writer_write(writer, live->ring + oldest, count - oldest);
+	dump_writer_write(writer, live->ring, oldest);
+	return dump_writer_close(writer, clock_pair_now(), error);
+}
+
+int stagetrace_trace_add_live(struct stagetrace_trace *trace, struct stagetrace_live *live)
+{
+	int fd = memfd_create("trace", MFD_CLOEXEC), status;
+
+	pthread_mutex_lock(&live->lock);
+	status = fd < 0 ? -errno : live_pass(live, 0);
+	if (status)
+		error_set(&trace->error, status, "cannot copy the live trace: %s",
+			  strerror(-status));
+	else
+		status = live_dump(live, fd, &trace->error);
+	pthread_mutex_unlock(&live->lock);
+	if (!status) {
+		lseek(fd, 0, SEEK_SET);
+		return reader_add(trace, fd, "the live trace", 0);
+	}
+	if (fd >= 0)
+		close(fd);
+	return status;
+}

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: MIT
+#include "reader/member.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/chain.h"
+#include "store/dump_reader.h"
+
+/* Anything else may be a dump, even one that has lost its header. */
+static bool looks_like_json(const struct inlet *inlet)
+{
+	static const char *const openings[] = { "\x1f\x8b", "\xef\xbb\xbf", "\xff\xfe",
+						"\xfe\xff" };
+	char head[sizeof(inlet->head) + 1] = "";
+	size_t blank;
+
+	memcpy(head, inlet->head, inlet->head_size);
+	for (size_t i = 0; i < ARRAY_SIZE(openings); i++)
+		if (!strncmp(head, openings[i], strlen(openings[i])))
+			return true;
+	blank = strspn(head, " \t\r\n");
+	return blank == inlet->head_size || head[blank] == '[' || head[blank] == '{';
+}
+
+int member_read(const struct member *member, struct trace **trace, uint32_t tag,
+		struct error *error)
+{
+	if (member->is_directory)
+		return chain_open_directory(trace, member->fd, member->name, error);
+	if (member->json)
+		return chrome_reader_open(trace, member->json, tag, error);
+	return dump_reader_start(trace, &member->inlet, member->name, error);
+}
+
+static int member_keep(struct member *member, struct error *error)
+{
+	int fd = inlet_keep(&member->inlet);
+
+	if (fd < 0)
+		return error_set(error, fd, "cannot keep a temporary copy of %s: %s", member->name,
+				 strerror(-fd));
+	close(member->fd);
+	member->fd = fd;
+	return 0;
+}
+
+static int member_probe(struct member *member, struct error *error)
+{
+	struct trace *trace;
+	int status = member_read(member, &trace, 0, error);
+
+	if (status)
+		return status;
+	if (!member->is_directory)
+		memcpy(member->boot_id, trace->info.boot_id, sizeof(member->boot_id));
+	member->recording = trace->info.first.recording;
+	member->start = trace->info.start.monotonic;
+	trace->close(trace);
+	return 0;
+}
+
+static int member_load(struct member *member, unsigned int keep, struct ticker ticker,
+		       struct error *error)
+{
+	int status = inlet_open(&member->inlet, member->fd);
+	struct stat kind;
+	bool is_json;
+
+	member->is_directory = status == -EISDIR;
+	if (member->is_directory)
+		return member_probe(member, error);
+	if (status)
+		return error_set(error, status, "cannot read %s: %s", member->name,
+				 strerror(-status));
+	if (!member->inlet.head_size)
+		return error_set(error, -ENODATA, "%s is empty", member->name);
+	is_json = looks_like_json(&member->inlet);
+	/* A device such as /dev/zero has no end to copy up to. */
+	if (!member->inlet.seekable && keep & (is_json ? KEEP_JSON : KEEP_DUMP)) {
+		if (!fstat(member->fd, &kind) && S_ISCHR(kind.st_mode))
+			return error_set(error, -EMEDIUMTYPE, "%s is a device, not a dump or JSON",
+					 member->name);
+		status = member_keep(member, error);
+	}
+	if (status || !is_json)
+		return status || !member->inlet.seekable ? status : member_probe(member, error);
+	member->json = calloc(1, sizeof(*member->json));
+	if (!member->json)
+		return error_no_memory(error);
+	return chrome_file_load(member->json, &member->inlet, member->name, ticker, error);
+}
+
+int member_open(struct member **result, int fd, const char *name, unsigned int keep,
+		struct ticker ticker, struct error *error)
+{
+	struct member *member = calloc(1, sizeof(*member));
+	int status;
+
+	if (!member) {
+		close(fd);
+		return error_no_memory(error);
+	}
+	member->users = 1;
+	member->fd = fd;
+	member->name = strdup(name);
+	status = member->name ? member_load(member, keep, ticker, error) : error_no_memory(error);
+	if (status)
+		member_drop(member);
+	else
+		*result = member;
+	return status;
+}
+
+struct member *member_share(struct member *member)
+{
+	member->users++;
+	return member;
+}
+
+void member_drop(struct member *member)
+{
+	if (--member->users)
+		return;
+	if (member->json)
+		chrome_file_release(member->json);
+	free(member->json);
+	free(member->name);
+	close(member->fd);
+	free(member);
+}

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: MIT
+#include "reader/query.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "formats/report.h"
+#include "reader/iterations.h"
+#include "store/read_ahead.h"
+
+static int query_check_window(const struct query *query)
+{
+	const struct trace_info *info = &query->trace->info;
+	int64_t length = info->end.monotonic - info->start.monotonic;
+
+	if (query->owner->selection.from < length)
+		return 0;
+	return error_set(&query->owner->error, -ERANGE,
+			 "the window is empty: %s lasts only %s, so give an earlier --from",
+			 query->name, units_time(length).text);
+}
+
+static bool has_pipe(const struct stagetrace_trace *trace)
+{
+	for (size_t i = 0; i < trace->count; i++)
+		if (member_is_pipe(trace->entries[i].member))
+			return true;
+	return false;
+}
+
+static int query_choose_window(struct query *query)
+{
+	const struct stagetrace_selection *selection = &query->owner->selection;
+	const struct trace_info *info = &query->trace->info;
+	struct error *error = &query->owner->error;
+	int status = 0;
+
+	if ((selection->last >= 0 || selection->from >= 0 || query->owner->ticker.tell) &&
+	    !has_pipe(query->owner)) {
+		status = query->trace->measure(query->trace, error) ?: query_check_window(query);
+		query->span = (struct window){ info->start.monotonic, info->end.monotonic };
+	}
+	if (selection->from >= 0)
+		query->window.from = time_shift(info->start.monotonic, selection->from);
+	if (selection->to >= 0)
+		query->window.to = time_shift(info->start.monotonic, selection->to);
+	if (selection->last >= 0)
+		query->window = (struct window){ time_shift(info->end.monotonic, -selection->last),
+						 info->end.monotonic };
+	if (!status && selection->first_iteration >= 0)
+		status = iterations_window(query->owner, &query->window);
+	query->windowed = query->window.from != INT64_MIN || query->window.to != INT64_MAX;
+	return status ?: trace_focus(query->trace, query->window.from, query->window.to, 0, error);
+}
+
+static int query_start(struct query *query)
+{
+	struct error *error = &query->owner->error;
+	struct lineup *lineup = &query->lineup;
+	int status = lineup_open(lineup, query->owner, error);
+
+	if (status)
+		return status;
+	if (lineup->count > 1 || lineup->parts[0].shift || filter_is_set(&query->filter))
+		status = blend_open(&query->trace, lineup->parts, lineup->count, &query->filter,
+				    &lineup->doubts, error);
+	else
+		query->trace = lineup->parts[0].trace;
+	status = status ?: query_choose_window(query);
+	return status ?: read_ahead_start(&query->trace, error);
+}
+
+/* A trace with nothing in it is read as an empty array. */
+static int query_start_empty(struct query *query)
+{
+	static const struct chrome_file nothing;
+
+	query->name = "the trace";
+	return chrome_reader_open(&query->trace, &nothing, 0, &query->owner->error);
+}
+
+int query_open(struct query **result, struct stagetrace_trace *owner)
+{
+	const struct stagetrace_selection *selection = &owner->selection;
+	struct query *query = calloc(1, sizeof(*query));
+	int status;
+
+	*result = NULL;
+	if (!query)
+		return error_no_memory(&owner->error);
+	query->owner = owner;
+	query->name = owner->count == 1 ? owner->entries[0].member->name : "the merged trace";
+	query->filter = (struct filter){ selection->pipeline, selection->module, selection->stream,
+					 selection->device };
+	query->window = WINDOW_ALL;
+	status = owner->count ? query_start(query) : query_start_empty(query);
+	if (status)
+		query_close(query);
+	else
+		*result = query;
+	return status;
+}
+
+void query_close(struct query *query)
+{
+	if (!query)
+		return;
+	if (query->trace)
+		query->trace->close(query->trace);
+	lineup_release(&query->lineup);
+	free(query);
+}
+
+static double query_share(const struct query *query, int64_t time)
+{
+	double length = (double)(query->span.to - query->span.from);
+
+	return length > 0 ? MIN(MAX((double)(time - query->span.from) / length, 0), 1) : -1;
+}
+
+int query_replay(struct query *query, struct event_sink sink)
+{
+	struct error *error = &query->owner->error;
+	const struct event *events;
+	int count;
+
+	while ((count = query->trace->read(query->trace, &events, error)) > 0) {
+		int status = sink.write(sink.context, events, count);
+
+		if (status == -EIO)
+			return error_set(error, status, "cannot write the output");
+		if (status == -E2BIG)
+			return error_set(
+				error, status,
+				"%s has over %s pairs of a stage and a stream, which is "
+				"more than a profile can hold: choose some with --module or "
+				"--stream",
+				query->name, units_count(PROFILE_MAX_ROWS).text);
+		if (status)
+			return error_no_memory(error);
+		ticker_tell(&query->owner->ticker, "Going through the events",
+			    query_share(query, events[count - 1].time));
+	}
+	ticker_tell(&query->owner->ticker, NULL, 1);
+	return count ?: query_check_window(query);
+}
+
+struct tee {
+	struct event_sink first;
+	struct profile *profile;
+};
+
+static int tee_write(void *context, const struct event *events, size_t count)
+{
+	const struct tee *tee = context;
+	int status = tee->first.write ? tee->first.write(tee->first.context, events, count) : 0;
+
+	return status ?: profile_write(tee->profile, events, count);
+}
+
+int query_summarize(struct query *query, const struct query_extras *extras, struct summary *summary)
+{
+	struct tee tee = { extras->sink, profile_new(&query->trace->names, query->window) };
+	int status;
+
+	*summary = (struct summary){ 0 };
+	if (!tee.profile)
+		return error_no_memory(&query->owner->error);
+	profile_observe(tee.profile, extras->observer);
+	status = query_replay(query, (struct event_sink){ tee_write, &tee });
+	if (!status && (profile_summarize(tee.profile, summary) ||
+			(extras->edges && edges_find(extras->edges, tee.profile))))
+		status = error_no_memory(&query->owner->error);
+	if (!status)
+		profile_finish(tee.profile);
+	profile_free(tee.profile);
+	return status ?: query_conclude(query, summary);
+}
+
+static void print_warnings(FILE *out, const struct query *query, const struct summary *summary)
+{
+	report_warnings(out, &query->trace->info, summary->lost_events);
+	if (summary->events || filter_is_set(&query->filter))
+		return;
+	fprintf(out, "%s has no frames%s\n", query->name,
+		query->windowed ? " in this window: try a wider one" :
+				  ": its text report says why that may be");
+}
+
+int query_conclude(struct query *query, struct summary *summary)
+{
+	struct stagetrace_trace *owner = query->owner;
+	size_t size;
+	FILE *out;
+
+	for (size_t i = 0; query_is_partial(query) && i < summary->pipeline_count; i++) {
+		free(summary->pipelines[i].reason);
+		summary->pipelines[i].bottleneck = summary->pipelines[i].reason = NULL;
+	}
+	if (!summary->events && filter_is_set(&query->filter))
+		trace_remark(&query->trace->info,
+			     "No frame passes the filter. A report without it, and with --streams, "
+			     "lists the names.");
+	free(owner->warnings);
+	owner->warnings = NULL;
+	out = open_memstream(&owner->warnings, &size);
+	if (out)
+		print_warnings(out, query, summary);
+	return out && !fclose(out) ? 0 : error_no_memory(&owner->error);
+}
+
+struct window query_extent(const struct query *query)
+{
+	const struct trace_info *info = &query->trace->info;
+	int64_t from = MAX(query->window.from, info->start.monotonic);
+
+	return (struct window){ from, MAX(MIN(query->window.to, info->end.monotonic), from) };
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* One pass over the selected part of a trace. Failures leave their message in the trace. */
+#ifndef READER_QUERY_H
+#define READER_QUERY_H
+
+#include "profile/edges.h"
+#include "reader/lineup.h"
+
+struct query {
+	struct stagetrace_trace *owner;
+	struct lineup lineup;
+	struct trace *trace;
+	const char *name; /* for messages */
+	struct filter filter;
+	bool windowed;
+	struct window window;
+	struct window span; /* the times that the pass should go through, if they are known */
+};
+
+int query_open(struct query **query, struct stagetrace_trace *owner);
+void query_close(struct query *query);
+
+/* Pass every event to @sink, which fails as profile_write() does, or with -EIO to stop early. */
+int query_replay(struct query *query, struct event_sink sink);
+
+/* What to do besides profiling. All zeroes is nothing. */
+struct query_extras {
+	struct frame_observer observer;
+	struct event_sink sink; /* sees the events before the profile does */
+	struct edges *edges; /* all zeroes, to be filled */
+};
+
+/*
+ * Replay into a profile, and conclude. The caller releases @summary, which borrows from the query,
+ * also after a failure.
+ */
+int query_summarize(struct query *query, const struct query_extras *extras,
+		    struct summary *summary);
+
+/* After a replay: take back verdicts that a filter has made unsound, and note the warnings. */
+int query_conclude(struct query *query, struct summary *summary);
+
+/* The part of the recording that the window covers, once it has been replayed. */
+struct window query_extent(const struct query *query);
+
+/* A filter hides part of the load on the stages that it keeps. */
+static inline bool query_is_partial(const struct query *query)
+{
+	return query->filter.module || query->filter.stream || query->filter.device;
+}
+
+#endif

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: MIT
+#include "formats/report.h"
+
+#include <stdlib.h>
+
+#include "reader/query.h"
+
+/* On a page, unless another number was asked for. */
+#define PAGE_SLOWEST 10
+
+/* What a report gathers beside the profile. */
+struct findings {
+	struct slowest *slowest; /* or NULL */
+	bool for_page;
+	struct series series;
+	struct edges edges;
+	struct summary summary;
+};
+
+static void see_frame(void *context, const struct frame_outcome *frame)
+{
+	struct findings *findings = context;
+
+	slowest_see(findings->slowest, frame);
+	if (findings->for_page)
+		series_see(&findings->series, frame);
+}
+
+static int see_events(void *context, const struct event *events, size_t count)
+{
+	struct findings *findings = context;
+
+	series_sample(&findings->series, events, count);
+	return findings->series.status;
+}
+
+static int gather(struct findings *findings, struct query *query)
+{
+	size_t wanted = query->owner->slowest ?: findings->for_page * PAGE_SLOWEST;
+	struct query_extras extras = { 0 };
+
+	if (wanted) {
+		findings->slowest = slowest_new(&query->trace->names, query->window, wanted);
+		if (!findings->slowest)
+			return error_no_memory(&query->owner->error);
+		extras.observer = (struct frame_observer){ .see = see_frame, .context = findings };
+	}
+	if (findings->for_page) {
+		findings->series.window = query->window;
+		findings->series.start = query_extent(query).from;
+		extras.sink = (struct event_sink){ see_events, findings };
+		extras.edges = &findings->edges;
+	}
+	return query_summarize(query, &extras, &findings->summary);
+}
+
+static int print(struct findings *findings, const struct query *query,
+		 enum stagetrace_format format, FILE *out)
+{
+	struct window extent = query_extent(query);
+	struct report report = { .summary = &findings->summary,
+				 .info = &query->trace->info,
+				 .duration = extent.to - extent.from,
+				 .windowed = query->windowed,
+				 .from = extent.from - query->trace->info.start.monotonic,
+				 .streams = query->owner->streams,
+				 .colour = query->owner->colour,
+				 .partial = query_is_partial(query),
+				 .names = &query->trace->names,
+				 .series = &findings->series,
+				 .edges = &findings->edges };
+	int count = findings->slowest ? slowest_finish(findings->slowest, &report.journeys) : 0;
+
+	if (count < 0 || findings->series.status)
+		return -1;
+	report.journey_count = count;
+	if (format == STAGETRACE_REPORT_HTML) {
+		series_reach(&findings->series, extent.to);
+		return report_html(out, &report);
+	}
+	if (format == STAGETRACE_REPORT_TEXT)
+		report_text(out, &report);
+	else if (format == STAGETRACE_REPORT_JSON)
+		report_json(out, &report);
+	else
+		report_csv(out, &report);
+	return 0;
+}
+
+int reader_report(struct stagetrace_trace *trace, enum stagetrace_format format, FILE *out)
+{
+	struct findings findings = { .for_page = format == STAGETRACE_REPORT_HTML };
+	struct query *query;
+	int status = query_open(&query, trace);
+
+	if (!query)
+		return status;
+	status = gather(&findings, query);
+	if (!status && print(&findings, query, format, out))
+		status = error_no_memory(&trace->error);
+	slowest_free(findings.slowest);
+	series_release(&findings.series);
+	free(findings.edges.list);
+	summary_release(&findings.summary);
+	query_close(query);
+	return status;
+}

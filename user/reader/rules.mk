@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: MIT
+# libstagetrace-reader: user/reader, and as much of the core as that calls.
+
+READER := $(call objects,$(wildcard user/reader/*.c))
+READER_SHARED := $(O)/lib/libstagetrace-reader.so.$(VERSION)
+READER_STATIC := $(O)/lib/libstagetrace-reader.a
+
+$(CORE): EXTRA_FLAGS += -fPIC -fvisibility=hidden
+$(O)/user/formats/report_html.o: user/formats/page.css user/formats/page.js
+
+# One object whose inner names are local, so that they cannot clash with a program's.
+$(O)/reader.o: $(READER) $(O)/core.a
+	$(call say,LD)
+	$(Q)$(CC) -r -nostdlib -Wl,--force-group-allocation -o $@ $^
+	$(Q)$(CROSS_COMPILE)objcopy --localize-hidden $@
+
+$(READER_STATIC): $(O)/reader.o
+	$(call say,AR)
+	@mkdir -p $(@D)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(READER_SHARED): $(O)/reader.o user/reader/libstagetrace-reader.map
+	$(link) -shared $< -lyajl -lz -lm -pthread -Wl,-soname,libstagetrace-reader.so.$(ABI) \
+		-Wl,--version-script=user/reader/libstagetrace-reader.map
+	$(Q)ln -sf $(@F) $(@D)/libstagetrace-reader.so.$(ABI)
+	$(Q)ln -sf $(@F) $(@D)/libstagetrace-reader.so
+
+# A static build may have no shared yajl and zlib to link with.
+READER_LIBRARIES := $(READER_STATIC) $(if $(filter -static,$(LDFLAGS)),,$(READER_SHARED))
+all: $(READER_LIBRARIES)
+
+install: install-reader
+install-reader: $(READER_LIBRARIES)
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include' include/stagetrace_reader.h
+	install -d '$(DESTDIR)$(PREFIX)/lib/pkgconfig'
+	cp -P $(O)/lib/libstagetrace-reader.* '$(DESTDIR)$(PREFIX)/lib'
+	sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@VERSION@|$(VERSION)|' \
+		user/reader/stagetrace-reader.pc.in \
+		>'$(DESTDIR)$(PREFIX)/lib/pkgconfig/stagetrace-reader.pc'
+
+.PHONY: install-reader

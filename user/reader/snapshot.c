@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT
+#include "reader/snapshot.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "reader/query.h"
+
+struct snapshot {
+	struct stagetrace_profile profile;
+	void **blocks; /* all that it points to */
+	size_t count, capacity;
+	bool failed;
+};
+
+static void *snapshot_own(struct snapshot *snapshot, void *block)
+{
+	if (!block || array_reserve(snapshot->blocks, snapshot->capacity, snapshot->count + 1)) {
+		free(block);
+		snapshot->failed = true;
+		return NULL;
+	}
+	return snapshot->blocks[snapshot->count++] = block;
+}
+
+static const char *copy_text(struct snapshot *snapshot, const char *text)
+{
+	return text ? snapshot_own(snapshot, strdup(text)) : NULL;
+}
+
+#define NEW_ARRAY(snapshot, array, count) \
+	snapshot_own(snapshot, calloc((count) + 1, sizeof(*(array))))
+
+static struct stagetrace_figures copy_figures(const struct figures *from)
+{
+#define SAME(name) .name = from->name
+	return (struct stagetrace_figures){
+		SAME(counter),	       SAME(completed),	      SAME(dropped),	 SAME(ongoing),
+		SAME(unknown),	       SAME(unmatched),	      SAME(late),	 SAME(latency),
+		SAME(minimum_latency), SAME(maximum_latency), SAME(p50_latency), SAME(p90_latency),
+		SAME(p99_latency),     SAME(p999_latency),    SAME(fps),	 SAME(capacity_fps),
+		SAME(utilization),     SAME(longest_stall),
+	};
+}
+
+static const struct stagetrace_process_profile *
+copy_processes(struct snapshot *snapshot, const struct process_summary *from, size_t count)
+{
+	struct stagetrace_process_profile *list = NEW_ARRAY(snapshot, list, count);
+
+	for (size_t i = 0; list && i < count; i++, from++) {
+		struct stagetrace_stream_profile *streams =
+			NEW_ARRAY(snapshot, streams, from->stream_count);
+
+		for (size_t j = 0; streams && j < from->stream_count; j++) {
+			streams[j].stream_name = copy_text(snapshot, from->streams[j].name);
+			streams[j].figures = copy_figures(&from->streams[j].figures);
+		}
+		list[i] = (struct stagetrace_process_profile){ copy_text(snapshot, from->name),
+							       copy_figures(&from->figures),
+							       streams, from->stream_count };
+	}
+	return list;
+}
+
+static void copy_pipeline(struct snapshot *snapshot, struct stagetrace_pipeline_profile *to,
+			  const struct pipeline_summary *from)
+{
+	struct stagetrace_module_profile *modules =
+		NEW_ARRAY(snapshot, modules, from->module_count);
+
+	for (size_t i = 0; modules && i < from->module_count; i++) {
+		const struct module_summary *module = &from->modules[i];
+
+		modules[i].module_name = copy_text(snapshot, module->name);
+		modules[i].process_profiles =
+			copy_processes(snapshot, module->processes, module->process_count);
+		modules[i].process_count = module->process_count;
+	}
+	to->pipeline_name = copy_text(snapshot, from->name);
+	to->module_profiles = modules;
+	to->module_count = from->module_count;
+	to->overall_profile = from->overall ? copy_processes(snapshot, from->overall, 1) : NULL;
+	to->bottleneck = copy_text(snapshot, from->bottleneck);
+	to->reason = copy_text(snapshot, from->reason);
+}
+
+int snapshot_make(struct stagetrace_profile **profile, const struct summary *summary,
+		  int64_t duration)
+{
+	struct snapshot *snapshot = calloc(1, sizeof(*snapshot));
+	struct stagetrace_pipeline_profile *pipelines;
+
+	if (!snapshot)
+		return -ENOMEM;
+	pipelines = NEW_ARRAY(snapshot, pipelines, summary->pipeline_count);
+	for (size_t i = 0; pipelines && i < summary->pipeline_count; i++)
+		copy_pipeline(snapshot, &pipelines[i], &summary->pipelines[i]);
+	snapshot->profile = (struct stagetrace_profile){ (double)duration / NS_PER_MS,
+							 summary->events, summary->lost_events,
+							 pipelines, summary->pipeline_count };
+	if (snapshot->failed) {
+		stagetrace_profile_free(&snapshot->profile);
+		return -ENOMEM;
+	}
+	*profile = &snapshot->profile;
+	return 0;
+}
+
+void stagetrace_profile_free(struct stagetrace_profile *profile)
+{
+	struct snapshot *snapshot = (struct snapshot *)profile;
+
+	if (!snapshot)
+		return;
+	while (snapshot->count)
+		free(snapshot->blocks[--snapshot->count]);
+	free(snapshot->blocks);
+	free(snapshot);
+}
+
+int stagetrace_trace_profile(struct stagetrace_trace *trace, struct stagetrace_profile **profile)
+{
+	struct summary summary;
+	struct window extent;
+	struct query *query;
+	int status = query_open(&query, trace);
+
+	if (!query)
+		return status;
+	status = query_summarize(query, &(struct query_extras){ 0 }, &summary);
+	extent = query_extent(query);
+	if (!status && snapshot_make(profile, &summary, extent.to - extent.from))
+		status = error_no_memory(&trace->error);
+	summary_release(&summary);
+	query_close(query);
+	return status;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* A summary as the library's public structs. */
+#ifndef READER_SNAPSHOT_H
+#define READER_SNAPSHOT_H
+
+#include <stagetrace_reader.h>
+
+#include "profile/summary.h"
+
+/* @duration is in ns. Gives 0 or -ENOMEM. */
+int snapshot_make(struct stagetrace_profile **profile, const struct summary *summary,
+		  int64_t duration);
+
+#endif

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: MIT
+#include "store/alias.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/pattern.h"
+#include "base/util.h"
+#include "store/columns.h"
+
+#define LEFT_OUT (-1)
+
+/* A device is known by its name, or by the number that ends the name, as in npu0 or GPU:0. */
+static bool is_device(const char *patterns, const char *name)
+{
+	const char *number = name + strlen(name);
+
+	while (number > name && number[-1] >= '0' && number[-1] <= '9')
+		number--;
+	return pattern_matches(patterns, name) || (*number && pattern_matches(patterns, number));
+}
+
+static bool is_on_device(const char *patterns, const struct stage_name *stage)
+{
+	if (stage->flags & STAGE_NESTED)
+		return is_device(patterns, stage->module);
+	return stage->domain != DOMAIN_MEMORY && is_device(patterns, stage->pipeline);
+}
+
+/* Gauges stay, since they are the background to any stage. */
+static bool stage_passes(const struct filter *filter, const struct stage_name *stage,
+			 const char *pipeline)
+{
+	if (stage->flags & STAGE_GAUGE)
+		return true;
+	if (filter->pipeline && !pattern_matches(filter->pipeline, pipeline) &&
+	    !pattern_matches(filter->pipeline, stage->pipeline))
+		return false;
+	if (filter->module && !pattern_matches(filter->module, stage->module ?: stage->process))
+		return false;
+	return !filter->device || is_on_device(filter->device, stage);
+}
+
+static int follow_stage(struct alias *alias, size_t index)
+{
+	const struct stage_name *stage = &alias->from->stages[index];
+	char whole[2 * NAMES_MAX_LENGTH + 2], pipeline[NAMES_MAX_LENGTH + 1];
+	int id;
+
+	snprintf(whole, sizeof(whole), "%s%s%s", alias->label ?: "", alias->label ? "/" : "",
+		 stage->pipeline);
+	names_fit(pipeline, whole, strlen(whole));
+	alias->stages[index] = LEFT_OUT;
+	if (!stage_passes(&alias->filter, stage, pipeline))
+		return 0;
+	id = names_stage(alias->to, pipeline, stage->module, stage->process, stage->flags,
+			 stage->domain);
+	if (id < 0)
+		return id;
+	alias->to->stages[id].origin = stage->origin + alias->origin;
+	alias->stages[index] = id;
+	return 0;
+}
+
+static int follow_stream(struct alias *alias, size_t index)
+{
+	const char *name = alias->from->streams[index];
+
+	alias->streams[index] = LEFT_OUT;
+	if (alias->filter.stream && !pattern_matches(alias->filter.stream, name))
+		return 0;
+	alias->streams[index] = names_stream(alias->to, name);
+	return MIN(alias->streams[index], 0);
+}
+
+static int follow_edge(struct alias *alias, const struct stage_edge *edge)
+{
+	int32_t from = alias->stages[edge->from], to = alias->stages[edge->to];
+
+	return from < 0 || to < 0 ? 0 : names_edge(alias->to, from, to);
+}
+
+int alias_follow(struct alias *alias)
+{
+	const struct names *from = alias->from;
+	int status = 0;
+
+	if (array_reserve(alias->stages, alias->stage_capacity, from->stage_count) ||
+	    array_reserve(alias->streams, alias->stream_capacity, from->stream_count))
+		return -ENOMEM;
+	if (alias->revision != from->revision)
+		alias->stage_count = 0;
+	alias->revision = from->revision;
+	while (!status && alias->stage_count < from->stage_count)
+		status = follow_stage(alias, alias->stage_count++);
+	while (!status && alias->stream_count < from->stream_count)
+		status = follow_stream(alias, alias->stream_count++);
+	while (!status && alias->edge_count < from->edge_count)
+		status = follow_edge(alias, &from->edges[alias->edge_count++]);
+	return status;
+}
+
+bool alias_apply(const struct alias *alias, struct event *event)
+{
+	if (alias->drop_carried && event->kind == EVENT_BEGIN && event->flags & EVENT_CARRIED)
+		return false;
+	if (event_has_stage(event)) {
+		if (alias->stages[event->stage] < 0)
+			return false;
+		event->stage = alias->stages[event->stage];
+	}
+	if (event->kind == EVENT_GAP || event->kind == EVENT_CLOSE)
+		event->flags += alias->origin;
+	/* Two boards may use one thread id. */
+	if (event->thread)
+		event->thread += (uint32_t)alias->origin << ALIAS_THREAD_BITS;
+	if (event_has_stream(event)) {
+		if (alias->streams[event->stream] < 0)
+			return false;
+		event->stream = alias->streams[event->stream];
+	}
+	event->time = time_shift(event->time, alias->shift);
+	if (event->kind == EVENT_GAP)
+		event->key = time_shift(event->key, alias->shift);
+	return true;
+}
+
+void alias_release(struct alias *alias)
+{
+	free(alias->stages);
+	free(alias->streams);
+}

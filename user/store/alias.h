@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* Carries one trace's names and events into another's, which may hold those of several. */
+#ifndef STORE_ALIAS_H
+#define STORE_ALIAS_H
+
+#include "model/event.h"
+#include "model/names.h"
+
+/* The origin goes into the bits of a thread id above these. */
+#define ALIAS_THREAD_BITS 24
+
+/* Each is NULL for all, or a list of names or shell patterns with commas between them. */
+struct filter {
+	const char *pipeline, *module, *stream, *device;
+};
+
+static inline bool filter_is_set(const struct filter *filter)
+{
+	return filter->pipeline || filter->module || filter->stream || filter->device;
+}
+
+/* Fill in the first group; the rest starts as zeroes. */
+struct alias {
+	const struct names *from;
+	struct names *to;
+	struct filter filter;
+	const char *label; /* goes before each pipeline's name, or is NULL */
+	int64_t shift; /* is added to each time */
+	uint8_t origin; /* is added to each origin */
+	bool drop_carried;
+
+	int32_t *stages, *streams; /* negative for one that is left out */
+	size_t stage_count, stream_count, edge_count;
+	size_t stage_capacity, stream_capacity;
+	uint32_t revision;
+};
+
+/* Catch up with the names. Fails as names_stage() does. */
+int alias_follow(struct alias *alias);
+
+/* Translate an event in place. False if it is to be left out. */
+bool alias_apply(const struct alias *alias, struct event *event);
+
+void alias_release(struct alias *alias);
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* Several traces as one, in time order, each moved onto a common clock and filtered. */
+#ifndef STORE_BLEND_H
+#define STORE_BLEND_H
+
+#include "model/trace.h"
+#include "store/alias.h"
+
+struct blend_part {
+	struct trace *trace;
+	const char *name; /* for messages */
+	/* As in struct alias. */
+	const char *label;
+	int64_t shift;
+	uint8_t origin;
+};
+
+/*
+ * It owns the parts' traces, also after a failure. The strings outlive it. The remarks in @info,
+ * which may be NULL, are kept.
+ */
+int blend_open(struct trace **trace, const struct blend_part *parts, size_t count,
+	       const struct filter *filter, const struct trace_info *info, struct error *error);
+
+#endif

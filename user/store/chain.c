@@ -1,0 +1,352 @@
+// SPDX-License-Identifier: MIT
+#include "store/chain.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/util.h"
+#include "store/alias.h"
+#include "store/dump_reader.h"
+
+#define BATCH_SIZE 512
+/* A slice may hold events from a little before its start, which the recorder held back. */
+#define HOLD_BACK (2 * NS_PER_S)
+
+struct link {
+	char *path;
+	const char *entry; /* its name in the directory, within @path; or NULL with an inlet */
+	const struct inlet *inlet;
+	int64_t start; /* on the chain's clock */
+	int64_t shift;
+	struct trace_place first;
+};
+
+/* A link that is open. */
+struct slice {
+	struct trace *trace;
+	int fd; /* or -1 */
+};
+
+struct chain {
+	struct trace trace;
+	int directory;
+	struct link *links;
+	size_t count, capacity;
+	size_t next, past; /* those still to read */
+	int64_t from, to;
+
+	struct slice slice;
+	struct alias alias;
+	struct trace_place reached;
+	int64_t reached_time;
+	struct event events[BATCH_SIZE];
+};
+
+static void slice_close(struct slice *slice)
+{
+	if (slice->trace)
+		slice->trace->close(slice->trace);
+	if (slice->fd >= 0)
+		close(slice->fd);
+	*slice = (struct slice){ NULL, -1 };
+}
+
+static int slice_open(struct slice *slice, const struct chain *chain, const struct link *link,
+		      struct error *error)
+{
+	int status;
+
+	*slice = (struct slice){ NULL, -1 };
+	if (link->inlet)
+		return dump_reader_start(&slice->trace, link->inlet, link->path, error);
+	/* Without O_NONBLOCK, a named pipe among the slices would hang us. */
+	slice->fd = openat(chain->directory, link->entry, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (slice->fd < 0)
+		return error_set(error, -errno, "cannot open %s: %s", link->path, strerror(errno));
+	status = dump_reader_open(&slice->trace, slice->fd, link->path, error);
+	if (status)
+		slice_close(slice);
+	return status;
+}
+
+/* The time at which a link ends, or its start if that cannot be found. */
+static int64_t link_end(const struct chain *chain, const struct link *link)
+{
+	int64_t end = link->start;
+	struct error ignored;
+	struct slice slice;
+
+	if (!slice_open(&slice, chain, link, &ignored) &&
+	    !slice.trace->measure(slice.trace, &ignored))
+		end = time_shift(slice.trace->info.end.monotonic, link->shift);
+	slice_close(&slice);
+	return end;
+}
+
+/* After a reboot the clock starts again, so the wall clock says how much later it is. */
+static void link_place(struct chain *chain, struct link *link, const struct trace_info *info,
+		       struct trace_info *previous)
+{
+	const struct link *before = link - 1;
+
+	if (link == chain->links) {
+		trace_describe(&chain->trace.info, info);
+		chain->trace.info.start = chain->trace.info.end = info->start;
+	} else if (!strcmp(info->boot_id, previous->boot_id) &&
+		   info->start.monotonic >= previous->start.monotonic) {
+		link->shift = before->shift;
+	} else {
+		int64_t later = info->start.wall && previous->start.wall ?
+					info->start.wall - previous->start.wall :
+					0;
+
+		link->shift = MAX(time_shift(before->start, later), link_end(chain, before)) -
+			      info->start.monotonic;
+	}
+	link->start = time_shift(info->start.monotonic, link->shift);
+	link->first = info->first;
+	*previous = *info;
+}
+
+/* The oldest may be deleted at any moment, and the newest may have nothing in it yet. */
+static int chain_scan(struct chain *chain, struct error *error)
+{
+	struct trace_info previous = { 0 };
+	size_t listed = chain->count;
+	int status = 0;
+
+	chain->count = 0;
+	for (size_t i = 0; i < listed; i++) {
+		struct link link = chain->links[i];
+		struct slice slice;
+
+		status = slice_open(&slice, chain, &link, error);
+		if (status == -EBADMSG || status == -EMEDIUMTYPE) {
+			chain->trace.info.damage.uncounted |= i + 1 < listed;
+			trace_remark(&chain->trace.info, "%s.", error->text);
+		} else if (status && status != -ENOENT && status != -ENODATA) {
+			return status;
+		}
+		if (status)
+			continue;
+		chain->links[i] = chain->links[chain->count];
+		chain->links[chain->count] = link;
+		link_place(chain, &chain->links[chain->count++], &slice.trace->info, &previous);
+		slice_close(&slice);
+	}
+	if (!chain->count)
+		return status;
+	chain->past = chain->count;
+	chain->reached = chain->links[0].first;
+	chain->reached_time = chain->links[0].start;
+	return 0;
+}
+
+/* Start on the next link. Gives the number of gaps that come before its events, or an errno. */
+static int chain_enter(struct chain *chain, struct error *error)
+{
+	const struct link *link = &chain->links[chain->next++];
+	bool related = link->first.recording == chain->reached.recording;
+	bool continues = related && link->first.sequence == chain->reached.sequence;
+	uint64_t lost = related ? link->first.tally - chain->reached.tally : 0;
+	int status = slice_open(&chain->slice, chain, link, error);
+
+	if (status)
+		return status == -ENOENT ? 0 : status;
+	status = trace_focus(chain->slice.trace, chain->from, chain->to, link->shift, error);
+	if (status)
+		return status;
+	chain->alias.drop_carried &= continues;
+	chain->alias.from = &chain->slice.trace->names;
+	chain->alias.shift = link->shift;
+	if (continues)
+		return 0;
+	chain->events[0] = (struct event){ .time = MIN(chain->reached_time, link->start),
+					   .key = link->start,
+					   .arg = lost <= EVENT_TIME_LIMIT ? lost : 0,
+					   .kind = EVENT_GAP };
+	return 1;
+}
+
+static void chain_leave(struct chain *chain)
+{
+	const struct trace_info *info = &chain->slice.trace->info;
+	struct trace_info *whole = &chain->trace.info;
+
+	chain->reached = info->last;
+	chain->reached_time = time_shift(info->end.monotonic, chain->alias.shift);
+	whole->end.monotonic = MAX(whole->end.monotonic, chain->reached_time);
+	trace_add_flaws(whole, info, chain->links[chain->next - 1].path);
+	slice_close(&chain->slice);
+	alias_release(&chain->alias);
+	chain->alias = (struct alias){ .to = &chain->trace.names, .drop_carried = true };
+}
+
+static int chain_take(struct chain *chain, struct error *error)
+{
+	struct trace *inner = chain->slice.trace;
+	const struct event *events;
+	int count = inner->read(inner, &events, error), kept = 0;
+	int status = alias_follow(&chain->alias);
+
+	if (status)
+		return error_set(error, status, "cannot add the names in %s: %s",
+				 chain->links[chain->next - 1].path,
+				 status == -ENOSPC ? "there are too many stages" :
+						     strerror(-status));
+	if (!count)
+		chain_leave(chain);
+	for (int i = 0; i < count; i++) {
+		chain->events[kept] = events[i];
+		kept += alias_apply(&chain->alias, &chain->events[kept]);
+	}
+	return count < 0 ? count : kept;
+}
+
+static int chain_read(struct trace *trace, const struct event **events, struct error *error)
+{
+	struct chain *chain = container_of(trace, struct chain, trace);
+	int count = 0;
+
+	*events = chain->events;
+	while (!count && (chain->slice.trace || chain->next < chain->past))
+		count = chain->slice.trace ? chain_take(chain, error) : chain_enter(chain, error);
+	return count;
+}
+
+static int chain_measure(struct trace *trace, struct error *error)
+{
+	struct chain *chain = container_of(trace, struct chain, trace);
+
+	trace->info.end.monotonic = link_end(chain, &chain->links[chain->count - 1]);
+	return 0;
+}
+
+/* Each slice begins with the frames that were open, so those before the window are not needed. */
+static int chain_focus(struct trace *trace, int64_t from, int64_t to, struct error *error)
+{
+	struct chain *chain = container_of(trace, struct chain, trace);
+
+	chain->from = from;
+	chain->to = to;
+	while (chain->next + 1 < chain->count &&
+	       chain->links[chain->next + 1].start + HOLD_BACK <= from)
+		chain->next++;
+	while (chain->past > chain->next + 2 &&
+	       chain->links[chain->past - 2].start - HOLD_BACK > to)
+		chain->past--;
+	chain->reached = chain->links[chain->next].first;
+	chain->reached_time = chain->links[chain->next].start;
+	return chain_measure(trace, error);
+}
+
+static void chain_close(struct trace *trace)
+{
+	struct chain *chain = container_of(trace, struct chain, trace);
+
+	slice_close(&chain->slice);
+	alias_release(&chain->alias);
+	for (size_t i = 0; i < chain->capacity; i++)
+		free(chain->links[i].path);
+	free(chain->links);
+	names_release(&trace->names);
+	free(chain);
+}
+
+static struct chain *chain_new(int directory, size_t count)
+{
+	struct chain *chain = calloc(1, sizeof(*chain));
+
+	if (!chain || array_reserve(chain->links, chain->capacity, count)) {
+		free(chain);
+		return NULL;
+	}
+	chain->trace.read = chain_read;
+	chain->trace.measure = chain_measure;
+	chain->trace.focus = chain_focus;
+	chain->trace.close = chain_close;
+	chain->directory = directory;
+	chain->count = count;
+	chain->from = INT64_MIN;
+	chain->to = INT64_MAX;
+	chain->slice.fd = -1;
+	chain->alias.to = &chain->trace.names;
+	return chain;
+}
+
+static int chain_finish(struct trace **trace, struct chain *chain, bool whole, struct error *error)
+{
+	int status = whole ? chain_scan(chain, error) : error_no_memory(error);
+
+	if (!status)
+		*trace = &chain->trace;
+	else if (chain)
+		chain_close(&chain->trace);
+	return status;
+}
+
+int chain_open(struct trace **trace, const struct inlet *const *inlets, const char *const *paths,
+	       size_t count, struct error *error)
+{
+	struct chain *chain = chain_new(-1, count);
+	bool whole = chain;
+
+	for (size_t i = 0; whole && i < count; i++) {
+		chain->links[i] = (struct link){ .path = strdup(paths[i]), .inlet = inlets[i] };
+		whole = chain->links[i].path;
+	}
+	return chain_finish(trace, chain, whole, error);
+}
+
+static int is_slice(const struct dirent *entry)
+{
+	const char *suffix = strrchr(entry->d_name, '.');
+
+	return entry->d_name[0] != '.' && suffix && !strcmp(suffix, ".stg");
+}
+
+/* Slices and flight dumps have different prefixes, and share one counter. */
+static int by_number(const struct dirent **a, const struct dirent **b)
+{
+	static const char digits[] = "0123456789";
+	const char *one = (*a)->d_name, *other = (*b)->d_name;
+
+	return strverscmp(one + strcspn(one, digits), other + strcspn(other, digits)) ?:
+		       strcmp(one, other);
+}
+
+static bool link_name(struct link *link, const char *directory, const char *name)
+{
+	char *path;
+
+	if (asprintf(&path, "%s/%s", directory, name) < 0)
+		return false;
+	*link = (struct link){ .path = path, .entry = path + strlen(directory) + 1 };
+	return true;
+}
+
+int chain_open_directory(struct trace **trace, int fd, const char *path, struct error *error)
+{
+	struct dirent **entries;
+	int count = scandirat(fd, ".", &entries, is_slice, by_number);
+	struct chain *chain = count > 0 ? chain_new(fd, count) : NULL;
+	bool whole = chain;
+
+	if (count < 0)
+		return error_set(error, -errno, "cannot list %s: %s", path, strerror(errno));
+	for (int i = 0; i < count; i++) {
+		whole = whole && link_name(&chain->links[i], path, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	if (!count)
+		return error_set(error, -ENOENT, "%s is a directory with no dump (*.stg) in it",
+				 path);
+	return chain_finish(trace, chain, whole, error);
+}

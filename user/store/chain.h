@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Dumps that follow one another, read as one: the slices in a directory, which may be in use. A gap
+ * takes the place of what lies between two of them, or was deleted before its turn.
+ */
+#ifndef STORE_CHAIN_H
+#define STORE_CHAIN_H
+
+#include "base/inlet.h"
+#include "model/trace.h"
+
+/* Reads the files in @fd whose names end in .stg, in the order of the numbers in their names. */
+int chain_open_directory(struct trace **trace, int fd, const char *path, struct error *error);
+
+/* Reads @count dumps that can seek, in the order given. They and their @paths outlive it. */
+int chain_open(struct trace **trace, const struct inlet *const *inlets, const char *const *paths,
+	       size_t count, struct error *error);
+
+#endif

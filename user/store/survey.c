@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+#include "store/survey.h"
+
+#include "base/util.h"
+
+#define UNSET UINT64_MAX
+
+struct walk {
+	int64_t from, to;
+	bool entered; /* a block with events later than @from has been seen */
+	int64_t reach; /* how far back the frames of the window began */
+	bool pending; /* frames that began by @to may yet end */
+	bool has_reach;
+};
+
+static bool read_header(const struct inlet *inlet, uint64_t offset, struct block *block)
+{
+	uint8_t header[BLOCK_HEADER_SIZE];
+	struct inlet at = *inlet;
+
+	at.offset = offset;
+	return inlet_read(&at, header, sizeof(header)) == sizeof(header) &&
+	       block_unpack(block, header);
+}
+
+bool survey_header(const struct inlet *inlet, uint64_t offset, struct block *block)
+{
+	return read_header(inlet, offset, block) && survey_next(offset, block) <= inlet->size;
+}
+
+static void walk_block(struct survey *survey, struct walk *walk, const struct block *block,
+		       uint64_t next)
+{
+	if (block->type == BLOCK_EVENTS && block->records) {
+		survey->end = MAX(survey->end, block->last);
+		walk->entered |= block->last > walk->from;
+		walk->pending |= block->first <= walk->to;
+	} else if (block->type == BLOCK_REACH) {
+		walk->reach = walk->entered ? MIN(walk->reach, block->first) : block->first;
+		walk->has_reach = true;
+		if (walk->pending || block->first <= walk->to)
+			survey->stop = next;
+		walk->pending = block->first <= walk->to;
+	} else if (block->type != BLOCK_EVENTS && block->type <= BLOCK_END) {
+		survey->end = block->first;
+		survey->finished = block->type == BLOCK_END;
+	}
+}
+
+/* One block early, since a gap that lasts until @time is stored under the time of its start. */
+static uint64_t find_resume(const struct inlet *inlet, int64_t time)
+{
+	uint64_t offset = DUMP_HEADER_SIZE, previous = 0;
+	struct block block;
+
+	for (; survey_header(inlet, offset, &block); offset = survey_next(offset, &block)) {
+		if (block.type != BLOCK_EVENTS || !block.records)
+			continue;
+		if (block.last >= time)
+			break;
+		previous = offset;
+	}
+	return previous;
+}
+
+bool survey_make(struct survey *survey, const struct inlet *inlet, int64_t from, int64_t to)
+{
+	struct walk walk = { .from = from, .to = to, .reach = INT64_MIN };
+	uint64_t offset = DUMP_HEADER_SIZE;
+	struct block first, block;
+
+	*survey = (struct survey){ .stop = UNSET };
+	if (!inlet->seekable || !survey_header(inlet, offset, &first) || first.type != BLOCK_START)
+		return false;
+	for (; survey_header(inlet, offset, &block); offset = survey_next(offset, &block)) {
+		if (block.recording != first.recording || survey->finished)
+			return false;
+		walk_block(survey, &walk, &block, survey_next(offset, &block));
+	}
+	/* A last block that is cut short is no damage. */
+	if (offset + BLOCK_HEADER_SIZE <= inlet->size && !read_header(inlet, offset, &block))
+		return false;
+	survey->end = MAX(survey->end, first.first);
+	if (walk.pending)
+		survey->stop = UNSET;
+	if (walk.has_reach && from != INT64_MIN)
+		survey->resume = find_resume(inlet, MIN(walk.reach, from));
+	survey->resume = MIN(survey->resume, survey->stop);
+	return true;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* What a dump's block headers alone tell: where it ends, and which blocks a window needs. */
+#ifndef STORE_SURVEY_H
+#define STORE_SURVEY_H
+
+#include "base/inlet.h"
+#include "model/trace.h"
+#include "store/block.h"
+
+struct survey {
+	int64_t end;
+	bool finished;
+	/* The blocks from one offset up to the other decide the window's figures. */
+	uint64_t resume, stop;
+};
+
+/* False if damage is in the way. A dump that records no reach is needed whole. */
+bool survey_make(struct survey *survey, const struct inlet *inlet, int64_t from, int64_t to);
+
+/* The header at @offset, if it is sound and its whole block is in the file. */
+bool survey_header(const struct inlet *inlet, uint64_t offset, struct block *block);
+
+static inline uint64_t survey_next(uint64_t offset, const struct block *block)
+{
+	return offset + BLOCK_HEADER_SIZE + block->stored_size;
+}
+
+#endif
