@@ -7,7 +7,8 @@
 . "$HERE/cases.sh"
 
 trace() {
-	stagetrace record -o run.stg -- "$BIN/play" "$@" >counts.json 2>messages || fail "$(cat messages)"
+	stagetrace record -o run.stg -- "$BIN/play" "$@" >counts.json 2>messages && return
+	fail "$(cat messages)"
 }
 
 test_two_processes_share_a_clock_and_the_hop_between_them_is_unlinked() {

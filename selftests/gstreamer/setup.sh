@@ -8,6 +8,7 @@ export GST_REGISTRY=$BUILD/selftests/gstreamer/registry.bin
 export G_DEBUG=fatal-warnings
 
 # GStreamer's own programs have no sanitizer, and need its runtime before they load our plugin.
+# shellcheck disable=SC2034 # for the tests
 if [[ -n ${SANITIZED:-} ]]; then
 	ASAN_RUNTIME=$(cc -print-file-name=libasan.so)
 	LAUNCH=(env "LD_PRELOAD=$ASAN_RUNTIME" ASAN_OPTIONS=detect_leaks=0 gst-launch-1.0 -q)

@@ -129,8 +129,8 @@ static struct figures model_figures(uint32_t stream, struct window window)
 	figures.latency /= timed;
 	figures.minimum_latency = latencies[0] / 1e6;
 	figures.maximum_latency = latencies[timed - 1] / 1e6;
-	figures.p50_latency = latencies[(timed + 1) / 2 - 1] / 1e6;
-	figures.p99_latency = latencies[(timed * 99 + 99) / 100 - 1] / 1e6;
+	figures.p50_latency = latencies[(size_t)ceil(timed * 50.0 / 100) - 1] / 1e6;
+	figures.p99_latency = latencies[(size_t)ceil(timed * 99.0 / 100) - 1] / 1e6;
 	figures.fps =
 		(figures.completed - 1) * 1e9 / (all_ends[figures.completed - 1] - all_ends[0]);
 	figures.capacity_fps = timed * 1e9 / busy;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "source/gst/entry.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/util.h"
@@ -170,12 +171,14 @@ static void pad_make_room(struct gst_topology *topology, struct gst_pad *pad)
 void gst_entry_add(struct gst_topology *topology, struct gst_pad *pad,
 		   const struct gst_buffer *buffer, struct gst_element *upstream, uint64_t call)
 {
-	struct gst_entry *entry = gst_output_allocate(topology->output, sizeof(*entry));
+	struct gst_entry *entry = malloc(sizeof(*entry));
 	enum gst_role role = pad->element->nature.role;
 	struct gst_frame *frame = buffer->frame;
 
-	if (!entry)
+	if (!entry) {
+		gst_output_check(topology->output, -ENOMEM);
 		return;
+	}
 	pad_note_upstream(topology, pad, upstream);
 	pad_make_room(topology, pad);
 	*entry = (struct gst_entry){ .buffer = *buffer,
