@@ -15,14 +15,6 @@ bytes_each() {
 	wc -c | awk -v events=$EVENTS '{ print $1 / events }'
 }
 
-# rate COMMAND...: in millions of events a second, by the wall clock.
-rate() {
-	local start=$EPOCHREALTIME
-
-	"$@" >/dev/null
-	awk "BEGIN { print $EVENTS / ($EPOCHREALTIME - $start) / 1e6 }"
-}
-
 # peak COMMAND EVENTS: the resident MiB of a command that reads so many from a pipe.
 peak() {
 	cameras "$2" | command time -f %M -o peak stagetrace "$1" - >/dev/null
@@ -40,14 +32,14 @@ REPEATS=1 measure 'dump, random keys' B/event - "cameras $EVENTS random | bytes_
 REPEATS=1 measure 'dump, random working times' B/event - "cameras $EVENTS work | bytes_each"
 
 if command -v babeltrace2 >/dev/null; then
-	peer=(babeltrace2 'rate babeltrace2 --output-format dummy ctf')
+	peer=(babeltrace2 "rate $EVENTS babeltrace2 --output-format dummy ctf")
 else
 	peer=()
 	skip 'babeltrace2, the peer of report' 'not installed'
 fi
-compare 'report' 'M/s' '>=20' 'rate stagetrace report cameras.stg' "${peer[@]}"
-measure 'report, on one core' 'M/s' - 'rate taskset -c 0 stagetrace report cameras.stg'
-measure 'export' 'M/s' - 'rate stagetrace export cameras.stg'
+compare 'report' 'M/s' '>=20' "rate $EVENTS stagetrace report cameras.stg" "${peer[@]}"
+measure 'report, on one core' 'M/s' - "rate $EVENTS taskset -c 0 stagetrace report cameras.stg"
+measure 'export' 'M/s' - "rate $EVENTS stagetrace export cameras.stg"
 
 if type -P time >/dev/null; then
 	for command in report export; do

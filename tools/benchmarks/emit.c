@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* emit floor|pairs|apart|spans: the ns that one event takes. */
+/* emit empty|floor|pairs|apart|spans|streams|threads: the ns that one event takes. */
+#include <pthread.h>
 #include <string.h>
 
 #include <stagetrace.h>
@@ -8,10 +9,17 @@
 #include "sdk/layout.h"
 
 #define RING_RECORDS 32768
+#define MANY_STREAMS 1024
 
 static stagetrace_stage_t stage;
-static stagetrace_stream_t stream;
-static int64_t frame;
+static stagetrace_stream_t stream, streams[MANY_STREAMS];
+static __thread int64_t frame;
+
+static void burst_empty(void)
+{
+	for (int64_t i = 0; i < BURST_EVENTS / 2; i++)
+		__asm__ volatile("" ::: "memory");
+}
 
 /* The least that any tracer does: read the counter and store a record. */
 static void burst_floor(void)
@@ -54,13 +62,67 @@ static void burst_spans(void)
 		stagetrace_span(stage, stream, frame++, now + i, now + i + 1);
 }
 
+static void burst_streams(void)
+{
+	for (int64_t i = frame, end = frame += BURST_EVENTS / 2; i < end; i++) {
+		stagetrace_begin(stage, streams[i % MANY_STREAMS], i);
+		stagetrace_end(stage, streams[i % MANY_STREAMS], i);
+	}
+}
+
+static void time_streams(void)
+{
+	char name[32];
+
+	for (int i = 0; i < MANY_STREAMS; i++) {
+		snprintf(name, sizeof(name), "cam%d", i);
+		streams[i] = stagetrace_stream_open(name);
+	}
+	bursts_time(burst_streams);
+}
+
+/* Two threads start each burst together, and it is timed on one of them. */
+static pthread_barrier_t together;
+
+static void *partner_run(void *unused)
+{
+	frame = INT32_MAX;
+	for (int i = 0; i < BURSTS; i++) {
+		pthread_barrier_wait(&together);
+		burst_pairs();
+	}
+	return NULL;
+}
+
+static void meet_partner(void)
+{
+	pthread_barrier_wait(&together);
+}
+
+static void time_threads(void)
+{
+	pthread_t partner;
+
+	pthread_barrier_init(&together, NULL, 2);
+	if (pthread_create(&partner, NULL, partner_run, NULL))
+		exit(1);
+	bursts_time_after(meet_partner, burst_pairs);
+	pthread_join(partner, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc == 2 ? argv[1] : "";
 
 	stage = stagetrace_stage("bench", "work", "PROCESS", 0);
 	stream = stagetrace_stream_open("cam");
-	if (!strcmp(mode, "floor"))
+	if (!strcmp(mode, "empty"))
+		bursts_time(burst_empty);
+	else if (!strcmp(mode, "streams"))
+		time_streams();
+	else if (!strcmp(mode, "threads"))
+		time_threads();
+	else if (!strcmp(mode, "floor"))
 		bursts_time(burst_floor);
 	else if (!strcmp(mode, "pairs"))
 		bursts_time(burst_pairs);

@@ -19,14 +19,17 @@ static int time_compare(const void *a, const void *b)
 	       (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-/* Print the ns that an event takes in the median burst. */
-static void bursts_time(void (*burst)(void))
+/* Print the ns that an event takes in the median burst. @prepare, if any, is not timed. */
+static void bursts_time_after(void (*prepare)(void), void (*burst)(void))
 {
 	int64_t times[BURSTS];
 
 	for (int i = 0; i < BURSTS; i++) {
-		int64_t start = monotonic_read();
+		int64_t start;
 
+		if (prepare)
+			prepare();
+		start = monotonic_read();
 		burst();
 		times[i] = monotonic_read() - start;
 		usleep(PAUSE_US);
@@ -34,5 +37,7 @@ static void bursts_time(void (*burst)(void))
 	qsort(times, BURSTS, sizeof(times[0]), time_compare);
 	printf("%.3f\n", (double)times[BURSTS / 2] / BURST_EVENTS);
 }
+
+#define bursts_time(burst) bursts_time_after(NULL, burst)
 
 #endif

@@ -12,19 +12,12 @@ for ((i = 0; i < FILTERS; i++)); do
 done
 PIPELINE+=(! fakesink)
 
-# cpu COMMAND...: its user and system seconds, with those of its children.
-cpu() {
-	local TIMEFORMAT='%3U %3S'
-
-	{ time "$@" &>/dev/null; } 2>&1 | awk '{ print $1 + $2 }'
-}
-
 # added COMMAND...: ns for each buffer and link, beyond the pipeline's own.
 added() {
 	local with without
 
-	with=$(cpu "$@" "${PIPELINE[@]}")
-	without=$(cpu "${PIPELINE[@]}")
+	with=$(cpu_seconds "$@" "${PIPELINE[@]}")
+	without=$(cpu_seconds "${PIPELINE[@]}")
 	jq -n "($with - $without) * 1e9 / ($BUFFERS * ($FILTERS + 1))"
 }
 

@@ -90,6 +90,21 @@ measure() {
 	compare "$@"
 }
 
+# cpu_seconds COMMAND...: user and system time, with that of its children.
+cpu_seconds() {
+	local TIMEFORMAT='%3U %3S'
+
+	{ time "$@" &>/dev/null; } 2>&1 | awk '{ print $1 + $2 }'
+}
+
+# rate EVENTS COMMAND...: in millions a second, by the wall clock.
+rate() {
+	local start=$EPOCHREALTIME
+
+	"${@:2}" >/dev/null
+	awk "BEGIN { print $1 / ($EPOCHREALTIME - $start) / 1e6 }"
+}
+
 # skip NAME REASON
 skip() {
 	printf '%-40s skipped: %s\n' "$1" "$2"
