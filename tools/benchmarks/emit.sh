@@ -30,6 +30,7 @@ compare 'event, on the portable clock' ns - 'STAGETRACE_CLOCK=monotonic recorded
 compare 'event, with 2 threads' ns '<=1.1x' 'recorded threads 2' 'one' 'recorded pairs'
 compare 'event, with 1,024 streams' ns '<=1.1x' 'recorded streams' 'one' 'recorded pairs'
 measure 'no recorder, beyond an empty loop' ns '<1' 'beyond_empty_loop "$BIN/emit" pairs'
+compare 'reading the timebase' ns '<=1.2x' '"$BIN/timebase" library' instruction '"$BIN/timebase" bare'
 if lttng_is_installed; then
 	lttng_start
 	compare 'event, begin then end' ns '<=0.125x' 'recorded pairs' LTTng-UST lttng_recorded

@@ -42,15 +42,18 @@ struct spool {
 	size_t output_capacity;
 };
 
-/* Whether two of the bytes are equal hardly more often than by chance. */
+#define NOISE_SAMPLES 2048
+
+/* Whether two of the bytes are equal hardly more often than by chance, going by a sample. */
 static bool is_noise(const uint8_t *data, size_t size)
 {
+	size_t stride = size / NOISE_SAMPLES | 1;
+	uint64_t equal_pairs = 0, samples = 0;
 	uint32_t seen[256] = { 0 };
-	uint64_t equal_pairs = 0;
 
-	for (size_t i = 0; i < size; i++)
+	for (size_t i = 0; i < size; i += stride, samples++)
 		equal_pairs += seen[data[i]]++;
-	return equal_pairs * 256 <= (uint64_t)size * size * 3 / 4;
+	return equal_pairs * 256 <= samples * samples * 3 / 4;
 }
 
 /*

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# The instructions that an event executes on ARM, counted under qemu-user, with the caller's loop.
+. "$(dirname "$0")/lib.sh"
+
+REPEATS=1
+export STAGETRACE_CLOCK=counter
+
+# executed EMULATOR MODE FRAMES
+executed() {
+	"$1" -singlestep -d nochain,exec ./a.out "${@:2}" 2>&1 | grep -c '^Trace'
+}
+
+# The difference between two runs leaves out the start and the end.
+each_event() {
+	"$1" ./a.out "$2" 9000 check
+	jq -n "($(executed "$@" 9000) - $(executed "$@" 1000)) / 16000"
+}
+
+for target in aarch64-linux-gnu:qemu-aarch64:arm64 arm-linux-gnueabihf:qemu-arm:'32-bit ARM'; do
+	IFS=: read -r triple emulator name <<<"$target"
+	if ! type "$triple-gcc" "$emulator" &>/dev/null; then
+		skip "$name" "needs $triple-gcc and $emulator"
+		continue
+	fi
+	"$triple-gcc" -static -O2 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I"$ROOT/include" -I"$ROOT/user" \
+		"$ROOT"/tools/benchmarks/instructions.c "$ROOT"/user/{sdk,source/memory}/*.c \
+		"$ROOT"/user/model/{clock,names}.c "$ROOT"/user/base/{array,error,table}.c -pthread
+	measure "$name, begin then end" insns - "each_event $emulator pairs"
+	measure "$name, every end fenced" insns - "each_event $emulator apart"
+	measure "$name, with no recorder" insns - "each_event $emulator off"
+done
