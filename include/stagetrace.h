@@ -99,6 +99,7 @@ int stagetrace_cycles_reset(stagetrace_cycles_t *counter);
 /*
  * The cycles counted while enabled, since the last reset. -EBUSY: others have taken the PMU.
  * -ENODATA: some cycles went uncounted, so reset. -ENODEV: the device is gone.
+ * Like the bare instruction, a read of the timebase is no barrier to out-of-order execution.
  */
 int stagetrace_cycles_read(stagetrace_cycles_t *counter, uint64_t *cycles);
 

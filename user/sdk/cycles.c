@@ -16,6 +16,7 @@
 
 #include <stagetrace.h>
 
+#include "sdk/counter.h"
 #include "sdk/layout.h"
 #include "sdk/pmu.h"
 #include "sdk/timebase.h"
@@ -198,7 +199,8 @@ int stagetrace_cycles_reset(stagetrace_cycles_t *counter)
 	return counter_change(counter, CHANGE_RESET);
 }
 
-int stagetrace_cycles_read(stagetrace_cycles_t *counter, uint64_t *cycles)
+static __attribute__((noinline)) int counter_read_slowly(struct stagetrace_cycles *counter,
+							 uint64_t *cycles)
 {
 	struct stagetrace_counter_value result = { 0 };
 	struct snapshot now;
@@ -215,6 +217,22 @@ int stagetrace_cycles_read(stagetrace_cycles_t *counter, uint64_t *cycles)
 	if (!status)
 		*cycles = result.value;
 	return status;
+}
+
+/* With no fence the hardware's value may be from before a reset, which shows as a negative count.
+ */
+int stagetrace_cycles_read(stagetrace_cycles_t *counter, uint64_t *cycles)
+{
+	if (counter && cycles && counter->is_counter) {
+		uint64_t state = load_relaxed(&counter->state);
+		int64_t count = (int64_t)(((uint64_t)counter_read() << 1) - (state - ENABLED));
+
+		if (state & ENABLED && count >= 0) {
+			*cycles = count >> 1;
+			return 0;
+		}
+	}
+	return counter_read_slowly(counter, cycles);
 }
 
 static int64_t thread_time(void)

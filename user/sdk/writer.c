@@ -204,6 +204,12 @@ static inline bool follows_begin(const struct record *record, uint32_t room, uin
 	       record[-1].tag == RECORD_TAG(RECORD_BEGIN, 0, stage);
 }
 
+/* The recorder wants nothing but the time, by this architecture's best clock. */
+static inline bool gate_is_plain(uint32_t gate)
+{
+	return COUNTER_PRESENT ? gate & GATE_COUNTER : gate && !cycles_are_wanted();
+}
+
 static inline __attribute__((always_inline)) void emit(uint32_t stage, uint32_t stream, int64_t key,
 						       uint8_t kind)
 {
@@ -212,8 +218,8 @@ static inline __attribute__((always_inline)) void emit(uint32_t stage, uint32_t 
 	struct chunk *chunk;
 	uint32_t room;
 
-	if (unlikely(!COUNTER_PRESENT || !(load_relaxed(producer_gate) & GATE_COUNTER) ||
-		     stage >= REGION_STAGES || thread.depth))
+	if (unlikely(!gate_is_plain(load_relaxed(producer_gate)) || stage >= REGION_STAGES ||
+		     thread.depth))
 		goto slowly;
 	thread.depth = 1;
 	signal_fence();
@@ -225,12 +231,13 @@ static inline __attribute__((always_inline)) void emit(uint32_t stage, uint32_t 
 		goto slowly;
 	}
 	record = &chunk->records[CHUNK_RECORDS - room];
-	if (kind != RECORD_BEGIN && unlikely(!follows_begin(record, room, stage, stream, key)))
+	if (COUNTER_PRESENT && kind != RECORD_BEGIN &&
+	    unlikely(!follows_begin(record, room, stage, stream, key)))
 		counter_fence();
 	record->key = key;
 	record->stream = stream;
 	record->tag = RECORD_TAG(kind, 0, stage);
-	record->time = counter_read();
+	record->time = COUNTER_PRESENT ? counter_read() : monotonic_read();
 	writer_commit(writer, chunk, room);
 	signal_fence();
 	thread.depth = 0;

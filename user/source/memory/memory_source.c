@@ -349,7 +349,7 @@ static void memory_name_contact(struct memory_source *memory)
 		 contact->counter, contact->cycles);
 }
 
-/* The library's fast path is taken only with the raw counter, and knows nothing of cycles. */
+/* The library's fast path knows nothing of cycles, and withholding the counter keeps it off that. */
 void memory_source_want_cycles(struct memory_source *memory)
 {
 	memory->context.contact.cycles = 1;
