@@ -193,6 +193,8 @@ static int st_counter_open_device(struct st_counter *counter, u32 id)
 	if (!device)
 		return -ENODEV;
 	counter->device = device;
+	/* A lock class of its own, since a driver's callbacks may take the hotplug lock. */
+	mutex_init(&counter->lock);
 	if (!device->cycles_hz)
 		return -EOPNOTSUPP;
 	counter->mask = GENMASK_ULL(device->cycles_bits - 1, 0);

@@ -184,6 +184,8 @@ guest_main() {
 	mkdir -p "$OUT"
 	BUILD=$BUILD "$ROOT/tools/guests/run" "$1" "$HERE/inside.sh" "$OUT" >"$OUT/run.log" 2>&1
 	BOOT_STATUS=$?
+	# After a crash there is nothing else to check.
+	[[ -f $OUT/status ]] || set -- "$1" boots
 	relay_all
 	if [[ $features == *pmu* ]]; then pmu_tests; else no_pmu_tests; fi
 	[[ $features != *gstreamer* ]] || gstreamer_tests

@@ -25,6 +25,10 @@
 #include "base/util.h"
 #include "uapi/linux/stagetrace.h"
 
+/* Emulation under KASAN is slow. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 180
+
 #define NOBODY 65534
 
 /* For a step that is not what the test is about. */

@@ -2,6 +2,7 @@
 #include "reader.h"
 
 #define CYCLES 100
+#define KMEMLEAK "/sys/kernel/debug/kmemleak"
 
 TEST(the_module_stays_while_it_is_open_mapped_or_used_by_a_driver)
 {
@@ -64,6 +65,17 @@ static long count_allocations(void)
 	return total;
 }
 
+/* It reports an object once that is five seconds old, and two scans have missed it. */
+static bool kmemleak_is_silent(void)
+{
+	int fd = open(KMEMLEAK, O_RDONLY);
+	char byte;
+
+	sleep_ms(5500);
+	MUST(!write_text(KMEMLEAK, "scan") && !write_text(KMEMLEAK, "scan"));
+	return read(fd, &byte, 1) == 0;
+}
+
 FIXTURE(cycles){};
 FIXTURE_SETUP(cycles)
 {
@@ -75,7 +87,7 @@ FIXTURE_TEARDOWN(cycles)
 }
 
 /* A leak of even one object a cycle would add CYCLES. */
-TEST_F_TIMEOUT(cycles, a_hundred_loads_and_unloads_leak_nothing, 300)
+TEST_F_TIMEOUT(cycles, a_hundred_loads_and_unloads_leak_nothing, 2000)
 {
 	long before, growth;
 	int tries = 10;
@@ -85,6 +97,11 @@ TEST_F_TIMEOUT(cycles, a_hundred_loads_and_unloads_leak_nothing, 300)
 	before = count_allocations();
 	for (int i = 0; i < CYCLES; i++)
 		load_use_and_unload();
+	/* KASAN holds freed objects back, so there the count means nothing. */
+	if (!access(KMEMLEAK, F_OK)) {
+		EXPECT_TRUE(kmemleak_is_silent());
+		return;
+	}
 	do
 		growth = count_allocations() - before;
 	while (growth >= CYCLES / 2 && --tries);
