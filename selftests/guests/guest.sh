@@ -4,6 +4,7 @@
 # here, and the functions below check the files that it left in $OUT.
 . "$(dirname "${BASH_SOURCE[0]}")/../tap.sh"
 . "$ROOT/tools/guests/guests.sh"
+. "$ROOT/selftests/guests/ebpf.sh"
 
 test_boots_and_finishes_with_no_kernel_warning() {
 	((BOOT_STATUS == 0)) || fail "$(cat "$OUT/run.log")"
@@ -189,5 +190,7 @@ guest_main() {
 	relay_all
 	if [[ $features == *pmu* ]]; then pmu_tests; else no_pmu_tests; fi
 	[[ $features != *gstreamer* ]] || gstreamer_tests
+	[[ $features != *bpf* ]] || ebpf_tests
+	[[ $features != *media* ]] || media_tests
 	tap_main "${2:-}"
 }

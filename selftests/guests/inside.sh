@@ -112,11 +112,47 @@ with_a_real_device() {
 		sizetype=fixed sizemax=4 filltype=zero ! filesink location=/dev/edu0 buffer-mode=unbuffered
 }
 
+with_ebpf() {
+	local detect=detect=/bin/subject:step,frame=arg0,stream=arg2@16@8:str
+
+	try ebpf_doctor stagetrace doctor --format json
+	record no_camera --v4l2 --probe "$detect" --probe stack=/bin/subject:many,stream=arg8:i32 -- subject fork 6
+	try only_no_camera stagetrace record --v4l2
+	record usdt --probe shop=subject:usdt:shop:start..usdt:shop:done,frame=arg0,stream=arg1 -- subject usdt 10
+	record jump --probe npu=libvendor.so:vendor_wrapper -- subject wrapper 30
+	record exception --probe 'model=thrower:shop::Model::run(long)' -- thrower
+
+	# Another busy process, of whose switches none may be recorded.
+	sh -c 'while :; do usleep 5000; done' &
+	record scheduler --sched -- sh -c 'subject scheduler 10; :'
+	kill $!
+}
+
+with_a_camera_and_a_gpu() {
+	local camera='v4l2-ctl -d 0 -v width=320,height=180 -p 30 --stream-mmap=4' driver
+
+	for driver in /drivers/*; do
+		case $driver in
+		*vivid*) insmod "$driver" node_types=1 num_inputs=1 input_types=0 ;;
+		*) insmod "$driver" ;;
+		esac
+	done
+	try media_doctor stagetrace doctor --format json
+	# The pipe holds less than a frame, so v4l2-ctl keeps each buffer until it has been read.
+	record slow_reader --v4l2 -- sh -c "$camera --verbose --stream-count=20 --stream-to=- |
+		while usleep 100000 && [ \$(head -c 115200 | wc -c) -gt 0 ]; do :; done"
+	use_driver sim devices=1
+	record together --v4l2 --fences --sched --devices all --probe inner=/bin/libvendor.so.1:vendor_run \
+		-- sh -c "fences && $camera --stream-count=15 && exec subject mixed 10"
+}
+
 SIM=/sys/bus/platform/drivers/stagetrace_sim
 
 without_the_module
 with_simulated_devices
 with_a_real_device
+if has bpf; then with_ebpf; fi
+if has media; then with_a_camera_and_a_gpu; fi
 run_tests /tests '' ioctl ring device counter load
 if has pmu; then run_tests /tests '' pmu; else run_tests /tests '' no_pmu; fi
 if has nmi; then run_tests /tests '' nmi; fi

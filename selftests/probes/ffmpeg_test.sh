@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
+# shellcheck disable=SC2016 # jq and inner shells have variables too
 # FFmpeg with no option. The expected counts are ffprobe's. FFMPEG names another version to trace.
 . "$(dirname "$0")/probes.sh"
 

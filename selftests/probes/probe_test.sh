@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
+# shellcheck disable=SC2016 # jq and inner shells have variables too
 # --probe. A sleep gives a latency its floor; a busy machine can raise it without bound, but hardly
 # for every frame, so the ceilings are on the minimum.
 . "$(dirname "$0")/probes.sh"
@@ -105,7 +106,6 @@ test_a_library_off_the_path_is_probed_when_it_is_loaded_and_the_gap_is_reported(
 test_children_are_traced_once_each() {
 	trace 0 --probe "detect=$SUBJECT:step,stream=process" -- "$SUBJECT" fork 6
 	expect_json report.json '[stage("detect").stream_profiles[].completed] == [6, 6, 6], .events == 36'
-	# shellcheck disable=SC2016 # for the inner shell
 	trace 0 --probe "detect=$SUBJECT:step" -- sh -c '$0 patient 4 & (sh -c "$0 patient 3; :"); wait' "$SUBJECT"
 	expect_json report.json '.events == 14, stage("detect").completed == 7'
 }
@@ -125,7 +125,6 @@ test_a_process_that_is_not_traced_is_not_counted() {
 }
 
 test_a_late_start_finds_the_children_that_are_there_by_then() {
-	# shellcheck disable=SC2016 # for the inner shell
 	trace 0 --delay 100ms --probe "detect=$SUBJECT:step" -- sh -c '$0 patient 4; :' "$SUBJECT"
 	expect_json report.json 'stage("detect").completed == 4'
 }
@@ -133,7 +132,6 @@ test_a_late_start_finds_the_children_that_are_there_by_then() {
 test_a_running_process_in_another_mount_namespace_is_probed_in_its_own_files() {
 	needs_uprobes
 	mkdir inside
-	# shellcheck disable=SC2016 # for the inner shell
 	unshare -m sh -c 'mount -t tmpfs none inside && cp "$0" "$1" inside && exec inside/subject service' \
 		"$SUBJECT" "$BIN/libvendor.so.1" >service.out &
 	wait_until grep -q ready service.out
@@ -187,7 +185,7 @@ test_a_hot_function_loses_its_probes_and_the_others_keep_theirs() {
 
 test_a_full_ring_is_counted_as_loss_and_never_as_drops() {
 	needs_uprobes
-	GATE=gate stagetrace record -o trace.stg --buffer 64K --probe-rate 0 \
+	GATE=1 stagetrace record -o trace.stg --buffer 64K --probe-rate 0 \
 		--probe "hot=$SUBJECT:quick,frame=arg0" -- "$SUBJECT" flood 20000 &
 	wait_until pgrep -P $! -x subject
 	kill -STOP $!
@@ -243,6 +241,37 @@ test_a_file_that_is_not_elf_or_is_cut_is_an_error() {
 	for size in 20 100 5000 $(($(stat -c %s "$SUBJECT") - 1)); do
 		head -c "$size" "$SUBJECT" >part
 		refused 1 a=./part:step 'cut short'
+	done
+}
+
+test_a_damaged_file_is_listed_or_refused_and_never_crashes() {
+	local size status
+
+	size=$(stat -c %s "$SUBJECT")
+	RANDOM=1
+	for _ in {1..25}; do
+		cp "$SUBJECT" damaged
+		# The headers are at the start, and the notes, the symbols and the sections at the end.
+		for offset in $((RANDOM % 900)) $((size - 1 - RANDOM % 2200)) $((size - 1 - RANDOM % 9000)); do
+			printf '\xff\x7f\xff' | dd of=damaged bs=1 seek=$offset conv=notrunc status=none
+		done
+		status=0
+		stagetrace probes ./damaged >out 2>err || status=$?
+		((status <= 1 && $(wc -l <err) == status)) || fail "status $status: $(cat err)"
+		refused 1 'a=./damaged:usdt:shop:start..absent,frame=arg1' "probe 'a'"
+	done
+}
+
+test_every_exit_that_would_be_probed_is_a_return_instruction_to_objdump() {
+	local library
+
+	for name in libc.so.6 libstdc++.so.6; do
+		library=$(cc -print-file-name=$name)
+		"$BIN/exits" "$library" | sort -u >ours
+		objdump -d --no-show-raw-insn "$library" | awk '/\t(repz |bnd )?ret/ { print substr($1, 1, length($1) - 1) }' |
+			sort -u >theirs
+		expect_equal "$(comm -23 ours theirs)" ''
+		(($(wc -l <ours) > 1500)) || fail "only $(wc -l <ours) exits in $name"
 	done
 }
 

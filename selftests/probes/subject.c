@@ -222,7 +222,7 @@ static void scene_service(void)
 /* Makes the file "flooded" when it has done. */
 static void scene_flood(void)
 {
-	while (getenv("GATE") && access(getenv("GATE"), F_OK))
+	while (getenv("GATE") && access("gate", F_OK))
 		usleep(1000);
 	for (int i = 0; i < count; i++)
 		quick(i);
@@ -253,14 +253,28 @@ static void nap(void)
 	usleep(20000);
 }
 
+static void *spinner_run(void *unused)
+{
+	stage_run("spins", spin);
+	return NULL;
+}
+
+static void *sleeper_run(void *unused)
+{
+	stage_run("sleeps", nap);
+	return NULL;
+}
+
 /* Three stages of the library: one spins, one sleeps, and one shares its CPU with two hogs. */
 static void scene_scheduler(void)
 {
-	pthread_t hogs[2];
+	pthread_t thread, hogs[2];
 	cpu_set_t cpu;
 
-	stage_run("spins", spin);
-	stage_run("sleeps", nap);
+	for (int i = 0; i < 2; i++) {
+		pthread_create(&thread, NULL, i ? sleeper_run : spinner_run, NULL);
+		pthread_join(thread, NULL);
+	}
 	CPU_ZERO(&cpu);
 	CPU_SET(sched_getcpu(), &cpu);
 	sched_setaffinity(0, sizeof(cpu), &cpu);

@@ -18,6 +18,7 @@
 #include "formats/report.h"
 #include "model/clock.h"
 #include "record/command.h"
+#include "source/bpf/bpf_source.h"
 #include "source/module/node.h"
 
 #define DETAIL_COLUMN 20
@@ -100,7 +101,39 @@ static int check_uprobes(struct error *detail)
 		return error_set(detail, status, "the kernel has them, but not eBPF for us: %s",
 				 cause.text);
 	return error_set(detail, 0,
-			 "GStreamer programs that are already running, with 'record -p'");
+			 "--probe, FFmpeg, and GStreamer programs that are already running");
+}
+
+static int check_tracepoints(const struct bpf_options *wanted, const char *use,
+			     struct error *detail)
+{
+	struct names names = { 0 };
+	const struct bpf_settings settings = { .options = wanted, .names = &names, .alone = true };
+	struct source *source;
+	int status = check_bpf(detail) ?: bpf_source_open(&source, &settings, detail);
+
+	if (status)
+		return status;
+	source->close(source);
+	return error_set(detail, 0, "%s", use);
+}
+
+static int check_sched(struct error *detail)
+{
+	return check_tracepoints(&(struct bpf_options){ .sched = true },
+				 "why a stage is slow, with 'record --sched'", detail);
+}
+
+static int check_v4l2(struct error *detail)
+{
+	return check_tracepoints(&(struct bpf_options){ .v4l2 = true },
+				 "video devices, with 'record --v4l2'", detail);
+}
+
+static int check_fences(struct error *detail)
+{
+	return check_tracepoints(&(struct bpf_options){ .fences = true },
+				 "GPU and accelerator jobs, with 'record --fences'", detail);
 }
 
 static int check_module(struct error *detail)
@@ -169,6 +202,9 @@ static const struct check {
 	{ "gstreamer", check_gstreamer },
 	{ "bpf", check_bpf },
 	{ "uprobes", check_uprobes },
+	{ "sched", check_sched },
+	{ "v4l2", check_v4l2 },
+	{ "fences", check_fences },
 	{ "module", check_module },
 	{ "devices", check_devices },
 	{ "timebase", check_timebase },

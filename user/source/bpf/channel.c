@@ -121,7 +121,9 @@ static int object_prepare(struct bpf_object *object, const struct channel *chann
 	struct bpf_program *program;
 	int err;
 
-	bpf_object__for_each_program(program, object) links_prepare(program);
+	bpf_object__for_each_program(program, object)
+		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
+			bpf_program__set_expected_attach_type(program, links_attach_type());
 	err = bpf_map__reuse_fd(bpf_object__find_map_by_name(object, "ring"), channel->ring_fd);
 	if (!err)
 		err = bpf_map__reuse_fd(bpf_object__find_map_by_name(object, "channel"),

@@ -169,6 +169,8 @@ static void probes_read(struct family *family, bool last)
 	struct device_probes *probes = container_of(family, struct device_probes, family);
 
 	channel_read(&probes->channel, last);
+	if (last)
+		probes_reset(probes);
 	if (last && !probes->taken)
 		host_note(probes->host, "%s: no device was at work during the recording",
 			  probes->kind->option);

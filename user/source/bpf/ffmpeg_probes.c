@@ -22,6 +22,8 @@
 #define RING_SIZE (1 << 20)
 /* GStreamer's own stages already cover what this does with FFmpeg. */
 #define GSTREAMER_PLUGIN "libgstlibav.so"
+/* It loads every plugin, and runs none. */
+#define GSTREAMER_SCANNER "gst-plugin-scanner"
 
 IMAGE_DEFINE(ffmpeg);
 
@@ -38,29 +40,29 @@ static const char *const patterns[LIBRARY_COUNT] = { "libavcodec*.so*", "libavfo
 
 /* Those of one program are neighbours. Not every version has every function. */
 static const struct hook {
-	enum library library;
 	const char *function;
 	const char *program;
+	enum library library;
 	bool returns;
 } hooks[] = {
-	{ CODEC, "avcodec_receive_frame", "on_receive_frame", true },
-	{ CODEC, "avcodec_receive_frame_flags", "on_receive_frame", true },
-	{ CODEC, "avcodec_receive_packet", "on_receive_packet", true },
-	{ CODEC, "avcodec_send_packet", "on_send_packet", true },
-	{ CODEC, "avcodec_send_frame", "on_send_frame", true },
-	{ CODEC, "avcodec_flush_buffers", "on_flush", false },
-	{ CODEC, "avcodec_free_context", "on_free", false },
-	{ CODEC, "avcodec_open2", "on_open", false },
-	{ FORMAT, "av_read_frame", "on_read", true },
-	{ FORMAT, "avformat_find_stream_info", "on_examine", true },
-	{ FILTER, "av_buffersink_get_frame", "on_filter_out", true },
-	{ FILTER, "av_buffersink_get_samples", "on_filter_out", true },
-	{ FILTER, "av_buffersink_get_frame_flags", "on_filter_out_flags", true },
-	{ FILTER, "av_buffersrc_add_frame", "on_filter_in", true },
-	{ FILTER, "av_buffersrc_add_frame_flags", "on_filter_in", true },
-	{ FILTER, "av_buffersrc_write_frame", "on_filter_in", true },
-	{ FILTER, "avfilter_graph_request_oldest", "on_filter_run", true },
-	{ FILTER, "avfilter_graph_free", "on_free", false },
+	{ "avcodec_receive_frame", "on_receive_frame", CODEC, true },
+	{ "avcodec_receive_frame_flags", "on_receive_frame", CODEC, true },
+	{ "avcodec_receive_packet", "on_receive_packet", CODEC, true },
+	{ "avcodec_send_packet", "on_send_packet", CODEC, true },
+	{ "avcodec_send_frame", "on_send_frame", CODEC, true },
+	{ "avcodec_flush_buffers", "on_flush", CODEC, false },
+	{ "avcodec_free_context", "on_free", CODEC, false },
+	{ "avcodec_open2", "on_open", CODEC, false },
+	{ "av_read_frame", "on_read", FORMAT, true },
+	{ "avformat_find_stream_info", "on_examine", FORMAT, true },
+	{ "av_buffersink_get_frame", "on_filter_out", FILTER, true },
+	{ "av_buffersink_get_samples", "on_filter_out", FILTER, true },
+	{ "av_buffersink_get_frame_flags", "on_filter_out_flags", FILTER, true },
+	{ "av_buffersrc_add_frame", "on_filter_in", FILTER, true },
+	{ "av_buffersrc_add_frame_flags", "on_filter_in", FILTER, true },
+	{ "av_buffersrc_write_frame", "on_filter_in", FILTER, true },
+	{ "avfilter_graph_request_oldest", "on_filter_run", FILTER, true },
+	{ "avfilter_graph_free", "on_free", FILTER, false },
 };
 
 /* A process that has FFmpeg, or GStreamer's plugin for it. */
@@ -303,7 +305,8 @@ static void probes_look(struct ffmpeg_probes *probes, const struct news *news)
 	struct user *user = table_get(&probes->users, news->pid);
 	struct survey survey = { 0 };
 
-	if (user && user->shunned)
+	if (user && (user->shunned ||
+		     (news->kind == NEWS_RUNNING && user->files[FILTER] && user->files[FORMAT])))
 		return;
 	mapping_walk(news->pid, mapping_survey, &survey);
 	if (survey.gstreamer) {
@@ -347,7 +350,8 @@ static void probes_hear(struct family *family, const struct news *news)
 		user_free(table_remove(&probes->users, news->pid));
 	else if (news->kind == NEWS_EXEC && user && !user->version)
 		user->shunned = false;
-	else if (news->kind == NEWS_MAP && mapping_name_fits(news->path, GSTREAMER_PLUGIN))
+	else if (news->kind == NEWS_MAP && (mapping_name_fits(news->path, GSTREAMER_PLUGIN) ||
+					    mapping_name_fits(news->path, GSTREAMER_SCANNER)))
 		probes_shun(probes, news->pid);
 	else if (news->kind == NEWS_RUNNING || (news->kind == NEWS_MAP && is_library(news->path)) ||
 		 (news->kind == NEWS_FORK && table_get(&probes->users, news->parent) &&

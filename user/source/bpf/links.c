@@ -90,10 +90,9 @@ bool links_follow_memory(void)
 	return !multi_works();
 }
 
-void links_prepare(struct bpf_program *program)
+enum bpf_attach_type links_attach_type(void)
 {
-	if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE && multi_works())
-		bpf_program__set_expected_attach_type(program, ATTACH_MULTI);
+	return multi_works() ? ATTACH_MULTI : 0;
 }
 
 static int links_keep(struct links *links, int fd)

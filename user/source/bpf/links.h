@@ -25,8 +25,8 @@ struct uprobes {
 	bool on_return;
 };
 
-/* Before @program is loaded. */
-void links_prepare(struct bpf_program *program);
+/* What a uprobe's program must be loaded with. */
+enum bpf_attach_type links_attach_type(void);
 
 /* The process need not have mapped the file yet, and keeps the probes when it calls exec. */
 int links_add_uprobes(struct links *links, pid_t pid, const struct uprobes *uprobes);

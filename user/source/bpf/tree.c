@@ -23,7 +23,7 @@
 
 /* Starting ffmpeg takes 25 KiB. */
 #define RING_SIZE (128 << 10)
-#define POLL_PERIOD (200 * NS_PER_MS)
+#define POLL_PERIOD (500 * NS_PER_MS)
 #define MAX_ANCESTORS 64
 
 struct tree_ring {

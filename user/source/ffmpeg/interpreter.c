@@ -55,7 +55,7 @@ void ffmpeg_url_redact(char *url)
 	if (!at && memchr(host, ':', query - host) && !memchr(host, '/', query - host))
 		at = strrchr(host, '@');
 	if (at)
-		memmove(host, at + 1, strlen(at));
+		memmove(host, at + 1, strlen(at + 1) + 1);
 	query = to = strchrnul(host, '?');
 	for (const char *from = query; *from;) {
 		size_t length = strcspn(++from, "&");

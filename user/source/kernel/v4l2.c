@@ -20,6 +20,13 @@
 /* A sequence that leaps further has been restarted, not skipped. */
 #define MAX_SKIPPED 100000
 
+/* The program's time with a buffer. */
+struct hold {
+	int64_t begin, end;
+	uint32_t sequence;
+	bool pressed;
+};
+
 struct queue {
 	bool named, has_sequence;
 	int minor;
@@ -28,6 +35,10 @@ struct queue {
 	uint16_t opening;
 	int64_t last_done; /* of any buffer */
 	int64_t delivered_done; /* of the buffer that was delivered last */
+	/* Nothing reports a stop either. Only the next frame tells whether these went through one.
+	 */
+	struct hold holds[VIDEO_MAX_FRAME];
+	size_t hold_count;
 };
 
 struct buffer {
@@ -35,19 +46,6 @@ struct buffer {
 	int64_t queued, done, taken; /* zero if not seen */
 	uint32_t sequence;
 };
-
-void v4l2_reset(struct v4l2 *v4l2)
-{
-	void *value;
-
-	table_for_each(&v4l2->queues, value)
-		free(value);
-	table_for_each(&v4l2->buffers, value)
-		free(value);
-	table_release(&v4l2->queues);
-	table_release(&v4l2->buffers);
-	table_release(&v4l2->taken);
-}
 
 /* The minor is not always the number in the name. */
 static void device_name(int minor, char *name, size_t size)
@@ -105,12 +103,49 @@ static void queue_emit_span(struct v4l2 *v4l2, const struct queue *queue, uint32
 				   .flags = begin ? 0 : EVENT_UNTIMED });
 }
 
-static void queue_drop_skipped(struct v4l2 *v4l2, struct queue *queue, uint32_t sequence,
-			       int64_t time)
+static void queue_emit_holds(struct v4l2 *v4l2, struct queue *queue, bool timed)
 {
-	bool counts = queue->has_sequence && !V4L2_TYPE_IS_OUTPUT(queue->type) &&
-		      sequence - queue->sequence - 1 < MAX_SKIPPED;
+	for (const struct hold *hold = queue->holds; hold < queue->holds + queue->hold_count;
+	     hold++) {
+		struct event event = { .time = hold->begin, .key = hold->sequence };
 
+		queue_emit(v4l2, queue, queue->program, event);
+		event.kind = EVENT_END;
+		event.flags = EVENT_UNTIMED;
+		if (timed) {
+			event.time = hold->end;
+			event.arg = MAX(hold->end - hold->begin, 0);
+			event.flags = hold->pressed ? EVENT_PRESSED : 0;
+		}
+		queue_emit(v4l2, queue, queue->program, event);
+	}
+	queue->hold_count = 0;
+}
+
+void v4l2_reset(struct v4l2 *v4l2)
+{
+	struct buffer *buffer;
+	struct queue *queue;
+
+	table_for_each(&v4l2->queues, queue) {
+		queue_emit_holds(v4l2, queue, true);
+		free(queue);
+	}
+	table_for_each(&v4l2->buffers, buffer)
+		free(buffer);
+	table_release(&v4l2->queues);
+	table_release(&v4l2->buffers);
+	table_release(&v4l2->taken);
+}
+
+static void queue_advance(struct v4l2 *v4l2, struct queue *queue, uint32_t sequence, int64_t time)
+{
+	uint32_t step = sequence - queue->sequence;
+	/* The two fields of a frame share a number, and some drivers leave every number zero. */
+	bool goes_on = queue->has_sequence && step <= MAX_SKIPPED;
+	bool counts = goes_on && step && !V4L2_TYPE_IS_OUTPUT(queue->type);
+
+	queue_emit_holds(v4l2, queue, goes_on);
 	while (counts && ++queue->sequence != sequence)
 		queue_emit(
 			v4l2, queue, queue->driver,
@@ -129,10 +164,12 @@ void v4l2_deliver(struct v4l2 *v4l2, int64_t time, uint32_t thread,
 
 	if (!queue)
 		return;
-	if (!queue->named || queue->minor != delivery->minor || queue->type != delivery->type)
+	if (!queue->named || queue->minor != delivery->minor || queue->type != delivery->type) {
+		queue_emit_holds(v4l2, queue, false);
 		queue_name(v4l2, queue, delivery);
+	}
 	done = buffer->done ?: time;
-	queue_drop_skipped(v4l2, queue, sequence, done);
+	queue_advance(v4l2, queue, sequence, done);
 	if (delivery->flags & V4L2_BUF_FLAG_ERROR) {
 		queue_emit(v4l2, queue, queue->driver,
 			   (struct event){ .time = done, .key = sequence, .kind = EVENT_DROP });
@@ -147,35 +184,20 @@ void v4l2_deliver(struct v4l2 *v4l2, int64_t time, uint32_t thread,
 	buffer->queued = buffer->done = 0;
 }
 
-static void buffer_return(struct v4l2 *v4l2, struct buffer *buffer, int64_t time)
+static void buffer_queue(struct v4l2 *v4l2, struct buffer *buffer, int64_t time)
 {
-	const struct queue *queue = buffer->queue;
-	bool pressed = queue->last_done > queue->delivered_done;
+	struct queue *queue = buffer->queue;
 
-	if (buffer->taken) {
-		queue_emit(v4l2, queue, queue->program,
-			   (struct event){ .time = buffer->taken,
-					   .key = buffer->sequence,
-					   .kind = EVENT_BEGIN });
-		queue_emit(v4l2, queue, queue->program,
-			   (struct event){ .time = time,
-					   .key = buffer->sequence,
-					   .arg = MAX(time - buffer->taken, 0),
-					   .kind = EVENT_END,
-					   .flags = pressed ? EVENT_PRESSED : 0 });
-	}
-	buffer->taken = buffer->queued = buffer->done = 0;
-}
-
-/* A queue that has stopped has had its buffers cancelled, and its program holds none. */
-static void queue_restart(struct v4l2 *v4l2, struct queue *queue)
-{
-	struct buffer *buffer;
-
-	queue->has_sequence = false;
-	table_for_each(&v4l2->buffers, buffer)
-		if (buffer->queue == queue)
-			buffer->taken = buffer->done = 0;
+	/* It was done and never taken: the queue was stopped. */
+	if (buffer->done)
+		queue->has_sequence = false;
+	if (queue->hold_count == ARRAY_SIZE(queue->holds))
+		queue_emit_holds(v4l2, queue, true);
+	if (buffer->taken)
+		queue->holds[queue->hold_count++] =
+			(struct hold){ buffer->taken, time, buffer->sequence,
+				       queue->last_done > queue->delivered_done };
+	*buffer = (struct buffer){ .queue = queue, .queued = time };
 }
 
 void v4l2_step(struct v4l2 *v4l2, enum v4l2_step step, int64_t time, uint32_t thread,
@@ -197,10 +219,7 @@ void v4l2_step(struct v4l2 *v4l2, enum v4l2_step step, int64_t time, uint32_t th
 
 	switch (step) {
 	case V4L2_QUEUED:
-		if (buffer->done)
-			queue_restart(v4l2, queue);
-		buffer_return(v4l2, buffer, time);
-		buffer->queued = time;
+		buffer_queue(v4l2, buffer, time);
 		break;
 	case V4L2_DONE:
 		buffer->done = queue->last_done = time;

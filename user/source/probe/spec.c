@@ -223,13 +223,15 @@ static int spec_parse(struct probe_spec *spec, struct error *error)
 int probe_list_parse(void *field, const char *text, struct error *error)
 {
 	struct probe_list *list = field;
-	struct probe_spec spec = { .pipeline = DEFAULT_PIPELINE };
+	struct probe_spec spec = { .pipeline = DEFAULT_PIPELINE, .module = "" };
 	int err;
 
 	if (list->count == PROBE_MAX_SPECS)
 		return error_set(error, -E2BIG, "more than %d probes", PROBE_MAX_SPECS);
 	spec.text = strdup(text);
-	err = spec.text ? spec_parse(&spec, error) : error_no_memory(error);
+	if (!spec.text)
+		return error_no_memory(error);
+	err = spec_parse(&spec, error);
 	for (unsigned int i = 0; !err && i < list->count; i++)
 		if (!strcmp(list->specs[i].module, spec.module) &&
 		    !strcmp(list->specs[i].pipeline, spec.pipeline))

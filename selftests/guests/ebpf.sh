@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash disable=SC2016,SC2317 # jq has variables too, and tap_main calls the tests
+# The checks of what inside.sh records with eBPF. A guest's times are emulated and can be far too
+# long, so they are held to their floors and to each other.
+
+ebpf_tests() {
+	test_a_probe_reads_its_arguments_and_counts_each_child_once() {
+		check no_camera '(stage("detect") | .completed == 18 and .counter == 18,
+				stream("door").minimum_latency >= 2, stream("yard").minimum_latency >= 6),
+			(stage("stack") | [.stream_profiles[] | .stream_name, .completed] == ["-1", 9, "-2", 9])'
+	}
+
+	test_usdt_probes_raise_their_semaphores() {
+		check usdt 'stage("shop") | stream("-7") | .completed == 10, .unmatched == 0, .minimum_latency >= 3'
+	}
+
+	test_a_function_that_leaves_by_a_jump_is_timed_at_its_caller() {
+		check jump 'stage("npu") | .completed == 30, .minimum_latency >= 10'
+	}
+
+	test_an_exception_passes_through_a_probed_function() {
+		outcome exception 3
+		expect_equal "$(cat "$OUT/exception.out")" 'caught 10'
+		expect_json "$OUT/exception.json" 'stage("model") | .completed >= 20, .completed + .unknown == 30'
+	}
+
+	test_a_missing_tracepoint_is_named_and_the_other_sources_go_on() {
+		expect_match "$OUT/no_camera.err" "no tracepoint vb2:vb2_buf_queue; load the video device's driver"
+		outcome only_no_camera 1
+		check ebpf_doctor 'entry("sched").supported, entry("uprobes").supported,
+			(entry("v4l2") | (.supported | not) and (.detail | test("driver")))'
+	}
+
+	test_the_scheduler_tells_running_from_blocked_from_waiting() {
+		check scheduler '.lost_events == 0,
+			(stages | (.running_time + .cpu_wait_time + .blocked_time) / .latency | between(0.999; 1.001)),
+			(stage("spins") | .running_time >= 19, .blocked_time < .running_time / 10),
+			(stage("sleeps") | .blocked_time >= 18, .running_time < .blocked_time / 3),
+			(stage("shares") | .running_time >= 19, .cpu_wait_time > .running_time, .blocked_time < .running_time / 10)'
+		expect_match "$OUT/scheduler.err" 'Running +CPU wait +Blocked'
+	}
+
+	test_the_verdict_says_why_a_stage_is_slow() {
+		check scheduler 'def reason($name): pipeline($name).pipeline_profiles[0].bottleneck.reason;
+			(reason("sleeps") | test("is blocked")), (reason("shares") | test("waits for a CPU"))'
+	}
+
+	test_only_the_traced_threads_switches_are_recorded() {
+		# The shell, the program and its four threads; the other process started a usleep every 5 ms.
+		stagetrace export "$OUT/scheduler.stg" >trace.json
+		expect_json trace.json '[.traceEvents[] | .args | select(.kind == 12).thread]
+			| unique | length | between(5; 6)'
+	}
+}
+
+media_tests() {
+	# v4l2-ctl prints the sequence number of each buffer that it takes.
+	test_a_slow_reader_shows_as_a_wait_and_the_frames_that_the_driver_skipped_as_drops() {
+		local numbers
+
+		mapfile -t numbers < <(sed -n 's/^cap dqbuf.* seq: *\([0-9]*\).*/\1/p' "$OUT/slow_reader.err")
+		expect_equal ${#numbers[@]} 20
+		check slow_reader "pipeline(\"video0\") | bottleneck == \"program\",
+			(stage(\"driver\") | .completed == 20, .dropped > 20, .counter == $((numbers[-1] - numbers[0] + 1))),
+			(stage(\"program\"; \"INPUT_QUEUE\") | .completed == 20, .dropped == 0, .p50_latency > 200),
+			stage(\"program\"; \"PROCESS\").p50_latency >= 90"
+	}
+
+	test_a_fence_is_a_job_and_a_wait_for_it_has_its_own_row() {
+		check together 'pipeline("fences") | (stage("vgem"; "PROCESS") | .counter == 10, .minimum_latency >= 30),
+			(stage("vgem"; "WAIT").completed | between(5; 10))'
+		check media_doctor 'entry("fences").supported and entry("v4l2").supported'
+	}
+
+	test_all_sources_land_on_one_timeline_and_count_once() {
+		check together '.lost_events == 0, (stage("outer"), stage("inner") | .counter == 10, .blocked_time >= 4),
+			stage("outer").latency > stage("inner").latency, (pipeline("sim0") | stage("compute").completed > 0),
+			(pipeline("video0") | stage("driver").completed == 15)'
+		# Each probed call lies inside the library's frame that made it.
+		stagetrace export "$OUT/together.stg" >trace.json
+		expect_json trace.json '(.traceEvents | map(select(.name == "process_name") | { key: (.pid | tostring), value: .args.name })
+				| from_entries) as $names
+			| def slices($name): [.traceEvents[] | select(.ph == "X" and ($names[.pid | tostring] | test($name)))] | sort_by(.ts);
+			[slices("outer"), slices("probes")] | transpose
+			| length == 10, all(.[0].ts < .[1].ts and .[1].ts + .[1].dur < .[0].ts + .[0].dur)'
+	}
+}

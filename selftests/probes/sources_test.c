@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+/* What no device here can be made to do, played from the order of events that the kernel gives. */
+#include <linux/videodev2.h>
+#include <math.h>
+
+#include "kselftest_harness.h"
+
+#include "base/util.h"
+#include "profile/profile.h"
+#include "source/ffmpeg/interpreter.h"
+#include "source/kernel/fences.h"
+#include "source/kernel/v4l2.h"
+#include "store/seeded.h"
+
+#define MS NS_PER_MS
+
+FIXTURE(sources)
+{
+	struct names names;
+	struct outlet outlet;
+};
+
+FIXTURE_SETUP(sources)
+{
+	self->outlet = (struct outlet){ .names = &self->names };
+}
+
+FIXTURE_TEARDOWN(sources)
+{
+	outlet_release(&self->outlet);
+	names_release(&self->names);
+}
+
+static struct figures figures_of(const struct outlet *outlet, const char *module,
+				 const char *process)
+{
+	struct profile *profile = profile_new(outlet->names, WINDOW_ALL);
+	struct figures figures = { 0 };
+	struct summary summary;
+
+	profile_write(profile, outlet->events, outlet->count);
+	profile_summarize(profile, &summary);
+	for (size_t i = 0; i < summary.pipelines->module_count; i++) {
+		const struct module_summary *each = &summary.pipelines->modules[i];
+
+		for (size_t j = 0; j < each->process_count; j++)
+			if (!strcmp(each->name, module) &&
+			    !strcmp(each->processes[j].name, process))
+				figures = each->processes[j].figures;
+	}
+	summary_release(&summary);
+	profile_free(profile);
+	return figures;
+}
+
+static void fence(struct fences *fences, enum fence_step step, int64_t ms, const char *driver,
+		  uint32_t context)
+{
+	fences_take(fences,
+		    &(struct fence_sighting){ step, ms * MS, 1, context, 7, driver, "ring" });
+}
+
+TEST_F(sources, a_job_of_the_drm_scheduler_is_one_wait_and_one_run)
+{
+	struct fences fences;
+
+	fences_init(&fences, &self->outlet);
+	fence(&fences, FENCE_INIT, 10, "drm_sched", 4);
+	fence(&fences, FENCE_INIT, 10, "drm_sched", 5);
+	fence(&fences, FENCE_INIT, 11, "drm_sched", 6);
+	fence(&fences, FENCE_INIT, 11, "drm_sched", 7);
+	fence(&fences, FENCE_SIGNALED, 13, "drm_sched", 4);
+	fence(&fences, FENCE_SIGNALED, 20, "drm_sched", 5);
+	fence(&fences, FENCE_SIGNALED, 20, "drm_sched", 6);
+	fence(&fences, FENCE_SIGNALED, 27, "drm_sched", 7);
+	fences_reset(&fences);
+	EXPECT_EQ(figures_of(&self->outlet, "drm_sched", "PROCESS").counter, 2);
+	EXPECT_TRUE(figures_of(&self->outlet, "drm_sched", "PROCESS").latency == 7);
+	EXPECT_TRUE(figures_of(&self->outlet, "drm_sched", "INPUT_QUEUE").latency == 6);
+}
+
+TEST_F(sources, only_a_fence_that_is_destroyed_unsignaled_is_dropped)
+{
+	struct fences fences;
+
+	fences_init(&fences, &self->outlet);
+	fence(&fences, FENCE_SIGNALED, 1, "npu", 1);
+	fence(&fences, FENCE_INIT, 2, "npu", 2);
+	fence(&fences, FENCE_INIT, 2, "npu", 3);
+	fence(&fences, FENCE_INIT, 2, "dma_fence_array", 4);
+	fence(&fences, FENCE_SIGNALED, 5, "npu", 2);
+	for (int context = 1; context <= 4; context++)
+		fence(&fences, FENCE_DESTROY, 6, "npu", context);
+	fences_reset(&fences);
+	EXPECT_EQ(self->names.stage_count, 1);
+	EXPECT_EQ(figures_of(&self->outlet, "npu", "PROCESS").completed, 1);
+	EXPECT_EQ(figures_of(&self->outlet, "npu", "PROCESS").dropped, 1);
+}
+
+/* One buffer's round: 30 ms in the driver and 5 ms waiting. */
+static void capture(struct v4l2 *v4l2, int64_t ms, uint32_t sequence, uint32_t flags)
+{
+	v4l2_step(v4l2, V4L2_QUEUED, ms * MS, 1, 100, 200);
+	v4l2_step(v4l2, V4L2_DONE, (ms + 30) * MS, 0, 100, 200);
+	v4l2_step(v4l2, V4L2_TAKEN, (ms + 35) * MS, 1, 100, 200);
+	v4l2_deliver(v4l2, (ms + 35) * MS, 1,
+		     &(struct v4l2_delivery){ 200, V4L2_BUF_TYPE_VIDEO_CAPTURE, flags, sequence });
+}
+
+TEST_F(sources, holes_and_errors_are_drops_but_a_wrap_a_restart_and_a_loss_are_not)
+{
+	struct v4l2 v4l2 = { .outlet = &self->outlet };
+
+	capture(&v4l2, 100, UINT32_MAX, 0);
+	capture(&v4l2, 200, 0, 0);
+	capture(&v4l2, 300, 3, 0);
+	capture(&v4l2, 400, 4, V4L2_BUF_FLAG_ERROR);
+	capture(&v4l2, 500, 5, 0);
+	capture(&v4l2, 9000, 0, 0);
+	v4l2_reset(&v4l2);
+	capture(&v4l2, 9100, 50, 0);
+	v4l2_reset(&v4l2);
+	EXPECT_EQ(figures_of(&self->outlet, "driver", "PROCESS").completed, 6);
+	EXPECT_TRUE(figures_of(&self->outlet, "program", "PROCESS").maximum_latency == 65);
+	EXPECT_EQ(figures_of(&self->outlet, "driver", "PROCESS").dropped, 3);
+	EXPECT_TRUE(figures_of(&self->outlet, "driver", "PROCESS").latency == 30);
+	EXPECT_TRUE(figures_of(&self->outlet, "program", "INPUT_QUEUE").latency == 5);
+}
+
+TEST_F(sources, packets_whose_frames_were_lost_from_the_ring_are_unknown)
+{
+	static struct ffmpeg_interpreter interpreter;
+	struct ffmpeg_shared shared = { .outlet = &self->outlet };
+
+	ffmpeg_interpreter_init(&interpreter, &shared);
+	for (int i = 0; i < 100; i++) {
+		struct ffmpeg_call call = {
+			.begin = i * MS, .end = i * MS, .object = 1, .data = 2
+		};
+
+		call.function = FFMPEG_SEND_PACKET;
+		call.pts = i;
+		call.lost = i > 10;
+		ffmpeg_interpreter_take(&interpreter, &call);
+		call.function = FFMPEG_RECEIVE_FRAME;
+		if (i != 10)
+			ffmpeg_interpreter_take(&interpreter, &call);
+	}
+	ffmpeg_interpreter_release(&interpreter);
+	EXPECT_EQ(figures_of(&self->outlet, "decode", "PROCESS").counter, 99);
+	EXPECT_EQ(figures_of(&self->outlet, "decode", "PROCESS").unknown, 1);
+}
+
+/* Each millisecond of a thread's life is given a state, and the expected split is their count. */
+TEST_F(sources, a_split_is_the_time_that_the_thread_spent_in_each_state)
+{
+	enum {
+		RUNNING,
+		BLOCKED,
+		WAITING,
+		LIFE = 60000
+	};
+	uint32_t stage = outlet_stage(&self->outlet, "shop", "detect", "PROCESS", 0);
+	uint32_t stream = outlet_stream(&self->outlet, "door");
+	double sums[3] = { 0 }, frames = 0;
+	static char states[LIFE + 64];
+	struct figures figures;
+
+	outlet_add(&self->outlet, (struct event){ .thread = 5, .kind = EVENT_AWAY });
+	for (int now = 0; now < LIFE;) {
+		int blocked = random_below(4), waiting = random_below(4), length;
+
+		memset(states + now, BLOCKED, blocked);
+		memset(states + now + blocked, WAITING, waiting);
+		now += blocked + waiting;
+		outlet_add(&self->outlet, (struct event){ .time = now * MS,
+							  .key = blocked * MS,
+							  .arg = waiting * MS,
+							  .thread = 5,
+							  .kind = EVENT_AWAY });
+		now += 1 + random_below(4);
+		length = random_below(MIN(now, 500));
+		outlet_add(&self->outlet, (struct event){ .time = now * MS,
+							  .arg = length * MS,
+							  .stage = stage,
+							  .stream = stream,
+							  .thread = 5,
+							  .kind = EVENT_SPAN });
+		for (frames++; length; length--)
+			sums[(int)states[now - length]]++;
+	}
+	figures = figures_of(&self->outlet, "detect", "PROCESS");
+	EXPECT_TRUE(fabs(figures.running_time - sums[RUNNING] / frames) < 1e-6);
+	EXPECT_TRUE(fabs(figures.blocked_time - sums[BLOCKED] / frames) < 1e-6);
+	EXPECT_TRUE(fabs(figures.cpu_wait_time - sums[WAITING] / frames) < 1e-6);
+
+	/* Switches that were lost must not pass for running. */
+	self->outlet.events[0] = (struct event){
+		.key = LIFE * MS, .arg = 1, .stream = DOMAIN_SCHEDULER, .kind = EVENT_GAP
+	};
+	EXPECT_TRUE(isnan(figures_of(&self->outlet, "detect", "PROCESS").running_time));
+}
+
+TEST(a_stream_s_name_has_no_credentials)
+{
+	static const char *const urls[][2] = {
+		{ "rtsp://admin:p@ss@door:554/live", "rtsp://door:554/live" },
+		{ "rtsp://admin:what?@door/live", "rtsp://door/live" },
+		{ "http://door/v?token=abc&channel=2&pwd=123&pin=4321&sub=0",
+		  "http://door/v?channel=2&sub=0" },
+		{ "http://door:80/v?user=a@b", "http://door:80/v" },
+		{ "clips/a@b?.mp4", "clips/a@b?.mp4" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(urls); i++) {
+		char url[FFMPEG_URL_SIZE];
+
+		snprintf(url, sizeof(url), "%s", urls[i][0]);
+		ffmpeg_url_redact(url);
+		EXPECT_STREQ(url, urls[i][1]);
+	}
+}
+
+TEST_HARNESS_MAIN

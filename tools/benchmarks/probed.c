@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: MIT
+/*
+ * probed calls COUNT [empty]: prints what a call of probed() takes, in ns. With "empty", it first
+ * puts a program that does nothing on the function's entry and return instruction.
+ * probed first: calls it once, and writes the time of that call, in ns since 1970, to "first".
+ * probed start COMMAND...: prints the ms from starting it to such a call, and its peak in MiB.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/util.h"
+#include "model/clock.h"
+
+void probed(long frame);
+
+static volatile long sink;
+
+__attribute__((noinline)) void probed(long frame)
+{
+	sink = frame;
+}
+
+#if WITH_BPF
+#include <bpf/bpf.h>
+
+#include "source/bpf/links.h"
+#include "source/bpf/plan.h"
+#include "source/bpf/symbols.h"
+
+/* The same places as --probe chooses, and the same kind of link. */
+static int probe_with_nothing(void)
+{
+	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					    { .code = BPF_JMP | BPF_EXIT } };
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = links_attach_type());
+	const struct probe_spec spec = { .points = { { .file = "self", .name = "probed" } },
+					 .point_count = 1 };
+	int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing, ARRAY_SIZE(nothing),
+				    &options);
+	static struct links links;
+	static struct plan plan;
+	struct error error;
+	int err;
+
+	plan.file = symbols_open_file("/proc/self/exe");
+	err = plan_make(&plan, &spec, &error);
+	for (size_t i = 0; !err && i < plan.count; i++)
+		err = links_add_uprobes(&links, getpid(),
+					&(struct uprobes){ .program = program,
+							   .file = plan.file,
+							   .offsets = plan.plants[i].offsets,
+							   .count = plan.plants[i].count });
+	return err;
+}
+#else
+#define probe_with_nothing() (-1)
+#endif
+
+static int start_measure(char **command)
+{
+	int64_t start = clock_pair_now().wall;
+	struct rusage usage;
+	pid_t child = fork();
+	char line[32];
+	FILE *file;
+	int status;
+
+	if (!child) {
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+		execvp(command[0], command);
+		_exit(1);
+	}
+	if (wait4(child, &status, 0, &usage) < 0 || status || !(file = fopen("first", "r")))
+		return 1;
+	if (fgets(line, sizeof(line), file))
+		printf("%.2f %.2f\n", (double)(strtoll(line, NULL, 10) - start) / NS_PER_MS,
+		       (double)usage.ru_maxrss / 1024);
+	return fclose(file) || unlink("first");
+}
+
+int main(int argc, char **argv)
+{
+	long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
+	int64_t start;
+	FILE *file;
+
+	if (argc > 2 && !strcmp(argv[1], "start"))
+		return start_measure(argv + 2);
+	if (argc > 3 && probe_with_nothing())
+		return 1;
+	if (count) {
+		start = clock_now();
+		for (long i = 0; i < count; i++)
+			probed(i);
+		printf("%.1f\n", (double)(clock_now() - start) / (double)count);
+		return 0;
+	}
+	start = clock_pair_now().wall;
+	probed(0);
+	file = fopen("first", "w");
+	return !file || fprintf(file, "%lld\n", (long long)start) < 0 || fclose(file);
+}
