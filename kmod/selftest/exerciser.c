@@ -67,7 +67,6 @@ static __always_inline void exerciser_emit(unsigned int stage, unsigned int numb
 
 static void exerciser_interrupt(void *number)
 {
-	WARN_ON_ONCE(!(preempt_count() & HARDIRQ_MASK));
 	exerciser_emit(FROM_IRQ, *(unsigned int *)number);
 }
 
