@@ -115,6 +115,8 @@ with_a_real_device() {
 with_ebpf() {
 	local detect=detect=/bin/subject:step,frame=arg0,stream=arg2@16@8:str
 
+	# As on a board without it. The debug guests really have none.
+	[ ! -d /sys/kernel/btf ] || mount -t tmpfs none /sys/kernel/btf
 	try ebpf_doctor stagetrace doctor --format json
 	record no_camera --v4l2 --probe "$detect" --probe stack=/bin/subject:many,stream=arg8:i32 -- subject fork 6
 	try only_no_camera stagetrace record --v4l2

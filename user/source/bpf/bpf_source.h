@@ -10,8 +10,8 @@
 #include "source/probe/spec.h"
 #include "source/source.h"
 
-/* Traps a second. At a few microseconds each, this is about a tenth of a core. */
-#define BPF_DEFAULT_RATE "50000"
+/* Traps a second. At 2 to 10 microseconds each, this is at most a fifth of a core. */
+#define BPF_DEFAULT_RATE "20000"
 
 /* What the user asked for. */
 struct bpf_options {

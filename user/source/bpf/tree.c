@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <linux/kcmp.h>
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -128,11 +129,31 @@ static void thread_follow(void *context, pid_t thread)
 		visit->followed |= tree_open_event(visit->tree, thread, cpu);
 }
 
+/* Of processes that have gone with all their children. An event that has a ring must stay. */
+static void tree_close_dead_events(struct tree *tree)
+{
+	for (size_t i = tree->fd_count; i--;) {
+		struct pollfd event = { .fd = tree->fds[i] };
+		bool has_ring = false;
+
+		for (int cpu = 0; cpu < tree->cpu_count; cpu++)
+			has_ring |= tree->rings[cpu].page && tree->rings[cpu].fd == event.fd;
+		if (!has_ring && poll(&event, 1, 0) > 0 && event.revents & POLLHUP) {
+			close(event.fd);
+			tree->fds[i] = tree->fds[--tree->fd_count];
+		}
+	}
+}
+
 void tree_add(struct tree *tree, pid_t pid, enum news_kind kind, bool follow)
 {
 	struct visit visit = { .tree = tree };
 	char threads[32];
 
+	if (clock_now() - tree->swept_at > NS_PER_S) {
+		tree_close_dead_events(tree);
+		tree->swept_at = clock_now();
+	}
 	if (follow && !tree->rings) {
 		tree->rings = calloc(sysconf(_SC_NPROCESSORS_CONF), sizeof(*tree->rings));
 		tree->cpu_count = tree->rings ? (int)sysconf(_SC_NPROCESSORS_CONF) : 0;

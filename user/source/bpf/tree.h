@@ -35,7 +35,7 @@ struct tree {
 	size_t fd_count, fd_capacity;
 	pid_t *polled;
 	size_t polled_count, polled_capacity;
-	int64_t read_at, polled_at;
+	int64_t read_at, polled_at, swept_at;
 
 	struct news *news; /* in time order */
 	size_t count, capacity;

@@ -103,6 +103,13 @@ static void sink_catch_up(struct filter_sink *sink, struct lineage *lineage, uin
 	sink->astray = false;
 }
 
+static void sink_finish(struct filter_sink *sink, struct lineage *lineage,
+			const struct ffmpeg_call *call)
+{
+	if (sink->source)
+		sink_catch_up(sink, lineage, sink->source->count, call);
+}
+
 static void sink_follow(struct filter_sink *sink, struct lineage *lineage,
 			const struct filter_input *input, const struct ffmpeg_call *call)
 {
@@ -160,15 +167,17 @@ void filter_take(struct filter *filter, struct lineage *lineage, const struct ff
 	filter->work += call->end - call->begin;
 	if (call->function == FFMPEG_FILTER_IN && call->data && call->result >= 0)
 		filter_input(filter, lineage, call);
+	if (call->function == FFMPEG_FILTER_RUN && call->result == FFMPEG_END_OF_FILE)
+		table_for_each(&filter->sinks, sink)
+			sink_finish(sink, lineage, call);
 	if (call->function != FFMPEG_FILTER_OUT)
 		return;
 	sink = filter_end(&filter->sinks, lineage, call->object, sizeof(*sink));
 	if (sink && call->result >= 0) {
 		sink->astray |= !sink->station.job && call->lost;
 		filter_output(filter, sink, lineage, call);
-	} else if (sink && sink->source && call->result == FFMPEG_END_OF_FILE) {
-		sink_catch_up(sink, lineage, sink->source->count, call);
-		sink->source = NULL;
+	} else if (sink && call->result == FFMPEG_END_OF_FILE) {
+		sink_finish(sink, lineage, call);
 	}
 }
 
