@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * probed calls COUNT [empty]: prints what a call of probed() takes, in ns. With "empty", it first
+ * probed calls COUNT [empty]: prints what a call of probed() takes in the median burst, in ns.
+ * With "empty", it first
  * puts a program that does nothing on the function's entry and return instruction.
  * probed first: calls it once, and writes the time of that call, in ns since 1970, to "first".
  * probed start COMMAND...: prints the ms from starting it to such a call, and its peak in MiB.
@@ -14,6 +15,8 @@
 
 #include "base/util.h"
 #include "model/clock.h"
+
+#define BURST 20
 
 void probed(long frame);
 
@@ -60,6 +63,32 @@ static int probe_with_nothing(void)
 #define probe_with_nothing() (-1)
 #endif
 
+static int by_value(const void *left, const void *right)
+{
+	return (*(const int64_t *)left > *(const int64_t *)right) -
+	       (*(const int64_t *)left < *(const int64_t *)right);
+}
+
+/* Most bursts are short enough to escape being preempted on a busy machine. */
+static int calls_measure(long count)
+{
+	size_t bursts = MAX(count / BURST, 1);
+	int64_t *times = calloc(bursts, sizeof(*times));
+
+	if (!times)
+		return 1;
+	for (size_t burst = 0; burst < bursts; burst++) {
+		times[burst] = -clock_now();
+		for (long i = 0; i < BURST; i++)
+			probed((long)burst * BURST + i);
+		times[burst] += clock_now();
+	}
+	qsort(times, bursts, sizeof(*times), by_value);
+	printf("%.1f\n", (double)times[bursts / 2] / BURST);
+	free(times);
+	return 0;
+}
+
 static int start_measure(char **command)
 {
 	int64_t start = clock_pair_now().wall;
@@ -92,13 +121,8 @@ int main(int argc, char **argv)
 		return start_measure(argv + 2);
 	if (argc > 3 && probe_with_nothing())
 		return 1;
-	if (count) {
-		start = clock_now();
-		for (long i = 0; i < count; i++)
-			probed(i);
-		printf("%.1f\n", (double)(clock_now() - start) / (double)count);
-		return 0;
-	}
+	if (count)
+		return calls_measure(count);
 	start = clock_pair_now().wall;
 	probed(0);
 	file = fopen("first", "w");

@@ -4,7 +4,7 @@
 # shellcheck disable=SC2317 # compare calls the functions
 . "$(dirname "$0")/lib.sh"
 
-readonly CALLS=200000 PROBED=$BIN/probed
+readonly CALLS=20000 PROBED=$BIN/probed
 readonly PROBE=(--probe "work=$PROBED:probed,frame=arg0")
 readonly TRANSCODE=(ffmpeg -nostdin -v error -re -i clip.mp4 -c:v libx264 -preset veryfast -f null -)
 
