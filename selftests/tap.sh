@@ -47,12 +47,24 @@ expect_status() {
 	[[ $status == "$1" ]] || fail "status $status, expected $1, from ${*:2}: $(cat err)"
 }
 
+# expect_one_line REGEX: on standard error, after expect_status.
+expect_one_line() {
+	expect_equal "$(wc -l <err)" 1
+	expect_match err "$1"
+}
+
 # expect_json FILE FILTER: the jq filter, which may use report.jq, gives true and nothing else.
 expect_json() {
 	local result
 
 	result=$(jq -c -L "$ROOT/selftests" "include \"report\"; $2" "$1")
 	[[ $(sort -u <<<"$result") == true ]] || fail "got '$result' from: $2"
+}
+
+# need_cases: sets CASES to the traces of other software, which are no part of this tree.
+need_cases() {
+	CASES=$ROOT/../shared/cases
+	[[ -d $CASES ]] || skip "no traces of other software in $CASES"
 }
 
 # wait_until COMMAND...: for up to 20 seconds.

@@ -5,11 +5,6 @@
 # shellcheck source=../store/dumps.sh
 . "$ROOT/selftests/store/dumps.sh"
 
-expect_one_line() {
-	expect_equal "$(wc -l <err)" 1
-	expect_match err "$1"
-}
-
 expect_narrow() {
 	(($(wc -L <"$1") <= 100)) || fail "over 100 columns: $(cat "$1")"
 }

@@ -6,6 +6,11 @@ make_dump() {
 	"$BUILD/selftests/store/make_dump"
 }
 
+# dump_of LINE...
+dump_of() {
+	printf '%s\n' "$@" | make_dump
+}
+
 # shop_script SECONDS: two cameras at 10 fps, with a block for each second. Every frame takes 5 ms
 # in decode, 10 in detect and 20 in encode, so 35 in all.
 shop_script() {

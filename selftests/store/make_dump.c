@@ -2,7 +2,8 @@
 /*
  * make_dump <SCRIPT >DUMP: a dump with known contents, for the tests of what reads one.
  * The recording starts 1,000 s after boot. Times count from there, and take units. A name may have
- * escapes such as %20.
+ * escapes such as %20. DUMP_HOST, DUMP_BOOT and DUMP_OPTIONS in the environment describe it, and
+ * DUMP_UPTIME and DUMP_LATER are seconds to add to its start on the two clocks.
  *
  *   stage PIPELINE MODULE|- PROCESS [FLAGS]     stages count from 0
  *   edge FROM TO
@@ -26,9 +27,8 @@
 
 #define MAX_WORDS 8
 
-static const struct trace_info info = { .start = { 1000 * NS_PER_S, 1700000000 * NS_PER_S },
-					.host = "board7",
-					.command = "./shop --cameras 2" };
+static struct trace_info info = { .start = { 1000 * NS_PER_S, 1700000000 * NS_PER_S },
+				  .command = "./shop --cameras 2" };
 static struct names names;
 
 static int64_t length(const char *word)
@@ -100,7 +100,7 @@ static int obey(struct dump_writer *writer, char **words, struct clock_pair *now
 				   words[3], number(words[4]), DOMAIN_MEMORY);
 	if (!strcmp(words[0], "edge"))
 		return names_edge(&names, number(words[1]), number(words[2]));
-	elapsed = length(words[0]);
+	elapsed = *words[0] == '-' ? -length(words[0] + 1) : length(words[0]);
 	*now = (struct clock_pair){ info.start.monotonic + elapsed, info.start.wall + elapsed };
 	if (!strcmp(words[1], "stop"))
 		return 0;
@@ -110,9 +110,19 @@ static int obey(struct dump_writer *writer, char **words, struct clock_pair *now
 	return dump_writer_write(writer, &event, 1);
 }
 
+static struct clock_pair describe(void)
+{
+	snprintf(info.host, sizeof(info.host), "%s", getenv("DUMP_HOST") ?: "board7");
+	snprintf(info.boot_id, sizeof(info.boot_id), "%s", getenv("DUMP_BOOT") ?: "");
+	snprintf(info.options, sizeof(info.options), "%s", getenv("DUMP_OPTIONS") ?: "");
+	info.start.monotonic += length(getenv("DUMP_UPTIME") ?: "0");
+	info.start.wall += length(getenv("DUMP_LATER") ?: "0");
+	return info.start;
+}
+
 int main(void)
 {
-	struct clock_pair now = info.start;
+	struct clock_pair now = describe();
 	struct dump_writer *writer;
 	struct error error;
 	char line[4096];

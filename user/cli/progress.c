@@ -134,8 +134,9 @@ static void profile_print(const struct session *session, bool streams)
 	struct summary summary = { 0 };
 	struct report report = {
 		.summary = &summary,
-		.info = &session->info,
-		.duration = session->info.end.monotonic - session->info.start.monotonic,
+		.info = &session->extent,
+		.duration = MAX(session->info.end.monotonic, session->extent.end.monotonic) -
+			    session->extent.start.monotonic,
 		.streams = streams,
 		.colour = text_wants_colour(stderr),
 	};

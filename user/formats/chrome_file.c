@@ -17,9 +17,9 @@ struct loader {
 	uint64_t first_unusable;
 };
 
-static int take_cnstream(struct chrome_file *file, const struct chrome_event *from,
-			 struct event *event)
+static int take_cnstream(struct chrome_file *file, const struct chrome_event *from, int64_t time)
 {
+	struct chrome_item item = { { .time = time }, chrome_order(0, from->index, false, false) };
 	const char *module = chrome_text(from, CHROME_pid);
 	char names[3][NAMES_MAX_LENGTH + 1];
 	int stage, stream;
@@ -33,27 +33,26 @@ static int take_cnstream(struct chrome_file *file, const struct chrome_event *fr
 	stream = names_stream(&file->names, names[2]);
 	if (stage < 0 || stream < 0)
 		return MIN(stage, stream);
-	chrome_integer(from, CHROME_id, &event->key);
-	event->stage = stage;
-	event->stream = stream;
+	chrome_integer(from, CHROME_id, &item.event.key);
+	item.event.kind = *chrome_text(from, CHROME_ph) == 'e' ? EVENT_END : EVENT_BEGIN;
+	item.event.stage = stage;
+	item.event.stream = stream;
 	file->has_cnstream = true;
-	return pile_add(&file->pile, event, chrome_order(0, from->index, 0, DIALECT_CNSTREAM));
+	return pile_add(&file->events, &item);
 }
 
-static int take_span(struct chrome_file *file, const struct chrome_event *from, char phase,
-		     int64_t time)
+static int take_span(struct chrome_file *file, const struct chrome_event *from, int64_t time)
 {
-	struct event event = { .time = time, .kind = phase == 'e' ? EVENT_END : EVENT_BEGIN };
+	struct span span = { .time = time, .index = from->index };
 	int status;
 
 	if (chrome_is_cnstream(from))
-		return take_cnstream(file, from, &event);
+		return take_cnstream(file, from, time);
 	file->has_foreign = true;
-	status = spans_take(&file->spans, from, &event);
-	if (status)
-		return status;
-	file->last = MAX(file->last, time + event.arg);
-	return pile_add(&file->pile, &event, chrome_order(0, from->index, 0, DIALECT_SPANS));
+	status = spans_take(&file->spans, from, &span);
+	if (!status && span.part == SPAN_WHOLE)
+		file->last = MAX(file->last, time + span.length);
+	return status ?: pile_add(&file->nested, &span);
 }
 
 static int take_event(struct chrome_file *file, const struct chrome_event *event)
@@ -75,7 +74,7 @@ static int take_event(struct chrome_file *file, const struct chrome_event *event
 		return is_span ? -EINVAL : 0;
 	file->first = MIN(file->first, time);
 	file->last = MAX(file->last, time);
-	return is_span ? take_span(file, event, phase, time) : 0;
+	return is_span ? take_span(file, event, time) : 0;
 }
 
 static bool has_overlong_name(const struct chrome_event *event)
@@ -168,12 +167,15 @@ int chrome_file_load(struct chrome_file *file, const struct inlet *inlet, const 
 	};
 	int status;
 
+	file->events.item_size = sizeof(struct chrome_item);
+	file->nested.item_size = sizeof(struct span);
 	file->first = INT64_MAX;
 	file->last = INT64_MIN;
 	status = chrome_parse(&parse, inlet, error);
 	if (status)
 		return status;
-	pile_seal(&file->pile);
+	pile_seal(&file->events);
+	pile_seal(&file->nested);
 	status = chrome_own_finish(file) ?: spans_finish(&file->spans);
 	if (status)
 		return refuse(&loader, status, error);
@@ -191,7 +193,8 @@ void chrome_file_release(struct chrome_file *file)
 	}
 	free(file->own_stages);
 	free(file->own_edges);
-	pile_release(&file->pile);
+	pile_release(&file->events);
+	pile_release(&file->nested);
 	names_release(&file->names);
 	spans_release(&file->spans);
 }

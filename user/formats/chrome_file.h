@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A Chrome trace in memory, at 48 bytes an event. Each event is taken as one of three dialects: our
- * own export, CNStream's, or the nested spans of any other producer.
+ * A Chrome trace in memory, at 32 or 48 bytes an event. Each event is taken as one of three
+ * dialects: our own export, CNStream's, or the nested spans of any other producer.
  */
 #ifndef FORMATS_CHROME_FILE_H
 #define FORMATS_CHROME_FILE_H
@@ -18,30 +18,19 @@
 #define CHROME_PIPELINE "trace"
 #define CNSTREAM_PIPELINE "pipeline"
 
-/* What the stage and the stream of an item are. */
-enum chrome_dialect {
-	DIALECT_OWN, /* an index into @own_stages; a stream of the names */
-	DIALECT_CNSTREAM, /* both are of the names */
-	DIALECT_SPANS, /* a site and a thread of the spans */
+/* An event of our own export, whose stage is an index into the own stages, or of CNStream. */
+struct chrome_item {
+	struct event event;
+	uint64_t order;
 };
 
-/* An item's order: its rank among events of its time, its place in the file, and its dialect. */
 #define CHROME_MAX_TIE ((1U << 22) - 1)
+#define CHROME_ORDER_OWN 1
 
-static inline uint64_t chrome_order(uint32_t tie, uint64_t index, bool second,
-				    enum chrome_dialect dialect)
+/* By the rank among events of one time, and then the place in the file, which may hold two. */
+static inline uint64_t chrome_order(uint32_t tie, uint64_t index, bool second, bool own)
 {
-	return (uint64_t)tie << 42 | index << 3 | second << 2 | dialect;
-}
-
-static inline uint64_t chrome_order_index(uint64_t order)
-{
-	return order << 22 >> 25;
-}
-
-static inline enum chrome_dialect chrome_order_dialect(uint64_t order)
-{
-	return order & 3;
+	return (uint64_t)tie << 42 | index << 2 | second << 1 | own;
 }
 
 struct own_stage {
@@ -51,7 +40,8 @@ struct own_stage {
 };
 
 struct chrome_file {
-	struct pile pile;
+	struct pile events; /* of struct chrome_item */
+	struct pile nested; /* of struct span */
 	struct names names;
 	struct trace_info info;
 	uint64_t event_count;

@@ -150,13 +150,15 @@ static int add(struct chrome_file *file, const struct chrome_event *from, struct
 	       uint32_t tie)
 {
 	int status = is_time(event->time) ? find_ids(file, from, event) : -EINVAL;
+	struct chrome_item item;
 
 	if (status)
 		return status;
 	file->first = MIN(file->first, event->time);
 	file->last = MAX(file->last, event->time);
-	return pile_add(&file->pile, event,
-			chrome_order(tie, from->index, event->kind != EVENT_BEGIN, DIALECT_OWN));
+	item = (struct chrome_item){ *event, chrome_order(tie, from->index,
+							  event->kind != EVENT_BEGIN, true) };
+	return pile_add(&file->events, &item);
 }
 
 /* Add @event, whose kind and time are set, with the rest of it from the arguments. */

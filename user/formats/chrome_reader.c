@@ -24,7 +24,7 @@ struct chrome_reader {
 	struct trace trace;
 	const struct chrome_file *file;
 	uint32_t tag;
-	struct heap cursor;
+	struct heap cursor, nested; /* in the two piles */
 	struct heap
 		ends; /* of whole spans: the order is the index, the value a site and a thread */
 	struct table stacks; /* the innermost open span of each */
@@ -87,53 +87,54 @@ static int open_span(struct chrome_reader *reader, uint64_t stack, const struct 
 	return -ENOMEM;
 }
 
-static struct open_span **find_span(struct open_span **top, const struct event *end)
+/* Async spans of one id may cross, and only their names then tell them apart. */
+static struct open_span **find_span(struct open_span **top, const struct span *end)
 {
 	struct open_span **link = top;
 
-	for (int steps = 0; end->opening && *link && steps < MAX_SEARCH; steps++) {
-		if ((*link)->site == end->stage)
+	for (int steps = 0; end->is_async && *link && steps < MAX_SEARCH; steps++) {
+		if ((*link)->site == end->site)
 			return link;
 		link = &(*link)->outer;
 	}
 	return top;
 }
 
-static int close_span(struct chrome_reader *reader, const struct event *end,
+static int close_span(struct chrome_reader *reader, const struct span *end,
 		      const struct open_span *alone)
 {
-	struct open_span *top = table_remove(&reader->stacks, end->key), **link, *span;
+	struct open_span *top = table_remove(&reader->stacks, end->stack), **link, *span;
 	int status;
 
 	/* With neither a begin nor a name, it belongs in no row. */
+	if (!top && end->site == SPANS_NO_SITE)
+		return 0;
 	if (!top)
-		return end->stage == SPANS_NO_SITE ?
-			       0 :
-			       yield(reader, alone, EVENT_END, end->time, alone->index);
+		return yield(reader, alone, EVENT_END, end->time, end->index);
 	link = find_span(&top, end);
 	span = *link;
 	*link = span->outer;
-	status = yield(reader, span, EVENT_END, end->time, alone->index);
+	status = yield(reader, span, EVENT_END, end->time, end->index);
 	free(span);
-	return top && table_put(&reader->stacks, end->key, top) ? -ENOMEM : status;
+	return top && table_put(&reader->stacks, end->stack, top) ? -ENOMEM : status;
 }
 
-static int take_span(struct chrome_reader *reader, const struct pile_item *item)
+static int take_span(struct chrome_reader *reader, const struct span *span)
 {
-	const struct event *event = &item->event;
-	struct open_span span = { NULL, chrome_order_index(item->order), event->stage,
-				  event->stream };
+	struct open_span open = { NULL, span->index, span->site, span->thread };
 	int status = 0;
 
-	if (event->kind == EVENT_END)
-		return close_span(reader, event, &span);
-	if (event->kind == EVENT_BEGIN)
-		status = open_span(reader, event->key, &span);
-	else if (!(event->flags & EVENT_UNTIMED))
-		status = heap_push(&reader->ends,
-				   (struct heap_entry){ event->time + event->arg, span.index,
-							(uint64_t)span.site << 32 | span.thread });
-	return status ?: yield(reader, &span, EVENT_BEGIN, event->time, 0);
+	pile_advance(&reader->file->nested, &reader->nested);
+	if (span->part == SPAN_END)
+		return close_span(reader, span, &open);
+	if (span->part == SPAN_BEGIN)
+		status = open_span(reader, span->stack, &open);
+	else if (span->part == SPAN_WHOLE)
+		status =
+			heap_push(&reader->ends,
+				  (struct heap_entry){ span->time + span->length, span->index,
+						       (uint64_t)span->site << 32 | span->thread });
+	return status ?: yield(reader, &open, EVENT_BEGIN, span->time, 0);
 }
 
 static int take_end(struct chrome_reader *reader)
@@ -145,35 +146,37 @@ static int take_end(struct chrome_reader *reader)
 	return yield(reader, &span, EVENT_END, end.time, end.order);
 }
 
-static int take_item(struct chrome_reader *reader, const struct pile_item *item)
+static void take_item(struct chrome_reader *reader, const struct chrome_item *item)
 {
-	enum chrome_dialect dialect = chrome_order_dialect(item->order);
-	struct event *event;
+	struct event *event = &reader->events[reader->count++];
 
-	pile_advance(&reader->file->pile, &reader->cursor);
-	if (dialect == DIALECT_SPANS)
-		return take_span(reader, item);
-	event = &reader->events[reader->count++];
+	pile_advance(&reader->file->events, &reader->cursor);
 	*event = item->event;
-	if (dialect == DIALECT_OWN && event_has_stage(event))
+	if (item->order & CHROME_ORDER_OWN && event_has_stage(event))
 		event->stage = reader->file->own_stages[event->stage].id;
-	return 0;
+}
+
+static int64_t next_time(const struct heap *heap)
+{
+	return heap->count ? heap->entries[0].time : INT64_MAX;
 }
 
 static int reader_read(struct trace *trace, const struct event **events, struct error *error)
 {
 	struct chrome_reader *reader = container_of(trace, struct chrome_reader, trace);
+	const struct chrome_file *file = reader->file;
 	int status = 0;
 
 	*events = reader->events;
 	for (reader->count = 0; reader->count < BATCH_SIZE && !status;) {
-		const struct pile_item *item = pile_peek(&reader->file->pile, &reader->cursor);
+		int64_t item = next_time(&reader->cursor), span = next_time(&reader->nested);
 
-		if (reader->ends.count &&
-		    (!item || reader->ends.entries[0].time <= item->event.time))
+		if (reader->ends.count && next_time(&reader->ends) <= MIN(item, span))
 			status = take_end(reader);
-		else if (item)
-			status = take_item(reader, item);
+		else if (span < item)
+			status = take_span(reader, pile_peek(&file->nested, &reader->nested));
+		else if (reader->cursor.count)
+			take_item(reader, pile_peek(&file->events, &reader->cursor));
 		else
 			break;
 	}
@@ -201,6 +204,7 @@ static void reader_close(struct trace *trace)
 	}
 	table_release(&reader->stacks);
 	heap_release(&reader->cursor);
+	heap_release(&reader->nested);
 	heap_release(&reader->ends);
 	names_release(&trace->names);
 	free(reader->stages);
@@ -223,7 +227,8 @@ int chrome_reader_open(struct trace **trace, const struct chrome_file *file, uin
 	reader->tag = tag;
 	reader->stages = calloc(file->spans.sites.count + 1, sizeof(*reader->stages));
 	reader->streams = calloc(file->spans.threads.count + 1, sizeof(*reader->streams));
-	if (!reader->stages || !reader->streams || pile_start(&file->pile, &reader->cursor) ||
+	if (!reader->stages || !reader->streams || pile_start(&file->events, &reader->cursor) ||
+	    pile_start(&file->nested, &reader->nested) ||
 	    names_catch_up(&reader->trace.names, &file->names)) {
 		reader_close(&reader->trace);
 		return error_no_memory(error);

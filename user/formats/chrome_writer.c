@@ -14,6 +14,13 @@
 #include "store/columns.h"
 
 #define BATCH_SIZE 1024
+#define PLACES 4096
+
+/* The members that say which track an event is on. A thread id has only one process. */
+struct place {
+	uint32_t tid, length;
+	char text[48];
+};
 
 /* What a frame's outcome does not tell of its begin. Only those that have any are remembered. */
 struct oddity {
@@ -38,35 +45,45 @@ struct chrome_writer {
 	int64_t last_time;
 	uint64_t last_id;
 	int status;
+	struct place places[PLACES]; /* a cache */
 	struct pen pen;
 };
 
-/* Begin an event, and leave it open. @head is its first members, up to the name's @quoted value. */
-static inline void put_event(struct pen *pen, const char *head, const char *quoted,
-			     struct spot spot)
+static void place_fill(struct place *place, struct spot spot)
 {
+	place->tid = spot.tid;
+	place->length = snprintf(place->text, sizeof(place->text),
+				 ",\"pid\":%u,\"tid\":%u,\"ts\":", spot.pid, spot.tid);
+}
+
+/* Begin an event, and leave it open. @head is its first members, up to the name's @quoted value. */
+static __always_inline void put_event(struct chrome_writer *writer, const char *head,
+				      const char *quoted, struct spot spot)
+{
+	struct place *place = &writer->places[hash_u64(spot.tid) % PLACES];
+	struct pen *pen = &writer->pen;
+
+	if (unlikely(place->tid != spot.tid))
+		place_fill(place, spot);
 	pen_make_room(pen);
 	pen_text(pen, ",\n{");
 	pen_text(pen, head);
 	pen_text(pen, quoted);
-	pen_text(pen, ",\"pid\":");
-	pen_unsigned(pen, spot.pid);
-	pen_text(pen, ",\"tid\":");
-	pen_unsigned(pen, spot.tid);
-	pen_text(pen, ",\"ts\":");
+	memcpy(pen->buffer + pen->used, place->text, sizeof(place->text));
+	pen->used += place->length;
 	pen_microseconds(pen, spot.time);
 }
 
 #define HEAD(phase, category) \
 	"\"ph\":\"" phase "\",\"cat\":\"" CHROME_OWN_CATEGORY category "\",\"name\":"
 
-static inline void put_number(struct pen *pen, const char *member, uint64_t number)
+static __always_inline void put_number(struct pen *pen, const char *member, uint64_t number)
 {
 	pen_text(pen, member);
 	pen_unsigned(pen, number);
 }
 
-static inline void put_time(struct pen *pen, const char *member, int64_t ns)
+static __always_inline void put_time(struct pen *pen, const char *member, int64_t ns)
 {
 	pen_text(pen, member);
 	pen_microseconds(pen, ns);
@@ -82,7 +99,7 @@ static void put_stream(struct chrome_writer *writer, uint32_t stream, uint16_t o
 }
 
 /* A string, since viewers hold numbers as doubles. @member ends with the opening quote. */
-static inline void put_wide(struct pen *pen, const char *member, int64_t number)
+static __always_inline void put_wide(struct pen *pen, const char *member, int64_t number)
 {
 	pen_text(pen, member);
 	pen_signed(pen, number);
@@ -148,17 +165,18 @@ static struct spot put_slice(struct chrome_writer *writer, struct track *track, 
 	struct pen *pen = &writer->pen;
 
 	if (tid >= 0) {
-		put_event(pen, HEAD("X", "frame"), track->quoted, spot);
+		put_event(writer, HEAD("X", "frame"), track->quoted, spot);
 		put_time(pen, ",\"dur\":", end - begin);
 		return spot;
 	}
 	if (tid != -ENOSPC)
 		writer->status = tid;
 	spot.tid = track->tid;
-	put_event(pen, HEAD("b", "frame"), track->quoted, spot);
+	put_event(writer, HEAD("b", "frame"), track->quoted, spot);
 	put_number(pen, ",\"id\":", ++writer->last_id);
 	pen_text(pen, "}");
-	put_event(pen, HEAD("e", "frame"), track->quoted, (struct spot){ end, spot.pid, spot.tid });
+	put_event(writer, HEAD("e", "frame"), track->quoted,
+		  (struct spot){ end, spot.pid, spot.tid });
 	put_number(pen, ",\"id\":", writer->last_id);
 	return (struct spot){ 0 };
 }
@@ -169,10 +187,10 @@ static void put_arrow(struct chrome_writer *writer, struct spot one, struct spot
 	bool forward = one.time <= other.time;
 	struct pen *pen = &writer->pen;
 
-	put_event(pen, HEAD("s", "flow"), "\"frame\"", forward ? one : other);
+	put_event(writer, HEAD("s", "flow"), "\"frame\"", forward ? one : other);
 	put_number(pen, ",\"id\":", ++writer->last_id);
 	pen_text(pen, "}");
-	put_event(pen, HEAD("f", "flow"), "\"frame\"", forward ? other : one);
+	put_event(writer, HEAD("f", "flow"), "\"frame\"", forward ? other : one);
 	put_number(pen, ",\"bp\":\"e\",\"id\":", writer->last_id);
 	pen_text(pen, "}");
 }
@@ -199,7 +217,7 @@ static void put_mark(struct chrome_writer *writer, struct track *track, int line
 		     const char *quoted, int64_t time)
 {
 	*(line == TRACK_DROPS ? &track->has_drops : &track->has_notes) = true;
-	put_event(&writer->pen, "\"s\":\"t\"," HEAD("i", "mark"), quoted,
+	put_event(writer, "\"s\":\"t\"," HEAD("i", "mark"), quoted,
 		  (struct spot){ time, track->pid, track->tid + line });
 }
 
@@ -280,7 +298,7 @@ static void draw_gauge(struct chrome_writer *writer, const struct event *event)
 {
 	const struct track *track = &writer->tracks.stages[event->stage];
 
-	put_event(&writer->pen, HEAD("C", "gauge"), track->quoted,
+	put_event(writer, HEAD("C", "gauge"), track->quoted,
 		  (struct spot){ event->time, track->pid, track->tid });
 	pen_text(&writer->pen, ",\"args\":{\"value\":");
 	pen_signed(&writer->pen, event->arg);

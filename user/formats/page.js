@@ -194,10 +194,34 @@ function drawTable(pipeline) {
 
 const PLOT = { width: 560, height: 150, left: 58, right: 24, top: 8, bottom: 20 };
 
+// The least round number that is at least @size. Past ten seconds, those on a clock are round.
+function roundStep(size, isTime = false) {
+	const power = 10 ** Math.floor(Math.log10(size || 1));
+	const steps = isTime && size > 1e4 ? [0.5, 1, 2, 5, 10, 30, 60, 180, 360].map(each => each * 6e4) : [];
+
+	return [...steps, power, 2 * power, 5 * power, 10 * power].find(step => step >= size);
+}
+
+function multiples(step, low, high) {
+	const first = Math.ceil(low / step - 1e-6);
+
+	return Array.from({ length: Math.floor(high / step + 1e-6) - first + 1 }, (_, i) => (first + i) * step);
+}
+
+// A time in the trace, with the digits that tell it from one @pace away.
+function moment(ms, pace) {
+	const [size, unit] = [[36e5, 'h'], [3e4, 'min', 6e4], [100, 's', 1e3], [0, 'ms', 1]]
+		.map(([least, text, scale]) => pace >= least && [scale ?? least, text]).find(Boolean);
+
+	return `${+(ms / size).toPrecision(12)} ${unit}`;
+}
+
 // Each line is { colour, values }, with a value or null for each bucket.
 function plot(title, lines, format) {
 	const all = lines.flatMap(line => line.values);
-	const high = greatest(all) * 1.05 || 1, low = -greatest(all.map(value => -value));
+	const least = -greatest(all.map(value => -value)), step = roundStep((greatest(all) - least) / 4);
+	const low = Math.floor(least / step) * step, high = Math.ceil(greatest(all) / step) * step || step;
+	const end = data.from + data.duration, pace = roundStep(data.duration / 6, true);
 	const x = ms => PLOT.left + (PLOT.width - PLOT.left - PLOT.right) * ms / (data.duration || 1);
 	const y = value => PLOT.top + (PLOT.height - PLOT.top - PLOT.bottom) * (high - value) / (high - low);
 	const path = values => values.map((value, i) => value === null ? '' :
@@ -206,13 +230,12 @@ function plot(title, lines, format) {
 
 	return html('figure', {}, html('figcaption', { title }, title),
 		svg('svg', { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, role: 'img' },
-			[low, (low + high) / 2, high].map(value => [
+			multiples(step, low, high).map(value => [
 				svg('path', { class: 'rule', d: `M${x(0)} ${y(value)}H${x(data.duration)}` }),
 				svg('text', { x: PLOT.left - 6, y: y(value) + 4, 'text-anchor': 'end' },
 					format(value))]),
-			[0, 0.25, 0.5, 0.75, 1].map(part => svg('text', { x: x(part * data.duration),
-				y: PLOT.height - 4, 'text-anchor': 'middle' },
-			time(data.from + part * data.duration))),
+			multiples(pace, data.from, end).map(ms => svg('text', { x: x(ms - data.from),
+				y: PLOT.height - 4, 'text-anchor': 'middle' }, moment(ms, pace))),
 			lines.map(line => svg('path', { class: 'line', style: `stroke: ${line.colour}`,
 				d: path(line.values) }))));
 }
@@ -353,7 +376,7 @@ function drawJourney(journey, pipelines) {
 		`${plain(journey.stream_name)}, frame ${journey.frame}`;
 
 	return html('details', {}, html('summary', {}, html('strong', {}, time(journey.latency)),
-		name(`${what}, at ${time(journey.end)}`),
+		name(`${what}, at ${(journey.end / 1000).toFixed(3)} s`),
 		html('div', { class: 'path', style: `width: ${100 * journey.latency / whole}%` },
 			hops.map(hop => html('div', { title: `${hop.label}: ${time(hop.latency)}`,
 				style: `left: ${100 * hop.after / journey.latency}%; background: ${colour(hop)};` +

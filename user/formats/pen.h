@@ -4,12 +4,15 @@
 #ifndef FORMATS_PEN_H
 #define FORMATS_PEN_H
 
+#include <endian.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
 /* The most that may be put between two calls of pen_make_room(). */
 #define PEN_ROOM 16384
+/* Eight digits. */
+#define PEN_GROUP 100000000U
 
 struct pen {
 	FILE *out;
@@ -31,28 +34,52 @@ static inline void pen_make_room(struct pen *pen)
 
 static inline void pen_text(struct pen *pen, const char *text)
 {
-	size_t length = strlen(text);
+	size_t length = strlen(text), used = pen->used;
 
-	memcpy(pen->buffer + pen->used, text, length);
-	pen->used += length;
+	memcpy(pen->buffer + used, text, length);
+	pen->used = used + length;
+}
+
+/* The eight digits of @value, one to a byte and the first lowest, by dividing all lanes at once. */
+static inline uint64_t pen_spread(uint32_t value)
+{
+	uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+	uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007f;
+	uint64_t pairs = hundreds | (fours - hundreds * 100) << 16;
+	uint64_t tens = (pairs * 103 >> 10) & 0x000f000f000f000f;
+
+	return tens | (pairs - tens * 10) << 8;
+}
+
+/* Put spread @digits without the first @skipped. */
+static inline void pen_digits(struct pen *pen, uint64_t digits, unsigned int skipped)
+{
+	uint64_t text = htole64((digits | 0x3030303030303030) >> 8 * skipped);
+	size_t used = pen->used;
+
+	memcpy(pen->buffer + used, &text, sizeof(text));
+	pen->used = used + sizeof(text) - skipped;
+}
+
+static inline void pen_leading(struct pen *pen, uint32_t value)
+{
+	uint64_t digits = pen_spread(value);
+
+	pen_digits(pen, digits, __builtin_ctzll(digits | 1ULL << 56) / 8);
 }
 
 static inline void pen_unsigned(struct pen *pen, uint64_t value)
 {
-	/* Twice the longest number, so that the copy can have a fixed size. */
-	char digits[40] = "", *end = digits + 20, *at = end;
+	uint64_t upper = value / PEN_GROUP;
 
-	for (; value >= 100; value /= 100) {
-		unsigned int pair = value % 100;
-
-		*--at = (char)('0' + pair % 10);
-		*--at = (char)('0' + pair / 10);
+	if (!upper) {
+		pen_leading(pen, value);
+		return;
 	}
-	*--at = (char)('0' + value % 10);
-	if (value >= 10)
-		*--at = (char)('0' + value / 10);
-	memcpy(pen->buffer + pen->used, at, 20);
-	pen->used += end - at;
+	pen_leading(pen, upper < PEN_GROUP ? upper : upper / PEN_GROUP);
+	if (upper >= PEN_GROUP)
+		pen_digits(pen, pen_spread(upper % PEN_GROUP), 0);
+	pen_digits(pen, pen_spread(value % PEN_GROUP), 0);
 }
 
 /* Puts the sign, and gives the rest. */

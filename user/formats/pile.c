@@ -3,48 +3,54 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 
 #define CHUNK_ITEMS 16384
 
-static struct pile_item *item_at(const struct pile *pile, size_t index)
+static void *item_at(const struct pile *pile, size_t index)
 {
-	return &pile->chunks[index / CHUNK_ITEMS][index % CHUNK_ITEMS];
+	return pile->chunks[index / CHUNK_ITEMS] + index % CHUNK_ITEMS * pile->item_size;
 }
 
-static int by_time(const void *left, const void *right)
+static uint64_t order_of(const struct pile *pile, const void *item)
 {
-	const struct pile_item *a = left, *b = right;
+	return ((const uint64_t *)item)[pile->item_size / sizeof(uint64_t) - 1];
+}
 
-	if (a->event.time != b->event.time)
-		return a->event.time < b->event.time ? -1 : 1;
-	return (a->order > b->order) - (a->order < b->order);
+static int by_time(const void *left, const void *right, void *pile)
+{
+	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+
+	if (a != b)
+		return a < b ? -1 : 1;
+	return order_of(pile, left) < order_of(pile, right) ? -1 : 1;
 }
 
 static void sort_last(struct pile *pile, size_t count)
 {
-	struct pile_item *items = item_at(pile, pile->count - count);
-	size_t sorted = 1;
+	size_t first = pile->count - count, next = first + 1;
 
-	while (sorted < count && by_time(&items[sorted - 1], &items[sorted]) <= 0)
-		sorted++;
-	if (sorted < count)
-		qsort(items, count, sizeof(*items), by_time);
+	while (next < pile->count &&
+	       by_time(item_at(pile, next - 1), item_at(pile, next), pile) < 0)
+		next++;
+	if (next < pile->count)
+		qsort_r(item_at(pile, first), count, pile->item_size, by_time, pile);
 }
 
-int pile_add(struct pile *pile, const struct event *event, uint64_t order)
+int pile_add(struct pile *pile, const void *item)
 {
 	size_t chunk = pile->count / CHUNK_ITEMS;
 
 	if (pile->count % CHUNK_ITEMS == 0) {
 		if (array_reserve(pile->chunks, pile->capacity, chunk + 1))
 			return -ENOMEM;
-		pile->chunks[chunk] = malloc(CHUNK_ITEMS * sizeof(struct pile_item));
+		pile->chunks[chunk] = malloc(CHUNK_ITEMS * pile->item_size);
 		if (!pile->chunks[chunk])
 			return -ENOMEM;
 	}
-	*item_at(pile, pile->count++) = (struct pile_item){ *event, order };
+	memcpy(item_at(pile, pile->count++), item, pile->item_size);
 	if (pile->count % CHUNK_ITEMS == 0)
 		sort_last(pile, CHUNK_ITEMS);
 	return 0;
@@ -65,9 +71,9 @@ void pile_release(struct pile *pile)
 
 static struct heap_entry entry_for(const struct pile *pile, size_t index)
 {
-	const struct pile_item *item = item_at(pile, index);
+	const int64_t *item = item_at(pile, index);
 
-	return (struct heap_entry){ item->event.time, item->order, index };
+	return (struct heap_entry){ *item, order_of(pile, item), index };
 }
 
 int pile_start(const struct pile *pile, struct heap *cursor)
@@ -78,7 +84,7 @@ int pile_start(const struct pile *pile, struct heap *cursor)
 	return 0;
 }
 
-const struct pile_item *pile_peek(const struct pile *pile, const struct heap *cursor)
+const void *pile_peek(const struct pile *pile, const struct heap *cursor)
 {
 	return cursor->count ? item_at(pile, cursor->entries[0].value) : NULL;
 }

@@ -79,44 +79,35 @@ static uint64_t async_stack(const struct chrome_event *event, uint64_t pid_hash)
 	return hash_text(hash, chrome_text(event, CHROME_id));
 }
 
-/* With no length, or a negative one, it had not ended when the trace did. */
-static int take_length(const struct chrome_event *from, struct event *event)
+static int take_length(const struct chrome_event *from, struct span *span)
 {
-	int64_t length = -1;
-
-	if (chrome_has(from, CHROME_dur) && !chrome_time(from, CHROME_dur, &length))
+	span->length = -1;
+	if (chrome_has(from, CHROME_dur) && !chrome_time(from, CHROME_dur, &span->length))
 		return -EINVAL;
-	if (event->time + length > EVENT_TIME_LIMIT)
-		return -EINVAL;
-	event->kind = EVENT_SPAN;
-	event->flags = length < 0 ? EVENT_UNTIMED : 0;
-	event->arg = length < 0 ? 0 : length;
-	return 0;
+	span->part = span->length < 0 ? SPAN_ENDLESS : SPAN_WHOLE;
+	return span->time + span->length > EVENT_TIME_LIMIT ? -EINVAL : 0;
 }
 
-int spans_take(struct spans *spans, const struct chrome_event *from, struct event *event)
+int spans_take(struct spans *spans, const struct chrome_event *from, struct span *span)
 {
 	const char *pid = spans_id(from, CHROME_pid), *tid = spans_id(from, CHROME_tid);
+	const char *name = chrome_text(from, CHROME_name);
 	uint64_t pid_hash = spans_process_hash(pid), tid_hash = hash_text(pid_hash, tid);
 	char phase = *chrome_text(from, CHROME_ph);
-	int thread = label_get(&spans->threads, tid_hash, tid), site;
+	int thread = label_get(&spans->threads, tid_hash, tid), site = SPANS_NO_SITE;
 
-	if (thread < 0)
-		return thread;
-	event->stream = thread;
-	event->kind = strchr("EeF", phase) ? EVENT_END : EVENT_BEGIN;
-	event->key = strchr("XBE", phase) ? tid_hash : async_stack(from, pid_hash);
-	if (event->kind == EVENT_END && !*chrome_text(from, CHROME_name)) {
-		event->stage = SPANS_NO_SITE;
-		return 0;
-	}
-	site = site_get(spans, pid, pid_hash, chrome_text(from, CHROME_name));
-	if (site < 0)
-		return site;
-	event->stage = site;
-	/* Async spans of one id may cross, and only their names then tell them apart. */
-	event->opening = !strchr("XBE", phase);
-	return phase == 'X' ? take_length(from, event) : 0;
+	span->part = phase == 'E' || phase == 'e' || phase == 'F' ? SPAN_END : SPAN_BEGIN;
+	if (span->part != SPAN_END || *name)
+		site = site_get(spans, pid, pid_hash, name);
+	if (thread < 0 || site < 0)
+		return MIN(thread, site);
+	span->thread = thread;
+	span->site = site;
+	if (phase == 'X')
+		return take_length(from, span);
+	span->is_async = phase != 'B' && phase != 'E';
+	span->stack = span->is_async ? async_stack(from, pid_hash) : tid_hash;
+	return 0;
 }
 
 int spans_name(struct spans *spans, const struct chrome_event *event)

@@ -16,7 +16,28 @@
 #define SPANS_MAX_THREADS 262144
 
 /* The site of an end that has no name. */
-#define SPANS_NO_SITE UINT32_MAX
+#define SPANS_NO_SITE UINT16_MAX
+
+enum span_part {
+	SPAN_BEGIN,
+	SPAN_END,
+	SPAN_WHOLE,
+	SPAN_ENDLESS, /* a whole one that had not ended when the trace did */
+};
+
+/* One event, as an item of a pile. */
+struct span {
+	int64_t time;
+	union {
+		int64_t length; /* of a whole one */
+		uint64_t stack; /* a hash of the thread or the id, on which the others nest */
+	};
+	uint32_t thread;
+	uint16_t site;
+	uint8_t part;
+	bool is_async;
+	uint64_t index; /* in the file */
+};
 
 struct span_label {
 	char *name;
@@ -50,12 +71,8 @@ static inline uint64_t spans_process_hash(const char *pid)
 /* The name for @hash, or NULL. */
 const char *spans_label(const struct span_labels *labels, uint64_t hash);
 
-/*
- * Complete @event, which has its time, for a span's begin, its end or the whole of it. The stage is
- * a site, the stream a thread, and the key the stack on which it nests. A whole span has its length
- * in the argument. Fails with -EINVAL, -ENOMEM, or -E2BIG past SPANS_MAX_THREADS.
- */
-int spans_take(struct spans *spans, const struct chrome_event *from, struct event *event);
+/* Complete @span, which has its time. Fails with -EINVAL, -ENOMEM, or -E2BIG past the threads. */
+int spans_take(struct spans *spans, const struct chrome_event *from, struct span *span);
 
 /* Take a metadata event. Fails likewise. */
 int spans_name(struct spans *spans, const struct chrome_event *event);

@@ -70,3 +70,24 @@ int trace_focus(struct trace *trace, int64_t from, int64_t to, int64_t shift, st
 	return trace->focus(trace, from == INT64_MIN ? from : time_shift(from, -shift),
 			    to == INT64_MAX ? to : time_shift(to, -shift), error);
 }
+
+void trace_start_by(struct trace_info *info, int64_t time)
+{
+	if (time >= info->start.monotonic)
+		return;
+	if (info->start.wall)
+		info->start.wall = MAX(info->start.wall - (info->start.monotonic - time), 0);
+	info->start.monotonic = time;
+}
+
+void trace_stretch(struct trace_info *info, const struct names *names, const struct event *events,
+		   size_t count)
+{
+	int64_t earliest = INT64_MAX;
+
+	for (const struct event *event = events; event < events + count; event++)
+		if (event->kind == EVENT_SPAN && event->time <= info->start.monotonic &&
+		    !(names->stages[event->stage].flags & STAGE_LOAD))
+			earliest = MIN(earliest, event->time - event->arg);
+	trace_start_by(info, earliest);
+}

@@ -90,4 +90,11 @@ void trace_describe(struct trace_info *info, const struct trace_info *from);
 /* Add what is wrong with a @part. With its @name, the remarks say that it is that part. */
 void trace_add_flaws(struct trace_info *info, const struct trace_info *part, const char *name);
 
+/* Move the start back to @time, if that is earlier. */
+void trace_start_by(struct trace_info *info, int64_t time);
+
+/* A caller's spans may lie before the recording began. Loads do not count, since they always do. */
+void trace_stretch(struct trace_info *info, const struct names *names, const struct event *events,
+		   size_t count);
+
 #endif

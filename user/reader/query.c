@@ -38,8 +38,7 @@ static int query_choose_window(struct query *query)
 	struct error *error = &query->owner->error;
 	int status = 0;
 
-	if ((selection->last >= 0 || selection->from >= 0 || query->owner->ticker.tell) &&
-	    !has_pipe(query->owner)) {
+	if (!has_pipe(query->owner)) {
 		status = query->trace->measure(query->trace, error) ?: query_check_window(query);
 		query->span = (struct window){ info->start.monotonic, info->end.monotonic };
 	}

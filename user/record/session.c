@@ -53,12 +53,14 @@ static int session_store(void *context, const struct event *events, size_t count
 	if (result)
 		session_lose_profile(session, result);
 	for (size_t i = 0; i < count; i++) {
+		session->extent.end.monotonic = MAX(session->extent.end.monotonic, events[i].time);
 		session->events += event_weight(&events[i]);
 		if (events[i].kind == EVENT_GAP)
 			session->lost_events += events[i].arg;
 		session->has_gauges |= events[i].kind == EVENT_GAUGE;
 		session->has_cycles |= events[i].flags & (EVENT_CYCLES | EVENT_USER_CYCLES);
 	}
+	trace_stretch(&session->extent, &session->names, events, count);
 	session_pass_breach(session);
 	archive_write(&session->archive, events, count, session->pass_at);
 	return 0;
@@ -149,6 +151,7 @@ static int session_begin(struct session *session, struct error *error)
 
 	info_describe(&session->info, session->settings);
 	session->info.start = clock_pair_now();
+	session->extent = session->info;
 	session->released = session->info.start.monotonic;
 	result = archive_begin(&session->archive, &session->names, &session->info, error);
 	session->recording = !result;

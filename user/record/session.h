@@ -55,6 +55,8 @@ struct session {
 	struct target target;
 	struct names names;
 	struct trace_info info;
+	struct trace_info
+		extent; /* the same, but from the first frame to the last, as a reader finds */
 
 	struct source **sources;
 	size_t source_count, source_capacity;

@@ -41,8 +41,10 @@ static void blend_extend(struct blend *blend)
 {
 	struct trace_info *info = &blend->trace.info;
 
-	for (size_t i = 0; i < blend->count; i++)
+	for (size_t i = 0; i < blend->count; i++) {
+		trace_start_by(info, start_of(&blend->tributaries[i]));
 		info->end.monotonic = MAX(info->end.monotonic, end_of(&blend->tributaries[i]));
+	}
 }
 
 /* What a board did between two of its recordings is not known. */

@@ -75,18 +75,23 @@ static int slice_open(struct slice *slice, const struct chain *chain, const stru
 	return status;
 }
 
-/* The time at which a link ends, or its start if that cannot be found. */
-static int64_t link_end(const struct chain *chain, const struct link *link)
+/* Stretch the chain over all of a link, unless that has gone. */
+static void chain_cover(struct chain *chain, const struct link *link)
 {
-	int64_t end = link->start;
+	struct trace_info *whole = &chain->trace.info;
 	struct error ignored;
 	struct slice slice;
 
+	whole->end.monotonic = MAX(whole->end.monotonic, link->start);
 	if (!slice_open(&slice, chain, link, &ignored) &&
-	    !slice.trace->measure(slice.trace, &ignored))
-		end = time_shift(slice.trace->info.end.monotonic, link->shift);
+	    !slice.trace->measure(slice.trace, &ignored)) {
+		const struct trace_info *info = &slice.trace->info;
+
+		trace_start_by(whole, time_shift(info->start.monotonic, link->shift));
+		whole->end.monotonic =
+			MAX(whole->end.monotonic, time_shift(info->end.monotonic, link->shift));
+	}
 	slice_close(&slice);
-	return end;
 }
 
 /* After a reboot the clock starts again, so the wall clock says how much later it is. */
@@ -106,8 +111,10 @@ static void link_place(struct chain *chain, struct link *link, const struct trac
 					info->start.wall - previous->start.wall :
 					0;
 
-		link->shift = MAX(time_shift(before->start, later), link_end(chain, before)) -
-			      info->start.monotonic;
+		chain_cover(chain, before);
+		link->shift =
+			MAX(time_shift(before->start, later), chain->trace.info.end.monotonic) -
+			info->start.monotonic;
 	}
 	link->start = time_shift(info->start.monotonic, link->shift);
 	link->first = info->first;
@@ -224,7 +231,8 @@ static int chain_measure(struct trace *trace, struct error *error)
 {
 	struct chain *chain = container_of(trace, struct chain, trace);
 
-	trace->info.end.monotonic = link_end(chain, &chain->links[chain->count - 1]);
+	chain_cover(chain, &chain->links[0]);
+	chain_cover(chain, &chain->links[chain->count - 1]);
 	return 0;
 }
 
@@ -243,7 +251,7 @@ static int chain_focus(struct trace *trace, int64_t from, int64_t to, struct err
 		chain->past--;
 	chain->reached = chain->links[chain->next].first;
 	chain->reached_time = chain->links[chain->next].start;
-	return chain_measure(trace, error);
+	return 0;
 }
 
 static void chain_close(struct trace *trace)

@@ -89,7 +89,7 @@ static int take_note(struct dump_reader *reader, const uint8_t *payload)
 		info->first =
 			(struct trace_place){ block->recording, block->sequence, block->tally };
 	}
-	if (!reader->started || time.monotonic >= info->start.monotonic)
+	if (!reader->started || time.monotonic >= info->end.monotonic)
 		info->end = time;
 	info->unfinished = block->type != BLOCK_END;
 	return 0;
@@ -263,6 +263,8 @@ static int reader_read(struct trace *trace, const struct event **events, struct 
 		} else if (reader->decoding && reader->totals.left) {
 			count = decoder_next(reader->decoder, reader->events, BATCH_SIZE,
 					     &reader->totals);
+			if (reader->block.first < trace->info.start.monotonic)
+				trace_stretch(&trace->info, &trace->names, reader->events, count);
 		} else if (reader->decoding) {
 			finish_block(reader);
 		} else if (reader->scanner.offset >= reader->stop) {
@@ -285,29 +287,35 @@ static int reader_read(struct trace *trace, const struct event **events, struct 
 	return count;
 }
 
-/* Past damage, a second reader has to go over the blocks, though it need not decode them. */
+/* A second reader goes over the blocks that may stretch the start, or past damage over all. */
 static int reader_measure(struct trace *trace, struct error *error)
 {
 	struct dump_reader *reader = container_of(trace, struct dump_reader, trace);
 	struct trace *scout = NULL;
+	const struct event *events;
 	struct survey survey;
+	bool sound;
 	int status;
 
 	if (!reader->inlet.seekable)
 		return fail(reader, -ESPIPE, error);
-	if (survey_make(&survey, &reader->inlet, INT64_MIN, INT64_MAX)) {
+	sound = survey_make(&survey, &reader->inlet, INT64_MIN, INT64_MAX);
+	if (sound)
 		extend(&trace->info, survey.end);
+	if (sound && !survey.early)
 		return 0;
-	}
 	status = dump_reader_start(&scout, &reader->inlet, reader->path, error);
 	if (!scout)
 		return status;
 	do
-		status = next_block(container_of(scout, struct dump_reader, trace), false);
-	while (status > 0);
-	trace->info.end = scout->info.end;
+		status = scout->read(scout, &events, error);
+	while (status > 0 &&
+	       (!sound ||
+		container_of(scout, struct dump_reader, trace)->scanner.offset <= survey.early));
+	trace->info.start = scout->info.start;
+	extend(&trace->info, scout->info.end.monotonic);
 	scout->close(scout);
-	return status ? fail(reader, status, error) : 0;
+	return MIN(status, 0);
 }
 
 static int reader_focus(struct trace *trace, int64_t from, int64_t to, struct error *error)
@@ -348,7 +356,8 @@ static int refuse(const struct dump_reader *reader, int status, struct error *er
 				 path);
 	if (status != -EMEDIUMTYPE)
 		return fail(reader, status, error);
-	return error_set(error, status, "%s is not a dump from 'stagetrace record'", path);
+	return error_set(error, status,
+			 "%s is not a dump from 'stagetrace record', nor Chrome trace JSON", path);
 }
 
 static int reader_start(struct dump_reader *reader)

@@ -42,7 +42,7 @@ static void walk_block(struct survey *survey, struct walk *walk, const struct bl
 			survey->stop = next;
 		walk->pending = block->first <= walk->to;
 	} else if (block->type != BLOCK_EVENTS && block->type <= BLOCK_END) {
-		survey->end = block->first;
+		survey->end = MAX(survey->end, block->first);
 		survey->finished = block->type == BLOCK_END;
 	}
 }
@@ -69,18 +69,19 @@ bool survey_make(struct survey *survey, const struct inlet *inlet, int64_t from,
 	uint64_t offset = DUMP_HEADER_SIZE;
 	struct block first, block;
 
-	*survey = (struct survey){ .stop = UNSET };
+	*survey = (struct survey){ .end = INT64_MIN, .stop = UNSET };
 	if (!inlet->seekable || !survey_header(inlet, offset, &first) || first.type != BLOCK_START)
 		return false;
 	for (; survey_header(inlet, offset, &block); offset = survey_next(offset, &block)) {
 		if (block.recording != first.recording || survey->finished)
 			return false;
+		if (block.records && block.first < first.first)
+			survey->early = survey_next(offset, &block);
 		walk_block(survey, &walk, &block, survey_next(offset, &block));
 	}
 	/* A last block that is cut short is no damage. */
 	if (offset + BLOCK_HEADER_SIZE <= inlet->size && !read_header(inlet, offset, &block))
 		return false;
-	survey->end = MAX(survey->end, first.first);
 	if (walk.pending)
 		survey->stop = UNSET;
 	if (walk.has_reach && from != INT64_MIN)

@@ -10,6 +10,7 @@
 struct survey {
 	int64_t end;
 	bool finished;
+	uint64_t early; /* the end of the last block with events from before the start, or zero */
 	/* The blocks from one offset up to the other decide the window's figures. */
 	uint64_t resume, stop;
 };

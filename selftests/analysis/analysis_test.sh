@@ -1,0 +1,194 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# steps, the slowest frames, diff and check.
+# shellcheck source=../tap.sh
+. "$(dirname "$0")/../tap.sh"
+# shellcheck source=../store/dumps.sh
+. "$ROOT/selftests/store/dumps.sh"
+
+readonly POINTS=(--fp-point forward --bp-point 'back*' --reduce net/reduce)
+
+training_dump() {
+	dump_of 'stage train - OVERALL' 'stage train forward PROCESS' 'stage train backward PROCESS' \
+		'stage train net reduce' \
+		'120us span 1 s 0 10us' '140us span 1 s 1 10us' '150us span 2 s 0 5us' \
+		'170us span 2 s 1 10us' '200us span 0 s 1 100us' '240us span 1 s 2 10us' \
+		'290us span 2 s 2 20us' '305us span 3 s 0 45us' '320us span 0 s 2 115us'
+}
+
+# noisy_dump SEED [DETECT_FACTOR [DROP_SHARE [PERIOD_MS]]]: latencies scatter by 30%, drift for a
+# while, and now and then stall. The wait and the tiny stage differ wildly from run to run.
+noisy_dump() {
+	awk -v seed="$1" -v factor="${2:-1}" -v drops="${3:-0}" -v period="${4:-100}" 'BEGIN {
+		srand(seed)
+		print "stage shop decode PROCESS\nstage shop detect INPUT_QUEUE"
+		print "stage shop detect PROCESS\nstage shop tiny PROCESS"
+		split(4000 " " 100 + seed % 3 * 2000 " " 10000 * factor " " 5 + seed % 2 * 10, usual)
+		for (i = 0; i < 400; i++) {
+			if (i % 20 == 0)
+				drift = 0.95 + 0.1 * rand()
+			at = i * period * 1000
+			for (stage = 0; stage < 4; stage++) {
+				took = int(usual[stage + 1] * drift * (0.7 + 0.6 * rand()) + (rand() < 0.01) * 25000)
+				at += took
+				print at "us", (stage == 2 && rand() < drops ? "drop" : "span"), stage, "door", i, took "us"
+			}
+		}
+	}' | make_dump
+}
+
+test_steps_follow_their_definitions() {
+	training_dump | stagetrace steps - "${POINTS[@]}" --format json >steps.json
+	expect_json steps.json '[.steps[] | [.iteration, .iteration_time, .fp_to_bp, .refresh, .data_wait, .reduce]]
+		== [[1, 0.1, 0.06, 0.03, null, 0], [2, 0.12, 0.06, 0.03, 0.03, 0.045]]'
+	expect_json steps.json '.summaries[0] | .slowest == [2, 1] and .mean.iteration_time == 0.11
+		and .minimum.data_wait == 0.03'
+	training_dump | stagetrace steps - "${POINTS[@]}" >out
+	expect_match out '^ +2 +0.000 s +120 us +60.0 us +30.0 us +30.0 us +45.0 us$'
+	training_dump | stagetrace steps - --format csv >out
+	expect_match out '^"train",2,0.32,0.12,,,,$'
+}
+
+test_each_pipeline_counts_its_own_iterations() {
+	DUMP_HOST=a training_dump >a.stg
+	DUMP_HOST=b DUMP_LATER=20us training_dump >b.stg
+	stagetrace steps a.stg b.stg "${POINTS[@]}" --format json >steps.json
+	expect_json steps.json '[.steps[] | [.pipeline_name, .iteration, .fp_to_bp]]
+		== [["a/train", 1, 0.06], ["a/train", 2, 0.06], ["b/train", 1, 0.06], ["b/train", 2, 0.06]]'
+	expect_status 1 stagetrace report a.stg b.stg --iteration 1
+	expect_one_line 'choose one with --pipeline'
+}
+
+test_a_point_that_matches_nothing_is_an_error() {
+	training_dump >train.stg
+	expect_status 1 stagetrace steps train.stg --bp-point grad
+	expect_one_line "matches 'grad': give --bp-point"
+}
+
+test_an_iteration_selects_the_frames_that_end_in_it() {
+	training_dump | stagetrace report - --iteration 2 --format json >report.json
+	expect_json report.json '.duration == 0.12 and stage("forward").completed == 1 and overall.latency == 0.115'
+	training_dump >train.stg
+	stagetrace report train.stg --step forward --iteration 2-3 --format json >report.json
+	expect_json report.json 'stage("forward").completed == 2 and overall.completed == 1'
+	expect_status 1 stagetrace report train.stg --iteration 3
+	expect_one_line 'the trace has 2'
+}
+
+test_steps_agree_with_msprofs_own_figures() {
+	need_cases
+	stagetrace steps "$CASES/chrome/msprof.json.gz" --step 'Iteration [0-9]*' --fp-point 'FP_BP*' \
+		--bp-point 'FP_BP*' --format json >steps.json
+	zcat "$CASES/chrome/msprof.json.gz" | jq '.[] | select(.name == "Iteration 1").args' >theirs.json
+	expect_json steps.json "$(cat theirs.json) as \$theirs | .steps[0]
+		| (.iteration_time * 1e6 - \$theirs[\"Iteration Time(ns)\"],
+		   .fp_to_bp * 1e6 - (\$theirs[\"BP End\"] - \$theirs[\"FP Start\"]) * 1e3,
+		   .refresh * 1e6 - (\$theirs[\"Iteration End\"] - \$theirs[\"BP End\"]) * 1e3) | fabs < 20"
+}
+
+test_pytorchs_steps_on_the_gpu_are_not_taken_for_those_on_the_cpu() {
+	need_cases
+	expect_status 0 stagetrace steps "$CASES/chrome/kineto-rocm.json" --step 'python3/ProfilerStep*' --format json
+	expect_json out '[.steps[].iteration_time] == [9.288291, 0.086083]'
+	expect_status 0 stagetrace steps "$CASES/chrome/kineto-rocm.json" --step 'ProfilerStep*'
+	expect_one_line 'some steps overlap'
+}
+
+test_the_slowest_frames_come_with_their_paths() {
+	{
+		shop_script 2
+		printf '%s\n' '2001ms begin 3 till 7' '2004ms span 0 till 7 3ms' '2094ms span 1 till 7 80ms' \
+			'2101ms end 3 till 7' '2101ms span 2 till 7 7ms'
+	} | make_dump >shop.stg
+	stagetrace report shop.stg --slowest 3 --format json >report.json
+	expect_json report.json '[.slowest_frames[].latency] == [100, 35, 35]'
+	expect_json report.json '.slowest_frames[0] | .stream_name == "till" and .frame == "7" and .end == 2101
+		and .between_stages == 10 and [.path[] | [.module_name, .after, .latency]]
+		== [["decode", 0, 3], ["detect", 13, 80], ["encode", 93, 7]]'
+	stagetrace report shop.stg --slowest 1 --to 2 --format json >report.json
+	expect_json report.json '[.slowest_frames[].latency] == [35]'
+	stagetrace report shop.stg --slowest 1 >out
+	expect_match out 'detect +80.0 ms +80%'
+}
+
+test_with_no_overall_stage_a_frame_lasts_from_first_to_last_and_keys_may_be_reused() {
+	dump_of 'stage p a PROCESS 2' 'stage p b PROCESS 2' '2ms span 0 s 1 1ms' '5ms span 1 s 1 2ms' \
+		'102ms span 0 s 1 1ms' '110ms span 1 s 1 2ms' >p.stg
+	stagetrace report p.stg --slowest 5 --format json >report.json
+	expect_json report.json '[.slowest_frames[] | [.latency, (.path | length)]] == [[9, 2], [4, 2]]'
+}
+
+test_diff_gives_each_stages_change() {
+	shop_dump 2 >before.stg
+	shop_script 2 | sed '/ 1 till /{/begin/d; s/end/drop/}; s/^stage shop encode/stage shop pack/' |
+		make_dump >after.stg
+	stagetrace diff before.stg after.stg --format json >diff.json
+	expect_json diff.json '[.stages[] | [.module_name, .worse]] == [["decode", []],
+		["detect", ["rate", "drops"]], ["encode", ["gone"]], [null, []], ["pack", []]]'
+	expect_json diff.json '.stages[1] | .change_percent.fps == -50 and .after.dropped == 20'
+	expect_status 0 stagetrace diff before.stg after.stg
+	expect_match out 'change +\+0.0% +\+0.0% +\+0.0% +-50.0% +-20 +\+20$'
+}
+
+test_the_gate_passes_noise_and_fails_a_stage_a_fifth_slower() {
+	local seed
+
+	for seed in {1..8}; do
+		noisy_dump "$seed" >before.stg
+		noisy_dump $((seed + 100)) >same.stg
+		noisy_dump $((seed + 200)) 1.2 >slower.stg
+		expect_status 0 stagetrace diff before.stg same.stg --fail-above 10
+		expect_status 0 stagetrace diff slower.stg before.stg --fail-above 10%
+		expect_status 0 stagetrace diff before.stg slower.stg --fail-above 30
+		expect_status 1 stagetrace diff before.stg slower.stg --fail-above 10
+		expect_equal "$(grep '^!' out | cut -d' ' -f2)" detect
+	done
+}
+
+test_the_gate_fails_new_drops_and_a_lower_rate() {
+	noisy_dump 1 >before.stg
+	expect_status 1 stagetrace diff before.stg <(noisy_dump 2 1 0.06) --fail-above 10
+	expect_match out 'detect drops more frames'
+	expect_status 1 stagetrace diff before.stg <(noisy_dump 2 1 0 125) --fail-above 10
+	expect_match out 'decode delivers fewer'
+}
+
+test_a_gate_with_nothing_to_compare_does_not_pass() {
+	echo '1 stop' | make_dump >empty.stg
+	expect_status 1 stagetrace diff empty.stg empty.stg --fail-above 10
+	expect_match err 'no stage has enough frames'
+	expect_status 2 stagetrace diff empty.stg
+	expect_status 2 stagetrace diff empty.stg empty.stg --fail-above much
+}
+
+test_check_passes_a_real_recording() {
+	stagetrace record -o run.stg --sample memory -- "$BUILD/selftests/library/scene" batches 5 2>err
+	expect_status 0 stagetrace check run.stg
+	expect_match out '^ok +--sample memory +[1-9]'
+	expect_match out '^ok +the program +40 records'
+}
+
+test_check_finds_damage_a_cut_and_losses() {
+	shop_dump 3 >shop.stg
+	expect_status 0 stagetrace check shop.stg
+	head -c "$(block_offset shop.stg 3)" shop.stg >cut.stg
+	expect_status 1 stagetrace check cut.stg
+	expect_equal "$(grep -o '^FAIL *[a-z]*' out | xargs)" 'FAIL completeness'
+	scribble shop.stg $(($(block_offset shop.stg 3) + 100))
+	expect_status 1 stagetrace check shop.stg
+	expect_match out "^FAIL +checksums .* byte $(block_offset cut.stg 3)"
+	expect_match out '^FAIL +losses +160 events'
+}
+
+test_check_names_each_source_that_left_no_data() {
+	DUMP_OPTIONS='{"sample":["cpu@2,thermal"],"probe":["npu=lib.so:run"],"devices":"all","sched":true,
+		"cycles":true,"v4l2":false}' \
+		dump_of 'stage shop detect PROCESS' 'stage cpu load %25 128' '1ms gauge 1 5' \
+		'5ms span 0 door 0 1ms' >run.stg
+	expect_status 1 stagetrace check run.stg
+	expect_equal "$(sed -n 's/^FAIL *\(.*[^ ]\) *was asked.*/\1/p' out | paste -sd,)" \
+		'--devices,--probe npu,--sample thermal,--sched,--cycles'
+	expect_match out '^ok +--sample cpu'
+}
+
+tap_main "$@"

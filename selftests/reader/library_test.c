@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: MIT
+/* The reader library, through its public header alone. */
+#include <errno.h>
+#include <math.h>
+#include <stagetrace.h>
+#include <stagetrace_reader.h>
+#include <time.h>
+
+#include "kselftest_harness.h"
+
+#define MS 1000000LL
+
+/* Frames from 50 to 200 ms and from 100 to 300 ms, as CNStream writes them. */
+static const char json[] =
+	"[{\"name\":\"P\",\"ph\":\"b\",\"ts\":50000,\"pid\":\"m\",\"cat\":\"s_1_m_P\",\"id\":1},"
+	"{\"name\":\"P\",\"ph\":\"e\",\"ts\":300000,\"pid\":\"m\",\"cat\":\"s_1_m_P\",\"id\":2},"
+	"{\"name\":\"P\",\"ph\":\"b\",\"ts\":100000,\"pid\":\"m\",\"cat\":\"s_1_m_P\",\"id\":2},"
+	"{\"name\":\"P\",\"ph\":\"e\",\"ts\":200000,\"pid\":\"m\",\"cat\":\"s_1_m_P\",\"id\":1}]";
+
+static const struct stagetrace_process_profile *
+first_process(const struct stagetrace_profile *profile)
+{
+	return &profile->pipeline_profiles[0].module_profiles[0].process_profiles[0];
+}
+
+FIXTURE(reader)
+{
+	struct stagetrace_trace *trace;
+	struct stagetrace_profile *profile;
+};
+
+FIXTURE_SETUP(reader)
+{
+	self->trace = stagetrace_trace_new();
+	ASSERT_EQ(0, stagetrace_trace_add_string(self->trace, json, strlen(json)));
+}
+
+FIXTURE_TEARDOWN(reader)
+{
+	stagetrace_profile_free(self->profile);
+	stagetrace_trace_free(self->trace);
+}
+
+TEST_F(reader, a_profile_has_every_level_and_outlives_its_trace)
+{
+	const struct stagetrace_process_profile *process;
+
+	ASSERT_EQ(0, stagetrace_trace_profile(self->trace, &self->profile));
+	stagetrace_trace_reset(self->trace);
+	process = first_process(self->profile);
+	EXPECT_TRUE(self->profile->duration == 250 && self->profile->events == 4);
+	EXPECT_STREQ("m", self->profile->pipeline_profiles[0].module_profiles[0].module_name);
+	EXPECT_TRUE(process->figures.latency == 175 && process->figures.capacity_fps == 8);
+	ASSERT_EQ(1, process->stream_count);
+	EXPECT_STREQ("s_1", process->stream_profiles[0].stream_name);
+	EXPECT_EQ(2, process->stream_profiles[0].figures.completed);
+}
+
+TEST_F(reader, a_window_keeps_a_frames_whole_latency)
+{
+	struct stagetrace_selection selection = STAGETRACE_SELECT_ALL;
+
+	selection.last = 50 * MS;
+	ASSERT_EQ(0, stagetrace_trace_select(self->trace, &selection));
+	ASSERT_EQ(0, stagetrace_trace_profile(self->trace, &self->profile));
+	EXPECT_TRUE(first_process(self->profile)->figures.latency == 200);
+	EXPECT_TRUE(isnan(first_process(self->profile)->figures.fps));
+	selection.from = 0;
+	EXPECT_EQ(-EINVAL, stagetrace_trace_select(self->trace, &selection));
+}
+
+TEST_F(reader, a_merge_goes_through_a_file_and_back)
+{
+	struct stagetrace_trace *other = stagetrace_trace_new();
+	char path[] = "/tmp/stagetrace-XXXXXX";
+
+	close(mkstemp(path));
+	ASSERT_EQ(0, stagetrace_trace_add_string(other, json, strlen(json)));
+	ASSERT_EQ(0, stagetrace_trace_merge(self->trace, other));
+	stagetrace_trace_free(other);
+	ASSERT_EQ(0, stagetrace_trace_offset(self->trace, 1, 1000 * MS));
+	ASSERT_EQ(0, stagetrace_trace_to_file(self->trace, STAGETRACE_CHROME, path));
+	stagetrace_trace_reset(self->trace);
+	EXPECT_EQ(0, stagetrace_trace_add_file(self->trace, path));
+	unlink(path);
+	ASSERT_EQ(0, stagetrace_trace_profile(self->trace, &self->profile));
+	EXPECT_EQ(2, self->profile->pipeline_count);
+	EXPECT_TRUE(self->profile->duration == 1250);
+}
+
+TEST_F(reader, a_failure_has_a_message_and_changes_nothing)
+{
+	FILE *full = fopen("/dev/full", "w");
+
+	EXPECT_EQ(-EBADMSG, stagetrace_trace_add_string(self->trace, "[{]", 3));
+	EXPECT_NE(NULL, strstr(stagetrace_trace_error(self->trace), "at byte 2"));
+	EXPECT_EQ(-ENOENT, stagetrace_trace_add_file(self->trace, "/no/such/file"));
+	EXPECT_EQ(-ENOENT,
+		  stagetrace_trace_to_file(self->trace, STAGETRACE_CHROME, "/no/such/file"));
+	EXPECT_EQ(-ENOSPC, stagetrace_trace_write(self->trace, STAGETRACE_REPORT_JSON, full));
+	fclose(full);
+	ASSERT_EQ(0, stagetrace_trace_profile(self->trace, &self->profile));
+	EXPECT_EQ(4, self->profile->events);
+}
+
+TEST_F(reader, a_reset_trace_is_an_empty_array)
+{
+	char *text;
+
+	stagetrace_trace_reset(self->trace);
+	ASSERT_EQ(0, stagetrace_trace_to_string(self->trace, STAGETRACE_CNSTREAM, &text, NULL));
+	EXPECT_STREQ("[]\n", text);
+	free(text);
+}
+
+static void mark_frames(int count)
+{
+	stagetrace_stage_t stage = stagetrace_stage("shop", "detect", "PROCESS", 0);
+	stagetrace_stream_t door = stagetrace_stream_open("door");
+	struct timespec now;
+
+	for (int i = 0; i < count; i++) {
+		int64_t end;
+
+		clock_gettime(CLOCK_MONOTONIC, &now);
+		end = now.tv_sec * 1000 * MS + now.tv_nsec;
+		stagetrace_span(stage, door, i, end - 2 * MS, end);
+	}
+}
+
+TEST_F(reader, a_program_gets_its_own_live_profile_and_latest_events)
+{
+	struct stagetrace_live *live, *second;
+
+	mark_frames(5);
+	ASSERT_EQ(0, stagetrace_live_start(&live, 100));
+	EXPECT_EQ(-EBUSY, stagetrace_live_start(&second, 0));
+	for (int round = 1; round <= 3; round++) {
+		mark_frames(1000);
+		ASSERT_EQ(0, stagetrace_live_profile(live, &self->profile));
+		EXPECT_EQ(1000 * round, first_process(self->profile)->figures.completed);
+		EXPECT_TRUE(first_process(self->profile)->figures.latency == 2);
+		stagetrace_profile_free(self->profile);
+	}
+	stagetrace_trace_reset(self->trace);
+	ASSERT_EQ(0, stagetrace_trace_add_live(self->trace, live));
+	stagetrace_live_stop(live);
+	EXPECT_FALSE(stagetrace_enabled());
+	ASSERT_EQ(0, stagetrace_trace_profile(self->trace, &self->profile));
+	EXPECT_EQ(100, first_process(self->profile)->figures.completed);
+}
+
+TEST(a_live_profile_may_start_before_the_first_stage)
+{
+	struct stagetrace_profile *profile;
+	struct stagetrace_live *live;
+
+	ASSERT_EQ(0, stagetrace_live_start(&live, 0));
+	mark_frames(10);
+	ASSERT_EQ(0, stagetrace_live_profile(live, &profile));
+	ASSERT_EQ(20, profile->events);
+	stagetrace_profile_free(profile);
+	stagetrace_live_stop(live);
+}
+
+TEST_HARNESS_MAIN
