@@ -128,6 +128,10 @@ install: all
 	install -d '$(DESTDIR)$(PREFIX)/lib/pkgconfig'
 	sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@VERSION@|$(VERSION)|' user/sdk/stagetrace.pc.in \
 		>'$(DESTDIR)$(PREFIX)/lib/pkgconfig/stagetrace.pc'
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/stagetrace' dist/*.json dist/*.yml
+	install -d '$(DESTDIR)$(PREFIX)/lib/systemd/system'
+	sed 's|@PREFIX@|$(abspath $(PREFIX))|' dist/stagetrace.service.in \
+		>'$(DESTDIR)$(PREFIX)/lib/systemd/system/stagetrace.service'
 ifeq ($(GSTREAMER),1)
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/stagetrace' $(TRACER)
 endif

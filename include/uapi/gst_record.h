@@ -37,6 +37,8 @@ enum gst_record_kind {
 	GST_RECORD_START,
 	GST_RECORD_PLAY,
 	GST_RECORD_STOP,
+	/* From the recorder: process id has gone, with whatever it had not stopped. */
+	GST_RECORD_EXIT,
 };
 
 enum gst_record_flag {

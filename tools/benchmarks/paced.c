@@ -4,16 +4,15 @@
  * Prints its own peak memory in MiB, and what its parent, the recorder, took meanwhile: the
  * percentage of a core, and wake-ups a second.
  */
-#include <glob.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include <stagetrace.h>
 
 #include "base/util.h"
+#include "parent.h"
 #include "sdk/counter.h"
 
 #define MAX_THREADS 1024
@@ -38,45 +37,6 @@ static void *thread_run(void *index)
 		stagetrace_end(stage, stream, frame);
 	}
 	return NULL;
-}
-
-/* The sum of the numbers after @label, in the files that match. */
-static double proc_sum(pid_t pid, const char *files, const char *label)
-{
-	char line[256];
-	double sum = 0;
-	glob_t found;
-
-	snprintf(line, sizeof(line), "/proc/%d/%s", pid, files);
-	if (glob(line, 0, NULL, &found))
-		exit(1);
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		FILE *file = fopen(found.gl_pathv[i], "r");
-
-		if (!file)
-			exit(1);
-		while (fgets(line, sizeof(line), file))
-			if (!strncmp(line, label, strlen(label)))
-				sum += atof(line + strlen(label));
-		fclose(file);
-	}
-	globfree(&found);
-	return sum;
-}
-
-static double parent_seconds(void)
-{
-	struct timespec used;
-	clockid_t clock;
-
-	if (clock_getcpuclockid(getppid(), &clock) || clock_gettime(clock, &used))
-		exit(1);
-	return (double)used.tv_sec + (double)used.tv_nsec / NS_PER_S;
-}
-
-static double parent_wakeups(void)
-{
-	return proc_sum(getppid(), "task/*/status", "voluntary_ctxt_switches:");
 }
 
 int main(int argc, char **argv)

@@ -25,6 +25,7 @@ struct profile *profile_new(const struct names *names, struct window window)
 		return NULL;
 	profile->names = names;
 	profile->window = window;
+	profile->missing_limit = MAX_MISSING;
 	profile->last_time = INT64_MIN;
 	profile->reach = INT64_MAX;
 	for (size_t origin = 0; origin < ARRAY_SIZE(profile->gap_until); origin++)
@@ -42,6 +43,11 @@ void profile_free(struct profile *profile)
 	load_release(&profile->load);
 	absences_release(&profile->absences);
 	free(profile);
+}
+
+void profile_limit_missing(struct profile *profile, uint32_t limit)
+{
+	profile->missing_limit = MIN(limit, MAX_MISSING);
 }
 
 void profile_observe(struct profile *profile, struct frame_observer observer)
@@ -163,7 +169,7 @@ static void frame_miss(struct profile *profile, struct frame *frame, int64_t tim
 {
 	struct lane *lane = frame->list->lane;
 
-	if (profile->missing_count == MAX_MISSING)
+	if (profile->missing_count == profile->missing_limit)
 		evict(profile, true, time);
 	frame->fate = inferred_fate(profile, frame);
 	frame->missed = time;

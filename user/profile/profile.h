@@ -65,6 +65,9 @@ struct profile;
 struct profile *profile_new(const struct names *names, struct window window);
 void profile_free(struct profile *profile);
 
+/* Before any write: remember fewer inferred drops, but at least one, for an end that comes late. */
+void profile_limit_missing(struct profile *profile, uint32_t limit);
+
 void profile_observe(struct profile *profile, struct frame_observer observer);
 
 /*

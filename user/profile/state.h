@@ -76,7 +76,7 @@ struct profile {
 	size_t lane_count;
 
 	struct frames frames;
-	uint32_t open_count, missing_count;
+	uint32_t open_count, missing_count, missing_limit;
 	uint32_t eviction_hand;
 	int64_t gap_until[UINT8_MAX + 1][DOMAIN_COUNT]; /* by origin */
 	int64_t reach; /* the earliest begin among spans and late frames, since it was asked for */

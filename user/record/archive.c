@@ -163,8 +163,10 @@ static void archive_tell_trouble(struct archive *archive)
 	if (!trouble == !archive->told_trouble ||
 	    archive->time - archive->told_at < TROUBLE_NOTE_PERIOD)
 		return;
-	archive->note(trouble ? "the disk is full; events are counted as lost until there is room" :
-				"the disk has room again");
+	archive->note(
+		trouble ?
+			"the disk is full, or one dump has filled --storage-limit; events are counted as lost until there is room" :
+			"there is room again");
 	archive->told_trouble = trouble;
 	archive->told_at = archive->time;
 }

@@ -7,6 +7,8 @@
 #include "base/util.h"
 
 #define BATCH_SIZE 256
+/* Over months, any number of them would be reached, and they are most of the memory. */
+#define ENDLESS_MISSING 4096
 
 static void live_see(void *context, const struct frame_outcome *frame)
 {
@@ -38,6 +40,8 @@ int live_open(struct live *live, const struct live_settings *settings, struct na
 	};
 	if (!live->profile)
 		return -ENOMEM;
+	if (endless)
+		profile_limit_missing(live->profile, ENDLESS_MISSING);
 	if (settings->metered || settings->rules.count)
 		profile_observe(live->profile,
 				(struct frame_observer){ .see = live_see, .context = live });

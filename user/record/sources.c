@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <uapi/gst_record.h>
+
 #include "base/array.h"
 #include "model/clock.h"
 #include "source/bpf/gst_probes.h"
@@ -54,6 +56,15 @@ static int member_add(struct session *session, pid_t pid, struct error *error)
 static bool member_has_exited(const struct member *member)
 {
 	return member->fd < 0 || poll(&(struct pollfd){ member->fd, POLLIN, 0 }, 1, 0) > 0;
+}
+
+/* It has exited, perhaps with its pipelines still playing. */
+static int member_drain(struct member *member, const struct event_sink *sink, struct error *error)
+{
+	struct event exit = { .time = clock_now(), .stream = member->pid, .kind = GST_RECORD_EXIT };
+	int result = member->probes ? member->probes->read(member->probes, sink, true, error) : 0;
+
+	return result ?: sink->write(sink->context, &exit, 1) ? error_no_memory(error) : 0;
 }
 
 /* The last member takes its place. */
@@ -115,8 +126,7 @@ int sources_follow(struct session *session, const struct event_sink *sink, struc
 
 		if (!member_has_exited(member))
 			continue;
-		if (member->probes)
-			result = member->probes->read(member->probes, sink, true, error);
+		result = member_drain(member, sink, error);
 		member_remove(session, member);
 	}
 	follower_search(&session->follower, now);

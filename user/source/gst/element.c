@@ -84,6 +84,7 @@ void gst_element_describe(struct gst_topology *topology, struct gst_element *ele
 {
 	if (!element->pipeline) {
 		element->pipeline = pipeline_get(topology, link, end);
+		element->process = link->process;
 		element->info = *end;
 		element->nature = gst_nature_of(end);
 	}

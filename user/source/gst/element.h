@@ -63,6 +63,7 @@ struct gst_pad {
 struct gst_element {
 	unsigned int references;
 	uint64_t identity;
+	uint32_t process;
 	struct gst_pipeline *pipeline; /* NULL until it is described */
 	struct gst_end_info info;
 	struct gst_nature nature;

@@ -87,8 +87,34 @@ static void take_state(struct gst_interpreter *interpreter, const struct event *
 		element_retire(interpreter, element);
 	if (record->kind == GST_RECORD_START) {
 		element = gst_element_add(&interpreter->topology, identity);
-		if (element)
+		if (element) {
 			element->from_start = true;
+			element->process = record->stream;
+		}
+	}
+}
+
+/* This frees the names of its pipelines, so that the same program has the same rows when it
+ * restarts. */
+static void take_exit(struct gst_interpreter *interpreter, uint32_t process)
+{
+	struct gst_topology *topology = &interpreter->topology;
+
+	for (size_t i = 0; i < interpreter->threads.capacity;) {
+		struct gst_thread *thread = interpreter->threads.slots[i].value;
+
+		if (thread && thread->process == process)
+			gst_thread_free(topology, table_remove(&interpreter->threads, thread->id));
+		else
+			i++;
+	}
+	for (size_t i = 0; i < topology->elements.capacity;) {
+		struct gst_element *element = topology->elements.slots[i].value;
+
+		if (element && element->process == process)
+			element_retire(interpreter, element);
+		else
+			i++;
 	}
 }
 
@@ -131,6 +157,7 @@ static void take_link(struct gst_interpreter *interpreter, struct gst_thread *th
 
 	if (!link)
 		return;
+	thread->process = info->process;
 	link->references = 1;
 	link->from = end_pad(interpreter, info, &info->from);
 	link->to = end_pad(interpreter, info, &info->to);
@@ -193,6 +220,10 @@ static void take_record(struct gst_interpreter *interpreter, const struct event 
 	}
 	if (record->kind >= GST_RECORD_START && record->kind <= GST_RECORD_STOP) {
 		take_state(interpreter, record);
+		return;
+	}
+	if (record->kind == GST_RECORD_EXIT) {
+		take_exit(interpreter, record->stream);
 		return;
 	}
 	/* A thread that streams has described a link before anything else. */

@@ -31,6 +31,7 @@ struct gst_call {
 
 struct gst_thread {
 	uint32_t id;
+	uint32_t process;
 	struct table links; /* by id */
 	union gst_link_chunks *description; /* while one is arriving */
 

@@ -349,7 +349,8 @@ static void memory_name_contact(struct memory_source *memory)
 		 contact->counter, contact->cycles);
 }
 
-/* The library's fast path knows nothing of cycles, and withholding the counter keeps it off that. */
+/* The library's fast path knows nothing of cycles, and withholding the counter keeps it off that.
+ */
 void memory_source_want_cycles(struct memory_source *memory)
 {
 	memory->context.contact.cycles = 1;

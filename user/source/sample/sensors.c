@@ -17,30 +17,30 @@
 
 static const struct family {
 	enum sampler_id sampler;
+	bool is_energy; /* a running total, whose growth is wanted */
 	const char *pattern; /* under /sys; the part with the first star names the device */
 	const char *title; /* a file beside it that says what the device is, or NULL */
 	const char *what;
 	const char *unit;
 	double scale;
-	bool is_energy; /* a running total, whose growth is wanted */
 } families[] = {
-	{ SAMPLER_FREQUENCY, "devices/system/cpu/cpufreq/policy*/scaling_cur_freq", NULL, "CPU",
-	  "MHz", 1e-3, false },
-	{ SAMPLER_FREQUENCY, "class/devfreq/*/cur_freq", NULL, NULL, "MHz", 1e-6, false },
-	{ SAMPLER_THERMAL, "class/thermal/thermal_zone*/temp", "type", NULL, TEMPERATURE, 1,
-	  false },
-	{ SAMPLER_THERMAL, "class/thermal/cooling_device*/cur_state", "type", NULL, "level", 1,
-	  false },
-	{ SAMPLER_THERMAL, "class/hwmon/*/temp*_input", "name", NULL, TEMPERATURE, 1, false },
-	{ SAMPLER_POWER, "class/hwmon/*/power*_input", "name", NULL, "mW", 1e-3, false },
-	{ SAMPLER_POWER, "class/hwmon/*/power*_average", "name", "average", "mW", 1e-3, false },
-	{ SAMPLER_POWER, "class/hwmon/*/curr*_input", "name", NULL, "mA", 1, false },
-	{ SAMPLER_POWER, "class/hwmon/*/in*_input", "name", NULL, "mV", 1, false },
-	{ SAMPLER_POWER, "class/hwmon/*/energy*_input", "name", NULL, "mW", 1e-3, true },
-	{ SAMPLER_POWER, "class/powercap/*/energy_uj", "name", NULL, "mW", 1e-3, true },
-	{ SAMPLER_GPU, "class/drm/card*/device/gpu_busy_percent", NULL, "busy", "%", 1, false },
-	{ SAMPLER_GPU, "class/drm/card*/device/mem_info_vram_used", NULL, "memory", "KiB",
-	  1.0 / 1024, false },
+	{ SAMPLER_FREQUENCY, false, "devices/system/cpu/cpufreq/policy*/scaling_cur_freq", NULL,
+	  "CPU", "MHz", 1e-3 },
+	{ SAMPLER_FREQUENCY, false, "class/devfreq/*/cur_freq", NULL, NULL, "MHz", 1e-6 },
+	{ SAMPLER_THERMAL, false, "class/thermal/thermal_zone*/temp", "type", NULL, TEMPERATURE,
+	  1 },
+	{ SAMPLER_THERMAL, false, "class/thermal/cooling_device*/cur_state", "type", NULL, "level",
+	  1 },
+	{ SAMPLER_THERMAL, false, "class/hwmon/*/temp*_input", "name", NULL, TEMPERATURE, 1 },
+	{ SAMPLER_POWER, false, "class/hwmon/*/power*_input", "name", NULL, "mW", 1e-3 },
+	{ SAMPLER_POWER, false, "class/hwmon/*/power*_average", "name", "average", "mW", 1e-3 },
+	{ SAMPLER_POWER, false, "class/hwmon/*/curr*_input", "name", NULL, "mA", 1 },
+	{ SAMPLER_POWER, false, "class/hwmon/*/in*_input", "name", NULL, "mV", 1 },
+	{ SAMPLER_POWER, true, "class/hwmon/*/energy*_input", "name", NULL, "mW", 1e-3 },
+	{ SAMPLER_POWER, true, "class/powercap/*/energy_uj", "name", NULL, "mW", 1e-3 },
+	{ SAMPLER_GPU, false, "class/drm/card*/device/gpu_busy_percent", NULL, "busy", "%", 1 },
+	{ SAMPLER_GPU, false, "class/drm/card*/device/mem_info_vram_used", NULL, "memory", "KiB",
+	  1.0 / 1024 },
 };
 
 struct sensor {

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT
+/*
+ * For LD_PRELOAD into the recorder. Once there is a file named "freeze", the disk stands still for
+ * five seconds. While there is one named "step", the wall clock is a year behind.
+ */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
+#define YEAR (365 * 86400L)
+
+static void freeze(void)
+{
+	if (access("freeze", F_OK))
+		return;
+	sleep(5);
+	unlink("freeze");
+}
+
+ssize_t write(int fd, const void *data, size_t size)
+{
+	struct stat status;
+
+	if (fd > STDERR_FILENO && !fstat(fd, &status) && S_ISREG(status.st_mode))
+		freeze();
+	return REAL(write)(fd, data, size);
+}
+
+int rename(const char *from, const char *to)
+{
+	freeze();
+	return REAL(rename)(from, to);
+}
+
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+	int result = REAL(clock_gettime)(clock, now);
+
+	if (clock == CLOCK_REALTIME && !access("step", F_OK))
+		now->tv_sec -= YEAR;
+	return result;
+}
+
+time_t time(time_t *result)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	if (result)
+		*result = now.tv_sec;
+	return now.tv_sec;
+}

@@ -1,0 +1,128 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# --follow, --user and the systemd unit.
+. "$(dirname "$0")/../tap.sh"
+. "$(dirname "$0")/shop.sh"
+
+# A name that no other process has, and longer than the 15 bytes that the kernel keeps.
+prepare_program() {
+	NAME=shop-for-test-$BASHPID
+	cp "$SHOP" "$NAME"
+}
+
+status_of() {
+	awk -v key="$2:" '$1 == key { print $2 }' "/proc/$1"/task/*/status | sort -u
+}
+
+test_a_program_is_followed_as_it_starts_crashes_and_restarts() {
+	local recorder before
+
+	prepare_program
+	"./$NAME" 10 1000 &
+	stagetrace record --follow "other,$NAME" -o run.stg --metrics-file m.prom --metrics-interval 100ms 2>log &
+	recorder=$!
+	wait_until metric_reaches m.prom 'frames_completed_total.*track' 160
+	wait_until grep -q '^stagetrace_processes 0' m.prom
+	before=$(find "/proc/$recorder/fd" | wc -l)
+
+	"./$NAME" 0 1 &
+	wait_until metric_reaches m.prom frames_in_flight 64
+	kill -KILL $!
+	wait_until metric_reaches m.prom frames_dropped_total 64
+	expect_equal "$(metric m.prom frames_in_flight)" 0
+
+	"./$NAME" 10 1000 7 >/dev/null
+	wait_until metric_reaches m.prom 'latency_seconds_count.*detect' 21
+	wait_until has_descriptors $recorder "$before"
+	kill $recorder
+	wait $recorder
+	expect_equal "$(grep -c "following $NAME, process" log)" 3
+	report run.stg
+	expect_json report.json '.lost_events == 0 and stage("detect").maximum_latency == 7 and stage("track").dropped == 16'
+}
+
+test_a_gstreamer_program_that_is_killed_and_restarted_keeps_its_rows() {
+	local recorder name=launch-for-test-$BASHPID
+
+	stagetrace doctor | grep -Eq '^uprobes +yes' || skip "needs uprobes, and the right to use them"
+	cp "$(command -v gst-launch-1.0)" "$name"
+	stagetrace record --follow "$name" --no-dump --metrics-file m.prom --metrics-interval 100ms 2>log &
+	recorder=$!
+	wait_until test -e m.prom
+	for _ in 1 2; do
+		"./$name" -q videotestsrc ! queue ! identity sleep-time=10000 ! fakesink &
+		wait_until metric_reaches m.prom 'frames_completed.*OVERALL' $(($(metric m.prom 'frames_completed.*OVERALL') + 5))
+		kill -KILL $!
+		wait_until has_nothing_in_flight
+	done
+	kill $recorder
+	wait $recorder
+	expect_equal "$(grep -o 'pipeline="[^"]*"' m.prom | sort -u)" 'pipeline="pipeline0"'
+}
+
+has_nothing_in_flight() {
+	grep -q '^stagetrace_processes 0' m.prom && ! grep -q '^stagetrace_frames_in_flight.* [1-9][0-9]*$' m.prom
+}
+
+has_descriptors() {
+	(($(find "/proc/$1/fd" | wc -l) <= $2))
+}
+
+test_following_a_name_that_never_starts_says_so() {
+	expect_status 0 stagetrace record --follow "no-such-$BASHPID" --duration 100ms -o run.stg
+	expect_match err 'no process of that name'
+}
+
+# These are the bits of CAP_DAC_READ_SEARCH, CAP_SYS_PTRACE, CAP_PERFMON and CAP_BPF.
+test_as_another_user_it_keeps_only_what_following_needs() {
+	((EUID == 0)) || skip "needs root, to be another user"
+	prepare_program
+	chmod 777 . ..
+	stagetrace record --follow "$NAME" --user nobody -o dir --storage-limit 1M 2>log &
+	wait_until has_files dir 1
+	expect_equal "$(status_of $! Uid) $(status_of $! NoNewPrivs)" '65534 1'
+	expect_equal $((0x$(status_of $! CapPrm) & ~(1 << 2 | 1 << 19 | 1 << 38 | 1 << 39))) 0
+	timeout 20 setpriv --reuid=12345 --regid=12345 --clear-groups "./$NAME" 10 1000
+	kill $!
+	wait $!
+	expect_equal "$(stat -c %u:%a dir/*)" 65534:600
+	report dir/*.stg
+	expect_json report.json ".events == 10 * $EVENTS_A_TICK"
+}
+
+# Only CAP_DAC_OVERRIDE and CAP_FOWNER, so that root can write where it was told to.
+test_root_that_only_samples_gives_up_the_rest() {
+	((EUID == 0)) || skip "needs root"
+	stagetrace record --sample cpu -o dir --storage-limit 1M 2>log &
+	wait_until has_files dir 1
+	expect_equal $((0x$(status_of $! CapPrm) & ~(1 << 1 | 1 << 3))) 0
+}
+
+test_the_installed_unit_is_valid_and_hardened() {
+	type systemd-analyze >/dev/null || skip "needs systemd-analyze"
+	sed "s|@PREFIX@|$BUILD|" "$ROOT/dist/stagetrace.service.in" >stagetrace.service
+	expect_status 0 systemd-analyze verify --man=no ./stagetrace.service
+	expect_no_match err stagetrace.service
+	expect_status 0 systemd-analyze security --offline=yes --threshold=30 ./stagetrace.service
+}
+
+test_the_shipped_config_works_with_the_privileges_of_the_unit() {
+	local caps
+
+	((EUID == 0)) || skip "needs root, to be another user"
+	prepare_program
+	cp "$BUILD/bin/stagetrace" "$ROOT/dist/config.json" .
+	chmod 777 . ..
+	caps=$(sed -n 's/^AmbientCapabilities=//p' "$ROOT/dist/stagetrace.service.in" | sed 's/CAP_/+/g; s/ /,/g')
+	setpriv --reuid=61234 --regid=61234 --clear-groups --inh-caps="${caps,,}" --ambient-caps="${caps,,}" \
+		./stagetrace record --config config.json --follow "$NAME" --metrics-listen ":$(free_port)" 2>log &
+	touch drop
+	timeout 20 "./$NAME" 10 1000
+	wait_until has_files dumps 1
+	kill $!
+	wait $!
+	report dumps/*.stg
+	expect_json report.json 'stage("detect") | [.completed, .dropped] == [10, 1]'
+}
+
+tap_main "$@"

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash disable=SC2016
+# What the recorder costs as a service: with metrics, the flight recorder and a trigger of each kind.
+. "$(dirname "$0")/lib.sh"
+
+readonly PORT=$((20000 + $$ % 10000))
+
+# service RATE EVENTS RECONNECTS: adds board.c's figures and the lost events to the file "runs".
+service() {
+	local scraper
+
+	rm -rf dumps
+	while sleep 15; do curl --noproxy '*' -s "http://127.0.0.1:$PORT/metrics"; done &>/dev/null &
+	scraper=$!
+	stagetrace record -o dumps --flight-recorder 30s --metrics-listen ":$PORT" \
+		--metrics-file metrics --metrics-interval 1h \
+		--trigger '*:latency>10s' --trigger '*:stall>10s' --trigger 'stage7:dropped' \
+		-- "$BIN/board" "$@" >out 2>/dev/null
+	kill $scraper
+	echo "$(cat out) $(awk '/^stagetrace_lost/ { sum += $2 } END { print sum }' metrics)" >>runs
+}
+
+# row NAME UNIT TARGET COLUMN
+row() {
+	cut -d ' ' -f "$4" runs | print_row "$1" "$2" "$3"
+}
+
+# Each run has one scrape.
+for ((repeat = 0; repeat < REPEATS; repeat++)); do
+	service 10000 170000 0
+done
+row 'CPU at 10,000 events/s' % '<=0.5' 1
+row 'wake-ups at 10,000 events/s' /s '<=20' 2
+row 'peak memory at 10,000 events/s' MiB '<=32' 3
+
+rm runs
+service 100000 5000000 100000
+row 'peak memory, 100,000 reconnects' MiB '<=32' 3
+row 'its growth in the second half' MiB '<=1' 4
+
+rm runs
+service 3000000 "${EVENTS:-1000000000}" 0
+row 'peak memory, a billion events at 3 M/s' MiB - 3
+row 'its growth in the second half' MiB '<=1' 4
+row 'lost of them' events - 5
