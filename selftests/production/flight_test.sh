@@ -33,6 +33,7 @@ test_nothing_is_written_until_a_slow_frame_and_then_the_time_around_it() {
 	expect_one_dump
 	expect_equal "$(stat -c %a dir/*.stg)" 600
 	expect_match log 'detect/PROCESS took 80.0 ms on stream door \(detect:latency>50ms\)'
+	expect_json report.json '.recording.trigger | test("took 80.0 ms on stream door")'
 	expect_json report.json 'stage("detect").maximum_latency == 80 and (.duration | between(900; 2000))'
 	expect_json report.json '.pipeline_profiles[] | select(.pipeline_name == "memory").gauges[0].samples > 2'
 	stagetrace report --format json --to 590ms dir/*.stg >before.json

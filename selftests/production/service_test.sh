@@ -68,6 +68,23 @@ has_descriptors() {
 	(($(find "/proc/$1/fd" | wc -l) <= $2))
 }
 
+# In a network namespace of its own, where the recorder's socket can queue only three programs.
+test_programs_that_a_stopped_recorder_turns_away_are_marked_as_a_loss() {
+	unshare -rn sh -c 'echo 2 >/proc/sys/net/core/somaxconn' || skip "needs a network namespace"
+	cat >crowd <<-END
+		kill -STOP \$PPID
+		for _ in 1 2 3 4 5 6 7 8; do $BIN/reconnect 8; done
+		kill -CONT \$PPID
+	END
+	expect_status 0 unshare -rn sh -c 'echo 2 >/proc/sys/net/core/somaxconn
+		stagetrace record -o run.stg -- sh crowd; exit'
+	expect_match err 'so many processes started .* that some may be missing'
+	report run.stg
+	expect_json report.json 'stage("work").completed | between(159; 7 * 159)'
+	stagetrace export run.stg >trace.json
+	expect_json trace.json 'any(.traceEvents[]; .name == "lost events" and .ph != "M")'
+}
+
 test_following_a_name_that_never_starts_says_so() {
 	expect_status 0 stagetrace record --follow "no-such-$BASHPID" --duration 100ms -o run.stg
 	expect_match err 'no process of that name'

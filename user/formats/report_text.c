@@ -47,6 +47,9 @@ static void print_recording(FILE *out, const struct report *report)
 		text_print_fitted(out, info->command, REPORT_COLUMNS - fprintf(out, "Command: "));
 		fputc('\n', out);
 	}
+	if (*info->trigger)
+		text_print_wrapped(out, info->trigger, fprintf(out, "Trigger: "), 2,
+				   REPORT_COLUMNS);
 }
 
 static void print_verdict(FILE *out, const struct report *report,
