@@ -13,6 +13,10 @@
 #include "sdk/producer.h"
 #include "source/memory/memory_source.h"
 
+/* These run in emulated guests too. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 180
+
 #define MOST 100000
 #define CLOCK_ERROR 20000
 
