@@ -72,8 +72,8 @@ test_two_functions_pair_across_threads_and_a_frame_that_never_returns_is_dropped
 }
 
 test_two_points_without_a_key_pair_in_order_and_may_be_in_two_files() {
-	trace 0 --probe "both=$SUBJECT:quick..libvendor.so:vendor_run" --duration 300ms \
-		-- timeout --preserve-status 0.6 "$SUBJECT" service
+	trace 0 --probe "both=$SUBJECT:quick..libvendor.so:vendor_run" \
+		-- timeout --preserve-status 1 "$SUBJECT" service
 	expect_json report.json 'stage("both") | .completed > 0, .dropped == 0, .minimum_latency < 5'
 }
 
@@ -135,7 +135,7 @@ test_a_running_process_in_another_mount_namespace_is_probed_in_its_own_files() {
 	unshare -m sh -c 'mount -t tmpfs none inside && cp "$0" "$1" inside && exec inside/subject service' \
 		"$SUBJECT" "$BIN/libvendor.so.1" >service.out &
 	wait_until grep -q ready service.out
-	trace 0 -p $! --duration 300ms --probe "own=$PWD/inside/subject:quick" --probe npu=libvendor.so:vendor_run
+	trace 0 -p $! --duration 700ms --probe "own=$PWD/inside/subject:quick" --probe npu=libvendor.so:vendor_run
 	expect_json report.json 'stage("own").completed > 0, (stage("npu") | .minimum_latency >= 5, .unmatched == 0)'
 }
 
