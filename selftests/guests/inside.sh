@@ -146,6 +146,7 @@ with_a_camera_and_a_gpu() {
 	use_driver sim devices=1
 	record together --v4l2 --fences --sched --devices all --probe inner=/bin/libvendor.so.1:vendor_run \
 		-- sh -c "fences && $camera --stream-count=15 && exec subject mixed 10"
+	rmmod stagetrace_sim
 }
 
 SIM=/sys/bus/platform/drivers/stagetrace_sim
