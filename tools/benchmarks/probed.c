@@ -73,7 +73,7 @@ static int by_value(const void *left, const void *right)
 static int calls_measure(long count)
 {
 	size_t bursts = MAX(count / BURST, 1);
-	int64_t *times = calloc(bursts, sizeof(*times));
+	int64_t *times = calloc(bursts, sizeof(*times)), median;
 
 	if (!times)
 		return 1;
@@ -84,7 +84,8 @@ static int calls_measure(long count)
 		times[burst] += clock_now();
 	}
 	qsort(times, bursts, sizeof(*times), by_value);
-	printf("%.1f\n", (double)times[bursts / 2] / BURST);
+	median = times[bursts / 2];
+	printf("%.1f\n", (double)median / BURST);
 	free(times);
 	return 0;
 }
