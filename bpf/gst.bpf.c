@@ -330,6 +330,18 @@ int on_wake(const __u64 *registers)
 }
 
 SEC("uprobe")
+int on_late(const __u64 *registers)
+{
+	struct context context;
+
+	if (context_get(&context, true))
+		emit(&context, (struct gst_probe_record){ .kind = GST_RECORD_LATE,
+							  .key = ARG0(registers),
+							  .id = context.control->process });
+	return 0;
+}
+
+SEC("uprobe")
 int on_state(const __u64 *registers)
 {
 	struct gst_probe_record record = { .key = ARG0(registers) };

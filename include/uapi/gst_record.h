@@ -32,6 +32,9 @@ enum gst_record_kind {
 	/* The thread starts, and stops, waiting for a clock. */
 	GST_RECORD_SLEEP,
 	GST_RECORD_WAKE,
+	/* The element at address key in process id posts a QoS message: it has discarded a buffer.
+	 */
+	GST_RECORD_LATE,
 	/* The element at address key in process id goes from READY to PAUSED, to PLAYING, or to
 	 * NULL. */
 	GST_RECORD_START,

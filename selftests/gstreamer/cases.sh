@@ -192,6 +192,33 @@ test_packets_in_lists_are_neither_frames_nor_drops() {
 	expect_equal "$(stagetrace report run.stg --streams | awk 'length > 100' | wc -l)" 0
 }
 
+test_a_sink_drops_the_frames_that_come_too_late() {
+	profile through "$(frames 30),framerate=100/1 ! $(takes slow 20) !" \
+		"fakesink name=out sync=true qos=true max-lateness=20000000"
+	expect_whole
+	expect_counted out
+	expect 'stage("out") | .dropped > 0 and .counter == 30'
+	expect 'overall.dropped == stage("out").dropped'
+}
+
+test_frames_inside_an_encoder_that_is_stopped_are_dropped() {
+	profile stop "$(live -1 100) ! x264enc name=enc rc-lookahead=10 ! fakesink"
+	expect_whole
+	expect 'stage("enc").dropped >= 10 and stage("capsfilter0").completed - stage("enc").counter <= 1'
+}
+
+test_elements_of_one_name_in_several_bins_are_not_one_busy_stage() {
+	profile through "$(for i in {1..4}; do echo "( name=bin$i $(live 20 25) ! $(takes detect 12) ! fakesink )"; done)"
+	expect 'stage("detect") | .completed == 80 and .utilization < 0.8 and .capacity_fps > .fps'
+	expect 'bottleneck == null'
+}
+
+test_verdict_is_the_stage_behind_a_funnel_that_threads_take_turns_in() {
+	profile through "funnel name=join ! $(takes a 4) ! $(takes slow 12) ! fakesink" \
+		"$(frames 20) ! join. $(frames 20) ! join. $(frames 20) ! join."
+	expect 'bottleneck == "slow" or (bottleneck == null and stage("a").utilization + stage("slow").utilization < 0.96)'
+}
+
 test_a_seek_drops_nothing() {
 	make_movie
 	profile seek "filesrc location=movie.mp4 ! qtdemux ! queue ! h264parse ! avdec_h264 name=dec !" \

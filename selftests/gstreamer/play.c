@@ -6,6 +6,7 @@
  *	through		to the end
  *	seek		with two flushing seeks on the way
  *	pause		with a pause of 600 ms on the way
+ *	stop		until 20 buffers have arrived, and no further
  *	orphan		fed 20 buffers by a pad that has no parent
  *	churn		adding, and later removing, the description as a bin, 1,000 times
  */
@@ -137,7 +138,10 @@ static void play(const char *scene, const char *description)
 		pause_once();
 	else if (!strcmp(scene, "orphan"))
 		push_from_orphan();
-	wait_for_end();
+	if (!strcmp(scene, "stop"))
+		wait_for_buffers(20);
+	else
+		wait_for_end();
 }
 
 static void print_count(gpointer name, gpointer count, gpointer data)

@@ -7,8 +7,7 @@
 . "$HERE/cases.sh"
 
 trace() {
-	stagetrace record -o run.stg -- "$BIN/play" "$@" >counts.json 2>messages && return
-	fail "$(cat messages)"
+	stagetrace record -o run.stg -- "$BIN/play" "$@" >counts.json
 }
 
 test_two_processes_share_a_clock_and_the_hop_between_them_is_unlinked() {
@@ -26,7 +25,8 @@ test_two_processes_share_a_clock_and_the_hop_between_them_is_unlinked() {
 	stagetrace report run.stg >text
 	expect_match text 'shmsrc0 \(unlinked\)'
 	# On one clock, the reader's frames all lie within the recording, and none precedes the writer's.
-	stagetrace report run.stg --format json --last "$(jq '.duration | ceil' report.json)ms" >report.json
+	stagetrace report run.stg --format json --last "$(jq '.duration | ceil' report.json)ms" >window.json
+	mv window.json report.json
 	expect 'stage("work").completed == 20 and stage("shmsink0").completed >= 20'
 }
 

@@ -159,6 +159,42 @@ VERDICT(none_when_cameras_arrive_together_and_then_wait, "", .period = 2.08, .bu
 
 VERDICT(a_source_that_is_itself_slow, "a", .steps = { { "a", 30, 1 }, { "b", 2, 1, 4 } })
 
+TEST(none_when_a_double_buffered_stage_keeps_up)
+{
+	struct rig rig;
+
+	rig_open(&rig, WINDOW_ALL);
+	rig.thread = 1;
+	use_stage(&rig, "npu", 0);
+	begin(&rig, 0, 0);
+	for (int key = 1; key < 50; key++) {
+		begin(&rig, key, 33 * key);
+		end(&rig, key - 1, 33 * key + 0.01);
+	}
+	EXPECT_EQ(NULL, pipeline(&rig)->bottleneck);
+	rig_close(&rig);
+}
+
+TEST(a_stage_with_untraced_work_whose_queue_spills_even_after_a_warm_up)
+{
+	struct rig rig;
+
+	rig_open(&rig, WINDOW_ALL);
+	rig.thread = 1;
+	for (int key = 0; key < 100; key++) {
+		double time = 12 * key + (key ? 500 : 0);
+
+		use_process(&rig, "detect", NAMES_QUEUE_PROCESS, 0);
+		put(&rig, EVENT_DROP, -1, time, 0);
+		frame(&rig, key, time, time + 1);
+		use_stage(&rig, "detect", 0);
+		frame(&rig, key, time + 1, time + 11);
+	}
+	ASSERT_STREQ("detect", pipeline(&rig)->bottleneck ?: "");
+	EXPECT_NE(NULL, strstr(pipeline(&rig)->reason, "drops 50%"));
+	rig_close(&rig);
+}
+
 TEST(the_stage_that_another_calls_and_not_its_caller)
 {
 	struct rig rig;

@@ -86,10 +86,10 @@ static struct event random_record(int64_t time)
 				.flags = random_below(300) ? 0 : random_below(4) };
 
 	if (!random_below(8))
-		record.kind = GST_RECORD_CHUNK + random_below(14);
+		record.kind = GST_RECORD_CHUNK + random_below(15);
 	if (record.kind == GST_RECORD_RETURN)
 		record.stream = random_below(8) ? 0 : -random_below(6);
-	else if (record.kind >= GST_RECORD_START)
+	else if (record.kind >= GST_RECORD_LATE)
 		record.stream = 0;
 	if (record.kind != GST_RECORD_LINK && !random_below(30))
 		record.kind = GST_RECORD_LINK;

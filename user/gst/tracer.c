@@ -54,6 +54,14 @@ static void on_event(GObject *tracer, GstClockTime time, GstPad *pad, GstEvent *
 		report_link(GST_RECORD_FLUSH, pad, NULL);
 }
 
+static void on_message(GObject *tracer, GstClockTime time, GstElement *element, GstMessage *message)
+{
+	/* Each bin on the way up posts it again. */
+	if (producer_enabled() && GST_MESSAGE_TYPE(message) == GST_MESSAGE_QOS &&
+	    GST_MESSAGE_SRC(message) == GST_OBJECT_CAST(element))
+		report_plain(GST_RECORD_LATE, getpid(), (guintptr)element);
+}
+
 static void on_state(GObject *tracer, GstClockTime time, GstElement *element, GstStateChange change)
 {
 	if (!producer_enabled())
@@ -108,6 +116,7 @@ static void tracer_init(GTypeInstance *instance, gpointer class)
 	gst_tracing_register_hook(tracer, "pad-pull-range-pre", G_CALLBACK(on_pull));
 	gst_tracing_register_hook(tracer, "pad-pull-range-post", G_CALLBACK(on_pulled));
 	gst_tracing_register_hook(tracer, "pad-push-event-pre", G_CALLBACK(on_event));
+	gst_tracing_register_hook(tracer, "element-post-message-pre", G_CALLBACK(on_message));
 	gst_tracing_register_hook(tracer, "element-change-state-pre", G_CALLBACK(on_state));
 }
 

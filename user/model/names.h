@@ -29,12 +29,11 @@ enum stage_flag {
 	STAGE_REUSED_KEYS = 1 << 1, /* keys are buffer indices or addresses */
 	STAGE_OWN_TIME = 1 << 2, /* the source reports working time, which is then the busy time */
 	STAGE_TRACKED = 1 << 3, /* the source reports every drop, so that none is inferred */
-	STAGE_ASYNC =
-		1 << 4, /* works on threads of its own, so its working time is an upper bound */
+	STAGE_ASYNC = 1 << 4, /* has threads of its own, so its working time is an upper bound */
 	STAGE_PIECES = 1 << 5, /* handles packets or chunks of bytes, not whole frames */
 	STAGE_UNLINKED = 1 << 6, /* a source fed from outside: the time before it is not known */
-	STAGE_GAUGE =
-		1 << 7, /* no stage, but a value: its module is its name, its process its unit */
+	STAGE_GAUGE = 1 << 7, /* only a value: its module is its name, and its process its unit */
+	STAGE_SHARED = 1 << 10, /* several workers of one name, each with streams of its own */
 	STAGE_NESTED = 1 << 12, /* spans of another producer, which are no pipeline's steps */
 };
 

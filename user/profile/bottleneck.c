@@ -14,12 +14,18 @@
 #define SATURATED 0.96
 #define SATURATED_WITH_BACKLOG 0.85
 #define STANDING_BACKLOG 0.97
+/* And less still if the queue in front of it spills this part of its frames. */
+#define SATURATED_WITH_SPILL 0.75
+#define SPILL 0.05
+/* A stage this busy, with frames always waiting, may be what holds up those before it. */
+#define INVOLVED 0.5
 /* Loads closer than this are not told apart. */
 #define LOAD_NOISE 0.02
 /* The mean number of frames inside a stage that takes one at a time. */
 #define SERIAL 1.1
 #define MAX_REFILL 0.1
 #define MAX_STAGGERED 0.25
+#define MAX_SECTION 256
 /* A suspect has seen this many frames, and was at work for this part of the pipeline's life. */
 #define MIN_FRAMES 5
 #define MIN_PRESENCE 0.5
@@ -32,6 +38,7 @@ enum evidence {
 	EVIDENCE_FULL, /* takes several, and starts a waiting one whenever one ends */
 	EVIDENCE_THREAD, /* the largest part of a saturated thread */
 	EVIDENCE_POOL, /* the largest part of a saturated pool of threads */
+	EVIDENCE_SECTION, /* the largest part of a saturated chain that threads take turns in */
 };
 
 struct suspect {
@@ -65,15 +72,21 @@ static double node_backlog(const struct node *node)
 	return node_span(node) > 0 ? node->stage->inflow.backlog / node_span(node) : 0;
 }
 
-static bool is_saturated(double load, double backlog)
+/* The load from which whatever runs this stage is saturated. */
+static double node_limit(const struct node *node)
 {
-	return load >= (backlog >= STANDING_BACKLOG ? SATURATED_WITH_BACKLOG : SATURATED);
+	if (node->spilled >= SPILL)
+		return SATURATED_WITH_SPILL;
+	return node_backlog(node) >= STANDING_BACKLOG ? SATURATED_WITH_BACKLOG : SATURATED;
 }
 
 static bool may_be_suspect(const struct node *node, double span, double life)
 {
 	const struct stage *stage = node->stage;
 
+	/* Reading bytes may be waiting for whoever writes them. */
+	if (stage->flags & STAGE_PIECES && !node->is_fed)
+		return false;
 	/* An asynchronous element that keeps up looks just as busy, but holds nobody up. */
 	if (stage->flags & STAGE_ASYNC && stage->pressed * 2 < node->figures.completed)
 		return false;
@@ -118,7 +131,9 @@ static const struct share *worker_leader(struct inquiry *inquiry, const struct w
 
 static void weigh_worker(struct inquiry *inquiry, const struct worker *worker)
 {
-	double span = (double)(worker->last - worker->first), backlog = 0, time = 0;
+	/* One pause, for a preroll, a seek or a warm-up, says nothing about the steady state. */
+	double span = (double)(worker->last - worker->first - worker->longest_pause);
+	double limit = SATURATED, time = 0;
 	const struct share *leader = worker_leader(inquiry, worker, &time);
 	struct suspect *suspect;
 
@@ -129,13 +144,13 @@ static void weigh_worker(struct inquiry *inquiry, const struct worker *worker)
 		suspect->threads++;
 		suspect->threads_busy += worker->busy;
 		suspect->own_time += share->time;
-		backlog = MAX(backlog, node_backlog(share_node(inquiry, share)));
+		limit = MIN(limit, node_limit(share_node(inquiry, share)));
 	}
 
 	suspect = &inquiry->suspects[leader->stage->id];
 	suspect->leading_time += leader->time;
 	/* Where frames go to any thread that is free, one busy thread proves nothing. */
-	if (!leader->stage->wanders && is_saturated(worker->busy / span, backlog) &&
+	if (!leader->stage->wanders && worker->busy / span >= limit &&
 	    may_be_suspect(share_node(inquiry, leader), span, suspect->life) &&
 	    time / span > suspect->part) {
 		accuse(suspect, EVIDENCE_THREAD, worker->busy / span, time / span);
@@ -143,28 +158,60 @@ static void weigh_worker(struct inquiry *inquiry, const struct worker *worker)
 	}
 }
 
+static bool is_serial(const struct node *node)
+{
+	if (node->stage->flags & STAGE_OWN_TIME)
+		return !(node->stage->flags & STAGE_SHARED);
+	return node->times.latency_sum <= node->times.busy * SERIAL &&
+	       node->stage->inflow.overlaps * 2 < node->figures.completed;
+}
+
 static void weigh_stage(const struct node *node, struct suspect *suspect)
 {
-	double span = node_span(node), backlog = node_backlog(node);
+	double span = node_span(node), limit = node_limit(node);
 	double utilization = node->figures.utilization, pool = suspect->threads * span;
-	bool serial = node->stage->flags & STAGE_OWN_TIME ||
-		      node->times.latency_sum <= node->times.busy * SERIAL;
+	bool pressed = node_backlog(node) >= SATURATED_WITH_BACKLOG || node->spilled >= SPILL;
 
 	if (suspect->evidence || !may_be_suspect(node, span, suspect->life))
 		return;
-	/* It is busy only because of a stage nested in it, or shares its threads with a larger one.
-	 */
+	/* A stage nested in it, or a larger one on the same threads, is the cause. */
 	if (suspect->leading_time * 2 < suspect->own_time)
 		return;
 
-	if (serial && is_saturated(utilization, backlog))
+	if (is_serial(node) && utilization >= limit)
 		accuse(suspect, EVIDENCE_SERIAL, utilization, utilization);
-	else if (suspect->threads > 1 && is_saturated(suspect->threads_busy / pool, backlog))
+	else if (suspect->threads > 1 && suspect->threads_busy / pool >= limit)
 		accuse(suspect, EVIDENCE_POOL, suspect->threads_busy / pool,
 		       suspect->own_time / pool);
-	else if (utilization >= SATURATED && backlog >= SATURATED_WITH_BACKLOG &&
+	else if (utilization >= SATURATED && pressed &&
 		 node->stage->inflow.refill <= span * MAX_REFILL)
 		accuse(suspect, EVIDENCE_FULL, utilization, utilization);
+}
+
+static bool takes_turns(const struct inquiry *inquiry, const struct node *node)
+{
+	return node->stage->flags & STAGE_OWN_TIME && is_serial(node) && !node->stage->is_queue &&
+	       inquiry->suspects[node->id].threads > 1 && node_span(node) > 0;
+}
+
+/* Behind a funnel, each thread holds the whole chain of elements for as long as its call lasts. */
+static void weigh_section(struct inquiry *inquiry, const struct node *node)
+{
+	const struct node *largest = node;
+	double load = 0;
+
+	for (int length = 0; length < MAX_SECTION && takes_turns(inquiry, node); length++) {
+		load += node->figures.utilization;
+		if (node->figures.utilization > largest->figures.utilization)
+			largest = node;
+		if (node->next_count != 1 || node->next[0]->rank <= node->rank)
+			break;
+		node = node->next[0];
+	}
+	if (load >= SATURATED && !inquiry->suspects[largest->id].evidence &&
+	    may_be_suspect(largest, node_span(largest), inquiry->suspects[largest->id].life))
+		accuse(&inquiry->suspects[largest->id], EVIDENCE_SECTION, load,
+		       largest->figures.utilization);
 }
 
 /* Whether a suspect further on is as busy, or has frames piling up in front of it. */
@@ -183,6 +230,10 @@ static bool is_cleared(struct inquiry *inquiry, const struct node *start)
 
 			if (next->rank <= node->rank || other->visit == start->rank)
 				continue;
+			if (node_backlog(next) >= STANDING_BACKLOG && !next->stage->is_queue &&
+			    next->figures.utilization >= INVOLVED &&
+			    !(start->stage->flags & STAGE_OWN_TIME))
+				return true;
 			if (other->evidence && (other->load >= load - LOAD_NOISE ||
 						node_backlog(next) >= SATURATED_WITH_BACKLOG))
 				return true;
@@ -202,6 +253,10 @@ static void explain_evidence(FILE *out, const struct inquiry *inquiry, const str
 		fprintf(out,
 			"%s takes %.0f%% of the time of its %u threads, which are busy %.0f%% of it",
 			node->name->module, part, suspect->threads, load);
+	else if (suspect->evidence == EVIDENCE_SECTION)
+		fprintf(out,
+			"%s takes the largest part, %.0f%%, of a chain of elements that is busy %.0f%% of the time",
+			node->name->module, part, load);
 	else if (suspect->evidence == EVIDENCE_FULL)
 		fprintf(out, "%s holds %.1f frames at a time while others wait for room in it",
 			node->name->module, node->times.latency_sum / node->times.busy);
@@ -250,8 +305,10 @@ static char *explain(const struct inquiry *inquiry, const struct node *node)
 		fprintf(out, ", and delivers %.*f %s a second", node->figures.fps < 100,
 			node->figures.fps,
 			node->stage->flags & STAGE_PIECES ? "buffers" : "frames");
-	if (inquiry->suspects[node->id].evidence != EVIDENCE_FULL &&
-	    node_backlog(node) >= SATURATED_WITH_BACKLOG)
+	if (node->spilled >= SPILL)
+		fprintf(out, " while the queue before it drops %.0f%%", 100 * node->spilled);
+	else if (inquiry->suspects[node->id].evidence != EVIDENCE_FULL &&
+		 node_backlog(node) >= SATURATED_WITH_BACKLOG)
 		fputs(" while more wait for it", out);
 	fputc('.', out);
 	explain_split(out, &node->figures);
@@ -314,6 +371,8 @@ static int inquire(struct inquiry *inquiry, struct pipeline_summary *pipeline)
 		weigh_worker(inquiry, worker);
 	for (size_t i = 0; i < graph->count; i++)
 		weigh_stage(&graph->nodes[i], &inquiry->suspects[i]);
+	for (size_t i = 0; i < graph->count; i++)
+		weigh_section(inquiry, graph->order[i]);
 	for (size_t i = 0; i < graph->count && !err; i += length) {
 		length = graph_pipeline_length(graph, i);
 		err = judge_pipeline(inquiry, graph->order + i, length, pipeline++);

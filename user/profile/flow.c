@@ -57,11 +57,13 @@ void flow_enter(struct flow *flow, struct stage *stage, const struct event *even
 	*seen = (struct sighting){ frame, begin, stage->is_queue ? begin : INT64_MAX, stage };
 }
 
-void flow_leave(struct flow *flow, struct stage *stage, const struct event *event)
+void flow_leave(struct flow *flow, struct stage *stage, const struct event *event, int64_t begin,
+		bool counts)
 {
 	uint64_t frame;
 	struct sighting *seen = sighting_of(flow, event, &frame);
 
+	stage->inflow.overlaps += counts & (begin < stage->inflow.last_end);
 	stage->inflow.last_end = event->time;
 	if (seen->frame == frame && seen->stage == stage && !stage->is_queue)
 		seen->ready = event->time;

@@ -36,12 +36,14 @@ struct inflow {
 	} from[FLOW_PREDECESSORS];
 	double backlog; /* ns during which some frame was waiting to begin */
 	double refill; /* ns from ends to the begins that came next */
+	uint64_t overlaps; /* frames that began before the one ahead had ended */
 	int64_t last_begin, last_end;
 };
 
-/* @counts: the begin lies within the window. */
+/* @counts: the begin, or for flow_leave() the end, lies within the window. */
 void flow_enter(struct flow *flow, struct stage *stage, const struct event *event, int64_t begin,
 		bool counts);
-void flow_leave(struct flow *flow, struct stage *stage, const struct event *event);
+void flow_leave(struct flow *flow, struct stage *stage, const struct event *event, int64_t begin,
+		bool counts);
 
 #endif

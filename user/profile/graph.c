@@ -64,6 +64,10 @@ static int graph_link(struct graph *graph, uint32_t from_id, uint32_t to_id)
 		return -ENOMEM;
 	from->next[from->next_count++] = to;
 	to->unplaced_before++;
+	to->is_fed = true;
+	if (from->stage->is_queue && from->figures.dropped)
+		to->spilled =
+			MAX(to->spilled, (double)from->figures.dropped / from->figures.counter);
 	return 0;
 }
 

@@ -14,6 +14,8 @@ struct node {
 
 	struct node **next; /* where its frames go */
 	size_t next_count, next_capacity;
+	bool is_fed; /* by another stage */
+	double spilled; /* the part of its frames that a queue in front of it dropped */
 	size_t unplaced_before;
 	size_t rank; /* in flow order, from one */
 	size_t module_rank; /* the lowest among its module's stages */

@@ -291,6 +291,7 @@ int stage_figures(const struct profile *profile, const struct stage *stage, stru
 		  struct stage_times *times)
 {
 	struct tally total = TALLY_EMPTY;
+	unsigned int workers = 0;
 	const struct lane *lane;
 	int err = 0;
 
@@ -298,7 +299,11 @@ int stage_figures(const struct profile *profile, const struct stage *stage, stru
 		struct tally tally = lane_tally(profile, lane);
 
 		err = err ?: tally_merge(&total, &tally);
+		workers += tally.work > 0;
 	}
+	/* Those that work side by side are together as busy as the average one. */
+	if (stage->flags & STAGE_SHARED && workers)
+		total.work /= workers;
 	*times = row_times(stage, &total, &stage->timeline);
 	if (!err)
 		row_figures(&total, &stage->timeline.ends, times, figures);

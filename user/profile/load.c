@@ -67,6 +67,8 @@ static void share_charge(struct share *share, int64_t time, int64_t begin, int64
 
 	share->time += (double)time;
 	worker->busy += (double)time;
+	worker->longest_pause =
+		MAX(worker->longest_pause, begin - MAX(worker->last, MIN(worker->first, begin)));
 	worker->first = MIN(worker->first, begin);
 	worker->last = MAX(worker->last, end);
 }

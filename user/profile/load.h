@@ -21,6 +21,7 @@ struct stint {
 /* A thread. Times are ns. */
 struct worker {
 	int64_t first, last;
+	int64_t longest_pause;
 	double busy;
 	/* The part of @busy from frames that overlapped without nesting, as no thread's work can.
 	 */

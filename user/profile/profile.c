@@ -307,7 +307,8 @@ static inline int complete(struct profile *profile, struct lane *lane, const str
 	if (profile->observer.see)
 		observe_event(profile, event, frame, FRAME_COMPLETED, timed, begin);
 	if (stage->is_step)
-		flow_leave(&profile->flow, stage, event);
+		flow_leave(&profile->flow, stage, event, begin,
+			   window_holds(profile->window, event->time));
 	if (!window_holds(profile->window, event->time))
 		return 0;
 

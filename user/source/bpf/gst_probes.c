@@ -42,6 +42,7 @@ static const struct hook {
 	{ "gst_pad_push_event", "on_event", false },
 	{ "gst_clock_id_wait", "on_sleep", false },
 	{ "gst_clock_id_wait", "on_wake", true },
+	{ "gst_message_new_qos", "on_late", false },
 	{ "gst_element_change_state", "on_state", false },
 };
 

@@ -115,6 +115,8 @@ static void element_put(struct gst_topology *topology, struct gst_element *eleme
 void gst_element_remove(struct gst_topology *topology, struct gst_element *element)
 {
 	table_remove(&topology->elements, element->identity);
+	if (table_get(&topology->stages, element->stage) == element)
+		table_remove(&topology->stages, element->stage);
 	element_put(topology, element);
 }
 
@@ -184,6 +186,12 @@ int gst_element_stage(struct gst_topology *topology, struct gst_element *element
 		gst_output_stage(topology->output, element->pipeline->name, element->info.name,
 				 role == GST_ROLE_QUEUE ? NAMES_QUEUE_PROCESS : "PROCESS", flags,
 				 element->pipeline->domain);
+	/* A name is only unique within its bin. */
+	if (element->stage >= 0 && table_get(&topology->stages, element->stage))
+		names_flag_stage(topology->output->names, element->stage, STAGE_SHARED);
+	else if (element->stage >= 0 && !element->stopped)
+		gst_output_check(topology->output,
+				 table_put(&topology->stages, element->stage, element));
 	return element->stage;
 }
 
@@ -201,7 +209,6 @@ struct gst_stream gst_element_stream(struct gst_topology *topology, struct gst_e
 	if (element->own_stream.known)
 		return element->own_stream;
 
-	/* A name is only unique within its bin. */
 	element->stream_claim = hash_text(element->pipeline->identity, info->name);
 	if (table_get(&topology->stream_names, element->stream_claim))
 		ambiguous = true;
@@ -246,4 +253,5 @@ void gst_topology_release(struct gst_topology *topology)
 	table_release(&topology->pipelines);
 	table_release(&topology->pipeline_names);
 	table_release(&topology->stream_names);
+	table_release(&topology->stages);
 }

@@ -28,7 +28,8 @@ struct gst_entry {
 	TAILQ_ENTRY(gst_entry) link;
 	struct gst_buffer buffer;
 	struct gst_pad *pad;
-	int64_t time;
+	int64_t arrival;
+	int64_t time; /* when it was let in, which in a queue can be later */
 	uint64_t call; /* the serial of the call that brought it */
 	uint32_t thread;
 	uint8_t overtaken;
@@ -57,7 +58,7 @@ struct gst_pad {
 	bool matched; /* an output has been traced back to it */
 	bool flushed; /* and nothing has come out since */
 	bool ended;
-	bool reordered; /* its timestamps go back and forth, as with B-frames */
+	int64_t reordering; /* how far its timestamps step back, as with B-frames */
 };
 
 struct gst_element {
@@ -82,12 +83,14 @@ struct gst_element {
 	bool retimes;
 	bool forwards; /* a muxer that gives out the very buffers that it was given */
 	bool threaded; /* gives a buffer out on another thread */
+	bool stopped;
 };
 
 struct gst_topology {
 	struct gst_output *output;
 	struct table elements, pipelines; /* by identity */
 	struct table pipeline_names, stream_names; /* those in use, by hash */
+	struct table stages; /* a running element of each, by id */
 	uint64_t serial;
 	uint16_t opening;
 };

@@ -35,7 +35,7 @@ static void entry_free(struct gst_topology *topology, struct gst_entry *entry)
 
 bool gst_entry_crossed_gap(const struct gst_topology *topology, const struct gst_entry *entry)
 {
-	return entry->time <= topology->output->gap_until;
+	return entry->arrival <= topology->output->gap_until;
 }
 
 void gst_entry_begin(struct gst_topology *topology, struct gst_entry *entry)
@@ -109,6 +109,10 @@ static bool owes_output(const struct gst_entry *entry)
 {
 	const struct gst_element *element = entry->pad->element;
 
+	/* Whatever an element would have made of a frame, stopping it throws that away. */
+	if (element->stopped && !entry->pad->ended && entry->begun &&
+	    !entry->buffer.frame->stream.pieces)
+		return true;
 	switch (element->nature.role) {
 	case GST_ROLE_QUEUE:
 	case GST_ROLE_GATE:
@@ -117,6 +121,9 @@ static bool owes_output(const struct gst_entry *entry)
 	case GST_ROLE_DECODER:
 		return !element->retimes && entry->buffer.pts != GST_RECORD_NO_PTS &&
 		       entry->counts && !entry->buffer.frame->stream.pieces;
+	case GST_ROLE_ENCODER:
+		return element->nature.habits & GST_HABIT_ONE_FOR_ONE && !element->retimes &&
+		       entry->buffer.pts != GST_RECORD_NO_PTS;
 	case GST_ROLE_PLAIN:
 		/* New buffers that come out later may each be made of several. */
 		return entry->pad->matched && !element->retimes &&
@@ -126,17 +133,33 @@ static bool owes_output(const struct gst_entry *entry)
 	}
 }
 
+/* A mixer has passed it on in some buffer, and there is no telling which. */
+static void entry_complete_unseen(struct gst_topology *topology, struct gst_entry *entry)
+{
+	if (entry->counts) {
+		entry->buffer.frame->timed = false;
+		gst_frame_mark(topology->output, entry->buffer.frame, GST_JOURNEY_DELIVERED);
+	}
+	gst_entry_complete(topology, entry, 0, EVENT_UNTIMED);
+}
+
 void gst_entry_give_up(struct gst_topology *topology, struct gst_entry *entry)
 {
+	const struct gst_element *element = entry->pad->element;
+	bool doubtful = entry->begun && gst_entry_crossed_gap(topology, entry);
+	/* splitmuxsink ends its muxer's streams in a way that no hook sees. */
+	bool mixed =
+		mixes(element) && (entry->pad->ended || element->nature.role == GST_ROLE_MUXER);
+
 	if (topology->output->finishing) {
-		if (entry->pad->element->nature.role == GST_ROLE_QUEUE)
+		if (element->nature.role == GST_ROLE_QUEUE)
 			gst_entry_begin(topology, entry);
 		gst_frame_mark(topology->output, entry->buffer.frame, GST_JOURNEY_ONGOING);
 		entry_free(topology, entry);
-	} else if (owes_output(entry) || (entry->begun && gst_entry_crossed_gap(topology, entry))) {
+	} else if (mixed && !doubtful) {
+		entry_complete_unseen(topology, entry);
+	} else if (doubtful || owes_output(entry)) {
 		gst_entry_drop(topology, entry);
-	} else if (mixes(entry->pad->element) && entry->pad->ended) {
-		gst_entry_complete(topology, entry, 0, EVENT_UNTIMED);
 	} else {
 		gst_entry_withdraw(topology, entry);
 	}
@@ -161,7 +184,7 @@ static void pad_make_room(struct gst_topology *topology, struct gst_pad *pad)
 	struct gst_entry *oldest = TAILQ_FIRST(&pad->entries);
 
 	if (mixes(pad->element) && pad->entry_count == MAX_MIXER_ENTRIES)
-		gst_entry_complete(topology, oldest, 0, EVENT_UNTIMED);
+		entry_complete_unseen(topology, oldest);
 	else if (pad->entry_count == MAX_ENTRIES && oldest->begun)
 		entry_lose(topology, oldest, false);
 	else if (pad->entry_count == MAX_ENTRIES)
@@ -183,6 +206,7 @@ void gst_entry_add(struct gst_topology *topology, struct gst_pad *pad,
 	pad_make_room(topology, pad);
 	*entry = (struct gst_entry){ .buffer = *buffer,
 				     .pad = pad,
+				     .arrival = topology->output->now,
 				     .time = topology->output->now,
 				     .call = call,
 				     .thread = topology->output->thread,
@@ -190,7 +214,8 @@ void gst_entry_add(struct gst_topology *topology, struct gst_pad *pad,
 	TAILQ_INSERT_TAIL(&pad->entries, entry, link);
 	pad->entry_count++;
 	pad->ended = false;
-	pad->reordered |= buffer->pts != GST_RECORD_NO_PTS && buffer->pts < pad->last_pts;
+	if (buffer->pts >= 0 && buffer->pts < pad->last_pts)
+		pad->reordering = MAX(pad->reordering, MIN(pad->last_pts - buffer->pts, NS_PER_S));
 	pad->last_pts = buffer->pts;
 	pad->element->last_arrival = entry->time;
 	if (!frame)

@@ -57,7 +57,7 @@ int64_t gst_exit_input_pts(const struct gst_exit *exit, struct gst_pad *input)
 
 int64_t gst_exit_work_since(const struct gst_exit *exit, int64_t time)
 {
-	return MAX(MIN(exit->work, exit->topology->output->now - time), 0);
+	return MAX(MIN(exit->work, exit->topology->output->now - MAX(time, exit->woke)), 0);
 }
 
 /* An element's own thread waits for input too, and cannot have worked before that came. */
@@ -157,6 +157,7 @@ struct gst_frame *gst_exit_originate(const struct gst_exit *exit, struct gst_pad
 	if (entry && entry->buffer.frame) {
 		frame->start = entry->buffer.frame->start;
 		frame->timed = entry->buffer.frame->timed;
+		frame->unseen = entry->buffer.frame->unseen;
 	}
 	if (input) {
 		work += input->work;
@@ -190,6 +191,7 @@ struct gst_frame *gst_exit_unseen(const struct gst_exit *exit, struct gst_pad *i
 	if (!frame)
 		return NULL;
 	frame->timed = false;
+	frame->unseen = true;
 	/* Keys that count up here must not be taken for those of frames that are open. */
 	if (exit->pts == GST_RECORD_NO_PTS)
 		frame->key = -1 - frame->key;

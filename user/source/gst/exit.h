@@ -22,6 +22,7 @@ struct gst_exit {
 	int64_t pts;
 	uint32_t tag;
 	int64_t work; /* the thread's time in the element just before, or GST_WORK_UNKNOWN */
+	int64_t woke; /* when the thread last stopped waiting for a clock */
 	const struct gst_visit *visit; /* NULL unless the thread is in a call into the element */
 };
 

@@ -45,6 +45,8 @@ static void frame_report(struct gst_output *output, const struct gst_frame *fram
 	} else if (frame->timed) {
 		event.kind = EVENT_SPAN;
 		event.arg = MAX(frame->finish - frame->start, 0);
+	} else if (!frame->unseen) {
+		event.flags = EVENT_UNTIMED;
 	}
 	gst_output_add(output, &event);
 }

@@ -31,7 +31,8 @@ struct gst_frame {
 	struct gst_stream stream;
 	int64_t key;
 	int overall; /* the stage; GST_STAGE_UNNAMED for a frame that no source had a part in */
-	bool timed; /* @start is known */
+	bool timed; /* the time from @start to @finish is its latency */
+	bool unseen; /* it left its source before the recording began, or in a gap */
 	int64_t start;
 	enum gst_journey journey;
 	int64_t finish;

@@ -71,6 +71,7 @@ static void element_retire(struct gst_interpreter *interpreter, struct gst_eleme
 		else
 			i++;
 	}
+	element->stopped = true;
 	for (struct gst_pad *pad = element->inputs; pad; pad = pad->next)
 		gst_pad_drain(topology, pad);
 	gst_element_remove(topology, element);

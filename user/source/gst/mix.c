@@ -11,6 +11,7 @@ struct batch {
 	const struct gst_entry *only; /* where a muxer is known to have taken just this one */
 	const struct gst_pad *only_pad;
 	size_t entries, frames;
+	bool has_successor; /* a later buffer has arrived on one of their pads */
 	int64_t last_arrival;
 	struct gst_frame *frame; /* any of them */
 };
@@ -36,7 +37,7 @@ static const struct gst_entry *find_next_decoded(const struct gst_exit *exit)
 	for (struct gst_pad *pad = exit->element->inputs; pad; pad = pad->next) {
 		const struct gst_entry *first = TAILQ_FIRST(&pad->entries);
 
-		if (first && (!oldest || pad->reordered > oldest->pad->reordered))
+		if (first && (!oldest || pad->reordering > oldest->pad->reordering))
 			oldest = first;
 	}
 	return oldest;
@@ -52,9 +53,17 @@ static const struct gst_entry *last_taken(const struct gst_exit *exit, const str
 	if (batch->only || exit->element->forwards)
 		return batch->only_pad == pad ? batch->only : NULL;
 	pts = gst_exit_input_pts(exit, pad);
-	if (pts == GST_RECORD_NO_PTS ||
-	    (pad->reordered && exit->element->nature.role == GST_ROLE_MUXER))
+	if (pts == GST_RECORD_NO_PTS)
 		return NULL;
+	/* With B-frames, only those that are shown well before this time are surely decoded by it.
+	 */
+	if (pad->reordering && exit->element->nature.role == GST_ROLE_MUXER) {
+		TAILQ_FOREACH(entry, &pad->entries, link)
+			if (entry->buffer.pts >= 0 && pts > pad->reordering &&
+			    entry->buffer.pts < pts - pad->reordering)
+				last = entry;
+		return last;
+	}
 	TAILQ_FOREACH(entry, &pad->entries, link) {
 		if (entry->buffer.pts > 0 && entry->buffer.pts - PTS_ROUNDING > pts)
 			break;
@@ -70,6 +79,7 @@ static void batch_measure(const struct gst_exit *exit, struct batch *batch)
 	for (struct gst_pad *pad = exit->element->inputs; pad; pad = pad->next) {
 		const struct gst_entry *entry = last_taken(exit, batch, pad);
 
+		batch->has_successor |= entry && TAILQ_NEXT(entry, link);
 		for (; entry; entry = TAILQ_PREV(entry, gst_entries, link)) {
 			batch->entries++;
 			batch->last_arrival = MAX(batch->last_arrival, entry->time);
@@ -106,6 +116,20 @@ static void batch_complete(const struct gst_exit *exit, const struct batch *batc
 					   doubtful ? EVENT_UNTIMED : 0);
 		}
 	}
+}
+
+static int64_t batch_work(const struct gst_exit *exit, const struct batch *batch)
+{
+	struct gst_element *element = exit->element;
+
+	if (element->nature.role == GST_ROLE_MIXER)
+		return gst_exit_work_since(exit, batch->last_arrival);
+	/* A muxer that holds each buffer until the next comes has been waiting for the end. */
+	element->delays |= batch->has_successor;
+	if (element->delays && !batch->has_successor)
+		return 0;
+	/* It waits for a buffer on every pad, even on those that it then takes nothing from. */
+	return gst_exit_work_since(exit, element->last_arrival);
 }
 
 struct gst_frame *gst_mix(const struct gst_exit *exit)
@@ -146,11 +170,6 @@ struct gst_frame *gst_mix(const struct gst_exit *exit)
 						      exit->topology->output->now);
 	}
 
-	/* A muxer waits for a buffer on every pad, even on those that it then takes nothing from.
-	 */
-	batch_complete(
-		exit, &batch,
-		gst_exit_work_since(exit, muxes ? element->last_arrival : batch.last_arrival),
-		mixed);
+	batch_complete(exit, &batch, batch_work(exit, &batch), mixed);
 	return frame;
 }

@@ -31,8 +31,12 @@ static const struct {
 	/* Sound devices set the pace by blocking, and not through a clock. */
 	{ "@(alsa|pulse|oss|oss4|tinyalsa|*audio)@(src|sink)", GST_HABIT_WAITS },
 	{ "multiqueue", GST_HABIT_KEEPS_UNLINKED },
+	/* Encoders of pictures. Those of sound cut their input anew. */
+	{ "*@(26[456]|hevc|vp[89]|av1|jpeg|png|theora|mpeg[24]|video)*enc*",
+	  GST_HABIT_ONE_FOR_ONE },
+	{ "avenc_@(*26[345]*|hevc*|mjpeg|mpeg[124]*)", GST_HABIT_ONE_FOR_ONE },
 	/* These hold one input back while another runs. */
-	{ "@(input-selector|concat|streamsynchronizer)", GST_HABIT_WAITS },
+	{ "@(input-selector|concat|funnel|rtpfunnel|streamsynchronizer)", GST_HABIT_WAITS },
 	{ "@(file|splitfile|fd|gio|giostream|udp|tcp*|socket|srt*|*http|rtmp*|dvb|nice)src",
 	  GST_HABIT_PIECES },
 };

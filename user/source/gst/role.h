@@ -32,6 +32,7 @@ enum gst_habit {
 	GST_HABIT_WAITS = 1 << 0, /* it blocks for input or on a device, so its time is not work */
 	GST_HABIT_PIECES = 1 << 1, /* a source of packets or of chunks of bytes */
 	GST_HABIT_KEEPS_UNLINKED = 1 << 2, /* it takes a buffer in, and yet answers "not linked" */
+	GST_HABIT_ONE_FOR_ONE = 1 << 3, /* an encoder that makes one buffer of each */
 };
 
 struct gst_nature {

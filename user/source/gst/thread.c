@@ -15,6 +15,10 @@
 #define FLOW_OK 0
 #define FLOW_NOT_LINKED (-1)
 #define FLOW_FLUSHING (-2)
+#define FLOW_EOS (-3)
+
+/* Putting a buffer in a queue takes microseconds. A longer call has waited for room. */
+#define QUEUE_WORK_LIMIT (500 * NS_PER_US)
 
 void gst_link_put(struct gst_topology *topology, struct gst_link *link)
 {
@@ -58,6 +62,7 @@ static void thread_wake(const struct gst_topology *topology, struct gst_thread *
 
 	if (thread->sleeping && slept > 0)
 		thread->asleep = MIN(thread->asleep + slept, EVENT_TIME_LIMIT);
+	thread->woke = topology->output->now;
 	thread->sleeping = false;
 }
 
@@ -94,10 +99,12 @@ static struct gst_call *call_begin(struct gst_topology *topology, struct gst_thr
 		return NULL;
 	thread->depth++;
 	call->link = table_get(&thread->links, record->stream);
-	if (call->link)
+	if (call->link) {
 		call->link->references++;
-	else
+	} else {
+		output->gap_until = MAX(output->gap_until, output->now);
 		gst_output_lose(output);
+	}
 	call->visit.serial = ++topology->serial;
 	call->visit.pad = NULL;
 	call->visit.count = 0;
@@ -135,7 +142,9 @@ static void call_leave_element(struct gst_topology *topology, const struct gst_t
 			       struct gst_call *call, const struct gst_visit *visit)
 {
 	struct gst_pad *pad = call->link->from;
-	struct gst_exit exit = { .topology = topology, .element = pad->element, .pad = pad };
+	struct gst_exit exit = {
+		.topology = topology, .element = pad->element, .pad = pad, .woke = thread->woke
+	};
 
 	/* A queue's thread waits for buffers, and does nothing else. */
 	exit.work = pad->element->nature.role == GST_ROLE_QUEUE ?
@@ -291,6 +300,9 @@ static bool is_refusal(const struct gst_element *element, int32_t flow)
 {
 	if (flow == FLOW_NOT_LINKED && element->nature.habits & GST_HABIT_KEEPS_UNLINKED)
 		return false;
+	/* imagefreeze takes its one buffer, and wants no more. */
+	if (flow == FLOW_EOS && element->nature.role == GST_ROLE_PLAIN && !element->inputs->matched)
+		return false;
 	return flow == FLOW_FLUSHING ||
 	       (flow < FLOW_OK && (!element->delays || element->nature.role == GST_ROLE_QUEUE));
 }
@@ -310,11 +322,13 @@ static void entry_return(struct gst_topology *topology, struct gst_entry *entry,
 	} else if (role == GST_ROLE_GATE) {
 		gst_entry_drop(topology, entry);
 	} else if (role == GST_ROLE_QUEUE) {
+		if (topology->output->now - entry->time > QUEUE_WORK_LIMIT)
+			entry->time = topology->output->now;
 		gst_entry_begin(topology, entry);
 	}
 }
 
-static bool call_was_work(const struct gst_call *call, int32_t flow)
+static bool call_was_work(const struct gst_call *call, int32_t flow, int64_t now)
 {
 	const struct gst_pad *pad = call->visit.pad;
 	enum gst_role role = pad->element->nature.role;
@@ -323,7 +337,8 @@ static bool call_was_work(const struct gst_call *call, int32_t flow)
 	    role == GST_ROLE_MIXER)
 		return false;
 	/* If a buffer left the queue meanwhile, the caller may have been waiting for its place. */
-	return role != GST_ROLE_QUEUE || pad->last_exit < call->start;
+	return role != GST_ROLE_QUEUE ||
+	       (pad->last_exit < call->start && now - call->start <= QUEUE_WORK_LIMIT);
 }
 
 static void call_finish_push(struct gst_topology *topology, const struct gst_thread *thread,
@@ -332,7 +347,7 @@ static void call_finish_push(struct gst_topology *topology, const struct gst_thr
 	struct gst_pad *pad = call->visit.pad;
 	struct gst_entry *entry, *first = NULL, *next;
 
-	if (call_was_work(call, flow))
+	if (call_was_work(call, flow, topology->output->now))
 		gst_pad_charge(topology, pad, MAX(stretch_work(topology, thread, pad->element), 0));
 	TAILQ_FOREACH_REVERSE(entry, &pad->entries, gst_entries, link) {
 		if (entry->call != call->visit.serial)
@@ -398,12 +413,26 @@ static void thread_event(struct gst_topology *topology, struct gst_thread *threa
 		pad_end_output(topology, link->from);
 	else if (link && link->from)
 		link->from->last_pts = GST_RECORD_NO_PTS;
-	if (link && link->to && eos)
+	if (link && link->to && eos) {
 		link->to->ended = true;
-	else if (link && link->to)
+		link->to->element->last_arrival = record->time;
+	} else if (link && link->to) {
 		gst_pad_flush(topology, link->to);
+	}
 	/* At the end of a stream, an element works off what it holds. */
 	stretch_begin(topology, thread, link && eos ? element_of(link->to) : NULL);
+}
+
+/* Any other element that discards a late buffer gives itself away by not passing it on. */
+static void thread_late(struct gst_topology *topology, const struct gst_thread *thread,
+			const struct event *record)
+{
+	const struct gst_call *call = thread_top(thread);
+	struct gst_pad *pad = call ? call->visit.pad : NULL;
+
+	if (pad && pad->entry_count && pad->element->nature.role == GST_ROLE_SINK &&
+	    pad->element->identity == gst_identity(record->stream, record->key))
+		gst_entry_drop(topology, TAILQ_FIRST(&pad->entries));
 }
 
 void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
@@ -425,6 +454,9 @@ void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
 	case GST_RECORD_EOS:
 	case GST_RECORD_FLUSH:
 		thread_event(topology, thread, record);
+		break;
+	case GST_RECORD_LATE:
+		thread_late(topology, thread, record);
 		break;
 	case GST_RECORD_SLEEP:
 		thread->sleeping = true;

@@ -43,13 +43,13 @@ struct gst_thread {
 	const struct gst_element *owner; /* of the stretch; only compared */
 	int64_t stretch_start;
 	int64_t asleep; /* how much of the stretch went on waiting for a clock */
-	int64_t sleep_start;
+	int64_t sleep_start, woke;
 	bool sleeping;
 };
 
 void gst_link_put(struct gst_topology *topology, struct gst_link *link);
 
-/* Follow a record from GST_RECORD_ITEM to GST_RECORD_WAKE. */
+/* Follow a record from GST_RECORD_ITEM to GST_RECORD_LATE. */
 void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
 		       const struct event *record);
 
