@@ -97,7 +97,7 @@ lacks_first_dump() {
 }
 
 test_a_storm_of_triggers_stays_within_the_limit_and_writes_no_event_twice() {
-	start_shop 4000 -o dir --flight-recorder 200ms --after-trigger 50ms --storage-limit 1M \
+	start_shop 1500 -o dir --flight-recorder 200ms --after-trigger 50ms --storage-limit 1M \
 		--trigger '*:latency>1us'
 	wait_until has_files dir 1
 	wait_until lacks_first_dump

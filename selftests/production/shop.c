@@ -17,10 +17,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <stagetrace.h>
 
+#include "base/table.h"
 #include "base/util.h"
 #include "sdk/counter.h"
 
@@ -35,14 +37,32 @@ static bool happens(const char *name)
 	return !unlink(name);
 }
 
+/* A test that has failed removes the directory, and with it any "stop". */
+static bool is_abandoned(void)
+{
+	struct stat directory;
+
+	return stat(".", &directory) || !directory.st_nlink;
+}
+
+/* Keys that do not compress, so that few events fill a limit. */
+static int64_t key_of(int64_t tick, int camera, int stage)
+{
+	uint64_t serial = (tick * CAMERAS + camera) * STAGES + stage;
+
+	return (int64_t)((uint64_t)hash_u64(serial * serial) << 32 | (uint32_t)serial);
+}
+
 static void cameras_tick(int64_t tick, bool first, bool last)
 {
 	for (int camera = 0; camera < CAMERAS; camera++) {
 		for (int stage = 0; stage < STAGES; stage++) {
 			if (!first)
-				stagetrace_end(stages[stage], cameras[camera], tick - 1);
+				stagetrace_end(stages[stage], cameras[camera],
+					       key_of(tick - 1, camera, stage));
 			if (!last)
-				stagetrace_begin(stages[stage], cameras[camera], tick);
+				stagetrace_begin(stages[stage], cameras[camera],
+						 key_of(tick, camera, stage));
 		}
 	}
 }
@@ -97,10 +117,10 @@ int main(int argc, char **argv)
 	rate = atol(argv[2]);
 	latency = (argc > 3 ? atol(argv[3]) : 4) * NS_PER_MS;
 	names_make();
-	while (!stagetrace_enabled())
+	while (!stagetrace_enabled() && !is_abandoned())
 		usleep(1000);
 	start = monotonic_read();
-	for (tick = 0; ticks ? tick < ticks : access("stop", F_OK) != 0; tick++) {
+	for (tick = 0; ticks ? tick < ticks : access("stop", F_OK) && !is_abandoned(); tick++) {
 		int64_t early = start + tick * NS_PER_S / rate - monotonic_read();
 
 		if (early > 0)

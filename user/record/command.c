@@ -119,6 +119,15 @@ static int plugin_enable(void)
 	return variable_prepend("GST_TRACERS", TRACER, ';');
 }
 
+int command_prepare(const char *variable, struct error *error)
+{
+	const char *equals = strchr(variable, '=');
+
+	if (setenv(strndupa(variable, equals - variable), equals + 1, 1) || plugin_enable())
+		return error_no_memory(error);
+	return 0;
+}
+
 static void terminal_leave(int output)
 {
 	if (isatty(STDIN_FILENO))
@@ -129,8 +138,7 @@ static void terminal_leave(int output)
 }
 
 /* Waits for the end of @report, and tells an errno through it. Otherwise it closes on exec. */
-static _Noreturn void child_run(char **argv, const char *variable,
-				const struct inheritance *inheritance, int report)
+static _Noreturn void child_run(char **argv, const struct inheritance *inheritance, int report)
 {
 	int code;
 
@@ -141,14 +149,13 @@ static _Noreturn void child_run(char **argv, const char *variable,
 	setrlimit(RLIMIT_NOFILE, &inheritance->open_files);
 	sigaction(SIGCHLD, &inheritance->child_action, NULL);
 	sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
-	if (!putenv((char *)variable) && !plugin_enable())
-		execvp(argv[0], argv);
+	execvp(argv[0], argv);
 	code = errno;
 	_exit(write(report, &code, sizeof(code)) == sizeof(code) ? 127 : 126);
 }
 
-int command_launch(char **argv, const char *variable, const struct inheritance *inheritance,
-		   struct launch_hook hook, struct error *error)
+int command_launch(char **argv, const struct inheritance *inheritance, struct launch_hook hook,
+		   struct error *error)
 {
 	int report[2], code = 0;
 	pid_t pid;
@@ -158,7 +165,7 @@ int command_launch(char **argv, const char *variable, const struct inheritance *
 	pid = fork();
 	if (!pid) {
 		close(report[0]);
-		child_run(argv, variable, inheritance, report[1]);
+		child_run(argv, inheritance, report[1]);
 	}
 	if (pid < 0)
 		code = errno;

@@ -30,8 +30,14 @@ struct launch_hook {
 	void *context;
 };
 
-/* @variable is NAME=VALUE, for the command's environment. Gives its pid. */
-int command_launch(char **argv, const char *variable, const struct inheritance *inheritance,
-		   struct launch_hook hook, struct error *error);
+/*
+ * Turn tracing on in the environment that the command will inherit. @variable is NAME=VALUE. Call
+ * it before there are threads: after them, a forked child must not allocate.
+ */
+int command_prepare(const char *variable, struct error *error);
+
+/* Gives its pid. */
+int command_launch(char **argv, const struct inheritance *inheritance, struct launch_hook hook,
+		   struct error *error);
 
 #endif

@@ -115,7 +115,10 @@ int session_open(struct session *session, const struct session_settings *setting
 	session->merged = (struct event_sink){ gst_interpreter_write, session->gst };
 	if (result || !session->gst || !sink.context)
 		return error_no_memory(error);
-	return sources_open(session, error);
+	result = sources_open(session, error);
+	if (result || !settings->command)
+		return result;
+	return command_prepare(memory_source_variable(session->memory), error);
 }
 
 static void info_describe(struct trace_info *info, const struct session_settings *settings)
@@ -175,7 +178,6 @@ int session_start(struct session *session, struct error *error)
 	if (result || !settings->command)
 		return result;
 	result = target_launch(&session->target, settings->command,
-			       memory_source_variable(session->memory),
 			       (struct launch_hook){ session_hold_command, session }, error);
 	return result ?: memory_source_watch(session->memory, session->target.command, true, error);
 }

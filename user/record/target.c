@@ -119,14 +119,13 @@ void target_catch_signals(struct target *target)
 		  &target->inheritance.child_action);
 }
 
-int target_launch(struct target *target, char **argv, const char *variable, struct launch_hook hook,
-		  struct error *error)
+int target_launch(struct target *target, char **argv, struct launch_hook hook, struct error *error)
 {
 	int pid;
 
 	/* Orphans become ours, which is how we know that there are any. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	pid = command_launch(argv, variable, &target->inheritance, hook, error);
+	pid = command_launch(argv, &target->inheritance, hook, error);
 	if (pid < 0)
 		return pid;
 	target->command = pid;

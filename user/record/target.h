@@ -43,8 +43,7 @@ void target_close(struct target *target);
 /* From now on, signals reach target_update() and do not end the process. */
 void target_catch_signals(struct target *target);
 
-int target_launch(struct target *target, char **argv, const char *variable, struct launch_hook hook,
-		  struct error *error);
+int target_launch(struct target *target, char **argv, struct launch_hook hook, struct error *error);
 
 /* Take note of signals and exits, without waiting. */
 void target_update(struct target *target);
