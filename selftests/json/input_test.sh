@@ -190,10 +190,12 @@ test_long_names_are_shortened_and_stay_apart() {
 
 test_names_stay_text() {
 	report_of '{"ph":"X","ts":0,"dur":1,"name":"=1+1","pid":"\u001b[2J","tid":"</script>"}'
-	stagetrace report trace.json --streams --slowest 1 >out
-	stagetrace report trace.json --streams --format csv >>out
-	stagetrace steps trace.json --step '*' --format csv >>out
-	stagetrace diff trace.json trace.json >>out
+	{
+		stagetrace report trace.json --streams --slowest 1
+		stagetrace report trace.json --streams --format csv
+		stagetrace steps trace.json --step '*' --format csv
+		stagetrace diff trace.json trace.json
+	} >out
 	expect_no_match out $'\e|,"?='
 	expect_match out "\"'=1\\+1\""
 }

@@ -173,7 +173,8 @@ static bool is_wanted(const struct chrome_original *original, const struct chrom
 	if (!phase || chrome_is_own(event) || chrome_is_cnstream(event))
 		return false;
 	if (phase == 'M')
-		return !original->label || strcmp(chrome_text(event, CHROME_name), "process_name");
+		return !original->label ||
+		       strcmp(chrome_text(event, CHROME_name), "process_name") != 0;
 	if (!chrome_is_span(event))
 		return !timed || (time > original->others.from && time <= original->others.to);
 	/* The file may have grown since it was read. */

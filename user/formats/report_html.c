@@ -8,8 +8,8 @@
 
 #include "formats/page_data.h"
 
-#define EMBED(name, path)                                               \
-	extern const char name[] __attribute__((visibility("hidden"))); \
+#define EMBED(name, path)                                                \
+	extern const char(name)[] __attribute__((visibility("hidden"))); \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection")
 
 EMBED(page_style, "user/formats/page.css");

@@ -94,6 +94,16 @@ static int member_load(struct member *member, unsigned int keep, struct ticker t
 	return chrome_file_load(member->json, &member->inlet, member->name, ticker, error);
 }
 
+static void member_free(struct member *member)
+{
+	if (member->json)
+		chrome_file_release(member->json);
+	free(member->json);
+	free(member->name);
+	close(member->fd);
+	free(member);
+}
+
 int member_open(struct member **result, int fd, const char *name, unsigned int keep,
 		struct ticker ticker, struct error *error)
 {
@@ -109,7 +119,7 @@ int member_open(struct member **result, int fd, const char *name, unsigned int k
 	member->name = strdup(name);
 	status = member->name ? member_load(member, keep, ticker, error) : error_no_memory(error);
 	if (status)
-		member_drop(member);
+		member_free(member);
 	else
 		*result = member;
 	return status;
@@ -123,12 +133,6 @@ struct member *member_share(struct member *member)
 
 void member_drop(struct member *member)
 {
-	if (--member->users)
-		return;
-	if (member->json)
-		chrome_file_release(member->json);
-	free(member->json);
-	free(member->name);
-	close(member->fd);
-	free(member);
+	if (!--member->users)
+		member_free(member);
 }

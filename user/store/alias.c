@@ -26,7 +26,7 @@ static bool is_device(const char *patterns, const char *name)
 static bool is_on_device(const char *patterns, const struct stage_name *stage)
 {
 	if (stage->flags & STAGE_NESTED)
-		return is_device(patterns, stage->module);
+		return is_device(patterns, stage->module ?: stage->process);
 	return stage->domain != DOMAIN_MEMORY && is_device(patterns, stage->pipeline);
 }
 

@@ -20,7 +20,7 @@
 
 struct link {
 	char *path;
-	const char *entry; /* its name in the directory, within @path; or NULL with an inlet */
+	size_t entry; /* where its name in the directory starts within @path, if it has no inlet */
 	const struct inlet *inlet;
 	int64_t start; /* on the chain's clock */
 	int64_t shift;
@@ -66,7 +66,8 @@ static int slice_open(struct slice *slice, const struct chain *chain, const stru
 	if (link->inlet)
 		return dump_reader_start(&slice->trace, link->inlet, link->path, error);
 	/* Without O_NONBLOCK, a named pipe among the slices would hang us. */
-	slice->fd = openat(chain->directory, link->entry, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	slice->fd = openat(chain->directory, link->path + link->entry,
+			   O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (slice->fd < 0)
 		return error_set(error, -errno, "cannot open %s: %s", link->path, strerror(errno));
 	status = dump_reader_open(&slice->trace, slice->fd, link->path, error);
@@ -83,8 +84,8 @@ static void chain_cover(struct chain *chain, const struct link *link)
 	struct slice slice;
 
 	whole->end.monotonic = MAX(whole->end.monotonic, link->start);
-	if (!slice_open(&slice, chain, link, &ignored) &&
-	    !slice.trace->measure(slice.trace, &ignored)) {
+	slice_open(&slice, chain, link, &ignored);
+	if (slice.trace && !slice.trace->measure(slice.trace, &ignored)) {
 		const struct trace_info *info = &slice.trace->info;
 
 		trace_start_by(whole, time_shift(info->start.monotonic, link->shift));
@@ -140,7 +141,7 @@ static int chain_scan(struct chain *chain, struct error *error)
 		} else if (status && status != -ENOENT && status != -ENODATA) {
 			return status;
 		}
-		if (status)
+		if (!slice.trace)
 			continue;
 		chain->links[i] = chain->links[chain->count];
 		chain->links[chain->count] = link;
@@ -164,7 +165,7 @@ static int chain_enter(struct chain *chain, struct error *error)
 	uint64_t lost = related ? link->first.tally - chain->reached.tally : 0;
 	int status = slice_open(&chain->slice, chain, link, error);
 
-	if (status)
+	if (!chain->slice.trace)
 		return status == -ENOENT ? 0 : status;
 	status = trace_focus(chain->slice.trace, chain->from, chain->to, link->shift, error);
 	if (status)
@@ -335,7 +336,7 @@ static bool link_name(struct link *link, const char *directory, const char *name
 
 	if (asprintf(&path, "%s/%s", directory, name) < 0)
 		return false;
-	*link = (struct link){ .path = path, .entry = path + strlen(directory) + 1 };
+	*link = (struct link){ .path = path, .entry = strlen(directory) + 1 };
 	return true;
 }
 
