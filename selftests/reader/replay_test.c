@@ -94,6 +94,16 @@ static void invent(void)
 	}
 }
 
+static void add_absences(void)
+{
+	for (struct event *event = events; event < events + EVENTS; event += 20)
+		*event = (struct event){ .time = event->time,
+					 .key = random_below(NS_PER_MS),
+					 .arg = random_below(NS_PER_MS),
+					 .thread = 1 + random_below(3),
+					 .kind = EVENT_AWAY };
+}
+
 static int64_t reach(void *profile)
 {
 	return profile_reach(profile);
@@ -175,6 +185,7 @@ TEST(an_export_gives_the_report_of_its_dump)
 		char *text;
 
 		invent();
+		add_absences();
 		dump = record(false);
 		text = text_of(dump, STAGETRACE_CHROME);
 		ASSERT_EQ(0, stagetrace_trace_add_string(json, text, strlen(text)));
