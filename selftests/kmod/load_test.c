@@ -10,7 +10,7 @@ TEST(the_module_stays_while_it_is_open_mapped_or_used_by_a_driver)
 
 	driver_load("stagetrace_sim", "");
 	EXPECT_EQ(-EWOULDBLOCK, module_unload("stagetrace"));
-	reader = reader_start(SMALL_RINGS);
+	reader = reader_start(LARGE_RINGS);
 	ASSERT_EQ(0, module_unload("stagetrace_sim"));
 	EXPECT_EQ(-EWOULDBLOCK, module_unload("stagetrace"));
 	close(reader.fd);
