@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# The dump's size, and the speed and memory of report and export, on sixteen simulated cameras.
+# The dump's size, and the speed of report, and the memory of report and export, on sixteen simulated cameras.
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
 
