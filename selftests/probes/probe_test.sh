@@ -42,6 +42,12 @@ test_threads_in_one_function_keep_their_own_times() {
 		[.stream_profiles[].completed] == [10, 10, 10, 10]'
 }
 
+test_threads_at_work_on_one_key_keep_their_own_times() {
+	trace 0 --probe "detect=$SUBJECT:step,frame=arg0" -- "$SUBJECT" rivals
+	expect_json report.json 'stage("detect") | .maximum_latency >= 202, .counter == .completed,
+		.ongoing + .unknown + .unmatched == 0'
+}
+
 test_recursion_deeper_than_return_probes_go_is_paired_and_drops_nothing() {
 	trace 0 --probe "call=$SUBJECT:descend" --probe "frame=$SUBJECT:descend,frame=arg0" \
 		-- "$SUBJECT" recursion 3

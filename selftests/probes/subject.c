@@ -101,6 +101,24 @@ static void scene_threads(void)
 		pthread_join(threads[i], NULL);
 }
 
+static void *slow_step_run(void *unused)
+{
+	step(1, 50, NULL, NULL);
+	stopped = 1;
+	return NULL;
+}
+
+/* One call of 202 ms, and calls of 2 ms on the same frame meanwhile. */
+static void scene_rivals(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, slow_step_run, NULL);
+	while (!stopped)
+		step(1, 0, NULL, NULL);
+	pthread_join(thread, NULL);
+}
+
 static void scene_recursion(void)
 {
 	for (int i = 0; i < count; i++)
@@ -307,6 +325,7 @@ static const struct {
 	{ "fork", scene_fork },		  { "patient", scene_patient },
 	{ "service", scene_service },	  { "flood", scene_flood },
 	{ "scheduler", scene_scheduler }, { "mixed", scene_mixed },
+	{ "rivals", scene_rivals },
 };
 
 int main(int argc, char **argv)

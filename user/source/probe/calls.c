@@ -39,12 +39,19 @@ void calls_init(struct calls *calls, const struct probe_spec *spec, struct outle
 	TAILQ_INIT(&calls->open);
 }
 
+static uint64_t call_key(const struct event *begin)
+{
+	return begin->stream * MIX + (uint64_t)begin->key;
+}
+
 static void call_free(struct calls *calls, struct call *call)
 {
 	TAILQ_REMOVE(&calls->open, call, link);
 	table_remove(&calls->by_place, call->place);
 	if (table_get(&calls->by_frame, call->frame) == call)
 		table_remove(&calls->by_frame, call->frame);
+	if (table_get(&calls->by_key, call_key(&call->begin)) == call)
+		table_remove(&calls->by_key, call_key(&call->begin));
 	free(call);
 }
 
@@ -56,6 +63,7 @@ void calls_release(struct calls *calls)
 		free(call);
 	table_release(&calls->by_place);
 	table_release(&calls->by_frame);
+	table_release(&calls->by_key);
 }
 
 static int64_t value_number(const struct probe_value *value, const struct probe_hit *hit,
@@ -176,12 +184,18 @@ static void take_entry(struct calls *calls, const struct probe_hit *hit, bool bl
 		return;
 	if (call)
 		call_give_up(calls, call, hit->time);
+	/* Another thread is at work on this key, and the two must not get each other's end. */
+	if (table_get(&calls->by_key, call_key(&begin)))
+		begin.opening = calls->opening = calls->opening % UINT16_MAX + 1;
 	call = call_open(calls, hit, hit_place(hit), &begin);
 	if (!call)
 		return;
 	call->blind = blind;
 	call->frame = frame;
-	if (calls->spec->points[0].frame.source && table_put(&calls->by_frame, frame, call))
+	if (!calls->spec->points[0].frame.source)
+		return;
+	if (table_put(&calls->by_frame, frame, call) ||
+	    (!begin.opening && table_put(&calls->by_key, call_key(&begin), call)))
 		calls->outlet->error = -ENOMEM;
 }
 

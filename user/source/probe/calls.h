@@ -21,6 +21,8 @@ struct calls {
 	TAILQ_HEAD(, call) open; /* oldest first */
 	struct table by_place; /* by process and stack pointer, or by key if there are two points */
 	struct table by_frame; /* by thread, stream and key */
+	struct table by_key; /* by stream and key: the call that has opening zero */
+	uint16_t opening; /* the latest */
 	uint64_t hits, unread;
 	/* The latest process to get its probes for the second point, and when. */
 	uint32_t ends_process;
