@@ -104,6 +104,16 @@ test_joining_a_running_transcode_makes_no_drops() {
 	expect_json report.json 'stages | .completed > 0, .dropped + .unknown + .unmatched == 0'
 }
 
+test_joining_a_transcode_with_queued_packets_names_each_stream_after_its_input() {
+	needs_uprobes
+	"${FFMPEG[@]}" -re -stream_loop -1 -i "$IN" -re -stream_loop -1 -i "$CLIPS/sound.mkv" \
+		-map 0:v -map 1:v -c:v mpeg4 -progress progress -f null - &
+	wait_until test -s progress
+	trace 0 -p $! --duration 2s
+	expect_json report.json "stages | .dropped + .unknown + .unmatched == 0,
+		([.stream_profiles[].stream_name] | sort) == [\"$IN#0\", \"$CLIPS/sound.mkv#0\"]"
+}
+
 test_gstreamer_with_libav_gets_no_ffmpeg_probes() {
 	[[ -f $BUILD/lib/stagetrace/libgststagetrace.so && -z ${SANITIZED:-} ]] || skip "needs the plain plugin"
 	trace 0 -- gst-launch-1.0 -q filesrc location="$IN" ! qtdemux ! avdec_h264 name=decoder ! fakesink

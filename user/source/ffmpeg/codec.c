@@ -13,6 +13,10 @@
 #define MAX_DECODING 64
 /* Twice the deepest reordering of H.264 and H.265. */
 #define MAX_OVERTAKEN 32
+/* Twice the packets that the ffmpeg command queues for a decoder. */
+#define MAX_PASSED 16
+/* A program that shows no read by then has a demuxer of its own. */
+#define MAX_PASSED_UNREAD 3
 
 struct held {
 	int64_t pts;
@@ -66,6 +70,19 @@ static void codec_note_call(struct codec *codec, const struct lineage *lineage,
 	codec->work += call->end - call->begin;
 }
 
+/*
+ * The first packets of a running decoder were read before the probes went in, so their stream is
+ * unknown. A stage keeps its stream for good, and so it starts with the first that has a name.
+ */
+static bool codec_waits(struct codec *codec, const struct lineage *lineage,
+			const struct ffmpeg_call *call, const struct origin *from)
+{
+	if (from)
+		return from->nameless;
+	return is_decoding(call) && !codec->in_step &&
+	       codec->passed++ < (lineage->reads ? MAX_PASSED : MAX_PASSED_UNREAD);
+}
+
 void codec_send(struct codec *codec, struct lineage *lineage, const struct ffmpeg_call *call)
 {
 	const struct origin *from = lineage_find(lineage, call);
@@ -76,12 +93,17 @@ void codec_send(struct codec *codec, struct lineage *lineage, const struct ffmpe
 	if (!call->data || call->discard || call->result == FFMPEG_AGAIN ||
 	    call->result == FFMPEG_END_OF_FILE)
 		return;
+	if (!codec->station.job && codec_waits(codec, lineage, call, from)) {
+		codec->in_step = false;
+		codec->work = 0;
+		return;
+	}
 	if (!codec->station.job)
 		station_open(&codec->station, lineage, is_decoding(call) ? "decode" : "encode",
 			     call->media, from);
 	if (is_decoding(call))
 		held.origin.since = call->begin;
-	else if (from)
+	else if (from && !from->nameless)
 		held.origin = *from;
 	if (held.origin.key == FFMPEG_NO_PTS)
 		held.origin.key = lineage->spare_key++;
@@ -176,6 +198,8 @@ static void codec_output(struct codec *codec, struct lineage *lineage,
 void codec_receive(struct codec *codec, struct lineage *lineage, const struct ffmpeg_call *call)
 {
 	codec_note_call(codec, lineage, call);
+	if (!codec->station.job && call->result >= 0 && is_decoding(call))
+		lineage_add(lineage, call, (struct origin){ .nameless = true });
 	if (!codec->station.job)
 		return;
 	if (call->result >= 0)

@@ -13,6 +13,7 @@ struct codec {
 	int64_t work; /* time in its calls that no frame has been charged for */
 	unsigned int strays; /* outputs that matched nothing, for which as many inputs will stay */
 	unsigned int matches; /* since the last of those */
+	unsigned int passed; /* packets before it had a stage */
 	uint32_t lost;
 	bool in_step; /* every input and output has been seen, so they can be matched by order */
 };

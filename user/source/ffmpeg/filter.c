@@ -125,9 +125,17 @@ static void filter_output(struct filter *filter, struct filter_sink *sink, struc
 {
 	bool matched;
 	const struct filter_input *input = filter_match(filter, sink, call, &matched);
-	struct origin origin =
-		matched ? input->origin : (struct origin){ .key = lineage->spare_key++ };
+	bool nameless = input && input->origin.nameless;
+	struct origin origin = matched && !nameless ?
+				       input->origin :
+				       (struct origin){ .key = lineage->spare_key++ };
 
+	if (!sink->station.job && nameless) {
+		sink->astray = true;
+		filter->work = 0;
+		lineage_add(lineage, call, input->origin);
+		return;
+	}
 	if (!sink->station.job)
 		station_open(&sink->station, lineage, "filter", call->media,
 			     input && input->has_origin ? &input->origin : NULL);

@@ -79,6 +79,7 @@ static void take_packet(struct ffmpeg_interpreter *interpreter, const struct ffm
 	origin.stream = outlet_stream(interpreter->lineage.shared->outlet, "%s#%u",
 				      *url ? url : "input", call->stream_index);
 	lineage_add(&interpreter->lineage, call, origin);
+	interpreter->lineage.reads = true;
 }
 
 static void *object_get(struct ffmpeg_interpreter *interpreter, struct table *table,

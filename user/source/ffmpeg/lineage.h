@@ -22,6 +22,7 @@ struct origin {
 	uint32_t stage; /* the one that it left last, or OUTLET_NO_STAGE */
 	int64_t key;
 	int64_t since; /* when it entered the decoder, or zero */
+	bool nameless; /* from a decoder that still waits to learn its stream; all else is void */
 };
 
 /* What the interpreters of all processes share. */
@@ -45,6 +46,7 @@ struct lineage {
 	uint16_t opening; /* keeps apart the frames of processes that read the same input */
 	int64_t spare_key; /* for a frame that has none */
 	struct station *stations;
+	bool reads; /* it has been seen to read a packet */
 	size_t count;
 	struct {
 		uint64_t data;
