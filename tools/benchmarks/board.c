@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * board EVENTS_A_SECOND EVENTS RECONNECTS: 16 cameras go through 8 stages. The
- * reconnects, each under a new name, are spread over the run.
+ * reconnects, each under a new name, are spread over the run. A rate of zero is as fast as the
+ * recorder takes them.
  *
  * Prints what its parent, the recorder, took after the first tenth: the percentage of a core,
  * wake-ups a second, its peak memory in MiB, and by how much that grew in the second half.
@@ -18,6 +19,7 @@
 
 #define CAMERAS 16
 #define STAGES 8
+#define BURST_STEPS 16384
 
 static stagetrace_stage_t stages[STAGES];
 static stagetrace_stream_t cameras[CAMERAS];
@@ -44,6 +46,15 @@ static void camera_step(int64_t step)
 	}
 }
 
+/* It sleeps once for each pass, so after two more it has read all that was there. */
+static void recorder_await(void)
+{
+	double passes = proc_sum(getppid(), "status", "voluntary_ctxt_switches:");
+
+	while (proc_sum(getppid(), "status", "voluntary_ctxt_switches:") < passes + 2)
+		usleep(500);
+}
+
 int main(int argc, char **argv)
 {
 	int64_t steps, reconnects, start, since = 0, connected = 0;
@@ -52,7 +63,7 @@ int main(int argc, char **argv)
 
 	if (argc != 4)
 		return 2;
-	period = 2.0 * STAGES * NS_PER_S / atof(argv[1]);
+	period = atof(argv[1]) > 0 ? 2.0 * STAGES * NS_PER_S / atof(argv[1]) : 0;
 	steps = atoll(argv[2]) / 2 / STAGES;
 	reconnects = atoll(argv[3]);
 	for (int i = 0; i < STAGES; i++) {
@@ -67,6 +78,8 @@ int main(int argc, char **argv)
 
 		if (early > NS_PER_MS)
 			usleep(early / NS_PER_US);
+		if (!period && step % BURST_STEPS == 0)
+			recorder_await();
 		while (connected < CAMERAS + reconnects * step / steps)
 			camera_connect(connected++);
 		camera_step(step);

@@ -33,14 +33,14 @@ row 'CPU at 10,000 events/s' % '<=0.5' 1
 row 'wake-ups at 10,000 events/s' /s '<=20' 2
 row 'peak memory at 10,000 events/s' MiB '<=32' 3
 
-# At higher rates, the flight recorder is shortened to hold the same 300,000 events.
+# At higher rates, the flight recorder is shortened to hold about the same 300,000 events.
 rm runs
 service 3s 100000 5000000 100000
 row 'peak memory, 100,000 reconnects' MiB - 3
 row 'its growth in the second half' MiB '<=1' 4
 
 rm runs
-service 100ms 3000000 "${EVENTS:-1000000000}" 0
-row 'peak memory, a billion events at 3 M/s' MiB - 3
+service 100ms 0 "${EVENTS:-1000000000}" 0
+row "peak memory, ${EVENTS:-a billion} events" MiB - 3
 row 'its growth in the second half' MiB '<=1' 4
 row 'lost of them' events - 5
