@@ -105,6 +105,10 @@ test_a_library_off_the_path_is_probed_when_it_is_loaded_and_the_gap_is_reported(
 	expect_match err 'waiting for it to be loaded'
 	expect_match err 'marked as a gap'
 
+	PLUGIN=$PWD/private/libplugin.so.2 trace 0 --probe npu=libplugin.so:vendor_ran -- "$SUBJECT" dlopen 5
+	expect_match err "has no function 'vendor_ran'"
+	expect_no_match err 'inlined'
+
 	trace 0 --probe npu=libplugin.so:vendor_run -- true
 	expect_match err 'never fired: no traced process loaded libplugin.so'
 }

@@ -267,9 +267,11 @@ static void process_hear(struct probe *probe, struct process *process, const str
 	}
 	process_attach(probe, process);
 	if ((news->kind == NEWS_MAP || news->kind == NEWS_RUNNING) &&
-	    process_scan(probe, process, &error))
+	    process_scan(probe, process, &error)) {
 		host_note(probe->host, "probe '%s', in process %d: %s", probe->spec->module,
 			  process->pid, error.text);
+		probe->complained = true;
+	}
 	process_attach(probe, process);
 
 	if (!news->time || !process->has_code ||
