@@ -41,6 +41,8 @@ static __always_inline void frame_describe(struct ffmpeg_call *call, __u64 frame
 			     read_field(__u64, frame, ABI_FRAME_DATA);
 	call->pts = read_field(__s64, frame, ABI_FRAME_PTS);
 	call->best_effort = read_field(__s64, frame, layout.frame_best_effort);
+	if (layout.frame_packet_size)
+		call->packet_size = read_field(__u32, frame, layout.frame_packet_size);
 	call->media = read_field(__u32, frame, ABI_FRAME_WIDTH) ? ABI_MEDIA_VIDEO : ABI_MEDIA_AUDIO;
 }
 

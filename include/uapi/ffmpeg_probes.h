@@ -28,6 +28,7 @@ struct ffmpeg_layout {
 	__u32 frame_best_effort;
 	__u32 filter_graph;
 	__u32 format_url;
+	__u32 frame_packet_size; /* zero from FFmpeg 8 on, which has none */
 };
 
 /* One call. Only an FFMPEG_READ has the URL. */
@@ -43,10 +44,11 @@ struct ffmpeg_call {
 	__u32 thread;
 	__u32 lost; /* records so far */
 	__u32 stream_index;
+	__u32 packet_size; /* of the packet that the frame was decoded from */
 	__u8 function;
 	__u8 media; /* enum AVMediaType */
 	__u8 discard;
-	__u8 unused[5];
+	__u8 unused[1];
 
 	char url[FFMPEG_URL_SIZE];
 };

@@ -80,6 +80,15 @@ test_a_filter_that_joins_two_inputs_drops_nothing() {
 	expect_json report.json "(stage(\"filter\"), stage(\"encode\")).completed == $(frames out.mp4)"
 }
 
+test_inputs_of_one_graph_with_the_same_time_stamps_keep_their_streams() {
+	ffmpeg -nostdin -v error -f lavfi -i testsrc=s=64x48:r=30:d=2 "${X264[@]}" other.mp4
+	trace 0 -- "${FFMPEG[@]}" -i "$IN" -i other.mp4 -filter_complex '[0]scale=32:32[a];[1]scale=16:16[b]' \
+		-map '[a]' -f null - -map '[b]' -f null -
+	expect_nothing_astray
+	expect_json report.json "(stage(\"filter\"), stage(\"encode\"), overall) |
+		stream(\"$IN#0\").completed == 90, stream(\"other.mp4#0\").completed == 60"
+}
+
 test_a_packet_that_is_refused_with_eagain_and_sent_again_is_one_frame() {
 	local refusals
 

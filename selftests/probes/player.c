@@ -34,6 +34,10 @@ static bool layout_is_right(void)
 	const struct ffmpeg_layout *layout =
 		&ffmpeg_layouts[LIBAVCODEC_VERSION_MAJOR - FFMPEG_OLDEST];
 
+#if LIBAVCODEC_VERSION_MAJOR < 62
+	if (layout->frame_packet_size != offsetof(AVFrame, pkt_size))
+		return false;
+#endif
 	return layout->frame_best_effort == offsetof(AVFrame, best_effort_timestamp) &&
 	       layout->filter_graph == offsetof(AVFilterContext, graph) &&
 	       layout->format_url == offsetof(AVFormatContext, url);

@@ -12,10 +12,22 @@
 #define FFMPEG_FILTER_LAG 51
 
 static const struct ffmpeg_layout ffmpeg_layouts[FFMPEG_NEWEST - FFMPEG_OLDEST + 1] = {
-	{ .frame_best_effort = 408, .filter_graph = 80, .format_url = 1080 }, /* FFmpeg 4 */
-	{ .frame_best_effort = 344, .filter_graph = 80, .format_url = 56 },
-	{ .frame_best_effort = 344, .filter_graph = 80, .format_url = 56 },
-	{ .frame_best_effort = 320, .filter_graph = 80, .format_url = 88 },
+	{ .frame_best_effort = 408,
+	  .filter_graph = 80,
+	  .format_url = 1080,
+	  .frame_packet_size = 448 }, /* FFmpeg 4 */
+	{ .frame_best_effort = 344,
+	  .filter_graph = 80,
+	  .format_url = 56,
+	  .frame_packet_size = 384 },
+	{ .frame_best_effort = 344,
+	  .filter_graph = 80,
+	  .format_url = 56,
+	  .frame_packet_size = 384 },
+	{ .frame_best_effort = 320,
+	  .filter_graph = 80,
+	  .format_url = 88,
+	  .frame_packet_size = 348 },
 	{ .frame_best_effort = 304, .filter_graph = 80, .format_url = 88 },
 	{ .frame_best_effort = 304, .filter_graph = 80, .format_url = 88 }, /* FFmpeg 9 */
 };

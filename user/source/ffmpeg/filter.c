@@ -45,6 +45,7 @@ static void filter_input(struct filter *filter, struct lineage *lineage,
 		.time = call->begin,
 		.pts = call->pts,
 		.best_effort = call->best_effort,
+		.packet_size = call->packet_size,
 		.thread = call->thread,
 		.media = call->media,
 		.has_origin = from,
@@ -57,6 +58,8 @@ static int input_score(const struct filter_input *input, const struct filter_sin
 		       const struct ffmpeg_call *call)
 {
 	bool same_data = input->data == call->data, same_pts = input->pts == call->pts;
+	/* Inputs of one graph often share their time stamps, but hardly their packets' sizes. */
+	bool same_size = input->packet_size == call->packet_size;
 	bool matches = input->best_effort == call->best_effort;
 
 	if (input->media != call->media)
@@ -64,7 +67,9 @@ static int input_score(const struct filter_input *input, const struct filter_sin
 	/* A PTS alone can be equal by chance, in another time base. */
 	if (call->best_effort == FFMPEG_NO_PTS)
 		matches &= same_data || (same_pts && input->index + 1 == input->source->count);
-	return matches ? 2 + same_pts + 2 * (input->source == sink->source) + 4 * same_data : 1;
+	if (!matches)
+		return 1;
+	return 2 + same_pts + 2 * (input->source == sink->source) + 4 * same_size + 8 * same_data;
 }
 
 static const struct filter_input *filter_match(const struct filter *filter,

@@ -22,7 +22,7 @@ struct filter {
 		uint64_t index; /* among its source's */
 		uint64_t data;
 		int64_t time, pts, best_effort;
-		uint32_t thread;
+		uint32_t thread, packet_size;
 		uint8_t media;
 		bool has_origin;
 		struct origin origin;
