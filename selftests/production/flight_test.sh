@@ -85,6 +85,14 @@ test_sigusr1_writes_a_dump_even_just_before_the_end() {
 	expect_json report.json '.recording.finished and .events > 0'
 }
 
+test_a_command_that_crashes_leaves_a_dump_and_a_rule_longer_than_the_recorder_is_pointed_out() {
+	expect_status 137 stagetrace record -o dir --flight-recorder 20s --trigger '*:stall>30s' -- \
+		sh -c "$SHOP 5 1000; kill -KILL \$\$"
+	expect_match err 'will lack what came before'
+	report dir/*.stg
+	expect_json report.json "[.events, .recording.trigger] == [5 * $EVENTS_A_TICK, \"the command ended with status 137\"]"
+}
+
 test_sigusr1_does_not_end_a_plain_recording() {
 	start_shop 50 -o run.stg
 	kill -USR1 "$RECORDER"

@@ -50,6 +50,11 @@ void progress_announce(const struct session *session, const char *path)
 {
 	const struct session_settings *settings = session->settings;
 
+	for (size_t i = 0; i < settings->live.rules.count; i++)
+		if (settings->live.rules.rules[i].limit >= settings->archive.flight)
+			cli_note(
+				"a dump for '%s' will lack what came before; make --flight-recorder longer than the rule's time",
+				settings->live.rules.rules[i].text);
 	if (settings->archive.flight)
 		cli_note("keeping the last %s in memory; 'kill -USR1 %d' writes it into %s",
 			 units_time((double)settings->archive.flight).text, getpid(), path);

@@ -113,7 +113,9 @@ void meter_refresh(struct meter *meter, const struct profile *profile)
 
 bool meter_gauge_is_current(const struct meter_stage *gauge, int64_t now)
 {
-	return gauge->sampled_at && now - gauge->sampled_at <= 2 * gauge->interval + 5 * NS_PER_S;
+	int64_t patience = gauge->interval ? gauge->interval * 3 / 2 + NS_PER_S / 2 : 5 * NS_PER_S;
+
+	return gauge->sampled_at && now - gauge->sampled_at <= patience;
 }
 
 void meter_release(struct meter *meter)

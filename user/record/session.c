@@ -289,12 +289,25 @@ int session_step(struct session *session, struct error *error)
 	       !target_is_over(&session->target, session->memory_status.regions_alive);
 }
 
+/* The seconds before a crash are what triggers are set for, though it breaks no rule. */
+static void session_note_crash(struct session *session)
+{
+	const struct target *target = &session->target;
+	char reason[64];
+
+	if (!session->settings->live.rules.count || target->interrupts || target->status <= 128)
+		return;
+	snprintf(reason, sizeof(reason), "the command ended with status %d", target->status);
+	archive_trigger(&session->archive, target->exited_at, reason, true);
+}
+
 int session_finish(struct session *session, struct error *error)
 {
 	int result = session->recording ? 0 : session_begin(session, error), closed;
 	struct error ignored;
 
 	result = result ?: session_pass(session, true, error);
+	session_note_crash(session);
 	sources_close(session);
 	closed = archive_finish(&session->archive, result ? clock_pair_now() : session->info.end,
 				result ? &ignored : error);
