@@ -86,7 +86,7 @@ test_sigusr1_writes_a_dump_even_just_before_the_end() {
 }
 
 test_a_command_that_crashes_leaves_a_dump_and_a_rule_longer_than_the_recorder_is_pointed_out() {
-	expect_status 137 stagetrace record -o dir --flight-recorder 20s --trigger '*:stall>30s' -- \
+	expect_status 137 stagetrace record -o dir --flight-recorder 20s --trigger '*:latency>30s' -- \
 		sh -c "$SHOP 5 1000; kill -KILL \$\$"
 	expect_match err 'will lack what came before'
 	report dir/*.stg

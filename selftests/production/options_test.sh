@@ -22,6 +22,8 @@ test_a_wrong_value_names_the_option_the_value_and_the_range() {
 	expect_refusal 2 "--metrics-listen ':99999': .*1 to 65535" --metrics-listen :99999
 	expect_refusal 2 "--trigger 'a:latency': .*in quotes" --trigger a:latency
 	expect_refusal 2 "--trigger 'a:stall>soon': .*from 1us to 1d" --trigger 'a:stall>soon'
+	expect_refusal 2 "--trigger 'm:stall>2s': .*from 1us to under 500 ms, or a longer --flight-recorder" \
+		-o dir --flight-recorder 500ms --trigger 'm:stall>2s'
 	expect_refusal 2 "no user 'no-such-user'" --user no-such-user
 	expect_refusal 2 "the nearest is --duration" --durration 1
 	[[ ! -e dir ]] || fail "the directory was made"

@@ -7,14 +7,16 @@ readonly PORT=$((20000 + $$ % 10000))
 
 # service LENGTH RATE EVENTS RECONNECTS: adds board.c's figures and the lost events to the file "runs".
 service() {
-	local scraper
+	local scraper stall=()
 
+	# A stall rule must be shorter than the flight recorder.
+	[[ $1 != 30s ]] || stall=(--trigger '*:stall>10s')
 	rm -rf dumps
 	while sleep 15; do curl --noproxy '*' -s "http://127.0.0.1:$PORT/metrics"; done &>/dev/null &
 	scraper=$!
 	stagetrace record -o dumps --flight-recorder "$1" --metrics-listen ":$PORT" \
 		--metrics-file metrics --metrics-interval 1h \
-		--trigger '*:latency>10s' --trigger '*:stall>10s' --trigger 'stage7:dropped' \
+		--trigger '*:latency>10s' "${stall[@]}" --trigger 'stage7:dropped' \
 		-- "$BIN/board" "${@:2}" >out 2>/dev/null
 	kill $scraper
 	echo "$(cat out) $(awk '/^stagetrace_lost/ { sum += $2 } END { print sum }' metrics)" >>runs

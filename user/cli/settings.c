@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "base/util.h"
 #include "cli/cli.h"
 #include "cli/progress.h"
@@ -260,6 +261,20 @@ static const char *settings_mistake(const struct recorder_settings *settings)
 	return NULL;
 }
 
+/* A dump reaches back from the breach, and that comes only when the stall has lasted. */
+static int stalls_check(const struct session_settings *session)
+{
+	const struct rule_list *list = &session->live.rules;
+
+	for (const struct rule *rule = list->rules; rule < list->rules + list->count; rule++)
+		if (rule->kind == RULE_STALL && rule->limit >= session->archive.flight)
+			return cli_fail(
+				EXIT_USAGE,
+				"--trigger '%s': a dump would hold nothing from before the stall; give a time from 1us to under %s, or a longer --flight-recorder",
+				rule->text, units_time((double)session->archive.flight).text);
+	return 0;
+}
+
 int recorder_parse(struct recorder_settings *settings, struct command_spec *command, int argc,
 		   char **argv)
 {
@@ -279,5 +294,5 @@ int recorder_parse(struct recorder_settings *settings, struct command_spec *comm
 	session->live.metered = settings->metrics.listen || settings->metrics.file;
 	session->note = progress_note;
 	mistake = settings_mistake(settings);
-	return mistake ? cli_fail(EXIT_USAGE, "%s", mistake) : 0;
+	return mistake ? cli_fail(EXIT_USAGE, "%s", mistake) : stalls_check(session);
 }
