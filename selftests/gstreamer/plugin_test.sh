@@ -59,6 +59,13 @@ test_the_users_own_tracers_keep_working() {
 	expect_match log 'latency, src-element-id'
 }
 
+test_a_trigger_names_the_element_that_dropped_the_frame() {
+	stagetrace record -o dir --flight-recorder 1s --trigger '*:dropped' -- "${LAUNCH[@]}" \
+		videotestsrc num-buffers=30 ! identity name=leak drop-probability=0.5 ! fakesink async=false
+	stagetrace report --format json dir/flight-00000001-*.stg >report.json
+	expect '.recording.trigger | test("^leak/.* dropped a frame")'
+}
+
 test_a_missing_plugin_is_named() {
 	mkdir bin
 	cp "$BUILD/bin/stagetrace" bin/

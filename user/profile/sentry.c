@@ -154,9 +154,13 @@ static void check_drops(void *context, const struct row_counts *counts)
 
 	if (!row)
 		return;
-	if (counts->dropped > row->dropped)
+	/* What a module drops, its pipeline drops too, and the module is the one to name. */
+	if (counts->dropped > row->dropped && (!sentry->breached || sentry->vague)) {
+		sentry->breached = false;
+		sentry->vague = !sentry->names->stages[row->stage].module;
 		sentry_breach(sentry, rule, row->stage, row->stream, sentry->now, "dropped a frame",
 			      "");
+	}
 	row->dropped = counts->dropped;
 }
 
@@ -165,6 +169,7 @@ void sentry_patrol(struct sentry *sentry, const struct profile *profile, int64_t
 	struct sentry_row *row;
 
 	sentry->now = now;
+	sentry->vague = false;
 	if (sentry->failed)
 		return;
 	if (sentry->watches[RULE_DROPPED])

@@ -23,6 +23,7 @@ struct sentry {
 	size_t stream_capacity;
 	struct table rows;
 	bool watches[RULE_KIND_COUNT];
+	bool vague; /* this patrol's breach is a drop that names no module */
 	int64_t now, blind_until;
 	bool failed; /* it ran out of memory */
 };
