@@ -82,6 +82,31 @@ test_sensors_are_read_in_their_units_and_a_broken_one_is_no_zero() {
 	expect_gauge power 'ina3221 VDD_IN hwmon2' '[.last, .unit] == [4200, "mW"]'
 	expect_gauge gpu 'card0 busy' '.last == 37'
 	expect_no_match report.json thermal_zone1
+	expect_status 0 stagetrace report run.stg
+	expect_match out 'thermal_zone0( +71\.5){4}  degC'
+	expect_match out 'policy4 CPU +[0-9.]+ +1\.01 +2\.40 +1\.01  GHz'
+	expect_match out 'npu( +800){4}  MHz'
+}
+
+lacks_sample() {
+	! grep -q "^stagetrace_sample.*name=\"$1\"" m.prom
+}
+
+test_the_gauges_of_a_process_leave_the_metrics_when_it_exits() {
+	local first second
+
+	sleep 60 &
+	first=$!
+	tail -f /dev/null &
+	second=$!
+	stagetrace record -o run.stg -p $first,$second --sample process@5 --metrics-file m.prom --metrics-interval 100ms 2>log &
+	RECORDER=$!
+	await_sample 'sleep threads' 1
+	kill $first
+	wait_until lacks_sample 'sleep .*'
+	await_sample 'tail threads' 1
+	stop_sampling
+	kill $second
 }
 
 # The one sample that is not zero, times the time since the one before, is what the total grew by.

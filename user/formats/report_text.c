@@ -78,6 +78,23 @@ static void print_value(FILE *out, double value)
 	fprintf(out, "%9s", text);
 }
 
+/* Gauges are whole numbers, so some are stored in a smaller unit than people use. */
+static void print_readings(FILE *out, const struct gauge_summary *gauge)
+{
+	const double values[] = { gauge->mean, (double)gauge->minimum, (double)gauge->maximum,
+				  (double)gauge->last };
+	bool degrees = !strcmp(gauge->unit, "millidegC");
+	bool gigahertz = !strcmp(gauge->unit, "MHz") && gauge->maximum >= 1000;
+
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
+		if ((degrees || gigahertz) && fabs(values[i]) < 1e7)
+			fprintf(out, "%9.*f", degrees ? 1 : 2, values[i] / 1000);
+		else
+			print_value(out, degrees || gigahertz ? values[i] / 1000 : values[i]);
+	fputs("  ", out);
+	text_print_fitted(out, degrees ? "degC" : gigahertz ? "GHz" : gauge->unit, GAUGE_COLUMNS);
+}
+
 static void print_gauges(FILE *out, const struct report *report,
 			 const struct pipeline_summary *pipeline)
 {
@@ -91,12 +108,7 @@ static void print_gauges(FILE *out, const struct report *report,
 	for (gauge = pipeline->gauges; gauge < end; gauge++) {
 		fputs("  ", out);
 		fprintf(out, "%*s", width - text_print_fitted(out, gauge->name, width), "");
-		print_value(out, gauge->mean);
-		print_value(out, (double)gauge->minimum);
-		print_value(out, (double)gauge->maximum);
-		print_value(out, (double)gauge->last);
-		fputs("  ", out);
-		text_print_fitted(out, gauge->unit, GAUGE_COLUMNS);
+		print_readings(out, gauge);
 		fputc('\n', out);
 	}
 }
