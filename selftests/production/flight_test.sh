@@ -93,6 +93,40 @@ test_a_command_that_crashes_leaves_a_dump_and_a_rule_longer_than_the_recorder_is
 	expect_json report.json "[.events, .recording.trigger] == [5 * $EVENTS_A_TICK, \"the command ended with status 137\"]"
 }
 
+# trigger_when_full frees|stays: inside a mount namespace, with a small disk of its own.
+trigger_when_full() {
+	local status=0
+
+	mkdir "$1" && cd "$1" && mkdir dir
+	mount -t tmpfs -o size=1m disk dir
+	start_flight --trigger 'detect:latency>50ms'
+	cat /dev/zero >dir/filler 2>/dev/null || true
+	touch slow
+	wait_until grep -qs '^stagetrace_disk_full 1' m.prom
+	pass_ticks 75
+	if [[ $1 == stays ]]; then
+		touch stop
+		wait "$RECORDER" || status=$?
+		expect_equal $status 1
+		expect_match log 'No space left'
+		return
+	fi
+	rm dir/filler
+	expect_one_dump
+	expect_json report.json 'stage("detect").maximum_latency == 80'
+	expect_equal "$(metric m.prom lost_events_total) $(metric m.prom disk_full)" '0 0'
+}
+
+test_a_dump_waits_for_room_on_a_full_disk_and_fails_the_recorder_if_none_comes() {
+	local stays
+
+	unshare -rm true || skip "needs a mount namespace"
+	unshare -rm "$HERE/flight_test.sh" --full stays &
+	stays=$!
+	unshare -rm "$HERE/flight_test.sh" --full frees
+	wait $stays
+}
+
 test_sigusr1_does_not_end_a_plain_recording() {
 	start_shop 50 -o run.stg
 	kill -USR1 "$RECORDER"
@@ -115,4 +149,10 @@ test_a_storm_of_triggers_stays_within_the_limit_and_writes_no_event_twice() {
 	expect_json report.json '.events > 0 and all(stages; .dropped + .late == 0)'
 }
 
-tap_main "$@"
+if [[ ${1:-} == --full ]]; then
+	set -euo pipefail
+	trap 'touch stop' EXIT
+	trigger_when_full "$2"
+else
+	tap_main "$@"
+fi

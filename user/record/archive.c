@@ -163,10 +163,13 @@ static void archive_tell_trouble(struct archive *archive)
 	if (!trouble == !archive->told_trouble ||
 	    archive->time - archive->told_at < TROUBLE_NOTE_PERIOD)
 		return;
-	archive->note(
-		trouble ?
-			"the disk is full, or one dump has filled --storage-limit; events are counted as lost until there is room" :
-			"there is room again");
+	if (!trouble)
+		archive->note("there is room again");
+	else if (archive->settings->flight)
+		archive->note(
+			"the disk is full, and the dump waits in memory; or it has filled --storage-limit, and its rest is lost");
+	else
+		archive->note("the disk is full; events are counted as lost until there is room");
 	archive->told_trouble = trouble;
 	archive->told_at = archive->time;
 }

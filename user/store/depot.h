@@ -45,6 +45,8 @@ struct depot_status {
 struct depot {
 	/* Gives 0, or the negative errno that ends the recording. */
 	int (*put)(struct depot *depot, struct parcel *parcel);
+	/* Of a directory: write what is waiting for room, if there is some now. Fails likewise. */
+	int (*retry)(struct depot *depot);
 	/* Sync and free it. Fails likewise. */
 	int (*close)(struct depot *depot);
 };
@@ -57,7 +59,10 @@ struct depot *file_depot_new(int fd, struct depot_status *status);
 
 #define DEPOT_MIN_LIMIT (1LL << 20)
 
-/* A directory of at most @limit bytes, with a file from each start block to the next end block. */
+/*
+ * A directory of at most @limit bytes, with a file from each start block to the next end block.
+ * With @flight, blocks that meet a full disk wait in memory.
+ */
 int slice_depot_open(struct depot **depot, const char *path, int64_t limit, bool flight,
 		     struct depot_status *status, struct error *error);
 

@@ -58,7 +58,7 @@ struct depot *file_depot_new(int fd, struct depot_status *status)
 	/* A device that is full stays full. */
 	if (fstat(fd, &kind) || !S_ISREG(kind.st_mode))
 		status = NULL;
-	*file = (struct file_depot){ .base = { file_put, file_close },
+	*file = (struct file_depot){ .base = { .put = file_put, .close = file_close },
 				     .appender = { .fd = fd, .status = status } };
 	return &file->base;
 }

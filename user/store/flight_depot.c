@@ -88,7 +88,7 @@ static int flight_put(struct depot *depot, struct parcel *parcel)
 	flight->used += parcel_size(parcel);
 	if (triggers || parcel->block.type == BLOCK_START)
 		flight_forget(flight, parcel->block.first);
-	return triggers ? flight_release(flight) : 0;
+	return triggers ? flight_release(flight) : flight->slices->retry(flight->slices);
 }
 
 static int flight_close(struct depot *depot)
@@ -110,7 +110,7 @@ struct depot *flight_depot_new(struct depot *slices, int64_t length, size_t memo
 		slices->close(slices);
 		return NULL;
 	}
-	*flight = (struct flight_depot){ .base = { flight_put, flight_close },
+	*flight = (struct flight_depot){ .base = { .put = flight_put, .close = flight_close },
 					 .slices = slices,
 					 .length = length,
 					 .memory = memory };
