@@ -113,10 +113,20 @@ static void print_faults(FILE *out, const struct change *change)
 	fputs(".\n", out);
 }
 
+static void print_slight(FILE *out, const struct change *change)
+{
+	char label[2 * NAMES_MAX_LENGTH + 2];
+
+	rows_label(label, sizeof(label), change->module, change->process);
+	fputs("Slower, but by too little time to count: ", out);
+	text_print(out, label);
+	fputs(".\n", out);
+}
+
 void changes_text(FILE *out, const struct changes *changes, double percent)
 {
 	const struct change *change, *end = changes->list + changes->count;
-	size_t faulty = 0, unjudged = 0;
+	size_t faulty = 0, unjudged = 0, judged = 0;
 
 	for (change = changes->list; change < end; change++) {
 		if (change == changes->list || strcmp(change->pipeline, change[-1].pipeline) != 0) {
@@ -127,8 +137,13 @@ void changes_text(FILE *out, const struct changes *changes, double percent)
 		}
 		print_change(out, change);
 		faulty += !!change->faults;
+		judged += change->judged;
 		unjudged += !change->judged && change->before && change->after &&
 			    !isnan(change->before->latency + change->after->latency);
+	}
+	if (!faulty && !judged) {
+		fputs("\nNothing was judged: no stage has enough frames in both traces.\n", out);
+		return;
 	}
 	fprintf(out,
 		faulty ? "\nWorse by over %g%%, and by more than the noise:\n" :
@@ -137,6 +152,9 @@ void changes_text(FILE *out, const struct changes *changes, double percent)
 	for (change = changes->list; change < end; change++)
 		if (change->faults)
 			print_faults(out, change);
+	for (change = changes->list; change < end; change++)
+		if (change->slight)
+			print_slight(out, change);
 	if (unjudged)
 		fprintf(out, "Stages with too few frames to tell a change from noise: %zu.\n",
 			unjudged);

@@ -19,9 +19,13 @@
 #define MAD_SCALE 1.4826
 /* And how much more a median scatters than a mean. */
 #define MEDIAN_SCALE 1.2533
-/* A rise in latency must be this part of its pipeline's total, and a rise in drops of all frames.
- */
+/* A rise in drops must be this part of all frames. */
 #define LEAST_SHARE 0.01
+/*
+ * A stage of microseconds differs from run to run by far more than it scatters within one. So a
+ * rise in latency must be LEAST_SHARE of its pipeline's total, or else this long.
+ */
+#define LEAST_RISE (100.0 * NS_PER_US)
 
 struct estimate {
 	double value, error; /* NAN with too few frames */
@@ -140,13 +144,18 @@ static void judge(struct change *change, const struct entry *entry, const struct
 		  const struct stage_series *new, double share)
 {
 	struct estimate from = batch_estimate(old, false), to = batch_estimate(new, false);
-	struct estimate middle = median_estimate(old), rate = batch_estimate(old, true);
+	struct estimate middle = median_estimate(old), later = median_estimate(new);
+	struct estimate rate = batch_estimate(old, true);
 
 	change->judged = !isnan(from.value) && !isnan(to.value);
-	if (change->judged && !is_queue(entry->process) &&
-	    (rises(from, to, MAX(from.value * share, entry->least)) ||
-	     rises(middle, median_estimate(new), MAX(middle.value * share, entry->least))))
-		change->faults |= CHANGE_LATENCY;
+	if (change->judged && !is_queue(entry->process)) {
+		if (rises(from, to, MAX(from.value * share, entry->least)) ||
+		    rises(middle, later, MAX(middle.value * share, entry->least)))
+			change->faults |= CHANGE_LATENCY;
+		else
+			change->slight = rises(from, to, from.value * share) ||
+					 rises(middle, later, middle.value * share);
+	}
 	/* The rate of a span in another producer's trace is not a throughput. */
 	if (!(entry->process->flags & STAGE_NESTED) &&
 	    change->after->fps < change->before->fps * (1 - share) &&
@@ -195,7 +204,7 @@ static void entries_add(struct entries *entries, const struct pipeline_summary *
 		*entry++ = (struct entry){ pipeline, NULL, pipeline->overall, 0, false };
 	entries->count = entry - entries->list;
 	while (entry > first)
-		(--entry)->least = total * LEAST_SHARE;
+		(--entry)->least = MIN(total * LEAST_SHARE, LEAST_RISE);
 }
 
 static int entries_make(struct entries *entries, struct change_side side)

@@ -23,6 +23,7 @@ struct change {
 	const char *pipeline, *module, *process; /* @module is NULL for the whole pipeline */
 	const struct figures *before, *after; /* either is NULL if the stage is only in the other */
 	bool judged; /* both have enough frames to tell a change in latency from noise */
+	bool slight; /* its latency rose, but by too little time to be a fault */
 	unsigned int faults;
 };
 
