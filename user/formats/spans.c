@@ -64,6 +64,8 @@ static int site_get(struct spans *spans, const char *pid, uint64_t pid_hash, con
 		hash = pid_hash = 0;
 	}
 	process = label_get(&spans->processes, pid_hash, pid);
+	if (process >= 0 && text_set(&spans->processes.labels[process].pid, pid))
+		return -ENOMEM;
 	site = process < 0 ? process : label_get(&spans->sites, hash, name);
 	if (site >= 0)
 		spans->sites.labels[site].process = process;
@@ -134,23 +136,32 @@ int spans_name(struct spans *spans, const struct chrome_event *event)
 	return text_set(is_detail ? &label->detail : &label->name, name);
 }
 
-/* PyTorch gives each GPU the name of the Python process, and only a label tells them apart. */
-int spans_finish(struct spans *spans)
+/* Count a use of @name. Gives 0 or -ENOMEM. */
+static int use_add(struct table *uses, const char *name)
 {
-	struct span_label *labels = spans->processes.labels;
+	uint64_t hash = hash_text(1, name);
+
+	return table_put(uses, hash, table_get(uses, hash) ? (void *)uses : (void *)name);
+}
+
+static bool is_shared(const struct table *uses, const char *name)
+{
+	return table_get(uses, hash_text(1, name)) == uses;
+}
+
+/* PyTorch gives each GPU the name of the Python process, and only a label tells them apart. */
+static int add_details(struct span_labels *processes)
+{
+	struct span_label *labels = processes->labels;
 	char whole[2 * NAMES_MAX_LENGTH + 2];
 	struct table uses = { 0 };
 	int status = 0;
 
-	for (size_t i = 0; i < spans->processes.count && !status; i++) {
-		uint64_t hash = hash_text(1, labels[i].name);
-
-		status =
-			table_put(&uses, hash, table_get(&uses, hash) ? (void *)spans : &labels[i]);
-	}
-	for (size_t i = 0; i < spans->processes.count && !status; i++) {
+	for (size_t i = 0; i < processes->count && !status; i++)
+		status = use_add(&uses, labels[i].name);
+	for (size_t i = 0; i < processes->count && !status; i++) {
 		if (!labels[i].detail || !strcmp(labels[i].detail, "CPU") ||
-		    table_get(&uses, hash_text(1, labels[i].name)) != spans)
+		    !is_shared(&uses, labels[i].name))
 			continue;
 		snprintf(whole, sizeof(whole), "%s %s", labels[i].name, labels[i].detail);
 		status = text_set(&labels[i].name, whole);
@@ -159,11 +170,37 @@ int spans_finish(struct spans *spans)
 	return status;
 }
 
+/* The ranks of one job have one name, and no label either. */
+static int add_pids(struct span_labels *processes)
+{
+	struct span_label *labels = processes->labels;
+	char whole[2 * NAMES_MAX_LENGTH + 8];
+	struct table uses = { 0 };
+	int status = 0;
+
+	for (size_t i = 0; i < processes->count && !status; i++)
+		status = labels[i].pid ? use_add(&uses, labels[i].name) : 0;
+	for (size_t i = 0; i < processes->count && !status; i++) {
+		if (!labels[i].pid || !is_shared(&uses, labels[i].name))
+			continue;
+		snprintf(whole, sizeof(whole), "%s (pid %s)", labels[i].name, labels[i].pid);
+		status = text_set(&labels[i].name, whole);
+	}
+	table_release(&uses);
+	return status;
+}
+
+int spans_finish(struct spans *spans)
+{
+	return add_details(&spans->processes) ?: add_pids(&spans->processes);
+}
+
 static void labels_release(struct span_labels *labels)
 {
 	for (size_t i = 0; i < labels->count; i++) {
 		free(labels->labels[i].name);
 		free(labels->labels[i].detail);
+		free(labels->labels[i].pid);
 	}
 	free(labels->labels);
 	table_release(&labels->index);

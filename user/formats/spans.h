@@ -42,6 +42,7 @@ struct span {
 struct span_label {
 	char *name;
 	char *detail; /* of a process: its labels, or NULL */
+	char *pid; /* of a process that has spans, or NULL */
 	uint32_t process; /* of a site */
 };
 
