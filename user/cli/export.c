@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -55,8 +56,11 @@ int cli_export(int argc, char **argv)
 	struct settings settings = { .input = INPUT_SETTINGS_INIT };
 	int first = options_parse(&command, &settings, argc, argv);
 	struct stagetrace_trace *trace;
-	int status = input_open(&trace, command.name, argc - first, argv + first, &settings.input,
-				settings.format == STAGETRACE_CHROME ? KEEP_JSON : 0);
+	int status;
 
+	if (settings.output && !fnmatch("*.gz", settings.output, 0))
+		return cli_fail(EXIT_USAGE, "an export is not compressed: pipe it through gzip");
+	status = input_open(&trace, command.name, argc - first, argv + first, &settings.input,
+			    settings.format == STAGETRACE_CHROME ? KEEP_JSON : 0);
 	return status ?: input_convert(trace, settings.output, settings.force, run, &settings);
 }

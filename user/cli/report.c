@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <string.h>
+
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/input.h"
@@ -23,7 +25,7 @@ static const struct option_spec options[] = {
 	  .offset = offsetof(struct settings, format),
 	  .choices = format_names,
 	  .value = "FORMAT",
-	  .help = "text (the default), json, csv, or html: one page with charts." },
+	  .help = "text, json, csv, or html: one page with charts. Default: the output's suffix, or text." },
 	{ .name = "streams",
 	  .offset = offsetof(struct settings, streams),
 	  .help = "Add a row for each stream. JSON always has them." },
@@ -53,6 +55,16 @@ static enum stagetrace_format format_of(const struct settings *settings)
 	return STAGETRACE_REPORT_TEXT + settings->format;
 }
 
+static int format_for(const char *path)
+{
+	const char *suffix = path ? strrchr(path, '.') : NULL;
+
+	for (int i = 0; suffix && format_names[i]; i++)
+		if (!strcasecmp(suffix + 1, format_names[i]))
+			return i;
+	return 0;
+}
+
 static int run(const void *context, struct stagetrace_trace *trace, FILE *out)
 {
 	const struct settings *settings = context;
@@ -68,10 +80,12 @@ static int run(const void *context, struct stagetrace_trace *trace, FILE *out)
 
 int cli_report(int argc, char **argv)
 {
-	struct settings settings = { .input = INPUT_SETTINGS_INIT };
+	struct settings settings = { .input = INPUT_SETTINGS_INIT, .format = -1 };
 	int first = options_parse(&command, &settings, argc, argv), status;
 	struct stagetrace_trace *trace;
 
+	if (settings.format < 0)
+		settings.format = format_for(settings.output);
 	if (settings.slowest && format_of(&settings) == STAGETRACE_REPORT_CSV)
 		return cli_fail(EXIT_USAGE,
 				"--slowest has no place in CSV: choose text, json or html");
