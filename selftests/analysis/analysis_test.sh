@@ -191,4 +191,60 @@ test_check_names_each_source_that_left_no_data() {
 	expect_match out '^ok +--sample cpu'
 }
 
+# small_stage_dump POST_US TINY_US: beside a stage of 30 ms.
+small_stage_dump() {
+	awk -v post="$1" -v tiny="$2" 'BEGIN {
+		print "stage p infer PROCESS\nstage p post PROCESS\nstage p tiny PROCESS"
+		for (i = 1; i <= 100; i++)
+			printf "%dms span 0 s %d 30ms\n%dms span 1 s %d %dus\n%dms span 2 s %d %dus\n",
+				40 * i, i, 40 * i + 2, i, post, 40 * i + 3, i, tiny
+	}' | make_dump
+}
+
+test_the_gate_fails_a_small_stage_and_only_names_one_of_microseconds() {
+	small_stage_dump 1000 20 >before.stg
+	expect_status 1 stagetrace diff before.stg <(small_stage_dump 1200 20) --fail-above 10
+	expect_match out 'post takes longer'
+	expect_status 0 stagetrace diff before.stg <(small_stage_dump 1000 60) --fail-above 10
+	expect_match out 'too little time to count: tiny'
+}
+
+test_a_diff_of_nothing_gives_no_verdict() {
+	shop_dump 1 >shop.stg
+	expect_status 1 stagetrace diff shop.stg shop.stg --module nope --fail-above 10
+	expect_match out 'Nothing was judged'
+	expect_no_match out 'No stage is worse'
+}
+
+test_check_says_when_there_are_no_frames() {
+	echo '[{"ph":"C","name":"n","pid":1,"ts":0,"args":{"v":1}}]' >counters.json
+	expect_status 1 stagetrace check counters.json
+	expect_match out '^FAIL +frames +there are none'
+}
+
+test_processes_of_one_name_keep_their_own_rows() {
+	local pid
+
+	for pid in 1 2; do
+		echo "{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":$pid,\"args\":{\"name\":\"python\"}},"
+		echo "{\"ph\":\"X\",\"name\":\"step\",\"pid\":$pid,\"ts\":0,\"dur\":${pid}000},"
+	done | cat <(echo '[') - >ranks.json
+	stagetrace report ranks.json --format json >report.json
+	expect_json report.json '[modules.module_name] == ["python (pid 1)", "python (pid 2)"]'
+	stagetrace steps ranks.json --step '*pid 2)/step' --format json >steps.json
+	expect_json steps.json '[.steps[].iteration_time] == [2]'
+}
+
+test_an_outputs_suffix_chooses_its_format() {
+	shop_dump 1 >shop.stg
+	stagetrace report shop.stg -o r.json
+	expect_json r.json 'overall.completed == 20'
+	stagetrace report shop.stg -o r.html
+	expect_match r.html '<html'
+	stagetrace report shop.stg -o text.json --format text
+	expect_match text.json '^Pipeline shop'
+	expect_status 2 stagetrace export shop.stg -o t.json.gz
+	expect_one_line 'gzip'
+}
+
 tap_main "$@"

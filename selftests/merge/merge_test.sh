@@ -244,4 +244,53 @@ test_a_long_job_shows_progress_on_a_terminal_only() {
 	expect_equal "$(cat err)" ''
 }
 
+test_the_time_between_flight_dumps_is_no_loss_and_lowers_no_rate() {
+	local figures='[stages, overall | [.fps, .longest_stall]]'
+
+	mkdir dir
+	DUMP_BOOT=one shop_dump 2 >dir/flight-1-x.stg
+	DUMP_BOOT=one DUMP_UPTIME=60 shop_dump 2 >dir/flight-2-x.stg
+	expect_status 0 stagetrace check dir
+	expect_status 0 stagetrace report dir --format json -o report.json
+	expect_one_line 'covers 2 separate flight dumps'
+	expect_json report.json "$figures | unique == [[20, 50]]"
+	expect_json report.json '.lost_events == 0 and (stage("encode").utilization | between(0.39; 0.41))'
+	stagetrace export dir 2>err | stagetrace report - --format json 2>err | cmp - report.json
+}
+
+test_one_recordings_flight_dumps_lose_nothing_between_them() {
+	record_slices 4M
+	mkdir dir
+	cp slices/slice-*01.stg dir/flight-1-x.stg
+	cp slices/slice-*03.stg dir/flight-2-x.stg
+	expect_status 0 stagetrace check dir
+}
+
+test_traces_that_hold_the_same_events_are_refused() {
+	record_slices 4M
+	cp -r slices copy
+	expect_status 1 stagetrace report slices copy
+	expect_one_line 'slices and copy hold the same'
+	expect_status 1 stagetrace report slices slices/slice-*02.stg
+	DUMP_BOOT=one shop_dump 2 >a.stg
+	stagetrace export a.stg --to 1 -o early.json
+	stagetrace export a.stg --from 1 -o late.json
+	expect_status 1 stagetrace report a.stg late.json
+	expect_one_line 'a.stg and late.json hold the same'
+	expect_status 0 stagetrace report early.json late.json --format json
+	expect_json out 'overall.completed == 40'
+}
+
+test_a_load_that_each_recording_repeats_counts_once() {
+	mkdir dir
+	DUMP_BOOT=one dump_of 'stage shop model LOAD 1' '-7 begin 0 door 0' '-5 end 0 door 0' '1 stop' \
+		>dir/slice-1.stg
+	DUMP_BOOT=one DUMP_UPTIME=10 dump_of 'stage shop model LOAD 1' '-14999ms span 0 door 0 2001ms' \
+		'1 span 0 door 0 1' >dir/slice-2.stg
+	stagetrace report dir --format json >report.json
+	expect_json report.json 'stages | .completed == 2 and .latency == 1500'
+	stagetrace report dir/*.stg --format json >report.json
+	expect_json report.json 'stages | .completed == 2'
+}
+
 tap_main "$@"

@@ -99,6 +99,7 @@ static int take_recording(struct chrome_file *file, const struct chrome_event *e
 		return -EINVAL;
 	info->start = (struct clock_pair){ from, wall };
 	info->end.monotonic = to;
+	info->first.recording = number(event, CHROME_ARG_recording);
 	info->unfinished = !strcmp(chrome_text(event, CHROME_ARG_finished), "false");
 	info->damage = (struct trace_damage){ number(event, CHROME_ARG_damaged_places),
 					      number(event, CHROME_ARG_damaged_bytes),
@@ -202,6 +203,7 @@ static int take_slice(struct chrome_file *file, const struct chrome_event *from,
 				     .key = event->time,
 				     .arg = number(from, CHROME_ARG_events),
 				     .stream = domain_of(from),
+				     .opening = event->opening,
 				     .kind = EVENT_GAP };
 
 		return add_last(file, from, &gap);

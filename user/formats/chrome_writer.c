@@ -286,6 +286,8 @@ static void draw_gap(struct chrome_writer *writer, const struct event *gap)
 	struct pen *pen = &writer->pen;
 
 	put_number(pen, ",\"args\":{\"domain\":", gap->stream);
+	if (gap->opening)
+		put_number(pen, ",\"opening\":", gap->opening);
 	if (gap->arg)
 		put_number(pen, ",\"events\":", gap->arg);
 	if (!spot.tid)

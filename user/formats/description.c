@@ -48,6 +48,7 @@ static void print_recording(FILE *out, const struct trace_info *info, struct win
 		info->start.wall ? info->start.wall + (extent.from - info->start.monotonic) : 0,
 		info->unfinished ? "false" : "true", damage->places, damage->bytes,
 		damage->first_offset, damage->uncounted);
+	fprintf(out, ",\"recording\":%" PRIu32, info->first.recording);
 	print_text(out, "boot_id", info->boot_id);
 	print_text(out, "host", info->host);
 	print_text(out, "command", info->command);

@@ -79,6 +79,9 @@ enum event_domain {
 	DOMAIN_COUNT,
 };
 
+/* As the @opening of a gap: nothing was lost, since that time was left out on purpose. */
+#define GAP_PAUSE 1
+
 struct event {
 	int64_t time; /* ns of CLOCK_MONOTONIC */
 	int64_t key;

@@ -31,6 +31,13 @@ struct trace_place {
 	uint64_t sequence, tally;
 };
 
+/* The time that a trace holds of one recording, on that recording's clock. */
+struct trace_piece {
+	char boot_id[40];
+	uint32_t recording;
+	int64_t from, to;
+};
+
 /* All zeroes is "nothing known". */
 struct trace_info {
 	/* Of the recording. In a file that was not closed, @end is the last moment that it covers.
@@ -75,6 +82,8 @@ struct trace {
 	 * (@from, @to].
 	 */
 	int (*focus)(struct trace *trace, int64_t from, int64_t to, struct error *error);
+	/* NULL unless it may hold several recordings: give the next. *@position starts as zero. */
+	bool (*piece)(struct trace *trace, size_t *position, struct trace_piece *piece);
 	void (*close)(struct trace *trace);
 };
 

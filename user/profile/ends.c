@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/util.h"
+#include "model/event.h"
 
 #define MIN_CAPACITY 16
 
@@ -49,12 +50,31 @@ int ends_compact(struct ends *ends)
 	return 0;
 }
 
+void ends_pause(struct ends *ends, int64_t length)
+{
+	ends->stretch_last = time_shift(ends_last(ends), length);
+	ends->stretch_time = time_shift(ends_wait_time(ends), 0);
+	ends->longest_older = ends_longest_wait(ends);
+	ends->stretches += !!ends->count;
+	ends->count = 0;
+}
+
+uint64_t ends_waits(const struct ends *ends, uint64_t count)
+{
+	return count - ends->stretches - !!ends->count;
+}
+
+int64_t ends_wait_time(const struct ends *ends)
+{
+	return ends->stretch_time + (ends->count ? ends_last(ends) - ends->first : 0);
+}
+
 int64_t ends_last(const struct ends *ends)
 {
-	return ends->recent[ends->count - 1];
+	return ends->count ? ends->recent[ends->count - 1] : ends->stretch_last;
 }
 
 int64_t ends_longest_wait(const struct ends *ends)
 {
-	return longest_up_to(ends, ends->count - 1);
+	return longest_up_to(ends, ends->count ? ends->count - 1 : 0);
 }

@@ -16,6 +16,9 @@ struct ends {
 	size_t count, capacity;
 	int64_t first;
 	int64_t longest_older; /* among those up to recent[0] */
+	/* The stretches that a pause has ended: how many, how long in all, and the last end. */
+	uint64_t stretches;
+	int64_t stretch_time, stretch_last;
 };
 
 static inline bool ends_are_full(const struct ends *ends)
@@ -37,7 +40,14 @@ static inline void ends_add(struct ends *ends, int64_t time)
 /* Make room by forgetting the older half. Gives 0 or -ENOMEM. */
 int ends_compact(struct ends *ends);
 
-/* These need one end, and two. */
+/* No wait reaches across a pause. The last end so far moves later by its @length. */
+void ends_pause(struct ends *ends, int64_t length);
+
+/* How many waits lie between @count ends, and how long they are in all. */
+uint64_t ends_waits(const struct ends *ends, uint64_t count);
+int64_t ends_wait_time(const struct ends *ends);
+
+/* These need one end, and one wait. */
 int64_t ends_last(const struct ends *ends);
 int64_t ends_longest_wait(const struct ends *ends);
 

@@ -163,6 +163,20 @@ int lane_complete(struct profile *profile, struct lane *lane, bool timed, int64_
 	return histogram_add(&tally->latencies, end - begin);
 }
 
+void stage_pause(struct stage *stage, int64_t length)
+{
+	struct lane *lane;
+
+	ends_pause(&stage->timeline.ends, length);
+	stage->inflow.last_begin = time_shift(stage->inflow.last_begin, length);
+	stage->inflow.last_end = time_shift(stage->inflow.last_end, length);
+	table_for_each(&stage->lanes, lane) {
+		ends_pause(&lane->timeline.ends, length);
+		if (lane->tally.timed)
+			lane->tally.first_begin = time_shift(lane->tally.first_begin, length);
+	}
+}
+
 /* The lane's tally as it would be if the trace ended now. It shares the histogram. */
 static struct tally lane_tally(const struct profile *profile, const struct lane *lane)
 {
@@ -272,9 +286,9 @@ static void row_figures(const struct tally *tally, const struct ends *ends,
 		.cycles = ratio(tally->cycles[0].sum, (double)tally->cycles[0].frames),
 		.user_cycles = ratio(tally->cycles[1].sum, (double)tally->cycles[1].frames),
 	};
-	if (completed > 1) {
-		figures->fps = ratio((double)(completed - 1) * NS_PER_S,
-				     (double)(ends_last(ends) - ends->first));
+	if (completed > 1 && ends_waits(ends, completed)) {
+		figures->fps = ratio((double)ends_waits(ends, completed) * NS_PER_S,
+				     (double)ends_wait_time(ends));
 		figures->longest_stall = milliseconds(ends_longest_wait(ends));
 	}
 }

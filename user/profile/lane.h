@@ -26,6 +26,9 @@ struct stage_times {
 int stage_figures(const struct profile *profile, const struct stage *stage, struct figures *figures,
 		  struct stage_times *times);
 
+/* Take a pause out of the rates, by moving what came before it later by its @length. */
+void stage_pause(struct stage *stage, int64_t length);
+
 void lanes_release(struct profile *profile);
 
 #endif

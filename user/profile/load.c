@@ -128,6 +128,18 @@ int load_add_work(struct load *load, struct lane *lane, uint32_t thread, int64_t
 	return err;
 }
 
+void load_pause(struct load *load, uint8_t origin, int64_t length)
+{
+	struct worker *worker;
+
+	table_for_each(&load->workers, worker) {
+		if (worker->first > worker->last || worker->shares->stage->origin != origin)
+			continue;
+		worker->first = time_shift(worker->first, length);
+		worker->last = time_shift(worker->last, length);
+	}
+}
+
 static void table_free_all(struct table *table)
 {
 	void *value;

@@ -54,6 +54,9 @@ int load_add_interval(struct load *load, struct lane *lane, const struct event *
 /* The thread did so much work, by the source's own account, at some time up to @end. */
 int load_add_work(struct load *load, struct lane *lane, uint32_t thread, int64_t work, int64_t end);
 
+/* As stage_pause(), for the threads of one origin. */
+void load_pause(struct load *load, uint8_t origin, int64_t length);
+
 void load_release(struct load *load);
 
 #endif

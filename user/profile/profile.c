@@ -412,6 +412,15 @@ static void take_close(struct profile *profile, const struct event *event)
 	}
 }
 
+static void take_pause(struct profile *profile, uint8_t origin, int64_t length)
+{
+	profile->pauses++;
+	for (size_t i = 0; i < profile->stage_count; i++)
+		if (profile->stages[i]->origin == origin)
+			stage_pause(profile->stages[i], length);
+	load_pause(&profile->load, origin, length);
+}
+
 static void take_gap(struct profile *profile, const struct event *event)
 {
 	int64_t until = MAX(event->time, event->key), *gap_until = profile->gap_until[event->flags];
@@ -422,6 +431,8 @@ static void take_gap(struct profile *profile, const struct event *event)
 	if (event->time <= profile->window.to && until > profile->window.from) {
 		profile->lost_events += event->arg;
 		profile->probe_gaps += !event->arg && event->stream == DOMAIN_BPF;
+		if (event->opening == GAP_PAUSE)
+			take_pause(profile, event->flags, until - event->time);
 	}
 }
 

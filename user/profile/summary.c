@@ -147,6 +147,7 @@ int profile_summarize(const struct profile *profile, struct summary *summary)
 
 	*summary = (struct summary){ .events = profile->events,
 				     .lost_events = profile->lost_events,
+				     .pauses = profile->pauses,
 				     .probe_gaps = profile->probe_gaps };
 	err = graph_build(&graph, profile);
 	err = err ?: summary_fill(summary, profile, &graph);

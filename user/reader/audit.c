@@ -10,6 +10,9 @@
 #include "reader/query.h"
 #include "store/columns.h"
 
+/* The subject where no program was named. */
+#define ALL_FRAMES "frames"
+
 /* What the events showed. */
 struct census {
 	struct audit *audit;
@@ -42,8 +45,10 @@ static int census_write(void *context, const struct event *events, size_t count)
 	for (const struct event *event = events; event < events + count; event++) {
 		if (event_has_stage(event))
 			census->stages[event->stage]++;
-		census->gaps += event->kind == EVENT_GAP;
-		census->uncounted_gaps += event->kind == EVENT_GAP && !event->arg;
+		if (event->kind == EVENT_GAP && event->opening != GAP_PAUSE) {
+			census->gaps++;
+			census->uncounted_gaps += !event->arg;
+		}
 		census->absences += event->kind == EVENT_AWAY;
 		census->cycles += event->kind == EVENT_END &&
 				  event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES);
@@ -99,6 +104,8 @@ static void find_data(struct audit *audit, const char *subject, uint64_t count)
 {
 	if (count)
 		find(audit, true, subject, "%s records", units_count(count).text);
+	else if (!strcmp(subject, ALL_FRAMES))
+		find(audit, false, subject, "there are none");
 	else
 		find(audit, false, subject, "was asked for, but left no data");
 }
@@ -166,7 +173,7 @@ static void find_sources(const struct census *census, const struct trace_info *i
 	/* With those, a command may be there only to keep the devices busy. */
 	if (before == census->audit->count &&
 	    (*info->command || option_of(options, "follow") || !option_of(options, "sample")))
-		find_stages(census, *info->command ? "the program" : "the stages", "",
+		find_stages(census, *info->command ? "the program" : ALL_FRAMES, "",
 			    *info->options ? is_program : is_frame);
 	find_lists(census, options);
 	if (option_of(options, "sched"))

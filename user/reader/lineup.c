@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "store/chain.h"
 
 static bool same_recording(const struct reader_entry *a, const struct reader_entry *b)
@@ -175,6 +176,73 @@ static int arrange(struct lineup *lineup, struct error *error)
 	return 0;
 }
 
+struct claims {
+	struct claim {
+		struct trace_piece piece;
+		size_t part;
+	} * list;
+	size_t count, capacity;
+};
+
+static bool next_piece(const struct lineup *lineup, size_t index, size_t *position,
+		       struct trace_piece *piece)
+{
+	struct trace *trace = lineup->parts[index].trace;
+	const struct trace_info *info = &trace->info;
+	int64_t start = info->start.monotonic;
+	struct error ignored;
+
+	if (trace->piece)
+		return trace->piece(trace, position, piece);
+	if ((*position)++ || !info->first.recording)
+		return false;
+	if (!member_is_pipe(lineup->entries[index]->member))
+		trace->measure(trace, &ignored);
+	*piece = (struct trace_piece){ "", info->first.recording, start, info->end.monotonic };
+	memcpy(piece->boot_id, info->boot_id, sizeof(piece->boot_id));
+	return true;
+}
+
+static bool pieces_overlap(const struct trace_piece *a, const struct trace_piece *b)
+{
+	return a->recording == b->recording && *a->boot_id && !strcmp(a->boot_id, b->boot_id) &&
+	       (a->from == b->from || (a->from < b->to && b->from < a->to));
+}
+
+/* A copy that was moved with an offset is there on purpose. */
+static int claim(struct claims *claims, const struct lineup *lineup, struct claim new,
+		 struct error *error)
+{
+	for (size_t i = 0; i < claims->count; i++) {
+		const struct claim *old = &claims->list[i];
+
+		if (old->part != new.part && pieces_overlap(&old->piece, &new.piece) &&
+		    lineup->entries[old->part]->offset == lineup->entries[new.part]->offset)
+			return error_set(error, -EINVAL,
+					 "%s and %s hold the same part of one recording, which "
+					 "would count twice: leave one out",
+					 lineup->parts[old->part].name,
+					 lineup->parts[new.part].name);
+	}
+	if (array_reserve(claims->list, claims->capacity, claims->count + 1))
+		return error_no_memory(error);
+	claims->list[claims->count++] = new;
+	return 0;
+}
+
+static int refuse_overlaps(const struct lineup *lineup, struct error *error)
+{
+	struct claims claims = { 0 };
+	struct trace_piece piece;
+	int status = 0;
+
+	for (size_t i = 0; lineup->count > 1 && i < lineup->count; i++)
+		for (size_t position = 0; !status && next_piece(lineup, i, &position, &piece);)
+			status = claim(&claims, lineup, (struct claim){ piece, i }, error);
+	free(claims.list);
+	return status;
+}
+
 int lineup_open(struct lineup *lineup, const struct stagetrace_trace *trace, struct error *error)
 {
 	const struct member **slices = calloc(trace->count + 1, sizeof(*slices));
@@ -185,6 +253,7 @@ int lineup_open(struct lineup *lineup, const struct stagetrace_trace *trace, str
 	for (size_t i = 0; i < trace->count && !status; i++)
 		status = open_part(lineup, trace, &trace->entries[i], slices, error);
 	free(slices);
+	status = status ?: refuse_overlaps(lineup, error);
 	status = status ?: arrange(lineup, error);
 	for (size_t i = 0; status && i < lineup->count; i++)
 		lineup->parts[i].trace->close(lineup->parts[i].trace);

@@ -203,6 +203,11 @@ int query_conclude(struct query *query, struct summary *summary)
 		trace_remark(&query->trace->info,
 			     "No frame passes the filter. A report without it, and with --streams, "
 			     "lists the names.");
+	if (summary->pauses)
+		trace_remark(&query->trace->info,
+			     "This covers %s separate flight dumps. The time between them was not "
+			     "kept, and is left out of the rates, utilization and stalls.",
+			     units_count(summary->pauses + 1).text);
 	free(owner->warnings);
 	owner->warnings = NULL;
 	out = open_memstream(&owner->warnings, &size);

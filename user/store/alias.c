@@ -12,6 +12,8 @@
 #include "store/columns.h"
 
 #define LEFT_OUT (-1)
+/* Repeats of the loads past these count again. */
+#define MAX_LOADS 65536
 
 /* A device is known by its name, or by the number that ends the name, as in npu0 or GPU:0. */
 static bool is_device(const char *patterns, const char *name)
@@ -103,6 +105,31 @@ int alias_follow(struct alias *alias)
 	return status;
 }
 
+/*
+ * A load is told again to each recorder and in each file, as a span with the same begin. The table
+ * has an entry for each load's begin, and one for each key whose load is open.
+ */
+static bool load_repeats(struct table *loads, const struct event *event)
+{
+	const uint64_t mix = 0xff51afd7ed558ccdULL;
+	int64_t begin = event->time - (event->kind == EVENT_SPAN ? event->arg : 0);
+	uint64_t open = ((((uint64_t)event->stage << 32 | event->stream) * mix) ^ event->key) * mix;
+	uint64_t begun = (open ^ begin) * mix + 1;
+	void *mark = (void *)((uintptr_t)begin | 1);
+
+	if (event->kind == EVENT_END || event->kind == EVENT_DROP) {
+		table_remove(loads, open);
+	} else if (event->kind == EVENT_SPAN && table_get(loads, begun)) {
+		/* If its end was not kept, the span is the first news of it. */
+		return table_get(loads, open) != mark || !table_remove(loads, open);
+	} else if (loads->count < MAX_LOADS) {
+		table_put(loads, begun, mark);
+		if (event->kind == EVENT_BEGIN)
+			table_put(loads, open, mark);
+	}
+	return false;
+}
+
 bool alias_apply(const struct alias *alias, struct event *event)
 {
 	if (alias->drop_carried && event->kind == EVENT_BEGIN && event->flags & EVENT_CARRIED)
@@ -125,6 +152,9 @@ bool alias_apply(const struct alias *alias, struct event *event)
 	event->time = time_shift(event->time, alias->shift);
 	if (event->kind == EVENT_GAP)
 		event->key = time_shift(event->key, alias->shift);
+	if (alias->loads && event->kind <= EVENT_SPAN &&
+	    alias->to->stages[event->stage].flags & STAGE_LOAD)
+		return !load_repeats(alias->loads, event);
 	return true;
 }
 

@@ -3,6 +3,7 @@
 #ifndef STORE_ALIAS_H
 #define STORE_ALIAS_H
 
+#include "base/table.h"
 #include "model/event.h"
 #include "model/names.h"
 
@@ -28,6 +29,7 @@ struct alias {
 	int64_t shift; /* is added to each time */
 	uint8_t origin; /* is added to each origin */
 	bool drop_carried;
+	struct table *loads; /* those that have passed, to leave out their repeats; or NULL */
 
 	int32_t *stages, *streams; /* negative for one that is left out */
 	size_t stage_count, stream_count, edge_count;

@@ -21,6 +21,7 @@ struct blend {
 	struct trace trace;
 	struct heap queue; /* of the tributaries, by the time of their next events */
 	bool started, concluded;
+	struct table loads;
 	int filled;
 	struct event events[BATCH_SIZE];
 	size_t count;
@@ -180,6 +181,7 @@ static void blend_close(struct trace *trace)
 		blend->tributaries[i].part.trace->close(blend->tributaries[i].part.trace);
 		alias_release(&blend->tributaries[i].alias);
 	}
+	table_release(&blend->loads);
 	heap_release(&blend->queue);
 	names_release(&trace->names);
 	free(blend);
@@ -196,6 +198,8 @@ static void blend_describe(struct blend *blend, const struct trace_info *given)
 	int64_t start = INT64_MAX;
 
 	trace_describe(info, &first->part.trace->info);
+	if (!first->part.shift)
+		info->first = first->part.trace->info.first;
 	if (given)
 		memcpy(info->remarks, given->remarks, sizeof(info->remarks));
 	for (const struct tributary *from = first; from < first + blend->count; from++)
@@ -235,6 +239,7 @@ int blend_open(struct trace **trace, const struct blend_part *parts, size_t coun
 					    .alias = { .from = &parts[i].trace->names,
 						       .to = &blend->trace.names,
 						       .filter = *filter,
+						       .loads = count > 1 ? &blend->loads : NULL,
 						       .label = parts[i].label,
 						       .shift = parts[i].shift,
 						       .origin = parts[i].origin } };

@@ -25,6 +25,7 @@ struct link {
 	int64_t start; /* on the chain's clock */
 	int64_t shift;
 	struct trace_place first;
+	char boot_id[40];
 };
 
 /* A link that is open. */
@@ -45,6 +46,8 @@ struct chain {
 	struct alias alias;
 	struct trace_place reached;
 	int64_t reached_time;
+	bool triggered; /* the last link was a flight dump, whatever it is called now */
+	struct table loads;
 	struct event events[BATCH_SIZE];
 };
 
@@ -104,6 +107,7 @@ static void link_place(struct chain *chain, struct link *link, const struct trac
 	if (link == chain->links) {
 		trace_describe(&chain->trace.info, info);
 		chain->trace.info.start = chain->trace.info.end = info->start;
+		chain->trace.info.first = info->first;
 	} else if (!strcmp(info->boot_id, previous->boot_id) &&
 		   info->start.monotonic >= previous->start.monotonic) {
 		link->shift = before->shift;
@@ -119,6 +123,7 @@ static void link_place(struct chain *chain, struct link *link, const struct trac
 	}
 	link->start = time_shift(info->start.monotonic, link->shift);
 	link->first = info->first;
+	memcpy(link->boot_id, info->boot_id, sizeof(link->boot_id));
 	*previous = *info;
 }
 
@@ -156,13 +161,19 @@ static int chain_scan(struct chain *chain, struct error *error)
 	return 0;
 }
 
+static bool is_flight(const struct link *link)
+{
+	return !strncmp(basename(link->path), "flight-", strlen("flight-"));
+}
+
 /* Start on the next link. Gives the number of gaps that come before its events, or an errno. */
 static int chain_enter(struct chain *chain, struct error *error)
 {
 	const struct link *link = &chain->links[chain->next++];
 	bool related = link->first.recording == chain->reached.recording;
 	bool continues = related && link->first.sequence == chain->reached.sequence;
-	uint64_t lost = related ? link->first.tally - chain->reached.tally : 0;
+	bool pause = link > chain->links && (chain->triggered || is_flight(link - 1));
+	uint64_t lost = related && !pause ? link->first.tally - chain->reached.tally : 0;
 	int status = slice_open(&chain->slice, chain, link, error);
 
 	if (!chain->slice.trace)
@@ -173,11 +184,13 @@ static int chain_enter(struct chain *chain, struct error *error)
 	chain->alias.drop_carried &= continues;
 	chain->alias.from = &chain->slice.trace->names;
 	chain->alias.shift = link->shift;
+	chain->alias.loads = &chain->loads;
 	if (continues)
 		return 0;
 	chain->events[0] = (struct event){ .time = MIN(chain->reached_time, link->start),
 					   .key = link->start,
 					   .arg = lost <= EVENT_TIME_LIMIT ? lost : 0,
+					   .opening = pause ? GAP_PAUSE : 0,
 					   .kind = EVENT_GAP };
 	return 1;
 }
@@ -188,6 +201,7 @@ static void chain_leave(struct chain *chain)
 	struct trace_info *whole = &chain->trace.info;
 
 	chain->reached = info->last;
+	chain->triggered = *info->trigger;
 	chain->reached_time = time_shift(info->end.monotonic, chain->alias.shift);
 	whole->end.monotonic = MAX(whole->end.monotonic, chain->reached_time);
 	trace_add_flaws(whole, info, chain->links[chain->next - 1].path);
@@ -237,6 +251,27 @@ static int chain_measure(struct trace *trace, struct error *error)
 	return 0;
 }
 
+static bool chain_piece(struct trace *trace, size_t *position, struct trace_piece *piece)
+{
+	struct chain *chain = container_of(trace, struct chain, trace);
+	const struct link *link = chain->links + *position;
+	struct error ignored;
+	struct slice slice;
+
+	if (*position == chain->count)
+		return false;
+	*piece = (struct trace_piece){ "", link->first.recording, link->start - link->shift, 0 };
+	memcpy(piece->boot_id, link->boot_id, sizeof(piece->boot_id));
+	while (++*position < chain->count && link[1].first.recording == piece->recording)
+		link++;
+	piece->to = link->start - link->shift;
+	slice_open(&slice, chain, link, &ignored);
+	if (slice.trace && !slice.trace->measure(slice.trace, &ignored))
+		piece->to = slice.trace->info.end.monotonic;
+	slice_close(&slice);
+	return true;
+}
+
 /* Each slice begins with the frames that were open, so those before the window are not needed. */
 static int chain_focus(struct trace *trace, int64_t from, int64_t to, struct error *error)
 {
@@ -264,6 +299,7 @@ static void chain_close(struct trace *trace)
 	for (size_t i = 0; i < chain->capacity; i++)
 		free(chain->links[i].path);
 	free(chain->links);
+	table_release(&chain->loads);
 	names_release(&trace->names);
 	free(chain);
 }
@@ -279,6 +315,7 @@ static struct chain *chain_new(int directory, size_t count)
 	chain->trace.read = chain_read;
 	chain->trace.measure = chain_measure;
 	chain->trace.focus = chain_focus;
+	chain->trace.piece = chain_piece;
 	chain->trace.close = chain_close;
 	chain->directory = directory;
 	chain->count = count;
