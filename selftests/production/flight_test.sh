@@ -93,6 +93,26 @@ test_a_command_that_crashes_leaves_a_dump_and_a_rule_longer_than_the_recorder_is
 	expect_json report.json "[.events, .recording.trigger] == [5 * $EVENTS_A_TICK, \"the command ended with status 137\"]"
 }
 
+test_every_dump_has_the_loads_and_the_directory_counts_each_once() {
+	local trace
+
+	LOAD=1 start_flight
+	pass_ticks 50
+	kill -USR1 "$RECORDER"
+	wait_until has_files dir 1
+	pass_ticks 40
+	touch reload
+	pass_ticks 60
+	kill -USR1 "$RECORDER"
+	stop_shop
+	report dir/flight-00000001-*.stg
+	expect_json report.json '[stage("model").completed, stage("model").latency] == [1, 900]'
+	for trace in dir/flight-00000002-*.stg dir; do
+		report "$trace"
+		expect_json report.json '[stage("model").completed, stage("labels").completed] == [1, 1]'
+	done
+}
+
 # trigger_when_full frees|stays: inside a mount namespace, with a small disk of its own.
 trigger_when_full() {
 	local status=0

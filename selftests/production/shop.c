@@ -8,6 +8,7 @@
  *
  *	slow	one span takes 80 ms		drop	one frame is dropped
  *	skip	one frame never ends		close	"door" closes for good
+ *	reload	the load-phase stage "labels" has a begin and an end
  *	stall	"door" passes nothing for as long as the file is there
  *
  * It makes the file "ready" when it is being recorded, and in the end prints the number of ticks.
@@ -81,6 +82,13 @@ static void door_tick(int64_t tick, int64_t latency)
 		latency = 80 * NS_PER_MS;
 	if (happens("drop"))
 		stagetrace_drop(detect, door, -tick);
+	if (happens("reload")) {
+		stagetrace_stage_t labels =
+			stagetrace_stage("shop", "labels", "PROCESS", STAGETRACE_LOAD);
+
+		stagetrace_begin(labels, door, tick);
+		stagetrace_end(labels, door, tick);
+	}
 	if (happens("skip"))
 		stagetrace_begin(detect, door, -tick);
 	stagetrace_span(detect, door, tick, now - latency, now);

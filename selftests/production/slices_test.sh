@@ -39,6 +39,22 @@ test_each_slice_stands_alone_and_together_they_are_the_recording() {
 	expect_json report.json ".events == 500 * $EVENTS_A_TICK"
 }
 
+test_every_slice_has_the_loads_and_the_directory_counts_each_once() {
+	local trace
+
+	touch reload
+	LOAD=1 stagetrace record -o dir --storage-limit 1M -- "$SHOP" 500 2000
+	has_files dir 4
+	for trace in dir/* dir; do
+		report "$trace"
+		expect_json report.json '[stage("model").completed, stage("model").latency, stage("labels").completed,
+			.lost_events] == [1, 900, 1, 0] and .duration < 600000'
+	done
+	rm dir/slice-0000000[13].stg
+	report dir
+	expect_json report.json '[stage("model").completed, stage("labels").completed] == [1, 1]'
+}
+
 test_the_limit_holds_at_every_moment_and_across_restarts_and_kills() {
 	local round deadline=$((SECONDS + 100)) newest=
 

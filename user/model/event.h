@@ -65,7 +65,7 @@ enum event_flag {
 	 */
 	EVENT_CYCLES = 1 << 2,
 	EVENT_USER_CYCLES = 1 << 3,
-	/* On a begin: it is repeated at the start of a slice, since its frame was still open. */
+	/* Repeated at the start of a slice: the begin of a frame that is open, or a load's span. */
 	EVENT_CARRIED = 1 << 7,
 };
 

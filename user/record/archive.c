@@ -41,8 +41,8 @@ int archive_open_directory(struct archive *archive, const char *path, struct err
 		archive->depot =
 			flight_depot_new(archive->depot, settings->flight,
 					 (size_t)MIN(settings->limit / 2, DUMP_DEFAULT_BACKLOG));
-	archive->open_frames = malloc(block_events(settings) * sizeof(*archive->open_frames));
-	return archive->depot && archive->open_frames ? 0 : error_no_memory(error);
+	archive->carried = malloc(block_events(settings) * sizeof(*archive->carried));
+	return archive->depot && archive->carried ? 0 : error_no_memory(error);
 }
 
 /* Without the live profile, nothing is known to be over. */
@@ -76,11 +76,11 @@ static struct clock_pair pair_at(int64_t time)
 
 static void archive_cut(struct archive *archive, bool finish)
 {
-	size_t count = live_open_frames(archive->live, archive->open_frames,
-					block_events(archive->settings));
+	size_t count =
+		live_carried(archive->live, archive->carried, block_events(archive->settings));
 
 	archive->cut_at = archive->time;
-	dump_writer_cut(archive->dump, pair_at(archive->time), archive->open_frames, count, finish);
+	dump_writer_cut(archive->dump, pair_at(archive->time), archive->carried, count, finish);
 }
 
 /* A flight recorder can begin a dump only at a cut, so it has many. */
@@ -197,8 +197,8 @@ int archive_finish(struct archive *archive, struct clock_pair end, struct error 
 	if (archive->depot)
 		archive->depot->close(archive->depot);
 	result = dump_writer_close(archive->dump, end, error);
-	free(archive->open_frames);
-	archive->open_frames = NULL;
+	free(archive->carried);
+	archive->carried = NULL;
 	archive->depot = NULL;
 	archive->dump = NULL;
 	return result;

@@ -28,7 +28,7 @@ struct archive {
 
 	int64_t time; /* up to which it has the events */
 	int64_t cut_at;
-	struct event *open_frames;
+	struct event *carried;
 
 	char reason[512]; /* of a trigger that has yet to be acted on, or empty */
 	int64_t triggered_at;

@@ -18,6 +18,9 @@ static void live_see(void *context, const struct frame_outcome *frame)
 		meter_see(&live->meter, frame);
 	if (live->settings->rules.count)
 		sentry_see(&live->sentry, frame);
+	if (live->names->stages[frame->stage].flags & STAGE_LOAD &&
+	    (int)frame->stream != live->shared_stream)
+		loads_see(&live->loads, frame);
 }
 
 bool live_is_needed(const struct live *live)
@@ -42,7 +45,7 @@ int live_open(struct live *live, const struct live_settings *settings, struct na
 		return -ENOMEM;
 	if (endless)
 		profile_limit_missing(live->profile, ENDLESS_MISSING);
-	if (settings->metered || settings->rules.count)
+	if (endless || settings->metered || settings->rules.count)
 		profile_observe(live->profile,
 				(struct frame_observer){ .see = live_see, .context = live });
 	return 0;
@@ -122,12 +125,15 @@ int live_advance(struct live *live, int64_t now)
 					0);
 }
 
-size_t live_open_frames(const struct live *live, struct event *begins, size_t room)
+size_t live_carried(const struct live *live, struct event *events, size_t room)
 {
-	size_t count = live->profile ? peek_open_frames(live->profile, begins, room) : 0, kept = 0;
+	size_t kept = live->loads.count;
+	struct event *begins = events + kept;
+	size_t count = live->profile ? peek_open_frames(live->profile, begins, room - kept) : 0;
 
+	memcpy(events, live->loads.spans, kept * sizeof(*events));
 	for (size_t i = 0; i < count; i++)
 		if ((int)begins[i].stream != live->shared_stream)
-			begins[kept++] = begins[i];
+			events[kept++] = begins[i];
 	return kept;
 }

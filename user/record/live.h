@@ -6,6 +6,7 @@
 #include "profile/meter.h"
 #include "profile/recent.h"
 #include "profile/sentry.h"
+#include "record/loads.h"
 
 /* In an endless recording, later streams share one row, so that memory stays flat. */
 #define LIVE_MAX_STREAMS 512
@@ -26,6 +27,7 @@ struct live {
 	struct meter meter;
 	struct sentry sentry;
 	struct recent recent;
+	struct loads loads;
 };
 
 /* Gives 0 or -ENOMEM. live_close() must follow in any case. */
@@ -40,7 +42,7 @@ int live_advance(struct live *live, int64_t now);
 /* Whether more depends on the profile than the closing report. */
 bool live_is_needed(const struct live *live);
 
-/* As peek_open_frames(), with the streams of the dump. */
-size_t live_open_frames(const struct live *live, struct event *begins, size_t room);
+/* What a slice repeats: the loads, then the open frames. @room is more than LOADS_MAX. */
+size_t live_carried(const struct live *live, struct event *events, size_t room);
 
 #endif

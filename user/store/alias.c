@@ -132,7 +132,8 @@ static bool load_repeats(struct table *loads, const struct event *event)
 
 bool alias_apply(const struct alias *alias, struct event *event)
 {
-	if (alias->drop_carried && event->kind == EVENT_BEGIN && event->flags & EVENT_CARRIED)
+	if (alias->drop_carried && (event->kind == EVENT_BEGIN || event->kind == EVENT_SPAN) &&
+	    event->flags & EVENT_CARRIED)
 		return false;
 	if (event_has_stage(event)) {
 		if (alias->stages[event->stage] < 0)

@@ -14,7 +14,7 @@
 
 enum parcel_role {
 	PARCEL_PLAIN,
-	/* The frames that are open at a start block. Its records have no sequence numbers yet. */
+	/* The loads and open frames at a start block. Its records have no sequence numbers yet. */
 	PARCEL_CARRIED,
 	/* A clock block, at which a flight recorder writes out what it holds. */
 	PARCEL_TRIGGER,

@@ -56,8 +56,8 @@ int dump_writer_tick(struct dump_writer *writer, struct clock_pair now);
 uint64_t dump_writer_size(struct dump_writer *writer);
 
 /*
- * Mark a place at @time from which the rest stands alone: a start block, and the begins of the
- * @count frames that are @open, which is at most a block's. With @finish, an end block comes first.
+ * Mark a place at @time from which the rest stands alone: a start block, and the @count
+ * carried events in @open, which is at most a block's. With @finish, an end block comes first.
  */
 int dump_writer_cut(struct dump_writer *writer, struct clock_pair time, const struct event *open,
 		    size_t count, bool finish);

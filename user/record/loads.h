@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* The load-phase frames that have ended, which every later slice and flight dump repeats. */
+#ifndef RECORD_LOADS_H
+#define RECORD_LOADS_H
+
+#include "profile/profile.h"
+
+#define LOADS_MAX 256
+
+/* All zeroes is a new one. */
+struct loads {
+	struct event spans[LOADS_MAX]; /* oldest first, and marked EVENT_CARRIED */
+	size_t count;
+};
+
+/* @frame is of a load-phase stage. */
+void loads_see(struct loads *loads, const struct frame_outcome *frame);
+
+#endif
