@@ -23,7 +23,7 @@
 #define LEAST_SHARE 0.01
 /*
  * A stage of microseconds differs from run to run by far more than it scatters within one. So a
- * rise in latency must be LEAST_SHARE of its pipeline's total, or else this long.
+ * rise in latency must be LEAST_SHARE of its pipeline's total, or else this long by both measures.
  */
 #define LEAST_RISE (100.0 * NS_PER_US)
 
@@ -149,12 +149,15 @@ static void judge(struct change *change, const struct entry *entry, const struct
 
 	change->judged = !isnan(from.value) && !isnan(to.value);
 	if (change->judged && !is_queue(entry->process)) {
-		if (rises(from, to, MAX(from.value * share, entry->least)) ||
-		    rises(middle, later, MAX(middle.value * share, entry->least)))
+		bool mean_rises = rises(from, to, from.value * share);
+		bool median_rises = rises(middle, later, middle.value * share);
+		double mean = mean_rises ? to.value - from.value : 0;
+		double typical = median_rises ? later.value - middle.value : 0;
+
+		if (MAX(mean, typical) > entry->least || MIN(mean, typical) > LEAST_RISE)
 			change->faults |= CHANGE_LATENCY;
 		else
-			change->slight = rises(from, to, from.value * share) ||
-					 rises(middle, later, middle.value * share);
+			change->slight = mean_rises || median_rises;
 	}
 	/* The rate of a span in another producer's trace is not a throughput. */
 	if (!(entry->process->flags & STAGE_NESTED) &&
@@ -204,7 +207,7 @@ static void entries_add(struct entries *entries, const struct pipeline_summary *
 		*entry++ = (struct entry){ pipeline, NULL, pipeline->overall, 0, false };
 	entries->count = entry - entries->list;
 	while (entry > first)
-		(--entry)->least = MIN(total * LEAST_SHARE, LEAST_RISE);
+		(--entry)->least = total * LEAST_SHARE;
 }
 
 static int entries_make(struct entries *entries, struct change_side side)
