@@ -15,6 +15,8 @@
 
 #define BATCH_SIZE 1024
 #define PLACES 4096
+/* Frames of another opening are not overtaken, and no close in the window drops them. */
+#define OPENING_APART 0x8000
 
 /* The members that say which track an event is on. A thread id has only one process. */
 struct place {
@@ -107,15 +109,16 @@ static __always_inline void put_wide(struct pen *pen, const char *member, int64_
 }
 
 /* The arguments that only a reader needs, where they are not zero. */
-static void put_details(struct chrome_writer *writer, const struct event *event, bool with_arg)
+static void put_details(struct chrome_writer *writer, const struct event *event, bool with_arg,
+			uint8_t flags)
 {
 	uint32_t rank = writer->ranks[event - writer->batch];
 	struct pen *pen = &writer->pen;
 
 	if (with_arg && event->arg)
 		put_wide(pen, ",\"arg\":\"", event->arg);
-	if (event->flags)
-		put_number(pen, ",\"flags\":", event->flags);
+	if (flags)
+		put_number(pen, ",\"flags\":", flags);
 	if (rank)
 		put_number(pen, ",\"tie\":", rank);
 }
@@ -132,6 +135,9 @@ static void put_frame(struct chrome_writer *writer, const struct frame_outcome *
 {
 	const struct event *event = frame->event;
 	bool works = frame->work && writer->names->stages[frame->stage].flags & STAGE_OWN_TIME;
+	/* The gap that took its latency may lie before the window. */
+	bool untimed = frame->fate == FRAME_COMPLETED && frame->opened.seen && !frame->timed &&
+		       writer->window.from != INT64_MIN;
 	struct pen *pen = &writer->pen;
 
 	put_stream(writer, frame->stream, frame->opening);
@@ -150,7 +156,8 @@ static void put_frame(struct chrome_writer *writer, const struct frame_outcome *
 	if (event && event->kind == EVENT_SPAN)
 		pen_text(pen, ",\"span\":1");
 	if (event)
-		put_details(writer, event, !works && event->kind != EVENT_SPAN);
+		put_details(writer, event, !works && event->kind != EVENT_SPAN,
+			    event->flags | (untimed ? EVENT_UNTIMED : 0));
 }
 
 /*
@@ -269,8 +276,12 @@ static void see_frame(void *context, const struct frame_outcome *frame)
 			table_remove(&writer->oddities, oddity_key(frame->stage, frame->stream,
 								   frame->key, frame->opened.time));
 	if (frame->fate == FRAME_ONGOING || frame->end > writer->window.to) {
+		struct frame_outcome open = *frame;
+
+		/* Only an end after the window shows that it was not dropped in it. */
+		open.opening ^= frame->event ? OPENING_APART : 0;
 		if (frame->begin <= writer->window.to && frame->fate != FRAME_WITHDRAWN)
-			mark_frame(writer, frame, FRAME_ONGOING, oddity);
+			mark_frame(writer, &open, FRAME_ONGOING, oddity);
 	} else if (in_window(writer, frame->end)) {
 		if (frame->fate == FRAME_COMPLETED && frame->timed)
 			draw_frame(writer, frame, oddity);
@@ -292,7 +303,7 @@ static void draw_gap(struct chrome_writer *writer, const struct event *gap)
 		put_number(pen, ",\"events\":", gap->arg);
 	if (!spot.tid)
 		put_time(pen, ",\"after\":", gap->key - gap->time);
-	put_details(writer, gap, false);
+	put_details(writer, gap, false, gap->flags);
 }
 
 /* A viewer shows the members of a counter's arguments as series, so it gets only the value. */
@@ -339,7 +350,7 @@ static void draw_mark(struct chrome_writer *writer, const struct event *event)
 		put_number(pen, ",\"thread\":", event->thread);
 	if (event->kind == EVENT_WORK)
 		put_time(pen, ",\"work\":", event->arg);
-	put_details(writer, event, event->kind != EVENT_WORK);
+	put_details(writer, event, event->kind != EVENT_WORK, event->flags);
 }
 
 /* The events that are no part of a frame. */
