@@ -287,10 +287,27 @@ test_a_load_that_each_recording_repeats_counts_once() {
 		>dir/slice-1.stg
 	DUMP_BOOT=one DUMP_UPTIME=10 dump_of 'stage shop model LOAD 1' '-14999ms span 0 door 0 2001ms' \
 		'1 span 0 door 0 1' >dir/slice-2.stg
+	DUMP_BOOT=one DUMP_UPTIME=20 dump_of 'stage shop model LOAD 1' '-27 begin 0 door 0' \
+		'-24999ms end 0 door 0' '1 stop' >dir/slice-3.stg
 	stagetrace report dir --format json >report.json
-	expect_json report.json 'stages | .completed == 2 and .latency == 1500'
+	expect_json report.json 'stages | .completed == 2 and .latency == 1500 and .unknown == 0'
 	stagetrace report dir/*.stg --format json >report.json
 	expect_json report.json 'stages | .completed == 2'
+}
+
+test_a_windows_export_keeps_the_fates_that_were_decided_outside_it() {
+	local figures='[stages | [.completed, .dropped, .ongoing, .latency]]' i
+
+	{
+		printf '%s\n' 'stage p a PROCESS' 'stage p b PROCESS 2' '1ms begin 1 s 0' '2ms gap 3ms 5' \
+			'11ms begin 0 s 99' '12ms end 1 s 0'
+		for i in {20..39}; do echo "${i}ms span 0 s $i 1us"; done
+		echo '60ms end 0 s 99'
+	} | make_dump >p.stg
+	stagetrace report p.stg --from 10ms --to 50ms --format json >report.json
+	expect_json report.json "$figures | sort == [[1, 0, 0, null], [20, 0, 1, 0.001]]"
+	stagetrace export p.stg --from 10ms --to 50ms | stagetrace report - --format json >back.json
+	expect_json back.json "$figures | sort == [[1, 0, 0, null], [20, 0, 1, 0.001]]"
 }
 
 tap_main "$@"

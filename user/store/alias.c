@@ -105,29 +105,37 @@ int alias_follow(struct alias *alias)
 	return status;
 }
 
-/*
- * A load is told again to each recorder and in each file, as a span with the same begin. The table
- * has an entry for each load's begin, and one for each key whose load is open.
- */
+/* The state of a load's key: a count of its open frames, above two bits. */
+enum {
+	LOAD_KNOWN = 1,
+	LOAD_REPEATED = 2,
+	LOAD_OPEN = 4
+};
+
+/* A load is told again to each recorder and in each file, and always with the same begin. */
 static bool load_repeats(struct table *loads, const struct event *event)
 {
 	const uint64_t mix = 0xff51afd7ed558ccdULL;
 	int64_t begin = event->time - (event->kind == EVENT_SPAN ? event->arg : 0);
-	uint64_t open = ((((uint64_t)event->stage << 32 | event->stream) * mix) ^ event->key) * mix;
-	uint64_t begun = (open ^ begin) * mix + 1;
-	void *mark = (void *)((uintptr_t)begin | 1);
+	uint64_t key = ((((uint64_t)event->stage << 32 | event->stream) * mix) ^ event->key) * mix;
+	uint64_t begun = (key ^ begin) * mix + 1;
+	uintptr_t state = (uintptr_t)table_get(loads, key);
+	bool repeats;
 
+	if (!state && loads->count >= MAX_LOADS)
+		return false;
 	if (event->kind == EVENT_END || event->kind == EVENT_DROP) {
-		table_remove(loads, open);
-	} else if (event->kind == EVENT_SPAN && table_get(loads, begun)) {
-		/* If its end was not kept, the span is the first news of it. */
-		return table_get(loads, open) != mark || !table_remove(loads, open);
-	} else if (loads->count < MAX_LOADS) {
-		table_put(loads, begun, mark);
+		repeats = state < LOAD_OPEN && state & LOAD_REPEATED;
+		state -= state < LOAD_OPEN ? 0 : LOAD_OPEN;
+	} else {
+		repeats = table_get(loads, begun);
 		if (event->kind == EVENT_BEGIN)
-			table_put(loads, open, mark);
+			state = repeats ? state | LOAD_REPEATED : state + LOAD_OPEN;
+		if (loads->count < MAX_LOADS)
+			table_put(loads, begun, loads);
 	}
-	return false;
+	table_put(loads, key, (void *)(state | LOAD_KNOWN));
+	return repeats;
 }
 
 bool alias_apply(const struct alias *alias, struct event *event)
