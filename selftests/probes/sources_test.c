@@ -133,6 +133,8 @@ TEST_F(sources, packets_whose_frames_were_lost_from_the_ring_are_unknown)
 	struct ffmpeg_shared shared = { .outlet = &self->outlet };
 
 	ffmpeg_interpreter_init(&interpreter, &shared);
+	ffmpeg_interpreter_take(&interpreter,
+				&(struct ffmpeg_call){ .function = FFMPEG_OPEN, .object = 1 });
 	for (int i = 0; i < 100; i++) {
 		struct ffmpeg_call call = {
 			.begin = i * MS, .end = i * MS, .object = 1, .data = 2

@@ -58,6 +58,7 @@ struct gst_pad {
 	bool matched; /* an output has been traced back to it */
 	bool flushed; /* and nothing has come out since */
 	bool ended;
+	bool unwanted; /* of a queue: its stream leads to a pad that is not linked */
 	int64_t reordering; /* how far its timestamps step back, as with B-frames */
 };
 

@@ -91,7 +91,10 @@ static void entry_lose(struct gst_topology *topology, struct gst_entry *entry, b
 
 void gst_entry_drop(struct gst_topology *topology, struct gst_entry *entry)
 {
-	entry_lose(topology, entry, !gst_entry_crossed_gap(topology, entry));
+	if (entry->pad->unwanted)
+		gst_entry_withdraw(topology, entry);
+	else
+		entry_lose(topology, entry, !gst_entry_crossed_gap(topology, entry));
 }
 
 void gst_entry_withdraw(struct gst_topology *topology, struct gst_entry *entry)

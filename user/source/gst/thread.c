@@ -363,6 +363,20 @@ static void call_finish_push(struct gst_topology *topology, const struct gst_thr
 		gst_pad_drain(topology, pad);
 }
 
+/* A queue throws away the rest of a stream that nobody takes, and nobody misses it. */
+static void queue_note_answer(struct gst_pad *output, int32_t flow)
+{
+	struct gst_pad *input;
+
+	if (!output || output->element->nature.role != GST_ROLE_QUEUE ||
+	    flow != (output->unwanted ? FLOW_OK : FLOW_NOT_LINKED))
+		return;
+	output->unwanted = !output->unwanted;
+	input = gst_queue_input(output);
+	if (input)
+		input->unwanted = output->unwanted;
+}
+
 static void thread_return(struct gst_topology *topology, struct gst_thread *thread,
 			  const struct event *record)
 {
@@ -383,6 +397,7 @@ static void thread_return(struct gst_topology *topology, struct gst_thread *thre
 				call_finish_pull(topology, thread, call, record);
 			else if (call->visit.pad)
 				call_finish_push(topology, thread, call, flow);
+			queue_note_answer(call->link->from, flow);
 			caller = element_of(call->pulls ? call->link->to : call->link->from);
 		}
 		call_end(topology, thread);
