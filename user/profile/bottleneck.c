@@ -50,7 +50,7 @@ struct suspect {
 	enum evidence evidence;
 	double load; /* of the saturated thing */
 	double part; /* of the time, taken by this stage's module */
-	const struct share *share; /* with EVIDENCE_THREAD */
+	const struct share *share; /* with EVIDENCE_THREAD from just one thread */
 	size_t visit;
 };
 
@@ -151,10 +151,11 @@ static void weigh_worker(struct inquiry *inquiry, const struct worker *worker)
 	suspect->leading_time += leader->time;
 	/* Where frames go to any thread that is free, one busy thread proves nothing. */
 	if (!leader->stage->wanders && worker->busy / span >= limit &&
-	    may_be_suspect(share_node(inquiry, leader), span, suspect->life) &&
-	    time / span > suspect->part) {
-		accuse(suspect, EVIDENCE_THREAD, worker->busy / span, time / span);
-		suspect->share = leader;
+	    may_be_suspect(share_node(inquiry, leader), span, suspect->life)) {
+		/* With several saturated threads, no one stream is to blame. */
+		suspect->share = suspect->evidence ? NULL : leader;
+		if (time / span > suspect->part)
+			accuse(suspect, EVIDENCE_THREAD, worker->busy / span, time / span);
 	}
 }
 
