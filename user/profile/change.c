@@ -25,7 +25,7 @@
  * A stage of microseconds differs from run to run by far more than it scatters within one. So a
  * rise in latency must be LEAST_SHARE of its pipeline's total, or else this long by both measures.
  */
-#define LEAST_RISE (100.0 * NS_PER_US)
+#define LEAST_RISE (150.0 * NS_PER_US)
 
 struct estimate {
 	double value, error; /* NAN with too few frames */
