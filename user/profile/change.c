@@ -22,10 +22,10 @@
 /* A rise in drops must be this part of all frames. */
 #define LEAST_SHARE 0.01
 /*
- * A stage of microseconds differs from run to run by far more than it scatters within one. So a
- * rise in latency must be LEAST_SHARE of its pipeline's total, or else this long by both measures.
+ * A stage shorter than this differs from run to run by far more than it scatters within one. Its
+ * rise in latency must be LEAST_SHARE of its pipeline's total.
  */
-#define LEAST_RISE (150.0 * NS_PER_US)
+#define STEADY_LATENCY (750.0 * NS_PER_US)
 
 struct estimate {
 	double value, error; /* NAN with too few frames */
@@ -154,7 +154,8 @@ static void judge(struct change *change, const struct entry *entry, const struct
 		double mean = mean_rises ? to.value - from.value : 0;
 		double typical = median_rises ? later.value - middle.value : 0;
 
-		if (MAX(mean, typical) > entry->least || MIN(mean, typical) > LEAST_RISE)
+		if (MAX(mean, typical) > entry->least ||
+		    (mean_rises && median_rises && middle.value >= STEADY_LATENCY))
 			change->faults |= CHANGE_LATENCY;
 		else
 			change->slight = mean_rises || median_rises;
