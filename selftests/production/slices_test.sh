@@ -55,6 +55,19 @@ test_every_slice_has_the_loads_and_the_directory_counts_each_once() {
 	expect_json report.json '[stage("model").completed, stage("labels").completed] == [1, 1]'
 }
 
+test_a_load_that_one_recorder_saw_happen_counts_once_after_a_restart() {
+	local shop
+
+	touch reload
+	"$SHOP" 0 50 >/dev/null &
+	shop=$!
+	for _ in 1 2; do
+		stagetrace record -p $shop -o dir --storage-limit 1M --duration 1s
+	done
+	report dir
+	expect_json report.json 'stage("labels").completed == 1'
+}
+
 test_the_limit_holds_at_every_moment_and_across_restarts_and_kills() {
 	local round deadline=$((SECONDS + 100)) newest=
 

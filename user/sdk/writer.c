@@ -147,7 +147,7 @@ static inline __attribute__((always_inline)) bool record_store(struct record rec
 	return stored;
 }
 
-static inline void record_keep(struct region *region, struct record record, uint32_t gate)
+static inline bool record_keep(struct region *region, struct record record, uint32_t gate)
 {
 	uint32_t index = load_relaxed(&region->kept_count);
 	struct region_kept *kept;
@@ -155,7 +155,7 @@ static inline void record_keep(struct region *region, struct record record, uint
 	do {
 		if (index >= REGION_KEPT) {
 			store_relaxed(&region->kept_missed, 1);
-			return;
+			return false;
 		}
 	} while (!compare_swap(&region->kept_count, &index, index + 1));
 	if (RECORD_KIND(record.tag) != RECORD_SPAN)
@@ -165,6 +165,7 @@ static inline void record_keep(struct region *region, struct record record, uint
 	kept->thread = thread_id();
 	kept->record = record;
 	store_release(&kept->ready, 1);
+	return true;
 }
 
 static bool cycles_are_wanted(void)
@@ -181,16 +182,19 @@ static __attribute__((noinline)) void emit_slowly(uint32_t stage, uint32_t strea
 	uint32_t index = stage & ~(STAGETRACE_KEPT_ | HANDLE_FENCED);
 	struct record record = { end, key, begin, stream,
 				 RECORD_TAG(kind, 0, index < REGION_STAGES ? index : 0) };
+	bool metered = gate && kind <= RECORD_END && cycles_are_wanted();
 
-	if (gate && kind <= RECORD_END && cycles_are_wanted()) {
+	if (metered) {
 		/* So that thread_exit() closes the meter. */
 		thread_id();
 		stagetrace__meter_stamp(&record, gate);
 	}
+	/* Stamped only once, a load has the same time for every recorder, and so counts once. */
+	if (stage & STAGETRACE_KEPT_ && index < REGION_STAGES && stagetrace__region &&
+	    record_keep(stagetrace__region, record, metered ? gate : 0) && !metered)
+		return;
 	if (gate)
 		record_store(record, gate);
-	if (stage & STAGETRACE_KEPT_ && index < REGION_STAGES && stagetrace__region)
-		record_keep(stagetrace__region, record, gate);
 }
 
 /*

@@ -308,7 +308,7 @@ static int chunks_drain(struct region_reader *reader, const struct event_sink *s
 	return result;
 }
 
-/* The load-phase records that were made before our gate opened. */
+/* The load-phase records, but for those that came through a chunk with their cycles. */
 static int kept_drain(struct region_reader *reader, const struct event_sink *sink)
 {
 	uint32_t count = load_relaxed(&reader->region->kept_count);
