@@ -285,19 +285,20 @@ static void scribble(void *start, size_t size)
 
 static void scribbler_run(unsigned int seed, int to_parent, int from_parent)
 {
-	stagetrace_stage_t stage = stagetrace_stage("p", "m", "PROCESS", STAGETRACE_LOAD);
+	stagetrace_stage_t stages[] = { stagetrace_stage("p", "m", "PROCESS", 0),
+					stagetrace_stage("p", "m", "LOAD", STAGETRACE_LOAD) };
 	struct region *region = stagetrace__region;
 	char byte = 0;
 
 	srandom(seed);
 	for (int round = 0; round < 8; round++) {
-		for (int i = 0; i < 50; i++) {
-			stagetrace_begin(stage, stagetrace_stream_open("cam"), i);
-			stagetrace_span(stage, 0, i, 1, 2);
+		for (int i = 0; i < 100; i++) {
+			stagetrace_begin(stages[i % 2], stagetrace_stream_open("cam"), i);
+			stagetrace_span(stages[i % 2], 0, i, 1, 2);
 		}
 		scribble(region, offsetof(struct region, ring));
 		scribble(&region->ring[region->pool.taken % REGION_CHUNKS], 4);
-		scribble(&region->stages[1], 16);
+		scribble(&region->stages[1 + round % 2], 16);
 		scribble(&region->streams[1], 32);
 		for (int i = 0; i < 10; i++) {
 			scribble(region->kept, 20 * sizeof(region->kept[0]));
