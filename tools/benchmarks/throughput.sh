@@ -9,7 +9,7 @@ readonly RATE=1000000 LENGTH=4 EVENTS=4000000
 # ours RATE SECONDS, and theirs: fail if an event was lost. The program's output is left in "out".
 ours() {
 	stagetrace record --force -o run.stg -- "$BIN/steady" "$@" >out 2>/dev/null &&
-		stagetrace report --format json run.stg | jq -e ".events == $(cut -d ' ' -f 1 out)" >/dev/null
+		stagetrace report --format json run.stg 2>/dev/null | jq -e ".events == $(cut -d ' ' -f 1 out)" >/dev/null
 }
 
 theirs() {
