@@ -12,6 +12,9 @@
 /* Times and lengths lie within plus or minus this, so that a sum or difference cannot overflow. */
 #define EVENT_TIME_LIMIT (1LL << 61)
 
+/* The deepest reordering that H.264 and H.265 allow. */
+#define EVENT_MAX_REORDERING 16
+
 enum event_kind {
 	EVENT_BEGIN = 0,
 	/* On a STAGE_OWN_TIME stage, @arg is the time that the stage worked for this frame. */

@@ -20,6 +20,9 @@
 /* The stream that stands for all those past NAMES_MAX_STREAMS. */
 #define NAMES_OTHER_STREAMS "(other streams)"
 
+/* The process of the stage that stands for a whole pipeline. */
+#define NAMES_OVERALL_PROCESS "OVERALL"
+
 /* The process of a stage in which frames only wait. */
 #define NAMES_QUEUE_PROCESS "INPUT_QUEUE"
 

@@ -7,9 +7,6 @@
 
 #include "profile/lane.h"
 
-/* The deepest reordering that H.264 and H.265 allow. */
-#define MAX_OVERTAKEN 16
-
 /* Together, and with the unused frame zero, a power of two. */
 #define MAX_OPEN 196608
 #define MAX_MISSING 65535
@@ -207,7 +204,7 @@ static void overtake(struct profile *profile, struct lane *lane, const struct fr
 		next = frames_get(&profile->frames, frame->next);
 		if (frame->opening != opening)
 			strangers--;
-		else if (++frame->overtaken > MAX_OVERTAKEN)
+		else if (++frame->overtaken > EVENT_MAX_REORDERING)
 			frame_miss(profile, frame, event->time);
 	}
 }

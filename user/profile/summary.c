@@ -7,7 +7,6 @@
 
 #include "profile/bottleneck.h"
 
-#define OVERALL_PROCESS "OVERALL"
 /* The module under which a pipeline's stages stand if they have none, and are not the overall one.
  */
 #define PIPELINE_MODULE "(pipeline)"
@@ -49,7 +48,7 @@ static const struct node *overall_among(struct node **nodes, size_t count)
 
 	for (size_t i = 0; i < count; i++)
 		if (!nodes[i]->name->module &&
-		    (!overall || !strcmp(nodes[i]->name->process, OVERALL_PROCESS)))
+		    (!overall || !strcmp(nodes[i]->name->process, NAMES_OVERALL_PROCESS)))
 			overall = nodes[i];
 	return overall;
 }

@@ -11,8 +11,7 @@
 #define MAX_HELD 512
 /* A decoder holds one packet for each thread, and one for each frame of reordering. */
 #define MAX_DECODING 64
-/* Twice the deepest reordering of H.264 and H.265. */
-#define MAX_OVERTAKEN 32
+#define MAX_OVERTAKEN (2 * EVENT_MAX_REORDERING)
 /* Twice the packets that the ffmpeg command queues for a decoder. */
 #define MAX_PASSED 16
 /* A program that shows no read by then has a demuxer of its own. */
@@ -155,7 +154,8 @@ static void codec_pass_on(const struct codec *codec, struct lineage *lineage,
 	if (is_decoding(call)) {
 		lineage_add(lineage, call, origin);
 	} else if (origin.since && call->media == FFMPEG_VIDEO && codec->station.number == 1) {
-		overall.stage = outlet_stage(lineage->shared->outlet, "ffmpeg", NULL, "OVERALL", 0);
+		overall.stage = outlet_stage(lineage->shared->outlet, "ffmpeg", NULL,
+					     NAMES_OVERALL_PROCESS, 0);
 		station_emit(&overall, lineage,
 			     (struct event){ .time = call->end,
 					     .key = origin.key,

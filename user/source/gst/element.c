@@ -235,8 +235,9 @@ struct gst_frame *gst_element_new_frame(struct gst_topology *topology, struct gs
 	if (!frame)
 		return NULL;
 	if (pipeline->overall == GST_STAGE_UNNAMED)
-		pipeline->overall = gst_output_stage(topology->output, pipeline->name, NULL,
-						     "OVERALL", STAGE_TRACKED, pipeline->domain);
+		pipeline->overall =
+			gst_output_stage(topology->output, pipeline->name, NULL,
+					 NAMES_OVERALL_PROCESS, STAGE_TRACKED, pipeline->domain);
 	frame->references = 1;
 	frame->serial = ++topology->serial;
 	frame->stream = stream;

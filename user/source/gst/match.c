@@ -5,9 +5,6 @@
 
 #include "source/gst/mix.h"
 
-/* The deepest reordering that H.264 and H.265 allow. */
-#define MAX_OVERTAKEN 16
-
 /* How many of a pad's oldest buffers are searched, other than in a queue. */
 #define MAX_SEARCH 1024
 
@@ -93,7 +90,7 @@ static void overtake(const struct gst_exit *exit, const struct gst_entry *entry)
 		/* After a seek, a decoder works through frames that nobody asked to see. */
 		if (entry->pad->flushed && older->buffer.pts < entry->buffer.pts)
 			gst_entry_withdraw(exit->topology, older);
-		else if (++older->overtaken > MAX_OVERTAKEN)
+		else if (++older->overtaken > EVENT_MAX_REORDERING)
 			gst_entry_give_up(exit->topology, older);
 	}
 }
