@@ -36,9 +36,9 @@ LIBS := -lyajl$(if $(ALL_STATIC),_s) -lz -lm -pthread
 objects = $(patsubst %.c,$(O)/%.o,$(1))
 
 SDK := $(call objects,$(wildcard user/sdk/*.c))
-PLUGIN := $(call objects,$(wildcard user/gst/*.c))
+PLUGIN := $(call objects,$(wildcard user/hooks/gst/*.c))
 CLI := $(call objects,$(wildcard user/cli/*.c))
-CORE := $(call objects,$(filter-out user/sdk/% user/gst/% user/cli/% user/source/bpf/%, \
+CORE := $(call objects,$(filter-out user/sdk/% user/hooks/% user/cli/% user/source/bpf/%, \
 	$(wildcard user/*/*.c user/*/*/*.c)))
 
 COMMAND := $(O)/bin/stagetrace

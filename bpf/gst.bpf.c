@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * Uprobes on libgstreamer that give the records of uapi/gst_record.h, as the plugin in user/gst/
- * does. One copy is loaded for each process.
+ * Uprobes on libgstreamer that give the records of uapi/gst_record.h, as the plugin in
+ * user/hooks/gst/ does. One copy is loaded for each process.
  *
  * A thread's state is touched by that thread alone. The generation in "control" is added to
  * atomically.

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the GStreamer plugin and the GStreamer uprobes both report, and source/gst/ interprets.
+ * What the GStreamer plugin and the GStreamer uprobes both report, and interpret/gst/ interprets.
  * Neither keeps track of buffers: they only say what each thread calls, and when.
  *
  * A record has a time, a thread, a kind, flags, and the fields small (16 bits), id and arg (32

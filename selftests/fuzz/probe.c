@@ -2,7 +2,7 @@
 /* What follows --probe, one to a line. */
 #include "fuzz/target.h"
 #include "model/names.h"
-#include "source/probe/spec.h"
+#include "interpret/probe/spec.h"
 
 static void check_value(const struct probe_value *value)
 {

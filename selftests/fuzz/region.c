@@ -14,7 +14,7 @@
 #include "fuzz/target.h"
 #include "record/live.h"
 #include "record/merge.h"
-#include "source/gst/interpreter.h"
+#include "interpret/gst/interpreter.h"
 #include "source/memory/region_reader.h"
 #include "store/columns.h"
 #include "store/decoder.h"

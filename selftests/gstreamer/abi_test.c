@@ -4,7 +4,7 @@
 #include <gst/gst.h>
 
 #include "../../bpf/gst_abi.h"
-#include "gst/describe.h"
+#include "hooks/gst/describe.h"
 #include "kselftest_harness.h"
 
 TEST(offsets_are_those_of_the_headers)

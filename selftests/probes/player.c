@@ -12,7 +12,7 @@
 
 #include "../../bpf/ffmpeg_abi.h"
 #include "source/bpf/ffmpeg_versions.h"
-#include "source/ffmpeg/lineage.h"
+#include "interpret/ffmpeg/lineage.h"
 
 _Static_assert(ABI_CODEC_TYPE == offsetof(AVCodecContext, codec_type), "");
 _Static_assert(ABI_PACKET_PTS == offsetof(AVPacket, pts), "");

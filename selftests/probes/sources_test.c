@@ -7,10 +7,10 @@
 
 #include "base/util.h"
 #include "profile/profile.h"
-#include "source/ffmpeg/interpreter.h"
-#include "source/kernel/fences.h"
-#include "source/kernel/realtime.h"
-#include "source/kernel/v4l2.h"
+#include "interpret/ffmpeg/interpreter.h"
+#include "interpret/fences.h"
+#include "source/bpf/realtime.h"
+#include "interpret/v4l2.h"
 #include "store/seeded.h"
 
 #define MS NS_PER_MS

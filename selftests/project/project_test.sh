@@ -57,13 +57,15 @@ test_includes_point_down_the_layers() {
 	may_include base
 	may_include model base sdk
 	may_include sdk
-	may_include gst sdk
-	may_include source base model sdk
+	may_include hooks sdk
+	may_include interpret base model
+	may_include source base model sdk interpret
 	may_include store base model
 	may_include profile base model
-	may_include formats base model profile store
-	may_include record base model source store profile formats
-	may_include reader base model source store profile formats record
+	may_include analysis base model profile
+	may_include formats base model profile analysis store
+	may_include record base model source interpret store profile analysis formats
+	may_include reader base model source interpret store profile analysis formats record
 }
 
 test_every_source_file_names_its_licence() {

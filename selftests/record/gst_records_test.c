@@ -6,7 +6,7 @@
 #include "base/util.h"
 #include "kselftest_harness.h"
 #include "profile/profile.h"
-#include "source/gst/interpreter.h"
+#include "interpret/gst/interpreter.h"
 #include "store/seeded.h"
 #include "uapi/gst_record.h"
 

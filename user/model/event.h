@@ -16,48 +16,80 @@
 /* The deepest reordering that H.264 and H.265 allow. */
 #define EVENT_MAX_REORDERING 16
 
+/* Each kind names the members of struct event that it uses, beside the time and the thread. */
 enum event_kind {
+	/* These four are about the frame @key of @stream in @stage. */
 	EVENT_BEGIN = 0,
-	/* On a STAGE_OWN_TIME stage, @arg is the time that the stage worked for this frame. */
+	/* On a STAGE_OWN_TIME stage, @work is the time that the stage worked for this frame. */
 	EVENT_END = 1,
+	/* @cause is an enum drop_cause. */
 	EVENT_DROP = 2,
-	/* A begin and its end in one: @time is the end, and @arg the length, which is not negative.
-	 */
+	/* A begin and its end in one: @time is the end, and @length is not negative. */
 	EVENT_SPAN = 3,
-	/* One opening of a stream is over. No stage. */
+	/*
+	 * One opening of a stream is over, in the stages of @origin. Its open frames are dropped,
+	 * or with @stopped, as at a program's exit, stay ongoing. No stage.
+	 */
 	EVENT_CLOSE = 4,
 	/*
-	 * @arg events, which is zero if nobody knows how many, were lost between @time and @key.
-	 * No stage; @stream is the event_domain that lost them.
+	 * @lost events, which is zero if nobody knows how many, were lost in @domain of @origin
+	 * between @time and @until. No stage.
 	 */
 	EVENT_GAP = 5,
-	/* An open frame was no frame after all, such as a packet joined to others. It counts
-	 * nowhere. */
+	/* An open frame was no frame after all, such as a flushed one. It counts nowhere. */
 	EVENT_WITHDRAW = 6,
 	/* The source lost track of an open frame, which becomes unknown. */
 	EVENT_ABANDON = 7,
-	/* A STAGE_OWN_TIME stage worked for @arg ns that no end accounts for. */
+	/* A STAGE_OWN_TIME stage did @work that no end accounts for. */
 	EVENT_WORK = 8,
-	/* A STAGE_GAUGE has the value @arg. No stream. */
+	/* A STAGE_GAUGE has @value. No stream. */
 	EVENT_GAUGE = 9,
 	/*
 	 * One or more open frames, and directly after them the job that they submitted, with the
-	 * stage that it will enter first. The job's @thread is the submitter, and @arg its queue.
+	 * stage that it will enter first. The job's @thread is the submitter, and it has a @queue.
 	 */
 	EVENT_LINK_FROM = 10,
 	EVENT_LINK_TO = 11,
 	/*
-	 * @thread got a CPU, after it had been blocked for @key ns and then waited for @arg ns. Its
-	 * first says since when it is watched. No stage and no stream.
+	 * @thread got a CPU, after the times @blocked and then @cpu_wait. Its first says since when
+	 * it is watched. No stage and no stream.
 	 */
 	EVENT_AWAY = 12,
+	/*
+	 * Evidence that one frame was made from another. The parent is sent from the stage that it
+	 * leaves, and the child is received at the stage that it enters. A receive belongs to the
+	 * latest send with an equal @token, and may have none. Either may come some time after its
+	 * frame was in that stage. A child of several frames is received once for each.
+	 */
+	EVENT_SEND = 13,
+	EVENT_RECEIVE = 14,
+	/* An open frame was inside when its stage was stopped. It stays ongoing, and never ends. */
+	EVENT_STOP = 15,
+	/* @stage expects frames of @stream, which has a row there even if none ever comes. */
+	EVENT_OPEN = 16,
+	/* @packets of @stream were lost, or were of no use to @stage, for @cause. */
+	EVENT_PACKET_LOSS = 17,
 	EVENT_KIND_COUNT,
 
 	/*
-	 * From here up, records for an interpreter in source/, which gives the fields other than
-	 * @time and @thread its own meaning. They are merged by time, and never stored.
+	 * From here up, records for an interpreter, which gives the members other than @time and
+	 * @thread its own meaning. They are merged by time, and never stored.
 	 */
 	EVENT_RAW = 128,
+};
+
+/* Why a frame was dropped, or a packet lost. */
+enum drop_cause {
+	CAUSE_UNKNOWN = 0,
+	CAUSE_OVERFLOW = 1, /* a queue was full */
+	CAUSE_SOCKET = 2, /* our own socket's buffer was full */
+	CAUSE_LATE = 3,
+	CAUSE_NETWORK = 4, /* it never arrived */
+	CAUSE_DAMAGED = 5,
+	CAUSE_KEYFRAME = 6, /* it came before the first key frame */
+	CAUSE_RATE = 7, /* it was skipped on purpose, to lower the rate */
+	CAUSE_PROGRAM = 8, /* the program discarded it, or never took it */
+	CAUSE_COUNT,
 };
 
 enum event_flag {
@@ -65,8 +97,7 @@ enum event_flag {
 	EVENT_UNTIMED = 1 << 0,
 	/* On an end of a STAGE_ASYNC stage: another frame was waiting to get in. */
 	EVENT_PRESSED = 1 << 1,
-	/* On a begin or an end: @arg is the CPU cycles of its thread so far, or those in user mode.
-	 */
+	/* On a begin or an end: @cycles are those of its thread so far, or those in user mode. */
 	EVENT_CYCLES = 1 << 2,
 	EVENT_USER_CYCLES = 1 << 3,
 	/*
@@ -75,6 +106,10 @@ enum event_flag {
 	 */
 	EVENT_SETTLED = 1 << 4,
 	EVENT_LATE = 1 << 5,
+	/* On an end or a span: the stage made this frame as a copy of an earlier one. */
+	EVENT_REPEATED = 1 << 6,
+	/* On a send or a receive: the token means the same on every board, as an RTP one does. */
+	EVENT_GLOBAL = 1 << 6,
 	/* Repeated at the start of a slice: the begin of a frame that is open, or a load's span. */
 	EVENT_CARRIED = 1 << 7,
 };
@@ -90,23 +125,50 @@ enum event_domain {
 	DOMAIN_COUNT,
 };
 
-/* As the @opening of a gap: nothing was lost, since that time was left out on purpose. */
+/* As the @pause of a gap: nothing was lost, since that time was left out on purpose. */
 #define GAP_PAUSE 1
 
 struct event {
 	int64_t time; /* ns of CLOCK_MONOTONIC */
-	int64_t key;
-	int64_t arg;
+	union {
+		int64_t key;
+		int64_t until;
+		int64_t blocked;
+		int64_t packets;
+	};
+	union {
+		int64_t arg; /* for code that only carries it */
+		int64_t work;
+		int64_t length;
+		int64_t cycles;
+		int64_t cause;
+		int64_t stopped;
+		int64_t lost;
+		int64_t value;
+		int64_t queue;
+		int64_t cpu_wait;
+		int64_t token;
+	};
 	uint32_t stage; /* an index into struct names */
-	uint32_t stream; /* likewise */
+	union {
+		uint32_t stream; /* likewise */
+		uint32_t domain; /* enum event_domain */
+	};
 	uint32_t thread; /* a thread id, or zero if there is none */
-	/*
-	 * Which opening of the stream's name this is, counted with wrapping. Openings share a row,
-	 * but a close drops only the frames of its own, and a later one inherits none of them.
-	 */
-	uint16_t opening;
+	union {
+		/*
+		 * Which opening of the stream's name this is, counted with wrapping. Openings share
+		 * a row, but a close ends only the frames of its own, and a later one inherits
+		 * none.
+		 */
+		uint16_t opening;
+		uint16_t pause;
+	};
 	uint8_t kind;
-	uint8_t flags; /* on a gap or a close, the origin of the stages that it concerns */
+	union {
+		uint8_t flags;
+		uint8_t origin; /* as in struct stage_name */
+	};
 };
 
 _Static_assert(sizeof(struct event) == 40, "struct event has no padding");

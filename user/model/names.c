@@ -42,12 +42,31 @@ static void stage_release(struct stage_name *stage)
 	free(stage->pipeline);
 	free(stage->module);
 	free(stage->process);
+	free(stage->factory);
+	free(stage->bin);
 }
 
 void names_flag_stage(struct names *names, uint32_t stage, uint32_t flags)
 {
 	names->revision += !!(flags & ~names->stages[stage].flags);
 	names->stages[stage].flags |= flags;
+}
+
+static int describe(struct names *names, char **field, const char *text)
+{
+	if (*field || !text)
+		return 0;
+	if (too_long(text))
+		return -ENAMETOOLONG;
+	*field = strdup(text);
+	names->revision++;
+	return *field ? 0 : -ENOMEM;
+}
+
+int names_describe_stage(struct names *names, uint32_t stage, const char *factory, const char *bin)
+{
+	return describe(names, &names->stages[stage].factory, factory) ?:
+		       describe(names, &names->stages[stage].bin, bin);
 }
 
 int names_stage(struct names *names, const char *pipeline, const char *module, const char *process,
@@ -76,9 +95,11 @@ int names_stage(struct names *names, const char *pipeline, const char *module, c
 	if (array_reserve(names->stages, names->stage_capacity, names->stage_count + 1))
 		return -ENOMEM;
 	stage = &names->stages[names->stage_count];
-	*stage = (struct stage_name){ strdup(pipeline), module ? strdup(module) : NULL,
-				      strdup(process),	flags,
-				      domain,		0 };
+	*stage = (struct stage_name){ .pipeline = strdup(pipeline),
+				      .module = module ? strdup(module) : NULL,
+				      .process = strdup(process),
+				      .flags = flags,
+				      .domain = domain };
 	if (!stage->pipeline || (module && !stage->module) || !stage->process ||
 	    index_put(&names->stage_index, hash, names->stage_count)) {
 		stage_release(stage);
@@ -145,7 +166,6 @@ int names_catch_up(struct names *to, const struct names *from)
 		to->stages[i].flags = from->stages[i].flags;
 		to->stages[i].domain = from->stages[i].domain;
 	}
-	to->revision = from->revision;
 	while (to->stage_count < from->stage_count && status >= 0) {
 		const struct stage_name *stage = &from->stages[to->stage_count];
 
@@ -154,6 +174,9 @@ int names_catch_up(struct names *to, const struct names *from)
 		if (status >= 0)
 			to->stages[status].origin = stage->origin;
 	}
+	for (size_t i = 0; i < to->stage_count && status >= 0; i++)
+		status = names_describe_stage(to, i, from->stages[i].factory, from->stages[i].bin);
+	to->revision = from->revision;
 	while (to->stream_count < from->stream_count && status >= 0)
 		status = names_stream(to, from->streams[to->stream_count]);
 	while (to->edge_count < from->edge_count && status >= 0)

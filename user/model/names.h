@@ -39,6 +39,7 @@ enum stage_flag {
 	STAGE_SHARED = 1 << 10, /* several workers of one name, each with streams of its own */
 	STAGE_NESTED = 1 << 12, /* spans of another producer, which are no pipeline's steps */
 	STAGE_SHEDS = 1 << 13, /* its drops are frames that it skipped because they were late */
+	STAGE_HIDES_DROPS = 1 << 14, /* it may drop frames unseen, so their number is unknown */
 };
 
 enum phase {
@@ -50,6 +51,8 @@ struct stage_name {
 	char *pipeline;
 	char *module; /* NULL for the pipeline as a whole */
 	char *process;
+	char *factory; /* what kind of thing it is, the same for its peers; or NULL */
+	char *bin; /* the bin that made it for its own use, or NULL */
 	uint32_t flags;
 	uint8_t domain; /* enum event_domain; DOMAIN_ALL if it has several */
 	uint8_t origin; /* in a merge, the board or the file that it comes from */
@@ -66,7 +69,7 @@ struct names {
 	char **streams;
 	struct stage_edge *edges;
 	size_t stage_count, stream_count, edge_count;
-	/* Goes up whenever the flags or the domain of an existing stage change. */
+	/* Goes up whenever anything about an existing stage changes. */
 	uint32_t revision;
 
 	size_t stage_capacity, stream_capacity, edge_capacity;
@@ -81,6 +84,9 @@ int names_stage(struct names *names, const char *pipeline, const char *module, c
 		uint32_t flags, uint8_t domain);
 
 void names_flag_stage(struct names *names, uint32_t stage, uint32_t flags);
+
+/* Give a stage those of the two that it lacks. Either may be NULL. Fails like names_stream(). */
+int names_describe_stage(struct names *names, uint32_t stage, const char *factory, const char *bin);
 
 /* The id of a stream, which is added if it is new. Fails with -ENOMEM or -ENAMETOOLONG. */
 int names_stream(struct names *names, const char *name);

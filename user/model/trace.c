@@ -88,7 +88,7 @@ void trace_stretch(struct trace_info *info, const struct names *names, const str
 	for (const struct event *event = events; event < events + count; event++)
 		if (event->kind == EVENT_SPAN && event->time <= began &&
 		    !(names->stages[event->stage].flags & STAGE_LOAD))
-			earliest = MIN(earliest, event->time - event->arg);
+			earliest = MIN(earliest, event->time - event->length);
 	trace_start_by(info, earliest);
 	info->stretched = began - info->start.monotonic;
 }

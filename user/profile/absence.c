@@ -73,7 +73,7 @@ static int history_make_room(struct absences *absences, struct history *history,
 
 int absences_add(struct absences *absences, const struct event *event)
 {
-	struct absence next = { .woken = event->time - event->arg, .back = event->time };
+	struct absence next = { .woken = event->time - event->cpu_wait, .back = event->time };
 	struct history *history;
 
 	if (absences->threads.count == MAX_THREADS || absences->capacity > ALLOWANCE / 2)
@@ -89,7 +89,7 @@ int absences_add(struct absences *absences, const struct event *event)
 		}
 		history->thread = event->thread;
 	}
-	next.left = next.woken - event->key;
+	next.left = next.woken - event->blocked;
 	if (history->count) {
 		const struct absence *last = &history->absences[history->count - 1];
 

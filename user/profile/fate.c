@@ -39,7 +39,7 @@ void fate_tell(const struct profile *profile, const struct event *event, const s
 					 .begin = timed ? begin : event->time,
 					 .end = event->time,
 					 .key = event->key,
-					 .work = event->kind == EVENT_END ? event->arg : 0,
+					 .work = event->kind == EVENT_END ? event->work : 0,
 					 .stage = event->stage,
 					 .stream = event->stream,
 					 .thread = event->thread,
@@ -147,7 +147,7 @@ void fate_close(struct profile *profile, const struct event *event)
 	     lane = lane->next_of_stream) {
 		struct frame *frame = frames_get(&profile->frames, lane->open.head), *next;
 
-		for (; frame && lane->stage->origin == event->flags; frame = next) {
+		for (; frame && lane->stage->origin == event->origin; frame = next) {
 			next = frames_get(&profile->frames, frame->next);
 			if (frame->opening == event->opening && frame->overtaken != FRAME_SETTLED)
 				frame_miss(profile, frame, event->time);

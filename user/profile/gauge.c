@@ -25,14 +25,14 @@ void gauge_add(struct gauge *gauge, struct window window, const struct event *sa
 	}
 	if (inside) {
 		if (latest || !gauge->seen)
-			gauge->last = sample->arg;
+			gauge->last = sample->value;
 		gauge->samples++;
-		gauge_see(gauge, sample->arg);
+		gauge_see(gauge, sample->value);
 	}
 	if (latest) {
 		gauge->held = true;
 		gauge->time = sample->time;
-		gauge->value = sample->arg;
+		gauge->value = sample->value;
 	}
 }
 

@@ -54,7 +54,7 @@ void meter_write(struct meter *meter, const struct event *events, size_t count)
 		gauge = &meter->stages[event->stage];
 		gauge->interval = gauge->sampled_at ? event->time - gauge->sampled_at : 0;
 		gauge->sampled_at = event->time;
-		gauge->value = event->arg;
+		gauge->value = event->value;
 	}
 }
 

@@ -106,7 +106,7 @@ static int take_begin(struct profile *profile, struct lane *lane, const struct e
 	if (!frame)
 		return -ENOMEM;
 	frame->begin = event->time;
-	frame->cycles = event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES) ? event->arg : -1;
+	frame->cycles = event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES) ? event->cycles : -1;
 	frame->thread = event->thread;
 	frame->opening = event->opening;
 	frame->overtaken = event->flags & EVENT_SETTLED ? FRAME_SETTLED : 0;
@@ -116,10 +116,10 @@ static int take_begin(struct profile *profile, struct lane *lane, const struct e
 
 static int take_work(struct profile *profile, struct lane *lane, const struct event *event)
 {
-	if (!(lane->stage->flags & STAGE_OWN_TIME) || event->arg <= 0)
+	if (!(lane->stage->flags & STAGE_OWN_TIME) || event->work <= 0)
 		return 0;
-	lane->tally.work += (double)event->arg;
-	return load_add_work(&profile->load, lane, event->thread, event->arg, event->time);
+	lane->tally.work += (double)event->work;
+	return load_add_work(&profile->load, lane, event->thread, event->work, event->time);
 }
 
 /* A frame that a stage only held for much of the time had no claim on the thread meanwhile. */
@@ -128,7 +128,7 @@ static void split_frame(struct profile *profile, struct lane *lane, const struct
 {
 	if (lane->stage->is_queue ||
 	    begin <= profile->gap_until[lane->stage->origin][DOMAIN_SCHEDULER] ||
-	    (lane->stage->flags & STAGE_OWN_TIME && event->arg < (event->time - begin) / 4 * 3))
+	    (lane->stage->flags & STAGE_OWN_TIME && event->work < (event->time - begin) / 4 * 3))
 		return;
 	absences_split(&profile->absences, event->thread, begin, event->time, &lane->tally.split);
 }
@@ -173,10 +173,10 @@ static void take_cycles(struct lane *lane, const struct frame *frame, const stru
 {
 	bool user_only = event->flags & EVENT_USER_CYCLES;
 
-	if (frame->thread != event->thread || frame->cycles < 0 || event->arg < frame->cycles)
+	if (frame->thread != event->thread || frame->cycles < 0 || event->cycles < frame->cycles)
 		return;
 	lane->tally.cycles[user_only].frames++;
-	lane->tally.cycles[user_only].sum += (double)(event->arg - frame->cycles);
+	lane->tally.cycles[user_only].sum += (double)(event->cycles - frame->cycles);
 }
 
 static __attribute__((noinline)) int take_unmatched(struct profile *profile, struct lane *lane,
@@ -217,7 +217,7 @@ static int take_end(struct profile *profile, struct lane *lane, const struct eve
 static int take_span(struct profile *profile, struct lane *lane, const struct event *event,
 		     bool counts)
 {
-	int64_t begin = event->time - event->arg;
+	int64_t begin = event->time - event->length;
 
 	lane->stage->has_spans = true;
 	profile->reach = MIN(profile->reach, begin);
@@ -257,18 +257,19 @@ static void take_pause(struct profile *profile, uint8_t origin, int64_t length)
 
 static void take_gap(struct profile *profile, const struct event *event)
 {
-	int64_t until = MAX(event->time, event->key), *gap_until = profile->gap_until[event->flags];
+	int64_t until = MAX(event->time, event->until),
+		*gap_until = profile->gap_until[event->origin];
 
 	for (uint32_t domain = 0; domain < DOMAIN_COUNT; domain++)
-		if (domain == event->stream || domain == DOMAIN_ALL || event->stream == DOMAIN_ALL)
+		if (domain == event->domain || domain == DOMAIN_ALL || event->domain == DOMAIN_ALL)
 			gap_until[domain] = MAX(gap_until[domain], until);
 	if (event->time <= profile->window.to && until > profile->window.from) {
-		profile->lost_events += event->arg;
-		profile->probe_gaps += !event->arg && event->stream == DOMAIN_BPF;
-		profile->uncounted_gaps += !event->arg && (event->stream == DOMAIN_MEMORY ||
-							   event->stream == DOMAIN_UNSEEN);
-		if (event->opening == GAP_PAUSE)
-			take_pause(profile, event->flags, until - event->time);
+		profile->lost_events += event->lost;
+		profile->probe_gaps += !event->lost && event->domain == DOMAIN_BPF;
+		profile->uncounted_gaps += !event->lost && (event->domain == DOMAIN_MEMORY ||
+							    event->domain == DOMAIN_UNSEEN);
+		if (event->pause == GAP_PAUSE)
+			take_pause(profile, event->origin, until - event->time);
 	}
 }
 

@@ -123,7 +123,7 @@ void sentry_write(struct sentry *sentry, const struct event *events, size_t coun
 		stage_learn(sentry, sentry->stage_count++);
 	for (const struct event *event = events; sentry->watches[RULE_STALL] && count--; event++) {
 		if (event->kind == EVENT_GAP)
-			sentry->blind_until = MAX(sentry->blind_until, event->key);
+			sentry->blind_until = MAX(sentry->blind_until, event->until);
 		else if (event->kind == EVENT_CLOSE)
 			take_close(sentry, event);
 		else if (event->kind <= EVENT_SPAN &&

@@ -97,7 +97,7 @@ void series_sample(struct series *series, const struct event *events, size_t cou
 						NULL;
 
 		if (bucket)
-			bucket_add(bucket, event->arg);
+			bucket_add(bucket, event->value);
 	}
 }
 

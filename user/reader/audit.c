@@ -46,9 +46,9 @@ static int census_write(void *context, const struct event *events, size_t count)
 	for (const struct event *event = events; event < events + count; event++) {
 		if (event_has_stage(event))
 			census->stages[event->stage]++;
-		if (event->kind == EVENT_GAP && event->opening != GAP_PAUSE) {
+		if (event->kind == EVENT_GAP && event->pause != GAP_PAUSE) {
 			census->gaps++;
-			census->uncounted_gaps += !event->arg;
+			census->uncounted_gaps += !event->lost;
 		}
 		census->absences += event->kind == EVENT_AWAY;
 		census->cycles += event->kind == EVENT_END &&

@@ -3,7 +3,7 @@
 #ifndef READER_ITERATIONS_H
 #define READER_ITERATIONS_H
 
-#include "profile/steps.h"
+#include "analysis/steps.h"
 #include "reader/reader.h"
 
 #define ITERATIONS_DEFAULT_STEP "OVERALL"

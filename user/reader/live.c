@@ -16,7 +16,7 @@
 #include "reader/reader.h"
 #include "reader/snapshot.h"
 #include "record/merge.h"
-#include "source/gst/interpreter.h"
+#include "interpret/gst/interpreter.h"
 #include "source/memory/memory_source.h"
 #include "store/dump_writer.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
-#include "source/ffmpeg/interpreter.h"
+#include "interpret/ffmpeg/interpreter.h"
 
 #define SPACES " \t\n"
 #define HIDDEN "***"

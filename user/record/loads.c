@@ -26,7 +26,7 @@ void loads_see(struct loads *loads, const struct frame_outcome *frame)
 	}
 	loads->spans[loads->count++] = (struct event){ .time = frame->end,
 						       .key = frame->key,
-						       .arg = frame->end - frame->begin,
+						       .length = frame->end - frame->begin,
 						       .stage = frame->stage,
 						       .stream = frame->stream,
 						       .thread = frame->thread,

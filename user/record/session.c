@@ -59,7 +59,7 @@ static void session_count(struct session *session, const struct event *events, s
 		}
 		session->events += event_weight(event);
 		if (event->kind == EVENT_GAP)
-			session->lost_events += event->arg;
+			session->lost_events += event->lost;
 		session->has_gauges |= event->kind == EVENT_GAUGE;
 		session->has_cycles |= event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES);
 		trace_stretch(&session->extent, &session->names, event, 1);

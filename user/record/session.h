@@ -15,7 +15,7 @@
 #include "record/merge.h"
 #include "record/target.h"
 #include "source/bpf/bpf_source.h"
-#include "source/gst/interpreter.h"
+#include "interpret/gst/interpreter.h"
 #include "source/memory/memory_source.h"
 #include "source/module/linker.h"
 #include "source/sample/sample_source.h"

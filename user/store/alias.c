@@ -138,7 +138,7 @@ static bool load_repeats(struct alias *alias, const struct event *event)
 {
 	struct table *loads = alias->loads;
 	const uint64_t mix = 0xff51afd7ed558ccdULL;
-	int64_t begin = event->time - (event->kind == EVENT_SPAN ? event->arg : 0);
+	int64_t begin = event->time - (event->kind == EVENT_SPAN ? event->length : 0);
 	uint64_t key = ((((uint64_t)event->stage << 32 | event->stream) * mix) ^ event->key) * mix;
 	uint64_t begun = (key ^ begin) * mix + 1;
 	uintptr_t state = (uintptr_t)table_get(loads, key);
@@ -171,7 +171,7 @@ bool alias_apply(struct alias *alias, struct event *event)
 		event->stage = alias->stages[event->stage];
 	}
 	if (event->kind == EVENT_GAP || event->kind == EVENT_CLOSE)
-		event->flags += alias->origin;
+		event->origin += alias->origin;
 	/* Two boards may use one thread id. */
 	if (event->thread)
 		event->thread += (uint32_t)alias->origin << ALIAS_THREAD_BITS;
@@ -182,7 +182,7 @@ bool alias_apply(struct alias *alias, struct event *event)
 	}
 	event->time = time_shift(event->time, alias->shift);
 	if (event->kind == EVENT_GAP)
-		event->key = time_shift(event->key, alias->shift);
+		event->until = time_shift(event->until, alias->shift);
 	if (alias->loads && event->kind <= EVENT_SPAN &&
 	    alias->to->stages[event->stage].flags & STAGE_LOAD)
 		return !load_repeats(alias, event);

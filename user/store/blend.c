@@ -59,9 +59,9 @@ static void note_pause(struct blend *blend, const struct tributary *ended)
 			until = MIN(until, start_of(other));
 	if (until != INT64_MAX && until > time)
 		blend->events[blend->filled++] = (struct event){ .time = time,
-								 .key = until - 1,
+								 .until = until - 1,
 								 .kind = EVENT_GAP,
-								 .flags = ended->part.origin };
+								 .origin = ended->part.origin };
 }
 
 /* Gives 1, 0 at its end, or a negative errno. */

@@ -195,9 +195,9 @@ static int chain_enter(struct chain *chain, struct error *error)
 	if (continues)
 		return 0;
 	chain->events[0] = (struct event){ .time = MIN(chain->reached_time, link->start),
-					   .key = link->start,
-					   .arg = lost <= EVENT_TIME_LIMIT ? lost : 0,
-					   .opening = pause ? GAP_PAUSE : 0,
+					   .until = link->start,
+					   .lost = lost <= EVENT_TIME_LIMIT ? lost : 0,
+					   .pause = pause ? GAP_PAUSE : 0,
 					   .kind = EVENT_GAP };
 	return 1;
 }

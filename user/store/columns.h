@@ -131,7 +131,7 @@ static inline bool event_has_stream(const struct event *event)
 /* What an event adds to the tally in later blocks' headers. */
 static inline uint64_t event_tally(const struct event *event)
 {
-	return event->kind == EVENT_GAP ? (uint64_t)event->arg : event_weight(event);
+	return event->kind == EVENT_GAP ? (uint64_t)event->lost : event_weight(event);
 }
 
 #endif

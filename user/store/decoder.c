@@ -169,19 +169,19 @@ bool event_check(struct event *event)
 
 	switch (event->kind) {
 	case EVENT_END:
-		return is_time(event->arg);
+		return is_time(event->work);
 	case EVENT_WORK:
 		return is_length;
 	case EVENT_SPAN:
-		return is_length && is_time(event->time - event->arg);
+		return is_length && is_time(event->time - event->length);
 	case EVENT_AWAY:
-		return is_length && event->key >= 0 && is_time(event->key) &&
-		       is_time(event->time - event->arg - event->key);
+		return is_length && event->blocked >= 0 && is_time(event->blocked) &&
+		       is_time(event->time - event->cpu_wait - event->blocked);
 	case EVENT_GAP:
-		if (event->stream >= DOMAIN_COUNT)
-			event->stream = DOMAIN_ALL;
-		event->key = MAX(event->key, event->time);
-		return is_length && is_time(event->key);
+		if (event->domain >= DOMAIN_COUNT)
+			event->domain = DOMAIN_ALL;
+		event->until = MAX(event->until, event->time);
+		return is_length && is_time(event->until);
 	default:
 		return true;
 	}

@@ -133,10 +133,10 @@ static void queue_gap(struct dump_reader *reader, int64_t until, uint64_t lost)
 	if (lost > EVENT_TIME_LIMIT)
 		lost = 0;
 	reader->gap = (struct event){ .kind = EVENT_GAP,
-				      .stream = DOMAIN_ALL,
+				      .domain = DOMAIN_ALL,
 				      .time = MIN(reader->reached, until),
-				      .key = until,
-				      .arg = lost };
+				      .until = until,
+				      .lost = lost };
 	reader->trace.info.damage.uncounted |= !lost;
 }
 

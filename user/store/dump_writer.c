@@ -53,16 +53,16 @@ static int add_note(struct dump_writer *writer, enum block_type type, struct clo
 /* Put one gap in the place of the waiting events, among which may be an earlier such gap. */
 static void discard_events(struct dump_writer *writer)
 {
-	struct event gap = { .kind = EVENT_GAP, .stream = DOMAIN_ALL };
+	struct event gap = { .kind = EVENT_GAP, .domain = DOMAIN_ALL };
 
 	if (!writer->count)
 		return;
-	gap.time = gap.key = writer->events[0].time;
+	gap.time = gap.until = writer->events[0].time;
 	for (const struct event *event = writer->events; event < writer->events + writer->count;
 	     event++) {
 		gap.time = MIN(gap.time, event->time);
-		gap.key = MAX(gap.key, event->kind == EVENT_GAP ? event->key : event->time);
-		gap.arg = (uint64_t)gap.arg + event_tally(event);
+		gap.until = MAX(gap.until, event->kind == EVENT_GAP ? event->until : event->time);
+		gap.lost = (uint64_t)gap.lost + event_tally(event);
 		writer->lost += event_weight(event);
 	}
 	writer->events[0] = gap;

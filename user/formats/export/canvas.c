@@ -87,10 +87,10 @@ static void put_cycles(struct pen *pen, const struct frame_outcome *frame,
 
 	if (end->kind == EVENT_END && frame->fate == FRAME_COMPLETED && frame->timed &&
 	    begin->flags & CYCLE_FLAGS && frame->opened.thread == end->thread && begin->arg >= 0 &&
-	    end->arg >= begin->arg)
+	    end->cycles >= begin->arg)
 		put_number(pen,
 			   end->flags & EVENT_USER_CYCLES ? ",\"user_cycles\":" : ",\"cycles\":",
-			   end->arg - begin->arg);
+			   end->cycles - begin->arg);
 }
 
 static void put_frame(struct canvas *canvas, const struct frame_outcome *frame,
@@ -226,17 +226,17 @@ void canvas_frame(struct canvas *canvas, const struct frame_outcome *frame,
 
 static void draw_gap(struct canvas *canvas, const struct event *gap, uint32_t rank)
 {
-	struct spot spot = put_slice(canvas, &canvas->tracks.tracer, gap->time, gap->key);
+	struct spot spot = put_slice(canvas, &canvas->tracks.tracer, gap->time, gap->until);
 	struct pen *pen = &canvas->pen;
 
-	put_number(pen, ",\"args\":{\"domain\":", gap->stream);
-	if (gap->opening)
-		put_number(pen, ",\"opening\":", gap->opening);
-	if (gap->arg)
-		put_number(pen, ",\"events\":", gap->arg);
+	put_number(pen, ",\"args\":{\"domain\":", gap->domain);
+	if (gap->pause)
+		put_number(pen, ",\"opening\":", gap->pause);
+	if (gap->lost)
+		put_number(pen, ",\"events\":", gap->lost);
 	if (!spot.tid)
-		put_time(pen, ",\"after\":", gap->key - gap->time);
-	put_details(canvas, gap, false, gap->flags, rank);
+		put_time(pen, ",\"after\":", gap->until - gap->time);
+	put_details(canvas, gap, false, gap->origin, rank);
 }
 
 /* A viewer shows the members of a counter's arguments as series, so it gets only the value. */
@@ -247,7 +247,7 @@ static void draw_gauge(struct canvas *canvas, const struct event *event)
 	put_event(canvas, HEAD("C", "gauge"), track->quoted,
 		  (struct spot){ event->time, track->pid, track->tid });
 	pen_text(&canvas->pen, ",\"args\":{\"value\":");
-	pen_signed(&canvas->pen, event->arg);
+	pen_signed(&canvas->pen, event->value);
 }
 
 static const char *mark_name(uint8_t kind)
@@ -282,7 +282,7 @@ static void draw_mark(struct canvas *canvas, const struct event *event, uint32_t
 	if (event->thread)
 		put_number(pen, ",\"thread\":", event->thread);
 	if (event->kind == EVENT_WORK)
-		put_time(pen, ",\"work\":", event->arg);
+		put_time(pen, ",\"work\":", event->work);
 	put_details(canvas, event, event->kind != EVENT_WORK, event->flags, rank);
 }
 

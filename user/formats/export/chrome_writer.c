@@ -100,7 +100,7 @@ static void draw_event(struct chrome_writer *writer, const struct event *event)
 	     writer->names->stages[event->stage].flags & STAGE_NESTED))
 		return;
 	if (event->kind == EVENT_GAP ?
-		    event->time <= writer->window.to && event->key > writer->window.from :
+		    event->time <= writer->window.to && event->until > writer->window.from :
 		    in_window(writer, event->time))
 		canvas_event(&writer->canvas, event, writer->ranks[event - writer->batch]);
 }

@@ -166,7 +166,7 @@ static int add(struct chrome_file *file, const struct chrome_event *from, struct
 static int add_last(struct chrome_file *file, const struct chrome_event *from, struct event *event)
 {
 	event->flags |= number(from, CHROME_ARG_flags);
-	chrome_time(from, CHROME_ARG_work, &event->arg);
+	chrome_time(from, CHROME_ARG_work, &event->work);
 	chrome_integer(from, CHROME_ARG_arg, &event->arg);
 	if (!event_check(event))
 		return -EINVAL;
@@ -200,10 +200,10 @@ static int take_slice(struct chrome_file *file, const struct chrome_event *from,
 {
 	if (chrome_has(from, CHROME_ARG_domain)) {
 		struct event gap = { .time = begin,
-				     .key = event->time,
-				     .arg = number(from, CHROME_ARG_events),
-				     .stream = domain_of(from),
-				     .opening = event->opening,
+				     .until = event->time,
+				     .lost = number(from, CHROME_ARG_events),
+				     .domain = domain_of(from),
+				     .pause = event->pause,
 				     .kind = EVENT_GAP };
 
 		return add_last(file, from, &gap);
@@ -211,7 +211,7 @@ static int take_slice(struct chrome_file *file, const struct chrome_event *from,
 	event->kind = chrome_has(from, CHROME_ARG_span) ? EVENT_SPAN : EVENT_END;
 	if (event->kind == EVENT_END)
 		return add_frame(file, from, begin, event);
-	event->arg = event->time - begin;
+	event->length = event->time - begin;
 	return add_last(file, from, event);
 }
 
@@ -268,7 +268,7 @@ int chrome_own_take(struct chrome_file *file, const struct chrome_event *from)
 		return take_mark(file, from, &event);
 	if (phase == 'C') {
 		event.kind = EVENT_GAUGE;
-		event.arg = number(from, CHROME_ARG_value);
+		event.value = number(from, CHROME_ARG_value);
 		return add_last(file, from, &event);
 	}
 	if (!chrome_time(from, phase == 'X' ? CHROME_dur : CHROME_ARG_after, &length) || length < 0)

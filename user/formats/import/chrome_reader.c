@@ -99,7 +99,7 @@ static int yield_reading(struct chrome_reader *reader, const struct span *readin
 	}
 	reader->events[reader->count++] = (struct event){
 		.time = reading->time,
-		.arg = llround(fmin(reading->value * pow(10, power), GREATEST_VALUE)),
+		.value = llround(fmin(reading->value * pow(10, power), GREATEST_VALUE)),
 		.stage = id,
 		.kind = EVENT_GAUGE
 	};

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "profile/change.h"
+#include "analysis/diff.h"
 
 /* @percent is the bound that their faults passed. */
 void changes_text(FILE *out, const struct changes *changes, double percent);

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "profile/steps.h"
+#include "analysis/steps.h"
 
 /* Times count from @start. Each gives 0 or -ENOMEM. */
 int steps_text(FILE *out, const struct steps *steps, int64_t start);

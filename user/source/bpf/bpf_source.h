@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 #include "model/names.h"
-#include "source/probe/spec.h"
+#include "interpret/probe/spec.h"
 #include "source/source.h"
 
 /* Traps a second. At 2 to 10 microseconds each, this is at most a fifth of a core. */

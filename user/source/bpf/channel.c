@@ -16,7 +16,7 @@
 #include "base/util.h"
 #include "model/clock.h"
 #include "source/bpf/links.h"
-#include "source/kernel/realtime.h"
+#include "source/bpf/realtime.h"
 
 /* The kernel's PROC_PID_INIT_INO. */
 #define FIRST_PID_NAMESPACE 0xeffffffcU

@@ -8,7 +8,7 @@
 
 #include <bpf/libbpf.h>
 
-#include "source/outlet.h"
+#include "model/outlet.h"
 #include "uapi/channel.h"
 
 /* A compiled file from bpf/, inside this program. */

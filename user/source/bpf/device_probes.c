@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* --v4l2 and --fences: the tracepoints of every device, copied out for source/kernel/ to read. */
+/* --v4l2 and --fences: the tracepoints of every device, copied out for interpret/ to read. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,8 +7,8 @@
 #include "source/bpf/family.h"
 #include "source/bpf/links.h"
 #include "source/bpf/tracepoint.h"
-#include "source/kernel/fences.h"
-#include "source/kernel/v4l2.h"
+#include "interpret/fences.h"
+#include "interpret/v4l2.h"
 #include "uapi/tracepoints.h"
 
 #define RING_SIZE (2 << 20)

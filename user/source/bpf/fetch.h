@@ -3,7 +3,7 @@
 #ifndef SOURCE_BPF_FETCH_H
 #define SOURCE_BPF_FETCH_H
 
-#include "source/probe/spec.h"
+#include "interpret/probe/spec.h"
 #include "uapi/user_probes.h"
 
 /*

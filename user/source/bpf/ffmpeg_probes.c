@@ -20,7 +20,7 @@
 #include "source/bpf/locate.h"
 #include "source/bpf/mapping.h"
 #include "source/bpf/symbols.h"
-#include "source/ffmpeg/interpreter.h"
+#include "interpret/ffmpeg/interpreter.h"
 
 #define RING_SIZE (1 << 20)
 #define MAX_PLAIN_PROGRAMS 4096

@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <sys/types.h>
 
-#include "source/probe/spec.h"
+#include "interpret/probe/spec.h"
 #include "uapi/user_probes.h"
 
 /* Places that share a rule. */

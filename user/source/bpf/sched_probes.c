@@ -38,8 +38,8 @@ static void probes_take(void *context, const void *record, size_t size)
 	int64_t woken = absence->woken ? MIN(MAX(absence->woken, absence->left), back) : back;
 
 	outlet_add(&probes->host->outlet, (struct event){ .time = back,
-							  .key = woken - absence->left,
-							  .arg = back - woken,
+							  .blocked = woken - absence->left,
+							  .cpu_wait = back - woken,
 							  .thread = absence->thread,
 							  .kind = EVENT_AWAY });
 }

@@ -286,8 +286,8 @@ static int memory_tell_miss(struct memory_source *memory, const struct event_sin
 {
 	struct event gap = { .kind = EVENT_GAP,
 			     .time = MAX(memory->missed_since, memory->started_at),
-			     .key = memory->context.now,
-			     .stream = DOMAIN_UNSEEN };
+			     .until = memory->context.now,
+			     .domain = DOMAIN_UNSEEN };
 
 	if (!memory->missed_since || !memory->started_at)
 		return 0;

@@ -202,9 +202,9 @@ int region_context_gap(struct region_context *context, const struct event_sink *
 	context->batch[context->batch_count] = (struct event){
 		.kind = EVENT_GAP,
 		.time = from - GAP_MARGIN,
-		.key = to + GAP_MARGIN,
-		.arg = (int64_t)count,
-		.stream = DOMAIN_MEMORY,
+		.until = to + GAP_MARGIN,
+		.lost = (int64_t)count,
+		.domain = DOMAIN_MEMORY,
 	};
 	return context_commit(context, sink);
 }
@@ -215,7 +215,7 @@ static bool span_convert(const struct record *record, struct event *event)
 	    record->time > EVENT_TIME_LIMIT || record->time - record->arg > EVENT_TIME_LIMIT)
 		return false;
 	event->time = record->time;
-	event->arg = record->time - record->arg;
+	event->length = record->time - record->arg;
 	return true;
 }
 
@@ -258,7 +258,7 @@ static int record_convert(struct region_reader *reader, const struct record *rec
 		return -EINVAL;
 	if (unlikely(RECORD_FLAGS(record->tag)) && event->kind <= EVENT_END) {
 		event->flags = RECORD_FLAGS(record->tag) & (EVENT_CYCLES | EVENT_USER_CYCLES);
-		event->arg = event->flags ? record->arg & (EVENT_TIME_LIMIT - 1) : 0;
+		event->cycles = event->flags ? record->arg & (EVENT_TIME_LIMIT - 1) : 0;
 	}
 	if (event->kind != EVENT_CLOSE) {
 		int stage = handles_stage(&reader->handles, RECORD_STAGE(record->tag));

@@ -106,7 +106,7 @@ bool device_convert(const struct device *device, const struct stagetrace_device_
 		*event = (struct event){ .kind = EVENT_GAUGE,
 					 .time = from->time,
 					 .stage = device->gauges[from->index],
-					 .arg = from->value };
+					 .value = from->value };
 		return true;
 	}
 	if (!from->kind || from->kind > STAGETRACE_EVENT_SUBMIT ||
@@ -117,7 +117,7 @@ bool device_convert(const struct device *device, const struct stagetrace_device_
 	event->key = from->value;
 	if (event->kind == EVENT_LINK_TO) {
 		event->thread = (uint32_t)from->argument;
-		event->arg = from->queue;
+		event->queue = from->queue;
 	}
 	return true;
 }

@@ -161,7 +161,7 @@ static void job_add(struct linker *linker, const struct event *submission,
 
 	if (table_get(&linker->jobs, job->hash) == job)
 		table_remove(&linker->jobs, job->hash);
-	*job = (struct job){ job_hash(submission), submission->key ^ submission->arg << 48,
+	*job = (struct job){ job_hash(submission), submission->key ^ submission->queue << 48,
 			     frame->stream, frame->opening };
 	linker->status = linker->status ?: table_put(&linker->jobs, job->hash, job);
 }
@@ -198,7 +198,7 @@ static void take_submission(struct linker *linker, const struct event *submissio
 		link.kind = EVENT_LINK_FROM;
 		link.time = submission->time;
 		link.flags = 0;
-		link.arg = 0;
+		link.queue = 0;
 		linker_pass(linker, link);
 	}
 	claimant->round++;
@@ -218,8 +218,8 @@ static void linker_take(struct linker *linker, const struct event *event)
 	if (event->kind == EVENT_LINK_TO) {
 		take_submission(linker, event);
 	} else if (!is_frame_event(event)) {
-		if (event->kind == EVENT_GAP && event->stream != DOMAIN_MODULE &&
-		    event->stream != DOMAIN_UNSEEN) {
+		if (event->kind == EVENT_GAP && event->domain != DOMAIN_MODULE &&
+		    event->domain != DOMAIN_UNSEEN) {
 			linker->blind_until = MAX(linker->blind_until, event->key);
 			claims_clear(linker);
 		}

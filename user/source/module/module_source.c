@@ -48,9 +48,9 @@ static int gap_add(struct module_source *module, int64_t from, int64_t to, int64
 {
 	return batch_add(module, (struct event){ .kind = EVENT_GAP,
 						 .time = from,
-						 .key = to,
-						 .arg = MIN(count, UINT32_MAX * 1024LL),
-						 .stream = DOMAIN_MODULE });
+						 .until = to,
+						 .lost = MIN(count, UINT32_MAX * 1024LL),
+						 .domain = DOMAIN_MODULE });
 }
 
 /* Leaves *@device NULL for one that cannot be named. */

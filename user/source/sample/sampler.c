@@ -112,7 +112,7 @@ int sampler_flush(struct sampler *sampler, const struct event_sink *sink)
 
 	table_for_each(&sampler->readings, reading) {
 		event.stage = reading->stage;
-		event.arg = llround(reading->value);
+		event.value = llround(reading->value);
 		if (!result && reading->fresh)
 			result = sink->write(sink->context, &event, 1);
 		reading->fresh = false;

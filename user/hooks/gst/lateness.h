@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* A sink with qos=false discards late buffers without a message. Only its statistics tell. */
+#ifndef HOOKS_GST_LATENESS_H
+#define HOOKS_GST_LATENESS_H
+
+#include <gst/gst.h>
+#include <stdbool.h>
+
+/* One push to such a sink. */
+struct lateness {
+	const GstPad *pad; /* NULL between pushes */
+	GstObject *sink;
+	guint64 dropped;
+};
+
+/* Whether @pad feeds such a sink. */
+bool lateness_is_silent(GstPad *pad);
+
+void lateness_begin(struct lateness *lateness, GstPad *pad);
+
+/* The sink's address if it has discarded the buffer, or zero. */
+guintptr lateness_end(struct lateness *lateness);
+
+#endif

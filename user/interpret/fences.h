@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns DMA fences into jobs. docs/tracepoints.md says how. */
+#ifndef INTERPRET_FENCES_H
+#define INTERPRET_FENCES_H
+
+#include <sys/queue.h>
+
+#include "model/outlet.h"
+
+enum fence_step {
+	FENCE_INIT,
+	/* These three have only the address. The first follows FENCE_INIT on the same thread. */
+	FENCE_PLACED,
+	FENCE_SIGNALED,
+	FENCE_DESTROY,
+	/* These two have the names and numbers, like FENCE_INIT. */
+	FENCE_WAIT_START,
+	FENCE_WAIT_END,
+};
+
+struct fence_sighting {
+	enum fence_step step;
+	int64_t time;
+	uint32_t thread;
+	uint32_t context, number;
+	const char *driver, *timeline;
+	uint64_t address;
+};
+
+struct fences {
+	struct outlet *outlet;
+	TAILQ_HEAD(, job) jobs; /* oldest first */
+	struct table by_fence, by_waiter, by_address;
+	struct table making; /* the id of the fence that each thread is making */
+};
+
+void fences_init(struct fences *fences, struct outlet *outlet);
+void fences_take(struct fences *fences, const struct fence_sighting *sighting);
+
+/* Forget every job: at the end, and after a loss, so that it makes neither a time nor a drop. */
+void fences_reset(struct fences *fences);
+
+#endif

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* The buffers inside an element: taking them in, and the ways in which each is accounted for. */
+#ifndef INTERPRET_GST_ENTRY_H
+#define INTERPRET_GST_ENTRY_H
+
+#include "interpret/gst/element.h"
+
+#define gst_entry_for_each(entry, following, pad)    \
+	for ((entry) = TAILQ_FIRST(&(pad)->entries); \
+	     (entry) && ((following) = TAILQ_NEXT((entry), link), 1); (entry) = (following))
+
+/* @buffer comes from @upstream, which may be NULL, in the call with the serial @call. */
+void gst_entry_add(struct gst_topology *topology, struct gst_pad *pad,
+		   const struct gst_buffer *buffer, struct gst_element *upstream, uint64_t call);
+
+/* Give out its begin event, unless that is done. */
+void gst_entry_begin(struct gst_topology *topology, struct gst_entry *entry);
+
+/*
+ * These five free the entry.
+ * It got through, and takes with it @work and its pad's unreported work. @flags are event flags.
+ */
+void gst_entry_complete(struct gst_topology *topology, struct gst_entry *entry, int64_t work,
+			uint8_t flags);
+/* The element discarded it; or nobody knows, if records were lost in the meantime. */
+void gst_entry_drop(struct gst_topology *topology, struct gst_entry *entry);
+/* Nobody knows what becomes of it. */
+void gst_entry_abandon(struct gst_topology *topology, struct gst_entry *entry);
+/* It is still inside when the recording ends. */
+void gst_entry_leave(struct gst_topology *topology, struct gst_entry *entry);
+/* It is no loss: it went into another buffer, or was flushed. */
+void gst_entry_withdraw(struct gst_topology *topology, struct gst_entry *entry);
+
+/* It will never come out: drop it or withdraw it, by what is known of the element. */
+void gst_entry_give_up(struct gst_topology *topology, struct gst_entry *entry);
+
+bool gst_entry_crossed_gap(const struct gst_topology *topology, const struct gst_entry *entry);
+
+/* The element worked for what came through @pad. */
+void gst_pad_charge(struct gst_topology *topology, struct gst_pad *pad, int64_t work);
+
+/* Report that work now, for the thread that did it, and not with the next frame to come out. */
+void gst_pad_report_work(struct gst_topology *topology, struct gst_pad *pad);
+
+/* Give up on all that the pad holds, and report its work. */
+void gst_pad_drain(struct gst_topology *topology, struct gst_pad *pad);
+
+/* A seek discards all that the pad holds, and nobody misses it. */
+void gst_pad_flush(struct gst_topology *topology, struct gst_pad *pad);
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Turns the records of uapi/gst_record.h, from the plugin or from uprobes, into frames that begin,
+ * end and are dropped. docs/gstreamer.md says how. It needs the records of all threads in time
+ * order, so it sits behind the merge. Other events pass through. The records are untrusted.
+ */
+#ifndef INTERPRET_GST_INTERPRETER_H
+#define INTERPRET_GST_INTERPRETER_H
+
+#include "model/event.h"
+#include "model/names.h"
+
+struct gst_interpreter;
+
+/* NULL when out of memory. */
+struct gst_interpreter *gst_interpreter_new(struct names *names, struct event_sink next);
+void gst_interpreter_free(struct gst_interpreter *interpreter);
+
+/* It has the shape of event_sink.write. */
+int gst_interpreter_write(void *interpreter, const struct event *events, size_t count);
+
+/* The recording ends at @time: give out what was held back. */
+int gst_interpreter_finish(struct gst_interpreter *interpreter, int64_t time);
+
+#endif

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* A link between two pads, as one thread knows it, and the events that go downstream over it. */
+#ifndef INTERPRET_GST_LINK_H
+#define INTERPRET_GST_LINK_H
+
+#include "interpret/gst/element.h"
+
+/* Either pad is NULL where it is a ghost, belongs to no element, or is not there. */
+struct gst_link {
+	unsigned int references;
+	struct gst_pad *from, *to;
+	bool from_ghost;
+	char from_name[sizeof(((struct gst_end_info *)0)->pad)];
+};
+
+void gst_link_free(struct gst_topology *topology, struct gst_link *link);
+
+static inline void gst_link_put(struct gst_topology *topology, struct gst_link *link)
+{
+	if (link && !--link->references)
+		gst_link_free(topology, link);
+}
+
+void gst_link_end(struct gst_topology *topology, const struct gst_link *link);
+void gst_link_flush(struct gst_topology *topology, const struct gst_link *link);
+
+#endif

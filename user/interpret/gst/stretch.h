@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The time between two records of a thread is a stretch. It is an element's own if the thread
+ * entered, or returned to, that element at the start, and leaves it at the end. That is what keeps
+ * downstream elements out of an element's working time.
+ */
+#ifndef INTERPRET_GST_STRETCH_H
+#define INTERPRET_GST_STRETCH_H
+
+#include "interpret/gst/element.h"
+
+#define GST_WORK_UNKNOWN (-1)
+
+struct gst_stretch {
+	const struct gst_element *owner; /* only compared */
+	int64_t start;
+	int64_t asleep; /* how much of it went on waiting for a clock */
+	int64_t sleep_start, woke;
+	bool sleeping;
+};
+
+static inline void gst_stretch_begin(struct gst_stretch *stretch, int64_t now,
+				     const struct gst_element *owner)
+{
+	stretch->owner = owner;
+	stretch->start = now;
+	stretch->asleep = 0;
+	stretch->sleeping = false;
+}
+
+/* How long @element has worked in this stretch, or GST_WORK_UNKNOWN. */
+static inline int64_t gst_stretch_work(const struct gst_stretch *stretch, int64_t now,
+				       const struct gst_element *element)
+{
+	if (element != stretch->owner || element->nature.habits & GST_HABIT_WAITS ||
+	    element->nature.role == GST_ROLE_REORDER)
+		return GST_WORK_UNKNOWN;
+	/* While a pipeline is paused, its sinks and live sources hold their threads. */
+	return MAX(now - MAX(stretch->start, element->resumed) - stretch->asleep, 0);
+}
+
+static inline void gst_stretch_sleep(struct gst_stretch *stretch, int64_t now)
+{
+	stretch->sleeping = true;
+	stretch->sleep_start = now;
+}
+
+static inline void gst_stretch_wake(struct gst_stretch *stretch, int64_t now)
+{
+	int64_t slept = now - stretch->sleep_start;
+
+	if (stretch->sleeping && slept > 0)
+		stretch->asleep = MIN(stretch->asleep + slept, EVENT_TIME_LIMIT);
+	stretch->woke = now;
+	stretch->sleeping = false;
+}
+
+#endif

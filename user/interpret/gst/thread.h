@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* One streaming thread, and its nested calls from element to element. */
+#ifndef INTERPRET_GST_THREAD_H
+#define INTERPRET_GST_THREAD_H
+
+#include "interpret/gst/exit.h"
+#include "interpret/gst/link.h"
+
+struct gst_call {
+	struct gst_visit visit;
+	size_t capacity; /* of the visit's buffers, which stay allocated for the next call */
+	struct gst_link *link; /* NULL if its description was lost */
+	struct gst_pad *upstream; /* the real pad that the buffers came from, past any ghosts */
+	bool pulls;
+	bool no_return;
+};
+
+struct gst_thread {
+	uint32_t id;
+	uint32_t process;
+	struct table links; /* by id */
+	union gst_link_chunks *description; /* while one is arriving */
+
+	struct gst_buffer *list; /* the items so far of the next push */
+	size_t list_count, list_capacity;
+	struct gst_call *calls;
+	size_t depth, call_capacity;
+	struct gst_stretch stretch;
+};
+
+/* Follow a record from GST_RECORD_ITEM to GST_RECORD_LATE. */
+void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
+		       const struct event *record);
+
+/* Give out the begins of the buffers that it is working on, which would otherwise come later. */
+void gst_thread_reveal(struct gst_topology *topology, const struct gst_thread *thread);
+
+/* Forget the calls that it is in. */
+void gst_thread_unwind(struct gst_topology *topology, struct gst_thread *thread);
+
+void gst_thread_free(struct gst_topology *topology, struct gst_thread *thread);
+
+#endif

@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A call is known by its stack pointer, which is the same at its entry and at its return. That
+ * holds through recursion and across coroutines, and a call that was unwound simply never returns.
+ */
+#include "interpret/probe/calls.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define MAX_OPEN 65536
+/* How many of the oldest frames an end looks through for one of its own thread. */
+#define MAX_SEARCH 64
+#define MIX 0x9e3779b97f4a7c15ULL
+#define DEFAULT_STREAM "all"
+#define UNREAD_STREAM "(unreadable)"
+
+struct call {
+	TAILQ_ENTRY(call) link;
+	struct event begin;
+	uint64_t place, frame; /* its keys in the tables */
+	uint64_t stack, caller, site;
+	uint32_t process, lost;
+	bool blind;
+};
+
+void calls_init(struct calls *calls, const struct probe_spec *spec, struct outlet *outlet)
+{
+	uint32_t flags = spec->reused ? STAGE_REUSED_KEYS : 0;
+
+	/* Calls nest and overtake each other, but none is ever dropped. */
+	if (spec->point_count == 1)
+		flags = STAGE_TRACKED;
+	*calls = (struct calls){ .spec = spec, .outlet = outlet };
+	calls->stage = outlet_stage(outlet, spec->pipeline, spec->module, "PROCESS", flags);
+	/* Numbers of our own must not look like the same frames in another stage. */
+	calls->next_key = (int64_t)((calls->stage + 1) % NAMES_MAX_STAGES) << 40;
+	TAILQ_INIT(&calls->open);
+}
+
+static uint64_t call_key(const struct event *begin)
+{
+	return begin->stream * MIX + (uint64_t)begin->key;
+}
+
+static void call_free(struct calls *calls, struct call *call)
+{
+	TAILQ_REMOVE(&calls->open, call, link);
+	table_remove(&calls->by_place, call->place);
+	if (table_get(&calls->by_frame, call->frame) == call)
+		table_remove(&calls->by_frame, call->frame);
+	if (table_get(&calls->by_key, call_key(&call->begin)) == call)
+		table_remove(&calls->by_key, call_key(&call->begin));
+	free(call);
+}
+
+void calls_release(struct calls *calls)
+{
+	table_free_all(&calls->by_place);
+	table_release(&calls->by_frame);
+	table_release(&calls->by_key);
+}
+
+static int64_t value_number(const struct probe_value *value, const struct probe_hit *hit,
+			    int64_t argument)
+{
+	if (value->source == VALUE_THREAD)
+		return hit->thread;
+	return value->source == VALUE_PROCESS ? hit->process : argument;
+}
+
+static uint32_t calls_stream(struct calls *calls, const struct probe_value *value,
+			     const struct probe_hit *hit)
+{
+	int64_t number = value_number(value, hit, hit->stream);
+
+	if (hit->flags & PROBE_STREAM_UNREAD)
+		return outlet_stream(calls->outlet, UNREAD_STREAM);
+	if (value->form != VALUE_NUMBER)
+		return outlet_stream(calls->outlet, "%s", hit->stream_text);
+	if (calls->has_stream && number == calls->stream_number)
+		return calls->stream;
+	calls->has_stream = true;
+	calls->stream_number = number;
+	calls->stream = value->source ? outlet_stream(calls->outlet, "%" PRId64, number) :
+					outlet_stream(calls->outlet, DEFAULT_STREAM);
+	return calls->stream;
+}
+
+static struct event calls_event(struct calls *calls, const struct probe_hit *hit, uint8_t kind)
+{
+	const struct probe_point *point = &calls->spec->points[hit->role == PROBE_END];
+	struct event event = { .time = hit->time,
+			       .key = value_number(&point->frame, hit, hit->frame),
+			       .stage = calls->stage,
+			       .stream = calls_stream(calls, &point->stream, hit),
+			       .thread = hit->thread,
+			       .kind = kind };
+
+	if (!point->frame.source || hit->flags & PROBE_FRAME_UNREAD)
+		event.key = calls->next_key++;
+	else if (point->frame.form != VALUE_NUMBER)
+		event.key = (int64_t)hash_text(0, hit->frame_text);
+	calls->unread += !!(hit->flags & (PROBE_FRAME_UNREAD | PROBE_STREAM_UNREAD));
+	return event;
+}
+
+static void call_close(struct calls *calls, struct call *call, uint8_t kind, uint8_t flags,
+		       int64_t time, uint32_t thread)
+{
+	struct event event = call->begin;
+
+	event.kind = kind;
+	event.flags = flags;
+	event.time = time;
+	event.thread = thread;
+	outlet_add(calls->outlet, event);
+	call_free(calls, call);
+}
+
+/* It is over, though its return was not seen. */
+static void call_give_up(struct calls *calls, struct call *call, int64_t time)
+{
+	call_close(calls, call, call->blind ? EVENT_END : EVENT_ABANDON,
+		   call->blind ? EVENT_UNTIMED : 0, time, call->begin.thread);
+}
+
+static struct call *call_open(struct calls *calls, const struct probe_hit *hit, uint64_t place,
+			      const struct event *begin)
+{
+	struct call *call = TAILQ_FIRST(&calls->open);
+
+	if (calls->by_place.count == MAX_OPEN)
+		call_close(calls, call, EVENT_ABANDON, 0, hit->time, call->begin.thread);
+	call = outlet_allocate(calls->outlet, &calls->by_place, place, sizeof(*call));
+	if (!call)
+		return NULL;
+	*call = (struct call){ .begin = *begin,
+			       .place = place,
+			       .stack = hit->stack,
+			       .caller = hit->caller,
+			       .site = hit->site,
+			       .process = hit->process,
+			       .lost = hit->lost };
+	TAILQ_INSERT_TAIL(&calls->open, call, link);
+	outlet_add(calls->outlet, *begin);
+	return call;
+}
+
+static uint64_t hit_place(const struct probe_hit *hit)
+{
+	return hit->stack + hit->process * MIX;
+}
+
+/* Whether the function came here by a jump: from its own body, or from another of its name. */
+static bool call_goes_on(const struct call *call, const struct probe_hit *hit)
+{
+	if (call->lost != hit->lost || (call->caller && hit->caller && call->caller != hit->caller))
+		return false;
+	return call->site != hit->site ? call->caller : hit->flags & PROBE_LOOPS && !call->blind;
+}
+
+static void take_entry(struct calls *calls, const struct probe_hit *hit, bool blind)
+{
+	struct call *call = table_get(&calls->by_place, hit_place(hit));
+	struct event begin;
+	uint64_t frame;
+
+	if (call && call_goes_on(call, hit))
+		return;
+	if (call)
+		call_give_up(calls, call, hit->time);
+	begin = calls_event(calls, hit, EVENT_BEGIN);
+	frame = ((uint64_t)begin.thread << 32 | begin.stream) * MIX + (uint64_t)begin.key;
+
+	/* Recursion on one frame is one frame. */
+	call = table_get(&calls->by_frame, frame);
+	if (call && hit->stack < call->stack && call->lost == hit->lost)
+		return;
+	if (call)
+		call_give_up(calls, call, hit->time);
+	/* Another thread is at work on this key, and the two must not get each other's end. */
+	if (table_get(&calls->by_key, call_key(&begin)))
+		begin.opening = calls->opening = calls->opening % UINT16_MAX + 1;
+	call = call_open(calls, hit, hit_place(hit), &begin);
+	if (!call)
+		return;
+	call->blind = blind;
+	call->frame = frame;
+	if (!calls->spec->points[0].frame.source)
+		return;
+	if (table_put(&calls->by_frame, frame, call) ||
+	    (!begin.opening && table_put(&calls->by_key, call_key(&begin), call)))
+		calls->outlet->error = -ENOMEM;
+}
+
+/* After a loss, the end may be that of a later frame. */
+static void call_end(struct calls *calls, struct call *call, const struct probe_hit *hit)
+{
+	call_close(calls, call, EVENT_END, call->lost == hit->lost ? 0 : EVENT_UNTIMED, hit->time,
+		   hit->thread);
+}
+
+/* With no key to go by: the stream's oldest frame, and one of this thread before any other. */
+static struct call *calls_oldest(const struct calls *calls, const struct event *end)
+{
+	struct call *call, *oldest = NULL;
+	unsigned int searched = 0;
+
+	TAILQ_FOREACH(call, &calls->open, link) {
+		if (call->begin.stream == end->stream && call->begin.thread == end->thread)
+			return call;
+		if (call->begin.stream == end->stream)
+			oldest = oldest ?: call;
+		if (++searched >= MAX_SEARCH && oldest)
+			break;
+	}
+	return oldest;
+}
+
+static void take_point(struct calls *calls, const struct probe_hit *hit)
+{
+	struct event event =
+		calls_event(calls, hit, hit->role == PROBE_END ? EVENT_END : EVENT_BEGIN);
+	struct call *call;
+
+	/* If its end came before that had a probe, every later end would be given to the wrong
+	 * frame. */
+	while (event.kind == EVENT_END && (call = TAILQ_FIRST(&calls->open)) &&
+	       call->process == calls->ends_process && call->begin.time < calls->ends_from &&
+	       hit->time > calls->ends_from)
+		call_close(calls, call, EVENT_ABANDON, 0, hit->time, call->begin.thread);
+	/* Its partner could not find it, and would be taken for a drop. */
+	if (hit->flags & (PROBE_FRAME_UNREAD | PROBE_STREAM_UNREAD))
+		outlet_gap(calls->outlet, DOMAIN_BPF, hit->time, hit->time, 1);
+	else if (!calls->spec->points[0].frame.source && event.kind == EVENT_BEGIN)
+		call_open(calls, hit, event.key, &event);
+	else if ((call = calls_oldest(calls, &event)))
+		call_end(calls, call, hit);
+	else
+		outlet_add(calls->outlet, event);
+}
+
+void calls_take(struct calls *calls, const struct probe_hit *hit, bool blind)
+{
+	struct call *call;
+
+	calls->hits++;
+	if (hit->role == PROBE_ENTRY)
+		take_entry(calls, hit, blind);
+	else if (hit->role == PROBE_BEGIN || hit->role == PROBE_END)
+		take_point(calls, hit);
+	else if ((call = table_get(&calls->by_place, hit_place(hit))))
+		call_end(calls, call, hit);
+}
+
+/* The others stay ongoing: the process ended inside them. */
+void calls_forget(struct calls *calls, uint32_t process)
+{
+	struct call *call = TAILQ_FIRST(&calls->open), *next;
+
+	for (; call && calls->spec->point_count == 1; call = next) {
+		next = TAILQ_NEXT(call, link);
+		if (call->process == process && call->blind)
+			call_give_up(calls, call, call->begin.time);
+		else if (call->process == process)
+			call_free(calls, call);
+	}
+}

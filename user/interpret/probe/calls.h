@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns the hits of one --probe into frames that begin and end. */
+#ifndef INTERPRET_PROBE_CALLS_H
+#define INTERPRET_PROBE_CALLS_H
+
+#include <sys/queue.h>
+
+#include "model/outlet.h"
+#include "interpret/probe/spec.h"
+#include "uapi/user_probes.h"
+
+struct calls {
+	const struct probe_spec *spec;
+	struct outlet *outlet;
+	uint32_t stage;
+	uint32_t stream; /* the one that was named last */
+	int64_t stream_number;
+	bool has_stream;
+	int64_t next_key;
+
+	TAILQ_HEAD(, call) open; /* oldest first */
+	struct table by_place; /* by process and stack pointer, or by key if there are two points */
+	struct table by_frame; /* by thread, stream and key */
+	struct table by_key; /* by stream and key: the call that has opening zero */
+	uint16_t opening; /* the latest */
+	uint64_t hits, unread;
+	/* The latest process to get its probes for the second point, and when. */
+	uint32_t ends_process;
+	int64_t ends_from;
+};
+
+void calls_init(struct calls *calls, const struct probe_spec *spec, struct outlet *outlet);
+void calls_release(struct calls *calls);
+
+/* In the ring's order. @blind says of an entry that its return may go unseen. */
+void calls_take(struct calls *calls, const struct probe_hit *hit, bool blind);
+
+/* No more hits will come from @process. */
+void calls_forget(struct calls *calls, uint32_t process);
+
+#endif

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+/* What follows --probe. docs/probes.md has the grammar. */
+#ifndef INTERPRET_PROBE_SPEC_H
+#define INTERPRET_PROBE_SPEC_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define PROBE_MAX_SPECS 64
+#define PROBE_MAX_ARGUMENT 11
+#define PROBE_MAX_DEPTH 4
+
+enum value_source {
+	VALUE_NONE,
+	VALUE_ARGUMENT,
+	VALUE_THREAD,
+	VALUE_PROCESS,
+};
+
+enum value_form {
+	VALUE_NUMBER,
+	VALUE_STRING, /* a pointer to characters */
+	VALUE_CHARS, /* a field that is an array of them */
+};
+
+/* Where a frame's key or a stream's name comes from. */
+struct probe_value {
+	enum value_source source;
+	enum value_form form;
+	unsigned int argument;
+	unsigned int depth;
+	int32_t offsets[PROBE_MAX_DEPTH];
+	uint8_t size; /* in bytes, or zero if the spec does not say */
+	bool is_signed;
+};
+
+struct probe_point {
+	const char *file;
+	const char *provider; /* NULL for a function */
+	const char *name;
+	struct probe_value frame, stream;
+};
+
+struct probe_spec {
+	char *text; /* holds the strings */
+	const char *pipeline, *module;
+	struct probe_point points[2];
+	unsigned int point_count; /* one for a function from entry to return */
+	bool reused;
+};
+
+/* All zeroes is an empty list. */
+struct probe_list {
+	struct probe_spec specs[PROBE_MAX_SPECS];
+	unsigned int count;
+};
+
+/* Add one. It has the shape of option_spec.parse. */
+int probe_list_parse(void *list, const char *text, struct error *error);
+void probe_list_release(struct probe_list *list);
+
+#endif
