@@ -32,9 +32,15 @@ static int by_time(const void *left, const void *right)
 /* Gives the time at which the frame goes on. */
 static double pass(struct rig *rig, enum event_kind fate, int key, double from, double length)
 {
-	events[event_count++] = (struct event){ ns(from), key, 0, rig->stage, rig->stream };
-	events[event_count++] =
-		(struct event){ ns(from + length), key, 0, rig->stage, rig->stream, .kind = fate };
+	events[event_count++] = (struct event){
+		.time = ns(from), .key = key, .arg = 0, .stage = rig->stage, .stream = rig->stream
+	};
+	events[event_count++] = (struct event){ .time = ns(from + length),
+						.key = key,
+						.arg = 0,
+						.stage = rig->stage,
+						.stream = rig->stream,
+						.kind = fate };
 	return from + length + 0.01;
 }
 

@@ -65,8 +65,15 @@ static inline void put_event(struct rig *rig, struct event event)
 
 static inline void put(struct rig *rig, enum event_kind kind, int64_t key, double time, double arg)
 {
-	put_event(rig, (struct event){ ns(time), key, ns(arg), rig->stage, rig->stream, rig->thread,
-				       rig->opening, kind, 0 });
+	put_event(rig, (struct event){ .time = ns(time),
+				       .key = key,
+				       .arg = ns(arg),
+				       .stage = rig->stage,
+				       .stream = rig->stream,
+				       .thread = rig->thread,
+				       .opening = rig->opening,
+				       .kind = kind,
+				       .flags = 0 });
 }
 
 static inline void begin(struct rig *rig, int64_t key, double time)
@@ -88,8 +95,11 @@ static inline void frame(struct rig *rig, int64_t key, double from, double to)
 static inline void gap(struct rig *rig, enum event_domain domain, int64_t lost, double from,
 		       double to)
 {
-	put_event(rig,
-		  (struct event){ ns(from), ns(to), lost, .stream = domain, .kind = EVENT_GAP });
+	put_event(rig, (struct event){ .time = ns(from),
+				       .key = ns(to),
+				       .arg = lost,
+				       .stream = domain,
+				       .kind = EVENT_GAP });
 }
 
 static inline const struct pipeline_summary *pipeline(struct rig *rig)

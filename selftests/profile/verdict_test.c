@@ -43,11 +43,18 @@ static int by_time(const void *left, const void *right)
 static void add(struct rig *rig, enum style style, int key, double from, double to, int thread,
 		int ender)
 {
-	struct event event = { ns(from), key, .stage = rig->stage, .thread = thread };
+	struct event event = {
+		.time = ns(from), .key = key, .stage = rig->stage, .thread = thread
+	};
 
 	if (style == SPANS_OF_ONE_THREAD) {
-		events[event_count++] = (struct event){ ns(to), key, ns(to) - ns(from), rig->stage,
-							0,	1,   .kind = EVENT_SPAN };
+		events[event_count++] = (struct event){ .time = ns(to),
+							.key = key,
+							.arg = ns(to) - ns(from),
+							.stage = rig->stage,
+							.stream = 0,
+							.thread = 1,
+							.kind = EVENT_SPAN };
 		return;
 	}
 	events[event_count++] = event;

@@ -62,9 +62,13 @@ static void send_chunks(struct gst_interpreter *interpreter, const union gst_lin
 {
 	for (size_t i = 0; i < ARRAY_SIZE(link->chunks); i++)
 		gst_interpreter_write(interpreter,
-				      &(struct event){ record.time, link->chunks[i].key,
-						       link->chunks[i].arg, i, link->chunks[i].id,
-						       record.thread, .kind = GST_RECORD_CHUNK },
+				      &(struct event){ .time = record.time,
+						       .key = link->chunks[i].key,
+						       .arg = link->chunks[i].arg,
+						       .stage = i,
+						       .stream = link->chunks[i].id,
+						       .thread = record.thread,
+						       .kind = GST_RECORD_CHUNK },
 				      1);
 }
 
@@ -137,10 +141,13 @@ TEST(random_records_give_only_valid_events)
 static void send(struct gst_interpreter *interpreter, uint8_t kind, uint32_t thread, int64_t us,
 		 int64_t frame)
 {
-	gst_interpreter_write(
-		interpreter,
-		&(struct event){ us * NS_PER_US, frame, frame + 1, .thread = thread, .kind = kind },
-		1);
+	gst_interpreter_write(interpreter,
+			      &(struct event){ .time = us * NS_PER_US,
+					       .key = frame,
+					       .arg = frame + 1,
+					       .thread = thread,
+					       .kind = kind },
+			      1);
 }
 
 /* Each frame takes 8 ms to make, and then its thread loses 2 ms inside the push to an empty queue.

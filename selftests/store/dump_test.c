@@ -118,7 +118,11 @@ static void write_seconds(int seconds, int events, bool wild)
 		struct event event = random_event(at(i * NS_PER_S / events).monotonic);
 
 		if (!wild)
-			event = (struct event){ event.time, i, 0, event.stage, event.stream };
+			event = (struct event){ .time = event.time,
+						.key = i,
+						.arg = 0,
+						.stage = event.stage,
+						.stream = event.stream };
 		send_event(writer, event);
 		if ((i + 1) % events == 0)
 			dump_writer_tick(writer, at((i + 1) * NS_PER_S / events));
@@ -219,7 +223,8 @@ TEST(every_field_of_every_event_comes_back)
 		send_event(writer, random_event(random_below(1000) ? time : -random_bits(60)));
 	}
 	send_event(writer, (struct event){ .time = EVENT_TIME_LIMIT, .key = INT64_MAX });
-	send_event(writer, (struct event){ -EVENT_TIME_LIMIT, INT64_MIN, INT64_MIN });
+	send_event(writer,
+		   (struct event){ .time = -EVENT_TIME_LIMIT, .key = INT64_MIN, .arg = INT64_MIN });
 	ASSERT_EQ(0, finish(writer, fd, NS_PER_S));
 
 	ASSERT_EQ(0, open_bytes(dump.data, dump.size));
@@ -518,7 +523,8 @@ TEST(a_stalled_disk_stalls_nobody_and_its_losses_are_counted)
 	ASSERT_EQ(0, pipe(ends));
 	writer = start(ends[1], (struct dump_options){ .backlog = 1 << 16 });
 	for (int i = 0; i < MAX_EVENTS; i++)
-		ASSERT_EQ(0, send_event(writer, (struct event){ i, (int64_t)random_next() }));
+		ASSERT_EQ(0, send_event(writer, (struct event){ .time = i,
+								.key = (int64_t)random_next() }));
 	lost = dump_writer_lost(writer);
 	pthread_create(&reader, NULL, slurp, &ends[0]);
 	ASSERT_EQ(0, dump_writer_close(writer, at(0), &error));
@@ -556,7 +562,7 @@ TEST(a_full_disk_is_an_error_and_leaves_what_was_written)
 	full = (struct rlimit){ 1 << 20, before.rlim_max };
 	setrlimit(RLIMIT_FSIZE, &full);
 	for (int i = 0; i < MAX_EVENTS; i++)
-		send_event(writer, (struct event){ i, (int64_t)random_next() });
+		send_event(writer, (struct event){ .time = i, .key = (int64_t)random_next() });
 	status = finish(writer, fd, 0);
 	setrlimit(RLIMIT_FSIZE, &before);
 	ASSERT_EQ(-EFBIG, status);

@@ -140,7 +140,10 @@ static void filter_output(struct filter *filter, struct sink *sink, struct linea
 		return;
 	routes_advance(&sink->routes, match, sink->station, lineage, call);
 	sink_emit(sink, lineage, match.frame,
-		  (struct event){ call->end, origin.key, work, .thread = call->thread });
+		  (struct event){ .time = call->end,
+				  .key = origin.key,
+				  .work = work,
+				  .thread = call->thread });
 	origin.stream = sink->station->stream;
 	origin.stage = sink->station->stage;
 	sink->last_data = call->data;
