@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "kselftest_harness.h"
 
-#include "profile/rule.h"
+#include "analysis/rule.h"
 
 static bool triggers(const char *text, char *module, char *process)
 {

@@ -9,6 +9,7 @@
 
 #include <uapi/gst_record.h>
 
+#include "analysis/analysis.h"
 #include "formats/prometheus.h"
 #include "formats/report/report.h"
 #include "fuzz/target.h"
@@ -267,7 +268,7 @@ static void print(struct scene *scene)
 	FILE *out = fopen("/dev/null", "we");
 	struct summary summary;
 
-	require(out && !profile_summarize(scene->live.profile, &summary));
+	require(out && !analysis_summarize(scene->live.profile, &summary));
 	report_text(out, &(struct report){ .summary = &summary,
 					   .info = &info,
 					   .duration = scene->now - START,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A stage's module and its process, and then what follows --trigger; one to a line. */
-#include "profile/rule.h"
+#include "analysis/rule.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Simulated cameras of 25 frames a second, of which "cam2" has a fault. */
-#include "profile/outlier.h"
+#include "analysis/outlier.h"
 #include "profile/rig.h"
 
 #define FRAMES 200

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/analysis.h"
 #include "base/util.h"
 #include "kselftest_harness.h"
 #include "profile/profile.h"
@@ -105,7 +106,7 @@ static inline void gap(struct rig *rig, enum event_domain domain, int64_t lost, 
 static inline const struct pipeline_summary *pipeline(struct rig *rig)
 {
 	summary_release(&rig->summary);
-	if (profile_summarize(rig->profile, &rig->summary))
+	if (analysis_summarize(rig->profile, &rig->summary))
 		abort();
 	return rig->summary.pipelines;
 }

@@ -6,13 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/analysis.h"
 #include "base/array.h"
 #include "base/memstream.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/util.h"
 #include "formats/report/rows.h"
-#include "profile/outlier.h"
+#include "analysis/outlier.h"
 
 #define RECENT_FORMAT "%6s%8s%8s%6s%5s"
 #define TOTAL_FORMAT " |%6s%6s%8s%5s"
@@ -299,13 +300,15 @@ int board_fill(struct board *board, const struct session *session)
 							MAX_LABEL_COLUMNS) };
 	struct summary total = { 0 }, recent = { 0 };
 	int64_t from = 0;
+	const struct profile *latest = recent_profile(&session->live.recent, &from);
 
 	board_clear(board);
 	painter.out = fmemopen(painter.buffer, sizeof(painter.buffer), "w");
 	if (!painter.out)
 		return -ENOMEM;
-	painter.result = profile_summarize(session->live.profile, &total) ?:
-				 recent_summarize(&session->live.recent, &recent, &from);
+	painter.result = analysis_summarize(session->live.profile, &total);
+	if (!painter.result && latest)
+		painter.result = analysis_summarize(latest, &recent);
 	if (!painter.result)
 		paint(&painter, session, &total, &recent, from);
 	summary_release(&total);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/analysis.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/util.h"
@@ -149,7 +150,7 @@ static void profile_print(const struct session *session, bool streams)
 		.colour = text_wants_colour(stderr),
 	};
 
-	if (profile_summarize(session->live.profile, &summary))
+	if (analysis_summarize(session->live.profile, &summary))
 		cli_note("out of memory for the closing profile");
 	else
 		report_text(stderr, &report);
@@ -174,7 +175,7 @@ static void tell_of_files(const struct session *session, const char *path)
 	uint64_t files = session->archive.status.files;
 
 	for (size_t i = 0; i < settings->live.rules.count; i++)
-		if (!session->live.sentry.matched[i])
+		if (!session->live.trigger.matched[i])
 			cli_note("--trigger '%s' matched no stage; check the name",
 				 settings->live.rules.rules[i].text);
 	if (settings->archive.flight && !session->archive.triggers)

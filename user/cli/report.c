@@ -6,7 +6,7 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "formats/report/format.h"
-#include "profile/slowest.h"
+#include "analysis/slowest.h"
 
 struct settings {
 	struct input_settings input;

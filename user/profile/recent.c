@@ -41,15 +41,14 @@ int recent_advance(struct recent *recent, const struct profile *whole, int64_t n
 	return result;
 }
 
-int recent_summarize(const struct recent *recent, struct summary *summary, int64_t *from)
+const struct profile *recent_profile(const struct recent *recent, int64_t *from)
 {
 	for (size_t i = 0; i < RECENT_PROFILES; i++) {
 		*from = recent->turns[i].from;
 		if (recent->turns[i].profile)
-			return profile_summarize(recent->turns[i].profile, summary);
+			return recent->turns[i].profile;
 	}
-	*summary = (struct summary){ 0 };
-	return 0;
+	return NULL;
 }
 
 void recent_release(struct recent *recent)

@@ -26,8 +26,8 @@ int recent_write(struct recent *recent, const struct event *events, size_t count
 /* Every event up to @now has been written, to @whole too, from which the open frames are taken. */
 int recent_advance(struct recent *recent, const struct profile *whole, int64_t now);
 
-/* The figures, and the time @from which they count. */
-int recent_summarize(const struct recent *recent, struct summary *summary, int64_t *from);
+/* The profile to show, and the time @from which it counts. NULL before recent_advance(). */
+const struct profile *recent_profile(const struct recent *recent, int64_t *from);
 
 void recent_release(struct recent *recent);
 

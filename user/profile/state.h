@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a profile remembers. Private to profile/. */
+/* What a profile remembers. Only profile/ writes it, and analysis/ reads it too. */
 #ifndef PROFILE_STATE_H
 #define PROFILE_STATE_H
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "profile/bottleneck.h"
+#include "profile/graph.h"
 
 /* The module under which a pipeline's stages stand if they have none, and are not the overall one.
  */
@@ -139,19 +139,21 @@ static int summary_fill(struct summary *summary, const struct profile *profile,
 	return err;
 }
 
-int profile_summarize(const struct profile *profile, struct summary *summary)
+int graph_summarize(struct graph *graph, const struct profile *profile, struct summary *summary)
 {
-	struct graph graph;
-	int err;
-
 	*summary = (struct summary){ .events = profile->events,
 				     .lost_events = profile->lost_events,
 				     .pauses = profile->pauses,
 				     .probe_gaps = profile->probe_gaps,
 				     .uncounted_gaps = profile->uncounted_gaps };
-	err = graph_build(&graph, profile);
-	err = err ?: summary_fill(summary, profile, &graph);
-	err = err ?: bottleneck_judge(profile, &graph, summary);
+	return graph_build(graph, profile) ?: summary_fill(summary, profile, graph);
+}
+
+int profile_summarize(const struct profile *profile, struct summary *summary)
+{
+	struct graph graph;
+	int err = graph_summarize(&graph, profile, summary);
+
 	graph_release(&graph);
 	if (err)
 		summary_release(summary);

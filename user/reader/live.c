@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "analysis/analysis.h"
 #include "model/clock.h"
 #include "profile/profile.h"
 #include "reader/reader.h"
@@ -164,7 +165,7 @@ int stagetrace_live_profile(struct stagetrace_live *live, struct stagetrace_prof
 	int status;
 
 	pthread_mutex_lock(&live->lock);
-	status = live_pass(live, 0) ?: profile_summarize(live->profile, &summary);
+	status = live_pass(live, 0) ?: analysis_summarize(live->profile, &summary);
 	status = status ?: snapshot_make(profile, &summary, clock_now() - live->start.monotonic);
 	pthread_mutex_unlock(&live->lock);
 	summary_release(&summary);

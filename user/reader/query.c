@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/analysis.h"
 #include "base/memstream.h"
 #include "base/units.h"
 #include "formats/report/report.h"
@@ -171,7 +172,7 @@ int query_summarize(struct query *query, const struct query_extras *extras, stru
 		return error_no_memory(&query->owner->error);
 	profile_observe(tee.profile, extras->observer);
 	status = query_replay(query, (struct event_sink){ tee_write, &tee });
-	if (!status && (profile_summarize(tee.profile, summary) ||
+	if (!status && (analysis_summarize(tee.profile, summary) ||
 			(extras->edges && edges_find(extras->edges, tee.profile))))
 		status = error_no_memory(&query->owner->error);
 	if (!status)

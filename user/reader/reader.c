@@ -11,7 +11,7 @@
 
 #include "base/memstream.h"
 #include "formats/report/format.h"
-#include "profile/slowest.h"
+#include "analysis/slowest.h"
 
 static const struct stagetrace_selection everything = STAGETRACE_SELECT_ALL;
 

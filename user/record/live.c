@@ -17,7 +17,7 @@ static void live_see(void *context, const struct frame_outcome *frame)
 	if (live->settings->metered)
 		meter_see(&live->meter, frame);
 	if (live->settings->rules.count)
-		sentry_see(&live->sentry, frame);
+		trigger_see(&live->trigger, frame);
 	if (live->names->stages[frame->stage].flags & STAGE_LOAD &&
 	    (int)frame->stream != live->shared_stream)
 		loads_see(&live->loads, frame);
@@ -38,7 +38,7 @@ int live_open(struct live *live, const struct live_settings *settings, struct na
 		.shared_stream = -1,
 		.profile = profile_new(names, WINDOW_ALL),
 		.meter = { .names = names, .stream_limit = (uint32_t)settings->metered_streams },
-		.sentry = { .names = names, .list = &settings->rules },
+		.trigger = { .names = names, .list = &settings->rules },
 		.recent = { .names = names, .length = settings->window },
 	};
 	if (!live->profile)
@@ -55,13 +55,13 @@ void live_close(struct live *live)
 {
 	profile_free(live->profile);
 	meter_release(&live->meter);
-	sentry_release(&live->sentry);
+	trigger_release(&live->trigger);
 	recent_release(&live->recent);
 }
 
 static int live_judge(struct live *live, int result)
 {
-	if (!result && (live->meter.failed || live->sentry.failed))
+	if (!result && (live->meter.failed || live->trigger.failed))
 		result = -ENOMEM;
 	if (result) {
 		profile_free(live->profile);
@@ -75,7 +75,7 @@ static int live_take(struct live *live, const struct event *events, size_t count
 	if (live->settings->metered)
 		meter_write(&live->meter, events, count);
 	if (live->settings->rules.count)
-		sentry_write(&live->sentry, events, count);
+		trigger_write(&live->trigger, events, count);
 	return profile_write(live->profile, events, count) ?:
 		       recent_write(&live->recent, events, count);
 }
@@ -119,7 +119,7 @@ int live_advance(struct live *live, int64_t now)
 	if (!live->profile)
 		return 0;
 	if (live->settings->rules.count)
-		sentry_patrol(&live->sentry, live->profile, now);
+		trigger_patrol(&live->trigger, live->profile, now);
 	return live_judge(live, live->settings->window ?
 					recent_advance(&live->recent, live->profile, now) :
 					0);

@@ -5,7 +5,7 @@
 
 #include "profile/meter.h"
 #include "profile/recent.h"
-#include "profile/sentry.h"
+#include "analysis/trigger.h"
 #include "record/loads.h"
 
 /* In an endless recording, later streams share one row, so that memory stays flat. */
@@ -25,7 +25,7 @@ struct live {
 	int shared_stream; /* the one that stands for the later ones, or -1 */
 	struct profile *profile; /* NULL if it could not keep up */
 	struct meter meter;
-	struct sentry sentry;
+	struct trigger trigger;
 	struct recent recent;
 	struct loads loads;
 };

@@ -39,11 +39,11 @@ static void session_lose_profile(struct session *session, int code)
 
 static void session_pass_breach(struct session *session)
 {
-	struct sentry *sentry = &session->live.sentry;
+	struct trigger *trigger = &session->live.trigger;
 
-	if (sentry->breached)
-		archive_trigger(&session->archive, sentry->breached_at, sentry->reason, false);
-	sentry->breached = false;
+	if (trigger->breached)
+		archive_trigger(&session->archive, trigger->breached_at, trigger->reason, false);
+	trigger->breached = false;
 }
 
 static void session_count(struct session *session, const struct event *events, size_t count)

@@ -8,7 +8,7 @@
 #include "formats/json.h"
 #include "formats/report/figure.h"
 #include "formats/report/journeys.h"
-#include "profile/outlier.h"
+#include "analysis/outlier.h"
 
 /* The bytes that each part may take. What matters most comes first, and the rest is counted. */
 #define ROW_BUDGET (450L << 10)

@@ -8,7 +8,7 @@
 #include "model/trace.h"
 #include "profile/edges.h"
 #include "profile/series.h"
-#include "profile/slowest.h"
+#include "analysis/slowest.h"
 #include "profile/summary.h"
 
 #define REPORT_COLUMNS 100

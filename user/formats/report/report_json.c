@@ -8,7 +8,7 @@
 #include "formats/report/format.h"
 #include "formats/report/journeys.h"
 #include "formats/report/printer.h"
-#include "profile/outlier.h"
+#include "analysis/outlier.h"
 
 static void print_figures(struct printer *printer, const struct figures *figures)
 {

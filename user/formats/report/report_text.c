@@ -9,7 +9,7 @@
 #include "formats/report/grid.h"
 #include "formats/report/journeys.h"
 #include "formats/report/report.h"
-#include "profile/outlier.h"
+#include "analysis/outlier.h"
 
 /* The most for a gauge's name, and for its unit. */
 #define GAUGE_COLUMNS 30

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The case against one stage, which bottleneck.c makes, and how it is put into words. */
-#ifndef PROFILE_SUSPECT_H
-#define PROFILE_SUSPECT_H
+#ifndef ANALYSIS_SUSPECT_H
+#define ANALYSIS_SUSPECT_H
 
 #include "profile/graph.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "profile/suspect.h"
+#include "analysis/suspect.h"
 #include "base/memstream.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "profile/rule.h"
+#include "analysis/rule.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The slowest frames of a trace, each with its path through the stages. */
-#ifndef PROFILE_SLOWEST_H
-#define PROFILE_SLOWEST_H
+#ifndef ANALYSIS_SLOWEST_H
+#define ANALYSIS_SLOWEST_H
 
 #include "profile/profile.h"
 

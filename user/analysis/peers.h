@@ -3,8 +3,8 @@
  * What each stream measures in each stage, beside what is usual for its peers there. The peers are
  * in the same stage, or in the stage that does the same job in another branch.
  */
-#ifndef PROFILE_PEERS_H
-#define PROFILE_PEERS_H
+#ifndef ANALYSIS_PEERS_H
+#define ANALYSIS_PEERS_H
 
 #include <stdbool.h>
 

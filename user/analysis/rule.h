@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What a flight recorder is to be triggered by, such as detect:latency>50ms. */
-#ifndef PROFILE_RULE_H
-#define PROFILE_RULE_H
+#ifndef ANALYSIS_RULE_H
+#define ANALYSIS_RULE_H
 
 #include "base/error.h"
 #include "model/names.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "profile/peers.h"
+#include "analysis/peers.h"
 
 #include <ctype.h>
 #include <errno.h>

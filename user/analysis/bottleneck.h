@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The verdict: the module whose speeding up would raise a pipeline's throughput. */
-#ifndef PROFILE_BOTTLENECK_H
-#define PROFILE_BOTTLENECK_H
+#ifndef ANALYSIS_BOTTLENECK_H
+#define ANALYSIS_BOTTLENECK_H
 
 #include "profile/graph.h"
 

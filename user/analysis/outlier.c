@@ -3,7 +3,7 @@
  * Each symptom has a test, which gives how severe it is in one passage, or zero. A measure that is
  * NAN fails every comparison, and so never makes a symptom.
  */
-#include "profile/outlier.h"
+#include "analysis/outlier.h"
 
 #include <errno.h>
 #include <math.h>
@@ -13,7 +13,7 @@
 #include "base/array.h"
 #include "base/units.h"
 #include "base/util.h"
-#include "profile/peers.h"
+#include "analysis/peers.h"
 
 /* So many times the usual stands out, if it is also large enough to matter. */
 #define FACTOR 3

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* Watches a running profile for frames that break a rule. */
-#ifndef PROFILE_SENTRY_H
-#define PROFILE_SENTRY_H
+#ifndef ANALYSIS_TRIGGER_H
+#define ANALYSIS_TRIGGER_H
 
 #include "profile/profile.h"
-#include "profile/rule.h"
+#include "analysis/rule.h"
 
 /* All zeroes but the first two is a new one. */
-struct sentry {
+struct trigger {
 	const struct names *names;
 	const struct rule_list *list;
 
@@ -17,9 +17,9 @@ struct sentry {
 	char reason[512];
 	bool matched[RULES_MAX]; /* the rule has met a stage */
 
-	struct sentry_stage *stages;
+	struct trigger_stage *stages;
 	size_t stage_count, stage_capacity;
-	struct sentry_row **streams; /* each one's first row */
+	struct trigger_row **streams; /* each one's first row */
 	size_t stream_capacity;
 	struct table rows;
 	bool watches[RULE_KIND_COUNT];
@@ -29,12 +29,12 @@ struct sentry {
 };
 
 /* Show it the events, then the fates that the profile gives their frames. */
-void sentry_write(struct sentry *sentry, const struct event *events, size_t count);
-void sentry_see(struct sentry *sentry, const struct frame_outcome *frame);
+void trigger_write(struct trigger *trigger, const struct event *events, size_t count);
+void trigger_see(struct trigger *trigger, const struct frame_outcome *frame);
 
 /* Look for drops, and for stalls that are still going on. Every event up to @now has been shown. */
-void sentry_patrol(struct sentry *sentry, const struct profile *profile, int64_t now);
+void trigger_patrol(struct trigger *trigger, const struct profile *profile, int64_t now);
 
-void sentry_release(struct sentry *sentry);
+void trigger_release(struct trigger *trigger);
 
 #endif

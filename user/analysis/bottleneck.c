@@ -4,13 +4,13 @@
  * stage that takes one frame at a time, or as many as it has room for. Each such thing makes one
  * stage a suspect. A suspect is cleared if it may only be blocked behind another further on.
  */
-#include "profile/bottleneck.h"
+#include "analysis/bottleneck.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "profile/suspect.h"
+#include "analysis/suspect.h"
 
 /* A stage this busy, with frames always waiting, may be what holds up those before it. */
 #define INVOLVED 0.5

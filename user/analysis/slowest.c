@@ -5,7 +5,7 @@
  * first begin on its chain, and grows with each visit. Only a frame that beats the least of the
  * list has its path copied out.
  */
-#include "profile/slowest.h"
+#include "analysis/slowest.h"
 
 #include <errno.h>
 #include <stdlib.h>

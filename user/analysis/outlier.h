@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The streams that fare worse than their peers, and where. docs/late-camera.md has the rules. */
-#ifndef PROFILE_OUTLIER_H
-#define PROFILE_OUTLIER_H
+#ifndef ANALYSIS_OUTLIER_H
+#define ANALYSIS_OUTLIER_H
 
 #include "profile/summary.h"
 

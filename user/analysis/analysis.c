@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/analysis.h"
+
+#include "analysis/bottleneck.h"
+
+int analysis_summarize(const struct profile *profile, struct summary *summary)
+{
+	struct graph graph;
+	int err = graph_summarize(&graph, profile, summary);
+
+	err = err ?: bottleneck_judge(profile, &graph, summary);
+	graph_release(&graph);
+	if (err)
+		summary_release(summary);
+	return err;
+}

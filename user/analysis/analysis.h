@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* A profile's figures together with all that is concluded from them. */
+#ifndef ANALYSIS_ANALYSIS_H
+#define ANALYSIS_ANALYSIS_H
+
+#include "profile/profile.h"
+
+/*
+ * Like profile_summarize(), and with the verdict. More events may follow.
+ * Gives 0, or -ENOMEM with @summary empty.
+ */
+int analysis_summarize(const struct profile *profile, struct summary *summary);
+
+#endif

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/trigger.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/units.h"
+#include "base/util.h"
+#include "profile/peek.h"
+
+struct trigger_stage {
+	const struct rule *rules[RULE_KIND_COUNT]; /* the strictest of each kind, or NULL */
+};
+
+struct trigger_row {
+	struct trigger_row *next_of_stream;
+	uint32_t stage, stream;
+	uint64_t dropped;
+	bool flowing; /* so a silence is a stall */
+	uint16_t opening; /* of the latest frame */
+	int64_t since; /* the latest end, or before any, the first begin */
+};
+
+static void trigger_breach(struct trigger *trigger, const struct rule *rule, uint32_t stage,
+			   uint32_t stream, int64_t time, const char *what, const char *amount)
+{
+	const struct stage_name *name = &trigger->names->stages[stage];
+
+	if (trigger->breached)
+		return;
+	trigger->breached = true;
+	trigger->breached_at = time;
+	snprintf(trigger->reason, sizeof(trigger->reason),
+		 "%.100s/%.100s %s%s on stream %.100s (%.100s)", name->module ?: name->pipeline,
+		 name->process, what, amount, trigger->names->streams[stream], rule->text);
+}
+
+static void stage_learn(struct trigger *trigger, uint32_t id)
+{
+	for (size_t i = 0; i < trigger->list->count; i++) {
+		const struct rule *rule = &trigger->list->rules[i];
+		const struct rule **chosen = &trigger->stages[id].rules[rule->kind];
+
+		if (!rule_matches(rule, &trigger->names->stages[id]))
+			continue;
+		trigger->matched[i] = trigger->watches[rule->kind] = true;
+		if (!*chosen || rule->limit < (*chosen)->limit)
+			*chosen = rule;
+	}
+}
+
+static struct trigger_row *row_find(struct trigger *trigger, uint32_t stage, uint32_t stream)
+{
+	uint64_t key = (uint64_t)stage << 32 | stream;
+	struct trigger_row *row = table_get(&trigger->rows, key);
+
+	if (row)
+		return row;
+	row = malloc(sizeof(*row));
+	if (!row || table_put(&trigger->rows, key, row)) {
+		trigger->failed = true;
+		free(row);
+		return NULL;
+	}
+	*row = (struct trigger_row){ .next_of_stream = trigger->streams[stream],
+				     .stage = stage,
+				     .stream = stream };
+	return trigger->streams[stream] = row;
+}
+
+/* Where the tracer lost events, the frames may well have flowed. */
+static void row_check_stall(struct trigger *trigger, struct trigger_row *row, int64_t now)
+{
+	const struct rule *rule = trigger->stages[row->stage].rules[RULE_STALL];
+	int64_t since = MAX(row->since, trigger->blind_until);
+
+	if (!row->flowing || now - since <= rule->limit)
+		return;
+	row->flowing = false;
+	trigger_breach(trigger, rule, row->stage, row->stream, since + rule->limit,
+		       "passed no frame for ", units_time((double)rule->limit).text);
+}
+
+/* A stall is one breach: until a frame gets through, further begins do not start another. */
+static void take_frame(struct trigger *trigger, const struct event *event)
+{
+	struct trigger_row *row = row_find(trigger, event->stage, event->stream);
+
+	if (!row)
+		return;
+	row->opening = event->opening;
+	if (event->kind == EVENT_DROP || (event->kind == EVENT_BEGIN && row->since))
+		return;
+	row_check_stall(trigger, row, event->time);
+	row->flowing = true;
+	row->since = MAX(row->since, event->time);
+}
+
+static void take_close(struct trigger *trigger, const struct event *event)
+{
+	for (struct trigger_row *row = trigger->streams[event->stream]; row;
+	     row = row->next_of_stream) {
+		if (row->opening != event->opening)
+			continue;
+		if (row->flowing)
+			row_check_stall(trigger, row, event->time);
+		row->flowing = false;
+		row->since = 0;
+	}
+}
+
+void trigger_write(struct trigger *trigger, const struct event *events, size_t count)
+{
+	const struct names *names = trigger->names;
+
+	if (array_reserve(trigger->stages, trigger->stage_capacity, names->stage_count) ||
+	    array_reserve(trigger->streams, trigger->stream_capacity, names->stream_count))
+		trigger->failed = true;
+	if (trigger->failed)
+		return;
+	while (trigger->stage_count < names->stage_count)
+		stage_learn(trigger, trigger->stage_count++);
+	for (const struct event *event = events; trigger->watches[RULE_STALL] && count--; event++) {
+		if (event->kind == EVENT_GAP)
+			trigger->blind_until = MAX(trigger->blind_until, event->until);
+		else if (event->kind == EVENT_CLOSE)
+			take_close(trigger, event);
+		else if (event->kind <= EVENT_SPAN &&
+			 trigger->stages[event->stage].rules[RULE_STALL])
+			take_frame(trigger, event);
+	}
+}
+
+void trigger_see(struct trigger *trigger, const struct frame_outcome *frame)
+{
+	const struct rule *rule =
+		trigger->failed ? NULL : trigger->stages[frame->stage].rules[RULE_LATENCY];
+	int64_t latency = frame->end - frame->begin;
+
+	if (rule && !trigger->breached && frame->fate == FRAME_COMPLETED && frame->timed &&
+	    latency > rule->limit)
+		trigger_breach(trigger, rule, frame->stage, frame->stream, frame->end, "took ",
+			       units_time((double)latency).text);
+}
+
+/* The profile tells of an inferred drop only much later, so its counts are watched instead. */
+static void check_drops(void *context, const struct row_counts *counts)
+{
+	struct trigger *trigger = context;
+	const struct rule *rule = trigger->stages[counts->stage].rules[RULE_DROPPED];
+	struct trigger_row *row =
+		rule && counts->dropped ? row_find(trigger, counts->stage, counts->stream) : NULL;
+
+	if (!row)
+		return;
+	/* What a module drops, its pipeline drops too, and the module is the one to name. */
+	if (counts->dropped > row->dropped && (!trigger->breached || trigger->vague)) {
+		trigger->breached = false;
+		trigger->vague = !trigger->names->stages[row->stage].module;
+		trigger_breach(trigger, rule, row->stage, row->stream, trigger->now,
+			       "dropped a frame", "");
+	}
+	row->dropped = counts->dropped;
+}
+
+void trigger_patrol(struct trigger *trigger, const struct profile *profile, int64_t now)
+{
+	struct trigger_row *row;
+
+	trigger->now = now;
+	trigger->vague = false;
+	if (trigger->failed)
+		return;
+	if (trigger->watches[RULE_DROPPED])
+		peek_rows(profile, false, check_drops, trigger);
+	table_for_each(&trigger->rows, row)
+		if (row->flowing)
+			row_check_stall(trigger, row, now);
+}
+
+void trigger_release(struct trigger *trigger)
+{
+	table_free_all(&trigger->rows);
+	free(trigger->stages);
+	free(trigger->streams);
+}
