@@ -61,11 +61,12 @@ test_includes_point_down_the_layers() {
 	may_include interpret base model
 	may_include source base model sdk interpret
 	may_include store base model
-	may_include profile base model
-	may_include analysis base model profile
-	may_include formats base model profile analysis store
-	may_include record base model source interpret store profile analysis formats
-	may_include reader base model source interpret store profile analysis formats record
+	may_include lineage base model
+	may_include profile base model lineage
+	may_include analysis base model lineage profile
+	may_include formats base model lineage profile analysis store
+	may_include record base model lineage source interpret store profile analysis formats
+	may_include reader base model lineage source interpret store profile analysis formats record
 }
 
 test_every_source_file_names_its_licence() {
