@@ -325,7 +325,10 @@ static __attribute__((flatten)) void loan_read_usual(struct region_reader *reade
 					    &time)))
 			break;
 		latest = MAX(latest, time);
-		*event = (struct event){ latest, record->key, .stage = stage, .thread = thread,
+		*event = (struct event){ .time = latest,
+					 .key = record->key,
+					 .stage = stage,
+					 .thread = thread,
 					 .kind = RECORD_KIND(tag) };
 		handles_unpack(packed, event++);
 	}
