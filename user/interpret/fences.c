@@ -18,7 +18,7 @@
 
 /* A fence that has not been signaled, or a thread's wait for one. */
 struct job {
-	TAILQ_ENTRY(job) link;
+	struct list_link link;
 	struct table *table;
 	uint64_t id, address;
 	struct event begin;
@@ -32,7 +32,6 @@ static const char *const wrappers[] = { "dma_fence_array", "dma_fence_chain", "s
 void fences_init(struct fences *fences, struct outlet *outlet)
 {
 	*fences = (struct fences){ .outlet = outlet };
-	TAILQ_INIT(&fences->jobs);
 }
 
 void fences_reset(struct fences *fences)
@@ -50,7 +49,7 @@ void fences_reset(struct fences *fences)
 	table_release(&fences->by_waiter);
 	table_release(&fences->by_address);
 	table_release(&fences->making);
-	TAILQ_INIT(&fences->jobs);
+	fences->jobs = (struct list){ 0 };
 }
 
 static uint64_t fence_id(uint32_t context, uint32_t number)
@@ -76,7 +75,7 @@ static void job_close(struct fences *fences, struct job *job, uint8_t kind, int6
 	end.time = time;
 	if (job->begun)
 		outlet_add(fences->outlet, end);
-	TAILQ_REMOVE(&fences->jobs, job, link);
+	list_remove(&fences->jobs, &job->link);
 	table_remove(&fences->by_address, job->address);
 	free(table_remove(job->table, job->id));
 }
@@ -90,7 +89,8 @@ static struct job *job_open(struct fences *fences, struct table *table, uint64_t
 
 	job_close(fences, table_get(table, id), EVENT_ABANDON, seen->time);
 	if (fences->by_fence.count + fences->by_waiter.count == MAX_JOBS)
-		job_close(fences, TAILQ_FIRST(&fences->jobs), EVENT_ABANDON, seen->time);
+		job_close(fences, list_first(&fences->jobs, struct job, link), EVENT_ABANDON,
+			  seen->time);
 	job = outlet_allocate(fences->outlet, table, id, sizeof(*job));
 	if (!job)
 		return NULL;
@@ -102,7 +102,7 @@ static struct job *job_open(struct fences *fences, struct table *table, uint64_t
 		.stream = outlet_stream(fences->outlet, "%s", seen->timeline),
 		.kind = EVENT_BEGIN,
 	};
-	TAILQ_INSERT_TAIL(&fences->jobs, job, link);
+	list_append(&fences->jobs, &job->link);
 	return job;
 }
 

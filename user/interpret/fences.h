@@ -3,8 +3,7 @@
 #ifndef INTERPRET_FENCES_H
 #define INTERPRET_FENCES_H
 
-#include <sys/queue.h>
-
+#include "base/list.h"
 #include "model/outlet.h"
 
 enum fence_step {
@@ -29,7 +28,7 @@ struct fence_sighting {
 
 struct fences {
 	struct outlet *outlet;
-	TAILQ_HEAD(, job) jobs; /* oldest first */
+	struct list jobs; /* oldest first */
 	struct table by_fence, by_waiter, by_address;
 	struct table making; /* the id of the fence that each thread is making */
 };

@@ -7,8 +7,8 @@
 #define STORE_DEPOT_H
 
 #include <stdatomic.h>
-#include <sys/queue.h>
 
+#include "base/list.h"
 #include "base/error.h"
 #include "store/block.h"
 
@@ -24,7 +24,7 @@ enum parcel_role {
 
 /* A compressed block. Whoever is handed one frees it. */
 struct parcel {
-	STAILQ_ENTRY(parcel) link;
+	struct list_link link;
 	struct block block;
 	enum parcel_role role;
 	uint64_t tally; /* what it adds to the tally of later blocks */

@@ -13,7 +13,7 @@ struct flight_depot {
 	struct depot *slices;
 	int64_t length;
 	size_t memory, used;
-	STAILQ_HEAD(, parcel) held;
+	struct list held;
 	bool writing;
 };
 
@@ -24,10 +24,10 @@ static size_t parcel_size(const struct parcel *parcel)
 
 static struct parcel *flight_take(struct flight_depot *flight)
 {
-	struct parcel *parcel = STAILQ_FIRST(&flight->held);
+	struct parcel *parcel = list_first(&flight->held, struct parcel, link);
 
 	if (parcel) {
-		STAILQ_REMOVE_HEAD(&flight->held, link);
+		list_remove(&flight->held, &parcel->link);
 		flight->used -= parcel_size(parcel);
 	}
 	return parcel;
@@ -35,9 +35,9 @@ static struct parcel *flight_take(struct flight_depot *flight)
 
 static const struct parcel *second_start(const struct flight_depot *flight)
 {
-	const struct parcel *parcel = STAILQ_FIRST(&flight->held);
+	const struct parcel *parcel = list_first(&flight->held, struct parcel, link);
 
-	while (parcel && (parcel = STAILQ_NEXT(parcel, link)) && parcel->block.type != BLOCK_START)
+	while (parcel && (parcel = list_next(parcel, link)) && parcel->block.type != BLOCK_START)
 		;
 	return parcel;
 }
@@ -48,7 +48,7 @@ static void flight_forget(struct flight_depot *flight, int64_t now)
 
 	while ((start = second_start(flight)) &&
 	       (start->block.first <= now - flight->length || flight->used > flight->memory))
-		while (STAILQ_FIRST(&flight->held) != start)
+		while (list_first(&flight->held, struct parcel, link) != start)
 			free(flight_take(flight));
 }
 
@@ -70,7 +70,7 @@ static int flight_release(struct flight_depot *flight)
 
 	parcel->role = PARCEL_FRESH;
 	result = slices->put(slices, parcel);
-	if (!result && STAILQ_FIRST(&flight->held)->role == PARCEL_CARRIED)
+	if (!result && list_first(&flight->held, struct parcel, link)->role == PARCEL_CARRIED)
 		result = slices->put(slices, flight_take(flight));
 	while (!result && (parcel = flight_take(flight)))
 		result = flight_pass(flight, parcel);
@@ -84,7 +84,7 @@ static int flight_put(struct depot *depot, struct parcel *parcel)
 
 	if (flight->writing)
 		return flight_pass(flight, parcel);
-	STAILQ_INSERT_TAIL(&flight->held, parcel, link);
+	list_append(&flight->held, &parcel->link);
 	flight->used += parcel_size(parcel);
 	if (triggers || parcel->block.type == BLOCK_START)
 		flight_forget(flight, parcel->block.first);
@@ -96,7 +96,7 @@ static int flight_close(struct depot *depot)
 	struct flight_depot *flight = container_of(depot, struct flight_depot, base);
 	int result = flight->slices->close(flight->slices);
 
-	while (!STAILQ_EMPTY(&flight->held))
+	while (!list_is_empty(&flight->held))
 		free(flight_take(flight));
 	free(flight);
 	return result;
@@ -114,6 +114,5 @@ struct depot *flight_depot_new(struct depot *slices, int64_t length, size_t memo
 					 .slices = slices,
 					 .length = length,
 					 .memory = memory };
-	STAILQ_INIT(&flight->held);
 	return &flight->base;
 }

@@ -16,7 +16,7 @@ struct slice_depot {
 	struct vault vault;
 	struct appender appender; /* without a descriptor between two slices */
 	struct parcel *start; /* of a slice that there has been no room for */
-	STAILQ_HEAD(, parcel) waiting; /* for room on the disk */
+	struct list waiting; /* for room on the disk */
 	size_t waiting_size, patience; /* in bytes */
 	bool stuck;
 };
@@ -95,13 +95,13 @@ static int slice_retry(struct depot *depot)
 	struct parcel *parcel;
 	int result = 0;
 
-	while (!result && (parcel = STAILQ_FIRST(&slices->waiting))) {
+	while (!result && (parcel = list_first(&slices->waiting, struct parcel, link))) {
 		size_t size = sizeof(*parcel) + appender_size(parcel);
 
-		STAILQ_REMOVE_HEAD(&slices->waiting, link);
+		list_remove(&slices->waiting, &parcel->link);
 		result = slice_write(slices, parcel, slices->waiting_size <= slices->patience);
 		if (result == WAITS) {
-			STAILQ_INSERT_HEAD(&slices->waiting, parcel, link);
+			list_prepend(&slices->waiting, &parcel->link);
 			slices->stuck = true;
 			return 0;
 		}
@@ -117,7 +117,7 @@ static int slice_put(struct depot *depot, struct parcel *parcel)
 {
 	struct slice_depot *slices = container_of(depot, struct slice_depot, base);
 
-	STAILQ_INSERT_TAIL(&slices->waiting, parcel, link);
+	list_append(&slices->waiting, &parcel->link);
 	slices->waiting_size += sizeof(*parcel) + appender_size(parcel);
 	return slice_retry(depot);
 }
@@ -131,8 +131,8 @@ static int slice_give_up(struct slice_depot *slices)
 
 	slices->patience = 0;
 	result = result ?: slice_retry(&slices->base);
-	while ((parcel = STAILQ_FIRST(&slices->waiting))) {
-		STAILQ_REMOVE_HEAD(&slices->waiting, link);
+	while ((parcel = list_first(&slices->waiting, struct parcel, link))) {
+		list_remove(&slices->waiting, &parcel->link);
 		free(parcel);
 	}
 	return result ?: trouble;
@@ -163,7 +163,6 @@ int slice_depot_open(struct depot **depot, const char *path, int64_t limit, bool
 		(struct slice_depot){ .base = { slice_put, slice_retry, slice_close },
 				      .patience = flight ? (size_t)MIN(limit / 2, MAX_WAITING) : 0,
 				      .appender = { .fd = -1, .status = status } };
-	STAILQ_INIT(&slices->waiting);
 	result = vault_open(&slices->vault, path, limit, flight, error);
 	if (result)
 		slice_close(&slices->base);

@@ -10,9 +10,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/queue.h>
 #define ZLIB_CONST
 #include <zlib.h>
+
+#include "base/list.h"
 
 /* More than the header of a deflate block and the end of the one before can take. */
 #define PART_OVERHEAD 320
@@ -21,7 +22,7 @@
 #define PART_WORTH_RESTARTING 8192
 
 struct job {
-	STAILQ_ENTRY(job) link;
+	struct list_link link;
 	struct label label;
 	int part_count;
 	uint32_t part_sizes[ENCODER_PARTS];
@@ -31,7 +32,7 @@ struct job {
 struct spool {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	STAILQ_HEAD(, job) jobs;
+	struct list jobs;
 	size_t queued, backlog;
 	bool closing;
 	atomic_int status;
@@ -148,10 +149,10 @@ static struct job *spool_next(struct spool *spool, struct job *done)
 		spool->queued -= sizeof(*done) + done->label.block.size;
 		pthread_cond_signal(&spool->changed);
 	}
-	while (!(job = STAILQ_FIRST(&spool->jobs)) && !spool->closing)
+	while (!(job = list_first(&spool->jobs, struct job, link)) && !spool->closing)
 		pthread_cond_wait(&spool->changed, &spool->lock);
 	if (job)
-		STAILQ_REMOVE_HEAD(&spool->jobs, link);
+		list_remove(&spool->jobs, &job->link);
 	pthread_mutex_unlock(&spool->lock);
 	free(done);
 	return job;
@@ -186,7 +187,6 @@ int spool_open(struct spool **result, struct depot *depot, size_t backlog)
 				 .changed = PTHREAD_COND_INITIALIZER,
 				 .backlog = backlog,
 				 .depot = depot };
-	STAILQ_INIT(&spool->jobs);
 	if (deflateInit2(&spool->zlib, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8,
 			 Z_DEFAULT_STRATEGY) == Z_OK) {
 		/* This also turns SIGPIPE and SIGXFSZ into errors from write(). */
@@ -234,7 +234,7 @@ int spool_add(struct spool *spool, const struct label *label, const struct bytes
 	}
 
 	pthread_mutex_lock(&spool->lock);
-	STAILQ_INSERT_TAIL(&spool->jobs, job, link);
+	list_append(&spool->jobs, &job->link);
 	spool->queued += sizeof(*job) + size;
 	pthread_mutex_unlock(&spool->lock);
 	return 0;

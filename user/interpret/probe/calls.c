@@ -17,7 +17,7 @@
 #define UNREAD_STREAM "(unreadable)"
 
 struct call {
-	TAILQ_ENTRY(call) link;
+	struct list_link link;
 	struct event begin;
 	uint64_t place, frame; /* its keys in the tables */
 	uint64_t stack, caller, site;
@@ -36,7 +36,6 @@ void calls_init(struct calls *calls, const struct probe_spec *spec, struct outle
 	calls->stage = outlet_stage(outlet, spec->pipeline, spec->module, "PROCESS", flags);
 	/* Numbers of our own must not look like the same frames in another stage. */
 	calls->next_key = (int64_t)((calls->stage + 1) % NAMES_MAX_STAGES) << 40;
-	TAILQ_INIT(&calls->open);
 }
 
 static uint64_t call_key(const struct event *begin)
@@ -46,7 +45,7 @@ static uint64_t call_key(const struct event *begin)
 
 static void call_free(struct calls *calls, struct call *call)
 {
-	TAILQ_REMOVE(&calls->open, call, link);
+	list_remove(&calls->open, &call->link);
 	table_remove(&calls->by_place, call->place);
 	if (table_get(&calls->by_frame, call->frame) == call)
 		table_remove(&calls->by_frame, call->frame);
@@ -129,7 +128,7 @@ static void call_give_up(struct calls *calls, struct call *call, int64_t time)
 static struct call *call_open(struct calls *calls, const struct probe_hit *hit, uint64_t place,
 			      const struct event *begin)
 {
-	struct call *call = TAILQ_FIRST(&calls->open);
+	struct call *call = list_first(&calls->open, struct call, link);
 
 	if (calls->by_place.count == MAX_OPEN)
 		call_close(calls, call, EVENT_ABANDON, 0, hit->time, call->begin.thread);
@@ -143,7 +142,7 @@ static struct call *call_open(struct calls *calls, const struct probe_hit *hit, 
 			       .site = hit->site,
 			       .process = hit->process,
 			       .lost = hit->lost };
-	TAILQ_INSERT_TAIL(&calls->open, call, link);
+	list_append(&calls->open, &call->link);
 	outlet_add(calls->outlet, *begin);
 	return call;
 }
@@ -208,7 +207,7 @@ static struct call *calls_oldest(const struct calls *calls, const struct event *
 	struct call *call, *oldest = NULL;
 	unsigned int searched = 0;
 
-	TAILQ_FOREACH(call, &calls->open, link) {
+	list_for_each(&calls->open, call, link) {
 		if (call->begin.stream == end->stream && call->begin.thread == end->thread)
 			return call;
 		if (call->begin.stream == end->stream)
@@ -227,7 +226,7 @@ static void take_point(struct calls *calls, const struct probe_hit *hit)
 
 	/* If its end came before that had a probe, every later end would be given to the wrong
 	 * frame. */
-	while (event.kind == EVENT_END && (call = TAILQ_FIRST(&calls->open)) &&
+	while (event.kind == EVENT_END && (call = list_first(&calls->open, struct call, link)) &&
 	       call->process == calls->ends_process && call->begin.time < calls->ends_from &&
 	       hit->time > calls->ends_from)
 		call_close(calls, call, EVENT_ABANDON, 0, hit->time, call->begin.thread);
@@ -258,10 +257,10 @@ void calls_take(struct calls *calls, const struct probe_hit *hit, bool blind)
 /* The others stay ongoing: the process ended inside them. */
 void calls_forget(struct calls *calls, uint32_t process)
 {
-	struct call *call = TAILQ_FIRST(&calls->open), *next;
+	struct call *call = list_first(&calls->open, struct call, link), *next;
 
 	for (; call && calls->spec->point_count == 1; call = next) {
-		next = TAILQ_NEXT(call, link);
+		next = list_next(call, link);
 		if (call->process == process && call->blind)
 			call_give_up(calls, call, call->begin.time);
 		else if (call->process == process)

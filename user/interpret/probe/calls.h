@@ -3,8 +3,7 @@
 #ifndef INTERPRET_PROBE_CALLS_H
 #define INTERPRET_PROBE_CALLS_H
 
-#include <sys/queue.h>
-
+#include "base/list.h"
 #include "model/outlet.h"
 #include "interpret/probe/spec.h"
 #include "uapi/user_probes.h"
@@ -18,7 +17,7 @@ struct calls {
 	bool has_stream;
 	int64_t next_key;
 
-	TAILQ_HEAD(, call) open; /* oldest first */
+	struct list open; /* oldest first */
 	struct table by_place; /* by process and stack pointer, or by key if there are two points */
 	struct table by_frame; /* by thread, stream and key */
 	struct table by_key; /* by stream and key: the call that has opening zero */

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/queue.h>
 
+#include "base/list.h"
 #include "base/util.h"
 
 /* A program that leaks frames loses its oldest claims. So do threads that are gone. */
@@ -18,15 +18,13 @@
 struct claim {
 	struct event begin;
 	uint32_t round; /* the thread's, at the time */
-	TAILQ_ENTRY(claim) of_thread;
-	TAILQ_ENTRY(claim) of_all;
+	struct list_link of_thread;
+	struct list_link of_all;
 };
-
-TAILQ_HEAD(claim_list, claim);
 
 /* A thread, for as long as it has a claim. */
 struct claimant {
-	struct claim_list claims; /* newest first */
+	struct list claims; /* newest first */
 	uint32_t count;
 	uint32_t round; /* goes up with each submission */
 };
@@ -45,7 +43,7 @@ struct linker {
 
 	struct table claims; /* by frame_hash() */
 	struct table claimants; /* by thread */
-	struct claim_list by_age; /* newest first */
+	struct list by_age; /* newest first */
 	int64_t blind_until; /* a program's begins and ends may be missing up to this time */
 
 	struct table jobs; /* by job_hash() */
@@ -94,8 +92,8 @@ static void claim_remove(struct linker *linker, struct claim *claim)
 	if (!claim)
 		return;
 	claimant = table_get(&linker->claimants, claim->begin.thread);
-	TAILQ_REMOVE(&claimant->claims, claim, of_thread);
-	TAILQ_REMOVE(&linker->by_age, claim, of_all);
+	list_remove(&claimant->claims, &claim->of_thread);
+	list_remove(&linker->by_age, &claim->of_all);
 	if (!--claimant->count)
 		free(table_remove(&linker->claimants, claim->begin.thread));
 	table_remove(&linker->claims, frame_hash(&claim->begin));
@@ -105,7 +103,7 @@ static void claim_remove(struct linker *linker, struct claim *claim)
 static void claims_clear(struct linker *linker)
 {
 	while (linker->claims.count)
-		claim_remove(linker, TAILQ_FIRST(&linker->by_age));
+		claim_remove(linker, list_first(&linker->by_age, struct claim, of_all));
 }
 
 static struct claimant *claimant_get(struct linker *linker, uint32_t thread)
@@ -119,7 +117,6 @@ static struct claimant *claimant_get(struct linker *linker, uint32_t thread)
 		free(claimant);
 		return NULL;
 	}
-	TAILQ_INIT(&claimant->claims);
 	return claimant;
 }
 
@@ -134,12 +131,12 @@ static int claim_add(struct linker *linker, const struct event *begin)
 	}
 	claim->begin = *begin;
 	claim->round = claimant->round;
-	TAILQ_INSERT_HEAD(&claimant->claims, claim, of_thread);
-	TAILQ_INSERT_HEAD(&linker->by_age, claim, of_all);
+	list_prepend(&claimant->claims, &claim->of_thread);
+	list_prepend(&linker->by_age, &claim->of_all);
 	if (++claimant->count > MAX_THREAD_CLAIMS)
-		claim_remove(linker, TAILQ_LAST(&claimant->claims, claim_list));
+		claim_remove(linker, list_last(&claimant->claims, struct claim, of_thread));
 	else if (linker->claims.count > MAX_CLAIMS)
-		claim_remove(linker, TAILQ_LAST(&linker->by_age, claim_list));
+		claim_remove(linker, list_last(&linker->by_age, struct claim, of_all));
 	return 0;
 }
 
@@ -181,7 +178,10 @@ static void pass_job_event(struct linker *linker, struct event event)
 static void take_submission(struct linker *linker, const struct event *submission)
 {
 	struct claimant *claimant = table_get(&linker->claimants, submission->thread);
-	const struct claim *newest = claimant ? TAILQ_FIRST(&claimant->claims) : NULL, *claim;
+	const struct claim *newest = claimant ? list_first(&claimant->claims, struct claim,
+							   of_thread) :
+						NULL,
+			   *claim;
 	/* A reused number could be another job's by the time that a late batch names it. */
 	bool moves = !(linker->names->stages[submission->stage].flags & STAGE_REUSED_KEYS);
 
@@ -189,7 +189,7 @@ static void take_submission(struct linker *linker, const struct event *submissio
 	if (!newest)
 		return;
 	for (claim = newest; claim && claim->round == newest->round;
-	     claim = TAILQ_NEXT(claim, of_thread)) {
+	     claim = list_next(claim, of_thread)) {
 		struct event link = claim->begin;
 
 		if (link.stage != newest->begin.stage)
@@ -251,7 +251,6 @@ struct linker *linker_new(const struct names *names, struct event_sink next)
 	linker->names = names;
 	linker->next = next;
 	linker->blind_until = INT64_MIN;
-	TAILQ_INIT(&linker->by_age);
 	return linker;
 }
 
