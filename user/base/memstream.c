@@ -32,13 +32,13 @@ static ssize_t memstream_write(void *cookie, const char *data, size_t size)
 }
 
 /* Only for ftell(). */
-static int memstream_seek(void *cookie, off64_t *offset, int whence)
+static int memstream_seek(void *cookie, off_t *offset, int whence)
 {
 	if (*offset || whence == SEEK_SET) {
 		errno = ESPIPE;
 		return -1;
 	}
-	*offset = (off64_t)((struct memstream *)cookie)->length;
+	*offset = (off_t)((struct memstream *)cookie)->length;
 	return 0;
 }
 

@@ -71,12 +71,16 @@ static int index_of_code(int code)
 	return -1;
 }
 
-static struct nearest nearest_name(const char *name)
+/* @word is what follows the dashes, and may go on with "=VALUE". */
+static struct nearest nearest_name(const char *word)
 {
+	char name[NEAREST_LENGTH + 1];
 	struct nearest nearest = { .wanted = name };
 
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word, "="), word);
 	for (int i = 0; i < parser.count; i++)
 		nearest_offer(&nearest, parser.specs[i]->name);
+	nearest.wanted = NULL;
 	return nearest;
 }
 
@@ -112,12 +116,9 @@ static int refuse(const char *word)
 	if (optopt)
 		return cli_fail(EXIT_USAGE, "unknown option '%s': see 'stagetrace %s --help'",
 				letter, command);
-	return cli_fail(
-		EXIT_USAGE, "unknown option '%s': see 'stagetrace %s --help'; the nearest is --%s",
-		word, command,
-		nearest_name(strndupa(word + 2, MIN(strcspn(word + 2, "="), NEAREST_LENGTH)))
-			.best[0]
-			.name);
+	return cli_fail(EXIT_USAGE,
+			"unknown option '%s': see 'stagetrace %s --help'; the nearest is --%s",
+			word, command, nearest_name(word + 2).best[0].name);
 }
 
 /* A service is not restarted after a mistake of usage, so a lack of memory must not pass for one.

@@ -122,10 +122,11 @@ static int plugin_enable(void)
 int command_prepare(const char *variable, struct error *error)
 {
 	const char *equals = strchr(variable, '=');
+	char *name = strndup(variable, equals - variable);
+	bool failed = !name || setenv(name, equals + 1, 1) || plugin_enable();
 
-	if (setenv(strndupa(variable, equals - variable), equals + 1, 1) || plugin_enable())
-		return error_no_memory(error);
-	return 0;
+	free(name);
+	return failed ? error_no_memory(error) : 0;
 }
 
 static void terminal_leave(int output)

@@ -50,6 +50,11 @@ struct chain {
 	struct event events[DUMP_READER_BATCH];
 };
 
+static const char *link_entry(const struct link *link)
+{
+	return link->path + link->entry;
+}
+
 static void slice_close(struct slice *slice)
 {
 	if (slice->trace)
@@ -68,8 +73,7 @@ static int slice_open(struct slice *slice, const struct chain *chain, const stru
 	if (link->inlet)
 		return dump_reader_start(&slice->trace, link->inlet, link->path, error);
 	/* Without O_NONBLOCK, a named pipe among the slices would hang us. */
-	slice->fd = openat(chain->directory, link->path + link->entry,
-			   O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	slice->fd = openat(chain->directory, link_entry(link), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (slice->fd < 0)
 		return error_set(error, -errno, "cannot open %s: %s", link->path, strerror(errno));
 	status = dump_reader_open(&slice->trace, slice->fd, link->path, error);
@@ -356,7 +360,7 @@ int chain_open(struct trace **trace, const struct inlet *const *inlets, const ch
 	return chain_finish(trace, chain, whole, error);
 }
 
-static int is_slice(const struct dirent *entry)
+static bool is_slice(const struct dirent *entry)
 {
 	const char *suffix = strrchr(entry->d_name, '.');
 
@@ -364,10 +368,10 @@ static int is_slice(const struct dirent *entry)
 }
 
 /* Slices and flight dumps have different prefixes, and share one counter. */
-static int by_number(const struct dirent **a, const struct dirent **b)
+static int by_number(const void *a, const void *b)
 {
 	static const char digits[] = "0123456789";
-	const char *one = (*a)->d_name, *other = (*b)->d_name;
+	const char *one = link_entry(a), *other = link_entry(b);
 
 	return strverscmp(one + strcspn(one, digits), other + strcspn(other, digits)) ?:
 		       strcmp(one, other);
@@ -383,22 +387,48 @@ static bool link_name(struct link *link, const char *directory, const char *name
 	return true;
 }
 
+/* A link for each dump in the directory, in no order. Gives 0 or a negative errno. */
+static int chain_list(struct chain *chain, const char *path)
+{
+	int fd = openat(chain->directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC), result = 0;
+	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+	const struct dirent *entry;
+
+	if (!directory) {
+		result = -errno;
+		if (fd >= 0)
+			close(fd);
+		return result;
+	}
+	for (errno = 0; (entry = readdir(directory)); errno = 0) {
+		if (!is_slice(entry))
+			continue;
+		if (array_reserve(chain->links, chain->capacity, chain->count + 1) ||
+		    !link_name(&chain->links[chain->count], path, entry->d_name))
+			break;
+		chain->count++;
+	}
+	result = entry ? -ENOMEM : -errno;
+	closedir(directory);
+	return result;
+}
+
 int chain_open_directory(struct trace **trace, int fd, const char *path, struct error *error)
 {
-	struct dirent **entries;
-	int count = scandirat(fd, ".", &entries, is_slice, by_number);
-	struct chain *chain = count > 0 ? chain_new(fd, count) : NULL;
-	bool whole = chain;
+	struct chain *chain = chain_new(fd, 0);
+	int result;
 
-	if (count < 0)
-		return error_set(error, -errno, "cannot list %s: %s", path, strerror(errno));
-	for (int i = 0; i < count; i++) {
-		whole = whole && link_name(&chain->links[i], path, entries[i]->d_name);
-		free(entries[i]);
-	}
-	free(entries);
-	if (!count)
+	if (!chain)
+		return error_no_memory(error);
+	result = chain_list(chain, path);
+	if (result || !chain->count) {
+		chain_close(&chain->trace);
+		if (result)
+			return error_set(error, result, "cannot list %s: %s", path,
+					 strerror(-result));
 		return error_set(error, -ENOENT, "%s is a directory with no dump (*.stg) in it",
 				 path);
-	return chain_finish(trace, chain, whole, error);
+	}
+	qsort(chain->links, chain->count, sizeof(*chain->links), by_number);
+	return chain_finish(trace, chain, true, error);
 }
