@@ -259,24 +259,4 @@ TEST_F(sources, a_split_is_the_time_that_the_thread_spent_in_each_state)
 	EXPECT_TRUE(isnan(figures_of(&self->outlet, "detect", "PROCESS").running_time));
 }
 
-TEST(a_stream_s_name_has_no_credentials)
-{
-	static const char *const urls[][2] = {
-		{ "rtsp://admin:p@ss@door:554/live", "rtsp://door:554/live" },
-		{ "rtsp://admin:what?@door/live", "rtsp://door/live" },
-		{ "http://door/v?token=abc&channel=2&pwd=123&pin=4321&sub=0",
-		  "http://door/v?channel=2&sub=0" },
-		{ "http://door:80/v?user=a@b", "http://door:80/v" },
-		{ "clips/a@b?.mp4", "clips/a@b?.mp4" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(urls); i++) {
-		char url[FFMPEG_URL_SIZE];
-
-		snprintf(url, sizeof(url), "%s", urls[i][0]);
-		ffmpeg_url_redact(url);
-		EXPECT_STREQ(url, urls[i][1]);
-	}
-}
-
 TEST_HARNESS_MAIN

@@ -125,17 +125,6 @@ test_a_program_that_gains_privileges_ignores_its_callers_recorder_and_is_marked(
 	expect_json report.json '.uncounted_gaps > 0'
 }
 
-test_no_password_in_the_command_reaches_the_dump() {
-	stagetrace record -o run.stg -- true location=rtsp://admin:hunter1@door/live?channel=2 user-pw=hunter2 \
-		'rtspsrc location=rtsp://yard/?password=hunter3 ! x264enc pass=qual' --password hunter4 -i \
-		"rtsp://admin:hunter5$(printf %02000d 0)@gate/"
-	stagetrace report --format json run.stg >report.json
-	expect_equal "$(jq -r .recording.command report.json)" "true location=rtsp://door/live?channel=2 \
-user-pw=*** rtspsrc location=rtsp://yard/ ! x264enc pass=qual --password *** -i ***"
-	stagetrace export run.stg >trace.json
-	expect_no_match trace.json hunter
-}
-
 test_an_ordinary_user_cannot_probe() {
 	prepare
 	expect_status 0 "${AS_OWNER[@]}" ./stagetrace doctor

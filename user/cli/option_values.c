@@ -45,6 +45,11 @@ static int entry_take(struct option_entry *entry, void *settings, enum option_or
 	return option_set(entry->spec, settings, copy, error);
 }
 
+static const char *shown_value(const struct option_spec *spec, const char *text)
+{
+	return spec->is_secret ? "..." : text;
+}
+
 static int take_typed(struct option_values *values, int index, enum option_origin origin,
 		      const char *text, struct error *error)
 {
@@ -52,8 +57,8 @@ static int take_typed(struct option_values *values, int index, enum option_origi
 	struct error cause;
 	int status = entry_take(entry, values->settings, origin, text, false, &cause);
 
-	return status ? error_set(error, status, "--%s '%.200s': %s", entry->spec->name, text,
-				  cause.text) :
+	return status ? error_set(error, status, "--%s '%.200s': %s", entry->spec->name,
+				  shown_value(entry->spec, text), cause.text) :
 			0;
 }
 
@@ -117,8 +122,8 @@ static int take_item(void *context, const struct config_item *item, struct error
 		return status;
 	status = entry_take(entry, values->settings, FROM_CONFIG, item->text,
 			    entry->count && entry->spec->type != OPTION_CUSTOM, &cause);
-	return status ? error_set(error, status, "%s '%.120s': %s", entry->spec->name, item->text,
-				  cause.text) :
+	return status ? error_set(error, status, "%s '%.120s': %s", entry->spec->name,
+				  shown_value(entry->spec, item->text), cause.text) :
 			0;
 }
 
@@ -204,7 +209,7 @@ static void entry_print(const struct option_entry *entry, FILE *out)
 	}
 }
 
-void option_values_print(const struct option_values *values, FILE *out, bool one_line)
+void option_values_print(const struct option_values *values, FILE *out, bool for_dump)
 {
 	const char *joint = "";
 
@@ -212,13 +217,14 @@ void option_values_print(const struct option_values *values, FILE *out, bool one
 	for (int i = 0; i < values->count; i++) {
 		const struct option_entry *entry = &values->entries[i];
 
-		if (!entry->origin || lacks_need(values, entry->spec))
+		if (!entry->origin || lacks_need(values, entry->spec) ||
+		    (for_dump && entry->spec->is_secret))
 			continue;
-		fprintf(out, "%s%s\"%s\": ", joint, one_line ? "" : "\n  ", entry->spec->name);
+		fprintf(out, "%s%s\"%s\": ", joint, for_dump ? "" : "\n  ", entry->spec->name);
 		entry_print(entry, out);
 		joint = ",";
 	}
-	fputs(one_line ? "}" : "\n}\n", out);
+	fputs(for_dump ? "}" : "\n}\n", out);
 }
 
 void option_values_release(struct option_values *values)

@@ -43,8 +43,8 @@ int option_values_read(struct option_values *values, const char *config, struct 
 /* Fill in the defaults, and check which options need or exclude others. */
 int option_values_settle(struct option_values *values, struct error *error);
 
-/* As a config file. */
-void option_values_print(const struct option_values *values, FILE *out, bool one_line);
+/* As a config file. That @for_dump is one line, and lacks the options that are secret. */
+void option_values_print(const struct option_values *values, FILE *out, bool for_dump);
 
 void option_values_release(struct option_values *values);
 

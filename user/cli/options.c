@@ -117,8 +117,9 @@ static int refuse(const char *word)
 		return cli_fail(EXIT_USAGE, "unknown option '%s': see 'stagetrace %s --help'",
 				letter, command);
 	return cli_fail(EXIT_USAGE,
-			"unknown option '%s': see 'stagetrace %s --help'; the nearest is --%s",
-			word, command, nearest_name(word + 2).best[0].name);
+			"unknown option '%.*s': see 'stagetrace %s --help'; the nearest is --%s",
+			(int)strcspn(word, "="), word, command,
+			nearest_name(word + 2).best[0].name);
 }
 
 /* A service is not restarted after a mistake of usage, so a lack of memory must not pass for one.

@@ -34,6 +34,7 @@ struct option_spec {
 	const char *const *choices; /* ends with NULL */
 	/* The message is shown after the option and its value. For a text, it is only a check. */
 	int (*parse)(void *field, const char *text, struct error *error);
+	bool is_secret; /* its value is neither stored in a dump nor repeated in a message */
 
 	const char *initial; /* the default, as it would be typed */
 	const char *needs[OPTION_RELATIONS]; /* the names of options, of which one must be given */

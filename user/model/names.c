@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/util.h"
 #include "model/event.h"
+#include "model/redact.h"
 
 /*
  * An index holds each id plus one under the hash of its name. When two names share a hash, the
@@ -54,8 +55,11 @@ void names_flag_stage(struct names *names, uint32_t stage, uint32_t flags)
 
 static int describe(struct names *names, char **field, const char *text)
 {
+	char redacted[NAMES_MAX_LENGTH + 1];
+
 	if (*field || !text)
 		return 0;
+	text = redact_name(redacted, text);
 	if (too_long(text))
 		return -ENAMETOOLONG;
 	*field = strdup(text);
@@ -69,8 +73,8 @@ int names_describe_stage(struct names *names, uint32_t stage, const char *factor
 		       describe(names, &names->stages[stage].bin, bin);
 }
 
-int names_stage(struct names *names, const char *pipeline, const char *module, const char *process,
-		uint32_t flags, uint8_t domain)
+static int stage_get(struct names *names, const char *pipeline, const char *module,
+		     const char *process, uint32_t flags, uint8_t domain)
 {
 	uint64_t hash = hash_text(hash_text(hash_text(1, pipeline), module ?: ""), process);
 	struct stage_name *stage;
@@ -108,6 +112,16 @@ int names_stage(struct names *names, const char *pipeline, const char *module, c
 	return (int)names->stage_count++;
 }
 
+int names_stage(struct names *names, const char *pipeline, const char *module, const char *process,
+		uint32_t flags, uint8_t domain)
+{
+	char redacted[3][NAMES_MAX_LENGTH + 1];
+
+	return stage_get(names, redact_name(redacted[0], pipeline),
+			 redact_name(redacted[1], module), redact_name(redacted[2], process), flags,
+			 domain);
+}
+
 static int stream_find(const struct names *names, const char *name, uint64_t *hash)
 {
 	int id;
@@ -121,10 +135,12 @@ static int stream_find(const struct names *names, const char *name, uint64_t *ha
 
 int names_stream(struct names *names, const char *name)
 {
+	char redacted[NAMES_MAX_LENGTH + 1], *copy;
 	uint64_t hash;
-	int id = stream_find(names, name, &hash);
-	char *copy;
+	int id;
 
+	name = redact_name(redacted, name);
+	id = stream_find(names, name, &hash);
 	if (id < 0 && names->stream_count >= NAMES_MAX_STREAMS) {
 		name = NAMES_OTHER_STREAMS;
 		id = stream_find(names, name, &hash);

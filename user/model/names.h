@@ -2,7 +2,7 @@
 /*
  * The stages and streams of a trace. Equal names get one id, whichever source they come from.
  * Ids count up from zero and stay valid, as do the strings. Names are untrusted bytes.
- * All zeroes is an empty set.
+ * A URL in a name is redacted as it comes in: see redact.h. All zeroes is an empty set.
  */
 #ifndef MODEL_NAMES_H
 #define MODEL_NAMES_H
@@ -64,7 +64,10 @@ struct stage_edge {
 	uint32_t to;
 };
 
+struct stream_naming;
+
 struct names {
+	const struct stream_naming *naming; /* the rules of --name-stream, or NULL */
 	struct stage_name *stages;
 	char **streams;
 	struct stage_edge *edges;

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "model/redact.h"
+#include "model/stream_naming.h"
 
 static struct event gap_event(enum event_domain domain, int64_t from, int64_t to, uint64_t count)
 {
@@ -60,17 +62,23 @@ void outlet_edge(struct outlet *outlet, uint32_t from, uint32_t to)
 		outlet_check(outlet, names_edge(outlet->names, from, to));
 }
 
+uint32_t outlet_source_stream(struct outlet *outlet, const char *name, const char *url)
+{
+	int stream = stream_naming_id(outlet->names, name, url);
+
+	return outlet_check(outlet, stream) ? stream : 0;
+}
+
 uint32_t outlet_stream(struct outlet *outlet, const char *format, ...)
 {
 	char name[NAMES_MAX_LENGTH + 1];
 	va_list arguments;
-	int stream;
 
 	va_start(arguments, format);
 	vsnprintf(name, sizeof(name), format, arguments);
 	va_end(arguments);
-	stream = names_stream(outlet->names, name);
-	return outlet_check(outlet, stream) ? stream : 0;
+	redact_if_cut(name, sizeof(name));
+	return outlet_source_stream(outlet, name, NULL);
 }
 
 void *outlet_allocate(struct outlet *outlet, struct table *table, uint64_t key, size_t size)

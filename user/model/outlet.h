@@ -47,7 +47,10 @@ uint32_t outlet_stage(struct outlet *outlet, const char *pipeline, const char *m
 void outlet_flag(struct outlet *outlet, uint32_t stage, uint32_t flags);
 void outlet_edge(struct outlet *outlet, uint32_t from, uint32_t to);
 
-/* A name that is too long is cut. */
+/* The stream of the source that is called @name and reads @url, or NULL: see stream_naming_id(). */
+uint32_t outlet_source_stream(struct outlet *outlet, const char *name, const char *url);
+
+/* The same with no URL. A name that is too long is cut. */
 uint32_t outlet_stream(struct outlet *outlet, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 

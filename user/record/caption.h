@@ -5,7 +5,6 @@
 
 #include "record/session.h"
 
-/* Passwords are left out of the command, as far as they can be recognised. */
 void caption_fill(struct trace_info *info, const struct session_settings *settings);
 
 #endif

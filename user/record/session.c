@@ -112,6 +112,7 @@ int session_open(struct session *session, const struct session_settings *setting
 	int result;
 
 	*session = (struct session){ .settings = settings,
+				     .names = { .naming = &settings->naming },
 				     .archive = { .settings = &settings->archive,
 						  .live = &session->live,
 						  .note = settings->note },

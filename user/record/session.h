@@ -7,6 +7,7 @@
 #ifndef RECORD_SESSION_H
 #define RECORD_SESSION_H
 
+#include "model/stream_naming.h"
 #include "model/trace.h"
 #include "record/archive.h"
 #include "record/births.h"
@@ -23,6 +24,8 @@
 struct session_settings {
 	char **command; /* or NULL */
 	int command_output; /* stands in for the terminal among its streams, unless zero */
+	bool keep_arguments;
+	struct stream_naming naming;
 	struct pid_list pids;
 	struct follow_list follow;
 	struct sample_choice samples;

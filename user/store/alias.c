@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/pattern.h"
+#include "model/redact.h"
 #include "base/util.h"
 #include "store/columns.h"
 
@@ -89,10 +90,12 @@ static int follow_stage(struct alias *alias, size_t index)
 
 static int follow_stream(struct alias *alias, size_t index)
 {
-	const char *name = alias->from->streams[index];
+	const char *name = alias->from->streams[index], *wanted = alias->filter.stream;
+	char redacted[NAMES_MAX_LENGTH + 1];
 
 	alias->streams[index] = LEFT_OUT;
-	if (alias->filter.stream && !pattern_matches(alias->filter.stream, name))
+	if (wanted && !pattern_matches(wanted, name) &&
+	    strcmp(redact_name(redacted, wanted), name) != 0)
 		return 0;
 	alias->streams[index] = names_stream(alias->to, name);
 	return MIN(alias->streams[index], 0);

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "model/redact.h"
+
 static const struct field {
 	const char *key;
 	size_t offset, size;
@@ -42,6 +44,7 @@ bool note_decode(struct cursor in, int64_t *wall, struct trace_info *info)
 				snprintf((char *)info + fields[i].offset, fields[i].size, "%s",
 					 value);
 	}
+	redact_info(info);
 	/* A clock that is set absurdly is no damage. */
 	if (*wall < 0 || *wall > 2 * EVENT_TIME_LIMIT)
 		*wall = 0;

@@ -8,6 +8,7 @@
 #include "formats/dialect.h"
 #include "formats/export/pen.h"
 #include "formats/json.h"
+#include "model/redact.h"
 
 /* Above any real pid or tid, and any of ours. */
 #define FIRST_SPARE_ID 1000000000U
@@ -18,7 +19,7 @@ struct copy {
 	struct chrome_copies *copies;
 	const struct chrome_original *original;
 	struct table ids; /* each pid's and tid's number plus one, by a hash of its text */
-	struct bytes text;
+	struct bytes text, redacted;
 	struct pen pen;
 };
 
@@ -34,11 +35,33 @@ static void put_bytes(struct copy *copy, const void *data, size_t size)
 	pen_make_room(&copy->pen);
 }
 
+/* Gives @json itself if it holds no URL, and otherwise a copy that lasts until the next call. */
+static const void *without_secrets(struct copy *copy, const void *json, size_t *size)
+{
+	struct bytes *out = &copy->redacted;
+
+	if (!redact_is_needed(json, *size))
+		return json;
+	if (array_reserve(out->data, out->capacity, REDACT_GROWTH * *size + 1)) {
+		copy->text.failed = true;
+		*size = 0;
+		return json;
+	}
+	*size = redact_text((char *)out->data, out->capacity, json, *size, REDACT_JSON);
+	return out->data;
+}
+
+static void put_json(struct copy *copy, const void *json, size_t size)
+{
+	json = without_secrets(copy, json, &size);
+	put_bytes(copy, json, size);
+}
+
 static void put_string(struct copy *copy, const char *text, size_t length)
 {
 	copy->text.size = 0;
 	json_append(&copy->text, text, length);
-	put_bytes(copy, copy->text.data, copy->text.size);
+	put_json(copy, copy->text.data, copy->text.size);
 }
 
 static void put_opening(struct copy *copy)
@@ -235,7 +258,7 @@ static int take(void *context, const struct chrome_event *event, struct error *e
 	if (tid < 0 || copy->text.failed)
 		return error_no_memory(error);
 	put_opening(copy);
-	put_bytes(copy, event->rest, event->rest_size);
+	put_json(copy, event->rest, event->rest_size);
 	if (pid || chrome_has(event, CHROME_pid))
 		put_id(copy, ",\"pid\":", pid);
 	if (chrome_has(event, CHROME_tid))
@@ -250,18 +273,20 @@ static int take(void *context, const struct chrome_event *event, struct error *e
 }
 
 /* In a merge, each file's members go into an object of their own, since their names collide. */
-static void keep_extras(struct chrome_copies *copies, const struct chrome_original *original,
-			const struct bytes *extras)
+static void keep_extras(struct copy *copy, const struct bytes *extras)
 {
+	struct chrome_copies *copies = copy->copies;
+	size_t size = extras->size;
+	const void *json = without_secrets(copy, extras->data, &size);
 	char member[32];
 
-	if (!extras->size)
+	if (!size)
 		return;
 	bytes_add(&copies->extras, ",\n", 2);
 	if (copies->merged)
 		bytes_add(&copies->extras, member,
-			  sprintf(member, "\"trace%u\":{", original->number));
-	bytes_add(&copies->extras, extras->data, extras->size);
+			  sprintf(member, "\"trace%u\":{", copy->original->number));
+	bytes_add(&copies->extras, json, size);
 	if (copies->merged)
 		bytes_byte(&copies->extras, '}');
 }
@@ -285,11 +310,12 @@ int chrome_copy(struct chrome_copies *copies, const struct chrome_original *orig
 	copy->pen.out = copies->out;
 	status = chrome_parse(&parse, &original->inlet, error);
 	pen_flush(&copy->pen);
-	keep_extras(copies, original, &extras);
+	keep_extras(copy, &extras);
 	if (!status && (copies->extras.failed || copy->text.failed))
 		status = error_no_memory(error);
 	free(extras.data);
 	free(copy->text.data);
+	free(copy->redacted.data);
 	table_release(&copy->ids);
 	free(copy);
 	return status;

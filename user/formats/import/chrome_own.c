@@ -7,6 +7,7 @@
 
 #include "formats/dialect.h"
 #include "formats/import/chrome_file.h"
+#include "model/redact.h"
 #include "store/columns.h"
 #include "store/decoder.h"
 
@@ -110,6 +111,7 @@ static int take_recording(struct chrome_file *file, const struct chrome_event *e
 	COPY_TEXT(info, event, command);
 	COPY_TEXT(info, event, options);
 	COPY_TEXT(info, event, trigger);
+	redact_info(info);
 	file->described = true;
 	return 0;
 }

@@ -7,10 +7,9 @@
 
 #include "interpret/ffmpeg/codec.h"
 #include "interpret/ffmpeg/filter.h"
+#include "model/redact.h"
 
 #define MAX_OBJECTS 4096
-/* Enough for "channel=12", which may be all that tells two cameras apart. */
-#define MAX_PARAMETER_DIGITS 3
 
 void ffmpeg_interpreter_init(struct ffmpeg_interpreter *interpreter, struct ffmpeg_shared *shared)
 {
@@ -34,49 +33,13 @@ void ffmpeg_interpreter_release(struct ffmpeg_interpreter *interpreter)
 	table_release(&interpreter->filters);
 }
 
-static bool parameter_is_harmless(const char *text, size_t length)
-{
-	const char *value = memchr(text, '=', length);
-	size_t digits = value ? strspn(value + 1, "0123456789") : 0;
-
-	return digits && digits <= MAX_PARAMETER_DIGITS && value + 1 + digits == text + length &&
-	       !memmem(text, length, "pass", 4) && !memmem(text, length, "pwd", 3);
-}
-
-void ffmpeg_url_redact(char *url)
-{
-	char *host = strstr(url, "://"), *at, *to, *query;
-
-	if (!host)
-		return;
-	host += strlen("://");
-	query = strchrnul(host, '?');
-	at = memrchr(host, '@', query - host);
-	/* A password may hold a question mark, and what follows a port cannot be told from one. */
-	if (!at && memchr(host, ':', query - host) && !memchr(host, '/', query - host))
-		at = strrchr(host, '@');
-	if (at)
-		memmove(host, at + 1, strlen(at + 1) + 1);
-	query = to = strchrnul(host, '?');
-	for (const char *from = query; *from;) {
-		size_t length = strcspn(++from, "&");
-
-		if (parameter_is_harmless(from, length)) {
-			*to = to == query ? '?' : '&';
-			to = (char *)memmove(to + 1, from, length) + length;
-		}
-		from += length;
-	}
-	*to = '\0';
-}
-
 static void take_packet(struct ffmpeg_interpreter *interpreter, const struct ffmpeg_call *call)
 {
 	struct origin origin = { .stage = OUTLET_NO_STAGE, .key = call->pts };
-	char url[sizeof(call->url) + 1];
+	char url[sizeof(call->url)];
 
-	snprintf(url, sizeof(url), "%.*s", (int)sizeof(call->url), call->url);
-	ffmpeg_url_redact(url);
+	snprintf(url, sizeof(url), "%.*s", (int)sizeof(url) - 1, call->url);
+	redact_if_cut(url, sizeof(url));
 	origin.stream = outlet_stream(interpreter->lineage.shared->outlet, "%s#%u",
 				      *url ? url : "input", call->stream_index);
 	lineage_add(&interpreter->lineage, call, origin);

@@ -20,7 +20,4 @@ void ffmpeg_interpreter_take(struct ffmpeg_interpreter *interpreter,
 void ffmpeg_interpreter_take_node(struct ffmpeg_interpreter *interpreter,
 				  const struct ffmpeg_node *node);
 
-/* Take the user, the password and every parameter but a small number out of @url. */
-void ffmpeg_url_redact(char *url);
-
 #endif

@@ -7,7 +7,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+
+#include "model/redact.h"
 
 #define MAX_OPEN 65536
 /* How many of the oldest frames an end looks through for one of its own thread. */
@@ -69,6 +72,15 @@ static int64_t value_number(const struct probe_value *value, const struct probe_
 	return value->source == VALUE_PROCESS ? hit->process : argument;
 }
 
+static uint32_t calls_text_stream(struct calls *calls, const struct probe_hit *hit)
+{
+	char name[sizeof(hit->stream_text)];
+
+	snprintf(name, sizeof(name), "%.*s", (int)sizeof(name) - 1, hit->stream_text);
+	redact_if_cut(name, sizeof(name));
+	return outlet_source_stream(calls->outlet, name, NULL);
+}
+
 static uint32_t calls_stream(struct calls *calls, const struct probe_value *value,
 			     const struct probe_hit *hit)
 {
@@ -77,7 +89,7 @@ static uint32_t calls_stream(struct calls *calls, const struct probe_value *valu
 	if (hit->flags & PROBE_STREAM_UNREAD)
 		return outlet_stream(calls->outlet, UNREAD_STREAM);
 	if (value->form != VALUE_NUMBER)
-		return outlet_stream(calls->outlet, "%s", hit->stream_text);
+		return calls_text_stream(calls, hit);
 	if (calls->has_stream && number == calls->stream_number)
 		return calls->stream;
 	calls->has_stream = true;

@@ -6,6 +6,8 @@
 
 #include <stagetrace.h>
 
+#include "model/stream_naming.h"
+
 #define GENERATION_SIZE (2 * REGION_STREAMS)
 
 _Static_assert(REGION_NAME_SIZE == NAMES_MAX_LENGTH + 1, "every name in a region fits a trace");
@@ -73,8 +75,10 @@ int handles_learn_stream(struct handles *handles, uint32_t handle, uint32_t *pac
 
 	*packed = (uintptr_t)table_get(&handles->old_streams, handle);
 	if (!*packed) {
-		char name[REGION_NAME_SIZE];
-		int id = names_stream(space->names, stream_name(handles->region, handle, name));
+		char buffer[REGION_NAME_SIZE];
+		const char *name = stream_name(handles->region, handle, buffer);
+		int id = name == buffer ? stream_naming_id(space->names, name, NULL) :
+					  names_stream(space->names, name);
 
 		if (id < 0)
 			return id;

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
+#include "model/stream_naming.h"
+
 /* Gives the id among the names' stages. */
 static int label_learn(const struct device *device, int node, uint32_t index, uint32_t flags,
 		       struct names *names)
@@ -59,7 +61,7 @@ static int streams_learn(struct device *device, struct names *names)
 		int stream;
 
 		snprintf(name, sizeof(name), "%s/queue%u", device->info.name, i);
-		stream = names_stream(names, name);
+		stream = stream_naming_id(names, name, NULL);
 		if (stream < 0)
 			return stream;
 		device->streams[i] = stream;
