@@ -1,34 +1,36 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * Uprobes on FFmpeg's libraries, which give one record for each call that the program makes. Calls
- * that the libraries make among themselves are left out. One copy is loaded for each process.
+ * Uprobes on FFmpeg's libraries, which give one record for each call. One copy is loaded for each
+ * process.
  *
- * A thread's entry in "calls" is touched by that thread alone, and FFmpeg lets only one thread
- * at a time use a graph.
+ * An entry in "calls" is touched only by the thread that runs on its stack, and one in "outermost"
+ * by its own thread. FFmpeg lets only one thread at a time use a graph.
  */
-#include "channel.h"
 #include "ffmpeg_abi.h"
-#include "registers.h"
+#include "returns.h"
 #include "uapi/ffmpeg_probes.h"
 
-#define SHORT_CALL offsetof(struct ffmpeg_call, url)
+#define SHORT_CALL __builtin_offsetof(struct ffmpeg_call, url)
 #define NODES_PER_CALL 128
 #define MAX_NODES 4096
 
 const volatile struct ffmpeg_layout layout;
 
-struct pending {
-	__u64 stack;
-	__u64 item; /* the packet or frame */
-	struct ffmpeg_call call;
-};
-
+/* The records so far of the calls that have not returned, by stack pointer. */
 struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 1024);
-	__type(key, __u32);
-	__type(value, struct pending);
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, MAX_OPEN_CALLS);
+	__type(key, __u64);
+	__uint(value_size, SHORT_CALL);
 } calls SEC(".maps");
+
+/* The stack pointer of each thread's latest call that was inside no other. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, MAX_OPEN_CALLS);
+	__type(key, __u32);
+	__type(value, __u64);
+} outermost SEC(".maps");
 
 /* How many filters of each graph have been described. */
 struct {
@@ -119,22 +121,29 @@ static __always_inline void frame_describe(struct ffmpeg_call *call, __u64 frame
 	call->media = read_field(__u32, frame, ABI_FRAME_WIDTH) ? ABI_MEDIA_VIDEO : ABI_MEDIA_AUDIO;
 }
 
+static __always_inline bool is_nested(__u32 thread, __u64 stack)
+{
+	const __u64 *outer = bpf_map_lookup_elem(&outermost, &thread);
+	const struct ffmpeg_call *call =
+		outer && stack < *outer ? bpf_map_lookup_elem(&calls, outer) : NULL;
+
+	/* Where the return address is on the stack, one that is gone shows that the call is over.
+	 */
+	return call && call->thread == thread &&
+	       (!RETURN_POP || read_field(__u64, *outer, 0) == call->caller);
+}
+
 static __always_inline int enter(const __u64 *registers, __u8 function, __u64 item)
 {
 	struct channel_state *state = channel_get();
-	struct pending fresh = { .stack = STACK(registers), .item = item }, *outer;
-	struct ffmpeg_call *call = &fresh.call;
-	__u32 thread;
+	struct ffmpeg_call fresh = { .function = function }, *call = &fresh;
+	__u64 stack = STACK(registers);
 
 	if (!state)
 		return 0;
-	thread = channel_ids(state);
-	outer = bpf_map_lookup_elem(&calls, &thread);
-	if (outer && fresh.stack < outer->stack)
-		return 0;
-
-	call->function = function;
-	call->thread = thread;
+	call->thread = channel_ids(state);
+	call->caller = CALLER(registers);
+	call->nested = is_nested(call->thread, stack);
 	call->object = ARG0(registers);
 	if (function == FFMPEG_FREE)
 		call->object = read_field(__u64, call->object, 0);
@@ -145,10 +154,10 @@ static __always_inline int enter(const __u64 *registers, __u8 function, __u64 it
 	if (function == FFMPEG_FREE || function == FFMPEG_CONFIGURE)
 		bpf_map_delete_elem(&graphs, &call->object);
 	/* What goes in is described now, since the call may take it over. */
-	if (function == FFMPEG_SEND_PACKET && fresh.item)
-		packet_describe(call, fresh.item);
-	else if ((function == FFMPEG_SEND_FRAME || function == FFMPEG_FILTER_IN) && fresh.item)
-		frame_describe(call, fresh.item);
+	if (function == FFMPEG_SEND_PACKET && item)
+		packet_describe(call, item);
+	else if ((function == FFMPEG_SEND_FRAME || function == FFMPEG_FILTER_IN) && item)
+		frame_describe(call, item);
 	if (function >= FFMPEG_SEND_PACKET && function <= FFMPEG_RECEIVE_PACKET)
 		call->media = read_field(__u32, call->object, ABI_CODEC_TYPE);
 
@@ -156,8 +165,11 @@ static __always_inline int enter(const __u64 *registers, __u8 function, __u64 it
 	call->lost = state->lost;
 	if (function >= FFMPEG_OPEN)
 		channel_send(state, call, SHORT_CALL, false);
-	else if (bpf_map_update_elem(&calls, &thread, &fresh, BPF_ANY))
+	else if (!returns_expect(state, registers, item) ||
+		 bpf_map_update_elem(&calls, &stack, call, BPF_ANY))
 		channel_lose(state);
+	else if (!call->nested)
+		bpf_map_update_elem(&outermost, &call->thread, &stack, BPF_ANY);
 	return 0;
 }
 
@@ -198,22 +210,16 @@ int on_filter_out_flags(const __u64 *registers)
 		       enter(registers, FFMPEG_FILTER_OUT, ARG1(registers));
 }
 
-SEC("uretprobe")
-int on_return(const __u64 *registers)
+static __always_inline void leave(const __u64 *registers, __u64 stack, __u64 item)
 {
+	const void *begun = bpf_map_lookup_elem(&calls, &stack);
 	struct channel_state *state = channel_get();
-	struct pending *pending;
-	struct ffmpeg_call *call;
-	__u32 thread;
+	struct ffmpeg_call whole = { 0 }, *call = &whole;
 
-	if (!state)
-		return 0;
-	thread = channel_ids(state);
-	pending = bpf_map_lookup_elem(&calls, &thread);
-	if (!pending || STACK(registers) - RETURN_POP < pending->stack)
-		return 0;
-
-	call = &pending->call;
+	if (!state || !begun)
+		return;
+	__builtin_memcpy(call, (const struct ffmpeg_call *)begun, SHORT_CALL);
+	bpf_map_delete_elem(&calls, &stack);
 	call->end = bpf_ktime_get_ns();
 	if (call->graph)
 		graph_describe(state, call->graph);
@@ -221,10 +227,10 @@ int on_return(const __u64 *registers)
 	call->lost = state->lost;
 	if (call->result >= 0) {
 		if (call->function == FFMPEG_READ || call->function == FFMPEG_RECEIVE_PACKET)
-			packet_describe(call, pending->item);
+			packet_describe(call, item);
 		else if (call->function == FFMPEG_RECEIVE_FRAME ||
 			 call->function == FFMPEG_FILTER_OUT)
-			frame_describe(call, pending->item);
+			frame_describe(call, item);
 	}
 	if (call->function == FFMPEG_READ) {
 		text_read(call->url, sizeof(call->url), call->object, layout.format_url);
@@ -232,6 +238,6 @@ int on_return(const __u64 *registers)
 	} else {
 		channel_send(state, call, SHORT_CALL, false);
 	}
-	bpf_map_delete_elem(&calls, &thread);
-	return 0;
 }
+
+RETURNS_DEFINE(leave)

@@ -6,18 +6,18 @@
  * A thread's state is touched by that thread alone. The generation in "control" is added to
  * atomically.
  */
-#include "channel.h"
 #include "gst_abi.h"
-#include "registers.h"
+#include "returns.h"
 #include "uapi/gst_probes.h"
 
-/* The kernel's MAX_URETPROBE_DEPTH: a call nested deeper gets no return probe. */
+/* A call that is nested deeper reports no return. */
 #define MAX_DEPTH 64
 
 struct thread {
 	__u32 depth;
 	__u32 flags; /* for its next record */
-	__u64 pulled[MAX_DEPTH]; /* where each call will put its buffer; zero for a push */
+	__u64 sleep; /* the stack pointer of its wait for a clock */
+	__u64 stacks[MAX_DEPTH]; /* and those of its pushes and pulls, which descend */
 };
 
 struct link_key {
@@ -65,10 +65,6 @@ struct context {
 #define read_name(to, object) \
 	bpf_probe_read_user_str(to, sizeof(to), (void *)read_field(__u64, object, ABI_OBJECT_NAME))
 
-/*
- * Return probes fire for every process that anyone probes there. So only an entry, which the kernel
- * does filter, may @create a thread's state.
- */
 static __always_inline bool context_get(struct context *context, bool create)
 {
 	__u32 zero = 0, id;
@@ -213,13 +209,41 @@ static __always_inline __u32 ensure_described(const struct context *context, __u
 	return id;
 }
 
-static __always_inline void emit_call(const struct context *context, struct gst_probe_record record,
-				      __u64 pulled)
+/* Gives up the thread's calls below @stack, which it has left by an exception or a switch of
+ * stacks. */
+__noinline int unwind(__u64 stack)
+{
+	struct context context;
+	__u32 depth, count = 0;
+
+	if (!context_get(&context, false))
+		return 0;
+	depth = context.thread->depth;
+	while (count < MAX_DEPTH && count < depth &&
+	       context.thread->stacks[(depth - count - 1) % MAX_DEPTH] < stack)
+		count++;
+	context.thread->depth -= count;
+	if (count)
+		emit(&context, (struct gst_probe_record){ .kind = GST_RECORD_UNWIND, .id = count });
+	return 0;
+}
+
+/* Gives the link's id. */
+static __always_inline __u32 call_prepare(const struct context *context, const __u64 *registers)
+{
+	context->thread->sleep = 0;
+	unwind(STACK(registers) + 1);
+	return ensure_described(context, ARG0(registers));
+}
+
+/* @pulled is where the call will put its buffer, or zero for a push. */
+static __always_inline void emit_call(const struct context *context, const __u64 *registers,
+				      struct gst_probe_record record, __u64 pulled)
 {
 	__u32 depth = context->thread->depth;
 
-	if (depth < MAX_DEPTH) {
-		context->thread->pulled[depth] = pulled;
+	if (depth < MAX_DEPTH && returns_expect(context->channel, registers, pulled)) {
+		context->thread->stacks[depth % MAX_DEPTH] = STACK(registers);
 		context->thread->depth++;
 	} else {
 		record.flags = GST_RECORD_NO_RETURN;
@@ -235,8 +259,8 @@ int on_push(const __u64 *registers)
 
 	if (!context_get(&context, true))
 		return 0;
-	id = ensure_described(&context, ARG0(registers));
-	emit_call(&context, buffer_record(GST_RECORD_PUSH, id, ARG1(registers)), 0);
+	id = call_prepare(&context, registers);
+	emit_call(&context, registers, buffer_record(GST_RECORD_PUSH, id, ARG1(registers)), 0);
 	return 0;
 }
 
@@ -259,12 +283,12 @@ int on_push_list(const __u64 *registers)
 
 	if (!context_get(&context, true))
 		return 0;
-	id = ensure_described(&context, ARG0(registers));
+	id = call_prepare(&context, registers);
 	for (__u32 i = 1; i < count && i < GST_RECORD_MAX_ITEMS; i++, at += sizeof(__u64))
 		emit_item(read_field(__u64, at, 0));
 	if (count)
 		last = read_field(__u64, at, 0);
-	emit_call(&context, buffer_record(GST_RECORD_PUSH, id, last), 0);
+	emit_call(&context, registers, buffer_record(GST_RECORD_PUSH, id, last), 0);
 	return 0;
 }
 
@@ -276,25 +300,34 @@ int on_pull(const __u64 *registers)
 
 	if (!context_get(&context, true))
 		return 0;
-	id = ensure_described(&context, ARG0(registers));
-	emit_call(&context, buffer_record(GST_RECORD_PULL, id, 0), ARG3(registers));
+	id = call_prepare(&context, registers);
+	emit_call(&context, registers, buffer_record(GST_RECORD_PULL, id, 0), ARG3(registers));
 	return 0;
 }
 
-SEC("uretprobe")
-int on_return(const __u64 *registers)
+static __always_inline void leave(const __u64 *registers, __u64 stack, __u64 pulled)
 {
-	__u32 result = RESULT(registers);
+	__u32 result = RESULT(registers), depth;
 	struct context context;
-	__u64 pulled;
 
-	if (!context_get(&context, false) || !context.thread->depth)
-		return 0;
-	pulled = context.thread->pulled[--context.thread->depth % MAX_DEPTH];
+	if (!context_get(&context, false))
+		return;
+	if (context.thread->sleep == stack) {
+		context.thread->sleep = 0;
+		emit(&context, (struct gst_probe_record){ .kind = GST_RECORD_WAKE });
+		return;
+	}
+	unwind(stack);
+	depth = context.thread->depth;
+	/* A coroutine has come back to a call that was given up. */
+	if (!depth || context.thread->stacks[(depth - 1) % MAX_DEPTH] != stack)
+		return;
+	context.thread->depth--;
 	pulled = pulled && !result ? read_field(__u64, pulled, 0) : 0;
 	emit(&context, buffer_record(GST_RECORD_RETURN, result, pulled));
-	return 0;
 }
+
+RETURNS_DEFINE(leave)
 
 SEC("uprobe")
 int on_event(const __u64 *registers)
@@ -316,18 +349,10 @@ int on_sleep(const __u64 *registers)
 {
 	struct context context;
 
-	if (context_get(&context, true))
-		emit(&context, (struct gst_probe_record){ .kind = GST_RECORD_SLEEP });
-	return 0;
-}
-
-SEC("uretprobe")
-int on_wake(const __u64 *registers)
-{
-	struct context context;
-
-	if (context_get(&context, false))
-		emit(&context, (struct gst_probe_record){ .kind = GST_RECORD_WAKE });
+	if (!context_get(&context, true) || !returns_expect(context.channel, registers, 0))
+		return 0;
+	context.thread->sleep = STACK(registers);
+	emit(&context, (struct gst_probe_record){ .kind = GST_RECORD_SLEEP });
 	return 0;
 }
 

@@ -16,4 +16,10 @@ struct channel_state {
 	__u64 lost;
 };
 
+/* A record of bpf/returns.h, which its size tells from others: a call was not seen to return. */
+struct missed_return {
+	__u64 site; /* the function's address */
+	__u64 caller; /* where it was to return to */
+};
+
 #endif

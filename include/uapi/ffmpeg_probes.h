@@ -39,6 +39,7 @@ struct ffmpeg_call {
 	__s64 begin, end;
 	__u64 object; /* the codec, filter or input */
 	__u64 graph;
+	__u64 caller; /* the address that it returns to */
 	/* Of the packet or frame. */
 	__u64 data; /* zero if there is none */
 	__s64 pts;
@@ -52,7 +53,7 @@ struct ffmpeg_call {
 	__u8 function;
 	__u8 media; /* enum AVMediaType */
 	__u8 discard;
-	__u8 unused[1];
+	__u8 nested; /* by the stack, it is inside another call of its thread */
 
 	char url[FFMPEG_URL_SIZE];
 };

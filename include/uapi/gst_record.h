@@ -26,6 +26,8 @@ enum gst_record_kind {
 	GST_RECORD_PULL,
 	/* The innermost call returns the GstFlowReturn in id, and if it was a pull, a buffer. */
 	GST_RECORD_RETURN,
+	/* The id innermost calls will report no return: an exception or a coroutine left them. */
+	GST_RECORD_UNWIND,
 	/* These events go downstream over link id. */
 	GST_RECORD_EOS,
 	GST_RECORD_FLUSH,

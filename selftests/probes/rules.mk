@@ -21,6 +21,12 @@ $(PROBED)/thrower: selftests/probes/thrower.cpp
 	@mkdir -p $(@D)
 	$(Q)$(CROSS_COMPILE)g++ $(PROBED_FLAGS) $< -o $@
 
+$(PROBED)/unwinder: selftests/probes/unwinder.cpp
+	$(call say,CXX)
+	@mkdir -p $(@D)
+	$(Q)$(CROSS_COMPILE)g++ $(PROBED_FLAGS) $(GST_CFLAGS) $< $(GST_LIBS) -lavformat -lavcodec -lavutil \
+		-pthread -o $@
+
 $(PROBED)/fences: selftests/probes/fences.c
 	$(call say,CC)
 	@mkdir -p $(@D)
@@ -29,3 +35,4 @@ $(PROBED)/fences: selftests/probes/fences.c
 $(PROBED)/player: private LIBS += -lavformat -lavcodec -lavutil
 
 selftests: $(addprefix $(PROBED)/,subject subject-fixed thrower)
+selftests: $(if $(filter 1,$(GSTREAMER)),$(PROBED)/unwinder)

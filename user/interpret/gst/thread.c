@@ -286,6 +286,23 @@ static void thread_return(struct gst_topology *topology, struct gst_thread *thre
 			  flow < GST_ANSWER_NOT_LINKED && !thread->depth ? NULL : caller);
 }
 
+/* Nobody knows what became of the buffers that these calls had brought into an element. */
+static void thread_abandon(struct gst_topology *topology, struct gst_thread *thread, uint32_t count)
+{
+	while (count && thread->depth) {
+		const struct gst_call *call = thread_top(thread);
+		struct gst_entry *entry, *following;
+
+		count -= !call->no_return;
+		if (call->visit.pad)
+			gst_entry_for_each(entry, following, call->visit.pad)
+				if (entry->call == call->visit.serial && !entry->held)
+					gst_entry_abandon(topology, entry);
+		call_end(topology, thread);
+	}
+	gst_stretch_begin(&thread->stretch, topology->output->now, NULL);
+}
+
 static void thread_event(struct gst_topology *topology, struct gst_thread *thread,
 			 const struct event *record)
 {
@@ -339,6 +356,9 @@ void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
 		break;
 	case GST_RECORD_RETURN:
 		thread_return(topology, thread, record);
+		break;
+	case GST_RECORD_UNWIND:
+		thread_abandon(topology, thread, record->stream);
 		break;
 	case GST_RECORD_EOS:
 	case GST_RECORD_FLUSH:

@@ -162,6 +162,11 @@ void channel_enable(struct channel *channel)
 	__atomic_store_n(&channel->state->enabled, !channel->cut_at, __ATOMIC_RELAXED);
 }
 
+void channel_lose(struct channel *channel)
+{
+	__atomic_fetch_add(&channel->state->lost, 1, __ATOMIC_RELAXED);
+}
+
 /* Nothing says where the losses fell, but that it was since the last read. */
 static void channel_drain(struct channel *channel)
 {

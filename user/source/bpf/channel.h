@@ -62,6 +62,9 @@ int channel_program(const struct bpf_object *object, const char *name);
 
 void channel_enable(struct channel *channel);
 
+/* Count a record that the programs could not make. */
+void channel_lose(struct channel *channel);
+
 /*
  * Take what has arrived, and report what was lost. With @last, the programs are stopped first.
  * True once, when they have been stopped for being hot: the caller must then detach them.

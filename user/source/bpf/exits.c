@@ -5,9 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "source/bpf/unwind.h"
 #include "uapi/user_probes.h"
 
 #define MAX_FUNCTION (1 << 20)
+#define MAX_PARTS 16
+#define UNKNOWN_TARGET (1ULL << 63)
 
 /* @at counts from the function's start, like every place here. */
 static bool exits_add(struct exits *exits, const struct function *function, uint64_t at)
@@ -21,10 +24,15 @@ static bool exits_add(struct exits *exits, const struct function *function, uint
 
 static void exits_note_jump(struct exits *exits, const struct function *function, uint64_t target)
 {
-	if (target >= function->size)
-		exits->flags |= PROBE_ESCAPES;
-	else if (!target)
+	if (!target)
 		exits->flags |= PROBE_LOOPS;
+	if (target < function->size)
+		return;
+	exits->flags |= PROBE_ESCAPES;
+	if (target == UNKNOWN_TARGET || exits->jump_count == EXITS_MAX)
+		exits->jumps_elsewhere = true;
+	else
+		exits->jumps[exits->jump_count++] = function->offset + target;
 }
 
 #ifdef __aarch64__
@@ -44,7 +52,7 @@ static bool exits_decode(struct exits *exits, const struct function *function, c
 			if (!exits_add(exits, function, at))
 				return false;
 		} else if ((word & 0xfe200000) == 0xd6000000) { /* br, retaa and the like */
-			exits->flags |= PROBE_ESCAPES;
+			exits_note_jump(exits, function, UNKNOWN_TARGET);
 		} else if ((word & 0xfc000000) == 0x14000000) { /* b */
 			exits_note_jump(exits, function, branch_target(at, word, 0, 26));
 		} else if ((word & 0xff000000) == 0x54000000 || /* b.cond */
@@ -85,7 +93,7 @@ static bool instruction_take(struct exits *exits, const struct function *functio
 	exits_note_jump(exits, function,
 			detail->x86.operands[0].type == X86_OP_IMM ?
 				(uint64_t)detail->x86.operands[0].imm :
-				UINT64_MAX);
+				UNKNOWN_TARGET);
 	return true;
 }
 
@@ -131,6 +139,44 @@ void exits_find(struct exits *exits, const struct symbols *symbols, const struct
 	    pread(symbols->fd, code, function->size, (off_t)function->offset) !=
 		    (ssize_t)function->size ||
 	    !exits_decode(exits, function, code))
-		*exits = (struct exits){ .flags = PROBE_ESCAPES };
+		*exits = (struct exits){ .flags = PROBE_ESCAPES, .jumps_elsewhere = true };
 	free(code);
+}
+
+/* A function, and the code that it reaches by jumps. */
+struct parts {
+	struct function list[MAX_PARTS];
+	size_t count;
+};
+
+static bool parts_add(struct parts *parts, const struct symbols *symbols, uint64_t offset)
+{
+	for (size_t i = 0; i < parts->count; i++)
+		if (offset - parts->list[i].offset < parts->list[i].size)
+			return true;
+	if (parts->count == MAX_PARTS || !unwind_find(symbols, offset, &parts->list[parts->count]))
+		return false;
+	parts->count++;
+	return true;
+}
+
+void exits_follow(struct exits *exits, const struct symbols *symbols,
+		  const struct function *function)
+{
+	struct parts parts = { { *function }, 1 };
+	bool whole = true;
+
+	*exits = (struct exits){ 0 };
+	for (size_t at = 0; at < parts.count; at++) {
+		const struct function *part = &parts.list[at];
+		struct exits found;
+
+		exits_find(&found, symbols, part);
+		whole &= !found.jumps_elsewhere;
+		for (size_t i = 0; i < found.count; i++)
+			whole &= exits_add(exits, part, found.offsets[i] - part->offset);
+		for (size_t i = 0; i < found.jump_count; i++)
+			whole &= parts_add(&parts, symbols, found.jumps[i]);
+	}
+	exits->flags = whole ? 0 : PROBE_ESCAPES;
 }

@@ -15,11 +15,21 @@ struct exits {
 	uint64_t offsets[EXITS_MAX]; /* in the file */
 	size_t count;
 	uint32_t flags; /* PROBE_ESCAPES and PROBE_LOOPS */
+	uint64_t jumps[EXITS_MAX]; /* where in the file it jumps to, outside itself */
+	size_t jump_count;
+	bool jumps_elsewhere; /* and to places that are not known */
 };
 
 /* A function that cannot be made sense of has no exits, and escapes. */
 void exits_find(struct exits *exits, const struct symbols *symbols,
 		const struct function *function);
+
+/*
+ * The same, with the exits of the code that it jumps to. It then escapes only by a jump that cannot
+ * be followed. That code may have other callers, whose returns trap too.
+ */
+void exits_follow(struct exits *exits, const struct symbols *symbols,
+		  const struct function *function);
 
 /* Give back the disassembler's memory. */
 void exits_rest(void);

@@ -3,8 +3,7 @@
 #ifndef SOURCE_BPF_FFMPEG_HOOKS_H
 #define SOURCE_BPF_FFMPEG_HOOKS_H
 
-#include "source/bpf/links.h"
-#include "source/bpf/symbols.h"
+#include "source/bpf/hooks.h"
 
 enum library {
 	CODEC,
@@ -14,7 +13,6 @@ enum library {
 };
 
 /* Probe what the file has of @library's functions. */
-int ffmpeg_hooks_attach(struct links *links, pid_t pid, struct bpf_object *object,
-			const struct symbols *symbols, enum library library);
+int ffmpeg_hooks_attach(struct hooks *hooks, const struct symbols *symbols, enum library library);
 
 #endif

@@ -14,6 +14,7 @@
 #include "model/clock.h"
 #include "source/bpf/family.h"
 #include "source/bpf/ffmpeg_build.h"
+#include "source/bpf/ffmpeg_callers.h"
 #include "source/bpf/ffmpeg_hooks.h"
 #include "source/bpf/ffmpeg_versions.h"
 #include "source/bpf/links.h"
@@ -44,8 +45,8 @@ struct user {
 	ino_t files[LIBRARY_COUNT]; /* those that have probes */
 	int64_t mapped_at, attached_at; /* if the probes came after the library */
 	struct channel channel;
-	struct bpf_object *object;
-	struct links links;
+	struct hooks hooks;
+	struct table callers;
 	struct ffmpeg_interpreter interpreter;
 };
 
@@ -59,20 +60,30 @@ struct ffmpeg_probes {
 
 static void user_take(void *context, const void *record, size_t size)
 {
-	struct ffmpeg_interpreter *interpreter = &((struct user *)context)->interpreter;
+	struct user *user = context;
+	struct ffmpeg_interpreter *interpreter = &user->interpreter;
 	struct ffmpeg_call call = { 0 };
 
+	if (size == sizeof(struct missed_return)) {
+		if (hooks_take_missed(&user->hooks, record))
+			channel_lose(&user->channel);
+		return;
+	}
 	if (size == sizeof(struct ffmpeg_node)) {
 		ffmpeg_interpreter_take_node(interpreter, record);
 		return;
 	}
 	memcpy(&call, record, MIN(size, sizeof(call)));
-	ffmpeg_interpreter_take(interpreter, &call);
+	/* The libraries' own graphs are described too, and must be forgotten. */
+	if (call.function == FFMPEG_FREE ||
+	    !ffmpeg_call_is_internal(&user->callers, user->pid, user->built_in, &call))
+		ffmpeg_interpreter_take(interpreter, &call);
 }
 
 static void user_detach(struct user *user)
 {
-	links_release(&user->links);
+	hooks_release(&user->hooks);
+	table_release(&user->callers);
 	channel_close(&user->channel);
 	memset(user->files, 0, sizeof(user->files));
 	user->version = 0;
@@ -95,7 +106,7 @@ static struct user *probes_user(struct ffmpeg_probes *probes, pid_t pid)
 		return user;
 	user = outlet_allocate(&probes->host->outlet, &probes->users, pid, sizeof(*user));
 	if (user) {
-		user->pid = pid;
+		user->pid = user->hooks.pid = pid;
 		ffmpeg_interpreter_init(&user->interpreter, &probes->shared);
 	}
 	return user;
@@ -115,7 +126,7 @@ static int user_load(struct ffmpeg_probes *probes, struct user *user, int versio
 	return channel_open(&user->channel, &settings) ?:
 							 channel_load(&user->channel, &ffmpeg_image,
 								      &ffmpeg_layouts[version - FFMPEG_OLDEST],
-								      sizeof(struct ffmpeg_layout), &user->object);
+								      sizeof(struct ffmpeg_layout), &user->hooks.object);
 }
 
 static void user_fail(struct ffmpeg_probes *probes, struct user *user, int version, int err)
@@ -149,7 +160,7 @@ static void user_attach(struct ffmpeg_probes *probes, struct user *user, enum li
 	    (user->version && version != user->version))
 		return;
 	err = user->version ? 0 : user_load(probes, user, version);
-	err = err ?: ffmpeg_hooks_attach(&user->links, user->pid, user->object, symbols, library);
+	err = err ?: ffmpeg_hooks_attach(&user->hooks, symbols, library);
 	user->files[library] = status.st_ino;
 	user->mapped_at = user->mapped_at ?: since;
 	user->attached_at = clock_now();
@@ -370,7 +381,7 @@ static void probes_read(struct family *family, bool last)
 
 	table_for_each(&probes->users, user) {
 		if (channel_read(&user->channel, last)) {
-			links_release(&user->links);
+			hooks_release(&user->hooks);
 			user->shunned = true;
 			host_note(probes->host,
 				  "the FFmpeg probes of process %d " CHANNEL_HOT_ADVICE, user->pid,

@@ -12,7 +12,7 @@
 #include "base/util.h"
 #include "model/clock.h"
 #include "source/bpf/channel.h"
-#include "source/bpf/links.h"
+#include "source/bpf/hooks.h"
 #include "source/bpf/mapping.h"
 #include "source/bpf/symbols.h"
 #include "uapi/gst_probes.h"
@@ -27,25 +27,16 @@
 
 IMAGE_DEFINE(gst);
 
-/* Each one is a trap in the traced process, so there are as few as will do. */
-static const struct hook {
-	const char *function;
-	const char *program;
-	bool on_return;
-} hooks[] = {
-	{ "gst_pad_push", "on_push", false },
-	{ "gst_pad_push", "on_return", true },
-	{ "gst_pad_push_list", "on_push_list", false },
-	{ "gst_pad_push_list", "on_return", true },
-	{ "gst_pad_pull_range", "on_pull", false },
-	{ "gst_pad_pull_range", "on_return", true },
-	{ "gst_pad_push_event", "on_event", false },
-	{ "gst_clock_id_wait", "on_sleep", false },
-	{ "gst_clock_id_wait", "on_wake", true },
-	{ "gst_message_new_qos", "on_late", false },
-	{ "gst_sample_set_buffer", "on_take", false },
-	{ "gst_sample_set_buffer_list", "on_take_list", false },
-	{ "gst_element_change_state", "on_state", false },
+static const struct hook hooks[] = {
+	{ "gst_pad_push", "on_push", .returns = true },
+	{ "gst_pad_push_list", "on_push_list", .returns = true },
+	{ "gst_pad_pull_range", "on_pull", .returns = true },
+	{ "gst_pad_push_event", "on_event", .returns = false },
+	{ "gst_clock_id_wait", "on_sleep", .returns = true },
+	{ "gst_message_new_qos", "on_late", .returns = false },
+	{ "gst_sample_set_buffer", "on_take", .returns = false },
+	{ "gst_sample_set_buffer_list", "on_take_list", .returns = false },
+	{ "gst_element_change_state", "on_state", .returns = false },
 };
 
 struct gst_probes {
@@ -57,8 +48,7 @@ struct gst_probes {
 
 	struct outlet outlet;
 	struct channel channel;
-	struct bpf_object *object;
-	struct links links;
+	struct hooks hooks;
 	struct gst_probe_control *control;
 };
 
@@ -70,6 +60,11 @@ static void probes_take_record(void *context, const void *data, size_t size)
 	struct event events[ARRAY_SIZE(whole->link.chunks) + 1];
 	size_t count = 0;
 
+	if (size == sizeof(struct missed_return)) {
+		if (hooks_take_missed(&probes->hooks, data))
+			channel_lose(&probes->channel);
+		return;
+	}
 	for (size_t i = 0; size >= sizeof(*whole) && i < ARRAY_SIZE(whole->link.chunks); i++)
 		events[count++] = (struct event){ .time = record->time,
 						  .key = whole->link.chunks[i].key,
@@ -91,7 +86,7 @@ static void probes_take_record(void *context, const void *data, size_t size)
 
 static void probes_unload(struct gst_probes *probes)
 {
-	links_release(&probes->links);
+	hooks_release(&probes->hooks);
 	if (probes->control)
 		munmap(probes->control, sizeof(*probes->control));
 	probes->control = NULL;
@@ -107,14 +102,15 @@ static int probes_load(struct gst_probes *probes)
 						   .rate = probes->rate,
 						   .domain = DOMAIN_BPF,
 						   .poll_fd = probes->source.fd };
-	int err = channel_open(&probes->channel, &settings) ?:
-			  channel_load(&probes->channel, &gst_image, NULL, 0, &probes->object);
+	int err =
+		channel_open(&probes->channel, &settings) ?:
+			channel_load(&probes->channel, &gst_image, NULL, 0, &probes->hooks.object);
 	void *control;
 
 	if (err)
 		return err;
 	control = mmap(NULL, sizeof(*probes->control), PROT_READ | PROT_WRITE, MAP_SHARED,
-		       bpf_object__find_map_fd_by_name(probes->object, "control"), 0);
+		       bpf_object__find_map_fd_by_name(probes->hooks.object, "control"), 0);
 	if (control == MAP_FAILED)
 		return -errno;
 	probes->control = control;
@@ -126,21 +122,11 @@ static int probes_attach(struct gst_probes *probes, const struct mapping *librar
 			 const struct symbols *symbols)
 {
 	int64_t offset = symbols_find(symbols, GHOST_FUNCTION);
-	int err = offset < 0 ? -ENOEXEC : 0;
 
+	if (offset < 0)
+		return -ENOEXEC;
 	probes->control->ghost_function = library->bias + offset;
-	for (const struct hook *hook = hooks; !err && hook < hooks + ARRAY_SIZE(hooks); hook++) {
-		struct uprobes uprobe = { .program = channel_program(probes->object, hook->program),
-					  .file = symbols->fd,
-					  .offsets = (const uint64_t *)&offset,
-					  .count = 1,
-					  .on_return = hook->on_return };
-
-		offset = symbols_find(symbols, hook->function);
-		err = offset < 0 ? -ENOEXEC :
-				   links_add_uprobes(&probes->links, probes->pid, &uprobe);
-	}
-	return err;
+	return hooks_attach(&probes->hooks, symbols, hooks, ARRAY_SIZE(hooks));
 }
 
 static int probes_explain(const struct gst_probes *probes, int err, struct error *error)
@@ -195,7 +181,7 @@ static int probes_read(struct source *source, const struct event_sink *sink, boo
 	if (!last)
 		channel_enable(&probes->channel);
 	if (channel_read(&probes->channel, last)) {
-		links_release(&probes->links);
+		hooks_release(&probes->hooks);
 		error_set(error, 0, "the GStreamer probes of process %d " CHANNEL_HOT_ADVICE,
 			  probes->pid, units_count(probes->rate).text);
 		probes->note(error->text);
@@ -232,6 +218,7 @@ int gst_probes_open(struct source **source, pid_t pid, int64_t buffer, int64_t r
 			    .close = probes_close,
 			    .fd = epoll_create1(EPOLL_CLOEXEC) },
 		.pid = pid,
+		.hooks = { .pid = pid },
 		.buffer = buffer,
 		.note = note,
 		.rate = rate,

@@ -20,9 +20,9 @@
 #include "base/array.h"
 #include "base/util.h"
 #include "source/bpf/channel.h"
+#include "source/bpf/mapping.h"
 
 #define UPROBE_TYPE "/sys/bus/event_source/devices/uprobe/type"
-#define UPROBE_RETURN 1
 #define UPROBE_SEMAPHORE_SHIFT 32
 #define KERNEL_ENOTSUPP 524
 
@@ -47,7 +47,6 @@ static int multi_create(const struct uprobes *uprobes, const char *path, pid_t p
 					 .offsets = (uintptr_t)uprobes->offsets,
 					 .semaphores = (uintptr_t)uprobes->semaphores,
 					 .count = uprobes->count,
-					 .flags = uprobes->on_return ? UPROBE_RETURN : 0,
 					 .pid = pid };
 	int fd = syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
 
@@ -152,14 +151,30 @@ int links_add_uprobes(struct links *links, pid_t pid, const struct uprobes *upro
 		uint64_t semaphore = uprobes->semaphores ? uprobes->semaphores[i] : 0;
 		struct perf_event_attr attributes = {
 			.type = uprobe_type(),
-			.config = semaphore << UPROBE_SEMAPHORE_SHIFT |
-				  (uprobes->on_return ? UPROBE_RETURN : 0),
+			.config = semaphore << UPROBE_SEMAPHORE_SHIFT,
 			.uprobe_path = (uintptr_t)path,
 			.probe_offset = uprobes->offsets[i],
 		};
 
 		err = links_add_event(links, uprobes->program, &attributes, pid, -1);
 	}
+	return err;
+}
+
+int links_add_at(struct links *links, pid_t pid, int program, uint64_t address)
+{
+	struct uprobes uprobes = { .program = program, .offsets = &address, .count = 1 };
+	struct mapping mapping;
+	int err = mapping_at(pid, address, &mapping);
+
+	if (err)
+		return err;
+	uprobes.file = mapping_open(&mapping);
+	if (uprobes.file < 0)
+		return uprobes.file;
+	address -= mapping.bias;
+	err = links_add_uprobes(links, pid, &uprobes);
+	close(uprobes.file);
 	return err;
 }
 

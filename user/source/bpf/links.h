@@ -22,7 +22,6 @@ struct uprobes {
 	const uint64_t *offsets;
 	const uint64_t *semaphores; /* their offsets in the file, or NULL */
 	size_t count;
-	bool on_return;
 };
 
 /* What a uprobe's program must be loaded with. */
@@ -30,6 +29,9 @@ enum bpf_attach_type links_attach_type(void);
 
 /* The process need not have mapped the file yet, and keeps the probes when it calls exec. */
 int links_add_uprobes(struct links *links, pid_t pid, const struct uprobes *uprobes);
+
+/* At an address in the process, which must be in a file's code. */
+int links_add_at(struct links *links, pid_t pid, int program, uint64_t address);
 
 int links_add_tracepoint(struct links *links, int program, int id);
 int links_add_raw_tracepoint(struct links *links, int program, const char *name);

@@ -4,11 +4,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/array.h"
 #include "base/util.h"
-#include "source/bpf/mapping.h"
 
 IMAGE_DEFINE(user);
 
@@ -74,20 +72,9 @@ int planter_plant(struct planter *planter, const struct plan *plan, bool ends, p
 
 int planter_plant_return(struct planter *planter, uint64_t address, pid_t pid, struct links *links)
 {
-	struct uprobes uprobes = { .offsets = &address, .count = 1 };
-	struct mapping mapping;
-	int err = mapping_at(pid, address, &mapping);
+	int program = planter_program(planter, &return_site);
 
-	uprobes.program = planter_program(planter, &return_site);
-	if (err || uprobes.program < 0)
-		return err ?: uprobes.program;
-	uprobes.file = mapping_open(&mapping);
-	if (uprobes.file < 0)
-		return uprobes.file;
-	address -= mapping.bias;
-	err = links_add_uprobes(links, pid, &uprobes);
-	close(uprobes.file);
-	return err;
+	return program < 0 ? program : links_add_at(links, pid, program, address);
 }
 
 void planter_release(struct planter *planter)

@@ -152,16 +152,25 @@ static int function_take_if_named(void *context, const struct function *function
 
 	if (function->indirect || strcmp(function->name, wanted->name) != 0)
 		return 0;
-	wanted->offset = function->offset;
+	*wanted = *function;
 	return 1;
+}
+
+bool symbols_function(const struct symbols *symbols, const char *name, struct function *function)
+{
+	struct function wanted = { .name = name };
+
+	if (!symbols_walk(symbols, function_take_if_named, &wanted))
+		return false;
+	*function = wanted;
+	return true;
 }
 
 int64_t symbols_find(const struct symbols *symbols, const char *name)
 {
-	struct function wanted = { .name = name };
+	struct function function;
 
-	return symbols_walk(symbols, function_take_if_named, &wanted) ? (int64_t)wanted.offset :
-									-ENOENT;
+	return symbols_function(symbols, name, &function) ? (int64_t)function.offset : -ENOENT;
 }
 
 const char *symbols_dynamic(const struct symbols *symbols, int64_t tag, const char *pattern)

@@ -37,6 +37,9 @@ const char *symbols_cause(int err);
 int symbols_walk(const struct symbols *symbols,
 		 int (*visit)(void *context, const struct function *function), void *context);
 
+/* Leaves @function alone if there is none of that name. */
+bool symbols_function(const struct symbols *symbols, const char *name, struct function *function);
+
 /* The offset in the file of a function's first instruction, or -ENOENT. */
 int64_t symbols_find(const struct symbols *symbols, const char *name);
 

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: MIT
+#include "source/bpf/ffmpeg_callers.h"
+
+#include "source/bpf/mapping.h"
+
+#define MAX_CALLERS 4096
+
+/* Only their addresses matter. */
+static char program, library, either;
+
+static char *caller_find(pid_t pid, uint64_t address)
+{
+	struct mapping mapping;
+
+	/* Old calls such as avcodec_decode_video2() make the new ones on the program's behalf. */
+	if (mapping_at(pid, address, &mapping) ||
+	    mapping_name_fits(mapping.name, "libavcodec*.so*"))
+		return &either;
+	if (mapping_name_fits(mapping.name, "libavformat*.so*") ||
+	    mapping_name_fits(mapping.name, "libavfilter*.so*") ||
+	    mapping_name_fits(mapping.name, "libavdevice*.so*"))
+		return &library;
+	return &program;
+}
+
+bool ffmpeg_call_is_internal(struct table *callers, pid_t pid, bool built_in,
+			     const struct ffmpeg_call *call)
+{
+	char *caller = built_in ? &either : table_get(callers, call->caller);
+
+	if (!caller) {
+		if (callers->count == MAX_CALLERS)
+			table_release(callers);
+		caller = caller_find(pid, call->caller);
+		table_put(callers, call->caller, caller);
+	}
+	return caller == &either ? call->nested : caller == &library;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The probes on known functions of a library, in one process, for programs that use bpf/returns.h.
+ *
+ * A function's end is seen at its return instructions, and at those of the code that it jumps to.
+ * Where that cannot be known, as with a jump through a pointer, a return is missed at first, and
+ * the caller then gets a probe at the instruction that it returns to.
+ */
+#ifndef SOURCE_BPF_HOOKS_H
+#define SOURCE_BPF_HOOKS_H
+
+#include "base/table.h"
+#include "source/bpf/links.h"
+#include "source/bpf/symbols.h"
+#include "uapi/channel.h"
+
+/* Each is a trap in the traced process, so there are as few as will do. */
+struct hook {
+	const char *function;
+	const char *program; /* for its entry; the hooks of one program are neighbours */
+	bool returns; /* the program calls returns_expect() */
+	bool optional; /* not every version has it */
+};
+
+/* All zeroes but for @pid and @object is an empty set. */
+struct hooks {
+	pid_t pid;
+	struct bpf_object *object;
+	struct links links;
+	struct table escaping; /* functions whose return may be missed, by offset in their file */
+	struct table callers; /* return addresses that have a probe */
+	uint64_t site; /* the function that last missed a return */
+	bool site_escapes;
+};
+
+/* -ENOEXEC if the file lacks a function that is not optional. */
+int hooks_attach(struct hooks *hooks, const struct symbols *symbols, const struct hook *list,
+		 size_t count);
+
+/* True if the call may have returned unseen. Otherwise it never returned. */
+bool hooks_take_missed(struct hooks *hooks, const struct missed_return *missed);
+
+/* Leaves an empty set. */
+void hooks_release(struct hooks *hooks);
+
+#endif

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: MIT
+/* The Linux Standard Base describes .eh_frame_hdr and .eh_frame, under "Exception Frames". */
+#include "source/bpf/unwind.h"
+
+#include <stddef.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Version 1, with the encodings that every linker uses: all numbers have 32 bits. */
+static const uint8_t usual_format[] = { 1, 0x1b, 0x03, 0x3b };
+
+struct header {
+	uint8_t format[4];
+	int32_t frames;
+	uint32_t count;
+};
+
+/* They are sorted, and both members count from the header's address. */
+struct row {
+	int32_t start, description;
+};
+
+struct description {
+	uint32_t length, common;
+	int32_t start; /* counts from its own address */
+	uint32_t size;
+};
+
+static bool read_at(const struct symbols *symbols, uint64_t address, void *to, size_t size)
+{
+	int64_t offset = symbols_offset(symbols, address, PF_R);
+
+	return offset >= 0 && pread(symbols->fd, to, size, offset) == (ssize_t)size;
+}
+
+/* The last row that starts at or before @address. */
+static bool row_find(const struct symbols *symbols, uint64_t table, uint64_t address,
+		     struct row *found)
+{
+	struct header header;
+	uint32_t low = 0;
+
+	if (!read_at(symbols, table, &header, sizeof(header)) ||
+	    memcmp(header.format, usual_format, sizeof(usual_format)) != 0)
+		return false;
+	for (uint32_t high = header.count; low < high;) {
+		uint32_t middle = low + (high - low) / 2;
+		struct row row;
+
+		if (!read_at(symbols, table + sizeof(header) + middle * sizeof(row), &row,
+			     sizeof(row)))
+			return false;
+		if (table + row.start > address) {
+			high = middle;
+		} else {
+			*found = row;
+			low = middle + 1;
+		}
+	}
+	return low;
+}
+
+bool unwind_find(const struct symbols *symbols, uint64_t offset, struct function *function)
+{
+	uint64_t table = 0, address = 0, start, at;
+	struct description description;
+	struct row row = { 0 };
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(symbols->elf, i, &segment); i++) {
+		if (segment.p_type == PT_GNU_EH_FRAME)
+			table = segment.p_vaddr;
+		else if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+			 offset - segment.p_offset < segment.p_filesz)
+			address = offset - segment.p_offset + segment.p_vaddr;
+	}
+	if (!table || !address || !row_find(symbols, table, address, &row))
+		return false;
+	start = table + row.start;
+	at = table + row.description;
+	/* The two agree on the start only if the description has the usual encoding too. */
+	if (!read_at(symbols, at, &description, sizeof(description)) ||
+	    at + offsetof(struct description, start) + description.start != start ||
+	    address - start >= description.size)
+		return false;
+	*function =
+		(struct function){ .offset = offset - (address - start), .size = description.size };
+	return true;
+}
