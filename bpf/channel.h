@@ -8,10 +8,16 @@
 
 #include <linux/bpf.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 #include <bpf/bpf_helpers.h>
 
 #include "uapi/channel.h"
+
+/* libbpf has this from 0.8. */
+#ifndef barrier_var
+#define barrier_var(variable) __asm__ volatile("" : "+r"(variable))
+#endif
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

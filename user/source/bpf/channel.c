@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "source/bpf/channel.h"
 
-#include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/capability.h>
 #include <stdlib.h>

@@ -6,9 +6,8 @@
 #ifndef SOURCE_BPF_CHANNEL_H
 #define SOURCE_BPF_CHANNEL_H
 
-#include <bpf/libbpf.h>
-
 #include "model/outlet.h"
+#include "source/bpf/compat.h"
 #include "uapi/channel.h"
 
 /* A compiled file from bpf/, inside this program. */

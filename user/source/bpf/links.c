@@ -6,7 +6,6 @@
  */
 #include "source/bpf/links.h"
 
-#include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <pthread.h>

@@ -6,8 +6,9 @@
 #ifndef SOURCE_BPF_LINKS_H
 #define SOURCE_BPF_LINKS_H
 
-#include <bpf/libbpf.h>
 #include <sys/types.h>
+
+#include "source/bpf/compat.h"
 
 /* All zeroes is an empty set. */
 struct links {

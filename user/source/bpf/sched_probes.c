@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* --sched: each time that a thread of a traced process was without a CPU. */
-#include <bpf/bpf.h>
 #include <stdlib.h>
 #include <string.h>
 
