@@ -18,6 +18,9 @@
 #define IDLE_SECONDS 5
 #define LOOPBACK "127.0.0.1"
 
+/* An int until libmicrohttpd 0.9.71, and an enum since. */
+typedef __typeof__(MHD_run(NULL)) http_result;
+
 struct metrics_http {
 	struct MHD_Daemon *daemon;
 	metrics_renderer *render;
@@ -95,12 +98,12 @@ static int endpoint_listen(const char *address, struct error *error)
 }
 
 /* It takes @text, which may be NULL. A kept connection would use up one of the few. */
-static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int status, char *text)
+static http_result respond(struct MHD_Connection *connection, unsigned int status, char *text)
 {
 	struct MHD_Response *response =
 		text ? MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE) :
 		       NULL;
-	enum MHD_Result result;
+	http_result result;
 
 	if (!response) {
 		free(text);
@@ -115,7 +118,7 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int s
 	return result;
 }
 
-static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *url,
+static http_result answer(void *context, struct MHD_Connection *connection, const char *url,
 			      const char *method, const char *version, const char *body,
 			      size_t *body_size, void **request)
 {
