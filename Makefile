@@ -6,32 +6,20 @@ ABI := 0
 
 O ?= build
 CFLAGS ?= -O2 -g
-CLANG ?= clang
-PKG_CONFIG ?= $(CROSS_COMPILE)pkg-config
-ifdef CROSS_COMPILE
-CC := $(CROSS_COMPILE)gcc
-AR := $(CROSS_COMPILE)ar
-endif
-MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
-# A small board can do without these.
-GSTREAMER ?= 1
-BPF ?= $(if $(filter x86_64 aarch64,$(MACHINE)),1,0)
-HTTP ?= 1
-CURSES ?= 1
-MANUALS ?= 1
+all:
+include features.mk
 
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-5s %s\n' $(1) $@)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter \
-	$(if $(WERROR),-Werror)
+	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 FEATURES := -DWITH_GSTREAMER=$(GSTREAMER) -DWITH_BPF=$(BPF) -DWITH_HTTP=$(HTTP) -DWITH_CURSES=$(CURSES)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 -DVERSION='"$(VERSION)"' \
-	$(FEATURES) -Iinclude -Iuser -pthread
+	$(FEATURES) -Iinclude -Iuser -pthread $(BPF_CFLAGS)
 ALL_STATIC := $(filter -static,$(LDFLAGS))
-# yajl gives its static library a name of its own.
-LIBS := -lyajl$(if $(ALL_STATIC),_s) -lz -lm -pthread
+LIBS := $(CORE_LIBS) -pthread
 
 objects = $(patsubst %.c,$(O)/%.o,$(1))
 
@@ -49,25 +37,22 @@ EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 
 # The build directory has an install's shape, so the command finds the plugin in either.
 LIBRARIES := $(STATIC) $(if $(ALL_STATIC),,$(SHARED))
-all: $(COMMAND) $(LIBRARIES) $(EXAMPLES)
+all: left-out $(COMMAND) $(LIBRARIES) $(EXAMPLES)
 
 ifeq ($(GSTREAMER),1)
-GST_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags gstreamer-base-1.0))
-GST_LIBS = $(shell $(PKG_CONFIG) --libs gstreamer-base-1.0)
 all: $(TRACER)
 endif
 
-ifeq ($(HTTP),1)
-$(COMMAND): LIBS += -lmicrohttpd
-endif
-ifeq ($(CURSES),1)
-$(COMMAND): LIBS += -lncursesw -ltinfo
-endif
+CLI_LIBS := $(HTTP_LIBS) $(CURSES_LIBS)
+$(COMMAND): LIBS += $(CLI_LIBS)
+$(O)/user/cli/metrics_http.o: EXTRA_FLAGS += $(HTTP_CFLAGS)
+$(O)/user/cli/screen.o: EXTRA_FLAGS += $(CURSES_CFLAGS)
+$(CLI) $(CORE): | core-libraries
 
 include bpf/rules.mk
 
 # Everything is rebuilt when the compiler or its flags change.
-SETTINGS := $(subst ',,$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS))
+SETTINGS := $(subst ',,$(strip $(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)))
 $(O)/settings: FORCE
 	@mkdir -p $(@D)
 	@echo '$(SETTINGS)' | cmp -s - $@ || echo '$(SETTINGS)' >$@

@@ -4,13 +4,13 @@
 ifeq ($(BPF),1)
 # Later instruction sets, the default from clang 20, have atomics that Linux 5.10 refuses.
 BPF_FLAGS := -target bpf -mcpu=v1 -O2 -g -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Iinclude \
-	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch) \
-	-DTARGET_$(MACHINE)
+	-nostdlibinc $(BPF_INCLUDES) -DTARGET_$(TARGET_MACHINE) \
+	$(filter -fdebug-prefix-map=% -ffile-prefix-map=%,$(CFLAGS))
 BPF_OBJECTS := $(call objects,$(wildcard bpf/*.bpf.c))
 BPF_LOADERS := $(call objects,$(wildcard user/source/bpf/*.c))
 
 CORE += $(BPF_LOADERS)
-LIBS := -lbpf -lelf -lsupc++ -ldl $(LIBS)
+LIBS := $(BPF_LIBS) -lsupc++ -ldl $(LIBS)
 
 $(BPF_OBJECTS): $(O)/%.o: %.c $(wildcard bpf/*.h include/uapi/*.h) $(O)/settings
 	$(call say,BPF)

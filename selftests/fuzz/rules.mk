@@ -12,7 +12,7 @@ endif
 
 # The option table is the command's, and calls into the rest of it.
 OWN_RULES += selftests/fuzz/config.c
-$(O)/selftests/fuzz/config: LIBS += $(if $(filter 1,$(HTTP)),-lmicrohttpd) $(if $(filter 1,$(CURSES)),-lncursesw -ltinfo)
+$(O)/selftests/fuzz/config: LIBS += $(CLI_LIBS)
 $(O)/selftests/fuzz/config: $(O)/selftests/fuzz/config.o $(filter-out %/main.o,$(CLI)) $(O)/core.a $(STATIC)
 	$(link) $^ $(LIBS)
 selftests: $(O)/selftests/fuzz/config

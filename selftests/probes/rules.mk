@@ -19,7 +19,7 @@ $(PROBED)/subject $(PROBED)/subject-fixed: selftests/probes/subject.c $(PROBED)/
 $(PROBED)/thrower: selftests/probes/thrower.cpp
 	$(call say,CXX)
 	@mkdir -p $(@D)
-	$(Q)$(CROSS_COMPILE)g++ $(PROBED_FLAGS) $< -o $@
+	$(Q)$(CXX) $(PROBED_FLAGS) $< -o $@
 
 $(PROBED)/unwinder: selftests/probes/unwinder.cpp
 	$(call say,CXX)

@@ -5,7 +5,7 @@
 BENCH_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tools/benchmarks/*.c))
 
 $(O)/tools/benchmarks/%.o: EXTRA_FLAGS += -Itools/benchmarks
-$(O)/tools/benchmarks/emit_lttng: LIBS += $(shell $(PKG_CONFIG) --silence-errors --libs lttng-ust)
+$(O)/tools/benchmarks/emit_lttng: LIBS += $(shell $(or $(PKG_CONFIG),pkg-config) --silence-errors --libs lttng-ust)
 $(O)/tools/benchmarks/known_gst.o: EXTRA_FLAGS += $(GST_CFLAGS)
 $(O)/tools/benchmarks/known_gst: LIBS += $(GST_LIBS)
 # So that installing the peer is noticed.

@@ -11,8 +11,8 @@ $(O)/user/formats/report/report_html.o: user/formats/report/page.css user/format
 # One object whose inner names are local, so that they cannot clash with a program's.
 $(O)/reader.o: $(READER) $(O)/core.a
 	$(call say,LD)
-	$(Q)$(CC) -r -nostdlib -Wl,--force-group-allocation -o $@ $^
-	$(Q)$(CROSS_COMPILE)objcopy --localize-hidden $@
+	$(Q)$(CC) $(filter -m% --target=% --sysroot=%,$(CFLAGS)) -r -nostdlib -Wl,--force-group-allocation -o $@ $^
+	$(Q)$(OBJCOPY) --localize-hidden $@
 
 $(READER_STATIC): $(O)/reader.o
 	$(call say,AR)
@@ -20,7 +20,7 @@ $(READER_STATIC): $(O)/reader.o
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
 $(READER_SHARED): $(O)/reader.o user/reader/libstagetrace-reader.map
-	$(link) -shared $< -lyajl -lz -lm -pthread -Wl,-soname,libstagetrace-reader.so.$(ABI) \
+	$(link) -shared $< $(CORE_LIBS) -pthread -Wl,-soname,libstagetrace-reader.so.$(ABI) \
 		-Wl,--version-script=user/reader/libstagetrace-reader.map
 	$(Q)ln -sf $(@F) $(@D)/libstagetrace-reader.so.$(ABI)
 	$(Q)ln -sf $(@F) $(@D)/libstagetrace-reader.so
