@@ -155,10 +155,30 @@ void stagetrace_profile_free(struct stagetrace_profile *profile);
 
 /*
  * Any figure by its name in a JSON report, also those that the struct lacks, such as "cycles" and
- * "cpu_wait_time". @figures points into @profile. NAN without data, or for an unknown name.
+ * "timed". @figures points into @profile. NAN without data, or for an unknown name. For a stage
+ * that can drop frames unseen, "dropped" and "counter" are NAN here, and the struct has those seen.
  */
 double stagetrace_profile_figure(const struct stagetrace_profile *profile,
 				 const struct stagetrace_figures *figures, const char *name);
+
+/* What one cause cost a row. @frames is NAN if the stage can drop them unseen, and none was seen.
+ */
+struct stagetrace_loss {
+	const char *cause; /* as in a JSON report, such as "network" */
+	double frames;
+	uint64_t packets;
+};
+
+/* The loss number @index, from 0, of @figures, or NULL past the last. It lasts as long as @profile.
+ */
+const struct stagetrace_loss *stagetrace_profile_loss(const struct stagetrace_profile *profile,
+						      const struct stagetrace_figures *figures,
+						      size_t index);
+
+/* A stage's "factory", "bin" or "counts", as in a JSON report. NULL if it has none. */
+const char *stagetrace_profile_property(const struct stagetrace_profile *profile,
+					const struct stagetrace_process_profile *process,
+					const char *name);
 
 /* A value that changes over time: a sampler's, a device's, or a counter in JSON. */
 struct stagetrace_gauge {

@@ -3,14 +3,18 @@
  * make_dump <SCRIPT >DUMP: a dump with known contents, for the tests of what reads one.
  * The recording starts 1,000 s after boot. Times count from there, and take units. A name may have
  * escapes such as %20. DUMP_HOST, DUMP_BOOT and DUMP_OPTIONS in the environment describe it, and
- * DUMP_UPTIME and DUMP_LATER are seconds to add to its start on the two clocks.
+ * DUMP_UPTIME and DUMP_LATER are seconds to add to its start on the two clocks. With DUMP_REACH,
+ * it says that no frame stays open over a tick, so that a window skips the blocks before it.
  *
  *   stage PIPELINE MODULE|- PROCESS [FLAGS]     stages count from 0
+ *   describe STAGE FACTORY|- [BIN]
  *   edge FROM TO
- *   TIME begin|end|drop|span|work STAGE STREAM KEY [ARG [FLAGS [THREAD]]]
+ *   TIME open STAGE STREAM
+ *   TIME packets STAGE STREAM COUNT CAUSE       a cause is a name, also as the ARG of a drop
+ *   TIME begin|end|drop|span|work|halt STAGE STREAM KEY [ARG [FLAGS [THREAD]]]
  *   TIME link-from|link-to STAGE STREAM KEY
  *   TIME gauge STAGE VALUE
- *   TIME close STREAM
+ *   TIME close STREAM [stopped]
  *   TIME gap UNTIL COUNT
  *   TIME tick                                   ends a block, if the last was a second ago
  *   TIME stop
@@ -23,6 +27,7 @@
 
 #include "base/units.h"
 #include "base/util.h"
+#include "model/cause.h"
 #include "store/dump_writer.h"
 
 #define MAX_WORDS 8
@@ -45,6 +50,14 @@ static int64_t number(const char *word)
 	return strtoll(word, NULL, 0);
 }
 
+static int64_t argument(const char *word)
+{
+	for (int cause = 0; cause < CAUSE_COUNT; cause++)
+		if (!strcmp(word, cause_words[cause].name))
+			return cause;
+	return *word ? length(word) : 0;
+}
+
 static char *unescape(char *word)
 {
 	char *to = word;
@@ -63,9 +76,10 @@ static char *unescape(char *word)
 
 static struct event parse_event(char **words, int64_t time)
 {
-	static const char *const kinds[] = { "begin", "end",   "drop",	    "span",
-					     "close", "gap",   "withdraw",  "abandon",
-					     "work",  "gauge", "link-from", "link-to" };
+	static const char *const kinds[] = { "begin",	  "end",      "drop",	 "span", "close",
+					     "gap",	  "withdraw", "abandon", "work", "gauge",
+					     "link-from", "link-to",  "away",	 "send", "receive",
+					     "halt",	  "open",     "packets" };
 	struct event event = { .time = time };
 
 	while (strcmp(words[1], kinds[event.kind]) != 0)
@@ -79,11 +93,12 @@ static struct event parse_event(char **words, int64_t time)
 		event.arg = number(words[3]);
 	} else if (event.kind == EVENT_CLOSE) {
 		event.stream = names_stream(&names, words[2]);
+		event.stopped = !!*words[3];
 	} else {
 		event.stage = number(words[2]);
 		event.stream = names_stream(&names, words[3]);
 		event.key = number(words[4]);
-		event.arg = *words[5] ? length(words[5]) : 0;
+		event.arg = argument(words[5]);
 		event.flags = number(words[6]);
 		event.thread = *words[7] ? number(words[7]) : 100 + event.stage;
 	}
@@ -98,6 +113,10 @@ static int obey(struct dump_writer *writer, char **words, struct clock_pair *now
 	if (!strcmp(words[0], "stage"))
 		return names_stage(&names, words[1], strcmp(words[2], "-") ? words[2] : NULL,
 				   words[3], number(words[4]), DOMAIN_MEMORY);
+	if (!strcmp(words[0], "describe"))
+		return names_describe_stage(&names, number(words[1]),
+					    strcmp(words[2], "-") ? words[2] : NULL,
+					    *words[3] ? words[3] : NULL);
 	if (!strcmp(words[0], "edge"))
 		return names_edge(&names, number(words[1]), number(words[2]));
 	elapsed = *words[0] == '-' ? -length(words[0] + 1) : length(words[0]);
@@ -120,6 +139,11 @@ static struct clock_pair describe(void)
 	return info.start;
 }
 
+static int64_t nothing_is_open(void *context)
+{
+	return INT64_MAX;
+}
+
 int main(void)
 {
 	struct clock_pair now = describe();
@@ -127,8 +151,11 @@ int main(void)
 	struct error error;
 	char line[4096];
 
-	if (dump_writer_open(&writer, STDOUT_FILENO, &names, &info,
-			     &(struct dump_options){ .wait = true }, &error))
+	if (dump_writer_open(
+		    &writer, STDOUT_FILENO, &names, &info,
+		    &(struct dump_options){
+			    .wait = true, .reach = getenv("DUMP_REACH") ? nothing_is_open : NULL },
+		    &error))
 		errx(1, "%s", error.text);
 	while (fgets(line, sizeof(line), stdin)) {
 		char *words[MAX_WORDS], none[1] = "";

@@ -129,6 +129,8 @@ static bool drops_rise(const struct figures *before, const struct figures *after
 	double from = (double)before->dropped / n, to = (double)after->dropped / m;
 	double pooled = (double)(before->dropped + after->dropped) / (n + m);
 
+	if (before->hides_drops || after->hides_drops)
+		return false;
 	return rises((struct estimate){ from, sqrt(pooled * (1 - pooled) / n) },
 		     (struct estimate){ to, sqrt(pooled * (1 - pooled) / m) },
 		     MAX(from * share, LEAST_SHARE));

@@ -44,7 +44,7 @@ static void passage_measure(struct passage *passage)
 
 	for (int i = 0; i < MEASURE_COUNT; i++)
 		own[i] = NAN;
-	if (figures->counter >= MIN_FRAMES)
+	if (figures->counter >= MIN_FRAMES && !figures->hides_drops)
 		own[MEASURE_DROPS] = (double)figures->dropped / (double)figures->counter;
 	if (figures->completed < MIN_FRAMES)
 		return;

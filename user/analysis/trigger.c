@@ -19,7 +19,7 @@ struct trigger_row {
 	uint64_t dropped;
 	bool flowing; /* so a silence is a stall */
 	uint16_t opening; /* of the latest frame */
-	int64_t since; /* the latest end, or before any, the first begin */
+	int64_t since; /* the latest end, or before any, the first begin or EVENT_OPEN */
 };
 
 static void trigger_breach(struct trigger *trigger, const struct rule *rule, uint32_t stage,
@@ -90,7 +90,8 @@ static void take_frame(struct trigger *trigger, const struct event *event)
 	if (!row)
 		return;
 	row->opening = event->opening;
-	if (event->kind == EVENT_DROP || (event->kind == EVENT_BEGIN && row->since))
+	if (event->kind == EVENT_DROP ||
+	    ((event->kind == EVENT_BEGIN || event->kind == EVENT_OPEN) && row->since))
 		return;
 	row_check_stall(trigger, row, event->time);
 	row->flowing = true;
@@ -126,7 +127,7 @@ void trigger_write(struct trigger *trigger, const struct event *events, size_t c
 			trigger->blind_until = MAX(trigger->blind_until, event->until);
 		else if (event->kind == EVENT_CLOSE)
 			take_close(trigger, event);
-		else if (event->kind <= EVENT_SPAN &&
+		else if ((event->kind <= EVENT_SPAN || event->kind == EVENT_OPEN) &&
 			 trigger->stages[event->stage].rules[RULE_STALL])
 			take_frame(trigger, event);
 	}

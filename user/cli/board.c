@@ -12,6 +12,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/util.h"
+#include "formats/report/figure.h"
+#include "formats/report/losses.h"
 #include "formats/report/rows.h"
 #include "analysis/outlier.h"
 
@@ -65,6 +67,11 @@ static struct units_text cell_count(uint64_t count)
 	return count < 1000 ? units_count(count) : units_number((double)count);
 }
 
+static struct units_text cell_drops(const struct figures *total, uint64_t count)
+{
+	return total->hides_drops ? (struct units_text){ "?" } : cell_count(count);
+}
+
 static struct units_text cell_share(double share)
 {
 	struct units_text cell = { "-" };
@@ -79,16 +86,15 @@ static void print_figures(FILE *out, const struct row *row, const struct figures
 	static const struct figures none = { .latency = NAN,
 					     .p99_latency = NAN,
 					     .utilization = NAN };
-	const struct figures *total = row->figures;
+	struct figures total = figures_shown(row->figures), last = figures_shown(recent ?: &none);
 	bool works = !row->is_queue && !row->is_overall && !(row->flags & STAGE_LOAD);
 
-	recent = recent ?: &none;
-	fprintf(out, RECENT_FORMAT TOTAL_FORMAT,
-		recent->completed ? cell_rate(recent->fps).text : "0",
-		cell_time(recent->latency).text, cell_time(recent->p99_latency).text,
-		cell_count(recent->dropped).text, works ? cell_share(recent->utilization).text : "",
-		cell_count(total->completed).text, cell_count(total->dropped).text,
-		cell_time(total->p99_latency).text, cell_count(total->ongoing).text);
+	fprintf(out, RECENT_FORMAT TOTAL_FORMAT, last.completed ? cell_rate(last.fps).text : "0",
+		cell_time(last.latency).text, cell_time(last.p99_latency).text,
+		cell_drops(&total, last.dropped).text,
+		works ? cell_share(last.utilization).text : "", cell_count(total.completed).text,
+		cell_drops(&total, total.dropped).text, cell_time(total.p99_latency).text,
+		cell_count(total.ongoing).text);
 }
 
 static const struct process_summary *stage_find(const struct pipeline_summary *pipeline,
@@ -259,6 +265,14 @@ static void paint_outliers(struct painter *painter, const struct pipeline_summar
 	free(outliers.list);
 }
 
+static void paint_loss(void *context, const char *sentence)
+{
+	struct painter *painter = context;
+
+	text_print_fitted(painter->out, sentence, painter->board->columns);
+	line_end(painter, LINE_CAUTION, BOARD_NO_STAGE);
+}
+
 static void paint(struct painter *painter, const struct session *session,
 		  const struct summary *total, const struct summary *recent, int64_t from)
 {
@@ -283,6 +297,9 @@ static void paint(struct painter *painter, const struct session *session,
 			paint_verdict(painter, &recent->pipelines[i]);
 		paint_outliers(painter, &recent->pipelines[i]);
 	}
+	if (losses_walk(recent,
+			&(struct losses_visitor){ .visit = paint_loss, .context = painter }))
+		painter->result = -ENOMEM;
 	board->foot_count = board->count - rows_end;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
+#include "model/cause.h"
 
 /* Four names in which every byte takes five, and the labels' own. */
 #define LABELS_SIZE (4 * 5 * NAMES_MAX_LENGTH + 64)
@@ -25,6 +26,8 @@ static const struct counter {
 	  "Frames that were taken to be dropped, and then completed.", COUNT(late) },
 	{ "frames_unknown_total", "counter", "Frames whose fate the tracer lost.", COUNT(unknown) },
 	{ "frames_in_flight", "gauge", "Frames that are in a stage now.", COUNT(ongoing) },
+	{ "frames_repeated_total", "counter", "Copies of earlier frames that a stage added.",
+	  COUNT(repeated) },
 };
 
 struct labels {
@@ -36,6 +39,7 @@ struct labels {
 struct series {
 	const struct meter_row *row;
 	char *labels;
+	bool hides_drops;
 };
 
 /*
@@ -132,15 +136,44 @@ static void print_stages(FILE *out, const struct meter *meter, int64_t now)
 				meter->stages[id].value);
 }
 
+/* Few stages ever repeat a frame, so that series begins with its first. */
+static bool series_has(const struct series *series, const struct counter *counter)
+{
+	if (counter->offset == COUNT(dropped))
+		return !series->hides_drops;
+	return counter->offset != COUNT(repeated) || series->row->counts.repeated;
+}
+
+static void print_losses(FILE *out, const struct series *series, bool packets)
+{
+	const char *name = packets ? "packets_lost_total" : "frames_lost_total";
+
+	print_family(out, name, "counter",
+		     packets ? "Packets that were lost or of no use, by cause." :
+			       "The dropped frames whose cause is known.");
+	for (; series->row; series++) {
+		for (int cause = 0; cause < CAUSE_COUNT; cause++) {
+			const struct loss *loss = &series->row->counts.losses[cause];
+			uint64_t count = packets ? loss->packets : loss->frames;
+
+			if (count)
+				fprintf(out, "stagetrace_%s{%s,cause=\"%s\"} %" PRIu64 "\n", name,
+					series->labels, cause_words[cause].name, count);
+		}
+	}
+}
+
 static void print_counters(FILE *out, const struct series *series)
 {
 	for (const struct counter *counter = counters; counter < counters + ARRAY_SIZE(counters);
 	     counter++) {
 		print_family(out, counter->name, counter->type, counter->help);
 		for (const struct series *each = series; each->row; each++)
-			fprintf(out, "stagetrace_%s{%s} %" PRIu64 "\n", counter->name, each->labels,
-				*(const uint64_t *)((const char *)&each->row->counts +
-						    counter->offset));
+			if (series_has(each, counter))
+				fprintf(out, "stagetrace_%s{%s} %" PRIu64 "\n", counter->name,
+					each->labels,
+					*(const uint64_t *)((const char *)&each->row->counts +
+							    counter->offset));
 	}
 }
 
@@ -185,13 +218,15 @@ static int series_fill(struct series *series, const struct meter *meter)
 	size_t count = 0;
 
 	table_for_each(&meter->rows, row) {
+		const struct stage_name *stage = &meter->names->stages[row->counts.stage];
 		uint32_t stream = row->counts.stream;
 
-		labels_of_stage(&labels, &meter->names->stages[row->counts.stage]);
+		labels_of_stage(&labels, stage);
 		labels_add(&labels, "stream",
 			   stream == METER_OTHER_STREAMS ? NAMES_OTHER_STREAMS :
 							   meter->names->streams[stream]);
-		series[count] = (struct series){ row, strdup(labels.text) };
+		series[count] = (struct series){ row, strdup(labels.text),
+						 stage->flags & STAGE_HIDES_DROPS };
 		if (!series[count++].labels)
 			return -ENOMEM;
 	}
@@ -208,6 +243,8 @@ int prometheus_print(FILE *out, const struct meter *meter, const struct tracer_f
 		print_tracer(out, tracer);
 		print_stages(out, meter, tracer->now);
 		print_counters(out, series);
+		print_losses(out, series, false);
+		print_losses(out, series, true);
 		print_histograms(out, series);
 	}
 	for (size_t i = 0; series && series[i].row; i++)

@@ -110,7 +110,8 @@ enum event_flag {
 	EVENT_REPEATED = 1 << 6,
 	/* On a send or a receive: the token means the same on every board, as an RTP one does. */
 	EVENT_GLOBAL = 1 << 6,
-	/* Repeated at the start of a slice: the begin of a frame that is open, or a load's span. */
+	/* Repeated at the start of a slice: an open frame's begin, a load's span or an EVENT_OPEN.
+	 */
 	EVENT_CARRIED = 1 << 7,
 };
 
@@ -183,6 +184,12 @@ static inline int64_t time_shift(int64_t time, int64_t shift)
 	return sum < -EVENT_TIME_LIMIT ? -EVENT_TIME_LIMIT :
 	       sum > EVENT_TIME_LIMIT  ? EVENT_TIME_LIMIT :
 					 sum;
+}
+
+/* Of a drop or a packet loss. A later version's dump may have causes that this one lacks. */
+static inline enum drop_cause event_cause(const struct event *event)
+{
+	return (uint64_t)event->cause < CAUSE_COUNT ? (enum drop_cause)event->cause : CAUSE_UNKNOWN;
 }
 
 /* A begin, an end or a drop, without flags: nearly every event. */

@@ -122,6 +122,17 @@ int names_stage(struct names *names, const char *pipeline, const char *module, c
 			 domain);
 }
 
+int names_copy_stage(struct names *names, const struct stage_name *stage)
+{
+	int id = names_stage(names, stage->pipeline, stage->module, stage->process, stage->flags,
+			     stage->domain);
+
+	if (id < 0)
+		return id;
+	names->stages[id].origin = stage->origin;
+	return names_describe_stage(names, id, stage->factory, stage->bin) ?: id;
+}
+
 static int stream_find(const struct names *names, const char *name, uint64_t *hash)
 {
 	int id;
@@ -178,20 +189,9 @@ int names_catch_up(struct names *to, const struct names *from)
 {
 	int status = 0;
 
-	for (size_t i = 0; i < to->stage_count; i++) {
-		to->stages[i].flags = from->stages[i].flags;
-		to->stages[i].domain = from->stages[i].domain;
-	}
-	while (to->stage_count < from->stage_count && status >= 0) {
-		const struct stage_name *stage = &from->stages[to->stage_count];
-
-		status = names_stage(to, stage->pipeline, stage->module, stage->process,
-				     stage->flags, stage->domain);
-		if (status >= 0)
-			to->stages[status].origin = stage->origin;
-	}
-	for (size_t i = 0; i < to->stage_count && status >= 0; i++)
-		status = names_describe_stage(to, i, from->stages[i].factory, from->stages[i].bin);
+	for (size_t i = to->revision == from->revision ? to->stage_count : 0;
+	     i < from->stage_count && status >= 0; i++)
+		status = names_copy_stage(to, &from->stages[i]);
 	to->revision = from->revision;
 	while (to->stream_count < from->stream_count && status >= 0)
 		status = names_stream(to, from->streams[to->stream_count]);

@@ -91,6 +91,9 @@ void names_flag_stage(struct names *names, uint32_t stage, uint32_t flags);
 /* Give a stage those of the two that it lacks. Either may be NULL. Fails like names_stream(). */
 int names_describe_stage(struct names *names, uint32_t stage, const char *factory, const char *bin);
 
+/* names_stage() for a stage of other names, with all that is known of it. */
+int names_copy_stage(struct names *names, const struct stage_name *stage);
+
 /* The id of a stream, which is added if it is new. Fails with -ENOMEM or -ENAMETOOLONG. */
 int names_stream(struct names *names, const char *name);
 

@@ -96,6 +96,40 @@ int lane_look_up(struct profile *profile, const struct event *event, struct lane
 	return *lane ? 0 : lane_add(profile, stage, event->stream, lane);
 }
 
+int lanes_note(struct profile *profile, const struct event *event)
+{
+	struct lane *lane;
+	int err;
+
+	if (event->time > profile->window.to ||
+	    (event->kind == EVENT_PACKET_LOSS && event->time <= profile->window.from))
+		return 0;
+	err = lane_find(profile, event, &lane);
+	if (err)
+		return err;
+	if (event->kind == EVENT_PACKET_LOSS) {
+		lane->tally.losses[event_cause(event)].packets += event->packets;
+		return 0;
+	}
+	if (!lane->expected.now)
+		lane->expected.since = event->time;
+	lane->expected.opening = event->opening;
+	lane->expected.now = lane->expected.in_window = true;
+	return 0;
+}
+
+void lanes_close(struct profile *profile, const struct event *event)
+{
+	for (struct lane *lane = profile->streams[event->stream]; lane;
+	     lane = lane->next_of_stream) {
+		if (lane->stage->origin != event->origin || !lane->expected.now ||
+		    lane->expected.opening != event->opening)
+			continue;
+		lane->expected.now = false;
+		lane->expected.in_window = event->time > profile->window.from;
+	}
+}
+
 /* Whether an array of @capacity entries of @size may double rather than forget. */
 static bool history_may_grow(struct profile *profile, const struct stage *stage, size_t capacity,
 			     size_t size)
@@ -189,6 +223,11 @@ static int tally_merge(struct tally *into, const struct tally *from)
 		into->fates[i] += from->fates[i];
 	into->unmatched += from->unmatched;
 	into->late += from->late;
+	into->repeated += from->repeated;
+	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
+		into->losses[cause].frames += from->losses[cause].frames;
+		into->losses[cause].packets += from->losses[cause].packets;
+	}
 	into->timed += from->timed;
 	into->latency_sum += from->latency_sum;
 	into->work += from->work;
@@ -243,8 +282,17 @@ static struct stage_times row_times(const struct stage *stage, const struct tall
 	};
 }
 
-static void row_figures(const struct tally *tally, const struct timeline *timeline,
-			const struct stage_times *times, struct figures *figures)
+static void row_losses(const struct tally *tally, struct figures *figures)
+{
+	memcpy(figures->losses, tally->losses, sizeof(figures->losses));
+	figures->losses[CAUSE_UNKNOWN].frames = figures->dropped;
+	for (int cause = CAUSE_UNKNOWN + 1; cause < CAUSE_COUNT; cause++)
+		figures->losses[CAUSE_UNKNOWN].frames -= tally->losses[cause].frames;
+}
+
+static void row_figures(const struct stage *stage, const struct tally *tally,
+			const struct timeline *timeline, const struct stage_times *times,
+			struct figures *figures)
 {
 	uint64_t completed = tally->fates[FRAME_COMPLETED];
 	const struct ends *ends = &timeline->ends;
@@ -261,6 +309,9 @@ static void row_figures(const struct tally *tally, const struct timeline *timeli
 		.unknown = tally->fates[FRAME_UNKNOWN],
 		.unmatched = tally->unmatched,
 		.late = tally->late,
+		.timed = tally->timed,
+		.repeated = tally->repeated,
+		.hides_drops = stage->flags & STAGE_HIDES_DROPS,
 		.latency = milliseconds(ratio(tally->latency_sum, (double)tally->timed)),
 		.minimum_latency = tally->timed ? milliseconds(tally->minimum) : NAN,
 		.maximum_latency = tally->timed ? milliseconds(tally->maximum) : NAN,
@@ -279,6 +330,7 @@ static void row_figures(const struct tally *tally, const struct timeline *timeli
 		.cycles = ratio(tally->cycles[0].sum, (double)tally->cycles[0].frames),
 		.user_cycles = ratio(tally->cycles[1].sum, (double)tally->cycles[1].frames),
 	};
+	row_losses(tally, figures);
 	if (completed > 1 && ends_waits(ends, completed)) {
 		figures->fps = ratio((double)ends_waits(ends, completed) * NS_PER_S,
 				     (double)ends_wait_time(ends));
@@ -292,7 +344,7 @@ void lane_figures(const struct profile *profile, const struct lane *lane, struct
 	struct tally tally = lane_tally(profile, lane);
 	struct stage_times times = row_times(lane->stage, &tally, &lane->timeline);
 
-	row_figures(&tally, &lane->timeline, &times, figures);
+	row_figures(lane->stage, &tally, &lane->timeline, &times, figures);
 }
 
 int stage_figures(const struct profile *profile, const struct stage *stage, struct figures *figures,
@@ -314,7 +366,7 @@ int stage_figures(const struct profile *profile, const struct stage *stage, stru
 		total.work /= workers;
 	*times = row_times(stage, &total, &stage->timeline);
 	if (!err)
-		row_figures(&total, &stage->timeline, times, figures);
+		row_figures(stage, &total, &stage->timeline, times, figures);
 	histogram_release(&total.latencies);
 	return err;
 }

@@ -66,6 +66,12 @@ static inline int lane_complete(struct profile *profile, struct lane *lane, bool
 	return histogram_add(&tally->latencies, end - begin);
 }
 
+/* Take an EVENT_OPEN or an EVENT_PACKET_LOSS. Fails like lane_look_up(). */
+int lanes_note(struct profile *profile, const struct event *event);
+
+/* After an EVENT_CLOSE, the stages no longer expect frames of that opening. */
+void lanes_close(struct profile *profile, const struct event *event);
+
 void lane_figures(const struct profile *profile, const struct lane *lane, struct figures *figures);
 
 /* How a stage spent its time, in ns. All zero if no frame has a latency. */

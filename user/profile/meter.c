@@ -88,6 +88,11 @@ static void meter_gather(void *context, const struct row_counts *counts)
 	row->fresh.late += counts->late;
 	row->fresh.unknown += counts->unknown;
 	row->fresh.ongoing += counts->ongoing;
+	row->fresh.repeated += counts->repeated;
+	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
+		row->fresh.losses[cause].frames += counts->losses[cause].frames;
+		row->fresh.losses[cause].packets += counts->losses[cause].packets;
+	}
 }
 
 /* A frame can still be withdrawn, or turn out not to be unknown. A fall would read as a restart. */
@@ -102,6 +107,8 @@ void meter_refresh(struct meter *meter, const struct profile *profile)
 		row->counts.late = row->fresh.late;
 		row->counts.unknown = MAX(row->counts.unknown, row->fresh.unknown);
 		row->counts.ongoing = row->fresh.ongoing;
+		row->counts.repeated = row->fresh.repeated;
+		memcpy(row->counts.losses, row->fresh.losses, sizeof(row->counts.losses));
 		row->fresh = (struct row_counts){ 0 };
 	}
 	for (uint32_t id = 0; id < meter->stage_count; id++) {

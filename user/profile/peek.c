@@ -2,6 +2,7 @@
 #include "profile/peek.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/util.h"
 #include "profile/state.h"
@@ -15,8 +16,10 @@ static struct row_counts lane_counts(const struct profile *profile, const struct
 				  .completed = tally->fates[FRAME_COMPLETED],
 				  .dropped = tally->fates[FRAME_DROPPED] + tally->late,
 				  .late = tally->late,
-				  .unknown = tally->fates[FRAME_UNKNOWN] };
+				  .unknown = tally->fates[FRAME_UNKNOWN],
+				  .repeated = tally->repeated };
 
+	memcpy(row.losses, tally->losses, sizeof(row.losses));
 	for (uint32_t i = open ? lane->open.head : 0; i; i = profile->frames.pool[i].next)
 		++*(frame_crossed_gap(profile, &profile->frames.pool[i]) ? &row.unknown :
 									   &row.ongoing);
@@ -46,6 +49,23 @@ double peek_busy(const struct profile *profile, uint32_t id)
 	table_for_each(&stage->lanes, lane)
 		work += lane->tally.work;
 	return work;
+}
+
+size_t peek_expected(const struct profile *profile, struct event *opens, size_t room)
+{
+	const struct lane *lane;
+	size_t count = 0;
+
+	for (size_t i = 0; i < profile->stage_count; i++)
+		table_for_each(&profile->stages[i]->lanes, lane)
+			if (lane->expected.now && count < room)
+				opens[count++] = (struct event){ .time = lane->expected.since,
+								 .stage = lane->stage_id,
+								 .stream = lane->stream,
+								 .opening = lane->expected.opening,
+								 .kind = EVENT_OPEN,
+								 .flags = EVENT_CARRIED };
+	return count;
 }
 
 static size_t lane_open_frames(const struct profile *profile, const struct lane *lane,

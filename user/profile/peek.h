@@ -9,7 +9,8 @@ struct row_counts {
 	uint32_t stage, stream;
 	uint64_t completed;
 	uint64_t dropped; /* with those that turned up late, so that it does not go down */
-	uint64_t late, unknown, ongoing;
+	uint64_t late, unknown, ongoing, repeated;
+	struct loss losses[CAUSE_COUNT]; /* no frames for CAUSE_UNKNOWN */
 };
 
 typedef void row_handler(void *context, const struct row_counts *row);
@@ -19,6 +20,9 @@ void peek_rows(const struct profile *profile, bool open, row_handler *handler, v
 
 /* In ns. */
 double peek_busy(const struct profile *profile, uint32_t stage);
+
+/* An EVENT_OPEN, marked EVENT_CARRIED, for each row that expects frames now. Gives their number. */
+size_t peek_expected(const struct profile *profile, struct event *opens, size_t room);
 
 /*
  * The begins of the ongoing frames, in time order and marked EVENT_CARRIED. Of more than @room,

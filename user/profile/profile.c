@@ -151,6 +151,8 @@ static inline int complete(struct profile *profile, struct lane *lane, const str
 	}
 
 	lane->tally.fates[FRAME_COMPLETED]++;
+	if (unlikely(event->flags & EVENT_REPEATED))
+		lane->tally.repeated++;
 	if (unlikely(profile->absences.threads.count) && timed && thread == event->thread)
 		split_frame(profile, lane, event, begin);
 	err = lane_complete(profile, lane, timed, begin, event->time);
@@ -183,7 +185,7 @@ static __attribute__((noinline)) int take_unmatched(struct profile *profile, str
 						    const struct event *event, bool counts)
 {
 	lane->stage->first_time = MIN(lane->stage->first_time, event->time);
-	lane->tally.unmatched += counts && !(event->flags & EVENT_UNTIMED);
+	lane->tally.unmatched += counts && !(event->flags & (EVENT_UNTIMED | EVENT_REPEATED));
 	return complete(profile, lane, event, NULL, false, event->time, counts);
 }
 
@@ -237,6 +239,8 @@ static void take_drop(struct profile *profile, struct lane *lane, const struct e
 	if (event->kind != EVENT_WITHDRAW) {
 		lane->stage->first_time = MIN(lane->stage->first_time, begin);
 		fate_count(profile, lane, fate, begin, event->time, 1);
+		if (fate == FRAME_DROPPED && window_holds(profile->window, event->time))
+			lane->tally.losses[event_cause(event)].frames++;
 		if (profile->observer.see)
 			fate_tell(profile, event, frame, fate, frame != NULL, begin);
 	} else if (frame && profile->observer.withdrawals) {
@@ -299,11 +303,15 @@ static int take_frame_event(struct profile *profile, const struct event *event, 
 static __attribute__((noinline)) int take_event(struct profile *profile, const struct event *event)
 {
 	if (event->kind == EVENT_CLOSE)
+		lanes_close(profile, event);
+	if (event->kind == EVENT_CLOSE)
 		fate_close(profile, event);
 	else if (event->kind == EVENT_GAP)
 		take_gap(profile, event);
 	else if (event->kind <= EVENT_WORK)
 		return take_frame_event(profile, event, window_holds(profile->window, event->time));
+	else if (event->kind == EVENT_OPEN || event->kind == EVENT_PACKET_LOSS)
+		return lanes_note(profile, event);
 	else if (event->kind == EVENT_AWAY)
 		return absences_add(&profile->absences, event);
 	else if (event->kind == EVENT_GAUGE)

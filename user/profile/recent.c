@@ -32,6 +32,8 @@ int recent_advance(struct recent *recent, const struct profile *whole, int64_t n
 	profile = profile_new(recent->names, (struct window){ now, INT64_MAX });
 	open = malloc(MAX_CARRIED * sizeof(*open));
 	if (profile && open)
+		result = profile_write(profile, open, peek_expected(whole, open, MAX_CARRIED));
+	if (!result)
 		result = profile_write(profile, open, peek_open_frames(whole, open, MAX_CARRIED));
 	free(open);
 	profile_free(recent->turns[0].profile);

@@ -16,7 +16,9 @@
 /* The part of a row that adds up from the streams to their stage. */
 struct tally {
 	uint64_t fates[FRAME_ONGOING + 1];
-	uint64_t unmatched, late;
+	uint64_t unmatched, late, repeated;
+	struct loss
+		losses[CAUSE_COUNT]; /* without the frames of CAUSE_UNKNOWN, which are the rest */
 	uint64_t timed; /* the completed frames that have a latency */
 	double latency_sum; /* a double is exact to 104 days, and does not overflow beyond */
 	double work;
@@ -44,6 +46,13 @@ struct lane {
 	struct share *share; /* that of the thread which worked here last */
 	struct timeline timeline;
 	struct tally tally;
+	/* What the latest EVENT_OPEN said. */
+	struct {
+		int64_t since;
+		uint16_t opening;
+		bool now; /* that opening has not been closed */
+		bool in_window; /* so the row is shown even without frames */
+	} expected;
 	struct lane *next_of_stream;
 };
 

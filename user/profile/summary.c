@@ -11,6 +11,14 @@
  */
 #define PIPELINE_MODULE "(pipeline)"
 
+bool figures_are_used(const struct figures *figures)
+{
+	for (int cause = 0; cause < CAUSE_COUNT; cause++)
+		if (figures->losses[cause].packets)
+			return true;
+	return figures->counter || figures->ongoing || figures->unknown;
+}
+
 static int by_name(const void *left, const void *right)
 {
 	const struct stream_summary *a = left, *b = right;
@@ -26,6 +34,8 @@ static int process_fill(struct process_summary *process, const struct profile *p
 	*process = (struct process_summary){ .name = node->name->process,
 					     .stage = node->id,
 					     .flags = node->name->flags,
+					     .factory = node->name->factory,
+					     .bin = node->name->bin,
 					     .figures = node->figures };
 	process->streams = calloc(node->stage->lanes.count + 1, sizeof(*process->streams));
 	if (!process->streams)
@@ -35,7 +45,7 @@ static int process_fill(struct process_summary *process, const struct profile *p
 
 		stream->name = profile->names->streams[lane->stream];
 		lane_figures(profile, lane, &stream->figures);
-		if (stream->figures.counter || stream->figures.ongoing || stream->figures.unknown)
+		if (lane->expected.in_window || figures_are_used(&stream->figures))
 			process->stream_count++;
 	}
 	qsort(process->streams, process->stream_count, sizeof(*process->streams), by_name);

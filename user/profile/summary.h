@@ -3,12 +3,20 @@
 #ifndef PROFILE_SUMMARY_H
 #define PROFILE_SUMMARY_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "model/event.h"
+
+/* What one cause cost a row. */
+struct loss {
+	uint64_t frames, packets;
+};
 
 /* Times are milliseconds. A figure without data is NAN. */
 struct figures {
 	uint64_t counter, completed, dropped, ongoing, unknown, unmatched, late;
+	uint64_t timed, repeated;
+	bool hides_drops; /* @dropped and @counter hold only what was seen, and are not to be shown
+			   */
+	struct loss losses[CAUSE_COUNT]; /* their frames add up to @dropped */
 	double latency, minimum_latency, maximum_latency;
 	double p50_latency, p90_latency, p99_latency, p999_latency;
 	double fps, capacity_fps, utilization, longest_stall;
@@ -25,6 +33,7 @@ struct process_summary {
 	const char *name;
 	uint32_t stage;
 	uint32_t flags; /* enum stage_flag */
+	const char *factory, *bin; /* as in struct stage_name */
 	struct figures figures;
 	struct stream_summary *streams; /* by name, with numbers in numeric order */
 	size_t stream_count;
@@ -64,6 +73,9 @@ struct summary {
 	struct pipeline_summary *pipelines; /* by name */
 	size_t pipeline_count;
 };
+
+/* Whether any frame or packet came to the row. */
+bool figures_are_used(const struct figures *figures);
 
 /* Leaves it empty. */
 void summary_release(struct summary *summary);

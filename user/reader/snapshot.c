@@ -7,13 +7,22 @@
 #include <string.h>
 
 #include "formats/report/figure.h"
+#include "model/cause.h"
 #include "reader/query.h"
+
+/* All that is known of a row. The public struct cannot grow. */
+struct whole {
+	struct figures figures;
+	struct stagetrace_loss *losses;
+	size_t loss_count;
+	const char *factory, *bin, *counts; /* NULL for a stream's row */
+};
 
 struct snapshot {
 	struct stagetrace_profile profile;
 	void **blocks; /* all that it points to */
 	size_t count, capacity;
-	struct table wholes; /* struct figures, by the address of their public part */
+	struct table wholes; /* by the address of their public figures */
 	struct stagetrace_gauge *gauges;
 	size_t gauge_count, gauge_capacity;
 	bool failed;
@@ -39,15 +48,39 @@ static const char *copy_text(struct snapshot *snapshot, const char *text)
 
 #define SAME(name) .name = from->name
 
-static void copy_figures(struct snapshot *snapshot, struct stagetrace_figures *to,
-			 const struct figures *from)
+static void copy_losses(struct snapshot *snapshot, struct whole *whole)
 {
-	struct figures *whole = snapshot_own(snapshot, malloc(sizeof(*whole)));
+	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
+		const struct loss *loss = &whole->figures.losses[cause];
 
-	if (!whole || table_put(&snapshot->wholes, (uintptr_t)to, whole))
+		if (!loss->frames && !loss->packets)
+			continue;
+		whole->losses = whole->losses ?: NEW_ARRAY(snapshot, whole->losses, CAUSE_COUNT);
+		if (whole->losses)
+			whole->losses[whole->loss_count++] = (struct stagetrace_loss){
+				cause_words[cause].name, figure_lost_frames(&whole->figures, cause),
+				loss->packets
+			};
+	}
+}
+
+/* @process is NULL for a stream's row. */
+static void copy_figures(struct snapshot *snapshot, struct stagetrace_figures *to,
+			 const struct figures *from, const struct process_summary *process)
+{
+	struct whole *whole = snapshot_own(snapshot, calloc(1, sizeof(*whole)));
+
+	if (!whole || table_put(&snapshot->wholes, (uintptr_t)to, whole)) {
 		snapshot->failed = true;
-	else
-		*whole = *from;
+		return;
+	}
+	whole->figures = *from;
+	copy_losses(snapshot, whole);
+	if (process) {
+		whole->factory = copy_text(snapshot, process->factory);
+		whole->bin = copy_text(snapshot, process->bin);
+		whole->counts = figure_subject(process);
+	}
 	*to = (struct stagetrace_figures){
 		SAME(counter),	       SAME(completed),	      SAME(dropped),	 SAME(ongoing),
 		SAME(unknown),	       SAME(unmatched),	      SAME(late),	 SAME(latency),
@@ -68,10 +101,11 @@ copy_processes(struct snapshot *snapshot, const struct process_summary *from, si
 
 		for (size_t j = 0; streams && j < from->stream_count; j++) {
 			streams[j].stream_name = copy_text(snapshot, from->streams[j].name);
-			copy_figures(snapshot, &streams[j].figures, &from->streams[j].figures);
+			copy_figures(snapshot, &streams[j].figures, &from->streams[j].figures,
+				     NULL);
 		}
 		list[i].process_name = copy_text(snapshot, from->name);
-		copy_figures(snapshot, &list[i].figures, &from->figures);
+		copy_figures(snapshot, &list[i].figures, &from->figures, from);
 		list[i].stream_profiles = streams;
 		list[i].stream_count = from->stream_count;
 	}
@@ -157,16 +191,43 @@ void stagetrace_profile_free(struct stagetrace_profile *profile)
 	free(snapshot);
 }
 
+static const struct whole *whole_of(const struct stagetrace_profile *profile,
+				    const struct stagetrace_figures *figures)
+{
+	return table_get(&((const struct snapshot *)profile)->wholes, (uintptr_t)figures);
+}
+
 double stagetrace_profile_figure(const struct stagetrace_profile *profile,
 				 const struct stagetrace_figures *figures, const char *name)
 {
-	const struct snapshot *snapshot = (const struct snapshot *)profile;
-	const struct figures *whole = table_get(&snapshot->wholes, (uintptr_t)figures);
+	const struct whole *whole = whole_of(profile, figures);
 
 	for_each_figure(figure)
 		if (whole && !strcmp(figure->name, name))
-			return figure_value(figure, whole);
+			return figure_value(figure, &whole->figures);
 	return NAN;
+}
+
+const struct stagetrace_loss *stagetrace_profile_loss(const struct stagetrace_profile *profile,
+						      const struct stagetrace_figures *figures,
+						      size_t index)
+{
+	const struct whole *whole = whole_of(profile, figures);
+
+	return whole && index < whole->loss_count ? &whole->losses[index] : NULL;
+}
+
+const char *stagetrace_profile_property(const struct stagetrace_profile *profile,
+					const struct stagetrace_process_profile *process,
+					const char *name)
+{
+	const struct whole *whole = whole_of(profile, &process->figures);
+
+	if (whole && !strcmp(name, "factory"))
+		return whole->factory;
+	if (whole && !strcmp(name, "bin"))
+		return whole->bin;
+	return whole && !strcmp(name, "counts") ? whole->counts : NULL;
 }
 
 const struct stagetrace_gauge *stagetrace_profile_gauge(const struct stagetrace_profile *profile,

@@ -129,8 +129,12 @@ size_t live_carried(const struct live *live, struct event *events, size_t room)
 {
 	size_t kept = live->loads.count;
 	struct event *begins = events + kept;
-	size_t count = live->profile ? peek_open_frames(live->profile, begins, room - kept) : 0;
+	size_t count = 0;
 
+	if (live->profile) {
+		count = peek_expected(live->profile, begins, (room - kept) / 2);
+		count += peek_open_frames(live->profile, begins + count, room - kept - count);
+	}
 	memcpy(events, live->loads.spans, kept * sizeof(*events));
 	for (size_t i = 0; i < count; i++)
 		if ((int)begins[i].stream != live->shared_stream)

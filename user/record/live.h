@@ -42,7 +42,8 @@ int live_advance(struct live *live, int64_t now);
 /* Whether more depends on the profile than the closing report. */
 bool live_is_needed(const struct live *live);
 
-/* What a slice repeats: the loads, then the open frames. @room is more than LOADS_MAX. */
+/* What a slice repeats: the loads, expected streams and open frames. @room is more than LOADS_MAX.
+ */
 size_t live_carried(const struct live *live, struct event *events, size_t room);
 
 #endif

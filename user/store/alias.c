@@ -71,6 +71,7 @@ static int follow_stage(struct alias *alias, size_t index)
 {
 	const struct stage_name *stage = &alias->from->stages[index];
 	char whole[2 * NAMES_MAX_LENGTH + 2], pipeline[NAMES_MAX_LENGTH + 1];
+	struct stage_name copy = *stage;
 	int id;
 
 	snprintf(whole, sizeof(whole), "%s%s%s", alias->label ?: "", alias->label ? "/" : "",
@@ -79,11 +80,11 @@ static int follow_stage(struct alias *alias, size_t index)
 	alias->stages[index] = LEFT_OUT;
 	if (!stage_passes(&alias->filter, stage, pipeline))
 		return 0;
-	id = names_stage(alias->to, pipeline, stage->module, stage->process, stage->flags,
-			 stage->domain);
+	copy.pipeline = pipeline;
+	copy.origin += alias->origin;
+	id = names_copy_stage(alias->to, &copy);
 	if (id < 0)
 		return id;
-	alias->to->stages[id].origin = stage->origin + alias->origin;
 	alias->stages[index] = id;
 	return 0;
 }
@@ -165,8 +166,7 @@ static bool load_repeats(struct alias *alias, const struct event *event)
 
 bool alias_apply(struct alias *alias, struct event *event)
 {
-	if (alias->drop_carried && (event->kind == EVENT_BEGIN || event->kind == EVENT_SPAN) &&
-	    event->flags & EVENT_CARRIED)
+	if (alias->drop_carried && event_has_stage(event) && event->flags & EVENT_CARRIED)
 		return false;
 	if (event_has_stage(event)) {
 		if (alias->stages[event->stage] < 0)

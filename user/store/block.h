@@ -32,6 +32,8 @@ enum block_flag {
 	/* It has names that are new or changed, which a reader needs even if it skips the events.
 	 */
 	BLOCK_NEWS = 1 << 2,
+	/* It has an EVENT_OPEN, or a close that may end one. These bear on every later window. */
+	BLOCK_OPENINGS = 1 << 3,
 };
 
 struct block {

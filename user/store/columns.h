@@ -22,7 +22,10 @@ enum column {
 	/* A split number takes three columns: its two low bytes, then the rest as a varint. */
 	COLUMN_TIME,
 	COLUMN_ARG = COLUMN_TIME + 3,
-	COLUMN_COUNT = COLUMN_ARG + 3,
+	/* A block may lack the columns from here on. */
+	COLUMN_OPTIONAL = COLUMN_ARG + 3,
+	COLUMN_DESCRIPTIONS = COLUMN_OPTIONAL,
+	COLUMN_COUNT,
 };
 
 enum shape_trait {
@@ -126,6 +129,11 @@ static inline bool event_has_stage(const struct event *event)
 static inline bool event_has_stream(const struct event *event)
 {
 	return kind_traits(event->kind) & SHAPE_STREAM;
+}
+
+static inline bool event_opens_or_closes(const struct event *event)
+{
+	return event->kind == EVENT_OPEN || event->kind == EVENT_CLOSE;
 }
 
 /* What an event adds to the tally in later blocks' headers. */

@@ -32,11 +32,11 @@ struct decoder *decoder_new(void)
 static bool find_columns(struct decoder *decoder, const struct block *block, const uint8_t *payload)
 {
 	struct cursor in = { payload, payload + block->size, false };
-	uint32_t count = cursor_bounded(&in, UINT8_MAX), sizes[UINT8_MAX];
+	uint32_t count = cursor_bounded(&in, UINT8_MAX), sizes[UINT8_MAX] = { 0 };
 
 	for (uint32_t i = 0; i < count; i++)
 		sizes[i] = cursor_bounded(&in, BLOCK_MAX_SIZE);
-	if (in.failed || count < COLUMN_COUNT)
+	if (in.failed || count < COLUMN_OPTIONAL)
 		return false;
 	for (int i = 0; i < COLUMN_COUNT; i++) {
 		bool bytewise = i >= COLUMN_SHAPE_LOW && i <= COLUMN_TIME + 1;
@@ -100,7 +100,8 @@ int decoder_start(struct decoder *decoder, const struct block *block, const uint
 
 	if (!find_columns(decoder, block, payload))
 		return -EBADMSG;
-	status = roster_decode(&decoder->ids, names, &decoder->columns[COLUMN_NAMES]);
+	status = roster_decode(&decoder->ids, names, &decoder->columns[COLUMN_NAMES],
+			       &decoder->columns[COLUMN_DESCRIPTIONS]);
 	if (status)
 		return status;
 	decoder->shape_count = cursor_bounded(shapes, block->records);
@@ -170,6 +171,8 @@ bool event_check(struct event *event)
 	switch (event->kind) {
 	case EVENT_END:
 		return is_time(event->work);
+	case EVENT_PACKET_LOSS:
+		return (uint64_t)event->packets <= UINT32_MAX;
 	case EVENT_WORK:
 		return is_length;
 	case EVENT_SPAN:

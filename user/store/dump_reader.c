@@ -6,6 +6,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "store/columns.h"
 #include "store/decoder.h"
 #include "store/note.h"
 #include "store/scanner.h"
@@ -15,7 +16,7 @@ struct dump_reader {
 	struct trace trace;
 	const char *path;
 	struct inlet inlet; /* at its start */
-	uint64_t stop; /* the offset from which blocks are skipped */
+	uint64_t resume, stop; /* blocks are skipped before the one offset, and from the other */
 	struct scanner scanner;
 	struct decoder *decoder; /* NULL until the first events, since it is large */
 	z_stream zlib;
@@ -201,7 +202,10 @@ static int glance(struct dump_reader *reader, uint64_t offset)
 	return status == -EBADMSG ? 0 : status;
 }
 
-/* Go on to @until, or as far as whole blocks go, as if those between had been read. */
+/*
+ * Go on to @until, or as far as whole blocks go, as if those between had been read. Before a
+ * window, it stops early at a block that says which streams are expected.
+ */
 static int skip_blocks(struct dump_reader *reader, uint64_t until)
 {
 	uint64_t offset = reader->scanner.offset;
@@ -212,7 +216,7 @@ static int skip_blocks(struct dump_reader *reader, uint64_t until)
 	     offset = survey_next(offset, &block)) {
 		reader->sequence = reader->next_sequence = block.sequence;
 		reader->tally = block.tally;
-		if (offset >= until)
+		if (offset >= until || (offset < reader->resume && block.flags & BLOCK_OPENINGS))
 			break;
 		reader->reached = block.last;
 		extend(&reader->trace.info, block.last);
@@ -253,6 +257,16 @@ static bool finish_dump(struct dump_reader *reader)
 	return cut;
 }
 
+static int keep_openings(struct event *events, int count)
+{
+	int kept = 0;
+
+	for (int i = 0; i < count; i++)
+		if (event_opens_or_closes(&events[i]))
+			events[kept++] = events[i];
+	return kept;
+}
+
 static int reader_read(struct trace *trace, const struct event **events, struct error *error)
 {
 	struct dump_reader *reader = container_of(trace, struct dump_reader, trace);
@@ -268,8 +282,16 @@ static int reader_read(struct trace *trace, const struct event **events, struct 
 					     &reader->totals);
 			if (reader->block.first < trace_began(&trace->info))
 				trace_stretch(&trace->info, &trace->names, reader->events, count);
+			if (reader->scanner.offset <= reader->resume)
+				count = keep_openings(reader->events, count);
 		} else if (reader->decoding) {
+			int status = 0;
+
 			finish_block(reader);
+			if (reader->scanner.offset < reader->resume)
+				status = skip_blocks(reader, reader->resume);
+			if (status)
+				return fail(reader, status, error);
 		} else if (reader->scanner.offset >= reader->stop) {
 			int status = skip_blocks(reader, UINT64_MAX);
 
@@ -330,6 +352,7 @@ static int reader_focus(struct trace *trace, int64_t from, int64_t to, struct er
 
 	if (!survey_make(&survey, &reader->inlet, from, to))
 		return 0;
+	reader->resume = survey.resume;
 	reader->stop = survey.stop;
 	status = skip_blocks(reader, survey.resume);
 	return status ? fail(reader, status, error) : 0;

@@ -17,6 +17,7 @@ struct dump_writer {
 	struct roster roster;
 	struct block next; /* the fields that every header has */
 	bool wait, abandoned;
+	bool has_opens;
 	int64_t (*reach)(void *context);
 	void *context;
 	int status;
@@ -85,6 +86,11 @@ static int add_block(struct dump_writer *writer, const struct event *events, siz
 		block->last = MAX(block->last, events[i].time);
 		label.tally += event_tally(&events[i]);
 		label.weight += event_weight(&events[i]);
+		if (likely(events[i].kind < EVENT_CLOSE))
+			continue;
+		writer->has_opens |= events[i].kind == EVENT_OPEN;
+		if (writer->has_opens && event_opens_or_closes(&events[i]))
+			block->flags |= BLOCK_OPENINGS;
 	}
 	block->first = clamp_time(block->first);
 	block->last = clamp_time(block->last);

@@ -194,7 +194,7 @@ static void put_shapes(struct encoder *encoder, struct roster *roster)
 
 	for (struct shape *shape = first; shape < end; shape++)
 		list_names(shape, roster);
-	roster_encode(roster, column(encoder, COLUMN_NAMES));
+	roster_encode(roster, column(encoder, COLUMN_NAMES), column(encoder, COLUMN_DESCRIPTIONS));
 
 	bytes_varint(out, encoder->shape_count);
 	for (const struct shape *shape = first; shape < end; shape++) {

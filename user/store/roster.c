@@ -6,6 +6,9 @@
 
 #include "model/event.h"
 
+/* More would not fit in a block beside the most and longest names. */
+#define MAX_DESCRIPTION_BYTES (2u << 20)
+
 int roster_update(struct roster *roster)
 {
 	const struct names *names = roster->names;
@@ -17,10 +20,14 @@ int roster_update(struct roster *roster)
 	for (; i < names->stage_count; i++) {
 		const struct stage_name *now = &names->stages[i];
 		struct roster_stage *stage = &roster->stages[i];
+		uint8_t descriptions = !!now->factory + !!now->bin;
 
 		if (i >= roster->stage_count || stage->flags != now->flags ||
-		    stage->domain != now->domain) {
-			*stage = (struct roster_stage){ now->flags, now->domain, true, 0 };
+		    stage->domain != now->domain || stage->descriptions != descriptions) {
+			*stage = (struct roster_stage){ .flags = now->flags,
+							.domain = now->domain,
+							.descriptions = descriptions,
+							.listed = true };
 			roster->has_news = true;
 		}
 	}
@@ -60,6 +67,19 @@ static void encode_stages(struct roster *roster, struct bytes *out)
 	}
 }
 
+static void encode_descriptions(const struct roster *roster, struct bytes *out)
+{
+	for (size_t i = 0; i < roster->stage_count && out->size < MAX_DESCRIPTION_BYTES; i++) {
+		const struct stage_name *name = &roster->names->stages[i];
+
+		if (!roster->stages[i].listed || !roster->stages[i].descriptions)
+			continue;
+		bytes_varint(out, roster->stages[i].index);
+		bytes_string(out, name->factory ?: "");
+		bytes_string(out, name->bin ?: "");
+	}
+}
+
 static void encode_streams(struct roster *roster, struct bytes *out)
 {
 	uint32_t count = 0;
@@ -94,9 +114,10 @@ static void encode_edges(const struct roster *roster, struct bytes *out)
 	}
 }
 
-void roster_encode(struct roster *roster, struct bytes *out)
+void roster_encode(struct roster *roster, struct bytes *out, struct bytes *descriptions)
 {
 	encode_stages(roster, out);
+	encode_descriptions(roster, descriptions);
 	encode_streams(roster, out);
 	encode_edges(roster, out);
 	for (size_t i = 0; i < roster->stage_count; i++)
@@ -142,7 +163,20 @@ static int decode_edge(const struct roster_ids *ids, struct names *names, struct
 	return names_edge(names, ids->stages[from], ids->stages[to]);
 }
 
-int roster_decode(struct roster_ids *ids, struct names *names, struct cursor *in)
+static int decode_description(const struct roster_ids *ids, struct names *names, struct cursor *in)
+{
+	uint64_t index = cursor_varint(in);
+	const char *factory = cursor_string(in);
+	const char *bin = cursor_string(in);
+
+	if (in->failed || index >= ids->stage_count)
+		return -EBADMSG;
+	return names_describe_stage(names, ids->stages[index], *factory ? factory : NULL,
+				    *bin ? bin : NULL);
+}
+
+int roster_decode(struct roster_ids *ids, struct names *names, struct cursor *in,
+		  struct cursor *descriptions)
 {
 	int result = 0;
 
@@ -154,6 +188,8 @@ int roster_decode(struct roster_ids *ids, struct names *names, struct cursor *in
 		ids->streams[i] = result = decode_stream(names, in);
 	for (uint32_t left = cursor_bounded(in, NAMES_MAX_EDGES); left && result >= 0; left--)
 		result = decode_edge(ids, names, in);
+	while (result >= 0 && !in->failed && cursor_left(descriptions))
+		result = decode_description(ids, names, descriptions);
 	if (result == -ENOMEM)
 		return result;
 	return result < 0 || in->failed ? -EBADMSG : 0;

@@ -12,6 +12,7 @@
 struct roster_stage {
 	uint32_t flags; /* with @domain, as they were when the block's events arrived */
 	uint8_t domain;
+	uint8_t descriptions; /* how many of a factory and a bin it had */
 	bool listed;
 	uint32_t index; /* in the block */
 };
@@ -36,7 +37,7 @@ struct roster {
 int roster_update(struct roster *roster);
 
 /* Write the listed names, give each its index, and start an empty list. */
-void roster_encode(struct roster *roster, struct bytes *out);
+void roster_encode(struct roster *roster, struct bytes *out, struct bytes *descriptions);
 
 void roster_release(struct roster *roster);
 
@@ -48,6 +49,7 @@ struct roster_ids {
 };
 
 /* Add a block's names to @names. Gives 0, -ENOMEM or -EBADMSG. */
-int roster_decode(struct roster_ids *ids, struct names *names, struct cursor *in);
+int roster_decode(struct roster_ids *ids, struct names *names, struct cursor *in,
+		  struct cursor *descriptions);
 
 #endif

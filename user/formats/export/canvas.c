@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/util.h"
+#include "model/cause.h"
 #include "store/columns.h"
 
 #define CYCLE_FLAGS (EVENT_CYCLES | EVENT_USER_CYCLES)
@@ -71,6 +72,11 @@ static void put_details(struct canvas *canvas, const struct event *event, bool w
 {
 	struct pen *pen = &canvas->pen;
 
+	if ((event->kind == EVENT_DROP || event->kind == EVENT_PACKET_LOSS) && event_cause(event)) {
+		pen_text(pen, ",\"cause\":\"");
+		pen_text(pen, cause_words[event_cause(event)].name);
+		pen_text(pen, "\"");
+	}
 	if (with_arg && event->arg)
 		put_wide(pen, ",\"arg\":\"", event->arg);
 	if (flags)
@@ -261,6 +267,10 @@ static const char *mark_name(uint8_t kind)
 		return "\"submits\"";
 	case EVENT_LINK_TO:
 		return "\"submitted\"";
+	case EVENT_OPEN:
+		return "\"expected\"";
+	case EVENT_PACKET_LOSS:
+		return "\"packets lost\"";
 	default:
 		return "\"event\"";
 	}
@@ -279,6 +289,8 @@ static void draw_mark(struct canvas *canvas, const struct event *event, uint32_t
 		   event_has_stream(event) ? ",\"kind\":" : ",\"args\":{\"kind\":", event->kind);
 	if (event->key)
 		put_wide(pen, ",\"key\":\"", event->key);
+	if (event->kind == EVENT_PACKET_LOSS)
+		put_number(pen, ",\"packets\":", event->packets);
 	if (event->thread)
 		put_number(pen, ",\"thread\":", event->thread);
 	if (event->kind == EVENT_WORK)

@@ -7,8 +7,10 @@
 #include "base/util.h"
 #include "formats/export/canvas.h"
 #include "formats/export/description.h"
+#include "profile/peek.h"
 
 #define BATCH_SIZE 1024
+#define MAX_EXPECTED NAMES_MAX_STREAMS
 /* A span that is under way at the window's end becomes a begin, which no end may close. */
 #define OPENING_APART 0x8000
 
@@ -17,6 +19,7 @@ struct chrome_writer {
 	struct window window;
 	struct chrome_options options;
 	struct profile *profile;
+	bool entered; /* an event has come that is not before the window */
 	size_t described; /* the stages so far */
 	struct table oddities; /* of the open frames that have any */
 	/* The events at hand, and how many of equal time came directly before each. */
@@ -168,6 +171,21 @@ static int follow_names(struct chrome_writer *writer)
 	return 0;
 }
 
+/* A stream that was expected before the window has a row in it too. */
+static int draw_expected(struct chrome_writer *writer)
+{
+	struct event *opens = malloc(MAX_EXPECTED * sizeof(*opens));
+	size_t count = opens ? peek_expected(writer->profile, opens, MAX_EXPECTED) : 0;
+
+	for (size_t i = 0; i < count; i++) {
+		opens[i].time = writer->window.from + 1;
+		canvas_event(&writer->canvas, &opens[i], 0);
+	}
+	free(opens);
+	writer->entered = true;
+	return opens ? 0 : -ENOMEM;
+}
+
 static int write_batch(struct chrome_writer *writer, const struct event *events, size_t count)
 {
 	int status = note_ranks(writer, events, count) ?: note_links(writer, events, count);
@@ -184,8 +202,14 @@ int chrome_writer_write(void *context, const struct event *events, size_t count)
 	struct chrome_writer *writer = context;
 	int status = follow_names(writer);
 
-	for (size_t done = 0; done < count && !status; done += BATCH_SIZE)
-		status = write_batch(writer, events + done, MIN(count - done, BATCH_SIZE));
+	for (size_t done = 0, length; done < count && !status; done += length) {
+		length = MIN(count - done, BATCH_SIZE);
+		for (size_t i = 0; !writer->entered && i < length; i++)
+			if (events[done + i].time > writer->window.from)
+				length = i;
+		status =
+			length ? write_batch(writer, events + done, length) : draw_expected(writer);
+	}
 	return status ?: writer->canvas.status ?: ferror(writer->canvas.pen.out) ? -EIO : 0;
 }
 
@@ -194,7 +218,8 @@ int chrome_writer_finish(struct chrome_writer *writer, const struct trace_info *
 {
 	FILE *out = writer->canvas.pen.out;
 
-	if (follow_names(writer) || profile_summarize(writer->profile, summary))
+	if (follow_names(writer) || (!writer->entered && draw_expected(writer)) ||
+	    profile_summarize(writer->profile, summary))
 		return -ENOMEM;
 	profile_finish(writer->profile);
 	pen_flush(&writer->canvas.pen);

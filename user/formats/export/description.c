@@ -32,6 +32,10 @@ void description_stage(FILE *out, const struct tracks *tracks, uint32_t id)
 	print_text(out, "pipeline", stage->pipeline);
 	print_text(out, "module", stage->module);
 	print_text(out, "process", stage->process);
+	if (stage->factory)
+		print_text(out, "factory", stage->factory);
+	if (stage->bin)
+		print_text(out, "bin", stage->bin);
 	fputs("}}", out);
 }
 

@@ -18,7 +18,7 @@
 	X(stream) X(opening) X(key) X(thread) X(work) X(after) X(value) X(domain) X(events) \
 	X(kind) X(flags) X(arg) X(tie) X(span) X(inferred) \
 	X(begin_thread) X(begin_flags) X(begin_arg) X(begin_tie) \
-	X(pipeline) X(module) X(process) X(origin) \
+	X(pipeline) X(module) X(process) X(origin) X(factory) X(bin) \
 	X(from) X(to) X(wall) X(finished) X(boot_id) X(host) X(command) X(options) X(trigger) \
 	X(damaged_places) X(damaged_bytes) X(damaged_offset) X(uncounted) X(recording)
 /* clang-format on */

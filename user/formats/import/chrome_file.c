@@ -215,6 +215,8 @@ void chrome_file_release(struct chrome_file *file)
 		free(file->own_stages[i].name.pipeline);
 		free(file->own_stages[i].name.module);
 		free(file->own_stages[i].name.process);
+		free(file->own_stages[i].name.factory);
+		free(file->own_stages[i].name.bin);
 	}
 	free(file->own_stages);
 	free(file->own_edges);

@@ -47,6 +47,11 @@ static int set_name(char **name, const struct chrome_event *event, enum chrome_f
 	return *name ? 0 : -ENOMEM;
 }
 
+static int set_optional_name(char **name, const struct chrome_event *event, enum chrome_field field)
+{
+	return chrome_has(event, field) ? set_name(name, event, field) : 0;
+}
+
 static uint8_t domain_of(const struct chrome_event *event)
 {
 	uint64_t domain = number(event, CHROME_ARG_domain);
@@ -66,11 +71,12 @@ static int take_stage(struct chrome_file *file, const struct chrome_event *event
 	name->domain = domain_of(event);
 	name->origin = number(event, CHROME_ARG_origin);
 	if (set_name(&name->pipeline, event, CHROME_ARG_pipeline) ||
-	    set_name(&name->process, event, CHROME_ARG_process))
+	    set_name(&name->process, event, CHROME_ARG_process) ||
+	    set_optional_name(&name->module, event, CHROME_ARG_module) ||
+	    set_optional_name(&name->factory, event, CHROME_ARG_factory) ||
+	    set_optional_name(&name->bin, event, CHROME_ARG_bin))
 		return -ENOMEM;
-	return chrome_has(event, CHROME_ARG_module) ?
-		       set_name(&name->module, event, CHROME_ARG_module) :
-		       0;
+	return 0;
 }
 
 static int take_edge(struct chrome_file *file, const struct chrome_event *event)
@@ -283,16 +289,11 @@ static int name_stage(struct chrome_file *file, size_t index)
 {
 	const struct stage_name *name = &file->own_stages[index].name;
 	char track[32];
-	int id;
 
 	snprintf(track, sizeof(track), "track %zu", index + 1);
 	if (!name->process)
 		return names_stage(&file->names, CHROME_PIPELINE, track, "PROCESS", 0, DOMAIN_ALL);
-	id = names_stage(&file->names, name->pipeline, name->module, name->process, name->flags,
-			 name->domain);
-	if (id >= 0)
-		file->names.stages[id].origin = name->origin;
-	return id;
+	return names_copy_stage(&file->names, name);
 }
 
 int chrome_own_finish(struct chrome_file *file)

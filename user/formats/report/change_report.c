@@ -54,7 +54,7 @@ static void print_side(FILE *out, const char *side, const struct figures *figure
 	     column++)
 		print_cell(out, column, figures);
 	fprintf(out, " %10s %10s\n", figures ? units_count(figures->completed).text : "-",
-		figures ? units_count(figures->dropped).text : "-");
+		figures && !figures->hides_drops ? units_count(figures->dropped).text : "-");
 }
 
 static void print_difference(FILE *out, const struct change *change)
@@ -69,9 +69,13 @@ static void print_difference(FILE *out, const struct change *change)
 		else
 			fprintf(out, " %9s", "-");
 	}
-	fprintf(out, " %+10" PRId64 " %+10" PRId64 "\n",
-		(int64_t)(change->after->completed - change->before->completed),
-		(int64_t)(change->after->dropped - change->before->dropped));
+	fprintf(out, " %+10" PRId64,
+		(int64_t)(change->after->completed - change->before->completed));
+	if (change->before->hides_drops || change->after->hides_drops)
+		fprintf(out, " %10s\n", "-");
+	else
+		fprintf(out, " %+10" PRId64 "\n",
+			(int64_t)(change->after->dropped - change->before->dropped));
 }
 
 static void print_change(FILE *out, const struct change *change)
@@ -171,7 +175,7 @@ static void print_figures(struct printer *printer, const char *name, const struc
 	     column++)
 		print_real(printer, column->name, value_of(column, figures));
 	print_count(printer, "completed", figures->completed);
-	print_count(printer, "dropped", figures->dropped);
+	print_real(printer, "dropped", figures->hides_drops ? NAN : (double)figures->dropped);
 	leave(printer, '}');
 }
 

@@ -6,6 +6,9 @@
 
 #include "model/names.h"
 
+/* Fewer frames say nothing of a rate. */
+#define MIN_RATED_FRAMES 5
+
 #define FIELD(name) #name, offsetof(struct figures, name)
 
 const struct figure figure_list[FIGURE_TOTAL] = {
@@ -39,6 +42,9 @@ const struct figure figure_list[FIGURE_TOTAL] = {
 	  "ready to run, but other work had the CPU" },
 	{ FIELD(blocked_time), FIGURE_TIME, PLACE_SPLIT, "Blocked",
 	  "asleep, or waiting for a lock, a device or input. Each is the mean for a frame" },
+	{ FIELD(timed), FIGURE_COUNT, PLACE_NONE, NULL, NULL },
+	{ FIELD(repeated), FIGURE_COUNT, PLACE_EXCEPTION, "Repeated",
+	  "copies of earlier frames that the stage added; counted as frames" },
 };
 
 uint64_t figure_count(const struct figure *figure, const struct figures *figures)
@@ -50,10 +56,46 @@ double figure_value(const struct figure *figure, const struct figures *figures)
 {
 	double value;
 
+	if (figures->hides_drops && (FIGURE_IS(figure, dropped) || FIGURE_IS(figure, counter)))
+		return NAN;
 	if (figure->unit == FIGURE_COUNT)
 		return figure_count(figure, figures);
 	value = *(const double *)((const char *)figures + figure->offset);
 	return isfinite(value) ? value : NAN;
+}
+
+bool figures_are_mostly_untimed(const struct figures *figures)
+{
+	return figures->timed * 2 < figures->completed;
+}
+
+bool figure_is_withheld(const struct figure *figure, const struct figures *figures)
+{
+	if (FIGURE_IS(figure, dropped))
+		return figures->hides_drops;
+	return figure->unit == FIGURE_TIME && !FIGURE_IS(figure, longest_stall) &&
+	       figures_are_mostly_untimed(figures);
+}
+
+double figure_shown(const struct figure *figure, const struct figures *figures)
+{
+	bool is_rate = FIGURE_IS(figure, fps) || figure->place == PLACE_WORK;
+
+	if (figure_is_withheld(figure, figures) ||
+	    (is_rate && figures->completed < MIN_RATED_FRAMES))
+		return NAN;
+	return figure_value(figure, figures);
+}
+
+struct figures figures_shown(const struct figures *figures)
+{
+	struct figures shown = *figures;
+
+	for_each_figure(figure)
+		if (figure->unit != FIGURE_COUNT)
+			*(double *)((char *)&shown + figure->offset) =
+				figure_shown(figure, figures);
+	return shown;
 }
 
 /* Thirteen digits keep every nanosecond of an hour, and hide the last bits of a division. */
@@ -62,12 +104,19 @@ void figure_print(FILE *out, const struct figure *figure, const struct figures *
 {
 	double value = figure_value(figure, figures);
 
-	if (figure->unit == FIGURE_COUNT)
-		fprintf(out, "%" PRIu64, figure_count(figure, figures));
-	else if (isnan(value))
+	if (isnan(value))
 		fputs(absent, out);
+	else if (figure->unit == FIGURE_COUNT)
+		fprintf(out, "%" PRIu64, figure_count(figure, figures));
 	else
 		fprintf(out, "%.13g", value);
+}
+
+double figure_lost_frames(const struct figures *figures, enum drop_cause cause)
+{
+	uint64_t frames = figures->losses[cause].frames;
+
+	return frames || !figures->hides_drops ? (double)frames : NAN;
 }
 
 const char *figure_subject(const struct process_summary *process)

@@ -34,7 +34,7 @@ struct figure {
 	const char *meaning; /* for the key under a table, if the heading is not enough */
 };
 
-#define FIGURE_TOTAL 23
+#define FIGURE_TOTAL 25
 
 extern const struct figure figure_list[FIGURE_TOTAL];
 
@@ -42,14 +42,31 @@ extern const struct figure figure_list[FIGURE_TOTAL];
 	for (const struct figure *(each) = figure_list; (each) < figure_list + FIGURE_TOTAL; \
 	     (each)++)
 
+#define FIGURE_IS(figure, member) ((figure)->offset == offsetof(struct figures, member))
+
 uint64_t figure_count(const struct figure *figure, const struct figures *figures);
 
 /* Of any unit. NAN without data. */
 double figure_value(const struct figure *figure, const struct figures *figures);
 
+/* Whether under half of the completed frames gave a latency, which then says little of them all. */
+bool figures_are_mostly_untimed(const struct figures *figures);
+
+/* Whether people are told that it is not known, though the row has frames. */
+bool figure_is_withheld(const struct figure *figure, const struct figures *figures);
+
+/* The value for people: NAN also if it is withheld, or is a rate that rests on a few frames. */
+double figure_shown(const struct figure *figure, const struct figures *figures);
+
+/* Those of a row that people see, as figure_shown() gives them. */
+struct figures figures_shown(const struct figures *figures);
+
 /* As a plain number for programs, or @absent without data. */
 void figure_print(FILE *out, const struct figure *figure, const struct figures *figures,
 		  const char *absent);
+
+/* The frames that @cause cost. NAN where none was seen, but the stage may drop them unseen. */
+double figure_lost_frames(const struct figures *figures, enum drop_cause cause);
 
 /* What a stage's counts and rates are of. */
 const char *figure_subject(const struct process_summary *process);

@@ -30,6 +30,7 @@ struct grid {
 	int label_width;
 	int widths[FIGURE_TOTAL]; /* zero for a figure that is not shown */
 	uint32_t flags; /* of all the rows together */
+	bool has_untimed; /* some row has too few timed frames for a latency */
 	int section; /* the last row's: 0 before any, 1 stages, 2 the whole pipeline */
 };
 
@@ -52,9 +53,11 @@ static bool cell_is_blank(const struct figure *figure, const struct row *row)
 
 static struct units_text cell_text(const struct figure *figure, const struct row *row)
 {
-	double value = figure_value(figure, row->figures);
+	double value = figure_shown(figure, row->figures);
 	struct units_text cell = { "-" };
 
+	if (figure_is_withheld(figure, row->figures))
+		return (struct units_text){ "?" };
 	if (isnan(value))
 		return cell;
 	switch (figure->unit) {
@@ -73,10 +76,11 @@ static struct units_text cell_text(const struct figure *figure, const struct row
 static bool grid_shows_cell(const struct grid *grid, const struct figure *figure,
 			    const struct row *row)
 {
-	double value = figure_value(figure, row->figures);
+	double value;
 
 	if (!grid->aside)
 		return figure->place != PLACE_NONE && figure->place < PLACE_EXCEPTION;
+	value = figure_shown(figure, row->figures);
 	return figure->place == grid->aside &&
 	       (figure->unit == FIGURE_COUNT ? value > 0 : value >= 0);
 }
@@ -99,6 +103,7 @@ static void measure_row(void *context, const struct row *row)
 		return;
 	grid->label_width = MAX(grid->label_width, INDENT * row->depth + text_width(row->label));
 	grid->flags |= row->flags;
+	grid->has_untimed |= row->figures && figures_are_mostly_untimed(row->figures);
 	for_each_figure(figure) {
 		int *width = width_of(grid, figure);
 
@@ -227,11 +232,10 @@ static void print_cells(struct grid *grid, const struct row *row)
 	int spacing = SPACING;
 
 	for_each_figure(figure) {
-		double value = figure_value(figure, row->figures);
-		bool is_drop = figure->offset == offsetof(struct figures, dropped) && value > 0;
+		double value = figure_shown(figure, row->figures);
+		bool is_drop = FIGURE_IS(figure, dropped) && value > 0;
 		bool is_pieces = row->flags & STAGE_PIECES &&
-				 (figure->offset == offsetof(struct figures, completed) ||
-				  (figure->offset == offsetof(struct figures, fps)));
+				 (FIGURE_IS(figure, completed) || FIGURE_IS(figure, fps));
 
 		if (!*width_of(grid, figure) || cell_is_blank(figure, row))
 			continue;
@@ -271,6 +275,12 @@ static void print_key(struct grid *grid)
 		return;
 	if (grid->flags & STAGE_UNLINKED)
 		fputs("  Unlinked: fed from outside. The time before it is unknown, and end to end starts there.\n",
+		      grid->out);
+	if (grid->flags & STAGE_HIDES_DROPS)
+		fputs("  ? for Dropped: the stage can drop frames unseen, so their number is not known.\n",
+		      grid->out);
+	if (grid->has_untimed)
+		fputs("  ? for a latency: under half of the row's frames could be timed, so it would mislead.\n",
 		      grid->out);
 	if (grid->flags & STAGE_PIECES)
 		fputs("  * This row counts packets or chunks of bytes, not whole frames.\n",

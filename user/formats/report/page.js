@@ -161,7 +161,8 @@ const COLUMNS = [
 	['FPS', 'fps', number], ['Capacity', 'capacity_fps', number, 'work'],
 	['Busy', 'utilization', percent, 'work'], ['Longest stall', 'longest_stall', time],
 	...[['Ongoing', 'ongoing', count], ['Unknown', 'unknown', count], ['Late', 'late', count],
-		['Unmatched', 'unmatched', count], ['Running', 'running_time', time],
+		['Unmatched', 'unmatched', count], ['Repeated', 'repeated', count],
+		['Running', 'running_time', time],
 		['CPU wait', 'cpu_wait_time', time], ['Blocked', 'blocked_time', time],
 		['Cycles', 'cycles', number]].map(column => [...column, 'rare']),
 ];
@@ -189,7 +190,11 @@ function drawTable(pipeline) {
 	fill(pipeline.stages);
 	return card('stages', 'Stages', html('table', {}, html('thead', {}, html('tr', {},
 		heading('Stage', stage => -stage.order),
-		columns.map(column => heading(column[0], stage => value(stage, column))))), body));
+		columns.map(column => heading(column[0], stage => value(stage, column))))), body),
+		pipeline.stages.some(stage => stage.timed * 2 < stage.completed) &&
+			note('A row has no latency if under half of its frames could be timed.'),
+		pipeline.stages.some(stage => stage.dropped === null) &&
+			note('A row has no count of drops if its stage can drop frames unseen.'));
 }
 
 const PLOT = { width: 560, height: 150, left: 58, right: 24, top: 8, bottom: 20 };
@@ -419,7 +424,7 @@ function drawPipeline(pipeline) {
 }
 
 function drawPage() {
-	const pipelines = readPipelines();
+	const pipelines = readPipelines(), losses = data.losses.filter(Boolean);
 	const warnings = [...data.warnings.split('\n'),
 		data.omitted && `The ${count(data.omitted)} stages with the least time are left out.`,
 		data.omitted_gauges && `${count(data.omitted_gauges)} counters are left out.`,
@@ -433,6 +438,8 @@ function drawPage() {
 			data.command, data.trigger].filter(Boolean).join(' \u00b7 '))),
 		warnings.filter(Boolean).map(text => html('p', { class: 'warning' }, plain(text))),
 		pipelines.map(drawPipeline),
+		losses.length > 0 && card('outliers', 'Why frames were lost',
+			losses.map(sentence => html('p', {}, plain(sentence)))),
 		data.slowest.length > 0 && card('slowest', 'The slowest frames',
 			data.slowest.map(journey => drawJourney(journey, pipelines))),
 		data.gauges.length > 0 && card('gauges', 'Counters',

@@ -8,6 +8,7 @@
 #include "formats/json.h"
 #include "formats/report/figure.h"
 #include "formats/report/journeys.h"
+#include "formats/report/losses.h"
 #include "analysis/outlier.h"
 
 /* The bytes that each part may take. What matters most comes first, and the rest is counted. */
@@ -95,7 +96,7 @@ static void put_real(FILE *out, const char *before, double value)
 static void put_figures(FILE *out, const struct figures *figures)
 {
 	for_each_figure(figure)
-		put_real(out, figure == figure_list ? "[" : ",", figure_value(figure, figures));
+		put_real(out, figure == figure_list ? "[" : ",", figure_shown(figure, figures));
 	fputc(']', out);
 }
 
@@ -189,7 +190,7 @@ static void put_charts(const struct page *page)
 			continue;
 		fprintf(page->out, "%s\n\"%u\":{\"buckets\":", joint, process->stage);
 		put_buckets(page, series->buckets, NS_PER_MS);
-		if (series->latencies.length) {
+		if (series->latencies.length && !figures_are_mostly_untimed(&process->figures)) {
 			fputs(",\"bins\":", page->out);
 			put_bins(page->out, &series->latencies, &process->figures);
 		}
@@ -221,11 +222,13 @@ static int put_stage_streams(FILE *out, const struct process_summary *process)
 	qsort(list, process->stream_count, sizeof(*list), by_trouble);
 	fprintf(out, "\n\"%u\":{\"count\":%zu,\"list\":[", process->stage, process->stream_count);
 	for (size_t i = 0; i < MIN(process->stream_count, MAX_STREAMS); i++) {
+		struct figures shown = figures_shown(&list[i]->figures);
+
 		put_text(out, i ? ",[" : "[", list[i]->name);
-		put_real(out, ",", list[i]->figures.latency);
-		put_real(out, ",", list[i]->figures.p99_latency);
-		put_real(out, ",", list[i]->figures.fps);
-		put_real(out, ",", (double)list[i]->figures.dropped);
+		put_real(out, ",", shown.latency);
+		put_real(out, ",", shown.p99_latency);
+		put_real(out, ",", shown.fps);
+		put_real(out, ",", shown.hides_drops ? NAN : (double)shown.dropped);
 		fputc(']', out);
 	}
 	fputs("]}", out);
@@ -318,6 +321,24 @@ static int put_outliers(const struct page *page)
 	return status;
 }
 
+static void put_loss(void *out, const char *sentence)
+{
+	json_string(out, sentence);
+	fputc(',', out);
+}
+
+/* The list ends with a null, so that every sentence has a comma after it. */
+static int put_losses(const struct page *page)
+{
+	int status;
+
+	fputs(",\n\"losses\":[", page->out);
+	status = losses_walk(page->report->summary,
+			     &(struct losses_visitor){ .visit = put_loss, .context = page->out });
+	fputs("null]", page->out);
+	return status;
+}
+
 static int put_recording(FILE *out, const struct report *report)
 {
 	char date[REPORT_DATE_SIZE], warnings[2 * sizeof(report->info->remarks)] = "";
@@ -352,7 +373,7 @@ int page_data(FILE *out, const struct report *report)
 	status = put_recording(out, report);
 	put_rows(&page);
 	put_charts(&page);
-	status = status ?: put_streams(&page) ?: put_outliers(&page);
+	status = status ?: put_streams(&page) ?: put_outliers(&page) ?: put_losses(&page);
 	put_gauges(&page);
 	put_paths(&page);
 	fputc('}', out);

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "formats/report/figure.h"
 #include "formats/report/format.h"
+#include "model/cause.h"
 #include "model/names.h"
 
 /* A stage, with what every one of its rows repeats. */
@@ -51,6 +53,13 @@ static void print_row(FILE *out, const struct place *place, const char *stream,
 		figure_print(out, figure, figures, "");
 		fputc(',', out);
 	}
+	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
+		if (!isnan(figure_lost_frames(figures, cause)))
+			fprintf(out, "%" PRIu64, figures->losses[cause].frames);
+		fprintf(out, ",%" PRIu64 ",", figures->losses[cause].packets);
+	}
+	report_csv_name(out, place->process->factory);
+	report_csv_name(out, place->process->bin);
 	fprintf(out, "%s,%d\n", figure_subject(place->process),
 		bottleneck && place->module && !strcmp(bottleneck, place->module));
 }
@@ -84,7 +93,10 @@ int report_csv(FILE *out, const struct report *report)
 	fputs("pipeline_name,module_name,process_name,stream_name,", out);
 	for_each_figure(figure)
 		fprintf(out, "%s,", figure->name);
-	fputs("counts,bottleneck\n", out);
+	for (int cause = 0; cause < CAUSE_COUNT; cause++)
+		fprintf(out, "%s_frames,%s_packets,", cause_words[cause].name,
+			cause_words[cause].name);
+	fputs("factory,bin,counts,bottleneck\n", out);
 	for (size_t i = 0; i < report->summary->pipeline_count; i++)
 		print_pipeline(out, &report->summary->pipelines[i], report->streams);
 	return 0;

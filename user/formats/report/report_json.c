@@ -8,12 +8,24 @@
 #include "formats/report/format.h"
 #include "formats/report/journeys.h"
 #include "formats/report/printer.h"
+#include "model/cause.h"
 #include "analysis/outlier.h"
 
 static void print_figures(struct printer *printer, const struct figures *figures)
 {
 	for_each_figure(figure)
 		figure_print(item(printer, figure->name), figure, figures, "null");
+	enter(printer, "losses", '[');
+	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
+		if (!figures->losses[cause].frames && !figures->losses[cause].packets)
+			continue;
+		enter(printer, NULL, '{');
+		json_string(item(printer, "cause"), cause_words[cause].name);
+		print_real(printer, "frames", figure_lost_frames(figures, cause));
+		print_count(printer, "packets", figures->losses[cause].packets);
+		leave(printer, '}');
+	}
+	leave(printer, ']');
 }
 
 static void print_process(struct printer *printer, const char *name,
@@ -22,6 +34,8 @@ static void print_process(struct printer *printer, const char *name,
 	enter(printer, name, '{');
 	json_string(item(printer, "process_name"), process->name);
 	json_string(item(printer, "counts"), figure_subject(process));
+	json_string(item(printer, "factory"), process->factory);
+	json_string(item(printer, "bin"), process->bin);
 	print_figures(printer, &process->figures);
 	enter(printer, "stream_profiles", '[');
 	for (size_t i = 0; i < process->stream_count; i++) {

@@ -8,6 +8,7 @@
 #include "base/util.h"
 #include "formats/report/grid.h"
 #include "formats/report/journeys.h"
+#include "formats/report/losses.h"
 #include "formats/report/report.h"
 #include "analysis/outlier.h"
 
@@ -95,6 +96,33 @@ static void print_outliers(FILE *out, const struct report *report,
 	if (outliers.count > MAX_OUTLIERS)
 		fprintf(out, "  And %zu more.\n", outliers.count - MAX_OUTLIERS);
 	free(outliers.list);
+}
+
+struct loss_printer {
+	FILE *out;
+	const struct report *report;
+	bool started;
+};
+
+static void print_loss(void *context, const char *sentence)
+{
+	struct loss_printer *printer = context;
+
+	if (!printer->started)
+		fprintf(printer->out, "\n%sWhy frames were lost%s\n",
+			styled(printer->report, STYLE_CAUTION),
+			styled(printer->report, STYLE_PLAIN));
+	printer->started = true;
+	text_print_wrapped(printer->out, sentence, fprintf(printer->out, "  "), 4, REPORT_COLUMNS);
+}
+
+static void print_losses(FILE *out, const struct report *report)
+{
+	struct loss_printer printer = { .out = out, .report = report };
+	struct losses_visitor visitor = { print_loss, &printer, report->streams };
+
+	if (losses_walk(report->summary, &visitor))
+		fputs("\nThe losses could not be added up: out of memory.\n", out);
 }
 
 static void print_value(FILE *out, double value)
@@ -201,6 +229,7 @@ void report_text(FILE *out, const struct report *report)
 	for (size_t i = 0; i < summary->pipeline_count; i++)
 		if (has_stages(&summary->pipelines[i]))
 			print_pipeline(out, report, &summary->pipelines[i]);
+	print_losses(out, report);
 	if (report->journey_count)
 		journeys_text(out, report);
 	if (!summary->events && (!has_samples || *report->info->command))

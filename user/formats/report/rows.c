@@ -63,12 +63,9 @@ static void visit_module(const struct row_visitor *visitor, const struct module_
 
 static bool module_is_used(const struct module_summary *module)
 {
-	for (size_t i = 0; i < module->process_count; i++) {
-		const struct figures *figures = &module->processes[i].figures;
-
-		if (figures->counter || figures->ongoing || figures->unknown)
+	for (size_t i = 0; i < module->process_count; i++)
+		if (module->processes[i].stream_count)
 			return true;
-	}
 	return false;
 }
 
