@@ -6,6 +6,7 @@
 #   ROOT   the source tree        BUILD  the build directory
 #   HERE   this area's sources    BIN    this area's programs
 #   SANITIZED  set when the build has ASan and UBSan
+#   QUICK      set to run only the quick tests
 
 HERE=$(cd "$(dirname "$0")" && pwd)
 ROOT=$(cd "$HERE/../.." && pwd)
@@ -85,11 +86,33 @@ tap_cleanup() {
 	done
 }
 
+# tap_is_quick FUNCTION: neither it nor a function that it calls records, waits, builds, or may skip
+# for want of root, a network or a tool. `tools/test quick` runs only such tests.
+tap_is_quick() {
+	local -A seen=()
+	local pending=("$1") body word
+
+	while ((${#pending[@]})); do
+		body=$(declare -f "${pending[-1]}" | tail -n +2)
+		unset 'pending[-1]'
+		[[ $body =~ stagetrace\ (record|top|run|doctor|cycles)($|[^a-z\']) ]] && return 1
+		for word in ${body//[^[:alnum:]_]/ }; do
+			case $word in
+			skip | sleep | make | sudo | unshare | tools) return 1 ;;
+			esac
+			[[ -z ${seen[$word]:-} ]] && declare -F "$word" >/dev/null && pending+=("$word")
+			seen[$word]=1
+		done
+	done
+}
+
 # tap_main [PATTERN]: run the tests whose names hold PATTERN, or all of them.
 tap_main() {
-	local tests name title scratch number=0 failed=0
+	local tests=() name title scratch number=0 failed=0
 
-	mapfile -t tests < <(compgen -A function test_ | grep -- "${1:-}")
+	for name in $(compgen -A function test_ | grep -- "${1:-}"); do
+		[[ -n ${QUICK:-} ]] && ! tap_is_quick "$name" || tests+=("$name")
+	done
 	echo "TAP version 13"
 	echo "1..${#tests[@]}"
 	for name in "${tests[@]}"; do
