@@ -31,8 +31,12 @@ static struct event random_sequel(struct event event)
 
 	event.kind = random_below(6) ? EVENT_END : kinds[random_below(ARRAY_SIZE(kinds))];
 	event.arg += random_below(1000);
+	if (event.kind == EVENT_DROP)
+		event.cause = random_below(CAUSE_COUNT);
 	if (event.kind == EVENT_END && !random_below(8))
 		event.flags |= 1 + random_below(3);
+	if (event.kind == EVENT_END && !random_below(16))
+		event.flags |= EVENT_REPEATED;
 	if (!random_below(8))
 		event.thread++;
 	return event;
@@ -55,6 +59,12 @@ static struct event random_event(int64_t time, struct event *pending)
 				       .arg = random_below(3) };
 	if (roll == 1)
 		return (struct event){ .kind = EVENT_CLOSE, .stream = event.stream };
+	if (roll == 2 || roll == 3) {
+		event.kind = roll == 2 ? EVENT_OPEN : EVENT_PACKET_LOSS;
+		event.packets = 1 + random_below(20);
+		event.cause = random_below(CAUSE_COUNT);
+		return event;
+	}
 	if (roll < 10)
 		return (struct event){ .kind = EVENT_GAUGE, .stage = STAGES, .arg = 5 - (int)roll };
 	if (roll < 15)
@@ -159,7 +169,7 @@ static int by_text(const void *left, const void *right)
 static bool reports_agree(struct stagetrace_trace *one, struct stagetrace_trace *other,
 			  enum stagetrace_format format)
 {
-	char *texts[] = { text_of(one, format), text_of(other, format) }, *lines[2][2048];
+	char *texts[] = { text_of(one, format), text_of(other, format) }, *lines[2][8192];
 	size_t counts[2] = { 0 };
 	bool agree;
 

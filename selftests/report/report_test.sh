@@ -142,7 +142,7 @@ test_csv_has_the_figures_of_json() {
 	expect_equal "$(wc -l <out.csv)" 13
 	jq -Rn '[inputs | split(",")] | [.[0], (.[] | select(.[1] == "\"detect\"" and .[3] == "\"till\""))]
 		| transpose | map({ (.[0]): (.[1] | fromjson? // null) }) | add' out.csv >row
-	expect_json report.json "stage(\"detect\") | stream(\"till\") | inside($(cat row))"
+	expect_json report.json "stage(\"detect\") | stream(\"till\") | del(.losses) | inside($(cat row))"
 }
 
 test_gauges_have_a_csv_of_their_own() {

@@ -20,6 +20,7 @@ static struct row_counts lane_counts(const struct profile *profile, const struct
 				  .repeated = tally->repeated };
 
 	memcpy(row.losses, tally->losses, sizeof(row.losses));
+	row.losses[CAUSE_UNKNOWN].frames = 0;
 	for (uint32_t i = open ? lane->open.head : 0; i; i = profile->frames.pool[i].next)
 		++*(frame_crossed_gap(profile, &profile->frames.pool[i]) ? &row.unknown :
 									   &row.ongoing);

@@ -17,8 +17,7 @@
 struct tally {
 	uint64_t fates[FRAME_ONGOING + 1];
 	uint64_t unmatched, late, repeated;
-	struct loss
-		losses[CAUSE_COUNT]; /* without the frames of CAUSE_UNKNOWN, which are the rest */
+	struct loss losses[CAUSE_COUNT]; /* as reported, so without the inferred drops */
 	uint64_t timed; /* the completed frames that have a latency */
 	double latency_sum; /* a double is exact to 104 days, and does not overflow beyond */
 	double work;

@@ -14,8 +14,7 @@ struct loss {
 struct figures {
 	uint64_t counter, completed, dropped, ongoing, unknown, unmatched, late;
 	uint64_t timed, repeated;
-	bool hides_drops; /* @dropped and @counter hold only what was seen, and are not to be shown
-			   */
+	bool hides_drops; /* so @dropped and @counter hold only what was seen */
 	struct loss losses[CAUSE_COUNT]; /* their frames add up to @dropped */
 	double latency, minimum_latency, maximum_latency;
 	double p50_latency, p90_latency, p99_latency, p999_latency;
