@@ -81,6 +81,7 @@ install: all install-reader
 	$(call fill,dist/stagetrace.service.in,lib/systemd/system/stagetrace.service)
 	install -D -m 644 -t $(call to,share/stagetrace) dist/*.json dist/*.yml
 	install -D -m 644 dist/completion.bash $(call to,share/bash-completion/completions/stagetrace)
+	$(if $(PRELOAD),install -D -m 644 -t $(call to,lib/stagetrace) $(PRELOAD))
 ifeq ($(GSTREAMER),1)
 	install -D -m 644 -t $(call to,lib/stagetrace) $(TRACER)
 endif

@@ -57,7 +57,7 @@ test_includes_point_down_the_layers() {
 	may_include base
 	may_include model base sdk
 	may_include sdk
-	may_include hooks sdk
+	may_include hooks base sdk
 	may_include interpret base model
 	may_include source base model sdk interpret
 	may_include store base model

@@ -34,6 +34,7 @@ int cli_flush(void);
 
 /* Each takes the command's name as argv[0], and gives the exit status. */
 int cli_record(int argc, char **argv);
+int cli_run(int argc, char **argv);
 int cli_top(int argc, char **argv);
 int cli_report(int argc, char **argv);
 int cli_export(int argc, char **argv);

@@ -15,7 +15,7 @@
 #include "formats/json.h"
 #include "formats/report/report.h"
 #include "model/clock.h"
-#include "record/command.h"
+#include "record/environment.h"
 #include "source/bpf/bpf_source.h"
 #include "source/module/node.h"
 
@@ -43,7 +43,7 @@ static int check_gstreamer(struct error *detail)
 
 	if (!WITH_GSTREAMER)
 		return error_set(detail, -ENOSYS, "this build left it out: build with GSTREAMER=1");
-	if (!command_find_plugin(plugin))
+	if (!environment_find_plugin(plugin))
 		return error_set(
 			detail, -ENOENT,
 			"%s is missing: install gstreamer1.0-stagetrace, or run 'make install'",

@@ -11,6 +11,7 @@ static const struct command {
 } commands[] = {
 	{ "record", cli_record, "Trace a command or running processes into a dump." },
 	{ "top", cli_top, "Watch the same as a live table." },
+	{ "run", cli_run, "Start a command with the hooks in place, to record it later." },
 	{ "report", cli_report, "Print the profile of a trace, as text, JSON, CSV or a page." },
 	{ "export", cli_export, "Write a trace as a timeline that Perfetto opens." },
 	{ "steps", cli_steps, "Print the time of each iteration of a training or inference loop." },

@@ -11,6 +11,7 @@
 #include "base/util.h"
 #include "cli/cli.h"
 #include "formats/report/report.h"
+#include "record/environment.h"
 
 #define REDRAW_PERIOD (500 * NS_PER_MS)
 #define ERASE_LINE "\033[K"
@@ -99,7 +100,7 @@ static void explain_silence(const struct session *session)
 		cli_note(
 			"nothing was recorded: it ended before the delay did; try a shorter --delay");
 	else if (session->memory_status.missed && !session->found &&
-		 (!settings->command || command_find_plugin(plugin)))
+		 (!settings->command || environment_find_plugin(plugin)))
 		cli_note("nothing was recorded: a process was out of reach, for the reason above");
 	else if (session->found && !(settings->phases & PHASE_EXECUTE))
 		cli_note(
@@ -126,7 +127,7 @@ static void explain_silence(const struct session *session)
 			"nothing was recorded: no such process uses GStreamer, FFmpeg or libstagetrace; "
 			"if a child does the work, give its id, which 'pgrep -aP %d' shows",
 			settings->pids.pids[0]);
-	else if (!command_find_plugin(plugin))
+	else if (!environment_find_plugin(plugin))
 		cli_note("nothing was recorded: '%s' does not use libstagetrace, and the GStreamer "
 			 "plugin %s is missing; build with GSTREAMER=1 and run 'make install'",
 			 settings->command[0], plugin);

@@ -3,16 +3,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PLUGIN_PATH "/lib/stagetrace/libgststagetrace.so"
-#define TRACER "stagetrace"
+#include "base/program.h"
 
 static int command_fail(const char *name, int code, struct error *error)
 {
@@ -27,106 +23,18 @@ static int command_fail(const char *name, int code, struct error *error)
 			 code == ENOENT ? "not found" : strerror(code), advice);
 }
 
-/* Gives an errno. */
-static int file_check(const char *path)
-{
-	struct stat status;
-
-	if (stat(path, &status))
-		return errno;
-	return S_ISREG(status.st_mode) && !access(path, X_OK) ? 0 : EACCES;
-}
-
-static int path_search(const char *name)
-{
-	const char *next = getenv("PATH") ?: "/bin:/usr/bin";
-	int code = ENOENT;
-
-	do {
-		int length = strcspn(next, ":"), found;
-		char path[PATH_MAX];
-
-		snprintf(path, sizeof(path), "%.*s%s%s", length, next, length ? "/" : "", name);
-		found = file_check(path);
-		if (!found)
-			return 0;
-		if (found == EACCES && *name && !access(path, F_OK))
-			code = EACCES;
-		next += length;
-	} while (*next++);
-	return code;
-}
-
 int command_check(const char *name, struct error *error)
 {
-	int code = strchr(name, '/') ? file_check(name) : path_search(name);
+	char path[PATH_MAX];
+	int result = program_find(name, path);
 
-	return code ? command_fail(name, code, error) : 0;
+	return result ? command_fail(name, -result, error) : 0;
 }
 
-bool command_find_plugin(char path[PATH_MAX])
+int command_exec(char **argv, struct error *error)
 {
-	ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - sizeof(PLUGIN_PATH));
-
-	length = length < 0 ? 0 : length;
-	/* From PREFIX/bin/stagetrace to PREFIX. */
-	for (int slashes = 0; length && slashes < 2;)
-		slashes += path[--length] == '/';
-	memcpy(path + length, PLUGIN_PATH, sizeof(PLUGIN_PATH));
-	return !access(path, R_OK);
-}
-
-static int variable_prepend(const char *name, const char *item, char separator)
-{
-	const char *old = getenv(name);
-	char *value;
-	int result;
-
-	if (!old || !*old)
-		return setenv(name, item, 1);
-	if (asprintf(&value, "%s%c%s", item, separator, old) < 0)
-		return -1;
-	result = setenv(name, value, 1);
-	free(value);
-	return result;
-}
-
-bool command_lists_tracer(const char *list)
-{
-	for (; list; list = strchr(list, ';')) {
-		list += strspn(list, "; ");
-		if (!strncmp(list, TRACER, strlen(TRACER)) && strchr(";( ", list[strlen(TRACER)]))
-			return true;
-	}
-	return false;
-}
-
-static int plugin_enable(void)
-{
-	char directory[PATH_MAX];
-
-	if (!command_find_plugin(directory))
-		return 0;
-	*strrchr(directory, '/') = '\0';
-	/* GStreamer reads the plain variable only if the versioned one is not set. */
-	if (getenv("GST_PLUGIN_PATH_1_0") &&
-	    variable_prepend("GST_PLUGIN_PATH_1_0", directory, ':'))
-		return -1;
-	if (variable_prepend("GST_PLUGIN_PATH", directory, ':'))
-		return -1;
-	if (command_lists_tracer(getenv("GST_TRACERS")))
-		return 0;
-	return variable_prepend("GST_TRACERS", TRACER, ';');
-}
-
-int command_prepare(const char *variable, struct error *error)
-{
-	const char *equals = strchr(variable, '=');
-	char *name = strndup(variable, equals - variable);
-	bool failed = !name || setenv(name, equals + 1, 1) || plugin_enable();
-
-	free(name);
-	return failed ? error_no_memory(error) : 0;
+	execvp(argv[0], argv);
+	return command_fail(argv[0], errno, error);
 }
 
 static void terminal_leave(int output)

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Starting the command that is to be traced, with tracing turned on in its environment. */
+/* Starting the command that is to be traced. */
 #ifndef RECORD_COMMAND_H
 #define RECORD_COMMAND_H
 
-#include <limits.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/resource.h>
@@ -22,23 +21,14 @@ struct inheritance {
 /* Whether @name could be run, so that a mistake is caught before anything is made or replaced. */
 int command_check(const char *name, struct error *error);
 
-/* Where the GStreamer plugin belongs, beside this program. False if it is not there. */
-bool command_find_plugin(char path[PATH_MAX]);
-
-/* Whether @list, a value of GST_TRACERS or NULL, turns that plugin on. */
-bool command_lists_tracer(const char *list);
+/* Become the command. It returns only if that fails. */
+int command_exec(char **argv, struct error *error);
 
 /* Is called when the command has a process, which waits to call exec until it returns. */
 struct launch_hook {
 	void (*call)(void *context, pid_t pid);
 	void *context;
 };
-
-/*
- * Turn tracing on in the environment that the command will inherit. @variable is NAME=VALUE. Call
- * it before there are threads: after them, a forked child must not allocate.
- */
-int command_prepare(const char *variable, struct error *error);
 
 /* Gives its pid. */
 int command_launch(char **argv, const struct inheritance *inheritance, struct launch_hook hook,

@@ -12,7 +12,7 @@
 
 #include "base/util.h"
 #include "model/clock.h"
-#include "record/command.h"
+#include "record/environment.h"
 
 #define SKIP_4 " %*s %*s %*s %*s"
 
@@ -89,7 +89,7 @@ bool process_wants_plugin(pid_t pid)
 		return false;
 	while (!wanted && getdelim(&entry, &size, '\0', file) > 0)
 		wanted = !strchr(entry, '=') || (!strncmp(entry, name, strlen(name)) &&
-						 command_lists_tracer(entry + strlen(name)));
+						 environment_lists_tracer(entry + strlen(name)));
 	free(entry);
 	fclose(file);
 	return wanted;

@@ -12,6 +12,7 @@
 #include "base/util.h"
 #include "model/clock.h"
 #include "record/caption.h"
+#include "record/environment.h"
 #include "record/members.h"
 #include "record/sources.h"
 
@@ -135,7 +136,11 @@ int session_open(struct session *session, const struct session_settings *setting
 	result = sources_open(session, error);
 	if (result || !settings->command)
 		return result;
-	return command_prepare(memory_source_variable(session->memory), error);
+	result = environment_set(memory_source_variable(session->memory), error);
+	result = result ?: environment_add_plugin(error);
+	if (result || settings->no_preload)
+		return result;
+	return environment_add_preload(settings->command[0], settings->note, error);
 }
 
 static int session_begin(struct session *session, struct error *error)

@@ -26,6 +26,7 @@ struct session_settings {
 	int command_output; /* stands in for the terminal among its streams, unless zero */
 	bool keep_arguments;
 	struct stream_naming naming;
+	bool no_preload;
 	struct pid_list pids;
 	struct follow_list follow;
 	struct sample_choice samples;

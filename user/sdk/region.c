@@ -202,8 +202,15 @@ static void region_renew(void)
 	errno = saved_errno;
 }
 
-/* At load, so that a recorder can attach before the first call. */
-__attribute__((constructor(101))) static void region_start(void)
+/*
+ * At load, so that a recorder can attach before the first call. But the preloaded library is in
+ * every child, and most of them never have anything to report.
+ */
+#ifndef REGION_ON_DEMAND
+static void region_start(void) __attribute__((constructor(101)));
+#endif
+
+static void region_start(void)
 {
 	struct contact contact = { 0 };
 	int saved_errno = errno;
