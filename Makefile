@@ -19,7 +19,9 @@ FEATURES := -DWITH_GSTREAMER=$(GSTREAMER) -DWITH_BPF=$(BPF) -DWITH_HTTP=$(HTTP) 
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 -DVERSION='"$(VERSION)"' \
 	$(FEATURES) -Iinclude -Iuser -pthread $(BPF_CFLAGS)
 ALL_STATIC := $(filter -static,$(LDFLAGS))
-LIBS := $(CORE_LIBS) -pthread
+# musl gives a thread 128 KiB of stack, unless the program or a library asks for more.
+THREADS := -pthread -Wl,-z,stack-size=2097152
+LIBS := $(CORE_LIBS) $(THREADS)
 
 objects = $(patsubst %.c,$(O)/%.o,$(1))
 

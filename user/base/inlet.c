@@ -19,9 +19,11 @@ ssize_t inlet_read(struct inlet *inlet, void *buffer, size_t size)
 		got = MIN(size, inlet->head_size - inlet->offset);
 		memcpy(buffer, inlet->head + inlet->offset, got);
 	} else {
-		got = TEMP_FAILURE_RETRY(inlet->seekable ? pread(inlet->fd, buffer, size,
-								 inlet->origin + inlet->offset) :
-							   read(inlet->fd, buffer, size));
+		do
+			got = inlet->seekable ? pread(inlet->fd, buffer, size,
+						      inlet->origin + inlet->offset) :
+						read(inlet->fd, buffer, size);
+		while (got < 0 && errno == EINTR);
 	}
 	if (got < 0)
 		return -errno;

@@ -15,6 +15,11 @@
 /* -1, 0 or 1, as for qsort(). */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* glibc has this, and musl does not. */
+#ifndef __always_inline
+#define __always_inline inline __attribute__((always_inline))
+#endif
+
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 

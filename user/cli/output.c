@@ -5,9 +5,11 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <linux/fs.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/pin.h"
@@ -158,11 +160,12 @@ int output_open(struct output *output, const char *path, bool force, struct erro
 	return status;
 }
 
+/* By its number, since musl has no renameat2(). */
 static int publish(const struct output *output)
 {
 	if (!output->force) {
-		if (!renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->path,
-			       RENAME_NOREPLACE))
+		if (!syscall(SYS_renameat2, AT_FDCWD, output->temporary, AT_FDCWD, output->path,
+			     RENAME_NOREPLACE))
 			return 0;
 		/* NFS cannot promise that, and has only the check in output_open(). */
 		if (errno != EINVAL)

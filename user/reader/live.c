@@ -78,11 +78,21 @@ static void *live_run(void *context)
 	while (!live->stopping && !live_pass(live, HOLD_BACK)) {
 		int64_t until = clock_now() + PERIOD;
 
-		pthread_cond_clockwait(&live->stopped, &live->lock, CLOCK_MONOTONIC,
+		pthread_cond_timedwait(&live->stopped, &live->lock,
 				       &(struct timespec){ until / NS_PER_S, until % NS_PER_S });
 	}
 	pthread_mutex_unlock(&live->lock);
 	return NULL;
+}
+
+static void monotonic_cond_init(pthread_cond_t *cond)
+{
+	pthread_condattr_t attributes;
+
+	pthread_condattr_init(&attributes);
+	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+	pthread_cond_init(cond, &attributes);
+	pthread_condattr_destroy(&attributes);
 }
 
 static void live_free(struct stagetrace_live *live)
@@ -133,7 +143,7 @@ int stagetrace_live_start(struct stagetrace_live **result, size_t kept_events)
 	if (!live)
 		return -ENOMEM;
 	pthread_mutex_init(&live->lock, NULL);
-	pthread_cond_init(&live->stopped, NULL);
+	monotonic_cond_init(&live->stopped);
 	live->ring_length = kept_events;
 	live->ring = calloc(MAX(kept_events, 1U), sizeof(*live->ring));
 	live->profile = profile_new(&live->names, WINDOW_ALL);

@@ -20,7 +20,7 @@ $(READER_STATIC): $(O)/reader.o
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
 $(READER_SHARED): $(O)/reader.o user/reader/libstagetrace-reader.map
-	$(link) -shared $< $(CORE_LIBS) -pthread -Wl,-soname,libstagetrace-reader.so.$(ABI) \
+	$(link) -shared $< $(CORE_LIBS) $(THREADS) -Wl,-soname,libstagetrace-reader.so.$(ABI) \
 		-Wl,--version-script=user/reader/libstagetrace-reader.map
 	$(Q)ln -sf $(@F) $(@D)/libstagetrace-reader.so.$(ABI)
 	$(Q)ln -sf $(@F) $(@D)/libstagetrace-reader.so
