@@ -10,6 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "uapi/wait_reason.h"
+
 /* Times and lengths lie within plus or minus this, so that a sum or difference cannot overflow. */
 #define EVENT_TIME_LIMIT (1LL << 61)
 
@@ -69,6 +71,17 @@ enum event_kind {
 	EVENT_OPEN = 16,
 	/* @packets of @stream were lost, or were of no use to @stage, for @cause. */
 	EVENT_PACKET_LOSS = 17,
+	/*
+	 * @thread waited for @length, until @time, for @reason. @waker ended the wait or held the
+	 * lock, and is zero if that is not known. Unless @spread is zero, it is the sum of several
+	 * waits within that time before @time. No stream, and a stage only with EVENT_PLACED.
+	 */
+	EVENT_WAIT = 18,
+	/*
+	 * In the @period_ms before @time, @thread ran for @cpu and was ready to run for @cpu_wait,
+	 * and its cgroup was throttled for @throttled_ms. No stream, and a stage as for a wait.
+	 */
+	EVENT_USAGE = 19,
 	EVENT_KIND_COUNT,
 
 	/*
@@ -110,6 +123,18 @@ enum event_flag {
 	EVENT_REPEATED = 1 << 6,
 	/* On a send or a receive: the token means the same on every board, as an RTP one does. */
 	EVENT_GLOBAL = 1 << 6,
+	/* On a wait or a usage: @stage is the one that the thread was in. */
+	EVENT_PLACED = 1 << 0,
+	/* On a wait: it goes on, and the rest of it will be another event. */
+	EVENT_UNFINISHED = 1 << 1,
+	/* On a wait: its time limit ended it. */
+	EVENT_TIMED_OUT = 1 << 4,
+	/* On a wait for a descriptor: it waited to write. */
+	EVENT_OUTPUT = 1 << 5,
+	/* On a wait that is not stored yet: it directly follows one for the same thing. */
+	EVENT_AGAIN = 1 << 6,
+	/* On a usage: the thread's waits are recorded, and not only those that last. */
+	EVENT_WATCHED = 1 << 1,
 	/* Repeated at the start of a slice: an open frame's begin, a load's span or an EVENT_OPEN.
 	 */
 	EVENT_CARRIED = 1 << 7,
@@ -123,6 +148,7 @@ enum event_domain {
 	DOMAIN_MODULE = 3,
 	DOMAIN_SCHEDULER = 4, /* EVENT_AWAY, and no stage */
 	DOMAIN_UNSEEN = 5, /* a process that ran before it was found, and no stage */
+	DOMAIN_WAITS = 6, /* EVENT_WAIT, and no stage */
 	DOMAIN_COUNT,
 };
 
@@ -136,6 +162,8 @@ struct event {
 		int64_t until;
 		int64_t blocked;
 		int64_t packets;
+		int64_t spread;
+		int64_t cpu;
 	};
 	union {
 		int64_t arg; /* for code that only carries it */
@@ -154,6 +182,8 @@ struct event {
 	union {
 		uint32_t stream; /* likewise */
 		uint32_t domain; /* enum event_domain */
+		uint32_t waker; /* a thread id */
+		uint32_t throttled_ms;
 	};
 	uint32_t thread; /* a thread id, or zero if there is none */
 	union {
@@ -164,6 +194,8 @@ struct event {
 		 */
 		uint16_t opening;
 		uint16_t pause;
+		uint16_t reason; /* enum wait_reason */
+		uint16_t period_ms;
 	};
 	uint8_t kind;
 	union {
@@ -196,6 +228,12 @@ static inline enum drop_cause event_cause(const struct event *event)
 static inline bool event_is_plain(const struct event *event)
 {
 	return (event->kind | event->flags << 8) <= EVENT_DROP;
+}
+
+/* A wait or a usage: it says what a thread did, and nothing of any frame. */
+static inline bool event_is_about_thread(const struct event *event)
+{
+	return event->kind == EVENT_WAIT || event->kind == EVENT_USAGE;
 }
 
 /* What an event adds to the count of begins, ends and drops. A repeat adds nothing. */

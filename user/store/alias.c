@@ -178,6 +178,8 @@ bool alias_apply(struct alias *alias, struct event *event)
 	/* Two boards may use one thread id. */
 	if (event->thread)
 		event->thread += (uint32_t)alias->origin << ALIAS_THREAD_BITS;
+	if (event->kind == EVENT_WAIT && event->waker)
+		event->waker += (uint32_t)alias->origin << ALIAS_THREAD_BITS;
 	if (event_has_stream(event)) {
 		if (alias->streams[event->stream] < 0)
 			return false;

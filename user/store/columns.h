@@ -112,8 +112,10 @@ static inline void shape_learn(struct shape *shape, struct history *history, uns
 }
 
 /* Which of an event's ids are names. A new kind of event is entered here. */
-static inline uint8_t kind_traits(uint8_t kind)
+static inline uint8_t kind_traits(uint8_t kind, uint8_t flags)
 {
+	if (kind == EVENT_WAIT || kind == EVENT_USAGE)
+		return flags & EVENT_PLACED ? SHAPE_STAGE : 0;
 	if (kind == EVENT_GAP || kind == EVENT_AWAY || kind >= EVENT_KIND_COUNT)
 		return 0;
 	if (kind == EVENT_GAUGE)
@@ -123,12 +125,12 @@ static inline uint8_t kind_traits(uint8_t kind)
 
 static inline bool event_has_stage(const struct event *event)
 {
-	return kind_traits(event->kind) & SHAPE_STAGE;
+	return kind_traits(event->kind, event->flags) & SHAPE_STAGE;
 }
 
 static inline bool event_has_stream(const struct event *event)
 {
-	return kind_traits(event->kind) & SHAPE_STREAM;
+	return kind_traits(event->kind, event->flags) & SHAPE_STREAM;
 }
 
 static inline bool event_opens_or_closes(const struct event *event)

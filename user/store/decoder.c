@@ -61,7 +61,8 @@ static uint32_t get_id(struct cursor *in, bool named, const uint32_t *ids, uint3
 
 static bool shape_is_named(const struct shape *shape)
 {
-	return (shape->traits & (SHAPE_STAGE | SHAPE_STREAM)) == kind_traits(shape->kind);
+	return (shape->traits & (SHAPE_STAGE | SHAPE_STREAM)) ==
+	       kind_traits(shape->kind, shape->flags);
 }
 
 static void get_shape(struct shape *shape, struct cursor *in, const struct roster_ids *ids)
@@ -180,6 +181,13 @@ bool event_check(struct event *event)
 	case EVENT_AWAY:
 		return is_length && event->blocked >= 0 && is_time(event->blocked) &&
 		       is_time(event->time - event->cpu_wait - event->blocked);
+	case EVENT_WAIT:
+		if (event->reason >= WAIT_REASON_COUNT)
+			event->reason = WAIT_UNKNOWN;
+		return is_length && event->spread >= 0 && is_time(event->spread) &&
+		       is_time(event->time - MAX(event->length, event->spread));
+	case EVENT_USAGE:
+		return is_length && event->cpu >= 0 && is_time(event->cpu);
 	case EVENT_GAP:
 		if (event->domain >= DOMAIN_COUNT)
 			event->domain = DOMAIN_ALL;

@@ -64,7 +64,7 @@ static __attribute__((noinline)) uint16_t find_shape(struct encoder *encoder,
 		.opening = event->opening,
 		.kind = event->kind,
 		.flags = event->flags,
-		.traits = kind_traits(event->kind) | (event->arg ? SHAPE_ARG : 0),
+		.traits = kind_traits(event->kind, event->flags) | (event->arg ? SHAPE_ARG : 0),
 		.history = event->stream % HISTORY_COUNT,
 	};
 	return encoder->index[i] = encoder->shape_count;
