@@ -204,7 +204,7 @@ static void pass(struct scene *scene, bool last)
 	context->now = scene->now;
 	clock_map_add(&context->clock, (struct clock_sample){ scene->now, scene->now });
 	if (scene->reader) {
-		require(!region_reader_survey(scene->reader));
+		require(!region_reader_scan(scene->reader));
 		require(!region_reader_drain(scene->reader, &sink));
 		require(!last || !region_reader_close_streams(scene->reader, &sink));
 	}

@@ -259,7 +259,7 @@ inline loan_update(index) {
 }
 
 /* The loans are in no fixed order here. */
-inline survey() {
+inline scan() {
 	find_loans();
 	if
 	:: true -> loan_update(0); loan_update(1)
@@ -323,7 +323,7 @@ inline pass() {
 		assert(found == my_gate); /* not set aside */
 		found = 0
 	}
-	survey();
+	scan();
 	drain_chunks();
 	pool_return();
 	/* losses_drain(), whose exchange is a full barrier. */
@@ -364,7 +364,7 @@ inline attach() {
 	:: !no_ring_emptying -> empty_ring()
 	:: else
 	fi;
-	survey();
+	scan();
 	d_step {
 		loans[0].read = (no_skipping -> 0 : loans[0].available);
 		loans[1].read = (no_skipping -> 0 : loans[1].available)

@@ -76,10 +76,10 @@ void progress_update(struct session *session)
 		progress_note("still recording the processes that were left behind; Ctrl-C stops");
 		told_of_orphans = true;
 	}
-	if (!excused && *session->excuse.text && !session->events &&
+	if (!excused && *session->sources.excuse.text && !session->events &&
 	    !session->memory_status.regions_seen &&
 	    session->pass_at - session->info.start.monotonic > 2 * NS_PER_S) {
-		progress_note(session->excuse.text);
+		progress_note(session->sources.excuse.text);
 		excused = true;
 	}
 	if (session->pass_at >= redraw_at) {
@@ -99,26 +99,26 @@ static void explain_silence(const struct session *session)
 	if (session->info.start.monotonic < session->begin_at)
 		cli_note(
 			"nothing was recorded: it ended before the delay did; try a shorter --delay");
-	else if (session->memory_status.missed && !session->found &&
+	else if (session->memory_status.missed && !session->sources.found &&
 		 (!settings->command || environment_find_plugin(plugin)))
 		cli_note("nothing was recorded: a process was out of reach, for the reason above");
-	else if (session->found && !(settings->phases & PHASE_EXECUTE))
+	else if (session->sources.found && !(settings->phases & PHASE_EXECUTE))
 		cli_note(
 			"nothing was recorded: no stage has the flag STAGETRACE_LOAD; leave out --phase");
-	else if (settings->follow.count && !session->found)
+	else if (settings->follow.count && !session->sources.found)
 		cli_note(
 			"nothing was recorded: no process of that name had anything to trace; 'pgrep -a NAME' lists them");
-	else if (settings->devices && !session->found)
+	else if (settings->devices && !session->sources.found)
 		cli_note(
 			"nothing was recorded: no device ran a job%s; 'stagetrace doctor' lists them",
 			settings->command || settings->pids.count ?
 				", and no process used GStreamer or libstagetrace" :
 				"");
-	else if (*session->excuse.text && !session->memory_status.regions_seen)
-		cli_note("nothing was recorded: %s", session->excuse.text);
+	else if (*session->sources.excuse.text && !session->memory_status.regions_seen)
+		cli_note("nothing was recorded: %s", session->sources.excuse.text);
 	else if (settings->bpf.probes.count || (!settings->command && !settings->pids.count))
 		cli_note("nothing was recorded");
-	else if (session->found)
+	else if (session->sources.found)
 		cli_note(
 			"nothing was recorded: tracing was loaded, but no frame passed meanwhile; "
 			"check that the pipeline plays, that FFmpeg decodes or encodes, or that stagetrace_begin() is reached");
@@ -206,12 +206,12 @@ void progress_conclude(const struct session *session, const char *path, bool str
 		cli_note(
 			"no cycles were counted: only libstagetrace's begins and ends have them, and "
 			"the program needs CAP_PERFMON or kernel.perf_event_paranoid at 2 or less");
-	if (session->device_losses)
+	if (session->sources.device_losses)
 		cli_note(
 			"%s of the lost events were lost in a device: its trace buffer overflowed, "
 			"or held entries that could not be placed",
-			units_count(session->device_losses).text);
-	if (session->lost_events > invalid + session->device_losses)
+			units_count(session->sources.device_losses).text);
+	if (session->lost_events > invalid + session->sources.device_losses)
 		cli_note("a buffer overflowed; try a --buffer larger than %s",
 			 units_size(session->settings->buffer).text);
 	progress_tell_disk_losses(session);

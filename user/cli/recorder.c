@@ -165,7 +165,8 @@ static int recorder_conclude(struct session *session, bool failed)
 	status = target_wait(&session->target);
 	if (failed)
 		return status ?: EXIT_FAILED;
-	if (settings->pids.count && !session->events && !session->found && !session->has_gauges)
+	if (settings->pids.count && !session->events && !session->sources.found &&
+	    !session->has_gauges)
 		return EXIT_FAILED;
 	return status;
 }

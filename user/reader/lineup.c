@@ -48,7 +48,7 @@ static int open_part(struct lineup *lineup, const struct stagetrace_trace *trace
 		     const struct reader_entry *entry, const struct member **slices,
 		     struct error *error)
 {
-	struct blend_part *part = &lineup->parts[lineup->count];
+	struct merge_part *part = &lineup->parts[lineup->count];
 	size_t count = 0;
 	int status;
 
@@ -131,7 +131,7 @@ static int64_t boot_time(const struct trace_info *info)
 /* The common clock is that of the first part that knows the wall clock, or else of the first. */
 static void align(struct lineup *lineup, size_t index)
 {
-	struct blend_part *part = &lineup->parts[index];
+	struct merge_part *part = &lineup->parts[index];
 	size_t leader = leader_of(lineup, index), reference = 0;
 
 	for (size_t i = lineup->count; i--;)
@@ -171,7 +171,7 @@ static int arrange(struct lineup *lineup, struct error *error)
 	for (size_t i = 0; i < lineup->count; i++)
 		apart |= leader_of(lineup, i) != 0;
 	for (size_t i = 0; i < lineup->count; i++) {
-		struct blend_part *part = &lineup->parts[i];
+		struct merge_part *part = &lineup->parts[i];
 		size_t leader = leader_of(lineup, i);
 
 		align(lineup, i);

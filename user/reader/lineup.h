@@ -4,14 +4,14 @@
 #define READER_LINEUP_H
 
 #include "reader/reader.h"
-#include "store/blend.h"
+#include "store/trace_merge.h"
 
 /* Of boards and files together. The slices of one recording count once. */
 #define LINEUP_MAX 256
 
 struct lineup {
 	size_t count;
-	struct blend_part parts[LINEUP_MAX];
+	struct merge_part parts[LINEUP_MAX];
 	const struct reader_entry *entries[LINEUP_MAX]; /* the first of each part */
 	char *labels[LINEUP_MAX];
 	struct trace_info doubts; /* only its remarks */

@@ -16,14 +16,11 @@
 #include "profile/profile.h"
 #include "reader/reader.h"
 #include "reader/snapshot.h"
-#include "record/merge.h"
-#include "interpret/gst/interpreter.h"
+#include "record/event_chain.h"
 #include "source/memory/memory_source.h"
 #include "store/dump_writer.h"
 
 #define PERIOD (20 * NS_PER_MS)
-/* How long the merge waits for stragglers, unless somebody asks for the figures. */
-#define HOLD_BACK (100 * NS_PER_MS)
 
 struct stagetrace_live {
 	pthread_t thread;
@@ -34,8 +31,7 @@ struct stagetrace_live {
 	struct clock_pair start;
 	struct names names;
 	struct source *source;
-	struct merge merge;
-	struct gst_interpreter *gst;
+	struct event_chain chain;
 	struct profile *profile;
 	struct event *ring;
 	size_t ring_length;
@@ -55,18 +51,17 @@ static int live_store(void *context, const struct event *events, size_t count)
 	return profile_write(live->profile, events, count);
 }
 
-static int live_pass(struct stagetrace_live *live, int64_t hold_back)
+/* With @at_once, for somebody who asks for the figures, the merge waits for no stragglers. */
+static int live_pass(struct stagetrace_live *live, bool at_once)
 {
-	const struct event_sink in = { merge_write, &live->merge };
-	const struct event_sink out = { gst_interpreter_write, live->gst };
-	int64_t start = clock_now();
+	const struct event_sink input = event_chain_input(&live->chain);
+	int64_t start = clock_now(), limit;
 	struct error error;
 
-	live->status = live->status ?: live->source->read(live->source, &in, false, &error);
+	live->status = live->status ?: live->source->read(live->source, &input, false, &error);
 	/* The map from the counter onto the clock may put an event a moment after its time. */
-	live->status = live->status ?:
-				      merge_flush(&live->merge, clock_now(),
-						  hold_back ? start - hold_back : INT64_MAX, &out);
+	limit = at_once ? INT64_MAX : event_chain_limit(&live->chain, start);
+	live->status = live->status ?: event_chain_flush(&live->chain, limit);
 	return live->status;
 }
 
@@ -75,7 +70,7 @@ static void *live_run(void *context)
 	struct stagetrace_live *live = context;
 
 	pthread_mutex_lock(&live->lock);
-	while (!live->stopping && !live_pass(live, HOLD_BACK)) {
+	while (!live->stopping && !live_pass(live, false)) {
 		int64_t until = clock_now() + PERIOD;
 
 		pthread_cond_timedwait(&live->stopped, &live->lock,
@@ -99,8 +94,7 @@ static void live_free(struct stagetrace_live *live)
 {
 	if (live->source)
 		live->source->close(live->source);
-	merge_release(&live->merge);
-	gst_interpreter_free(live->gst);
+	event_chain_close(&live->chain);
 	profile_free(live->profile);
 	names_release(&live->names);
 	free(live->ring);
@@ -147,8 +141,10 @@ int stagetrace_live_start(struct stagetrace_live **result, size_t kept_events)
 	live->ring_length = kept_events;
 	live->ring = calloc(MAX(kept_events, 1U), sizeof(*live->ring));
 	live->profile = profile_new(&live->names, WINDOW_ALL);
-	live->gst = gst_interpreter_new(&live->names, (struct event_sink){ live_store, live });
-	status = live->ring && live->profile && live->gst ? live_attach(live) : -ENOMEM;
+	status = event_chain_open(&live->chain, &live->names, false,
+				  (struct event_sink){ live_store, live });
+	if (!status)
+		status = live->ring && live->profile ? live_attach(live) : -ENOMEM;
 	status = status ?: live_spawn(live);
 	if (status)
 		live_free(live);
@@ -175,7 +171,7 @@ int stagetrace_live_profile(struct stagetrace_live *live, struct stagetrace_prof
 	int status;
 
 	pthread_mutex_lock(&live->lock);
-	status = live_pass(live, 0) ?: analysis_summarize(live->profile, &summary);
+	status = live_pass(live, true) ?: analysis_summarize(live->profile, &summary);
 	status = status ?: snapshot_make(profile, &summary, clock_now() - live->start.monotonic);
 	pthread_mutex_unlock(&live->lock);
 	summary_release(&summary);
@@ -211,7 +207,7 @@ int stagetrace_trace_add_live(struct stagetrace_trace *trace, struct stagetrace_
 	int fd = memfd_create("trace", MFD_CLOEXEC), status;
 
 	pthread_mutex_lock(&live->lock);
-	status = fd < 0 ? -errno : live_pass(live, 0);
+	status = fd < 0 ? -errno : live_pass(live, true);
 	if (status)
 		error_set(&trace->error, status, "cannot copy the live trace: %s",
 			  strerror(-status));

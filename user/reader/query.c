@@ -66,8 +66,8 @@ static int query_start(struct query *query)
 	if (status)
 		return status;
 	if (lineup->count > 1 || lineup->parts[0].shift || filter_is_set(&query->filter))
-		status = blend_open(&query->trace, lineup->parts, lineup->count, &query->filter,
-				    &lineup->doubts, error);
+		status = trace_merge_open(&query->trace, lineup->parts, lineup->count,
+					  &query->filter, &lineup->doubts, error);
 	else
 		query->trace = lineup->parts[0].trace;
 	status = status ?: query_choose_window(query);

@@ -25,24 +25,24 @@ static size_t block_events(const struct archive_settings *settings)
 
 int archive_open_file(struct archive *archive, int fd, struct error *error)
 {
-	archive->depot = file_depot_new(fd, &archive->status);
-	return archive->depot ? 0 : error_no_memory(error);
+	archive->sink = file_sink_new(fd, &archive->status);
+	return archive->sink ? 0 : error_no_memory(error);
 }
 
 int archive_open_directory(struct archive *archive, const char *path, struct error *error)
 {
 	const struct archive_settings *settings = archive->settings;
-	int result = slice_depot_open(&archive->depot, path, settings->limit, settings->flight,
-				      &archive->status, error);
+	int result = slice_sink_open(&archive->sink, path, settings->limit, settings->flight,
+				     &archive->status, error);
 
 	if (result)
 		return result;
 	if (settings->flight)
-		archive->depot =
-			flight_depot_new(archive->depot, settings->flight,
-					 (size_t)MIN(settings->limit / 2, DUMP_DEFAULT_BACKLOG));
+		archive->sink =
+			flight_sink_new(archive->sink, settings->flight,
+					(size_t)MIN(settings->limit / 2, DUMP_DEFAULT_BACKLOG));
 	archive->carried = malloc(block_events(settings) * sizeof(*archive->carried));
-	return archive->depot && archive->carried ? 0 : error_no_memory(error);
+	return archive->sink && archive->carried ? 0 : error_no_memory(error);
 }
 
 /* Without the live profile, nothing is known to be over. */
@@ -56,15 +56,15 @@ static int64_t archive_reach(void *context)
 int archive_begin(struct archive *archive, const struct names *names, const struct trace_info *info,
 		  struct error *error)
 {
-	struct dump_options options = { .depot = archive->depot,
+	struct dump_options options = { .sink = archive->sink,
 					.reach = archive_reach,
 					.context = archive,
 					.block_events = block_events(archive->settings) };
 
 	archive->time = archive->cut_at = info->start.monotonic;
-	archive->depot = NULL;
-	return options.depot ? dump_writer_open(&archive->dump, -1, names, info, &options, error) :
-			       0;
+	archive->sink = NULL;
+	return options.sink ? dump_writer_open(&archive->dump, -1, names, info, &options, error) :
+			      0;
 }
 
 static struct clock_pair pair_at(int64_t time)
@@ -200,12 +200,12 @@ int archive_finish(struct archive *archive, struct clock_pair end, struct error 
 		flight_start_dump(archive);
 	if (archive->dump)
 		archive->stalled = dump_writer_lost(archive->dump);
-	if (archive->depot)
-		archive->depot->close(archive->depot);
+	if (archive->sink)
+		archive->sink->close(archive->sink);
 	result = dump_writer_close(archive->dump, end, error);
 	free(archive->carried);
 	archive->carried = NULL;
-	archive->depot = NULL;
+	archive->sink = NULL;
 	archive->dump = NULL;
 	return result;
 }

@@ -19,9 +19,9 @@ struct archive {
 	const struct live *live;
 	note_handler *note;
 
-	struct depot *depot; /* until the writer has it */
+	struct block_sink *sink; /* until the writer has it */
 	struct dump_writer *dump;
-	struct depot_status status;
+	struct sink_status status;
 	uint64_t stalled; /* the events that a full backlog has cost */
 	int told_trouble;
 	int64_t told_at;

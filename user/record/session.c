@@ -11,20 +11,14 @@
 
 #include "base/util.h"
 #include "model/clock.h"
-#include "record/caption.h"
 #include "record/environment.h"
-#include "record/members.h"
-#include "record/sources.h"
+#include "record/recording_info.h"
 
 /* With the dump's thread, this stays under 20 wake-ups a second. */
 #define LONGEST_PERIOD (60 * NS_PER_MS)
 #define SHORTEST_PERIOD NS_PER_MS
 /* Passes come sooner when one finds more than this share of a buffer used. */
 #define AIMED_FILL 0.125
-/* How long the merge waits for stragglers; less when it holds many events. */
-#define HOLD_BACK (100 * NS_PER_MS)
-#define FLOOD_HOLD_BACK (5 * NS_PER_MS)
-#define FLOOD_EVENTS 262144
 
 #define MAX_POLLED 64
 
@@ -101,7 +95,54 @@ static void session_hold_command(void *context, pid_t pid)
 	struct session *session = context;
 
 	if (!session->settings->delay)
-		bpf_source_hold(session->bpf, pid);
+		bpf_source_hold(session->sources.bpf, pid);
+}
+
+static size_t pid_add(pid_t pids[SAMPLE_MAX_PROCESSES], size_t count, pid_t pid)
+{
+	for (size_t i = 0; i < count; i++)
+		if (pids[i] == pid)
+			return count;
+	if (count < SAMPLE_MAX_PROCESSES)
+		pids[count++] = pid;
+	return count;
+}
+
+size_t session_list_processes(void *context, pid_t pids[SAMPLE_MAX_PROCESSES])
+{
+	const struct session *session = context;
+	pid_t attached[TARGET_MAX_PIDS];
+	size_t found, count = 0;
+
+	if (!session->sources.memory)
+		return 0;
+	found = memory_source_pids(session->sources.memory, pids, SAMPLE_MAX_PROCESSES);
+	for (size_t i = 0; i < found; i++)
+		count = pid_add(pids, count, pids[i]);
+	if (session->target.running)
+		count = pid_add(pids, count, session->target.command);
+	found = attachments_list(&session->attachments, attached);
+	for (size_t i = 0; i < found; i++)
+		count = pid_add(pids, count, attached[i]);
+	return count;
+}
+
+static int session_open_sources(struct session *session, struct error *error)
+{
+	struct process_lister lister = { .context = session };
+	int result;
+
+	if (settings_have_process(session->settings))
+		lister.list = session_list_processes;
+	result = sources_open(&session->sources, lister, error);
+	result = result ?: attachments_open(&session->attachments, error);
+	return result ?: sources_open_bpf(&session->sources, error);
+}
+
+static void session_close_sources(struct session *session)
+{
+	attachments_close(&session->attachments);
+	sources_close(&session->sources);
 }
 
 int session_open(struct session *session, const struct session_settings *settings,
@@ -114,6 +155,9 @@ int session_open(struct session *session, const struct session_settings *setting
 
 	*session = (struct session){ .settings = settings,
 				     .names = { .naming = &settings->naming },
+				     .sources = { .settings = settings, .names = &session->names },
+				     .attachments = { .settings = settings,
+						      .sources = &session->sources },
 				     .archive = { .settings = &settings->archive,
 						  .live = &session->live,
 						  .note = settings->note },
@@ -125,18 +169,14 @@ int session_open(struct session *session, const struct session_settings *setting
 	if (result)
 		return result;
 	result = live_open(&session->live, &settings->live, &session->names, settings->endless);
-	if (settings->devices || settings->samples.hz[SAMPLER_DEVICE]) {
-		session->linker = linker_new(&session->names, sink);
-		sink = (struct event_sink){ linker_write, session->linker };
-	}
-	session->gst = gst_interpreter_new(&session->names, sink);
-	session->merged = (struct event_sink){ gst_interpreter_write, session->gst };
-	if (result || !session->gst || !sink.context)
+	if (result ||
+	    event_chain_open(&session->chain, &session->names,
+			     settings->devices || settings->samples.hz[SAMPLER_DEVICE], sink))
 		return error_no_memory(error);
-	result = sources_open(session, error);
+	result = session_open_sources(session, error);
 	if (result || !settings->command)
 		return result;
-	result = environment_set(memory_source_variable(session->memory), error);
+	result = environment_set(memory_source_variable(session->sources.memory), error);
 	result = result ?: environment_add_plugin(error);
 	if (result || settings->no_preload)
 		return result;
@@ -148,13 +188,14 @@ static int session_begin(struct session *session, struct error *error)
 	int64_t duration = session->settings->duration;
 	int result;
 
-	caption_fill(&session->info, session->settings);
+	recording_info_fill(&session->info, session->settings);
 	session->info.start = clock_pair_now();
 	session->extent = session->info;
 	session->released = session->info.start.monotonic;
 	result = archive_begin(&session->archive, &session->names, &session->info, error);
 	session->recording = !result;
-	result = result ?: sources_start(session, error);
+	session->attachments.recording_since = session->info.start.monotonic;
+	result = result ?: sources_start(&session->sources, session->target.command, error);
 	if (duration)
 		session->end_at = clock_now() + duration;
 	session->period = SHORTEST_PERIOD;
@@ -175,7 +216,9 @@ int session_start(struct session *session, struct error *error)
 		return result;
 	result = target_launch(&session->target, settings->command,
 			       (struct launch_hook){ session_hold_command, session }, error);
-	return result ?: members_add_command(session, error);
+	return result ?:
+			attachments_add_command(&session->attachments, session->target.command,
+						error);
 }
 
 static void session_wait(struct session *session)
@@ -188,9 +231,9 @@ static void session_wait(struct session *session)
 
 	for (size_t i = 0; i < session->waker_count; i++)
 		fds[count++] = (struct pollfd){ session->wakers[i], POLLIN, 0 };
-	for (size_t i = 0; i < session->source_count && count < MAX_POLLED; i++)
-		if (session->sources[i]->fd >= 0)
-			fds[count++] = (struct pollfd){ session->sources[i]->fd, POLLIN, 0 };
+	for (size_t i = 0; i < session->sources.count && count < MAX_POLLED; i++)
+		if (session->sources.list[i]->fd >= 0)
+			fds[count++] = (struct pollfd){ session->sources.list[i]->fd, POLLIN, 0 };
 	ppoll(fds, count, &(struct timespec){ wait / NS_PER_S, wait % NS_PER_S }, NULL);
 }
 
@@ -238,15 +281,16 @@ static int session_advance(struct session *session, int64_t time, struct error *
  */
 static int session_pass(struct session *session, bool last, struct error *error)
 {
-	const struct event_sink sink = { merge_write, &session->merge };
+	const struct event_sink sink = event_chain_input(&session->chain);
 	int64_t start = clock_now(), limit;
-	int result = last ? 0 : members_update(session, &sink, error);
+	int result = last ? 0 : attachments_update(&session->attachments, &sink, error);
 
-	for (size_t i = 0; !result && i < session->source_count; i++)
+	for (size_t i = 0; !result && i < session->sources.count; i++)
 		if (session->recording ||
-		    session->sources[i] == memory_source_base(session->memory))
-			result = session->sources[i]->read(session->sources[i], &sink, last, error);
-	session->memory_status = memory_source_status(session->memory);
+		    session->sources.list[i] == memory_source_base(session->sources.memory))
+			result = session->sources.list[i]->read(session->sources.list[i], &sink,
+								last, error);
+	session->memory_status = memory_source_status(session->sources.memory);
 	session_pace(session, start - session->pass_at);
 	session->pass_at = start;
 	if (last)
@@ -255,11 +299,9 @@ static int session_pass(struct session *session, bool last, struct error *error)
 	if (result || !session->recording)
 		return result;
 
-	limit = start - (merge_held(&session->merge) > FLOOD_EVENTS ? FLOOD_HOLD_BACK : HOLD_BACK);
-	result = merge_flush(&session->merge, clock_now(), last ? INT64_MAX : limit,
-			     &session->merged);
-	if (last && !result)
-		result = gst_interpreter_finish(session->gst, session->info.end.monotonic);
+	limit = event_chain_limit(&session->chain, start);
+	result = last ? event_chain_finish(&session->chain, session->info.end.monotonic) :
+			event_chain_flush(&session->chain, limit);
 	session->broken = result;
 	if (result)
 		return error_set(error, result, "cannot merge events: %s", strerror(-result));
@@ -309,11 +351,10 @@ int session_finish(struct session *session, struct error *error)
 	if (session->broken)
 		archive_abandon(&session->archive);
 	session_note_crash(session);
-	sources_close(session);
+	session_close_sources(session);
 	closed = archive_finish(&session->archive,
 				result || session->broken ? clock_pair_now() : session->info.end,
 				result ? &ignored : error);
-	merge_release(&session->merge);
 	return result ?: closed;
 }
 
@@ -327,12 +368,9 @@ void session_close(struct session *session)
 {
 	struct error ignored;
 
-	sources_close(session);
-	free(session->sources);
+	session_close_sources(session);
 	archive_finish(&session->archive, clock_pair_now(), &ignored);
-	merge_release(&session->merge);
-	gst_interpreter_free(session->gst);
-	linker_free(session->linker);
+	event_chain_close(&session->chain);
 	live_close(&session->live);
 	names_release(&session->names);
 	target_close(&session->target);

@@ -1,67 +1,48 @@
 // SPDX-License-Identifier: MIT
 #include "record/sources.h"
 
+#include <stdlib.h>
+
 #include "base/array.h"
-#include "record/members.h"
 #include "source/module/module_source.h"
 
-int session_add_source(struct session *session, struct source *source, struct error *error)
+int sources_add(struct sources *sources, struct source *source, struct error *error)
 {
-	if (array_reserve(session->sources, session->source_capacity, session->source_count + 1)) {
+	if (array_reserve(sources->list, sources->capacity, sources->count + 1)) {
 		source->close(source);
 		return error_no_memory(error);
 	}
-	session->sources[session->source_count++] = source;
+	sources->list[sources->count++] = source;
 	return 0;
 }
 
-static size_t pid_add(pid_t pids[SAMPLE_MAX_PROCESSES], size_t count, pid_t pid)
+void sources_remove(struct sources *sources, struct source *source)
 {
-	for (size_t i = 0; i < count; i++)
-		if (pids[i] == pid)
-			return count;
-	if (count < SAMPLE_MAX_PROCESSES)
-		pids[count++] = pid;
-	return count;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < sources->count; i++)
+		if (sources->list[i] != source)
+			sources->list[kept++] = sources->list[i];
+	sources->count = kept;
+	source->close(source);
 }
 
-size_t session_list_processes(void *context, pid_t pids[SAMPLE_MAX_PROCESSES])
+static int sources_open_samplers(struct sources *sources, struct process_lister lister,
+				 struct error *error)
 {
-	const struct session *session = context;
-	pid_t members[TARGET_MAX_PIDS];
-	size_t found, count = 0;
-
-	if (!session->memory)
-		return 0;
-	found = memory_source_pids(session->memory, pids, SAMPLE_MAX_PROCESSES);
-	for (size_t i = 0; i < found; i++)
-		count = pid_add(pids, count, pids[i]);
-	if (session->target.running)
-		count = pid_add(pids, count, session->target.command);
-	found = members_list(session, members);
-	for (size_t i = 0; i < found; i++)
-		count = pid_add(pids, count, members[i]);
-	return count;
-}
-
-static int sources_open_samplers(struct session *session, struct error *error)
-{
-	const struct session_settings *settings = session->settings;
-	struct process_lister lister = { settings_have_process(settings) ? session_list_processes :
-									   NULL,
-					 session };
+	const struct session_settings *settings = sources->settings;
 	struct source *source;
 
-	return sample_source_open(&source, &session->names, &settings->samples, lister, settings->note, error) ?:
-		       session_add_source(session, source, error);
+	return sample_source_open(&source, sources->names, &settings->samples, lister, settings->note, error) ?:
+		       sources_add(sources, source, error);
 }
 
-static int sources_open_devices(struct session *session, struct error *error)
+static int sources_open_devices(struct sources *sources, struct error *error)
 {
-	const struct session_settings *settings = session->settings;
+	const struct session_settings *settings = sources->settings;
 	struct source *source;
 	int result =
-		module_source_open(&source, &session->names, settings->devices ?: "all",
+		module_source_open(&source, sources->names, settings->devices ?: "all",
 				   settings->buffer, settings->samples.hz[SAMPLER_DEVICE], error);
 
 	if (result && !settings->devices) {
@@ -74,17 +55,17 @@ static int sources_open_devices(struct session *session, struct error *error)
 			settings->note(error->text);
 		return named ? result : 0;
 	}
-	result = result ?: session_add_source(session, source, error);
+	result = result ?: sources_add(sources, source, error);
 	if (!result)
-		session->module = source;
+		sources->module = source;
 	return result;
 }
 
-static int sources_open_bpf(struct session *session, struct error *error)
+int sources_open_bpf(struct sources *sources, struct error *error)
 {
-	const struct session_settings *settings = session->settings;
+	const struct session_settings *settings = sources->settings;
 	const struct bpf_settings bpf = { .options = &settings->bpf,
-					  .names = &session->names,
+					  .names = sources->names,
 					  .command =
 						  settings->command ? settings->command[0] : NULL,
 					  .pids = settings->pids.pids,
@@ -93,52 +74,53 @@ static int sources_open_bpf(struct session *session, struct error *error)
 					  .alone = !settings_have_process(settings) &&
 						   !settings->devices && !settings->samples.any,
 					  .note = settings->note,
-					  .excuse = &session->excuse };
-	int result = bpf_source_open(&session->bpf, &bpf, error);
+					  .excuse = &sources->excuse };
+	int result = bpf_source_open(&sources->bpf, &bpf, error);
 
-	return result || !session->bpf ? result : session_add_source(session, session->bpf, error);
+	return result || !sources->bpf ? result : sources_add(sources, sources->bpf, error);
 }
 
-int sources_open(struct session *session, struct error *error)
+int sources_open(struct sources *sources, struct process_lister lister, struct error *error)
 {
-	const struct session_settings *settings = session->settings;
-	int result = memory_source_open(&session->memory, &session->names, settings->buffer,
+	const struct session_settings *settings = sources->settings;
+	int result = memory_source_open(&sources->memory, sources->names, settings->buffer,
 					settings->note, error);
 
 	if (!result)
-		result = session_add_source(session, memory_source_base(session->memory), error);
+		result = sources_add(sources, memory_source_base(sources->memory), error);
 	if (!result && settings->cycles)
-		memory_source_want_cycles(session->memory);
+		memory_source_want_cycles(sources->memory);
 	if (!result)
-		memory_source_choose(session->memory, settings->phases, settings->follow.count);
+		memory_source_choose(sources->memory, settings->phases, settings->follow.count);
 	if (!result && (settings->devices || settings->samples.hz[SAMPLER_DEVICE]))
-		result = sources_open_devices(session, error);
+		result = sources_open_devices(sources, error);
 	if (!result && settings->samples.any)
-		result = sources_open_samplers(session, error);
-	result = result ?: members_open(session, error);
-	return result ?: sources_open_bpf(session, error);
+		result = sources_open_samplers(sources, lister, error);
+	return result;
 }
 
-int sources_start(struct session *session, struct error *error)
+int sources_start(struct sources *sources, pid_t command, struct error *error)
 {
-	int result = session->module ? module_source_start(session->module, error) : 0;
+	int result = sources->module ? module_source_start(sources->module, error) : 0;
 
-	result = result ?: memory_source_start(session->memory, error);
-	return result ?: bpf_source_start(session->bpf, session->target.command, error);
+	result = result ?: memory_source_start(sources->memory, error);
+	return result ?: bpf_source_start(sources->bpf, command, error);
 }
 
-void sources_close(struct session *session)
+void sources_close(struct sources *sources)
 {
-	session->found |= session->memory_status.regions_seen ||
-			  (session->bpf && bpf_source_found(session->bpf));
-	if (session->module)
-		session->device_losses = module_source_device_losses(session->module);
-	members_close(session);
-	while (session->source_count) {
-		struct source *source = session->sources[--session->source_count];
+	sources->found |= (sources->memory && memory_source_status(sources->memory).regions_seen) ||
+			  (sources->bpf && bpf_source_found(sources->bpf));
+	if (sources->module)
+		sources->device_losses = module_source_device_losses(sources->module);
+	while (sources->count) {
+		struct source *source = sources->list[--sources->count];
 
 		source->close(source);
 	}
-	session->memory = NULL;
-	session->module = session->bpf = NULL;
+	free(sources->list);
+	sources->list = NULL;
+	sources->capacity = 0;
+	sources->memory = NULL;
+	sources->module = sources->bpf = NULL;
 }

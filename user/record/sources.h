@@ -1,16 +1,42 @@
 /* SPDX-License-Identifier: MIT */
-/* The sources of a session. Private to record/. */
+/* The sources of a recording: which ones the settings ask for, and their start and end. */
 #ifndef RECORD_SOURCES_H
 #define RECORD_SOURCES_H
 
-#include "record/session.h"
+#include "record/settings.h"
+#include "source/memory/memory_source.h"
 
-int sources_open(struct session *session, struct error *error);
+/* All zeroes but the first two is an empty set. */
+struct sources {
+	const struct session_settings *settings;
+	struct names *names;
 
-/* The sources begin to yield events. */
-int sources_start(struct session *session, struct error *error);
+	struct source **list;
+	size_t count, capacity;
+	struct memory_source *memory; /* one of them */
+	struct source *bpf; /* the one for the rest of eBPF, or NULL */
+	struct source *module; /* the one for devices, or NULL */
+	struct error excuse; /* why FFmpeg could not be traced, or empty */
 
-/* It keeps what they found and lost in the session. It may be called again. */
-void sources_close(struct session *session);
+	/* These two are complete after sources_close(). */
+	bool found; /* some process had something to trace */
+	uint64_t device_losses; /* the lost events that a device is to blame for */
+};
+
+/* All but eBPF's, which comes after the processes of -p have been checked. */
+int sources_open(struct sources *sources, struct process_lister lister, struct error *error);
+int sources_open_bpf(struct sources *sources, struct error *error);
+
+/* The set owns @source from now on, also after a failure. */
+int sources_add(struct sources *sources, struct source *source, struct error *error);
+
+/* Close one of them. */
+void sources_remove(struct sources *sources, struct source *source);
+
+/* The delay is over. @command is zero if none has been launched. */
+int sources_start(struct sources *sources, pid_t command, struct error *error);
+
+/* It may be called again. */
+void sources_close(struct sources *sources);
 
 #endif

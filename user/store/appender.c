@@ -31,52 +31,52 @@ static int write_whole(int fd, const uint8_t *data, size_t size)
 	return 0;
 }
 
-size_t appender_size(const struct parcel *parcel)
+size_t appender_size(const struct packed_block *packed)
 {
-	return (parcel->block.type == BLOCK_START ? PARCEL_HEADROOM : BLOCK_HEADER_SIZE) +
-	       parcel->block.stored_size;
+	return (packed->block.type == BLOCK_START ? PACKED_HEADROOM : BLOCK_HEADER_SIZE) +
+	       packed->block.stored_size;
 }
 
-int appender_write(struct appender *appender, struct parcel *parcel)
+int appender_write(struct appender *appender, struct packed_block *packed)
 {
-	bool starts = parcel->block.type == BLOCK_START;
-	struct block block = parcel->block;
+	bool starts = packed->block.type == BLOCK_START;
+	struct block block = packed->block;
 	int result;
 
 	block.sequence += appender->carried;
 	/* So what the previous slice lost at its end shows as a gap in this one. */
-	if ((starts && parcel->role != PARCEL_FRESH) || parcel->role == PARCEL_CARRIED) {
+	if ((starts && packed->role != ROLE_FRESH) || packed->role == ROLE_CARRIED) {
 		block.sequence = appender->sequence;
 		block.tally = appender->tally;
 	}
 	if (starts)
-		dump_header_pack(parcel->data);
-	block_pack(&block, parcel->data + DUMP_HEADER_SIZE);
-	result = write_whole(appender->fd, parcel->data + (starts ? 0 : DUMP_HEADER_SIZE),
-			     appender_size(parcel));
+		dump_header_pack(packed->data);
+	block_pack(&block, packed->data + DUMP_HEADER_SIZE);
+	result = write_whole(appender->fd, packed->data + (starts ? 0 : DUMP_HEADER_SIZE),
+			     appender_size(packed));
 	if (result)
 		return result;
 	appender->sequence = block.sequence + block.records;
-	appender->tally = block.tally + parcel->tally;
-	if (parcel->role == PARCEL_CARRIED)
+	appender->tally = block.tally + packed->tally;
+	if (packed->role == ROLE_CARRIED)
 		appender->carried += block.records;
 	return 0;
 }
 
-int appender_settle(struct appender *appender, struct parcel *parcel, int result)
+int appender_settle(struct appender *appender, struct packed_block *packed, int result)
 {
-	struct depot_status *status = appender->status;
+	struct sink_status *status = appender->status;
 
 	if (status && (!result || is_lack_of_room(result))) {
 		/* A small block may still fit, which does not mean that there is room again. */
-		if ((result && parcel->block.type == BLOCK_END) ||
-		    (parcel->block.records && parcel->role == PARCEL_PLAIN))
+		if ((result && packed->block.type == BLOCK_END) ||
+		    (packed->block.records && packed->role == ROLE_PLAIN))
 			status->trouble = result;
-		if (result && parcel->role == PARCEL_PLAIN)
-			status->lost += parcel->weight;
+		if (result && packed->role == ROLE_PLAIN)
+			status->lost += packed->weight;
 		result = 0;
 	}
-	free(parcel);
+	free(packed);
 	return result;
 }
 

@@ -8,12 +8,12 @@
 
 #include <errno.h>
 
-#include "store/depot.h"
+#include "store/block_sink.h"
 
 /* All zeroes but @fd and @status is a new one. */
 struct appender {
 	int fd;
-	struct depot_status *status; /* NULL if a full disk is a failure */
+	struct sink_status *status; /* NULL if a full disk is a failure */
 	uint64_t sequence, tally; /* after the last block that was written */
 	uint64_t carried; /* the records that the writer's own numbers leave out */
 };
@@ -24,13 +24,13 @@ static inline bool is_lack_of_room(int code)
 }
 
 /* The bytes that appender_write() writes. */
-size_t appender_size(const struct parcel *parcel);
+size_t appender_size(const struct packed_block *packed);
 
 /* A start block goes after the dump's header. A failure leaves a regular file as it was. */
-int appender_write(struct appender *appender, struct parcel *parcel);
+int appender_write(struct appender *appender, struct packed_block *packed);
 
-/* Count how the writing of @parcel went, and free it. Gives the @result that ends the recording. */
-int appender_settle(struct appender *appender, struct parcel *parcel, int result);
+/* Count how the writing of @packed went, and free it. Gives the @result that ends the recording. */
+int appender_settle(struct appender *appender, struct packed_block *packed, int result);
 
 int appender_sync(const struct appender *appender);
 

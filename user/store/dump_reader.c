@@ -10,7 +10,7 @@
 #include "store/decoder.h"
 #include "store/note.h"
 #include "store/scanner.h"
-#include "store/survey.h"
+#include "store/block_index.h"
 
 struct dump_reader {
 	struct trace trace;
@@ -212,8 +212,8 @@ static int skip_blocks(struct dump_reader *reader, uint64_t until)
 	struct block block;
 	int status = 0;
 
-	for (; !status && survey_header(&reader->inlet, offset, &block);
-	     offset = survey_next(offset, &block)) {
+	for (; !status && block_index_header(&reader->inlet, offset, &block);
+	     offset = block_index_next(offset, &block)) {
 		reader->sequence = reader->next_sequence = block.sequence;
 		reader->tally = block.tally;
 		if (offset >= until || (offset < reader->resume && block.flags & BLOCK_OPENINGS))
@@ -318,16 +318,16 @@ static int reader_measure(struct trace *trace, struct error *error)
 	struct dump_reader *reader = container_of(trace, struct dump_reader, trace);
 	struct trace *scout = NULL;
 	const struct event *events;
-	struct survey survey;
+	struct block_index index;
 	bool sound;
 	int status;
 
 	if (!reader->inlet.seekable)
 		return fail(reader, -ESPIPE, error);
-	sound = survey_make(&survey, &reader->inlet, INT64_MIN, INT64_MAX);
+	sound = block_index_make(&index, &reader->inlet, INT64_MIN, INT64_MAX);
 	if (sound)
-		extend(&trace->info, survey.end);
-	if (sound && !survey.early)
+		extend(&trace->info, index.end);
+	if (sound && !index.early)
 		return 0;
 	status = dump_reader_start(&scout, &reader->inlet, reader->path, error);
 	if (!scout)
@@ -336,7 +336,7 @@ static int reader_measure(struct trace *trace, struct error *error)
 		status = scout->read(scout, &events, error);
 	while (status > 0 &&
 	       (!sound ||
-		container_of(scout, struct dump_reader, trace)->scanner.offset <= survey.early));
+		container_of(scout, struct dump_reader, trace)->scanner.offset <= index.early));
 	trace->info.start = scout->info.start;
 	trace->info.stretched = scout->info.stretched;
 	extend(&trace->info, scout->info.end.monotonic);
@@ -347,14 +347,14 @@ static int reader_measure(struct trace *trace, struct error *error)
 static int reader_focus(struct trace *trace, int64_t from, int64_t to, struct error *error)
 {
 	struct dump_reader *reader = container_of(trace, struct dump_reader, trace);
-	struct survey survey;
+	struct block_index index;
 	int status;
 
-	if (!survey_make(&survey, &reader->inlet, from, to))
+	if (!block_index_make(&index, &reader->inlet, from, to))
 		return 0;
-	reader->resume = survey.resume;
-	reader->stop = survey.stop;
-	status = skip_blocks(reader, survey.resume);
+	reader->resume = index.resume;
+	reader->stop = index.stop;
+	status = skip_blocks(reader, index.resume);
 	return status ? fail(reader, status, error) : 0;
 }
 

@@ -11,7 +11,7 @@
 #define BLOCK_AGE NS_PER_S
 
 struct dump_writer {
-	struct depot *depot;
+	struct block_sink *sink;
 	struct spool *spool;
 	struct encoder *encoder;
 	struct roster roster;
@@ -37,11 +37,11 @@ static int64_t clamp_time(int64_t time)
 static int add_note(struct dump_writer *writer, enum block_type type, struct clock_pair time,
 		    const struct trace_info *info)
 {
-	struct label label = { .block = writer->next };
+	struct block_label label = { .block = writer->next };
 	struct bytes payload = { 0 };
 	int status;
 
-	label.role = type == BLOCK_CLOCK && info ? PARCEL_TRIGGER : PARCEL_PLAIN;
+	label.role = type == BLOCK_CLOCK && info ? ROLE_TRIGGER : ROLE_PLAIN;
 	label.block.type = type;
 	label.block.first = label.block.last = clamp_time(time.monotonic);
 	note_encode(&payload, time.wall, info);
@@ -71,9 +71,9 @@ static void discard_events(struct dump_writer *writer)
 }
 
 static int add_block(struct dump_writer *writer, const struct event *events, size_t count,
-		     enum parcel_role role)
+		     enum block_role role)
 {
-	struct label label = { .block = writer->next, .role = role };
+	struct block_label label = { .block = writer->next, .role = role };
 	struct block *block = &label.block;
 	const struct bytes *parts;
 
@@ -94,8 +94,8 @@ static int add_block(struct dump_writer *writer, const struct event *events, siz
 	}
 	block->first = clamp_time(block->first);
 	block->last = clamp_time(block->last);
-	/* Only the depot knows whether carried frames will be written, so it numbers them. */
-	if (role != PARCEL_CARRIED) {
+	/* Only the sink knows whether carried frames will be written, so it numbers them. */
+	if (role != ROLE_CARRIED) {
 		writer->next.sequence += count;
 		writer->next.tally += label.tally;
 	}
@@ -116,13 +116,13 @@ static int add_events(struct dump_writer *writer)
 	writer->count = 0;
 	if (!count && !writer->roster.has_news)
 		return 0;
-	return add_block(writer, writer->events, count, PARCEL_PLAIN);
+	return add_block(writer, writer->events, count, ROLE_PLAIN);
 }
 
 /* It comes after every event that its answer took into account. */
 static int add_reach(struct dump_writer *writer, int64_t now)
 {
-	struct label label = { .block = writer->next };
+	struct block_label label = { .block = writer->next };
 	int64_t reach;
 
 	if (!writer->reach)
@@ -210,7 +210,7 @@ int dump_writer_cut(struct dump_writer *writer, struct clock_pair time, const st
 		status = add_note(writer, BLOCK_END, time, NULL);
 	status = status ?: add_note(writer, BLOCK_START, time, &writer->info);
 	if (!status && count)
-		status = add_block(writer, open, count, PARCEL_CARRIED);
+		status = add_block(writer, open, count, ROLE_CARRIED);
 	writer->last_tick = time.monotonic;
 	writer->size = 1;
 	spool_wake(writer->spool);
@@ -240,7 +240,7 @@ void dump_writer_abandon(struct dump_writer *writer)
 static int writer_free(struct dump_writer *writer)
 {
 	int status = writer->spool ? spool_close(writer->spool) : 0;
-	int closed = writer->depot ? writer->depot->close(writer->depot) : 0;
+	int closed = writer->sink ? writer->sink->close(writer->sink) : 0;
 
 	encoder_free(writer->encoder);
 	roster_release(&writer->roster);
@@ -254,15 +254,16 @@ int dump_writer_open(struct dump_writer **result, int fd, const struct names *na
 {
 	struct dump_writer *writer = calloc(1, sizeof(*writer));
 	size_t backlog = options && options->backlog ? options->backlog : DUMP_DEFAULT_BACKLOG;
-	struct depot *depot = options && options->depot ? options->depot : file_depot_new(fd, NULL);
+	struct block_sink *sink =
+		options && options->sink ? options->sink : file_sink_new(fd, NULL);
 	int status;
 
 	if (!writer) {
-		if (depot)
-			depot->close(depot);
+		if (sink)
+			sink->close(sink);
 		return error_no_memory(error);
 	}
-	writer->depot = depot;
+	writer->sink = sink;
 	writer->info = *info;
 	writer->capacity = ENCODER_MAX_EVENTS;
 	if (options && options->block_events)
@@ -276,7 +277,7 @@ int dump_writer_open(struct dump_writer **result, int fd, const struct names *na
 	writer->next.recording = hash_u64(info->start.monotonic) ^ hash_u64(~info->start.wall);
 	writer->encoder = encoder_new();
 
-	status = depot && writer->encoder ? spool_open(&writer->spool, depot, backlog) : -ENOMEM;
+	status = sink && writer->encoder ? spool_open(&writer->spool, sink, backlog) : -ENOMEM;
 	status = status ?: add_note(writer, BLOCK_START, info->start, info);
 	if (status) {
 		writer_free(writer);

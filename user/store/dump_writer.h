@@ -10,7 +10,7 @@
 #include "model/event.h"
 #include "model/names.h"
 #include "model/trace.h"
-#include "store/depot.h"
+#include "store/block_sink.h"
 
 /* The bytes of events that may wait for a stalled disk. They are allocated only as needed. */
 #define DUMP_DEFAULT_BACKLOG (128u << 20)
@@ -20,7 +20,7 @@ struct dump_options {
 	/* With a full backlog, wait. Otherwise events are discarded, and stored as an EVENT_GAP. */
 	bool wait;
 	/* Takes the place of the descriptor. The writer owns it, also after a failure to open. */
-	struct depot *depot;
+	struct block_sink *sink;
 	/*
 	 * If set, is asked once a second for what profile_reach() gives, so that a reader can skip
 	 * the blocks outside a window.

@@ -23,7 +23,7 @@
 
 struct job {
 	struct list_link link;
-	struct label label;
+	struct block_label label;
 	int part_count;
 	uint32_t part_sizes[ENCODER_PARTS];
 	uint8_t payload[];
@@ -38,7 +38,7 @@ struct spool {
 	atomic_int status;
 
 	pthread_t thread;
-	struct depot *depot;
+	struct block_sink *sink;
 	z_stream zlib;
 	uint8_t *output;
 	size_t output_capacity;
@@ -116,7 +116,7 @@ static int job_write(struct job *job, struct spool *spool)
 	struct block *block = &job->label.block;
 	size_t room = block->size + PART_OVERHEAD;
 	const uint8_t *payload = job->payload;
-	struct parcel *parcel;
+	struct packed_block *packed;
 
 	if (array_reserve(spool->output, spool->output_capacity, room))
 		return -ENOMEM;
@@ -128,15 +128,15 @@ static int job_write(struct job *job, struct spool *spool)
 		block->stored_size = block->size;
 	}
 	block->checksum = block_checksum(payload, block->stored_size);
-	parcel = malloc(sizeof(*parcel) + PARCEL_HEADROOM + block->stored_size);
-	if (!parcel)
+	packed = malloc(sizeof(*packed) + PACKED_HEADROOM + block->stored_size);
+	if (!packed)
 		return -ENOMEM;
-	*parcel = (struct parcel){ .block = *block,
-				   .role = job->label.role,
-				   .tally = job->label.tally,
-				   .weight = job->label.weight };
-	memcpy(parcel->data + PARCEL_HEADROOM, payload, block->stored_size);
-	return spool->depot->put(spool->depot, parcel);
+	*packed = (struct packed_block){ .block = *block,
+					 .role = job->label.role,
+					 .tally = job->label.tally,
+					 .weight = job->label.weight };
+	memcpy(packed->data + PACKED_HEADROOM, payload, block->stored_size);
+	return spool->sink->put(spool->sink, packed);
 }
 
 /* Give back the room of the job that is @done, and wait for the next. NULL when closing. */
@@ -175,7 +175,7 @@ static void spool_free(struct spool *spool)
 	free(spool);
 }
 
-int spool_open(struct spool **result, struct depot *depot, size_t backlog)
+int spool_open(struct spool **result, struct block_sink *sink, size_t backlog)
 {
 	struct spool *spool = malloc(sizeof(*spool));
 	sigset_t all, previous;
@@ -186,7 +186,7 @@ int spool_open(struct spool **result, struct depot *depot, size_t backlog)
 	*spool = (struct spool){ .lock = PTHREAD_MUTEX_INITIALIZER,
 				 .changed = PTHREAD_COND_INITIALIZER,
 				 .backlog = backlog,
-				 .depot = depot };
+				 .sink = sink };
 	if (deflateInit2(&spool->zlib, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8,
 			 Z_DEFAULT_STRATEGY) == Z_OK) {
 		/* This also turns SIGPIPE and SIGXFSZ into errors from write(). */
@@ -215,7 +215,8 @@ bool spool_has_room(struct spool *spool, bool wait)
 	return room;
 }
 
-int spool_add(struct spool *spool, const struct label *label, const struct bytes *parts, int count)
+int spool_add(struct spool *spool, const struct block_label *label, const struct bytes *parts,
+	      int count)
 {
 	size_t size = 0;
 	struct job *job;

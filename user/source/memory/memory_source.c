@@ -376,7 +376,7 @@ static int memory_read(struct source *source, const struct event_sink *sink, boo
 	for (reader = memory->readers; last && reader; reader = reader->next)
 		region_reader_stop(reader);
 	for (reader = memory->readers; !result && reader; reader = reader->next)
-		result = region_reader_survey(reader);
+		result = region_reader_scan(reader);
 	memory_sample_clock(memory);
 	result = result ?: memory_drain(memory, sink);
 	memory->context.previous = start;

@@ -71,7 +71,7 @@ static int pool_find_loans(struct pool *pool)
 	return result;
 }
 
-int pool_survey(struct pool *pool)
+int pool_scan(struct pool *pool)
 {
 	int result = pool_find_loans(pool);
 
@@ -135,7 +135,7 @@ int pool_reclaim(struct pool *pool)
 	int result;
 
 	pool_adopt(pool);
-	result = pool_empty_ring(pool) ?: pool_survey(pool);
+	result = pool_empty_ring(pool) ?: pool_scan(pool);
 	if (result)
 		return result;
 	for (size_t i = 0; i < pool->loan_count; i++)

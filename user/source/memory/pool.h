@@ -34,7 +34,7 @@ void pool_adopt(struct pool *pool);
 int pool_reclaim(struct pool *pool);
 
 /* Find what can be read, and sort the loans so that each thread's are in the order of writing. */
-int pool_survey(struct pool *pool);
+int pool_scan(struct pool *pool);
 
 /* Give back the chunks that have been read to their end. Gives how many. */
 uint32_t pool_return(struct pool *pool);

@@ -165,7 +165,7 @@ int region_reader_start(struct region_reader *reader)
 	return 0;
 }
 
-int region_reader_survey(struct region_reader *reader)
+int region_reader_scan(struct region_reader *reader)
 {
 	uint32_t gate;
 
@@ -177,7 +177,7 @@ int region_reader_survey(struct region_reader *reader)
 	if (load_relaxed(&reader->region->magic) != REGION_MAGIC ||
 	    gate != (reader->stopped ? 0 : reader->gate))
 		return reader_judge(reader, -EBADMSG);
-	return reader_judge(reader, pool_survey(&reader->pool));
+	return reader_judge(reader, pool_scan(&reader->pool));
 }
 
 int region_context_flush(struct region_context *context, const struct event_sink *sink)

@@ -17,7 +17,7 @@ struct region_context {
 	struct contact contact;
 	struct handle_space space;
 	struct clock_map clock;
-	int64_t now; /* no earlier than any stamp that has been surveyed */
+	int64_t now; /* no earlier than any stamp that has been scanned */
 	int64_t previous; /* the start of the previous pass */
 	uint64_t invalid; /* events that were lost to a bad handle or bad times */
 	struct event batch[512];
@@ -64,8 +64,8 @@ int region_reader_start(struct region_reader *reader);
 /* Shut the gate. Children that the program forks still report to us. */
 void region_reader_stop(struct region_reader *reader);
 
-/* A pass surveys each region, samples the clock, drains each, and flushes. */
-int region_reader_survey(struct region_reader *reader);
+/* A pass scans each region, samples the clock, drains each, and flushes. */
+int region_reader_scan(struct region_reader *reader);
 int region_reader_drain(struct region_reader *reader, const struct event_sink *sink);
 int region_context_flush(struct region_context *context, const struct event_sink *sink);
 

@@ -3,8 +3,8 @@
  * Where a dump writer's blocks end up: one file, a directory of slices, or a flight recorder. Once
  * the writer has it, only the writer's thread calls it, so it may wait for a disk.
  */
-#ifndef STORE_DEPOT_H
-#define STORE_DEPOT_H
+#ifndef STORE_BLOCK_SINK_H
+#define STORE_BLOCK_SINK_H
 
 #include <stdatomic.h>
 
@@ -12,64 +12,64 @@
 #include "base/error.h"
 #include "store/block.h"
 
-enum parcel_role {
-	PARCEL_PLAIN,
+enum block_role {
+	ROLE_PLAIN,
 	/* The loads and open frames at a start block. Its records have no sequence numbers yet. */
-	PARCEL_CARRIED,
+	ROLE_CARRIED,
 	/* A clock block, at which a flight recorder writes out what it holds. */
-	PARCEL_TRIGGER,
+	ROLE_TRIGGER,
 	/* A start block after events that were left out on purpose, and so are no loss. */
-	PARCEL_FRESH,
+	ROLE_FRESH,
 };
 
 /* A compressed block. Whoever is handed one frees it. */
-struct parcel {
+struct packed_block {
 	struct list_link link;
 	struct block block;
-	enum parcel_role role;
+	enum block_role role;
 	uint64_t tally; /* what it adds to the tally of later blocks */
 	uint64_t weight; /* its begins, ends and drops */
 	/* Room for the dump's header and the block's, and then the payload. */
 	uint8_t data[];
 };
 
-#define PARCEL_HEADROOM (DUMP_HEADER_SIZE + BLOCK_HEADER_SIZE)
+#define PACKED_HEADROOM (DUMP_HEADER_SIZE + BLOCK_HEADER_SIZE)
 
 /* Written by the writer's thread, and read by any. */
-struct depot_status {
+struct sink_status {
 	_Atomic uint64_t lost; /* the begins, ends and drops that found no room */
 	_Atomic uint64_t files; /* those made in a directory */
 	atomic_int trouble; /* why the latest events found no room, as a negative errno; or 0 */
 };
 
-struct depot {
+struct block_sink {
 	/* Gives 0, or the negative errno that ends the recording. */
-	int (*put)(struct depot *depot, struct parcel *parcel);
+	int (*put)(struct block_sink *sink, struct packed_block *packed);
 	/* Of a directory: write what is waiting for room, if there is some now. Fails likewise. */
-	int (*retry)(struct depot *depot);
+	int (*retry)(struct block_sink *sink);
 	/* Sync and free it. Fails likewise. */
-	int (*close)(struct depot *depot);
+	int (*close)(struct block_sink *sink);
 };
 
 /*
  * @fd stays the caller's. With @status, a full disk costs only the blocks that do not fit, which
  * are counted there. NULL when out of memory.
  */
-struct depot *file_depot_new(int fd, struct depot_status *status);
+struct block_sink *file_sink_new(int fd, struct sink_status *status);
 
-#define DEPOT_MIN_LIMIT (1LL << 20)
+#define SLICES_MIN_LIMIT (1LL << 20)
 
 /*
  * A directory of at most @limit bytes, with a file from each start block to the next end block.
  * With @flight, blocks that meet a full disk wait in memory.
  */
-int slice_depot_open(struct depot **depot, const char *path, int64_t limit, bool flight,
-		     struct depot_status *status, struct error *error);
+int slice_sink_open(struct block_sink **sink, const char *path, int64_t limit, bool flight,
+		    struct sink_status *status, struct error *error);
 
 /*
  * Holds the last @length ns, in at most @memory bytes. From a trigger until the next end block,
  * that and all that follows goes to @slices, which it owns. NULL when out of memory.
  */
-struct depot *flight_depot_new(struct depot *slices, int64_t length, size_t memory);
+struct block_sink *flight_sink_new(struct block_sink *slices, int64_t length, size_t memory);
 
 #endif

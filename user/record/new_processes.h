@@ -3,33 +3,33 @@
  * The processes that have just started. The kernel gives out ids in turn, and tells anyone the
  * latest, so this takes no privilege, and one read while nothing starts.
  */
-#ifndef RECORD_BIRTHS_H
-#define RECORD_BIRTHS_H
+#ifndef RECORD_NEW_PROCESSES_H
+#define RECORD_NEW_PROCESSES_H
 
 #include "record/process.h"
 
-struct birth {
+struct new_process {
 	struct process process;
 	int looks;
 };
 
-struct births {
+struct new_processes {
 	int fd;
 	pid_t before, latest; /* the latest id, as of the last two looks */
-	struct birth *young;
+	struct new_process *young;
 	size_t count, capacity;
 	int64_t due;
 };
 
-/* Gives 0 or a negative errno. births_close() must follow in any case. */
-int births_open(struct births *births);
-void births_close(struct births *births);
+/* Gives 0 or a negative errno. new_processes_close() must follow in any case. */
+int new_processes_open(struct new_processes *recent);
+void new_processes_close(struct new_processes *recent);
 
 /*
  * On every pass. Visits parents before children, and each on a few passes, since it gets its name
  * only by an exec. Gives 0 or -ENOMEM.
  */
-int births_look(struct births *births, int64_t now,
-		void (*visit)(void *context, const struct process *process), void *context);
+int new_processes_scan(struct new_processes *recent, int64_t now,
+		       void (*visit)(void *context, const struct process *process), void *context);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The living processes that the targets have started, and those that these have. */
-#ifndef RECORD_BROOD_H
-#define RECORD_BROOD_H
+#ifndef RECORD_DESCENDANTS_H
+#define RECORD_DESCENDANTS_H
 
 #include "record/process.h"
 
@@ -12,23 +12,23 @@ struct child {
 };
 
 /* All zeroes is an empty one. */
-struct brood {
+struct descendants {
 	struct child *children;
 	size_t count, capacity;
 };
 
-bool brood_has(const struct brood *brood, pid_t pid);
+bool descendants_have(const struct descendants *descendants, pid_t pid);
 
 /* Gives 0 or -ENOMEM. */
-int brood_add(struct brood *brood, const struct process *process);
+int descendants_add(struct descendants *descendants, const struct process *process);
 
 /*
  * On every pass. Forgets those that have gone, and has @look at the others, often at first and then
  * ever more rarely, until that gives true.
  */
-void brood_look(struct brood *brood, int64_t now,
-		bool (*look)(void *context, const struct child *child), void *context);
+void descendants_look(struct descendants *descendants, int64_t now,
+		      bool (*look)(void *context, const struct child *child), void *context);
 
-void brood_release(struct brood *brood);
+void descendants_release(struct descendants *descendants);
 
 #endif

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* Several traces as one, in time order, each moved onto a common clock and filtered. */
-#ifndef STORE_BLEND_H
-#define STORE_BLEND_H
+#ifndef STORE_TRACE_MERGE_H
+#define STORE_TRACE_MERGE_H
 
 #include "model/trace.h"
 #include "store/alias.h"
 
-struct blend_part {
+struct merge_part {
 	struct trace *trace;
 	const char *name; /* for messages */
 	/* As in struct alias. */
@@ -19,7 +19,8 @@ struct blend_part {
  * It owns the parts' traces, also after a failure. The strings outlive it. The remarks in @info,
  * which may be NULL, are kept.
  */
-int blend_open(struct trace **trace, const struct blend_part *parts, size_t count,
-	       const struct filter *filter, const struct trace_info *info, struct error *error);
+int trace_merge_open(struct trace **trace, const struct merge_part *parts, size_t count,
+		     const struct filter *filter, const struct trace_info *info,
+		     struct error *error);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "record/caption.h"
+#include "record/recording_info.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -33,7 +33,7 @@ static void command_describe(struct trace_info *info, const struct session_setti
 		command_append(info, "%s%s", i ? "," : "following ", settings->follow.names[i]);
 }
 
-void caption_fill(struct trace_info *info, const struct session_settings *settings)
+void recording_info_fill(struct trace_info *info, const struct session_settings *settings)
 {
 	FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
 

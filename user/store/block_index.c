@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "store/survey.h"
+#include "store/block_index.h"
 
 #include "base/util.h"
 
@@ -23,27 +23,27 @@ static bool read_header(const struct inlet *inlet, uint64_t offset, struct block
 	       block_unpack(block, header);
 }
 
-bool survey_header(const struct inlet *inlet, uint64_t offset, struct block *block)
+bool block_index_header(const struct inlet *inlet, uint64_t offset, struct block *block)
 {
-	return read_header(inlet, offset, block) && survey_next(offset, block) <= inlet->size;
+	return read_header(inlet, offset, block) && block_index_next(offset, block) <= inlet->size;
 }
 
-static void walk_block(struct survey *survey, struct walk *walk, const struct block *block,
+static void walk_block(struct block_index *index, struct walk *walk, const struct block *block,
 		       uint64_t next)
 {
 	if (block->type == BLOCK_EVENTS && block->records) {
-		survey->end = MAX(survey->end, block->last);
+		index->end = MAX(index->end, block->last);
 		walk->entered |= block->last > walk->from;
 		walk->pending |= block->first <= walk->to;
 	} else if (block->type == BLOCK_REACH) {
 		walk->reach = walk->entered ? MIN(walk->reach, block->first) : block->first;
 		walk->has_reach = true;
 		if (walk->pending || block->first <= walk->to)
-			survey->stop = next;
+			index->stop = next;
 		walk->pending = block->first <= walk->to;
 	} else if (block->type != BLOCK_EVENTS && block->type <= BLOCK_END) {
-		survey->end = MAX(survey->end, block->first);
-		survey->finished = block->type == BLOCK_END;
+		index->end = MAX(index->end, block->first);
+		index->finished = block->type == BLOCK_END;
 	}
 }
 
@@ -53,7 +53,8 @@ static uint64_t find_resume(const struct inlet *inlet, int64_t time)
 	uint64_t offset = DUMP_HEADER_SIZE, previous = 0;
 	struct block block;
 
-	for (; survey_header(inlet, offset, &block); offset = survey_next(offset, &block)) {
+	for (; block_index_header(inlet, offset, &block);
+	     offset = block_index_next(offset, &block)) {
 		if (block.type != BLOCK_EVENTS || !block.records)
 			continue;
 		if (block.last >= time)
@@ -63,29 +64,32 @@ static uint64_t find_resume(const struct inlet *inlet, int64_t time)
 	return previous;
 }
 
-bool survey_make(struct survey *survey, const struct inlet *inlet, int64_t from, int64_t to)
+bool block_index_make(struct block_index *index, const struct inlet *inlet, int64_t from,
+		      int64_t to)
 {
 	struct walk walk = { .from = from, .to = to, .reach = INT64_MIN };
 	uint64_t offset = DUMP_HEADER_SIZE;
 	struct block first, block;
 
-	*survey = (struct survey){ .end = INT64_MIN, .stop = UNSET };
-	if (!inlet->seekable || !survey_header(inlet, offset, &first) || first.type != BLOCK_START)
+	*index = (struct block_index){ .end = INT64_MIN, .stop = UNSET };
+	if (!inlet->seekable || !block_index_header(inlet, offset, &first) ||
+	    first.type != BLOCK_START)
 		return false;
-	for (; survey_header(inlet, offset, &block); offset = survey_next(offset, &block)) {
-		if (block.recording != first.recording || survey->finished)
+	for (; block_index_header(inlet, offset, &block);
+	     offset = block_index_next(offset, &block)) {
+		if (block.recording != first.recording || index->finished)
 			return false;
 		if (block.records && block.first < first.first)
-			survey->early = survey_next(offset, &block);
-		walk_block(survey, &walk, &block, survey_next(offset, &block));
+			index->early = block_index_next(offset, &block);
+		walk_block(index, &walk, &block, block_index_next(offset, &block));
 	}
 	/* A last block that is cut short is no damage. */
 	if (offset + BLOCK_HEADER_SIZE <= inlet->size && !read_header(inlet, offset, &block))
 		return false;
 	if (walk.pending)
-		survey->stop = UNSET;
+		index->stop = UNSET;
 	if (walk.has_reach && from != INT64_MIN)
-		survey->resume = find_resume(inlet, MIN(walk.reach, from));
-	survey->resume = MIN(survey->resume, survey->stop);
+		index->resume = find_resume(inlet, MIN(walk.reach, from));
+	index->resume = MIN(index->resume, index->stop);
 	return true;
 }

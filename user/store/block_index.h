@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* What a dump's block headers alone tell: where it ends, and which blocks a window needs. */
-#ifndef STORE_SURVEY_H
-#define STORE_SURVEY_H
+#ifndef STORE_BLOCK_INDEX_H
+#define STORE_BLOCK_INDEX_H
 
 #include "base/inlet.h"
 #include "model/trace.h"
 #include "store/block.h"
 
-struct survey {
+struct block_index {
 	int64_t end;
 	bool finished;
 	uint64_t early; /* the end of the last block with events from before the start, or zero */
@@ -16,12 +16,13 @@ struct survey {
 };
 
 /* False if damage is in the way. A dump that records no reach is needed whole. */
-bool survey_make(struct survey *survey, const struct inlet *inlet, int64_t from, int64_t to);
+bool block_index_make(struct block_index *index, const struct inlet *inlet, int64_t from,
+		      int64_t to);
 
 /* The header at @offset, if it is sound and its whole block is in the file. */
-bool survey_header(const struct inlet *inlet, uint64_t offset, struct block *block);
+bool block_index_header(const struct inlet *inlet, uint64_t offset, struct block *block);
 
-static inline uint64_t survey_next(uint64_t offset, const struct block *block)
+static inline uint64_t block_index_next(uint64_t offset, const struct block *block)
 {
 	return offset + BLOCK_HEADER_SIZE + block->stored_size;
 }

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: MIT
+#include "record/event_chain.h"
+
+#include <errno.h>
+
+#include "interpret/gst/interpreter.h"
+#include "model/clock.h"
+#include "source/module/linker.h"
+
+/* How long the merge waits for stragglers; less when it holds many events. */
+#define HOLD_BACK (100 * NS_PER_MS)
+#define FLOOD_HOLD_BACK (5 * NS_PER_MS)
+#define FLOOD_EVENTS 262144
+
+/* From the last step to the first. */
+int event_chain_open(struct event_chain *chain, struct names *names, bool has_devices,
+		     struct event_sink sink)
+{
+	*chain = (struct event_chain){ 0 };
+	if (has_devices) {
+		chain->linker = linker_new(names, sink);
+		if (!chain->linker)
+			return -ENOMEM;
+		sink = (struct event_sink){ linker_write, chain->linker };
+	}
+	chain->gst = gst_interpreter_new(names, sink);
+	if (!chain->gst)
+		return -ENOMEM;
+	sink = (struct event_sink){ gst_interpreter_write, chain->gst };
+
+	chain->merged = sink;
+	return 0;
+}
+
+void event_chain_close(struct event_chain *chain)
+{
+	merge_release(&chain->merge);
+	gst_interpreter_free(chain->gst);
+	linker_free(chain->linker);
+}
+
+int64_t event_chain_limit(const struct event_chain *chain, int64_t read_at)
+{
+	return read_at - (merge_held(&chain->merge) > FLOOD_EVENTS ? FLOOD_HOLD_BACK : HOLD_BACK);
+}
+
+int event_chain_flush(struct event_chain *chain, int64_t limit)
+{
+	return merge_flush(&chain->merge, clock_now(), limit, &chain->merged);
+}
+
+int event_chain_finish(struct event_chain *chain, int64_t end)
+{
+	int result = event_chain_flush(chain, INT64_MAX);
+
+	merge_release(&chain->merge);
+	return result ?: gst_interpreter_finish(chain->gst, end);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The way from the sources to the events that are stored and profiled, for the recorder and for a
+ * program that records itself:
+ *
+ *	merge by time -> interpreters -> sink
+ */
+#ifndef RECORD_EVENT_CHAIN_H
+#define RECORD_EVENT_CHAIN_H
+
+#include "model/names.h"
+#include "record/merge.h"
+
+struct event_chain {
+	struct merge merge;
+	struct event_sink merged; /* the first step after the merge */
+	struct gst_interpreter *gst;
+	struct linker *linker; /* only with devices */
+};
+
+/* Gives 0 or -ENOMEM. event_chain_close() must follow in any case; all zeroes can be closed too. */
+int event_chain_open(struct event_chain *chain, struct names *names, bool has_devices,
+		     struct event_sink sink);
+void event_chain_close(struct event_chain *chain);
+
+/* Where the sources write. */
+static inline struct event_sink event_chain_input(struct event_chain *chain)
+{
+	return (struct event_sink){ merge_write, &chain->merge };
+}
+
+/* The time up to which events can be passed on, when the sources have been read since @read_at. */
+int64_t event_chain_limit(const struct event_chain *chain, int64_t read_at);
+
+/* Pass on the events up to time @limit. Fails like the sink, or with -ENOMEM. */
+int event_chain_flush(struct event_chain *chain, int64_t limit);
+
+/* Pass on all that is left, of a recording that ended at @end. Fails likewise. */
+int event_chain_finish(struct event_chain *chain, int64_t end);
+
+#endif

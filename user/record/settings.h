@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/* What a recording is asked to do. */
+#ifndef RECORD_SETTINGS_H
+#define RECORD_SETTINGS_H
+
+#include "model/stream_naming.h"
+#include "record/archive.h"
+#include "record/follower.h"
+#include "record/target.h"
+#include "source/bpf/bpf_source.h"
+#include "source/sample/sample_source.h"
+
+struct session_settings {
+	char **command; /* or NULL */
+	int command_output; /* stands in for the terminal among its streams, unless zero */
+	bool keep_arguments;
+	struct stream_naming naming;
+	bool no_preload;
+	struct pid_list pids;
+	struct follow_list follow;
+	struct sample_choice samples;
+	unsigned int phases; /* enum phase */
+	const char *devices; /* or NULL */
+	bool cycles;
+	int64_t buffer;
+	int64_t delay;
+	int64_t duration; /* zero for no limit */
+	struct bpf_options bpf;
+	bool endless; /* it could run for ever, so nothing may grow */
+	struct archive_settings archive;
+	struct live_settings live;
+	const char *options; /* for the dump, or NULL */
+	note_handler *note;
+};
+
+static inline bool settings_have_process(const struct session_settings *settings)
+{
+	return settings->command || settings->pids.count || settings->follow.count;
+}
+
+#endif

@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: MIT
+#include "store/trace_merge.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/heap.h"
+#include "base/util.h"
+
+#define BATCH_SIZE 1024
+
+struct tributary {
+	struct merge_part part;
+	struct alias alias;
+	const struct event *next, *end;
+	bool ended;
+};
+
+struct trace_merge {
+	struct trace trace;
+	struct heap queue; /* of the tributaries, by the time of their next events */
+	bool started, concluded;
+	struct table loads;
+	int filled;
+	struct event events[BATCH_SIZE];
+	size_t count;
+	struct tributary tributaries[];
+};
+
+static int64_t start_of(const struct tributary *from)
+{
+	return time_shift(from->part.trace->info.start.monotonic, from->part.shift);
+}
+
+static int64_t end_of(const struct tributary *from)
+{
+	return time_shift(from->part.trace->info.end.monotonic, from->part.shift);
+}
+
+static void merge_extend(struct trace_merge *merge)
+{
+	struct trace_info *info = &merge->trace.info;
+
+	for (size_t i = 0; i < merge->count; i++) {
+		trace_start_by(info, start_of(&merge->tributaries[i]));
+		info->end.monotonic = MAX(info->end.monotonic, end_of(&merge->tributaries[i]));
+	}
+}
+
+/* What a board did between two of its recordings is not known. */
+static void note_pause(struct trace_merge *merge, const struct tributary *ended)
+{
+	int64_t time = end_of(ended), until = INT64_MAX;
+
+	for (const struct tributary *other = merge->tributaries;
+	     other < merge->tributaries + merge->count; other++)
+		if (other != ended && other->part.origin == ended->part.origin && !other->ended)
+			until = MIN(until, start_of(other));
+	if (until != INT64_MAX && until > time)
+		merge->events[merge->filled++] = (struct event){ .time = time,
+								 .until = until - 1,
+								 .kind = EVENT_GAP,
+								 .origin = ended->part.origin };
+}
+
+/* Gives 1, 0 at its end, or a negative errno. */
+static int tributary_fill(struct tributary *from, struct error *error)
+{
+	int count = from->part.trace->read(from->part.trace, &from->next, error), status;
+
+	if (count < 0)
+		return count;
+	from->end = count ? from->next + count : from->next;
+	from->ended = !count;
+	status = alias_follow(&from->alias);
+	if (status == -ENOSPC)
+		return error_set(error, status,
+				 "together the traces have more than the limit of %d stages: "
+				 "choose some with --pipeline or --module",
+				 NAMES_MAX_STAGES);
+	return status ? error_no_memory(error) : !!count;
+}
+
+static struct heap_entry entry_for(const struct trace_merge *merge, size_t index)
+{
+	const struct tributary *from = &merge->tributaries[index];
+
+	return (struct heap_entry){ time_shift(from->next->time, from->part.shift), index, 0 };
+}
+
+static int merge_start(struct trace_merge *merge, struct error *error)
+{
+	merge->started = true;
+	for (size_t i = 0; i < merge->count; i++) {
+		int status = tributary_fill(&merge->tributaries[i], error);
+
+		if (status < 0)
+			return status;
+		if (status && heap_push(&merge->queue, entry_for(merge, i)))
+			return error_no_memory(error);
+	}
+	return 0;
+}
+
+static void merge_conclude(struct trace_merge *merge)
+{
+	struct trace_info *info = &merge->trace.info;
+
+	merge->concluded = true;
+	merge_extend(merge);
+	for (const struct tributary *from = merge->tributaries;
+	     from < merge->tributaries + merge->count; from++)
+		trace_add_flaws(info, &from->part.trace->info,
+				merge->count > 1 ? from->part.name : NULL);
+}
+
+static int merge_step(struct trace_merge *merge, struct error *error)
+{
+	size_t index = merge->queue.entries[0].order;
+	struct tributary *from = &merge->tributaries[index];
+	int status;
+
+	merge->events[merge->filled] = *from->next++;
+	merge->filled += alias_apply(&from->alias, &merge->events[merge->filled]);
+	status = from->next < from->end ? 1 : tributary_fill(from, error);
+	if (status > 0) {
+		heap_replace(&merge->queue, entry_for(merge, index));
+	} else if (!status) {
+		heap_pop(&merge->queue);
+		note_pause(merge, from);
+	}
+	return MIN(status, 0);
+}
+
+static int merge_read(struct trace *trace, const struct event **events, struct error *error)
+{
+	struct trace_merge *merge = container_of(trace, struct trace_merge, trace);
+	int status = merge->started ? 0 : merge_start(merge, error);
+
+	*events = merge->events;
+	for (merge->filled = 0; !status && merge->queue.count && merge->filled < BATCH_SIZE - 1;)
+		status = merge_step(merge, error);
+	if (!status && !merge->queue.count && !merge->concluded)
+		merge_conclude(merge);
+	return status ?: merge->filled;
+}
+
+static int merge_measure(struct trace *trace, struct error *error)
+{
+	struct trace_merge *merge = container_of(trace, struct trace_merge, trace);
+	int status = 0;
+
+	for (size_t i = 0; i < merge->count && !status; i++) {
+		struct trace *inner = merge->tributaries[i].part.trace;
+
+		status = inner->measure(inner, error);
+	}
+	merge_extend(merge);
+	return status;
+}
+
+static int merge_focus(struct trace *trace, int64_t from, int64_t to, struct error *error)
+{
+	struct trace_merge *merge = container_of(trace, struct trace_merge, trace);
+	int status = 0;
+
+	for (size_t i = 0; i < merge->count && !status; i++) {
+		const struct merge_part *part = &merge->tributaries[i].part;
+
+		status = trace_focus(part->trace, from, to, part->shift, error);
+	}
+	return status;
+}
+
+static void merge_close(struct trace *trace)
+{
+	struct trace_merge *merge = container_of(trace, struct trace_merge, trace);
+
+	for (size_t i = 0; i < merge->count; i++) {
+		merge->tributaries[i].part.trace->close(merge->tributaries[i].part.trace);
+		alias_release(&merge->tributaries[i].alias);
+	}
+	table_release(&merge->loads);
+	heap_release(&merge->queue);
+	names_release(&trace->names);
+	free(merge);
+}
+
+#define KEEP_IF_SHARED(info, other, member) \
+	((info)->member[0] *= !strcmp((info)->member, (other)->member))
+
+/* The whole has what its parts agree on, and starts with the earliest. */
+static void merge_describe(struct trace_merge *merge, const struct trace_info *given)
+{
+	const struct tributary *first = merge->tributaries;
+	struct trace_info *info = &merge->trace.info;
+	int64_t start = INT64_MAX;
+
+	trace_describe(info, &first->part.trace->info);
+	if (!first->part.shift)
+		info->first = first->part.trace->info.first;
+	if (given)
+		memcpy(info->remarks, given->remarks, sizeof(info->remarks));
+	for (const struct tributary *from = first; from < first + merge->count; from++)
+		start = MIN(start, start_of(from));
+	info->start = info->end = (struct clock_pair){ start, 0 };
+	for (const struct tributary *from = first; from < first + merge->count; from++) {
+		const struct trace_info *other = &from->part.trace->info;
+
+		if (!info->start.wall && other->start.wall)
+			info->start.wall = MAX(other->start.wall - (start_of(from) - start), 0);
+		KEEP_IF_SHARED(info, other, boot_id);
+		KEEP_IF_SHARED(info, other, host);
+		KEEP_IF_SHARED(info, other, command);
+		KEEP_IF_SHARED(info, other, options);
+		KEEP_IF_SHARED(info, other, trigger);
+	}
+}
+
+int trace_merge_open(struct trace **trace, const struct merge_part *parts, size_t count,
+		     const struct filter *filter, const struct trace_info *info,
+		     struct error *error)
+{
+	struct trace_merge *merge =
+		calloc(1, sizeof(*merge) + count * sizeof(merge->tributaries[0]));
+
+	if (!merge) {
+		while (count--)
+			parts[count].trace->close(parts[count].trace);
+		return error_no_memory(error);
+	}
+	merge->trace.read = merge_read;
+	merge->trace.measure = merge_measure;
+	merge->trace.focus = merge_focus;
+	merge->trace.close = merge_close;
+	merge->count = count;
+	for (size_t i = 0; i < count; i++)
+		merge->tributaries[i] =
+			(struct tributary){ .part = parts[i],
+					    .alias = { .from = &parts[i].trace->names,
+						       .to = &merge->trace.names,
+						       .filter = *filter,
+						       .loads = count > 1 ? &merge->loads : NULL,
+						       .label = parts[i].label,
+						       .shift = parts[i].shift,
+						       .origin = parts[i].origin } };
+	merge_describe(merge, info);
+	*trace = &merge->trace;
+	return 0;
+}
