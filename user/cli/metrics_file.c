@@ -6,13 +6,14 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/atomic_file.h"
+#include "base/helper_thread.h"
 #include "formats/prometheus.h"
 
 /* A collector reads only the names that end in .prom. */
@@ -31,26 +32,24 @@ struct metrics_file {
 };
 
 /* Readable by all, as the umask allows: the collector is another user. */
-static int temporary_create(const struct metrics_file *file)
+static int temporary_create(const struct metrics_file *file, struct atomic_file *temporary)
 {
-	unlink(file->temporary);
-	return open(file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	return atomic_file_create_as(temporary, AT_FDCWD, file->temporary, 0644);
 }
 
 static int file_write(const struct metrics_file *file, const char *text)
 {
-	int fd = temporary_create(file), result = 0;
+	struct atomic_file temporary;
+	int fd = temporary_create(file, &temporary), result = 0;
 
 	if (fd < 0)
-		return -errno;
+		return fd;
 	if (dprintf(fd, "%s", text) < 0)
 		result = -errno;
 	if (close(fd) && !result)
 		result = -errno;
-	if (!result && rename(file->temporary, file->path))
-		result = -errno;
-	if (result)
-		unlink(file->temporary);
+	result = result ?: atomic_file_publish(&temporary, file->path, true);
+	atomic_file_discard(&temporary);
 	return result;
 }
 
@@ -99,18 +98,14 @@ static int path_check(const char *path, bool force, struct error *error)
 
 static int file_start(struct metrics_file *file)
 {
-	int fd = temporary_create(file), result;
-	sigset_t all, previous;
+	struct atomic_file trial;
+	int fd = temporary_create(file, &trial);
 
 	if (fd < 0)
-		return -errno;
+		return fd;
 	close(fd);
-	unlink(file->temporary);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &previous);
-	result = -pthread_create(&file->thread, NULL, file_run, file);
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
-	return result;
+	atomic_file_discard(&trial);
+	return helper_thread_start(&file->thread, file_run, file);
 }
 
 int metrics_file_open(struct metrics_file **opened, const char *path, bool force,

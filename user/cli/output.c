@@ -5,11 +5,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <linux/fs.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/pin.h"
@@ -89,13 +87,6 @@ static void guard(const char *temporary)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
-static void forget_temporary(struct output *output)
-{
-	unfinished = NULL;
-	free(output->temporary);
-	output->temporary = NULL;
-}
-
 /* A private file stays private when it is replaced. */
 static mode_t mode_for(const char *path)
 {
@@ -118,20 +109,11 @@ static FILE *stream_open(int fd)
 
 static FILE *open_temporary(struct output *output)
 {
-	const char *slash = strrchr(output->path, '/');
-	int directory = slash ? (int)(slash + 1 - output->path) : 0;
-	char *name;
-	int fd;
+	int fd = atomic_file_create(&output->atomic, output->path);
 
-	if (asprintf(&name, "%.*s.stagetrace-XXXXXX", directory, output->path) < 0)
+	if (fd < 0)
 		return NULL;
-	fd = mkostemp(name, O_CLOEXEC);
-	if (fd < 0) {
-		free(name);
-		return NULL;
-	}
-	output->temporary = name;
-	guard(name);
+	guard(output->atomic.temporary);
 	fchmod(fd, mode_for(output->path));
 	return stream_open(fd);
 }
@@ -160,20 +142,6 @@ int output_open(struct output *output, const char *path, bool force, struct erro
 	return status;
 }
 
-/* By its number, since musl has no renameat2(). */
-static int publish(const struct output *output)
-{
-	if (!output->force) {
-		if (!syscall(SYS_renameat2, AT_FDCWD, output->temporary, AT_FDCWD, output->path,
-			     RENAME_NOREPLACE))
-			return 0;
-		/* NFS cannot promise that, and has only the check in output_open(). */
-		if (errno != EINVAL)
-			return -1;
-	}
-	return rename(output->temporary, output->path);
-}
-
 int output_commit(struct output *output, struct error *error)
 {
 	FILE *file = output->file;
@@ -184,10 +152,8 @@ int output_commit(struct output *output, struct error *error)
 		code = errno ?: EIO;
 	if (file != stdout && fclose(file) && !code)
 		code = errno;
-	if (!code && output->temporary && publish(output))
-		code = errno;
-	if (!code)
-		forget_temporary(output);
+	if (!code && *output->atomic.temporary)
+		code = -atomic_file_publish(&output->atomic, output->path, output->force);
 	output_discard(output);
 	return code ? fail(output->path, code, error) : 0;
 }
@@ -197,7 +163,6 @@ void output_discard(struct output *output)
 	if (output->file && output->file != stdout)
 		fclose(output->file);
 	output->file = NULL;
-	if (output->temporary)
-		unlink(output->temporary);
-	forget_temporary(output);
+	atomic_file_discard(&output->atomic);
+	unfinished = NULL;
 }

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "base/atomic_file.h"
 #include "base/error.h"
 
 /* Rows for the options of a command whose settings, of @type_, have members with these names. */
@@ -25,7 +26,7 @@
 struct output {
 	FILE *file;
 	const char *path;
-	char *temporary; /* NULL for standard output, a device or a pipe */
+	struct atomic_file atomic; /* none for standard output, a device or a pipe */
 	bool force;
 };
 

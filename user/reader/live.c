@@ -5,13 +5,13 @@
  */
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "analysis/analysis.h"
+#include "base/helper_thread.h"
 #include "model/clock.h"
 #include "profile/profile.h"
 #include "reader/reader.h"
@@ -116,19 +116,6 @@ static int live_attach(struct stagetrace_live *live)
 								  memory_source_start(memory, &error);
 }
 
-/* The program's signals are not for our thread. */
-static int live_spawn(struct stagetrace_live *live)
-{
-	sigset_t all, before;
-	int code;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	code = pthread_create(&live->thread, NULL, live_run, live);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return -code;
-}
-
 int stagetrace_live_start(struct stagetrace_live **result, size_t kept_events)
 {
 	struct stagetrace_live *live = calloc(1, sizeof(*live));
@@ -145,7 +132,7 @@ int stagetrace_live_start(struct stagetrace_live **result, size_t kept_events)
 				  (struct event_sink){ live_store, live });
 	if (!status)
 		status = live->ring && live->profile ? live_attach(live) : -ENOMEM;
-	status = status ?: live_spawn(live);
+	status = status ?: helper_thread_start(&live->thread, live_run, live);
 	if (status)
 		live_free(live);
 	else

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/atomic_file.h"
 #include "base/memstream.h"
 #include "formats/report/format.h"
 #include "analysis/slowest.h"
@@ -246,17 +247,12 @@ static int write_and_close(struct stagetrace_trace *trace, enum stagetrace_forma
 int stagetrace_trace_to_file(struct stagetrace_trace *trace, enum stagetrace_format format,
 			     const char *path)
 {
-	char *temporary;
-	int status, fd;
+	struct atomic_file file;
+	int fd = atomic_file_create(&file, path);
+	int status = fd < 0 ? fail(trace, "write", path) : write_and_close(trace, format, fd, path);
 
-	if (asprintf(&temporary, "%s.XXXXXX", path) < 0)
-		return error_no_memory(&trace->error);
-	fd = mkostemp(temporary, O_CLOEXEC);
-	status = fd < 0 ? fail(trace, "write", path) : write_and_close(trace, format, fd, path);
-	if (!status && rename(temporary, path))
+	if (!status && atomic_file_publish(&file, path, true))
 		status = fail(trace, "write", path);
-	if (status && fd >= 0)
-		unlink(temporary);
-	free(temporary);
+	atomic_file_discard(&file);
 	return status;
 }

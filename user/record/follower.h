@@ -27,7 +27,7 @@ struct follower {
 	void (*found)(void *context, pid_t pid, const char *name);
 	void *context;
 
-	struct table ages; /* for each pid, the searches that have seen it */
+	struct table seen; /* by pid */
 	uint64_t searches; /* that are complete */
 	int64_t due;
 };

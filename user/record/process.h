@@ -13,9 +13,6 @@ struct process {
 	uint64_t stamp; /* tells it from others that have had its id */
 };
 
-/* The start of its file @name, with two zero bytes after it. False if there is nothing. */
-bool process_read(pid_t pid, const char *name, char *text, size_t size);
-
 /* False for one that has exited, and for a thread. */
 bool process_find(struct process *process, pid_t pid);
 

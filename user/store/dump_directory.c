@@ -172,7 +172,6 @@ static int directory_prepare(struct dump_directory *directory)
 	if (result)
 		return result;
 	/* A flight recorder must not learn only at the first trigger that it cannot write. */
-	dump_directory_discard(directory);
 	fd = dump_directory_create(directory, 0);
 	if (fd < 0)
 		return fd == -ENOSPC || fd == -EDQUOT ? 0 : fd;
@@ -221,13 +220,11 @@ void dump_directory_close(struct dump_directory *directory)
 
 int dump_directory_create(struct dump_directory *directory, size_t size)
 {
-	int result = directory_make_room(directory, directory_charge(directory, (int64_t)size), 0),
-	    fd;
+	int result = directory_make_room(directory, directory_charge(directory, (int64_t)size), 0);
 
 	if (result)
 		return result;
-	fd = openat(directory->fd, PARTIAL_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return fd < 0 ? -errno : fd;
+	return atomic_file_create_as(&directory->partial, directory->fd, PARTIAL_NAME, 0600);
 }
 
 int dump_directory_publish(struct dump_directory *directory, size_t size)
@@ -243,14 +240,13 @@ int dump_directory_publish(struct dump_directory *directory, size_t size)
 		snprintf(name, sizeof(name), "%s-%08" PRIu64 "%.16s.stg",
 			 directory->flight ? "flight" : "slice", ++directory->last_number, date);
 	while (!fstatat(directory->fd, name, &taken, AT_SYMLINK_NOFOLLOW));
-	if (renameat(directory->fd, PARTIAL_NAME, directory->fd, name))
-		return -errno;
-	return directory_add(directory, name, directory->last_number, (int64_t)size);
+	return atomic_file_publish(&directory->partial, name, true) ?:
+		       directory_add(directory, name, directory->last_number, (int64_t)size);
 }
 
 void dump_directory_discard(struct dump_directory *directory)
 {
-	unlinkat(directory->fd, PARTIAL_NAME, 0);
+	atomic_file_discard(&directory->partial);
 }
 
 static int64_t growth_charge(const struct dump_directory *directory, size_t size)

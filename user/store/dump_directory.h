@@ -10,6 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/atomic_file.h"
 #include "base/error.h"
 
 struct dump_file {
@@ -24,6 +25,7 @@ struct dump_directory {
 	int64_t limit, used;
 	int64_t unit; /* in which the file system gives out space */
 	uint64_t last_number;
+	struct atomic_file partial; /* the file that is being made */
 	struct dump_file *files; /* oldest first */
 	size_t count, capacity;
 };

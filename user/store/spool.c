@@ -7,12 +7,12 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/helper_thread.h"
 #include "base/list.h"
 
 /* More than the header of a deflate block and the end of the one before can take. */
@@ -178,7 +178,6 @@ static void spool_free(struct spool *spool)
 int spool_open(struct spool **result, struct block_sink *sink, size_t backlog)
 {
 	struct spool *spool = malloc(sizeof(*spool));
-	sigset_t all, previous;
 	int status = -ENOMEM;
 
 	if (!spool)
@@ -188,13 +187,8 @@ int spool_open(struct spool **result, struct block_sink *sink, size_t backlog)
 				 .backlog = backlog,
 				 .sink = sink };
 	if (deflateInit2(&spool->zlib, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8,
-			 Z_DEFAULT_STRATEGY) == Z_OK) {
-		/* This also turns SIGPIPE and SIGXFSZ into errors from write(). */
-		sigfillset(&all);
-		pthread_sigmask(SIG_SETMASK, &all, &previous);
-		status = -pthread_create(&spool->thread, NULL, spool_run, spool);
-		pthread_sigmask(SIG_SETMASK, &previous, NULL);
-	}
+			 Z_DEFAULT_STRATEGY) == Z_OK)
+		status = helper_thread_start(&spool->thread, spool_run, spool);
 	if (status)
 		spool_free(spool);
 	else

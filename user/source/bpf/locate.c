@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/program.h"
 #include "base/util.h"
 #include "source/bpf/symbols.h"
 
@@ -97,21 +98,11 @@ static int cache_search(const char *name)
 
 int locate_program(const char *name)
 {
-	const char *list = getenv("PATH") ?: "/bin:/usr/bin";
 	char path[PATH_MAX];
-	int fd = -ENOENT;
 
 	if (strchr(name, '/'))
 		return symbols_open_file(name);
-	do {
-		int length = strcspn(list, ":");
-
-		snprintf(path, sizeof(path), "%.*s%s%s", length, list, length ? "/" : "", name);
-		if (!access(path, X_OK))
-			fd = symbols_open_file(path);
-		list += length;
-	} while (fd < 0 && *list++);
-	return fd;
+	return program_find(name, path) ? -ENOENT : symbols_open_file(path);
 }
 
 /* In the order of ld.so(8), up to its cache. */

@@ -7,9 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/proc_memory.h"
 #include "base/util.h"
 #include "source/bpf/symbols.h"
 
@@ -40,13 +40,12 @@ int mapping_walk(pid_t pid, int (*visit)(void *context, const struct mapping *ma
 		 void *context)
 {
 	struct mapping mapping = { .pid = pid };
-	char path[64], *line = NULL;
+	char *line = NULL;
 	size_t size = 0;
 	int result = 0;
 	FILE *maps;
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-	maps = fopen(path, "re");
+	maps = proc_memory_open(pid, "maps");
 	if (!maps)
 		return errno == ENOENT ? -ESRCH : -errno;
 	while (!result && getline(&line, &size, maps) > 0)
@@ -105,13 +104,7 @@ int mapping_open(const struct mapping *mapping)
 	return symbols_open_file(path);
 }
 
-/* In two parts, since the next page may not exist, and a part is read whole or not at all. */
 bool mapping_read_text(pid_t pid, uint64_t address, char *text, size_t size)
 {
-	struct iovec local = { text, size - 1 }, remote[2];
-	size_t first = MIN(local.iov_len, getpagesize() - address % getpagesize());
-
-	remote[0] = (struct iovec){ (void *)(uintptr_t)address, first };
-	remote[1] = (struct iovec){ (char *)remote[0].iov_base + first, local.iov_len - first };
-	return address && process_vm_readv(pid, &local, 1, remote, 2, 0) > 0;
+	return address && proc_memory_read(pid, address, text, size - 1) > 0;
 }

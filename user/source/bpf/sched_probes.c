@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/proc.h"
 #include "base/util.h"
 #include "model/clock.h"
 #include "source/bpf/family.h"
@@ -63,7 +64,7 @@ static void probes_hear(struct family *family, const struct news *news)
 	    bpf_map_update_elem(map, &id, &id, BPF_NOEXIST))
 		return;
 	snprintf(threads, sizeof(threads), "/proc/%d/task", news->pid);
-	tree_list(threads, thread_announce, &probes->host->outlet);
+	proc_list(threads, thread_announce, &probes->host->outlet);
 }
 
 static int probes_start(struct family *family, struct error *error)

@@ -2,7 +2,6 @@
 /* The kernel writes a ring's head, and we write its tail. Each store releases what came before. */
 #include "source/bpf/tree.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <linux/kcmp.h>
 #include <linux/perf_event.h>
@@ -19,6 +18,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/proc.h"
 #include "base/util.h"
 #include "model/clock.h"
 
@@ -65,19 +65,6 @@ static void tree_tell(struct tree *tree, struct news news)
 		tree->news[at] = tree->news[at - 1];
 	tree->news[at] = news;
 	tree->count++;
-}
-
-void tree_list(const char *directory, void (*visit)(void *context, pid_t id), void *context)
-{
-	DIR *listing = opendir(directory);
-	struct dirent *entry;
-
-	if (!listing)
-		return;
-	while ((entry = readdir(listing)))
-		if (*entry->d_name >= '1' && *entry->d_name <= '9')
-			visit(context, (pid_t)strtol(entry->d_name, NULL, 10));
-	closedir(listing);
 }
 
 /* An event that is inherited can have a ring only if it is tied to one CPU. */
@@ -160,7 +147,7 @@ void tree_add(struct tree *tree, struct news news, bool follow)
 	}
 	snprintf(threads, sizeof(threads), "/proc/%d/task", news.pid);
 	if (follow)
-		tree_list(threads, thread_follow, &visit);
+		proc_list(threads, thread_follow, &visit);
 	if (!visit.followed &&
 	    !array_reserve(tree->polled, tree->polled_capacity, tree->polled_count + 1))
 		tree->polled[tree->polled_count++] = news.pid;
@@ -170,17 +157,9 @@ void tree_add(struct tree *tree, struct news news, bool follow)
 
 static pid_t parent_of(pid_t pid)
 {
-	char path[32], line[256] = "", *end;
-	FILE *file;
+	struct proc_stat stat;
 
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	file = fopen(path, "re");
-	if (!file)
-		return 0;
-	/* The name, in brackets, may hold anything. The state and the parent follow it. */
-	end = fread(line, 1, sizeof(line) - 1, file) ? strrchr(line, ')') : NULL;
-	fclose(file);
-	return end && strlen(end) > 4 ? (pid_t)strtol(end + 4, NULL, 10) : 0;
+	return proc_stat_read(&stat, pid) ? stat.parent : 0;
 }
 
 static void process_take_if_ours(void *context, pid_t pid)
@@ -201,7 +180,7 @@ static void process_take_if_ours(void *context, pid_t pid)
 
 void tree_add_descendants(struct tree *tree, bool follow)
 {
-	tree_list("/proc", process_take_if_ours, &(struct visit){ .tree = tree, .follow = follow });
+	proc_list("/proc", process_take_if_ours, &(struct visit){ .tree = tree, .follow = follow });
 }
 
 static void tree_take(struct tree *tree, const union record *record)
@@ -282,7 +261,7 @@ void tree_read(struct tree *tree)
 		if (tree->rings[cpu].page)
 			whole &= ring_read(tree, &tree->rings[cpu]);
 	if (!whole)
-		tree_list("/proc", process_take_if_ours, &rescan);
+		proc_list("/proc", process_take_if_ours, &rescan);
 	if (tree->read_at - tree->polled_at >= POLL_PERIOD)
 		tree_poll(tree, tree->read_at);
 }

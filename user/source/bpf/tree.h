@@ -56,7 +56,4 @@ bool tree_shares_memory(const struct news *news);
 
 void tree_release(struct tree *tree);
 
-/* Visit the numbers in a directory of /proc, such as the threads of a process. */
-void tree_list(const char *directory, void (*visit)(void *context, pid_t id), void *context);
-
 #endif

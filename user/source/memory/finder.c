@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/proc_memory.h"
+
 #define REGION_LINK "/memfd:" REGION_NAME " (deleted)"
 
 static bool link_is_region(int directory, const char *name)
@@ -71,24 +73,17 @@ int finder_search_fds(pid_t pid, listener_handler *handler, void *context)
 	return result;
 }
 
-static FILE *maps_open(pid_t pid)
-{
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-	return fopen(path, "re");
-}
-
 int finder_search_maps(pid_t pid, bool (*is_known)(void *context, ino_t inode),
 		       listener_handler *handler, void *context)
 {
-	FILE *maps = maps_open(pid);
+	FILE *maps = proc_memory_open(pid, "maps");
 	uint64_t from, to, offset, inode;
 	char path[80], line[256];
 	int result = 0;
 
+	/* One that hangs is searched again later. */
 	if (!maps)
-		return -errno;
+		return errno == ETIMEDOUT ? 0 : -errno;
 	while (!result && fgets(line, sizeof(line), maps)) {
 		if (!strstr(line, " " REGION_LINK "\n") ||
 		    sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %*s %" SCNu64, &from, &to,
@@ -105,7 +100,7 @@ int finder_search_maps(pid_t pid, bool (*is_known)(void *context, ino_t inode),
 
 bool finder_sees_plugin(pid_t pid)
 {
-	FILE *maps = maps_open(pid);
+	FILE *maps = proc_memory_open(pid, "maps");
 	char line[PATH_MAX + 128];
 	bool seen = !maps;
 

@@ -10,11 +10,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "base/util.h"
 #include "source/sample/sampler.h"
 
-#define U64 " %" SCNu64
-#define SKIP " %*s"
 #define MAX_CLIENTS 256
 /* Each memory region has five lines, which come before those of the engines. */
 #define MAX_KEYS 64
@@ -26,26 +25,20 @@ static size_t processes_list(const struct sampler *sampler, pid_t pids[SAMPLE_MA
 	return lister->list && sampler->names ? lister->list(lister->context, pids) : 0;
 }
 
-static void take_stat(struct sampler *sampler, pid_t pid, char *text)
+static void take_stat(struct sampler *sampler, pid_t pid, const char *text)
 {
-	char *name = strchr(text, '('), *end = strrchr(text, ')'), state;
-	uint64_t user, system, threads, started, pages;
+	struct proc_stat stat;
 	double ticks;
 
-	if (!name || end < name ||
-	    sscanf(end + 1,
-		   " %c" SKIP SKIP SKIP SKIP SKIP SKIP SKIP SKIP SKIP SKIP U64 U64 SKIP SKIP SKIP
-			   SKIP U64 SKIP U64 SKIP U64,
-		   &state, &user, &system, &threads, &started, &pages) != 6 ||
-	    state == 'Z')
+	if (!proc_stat_parse(&stat, text) || stat.state == 'Z')
 		return;
-	name++;
-	*end = '\0';
-	ticks = sampler_growth(sampler, user + system, 0, "%d %" PRIu64, pid, started);
+	ticks = sampler_growth(sampler, stat.user_ticks + stat.system_ticks, 0, "%d %" PRIu64, pid,
+			       stat.start_ticks);
 	sampler_add(sampler, 100 * ticks / (double)sysconf(_SC_CLK_TCK) / sampler->elapsed, "%",
-		    "%s CPU", name);
-	sampler_add(sampler, (double)pages * getpagesize() / 1024, "KiB", "%s memory", name);
-	sampler_add(sampler, (double)threads, "threads", "%s threads", name);
+		    "%s CPU", stat.name);
+	sampler_add(sampler, (double)stat.resident_pages * getpagesize() / 1024, "KiB", "%s memory",
+		    stat.name);
+	sampler_add(sampler, (double)stat.threads, "threads", "%s threads", stat.name);
 }
 
 void process_sample(struct sampler *sampler)
