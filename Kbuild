@@ -2,6 +2,10 @@
 
 ccflags-y := -I$(src)/include
 
+# Vendors backport freely, so a version number does not say what a kernel has. Its headers do.
+st_feature = $(shell grep -qsw '$(2)' '$(srctree)/include/$(1)' && echo -DST_HAVE_$(3))
+ccflags-y += $(call st_feature,linux/mm.h,vm_flags_mod,VM_FLAGS_MOD)
+
 obj-m := stagetrace.o stagetrace_sim.o
 ifdef CONFIG_PCI
 obj-m += stagetrace_edu.o

@@ -8,7 +8,6 @@
 #include "buffer.h"
 #include "clock.h"
 #include "device.h"
-#include "session.h"
 
 #define BATCH 256
 /* Broken firmware that never runs dry must not hold the device's lock for ever. */
@@ -74,7 +73,7 @@ static void st_buffer_convert(struct stagetrace_device *device,
 		buffer->last_time = time;
 }
 
-void st_buffer_drain(struct stagetrace_device *device, struct st_session *session)
+void st_buffer_drain(struct stagetrace_device *device)
 {
 	struct st_buffer *buffer = device->buffer;
 	int count = BATCH;
@@ -90,7 +89,7 @@ void st_buffer_drain(struct stagetrace_device *device, struct st_session *sessio
 		synced = !st_clock_sync(&buffer->clock);
 		for (i = 0; i < count; i++)
 			st_buffer_convert(device, &buffer->entries[i], synced, &buffer->events[i]);
-		st_session_write(session, buffer->events, count);
+		st_device_write(device, buffer->events, count);
 		cond_resched();
 	}
 }

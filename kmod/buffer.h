@@ -5,13 +5,12 @@
 #include <linux/stagetrace.h>
 
 struct st_buffer;
-struct st_session;
 
 /* Our side of a device trace buffer. Free it with kvfree(). */
 struct st_buffer *st_buffer_new(const struct stagetrace_description *description, void *context);
 
 /* Both need the device's lock. @since is a time before the device was started. */
 void st_buffer_start(struct stagetrace_device *device, u64 since);
-void st_buffer_drain(struct stagetrace_device *device, struct st_session *session);
+void st_buffer_drain(struct stagetrace_device *device);
 
 #endif

@@ -5,6 +5,7 @@
 #include <linux/ktime.h>
 #include <linux/math64.h>
 
+#include "callback.h"
 #include "clock.h"
 
 #define READ_ATTEMPTS 4
@@ -44,7 +45,7 @@ static int st_clock_read(const struct st_clock *clock, struct st_clock_point *po
 		u64 before = ktime_get_ns();
 		u64 ticks, half;
 
-		err = clock->read(clock->context, &ticks);
+		err = st_callback_status(clock->read(clock->context, &ticks));
 		if (err)
 			return err;
 		half = (ktime_get_ns() - before) / 2;

@@ -35,8 +35,8 @@ struct st_counter {
 
 	int cpu; /* or -1, for a thread */
 	bool user_only;
-	struct perf_event *event; /* NULL while the CPU is offline */
-	int event_error; /* why there is none, though the CPU came back */
+	struct st_pmu *pmu; /* NULL while the CPU is offline */
+	int pmu_error; /* why there is none, though the CPU came back */
 	u64 missed;
 	struct hlist_node hotplug;
 
@@ -54,14 +54,14 @@ static int st_counter_sample_pmu(struct st_counter *counter, u64 *value, bool *c
 	int err;
 
 	*value = counter->last;
-	if (!counter->event)
-		return counter->event_error;
-	if (st_pmu_revive(counter->event) && counter->enabled)
+	if (!counter->pmu)
+		return counter->pmu_error;
+	if (st_pmu_revive(counter->pmu) && counter->enabled)
 		counter->incomplete = true;
-	err = st_pmu_read(counter->event, &reading);
+	err = st_pmu_read(counter->pmu, &reading);
 	if (err)
 		return err;
-	/* A thread's event counts on one kind of core only, and the thread may visit another. */
+	/* A thread may visit a core that has no PMU. */
 	*complete = reading.missed <= counter->missed;
 	counter->missed = reading.missed;
 	*value = reading.cycles;
@@ -134,11 +134,11 @@ static int st_counter_cpu_up(unsigned int cpu, struct hlist_node *node)
 	struct st_counter *counter = container_of(node, struct st_counter, hotplug);
 
 	mutex_lock(&counter->lock);
-	if (cpu == counter->cpu && !counter->event) {
-		struct perf_event *event = st_pmu_open(cpu, counter->user_only);
+	if (cpu == counter->cpu && !counter->pmu) {
+		struct st_pmu *pmu = st_pmu_open(cpu, counter->user_only);
 
-		counter->event_error = PTR_ERR_OR_ZERO(event);
-		counter->event = IS_ERR(event) ? NULL : event;
+		counter->pmu_error = PTR_ERR_OR_ZERO(pmu);
+		counter->pmu = IS_ERR(pmu) ? NULL : pmu;
 		counter->last = 0;
 		counter->missed = 0;
 	}
@@ -154,9 +154,9 @@ static int st_counter_cpu_down(unsigned int cpu, struct hlist_node *node)
 	if (cpu == counter->cpu) {
 		if (st_counter_update(counter) && counter->enabled)
 			counter->incomplete = true;
-		st_pmu_close(counter->event);
-		counter->event = NULL;
-		counter->event_error = 0;
+		st_pmu_close(counter->pmu);
+		counter->pmu = NULL;
+		counter->pmu_error = 0;
 	}
 	mutex_unlock(&counter->lock);
 	return 0;
@@ -177,7 +177,7 @@ static int st_counter_open_cpu(struct st_counter *counter, u32 cpu)
 
 	cpus_read_lock();
 	if (cpu_online(cpu))
-		err = st_counter_cpu_up(cpu, &counter->hotplug) ?: counter->event_error;
+		err = st_counter_cpu_up(cpu, &counter->hotplug) ?: counter->pmu_error;
 	else
 		err = -ENODEV;
 	cpus_read_unlock();
@@ -186,14 +186,14 @@ static int st_counter_open_cpu(struct st_counter *counter, u32 cpu)
 
 static int st_counter_open_task(struct st_counter *counter)
 {
-	struct perf_event *event;
+	struct st_pmu *pmu;
 
 	if (!counter->user_only && !perfmon_capable())
 		return -EACCES;
-	event = st_pmu_open(-1, counter->user_only);
-	if (IS_ERR(event))
-		return PTR_ERR(event);
-	counter->event = event;
+	pmu = st_pmu_open(-1, counter->user_only);
+	if (IS_ERR(pmu))
+		return PTR_ERR(pmu);
+	counter->pmu = pmu;
 	return 0;
 }
 
@@ -260,7 +260,7 @@ void st_counter_close(struct st_counter *counter)
 	if (!hlist_unhashed(&counter->hotplug))
 		cpuhp_state_remove_instance_nocalls(hotplug_state, &counter->hotplug);
 	cancel_delayed_work_sync(&counter->widen);
-	st_pmu_close(counter->event);
+	st_pmu_close(counter->pmu);
 	st_device_put(counter->device);
 	kfree(counter);
 }

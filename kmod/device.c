@@ -2,23 +2,36 @@
 /*
  * One traced device.
  *
- * An emitter follows ->session with interrupts off, which makes it an RCU reader, in an NMI too.
- * So a session may be freed a grace period after the last device let go of it.
+ * An emitter walks ->taps with interrupts off, which makes it an RCU reader, in an NMI too. So a
+ * tap and its session may be freed a grace period after the tap left the list.
+ *
+ * The driver sees one recording, from the first tap's coming to the last one's going.
  */
 #include <linux/bits.h>
 #include <linux/export.h>
 #include <linux/mm.h>
+#include <linux/rculist.h>
 #include <linux/sched.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 
 #include "buffer.h"
+#include "callback.h"
 #include "clock.h"
 #include "device.h"
 #include "session.h"
 
 #define DRAIN_PERIOD_MS 10
 #define MIN_WRAP (100 * NSEC_PER_MSEC)
+
+/* Ties a device to one session that records it. */
+struct st_tap {
+	struct list_head link;
+	struct st_session *session;
+	u64 since;
+	unsigned long next_gauges;
+	struct rcu_head rcu;
+};
 
 static u64 st_device_submitter(const struct st_session *session)
 {
@@ -31,33 +44,33 @@ static u64 st_device_submitter(const struct st_session *session)
 void __stagetrace_emit(struct stagetrace_device *device, unsigned int kind, unsigned int index,
 		       unsigned int queue, s64 value)
 {
-	struct st_session *session;
+	struct stagetrace_device_event event;
 	unsigned long flags;
+	struct st_tap *tap;
 
-	if (IS_ERR_OR_NULL(device))
+	if (IS_ERR_OR_NULL(device) || list_empty(&device->taps))
 		return;
 	local_irq_save(flags);
-	session = rcu_dereference_sched(device->session);
-	if (likely(session)) {
-		struct stagetrace_device_event event = {
-			.time = ktime_get_mono_fast_ns(),
-			.value = value,
-			.device = device->info.serial,
-			.queue = queue,
-			.index = index,
-			.kind = kind,
-		};
-
-		if (unlikely(!st_device_accepts(device, kind, index, queue))) {
-			event.kind = STAGETRACE_EVENT_LOST;
-			event.argument = event.time;
-			event.value = 1;
-			event.queue = 0;
-			event.index = 0;
-		} else if (unlikely(kind == STAGETRACE_EVENT_SUBMIT)) {
-			event.argument = st_device_submitter(session);
-		}
-		st_ring_write(&session->rings[smp_processor_id()], &event);
+	event = (struct stagetrace_device_event){
+		.time = ktime_get_mono_fast_ns(),
+		.value = value,
+		.device = device->info.serial,
+		.queue = queue,
+		.index = index,
+		.kind = kind,
+	};
+	if (unlikely(!st_device_accepts(device, kind, index, queue))) {
+		event.kind = STAGETRACE_EVENT_LOST;
+		event.argument = event.time;
+		event.value = 1;
+		event.queue = 0;
+		event.index = 0;
+	}
+	list_for_each_entry_rcu(tap, &device->taps, link)
+	{
+		if (unlikely(event.kind == STAGETRACE_EVENT_SUBMIT))
+			event.argument = st_device_submitter(tap->session);
+		st_ring_write(&tap->session->rings[smp_processor_id()], &event);
 	}
 	local_irq_restore(flags);
 }
@@ -65,88 +78,133 @@ EXPORT_SYMBOL_GPL(__stagetrace_emit);
 
 void stagetrace_buffer_ready(struct stagetrace_device *device)
 {
-	if (!IS_ERR_OR_NULL(device) && rcu_access_pointer(device->session))
+	if (!IS_ERR_OR_NULL(device) && !list_empty(&device->taps))
 		mod_delayed_work(st_workqueue, &device->work, 0);
 }
 EXPORT_SYMBOL_GPL(stagetrace_buffer_ready);
 
-static struct st_session *st_device_session(struct stagetrace_device *device)
+void st_device_write(struct stagetrace_device *device, const struct stagetrace_device_event *events,
+		     unsigned int count)
 {
-	return rcu_dereference_protected(device->session, lockdep_is_held(&device->lock));
+	struct st_tap *tap;
+
+	lockdep_assert_held(&device->lock);
+	list_for_each_entry(tap, &device->taps, link)
+		st_session_write(tap->session, events, count, tap->since);
 }
 
-static void st_device_read_gauges(struct stagetrace_device *device, unsigned long period)
+/* Each session has its own period, and gets only the readings that it asked for. */
+static void st_device_read_gauges(struct stagetrace_device *device, struct st_tap *tap)
 {
-	unsigned int gauge;
-	s64 value;
+	struct stagetrace_device_event event = {
+		.kind = STAGETRACE_EVENT_GAUGE,
+		.device = device->info.serial,
+	};
 
-	if (time_before(jiffies, device->next_gauges))
+	if (time_before(jiffies, tap->next_gauges))
 		return;
-	device->next_gauges = jiffies + period;
-	for (gauge = 0; gauge < device->info.gauge_count; gauge++)
-		if (!device->ops.read_gauge(device->context, gauge, &value))
-			stagetrace_gauge_set(device, gauge, value);
+	tap->next_gauges = jiffies + tap->session->gauge_period;
+	for (; event.index < device->info.gauge_count; event.index++) {
+		if (device->ops.read_gauge(device->context, event.index, &event.value) < 0)
+			continue;
+		event.time = ktime_get_ns();
+		st_session_write(tap->session, &event, 1, 0);
+	}
 }
 
 static void st_device_work(struct work_struct *work)
 {
 	struct stagetrace_device *device = container_of(work, struct stagetrace_device, work.work);
-	struct st_session *session;
+	long delay = LONG_MAX;
+	struct st_tap *tap;
 
 	mutex_lock(&device->lock);
-	session = st_device_session(device);
-	if (session && device->ops.read_gauge && session->gauge_period) {
-		st_device_read_gauges(device, session->gauge_period);
-		if (!device->buffer)
-			queue_delayed_work(st_workqueue, &device->work, session->gauge_period);
+	list_for_each_entry(tap, &device->taps, link) {
+		if (!device->ops.read_gauge || !tap->session->gauge_period)
+			continue;
+		st_device_read_gauges(device, tap);
+		delay = min_t(long, delay, tap->next_gauges - jiffies);
 	}
-	if (session && device->buffer) {
-		st_buffer_drain(device, session);
-		queue_delayed_work(st_workqueue, &device->work, msecs_to_jiffies(DRAIN_PERIOD_MS));
+	if (device->buffer && !list_empty(&device->taps)) {
+		st_buffer_drain(device);
+		delay = min_t(long, delay, msecs_to_jiffies(DRAIN_PERIOD_MS));
 	}
+	if (delay != LONG_MAX)
+		queue_delayed_work(st_workqueue, &device->work, max(delay, 1L));
 	mutex_unlock(&device->lock);
+}
+
+static struct st_tap *st_device_find_tap(struct stagetrace_device *device,
+					 const struct st_session *session)
+{
+	struct st_tap *tap;
+
+	list_for_each_entry(tap, &device->taps, link)
+		if (tap->session == session)
+			return tap;
+	return NULL;
+}
+
+static void st_tap_free(struct st_tap *tap)
+{
+	list_del_rcu(&tap->link);
+	kfree_rcu(tap, rcu);
+}
+
+static int st_device_add_tap(struct stagetrace_device *device, struct st_session *session)
+{
+	struct st_tap *tap = kzalloc(sizeof(*tap), GFP_KERNEL);
+	bool first = list_empty(&device->taps);
+	int err = 0;
+
+	if (!tap)
+		return -ENOMEM;
+	tap->session = session;
+	tap->since = ktime_get_ns();
+	tap->next_gauges = jiffies;
+	list_add_tail_rcu(&tap->link, &device->taps);
+	if (first && device->ops.start)
+		err = st_callback_status(device->ops.start(device->context));
+	if (err) {
+		st_tap_free(tap);
+		return err;
+	}
+	if (first && device->buffer)
+		st_buffer_start(device, tap->since);
+	mod_delayed_work(st_workqueue, &device->work, 0);
+	return 0;
 }
 
 int st_device_start(struct stagetrace_device *device, struct st_session *session)
 {
-	u64 since = ktime_get_ns();
 	int err = 0;
 
 	mutex_lock(&device->lock);
-	rcu_assign_pointer(device->session, session);
-	if (device->ops.start)
-		err = device->ops.start(device->context);
-	if (err) {
-		RCU_INIT_POINTER(device->session, NULL);
-	} else {
-		if (device->buffer)
-			st_buffer_start(device, since);
-		device->next_gauges = jiffies;
-		mod_delayed_work(st_workqueue, &device->work, 0);
-	}
+	if (!st_device_find_tap(device, session))
+		err = st_device_add_tap(device, session);
 	mutex_unlock(&device->lock);
 	return err;
 }
 
-/* Returns the session that the device was in, if any. */
-static struct st_session *st_device_leave(struct stagetrace_device *device)
+/* Before a tap goes, so that it gets all that the device can give. */
+static void st_device_flush(struct stagetrace_device *device, bool last)
 {
-	struct st_session *session = st_device_session(device);
-
-	if (!session)
-		return NULL;
-	if (device->ops.stop)
+	if (last && device->ops.stop)
 		device->ops.stop(device->context);
 	if (device->buffer)
-		st_buffer_drain(device, session);
-	RCU_INIT_POINTER(device->session, NULL);
-	return session;
+		st_buffer_drain(device);
 }
 
-void st_device_stop(struct stagetrace_device *device)
+void st_device_stop(struct stagetrace_device *device, struct st_session *session)
 {
+	struct st_tap *tap;
+
 	mutex_lock(&device->lock);
-	st_device_leave(device);
+	tap = st_device_find_tap(device, session);
+	if (tap) {
+		st_device_flush(device, list_is_singular(&device->taps));
+		st_tap_free(tap);
+	}
 	mutex_unlock(&device->lock);
 }
 
@@ -156,17 +214,18 @@ void st_device_remove(struct stagetrace_device *device)
 		.kind = STAGETRACE_EVENT_REMOVED,
 		.device = device->info.serial,
 	};
-	struct st_session *session;
+	struct st_tap *tap, *next;
 
 	mutex_lock(&device->lock);
-	session = st_device_leave(device);
+	if (!list_empty(&device->taps))
+		st_device_flush(device, true);
+	event.time = ktime_get_ns();
+	st_device_write(device, &event, 1);
+	list_for_each_entry_safe(tap, next, &device->taps, link)
+		st_tap_free(tap);
 	memset(&device->ops, 0, sizeof(device->ops));
 	mutex_unlock(&device->lock);
 	cancel_delayed_work_sync(&device->work);
-
-	event.time = ktime_get_ns();
-	if (session)
-		st_session_write(session, &event, 1);
 }
 
 int st_device_read_cycles(struct stagetrace_device *device, u64 *cycles)
@@ -175,7 +234,7 @@ int st_device_read_cycles(struct stagetrace_device *device, u64 *cycles)
 
 	mutex_lock(&device->lock);
 	if (device->ops.read_cycles)
-		err = device->ops.read_cycles(device->context, cycles);
+		err = st_callback_status(device->ops.read_cycles(device->context, cycles));
 	mutex_unlock(&device->lock);
 	return err;
 }
@@ -273,6 +332,7 @@ struct stagetrace_device *st_device_new(const struct stagetrace_description *des
 	device = kzalloc(struct_size(device, labels, labels), GFP_KERNEL);
 	if (!device)
 		return ERR_PTR(-ENOMEM);
+	INIT_LIST_HEAD(&device->taps);
 	kref_init(&device->kref);
 	mutex_init(&device->lock);
 	INIT_DELAYED_WORK(&device->work, st_device_work);

@@ -15,7 +15,7 @@ struct st_label {
 };
 
 struct stagetrace_device {
-	struct st_session __rcu *session; /* while recorded; set under ->lock */
+	struct list_head taps; /* one for each session that records it; changed under ->lock */
 	struct stagetrace_device_info info;
 	struct kref kref;
 
@@ -24,7 +24,6 @@ struct stagetrace_device {
 	void *context;
 	struct st_buffer *buffer;
 	struct delayed_work work;
-	unsigned long next_gauges;
 
 	u64 cycles_hz;
 	unsigned int cycles_bits;
@@ -48,12 +47,17 @@ struct stagetrace_device *st_device_new(const struct stagetrace_description *des
 void st_device_put(struct stagetrace_device *device);
 
 /*
- * These three need the registry's lock, which keeps the session alive. After the stop, emitters may
- * still write to it until a grace period has passed.
+ * These three need the registry's lock, which keeps the sessions alive. The first two do nothing if
+ * it is done already. After the stop, emitters may write to the session until a grace period is
+ * over.
  */
 int st_device_start(struct stagetrace_device *device, struct st_session *session);
-void st_device_stop(struct stagetrace_device *device);
+void st_device_stop(struct stagetrace_device *device, struct st_session *session);
 void st_device_remove(struct stagetrace_device *device);
+
+/* Writes to each session that records the device. Needs the device's lock. */
+void st_device_write(struct stagetrace_device *device, const struct stagetrace_device_event *events,
+		     unsigned int count);
 
 /* For holders of a reference. A removed device has no cycles: -ENODEV. */
 int st_device_read_cycles(struct stagetrace_device *device, u64 *cycles);

@@ -11,6 +11,7 @@
 
 static_assert(sizeof(struct stagetrace_device_event) == 32);
 static_assert(sizeof(struct stagetrace_start) == 64);
+static_assert(sizeof(struct stagetrace_select) == 56);
 static_assert(sizeof(struct stagetrace_device_info) == 80);
 static_assert(sizeof(struct stagetrace_label_info) == 96);
 static_assert(sizeof(struct stagetrace_counter_open) == 32);
@@ -21,6 +22,7 @@ static_assert(sizeof(struct stagetrace_counter_value) == 32);
 
 union st_argument {
 	struct stagetrace_start start;
+	struct stagetrace_select select;
 	struct stagetrace_device_info device;
 	struct stagetrace_label_info label;
 	struct stagetrace_counter_open open;
@@ -32,12 +34,15 @@ static int st_ioctl_start(struct file *file, union st_argument *argument)
 	struct st_file *state = file->private_data;
 	struct st_session *session;
 
-	if (argument->start.flags)
+	if (argument->start.flags & ~STAGETRACE_START_SKIP_FAILED)
 		return -EINVAL;
-	/* Only one session exists at a time, so no other thread can get as far as the store. */
+	if (atomic_xchg(&state->started, 1))
+		return -EBUSY;
 	session = st_session_start(&argument->start);
-	if (IS_ERR(session))
+	if (IS_ERR(session)) {
+		atomic_set(&state->started, 0);
 		return PTR_ERR(session);
+	}
 	smp_store_release(&state->session, session); /* st_file_session() */
 	return 0;
 }
@@ -52,6 +57,16 @@ static int st_ioctl_flush(struct file *file, union st_argument *argument)
 {
 	st_session_flush(st_file_session(file));
 	return 0;
+}
+
+static int st_ioctl_select(struct file *file, union st_argument *argument)
+{
+	const struct stagetrace_select *select = &argument->select;
+
+	if (select->flags || select->padding || !select->name[0] ||
+	    !memchr(select->name, 0, sizeof(select->name)))
+		return -EINVAL;
+	return st_registry_select(st_file_session(file), select->name);
 }
 
 static int st_ioctl_device(struct file *file, union st_argument *argument)
@@ -128,6 +143,7 @@ static const struct st_command {
 	{ STAGETRACE_IOC_START, WRITABLE, st_ioctl_start },
 	{ STAGETRACE_IOC_STOP, WRITABLE | SESSION, st_ioctl_stop },
 	{ STAGETRACE_IOC_FLUSH, WRITABLE | SESSION, st_ioctl_flush },
+	{ STAGETRACE_IOC_SELECT, WRITABLE | SESSION, st_ioctl_select },
 	{ STAGETRACE_IOC_DEVICE, 0, st_ioctl_device },
 	{ STAGETRACE_IOC_LABEL, 0, st_ioctl_label },
 	{ STAGETRACE_IOC_COUNTER_OPEN, WRITABLE, st_ioctl_counter_open },

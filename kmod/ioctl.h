@@ -8,6 +8,7 @@
 struct st_file {
 	struct st_session *session;
 	struct st_counter *counter;
+	atomic_t started; /* raised by the one caller that may set ->session */
 };
 
 static inline struct st_session *st_file_session(const struct file *file)

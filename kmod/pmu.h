@@ -5,41 +5,42 @@
 #include <linux/err.h>
 #include <linux/types.h>
 
-struct perf_event;
+/* One count of CPU cycles. */
+struct st_pmu;
 
 struct st_pmu_reading {
 	u64 cycles;
 	u64 running; /* nanoseconds counted */
-	u64 missed; /* nanoseconds for which the event should have counted and did not */
+	u64 missed; /* nanoseconds for which it should have counted and did not */
 };
 
 #ifdef CONFIG_PERF_EVENTS
 
 /* Counts on @cpu, or for the calling thread if that is -1. Checks no permission. */
-struct perf_event *st_pmu_open(int cpu, bool user_only);
-void st_pmu_close(struct perf_event *event);
-/* True if the event had lost its place in the PMU, for which it then asks again. */
-bool st_pmu_revive(struct perf_event *event);
-int st_pmu_read(struct perf_event *event, struct st_pmu_reading *reading);
+struct st_pmu *st_pmu_open(int cpu, bool user_only);
+void st_pmu_close(struct st_pmu *pmu);
+/* True if it had lost its place in the PMU, for which it then asks again. */
+bool st_pmu_revive(struct st_pmu *pmu);
+int st_pmu_read(struct st_pmu *pmu, struct st_pmu_reading *reading);
 int st_pmu_measure_rate(int cpu, u64 *hz);
 
 #else
 
-static inline struct perf_event *st_pmu_open(int cpu, bool user_only)
+static inline struct st_pmu *st_pmu_open(int cpu, bool user_only)
 {
 	return ERR_PTR(-EOPNOTSUPP);
 }
 
-static inline void st_pmu_close(struct perf_event *event)
+static inline void st_pmu_close(struct st_pmu *pmu)
 {
 }
 
-static inline bool st_pmu_revive(struct perf_event *event)
+static inline bool st_pmu_revive(struct st_pmu *pmu)
 {
 	return false;
 }
 
-static inline int st_pmu_read(struct perf_event *event, struct st_pmu_reading *reading)
+static inline int st_pmu_read(struct st_pmu *pmu, struct st_pmu_reading *reading)
 {
 	return -EOPNOTSUPP;
 }

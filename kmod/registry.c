@@ -20,21 +20,31 @@ EXPORT_SYMBOL_GPL(stagetrace_key);
 static DEFINE_MUTEX(registry_lock);
 static struct stagetrace_device *by_id[STAGETRACE_MAX_DEVICES];
 static u32 last_serial;
-static struct st_session *owner;
-static bool running;
+static LIST_HEAD(sessions);
 
 /* The reader may meet a device's events, and ask for its names, after the device has gone. */
 static struct stagetrace_device *removed[STAGETRACE_MAX_DEVICES];
 static unsigned int next_removed;
 
-static int st_registry_offer(struct stagetrace_device *device)
+static bool st_registry_is_selected(const struct st_session *session, const char *name)
+{
+	unsigned int i;
+
+	for (i = 0; i < session->name_count; i++)
+		if (!strcmp(session->names[i], name))
+			return true;
+	return false;
+}
+
+static int st_registry_offer(struct stagetrace_device *device, struct st_session *session)
 {
 	int err;
 
 	lockdep_assert_held(&registry_lock);
-	if (!running || !(owner->devices & BIT_ULL(device->info.id)))
+	if (!session->running || !(session->devices & BIT_ULL(device->info.id) ||
+				   st_registry_is_selected(session, device->info.name)))
 		return 0;
-	err = st_device_start(device, owner);
+	err = st_device_start(device, session);
 	if (err)
 		pr_err_ratelimited("%s cannot start tracing: error %d\n", device->info.name, err);
 	return err;
@@ -43,6 +53,7 @@ static int st_registry_offer(struct stagetrace_device *device)
 static int st_registry_add(struct stagetrace_device *device)
 {
 	int id, lowest = -ENOSPC;
+	struct st_session *session;
 
 	for (id = STAGETRACE_MAX_DEVICES - 1; id >= 0; id--) {
 		if (!by_id[id])
@@ -56,7 +67,8 @@ static int st_registry_add(struct stagetrace_device *device)
 	device->info.serial = ++last_serial;
 	by_id[lowest] = device;
 	/* A device that cannot be traced now is still a device. */
-	st_registry_offer(device);
+	list_for_each_entry(session, &sessions, link)
+		st_registry_offer(device, session);
 	return 0;
 }
 
@@ -87,7 +99,7 @@ void stagetrace_unregister(struct stagetrace_device *device)
 	by_id[device->info.id] = NULL;
 	device->info.features |= STAGETRACE_DEVICE_REMOVED;
 	st_device_remove(device);
-	if (owner) {
+	if (!list_empty(&sessions)) {
 		swap(device, removed[next_removed]);
 		next_removed = (next_removed + 1) % ARRAY_SIZE(removed);
 	}
@@ -96,29 +108,72 @@ void stagetrace_unregister(struct stagetrace_device *device)
 }
 EXPORT_SYMBOL_GPL(stagetrace_unregister);
 
-int st_registry_claim(struct st_session *session)
+/* Each user has an allowance of their own, so that none can use up another's. */
+static bool st_registry_allows(const struct st_session *session)
 {
-	int err = -EBUSY;
+	u64 memory = session->layout.memory;
+	const struct st_session *other;
+	unsigned int count = 1;
 
-	mutex_lock(&registry_lock);
-	if (!owner) {
-		owner = session;
-		err = 0;
+	if (!uid_valid(session->user))
+		return true;
+	list_for_each_entry(other, &sessions, link) {
+		if (uid_eq(other->user, session->user)) {
+			memory += other->layout.memory;
+			count++;
+		}
 	}
-	mutex_unlock(&registry_lock);
-	return err;
+	return count <= STAGETRACE_MAX_USER_RECORDINGS && memory <= STAGETRACE_MAX_RING_MEMORY;
 }
 
-int st_registry_start(void)
+int st_registry_join(struct st_session *session)
 {
+	bool allowed;
+
+	mutex_lock(&registry_lock);
+	allowed = st_registry_allows(session);
+	if (allowed)
+		list_add_tail(&session->link, &sessions);
+	mutex_unlock(&registry_lock);
+	return allowed ? 0 : -EDQUOT;
+}
+
+int st_registry_start(struct st_session *session)
+{
+	bool skips = session->layout.flags & STAGETRACE_START_SKIP_FAILED;
 	int id, err = 0;
 
 	mutex_lock(&registry_lock);
-	running = true;
-	static_branch_enable(&stagetrace_key);
-	for (id = 0; id < STAGETRACE_MAX_DEVICES && !err; id++)
+	session->running = true;
+	static_branch_inc(&stagetrace_key);
+	for (id = 0; id < STAGETRACE_MAX_DEVICES && (skips || !err); id++)
 		if (by_id[id])
-			err = st_registry_offer(by_id[id]);
+			err = st_registry_offer(by_id[id], session);
+	mutex_unlock(&registry_lock);
+	return skips ? 0 : err;
+}
+
+static int st_registry_add_name(struct st_session *session, const char *name)
+{
+	if (!session->running)
+		return -ESHUTDOWN;
+	if (st_registry_is_selected(session, name))
+		return 0;
+	if (session->name_count == ARRAY_SIZE(session->names))
+		return -E2BIG;
+	strscpy(session->names[session->name_count++], name, STAGETRACE_NAME_SIZE);
+	return 0;
+}
+
+int st_registry_select(struct st_session *session, const char *name)
+{
+	int id, err;
+
+	mutex_lock(&registry_lock);
+	err = st_registry_add_name(session, name);
+	for (id = 0; id < STAGETRACE_MAX_DEVICES && !err; id++)
+		if (by_id[id] && !strcmp(by_id[id]->info.name, name))
+			err = st_registry_offer(by_id[id], session);
 	mutex_unlock(&registry_lock);
 	return err;
 }
@@ -128,28 +183,27 @@ void st_registry_stop(struct st_session *session)
 	int id;
 
 	mutex_lock(&registry_lock);
-	if (owner == session && running) {
-		running = false;
+	if (session->running) {
+		session->running = false;
 		for (id = 0; id < STAGETRACE_MAX_DEVICES; id++)
 			if (by_id[id])
-				st_device_stop(by_id[id]);
-		static_branch_disable(&stagetrace_key);
-		synchronize_rcu();
+				st_device_stop(by_id[id], session);
+		static_branch_dec(&stagetrace_key);
 	}
 	mutex_unlock(&registry_lock);
+	/* Unlocked, so that other recorders and drivers do not wait too. */
+	synchronize_rcu();
 }
 
-void st_registry_release(struct st_session *session)
+void st_registry_leave(struct st_session *session)
 {
 	unsigned int i;
 
 	mutex_lock(&registry_lock);
-	if (owner == session) {
-		owner = NULL;
-		for (i = 0; i < ARRAY_SIZE(removed); i++) {
-			st_device_put(removed[i]);
-			removed[i] = NULL;
-		}
+	list_del_init(&session->link);
+	for (i = 0; i < ARRAY_SIZE(removed) && list_empty(&sessions); i++) {
+		st_device_put(removed[i]);
+		removed[i] = NULL;
 	}
 	mutex_unlock(&registry_lock);
 }

@@ -7,13 +7,16 @@
 struct st_session;
 
 /*
- * A session claims the devices, starts them, stops them and releases them, in that order. The last
- * two do nothing for a session whose claim failed. After the stop, no device writes to its rings.
+ * A session joins, starts its devices, stops them and leaves, in that order. The last two do
+ * nothing for a session that could not join. After the stop, no device writes to its rings.
  */
-int st_registry_claim(struct st_session *session);
-int st_registry_start(void);
+int st_registry_join(struct st_session *session);
+int st_registry_start(struct st_session *session);
 void st_registry_stop(struct st_session *session);
-void st_registry_release(struct st_session *session);
+void st_registry_leave(struct st_session *session);
+
+/* Between the start and the stop: also record the device of this name, whenever it is there. */
+int st_registry_select(struct st_session *session, const char *name);
 
 int st_registry_describe(struct stagetrace_device_info *info);
 int st_registry_label(struct stagetrace_label_info *info);

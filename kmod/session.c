@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A recording's rings, and the ways in which userspace reads them. */
 #include <linux/cpu.h>
+#include <linux/cred.h>
 #include <linux/log2.h>
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
@@ -13,6 +14,9 @@
 
 /* How long read() leaves events that are too few to wake it. */
 #define READ_PATIENCE (HZ / 10)
+
+/* A cgroup that has no room for the rings gets an error, and none of its processes is killed. */
+#define RING_GFP (GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
 static void st_session_wake(struct irq_work *work)
 {
@@ -44,9 +48,9 @@ static int st_session_make_rings(struct st_session *session)
 	struct stagetrace_device_event *events;
 	unsigned int i;
 
-	session->rings = kcalloc(layout->ring_count, sizeof(*session->rings), GFP_KERNEL);
-	session->rings_area = vmalloc_user(layout->rings_size);
-	session->tails_area = vmalloc_user(layout->tails_size);
+	session->rings = kcalloc(layout->ring_count, sizeof(*session->rings), GFP_KERNEL_ACCOUNT);
+	session->rings_area = __vmalloc(layout->rings_size, RING_GFP);
+	session->tails_area = __vmalloc(layout->tails_size, RING_GFP);
 	if (!session->rings || !session->rings_area || !session->tails_area)
 		return -ENOMEM;
 
@@ -66,21 +70,24 @@ struct st_session *st_session_start(struct stagetrace_start *request)
 	err = st_session_lay_out(request);
 	if (err)
 		return ERR_PTR(err);
-	session = kzalloc(sizeof(*session), GFP_KERNEL);
+	session = kzalloc(sizeof(*session), GFP_KERNEL_ACCOUNT);
 	if (!session)
 		return ERR_PTR(-ENOMEM);
 
 	session->layout = *request;
 	session->devices = request->devices;
+	session->user = perfmon_capable() ? INVALID_UID : current_euid();
 	session->gauge_period = msecs_to_jiffies(request->gauge_period_ms);
 	session->pid_namespace = get_pid_ns(task_active_pid_ns(current));
+	INIT_LIST_HEAD(&session->link);
 	mutex_init(&session->write_lock);
 	mutex_init(&session->read_lock);
 	init_irq_work(&session->wakeup, st_session_wake);
 	init_waitqueue_head(&session->readers);
 
-	/* Claim first, so that only one caller at a time can have this much memory. */
-	err = st_registry_claim(session) ?: st_session_make_rings(session) ?: st_registry_start();
+	/* Join first, so that memory past the user's allowance is never allocated. */
+	err = st_registry_join(session) ?: st_session_make_rings(session);
+	err = err ?: st_registry_start(session);
 	if (err) {
 		st_session_free(session);
 		return ERR_PTR(err);
@@ -100,24 +107,27 @@ void st_session_free(struct st_session *session)
 {
 	if (!session)
 		return;
-	st_registry_stop(session);
+	if (!session->stopped)
+		st_registry_stop(session);
 	irq_work_sync(&session->wakeup);
 	vfree(session->tails_area);
 	vfree(session->rings_area);
 	kfree(session->rings);
 	put_pid_ns(session->pid_namespace);
-	st_registry_release(session);
+	st_registry_leave(session);
 	kfree(session);
 }
 
 void st_session_write(struct st_session *session, const struct stagetrace_device_event *events,
-		      unsigned int count)
+		      unsigned int count, u64 since)
 {
 	unsigned int i;
 
 	mutex_lock(&session->write_lock);
 	for (i = 0; i < count; i++)
-		st_ring_write(&session->rings[nr_cpu_ids], &events[i]);
+		/* A loss lasts until its argument. */
+		if (max(events[i].time, events[i].argument) >= since)
+			st_ring_write(&session->rings[nr_cpu_ids], &events[i]);
 	mutex_unlock(&session->write_lock);
 }
 
@@ -146,6 +156,23 @@ void st_session_flush(struct st_session *session)
 	cpus_read_unlock();
 }
 
+/*
+ * By frame number, since Linux 5.10 cannot count the mappings of a page that is charged to a
+ * cgroup. The pages need no such count: the mapping holds the file, and the file holds them.
+ */
+static int st_session_map_area(struct vm_area_struct *vma, void *area)
+{
+	unsigned long at;
+	int err = 0;
+
+	for (at = 0; at < vma->vm_end - vma->vm_start && !err; at += PAGE_SIZE) {
+		err = remap_pfn_range(vma, vma->vm_start + at, vmalloc_to_pfn(area + at), PAGE_SIZE,
+				      vma->vm_page_prot);
+		cond_resched();
+	}
+	return err;
+}
+
 int st_session_mmap(struct st_session *session, struct vm_area_struct *vma)
 {
 	const struct stagetrace_start *layout = &session->layout;
@@ -159,13 +186,13 @@ int st_session_mmap(struct st_session *session, struct vm_area_struct *vma)
 	st_vma_change_flags(vma, VM_DONTCOPY, VM_MAYEXEC);
 
 	if (vma->vm_pgoff == layout->tails_offset >> PAGE_SHIFT && size == layout->tails_size)
-		return remap_vmalloc_range(vma, session->tails_area, 0);
+		return st_session_map_area(vma, session->tails_area);
 	if (vma->vm_pgoff || size != layout->rings_size)
 		return -EINVAL;
 	if (vma->vm_flags & VM_WRITE)
 		return -EPERM;
 	st_vma_change_flags(vma, 0, VM_MAYWRITE);
-	return remap_vmalloc_range(vma, session->rings_area, 0);
+	return st_session_map_area(vma, session->rings_area);
 }
 
 static __poll_t st_session_readiness(struct st_session *session)

@@ -4,13 +4,21 @@
 
 #include <linux/mutex.h>
 #include <linux/poll.h>
+#include <linux/uidgid.h>
 #include <linux/wait.h>
 
 #include "ring.h"
 
 /* One recording. It belongs to an open file, which any mapping of it keeps open. */
 struct st_session {
+	/* The registry's lock guards these. */
+	struct list_head link;
+	bool running;
+	unsigned int name_count;
+	char names[STAGETRACE_MAX_DEVICES][STAGETRACE_NAME_SIZE];
+
 	u64 devices;
+	kuid_t user; /* whose allowance it counts against; invalid if it is exempt */
 	unsigned long gauge_period; /* in jiffies */
 	struct pid_namespace *pid_namespace;
 	bool stopped;
@@ -34,9 +42,9 @@ struct st_session *st_session_start(struct stagetrace_start *request);
 void st_session_stop(struct st_session *session);
 void st_session_free(struct st_session *session);
 
-/* Writes to the ring for trace buffers. May sleep. */
+/* Writes to the ring for trace buffers, but for events from before @since. May sleep. */
 void st_session_write(struct st_session *session, const struct stagetrace_device_event *events,
-		      unsigned int count);
+		      unsigned int count, u64 since);
 void st_session_flush(struct st_session *session);
 
 int st_session_mmap(struct st_session *session, struct vm_area_struct *vma);

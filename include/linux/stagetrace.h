@@ -42,8 +42,8 @@ struct stagetrace_entry {
 
 /**
  * struct stagetrace_ops - a driver's callbacks, all optional
- * @start: a recording begins: empty the trace buffer and turn tracing on
- * @stop: it ends: turn tracing off and make every entry available. One more drain follows.
+ * @start: the first recorder comes: empty the trace buffer and turn tracing on
+ * @stop: the last one goes: turn tracing off and make every entry available. A drain follows.
  * @drain: move up to @max entries out of the trace buffer, and return how many. Called every
  *	10 ms, and again while it returns @max. Needs @read_clock.
  * @read_clock: read the clock that stamps the entries, as quickly as possible
@@ -52,7 +52,8 @@ struct stagetrace_entry {
  * @read_gauge: read a gauge, or fail if it has no value now
  *
  * They run in process context and may sleep. One device's callbacks never overlap. They return a
- * negative errno on failure, and must not register or unregister a device.
+ * negative errno on failure, and anything else is success, such as the 1 of pm_runtime_get_sync().
+ * They must not register or unregister a device.
  */
 struct stagetrace_ops {
 	int (*start)(void *context);

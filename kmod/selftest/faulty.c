@@ -15,6 +15,8 @@ enum fault {
 	JUMP,
 	MUTE,
 	REFUSE,
+	WILD,
+	POSITIVE,
 	NARROW,
 	RESET
 };
@@ -25,6 +27,8 @@ static const char *const fault_names[] = {
 	[JUMP] = "jump", /* the clock jumps an hour during the third drain */
 	[MUTE] = "mute", /* the clock cannot be read */
 	[REFUSE] = "refuse", /* tracing does not start */
+	[WILD] = "wild", /* likewise, with a negative number that is no errno */
+	[POSITIVE] = "positive", /* each callback succeeds with 1 */
 	[NARROW] = "narrow", /* the cycle counter wraps in 134 ms, and its third read takes 300 */
 	[RESET] = "reset", /* the cycle counter has 48 bits, and starts again at its third read */
 };
@@ -46,7 +50,9 @@ static int faulty_start(void *context)
 {
 	struct faulty *self = context;
 
-	return self->fault == REFUSE ? -EHOSTDOWN : 0;
+	if (self->fault == WILD)
+		return INT_MIN;
+	return self->fault == REFUSE ? -EHOSTDOWN : self->fault == POSITIVE;
 }
 
 static int faulty_read_clock(void *context, u64 *ticks)
@@ -54,7 +60,7 @@ static int faulty_read_clock(void *context, u64 *ticks)
 	struct faulty *self = context;
 
 	*ticks = ktime_get_ns() + self->offset;
-	return self->fault == MUTE ? -EIO : 0;
+	return self->fault == MUTE ? -EIO : self->fault == POSITIVE;
 }
 
 /* An entry's value is its true time. */
@@ -93,7 +99,15 @@ static int faulty_read_cycles(void *context, u64 *cycles)
 	if (self->fault == NARROW && ++self->calls == 3)
 		msleep(300);
 	*cycles = ktime_get_ns() & GENMASK(26, 0);
-	return 0;
+	return self->fault == POSITIVE;
+}
+
+static int faulty_read_gauge(void *context, unsigned int gauge, s64 *value)
+{
+	struct faulty *self = context;
+
+	*value = 7;
+	return self->fault == POSITIVE ? 1 : -ENODATA;
 }
 
 static const struct stagetrace_ops faulty_ops = {
@@ -101,14 +115,18 @@ static const struct stagetrace_ops faulty_ops = {
 	.drain = faulty_drain,
 	.read_clock = faulty_read_clock,
 	.read_cycles = faulty_read_cycles,
+	.read_gauge = faulty_read_gauge,
 };
 
 static const struct stagetrace_label faulty_stage = { "engine", "PROCESS" };
+static const struct stagetrace_label faulty_gauge = { "load", "%" };
 
 static const struct stagetrace_description faulty_description = {
 	.name = "faulty",
 	.stages = &faulty_stage,
 	.stage_count = 1,
+	.gauges = &faulty_gauge,
+	.gauge_count = 1,
 	.clock_hz = NSEC_PER_SEC,
 	.clock_bits = 64,
 	.cycles_hz = NSEC_PER_SEC,
@@ -128,7 +146,7 @@ int faulty_add(const char *fault)
 	if (!self)
 		return -ENOMEM;
 	self->fault = err;
-	if (self->fault == RESET)
+	if (self->fault == RESET || self->fault == POSITIVE)
 		description.cycles_bits = 48;
 
 	mutex_lock(&faulty_lock);

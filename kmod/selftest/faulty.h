@@ -2,7 +2,7 @@
 #ifndef ST_FAULTY_H
 #define ST_FAULTY_H
 
-/* @fault is "slow", "garbage", "jump", "mute", "refuse", "narrow" or "reset". */
+/* faulty.c lists the names of the faults. */
 int faulty_add(const char *fault);
 void faulty_remove(void);
 /* Returns when a slow drain has just begun. */

@@ -29,6 +29,17 @@ test_a_driver_built_with_the_stubs_needs_no_symbol_of_ours() {
 	expect_no_match symbols stagetrace
 }
 
+# RHEL 9.5 calls itself 5.14, and has the read-only vm_flags of 6.3.
+test_the_module_builds_for_a_kernel_whose_version_hides_its_backports() {
+	use_kernel x86_64-6.12
+	cp -r "$ROOT"/{Kbuild,include,kmod} .
+	find . -name '*.o' -delete
+	mkdir -p disguise/linux
+	sed "s/LINUX_VERSION_CODE .*/LINUX_VERSION_CODE $((5 << 16 | 14 << 8))/" \
+		"$kernel/build/include/generated/uapi/linux/version.h" >disguise/linux/version.h
+	"${kbuild[@]}" NOSTDINC_FLAGS="-nostdinc -I$PWD/disguise" kmod/session.o
+}
+
 test_missing_headers_get_one_line_that_says_what_to_do() {
 	expect_status 2 make -s -C "$ROOT" O="$PWD/build" modules KDIR="$PWD/nothing"
 	expect_match err 'no kernel headers in .*/nothing: install them, or set KDIR'

@@ -44,7 +44,7 @@ load_modules_unless_the_block_does() {
 
 load_a_camera_and_a_gpu() {
 	# shellcheck disable=SC2016 # for the guest
-	echo '[ -e /dev/video0 ] || for driver in /drivers/*; do insmod "$driver"; done'
+	echo '[ -e /dev/video0 ] || for driver in /drivers/*.ko; do insmod "$driver"; done'
 }
 
 test_the_commands_for_the_module_and_for_cycles_run() {

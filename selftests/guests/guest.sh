@@ -80,18 +80,30 @@ test_a_device_overflow_is_counted_and_is_never_a_drop() {
 }
 
 # A gauge's sample that finds its ring full counts as lost too.
-test_a_stopped_recorder_counts_what_it_lost_and_a_second_one_is_refused() {
+test_a_stopped_recorder_counts_what_it_lost_and_does_not_hold_up_a_second_one() {
 	stagetrace report --format json "$OUT/stopped.stg" >report.json
 	expect_json report.json ".lost_events > 0 and ([stages.dropped] | add) == 0,
 		(.duration as \$ms | .events + .lost_events - $(cat "$OUT/stopped.emitted") | between(0; \$ms / 20))"
-	outcome second 1
-	expect_match "$OUT/second.err" 'another recorder has the devices'
+	check second '.lost_events == 0, (pipeline("sim1") | stage("compute").completed >= 15)'
 }
 
 test_a_device_that_is_removed_keeps_its_rows_and_the_others_go_on() {
 	check removed '(pipeline("sim1") | stage("compute")) as $gone | .lost_events == 0
-		and $gone.completed >= 25 and $gone.ongoing == 0
+		and $gone.completed >= 25 and $gone.dropped == 0
 		and (pipeline("sim0") | stage("compute").completed) >= $gone.completed + 60'
+}
+
+test_jobs_inside_a_device_that_is_removed_stay_ongoing() {
+	check refused 'pipeline("exerciser") | stage("task") | .ongoing == 5, .dropped == 0'
+}
+
+test_a_device_that_cannot_start_is_named_and_the_others_go_on() {
+	expect_match "$OUT/refused.err" 'driver of faulty cannot start tracing: Host is down'
+	check refused 'pipeline("sim0") | stage("compute").completed > 0'
+}
+
+test_a_chosen_device_is_followed_by_name_and_not_by_id() {
+	check renumbered '[.pipeline_profiles[].pipeline_name] == ["sim1"], stage("compute").completed >= 25'
 }
 
 # arrows NAME: from a program's slices to the edu device's, as "STREAM STREAM COUNT".

@@ -90,7 +90,7 @@ with_simulated_devices() {
 	stagetrace record --devices all --buffer 8K -o stopped.stg 2>stopped.err &
 	recorder=$!
 	await_entries 0
-	try second stagetrace record --devices all -o /tmp/second.stg
+	record second --sample all --duration 300ms
 	kill -STOP $recorder
 	await_entries $(($(cat $SIM/stagetrace_sim.0/emitted) + 200))
 	kill -CONT $recorder
@@ -101,6 +101,14 @@ with_simulated_devices() {
 
 	use_driver sim devices=2
 	record removed --devices all -- sh -c "sleep 0.3; echo stagetrace_sim.1 >$SIM/unbind; sleep 0.7"
+
+	# The exerciser takes the id of sim1, which comes back under another.
+	use_driver sim devices=2
+	record renumbered --devices sim1 -- sh -c "echo stagetrace_sim.1 >$SIM/unbind
+		insmod /modules/stagetrace_exerciser.ko; echo stagetrace_sim.1 >$SIM/bind
+		echo task 5 >/dev/exerciser; sleep 0.3"
+	echo add refuse >/dev/exerciser
+	record refused --devices all -- sh -c 'echo task 5 >/dev/exerciser; sleep 0.1; rmmod stagetrace_exerciser'
 }
 
 with_a_real_device() {
@@ -152,9 +160,10 @@ with_fences_that_interrupts_signal() {
 with_a_camera_and_a_gpu() {
 	local camera='v4l2-ctl -d 0 -v width=320,height=180 -p 30 --stream-mmap=4' driver
 
-	for driver in /drivers/*; do
+	for driver in /drivers/*.ko; do
 		case $driver in
 		*vivid*) insmod "$driver" node_types=1 num_inputs=1 input_types=0 ;;
+		*vim2m* | *bochs*) ;;
 		*) insmod "$driver" ;;
 		esac
 	done
@@ -177,7 +186,7 @@ if has bpf; then with_ebpf; fi
 if has bpf && ! has realtime; then with_fences_that_interrupts_signal; fi
 if has unsafe-ring; then record unsafe_ring --sched -- scene forks 20; fi
 if has media; then with_a_camera_and_a_gpu; fi
-run_tests /tests '' ioctl ring device counter load
+run_tests /tests '' ioctl ring device sharing counter load
 if has pmu; then run_tests /tests '' pmu; else run_tests /tests '' no_pmu; fi
 if has nmi; then run_tests /tests '' nmi; fi
 if has compat; then run_tests /tests32 32bit_ ioctl ring; fi

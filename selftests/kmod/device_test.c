@@ -206,6 +206,32 @@ TEST(a_device_that_cannot_start_fails_the_recording_with_its_error)
 	EXPECT_EQ(0, outcome(ioctl(fd, STAGETRACE_IOC_START, &request)));
 }
 
+TEST(callbacks_that_return_1_have_succeeded)
+{
+	struct reader reader;
+
+	driver_load("stagetrace_exerciser", "");
+	ASSERT_EQ(0, exercise("add positive"));
+	reader = reader_start_with((struct stagetrace_start){
+		.devices = ALL_DEVICES, .memory = LARGE_RINGS, .gauge_period_ms = 1 });
+	while (reader.count < 6)
+		reader_run_ms(&reader, 1);
+	reader_stop(&reader);
+	EXPECT_EQ(0, reader_lost(&reader));
+	EXPECT_GT(reader_delivered(&reader), 0);
+	EXPECT_GT(reader_total(&reader, STAGETRACE_EVENT_GAUGE), 0);
+	EXPECT_GT(counter_read(counter_start(STAGETRACE_COUNTER_DEVICE, 1)), 0);
+}
+
+TEST(a_failure_that_is_no_errno_is_an_io_error)
+{
+	struct stagetrace_start request = { .devices = ALL_DEVICES, .memory = SMALL_RINGS };
+
+	driver_load("stagetrace_exerciser", "");
+	ASSERT_EQ(0, exercise("add wild"));
+	EXPECT_EQ(-EIO, outcome(ioctl(node_open(), STAGETRACE_IOC_START, &request)));
+}
+
 TEST(bad_descriptions_and_repeated_names_are_refused)
 {
 	struct reader reader;

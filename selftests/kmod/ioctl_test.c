@@ -4,6 +4,7 @@
 _Static_assert(sizeof(struct stagetrace_device_event) == 32, "the same on 32 and 64 bits");
 _Static_assert(offsetof(struct stagetrace_device_event, kind) == 31, "likewise");
 _Static_assert(STAGETRACE_IOC_START == 0xc040b900, "likewise");
+_Static_assert(STAGETRACE_IOC_SELECT == 0x4038b903, "likewise");
 _Static_assert(STAGETRACE_IOC_DEVICE == 0xc050b910, "likewise");
 _Static_assert(STAGETRACE_IOC_LABEL == 0xc060b911, "likewise");
 _Static_assert(STAGETRACE_IOC_COUNTER_OPEN == 0x4020b920, "likewise");
@@ -11,6 +12,7 @@ _Static_assert(STAGETRACE_IOC_COUNTER_READ == 0xc020b924, "likewise");
 
 union argument {
 	struct stagetrace_start start;
+	struct stagetrace_select select;
 	struct stagetrace_device_info device;
 	struct stagetrace_label_info label;
 	struct stagetrace_counter_open open;
@@ -32,6 +34,11 @@ static const struct call {
 	  { .start = { ALL_DEVICES, 0, SMALL_RINGS } },
 	  AT(start.flags) },
 	{ STAGETRACE_IOC_FLUSH, true },
+	{ STAGETRACE_IOC_SELECT,
+	  true,
+	  { .select = { .name = "faulty" } },
+	  AT(select.flags),
+	  AT(select.padding) },
 	{ STAGETRACE_IOC_STOP, true },
 	{ STAGETRACE_IOC_DEVICE, false, {}, AT(device.flags), AT(device.padding) },
 	{ STAGETRACE_IOC_LABEL, false, { .label = { 1 } }, AT(label.flags), AT(label.padding) },
@@ -55,13 +62,19 @@ static void load_afresh(void)
 	driver_load("stagetrace_sim", "");
 }
 
-static int try_call(int fd, const struct call *call, size_t spoiled_offset)
+static int try_call(int fd, const struct call *call)
 {
 	union argument argument = call->good;
 
-	if (spoiled_offset)
-		argument.words[spoiled_offset / 4] = 1U << 31;
 	return outcome(ioctl(fd, call->number, &argument));
+}
+
+static int try_spoiled(int fd, const struct call *call, size_t offset)
+{
+	struct call spoiled = *call;
+
+	spoiled.good.words[offset / 4] = 1U << 31;
+	return try_call(fd, &spoiled);
 }
 
 TEST(each_ioctl_checks_its_size_address_flags_and_padding)
@@ -80,13 +93,13 @@ TEST(each_ioctl_checks_its_size_address_flags_and_padding)
 			EXPECT_EQ(-EINVAL, outcome(ioctl(fd, call->number - (8 << _IOC_SIZESHIFT),
 							 &argument)));
 			EXPECT_EQ(-EFAULT, outcome(ioctl(fd, call->number, NULL)));
-			EXPECT_EQ(-EINVAL, try_call(fd, call, call->flags));
+			EXPECT_EQ(-EINVAL, try_spoiled(fd, call, call->flags));
 			for (size_t reserved = size - 16; reserved < size; reserved += 4)
-				EXPECT_EQ(-EINVAL, try_call(fd, call, reserved));
+				EXPECT_EQ(-EINVAL, try_spoiled(fd, call, reserved));
 		}
 		if (call->padding)
-			EXPECT_EQ(-EINVAL, try_call(fd, call, call->padding));
-		EXPECT_EQ(0, try_call(fd, call, 0));
+			EXPECT_EQ(-EINVAL, try_spoiled(fd, call, call->padding));
+		EXPECT_EQ(0, try_call(fd, call));
 	}
 	EXPECT_EQ(-ENOTTY, outcome(ioctl(fd, _IO(STAGETRACE_IOC_TYPE, 0x7f))));
 	EXPECT_EQ(-ENOTTY, outcome(ioctl(fd, _IO(STAGETRACE_IOC_TYPE + 1, 1))));
@@ -100,7 +113,7 @@ TEST(a_read_only_file_changes_nothing)
 	fd = open(STAGETRACE_NODE, O_RDONLY);
 	for (const struct call *call = calls; call < calls + ARRAY_SIZE(calls); call++)
 		if (call->changes_state)
-			EXPECT_EQ(-EBADF, try_call(fd, call, 0));
+			EXPECT_EQ(-EBADF, try_call(fd, call));
 }
 
 TEST(calls_out_of_order_and_sizes_out_of_range_are_refused)

@@ -4,7 +4,7 @@
 
 #include <stagetrace.h>
 
-#include "guest.h"
+#include "cgroup.h"
 
 static int64_t thread_time(void)
 {
@@ -40,6 +40,37 @@ TEST(the_frequency_is_measured)
 	EXPECT_BETWEEN(counter_hz(counter_start(STAGETRACE_COUNTER_CPU, 1)), 0.8e9, 1.2e9);
 }
 
+/* The first line of cpu.stat is "usage_usec N". */
+static int64_t cgroup_time(void)
+{
+	FILE *file = fopen(CGROUP "cpu.stat", "r");
+	char line[64];
+
+	MUST(file && fgets(line, sizeof(line), file));
+	fclose(file);
+	return strtoll(strchr(line, ' '), NULL, 10) * NS_PER_US;
+}
+
+TEST(the_caller_pays_for_measuring_the_frequency_and_keeps_its_cpus)
+{
+	int fds[2];
+
+	drivers_unload();
+	fds[0] = counter_start(STAGETRACE_COUNTER_TASK, 0);
+	fds[1] = counter_start(STAGETRACE_COUNTER_CPU, 1);
+	cgroup_enter();
+	ASSERT_EQ(0, move_to_cpu(0));
+	for (int kind = 0; kind < 2; kind++) {
+		int64_t before = cgroup_time();
+
+		for (int i = 0; i < 20; i++)
+			ASSERT_GT(counter_hz(fds[kind]), 0);
+		EXPECT_GT(cgroup_time() - before, 20 * 3 * NS_PER_MS);
+	}
+	EXPECT_EQ(0, sched_getcpu());
+}
+
+/* In a guest with the feature "clusters", each CPU has a PMU of its own, as big and little do. */
 TEST(a_thread_that_sleeps_and_changes_cpu_counts_only_its_work)
 {
 	int64_t worked, cycles;
@@ -65,7 +96,8 @@ TEST(perf_and_the_module_count_side_by_side)
 	int perf, fd;
 
 	drivers_unload();
-	perf = perf_open(false, 0, -1);
+	ASSERT_EQ(0, move_to_cpu(0));
+	perf = perf_open(false, 0, 0);
 	fd = counter_start(STAGETRACE_COUNTER_TASK, 0);
 	perf_outer = perf_read(perf);
 	ASSERT_EQ(0, ioctl(fd, STAGETRACE_IOC_COUNTER_RESET));
@@ -203,10 +235,9 @@ static int64_t library_count_spin(const char *name, int ms)
 
 TEST(the_library_counts_beside_perf_on_every_cpu_before_and_after_hotplug)
 {
-	int perf = perf_open(false, 0, -1);
-
 	drivers_unload();
 	for (int round = 0; round < 4; round++) {
+		int perf = perf_open(false, 0, round % 2);
 		int64_t outer, cycles;
 
 		ASSERT_EQ(0, move_to_cpu(round % 2));

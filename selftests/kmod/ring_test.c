@@ -251,39 +251,4 @@ TEST(the_events_cannot_be_made_writable_or_mapped_past_their_end)
 	reader_close(&reader);
 }
 
-static int try_start(void)
-{
-	struct stagetrace_start request = { .devices = ALL_DEVICES, .memory = SMALL_RINGS };
-	int fd = node_open();
-	int status = outcome(ioctl(fd, STAGETRACE_IOC_START, &request));
-
-	close(fd);
-	return status;
-}
-
-TEST(a_second_reader_is_refused_until_the_first_is_killed)
-{
-	int ready[2];
-	pid_t child;
-	char byte;
-
-	driver_load("stagetrace_sim", "");
-	ASSERT_EQ(0, module_load("stagetrace_exerciser", ""));
-	ASSERT_EQ(0, pipe(ready));
-	child = fork();
-	if (!child) {
-		reader_start(SMALL_RINGS);
-		MUST(write(ready[1], "", 1) == 1);
-		for (;;)
-			exercise("task 1000");
-	}
-	close(ready[1]);
-	ASSERT_EQ(1, read(ready[0], &byte, 1));
-	EXPECT_EQ(-EBUSY, try_start());
-	sleep_ms(100);
-	kill(child, SIGKILL);
-	waitpid(child, NULL, 0);
-	EXPECT_EQ(0, try_start());
-}
-
 TEST_HARNESS_MAIN

@@ -38,11 +38,12 @@ guest_describe() {
 	guest=$1 flavour='' suite='' features='' options=''
 	case $guest in
 	# QEMU's TSC is sound, but Linux cannot tell. The first guest is left to distrust it.
-	x86_64) guest_architecture x86_64 && flavour=amd64 features='nmi compat bpf media' ;;
+	x86_64) guest_architecture x86_64 && flavour=amd64 features='nmi compat bpf media codec' ;;
 	x86_64-6.12) guest_architecture x86_64 && flavour=6.12-amd64 suite=bookworm-security features='nmi counter gstreamer bpf' ;;
 	x86_64-5.10) guest_architecture x86_64 && flavour=amd64 suite=bullseye features='nmi counter compat bpf media' ;;
-	x86_64-debug) guest_architecture x86_64 && features='nmi counter bpf' ;;
-	arm64) guest_architecture arm64 && flavour=arm64 features='pmu counter compat bpf' ;;
+	# Like Rockchip's and Jetson's kernels, it has no eBPF.
+	x86_64-debug) guest_architecture x86_64 && features='nmi counter codec' ;;
+	arm64) guest_architecture arm64 && flavour=arm64 features='pmu clusters counter compat bpf' ;;
 	arm64-5.10) guest_architecture arm64 && flavour=arm64 suite=bullseye features='pmu counter compat bpf' ;;
 	arm64-5.10-rt) guest_architecture arm64 && flavour=rt-arm64 suite=bullseye features='pmu counter unsafe-ring' ;;
 	arm64-rt) guest_architecture arm64 && flavour=rt-arm64 features='pmu counter bpf realtime' ;;

@@ -37,6 +37,22 @@ static int sources_open_samplers(struct sources *sources, struct process_lister 
 		       sources_add(sources, source, error);
 }
 
+/* Devices that came only with "--sample all" are left out if they fail. */
+static int sources_miss_devices(const struct sources *sources, int result, struct error *error)
+{
+	const struct session_settings *settings = sources->settings;
+	bool named = settings->samples.named[SAMPLER_DEVICE];
+	struct error cause = *error;
+
+	if (settings->devices)
+		return result;
+	error_set(error, result, "%s device: %s", named ? "cannot sample" : "not sampling",
+		  cause.text);
+	if (!named)
+		settings->note(error->text);
+	return named ? result : 0;
+}
+
 static int sources_open_devices(struct sources *sources, struct error *error)
 {
 	const struct session_settings *settings = sources->settings;
@@ -45,17 +61,9 @@ static int sources_open_devices(struct sources *sources, struct error *error)
 		module_source_open(&source, sources->names, settings->devices ?: "all",
 				   settings->buffer, settings->samples.hz[SAMPLER_DEVICE], error);
 
-	if (result && !settings->devices) {
-		struct error cause = *error;
-		bool named = settings->samples.named[SAMPLER_DEVICE];
-
-		error_set(error, result, "%s device: %s", named ? "cannot sample" : "not sampling",
-			  cause.text);
-		if (!named)
-			settings->note(error->text);
-		return named ? result : 0;
-	}
-	result = result ?: sources_add(sources, source, error);
+	if (result)
+		return sources_miss_devices(sources, result, error);
+	result = sources_add(sources, source, error);
 	if (!result)
 		sources->module = source;
 	return result;
@@ -99,9 +107,20 @@ int sources_open(struct sources *sources, struct process_lister lister, struct e
 	return result;
 }
 
+static int sources_start_devices(struct sources *sources, struct error *error)
+{
+	int result = module_source_start(sources->module, sources->settings->note, error);
+
+	if (!result)
+		return 0;
+	sources_remove(sources, sources->module);
+	sources->module = NULL;
+	return sources_miss_devices(sources, result, error);
+}
+
 int sources_start(struct sources *sources, pid_t command, struct error *error)
 {
-	int result = sources->module ? module_source_start(sources->module, error) : 0;
+	int result = sources->module ? sources_start_devices(sources, error) : 0;
 
 	result = result ?: memory_source_start(sources->memory, error);
 	return result ?: bpf_source_start(sources->bpf, command, error);

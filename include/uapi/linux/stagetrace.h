@@ -21,6 +21,8 @@
 #define STAGETRACE_NAME_SIZE 32 /* with the terminator */
 #define STAGETRACE_MIN_RING_EVENTS 64
 #define STAGETRACE_MAX_RING_MEMORY (256 << 20) /* all rings together */
+/* Without CAP_PERFMON, a user may have this many sets of rings, with that much memory in all. */
+#define STAGETRACE_MAX_USER_RECORDINGS 8
 
 /* Job @value entered, left or was discarded by stage @index, on queue @queue. */
 #define STAGETRACE_EVENT_BEGIN 1
@@ -71,10 +73,14 @@ struct stagetrace_ring_head {
 	__u32 unreported;
 };
 
+/* A device that cannot start is left out. Otherwise its driver's error fails the call. */
+#define STAGETRACE_START_SKIP_FAILED (1 << 0)
+
 /**
  * struct stagetrace_start - argument of STAGETRACE_IOC_START
  * @devices: a bit for each device id. A device that takes such an id later is recorded too.
- * @flags: none yet
+ *	To follow a device whatever its id, use STAGETRACE_IOC_SELECT.
+ * @flags: STAGETRACE_START_*
  * @memory: the most bytes of events, over all rings
  * @gauge_period_ms: how often gauges are read, or 0 for never
  * @ring_count: out: one for each possible CPU, then one for device trace buffers
@@ -98,6 +104,20 @@ struct stagetrace_start {
 	__u32 rings_size;
 	__u32 tails_offset;
 	__u32 tails_size;
+	__u32 reserved[4];
+};
+
+/**
+ * struct stagetrace_select - argument of STAGETRACE_IOC_SELECT
+ * @flags: none yet
+ * @padding: zero
+ * @name: a device's, with its terminator
+ * @reserved: zero
+ */
+struct stagetrace_select {
+	__u32 flags;
+	__u32 padding;
+	char name[STAGETRACE_NAME_SIZE];
 	__u32 reserved[4];
 };
 
@@ -199,14 +219,22 @@ struct stagetrace_counter_value {
 #define STAGETRACE_IOC_TYPE 0xb9
 
 /*
- * Give this file its rings and start recording. EBUSY: a file has rings already, and keeps them
- * until it is closed and unmapped. ENOSPC: @memory is too little for this many CPUs.
+ * Give this file its rings and start recording. Any number of files may record one device, and each
+ * gets all of its events. The rings are charged to the caller's memory cgroup (ENOMEM), until the
+ * file is closed and unmapped. EBUSY: this file has rings already. ENOSPC: @memory is too little
+ * for this many CPUs. EDQUOT: see STAGETRACE_MAX_USER_RECORDINGS.
  */
 #define STAGETRACE_IOC_START _IOWR(STAGETRACE_IOC_TYPE, 0x00, struct stagetrace_start)
-/* Stop the devices and drain them for the last time. The rings stay readable. */
+/* Drain the devices for the last time, and stop those that nobody else records. */
 #define STAGETRACE_IOC_STOP _IO(STAGETRACE_IOC_TYPE, 0x01)
 /* Write a STAGETRACE_EVENT_LOST to each ring that owes one and has room. */
 #define STAGETRACE_IOC_FLUSH _IO(STAGETRACE_IOC_TYPE, 0x02)
+/*
+ * Also record the device of this name, now and whenever it appears. If it is there and cannot
+ * start, this gives its driver's error, and the recording goes on. E2BIG: more than
+ * STAGETRACE_MAX_DEVICES names. ESHUTDOWN: the recording was stopped.
+ */
+#define STAGETRACE_IOC_SELECT _IOW(STAGETRACE_IOC_TYPE, 0x03, struct stagetrace_select)
 
 /*
  * Describe the next device, or fail with ENODEV. While rings exist, the last
@@ -230,7 +258,7 @@ struct stagetrace_counter_value {
  */
 #define STAGETRACE_IOC_COUNTER_READ \
 	_IOWR(STAGETRACE_IOC_TYPE, 0x24, struct stagetrace_counter_value)
-/* For CPU cycles this keeps the CPU busy for 5 ms, and gives the rate that it ran at. */
+/* For CPU cycles the caller spins on the CPU for 5 ms, and gets the rate that it ran at. */
 #define STAGETRACE_IOC_COUNTER_FREQUENCY \
 	_IOWR(STAGETRACE_IOC_TYPE, 0x25, struct stagetrace_counter_value)
 

@@ -126,5 +126,8 @@ bool device_convert(const struct device *device, const struct stagetrace_device_
 
 struct event device_close_queue(const struct device *device, uint32_t queue, int64_t time)
 {
-	return queue_event(device, queue, EVENT_CLOSE, time);
+	struct event close = queue_event(device, queue, EVENT_CLOSE, time);
+
+	close.stopped = true;
+	return close;
 }

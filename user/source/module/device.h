@@ -21,7 +21,7 @@ int device_learn(struct device *device, int node, uint32_t serial, struct names 
 bool device_convert(const struct device *device, const struct stagetrace_device_event *from,
 		    struct event *event);
 
-/* The event that closes one of its queues. */
+/* The event that closes one of its queues. The jobs that are inside stay ongoing. */
 struct event device_close_queue(const struct device *device, uint32_t queue, int64_t time);
 
 #endif

@@ -15,12 +15,15 @@
 #include "source/module/node.h"
 
 #define GAUGE_PERIOD_MS 100
+#define OLD_MODULE "the stagetrace.ko that is loaded is too old: unload it, and load the new one"
 
 struct module_source {
 	struct source base;
 	struct names *names;
 	int node;
 	struct stagetrace_start layout;
+	struct stagetrace_select chosen[STAGETRACE_MAX_DEVICES];
+	size_t chosen_count;
 	char *rings, *tails;
 	struct table devices; /* by serial */
 	uint64_t device_losses;
@@ -174,45 +177,51 @@ static bool is_word(const char *word, size_t length, const char *text)
 	return strlen(text) == length && !strncmp(word, text, length);
 }
 
-/* The bit of the device with this id or name, or zero. */
-static uint64_t device_bit(int node, const char *word, size_t length)
+/* A name comes before an id, since a device may be called "1". */
+static bool device_named(int node, const char *word, size_t length,
+			 struct stagetrace_device_info *found)
 {
 	struct stagetrace_device_info device = { 0 };
 	char id[16];
 
-	while (node_next_device(node, &device)) {
+	for (found->serial = 0; node_next_device(node, &device);) {
 		snprintf(id, sizeof(id), "%u", device.id);
-		if (is_word(word, length, id) || is_word(word, length, device.name))
-			return 1ULL << device.id;
+		if (is_word(word, length, device.name) ||
+		    (!found->serial && is_word(word, length, id)))
+			*found = device;
 	}
-	return 0;
+	return found->serial;
 }
 
-static int devices_choose(int node, const char *text, uint64_t *chosen, struct error *error)
+static int devices_choose(struct module_source *module, const char *text, struct error *error)
 {
+	struct stagetrace_device_info device;
 	char known[300];
 
 	if (!strcmp(text, "all")) {
-		*chosen = UINT64_MAX;
+		module->layout.devices = UINT64_MAX;
+		module->layout.flags = STAGETRACE_START_SKIP_FAILED;
 		return 0;
 	}
 	for (size_t length;; text += length + 1) {
-		uint64_t bit;
-
 		length = strcspn(text, ",");
-		bit = device_bit(node, text, length);
-		if (!bit && !node_list_devices(node, known, sizeof(known)))
-			return error_set(error, -ENODEV,
-					 "no device '%.*s', nor any other: load a driver that uses "
-					 "stagetrace, such as stagetrace_sim.ko",
-					 (int)MIN(length, 64), text);
-		if (!bit)
-			return error_set(error, -ENODEV, "no device '%.*s': choose from %s",
-					 (int)MIN(length, 64), text, known);
-		*chosen |= bit;
+		if (!device_named(module->node, text, length, &device))
+			break;
+		if (module->chosen_count == ARRAY_SIZE(module->chosen))
+			return error_set(error, -E2BIG, "more than %d devices",
+					 STAGETRACE_MAX_DEVICES);
+		memcpy(module->chosen[module->chosen_count++].name, device.name,
+		       sizeof(device.name));
 		if (!text[length])
 			return 0;
 	}
+	if (!node_list_devices(module->node, known, sizeof(known)))
+		return error_set(error, -ENODEV,
+				 "no device '%.*s', nor any other: load a driver that uses "
+				 "stagetrace, such as stagetrace_sim.ko",
+				 (int)MIN(strcspn(text, ","), 64), text);
+	return error_set(error, -ENODEV, "no device '%.*s': choose from %s",
+			 (int)MIN(strcspn(text, ","), 64), text, known);
 }
 
 int module_source_open(struct source **source, struct names *names, const char *devices,
@@ -220,34 +229,41 @@ int module_source_open(struct source **source, struct names *names, const char *
 {
 	struct module_source *module;
 	int node = node_open(error), status;
-	uint64_t chosen = 0;
 
 	if (node < 0)
 		return node;
-	status = devices_choose(node, devices, &chosen, error);
-	module = status ? NULL : malloc(sizeof(*module));
+	module = malloc(sizeof(*module));
 	if (!module) {
 		close(node);
-		return status ?: error_no_memory(error);
+		return error_no_memory(error);
 	}
 	*module = (struct module_source){
 		.base = { module_read, module_close, -1 },
 		.names = names,
 		.node = node,
-		.layout = { .devices = chosen,
-			    .memory = MIN(buffer, STAGETRACE_MAX_RING_MEMORY),
+		.layout = { .memory = MIN(buffer, STAGETRACE_MAX_RING_MEMORY),
 			    .gauge_period_ms =
 				    gauge_hz > 0 ? (uint32_t)(1000 / gauge_hz) : GAUGE_PERIOD_MS },
 	};
-	*source = &module->base;
-	return 0;
+	status = devices_choose(module, devices, error);
+	if (status)
+		module_close(&module->base);
+	else
+		*source = &module->base;
+	return status;
 }
 
 static int start_explain(int code, struct error *error)
 {
 	switch (code) {
+	case -EDQUOT:
+		return error_set(error, code,
+				 "one user may record devices %d times at once, with %d MiB of "
+				 "rings in all: stop a recorder, or give a smaller --buffer",
+				 STAGETRACE_MAX_USER_RECORDINGS, STAGETRACE_MAX_RING_MEMORY >> 20);
+	case -EINVAL:
 	case -EBUSY:
-		return error_set(error, code, "another recorder has the devices: stop it first");
+		return error_set(error, code, OLD_MODULE);
 	case -ENOSPC:
 		return error_set(error, code,
 				 "--buffer is too small for a ring on each CPU: give at least %ldK",
@@ -255,14 +271,45 @@ static int start_explain(int code, struct error *error)
 					 (long)sizeof(struct stagetrace_device_event) / 1024);
 	case -ENOMEM:
 		return error_set(error, code,
-				 "no kernel memory for the rings: try a smaller --buffer");
+				 "no memory for the devices' rings, in the kernel or in this "
+				 "cgroup: try a smaller --buffer");
 	default:
-		return error_set(error, code, "cannot start the devices: %s; 'dmesg' names the one",
-				 strerror(-code));
+		return error_set(error, code, "cannot start the devices: %s", strerror(-code));
 	}
 }
 
-int module_source_start(struct source *source, struct error *error)
+static int device_select(int node, const struct stagetrace_select *device, struct error *error)
+{
+	if (!ioctl(node, STAGETRACE_IOC_SELECT, device))
+		return 0;
+	if (errno == ENOTTY)
+		return error_set(error, -ENOTTY, OLD_MODULE);
+	return error_set(error, -errno, "the driver of %s cannot start tracing: %s", device->name,
+			 strerror(errno));
+}
+
+/*
+ * With "all", the kernel has started every device that it could. Selecting one of those does
+ * nothing, and selecting another gives the reason.
+ */
+static int devices_start(struct module_source *module, note_handler *note, struct error *error)
+{
+	struct stagetrace_device_info device = { 0 };
+	int status = 0;
+
+	for (size_t i = 0; !status && i < module->chosen_count; i++)
+		status = device_select(module->node, &module->chosen[i], error);
+	while (!module->chosen_count && node_next_device(module->node, &device)) {
+		struct stagetrace_select select = { 0 };
+
+		memcpy(select.name, device.name, sizeof(device.name));
+		if (device_select(module->node, &select, error))
+			note(error->text);
+	}
+	return status;
+}
+
+int module_source_start(struct source *source, note_handler *note, struct error *error)
 {
 	struct module_source *module = container_of(source, struct module_source, base);
 	struct stagetrace_start *layout = &module->layout;
@@ -280,7 +327,7 @@ int module_source_start(struct source *source, struct error *error)
 		return start_explain(-errno, error);
 	module->tails = tails;
 	source->fd = module->node;
-	return 0;
+	return devices_start(module, note, error);
 }
 
 uint64_t module_source_device_losses(const struct source *source)
