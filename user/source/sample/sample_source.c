@@ -34,8 +34,8 @@ static const struct kind {
 	[SAMPLER_THERMAL] = { "thermal", SLOW_HZ, NULL,
 			      "this machine has no thermal zone or hwmon sensor" },
 	[SAMPLER_POWER] = { "power", MAX_HZ, NULL, "this machine has no hwmon or powercap meter" },
-	[SAMPLER_GPU] = { "gpu", MAX_HZ, process_sample_gpu,
-			  "there is no DRM device, or no process to watch on it" },
+	[SAMPLER_GPU] = { "gpu", MAX_HZ, drm_sample,
+			  "no GPU or NPU gives its load, and no process is traced on a DRM device" },
 	[SAMPLER_DEVICE] = { "device", MAX_HZ, NULL, NULL },
 };
 

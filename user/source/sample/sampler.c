@@ -41,44 +41,93 @@ static struct reading *reading_find(struct sampler *sampler, const char *name, c
 	return reading;
 }
 
+/* The reading that @value goes to, or NULL if it is no sample. */
+static struct reading *reading_for(struct sampler *sampler, double value, const char *name,
+				   const char *unit)
+{
+	sampler->found++;
+	return sampler->names && fabs(value) < 1e15 ? reading_find(sampler, name, unit) : NULL;
+}
+
 void sampler_add(struct sampler *sampler, double value, const char *unit, const char *name, ...)
 {
 	char text[NAMES_MAX_LENGTH + 1];
 	struct reading *reading;
 
-	sampler->found++;
-	if (!sampler->names || !(fabs(value) < 1e15))
-		return;
 	FORMAT_INTO(text, sizeof(text), name);
-	reading = reading_find(sampler, text, unit);
+	reading = reading_for(sampler, value, text, unit);
 	if (!reading)
 		return;
 	reading->value = reading->fresh ? reading->value + value : value;
 	reading->fresh = true;
 }
 
-double sampler_growth(struct sampler *sampler, uint64_t total, uint64_t range, const char *key, ...)
+void sampler_raise(struct sampler *sampler, double value, const char *unit, const char *name, ...)
+{
+	char text[NAMES_MAX_LENGTH + 1];
+	struct reading *reading;
+
+	FORMAT_INTO(text, sizeof(text), name);
+	reading = reading_for(sampler, value, text, unit);
+	if (!reading)
+		return;
+	reading->value = reading->fresh ? MAX(reading->value, value) : value;
+	reading->fresh = true;
+}
+
+/* Keep @value as the last of the totals. Gives the previous sample's under that key, or NULL. */
+static const struct total *total_keep(struct sampler *sampler, uint64_t value, const char *key)
 {
 	const struct totals *old = &sampler->old_totals;
 	struct totals *new = &sampler->totals;
-	char text[NAMES_MAX_LENGTH + 1];
 	size_t place = new->count;
 
 	if (place == MAX_TOTALS || array_reserve(new->items, new->capacity, place + 1))
-		return NAN;
-	FORMAT_INTO(text, sizeof(text), key);
-	new->items[new->count++] = (struct total){ hash_text(0, text), total };
+		return NULL;
+	new->items[new->count++] = (struct total){ hash_text(0, key), value };
 	/* It is nearly always in the same place as before. */
 	for (size_t i = 0; i < old->count; i++) {
 		const struct total *before = &old->items[(place + i) % old->count];
 
-		if (before->key != new->items[place].key)
-			continue;
-		if (total >= before->value)
-			return (double)(total - before->value);
-		return range >= before->value ? (double)(range - before->value + total) : NAN;
+		if (before->key == new->items[place].key)
+			return before;
 	}
-	return NAN;
+	return NULL;
+}
+
+double sampler_growth(struct sampler *sampler, uint64_t total, uint64_t range, const char *key, ...)
+{
+	char text[NAMES_MAX_LENGTH + 1];
+	const struct total *before;
+
+	FORMAT_INTO(text, sizeof(text), key);
+	before = total_keep(sampler, total, text);
+	if (!before)
+		return NAN;
+	if (total >= before->value)
+		return (double)(total - before->value);
+	return range >= before->value ? (double)(range - before->value + total) : NAN;
+}
+
+double sampler_rise(struct sampler *sampler, uint64_t total, const char *key, ...)
+{
+	char text[NAMES_MAX_LENGTH + 1];
+	const struct total *before;
+
+	FORMAT_INTO(text, sizeof(text), key);
+	before = total_keep(sampler, total, text);
+	if (!before)
+		return NAN;
+	total = MAX(total, before->value);
+	sampler->totals.items[sampler->totals.count - 1].value = total;
+	return (double)(total - before->value);
+}
+
+size_t sampler_list_processes(const struct sampler *sampler, pid_t pids[SAMPLE_MAX_PROCESSES])
+{
+	const struct process_lister *lister = &sampler->processes;
+
+	return lister->list && sampler->names ? lister->list(lister->context, pids) : 0;
 }
 
 FILE *sampler_open(struct sampler *sampler, const char *path, ...)

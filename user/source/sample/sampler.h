@@ -49,12 +49,23 @@ struct sampler {
 void sampler_add(struct sampler *sampler, double value, const char *unit, const char *name, ...)
 	SAMPLER_FORMAT(4);
 
+/* Make this sample of a gauge at least @value. */
+void sampler_raise(struct sampler *sampler, double value, const char *unit, const char *name, ...)
+	SAMPLER_FORMAT(4);
+
 /*
  * How much a running total has grown since the previous sample. NAN the first time and after a
  * reset, which sampler_add() passes over. It wraps at @range, unless that is zero.
  */
 double sampler_growth(struct sampler *sampler, uint64_t total, uint64_t range, const char *key, ...)
 	SAMPLER_FORMAT(4);
+
+/* The same for a total that may step back for a while. It counts again from its highest value. */
+double sampler_rise(struct sampler *sampler, uint64_t total, const char *key, ...)
+	SAMPLER_FORMAT(3);
+
+/* The traced processes. There are none during the trial. */
+size_t sampler_list_processes(const struct sampler *sampler, pid_t pids[SAMPLE_MAX_PROCESSES]);
 
 /* A file under the root, or NULL. */
 FILE *sampler_open(struct sampler *sampler, const char *path, ...) SAMPLER_FORMAT(2);
@@ -70,9 +81,10 @@ void system_sample_memory(struct sampler *sampler);
 void system_sample_network(struct sampler *sampler);
 void system_sample_disk(struct sampler *sampler);
 void process_sample(struct sampler *sampler);
-void process_sample_gpu(struct sampler *sampler);
+void cgroup_sample(struct sampler *sampler, pid_t pid, const char *name);
+void drm_sample(struct sampler *sampler);
 
-/* The files in /sys that hold one number. They are opened once, while we have the right to. */
+/* The files that hold sensors' readings. They are opened once, while we have the right to. */
 void sensors_find(struct sampler *sampler);
 void sensors_sample(struct sampler *sampler);
 void sensors_release(struct sampler *sampler);
