@@ -46,6 +46,27 @@ static int parse_offset(void *field, const char *text, struct error *error)
 	return 0;
 }
 
+static int parse_names(void *field, const char *text, struct error *error)
+{
+	char *list = field;
+	size_t used = strlen(list);
+
+	if (!*text)
+		return error_set(error, -EINVAL, "give a value that is not empty");
+	if (used + 1 + strlen(text) >= INPUT_MAX_NAMES)
+		return error_set(error, -E2BIG, "the names take over %d bytes; use a pattern",
+				 INPUT_MAX_NAMES);
+	sprintf(list + used, "%s%s", used ? "," : "", text);
+	return 0;
+}
+
+#define NAMES(name_, help_)                                                             \
+	{                                                                               \
+		.name = #name_, .type = OPTION_CUSTOM,                                  \
+		.offset = offsetof(struct input_settings, name_), .parse = parse_names, \
+		.value = "NAMES", .help = help_ " Repeatable."                          \
+	}
+
 #define SELECT(name_, type_, value_, help_)                                                    \
 	{                                                                                      \
 		.name = #name_, .type = (type_),                                               \
@@ -66,12 +87,10 @@ const struct option_spec selection_options[] = {
 	  .help = "Only frames that end in these iterations, as 'stagetrace steps' counts them." },
 	SELECT(step, OPTION_TEXT, "NAME",
 	       "The stage whose spans are the iterations. Default: OVERALL."),
-	SELECT(pipeline, OPTION_TEXT, "NAMES",
-	       "Only these pipelines: names or shell patterns, with commas between them."),
-	SELECT(module, OPTION_TEXT, "NAMES", "Only these modules."),
-	SELECT(stream, OPTION_TEXT, "NAMES", "Only these streams."),
-	SELECT(device, OPTION_TEXT, "NAMES",
-	       "Only the stages of these devices, by name or by the number that ends it."),
+	NAMES(pipeline, "Only these pipelines: names or shell patterns, with commas between them."),
+	NAMES(module, "Only these modules."),
+	NAMES(stream, "Only these streams."),
+	NAMES(device, "Only the stages of these devices, by name or by the number that ends it."),
 	{ .name = "offset",
 	  .type = OPTION_CUSTOM,
 	  .offset = offsetof(struct input_settings, offsets),
@@ -141,6 +160,7 @@ static int check_usage(struct stagetrace_trace *trace, const char *command, int 
 		       char **operands, const struct input_settings *settings)
 {
 	const struct input_offsets *offsets = &settings->offsets;
+	struct stagetrace_selection selection = settings->selection;
 	int standard = 0, status;
 
 	if (!count)
@@ -157,7 +177,11 @@ static int check_usage(struct stagetrace_trace *trace, const char *command, int 
 					offsets->list[i].trace);
 	if (settings->selection.step && settings->selection.first_iteration < 0)
 		return cli_fail(EXIT_USAGE, "--step needs --iteration");
-	status = stagetrace_trace_select(trace, &settings->selection);
+	selection.pipeline = *settings->pipeline ? settings->pipeline : selection.pipeline;
+	selection.module = *settings->module ? settings->module : NULL;
+	selection.stream = *settings->stream ? settings->stream : NULL;
+	selection.device = *settings->device ? settings->device : NULL;
+	status = stagetrace_trace_select(trace, &selection);
 	if (status)
 		return cli_fail(status == -ENOMEM ? EXIT_FAILED : EXIT_USAGE, "%s",
 				stagetrace_trace_error(trace));

@@ -6,6 +6,7 @@
 #include "cli/options.h"
 #include "reader/reader.h"
 
+#define INPUT_MAX_NAMES 16384
 #define INPUT_MAX_OFFSETS 256
 
 struct input_offsets {
@@ -19,7 +20,9 @@ struct input_offsets {
 
 /* A command that takes selection_options has this first among its settings. */
 struct input_settings {
-	struct stagetrace_selection selection;
+	struct stagetrace_selection selection; /* but for its names, which follow */
+	char pipeline[INPUT_MAX_NAMES], module[INPUT_MAX_NAMES];
+	char stream[INPUT_MAX_NAMES], device[INPUT_MAX_NAMES];
 	struct input_offsets offsets;
 };
 

@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "formats/report/report.h"
 #include "reader/iterations.h"
+#include "reader/unmatched.h"
 #include "store/read_ahead.h"
 
 static int query_check_window(const struct query *query)
@@ -202,9 +203,9 @@ int query_conclude(struct query *query, struct summary *summary)
 		summary->pipelines[i].bottleneck = summary->pipelines[i].reason = NULL;
 	}
 	if (!summary->events && filter_is_set(&query->filter))
-		trace_remark(&query->trace->info,
-			     "No frame passes the filter. A report without it, and with --streams, "
-			     "lists the names.");
+		trace_remark(&query->trace->info, "No frame passes the filter.");
+	if (unmatched_remark(query))
+		return error_no_memory(&owner->error);
 	if (summary->pauses)
 		trace_remark(&query->trace->info,
 			     "This covers %s separate flight dumps. The time between them was not "
