@@ -407,8 +407,9 @@ int region_reader_close_streams(struct region_reader *reader, const struct event
 		table_for_each(tables[i], packed) {
 			if (result)
 				return result;
-			context->batch[context->batch_count] =
-				(struct event){ .kind = EVENT_CLOSE, .time = context->now };
+			context->batch[context->batch_count] = (struct event){ .kind = EVENT_CLOSE,
+									       .time = context->now,
+									       .stopped = true };
 			handles_unpack((uintptr_t)packed, &context->batch[context->batch_count]);
 			result = context_commit(context, sink);
 		}
