@@ -96,6 +96,9 @@ enum stagetrace_format {
 /* Have reports list each stream, if @streams is not 0, and the @slowest frames, up to 1,000. */
 int stagetrace_trace_detail(struct stagetrace_trace *trace, int streams, size_t slowest);
 
+/* Have the text report show every row, if @all is not 0, as `stagetrace report --all` does. */
+void stagetrace_trace_unfold(struct stagetrace_trace *trace, int all);
+
 /* Write to @out and flush it. */
 int stagetrace_trace_write(struct stagetrace_trace *trace, enum stagetrace_format format,
 			   FILE *out);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Simulated cameras of 25 frames a second, of which "cam2" has a fault. */
-#include "analysis/outlier.h"
 #include "profile/rig.h"
 
 #define FRAMES 200
@@ -69,6 +68,7 @@ static void play_camera(struct rig *rig, int camera, bool branches, const struct
 		free_at = now = pass(rig, drops ? EVENT_DROP : EVENT_END, key, now,
 				     2 + fault->work + (key == 50 ? fault->hang : 0));
 		use_process(rig, queue, NAMES_QUEUE_PROCESS, 0);
+		names_describe_stage(&rig->names, rig->stage, "queue", NULL);
 		if (!drops)
 			pass(rig, EVENT_END, key, now, 5 + fault->wait);
 	}
@@ -77,7 +77,7 @@ static void play_camera(struct rig *rig, int camera, bool branches, const struct
 static void describe(char *text, size_t size, bool branches, const struct fault *fault)
 {
 	FILE *out = fmemopen(text, size, "w");
-	struct outliers outliers;
+	const struct pipeline_summary *shop;
 	struct rig rig;
 
 	rig_open(&rig, WINDOW_ALL);
@@ -88,13 +88,11 @@ static void describe(char *text, size_t size, bool branches, const struct fault 
 	qsort(events, event_count, sizeof(*events), by_time);
 	for (size_t i = 0; i < event_count; i++)
 		put_event(&rig, events[i]);
-	if (outliers_find(pipeline(&rig), &outliers))
-		abort();
-	for (size_t i = 0; i < outliers.count; i++)
-		fprintf(out, "%s %s %s: %s", outliers.list[i].stream, outliers.list[i].symptom,
-			outliers.list[i].module, outliers.list[i].reason);
+	shop = pipeline(&rig);
+	for (size_t i = 0; i < shop->outlier_count; i++)
+		fprintf(out, "%s %s %s: %s", shop->outliers[i].stream, shop->outliers[i].symptom,
+			shop->outliers[i].module, shop->outliers[i].reason);
 	fclose(out);
-	free(outliers.list);
 	rig_close(&rig);
 }
 
@@ -134,6 +132,9 @@ OUTLIER(a_stage_that_hangs_is_named_and_not_the_source_that_it_holds_up, "hangs"
 OUTLIER(a_source_that_stalls_is_named_and_not_the_stages_behind_it, "pauses", "source", "cam2",
 	"Delivers nothing for 2.00 s on end; 40.0 ms is usual.", .silent_from = 51,
 	.silent_to = 100)
+
+OUTLIER(a_camera_that_dies_after_a_few_frames_is_absent, "absent", "source", "cam2",
+	"Delivers for only 320 ms in all; 7.96 s is usual.", .silent_from = 9, .silent_to = FRAMES)
 
 OUTLIER(a_camera_that_dies_is_absent, "absent", "source", "cam2",
 	"Delivers for only 4.00 s in all; 7.96 s is usual.", .silent_from = 101,

@@ -79,9 +79,9 @@ test_text_stays_aligned_and_narrow_whatever_the_names() {
 	one_frame_each element{1..20} 検出器 "${long}1" "${long}2" "${long:0:40}" >names.stg
 	stagetrace report names.stg --streams >out
 	expect_narrow out
-	# Every row of figures ends in a bar, so all are equally wide.
-	expect_equal "$(grep -c '%' out)" 48
-	expect_equal "$(grep % out | while IFS= read -r row; do wc -L <<<"$row"; done | sort -u | wc -l)" 1
+	# Every row of figures ends in a busy share of none, so all are equally wide.
+	expect_equal "$(grep -c ' -$' out)" 48
+	expect_equal "$(grep ' -$' out | while IFS= read -r row; do wc -L <<<"$row"; done | sort -u | wc -l)" 1
 	expect_match out 'x\.\.x+1$'
 	expect_match out 'x\.\.x+2$'
 }

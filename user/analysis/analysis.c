@@ -2,12 +2,14 @@
 #include "analysis/analysis.h"
 
 #include "analysis/bottleneck.h"
+#include "analysis/outlier.h"
 
 int analysis_summarize(const struct profile *profile, struct summary *summary)
 {
 	struct graph graph;
 	int err = graph_summarize(&graph, profile, summary);
 
+	err = err ?: outliers_find(summary);
 	err = err ?: bottleneck_judge(profile, &graph, summary);
 	graph_release(&graph);
 	if (err)

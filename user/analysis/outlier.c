@@ -89,7 +89,8 @@ static double test_pauses(const struct passage *passage, double period)
 /* Files of one length that are read at different speeds have the same number of frames. */
 static double test_absent(const struct passage *passage, double period)
 {
-	return falls_short(passage, MEASURE_LIFE, MAX_LIFE_SHARE) &&
+	return passage->usual[MEASURE_FRAMES] >= PEERS_MIN_FRAMES &&
+	       falls_short(passage, MEASURE_LIFE, MAX_LIFE_SHARE) &&
 	       falls_short(passage, MEASURE_FRAMES, MAX_LIFE_SHARE) &&
 	       -excess(passage, MEASURE_LIFE) >= fmax(MIN_ABSENCE_MS, MIN_ABSENCE_PERIODS * period);
 }
@@ -152,21 +153,28 @@ static struct units_text measure_text(enum measure measure, double value)
 	return text;
 }
 
-static int outliers_add(struct outliers *outliers, const struct symptom *symptom,
-			const struct passage *passage)
+static int outliers_add(const struct symptom *symptom, const struct passage *passage)
 {
+	struct pipeline_summary *pipeline = passage->pipeline;
 	enum measure measure = symptom->measure;
 	struct outlier *outlier;
 
-	if (array_reserve(outliers->list, outliers->capacity, outliers->count + 1))
+	if (array_reserve(pipeline->outliers, pipeline->outlier_capacity,
+			  pipeline->outlier_count + 1))
 		return -ENOMEM;
-	outlier = &outliers->list[outliers->count++];
+	outlier = &pipeline->outliers[pipeline->outlier_count++];
 	outlier->stream = passage->stream->name;
 	outlier->module = passage->module;
 	outlier->symptom = symptom->name;
-	snprintf(outlier->reason, sizeof(outlier->reason), "%s %s %s; %s is usual.",
-		 symptom->before, measure_text(measure, passage->own[measure]).text, symptom->after,
-		 measure_text(measure, passage->usual[measure]).text);
+	if (measure == MEASURE_LIFE && passage->own[MEASURE_FRAMES] < 2)
+		snprintf(outlier->reason, sizeof(outlier->reason),
+			 "Delivers %s; %s frames are usual.",
+			 passage->own[MEASURE_FRAMES] ? "only one frame" : "nothing",
+			 units_count((uint64_t)passage->usual[MEASURE_FRAMES]).text);
+	else
+		snprintf(outlier->reason, sizeof(outlier->reason), "%s %s %s; %s is usual.",
+			 symptom->before, measure_text(measure, passage->own[measure]).text,
+			 symptom->after, measure_text(measure, passage->usual[measure]).text);
 	return 0;
 }
 
@@ -193,7 +201,7 @@ static size_t unexplained(unsigned int causes, const size_t *places, size_t coun
 	return limit;
 }
 
-static int stream_examine(struct outliers *outliers, const struct passage *passages, size_t count)
+static int stream_examine(const struct passage *passages, size_t count)
 {
 	double period = stream_period(passages, count);
 	size_t places[SYMPTOM_COUNT] = { 0 }; /* @count for a symptom that it does not have */
@@ -216,20 +224,19 @@ static int stream_examine(struct outliers *outliers, const struct passage *passa
 	for (size_t j = 0; j < count; j++)
 		for (int i = 0; i < SYMPTOM_COUNT && !err; i++)
 			if (places[i] == j)
-				err = outliers_add(outliers, &symptoms[i], &passages[j]);
+				err = outliers_add(&symptoms[i], &passages[j]);
 	return err;
 }
 
-int outliers_find(const struct pipeline_summary *pipeline, struct outliers *outliers)
+int outliers_find(struct summary *summary)
 {
 	struct peers peers;
-	int err = peers_compare(pipeline, &peers);
+	int err = peers_compare(summary, &peers);
 	size_t length;
 
-	*outliers = (struct outliers){ 0 };
 	for (size_t i = 0; i < peers.count && !err; i += length) {
 		length = peers_stream_length(&peers, i);
-		err = stream_examine(outliers, peers.passages + i, length);
+		err = stream_examine(peers.passages + i, length);
 	}
 	free(peers.passages);
 	return err;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * What each stream measures in each stage, beside what is usual for its peers there. The peers are
- * in the same stage, or in the stage that does the same job in another branch.
+ * in the same stage, or in the stage that does the same job in another branch or pipeline.
  */
 #ifndef ANALYSIS_PEERS_H
 #define ANALYSIS_PEERS_H
@@ -9,6 +9,9 @@
 #include <stdbool.h>
 
 #include "profile/summary.h"
+
+/* Fewer frames say nothing of a stream but how few they are. */
+#define PEERS_MIN_FRAMES 10
 
 /* Times are milliseconds. A measure without enough data is NAN. */
 enum measure {
@@ -27,6 +30,7 @@ enum measure {
 
 /* One stream in one stage. */
 struct passage {
+	struct pipeline_summary *pipeline;
 	const struct stream_summary *stream;
 	const char *module;
 	bool is_queue, has_pieces;
@@ -35,15 +39,16 @@ struct passage {
 
 	size_t order;
 	uint64_t job; /* the same for peers */
+	uint64_t scope; /* and so is this, for peers in other pipelines */
 };
 
 struct peers {
-	struct passage *passages; /* by stream, and then as frames flow */
+	struct passage *passages; /* by pipeline, then by stream, and then as frames flow */
 	size_t count;
 };
 
 /* Gives 0 or -ENOMEM. Either way the caller frees @peers->passages. */
-int peers_compare(const struct pipeline_summary *pipeline, struct peers *peers);
+int peers_compare(struct summary *summary, struct peers *peers);
 
 /* How many passages, from @first on, are of its stream. */
 size_t peers_stream_length(const struct peers *peers, size_t first);

@@ -22,6 +22,13 @@ static inline uint32_t hash_u64(uint64_t key)
 	return (uint32_t)(((key ^ (key >> 32)) * 0x9e3779b97f4a7c15ULL) >> 32);
 }
 
+/* Continue @hash over @value. */
+static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
+{
+	hash = (hash * 0xff51afd7ed558ccdULL + value + 1) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ (hash >> 32);
+}
+
 /* Continue @hash, which starts from any constant, over @text and its terminator. */
 uint64_t hash_text(uint64_t hash, const char *text);
 

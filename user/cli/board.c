@@ -15,7 +15,6 @@
 #include "formats/report/figure.h"
 #include "formats/report/losses.h"
 #include "formats/report/rows.h"
-#include "analysis/outlier.h"
 
 #define RECENT_FORMAT "%6s%8s%8s%6s%5s"
 #define TOTAL_FORMAT " |%6s%6s%8s%5s"
@@ -250,11 +249,8 @@ static void paint_verdict(struct painter *painter, const struct pipeline_summary
 /* With many cameras, the row of the one in trouble is off the screen. */
 static void paint_outliers(struct painter *painter, const struct pipeline_summary *pipeline)
 {
-	struct outliers outliers;
-
-	painter->result = outliers_find(pipeline, &outliers) ?: painter->result;
-	for (size_t i = 0; i < MIN(outliers.count, MAX_OUTLIERS); i++) {
-		const struct outlier *outlier = &outliers.list[i];
+	for (size_t i = 0; i < MIN(pipeline->outlier_count, MAX_OUTLIERS); i++) {
+		const struct outlier *outlier = &pipeline->outliers[i];
 		char line[2 * NAMES_MAX_LENGTH + sizeof(outlier->reason) + sizeof(" at : ")];
 
 		snprintf(line, sizeof(line), "%s at %s: %s", outlier->stream, outlier->module,
@@ -262,7 +258,6 @@ static void paint_outliers(struct painter *painter, const struct pipeline_summar
 		text_print_fitted(painter->out, line, painter->board->columns);
 		line_end(painter, LINE_CAUTION, BOARD_NO_STAGE);
 	}
-	free(outliers.list);
 }
 
 static void paint_loss(void *context, const char *sentence)

@@ -11,7 +11,7 @@
 struct settings {
 	struct input_settings input;
 	int format;
-	bool streams;
+	bool streams, all;
 	int64_t slowest;
 	const char *output;
 	bool force;
@@ -24,6 +24,9 @@ static const struct option_spec options[] = {
 	{ .name = "streams",
 	  .offset = offsetof(struct settings, streams),
 	  .help = "Add a row for each stream. JSON always has them." },
+	{ .name = "all",
+	  .offset = offsetof(struct settings, all),
+	  .help = "Show every row. Otherwise the text folds a bin's own stages, and many like ones." },
 	{ .name = "slowest",
 	  .type = OPTION_NUMBER,
 	  .offset = offsetof(struct settings, slowest),
@@ -65,6 +68,7 @@ static int run(const void *context, struct stagetrace_trace *trace, FILE *out)
 	const struct settings *settings = context;
 	int status = stagetrace_trace_detail(trace, settings->streams, settings->slowest);
 
+	stagetrace_trace_unfold(trace, settings->all);
 	trace->colour = text_wants_colour(out);
 	status = status ?: stagetrace_trace_write(trace, format_of(settings), out);
 	/* The text ends with them. */

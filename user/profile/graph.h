@@ -11,6 +11,7 @@ struct node {
 	uint32_t id;
 	struct figures figures;
 	struct stage_times times;
+	struct role role; /* only in graph_summarize() */
 
 	struct node **next; /* where its frames go */
 	size_t next_count, next_capacity;

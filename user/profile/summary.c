@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "profile/graph.h"
+#include "profile/role.h"
 
 /* The module under which a pipeline's stages stand if they have none, and are not the overall one.
  */
@@ -17,6 +17,16 @@ bool figures_are_used(const struct figures *figures)
 		if (figures->losses[cause].packets)
 			return true;
 	return figures->counter || figures->ongoing || figures->unknown;
+}
+
+uint64_t pipeline_shape(const struct pipeline_summary *pipeline)
+{
+	uint64_t shape = !!pipeline->overall;
+
+	for (size_t i = 0; i < pipeline->module_count; i++)
+		for (size_t j = 0; j < pipeline->modules[i].process_count; j++)
+			shape += pipeline->modules[i].processes[j].role.place;
+	return shape;
 }
 
 static int by_name(const void *left, const void *right)
@@ -36,6 +46,8 @@ static int process_fill(struct process_summary *process, const struct profile *p
 					     .flags = node->name->flags,
 					     .factory = node->name->factory,
 					     .bin = node->name->bin,
+					     .origin = node->name->origin,
+					     .role = node->role,
 					     .figures = node->figures };
 	process->streams = calloc(node->stage->lanes.count + 1, sizeof(*process->streams));
 	if (!process->streams)
@@ -156,7 +168,9 @@ int graph_summarize(struct graph *graph, const struct profile *profile, struct s
 				     .pauses = profile->pauses,
 				     .probe_gaps = profile->probe_gaps,
 				     .uncounted_gaps = profile->uncounted_gaps };
-	return graph_build(graph, profile) ?: summary_fill(summary, profile, graph);
+	return graph_build(graph, profile)		 ?:
+		       roles_find(graph, profile->names) ?:
+							   summary_fill(summary, profile, graph);
 }
 
 int profile_summarize(const struct profile *profile, struct summary *summary)
@@ -185,6 +199,7 @@ static void pipeline_release(struct pipeline_summary *pipeline)
 		free(pipeline->overall->streams);
 	free(pipeline->overall);
 	free(pipeline->reason);
+	free(pipeline->outliers);
 }
 
 void summary_release(struct summary *summary)

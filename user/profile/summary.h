@@ -28,11 +28,23 @@ struct stream_summary {
 	struct figures figures;
 };
 
+/* What a stage does, and where. Each hash is equal for stages that are alike in that way. */
+struct role {
+	uint64_t job; /* its factory or name, and those of its neighbours */
+	uint64_t place; /* its job, and every job on the way to it */
+	bool by_name; /* nothing but its name says what it does */
+	bool is_last; /* it feeds no stage */
+	bool leaves_bin; /* it feeds one outside its bin */
+	uint32_t inputs_in_bin, outputs_in_bin; /* its neighbours there that have frames */
+};
+
 struct process_summary {
 	const char *name;
 	uint32_t stage;
 	uint32_t flags; /* enum stage_flag */
 	const char *factory, *bin; /* as in struct stage_name */
+	uint8_t origin;
+	struct role role;
 	struct figures figures;
 	struct stream_summary *streams; /* by name, with numbers in numeric order */
 	size_t stream_count;
@@ -51,6 +63,13 @@ struct gauge_summary {
 	int64_t minimum, maximum, last;
 };
 
+/* A stream that fares worse than its peers, and where. */
+struct outlier {
+	const char *stream, *module; /* the summary's own strings */
+	const char *symptom; /* slow, drops, hangs, pauses, absent, sparse or waits */
+	char reason[128]; /* a sentence, which quotes no name */
+};
+
 struct pipeline_summary {
 	const char *name;
 	struct module_summary *modules; /* in flow order */
@@ -60,6 +79,8 @@ struct pipeline_summary {
 	size_t gauge_count;
 	const char *bottleneck; /* a module's name, or NULL */
 	char *reason; /* with a bottleneck, the evidence: a sentence, which may quote names */
+	struct outlier *outliers; /* by stream, and then as frames flow */
+	size_t outlier_count, outlier_capacity;
 };
 
 struct summary {
@@ -75,6 +96,9 @@ struct summary {
 
 /* Whether any frame or packet came to the row. */
 bool figures_are_used(const struct figures *figures);
+
+/* Equal for pipelines that have the same stages in the same places, whatever their names. */
+uint64_t pipeline_shape(const struct pipeline_summary *pipeline);
 
 /* Leaves it empty. */
 void summary_release(struct summary *summary);

@@ -185,6 +185,11 @@ int stagetrace_trace_detail(struct stagetrace_trace *trace, int streams, size_t 
 	return 0;
 }
 
+void stagetrace_trace_unfold(struct stagetrace_trace *trace, int all)
+{
+	trace->all = all;
+}
+
 /* With the decimal comma of the program's locale, JSON and CSV would not parse. */
 static int write_in_c_locale(struct stagetrace_trace *trace, enum stagetrace_format format,
 			     FILE *out)

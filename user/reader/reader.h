@@ -16,7 +16,7 @@ struct stagetrace_trace {
 	struct reader_entry *entries;
 	size_t count, capacity;
 	struct stagetrace_selection selection; /* with strings of its own */
-	bool streams;
+	bool streams, all;
 	size_t slowest;
 	struct error error;
 	char *warnings;

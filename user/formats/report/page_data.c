@@ -9,7 +9,6 @@
 #include "formats/report/figure.h"
 #include "formats/report/journeys.h"
 #include "formats/report/losses.h"
-#include "analysis/outlier.h"
 
 /* The bytes that each part may take. What matters most comes first, and the rest is counted. */
 #define ROW_BUDGET (450L << 10)
@@ -295,30 +294,26 @@ static void put_paths(const struct page *page)
 	leave(&printer, ']');
 }
 
-static int put_outliers(const struct page *page)
+static void put_outliers(const struct page *page)
 {
 	const struct summary *summary = page->report->summary;
 	size_t count = 0;
-	int status = 0;
 
 	fputs(",\n\"outliers\":[", page->out);
-	for (size_t i = 0; i < summary->pipeline_count && !status; i++) {
-		struct outliers outliers;
+	for (size_t i = 0; i < summary->pipeline_count; i++) {
+		const struct pipeline_summary *pipeline = &summary->pipelines[i];
 
-		status = outliers_find(&summary->pipelines[i], &outliers);
-		for (size_t j = 0; !status && j < outliers.count; j++) {
+		for (size_t j = 0; j < pipeline->outlier_count; j++) {
 			if (count++ >= MAX_OUTLIERS)
 				continue;
-			put_text(page->out, count > 1 ? ",[" : "[", summary->pipelines[i].name);
-			put_text(page->out, ",", outliers.list[j].stream);
-			put_text(page->out, ",", outliers.list[j].module);
-			put_text(page->out, ",", outliers.list[j].reason);
+			put_text(page->out, count > 1 ? ",[" : "[", pipeline->name);
+			put_text(page->out, ",", pipeline->outliers[j].stream);
+			put_text(page->out, ",", pipeline->outliers[j].module);
+			put_text(page->out, ",", pipeline->outliers[j].reason);
 			fputc(']', page->out);
 		}
-		free(outliers.list);
 	}
 	fprintf(page->out, "],\"omitted_outliers\":%zu", count - MIN(count, MAX_OUTLIERS));
-	return status;
 }
 
 static void put_loss(void *out, const char *sentence)
@@ -373,7 +368,8 @@ int page_data(FILE *out, const struct report *report)
 	status = put_recording(out, report);
 	put_rows(&page);
 	put_charts(&page);
-	status = status ?: put_streams(&page) ?: put_outliers(&page) ?: put_losses(&page);
+	status = status ?: put_streams(&page) ?: put_losses(&page);
+	put_outliers(&page);
 	put_gauges(&page);
 	put_paths(&page);
 	fputc('}', out);

@@ -21,6 +21,7 @@ struct report {
 	bool windowed;
 	int64_t from; /* with a window, its start in ns after the recording's */
 	bool streams; /* text and CSV: add a row for each stream */
+	bool all; /* text: fold no rows */
 	bool colour; /* text: see text_wants_colour() */
 	bool partial; /* a filter has left out part of each pipeline, so there is no verdict */
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/util.h"
 #include "formats/json.h"
@@ -9,7 +8,6 @@
 #include "formats/report/journeys.h"
 #include "formats/report/printer.h"
 #include "model/cause.h"
-#include "analysis/outlier.h"
 
 static void print_figures(struct printer *printer, const struct figures *figures)
 {
@@ -72,29 +70,22 @@ static void print_gauge(struct printer *printer, const struct gauge_summary *gau
 	leave(printer, '}');
 }
 
-static int print_outliers(struct printer *printer, const struct pipeline_summary *pipeline)
+static void print_outliers(struct printer *printer, const struct pipeline_summary *pipeline)
 {
-	struct outliers outliers;
-	int status = outliers_find(pipeline, &outliers);
-
 	enter(printer, "outliers", '[');
-	for (size_t i = 0; !status && i < outliers.count; i++) {
+	for (size_t i = 0; i < pipeline->outlier_count; i++) {
 		enter(printer, NULL, '{');
-		json_string(item(printer, "stream_name"), outliers.list[i].stream);
-		json_string(item(printer, "module_name"), outliers.list[i].module);
-		json_string(item(printer, "symptom"), outliers.list[i].symptom);
-		json_string(item(printer, "reason"), outliers.list[i].reason);
+		json_string(item(printer, "stream_name"), pipeline->outliers[i].stream);
+		json_string(item(printer, "module_name"), pipeline->outliers[i].module);
+		json_string(item(printer, "symptom"), pipeline->outliers[i].symptom);
+		json_string(item(printer, "reason"), pipeline->outliers[i].reason);
 		leave(printer, '}');
 	}
 	leave(printer, ']');
-	free(outliers.list);
-	return status;
 }
 
-static int print_pipeline(struct printer *printer, const struct pipeline_summary *pipeline)
+static void print_pipeline(struct printer *printer, const struct pipeline_summary *pipeline)
 {
-	int status;
-
 	enter(printer, NULL, '{');
 	json_string(item(printer, "pipeline_name"), pipeline->name);
 	enter(printer, "module_profiles", '[');
@@ -117,9 +108,8 @@ static int print_pipeline(struct printer *printer, const struct pipeline_summary
 	} else {
 		fputs("null", item(printer, "bottleneck"));
 	}
-	status = print_outliers(printer, pipeline);
+	print_outliers(printer, pipeline);
 	leave(printer, '}');
-	return status;
 }
 
 static void print_recording(struct printer *printer, const struct trace_info *info)
@@ -141,7 +131,6 @@ int report_json(FILE *out, const struct report *report)
 {
 	const struct summary *summary = report->summary;
 	struct printer printer = { .out = out };
-	int status = 0;
 
 	enter(&printer, NULL, '{');
 	print_time(&printer, "duration", report->duration);
@@ -152,12 +141,12 @@ int report_json(FILE *out, const struct report *report)
 	print_count(&printer, "uncounted_gaps", summary->uncounted_gaps);
 	print_recording(&printer, report->info);
 	enter(&printer, "pipeline_profiles", '[');
-	for (size_t i = 0; i < summary->pipeline_count && !status; i++)
-		status = print_pipeline(&printer, &summary->pipelines[i]);
+	for (size_t i = 0; i < summary->pipeline_count; i++)
+		print_pipeline(&printer, &summary->pipelines[i]);
 	leave(&printer, ']');
 	if (report->journeys)
 		journeys_json(&printer, report);
 	leave(&printer, '}');
 	fputc('\n', out);
-	return status;
+	return 0;
 }

@@ -6,11 +6,11 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/util.h"
+#include "formats/report/fold.h"
 #include "formats/report/grid.h"
 #include "formats/report/journeys.h"
 #include "formats/report/losses.h"
 #include "formats/report/report.h"
-#include "analysis/outlier.h"
 
 /* The most for a gauge's name, and for its unit. */
 #define GAUGE_COLUMNS 30
@@ -77,15 +77,11 @@ static void print_verdict(FILE *out, const struct report *report,
 static void print_outliers(FILE *out, const struct report *report,
 			   const struct pipeline_summary *pipeline)
 {
-	struct outliers outliers;
-
-	if (outliers_find(pipeline, &outliers))
-		fputs("\nThe streams could not be compared: out of memory.\n", out);
-	else if (outliers.count)
+	if (pipeline->outlier_count)
 		fprintf(out, "\n%sStreams that stand out%s\n", styled(report, STYLE_CAUTION),
 			styled(report, STYLE_PLAIN));
-	for (size_t i = 0; i < MIN(outliers.count, MAX_OUTLIERS); i++) {
-		const struct outlier *outlier = &outliers.list[i];
+	for (size_t i = 0; i < MIN(pipeline->outlier_count, MAX_OUTLIERS); i++) {
+		const struct outlier *outlier = &pipeline->outliers[i];
 		char line[2 * NAMES_MAX_LENGTH + sizeof(outlier->reason) + 8];
 
 		snprintf(line, sizeof(line), "%s at %s: %s",
@@ -93,9 +89,8 @@ static void print_outliers(FILE *out, const struct report *report,
 			 outlier->reason);
 		text_print_wrapped(out, line, fprintf(out, "  "), 4, REPORT_COLUMNS);
 	}
-	if (outliers.count > MAX_OUTLIERS)
-		fprintf(out, "  And %zu more.\n", outliers.count - MAX_OUTLIERS);
-	free(outliers.list);
+	if (pipeline->outlier_count > MAX_OUTLIERS)
+		fprintf(out, "  And %zu more.\n", pipeline->outlier_count - MAX_OUTLIERS);
 }
 
 struct loss_printer {
@@ -119,7 +114,7 @@ static void print_loss(void *context, const char *sentence)
 static void print_losses(FILE *out, const struct report *report)
 {
 	struct loss_printer printer = { .out = out, .report = report };
-	struct losses_visitor visitor = { print_loss, &printer, report->streams };
+	struct losses_visitor visitor = { print_loss, &printer, report->streams || report->all };
 
 	if (losses_walk(report->summary, &visitor))
 		fputs("\nThe losses could not be added up: out of memory.\n", out);
@@ -214,21 +209,63 @@ static void explain_emptiness(FILE *out, const struct report *report)
 				"that handles the frames, or record for longer.");
 }
 
+/* Samples first, so that the verdict stays at the end. Tells whether there were any. */
+static bool print_pipelines(FILE *out, const struct report *report,
+			    const struct pipeline_summary *pipelines, size_t count)
+{
+	bool has_samples = false;
+
+	for (size_t i = 0; i < count; i++)
+		if (!has_stages(&pipelines[i]) && pipelines[i].gauge_count) {
+			print_pipeline(out, report, &pipelines[i]);
+			has_samples = true;
+		}
+	for (size_t i = 0; i < count; i++)
+		if (has_stages(&pipelines[i]))
+			print_pipeline(out, report, &pipelines[i]);
+	return has_samples;
+}
+
+static void print_fold_key(FILE *out, const struct report *report, const struct fold *fold)
+{
+	if (!fold->has_bins && !fold->has_likes)
+		return;
+	fprintf(out, "\n%sRows are folded: 'stagetrace report --all' shows every one.\n",
+		styled(report, STYLE_FAINT));
+	if (fold->has_bins)
+		fputs("  [NAME]: the stages that this bin made for itself. Frames are those that left it.\n",
+		      out);
+	if (fold->has_likes)
+		fputs("  NAME +N: it and N like it. The counts and the mean are of all, and the rest of the worst.\n",
+		      out);
+	fputs(styled(report, STYLE_PLAIN), out);
+}
+
+/* Whoever asks for streams, or for some of the stages, wants to see them one by one. */
+static bool print_tables(FILE *out, const struct report *report)
+{
+	const struct summary *summary = report->summary;
+	struct fold fold = { 0 };
+	bool has_samples;
+
+	if (report->all || report->streams || report->partial || fold_make(&fold, summary)) {
+		has_samples =
+			print_pipelines(out, report, summary->pipelines, summary->pipeline_count);
+	} else {
+		has_samples = print_pipelines(out, report, fold.pipelines, fold.pipeline_count);
+		print_fold_key(out, report, &fold);
+	}
+	fold_release(&fold);
+	return has_samples;
+}
+
 void report_text(FILE *out, const struct report *report)
 {
 	const struct summary *summary = report->summary;
-	bool has_samples = false;
+	bool has_samples;
 
 	print_recording(out, report);
-	/* Samples first, so that the verdict stays at the end. */
-	for (size_t i = 0; i < summary->pipeline_count; i++)
-		if (!has_stages(&summary->pipelines[i]) && summary->pipelines[i].gauge_count) {
-			print_pipeline(out, report, &summary->pipelines[i]);
-			has_samples = true;
-		}
-	for (size_t i = 0; i < summary->pipeline_count; i++)
-		if (has_stages(&summary->pipelines[i]))
-			print_pipeline(out, report, &summary->pipelines[i]);
+	has_samples = print_tables(out, report);
 	print_losses(out, report);
 	if (report->journey_count)
 		journeys_text(out, report);
