@@ -43,7 +43,7 @@ static void search_offer(struct search *search, const char *name)
 		sprintf(search->list + used, "%s%s", used ? ", " : "", name);
 }
 
-static void search_part(struct search *search, const struct blend_part *part, enum subject subject)
+static void search_part(struct search *search, const struct merge_part *part, enum subject subject)
 {
 	const struct names *names = &part->trace->names;
 	char labelled[2 * NAMES_MAX_LENGTH + 2];
