@@ -59,54 +59,54 @@ void screen_close(void)
 	delscreen(screen.terminal);
 }
 
-static size_t row_count(const struct board *board)
+static size_t row_count(const struct top_view *view)
 {
-	return board->count - board->head_count - board->foot_count;
+	return view->count - view->head_count - view->foot_count;
 }
 
-static void cursor_move(const struct board *board, long step)
+static void cursor_move(const struct top_view *view, long step)
 {
-	screen.cursor = (size_t)MAX(MIN((long)screen.cursor + step, (long)row_count(board) - 1), 0);
+	screen.cursor = (size_t)MAX(MIN((long)screen.cursor + step, (long)row_count(view) - 1), 0);
 }
 
 /* On a stream's row, it is that of the stage above. */
-static void stage_toggle(struct board *board)
+static void stage_toggle(struct top_view *view)
 {
-	if (!row_count(board))
+	if (!row_count(view))
 		return;
-	cursor_move(board, 0);
+	cursor_move(view, 0);
 	for (size_t row = screen.cursor + 1; row--;) {
-		const struct board_line *line = &board->lines[board->head_count + row];
+		const struct top_line *line = &view->lines[view->head_count + row];
 
 		if (line->style == LINE_HEADING)
 			return;
-		if (line->stage != BOARD_NO_STAGE) {
-			board->toggled[line->stage] = !board->toggled[line->stage];
+		if (line->stage != TOP_NO_STAGE) {
+			view->toggled[line->stage] = !view->toggled[line->stage];
 			screen.cursor = row;
 			return;
 		}
 	}
 }
 
-static void key_obey(struct board *board, int key)
+static void key_obey(struct top_view *view, int key)
 {
 	if (key == KEY_UP || key == 'k')
-		cursor_move(board, -1);
+		cursor_move(view, -1);
 	else if (key == KEY_DOWN || key == 'j')
-		cursor_move(board, 1);
+		cursor_move(view, 1);
 	else if (key == KEY_PPAGE || key == KEY_NPAGE)
-		cursor_move(board, key == KEY_NPAGE ? (long)screen.room : -(long)screen.room);
+		cursor_move(view, key == KEY_NPAGE ? (long)screen.room : -(long)screen.room);
 	else if (key == '\n' || key == ' ' || key == KEY_ENTER)
-		stage_toggle(board);
+		stage_toggle(view);
 	else if (key == ('L' & 0x1f))
 		clearok(curscr, TRUE);
 	if (key == 's') {
-		board->all_streams = !board->all_streams;
-		memset(board->toggled, 0, sizeof(board->toggled));
+		view->all_streams = !view->all_streams;
+		memset(view->toggled, 0, sizeof(view->toggled));
 	}
 }
 
-enum screen_request screen_read_keys(struct board *board)
+enum screen_request screen_read_keys(struct top_view *view)
 {
 	enum screen_request request = SCREEN_NOTHING;
 	struct pollfd input = { STDIN_FILENO, 0, 0 };
@@ -117,9 +117,9 @@ enum screen_request screen_read_keys(struct board *board)
 	for (int key; (key = getch()) != ERR; request = SCREEN_REDRAW) {
 		if (key == 'q' || key == 'Q')
 			return SCREEN_QUIT;
-		key_obey(board, key);
+		key_obey(view, key);
 	}
-	board->columns = MIN(MAX(COLS, BOARD_MIN_COLUMNS), MAX_COLUMNS);
+	view->columns = MIN(MAX(COLS, TOP_MIN_COLUMNS), MAX_COLUMNS);
 	return request;
 }
 
@@ -136,11 +136,11 @@ static void line_draw(int y, const char *text, attr_t style)
 		clrtobot();
 }
 
-static void lines_draw(const struct board *board, int y, size_t from, size_t count, size_t chosen)
+static void lines_draw(const struct top_view *view, int y, size_t from, size_t count, size_t chosen)
 {
 	for (size_t i = from; i < from + count; i++)
-		line_draw(y++, board->lines[i].text,
-			  screen.styles[board->lines[i].style] | (i == chosen ? A_REVERSE : 0));
+		line_draw(y++, view->lines[i].text,
+			  screen.styles[view->lines[i].style] | (i == chosen ? A_REVERSE : 0));
 }
 
 static void note_draw(int y, const char *note)
@@ -155,25 +155,25 @@ static void note_draw(int y, const char *note)
 	line_draw(y, text, screen.styles[LINE_CAUTION]);
 }
 
-void screen_draw(const struct board *board, const char *note)
+void screen_draw(const struct top_view *view, const char *note)
 {
-	int head = (int)board->head_count, foot = MIN((int)board->foot_count, LINES / 4);
+	int head = (int)view->head_count, foot = MIN((int)view->foot_count, LINES / 4);
 	int bottom = LINES - 1 - !!*note - foot;
-	size_t rows = row_count(board);
+	size_t rows = row_count(view);
 
 	screen.room = (size_t)MAX(bottom - head, 1);
 	if (!screen.cursor && !screen.first && rows > 1 && screen.room > 1)
 		screen.cursor = 1;
-	cursor_move(board, 0);
+	cursor_move(view, 0);
 	screen.first = MIN(MIN(screen.first, screen.cursor), rows - MIN(rows, screen.room));
 	if (screen.cursor >= screen.first + screen.room)
 		screen.first = screen.cursor + 1 - screen.room;
 
 	erase();
-	lines_draw(board, 0, 0, head, SIZE_MAX);
-	lines_draw(board, head, head + screen.first, MIN(rows - screen.first, screen.room),
+	lines_draw(view, 0, 0, head, SIZE_MAX);
+	lines_draw(view, head, head + screen.first, MIN(rows - screen.first, screen.room),
 		   head + screen.cursor);
-	lines_draw(board, bottom, head + rows, foot, SIZE_MAX);
+	lines_draw(view, bottom, head + rows, foot, SIZE_MAX);
 	if (*note)
 		note_draw(LINES - 2, note);
 	line_draw(LINES - 1, KEYS, A_DIM);
@@ -195,12 +195,12 @@ void screen_close(void)
 {
 }
 
-enum screen_request screen_read_keys(struct board *board)
+enum screen_request screen_read_keys(struct top_view *view)
 {
 	return SCREEN_NOTHING;
 }
 
-void screen_draw(const struct board *board, const char *note)
+void screen_draw(const struct top_view *view, const char *note)
 {
 }
 

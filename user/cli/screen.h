@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* A board on a terminal, through ncurses. A process has one at a time. */
+/* A view on a terminal, through ncurses. A process has one at a time. */
 #ifndef CLI_SCREEN_H
 #define CLI_SCREEN_H
 
-#include "cli/board.h"
+#include "cli/top_view.h"
 
 enum screen_request {
 	SCREEN_NOTHING,
@@ -18,9 +18,9 @@ void screen_open(void);
 void screen_close(void);
 
 /* Act on the keys that have been pressed, and on a new size, without waiting. */
-enum screen_request screen_read_keys(struct board *board);
+enum screen_request screen_read_keys(struct top_view *view);
 
 /* @note, which may be empty, is untrusted. */
-void screen_draw(const struct board *board, const char *note);
+void screen_draw(const struct top_view *view, const char *note);
 
 #endif

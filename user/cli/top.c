@@ -39,7 +39,7 @@ static const struct option_spec options[] = {
 
 static struct {
 	struct recorder_settings settings;
-	struct board board;
+	struct top_view view;
 	bool has_screen, is_up, quitting;
 	int64_t due;
 	int capture;
@@ -98,8 +98,8 @@ static void capture_show(void)
 
 static void lines_print(void)
 {
-	for (size_t i = 0; i < top.board.count; i++)
-		puts(top.board.lines[i].text);
+	for (size_t i = 0; i < top.view.count; i++)
+		puts(top.view.lines[i].text);
 	putchar('\n');
 	if (fflush(stdout))
 		top_quit();
@@ -107,7 +107,7 @@ static void lines_print(void)
 
 static void top_update(struct session *session)
 {
-	enum screen_request request = top.is_up ? screen_read_keys(&top.board) : SCREEN_NOTHING;
+	enum screen_request request = top.is_up ? screen_read_keys(&top.view) : SCREEN_NOTHING;
 
 	if (request == SCREEN_QUIT)
 		top_quit();
@@ -117,10 +117,10 @@ static void top_update(struct session *session)
 	if (session->pass_at >= top.due)
 		top.due = MAX(top.due + top.settings.interval,
 			      session->pass_at + top.settings.interval / 2);
-	if (board_fill(&top.board, session))
+	if (top_view_fill(&top.view, session))
 		top_note("out of memory for the table");
 	else if (top.is_up)
-		screen_draw(&top.board,
+		screen_draw(&top.view,
 			    top.note_count ? top.notes[(top.note_count - 1) % MAX_NOTES].text : "");
 	else
 		lines_print();
@@ -153,8 +153,8 @@ int cli_top(int argc, char **argv)
 		return cli_fail(EXIT_USAGE, "standard output is the table's: give -o a file");
 	settings->no_dump |= !settings->output;
 	settings->session.note = top_note;
-	top.board.columns = PLAIN_COLUMNS;
-	top.board.all_streams = settings->streams;
+	top.view.columns = PLAIN_COLUMNS;
+	top.view.all_streams = settings->streams;
 	top.has_screen = screen_is_possible();
 	if (top.has_screen && settings->session.command) {
 		top.capture = memfd_create("output", MFD_CLOEXEC);
@@ -166,6 +166,6 @@ int cli_top(int argc, char **argv)
 	status = recorder_run(settings, &view);
 	if (top.capture)
 		capture_show();
-	board_release(&top.board);
+	top_view_release(&top.view);
 	return status;
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* What `top` shows, as lines: each stage's last few seconds beside its totals. */
-#ifndef CLI_BOARD_H
-#define CLI_BOARD_H
+#ifndef CLI_TOP_VIEW_H
+#define CLI_TOP_VIEW_H
 
 #include "record/session.h"
 
-#define BOARD_MIN_COLUMNS 80
-#define BOARD_NO_STAGE (-1)
+#define TOP_MIN_COLUMNS 80
+#define TOP_NO_STAGE (-1)
 
 enum line_style {
 	LINE_PLAIN,
@@ -15,26 +15,26 @@ enum line_style {
 	LINE_ALARM,
 };
 
-struct board_line {
+struct top_line {
 	char *text; /* harmless to a terminal */
 	enum line_style style;
 	int stage; /* of a stage's own row, which can be expanded */
 };
 
 /* All zeroes but the first two is an empty one. */
-struct board {
+struct top_view {
 	int columns;
 	bool all_streams;
 	bool toggled[NAMES_MAX_STAGES]; /* the stages that differ from @all_streams */
 
 	/* The first @head_count and the last @foot_count are not rows, and should not scroll. */
-	struct board_line *lines;
+	struct top_line *lines;
 	size_t count, capacity;
 	size_t head_count, foot_count;
 };
 
 /* Replace the lines. Gives 0 or -ENOMEM. */
-int board_fill(struct board *board, const struct session *session);
-void board_release(struct board *board);
+int top_view_fill(struct top_view *view, const struct session *session);
+void top_view_release(struct top_view *view);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "cli/board.h"
+#include "cli/top_view.h"
 
 #include <errno.h>
 #include <math.h>
@@ -24,7 +24,7 @@
 #define MAX_OUTLIERS 4
 
 struct painter {
-	struct board *board;
+	struct top_view *view;
 	int label_columns;
 	FILE *out; /* the line that is being made */
 	char buffer[4096];
@@ -37,18 +37,18 @@ struct painter {
 
 static void line_end(struct painter *painter, enum line_style style, int stage)
 {
-	struct board *board = painter->board;
+	struct top_view *view = painter->view;
 	char *text;
 
 	fflush(painter->out);
 	text = strndup(painter->buffer, ftell(painter->out));
 	rewind(painter->out);
-	if (!text || array_reserve(board->lines, board->capacity, board->count + 1)) {
+	if (!text || array_reserve(view->lines, view->capacity, view->count + 1)) {
 		painter->result = -ENOMEM;
 		free(text);
 		return;
 	}
-	board->lines[board->count++] = (struct board_line){ text, style, stage };
+	view->lines[view->count++] = (struct top_line){ text, style, stage };
 }
 
 static struct units_text cell_time(double ms)
@@ -137,7 +137,7 @@ static void paint_stream(struct painter *painter, const struct row *row)
 
 	print_label(painter, "    ", row->label);
 	print_figures(painter->out, row, recent);
-	line_end(painter, recent && recent->dropped ? LINE_CAUTION : LINE_PLAIN, BOARD_NO_STAGE);
+	line_end(painter, recent && recent->dropped ? LINE_CAUTION : LINE_PLAIN, TOP_NO_STAGE);
 }
 
 static void paint_stage(struct painter *painter, const struct row *row)
@@ -150,7 +150,7 @@ static void paint_stage(struct painter *painter, const struct row *row)
 
 	painter->recent_stage =
 		painter->recent ? stage_find(painter->recent, stage, &module) : NULL;
-	painter->expanded = painter->board->all_streams != painter->board->toggled[stage];
+	painter->expanded = painter->view->all_streams != painter->view->toggled[stage];
 	recent = painter->recent_stage ? &painter->recent_stage->figures : NULL;
 	at_fault = bottleneck && module && !strcmp(bottleneck, module) && !row->is_queue &&
 		   !(row->flags & STAGE_LOAD);
@@ -183,7 +183,7 @@ static void paint_gauges(struct painter *painter, const struct pipeline_summary 
 			gauge->last < 0 ? units_number((double)gauge->last).text :
 					  units_count(gauge->last).text);
 		text_print_fitted(painter->out, gauge->unit, RECENT_COLUMNS - 15);
-		line_end(painter, LINE_PLAIN, BOARD_NO_STAGE);
+		line_end(painter, LINE_PLAIN, TOP_NO_STAGE);
 	}
 }
 
@@ -194,8 +194,8 @@ static void paint_pipeline(struct painter *painter, const struct pipeline_summar
 	for (size_t i = 0; i < recent->pipeline_count; i++)
 		if (!strcmp(recent->pipelines[i].name, pipeline->name))
 			painter->recent = &recent->pipelines[i];
-	text_print_fitted(painter->out, pipeline->name, painter->board->columns);
-	line_end(painter, LINE_HEADING, BOARD_NO_STAGE);
+	text_print_fitted(painter->out, pipeline->name, painter->view->columns);
+	line_end(painter, LINE_HEADING, TOP_NO_STAGE);
 	rows_walk(pipeline,
 		  &(struct row_visitor){
 			  .visit = paint_row, .context = painter, .streams = true, .flat = true });
@@ -214,15 +214,15 @@ static void paint_head(struct painter *painter, const struct session *session, i
 	else
 		fprintf(painter->out, "stagetrace: starting in %s",
 			units_time((double)(session->begin_at - session->pass_at)).text);
-	line_end(painter, session->lost_events ? LINE_CAUTION : LINE_PLAIN, BOARD_NO_STAGE);
+	line_end(painter, session->lost_events ? LINE_CAUTION : LINE_PLAIN, TOP_NO_STAGE);
 	snprintf(recent, sizeof(recent), "   Last %s",
 		 units_time((double)MAX(session->released - from, 0)).text);
 	fprintf(painter->out, "%*s%-*s | Total", painter->label_columns, "", RECENT_COLUMNS,
 		recent);
-	line_end(painter, LINE_HEADING, BOARD_NO_STAGE);
+	line_end(painter, LINE_HEADING, TOP_NO_STAGE);
 	fprintf(painter->out, "%-*s" RECENT_FORMAT TOTAL_FORMAT, painter->label_columns, "Stage",
 		"fps", "Mean", "p99", "Drops", "Busy", "Done", "Drops", "p99", "Open");
-	line_end(painter, LINE_HEADING, BOARD_NO_STAGE);
+	line_end(painter, LINE_HEADING, TOP_NO_STAGE);
 }
 
 static void paint_verdict(struct painter *painter, const struct pipeline_summary *pipeline)
@@ -232,16 +232,16 @@ static void paint_verdict(struct painter *painter, const struct pipeline_summary
 	FILE *out;
 
 	text_print_fitted(painter->out, pipeline->bottleneck,
-			  painter->board->columns - fprintf(painter->out, "Bottleneck: "));
-	line_end(painter, LINE_ALARM, BOARD_NO_STAGE);
+			  painter->view->columns - fprintf(painter->out, "Bottleneck: "));
+	line_end(painter, LINE_ALARM, TOP_NO_STAGE);
 	out = memstream_open(&wrapped, &size);
 	if (!out)
 		return;
 	fputs("  ", out);
-	text_print_wrapped(out, pipeline->reason, 2, 2, painter->board->columns);
+	text_print_wrapped(out, pipeline->reason, 2, 2, painter->view->columns);
 	fclose(out);
 	for (rest = wrapped; (line = strsep(&rest, "\n")) && *line;
-	     line_end(painter, LINE_PLAIN, BOARD_NO_STAGE))
+	     line_end(painter, LINE_PLAIN, TOP_NO_STAGE))
 		fputs(line, painter->out);
 	free(wrapped);
 }
@@ -255,8 +255,8 @@ static void paint_outliers(struct painter *painter, const struct pipeline_summar
 
 		snprintf(line, sizeof(line), "%s at %s: %s", outlier->stream, outlier->module,
 			 outlier->reason);
-		text_print_fitted(painter->out, line, painter->board->columns);
-		line_end(painter, LINE_CAUTION, BOARD_NO_STAGE);
+		text_print_fitted(painter->out, line, painter->view->columns);
+		line_end(painter, LINE_CAUTION, TOP_NO_STAGE);
 	}
 }
 
@@ -264,18 +264,18 @@ static void paint_loss(void *context, const char *sentence)
 {
 	struct painter *painter = context;
 
-	text_print_fitted(painter->out, sentence, painter->board->columns);
-	line_end(painter, LINE_CAUTION, BOARD_NO_STAGE);
+	text_print_fitted(painter->out, sentence, painter->view->columns);
+	line_end(painter, LINE_CAUTION, TOP_NO_STAGE);
 }
 
 static void paint(struct painter *painter, const struct session *session,
 		  const struct summary *total, const struct summary *recent, int64_t from)
 {
-	struct board *board = painter->board;
+	struct top_view *view = painter->view;
 	size_t rows_end;
 
 	paint_head(painter, session, from);
-	board->head_count = board->count;
+	view->head_count = view->count;
 	for (size_t i = 0; i < total->pipeline_count; i++)
 		if (total->pipelines[i].module_count || total->pipelines[i].overall)
 			paint_pipeline(painter, &total->pipelines[i], recent);
@@ -284,9 +284,9 @@ static void paint(struct painter *painter, const struct session *session,
 			paint_pipeline(painter, &total->pipelines[i], recent);
 	if (!total->pipeline_count) {
 		fputs("  No frames yet.", painter->out);
-		line_end(painter, LINE_PLAIN, BOARD_NO_STAGE);
+		line_end(painter, LINE_PLAIN, TOP_NO_STAGE);
 	}
-	rows_end = board->count;
+	rows_end = view->count;
 	for (size_t i = 0; i < recent->pipeline_count; i++) {
 		if (recent->pipelines[i].bottleneck)
 			paint_verdict(painter, &recent->pipelines[i]);
@@ -295,26 +295,26 @@ static void paint(struct painter *painter, const struct session *session,
 	if (losses_walk(recent,
 			&(struct losses_visitor){ .visit = paint_loss, .context = painter }))
 		painter->result = -ENOMEM;
-	board->foot_count = board->count - rows_end;
+	view->foot_count = view->count - rows_end;
 }
 
-static void board_clear(struct board *board)
+static void top_view_clear(struct top_view *view)
 {
-	while (board->count)
-		free(board->lines[--board->count].text);
-	board->head_count = board->foot_count = 0;
+	while (view->count)
+		free(view->lines[--view->count].text);
+	view->head_count = view->foot_count = 0;
 }
 
-int board_fill(struct board *board, const struct session *session)
+int top_view_fill(struct top_view *view, const struct session *session)
 {
-	struct painter painter = { .board = board,
-				   .label_columns = MIN(board->columns - FIGURE_COLUMNS,
-							MAX_LABEL_COLUMNS) };
+	struct painter painter = { .view = view,
+				   .label_columns =
+					   MIN(view->columns - FIGURE_COLUMNS, MAX_LABEL_COLUMNS) };
 	struct summary total = { 0 }, recent = { 0 };
 	int64_t from = 0;
 	const struct profile *latest = recent_profile(&session->live.recent, &from);
 
-	board_clear(board);
+	top_view_clear(view);
 	painter.out = fmemopen(painter.buffer, sizeof(painter.buffer), "w");
 	if (!painter.out)
 		return -ENOMEM;
@@ -329,8 +329,8 @@ int board_fill(struct board *board, const struct session *session)
 	return painter.result;
 }
 
-void board_release(struct board *board)
+void top_view_release(struct top_view *view)
 {
-	board_clear(board);
-	free(board->lines);
+	top_view_clear(view);
+	free(view->lines);
 }
