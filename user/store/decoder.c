@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "store/columns.h"
-#include "store/roster.h"
+#include "store/block_names.h"
 
 /* A trait of our own: each event of this shape needs more than a look at its time. */
 #define SHAPE_SPECIAL (1 << 7)
@@ -19,7 +19,7 @@ struct decoder {
 	uint32_t previous; /* shape */
 	uint32_t shape_count, thread_count;
 	struct history histories[HISTORY_COUNT];
-	struct roster_ids ids;
+	struct block_ids ids;
 	uint32_t threads[1 + BLOCK_MAX_RECORDS];
 	struct shape shapes[1 + BLOCK_MAX_RECORDS];
 };
@@ -65,7 +65,7 @@ static bool shape_is_named(const struct shape *shape)
 	       kind_traits(shape->kind, shape->flags);
 }
 
-static void get_shape(struct shape *shape, struct cursor *in, const struct roster_ids *ids)
+static void get_shape(struct shape *shape, struct cursor *in, const struct block_ids *ids)
 {
 	*shape = (struct shape){ .kind = cursor_byte(in) };
 	shape->flags = cursor_byte(in);
@@ -101,8 +101,8 @@ int decoder_start(struct decoder *decoder, const struct block *block, const uint
 
 	if (!find_columns(decoder, block, payload))
 		return -EBADMSG;
-	status = roster_decode(&decoder->ids, names, &decoder->columns[COLUMN_NAMES],
-			       &decoder->columns[COLUMN_DESCRIPTIONS]);
+	status = block_names_decode(&decoder->ids, names, &decoder->columns[COLUMN_NAMES],
+				    &decoder->columns[COLUMN_DESCRIPTIONS]);
 	if (status)
 		return status;
 	decoder->shape_count = cursor_bounded(shapes, block->records);

@@ -14,7 +14,7 @@ struct dump_writer {
 	struct block_sink *sink;
 	struct spool *spool;
 	struct encoder *encoder;
-	struct roster roster;
+	struct block_names listing;
 	struct block next; /* the fields that every header has */
 	bool wait, abandoned;
 	bool has_opens;
@@ -78,7 +78,7 @@ static int add_block(struct dump_writer *writer, const struct event *events, siz
 	const struct bytes *parts;
 
 	block->type = BLOCK_EVENTS;
-	block->flags = writer->roster.has_news ? BLOCK_NEWS : 0;
+	block->flags = writer->listing.has_news ? BLOCK_NEWS : 0;
 	block->records = count;
 	block->first = block->last = count ? events[0].time : writer->last_tick;
 	for (size_t i = 0; i < count; i++) {
@@ -100,7 +100,7 @@ static int add_block(struct dump_writer *writer, const struct event *events, siz
 		writer->next.tally += label.tally;
 	}
 
-	parts = encoder_run(writer->encoder, &writer->roster, events, count, block->first);
+	parts = encoder_run(writer->encoder, &writer->listing, events, count, block->first);
 	if (!parts)
 		return -ENOMEM;
 	writer->size += BLOCK_HEADER_SIZE;
@@ -114,7 +114,7 @@ static int add_events(struct dump_writer *writer)
 	size_t count = writer->count;
 
 	writer->count = 0;
-	if (!count && !writer->roster.has_news)
+	if (!count && !writer->listing.has_news)
 		return 0;
 	return add_block(writer, writer->events, count, ROLE_PLAIN);
 }
@@ -155,10 +155,11 @@ static int follow_names(struct dump_writer *writer)
 {
 	int status = writer->status ?: spool_status(writer->spool);
 
-	if (!status && writer->count && writer->roster.revision != writer->roster.names->revision &&
+	if (!status && writer->count &&
+	    writer->listing.revision != writer->listing.names->revision &&
 	    spool_has_room(writer->spool, writer->wait))
 		status = add_events(writer);
-	return status ?: roster_update(&writer->roster);
+	return status ?: block_names_update(&writer->listing);
 }
 
 int dump_writer_write(void *context, const struct event *events, size_t count)
@@ -243,7 +244,7 @@ static int writer_free(struct dump_writer *writer)
 	int closed = writer->sink ? writer->sink->close(writer->sink) : 0;
 
 	encoder_free(writer->encoder);
-	roster_release(&writer->roster);
+	block_names_release(&writer->listing);
 	free(writer);
 	return status ?: closed;
 }
@@ -268,7 +269,7 @@ int dump_writer_open(struct dump_writer **result, int fd, const struct names *na
 	writer->capacity = ENCODER_MAX_EVENTS;
 	if (options && options->block_events)
 		writer->capacity = MIN(options->block_events, writer->capacity);
-	writer->roster.names = names;
+	writer->listing.names = names;
 	writer->wait = options && options->wait;
 	writer->reach = options ? options->reach : NULL;
 	writer->context = options ? options->context : NULL;

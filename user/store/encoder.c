@@ -175,36 +175,38 @@ static void put_events(struct encoder *encoder, const struct event *events, size
 }
 
 /* An id that the names lack is stored as a plain number, which no reader takes for a name. */
-static void list_names(struct shape *shape, struct roster *roster)
+static void list_names(struct shape *shape, struct block_names *listing)
 {
-	if (shape->stage >= roster->stage_count)
+	if (shape->stage >= listing->stage_count)
 		shape->traits &= ~SHAPE_STAGE;
-	if (shape->stream >= roster->stream_count)
+	if (shape->stream >= listing->stream_count)
 		shape->traits &= ~SHAPE_STREAM;
 	if (shape->traits & SHAPE_STAGE)
-		roster->stages[shape->stage].listed = true;
+		listing->stages[shape->stage].listed = true;
 	if (shape->traits & SHAPE_STREAM)
-		roster->streams[shape->stream].listed = true;
+		listing->streams[shape->stream].listed = true;
 }
 
-static void put_shapes(struct encoder *encoder, struct roster *roster)
+static void put_shapes(struct encoder *encoder, struct block_names *listing)
 {
 	struct shape *first = &encoder->shapes[1], *end = first + encoder->shape_count;
 	struct bytes *out = column(encoder, COLUMN_SHAPES);
 
 	for (struct shape *shape = first; shape < end; shape++)
-		list_names(shape, roster);
-	roster_encode(roster, column(encoder, COLUMN_NAMES), column(encoder, COLUMN_DESCRIPTIONS));
+		list_names(shape, listing);
+	block_names_encode(listing, column(encoder, COLUMN_NAMES),
+			   column(encoder, COLUMN_DESCRIPTIONS));
 
 	bytes_varint(out, encoder->shape_count);
 	for (const struct shape *shape = first; shape < end; shape++) {
 		bytes_byte(out, shape->kind);
 		bytes_byte(out, shape->flags);
 		bytes_byte(out, shape->traits);
-		bytes_varint(out, shape->traits & SHAPE_STAGE ? roster->stages[shape->stage].index :
-								shape->stage);
+		bytes_varint(out, shape->traits & SHAPE_STAGE ?
+					  listing->stages[shape->stage].index :
+					  shape->stage);
 		bytes_varint(out, shape->traits & SHAPE_STREAM ?
-					  roster->streams[shape->stream].index :
+					  listing->streams[shape->stream].index :
 					  shape->stream);
 		bytes_byte(out, shape->history);
 		bytes_varint(out, shape->opening);
@@ -223,13 +225,13 @@ static void encoder_reset(struct encoder *encoder)
 	memset(encoder->highest, 0, sizeof(encoder->highest));
 }
 
-const struct bytes *encoder_run(struct encoder *encoder, struct roster *roster,
+const struct bytes *encoder_run(struct encoder *encoder, struct block_names *listing,
 				const struct event *events, size_t count, int64_t base)
 {
 	encoder_reset(encoder);
 	put_times(encoder, events, count, base);
 	put_events(encoder, events, count);
-	put_shapes(encoder, roster);
+	put_shapes(encoder, listing);
 
 	bytes_varint(&encoder->parts[0], COLUMN_COUNT);
 	for (int i = 0; i < COLUMN_COUNT; i++)

@@ -4,7 +4,7 @@
 #define STORE_ENCODER_H
 
 #include "store/columns.h"
-#include "store/roster.h"
+#include "store/block_names.h"
 
 #define ENCODER_MAX_EVENTS 32768
 /* The directory of the columns, then each of them. */
@@ -20,7 +20,7 @@ void encoder_free(struct encoder *encoder);
  * Gives the parts of the payload, which last until the next call, or NULL when out of memory.
  * The first event's time is stored as its distance from @base.
  */
-const struct bytes *encoder_run(struct encoder *encoder, struct roster *roster,
+const struct bytes *encoder_run(struct encoder *encoder, struct block_names *listing,
 				const struct event *events, size_t count, int64_t base);
 
 #endif

@@ -3,13 +3,13 @@
  * The names that one block carries: those that its events use, and those that are new or changed.
  * No block depends on another's, so a reader can lose or skip any of them.
  */
-#ifndef STORE_ROSTER_H
-#define STORE_ROSTER_H
+#ifndef STORE_BLOCK_NAMES_H
+#define STORE_BLOCK_NAMES_H
 
 #include "model/names.h"
 #include "store/bytes.h"
 
-struct roster_stage {
+struct block_stage {
 	uint32_t flags; /* with @domain, as they were when the block's events arrived */
 	uint8_t domain;
 	uint8_t descriptions; /* how many of a factory and a bin it had */
@@ -17,16 +17,16 @@ struct roster_stage {
 	uint32_t index; /* in the block */
 };
 
-struct roster_stream {
+struct block_stream {
 	bool listed;
 	uint32_t index;
 };
 
 /* The writer's side, by id. All zeroes but @names is a new one. */
-struct roster {
+struct block_names {
 	const struct names *names;
-	struct roster_stage *stages;
-	struct roster_stream *streams;
+	struct block_stage *stages;
+	struct block_stream *streams;
 	size_t stage_count, stream_count, edge_count;
 	size_t stage_capacity, stream_capacity;
 	uint32_t revision;
@@ -34,22 +34,22 @@ struct roster {
 };
 
 /* Catch up with the names, and list what is new for the next block. Gives 0 or -ENOMEM. */
-int roster_update(struct roster *roster);
+int block_names_update(struct block_names *listing);
 
 /* Write the listed names, give each its index, and start an empty list. */
-void roster_encode(struct roster *roster, struct bytes *out, struct bytes *descriptions);
+void block_names_encode(struct block_names *listing, struct bytes *out, struct bytes *descriptions);
 
-void roster_release(struct roster *roster);
+void block_names_release(struct block_names *listing);
 
 /* The reader's side: the id for each index in a block. */
-struct roster_ids {
+struct block_ids {
 	uint32_t stage_count, stream_count;
 	uint32_t stages[NAMES_MAX_STAGES];
 	uint32_t streams[NAMES_MAX_STREAMS + 1];
 };
 
 /* Add a block's names to @names. Gives 0, -ENOMEM or -EBADMSG. */
-int roster_decode(struct roster_ids *ids, struct names *names, struct cursor *in,
-		  struct cursor *descriptions);
+int block_names_decode(struct block_ids *ids, struct names *names, struct cursor *in,
+		       struct cursor *descriptions);
 
 #endif
