@@ -8,11 +8,11 @@
 #include "formats/export/cnstream_writer.h"
 #include "reader/query.h"
 
-/* The other producers' files in an export, by their place in the lineup. */
+/* The other producers' files in an export, by their place in the alignment. */
 struct originals {
 	struct window window;
-	struct chrome_original list[LINEUP_MAX];
-	bool has_pick[LINEUP_MAX];
+	struct chrome_original list[ALIGNMENT_MAX];
+	bool has_pick[ALIGNMENT_MAX];
 };
 
 static void pick(uint8_t *picked, uint64_t index)
@@ -40,8 +40,8 @@ static void see_span(void *context, const struct frame_outcome *frame)
 static int originals_find(struct originals *originals, const struct query *query, bool *own)
 {
 	originals->window = query->window;
-	for (size_t i = 0; i < query->lineup.count; i++) {
-		const struct member *member = query->lineup.entries[i]->member;
+	for (size_t i = 0; i < query->alignment.count; i++) {
+		const struct member *member = query->alignment.entries[i]->member;
 		const struct chrome_file *file = member->json;
 		struct chrome_original *original = &originals->list[i];
 
@@ -51,9 +51,9 @@ static int originals_find(struct originals *originals, const struct query *query
 		*original = (struct chrome_original){ .file = file,
 						      .inlet = member->inlet,
 						      .path = member->name,
-						      .label = query->lineup.parts[i].label,
+						      .label = query->alignment.parts[i].label,
 						      .number = i + 1,
-						      .shift = query->lineup.parts[i].shift,
+						      .shift = query->alignment.parts[i].shift,
 						      .others = query->window };
 		/* Only spans have a module and a stream to be chosen by. */
 		if (query_is_partial(query))
@@ -71,14 +71,14 @@ static int copy_originals(const struct originals *originals, const struct query 
 			  FILE *out)
 {
 	struct chrome_copies copies = {
-		.out = out, .merged = query->lineup.count > 1 || own, .own = own, .started = own
+		.out = out, .merged = query->alignment.count > 1 || own, .own = own, .started = own
 	};
 	int status = 0;
 
 	if (own)
 		copies.own_tids_end =
 			TRACER_TID + (query->trace->names.stage_count + 1) * TRACK_IDS;
-	for (size_t i = 0; i < query->lineup.count && !status; i++)
+	for (size_t i = 0; i < query->alignment.count && !status; i++)
 		if (originals->list[i].file &&
 		    (originals->has_pick[i] || !filter_is_set(&query->filter)))
 			status = chrome_copy(&copies, &originals->list[i], query->owner->ticker,
@@ -125,7 +125,7 @@ static int export_chrome(struct query *query, FILE *out)
 	status = originals_find(originals, query, &options.own);
 	status = status ?: draw(query, options, out);
 	status = status ?: copy_originals(originals, query, options.own, out);
-	for (size_t i = 0; i < query->lineup.count; i++)
+	for (size_t i = 0; i < query->alignment.count; i++)
 		free(originals->list[i].picked);
 	free(originals);
 	return status;

@@ -61,16 +61,16 @@ static int query_choose_window(struct query *query)
 static int query_start(struct query *query)
 {
 	struct error *error = &query->owner->error;
-	struct lineup *lineup = &query->lineup;
-	int status = lineup_open(lineup, query->owner, error);
+	struct alignment *alignment = &query->alignment;
+	int status = alignment_open(alignment, query->owner, error);
 
 	if (status)
 		return status;
-	if (lineup->count > 1 || lineup->parts[0].shift || filter_is_set(&query->filter))
-		status = trace_merge_open(&query->trace, lineup->parts, lineup->count,
-					  &query->filter, &lineup->doubts, error);
+	if (alignment->count > 1 || alignment->parts[0].shift || filter_is_set(&query->filter))
+		status = trace_merge_open(&query->trace, alignment->parts, alignment->count,
+					  &query->filter, &alignment->doubts, error);
 	else
-		query->trace = lineup->parts[0].trace;
+		query->trace = alignment->parts[0].trace;
 	status = status ?: query_choose_window(query);
 	return status ?: read_ahead_start(&query->trace, error);
 }
@@ -112,7 +112,7 @@ void query_close(struct query *query)
 		return;
 	if (query->trace)
 		query->trace->close(query->trace);
-	lineup_release(&query->lineup);
+	alignment_release(&query->alignment);
 	free(query);
 }
 

@@ -4,11 +4,11 @@
 #define READER_QUERY_H
 
 #include "profile/edges.h"
-#include "reader/lineup.h"
+#include "reader/alignment.h"
 
 struct query {
 	struct stagetrace_trace *owner;
-	struct lineup lineup;
+	struct alignment alignment;
 	struct trace *trace;
 	const char *name; /* for messages */
 	struct filter filter;

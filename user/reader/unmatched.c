@@ -68,8 +68,8 @@ static void search_run(struct search *search, const struct query *query, const c
 		       enum subject subject)
 {
 	*search = (struct search){ .patterns = patterns, .nearest.wanted = patterns };
-	for (size_t i = 0; i < query->lineup.count; i++)
-		search_part(search, &query->lineup.parts[i], subject);
+	for (size_t i = 0; i < query->alignment.count; i++)
+		search_part(search, &query->alignment.parts[i], subject);
 	table_release(&search->seen);
 }
 
