@@ -82,6 +82,8 @@ enum event_kind {
 	 * and its cgroup was throttled for @throttled_ms. No stream, and a stage as for a wait.
 	 */
 	EVENT_USAGE = 19,
+	/* @fact holds of @stream in @stage, with a @value that is not negative. */
+	EVENT_FACT = 20,
 	EVENT_KIND_COUNT,
 
 	/*
@@ -103,6 +105,23 @@ enum drop_cause {
 	CAUSE_RATE = 7, /* it was skipped on purpose, to lower the rate */
 	CAUSE_PROGRAM = 8, /* the program discarded it, or never took it */
 	CAUSE_COUNT,
+};
+
+/* What a source knows that no frame shows. A reader passes over those that it does not know. */
+enum fact {
+	/*
+	 * Its frames come in real time, or whenever they are asked for. @value is the rate that it
+	 * declares, in frames for each 1,000 s, or zero. They are repeated each second while frames
+	 * come, so that every window has them.
+	 */
+	FACT_LIVE = 0,
+	FACT_NOT_LIVE = 1,
+	FACT_END_OF_STREAM = 2, /* no more frames will come, and that is no fault */
+	FACT_PROBING = 3, /* it has been taking in frames to analyse them, for the last @value ns */
+	FACT_SEEK = 4,
+	FACT_SEEK_FRAME =
+		5, /* it did @value ns of work on a frame that lies before a seek's target */
+	FACT_SEGMENT = 6, /* it has published a segment, whose frames waited for its end */
 };
 
 enum event_flag {
@@ -162,6 +181,7 @@ struct event {
 		int64_t until;
 		int64_t blocked;
 		int64_t packets;
+		int64_t fact;
 		int64_t spread;
 		int64_t cpu;
 	};

@@ -175,6 +175,7 @@ bool event_check(struct event *event)
 	case EVENT_PACKET_LOSS:
 		return (uint64_t)event->packets <= UINT32_MAX;
 	case EVENT_WORK:
+	case EVENT_FACT:
 		return is_length;
 	case EVENT_SPAN:
 		return is_length && is_time(event->time - event->length);

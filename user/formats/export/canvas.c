@@ -271,6 +271,8 @@ static const char *mark_name(uint8_t kind)
 		return "\"expected\"";
 	case EVENT_PACKET_LOSS:
 		return "\"packets lost\"";
+	case EVENT_FACT:
+		return "\"fact\"";
 	default:
 		return "\"event\"";
 	}
