@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "interpret/gst/interpreter.h"
+#include "interpret/wait_summer.h"
 #include "model/clock.h"
 #include "source/module/linker.h"
 
@@ -17,6 +18,10 @@ int event_chain_open(struct event_chain *chain, struct names *names, bool has_de
 		     struct event_sink sink)
 {
 	*chain = (struct event_chain){ 0 };
+	chain->waits = wait_summer_new(names, sink);
+	if (!chain->waits)
+		return -ENOMEM;
+	sink = (struct event_sink){ wait_summer_write, chain->waits };
 	if (has_devices) {
 		chain->linker = linker_new(names, sink);
 		if (!chain->linker)
@@ -37,6 +42,7 @@ void event_chain_close(struct event_chain *chain)
 	merge_release(&chain->merge);
 	gst_interpreter_free(chain->gst);
 	linker_free(chain->linker);
+	wait_summer_free(chain->waits);
 }
 
 int64_t event_chain_limit(const struct event_chain *chain, int64_t read_at)
@@ -54,5 +60,6 @@ int event_chain_finish(struct event_chain *chain, int64_t end)
 	int result = event_chain_flush(chain, INT64_MAX);
 
 	merge_release(&chain->merge);
-	return result ?: gst_interpreter_finish(chain->gst, end);
+	result = result ?: gst_interpreter_finish(chain->gst, end);
+	return result ?: wait_summer_finish(chain->waits);
 }

@@ -16,6 +16,7 @@ struct event_chain {
 	struct event_sink merged; /* the first step after the merge */
 	struct gst_interpreter *gst;
 	struct linker *linker; /* only with devices */
+	struct wait_summer *waits;
 };
 
 /* Gives 0 or -ENOMEM. event_chain_close() must follow in any case; all zeroes can be closed too. */

@@ -13,6 +13,7 @@
 #include "model/clock.h"
 #include "record/environment.h"
 #include "record/recording_info.h"
+#include "uapi/wait_table.h"
 
 /* With the dump's thread, this stays under 20 wake-ups a second. */
 #define LONGEST_PERIOD (60 * NS_PER_MS)
@@ -180,7 +181,9 @@ int session_open(struct session *session, const struct session_settings *setting
 	result = result ?: environment_add_plugin(error);
 	if (result || settings->no_preload)
 		return result;
-	return environment_add_preload(settings->command[0], settings->note, error);
+	if (settings->bpf.probes.count)
+		result = environment_set(WAIT_TABLE_VARIABLE "=1", error);
+	return result ?: environment_add_preload(settings->command[0], settings->note, error);
 }
 
 static int session_begin(struct session *session, struct error *error)

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "source/module/module_source.h"
+#include "source/waits/wait_source.h"
 
 int sources_add(struct sources *sources, struct source *source, struct error *error)
 {
@@ -35,6 +36,15 @@ static int sources_open_samplers(struct sources *sources, struct process_lister 
 
 	return sample_source_open(&source, sources->names, &settings->samples, lister, settings->note, error) ?:
 		       sources_add(sources, source, error);
+}
+
+static int sources_open_waits(struct sources *sources, struct process_lister lister,
+			      struct error *error)
+{
+	struct source *source =
+		wait_source_new(lister, sources->memory, sources->settings->command);
+
+	return source ? sources_add(sources, source, error) : error_no_memory(error);
 }
 
 /* Devices that came only with "--sample all" are left out if they fail. */
@@ -102,6 +112,8 @@ int sources_open(struct sources *sources, struct process_lister lister, struct e
 		memory_source_choose(sources->memory, settings->phases, settings->follow.count);
 	if (!result && (settings->devices || settings->samples.hz[SAMPLER_DEVICE]))
 		result = sources_open_devices(sources, error);
+	if (!result && lister.list && settings->phases & PHASE_EXECUTE)
+		result = sources_open_waits(sources, lister, error);
 	if (!result && settings->samples.any)
 		result = sources_open_samplers(sources, lister, error);
 	return result;

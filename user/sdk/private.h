@@ -31,6 +31,9 @@ extern struct region *stagetrace__region;
 /* The same, for a call that may come before this library's constructor. */
 struct region *stagetrace__region_get(void);
 
+/* A sealed memfd of @size with the library's lock on it, or a negative errno. */
+int stagetrace__memfd_new(const char *name, size_t size);
+
 /* An empty chunk, or NULL if the pool has none. */
 struct chunk *stagetrace__region_take(void);
 

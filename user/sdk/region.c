@@ -42,7 +42,7 @@ struct region *stagetrace__region;
 static struct mapping self;
 static bool started;
 
-static int memfd_new(size_t size)
+int stagetrace__memfd_new(const char *name, size_t size)
 {
 	struct rlimit limit;
 	int fd, moved;
@@ -50,7 +50,7 @@ static int memfd_new(size_t size)
 	/* Growing it past the limit would raise SIGXFSZ. */
 	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < size)
 		return -EFBIG;
-	fd = memfd_create(REGION_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (fd < 0)
 		return -errno;
 	moved = fcntl(fd, F_DUPFD_CLOEXEC, LOWEST_FD);
@@ -73,7 +73,7 @@ static int memfd_new(size_t size)
 static int mapping_try(struct mapping *mapping, uint32_t capacity)
 {
 	size_t size = region_size(capacity);
-	int fd = memfd_new(size);
+	int fd = stagetrace__memfd_new(REGION_NAME, size);
 	struct region *region;
 	struct stat status;
 

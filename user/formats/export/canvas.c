@@ -5,6 +5,7 @@
 
 #include "base/util.h"
 #include "model/cause.h"
+#include "model/wait.h"
 #include "store/columns.h"
 
 #define CYCLE_FLAGS (EVENT_CYCLES | EVENT_USER_CYCLES)
@@ -269,6 +270,8 @@ static const char *mark_name(uint8_t kind)
 		return "\"submitted\"";
 	case EVENT_OPEN:
 		return "\"expected\"";
+	case EVENT_USAGE:
+		return "\"used the CPU\"";
 	case EVENT_PACKET_LOSS:
 		return "\"packets lost\"";
 	case EVENT_FACT:
@@ -278,13 +281,33 @@ static const char *mark_name(uint8_t kind)
 	}
 }
 
+/* The times are for people: the reader takes them from "key" and "arg". */
+static void put_thread_event(struct pen *pen, const struct event *event)
+{
+	put_number(pen, ",\"opening\":", event->opening);
+	if (event->kind == EVENT_WAIT) {
+		put_time(pen, ",\"waited\":", event->length);
+		if (event->waker)
+			put_number(pen, ",\"waker\":", event->waker);
+		return;
+	}
+	put_time(pen, ",\"cpu\":", event->cpu);
+	put_time(pen, ",\"cpu_wait\":", event->cpu_wait);
+	if (event->throttled_ms)
+		put_number(pen, ",\"throttled_ms\":", event->throttled_ms);
+}
+
 static void draw_mark(struct canvas *canvas, const struct event *event, uint32_t rank)
 {
 	struct tracks *tracks = &canvas->tracks;
 	struct pen *pen = &canvas->pen;
+	char name[64];
 
+	if (event->kind == EVENT_WAIT)
+		snprintf(name, sizeof(name), "\"waited for %s\"", wait_words[event->reason]);
 	put_mark(canvas, event_has_stage(event) ? &tracks->stages[event->stage] : &tracks->tracer,
-		 TRACK_NOTES, mark_name(event->kind), event->time);
+		 TRACK_NOTES, event->kind == EVENT_WAIT ? name : mark_name(event->kind),
+		 event->time);
 	if (event_has_stream(event))
 		put_stream(canvas, event->stream, event->opening);
 	put_number(pen,
@@ -295,6 +318,8 @@ static void draw_mark(struct canvas *canvas, const struct event *event, uint32_t
 		put_number(pen, ",\"packets\":", event->packets);
 	if (event->thread)
 		put_number(pen, ",\"thread\":", event->thread);
+	if (event_is_about_thread(event))
+		put_thread_event(pen, event);
 	if (event->kind == EVENT_WORK)
 		put_time(pen, ",\"work\":", event->work);
 	put_details(canvas, event, event->kind != EVENT_WORK, event->flags, rank);

@@ -15,7 +15,7 @@
 /* All but the first two are those of our own exports. */
 #define CHROME_ARGUMENTS(X) \
 	X(name) X(labels) \
-	X(stream) X(opening) X(key) X(thread) X(work) X(after) X(value) X(domain) X(events) \
+	X(stream) X(opening) X(key) X(thread) X(waker) X(throttled_ms) X(work) X(after) X(value) X(domain) X(events) \
 	X(kind) X(flags) X(arg) X(tie) X(span) X(inferred) \
 	X(begin_thread) X(begin_flags) X(begin_arg) X(begin_tie) \
 	X(pipeline) X(module) X(process) X(origin) X(factory) X(bin) \

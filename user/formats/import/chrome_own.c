@@ -252,6 +252,10 @@ static int take_mark(struct chrome_file *file, const struct chrome_event *from, 
 	    (uint64_t)number(from, CHROME_ARG_kind) >= EVENT_KIND_COUNT)
 		return -EINVAL;
 	event->kind = number(from, CHROME_ARG_kind);
+	if (event->kind == EVENT_WAIT)
+		event->waker = number(from, CHROME_ARG_waker);
+	else if (event->kind == EVENT_USAGE)
+		event->throttled_ms = number(from, CHROME_ARG_throttled_ms);
 	return add_last(file, from, event);
 }
 

@@ -202,18 +202,16 @@ LIBC_HOOK(int, fexecve, int fd, char *const *argv, char *const *envp)
 	return launch_run(&(struct launch){ path, false, argv, call_fexecve, .fd = fd }, envp);
 }
 
-LIBC_HOOK_VERSIONED("GLIBC_2.15", int, posix_spawn, pid_t *pid, const char *path,
-		    const void *actions, const void *attributes, char *const *argv,
-		    char *const *envp)
+LIBC_HOOK(int, posix_spawn, pid_t *pid, const char *path, const void *actions,
+	  const void *attributes, char *const *argv, char *const *envp)
 {
 	return launch_run(&(struct launch){ path, false, argv, call_spawn, .pid = pid,
 					    .actions = actions, .attributes = attributes },
 			  envp);
 }
 
-LIBC_HOOK_VERSIONED("GLIBC_2.15", int, posix_spawnp, pid_t *pid, const char *file,
-		    const void *actions, const void *attributes, char *const *argv,
-		    char *const *envp)
+LIBC_HOOK(int, posix_spawnp, pid_t *pid, const char *file, const void *actions,
+	  const void *attributes, char *const *argv, char *const *envp)
 {
 	return launch_run(&(struct launch){ file, true, argv, call_spawn, .pid = pid,
 					    .actions = actions, .attributes = attributes },

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "hooks/preload/lookup.h"
 #include "sdk/private.h"
 #include "sdk/producer.h"
 
@@ -21,49 +22,18 @@ static const void *object_of(const void *address)
 	return address && dladdr(address, &info) ? info.dli_fbase : NULL;
 }
 
-/*
- * Before glibc 2.36, dlsym() gives the oldest version. dlvsym() alone would skip a sanitizer, or a
- * library of the user's, whose function has none.
- */
-static void *target_look_up(const struct hook_target *target)
-{
-	void *function = dlsym(RTLD_NEXT, target->name);
-
-#ifdef __GLIBC__
-	void *exact = target->version ? dlvsym(RTLD_NEXT, target->name, target->version) : NULL;
-
-	if (exact && exact != function && object_of(exact) == object_of(function))
-		return exact;
-#endif
-	return function;
-}
-
 void *hook_resolve(struct hook_target *target)
 {
-	static HOOK_TLS struct hook_target *volatile resolving;
-	struct hook_target *outer = resolving;
-	int saved_errno = errno;
-	void *function;
+	void *function = lookup_symbol(target->name, false).address;
 
-	if (outer == target)
-		return NULL;
-	resolving = target;
-	function = target_look_up(target);
-	resolving = outer;
 	store_relaxed(&target->function, function);
-	errno = saved_errno;
 	return function;
 }
 
 __attribute__((constructor)) static void hooks_resolve(void)
 {
-	bool missing = false;
-
 	for (struct hook_target *const *target = first_target; target < last_target; target++)
-		missing |= !hook_next(*target);
-	/* An older C library lacks some, and then no program calls them. */
-	if (missing)
-		dlerror();
+		hook_next(*target);
 }
 
 /* Gives a handle that is never closed, so that the object stays. */

@@ -12,8 +12,19 @@
 #ifndef HOOKS_PRELOAD_HOOK_H
 #define HOOKS_PRELOAD_HOOK_H
 
+#include <features.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+/* Only what the C library has is hooked, or a program's test for it would find the hook. */
+#ifdef __GLIBC__
+#define HOOK_GLIBC(major, minor) __GLIBC_PREREQ(major, minor)
+#else
+#define HOOK_GLIBC(major, minor) 0
+#endif
+
+/* On 32 bits, programs with a 64-bit time_t call functions of other names. */
+#define HOOK_TIME64 (HOOK_GLIBC(2, 34) && __SIZEOF_LONG__ == 4)
 
 /* This library is loaded at the start, so there is always room for it in the static block. */
 #define HOOK_TLS __thread __attribute__((tls_model("initial-exec")))
@@ -28,23 +39,20 @@
 
 struct hook_target {
 	const char *name;
-	const char *version; /* if there are several and they differ, or else NULL */
 	void *function;
 };
 
 /*
  * The same for a function of the C library, in which NEXT(name) is the one that it stands in for.
- * They are all looked up at load, since a later dlsym() could deadlock and would clear dlerror().
+ * They are all looked up at load, since that takes a lock of the loader's.
  */
-#define LIBC_HOOK_VERSIONED(version, type, name, ...)                            \
-	static struct hook_target target_##name = { #name, version, NULL };      \
+#define LIBC_HOOK(type, name, ...)                                               \
+	static struct hook_target target_##name = { #name, NULL };               \
 	static struct hook_target *const entry_##name                            \
 		__attribute__((used, section("hook_targets"))) = &target_##name; \
 	HOOK(type, name, __VA_ARGS__)
-#define LIBC_HOOK(type, name, ...) LIBC_HOOK_VERSIONED(NULL, type, name, __VA_ARGS__)
 #define NEXT(name) ((__typeof__(&hook_##name))hook_next(&target_##name))
 
-/* Gives NULL only to a hook that the lookup itself has called, through an allocator. */
 void *hook_resolve(struct hook_target *target);
 
 static inline void *hook_next(struct hook_target *target)

@@ -11,18 +11,18 @@
 
 #include "base/proc_memory.h"
 
-#define REGION_LINK "/memfd:" REGION_NAME " (deleted)"
+#define REGION_LINK FINDER_LINK(REGION_NAME)
 
-static bool link_is_region(int directory, const char *name)
+static bool link_is(int directory, const char *name, const char *link)
 {
-	char target[sizeof(REGION_LINK)];
+	char target[64];
 
-	return readlinkat(directory, name, target, sizeof(target)) == sizeof(target) - 1 &&
-	       !memcmp(target, REGION_LINK, sizeof(target) - 1);
+	return readlinkat(directory, name, target, sizeof(target)) == (ssize_t)strlen(link) &&
+	       !memcmp(target, link, strlen(link));
 }
 
 /* The program can swap the file at any time, so pin it before looking: opening a device acts. */
-static int region_open(int directory, const char *name)
+static int region_open(int directory, const char *name, const char *link)
 {
 	int pinned = openat(directory, name, O_PATH | O_CLOEXEC), fd = -ENOENT;
 	struct stat status;
@@ -31,7 +31,7 @@ static int region_open(int directory, const char *name)
 	if (pinned < 0)
 		return -errno;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", pinned);
-	if (link_is_region(AT_FDCWD, path) && !fstat(pinned, &status) && S_ISREG(status.st_mode)) {
+	if (link_is(AT_FDCWD, path, link) && !fstat(pinned, &status) && S_ISREG(status.st_mode)) {
 		fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
 		fd = fd < 0 ? -errno : fd;
 	}
@@ -39,10 +39,10 @@ static int region_open(int directory, const char *name)
 	return fd;
 }
 
-static int region_visit(int directory, const char *name, pid_t pid, listener_handler *handler,
-			void *context)
+static int region_visit(int directory, const char *name, const char *link, pid_t pid,
+			listener_handler *handler, void *context)
 {
-	int fd = region_open(directory, name), result;
+	int fd = region_open(directory, name, link), result;
 
 	if (fd < 0)
 		return fd == -ENOENT ? 0 : fd;
@@ -51,7 +51,7 @@ static int region_visit(int directory, const char *name, pid_t pid, listener_han
 	return result;
 }
 
-int finder_search_fds(pid_t pid, listener_handler *handler, void *context)
+int finder_search_link(pid_t pid, const char *link, listener_handler *handler, void *context)
 {
 	const struct dirent *entry;
 	char path[32];
@@ -64,13 +64,19 @@ int finder_search_fds(pid_t pid, listener_handler *handler, void *context)
 		return -errno;
 	while (!result && (entry = readdir(fds))) {
 		errno = 0;
-		if (link_is_region(dirfd(fds), entry->d_name))
-			result = region_visit(dirfd(fds), entry->d_name, pid, handler, context);
+		if (link_is(dirfd(fds), entry->d_name, link))
+			result = region_visit(dirfd(fds), entry->d_name, link, pid, handler,
+					      context);
 		else if (errno == EACCES)
 			result = -EACCES;
 	}
 	closedir(fds);
 	return result;
+}
+
+int finder_search_fds(pid_t pid, listener_handler *handler, void *context)
+{
+	return finder_search_link(pid, REGION_LINK, handler, context);
 }
 
 int finder_search_maps(pid_t pid, bool (*is_known)(void *context, ino_t inode),
@@ -92,7 +98,7 @@ int finder_search_maps(pid_t pid, bool (*is_known)(void *context, ino_t inode),
 			continue;
 		snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, from,
 			 to);
-		result = region_visit(AT_FDCWD, path, pid, handler, context);
+		result = region_visit(AT_FDCWD, path, REGION_LINK, pid, handler, context);
 	}
 	fclose(maps);
 	return result;

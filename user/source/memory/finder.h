@@ -8,6 +8,10 @@
 /* Among its descriptors. Fails like @handler, or with -EACCES or -ENOENT. */
 int finder_search_fds(pid_t pid, listener_handler *handler, void *context);
 
+/* The same for another memfd of ours, where @link is FINDER_LINK() of its name. */
+#define FINDER_LINK(name) "/memfd:" name " (deleted)"
+int finder_search_link(pid_t pid, const char *link, listener_handler *handler, void *context);
+
 /*
  * Among its mappings, for a program that has closed the descriptor. That takes root: a region
  * that cannot be opened gives -EPERM. A child has its parent's region for a moment, which

@@ -26,8 +26,7 @@ _Static_assert((int)RECORD_BEGIN == EVENT_BEGIN && (int)RECORD_END == EVENT_END 
 _Static_assert((int)RECORD_CYCLES == EVENT_CYCLES && (int)RECORD_USER_CYCLES == EVENT_USER_CYCLES,
 	       "and so are its flags");
 
-/* Only a sealed file of ordinary memory can neither shrink under us, fault nor make us wait. */
-static int file_check(int fd, struct stat *status)
+int region_file_check(int fd, struct stat *status)
 {
 	int seals = fcntl(fd, F_GET_SEALS);
 	struct statfs system;
@@ -36,10 +35,13 @@ static int file_check(int fd, struct stat *status)
 		return -EBADMSG;
 	if (!(seals & F_SEAL_SHRINK))
 		return -EAGAIN;
-	if (fstat(fd, status) || status->st_size <= (off_t)region_size(0) ||
-	    status->st_size > (off_t)region_size(REGION_CHUNKS))
-		return -EBADMSG;
-	return 0;
+	return fstat(fd, status) ? -EBADMSG : 0;
+}
+
+uint32_t region_thread_offset(pid_t pid, uint32_t own_pid)
+{
+	return own_pid == (uint32_t)pid ? 0 :
+					  (pid % (UINT32_MAX >> THREAD_BITS) + 1) << THREAD_BITS;
 }
 
 static int reader_map(struct region_reader *reader, uint32_t capacity)
@@ -76,10 +78,13 @@ int region_reader_open(struct region_reader **opened, struct region_context *con
 	struct region_reader *reader;
 	struct stat status;
 	char path[32];
-	int result = file_check(fd, &status);
+	int result = region_file_check(fd, &status);
 
 	if (result)
 		return result;
+	if (status.st_size <= (off_t)region_size(0) ||
+	    status.st_size > (off_t)region_size(REGION_CHUNKS))
+		return -EBADMSG;
 	reader = calloc(1, sizeof(*reader));
 	if (!reader)
 		return -ENOMEM;
@@ -97,9 +102,7 @@ int region_reader_open(struct region_reader **opened, struct region_context *con
 	result = reader_map(reader, (status.st_size - region_size(0)) / sizeof(struct chunk));
 	if (result)
 		goto close_fd;
-	/* In another pid namespace, its thread ids may be anybody's. */
-	if (load_relaxed(&reader->region->pid) != (uint32_t)pid)
-		reader->thread_offset = (pid % (UINT32_MAX >> THREAD_BITS) + 1) << THREAD_BITS;
+	reader->thread_offset = region_thread_offset(pid, load_relaxed(&reader->region->pid));
 	*opened = reader;
 	return 0;
 

@@ -6,7 +6,7 @@
 #ifndef SOURCE_MEMORY_REGION_READER_H
 #define SOURCE_MEMORY_REGION_READER_H
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "model/clock.h"
 #include "source/memory/handles.h"
@@ -50,6 +50,12 @@ struct region_reader {
 	struct pool pool;
 	struct handles handles;
 };
+
+/* Only a sealed file of ordinary memory can neither shrink under us, fault nor make us wait. */
+int region_file_check(int fd, struct stat *status);
+
+/* What to add to a process's thread ids: in another pid namespace, they may be anybody's. */
+uint32_t region_thread_offset(pid_t pid, uint32_t own_pid);
 
 /*
  * @fd, which stays the caller's, may be anything. Fails with -EBUSY if the region has a recorder,

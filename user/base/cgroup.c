@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: MIT
+#include "base/cgroup.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+static bool lists_cpu(char *controllers)
+{
+	const char *name;
+
+	while ((name = strsep(&controllers, ",")))
+		if (!strcmp(name, "cpu"))
+			return true;
+	return false;
+}
+
+/*
+ * Sets @group to the process's path in the hierarchy that has the CPU controller, and gives where
+ * that is mounted, or NULL. Lines are "4:cpu,cpuacct:/path" in version 1, and "0::/path" in 2.
+ */
+static const char *group_find(const char *root, pid_t pid, char group[PATH_MAX])
+{
+	const char *mount = NULL;
+	char line[PATH_MAX];
+	FILE *file;
+
+	snprintf(line, sizeof(line), "%s/proc/%d/cgroup", root, pid);
+	file = fopen(line, "re");
+	while (file && fgets(line, sizeof(line), file)) {
+		char *path = line, *controllers;
+		bool unified;
+
+		strsep(&path, ":");
+		controllers = strsep(&path, ":");
+		if (!path)
+			continue;
+		unified = !*controllers;
+		if (unified ? mount != NULL : !lists_cpu(controllers))
+			continue;
+		mount = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu";
+		snprintf(group, PATH_MAX, "%.*s", (int)strcspn(path, "\n"), path);
+	}
+	if (file)
+		fclose(file);
+	/* Outside our cgroup namespace, the groups that we can see are not its own. */
+	return mount && strncmp(group, "/..", strlen("/..")) != 0 ? mount : NULL;
+}
+
+static bool quota_read(struct cgroup_quota *quota, const char *root, const char *mount)
+{
+	char line[2 * PATH_MAX];
+	FILE *file;
+
+	snprintf(line, sizeof(line), "%s%s%s/cpu.stat", root, mount, quota->group);
+	file = fopen(line, "re");
+	if (!file)
+		return false;
+	while (fgets(line, sizeof(line), file))
+		if (sscanf(line, "nr_periods %" SCNu64, &quota->periods) != 1)
+			sscanf(line, "nr_throttled %" SCNu64, &quota->throttled);
+	fclose(file);
+	return quota->periods;
+}
+
+/* In a container, only the top group may be there. */
+void cgroup_list_quotas(const char *root, pid_t pid,
+			void (*visit)(void *context, const struct cgroup_quota *quota),
+			void *context)
+{
+	char group[PATH_MAX], *end;
+	const char *mount = group_find(root, pid, group);
+
+	if (!mount)
+		return;
+	if (!strcmp(group, "/"))
+		*group = '\0';
+	do {
+		struct cgroup_quota quota = { .group = group };
+
+		if (quota_read(&quota, root, mount))
+			visit(context, &quota);
+		end = strrchr(group, '/');
+		if (end)
+			*end = '\0';
+	} while (end);
+}

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Waits for pipes, sockets, files and devices. Only a call that turns out to have taken long pays
+ * for finding out what its descriptor is. The waker is the thread that last used the other end.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "hooks/preload/wait.h"
+#include "sdk/layout.h"
+
+/* No hook sees every close(), so an entry holds only while its descriptor has its inode. */
+static struct pair_end {
+	uint32_t inode;
+	int32_t other;
+	uint32_t other_inode;
+} ends[WAIT_DESCRIPTORS];
+
+static bool is_listed(uintptr_t fd)
+{
+	return fd < WAIT_DESCRIPTORS;
+}
+
+static uint32_t inode_of(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) ? 0 : status.st_ino;
+}
+
+static int pair_note(int result, const int fds[2])
+{
+	int saved_errno = errno;
+	uint32_t inodes[2];
+
+	if (result || !load_acquire(&wait_table) || !is_listed(fds[0]) || !is_listed(fds[1]))
+		return result;
+	inodes[0] = inode_of(fds[0]);
+	inodes[1] = inode_of(fds[1]);
+	for (int i = 0; i < 2; i++) {
+		store_relaxed(&ends[fds[i]].inode, inodes[i]);
+		store_relaxed(&ends[fds[i]].other, fds[!i]);
+		store_relaxed(&ends[fds[i]].other_inode, inodes[!i]);
+		store_relaxed(&wait_table->users[fds[i]], 0);
+	}
+	errno = saved_errno;
+	return result;
+}
+
+LIBC_HOOK(int, pipe, int *fds)
+{
+	return pair_note(NEXT(pipe)(fds), fds);
+}
+
+LIBC_HOOK(int, pipe2, int *fds, int flags)
+{
+	return pair_note(NEXT(pipe2)(fds, flags), fds);
+}
+
+LIBC_HOOK(int, socketpair, int domain, int type, int protocol, int *fds)
+{
+	return pair_note(NEXT(socketpair)(domain, type, protocol, fds), fds);
+}
+
+static void other_end_find(struct wait *wait, uint32_t inode)
+{
+	int fd = (int)wait->object, other = wait->reason == WAIT_POLL ? fd : -1;
+
+	if (wait->reason == WAIT_PIPE)
+		wait->peer = inode;
+	if (!is_listed(fd))
+		return;
+	if (other < 0 && load_relaxed(&ends[fd].inode) == inode) {
+		wait->peer = load_relaxed(&ends[fd].other_inode);
+		other = load_relaxed(&ends[fd].other);
+		other = inode_of(other) == wait->peer ? other : -1;
+	}
+	if (other >= 0 && load_relaxed(&wait_table->users[other]) != wait->thread)
+		wait->waker = load_relaxed(&wait_table->users[other]);
+}
+
+static bool poll_inspect(struct wait *wait)
+{
+	struct stat status;
+
+	if (fstat((int)wait->object, &status))
+		return true;
+	wait->reason = wait_reason_of_file(status.st_mode);
+	if (!(wait->flags & WAIT_TIMED_OUT))
+		other_end_find(wait, status.st_ino);
+	return true;
+}
+
+/* A slow call that cannot block was at work, or had lost its CPU. A file blocks regardless. */
+static bool transfer_inspect(struct wait *wait)
+{
+	int flags = fcntl((int)wait->object, F_GETFL);
+	struct stat status;
+
+	if (flags >= 0 && flags & O_NONBLOCK)
+		return !fstat((int)wait->object, &status) && S_ISREG(status.st_mode) &&
+		       poll_inspect(wait);
+	return flags >= 0 && poll_inspect(wait);
+}
+
+/* @blocks is false if the call's own flags forbid it. */
+#define TRANSFER_HOOK(name, direction, blocks, arguments, ...)              \
+	LIBC_HOOK(ssize_t, name, int fd, __VA_ARGS__)                       \
+	{                                                                   \
+		struct wait wait = { .flags = (direction),                  \
+				     .object = fd,                          \
+				     .inspect = transfer_inspect };         \
+		ssize_t result;                                             \
+                                                                            \
+		if (!(blocks) || !wait_begin(&wait))                        \
+			return NEXT(name) arguments;                        \
+		if (is_listed(fd))                                          \
+			store_relaxed(&wait_table->users[fd], wait.thread); \
+		result = NEXT(name) arguments;                              \
+		wait_end(&wait);                                            \
+		return result;                                              \
+	}
+
+#define READ_HOOK(name, ...) TRANSFER_HOOK(name, 0, true, __VA_ARGS__)
+#define WRITE_HOOK(name, ...) TRANSFER_HOOK(name, WAIT_OUTPUT, true, __VA_ARGS__)
+#define RECEIVE_HOOK(name, ...) TRANSFER_HOOK(name, 0, !(flags & MSG_DONTWAIT), __VA_ARGS__)
+#define SEND_HOOK(name, ...) TRANSFER_HOOK(name, WAIT_OUTPUT, !(flags & MSG_DONTWAIT), __VA_ARGS__)
+
+READ_HOOK(read, (fd, data, size), void *data, size_t size)
+READ_HOOK(readv, (fd, parts, count), void *parts, int count)
+WRITE_HOOK(write, (fd, data, size), void *data, size_t size)
+WRITE_HOOK(writev, (fd, parts, count), void *parts, int count)
+RECEIVE_HOOK(recv, (fd, data, size, flags), void *data, size_t size, int flags)
+RECEIVE_HOOK(recvfrom, (fd, data, size, flags, from, length), void *data, size_t size, int flags,
+	     void *from, void *length)
+RECEIVE_HOOK(recvmsg, (fd, message, flags), void *message, int flags)
+SEND_HOOK(send, (fd, data, size, flags), void *data, size_t size, int flags)
+SEND_HOOK(sendto, (fd, data, size, flags, to, length), void *data, size_t size, int flags, void *to,
+	  socklen_t length)
+SEND_HOOK(sendmsg, (fd, message, flags), void *message, int flags)
+
+#if HOOK_GLIBC(2, 4)
+READ_HOOK(pread, (fd, data, size, at), void *data, size_t size, long at)
+READ_HOOK(pread64, (fd, data, size, at), void *data, size_t size, int64_t at)
+WRITE_HOOK(pwrite, (fd, data, size, at), void *data, size_t size, long at)
+WRITE_HOOK(pwrite64, (fd, data, size, at), void *data, size_t size, int64_t at)
+/* What _FORTIFY_SOURCE calls. */
+READ_HOOK(__read_chk, (fd, data, size, room), void *data, size_t size, size_t room)
+RECEIVE_HOOK(__recv_chk, (fd, data, size, room, flags), void *data, size_t size, size_t room,
+	     int flags)
+#else
+READ_HOOK(pread, (fd, data, size, at), void *data, size_t size, off_t at)
+WRITE_HOOK(pwrite, (fd, data, size, at), void *data, size_t size, off_t at)
+#endif
+
+#define CALL_HOOK(name, why, ...) WAIT_HOOK(name, (.reason = (why)), false, __VA_ARGS__)
+
+CALL_HOOK(ioctl, WAIT_DEVICE, (fd, request, argument), int fd, unsigned long request,
+	  void *argument)
+CALL_HOOK(fsync, WAIT_FILE, (fd), int fd)
+CALL_HOOK(fdatasync, WAIT_FILE, (fd), int fd)
+CALL_HOOK(connect, WAIT_SOCKET, (fd, to, length), int fd, void *to, socklen_t length)
+CALL_HOOK(accept, WAIT_SOCKET, (fd, from, length), int fd, void *from, void *length)
+CALL_HOOK(accept4, WAIT_SOCKET, (fd, from, length, flags), int fd, void *from, void *length,
+	  int flags)
+
+/* The object only tells one wait from the next, and is no address that a waker could name. */
+#define SELECT_HOOK(name, ...)                                                       \
+	WAIT_HOOK(name, (.reason = count ? WAIT_POLL : WAIT_SLEEP, .object = count), \
+		  count && !result, __VA_ARGS__)
+
+SELECT_HOOK(select, (count, in, out, other, limit), int count, void *in, void *out, void *other,
+	    void *limit)
+SELECT_HOOK(pselect, (count, in, out, other, limit, mask), int count, void *in, void *out,
+	    void *other, void *limit, void *mask)
+SELECT_HOOK(epoll_wait, (fd, events, count, limit), int fd, void *events, int count, int limit)
+SELECT_HOOK(epoll_pwait, (fd, events, count, limit, mask), int fd, void *events, int count,
+	    int limit, void *mask)
+
+/* It has waited for the first that is ready. Only success shows that @fds can be read. */
+static int poll_end(struct wait *wait, const struct pollfd *fds, nfds_t count, int result)
+{
+	const struct pollfd *chosen = fds;
+
+	if (result >= 0 && count) {
+		while (result && !chosen->revents && chosen < fds + count - 1)
+			chosen++;
+		wait->object = chosen->fd;
+		wait->flags = (chosen->events & POLLOUT ? WAIT_OUTPUT : 0) |
+			      (result ? 0 : WAIT_TIMED_OUT);
+		wait->inspect = poll_inspect;
+	}
+	wait_end(wait);
+	return result;
+}
+
+#define POLL_HOOK(name, arguments, ...)                                          \
+	LIBC_HOOK(int, name, struct pollfd *fds, nfds_t count, __VA_ARGS__)      \
+	{                                                                        \
+		struct wait wait = { .reason = count ? WAIT_POLL : WAIT_SLEEP }; \
+                                                                                 \
+		if (!wait_begin(&wait))                                          \
+			return NEXT(name) arguments;                             \
+		return poll_end(&wait, fds, count, NEXT(name) arguments);        \
+	}
+
+POLL_HOOK(poll, (fds, count, limit), int limit)
+POLL_HOOK(ppoll, (fds, count, limit, mask), void *limit, void *mask)
+
+#if HOOK_GLIBC(2, 16)
+POLL_HOOK(__poll_chk, (fds, count, limit, room), int limit, size_t room)
+#endif
+
+#if HOOK_TIME64
+POLL_HOOK(__ppoll64, (fds, count, limit, mask), void *limit, void *mask)
+SELECT_HOOK(__select64, (count, in, out, other, limit), int count, void *in, void *out, void *other,
+	    void *limit)
+RECEIVE_HOOK(__recvmsg64, (fd, message, flags), void *message, int flags)
+SEND_HOOK(__sendmsg64, (fd, message, flags), void *message, int flags)
+CALL_HOOK(__ioctl_time64, WAIT_DEVICE, (fd, request, argument), int fd, unsigned long request,
+	  void *argument)
+#endif

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: MIT
+/* GStreamer's calls whose waits would otherwise look like those for a socket or a condition. */
+#include "hooks/preload/lookup.h"
+#include "hooks/preload/wait.h"
+#include "sdk/layout.h"
+
+static struct hook_target acquire = { "gst_buffer_pool_acquire_buffer", NULL };
+static struct hook_target clock_wait = { "gst_clock_id_wait", NULL };
+
+static void *target_find(struct hook_target *target, const void *caller)
+{
+	void *function = load_relaxed(&target->function);
+
+	if (!function) {
+		/* After a tail call, @caller may be a library that knows nothing of GStreamer. */
+		function = hook_find(target->name, caller) ?: hook_resolve(target);
+		store_relaxed(&target->function, function);
+	}
+	return function;
+}
+
+/* As the plugin loads, so that no streaming thread needs the loader's lock. */
+void gstreamer_find(const void *caller)
+{
+	if (!caller || !lookup_symbol(acquire.name, false).address)
+		return;
+	target_find(&acquire, caller);
+	target_find(&clock_wait, caller);
+}
+
+HOOK(int, gst_buffer_pool_acquire_buffer, void *pool, void *buffer, void *parameters)
+{
+	int (*next)(void *, void *, void *) = target_find(&acquire, __builtin_return_address(0));
+	struct wait_scope outer;
+	int result;
+
+	wait_scope_enter(&outer, WAIT_POOL);
+	result = next(pool, buffer, parameters);
+	wait_scope_leave(&outer);
+	return result;
+}
+
+HOOK(int, gst_clock_id_wait, void *id, void *jitter)
+{
+	int (*next)(void *, void *) = target_find(&clock_wait, __builtin_return_address(0));
+	struct wait_scope outer;
+	int result;
+
+	wait_scope_enter(&outer, WAIT_CLOCK);
+	result = next(id, jitter);
+	wait_scope_leave(&outer);
+	return result;
+}

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Timing a wait, finding who ended it, and writing its record. See uapi/wait_table.h.
+ *
+ * A signal handler may wait in the middle of any of this. The worst that comes of it is that a few
+ * short waits are summed twice or not at all.
+ */
+#include "hooks/preload/wait.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/table.h"
+#include "base/util.h"
+#include "sdk/counter.h"
+#include "sdk/layout.h"
+
+/* A call that is over sooner than this has not slept. */
+#define SHORTEST_WAIT (20 * NS_PER_US)
+/* These always get a record, which makes at most 500 a second for a thread. */
+#define LONG_WAIT (2 * NS_PER_MS)
+/* Shorter ones get one record in each period, after a burst. */
+#define RECORD_PERIOD (10 * NS_PER_MS)
+#define RECORD_BURST 20
+/* The rest are summed, and about this much of them makes one record. */
+#define SUM_QUANTUM (4 * NS_PER_MS)
+#define LONGEST_SPREAD (500 * NS_PER_MS)
+/* A thread that waits again this soon has only checked its condition. */
+#define AGAIN_WITHIN (500 * NS_PER_US)
+#define SCOPE_DEPTH 65536
+
+/* A waker's stamp is one word: the time in units of 1024 ns, a tag of the object, the thread. */
+#define STAMP_COUNT 1024
+#define STAMP_THREAD_BITS 22
+#define STAMP_TAG_BITS 12
+#define STAMP_TIME_SHIFT (STAMP_THREAD_BITS + STAMP_TAG_BITS)
+#define STAMP_UNIT_BITS 10
+#define BITS(count) ((1U << (count)) - 1)
+
+static uint64_t stamps[STAMP_COUNT];
+
+static HOOK_TLS struct {
+	uint32_t id;
+	struct wait_scope scope;
+	int64_t next_record; /* when the burst will be whole again */
+	int64_t summed, summed_since;
+	uintptr_t last_object;
+	int64_t last_return;
+} self;
+
+void wait_forget_thread(void)
+{
+	self.id = 0;
+	self.summed = 0;
+}
+
+/* Zero in the child of a vfork(), which would leave its own id in its parent's thread. */
+static uint32_t thread_id(void)
+{
+	if (unlikely(!self.id) && (uint32_t)getpid() == wait_table->pid)
+		self.id = syscall(SYS_gettid);
+	return self.id;
+}
+
+void wait_note_waker(const void *object)
+{
+	uint32_t hash = hash_u64((uintptr_t)object);
+	uint64_t time = monotonic_read() >> STAMP_UNIT_BITS;
+
+	store_relaxed(&stamps[hash % STAMP_COUNT], time << STAMP_TIME_SHIFT |
+							   (uint64_t)(hash >> (32 - STAMP_TAG_BITS))
+								   << STAMP_THREAD_BITS |
+							   thread_id());
+}
+
+/* Gives the time at which it was woken. From then on it waited for a CPU, if for anything. */
+static int64_t waker_find(struct wait *wait, int64_t now)
+{
+	uint32_t hash = hash_u64(wait->object);
+	uint64_t stamp = load_relaxed(&stamps[hash % STAMP_COUNT]);
+	uint64_t units = ((now >> STAMP_UNIT_BITS) - (stamp >> STAMP_TIME_SHIFT)) &
+			 BITS(64 - STAMP_TIME_SHIFT);
+	int64_t woken = now - (int64_t)(units << STAMP_UNIT_BITS);
+	uint32_t thread = stamp & BITS(STAMP_THREAD_BITS);
+
+	if ((stamp >> STAMP_THREAD_BITS & BITS(STAMP_TAG_BITS)) != hash >> (32 - STAMP_TAG_BITS) ||
+	    woken < wait->since || !thread || thread == wait->thread)
+		return now;
+	wait->waker = thread;
+	return woken;
+}
+
+void wait_scope_enter(struct wait_scope *outer, enum wait_reason reason)
+{
+	*outer = self.scope;
+	self.scope = (struct wait_scope){ outer, reason };
+}
+
+void wait_scope_leave(const struct wait_scope *outer)
+{
+	self.scope = *outer;
+}
+
+static enum wait_reason scope_around(const struct wait *wait)
+{
+	return (uintptr_t)self.scope.at - (uintptr_t)wait < SCOPE_DEPTH ? self.scope.reason : 0;
+}
+
+bool wait_start(struct wait *wait)
+{
+	struct wait_table *table = wait_table;
+	uint32_t lease = load_relaxed(&table->lease);
+	struct wait_slot *slot;
+
+	wait->since = monotonic_read();
+	if (unlikely(wait->since > lease * NS_PER_S)) {
+		compare_swap(&table->lease, &lease, 0);
+		return false;
+	}
+	wait->thread = thread_id();
+	if (unlikely(!wait->thread))
+		return false;
+	slot = &table->slots[wait->thread % WAIT_SLOTS];
+	store_relaxed(&slot->thread, wait->thread);
+	store_relaxed(&slot->holder, wait->waker);
+	store_relaxed(&slot->fd, wait->inspect ? (int32_t)wait->object : -1);
+	store_relaxed(&slot->reason, wait->reason);
+	store_relaxed(&slot->flags, wait->flags);
+	store_relaxed(&slot->scope, scope_around(wait));
+	store_release(&slot->since, wait->since);
+	return true;
+}
+
+static void record_write(const struct wait *wait, int64_t end, int64_t length, int64_t spread)
+{
+	struct wait_table *table = wait_table;
+	uint32_t number = __atomic_fetch_add(&table->head, 1, __ATOMIC_RELAXED);
+	struct wait_record *record = &table->records[number % WAIT_RECORDS];
+
+	store_relaxed(&record->number, 0);
+	/* Pairs with the fence after the recorder's copy. */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	record->thread = wait->thread;
+	record->end = end;
+	record->length = length;
+	record->spread = spread;
+	record->waker = wait->waker;
+	record->peer = wait->peer;
+	record->reason = wait_reason_within(scope_around(wait), wait->reason);
+	record->flags = wait->flags;
+	store_release(&record->number, number + 1);
+}
+
+static bool record_is_allowed(int64_t now)
+{
+	if (self.next_record - now > RECORD_BURST * RECORD_PERIOD)
+		return false;
+	self.next_record = MAX(self.next_record, now) + RECORD_PERIOD;
+	return true;
+}
+
+/*
+ * The wait that takes the sum past the quantum stands for all of it. The chance of that goes by its
+ * length, so each reason and waker gets its share of the time. The quantum varies, or a loop would
+ * always get there at the same wait.
+ */
+static bool sum_add(int64_t since, int64_t length)
+{
+	if (!self.summed)
+		self.summed_since = since;
+	self.summed += length;
+	return self.summed >= SUM_QUANTUM / 2 + hash_u64(self.summed_since) % SUM_QUANTUM;
+}
+
+void wait_end(struct wait *wait)
+{
+	int64_t now = monotonic_read(), end = now, length, spread = 0;
+	int saved_errno;
+
+	store_relaxed(&wait_table->slots[wait->thread % WAIT_SLOTS].since, 0);
+	/* A signal handler may have forked, and a recursive lock is held by its own thread. */
+	if (now - wait->since < SHORTEST_WAIT || wait->thread != self.id || wait->waker == self.id)
+		return;
+	if (wait->object && wait->object == self.last_object &&
+	    wait->since - self.last_return < AGAIN_WITHIN)
+		wait->flags |= WAIT_AGAIN;
+	self.last_object = wait->object;
+	self.last_return = now;
+	if (wait->object && !wait->inspect && !(wait->flags & WAIT_TIMED_OUT))
+		end = waker_find(wait, now);
+	length = end - wait->since;
+	if (length < LONG_WAIT && !record_is_allowed(now)) {
+		if (!sum_add(wait->since, length))
+			return;
+		length = self.summed;
+		spread = MAX(MIN(end - self.summed_since, LONGEST_SPREAD), length);
+		self.summed = 0;
+	}
+	saved_errno = errno;
+	if (!wait->inspect || wait->inspect(wait))
+		record_write(wait, end, length, spread);
+	errno = saved_errno;
+}

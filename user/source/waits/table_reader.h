@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/* The recorder's side of uapi/wait_table.h. The program may be hostile, so all is checked here. */
+#ifndef SOURCE_WAITS_TABLE_READER_H
+#define SOURCE_WAITS_TABLE_READER_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "uapi/wait_table.h"
+
+struct table_reader {
+	struct wait_table *table; /* NULL while there is none */
+	int fd;
+	uint32_t thread_offset;
+	uint32_t next; /* the number of the next record */
+	bool stuck; /* that record was unfinished in the previous pass too */
+	uint32_t lease;
+	uint64_t lost; /* for the caller to take */
+};
+
+/* Look for the table of @pid. Gives whether there is one now. */
+bool table_reader_open(struct table_reader *reader, pid_t pid);
+
+/* Turn the hooks off, and let go. There need be no table. */
+void table_reader_close(struct table_reader *reader);
+
+/* False once the program has exited, or replaced itself. */
+bool table_reader_is_alive(const struct table_reader *reader);
+
+/* Keep the hooks on. False if they had turned themselves off since the last time. */
+bool table_reader_renew(struct table_reader *reader, int64_t now);
+
+/* Visit the new records that make sense, and count the others as lost. */
+void table_reader_drain(struct table_reader *reader,
+			void (*visit)(void *context, const struct wait_record *record),
+			void *context);
+
+/* A copy of the slot of @thread, an id in the program's namespace. False if it shows no wait. */
+bool table_reader_slot(const struct table_reader *reader, uint32_t thread, struct wait_slot *slot);
+
+#endif

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* What /proc says of one thread. */
+#ifndef SOURCE_WAITS_TASK_H
+#define SOURCE_WAITS_TASK_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "model/event.h"
+
+struct task {
+	pid_t pid, id;
+	int fd; /* of its schedstat, or -1 if that is opened each time */
+	int64_t cpu, cpu_wait; /* ns in all */
+};
+
+/* Bring the two times up to date. False if it has gone. */
+bool task_update(struct task *task);
+void task_close(struct task *task);
+
+/* Its id in its own pid namespace. */
+uint32_t task_own_id(const struct task *task);
+
+/*
+ * Whether it sleeps. If so, and we may see its system call, this fills in the reason and the flags
+ * of @wait.
+ */
+bool task_find_wait(const struct task *task, struct event *wait);
+
+/* What the descriptor @fd of @pid is. It never waits for a file system. */
+enum wait_reason descriptor_reason(pid_t pid, int fd);
+
+/* The inode of that descriptor if it is a pipe or a socket, and otherwise zero. */
+uint32_t descriptor_inode(pid_t pid, int fd);
+
+#endif

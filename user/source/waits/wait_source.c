@@ -1,0 +1,457 @@
+// SPDX-License-Identifier: MIT
+#include "source/waits/wait_source.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/cgroup.h"
+#include "base/proc.h"
+#include "model/clock.h"
+#include "model/outlet.h"
+#include "sdk/layout.h"
+#include "source/waits/table_reader.h"
+#include "source/waits/task.h"
+
+#define SAMPLE_PERIOD (500 * NS_PER_MS)
+/* A wait that has lasted this long is told in pieces, one with each sample, and not at its end. */
+#define LASTING_WAIT (250 * NS_PER_MS)
+/* A thread that ran for less than one part in this many has only handled signals. */
+#define AT_REST 20
+#define FIRST_SEARCH_DELAY (50 * NS_PER_MS)
+#define LONGEST_SEARCH_DELAY NS_PER_S
+#define MAX_THREADS 8192
+#define MAX_QUOTAS 8
+/* How long the other end of a pipe is remembered, and for how many pipes. */
+#define PEER_LIFE (2 * NS_PER_S)
+#define PEER_COUNT 64
+
+_Static_assert((int)WAIT_TIMED_OUT == EVENT_TIMED_OUT && (int)WAIT_OUTPUT == EVENT_OUTPUT &&
+		       (int)WAIT_AGAIN == EVENT_AGAIN,
+	       "a record's flags are its event's");
+
+struct thread {
+	struct task task;
+	uint32_t own_id; /* in the process's namespace */
+	int64_t told_until; /* its waits have been told up to here */
+	struct event lasting; /* the latest piece of the wait that it was in at the latest sample */
+	bool listed;
+};
+
+struct process {
+	struct wait_source *source;
+	pid_t pid;
+	bool listed;
+	struct table_reader reader;
+	int64_t search_at, search_delay;
+	int64_t sampled_at; /* zero before the first time */
+	struct table threads; /* by their ids in our namespace */
+	struct table own_threads; /* the same, by those in theirs */
+	struct {
+		uint64_t periods, throttled;
+	} quotas[MAX_QUOTAS];
+	size_t quota_count;
+	double throttled; /* the share of the time since the previous sample */
+};
+
+/* Who has the other end of a pipe or a socket pair. */
+struct peer {
+	uint32_t inode;
+	pid_t asker, pid;
+	int fd;
+	int64_t found_at;
+};
+
+struct wait_source {
+	struct source base;
+	struct process_lister lister;
+	const struct memory_source *memory;
+	bool launched;
+	struct outlet outlet;
+	struct table processes; /* by pid */
+	size_t thread_count;
+	int64_t started_at, previous, now, sample_at;
+	struct peer peers[PEER_COUNT];
+};
+
+static uint32_t process_thread_id(const struct process *process, uint32_t own_id)
+{
+	return own_id ? own_id + process->reader.thread_offset : 0;
+}
+
+static void peer_find(struct wait_source *source, struct peer *peer)
+{
+	const struct process *other;
+
+	table_for_each(&source->processes, other) {
+		const struct wait_table *table = other->reader.table;
+
+		for (int fd = 0; table && other->pid != peer->asker && fd < WAIT_DESCRIPTORS;
+		     fd++) {
+			if (load_relaxed(&table->users[fd]) &&
+			    descriptor_inode(other->pid, fd) == peer->inode) {
+				peer->pid = other->pid;
+				peer->fd = fd;
+				return;
+			}
+		}
+	}
+}
+
+/* The thread of another traced process that last used the pipe or socket @inode, or zero. */
+static uint32_t peer_thread(const struct process *process, uint32_t inode)
+{
+	struct wait_source *source = process->source;
+	struct peer *peer =
+		&source->peers[hash_u64((uint64_t)inode << 32 | process->pid) % PEER_COUNT];
+	const struct process *other;
+
+	if (!inode || source->processes.count < 2)
+		return 0;
+	/* An entry is replaced at most once a pass, whatever inodes a program names. */
+	if (source->now - peer->found_at > (peer->pid ? PEER_LIFE : SAMPLE_PERIOD)) {
+		*peer = (struct peer){ .inode = inode,
+				       .asker = process->pid,
+				       .found_at = source->now };
+		peer_find(source, peer);
+	}
+	other = table_get(&source->processes, peer->pid);
+	if (peer->inode != inode || peer->asker != process->pid || !other || !other->reader.table)
+		return 0;
+	return process_thread_id(other, load_relaxed(&other->reader.table->users[peer->fd]));
+}
+
+static void record_take(void *context, const struct wait_record *record)
+{
+	struct process *process = context;
+	struct thread *thread = table_get(&process->own_threads, record->thread);
+	int64_t earliest = process->source->started_at;
+	struct event wait = {
+		.time = record->end,
+		.spread = record->spread,
+		.thread = process_thread_id(process, record->thread),
+		.waker = process_thread_id(process, record->waker) ?:
+				 peer_thread(process, record->peer),
+		.reason = record->reason,
+		.kind = EVENT_WAIT,
+		.flags = record->flags & (EVENT_TIMED_OUT | EVENT_OUTPUT | EVENT_AGAIN),
+	};
+
+	if (thread && !record->spread) {
+		earliest = MAX(earliest, thread->told_until);
+		thread->told_until = MAX(thread->told_until, wait.time);
+	}
+	wait.length = MIN(record->length, wait.time - earliest);
+	if (wait.length > 0)
+		outlet_add(&process->source->outlet, wait);
+}
+
+/* Tell the wait in @thread->lasting from @since until @until. */
+static void thread_tell_lasting(struct process *process, struct thread *thread, int64_t since,
+				int64_t until)
+{
+	struct event *wait = &thread->lasting;
+
+	wait->kind = EVENT_WAIT;
+	wait->flags |= EVENT_UNFINISHED;
+	wait->thread = process_thread_id(process, thread->own_id);
+	wait->time = until;
+	wait->length = until - MAX(MAX(since, thread->told_until), process->source->started_at);
+	thread->told_until = MAX(thread->told_until, until);
+	if (wait->length > 0)
+		outlet_add(&process->source->outlet, *wait);
+}
+
+static struct event slot_wait(const struct process *process, const struct wait_slot *slot)
+{
+	struct event wait = { .reason = slot->reason, .flags = slot->flags & EVENT_OUTPUT };
+
+	wait.waker = process_thread_id(process, slot->holder);
+	if (slot->fd >= 0) {
+		wait.reason = descriptor_reason(process->pid, slot->fd);
+		if (wait.reason == WAIT_PIPE)
+			wait.waker = peer_thread(process, descriptor_inode(process->pid, slot->fd));
+	}
+	wait.reason = wait_reason_within(slot->scope, wait.reason);
+	return wait;
+}
+
+/* What it is in right now, if that has lasted. It has run for @cpu since the previous sample. */
+static void thread_look(struct process *process, struct thread *thread, int64_t cpu)
+{
+	int64_t now = process->source->now, since = process->sampled_at;
+	struct wait_slot slot;
+
+	if (process->reader.table && table_reader_slot(&process->reader, thread->own_id, &slot) &&
+	    (slot.since > since || cpu < (now - since) / AT_REST)) {
+		if (slot.since > now - LASTING_WAIT) {
+			thread->lasting.kind = 0;
+			return;
+		}
+		if (slot.since > since || !thread->lasting.kind)
+			thread->lasting = slot_wait(process, &slot);
+		thread_tell_lasting(process, thread, slot.since, now);
+		return;
+	}
+	/* It has no hooks, or is in a call that they do not see. */
+	if (cpu || !thread->lasting.kind)
+		thread->lasting = (struct event){ 0 };
+	if (!cpu && (thread->lasting.kind || task_find_wait(&thread->task, &thread->lasting)))
+		thread_tell_lasting(process, thread, since, now);
+}
+
+static struct thread *thread_add(struct process *process, pid_t id)
+{
+	struct wait_source *source = process->source;
+	struct thread *thread = NULL;
+
+	if (source->thread_count < MAX_THREADS)
+		thread = outlet_allocate(&source->outlet, &process->threads, id, sizeof(*thread));
+	if (!thread)
+		return NULL;
+	source->thread_count++;
+	thread->task = (struct task){ .pid = process->pid, .id = id, .fd = -1 };
+	thread->own_id = process->reader.thread_offset ? task_own_id(&thread->task) : (uint32_t)id;
+	outlet_check(&source->outlet, table_put(&process->own_threads, thread->own_id, thread));
+	return thread;
+}
+
+static void thread_free(struct process *process, struct thread *thread)
+{
+	process->source->thread_count--;
+	task_close(&thread->task);
+	free(thread);
+}
+
+static void thread_sample(void *context, pid_t id)
+{
+	struct process *process = context;
+	struct wait_source *source = process->source;
+	struct thread *thread = table_get(&process->threads, id) ?: thread_add(process, id);
+	int64_t period = MIN((source->now - process->sampled_at) / NS_PER_MS, UINT16_MAX);
+	struct event usage = { .time = source->now, .kind = EVENT_USAGE, .period_ms = period };
+
+	if (!thread)
+		return;
+	/* A thread that was not there at the previous sample has had all of its time since. */
+	usage.cpu = thread->task.cpu;
+	usage.cpu_wait = thread->task.cpu_wait;
+	thread->listed = task_update(&thread->task);
+	if (!thread->listed || !process->sampled_at)
+		return;
+	usage.cpu = MAX(thread->task.cpu - usage.cpu, 0);
+	usage.cpu_wait = MAX(thread->task.cpu_wait - usage.cpu_wait, 0);
+	thread_look(process, thread, usage.cpu);
+	if (!usage.cpu && !usage.cpu_wait)
+		return;
+	usage.thread = process_thread_id(process, thread->own_id);
+	usage.throttled_ms = process->throttled * (double)period;
+	usage.flags = process->reader.table ? EVENT_WATCHED : 0;
+	outlet_add(&source->outlet, usage);
+}
+
+static void quota_take(void *context, const struct cgroup_quota *quota)
+{
+	struct process *process = context;
+	__typeof__(process->quotas[0]) *last = &process->quotas[process->quota_count];
+
+	if (process->quota_count == MAX_QUOTAS)
+		return;
+	if (last->periods && quota->periods > last->periods && quota->throttled > last->throttled)
+		process->throttled = MAX(process->throttled,
+					 MIN((double)(quota->throttled - last->throttled) /
+						     (double)(quota->periods - last->periods),
+					     1));
+	last->periods = quota->periods;
+	last->throttled = quota->throttled;
+	process->quota_count++;
+}
+
+static struct thread *process_find_unlisted(const struct process *process)
+{
+	struct thread *thread;
+
+	table_for_each(&process->threads, thread)
+		if (!thread->listed)
+			return thread;
+	return NULL;
+}
+
+static void process_sample(struct process *process)
+{
+	struct thread *thread;
+	char directory[32];
+
+	process->quota_count = 0;
+	process->throttled = 0;
+	cgroup_list_quotas("", process->pid, quota_take, process);
+	table_for_each(&process->threads, thread)
+		thread->listed = false;
+	snprintf(directory, sizeof(directory), "/proc/%d/task", process->pid);
+	proc_list(directory, thread_sample, process);
+	while ((thread = process_find_unlisted(process))) {
+		table_remove(&process->threads, thread->task.id);
+		if (table_get(&process->own_threads, thread->own_id) == thread)
+			table_remove(&process->own_threads, thread->own_id);
+		thread_free(process, thread);
+	}
+	process->sampled_at = process->source->now;
+}
+
+static void process_drain(struct process *process)
+{
+	struct wait_source *source = process->source;
+	struct table_reader *reader = &process->reader;
+	bool kept = table_reader_renew(reader, source->now);
+
+	table_reader_drain(reader, record_take, process);
+	if (reader->lost || !kept)
+		outlet_gap(&source->outlet, DOMAIN_WAITS, source->previous, source->now,
+			   reader->lost);
+	reader->lost = 0;
+}
+
+static void process_forget_threads(struct process *process)
+{
+	struct thread *thread;
+
+	table_for_each(&process->threads, thread)
+		thread_free(process, thread);
+	table_release(&process->threads);
+	table_release(&process->own_threads);
+	process->sampled_at = 0;
+}
+
+/* A program that is killed in a wait leaves its slots as they were. It was there a pass ago. */
+static void process_end(struct process *process)
+{
+	struct thread *thread;
+	struct wait_slot slot;
+
+	if (process->reader.table) {
+		process_drain(process);
+		table_for_each(&process->threads, thread)
+			if (thread->lasting.kind &&
+			    table_reader_slot(&process->reader, thread->own_id, &slot) &&
+			    slot.since <= process->sampled_at)
+				thread_tell_lasting(process, thread, slot.since,
+						    process->source->previous);
+	}
+	table_reader_close(&process->reader);
+	process_forget_threads(process);
+	process->search_at = process->search_delay = 0;
+}
+
+static void process_search(struct process *process)
+{
+	struct wait_source *source = process->source;
+
+	if (table_reader_open(&process->reader, process->pid)) {
+		/* Only now is it known whether they have ids of their own. */
+		if (process->reader.thread_offset)
+			process_forget_threads(process);
+		return;
+	}
+	process->search_delay =
+		MIN(MAX(2 * process->search_delay, FIRST_SEARCH_DELAY), LONGEST_SEARCH_DELAY);
+	process->search_at = source->now + process->search_delay;
+}
+
+static void process_read(struct process *process, bool samples)
+{
+	struct wait_source *source = process->source;
+	bool has_region = memory_source_count(source->memory, process->pid);
+
+	if (process->reader.table && !table_reader_is_alive(&process->reader))
+		process_end(process);
+	/* A table is made along with the first region. */
+	if (!process->reader.table &&
+	    (source->now >= process->search_at || (has_region && !process->sampled_at)))
+		process_search(process);
+	if (process->reader.table)
+		process_drain(process);
+	if ((samples || !process->sampled_at) &&
+	    (process->reader.table || has_region || !source->launched))
+		process_sample(process);
+}
+
+static struct process *source_find_unlisted(const struct wait_source *source)
+{
+	struct process *process;
+
+	table_for_each(&source->processes, process)
+		if (!process->listed)
+			return process;
+	return NULL;
+}
+
+static void source_follow_processes(struct wait_source *source)
+{
+	pid_t pids[SAMPLE_MAX_PROCESSES];
+	size_t count = source->lister.list(source->lister.context, pids);
+	struct process *process;
+
+	table_for_each(&source->processes, process)
+		process->listed = false;
+	for (size_t i = 0; i < count; i++) {
+		process = table_get(&source->processes, pids[i]) ?:
+				  outlet_allocate(&source->outlet, &source->processes, pids[i],
+						  sizeof(*process));
+		if (!process)
+			continue;
+		process->source = source;
+		process->pid = pids[i];
+		process->listed = true;
+	}
+	while ((process = source_find_unlisted(source))) {
+		process_end(process);
+		free(table_remove(&source->processes, process->pid));
+	}
+}
+
+static int source_read(struct source *base, const struct event_sink *sink, bool last,
+		       struct error *error)
+{
+	struct wait_source *source = container_of(base, struct wait_source, base);
+	struct process *process;
+	bool samples;
+
+	source->now = clock_now();
+	if (!source->started_at)
+		source->started_at = source->previous = source->now;
+	samples = last || source->now >= source->sample_at;
+	if (samples)
+		source->sample_at = source->now + SAMPLE_PERIOD;
+	source_follow_processes(source);
+	table_for_each(&source->processes, process)
+		process_read(process, samples);
+	source->previous = source->now;
+	return outlet_flush(&source->outlet, sink) ? error_no_memory(error) : 0;
+}
+
+static void source_close(struct source *base)
+{
+	struct wait_source *source = container_of(base, struct wait_source, base);
+	struct process *process;
+
+	table_for_each(&source->processes, process) {
+		table_reader_close(&process->reader);
+		process_forget_threads(process);
+	}
+	table_free_all(&source->processes);
+	outlet_release(&source->outlet);
+	free(source);
+}
+
+struct source *wait_source_new(struct process_lister lister, const struct memory_source *memory,
+			       bool launched)
+{
+	struct wait_source *source = calloc(1, sizeof(*source));
+
+	if (!source)
+		return NULL;
+	source->base = (struct source){ source_read, source_close, -1 };
+	source->lister = lister;
+	source->memory = memory;
+	source->launched = launched;
+	return &source->base;
+}
