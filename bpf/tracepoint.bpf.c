@@ -5,17 +5,25 @@
 
 const volatile __u32 tag;
 
-static __always_inline int copy(const void *context, __u32 size)
+static __always_inline int copy(const void *context, __u32 size, const void *object)
 {
 	struct channel_state *state = channel_get();
 	struct tracepoint_record record = { .tag = tag };
+	__u64 ids;
 
 	if (!state)
 		return 0;
 	record.time = bpf_ktime_get_ns();
-	record.thread = channel_ids(state);
+	ids = channel_ids(state);
+	record.process = ids >> 32;
+	record.thread = ids;
+	bpf_get_current_comm(record.thread_name, sizeof(record.thread_name));
 	record.lost = state->lost;
 	bpf_probe_read_kernel(record.data, size, context);
+	if (object) {
+		bpf_probe_read_kernel(record.object, sizeof(record.object), object);
+		size = sizeof(record.arguments) + sizeof(record.object);
+	}
 	channel_send(state, &record, offsetof(struct tracepoint_record, data) + size, false);
 	return 0;
 }
@@ -24,7 +32,7 @@ static __always_inline int copy(const void *context, __u32 size)
 SEC("tracepoint")
 int on_fields(const void *fields)
 {
-	copy(fields, TRACEPOINT_DATA_SIZE);
+	copy(fields, TRACEPOINT_DATA_SIZE, NULL);
 	return 1;
 }
 
@@ -34,7 +42,15 @@ int on_argument(const __u64 *arguments)
 {
 	__u64 first = arguments[0];
 
-	return copy(&first, sizeof(first));
+	return copy(&first, sizeof(first), NULL);
+}
+
+SEC("raw_tracepoint")
+int on_object(const __u64 *arguments)
+{
+	__u64 first = arguments[0];
+
+	return copy(&first, sizeof(first), (const void *)first);
 }
 
 SEC("raw_tracepoint")
@@ -42,5 +58,5 @@ int on_two_arguments(const __u64 *arguments)
 {
 	__u64 first[2] = { arguments[0], arguments[1] };
 
-	return copy(first, sizeof(first));
+	return copy(first, sizeof(first), NULL);
 }

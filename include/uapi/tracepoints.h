@@ -6,15 +6,21 @@
 #include <linux/types.h>
 
 #define TRACEPOINT_DATA_SIZE 128
+#define TRACEPOINT_OBJECT_SIZE 64
 
 struct tracepoint_record {
 	__s64 time;
 	__u32 thread;
 	__u32 tag;
 	__u32 lost; /* records so far */
-	__u32 unused;
+	__u32 process;
+	char thread_name[16];
 	union {
-		__u64 arguments[2]; /* of a raw tracepoint */
+		struct {
+			__u64 arguments[2]; /* of a raw tracepoint */
+			__u8 object[TRACEPOINT_OBJECT_SIZE]; /* the start of what the first points
+								to */
+		};
 		__u8 data[TRACEPOINT_DATA_SIZE]; /* as its format file describes */
 	};
 };

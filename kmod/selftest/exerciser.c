@@ -9,6 +9,7 @@
  *	peer N		emit N ftrace events
  *	empty N		run the same loop with no event in it
  *	fences N CPU	see fence.h
+ *	failures N CPU	the same, each signaled with an error
  *	add FAULT, remove, await, descriptions: see faulty.h
  */
 #include <linux/miscdevice.h>
@@ -136,7 +137,9 @@ static int exerciser_run(const char *command)
 	if (sscanf(command, "nmi %u %u", &count, &cpu) == 2)
 		return exerciser_send_nmis(count, cpu);
 	if (sscanf(command, "fences %u %u", &count, &cpu) == 2)
-		return fence_run(count, cpu);
+		return fence_run(count, cpu, false);
+	if (sscanf(command, "failures %u %u", &count, &cpu) == 2)
+		return fence_run(count, cpu, true);
 	if (sscanf(command, "add %15s", fault) == 1)
 		return faulty_add(fault);
 	if (sysfs_streq(command, "await"))

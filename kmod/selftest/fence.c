@@ -27,7 +27,7 @@ static void fence_signal(void *fence)
 	dma_fence_signal(fence);
 }
 
-int fence_run(unsigned int count, unsigned int cpu)
+int fence_run(unsigned int count, unsigned int cpu, bool failed)
 {
 	u64 context = dma_fence_context_alloc(1);
 	unsigned int i;
@@ -43,6 +43,8 @@ int fence_run(unsigned int count, unsigned int cpu)
 			return -ENOMEM;
 		spin_lock_init(&job->lock);
 		dma_fence_init(&job->fence, &fence_ops, &job->lock, context, i);
+		if (failed)
+			dma_fence_set_error(&job->fence, -ETIMEDOUT);
 		err = smp_call_function_single(cpu, fence_signal, &job->fence, true);
 		dma_fence_put(&job->fence);
 		cond_resched();

@@ -3,6 +3,6 @@
 #define ST_FENCE_H
 
 /* Makes @count DMA fences, and signals each on @cpu: from an interrupt, if that is another one. */
-int fence_run(unsigned int count, unsigned int cpu);
+int fence_run(unsigned int count, unsigned int cpu, bool failed);
 
 #endif

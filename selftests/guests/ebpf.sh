@@ -77,6 +77,26 @@ fence_tests() {
 	test_a_signal_that_interrupts_another_probe_is_seen() {
 		check interrupted '.lost_events == 0, (stage("stagetrace_exerciser") | .completed == 2500, .dropped == 0)'
 	}
+
+	test_a_fence_that_is_signaled_with_an_error_is_a_drop() {
+		check failures 'stage("stagetrace_exerciser") | .completed == 3, .dropped == 5'
+	}
+}
+
+# Each client prints the latency that it saw, which also has its own system calls and wake-up.
+codec_tests() {
+	test_a_codecs_latency_runs_from_input_to_result_and_it_is_idle_in_between() {
+		check paced "$(cat "$OUT/paced.out") as \$truth | (.pipeline_profiles | length) == 1,
+			(stage(\"driver\") | .completed == 10, .dropped == 0, (.latency | between(39; \$truth.latency)),
+				(.utilization / .fps * 1000 / .latency | between(0.85; 1.15)), .utilization < 0.6)"
+	}
+
+	test_a_codecs_clients_are_streams_and_their_waits_for_each_other_are_not_busy_time() {
+		check two_clients "$(jq -cs . "$OUT/two_clients.out") as \$truths | bottleneck == \"driver\",
+			(stage(\"driver\") | (.stream_profiles | length) == 2, (.utilization | between(0.8; 1.05)),
+				(\$truths[] as \$truth | stream(\$truth.stream) | .completed == \$truth.frames,
+					(.latency / \$truth.latency | between(0.75; 1))))"
+	}
 }
 
 unsafe_ring_tests() {
@@ -103,6 +123,11 @@ media_tests() {
 		check together 'pipeline("fences") | (stage("vgem"; "PROCESS") | .counter == 10, .minimum_latency >= 30),
 			(stage("vgem"; "WAIT").completed | between(5; 10))'
 		check media_doctor 'entry("fences").supported and entry("v4l2").supported'
+	}
+
+	test_a_displays_out_fence_is_a_wait_for_vblank_and_not_work() {
+		check display '[stages | .process_name] == ["VBLANK"], bottleneck == null,
+			(stage("bochs-drm"; "VBLANK") | .completed == 10, .utilization == 0)'
 	}
 
 	test_all_sources_land_on_one_timeline_and_count_once() {

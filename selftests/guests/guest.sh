@@ -206,5 +206,6 @@ guest_main() {
 	[[ $features != *bpf* || $features == *realtime* ]] || fence_tests
 	[[ $features != *unsafe-ring* ]] || unsafe_ring_tests
 	[[ $features != *media* ]] || media_tests
+	[[ $features != *codec* || $features != *bpf* ]] || codec_tests
 	tap_main "${2:-}"
 }

@@ -154,6 +154,7 @@ with_fences_that_interrupts_signal() {
 	use_driver exerciser
 	record interrupted --fences -- sh -c 'taskset 2 sh -c "echo fences 2000 1 >/dev/exerciser" &
 		taskset 1 sh -c "echo fences 500 1 >/dev/exerciser"; wait'
+	record failures --fences -- sh -c 'echo fences 3 0 >/dev/exerciser; echo failures 5 1 >/dev/exerciser'
 	rmmod stagetrace_exerciser
 }
 
@@ -175,6 +176,24 @@ with_a_camera_and_a_gpu() {
 	record together --v4l2 --fences --sched --devices all --probe inner=/bin/libvendor.so.1:vendor_run \
 		-- sh -c "fences && $camera --stream-count=15 && exec subject mixed 10"
 	rmmod stagetrace_sim
+
+	insmod /drivers/*bochs.ko
+	record display --fences -- display /dev/dri/card1
+}
+
+# It is vim2m, which takes 40 ms a job. Its node is left in $CODEC.
+load_codec() {
+	local driver
+
+	for driver in /drivers/*.ko; do
+		case $driver in *vivid* | *bochs* | *vgem*) ;; *) insmod "$driver" 2>/dev/null ;; esac
+	done
+	CODEC=/dev/$(cd /sys/devices/platform/vim2m.0/video4linux && echo video*)
+}
+
+with_a_codec() {
+	record paced --v4l2 -- codec "$CODEC" 10 1 60
+	record two_clients --v4l2 -- sh -c "codec $CODEC 24 4 0 & codec $CODEC 6 1 50; wait"
 }
 
 SIM=/sys/bus/platform/drivers/stagetrace_sim
@@ -186,6 +205,8 @@ if has bpf; then with_ebpf; fi
 if has bpf && ! has realtime; then with_fences_that_interrupts_signal; fi
 if has unsafe-ring; then record unsafe_ring --sched -- scene forks 20; fi
 if has media; then with_a_camera_and_a_gpu; fi
+if has codec; then load_codec; fi
+if has codec && has bpf; then with_a_codec; fi
 run_tests /tests '' ioctl ring device sharing counter load
 if has pmu; then run_tests /tests '' pmu; else run_tests /tests '' no_pmu; fi
 if has nmi; then run_tests /tests '' nmi; fi

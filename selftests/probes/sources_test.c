@@ -62,7 +62,9 @@ static void fence(struct fences *fences, enum fence_step step, int64_t ms, const
 							      "ring" });
 		step = FENCE_PLACED;
 	}
-	fences_take(fences, &(struct fence_sighting){ step, ms * MS, 1, .address = 64 * context });
+	fences_take(fences,
+		    &(struct fence_sighting){ step, ms * MS, 1, .address = 64 * context,
+					      .fence = { .context = context, .number = 7 } });
 }
 
 TEST_F(sources, a_job_of_the_drm_scheduler_is_one_wait_and_one_run)
@@ -102,6 +104,41 @@ TEST_F(sources, only_a_fence_that_is_destroyed_unsignaled_is_dropped)
 	EXPECT_EQ(figures_of(&self->outlet, "npu", "PROCESS").dropped, 1);
 }
 
+static void fence_fail(struct fences *fences, int64_t ms, uint32_t context, uint64_t number)
+{
+	fences_take(
+		fences,
+		&(struct fence_sighting){
+			FENCE_SIGNALED, ms * MS, 1, .address = 64 * context,
+			.fence = { .context = context, .number = number, .error = -ECANCELED } });
+}
+
+TEST_F(sources, a_job_that_the_scheduler_cancels_is_dropped_once_and_never_runs)
+{
+	struct fences fences;
+
+	fences_init(&fences, &self->outlet);
+	fence(&fences, FENCE_INIT, 10, "drm_sched", 4);
+	fence(&fences, FENCE_INIT, 10, "drm_sched", 5);
+	fence_fail(&fences, 13, 4, 7);
+	fence_fail(&fences, 13, 5, 7);
+	fences_reset(&fences);
+	EXPECT_EQ(figures_of(&self->outlet, "drm_sched", "INPUT_QUEUE").dropped, 1);
+	EXPECT_EQ(figures_of(&self->outlet, "drm_sched", "PROCESS").counter, 0);
+}
+
+TEST_F(sources, an_error_is_not_believed_of_a_fence_with_another_layout)
+{
+	struct fences fences;
+
+	fences_init(&fences, &self->outlet);
+	fence(&fences, FENCE_INIT, 10, "npu", 4);
+	fence_fail(&fences, 13, 4, 12345);
+	fences_reset(&fences);
+	EXPECT_TRUE(fences.unread_errors);
+	EXPECT_EQ(figures_of(&self->outlet, "npu", "PROCESS").dropped, 0);
+}
+
 TEST_F(sources, a_fence_whose_name_was_skipped_is_lost_and_drops_nothing)
 {
 	struct fences fences;
@@ -116,20 +153,26 @@ TEST_F(sources, a_fence_whose_name_was_skipped_is_lost_and_drops_nothing)
 	EXPECT_EQ(self->outlet.events[1].arg, 1);
 }
 
+static void deliver(struct v4l2 *v4l2, int64_t ms, uint32_t sequence, uint32_t flags)
+{
+	v4l2_deliver(v4l2, &(struct v4l2_call){ 200, V4L2_BUF_TYPE_VIDEO_CAPTURE, flags, sequence,
+						.time = ms * MS, .thread = 1 });
+}
+
 /* One buffer's round: 30 ms in the driver and 5 ms waiting. */
 static void capture(struct v4l2 *v4l2, int64_t ms, uint32_t sequence, uint32_t flags)
 {
 	v4l2_step(v4l2, V4L2_QUEUED, ms * MS, 1, 100, 200);
 	v4l2_step(v4l2, V4L2_DONE, (ms + 30) * MS, 0, 100, 200);
 	v4l2_step(v4l2, V4L2_TAKEN, (ms + 35) * MS, 1, 100, 200);
-	v4l2_deliver(v4l2, (ms + 35) * MS, 1,
-		     &(struct v4l2_delivery){ 200, V4L2_BUF_TYPE_VIDEO_CAPTURE, flags, sequence });
+	deliver(v4l2, ms + 35, sequence, flags);
 }
 
 TEST_F(sources, holes_and_errors_are_drops_but_a_wrap_a_restart_and_a_loss_are_not)
 {
-	struct v4l2 v4l2 = { .outlet = &self->outlet };
+	struct v4l2 v4l2;
 
+	v4l2_init(&v4l2, &self->outlet);
 	capture(&v4l2, 100, UINT32_MAX, 0);
 	capture(&v4l2, 200, 0, 0);
 	capture(&v4l2, 300, 3, 0);
@@ -138,7 +181,7 @@ TEST_F(sources, holes_and_errors_are_drops_but_a_wrap_a_restart_and_a_loss_are_n
 	capture(&v4l2, 9000, 0, 0);
 	v4l2_reset(&v4l2);
 	capture(&v4l2, 9100, 50, 0);
-	v4l2_reset(&v4l2);
+	v4l2_release(&v4l2);
 	EXPECT_EQ(figures_of(&self->outlet, "driver", "PROCESS").completed, 6);
 	EXPECT_TRUE(figures_of(&self->outlet, "program", "PROCESS").maximum_latency == 65);
 	EXPECT_EQ(figures_of(&self->outlet, "driver", "PROCESS").dropped, 3);
@@ -148,16 +191,16 @@ TEST_F(sources, holes_and_errors_are_drops_but_a_wrap_a_restart_and_a_loss_are_n
 
 TEST_F(sources, a_buffer_that_is_taken_before_it_is_said_to_be_done_counts_and_hides_no_hole)
 {
-	struct v4l2 v4l2 = { .outlet = &self->outlet };
+	struct v4l2 v4l2;
 
+	v4l2_init(&v4l2, &self->outlet);
 	capture(&v4l2, 100, 0, 0);
 	v4l2_step(&v4l2, V4L2_QUEUED, 200 * MS, 1, 100, 200);
 	v4l2_step(&v4l2, V4L2_TAKEN, 230 * MS, 1, 100, 200);
-	v4l2_deliver(&v4l2, 230 * MS, 1,
-		     &(struct v4l2_delivery){ 200, V4L2_BUF_TYPE_VIDEO_CAPTURE, 0, 1 });
+	deliver(&v4l2, 230, 1, 0);
 	v4l2_step(&v4l2, V4L2_DONE, 231 * MS, 0, 100, 200);
 	capture(&v4l2, 300, 4, 0);
-	v4l2_reset(&v4l2);
+	v4l2_release(&v4l2);
 	EXPECT_EQ(figures_of(&self->outlet, "driver", "PROCESS").completed, 3);
 	EXPECT_EQ(figures_of(&self->outlet, "driver", "PROCESS").dropped, 2);
 }

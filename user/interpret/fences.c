@@ -12,9 +12,12 @@
 #include "base/util.h"
 
 #define PIPELINE "fences"
+#define VBLANK_PROCESS "VBLANK"
 #define MAX_JOBS 65536
 /* It makes two fences for a job, in neighbouring contexts: one for its start, one for its end. */
 #define SCHEDULER "drm_sched"
+/* How the DRM core, for every driver, begins the timeline of a display's out-fences. */
+#define DISPLAY_TIMELINE "CRTC:"
 
 /* A fence that has not been signaled, or a thread's wait for one. */
 struct job {
@@ -87,6 +90,9 @@ static struct job *job_open(struct fences *fences, struct table *table, uint64_t
 	uint32_t flags = STAGE_TRACKED | (table == &fences->by_waiter ? STAGE_ASYNC : 0);
 	struct job *job;
 
+	/* Nothing works while a picture waits for the display, so its ends report no work. */
+	if (!strcmp(process, VBLANK_PROCESS))
+		flags |= STAGE_ASYNC | STAGE_OWN_TIME;
 	job_close(fences, table_get(table, id), EVENT_ABANDON, seen->time);
 	if (fences->by_fence.count + fences->by_waiter.count == MAX_JOBS)
 		job_close(fences, list_first(&fences->jobs, struct job, link), EVENT_ABANDON,
@@ -111,6 +117,7 @@ static void take_init(struct fences *fences, const struct fence_sighting *seen)
 	bool scheduled = !strcmp(seen->driver, SCHEDULER);
 	struct job *start = table_get(&fences->by_fence, fence_id(seen->context - 1, seen->number));
 	bool follows = scheduled && start && start->starts_next;
+	const char *process = scheduled && !follows ? NAMES_QUEUE_PROCESS : "PROCESS";
 	uint64_t *id =
 		table_get(&fences->making, seen->thread) ?:
 			outlet_allocate(fences->outlet, &fences->making, seen->thread, sizeof(*id));
@@ -122,8 +129,9 @@ static void take_init(struct fences *fences, const struct fence_sighting *seen)
 	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++)
 		if (!strcmp(seen->driver, wrappers[i]))
 			return;
-	job = job_open(fences, &fences->by_fence, *id, seen,
-		       scheduled && !follows ? NAMES_QUEUE_PROCESS : "PROCESS");
+	if (!strncmp(seen->timeline, DISPLAY_TIMELINE, strlen(DISPLAY_TIMELINE)))
+		process = VBLANK_PROCESS;
+	job = job_open(fences, &fences->by_fence, *id, seen, process);
 	if (job && !follows) {
 		job->starts_next = scheduled;
 		job_begin(fences, job, seen->time);
@@ -151,15 +159,21 @@ static void take_address(struct fences *fences, const struct fence_sighting *see
 		fences->outlet->error = -ENOMEM;
 }
 
-static void take_signal(struct fences *fences, struct job *job, int64_t time)
+static void take_signal(struct fences *fences, const struct fence_sighting *seen)
 {
-	struct job *next = NULL;
+	struct job *job = table_get(&fences->by_address, seen->address), *next = NULL;
+	bool readable, failed;
 
-	if (job && job->starts_next)
+	if (!job)
+		return;
+	readable = job->id == fence_id(seen->fence.context, seen->fence.number);
+	fences->unread_errors |= !readable;
+	failed = readable && seen->fence.error < 0;
+	if (job->starts_next && !failed)
 		next = table_get(&fences->by_fence, job->id + fence_id(1, 0));
 	if (next && !next->begun)
-		job_begin(fences, next, time);
-	job_close(fences, job, EVENT_END, time);
+		job_begin(fences, next, seen->time);
+	job_close(fences, job, failed ? EVENT_DROP : EVENT_END, seen->time);
 }
 
 static void take_wait(struct fences *fences, const struct fence_sighting *seen)
@@ -183,7 +197,7 @@ void fences_take(struct fences *fences, const struct fence_sighting *seen)
 		take_address(fences, seen);
 		break;
 	case FENCE_SIGNALED:
-		take_signal(fences, table_get(&fences->by_address, seen->address), seen->time);
+		take_signal(fences, seen);
 		break;
 	case FENCE_DESTROY:
 		job_close(fences, table_get(&fences->by_address, seen->address), EVENT_DROP,

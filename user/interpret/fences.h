@@ -17,6 +17,13 @@ enum fence_step {
 	FENCE_WAIT_END,
 };
 
+/* struct dma_fence of a 64-bit kernel. Its numbers are checked before its error is believed. */
+struct kernel_fence {
+	uint64_t lock, ops, callbacks[2];
+	uint64_t context, number, flags;
+	int32_t references, error;
+};
+
 struct fence_sighting {
 	enum fence_step step;
 	int64_t time;
@@ -24,6 +31,7 @@ struct fence_sighting {
 	uint32_t context, number;
 	const char *driver, *timeline;
 	uint64_t address;
+	struct kernel_fence fence; /* for FENCE_SIGNALED */
 };
 
 struct fences {
@@ -31,6 +39,7 @@ struct fences {
 	struct list jobs; /* oldest first */
 	struct table by_fence, by_waiter, by_address;
 	struct table making; /* the id of the fence that each thread is making */
+	bool unread_errors; /* a fence was not a struct kernel_fence */
 };
 
 void fences_init(struct fences *fences, struct outlet *outlet);

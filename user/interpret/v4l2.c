@@ -5,6 +5,10 @@
  * delivered.
  *
  * vb2_buf_done fires after the buffer is on offer, so a quick program can take it first.
+ *
+ * A queue that copies timestamps is usually one of a memory-to-memory device's, whose jobs m2m.c
+ * reports. But some devices have a node for each direction, so until the node has shown both, the
+ * queue is read as any other, and its events are held back.
  */
 #include "interpret/v4l2.h"
 
@@ -17,10 +21,20 @@
 
 #include "base/util.h"
 
-/* Nothing reports that a buffer is freed, so the tables start afresh at this size. */
+/* Nothing reports that a buffer is freed, so the tables start afresh at these sizes. */
 #define MAX_BUFFERS 16384
+#define MAX_QUEUES 4096
 /* A sequence that leaps further has been restarted, not skipped. */
 #define MAX_SKIPPED 100000
+/* Each frame has four, and a decoder may take many inputs before it gets buffers for results. */
+#define MAX_HELD_BACK (4 * VIDEO_MAX_FRAME)
+
+enum place {
+	IN_DRIVER,
+	WAITING,
+	IN_PROGRAM,
+	PLACE_COUNT,
+};
 
 /* The program's time with a buffer. */
 struct hold {
@@ -30,10 +44,14 @@ struct hold {
 };
 
 struct queue {
+	uint64_t address;
 	bool named, has_sequence;
+	bool in_m2m, undecided;
+	int64_t joined; /* when it took on its present stream, if it is in_m2m */
 	int minor;
+	char device[32];
 	uint32_t type, sequence;
-	uint32_t driver, wait, program, stream;
+	uint32_t stages[PLACE_COUNT], stream;
 	uint16_t opening;
 	int64_t last_done; /* of any buffer */
 	int64_t delivered_done; /* of the buffer that was delivered last */
@@ -41,13 +59,24 @@ struct queue {
 	 */
 	struct hold holds[VIDEO_MAX_FRAME];
 	size_t hold_count;
+	struct outlet held_back; /* while it is undecided */
 };
 
 struct buffer {
 	struct queue *queue;
-	int64_t queued, done, taken; /* zero if not seen */
+	uint64_t address;
+	int64_t given, queued, done, taken; /* zero if not seen */
+	int64_t after; /* see struct m2m_result */
 	uint32_t sequence;
 	bool delivered; /* and not yet given back */
+};
+
+struct thread {
+	struct buffer *given, *taken; /* in the call that has not returned yet */
+	/* An input that waits in a request, as for a stateless decoder. With several, none is used.
+	 */
+	struct v4l2_call request;
+	unsigned int request_count;
 };
 
 /* The minor is not always the number in the name. */
@@ -62,43 +91,61 @@ static void device_name(int minor, char *name, size_t size)
 		snprintf(name, size, "video%d", minor);
 }
 
-static void queue_name(struct v4l2 *v4l2, struct queue *queue, const struct v4l2_delivery *delivery)
+static void queue_name_stages(struct v4l2 *v4l2, struct queue *queue)
 {
+	bool is_output = V4L2_TYPE_IS_OUTPUT(queue->type);
 	struct outlet *outlet = v4l2->outlet;
-	char device[32], name[48];
+	char name[48];
 
-	device_name(delivery->minor, device, sizeof(device));
-	snprintf(name, sizeof(name), "%s%s", device,
-		 V4L2_TYPE_IS_OUTPUT(delivery->type) ? " output" : "");
+	snprintf(name, sizeof(name), "%s%s", queue->device, is_output ? " output" : "");
 	queue->named = true;
-	queue->has_sequence = false;
-	queue->minor = delivery->minor;
-	queue->type = delivery->type;
-	queue->opening = v4l2->openings++;
-	queue->stream = outlet_stream(outlet, "%s", name);
+	queue->opening = queue->in_m2m ? 0 : v4l2->openings++;
+	if (!queue->in_m2m)
+		queue->stream = outlet_stream(outlet, "%s", name);
 	/* Both hold buffers all the time, which says nothing against them unless others wait. */
-	queue->driver =
-		outlet_stage(outlet, name, "driver", "PROCESS", STAGE_ASYNC | STAGE_TRACKED);
-	queue->wait = outlet_stage(outlet, name, "program", NAMES_QUEUE_PROCESS, STAGE_TRACKED);
-	queue->program = outlet_stage(outlet, name, "program", "PROCESS",
-				      STAGE_ASYNC | STAGE_OWN_TIME | STAGE_TRACKED);
-	outlet_edge(outlet, queue->driver, queue->wait);
-	outlet_edge(outlet, queue->wait, queue->program);
+	queue->stages[IN_DRIVER] = queue->in_m2m ? m2m_stage(&v4l2->m2m, queue->address) :
+						   outlet_stage(outlet, name, "driver", "PROCESS",
+								STAGE_ASYNC | STAGE_TRACKED);
+	queue->stages[WAITING] =
+		outlet_stage(outlet, name, "program", NAMES_QUEUE_PROCESS, STAGE_TRACKED);
+	queue->stages[IN_PROGRAM] = outlet_stage(outlet, name, "program", "PROCESS",
+						 STAGE_ASYNC | STAGE_OWN_TIME | STAGE_TRACKED |
+							 (queue->in_m2m ? STAGE_SHARED : 0));
+	outlet_edge(outlet, queue->stages[IN_DRIVER], queue->stages[WAITING]);
+	outlet_edge(outlet, queue->stages[WAITING], queue->stages[IN_PROGRAM]);
 }
 
-static void queue_emit(struct v4l2 *v4l2, const struct queue *queue, uint32_t stage,
-		       struct event event)
+static void queue_emit(struct v4l2 *v4l2, struct queue *queue, enum place place, struct event event)
 {
-	event.stage = stage;
+	event.stage = place;
+	if (queue->undecided) {
+		outlet_add(&queue->held_back, event);
+		return;
+	}
+	if (!queue->named)
+		queue_name_stages(v4l2, queue);
+	event.stage = queue->stages[place];
 	event.stream = queue->stream;
 	event.opening = queue->opening;
 	outlet_add(v4l2->outlet, event);
 }
 
-static void queue_emit_span(struct v4l2 *v4l2, const struct queue *queue, uint32_t stage,
+/* Its node has shown one direction only, so what was held back is true. */
+static void queue_decide(struct v4l2 *v4l2, struct queue *queue)
+{
+	queue->undecided = false;
+	for (size_t i = 0; i < queue->held_back.count; i++)
+		queue_emit(v4l2, queue, queue->held_back.events[i].stage,
+			   queue->held_back.events[i]);
+	outlet_check(v4l2->outlet, queue->held_back.error);
+	outlet_release(&queue->held_back);
+	queue->held_back = (struct outlet){ 0 };
+}
+
+static void queue_emit_span(struct v4l2 *v4l2, struct queue *queue, enum place place,
 			    uint32_t sequence, int64_t begin, int64_t end)
 {
-	queue_emit(v4l2, queue, stage,
+	queue_emit(v4l2, queue, place,
 		   (struct event){ .time = end,
 				   .key = sequence,
 				   .length = begin ? MAX(end - begin, 0) : 0,
@@ -112,7 +159,7 @@ static void queue_emit_holds(struct v4l2 *v4l2, struct queue *queue, bool timed)
 	     hold++) {
 		struct event event = { .time = hold->begin, .key = hold->sequence };
 
-		queue_emit(v4l2, queue, queue->program, event);
+		queue_emit(v4l2, queue, IN_PROGRAM, event);
 		event.kind = EVENT_END;
 		event.flags = EVENT_UNTIMED;
 		if (timed) {
@@ -120,25 +167,63 @@ static void queue_emit_holds(struct v4l2 *v4l2, struct queue *queue, bool timed)
 			event.length = MAX(hold->end - hold->begin, 0);
 			event.flags = hold->pressed ? EVENT_PRESSED : 0;
 		}
-		queue_emit(v4l2, queue, queue->program, event);
+		queue_emit(v4l2, queue, IN_PROGRAM, event);
 	}
 	queue->hold_count = 0;
 }
 
+static void queue_finish(struct v4l2 *v4l2, struct queue *queue, bool timed)
+{
+	queue_emit_holds(v4l2, queue, timed);
+	if (queue->undecided && m2m_owns(&v4l2->m2m, queue->address))
+		queue->held_back.count = 0;
+	queue_decide(v4l2, queue);
+}
+
+void v4l2_init(struct v4l2 *v4l2, struct outlet *outlet)
+{
+	*v4l2 = (struct v4l2){ .outlet = outlet, .m2m = { .outlet = outlet } };
+}
+
 void v4l2_reset(struct v4l2 *v4l2)
 {
-	struct buffer *buffer;
 	struct queue *queue;
 
-	table_for_each(&v4l2->queues, queue) {
-		queue_emit_holds(v4l2, queue, true);
-		free(queue);
+	table_for_each(&v4l2->queues, queue)
+		queue_finish(v4l2, queue, true);
+	table_free_all(&v4l2->queues);
+	table_free_all(&v4l2->buffers);
+	table_free_all(&v4l2->threads);
+	m2m_forget_jobs(&v4l2->m2m);
+}
+
+void v4l2_release(struct v4l2 *v4l2)
+{
+	v4l2_reset(v4l2);
+	m2m_release(&v4l2->m2m);
+}
+
+/* Each call says whose queue this is. The address may have gone to another since the last. */
+static void queue_identify(struct v4l2 *v4l2, struct queue *queue, const struct v4l2_call *call)
+{
+	if (!*queue->device || queue->minor != call->minor || queue->type != call->type) {
+		queue_finish(v4l2, queue, false);
+		device_name(call->minor, queue->device, sizeof(queue->device));
+		queue->minor = call->minor;
+		queue->type = call->type;
+		queue->named = queue->has_sequence = queue->in_m2m = false;
+		queue->undecided = (call->flags & V4L2_BUF_FLAG_TIMESTAMP_MASK) ==
+				   V4L2_BUF_FLAG_TIMESTAMP_COPY;
 	}
-	table_for_each(&v4l2->buffers, buffer)
-		free(buffer);
-	table_release(&v4l2->queues);
-	table_release(&v4l2->buffers);
-	table_release(&v4l2->taken);
+	m2m_identify(&v4l2->m2m, queue->address, call, queue->device);
+	if (!queue->in_m2m && m2m_owns(&v4l2->m2m, queue->address)) {
+		queue_finish(v4l2, queue, false);
+		queue->in_m2m = true;
+		queue->named = false;
+		queue->joined = call->time;
+	}
+	if (queue->held_back.count >= MAX_HELD_BACK)
+		queue_decide(v4l2, queue);
 }
 
 static void queue_advance(struct v4l2 *v4l2, struct queue *queue, uint32_t sequence, int64_t time)
@@ -151,43 +236,127 @@ static void queue_advance(struct v4l2 *v4l2, struct queue *queue, uint32_t seque
 	queue_emit_holds(v4l2, queue, goes_on);
 	while (counts && ++queue->sequence != sequence)
 		queue_emit(
-			v4l2, queue, queue->driver,
+			v4l2, queue, IN_DRIVER,
 			(struct event){ .time = time, .key = queue->sequence, .kind = EVENT_DROP });
 	queue->sequence = sequence;
 	queue->has_sequence = true;
 }
 
-void v4l2_deliver(struct v4l2 *v4l2, int64_t time, uint32_t thread,
-		  const struct v4l2_delivery *delivery)
+/* These two give whether it was a frame that the program can use. */
+static bool buffer_deliver_frame(struct v4l2 *v4l2, struct buffer *buffer,
+				 const struct v4l2_call *call)
 {
-	struct buffer *buffer = table_remove(&v4l2->taken, thread);
+	int64_t done = buffer->done ?: call->time;
+	struct queue *queue = buffer->queue;
+
+	buffer->sequence = call->sequence;
+	queue_advance(v4l2, queue, call->sequence, done);
+	if (call->flags & V4L2_BUF_FLAG_ERROR) {
+		queue_emit(
+			v4l2, queue, IN_DRIVER,
+			(struct event){ .time = done, .key = call->sequence, .kind = EVENT_DROP });
+		return false;
+	}
+	if (buffer->done || buffer->queued)
+		queue_emit_span(v4l2, queue, IN_DRIVER, call->sequence,
+				buffer->done ? buffer->queued : 0, done);
+	return true;
+}
+
+static bool buffer_deliver_result(struct v4l2 *v4l2, struct buffer *buffer,
+				  const struct v4l2_call *call)
+{
+	struct queue *queue = buffer->queue;
+	struct m2m_result result = { buffer->queued, buffer->after, buffer->done };
+	struct event frame;
+
+	/* Its vb2_buf_done is a moment away. */
+	if (!buffer->done) {
+		result.done = call->time;
+		result.after = m2m_step(&v4l2->m2m, V4L2_DONE, call->time, queue->address,
+					buffer->address);
+	}
+	if (!m2m_take_result(&v4l2->m2m, queue->address, call, result, &frame))
+		return false;
+	/* Drivers number results from zero again after a stop. */
+	queue_emit_holds(v4l2, queue,
+			 frame.stream == queue->stream && call->sequence >= queue->sequence);
+	if (frame.stream != queue->stream)
+		queue->joined = call->time;
+	queue->stream = frame.stream;
+	queue->sequence = call->sequence;
+	buffer->sequence = (uint32_t)frame.key;
+	return true;
+}
+
+void v4l2_deliver(struct v4l2 *v4l2, const struct v4l2_call *call)
+{
+	struct thread *thread = table_get(&v4l2->threads, call->thread);
+	struct buffer *buffer = thread ? thread->taken : NULL;
 	struct queue *queue = buffer ? buffer->queue : NULL;
-	uint32_t sequence = delivery->sequence;
-	int64_t done;
+	bool is_frame;
 
 	if (!queue)
 		return;
-	if (!queue->named || queue->minor != delivery->minor || queue->type != delivery->type) {
-		queue_emit_holds(v4l2, queue, false);
-		queue_name(v4l2, queue, delivery);
-	}
-	done = buffer->done ?: time;
-	queue_advance(v4l2, queue, sequence, done);
-	if (delivery->flags & V4L2_BUF_FLAG_ERROR) {
-		queue_emit(v4l2, queue, queue->driver,
-			   (struct event){ .time = done, .key = sequence, .kind = EVENT_DROP });
-	} else {
-		if (buffer->done)
-			queue_emit_span(v4l2, queue, queue->driver, sequence, buffer->queued, done);
-		else if (buffer->queued)
-			queue_emit_span(v4l2, queue, queue->driver, sequence, 0, done);
-		queue_emit_span(v4l2, queue, queue->wait, sequence, buffer->done, time);
-		buffer->taken = time;
-		buffer->sequence = sequence;
-	}
+	thread->taken = NULL;
+	queue_identify(v4l2, queue, call);
+	m2m_take_input(&v4l2->m2m, queue->address, call);
+	if (queue->in_m2m)
+		is_frame = !V4L2_TYPE_IS_OUTPUT(call->type) &&
+			   buffer_deliver_result(v4l2, buffer, call);
+	else
+		is_frame = buffer_deliver_frame(v4l2, buffer, call);
+	if (is_frame)
+		queue_emit_span(v4l2, queue, WAITING, buffer->sequence, buffer->done, call->time);
 	queue->delivered_done = buffer->done ?: queue->delivered_done;
+	buffer->taken = is_frame ? call->time : 0;
 	buffer->delivered = true;
 	buffer->queued = buffer->done = 0;
+}
+
+static void buffer_give(struct v4l2 *v4l2, struct buffer *buffer, const struct v4l2_call *call)
+{
+	queue_identify(v4l2, buffer->queue, call);
+	m2m_give(&v4l2->m2m, buffer->queue->address, buffer->address, call, buffer->given,
+		 buffer->done >= buffer->given ? buffer->done : 0);
+}
+
+static struct thread *thread_get(struct v4l2 *v4l2, uint32_t id)
+{
+	return table_get(&v4l2->threads, id) ?:
+		       outlet_allocate(v4l2->outlet, &v4l2->threads, id, sizeof(struct thread));
+}
+
+void v4l2_give(struct v4l2 *v4l2, const struct v4l2_call *call)
+{
+	struct thread *thread = thread_get(v4l2, call->thread);
+
+	if (!thread)
+		return;
+	if (call->flags & V4L2_BUF_FLAG_IN_REQUEST) {
+		thread->request = *call;
+		thread->request_count++;
+	} else if (thread->given) {
+		buffer_give(v4l2, thread->given, call);
+	}
+	thread->given = NULL;
+}
+
+/* The buffer of a request is given when the request is queued, with no VIDIOC_QBUF to follow. */
+static void thread_give(struct v4l2 *v4l2, struct thread *thread, struct buffer *buffer,
+			int64_t time)
+{
+	const struct queue *queue = buffer->queue;
+	bool known = *queue->device;
+
+	buffer->given = time;
+	thread->given = buffer;
+	if (!thread->request_count || (known && (queue->minor != thread->request.minor ||
+						 queue->type != thread->request.type)))
+		return;
+	if (known && thread->request_count == 1)
+		buffer_give(v4l2, buffer, &thread->request);
+	thread->request_count = 0;
 }
 
 static void buffer_queue(struct v4l2 *v4l2, struct buffer *buffer, int64_t time)
@@ -199,40 +368,54 @@ static void buffer_queue(struct v4l2 *v4l2, struct buffer *buffer, int64_t time)
 		queue->has_sequence = false;
 	if (queue->hold_count == ARRAY_SIZE(queue->holds))
 		queue_emit_holds(v4l2, queue, true);
-	if (buffer->taken)
+	if (buffer->taken && buffer->taken >= queue->joined)
 		queue->holds[queue->hold_count++] =
 			(struct hold){ buffer->taken, time, buffer->sequence,
 				       queue->last_done > queue->delivered_done };
-	*buffer = (struct buffer){ .queue = queue, .queued = time };
+	*buffer = (struct buffer){ queue, buffer->address, buffer->given, .queued = time };
 }
 
-void v4l2_step(struct v4l2 *v4l2, enum v4l2_step step, int64_t time, uint32_t thread,
+void v4l2_step(struct v4l2 *v4l2, enum v4l2_step step, int64_t time, uint32_t thread_id,
 	       uint64_t queue_address, uint64_t address)
 {
+	struct thread *thread;
 	struct buffer *buffer;
 	struct queue *queue;
 
-	if (v4l2->buffers.count == MAX_BUFFERS || v4l2->taken.count == MAX_BUFFERS)
-		v4l2_reset(v4l2);
+	if (MAX(v4l2->buffers.count, MAX(v4l2->threads.count, v4l2->m2m.clients.count)) >=
+		    MAX_BUFFERS ||
+	    v4l2->m2m.ports.count >= MAX_QUEUES) {
+		/* The jobs that are under way can no longer end. */
+		if (v4l2->m2m.devices.count)
+			outlet_gap(v4l2->outlet, DOMAIN_BPF, time, time, 0);
+		v4l2_release(v4l2);
+	}
 	queue = table_get(&v4l2->queues, queue_address) ?:
 			outlet_allocate(v4l2->outlet, &v4l2->queues, queue_address, sizeof(*queue));
 	buffer = table_get(&v4l2->buffers, address) ?:
 			 outlet_allocate(v4l2->outlet, &v4l2->buffers, address, sizeof(*buffer));
 	if (!queue || !buffer)
 		return;
+	queue->address = queue_address;
 	if (buffer->queue != queue)
-		*buffer = (struct buffer){ .queue = queue };
+		*buffer = (struct buffer){ .queue = queue, .address = address };
+	if (step == V4L2_DONE && buffer->delivered)
+		return;
+	buffer->after = m2m_step(&v4l2->m2m, step, time, queue_address, address) ?: buffer->after;
 
 	switch (step) {
 	case V4L2_QUEUED:
 		buffer_queue(v4l2, buffer, time);
 		break;
 	case V4L2_DONE:
-		if (!buffer->delivered)
-			buffer->done = queue->last_done = time;
+		buffer->done = queue->last_done = time;
 		break;
 	case V4L2_TAKEN:
-		if (table_put(&v4l2->taken, thread, buffer))
-			v4l2->outlet->error = -ENOMEM;
+		if ((thread = thread_get(v4l2, thread_id)))
+			thread->taken = buffer;
+		break;
+	case V4L2_GIVEN:
+		if ((thread = thread_get(v4l2, thread_id)))
+			thread_give(v4l2, thread, buffer, time);
 	}
 }

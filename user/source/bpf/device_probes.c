@@ -13,10 +13,13 @@
 
 #define RING_SIZE (2 << 20)
 #define MAX_TAPS 6
-#define MAX_FIELDS 4
-#define V4L2_DELIVERED (V4L2_TAKEN + 1)
+#define MAX_FIELDS 6
+#define V4L2_DQBUF (V4L2_GIVEN + 1)
+#define V4L2_QBUF (V4L2_GIVEN + 2)
 
 IMAGE_DEFINE(tracepoint);
+
+_Static_assert(sizeof(struct kernel_fence) == TRACEPOINT_OBJECT_SIZE, "it is copied whole");
 
 /* A tracepoint. One without fields is raw. A tracepoint's taps fire in the order of their tags. */
 struct tap {
@@ -69,15 +72,26 @@ static const char *field_text(const struct device_probes *probes,
 
 static void take_v4l2(struct device_probes *probes, const struct tracepoint_record *record)
 {
-	if (record->tag == V4L2_DELIVERED)
-		v4l2_deliver(&probes->v4l2, record->time, record->thread,
-			     &(struct v4l2_delivery){ (int)field_number(probes, record, 0),
-						      field_number(probes, record, 1),
-						      field_number(probes, record, 2),
-						      field_number(probes, record, 3) });
-	else
+	struct v4l2_call call = { .time = record->time,
+				  .process = record->process,
+				  .thread = record->thread };
+
+	if (record->tag < V4L2_DQBUF) {
 		v4l2_step(&probes->v4l2, record->tag, record->time, record->thread,
 			  record->arguments[0], record->arguments[1]);
+		return;
+	}
+	call.minor = (int)field_number(probes, record, 0);
+	call.type = field_number(probes, record, 1);
+	call.flags = field_number(probes, record, 2);
+	call.sequence = field_number(probes, record, 3);
+	call.index = field_number(probes, record, 4);
+	memcpy(&call.timestamp,
+	       record->data + MIN(probes->taps[record->tag].offsets[5],
+				  TRACEPOINT_DATA_SIZE - sizeof(call.timestamp)),
+	       sizeof(call.timestamp));
+	memcpy(call.thread_name, record->thread_name, sizeof(call.thread_name));
+	(record->tag == V4L2_QBUF ? v4l2_give : v4l2_deliver)(&probes->v4l2, &call);
 }
 
 static void take_fence(struct device_probes *probes, const struct tracepoint_record *record)
@@ -93,9 +107,18 @@ static void take_fence(struct device_probes *probes, const struct tracepoint_rec
 		seen.number = field_number(probes, record, 3);
 	} else {
 		seen.address = record->arguments[0];
+		memcpy(&seen.fence, record->object, sizeof(seen.fence));
 	}
 	fences_take(&probes->fences, &seen);
 }
+
+#define V4L2_TAP(name)                                                             \
+	{                                                                          \
+		"v4l2", name, "on_fields",                                         \
+		{                                                                  \
+			"minor", "type", "flags", "sequence", "index", "timestamp" \
+		}                                                                  \
+	}
 
 /* The kernel also defines vb2_v4l2_buf_done and its like, but nothing ever fires them. */
 static const struct kind v4l2_kind = {
@@ -106,10 +129,9 @@ static const struct kind v4l2_kind = {
 		[V4L2_QUEUED] = { "vb2", "vb2_buf_queue", "on_two_arguments" },
 		[V4L2_DONE] = { "vb2", "vb2_buf_done", "on_two_arguments" },
 		[V4L2_TAKEN] = { "vb2", "vb2_dqbuf", "on_two_arguments" },
-		[V4L2_DELIVERED] = { "v4l2",
-				     "v4l2_dqbuf",
-				     "on_fields",
-				     { "minor", "type", "flags", "sequence" } },
+		[V4L2_GIVEN] = { "vb2", "vb2_qbuf", "on_two_arguments" },
+		[V4L2_DQBUF] = V4L2_TAP("v4l2_dqbuf"),
+		[V4L2_QBUF] = V4L2_TAP("v4l2_qbuf"),
 	},
 };
 
@@ -128,7 +150,7 @@ static const struct kind fence_kind = {
 	{
 		[FENCE_INIT] = FENCE_TAP("dma_fence_init"),
 		[FENCE_PLACED] = { "dma_fence", "dma_fence_init", "on_argument" },
-		[FENCE_SIGNALED] = { "dma_fence", "dma_fence_signaled", "on_argument" },
+		[FENCE_SIGNALED] = { "dma_fence", "dma_fence_signaled", "on_object" },
 		[FENCE_DESTROY] = { "dma_fence", "dma_fence_destroy", "on_argument" },
 		[FENCE_WAIT_START] = FENCE_TAP("dma_fence_wait_start"),
 		[FENCE_WAIT_END] = FENCE_TAP("dma_fence_wait_end"),
@@ -179,6 +201,10 @@ static void probes_read(struct family *family, bool last)
 	channel_read(&probes->channel, last);
 	if (last)
 		probes_reset(probes);
+	if (last && probes->fences.unread_errors)
+		host_note(
+			probes->host,
+			"--fences: this kernel's fences have an unknown layout, so jobs that failed count as completed");
 	if (last && !probes->taken)
 		host_note(probes->host, "%s: no device was at work during the recording",
 			  probes->kind->option);
@@ -191,6 +217,7 @@ static void probes_close(struct family *family)
 	links_release(&probes->links);
 	channel_close(&probes->channel);
 	probes_reset(probes);
+	v4l2_release(&probes->v4l2);
 	free(probes);
 }
 
@@ -227,8 +254,8 @@ static int probes_open(struct family **family, struct host *host, const struct k
 	*probes =
 		(struct device_probes){ .family = { probes_start, NULL, probes_read, probes_close },
 					.host = host,
-					.kind = kind,
-					.v4l2 = { .outlet = &host->outlet } };
+					.kind = kind };
+	v4l2_init(&probes->v4l2, &host->outlet);
 	fences_init(&probes->fences, &host->outlet);
 	*family = &probes->family;
 	settings.take = probes_take;

@@ -12,7 +12,7 @@ struct tracepoint {
 	struct {
 		const char *name; /* NULL after the last */
 		uint32_t *offset;
-	} fields[5];
+	} fields[7];
 };
 
 /* Store the offsets of its fields, and give its id. Fails with -EOPNOTSUPP if it is not there. */
