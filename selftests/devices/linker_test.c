@@ -2,7 +2,7 @@
 #include "kselftest_harness.h"
 
 #include "base/util.h"
-#include "source/module/linker.h"
+#include "lineage/linker.h"
 
 enum {
 	DETECT,
@@ -51,6 +51,10 @@ FIXTURE_SETUP(linker)
 	names_stage(names, "shop", NULL, "OVERALL", 0, DOMAIN_MEMORY);
 	names_stage(names, "npu0", "core", "PROCESS", 0, DOMAIN_MODULE);
 	names_stage(names, "isp0", "core", "PROCESS", STAGE_REUSED_KEYS, DOMAIN_MODULE);
+	names_stream(names, "door");
+	names_stream(names, "yard");
+	names_stream(names, "npu0/queue0");
+	names_stream(names, "npu0/queue1");
 	self->linker = linker_new(names, (struct event_sink){ keep, &self->outcome });
 	ASSERT_NE(NULL, self->linker);
 }

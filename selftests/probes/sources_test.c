@@ -7,7 +7,9 @@
 
 #include "base/util.h"
 #include "profile/profile.h"
+#define lineage ffmpeg_lineage
 #include "interpret/ffmpeg/interpreter.h"
+#undef lineage
 #include "interpret/fences.h"
 #include "source/bpf/realtime.h"
 #include "interpret/v4l2.h"

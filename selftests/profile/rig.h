@@ -106,7 +106,7 @@ static inline void gap(struct rig *rig, enum event_domain domain, int64_t lost, 
 static inline const struct pipeline_summary *pipeline(struct rig *rig)
 {
 	summary_release(&rig->summary);
-	if (analysis_summarize(rig->profile, &rig->summary))
+	if (profile_settle(rig->profile) || analysis_summarize(rig->profile, &rig->summary))
 		abort();
 	return rig->summary.pipelines;
 }

@@ -5,7 +5,7 @@
 
 #include "base/util.h"
 #include "kselftest_harness.h"
-#include "profile/profile.h"
+#include "analysis/analysis.h"
 #include "interpret/gst/interpreter.h"
 #include "store/seeded.h"
 #include "uapi/gst_record.h"
@@ -130,7 +130,7 @@ TEST(random_records_give_only_valid_events)
 		EXPECT_EQ(0, gst_interpreter_finish(interpreter, time));
 		EXPECT_EQ(0, check.invalid);
 		EXPECT_GT(check.events, 5000);
-		EXPECT_EQ(0, profile_summarize(check.profile, &summary));
+		EXPECT_EQ(0, analysis_summarize(check.profile, &summary));
 		summary_release(&summary);
 		gst_interpreter_free(interpreter);
 		profile_free(check.profile);
@@ -179,7 +179,7 @@ TEST(a_thread_that_loses_its_cpu_to_the_one_that_it_wakes_is_still_saturated)
 		send(interpreter, GST_RECORD_RETURN, 1, start + 2000, 0);
 	}
 	ASSERT_EQ(0, gst_interpreter_finish(interpreter, NS_PER_S));
-	ASSERT_EQ(0, profile_summarize(check.profile, &summary));
+	ASSERT_EQ(0, analysis_summarize(check.profile, &summary));
 	EXPECT_STREQ("cam", summary.pipelines->bottleneck ?: "");
 	summary_release(&summary);
 	gst_interpreter_free(interpreter);

@@ -3,6 +3,7 @@
 
 #include "analysis/bottleneck.h"
 #include "analysis/outlier.h"
+#include "analysis/paths.h"
 
 int analysis_summarize(const struct profile *profile, struct summary *summary)
 {
@@ -11,6 +12,7 @@ int analysis_summarize(const struct profile *profile, struct summary *summary)
 
 	err = err ?: outliers_find(summary);
 	err = err ?: bottleneck_judge(profile, &graph, summary);
+	err = err ?: paths_find(profile, summary);
 	graph_release(&graph);
 	if (err)
 		summary_release(summary);

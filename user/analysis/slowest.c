@@ -1,61 +1,35 @@
 // SPDX-License-Identifier: MIT
 /*
- * Completed frames go into a ring of visits, each chained to the last with the same hash of stream
- * and key. A frame's latency is that of its pipeline's overall stage. Without one it runs from the
- * first begin on its chain, and grows with each visit. Only a frame that beats the least of the
- * list has its path copied out.
+ * A frame's latency is that of its pipeline's overall stage. Without one it runs from its first
+ * begin, and grows with each visit. Only a frame that beats the least of the list has its hops
+ * copied out of the history.
  */
 #include "analysis/slowest.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/util.h"
-
-#define RING_LENGTH (1u << 17)
-/* Bounds the work for a program that gives every frame one key. */
-#define MAX_STEPS 128
-
-struct visit {
-	struct hop hop;
-	uint32_t stream;
-	int64_t key;
-	int64_t since; /* the first begin of its journey */
-	uint32_t earlier; /* the number of the next in the chain */
-	uint32_t first_stage;
-	uint16_t opening;
-	uint16_t listed; /* its journey's place in the list plus one, if it may still be there */
-};
+#include "lineage/history.h"
 
 struct slowest {
-	const struct names *names;
+	const struct lineage *lineage;
 	struct window window;
 	struct journey *journeys;
 	size_t count, wanted;
 	size_t least; /* among a full list */
+	struct table listed; /* the journeys, by their frames */
+	struct table timed_wholly; /* the pipelines whose overall stage has timed a frame */
 	int status;
-
-	struct names pipelines; /* their names, held as streams */
-	size_t stage_count;
-	uint16_t pipeline_of[NAMES_MAX_STAGES];
-	bool has_overall[NAMES_MAX_STAGES]; /* by pipeline: it has timed a frame */
-
-	uint32_t newest;
-	uint32_t chains[RING_LENGTH];
-	struct visit visits[RING_LENGTH];
 };
 
-struct slowest *slowest_new(const struct names *names, struct window window, size_t wanted)
+struct slowest *slowest_new(struct window window, size_t wanted)
 {
 	struct slowest *slowest = calloc(1, sizeof(*slowest));
 
 	if (!slowest)
 		return NULL;
-	slowest->names = names;
 	slowest->window = window;
 	slowest->wanted = wanted;
-	slowest->newest = RING_LENGTH;
 	slowest->journeys = calloc(wanted, sizeof(*slowest->journeys));
 	if (slowest->journeys)
 		return slowest;
@@ -67,57 +41,38 @@ void slowest_free(struct slowest *slowest)
 {
 	if (!slowest)
 		return;
-	names_release(&slowest->pipelines);
+	table_release(&slowest->listed);
+	table_release(&slowest->timed_wholly);
 	free(slowest->journeys);
 	free(slowest);
 }
 
-static void follow_names(struct slowest *slowest)
+void slowest_follow(struct slowest *slowest, const struct lineage *lineage)
 {
-	for (; slowest->stage_count < slowest->names->stage_count; slowest->stage_count++) {
-		int pipeline = names_stream(&slowest->pipelines,
-					    slowest->names->stages[slowest->stage_count].pipeline);
-
-		if (pipeline < 0)
-			slowest->status = pipeline;
-		slowest->pipeline_of[slowest->stage_count] = MAX(pipeline, 0);
-	}
+	slowest->lineage = lineage;
 }
 
-static bool is_overall(const struct slowest *slowest, uint32_t stage)
+static const struct vertex *vertex_of(const struct slowest *slowest, uint32_t stage)
 {
-	return !slowest->names->stages[stage].module;
+	return slowest->lineage->graph.vertices[stage];
 }
 
-/* The visit of the same frame that came before @visit. Each step costs one of @steps. */
-static const struct visit *visit_before(const struct slowest *slowest, const struct visit *visit,
-					int *steps)
+static void journey_add(struct journey *journey, struct journey_step step)
 {
-	uint32_t number = visit->earlier;
-
-	while (slowest->newest - number < RING_LENGTH && (*steps)-- > 0) {
-		const struct visit *other = &slowest->visits[number % RING_LENGTH];
-
-		if (other->key == visit->key && other->stream == visit->stream &&
-		    other->opening == visit->opening &&
-		    slowest->pipeline_of[other->hop.stage] ==
-			    slowest->pipeline_of[visit->hop.stage])
-			return other;
-		number = other->earlier;
-	}
-	return NULL;
+	if (journey->hop_count < JOURNEY_MAX_HOPS && step.begin >= journey->begin &&
+	    step.begin <= journey->end)
+		journey->hops[journey->hop_count++] = step;
 }
 
-/* A stage that the path already has is on an earlier frame with the same key. */
-static void journey_add(struct journey *journey, const struct hop *hop)
+static void journey_fill(struct journey *journey, const struct history *history,
+			 const struct hop *newest)
 {
-	if (journey->hop_count == JOURNEY_MAX_HOPS || hop->begin < journey->begin ||
-	    hop->begin > journey->end)
-		return;
-	for (uint32_t i = 0; i < journey->hop_count; i++)
-		if (journey->hops[i].stage == hop->stage)
-			return;
-	journey->hops[journey->hop_count++] = *hop;
+	const struct hop *hop;
+
+	for_each_hop(history, hop, newest)
+		if (hop->end != HOP_OPEN && !hop_is(hop, HOP_FAILED | HOP_UNTIMED))
+			journey_add(journey, (struct journey_step){ hop->begin, hop->end,
+								    hop->site->stage });
 }
 
 static void find_least(struct slowest *slowest)
@@ -128,105 +83,95 @@ static void find_least(struct slowest *slowest)
 			slowest->least = i;
 }
 
-static struct journey *listed_journey(const struct slowest *slowest, const struct visit *visit)
+static bool has_room_for(const struct slowest *slowest, int64_t latency)
 {
-	struct journey *journey = visit->listed ? &slowest->journeys[visit->listed - 1] : NULL;
-
-	return journey && journey->begin == visit->since && journey->key == visit->key &&
-			       journey->stream == visit->stream &&
-			       slowest->pipeline_of[journey->stage] ==
-				       slowest->pipeline_of[visit->hop.stage] ?
-		       journey :
-		       NULL;
+	return slowest->count < slowest->wanted ||
+	       latency > journey_latency(&slowest->journeys[slowest->least]);
 }
 
-static void enlist(struct slowest *slowest, struct visit *now)
+/* Put the frame that @visit has ended into @journey, or if that is NULL in the place of the least.
+ */
+static struct journey *enlist(struct slowest *slowest, struct journey *journey,
+			      const struct visit *visit, int64_t begin, const struct hop *newest)
 {
-	struct journey *journey = listed_journey(slowest, now);
-	int steps = MAX_STEPS;
-
-	if (!journey && slowest->count < slowest->wanted)
-		journey = &slowest->journeys[slowest->count++];
-	else if (!journey &&
-		 now->hop.end - now->since > journey_latency(&slowest->journeys[slowest->least]))
-		journey = &slowest->journeys[slowest->least];
 	if (!journey)
-		return;
-	journey->begin = now->since;
-	journey->end = now->hop.end;
-	journey->key = now->key;
-	journey->stage = now->hop.stage;
-	journey->stream = now->stream;
-	journey->opening = now->opening;
+		journey = &slowest->journeys[slowest->count < slowest->wanted ? slowest->count++ :
+										slowest->least];
+	if (table_get(&slowest->listed, journey->frame) == journey)
+		table_remove(&slowest->listed, journey->frame);
+	journey->begin = begin;
+	journey->end = visit->end;
+	journey->key = visit->key;
+	journey->stage = visit->stage;
+	journey->stream = visit->stream;
+	journey->frame = newest ? newest->root : 0;
 	journey->hop_count = 0;
-	for (const struct visit *visit = now; visit; visit = visit_before(slowest, visit, &steps))
-		if (!is_overall(slowest, visit->hop.stage))
-			journey_add(journey, &visit->hop);
-	now->listed = journey - slowest->journeys + 1;
+	journey_fill(journey, &slowest->lineage->history, newest);
+	if (newest && table_put(&slowest->listed, journey->frame, journey))
+		slowest->status = -ENOMEM;
 	find_least(slowest);
+	return journey;
 }
 
-/* Until a pipeline's overall stage shows itself, its frames are timed along their chains. */
-static void forget_pipeline(struct slowest *slowest, uint16_t pipeline)
+/* Until a pipeline's overall stage shows itself, its frames are timed from their first begins. */
+static void forget_pipeline(struct slowest *slowest, uint32_t pipeline)
 {
 	for (struct journey *journey = slowest->journeys;
 	     journey < slowest->journeys + slowest->count; journey++)
-		if (slowest->pipeline_of[journey->stage] == pipeline)
+		if (vertex_of(slowest, journey->stage)->pipeline == pipeline)
 			journey->end = journey->begin - 1;
 	find_least(slowest);
+	if (table_put(&slowest->timed_wholly, pipeline, slowest))
+		slowest->status = -ENOMEM;
 }
 
-static void visit_continue(struct slowest *slowest, struct visit *now)
+static void see_whole(struct slowest *slowest, const struct visit *visit)
 {
-	int steps = MAX_STEPS;
-	const struct visit *before = visit_before(slowest, now, &steps);
-	struct journey *journey;
+	const struct vertex *vertex = vertex_of(slowest, visit->stage);
 
-	/* Back in the stage where it began, the key is on a new frame. */
-	if (!before || before->first_stage == now->hop.stage || before->hop.stage == now->hop.stage)
-		return;
-	if (is_overall(slowest, before->hop.stage) && now->hop.begin >= before->hop.end)
-		return;
-	now->since = MIN(before->since, now->since);
-	now->first_stage = before->first_stage;
-	now->listed = before->listed;
-	journey = listed_journey(slowest, before);
-	/* The last stage may end just after the whole. */
-	if (journey && is_overall(slowest, journey->stage))
-		journey_add(journey, &now->hop);
-	else if (journey)
-		journey->begin = now->since;
+	if (!table_get(&slowest->timed_wholly, vertex->pipeline))
+		forget_pipeline(slowest, vertex->pipeline);
+	if (window_holds(slowest->window, visit->end) &&
+	    has_room_for(slowest, visit->end - visit->begin))
+		enlist(slowest, NULL, visit, visit->begin,
+		       history_find(slowest->lineage, vertex, visit));
 }
 
-void slowest_see(void *context, const struct frame_outcome *frame)
+static void see_step(struct slowest *slowest, const struct visit *visit)
+{
+	const struct history *history = &slowest->lineage->history;
+	struct journey_step step = { visit->begin, visit->end, visit->stage };
+	struct hop *hop = hop_at(history, visit->hop);
+	const struct hop *root = hop ? hop_at(history, hop->root) : NULL;
+	struct journey *journey = hop ? table_get(&slowest->listed, hop->root) : NULL;
+	int64_t begin = root ? MIN(root->begin, visit->begin) : visit->begin;
+
+	if (table_get(&slowest->timed_wholly, vertex_of(slowest, visit->stage)->pipeline)) {
+		/* The last stage may end just after the whole. */
+		if (journey)
+			journey_add(journey, step);
+		return;
+	}
+	if (!window_holds(slowest->window, visit->end) ||
+	    !(journey || has_room_for(slowest, visit->end - begin)))
+		return;
+	journey = enlist(slowest, journey, visit, journey ? MIN(journey->begin, begin) : begin,
+			 hop ? frame_newest(history, hop) : NULL);
+	if (!hop)
+		journey_add(journey, step);
+}
+
+void slowest_see(void *context, const struct visit *visit)
 {
 	struct slowest *slowest = context;
-	uint64_t mixed = hash_u64((uint64_t)frame->stream << 16 | frame->opening);
-	uint32_t *chain = &slowest->chains[hash_u64(frame->key + (mixed << 16)) % RING_LENGTH];
-	struct visit now = { .hop = { frame->begin, frame->end, frame->stage },
-			     .stream = frame->stream,
-			     .key = frame->key,
-			     .since = frame->begin,
-			     .earlier = *chain,
-			     .first_stage = frame->stage,
-			     .opening = frame->opening };
-	uint32_t flags = slowest->names->stages[frame->stage].flags;
-	bool overall = is_overall(slowest, frame->stage), *has_overall;
+	const struct stage_name *stage = &slowest->lineage->names->stages[visit->stage];
 
-	if (frame->fate != FRAME_COMPLETED || !frame->timed || flags & STAGE_LOAD)
+	if (visit->fate != FRAME_COMPLETED || !visit->timed || stage->flags & STAGE_LOAD)
 		return;
-	follow_names(slowest);
-	has_overall = &slowest->has_overall[slowest->pipeline_of[frame->stage]];
-	if (overall && !*has_overall)
-		forget_pipeline(slowest, slowest->pipeline_of[frame->stage]);
-	*has_overall |= overall;
-	if (!overall && !(flags & STAGE_NESTED))
-		visit_continue(slowest, &now);
-	if (overall == *has_overall && frame->end > slowest->window.from &&
-	    frame->end <= slowest->window.to)
-		enlist(slowest, &now);
-	*chain = ++slowest->newest;
-	slowest->visits[*chain % RING_LENGTH] = now;
+	if (stage->module)
+		see_step(slowest, visit);
+	else
+		see_whole(slowest, visit);
 }
 
 static int by_latency(const void *left, const void *right)
@@ -239,7 +184,7 @@ static int by_latency(const void *left, const void *right)
 
 static int by_begin(const void *left, const void *right)
 {
-	const struct hop *a = left, *b = right;
+	const struct journey_step *a = left, *b = right;
 
 	return (a->begin > b->begin) - (a->begin < b->begin) ?:
 							       (a->end > b->end) - (a->end < b->end);
@@ -261,8 +206,8 @@ int64_t journey_between(const struct journey *journey)
 {
 	int64_t reached = journey->begin, between = 0;
 
-	for (const struct hop *hop = journey->hops; hop < journey->hops + journey->hop_count;
-	     hop++) {
+	for (const struct journey_step *hop = journey->hops;
+	     hop < journey->hops + journey->hop_count; hop++) {
 		between += MAX(hop->begin - reached, 0);
 		reached = MAX(reached, hop->end);
 	}

@@ -9,7 +9,7 @@
 /* Of a longer path, the last stages are kept. */
 #define JOURNEY_MAX_HOPS 64
 
-struct hop {
+struct journey_step {
 	int64_t begin, end;
 	uint32_t stage;
 };
@@ -19,19 +19,22 @@ struct journey {
 	int64_t key;
 	uint32_t stage; /* one of its pipeline: the overall one, if there is one */
 	uint32_t stream;
-	uint16_t opening;
+	uint32_t frame; /* the number of its first hop, or zero */
 	uint32_t hop_count;
-	struct hop hops[JOURNEY_MAX_HOPS]; /* by begin */
+	struct journey_step hops[JOURNEY_MAX_HOPS]; /* by begin */
 };
 
 struct slowest;
 
 /* Keeps @wanted frames among those that end in @window. NULL when out of memory. */
-struct slowest *slowest_new(const struct names *names, struct window window, size_t wanted);
+struct slowest *slowest_new(struct window window, size_t wanted);
 void slowest_free(struct slowest *slowest);
 
-/* A frame_observer.see. */
-void slowest_see(void *slowest, const struct frame_outcome *frame);
+/* Before any visit: the @lineage that they come from. */
+void slowest_follow(struct slowest *slowest, const struct lineage *lineage);
+
+/* A visit_observer.see. */
+void slowest_see(void *slowest, const struct visit *frame);
 
 /* The slowest first. Gives their number, or -ENOMEM. No frame may follow. */
 int slowest_finish(struct slowest *slowest, const struct journey **journeys);

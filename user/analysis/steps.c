@@ -34,7 +34,7 @@ static int steps_follow_names(struct steps *steps)
 	return 0;
 }
 
-void steps_see(void *context, const struct frame_outcome *frame)
+void steps_see(void *context, const struct visit *frame)
 {
 	struct steps *steps = context;
 

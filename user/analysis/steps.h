@@ -64,8 +64,8 @@ struct steps {
 	int status;
 };
 
-/* A frame_observer.see. */
-void steps_see(void *steps, const struct frame_outcome *frame);
+/* A visit_observer.see. */
+void steps_see(void *steps, const struct visit *frame);
 
 /* Gives 0 or -ENOMEM. */
 int steps_finish(struct steps *steps);

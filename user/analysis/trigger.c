@@ -133,7 +133,7 @@ void trigger_write(struct trigger *trigger, const struct event *events, size_t c
 	}
 }
 
-void trigger_see(struct trigger *trigger, const struct frame_outcome *frame)
+void trigger_see(struct trigger *trigger, const struct visit *frame)
 {
 	const struct rule *rule =
 		trigger->failed ? NULL : trigger->stages[frame->stage].rules[RULE_LATENCY];

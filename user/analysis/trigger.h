@@ -30,7 +30,7 @@ struct trigger {
 
 /* Show it the events, then the fates that the profile gives their frames. */
 void trigger_write(struct trigger *trigger, const struct event *events, size_t count);
-void trigger_see(struct trigger *trigger, const struct frame_outcome *frame);
+void trigger_see(struct trigger *trigger, const struct visit *frame);
 
 /* Look for drops, and for stalls that are still going on. Every event up to @now has been shown. */
 void trigger_patrol(struct trigger *trigger, const struct profile *profile, int64_t now);

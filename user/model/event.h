@@ -84,6 +84,12 @@ enum event_kind {
 	EVENT_USAGE = 19,
 	/* @fact holds of @stream in @stage, with a @value that is not negative. */
 	EVENT_FACT = 20,
+	/*
+	 * From stagetrace_link(): the frame of an EVENT_CHILD was made from that of the latest
+	 * EVENT_PARENT with its @thread and @token. No stage, so they have an @origin.
+	 */
+	EVENT_PARENT = 21,
+	EVENT_CHILD = 22,
 	EVENT_KIND_COUNT,
 
 	/*
@@ -254,6 +260,13 @@ static inline bool event_is_plain(const struct event *event)
 static inline bool event_is_about_thread(const struct event *event)
 {
 	return event->kind == EVENT_WAIT || event->kind == EVENT_USAGE;
+}
+
+/* Whether it has an @origin in the place of flags. */
+static inline bool event_has_origin(const struct event *event)
+{
+	return event->kind == EVENT_GAP || event->kind == EVENT_CLOSE ||
+	       event->kind == EVENT_PARENT || event->kind == EVENT_CHILD;
 }
 
 /* What an event adds to the count of begins, ends and drops. A repeat adds nothing. */

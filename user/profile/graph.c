@@ -8,9 +8,6 @@
 #include "base/array.h"
 #include "base/util.h"
 
-/* A learnt edge that carries less than this part of a stage's main input is taken for chance. */
-#define MINOR_EDGE_DIVISOR 10
-
 static int compare_pipelines(const struct node *a, const struct node *b)
 {
 	return strverscmp(a->name->pipeline, b->name->pipeline);
@@ -70,20 +67,13 @@ static int graph_link(struct graph *graph, uint32_t from_id, uint32_t to_id)
 	return 0;
 }
 
-static int graph_link_learnt(struct graph *graph, const struct stage *stage)
+static int graph_link_inferred(struct graph *graph, const struct vertex *vertex)
 {
-	const struct inflow *inflow = &stage->inflow;
-	uint64_t most = 0;
 	int err = 0;
 
-	for (size_t i = 0; i < FLOW_PREDECESSORS; i++)
-		most = MAX(most, inflow->from[i].frames);
-	for (size_t i = 0; i < FLOW_PREDECESSORS && !err; i++)
-		if (inflow->from[i].frames > most / MINOR_EDGE_DIVISOR)
-			err = graph_link(
-				graph,
-				container_of(inflow->from[i].inflow, struct stage, inflow)->id,
-				stage->id);
+	for (const struct edge *edge = vertex->inputs; edge && !err; edge = edge->next_input)
+		if (!edge->declared && edge_is_real(edge))
+			err = graph_link(graph, edge->from->id, vertex->id);
 	return err;
 }
 
@@ -161,7 +151,7 @@ int graph_build(struct graph *graph, const struct profile *profile)
 		err = graph_link(graph, names->edges[i].from, names->edges[i].to);
 	for (size_t i = 0; i < profile->stage_count && !err; i++)
 		if (!(profile->stages[i]->flags & STAGE_TRACKED))
-			err = graph_link_learnt(graph, profile->stages[i]);
+			err = graph_link_inferred(graph, profile->lineage.graph.vertices[i]);
 	return err ?: graph_sort(graph);
 }
 

@@ -27,13 +27,13 @@
 /* A stage has few timelines but many frames, so it is worth compacting its own less often. */
 #define STAGE_ROOM 256
 
-static void stage_follow_name(struct stage *stage, const struct stage_name *name)
+static void stage_follow_vertex(struct stage *stage, const struct vertex *vertex)
 {
-	stage->flags = name->flags;
-	stage->domain = name->domain;
-	stage->origin = name->origin;
-	stage->is_queue = !strcmp(name->process, NAMES_QUEUE_PROCESS);
-	stage->is_step = name->module && !(name->flags & (STAGE_LOAD | STAGE_NESTED));
+	stage->flags = vertex->flags;
+	stage->domain = vertex->domain;
+	stage->origin = vertex->origin;
+	stage->is_queue = vertex->is_queue;
+	stage->is_step = vertex->is_step;
 }
 
 int lanes_follow_names(struct profile *profile)
@@ -41,8 +41,8 @@ int lanes_follow_names(struct profile *profile)
 	const struct names *names = profile->names;
 	size_t stale = profile->revision == names->revision ? profile->stage_count : 0;
 
-	if (array_reserve(profile->stages, profile->stage_capacity, names->stage_count) ||
-	    array_reserve(profile->streams, profile->stream_capacity, names->stream_count))
+	if (lineage_follow_names(&profile->lineage) ||
+	    array_reserve(profile->stages, profile->stage_capacity, names->stage_count))
 		return -ENOMEM;
 	for (; stale < names->stage_count; stale++) {
 		if (stale == profile->stage_count) {
@@ -54,46 +54,22 @@ int lanes_follow_names(struct profile *profile)
 			stage->first_time = INT64_MAX;
 			profile->stages[profile->stage_count++] = stage;
 		}
-		stage_follow_name(profile->stages[stale], &names->stages[stale]);
+		stage_follow_vertex(profile->stages[stale], profile->lineage.graph.vertices[stale]);
 	}
 	profile->revision = names->revision;
 	return 0;
 }
 
-#define TALLY_EMPTY ((struct tally){ .minimum = INT64_MAX, .first_begin = INT64_MAX })
-
-static int lane_add(struct profile *profile, struct stage *stage, uint32_t stream,
-		    struct lane **added)
+int lane_add(void *context, struct site *site)
 {
-	struct lane *lane;
+	const struct profile *profile = context;
+	struct lane *lane = lane_of(site);
 
-	if (profile->lane_count == PROFILE_MAX_ROWS)
-		return -E2BIG;
-	lane = calloc(1, sizeof(*lane));
-	if (!lane || table_put(&stage->lanes, stream, lane)) {
-		free(lane);
-		return -ENOMEM;
-	}
-	lane->open.lane = lane->missing.lane = lane;
-	lane->open.salt = hash_u64(2 * profile->lane_count);
-	lane->missing.salt = hash_u64(2 * profile->lane_count + 1);
-	lane->stage = stage;
-	lane->stage_id = stage->id;
-	lane->stream = stream;
+	lane->stage = profile->stages[site->stage];
+	lane->stage_id = site->stage;
+	lane->stream = site->stream;
 	lane->tally = TALLY_EMPTY;
-	lane->next_of_stream = profile->streams[stream];
-	profile->streams[stream] = lane;
-	profile->lane_count++;
-	*added = lane;
-	return 0;
-}
-
-int lane_look_up(struct profile *profile, const struct event *event, struct lane **lane)
-{
-	struct stage *stage = profile->stages[event->stage];
-
-	*lane = table_get(&stage->lanes, event->stream);
-	return *lane ? 0 : lane_add(profile, stage, event->stream, lane);
+	return table_put(&lane->stage->lanes, site->stream, lane);
 }
 
 int lanes_note(struct profile *profile, const struct event *event)
@@ -120,8 +96,10 @@ int lanes_note(struct profile *profile, const struct event *event)
 
 void lanes_close(struct profile *profile, const struct event *event)
 {
-	for (struct lane *lane = profile->streams[event->stream]; lane;
-	     lane = lane->next_of_stream) {
+	for (const struct site *site = profile->lineage.streams[event->stream].sites; site;
+	     site = site->next_of_stream) {
+		struct lane *lane = lane_of(site);
+
 		if (lane->stage->origin != event->origin || !lane->expected.now ||
 		    lane->expected.opening != event->opening)
 			continue;
@@ -157,8 +135,8 @@ static size_t list_pin(const struct frames *frames, const struct frame_list *lis
 /* Gives the number of steps that it took. */
 static size_t lane_pin(const struct profile *profile, const struct lane *lane, struct cover *cover)
 {
-	return 1 + list_pin(&profile->frames, &lane->open, cover) +
-	       list_pin(&profile->frames, &lane->missing, cover);
+	return 1 + list_pin(&profile->lineage.frames, &lane->site.open, cover) +
+	       list_pin(&profile->lineage.frames, &lane->site.missing, cover);
 }
 
 int timeline_make_room(struct profile *profile, struct lane *lane, struct timeline *timeline)
@@ -207,12 +185,12 @@ static struct tally lane_tally(const struct profile *profile, const struct lane 
 {
 	struct tally tally = lane->tally;
 
-	for (uint32_t i = lane->open.head; i; i = profile->frames.pool[i].next) {
-		const struct frame *frame = &profile->frames.pool[i];
+	for (uint32_t i = lane->site.open.head; i; i = profile->lineage.frames.pool[i].next) {
+		const struct frame *frame = &profile->lineage.frames.pool[i];
 
 		if (frame->begin <= profile->window.to)
-			tally.fates[frame_crossed_gap(profile, frame) ? FRAME_UNKNOWN :
-									FRAME_ONGOING]++;
+			tally.fates[frame_crossed_gap(&profile->lineage, frame) ? FRAME_UNKNOWN :
+										  FRAME_ONGOING]++;
 	}
 	return tally;
 }
@@ -347,6 +325,12 @@ void lane_figures(const struct profile *profile, const struct lane *lane, struct
 	row_figures(lane->stage, &tally, &lane->timeline, &times, figures);
 }
 
+void tally_figures(const struct tally *tally, const struct ends *ends, struct figures *figures)
+{
+	row_figures(&(struct stage){ 0 }, tally, &(struct timeline){ .ends = *ends },
+		    &(struct stage_times){ 0 }, figures);
+}
+
 int stage_figures(const struct profile *profile, const struct stage *stage, struct figures *figures,
 		  struct stage_times *times)
 {
@@ -386,12 +370,10 @@ void lanes_release(struct profile *profile)
 		table_for_each(&stage->lanes, lane) {
 			timeline_release(&lane->timeline);
 			histogram_release(&lane->tally.latencies);
-			free(lane);
 		}
 		table_release(&stage->lanes);
 		timeline_release(&stage->timeline);
 		free(stage);
 	}
 	free(profile->stages);
-	free(profile->streams);
 }

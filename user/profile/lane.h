@@ -10,21 +10,16 @@
 /* Catch up with the stages and streams that the names have gained. */
 int lanes_follow_names(struct profile *profile);
 
-/* The lane of @event, which is added if it is new. */
-int lane_look_up(struct profile *profile, const struct event *event, struct lane **lane);
+/* A lineage_owner.add_site. */
+int lane_add(void *profile, struct site *site);
 
-/* The same, by way of a cache. */
+/* The lane of @event, which is added if it is new. Fails like site_look_up(). */
 static inline int lane_find(struct profile *profile, const struct event *event, struct lane **lane)
 {
-	struct lane **cached =
-		&profile->cached_lanes[(event->stage * LANE_CACHE_STRIDE + event->stream) %
-				       LANE_CACHE_SIZE];
-	int err = 0;
+	struct site *site;
+	int err = site_find(&profile->lineage, event, &site);
 
-	if (unlikely(!*cached || (*cached)->stage_id != event->stage ||
-		     (*cached)->stream != event->stream))
-		err = lane_look_up(profile, event, cached);
-	*lane = *cached;
+	*lane = lane_of(site);
 	return err;
 }
 
@@ -43,18 +38,8 @@ static inline int timeline_add(struct profile *profile, struct lane *lane,
 	return 0;
 }
 
-/* A frame completed within the window. With @timed, it began at @begin. */
-static inline int lane_complete(struct profile *profile, struct lane *lane, bool timed,
-				int64_t begin, int64_t end)
+static inline int tally_add_latency(struct tally *tally, int64_t begin, int64_t end)
 {
-	bool busy = timed && begin < end && !(lane->stage->flags & STAGE_OWN_TIME);
-	struct tally *tally = &lane->tally;
-
-	if (timeline_add(profile, lane, &lane->timeline, busy, begin, end) ||
-	    timeline_add(profile, lane, &lane->stage->timeline, busy, begin, end))
-		return -ENOMEM;
-	if (!timed)
-		return 0;
 	tally->timed++;
 	tally->latency_sum += (double)(end - begin);
 	if (unlikely(end - begin < tally->minimum))
@@ -66,13 +51,28 @@ static inline int lane_complete(struct profile *profile, struct lane *lane, bool
 	return histogram_add(&tally->latencies, end - begin);
 }
 
-/* Take an EVENT_OPEN or an EVENT_PACKET_LOSS. Fails like lane_look_up(). */
+/* A frame completed within the window. With @timed, it began at @begin. */
+static inline int lane_complete(struct profile *profile, struct lane *lane, bool timed,
+				int64_t begin, int64_t end)
+{
+	bool busy = timed && begin < end && !(lane->stage->flags & STAGE_OWN_TIME);
+
+	if (timeline_add(profile, lane, &lane->timeline, busy, begin, end) ||
+	    timeline_add(profile, lane, &lane->stage->timeline, busy, begin, end))
+		return -ENOMEM;
+	return timed ? tally_add_latency(&lane->tally, begin, end) : 0;
+}
+
+/* Take an EVENT_OPEN or an EVENT_PACKET_LOSS. Fails like lane_find(). */
 int lanes_note(struct profile *profile, const struct event *event);
 
 /* After an EVENT_CLOSE, the stages no longer expect frames of that opening. */
 void lanes_close(struct profile *profile, const struct event *event);
 
 void lane_figures(const struct profile *profile, const struct lane *lane, struct figures *figures);
+
+/* Those of frames that are in no one stage, so that there is no busy time. */
+void tally_figures(const struct tally *tally, const struct ends *ends, struct figures *figures);
 
 /* How a stage spent its time, in ns. All zero if no frame has a latency. */
 struct stage_times {

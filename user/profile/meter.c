@@ -58,7 +58,7 @@ void meter_write(struct meter *meter, const struct event *events, size_t count)
 	}
 }
 
-void meter_see(struct meter *meter, const struct frame_outcome *frame)
+void meter_see(struct meter *meter, const struct visit *frame)
 {
 	int64_t latency = frame->end - frame->begin;
 	struct meter_row *row;

@@ -38,7 +38,7 @@ struct meter {
 
 /* Show it the events, then the fates that the profile gives their frames. */
 void meter_write(struct meter *meter, const struct event *events, size_t count);
-void meter_see(struct meter *meter, const struct frame_outcome *frame);
+void meter_see(struct meter *meter, const struct visit *frame);
 
 /* Bring the counts and the busy times up to date. */
 void meter_refresh(struct meter *meter, const struct profile *profile);

@@ -21,9 +21,11 @@ static struct row_counts lane_counts(const struct profile *profile, const struct
 
 	memcpy(row.losses, tally->losses, sizeof(row.losses));
 	row.losses[CAUSE_UNKNOWN].frames = 0;
-	for (uint32_t i = open ? lane->open.head : 0; i; i = profile->frames.pool[i].next)
-		++*(frame_crossed_gap(profile, &profile->frames.pool[i]) ? &row.unknown :
-									   &row.ongoing);
+	for (uint32_t i = open ? lane->site.open.head : 0; i;
+	     i = profile->lineage.frames.pool[i].next)
+		++*(frame_crossed_gap(&profile->lineage, &profile->lineage.frames.pool[i]) ?
+			    &row.unknown :
+			    &row.ongoing);
 	return row;
 }
 
@@ -74,13 +76,13 @@ static size_t lane_open_frames(const struct profile *profile, const struct lane 
 {
 	size_t count = 0;
 
-	for (uint32_t i = lane->open.tail; i && count < room;
-	     i = profile->frames.pool[i].previous) {
-		const struct frame *frame = &profile->frames.pool[i];
+	for (uint32_t i = lane->site.open.tail; i && count < room;
+	     i = profile->lineage.frames.pool[i].previous) {
+		const struct frame *frame = &profile->lineage.frames.pool[i];
 
 		/* Without its gap, an unknown frame would come to look dropped. So would all older.
 		 */
-		if (frame_crossed_gap(profile, frame))
+		if (frame_crossed_gap(&profile->lineage, frame))
 			break;
 		begins[count] = (struct event){ .time = frame->begin,
 						.key = frame->key,
@@ -107,7 +109,9 @@ static int by_time(const void *left, const void *right)
 
 size_t peek_open_frames(const struct profile *profile, struct event *begins, size_t room)
 {
-	size_t share = profile->open_count > room ? MAX(room / profile->lane_count, 1) : room;
+	size_t share = profile->lineage.open_count > room ?
+			       MAX(room / profile->lineage.sites.count, 1) :
+			       room;
 	const struct lane *lane;
 	size_t count = 0;
 

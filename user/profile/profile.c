@@ -5,32 +5,72 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "profile/fate.h"
 #include "profile/lane.h"
+#include "profile/path_tally.h"
 
-struct profile *profile_new(const struct names *names, struct window window)
+/* Between two batches of this many events, the hops that are due settle. */
+#define BATCH_SIZE 2048U
+
+/*
+ * Count a fate in the window, or take it back with a @step of -1. A frame that meets its fate
+ * after the window was ongoing at the window's end.
+ */
+static void fate_count(void *context, struct site *site, enum frame_fate fate, int64_t begin,
+		       int64_t time, int step)
+{
+	const struct profile *profile = context;
+	struct tally *tally = &lane_of(site)->tally;
+
+	if (window_holds(profile->window, time))
+		tally->fates[fate] += step;
+	else if (time > profile->window.to && begin <= profile->window.to)
+		tally->fates[FRAME_ONGOING] += step;
+}
+
+static int take_route(void *context, const struct route *route)
+{
+	struct profile *profile = context;
+
+	if (profile->route_observer.see)
+		profile->route_observer.see(profile->route_observer.context, route);
+	return path_tallies_add(profile->paths, route);
+}
+
+struct profile *profile_new_live(const struct names *names, struct window window,
+				 uint32_t history_length)
 {
 	struct profile *profile = calloc(1, sizeof(*profile));
+	struct lineage_owner owner = { profile, sizeof(struct lane), lane_add, fate_count,
+				       take_route };
 
 	if (!profile)
 		return NULL;
 	profile->names = names;
 	profile->window = window;
-	profile->missing_limit = MAX_MISSING;
-	profile->last_time = INT64_MIN;
-	profile->reach = INT64_MAX;
-	for (size_t origin = 0; origin < ARRAY_SIZE(profile->gap_until); origin++)
-		for (size_t domain = 0; domain < DOMAIN_COUNT; domain++)
-			profile->gap_until[origin][domain] = INT64_MIN;
+	profile->paths = calloc(1, sizeof(*profile->paths));
+	if (lineage_init(&profile->lineage, names, window, history_length, owner) ||
+	    !profile->paths) {
+		profile_free(profile);
+		return NULL;
+	}
+	profile->paths->window = window;
 	return profile;
+}
+
+struct profile *profile_new(const struct names *names, struct window window)
+{
+	return profile_new_live(names, window, HISTORY_WHOLE);
 }
 
 void profile_free(struct profile *profile)
 {
 	if (!profile)
 		return;
+	if (profile->paths)
+		path_tallies_release(profile->paths);
+	free(profile->paths);
 	lanes_release(profile);
-	frames_release(&profile->frames);
+	lineage_release(&profile->lineage);
 	load_release(&profile->load);
 	absences_release(&profile->absences);
 	free(profile);
@@ -38,79 +78,45 @@ void profile_free(struct profile *profile)
 
 void profile_limit_missing(struct profile *profile, uint32_t limit)
 {
-	profile->missing_limit = MIN(limit, MAX_MISSING);
+	profile->lineage.missing_limit = MIN(limit, MAX_MISSING);
 }
 
-void profile_observe(struct profile *profile, struct frame_observer observer)
+void profile_observe(struct profile *profile, struct visit_observer observer)
 {
-	profile->observer = observer;
+	profile->lineage.observer = observer;
 }
 
-static inline struct frame *frame_in_opening(const struct profile *profile, const struct lane *lane,
-					     const struct event *event)
+void profile_observe_hops(struct profile *profile, struct hop_observer observer)
 {
-	struct frame *frame =
-		frames_find(&profile->frames, &lane->open, event->key, event->opening);
-
-	return frame ?: frames_find(&profile->frames, &lane->missing, event->key, event->opening);
+	profile->lineage.hop_observer = observer;
 }
 
-/*
- * The frame that an end or a drop refers to. A program may begin it with one handle on a stream's
- * name and end it with another, but a frame of a closed opening belongs to that opening alone.
- */
-static inline struct frame *frame_of(const struct profile *profile, const struct lane *lane,
-				     const struct event *event)
+void profile_observe_routes(struct profile *profile, struct route_observer observer)
 {
-	struct frame *frame = frame_in_opening(profile, lane, event);
-
-	if (frame)
-		return frame;
-	frame = frames_find(&profile->frames, &lane->open, event->key, FRAMES_ANY_OPENING);
-	return frame && frame->overtaken != FRAME_SETTLED ? frame : NULL;
+	profile->route_observer = observer;
 }
 
-/* The key is in use again, so whatever had it before will never end. */
-static void key_reuse(struct profile *profile, struct lane *lane, const struct event *event)
+const struct lineage *profile_lineage(const struct profile *profile)
 {
-	struct frame *older = frame_in_opening(profile, lane, event);
-
-	if (older && older->overtaken != FRAME_SETTLED &&
-	    (lane->stage->flags & STAGE_REUSED_KEYS || frame_crossed_gap(profile, older)))
-		fate_give_up(profile, older, event->time);
+	return &profile->lineage;
 }
 
-static inline void note_begin(struct profile *profile, struct lane *lane, const struct event *event,
-			      int64_t begin, bool counts)
+static inline void note_begin(struct stage *stage, int64_t ready, int64_t begin, bool counts)
 {
-	struct stage *stage = lane->stage;
-
 	if (unlikely(begin < stage->first_time))
 		stage->first_time = begin;
-	/* A tracked stage repeats a key after a seek, which only a lost end can confuse. */
-	if (unlikely(stage->flags & (STAGE_REUSED_KEYS | STAGE_TRACKED)))
-		key_reuse(profile, lane, event);
 	if (stage->is_step)
-		flow_enter(&profile->flow, &stage->inflow, stage->is_queue, event, begin, counts);
+		inflow_enter(&stage->inflow, ready, begin, counts);
 }
 
 static int take_begin(struct profile *profile, struct lane *lane, const struct event *event,
 		      bool counts)
 {
-	struct frame *frame;
+	int64_t ready;
 
-	note_begin(profile, lane, event, event->time, counts);
-	if (unlikely(profile->open_count == MAX_OPEN))
-		fate_evict(profile, false, event->time);
-	frame = frames_add(&profile->frames, &lane->open, event->key);
-	if (!frame)
+	if (!pairing_begin(&profile->lineage, &lane->site, event, &ready))
 		return -ENOMEM;
-	frame->begin = event->time;
-	frame->cycles = event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES) ? event->cycles : -1;
-	frame->thread = event->thread;
-	frame->opening = event->opening;
-	frame->overtaken = event->flags & EVENT_SETTLED ? FRAME_SETTLED : 0;
-	profile->open_count++;
+	note_begin(lane->stage, ready, event->time, counts);
 	return 0;
 }
 
@@ -127,26 +133,27 @@ static void split_frame(struct profile *profile, struct lane *lane, const struct
 			int64_t begin)
 {
 	if (lane->stage->is_queue ||
-	    begin <= profile->gap_until[lane->stage->origin][DOMAIN_SCHEDULER] ||
+	    begin <= profile->lineage.gap_until[lane->stage->origin][DOMAIN_SCHEDULER] ||
 	    (lane->stage->flags & STAGE_OWN_TIME && event->work < (event->time - begin) / 4 * 3))
 		return;
 	absences_split(&profile->absences, event->thread, begin, event->time, &lane->tally.split);
 }
 
-/* @frame is NULL for a span, or an end with no begin. */
 static inline int complete(struct profile *profile, struct lane *lane, const struct event *event,
-			   const struct frame *frame, bool timed, int64_t begin, bool counts)
+			   const struct visit *visit, bool counts)
 {
-	uint32_t thread = frame ? frame->thread : event->thread;
+	uint32_t thread = visit->opened.seen ? visit->opened.thread : event->thread;
 	struct stage *stage = lane->stage;
+	int64_t begin = visit->begin;
+	bool timed = visit->timed;
 	int err;
 
-	if (unlikely(profile->observer.see))
-		fate_tell(profile, event, frame, FRAME_COMPLETED, timed, begin);
 	if (stage->is_step)
-		flow_leave(&profile->flow, &stage->inflow, stage->is_queue, event, begin, counts);
+		inflow_leave(&stage->inflow, begin, event->time, counts);
 	if (!counts) {
-		fate_count(profile, lane, FRAME_COMPLETED, begin, event->time, 1);
+		fate_count(profile, &lane->site, FRAME_COMPLETED,
+			   visit->opened.seen ? MIN(visit->opened.time, begin) : begin, event->time,
+			   1);
 		return 0;
 	}
 
@@ -181,100 +188,77 @@ static void take_cycles(struct lane *lane, const struct frame *frame, const stru
 	lane->tally.cycles[user_only].sum += (double)(event->cycles - frame->cycles);
 }
 
-static __attribute__((noinline)) int take_unmatched(struct profile *profile, struct lane *lane,
-						    const struct event *event, bool counts)
-{
-	lane->stage->first_time = MIN(lane->stage->first_time, event->time);
-	lane->tally.unmatched += counts && !(event->flags & (EVENT_UNTIMED | EVENT_REPEATED));
-	return complete(profile, lane, event, NULL, false, event->time, counts);
-}
-
 static int take_end(struct profile *profile, struct lane *lane, const struct event *event,
 		    bool counts)
 {
-	struct frame *frame = frame_of(profile, lane, event);
-	bool timed = !(event->flags & EVENT_UNTIMED);
+	struct visit visit;
+	struct frame *frame = pairing_end(&profile->lineage, &lane->site, event, &visit);
 	int err;
 
-	if (unlikely(!frame))
-		return take_unmatched(profile, lane, event, counts);
-	if (unlikely(frame_is_missing(frame))) {
-		fate_take_back(profile, frame);
-		lane->tally.late += counts && frame->fate == FRAME_DROPPED;
-	} else if (unlikely(event->flags & EVENT_LATE)) {
-		lane->tally.late += counts;
-	}
-	if (unlikely(lane->stage->flags & STAGE_REUSED_KEYS) && frame_crossed_gap(profile, frame))
-		timed = false;
-	if (unlikely(event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES)) && timed && counts)
+	if (unlikely(!frame)) {
+		lane->stage->first_time = MIN(lane->stage->first_time, event->time);
+		lane->tally.unmatched +=
+			counts && !(event->flags & (EVENT_UNTIMED | EVENT_REPEATED));
+	} else if (unlikely(event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES)) && visit.timed &&
+		   counts) {
 		take_cycles(lane, frame, event);
-	/* Two CPUs' clocks can put an end a moment before its begin. */
-	err = complete(profile, lane, event, frame, timed, MIN(frame->begin, event->time), counts);
-	if (unlikely(frame->previous) && !frame_is_missing(frame))
-		fate_overtake(profile, lane, frame, 0, event);
-	frame_forget(profile, frame);
+	}
+	if (unlikely(visit.late))
+		lane->tally.late += counts;
+	err = complete(profile, lane, event, &visit, counts);
+	pairing_close(&profile->lineage, &lane->site, frame, event);
 	return err;
 }
 
 static int take_span(struct profile *profile, struct lane *lane, const struct event *event,
 		     bool counts)
 {
-	int64_t begin = event->time - event->length;
+	struct visit visit;
+	int64_t ready = pairing_span(&profile->lineage, &lane->site, event, &visit);
 
 	lane->stage->has_spans = true;
-	profile->reach = MIN(profile->reach, begin);
-	note_begin(profile, lane, event, begin, window_holds(profile->window, begin));
-	fate_overtake(profile, lane, NULL, begin, event);
-	return complete(profile, lane, event, NULL, true, begin, counts);
+	note_begin(lane->stage, ready, visit.begin, window_holds(profile->window, visit.begin));
+	return complete(profile, lane, event, &visit, counts);
 }
 
 static void take_drop(struct profile *profile, struct lane *lane, const struct event *event)
 {
-	enum frame_fate fate = event->kind == EVENT_DROP ? FRAME_DROPPED : FRAME_UNKNOWN;
-	struct frame *frame = frame_of(profile, lane, event);
-	int64_t begin = frame ? MIN(frame->begin, event->time) : event->time;
+	struct visit visit;
 
-	if (frame)
-		fate_take_back(profile, frame);
-	if (event->kind != EVENT_WITHDRAW) {
-		lane->stage->first_time = MIN(lane->stage->first_time, begin);
-		fate_count(profile, lane, fate, begin, event->time, 1);
-		if (fate == FRAME_DROPPED && window_holds(profile->window, event->time))
-			lane->tally.losses[event_cause(event)].frames++;
-		if (profile->observer.see)
-			fate_tell(profile, event, frame, fate, frame != NULL, begin);
-	} else if (frame && profile->observer.withdrawals) {
-		fate_tell(profile, event, frame, FRAME_WITHDRAWN, true, begin);
-	}
-	if (frame)
-		frame_forget(profile, frame);
+	if (!pairing_drop(&profile->lineage, &lane->site, event, &visit))
+		return;
+	lane->stage->first_time = MIN(lane->stage->first_time, visit.begin);
+	fate_count(profile, &lane->site, visit.fate, visit.begin, event->time, 1);
+	if (visit.fate == FRAME_DROPPED && window_holds(profile->window, event->time))
+		lane->tally.losses[event_cause(event)].frames++;
 }
 
-static void take_pause(struct profile *profile, uint8_t origin, int64_t length)
+static int take_pause(struct profile *profile, uint8_t origin, int64_t length)
 {
+	int err = profile_settle(profile);
+
 	profile->pauses++;
 	for (size_t i = 0; i < profile->stage_count; i++)
 		if (profile->stages[i]->origin == origin)
 			stage_pause(profile->stages[i], length);
 	load_pause(&profile->load, origin, length);
+	path_tallies_pause(profile->paths, origin, length);
+	return err;
 }
 
-static void take_gap(struct profile *profile, const struct event *event)
+static int take_gap(struct profile *profile, const struct event *event)
 {
-	int64_t until = MAX(event->time, event->until),
-		*gap_until = profile->gap_until[event->origin];
+	int64_t until = MAX(event->time, event->until);
 
-	for (uint32_t domain = 0; domain < DOMAIN_COUNT; domain++)
-		if (domain == event->domain || domain == DOMAIN_ALL || event->domain == DOMAIN_ALL)
-			gap_until[domain] = MAX(gap_until[domain], until);
 	if (event->time <= profile->window.to && until > profile->window.from) {
 		profile->lost_events += event->lost;
 		profile->probe_gaps += !event->lost && event->domain == DOMAIN_BPF;
 		profile->uncounted_gaps += !event->lost && (event->domain == DOMAIN_MEMORY ||
 							    event->domain == DOMAIN_UNSEEN);
 		if (event->pause == GAP_PAUSE)
-			take_pause(profile, event->origin, until - event->time);
+			return take_pause(profile, event->origin, until - event->time);
 	}
+	return 0;
 }
 
 /* @counts: the event lies within the window. */
@@ -302,14 +286,17 @@ static int take_frame_event(struct profile *profile, const struct event *event, 
 
 static __attribute__((noinline)) int take_event(struct profile *profile, const struct event *event)
 {
+	int err;
+
+	if (event_is_about_visit(event) || event->kind == EVENT_WORK)
+		return take_frame_event(profile, event, window_holds(profile->window, event->time));
+	err = lineage_take(&profile->lineage, event);
+	if (err)
+		return err;
 	if (event->kind == EVENT_CLOSE)
 		lanes_close(profile, event);
-	if (event->kind == EVENT_CLOSE)
-		fate_close(profile, event);
 	else if (event->kind == EVENT_GAP)
-		take_gap(profile, event);
-	else if (event->kind <= EVENT_WORK)
-		return take_frame_event(profile, event, window_holds(profile->window, event->time));
+		return take_gap(profile, event);
 	else if (event->kind == EVENT_OPEN || event->kind == EVENT_PACKET_LOSS)
 		return lanes_note(profile, event);
 	else if (event->kind == EVENT_AWAY)
@@ -321,13 +308,13 @@ static __attribute__((noinline)) int take_event(struct profile *profile, const s
 
 /* Nearly every event is a begin or an end within the window, so the compiler makes a copy for
  * those. */
-__attribute__((flatten)) int profile_write(void *context, const struct event *events, size_t count)
+static __attribute__((flatten)) int take_batch(struct profile *profile, const struct event *events,
+					       size_t count)
 {
-	struct profile *profile = context;
-	int err = lanes_follow_names(profile);
+	int err = 0;
 
 	for (const struct event *event = events; count-- && !err; event++) {
-		profile->last_time = MAX(profile->last_time, event->time);
+		profile->lineage.last_time = MAX(profile->lineage.last_time, event->time);
 		if (likely(event->kind <= EVENT_END && window_holds(profile->window, event->time)))
 			err = take_frame_event(profile, event, true);
 		else
@@ -336,16 +323,35 @@ __attribute__((flatten)) int profile_write(void *context, const struct event *ev
 	return err;
 }
 
+int profile_write(void *context, const struct event *events, size_t count)
+{
+	struct profile *profile = context;
+	int err = lanes_follow_names(profile);
+
+	for (size_t done = 0, length; done < count && !err; done += length) {
+		length = MIN(count - done, BATCH_SIZE);
+		err = take_batch(profile, events + done, length) ?:
+			      profile_advance(profile, events[done + length - 1].time);
+	}
+	return err;
+}
+
+int profile_advance(struct profile *profile, int64_t now)
+{
+	return lineage_advance(&profile->lineage, now) ?: path_tallies_advance(profile->paths, now);
+}
+
+int profile_settle(struct profile *profile)
+{
+	return lineage_settle(&profile->lineage) ?: path_tallies_advance(profile->paths, INT64_MAX);
+}
+
 int64_t profile_reach(struct profile *profile)
 {
-	int64_t reach = profile->reach;
+	return lineage_reach(&profile->lineage);
+}
 
-	for (uint32_t i = 1; i <= profile->frames.used; i++) {
-		const struct frame *frame = &profile->frames.pool[i];
-
-		if (frame->list && !frame_is_missing(frame))
-			reach = MIN(reach, frame->begin);
-	}
-	profile->reach = INT64_MAX;
-	return reach;
+void profile_finish(struct profile *profile)
+{
+	pairing_finish(&profile->lineage);
 }

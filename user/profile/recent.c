@@ -29,7 +29,8 @@ int recent_advance(struct recent *recent, const struct profile *whole, int64_t n
 	if (recent->turns[NEWEST].profile &&
 	    now - recent->turns[NEWEST].from < recent->length / NEWEST)
 		return 0;
-	profile = profile_new(recent->names, (struct window){ now, INT64_MAX });
+	profile =
+		profile_new_live(recent->names, (struct window){ now, INT64_MAX }, HISTORY_RECENT);
 	open = malloc(MAX_CARRIED * sizeof(*open));
 	if (profile && open)
 		result = profile_write(profile, open, peek_expected(whole, open, MAX_CARRIED));

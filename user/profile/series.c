@@ -67,7 +67,7 @@ static void bucket_add(struct bucket *bucket, int64_t value)
 	bucket->sum += (double)value;
 }
 
-void series_see(void *context, const struct frame_outcome *frame)
+void series_see(void *context, const struct visit *frame)
 {
 	struct series *series = context;
 	struct bucket *bucket;

@@ -34,8 +34,8 @@ struct series {
 	int status; /* 0 or -ENOMEM */
 };
 
-/* A frame_observer.see. */
-void series_see(void *series, const struct frame_outcome *frame);
+/* A visit_observer.see. */
+void series_see(void *series, const struct visit *frame);
 
 /* Take the gauges' values from among @events. */
 void series_sample(struct series *series, const struct event *events, size_t count);

@@ -3,13 +3,13 @@
 #ifndef PROFILE_STATE_H
 #define PROFILE_STATE_H
 
+#include "lineage/pairing.h"
 #include "profile/absence.h"
 #include "profile/cover.h"
 #include "profile/ends.h"
-#include "profile/flow.h"
-#include "profile/frames.h"
 #include "profile/gauge.h"
 #include "profile/histogram.h"
+#include "profile/inflow.h"
 #include "profile/load.h"
 #include "profile/profile.h"
 
@@ -30,6 +30,8 @@ struct tally {
 	struct split split;
 };
 
+#define TALLY_EMPTY ((struct tally){ .minimum = INT64_MAX, .first_begin = INT64_MAX })
+
 /* The part that does not. */
 struct timeline {
 	struct cover busy;
@@ -38,8 +40,7 @@ struct timeline {
 
 /* One stream in one stage. */
 struct lane {
-	struct frame_list open;
-	struct frame_list missing; /* inferred to be dropped, but an end may still come */
+	struct site site;
 	struct stage *stage;
 	uint32_t stage_id, stream;
 	struct share *share; /* that of the thread which worked here last */
@@ -52,7 +53,6 @@ struct lane {
 		bool now; /* that opening has not been closed */
 		bool in_window; /* so the row is shown even without frames */
 	} expected;
-	struct lane *next_of_stream;
 };
 
 struct stage {
@@ -71,49 +71,26 @@ struct stage {
 	struct gauge gauge;
 };
 
-/* The lanes of 61 stages and 67 streams have a place each. */
-#define LANE_CACHE_SIZE 4096
-#define LANE_CACHE_STRIDE 67
-
 struct profile {
 	const struct names *names;
 	uint32_t revision; /* of the names, when the stages last copied their flags */
 	struct window window;
-	struct frame_observer observer;
+	struct route_observer route_observer;
 
 	struct stage **stages;
 	size_t stage_count, stage_capacity;
-	struct lane **streams; /* each one's first lane */
-	size_t stream_capacity;
-	size_t lane_count;
-
-	struct frames frames;
-	uint32_t open_count, missing_count, missing_limit;
-	uint32_t eviction_hand;
-	int64_t gap_until[UINT8_MAX + 1][DOMAIN_COUNT]; /* by origin */
-	int64_t reach; /* the earliest begin among spans and late frames, since it was asked for */
-	int64_t last_time;
 	uint64_t events, lost_events, probe_gaps, uncounted_gaps, pauses;
 	size_t history_bytes; /* what the timelines have taken beyond their least */
 
-	struct lane *cached_lanes[LANE_CACHE_SIZE];
-	struct flow flow;
+	struct path_tallies *paths;
 	struct load load;
 	struct absences absences;
+	struct lineage lineage;
 };
 
-static inline bool window_holds(struct window window, int64_t time)
+static inline struct lane *lane_of(const struct site *site)
 {
-	return time > window.from && time <= window.to;
-}
-
-/* Events of this stage were lost since @frame began, so its end may have been among them. */
-static inline bool frame_crossed_gap(const struct profile *profile, const struct frame *frame)
-{
-	const struct stage *stage = frame->list->lane->stage;
-
-	return frame->begin <= profile->gap_until[stage->origin][stage->domain] &&
-	       frame->overtaken != FRAME_SETTLED;
+	return container_of(site, struct lane, site);
 }
 
 #endif

@@ -202,10 +202,20 @@ static void pipeline_release(struct pipeline_summary *pipeline)
 	free(pipeline->outliers);
 }
 
+void summary_release_paths(struct summary *summary)
+{
+	while (summary->path_count)
+		free(summary->paths[--summary->path_count].parts);
+	free(summary->paths);
+	summary->paths = NULL;
+}
+
 void summary_release(struct summary *summary)
 {
 	for (size_t i = 0; i < summary->pipeline_count; i++)
 		pipeline_release(&summary->pipelines[i]);
 	free(summary->pipelines);
+	free(summary->edges);
+	summary_release_paths(summary);
 	*summary = (struct summary){ 0 };
 }

@@ -83,6 +83,37 @@ struct pipeline_summary {
 	size_t outlier_count, outlier_capacity;
 };
 
+/* A stage, as a path or an edge names it. */
+struct stage_label {
+	const char *pipeline, *module, *process;
+	uint32_t stage;
+};
+
+struct edge_summary {
+	struct stage_label from, to;
+	bool declared; /* or else inferred from the frames */
+};
+
+struct path_part {
+	struct stage_label label; /* between stages it has no module and no process */
+	double latency;
+};
+
+/* The way from one source to one final sink. docs/paths.md has the rules. */
+struct path_summary {
+	const char *stream;
+	struct stage_label from, to;
+	struct figures figures;
+	struct path_part *parts; /* as frames flow */
+	size_t part_count;
+	/* Frames come from, or go on to, somewhere that the trace has no evidence of. */
+	bool open_start, open_end;
+	/* It ends on another board, so that its latency may be off by @clock_error, or NAN. */
+	bool crosses_boards;
+	double clock_error;
+	const struct histogram *latencies; /* the profile's own, for as long as that lasts */
+};
+
 struct summary {
 	/* Both within the window. */
 	uint64_t events;
@@ -92,6 +123,14 @@ struct summary {
 	uint64_t pauses; /* times between flight dumps, which the rates leave out */
 	struct pipeline_summary *pipelines; /* by name */
 	size_t pipeline_count;
+	/* From here on, analysis_summarize() fills them in. */
+	struct edge_summary *edges;
+	size_t edge_count;
+	struct path_summary *paths; /* by stream */
+	size_t path_count;
+	uint64_t
+		broken_links; /* calls of stagetrace_link() that named a frame which no stage saw */
+	uint64_t frames_past_paths; /* those of paths past the limit */
 };
 
 /* Whether any frame or packet came to the row. */
@@ -99,6 +138,8 @@ bool figures_are_used(const struct figures *figures);
 
 /* Equal for pipelines that have the same stages in the same places, whatever their names. */
 uint64_t pipeline_shape(const struct pipeline_summary *pipeline);
+
+void summary_release_paths(struct summary *summary);
 
 /* Leaves it empty. */
 void summary_release(struct summary *summary);

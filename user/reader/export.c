@@ -21,7 +21,7 @@ static void pick(uint8_t *picked, uint64_t index)
 }
 
 /* A foreign span's key and argument are the indices of its begin and its end in their file. */
-static void see_span(void *context, const struct frame_outcome *frame)
+static void see_span(void *context, const struct visit *frame)
 {
 	struct originals *originals = context;
 	size_t part = (frame->thread & ((1U << ALIAS_THREAD_BITS) - 1)) - 1;

@@ -127,7 +127,7 @@ int stagetrace_live_start(struct stagetrace_live **result, size_t kept_events)
 	monotonic_cond_init(&live->stopped);
 	live->ring_length = kept_events;
 	live->ring = calloc(MAX(kept_events, 1U), sizeof(*live->ring));
-	live->profile = profile_new(&live->names, WINDOW_ALL);
+	live->profile = profile_new_live(&live->names, WINDOW_ALL, HISTORY_LIVE);
 	status = event_chain_open(&live->chain, &live->names, false,
 				  (struct event_sink){ live_store, live });
 	if (!status)

@@ -140,7 +140,7 @@ int query_replay(struct query *query, struct event_sink sink)
 				"%s has over %s pairs of a stage and a stream, which is "
 				"more than a profile can hold: choose some with --module or "
 				"--stream",
-				query->name, units_count(PROFILE_MAX_ROWS).text);
+				query->name, units_count(LINEAGE_MAX_SITES).text);
 		if (status)
 			return error_no_memory(error);
 		ticker_tell(&query->owner->ticker, "Going through the events",
@@ -172,9 +172,10 @@ int query_summarize(struct query *query, const struct query_extras *extras, stru
 	if (!tee.profile)
 		return error_no_memory(&query->owner->error);
 	profile_observe(tee.profile, extras->observer);
+	if (extras->slowest)
+		slowest_follow(extras->slowest, profile_lineage(tee.profile));
 	status = query_replay(query, (struct event_sink){ tee_write, &tee });
-	if (!status && (analysis_summarize(tee.profile, summary) ||
-			(extras->edges && edges_find(extras->edges, tee.profile))))
+	if (!status && (profile_settle(tee.profile) || analysis_summarize(tee.profile, summary)))
 		status = error_no_memory(&query->owner->error);
 	if (!status)
 		profile_finish(tee.profile);

@@ -3,8 +3,8 @@
 #ifndef READER_QUERY_H
 #define READER_QUERY_H
 
-#include "profile/edges.h"
 #include "reader/alignment.h"
+#include "analysis/slowest.h"
 
 struct query {
 	struct stagetrace_trace *owner;
@@ -25,9 +25,9 @@ int query_replay(struct query *query, struct event_sink sink);
 
 /* What to do besides profiling. All zeroes is nothing. */
 struct query_extras {
-	struct frame_observer observer;
+	struct visit_observer observer;
 	struct event_sink sink; /* sees the events before the profile does */
-	struct edges *edges; /* all zeroes, to be filled */
+	struct slowest *slowest; /* is given the lineage that its visits belong to */
 };
 
 /*

@@ -13,11 +13,10 @@ struct findings {
 	struct slowest *slowest; /* or NULL */
 	bool for_page;
 	struct series series;
-	struct edges edges;
 	struct summary summary;
 };
 
-static void see_frame(void *context, const struct frame_outcome *frame)
+static void see_frame(void *context, const struct visit *frame)
 {
 	struct findings *findings = context;
 
@@ -40,16 +39,16 @@ static int gather(struct findings *findings, struct query *query)
 	struct query_extras extras = { 0 };
 
 	if (wanted) {
-		findings->slowest = slowest_new(&query->trace->names, query->window, wanted);
+		findings->slowest = slowest_new(query->window, wanted);
 		if (!findings->slowest)
 			return error_no_memory(&query->owner->error);
-		extras.observer = (struct frame_observer){ .see = see_frame, .context = findings };
+		extras.slowest = findings->slowest;
+		extras.observer = (struct visit_observer){ .see = see_frame, .context = findings };
 	}
 	if (findings->for_page) {
 		findings->series.window = query->window;
 		findings->series.start = query_extent(query).from;
 		extras.sink = (struct event_sink){ see_events, findings };
-		extras.edges = &findings->edges;
 	}
 	return query_summarize(query, &extras, &findings->summary);
 }
@@ -68,8 +67,7 @@ static int print(struct findings *findings, const struct query *query,
 				 .colour = query->owner->colour,
 				 .partial = query_is_partial(query),
 				 .names = &query->trace->names,
-				 .series = &findings->series,
-				 .edges = &findings->edges };
+				 .series = &findings->series };
 	int count = findings->slowest ? slowest_finish(findings->slowest, &report.journeys) : 0;
 
 	if (count < 0 || findings->series.status)
@@ -94,7 +92,6 @@ int reader_report(struct stagetrace_trace *trace, enum stagetrace_format format,
 		status = error_no_memory(&trace->error);
 	slowest_free(findings.slowest);
 	series_release(&findings.series);
-	free(findings.edges.list);
 	summary_release(&findings.summary);
 	query_close(query);
 	return status;

@@ -6,7 +6,7 @@
 #include "interpret/gst/interpreter.h"
 #include "interpret/wait_summer.h"
 #include "model/clock.h"
-#include "source/module/linker.h"
+#include "lineage/linker.h"
 
 /* How long the merge waits for stragglers; less when it holds many events. */
 #define HOLD_BACK (100 * NS_PER_MS)

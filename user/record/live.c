@@ -10,7 +10,7 @@
 /* Over months, any number of them would be reached, and they are most of the memory. */
 #define ENDLESS_MISSING 4096
 
-static void live_see(void *context, const struct frame_outcome *frame)
+static void live_see(void *context, const struct visit *frame)
 {
 	struct live *live = context;
 
@@ -36,7 +36,7 @@ int live_open(struct live *live, const struct live_settings *settings, struct na
 		.names = names,
 		.endless = endless,
 		.shared_stream = -1,
-		.profile = profile_new(names, WINDOW_ALL),
+		.profile = profile_new_live(names, WINDOW_ALL, HISTORY_LIVE),
 		.meter = { .names = names, .stream_limit = (uint32_t)settings->metered_streams },
 		.trigger = { .names = names, .list = &settings->rules },
 		.recent = { .names = names, .length = settings->window },
@@ -47,7 +47,7 @@ int live_open(struct live *live, const struct live_settings *settings, struct na
 		profile_limit_missing(live->profile, ENDLESS_MISSING);
 	if (endless || settings->metered || settings->rules.count)
 		profile_observe(live->profile,
-				(struct frame_observer){ .see = live_see, .context = live });
+				(struct visit_observer){ .see = live_see, .context = live });
 	return 0;
 }
 
@@ -120,6 +120,8 @@ int live_advance(struct live *live, int64_t now)
 		return 0;
 	if (live->settings->rules.count)
 		trigger_patrol(&live->trigger, live->profile, now);
+	if (profile_advance(live->profile, now))
+		return live_judge(live, -ENOMEM);
 	return live_judge(live, live->settings->window ?
 					recent_advance(&live->recent, live->profile, now) :
 					0);

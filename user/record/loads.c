@@ -13,7 +13,7 @@ static size_t loads_victim(const struct loads *loads)
 	return 0;
 }
 
-void loads_see(struct loads *loads, const struct frame_outcome *frame)
+void loads_see(struct loads *loads, const struct visit *frame)
 {
 	if (frame->fate != FRAME_COMPLETED || !frame->timed)
 		return;

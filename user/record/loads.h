@@ -14,6 +14,6 @@ struct loads {
 };
 
 /* @frame is of a load-phase stage. */
-void loads_see(struct loads *loads, const struct frame_outcome *frame);
+void loads_see(struct loads *loads, const struct visit *frame);
 
 #endif

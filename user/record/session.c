@@ -170,9 +170,10 @@ int session_open(struct session *session, const struct session_settings *setting
 	if (result)
 		return result;
 	result = live_open(&session->live, &settings->live, &session->names, settings->endless);
-	if (result ||
-	    event_chain_open(&session->chain, &session->names,
-			     settings->devices || settings->samples.hz[SAMPLER_DEVICE], sink))
+	if (result || event_chain_open(&session->chain, &session->names,
+				       settings->devices || settings->samples.hz[SAMPLER_DEVICE] ||
+					       settings->bpf.v4l2 || settings->bpf.probes.count,
+				       sink))
 		return error_no_memory(error);
 	result = session_open_sources(session, error);
 	if (result || !settings->command)
@@ -274,7 +275,7 @@ static int session_advance(struct session *session, int64_t time, struct error *
 		return error_set(
 			error, -E2BIG,
 			"more than %d pairs of a stage and a stream; give elements and streams names that repeat",
-			PROFILE_MAX_ROWS);
+			LINEAGE_MAX_SITES);
 	return session->failure ? error_no_memory(error) : 0;
 }
 

@@ -173,7 +173,7 @@ bool alias_apply(struct alias *alias, struct event *event)
 			return false;
 		event->stage = alias->stages[event->stage];
 	}
-	if (event->kind == EVENT_GAP || event->kind == EVENT_CLOSE)
+	if (event_has_origin(event))
 		event->origin += alias->origin;
 	/* Two boards may use one thread id. */
 	if (event->thread)

@@ -49,7 +49,7 @@ enum hint {
 #define HISTORY_SLOTS 64
 
 /* A stream's latest frames. Every stage sees much the same keys in much the same order. */
-struct history {
+struct key_history {
 	uint64_t keys[HISTORY_SLOTS];
 	uint32_t threads[HISTORY_SLOTS];
 	uint32_t newest;
@@ -85,7 +85,7 @@ _Static_assert(SHAPE_SHARES(stage) && SHAPE_SHARES(stream) && SHAPE_SHARES(threa
 		       offsetof(struct shape, key) == SHAPE_SHARED_SIZE,
 	       "a shape starts as an event ends");
 
-static inline unsigned int history_add(struct history *history, uint64_t key)
+static inline unsigned int history_add(struct key_history *history, uint64_t key)
 {
 	history->newest = (history->newest + 1) % HISTORY_SLOTS;
 	history->keys[history->newest] = key;
@@ -93,14 +93,14 @@ static inline unsigned int history_add(struct history *history, uint64_t key)
 }
 
 /* The slot that a hint other than HINT_KEY_NEW names. */
-static inline unsigned int history_slot(const struct history *history, const struct shape *shape,
-					unsigned int hint)
+static inline unsigned int history_slot(const struct key_history *history,
+					const struct shape *shape, unsigned int hint)
 {
 	return (hint == HINT_KEY_NEXT ? shape->slot + 1u : history->newest + HINT_KEY_BACK - hint) %
 	       HISTORY_SLOTS;
 }
 
-static inline void shape_learn(struct shape *shape, struct history *history, unsigned int slot,
+static inline void shape_learn(struct shape *shape, struct key_history *history, unsigned int slot,
 			       uint32_t thread)
 {
 	uint64_t key = history->keys[slot];
@@ -120,7 +120,9 @@ static inline uint8_t kind_traits(uint8_t kind, uint8_t flags)
 		return 0;
 	if (kind == EVENT_GAUGE)
 		return SHAPE_STAGE;
-	return kind == EVENT_CLOSE ? SHAPE_STREAM : SHAPE_STAGE | SHAPE_STREAM;
+	if (kind == EVENT_CLOSE || kind == EVENT_PARENT || kind == EVENT_CHILD)
+		return SHAPE_STREAM;
+	return SHAPE_STAGE | SHAPE_STREAM;
 }
 
 static inline bool event_has_stage(const struct event *event)

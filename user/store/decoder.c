@@ -18,8 +18,8 @@ struct decoder {
 	uint32_t position;
 	uint32_t previous; /* shape */
 	uint32_t shape_count, thread_count;
-	struct history histories[HISTORY_COUNT];
 	struct block_ids ids;
+	struct key_history histories[HISTORY_COUNT];
 	uint32_t threads[1 + BLOCK_MAX_RECORDS];
 	struct shape shapes[1 + BLOCK_MAX_RECORDS];
 };
@@ -88,7 +88,7 @@ static void clear_histories(struct decoder *decoder)
 		uint8_t history = decoder->shapes[i].history;
 
 		if (!cleared[history])
-			memset(&decoder->histories[history], 0, sizeof(struct history));
+			memset(&decoder->histories[history], 0, sizeof(struct key_history));
 		cleared[history] = true;
 	}
 }
@@ -133,7 +133,7 @@ static __attribute__((noinline)) uint32_t get_thread(struct decoder *decoder)
 static inline void get_frame(struct decoder *decoder, struct shape *shape, unsigned int hint,
 			     struct event *event)
 {
-	struct history *history = &decoder->histories[shape->history];
+	struct key_history *history = &decoder->histories[shape->history];
 	unsigned int slot = history_slot(history, shape, HINT_KEY_NEXT);
 	uint32_t thread = shape->thread;
 

@@ -10,7 +10,7 @@ struct encoder {
 	struct table threads; /* each id's place in the block's list, from 1 */
 	uint32_t shape_count;
 	uint16_t index[INDEX_SIZE]; /* the shapes, hashed */
-	struct history histories[HISTORY_COUNT];
+	struct key_history histories[HISTORY_COUNT];
 	uint64_t highest[HISTORY_COUNT]; /* no key in that history is above it */
 	struct shape shapes[1 + ENCODER_MAX_EVENTS];
 };
@@ -77,7 +77,7 @@ static void put_split(struct bytes *columns, int64_t value)
 	bytes_varint(&columns[2], zigzag(value >> 16));
 }
 
-static unsigned int key_hint(const struct history *history, uint64_t *highest,
+static unsigned int key_hint(const struct key_history *history, uint64_t *highest,
 			     const struct shape *shape, uint64_t key)
 {
 	if (history->keys[history_slot(history, shape, HINT_KEY_NEXT)] == key)
@@ -108,7 +108,7 @@ static __attribute__((noinline)) void put_thread(struct encoder *encoder, uint32
 /* Gives the hint. */
 static uint8_t put_frame(struct encoder *encoder, struct shape *shape, const struct event *event)
 {
-	struct history *history = &encoder->histories[shape->history];
+	struct key_history *history = &encoder->histories[shape->history];
 	uint64_t key = event->key;
 	unsigned int hint = key_hint(history, &encoder->highest[shape->history], shape, key), slot;
 

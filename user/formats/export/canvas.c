@@ -87,8 +87,7 @@ static void put_details(struct canvas *canvas, const struct event *event, bool w
 }
 
 /* The profile's rule: both readings are one thread's. */
-static void put_cycles(struct pen *pen, const struct frame_outcome *frame,
-		       const struct oddity *begin)
+static void put_cycles(struct pen *pen, const struct visit *frame, const struct oddity *begin)
 {
 	const struct event *end = frame->event;
 
@@ -100,7 +99,7 @@ static void put_cycles(struct pen *pen, const struct frame_outcome *frame,
 			   end->cycles - begin->arg);
 }
 
-static void put_frame(struct canvas *canvas, const struct frame_outcome *frame,
+static void put_frame(struct canvas *canvas, const struct visit *frame,
 		      const struct frame_details *details)
 {
 	const struct event *event = frame->event;
@@ -159,8 +158,9 @@ static struct spot put_slice(struct canvas *canvas, struct track *track, int64_t
 }
 
 /* A stage that encloses another ends after it but began first, and arrows must point forward. */
-static void put_arrow(struct canvas *canvas, struct spot one, struct spot other)
+void canvas_arrow(void *context, struct spot one, struct spot other)
 {
+	struct canvas *canvas = context;
 	bool forward = one.time <= other.time;
 	struct pen *pen = &canvas->pen;
 
@@ -172,21 +172,18 @@ static void put_arrow(struct canvas *canvas, struct spot one, struct spot other)
 	pen_text(pen, "}");
 }
 
-static void draw_frame(struct canvas *canvas, const struct frame_outcome *frame,
+static void draw_frame(struct canvas *canvas, const struct visit *frame,
 		       const struct frame_details *details)
 {
 	struct track *track = &canvas->tracks.stages[frame->stage];
-	struct spot whence, whither, spot = put_slice(canvas, track, frame->begin, frame->end);
+	struct spot spot = put_slice(canvas, track, frame->begin, frame->end);
 
 	put_frame(canvas, frame, details);
 	if (!spot.tid)
 		put_time(&canvas->pen, ",\"after\":", frame->end - frame->begin);
 	pen_text(&canvas->pen, "}}");
-	if (spot.tid && canvas->tracks.names->stages[frame->stage].module &&
-	    trail_follow(canvas->trail, frame, spot, &whence))
-		put_arrow(canvas, whence, spot);
-	while (spot.tid && canvas->ties && ties_join(canvas->ties, frame, spot, &whence, &whither))
-		put_arrow(canvas, whence, whither);
+	if (spot.tid)
+		arrows_note(canvas->arrows, frame->hop, spot);
 }
 
 /* Begin an instant on a track's line of drops or of notes, and leave it open. */
@@ -199,7 +196,7 @@ static void put_mark(struct canvas *canvas, struct track *track, int line, const
 }
 
 /* Nobody saw an ongoing or unknown frame leave, so it is marked where it went in. */
-static void mark_frame(struct canvas *canvas, const struct frame_outcome *frame,
+static void mark_frame(struct canvas *canvas, const struct visit *frame,
 		       const struct frame_details *details)
 {
 	static const char *const names[] = { [FRAME_COMPLETED] = "\"untimed\"",
@@ -222,7 +219,7 @@ static void mark_frame(struct canvas *canvas, const struct frame_outcome *frame,
 	pen_text(&canvas->pen, "}}");
 }
 
-void canvas_frame(struct canvas *canvas, const struct frame_outcome *frame,
+void canvas_frame(struct canvas *canvas, const struct visit *frame,
 		  const struct frame_details *details)
 {
 	if (frame->fate == FRAME_COMPLETED && frame->timed)
@@ -276,6 +273,14 @@ static const char *mark_name(uint8_t kind)
 		return "\"packets lost\"";
 	case EVENT_FACT:
 		return "\"fact\"";
+	case EVENT_SEND:
+		return "\"sends\"";
+	case EVENT_RECEIVE:
+		return "\"receives\"";
+	case EVENT_PARENT:
+		return "\"parent\"";
+	case EVENT_CHILD:
+		return "\"child\"";
 	default:
 		return "\"event\"";
 	}

@@ -3,10 +3,9 @@
 #ifndef FORMATS_EXPORT_CANVAS_H
 #define FORMATS_EXPORT_CANVAS_H
 
+#include "formats/export/arrows.h"
 #include "formats/export/pen.h"
-#include "formats/export/ties.h"
 #include "formats/export/tracks.h"
-#include "formats/export/trail.h"
 
 #define CANVAS_PLACES 4096
 
@@ -16,11 +15,10 @@ struct place {
 	char text[48];
 };
 
-/* All zeroes but the tracks' names, the trail and the pen's file is a new one. */
+/* All zeroes but the tracks' names, the arrows and the pen's file is a new one. */
 struct canvas {
 	struct tracks tracks;
-	struct trail *trail;
-	struct ties *ties; /* NULL until the first link */
+	struct arrows *arrows;
 	uint64_t last_id;
 	int status;
 	struct place places[CANVAS_PLACES]; /* a cache */
@@ -46,8 +44,11 @@ struct frame_details {
 /* The first element, which every other follows after a comma. */
 void canvas_begin(struct canvas *canvas);
 
-void canvas_frame(struct canvas *canvas, const struct frame_outcome *frame,
+void canvas_frame(struct canvas *canvas, const struct visit *frame,
 		  const struct frame_details *details);
+
+/* An arrow_handler. */
+void canvas_arrow(void *canvas, struct spot one, struct spot other);
 
 /* One that is no part of a frame. */
 void canvas_event(struct canvas *canvas, const struct event *event, uint32_t rank);

@@ -48,7 +48,7 @@ static bool in_window(const struct chrome_writer *writer, int64_t time)
 
 /* A window leaves out what the profile inferred fates from, so each is stated as it counts there.
  */
-static void draw_in_window(struct chrome_writer *writer, struct frame_outcome frame,
+static void draw_in_window(struct chrome_writer *writer, struct visit frame,
 			   struct frame_details details)
 {
 	int64_t begin = frame.opened.seen ? frame.opened.time : frame.begin;
@@ -70,7 +70,7 @@ static void draw_in_window(struct chrome_writer *writer, struct frame_outcome fr
 	canvas_frame(&writer->canvas, &frame, &details);
 }
 
-static void see_frame(void *context, const struct frame_outcome *frame)
+static void see_frame(void *context, const struct visit *frame)
 {
 	struct chrome_writer *writer = context;
 	struct frame_details details = { .inferred = !frame->event };
@@ -143,24 +143,10 @@ static int note_ranks(struct chrome_writer *writer, const struct event *events, 
 	return status;
 }
 
-/* Links are noted ahead of the profile, which may end their frames in this very batch. */
-static int note_links(struct chrome_writer *writer, const struct event *events, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (events[i].kind != EVENT_LINK_FROM && events[i].kind != EVENT_LINK_TO)
-			continue;
-		writer->canvas.ties = writer->canvas.ties ?: ties_new();
-		if (!writer->canvas.ties)
-			return -ENOMEM;
-		ties_note(writer->canvas.ties, &events[i]);
-	}
-	return 0;
-}
-
 /* Stages are described before their first use, so that an export that is cut can still be read. */
 static int follow_names(struct chrome_writer *writer)
 {
-	int status = tracks_update(&writer->canvas.tracks) ?: trail_update(writer->canvas.trail);
+	int status = tracks_update(&writer->canvas.tracks);
 
 	if (status || writer->described == writer->names->stage_count)
 		return status;
@@ -188,7 +174,7 @@ static int draw_expected(struct chrome_writer *writer)
 
 static int write_batch(struct chrome_writer *writer, const struct event *events, size_t count)
 {
-	int status = note_ranks(writer, events, count) ?: note_links(writer, events, count);
+	int status = note_ranks(writer, events, count);
 
 	status = status ?: profile_write(writer->profile, events, count);
 	for (size_t i = 0; i < count && !status; i++)
@@ -219,7 +205,7 @@ int chrome_writer_finish(struct chrome_writer *writer, const struct trace_info *
 	FILE *out = writer->canvas.pen.out;
 
 	if (follow_names(writer) || (!writer->entered && draw_expected(writer)) ||
-	    profile_summarize(writer->profile, summary))
+	    profile_settle(writer->profile) || profile_summarize(writer->profile, summary))
 		return -ENOMEM;
 	profile_finish(writer->profile);
 	pen_flush(&writer->canvas.pen);
@@ -243,12 +229,16 @@ struct chrome_writer *chrome_writer_new(FILE *out, const struct names *names, st
 	writer->last_time = INT64_MIN;
 	writer->canvas.pen.out = out;
 	writer->profile = profile_new(names, window);
-	writer->canvas.trail = trail_new(names);
-	if (!writer->profile || !writer->canvas.trail) {
+	if (writer->profile)
+		writer->canvas.arrows =
+			arrows_new(profile_lineage(writer->profile), canvas_arrow, &writer->canvas);
+	if (!writer->canvas.arrows) {
 		chrome_writer_free(writer);
 		return NULL;
 	}
-	profile_observe(writer->profile, (struct frame_observer){ see_frame, writer, true });
+	profile_observe(writer->profile, (struct visit_observer){ see_frame, writer, true });
+	profile_observe_hops(writer->profile,
+			     (struct hop_observer){ arrows_see, writer->canvas.arrows });
 	if (options.own)
 		canvas_begin(&writer->canvas);
 	return writer;
@@ -260,8 +250,7 @@ void chrome_writer_free(struct chrome_writer *writer)
 		return;
 	table_free_all(&writer->oddities);
 	profile_free(writer->profile);
-	trail_free(writer->canvas.trail);
-	free(writer->canvas.ties);
+	free(writer->canvas.arrows);
 	tracks_release(&writer->canvas.tracks);
 	free(writer);
 }

@@ -13,7 +13,7 @@
 
 struct chrome_options {
 	bool own; /* some stage may not be STAGE_NESTED; otherwise nothing is written */
-	struct frame_observer nested; /* gets the frames of those stages, which are not drawn */
+	struct visit_observer nested; /* gets the frames of those stages, which are not drawn */
 };
 
 struct chrome_writer;

@@ -41,12 +41,12 @@ static const char *text_get(struct texts *texts, size_t id, const char *prefix, 
 	return texts->list[id] + 1;
 }
 
-struct site {
+struct identity {
 	const char *module, *process, *stream;
 	int64_t key;
 };
 
-static void put_event(struct cnstream_writer *writer, const struct site *site, bool ends,
+static void put_event(struct cnstream_writer *writer, const struct identity *identity, bool ends,
 		      int64_t time)
 {
 	struct pen *pen = &writer->pen;
@@ -54,33 +54,33 @@ static void put_event(struct cnstream_writer *writer, const struct site *site, b
 	pen_make_room(pen);
 	pen_text(pen, writer->started ? ",{\"name\":\"" : "{\"name\":\"");
 	writer->started = true;
-	pen_text(pen, site->process);
+	pen_text(pen, identity->process);
 	if (ends) {
 		pen_text(pen, "\",\"ph\":\"e\",\"args\":{\"stream_name\":\"");
-		pen_text(pen, site->stream);
+		pen_text(pen, identity->stream);
 		pen_text(pen, "\",\"timestamp\":");
-		pen_signed(pen, site->key);
+		pen_signed(pen, identity->key);
 		pen_text(pen, "},\"ts\":");
 	} else {
 		pen_text(pen, "\",\"ph\":\"b\",\"ts\":");
 	}
 	pen_signed(pen, time / NS_PER_US);
 	pen_text(pen, ",\"pid\":\"");
-	pen_text(pen, site->module);
+	pen_text(pen, identity->module);
 	pen_text(pen, "\",\"cat\":\"");
-	pen_text(pen, site->stream);
+	pen_text(pen, identity->stream);
 	pen_text(pen, "_");
-	pen_text(pen, site->module);
+	pen_text(pen, identity->module);
 	pen_text(pen, "_");
-	pen_text(pen, site->process);
+	pen_text(pen, identity->process);
 	pen_text(pen, "\",\"id\":");
-	pen_signed(pen, site->key);
+	pen_signed(pen, identity->key);
 	pen_text(pen, "}");
 }
 
 /* The format has one pipeline, so the modules of any other carry that one's name. */
-static bool site_find(struct cnstream_writer *writer, const struct frame_outcome *frame,
-		      struct site *site)
+static bool identity_find(struct cnstream_writer *writer, const struct visit *frame,
+			  struct identity *identity)
 {
 	const struct stage_name *stage = &writer->names->stages[frame->stage];
 	bool known = frame->stage < writer->modules.capacity && writer->modules.list[frame->stage];
@@ -89,36 +89,36 @@ static bool site_find(struct cnstream_writer *writer, const struct frame_outcome
 	writer->pipeline = writer->pipeline ?: stage->pipeline;
 	if (!known && strcmp(writer->pipeline, stage->pipeline) != 0)
 		prefix = stage->pipeline;
-	site->module = text_get(&writer->modules, frame->stage, prefix,
-				stage->module ?: CNSTREAM_PIPELINE);
-	site->process = text_get(&writer->processes, frame->stage, NULL, stage->process);
-	site->stream = text_get(&writer->streams, frame->stream, NULL,
-				writer->names->streams[frame->stream]);
-	site->key = frame->key;
-	return site->module && site->process && site->stream;
+	identity->module = text_get(&writer->modules, frame->stage, prefix,
+				    stage->module ?: CNSTREAM_PIPELINE);
+	identity->process = text_get(&writer->processes, frame->stage, NULL, stage->process);
+	identity->stream = text_get(&writer->streams, frame->stream, NULL,
+				    writer->names->streams[frame->stream]);
+	identity->key = frame->key;
+	return identity->module && identity->process && identity->stream;
 }
 
 /*
  * The format has no drops: a frame that begins and never ends is taken for one. So an unknown frame
  * is left out, lest the tracer's loss turn into a drop.
  */
-void cnstream_writer_see(void *context, const struct frame_outcome *frame)
+void cnstream_writer_see(void *context, const struct visit *frame)
 {
 	struct cnstream_writer *writer = context;
 	bool later = frame->fate == FRAME_ONGOING || frame->end > writer->window.to;
-	struct site site;
+	struct identity identity;
 
 	if (frame->fate == FRAME_UNKNOWN ||
 	    (later ? frame->begin > writer->window.to : frame->end <= writer->window.from))
 		return;
-	if (!site_find(writer, frame, &site)) {
+	if (!identity_find(writer, frame, &identity)) {
 		writer->status = -ENOMEM;
 		return;
 	}
 	if (frame->timed || frame->fate == FRAME_DROPPED)
-		put_event(writer, &site, false, frame->begin);
+		put_event(writer, &identity, false, frame->begin);
 	if (frame->fate == FRAME_COMPLETED && !later)
-		put_event(writer, &site, true, frame->end);
+		put_event(writer, &identity, true, frame->end);
 }
 
 int cnstream_writer_finish(struct cnstream_writer *writer)

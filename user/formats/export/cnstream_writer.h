@@ -14,8 +14,8 @@ struct cnstream_writer *cnstream_writer_new(FILE *out, const struct names *names
 					    struct window window);
 void cnstream_writer_free(struct cnstream_writer *writer);
 
-/* A frame_observer.see. */
-void cnstream_writer_see(void *writer, const struct frame_outcome *frame);
+/* A visit_observer.see. */
+void cnstream_writer_see(void *writer, const struct visit *frame);
 
 /* End the JSON. Gives 0 or -ENOMEM. */
 int cnstream_writer_finish(struct cnstream_writer *writer);

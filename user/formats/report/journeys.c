@@ -42,8 +42,8 @@ static void print_journey(FILE *out, const struct report *report, const struct j
 		 stage->pipeline,
 		 (double)(journey->end - report->info->start.monotonic) / NS_PER_S);
 	text_print_wrapped(out, line, 5, 7, REPORT_COLUMNS);
-	for (const struct hop *hop = journey->hops; hop < journey->hops + journey->hop_count;
-	     hop++) {
+	for (const struct journey_step *hop = journey->hops;
+	     hop < journey->hops + journey->hop_count; hop++) {
 		stage = &names->stages[hop->stage];
 		rows_label(line, sizeof(line), stage->module, stage->process);
 		print_stretch(out, journey, line, hop->begin, hop->end - hop->begin, true);
@@ -74,8 +74,8 @@ void journey_json(struct printer *printer, const struct report *report,
 	print_time(printer, "latency", journey_latency(journey));
 	print_time(printer, "between_stages", journey_between(journey));
 	enter(printer, "path", '[');
-	for (const struct hop *hop = journey->hops; hop < journey->hops + journey->hop_count;
-	     hop++) {
+	for (const struct journey_step *hop = journey->hops;
+	     hop < journey->hops + journey->hop_count; hop++) {
 		enter(printer, NULL, '{');
 		json_string(item(printer, "module_name"), names->stages[hop->stage].module);
 		json_string(item(printer, "process_name"), names->stages[hop->stage].process);

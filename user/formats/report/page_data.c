@@ -283,9 +283,11 @@ static void put_paths(const struct page *page)
 	long limit;
 
 	fputs(",\n\"edges\":[", page->out);
-	for (size_t i = 0; i < MIN(report->edges->count, MAX_EDGES); i++)
-		fprintf(page->out, "%s[%u,%u]", i ? "," : "", report->edges->list[i].from,
-			report->edges->list[i].to);
+	for (size_t i = 0; i < MIN(report->summary->edge_count, MAX_EDGES); i++) {
+		const struct edge_summary *edge = &report->summary->edges[i];
+
+		fprintf(page->out, "%s[%u,%u]", i ? "," : "", edge->from.stage, edge->to.stage);
+	}
 	fputs("],\n", page->out);
 	limit = ftell(page->out) + JOURNEY_BUDGET;
 	enter(&printer, "slowest", '[');

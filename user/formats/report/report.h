@@ -6,7 +6,6 @@
 #include <stdio.h>
 
 #include "model/trace.h"
-#include "profile/edges.h"
 #include "profile/series.h"
 #include "analysis/slowest.h"
 #include "profile/summary.h"
@@ -31,7 +30,6 @@ struct report {
 	size_t journey_count;
 	/* HTML. */
 	const struct series *series;
-	const struct edges *edges;
 };
 
 void report_text(FILE *out, const struct report *report);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "profile/frames.h"
+#include "lineage/frames.h"
 
 #include <errno.h>
 #include <stdlib.h>

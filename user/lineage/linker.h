@@ -7,8 +7,8 @@
  * began in that same stage with no submission between them. Queues and whole pipelines do no work,
  * and so submit nothing. A job whose frames are all of one stream moves to that stream.
  */
-#ifndef SOURCE_MODULE_LINKER_H
-#define SOURCE_MODULE_LINKER_H
+#ifndef LINEAGE_LINKER_H
+#define LINEAGE_LINKER_H
 
 #include "model/event.h"
 #include "model/names.h"

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The frames that may yet end. Each is on one list of its lane, in the order of arrival. Short
+ * The frames that may yet end. Each is on one list of its site, in the order of arrival. Short
  * lists are searched, and long ones have an index by key. They are named by number, since the pool
  * moves as it grows; zero is none.
  */
-#ifndef PROFILE_FRAMES_H
-#define PROFILE_FRAMES_H
+#ifndef LINEAGE_FRAMES_H
+#define LINEAGE_FRAMES_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,13 +16,13 @@
 #define FRAMES_SHORT_LIST 8
 #define FRAME_SETTLED UINT8_MAX
 
-struct lane;
+struct site;
 
 struct frame_list {
 	uint32_t head, tail;
 	uint32_t count;
 	uint32_t salt; /* unique, so that equal keys on different lists spread over the index */
-	struct lane *lane;
+	struct site *site;
 	bool indexed; /* from when it grows long until it is empty */
 };
 
@@ -35,6 +35,7 @@ struct frame {
 	uint32_t previous, next;
 	uint32_t chain_previous, chain_next; /* circular, oldest first */
 	uint32_t thread;
+	uint32_t hop; /* its number in the history, or zero */
 	uint16_t opening;
 	uint8_t overtaken; /* or FRAME_SETTLED */
 	uint8_t fate; /* of a missing frame: an enum frame_fate */

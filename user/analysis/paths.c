@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/paths.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lineage/links.h"
+#include "profile/lane.h"
+#include "profile/path_tally.h"
+
+static struct stage_label label_of(const struct names *names, uint32_t stage)
+{
+	const struct stage_name *name = &names->stages[stage];
+
+	return (struct stage_label){ name->pipeline, name->module, name->process, stage };
+}
+
+static int label_compare(const struct stage_label *a, const struct stage_label *b)
+{
+	return strverscmp(a->pipeline, b->pipeline) ?:
+		       strverscmp(a->module ?: "", b->module ?: "") ?:
+		       strverscmp(a->process, b->process);
+}
+
+static int by_ends(const void *left, const void *right)
+{
+	const struct edge_summary *a = left, *b = right;
+
+	return label_compare(&a->from, &b->from) ?: label_compare(&a->to, &b->to);
+}
+
+static int edges_find(const struct lineage *lineage, struct summary *summary)
+{
+	const struct edge *edge;
+
+	summary->edges = calloc(lineage->graph.edges.count + 1, sizeof(*summary->edges));
+	if (!summary->edges)
+		return -ENOMEM;
+	table_for_each(&lineage->graph.edges, edge)
+		if (edge_is_real(edge))
+			summary->edges[summary->edge_count++] =
+				(struct edge_summary){ label_of(lineage->names, edge->from->id),
+						       label_of(lineage->names, edge->to->id),
+						       edge->declared };
+	qsort(summary->edges, summary->edge_count, sizeof(*summary->edges), by_ends);
+	return 0;
+}
+
+/* Its frames started on the way to the sink, where most others have a known origin. */
+static bool is_fragment(const struct path_tally *path)
+{
+	return site_is_fed(path->source) ||
+	       (!path->tally.timed && path->source->unfed < path->source->hops);
+}
+
+static bool starts_open(const struct lineage *lineage, const struct site *source)
+{
+	return source->vertex->flags & STAGE_UNLINKED || source->vertex->declared_inputs ||
+	       source->receives || source->unfed < source->hops ||
+	       (lineage->streams[source->stream].has_parents && !source->continued);
+}
+
+static bool ends_open(const struct site *sink)
+{
+	return sink->sends || (sink->vertex->declared_outputs && !sink->called &&
+			       !sink->continued && sink->vertex->flags & STAGE_TRACKED);
+}
+
+static bool is_path(const struct path_tally *path)
+{
+	if (site_passes_on(path->sink) || is_fragment(path) || !path->tally.fates[FRAME_COMPLETED])
+		return false;
+	/* A stage that is all of its path has its figures in its row. */
+	return path->source != path->sink || path->part_count > 1;
+}
+
+static bool path_has(const struct path_tally *path, const struct site *site)
+{
+	for (size_t i = 0; i < path->part_count; i++)
+		if (path->parts[i].site == site)
+			return true;
+	return false;
+}
+
+/* A fragment in a stream of its own, as after a mixer, cannot be put down to one source. */
+static bool belongs_to(const struct path_tally *fragment, const struct path_tally *path)
+{
+	return fragment->sink->stage == path->sink->stage &&
+	       fragment->source->stream == path->source->stream &&
+	       (path_has(path, fragment->source) || !path->part_count);
+}
+
+/* The frames that never came to the sink are in the rows of the stages on the way. */
+static void figures_add_losses(struct figures *figures, const struct profile *profile,
+			       const struct site *site)
+{
+	struct figures row;
+
+	if (site->called * 2 > site->hops)
+		return;
+	lane_figures(profile, lane_of(site), &row);
+	for (int cause = 0; cause < CAUSE_COUNT; cause++)
+		figures->losses[cause].packets += row.losses[cause].packets;
+	if (site->vertex->flags & STAGE_PIECES)
+		return;
+	for (int cause = 0; cause < CAUSE_COUNT; cause++)
+		figures->losses[cause].frames += row.losses[cause].frames;
+	figures->dropped += row.dropped;
+	figures->ongoing += row.ongoing;
+	figures->unknown += row.unknown;
+	figures->hides_drops |= site->vertex->flags & STAGE_HIDES_DROPS;
+}
+
+static void path_figures(const struct profile *profile, const struct path_tally *path,
+			 struct figures *figures)
+{
+	const struct path_tally *other;
+	uint64_t followed;
+
+	tally_figures(&path->tally, &path->ends, figures);
+	followed = figures->completed;
+	table_for_each(&profile->paths->paths, other) {
+		if (!belongs_to(other, path) || !is_fragment(other))
+			continue;
+		figures->completed += other->tally.fates[FRAME_COMPLETED];
+		figures->repeated += other->tally.repeated;
+	}
+	figures->unmatched = figures->completed - followed;
+	for (size_t i = 0; i < path->part_count; i++)
+		figures_add_losses(figures, profile, path->parts[i].site);
+	figures->counter = figures->completed + figures->dropped;
+}
+
+/* The part of @stage. If it is new, it comes after the time between stages that leads to it. */
+static struct path_part *part_of(struct path_summary *summary, const struct names *names,
+				 uint32_t stage)
+{
+	struct path_part *part = summary->parts + 1, *past = summary->parts + summary->part_count;
+
+	for (; part < past; part += 2)
+		if (part->label.stage == stage)
+			return part;
+	part->label = label_of(names, stage);
+	if (summary->part_count && !strcmp(part[-2].label.pipeline, part->label.pipeline))
+		part[-1].label.pipeline = part->label.pipeline;
+	summary->part_count += 2;
+	return part;
+}
+
+static int path_parts(const struct names *names, const struct path_tally *path,
+		      struct path_summary *summary)
+{
+	double divisor = (double)path->tally.timed * NS_PER_MS;
+	size_t kept = 0;
+
+	summary->parts = calloc(2 * path->part_count + 1, sizeof(*summary->parts));
+	if (!summary->parts)
+		return -ENOMEM;
+	for (size_t i = path->part_count; i--;) {
+		struct path_part *part = part_of(summary, names, path->parts[i].site->stage);
+
+		part->latency += path->parts[i].time / divisor;
+		part[-1].latency += path->parts[i].wait / divisor;
+	}
+	for (size_t i = 0; i < summary->part_count; i++)
+		if (summary->parts[i].label.module || summary->parts[i].latency != 0)
+			summary->parts[kept++] = summary->parts[i];
+	summary->part_count = kept;
+	return 0;
+}
+
+static int path_fill(const struct profile *profile, const struct path_tally *path,
+		     struct path_summary *summary)
+{
+	const struct names *names = profile->names;
+
+	*summary = (struct path_summary){
+		.stream = names->streams[path->source->stream],
+		.from = label_of(names, path->source->stage),
+		.to = label_of(names, path->sink->stage),
+		.open_start = starts_open(&profile->lineage, path->source),
+		.open_end = ends_open(path->sink),
+		.crosses_boards = path->source->vertex->origin != path->sink->vertex->origin,
+		.clock_error = NAN,
+		.latencies = &path->tally.latencies,
+	};
+	path_figures(profile, path, &summary->figures);
+	return path_parts(names, path, summary);
+}
+
+static int by_names(const void *left, const void *right)
+{
+	const struct path_summary *a = left, *b = right;
+
+	return strverscmp(a->stream, b->stream)		 ?:
+		       label_compare(&a->from, &b->from) ?:
+							   label_compare(&a->to, &b->to);
+}
+
+int paths_find(const struct profile *profile, struct summary *summary)
+{
+	const struct path_tally *path;
+	int err = 0;
+
+	summary->broken_links = links_broken(profile->lineage.links);
+	summary->frames_past_paths = profile->paths->uncounted;
+	summary->paths = calloc(profile->paths->paths.count + 1, sizeof(*summary->paths));
+	if (!summary->paths)
+		return -ENOMEM;
+	table_for_each(&profile->paths->paths, path)
+		if (!err && is_path(path))
+			err = path_fill(profile, path, &summary->paths[summary->path_count++]);
+	if (err)
+		return err;
+	qsort(summary->paths, summary->path_count, sizeof(*summary->paths), by_names);
+	return edges_find(&profile->lineage, summary);
+}

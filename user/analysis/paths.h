@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* The graph's edges, and the paths from each source to each final sink. docs/paths.md has the
+ * rules. */
+#ifndef ANALYSIS_PATHS_H
+#define ANALYSIS_PATHS_H
+
+#include "profile/profile.h"
+
+/* Fill in the edges and paths of @summary. Gives 0 or -ENOMEM. */
+int paths_find(const struct profile *profile, struct summary *summary);
+
+#endif

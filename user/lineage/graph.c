@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: MIT
+#include "lineage/graph.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/util.h"
+
+#define MAX_INFERRED_EDGES 65536
+/* An inferred edge that carries less than this part of a stage's main input is chance. */
+#define MINOR_EDGE_DIVISOR 10
+
+/* Gives a number from 1, or zero when out of memory. */
+static uint32_t number_of(struct stage_graph *graph, uint64_t hash)
+{
+	uintptr_t number = (uintptr_t)table_get(&graph->numbers, hash);
+
+	if (number)
+		return number;
+	number = graph->numbers.count + 1;
+	return table_put(&graph->numbers, hash, (void *)number) ? 0 : number;
+}
+
+static int vertex_add(struct stage_graph *graph, const struct stage_name *name)
+{
+	uint64_t hash = hash_text(1, name->pipeline);
+	struct vertex *vertex = calloc(1, sizeof(*vertex));
+
+	if (!vertex)
+		return -ENOMEM;
+	vertex->id = graph->count;
+	vertex->pipeline = number_of(graph, hash);
+	vertex->module = number_of(graph, hash_text(hash, name->module ?: ""));
+	vertex->is_queue = !strcmp(name->process, NAMES_QUEUE_PROCESS);
+	graph->vertices[graph->count++] = vertex;
+	return vertex->pipeline && vertex->module ? 0 : -ENOMEM;
+}
+
+static struct edge *edge_add(struct stage_graph *graph, struct vertex *from, struct vertex *to)
+{
+	struct edge *edge = malloc(sizeof(*edge));
+
+	if (!edge || table_put(&graph->edges, (uint64_t)from->id << 32 | to->id, edge)) {
+		free(edge);
+		return NULL;
+	}
+	*edge = (struct edge){ .from = from, .to = to, .next_input = to->inputs };
+	return to->inputs = edge;
+}
+
+static int edge_declare(struct stage_graph *graph, struct vertex *from, struct vertex *to)
+{
+	struct edge *edge = edge_find(graph, from, to) ?: edge_add(graph, from, to);
+
+	if (!edge)
+		return -ENOMEM;
+	edge->declared = true;
+	from->declared_outputs++;
+	to->declared_inputs++;
+	return 0;
+}
+
+int stage_graph_follow(struct stage_graph *graph, const struct names *names)
+{
+	size_t stale = graph->revision == names->revision ? graph->count : 0;
+
+	if (array_reserve(graph->vertices, graph->capacity, names->stage_count))
+		return -ENOMEM;
+	for (; stale < names->stage_count; stale++) {
+		const struct stage_name *name = &names->stages[stale];
+		struct vertex *vertex;
+
+		if (stale == graph->count && vertex_add(graph, name))
+			return -ENOMEM;
+		vertex = graph->vertices[stale];
+		vertex->flags = name->flags;
+		vertex->domain = name->domain;
+		vertex->origin = name->origin;
+		vertex->is_step = name->module && !(name->flags & (STAGE_LOAD | STAGE_NESTED));
+	}
+	graph->revision = names->revision;
+	for (; graph->declared_count < names->edge_count; graph->declared_count++) {
+		const struct stage_edge *edge = &names->edges[graph->declared_count];
+
+		if (edge_declare(graph, graph->vertices[edge->from], graph->vertices[edge->to]))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+struct edge *edge_infer(struct stage_graph *graph, struct vertex *from, struct vertex *to)
+{
+	struct edge *edge = edge_find(graph, from, to);
+
+	if (edge || graph->edges.count - graph->declared_count >= MAX_INFERRED_EDGES)
+		return edge;
+	return edge_add(graph, from, to);
+}
+
+bool edge_is_real(const struct edge *edge)
+{
+	if (edge->declared)
+		return true;
+	for (const struct edge *other = edge->to->inputs; other; other = other->next_input)
+		if (edge->frames <= other->frames / MINOR_EDGE_DIVISOR)
+			return false;
+	return true;
+}
+
+void stage_graph_release(struct stage_graph *graph)
+{
+	for (size_t i = 0; i < graph->count; i++)
+		free(graph->vertices[i]);
+	free(graph->vertices);
+	table_free_all(&graph->edges);
+	table_release(&graph->numbers);
+}

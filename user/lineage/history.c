@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: MIT
+#include "lineage/history.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "lineage/settling.h"
+#include "lineage/succession.h"
+
+#define CACHE_LINE 64
+
+int history_init(struct history *history, uint32_t length)
+{
+	char *memory;
+
+	if (!length)
+		return 0;
+	/* Pages take memory only once they are used, so a short trace costs little. */
+	history->memory = memory = calloc(length + 1, CACHE_LINE + 2 * sizeof(uint32_t));
+	if (!memory)
+		return -ENOMEM;
+	history->hops = (struct hop *)(memory + -(uintptr_t)memory % CACHE_LINE);
+	history->chains = (uint32_t *)(history->hops + length);
+	history->unsettled = history->chains + length;
+	history->length = length;
+	return 0;
+}
+
+_Static_assert(sizeof(struct hop) <= CACHE_LINE, "a hop fits a cache line");
+
+void history_release(struct history *history)
+{
+	free(history->memory);
+	table_release(&history->timed_wholly);
+}
+
+static bool frame_has_been_in(const struct history *history, const struct hop *newest,
+			      const struct site *site)
+{
+	const struct hop *hop = hop_at(history, newest->root);
+
+	if (hop && hop->site == site)
+		return true;
+	for_each_hop(history, hop, newest)
+		if (hop->site == site)
+			return true;
+	return false;
+}
+
+static bool frame_has_opening(const struct history *history, const struct hop *newest,
+			      uint16_t opening)
+{
+	const struct hop *root = hop_at(history, newest->root);
+
+	return newest->shape.opening == opening || (root && root->shape.opening == opening);
+}
+
+static bool are_tracked(const struct site *one, const struct site *other)
+{
+	return one->vertex->flags & other->vertex->flags & STAGE_TRACKED;
+}
+
+/* A frame that a visit may belong to. */
+struct candidate {
+	uint32_t *link; /* in the chain, to its newest hop */
+	struct hop *newest; /* or NULL if there is none */
+	bool again; /* it has been in this stage before */
+};
+
+/*
+ * Each process has its own opening of a stream's name, and so does a camera that reconnects. The
+ * one hands its frames on to stages that they have not been in, and the other starts them anew.
+ */
+static struct candidate candidate_find(const struct history *history, const struct site *site,
+				       const struct event *event)
+{
+	uint32_t *link = history_chain(history, site->stream, event->key);
+	struct candidate foreign = { 0 };
+	struct hop *hop;
+
+	for (int steps = 0; steps < HOP_MAX_STEPS && (hop = hop_at(history, *link));
+	     steps++, link = &hop->chain) {
+		bool again;
+
+		if (hop->key != event->key || hop->site->stream != site->stream ||
+		    hop->site->vertex->pipeline != site->vertex->pipeline)
+			continue;
+		again = frame_has_been_in(history, hop, site);
+		if (frame_has_opening(history, hop, event->opening))
+			return again && foreign.newest ? foreign :
+							 (struct candidate){ link, hop, again };
+		if (!foreign.newest && !again && !are_tracked(hop->site, site))
+			foreign = (struct candidate){ link, hop, false };
+	}
+	return foreign;
+}
+
+static bool is_declared_source(const struct vertex *vertex)
+{
+	return vertex->declared_outputs && !vertex->declared_inputs;
+}
+
+/* Whether the key is on a new frame: after a seek or a loop, or as a buffer's index. */
+static bool starts_anew(const struct lineage *lineage, const struct candidate *candidate,
+			const struct site *site)
+{
+	const struct hop *root = hop_at(&lineage->history, candidate->newest->root);
+	const struct vertex *vertex = site->vertex;
+
+	if (!root)
+		return candidate->again;
+	if (root->site == site)
+		return true;
+	/* The begin of its first stage may be among the events that were lost. */
+	if (candidate->again &&
+	    candidate->newest->begin <= lineage->gap_until[vertex->origin][vertex->domain])
+		return true;
+	/* The recording began while that frame was on its way, and missed its source. */
+	if (is_declared_source(vertex) && root->site->vertex->declared_inputs)
+		return true;
+	if (!(vertex->flags & STAGE_REUSED_KEYS))
+		return false;
+	if (hop_is(candidate->newest, HOP_FINISHED) || is_declared_source(vertex))
+		return true;
+	/* A buffer goes round and round. For want of better, the circle starts where the trace did.
+	 */
+	return !vertex->declared_inputs && vertex->rank < root->site->vertex->rank &&
+	       !table_get(&lineage->history.timed_wholly, vertex->pipeline);
+}
+
+/* If so, nothing tells its later visits from those of a new frame with its key. */
+static bool is_under_way(const struct hop *newest)
+{
+	const struct site *site = newest->site;
+
+	if (hop_is(newest, HOP_FAILED | HOP_FINISHED) || site->vertex->flags & STAGE_REUSED_KEYS)
+		return false;
+	return newest->end == HOP_OPEN ||
+	       (!(site->vertex->flags & STAGE_TRACKED) &&
+		!hop_is(newest, HOP_CALLED | HOP_LINKED) && site->continued * 2 > site->hops);
+}
+
+static void hop_start(struct hop *hop, const struct candidate *candidate)
+{
+	const struct hop *before = candidate->newest;
+
+	hop->shape.depth = 1;
+	if (before && before->shape.opening == hop->shape.opening && is_under_way(before))
+		hop->shape.flags |= HOP_DOUBTFUL;
+}
+
+static void hop_continue(const struct history *history, struct hop *hop,
+			 const struct candidate *candidate)
+{
+	const struct hop *before = candidate->newest;
+
+	hop->root = before->root;
+	hop->earlier = hop_number(history, before);
+	hop->shape.depth = MIN(before->shape.depth + 1, UINT16_MAX);
+	hop->shape.flags |= before->shape.flags & HOP_INHERITED;
+	if (candidate->again) {
+		hop->shape.flags |= HOP_AGAIN | HOP_REPEATING;
+		hop->site->repeats = true;
+	}
+	*candidate->link = before->chain;
+}
+
+/* Let the next frame that looks the same as this one did skip the search. */
+static void site_learn(struct lineage *lineage, const struct hop *hop, const struct hop *from,
+		       union hop_shape before)
+{
+	struct site *site = hop->site;
+	bool forced = hop_is(hop, HOP_DECLARED) && site->vertex->declared_inputs == 1;
+	struct edge *edge;
+
+	if (hop->from != hop->earlier || before.successors ||
+	    hop_is(hop, ~(HOP_BRANCHED | HOP_DECLARED)) || (hop_is(hop, HOP_BRANCHED) && !forced))
+		return;
+	edge = edge_find(&lineage->graph, from->site->vertex, site->vertex);
+	if (!edge)
+		return;
+	site->usual.from = from->site;
+	site->usual.edge = edge;
+	site->usual.before = before;
+	site->usual.after = hop->shape;
+}
+
+struct hop *history_enter_slowly(struct lineage *lineage, struct site *site,
+				 const struct event *event, int64_t begin)
+{
+	struct history *history = &lineage->history;
+	struct stream_lineage *stream = &lineage->streams[site->stream];
+	uint32_t *chain = history_chain(history, site->stream, event->key);
+	struct hop fresh = { .begin = begin,
+			     .end = HOP_OPEN,
+			     .key = event->key,
+			     .shape.opening = event->opening,
+			     .thread = event->thread,
+			     .site = site };
+	struct candidate candidate = { 0 };
+	union hop_shape before = { 0 };
+	struct hop *hop, *from;
+
+	if (!site->vertex->rank)
+		site->vertex->rank = ++lineage->graph.ranked;
+	if (event->key > stream->highest_key)
+		stream->highest_key = event->key;
+	else
+		candidate = candidate_find(history, site, event);
+	if (!candidate.newest || starts_anew(lineage, &candidate, site)) {
+		hop_start(&fresh, &candidate);
+		/* An earlier slice has the stages that it had been in. */
+		fresh.shape.flags |= event->flags & EVENT_CARRIED ? HOP_DOUBTFUL : 0;
+	} else {
+		before = candidate.newest->shape;
+		hop_continue(history, &fresh, &candidate);
+	}
+	fresh.chain = *chain;
+	hop = history_add(history, chain);
+	*hop = fresh;
+	site->hops++;
+	site->unfed++;
+	if (!hop->earlier) {
+		hop->root = history->newest;
+		return NULL;
+	}
+	from = succession_begin(lineage, hop);
+	if (from)
+		site_learn(lineage, hop, from, before);
+	return from;
+}
+
+void history_leave_slowly(struct lineage *lineage, struct hop *hop, const struct event *event,
+			  bool timed)
+{
+	if (event->flags & EVENT_REPEATED)
+		hop->shape.flags |= HOP_COPY;
+	if (!timed)
+		hop->shape.flags |= HOP_UNTIMED;
+	/* A source that waits for the outside has no latency: its frames start as they leave it. */
+	if (!timed && !hop->from && event->flags & EVENT_UNTIMED)
+		hop->begin = hop->end;
+	else if (!timed)
+		hop->shape.flags |= HOP_DOUBTFUL;
+	if (hop_is(hop, HOP_OVERLAPPED))
+		succession_end(lineage, hop, event->thread);
+	if (hop->site->is_watched)
+		settle_later(lineage, hop);
+}
+
+void history_fail(struct lineage *lineage, uint32_t number, int64_t time)
+{
+	struct hop *hop = hop_at(&lineage->history, number);
+
+	if (!hop)
+		return;
+	hop->end = MAX(time, hop->begin);
+	hop->shape.flags |= HOP_FAILED;
+	/* Its links still show where frames go. */
+	if (site_may_have_parents(lineage, hop->site))
+		settle_later(lineage, hop);
+}
+
+struct hop *history_find(const struct lineage *lineage, const struct vertex *overall,
+			 const struct visit *visit)
+{
+	const struct history *history = &lineage->history;
+	struct hop *newest, *foreign = NULL;
+
+	for_each_frame(history, newest, visit->stream, visit->key) {
+		const struct hop *root = hop_at(history, newest->root);
+
+		if (newest->site->vertex->pipeline != overall->pipeline ||
+		    (root && root->begin > visit->end))
+			continue;
+		if (frame_has_opening(history, newest, visit->opening))
+			return newest;
+		foreign = foreign ?: newest;
+	}
+	return foreign;
+}
+
+void history_finish(struct lineage *lineage, const struct vertex *overall,
+		    const struct visit *visit)
+{
+	struct table *timed_wholly = &lineage->history.timed_wholly;
+	struct hop *newest;
+
+	if (overall->flags & (STAGE_LOAD | STAGE_NESTED))
+		return;
+	newest = history_find(lineage, overall, visit);
+	if (!newest)
+		return;
+	newest->shape.flags |= HOP_FINISHED;
+	if (!table_get(timed_wholly, overall->pipeline) &&
+	    table_put(timed_wholly, overall->pipeline, lineage))
+		lineage->status = -ENOMEM;
+}

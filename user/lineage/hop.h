@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The hop: a visit as the history remembers it. Hops are named by numbers that count up, so one
+ * that the ring has overwritten is seen to be too old. Zero is none.
+ *
+ * A frame is all the hops with one @root. They are in one pipeline, and have one stream and key.
+ */
+#ifndef LINEAGE_HOP_H
+#define LINEAGE_HOP_H
+
+#include "lineage/lineage.h"
+
+/* As the end of a hop. */
+#define HOP_OPEN INT64_MAX
+
+/* Bounds each search among a frame's hops, or among the frames of one hash. */
+#define HOP_MAX_STEPS 64
+
+enum hop_flag {
+	/* These two pass on to the frame's later hops. */
+	HOP_BRANCHED = 1 << 0, /* the frame has been in two stages at once */
+	HOP_REPEATING =
+		1 << 1, /* it has been in one stage twice, as with crops that share its key */
+	HOP_AGAIN = 1 << 2, /* this is such a second time */
+	HOP_DECLARED = 1 << 3, /* it came along a declared edge */
+	HOP_FAILED = 1 << 4, /* it was dropped, withdrawn or lost */
+	HOP_DOUBTFUL = 1 << 5, /* it may be another frame's, so it times no route */
+	HOP_COPY = 1 << 6, /* EVENT_REPEATED */
+	HOP_OVERLAPPED = 1 << 7, /* other hops began before its end was known */
+	HOP_CALLS = 1 << 8, /* it waited for hops that lie within it */
+	HOP_CALLED = 1 << 9, /* it is one of those */
+	HOP_FINISHED = 1 << 10, /* its frame has left the pipeline's overall stage */
+	HOP_LINKED = 1 << 11, /* it has parents or children: see links.h */
+	HOP_UNSETTLED = 1 << 12, /* it has been queued to settle */
+	HOP_REJOINED = 1 << 13, /* it has been checked for a return from a batch */
+	HOP_UNTIMED = 1 << 14, /* its visit has no latency */
+};
+
+#define HOP_INHERITED (HOP_BRANCHED | HOP_REPEATING)
+
+struct hop {
+	int64_t begin, end;
+	int64_t key;
+	union hop_shape shape;
+	uint32_t root; /* its frame's first */
+	uint32_t earlier; /* the one of its frame that was reported before it */
+	uint32_t from; /* the one that the frame came from, which may be that of a batch */
+	uint32_t chain; /* in a frame's newest: that of the next older frame with the same hash */
+	uint32_t thread; /* that began it */
+	struct site *site;
+};
+
+static inline struct hop *hop_slot(const struct history *history, uint32_t number)
+{
+	return &history->hops[number & (history->length - 1)];
+}
+
+/* NULL if it is none, or forgotten. */
+static inline struct hop *hop_at(const struct history *history, uint32_t number)
+{
+	return number && history->newest - number < history->length ? hop_slot(history, number) :
+								      NULL;
+}
+
+static inline uint32_t hop_number(const struct history *history, const struct hop *hop)
+{
+	uint32_t index = hop - history->hops;
+
+	return history->newest - ((history->newest - index) & (history->length - 1));
+}
+
+static inline bool hop_is(const struct hop *hop, unsigned int flags)
+{
+	return hop->shape.flags & flags;
+}
+
+static inline uint32_t frame_hash(uint32_t stream, int64_t key)
+{
+	return hash_u64((uint64_t)key + stream * 0xff51afd7ed558ccdULL);
+}
+
+static inline uint32_t *history_chain(const struct history *history, uint32_t stream, int64_t key)
+{
+	return &history->chains[frame_hash(stream, key) & (history->length - 1)];
+}
+
+/* Each hop of a frame from its @newest, which may be NULL, back in the order of reporting. */
+#define for_each_hop(history, hop, newest)                                        \
+	for (int steps_ = ((hop) = (newest), 0); (hop) && steps_ < HOP_MAX_STEPS; \
+	     steps_++, (hop) = hop_at(history, (hop)->earlier))
+
+/* The newest hop of each frame with this stream and key, in any pipeline, the latest first. */
+#define for_each_frame(history, newest, stream_, key_)                                        \
+	for (int frames_ =                                                                    \
+		     ((newest) = hop_at(history, *history_chain(history, stream_, key_)), 0); \
+	     (newest) && frames_ < HOP_MAX_STEPS;                                             \
+	     frames_++, (newest) = hop_at(history, (newest)->chain))                          \
+		if ((newest)->key == (key_) && (newest)->site->stream == (stream_))
+
+/* The newest hop of the frame that @hop belongs to. */
+static inline struct hop *frame_newest(const struct history *history, struct hop *hop)
+{
+	struct hop *newest;
+
+	for_each_frame(history, newest, hop->site->stream, hop->key)
+		if (newest->root == hop->root)
+			return newest;
+	return hop;
+}
+
+#endif

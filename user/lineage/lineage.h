@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Lineage: which frame this is, where it has been, and what it was made from. Events go in, and
+ * visits, routes and the graph come out. docs/paths.md states the rules. It does no I/O.
+ *
+ *	pairing		begins and ends become visits, and fates are inferred
+ *	history		the latest visits, as hops: each knows its frame and the hop before it
+ *	links		the evidence that one frame was made from another
+ *	route		a frame's critical path, from a source to a sink
+ *	graph		the edges between stages
+ *
+ * Evidence may come late, so a hop is only followed back once it has been over for SETTLING_TIME.
+ */
+#ifndef LINEAGE_LINEAGE_H
+#define LINEAGE_LINEAGE_H
+
+#include "lineage/frames.h"
+#include "lineage/graph.h"
+#include "lineage/visit.h"
+
+#define SETTLING_TIME NS_PER_S
+
+#define LINEAGE_MAX_SITES 262144
+/* How many hops are remembered: of a file, of a running recording, and of its last seconds. */
+#define HISTORY_WHOLE (1U << 17)
+#define HISTORY_LIVE (1U << 16)
+#define HISTORY_RECENT (1U << 14)
+
+/* The sites of 61 stages and 67 streams have a place each. */
+#define SITE_CACHE_SIZE 4096
+#define SITE_CACHE_STRIDE 67
+
+/* What a hop has in common with those of the other frames that came the same way. */
+union hop_shape {
+	struct {
+		uint16_t opening;
+		uint16_t flags; /* enum hop_flag */
+		uint16_t depth; /* how many hops its frame has had, with this one */
+		uint16_t successors; /* the hops that came from it */
+	};
+	uint64_t all;
+};
+
+/* One stream in one stage. */
+struct site {
+	uint32_t stage, stream;
+	struct vertex *vertex;
+	struct frame_list open;
+	struct frame_list missing; /* inferred to be dropped, but an end may still come */
+
+	/* How the latest frame came here. The next one nearly always does the same. */
+	struct {
+		struct site *from;
+		struct edge *edge;
+		union hop_shape before, after;
+	} usual;
+	bool is_followed; /* its visits go into the history */
+	bool is_watched; /* and its hops are looked at again when they have settled */
+	bool is_passed; /* so many frames have gone on from here that it is no sink for good */
+	bool sends, receives; /* frames, by tokens */
+	bool repeats; /* some frame came here twice */
+
+	uint64_t hops;
+	uint64_t unfed; /* the hops that came from nowhere */
+	uint64_t called; /* those that another stage waited for */
+	uint64_t continued; /* the hops that came from one here */
+	uint64_t linked; /* the hops here that other frames were made from */
+
+	struct site *next_of_stream, *next_of_stage;
+};
+
+struct stream_lineage {
+	struct site *sites;
+	int64_t highest_key; /* a key above it is a new frame */
+	bool has_parents; /* stagetrace_link() has named some frame of it as a child */
+};
+
+struct route;
+
+/* The owner of a lineage. All but @site_size may be zero. */
+struct lineage_owner {
+	void *context;
+	/* Of the owner's own struct, whose first member is a site. */
+	size_t site_size;
+	int (*add_site)(void *context, struct site *site);
+	/* A frame has a fate that is no end or drop of its own, or with a @step of -1 no longer. */
+	void (*count)(void *context, struct site *site, enum frame_fate fate, int64_t begin,
+		      int64_t time, int step);
+	/* A frame has come to a stage from which it did not go on. Gives 0 or -ENOMEM. */
+	int (*arrive)(void *context, const struct route *route);
+};
+
+/* Is told of each completed hop once it has settled, so that all that it came from is known. */
+struct hop_observer {
+	void (*see)(void *context, uint32_t hop);
+	void *context;
+};
+
+struct lineage {
+	const struct names *names;
+	struct window window; /* of the counts that reach a report */
+	struct lineage_owner owner;
+	struct visit_observer observer;
+	struct hop_observer hop_observer;
+	int status; /* the first failure of something that cannot give one back */
+
+	struct stage_graph graph;
+	struct stream_lineage *streams;
+	size_t stream_count, stream_capacity;
+	struct table sites;
+
+	struct frames frames;
+	uint32_t open_count, missing_count, missing_limit;
+	uint32_t eviction_hand;
+	/* The earliest begin that bears on what has ended, since lineage_reach() was called. */
+	int64_t reach;
+	int64_t last_time;
+
+	struct history {
+		void *memory;
+		struct hop *hops; /* a ring */
+		uint32_t *chains; /* by a hash of stream and key, the newest hop of a frame */
+		uint32_t length; /* of both: zero or a power of two */
+		uint32_t newest;
+		/* The hops that have yet to settle, in a ring of the same length. */
+		uint32_t *unsettled;
+		uint32_t first_unsettled, past_unsettled;
+		bool reuses_keys; /* some stage does */
+		struct table timed_wholly; /* the pipelines whose overall stage has ended a frame */
+	} history;
+	struct links *links; /* NULL until the first */
+
+	struct site *cached_sites[SITE_CACHE_SIZE];
+	int64_t gap_until[UINT8_MAX + 1][DOMAIN_COUNT]; /* by origin */
+};
+
+/*
+ * @lineage is all zeroes. @names outlives it, and may grow. With a @history_length of zero, it only
+ * pairs. Gives 0 or -ENOMEM. lineage_release() follows in any case.
+ */
+int lineage_init(struct lineage *lineage, const struct names *names, struct window window,
+		 uint32_t history_length, struct lineage_owner owner);
+void lineage_release(struct lineage *lineage);
+
+/* Before each batch of events, catch up with the names. Gives 0 or -ENOMEM. */
+int lineage_follow_names(struct lineage *lineage);
+
+/* The site of @event, which is added if it is new. Fails with -ENOMEM, or -E2BIG for too many. */
+int site_look_up(struct lineage *lineage, const struct event *event, struct site **site);
+
+/* The same, by way of a cache. */
+static inline int site_find(struct lineage *lineage, const struct event *event, struct site **site)
+{
+	struct site **cached =
+		&lineage->cached_sites[(event->stage * SITE_CACHE_STRIDE + event->stream) %
+				       SITE_CACHE_SIZE];
+	int err = 0;
+
+	if (unlikely(!*cached || (*cached)->stage != event->stage ||
+		     (*cached)->stream != event->stream))
+		err = site_look_up(lineage, event, cached);
+	*site = *cached;
+	return err;
+}
+
+/* Whether the frames of @site go on to other stages, or return to a stage that waits for them. */
+bool site_passes_on(const struct site *site);
+
+/* Whether most frames of @site are known to have come from other stages. */
+static inline bool site_is_fed(const struct site *site)
+{
+	return site->unfed * 2 < site->hops;
+}
+
+/*
+ * Take one event. Its ids and times are trusted. Begins, ends, spans and drops may go to the calls
+ * of pairing.h instead, which give their visits. Fails like site_look_up().
+ */
+int lineage_take(struct lineage *lineage, const struct event *event);
+
+/* After each batch: every event up to @now has been taken. Gives 0 or -ENOMEM. */
+int lineage_advance(struct lineage *lineage, int64_t now);
+
+/* No more evidence is to come for the hops so far, so follow them all. Gives 0 or -ENOMEM. */
+int lineage_settle(struct lineage *lineage);
+
+/*
+ * The earliest begin among the frames that are open, and those that have ended since the last call,
+ * back to their sources. INT64_MAX if there is none. No earlier event bears on what comes next.
+ */
+int64_t lineage_reach(struct lineage *lineage);
+
+#endif

@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: MIT
+#include "lineage/pairing.h"
+
+#define MAX_STRANGERS 256
+#define EVICTION_SAMPLES 8
+
+static void tell(const struct lineage *lineage, const struct visit *visit)
+{
+	if (lineage->observer.see &&
+	    (visit->fate != FRAME_WITHDRAWN || lineage->observer.withdrawals))
+		lineage->observer.see(lineage->observer.context, visit);
+}
+
+/* Tell of a fate that no event of the frame's own has given it. */
+static void observe_frame(const struct lineage *lineage, const struct frame *frame,
+			  enum frame_fate fate, int64_t time, bool left_open)
+{
+	const struct site *site = frame->list->site;
+
+	tell(lineage, &(struct visit){ .fate = fate,
+				       .timed = true,
+				       .left_open = left_open,
+				       .begin = frame->begin,
+				       .end = MAX(time, frame->begin),
+				       .key = frame->key,
+				       .stage = site->stage,
+				       .stream = site->stream,
+				       .thread = frame->thread,
+				       .hop = frame->hop,
+				       .opening = frame->opening,
+				       .opened = { true, frame->thread, frame->begin } });
+}
+
+static void frame_count(const struct lineage *lineage, const struct frame *frame,
+			enum frame_fate fate, int64_t time, int step)
+{
+	if (lineage->owner.count)
+		lineage->owner.count(lineage->owner.context, frame->list->site, fate, frame->begin,
+				     time, step);
+}
+
+/* Give a frame its last fate. A missing frame has had one since it went missing. */
+static void frame_settle(struct lineage *lineage, struct frame *frame, enum frame_fate fate,
+			 int64_t time)
+{
+	if (frame_is_missing(frame)) {
+		observe_frame(lineage, frame, frame->fate, frame->missed, false);
+	} else {
+		frame_count(lineage, frame, fate, time, 1);
+		observe_frame(lineage, frame, fate, time, false);
+		history_fail(lineage, frame->hop, time);
+	}
+	frame_forget(lineage, frame);
+}
+
+/* Settle the oldest frame of a long list, so that a stage that leaks harms no other. */
+void pairing_evict(struct lineage *lineage, bool missing, int64_t time)
+{
+	const struct frame_list *longest = NULL;
+
+	for (int samples = 0; samples < EVICTION_SAMPLES;) {
+		const struct frame *frame;
+
+		lineage->eviction_hand = lineage->eviction_hand % lineage->frames.used + 1;
+		frame = &lineage->frames.pool[lineage->eviction_hand];
+		if (!frame->list || frame_is_missing(frame) != missing)
+			continue;
+		if (!longest || frame->list->count > longest->count)
+			longest = frame->list;
+		samples++;
+	}
+	frame_settle(lineage, &lineage->frames.pool[longest->head], FRAME_UNKNOWN, time);
+}
+
+/* The tracer's own losses never turn into drops. */
+static enum frame_fate inferred_fate(const struct lineage *lineage, const struct frame *frame,
+				     enum frame_fate fate)
+{
+	return frame_crossed_gap(lineage, frame) ? FRAME_UNKNOWN : fate;
+}
+
+static void frame_miss(struct lineage *lineage, struct frame *frame, enum frame_fate fate,
+		       int64_t time)
+{
+	if (lineage->missing_count == lineage->missing_limit)
+		pairing_evict(lineage, true, time);
+	frame->fate = inferred_fate(lineage, frame, fate);
+	frame->missed = time;
+	frame_count(lineage, frame, frame->fate, time, 1);
+	history_fail(lineage, frame->hop, time);
+	frames_move(&lineage->frames, frame, &frame->list->site->missing);
+	lineage->open_count--;
+	lineage->missing_count++;
+}
+
+/* A frame that turns up is no longer what it was taken for. */
+static void frame_take_back(struct lineage *lineage, const struct frame *frame)
+{
+	struct hop *hop = hop_at(&lineage->history, frame->hop);
+
+	if (!frame_is_missing(frame))
+		return;
+	frame_count(lineage, frame, frame->fate, frame->missed, -1);
+	lineage->reach = MIN(lineage->reach, frame->begin);
+	if (hop)
+		hop->shape.flags &= ~(HOP_FAILED | HOP_UNSETTLED);
+}
+
+static struct frame *frame_in_opening(const struct lineage *lineage, const struct site *site,
+				      const struct event *event)
+{
+	struct frame *frame =
+		frames_find(&lineage->frames, &site->open, event->key, event->opening);
+
+	return frame ?: frames_find(&lineage->frames, &site->missing, event->key, event->opening);
+}
+
+/*
+ * The frame that an end or a drop refers to. A program may begin it with one handle on a stream's
+ * name and end it with another, but a frame of a closed opening belongs to that opening alone.
+ */
+static struct frame *frame_of(const struct lineage *lineage, const struct site *site,
+			      const struct event *event)
+{
+	struct frame *frame = frame_in_opening(lineage, site, event);
+
+	if (frame)
+		return frame;
+	frame = frames_find(&lineage->frames, &site->open, event->key, FRAMES_ANY_OPENING);
+	return frame && frame->overtaken != FRAME_SETTLED ? frame : NULL;
+}
+
+/* The key is in use again, so whatever had it before will never end. */
+void pairing_reuse_key(struct lineage *lineage, struct site *site, const struct event *event)
+{
+	struct frame *older = frame_in_opening(lineage, site, event);
+
+	if (older && older->overtaken != FRAME_SETTLED &&
+	    (site->vertex->flags & STAGE_REUSED_KEYS || frame_crossed_gap(lineage, older)))
+		frame_settle(lineage, older, inferred_fate(lineage, older, FRAME_DROPPED),
+			     event->time);
+}
+
+/* For a visit with no EVENT_BEGIN. Gives what history_enter() does. */
+static int64_t visit_enter(struct lineage *lineage, struct site *site, struct visit *visit)
+{
+	int64_t ready;
+
+	if (!site->is_followed)
+		return INT64_MAX;
+	ready = history_enter(lineage, site, visit->event, visit->begin);
+	visit->hop = lineage->history.newest;
+	return ready;
+}
+
+static void visit_leave(struct lineage *lineage, struct site *site, const struct visit *visit)
+{
+	if (visit->fate == FRAME_COMPLETED)
+		history_leave(lineage, site, visit->hop, visit->event, visit->timed);
+	else
+		history_fail(lineage, visit->hop, visit->end);
+	if (!site->vertex->is_step && lineage->history.reuses_keys)
+		history_finish(lineage, site->vertex, visit);
+	tell(lineage, visit);
+}
+
+struct frame *pairing_end_slowly(struct lineage *lineage, struct site *site,
+				 const struct event *event, struct visit *visit)
+{
+	struct frame *frame = frame_of(lineage, site, event);
+	bool timed =
+		frame && !(event->flags & EVENT_UNTIMED) &&
+		!(site->vertex->flags & STAGE_REUSED_KEYS && frame_crossed_gap(lineage, frame));
+
+	*visit = visit_of(event, frame, FRAME_COMPLETED, timed);
+	if (frame) {
+		visit->late = frame_is_missing(frame) ? frame->fate == FRAME_DROPPED :
+							event->flags & EVENT_LATE;
+		frame_take_back(lineage, frame);
+	} else {
+		visit_enter(lineage, site, visit);
+	}
+	visit_leave(lineage, site, visit);
+	return frame;
+}
+
+int64_t pairing_span(struct lineage *lineage, struct site *site, const struct event *event,
+		     struct visit *visit)
+{
+	int64_t ready;
+
+	*visit = visit_of(event, NULL, FRAME_COMPLETED, true);
+	visit->begin -= event->length;
+	lineage->reach = MIN(lineage->reach, visit->begin);
+	if (site->vertex->flags & (STAGE_REUSED_KEYS | STAGE_TRACKED))
+		pairing_reuse_key(lineage, site, event);
+	ready = visit_enter(lineage, site, visit);
+	pairing_overtake(lineage, site, NULL, visit->begin, event);
+	visit_leave(lineage, site, visit);
+	return ready;
+}
+
+bool pairing_drop(struct lineage *lineage, struct site *site, const struct event *event,
+		  struct visit *visit)
+{
+	struct frame *frame = frame_of(lineage, site, event);
+	enum frame_fate fate = event->kind == EVENT_DROP    ? FRAME_DROPPED :
+			       event->kind == EVENT_ABANDON ? FRAME_UNKNOWN :
+			       event->kind == EVENT_STOP    ? FRAME_ONGOING :
+							      FRAME_WITHDRAWN;
+
+	if (!frame && fate >= FRAME_ONGOING)
+		return false;
+	*visit = visit_of(event, frame, fate, frame != NULL);
+	if (frame) {
+		visit->late = frame_is_missing(frame) && frame->fate == FRAME_DROPPED;
+		frame_take_back(lineage, frame);
+	} else {
+		visit_enter(lineage, site, visit);
+	}
+	if (fate == FRAME_ONGOING) {
+		history_fail(lineage, frame->hop, event->time);
+		observe_frame(lineage, frame, fate, event->time, false);
+	} else {
+		visit_leave(lineage, site, visit);
+	}
+	if (frame)
+		frame_forget(lineage, frame);
+	return fate != FRAME_WITHDRAWN;
+}
+
+/*
+ * A frame has ended ahead of the open ones before @ended, or for a span, those older than @begin.
+ * Each frame is passed 17 times at most, so the cost for each frame is constant. Frames of other
+ * openings are not overtaken, and only so many of them are stepped over.
+ */
+void pairing_overtake(struct lineage *lineage, struct site *site, const struct frame *ended,
+		      int64_t begin, const struct event *event)
+{
+	struct frame *frame = frames_get(&lineage->frames, site->open.head), *next;
+	uint16_t opening = ended ? ended->opening : event->opening;
+	int strangers = MAX_STRANGERS;
+
+	if (site->vertex->flags & STAGE_TRACKED)
+		return;
+	for (; frame && strangers && (ended ? frame != ended : frame->begin < begin);
+	     frame = next) {
+		next = frames_get(&lineage->frames, frame->next);
+		if (frame->opening != opening || frame->overtaken == FRAME_SETTLED)
+			strangers--;
+		else if (++frame->overtaken > EVENT_MAX_REORDERING)
+			frame_miss(lineage, frame, FRAME_DROPPED, event->time);
+	}
+}
+
+void pairing_close_stream(struct lineage *lineage, const struct event *event)
+{
+	for (struct site *site = lineage->streams[event->stream].sites; site;
+	     site = site->next_of_stream) {
+		struct frame *frame = frames_get(&lineage->frames, site->open.head), *next;
+
+		for (; frame && site->vertex->origin == event->origin; frame = next) {
+			next = frames_get(&lineage->frames, frame->next);
+			if (frame->opening == event->opening && frame->overtaken != FRAME_SETTLED)
+				frame_miss(lineage, frame,
+					   event->stopped ? FRAME_ONGOING : FRAME_DROPPED,
+					   event->time);
+		}
+	}
+}
+
+void pairing_finish(const struct lineage *lineage)
+{
+	for (uint32_t i = 1; i <= lineage->frames.used; i++) {
+		const struct frame *frame = &lineage->frames.pool[i];
+
+		if (!frame->list)
+			continue;
+		if (frame_is_missing(frame))
+			observe_frame(lineage, frame, frame->fate, frame->missed, false);
+		else if (frame_crossed_gap(lineage, frame))
+			observe_frame(lineage, frame, FRAME_UNKNOWN, lineage->last_time, true);
+		else
+			observe_frame(lineage, frame, FRAME_ONGOING, lineage->last_time, true);
+	}
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* The route: one frame's critical path from a source to where it ended, through its links. */
+#ifndef LINEAGE_ROUTE_H
+#define LINEAGE_ROUTE_H
+
+#include "lineage/hop.h"
+
+/* A longer route is not timed. */
+#define ROUTE_MAX_LEGS 512
+
+/* The time on a route in one stage, without the stages that it waited for. */
+struct leg {
+	const struct site *site;
+	int64_t time;
+	/* In no stage, before it. Negative if the clock of the board before is ahead. */
+	int64_t wait;
+};
+
+struct route {
+	const struct site *source, *sink;
+	uint32_t first_hop; /* tells the source's frames apart */
+	int64_t begin, end;
+	bool timed; /* so the legs add up to the time from @begin to @end */
+	bool is_copy; /* a stage on the way made the frame as a copy of another */
+	bool may_recur; /* the source's frame may come to the sink again, in another crop */
+	size_t count;
+	const struct leg *legs; /* from the sink back */
+};
+
+/* Give the owner each route that ends with @sink: one for each source's frame that is in it. */
+int routes_find(struct lineage *lineage, struct hop *sink);
+
+#endif

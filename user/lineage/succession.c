@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: MIT
+#include "lineage/succession.h"
+
+#include "lineage/links.h"
+#include "lineage/settling.h"
+
+/* Count what @hop shows of the graph, or with a @step of -1 take it back. */
+static void hop_count(struct lineage *lineage, struct hop *hop, int step)
+{
+	struct hop *from = hop_at(&lineage->history, hop->from);
+	struct edge *edge;
+
+	if (!hop->from && !hop_parents(lineage, hop))
+		hop->site->unfed += step;
+	/* The order of a frame's crops, as they take turns in a stage, is no edge. */
+	if (!from || hop_is(hop, HOP_AGAIN))
+		return;
+	edge = edge_infer(&lineage->graph, from->site->vertex, hop->site->vertex);
+	if (edge)
+		edge->frames += step;
+	/* After a call, the frame is back in the stage that it came from. */
+	if (hop_is(hop, HOP_CALLED) && hop->end <= from->end && hop_is(from, HOP_CALLS))
+		return;
+	from->shape.successors += step;
+	from->site->continued += step;
+}
+
+void hop_follow(struct lineage *lineage, struct hop *hop, struct hop *from)
+{
+	hop_count(lineage, hop, -1);
+	hop->from = hop_number(&lineage->history, from);
+	hop->shape.flags &= ~HOP_DECLARED;
+	if (edge_is_declared(&lineage->graph, from->site->vertex, hop->site->vertex))
+		hop->shape.flags |= HOP_DECLARED;
+	hop_count(lineage, hop, 1);
+	if (hop->end != HOP_OPEN && hop->site->is_watched)
+		settle_later(lineage, hop);
+}
+
+void hop_call(struct lineage *lineage, struct hop *hop, struct hop *caller)
+{
+	struct vertex *vertex = hop->site->vertex;
+
+	caller->shape.flags |= HOP_CALLS;
+	if (hop_is(hop, HOP_CALLED))
+		return;
+	hop_count(lineage, hop, -1);
+	hop->shape.flags |= HOP_CALLED;
+	hop_count(lineage, hop, 1);
+	hop->site->called++;
+	if ((hop->thread != caller->thread || !hop->thread) &&
+	    window_holds(lineage->window, hop->end)) {
+		vertex->caller = caller->site->vertex;
+		vertex->awaited += (double)(hop->end - hop->begin);
+	}
+}
+
+/* How well a hop explains where a later one came from. The last is the best. */
+enum claim {
+	CLAIM_NONE,
+	CLAIM_OPEN,
+	CLAIM_ENDED,
+	CLAIM_DECLARED_OPEN,
+	CLAIM_DECLARED,
+	CLAIM_OWN_QUEUE,
+};
+
+static enum claim claim_of(const struct lineage *lineage, const struct hop *other,
+			   const struct hop *hop)
+{
+	const struct vertex *from = other->site->vertex, *to = hop->site->vertex;
+	bool ended = other->end <= hop->begin;
+
+	if (other->begin > hop->begin || hop_is(other, HOP_FAILED))
+		return CLAIM_NONE;
+	/* A queue gives each frame to one stage, and that is its own module's if it has one. */
+	if (from->is_queue && !to->is_queue && from->module == to->module && ended &&
+	    !other->shape.successors)
+		return CLAIM_OWN_QUEUE;
+	if (edge_is_declared(&lineage->graph, from, to))
+		return ended ? CLAIM_DECLARED : CLAIM_DECLARED_OPEN;
+	/* A source that declares edges declares them all, so a stage in between went unseen. */
+	if (from->flags & to->flags & STAGE_TRACKED && to->declared_inputs)
+		return CLAIM_NONE;
+	if (from->is_queue && !to->is_queue && from->module == to->module &&
+	    !other->shape.successors)
+		return hop_is(hop, HOP_AGAIN) ? CLAIM_OPEN : CLAIM_OWN_QUEUE;
+	if (hop_is(other, HOP_CALLED) || (from->is_queue && other->shape.successors))
+		return CLAIM_NONE;
+	return ended ? CLAIM_ENDED : CLAIM_OPEN;
+}
+
+struct hop *succession_begin(struct lineage *lineage, struct hop *hop)
+{
+	const struct history *history = &lineage->history;
+	struct hop *other, *from = NULL;
+	enum claim best = CLAIM_NONE;
+
+	for_each_hop(history, other, hop_at(history, hop->earlier)) {
+		enum claim claim = claim_of(lineage, other, hop);
+
+		if (other->begin > hop->begin)
+			hop->shape.flags |= HOP_OVERLAPPED | HOP_BRANCHED;
+		if (other->end > hop->begin)
+			hop->shape.flags |= HOP_BRANCHED;
+		if (other->end == HOP_OPEN)
+			other->shape.flags |= HOP_OVERLAPPED;
+		/* The frame waited for the last to end. Of open ones, it is in the innermost. */
+		if (claim > best || (claim && claim == best && other->end <= hop->begin &&
+				     other->end > from->end)) {
+			best = claim;
+			from = other;
+		}
+	}
+	if (!from)
+		return NULL;
+	hop_follow(lineage, hop, from);
+	if (hop->from != hop->earlier)
+		hop->shape.flags |= HOP_BRANCHED;
+	return from;
+}
+
+/* Whether @hop, which is not its caller, began after @outer had and ended before it. */
+static bool lies_within(const struct hop *hop, const struct hop *outer)
+{
+	return hop && hop != outer && hop->begin >= outer->begin && hop->end <= outer->end;
+}
+
+/*
+ * The hops from @first to @last lie within @outer. It waited for them, or else they are a branch
+ * that happened to be shorter. A branch starts at once when the stage before both ends, and a
+ * caller ends at once when its callee does.
+ */
+static bool is_call(const struct lineage *lineage, const struct hop *outer, bool on_one_thread,
+		    const struct hop *first, const struct hop *last)
+{
+	const struct hop *from = hop_at(&lineage->history, first->from);
+
+	if (outer->site->vertex->is_queue || last->site->vertex->is_queue)
+		return false;
+	if (edge_is_declared(&lineage->graph, outer->site->vertex, first->site->vertex))
+		return !(first->site->vertex->flags & STAGE_TRACKED);
+	if (hop_is(first, HOP_DECLARED))
+		return false;
+	if (!from || from->end > first->begin || (on_one_thread && last->thread == outer->thread))
+		return true;
+	/* A stage in another process that fills most of this one is a service to it. */
+	if (last->shape.opening != outer->shape.opening &&
+	    last->end - first->begin > (outer->end - outer->begin) / 2)
+		return true;
+	return outer->end - last->end < first->begin - from->end;
+}
+
+static bool try_call(struct lineage *lineage, struct hop *outer, bool on_one_thread,
+		     struct hop *last)
+{
+	const struct history *history = &lineage->history;
+	struct hop *first = last, *hop;
+
+	for (int steps = 0; steps < HOP_MAX_STEPS; steps++, first = hop) {
+		hop = hop_at(history, first->from);
+		if (!lies_within(hop, outer) || hop_number(history, hop) == outer->from)
+			break;
+	}
+	if (!is_call(lineage, outer, on_one_thread, first, last))
+		return false;
+	hop_follow(lineage, first, outer);
+	hop = last;
+	for (int steps = 0; steps <= HOP_MAX_STEPS && hop && hop != outer; steps++) {
+		hop_call(lineage, hop, outer);
+		hop = hop_at(history, hop->from);
+	}
+	return true;
+}
+
+/* Whether @hop came from @other, now that the end of that is known. */
+static bool is_handed_on(const struct lineage *lineage, const struct hop *other,
+			 const struct hop *hop)
+{
+	const struct hop *from = hop_at(&lineage->history, hop->from);
+	enum claim claim = claim_of(lineage, other, hop);
+
+	if (!claim || from == other)
+		return false;
+	if (!from)
+		return true;
+	if (claim >= CLAIM_DECLARED_OPEN && !hop_is(hop, HOP_DECLARED))
+		return from->site->vertex->module != hop->site->vertex->module;
+	if (from->site->vertex->is_queue || (hop_is(hop, HOP_DECLARED) && claim < CLAIM_DECLARED))
+		return false;
+	if (other->end <= hop->begin)
+		return other->end > from->end || from->end > hop->begin;
+	/* A program may pass a frame on a moment before it marks the end. */
+	return from->end <= hop->begin && other->end - hop->begin < hop->begin - from->end;
+}
+
+void succession_end(struct lineage *lineage, struct hop *outer, uint32_t thread)
+{
+	const struct history *history = &lineage->history;
+	bool on_one_thread = thread && thread == outer->thread;
+	struct hop *hop;
+
+	for_each_hop(history, hop, frame_newest(history, outer)) {
+		if (hop->begin < outer->begin || hop->site == outer->site ||
+		    hop_is(hop, HOP_CALLED) || hop_number(history, hop) == outer->from)
+			continue;
+		/* Of two that began together, the one that was reported first is the earlier. */
+		if (hop->begin == outer->begin && hop->shape.depth < outer->shape.depth &&
+		    hop->end > outer->end)
+			continue;
+		if (lies_within(hop, outer) && try_call(lineage, outer, on_one_thread, hop))
+			continue;
+		if (is_handed_on(lineage, outer, hop))
+			hop_follow(lineage, hop, outer);
+	}
+}

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: MIT
+#include "profile/path_tally.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "profile/lane.h"
+
+/* A frame whose crops come to the sink further apart than this counts again. */
+#define HOLDING_TIME (5 * NS_PER_S)
+/* Past this many parts, one stands for all the streams of its stage; and past twice, for all. */
+#define MAX_PARTS ROUTE_MAX_LEGS
+
+static uint64_t path_key(const struct route *route)
+{
+	return (uint64_t)route->source->stream << 40 | (uint64_t)route->source->stage << 20 |
+	       route->sink->stage;
+}
+
+static struct path_tally *path_add(struct path_tallies *tallies, const struct route *route)
+{
+	struct path_tally *path = malloc(sizeof(*path));
+
+	if (!path || table_put(&tallies->paths, path_key(route), path)) {
+		free(path);
+		return NULL;
+	}
+	*path = (struct path_tally){ route->source, route->sink, .tally = TALLY_EMPTY };
+	return path;
+}
+
+/* The index of the part for @site, which is put at @place if it is new; or -ENOMEM. */
+static int part_find(struct path_tally *path, const struct site *site, size_t place)
+{
+	for (size_t i = 0; i < path->part_count; i++)
+		if (path->parts[i].site == site ||
+		    (path->part_count >= MAX_PARTS && path->parts[i].site->stage == site->stage))
+			return i;
+	if (path->part_count == 2 * MAX_PARTS)
+		return MIN(place, path->part_count - 1);
+	if (array_reserve(path->parts, path->part_capacity, path->part_count + 1))
+		return -ENOMEM;
+	memmove(path->parts + place + 1, path->parts + place,
+		(path->part_count++ - place) * sizeof(*path->parts));
+	path->parts[place] = (struct part_tally){ .site = site };
+	return place;
+}
+
+static int parts_add(struct path_tally *path, const struct route *route)
+{
+	size_t place = 0;
+
+	for (const struct leg *leg = route->legs; leg < route->legs + route->count; leg++) {
+		int index = place;
+
+		if (unlikely(place == path->part_count || path->parts[place].site != leg->site)) {
+			index = part_find(path, leg->site, place);
+			if (index < 0)
+				return index;
+		}
+		path->parts[index].time += (double)leg->time;
+		path->parts[index].wait += (double)leg->wait;
+		place = MAX(place, (size_t)index + 1);
+	}
+	return 0;
+}
+
+static int route_count(struct path_tallies *tallies, const struct route *route)
+{
+	struct path_tally *path;
+
+	if (!window_holds(tallies->window, route->end))
+		return 0;
+	path = table_get(&tallies->paths, path_key(route));
+	if (!path && tallies->paths.count == MAX_PATHS) {
+		tallies->uncounted++;
+		return 0;
+	}
+	path = path ?: path_add(tallies, route);
+	if (!path)
+		return -ENOMEM;
+	if (route->is_copy) {
+		path->tally.repeated++;
+		return 0;
+	}
+	if (ends_are_full(&path->ends) && ends_compact(&path->ends))
+		return -ENOMEM;
+	ends_add(&path->ends, route->end);
+	path->tally.fates[FRAME_COMPLETED]++;
+	if (!route->timed)
+		return 0;
+	return tally_add_latency(&path->tally, route->begin, route->end) ?: parts_add(path, route);
+}
+
+static struct held_route *held_at(struct path_tallies *tallies, uint32_t number)
+{
+	return &tallies->held[number % MAX_HELD_ROUTES];
+}
+
+static int held_set(struct held_route *held, const struct route *route)
+{
+	if (array_reserve(held->legs, held->capacity, route->count))
+		return -ENOMEM;
+	memcpy(held->legs, route->legs, route->count * sizeof(*route->legs));
+	held->route = *route;
+	held->route.legs = held->legs;
+	return 0;
+}
+
+/* A frame is through when the last of its crops is. */
+static int route_hold(struct path_tallies *tallies, const struct route *route)
+{
+	int err = 0;
+
+	for (uint32_t i = tallies->past_held; i != tallies->first_held; i--) {
+		struct held_route *held = held_at(tallies, i - 1);
+
+		if (held->route.first_hop == route->first_hop &&
+		    held->route.sink->stage == route->sink->stage)
+			return route->end > held->route.end ? held_set(held, route) : 0;
+	}
+	if (tallies->past_held - tallies->first_held == MAX_HELD_ROUTES)
+		err = route_count(tallies, &held_at(tallies, tallies->first_held++)->route);
+	err = err ?: held_set(held_at(tallies, tallies->past_held), route);
+	tallies->past_held += !err;
+	return err;
+}
+
+int path_tallies_add(struct path_tallies *tallies, const struct route *route)
+{
+	return route->may_recur && !route->is_copy ? route_hold(tallies, route) :
+						     route_count(tallies, route);
+}
+
+int path_tallies_advance(struct path_tallies *tallies, int64_t now)
+{
+	int err = 0;
+
+	while (!err && tallies->first_held != tallies->past_held &&
+	       held_at(tallies, tallies->first_held)->route.end + HOLDING_TIME <= now)
+		err = route_count(tallies, &held_at(tallies, tallies->first_held++)->route);
+	return err;
+}
+
+void path_tallies_pause(struct path_tallies *tallies, uint8_t origin, int64_t length)
+{
+	struct path_tally *path;
+
+	table_for_each(&tallies->paths, path)
+		if (path->sink->vertex->origin == origin)
+			ends_pause(&path->ends, length);
+}
+
+void path_tallies_release(struct path_tallies *tallies)
+{
+	struct path_tally *path;
+
+	table_for_each(&tallies->paths, path) {
+		histogram_release(&path->tally.latencies);
+		free(path->ends.recent);
+		free(path->parts);
+	}
+	table_free_all(&tallies->paths);
+	for (size_t i = 0; i < MAX_HELD_ROUTES; i++)
+		free(tallies->held[i].legs);
+}
