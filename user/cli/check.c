@@ -26,7 +26,7 @@ static bool print(const struct audit *audit)
 	bool passed = true;
 
 	for (size_t i = 0; i < audit->count; i++) {
-		const struct finding *finding = &audit->findings[i];
+		const struct audit_result *finding = &audit->findings[i];
 		int column = printf("%-6s", finding->passed ? "ok" : "FAIL");
 
 		text_print(stdout, finding->subject);

@@ -217,5 +217,6 @@ void summary_release(struct summary *summary)
 	free(summary->pipelines);
 	free(summary->edges);
 	summary_release_paths(summary);
+	free(summary->findings);
 	*summary = (struct summary){ 0 };
 }

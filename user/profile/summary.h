@@ -131,6 +131,8 @@ struct summary {
 	uint64_t
 		broken_links; /* calls of stagetrace_link() that named a frame which no stage saw */
 	uint64_t frames_past_paths; /* those of paths past the limit */
+	struct finding *findings; /* see analysis/finding.h */
+	size_t finding_count, finding_capacity;
 };
 
 /* Whether any frame or packet came to the row. */

@@ -25,7 +25,7 @@ struct census {
 static __attribute__((format(printf, 4, 5))) void find(struct audit *audit, bool passed,
 						       const char *subject, const char *format, ...)
 {
-	struct finding *finding;
+	struct audit_result *finding;
 	va_list arguments;
 
 	audit->failed |= !!array_reserve(audit->findings, audit->capacity, audit->count + 1);

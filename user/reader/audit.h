@@ -5,14 +5,14 @@
 
 #include "reader/reader.h"
 
-struct finding {
+struct audit_result {
 	bool passed;
 	char subject[48];
 	char text[640]; /* untrusted */
 };
 
 struct audit {
-	struct finding *findings; /* the caller frees them, also after a failure */
+	struct audit_result *findings; /* the caller frees them, also after a failure */
 	size_t count, capacity;
 	bool failed; /* out of memory */
 };

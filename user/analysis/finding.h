@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/* A finding: one answer to why a pipeline froze, fell behind or lost frames. */
+#ifndef ANALYSIS_FINDING_H
+#define ANALYSIS_FINDING_H
+
+#include "model/names.h"
+#include "profile/summary.h"
+
+#define FINDING_MAX_CHAIN 24
+#define FINDING_NO_STAGE UINT32_MAX
+
+enum finding_kind {
+	FINDING_STALL,
+	FINDING_BOTTLENECK,
+	FINDING_WASTE,
+	FINDING_DROPS,
+	FINDING_LATENCY,
+	FINDING_STREAM,
+	FINDING_PACED,
+	FINDING_HEALTHY,
+	FINDING_UNKNOWN,
+};
+
+/* The strings are the names' own. */
+struct finding_place {
+	uint32_t stage; /* or FINDING_NO_STAGE, and then the names are NULL */
+	const char *pipeline, *module;
+};
+
+struct finding {
+	enum finding_kind kind;
+	const char *cause; /* as in the JSON, or NULL */
+	struct finding_place place;
+	const char *stream; /* NULL unless one is to blame */
+	int64_t from, to; /* ns, on the events' clock */
+	/* The stages that wait for one another, up to the culprit. */
+	struct finding_place chain[FINDING_MAX_CHAIN];
+	size_t chain_length;
+	char text[640], advice[400]; /* sentences, which may quote names */
+};
+
+struct finding_place finding_place(const struct names *names, uint32_t stage);
+
+/* Append one of @kind at @stage to summary->findings. It moves with the next. NULL without memory.
+ */
+struct finding *finding_add(struct summary *summary, enum finding_kind kind, const char *cause,
+			    const struct names *names, uint32_t stage);
+
+/* Add a stage to the end of the chain. A full one keeps its start and its end. */
+void finding_chain(struct finding *finding, const struct names *names, uint32_t stage);
+
+/* Append to the text or the advice, as far as there is room. */
+void finding_say(struct finding *finding, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+void finding_advise(struct finding *finding, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+#endif
