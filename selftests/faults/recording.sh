@@ -129,6 +129,7 @@ record_and_judge() {
 	# A recorder that fails ends its trace early, and one may be killed between two slices.
 	[[ $STATUS != 1 && $ARCHIVE:$STATUS:$KILLED != slices:137:recorder ]] || partial=1
 	[[ $ARCHIVE != storm && $KILLED != first ]] || partial=1
+	! grep -q 'the oldest files go sooner' log || partial=1
 	judge_report warnings $open $partial
 	[[ $OUTCOME != marked || -n $partial$MAY_MISS ]] || wrong "no fault explains: $(<warnings)"
 	((STATUS != 1)) || OUTCOME=refused

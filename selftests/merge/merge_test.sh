@@ -238,7 +238,7 @@ test_a_directory_goes_on_by_the_wall_clock_after_a_reboot() {
 	DUMP_BOOT=one DUMP_UPTIME=5000 brief_dump >slices/slice-9.stg
 	DUMP_BOOT=two DUMP_LATER=60 brief_dump >slices/flight-10-x.stg
 	stagetrace report slices --format json >report.json
-	expect_json report.json '.duration == 60010 and stage("detect").longest_stall == 60000'
+	expect_json report.json '.duration == 60010 and stage("detect").completed == 2'
 	stagetrace report slices --last 1 --format json >report.json
 	expect_json report.json 'stage("detect").completed == 1'
 }

@@ -136,11 +136,15 @@ test_a_stalled_disk_and_a_step_of_the_wall_clock_lose_nothing() {
 	expect_json report.json ".events == $TICKS * $EVENTS_A_TICK and (.duration | between(5000; 60000))"
 }
 
-# fill_and_free OPTION...: inside a mount namespace, with a small disk of its own.
-fill_and_free() {
+# small_disk NAME SIZE: inside a mount namespace.
+small_disk() {
 	mkdir "$1" && cd "$1" && mkdir disk
-	mount -t tmpfs -o size=4m disk disk
-	start_shop 100 -o disk/run "${@:2}" --metrics-file m.prom --metrics-interval 100ms
+	mount -t tmpfs -o size="$2" disk disk
+}
+
+fill_and_free() {
+	small_disk single 4m
+	start_shop 100 -o disk/run --metrics-file m.prom --metrics-interval 100ms
 	cat /dev/zero >disk/filler 2>/dev/null || true
 	wait_until metric_reaches m.prom 'lost_events_total.*disk_full' 1
 	rm disk/filler
@@ -152,20 +156,43 @@ fill_and_free() {
 		and .events > 0 and .events + .lost_events == $TICKS * $EVENTS_A_TICK and all(stages; .dropped == 0)"
 }
 
-test_a_full_disk_loses_only_what_cannot_be_written_and_recording_resumes() {
-	local single
+outgrow_the_disk() {
+	small_disk slices 512k
+	start_shop 1000 -o disk/run --storage-limit 1G
+	wait_until has_files disk/run 2
+	wait_until test ! -e disk/run/slice-00000001.stg -a ! -e disk/run/slice-00000002.stg
+	touch drop
+	wait_until test ! -e drop
+	stop_shop
+	report disk/run
+	expect_match log 'less room than --storage-limit'
+	expect_no_match log 'the disk is full'
+	expect_json report.json '.lost_events == 0 and .recording.finished and stage("detect").dropped == 1'
+	(($(du -sb disk/run | cut -f 1) > 256 << 10)) || fail "kept only $(du -sb disk/run)"
+}
 
+test_a_full_disk_costs_a_single_dump_only_what_cannot_be_written_and_recording_resumes() {
 	unshare -rm true || skip "needs a mount namespace"
-	unshare -rm "$HERE/slices_test.sh" --fill single &
-	single=$!
-	unshare -rm "$HERE/slices_test.sh" --fill slices --storage-limit 1M
-	wait $single
+	unshare -rm "$HERE/slices_test.sh" --fill fill_and_free
+}
+
+test_on_a_full_disk_the_oldest_slices_give_way_to_the_newest_events() {
+	unshare -rm true || skip "needs a mount namespace"
+	unshare -rm "$HERE/slices_test.sh" --fill outgrow_the_disk
+}
+
+test_a_window_finds_the_begin_of_a_late_frame_in_an_earlier_slice() {
+	stagetrace record -o dir --storage-limit 1M -- "$BIN/straggler"
+	has_files dir 3
+	stagetrace report --format json --from "$(stagetrace report --format json dir |
+		jq 'include "report"; stage("detect").maximum_latency - 100' -L "$ROOT/selftests")ms" dir >report.json
+	expect_json report.json 'stage("detect") | [.completed, .unmatched, .late] == [1, 0, 1] and .latency > 2400'
 }
 
 if [[ ${1:-} == --fill ]]; then
 	set -euo pipefail
 	trap 'touch stop' EXIT
-	fill_and_free "${@:2}"
+	"$2"
 else
 	tap_main "$@"
 fi

@@ -81,4 +81,19 @@ test_too_many_traces_or_slowest_frames_are_refused() {
 	expect_one_line '1,?000'
 }
 
+# The buffers hold all of the events, and the smallest budget a twentieth of them.
+test_full_buffers_beyond_the_memory_limit_are_read_in_order_and_lose_nothing() {
+	local recorder
+
+	stagetrace record -o run.stg --memory-limit 32M -- \
+		sh -c "kill -STOP \$PPID; '$BUILD/selftests/faults/emitter' 4 2 28000 28000; touch finished" 2>log &
+	recorder=$!
+	wait_until test -e finished
+	kill -CONT $recorder
+	wait $recorder
+	stagetrace report --format json run.stg >report.json
+	expect_json report.json '[.events, .lost_events, (stage("work") | .completed, .dropped, .unmatched, .late)]
+		== [8 * 28000 * 4, 0, 8 * 24000, 8 * 4000, 0, 0]'
+}
+
 tap_main "$@"

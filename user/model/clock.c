@@ -86,6 +86,14 @@ void clock_map_add(struct clock_map *map, struct clock_sample sample)
 	map->pieces[map->count++] = (struct clock_piece){ sample, slope };
 }
 
+void clock_map_thin(struct clock_map *map, int64_t spacing)
+{
+	if (map->count > 2 &&
+	    map->pieces[map->count - 1].start.time - map->pieces[map->count - 2].start.time <
+		    spacing)
+		map->count--;
+}
+
 bool clock_map_search(const struct clock_map *map, int64_t ticks, int64_t *time)
 {
 	const struct clock_piece *piece, *last;

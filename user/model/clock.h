@@ -43,6 +43,9 @@ struct clock_map {
 /* A counter that has gone back, as in a suspend, starts the map anew. */
 void clock_map_add(struct clock_map *map, struct clock_sample sample);
 
+/* Have the next sample replace the latest, if that came less than @spacing after the one before. */
+void clock_map_thin(struct clock_map *map, int64_t spacing);
+
 static inline int64_t clock_piece_ticks(const struct clock_piece *piece, int64_t ticks)
 {
 	return (int64_t)((uint64_t)ticks - (uint64_t)piece->start.ticks);

@@ -177,8 +177,12 @@ enum event_domain {
 	DOMAIN_COUNT,
 };
 
-/* As the @pause of a gap: nothing was lost, since that time was left out on purpose. */
+/*
+ * As the @pause of a gap: the trace has nothing at all from that time, so it counts in no rate and
+ * no stall. With the first, that is on purpose, as between two flight dumps, and nothing was lost.
+ */
 #define GAP_PAUSE 1
+#define GAP_UNRECORDED 2
 
 struct event {
 	int64_t time; /* ns of CLOCK_MONOTONIC */

@@ -35,6 +35,7 @@ void trace_describe(struct trace_info *info, const struct trace_info *from)
 	memcpy(info->host, from->host, sizeof(info->host));
 	memcpy(info->command, from->command, sizeof(info->command));
 	memcpy(info->options, from->options, sizeof(info->options));
+	memcpy(info->user, from->user, sizeof(info->user));
 	memcpy(info->trigger, from->trigger, sizeof(info->trigger));
 }
 
@@ -52,6 +53,8 @@ void trace_add_flaws(struct trace_info *info, const struct trace_info *part, con
 	if (name && part->damage.places && !part->explained)
 		trace_remark(info, "%s is damaged, from byte %llu.", name,
 			     (unsigned long long)part->damage.first_offset);
+	if (*part->unfound)
+		memcpy(info->unfound, part->unfound, sizeof(info->unfound));
 	info->explained |= name || part->explained;
 	info->unfinished |= part->unfinished;
 	if (!info->damage.places)

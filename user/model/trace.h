@@ -38,6 +38,9 @@ struct trace_piece {
 	int64_t from, to;
 };
 
+#define TRACE_USER_SIZE 33
+#define TRACE_UNFOUND_SIZE 256
+
 /* All zeroes is "nothing known". */
 struct trace_info {
 	/* Of the recording. In a file that was not closed, @end is the last moment that it covers.
@@ -50,6 +53,8 @@ struct trace_info {
 	char command[1024];
 	char options[8192]; /* those in force, as a config file */
 	char trigger[512]; /* why a flight recorder wrote the dump */
+	char user[TRACE_USER_SIZE]; /* whose programs it holds, if those were kept apart */
+	char unfound[TRACE_UNFOUND_SIZE]; /* the names of --follow that had matched no process */
 	/* The recorder was killed or is still running, or the file was cut. */
 	bool unfinished;
 	struct trace_damage damage;

@@ -237,7 +237,6 @@ static int take_pause(struct profile *profile, uint8_t origin, int64_t length)
 {
 	int err = profile_settle(profile);
 
-	profile->pauses++;
 	for (size_t i = 0; i < profile->stage_count; i++)
 		if (profile->stages[i]->origin == origin)
 			stage_pause(profile->stages[i], length);
@@ -255,7 +254,8 @@ static int take_gap(struct profile *profile, const struct event *event)
 		profile->probe_gaps += !event->lost && event->domain == DOMAIN_BPF;
 		profile->uncounted_gaps += !event->lost && (event->domain == DOMAIN_MEMORY ||
 							    event->domain == DOMAIN_UNSEEN);
-		if (event->pause == GAP_PAUSE)
+		profile->pauses += event->pause == GAP_PAUSE;
+		if (event->pause)
 			return take_pause(profile, event->origin, until - event->time);
 	}
 	return 0;

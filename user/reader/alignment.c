@@ -44,6 +44,35 @@ static int open_slices(struct trace **result, const struct member **members, siz
 	return status;
 }
 
+static int check_room(const struct alignment *alignment, struct error *error)
+{
+	if (alignment->count < ALIGNMENT_MAX)
+		return 0;
+	return error_set(error, -E2BIG, "at most %d recordings can be merged", ALIGNMENT_MAX);
+}
+
+/* Each user's dumps are a part of their own. */
+static int open_directory(struct alignment *alignment, const struct reader_entry *entry,
+			  struct error *error)
+{
+	const struct member *member = entry->member;
+	struct chain_users users;
+	int status = chain_list_users(&users, member->fd, member->name, error);
+
+	for (size_t i = 0; !status && i < users.count; i++) {
+		status = check_room(alignment, error);
+		status = status ?:
+				  chain_open_directory(&alignment->parts[alignment->count].trace,
+						       member->fd, member->name, users.names[i],
+						       error);
+		if (status)
+			break;
+		alignment->parts[alignment->count].name = member->name;
+		alignment->entries[alignment->count++] = entry;
+	}
+	return status;
+}
+
 static int open_part(struct alignment *alignment, const struct stagetrace_trace *trace,
 		     const struct reader_entry *entry, const struct member **slices,
 		     struct error *error)
@@ -55,9 +84,10 @@ static int open_part(struct alignment *alignment, const struct stagetrace_trace 
 	for (size_t i = 0; i < alignment->count; i++)
 		if (same_recording(alignment->entries[i], entry))
 			return 0;
-	if (alignment->count == ALIGNMENT_MAX)
-		return error_set(error, -E2BIG, "at most %d recordings can be merged",
-				 ALIGNMENT_MAX);
+	if (entry->member->is_directory)
+		return open_directory(alignment, entry, error);
+	if (check_room(alignment, error))
+		return -E2BIG;
 	for (const struct reader_entry *other = entry; other < trace->entries + trace->count;
 	     other++)
 		if (same_recording(entry, other))
@@ -84,6 +114,17 @@ static size_t leader_of(const struct alignment *alignment, size_t index)
 		if (!strcmp(info_of(alignment, i)->boot_id, boot_id))
 			return i;
 	return index;
+}
+
+/* The first part with the same boot and user. Between those, losses and pauses are shared. */
+static size_t origin_leader_of(const struct alignment *alignment, size_t index)
+{
+	size_t leader = leader_of(alignment, index), first = leader;
+
+	while (leader_of(alignment, first) != leader ||
+	       strcmp(info_of(alignment, first)->user, info_of(alignment, index)->user) != 0)
+		first++;
+	return first;
 }
 
 /* An export of a merge has several origins of its own. */
@@ -176,14 +217,15 @@ static int arrange(struct alignment *alignment, struct error *error)
 		size_t leader = leader_of(alignment, i);
 
 		align(alignment, i);
-		if (leader == i) {
+		if (origin_leader_of(alignment, i) == i) {
 			part->origin = origins;
 			origins += origin_count(&part->trace->names);
-			alignment->labels[i] = apart ? label_for(alignment, i) : NULL;
 		}
+		if (leader == i)
+			alignment->labels[i] = apart ? label_for(alignment, i) : NULL;
 		if (apart && !alignment->labels[leader])
 			return error_no_memory(error);
-		part->origin = alignment->parts[leader].origin;
+		part->origin = alignment->parts[origin_leader_of(alignment, i)].origin;
 		part->label = alignment->labels[leader];
 	}
 	stay_above_zero(alignment);

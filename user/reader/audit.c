@@ -163,6 +163,9 @@ static void find_sources(const struct census *census, const struct trace_info *i
 	     !requests_get(&requests, "sample", 0)))
 		find_stages(census, *info->command ? "the program" : ALL_FRAMES, "",
 			    *info->options ? is_program : is_frame);
+	if (*info->unfound)
+		find(census->audit, false, "--follow", "no process was found for %.100s",
+		     info->unfound);
 	find_lists(census, &requests);
 	if (requests_get(&requests, "sched", 0))
 		find_data(census->audit, "--sched", census->absences);

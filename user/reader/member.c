@@ -29,8 +29,6 @@ static bool looks_like_json(const struct inlet *inlet)
 int member_read(const struct member *member, struct trace **trace, uint32_t tag,
 		struct error *error)
 {
-	if (member->is_directory)
-		return chain_open_directory(trace, member->fd, member->name, error);
 	if (member->json)
 		return chrome_reader_open(trace, member->json, tag, error);
 	return dump_reader_start(trace, &member->inlet, member->name, error);
@@ -55,12 +53,25 @@ static int member_probe(struct member *member, struct error *error)
 
 	if (status)
 		return status;
-	if (!member->is_directory)
-		memcpy(member->boot_id, trace->info.boot_id, sizeof(member->boot_id));
+	memcpy(member->boot_id, trace->info.boot_id, sizeof(member->boot_id));
 	member->recording = trace->info.first.recording;
 	member->start = trace->info.start.monotonic;
 	trace->close(trace);
 	return 0;
+}
+
+static int directory_probe(const struct member *member, struct error *error)
+{
+	struct chain_users users;
+	struct trace *trace;
+	int status = chain_list_users(&users, member->fd, member->name, error);
+
+	status =
+		status ?:
+			 chain_open_directory(&trace, member->fd, member->name, *users.names, error);
+	if (!status)
+		trace->close(trace);
+	return status;
 }
 
 static int member_load(struct member *member, unsigned int keep, struct ticker ticker,
@@ -72,7 +83,7 @@ static int member_load(struct member *member, unsigned int keep, struct ticker t
 
 	member->is_directory = status == -EISDIR;
 	if (member->is_directory)
-		return member_probe(member, error);
+		return directory_probe(member, error);
 	if (status)
 		return error_set(error, status, "cannot read %s: %s", member->name,
 				 strerror(-status));

@@ -33,7 +33,7 @@ int member_open(struct member **member, int fd, const char *name, unsigned int k
 struct member *member_share(struct member *member);
 void member_drop(struct member *member);
 
-/* Start to read it. Foreign spans get @tag for their thread. */
+/* Start to read one that is no directory. Foreign spans get @tag for their thread. */
 int member_read(const struct member *member, struct trace **trace, uint32_t tag,
 		struct error *error);
 

@@ -10,6 +10,7 @@
 
 /* Before compression, which about halves it. Deleting one slice then costs little of the whole. */
 #define SLICES_IN_LIMIT 8
+#define MIN_SLICE_SIZE (16LL << 10)
 #define MAX_SLICE_SIZE (128LL << 20)
 #define MAX_SLICE_AGE (3600 * NS_PER_S)
 /* Even a block of random keys and times is then an eighth of the limit at most. */
@@ -32,17 +33,33 @@ int archive_open_file(struct archive *archive, int fd, struct error *error)
 int archive_open_directory(struct archive *archive, const char *path, struct error *error)
 {
 	const struct archive_settings *settings = archive->settings;
-	int result = slice_sink_open(&archive->sink, path, settings->limit, settings->flight,
-				     &archive->status, error);
 
-	if (result)
-		return result;
-	if (settings->flight)
+	return dump_directory_open(&archive->directory, path, settings->limit, settings->flight, error) ?:
+		       archive_open_series(archive, archive, "", error);
+}
+
+int archive_open_series(struct archive *archive, const struct archive *owner, const char *user,
+			struct error *error)
+{
+	const struct archive_settings *settings = archive->settings;
+	struct dump_series *series = dump_directory_series(owner->directory, user);
+
+	if (series)
 		archive->sink =
-			flight_sink_new(archive->sink, settings->flight,
-					(size_t)MIN(settings->limit / 2, DUMP_DEFAULT_BACKLOG));
+			slice_sink_new(series, settings->limit,
+				       settings->flight ? archive->budget : NULL, &archive->status);
+	if (archive->sink && settings->flight)
+		archive->sink = flight_sink_new(archive->sink, settings->flight, settings->limit,
+						archive->budget);
 	archive->carried = malloc(block_events(settings) * sizeof(*archive->carried));
 	return archive->sink && archive->carried ? 0 : error_no_memory(error);
+}
+
+static size_t archive_backlog(const struct archive *archive)
+{
+	return memory_budget_share(archive->budget, archive->settings->flight ?
+							    BUDGET_FLIGHT_BACKLOG :
+							    BUDGET_BACKLOG);
 }
 
 /* Without the live profile, nothing is known to be over. */
@@ -56,7 +73,8 @@ static int64_t archive_reach(void *context)
 int archive_begin(struct archive *archive, const struct names *names, const struct trace_info *info,
 		  struct error *error)
 {
-	struct dump_options options = { .sink = archive->sink,
+	struct dump_options options = { .backlog = archive_backlog(archive),
+					.sink = archive->sink,
 					.reach = archive_reach,
 					.context = archive,
 					.block_events = block_events(archive->settings) };
@@ -87,6 +105,8 @@ static void archive_cut(struct archive *archive, bool finish)
 static void archive_cut_if_due(struct archive *archive)
 {
 	const struct archive_settings *settings = archive->settings;
+	/* A disk that has less room than the limit needs smaller slices, to have one to delete. */
+	int64_t most = MAX(archive->status.capacity / SLICES_IN_LIMIT, MIN_SLICE_SIZE);
 	int64_t size, age = MAX_SLICE_AGE;
 
 	if (!settings->limit || archive->finish_at)
@@ -94,8 +114,7 @@ static void archive_cut_if_due(struct archive *archive)
 	if (settings->flight)
 		age = MIN(settings->flight / 4, NS_PER_S);
 	size = (int64_t)dump_writer_size(archive->dump);
-	if (size >= MIN(settings->limit / SLICES_IN_LIMIT, MAX_SLICE_SIZE) ||
-	    (size && archive->time - archive->cut_at >= age))
+	if (size >= MIN(most, MAX_SLICE_SIZE) || (size && archive->time - archive->cut_at >= age))
 		archive_cut(archive, !settings->flight);
 }
 
@@ -156,6 +175,14 @@ void archive_write(struct archive *archive, const struct event *events, size_t c
 	archive_cut_if_due(archive);
 }
 
+static void archive_tell_deletion(struct archive *archive)
+{
+	if (!archive->status.deleted_for_disk || archive->told_of_deletion)
+		return;
+	archive->note("the disk has less room than --storage-limit, so the oldest files go sooner");
+	archive->told_of_deletion = true;
+}
+
 static void archive_tell_trouble(struct archive *archive)
 {
 	int trouble = archive->status.trouble;
@@ -179,11 +206,19 @@ int archive_advance(struct archive *archive, int64_t time)
 	if (!archive->dump)
 		return 0;
 	archive->time = MAX(archive->time, time);
+	dump_writer_set_backlog(archive->dump, archive_backlog(archive));
 	flight_advance(archive);
 	archive_cut_if_due(archive);
+	archive_tell_deletion(archive);
 	archive_tell_trouble(archive);
 	archive->stalled = dump_writer_lost(archive->dump);
 	return dump_writer_tick(archive->dump, pair_at(archive->time));
+}
+
+void archive_set_unfound(struct archive *archive, const char *names)
+{
+	if (archive->dump)
+		dump_writer_set_unfound(archive->dump, names);
 }
 
 void archive_abandon(struct archive *archive)
@@ -203,7 +238,10 @@ int archive_finish(struct archive *archive, struct clock_pair end, struct error 
 	if (archive->sink)
 		archive->sink->close(archive->sink);
 	result = dump_writer_close(archive->dump, end, error);
+	archive_tell_deletion(archive);
+	dump_directory_close(archive->directory);
 	free(archive->carried);
+	archive->directory = NULL;
 	archive->carried = NULL;
 	archive->sink = NULL;
 	archive->dump = NULL;

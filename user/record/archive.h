@@ -13,16 +13,19 @@ struct archive_settings {
 	int64_t after; /* how long its dumps go on past the trigger */
 };
 
-/* All zeroes but the first three writes nothing. */
+/* All zeroes but the first four writes nothing. */
 struct archive {
 	const struct archive_settings *settings;
 	const struct live *live;
 	note_handler *note;
+	const struct memory_budget *budget;
 
+	struct dump_directory *directory; /* unless it is another archive's */
 	struct block_sink *sink; /* until the writer has it */
 	struct dump_writer *dump;
 	struct sink_status status;
 	uint64_t stalled; /* the events that a full backlog has cost */
+	bool told_of_deletion;
 	int told_trouble;
 	int64_t told_at;
 
@@ -42,6 +45,10 @@ struct archive {
 int archive_open_file(struct archive *archive, int fd, struct error *error);
 int archive_open_directory(struct archive *archive, const char *path, struct error *error);
 
+/* Write the dumps of @user into the directory of @owner, which outlives it. */
+int archive_open_series(struct archive *archive, const struct archive *owner, const char *user,
+			struct error *error);
+
 int archive_begin(struct archive *archive, const struct names *names, const struct trace_info *info,
 		  struct error *error);
 
@@ -50,6 +57,9 @@ void archive_write(struct archive *archive, const struct event *events, size_t c
 
 /* On every pass: it has all events up to @time. archive_finish() explains a failure. */
 int archive_advance(struct archive *archive, int64_t time);
+
+/* See dump_writer_set_unfound(). */
+void archive_set_unfound(struct archive *archive, const char *names);
 
 /* Ask a flight recorder for a dump around @time. An @urgent one does not wait out a storm. */
 void archive_trigger(struct archive *archive, int64_t time, const char *reason, bool urgent);

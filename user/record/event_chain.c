@@ -11,7 +11,6 @@
 /* How long the merge waits for stragglers; less when it holds many events. */
 #define HOLD_BACK (100 * NS_PER_MS)
 #define FLOOD_HOLD_BACK (5 * NS_PER_MS)
-#define FLOOD_EVENTS 262144
 
 /* From the last step to the first. */
 int event_chain_open(struct event_chain *chain, struct names *names, bool has_devices,
@@ -47,7 +46,8 @@ void event_chain_close(struct event_chain *chain)
 
 int64_t event_chain_limit(const struct event_chain *chain, int64_t read_at)
 {
-	return read_at - (merge_held(&chain->merge) > FLOOD_EVENTS ? FLOOD_HOLD_BACK : HOLD_BACK);
+	return read_at -
+	       (merge_held(&chain->merge) > EVENT_CHAIN_FLOOD ? FLOOD_HOLD_BACK : HOLD_BACK);
 }
 
 int event_chain_flush(struct event_chain *chain, int64_t limit)

@@ -11,6 +11,9 @@
 #include "model/names.h"
 #include "record/merge.h"
 
+/* While it holds more events than this, the merge hardly waits for stragglers. */
+#define EVENT_CHAIN_FLOOD 262144
+
 struct event_chain {
 	struct merge merge;
 	struct event_sink merged; /* the first step after the merge */

@@ -156,12 +156,16 @@ int session_open(struct session *session, const struct session_settings *setting
 
 	*session = (struct session){ .settings = settings,
 				     .names = { .naming = &settings->naming },
-				     .sources = { .settings = settings, .names = &session->names },
+				     .sources = { .settings = settings,
+						  .names = &session->names,
+						  .budget = &session->budget },
 				     .attachments = { .settings = settings,
 						      .sources = &session->sources },
 				     .archive = { .settings = &settings->archive,
 						  .live = &session->live,
-						  .note = settings->note },
+						  .note = settings->note,
+						  .budget = &session->budget },
+				     .budget = { .total = settings->memory_limit },
 				     .end_at = INT64_MAX,
 				     .period = SHORTEST_PERIOD };
 	result = target_open(&session->target, &settings->pids, error);
@@ -247,7 +251,9 @@ static void session_pace(struct session *session, int64_t elapsed)
 	double period = MIN(2 * session->period, LONGEST_PERIOD);
 	double fill = session->memory_status.fill;
 
-	if (fill > 0)
+	if (session->memory_status.backlog_since)
+		period = 0;
+	else if (fill > 0)
 		period = MIN(period, (double)MIN(elapsed, session->period) * AIMED_FILL / fill);
 	session->period = MAX((int64_t)period, SHORTEST_PERIOD);
 }
@@ -279,22 +285,69 @@ static int session_advance(struct session *session, int64_t time, struct error *
 	return session->failure ? error_no_memory(error) : 0;
 }
 
-/*
- * Events leave the merge by the time at which the pass began. Whatever happened before then has
- * been read, however long the recorder was stopped before the pass or in the middle of it.
- */
-static int session_pass(struct session *session, bool last, struct error *error)
+static int session_read(struct session *session, bool last, struct error *error)
 {
 	const struct event_sink sink = event_chain_input(&session->chain);
-	int64_t start = clock_now(), limit;
+	const struct source *memory = memory_source_base(session->sources.memory);
 	int result = last ? 0 : attachments_update(&session->attachments, &sink, error);
 
-	for (size_t i = 0; !result && i < session->sources.count; i++)
-		if (session->recording ||
-		    session->sources.list[i] == memory_source_base(session->sources.memory))
-			result = session->sources.list[i]->read(session->sources.list[i], &sink,
-								last, error);
+	for (size_t i = 0; !result && i < session->sources.count; i++) {
+		struct source *source = session->sources.list[i];
+
+		if (session->recording || source == memory)
+			result = source->read(source, &sink, last, error);
+	}
 	session->memory_status = memory_source_status(session->sources.memory);
+	return result;
+}
+
+/*
+ * Events leave the merge by the time at which the pass began, or else by that at which the backlog
+ * does. Whatever happened before then has been read, however long the recorder was stopped.
+ */
+static int64_t session_limit(const struct session *session)
+{
+	int64_t backlog_since = session->memory_status.backlog_since;
+	size_t room = memory_budget_share(&session->budget, BUDGET_MERGE) / sizeof(struct event);
+
+	/* With false stamps, a program could have the merge wait for its whole buffer. */
+	if (!backlog_since || merge_held(&session->chain.merge) > MAX(room, EVENT_CHAIN_FLOOD * 2U))
+		return event_chain_limit(&session->chain, session->pass_at);
+	return event_chain_limit(&session->chain, MIN(backlog_since, session->pass_at));
+}
+
+static int session_merge_failure(struct session *session, int result, struct error *error)
+{
+	session->broken = result;
+	return result ? error_set(error, result, "cannot merge events: %s", strerror(-result)) : 0;
+}
+
+/* The programs have been stopped, so their backlog only shrinks. */
+static int session_drain(struct session *session, struct error *error)
+{
+	const struct event_sink sink = event_chain_input(&session->chain);
+	struct source *memory = memory_source_base(session->sources.memory);
+	int result = 0;
+
+	while (!result && session->memory_status.backlog_since) {
+		result = session_merge_failure(
+			session, event_chain_flush(&session->chain, session_limit(session)), error);
+		result = result ?: memory->read(memory, &sink, true, error);
+		session->broken = result;
+		session->memory_status = memory_source_status(session->sources.memory);
+	}
+	return result ?:
+			session_merge_failure(
+				session,
+				event_chain_finish(&session->chain, session->info.end.monotonic),
+				error);
+}
+
+static int session_pass(struct session *session, bool last, struct error *error)
+{
+	int64_t start = clock_now(), limit;
+	int result = session_read(session, last, error);
+
 	session_pace(session, start - session->pass_at);
 	session->pass_at = start;
 	if (last)
@@ -303,13 +356,11 @@ static int session_pass(struct session *session, bool last, struct error *error)
 	if (result || !session->recording)
 		return result;
 
-	limit = event_chain_limit(&session->chain, start);
-	result = last ? event_chain_finish(&session->chain, session->info.end.monotonic) :
-			event_chain_flush(&session->chain, limit);
-	session->broken = result;
-	if (result)
-		return error_set(error, result, "cannot merge events: %s", strerror(-result));
-	return session_advance(session, limit, error);
+	limit = session_limit(session);
+	result = last ? session_drain(session, error) :
+			session_merge_failure(session, event_chain_flush(&session->chain, limit),
+					      error);
+	return result ?: session_advance(session, limit, error);
 }
 
 int session_step(struct session *session, struct error *error)

@@ -12,6 +12,7 @@
 
 struct session {
 	const struct session_settings *settings;
+	struct memory_budget budget;
 	struct target target;
 	struct names names;
 	struct trace_info info;

@@ -23,6 +23,7 @@ struct session_settings {
 	const char *devices; /* or NULL */
 	bool cycles;
 	int64_t buffer;
+	int64_t memory_limit;
 	int64_t delay;
 	int64_t duration; /* zero for no limit */
 	struct bpf_options bpf;

@@ -106,6 +106,8 @@ int sources_open(struct sources *sources, struct process_lister lister, struct e
 
 	if (!result)
 		result = sources_add(sources, memory_source_base(sources->memory), error);
+	if (!result)
+		memory_source_set_budget(sources->memory, sources->budget);
 	if (!result && settings->cycles)
 		memory_source_want_cycles(sources->memory);
 	if (!result)

@@ -6,10 +6,11 @@
 #include "record/settings.h"
 #include "source/memory/memory_source.h"
 
-/* All zeroes but the first two is an empty set. */
+/* All zeroes but the first three is an empty set. */
 struct sources {
 	const struct session_settings *settings;
 	struct names *names;
+	const struct memory_budget *budget;
 
 	struct source **list;
 	size_t count, capacity;

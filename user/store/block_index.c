@@ -88,6 +88,7 @@ bool block_index_make(struct block_index *index, const struct inlet *inlet, int6
 		return false;
 	if (walk.pending)
 		index->stop = UNSET;
+	index->reach = walk.has_reach && walk.entered ? MIN(walk.reach, from) : from;
 	if (walk.has_reach && from != INT64_MIN)
 		index->resume = find_resume(inlet, MIN(walk.reach, from));
 	index->resume = MIN(index->resume, index->stop);

@@ -13,6 +13,7 @@ struct block_index {
 	uint64_t early; /* the end of the last block with events from before the start, or zero */
 	/* The blocks from one offset up to the other decide the window's figures. */
 	uint64_t resume, stop;
+	int64_t reach; /* the window's frames began no earlier, as far as the dump says */
 };
 
 /* False if damage is in the way. A dump that records no reach is needed whole. */

@@ -9,8 +9,9 @@
 #include <stdatomic.h>
 
 #include "base/list.h"
-#include "base/error.h"
+#include "base/memory_budget.h"
 #include "store/block.h"
+#include "store/dump_directory.h"
 
 enum block_role {
 	ROLE_PLAIN,
@@ -39,6 +40,8 @@ struct packed_block {
 struct sink_status {
 	_Atomic uint64_t lost; /* the begins, ends and drops that found no room */
 	_Atomic uint64_t files; /* those made in a directory */
+	_Atomic int64_t capacity; /* see dump_series_capacity(); zero until it is known */
+	atomic_bool deleted_for_disk; /* the disk was full before the limit was reached */
 	atomic_int trouble; /* why the latest events found no room, as a negative errno; or 0 */
 };
 
@@ -60,16 +63,19 @@ struct block_sink *file_sink_new(int fd, struct sink_status *status);
 #define SLICES_MIN_LIMIT (1LL << 20)
 
 /*
- * A directory of at most @limit bytes, with a file from each start block to the next end block.
- * With @flight, blocks that meet a full disk wait in memory.
+ * A file in @series from each start block to the next end block. Blocks that meet a full disk, with
+ * nothing left to delete, are lost; with a @flight_budget, they first wait in memory, up to half of
+ * the directory's @limit. NULL when out of memory.
  */
-int slice_sink_open(struct block_sink **sink, const char *path, int64_t limit, bool flight,
-		    struct sink_status *status, struct error *error);
+struct block_sink *slice_sink_new(struct dump_series *series, int64_t limit,
+				  const struct memory_budget *flight_budget,
+				  struct sink_status *status);
 
 /*
- * Holds the last @length ns, in at most @memory bytes. From a trigger until the next end block,
- * that and all that follows goes to @slices, which it owns. NULL when out of memory.
+ * Holds the last @length ns, within @budget and half of @limit. From a trigger until the next end
+ * block, that and all that follows goes to @slices, which it owns. NULL when out of memory.
  */
-struct block_sink *flight_sink_new(struct block_sink *slices, int64_t length, size_t memory);
+struct block_sink *flight_sink_new(struct block_sink *slices, int64_t length, int64_t limit,
+				   const struct memory_budget *budget);
 
 #endif

@@ -12,6 +12,7 @@
 #include "base/array.h"
 #include "base/util.h"
 #include "store/alias.h"
+#include "store/dump_name.h"
 #include "store/dump_reader.h"
 
 /* A slice may hold events from a little before its start, which the recorder held back. */
@@ -21,6 +22,7 @@ struct link {
 	char *path;
 	size_t entry; /* where its name in the directory starts within @path, if it has no inlet */
 	const struct inlet *inlet;
+	struct dump_name name; /* all zeroes unless it is in a directory, under its own name */
 	int64_t start; /* on the chain's clock */
 	int64_t shift;
 	struct trace_place first;
@@ -40,6 +42,7 @@ struct chain {
 	size_t count, capacity;
 	size_t next, past; /* those still to read */
 	int64_t from, to;
+	bool has_renamed; /* some file in the directory no longer has its own name */
 
 	struct slice slice;
 	struct alias alias;
@@ -177,6 +180,17 @@ static bool is_flight(const struct link *link)
 	return !strncmp(basename(link->path), "flight-", strlen("flight-"));
 }
 
+/* Where two files are not of one stretch of a recording, only their numbers show a missing one. */
+static bool follows_deleted(struct chain *chain, const struct link *link)
+{
+	if (link == chain->links || chain->has_renamed || !link->name.number ||
+	    link->name.number <= link[-1].name.number + 1)
+		return false;
+	trace_remark(&chain->trace.info, "What was recorded between %s and %s has been deleted.",
+		     link_entry(link - 1), link_entry(link));
+	return true;
+}
+
 /* Start on the next link. Gives the number of gaps that come before its events, or an errno. */
 static int chain_enter(struct chain *chain, struct error *error)
 {
@@ -201,9 +215,15 @@ static int chain_enter(struct chain *chain, struct error *error)
 	chain->events[0] = (struct event){ .time = MIN(chain->reached_time, link->start),
 					   .until = link->start,
 					   .lost = lost <= EVENT_TIME_LIMIT ? lost : 0,
-					   .pause = pause ? GAP_PAUSE : 0,
+					   .pause = pause ? GAP_PAUSE : GAP_UNRECORDED,
 					   .kind = EVENT_GAP };
-	return 1;
+	if (lost || !follows_deleted(chain, link))
+		return 1;
+	chain->events[1] = (struct event){ .time = chain->events[0].time,
+					   .until = link->start,
+					   .domain = DOMAIN_UNSEEN,
+					   .kind = EVENT_GAP };
+	return 2;
 }
 
 static void chain_leave(struct chain *chain)
@@ -215,6 +235,7 @@ static void chain_leave(struct chain *chain)
 	chain->triggered = *info->trigger;
 	chain->reached_time = time_shift(info->end.monotonic, chain->alias.shift);
 	whole->end.monotonic = MAX(whole->end.monotonic, chain->reached_time);
+	*whole->unfound = '\0';
 	trace_add_flaws(whole, info, chain->links[chain->next - 1].path);
 	slice_close(&chain->slice);
 	alias_release(&chain->alias);
@@ -282,19 +303,47 @@ static bool chain_piece(struct trace *trace, size_t *position, struct trace_piec
 	return true;
 }
 
-/* Each slice begins with the frames that were open, so those before the window are not needed. */
+/* The first link that may hold events after @time. */
+static size_t chain_find(const struct chain *chain, int64_t time)
+{
+	size_t index = 0;
+
+	while (index + 1 < chain->count && chain->links[index + 1].start + HOLD_BACK <= time)
+		index++;
+	return index;
+}
+
+/* A link that cannot be opened has its say when it is read. */
+static int64_t link_reach(const struct chain *chain, const struct link *link, int64_t from)
+{
+	struct error ignored;
+	struct slice slice;
+
+	slice_open(&slice, chain, link, &ignored);
+	if (slice.trace)
+		from = time_shift(dump_reader_reach(slice.trace, time_shift(from, -link->shift)),
+				  link->shift);
+	slice_close(&slice);
+	return from;
+}
+
+/*
+ * A slice repeats the frames that are open at its start, but not those that had been taken for
+ * dropped and yet end in it. So the reading starts where the oldest frame of the window began.
+ */
 static int chain_focus(struct trace *trace, int64_t from, int64_t to, struct error *error)
 {
 	struct chain *chain = container_of(trace, struct chain, trace);
 
 	chain->from = from;
 	chain->to = to;
-	while (chain->next + 1 < chain->count &&
-	       chain->links[chain->next + 1].start + HOLD_BACK <= from)
-		chain->next++;
+	chain->next = chain_find(chain, from);
 	while (chain->past > chain->next + 2 &&
 	       chain->links[chain->past - 2].start - HOLD_BACK > to)
 		chain->past--;
+	for (size_t i = chain->next; from != INT64_MIN && i < chain->past; i++)
+		chain->from = MIN(chain->from, link_reach(chain, &chain->links[i], from));
+	chain->next = chain_find(chain, chain->from);
 	chain->reached = chain->links[chain->next].first;
 	chain->reached_time = chain->links[chain->next].start;
 	return 0;
@@ -387,47 +436,94 @@ static bool link_name(struct link *link, const char *directory, const char *name
 	return true;
 }
 
-/* A link for each dump in the directory, in no order. Gives 0 or a negative errno. */
-static int chain_list(struct chain *chain, const char *path)
+/* Visit each dump in the directory, in no order, until that fails. Gives 0 or a negative errno. */
+static int directory_list(int directory, int (*visit)(void *context, const char *name),
+			  void *context)
 {
-	int fd = openat(chain->directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC), result = 0;
-	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+	int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC), result = 0;
+	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
 	const struct dirent *entry;
 
-	if (!directory) {
+	if (!listing) {
 		result = -errno;
 		if (fd >= 0)
 			close(fd);
 		return result;
 	}
-	for (errno = 0; (entry = readdir(directory)); errno = 0) {
-		if (!is_slice(entry))
-			continue;
-		if (array_reserve(chain->links, chain->capacity, chain->count + 1) ||
-		    !link_name(&chain->links[chain->count], path, entry->d_name))
-			break;
-		chain->count++;
-	}
-	result = entry ? -ENOMEM : -errno;
-	closedir(directory);
+	for (errno = 0; !result && (entry = readdir(listing)); errno = 0)
+		result = is_slice(entry) ? visit(context, entry->d_name) : 0;
+	result = result ?: -errno;
+	closedir(listing);
 	return result;
 }
 
-int chain_open_directory(struct trace **trace, int fd, const char *path, struct error *error)
+static int listing_fail(int code, const char *path, struct error *error)
+{
+	if (code)
+		return error_set(error, code, "cannot list %s: %s", path, strerror(-code));
+	return error_set(error, -ENOENT, "%s is a directory with no dump (*.stg) in it", path);
+}
+
+static int users_add(void *context, const char *entry)
+{
+	struct chain_users *users = context;
+	struct dump_name name;
+	size_t at = 0;
+
+	dump_name_parse(&name, entry);
+	while (at < users->count && strcmp(users->names[at], name.user) < 0)
+		at++;
+	if (at < users->count && !strcmp(users->names[at], name.user))
+		return 0;
+	if (users->count == CHAIN_MAX_USERS)
+		return -EUSERS;
+	memmove(users->names + at + 1, users->names + at, (users->count++ - at) * TRACE_USER_SIZE);
+	memcpy(users->names[at], name.user, TRACE_USER_SIZE);
+	return 0;
+}
+
+int chain_list_users(struct chain_users *users, int fd, const char *path, struct error *error)
+{
+	int result;
+
+	users->count = 0;
+	result = directory_list(fd, users_add, users);
+	return result || !users->count ? listing_fail(result, path, error) : 0;
+}
+
+struct listing {
+	struct chain *chain;
+	const char *path, *user;
+};
+
+static int link_add(void *context, const char *entry)
+{
+	const struct listing *listing = context;
+	struct chain *chain = listing->chain;
+	struct dump_name name;
+
+	chain->has_renamed |= !dump_name_parse(&name, entry);
+	if (strcmp(name.user, listing->user) != 0)
+		return 0;
+	if (array_reserve(chain->links, chain->capacity, chain->count + 1) ||
+	    !link_name(&chain->links[chain->count], listing->path, entry))
+		return -ENOMEM;
+	chain->links[chain->count++].name = name;
+	return 0;
+}
+
+int chain_open_directory(struct trace **trace, int fd, const char *path, const char *user,
+			 struct error *error)
 {
 	struct chain *chain = chain_new(fd, 0);
 	int result;
 
 	if (!chain)
 		return error_no_memory(error);
-	result = chain_list(chain, path);
+	result = directory_list(fd, link_add, &(struct listing){ chain, path, user });
 	if (result || !chain->count) {
 		chain_close(&chain->trace);
-		if (result)
-			return error_set(error, result, "cannot list %s: %s", path,
-					 strerror(-result));
-		return error_set(error, -ENOENT, "%s is a directory with no dump (*.stg) in it",
-				 path);
+		return listing_fail(result, path, error);
 	}
 	qsort(chain->links, chain->count, sizeof(*chain->links), by_number);
 	return chain_finish(trace, chain, true, error);

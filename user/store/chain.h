@@ -9,8 +9,20 @@
 #include "base/inlet.h"
 #include "model/trace.h"
 
-/* Reads the files in @fd whose names end in .stg, in the order of the numbers in their names. */
-int chain_open_directory(struct trace **trace, int fd, const char *path, struct error *error);
+#define CHAIN_MAX_USERS 256
+
+/* Those who have dumps in a directory, in order. The recorder's own have an empty name. */
+struct chain_users {
+	char names[CHAIN_MAX_USERS][TRACE_USER_SIZE];
+	size_t count;
+};
+
+/* Fails if there is no dump in @fd. */
+int chain_list_users(struct chain_users *users, int fd, const char *path, struct error *error);
+
+/* Reads the files of @user in @fd, in the order of the numbers in their names. */
+int chain_open_directory(struct trace **trace, int fd, const char *path, const char *user,
+			 struct error *error);
 
 /* Reads @count dumps that can seek, in the order given. They and their @paths outlive it. */
 int chain_open(struct trace **trace, const struct inlet *const *inlets, const char *const *paths,

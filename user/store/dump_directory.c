@@ -1,52 +1,101 @@
 // SPDX-License-Identifier: MIT
+/* @lock covers the directory's counts and all of its series, and is held while files are deleted.
+ */
 #include "store/dump_directory.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <time.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/atomic_file.h"
 #include "base/pin.h"
 #include "base/util.h"
+#include "model/clock.h"
 #include "store/block.h"
+#include "store/dump_name.h"
 
 #define PARTIAL_NAME ".stagetrace-partial"
-#define DIGITS "0123456789"
 /* More than a file adds to the size of its directory. */
 #define ENTRY_SIZE 128
+/*
+ * Deleting a file frees nothing while a reader or a snapshot holds it, or while root has eaten into
+ * the disk's reserve. The whole history must not go in a moment for nothing.
+ */
+#define FUTILE_DELETION_PERIOD (10 * NS_PER_S)
+
+struct dump_file {
+	char name[DUMP_NAME_SIZE];
+	uint64_t number;
+	int64_t charge;
+};
+
+struct dump_series {
+	struct dump_series *next;
+	struct dump_directory *directory;
+	struct dump_name latest;
+	struct dump_file *files; /* those that are finished, oldest first */
+	size_t count, capacity;
+	int64_t used;
+
+	struct dump_file current; /* it has a name once it is published */
+	int64_t current_size;
+	struct atomic_file partial;
+};
+
+struct dump_directory {
+	pthread_mutex_t lock;
+	int fd; /* holds the lock against other recorders */
+	bool flight;
+	int64_t limit, used;
+	int64_t unit; /* in which the file system gives out space */
+	struct dump_series *series;
+	int64_t may_free_disk_at;
+};
 
 /* Whole units, so that the limit holds for du as it does for ls. */
-static int64_t directory_charge(const struct dump_directory *directory, int64_t size)
+static int64_t charge_for(const struct dump_directory *directory, int64_t size)
 {
 	return roundup(size, directory->unit) + ENTRY_SIZE;
 }
 
-/* The number in a name of the given kind, or zero. */
-static uint64_t name_number(const char *name, bool flight)
+static void series_charge(struct dump_series *series, int64_t charge)
 {
-	const char *prefix = flight ? "flight-" : "slice-", *number;
-	size_t digits;
+	series->used += charge;
+	series->directory->used += charge;
+}
 
-	if (strncmp(name, prefix, strlen(prefix)) != 0)
-		return 0;
-	number = name + strlen(prefix);
-	digits = strspn(number, DIGITS);
-	if (digits < 8 || digits > 15)
-		return 0;
-	name = number + digits;
-	for (const char *shape = flight ? "-########-######.stg" : ".stg"; *shape || *name;
-	     shape++, name++)
-		if (*shape == '#' ? !*name || !strchr(DIGITS, *name) : *shape != *name)
-			return 0;
-	return strtoull(number, NULL, 10);
+static struct dump_series *series_get(struct dump_directory *directory, const char *user)
+{
+	struct dump_series *series = directory->series;
+
+	while (series && strcmp(series->latest.user, user) != 0)
+		series = series->next;
+	if (series || !(series = calloc(1, sizeof(*series))))
+		return series;
+	series->next = directory->series;
+	series->directory = directory;
+	series->latest.flight = directory->flight;
+	snprintf(series->latest.user, sizeof(series->latest.user), "%s", user);
+	return directory->series = series;
+}
+
+struct dump_series *dump_directory_series(struct dump_directory *directory, const char *user)
+{
+	struct dump_series *series;
+
+	pthread_mutex_lock(&directory->lock);
+	series = series_get(directory, user);
+	pthread_mutex_unlock(&directory->lock);
+	return series;
 }
 
 /* Its size if it is a dump, or is empty as a power cut leaves one; otherwise -ENOENT, or a failure.
@@ -69,17 +118,31 @@ static int64_t dump_size(int directory, const char *name)
 	return is_dump || !status.st_size ? status.st_size : -ENOENT;
 }
 
-static int directory_add(struct dump_directory *directory, const char *name, uint64_t number,
-			 int64_t size)
+/* Fails with -EMEDIUMTYPE for a dump of the other kind. */
+static int directory_take(struct dump_directory *directory, const char *entry)
 {
+	struct dump_series *series;
 	struct dump_file *file;
+	struct dump_name name;
+	int64_t size;
 
-	if (array_reserve(directory->files, directory->capacity, directory->count + 1))
+	if (!dump_name_parse(&name, entry))
+		return 0;
+	size = dump_size(directory->fd, entry);
+	if (size < 0 && size != -ENOENT)
+		return (int)size;
+	if (name.flight != directory->flight)
+		return size < 0 ? 0 : -EMEDIUMTYPE;
+	series = series_get(directory, name.user);
+	if (!series || array_reserve(series->files, series->capacity, series->count + 1))
 		return -ENOMEM;
-	file = &directory->files[directory->count++];
-	*file = (struct dump_file){ .number = number, .size = size };
-	snprintf(file->name, sizeof(file->name), "%.47s", name);
-	directory->used += directory_charge(directory, size);
+	series->latest.number = MAX(series->latest.number, name.number);
+	if (size < 0)
+		return 0;
+	file = &series->files[series->count++];
+	*file = (struct dump_file){ .number = name.number, .charge = charge_for(directory, size) };
+	snprintf(file->name, sizeof(file->name), "%.*s", DUMP_NAME_SIZE - 1, entry);
+	series_charge(series, file->charge);
 	return 0;
 }
 
@@ -87,10 +150,9 @@ static int by_number(const void *left, const void *right)
 {
 	const struct dump_file *a = left, *b = right;
 
-	return (a->number > b->number) - (a->number < b->number);
+	return COMPARE(a->number, b->number);
 }
 
-/* Fails with -EMEDIUMTYPE if it finds dumps of the other kind. */
 static int directory_scan(struct dump_directory *directory)
 {
 	int fd = fcntl(directory->fd, F_DUPFD_CLOEXEC, 0);
@@ -104,46 +166,154 @@ static int directory_scan(struct dump_directory *directory)
 			close(fd);
 		return result;
 	}
-	while (!result && (entry = readdir(listing))) {
-		uint64_t number = name_number(entry->d_name, directory->flight);
-		int64_t size;
-
-		if (!number && !name_number(entry->d_name, !directory->flight))
-			continue;
-		directory->last_number = MAX(directory->last_number, number);
-		size = dump_size(directory->fd, entry->d_name);
-		if (size >= 0)
-			result = number ? directory_add(directory, entry->d_name, number, size) :
-					  -EMEDIUMTYPE;
-		else if (size != -ENOENT)
-			result = (int)size;
-	}
+	while (!result && (entry = readdir(listing)))
+		result = directory_take(directory, entry->d_name);
 	closedir(listing);
-	if (directory->count)
-		qsort(directory->files, directory->count, sizeof(*directory->files), by_number);
+	for (struct dump_series *series = directory->series; series; series = series->next)
+		if (series->count)
+			qsort(series->files, series->count, sizeof(*series->files), by_number);
 	return result;
 }
 
-/* Delete the oldest files, but not the last @kept, until @charge more fits. */
-static int directory_make_room(struct dump_directory *directory, int64_t charge, size_t kept)
+/* Delete the oldest file of the largest series, unless that is smaller than @series. */
+static int series_delete_one(struct dump_series *series)
 {
-	size_t gone = 0;
+	struct dump_series *largest = series->count ? series : NULL;
+
+	for (struct dump_series *other = series->directory->series; other; other = other->next)
+		if (other->count && other->used > (largest ?: series)->used)
+			largest = other;
+	if (!largest)
+		return -ENOSPC;
+	if (unlinkat(series->directory->fd, largest->files->name, 0) && errno != ENOENT)
+		return -errno;
+	series_charge(largest, -largest->files->charge);
+	memmove(largest->files, largest->files + 1, --largest->count * sizeof(*largest->files));
+	return 0;
+}
+
+/* This series, and the others that have files. */
+static int series_sharers(const struct dump_series *series)
+{
+	int count = 1;
+
+	for (struct dump_series *other = series->directory->series; other; other = other->next)
+		count += other != series && other->used;
+	return count;
+}
+
+static void series_set_charge(struct dump_series *series, int64_t charge)
+{
+	series_charge(series, charge - series->current.charge);
+	series->current.charge = charge;
+}
+
+int dump_series_reserve(struct dump_series *series, size_t size)
+{
+	struct dump_directory *directory = series->directory;
+	int64_t charge = charge_for(directory, series->current_size + (int64_t)size);
 	int result = 0;
 
-	while (!result && directory->used + charge > directory->limit) {
-		if (gone + kept == directory->count)
-			result = -ENOSPC;
-		else if (unlinkat(directory->fd, directory->files[gone].name, 0) && errno != ENOENT)
-			result = -errno;
-		else
-			directory->used -=
-				directory_charge(directory, directory->files[gone++].size);
-	}
-	directory->count -= gone;
-	if (gone)
-		memmove(directory->files, directory->files + gone,
-			directory->count * sizeof(*directory->files));
+	pthread_mutex_lock(&directory->lock);
+	/* A file that is still open cannot be deleted, so it must leave room for the others. */
+	if (charge > series->current.charge &&
+	    charge > (directory->limit - directory->unit) / series_sharers(series))
+		result = -ENOSPC;
+	while (!result && directory->used - series->current.charge + charge > directory->limit)
+		result = series_delete_one(series);
+	if (!result)
+		series_set_charge(series, charge);
+	pthread_mutex_unlock(&directory->lock);
 	return result;
+}
+
+void dump_series_grow(struct dump_series *series, size_t size)
+{
+	series->current_size += (int64_t)size;
+	pthread_mutex_lock(&series->directory->lock);
+	series_set_charge(series, charge_for(series->directory, series->current_size));
+	pthread_mutex_unlock(&series->directory->lock);
+}
+
+/* The list has its place from the start, so that finishing cannot fail. */
+int dump_series_create(struct dump_series *series, size_t size)
+{
+	char partial[sizeof(PARTIAL_NAME) + TRACE_USER_SIZE];
+	const char *user = series->latest.user;
+	int result;
+
+	pthread_mutex_lock(&series->directory->lock);
+	result = array_reserve(series->files, series->capacity, series->count + 1) ? -ENOMEM : 0;
+	pthread_mutex_unlock(&series->directory->lock);
+	result = result ?: dump_series_reserve(series, size);
+	if (result)
+		return result;
+	series->current_size = (int64_t)size;
+	snprintf(partial, sizeof(partial), PARTIAL_NAME "%s%s", *user ? "@" : "", user);
+	return atomic_file_create_as(&series->partial, series->directory->fd, partial, 0600);
+}
+
+int dump_series_publish(struct dump_series *series)
+{
+	char name[DUMP_NAME_SIZE];
+	struct stat taken;
+	int result;
+
+	do {
+		series->latest.number++;
+		dump_name_print(name, &series->latest);
+	} while (!fstatat(series->directory->fd, name, &taken, AT_SYMLINK_NOFOLLOW));
+	result = atomic_file_publish(&series->partial, name, true);
+	/* To a reader, a number that is left out is a dump that was deleted. */
+	series->latest.number -= !!result;
+	if (!result)
+		memcpy(series->current.name, name, sizeof(name));
+	return result;
+}
+
+void dump_series_finish(struct dump_series *series)
+{
+	atomic_file_discard(&series->partial);
+	pthread_mutex_lock(&series->directory->lock);
+	if (*series->current.name)
+		series->files[series->count++] = series->current;
+	else
+		series_set_charge(series, 0);
+	series->current = (struct dump_file){ 0 };
+	series->current_size = 0;
+	pthread_mutex_unlock(&series->directory->lock);
+}
+
+bool dump_series_free_disk(struct dump_series *series)
+{
+	struct dump_directory *directory = series->directory;
+	struct statvfs before, after;
+	bool deleted;
+
+	pthread_mutex_lock(&directory->lock);
+	deleted = clock_now() >= directory->may_free_disk_at && !fstatvfs(directory->fd, &before) &&
+		  !series_delete_one(series);
+	if (deleted && !fstatvfs(directory->fd, &after) && after.f_bavail <= before.f_bavail &&
+	    (before.f_favail || !after.f_favail))
+		directory->may_free_disk_at = clock_now() + FUTILE_DELETION_PERIOD;
+	pthread_mutex_unlock(&directory->lock);
+	return deleted;
+}
+
+int64_t dump_series_capacity(struct dump_series *series)
+{
+	struct dump_directory *directory = series->directory;
+	int64_t capacity = directory->limit;
+	struct statvfs disk;
+	bool is_known = !fstatvfs(directory->fd, &disk) && disk.f_blocks;
+
+	pthread_mutex_lock(&directory->lock);
+	if (is_known && disk.f_bavail < (uint64_t)capacity / MAX(disk.f_frsize, 1))
+		capacity =
+			MIN(capacity, directory->used + (int64_t)(disk.f_bavail * disk.f_frsize));
+	capacity /= series_sharers(series);
+	pthread_mutex_unlock(&directory->lock);
+	return capacity;
 }
 
 /* Another user's link could lead a root recorder anywhere. */
@@ -161,6 +331,7 @@ static int path_open(const char *path)
 
 static int directory_prepare(struct dump_directory *directory)
 {
+	struct atomic_file trial;
 	struct stat status;
 	int result, fd;
 
@@ -169,14 +340,19 @@ static int directory_prepare(struct dump_directory *directory)
 	directory->unit = MIN(MAX((int64_t)status.st_blksize, 4096), directory->limit / 32);
 	directory->used = directory->unit; /* the directory itself */
 	result = directory_scan(directory);
+	/* An earlier recorder may have had a higher limit. */
+	for (struct dump_series *series = directory->series; !result && series;
+	     series = series->next)
+		while (directory->used > directory->limit && !series_delete_one(series))
+			;
 	if (result)
 		return result;
 	/* A flight recorder must not learn only at the first trigger that it cannot write. */
-	fd = dump_directory_create(directory, 0);
+	fd = atomic_file_create_as(&trial, directory->fd, PARTIAL_NAME, 0600);
 	if (fd < 0)
 		return fd == -ENOSPC || fd == -EDQUOT ? 0 : fd;
 	close(fd);
-	dump_directory_discard(directory);
+	atomic_file_discard(&trial);
 	return 0;
 }
 
@@ -197,77 +373,37 @@ static const char *failure_text(int code, bool flight)
 	}
 }
 
-int dump_directory_open(struct dump_directory *directory, const char *path, int64_t limit,
+int dump_directory_open(struct dump_directory **opened, const char *path, int64_t limit,
 			bool flight, struct error *error)
 {
+	struct dump_directory *directory = malloc(sizeof(*directory));
 	int result;
 
-	*directory =
-		(struct dump_directory){ .fd = path_open(path), .flight = flight, .limit = limit };
+	if (!directory)
+		return error_no_memory(error);
+	*directory = (struct dump_directory){ .lock = PTHREAD_MUTEX_INITIALIZER,
+					      .fd = path_open(path),
+					      .flight = flight,
+					      .limit = limit };
 	result = directory->fd < 0 ? directory->fd : directory_prepare(directory);
-	if (result)
+	if (result) {
+		dump_directory_close(directory);
 		return error_set(error, result, "cannot record into %s: %s", path,
 				 failure_text(result, flight));
+	}
+	*opened = directory;
 	return 0;
 }
 
 void dump_directory_close(struct dump_directory *directory)
 {
+	if (!directory)
+		return;
+	for (struct dump_series *series; (series = directory->series); free(series)) {
+		directory->series = series->next;
+		free(series->files);
+	}
 	if (directory->fd >= 0)
 		close(directory->fd);
-	free(directory->files);
-}
-
-int dump_directory_create(struct dump_directory *directory, size_t size)
-{
-	int result = directory_make_room(directory, directory_charge(directory, (int64_t)size), 0);
-
-	if (result)
-		return result;
-	return atomic_file_create_as(&directory->partial, directory->fd, PARTIAL_NAME, 0600);
-}
-
-int dump_directory_publish(struct dump_directory *directory, size_t size)
-{
-	char name[sizeof(directory->files->name)], date[20] = "";
-	time_t now = time(NULL);
-	struct stat taken;
-	struct tm utc;
-
-	if (directory->flight)
-		strftime(date, sizeof(date), "-%Y%m%d-%H%M%S", gmtime_r(&now, &utc));
-	do
-		snprintf(name, sizeof(name), "%s-%08" PRIu64 "%.16s.stg",
-			 directory->flight ? "flight" : "slice", ++directory->last_number, date);
-	while (!fstatat(directory->fd, name, &taken, AT_SYMLINK_NOFOLLOW));
-	return atomic_file_publish(&directory->partial, name, true) ?:
-		       directory_add(directory, name, directory->last_number, (int64_t)size);
-}
-
-void dump_directory_discard(struct dump_directory *directory)
-{
-	atomic_file_discard(&directory->partial);
-}
-
-static int64_t growth_charge(const struct dump_directory *directory, size_t size)
-{
-	int64_t before = directory->files[directory->count - 1].size;
-
-	return directory_charge(directory, before + (int64_t)size) -
-	       directory_charge(directory, before);
-}
-
-int dump_directory_reserve(struct dump_directory *directory, size_t size)
-{
-	int64_t grown = directory->files[directory->count - 1].size + (int64_t)size;
-
-	if (directory->unit + directory_charge(directory, grown) > directory->limit)
-		return -ENOSPC;
-	return directory_make_room(directory, growth_charge(directory, size), 1);
-}
-
-void dump_directory_grow(struct dump_directory *directory, size_t size)
-{
-	directory->used += growth_charge(directory, size);
-	directory->files[directory->count - 1].size += (int64_t)size;
+	free(directory);
 }

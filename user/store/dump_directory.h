@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A directory of numbered dumps that stays within a limit, by deleting the oldest. A file is one of
- * them only if both its name and its first bytes say so. No other is counted or touched.
+ * A directory of numbered dumps that stays within a limit, and within its disk, by deleting the
+ * oldest. A file is one of them only if both its name and its first bytes say so. No other is
+ * counted or touched.
+ *
+ * Each user's dumps are a series, which one thread writes. A series makes room only at its own
+ * cost or at that of a larger one, so nobody can push another below an equal share.
  */
 #ifndef STORE_DUMP_DIRECTORY_H
 #define STORE_DUMP_DIRECTORY_H
@@ -10,42 +14,41 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/atomic_file.h"
 #include "base/error.h"
 
-struct dump_file {
-	char name[48];
-	uint64_t number;
-	int64_t size;
-};
+struct dump_directory;
+struct dump_series;
 
-struct dump_directory {
-	int fd; /* holds the lock */
-	bool flight; /* it has a flight recorder's dumps, and not slices */
-	int64_t limit, used;
-	int64_t unit; /* in which the file system gives out space */
-	uint64_t last_number;
-	struct atomic_file partial; /* the file that is being made */
-	struct dump_file *files; /* oldest first */
-	size_t count, capacity;
-};
-
-/* Makes the directory if need be. After a failure too, dump_directory_close() must follow. */
-int dump_directory_open(struct dump_directory *directory, const char *path, int64_t limit,
+/* Makes the directory if need be. With @flight it has a flight recorder's dumps, and not slices. */
+int dump_directory_open(struct dump_directory **directory, const char *path, int64_t limit,
 			bool flight, struct error *error);
+
+/* It takes its series with it. @directory may be NULL. */
 void dump_directory_close(struct dump_directory *directory);
+
+/* That of @user, which is empty for the recorder's own. NULL when out of memory. */
+struct dump_series *dump_directory_series(struct dump_directory *directory, const char *user);
 
 /*
  * The descriptor of a new file with room for @size bytes. Readers see it only after
- * dump_directory_publish(), which is called when those bytes are in it. dump_directory_discard() is
- * its undo.
+ * dump_series_publish(), which is called when those bytes are in it. dump_series_finish() must
+ * follow in any case, after which the file may be deleted to make room.
  */
-int dump_directory_create(struct dump_directory *directory, size_t size);
-int dump_directory_publish(struct dump_directory *directory, size_t size);
-void dump_directory_discard(struct dump_directory *directory);
+int dump_series_create(struct dump_series *series, size_t size);
+int dump_series_publish(struct dump_series *series);
+void dump_series_finish(struct dump_series *series);
 
-/* Make room for the newest file to grow by @size. -ENOSPC if that alone would pass the limit. */
-int dump_directory_reserve(struct dump_directory *directory, size_t size);
-void dump_directory_grow(struct dump_directory *directory, size_t size);
+/* Make room for the file to grow by @size. -ENOSPC if that alone would pass the series' share. */
+int dump_series_reserve(struct dump_series *series, size_t size);
+
+/* It has grown by @size, and the rest of what was reserved is free again. */
+void dump_series_grow(struct dump_series *series, size_t size);
+
+/* The disk is full: delete an old file. False if there is none, or if that has been no use. */
+bool dump_series_free_disk(struct dump_series *series);
+
+/* The bytes that the series can count on: its share of the limit, or of the disk if that is less.
+ */
+int64_t dump_series_capacity(struct dump_series *series);
 
 #endif

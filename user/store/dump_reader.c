@@ -29,6 +29,7 @@ struct dump_reader {
 	uint64_t sequence, tally;
 	uint64_t next_sequence; /* the least that it can hold */
 	int64_t reached; /* the time up to which nothing is missing */
+	bool reached_whole; /* no event after that time has been yielded */
 	bool decoding;
 	struct block block;
 	struct decoder_totals totals;
@@ -137,6 +138,7 @@ static void queue_gap(struct dump_reader *reader, int64_t until, uint64_t lost)
 				      .domain = DOMAIN_ALL,
 				      .time = MIN(reader->reached, until),
 				      .until = until,
+				      .pause = reader->reached_whole ? GAP_UNRECORDED : 0,
 				      .lost = lost };
 	reader->trace.info.damage.uncounted |= !lost;
 }
@@ -160,9 +162,12 @@ static void account(struct dump_reader *reader)
 		reader->reached = block->first;
 	}
 	/* A late event can put a block's least time before the gap. */
-	if (block->sequence != reader->sequence)
+	if (block->sequence != reader->sequence) {
+		reader->reached_whole &= block->first >= reader->reached;
 		queue_gap(reader, block->first >= reader->reached ? block->first : block->last,
 			  block->tally - reader->tally);
+		reader->reached_whole = false;
+	}
 	reader->sequence = reader->next_sequence = block->sequence;
 	reader->tally = block->tally;
 	if (block->type == BLOCK_EVENTS && block->records) {
@@ -236,7 +241,9 @@ static void finish_block(struct dump_reader *reader)
 	if (reader->totals.sound < reader->block.records) {
 		scanner_reject(&reader->scanner);
 		reader->reached = reader->block.first;
+		reader->reached_whole = false;
 	} else if (reader->block.records) {
+		reader->reached_whole = true;
 		reader->reached = reader->block.last;
 	}
 }
@@ -356,6 +363,14 @@ static int reader_focus(struct trace *trace, int64_t from, int64_t to, struct er
 	reader->stop = index.stop;
 	status = skip_blocks(reader, index.resume);
 	return status ? fail(reader, status, error) : 0;
+}
+
+int64_t dump_reader_reach(struct trace *trace, int64_t from)
+{
+	struct dump_reader *reader = container_of(trace, struct dump_reader, trace);
+	struct block_index index;
+
+	return block_index_make(&index, &reader->inlet, from, INT64_MAX) ? index.reach : from;
 }
 
 static void reader_close(struct trace *trace)

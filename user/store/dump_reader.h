@@ -19,4 +19,7 @@ int dump_reader_open(struct trace **trace, int fd, const char *path, struct erro
 int dump_reader_start(struct trace **trace, const struct inlet *inlet, const char *path,
 		      struct error *error);
 
+/* How far back the frames began that end after @from in a dump, going by its reach blocks. */
+int64_t dump_reader_reach(struct trace *trace, int64_t from);
+
 #endif

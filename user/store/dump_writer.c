@@ -25,6 +25,7 @@ struct dump_writer {
 	uint64_t lost;
 	uint64_t size; /* since the last start block */
 	struct trace_info info;
+	char unfound[TRACE_UNFOUND_SIZE];
 	size_t count, capacity;
 	struct event events[ENCODER_MAX_EVENTS];
 };
@@ -54,7 +55,7 @@ static int add_note(struct dump_writer *writer, enum block_type type, struct clo
 /* Put one gap in the place of the waiting events, among which may be an earlier such gap. */
 static void discard_events(struct dump_writer *writer)
 {
-	struct event gap = { .kind = EVENT_GAP, .domain = DOMAIN_ALL };
+	struct event gap = { .kind = EVENT_GAP, .domain = DOMAIN_ALL, .pause = GAP_UNRECORDED };
 
 	if (!writer->count)
 		return;
@@ -135,6 +136,15 @@ static int add_reach(struct dump_writer *writer, int64_t now)
 	return spool_add(writer->spool, &label, NULL, 0);
 }
 
+static int add_end(struct dump_writer *writer, struct clock_pair time)
+{
+	struct trace_info info = { 0 };
+
+	memcpy(info.unfound, writer->unfound, sizeof(info.unfound));
+	return add_reach(writer, time.monotonic) ?:
+		       add_note(writer, BLOCK_END, time, *info.unfound ? &info : NULL);
+}
+
 static int close_block(struct dump_writer *writer)
 {
 	int status = 0;
@@ -197,6 +207,16 @@ int dump_writer_tick(struct dump_writer *writer, struct clock_pair now)
 	return writer->status = status;
 }
 
+void dump_writer_set_backlog(struct dump_writer *writer, size_t backlog)
+{
+	spool_set_backlog(writer->spool, backlog);
+}
+
+void dump_writer_set_unfound(struct dump_writer *writer, const char *names)
+{
+	snprintf(writer->unfound, sizeof(writer->unfound), "%s", names);
+}
+
 uint64_t dump_writer_size(struct dump_writer *writer)
 {
 	return spool_has_room(writer->spool, false) ? writer->size : 0;
@@ -208,7 +228,7 @@ int dump_writer_cut(struct dump_writer *writer, struct clock_pair time, const st
 	int status = follow_names(writer) ?: add_events(writer);
 
 	if (!status && finish)
-		status = add_note(writer, BLOCK_END, time, NULL);
+		status = add_end(writer, time);
 	status = status ?: add_note(writer, BLOCK_START, time, &writer->info);
 	if (!status && count)
 		status = add_block(writer, open, count, ROLE_CARRIED);
@@ -254,7 +274,8 @@ int dump_writer_open(struct dump_writer **result, int fd, const struct names *na
 		     struct error *error)
 {
 	struct dump_writer *writer = calloc(1, sizeof(*writer));
-	size_t backlog = options && options->backlog ? options->backlog : DUMP_DEFAULT_BACKLOG;
+	size_t backlog = options && options->backlog ? options->backlog :
+						       memory_budget_share(NULL, BUDGET_BACKLOG);
 	struct block_sink *sink =
 		options && options->sink ? options->sink : file_sink_new(fd, NULL);
 	int status;
@@ -297,7 +318,7 @@ int dump_writer_close(struct dump_writer *writer, struct clock_pair end, struct 
 		return 0;
 	status = follow_names(writer) ?: add_events(writer);
 	if (!status && !writer->abandoned)
-		status = add_reach(writer, end.monotonic) ?: add_note(writer, BLOCK_END, end, NULL);
+		status = add_end(writer, end);
 	written = writer_free(writer);
 	status = status ?: written;
 	if (status)

@@ -12,11 +12,8 @@
 #include "model/trace.h"
 #include "store/block_sink.h"
 
-/* The bytes of events that may wait for a stalled disk. They are allocated only as needed. */
-#define DUMP_DEFAULT_BACKLOG (128u << 20)
-
 struct dump_options {
-	size_t backlog; /* zero for the default */
+	size_t backlog; /* the bytes that may wait for a stalled disk; zero for the default */
 	/* With a full backlog, wait. Otherwise events are discarded, and stored as an EVENT_GAP. */
 	bool wait;
 	/* Takes the place of the descriptor. The writer owns it, also after a failure to open. */
@@ -51,6 +48,11 @@ int dump_writer_write(void *writer, const struct event *events, size_t count);
  * time, so that a killed recorder loses little. Fails like dump_writer_write().
  */
 int dump_writer_tick(struct dump_writer *writer, struct clock_pair now);
+
+void dump_writer_set_backlog(struct dump_writer *writer, size_t backlog);
+
+/* Have the end blocks from now on say that these names of --follow have matched no process. */
+void dump_writer_set_unfound(struct dump_writer *writer, const char *names);
 
 /* The bytes since the last start block, before compression; zero while the backlog is full. */
 uint64_t dump_writer_size(struct dump_writer *writer);

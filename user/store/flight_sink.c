@@ -11,8 +11,9 @@
 struct flight_sink {
 	struct block_sink base;
 	struct block_sink *slices;
-	int64_t length;
-	size_t memory, used;
+	int64_t length, limit;
+	const struct memory_budget *budget;
+	size_t used;
 	struct list held;
 	bool writing;
 };
@@ -44,10 +45,12 @@ static const struct packed_block *second_start(const struct flight_sink *flight)
 
 static void flight_forget(struct flight_sink *flight, int64_t now)
 {
+	size_t memory = MIN(flight->limit / 2,
+			    (int64_t)memory_budget_share(flight->budget, BUDGET_FLIGHT_HELD));
 	const struct packed_block *start;
 
 	while ((start = second_start(flight)) &&
-	       (start->block.first <= now - flight->length || flight->used > flight->memory))
+	       (start->block.first <= now - flight->length || flight->used > memory))
 		while (list_first(&flight->held, struct packed_block, link) != start)
 			free(flight_take(flight));
 }
@@ -102,7 +105,8 @@ static int flight_close(struct block_sink *sink)
 	return result;
 }
 
-struct block_sink *flight_sink_new(struct block_sink *slices, int64_t length, size_t memory)
+struct block_sink *flight_sink_new(struct block_sink *slices, int64_t length, int64_t limit,
+				   const struct memory_budget *budget)
 {
 	struct flight_sink *flight = malloc(sizeof(*flight));
 
@@ -113,6 +117,7 @@ struct block_sink *flight_sink_new(struct block_sink *slices, int64_t length, si
 	*flight = (struct flight_sink){ .base = { .put = flight_put, .close = flight_close },
 					.slices = slices,
 					.length = length,
-					.memory = memory };
+					.limit = limit,
+					.budget = budget };
 	return &flight->base;
 }

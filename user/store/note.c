@@ -10,8 +10,8 @@ static const struct field {
 	size_t offset, size;
 } fields[] = {
 #define FIELD(name) #name, offsetof(struct trace_info, name), sizeof(((struct trace_info *)0)->name)
-	{ FIELD(boot_id) }, { FIELD(host) },	{ FIELD(command) },
-	{ FIELD(options) }, { FIELD(trigger) },
+	{ FIELD(boot_id) }, { FIELD(host) }, { FIELD(command) }, { FIELD(options) },
+	{ FIELD(trigger) }, { FIELD(user) }, { FIELD(unfound) },
 };
 
 void note_encode(struct bytes *out, int64_t wall, const struct trace_info *info)

@@ -4,47 +4,86 @@
 
 #include "base/util.h"
 #include "store/appender.h"
-#include "store/dump_directory.h"
 
 /* Kept free, so that a file that fills the whole limit can still be marked as finished. */
 #define END_SIZE 128
-#define MAX_WAITING (128LL << 20)
 #define WAITS 1
 
 struct slice_sink {
 	struct block_sink base;
-	struct dump_directory directory;
+	struct dump_series *series;
+	int64_t limit;
+	const struct memory_budget *flight_budget;
 	struct appender appender; /* without a descriptor between two slices */
 	struct packed_block *start; /* of a slice that there has been no room for */
 	struct list waiting; /* for room on the disk */
-	size_t waiting_size, patience; /* in bytes */
-	bool stuck;
+	size_t waiting_size; /* in bytes */
+	bool stuck, closing;
 };
+
+/* The bytes that may wait for room. */
+static size_t slice_patience(const struct slice_sink *slices)
+{
+	if (!slices->flight_budget || slices->closing)
+		return 0;
+	return MIN(slices->limit / 2,
+		   (int64_t)memory_budget_share(slices->flight_budget, BUDGET_FLIGHT_WAITING));
+}
+
+/* Gives whether a write that gave @result is worth another try. */
+static bool slice_free_disk(struct slice_sink *slices, int result)
+{
+	if (!is_lack_of_room(result) || !dump_series_free_disk(slices->series))
+		return false;
+	slices->appender.status->deleted_for_disk = true;
+	return true;
+}
+
+static int slice_try_begin(struct slice_sink *slices)
+{
+	struct appender *appender = &slices->appender;
+	int fd = dump_series_create(slices->series, appender_size(slices->start)), result = fd;
+
+	appender->fd = fd;
+	if (fd >= 0)
+		result = appender_write(appender, slices->start) ?:
+				 dump_series_publish(slices->series);
+	if (!result)
+		return 0;
+	dump_series_finish(slices->series);
+	if (fd >= 0)
+		close(fd);
+	appender->fd = -1;
+	return result;
+}
 
 static int slice_begin(struct slice_sink *slices)
 {
-	struct appender *appender = &slices->appender;
-	size_t size;
 	int result;
 
 	if (!slices->start)
 		return 0;
-	size = appender_size(slices->start);
-	appender->fd = dump_directory_create(&slices->directory, size);
-	if (appender->fd < 0)
-		return appender->fd;
-	result = appender_write(appender, slices->start) ?:
-			 dump_directory_publish(&slices->directory, size);
-	if (result) {
-		dump_directory_discard(&slices->directory);
-		close(appender->fd);
-		appender->fd = -1;
+	do
+		result = slice_try_begin(slices);
+	while (slice_free_disk(slices, result));
+	if (result)
 		return result;
-	}
-	appender->status->files++;
+	slices->appender.status->files++;
 	free(slices->start);
 	slices->start = NULL;
 	return 0;
+}
+
+/* The room has been reserved. On a full disk, the oldest events give way to the newest. */
+static int slice_append(struct slice_sink *slices, struct packed_block *packed)
+{
+	int result;
+
+	do
+		result = appender_write(&slices->appender, packed);
+	while (slice_free_disk(slices, result));
+	dump_series_grow(slices->series, result ? 0 : appender_size(packed));
+	return result;
 }
 
 static int slice_end(struct slice_sink *slices)
@@ -54,6 +93,7 @@ static int slice_end(struct slice_sink *slices)
 	if (slices->appender.fd >= 0) {
 		result = appender_sync(&slices->appender);
 		close(slices->appender.fd);
+		dump_series_finish(slices->series);
 	}
 	slices->appender.fd = -1;
 	free(slices->start);
@@ -75,17 +115,15 @@ static int slice_write(struct slice_sink *slices, struct packed_block *packed, b
 	}
 	result = slice_begin(slices);
 	if (!result) {
-		result = dump_directory_reserve(&slices->directory, size + (ends ? 0 : END_SIZE));
+		result = dump_series_reserve(slices->series, size + (ends ? 0 : END_SIZE));
 		/* No wait helps a file that has filled the limit. */
 		may_wait &= !result;
 	}
-	result = result ?: appender_write(&slices->appender, packed);
+	result = result ?: slice_append(slices, packed);
 	if (may_wait && is_lack_of_room(result)) {
 		slices->appender.status->trouble = result;
 		return WAITS;
 	}
-	if (!result)
-		dump_directory_grow(&slices->directory, size);
 	result = appender_settle(&slices->appender, packed, result);
 	return result ?: ends ? slice_end(slices) : 0;
 }
@@ -100,7 +138,8 @@ static int slice_retry(struct block_sink *sink)
 		size_t size = sizeof(*packed) + appender_size(packed);
 
 		list_remove(&slices->waiting, &packed->link);
-		result = slice_write(slices, packed, slices->waiting_size <= slices->patience);
+		result =
+			slice_write(slices, packed, slices->waiting_size <= slice_patience(slices));
 		if (result == WAITS) {
 			list_prepend(&slices->waiting, &packed->link);
 			slices->stuck = true;
@@ -108,7 +147,7 @@ static int slice_retry(struct block_sink *sink)
 		}
 		slices->waiting_size -= size;
 	}
-	if (slices->stuck && slices->patience)
+	if (slices->stuck && slice_patience(slices))
 		slices->appender.status->trouble = 0;
 	slices->stuck = false;
 	return result;
@@ -118,6 +157,7 @@ static int slice_put(struct block_sink *sink, struct packed_block *packed)
 {
 	struct slice_sink *slices = container_of(sink, struct slice_sink, base);
 
+	slices->appender.status->capacity = dump_series_capacity(slices->series);
 	list_append(&slices->waiting, &packed->link);
 	slices->waiting_size += sizeof(*packed) + appender_size(packed);
 	return slice_retry(sink);
@@ -130,7 +170,7 @@ static int slice_give_up(struct slice_sink *slices)
 	int trouble = slices->stuck ? slices->appender.status->trouble : 0;
 	struct packed_block *packed;
 
-	slices->patience = 0;
+	slices->closing = true;
 	result = result ?: slice_retry(&slices->base);
 	while ((packed = list_first(&slices->waiting, struct packed_block, link))) {
 		list_remove(&slices->waiting, &packed->link);
@@ -145,28 +185,25 @@ static int slice_close(struct block_sink *sink)
 	int result = slice_give_up(slices), ended = slice_end(slices);
 
 	result = result ?: ended;
-	if (!result && !slices->directory.flight)
+	if (!result && !slices->flight_budget)
 		result = slices->appender.status->trouble;
-	dump_directory_close(&slices->directory);
 	free(slices);
 	return result;
 }
 
-int slice_sink_open(struct block_sink **sink, const char *path, int64_t limit, bool flight,
-		    struct sink_status *status, struct error *error)
+struct block_sink *slice_sink_new(struct dump_series *series, int64_t limit,
+				  const struct memory_budget *flight_budget,
+				  struct sink_status *status)
 {
 	struct slice_sink *slices = malloc(sizeof(*slices));
-	int result;
 
 	if (!slices)
-		return error_no_memory(error);
+		return NULL;
 	*slices = (struct slice_sink){ .base = { slice_put, slice_retry, slice_close },
-				       .patience = flight ? (size_t)MIN(limit / 2, MAX_WAITING) : 0,
+				       .series = series,
+				       .limit = limit,
+				       .flight_budget = flight_budget,
 				       .appender = { .fd = -1, .status = status } };
-	result = dump_directory_open(&slices->directory, path, limit, flight, error);
-	if (result)
-		slice_close(&slices->base);
-	else
-		*sink = &slices->base;
-	return result;
+	status->capacity = dump_series_capacity(series);
+	return &slices->base;
 }

@@ -196,6 +196,12 @@ int spool_open(struct spool **result, struct block_sink *sink, size_t backlog)
 	return status;
 }
 
+/* Only the caller reads it. */
+void spool_set_backlog(struct spool *spool, size_t backlog)
+{
+	spool->backlog = backlog;
+}
+
 bool spool_has_room(struct spool *spool, bool wait)
 {
 	bool room;

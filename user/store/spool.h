@@ -18,6 +18,8 @@ struct block_label {
 /* Gives 0 or a negative errno. @sink stays the caller's, and outlives the spool. */
 int spool_open(struct spool **spool, struct block_sink *sink, size_t backlog);
 
+void spool_set_backlog(struct spool *spool, size_t backlog);
+
 /* Whether less than the backlog is queued. With @wait, waits until that is so. */
 bool spool_has_room(struct spool *spool, bool wait);
 

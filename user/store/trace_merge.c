@@ -60,6 +60,7 @@ static void note_pause(struct trace_merge *merge, const struct tributary *ended)
 	if (until != INT64_MAX && until > time)
 		merge->events[merge->filled++] = (struct event){ .time = time,
 								 .until = until - 1,
+								 .pause = GAP_UNRECORDED,
 								 .kind = EVENT_GAP,
 								 .origin = ended->part.origin };
 }

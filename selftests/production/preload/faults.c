@@ -29,10 +29,10 @@ ssize_t write(int fd, const void *data, size_t size)
 	return REAL(write)(fd, data, size);
 }
 
-int rename(const char *from, const char *to)
+int renameat(int from_directory, const char *from, int to_directory, const char *to)
 {
 	freeze();
-	return REAL(rename)(from, to);
+	return REAL(renameat)(from_directory, from, to_directory, to);
 }
 
 int clock_gettime(clockid_t clock, struct timespec *now)

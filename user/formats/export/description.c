@@ -58,6 +58,8 @@ static void print_recording(FILE *out, const struct trace_info *info, struct win
 	print_text(out, "command", info->command);
 	print_text(out, "options", info->options);
 	print_text(out, "trigger", info->trigger);
+	if (*info->unfound)
+		print_text(out, "unfound", info->unfound);
 	fputs("}}", out);
 }
 

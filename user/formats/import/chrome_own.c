@@ -117,6 +117,7 @@ static int take_recording(struct chrome_file *file, const struct chrome_event *e
 	COPY_TEXT(info, event, command);
 	COPY_TEXT(info, event, options);
 	COPY_TEXT(info, event, trigger);
+	COPY_TEXT(info, event, unfound);
 	redact_info(info);
 	file->described = true;
 	return 0;

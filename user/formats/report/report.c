@@ -58,6 +58,8 @@ void report_losses(FILE *out, const char *prefix, const struct trace_info *info,
 		end = strchr(line, '\n');
 		say(out, prefix, "%.*s", (int)(end - line), line);
 	}
+	if (*info->unfound)
+		say(out, prefix, "No process was ever found for --follow %s.", info->unfound);
 	if (info->unfinished && !info->explained)
 		say(out, prefix,
 		    "The dump has no end: it was cut short, or its recorder was killed or is still "

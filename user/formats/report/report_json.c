@@ -120,6 +120,8 @@ static void print_recording(struct printer *printer, const struct trace_info *in
 	json_string(item(printer, "started"), report_date(date, info, "%Y-%m-%dT%H:%M:%SZ"));
 	json_string(item(printer, "host"), *info->host ? info->host : NULL);
 	json_string(item(printer, "command"), *info->command ? info->command : NULL);
+	if (*info->unfound)
+		json_string(item(printer, "never_found"), info->unfound);
 	if (*info->trigger)
 		json_string(item(printer, "trigger"), info->trigger);
 	fputs(info->unfinished ? "false" : "true", item(printer, "finished"));

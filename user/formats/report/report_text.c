@@ -190,8 +190,8 @@ static bool lacks_events(const struct report *report)
 {
 	return report->summary->lost_events || report->summary->uncounted_gaps ||
 	       report->info->unfinished || report->info->damage.places ||
-	       report->info->damage.uncounted || report->info->foreign_events ||
-	       *report->info->remarks;
+	       report->info->damage.uncounted || *report->info->unfound ||
+	       report->info->foreign_events || *report->info->remarks;
 }
 
 static void explain_emptiness(FILE *out, const struct report *report)

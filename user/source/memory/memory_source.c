@@ -11,6 +11,7 @@
 
 #include "base/util.h"
 #include "sdk/counter.h"
+#include "source/memory/backlog.h"
 #include "source/memory/finder.h"
 #include "source/memory/region_reader.h"
 #include "source/memory/watch.h"
@@ -19,10 +20,14 @@
 #define NOTES_PERIOD (600 * NS_PER_S)
 /* Programs must not take the descriptors that a new slice or the socket needs. */
 #define SPARE_DESCRIPTORS 6
+#define TRIM_CHUNKS 64
+/* The merge holds an event, the one that it is about to move it over, and a copy to sort with. */
+#define MERGE_BYTES_PER_EVENT (3 * sizeof(struct event))
 
 struct memory_source {
 	struct source base;
 	struct region_context context;
+	const struct memory_budget *budget; /* or NULL for no limit */
 	struct listener listener;
 	struct region_reader *readers;
 	struct watches watches;
@@ -295,6 +300,33 @@ static int memory_tell_miss(struct memory_source *memory, const struct event_sin
 	return sink->write(sink->context, &gap, 1);
 }
 
+static size_t memory_share(const struct memory_source *memory, enum budget_part part)
+{
+	return memory->budget ? memory_budget_share(memory->budget, part) : SIZE_MAX;
+}
+
+/* With many regions, only those that have gained much can have made a difference. */
+static void memory_trim(struct memory_source *memory, const struct region_reader *reader,
+			uint64_t touched_before)
+{
+	if (!reader->next || reader->pool.touched > touched_before + TRIM_CHUNKS)
+		backlog_trim_mapped(memory->readers, memory_share(memory, BUDGET_MAPPED));
+}
+
+static int memory_scan(struct memory_source *memory)
+{
+	int result = 0;
+
+	for (struct region_reader *reader = memory->readers; !result && reader;
+	     reader = reader->next) {
+		uint64_t touched = reader->pool.touched;
+
+		result = region_reader_scan(reader);
+		memory_trim(memory, reader, touched);
+	}
+	return result;
+}
+
 static int memory_drain_one(struct memory_source *memory, struct region_reader *reader,
 			    const struct event_sink *sink)
 {
@@ -333,6 +365,10 @@ static int memory_drain(struct memory_source *memory, const struct event_sink *s
 
 static void memory_sample_clock(struct memory_source *memory)
 {
+	/* Passes follow closely in a backlog, and would push out the samples that it still needs.
+	 */
+	if (memory->context.horizon)
+		clock_map_thin(&memory->context.clock, NS_PER_S);
 	if (memory->context.contact.counter)
 		clock_map_add(&memory->context.clock, clock_counter_sample());
 	memory->context.now = clock_now();
@@ -375,9 +411,11 @@ static int memory_read(struct source *source, const struct event_sink *sink, boo
 		memory_search_due(memory, start);
 	for (reader = memory->readers; last && reader; reader = reader->next)
 		region_reader_stop(reader);
-	for (reader = memory->readers; !result && reader; reader = reader->next)
-		result = region_reader_scan(reader);
+	result = result ?: memory_scan(memory);
 	memory_sample_clock(memory);
+	backlog_plan(&memory->context, memory->readers,
+		     memory_share(memory, BUDGET_MERGE) / MERGE_BYTES_PER_EVENT,
+		     memory_share(memory, BUDGET_MAPPED));
 	result = result ?: memory_drain(memory, sink);
 	memory->context.previous = start;
 	return result ? error_set(error, result, "cannot read events: %s", strerror(-result)) : 0;
@@ -464,6 +502,11 @@ int memory_source_open(struct memory_source **opened, struct names *names, int64
 	return 0;
 }
 
+void memory_source_set_budget(struct memory_source *memory, const struct memory_budget *budget)
+{
+	memory->budget = budget;
+}
+
 struct source *memory_source_base(struct memory_source *memory)
 {
 	return &memory->base;
@@ -478,6 +521,7 @@ struct memory_status memory_source_status(const struct memory_source *memory)
 {
 	struct memory_status status = { .regions_seen = memory->regions_seen,
 					.fill = memory->fill,
+					.backlog_since = memory->context.horizon,
 					.missed = memory->missed,
 					.invalid_events = memory->context.invalid };
 

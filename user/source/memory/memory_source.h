@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "base/memory_budget.h"
 #include "model/names.h"
 #include "source/source.h"
 
@@ -17,6 +18,7 @@ struct memory_status {
 	size_t regions_alive;
 	/* The largest share of its buffer that any region used in the latest pass. */
 	double fill;
+	int64_t backlog_since; /* records from this time on have yet to be read; or zero */
 	uint64_t invalid_events;
 	bool missed; /* some process has gone unrecorded for a time */
 };
@@ -35,6 +37,10 @@ void memory_source_want_cycles(struct memory_source *memory);
  * the frames that it took with it are dropped and not ongoing. Call it before anything else.
  */
 void memory_source_choose(struct memory_source *memory, unsigned int phases, bool closing);
+
+/* Keep within @budget, which outlives the source. A read may then leave a backlog, even the last.
+ */
+void memory_source_set_budget(struct memory_source *memory, const struct memory_budget *budget);
 
 /* Closing this closes the source. */
 struct source *memory_source_base(struct memory_source *memory);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/array.h"
 
@@ -23,6 +24,7 @@ static int loan_update(struct pool *pool, struct loan *loan)
 	const struct chunk *chunk = region_chunk(pool->region, loan->index);
 	uint32_t word = load_acquire(&chunk->count), count = word & ~CHUNK_CLOSED;
 
+	pool->touched++;
 	if (count > CHUNK_RECORDS || count < loan->available)
 		return -EBADMSG;
 	if (count && !loan->available) {
@@ -76,7 +78,8 @@ int pool_scan(struct pool *pool)
 	int result = pool_find_loans(pool);
 
 	for (size_t i = 0; !result && i < pool->loan_count; i++)
-		result = loan_update(pool, &pool->loans[i]);
+		if (!pool->loans[i].finished)
+			result = loan_update(pool, &pool->loans[i]);
 	if (!result && pool->loan_count)
 		qsort(pool->loans, pool->loan_count, sizeof(*pool->loans), loan_compare);
 	return result;
@@ -142,6 +145,14 @@ int pool_reclaim(struct pool *pool)
 		pool->loans[i].read = pool->loans[i].available;
 	pool_return(pool);
 	return 0;
+}
+
+void pool_unmap_pages(struct pool *pool)
+{
+	if (pool->touched)
+		madvise(region_chunk(pool->region, 0), pool->mapped * sizeof(struct chunk),
+			MADV_DONTNEED);
+	pool->touched = 0;
 }
 
 void pool_release(struct pool *pool)

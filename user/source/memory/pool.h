@@ -16,6 +16,7 @@ struct loan {
 	bool finished; /* none will be added */
 	uint32_t thread, depth, sequence; /* known once a record is available */
 	int64_t latest; /* the time of the last record that was read */
+	int64_t due; /* in a backlog, no unread record is earlier; otherwise zero */
 };
 
 struct pool {
@@ -23,6 +24,7 @@ struct pool {
 	uint32_t mapped; /* chunks, as is the next */
 	uint32_t limit;
 	uint32_t taken, fresh, returned; /* as far as is known here */
+	uint64_t touched; /* chunks that were looked at since pool_unmap_pages(), with repeats */
 	struct loan *loans;
 	size_t loan_count, loan_capacity;
 };
@@ -38,6 +40,9 @@ int pool_scan(struct pool *pool);
 
 /* Give back the chunks that have been read to their end. Gives how many. */
 uint32_t pool_return(struct pool *pool);
+
+/* The chunks' pages stop counting as ours, until they are next looked at. */
+void pool_unmap_pages(struct pool *pool);
 
 void pool_release(struct pool *pool);
 

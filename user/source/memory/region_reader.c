@@ -340,6 +340,51 @@ static __attribute__((flatten)) void loan_read_usual(struct region_reader *reade
 	loan->latest = latest;
 }
 
+/* A span's times are its caller's, and say nothing of when it was written. */
+static int64_t loan_first_time(const struct region_reader *reader, const struct loan *loan)
+{
+	const volatile struct record *records = region_chunk(reader->region, loan->index)->records;
+	int64_t time = 0;
+
+	for (uint32_t i = loan->read; i < loan->available; i++)
+		if (RECORD_KIND(records[i].tag) != RECORD_SPAN &&
+		    stamp_convert(reader->context, records[i].time, reader->gate & GATE_COUNTER,
+				  EVENT_BEGIN, &time))
+			break;
+	return time;
+}
+
+static bool loan_continues(const struct pool *pool, const struct loan *loan)
+{
+	return loan > pool->loans && loan[-1].thread == loan->thread &&
+	       loan[-1].depth == loan->depth;
+}
+
+/* A chunk that is new in this pass goes behind older ones, whatever its stamps claim. */
+void region_reader_date_loans(struct region_reader *reader)
+{
+	const struct region_context *context = reader->context;
+	struct pool *pool = &reader->pool;
+
+	for (size_t i = 0; reader->state == REGION_RECORDING && i < pool->loan_count; i++) {
+		struct loan *loan = &pool->loans[i];
+
+		if (!loan->due && loan->read < loan->available) {
+			loan->due = MIN(MAX(loan_first_time(reader, loan), context->previous),
+					context->now);
+			pool->touched++;
+		}
+		if (loan->due && loan_continues(pool, loan))
+			loan->due = MAX(loan->due, loan[-1].due);
+	}
+}
+
+static bool loan_must_wait(const struct region_context *context, const struct loan *loan)
+{
+	return context->horizon && (loan->due > context->horizon ||
+				    (loan->due == context->horizon && context->room <= 0));
+}
+
 static int chunks_drain(struct region_reader *reader, const struct event_sink *sink)
 {
 	struct pool *pool = &reader->pool;
@@ -349,8 +394,16 @@ static int chunks_drain(struct region_reader *reader, const struct event_sink *s
 		struct loan *loan = &pool->loans[i];
 		const struct record *records = region_chunk(pool->region, loan->index)->records;
 
-		if (i && loan[-1].thread == loan->thread && loan[-1].depth == loan->depth)
+		if (loan_continues(pool, loan))
 			loan->latest = MAX(loan->latest, loan[-1].latest);
+		if (loan_must_wait(reader->context, loan)) {
+			/* Not until all that it wrote has been read. */
+			reader->gone = false;
+			continue;
+		}
+		reader->context->room -= loan->available - loan->read;
+		pool->touched += !!loan->due;
+		loan->due = 0;
 		loan_read_usual(reader, loan, records);
 		while (!result && loan->read < loan->available)
 			result = record_read(reader, &records[loan->read++],

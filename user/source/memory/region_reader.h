@@ -19,6 +19,9 @@ struct region_context {
 	struct clock_map clock;
 	int64_t now; /* no earlier than any stamp that has been scanned */
 	int64_t previous; /* the start of the previous pass */
+	/* Unless it is zero, chunks that are due later stay unread, as do ties past @room records.
+	 */
+	int64_t horizon, room;
 	uint64_t invalid; /* events that were lost to a bad handle or bad times */
 	struct event batch[512];
 	size_t batch_count;
@@ -72,6 +75,7 @@ void region_reader_stop(struct region_reader *reader);
 
 /* A pass scans each region, samples the clock, drains each, and flushes. */
 int region_reader_scan(struct region_reader *reader);
+void region_reader_date_loans(struct region_reader *reader); /* only for a backlog */
 int region_reader_drain(struct region_reader *reader, const struct event_sink *sink);
 int region_context_flush(struct region_context *context, const struct event_sink *sink);
 

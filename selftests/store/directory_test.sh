@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# What lies between the dumps of a directory.
+. "$(dirname "$0")/../tap.sh"
+
+# recording START FILE: 25 frames a second for two seconds, from START seconds on.
+recording() {
+	local ms
+
+	{
+		echo 'stage shop detect PROCESS'
+		for ((ms = 0; ms < 2000; ms += 40)); do
+			echo "${ms}ms begin 0 door $ms"
+			echo "$((ms + 10))ms end 0 door $ms"
+		done
+		echo '2s stop'
+	} | DUMP_BOOT=boot DUMP_UPTIME=$1 DUMP_LATER=$1 "$BIN/make_dump" >"$2"
+}
+
+test_the_time_between_two_recordings_counts_in_no_rate_or_stall() {
+	local traces
+
+	mkdir dir
+	recording 0 dir/slice-00000001.stg
+	recording 60 dir/slice-00000002.stg
+	for traces in dir 'dir/*.stg'; do
+		# shellcheck disable=SC2086 # a pattern
+		stagetrace report --format json $traces >report.json
+		expect_json report.json '.duration == 62000 and (stage("detect") |
+			[.completed, .fps, .longest_stall] == [100, 25, 40] and (.utilization | between(0.245; 0.255)))'
+	done
+	expect_status 1 stagetrace check dir
+	expect_match out 'a gap'
+}
+
+test_a_flight_dump_that_is_deleted_from_the_middle_is_missed() {
+	local number
+
+	mkdir dir
+	for number in 1 2 3 4; do
+		recording $((10 * number)) "dir/flight-0000000$number-20270101-000000.stg"
+	done
+	rm dir/flight-00000001-*
+	expect_status 0 stagetrace check dir
+	rm dir/flight-00000003-*
+	expect_status 1 stagetrace check dir
+	expect_status 0 stagetrace report --format json dir
+	expect_json out '.uncounted_gaps == 1 and stage("detect").fps == 25'
+	expect_match <(xargs <err) 'between flight-00000002-.* and flight-00000004-.* has been deleted'
+}
+
+tap_main "$@"

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The recorder's one budget, --memory-limit, for all that grows with the rate of events or the
+ * number of processes. Each use has a fixed part of it, so that a stalled disk cannot take what the
+ * merge needs, and the users whose programs are followed get equal shares of each part.
+ */
+#ifndef BASE_MEMORY_BUDGET_H
+#define BASE_MEMORY_BUDGET_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MEMORY_BUDGET_MIN (32LL << 20)
+#define MEMORY_BUDGET_DEFAULT (384LL << 20)
+#define MEMORY_BUDGET_MAX (4095LL << 20)
+
+/* In 64ths. A recorder has either the backlog or the three parts of a flight recorder. */
+enum budget_part {
+	BUDGET_MERGE = 8, /* events that are being put in order */
+	BUDGET_MAPPED = 8, /* the programs' buffers, as far as they are mapped here */
+	BUDGET_PROBE_RINGS = 8,
+	BUDGET_BACKLOG = 22, /* events that wait for a slow disk */
+	BUDGET_FLIGHT_HELD = 17,
+	BUDGET_FLIGHT_WAITING = 17, /* dumps that wait for room on the disk */
+	BUDGET_FLIGHT_BACKLOG = 6,
+};
+
+struct memory_budget {
+	int64_t total;
+	atomic_uint other_users; /* written by the main thread, and read by any */
+};
+
+/* One user's bytes for @part. A @budget of NULL is the default one. */
+static inline size_t memory_budget_share(const struct memory_budget *budget, enum budget_part part)
+{
+	if (!budget)
+		return MEMORY_BUDGET_DEFAULT / 64 * part;
+	return (size_t)(budget->total / 64 * part / (1 + budget->other_users));
+}
+
+#endif
