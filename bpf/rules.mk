@@ -11,6 +11,10 @@ BPF_LOADERS := $(call objects,$(wildcard user/source/bpf/*.c))
 
 CORE += $(BPF_LOADERS)
 LIBS := $(BPF_LIBS) -lsupc++ -ldl $(LIBS)
+ifdef ALL_STATIC
+$(BPF_LOADERS): EXTRA_FLAGS += -DSTATIC_COMMAND
+LIBS += $(if $(filter x86_64,$(TARGET_MACHINE)),-lcapstone)
+endif
 
 $(BPF_OBJECTS): $(O)/%.o: %.c $(wildcard bpf/*.h include/uapi/*.h) $(O)/settings
 	$(call say,BPF)

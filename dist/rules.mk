@@ -71,20 +71,22 @@ endef
 link_functions = for name in $$(sed -n 's/^\t\(stagetrace_.*[^_]\);$$/\1/p' $(1)/$(2).map); do \
 	ln -sf $(2).3 $(call to,share/man/man3)/$$name.3 || exit; done
 
-install: all install-reader
+install: all install-library install-reader install-hooks
 	install -D -m 755 -t $(call to,bin) $(COMMAND)
-	install -D -m 644 -t $(call to,include) include/stagetrace.h
-	$(call install_library,libstagetrace,$(LIBRARIES))
-	$(call fill,user/sdk/stagetrace.pc.in,$(to_libdir)/pkgconfig/stagetrace.pc)
-	$(call fill,dist/config.cmake.in,$(to_libdir)/cmake/stagetrace/stagetrace-config.cmake)
-	$(call fill,dist/version.cmake.in,$(to_libdir)/cmake/stagetrace/stagetrace-config-version.cmake)
 	$(call fill,dist/stagetrace.service.in,lib/systemd/system/stagetrace.service)
 	install -D -m 644 -t $(call to,share/stagetrace) dist/*.json dist/*.yml
 	install -D -m 644 dist/completion.bash $(call to,share/bash-completion/completions/stagetrace)
-	$(if $(PRELOAD),install -D -m 644 -t $(call to,lib/stagetrace) $(PRELOAD))
-ifeq ($(GSTREAMER),1)
-	install -D -m 644 -t $(call to,lib/stagetrace) $(TRACER)
-endif
+
+install-library: $(LIBRARIES)
+	install -D -m 644 -t $(call to,include) include/stagetrace.h
+	$(call install_library,libstagetrace,$^)
+	$(call fill,user/sdk/stagetrace.pc.in,$(to_libdir)/pkgconfig/stagetrace.pc)
+	$(call fill,dist/config.cmake.in,$(to_libdir)/cmake/stagetrace/stagetrace-config.cmake)
+	$(call fill,dist/version.cmake.in,$(to_libdir)/cmake/stagetrace/stagetrace-config-version.cmake)
+
+# What the command loads into the programs that it starts.
+install-hooks: $(PRELOAD) $(if $(filter 1,$(GSTREAMER)),$(TRACER))
+	$(if $^,install -D -m 644 -t $(call to,lib/stagetrace) $^)
 
 install-reader: $(READER_LIBRARIES)
 	install -D -m 644 -t $(call to,include) include/stagetrace_reader.h
@@ -105,4 +107,4 @@ install-dkms:
 	install -m 755 dist/keep-symvers $(call to,$(DKMS_TREE))
 	install -D -m 644 -t $(call to,lib/udev/rules.d) kmod/60-stagetrace.rules
 
-.PHONY: install install-reader install-manuals install-dkms
+.PHONY: install install-library install-hooks install-reader install-manuals install-dkms

@@ -72,6 +72,19 @@ void exits_rest(void)
 #else
 
 #include <capstone/capstone.h>
+
+#ifdef STATIC_COMMAND
+
+/* A static program can safely load only the glibc that it was built with. */
+#define capstone(function) function
+#define capstone_load() true
+
+void exits_rest(void)
+{
+}
+
+#else
+
 #include <dlfcn.h>
 
 #define QUOTE(number) #number
@@ -80,6 +93,21 @@ void exits_rest(void)
 
 /* Loaded only when needed: its tables would otherwise double the memory of every command. */
 static void *library;
+
+static bool capstone_load(void)
+{
+	library = library ?: dlopen(CAPSTONE(CS_API_MAJOR), RTLD_LAZY);
+	return library;
+}
+
+void exits_rest(void)
+{
+	if (library)
+		dlclose(library);
+	library = NULL;
+}
+
+#endif
 
 static bool instruction_take(struct exits *exits, const struct function *function,
 			     const cs_insn *instruction)
@@ -106,8 +134,7 @@ static bool exits_decode(struct exits *exits, const struct function *function, c
 	bool sound;
 	csh handle;
 
-	library = library ?: dlopen(CAPSTONE(CS_API_MAJOR), RTLD_LAZY);
-	if (!library || capstone(cs_open)(CS_ARCH_X86, CS_MODE_64, &handle))
+	if (!capstone_load() || capstone(cs_open)(CS_ARCH_X86, CS_MODE_64, &handle))
 		return false;
 	capstone(cs_option)(handle, CS_OPT_DETAIL, CS_OPT_ON);
 	instruction = capstone(cs_malloc)(handle);
@@ -118,13 +145,6 @@ static bool exits_decode(struct exits *exits, const struct function *function, c
 		capstone(cs_free)(instruction, 1);
 	capstone(cs_close)(&handle);
 	return sound;
-}
-
-void exits_rest(void)
-{
-	if (library)
-		dlclose(library);
-	library = NULL;
 }
 
 #endif
