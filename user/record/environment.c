@@ -12,6 +12,7 @@
 #include "base/program.h"
 #include "base/table.h"
 #include "base/util.h"
+#include "record/preload_check.h"
 #include "uapi/preload.h"
 
 #define PLUGIN_PATH "/lib/stagetrace/libgststagetrace.so"
@@ -33,6 +34,11 @@ static bool installed_find(const char *name, char path[PATH_MAX])
 bool environment_find_plugin(char path[PATH_MAX])
 {
 	return installed_find(PLUGIN_PATH, path);
+}
+
+bool environment_find_preload(char path[PATH_MAX])
+{
+	return installed_find(PRELOAD_PATH, path);
 }
 
 /* Set @name to the list of @first and @second, either of which may be empty or NULL. */
@@ -122,12 +128,11 @@ static bool preload_link(char path[PATH_MAX])
 	return false;
 }
 
-static bool command_is_foreign(const char *command)
+static bool command_is_foreign(const char *command, const struct program_abi *abi)
 {
-	struct program_abi abi = program_own_abi();
 	char path[PATH_MAX];
 
-	return !program_find(command, path) && program_is_foreign(path, &abi);
+	return !program_find(command, path) && program_is_foreign(path, abi);
 }
 
 /*
@@ -137,15 +142,22 @@ static bool command_is_foreign(const char *command)
 int environment_add_preload(const char *command, note_handler *note, struct error *error)
 {
 	const char *libraries = getenv("LD_PRELOAD");
+	struct program_abi abi;
 	char path[PATH_MAX];
 
-	if (!installed_find(PRELOAD_PATH, path) || command_is_foreign(command) ||
+	if (!environment_find_preload(path) ||
 	    (libraries && strstr(libraries, "stagetrace-preload")))
 		return 0;
 	if (strpbrk(path, PRELOAD_SEPARATORS) && !preload_link(path)) {
 		note("running without the preloaded library, as its path has a space or a colon; set XDG_RUNTIME_DIR to a directory of your own for a link to it");
 		return 0;
 	}
+	if (!preload_check(path, &abi)) {
+		note("running without the preloaded library, which " PRELOAD_NEEDS);
+		return 0;
+	}
+	if (command_is_foreign(command, &abi))
+		return 0;
 	/* qemu-user would hand the variable to a program of another architecture. */
 	if ((!libraries && setenv("QEMU_UNSET_ENV", "LD_PRELOAD", 0)) ||
 	    variable_join("LD_PRELOAD", libraries, ':', path) ||

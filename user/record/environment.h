@@ -9,8 +9,9 @@
 #include "base/error.h"
 #include "source/source.h"
 
-/* Where the GStreamer plugin belongs, beside this program. False if it is not there. */
+/* Where each of the hooks belongs, beside this program. False if it is not there. */
 bool environment_find_plugin(char path[PATH_MAX]);
+bool environment_find_preload(char path[PATH_MAX]);
 
 /* Whether @list, a value of GST_TRACERS or NULL, turns that plugin on. */
 bool environment_lists_tracer(const char *list);
