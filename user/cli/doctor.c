@@ -12,14 +12,18 @@
 #include "base/util.h"
 #include "cli/cli.h"
 #include "cli/options.h"
+#include "cli/trial.h"
 #include "formats/json.h"
 #include "formats/report/report.h"
 #include "model/clock.h"
 #include "record/environment.h"
+#include "record/preload_check.h"
 #include "source/bpf/bpf_source.h"
 #include "source/module/node.h"
+#include "source/sample/sample_source.h"
 
 #define DETAIL_COLUMN 20
+#define INSTEAD "Instead: "
 
 /* A check gives 0 or a negative errno, and either way a sentence in @detail. */
 static int check_library(struct error *detail)
@@ -41,29 +45,45 @@ static int check_gstreamer(struct error *detail)
 {
 	char plugin[PATH_MAX];
 
-	if (!WITH_GSTREAMER)
-		return error_set(detail, -ENOSYS, "this build left it out: build with GSTREAMER=1");
-	if (!environment_find_plugin(plugin))
-		return error_set(
-			detail, -ENOENT,
-			"%s is missing: install gstreamer1.0-stagetrace, or run 'make install'",
-			plugin);
-	return error_set(detail, 0, "pipelines that 'record -- COMMAND' starts");
+	if (environment_find_plugin(plugin))
+		return trial_gstreamer(detail);
+	return error_set(
+		detail, -ENOENT,
+		"%s is missing: install gstreamer1.0-stagetrace, or unpack the whole archive, "
+		"or install libgstreamer1.0-dev and build again",
+		plugin);
+}
+
+static int check_preload(struct error *detail)
+{
+	char library[PATH_MAX];
+	struct program_abi abi;
+
+	if (!environment_find_preload(library))
+		return error_set(detail, -ENOENT,
+				 "%s is missing: run 'make install', or unpack the whole archive",
+				 library);
+	if (!preload_check(library, &abi))
+		return error_set(detail, -ENOEXEC, "the preloaded library " PRELOAD_NEEDS);
+	return error_set(detail, 0,
+			 "FFmpeg, and what each thread waits for, in programs that "
+			 "'record -- COMMAND' or 'run' starts");
 }
 
 static int check_http(struct error *detail)
 {
 	if (!WITH_HTTP)
-		return error_set(detail, -ENOSYS, "this build left it out: build with HTTP=1");
+		return error_set(
+			detail, -ENOSYS,
+			"this build left it out: install libmicrohttpd-dev and build again");
 	return error_set(detail, 0, "--metrics-listen");
 }
 
 static int check_curses(struct error *detail)
 {
 	if (!WITH_CURSES)
-		return error_set(
-			detail, -ENOSYS,
-			"this build left it out, so top prints plain lines: build with CURSES=1");
+		return error_set(detail, -ENOSYS,
+				 "this build left it out: install libncurses-dev and build again");
 	return error_set(detail, 0, "the screen of top");
 }
 
@@ -84,7 +104,7 @@ static int check_uprobes(struct error *detail)
 		return error_set(detail, status, "the kernel has them, but not eBPF for us: %s",
 				 cause.text);
 	return error_set(detail, 0,
-			 "--probe, FFmpeg, and GStreamer programs that are already running");
+			 "--probe, and FFmpeg and GStreamer programs that are already running");
 }
 
 static int check_tracepoints(const struct bpf_options *wanted, const char *use,
@@ -177,53 +197,173 @@ static int check_cpu_cycles(struct error *detail)
 	return check_counter("cpu0", "each CPU's cycles", detail);
 }
 
+static int check_frequency(struct error *detail)
+{
+	return sample_source_check(SAMPLER_FREQUENCY, detail);
+}
+
+static int check_thermal(struct error *detail)
+{
+	return sample_source_check(SAMPLER_THERMAL, detail);
+}
+
+static int check_power(struct error *detail)
+{
+	return sample_source_check(SAMPLER_POWER, detail);
+}
+
+static int check_gpu(struct error *detail)
+{
+	return sample_source_check(SAMPLER_GPU, detail);
+}
+
+/* Another way to the same answers, which is offered only if the check that it @needs has passed. */
+struct substitute {
+	int (*needs)(struct error *detail); /* NULL for one that always works */
+	const char *text;
+};
+
+#define MARK_FRAMES                                                               \
+	{                                                                         \
+		check_library, "mark the program's own stages with libstagetrace" \
+	}
+#define START_IT "start the program with 'record -- COMMAND', or with 'run' for a later 'record -p'"
+#define LAUNCH { check_preload, START_IT }, { check_gstreamer, START_IT }, MARK_FRAMES
+#define SAMPLE_LOAD                                                               \
+	{                                                                         \
+		check_gpu, "'record --sample gpu' gives the load of a GPU or NPU" \
+	}
+#define SEE_JOBS                                                                             \
+	{ check_fences, "'record --fences' times the jobs of drivers that use DMA fences" }, \
+		SAMPLE_LOAD, MARK_FRAMES
+#define SEE_CPU                                                                                  \
+	{ check_frequency, "'record --sample cpu,process,frequency' gives CPU time and speed" }, \
+	{                                                                                        \
+		NULL, "'record --sample cpu,process' gives CPU time"                             \
+	}
+
 static const struct check {
 	const char *name;
 	int (*run)(struct error *detail);
+	struct substitute instead[3]; /* the best first */
 } checks[] = {
-	{ "library", check_library },
-	{ "gstreamer", check_gstreamer },
-	{ "bpf", check_bpf },
-	{ "uprobes", check_uprobes },
-	{ "sched", check_sched },
-	{ "v4l2", check_v4l2 },
-	{ "fences", check_fences },
-	{ "module", check_module },
-	{ "devices", check_devices },
+	{ "library", check_library, { { check_uprobes, "time functions with 'record --probe'" } } },
+	{ "gstreamer",
+	  check_gstreamer,
+	  { { check_uprobes, "'record' finds a pipeline through eBPF, a moment after it starts" },
+	    MARK_FRAMES } },
+	{ "preload",
+	  check_preload,
+	  { { check_uprobes, "'record' finds FFmpeg through eBPF, a moment after it starts" },
+	    MARK_FRAMES } },
+	{ "bpf", check_bpf, { LAUNCH } },
+	{ "uprobes", check_uprobes, { LAUNCH } },
+	{ "sched",
+	  check_sched,
+	  { { check_preload, "a program that 'record' starts has its waits recorded without it" },
+	    SEE_CPU } },
+	{ "v4l2",
+	  check_v4l2,
+	  { { check_gstreamer, "GStreamer's V4L2 elements are timed like any other" },
+	    MARK_FRAMES } },
+	{ "fences", check_fences, { SAMPLE_LOAD, MARK_FRAMES } },
+	{ "module", check_module, { SEE_JOBS } },
+	{ "devices", check_devices, { SEE_JOBS } },
 	{ "timebase", check_timebase },
-	{ "task-cycles", check_task_cycles },
-	{ "cpu-cycles", check_cpu_cycles },
-	{ "http", check_http },
-	{ "curses", check_curses },
+	{ "task-cycles", check_task_cycles, { SEE_CPU } },
+	{ "cpu-cycles", check_cpu_cycles, { SEE_CPU } },
+	{ "frequency", check_frequency },
+	{ "thermal",
+	  check_thermal,
+	  { { check_frequency,
+	      "the limits of 'record --sample frequency' fall when the board throttles" } } },
+	{ "power", check_power },
+	{ "gpu", check_gpu, { { check_fences, "'record --fences' gives the time of each job" } } },
+	{ "http",
+	  check_http,
+	  { { NULL, "write them with --metrics-file, for node_exporter's textfile collector" } } },
+	{ "curses", check_curses, { { NULL, "top prints plain lines" } } },
 };
 
-static void print_text(const struct utsname *system)
-{
-	printf("stagetrace " VERSION " on Linux %s, %s, as user %u\n\n", system->release,
-	       system->machine, geteuid());
-	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+struct diagnosis {
+	struct utsname system;
+	char board[128]; /* empty if the firmware does not say */
+	struct {
+		bool works;
 		struct error detail;
+	} results[ARRAY_SIZE(checks)];
+};
+
+static void board_read(struct diagnosis *diagnosis)
+{
+	FILE *file = fopen("/sys/firmware/devicetree/base/model", "re") ?:
+			     fopen("/sys/class/dmi/id/product_name", "re");
+
+	if (!file)
+		return;
+	if (fgets(diagnosis->board, sizeof(diagnosis->board), file))
+		diagnosis->board[strcspn(diagnosis->board, "\n")] = '\0';
+	fclose(file);
+}
+
+static bool check_passed(const struct diagnosis *diagnosis, int (*run)(struct error *detail))
+{
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
+		if (checks[i].run == run)
+			return diagnosis->results[i].works;
+	return true;
+}
+
+/* NULL if the thing works, or if nothing here stands in for it. */
+static const char *substitute_for(const struct diagnosis *diagnosis, size_t index)
+{
+	const struct substitute *instead = checks[index].instead;
+
+	for (size_t i = 0; !diagnosis->results[index].works && i < ARRAY_SIZE(checks->instead); i++)
+		if (instead[i].text && check_passed(diagnosis, instead[i].needs))
+			return instead[i].text;
+	return NULL;
+}
+
+static void print_text(const struct diagnosis *diagnosis)
+{
+	struct error line;
+
+	error_set(&line, 0, "stagetrace " VERSION " on %s%sLinux %s, %s, as user %u",
+		  diagnosis->board, *diagnosis->board ? ", " : "", diagnosis->system.release,
+		  diagnosis->system.machine, geteuid());
+	text_print_wrapped(stdout, line.text, 0, 0, REPORT_COLUMNS);
+	putchar('\n');
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		const char *instead = substitute_for(diagnosis, i);
 
 		printf("%-*s%-5s", DETAIL_COLUMN - 5, checks[i].name,
-		       checks[i].run(&detail) ? "no" : "yes");
-		text_print_wrapped(stdout, detail.text, DETAIL_COLUMN, DETAIL_COLUMN,
+		       diagnosis->results[i].works ? "yes" : "no");
+		text_print_wrapped(stdout, diagnosis->results[i].detail.text, DETAIL_COLUMN,
+				   DETAIL_COLUMN, REPORT_COLUMNS);
+		if (!instead)
+			continue;
+		printf("%*s" INSTEAD, DETAIL_COLUMN, "");
+		text_print_wrapped(stdout, instead, DETAIL_COLUMN + strlen(INSTEAD), DETAIL_COLUMN,
 				   REPORT_COLUMNS);
 	}
 }
 
-static void print_json(const struct utsname *system)
+static void print_json(const struct diagnosis *diagnosis)
 {
 	fputs("{\n  \"version\": \"" VERSION "\",\n  \"kernel\": ", stdout);
-	json_string(stdout, system->release);
+	json_string(stdout, diagnosis->system.release);
 	fputs(",\n  \"machine\": ", stdout);
-	json_string(stdout, system->machine);
+	json_string(stdout, diagnosis->system.machine);
+	fputs(",\n  \"board\": ", stdout);
+	json_string(stdout, *diagnosis->board ? diagnosis->board : NULL);
 	fputs(",\n  \"checks\": [", stdout);
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
-		struct error detail;
-
 		printf("%s\n    { \"name\": \"%s\", \"supported\": %s, \"detail\": ", i ? "," : "",
-		       checks[i].name, checks[i].run(&detail) ? "false" : "true");
-		json_string(stdout, detail.text);
+		       checks[i].name, diagnosis->results[i].works ? "true" : "false");
+		json_string(stdout, diagnosis->results[i].detail.text);
+		fputs(", \"instead\": ", stdout);
+		json_string(stdout, substitute_for(diagnosis, i));
 		fputs(" }", stdout);
 	}
 	fputs("\n  ]\n}\n", stdout);
@@ -241,8 +381,9 @@ static const struct option_spec options[] = {
 static const struct command_spec command = {
 	.name = "doctor",
 	.usage = "[OPTIONS]",
-	.description = "Say what this machine lets you trace, and name the config option or the "
-		       "permission behind each thing that it lacks.",
+	.description =
+		"Say what this machine lets you trace. For each thing that it lacks, name the "
+		"config option, package or permission behind that, and what to use instead.",
 	.options = options,
 };
 
@@ -250,11 +391,14 @@ int cli_doctor(int argc, char **argv)
 {
 	struct settings settings = { 0 };
 	int first = options_parse(&command, &settings, argc, argv);
-	struct utsname system;
+	struct diagnosis diagnosis = { 0 };
 
 	if (first < argc)
 		return cli_fail(EXIT_USAGE, "doctor takes no operand, but got '%s'", argv[first]);
-	uname(&system);
-	(settings.format ? print_json : print_text)(&system);
+	uname(&diagnosis.system);
+	board_read(&diagnosis);
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
+		diagnosis.results[i].works = !checks[i].run(&diagnosis.results[i].detail);
+	(settings.format ? print_json : print_text)(&diagnosis);
 	return cli_flush();
 }

@@ -119,8 +119,8 @@ static http_result respond(struct MHD_Connection *connection, unsigned int statu
 }
 
 static http_result answer(void *context, struct MHD_Connection *connection, const char *url,
-			      const char *method, const char *version, const char *body,
-			      size_t *body_size, void **request)
+			  const char *method, const char *version, const char *body,
+			  size_t *body_size, void **request)
 {
 	struct metrics_http *http = context;
 
@@ -186,8 +186,9 @@ void metrics_http_serve(struct metrics_http *http)
 
 int metrics_http_check(const char *address, struct error *error)
 {
-	return error_set(error, -ENOSYS,
-			 "this build has no HTTP; use --metrics-file, or build with HTTP=1");
+	return error_set(
+		error, -ENOSYS,
+		"this build has no HTTP; use --metrics-file, or install libmicrohttpd-dev and build again");
 }
 
 int metrics_http_open(struct metrics_http **http, const char *address, metrics_renderer *render,

@@ -56,9 +56,15 @@ bool bpf_source_found(const struct source *source);
 
 #else
 
+#if defined(__x86_64__) || defined(__aarch64__)
+#define BPF_REMEDY "install clang, libbpf-dev and libelf-dev, and build again"
+#else
+#define BPF_REMEDY "the probes are for x86-64 and arm64"
+#endif
+
 static inline int bpf_source_check(struct error *error)
 {
-	return error_set(error, -ENOSYS, "this build left it out: build with BPF=1");
+	return error_set(error, -ENOSYS, "this build left it out: " BPF_REMEDY);
 }
 
 static inline int bpf_source_open(struct source **source, const struct bpf_settings *settings,
@@ -70,7 +76,7 @@ static inline int bpf_source_open(struct source **source, const struct bpf_setti
 	if (options->probes.count || options->v4l2 || options->fences || options->sched)
 		return error_set(
 			error, -ENOSYS,
-			"--probe, --v4l2, --fences and --sched need eBPF, which this build lacks; build with BPF=1");
+			"--probe, --v4l2, --fences and --sched need eBPF, which this build lacks; " BPF_REMEDY);
 	return 0;
 }
 

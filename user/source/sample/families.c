@@ -6,7 +6,9 @@
  * Two files are left alone on purpose. A read of Vivante's gc/load powers the GPU up and turns its
  * profiler on, and a read of the Raspberry Pi's get_throttled makes the kernel warn.
  */
+#include <fcntl.h>
 #include <fnmatch.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
@@ -223,3 +225,50 @@ const struct sensor_family sensor_families[] = {
 	{ SAMPLER_GPU, "/proc/rkrga/load", "%", 1, .take = take_rkrga },
 	{ 0 },
 };
+
+/* The first file under the root that matches, or -1. */
+static int pattern_open(const struct sampler *sampler, const char *below_root)
+{
+	char pattern[PATH_MAX];
+	glob_t found;
+	int fd;
+
+	snprintf(pattern, sizeof(pattern), "%s%s", sampler->root, below_root);
+	if (glob(pattern, 0, NULL, &found))
+		return -1;
+	fd = open(found.gl_pathv[0], O_RDONLY | O_CLOEXEC);
+	globfree(&found);
+	return fd;
+}
+
+static bool reads_rknpu(const struct sampler *sampler)
+{
+	for (size_t i = 0; i < sampler->sensor_count; i++)
+		if (sampler->sensors[i].family->take == take_rknpu)
+			return true;
+	return false;
+}
+
+const char *sensors_advise(const struct sampler *sampler)
+{
+	const char *advice = NULL;
+	int fd;
+
+	if (sampler->id != SAMPLER_GPU)
+		return NULL;
+	fd = pattern_open(sampler, "/sys/bus/platform/drivers/pan*/*/profiling");
+	if (fd >= 0) {
+		if (sensor_read_number(fd) == 0)
+			advice =
+				"the Mali driver is not counting: as root, write 1 (Panfrost) or 3 "
+				"(Panthor) to /sys/bus/platform/drivers/pan*/*/profiling";
+		close(fd);
+	}
+	fd = pattern_open(sampler, "/sys/bus/platform/drivers/RKNPU");
+	if (fd >= 0) {
+		if (!reads_rknpu(sampler))
+			advice = "the NPU's load takes root, and debugfs on /sys/kernel/debug";
+		close(fd);
+	}
+	return advice;
+}

@@ -30,12 +30,13 @@ static const struct kind {
 			      "/proc/net/dev lists no interface" },
 	[SAMPLER_DISK] = { "disk", MAX_HZ, system_sample_disk, "/proc/diskstats lists no disk" },
 	[SAMPLER_FREQUENCY] = { "frequency", MAX_HZ, NULL,
-				"this machine has neither cpufreq nor devfreq" },
+				"this machine has neither cpufreq nor devfreq (CONFIG_CPU_FREQ, CONFIG_PM_DEVFREQ)" },
 	[SAMPLER_THERMAL] = { "thermal", SLOW_HZ, NULL,
-			      "this machine has no thermal zone or hwmon sensor" },
-	[SAMPLER_POWER] = { "power", MAX_HZ, NULL, "this machine has no hwmon or powercap meter" },
+			      "this machine has no thermal zone or hwmon sensor (CONFIG_THERMAL, CONFIG_HWMON)" },
+	[SAMPLER_POWER] = { "power", MAX_HZ, NULL,
+			    "this machine has no hwmon or powercap meter (CONFIG_HWMON, CONFIG_POWERCAP)" },
 	[SAMPLER_GPU] = { "gpu", MAX_HZ, drm_sample,
-			  "no GPU or NPU gives its load, and no process is traced on a DRM device" },
+			  "no GPU or NPU gives its load, and there is no DRM device or no process to watch on it" },
 	[SAMPLER_DEVICE] = { "device", MAX_HZ, NULL, NULL },
 };
 
@@ -149,23 +150,57 @@ static void samples_close(struct source *source)
 	free(samples);
 }
 
-/* Take a trial sample, and keep the sampler if that found anything. */
+static struct sampler sampler_make(enum sampler_id id, struct process_lister processes)
+{
+	return (struct sampler){ .id = id,
+				 .name = kinds[id].name,
+				 .root = secure_getenv("STAGETRACE_SYSROOT") ?: "",
+				 .processes = processes };
+}
+
+/* Take a trial sample. Gives NULL if that found anything, and otherwise the reason. */
+static const char *sampler_try(struct sampler *sampler)
+{
+	sensors_find(sampler);
+	sampler_run(sampler, clock_now());
+	if (sampler->found)
+		return NULL;
+	return sampler->denied ? "permission denied, so it takes root" : kinds[sampler->id].lack;
+}
+
+static size_t list_none(void *context, pid_t pids[SAMPLE_MAX_PROCESSES])
+{
+	return 0;
+}
+
+int sample_source_check(enum sampler_id id, struct error *detail)
+{
+	struct sampler sampler = sampler_make(id, (struct process_lister){ .list = list_none });
+	const char *cause = sampler_try(&sampler), *advice = sensors_advise(&sampler);
+
+	if (cause)
+		error_set(detail, 0, "%s%s%s", cause, advice ? "; " : "", advice ?: "");
+	else
+		error_set(detail, 0, "'record --sample %s'%s%s%s", sampler.name,
+			  sampler.denied ? "; some sensors take root" : "", advice ? "; " : "",
+			  advice ?: "");
+	sampler_release(&sampler);
+	return cause ? -ENODEV : 0;
+}
+
+/* Keep the next sampler if it finds anything. */
 static int samples_try(struct sample_source *samples, struct names *names, bool named,
 		       struct error *error)
 {
 	struct sampler *sampler = &samples->samplers[samples->count];
-	const char *cause = kinds[sampler->id].lack;
+	const char *cause = sampler_try(sampler);
 
-	sensors_find(sampler);
-	sampler_run(sampler, clock_now());
-	if (sampler->found) {
+	if (!cause) {
 		sampler->names = names;
 		sampler->totals.count = 0;
 		samples->count++;
 		return 0;
 	}
-	if (sampler->denied)
-		cause = "permission denied, so it takes root";
 	sampler_release(sampler);
 	if (named)
 		return error_set(error, -ENODEV,
@@ -194,13 +229,8 @@ int sample_source_open(struct source **source, struct names *names,
 	for (enum sampler_id id = 0; !result && id < SAMPLER_COUNT; id++) {
 		if (id == SAMPLER_DEVICE || !choice->hz[id])
 			continue;
-		samples->samplers[samples->count] = (struct sampler){
-			.id = id,
-			.name = kinds[id].name,
-			.root = secure_getenv("STAGETRACE_SYSROOT") ?: "",
-			.processes = processes,
-			.period = (int64_t)(NS_PER_S / choice->hz[id]),
-		};
+		samples->samplers[samples->count] = sampler_make(id, processes);
+		samples->samplers[samples->count].period = (int64_t)(NS_PER_S / choice->hz[id]);
 		result = samples_try(samples, names, choice->named[id], error);
 	}
 	if (result)

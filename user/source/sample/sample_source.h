@@ -40,6 +40,9 @@ struct process_lister {
 	void *context;
 };
 
+/* Whether that sampler finds anything here: 0 or -ENODEV, and either way a sentence in @detail. */
+int sample_source_check(enum sampler_id id, struct error *detail);
+
 /*
  * A sampler that finds nothing to read is a failure if it was named, and otherwise goes to @note.
  * Sampling begins with the first read.

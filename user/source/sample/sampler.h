@@ -87,6 +87,8 @@ void drm_sample(struct sampler *sampler);
 /* The files that hold sensors' readings. They are opened once, while we have the right to. */
 void sensors_find(struct sampler *sampler);
 void sensors_sample(struct sampler *sampler);
+/* What to do for readings that this board has, but keeps from us. NULL if there are none. */
+const char *sensors_advise(const struct sampler *sampler);
 void sensors_release(struct sampler *sampler);
 
 #endif
