@@ -16,7 +16,7 @@ struct item {
 /* An array is the model. */
 TEST(a_list_keeps_its_order_both_ways_through_insertions_and_removals)
 {
-	struct item items[ITEMS] = { 0 }, *model[ITEMS], *item;
+	struct item items[ITEMS] = { 0 }, *model[ITEMS] = { 0 }, *item;
 	struct list list = { 0 };
 	unsigned int seed = 1;
 	size_t count = 0, at;

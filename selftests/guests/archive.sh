@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# shellcheck shell=dash
+# shellcheck shell=dash disable=SC2016 # the user's shell expands them
 # In a guest that has Debian 11's glibc and GStreamer, and the archive: take its steps with no rights.
 set -e
 echo 1 >/proc/sys/kernel/unprivileged_bpf_disabled
