@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* reconnect COUNT: so many streams of different names, eight at a time, each with the frames 0
- * to 19. */
+/*
+ * reconnect END [FIRST]: the streams from session0, or FIRST, to before END. They come eight at a
+ * time, each with the frames 0 to 19.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,7 +17,8 @@ int main(int argc, char **argv)
 	stagetrace_stream_t streams[AT_ONCE];
 	char name[32];
 
-	for (long first = 0; argc > 1 && first < atol(argv[1]); first += AT_ONCE) {
+	for (long first = argc > 2 ? atol(argv[2]) : 0; argc > 1 && first < atol(argv[1]);
+	     first += AT_ONCE) {
 		for (int i = 0; i < AT_ONCE; i++) {
 			snprintf(name, sizeof(name), "session%ld", first + i);
 			streams[i] = stagetrace_stream_open(name);

@@ -14,6 +14,10 @@ status_of() {
 	awk -v key="$2:" '$1 == key { print $2 }' "/proc/$1"/task/*/status | sort -u
 }
 
+has_none_in_flight() {
+	[[ $(metric m.prom frames_in_flight) == 0 ]]
+}
+
 test_a_program_is_followed_as_it_starts_crashes_and_restarts() {
 	local recorder before
 
@@ -28,8 +32,9 @@ test_a_program_is_followed_as_it_starts_crashes_and_restarts() {
 	"./$NAME" 0 1 &
 	wait_until metric_reaches m.prom frames_in_flight 64
 	kill -KILL $!
-	wait_until metric_reaches m.prom frames_dropped_total 64
-	expect_equal "$(metric m.prom frames_in_flight)" 0
+	wait_until grep -q '^stagetrace_processes 0' m.prom
+	wait_until has_none_in_flight
+	expect_equal "$(metric m.prom frames_dropped_total)" 0
 
 	"./$NAME" 10 1000 7 >/dev/null
 	wait_until metric_reaches m.prom 'latency_seconds_count.*detect' 21
@@ -38,7 +43,8 @@ test_a_program_is_followed_as_it_starts_crashes_and_restarts() {
 	wait $recorder
 	expect_equal "$(grep -c "following $NAME, process" log)" 3
 	report run.stg
-	expect_json report.json '.lost_events == 0 and stage("detect").maximum_latency == 7 and stage("track").dropped == 16'
+	expect_json report.json '.lost_events == 0 and stage("detect").maximum_latency == 7'
+	expect_json report.json 'stage("track") | .ongoing == 16 and .dropped == 0'
 }
 
 test_a_gstreamer_program_that_is_killed_and_restarted_keeps_its_rows() {

@@ -56,6 +56,30 @@ TEST_F(reader, a_profile_has_every_level_and_outlives_its_trace)
 	EXPECT_EQ(2, process->stream_profiles[0].figures.completed);
 }
 
+TEST_F(reader, losses_factories_and_unseen_drops_have_accessors)
+{
+	static const char export[] =
+		"[{\"ph\":\"M\",\"cat\":\"stg.track\",\"name\":\"stagetrace_stage\",\"tid\":21000,\"args\":"
+		"{\"flags\":16384,\"pipeline\":\"p\",\"module\":\"m\",\"process\":\"P\",\"factory\":\"udpsrc\"}},"
+		"{\"ph\":\"i\",\"cat\":\"stg.mark\",\"name\":\"packets lost\",\"tid\":21000,\"ts\":1,\"args\":"
+		"{\"stream\":\"door\",\"kind\":17,\"key\":\"12\",\"arg\":\"4\"}}]";
+	const struct stagetrace_process_profile *process;
+	const struct stagetrace_loss *loss;
+
+	stagetrace_trace_reset(self->trace);
+	ASSERT_EQ(0, stagetrace_trace_add_string(self->trace, export, strlen(export)));
+	ASSERT_EQ(0, stagetrace_trace_profile(self->trace, &self->profile));
+	process = first_process(self->profile);
+	loss = stagetrace_profile_loss(self->profile, &process->stream_profiles->figures, 0);
+	ASSERT_NE(NULL, loss);
+	EXPECT_STREQ("network", loss->cause);
+	EXPECT_TRUE(loss->packets == 12 && isnan(loss->frames));
+	EXPECT_EQ(NULL, stagetrace_profile_loss(self->profile, &process->figures, 1));
+	EXPECT_TRUE(isnan(stagetrace_profile_figure(self->profile, &process->figures, "dropped")));
+	EXPECT_STREQ("udpsrc", stagetrace_profile_property(self->profile, process, "factory"));
+	EXPECT_EQ(NULL, stagetrace_profile_property(self->profile, process, "bin"));
+}
+
 TEST_F(reader, figures_beyond_the_struct_and_gauges_are_found)
 {
 	static const char own[] =

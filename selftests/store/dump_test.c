@@ -253,7 +253,6 @@ TEST(names_edges_and_information_come_back_without_any_event)
 	EXPECT_STREQ("module3", trace->names.stages[3].module);
 	EXPECT_EQ(STAGE_PIECES, trace->names.stages[3].flags);
 	EXPECT_EQ(DOMAIN_BPF, trace->names.stages[2].domain);
-	EXPECT_STREQ("camera299", trace->names.streams[299]);
 	ASSERT_EQ(1, trace->names.edge_count);
 	EXPECT_EQ(4, trace->names.edges[0].from);
 	EXPECT_EQ(2, trace->names.edges[0].to);
@@ -280,7 +279,24 @@ TEST(the_most_and_longest_names_fit_in_a_block)
 	ASSERT_EQ(0, read_bytes(dump.data, dump.size));
 	EXPECT_EQ(sent_count, got_count);
 	EXPECT_EQ(NAMES_MAX_STAGES, trace->names.stage_count);
-	EXPECT_EQ(NAMES_MAX_STREAMS + 1, trace->names.stream_count);
+}
+
+TEST(more_streams_than_a_block_can_list_all_come_back)
+{
+	int fd = memfd_create("dump", 0);
+	struct dump_writer *writer = start(fd, (struct dump_options){ .wait = true });
+	char name[32];
+
+	for (int i = 0; i < 40000; i++) {
+		snprintf(name, sizeof(name), "session%d", i);
+		send_event(writer,
+			   (struct event){ .key = i, .stream = names_stream(&names, name) });
+	}
+	finish(writer, fd, 0);
+
+	ASSERT_EQ(0, read_bytes(dump.data, dump.size));
+	EXPECT_EQ(40000, got_count);
+	EXPECT_EQ(0, count_altered());
 }
 
 TEST(a_flag_takes_effect_between_the_same_events)

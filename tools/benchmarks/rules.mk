@@ -6,8 +6,8 @@ BENCH_PROGRAMS := $(patsubst %.c,$(O)/%,$(wildcard tools/benchmarks/*.c))
 
 $(O)/tools/benchmarks/%.o: EXTRA_FLAGS += -Itools/benchmarks
 $(O)/tools/benchmarks/emit_lttng: LIBS += $(shell $(or $(PKG_CONFIG),pkg-config) --silence-errors --libs lttng-ust)
-$(O)/tools/benchmarks/known_gst.o: EXTRA_FLAGS += $(GST_CFLAGS)
-$(O)/tools/benchmarks/known_gst: LIBS += $(GST_LIBS)
+$(O)/tools/benchmarks/known_gst.o $(O)/tools/benchmarks/churn.o: EXTRA_FLAGS += $(GST_CFLAGS)
+$(O)/tools/benchmarks/known_gst $(O)/tools/benchmarks/churn: LIBS += $(GST_LIBS)
 # So that installing the peer is noticed.
 $(O)/tools/benchmarks/emit_lttng.o: FORCE
 

@@ -111,7 +111,42 @@ static void take_close(struct trigger *trigger, const struct event *event)
 	}
 }
 
-void trigger_write(struct trigger *trigger, const struct event *events, size_t count)
+/* The profile tells of an inferred drop only much later, so its counts are watched instead. */
+static void check_drops(void *context, const struct row_counts *counts)
+{
+	struct trigger *trigger = context;
+	const struct rule *rule = trigger->stages[counts->stage].rules[RULE_DROPPED];
+	struct trigger_row *row =
+		rule && counts->dropped ? row_find(trigger, counts->stage, counts->stream) : NULL;
+
+	if (!row)
+		return;
+	/* What a module drops, its pipeline drops too, and the module is the one to name. */
+	if (counts->dropped > row->dropped && (!trigger->breached || trigger->vague)) {
+		trigger->breached = false;
+		trigger->vague = !trigger->names->stages[row->stage].module;
+		trigger_breach(trigger, rule, row->stage, row->stream, trigger->now,
+			       "dropped a frame", "");
+	}
+	row->dropped = counts->dropped;
+}
+
+static void forget_stream(struct trigger *trigger, const struct profile *profile,
+			  const struct event *event)
+{
+	struct trigger_row *row;
+
+	trigger->now = MAX(trigger->now, event->time);
+	if (trigger->watches[RULE_DROPPED])
+		peek_stream(profile, event->stream, check_drops, trigger);
+	while ((row = trigger->streams[event->stream])) {
+		trigger->streams[event->stream] = row->next_of_stream;
+		free(table_remove(&trigger->rows, (uint64_t)row->stage << 32 | row->stream));
+	}
+}
+
+void trigger_write(struct trigger *trigger, const struct profile *profile,
+		   const struct event *events, size_t count)
 {
 	const struct names *names = trigger->names;
 
@@ -122,6 +157,8 @@ void trigger_write(struct trigger *trigger, const struct event *events, size_t c
 		return;
 	while (trigger->stage_count < names->stage_count)
 		stage_learn(trigger, trigger->stage_count++);
+	for (size_t i = 0; i < count && events[i].kind == EVENT_FORGET; i++)
+		forget_stream(trigger, profile, &events[i]);
 	for (const struct event *event = events; trigger->watches[RULE_STALL] && count--; event++) {
 		if (event->kind == EVENT_GAP)
 			trigger->blind_until = MAX(trigger->blind_until, event->until);
@@ -143,26 +180,6 @@ void trigger_see(struct trigger *trigger, const struct visit *frame)
 	    latency > rule->limit)
 		trigger_breach(trigger, rule, frame->stage, frame->stream, frame->end, "took ",
 			       units_time((double)latency).text);
-}
-
-/* The profile tells of an inferred drop only much later, so its counts are watched instead. */
-static void check_drops(void *context, const struct row_counts *counts)
-{
-	struct trigger *trigger = context;
-	const struct rule *rule = trigger->stages[counts->stage].rules[RULE_DROPPED];
-	struct trigger_row *row =
-		rule && counts->dropped ? row_find(trigger, counts->stage, counts->stream) : NULL;
-
-	if (!row)
-		return;
-	/* What a module drops, its pipeline drops too, and the module is the one to name. */
-	if (counts->dropped > row->dropped && (!trigger->breached || trigger->vague)) {
-		trigger->breached = false;
-		trigger->vague = !trigger->names->stages[row->stage].module;
-		trigger_breach(trigger, rule, row->stage, row->stream, trigger->now,
-			       "dropped a frame", "");
-	}
-	row->dropped = counts->dropped;
 }
 
 void trigger_patrol(struct trigger *trigger, const struct profile *profile, int64_t now)

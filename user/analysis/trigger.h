@@ -28,8 +28,9 @@ struct trigger {
 	bool failed; /* it ran out of memory */
 };
 
-/* Show it the events, then the fates that the profile gives their frames. */
-void trigger_write(struct trigger *trigger, const struct event *events, size_t count);
+/* Show it the events before @profile takes them, then the fates that it gives their frames. */
+void trigger_write(struct trigger *trigger, const struct profile *profile,
+		   const struct event *events, size_t count);
 void trigger_see(struct trigger *trigger, const struct visit *frame);
 
 /* Look for drops, and for stalls that are still going on. Every event up to @now has been shown. */

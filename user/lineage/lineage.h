@@ -67,6 +67,7 @@ struct site {
 	uint64_t linked; /* the hops here that other frames were made from */
 
 	struct site *next_of_stream, *next_of_stage;
+	struct site *heir; /* only while it is being forgotten */
 };
 
 struct stream_lineage {
@@ -108,6 +109,7 @@ struct lineage {
 	struct stream_lineage *streams;
 	size_t stream_count, stream_capacity;
 	struct table sites;
+	struct site *forgotten; /* see forgetting.h */
 
 	struct frames frames;
 	uint32_t open_count, missing_count, missing_limit;

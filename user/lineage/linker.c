@@ -9,6 +9,8 @@
 
 /* A job keeps its stream until this many later ones have been submitted. */
 #define MAX_JOBS 65536
+/* No device holds more at once. */
+#define RUNNING_JOBS 4096
 /* Nothing here needs a frame that has been given up for dropped. */
 #define MISSING_FRAMES 1
 
@@ -198,4 +200,10 @@ void linker_free(struct linker *linker)
 	lineage_release(&linker->lineage);
 	table_release(&linker->jobs);
 	free(linker);
+}
+
+void linker_mark_streams(const struct linker *linker, struct stream_set *used)
+{
+	for (uint32_t i = 1; i <= RUNNING_JOBS; i++)
+		stream_set_add(used, linker->job_ring[(linker->next_job - i) % MAX_JOBS].stream);
 }

@@ -22,4 +22,7 @@ void linker_free(struct linker *linker);
 /* An event_sink.write. An EVENT_LINK_TO gains its EVENT_LINK_FROMs, or is left out. */
 int linker_write(void *linker, const struct event *events, size_t count);
 
+/* Add the streams that its latest jobs have moved to, since those may yet end. */
+void linker_mark_streams(const struct linker *linker, struct stream_set *used);
+
 #endif

@@ -269,6 +269,14 @@ void pairing_close_stream(struct lineage *lineage, const struct event *event)
 	}
 }
 
+void pairing_clear(struct lineage *lineage, struct site *site, int64_t time)
+{
+	struct frame *frame;
+
+	while ((frame = frames_get(&lineage->frames, site->open.head ?: site->missing.head)))
+		frame_settle(lineage, frame, inferred_fate(lineage, frame, FRAME_ONGOING), time);
+}
+
 void pairing_finish(const struct lineage *lineage)
 {
 	for (uint32_t i = 1; i <= lineage->frames.used; i++) {

@@ -138,6 +138,9 @@ bool pairing_drop(struct lineage *lineage, struct site *site, const struct event
 /* Take an EVENT_CLOSE. */
 void pairing_close_stream(struct lineage *lineage, const struct event *event);
 
+/* Give each frame of @site its last fate. One that is still open stays ongoing. */
+void pairing_clear(struct lineage *lineage, struct site *site, int64_t time);
+
 /* Tell the observer about the frames whose fate is still pending. No event may follow. */
 void pairing_finish(const struct lineage *lineage);
 

@@ -93,6 +93,12 @@ enum event_kind {
 	EVENT_KIND_COUNT,
 
 	/*
+	 * The closed @stream gives up its rows, whose counts go to the stream @heir. Only
+	 * profile/row_limit.h makes these, in batches of their own, and they are never stored.
+	 */
+	EVENT_FORGET = 127,
+
+	/*
 	 * From here up, records for an interpreter, which gives the members other than @time and
 	 * @thread its own meaning. They are merged by time, and never stored.
 	 */
@@ -192,6 +198,7 @@ struct event {
 		int64_t blocked;
 		int64_t packets;
 		int64_t fact;
+		int64_t heir;
 		int64_t spread;
 		int64_t cpu;
 	};
@@ -252,6 +259,25 @@ static inline int64_t time_shift(int64_t time, int64_t shift)
 static inline enum drop_cause event_cause(const struct event *event)
 {
 	return (uint64_t)event->cause < CAUSE_COUNT ? (enum drop_cause)event->cause : CAUSE_UNKNOWN;
+}
+
+/* Which of a stored event's ids are names. A new kind that lacks either is entered here. */
+static inline bool event_has_stage(const struct event *event)
+{
+	uint8_t kind = event->kind;
+
+	if (kind == EVENT_WAIT || kind == EVENT_USAGE)
+		return event->flags & EVENT_PLACED;
+	return kind < EVENT_KIND_COUNT && kind != EVENT_GAP && kind != EVENT_AWAY &&
+	       kind != EVENT_CLOSE && kind != EVENT_PARENT && kind != EVENT_CHILD;
+}
+
+static inline bool event_has_stream(const struct event *event)
+{
+	uint8_t kind = event->kind;
+
+	return kind < EVENT_KIND_COUNT && kind != EVENT_GAP && kind != EVENT_AWAY &&
+	       kind != EVENT_GAUGE && kind != EVENT_WAIT && kind != EVENT_USAGE;
 }
 
 /* A begin, an end or a drop, without flags: nearly every event. */

@@ -144,32 +144,87 @@ static int stream_find(const struct names *names, const char *name, uint64_t *ha
 	return id;
 }
 
-int names_stream(struct names *names, const char *name)
+enum stream_term {
+	STREAM_LASTING,
+	STREAM_TRANSIENT,
+	STREAM_FREE,
+};
+
+static int stream_add(struct names *names, const char *name, uint64_t hash, enum stream_term term)
 {
-	char redacted[NAMES_MAX_LENGTH + 1], *copy;
+	size_t id = names->free_count ? names->free_streams[names->free_count - 1] :
+					names->stream_count;
+	char *copy;
+
+	if (too_long(name))
+		return -ENAMETOOLONG;
+	if (array_reserve(names->streams, names->stream_capacity, id + 1) ||
+	    array_reserve(names->stream_terms, names->term_capacity, id + 1))
+		return -ENOMEM;
+	copy = strdup(name);
+	if (!copy || index_put(&names->stream_index, hash, id)) {
+		free(copy);
+		return -ENOMEM;
+	}
+	if (names->free_count)
+		names->free_count--;
+	else
+		names->stream_count++;
+	free(names->streams[id]);
+	names->streams[id] = copy;
+	names->stream_terms[id] = term;
+	names->fresh_streams += term == STREAM_TRANSIENT;
+	return (int)id;
+}
+
+static int stream_get(struct names *names, const char *name, enum stream_term term)
+{
+	char redacted[NAMES_MAX_LENGTH + 1];
 	uint64_t hash;
 	int id;
 
 	name = redact_name(redacted, name);
 	id = stream_find(names, name, &hash);
-	if (id < 0 && names->stream_count >= NAMES_MAX_STREAMS) {
+	if (id < 0 && !names->free_count &&
+	    names->stream_count >= (names->stream_limit ?: NAMES_MAX_STREAMS)) {
 		name = NAMES_OTHER_STREAMS;
+		term = STREAM_LASTING;
 		id = stream_find(names, name, &hash);
 	}
-	if (id >= 0)
-		return id;
+	if (id < 0)
+		return stream_add(names, name, hash, term);
+	if (term == STREAM_LASTING)
+		names->stream_terms[id] = term;
+	return id;
+}
 
-	if (too_long(name))
-		return -ENAMETOOLONG;
-	if (array_reserve(names->streams, names->stream_capacity, names->stream_count + 1))
+int names_stream(struct names *names, const char *name)
+{
+	return stream_get(names, name, STREAM_LASTING);
+}
+
+int names_transient_stream(struct names *names, const char *name)
+{
+	return stream_get(names, name, STREAM_TRANSIENT);
+}
+
+/* A free id keeps its string until it is given out again. */
+int names_sweep(struct names *names, const struct stream_set *used)
+{
+	if (array_reserve(names->free_streams, names->free_capacity, names->stream_count))
 		return -ENOMEM;
-	copy = strdup(name);
-	if (!copy || index_put(&names->stream_index, hash, names->stream_count)) {
-		free(copy);
-		return -ENOMEM;
+	for (size_t id = used->size; id--;) {
+		uint64_t hash;
+
+		if (used->has[id] || names->stream_terms[id] != STREAM_TRANSIENT ||
+		    stream_find(names, names->streams[id], &hash) != (int)id)
+			continue;
+		table_remove(&names->stream_index, hash);
+		names->stream_terms[id] = STREAM_FREE;
+		names->free_streams[names->free_count++] = id;
 	}
-	names->streams[names->stream_count] = copy;
-	return (int)names->stream_count++;
+	names->fresh_streams = 0;
+	return 0;
 }
 
 int names_edge(struct names *names, uint32_t from, uint32_t to)
@@ -226,6 +281,8 @@ void names_release(struct names *names)
 		free(names->streams[i]);
 	free(names->stages);
 	free(names->streams);
+	free(names->stream_terms);
+	free(names->free_streams);
 	free(names->edges);
 	table_release(&names->stage_index);
 	table_release(&names->stream_index);

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The stages and streams of a trace. Equal names get one id, whichever source they come from.
- * Ids count up from zero and stay valid, as do the strings. Names are untrusted bytes.
- * A URL in a name is redacted as it comes in: see redact.h. All zeroes is an empty set.
+ * Ids count up from zero and stay valid, as do the strings, but see names_transient_stream().
+ * Names are untrusted bytes. A URL in a name is redacted as it comes in: see redact.h. All zeroes
+ * is an empty set.
  */
 #ifndef MODEL_NAMES_H
 #define MODEL_NAMES_H
@@ -11,13 +12,14 @@
 #include <stdint.h>
 
 #include "base/table.h"
+#include "model/stream_set.h"
 
 #define NAMES_MAX_LENGTH 255
 #define NAMES_MAX_STAGES 16384
-#define NAMES_MAX_STREAMS 16384
+#define NAMES_MAX_STREAMS 1048576
 #define NAMES_MAX_EDGES 65536
 
-/* The stream that stands for all those past NAMES_MAX_STREAMS. */
+/* The stream that stands for all those past a limit. */
 #define NAMES_OTHER_STREAMS "(other streams)"
 
 /* The process of the stage that stands for a whole pipeline. */
@@ -74,8 +76,13 @@ struct names {
 	size_t stage_count, stream_count, edge_count;
 	/* Goes up whenever anything about an existing stage changes. */
 	uint32_t revision;
+	uint32_t stream_limit; /* if it is to be lower than NAMES_MAX_STREAMS */
+	size_t fresh_streams; /* the transient ones added since names_sweep() */
 
 	size_t stage_capacity, stream_capacity, edge_capacity;
+	uint8_t *stream_terms; /* by id: whether it is lasting, transient or free */
+	uint32_t *free_streams;
+	size_t term_capacity, free_count, free_capacity;
 	struct table stage_index, stream_index, edge_index;
 };
 
@@ -96,6 +103,15 @@ int names_copy_stage(struct names *names, const struct stage_name *stage);
 
 /* The id of a stream, which is added if it is new. Fails with -ENOMEM or -ENAMETOOLONG. */
 int names_stream(struct names *names, const char *name);
+
+/*
+ * The same for a caller that can tell the recorder which ids it still uses. Unless someone has also
+ * asked names_stream() for it, the id may then be given to another name.
+ */
+int names_transient_stream(struct names *names, const char *name);
+
+/* Free the ids of the transient streams that are not @used. Gives 0 or -ENOMEM. */
+int names_sweep(struct names *names, const struct stream_set *used);
 
 /* Gives 0 or -ENOMEM. Repeats, and edges past NAMES_MAX_EDGES, are left out. */
 int names_edge(struct names *names, uint32_t from, uint32_t to);

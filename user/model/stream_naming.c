@@ -44,14 +44,14 @@ static bool source_matches(const char *pattern, const char *source)
 	       pattern_matches(pattern, redact_name(other, source));
 }
 
-int stream_naming_id(struct names *names, const char *name, const char *url)
+const char *stream_naming_apply(const struct stream_naming *naming, const char *name,
+				const char *url, char given[NAMES_MAX_LENGTH + 1])
 {
-	const struct stream_naming *naming = names->naming;
-	char source[MAX_URL], given[NAMES_MAX_LENGTH + 1];
+	char source[MAX_URL];
 	const char *index;
 
 	if (!naming || !naming->count)
-		return names_stream(names, name);
+		return name;
 	index = name + redact_length_before_index(name, strlen(name));
 	snprintf(source, sizeof(source), "%.*s", (int)(index - name), name);
 	for (size_t i = 0; i < naming->count; i++) {
@@ -61,9 +61,16 @@ int stream_naming_id(struct names *names, const char *name, const char *url)
 
 		if (!whole_source && !(*index && source_matches(pattern, name)))
 			continue;
-		snprintf(given, sizeof(given), "%.*s%s", (int)(pattern - 1 - rule), rule,
+		snprintf(given, NAMES_MAX_LENGTH + 1, "%.*s%s", (int)(pattern - 1 - rule), rule,
 			 whole_source && strcmp(index, "#0") != 0 ? index : "");
-		return names_stream(names, given);
+		return given;
 	}
-	return names_stream(names, name);
+	return name;
+}
+
+int stream_naming_id(struct names *names, const char *name, const char *url)
+{
+	char given[NAMES_MAX_LENGTH + 1];
+
+	return names_stream(names, stream_naming_apply(names->naming, name, url, given));
 }

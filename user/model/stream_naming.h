@@ -24,4 +24,8 @@ int stream_naming_parse(void *naming, const char *text, struct error *error);
  */
 int stream_naming_id(struct names *names, const char *name, const char *url);
 
+/* The name that stream_naming_id() gives: @name itself, or @given. @naming may be NULL. */
+const char *stream_naming_apply(const struct stream_naming *naming, const char *name,
+				const char *url, char given[NAMES_MAX_LENGTH + 1]);
+
 #endif

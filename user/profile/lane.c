@@ -109,8 +109,8 @@ void lanes_close(struct profile *profile, const struct event *event)
 }
 
 /* Whether an array of @capacity entries of @size may double rather than forget. */
-static bool history_may_grow(struct profile *profile, const struct stage *stage, size_t capacity,
-			     size_t size)
+static bool history_may_grow(struct profile *profile, const struct stage *stage,
+			     struct timeline *timeline, size_t capacity, size_t size)
 {
 	size_t allowance = stage->has_spans ? HISTORY_BYTES : BUSY_BYTES;
 
@@ -121,6 +121,7 @@ static bool history_may_grow(struct profile *profile, const struct stage *stage,
 	if (profile->history_bytes + capacity * size > allowance)
 		return false;
 	profile->history_bytes += capacity * size;
+	timeline->history_bytes += capacity * size;
 	return true;
 }
 
@@ -147,14 +148,14 @@ int timeline_make_room(struct profile *profile, struct lane *lane, struct timeli
 	size_t steps = 0;
 
 	if (ends_are_full(ends) &&
-	    (history_may_grow(profile, stage, ends->capacity, sizeof(*ends->recent)) ?
+	    (history_may_grow(profile, stage, timeline, ends->capacity, sizeof(*ends->recent)) ?
 		     array_reserve(ends->recent, ends->capacity, ends->capacity + 1) :
 		     ends_compact(ends)))
 		return -ENOMEM;
 
 	if (!cover_is_full(busy))
 		return 0;
-	if (history_may_grow(profile, stage, busy->capacity, sizeof(*busy->pieces)))
+	if (history_may_grow(profile, stage, timeline, busy->capacity, sizeof(*busy->pieces)))
 		return array_reserve(busy->pieces, busy->capacity, busy->capacity + 1);
 	if (timeline == &lane->timeline) {
 		steps = lane_pin(profile, lane, busy);
@@ -195,7 +196,7 @@ static struct tally lane_tally(const struct profile *profile, const struct lane 
 	return tally;
 }
 
-static int tally_merge(struct tally *into, const struct tally *from)
+int tally_merge(struct tally *into, const struct tally *from)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(into->fates); i++)
 		into->fates[i] += from->fates[i];
@@ -309,7 +310,7 @@ static void row_figures(const struct stage *stage, const struct tally *tally,
 		.user_cycles = ratio(tally->cycles[1].sum, (double)tally->cycles[1].frames),
 	};
 	row_losses(tally, figures);
-	if (completed > 1 && ends_waits(ends, completed)) {
+	if (completed > 1 && ends->count && ends_waits(ends, completed)) {
 		figures->fps = ratio((double)ends_waits(ends, completed) * NS_PER_S,
 				     (double)ends_wait_time(ends));
 		if (ends_longest_wait(ends) >= 0)
@@ -320,9 +321,13 @@ static void row_figures(const struct stage *stage, const struct tally *tally,
 void lane_figures(const struct profile *profile, const struct lane *lane, struct figures *figures)
 {
 	struct tally tally = lane_tally(profile, lane);
-	struct stage_times times = row_times(lane->stage, &tally, &lane->timeline);
+	struct stage_times times = { 0 };
 
-	row_figures(lane->stage, &tally, &lane->timeline, &times, figures);
+	/* The times of forgotten streams are gone, and with them the rates. */
+	if (!lane->inherited)
+		times = row_times(lane->stage, &tally, &lane->timeline);
+	row_figures(lane->stage, &tally,
+		    lane->inherited ? &(struct timeline){ 0 } : &lane->timeline, &times, figures);
 }
 
 void tally_figures(const struct tally *tally, const struct ends *ends, struct figures *figures)
@@ -361,16 +366,22 @@ static void timeline_release(struct timeline *timeline)
 	free(timeline->ends.recent);
 }
 
+void lane_release(struct profile *profile, struct lane *lane)
+{
+	profile->history_bytes -= lane->timeline.history_bytes;
+	timeline_release(&lane->timeline);
+	histogram_release(&lane->tally.latencies);
+	free(lane->inherited);
+}
+
 void lanes_release(struct profile *profile)
 {
 	for (size_t i = 0; i < profile->stage_count; i++) {
 		struct stage *stage = profile->stages[i];
 		struct lane *lane;
 
-		table_for_each(&stage->lanes, lane) {
-			timeline_release(&lane->timeline);
-			histogram_release(&lane->tally.latencies);
-		}
+		table_for_each(&stage->lanes, lane)
+			lane_release(profile, lane);
 		table_release(&stage->lanes);
 		timeline_release(&stage->timeline);
 		free(stage);

@@ -87,6 +87,11 @@ int stage_figures(const struct profile *profile, const struct stage *stage, stru
 /* Take a pause out of the rates, by moving what came before it later by its @length. */
 void stage_pause(struct stage *stage, int64_t length);
 
+/* Gives 0 or -ENOMEM. */
+int tally_merge(struct tally *into, const struct tally *from);
+
+/* All but the lane itself, which is the lineage's. */
+void lane_release(struct profile *profile, struct lane *lane);
 void lanes_release(struct profile *profile);
 
 #endif

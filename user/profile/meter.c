@@ -17,44 +17,170 @@ const int64_t meter_bounds[METER_BUCKETS] = {
 	100 * MS, 150 * MS, 250 * MS, 500 * MS, 1000 * MS, 2500 * MS, 5000 * MS, 10000 * MS,
 };
 
+static uint64_t row_key(uint32_t stage, uint32_t stream)
+{
+	return (uint64_t)stage << 32 | stream;
+}
+
+/* The entry of @table under @key, which is added as zeroes if it is new. */
+static void *meter_entry(struct meter *meter, struct table *table, uint64_t key, size_t size)
+{
+	void *entry = table_get(table, key);
+
+	if (entry)
+		return entry;
+	entry = calloc(1, size);
+	if (entry && !table_put(table, key, entry))
+		return entry;
+	meter->failed = true;
+	free(entry);
+	return NULL;
+}
+
+static struct meter_label *label_of(struct meter *meter, uint32_t stream)
+{
+	if (stream >= meter->stream_capacity || !meter->streams[stream].label)
+		return NULL;
+	return &meter->labels[meter->streams[stream].label - 1];
+}
+
 static struct meter_row *meter_row(struct meter *meter, uint32_t stage, uint32_t stream)
 {
+	struct meter_label *label = label_of(meter, stream);
+	size_t count = meter->rows.count;
 	struct meter_row *row;
-	uint64_t key;
 
-	if (stream >= meter->stream_limit ||
-	    !strcmp(meter->names->streams[stream], NAMES_OTHER_STREAMS))
-		stream = METER_OTHER_STREAMS;
-	key = (uint64_t)stage << 32 | stream;
-	row = table_get(&meter->rows, key);
-	if (row)
+	stream = label ? stream : METER_OTHER_STREAMS;
+	row = meter_entry(meter, &meter->rows, row_key(stage, stream), sizeof(*row));
+	if (!row || meter->rows.count == count)
 		return row;
-	row = calloc(1, sizeof(*row));
-	if (!row || table_put(&meter->rows, key, row)) {
-		meter->failed = true;
-		free(row);
-		return NULL;
-	}
 	row->counts = (struct row_counts){ .stage = stage, .stream = stream };
+	if (label) {
+		row->next = label->rows;
+		label->rows = row;
+	}
 	return row;
 }
 
-void meter_write(struct meter *meter, const struct event *events, size_t count)
+static void row_move(struct meter_row *to, const struct meter_row *from)
 {
-	if (array_reserve(meter->stages, meter->stage_capacity, meter->names->stage_count)) {
+	for (size_t i = 0; i < ROW_TOTALS; i++)
+		to->fresh.totals[i] += from->fresh.totals[i];
+	for (size_t i = 0; i <= METER_BUCKETS; i++)
+		to->buckets[i] += from->buckets[i];
+	to->latency_sum += from->latency_sum;
+}
+
+/*
+ * Its series end. If they were never seen to grow, no rate has counted their frames, so those go to
+ * the other streams. Otherwise that would count them twice.
+ */
+static void label_take_back(struct meter *meter, struct meter_label *label)
+{
+	meter->streams[label->stream].label = 0;
+	meter->closed_labels--;
+	for (struct meter_row *row = label->rows, *next; row; row = next) {
+		struct meter_row *other = meter_row(meter, row->counts.stage, METER_OTHER_STREAMS);
+
+		if (other && !label->has_grown)
+			row_move(other, row);
+		next = row->next;
+		free(table_remove(&meter->rows, row_key(row->counts.stage, label->stream)));
+	}
+}
+
+static struct meter_label *label_longest_closed(struct meter *meter)
+{
+	struct meter_label *oldest = NULL;
+
+	for (struct meter_label *label = meter->labels; label < meter->labels + meter->label_count;
+	     label++)
+		if (label->close_number && (!oldest || label->close_number < oldest->close_number))
+			oldest = label;
+	return oldest;
+}
+
+static void label_follow_life(struct meter *meter, struct meter_label *label, bool closed)
+{
+	meter->closed_labels += closed - !!label->close_number;
+	label->close_number = closed ? ++meter->closes : 0;
+}
+
+static void label_give(struct meter *meter, uint32_t id)
+{
+	struct meter_stream *stream = &meter->streams[id];
+	bool has_room = meter->label_count < meter->stream_limit;
+	struct meter_label *label;
+
+	if ((!has_room && (!meter->closed_labels || stream->life.closed)) ||
+	    !strcmp(meter->names->streams[id], NAMES_OTHER_STREAMS))
+		return;
+	label = has_room ? &meter->labels[meter->label_count++] : label_longest_closed(meter);
+	if (!has_room)
+		label_take_back(meter, label);
+	*label = (struct meter_label){ .stream = id };
+	label_follow_life(meter, label, stream->life.closed);
+	stream->label = label - meter->labels + 1;
+}
+
+/* Add what is new in a row of the profile to the series that its stream has now. */
+static void meter_gather(void *context, const struct row_counts *counts)
+{
+	struct meter *meter = context;
+	struct meter_row *row = meter_row(meter, counts->stage, counts->stream);
+	struct row_counts *before = meter_entry(
+		meter, &meter->gathered, row_key(counts->stage, counts->stream), sizeof(*before));
+
+	if (!row || !before || counts->stage >= meter->stage_count)
+		return;
+	meter->stages[counts->stage].has_rows = true;
+	for (size_t i = 0; i < ROW_TOTALS; i++)
+		row->fresh.totals[i] += counts->totals[i] - before->totals[i];
+	row->fresh.ongoing += counts->ongoing;
+	*before = *counts;
+}
+
+static void meter_gather_last(void *context, const struct row_counts *counts)
+{
+	struct meter *meter = context;
+
+	meter_gather(meter, counts);
+	free(table_remove(&meter->gathered, row_key(counts->stage, counts->stream)));
+}
+
+static void take_stream_event(struct meter *meter, const struct event *event)
+{
+	struct meter_stream *stream = &meter->streams[event->stream];
+
+	if (unlikely(stream_life_take(&stream->life, event)) && stream->label)
+		label_follow_life(meter, label_of(meter, event->stream), stream->life.closed);
+	if (unlikely(!stream->label) && event_has_stage(event))
+		label_give(meter, event->stream);
+}
+
+static void take_gauge(struct meter_stage *gauge, const struct event *event)
+{
+	gauge->interval = gauge->sampled_at ? event->time - gauge->sampled_at : 0;
+	gauge->sampled_at = event->time;
+	gauge->value = event->value;
+}
+
+void meter_write(struct meter *meter, const struct profile *profile, const struct event *events,
+		 size_t count)
+{
+	if (array_reserve(meter->stages, meter->stage_capacity, meter->names->stage_count) ||
+	    array_reserve(meter->streams, meter->stream_capacity, meter->names->stream_count)) {
 		meter->failed = true;
 		return;
 	}
 	meter->stage_count = meter->names->stage_count;
 	for (const struct event *event = events; count--; event++) {
-		struct meter_stage *gauge;
-
-		if (event->kind != EVENT_GAUGE)
-			continue;
-		gauge = &meter->stages[event->stage];
-		gauge->interval = gauge->sampled_at ? event->time - gauge->sampled_at : 0;
-		gauge->sampled_at = event->time;
-		gauge->value = event->value;
+		if (likely(event->kind <= EVENT_SPAN) || event_has_stream(event))
+			take_stream_event(meter, event);
+		else if (event->kind == EVENT_GAUGE)
+			take_gauge(&meter->stages[event->stage], event);
+		else if (event->kind == EVENT_FORGET)
+			peek_stream(profile, event->stream, meter_gather_last, meter);
 	}
 }
 
@@ -75,42 +201,29 @@ void meter_see(struct meter *meter, const struct visit *frame)
 	row->latency_sum += (double)latency;
 }
 
-static void meter_gather(void *context, const struct row_counts *counts)
+/* A frame can still be withdrawn, or turn out not to be unknown. A fall would read as a restart. */
+static void row_show(struct meter_row *row, struct meter_label *label)
 {
-	struct meter *meter = context;
-	struct meter_row *row = meter_row(meter, counts->stage, counts->stream);
-
-	if (!row || counts->stage >= meter->stage_count)
-		return;
-	meter->stages[counts->stage].has_rows = true;
-	row->fresh.completed += counts->completed;
-	row->fresh.dropped += counts->dropped;
-	row->fresh.late += counts->late;
-	row->fresh.unknown += counts->unknown;
-	row->fresh.ongoing += counts->ongoing;
-	row->fresh.repeated += counts->repeated;
-	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
-		row->fresh.losses[cause].frames += counts->losses[cause].frames;
-		row->fresh.losses[cause].packets += counts->losses[cause].packets;
+	for (size_t i = 0; i < ROW_TOTALS; i++) {
+		if ((int64_t)row->fresh.totals[i] <= (int64_t)row->counts.totals[i])
+			continue;
+		row->counts.totals[i] = row->fresh.totals[i];
+		if (label)
+			label->has_grown |= label->shown;
 	}
+	row->counts.ongoing = row->fresh.ongoing;
+	row->fresh.ongoing = 0;
 }
 
-/* A frame can still be withdrawn, or turn out not to be unknown. A fall would read as a restart. */
 void meter_refresh(struct meter *meter, const struct profile *profile)
 {
 	struct meter_row *row;
 
 	peek_rows(profile, true, meter_gather, meter);
-	table_for_each(&meter->rows, row) {
-		row->counts.completed = row->fresh.completed;
-		row->counts.dropped = MAX(row->counts.dropped, row->fresh.dropped);
-		row->counts.late = row->fresh.late;
-		row->counts.unknown = MAX(row->counts.unknown, row->fresh.unknown);
-		row->counts.ongoing = row->fresh.ongoing;
-		row->counts.repeated = row->fresh.repeated;
-		memcpy(row->counts.losses, row->fresh.losses, sizeof(row->counts.losses));
-		row->fresh = (struct row_counts){ 0 };
-	}
+	table_for_each(&meter->rows, row)
+		row_show(row, label_of(meter, row->counts.stream));
+	for (size_t i = 0; i < meter->label_count; i++)
+		meter->labels[i].shown = true;
 	for (uint32_t id = 0; id < meter->stage_count; id++) {
 		double busy = meter->stages[id].has_rows ? peek_busy(profile, id) : 0;
 
@@ -125,8 +238,16 @@ bool meter_gauge_is_current(const struct meter_stage *gauge, int64_t now)
 	return gauge->sampled_at && now - gauge->sampled_at <= patience;
 }
 
+void meter_mark_streams(const struct meter *meter, struct stream_set *used)
+{
+	for (size_t i = 0; i < meter->label_count; i++)
+		stream_set_add(used, meter->labels[i].stream);
+}
+
 void meter_release(struct meter *meter)
 {
+	table_free_all(&meter->gathered);
+	free(meter->streams);
 	table_free_all(&meter->rows);
 	free(meter->stages);
 }

@@ -3,18 +3,21 @@
 #ifndef PROFILE_METER_H
 #define PROFILE_METER_H
 
+#include "model/stream_life.h"
 #include "profile/peek.h"
 
 #define METER_BUCKETS 24
-/* Stands for all the streams past the limit. */
+#define METER_MAX_LABELS 512
+/* Stands for all the streams that have no label. */
 #define METER_OTHER_STREAMS UINT32_MAX
 
 /* In ns. Each bucket holds what is above the bound before, up to its own. */
 extern const int64_t meter_bounds[METER_BUCKETS];
 
 struct meter_row {
-	struct row_counts counts;
-	struct row_counts fresh;
+	struct row_counts counts; /* as they were last shown */
+	struct row_counts fresh; /* as they are now; a total may have fallen, even below zero */
+	struct meter_row *next; /* of its label */
 	uint64_t buckets[METER_BUCKETS + 1]; /* the last has no bound */
 	double latency_sum;
 };
@@ -26,18 +29,38 @@ struct meter_stage {
 	int64_t value, sampled_at, interval;
 };
 
+/* A stream that has series of its own. */
+struct meter_label {
+	uint32_t stream;
+	uint64_t close_number; /* zero while it is open */
+	bool shown, has_grown; /* the second: between two times that it was shown */
+	struct meter_row *rows;
+};
+
+struct meter_stream {
+	struct stream_life life;
+	uint16_t label; /* its index plus one, or zero */
+};
+
 /* All zeroes but the first two is a new one. */
 struct meter {
 	const struct names *names;
-	uint32_t stream_limit; /* the first so many streams have rows of their own */
+	uint32_t stream_limit; /* at most METER_MAX_LABELS */
 	struct table rows;
+	struct table gathered; /* what each row of the profile has added to them so far */
+	struct meter_label labels[METER_MAX_LABELS];
+	size_t label_count, closed_labels;
+	uint64_t closes;
+	struct meter_stream *streams; /* by id */
+	size_t stream_capacity;
 	struct meter_stage *stages; /* by id */
 	size_t stage_count, stage_capacity;
 	bool failed; /* it ran out of memory */
 };
 
-/* Show it the events, then the fates that the profile gives their frames. */
-void meter_write(struct meter *meter, const struct event *events, size_t count);
+/* Show it the events before @profile takes them, then the fates that it gives their frames. */
+void meter_write(struct meter *meter, const struct profile *profile, const struct event *events,
+		 size_t count);
 void meter_see(struct meter *meter, const struct visit *frame);
 
 /* Bring the counts and the busy times up to date. */
@@ -45,6 +68,8 @@ void meter_refresh(struct meter *meter, const struct profile *profile);
 
 /* False once its samples have stopped coming. */
 bool meter_gauge_is_current(const struct meter_stage *gauge, int64_t now);
+
+void meter_mark_streams(const struct meter *meter, struct stream_set *used);
 
 void meter_release(struct meter *meter);
 

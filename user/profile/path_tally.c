@@ -144,6 +144,39 @@ int path_tallies_advance(struct path_tallies *tallies, int64_t now)
 	return err;
 }
 
+static void path_free(struct path_tally *path)
+{
+	histogram_release(&path->tally.latencies);
+	free(path->ends.recent);
+	free(path->parts);
+	free(path);
+}
+
+/* A held route is counted first, since it may pass such a site. */
+int path_tallies_forget(struct path_tallies *tallies)
+{
+	int err = path_tallies_advance(tallies, INT64_MAX);
+	struct table old = tallies->paths;
+	struct path_tally *path;
+
+	tallies->first_held = tallies->past_held;
+	tallies->paths = (struct table){ 0 };
+	table_for_each(&old, path) {
+		uint64_t key =
+			path_key(&(struct route){ .source = path->source, .sink = path->sink });
+
+		path->sink = path->sink->heir ?: path->sink;
+		for (size_t i = 0; i < path->part_count; i++)
+			path->parts[i].site = path->parts[i].site->heir ?: path->parts[i].site;
+		if (!path->source->heir)
+			err = err ?: table_put(&tallies->paths, key, path);
+		if (path->source->heir || err)
+			path_free(path);
+	}
+	table_release(&old);
+	return err;
+}
+
 void path_tallies_pause(struct path_tallies *tallies, uint8_t origin, int64_t length)
 {
 	struct path_tally *path;
@@ -157,12 +190,9 @@ void path_tallies_release(struct path_tallies *tallies)
 {
 	struct path_tally *path;
 
-	table_for_each(&tallies->paths, path) {
-		histogram_release(&path->tally.latencies);
-		free(path->ends.recent);
-		free(path->parts);
-	}
-	table_free_all(&tallies->paths);
+	table_for_each(&tallies->paths, path)
+		path_free(path);
+	table_release(&tallies->paths);
 	for (size_t i = 0; i < MAX_HELD_ROUTES; i++)
 		free(tallies->held[i].legs);
 }

@@ -47,6 +47,9 @@ int path_tallies_add(struct path_tallies *tallies, const struct route *route);
 /* Count the held routes that no crop is expected to replace after @now. */
 int path_tallies_advance(struct path_tallies *tallies, int64_t now);
 
+/* Drop the paths that start at a site that is being forgotten, and point the rest at its heir. */
+int path_tallies_forget(struct path_tallies *tallies);
+
 /* As stage_pause(), for the paths that end on one board. */
 void path_tallies_pause(struct path_tallies *tallies, uint8_t origin, int64_t length);
 

@@ -7,13 +7,9 @@
 #include "base/util.h"
 #include "profile/state.h"
 
-static struct row_counts lane_counts(const struct profile *profile, const struct lane *lane,
-				     bool open)
+static struct row_counts tally_counts(const struct tally *tally)
 {
-	const struct tally *tally = &lane->tally;
-	struct row_counts row = { .stage = lane->stage->id,
-				  .stream = lane->stream,
-				  .completed = tally->fates[FRAME_COMPLETED],
+	struct row_counts row = { .completed = tally->fates[FRAME_COMPLETED],
 				  .dropped = tally->fates[FRAME_DROPPED] + tally->late,
 				  .late = tally->late,
 				  .unknown = tally->fates[FRAME_UNKNOWN],
@@ -21,6 +17,23 @@ static struct row_counts lane_counts(const struct profile *profile, const struct
 
 	memcpy(row.losses, tally->losses, sizeof(row.losses));
 	row.losses[CAUSE_UNKNOWN].frames = 0;
+	return row;
+}
+
+/* What a row has inherited was seen in the rows that it came from. */
+static struct row_counts lane_counts(const struct profile *profile, const struct lane *lane,
+				     bool open)
+{
+	struct row_counts row = tally_counts(&lane->tally);
+
+	row.stage = lane->stage_id;
+	row.stream = lane->stream;
+	if (lane->inherited) {
+		struct row_counts inherited = tally_counts(lane->inherited);
+
+		for (size_t i = 0; i < ROW_TOTALS; i++)
+			row.totals[i] -= inherited.totals[i];
+	}
 	for (uint32_t i = open ? lane->site.open.head : 0; i;
 	     i = profile->lineage.frames.pool[i].next)
 		++*(frame_crossed_gap(&profile->lineage, &profile->lineage.frames.pool[i]) ?
@@ -39,6 +52,19 @@ void peek_rows(const struct profile *profile, bool open, row_handler *handler, v
 
 			handler(context, &row);
 		}
+}
+
+void peek_stream(const struct profile *profile, uint32_t stream, row_handler *handler,
+		 void *context)
+{
+	if (stream >= profile->lineage.stream_count)
+		return;
+	for (const struct site *site = profile->lineage.streams[stream].sites; site;
+	     site = site->next_of_stream) {
+		struct row_counts row = lane_counts(profile, lane_of(site), false);
+
+		handler(context, &row);
+	}
 }
 
 double peek_busy(const struct profile *profile, uint32_t id)

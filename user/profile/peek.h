@@ -5,18 +5,34 @@
 
 #include "profile/profile.h"
 
+#define ROW_TOTALS (5 + 2 * CAUSE_COUNT)
+
 struct row_counts {
 	uint32_t stage, stream;
-	uint64_t completed;
-	uint64_t dropped; /* with those that turned up late, so that it does not go down */
-	uint64_t late, unknown, ongoing, repeated;
-	struct loss losses[CAUSE_COUNT]; /* no frames for CAUSE_UNKNOWN */
+	uint64_t ongoing;
+	union {
+		struct {
+			uint64_t completed;
+			uint64_t dropped; /* with the late ones, so that it does not go down */
+			uint64_t late, unknown, repeated;
+			struct loss losses[CAUSE_COUNT]; /* no frames for CAUSE_UNKNOWN */
+		};
+		uint64_t totals[ROW_TOTALS];
+	};
 };
+
+_Static_assert(offsetof(struct row_counts, losses[CAUSE_COUNT - 1].packets) ==
+		       offsetof(struct row_counts, totals[ROW_TOTALS - 1]),
+	       "the totals are the counts before them");
 
 typedef void row_handler(void *context, const struct row_counts *row);
 
 /* Without @open, the frames that are open are in neither @unknown nor @ongoing. That is faster. */
 void peek_rows(const struct profile *profile, bool open, row_handler *handler, void *context);
+
+/* The rows of one stream, without their open frames. */
+void peek_stream(const struct profile *profile, uint32_t stream, row_handler *handler,
+		 void *context);
 
 /* In ns. */
 double peek_busy(const struct profile *profile, uint32_t stage);

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "profile/inheritance.h"
 #include "profile/lane.h"
 #include "profile/path_tally.h"
 
@@ -328,6 +329,8 @@ int profile_write(void *context, const struct event *events, size_t count)
 	struct profile *profile = context;
 	int err = lanes_follow_names(profile);
 
+	if (unlikely(count && events->kind == EVENT_FORGET))
+		return err ?: inheritance_take(profile, events, count);
 	for (size_t done = 0, length; done < count && !err; done += length) {
 		length = MIN(count - done, BATCH_SIZE);
 		err = take_batch(profile, events + done, length) ?:

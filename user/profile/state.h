@@ -36,6 +36,7 @@ struct tally {
 struct timeline {
 	struct cover busy;
 	struct ends ends;
+	size_t history_bytes; /* its part of the profile's */
 };
 
 /* One stream in one stage. */
@@ -46,6 +47,7 @@ struct lane {
 	struct share *share; /* that of the thread which worked here last */
 	struct timeline timeline;
 	struct tally tally;
+	struct tally *inherited; /* the counts that forgotten streams have added to it, or NULL */
 	/* What the latest EVENT_OPEN said. */
 	struct {
 		int64_t since;

@@ -14,6 +14,7 @@
 #include "base/helper_thread.h"
 #include "model/clock.h"
 #include "profile/profile.h"
+#include "profile/row_limit.h"
 #include "reader/reader.h"
 #include "reader/snapshot.h"
 #include "record/event_chain.h"
@@ -32,6 +33,7 @@ struct stagetrace_live {
 	struct names names;
 	struct source *source;
 	struct event_chain chain;
+	struct row_limit limit;
 	struct profile *profile;
 	struct event *ring;
 	size_t ring_length;
@@ -48,7 +50,7 @@ static int live_store(void *context, const struct event *events, size_t count)
 
 	for (size_t i = 0; live->ring_length && i < count; i++)
 		live->ring[live->total++ % live->ring_length] = events[i];
-	return profile_write(live->profile, events, count);
+	return row_limit_write(&live->limit, events, count);
 }
 
 /* With @at_once, for somebody who asks for the figures, the merge waits for no stragglers. */
@@ -95,6 +97,7 @@ static void live_free(struct stagetrace_live *live)
 	if (live->source)
 		live->source->close(live->source);
 	event_chain_close(&live->chain);
+	row_limit_release(&live->limit);
 	profile_free(live->profile);
 	names_release(&live->names);
 	free(live->ring);
@@ -128,8 +131,15 @@ int stagetrace_live_start(struct stagetrace_live **result, size_t kept_events)
 	live->ring_length = kept_events;
 	live->ring = calloc(MAX(kept_events, 1U), sizeof(*live->ring));
 	live->profile = profile_new_live(&live->names, WINDOW_ALL, HISTORY_LIVE);
-	status = event_chain_open(&live->chain, &live->names, false,
-				  (struct event_sink){ live_store, live });
+	live->limit = (struct row_limit){ .names = &live->names,
+					  .sink = { profile_write, live->profile },
+					  .max_rows = ROW_LIMIT_MAX,
+					  .max_closed_rows = ROW_LIMIT_MAX };
+	/* The first name, so its id is the zero in the limit. */
+	status = names_stream(&live->names, NAMES_OTHER_STREAMS);
+	status = status ?:
+			  event_chain_open(&live->chain, &live->names, false,
+					   (struct event_sink){ live_store, live });
 	if (!status)
 		status = live->ring && live->profile ? live_attach(live) : -ENOMEM;
 	status = status ?: helper_thread_start(&live->thread, live_run, live);

@@ -10,6 +10,7 @@
 #include "base/memstream.h"
 #include "base/units.h"
 #include "formats/report/report.h"
+#include "profile/row_limit.h"
 #include "reader/iterations.h"
 #include "reader/unmatched.h"
 #include "store/read_ahead.h"
@@ -72,7 +73,12 @@ static int query_start(struct query *query)
 	else
 		query->trace = alignment->parts[0].trace;
 	status = status ?: query_choose_window(query);
-	return status ?: read_ahead_start(&query->trace, error);
+	if (status)
+		return status;
+	query->other_streams = names_stream(&query->trace->names, NAMES_OTHER_STREAMS);
+	if (query->other_streams < 0)
+		return error_no_memory(error);
+	return read_ahead_start(&query->trace, error);
 }
 
 /* A trace with nothing in it is read as an empty array. */
@@ -123,7 +129,7 @@ static double query_share(const struct query *query, int64_t time)
 	return length > 0 ? MIN(MAX((double)(time - query->span.from) / length, 0), 1) : -1;
 }
 
-int query_replay(struct query *query, struct event_sink sink)
+static int query_feed(struct query *query, struct event_sink sink)
 {
 	struct error *error = &query->owner->error;
 	const struct event *events;
@@ -148,6 +154,19 @@ int query_replay(struct query *query, struct event_sink sink)
 	}
 	ticker_tell(&query->owner->ticker, NULL, 1);
 	return count ?: query_check_window(query);
+}
+
+int query_replay(struct query *query, struct event_sink sink)
+{
+	struct row_limit limit = { .names = &query->trace->names,
+				   .sink = sink,
+				   .other = query->other_streams,
+				   .max_rows = ROW_LIMIT_MAX,
+				   .max_closed_rows = ROW_LIMIT_MAX };
+	int status = query_feed(query, (struct event_sink){ row_limit_write, &limit });
+
+	row_limit_release(&limit);
+	return status;
 }
 
 struct tee {

@@ -12,6 +12,7 @@ struct query {
 	struct trace *trace;
 	const char *name; /* for messages */
 	struct filter filter;
+	int other_streams; /* the id of NAMES_OTHER_STREAMS */
 	bool windowed;
 	struct window window;
 	struct window span; /* the times that the pass should go through, if they are known */

@@ -49,7 +49,9 @@ static void search_part(struct search *search, const struct merge_part *part, en
 	char labelled[2 * NAMES_MAX_LENGTH + 2];
 
 	for (size_t i = 0; subject == SUBJECT_STREAM && i < names->stream_count; i++)
-		search_offer(search, names->streams[i]);
+		if (strcmp(names->streams[i], NAMES_OTHER_STREAMS) != 0 ||
+		    !strcmp(search->patterns, NAMES_OTHER_STREAMS))
+			search_offer(search, names->streams[i]);
 	for (size_t i = 0; subject != SUBJECT_STREAM && i < names->stage_count; i++) {
 		const struct stage_name *stage = &names->stages[i];
 

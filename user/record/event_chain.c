@@ -63,3 +63,10 @@ int event_chain_finish(struct event_chain *chain, int64_t end)
 	result = result ?: gst_interpreter_finish(chain->gst, end);
 	return result ?: wait_summer_finish(chain->waits);
 }
+
+void event_chain_mark_streams(const struct event_chain *chain, struct stream_set *used)
+{
+	merge_mark_streams(&chain->merge, used);
+	if (chain->linker)
+		linker_mark_streams(chain->linker, used);
+}

@@ -39,6 +39,9 @@ int64_t event_chain_limit(const struct event_chain *chain, int64_t read_at);
 /* Pass on the events up to time @limit. Fails like the sink, or with -ENOMEM. */
 int event_chain_flush(struct event_chain *chain, int64_t limit);
 
+/* Add the streams of the events that it holds, or may yet make from the library's. */
+void event_chain_mark_streams(const struct event_chain *chain, struct stream_set *used);
+
 /* Pass on all that is left, of a recording that ended at @end. Fails likewise. */
 int event_chain_finish(struct event_chain *chain, int64_t end);
 

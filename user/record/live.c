@@ -6,7 +6,9 @@
 
 #include "base/util.h"
 
-#define BATCH_SIZE 256
+/* Pairs of a stage and a stream: those of closed streams, and all in an endless recording. */
+#define CLOSED_ROWS 2048
+#define ENDLESS_ROWS 16384
 /* Over months, any number of them would be reached, and they are most of the memory. */
 #define ENDLESS_MISSING 4096
 
@@ -19,8 +21,20 @@ static void live_see(void *context, const struct visit *frame)
 	if (live->settings->rules.count)
 		trigger_see(&live->trigger, frame);
 	if (live->names->stages[frame->stage].flags & STAGE_LOAD &&
-	    (int)frame->stream != live->shared_stream)
+	    frame->stream != live->limit.other)
 		loads_see(&live->loads, frame);
+}
+
+static int live_take(void *context, const struct event *events, size_t count)
+{
+	struct live *live = context;
+
+	if (live->settings->metered)
+		meter_write(&live->meter, live->profile, events, count);
+	if (live->settings->rules.count)
+		trigger_write(&live->trigger, live->profile, events, count);
+	return profile_write(live->profile, events, count) ?:
+		       recent_write(&live->recent, events, count);
 }
 
 bool live_is_needed(const struct live *live)
@@ -31,17 +45,22 @@ bool live_is_needed(const struct live *live)
 int live_open(struct live *live, const struct live_settings *settings, struct names *names,
 	      bool endless)
 {
+	int other = names_stream(names, NAMES_OTHER_STREAMS);
+
 	*live = (struct live){
 		.settings = settings,
 		.names = names,
-		.endless = endless,
-		.shared_stream = -1,
+		.limit = { .names = names,
+			   .sink = { live_take, live },
+			   .other = other,
+			   .max_rows = endless ? ENDLESS_ROWS : ROW_LIMIT_MAX,
+			   .max_closed_rows = CLOSED_ROWS },
 		.profile = profile_new_live(names, WINDOW_ALL, HISTORY_LIVE),
 		.meter = { .names = names, .stream_limit = (uint32_t)settings->metered_streams },
 		.trigger = { .names = names, .list = &settings->rules },
 		.recent = { .names = names, .length = settings->window },
 	};
-	if (!live->profile)
+	if (!live->profile || other < 0)
 		return -ENOMEM;
 	if (endless)
 		profile_limit_missing(live->profile, ENDLESS_MISSING);
@@ -54,6 +73,7 @@ int live_open(struct live *live, const struct live_settings *settings, struct na
 void live_close(struct live *live)
 {
 	profile_free(live->profile);
+	row_limit_release(&live->limit);
 	meter_release(&live->meter);
 	trigger_release(&live->trigger);
 	recent_release(&live->recent);
@@ -70,48 +90,9 @@ static int live_judge(struct live *live, int result)
 	return result;
 }
 
-static int live_take(struct live *live, const struct event *events, size_t count)
-{
-	if (live->settings->metered)
-		meter_write(&live->meter, events, count);
-	if (live->settings->rules.count)
-		trigger_write(&live->trigger, events, count);
-	return profile_write(live->profile, events, count) ?:
-		       recent_write(&live->recent, events, count);
-}
-
-/* Each stream becomes an opening of the shared one, which keeps its frames apart from the others'.
- */
-static int live_take_folded(struct live *live, const struct event *events, size_t count)
-{
-	struct event batch[BATCH_SIZE];
-
-	if (live->shared_stream < 0)
-		live->shared_stream = names_stream(live->names, NAMES_OTHER_STREAMS);
-	if (live->shared_stream < 0)
-		return live->shared_stream;
-	memcpy(batch, events, count * sizeof(*events));
-	for (struct event *event = batch; event < batch + count; event++) {
-		if (event->stream < LIVE_MAX_STREAMS)
-			continue;
-		event->opening =
-			(uint16_t)(event->stream + event->opening * (NAMES_MAX_STREAMS + 3));
-		event->stream = live->shared_stream;
-	}
-	return live_take(live, batch, count);
-}
-
 int live_write(struct live *live, const struct event *events, size_t count)
 {
-	int result = 0;
-
-	if (!live->profile)
-		return 0;
-	if (!live->endless || live->names->stream_count <= LIVE_MAX_STREAMS)
-		return live_judge(live, live_take(live, events, count));
-	for (size_t done = 0; !result && done < count; done += BATCH_SIZE)
-		result = live_take_folded(live, events + done, MIN(count - done, BATCH_SIZE));
-	return live_judge(live, result);
+	return live->profile ? live_judge(live, row_limit_write(&live->limit, events, count)) : 0;
 }
 
 int live_advance(struct live *live, int64_t now)
@@ -127,6 +108,13 @@ int live_advance(struct live *live, int64_t now)
 					0);
 }
 
+void live_mark_streams(const struct live *live, struct stream_set *used)
+{
+	row_limit_mark_streams(&live->limit, used);
+	meter_mark_streams(&live->meter, used);
+	stream_set_add_events(used, live->loads.spans, live->loads.count);
+}
+
 size_t live_carried(const struct live *live, struct event *events, size_t room)
 {
 	size_t kept = live->loads.count;
@@ -139,7 +127,7 @@ size_t live_carried(const struct live *live, struct event *events, size_t room)
 	}
 	memcpy(events, live->loads.spans, kept * sizeof(*events));
 	for (size_t i = 0; i < count; i++)
-		if ((int)begins[i].stream != live->shared_stream)
+		if (begins[i].stream != live->limit.other)
 			events[kept++] = begins[i];
 	return kept;
 }

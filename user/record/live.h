@@ -5,11 +5,9 @@
 
 #include "profile/meter.h"
 #include "profile/recent.h"
+#include "profile/row_limit.h"
 #include "analysis/trigger.h"
 #include "record/loads.h"
-
-/* In an endless recording, later streams share one row, so that memory stays flat. */
-#define LIVE_MAX_STREAMS 512
 
 struct live_settings {
 	struct rule_list rules;
@@ -21,8 +19,7 @@ struct live_settings {
 struct live {
 	const struct live_settings *settings;
 	struct names *names;
-	bool endless;
-	int shared_stream; /* the one that stands for the later ones, or -1 */
+	struct row_limit limit;
 	struct profile *profile; /* NULL if it could not keep up */
 	struct meter meter;
 	struct trigger trigger;
@@ -38,6 +35,9 @@ void live_close(struct live *live);
 /* Each fails like profile_write(), and gives up the profile. After that they do nothing. */
 int live_write(struct live *live, const struct event *events, size_t count);
 int live_advance(struct live *live, int64_t now);
+
+/* Add the streams that it has rows, labels or loads of. */
+void live_mark_streams(const struct live *live, struct stream_set *used);
 
 /* Whether more depends on the profile than the closing report. */
 bool live_is_needed(const struct live *live);

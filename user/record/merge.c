@@ -183,6 +183,14 @@ int merge_flush(struct merge *merge, int64_t now, int64_t limit, const struct ev
 	return result;
 }
 
+void merge_mark_streams(const struct merge *merge, struct stream_set *used)
+{
+	for (size_t i = merge->first; i < merge->count; i++)
+		stream_set_add(used, merge->events[i].stream);
+	for (size_t i = 0; i < merge->claim_count; i++)
+		stream_set_add(used, merge->claims[i].event.stream);
+}
+
 void merge_release(struct merge *merge)
 {
 	free(merge->events);

@@ -6,7 +6,7 @@
 #ifndef RECORD_MERGE_H
 #define RECORD_MERGE_H
 
-#include "model/event.h"
+#include "model/stream_set.h"
 
 /* An event whose time had not come when it was written. */
 struct merge_claim {
@@ -37,6 +37,8 @@ static inline size_t merge_held(const struct merge *merge)
 {
 	return merge->count - merge->first + merge->claim_count;
 }
+
+void merge_mark_streams(const struct merge *merge, struct stream_set *used);
 
 void merge_release(struct merge *merge);
 

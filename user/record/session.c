@@ -13,6 +13,7 @@
 #include "model/clock.h"
 #include "record/environment.h"
 #include "record/recording_info.h"
+#include "record/stream_sweep.h"
 #include "uapi/wait_table.h"
 
 /* With the dump's thread, this stays under 20 wake-ups a second. */
@@ -282,7 +283,7 @@ static int session_advance(struct session *session, int64_t time, struct error *
 			error, -E2BIG,
 			"more than %d pairs of a stage and a stream; give elements and streams names that repeat",
 			LINEAGE_MAX_SITES);
-	return session->failure ? error_no_memory(error) : 0;
+	return session->failure || stream_sweep(session) ? error_no_memory(error) : 0;
 }
 
 static int session_read(struct session *session, bool last, struct error *error)

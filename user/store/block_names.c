@@ -34,8 +34,7 @@ int block_names_update(struct block_names *listing)
 	listing->stage_count = names->stage_count;
 	listing->revision = names->revision;
 
-	while (listing->stream_count < names->stream_count)
-		listing->has_news = listing->streams[listing->stream_count++].listed = true;
+	listing->stream_count = names->stream_count;
 	while (listing->edge_count < names->edge_count) {
 		const struct stage_edge *edge = &names->edges[listing->edge_count++];
 

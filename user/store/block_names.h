@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The names that one block carries: those that its events use, and those that are new or changed.
- * No block depends on another's, so a reader can lose or skip any of them.
+ * The names that one block carries: those that its events use, and the stages that are new or
+ * changed. No block depends on another's, so a reader can lose or skip any of them.
  */
 #ifndef STORE_BLOCK_NAMES_H
 #define STORE_BLOCK_NAMES_H
 
 #include "model/names.h"
 #include "store/bytes.h"
+
+#define BLOCK_MAX_STREAMS 16385
 
 struct block_stage {
 	uint32_t flags; /* with @domain, as they were when the block's events arrived */
@@ -45,7 +47,7 @@ void block_names_release(struct block_names *listing);
 struct block_ids {
 	uint32_t stage_count, stream_count;
 	uint32_t stages[NAMES_MAX_STAGES];
-	uint32_t streams[NAMES_MAX_STREAMS + 1];
+	uint32_t streams[BLOCK_MAX_STREAMS];
 };
 
 /* Add a block's names to @names. Gives 0, -ENOMEM or -EBADMSG. */

@@ -111,28 +111,12 @@ static inline void shape_learn(struct shape *shape, struct key_history *history,
 	shape->thread = history->threads[slot] = thread;
 }
 
-/* Which of an event's ids are names. A new kind of event is entered here. */
 static inline uint8_t kind_traits(uint8_t kind, uint8_t flags)
 {
-	if (kind == EVENT_WAIT || kind == EVENT_USAGE)
-		return flags & EVENT_PLACED ? SHAPE_STAGE : 0;
-	if (kind == EVENT_GAP || kind == EVENT_AWAY || kind >= EVENT_KIND_COUNT)
-		return 0;
-	if (kind == EVENT_GAUGE)
-		return SHAPE_STAGE;
-	if (kind == EVENT_CLOSE || kind == EVENT_PARENT || kind == EVENT_CHILD)
-		return SHAPE_STREAM;
-	return SHAPE_STAGE | SHAPE_STREAM;
-}
+	const struct event event = { .kind = kind, .flags = flags };
 
-static inline bool event_has_stage(const struct event *event)
-{
-	return kind_traits(event->kind, event->flags) & SHAPE_STAGE;
-}
-
-static inline bool event_has_stream(const struct event *event)
-{
-	return kind_traits(event->kind, event->flags) & SHAPE_STREAM;
+	return (event_has_stage(&event) ? SHAPE_STAGE : 0) |
+	       (event_has_stream(&event) ? SHAPE_STREAM : 0);
 }
 
 static inline bool event_opens_or_closes(const struct event *event)

@@ -110,14 +110,28 @@ static int add_block(struct dump_writer *writer, const struct event *events, siz
 	return spool_add(writer->spool, &label, parts, ENCODER_PARTS);
 }
 
+/* A block can list only so many streams, and each of its events may have another. */
+static size_t block_room(const struct dump_writer *writer)
+{
+	return writer->listing.stream_count > BLOCK_MAX_STREAMS ? BLOCK_MAX_STREAMS :
+								  BLOCK_MAX_RECORDS;
+}
+
 static int add_events(struct dump_writer *writer)
 {
-	size_t count = writer->count;
+	size_t count = writer->count, done = 0;
+	int status;
 
 	writer->count = 0;
 	if (!count && !writer->listing.has_news)
 		return 0;
-	return add_block(writer, writer->events, count, ROLE_PLAIN);
+	do {
+		size_t length = MIN(count - done, block_room(writer));
+
+		status = add_block(writer, writer->events + done, length, ROLE_PLAIN);
+		done += length;
+	} while (!status && done < count);
+	return status;
 }
 
 /* It comes after every event that its answer took into account. */
@@ -231,7 +245,7 @@ int dump_writer_cut(struct dump_writer *writer, struct clock_pair time, const st
 		status = add_end(writer, time);
 	status = status ?: add_note(writer, BLOCK_START, time, &writer->info);
 	if (!status && count)
-		status = add_block(writer, open, count, ROLE_CARRIED);
+		status = add_block(writer, open, MIN(count, block_room(writer)), ROLE_CARRIED);
 	writer->last_tick = time.monotonic;
 	writer->size = 1;
 	spool_wake(writer->spool);
@@ -246,6 +260,11 @@ int dump_writer_trigger(struct dump_writer *writer, struct clock_pair time, cons
 	writer->status = writer->status ?: add_note(writer, BLOCK_CLOCK, time, &info);
 	spool_wake(writer->spool);
 	return writer->status;
+}
+
+void dump_writer_mark_streams(const struct dump_writer *writer, struct stream_set *used)
+{
+	stream_set_add_events(used, writer->events, writer->count);
 }
 
 uint64_t dump_writer_lost(const struct dump_writer *writer)

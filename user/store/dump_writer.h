@@ -67,6 +67,9 @@ int dump_writer_cut(struct dump_writer *writer, struct clock_pair time, const st
 /* Have a flight recorder write a dump, until the next cut that finishes it. */
 int dump_writer_trigger(struct dump_writer *writer, struct clock_pair time, const char *reason);
 
+/* Add the streams of the events that it has yet to encode, and so to name. */
+void dump_writer_mark_streams(const struct dump_writer *writer, struct stream_set *used);
+
 /* The begins, ends and drops that a full backlog has cost so far. */
 uint64_t dump_writer_lost(const struct dump_writer *writer);
 

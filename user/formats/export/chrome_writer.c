@@ -10,7 +10,7 @@
 #include "profile/peek.h"
 
 #define BATCH_SIZE 1024
-#define MAX_EXPECTED NAMES_MAX_STREAMS
+#define MAX_EXPECTED 16384
 /* A span that is under way at the window's end becomes a begin, which no end may close. */
 #define OPENING_APART 0x8000
 
@@ -99,6 +99,7 @@ static void see_frame(void *context, const struct visit *frame)
 static void draw_event(struct chrome_writer *writer, const struct event *event)
 {
 	if (event->kind == EVENT_WITHDRAW || event->kind == EVENT_ABANDON ||
+	    event->kind == EVENT_FORGET ||
 	    (event->kind == EVENT_GAUGE &&
 	     writer->names->stages[event->stage].flags & STAGE_NESTED))
 		return;

@@ -2,13 +2,18 @@
 #include "source/memory/handles.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <stagetrace.h>
 
+#include "base/array.h"
+#include "base/util.h"
 #include "model/stream_naming.h"
 
 #define GENERATION_SIZE (2 * REGION_STREAMS)
+/* A frame may end after its stream's close, and counts as late only under the same opening. */
+#define KEPT_CLOSED 256
 
 _Static_assert(REGION_NAME_SIZE == NAMES_MAX_LENGTH + 1, "every name in a region fits a trace");
 
@@ -75,11 +80,13 @@ int handles_learn_stream(struct handles *handles, uint32_t handle, uint32_t *pac
 
 	*packed = (uintptr_t)table_get(&handles->old_streams, handle);
 	if (!*packed) {
-		char buffer[REGION_NAME_SIZE];
+		char buffer[REGION_NAME_SIZE], given[NAMES_MAX_LENGTH + 1];
 		const char *name = stream_name(handles->region, handle, buffer);
-		int id = name == buffer ? stream_naming_id(space->names, name, NULL) :
-					  names_stream(space->names, name);
+		int id;
 
+		if (name == buffer)
+			name = stream_naming_apply(space->names->naming, name, NULL, given);
+		id = names_transient_stream(space->names, name);
 		if (id < 0)
 			return id;
 		*packed = (uint32_t)(id + 1) << 16 | space->openings[id]++;
@@ -92,8 +99,49 @@ int handles_learn_stream(struct handles *handles, uint32_t handle, uint32_t *pac
 	return table_put(&handles->streams, handle, (void *)(uintptr_t)*packed);
 }
 
+int handles_close_stream(struct handles *handles, uint32_t handle)
+{
+	if (array_reserve(handles->closed, handles->closed_capacity, handles->closed_count + 1))
+		return -ENOMEM;
+	handles->closed[handles->closed_count++] = handle;
+	return 0;
+}
+
+/* Another thread's events from before a close may be read a pass later than the close. */
+void handles_expire(struct handles *handles)
+{
+	size_t count = handles->settled_count - MIN(handles->settled_count, KEPT_CLOSED);
+
+	for (size_t i = 0; i < count; i++) {
+		table_remove(&handles->streams, handles->closed[i]);
+		table_remove(&handles->old_streams, handles->closed[i]);
+	}
+	handles->settled_count = handles->closed_count -= count;
+	if (count)
+		memmove(handles->closed, handles->closed + count,
+			handles->closed_count * sizeof(*handles->closed));
+}
+
+static void table_mark_streams(const struct table *table, struct stream_set *used)
+{
+	struct event event;
+	void *packed;
+
+	table_for_each(table, packed) {
+		handles_unpack((uintptr_t)packed, &event);
+		stream_set_add(used, event.stream);
+	}
+}
+
+void handles_mark_streams(const struct handles *handles, struct stream_set *used)
+{
+	table_mark_streams(&handles->streams, used);
+	table_mark_streams(&handles->old_streams, used);
+}
+
 void handles_release(struct handles *handles)
 {
+	free(handles->closed);
 	table_release(&handles->streams);
 	table_release(&handles->old_streams);
 }

@@ -10,11 +10,14 @@
 #define STREAM_NAME_NONE "(no stream)"
 #define STREAM_NAME_UNKNOWN "(unknown stream)"
 
+/* An id plus one is packed into 16 bits, and one more stream stands for those past the limit. */
+#define HANDLES_MAX_STREAMS (UINT16_MAX - 1)
+
 /* What all regions share. */
 struct handle_space {
 	struct names *names;
 	unsigned int unwanted; /* enum phase */
-	uint16_t openings[NAMES_MAX_STREAMS + 1]; /* the next for each stream */
+	uint16_t openings[HANDLES_MAX_STREAMS + 1]; /* the next for each stream */
 };
 
 /* Zero but for the first two fields is an empty map. */
@@ -24,6 +27,10 @@ struct handles {
 	uint16_t stages[REGION_STAGES]; /* the id plus one */
 	/* A program may open streams without end: a handle unused for two generations is let go. */
 	struct table streams, old_streams;
+	/* The closed ones, oldest first. The first @settled_count were closed before the last pass.
+	 */
+	uint32_t *closed;
+	size_t closed_count, settled_count, closed_capacity;
 };
 
 int handles_learn_stage(struct handles *handles, uint32_t index);
@@ -67,6 +74,14 @@ static inline int handles_stream(struct handles *handles, uint32_t handle, struc
 	handles_unpack(packed, event);
 	return result;
 }
+
+/* @handle has been closed. Gives 0 or -ENOMEM. */
+int handles_close_stream(struct handles *handles, uint32_t handle);
+
+/* Before each pass over the region: let go of the handles that were closed long enough ago. */
+void handles_expire(struct handles *handles);
+
+void handles_mark_streams(const struct handles *handles, struct stream_set *used);
 
 void handles_release(struct handles *handles);
 

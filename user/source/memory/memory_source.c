@@ -495,6 +495,7 @@ int memory_source_open(struct memory_source **opened, struct names *names, int64
 	}
 	memory_name_contact(memory);
 	memory->context.space.names = names;
+	names->stream_limit = HANDLES_MAX_STREAMS;
 	memory->note = note;
 	memory_sample_clock(memory);
 	memory->context.previous = memory->context.now;
@@ -515,6 +516,12 @@ struct source *memory_source_base(struct memory_source *memory)
 const char *memory_source_variable(const struct memory_source *memory)
 {
 	return memory->variable;
+}
+
+void memory_source_mark_streams(const struct memory_source *memory, struct stream_set *used)
+{
+	for (const struct region_reader *reader = memory->readers; reader; reader = reader->next)
+		handles_mark_streams(&reader->handles, used);
 }
 
 struct memory_status memory_source_status(const struct memory_source *memory)

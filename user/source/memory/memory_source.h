@@ -25,7 +25,8 @@ struct memory_status {
 
 struct memory_source;
 
-/* @buffer is the most ring memory of one region. @names outlives the source. */
+/* @buffer is the most ring memory of one region. @names outlives the source, which limits its
+ * streams. */
 int memory_source_open(struct memory_source **memory, struct names *names, int64_t buffer,
 		       note_handler *note, struct error *error);
 
@@ -34,7 +35,7 @@ void memory_source_want_cycles(struct memory_source *memory);
 
 /*
  * Record only the stages of @phases. With @closing, a program's streams close when it ends, so that
- * the frames that it took with it are dropped and not ongoing. Call it before anything else.
+ * the frames that it took with it do not pile up. They stay ongoing. Call it before anything else.
  */
 void memory_source_choose(struct memory_source *memory, unsigned int phases, bool closing);
 
@@ -69,6 +70,9 @@ size_t memory_source_pids(const struct memory_source *memory, pid_t *pids, size_
 
 /* Until this call, regions are held with their gates shut. */
 int memory_source_start(struct memory_source *memory, struct error *error);
+
+/* Add the streams that its programs may yet use. Their ids are transient: see names.h. */
+void memory_source_mark_streams(const struct memory_source *memory, struct stream_set *used);
 
 struct memory_status memory_source_status(const struct memory_source *memory);
 

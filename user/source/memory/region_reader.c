@@ -269,6 +269,8 @@ static int record_convert(struct region_reader *reader, const struct record *rec
 		if (stage < 0)
 			return stage;
 		event->stage = stage;
+	} else if (handles_close_stream(&reader->handles, record->stream)) {
+		return -ENOMEM;
 	}
 	return handles_stream(&reader->handles, record->stream, event);
 }
@@ -478,6 +480,7 @@ int region_reader_drain(struct region_reader *reader, const struct event_sink *s
 	int result = 0;
 
 	reader->returned = 0;
+	handles_expire(&reader->handles);
 	if (reader->state == REGION_RECORDING) {
 		result = kept_drain(reader, sink) ?: chunks_drain(reader, sink);
 		result = result ?: losses_drain(reader, sink);
