@@ -1,27 +1,44 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * Uprobes on FFmpeg's libraries, which give one record for each call. One copy is loaded for each
- * process.
+ * Uprobes on FFmpeg's libraries, which give the records of uapi/ffmpeg_record.h, each after a
+ * stamp. One copy is loaded for each process. The loader leaves out the libraries' own calls.
  *
  * An entry in "calls" is touched only by the thread that runs on its stack, and one in "outermost"
- * by its own thread. FFmpeg lets only one thread at a time use a graph.
+ * by its own thread. FFmpeg lets only one thread at a time use an object.
  */
-#include "ffmpeg_abi.h"
 #include "returns.h"
-#include "uapi/ffmpeg_probes.h"
 
-#define SHORT_CALL __builtin_offsetof(struct ffmpeg_call, url)
+#define ffmpeg_field read_field
+#define ffmpeg_bytes(to, size, object, offset) \
+	bpf_probe_read_user(to, size, (void *)((object) + (offset)))
+#define ffmpeg_text(to, size, object) bpf_probe_read_user_str(to, size, (void *)(object))
+
+#include "uapi/ffmpeg_reader.h"
+
 #define NODES_PER_CALL 128
 #define MAX_NODES 4096
 
+#define STAMPED(type)                      \
+	struct {                           \
+		struct ffmpeg_stamp stamp; \
+		type record;               \
+	}
+
 const volatile struct ffmpeg_layout layout;
 
-/* The records so far of the calls that have not returned, by stack pointer. */
+struct begun_call {
+	struct ffmpeg_stamp stamp;
+	struct ffmpeg_arguments arguments;
+	__u64 site;
+	__u64 function;
+};
+
+/* The calls that have not returned, by stack pointer. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, MAX_OPEN_CALLS);
 	__type(key, __u64);
-	__uint(value_size, SHORT_CALL);
+	__type(value, struct begun_call);
 } calls SEC(".maps");
 
 /* The stack pointer of each thread's latest call that was inside no other. */
@@ -32,17 +49,21 @@ struct {
 	__type(value, __u64);
 } outermost SEC(".maps");
 
-/* How many filters of each graph have been described. */
+/* How many names of each object have been sent: one, or for a graph, one for each filter. */
 struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 1024);
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 4096);
 	__type(key, __u64);
 	__type(value, __u32);
-} graphs SEC(".maps");
+} described SEC(".maps");
 
-static __always_inline void text_read(char *text, __u32 size, __u64 object, __u32 offset)
+static __always_inline __u32 *described_count(__u64 object)
 {
-	bpf_probe_read_user_str(text, size, (void *)read_field(__u64, object, offset));
+	__u32 *count = bpf_map_lookup_elem(&described, &object), zero = 0;
+
+	if (!count && !bpf_map_update_elem(&described, &object, &zero, BPF_ANY))
+		count = bpf_map_lookup_elem(&described, &object);
+	return count;
 }
 
 static __always_inline __u64 pads_size(__u64 count)
@@ -52,192 +73,230 @@ static __always_inline __u64 pads_size(__u64 count)
 	return (count < FFMPEG_MAX_PADS ? count : FFMPEG_MAX_PADS) * sizeof(__u64);
 }
 
-static __always_inline void node_describe(struct ffmpeg_node *node, __u64 filter)
-{
-	__u64 inputs = read_field(__u64, filter, ABI_FILTER_INPUTS);
-	__u64 outputs = read_field(__u64, filter, ABI_FILTER_OUTPUTS);
-	__u64 link;
-
-	node->object = filter;
-	node->input_count = read_field(__u32, filter, ABI_FILTER_INPUT_COUNT);
-	node->output_count = read_field(__u32, filter, ABI_FILTER_OUTPUT_COUNT);
-	bpf_probe_read_user(node->inputs, pads_size(node->input_count), (void *)inputs);
-	bpf_probe_read_user(node->outputs, pads_size(node->output_count), (void *)outputs);
-	link = node->output_count ? node->outputs[0] : node->inputs[0];
-	node->media = read_field(__u32, link, ABI_LINK_MEDIA);
-	bpf_probe_read_user(node->time_base, sizeof(node->time_base),
-			    (void *)(link + layout.link_time_base));
-	text_read(node->name, sizeof(node->name), read_field(__u64, filter, ABI_FILTER_KIND),
-		  ABI_KIND_NAME);
-	text_read(node->expression, sizeof(node->expression),
-		  read_field(__u64, filter, ABI_FILTER_PRIVATE), ABI_SETPTS_EXPRESSION);
-}
-
 /* From here and not by the recorder, which may come by when the process has gone. */
-static __always_inline void graph_describe(struct channel_state *state, __u64 graph)
+static __always_inline void graph_describe(struct channel_state *state,
+					   const struct ffmpeg_stamp *stamp, __u64 graph)
 {
-	__u32 count = read_field(__u32, graph, ABI_GRAPH_FILTER_COUNT), zero = 0;
-	__u32 *done = bpf_map_lookup_elem(&graphs, &graph);
+	__u32 count = read_field(__u32, graph, layout.graph_filter_count);
+	__u32 *done = described_count(graph);
 
-	if (!done && !bpf_map_update_elem(&graphs, &graph, &zero, BPF_ANY))
-		done = bpf_map_lookup_elem(&graphs, &graph);
 	if (!done || count > MAX_NODES)
 		return;
 #pragma nounroll
 	for (int i = 0; i < NODES_PER_CALL && *done < count; i++) {
-		struct ffmpeg_node *node = bpf_ringbuf_reserve(&ring, sizeof(*node), 0);
-		__u64 filters = read_field(__u64, graph, ABI_GRAPH_FILTERS);
+		STAMPED(struct ffmpeg_node) *sent = bpf_ringbuf_reserve(&ring, sizeof(*sent), 0);
+		struct ffmpeg_node *node;
+		unsigned long links[2];
 
 		/* Nothing is lost: the next call goes on from here. */
-		if (!node)
+		if (!sent)
 			return;
-		node->graph = graph;
-		node->index = (*done)++;
-		node->count = count;
-		node_describe(node, read_field(__u64, filters, node->index * sizeof(__u64)));
-		bpf_ringbuf_submit(node, channel_wakeup(state));
+		sent->stamp = *stamp;
+		node = &sent->record;
+		ffmpeg_read_node(&layout, node, graph, (*done)++, links);
+		bpf_probe_read_user(node->inputs, pads_size(node->input_count), (void *)links[0]);
+		bpf_probe_read_user(node->outputs, pads_size(node->output_count), (void *)links[1]);
+		bpf_ringbuf_submit(sent, channel_wakeup(state));
 	}
 }
 
-static __always_inline void packet_describe(struct ffmpeg_call *call, __u64 packet)
+static __always_inline void object_describe(struct channel_state *state,
+					    const struct begun_call *call, __u8 function)
 {
-	call->data = read_field(__u64, packet, ABI_PACKET_DATA);
-	call->pts = read_field(__s64, packet, ABI_PACKET_PTS);
-	call->stream_index = read_field(__u32, packet, ABI_PACKET_STREAM_INDEX);
-	call->discard = read_field(__u32, packet, ABI_PACKET_FLAGS) & ABI_PACKET_DISCARD;
+	__u32 *done =
+		function == FFMPEG_OPEN_INPUT ? NULL : described_count(call->arguments.object);
+	STAMPED(struct ffmpeg_name) * sent;
+
+	if (done && *done)
+		return;
+	sent = bpf_ringbuf_reserve(&ring, sizeof(*sent), 0);
+	if (!sent)
+		return;
+	sent->stamp = call->stamp;
+	ffmpeg_read_name(&layout, &sent->record, function, &call->arguments);
+	bpf_ringbuf_submit(sent, channel_wakeup(state));
+	if (done)
+		*done = 1;
 }
 
-static __always_inline void frame_describe(struct ffmpeg_call *call, __u64 frame)
-{
-	call->data = read_field(__u64, frame, ABI_FRAME_SURFACE) ?:
-			     read_field(__u64, frame, ABI_FRAME_DATA);
-	call->pts = read_field(__s64, frame, ABI_FRAME_PTS);
-	call->best_effort = read_field(__s64, frame, layout.frame_best_effort);
-	call->tag = read_field(__u64, frame, layout.frame_opaque_ref);
-	if (call->tag)
-		call->tag = read_field(__u64, call->tag, ABI_REFERENCE_BUFFER);
-	if (layout.frame_packet_size)
-		call->packet_size = read_field(__u32, frame, layout.frame_packet_size);
-	call->media = read_field(__u32, frame, ABI_FRAME_WIDTH) ? ABI_MEDIA_VIDEO : ABI_MEDIA_AUDIO;
-}
-
-static __always_inline bool is_nested(__u32 thread, __u64 stack)
+/* The call of this thread that the code at @stack is inside, or NULL. */
+static __always_inline const struct begun_call *outer_call(__u32 thread, __u64 stack)
 {
 	const __u64 *outer = bpf_map_lookup_elem(&outermost, &thread);
-	const struct ffmpeg_call *call =
+	const struct begun_call *call =
 		outer && stack < *outer ? bpf_map_lookup_elem(&calls, outer) : NULL;
 
 	/* Where the return address is on the stack, one that is gone shows that the call is over.
 	 */
-	return call && call->thread == thread &&
-	       (!RETURN_POP || read_field(__u64, *outer, 0) == call->caller);
+	if (!call || call->stamp.thread != thread ||
+	    (RETURN_POP && read_field(__u64, *outer, 0) != call->stamp.caller))
+		return NULL;
+	return call;
 }
 
-static __always_inline int enter(const __u64 *registers, __u8 function, __u64 item)
+/* As av_buffersrc_add_frame() does, which then is one call. */
+static __always_inline bool was_jumped_to(const struct begun_call *call, __u64 stack)
 {
+	const struct begun_call *first = bpf_map_lookup_elem(&calls, &stack);
+
+	return first && first->stamp.caller == call->stamp.caller && first->site != call->site &&
+	       first->function == call->function;
+}
+
+static __always_inline bool is_wanted(__u8 function, const struct begun_call *outer)
+{
+	if (function == FFMPEG_KEEP_PACKET)
+		return outer && outer->function == FFMPEG_PROBE;
+	return function != FFMPEG_OPEN_FILE || (outer && ffmpeg_writes(outer->function));
+}
+
+static __always_inline int enter(const __u64 *registers, __u8 function, __u64 object, __u64 item,
+				 __s64 target)
+{
+	struct begun_call call = { .arguments = { object, item, target },
+				   .site = SITE(registers),
+				   .function = function };
+	STAMPED(struct ffmpeg_call) sent = { .record.head.function = function };
 	struct channel_state *state = channel_get();
-	struct ffmpeg_call fresh = { .function = function }, *call = &fresh;
+	const struct begun_call *outer;
 	__u64 stack = STACK(registers);
 
 	if (!state)
 		return 0;
-	call->thread = channel_ids(state);
-	call->caller = CALLER(registers);
-	call->nested = is_nested(call->thread, stack);
-	call->object = ARG0(registers);
-	if (function == FFMPEG_FREE)
-		call->object = read_field(__u64, call->object, 0);
-	else if (function == FFMPEG_FILTER_IN || function == FFMPEG_FILTER_OUT)
-		call->graph = read_field(__u64, call->object, ABI_FILTER_GRAPH);
-	else if (function == FFMPEG_FILTER_RUN)
-		call->graph = call->object;
-	if (function == FFMPEG_FREE || function == FFMPEG_CONFIGURE)
-		bpf_map_delete_elem(&graphs, &call->object);
-	/* What goes in is described now, since the call may take it over. */
-	if (function == FFMPEG_SEND_PACKET && item)
-		packet_describe(call, item);
-	else if ((function == FFMPEG_SEND_FRAME || function == FFMPEG_FILTER_IN) && item)
-		frame_describe(call, item);
-	if (function >= FFMPEG_SEND_PACKET && function <= FFMPEG_RECEIVE_PACKET)
-		call->media = read_field(__u32, call->object, ABI_CODEC_TYPE);
+	call.stamp.thread = channel_ids(state);
+	call.stamp.caller = CALLER(registers);
+	outer = outer_call(call.stamp.thread, stack);
+	if (!is_wanted(function, outer) || was_jumped_to(&call, stack))
+		return 0;
+	call.stamp.nested = !!outer;
+	call.stamp.lost = state->lost;
+	call.stamp.time = bpf_ktime_get_ns();
 
-	call->begin = call->end = bpf_ktime_get_ns();
-	call->lost = state->lost;
-	if (function >= FFMPEG_OPEN)
-		channel_send(state, call, SHORT_CALL, false);
-	else if (!returns_expect(state, registers, item) ||
-		 bpf_map_update_elem(&calls, &stack, call, BPF_ANY))
-		channel_lose(state);
-	else if (!call->nested)
-		bpf_map_update_elem(&outermost, &call->thread, &stack, BPF_ANY);
+	ffmpeg_read_entry(&layout, &sent.record, &call.arguments);
+	if (ffmpeg_renews(function))
+		bpf_map_delete_elem(&described, &object);
+	if (ffmpeg_has_name(function))
+		object_describe(state, &call, function);
+	if (function >= FFMPEG_FILTER_IN && function <= FFMPEG_FILTER_RUN)
+		graph_describe(state, &call.stamp, sent.record.graph);
+	if (ffmpeg_reports_return(function)) {
+		if (!returns_expect(state, registers, item) ||
+		    bpf_map_update_elem(&calls, &stack, &call, BPF_ANY)) {
+			channel_lose(state);
+			return 0;
+		}
+		if (!outer)
+			bpf_map_update_elem(&outermost, &call.stamp.thread, &stack, BPF_ANY);
+	}
+	sent.stamp = call.stamp;
+	sent.stamp.lost = state->lost;
+	channel_send(state, &sent, sizeof(sent), false);
 	return 0;
 }
 
-#define ENTRY(name, function)                                       \
+#define ENTRY(name, function, object, item)                         \
 	SEC("uprobe")                                               \
 	int name(const __u64 *registers)                            \
 	{                                                           \
-		return enter(registers, function, ARG1(registers)); \
+		return enter(registers, function, object, item, 0); \
 	}
+#define PLAIN_ENTRY(name, function) ENTRY(name, function, ARG0(registers), ARG1(registers))
 
-ENTRY(on_read, FFMPEG_READ)
-ENTRY(on_send_packet, FFMPEG_SEND_PACKET)
-ENTRY(on_receive_frame, FFMPEG_RECEIVE_FRAME)
-ENTRY(on_send_frame, FFMPEG_SEND_FRAME)
-ENTRY(on_receive_packet, FFMPEG_RECEIVE_PACKET)
-ENTRY(on_filter_in, FFMPEG_FILTER_IN)
-ENTRY(on_filter_out, FFMPEG_FILTER_OUT)
-ENTRY(on_filter_run, FFMPEG_FILTER_RUN)
-ENTRY(on_examine, FFMPEG_EXAMINE)
-ENTRY(on_open, FFMPEG_OPEN)
-ENTRY(on_flush, FFMPEG_FLUSH)
-ENTRY(on_configure, FFMPEG_CONFIGURE)
-ENTRY(on_free, FFMPEG_FREE)
-
+PLAIN_ENTRY(on_open_input, FFMPEG_OPEN_INPUT)
+PLAIN_ENTRY(on_probe, FFMPEG_PROBE)
+PLAIN_ENTRY(on_read, FFMPEG_READ)
+PLAIN_ENTRY(on_send_packet, FFMPEG_SEND_PACKET)
+PLAIN_ENTRY(on_receive_frame, FFMPEG_RECEIVE_FRAME)
+PLAIN_ENTRY(on_send_frame, FFMPEG_SEND_FRAME)
+PLAIN_ENTRY(on_receive_packet, FFMPEG_RECEIVE_PACKET)
+PLAIN_ENTRY(on_filter_in, FFMPEG_FILTER_IN)
+PLAIN_ENTRY(on_filter_out, FFMPEG_FILTER_OUT)
+PLAIN_ENTRY(on_filter_run, FFMPEG_FILTER_RUN)
+PLAIN_ENTRY(on_write_header, FFMPEG_WRITE_HEADER)
+PLAIN_ENTRY(on_write, FFMPEG_WRITE)
+PLAIN_ENTRY(on_write_interleaved, FFMPEG_WRITE_INTERLEAVED)
+PLAIN_ENTRY(on_write_trailer, FFMPEG_WRITE_TRAILER)
+PLAIN_ENTRY(on_open_codec, FFMPEG_OPEN_CODEC)
+PLAIN_ENTRY(on_flush, FFMPEG_FLUSH)
+PLAIN_ENTRY(on_configure, FFMPEG_CONFIGURE)
+PLAIN_ENTRY(on_free_object, FFMPEG_FREE)
+PLAIN_ENTRY(on_open_file, FFMPEG_OPEN_FILE)
+ENTRY(on_free, FFMPEG_FREE, read_field(__u64, ARG0(registers), 0), 0)
 /* The same as adding no frame. The graph may do all of its work then. */
+ENTRY(on_filter_close, FFMPEG_FILTER_IN, ARG0(registers), 0)
+/* The packet comes after one pointer to the list, or in FFmpeg 4 after two. */
+ENTRY(on_list_put, FFMPEG_KEEP_PACKET, 0, ARG1(registers))
+ENTRY(on_old_list_put, FFMPEG_KEEP_PACKET, 0, ARG2(registers))
+ENTRY(on_make_refcounted, FFMPEG_KEEP_PACKET, 0, ARG0(registers))
+
 SEC("uprobe")
-int on_filter_close(const __u64 *registers)
+int on_new_stream(const __u64 *registers)
 {
-	return enter(registers, FFMPEG_FILTER_IN, 0);
+	return read_field(__u64, ARG0(registers), layout.format_muxer) ?
+		       enter(registers, FFMPEG_ADD_OUTPUT_STREAM, ARG0(registers), 0, 0) :
+		       0;
 }
 
 /* A frame that is only peeked at stays in the graph, and is counted when it is taken. */
 SEC("uprobe")
 int on_filter_out_flags(const __u64 *registers)
 {
-	return ARG2(registers) & ABI_SINK_PEEK ?
+	return ARG2(registers) & FFMPEG_SINK_PEEK ?
 		       0 :
-		       enter(registers, FFMPEG_FILTER_OUT, ARG1(registers));
+		       enter(registers, FFMPEG_FILTER_OUT, ARG0(registers), ARG1(registers), 0);
+}
+
+SEC("uprobe")
+int on_seek_frame(const __u64 *registers)
+{
+	return enter(registers, FFMPEG_SEEK, ARG0(registers), ARG1(registers),
+		     ffmpeg_seek_target(ARG2(registers), ARG3(registers)));
+}
+
+SEC("uprobe")
+int on_seek_file(const __u64 *registers)
+{
+	return enter(registers, FFMPEG_SEEK, ARG0(registers), ARG1(registers),
+		     ffmpeg_seek_target(ARG3(registers), ARG5(registers)));
+}
+
+static __always_inline void output_count(struct channel_state *state,
+					 const struct ffmpeg_stamp *stamp, __u64 format)
+{
+	STAMPED(struct ffmpeg_written) *sent = bpf_ringbuf_reserve(&ring, sizeof(*sent), 0);
+
+	if (!sent) {
+		channel_lose(state);
+		return;
+	}
+	sent->stamp = *stamp;
+	ffmpeg_read_written(&layout, &sent->record, format);
+	bpf_ringbuf_submit(sent, channel_wakeup(state));
 }
 
 static __always_inline void leave(const __u64 *registers, __u64 stack, __u64 item)
 {
-	const void *begun = bpf_map_lookup_elem(&calls, &stack);
+	const struct begun_call *call = bpf_map_lookup_elem(&calls, &stack);
 	struct channel_state *state = channel_get();
-	struct ffmpeg_call whole = { 0 }, *call = &whole;
+	STAMPED(struct ffmpeg_call) sent = { 0 };
+	__u64 opened;
 
-	if (!state || !begun)
+	if (!state || !call)
 		return;
-	__builtin_memcpy(call, (const struct ffmpeg_call *)begun, SHORT_CALL);
+	sent.stamp = call->stamp;
+	sent.stamp.time = bpf_ktime_get_ns();
+	sent.stamp.lost = state->lost;
+	sent.record.head.function = call->function;
+	sent.record.head.result = RESULT(registers);
+	ffmpeg_read_return(&layout, &sent.record, &call->arguments);
+	opened = sent.record.head.object;
+	if (call->function == FFMPEG_OPEN_INPUT)
+		bpf_map_delete_elem(&described, &opened);
+	if (ffmpeg_interleaves(&layout, call->function, call->arguments.object))
+		output_count(state, &sent.stamp, call->arguments.object);
+	sent.stamp.lost = state->lost;
+	channel_send(state, &sent, sizeof(sent), false);
 	bpf_map_delete_elem(&calls, &stack);
-	call->end = bpf_ktime_get_ns();
-	if (call->graph)
-		graph_describe(state, call->graph);
-	call->result = RESULT(registers);
-	call->lost = state->lost;
-	if (call->result >= 0) {
-		if (call->function == FFMPEG_READ || call->function == FFMPEG_RECEIVE_PACKET)
-			packet_describe(call, item);
-		else if (call->function == FFMPEG_RECEIVE_FRAME ||
-			 call->function == FFMPEG_FILTER_OUT)
-			frame_describe(call, item);
-	}
-	if (call->function == FFMPEG_READ) {
-		text_read(call->url, sizeof(call->url), call->object, layout.format_url);
-		channel_send(state, call, sizeof(*call), false);
-	} else {
-		channel_send(state, call, SHORT_CALL, false);
-	}
 }
 
 RETURNS_DEFINE(leave)

@@ -3,6 +3,9 @@
 #ifndef UAPI_PRELOAD_H
 #define UAPI_PRELOAD_H
 
+/* Part of the library's file name, and of that of any link to it. */
+#define PRELOAD_NAME "stagetrace-preload"
+
 /* At these the loader splits LD_PRELOAD, and there is no way to escape them. */
 #define PRELOAD_SEPARATORS ": "
 

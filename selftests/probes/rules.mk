@@ -32,7 +32,5 @@ $(PROBED)/fences: selftests/probes/fences.c
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(PROBED_FLAGS) $< -o $@
 
-$(PROBED)/player: private LIBS += -lavformat -lavcodec -lavutil
-
 selftests: $(addprefix $(PROBED)/,subject subject-fixed thrower)
 selftests: $(if $(filter 1,$(GSTREAMER)),$(PROBED)/unwinder)

@@ -7,9 +7,6 @@
 
 #include "base/util.h"
 #include "profile/profile.h"
-#define lineage ffmpeg_lineage
-#include "interpret/ffmpeg/interpreter.h"
-#undef lineage
 #include "interpret/fences.h"
 #include "source/bpf/realtime.h"
 #include "interpret/v4l2.h"
@@ -226,32 +223,6 @@ TEST(only_a_realtime_kernel_from_before_the_fix_has_a_ring_that_sleeps)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		EXPECT_EQ(realtime_ring_sleeps(&cases[i].kernel), cases[i].sleeps);
-}
-
-TEST_F(sources, packets_whose_frames_were_lost_from_the_ring_are_unknown)
-{
-	static struct ffmpeg_interpreter interpreter;
-	struct ffmpeg_shared shared = { .outlet = &self->outlet };
-
-	ffmpeg_interpreter_init(&interpreter, &shared);
-	ffmpeg_interpreter_take(&interpreter,
-				&(struct ffmpeg_call){ .function = FFMPEG_OPEN, .object = 1 });
-	for (int i = 0; i < 100; i++) {
-		struct ffmpeg_call call = {
-			.begin = i * MS, .end = i * MS, .object = 1, .data = 2
-		};
-
-		call.function = FFMPEG_SEND_PACKET;
-		call.pts = i;
-		call.lost = i > 10;
-		ffmpeg_interpreter_take(&interpreter, &call);
-		call.function = FFMPEG_RECEIVE_FRAME;
-		if (i != 10)
-			ffmpeg_interpreter_take(&interpreter, &call);
-	}
-	ffmpeg_interpreter_release(&interpreter);
-	EXPECT_EQ(figures_of(&self->outlet, "decode", "PROCESS").counter, 99);
-	EXPECT_EQ(figures_of(&self->outlet, "decode", "PROCESS").unknown, 1);
 }
 
 /* Each millisecond of a thread's life is given a state, and the expected split is their count. */

@@ -39,7 +39,7 @@ expect_calls_left() {
 
 test_ffmpeg_calls_that_never_return_cost_no_other_frame() {
 	for way in "${LEAVING[@]}"; do
-		trace 0 -- "$UNWINDER" ffmpeg "$way"
+		trace 0 --no-preload -- "$UNWINDER" ffmpeg "$way"
 		expect_ffmpeg 30
 	done
 	attached ffmpeg throw
@@ -47,16 +47,24 @@ test_ffmpeg_calls_that_never_return_cost_no_other_frame() {
 }
 
 test_ffmpeg_calls_of_two_coroutines_are_all_counted() {
-	trace 0 -- "$UNWINDER" ffmpeg switch
+	trace 0 --no-preload -- "$UNWINDER" ffmpeg switch
 	expect_ffmpeg 40
 	expect_json report.json 'stage("decode") | stream("other#0").completed == 10'
+}
+
+test_ffmpeg_calls_that_are_left_through_the_preloaded_hooks_cost_no_other_frame() {
+	for way in "${LEAVING[@]}" switch; do
+		expect_status 0 stagetrace record --force -o trace.stg -- "$UNWINDER" ffmpeg "$way"
+		stagetrace report --format json trace.stg >report.json
+		expect_ffmpeg "$([[ $way == switch ]] && echo 40 || echo 30)"
+	done
 }
 
 # Without the disassembler no return instruction is known, as after a jump through a pointer.
 test_returns_that_cannot_be_found_are_counted_as_lost_and_then_seen_at_the_callers() {
 	[[ $(uname -m) == x86_64 ]] || skip "only x86-64 needs a disassembler"
 	touch libcapstone.so.{4,5,6}
-	LD_LIBRARY_PATH=$PWD trace 0 -- "$UNWINDER" ffmpeg switch
+	LD_LIBRARY_PATH=$PWD trace 0 --no-preload -- "$UNWINDER" ffmpeg switch
 	expect_json report.json '.lost_events > 0, (stage("decode") | .completed > 15, .dropped == 0)'
 }
 

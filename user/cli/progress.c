@@ -136,7 +136,7 @@ static void explain_silence(const struct session *session)
 			"nothing was recorded: '%s' used neither GStreamer nor libstagetrace nor FFmpeg; if it "
 			"runs them under sudo, in a container or as a service, use 'record -p PID'%s",
 			settings->command[0],
-			geteuid() ? "; FFmpeg in a child is seen only by root" : "");
+			geteuid() ? "; a static FFmpeg is seen only by root" : "");
 }
 
 static void profile_print(const struct session *session, bool streams)

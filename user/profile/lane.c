@@ -269,14 +269,31 @@ static void row_losses(const struct tally *tally, struct figures *figures)
 		figures->losses[CAUSE_UNKNOWN].frames -= tally->losses[cause].frames;
 }
 
+/*
+ * The time for which the lane's thread was at work, if other stages shared it. Were each measured
+ * over its own time only, stages that take turns could add up to more than the thread.
+ */
+static double lane_thread_time(const struct lane *lane)
+{
+	const struct worker *worker = lane->share ? lane->share->worker : NULL;
+
+	if (!(lane->stage->flags & STAGE_OWN_TIME) || !worker || !worker->shares->next ||
+	    worker->first > worker->last)
+		return 0;
+	return MAX((double)(worker->last - worker->first), worker->busy);
+}
+
 static void row_figures(const struct stage *stage, const struct tally *tally,
 			const struct timeline *timeline, const struct stage_times *times,
-			struct figures *figures)
+			double thread_time, struct figures *figures)
 {
 	uint64_t completed = tally->fates[FRAME_COMPLETED];
 	const struct ends *ends = &timeline->ends;
 	double busy = timeline->busy.doubt > times->busy * BUSY_TOLERANCE ? NAN : times->busy;
-	double utilization = ratio(busy, (double)(times->last_end - times->first_begin));
+	double utilization = tally->timed ?
+				     ratio(busy, MAX((double)(times->last_end - times->first_begin),
+						     thread_time)) :
+				     NAN;
 	/* The few frames that happen to stay on one thread say nothing of the others. */
 	double split = tally->split.frames * 2 >= tally->timed ? (double)tally->split.frames : 0;
 
@@ -327,13 +344,14 @@ void lane_figures(const struct profile *profile, const struct lane *lane, struct
 	if (!lane->inherited)
 		times = row_times(lane->stage, &tally, &lane->timeline);
 	row_figures(lane->stage, &tally,
-		    lane->inherited ? &(struct timeline){ 0 } : &lane->timeline, &times, figures);
+		    lane->inherited ? &(struct timeline){ 0 } : &lane->timeline, &times,
+		    lane_thread_time(lane), figures);
 }
 
 void tally_figures(const struct tally *tally, const struct ends *ends, struct figures *figures)
 {
 	row_figures(&(struct stage){ 0 }, tally, &(struct timeline){ .ends = *ends },
-		    &(struct stage_times){ 0 }, figures);
+		    &(struct stage_times){ 0 }, 0, figures);
 }
 
 int stage_figures(const struct profile *profile, const struct stage *stage, struct figures *figures,
@@ -341,6 +359,7 @@ int stage_figures(const struct profile *profile, const struct stage *stage, stru
 {
 	struct tally total = TALLY_EMPTY;
 	unsigned int workers = 0;
+	double thread_time = 0;
 	const struct lane *lane;
 	int err = 0;
 
@@ -349,13 +368,14 @@ int stage_figures(const struct profile *profile, const struct stage *stage, stru
 
 		err = err ?: tally_merge(&total, &tally);
 		workers += tally.work > 0;
+		thread_time = MAX(thread_time, lane_thread_time(lane));
 	}
 	/* Those that work side by side are together as busy as the average one. */
 	if (stage->flags & STAGE_SHARED && workers)
 		total.work /= workers;
 	*times = row_times(stage, &total, &stage->timeline);
 	if (!err)
-		row_figures(stage, &total, &stage->timeline, times, figures);
+		row_figures(stage, &total, &stage->timeline, times, thread_time, figures);
 	histogram_release(&total.latencies);
 	return err;
 }

@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#include "base/util.h"
+#include "interpret/ffmpeg/interpreter.h"
 #include "interpret/gst/interpreter.h"
 #include "interpret/wait_summer.h"
 #include "model/clock.h"
@@ -31,6 +33,10 @@ int event_chain_open(struct event_chain *chain, struct names *names, bool has_de
 	if (!chain->gst)
 		return -ENOMEM;
 	sink = (struct event_sink){ gst_interpreter_write, chain->gst };
+	chain->ffmpeg = ffmpeg_interpreter_new(names, sink);
+	if (!chain->ffmpeg)
+		return -ENOMEM;
+	sink = (struct event_sink){ ffmpeg_interpreter_write, chain->ffmpeg };
 
 	chain->merged = sink;
 	return 0;
@@ -39,6 +45,7 @@ int event_chain_open(struct event_chain *chain, struct names *names, bool has_de
 void event_chain_close(struct event_chain *chain)
 {
 	merge_release(&chain->merge);
+	ffmpeg_interpreter_free(chain->ffmpeg);
 	gst_interpreter_free(chain->gst);
 	linker_free(chain->linker);
 	wait_summer_free(chain->waits);
@@ -52,7 +59,10 @@ int64_t event_chain_limit(const struct event_chain *chain, int64_t read_at)
 
 int event_chain_flush(struct event_chain *chain, int64_t limit)
 {
-	return merge_flush(&chain->merge, clock_now(), limit, &chain->merged);
+	int64_t now = clock_now();
+
+	return merge_flush(&chain->merge, now, limit, &chain->merged) ?:
+		       ffmpeg_interpreter_advance(chain->ffmpeg, MIN(limit, now));
 }
 
 int event_chain_finish(struct event_chain *chain, int64_t end)
@@ -60,6 +70,7 @@ int event_chain_finish(struct event_chain *chain, int64_t end)
 	int result = event_chain_flush(chain, INT64_MAX);
 
 	merge_release(&chain->merge);
+	result = result ?: ffmpeg_interpreter_finish(chain->ffmpeg, end);
 	result = result ?: gst_interpreter_finish(chain->gst, end);
 	return result ?: wait_summer_finish(chain->waits);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "interpret/ffmpeg/codec.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,252 +18,275 @@
 
 struct held {
 	int64_t pts;
-	struct station *station;
+	struct stage_row *row;
 	struct origin origin;
 	unsigned int overtaken;
+	uint8_t cause; /* of its drop, should it never come out */
+	bool repeated;
+	bool passed_over; /* a picture that is shown after it has come out */
 };
-
-static bool is_decoding(const struct ffmpeg_call *call)
-{
-	return call->function == FFMPEG_SEND_PACKET || call->function == FFMPEG_RECEIVE_FRAME;
-}
 
 static void codec_remove(struct codec *codec, size_t at)
 {
+	codec->offered &= at + 1 < codec->count;
 	memmove(&codec->held[at], &codec->held[at + 1],
 		(--codec->count - at) * sizeof(*codec->held));
 }
 
-static void codec_settle(struct codec *codec, const struct lineage *lineage, size_t at,
-			 const struct ffmpeg_call *call, uint8_t kind)
+static void codec_settle(struct codec *codec, size_t at, const struct call *call, uint8_t kind)
 {
-	station_emit(codec->held[at].station, lineage,
-		     (struct event){ .time = call->end,
-				     .key = codec->held[at].origin.key,
-				     .thread = call->thread,
-				     .kind = kind });
+	const struct held *held = &codec->held[at];
+
+	stage_row_mark(held->row, held->origin.frame, kind, call->end, call->thread);
 	codec_remove(codec, at);
 }
 
 /* It will never come out. Audio is cut up anew, and a packet without a PTS may be half a frame. */
-static void codec_give_up(struct codec *codec, const struct lineage *lineage, size_t at,
-			  const struct ffmpeg_call *call)
+static void codec_give_up(struct codec *codec, size_t at, const struct call *call)
 {
-	bool dropped = call->media == FFMPEG_VIDEO && codec->held[at].pts != FFMPEG_NO_PTS &&
-		       !codec->strays;
+	const struct held *held = &codec->held[at];
+	bool dropped = codec->media == FFMPEG_VIDEO && held->pts != FFMPEG_NO_PTS && !codec->strays;
 
 	codec->strays -= !!codec->strays;
-	codec->held[at].station->drops += dropped;
-	codec_settle(codec, lineage, at, call, dropped ? EVENT_DROP : EVENT_WITHDRAW);
-}
-
-static void codec_note_call(struct codec *codec, const struct lineage *lineage,
-			    const struct ffmpeg_call *call)
-{
-	if (codec->lost != call->lost) {
-		while (codec->count)
-			codec_settle(codec, lineage, codec->count - 1, call, EVENT_ABANDON);
-		codec->lost = call->lost;
-		codec->supply.count = 0;
-		codec->in_step = false;
-		codec->work = 0;
+	if (!dropped) {
+		codec_settle(codec, at, call, EVENT_WITHDRAW);
+		return;
 	}
-	codec->work += call->end - call->begin;
+	stage_row_drop(held->row, held->origin.frame, held->cause, call);
+	if (held->row->number == 1)
+		stage_row_drop_overall(held->row, 1, held->cause, call->end);
+	codec_remove(codec, at);
 }
 
 /*
- * The first inputs of a running codec were made before the probes went in, so their stream is
- * unknown. Its stage starts with the first that has a name.
+ * The first inputs of a running codec were made before the recording began, so their stream is
+ * unknown. Its row starts with the first that has a name.
  */
-static bool codec_waits(struct codec *codec, const struct lineage *lineage,
-			const struct ffmpeg_call *call, const struct origin *from)
+static bool codec_waits(struct codec *codec, const struct origin *from)
 {
 	if (from)
 		return from->nameless;
-	return !codec->in_step &&
-	       codec->passed++ < (lineage->reads ? MAX_PASSED : MAX_PASSED_UNREAD);
+	return !codec->whole &&
+	       codec->passed++ < (codec->context->reads ? MAX_PASSED : MAX_PASSED_UNREAD);
 }
 
-/* A decoder keeps its stream, but a graph may give an encoder one stream after another. */
-static struct station *codec_station(struct codec *codec, struct lineage *lineage,
-				     const struct ffmpeg_call *call, const struct origin *from)
+/* A codec may be given one stream after another. */
+static struct stage_row *codec_row(struct codec *codec, const struct call *call,
+				   const struct origin *from)
 {
-	codec->encodes = !is_decoding(call);
-	if (!codec->station ||
-	    (codec->encodes && from && !from->nameless && from->stream != codec->station->stream))
-		codec->station = station_get(lineage, codec, codec->encodes ? "encode" : "decode",
-					     call->media, from);
-	return codec->station;
+	struct row_owner owner = { codec, call_decodes(call) ? JOB_DECODE : JOB_ENCODE, 0,
+				   codec->kind, 0 };
+
+	if (!codec->row || (from && from->frame.stream != codec->row->stream)) {
+		codec->encodes = !call_decodes(call);
+		codec->media = call->media;
+		codec->row = stage_row_get(codec->context, owner, call, from) ?: codec->row;
+	}
+	return codec->row;
 }
 
-/* Gives whether the frame has one: it is a decoded picture, at its stream's first encoder. */
-static bool overall_find(struct station *overall, const struct station *station,
-			 const struct lineage *lineage, const struct origin *origin, uint8_t media)
+/* An encoder leaves pictures out only to keep to its bit rate. */
+static enum drop_cause codec_likely_cause(const struct codec *codec, const struct call *call)
 {
-	if (!origin->since || media != FFMPEG_VIDEO || station->number != 1)
-		return false;
-	*overall = *station;
-	overall->stage =
-		outlet_stage(lineage->shared->outlet, "ffmpeg", NULL, NAMES_OVERALL_PROCESS, 0);
-	return true;
+	if (codec->encodes || call->item.marks & FFMPEG_SKIPPING)
+		return CAUSE_RATE;
+	if (codec->in_step && !codec->has_key)
+		return CAUSE_KEYFRAME;
+	return call->item.marks & FFMPEG_CORRUPT ? CAUSE_DAMAGED : CAUSE_UNKNOWN;
 }
 
-static void codec_count_missing(struct codec *codec, struct lineage *lineage,
-				const struct held *held, const struct ffmpeg_call *call)
+/* An error may be that of an earlier packet, on another of the codec's threads. */
+static void codec_note_result(struct codec *codec, const struct call *call)
 {
-	struct shortfall missing = supply_take(&codec->supply, lineage, call);
-	struct station overall;
-
-	station_drop(held->station, lineage, missing.skipped, call);
-	if (missing.total &&
-	    overall_find(&overall, held->station, lineage, &held->origin, call->media))
-		station_drop(&overall, lineage, missing.total, call);
-}
-
-void codec_send(struct codec *codec, struct lineage *lineage, const struct ffmpeg_call *call)
-{
-	const struct origin *from = lineage_find(lineage, call);
-	struct held held = { .pts = call->pts, .origin = { .key = call->pts } };
-
-	codec_note_call(codec, lineage, call);
-	/* Any other error may be that of an earlier packet, on another of the codec's threads. */
-	if (!call->data || call->discard || call->result == FFMPEG_AGAIN ||
-	    call->result == FFMPEG_END_OF_FILE)
+	if (call->result >= 0 || call->result == FFMPEG_AGAIN || call->result == FFMPEG_END_OF_FILE)
 		return;
-	if (!codec->station && codec_waits(codec, lineage, call, from)) {
-		codec->in_step = false;
-		codec->work = 0;
+	for (size_t at = 0; at < codec->count; at++)
+		codec->held[at].cause = codec->held[at].cause ?: CAUSE_DAMAGED;
+}
+
+void codec_offer(struct codec *codec, const struct call *call, const struct origin *made_from)
+{
+	const struct origin *from = handoffs_find(&codec->context->handoffs, call);
+	struct held held = { .pts = call->item.pts };
+
+	codec->offered = false;
+	if (!call->item.data || call->item.marks & FFMPEG_DISCARD)
+		return;
+	if (!codec->row && codec_waits(codec, from)) {
+		codec->whole = codec->in_step = false;
 		return;
 	}
-	held.station = codec_station(codec, lineage, call, from);
-	if (!held.station)
+	from = from && !from->nameless ? from : NULL;
+	held.row = codec_row(codec, call, from);
+	if (!held.row)
 		return;
-	if (is_decoding(call))
-		held.origin.since = call->begin;
-	else if (from && !from->nameless)
+	if (from && from->frame.stream == held.row->stream) {
 		held.origin = *from;
-	if (held.origin.key == FFMPEG_NO_PTS)
-		held.origin.key = lineage->spare_key++;
-	if (codec->encodes && call->media == FFMPEG_VIDEO)
-		codec_count_missing(codec, lineage, &held, call);
+	} else {
+		held.origin.frame = context_spare_frame(codec->context, held.row->stream);
+		held.origin.frame.key =
+			held.pts == FFMPEG_NO_PTS ? held.origin.frame.key : held.pts;
+		held.origin.since = codec->encodes ? 0 : call->begin;
+	}
+	codec->has_key |= call->item.marks & FFMPEG_KEY;
+	held.cause = codec_likely_cause(codec, call);
 
 	if (codec->count == MAX_HELD)
-		codec_give_up(codec, lineage, 0, call);
-	if (array_reserve(codec->held, codec->capacity, codec->count + 1)) {
-		lineage->shared->outlet->error = -ENOMEM;
+		codec_give_up(codec, 0, call);
+	if (!outlet_check(codec->context->outlet,
+			  array_reserve(codec->held, codec->capacity, codec->count + 1)))
 		return;
-	}
 	codec->held[codec->count++] = held;
-	codec->in_step &= codec->count <= (is_decoding(call) ? MAX_DECODING : MAX_HELD - 1);
-	station_emit(held.station, lineage,
-		     (struct event){ .time = call->begin,
-				     .key = held.origin.key,
-				     .thread = call->thread,
-				     .kind = EVENT_BEGIN });
+	codec->offered = true;
+	codec->in_step &= codec->count <= (codec->encodes ? MAX_HELD - 1 : MAX_DECODING);
+	stage_row_mark(held.row, held.origin.frame, EVENT_BEGIN, call->begin, call->thread);
+	if (!from && made_from && codec->encodes && codec->media == FFMPEG_VIDEO)
+		stage_row_link(held.row, held.origin.frame, made_from, call);
+}
+
+void codec_send(struct codec *codec, const struct call *call)
+{
+	struct held *held = codec->offered ? &codec->held[codec->count - 1] : NULL;
+
+	codec->offered = false;
+	codec->work += codec->row ? call->end - call->begin : 0;
+	codec_note_result(codec, call);
+	if (!held)
+		return;
+	if (call->result == FFMPEG_AGAIN || call->result == FFMPEG_END_OF_FILE)
+		codec_settle(codec, codec->count - 1, call, EVENT_WITHDRAW);
+	else if (codec->encodes && codec->media == FFMPEG_VIDEO)
+		held->repeated = encoder_input_take(&codec->input, held->row, call, codec->whole);
 }
 
 /* Gives the count if there is none. Audio comes out shifted by the codec's delay. */
-static size_t codec_match(const struct codec *codec, const struct ffmpeg_call *call)
+static size_t codec_match(const struct codec *codec, int64_t pts)
 {
 	size_t before = codec->count;
 
 	for (size_t at = 0; at < codec->count; at++) {
-		if (codec->held[at].pts == call->pts)
+		if (codec->held[at].pts == pts)
 			return at;
-		if (call->media == FFMPEG_AUDIO && codec->held[at].pts < call->pts)
+		if (codec->media == FFMPEG_AUDIO && codec->held[at].pts < pts)
 			before = at;
 	}
 	return before;
 }
 
-static void codec_overtake(struct codec *codec, const struct lineage *lineage, size_t count,
-			   const struct ffmpeg_call *call)
+/* The output of @call went in after the first @count. */
+static void codec_overtake(struct codec *codec, size_t count, const struct call *call)
 {
-	while (count--)
-		if (call->media == FFMPEG_AUDIO || ++codec->held[count].overtaken > MAX_OVERTAKEN)
-			codec_give_up(codec, lineage, count, call);
-}
+	while (count--) {
+		struct held *held = &codec->held[count];
 
-static void station_pass_on(const struct station *station, struct lineage *lineage,
-			    const struct ffmpeg_call *call, struct origin origin)
-{
-	struct station overall;
-
-	origin.stream = station->stream;
-	origin.stage = station->stage;
-	if (is_decoding(call)) {
-		origin.drops = station->drops;
-		lineage_add(lineage, call, origin);
-	} else if (overall_find(&overall, station, lineage, &origin, call->media)) {
-		station_emit(&overall, lineage,
-			     (struct event){ .time = call->end,
-					     .key = origin.key,
-					     .length = call->end - origin.since,
-					     .kind = EVENT_SPAN });
+		held->passed_over |= !codec->encodes && held->pts < call->item.pts;
+		if (codec->media == FFMPEG_AUDIO || ++held->overtaken > MAX_OVERTAKEN)
+			codec_give_up(codec, count, call);
 	}
 }
 
-static void codec_output(struct codec *codec, struct lineage *lineage,
-			 const struct ffmpeg_call *call)
+static void codec_pass_on(struct codec *codec, const struct stage_row *row, const struct call *call,
+			  struct origin *origin)
 {
-	size_t at = codec_match(codec, call);
-	bool matched = at < codec->count;
-	const struct station *station = matched ? codec->held[at].station : codec->station;
-	bool timed = matched && (call->pts != FFMPEG_NO_PTS || codec->in_step);
-	struct origin origin =
-		matched ? codec->held[at].origin : (struct origin){ .key = lineage->spare_key++ };
+	origin->stage = row->stage;
+	origin->encoded = codec->encodes;
+	origin->overall = codec->encodes && codec->media == FFMPEG_VIDEO && row->number == 1;
+	context_hand_off(codec->context, call, *origin, NULL);
+	/* A program with no output of FFmpeg's takes the packets itself. */
+	if (origin->overall && !codec->context->writes)
+		stage_row_end_overall(row, origin, call->end);
+}
 
-	station_emit(station, lineage,
-		     (struct event){ .time = call->end,
-				     .key = origin.key,
-				     .work = codec->work,
-				     .thread = call->thread,
-				     .kind = EVENT_END,
-				     .flags = timed ? 0 : EVENT_UNTIMED });
+static void codec_output(struct codec *codec, const struct call *call, struct origin *origin)
+{
+	size_t at = codec_match(codec, call->item.pts);
+	bool matched = at < codec->count;
+	bool timed = matched && (call->item.pts != FFMPEG_NO_PTS || codec->in_step);
+	struct held held = { .row = codec->row };
+
+	if (matched)
+		held = codec->held[at];
+	else
+		held.origin.frame = context_spare_frame(codec->context, codec->row->stream);
+	stage_row_emit(held.row, held.origin.frame,
+		       (struct event){ .time = call->end,
+				       .work = codec->work,
+				       .thread = call->thread,
+				       .kind = EVENT_END,
+				       .flags = (timed ? 0 : EVENT_UNTIMED) |
+						(held.repeated ? EVENT_REPEATED : 0) });
+	if (held.origin.before_target && !codec->encodes && codec->media == FFMPEG_VIDEO)
+		stage_row_fact(held.row, FACT_SEEK_FRAME, codec->work, call);
 	codec->work = 0;
-	origin.since = timed ? origin.since : 0;
-	station_pass_on(station, lineage, call, origin);
+	*origin = held.origin;
+	origin->since = timed ? origin->since : 0;
+	codec_pass_on(codec, held.row, call, origin);
 	if (!matched) {
 		codec->strays++;
 		codec->matches = 0;
 		return;
 	}
+	codec->unordered |= held.passed_over;
 	codec_remove(codec, at);
-	codec_overtake(codec, lineage, at, call);
-	/* Those strays went in before the probes did. */
+	codec_overtake(codec, at, call);
+	/* Those strays went in before the recording began. */
 	if (++codec->matches > MAX_DECODING)
 		codec->strays = 0;
 }
 
-void codec_receive(struct codec *codec, struct lineage *lineage, const struct ffmpeg_call *call)
+bool codec_receive(struct codec *codec, const struct call *call, struct origin *origin)
 {
-	codec_note_call(codec, lineage, call);
-	if (!codec->station && call->result >= 0 && is_decoding(call))
-		lineage_add(lineage, call, (struct origin){ .nameless = true });
+	if (!codec->row && call->result >= 0)
+		context_hand_off(codec->context, call, (struct origin){ .nameless = true }, NULL);
 	/* An encoder also gives frames, if it is asked for the pictures that it reconstructs. */
-	if (!codec->station || codec->encodes == is_decoding(call))
-		return;
+	if (!codec->row || codec->encodes == call_decodes(call))
+		return false;
+	codec->work += call->end - call->begin;
+	codec_note_result(codec, call);
 	if (call->result >= 0)
-		codec_output(codec, lineage, call);
+		codec_output(codec, call, origin);
 	while (call->result == FFMPEG_END_OF_FILE && codec->count)
-		codec_give_up(codec, lineage, codec->count - 1, call);
+		codec_give_up(codec, codec->count - 1, call);
+	return call->result >= 0;
 }
 
-void codec_flush(struct codec *codec, struct lineage *lineage, const struct ffmpeg_call *call)
+/* A decoder gives its pictures in the order in which they are shown, so some are known to be lost.
+ */
+static void codec_empty(struct codec *codec, const struct call *call, uint8_t kind)
 {
-	codec_note_call(codec, lineage, call);
-	while (codec->count)
-		codec_settle(codec, lineage, codec->count - 1, call, EVENT_WITHDRAW);
+	while (codec->count) {
+		if (codec->held[codec->count - 1].passed_over && !codec->unordered)
+			codec_give_up(codec, codec->count - 1, call);
+		else
+			codec_settle(codec, codec->count - 1, call, kind);
+	}
+}
+
+void codec_flush(struct codec *codec, const struct call *call)
+{
+	codec_empty(codec, call, EVENT_WITHDRAW);
+	encoder_input_release(&codec->input);
 	codec->strays = 0;
-	codec->supply.count = 0;
+	codec->has_key = false;
 	codec->in_step = true;
+	codec->whole |= call->function == FFMPEG_OPEN_CODEC;
 }
 
-void codec_free(struct codec *codec, struct lineage *lineage)
+void codec_lose(struct codec *codec, const struct call *call)
 {
-	if (!codec)
-		return;
-	stations_close(lineage, codec);
+	while (codec->count)
+		codec_settle(codec, codec->count - 1, call, EVENT_ABANDON);
+	encoder_input_release(&codec->input);
+	codec->whole = codec->in_step = false;
+	codec->work = 0;
+}
+
+void codec_release(struct codec *codec, const struct call *call)
+{
+	codec_empty(codec, call, EVENT_STOP);
+	if (codec->row)
+		encoder_input_finish(&codec->input, codec->row, call);
+	encoder_input_release(&codec->input);
+	stage_rows_close(codec->context, codec);
 	free(codec->held);
-	free(codec);
 }

@@ -3,29 +3,48 @@
 #ifndef INTERPRET_FFMPEG_CODEC_H
 #define INTERPRET_FFMPEG_CODEC_H
 
-#include "interpret/ffmpeg/supply.h"
+#include "interpret/ffmpeg/encoder_input.h"
 
-/* All zeroes is one that was already open when the probes went in. */
+/* With only its context set, it is one that was already open when the recording began. */
 struct codec {
-	struct station *station; /* that of its latest input */
-	struct supply supply;
+	struct context *context;
+	char kind[sizeof(((struct ffmpeg_name *)0)->kind)];
+	struct stage_row *row; /* that of its latest input */
+	struct stage_row *program_row; /* for the time that the program spends on its frames */
+	struct encoder_input input;
 	struct held *held; /* what is inside, oldest first */
 	size_t count, capacity;
 	int64_t work; /* time in its calls that no frame has been charged for */
 	unsigned int strays; /* outputs that matched nothing, for which as many inputs will stay */
 	unsigned int matches; /* since the last of those */
-	unsigned int passed; /* packets before it had a stage */
-	uint32_t lost;
+	unsigned int passed; /* inputs before it had a row */
+	uint32_t taker; /* the thread that has its latest frame */
+	uint8_t media;
 	bool encodes;
-	bool in_step; /* every input and output has been seen, so they can be matched by order */
+	bool offered; /* the last of @held is the input of a call that has not returned */
+	bool has_key; /* it has had a key frame since it was opened or flushed */
+	bool unordered; /* its time stamps are not in the order in which pictures are shown */
+	bool whole; /* every input since it was opened has been seen */
+	bool in_step; /* the same for outputs too, so they can be matched by order */
 };
 
-void codec_send(struct codec *codec, struct lineage *lineage, const struct ffmpeg_call *call);
-void codec_receive(struct codec *codec, struct lineage *lineage, const struct ffmpeg_call *call);
+/*
+ * The entry of any call, and the return of one that sends. A picture that the program has made
+ * itself is linked to @made_from, the frame that the thread has, unless that is NULL.
+ */
+void codec_offer(struct codec *codec, const struct call *call, const struct origin *made_from);
+void codec_send(struct codec *codec, const struct call *call);
 
-/* The program has thrown away what was inside, as it does to seek. */
-void codec_flush(struct codec *codec, struct lineage *lineage, const struct ffmpeg_call *call);
+/* Gives whether a packet or frame came out, and then its @origin. */
+bool codec_receive(struct codec *codec, const struct call *call, struct origin *origin);
 
-void codec_free(struct codec *codec, struct lineage *lineage);
+/* It has been opened, or the program has thrown away what was inside, as it does to seek. */
+void codec_flush(struct codec *codec, const struct call *call);
+
+/* Records were lost. */
+void codec_lose(struct codec *codec, const struct call *call);
+
+/* What is still inside stays ongoing. */
+void codec_release(struct codec *codec, const struct call *call);
 
 #endif

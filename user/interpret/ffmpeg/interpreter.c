@@ -1,148 +1,264 @@
 // SPDX-License-Identifier: MIT
 #include "interpret/ffmpeg/interpreter.h"
 
-#include <errno.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "interpret/ffmpeg/codec.h"
-#include "interpret/ffmpeg/filter.h"
-#include "model/redact.h"
+#include "base/array.h"
+#include "interpret/ffmpeg/piece.h"
+#include "interpret/ffmpeg/process.h"
 
-#define MAX_OBJECTS 4096
+#define MAX_PROCESSES 1024
+#define MAX_THREADS 8192
+#define BATCH 4096
+/* Well under the time after which an output counts as stalled. */
+#define LONG_CALL (100 * NS_PER_MS)
+#define IDLE_THREAD (10 * NS_PER_S)
+/* Ids are below 2^22, and the bits above that tell pid namespaces apart. */
+#define PID_MASK ((1U << 22) - 1)
 
-void ffmpeg_interpreter_init(struct ffmpeg_interpreter *interpreter, struct ffmpeg_shared *shared)
+struct ffmpeg_interpreter {
+	struct ffmpeg_shared shared;
+	struct event_sink next;
+	struct table processes, threads; /* by id */
+};
+
+struct ffmpeg_interpreter *ffmpeg_interpreter_new(struct names *names, struct event_sink next)
 {
-	memset(interpreter, 0, sizeof(*interpreter));
-	interpreter->lineage.shared = shared;
-	interpreter->lineage.opening = shared->processes++;
-	/* Far from any PTS, and exact in a double. */
-	interpreter->lineage.spare_key = -(1LL << 52);
+	struct ffmpeg_interpreter *interpreter = calloc(1, sizeof(*interpreter));
+
+	if (interpreter) {
+		interpreter->shared.outlet.names = names;
+		interpreter->next = next;
+	}
+	return interpreter;
 }
 
-void ffmpeg_interpreter_release(struct ffmpeg_interpreter *interpreter)
+static void interpreter_end_all(struct ffmpeg_interpreter *interpreter, int64_t time)
 {
-	struct filter *filter;
-	struct codec *codec;
+	struct ffmpeg_process *process;
 
-	table_for_each(&interpreter->codecs, codec)
-		codec_free(codec, &interpreter->lineage);
-	table_for_each(&interpreter->filters, filter)
-		filter_free(filter, &interpreter->lineage);
-	table_release(&interpreter->codecs);
-	table_release(&interpreter->filters);
+	table_for_each(&interpreter->processes, process)
+		ffmpeg_process_release(process, time);
+	table_free_all(&interpreter->processes);
+	table_free_all(&interpreter->threads);
 }
 
-static void take_packet(struct ffmpeg_interpreter *interpreter, const struct ffmpeg_call *call)
+void ffmpeg_interpreter_free(struct ffmpeg_interpreter *interpreter)
 {
-	struct origin origin = { .stage = OUTLET_NO_STAGE, .key = call->pts };
-	char url[sizeof(call->url)];
-
-	snprintf(url, sizeof(url), "%.*s", (int)sizeof(url) - 1, call->url);
-	redact_if_cut(url, sizeof(url));
-	origin.stream = outlet_stream(interpreter->lineage.shared->outlet, "%s#%u",
-				      *url ? url : "input", call->stream_index);
-	lineage_add(&interpreter->lineage, call, origin);
-	interpreter->lineage.reads = true;
-}
-
-static void *object_get(struct ffmpeg_interpreter *interpreter, struct table *table,
-			uint64_t address, size_t size, const struct ffmpeg_call *call)
-{
-	struct outlet *outlet = interpreter->lineage.shared->outlet;
-	void *object = table_get(table, address);
-
-	if (object)
-		return object;
-	if (table->count < MAX_OBJECTS)
-		return outlet_allocate(outlet, table, address, size);
-	outlet_gap(outlet, DOMAIN_BPF, call->end, call->end, 1);
-	return NULL;
-}
-
-static void take_codec_call(struct ffmpeg_interpreter *interpreter, const struct ffmpeg_call *call)
-{
-	struct lineage *lineage = &interpreter->lineage;
-	struct codec *codec;
-
-	interpreter->joined_late |=
-		call->function != FFMPEG_OPEN && !table_get(&interpreter->codecs, call->object);
-	codec = object_get(interpreter, &interpreter->codecs, call->object, sizeof(*codec), call);
-	if (!codec)
+	if (!interpreter)
 		return;
-	if (call->function == FFMPEG_OPEN || call->function == FFMPEG_FLUSH)
-		codec_flush(codec, lineage, call);
-	else if (call->function == FFMPEG_SEND_PACKET || call->function == FFMPEG_SEND_FRAME)
-		codec_send(codec, lineage, call);
-	else
-		codec_receive(codec, lineage, call);
+	interpreter_end_all(interpreter, 0);
+	outlet_release(&interpreter->shared.outlet);
+	free(interpreter);
 }
 
-static void take_filter_call(struct ffmpeg_interpreter *interpreter, const struct ffmpeg_call *call)
+static void interpreter_count_loss(struct ffmpeg_interpreter *interpreter, const struct event *raw)
 {
-	struct filter *filter = object_get(interpreter, &interpreter->filters,
-					   call->graph ?: call->object, sizeof(*filter), call);
-
-	if (filter)
-		filter_take(filter, &interpreter->lineage, call);
+	if (raw->kind == FFMPEG_RAW_HEAD)
+		outlet_gap(&interpreter->shared.outlet, DOMAIN_ALL, raw->time, raw->time, 1);
 }
 
-void ffmpeg_interpreter_take_node(struct ffmpeg_interpreter *interpreter,
-				  const struct ffmpeg_node *node)
+static struct calling_thread *interpreter_thread(struct ffmpeg_interpreter *interpreter,
+						 uint32_t id)
 {
-	struct outlet *outlet = interpreter->lineage.shared->outlet;
-	struct filter *filter = table_get(&interpreter->filters, node->graph);
+	struct calling_thread *thread = table_get(&interpreter->threads, id);
 
-	/* A new graph in the place of one whose end was lost. */
-	if (filter && !node->index && filter->topology.nodes.count) {
-		filter_free(table_remove(&interpreter->filters, node->graph),
-			    &interpreter->lineage);
-		filter = NULL;
+	if (thread || interpreter->threads.count == MAX_THREADS)
+		return thread;
+	thread = outlet_allocate(&interpreter->shared.outlet, &interpreter->threads, id,
+				 sizeof(*thread));
+	if (thread)
+		thread->id = id;
+	return thread;
+}
+
+static void thread_leave_process(struct calling_thread *thread, int64_t time)
+{
+	if (!thread->process)
+		return;
+	calling_thread_settle(thread, EVENT_STOP, time);
+	calling_thread_put(thread, EVENT_STOP, time);
+	table_remove(&thread->process->threads, thread->id);
+	thread->process = NULL;
+}
+
+static struct ffmpeg_process *interpreter_process(struct ffmpeg_interpreter *interpreter,
+						  struct calling_thread *thread, uint32_t id,
+						  int64_t time)
+{
+	struct ffmpeg_process *process = table_get(&interpreter->processes, id);
+	struct outlet *outlet = &interpreter->shared.outlet;
+
+	if (!process && interpreter->processes.count < MAX_PROCESSES) {
+		process = outlet_allocate(outlet, &interpreter->processes, id, sizeof(*process));
+		if (process)
+			ffmpeg_process_init(process, &interpreter->shared);
 	}
-	if (!filter && interpreter->filters.count < MAX_OBJECTS)
-		filter = outlet_allocate(outlet, &interpreter->filters, node->graph,
-					 sizeof(*filter));
-	if (filter && topology_add(&filter->topology, node))
-		outlet->error = -ENOMEM;
+	if (thread->process == process)
+		return process;
+	thread_leave_process(thread, time);
+	if (process && outlet_check(outlet, table_put(&process->threads, thread->id, thread)))
+		thread->process = process;
+	return thread->process;
 }
 
-static void object_forget(struct ffmpeg_interpreter *interpreter, const struct ffmpeg_call *call)
+static void interpreter_show_calls(struct ffmpeg_interpreter *interpreter, int64_t time)
 {
-	struct codec *codec = table_remove(&interpreter->codecs, call->object);
+	struct calling_thread *thread;
 
-	if (codec)
-		codec_flush(codec, &interpreter->lineage, call);
-	codec_free(codec, &interpreter->lineage);
-	filter_free(table_remove(&interpreter->filters, call->object), &interpreter->lineage);
+	table_for_each(&interpreter->threads, thread)
+		if (thread->calling && !thread->shown && thread->call.begin <= time - LONG_CALL)
+			ffmpeg_process_show_call(thread->process, thread);
 }
 
-void ffmpeg_interpreter_take(struct ffmpeg_interpreter *interpreter, const struct ffmpeg_call *call)
+/* After an exec, the new program may have spoken before the end of the old one is found. */
+static void interpreter_take_exit(struct ffmpeg_interpreter *interpreter, uint32_t id,
+				  const struct ffmpeg_head *head, int64_t time)
 {
-	switch (call->function) {
-	case FFMPEG_READ:
-		if (call->result >= 0)
-			take_packet(interpreter, call);
-		break;
-	case FFMPEG_FILTER_IN:
-	case FFMPEG_FILTER_OUT:
-	case FFMPEG_FILTER_RUN:
-		take_filter_call(interpreter, call);
-		break;
-	case FFMPEG_EXAMINE:
-		break;
-	case FFMPEG_FREE:
-		object_forget(interpreter, call);
-		break;
-	case FFMPEG_CONFIGURE:
-		object_forget(interpreter, call);
-		take_filter_call(interpreter, call);
-		break;
-	case FFMPEG_OPEN:
-		object_forget(interpreter, call);
-		take_codec_call(interpreter, call);
-		break;
-	default:
-		if (call->media <= FFMPEG_AUDIO)
-			take_codec_call(interpreter, call);
+	struct ffmpeg_process *process = table_get(&interpreter->processes, id);
+
+	if (!process ||
+	    (head->flags & FFMPEG_BY_UPROBE ? process->hooked :
+					      process->last_time > (int64_t)head->object))
+		return;
+	interpreter_show_calls(interpreter, time);
+	ffmpeg_process_release(process, time);
+	free(table_remove(&interpreter->processes, id));
+}
+
+/* A call that has both a hook and a uprobe is reported by the hook first. */
+static void interpreter_take_record(struct ffmpeg_interpreter *interpreter,
+				    struct calling_thread *thread, uint32_t id,
+				    const struct event *raw)
+{
+	const struct ffmpeg_head *head = &thread->record.head;
+	struct ffmpeg_process *process = interpreter_process(interpreter, thread, id, raw->time);
+	bool whole = head->pieces == thread->pieces, hooked = !(head->flags & FFMPEG_BY_UPROBE);
+
+	if (!process) {
+		interpreter_count_loss(interpreter, raw);
+		return;
 	}
+	if (process->hooked && !hooked)
+		return;
+	if (!whole || head->flags & FFMPEG_AFTER_LOSS || process->hooked != hooked)
+		ffmpeg_process_lose(process, raw->time);
+	process->hooked = hooked;
+	process->context.domain = hooked ? DOMAIN_MEMORY : DOMAIN_BPF;
+	process->last_time = raw->time;
+	if (whole)
+		ffmpeg_process_take(process, thread, raw->time);
+}
+
+static void interpreter_take_piece(struct ffmpeg_interpreter *interpreter, const struct event *raw)
+{
+	struct ffmpeg_piece piece = { raw->key, raw->stream, (uint32_t)raw->arg };
+	uint32_t label = ffmpeg_piece_label(raw);
+	uint32_t id = (raw->thread & ~PID_MASK) | (label & PID_MASK);
+	size_t at = raw->kind == FFMPEG_RAW_HEAD ? 0 : label * sizeof(piece);
+	struct calling_thread *thread;
+	struct ffmpeg_head head;
+
+	memcpy(&head, &piece, sizeof(head));
+	if (raw->kind == FFMPEG_RAW_HEAD && head.function == FFMPEG_EXIT) {
+		interpreter_take_exit(interpreter, id, &head, raw->time);
+		return;
+	}
+	thread = interpreter_thread(interpreter, raw->thread);
+	if (!thread || at >= sizeof(thread->record)) {
+		interpreter_count_loss(interpreter, raw);
+		return;
+	}
+	thread->last_time = raw->time;
+	memcpy((char *)&thread->record + at, &piece, sizeof(piece));
+	thread->filled = MAX(thread->filled, at + sizeof(piece));
+	if (raw->kind == FFMPEG_RAW_BODY) {
+		thread->pieces++;
+		return;
+	}
+	interpreter_take_record(interpreter, thread, id, raw);
+	memset(&thread->record, 0, thread->filled);
+	thread->filled = thread->pieces = 0;
+}
+
+static bool event_is_piece(const struct event *event)
+{
+	return event->kind == FFMPEG_RAW_BODY || event->kind == FFMPEG_RAW_HEAD;
+}
+
+static void interpreter_pass(struct ffmpeg_interpreter *interpreter, struct event event)
+{
+	struct calling_thread *thread = table_get(&interpreter->threads, event.thread);
+	struct outlet *outlet = &interpreter->shared.outlet;
+
+	if (thread && thread->process && event_is_about_thread(&event) &&
+	    !(event.flags & EVENT_PLACED)) {
+		event.stage = ffmpeg_process_stage(thread->process, thread);
+		if (event.stage == OUTLET_NO_STAGE)
+			event.stage = 0;
+		else
+			event.flags |= EVENT_PLACED;
+	}
+	if (thread && thread->program_row && !thread->calling && event.kind <= EVENT_SPAN &&
+	    outlet->names->stages[event.stage].module &&
+	    strcmp(outlet->names->stages[event.stage].process, NAMES_QUEUE_PROCESS) != 0)
+		calling_thread_see(thread, &event);
+	if (outlet_check(outlet,
+			 array_reserve(outlet->events, outlet->capacity, outlet->count + 1)))
+		outlet->events[outlet->count++] = event;
+}
+
+int ffmpeg_interpreter_write(void *context, const struct event *events, size_t count)
+{
+	struct ffmpeg_interpreter *interpreter = context;
+	struct event_sink *next = &interpreter->next;
+	size_t plain = 0;
+	int result;
+
+	/* Most recordings have no FFmpeg in them. */
+	while (!interpreter->threads.count && plain < count && !event_is_piece(&events[plain]))
+		plain++;
+	result = plain ? next->write(next->context, events, plain) : 0;
+	for (size_t i = plain; !result && i < count; i++) {
+		if (event_is_piece(&events[i]))
+			interpreter_take_piece(interpreter, &events[i]);
+		else
+			interpreter_pass(interpreter, events[i]);
+		if (interpreter->shared.outlet.count >= BATCH)
+			result = outlet_flush(&interpreter->shared.outlet, next);
+	}
+	return result ?: outlet_flush(&interpreter->shared.outlet, next);
+}
+
+/* Nothing tells of a thread's end, and one that is in no call needs no memory. */
+static void interpreter_forget_threads(struct ffmpeg_interpreter *interpreter, int64_t time)
+{
+	struct calling_thread *thread, *idle = NULL;
+
+	table_for_each(&interpreter->threads, thread)
+		if (!thread->calling && !thread->program_row &&
+		    thread->last_time <= time - IDLE_THREAD) {
+			thread->next_idle = idle;
+			idle = thread;
+		}
+	while ((thread = idle)) {
+		idle = thread->next_idle;
+		thread_leave_process(thread, time);
+		free(table_remove(&interpreter->threads, thread->id));
+	}
+}
+
+int ffmpeg_interpreter_advance(struct ffmpeg_interpreter *interpreter, int64_t time)
+{
+	interpreter_show_calls(interpreter, time);
+	interpreter_forget_threads(interpreter, time);
+	return outlet_flush(&interpreter->shared.outlet, &interpreter->next);
+}
+
+int ffmpeg_interpreter_finish(struct ffmpeg_interpreter *interpreter, int64_t time)
+{
+	interpreter_show_calls(interpreter, time);
+	interpreter_end_all(interpreter, time);
+	return outlet_flush(&interpreter->shared.outlet, &interpreter->next);
 }

@@ -1,23 +1,28 @@
 /* SPDX-License-Identifier: MIT */
-/* Turns the calls of one process to FFmpeg into frames. docs/ffmpeg.md says how. */
+/*
+ * Turns the records of uapi/ffmpeg_record.h, from the preloaded hooks or from uprobes, into frames
+ * that begin, end and are dropped. docs/ffmpeg.md says how. It needs the records of all threads in
+ * time order, so it sits behind the merge. Other events pass through. The records are untrusted.
+ */
 #ifndef INTERPRET_FFMPEG_INTERPRETER_H
 #define INTERPRET_FFMPEG_INTERPRETER_H
 
-#include "interpret/ffmpeg/lineage.h"
+#include "model/event.h"
+#include "model/names.h"
 
-struct ffmpeg_interpreter {
-	struct lineage lineage;
-	struct table codecs, filters; /* by address */
-	bool joined_late; /* a codec was at work whose opening was not seen */
-};
+struct ffmpeg_interpreter;
 
-void ffmpeg_interpreter_init(struct ffmpeg_interpreter *interpreter, struct ffmpeg_shared *shared);
-void ffmpeg_interpreter_release(struct ffmpeg_interpreter *interpreter);
+/* NULL when out of memory. */
+struct ffmpeg_interpreter *ffmpeg_interpreter_new(struct names *names, struct event_sink next);
+void ffmpeg_interpreter_free(struct ffmpeg_interpreter *interpreter);
 
-/* In the ring's order. */
-void ffmpeg_interpreter_take(struct ffmpeg_interpreter *interpreter,
-			     const struct ffmpeg_call *call);
-void ffmpeg_interpreter_take_node(struct ffmpeg_interpreter *interpreter,
-				  const struct ffmpeg_node *node);
+/* It has the shape of event_sink.write. */
+int ffmpeg_interpreter_write(void *interpreter, const struct event *events, size_t count);
+
+/* All records up to @time have been written: show the calls that have been taking long. */
+int ffmpeg_interpreter_advance(struct ffmpeg_interpreter *interpreter, int64_t time);
+
+/* The recording ends at @time: what is inside stays ongoing. */
+int ffmpeg_interpreter_finish(struct ffmpeg_interpreter *interpreter, int64_t time);
 
 #endif

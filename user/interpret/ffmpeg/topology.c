@@ -3,10 +3,16 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/util.h"
+#include "interpret/ffmpeg/call.h"
+
+/* The walk is recursive. */
+#define MAX_NODES 4096
 
 /* From libavfilter's sources. The patterns take in the variants for audio and for hardware. */
 static const struct {
@@ -19,11 +25,15 @@ static const struct {
 	{ TRAIT_MIXES,
 	  { "[hvx]stack*", "mix", "amix", "amerge", "join", "xmedian", "mergeplanes" } },
 	{ TRAIT_REORDERS, { "*reverse", "shuffleframes", "random" } },
-	{ TRAIT_CUTS, { "*trim", "*select", "*segment" } },
+	{ TRAIT_CUTS | TRAIT_TRIMS, { "*trim", "*segment" } },
+	{ TRAIT_CUTS | TRAIT_THINS, { "*select" } },
+	{ TRAIT_THINS,
+	  { "framestep", "mpdecimate", "thumbnail*", "tile", "interlace", "tinterlace", "weave" } },
+	{ TRAIT_RESAMPLES, { "fps" } },
 	{ TRAIT_RETIMES,
-	  { "setpts", "fps", "framerate", "minterpolate", "frc_amf", "fsync", "loop", "tpad",
-	    "zoompan", "untile", "freezeframes", "*telecine", "decimate", "dejudder",
-	    "repeatfields", "vpp_qsv" } },
+	  { "setpts", "framerate", "minterpolate", "frc_amf", "fsync", "loop", "tpad", "zoompan",
+	    "untile", "freezeframes", "*telecine", "decimate", "dejudder", "repeatfields",
+	    "vpp_qsv" } },
 };
 
 struct walk {
@@ -49,13 +59,17 @@ int topology_add(struct topology *topology, const struct ffmpeg_node *filter)
 {
 	struct node *node;
 
-	if (table_get(&topology->nodes, filter->object))
+	if (table_get(&topology->nodes, filter->head.object) || topology->complete ||
+	    filter->count > MAX_NODES || topology->nodes.count == MAX_NODES)
 		return 0;
+	if (array_reserve(topology->order, topology->order_capacity, topology->nodes.count + 1))
+		return -ENOMEM;
 	node = calloc(1, sizeof(*node));
-	if (!node || table_put(&topology->nodes, filter->object, node)) {
+	if (!node || table_put(&topology->nodes, filter->head.object, node)) {
 		free(node);
 		return -ENOMEM;
 	}
+	topology->order[topology->nodes.count - 1] = node;
 	node->filter = *filter;
 	node->traits = filter_traits(filter);
 	topology->traits |= node->traits;
@@ -67,9 +81,20 @@ int topology_add(struct topology *topology, const struct ffmpeg_node *filter)
 	return 0;
 }
 
-/* Against the flow. @traits are those of the filters after @node. */
+/* Gives whether there was room. */
+static bool resamplers_add(struct resamplers *resamplers, double period)
+{
+	for (size_t i = 0; period && i < CHAIN_MAX_RESAMPLERS; i++)
+		if (!resamplers->periods[i]) {
+			resamplers->periods[i] = period;
+			return true;
+		}
+	return false;
+}
+
+/* Against the flow. The other arguments tell of the filters after @node. */
 static void walk_visit(struct walk *walk, struct node *node, unsigned int traits,
-		       struct node *mixer)
+		       struct node *mixer, struct resamplers resamplers)
 {
 	uint32_t pads = MIN(node->filter.input_count, FFMPEG_MAX_PADS);
 	unsigned int own = node->traits | (walk->mixes_all && pads > 1 ? TRAIT_MIXES : 0);
@@ -78,17 +103,25 @@ static void walk_visit(struct walk *walk, struct node *node, unsigned int traits
 	if (node->reached && !mixer)
 		traits |= TRAIT_REORDERS;
 	/* Zero is then the time of some other frame than the input's first. */
-	if (traits & TRAIT_REBASES && own & (TRAIT_CUTS | TRAIT_MIXES))
+	if (traits & TRAIT_REBASES && own & (TRAIT_CUTS | TRAIT_MIXES | TRAIT_RESAMPLES))
 		traits |= TRAIT_RETIMES;
+	if (own & TRAIT_RESAMPLES && !resamplers_add(&resamplers, node_tick(node)))
+		traits |= TRAIT_RETIMES;
+	if (mixer && own & (TRAIT_CUTS | TRAIT_THINS))
+		traits |= TRAIT_HIDES;
+	/* An input that comes by two ways may give a picture two of its frames. */
+	if (node->reached && memcmp(&node->resamplers, &resamplers, sizeof(resamplers)) != 0)
+		traits |= TRAIT_HIDES;
 	traits |= own & ~TRAIT_FADES;
-	if (node->reached && !(traits & ~node->route_traits))
+	if (node->reached && !(traits & ~node->chain_traits))
 		return;
-	if (!node->reached && !pads && node->filter.media == walk->media) {
+	if (!node->reached && !pads && node->filter.head.media == walk->media) {
 		*walk->last = node;
-		walk->last = &node->next_route;
+		walk->last = &node->next_source;
 	}
 	node->reached = true;
-	node->route_traits |= traits;
+	node->chain_traits |= traits;
+	node->resamplers = resamplers;
 	node->mixer = mixer ?: own & TRAIT_MIXES ? node : NULL;
 	if (!(own & (TRAIT_CHOOSES | TRAIT_MIXES)))
 		pads = MIN(pads, 1);
@@ -96,33 +129,70 @@ static void walk_visit(struct walk *walk, struct node *node, unsigned int traits
 		struct node *feeder = table_get(&walk->topology->feeders, node->filter.inputs[i]);
 
 		if (feeder)
-			walk_visit(walk, feeder, traits | (i ? own & TRAIT_FADES : 0), node->mixer);
+			walk_visit(walk, feeder, traits | (i ? own & TRAIT_FADES : 0), node->mixer,
+				   resamplers);
 	}
 }
 
 static struct node *topology_walk(struct topology *topology, struct node *sink, bool mixes_all)
 {
-	struct walk walk = { topology, sink->filter.media, mixes_all, .last = &walk.first };
+	struct walk walk = { topology, sink->filter.head.media, mixes_all, .last = &walk.first };
 	struct node *node;
 
 	table_for_each(&topology->nodes, node) {
 		node->reached = false;
-		node->route_traits = 0;
-		node->next_route = NULL;
+		node->chain_traits = 0;
+		node->next_source = NULL;
 	}
-	walk_visit(&walk, sink, 0, NULL);
+	walk_visit(&walk, sink, 0, NULL, (struct resamplers){ 0 });
 	return walk.first;
 }
 
-struct node *topology_routes(struct topology *topology, uint64_t sink)
+struct node *topology_sources(struct topology *topology, struct node *sink, bool sides)
 {
-	struct node *end = topology->complete ? table_get(&topology->nodes, sink) : NULL;
-	struct node *first = end ? topology_walk(topology, end, false) : NULL;
+	struct node *first = topology->complete ? topology_walk(topology, sink, sides) : NULL;
 
 	/* What is laid over a blank background is a mosaic. */
-	if (first && !first->next_route && node_generates(first))
-		return topology_walk(topology, end, true);
+	if (first && !first->next_source && node_generates(first))
+		return topology_walk(topology, sink, true);
 	return first;
+}
+
+/* These only pass frames on. */
+static bool node_is_idle(const struct node *node)
+{
+	static const char *const idle[] = { "buffer", "buffersink", "null", "format", "split" };
+	const char *name = node->filter.name;
+
+	for (size_t i = 0; i < ARRAY_SIZE(idle); i++)
+		if (!strcmp(name, idle[i]) || (*name == 'a' && !strcmp(name + 1, idle[i])))
+			return true;
+	return false;
+}
+
+static bool list_has(const char *list, const char *name)
+{
+	for (const char *at = list; *at; at += strcspn(at, ","), at += !!*at)
+		if (strcspn(at, ",") == strlen(name) && !strncmp(at, name, strlen(name)))
+			return true;
+	return false;
+}
+
+void topology_describe(struct topology *topology, struct node *sink, char *text, size_t size)
+{
+	size_t length = 0;
+
+	*text = '\0';
+	topology_walk(topology, sink, true);
+	for (size_t i = 0; i < topology->nodes.count && length < size; i++) {
+		const struct node *node = topology->order[i];
+
+		if (node->reached && !node_is_idle(node) && !list_has(text, node->filter.name))
+			length += snprintf(text + length, size - length, "%s%s", length ? "," : "",
+					   node->filter.name);
+	}
+	if (!length)
+		snprintf(text, size, "null");
 }
 
 bool topology_reorders(const struct topology *topology)
@@ -136,13 +206,20 @@ bool node_generates(const struct node *node)
 	       strcmp(node->filter.name, "abuffer") != 0;
 }
 
+bool node_is_sink(const struct node *node)
+{
+	return !strcmp(node->filter.name, "buffersink") ||
+	       !strcmp(node->filter.name, "abuffersink");
+}
+
 double node_tick(const struct node *node)
 {
-	return (double)node->filter.time_base[0] / MAX(node->filter.time_base[1], 1);
+	return rational_value(node->filter.time_base);
 }
 
 void topology_release(struct topology *topology)
 {
 	table_free_all(&topology->nodes);
 	table_release(&topology->feeders);
+	free(topology->order);
 }

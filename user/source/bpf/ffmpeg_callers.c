@@ -24,7 +24,7 @@ static char *caller_find(pid_t pid, uint64_t address)
 }
 
 bool ffmpeg_call_is_internal(struct table *callers, pid_t pid, bool built_in,
-			     const struct ffmpeg_call *call)
+			     const struct ffmpeg_stamp *call)
 {
 	char *caller = built_in ? &either : table_get(callers, call->caller);
 

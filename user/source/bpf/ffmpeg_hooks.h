@@ -9,10 +9,12 @@ enum library {
 	CODEC,
 	FORMAT,
 	FILTER,
+	UTIL,
 	LIBRARY_COUNT
 };
 
 /* Probe what the file has of @library's functions. */
-int ffmpeg_hooks_attach(struct hooks *hooks, const struct symbols *symbols, enum library library);
+int ffmpeg_hooks_attach(struct hooks *hooks, const struct symbols *symbols, enum library library,
+			int version);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * FFmpeg in whichever traced process turns out to use it. Nothing is loaded until one does, and a
+ * FFmpeg in whichever traced process turns out to use it, unless the preloaded hooks see its calls.
+ * Nothing is loaded until one does, and a
  * failure never ends the recording.
  */
 #include <stdio.h>
@@ -11,20 +12,22 @@
 
 #include "base/units.h"
 #include "base/util.h"
+#include "interpret/ffmpeg/piece.h"
 #include "model/clock.h"
 #include "source/bpf/family.h"
 #include "source/bpf/ffmpeg_build.h"
 #include "source/bpf/ffmpeg_callers.h"
 #include "source/bpf/ffmpeg_hooks.h"
-#include "source/bpf/ffmpeg_versions.h"
 #include "source/bpf/links.h"
 #include "source/bpf/locate.h"
 #include "source/bpf/mapping.h"
 #include "source/bpf/symbols.h"
-#include "interpret/ffmpeg/interpreter.h"
+#include "uapi/ffmpeg_layout.h"
+#include "uapi/preload.h"
 
-#define RING_SIZE (1 << 20)
+#define RING_SIZE (2 << 20)
 #define MAX_PLAIN_PROGRAMS 4096
+#define MAX_OPENED 4096
 /* GStreamer's own stages already cover what this does with FFmpeg. */
 #define GSTREAMER_PLUGIN "libgstlibav.so"
 /* It loads every plugin, and runs none. */
@@ -34,12 +37,13 @@ IMAGE_DEFINE(ffmpeg);
 
 /* Python's wheels put a hash into the name. */
 static const char *const patterns[LIBRARY_COUNT] = { "libavcodec*.so*", "libavformat*.so*",
-						     "libavfilter*.so*" };
+						     "libavfilter*.so*", "libavutil*.so*" };
 
 /* A process that has FFmpeg, or GStreamer's plugin for it. */
 struct user {
 	pid_t pid;
 	bool shunned;
+	bool hooked; /* the preloaded library sees its calls */
 	bool built_in; /* the program has its own, which goes before any library */
 	int version;
 	ino_t files[LIBRARY_COUNT]; /* those that have probes */
@@ -47,42 +51,93 @@ struct user {
 	struct channel channel;
 	struct hooks hooks;
 	struct table callers;
-	struct ffmpeg_interpreter interpreter;
+	struct outlet *outlet;
+	uint8_t flags; /* for each of its records */
+	uint32_t lost;
+	struct table opened; /* its codecs, until it is known whether the probes came in time */
+	bool has_codecs;
+	bool joined_late; /* a codec was at work whose opening was not seen */
 };
 
 struct ffmpeg_probes {
 	struct family family;
 	struct host *host;
-	struct ffmpeg_shared shared;
 	struct table users;
+	struct table preloaded; /* the processes that were seen to load that library */
 	struct table plain; /* programs that have no FFmpeg of their own, by a hash of the file */
 };
 
-static void user_take(void *context, const void *record, size_t size)
+struct stamped_outlet {
+	struct outlet *outlet;
+	int64_t time;
+	uint32_t thread;
+};
+
+static bool piece_add(void *context, uint8_t kind, uint32_t label, struct ffmpeg_piece piece)
 {
+	const struct stamped_outlet *to = context;
+
+	outlet_add(to->outlet, ffmpeg_piece_event(kind, label, piece, to->time, to->thread));
+	return true;
+}
+
+static void user_send(struct user *user, struct ffmpeg_head *head, size_t size, int64_t time,
+		      uint32_t thread)
+{
+	head->flags |= user->flags | FFMPEG_BY_UPROBE;
+	ffmpeg_pieces_send(head, size, user->pid, piece_add,
+			   &(struct stamped_outlet){ user->outlet, time, thread });
+}
+
+static void user_watch_codecs(struct user *user, const struct ffmpeg_head *head)
+{
+	user->has_codecs |= head->function == FFMPEG_OPEN_CODEC;
+	if (!user->mapped_at || user->opened.count == MAX_OPENED)
+		return;
+	if (head->function == FFMPEG_OPEN_CODEC)
+		table_put(&user->opened, head->object, user);
+	else if (head->function == FFMPEG_SEND_PACKET || head->function == FFMPEG_SEND_FRAME)
+		user->joined_late |= !table_get(&user->opened, head->object);
+}
+
+/* The libraries' own objects may have been taken for the program's, and must be forgotten. */
+static bool record_is_wanted(struct user *user, const struct ffmpeg_stamp *stamp,
+			     const struct ffmpeg_head *head)
+{
+	return head->function == FFMPEG_FREE || head->function == FFMPEG_KEEP_PACKET ||
+	       head->function == FFMPEG_OPEN_FILE ||
+	       !ffmpeg_call_is_internal(&user->callers, user->pid, user->built_in, stamp);
+}
+
+static void user_take(void *context, const void *data, size_t size)
+{
+	const struct ffmpeg_stamp *stamp = data;
 	struct user *user = context;
-	struct ffmpeg_interpreter *interpreter = &user->interpreter;
-	struct ffmpeg_call call = { 0 };
+	union ffmpeg_record record;
 
 	if (size == sizeof(struct missed_return)) {
-		if (hooks_take_missed(&user->hooks, record))
+		if (hooks_take_missed(&user->hooks, data))
 			channel_lose(&user->channel);
 		return;
 	}
-	if (size == sizeof(struct ffmpeg_node)) {
-		ffmpeg_interpreter_take_node(interpreter, record);
+	size -= sizeof(*stamp);
+	memcpy(&record, stamp + 1, size);
+	if (!record_is_wanted(user, stamp, &record.head))
 		return;
-	}
-	memcpy(&call, record, MIN(size, sizeof(call)));
-	/* The libraries' own graphs are described too, and must be forgotten. */
-	if (call.function == FFMPEG_FREE ||
-	    !ffmpeg_call_is_internal(&user->callers, user->pid, user->built_in, &call))
-		ffmpeg_interpreter_take(interpreter, &call);
+	if (user->lost != stamp->lost)
+		record.head.flags |= FFMPEG_AFTER_LOSS;
+	user->lost = stamp->lost;
+	user_watch_codecs(user, &record.head);
+	user_send(user, &record.head, size, stamp->time, stamp->thread);
 }
 
 static void user_detach(struct user *user)
 {
+	if (user->version)
+		user_send(user, &(struct ffmpeg_head){ .function = FFMPEG_EXIT },
+			  sizeof(struct ffmpeg_head), clock_now(), user->pid);
 	hooks_release(&user->hooks);
+	table_release(&user->opened);
 	table_release(&user->callers);
 	channel_close(&user->channel);
 	memset(user->files, 0, sizeof(user->files));
@@ -94,7 +149,6 @@ static void user_free(struct user *user)
 	if (!user)
 		return;
 	user_detach(user);
-	ffmpeg_interpreter_release(&user->interpreter);
 	free(user);
 }
 
@@ -107,21 +161,24 @@ static struct user *probes_user(struct ffmpeg_probes *probes, pid_t pid)
 	user = outlet_allocate(&probes->host->outlet, &probes->users, pid, sizeof(*user));
 	if (user) {
 		user->pid = user->hooks.pid = pid;
-		ffmpeg_interpreter_init(&user->interpreter, &probes->shared);
+		user->outlet = &probes->host->outlet;
 	}
 	return user;
+}
+
+static bool version_is_known(int version)
+{
+	return version >= FFMPEG_OLDEST && version <= FFMPEG_NEWEST;
 }
 
 static int user_load(struct ffmpeg_probes *probes, struct user *user, int version)
 {
 	struct channel_settings settings = host_channel(probes->host, RING_SIZE);
 
-	if (version < FFMPEG_OLDEST || version > FFMPEG_NEWEST)
+	if (!version_is_known(version))
 		return -EPROTO;
 	settings.take = user_take;
 	settings.context = user;
-	/* A record is two traps. */
-	settings.rate = (settings.rate + 1) / 2;
 	user->version = version;
 	return channel_open(&user->channel, &settings) ?:
 							 channel_load(&user->channel, &ffmpeg_image,
@@ -156,11 +213,11 @@ static void user_attach(struct ffmpeg_probes *probes, struct user *user, enum li
 	int err;
 
 	/* A second copy in one process is left alone, since it may have other layouts. */
-	if (user->shunned || user->files[library] || fstat(symbols->fd, &status) ||
-	    (user->version && version != user->version))
+	if (user->shunned || user->files[library] || (user->hooked && version_is_known(version)) ||
+	    fstat(symbols->fd, &status) || (user->version && version != user->version))
 		return;
 	err = user->version ? 0 : user_load(probes, user, version);
-	err = err ?: ffmpeg_hooks_attach(&user->hooks, symbols, library);
+	err = err ?: ffmpeg_hooks_attach(&user->hooks, symbols, library, version);
 	user->files[library] = status.st_ino;
 	user->mapped_at = user->mapped_at ?: since;
 	user->attached_at = clock_now();
@@ -179,14 +236,22 @@ static void user_attach_library(struct ffmpeg_probes *probes, struct user *user,
 
 	if (symbols_open(&symbols, file))
 		return;
-	user_attach(probes, user, library, &symbols, ffmpeg_library_version(&symbols, lag), since);
+	/* libavutil's one hook reads nothing, so its version does not matter. */
+	if (library != UTIL || user->version)
+		user_attach(probes, user, library, &symbols,
+			    library == UTIL ? user->version : ffmpeg_library_version(&symbols, lag),
+			    since);
 	symbols_close(&symbols);
 }
 
-static void user_enable(struct ffmpeg_probes *probes, struct user *user)
+/* @path is that of its program. */
+static void user_enable(struct ffmpeg_probes *probes, struct user *user, const char *path)
 {
+	const char *slash = strrchr(path, '/');
+
 	if (!user || !user->version)
 		return;
+	user->flags = ffmpeg_is_command(slash ? slash + 1 : path) ? FFMPEG_IN_COMMAND : 0;
 	channel_enable(&user->channel);
 	probes->host->found = true;
 }
@@ -224,16 +289,18 @@ static void probes_try_program(struct ffmpeg_probes *probes, const struct news *
 	for (enum library library = CODEC; library < LIBRARY_COUNT; library++)
 		user_attach(probes, user, library, program, version,
 			    news->kind == NEWS_HELD ? 0 : news->time);
-	user_enable(probes, user);
+	user_enable(probes, user, path);
 }
 
-static void probes_look_at_program(struct ffmpeg_probes *probes, const struct news *news)
+/* Leaves the program's path in @path, which is zeroed. */
+static void probes_look_at_program(struct ffmpeg_probes *probes, const struct news *news,
+				   char path[PATH_MAX])
 {
-	char link[32], path[PATH_MAX] = "";
+	char link[32];
 	struct symbols program;
 
 	snprintf(link, sizeof(link), "/proc/%d/exe", news->pid);
-	if (readlink(link, path, sizeof(path) - 1) < 0 ||
+	if (readlink(link, path, PATH_MAX - 1) < 0 ||
 	    symbols_open(&program, symbols_open_file(link)))
 		return;
 	probes_try_program(probes, news, &program, path);
@@ -252,18 +319,51 @@ static void probes_prepare(struct ffmpeg_probes *probes, const struct news *news
 	for (enum library library = CODEC; library < LIBRARY_COUNT; library++) {
 		const char *name = symbols_dynamic(&program, DT_NEEDED, patterns[library]);
 
-		if (name && (user = probes_user(probes, news->pid)))
-			user_attach_library(probes, user, library, locate_library(name, command),
-					    0);
+		if (!name || !(user = probes_user(probes, news->pid)))
+			continue;
+		/* It has our environment. Should it not load the library after all, we hear of it.
+		 */
+		user->hooked = strstr(getenv("LD_PRELOAD") ?: "", PRELOAD_NAME);
+		user_attach_library(probes, user, library, locate_library(name, command), 0);
 	}
 	if (!user)
 		probes_try_program(probes, news, &program, command);
 	symbols_close(&program);
-	user_enable(probes, user);
+	user_enable(probes, user, command);
+}
+
+static bool is_library(const char *path)
+{
+	for (enum library library = CODEC; library < LIBRARY_COUNT; library++)
+		if (mapping_name_fits(path, patterns[library]))
+			return true;
+	return false;
+}
+
+static bool is_preloaded(const char *path)
+{
+	return mapping_name_fits(path, "*" PRELOAD_NAME "*");
+}
+
+/* The hooks see only calls that the loader binds, and none through dlsym(), as ctypes makes. */
+static int mapping_links_ffmpeg(void *context, const struct mapping *mapping)
+{
+	struct symbols symbols;
+	bool links;
+
+	/* Of the libraries that FFmpeg's own bring along, Chromaprint links them again. */
+	if (is_library(mapping->name) || mapping_name_fits(mapping->name, "libavdevice*.so*") ||
+	    mapping_name_fits(mapping->name, "libchromaprint.so*") ||
+	    symbols_open(&symbols, mapping_open(mapping)))
+		return 0;
+	links = symbols_dynamic(&symbols, DT_NEEDED, patterns[CODEC]) ||
+		symbols_dynamic(&symbols, DT_NEEDED, patterns[FORMAT]);
+	symbols_close(&symbols);
+	return links;
 }
 
 struct survey {
-	bool gstreamer;
+	bool gstreamer, preloaded;
 	struct mapping libraries[LIBRARY_COUNT];
 };
 
@@ -272,6 +372,7 @@ static int mapping_survey(void *context, const struct mapping *mapping)
 	struct survey *survey = context;
 
 	survey->gstreamer |= mapping_name_fits(mapping->name, GSTREAMER_PLUGIN);
+	survey->preloaded |= is_preloaded(mapping->name);
 	for (enum library library = CODEC; library < LIBRARY_COUNT; library++)
 		if (!survey->libraries[library].pid &&
 		    mapping_name_fits(mapping->name, patterns[library]))
@@ -313,43 +414,42 @@ static void probes_look(struct ffmpeg_probes *probes, const struct news *news)
 {
 	struct user *user = table_get(&probes->users, news->pid);
 	struct survey survey = { 0 };
+	char path[PATH_MAX] = "";
 
-	if (user && (user->shunned ||
-		     (news->kind == NEWS_RUNNING && user->files[FILTER] && user->files[FORMAT])))
+	if (user &&
+	    (user->shunned || (news->kind == NEWS_RUNNING &&
+			       (user->hooked || (user->files[FILTER] && user->files[FORMAT])))))
 		return;
 	mapping_walk(news->pid, mapping_survey, &survey);
 	if (survey.gstreamer) {
 		probes_shun(probes, news->pid);
 		return;
 	}
-	probes_look_at_program(probes, news);
+	probes_look_at_program(probes, news, path);
 	user = table_get(&probes->users, news->pid);
 	if (user && user->built_in)
 		return;
 	if (!survey.libraries[CODEC].pid) {
 		/* It has been and gone. */
-		if (!user && news->path && mapping_name_fits(news->path, patterns[CODEC]))
+		if (!user && !table_get(&probes->preloaded, news->pid) && news->path &&
+		    mapping_name_fits(news->path, patterns[CODEC]))
 			host_late(probes->host, news->time, clock_now());
 		return;
 	}
 	user = probes_user(probes, news->pid);
 	if (!user)
 		return;
-	if (!user->interpreter.codecs.count && user_is_mistaken(user, &survey))
+	/* One that has gone in the middle of the survey shows no links. */
+	user->hooked = survey.preloaded && !user->version &&
+		       (user->hooked || mapping_walk(news->pid, mapping_links_ffmpeg, NULL) ||
+			mapping_find(news->pid, patterns[CODEC], &survey.libraries[CODEC]));
+	if (!user->has_codecs && user_is_mistaken(user, &survey))
 		user_detach(user);
 	for (enum library library = CODEC; library < LIBRARY_COUNT; library++)
 		if (survey.libraries[library].pid && !user->files[library])
 			user_attach_library(probes, user, library,
 					    mapping_open(&survey.libraries[library]), news->time);
-	user_enable(probes, user);
-}
-
-static bool is_library(const char *path)
-{
-	for (enum library library = CODEC; library < LIBRARY_COUNT; library++)
-		if (mapping_name_fits(path, patterns[library]))
-			return true;
-	return false;
+	user_enable(probes, user, path);
 }
 
 static void probes_hear(struct family *family, const struct news *news)
@@ -358,13 +458,17 @@ static void probes_hear(struct family *family, const struct news *news)
 	struct user *user = table_get(&probes->users, news->pid);
 
 	if (news->kind == NEWS_EXEC && user && !user->version)
-		user->shunned = user->built_in = false;
+		user->shunned = user->built_in = user->hooked = false;
+	if (news->kind == NEWS_EXEC || news->kind == NEWS_EXIT)
+		table_remove(&probes->preloaded, news->pid);
+	else if (news->kind == NEWS_MAP && is_preloaded(news->path))
+		table_put(&probes->preloaded, news->pid, probes);
 	if (news->kind == NEWS_HELD)
 		probes_prepare(probes, news);
 	else if (news->kind == NEWS_EXIT)
 		user_free(table_remove(&probes->users, news->pid));
 	else if (news->kind == NEWS_EXEC)
-		probes_look_at_program(probes, news);
+		probes_look_at_program(probes, news, (char[PATH_MAX]){ 0 });
 	else if (news->kind == NEWS_MAP && (mapping_name_fits(news->path, GSTREAMER_PLUGIN) ||
 					    mapping_name_fits(news->path, GSTREAMER_SCANNER)))
 		probes_shun(probes, news->pid);
@@ -389,7 +493,7 @@ static void probes_read(struct family *family, bool last)
 		}
 		/* A process is usually still starting when the probes arrive, and nothing is lost.
 		 */
-		if (user->mapped_at && user->interpreter.joined_late) {
+		if (user->mapped_at && user->joined_late) {
 			host_late(probes->host, user->mapped_at, user->attached_at);
 			user->mapped_at = 0;
 		}
@@ -404,6 +508,7 @@ static void probes_close(struct family *family)
 	table_for_each(&probes->users, user)
 		user_free(user);
 	table_release(&probes->users);
+	table_release(&probes->preloaded);
 	table_release(&probes->plain);
 	free(probes);
 }
@@ -416,8 +521,7 @@ int ffmpeg_probes_open(struct family **family, struct host *host, struct error *
 		return error_no_memory(error);
 	*probes =
 		(struct ffmpeg_probes){ .family = { NULL, probes_hear, probes_read, probes_close },
-					.host = host,
-					.shared = { .outlet = &host->outlet } };
+					.host = host };
 	*family = &probes->family;
 	return 0;
 }

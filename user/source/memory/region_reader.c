@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "interpret/ffmpeg/piece.h"
 
 /* Thread ids are below 2^22. */
 #define THREAD_BITS 22
@@ -298,6 +299,8 @@ static __attribute__((flatten)) int record_read(struct region_reader *reader,
 	if (event->kind != EVENT_SPAN)
 		*latest = event->time = MAX(event->time, *latest);
 	event->thread = reader_thread(reader, thread);
+	if (event->kind == FFMPEG_RAW_HEAD && event->time >= reader->last_ffmpeg.time)
+		reader->last_ffmpeg = *event;
 	return context_commit(context, sink);
 }
 
@@ -484,6 +487,11 @@ int region_reader_drain(struct region_reader *reader, const struct event_sink *s
 	if (reader->state == REGION_RECORDING) {
 		result = kept_drain(reader, sink) ?: chunks_drain(reader, sink);
 		result = result ?: losses_drain(reader, sink);
+	}
+	if (!result && reader->gone && reader->last_ffmpeg.kind) {
+		context->batch[context->batch_count] =
+			ffmpeg_exit_event(&reader->last_ffmpeg, context->now);
+		result = context_commit(context, sink);
 	}
 	if (result || reader->state != REGION_BROKEN)
 		return result;

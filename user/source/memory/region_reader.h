@@ -50,6 +50,7 @@ struct region_reader {
 	uint32_t kept_read;
 	uint32_t returned; /* chunks, in the latest pass */
 	uint64_t lost;
+	struct event last_ffmpeg; /* its interpreter must be told of the program's end */
 	struct pool pool;
 	struct handles handles;
 };

@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What FFmpeg's hooks and its uprobes report, for user/interpret/ffmpeg. Records are the same on
+ * 32 and 64 bits. Most calls give two: one at the entry, so that a call that hangs is seen, and one
+ * at the return. Calls that the libraries make among themselves give none.
+ */
+#ifndef UAPI_FFMPEG_RECORD_H
+#define UAPI_FFMPEG_RECORD_H
+
+#include <stdbool.h>
+
+#include <linux/types.h>
+
+#define FFMPEG_URL_SIZE 1024
+#define FFMPEG_MAX_PADS 64
+#define FFMPEG_MAX_COUNTED 64
+
+/* FFmpeg's own constants, which are the same in every version. */
+#define FFMPEG_NO_PTS (-0x7fffffffffffffffLL - 1)
+#define FFMPEG_TIME_BASE 1000000
+#define FFMPEG_AGAIN (-11)
+#define FFMPEG_END_OF_FILE (-0x20464f45)
+#define FFMPEG_VIDEO 0
+#define FFMPEG_AUDIO 1
+#define FFMPEG_OTHER_MEDIA 2
+
+/* The numbers are in the stored records of the tests. */
+enum ffmpeg_function {
+	/* These are reported at their entry and at their return. */
+	FFMPEG_OPEN_INPUT,
+	FFMPEG_PROBE,
+	FFMPEG_READ,
+	FFMPEG_SEEK,
+	FFMPEG_SEND_PACKET,
+	FFMPEG_RECEIVE_FRAME,
+	FFMPEG_SEND_FRAME,
+	FFMPEG_RECEIVE_PACKET,
+	FFMPEG_FILTER_IN,
+	FFMPEG_FILTER_OUT,
+	FFMPEG_FILTER_RUN,
+	FFMPEG_WRITE_HEADER,
+	FFMPEG_WRITE,
+	FFMPEG_WRITE_INTERLEAVED,
+	FFMPEG_WRITE_TRAILER,
+	FFMPEG_BITSTREAM_IN,
+	FFMPEG_BITSTREAM_OUT,
+	/* These only at their entry. */
+	FFMPEG_OPEN_CODEC,
+	FFMPEG_FLUSH,
+	FFMPEG_CONFIGURE,
+	FFMPEG_ADD_OUTPUT_STREAM,
+	FFMPEG_FREE,
+	/* libavformat makes these two calls itself. */
+	FFMPEG_KEEP_PACKET, /* during FFMPEG_PROBE, for a later read */
+	FFMPEG_OPEN_FILE, /* during a write, for a segment or a playlist */
+	/* These are no calls. */
+	FFMPEG_NAME,
+	FFMPEG_NODE,
+	FFMPEG_WRITTEN,
+	FFMPEG_EXIT, /* from the recorder; for hooks, @object is the time of their last record */
+	FFMPEG_FUNCTION_COUNT
+};
+
+static inline bool ffmpeg_reports_return(unsigned int function)
+{
+	return function < FFMPEG_OPEN_CODEC;
+}
+
+static inline bool ffmpeg_writes(unsigned int function)
+{
+	return function == FFMPEG_WRITE || function == FFMPEG_WRITE_INTERLEAVED;
+}
+
+/* Whether its item goes in, and is in the record of its entry. Otherwise it is in the return's. */
+static inline bool ffmpeg_takes_item(unsigned int function)
+{
+	return function == FFMPEG_SEEK || function == FFMPEG_SEND_PACKET ||
+	       function == FFMPEG_SEND_FRAME || function == FFMPEG_FILTER_IN ||
+	       function == FFMPEG_BITSTREAM_IN || ffmpeg_writes(function);
+}
+
+/* Whether the object at its address is another from then on, and must be described again. */
+static inline bool ffmpeg_renews(unsigned int function)
+{
+	return function == FFMPEG_OPEN_CODEC || function == FFMPEG_CONFIGURE ||
+	       function == FFMPEG_FREE;
+}
+
+/* By a program's file name, which static builds add to. */
+static inline bool ffmpeg_is_command(const char *name)
+{
+	return !__builtin_strncmp(name, "ffmpeg", 6) || !__builtin_strncmp(name, "ffplay", 6);
+}
+
+enum ffmpeg_flag {
+	FFMPEG_RETURN = 1 << 0,
+	FFMPEG_AFTER_LOSS = 1 << 1, /* records of this process were lost before this one */
+	FFMPEG_BY_UPROBE = 1 << 2,
+	FFMPEG_IN_COMMAND = 1 << 3, /* the program is ffmpeg or ffplay */
+};
+
+/* How every record starts. */
+struct ffmpeg_head {
+	__u8 function;
+	__u8 flags;
+	__u8 media;
+	__u8 pieces; /* see ffmpeg_pieces.h */
+	__s32 result;
+	__u64 object; /* the input, output, codec, filter or graph */
+};
+
+/* The first three are a packet's own flags. */
+enum ffmpeg_mark {
+	FFMPEG_KEY = 1 << 0,
+	FFMPEG_CORRUPT = 1 << 1,
+	FFMPEG_DISCARD = 1 << 2,
+	FFMPEG_SKIPPING = 1 << 3, /* the decoder has been told to skip some frames */
+};
+
+/* The packet or frame that goes into a call or comes out of it. For a seek, the target. */
+struct ffmpeg_item {
+	__u64 data; /* zero if there is none */
+	__s64 pts;
+	union {
+		struct { /* of a frame */
+			__s64 best_effort;
+			__u64 tag; /* the buffer behind opaque_ref, one for each frame of the
+				      command */
+		};
+		struct { /* of the stream of a packet that was read, or of a seek */
+			__s32 time_base[2];
+			__s32 frame_rate[2];
+		};
+	};
+	__u32 size; /* of the packet, or of the one that the frame was decoded from */
+	__u16 stream_index;
+	__u16 marks;
+};
+
+struct ffmpeg_call {
+	struct ffmpeg_head head;
+	__u64 graph;
+	struct ffmpeg_item item;
+};
+
+/* Of an input, an output or a codec, ahead of its first call, whose function is the head's @result.
+ */
+struct ffmpeg_name {
+	struct ffmpeg_head head;
+	char kind[28]; /* the format or the codec */
+	__u16 seekable;
+	__u16 first_video; /* the index of that stream, or zero */
+	char url[FFMPEG_URL_SIZE];
+};
+
+/* One filter. Those of a graph come in order, ahead of its calls. */
+struct ffmpeg_node {
+	struct ffmpeg_head head;
+	__u64 graph;
+	__u32 index, count; /* in the graph */
+	__u32 input_count, output_count;
+	__s32 time_base[2]; /* of its first output, or for a sink, of its input; as is the media */
+	char name[32];
+	char expression[16]; /* of setpts */
+	__u64 inputs[FFMPEG_MAX_PADS], outputs[FFMPEG_MAX_PADS]; /* the addresses of the links */
+};
+
+/*
+ * Ahead of the return of a write that interleaves several streams: how many packets of each have
+ * left the muxer's queue so far. The head's @result is the number of streams.
+ */
+struct ffmpeg_written {
+	struct ffmpeg_head head;
+	__u32 counts[FFMPEG_MAX_COUNTED];
+};
+
+union ffmpeg_record {
+	struct ffmpeg_head head;
+	struct ffmpeg_call call;
+	struct ffmpeg_name name;
+	struct ffmpeg_node node;
+	struct ffmpeg_written written;
+};
+
+_Static_assert(sizeof(struct ffmpeg_call) == 64 && sizeof(struct ffmpeg_name) == 1072 &&
+		       sizeof(struct ffmpeg_node) == 1120 && sizeof(struct ffmpeg_written) == 272,
+	       "records have no padding, and are made of whole pieces");
+
+/* In the BPF ring, this is before each record. */
+struct ffmpeg_stamp {
+	__s64 time;
+	__u64 caller; /* where the call returns to */
+	__u32 thread;
+	__u32 lost; /* records so far */
+	__u32 nested; /* by the stack, the call is inside another of its thread */
+	__u32 unused;
+};
+
+#endif

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Any thread may write any word here, relaxed. At worst an object is described twice, or the news
+ * of a loss comes one record late.
+ */
+#include "hooks/preload/ffmpeg_report.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/table.h"
+#include "base/util.h"
+#include "hooks/preload/hook.h"
+#include "sdk/layout.h"
+#include "sdk/producer.h"
+#include "uapi/ffmpeg_pieces.h"
+
+static inline void *object_read(void *to, size_t size, unsigned long object, size_t offset)
+{
+	return object ? memcpy(to, (const char *)object + offset, size) : memset(to, 0, size);
+}
+
+static inline void text_read(char *to, size_t size, unsigned long text)
+{
+	size_t length = text ? strnlen((const char *)text, size - 1) : 0;
+
+	object_read(to, length, text, 0);
+	to[length] = '\0';
+}
+
+#define ffmpeg_field(type, object, offset) \
+	(*(type *)object_read(&(type){ 0 }, sizeof(type), object, offset))
+#define ffmpeg_bytes object_read
+#define ffmpeg_text text_read
+
+#include "uapi/ffmpeg_reader.h"
+
+#define DESCRIBED_BUCKETS 512
+#define DESCRIBED_PER_BUCKET 8
+
+/* The objects that this recorder knows of, each as its mark. */
+static uintptr_t described[DESCRIBED_BUCKETS][DESCRIBED_PER_BUCKET];
+static bool has_lost;
+
+static HOOK_TLS struct {
+	uint32_t epoch; /* for which the next two hold */
+	uint32_t pid;
+	uint8_t flags;
+	/* Of the program's call that it is in. One that was left stays until the next. */
+	uint8_t function;
+	bool calling;
+} thread;
+
+static bool piece_send(void *context, uint8_t kind, uint32_t label, struct ffmpeg_piece piece)
+{
+	return producer_emit(kind, label >> 16, (uint16_t)label, piece.id, piece.arg, piece.key);
+}
+
+static bool record_send(struct ffmpeg_head *head, size_t size)
+{
+	head->flags |= thread.flags;
+	if (unlikely(load_relaxed(&has_lost))) {
+		store_relaxed(&has_lost, false);
+		head->flags |= FFMPEG_AFTER_LOSS;
+	}
+	if (ffmpeg_pieces_send(head, size, thread.pid, piece_send, NULL))
+		return true;
+	store_relaxed(&has_lost, true);
+	return false;
+}
+
+/* It differs for each recorder, and in the child of a fork. */
+static uintptr_t object_mark(unsigned long object)
+{
+	return object ^ hash_u64(thread.epoch);
+}
+
+static uintptr_t *object_bucket(unsigned long object)
+{
+	return described[hash_u64(object) % DESCRIBED_BUCKETS];
+}
+
+static uintptr_t *object_find(unsigned long object, uintptr_t mark)
+{
+	uintptr_t *bucket = object_bucket(object);
+
+	for (size_t i = 0; i < DESCRIBED_PER_BUCKET; i++)
+		if (load_relaxed(&bucket[i]) == mark)
+			return &bucket[i];
+	return NULL;
+}
+
+static void object_remember(unsigned long object)
+{
+	static unsigned int turn;
+	uintptr_t *place =
+		object_find(object, 0) ?:
+			&object_bucket(object)[fetch_add(&turn, 1) % DESCRIBED_PER_BUCKET];
+
+	store_relaxed(place, object_mark(object));
+}
+
+static void object_forget(unsigned long object)
+{
+	for (uintptr_t *place;
+	     object_mark(object) && (place = object_find(object, object_mark(object)));)
+		store_relaxed(place, 0);
+}
+
+/* These two keep their large records off the stack of the usual call. */
+static __attribute__((noinline)) bool name_send(const struct ffmpeg_report *report,
+						const struct ffmpeg_arguments *arguments)
+{
+	struct ffmpeg_name name = { 0 };
+
+	ffmpeg_read_name(report->layout, &name, report->function, arguments);
+	return record_send(&name.head, sizeof(name));
+}
+
+static __attribute__((noinline)) bool graph_send(const struct ffmpeg_layout *layout,
+						 unsigned long graph)
+{
+	uint32_t count = ffmpeg_field(uint32_t, graph, layout->graph_filter_count);
+
+	for (uint32_t index = 0; index < count; index++) {
+		struct ffmpeg_node node = { 0 };
+		unsigned long links[2];
+
+		ffmpeg_read_node(layout, &node, graph, index, links);
+		for (size_t i = 0; i < MIN(node.input_count, FFMPEG_MAX_PADS); i++)
+			node.inputs[i] = ffmpeg_pointer(links[0], i * sizeof(void *));
+		for (size_t i = 0; i < MIN(node.output_count, FFMPEG_MAX_PADS); i++)
+			node.outputs[i] = ffmpeg_pointer(links[1], i * sizeof(void *));
+		if (!record_send(&node.head, sizeof(node)))
+			return false;
+	}
+	return true;
+}
+
+static void object_describe(const struct ffmpeg_report *report,
+			    const struct ffmpeg_arguments *arguments, unsigned long graph)
+{
+	unsigned long object = graph ?: arguments->object;
+
+	if (report->function == FFMPEG_OPEN_INPUT)
+		name_send(report, arguments);
+	else if (object && !object_find(object, object_mark(object)) &&
+		 (graph ? graph_send(report->layout, graph) : name_send(report, arguments)))
+		object_remember(object);
+}
+
+static struct ffmpeg_arguments report_arguments(const struct ffmpeg_report *report)
+{
+	return (struct ffmpeg_arguments){ (unsigned long)report->object, report->item,
+					  report->target };
+}
+
+static bool thread_reports(void)
+{
+	int saved_errno = errno;
+	uint32_t epoch = preload_reports() ? producer_epoch() : 0;
+
+	if (epoch && epoch != thread.epoch) {
+		thread.epoch = epoch;
+		thread.pid = getpid();
+		thread.flags =
+			ffmpeg_is_command(program_invocation_short_name) ? FFMPEG_IN_COMMAND : 0;
+	}
+	errno = saved_errno;
+	return epoch;
+}
+
+void ffmpeg_report_entry(struct ffmpeg_report *report, const struct ffmpeg_target *target)
+{
+	struct ffmpeg_arguments arguments = report_arguments(report);
+	struct ffmpeg_call call = { .head.function = report->function };
+	const struct ffmpeg_layout *layout = target->layout;
+
+	if (!layout || !target->from_program || !report->object || !thread_reports())
+		return;
+	if (report->function == FFMPEG_ADD_OUTPUT_STREAM &&
+	    !ffmpeg_pointer(arguments.object, layout->format_muxer))
+		return;
+	report->layout = layout;
+	ffmpeg_read_entry(layout, &call, &arguments);
+	report->has_item = call.item.data;
+	if (ffmpeg_renews(report->function))
+		object_forget(arguments.object);
+	if (call.graph || ffmpeg_has_name(report->function))
+		object_describe(report, &arguments, call.graph);
+	if (ffmpeg_reports_return(report->function)) {
+		thread.function = report->function;
+		thread.calling = true;
+	}
+	record_send(&call.head, sizeof(call));
+}
+
+static __attribute__((noinline)) void written_send(const struct ffmpeg_layout *layout,
+						   unsigned long format)
+{
+	struct ffmpeg_written written = { 0 };
+
+	ffmpeg_read_written(layout, &written, format);
+	record_send(&written.head, sizeof(written));
+}
+
+int ffmpeg_report_return(const struct ffmpeg_report *report, int result)
+{
+	struct ffmpeg_call call = { .head = { .function = report->function, .result = result } };
+	struct ffmpeg_arguments arguments = report_arguments(report);
+
+	if (!report->layout || !ffmpeg_reports_return(report->function))
+		return result;
+	thread.calling = false;
+	if (!thread_reports())
+		return result;
+	ffmpeg_read_return(report->layout, &call, &arguments);
+	if (report->function == FFMPEG_OPEN_INPUT)
+		object_forget(call.head.object);
+	if (ffmpeg_interleaves(report->layout, report->function, arguments.object))
+		written_send(report->layout, arguments.object);
+	record_send(&call.head, sizeof(call));
+	return result;
+}
+
+void ffmpeg_report_inner(enum ffmpeg_function function, const struct ffmpeg_target *target,
+			 const void *packet)
+{
+	struct ffmpeg_arguments arguments = { .item = (unsigned long)packet };
+	struct ffmpeg_call call = { .head.function = function };
+	bool wanted = function == FFMPEG_KEEP_PACKET ? thread.function == FFMPEG_PROBE :
+						       ffmpeg_writes(thread.function);
+
+	if (!wanted || !thread.calling || target->from_program || !thread_reports())
+		return;
+	if (packet && target->layout)
+		ffmpeg_read_entry(target->layout, &call, &arguments);
+	record_send(&call.head, sizeof(call));
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A thread that calls FFmpeg: the call that it is in, and the frame that it has from a decoder.
+ * Its time with that frame, outside other stages, is the stage "program".
+ */
+#ifndef INTERPRET_FFMPEG_CALLING_THREAD_H
+#define INTERPRET_FFMPEG_CALLING_THREAD_H
+
+#include "interpret/ffmpeg/stage_row.h"
+
+#define THREAD_MAX_MARKED 8
+
+struct calling_thread {
+	uint32_t id;
+	struct ffmpeg_process *process; /* that of its latest record */
+	int64_t last_time;
+	struct calling_thread *next_idle;
+
+	/* The record whose pieces are coming in. */
+	union ffmpeg_record record;
+	unsigned int pieces;
+	size_t filled; /* no byte from here on is set */
+
+	bool calling;
+	struct call call;
+	/* The open frame that stands for a call that is taking long. */
+	struct stage_row *stand_in_row;
+	struct frame_identity stand_in;
+	bool shown; /* it has been looked at for that */
+
+	struct stage_row *program_row; /* NULL unless it has a frame */
+	struct origin frame;
+	int64_t taken_at;
+	int64_t inside; /* its time in other stages since then */
+	/* Frames that it has begun since then in stages that the program marks itself. */
+	struct marked_frame {
+		int64_t key, begin, inside;
+		uint32_t stage;
+	} marked[THREAD_MAX_MARKED];
+	size_t marked_count;
+};
+
+/* Show its call as an open frame in @row, until calling_thread_settle(). */
+void calling_thread_show(struct calling_thread *thread, struct stage_row *row);
+
+/* Its call is over, or is followed no further. @kind is what becomes of that open frame. */
+void calling_thread_settle(struct calling_thread *thread, uint8_t kind, int64_t time);
+
+/* A decoder has given it the frame of @origin, at the end of @call. */
+void calling_thread_take(struct calling_thread *thread, struct stage_row *row,
+			 const struct origin *origin, const struct call *call);
+
+/* It is done with its frame, if it has one. @kind is EVENT_END, or else why not. */
+void calling_thread_put(struct calling_thread *thread, uint8_t kind, int64_t time);
+
+/* @event comes from this thread by another source, while it has a frame. */
+void calling_thread_see(struct calling_thread *thread, const struct event *event);
+
+#endif

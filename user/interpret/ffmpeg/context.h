@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* What the inputs, codecs, graphs and outputs of one process share. */
+#ifndef INTERPRET_FFMPEG_CONTEXT_H
+#define INTERPRET_FFMPEG_CONTEXT_H
+
+#include <errno.h>
+
+#include "base/list.h"
+#include "interpret/ffmpeg/handoff.h"
+#include "model/outlet.h"
+
+/* What all processes share. */
+struct ffmpeg_shared {
+	struct outlet outlet;
+	struct list rows;
+	size_t row_count;
+	uint16_t openings;
+};
+
+struct context {
+	struct ffmpeg_shared *shared;
+	struct outlet *outlet;
+	uint8_t domain; /* enum event_domain */
+	uint16_t opening; /* of the frames that come from no input that we see */
+	int64_t spare_key;
+	struct handoffs handoffs;
+	struct table streams; /* struct stream_use, by stream */
+	bool reads; /* it has been seen to read a packet */
+	bool writes; /* it has been seen to have an output */
+};
+
+/* For a frame that has no time stamp, or that nothing else is known of. */
+static inline struct frame_identity context_spare_frame(struct context *context, uint32_t stream)
+{
+	return (struct frame_identity){ context->spare_key++, stream, context->opening };
+}
+
+static inline struct handoff *context_hand_off(struct context *context, const struct call *call,
+					       struct origin origin, struct sink_totals *sink)
+{
+	struct handoff *handoff = handoffs_add(&context->handoffs, call, origin, sink);
+
+	outlet_check(context->outlet, handoff ? 0 : -ENOMEM);
+	return handoff;
+}
+
+#endif

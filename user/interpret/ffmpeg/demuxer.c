@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: MIT
+#include "interpret/ffmpeg/demuxer.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/redact.h"
+
+#define MAX_STREAMS 1024
+#define MAX_KEPT 16384
+/* Until libavformat knows a stream's first time stamp, it counts from just below INT64_MAX. */
+#define PROVISIONAL_PTS (INT64_MAX - (1LL << 49))
+/* libavformat takes a time base of more than this for the time between frames. */
+#define SHORTEST_FRAME_TIME 0.001
+#define PROBING_PERIOD (100 * NS_PER_MS)
+
+struct input_stream {
+	struct stage_row *row;
+	int64_t last_pts;
+	int64_t described_at;
+};
+
+struct kept_packet {
+	int64_t time, pts;
+	uint32_t size;
+	uint16_t stream_index;
+};
+
+void demuxer_init(struct demuxer *demuxer, struct context *context, unsigned int number)
+{
+	*demuxer = (struct demuxer){ .context = context,
+				     .number = number,
+				     .opening = context->shared->openings++,
+				     .target = NAN };
+}
+
+/* These formats have no file of their own to seek in, but give a packet whenever they are asked. */
+static bool kind_is_offline(const char *kind)
+{
+	return !strcmp(kind, "lavfi") || !strcmp(kind, "image2");
+}
+
+void demuxer_name(struct demuxer *demuxer, const struct ffmpeg_name *name)
+{
+	snprintf(demuxer->kind, sizeof(demuxer->kind), "%s", name->kind);
+	demuxer->live = *name->kind && !name->seekable && !kind_is_offline(name->kind);
+	if (*name->kind && !demuxer->streams.count)
+		demuxer->main_index = name->first_video;
+	if (demuxer->url)
+		return;
+	demuxer->url = strdup(*name->url ? name->url : "input");
+	if (demuxer->url)
+		redact_if_cut(demuxer->url, sizeof(name->url));
+	else
+		outlet_check(demuxer->context->outlet, -ENOMEM);
+}
+
+static uint32_t demuxer_stream_id(const struct demuxer *demuxer, uint16_t index)
+{
+	char source[FFMPEG_URL_SIZE + 8], redacted[NAMES_MAX_LENGTH + 1],
+		name[NAMES_MAX_LENGTH + 1];
+	const char *shown;
+
+	snprintf(source, sizeof(source), "%s#%u", demuxer->url, index);
+	shown = redact_name(redacted, source);
+	names_fit(name, shown, strlen(shown));
+	return outlet_source_stream(demuxer->context->outlet, name, demuxer->url);
+}
+
+static struct input_stream *demuxer_stream(struct demuxer *demuxer, uint16_t index,
+					   const struct call *call)
+{
+	struct row_owner owner = { demuxer, JOB_READ, demuxer->number, demuxer->kind, 0 };
+	struct input_stream *stream = table_get(&demuxer->streams, index);
+	struct origin origin = { .stage = OUTLET_NO_STAGE };
+	struct stage_row *row;
+
+	if (stream || !demuxer->url || demuxer->streams.count == MAX_STREAMS)
+		return stream;
+	origin.frame.stream = demuxer_stream_id(demuxer, index);
+	row = stage_row_get(demuxer->context, owner, call, &origin);
+	if (row)
+		stream = outlet_allocate(demuxer->context->outlet, &demuxer->streams, index,
+					 sizeof(*stream));
+	if (stream)
+		*stream = (struct input_stream){ row, FFMPEG_NO_PTS, 0 };
+	return stream;
+}
+
+struct stage_row *demuxer_main_row(struct demuxer *demuxer, const struct call *call)
+{
+	const struct input_stream *stream = demuxer_stream(demuxer, demuxer->main_index, call);
+
+	return stream ? stream->row : NULL;
+}
+
+static void demuxer_tell(struct demuxer *demuxer, enum fact fact, int64_t value,
+			 const struct call *call)
+{
+	const struct stage_row *row = demuxer_main_row(demuxer, call);
+
+	if (row)
+		stage_row_fact(row, fact, value, call);
+}
+
+void demuxer_keep(struct demuxer *demuxer, const struct call *probe, const struct call *call)
+{
+	const struct ffmpeg_item *packet = &call->item;
+	struct kept_packet *kept = table_get(&demuxer->kept, packet->data);
+
+	/* Those of a file would have been there all along, had it been read later. */
+	if (!kept && demuxer->live && demuxer->kept.count < MAX_KEPT)
+		kept = outlet_allocate(demuxer->context->outlet, &demuxer->kept, packet->data,
+				       sizeof(*kept));
+	if (kept)
+		*kept = (struct kept_packet){ call->end, packet->pts, packet->size,
+					      packet->stream_index };
+	if (call->end - MAX(probe->begin, demuxer->probing_told_at) >= PROBING_PERIOD) {
+		demuxer->probing_told_at = call->end;
+		demuxer_tell(demuxer, FACT_PROBING, call->end - probe->begin, call);
+	}
+}
+
+/* In mHz. A format for raw pictures declares its rate as the time base. */
+static int64_t declared_rate(const struct call *call)
+{
+	double rate = rational_value(call->item.frame_rate);
+	double tick = rational_value(call->item.time_base);
+
+	if (!rate && tick > SHORTEST_FRAME_TIME)
+		rate = 1 / tick;
+	return call->media == FFMPEG_VIDEO ? llround(rate * 1000) : 0;
+}
+
+/*
+ * When the packet entered the stage. The time in which a live input waits for a packet is not that
+ * packet's, since it does not exist yet.
+ */
+static int64_t demuxer_arrival(struct demuxer *demuxer, const struct call *call)
+{
+	const struct ffmpeg_item *packet = &call->item;
+	const struct kept_packet *kept = table_get(&demuxer->kept, packet->data);
+
+	if (kept && kept->size == packet->size && kept->stream_index == packet->stream_index &&
+	    (kept->pts == packet->pts || kept->pts == FFMPEG_NO_PTS || kept->pts > PROVISIONAL_PTS))
+		return kept->time;
+	/* Kept packets come first, so what is left are only addresses that may be used again. */
+	table_free_all(&demuxer->kept);
+	return demuxer->live ? call->end : call->begin;
+}
+
+static void demuxer_take_packet(struct demuxer *demuxer, const struct call *call, int64_t arrival)
+{
+	struct input_stream *stream = demuxer_stream(demuxer, call->item.stream_index, call);
+	struct origin origin = { .since = arrival };
+	int64_t pts = call->item.pts;
+
+	if (!stream)
+		return;
+	origin.stage = stream->row->stage;
+	origin.frame = (struct frame_identity){ pts, stream->row->stream, demuxer->opening };
+	if (pts == FFMPEG_NO_PTS || pts == stream->last_pts)
+		origin.frame.key = demuxer->context->spare_key++;
+	else
+		origin.before_target = ((double)pts + 0.5) * rational_value(call->item.time_base) <
+				       demuxer->target;
+	stream->last_pts = pts;
+	if (call->media == FFMPEG_VIDEO)
+		demuxer->main_index = call->item.stream_index;
+
+	if (!stream->described_at || call->end - stream->described_at >= NS_PER_S) {
+		stream->described_at = call->end;
+		stage_row_fact(stream->row, demuxer->live ? FACT_LIVE : FACT_NOT_LIVE,
+			       declared_rate(call), call);
+	}
+	stage_row_mark(stream->row, origin.frame, EVENT_BEGIN, arrival, call->thread);
+	stage_row_emit(stream->row, origin.frame,
+		       (struct event){ .time = call->end,
+				       .work = demuxer->work,
+				       .thread = call->thread,
+				       .kind = EVENT_END });
+	demuxer->work = 0;
+	demuxer->context->reads = true;
+	context_hand_off(demuxer->context, call, origin, NULL);
+}
+
+/* The same time stamps may come again, and are then other frames. */
+static void demuxer_seek(struct demuxer *demuxer, const struct call *call)
+{
+	const struct ffmpeg_item *target = &call->item;
+
+	table_free_all(&demuxer->kept);
+	demuxer_tell(demuxer, FACT_SEEK, 0, call);
+	demuxer->opening = demuxer->context->shared->openings++;
+	demuxer->target = target->pts == FFMPEG_NO_PTS ?
+				  NAN :
+				  (double)target->pts * rational_value(target->time_base);
+}
+
+void demuxer_return(struct demuxer *demuxer, const struct call *call)
+{
+	const struct input_stream *stream;
+	int64_t arrival;
+
+	if (call->function == FFMPEG_PROBE && demuxer->probing_told_at > call->begin)
+		demuxer_tell(demuxer, FACT_PROBING, call->end - call->begin, call);
+	if (call->function == FFMPEG_READ && call->result == FFMPEG_END_OF_FILE && !demuxer->ended)
+		table_for_each(&demuxer->streams, stream)
+			stage_row_fact(stream->row, FACT_END_OF_STREAM, 0, call);
+	demuxer->ended = call->result == FFMPEG_END_OF_FILE;
+	/* Opening and probing happen once, and say nothing of the rate that it can keep up. */
+	if (call->function == FFMPEG_READ || call->function == FFMPEG_SEEK)
+		demuxer->work += call->end - call->begin;
+	if (call->result < 0)
+		return;
+	if (call->function == FFMPEG_SEEK)
+		demuxer_seek(demuxer, call);
+	if (call->function != FFMPEG_READ)
+		return;
+	arrival = demuxer_arrival(demuxer, call);
+	if (call->media != FFMPEG_OTHER_MEDIA)
+		demuxer_take_packet(demuxer, call, arrival);
+}
+
+void demuxer_release(struct demuxer *demuxer)
+{
+	stage_rows_close(demuxer->context, demuxer);
+	table_free_all(&demuxer->streams);
+	table_free_all(&demuxer->kept);
+	free(demuxer->url);
+}

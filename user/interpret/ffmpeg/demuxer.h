@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* An input, which is the stage "read". Frames get their identity here. */
+#ifndef INTERPRET_FFMPEG_DEMUXER_H
+#define INTERPRET_FFMPEG_DEMUXER_H
+
+#include "interpret/ffmpeg/stage_row.h"
+
+struct demuxer {
+	struct context *context;
+	unsigned int number;
+	uint16_t opening;
+	char *url; /* NULL until it has been named */
+	char kind[sizeof(((struct ffmpeg_name *)0)->kind)];
+	bool live; /* packets come when the other end sends them */
+	bool ended;
+	int64_t probing_told_at;
+	struct table streams; /* by index */
+	struct table kept; /* the packets that probing has read ahead, by address */
+	uint16_t main_index; /* the stream of its latest video packet */
+	int64_t work; /* time in its calls that no packet has been charged for */
+	double target; /* of the latest seek, in seconds; or NAN */
+};
+
+void demuxer_init(struct demuxer *demuxer, struct context *context, unsigned int number);
+void demuxer_name(struct demuxer *demuxer, const struct ffmpeg_name *name);
+
+/* The call @probe has read the packet of @call, and keeps it. */
+void demuxer_keep(struct demuxer *demuxer, const struct call *probe, const struct call *call);
+
+void demuxer_return(struct demuxer *demuxer, const struct call *call);
+
+/* The row for a call that has not returned, so that its stream is not known. May be NULL. */
+struct stage_row *demuxer_main_row(struct demuxer *demuxer, const struct call *call);
+
+void demuxer_release(struct demuxer *demuxer);
+
+#endif
