@@ -6,14 +6,15 @@
 # shellcheck source=../store/dumps.sh
 . "$ROOT/selftests/store/dumps.sh"
 
+# In bursts that stay within what a program may hold open, and in all more than the recorder has ids.
 test_each_of_many_connections_keeps_its_own_name_in_the_dump() {
-	stagetrace record -o run.stg -- sh -c "for first in 0 1 2 3 4 5 6 7; do
-		$BIN/reconnect \$((first * 10000 + 10000)) \$((first * 10000)); sleep 0.15; done" 2>/dev/null
+	stagetrace record -o run.stg -- sh -c "for first in 0 1 2 3 4 5 6; do
+		$BIN/reconnect \$((first * 10000 + 10000)) \$((first * 10000)) 2; sleep 0.15; done" 2>/dev/null
 	stagetrace report run.stg --streams --format csv >report.csv
-	# Each has 20 frames, and one in eight drops its last.
-	expect_equal "$(grep -cE ',"session[0-9]+",20,(20,0|19,1),0,0,0,' report.csv)" 80000
-	stagetrace report run.stg --stream session79999 --format json >report.json
-	expect_json report.json 'stage("work").completed == 20'
+	# One in eight drops its last frame.
+	expect_equal "$(grep -cE ',"session[0-9]+",2,(2,0|1,1),0,0,0,' report.csv)" 70000
+	stagetrace report run.stg --stream session69999 --format json >report.json
+	expect_json report.json 'stage("work").completed == 2'
 }
 
 test_a_dump_with_more_rows_than_a_profile_holds_opens() {
@@ -26,7 +27,7 @@ test_a_dump_with_more_rows_than_a_profile_holds_opens() {
 			print i "ms close session" i
 		}
 	}' | make_dump >run.stg
-	stagetrace report run.stg --module 'stage*' --format csv --streams >report.csv
+	stagetrace report run.stg --format csv --streams >report.csv
 	expect_match report.csv '^"nvr","stage19","PROCESS",,14000,14000,'
 	expect_match report.csv '^"nvr","stage19","PROCESS","session14000",1,1,'
 	expect_equal "$(awk -F, '$2 == "\"stage19\"" && $4 { sum += $6 } END { print sum }' report.csv)" 14000

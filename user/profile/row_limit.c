@@ -10,7 +10,7 @@
 
 #define BATCH_SIZE 256
 /* So few streams are cameras that stay, and not connections that come and go. */
-#define FEW_STREAMS 64
+#define FEW_STREAMS 128
 /* Forgetting goes over all the rows, so it waits until it can free this part of the limit. */
 #define FORGET_DIVISOR 4
 #define LEAST_GAIN_DIVISOR 64

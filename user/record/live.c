@@ -6,9 +6,11 @@
 
 #include "base/util.h"
 
-/* Pairs of a stage and a stream: those of closed streams, and all in an endless recording. */
-#define CLOSED_ROWS 2048
+/* The most pairs of a stage and a stream in an endless recording, and of those, closed ones. */
 #define ENDLESS_ROWS 16384
+#define ENDLESS_CLOSED_ROWS 1024
+/* Any other ends with a report, in which most streams are closed. */
+#define CLOSED_ROWS 16384
 /* Over months, any number of them would be reached, and they are most of the memory. */
 #define ENDLESS_MISSING 4096
 
@@ -54,7 +56,7 @@ int live_open(struct live *live, const struct live_settings *settings, struct na
 			   .sink = { live_take, live },
 			   .other = other,
 			   .max_rows = endless ? ENDLESS_ROWS : ROW_LIMIT_MAX,
-			   .max_closed_rows = CLOSED_ROWS },
+			   .max_closed_rows = endless ? ENDLESS_CLOSED_ROWS : CLOSED_ROWS },
 		.profile = profile_new_live(names, WINDOW_ALL, HISTORY_LIVE),
 		.meter = { .names = names, .stream_limit = (uint32_t)settings->metered_streams },
 		.trigger = { .names = names, .list = &settings->rules },
