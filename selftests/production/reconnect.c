@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * reconnect END [FIRST [FRAMES]]: the streams from session0, or FIRST, to before END. They come eight at a
- * time, each with 20 frames or FRAMES, from 0.
+ * reconnect END [FIRST [FRAMES]]: the streams from session0, or FIRST, to before END. They come
+ * eight at a time, each with 20 frames or FRAMES, from 0.
  */
 #include <stdio.h>
 #include <stdlib.h>

@@ -126,23 +126,24 @@ static bool history_may_grow(struct profile *profile, const struct stage *stage,
 }
 
 static size_t list_pin(const struct frames *frames, const struct frame_list *list,
-		       struct cover *cover)
+		       struct busy_time *busy)
 {
 	for (uint32_t i = list->head; i; i = frames->pool[i].next)
-		cover_pin(cover, frames->pool[i].begin);
+		busy_time_pin(busy, frames->pool[i].begin);
 	return list->count;
 }
 
 /* Gives the number of steps that it took. */
-static size_t lane_pin(const struct profile *profile, const struct lane *lane, struct cover *cover)
+static size_t lane_pin(const struct profile *profile, const struct lane *lane,
+		       struct busy_time *busy)
 {
-	return 1 + list_pin(&profile->lineage.frames, &lane->site.open, cover) +
-	       list_pin(&profile->lineage.frames, &lane->site.missing, cover);
+	return 1 + list_pin(&profile->lineage.frames, &lane->site.open, busy) +
+	       list_pin(&profile->lineage.frames, &lane->site.missing, busy);
 }
 
 int timeline_make_room(struct profile *profile, struct lane *lane, struct timeline *timeline)
 {
-	struct cover *busy = &timeline->busy;
+	struct busy_time *busy = &timeline->busy;
 	struct ends *ends = &timeline->ends;
 	struct stage *stage = lane->stage;
 	size_t steps = 0;
@@ -153,7 +154,7 @@ int timeline_make_room(struct profile *profile, struct lane *lane, struct timeli
 		     ends_compact(ends)))
 		return -ENOMEM;
 
-	if (!cover_is_full(busy))
+	if (!busy_time_is_full(busy))
 		return 0;
 	if (history_may_grow(profile, stage, timeline, busy->capacity, sizeof(*busy->pieces)))
 		return array_reserve(busy->pieces, busy->capacity, busy->capacity + 1);
@@ -165,7 +166,7 @@ int timeline_make_room(struct profile *profile, struct lane *lane, struct timeli
 		steps += STAGE_ROOM;
 	}
 	/* Room in proportion to the pinning keeps the cost for each frame constant. */
-	return cover_compact(busy, steps / 2);
+	return busy_time_compact(busy, steps / 2);
 }
 
 void stage_pause(struct stage *stage, int64_t length)
@@ -256,7 +257,7 @@ static struct stage_times row_times(const struct stage *stage, const struct tall
 		.first_begin = tally->first_begin,
 		.last_end = ends_last(&timeline->ends),
 		.busy = stage->flags & STAGE_OWN_TIME ? tally->work :
-							(double)cover_length(&timeline->busy),
+							(double)busy_time_length(&timeline->busy),
 		.latency_sum = tally->latency_sum,
 	};
 }

@@ -29,12 +29,12 @@ int timeline_make_room(struct profile *profile, struct lane *lane, struct timeli
 static inline int timeline_add(struct profile *profile, struct lane *lane,
 			       struct timeline *timeline, bool busy, int64_t begin, int64_t end)
 {
-	if (unlikely(ends_are_full(&timeline->ends) || cover_is_full(&timeline->busy)) &&
+	if (unlikely(ends_are_full(&timeline->ends) || busy_time_is_full(&timeline->busy)) &&
 	    timeline_make_room(profile, lane, timeline))
 		return -ENOMEM;
 	ends_add(&timeline->ends, end);
 	if (busy)
-		cover_add(&timeline->busy, begin, end);
+		busy_time_add(&timeline->busy, begin, end);
 	return 0;
 }
 

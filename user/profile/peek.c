@@ -74,7 +74,7 @@ double peek_busy(const struct profile *profile, uint32_t id)
 	double work = 0;
 
 	if (!(stage->flags & STAGE_OWN_TIME))
-		return (double)cover_length(&stage->timeline.busy);
+		return (double)busy_time_length(&stage->timeline.busy);
 	table_for_each(&stage->lanes, lane)
 		work += lane->tally.work;
 	return work;

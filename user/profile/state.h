@@ -5,7 +5,7 @@
 
 #include "lineage/pairing.h"
 #include "profile/absence.h"
-#include "profile/cover.h"
+#include "profile/busy_time.h"
 #include "profile/ends.h"
 #include "profile/gauge.h"
 #include "profile/histogram.h"
@@ -34,7 +34,7 @@ struct tally {
 
 /* The part that does not. */
 struct timeline {
-	struct cover busy;
+	struct busy_time busy;
 	struct ends ends;
 	size_t history_bytes; /* its part of the profile's */
 };
