@@ -7,7 +7,7 @@
 #include "base/util.h"
 
 #define MIN_CAPACITY ((size_t)16)
-/* A busy with so many pieces makes lumps as long as they are old; a larger one, finer ones. */
+/* An array of so many pieces makes lumps as long as they are old; a larger one, finer ones. */
 #define COARSEST 128
 
 /* The first piece that ends after @time. */

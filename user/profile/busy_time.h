@@ -37,7 +37,7 @@ static inline bool busy_time_is_full(const struct busy_time *busy)
 
 void busy_time_insert(struct busy_time *busy, int64_t begin, int64_t end);
 
-/* The busy is not full. */
+/* @busy is not full. */
 static inline void busy_time_add(struct busy_time *busy, int64_t begin, int64_t end)
 {
 	struct busy_piece *next = &busy->pieces[busy->count];

@@ -73,7 +73,7 @@ void profile_free(struct profile *profile)
 	lanes_release(profile);
 	lineage_release(&profile->lineage);
 	load_release(&profile->load);
-	absences_release(&profile->absences);
+	off_cpu_release(&profile->off_cpu);
 	free(profile);
 }
 
@@ -137,7 +137,7 @@ static void split_frame(struct profile *profile, struct lane *lane, const struct
 	    begin <= profile->lineage.gap_until[lane->stage->origin][DOMAIN_SCHEDULER] ||
 	    (lane->stage->flags & STAGE_OWN_TIME && event->work < (event->time - begin) / 4 * 3))
 		return;
-	absences_split(&profile->absences, event->thread, begin, event->time, &lane->tally.split);
+	off_cpu_split(&profile->off_cpu, event->thread, begin, event->time, &lane->tally.split);
 }
 
 static inline int complete(struct profile *profile, struct lane *lane, const struct event *event,
@@ -161,7 +161,7 @@ static inline int complete(struct profile *profile, struct lane *lane, const str
 	lane->tally.fates[FRAME_COMPLETED]++;
 	if (unlikely(event->flags & EVENT_REPEATED))
 		lane->tally.repeated++;
-	if (unlikely(profile->absences.threads.count) && timed && thread == event->thread)
+	if (unlikely(profile->off_cpu.threads.count) && timed && thread == event->thread)
 		split_frame(profile, lane, event, begin);
 	err = lane_complete(profile, lane, timed, begin, event->time);
 	if (err || !stage->is_step)
@@ -301,7 +301,7 @@ static __attribute__((noinline)) int take_event(struct profile *profile, const s
 	else if (event->kind == EVENT_OPEN || event->kind == EVENT_PACKET_LOSS)
 		return lanes_note(profile, event);
 	else if (event->kind == EVENT_AWAY)
-		return absences_add(&profile->absences, event);
+		return off_cpu_add(&profile->off_cpu, event);
 	else if (event->kind == EVENT_GAUGE)
 		gauge_add(&profile->stages[event->stage]->gauge, profile->window, event);
 	return 0;

@@ -4,13 +4,13 @@
 #define PROFILE_STATE_H
 
 #include "lineage/pairing.h"
-#include "profile/absence.h"
 #include "profile/busy_time.h"
 #include "profile/ends.h"
 #include "profile/gauge.h"
 #include "profile/histogram.h"
 #include "profile/inflow.h"
 #include "profile/load.h"
+#include "profile/off_cpu.h"
 #include "profile/profile.h"
 
 /* The part of a row that adds up from the streams to their stage. */
@@ -86,7 +86,7 @@ struct profile {
 
 	struct path_tallies *paths;
 	struct load load;
-	struct absences absences;
+	struct off_cpu off_cpu;
 	struct lineage lineage;
 };
 

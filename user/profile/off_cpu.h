@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* When threads were without a CPU, from which the time of a frame is split three ways. */
-#ifndef PROFILE_ABSENCE_H
-#define PROFILE_ABSENCE_H
+#ifndef PROFILE_OFF_CPU_H
+#define PROFILE_OFF_CPU_H
 
 #include <stdbool.h>
 
@@ -15,19 +15,19 @@ struct split {
 };
 
 /* All zeroes is an empty set. */
-struct absences {
+struct off_cpu {
 	struct table threads;
 	size_t capacity; /* of all their histories together */
 	int64_t swept_at;
 };
 
 /* Take an EVENT_AWAY. Gives 0 or -ENOMEM. */
-int absences_add(struct absences *absences, const struct event *event);
+int off_cpu_add(struct off_cpu *off_cpu, const struct event *event);
 
 /* Add a frame to @split, unless some of what its thread did meanwhile is not known. */
-void absences_split(const struct absences *absences, uint32_t thread, int64_t begin, int64_t end,
-		    struct split *split);
+void off_cpu_split(const struct off_cpu *off_cpu, uint32_t thread, int64_t begin, int64_t end,
+		   struct split *split);
 
-void absences_release(struct absences *absences);
+void off_cpu_release(struct off_cpu *off_cpu);
 
 #endif
