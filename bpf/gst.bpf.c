@@ -1,330 +1,182 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * Uprobes on libgstreamer that give the records of uapi/gst_record.h, as the plugin in
+ * Uprobes on GStreamer's libraries that give the records of uapi/gst_record.h, as the plugin in
  * user/hooks/gst/ does. One copy is loaded for each process.
- *
- * A thread's state is touched by that thread alone. The generation in "control" is added to
- * atomically.
  */
-#include "gst_abi.h"
+#include "gst_links.h"
 #include "returns.h"
-#include "uapi/gst_probes.h"
 
-/* A call that is nested deeper reports no return. */
-#define MAX_DEPTH 64
+#define MAX_MIXER_PADS 256
 
-struct thread {
-	__u32 depth;
-	__u32 flags; /* for its next record */
-	__u64 sleep; /* the stack pointer of its wait for a clock */
-	__u64 stacks[MAX_DEPTH]; /* and those of its pushes and pulls, which descend */
-};
-
-struct link_key {
-	__u64 thread;
-	__u64 pad;
-};
-
-struct link_seen {
-	__u64 peer;
-	__u64 generation;
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct gst_probe_control);
-} control SEC(".maps");
-
+/* Each appsrc whose stream the program has ended, and which so refuses buffers. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 4096);
-	__type(key, __u32);
-	__type(value, struct thread);
-} threads SEC(".maps");
+	__uint(max_entries, 1024);
+	__type(key, __u64);
+	__type(value, __u64);
+} ended SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 16384);
-	__type(key, struct link_key);
-	__type(value, struct link_seen);
-} links SEC(".maps");
-
-/* Too large for the stack. */
-static struct thread new_thread;
-
-struct context {
-	struct channel_state *channel;
-	struct gst_probe_control *control;
-	struct thread *thread;
-	__u32 id;
-};
-
-#define read_name(to, object) \
-	bpf_probe_read_user_str(to, sizeof(to), (void *)read_field(__u64, object, ABI_OBJECT_NAME))
-
-static __always_inline bool context_get(struct context *context, bool create)
-{
-	__u32 zero = 0, id;
-
-	context->channel = channel_get();
-	context->control = bpf_map_lookup_elem(&control, &zero);
-	if (!context->channel || !context->control)
-		return false;
-	context->id = id = channel_ids(context->channel);
-	context->thread = bpf_map_lookup_elem(&threads, &id);
-	if (!context->thread && create) {
-		bpf_map_update_elem(&threads, &id, &new_thread, BPF_ANY);
-		context->thread = bpf_map_lookup_elem(&threads, &id);
-		if (!context->thread)
-			channel_lose(context->channel);
-	}
-	return context->thread;
-}
-
-static __always_inline void record_stamp(const struct context *context,
-					 struct gst_probe_record *record)
-{
-	record->time = bpf_ktime_get_ns();
-	record->thread = context->id;
-	record->flags |= context->thread->flags;
-	context->thread->flags = 0;
-}
-
-static __always_inline void record_lose(const struct context *context)
-{
-	channel_lose(context->channel);
-	context->thread->flags = GST_RECORD_AFTER_LOSS;
-}
-
-static __always_inline void emit(const struct context *context, struct gst_probe_record record)
-{
-	record_stamp(context, &record);
-	if (bpf_ringbuf_output(&ring, &record, sizeof(record), channel_wakeup(context->channel)))
-		record_lose(context);
-}
-
-static __always_inline struct gst_probe_record buffer_record(__u8 kind, __u32 id, __u64 buffer)
-{
-	struct gst_probe_record record = { .kind = kind, .id = id, .key = GST_RECORD_NO_PTS };
-
-	if (buffer) {
-		record.key = read_field(__s64, buffer, ABI_BUFFER_PTS);
-		record.arg = gst_record_tag(buffer, record.key,
-					    read_field(__u64, buffer, ABI_BUFFER_OFFSET));
-	}
-	return record;
-}
-
-static __always_inline void describe_ancestors(__u64 element, struct gst_end_info *end)
-{
-	__u64 outer = element, bin = 0;
-
-	for (int depth = 0; depth < GST_RECORD_MAX_BINS; depth++) {
-		__u64 parent = read_field(__u64, outer, ABI_OBJECT_PARENT);
-
-		if (!parent)
-			break;
-		bin = outer;
-		outer = parent;
-	}
-	end->pipeline = outer;
-	read_name(end->pipeline_name, outer);
-	if (bin && bin != element)
-		read_name(end->bin, bin);
-}
-
-static __noinline void describe_end(__u64 pad, struct gst_end_info *end, __u64 ghost_function)
-{
-	__u64 element, class;
-	__u32 flags;
-
-	if (!pad)
-		return;
-	read_name(end->pad, pad);
-	if (read_field(__u64, pad, ABI_PAD_ITERATE_LINKS) == ghost_function) {
-		end->traits = GST_END_GHOST;
-		return;
-	}
-	element = read_field(__u64, pad, ABI_OBJECT_PARENT);
-	if (!element)
-		return;
-	class = read_field(__u64, element, ABI_OBJECT_CLASS);
-	flags = read_field(__u32, element, ABI_OBJECT_FLAGS);
-
-	end->element = element;
-	end->sink_pads = read_field(__u16, element, ABI_ELEMENT_SINK_PADS);
-	end->traits = flags & ABI_FLAG_SINK ? GST_END_SINK : 0;
-	/* Types are private, but a GstBaseSrc gives itself away by its pad's getrange function. */
-	if (flags & ABI_FLAG_SOURCE && read_field(__u64, pad, ABI_PAD_GETRANGE) &&
-	    !read_field(__u64, class, ABI_BASE_SRC_CLASS_UNLOCK))
-		end->traits |= GST_END_GENERATES;
-	end->pts_shift = read_field(__u64, element, ABI_ENCODER_OUTPUT_START) -
-			 read_field(__u64, element, ABI_ENCODER_INPUT_START);
-	read_name(end->name, element);
-	read_name(end->factory, read_field(__u64, class, ABI_ELEMENT_CLASS_FACTORY));
-	describe_ancestors(element, end);
-}
-
-static __always_inline bool is_source_pad(__u64 pad)
-{
-	return read_field(__u32, pad, ABI_PAD_DIRECTION) == ABI_DIRECTION_SRC;
-}
-
-/* Gives the link's id. */
-static __always_inline __u32 ensure_described(const struct context *context, __u64 pad)
-{
-	struct link_key key = { context->id, pad };
-	struct link_seen now = { read_field(__u64, pad, ABI_PAD_PEER),
-				 context->control->generation };
-	struct link_seen *seen = bpf_map_lookup_elem(&links, &key);
-	__u32 id = gst_record_link_id(pad);
-	struct gst_probe_link *out;
-	bool source;
-
-	if (seen && seen->peer == now.peer && seen->generation == now.generation)
-		return id;
-	out = bpf_ringbuf_reserve(&ring, sizeof(*out), 0);
-	if (!out) {
-		record_lose(context);
-		return id;
-	}
-#pragma unroll
-	for (unsigned int i = 0; i < sizeof(*out) / sizeof(__u64); i++)
-		((volatile __u64 *)out)[i] = 0;
-
-	source = is_source_pad(pad);
-	out->link.info.process = context->control->process;
-	out->link.info.from_probes = 1;
-	describe_end(source ? pad : now.peer, &out->link.info.from,
-		     context->control->ghost_function);
-	describe_end(source ? now.peer : pad, &out->link.info.to, context->control->ghost_function);
-	out->record.kind = GST_RECORD_LINK;
-	out->record.id = id;
-	record_stamp(context, &out->record);
-	bpf_ringbuf_submit(out, channel_wakeup(context->channel));
-	bpf_map_update_elem(&links, &key, &now, BPF_ANY);
-	return id;
-}
-
-/* Gives up the thread's calls below @stack, which it has left by an exception or a switch of
- * stacks. */
+/* Gives up the calls below @stack, which the thread has left by an exception or a coroutine. */
 __noinline int unwind(__u64 stack)
 {
 	struct context context;
 	__u32 depth, count = 0;
 
-	if (!context_get(&context, false))
+	if (!context_get(&context))
 		return 0;
 	depth = context.thread->depth;
 	while (count < MAX_DEPTH && count < depth &&
 	       context.thread->stacks[(depth - count - 1) % MAX_DEPTH] < stack)
 		count++;
 	context.thread->depth -= count;
-	if (count)
-		emit(&context, (struct gst_probe_record){ .kind = GST_RECORD_UNWIND, .id = count });
+	if (context.thread->sink_push < stack)
+		context.thread->sink_push = 0;
+	return count ? emit_plain(GST_RECORD_UNWIND, count, 0) : 0;
+}
+
+/* The buffer that a video mixer's pad has drawn into the picture. */
+__noinline int emit_use(__u64 pad)
+{
+	__u64 buffer =
+		read_pointer(object_private(pad, ABI_MIXER_PAD_PRIVATE), ABI_MIXER_PRIVATE_BUFFER);
+
+	return is_buffer(buffer) ? emit_buffer(GST_RECORD_USES, 0, buffer, 0, 0) : 0;
+}
+
+__noinline int emit_uses(__u64 mixer)
+{
+	__u64 at = read_pointer(mixer, ABI_ELEMENT_SINK_PADS);
+
+	for (int i = 0; at && i < MAX_MIXER_PADS; i++, at = read_pointer(at, ABI_LIST_NEXT))
+		emit_use(read_pointer(at, ABI_LIST_DATA));
 	return 0;
 }
 
-/* Gives the link's id. */
-static __always_inline __u32 call_prepare(const struct context *context, const __u64 *registers)
+static __always_inline __u64 sink_dropped(__u64 sink)
 {
-	context->thread->sleep = 0;
-	unwind(STACK(registers) + 1);
-	return ensure_described(context, ARG0(registers));
+	return read_field(__u64, read_pointer(sink, ABI_BASE_SINK_PRIVATE),
+			  ABI_SINK_PRIVATE_DROPPED);
 }
 
-/* @pulled is where the call will put its buffer, or zero for a push. */
-static __always_inline void emit_call(const struct context *context, const __u64 *registers,
-				      struct gst_probe_record record, __u64 pulled)
+/* A sink with qos=false discards late buffers without a message. Only its count tells. */
+static __always_inline void lateness_begin(struct thread *thread, __u64 pad, __u64 stack)
 {
-	__u32 depth = context->thread->depth;
+	__u64 sink = object_parent(read_pointer(pad, ABI_PAD_PEER));
 
-	if (depth < MAX_DEPTH && returns_expect(context->channel, registers, pulled)) {
-		context->thread->stacks[depth % MAX_DEPTH] = STACK(registers);
-		context->thread->depth++;
-	} else {
-		record.flags = GST_RECORD_NO_RETURN;
-	}
-	emit(context, record);
+	if (thread->sink_push ||
+	    read_field(int, read_pointer(sink, ABI_BASE_SINK_PRIVATE), ABI_SINK_PRIVATE_QOS))
+		return;
+	thread->sink_push = stack;
+	thread->sink = sink;
+	thread->sink_dropped = sink_dropped(sink);
+}
+
+static __always_inline void lateness_end(struct thread *thread)
+{
+	thread->sink_push = 0;
+	if (sink_dropped(thread->sink) == thread->sink_dropped + 1)
+		emit_plain(GST_RECORD_LATE, target.process, thread->sink);
+}
+
+/* @pulled is where the call will put its buffer, or zero for a push. Gives enum extra, or -1. */
+static __always_inline int call_begin(const __u64 *registers, __u64 pulled)
+{
+	__u64 pad = ARG0(registers), stack = STACK(registers);
+	struct context context;
+	__u32 depth, extras;
+
+	if (!context_get(&context))
+		return -1;
+	context.thread->sleep = context.thread->offer = 0;
+	unwind(stack + 1);
+	extras = link_prepare(context.id, pad) & ~EXTRA_NO_RETURN & 0xffff;
+	if (extras & EXTRA_USES && !pulled)
+		emit_uses(object_parent(pad));
+	depth = context.thread->depth;
+	if (depth >= MAX_DEPTH || !returns_expect(context.channel, registers, pulled))
+		return extras | EXTRA_NO_RETURN;
+	context.thread->stacks[depth % MAX_DEPTH] = stack;
+	context.thread->depth++;
+	if (extras & EXTRA_LATENESS && !pulled)
+		lateness_begin(context.thread, pad, stack);
+	return extras;
 }
 
 SEC("uprobe")
 int on_push(const __u64 *registers)
 {
-	struct context context;
-	__u32 id;
+	int extras = call_begin(registers, 0);
 
-	if (!context_get(&context, true))
-		return 0;
-	id = call_prepare(&context, registers);
-	emit_call(&context, registers, buffer_record(GST_RECORD_PUSH, id, ARG1(registers)), 0);
-	return 0;
-}
-
-/* Not static, so that the verifier goes through it once, and not once for each turn of the loop. */
-__noinline int emit_item(__u64 buffer)
-{
-	struct context context;
-
-	if (context_get(&context, false))
-		emit(&context, buffer_record(GST_RECORD_ITEM, 0, buffer));
+	if (extras >= 0)
+		emit_buffer(GST_RECORD_PUSH, gst_record_link_id(ARG0(registers)), ARG1(registers),
+			    extras, 0);
 	return 0;
 }
 
 SEC("uprobe")
 int on_push_list(const __u64 *registers)
 {
-	__u64 at = read_field(__u64, ARG1(registers), ABI_LIST_BUFFERS), last = 0;
-	__u32 count = read_field(__u32, ARG1(registers), ABI_LIST_LENGTH), id;
-	struct context context;
+	__u32 id = gst_record_link_id(ARG0(registers));
+	__u64 list = ARG1(registers), last = 0;
+	__u32 count = read_field(__u32, list, ABI_BUFFER_LIST_LENGTH);
+	int extras = call_begin(registers, 0);
 
-	if (!context_get(&context, true))
+	if (extras < 0)
 		return 0;
-	id = call_prepare(&context, registers);
-	for (__u32 i = 1; i < count && i < GST_RECORD_MAX_ITEMS; i++, at += sizeof(__u64))
-		emit_item(read_field(__u64, at, 0));
-	if (count)
-		last = read_field(__u64, at, 0);
-	emit_call(&context, registers, buffer_record(GST_RECORD_PUSH, id, last), 0);
+	if (count) {
+		emit_list(GST_RECORD_ITEM, id, list, count - 1, extras & ~EXTRA_NO_RETURN, 0);
+		last = read_pointer(read_pointer(list, ABI_BUFFER_LIST_BUFFERS),
+				    (count - 1) * sizeof(__u64));
+	}
+	emit_buffer(GST_RECORD_PUSH, id, last, extras, 0);
 	return 0;
 }
 
 SEC("uprobe")
 int on_pull(const __u64 *registers)
 {
-	struct context context;
-	__u32 id;
+	int extras = call_begin(registers, ARG3(registers));
 
-	if (!context_get(&context, true))
-		return 0;
-	id = call_prepare(&context, registers);
-	emit_call(&context, registers, buffer_record(GST_RECORD_PULL, id, 0), ARG3(registers));
+	if (extras >= 0)
+		emit_buffer(GST_RECORD_PULL, gst_record_link_id(ARG0(registers)), 0, extras, 0);
 	return 0;
 }
 
-static __always_inline void leave(const __u64 *registers, __u64 stack, __u64 pulled)
+/* A full appsrc answers EOS in some versions and OK in others. */
+static __always_inline void offer_end(__u64 source, int result)
 {
-	__u32 result = RESULT(registers), depth;
-	struct context context;
+	if (!result || (result == ABI_FLOW_EOS && !bpf_map_lookup_elem(&ended, &source)))
+		emit_plain(GST_RECORD_LEAK, target.process, source);
+}
 
-	if (!context_get(&context, false))
+static __always_inline void leave(const __u64 *registers, __u64 stack, __u64 output)
+{
+	int result = RESULT(registers);
+	struct context context;
+	struct thread *thread;
+
+	if (!context_get(&context))
 		return;
-	if (context.thread->sleep == stack) {
-		context.thread->sleep = 0;
-		emit(&context, (struct gst_probe_record){ .kind = GST_RECORD_WAKE });
+	thread = context.thread;
+	if (thread->sleep == stack) {
+		thread->sleep = 0;
+		emit_plain(GST_RECORD_WAKE, 0, 0);
+		return;
+	}
+	if (thread->offer == stack) {
+		thread->offer = 0;
+		offer_end(output, result);
 		return;
 	}
 	unwind(stack);
-	depth = context.thread->depth;
-	/* A coroutine has come back to a call that was given up. */
-	if (!depth || context.thread->stacks[(depth - 1) % MAX_DEPTH] != stack)
+	/* Otherwise it is an offer that was taken, or a call that was given up. */
+	if (!thread->depth || thread->stacks[(thread->depth - 1) % MAX_DEPTH] != stack)
 		return;
-	context.thread->depth--;
-	pulled = pulled && !result ? read_field(__u64, pulled, 0) : 0;
-	emit(&context, buffer_record(GST_RECORD_RETURN, result, pulled));
+	thread->depth--;
+	if (thread->sink_push == stack)
+		lateness_end(thread);
+	emit_buffer(GST_RECORD_RETURN, result, output && !result ? read_pointer(output, 0) : 0, 0,
+		    0);
 }
 
 RETURNS_DEFINE(leave)
@@ -332,15 +184,15 @@ RETURNS_DEFINE(leave)
 SEC("uprobe")
 int on_event(const __u64 *registers)
 {
-	__u32 type = read_field(__u32, ARG1(registers), ABI_EVENT_TYPE), id;
+	__u32 type = read_field(__u32, ARG1(registers), ABI_EVENT_TYPE);
 	struct context context;
 
 	if ((type != ABI_EVENT_EOS && type != ABI_EVENT_FLUSH_STOP) ||
-	    !is_source_pad(ARG0(registers)) || !context_get(&context, true))
+	    !pad_is_source(ARG0(registers)) || !context_get(&context))
 		return 0;
-	id = ensure_described(&context, ARG0(registers));
-	emit(&context,
-	     buffer_record(type == ABI_EVENT_EOS ? GST_RECORD_EOS : GST_RECORD_FLUSH, id, 0));
+	link_prepare(context.id, ARG0(registers));
+	emit_buffer(type == ABI_EVENT_EOS ? GST_RECORD_EOS : GST_RECORD_FLUSH,
+		    gst_record_link_id(ARG0(registers)), 0, 0, 0);
 	return 0;
 }
 
@@ -349,68 +201,122 @@ int on_sleep(const __u64 *registers)
 {
 	struct context context;
 
-	if (!context_get(&context, true) || !returns_expect(context.channel, registers, 0))
+	if (!context_get(&context) || !returns_expect(context.channel, registers, 0))
 		return 0;
 	context.thread->sleep = STACK(registers);
-	emit(&context, (struct gst_probe_record){ .kind = GST_RECORD_SLEEP });
+	emit_plain(GST_RECORD_SLEEP, 0, 0);
 	return 0;
 }
 
 SEC("uprobe")
 int on_late(const __u64 *registers)
 {
-	struct context context;
-
-	if (context_get(&context, true))
-		emit(&context, (struct gst_probe_record){ .kind = GST_RECORD_LATE,
-							  .key = ARG0(registers),
-							  .id = context.control->process });
+	emit_plain(GST_RECORD_LATE, target.process, ARG0(registers));
 	return 0;
 }
 
-static __always_inline void emit_take(__u64 buffer)
+/* Queues also hold events, caps and much else. Gives whether @object was a buffer or a list. */
+__noinline int emit_queued(__u32 kind, __u64 queue, __u64 object, __u64 caller)
 {
-	struct context context;
+	__u32 id = gst_record_queue_id(queue, target.process), extras = EXTRA_MEMORY | EXTRA_QUEUED;
+	__u32 count = read_field(__u32, object, ABI_BUFFER_LIST_LENGTH);
 
-	if (buffer && context_get(&context, true))
-		emit(&context, buffer_record(GST_RECORD_TAKE, context.control->process, buffer));
-}
-
-SEC("uprobe")
-int on_take(const __u64 *registers)
-{
-	emit_take(ARG1(registers));
-	return 0;
+	if (is_buffer(object)) {
+		emit_buffer(kind, id, object, extras, caller);
+		return true;
+	}
+	if (!count || count > read_field(__u32, object, ABI_BUFFER_LIST_CAPACITY) ||
+	    !is_buffer(read_pointer(read_pointer(object, ABI_BUFFER_LIST_BUFFERS), 0)))
+		return false;
+	emit_list(kind, id, object, count, extras, caller);
+	return true;
 }
 
 SEC("uprobe")
-int on_take_list(const __u64 *registers)
+int on_put(const __u64 *registers)
 {
-	__u64 list = ARG1(registers);
+	__u64 caller = CALLER(registers);
+	const struct open_call *offer;
+	struct context context;
 
-	if (list && read_field(__u32, list, ABI_LIST_LENGTH))
-		emit_take(read_field(__u64, read_field(__u64, list, ABI_LIST_BUFFERS), 0));
+	/* A buffer that the appsrc discards may go back to its pool's queue, in libgstreamer. */
+	if (caller - target.code_start < target.code_end - target.code_start)
+		return 0;
+	if (!emit_queued(GST_RECORD_PUT, ARG0(registers), ARG1(registers), caller) ||
+	    !context_get(&context))
+		return 0;
+	offer = bpf_map_lookup_elem(&open_calls, &context.thread->offer);
+	if (offer)
+		bpf_map_delete_elem(&ended, &offer->output);
+	context.thread->offer = 0;
 	return 0;
+}
+
+SEC("uprobe")
+int on_get(const __u64 *registers)
+{
+	__u64 queue = ARG0(registers), head = read_field(__u32, queue, target.layout.queue_head);
+
+	if (read_field(__u32, queue, target.layout.queue_length))
+		emit_queued(
+			GST_RECORD_GET, queue,
+			read_pointer(read_pointer(queue, ABI_QUEUE_ITEMS), head * sizeof(__u64)),
+			CALLER(registers));
+	return 0;
+}
+
+/* Every way of giving an appsrc a buffer or a list ends in this function. */
+SEC("uprobe")
+int on_offer(const __u64 *registers)
+{
+	struct context context;
+
+	if ((ARG1(registers) || read_field(__u32, ARG2(registers), ABI_BUFFER_LIST_LENGTH)) &&
+	    context_get(&context) && returns_expect(context.channel, registers, ARG0(registers)))
+		context.thread->offer = STACK(registers);
+	return 0;
+}
+
+SEC("uprobe")
+int on_offers_end(const __u64 *registers)
+{
+	__u64 source = ARG0(registers);
+
+	bpf_map_update_elem(&ended, &source, &source, BPF_ANY);
+	return 0;
+}
+
+static __always_inline __u32 change_kind(__u32 change)
+{
+	if (change == ABI_NULL_TO_READY)
+		return GST_RECORD_READY;
+	if (change == ABI_READY_TO_PAUSED)
+		return GST_RECORD_START;
+	if (change == ABI_PAUSED_TO_PLAYING)
+		return GST_RECORD_PLAY;
+	if (change == ABI_PLAYING_TO_PAUSED)
+		return GST_RECORD_PAUSE;
+	if (change == ABI_PAUSED_TO_READY)
+		return GST_RECORD_HALT;
+	return change == ABI_READY_TO_NULL ? GST_RECORD_STOP : 0;
 }
 
 SEC("uprobe")
 int on_state(const __u64 *registers)
 {
-	struct gst_probe_record record = { .key = ARG0(registers) };
-	__u32 change = ARG1(registers);
+	__u32 kind = change_kind(ARG1(registers));
+	__u64 element = ARG0(registers);
 	struct context context;
 
-	if (change == ABI_PAUSED_TO_PLAYING)
-		record.kind = GST_RECORD_PLAY;
-	else if (change == ABI_READY_TO_PAUSED)
-		record.kind = GST_RECORD_START;
-	else if (change == ABI_READY_TO_NULL)
-		record.kind = GST_RECORD_STOP;
-	if (!record.kind || !context_get(&context, true))
+	if (!kind || !context_get(&context))
 		return 0;
-	record.id = context.control->process;
-	emit(&context, record);
-	if (change != ABI_PAUSED_TO_PLAYING)
-		__sync_fetch_and_add(&context.control->generation, 1);
+	emit_plain(kind, target.process, element);
+	/* After the record, so that no link that is described anew is forgotten. */
+	if (kind == GST_RECORD_START || kind == GST_RECORD_STOP)
+		__sync_fetch_and_add(&generation, 1);
+	if (kind == GST_RECORD_READY || kind == GST_RECORD_START) {
+		bpf_map_delete_elem(&ended, &element);
+		describe_element(context.id, element);
+	}
 	return 0;
 }

@@ -1,38 +1,90 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * Where the probes find things in GStreamer 1.x on a 64-bit system. All of it is public ABI, which
- * a test compares with GStreamer's headers, but for the buffer list: that has been the same since
- * 1.12, and the test reads a real one.
+ * Where the probes find things in GStreamer 1.x on a 64-bit system. A test compares the public ones
+ * with GStreamer's headers, and the private ones with real objects. Private offsets that differ
+ * between versions are in struct gst_layout.
  */
 #ifndef BPF_GST_ABI_H
 #define BPF_GST_ABI_H
+
+#define ABI_LIST_DATA 0 /* a GList */
+#define ABI_LIST_NEXT 8
+#define ABI_ARRAY_DATA 0
+#define ABI_VALUE_TYPE 0
+#define ABI_VALUE_DATA 8
 
 #define ABI_OBJECT_CLASS 0
 #define ABI_OBJECT_NAME 32
 #define ABI_OBJECT_PARENT 40
 #define ABI_OBJECT_FLAGS 48
 #define ABI_PAD_DIRECTION 104
+#define ABI_PAD_STREAM_LOCK 112
+#define ABI_PAD_TASK 128
 #define ABI_PAD_PEER 264
-#define ABI_PAD_GETRANGE 368
 #define ABI_PAD_ITERATE_LINKS 448
-#define ABI_ELEMENT_SINK_PADS 208
+#define ABI_TEMPLATE_DIRECTION 96
+#define ABI_TEMPLATE_PRESENCE 100
+#define ABI_TEMPLATE_CAPS 104
+#define ABI_ELEMENT_STATE 128
+#define ABI_ELEMENT_PENDING_STATE 136
+#define ABI_ELEMENT_SOURCE_COUNT 192
+#define ABI_ELEMENT_SOURCE_PADS 200
+#define ABI_ELEMENT_SINK_COUNT 208
+#define ABI_ELEMENT_SINK_PADS 216
+#define ABI_ELEMENT_CLASS_METADATA 184
 #define ABI_ELEMENT_CLASS_FACTORY 192
+#define ABI_ELEMENT_CLASS_TEMPLATES 200
+#define ABI_BIN_CHILDREN 272
+#define ABI_BASE_SRC_PAD 264
+#define ABI_BASE_SRC_IS_LIVE 296
+#define ABI_BASE_SRC_PRIVATE 480
 #define ABI_BASE_SRC_CLASS_UNLOCK 584
+#define ABI_BASE_SINK_PAD 264
+#define ABI_BASE_SINK_PRIVATE 496
 #define ABI_ENCODER_INPUT_START 344
 #define ABI_ENCODER_OUTPUT_START 464
+#define ABI_MIXER_PAD_PRIVATE 832
+#define ABI_ALLOCATOR_TYPE 88
+
+#define ABI_MINI_REFERENCES 8
+#define ABI_MINI_FLAGS 16
+#define ABI_MINI_DISPOSE 32
 #define ABI_BUFFER_PTS 72
 #define ABI_BUFFER_OFFSET 96
+#define ABI_MEMORY_ALLOCATOR 64
+#define ABI_MEMORY_OFFSET 96
+#define ABI_MEMORY_SIZE 104
 #define ABI_EVENT_TYPE 64
-#define ABI_LIST_BUFFERS 64
-#define ABI_LIST_LENGTH 72
 
+/* Private, and the same from 1.16 to 1.28. */
+#define ABI_BUFFER_LIST_BUFFERS 64
+#define ABI_BUFFER_LIST_LENGTH 72
+#define ABI_BUFFER_LIST_CAPACITY 76
+#define ABI_BUFFER_MAX_MEMORIES 16
+#define ABI_QUEUE_ITEMS 0
+#define ABI_SINK_PRIVATE_QOS 0
+#define ABI_SINK_PRIVATE_DROPPED 136
+#define ABI_MIXER_PRIVATE_BUFFER 0
+#define ABI_METADATA_CLASS_FIELD 1 /* in that of a bin */
+
+#define ABI_TYPE_STRING 64
 #define ABI_DIRECTION_SRC 1
+#define ABI_PRESENCE_ALWAYS 0
 #define ABI_EVENT_EOS 28174
 #define ABI_EVENT_FLUSH_STOP 5127
 #define ABI_FLAG_SINK 32
 #define ABI_FLAG_SOURCE 64
+#define ABI_FLAG_PROVIDES_CLOCK 128
+#define ABI_FLAG_ANY_CAPS 16
+#define ABI_FLAG_DISCONT 64
+#define ABI_FLAG_DELTA 8192
+#define ABI_FLOW_EOS (-3)
+#define ABI_STATE_PLAYING 4
+#define ABI_NULL_TO_READY 10
 #define ABI_READY_TO_PAUSED 19
 #define ABI_PAUSED_TO_PLAYING 28
+#define ABI_PLAYING_TO_PAUSED 35
+#define ABI_PAUSED_TO_READY 26
 #define ABI_READY_TO_NULL 17
 
 #endif

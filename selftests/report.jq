@@ -11,6 +11,8 @@ def stage($name; $process):
 		| select(.process_name == $process); $name);
 def overall: one(.pipeline_profiles[].overall_profile | values; "OVERALL");
 def stream($name): one(.stream_profiles[] | select(.stream_name == $name); $name);
+def lost($cause): [.losses[] | select(.cause == $cause).frames] | add // 0;
+def lost_packets($cause): [.losses[] | select(.cause == $cause).packets] | add // 0;
 def bottleneck: one(.pipeline_profiles[]; "pipelines").bottleneck.module_name;
 def between($low; $high):
 	if . != null and . >= $low and . <= $high then true else "\(.) is not in \($low)..\($high)" end;

@@ -5,6 +5,10 @@
  *
  * A record has a time, a thread, a kind, flags, and the fields small (16 bits), id and arg (32
  * bits) and key (64 bits). This is a private protocol within one release, and is never stored.
+ *
+ * A record "has a buffer" if key is its PTS, arg its gst_record_tag(), and small the
+ * gst_record_memory_tag() of its first memory. HEAD, MEMORY, SHARED and USES records come before
+ * the record with a buffer that they add to.
  */
 #ifndef UAPI_GST_RECORD_H
 #define UAPI_GST_RECORD_H
@@ -12,15 +16,32 @@
 #include <linux/types.h>
 
 enum gst_record_kind {
-	/* Chunk number small of a struct gst_link_info, in key, id and arg. Zero chunks are left
-	 * out. */
+	/* Chunk number small of a description, in key, id and arg. Zero chunks are left out. */
 	GST_RECORD_CHUNK = 128,
-	/* Those chunks describe the link that this thread calls id. */
+	/* Those chunks are a struct gst_element_info. Its parent has been described before. */
+	GST_RECORD_ELEMENT,
+	/* They describe the link that this thread calls id. Its elements have been described. */
 	GST_RECORD_LINK,
-	/* A buffer of the list that is about to be pushed, other than the last: key is its PTS, arg
-	 * its tag. */
+
+	/* The first 12 bytes of the buffer, in key and then arg, as they lie in memory. */
+	GST_RECORD_HEAD,
+	/*
+	 * In process id, the buffer has arg bytes, and key is the address of its first memory. It
+	 * is needed before a PUT, and before a push into a sink, out of a source whose memory is
+	 * GST_RECORD_BORROWED, or out of a parser or source in a process that reads from a pipe.
+	 */
+	GST_RECORD_MEMORY,
+	/*
+	 * The buffer's data lies in memory that processes share, and key is a hash of the file and
+	 * the offset. Inside a call to a sink, it says where the sink copies its buffer to.
+	 */
+	GST_RECORD_SHARED,
+	/* The mixer that is about to push drew this record's buffer into its picture. */
+	GST_RECORD_USES,
+
+	/* A buffer of the list that is about to be pushed, other than the last. */
 	GST_RECORD_ITEM,
-	/* A call starts, which takes a buffer (key and arg, as above) over link id. */
+	/* A call starts, which takes a buffer over link id. */
 	GST_RECORD_PUSH,
 	/* A call starts, which asks for a buffer over link id. */
 	GST_RECORD_PULL,
@@ -34,18 +55,28 @@ enum gst_record_kind {
 	/* The thread starts, and stops, waiting for a clock. */
 	GST_RECORD_SLEEP,
 	GST_RECORD_WAKE,
-	/* The element at address key in process id has discarded a buffer for being late. */
+	/* A buffer goes into the queue of an appsrc or an appsink. id is gst_record_queue_id(). */
+	GST_RECORD_PUT,
+	/* A buffer comes out of such a queue. Only an appsink's need be reported. */
+	GST_RECORD_GET,
+
+	/* From here on, key is the address of an element in process id. */
+	/* It has discarded a buffer for being late. */
 	GST_RECORD_LATE,
-	/* The appsrc at address key in process id is full, and discards a buffer. */
+	/* It is an appsrc that is full, and discards the buffer that it was given. */
 	GST_RECORD_LEAK,
-	/* Process id puts a buffer (key and arg) in a sample, as it does to take it from an
-	 * appsink. */
-	GST_RECORD_TAKE,
-	/* The element at address key in process id goes from READY to PAUSED, to PLAYING, or to
-	 * NULL. */
-	GST_RECORD_START,
-	GST_RECORD_PLAY,
-	GST_RECORD_STOP,
+	/*
+	 * Its socket has discarded arg packets so far. With a key of zero, that is the sum for the
+	 * whole process.
+	 */
+	GST_RECORD_SOCKET,
+	/* It goes from NULL to READY. Its description follows, as it does after a START. */
+	GST_RECORD_READY,
+	GST_RECORD_START, /* from READY to PAUSED */
+	GST_RECORD_PLAY, /* from PAUSED to PLAYING */
+	GST_RECORD_PAUSE, /* from PLAYING to PAUSED */
+	GST_RECORD_HALT, /* from PAUSED to READY */
+	GST_RECORD_STOP, /* from READY to NULL */
 	/* From the recorder: process id has gone, with whatever it had not stopped. */
 	GST_RECORD_EXIT,
 };
@@ -55,40 +86,80 @@ enum gst_record_flag {
 	GST_RECORD_AFTER_LOSS = 1 << 0,
 	/* No return will be reported for this call. */
 	GST_RECORD_NO_RETURN = 1 << 1,
+	/* The buffer has GST_BUFFER_FLAG_DELTA_UNIT, and GST_BUFFER_FLAG_DISCONT. */
+	GST_RECORD_DELTA = 1 << 2,
+	GST_RECORD_DISCONT = 1 << 3,
+	/* The buffer has the head that this thread reported last, so no HEAD record came. */
+	GST_RECORD_SAME_HEAD = 1 << 4,
+	/* On MEMORY: another buffer holds that memory too, or someone else holds this buffer. */
+	GST_RECORD_BORROWED = 1 << 5,
 };
 
 #define GST_RECORD_NO_PTS (-1LL)
 
-/* Buffers of one list past this many go unseen. */
-#define GST_RECORD_MAX_ITEMS 1024
+/* Buffers of one list past this many are counted as lost. */
+#define GST_RECORD_MAX_ITEMS 65536
 
 /* Bins nested deeper than this are taken for the pipeline. */
 #define GST_RECORD_MAX_BINS 16
 
-enum gst_end_trait {
-	GST_END_GHOST = 1 << 0, /* a ghost pad, or its hidden partner */
-	GST_END_SINK = 1 << 1, /* the element is a sink */
-	GST_END_GENERATES =
-		1 << 2, /* a GstBaseSrc with no unlock(), so one that never waits for input */
+enum gst_element_trait {
+	GST_TRAIT_PROBED = 1 << 0, /* uprobes describe it, and not the plugin */
+	/* Its flags of these names. */
+	GST_TRAIT_SINK = 1 << 1,
+	GST_TRAIT_SOURCE = 1 << 2,
+	GST_TRAIT_PROVIDES_CLOCK = 1 << 3,
+	/* A GstBaseSrc with no unlock(), and one that is live. */
+	GST_TRAIT_NO_UNLOCK = 1 << 4,
+	GST_TRAIT_LIVE = 1 << 5,
+	GST_TRAIT_TASK = 1 << 6, /* its first source pad has a task */
+	/* Of its class's pad templates. */
+	GST_TRAIT_TAKES_ANY = 1 << 7, /* a sink template has ANY caps */
+	GST_TRAIT_MANY_SINKS = 1 << 8, /* a sink template is not GST_PAD_ALWAYS */
+	GST_TRAIT_MANY_SOURCES = 1 << 9, /* nor is a source template */
+	/* GStreamer named it after its type. It need not be set where that is the factory's name.
+	 */
+	GST_TRAIT_NUMBERED = 1 << 10,
+	/* An appsrc that may discard the buffer that it is given. */
+	GST_TRAIT_LEAKY = 1 << 11,
+	/* It may discard buffers without a record of that. */
+	GST_TRAIT_HIDES_DROPS = 1 << 12,
+	GST_TRAIT_RTCP = 1 << 13, /* a source that feeds a pad which only takes RTCP */
 };
 
-/* One end of a link. Strings are padded with zeroes. */
-struct gst_end_info {
-	__u64 element; /* its address; zero for a ghost pad, a pad with no parent, or no pad */
-	__u64 pipeline; /* the address of its outermost bin, or its own */
+/* An element, which may be a bin or the pipeline. Strings are padded with zeroes. */
+struct gst_element_info {
+	__u64 element; /* its address */
+	__u64 parent; /* or zero */
+	__u32 process;
 	__u32 traits;
-	__u32 sink_pads;
+	__u32 sink_pads, source_pads;
 	__s64 pts_shift; /* what a video encoder adds to each PTS; anything, for other elements */
-	char pad[48];
+	__u64 pipe; /* a hash of the pipe that it reads or writes, or zero */
 	char factory[48];
+	char class[64]; /* its "klass", such as Codec/Decoder/Video */
 	char name[128];
-	char bin[128]; /* the outermost bin inside the pipeline, if it is in one */
-	char pipeline_name[128];
+	char uri[256]; /* of a source, if known. It may hold secrets. */
+};
+
+/* One end of a link. */
+struct gst_end_info {
+	__u64 element; /* for a ghost pad or its hidden partner, the bin; zero if there is none */
+	__u32 ghost;
+	__u32 unused;
+	char pad[48];
+};
+
+/* What the link's caps say, where they can be read. */
+enum gst_link_trait {
+	GST_LINK_PACKETS = 1 << 0, /* RTP or RTCP, encrypted or not */
+	GST_LINK_VIDEO = 1 << 1,
+	GST_LINK_AUDIO = 1 << 2,
 };
 
 struct gst_link_info {
 	__u32 process;
-	__u32 from_probes;
+	__u32 traits;
 	__u64 unused;
 	struct gst_end_info from, to; /* as buffers flow, whichever end makes the call */
 };
@@ -99,20 +170,27 @@ struct gst_chunk {
 	__u32 arg;
 };
 
-union gst_link_chunks {
-	struct gst_link_info info;
-	struct gst_chunk chunks[sizeof(struct gst_link_info) / sizeof(struct gst_chunk)];
+union gst_description {
+	struct gst_element_info element;
+	struct gst_link_info link;
+	struct gst_chunk chunks[sizeof(struct gst_element_info) / sizeof(struct gst_chunk)];
 };
 
-_Static_assert(sizeof(struct gst_link_info) == 65 * sizeof(struct gst_chunk), "whole chunks");
+_Static_assert(sizeof(struct gst_element_info) == 34 * sizeof(struct gst_chunk), "whole chunks");
+_Static_assert(sizeof(struct gst_link_info) == 9 * sizeof(struct gst_chunk), "whole chunks");
 
 /*
  * A thread describes a link before it first uses it, and again when the peer has changed or any
- * element has started or stopped, since addresses may then have been reused.
+ * element has had a START or a STOP, since addresses may then have been reused.
  */
 static inline __u32 gst_record_link_id(__u64 pad)
 {
 	return (__u32)(pad >> 3) ^ (__u32)(pad >> 35);
+}
+
+static inline __u32 gst_record_queue_id(__u64 queue, __u32 process)
+{
+	return gst_record_link_id(queue) + process * 0x9e3779b1U;
 }
 
 /* Tells buffers apart. Addresses are soon reused, so without a PTS the offset has to help. */
@@ -120,6 +198,38 @@ static inline __u32 gst_record_tag(__u64 buffer, __s64 pts, __u64 offset)
 {
 	return gst_record_link_id(buffer) +
 	       (pts == GST_RECORD_NO_PTS ? (__u32)offset * 0x9e3779b1U : 0);
+}
+
+/* Tells the memories within one element apart. Zero is for a buffer with none. */
+static inline __u16 gst_record_memory_tag(__u64 memory)
+{
+	return memory ? (__u16)(gst_record_link_id(memory) * 0x9e3779b1U >> 16) ?: 1 : 0;
+}
+
+/* What a buffer's first bytes may be, by RFC 7983 and RFC 5761. */
+enum gst_head_kind {
+	GST_HEAD_OTHER,
+	GST_HEAD_RTP,
+	GST_HEAD_RTCP,
+	GST_HEAD_HANDSHAKE, /* DTLS or STUN */
+};
+
+#define GST_RECORD_HEAD_SIZE 12
+
+/*
+ * On a link whose caps are not known, each buffer in system memory whose head is not
+ * GST_HEAD_OTHER has it reported. On a GST_LINK_PACKETS link they all do, and on others none.
+ */
+static inline enum gst_head_kind gst_record_head_kind(const __u8 *head)
+{
+	if (head[0] >> 6 == 2)
+		return head[1] >= 192 && head[1] <= 223 ? GST_HEAD_RTCP : GST_HEAD_RTP;
+	if (head[0] >= 20 && head[0] <= 23 && head[1] == 0xfe && head[2] >= 0xfc && !head[3])
+		return GST_HEAD_HANDSHAKE;
+	if (head[0] <= 3 && head[4] == 0x21 && head[5] == 0x12 && head[6] == 0xa4 &&
+	    head[7] == 0x42)
+		return GST_HEAD_HANDSHAKE;
+	return GST_HEAD_OTHER;
 }
 
 #endif

@@ -16,6 +16,7 @@
 #include "record/live.h"
 #include "record/merge.h"
 #include "interpret/gst/interpreter.h"
+#include "record/gst_kinds.h"
 #include "source/memory/region_reader.h"
 #include "store/columns.h"
 #include "store/decoder.h"
@@ -108,43 +109,47 @@ static struct record take_record(struct scene *scene, struct cursor *in)
 	return record;
 }
 
-static void take_end(struct gst_end_info *end, struct cursor *in)
+static void emit_description(struct scene *scene, unsigned int thread,
+			     const union gst_description *description, uint8_t kind, uint32_t id)
 {
-	static const char *const factories[] = {
-		"",	      "queue",	    "tee",	   "multiqueue", "appsink", "appsrc",
-		"compositor", "funnel",	    "x264enc",	   "h264parse",	 "qtdemux", "mp4mux",
-		"videorate",  "avdec_h264", "nvstreammux", "filesrc"
-	};
-	uint8_t who = cursor_byte(in), what = cursor_byte(in);
-
-	*end = (struct gst_end_info){ .element = who % 8,
-				      .pipeline = who / 128 + 1,
-				      .traits = what / 32,
-				      .sink_pads = who / 8 % 4,
-				      .pad = { '_', (char)('0' + who / 32 % 4) },
-				      .name = { (char)('a' + who % 8) },
-				      .bin = { what & 16 ? 'b' : 0 } };
-	snprintf(end->factory, sizeof(end->factory), "%s", factories[what % ARRAY_SIZE(factories)]);
-}
-
-/* No mutation would come upon a whole description of a link. */
-static void emit_link(struct scene *scene, unsigned int thread, struct cursor *in)
-{
-	union gst_link_chunks link = { .info.process = 1 };
-
-	take_end(&link.info.from, in);
-	take_end(&link.info.to, in);
-	for (size_t i = 0; i < ARRAY_SIZE(link.chunks); i++) {
-		const struct gst_chunk *chunk = &link.chunks[i];
+	for (size_t i = 0; i < ARRAY_SIZE(description->chunks); i++) {
+		const struct gst_chunk *chunk = &description->chunks[i];
 
 		if (chunk->key || chunk->id || chunk->arg)
 			emit(scene, thread,
 			     (struct record){ scene->now, chunk->key, chunk->arg, chunk->id,
 					      RECORD_TAG(GST_RECORD_CHUNK, 0, i) });
 	}
-	emit(scene, thread,
-	     (struct record){
-		     .time = scene->now, .stream = cursor_byte(in) % 8, .tag = GST_RECORD_LINK });
+	emit(scene, thread, (struct record){ .time = scene->now, .stream = id, .tag = kind });
+}
+
+static struct gst_end_info emit_end(struct scene *scene, unsigned int thread, struct cursor *in)
+{
+	uint8_t who = cursor_byte(in), what = cursor_byte(in);
+	union gst_description description = { .element = gst_kinds[what % ARRAY_SIZE(gst_kinds)] };
+
+	description.element.element = who % 8;
+	description.element.parent = what / 32;
+	description.element.process = 1;
+	description.element.pipe = who / 128;
+	description.element.name[0] = (char)('a' + who % 8);
+	emit_description(scene, thread, &description, GST_RECORD_ELEMENT, 0);
+	return (struct gst_end_info){ .element = who % 8,
+				      .ghost = who / 8 % 4 == 3,
+				      .pad = { '_', (char)('0' + who / 32 % 4) } };
+}
+
+/* No mutation would come upon a whole description of a link. */
+static void emit_link(struct scene *scene, unsigned int thread, struct cursor *in)
+{
+	union gst_description description = { .link.process = 1 };
+	uint8_t id;
+
+	description.link.from = emit_end(scene, thread, in);
+	description.link.to = emit_end(scene, thread, in);
+	id = cursor_byte(in);
+	description.link.traits = id / 8;
+	emit_description(scene, thread, &description, GST_RECORD_LINK, id % 8);
 }
 
 static void keep(struct scene *scene, struct cursor *in)

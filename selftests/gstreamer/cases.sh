@@ -93,6 +93,8 @@ test_videorate_drops_and_repeats() {
 	expect_counted many up
 	expect '(stage("down").dropped | between(39; 41)), stage("up").dropped == 0'
 	expect 'overall.counter == 60'
+	expect 'stage("down") | lost("rate") == .dropped'
+	expect 'stage("up").repeated == stage("up").completed - stage("down").completed'
 }
 
 test_a_leaky_queue_drops_buffers_that_have_no_pts() {
@@ -214,12 +216,23 @@ test_frames_wait_in_an_appsink_until_the_program_takes_them() {
 	expect 'stage("app"), overall | .completed == 12 and .maximum_latency > 200'
 }
 
-test_appsinks_that_cannot_be_followed_show_no_drops() {
+test_each_of_two_appsinks_with_the_same_buffers_has_its_own_drops() {
 	profile take "$(frames 10) ! tee name=t t. ! queue ! appsink name=app sync=false" \
-		"t. ! queue ! appsink name=twin sync=false wait-on-eos=false" \
-		"$(frames 300) ! appsink name=unread sync=false wait-on-eos=false"
-	expect_no_drops
-	expect 'stage("app", "twin").completed == 10 and stage("unread").completed == 300'
+		"t. ! queue ! appsink name=twin sync=false wait-on-eos=false drop=true max-buffers=3"
+	expect 'stage("app") | .completed == 10 and .dropped == 0'
+	expect 'stage("twin") | .completed == 0 and .dropped == 7 and .ongoing == 3'
+}
+
+test_an_appsink_that_nobody_reads_drops_all_but_what_it_holds() {
+	profile through "$(live 60 60) ! appsink name=unread sync=false wait-on-eos=false drop=true max-buffers=1"
+	expect 'stage("unread"), overall | .completed == 0 and lost("overflow") == 59 and .ongoing == 1'
+}
+
+test_a_compositor_drops_the_frames_that_its_rate_has_no_room_for() {
+	profile through "$(frames 120),framerate=60/1 ! compositor name=mix ! video/x-raw,framerate=15/1 ! fakesink name=out"
+	expect_whole
+	expect_counted out mix
+	expect 'stage("mix"), overall | .counter == 120 and lost("rate") == .dropped'
 }
 
 test_a_deinterlacer_that_repeats_a_timestamp_loses_no_frame() {
@@ -236,15 +249,16 @@ test_a_queue_that_is_linked_during_the_first_push_times_its_frames() {
 	expect 'stage("multiqueue0"), overall | stream("filesrc0:video_0") | .completed == 60 and .latency != null'
 }
 
-test_frames_inside_an_encoder_that_is_stopped_are_dropped() {
+test_frames_inside_an_encoder_that_is_stopped_are_ongoing() {
 	profile stop "$(live -1 100) ! x264enc name=enc rc-lookahead=10 ! fakesink"
-	expect_whole
-	expect 'stage("enc").dropped >= 10 and stage("capsfilter0").completed - stage("enc").counter <= 1'
+	expect 'stages, overall | .dropped + .unknown == 0'
+	expect 'stage("enc"), overall | .ongoing >= 10'
+	expect 'stage("capsfilter0").completed == (stage("enc") | .completed + .ongoing)'
 }
 
-test_elements_of_one_name_in_several_bins_are_not_one_busy_stage() {
-	profile through "$(for i in {1..4}; do echo "( name=bin$i $(live 20 25) ! $(takes detect 12) ! fakesink )"; done)"
-	expect 'stage("detect") | .completed == 80 and .utilization < 0.8 and .capacity_fps > .fps'
+test_elements_of_one_name_in_several_bins_have_a_row_each() {
+	profile through "$(for i in {1..4}; do echo "( name=bin$i $(live 20 25) ! $(takes detect $((3 * i))) ! fakesink )"; done)"
+	expect 'range(1; 5) as $i | stage("bin\($i)/detect") | .completed == 20, (.minimum_latency | between(3 * $i; 3 * $i + 2))'
 	expect 'bottleneck == null'
 }
 
@@ -304,10 +318,10 @@ test_rtp_over_loopback_has_a_row_for_the_depayloader() {
 
 test_every_frame_of_1000_passing_streams_is_accounted_for() {
 	profile churn "fakesrc name=cam ! queue name=q max-size-buffers=3 ! fakesink name=out async=false"
-	expect_whole
+	expect '.lost_events == 0, (stages, overall | .dropped + .unknown + .unmatched == 0)'
 	expect "stage(\"out\").completed - $(jq .out counts.json) | between(-1000; 0)"
 	expect 'stage("out").completed >= 1000 and ([modules] | length) == 3'
-	expect 'stage("q").dropped == overall.dropped and stage("out").completed == overall.completed'
+	expect 'stage("cam").completed == overall.completed + overall.ongoing and stage("out").completed == overall.completed'
 }
 
 test_verdict_is_the_10_ms_stage_on_one_thread() {

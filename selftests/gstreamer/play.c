@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
  * play SCENE DESCRIPTION...: run a pipeline, and print as JSON how many buffers each fakesink got.
- * With PLAY_GATE set, it makes that file when it is ready, and starts once the file is gone.
+ * For those named seen*, it adds as "age of NAME" the mean age in ms of the stamps in their
+ *pictures. With PLAY_GATE set, it makes that file when it is ready, and starts once the file is
+ *gone.
  *
  *	through		to the end
  *	seek		with two flushing seeks on the way
@@ -11,6 +13,10 @@
  *	relink		linking a pad that has already ended, to one that refuses its events
  *	take		taking a buffer every 25 ms from the appsink "app", which counts too
  *	feed		giving 100 buffers, one every 2 ms, to the appsrc "app"
+ *	relay		taking 30 ms over each buffer of the appsink "take", and giving a new one
+ *with its picture and its PTS to the appsrc "give", in the pipeline of the last description two
+ *with the last description as a second pipeline watch		until each fakesink that is not
+ *named silent* has got 30 buffers rebuild		to the end, and twice more as a new pipeline
  *	churn		adding, and later removing, the description as a bin, 1,000 times
  */
 #include <err.h>
@@ -18,7 +24,11 @@
 #include <stdio.h>
 #include <string.h>
 
-static GstElement *pipeline;
+#include "../../tools/cameras/stamp.h"
+#include "gstreamer/accelerator.h"
+
+static GstElement *pipeline, *second;
+static GHashTable *ages;
 static GHashTable *counts;
 static GMutex lock;
 static GCond counted;
@@ -32,6 +42,11 @@ static void on_handoff(GstElement *sink, GstBuffer *buffer, GstPad *pad, gpointe
 	g_hash_table_insert(
 		counts, (gpointer)name,
 		GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(counts, name)) + 1));
+	if (g_str_has_prefix(name, "seen"))
+		g_hash_table_insert(
+			ages, (gpointer)name,
+			GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(ages, name)) +
+					 stamp_age(buffer)));
 	total++;
 	g_cond_signal(&counted);
 	g_mutex_unlock(&lock);
@@ -39,6 +54,10 @@ static void on_handoff(GstElement *sink, GstBuffer *buffer, GstPad *pad, gpointe
 
 static void watch_sink(const GValue *value, gpointer data)
 {
+	const char *name = g_intern_string(GST_OBJECT_NAME(g_value_get_object(value)));
+
+	if (!g_str_has_prefix(name, "silent") && !g_hash_table_contains(counts, name))
+		g_hash_table_insert(counts, (gpointer)name, NULL);
 	g_object_set(g_value_get_object(value), "signal-handoffs", TRUE, NULL);
 	g_signal_connect(g_value_get_object(value), "handoff", G_CALLBACK(on_handoff), NULL);
 }
@@ -52,6 +71,7 @@ static GstElement *watch_sinks(GstElement *bin)
 	sinks = gst_bin_iterate_all_by_element_factory_name(GST_BIN(bin), "fakesink");
 	gst_iterator_foreach(sinks, watch_sink, NULL);
 	gst_iterator_free(sinks);
+	stamp_watch(bin);
 	return bin;
 }
 
@@ -60,6 +80,29 @@ static void wait_for_buffers(guint more)
 	g_mutex_lock(&lock);
 	for (guint goal = total + more; total < goal;)
 		g_cond_wait(&counted, &lock);
+	g_mutex_unlock(&lock);
+}
+
+static gboolean all_have_enough(void)
+{
+	GHashTableIter all;
+	gpointer count;
+
+	g_hash_table_iter_init(&all, counts);
+	while (g_hash_table_iter_next(&all, NULL, &count))
+		if (GPOINTER_TO_UINT(count) < 30)
+			return FALSE;
+	return TRUE;
+}
+
+static void wait_for_all(void)
+{
+	gint64 deadline = g_get_monotonic_time() + 30 * G_TIME_SPAN_SECOND;
+
+	g_mutex_lock(&lock);
+	while (!all_have_enough())
+		if (!g_cond_wait_until(&counted, &lock, deadline))
+			errx(1, "a sink got too few buffers");
 	g_mutex_unlock(&lock);
 }
 
@@ -154,6 +197,45 @@ static void feed_quickly(void)
 	gst_object_unref(source);
 }
 
+static void relay(void)
+{
+	g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(pipeline), "take");
+	g_autoptr(GstElement) source = gst_bin_get_by_name(GST_BIN(second), "give");
+	GstFlowReturn result;
+
+	for (GstSample *sample; g_signal_emit_by_name(sink, "pull-sample", &sample), sample;) {
+		g_autoptr(GstBuffer) buffer = gst_buffer_copy_deep(gst_sample_get_buffer(sample));
+
+		gst_sample_unref(sample);
+		g_usleep(30000);
+		g_signal_emit_by_name(source, "push-buffer", buffer, &result);
+	}
+	g_usleep(200000);
+}
+
+static GstElement *start(const char *description)
+{
+	GstElement *bin = watch_sinks(
+		gst_parse_launch_full(description, NULL, GST_PARSE_FLAG_FATAL_ERRORS, NULL));
+
+	/* A proxysrc is told its sink by the program. */
+	if (second) {
+		g_autoptr(GstElement) source = gst_bin_get_by_name(GST_BIN(second), "proxied");
+		g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(bin), "proxy");
+
+		if (source)
+			g_object_set(source, "proxysink", sink, NULL);
+	}
+	gst_element_set_state(bin, GST_STATE_PLAYING);
+	return bin;
+}
+
+static void stop(GstElement *bin)
+{
+	gst_element_set_state(bin, GST_STATE_NULL);
+	gst_object_unref(bin);
+}
+
 static void churn(const char *description)
 {
 	gst_element_set_state(pipeline, GST_STATE_PLAYING);
@@ -176,9 +258,12 @@ static void play(const char *scene, const char *description)
 		churn(description);
 		return;
 	}
-	pipeline = watch_sinks(
-		gst_parse_launch_full(description, NULL, GST_PARSE_FLAG_FATAL_ERRORS, NULL));
-	gst_element_set_state(pipeline, GST_STATE_PLAYING);
+	for (int i = 0; i < 2 && !strcmp(scene, "rebuild"); i++) {
+		pipeline = start(description);
+		wait_for_end();
+		stop(pipeline);
+	}
+	pipeline = start(description);
 	if (!strcmp(scene, "seek"))
 		seek_twice();
 	else if (!strcmp(scene, "pause"))
@@ -191,8 +276,12 @@ static void play(const char *scene, const char *description)
 		take_slowly();
 	else if (!strcmp(scene, "feed"))
 		feed_quickly();
+	else if (!strcmp(scene, "relay"))
+		relay();
 	if (!strcmp(scene, "stop"))
 		wait_for_buffers(20);
+	else if (!strcmp(scene, "watch"))
+		wait_for_all();
 	else
 		wait_for_end();
 }
@@ -200,6 +289,10 @@ static void play(const char *scene, const char *description)
 static void print_count(gpointer name, gpointer count, gpointer data)
 {
 	printf("\"%s\": %u, ", (char *)name, GPOINTER_TO_UINT(count));
+	if (g_hash_table_contains(ages, name))
+		printf("\"age of %s\": %f, ", (char *)name,
+		       (double)GPOINTER_TO_SIZE(g_hash_table_lookup(ages, name)) / 1000 /
+			       GPOINTER_TO_UINT(count));
 }
 
 int main(int argc, char **argv)
@@ -210,17 +303,24 @@ int main(int argc, char **argv)
 	if (argc < 3)
 		errx(2, "usage: play SCENE DESCRIPTION...");
 	gst_init(NULL, NULL);
+	accelerator_register();
 	counts = g_hash_table_new(NULL, NULL);
+	ages = g_hash_table_new(NULL, NULL);
 	if (gate)
 		g_file_set_contents(gate, "", 0, NULL);
 	while (gate && g_file_test(gate, G_FILE_TEST_EXISTS))
 		g_usleep(5000);
 
+	if (!strcmp(argv[1], "relay") || !strcmp(argv[1], "two")) {
+		second = start(argv[--argc]);
+		argv[argc] = NULL;
+	}
 	description = g_strjoinv(" ", argv + 2);
 	play(argv[1], description);
 	g_free(description);
-	gst_element_set_state(pipeline, GST_STATE_NULL);
-	gst_object_unref(pipeline);
+	stop(pipeline);
+	if (second)
+		stop(second);
 
 	printf("{ ");
 	g_hash_table_foreach(counts, print_count, NULL);

@@ -5,6 +5,8 @@
 . "$(dirname "$0")/setup.sh"
 # shellcheck source=cases.sh
 . "$HERE/cases.sh"
+# shellcheck source=cameras.sh
+. "$HERE/cameras.sh"
 
 trace() {
 	stagetrace record -o run.stg -- "$BIN/play" "$@" >counts.json

@@ -5,6 +5,8 @@
 . "$(dirname "$0")/setup.sh"
 # shellcheck source=cases.sh
 . "$HERE/cases.sh"
+# shellcheck source=cameras.sh
+. "$HERE/cameras.sh"
 
 # The pipeline starts once the probes are in, so that it must give just what the plugin gives.
 trace() {
@@ -61,6 +63,17 @@ test_frames_that_were_already_behind_a_mixer_start_no_stream() {
 	stagetrace record -o run.stg -p $PLAYER --duration 1s
 	report
 	expect 'stage("queue0").unmatched > 0, ([overall.stream_profiles[].stream_name] == ["other", "videotestsrc0"])'
+}
+
+test_a_pipeline_that_had_hung_shows_the_element_that_holds_its_thread() {
+	need_root
+	# shellcheck disable=SC2046 # a description is many words
+	"${LAUNCH[@]}" $(live -1 50) ! tee name=t ! filesink buffer-mode=unbuffered location=out.raw async=false \
+		t. ! queue ! '(' identity name=before ! $(takes stuck 60000) ')' ! fakesink name=after &
+	wait_until test -s out.raw
+	stagetrace record -o run.stg -p $! --duration 1500ms
+	report
+	expect '(stage("stuck") | .completed == 0, .ongoing == 1), (stage("before") | .ongoing + .timed == 0), (stages | .dropped == 0)'
 }
 
 test_a_killed_recorder_leaves_the_pipeline_playing() {

@@ -75,6 +75,15 @@ test_probed_pushes_that_never_return_cost_no_other_frame() {
 	done
 }
 
+test_pushes_that_never_return_cost_the_plugin_no_other_frame() {
+	for way in "${LEAVING[@]}"; do
+		trace 0 -- "$UNWINDER" gstreamer "$way"
+		expect_calls_left sink
+	done
+	trace 0 -- "$UNWINDER" gstreamer switch
+	expect_json report.json 'stage("sink") | .completed + .unknown == 40, .dropped + .ongoing == 0'
+}
+
 test_probed_pushes_of_two_coroutines_are_all_counted() {
 	attached gstreamer switch
 	expect_json report.json 'stage("sink").completed == 40, stage("other_sink").completed == 10'

@@ -3,17 +3,13 @@
  */
 #include <stdio.h>
 
+#include "analysis/analysis.h"
 #include "base/util.h"
 #include "kselftest_harness.h"
 #include "analysis/analysis.h"
 #include "interpret/gst/interpreter.h"
 #include "store/seeded.h"
-#include "uapi/gst_record.h"
-
-static const char *const factories[] = { "queue",     "multiqueue", "rtpjitterbuffer", "valve",
-					 "videorate", "vp8dec",	    "x264enc",	       "rtpvp8pay",
-					 "h264parse", "qtdemux",    "mp4mux",	       "compositor",
-					 "tee",	      "filesrc",    "appsink" };
+#include "record/gst_kinds.h"
 
 struct check {
 	struct names names;
@@ -26,9 +22,11 @@ static int check_write(void *context, const struct event *events, size_t count)
 	struct check *check = context;
 
 	for (const struct event *event = events; event < events + count; event++) {
-		check->invalid += event->kind >= EVENT_KIND_COUNT || event->arg < 0 ||
-				  event->arg > EVENT_TIME_LIMIT ||
-				  llabs(event->time) > EVENT_TIME_LIMIT;
+		bool has_token = event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE;
+
+		check->invalid += event->kind >= EVENT_KIND_COUNT ||
+				  llabs(event->time) > EVENT_TIME_LIMIT ||
+				  (!has_token && (event->arg < 0 || event->arg > EVENT_TIME_LIMIT));
 		if (event->kind != EVENT_GAP)
 			check->invalid += event->stage >= check->names.stage_count ||
 					  event->stream >= check->names.stream_count;
@@ -37,74 +35,100 @@ static int check_write(void *context, const struct event *events, size_t count)
 	return check->invalid ? 0 : profile_write(check->profile, events, count);
 }
 
-static void random_end(struct gst_end_info *end)
+static void send_description(struct gst_interpreter *interpreter,
+			     const union gst_description *description, struct event record)
 {
-	uint64_t element = random_below(ARRAY_SIZE(factories) + 3);
-
-	end->element = element;
-	end->pipeline = random_below(2);
-	end->traits = random_below(8) ? 0 : random_below(8);
-	end->traits |= !element;
-	if (element == ARRAY_SIZE(factories) - 1)
-		end->traits |= GST_END_SINK;
-	end->pts_shift = (int64_t)((uint64_t)random_below(3) << 62);
-	end->sink_pads = random_below(10) ? 1 + element % 2 : 0;
-	snprintf(end->pad, sizeof(end->pad), "pad_%d", (int)random_below(2));
-	snprintf(end->factory, sizeof(end->factory), "%s",
-		 factories[element % ARRAY_SIZE(factories)]);
-	snprintf(end->name, sizeof(end->name), "e%d", (int)(element + !random_below(50)));
-	if (!random_below(50))
-		memset(end->pad, 'x', sizeof(*end) - offsetof(struct gst_end_info, pad));
-}
-
-static void send_chunks(struct gst_interpreter *interpreter, const union gst_link_chunks *link,
-			struct event record)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(link->chunks); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(description->chunks); i++)
 		gst_interpreter_write(interpreter,
 				      &(struct event){ .time = record.time,
-						       .key = link->chunks[i].key,
-						       .arg = link->chunks[i].arg,
+						       .key = description->chunks[i].key,
+						       .arg = description->chunks[i].arg,
 						       .stage = i,
-						       .stream = link->chunks[i].id,
+						       .stream = description->chunks[i].id,
 						       .thread = record.thread,
 						       .kind = GST_RECORD_CHUNK },
 				      1);
+	gst_interpreter_write(interpreter, &record, 1);
 }
 
-static void describe(struct gst_interpreter *interpreter, struct event record)
+static uint64_t describe_element(struct gst_interpreter *interpreter, struct event record)
 {
-	union gst_link_chunks link = { 0 };
+	uint64_t element = random_below(ARRAY_SIZE(gst_kinds) + 1);
+	union gst_description description = { .element = gst_kinds[(element ?: 1) - 1] };
+	struct gst_element_info *info = &description.element;
 
-	random_end(&link.info.from);
-	random_end(&link.info.to);
-	send_chunks(interpreter, &link, record);
+	info->element = element;
+	info->parent = random_below(random_below(10) ? 3 : ARRAY_SIZE(gst_kinds));
+	info->traits ^= random_below(30) ? 0 : random_below(1 << 14);
+	info->pts_shift = (int64_t)((uint64_t)random_below(3) << 62);
+	info->pipe = random_below(2);
+	snprintf(info->name, sizeof(info->name), "%s%d", info->factory, !random_below(50));
+	if (!random_below(50))
+		memset(info->factory, 'x',
+		       sizeof(*info) - offsetof(struct gst_element_info, factory));
+	record.kind = GST_RECORD_ELEMENT;
+	send_description(interpreter, &description, record);
+	return element;
+}
+
+static void describe_link(struct gst_interpreter *interpreter, struct event record)
+{
+	union gst_description description = { .link.traits = random_below(8) };
+
+	for (struct gst_end_info *end = &description.link.from; end <= &description.link.to;
+	     end++) {
+		end->element = describe_element(interpreter, record);
+		end->ghost = !random_below(10);
+		snprintf(end->pad, sizeof(end->pad), "pad_%d", (int)random_below(2));
+		if (!random_below(50))
+			memset(end->pad, 'x', sizeof(end->pad));
+	}
+	send_description(interpreter, &description, record);
+}
+
+/* Mostly the next packet of one of a few senders. */
+static void random_head(struct event *record)
+{
+	static uint16_t number;
+	uint8_t head[GST_RECORD_HEAD_SIZE] = { random_below(20) ? 0x80 : 0, 96 | random_below(2)
+											    << 7 };
+
+	number += random_below(4) ? 1 : random_below(random_below(20) ? 8 : 65536) - 4;
+	head[2] = number >> 8;
+	head[3] = number;
+	head[7] = number / 3;
+	head[11] = random_below(10) ? 0 : random_below(40);
+	memcpy(&record->key, head, 8);
+	record->arg = (uint32_t)head[11] << 24;
 }
 
 static struct event random_record(int64_t time)
 {
 	static const uint8_t usual[] = { GST_RECORD_PUSH,   GST_RECORD_PUSH,   GST_RECORD_RETURN,
 					 GST_RECORD_RETURN, GST_RECORD_RETURN, GST_RECORD_ITEM,
-					 GST_RECORD_PULL };
+					 GST_RECORD_PULL,   GST_RECORD_HEAD,   GST_RECORD_MEMORY,
+					 GST_RECORD_PUT,    GST_RECORD_GET };
 	static const int64_t odd_keys[] = { GST_RECORD_NO_PTS, GST_RECORD_NO_PTS, INT64_MIN,
 					    INT64_MAX };
 	struct event record = { .time = time - (random_below(50) ? 0 : random_below(time)),
-				.key = random_below(5) ? random_below(16) :
+				.key = random_below(5) ? random_below(ARRAY_SIZE(gst_kinds)) :
 							 odd_keys[random_below(4)],
 				.arg = random_below(6),
-				.stage = random_below(100),
+				.stage = random_below(random_below(2) ? 4 : 100),
 				.stream = random_below(12),
 				.thread = random_below(3),
 				.kind = usual[random_below(ARRAY_SIZE(usual))],
-				.flags = random_below(300) ? 0 : random_below(4) };
+				.flags = random_below(64) & (random_below(300) ? ~3 : ~0) };
 
 	if (!random_below(8))
-		record.kind =
-			GST_RECORD_CHUNK + random_below(GST_RECORD_EXIT - GST_RECORD_CHUNK + 1);
+		record.kind = GST_RECORD_CHUNK +
+			      random_below(GST_RECORD_EXIT - GST_RECORD_CHUNK + !random_below(20));
 	if (record.kind == GST_RECORD_RETURN)
 		record.stream = random_below(8) ? 0 : -random_below(6);
-	else if (record.kind >= GST_RECORD_LATE)
+	else if (record.kind >= GST_RECORD_LATE || record.kind == GST_RECORD_MEMORY)
 		record.stream = 0;
+	else if (record.kind == GST_RECORD_HEAD)
+		random_head(&record);
 	if (record.kind != GST_RECORD_LINK && !random_below(30))
 		record.kind = GST_RECORD_LINK;
 	return record;
@@ -120,12 +144,14 @@ TEST(random_records_give_only_valid_events)
 		int64_t time = NS_PER_S;
 
 		check.profile = profile_new(&check.names, WINDOW_ALL);
-		for (int i = 0; i < 20000; i++) {
+		for (int i = 0; i < 30000; i++) {
 			struct event record = random_record(time += random_below(NS_PER_MS));
 
 			if (record.kind == GST_RECORD_LINK)
-				describe(interpreter, record);
-			ASSERT_EQ(0, gst_interpreter_write(interpreter, &record, 1));
+				describe_link(interpreter, record);
+			else
+				ASSERT_EQ(0, gst_interpreter_write(interpreter, &record, 1));
+			ASSERT_EQ(0, gst_interpreter_advance(interpreter, time));
 		}
 		EXPECT_EQ(0, gst_interpreter_finish(interpreter, time));
 		EXPECT_EQ(0, check.invalid);
@@ -154,10 +180,12 @@ static void send(struct gst_interpreter *interpreter, uint8_t kind, uint32_t thr
  */
 TEST(a_thread_that_loses_its_cpu_to_the_one_that_it_wakes_is_still_saturated)
 {
-	const struct gst_end_info ends[] = {
-		{ 1, 9, GST_END_GENERATES, 0, .factory = "videotestsrc", .name = "cam" },
-		{ 2, 9, 0, 1, .factory = "queue", .name = "queue" },
-		{ 3, 9, GST_END_SINK, 1, .factory = "fakesink", .name = "out" },
+	const struct gst_element_info elements[] = {
+		{ .element = 9, .name = "pipeline" },
+		{ 1, 9, .traits = GST_TRAIT_NO_UNLOCK, .class = "Source/Video", .name = "cam" },
+		{ 2, 9, .traits = GST_TRAIT_TAKES_ANY | GST_TRAIT_TASK, .sink_pads = 1,
+		  .class = "Generic", .name = "queue" },
+		{ 3, 9, .traits = GST_TRAIT_SINK, .sink_pads = 1, .class = "Sink", .name = "out" },
 	};
 	struct check check = { 0 };
 	struct gst_interpreter *interpreter =
@@ -165,13 +193,14 @@ TEST(a_thread_that_loses_its_cpu_to_the_one_that_it_wakes_is_still_saturated)
 	struct summary summary;
 
 	check.profile = profile_new(&check.names, WINDOW_ALL);
-	for (uint32_t thread = 1; thread <= 2; thread++) {
-		union gst_link_chunks link = { .info = { .from = ends[thread - 1],
-							 .to = ends[thread] } };
-
-		send_chunks(interpreter, &link, (struct event){ .thread = thread });
-		send(interpreter, GST_RECORD_LINK, thread, 0, 0);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(elements); i++)
+		send_description(interpreter, &(union gst_description){ .element = elements[i] },
+				 (struct event){ .kind = GST_RECORD_ELEMENT });
+	for (uint32_t thread = 1; thread <= 2; thread++)
+		send_description(interpreter,
+				 &(union gst_description){ .link = { .from.element = thread,
+								     .to.element = thread + 1 } },
+				 (struct event){ .thread = thread, .kind = GST_RECORD_LINK });
 	for (int64_t frame = 0, start = 1000; frame < 100; frame++, start += 10000) {
 		send(interpreter, GST_RECORD_PUSH, 1, start, frame);
 		send(interpreter, GST_RECORD_PUSH, 2, start + 100, frame);

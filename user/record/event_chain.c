@@ -60,9 +60,10 @@ int64_t event_chain_limit(const struct event_chain *chain, int64_t read_at)
 int event_chain_flush(struct event_chain *chain, int64_t limit)
 {
 	int64_t now = clock_now();
+	int result = merge_flush(&chain->merge, now, limit, &chain->merged);
 
-	return merge_flush(&chain->merge, now, limit, &chain->merged) ?:
-		       ffmpeg_interpreter_advance(chain->ffmpeg, MIN(limit, now));
+	result = result ?: ffmpeg_interpreter_advance(chain->ffmpeg, MIN(limit, now));
+	return result ?: gst_interpreter_advance(chain->gst, MIN(limit, now));
 }
 
 int event_chain_finish(struct event_chain *chain, int64_t end)

@@ -2,114 +2,155 @@
 #include "hooks/gst/describe.h"
 
 #include <gst/base/gstbasesrc.h>
-#include <stdbool.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-/*
- * A reference to what a locked field of @owner points at, or NULL. The caller of a pad function may
- * hold that very lock, so waiting for it could deadlock. When it is taken, the field is read
- * anyway: its target can only be finalized after being unlinked under the lock.
- */
-static gpointer field_ref(gpointer owner, gpointer field)
-{
-	gboolean locked = GST_OBJECT_TRYLOCK(owner);
-	gpointer target = g_atomic_pointer_get((gpointer *)field);
-
-	if (target)
-		gst_object_ref(target);
-	if (locked)
-		GST_OBJECT_UNLOCK(owner);
-	return target;
-}
-
-static GstObject *parent_ref(gpointer object)
-{
-	return field_ref(object, &GST_OBJECT_PARENT(object));
-}
+#include "hooks/gst/app.h"
+#include "hooks/gst/object.h"
 
 #define copy_name(to, object) g_strlcpy(to, GST_OBJECT_NAME(object) ?: "", sizeof(to))
 
-static void describe_ancestors(GstElement *element, struct gst_end_info *end)
+/* GStreamer's own name for it: the type's without "Gst", and a number. */
+static bool is_numbered(GstElement *element, const char *name)
 {
-	GstObject *outer = gst_object_ref(element), *parent;
+	const char *type = G_OBJECT_TYPE_NAME(element);
+	size_t length;
 
-	for (int depth = 0; depth < GST_RECORD_MAX_BINS && (parent = parent_ref(outer)); depth++) {
-		if (depth) {
-			memset(end->bin, 0, sizeof(end->bin));
-			copy_name(end->bin, outer);
-		}
-		gst_object_unref(outer);
-		outer = parent;
+	type += g_str_has_prefix(type, "Gst") ? 3 : 0;
+	length = strlen(type);
+	if (g_ascii_strncasecmp(name, type, length))
+		return false;
+	name += length + (name[length] == '-');
+	return *name && !name[strspn(name, "0123456789")];
+}
+
+static __u32 template_traits(GstElement *element)
+{
+	__u32 traits = 0;
+
+	for (GList *at = GST_ELEMENT_GET_CLASS(element)->padtemplates; at; at = at->next) {
+		const GstPadTemplate *template = at->data;
+		bool sink = template->direction == GST_PAD_SINK;
+
+		if (sink && template->caps && gst_caps_is_any(template->caps))
+			traits |= GST_TRAIT_TAKES_ANY;
+		if (template->presence != GST_PAD_ALWAYS)
+			traits |= sink ? GST_TRAIT_MANY_SINKS : GST_TRAIT_MANY_SOURCES;
 	}
-	end->pipeline = (guintptr)outer;
-	copy_name(end->pipeline_name, outer);
-	gst_object_unref(outer);
+	return traits;
 }
 
-static bool is_video_encoder(GstElement *element)
+static const char *caps_name(const GstCaps *caps)
 {
-	GType type = g_type_from_name("GstVideoEncoder");
-
-	return type && G_TYPE_CHECK_INSTANCE_TYPE(element, type);
+	return caps && gst_caps_get_size(caps) ?
+		       gst_structure_get_name(gst_caps_get_structure(caps, 0)) :
+		       "";
 }
 
-static void describe_element(GstElement *element, struct gst_end_info *end)
+static __u32 source_pad_traits(GstElement *element)
+{
+	g_autoptr(GstPad) pad = object_first_source(element);
+	g_autoptr(GstPad) peer = pad ? object_peer(pad) : NULL;
+	__u32 traits = pad && pad->task ? GST_TRAIT_TASK : 0;
+
+	if (peer && peer->padtemplate &&
+	    g_str_has_suffix(caps_name(peer->padtemplate->caps), "rtcp"))
+		traits |= GST_TRAIT_RTCP;
+	return traits;
+}
+
+static __u32 element_traits(GstElement *element)
+{
+	__u32 traits = template_traits(element) | source_pad_traits(element) | app_traits(element);
+
+	if (GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SINK))
+		traits |= GST_TRAIT_SINK;
+	if (GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SOURCE))
+		traits |= GST_TRAIT_SOURCE;
+	if (GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_PROVIDE_CLOCK))
+		traits |= GST_TRAIT_PROVIDES_CLOCK;
+	if (GST_IS_BASE_SRC(element) && !GST_BASE_SRC_GET_CLASS(element)->unlock)
+		traits |= GST_TRAIT_NO_UNLOCK;
+	if (GST_IS_BASE_SRC(element) && GST_BASE_SRC_CAST(element)->is_live)
+		traits |= GST_TRAIT_LIVE;
+	return traits;
+}
+
+/* The pipe behind an element of files, which names it by a descriptor or a path. */
+static __u64 element_pipe(GstElement *element)
+{
+	g_autofree char *path = NULL;
+	struct stat file;
+	int fd = -1;
+
+	if (!object_class_says(element, "File"))
+		return 0;
+	if (object_has(element, "fd", G_TYPE_INT))
+		g_object_get(element, "fd", &fd, NULL);
+	else if (object_has(element, "location", G_TYPE_STRING))
+		g_object_get(element, "location", &path, NULL);
+	if ((path ? stat(path, &file) : fstat(fd, &file)) || !S_ISFIFO(file.st_mode))
+		return 0;
+	return file.st_ino * 0x9e3779b97f4a7c15ULL + file.st_dev;
+}
+
+static void copy_uri(GstElement *element, struct gst_element_info *info)
+{
+	g_autofree char *uri = NULL;
+
+	if (!element->numsinkpads && GST_IS_URI_HANDLER(element) && object_can_lock(element))
+		uri = gst_uri_handler_get_uri(GST_URI_HANDLER(element));
+	g_strlcpy(info->uri, uri ?: "", sizeof(info->uri));
+}
+
+void describe_element(GstElement *element, GstObject *parent, struct gst_element_info *info)
 {
 	GstElementFactory *factory = gst_element_get_factory(element);
 
-	end->element = (guintptr)element;
-	end->sink_pads = element->numsinkpads;
-	if (GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SINK))
-		end->traits |= GST_END_SINK;
-	if (GST_IS_BASE_SRC(element) && !GST_BASE_SRC_GET_CLASS(element)->unlock)
-		end->traits |= GST_END_GENERATES;
-	if (is_video_encoder(element)) {
+	info->element = (guintptr)element;
+	info->parent = (guintptr)parent;
+	info->process = getpid();
+	info->sink_pads = element->numsinkpads;
+	info->source_pads = element->numsrcpads;
+	info->pipe = element_pipe(element);
+	copy_name(info->name, element);
+	if (factory)
+		copy_name(info->factory, factory);
+	g_strlcpy(info->class, gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS) ?: "",
+		  sizeof(info->class));
+	copy_uri(element, info);
+	info->traits = element_traits(element);
+	if (is_numbered(element, info->name))
+		info->traits |= GST_TRAIT_NUMBERED;
+	if (object_is_a(element, "GstVideoEncoder")) {
 		const struct video_encoder *encoder = (const void *)element;
 
-		end->pts_shift =
+		info->pts_shift =
 			(gint64)(encoder->output_segment.start - encoder->input_segment.start);
 	}
-	copy_name(end->name, element);
-	if (factory)
-		copy_name(end->factory, factory);
-	describe_ancestors(element, end);
 }
 
-static void describe_end(GstPad *pad, struct gst_end_info *end)
+void describe_end(GstPad *pad, GstElement *owner, struct gst_end_info *end)
 {
-	GstObject *parent;
-
 	copy_name(end->pad, pad);
-	if (GST_IS_PROXY_PAD(pad)) {
-		end->traits = GST_END_GHOST;
-		return;
-	}
-	parent = parent_ref(pad);
-	if (parent && GST_IS_ELEMENT(parent))
-		describe_element(GST_ELEMENT_CAST(parent), end);
-	if (parent)
-		gst_object_unref(parent);
+	end->element = (guintptr)owner;
+	end->ghost = GST_IS_PROXY_PAD(pad);
 }
 
-void describe_link(GstPad *pad, struct gst_link_info *link)
+bool describe_caps(GstPad *pad, __u32 *traits)
 {
-	GstPad *peer = field_ref(pad, &pad->peer);
+	g_autoptr(GstCaps) caps = object_can_lock(pad) ? gst_pad_get_current_caps(pad) : NULL;
+	const char *name = caps_name(caps), *media = name;
 
-	*link = (struct gst_link_info){ .process = getpid() };
-	describe_end(pad, GST_PAD_IS_SRC(pad) ? &link->from : &link->to);
-	if (peer) {
-		describe_end(peer, GST_PAD_IS_SRC(pad) ? &link->to : &link->from);
-		gst_object_unref(peer);
+	if (g_str_has_prefix(name, "application/x-") &&
+	    (g_str_has_suffix(name, "rtp") || g_str_has_suffix(name, "rtcp"))) {
+		*traits |= GST_LINK_PACKETS;
+		media = gst_structure_get_string(gst_caps_get_structure(caps, 0), "media") ?: "";
 	}
-}
-
-GstObject *describe_receiver(GstPad *pad)
-{
-	GstPad *peer = field_ref(pad, &pad->peer);
-	GstObject *parent = peer ? parent_ref(peer) : NULL;
-
-	if (peer)
-		gst_object_unref(peer);
-	return parent;
+	if (g_str_has_prefix(media, "video") || g_str_has_prefix(media, "image"))
+		*traits |= GST_LINK_VIDEO;
+	else if (g_str_has_prefix(media, "audio"))
+		*traits |= GST_LINK_AUDIO;
+	return !*name || *traits & GST_LINK_PACKETS || !strcmp(name, "application/x-dtls");
 }

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Who is at the two ends of a link. bpf/gst.bpf.c reads the same facts from outside. */
+/* What elements and links are. bpf/gst.bpf.c reads the same facts from outside. */
 #ifndef HOOKS_GST_DESCRIBE_H
 #define HOOKS_GST_DESCRIBE_H
 
 #include <gst/gst.h>
+#include <stdbool.h>
 
 #include "uapi/gst_record.h"
 
@@ -15,9 +16,11 @@ struct video_encoder {
 	GstSegment input_segment, output_segment;
 };
 
-void describe_link(GstPad *pad, struct gst_link_info *link);
+/* Each fills in a description that is all zeroes. */
+void describe_element(GstElement *element, GstObject *parent, struct gst_element_info *info);
+void describe_end(GstPad *pad, GstElement *owner, struct gst_end_info *end);
 
-/* A reference to the parent of the pad's peer, or NULL. */
-GstObject *describe_receiver(GstPad *pad);
+/* Adds to @traits what the pad's caps say. Gives whether its buffers could be packets. */
+bool describe_caps(GstPad *pad, __u32 *traits);
 
 #endif

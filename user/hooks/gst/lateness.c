@@ -3,7 +3,7 @@
 
 #include <gst/base/gstbasesink.h>
 
-#include "hooks/gst/describe.h"
+#include "hooks/gst/object.h"
 
 /* NULL before GStreamer 1.18. */
 static GParamSpec *stats_property(void)
@@ -11,17 +11,13 @@ static GParamSpec *stats_property(void)
 	return g_object_class_find_property(g_type_class_peek(GST_TYPE_BASE_SINK), "stats");
 }
 
-static GstObject *sink_ref(GstPad *pad)
+static bool has_stats(GstElement *element)
 {
-	GstObject *sink = describe_receiver(pad);
-
-	if (sink && !(GST_IS_BASE_SINK(sink) && stats_property()))
-		g_clear_pointer(&sink, gst_object_unref);
-	return sink;
+	return GST_IS_BASE_SINK(element) && stats_property();
 }
 
 /* A subclass may have other statistics under the same name, so the base class is asked. */
-static guint64 sink_dropped(GstObject *sink)
+static guint64 sink_dropped(GstElement *sink)
 {
 	GObjectClass *base = g_type_class_peek(GST_TYPE_BASE_SINK);
 	GParamSpec *property = stats_property();
@@ -35,34 +31,38 @@ static guint64 sink_dropped(GstObject *sink)
 	return dropped;
 }
 
-bool lateness_is_silent(GstPad *pad)
+bool lateness_is_silent(GstElement *element)
 {
-	GstBaseSink *sink = GST_BASE_SINK_CAST(sink_ref(pad));
-	bool silent;
+	GstBaseSink *sink = GST_BASE_SINK_CAST(element);
 
-	if (!sink)
-		return false;
 	/* The getters of the first two would take the sink's lock. */
-	silent = sink->sync && sink->max_lateness >= 0 && !gst_base_sink_is_qos_enabled(sink);
-	gst_object_unref(sink);
-	return silent;
+	return has_stats(element) && sink->sync && sink->max_lateness >= 0 &&
+	       !gst_base_sink_is_qos_enabled(sink);
 }
 
 void lateness_begin(struct lateness *lateness, GstPad *pad)
 {
-	lateness->sink = sink_ref(pad);
-	if (!lateness->sink)
+	g_autoptr(GstPad) peer = object_peer(pad);
+	g_autoptr(GstElement) sink = peer ? object_owner(peer) : NULL;
+
+	if (!sink || !has_stats(sink))
 		return;
 	lateness->pad = pad;
-	lateness->dropped = sink_dropped(lateness->sink);
+	lateness->dropped = sink_dropped(sink);
+	lateness->sink = g_steal_pointer(&sink);
 }
 
-guintptr lateness_end(struct lateness *lateness)
+void lateness_cancel(struct lateness *lateness)
 {
-	guintptr sink = (guintptr)lateness->sink;
+	if (lateness->pad)
+		gst_object_unref(lateness->sink);
+	lateness->pad = NULL;
+}
+
+const GstElement *lateness_end(struct lateness *lateness)
+{
 	bool late = sink_dropped(lateness->sink) > lateness->dropped;
 
-	gst_object_unref(lateness->sink);
-	lateness->pad = NULL;
-	return late ? sink : 0;
+	lateness_cancel(lateness);
+	return late ? lateness->sink : NULL;
 }

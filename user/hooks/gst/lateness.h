@@ -9,16 +9,19 @@
 /* One push to such a sink. */
 struct lateness {
 	const GstPad *pad; /* NULL between pushes */
-	GstObject *sink;
+	GstElement *sink;
 	guint64 dropped;
 };
 
-/* Whether @pad feeds such a sink. */
-bool lateness_is_silent(GstPad *pad);
+/* Whether @element is such a sink. */
+bool lateness_is_silent(GstElement *element);
 
 void lateness_begin(struct lateness *lateness, GstPad *pad);
 
-/* The sink's address if it has discarded the buffer, or zero. */
-guintptr lateness_end(struct lateness *lateness);
+/* The sink's address if it has discarded the buffer, or NULL. */
+const GstElement *lateness_end(struct lateness *lateness);
+
+/* The push, if there is one, will not return. */
+void lateness_cancel(struct lateness *lateness);
 
 #endif

@@ -2,15 +2,16 @@
 /* The tracer plugin: GStreamer's hooks, turned into the records of uapi/gst_record.h. */
 #define GST_USE_UNSTABLE_API
 
-#include <unistd.h>
-
-#include "hooks/gst/report.h"
-#include "sdk/producer.h"
+#include "hooks/gst/app.h"
+#include "hooks/gst/emit.h"
+#include "hooks/gst/link.h"
 
 static void on_push(GObject *tracer, GstClockTime time, GstPad *pad, GstBuffer *buffer)
 {
-	if (producer_enabled())
-		report_link(GST_RECORD_PUSH, pad, buffer);
+	if (!producer_enabled())
+		return;
+	link_enter(pad, __builtin_frame_address(0));
+	link_report(GST_RECORD_PUSH, pad, buffer);
 }
 
 static void on_push_list(GObject *tracer, GstClockTime time, GstPad *pad, GstBufferList *list)
@@ -19,27 +20,30 @@ static void on_push_list(GObject *tracer, GstClockTime time, GstPad *pad, GstBuf
 
 	if (!producer_enabled())
 		return;
-	count = MIN(gst_buffer_list_length(list), GST_RECORD_MAX_ITEMS);
+	link_enter(pad, __builtin_frame_address(0));
+	count = gst_buffer_list_length(list);
 	for (guint i = 0; i + 1 < count; i++)
-		report_link(GST_RECORD_ITEM, pad, gst_buffer_list_get(list, i));
-	report_link(GST_RECORD_PUSH, pad, count ? gst_buffer_list_get(list, count - 1) : NULL);
+		link_report(GST_RECORD_ITEM, pad, gst_buffer_list_get(list, i));
+	link_report(GST_RECORD_PUSH, pad, count ? gst_buffer_list_get(list, count - 1) : NULL);
 }
 
 static void on_pushed(GObject *tracer, GstClockTime time, GstPad *pad, GstFlowReturn result)
 {
-	report_return(pad, result, NULL);
+	link_report_return(pad, result, NULL);
 }
 
 static void on_pull(GObject *tracer, GstClockTime time, GstPad *pad, guint64 offset, guint size)
 {
-	if (producer_enabled())
-		report_link(GST_RECORD_PULL, pad, NULL);
+	if (!producer_enabled())
+		return;
+	link_enter(pad, __builtin_frame_address(0));
+	link_report(GST_RECORD_PULL, pad, NULL);
 }
 
 static void on_pulled(GObject *tracer, GstClockTime time, GstPad *pad, GstBuffer *buffer,
 		      GstFlowReturn result)
 {
-	report_return(pad, result, buffer);
+	link_report_return(pad, result, buffer);
 }
 
 static void on_event(GObject *tracer, GstClockTime time, GstPad *pad, GstEvent *event)
@@ -48,9 +52,9 @@ static void on_event(GObject *tracer, GstClockTime time, GstPad *pad, GstEvent *
 	if (!producer_enabled() || !event || !GST_PAD_IS_SRC(pad))
 		return;
 	if (GST_EVENT_TYPE(event) == GST_EVENT_EOS)
-		report_link(GST_RECORD_EOS, pad, NULL);
+		link_report(GST_RECORD_EOS, pad, NULL);
 	else if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
-		report_link(GST_RECORD_FLUSH, pad, NULL);
+		link_report(GST_RECORD_FLUSH, pad, NULL);
 }
 
 static void on_message(GObject *tracer, GstClockTime time, GstElement *element, GstMessage *message)
@@ -58,60 +62,47 @@ static void on_message(GObject *tracer, GstClockTime time, GstElement *element, 
 	/* Each bin on the way up posts it again. */
 	if (producer_enabled() && GST_MESSAGE_TYPE(message) == GST_MESSAGE_QOS &&
 	    GST_MESSAGE_SRC(message) == GST_OBJECT_CAST(element))
-		report_plain(GST_RECORD_LATE, getpid(), (guintptr)element);
+		emit_about(GST_RECORD_LATE, element, 0);
 }
 
-/* An appsink hands a buffer over by putting it in its sample, and taking a reference to that. */
-static void on_reference(GObject *tracer, GstClockTime time, GstMiniObject *object, gint count)
+static enum gst_record_kind change_kind(GstStateChange change)
 {
-	GstBufferList *list;
-	GstBuffer *buffer;
-
-	if (G_LIKELY(!GST_IS_SAMPLE(object)) || !producer_enabled())
-		return;
-	list = gst_sample_get_buffer_list(GST_SAMPLE_CAST(object));
-	buffer = list && gst_buffer_list_length(list) ?
-			 gst_buffer_list_get(list, 0) :
-			 gst_sample_get_buffer(GST_SAMPLE_CAST(object));
-	if (buffer)
-		report_take(buffer);
-}
-
-/* An appsrc says this once for each buffer that finds it full. */
-static void on_enough_data(GstElement *source, gpointer data)
-{
-	gint leaky;
-
-	g_object_get(source, "leaky-type", &leaky, NULL);
-	if (leaky && producer_enabled())
-		report_plain(GST_RECORD_LEAK, getpid(), (guintptr)source);
-}
-
-/* An appsrc can be leaky since GStreamer 1.20. */
-static void watch_leaks(GstElement *element)
-{
-	if (g_str_equal(G_OBJECT_TYPE_NAME(element), "GstAppSrc") &&
-	    g_object_class_find_property(G_OBJECT_GET_CLASS(element), "leaky-type") &&
-	    !g_signal_handler_find(element, G_SIGNAL_MATCH_FUNC, 0, 0, NULL, on_enough_data, NULL))
-		g_signal_connect(element, "enough-data", G_CALLBACK(on_enough_data), NULL);
+	switch (change) {
+	case GST_STATE_CHANGE_NULL_TO_READY:
+		return GST_RECORD_READY;
+	case GST_STATE_CHANGE_READY_TO_PAUSED:
+		return GST_RECORD_START;
+	case GST_STATE_CHANGE_PAUSED_TO_PLAYING:
+		return GST_RECORD_PLAY;
+	case GST_STATE_CHANGE_PLAYING_TO_PAUSED:
+		return GST_RECORD_PAUSE;
+	case GST_STATE_CHANGE_PAUSED_TO_READY:
+		return GST_RECORD_HALT;
+	case GST_STATE_CHANGE_READY_TO_NULL:
+		return GST_RECORD_STOP;
+	default:
+		return 0;
+	}
 }
 
 static void on_state(GObject *tracer, GstClockTime time, GstElement *element, GstStateChange change)
 {
-	if (change == GST_STATE_CHANGE_NULL_TO_READY)
-		watch_leaks(element);
-	if (!producer_enabled())
+	enum gst_record_kind kind = change_kind(change);
+
+	if (!kind || !producer_enabled())
 		return;
-	if (change == GST_STATE_CHANGE_PAUSED_TO_PLAYING) {
-		report_plain(GST_RECORD_PLAY, getpid(), (guintptr)element);
-	} else if (change == GST_STATE_CHANGE_READY_TO_PAUSED ||
-		   change == GST_STATE_CHANGE_READY_TO_NULL) {
-		/* In this order, so that no link that is described anew is forgotten. */
-		report_plain(change == GST_STATE_CHANGE_READY_TO_NULL ? GST_RECORD_STOP :
-									GST_RECORD_START,
-			     getpid(), (guintptr)element);
-		report_forget_links();
-	}
+	emit_about(kind, element, 0);
+	if (kind == GST_RECORD_READY || kind == GST_RECORD_START)
+		link_report_element(element);
+	/* After the record, so that no link that is described anew is forgotten. */
+	if (kind == GST_RECORD_START || kind == GST_RECORD_STOP)
+		link_forget_all();
+}
+
+/* A program may fill an appsrc before it starts it. */
+static void on_added(GObject *tracer, GstClockTime time, GstBin *bin, GstElement *element)
+{
+	app_watch(element);
 }
 
 /*
@@ -125,10 +116,10 @@ static GstClockReturn on_clock_wait(GstClock *clock, GstClockEntry *entry, GstCl
 	GstClockReturn result;
 
 	if (producer_enabled())
-		report_plain(GST_RECORD_SLEEP, 0, 0);
+		emit(emitter_get(), GST_RECORD_SLEEP, 0, 0, 0, 0);
 	result = system_clock_wait(clock, entry, jitter);
 	if (producer_enabled())
-		report_plain(GST_RECORD_WAKE, 0, 0);
+		emit(emitter_get(), GST_RECORD_WAKE, 0, 0, 0, 0);
 	return result;
 }
 
@@ -151,7 +142,7 @@ static void tracer_init(GTypeInstance *instance, gpointer class)
 	gst_tracing_register_hook(tracer, "pad-pull-range-pre", G_CALLBACK(on_pull));
 	gst_tracing_register_hook(tracer, "pad-pull-range-post", G_CALLBACK(on_pulled));
 	gst_tracing_register_hook(tracer, "pad-push-event-pre", G_CALLBACK(on_event));
-	gst_tracing_register_hook(tracer, "mini-object-reffed", G_CALLBACK(on_reference));
+	gst_tracing_register_hook(tracer, "bin-add-pre", G_CALLBACK(on_added));
 	gst_tracing_register_hook(tracer, "element-post-message-pre", G_CALLBACK(on_message));
 	gst_tracing_register_hook(tracer, "element-change-state-pre", G_CALLBACK(on_state));
 }

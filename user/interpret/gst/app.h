@@ -1,27 +1,38 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Where the program meets its pipeline. An appsink is a queue that the program empties: what it
- * takes is delivered, and the older buffers that it never got were dropped. A sink that nothing is
- * seen to be taken from is like any other, and has finished with a buffer when its call returns.
+ * Where the program meets its pipeline. An appsink is a queue that the program empties, and an
+ * appsrc one that it fills. The records name a queue and not its element, which shows by what goes
+ * in.
  */
 #ifndef INTERPRET_GST_APP_H
 #define INTERPRET_GST_APP_H
 
-#include "interpret/gst/entry.h"
+#include "interpret/gst/exit.h"
 
-/* @entry has just gone into an appsink. */
-void gst_app_offer(struct gst_topology *topology, struct gst_entry *entry);
+/* A buffer goes into or out of a queue. */
+struct gst_app_move {
+	uint32_t queue, process;
+	const struct gst_buffer *buffer;
+	struct gst_notes notes;
+	struct gst_chain *outer; /* the call that the thread is in, or NULL */
+};
 
-/* Its call returns. Gives whether the entry stays, to wait for the program. */
-bool gst_app_hold(struct gst_topology *topology, struct gst_entry *entry);
+void gst_app_put(struct gst_topology *topology, const struct gst_app_move *move);
+void gst_app_get(struct gst_topology *topology, const struct gst_app_move *move);
 
-/* A held entry is never going to be taken. */
-void gst_app_give_up(struct gst_topology *topology, struct gst_entry *entry);
+/* An appsrc gives out a buffer. Gives whether it was seen to go in, at *@since, from *@parent. */
+bool gst_app_dequeue(const struct gst_exit *exit, int64_t *since, struct gst_parent *parent);
 
-/* Follow a GST_RECORD_TAKE. */
-void gst_app_take(struct gst_topology *topology, const struct event *record);
+/* An appsrc has discarded the buffer that it was given. */
+void gst_app_leak(struct gst_topology *topology, struct gst_element *source);
 
-/* Report the buffers that an appsrc has discarded, once it has a name. */
-void gst_app_report_leaks(struct gst_topology *topology, struct gst_element *source);
+/* If @element is an appsrc, a seek has emptied it. */
+void gst_app_flush(struct gst_element *element);
+
+/* @element has stopped, with whatever was in its queue. */
+void gst_app_leave(struct gst_topology *topology, struct gst_element *element);
+
+/* Forget the queues of @process whose elements never showed; with @all, those of every process. */
+void gst_app_forget(struct gst_topology *topology, uint32_t process, bool all);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "interpret/gst/element.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,57 +9,15 @@
 #define MAX_ELEMENTS 16384
 #define MAX_PADS 4096
 
-/* What uridecodebin and its kin call every source that they make. */
-#define ANONYMOUS_SOURCE "source"
-
 uint64_t gst_identity(uint32_t process, uint64_t address)
 {
 	return address ^ (process * 0x9e3779b97f4a7c15ULL);
 }
 
-/* Pipelines that run at once never share rows, though every gst-launch has a pipeline0. */
-static void pipeline_claim_name(struct gst_topology *topology, struct gst_pipeline *pipeline,
-				const char *name)
+struct gst_element *gst_element_add(struct gst_topology *topology, uint32_t process,
+				    uint64_t address)
 {
-	snprintf(pipeline->name, sizeof(pipeline->name), "%s", name);
-	for (int n = 2; table_get(&topology->pipeline_names, hash_text(1, pipeline->name)); n++)
-		snprintf(pipeline->name, sizeof(pipeline->name), "%s#%d", name, n);
-	outlet_check(&topology->output->outlet,
-		     table_put(&topology->pipeline_names, hash_text(1, pipeline->name), pipeline));
-}
-
-static struct gst_pipeline *pipeline_get(struct gst_topology *topology,
-					 const struct gst_link_info *link,
-					 const struct gst_end_info *end)
-{
-	uint64_t identity = gst_identity(link->process, end->pipeline);
-	struct gst_pipeline *pipeline = table_get(&topology->pipelines, identity);
-
-	if (!pipeline) {
-		pipeline = outlet_allocate(&topology->output->outlet, &topology->pipelines,
-					   identity, sizeof(*pipeline));
-		if (!pipeline)
-			return NULL;
-		pipeline->identity = identity;
-		pipeline->overall = GST_STAGE_UNNAMED;
-		pipeline->domain = link->from_probes ? DOMAIN_BPF : DOMAIN_MEMORY;
-		pipeline_claim_name(topology, pipeline, end->pipeline_name);
-	}
-	pipeline->references++;
-	return pipeline;
-}
-
-static void pipeline_put(struct gst_topology *topology, struct gst_pipeline *pipeline)
-{
-	if (!pipeline || --pipeline->references)
-		return;
-	table_remove(&topology->pipelines, pipeline->identity);
-	table_remove(&topology->pipeline_names, hash_text(1, pipeline->name));
-	free(pipeline);
-}
-
-struct gst_element *gst_element_add(struct gst_topology *topology, uint64_t identity)
-{
+	uint64_t identity = gst_identity(process, address);
 	struct gst_element *element;
 
 	if (topology->elements.count == MAX_ELEMENTS)
@@ -69,29 +28,75 @@ struct gst_element *gst_element_add(struct gst_topology *topology, uint64_t iden
 		return NULL;
 	element->references = 1;
 	element->identity = identity;
-	element->stage = GST_STAGE_UNNAMED;
+	element->process = process;
+	element->stage = element->overall = GST_STAGE_UNNAMED;
 	element->first_seen = topology->output->now;
 	element->resumed = element->last_arrival = -EVENT_TIME_LIMIT;
 	return element;
 }
 
-void gst_element_describe(struct gst_topology *topology, struct gst_element *element,
-			  const struct gst_link_info *link, const struct gst_end_info *end)
+struct gst_element *gst_element_pipeline(struct gst_element *element)
 {
-	if (!element->pipeline) {
-		element->pipeline = pipeline_get(topology, link, end);
-		element->process = link->process;
-		element->info = *end;
-		element->nature = gst_nature_of(end);
-		if (element->nature.habits & GST_HABIT_HANDS_OVER)
-			outlet_check(&topology->output->outlet,
-				     table_put(&topology->app_sinks, element->identity, element));
+	while (element->parent)
+		element = element->parent;
+	return element;
+}
+
+bool gst_element_is_halted(const struct gst_element *element)
+{
+	while (element && !element->halted)
+		element = element->parent;
+	return element;
+}
+
+static int height_of(const struct gst_element *element)
+{
+	const struct gst_element *child;
+	int height = 0;
+
+	list_for_each(&element->children, child, sibling) {
+		int below = height_of(child) + 1;
+
+		height = MAX(height, below);
 	}
-	/* An encoder settles on its shift only after it has been given a frame. */
-	if (end == &link->from)
-		element->info.pts_shift = end->pts_shift;
-	if (end->sink_pads > element->info.sink_pads)
-		element->info.sink_pads = end->sink_pads;
+	return height;
+}
+
+/* The records are not trusted to describe a tree, or one that a recursion can walk. */
+static bool fits_in(const struct gst_element *element, const struct gst_element *bin)
+{
+	int depth = height_of(element);
+
+	for (; bin; bin = bin->parent)
+		if (bin == element || ++depth > GST_RECORD_MAX_BINS)
+			return false;
+	return true;
+}
+
+static void element_leave_bin(struct gst_element *element)
+{
+	if (element->parent)
+		list_remove(&element->parent->children, &element->sibling);
+	gst_element_put(element->parent);
+	element->parent = NULL;
+}
+
+void gst_element_describe(struct gst_topology *topology, struct gst_element *element,
+			  const struct gst_element_info *info)
+{
+	struct gst_element *bin = gst_element_find(topology, info->process, info->parent);
+	uint32_t sink_pads = MAX(element->info.sink_pads, info->sink_pads);
+
+	if (bin && bin != element->parent && bin->described && fits_in(element, bin)) {
+		element_leave_bin(element);
+		element->parent = gst_element_get(bin);
+		list_append(&bin->children, &element->sibling);
+	}
+	element->described = true;
+	element->info = *info;
+	element->info.sink_pads = sink_pads;
+	if (!element->in_use)
+		element->nature = gst_nature_of(&element->info);
 }
 
 static void pads_free(struct gst_pad *pad)
@@ -102,25 +107,20 @@ static void pads_free(struct gst_pad *pad)
 	}
 }
 
-static void element_put(struct gst_topology *topology, struct gst_element *element)
+void gst_element_put(struct gst_element *element)
 {
-	if (--element->references)
+	if (!element || --element->references)
 		return;
-	if (table_get(&topology->stream_names, element->stream_claim) == element)
-		table_remove(&topology->stream_names, element->stream_claim);
 	pads_free(element->inputs);
 	pads_free(element->outputs);
-	pipeline_put(topology, element->pipeline);
+	element_leave_bin(element);
 	free(element);
 }
 
 void gst_element_remove(struct gst_topology *topology, struct gst_element *element)
 {
 	table_remove(&topology->elements, element->identity);
-	table_remove(&topology->app_sinks, element->identity);
-	if (table_get(&topology->stages, element->stage) == element)
-		table_remove(&topology->stages, element->stage);
-	element_put(topology, element);
+	gst_element_put(element);
 }
 
 /* Request pads come and go for as long as an element runs. Gives how many are left. */
@@ -149,116 +149,46 @@ struct gst_pad *gst_pad_get(struct gst_topology *topology, struct gst_element *e
 
 	while (pad && strcmp(pad->name, name) != 0)
 		pad = pad->next;
-	if (!pad) {
-		if (pads_sweep(pads) == MAX_PADS)
-			return NULL;
-		pad = outlet_allocate(&topology->output->outlet, NULL, 0, sizeof(*pad));
-		if (!pad)
-			return NULL;
-		snprintf(pad->name, sizeof(pad->name), "%s", name);
-		TAILQ_INIT(&pad->entries);
-		pad->element = element;
-		pad->last_exit = -EVENT_TIME_LIMIT;
-		pad->last_pts = GST_RECORD_NO_PTS;
-		pad->next = *pads;
-		*pads = pad;
+	if (pad)
+		return gst_pad_hold(pad);
+	if (pads_sweep(pads) == MAX_PADS)
+		return NULL;
+	pad = outlet_allocate(&topology->output->outlet, NULL, 0, sizeof(*pad));
+	if (!pad)
+		return NULL;
+	snprintf(pad->name, sizeof(pad->name), "%s", name);
+	pad->element = element;
+	pad->serial = (uint32_t)++topology->serial;
+	pad->upstream = GST_STAGE_UNNAMED;
+	pad->last_arrival = pad->last_exit = -EVENT_TIME_LIMIT;
+	pad->last_pts = pad->last_exit_pts = GST_RECORD_NO_PTS;
+	pad->next = *pads;
+	*pads = pad;
+	return gst_pad_hold(pad);
+}
+
+struct gst_pad *gst_pad_hold(struct gst_pad *pad)
+{
+	if (pad) {
+		pad->references++;
+		pad->element->references++;
 	}
-	pad->references++;
-	element->references++;
 	return pad;
 }
 
-void gst_pad_put(struct gst_topology *topology, struct gst_pad *pad)
+void gst_pad_put(struct gst_pad *pad)
 {
 	if (!pad)
 		return;
 	pad->references--;
-	element_put(topology, pad->element);
+	gst_element_put(pad->element);
 }
 
-void gst_element_name_stage(struct gst_topology *topology, struct gst_element *element)
+int gst_pad_port(const struct gst_pad *pad)
 {
-	struct outlet *outlet = &topology->output->outlet;
-	enum gst_role role = element->nature.role;
-	uint32_t flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	const char *end = pad->name + strlen(pad->name), *number = end;
 
-	if (role == GST_ROLE_SOURCE && element->nature.habits & GST_HABIT_WAITS)
-		flags |= STAGE_UNLINKED;
-	element->stage = outlet_domain_stage(
-		outlet, element->pipeline->domain, element->pipeline->name, element->info.name,
-		role == GST_ROLE_QUEUE ? NAMES_QUEUE_PROCESS : "PROCESS", flags);
-	/* A name is only unique within its bin. */
-	if (table_get(&topology->stages, element->stage))
-		outlet_flag(outlet, element->stage, STAGE_SHARED);
-	else if (!element->stopped)
-		outlet_check(outlet, table_put(&topology->stages, element->stage, element));
-}
-
-void gst_element_flag(struct gst_topology *topology, struct gst_element *element, uint32_t flags)
-{
-	outlet_flag(&topology->output->outlet, gst_element_stage(topology, element), flags);
-}
-
-struct gst_stream gst_element_stream(struct gst_topology *topology, struct gst_element *element)
-{
-	const struct gst_end_info *info = &element->info;
-	bool ambiguous = !strcmp(info->name, ANONYMOUS_SOURCE);
-
-	if (element->own_stream.known)
-		return element->own_stream;
-
-	element->stream_claim = hash_text(element->pipeline->identity, info->name);
-	if (table_get(&topology->stream_names, element->stream_claim))
-		ambiguous = true;
-	else
-		outlet_check(&topology->output->outlet,
-			     table_put(&topology->stream_names, element->stream_claim, element));
-	element->own_stream = (struct gst_stream){
-		.id = ambiguous && info->bin[0] ?
-			      outlet_stream(&topology->output->outlet, "%s/%s", info->bin,
-					    info->name) :
-			      outlet_stream(&topology->output->outlet, "%s", info->name),
-		.opening = ++topology->opening,
-		.known = true,
-		.pieces = element->nature.habits & GST_HABIT_PIECES,
-		.mixed = element->nature.role == GST_ROLE_MIXER,
-	};
-	return element->own_stream;
-}
-
-struct gst_frame *gst_element_new_frame(struct gst_topology *topology, struct gst_element *element,
-					struct gst_stream stream, int64_t pts, int64_t start)
-{
-	struct gst_frame *frame =
-		outlet_allocate(&topology->output->outlet, NULL, 0, sizeof(*frame));
-	struct gst_pipeline *pipeline = element->pipeline;
-
-	if (!frame)
-		return NULL;
-	if (pipeline->overall == GST_STAGE_UNNAMED)
-		pipeline->overall = outlet_domain_stage(&topology->output->outlet, pipeline->domain,
-							pipeline->name, NULL, NAMES_OVERALL_PROCESS,
-							STAGE_TRACKED);
-	frame->references = 1;
-	frame->serial = ++topology->serial;
-	frame->stream = stream;
-	frame->key = pts == GST_RECORD_NO_PTS ? element->next_key++ : pts;
-	frame->overall = pipeline->overall;
-	frame->timed = true;
-	frame->start = start;
-	return frame;
-}
-
-void gst_topology_release(struct gst_topology *topology)
-{
-	for (struct gst_entry *entry = topology->spare_entries, *next; entry; entry = next) {
-		next = TAILQ_NEXT(entry, link);
-		free(entry);
-	}
-	table_release(&topology->elements);
-	table_release(&topology->pipelines);
-	table_release(&topology->pipeline_names);
-	table_release(&topology->stream_names);
-	table_release(&topology->app_sinks);
-	table_release(&topology->stages);
+	while (number > pad->name && end - number < 9 && isdigit((unsigned char)number[-1]))
+		number--;
+	return number < end ? (int)strtol(number, NULL, 10) : -1;
 }

@@ -2,11 +2,13 @@
 #include "interpret/gst/entry.h"
 
 #include "base/util.h"
-#include "interpret/gst/app.h"
 
 /* An element that holds more has lost them, or gives them out in a way that we cannot follow. */
 #define MAX_ENTRIES 65536
 #define MAX_MIXER_ENTRIES 1024
+
+/* A decoder holds no more frames than it can reorder, and one for each of its threads. */
+#define MAX_DECODING 64
 
 /* Work that no frame has taken with it is reported by itself once there is this much. */
 #define MAX_UNREPORTED_WORK (100 * NS_PER_MS)
@@ -16,20 +18,27 @@ static bool mixes(const struct gst_element *element)
 	return element->nature.role == GST_ROLE_MUXER || element->nature.role == GST_ROLE_MIXER;
 }
 
+/* It needs each frame whole, and the frames that this was coded against. */
+static bool decodes(const struct gst_element *element)
+{
+	enum gst_role role = element->nature.role;
+
+	return role == GST_ROLE_DEPAYLOADER || role == GST_ROLE_PARSER || role == GST_ROLE_DECODER;
+}
+
 static inline struct event entry_event(struct gst_topology *topology, const struct gst_entry *entry,
 				       enum event_kind kind)
 {
-	return gst_frame_event(topology->output, entry->buffer.frame, kind,
-			       gst_element_stage(topology, entry->pad->element));
+	return gst_event(topology->output, kind, gst_element_stage(topology, entry->pad->element));
 }
 
 static void entry_free(struct gst_topology *topology, struct gst_entry *entry)
 {
-	TAILQ_REMOVE(&entry->pad->entries, entry, link);
+	list_remove(&entry->pad->entries, &entry->link);
 	entry->pad->entry_count--;
+	entry->pad->frame_count -= entry->counts;
 	gst_frame_put(topology->output, entry->buffer.frame);
-	TAILQ_NEXT(entry, link) = topology->spare_entries;
-	topology->spare_entries = entry;
+	list_prepend(&topology->spare_entries, &entry->link);
 }
 
 bool gst_entry_crossed_gap(const struct gst_topology *topology, const struct gst_entry *entry)
@@ -49,8 +58,19 @@ void gst_entry_begin(struct gst_topology *topology, struct gst_entry *entry)
 	event = entry_event(topology, entry, EVENT_BEGIN);
 	event.time = entry->time;
 	event.thread = entry->thread;
-	outlet_add(&topology->output->outlet, event);
+	gst_frame_emit(topology->output, entry->buffer.frame, event);
 	entry->begun = true;
+}
+
+void gst_entry_hand_on(struct gst_entry *from, struct gst_entry *to)
+{
+	if (!from->counts || to->counts)
+		return;
+	to->begun = from->begun;
+	to->time = from->time;
+	to->arrival = from->arrival;
+	to->counts = true;
+	from->counts = from->begun = false;
 }
 
 void gst_entry_complete(struct gst_topology *topology, struct gst_entry *entry, int64_t work,
@@ -62,195 +82,361 @@ void gst_entry_complete(struct gst_topology *topology, struct gst_entry *entry, 
 		struct event event = entry_event(topology, entry, EVENT_END);
 
 		gst_entry_begin(topology, entry);
-		event.arg = MIN(pad->work + work, EVENT_TIME_LIMIT);
+		event.work = MIN(pad->work + work, EVENT_TIME_LIMIT);
 		event.flags = flags;
 		pad->work = 0;
-		outlet_add(&topology->output->outlet, event);
+		pad->conceals = entry->buffer.frame->blame;
+		gst_frame_emit(topology->output, entry->buffer.frame, event);
 		if (entry->buffer.frame->stream.pieces)
 			gst_element_flag(topology, pad->element, STAGE_PIECES);
+		if (flags & EVENT_UNTIMED)
+			gst_frame_untime(entry->buffer.frame);
 	} else {
 		gst_pad_charge(topology, pad, work);
 	}
 	pad->last_exit = topology->output->now;
+	pad->last_exit_pts = entry->buffer.pts;
 	entry_free(topology, entry);
 }
 
-static void entry_lose(struct gst_topology *topology, struct gst_entry *entry, bool known)
+static enum drop_cause entry_cause(const struct gst_entry *entry)
+{
+	const struct gst_element *element = entry->pad->element;
+	bool awaited;
+
+	if (entry->cause)
+		return entry->cause;
+	if (decodes(element) && entry->buffer.frame->blame)
+		return gst_frame_blame(entry->buffer.frame, &awaited);
+	if (element->sheds)
+		return CAUSE_LATE;
+	switch (element->nature.role) {
+	case GST_ROLE_QUEUE:
+	case GST_ROLE_JITTER_BUFFER:
+		return CAUSE_OVERFLOW;
+	case GST_ROLE_GATE:
+		return CAUSE_PROGRAM;
+	case GST_ROLE_DEPAYLOADER:
+		return CAUSE_DAMAGED;
+	case GST_ROLE_MIXER:
+		return CAUSE_RATE;
+	default:
+		/* It leaves pictures as they are, and only chooses among them. */
+		return element->shares && !element->copies && element->nature.media ? CAUSE_RATE :
+										      CAUSE_UNKNOWN;
+	}
+}
+
+/* The packets that a depayloader discards are counted where they were damaged, and not again. */
+static void entry_lose_packets(struct gst_topology *topology, const struct gst_entry *entry,
+			       enum drop_cause cause)
+{
+	struct gst_element *element = entry->pad->element;
+	const struct gst_frame *frame = entry->buffer.frame;
+	int64_t count = 0;
+
+	if (decodes(element)) {
+		if (entry->counts && frame->packets && cause == CAUSE_KEYFRAME)
+			count = frame->packets->count;
+	} else if (entry->buffer.head == GST_HEAD_RTP) {
+		count = 1;
+		if (frame->packets)
+			*gst_sequence_slot(frame->packets->sequence, entry->buffer.packet.number) =
+				cause;
+	}
+	gst_stream_lose_packets(topology->output, frame->stream,
+				gst_element_stage(topology, element), cause, count);
+}
+
+void gst_entry_abandon(struct gst_topology *topology, struct gst_entry *entry)
 {
 	if (entry->counts) {
-		struct event event =
-			entry_event(topology, entry, known ? EVENT_DROP : EVENT_ABANDON);
-
-		outlet_add(&topology->output->outlet, event);
-		gst_frame_mark(topology->output, entry->buffer.frame,
-			       known ? GST_JOURNEY_DROPPED : GST_JOURNEY_UNKNOWN);
+		gst_frame_emit(topology->output, entry->buffer.frame,
+			       entry_event(topology, entry, EVENT_ABANDON));
+		gst_frame_mark(topology->output, entry->buffer.frame, GST_JOURNEY_UNKNOWN);
 	}
 	entry_free(topology, entry);
 }
 
 void gst_entry_drop(struct gst_topology *topology, struct gst_entry *entry)
 {
-	if (entry->pad->unwanted)
-		gst_entry_withdraw(topology, entry);
-	else
-		entry_lose(topology, entry, !gst_entry_crossed_gap(topology, entry));
-}
+	struct gst_frame *frame = entry->buffer.frame;
+	struct event event;
 
-void gst_entry_abandon(struct gst_topology *topology, struct gst_entry *entry)
-{
-	entry_lose(topology, entry, false);
+	if (entry->pad->unwanted || !frame) {
+		gst_entry_withdraw(topology, entry);
+		return;
+	}
+	if (gst_entry_crossed_gap(topology, entry)) {
+		gst_entry_abandon(topology, entry);
+		return;
+	}
+	event = entry_event(topology, entry, EVENT_DROP);
+	event.cause = entry_cause(entry);
+	entry_lose_packets(topology, entry, event.cause);
+	if (entry->counts) {
+		gst_frame_emit(topology->output, frame, event);
+		gst_frame_mark_dropped(topology->output, frame, event.cause);
+	}
+	entry_free(topology, entry);
 }
 
 void gst_entry_leave(struct gst_topology *topology, struct gst_entry *entry)
 {
-	if (entry->pad->element->nature.role == GST_ROLE_QUEUE)
+	struct gst_output *output = topology->output;
+	struct gst_frame *frame = entry->buffer.frame;
+
+	/* A parser may already have put a chunk in a frame. */
+	if (frame && (!frame->stream.pieces || entry->pad->element->nature.role == GST_ROLE_QUEUE))
 		gst_entry_begin(topology, entry);
-	gst_frame_mark(topology->output, entry->buffer.frame, GST_JOURNEY_ONGOING);
+	if (entry->begun && !output->finishing)
+		gst_frame_emit(output, frame, entry_event(topology, entry, EVENT_STOP));
+	if (entry->counts)
+		gst_frame_mark(output, frame,
+			       output->finishing ? GST_JOURNEY_ONGOING : GST_JOURNEY_STOPPED);
 	entry_free(topology, entry);
 }
 
 void gst_entry_withdraw(struct gst_topology *topology, struct gst_entry *entry)
 {
-	if (entry->begun) {
-		struct event event = entry_event(topology, entry, EVENT_WITHDRAW);
-
-		outlet_add(&topology->output->outlet, event);
-	}
+	if (entry->begun)
+		gst_frame_emit(topology->output, entry->buffer.frame,
+			       entry_event(topology, entry, EVENT_WITHDRAW));
 	entry_free(topology, entry);
+}
+
+static bool is_blamed(const struct gst_entry *entry)
+{
+	return entry->counts && entry->buffer.frame->blame && decodes(entry->pad->element);
 }
 
 /* Whether all that goes into the element is meant to come out, one for one. */
 static bool owes_output(const struct gst_entry *entry)
 {
 	const struct gst_element *element = entry->pad->element;
+	const struct gst_frame *frame = entry->buffer.frame;
 
-	/* Whatever an element would have made of a frame, stopping it throws that away. */
-	if (element->stopped && !entry->pad->ended && entry->begun &&
-	    !entry->buffer.frame->stream.pieces)
-		return true;
+	if (!frame || is_blamed(entry))
+		return frame;
 	switch (element->nature.role) {
 	case GST_ROLE_QUEUE:
-	case GST_ROLE_GATE:
-	case GST_ROLE_RATE:
+	case GST_ROLE_JITTER_BUFFER:
 		return true;
+	case GST_ROLE_GATE:
+		/* typefind reads chunks for itself. */
+		return !frame->stream.pieces;
+	case GST_ROLE_DEPAYLOADER:
+		/* Packets that end with no marker may be only a codec's parameters. */
+		return entry->counts && frame->packets && frame->packets->has_marker &&
+		       entry->pad->matched;
 	case GST_ROLE_DECODER:
 		return !element->retimes && entry->buffer.pts != GST_RECORD_NO_PTS &&
-		       entry->counts && !entry->buffer.frame->stream.pieces;
+		       entry->counts && !frame->stream.pieces;
 	case GST_ROLE_ENCODER:
-		return element->nature.habits & GST_HABIT_ONE_FOR_ONE && !element->retimes &&
+		/* An encoder of sound cuts its input anew. */
+		return element->nature.media == GST_MEDIA_VIDEO && !element->retimes &&
 		       entry->buffer.pts != GST_RECORD_NO_PTS;
+	case GST_ROLE_MIXER:
+		return element->nature.media == GST_MEDIA_VIDEO;
 	case GST_ROLE_PLAIN:
 		/* New buffers that come out later may each be made of several. */
-		return entry->pad->matched && !element->retimes &&
-		       !(element->delays && element->rewraps);
+		return entry->pad->matched &&
+		       ((element->shares && !element->copies) ||
+			(!element->retimes && !(element->delays && element->rewraps)));
 	default:
 		return false;
 	}
 }
 
+/* As its element stops: whether it had been discarded before, and was not merely on its way. */
+static bool was_discarded(const struct gst_entry *entry)
+{
+	const struct gst_pad *pad = entry->pad;
+
+	if (entry->held || !owes_output(entry))
+		return false;
+	if (pad->element->nature.role == GST_ROLE_GATE)
+		return entry->returned;
+	if (is_blamed(entry) && !pad->conceals)
+		return true;
+	return entry->overtaken && decodes(pad->element) && entry->buffer.pts < pad->last_exit_pts;
+}
+
 /* A mixer has passed it on in some buffer, and there is no telling which. */
 static void entry_complete_unseen(struct gst_topology *topology, struct gst_entry *entry)
 {
-	if (entry->counts) {
-		entry->buffer.frame->timed = false;
+	if (entry->counts)
 		gst_frame_mark(topology->output, entry->buffer.frame, GST_JOURNEY_DELIVERED);
-	}
 	gst_entry_complete(topology, entry, 0, EVENT_UNTIMED);
 }
 
 void gst_entry_give_up(struct gst_topology *topology, struct gst_entry *entry)
 {
-	const struct gst_element *element = entry->pad->element;
+	struct gst_element *element = entry->pad->element;
 	bool doubtful = entry->begun && gst_entry_crossed_gap(topology, entry);
-	/* splitmuxsink ends its muxer's streams in a way that no hook sees. */
-	bool mixed =
-		mixes(element) && (entry->pad->ended || element->nature.role == GST_ROLE_MUXER);
+	bool over = element->stopped || topology->output->finishing;
 
-	if (entry->held)
-		gst_app_give_up(topology, entry);
-	else if (topology->output->finishing)
+	/* splitmuxsink ends its muxer's streams in a way that no hook sees, and then restarts it.
+	 */
+	if (over && element->nature.role == GST_ROLE_MUXER && !topology->output->finishing &&
+	    !gst_element_pipeline(element)->halted)
+		over = false;
+	if (over && !doubtful && !was_discarded(entry))
 		gst_entry_leave(topology, entry);
-	else if (mixed && !doubtful)
-		entry_complete_unseen(topology, entry);
 	else if (doubtful || owes_output(entry))
 		gst_entry_drop(topology, entry);
+	else if (mixes(element))
+		entry_complete_unseen(topology, entry);
 	else
 		gst_entry_withdraw(topology, entry);
 }
 
 static void pad_note_upstream(struct gst_topology *topology, struct gst_pad *pad,
-			      struct gst_element *upstream)
+			      const struct gst_pad *upstream, const struct gst_frame *frame)
 {
 	uint32_t from;
 
-	if (!upstream || upstream == pad->upstream)
+	if (!upstream)
 		return;
-	pad->upstream = upstream;
-	from = gst_element_stage(topology, upstream);
-	outlet_edge(&topology->output->outlet, from, gst_element_stage(topology, pad->element));
+	from = gst_element_stage(topology, upstream->element);
+	if (likely(from == pad->upstream))
+		return;
+	pad->upstream = from;
+	if (pad->element->stage == GST_STAGE_UNNAMED)
+		gst_element_name_stage(topology, pad->element, upstream, frame->stream.id);
+	outlet_edge(&topology->output->outlet, from, pad->element->stage);
 }
 
 static void pad_make_room(struct gst_topology *topology, struct gst_pad *pad)
 {
-	struct gst_entry *oldest = TAILQ_FIRST(&pad->entries);
+	struct gst_entry *oldest = gst_pad_first(pad);
 
-	if (mixes(pad->element) && pad->entry_count == MAX_MIXER_ENTRIES)
-		entry_complete_unseen(topology, oldest);
-	else if (pad->entry_count == MAX_ENTRIES && oldest->begun)
+	if (mixes(pad->element) && pad->entry_count >= MAX_MIXER_ENTRIES)
+		gst_entry_give_up(topology, oldest);
+	else if (pad->entry_count >= MAX_ENTRIES && oldest->begun)
 		gst_entry_abandon(topology, oldest);
-	else if (pad->entry_count == MAX_ENTRIES)
+	else if (pad->entry_count >= MAX_ENTRIES)
 		gst_entry_withdraw(topology, oldest);
+
+	/* While it waits for a key frame, nothing comes out that would show these drops. */
+	while (pad->frame_count > MAX_DECODING && decodes(pad->element)) {
+		oldest = gst_pad_first(pad);
+		if (oldest->counts && !is_blamed(oldest))
+			break;
+		gst_entry_give_up(topology, oldest);
+	}
 }
 
 static struct gst_entry *entry_allocate(struct gst_topology *topology)
 {
-	struct gst_entry *entry = topology->spare_entries;
+	struct gst_entry *entry = list_first(&topology->spare_entries, struct gst_entry, link);
 
 	if (!entry)
 		return outlet_allocate(&topology->output->outlet, NULL, 0, sizeof(*entry));
-	topology->spare_entries = TAILQ_NEXT(entry, link);
+	list_remove(&topology->spare_entries, &entry->link);
 	return entry;
 }
 
-void gst_entry_add(struct gst_topology *topology, struct gst_pad *pad,
-		   const struct gst_buffer *buffer, struct gst_element *upstream, uint64_t call)
+static bool is_new_frame(struct gst_pad *pad, const struct gst_buffer *buffer)
+{
+	struct gst_packets *packets = buffer->frame->packets;
+
+	if (buffer->frame->serial == pad->last_serial)
+		return false;
+	if (!packets || buffer->head != GST_HEAD_RTP)
+		return true;
+	for (unsigned int i = 0; i < packets->pad_count; i++)
+		if (packets->pads[i] == pad->serial)
+			return false;
+	if (packets->pad_count < ARRAY_SIZE(packets->pads))
+		packets->pads[packets->pad_count++] = pad->serial;
+	return true;
+}
+
+static void pad_note_pts(struct gst_pad *pad, int64_t pts)
+{
+	if (pts >= 0 && pts < pad->last_pts)
+		pad->reordering = MAX(pad->reordering, MIN(pad->last_pts - pts, NS_PER_S));
+	else if (pad->last_pts >= 0 && pts > pad->last_pts)
+		pad->pts_step = pts - pad->last_pts;
+	pad->last_pts = pts;
+}
+
+/* A frame that comes before the first key frame has nothing to be decoded against. */
+static void pad_note_key_frame(struct gst_topology *topology, struct gst_pad *pad,
+			       const struct gst_buffer *buffer)
+{
+	struct gst_frame *frame = buffer->frame;
+
+	if (!(buffer->flags & GST_RECORD_DELTA) || !gst_element_saw_all(topology, pad->element))
+		pad->had_key_frame = true;
+	else if (!frame->blame && !frame->stream.pieces && !frame->packets)
+		frame->blame = CAUSE_KEYFRAME;
+}
+
+struct gst_entry *gst_entry_add(struct gst_topology *topology, struct gst_pad *pad,
+				const struct gst_buffer *buffer, const struct gst_pad *upstream,
+				uint64_t call)
 {
 	struct gst_entry *entry = entry_allocate(topology);
 	enum gst_role role = pad->element->nature.role;
 	struct gst_frame *frame = buffer->frame;
 
 	if (!entry)
-		return;
-	pad_note_upstream(topology, pad, upstream);
-	pad_make_room(topology, pad);
+		return NULL;
+	if (unlikely(pad->entry_count > MAX_DECODING))
+		pad_make_room(topology, pad);
 	/* Field by field, since zeroing the whole first is slow. */
 	entry->buffer = *buffer;
 	entry->pad = pad;
 	entry->arrival = entry->time = topology->output->now;
 	entry->call = call;
 	entry->thread = topology->output->thread;
-	entry->overtaken = 0;
-	entry->counts = frame && frame->serial != pad->last_serial;
-	entry->begun = entry->held = entry->taken = false;
-	TAILQ_INSERT_TAIL(&pad->entries, entry, link);
+	entry->port = -1;
+	entry->overtaken = entry->cause = 0;
+	entry->counts = frame && is_new_frame(pad, buffer);
+	entry->begun = entry->held = entry->returned = false;
+	list_append(&pad->entries, &entry->link);
 	pad->entry_count++;
+	pad->frame_count += entry->counts;
 	pad->ended = false;
-	if (buffer->pts >= 0 && buffer->pts < pad->last_pts)
-		pad->reordering = MAX(pad->reordering, MIN(pad->last_pts - buffer->pts, NS_PER_S));
-	pad->last_pts = buffer->pts;
-	pad->element->last_arrival = entry->time;
+	pad_note_pts(pad, buffer->pts);
+	pad->element->last_arrival = pad->last_arrival = entry->time;
+	pad->element->in_use = true;
 	if (!frame)
-		return;
+		return entry;
 	gst_frame_get(frame);
 	pad->last_serial = frame->serial;
 	pad->stream = frame->stream;
-	if (pad->element->nature.habits & GST_HABIT_HANDS_OVER)
-		gst_app_offer(topology, entry);
+	pad_note_upstream(topology, pad, upstream, frame);
+	if (!pad->had_key_frame && (role == GST_ROLE_PARSER || role == GST_ROLE_DECODER))
+		pad_note_key_frame(topology, pad, buffer);
 
 	/* A queue may not have room yet, and pieces seldom turn out to be frames. */
 	if (role != GST_ROLE_QUEUE && role != GST_ROLE_PARSER && role != GST_ROLE_DEMUXER &&
-	    !(role == GST_ROLE_DECODER && frame->stream.pieces))
+	    !(decodes(pad->element) && frame->stream.pieces))
 		gst_entry_begin(topology, entry);
+	return entry;
+}
+
+void gst_entry_split(struct gst_topology *topology, struct gst_entry *entry)
+{
+	const struct gst_frame *batch = entry->buffer.frame;
+
+	for (size_t i = 0; i < batch->part_count; i++) {
+		struct gst_entry *part = entry_allocate(topology);
+
+		if (!part)
+			break;
+		*part = *entry;
+		part->buffer.frame = gst_frame_get(batch->parts[i].frame);
+		part->buffer.pts = batch->parts[i].pts;
+		part->port = batch->parts[i].port;
+		list_insert(&entry->pad->entries, entry->link.previous, &part->link);
+		entry->pad->entry_count++;
+		entry->pad->frame_count += part->counts;
+	}
+	entry_free(topology, entry);
 }
 
 void gst_pad_report_work(struct gst_topology *topology, struct gst_pad *pad)
@@ -258,7 +444,7 @@ void gst_pad_report_work(struct gst_topology *topology, struct gst_pad *pad)
 	if (pad->work && pad->stream.known)
 		outlet_add(&topology->output->outlet,
 			   (struct event){ .time = topology->output->now,
-					   .arg = MIN(pad->work, EVENT_TIME_LIMIT),
+					   .work = MIN(pad->work, EVENT_TIME_LIMIT),
 					   .stage = gst_element_stage(topology, pad->element),
 					   .stream = pad->stream.id,
 					   .thread = pad->work_thread,
@@ -284,7 +470,7 @@ void gst_pad_drain(struct gst_topology *topology, struct gst_pad *pad)
 
 	gst_entry_for_each(entry, next, pad)
 		gst_entry_give_up(topology, entry);
-	/* A remnant is not worth an event that would stretch its thread's life to this moment. */
+	/* The event would make its thread seem to have lived until now, so a little is left out. */
 	if (pad->work > NS_PER_MS)
 		gst_pad_report_work(topology, pad);
 	pad->work = 0;
@@ -295,12 +481,18 @@ void gst_pad_flush(struct gst_topology *topology, struct gst_pad *pad)
 	struct gst_entry *entry, *next;
 
 	gst_entry_for_each(entry, next, pad) {
-		if (entry->held && !pad->element->is_taken_from)
-			gst_app_give_up(topology, entry);
+		if (pad->element->halted)
+			gst_entry_leave(topology, entry);
 		else
 			gst_entry_withdraw(topology, entry);
 	}
 	pad->last_pts = GST_RECORD_NO_PTS;
 	pad->flushed = true;
-	pad->ended = false;
+	pad->ended = pad->had_rtp = false;
+}
+
+void gst_entries_release(struct gst_topology *topology)
+{
+	while (!list_is_empty(&topology->spare_entries))
+		free(entry_allocate(topology));
 }

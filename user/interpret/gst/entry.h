@@ -3,21 +3,29 @@
 #ifndef INTERPRET_GST_ENTRY_H
 #define INTERPRET_GST_ENTRY_H
 
-#include "interpret/gst/element.h"
+#include "interpret/gst/place.h"
 
-#define gst_entry_for_each(entry, following, pad)    \
-	for ((entry) = TAILQ_FIRST(&(pad)->entries); \
-	     (entry) && ((following) = TAILQ_NEXT((entry), link), 1); (entry) = (following))
+/* The body may free @entry, but no other. */
+#define gst_entry_for_each(entry, following, pad)                                                \
+	for ((entry) = gst_pad_first(pad); (entry) && ((following) = list_next(entry, link), 1); \
+	     (entry) = (following))
 
 /* @buffer comes from @upstream, which may be NULL, in the call with the serial @call. */
-void gst_entry_add(struct gst_topology *topology, struct gst_pad *pad,
-		   const struct gst_buffer *buffer, struct gst_element *upstream, uint64_t call);
+struct gst_entry *gst_entry_add(struct gst_topology *topology, struct gst_pad *pad,
+				const struct gst_buffer *buffer, const struct gst_pad *upstream,
+				uint64_t call);
+
+/* Put an entry for each of its frames in the place of one for a batch. */
+void gst_entry_split(struct gst_topology *topology, struct gst_entry *entry);
+
+/* @to, a later buffer of the same frame, stands for that frame from now on. */
+void gst_entry_hand_on(struct gst_entry *from, struct gst_entry *to);
 
 /* Give out its begin event, unless that is done. */
 void gst_entry_begin(struct gst_topology *topology, struct gst_entry *entry);
 
 /*
- * These five free the entry.
+ * These free the entry.
  * It got through, and takes with it @work and its pad's unreported work. @flags are event flags.
  */
 void gst_entry_complete(struct gst_topology *topology, struct gst_entry *entry, int64_t work,
@@ -26,7 +34,7 @@ void gst_entry_complete(struct gst_topology *topology, struct gst_entry *entry, 
 void gst_entry_drop(struct gst_topology *topology, struct gst_entry *entry);
 /* Nobody knows what becomes of it. */
 void gst_entry_abandon(struct gst_topology *topology, struct gst_entry *entry);
-/* It is still inside when the recording ends. */
+/* It is still inside when the recording ends, or when its element is stopped. */
 void gst_entry_leave(struct gst_topology *topology, struct gst_entry *entry);
 /* It is no loss: it went into another buffer, or was flushed. */
 void gst_entry_withdraw(struct gst_topology *topology, struct gst_entry *entry);
@@ -47,5 +55,7 @@ void gst_pad_drain(struct gst_topology *topology, struct gst_pad *pad);
 
 /* A seek discards all that the pad holds, and nobody misses it. */
 void gst_pad_flush(struct gst_topology *topology, struct gst_pad *pad);
+
+void gst_entries_release(struct gst_topology *topology);
 
 #endif

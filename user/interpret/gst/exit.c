@@ -2,6 +2,7 @@
 #include "interpret/gst/exit.h"
 
 #include "base/util.h"
+#include "interpret/gst/stream.h"
 
 /* Timestamps this far apart are on different timelines. x264enc, for one, adds 1000 hours. */
 #define PTS_JUMP (60 * NS_PER_S)
@@ -9,10 +10,45 @@
 /* How long to wait for a stream to show its source, on joining a pipeline that is running. */
 #define SOURCE_PATIENCE NS_PER_S
 
-bool gst_exit_saw_all(const struct gst_exit *exit)
+struct gst_pad *gst_exit_input(const struct gst_exit *exit)
 {
-	return exit->element->from_start &&
-	       exit->topology->output->gap_until < exit->element->first_seen;
+	struct gst_pad *pad = exit->element->inputs;
+
+	if (exit->chain)
+		return exit->chain->pad;
+	while (pad && pad->next && !pad->entry_count)
+		pad = pad->next;
+	return pad;
+}
+
+void gst_exit_settle_older(const struct gst_exit *exit, struct gst_entry *entry,
+			   void (*settle)(struct gst_topology *, struct gst_entry *))
+{
+	struct gst_entry *older;
+
+	while ((older = gst_pad_first(entry->pad)) != entry) {
+		if (older->buffer.frame == entry->buffer.frame)
+			gst_entry_hand_on(older, entry);
+		settle(exit->topology, older);
+	}
+}
+
+void gst_exit_overtake(const struct gst_exit *exit, const struct gst_entry *entry)
+{
+	struct gst_entry *older, *next;
+	bool awaited = false;
+
+	gst_entry_for_each(older, next, entry->pad) {
+		if (older == entry)
+			break;
+		if (older->counts)
+			gst_frame_blame(older->buffer.frame, &awaited);
+		/* After a seek, a decoder works through frames that nobody asked to see. */
+		if (entry->pad->flushed && older->buffer.pts < entry->buffer.pts)
+			gst_entry_withdraw(exit->topology, older);
+		else if (++older->overtaken > EVENT_MAX_REORDERING && !awaited)
+			gst_entry_give_up(exit->topology, older);
+	}
 }
 
 /* A PTS can be any 64 bits, so these wrap. */
@@ -34,12 +70,12 @@ static bool exit_fits_stated_shift(const struct gst_exit *exit, const struct gst
 
 int64_t gst_exit_input_pts(const struct gst_exit *exit, struct gst_pad *input)
 {
-	const struct gst_entry *first = TAILQ_FIRST(&input->entries);
+	const struct gst_entry *first = gst_pad_first(input);
 
 	if (exit->pts == GST_RECORD_NO_PTS)
 		return GST_RECORD_NO_PTS;
 	while (first && first->buffer.pts == GST_RECORD_NO_PTS && !input->matched)
-		first = TAILQ_NEXT(first, link);
+		first = list_next(first, link);
 	if (first && first->buffer.pts != GST_RECORD_NO_PTS &&
 	    pts_are_far(pts_minus(exit->pts, input->pts_shift), first->buffer.pts)) {
 		/* Only the first frame out is known to be the first that went in. */
@@ -66,15 +102,39 @@ static int64_t exit_work(const struct gst_exit *exit)
 	return MAX(exit->work, 0);
 }
 
+/* An element that joins a frame's branches again, to add what was found in it, gives it out once.
+ */
+static void withdraw_twins(const struct gst_exit *exit, const struct gst_entry *entry)
+{
+	enum gst_role role = exit->element->nature.role;
+
+	if (role != GST_ROLE_PLAIN && role != GST_ROLE_JOINER)
+		return;
+	for (struct gst_pad *pad = exit->element->inputs; pad; pad = pad->next) {
+		struct gst_entry *twin = gst_pad_first(pad);
+
+		if (twin && pad != entry->pad && !pad->matched && twin->counts &&
+		    twin->buffer.frame == entry->buffer.frame)
+			gst_entry_withdraw(exit->topology, twin);
+	}
+}
+
 struct gst_frame *gst_exit_pass(const struct gst_exit *exit, struct gst_entry *entry, uint8_t flags)
 {
 	struct gst_frame *frame = gst_frame_get(entry->buffer.frame);
 	struct gst_element *element = exit->element;
 	struct gst_pad *input = entry->pad;
 
-	element->delays |= !gst_exit_is_prompt(exit, entry);
+	*(gst_exit_is_prompt(exit, entry) ? &element->answers : &element->delays) = true;
+	*(gst_exit_shares(exit, entry) ? &element->shares : &element->copies) = true;
 	element->rewraps |= entry->buffer.tag != exit->tag;
-	if (!element->threaded && entry->thread != exit->topology->output->thread &&
+	/* It has a thread or a store of its own after all. */
+	if (unlikely(element->delays && element->nature.role == GST_ROLE_GATE && frame &&
+		     !frame->stream.pieces))
+		element->nature.role = GST_ROLE_PLAIN;
+	if (unlikely(input->next || input != element->inputs))
+		withdraw_twins(exit, entry);
+	if (!element->threaded && entry->thread != exit->topology->output->thread && frame &&
 	    element->nature.role != GST_ROLE_QUEUE) {
 		/* So the time in its calls may have been spent waiting for that thread. */
 		element->threaded = true;
@@ -91,15 +151,15 @@ struct gst_frame *gst_exit_pass(const struct gst_exit *exit, struct gst_entry *e
 
 struct gst_frame *gst_exit_continue(const struct gst_exit *exit, struct gst_pad *input)
 {
-	const struct gst_visit *visit = exit->visit;
+	const struct gst_chain *chain = exit->chain;
 
 	/* A thread that sends reports now and then, as for RTCP, waits in between. */
-	if (input && visit)
+	if (input && chain)
 		gst_pad_charge(exit->topology, input, exit_work(exit));
-	for (size_t i = 0; visit && i < visit->count; i++)
-		if (visit->buffers[i].pts == exit->pts &&
-		    (exit->pts != GST_RECORD_NO_PTS || visit->buffers[i].tag == exit->tag))
-			return gst_frame_get(visit->buffers[i].frame);
+	for (size_t i = 0; chain && i < chain->count; i++)
+		if (chain->buffers[i].pts == exit->pts &&
+		    (exit->pts != GST_RECORD_NO_PTS || chain->buffers[i].tag == exit->tag))
+			return gst_frame_get(chain->buffers[i].frame);
 	return NULL;
 }
 
@@ -110,54 +170,55 @@ struct gst_stream gst_exit_stream(const struct gst_exit *exit, const struct gst_
 	struct gst_stream stream = input ? input->stream : (struct gst_stream){ 0 };
 
 	if (!stream.known) {
-		if (!gst_exit_saw_all(exit) && output->now - element->first_seen < SOURCE_PATIENCE)
+		/* Buffers with no frame come in, such as the packets of one that was on its way. */
+		if (!gst_exit_saw_all(exit) &&
+		    (output->now - element->first_seen < SOURCE_PATIENCE ||
+		     (input && input->last_arrival >= element->first_seen)))
 			return stream;
 		stream = gst_element_stream(exit->topology, element);
 	}
-	if (element->nature.role == GST_ROLE_DEMUXER) {
-		if (!exit->pad->stream.known || exit->pad->stream.opening != stream.opening) {
-			exit->pad->stream = stream;
-			exit->pad->stream.id = outlet_stream(
-				&output->outlet, "%s:%s", output->outlet.names->streams[stream.id],
-				exit->pad->name);
-		}
-		return exit->pad->stream;
+	if (element->nature.role != GST_ROLE_DEMUXER)
+		return stream;
+	if (!exit->pad->stream.known || exit->pad->demuxed_from != stream.opening) {
+		gst_stream_put(output, exit->pad->stream);
+		exit->pad->demuxed_from = stream.opening;
+		stream.id = gst_stream_derive(exit->topology, stream, exit->pad->name);
+		exit->pad->stream = gst_stream_open(exit->topology, stream);
 	}
-	return stream;
+	return exit->pad->stream;
 }
 
 static void exit_report(const struct gst_exit *exit, const struct gst_frame *frame,
 			enum event_kind kind, int64_t time, int64_t work, uint8_t flags)
 {
-	struct event event = gst_frame_event(exit->topology->output, frame, kind,
-					     gst_element_stage(exit->topology, exit->element));
+	struct event event = gst_event(exit->topology->output, kind, frame->birthplace);
 
 	event.time = time;
-	event.arg = MIN(work, EVENT_TIME_LIMIT);
+	event.work = MIN(work, EVENT_TIME_LIMIT);
 	event.flags = flags;
-	outlet_add(&exit->topology->output->outlet, event);
+	gst_frame_emit(exit->topology->output, frame, event);
 	if (frame->stream.pieces)
 		gst_element_flag(exit->topology, exit->element, STAGE_PIECES);
 }
 
 struct gst_frame *gst_exit_originate(const struct gst_exit *exit, struct gst_pad *input,
-				     struct gst_stream stream, const struct gst_entry *entry)
+				     struct gst_birth birth)
 {
 	int64_t now = exit->topology->output->now, work = exit_work(exit);
-	int64_t begin = entry ? MIN(entry->time, now) : now - work;
-	bool timed = entry || exit->work != GST_WORK_UNKNOWN;
+	int64_t begin = birth.since ? MIN(*birth.since, now) : now - work;
+	bool timed = birth.since || exit->work != GST_WORK_UNKNOWN;
 	struct gst_frame *frame;
 
-	if (!stream.known)
+	if (!birth.stream.known)
 		return NULL;
-	frame = gst_element_new_frame(exit->topology, exit->element, stream, exit->pts, begin);
+	frame = gst_frame_new(exit->topology, exit->element, birth.stream, birth.key, begin);
 	if (!frame)
 		return NULL;
-	if (entry && entry->buffer.frame) {
-		frame->start = entry->buffer.frame->start;
-		frame->timed = entry->buffer.frame->timed;
-		frame->unseen = entry->buffer.frame->unseen;
-		if (entry->buffer.frame->overall == GST_STAGE_UNNAMED)
+	if (birth.piece) {
+		frame->start = birth.piece->start;
+		frame->timed = birth.piece->timed;
+		frame->unseen = birth.piece->unseen;
+		if (birth.piece->overall == GST_STAGE_UNNAMED)
 			frame->overall = GST_STAGE_UNNAMED;
 	}
 	if (input) {
@@ -166,15 +227,21 @@ struct gst_frame *gst_exit_originate(const struct gst_exit *exit, struct gst_pad
 	}
 	if (timed)
 		exit_report(exit, frame, EVENT_BEGIN, begin, 0, 0);
-	exit_report(exit, frame, EVENT_END, now, work, timed ? 0 : EVENT_UNTIMED);
+	exit_report(exit, frame, EVENT_END, now, work, birth.flags | (timed ? 0 : EVENT_UNTIMED));
 	return frame;
 }
 
-struct gst_frame *gst_exit_invent(const struct gst_exit *exit, struct gst_pad *input)
+struct gst_frame *gst_exit_invent(const struct gst_exit *exit, struct gst_pad *input, uint8_t flags)
 {
-	struct gst_frame *frame =
-		gst_exit_originate(exit, input, gst_exit_stream(exit, input), NULL);
+	struct gst_birth birth = { .stream = gst_exit_stream(exit, input),
+				   .key = exit->pts,
+				   .flags = flags };
+	struct gst_frame *frame;
 
+	/* Its PTS may be that of a frame from the source, which it must not be taken for. */
+	if (birth.key != GST_RECORD_NO_PTS)
+		birth.key = (int64_t)((uint64_t)birth.key + 1);
+	frame = gst_exit_originate(exit, input, birth);
 	if (frame)
 		frame->overall = GST_STAGE_UNNAMED;
 	return frame;
@@ -186,9 +253,11 @@ struct gst_frame *gst_exit_unseen(const struct gst_exit *exit, struct gst_pad *i
 	int64_t now = exit->topology->output->now;
 	struct gst_frame *frame;
 
-	if (!stream.known || gst_exit_repeats(exit))
+	if (!stream.known || gst_exit_repeats(exit) || exit->buffer->head == GST_HEAD_RTP)
 		return NULL;
-	frame = gst_element_new_frame(exit->topology, exit->element, stream, exit->pts, now);
+	frame = exit->pts == GST_RECORD_NO_PTS ?
+			gst_frame_new_unborn(exit->topology, exit->element, stream, now) :
+			gst_frame_new(exit->topology, exit->element, stream, exit->pts, now);
 	if (!frame)
 		return NULL;
 	frame->timed = false;
@@ -196,9 +265,6 @@ struct gst_frame *gst_exit_unseen(const struct gst_exit *exit, struct gst_pad *i
 	frame->unseen = !gst_exit_saw_all(exit);
 	if (stream.mixed)
 		frame->overall = GST_STAGE_UNNAMED;
-	/* Keys that count up here must not be taken for those of frames that are open. */
-	if (exit->pts == GST_RECORD_NO_PTS)
-		frame->key = -1 - frame->key;
 	exit_report(exit, frame, EVENT_END, now, 0, frame->unseen ? 0 : EVENT_UNTIMED);
 	if (input)
 		input->last_exit = now;

@@ -1,50 +1,64 @@
 // SPDX-License-Identifier: MIT
 #include "interpret/gst/frame.h"
 
-#include <stdlib.h>
-
 #include "base/array.h"
 #include "base/util.h"
 
 /* Only a pipeline that feeds a mixer its own output gets this far. */
 #define MAX_PARTS 4096
 
+void gst_stream_put(struct gst_output *output, struct gst_stream stream)
+{
+	if (stream.known && !--output->holders[stream.opening] && !output->finishing)
+		outlet_add(&output->outlet, (struct event){ .time = output->now,
+							    .stopped = true,
+							    .stream = stream.id,
+							    .opening = stream.opening,
+							    .kind = EVENT_CLOSE });
+}
+
 static void frame_report(struct gst_output *output, const struct gst_frame *frame)
 {
-	struct event event = gst_frame_event(output, frame, EVENT_END, frame->overall);
+	struct event event = gst_event(output, EVENT_END, frame->overall);
 
 	if (frame->overall == GST_STAGE_UNNAMED || frame->journey == GST_JOURNEY_ABSORBED)
 		return;
-	/* Pieces count only where nothing makes frames of them. */
+	/* Chunks are counted from end to end only if they reach a sink as they are. */
 	if (frame->stream.pieces && frame->journey != GST_JOURNEY_DELIVERED)
 		return;
 	if (frame->stream.pieces)
 		outlet_flag(&output->outlet, frame->overall, STAGE_PIECES);
 
-	event.time = frame->finish;
 	event.thread = frame->thread;
-	if (frame->journey == GST_JOURNEY_DROPPED) {
-		event.kind = EVENT_DROP;
-	} else if (frame->journey == GST_JOURNEY_UNKNOWN) {
-		event.kind = EVENT_ABANDON;
-	} else if (frame->journey == GST_JOURNEY_ONGOING) {
+	if (frame->journey == GST_JOURNEY_STOPPED || frame->journey == GST_JOURNEY_ONGOING) {
 		event.kind = EVENT_BEGIN;
 		event.time = frame->start;
+		gst_frame_emit(output, frame, event);
+		if (frame->journey == GST_JOURNEY_ONGOING)
+			return;
+		event.kind = EVENT_STOP;
+	} else if (frame->journey == GST_JOURNEY_DROPPED) {
+		event.kind = EVENT_DROP;
+		event.cause = frame->cause;
+	} else if (frame->journey == GST_JOURNEY_UNKNOWN) {
+		event.kind = EVENT_ABANDON;
 	} else if (frame->timed) {
 		event.kind = EVENT_SPAN;
-		event.arg = MAX(frame->finish - frame->start, 0);
+		event.length = MAX(frame->finish - frame->start, 0);
 	} else if (!frame->unseen) {
 		event.flags = EVENT_UNTIMED;
 	}
-	outlet_add(&output->outlet, event);
+	event.time = frame->finish;
+	gst_frame_emit(output, frame, event);
 }
 
-static void frame_take_journey(struct gst_frame *frame, enum gst_journey journey, int64_t time,
-			       uint32_t thread)
+static void frame_take_journey(struct gst_frame *frame, enum gst_journey journey,
+			       enum drop_cause cause, int64_t time, uint32_t thread)
 {
 	if (journey < frame->journey || (journey == frame->journey && time < frame->finish))
 		return;
 	frame->journey = journey;
+	frame->cause = cause;
 	frame->finish = time;
 	frame->thread = thread;
 }
@@ -53,31 +67,130 @@ void gst_frame_mark(const struct gst_output *output, struct gst_frame *frame,
 		    enum gst_journey journey)
 {
 	if (frame)
-		frame_take_journey(frame, journey, output->now, output->thread);
+		frame_take_journey(frame, journey, CAUSE_UNKNOWN, output->now, output->thread);
+}
+
+void gst_frame_mark_dropped(const struct gst_output *output, struct gst_frame *frame,
+			    enum drop_cause cause)
+{
+	frame_take_journey(frame, GST_JOURNEY_DROPPED, cause, output->now, output->thread);
+}
+
+void gst_frame_untime(struct gst_frame *frame)
+{
+	if (!frame)
+		return;
+	frame->timed = false;
+	for (size_t i = 0; i < frame->part_count; i++)
+		gst_frame_untime(frame->parts[i].frame);
+}
+
+enum drop_cause gst_frame_blame(const struct gst_frame *frame, bool *awaited)
+{
+	uint8_t slot;
+
+	*awaited = false;
+	if (frame->blame != CAUSE_NETWORK || !frame->packets)
+		return frame->blame;
+	slot = *gst_sequence_slot(frame->packets->sequence, frame->packets->blamed);
+	*awaited = slot & GST_SEQUENCE_AWAITED;
+	return slot & GST_SEQUENCE_MISSING ? gst_sequence_cause(slot) : CAUSE_LATE;
 }
 
 void gst_frame_finish(struct gst_output *output, struct gst_frame *frame)
 {
 	for (size_t i = 0; i < frame->part_count; i++) {
-		frame_take_journey(frame->parts[i], frame->journey, frame->finish, frame->thread);
-		gst_frame_put(output, frame->parts[i]);
+		frame_take_journey(frame->parts[i].frame, frame->journey, frame->cause,
+				   frame->finish, frame->thread);
+		gst_frame_put(output, frame->parts[i].frame);
 	}
 	if (!frame->part_count)
 		frame_report(output, frame);
+	gst_stream_put(output, frame->stream);
+	if (frame->packets) {
+		if (frame->packets->watcher)
+			*frame->packets->watcher = NULL;
+		gst_sequence_put(frame->packets->sequence);
+		free(frame->packets);
+	}
 	free(frame->parts);
 	free(frame);
 }
 
+static void frame_add_part(struct gst_output *output, struct gst_frame *frame, struct gst_part part)
+{
+	frame->start = MIN(frame->start, part.frame->start);
+	if (frame->part_count == MAX_PARTS ||
+	    !outlet_check(&output->outlet,
+			  array_reserve(frame->parts, frame->part_capacity, frame->part_count + 1)))
+		return;
+	gst_frame_get(part.frame);
+	frame->parts[frame->part_count++] = part;
+}
+
+/* A mixed frame's parts have none, and a batch's are no batches. That bounds each recursion here.
+ */
 void gst_frame_mix(struct gst_output *output, struct gst_frame *mixed, struct gst_frame *part)
 {
 	if (!mixed || !part)
 		return;
-	mixed->start = MIN(mixed->start, part->start);
-	/* Parts have no parts, which bounds the recursion here and above. */
 	for (size_t i = 0; i < part->part_count; i++)
-		gst_frame_mix(output, mixed, part->parts[i]);
-	if (!part->part_count && mixed->part_count < MAX_PARTS &&
-	    outlet_check(&output->outlet,
-			 array_reserve(mixed->parts, mixed->part_capacity, mixed->part_count + 1)))
-		mixed->parts[mixed->part_count++] = gst_frame_get(part);
+		gst_frame_mix(output, mixed, part->parts[i].frame);
+	if (!part->part_count)
+		frame_add_part(output, mixed, (struct gst_part){ .frame = part });
+}
+
+void gst_frame_batch(struct gst_output *output, struct gst_frame *batch, struct gst_part part)
+{
+	if (!part.frame->is_batch)
+		frame_add_part(output, batch, part);
+	for (size_t i = 0; part.frame->is_batch && i < part.frame->part_count; i++)
+		frame_add_part(output, batch, part.frame->parts[i]);
+}
+
+/* The parts share the work, so that it counts once. */
+void gst_batch_emit(struct gst_output *output, const struct gst_frame *batch, struct event event)
+{
+	if (event.kind == EVENT_END && batch->part_count)
+		event.work /= (int64_t)batch->part_count;
+	for (size_t i = 0; i < batch->part_count; i++)
+		gst_frame_emit(output, batch->parts[i].frame, event);
+}
+
+struct gst_parent gst_frame_parent(const struct gst_frame *frame, uint32_t stage)
+{
+	if (frame && frame->is_batch)
+		frame = frame->part_count ? frame->parts[0].frame : NULL;
+	return frame ? (struct gst_parent){ frame->key, stage, frame->stream } :
+		       (struct gst_parent){ 0 };
+}
+
+void gst_frame_link(struct gst_output *output, struct gst_parent parent,
+		    const struct gst_frame *child, uint32_t stage)
+{
+	struct event event = gst_event(output, EVENT_SEND, parent.stage);
+
+	if (!child || !parent.stream.known || parent.stage >= GST_STAGE_UNNAMED)
+		return;
+	event.key = parent.key;
+	event.stream = parent.stream.id;
+	event.opening = parent.stream.opening;
+	event.token = ++output->token;
+	outlet_add(&output->outlet, event);
+	event.kind = EVENT_RECEIVE;
+	event.stage = stage;
+	gst_frame_emit(output, child, event);
+}
+
+void gst_stream_lose_packets(struct gst_output *output, struct gst_stream stream, uint32_t stage,
+			     enum drop_cause cause, int64_t count)
+{
+	struct event event = gst_event(output, EVENT_PACKET_LOSS, stage);
+
+	event.stream = stream.id;
+	event.opening = stream.opening;
+	event.packets = count;
+	event.cause = cause;
+	if (count)
+		outlet_add(&output->outlet, event);
 }

@@ -7,6 +7,9 @@
 
 #include "base/util.h"
 #include "interpret/gst/app.h"
+#include "interpret/gst/handover.h"
+#include "interpret/gst/rtp.h"
+#include "interpret/gst/stream.h"
 #include "interpret/gst/thread.h"
 
 #define MAX_THREADS 16384
@@ -15,11 +18,19 @@
 /* Events go on in batches that are still in the cache. */
 #define BATCH 256
 
+#define ADVANCE_PERIOD (250 * NS_PER_MS)
+/* A source that has sent nothing for this long since its start gets a row that says so. */
+#define SILENCE (2 * NS_PER_S)
+/* A thread that was quiet for this long before an element stopped has noticed that by its next
+ * record. */
+#define IDLE NS_PER_S
+
 struct gst_interpreter {
 	struct gst_output output;
 	struct gst_topology topology;
 	struct table threads; /* by id */
 	struct event_sink next;
+	int64_t advanced, swept;
 };
 
 struct gst_interpreter *gst_interpreter_new(struct names *names, struct event_sink next)
@@ -35,33 +46,48 @@ struct gst_interpreter *gst_interpreter_new(struct names *names, struct event_si
 	return interpreter;
 }
 
-static bool link_touches(const struct gst_link *link, const struct gst_element *element)
-{
-	return (link->from && link->from->element == element) ||
-	       (link->to && link->to->element == element);
-}
-
 /*
  * Remove the thread's links to @element, and give whether it still has use. A removal can move a
  * later slot of a table into this one, which is why the loops in this file look at it again.
  */
-static bool thread_forget(struct gst_topology *topology, struct gst_thread *thread,
-			  const struct gst_element *element)
+static bool thread_forget(struct gst_thread *thread, const struct gst_element *element)
 {
-	bool in_use = thread->depth || thread->description;
+	size_t before = thread->links.count;
 
 	for (size_t i = 0; i < thread->links.capacity;) {
 		struct gst_link *link = thread->links.slots[i].value;
 
-		if (link && link_touches(link, element)) {
-			gst_link_put(topology,
-				     table_remove(&thread->links, thread->links.slots[i].key));
-		} else {
-			in_use |= link && (link->from || link->to);
+		if (link && gst_link_touches(link, element))
+			gst_link_put(table_remove(&thread->links, thread->links.slots[i].key));
+		else
 			i++;
-		}
 	}
-	return in_use;
+	return !before || thread->links.count || thread->depth || thread->description;
+}
+
+static void thread_remove(struct gst_interpreter *interpreter, struct gst_thread *thread)
+{
+	gst_thread_free(&interpreter->topology, table_remove(&interpreter->threads, thread->id));
+}
+
+/* Threads end unseen. One that has not will describe its links again, since an element has stopped.
+ */
+static void threads_sweep(struct gst_interpreter *interpreter, uint32_t process)
+{
+	int64_t idle = interpreter->output.now - IDLE;
+
+	if (interpreter->swept > idle)
+		return;
+	interpreter->swept = interpreter->output.now;
+	for (size_t i = 0; i < interpreter->threads.capacity;) {
+		struct gst_thread *thread = interpreter->threads.slots[i].value;
+
+		if (thread && (thread->process == process || !thread->links.count) &&
+		    !thread->depth && !thread->stretch.sleeping && thread->last_time < idle)
+			thread_remove(interpreter, thread);
+		else
+			i++;
+	}
 }
 
 static void element_retire(struct gst_interpreter *interpreter, struct gst_element *element)
@@ -71,136 +97,136 @@ static void element_retire(struct gst_interpreter *interpreter, struct gst_eleme
 	for (size_t i = 0; element->references > 1 && i < interpreter->threads.capacity;) {
 		struct gst_thread *thread = interpreter->threads.slots[i].value;
 
-		if (thread && !thread_forget(topology, thread, element))
-			gst_thread_free(topology, table_remove(&interpreter->threads, thread->id));
+		if (thread && !thread_forget(thread, element))
+			thread_remove(interpreter, thread);
 		else
 			i++;
 	}
+	if (element->from_start)
+		gst_source_expect(topology, element);
 	element->stopped = true;
+	for (struct gst_pad *pad = element->outputs; pad; pad = pad->next)
+		gst_rtp_flush(topology, pad);
 	for (struct gst_pad *pad = element->inputs; pad; pad = pad->next)
 		gst_pad_drain(topology, pad);
+	gst_app_leave(topology, element);
+	gst_handover_leave(topology, element);
+	gst_streams_leave(topology, element);
+	gst_place_leave(element);
 	gst_element_remove(topology, element);
 }
 
-static void take_state(struct gst_interpreter *interpreter, const struct event *record)
-{
-	uint64_t identity = gst_identity(record->stream, record->key);
-	struct gst_element *element = table_get(&interpreter->topology.elements, identity);
-
-	if (element && record->kind == GST_RECORD_PLAY)
-		element->resumed = record->time;
-	else if (element)
-		element_retire(interpreter, element);
-	if (record->kind == GST_RECORD_START) {
-		element = gst_element_add(&interpreter->topology, identity);
-		if (element) {
-			element->from_start = true;
-			element->process = record->stream;
-		}
-	}
-}
-
-/* This frees the names of its pipelines, so that the same program has the same rows when it
- * restarts. */
-static void take_exit(struct gst_interpreter *interpreter, uint32_t process)
+/* Those of @process, or with @all every one. The losses of their packets are settled first. */
+static void elements_retire(struct gst_interpreter *interpreter, uint32_t process, bool all)
 {
 	struct gst_topology *topology = &interpreter->topology;
+	struct gst_element *element;
 
 	for (size_t i = 0; i < interpreter->threads.capacity;) {
 		struct gst_thread *thread = interpreter->threads.slots[i].value;
 
-		if (thread && thread->process == process)
-			gst_thread_free(topology, table_remove(&interpreter->threads, thread->id));
+		if (thread && (all || thread->process == process))
+			thread_remove(interpreter, thread);
 		else
 			i++;
 	}
+	table_for_each(&topology->elements, element) {
+		if (!all && element->process != process)
+			continue;
+		element->halted = true;
+		if (element->from_start)
+			gst_source_expect(topology, element);
+		for (struct gst_pad *pad = element->outputs; pad; pad = pad->next)
+			gst_rtp_flush(topology, pad);
+	}
 	for (size_t i = 0; i < topology->elements.capacity;) {
-		struct gst_element *element = topology->elements.slots[i].value;
-
-		if (element && element->process == process)
+		element = topology->elements.slots[i].value;
+		if (element && (all || element->process == process))
 			element_retire(interpreter, element);
 		else
 			i++;
 	}
+	gst_app_forget(topology, process, all);
 }
 
-static void take_leak(struct gst_topology *topology, const struct event *record)
+static void take_start(struct gst_interpreter *interpreter, struct gst_element *element,
+		       const struct event *record)
 {
-	struct gst_element *source =
-		table_get(&topology->elements, gst_identity(record->stream, record->key));
-
-	if (source) {
-		source->leaks++;
-		gst_app_report_leaks(topology, source);
+	if (element &&
+	    (record->kind == GST_RECORD_READY || element->in_use || element->has_output)) {
+		element_retire(interpreter, element);
+		element = NULL;
 	}
+	element = element ?: gst_element_add(&interpreter->topology, record->stream, record->key);
+	if (!element)
+		return;
+	element->from_start = record->kind == GST_RECORD_START;
+	element->first_seen = record->time;
+	element->halted = false;
 }
 
 /* These are no part of a thread's calls. */
 static void take_news(struct gst_interpreter *interpreter, const struct event *record)
 {
-	if (record->kind == GST_RECORD_LEAK)
-		take_leak(&interpreter->topology, record);
-	else if (record->kind == GST_RECORD_TAKE)
-		gst_app_take(&interpreter->topology, record);
-	else if (record->kind == GST_RECORD_EXIT)
-		take_exit(interpreter, record->stream);
-	else if (record->kind <= GST_RECORD_STOP)
-		take_state(interpreter, record);
+	struct gst_topology *topology = &interpreter->topology;
+	struct gst_element *element =
+		record->key ? gst_element_find(topology, record->stream, record->key) : NULL;
+
+	if (record->kind == GST_RECORD_EXIT)
+		elements_retire(interpreter, record->stream, false);
+	else if (record->kind == GST_RECORD_READY || record->kind == GST_RECORD_START)
+		take_start(interpreter, element, record);
+	else if (record->kind == GST_RECORD_SOCKET && (element || !record->key))
+		gst_rtp_note_socket(topology, element, record->stream, record->arg);
+	else if (!element)
+		return;
+	else if (record->kind == GST_RECORD_LEAK && element->described)
+		gst_app_leak(topology, element);
+	else if (record->kind == GST_RECORD_PLAY)
+		element->resumed = record->time;
+	else if (record->kind == GST_RECORD_HALT)
+		element->halted = true;
+	if (record->kind == GST_RECORD_STOP) {
+		element_retire(interpreter, element);
+		threads_sweep(interpreter, record->stream);
+	}
 }
 
 #define terminate(text) ((text)[sizeof(text) - 1] = '\0')
 
-static struct gst_pad *end_pad(struct gst_interpreter *interpreter, struct gst_link_info *link,
-			       struct gst_end_info *end)
+static void take_element(struct gst_interpreter *interpreter, struct gst_element_info *info)
 {
-	uint64_t identity = gst_identity(link->process, end->element);
 	struct gst_topology *topology = &interpreter->topology;
-	struct gst_element *element = table_get(&topology->elements, identity);
-	struct gst_pad *pad = NULL;
+	struct gst_element *element = gst_element_find(topology, info->process, info->element);
 
-	terminate(end->pad);
-	terminate(end->factory);
-	terminate(end->name);
-	terminate(end->bin);
-	terminate(end->pipeline_name);
-	if (!end->element)
-		return NULL;
+	terminate(info->factory);
+	terminate(info->class);
+	terminate(info->name);
+	terminate(info->uri);
+	if (!info->element)
+		return;
 	/* The address has a new owner, and the old one's end was not seen. */
-	if (element && element->pipeline && strcmp(element->info.name, end->name) != 0) {
+	if (element && element->place && strcmp(element->info.name, info->name) != 0) {
 		element_retire(interpreter, element);
 		element = NULL;
 	}
-	element = element ?: gst_element_add(topology, identity);
+	element = element ?: gst_element_add(topology, info->process, info->element);
 	if (element)
-		gst_element_describe(topology, element, link, end);
-	if (element && element->pipeline)
-		pad = gst_pad_get(topology, element, end == &link->to, end->pad);
-	if (!pad)
-		gst_output_lose(&interpreter->output);
-	return pad;
+		gst_element_describe(topology, element, info);
 }
 
 static void take_link(struct gst_interpreter *interpreter, struct gst_thread *thread, uint32_t id)
 {
-	struct gst_link *link = outlet_allocate(&interpreter->output.outlet, NULL, 0,
-						sizeof(*link)),
-			*old;
-	struct gst_link_info *info = &thread->description->info;
+	struct gst_link *link = gst_link_new(&interpreter->topology, &thread->description->link);
+	struct gst_link *old = table_get(&thread->links, id);
 
 	if (!link)
 		return;
-	thread->process = info->process;
-	link->references = 1;
-	link->from = end_pad(interpreter, info, &info->from);
-	link->to = end_pad(interpreter, info, &info->to);
-	link->from_ghost = info->from.traits & GST_END_GHOST;
-	memcpy(link->from_name, info->from.pad, sizeof(link->from_name));
-
-	old = table_get(&thread->links, id);
+	thread->process = thread->description->link.process;
 	if ((old || thread->links.count < MAX_LINKS) &&
 	    outlet_check(&interpreter->output.outlet, table_put(&thread->links, id, link)))
 		link = old;
-	gst_link_put(&interpreter->topology, link);
+	gst_link_put(link);
 }
 
 static void description_discard(struct gst_thread *thread)
@@ -209,23 +235,33 @@ static void description_discard(struct gst_thread *thread)
 	thread->description = NULL;
 }
 
-static void take_chunk(struct gst_interpreter *interpreter, struct gst_thread *thread,
-		       const struct event *record)
+static void take_description(struct gst_interpreter *interpreter, struct gst_thread *thread,
+			     const struct event *record)
 {
 	if (!thread->description)
 		thread->description = outlet_allocate(&interpreter->output.outlet, NULL, 0,
 						      sizeof(*thread->description));
-	if (thread->description && record->stage < ARRAY_SIZE(thread->description->chunks))
-		thread->description->chunks[record->stage] =
-			(struct gst_chunk){ record->key, record->stream, record->arg };
+	if (!thread->description)
+		return;
+	if (record->kind == GST_RECORD_CHUNK) {
+		if (record->stage < ARRAY_SIZE(thread->description->chunks))
+			thread->description->chunks[record->stage] =
+				(struct gst_chunk){ record->key, record->stream, record->arg };
+		return;
+	}
+	if (record->kind == GST_RECORD_ELEMENT)
+		take_element(interpreter, &thread->description->element);
+	else
+		take_link(interpreter, thread, record->stream);
+	description_discard(thread);
 }
 
-static struct gst_thread *thread_add(struct gst_interpreter *interpreter, uint32_t id)
+static struct gst_thread *thread_get(struct gst_interpreter *interpreter, uint32_t id)
 {
-	struct gst_thread *thread;
+	struct gst_thread *thread = table_get(&interpreter->threads, id);
 
-	if (interpreter->threads.count == MAX_THREADS)
-		return NULL;
+	if (likely(thread) || interpreter->threads.count == MAX_THREADS)
+		return thread;
 	thread = outlet_allocate(&interpreter->output.outlet, &interpreter->threads, id,
 				 sizeof(*thread));
 	if (thread)
@@ -235,37 +271,30 @@ static struct gst_thread *thread_add(struct gst_interpreter *interpreter, uint32
 
 static void take_record(struct gst_interpreter *interpreter, const struct event *record)
 {
-	struct gst_thread *thread = table_get(&interpreter->threads, record->thread);
 	struct gst_output *output = &interpreter->output;
+	bool is_news = record->kind >= GST_RECORD_LEAK;
+	struct gst_thread *thread = is_news ? table_get(&interpreter->threads, record->thread) :
+					      thread_get(interpreter, record->thread);
 
 	output->now = record->time;
 	output->thread = record->thread;
-	if (record->flags & GST_RECORD_AFTER_LOSS) {
+	if (unlikely(record->flags & GST_RECORD_AFTER_LOSS)) {
 		output->gap_until = MAX(output->gap_until, record->time - 1);
 		if (thread) {
 			gst_thread_unwind(&interpreter->topology, thread);
 			description_discard(thread);
 		}
 	}
-	if (record->kind >= GST_RECORD_LEAK) {
+	if (thread)
+		thread->last_time = record->time;
+	if (unlikely(is_news))
 		take_news(interpreter, record);
-		return;
-	}
-	/* A thread that streams has described a link before anything else. */
-	if (!thread && record->kind == GST_RECORD_CHUNK)
-		thread = thread_add(interpreter, record->thread);
-
-	if (!thread) {
-		if (record->kind == GST_RECORD_PUSH)
-			gst_output_lose(output);
-	} else if (record->kind == GST_RECORD_CHUNK) {
-		take_chunk(interpreter, thread, record);
-	} else if (record->kind == GST_RECORD_LINK && thread->description) {
-		take_link(interpreter, thread, record->stream);
-		description_discard(thread);
-	} else {
+	else if (unlikely(!thread))
+		gst_output_lose(output);
+	else if (unlikely(record->kind <= GST_RECORD_LINK))
+		take_description(interpreter, thread, record);
+	else
 		gst_thread_follow(&interpreter->topology, thread, record);
-	}
 }
 
 static void take_gap(struct gst_output *output, const struct event *gap)
@@ -301,35 +330,43 @@ int gst_interpreter_write(void *context, const struct event *events, size_t coun
 		if (events[i].kind >= EVENT_RAW) {
 			take_record(interpreter, &events[i]);
 			if (outlet->count >= BATCH)
-				outlet_flush(outlet, next);
+				gst_output_flush(&interpreter->output, next);
 			past = i + 1;
 			continue;
 		}
 		for (past = i; past < count && events[past].kind < EVENT_RAW; past++)
 			take_event(interpreter, &events[past]);
-		if (!outlet_flush(outlet, next))
+		if (!gst_output_flush(&interpreter->output, next))
 			outlet->error = next->write(next->context, &events[i], past - i);
 	}
-	return outlet_flush(outlet, next);
+	return gst_output_flush(&interpreter->output, next);
+}
+
+int gst_interpreter_advance(struct gst_interpreter *interpreter, int64_t time)
+{
+	struct gst_output *output = &interpreter->output;
+	struct gst_element *element;
+
+	if (time - interpreter->advanced < ADVANCE_PERIOD)
+		return 0;
+	interpreter->advanced = output->now = time;
+	output->thread = 0;
+	gst_rtp_advance(&interpreter->topology);
+	table_for_each(&interpreter->topology.elements, element)
+		if (element->nature.role == GST_ROLE_SOURCE && !element->has_output &&
+		    !element->halted &&
+		    (element->from_start || element->info.traits & GST_TRAIT_PROBED) &&
+		    time - element->first_seen > SILENCE)
+			gst_source_expect(&interpreter->topology, element);
+	return gst_output_flush(output, &interpreter->next);
 }
 
 int gst_interpreter_finish(struct gst_interpreter *interpreter, int64_t time)
 {
-	struct gst_topology *topology = &interpreter->topology;
-	struct gst_thread *thread;
-
 	interpreter->output.now = time;
 	interpreter->output.finishing = true;
-	table_for_each(&interpreter->threads, thread)
-		gst_thread_free(topology, thread);
-	table_release(&interpreter->threads);
-	for (size_t i = 0; i < topology->elements.capacity;) {
-		if (topology->elements.slots[i].value)
-			element_retire(interpreter, topology->elements.slots[i].value);
-		else
-			i++;
-	}
-	return outlet_flush(&interpreter->output.outlet, &interpreter->next);
+	elements_retire(interpreter, 0, true);
+	return gst_output_flush(&interpreter->output, &interpreter->next);
 }
 
 static int discard(void *context, const struct event *events, size_t count)
@@ -343,7 +380,13 @@ void gst_interpreter_free(struct gst_interpreter *interpreter)
 		return;
 	interpreter->next.write = discard;
 	gst_interpreter_finish(interpreter, interpreter->output.now);
-	gst_topology_release(&interpreter->topology);
-	outlet_release(&interpreter->output.outlet);
+	table_release(&interpreter->threads);
+	table_release(&interpreter->topology.elements);
+	table_release(&interpreter->topology.app_queues);
+	table_release(&interpreter->topology.departures);
+	table_free_all(&interpreter->topology.pipes);
+	gst_places_release(&interpreter->topology);
+	gst_entries_release(&interpreter->topology);
+	gst_output_release(&interpreter->output);
 	free(interpreter);
 }

@@ -19,6 +19,9 @@ void gst_interpreter_free(struct gst_interpreter *interpreter);
 /* It has the shape of event_sink.write. */
 int gst_interpreter_write(void *interpreter, const struct event *events, size_t count);
 
+/* Every record up to @time has been written: give out what has been waited for long enough. */
+int gst_interpreter_advance(struct gst_interpreter *interpreter, int64_t time);
+
 /* The recording ends at @time: give out what was held back. */
 int gst_interpreter_finish(struct gst_interpreter *interpreter, int64_t time);
 

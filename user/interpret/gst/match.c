@@ -4,7 +4,14 @@
 #include <string.h>
 
 #include "interpret/gst/app.h"
+#include "interpret/gst/batch.h"
+#include "interpret/gst/depayloader.h"
+#include "interpret/gst/handover.h"
 #include "interpret/gst/mix.h"
+#include "interpret/gst/pipe.h"
+#include "interpret/gst/relay.h"
+#include "interpret/gst/rtp.h"
+#include "interpret/gst/stream.h"
 
 /* How many of a pad's oldest buffers are searched, other than in a queue. */
 #define MAX_SEARCH 1024
@@ -17,30 +24,6 @@ static bool is_same_buffer(const struct gst_exit *exit, const struct gst_entry *
 static bool is_piece(const struct gst_entry *entry)
 {
 	return entry->buffer.frame && entry->buffer.frame->stream.pieces;
-}
-
-static void settle_older(const struct gst_exit *exit, const struct gst_entry *entry,
-			 void (*settle)(struct gst_topology *, struct gst_entry *))
-{
-	struct gst_entry *older, *next;
-
-	gst_entry_for_each(older, next, entry->pad) {
-		if (older == entry)
-			break;
-		settle(exit->topology, older);
-	}
-}
-
-/* The input that the element is most likely working for. */
-static struct gst_pad *likely_input(const struct gst_exit *exit)
-{
-	struct gst_pad *pad = exit->element->inputs;
-
-	if (exit->visit)
-		return exit->visit->pad;
-	while (pad && pad->next && !pad->entry_count)
-		pad = pad->next;
-	return pad;
 }
 
 struct gst_pad *gst_queue_input(const struct gst_pad *output)
@@ -62,7 +45,7 @@ static struct gst_frame *match_queue(const struct gst_exit *exit)
 
 	if (!input)
 		return gst_exit_unseen(exit, NULL);
-	TAILQ_FOREACH(entry, &input->entries, link) {
+	list_for_each(&input->entries, entry, link) {
 		if (is_same_buffer(exit, entry))
 			break;
 		/* A queue copies a shared buffer to mark the gap before it. */
@@ -71,77 +54,26 @@ static struct gst_frame *match_queue(const struct gst_exit *exit)
 	}
 	entry = entry ?: copied;
 	if (entry) {
-		settle_older(exit, entry, gst_entry_drop);
+		gst_exit_settle_older(exit, entry, gst_entry_drop);
 		return gst_exit_pass(exit, entry, 0);
 	}
-	if (exit->element->nature.habits & GST_HABIT_POURS && input->entry_count &&
-	    gst_exit_saw_all(exit))
-		return gst_exit_pass(exit, TAILQ_FIRST(&input->entries), EVENT_UNTIMED);
+	/* A queue that keeps its bytes in a file or a ring cuts new buffers from them. */
+	if (input->entry_count && gst_exit_saw_all(exit) && input->stream.pieces)
+		return gst_exit_pass(exit, gst_pad_first(input), EVENT_UNTIMED);
 	return gst_exit_unseen(exit, input);
-}
-
-/* Those that @entry passes may still follow, but not from further back than any codec reorders. */
-static void overtake(const struct gst_exit *exit, const struct gst_entry *entry)
-{
-	struct gst_entry *older, *next;
-
-	gst_entry_for_each(older, next, entry->pad) {
-		if (older == entry)
-			break;
-		/* After a seek, a decoder works through frames that nobody asked to see. */
-		if (entry->pad->flushed && older->buffer.pts < entry->buffer.pts)
-			gst_entry_withdraw(exit->topology, older);
-		else if (++older->overtaken > EVENT_MAX_REORDERING)
-			gst_entry_give_up(exit->topology, older);
-	}
-}
-
-static struct gst_frame *match_reordered(const struct gst_exit *exit)
-{
-	struct gst_entry *entry;
-	int budget = MAX_SEARCH;
-
-	for (struct gst_pad *pad = exit->element->inputs; pad; pad = pad->next) {
-		for (entry = TAILQ_FIRST(&pad->entries); entry && budget--;
-		     entry = TAILQ_NEXT(entry, link)) {
-			if (entry->buffer.tag == exit->tag) {
-				overtake(exit, entry);
-				return gst_exit_pass(exit, entry, 0);
-			}
-		}
-		budget = MAX_SEARCH;
-	}
-	return gst_exit_unseen(exit, likely_input(exit));
-}
-
-/* videorate decides on each frame when the next arrives, unless it only drops. */
-static struct gst_frame *match_rate(const struct gst_exit *exit)
-{
-	struct gst_pad *input = likely_input(exit);
-	struct gst_entry *entry = input ? TAILQ_LAST(&input->entries, gst_entries) : NULL;
-
-	if (entry && gst_exit_is_prompt(exit, entry) && entry->buffer.pts != exit->pts &&
-	    (input->matched || input->entry_count > 1 || !gst_exit_saw_all(exit)))
-		entry = TAILQ_PREV(entry, gst_entries, link);
-	if (!entry)
-		return gst_exit_invent(exit, input);
-	settle_older(exit, entry, gst_entry_drop);
-	return gst_exit_pass(exit, entry,
-			     gst_entry_crossed_gap(exit->topology, entry) ? EVENT_UNTIMED : 0);
 }
 
 /* The buffer itself, or else the oldest with its PTS. */
 static struct gst_entry *find_in_pad(const struct gst_exit *exit, struct gst_pad *pad)
 {
-	struct gst_entry *entry = TAILQ_LAST(&pad->entries, gst_entries), *same_pts = NULL;
+	struct gst_entry *entry = gst_pad_last(pad), *same_pts = NULL;
 	int budget = MAX_SEARCH;
 	int64_t pts;
 
 	if (!entry || (is_same_buffer(exit, entry) && gst_exit_is_prompt(exit, entry)))
 		return entry;
 	pts = gst_exit_input_pts(exit, pad);
-	for (entry = TAILQ_FIRST(&pad->entries); entry && budget--;
-	     entry = TAILQ_NEXT(entry, link)) {
+	for (entry = gst_pad_first(pad); entry && budget--; entry = list_next(entry, link)) {
 		/* An address alone proves nothing: its buffer may have been freed. */
 		if (is_same_buffer(exit, entry) && gst_exit_is_prompt(exit, entry))
 			return entry;
@@ -155,23 +87,29 @@ static struct gst_entry *find_entry(const struct gst_exit *exit)
 {
 	struct gst_entry *entry = NULL;
 
-	if (exit->visit)
-		return find_in_pad(exit, exit->visit->pad);
+	if (exit->chain)
+		return find_in_pad(exit, exit->chain->pad);
 	for (struct gst_pad *pad = exit->element->inputs; pad && !entry; pad = pad->next)
 		entry = find_in_pad(exit, pad);
 	return entry;
 }
 
+static bool is_part_of(const struct gst_entry *part, const struct gst_entry *entry)
+{
+	if (entry->buffer.frame && entry->buffer.frame->packets)
+		return part->buffer.frame == entry->buffer.frame;
+	return entry->buffer.pts != GST_RECORD_NO_PTS && part->buffer.pts == entry->buffer.pts;
+}
+
 /* A new buffer takes in all the parts of its frame. */
-static void absorb_parts(const struct gst_exit *exit, const struct gst_entry *entry)
+static void absorb_parts(const struct gst_exit *exit, struct gst_entry *entry)
 {
 	struct gst_entry *part, *next;
 
-	if (entry->buffer.tag == exit->tag || entry->buffer.pts == GST_RECORD_NO_PTS)
+	if (entry->buffer.tag == exit->tag)
 		return;
-	for (part = TAILQ_NEXT(entry, link); part && part->buffer.pts == entry->buffer.pts;
-	     part = next) {
-		next = TAILQ_NEXT(part, link);
+	for (part = list_next(entry, link); part && is_part_of(part, entry); part = next) {
+		next = list_next(part, link);
 		/* One by one, the buffers of a list have yet to get their turn. */
 		if (part->call == entry->call && exit->element->nature.role != GST_ROLE_PARSER)
 			break;
@@ -181,46 +119,87 @@ static void absorb_parts(const struct gst_exit *exit, const struct gst_entry *en
 	}
 }
 
-static struct gst_frame *match_exactly(const struct gst_exit *exit, struct gst_entry *entry)
+/* Whether the element has let go of all that came before @entry. */
+static bool keeps_order(const struct gst_exit *exit, const struct gst_entry *entry)
 {
 	const struct gst_element *element = exit->element;
 	enum gst_role role = element->nature.role;
-	bool codec = role == GST_ROLE_DECODER || role == GST_ROLE_ENCODER;
 
-	/* An element that has always answered at once is not still holding an earlier buffer. */
-	if (!codec && !element->delays && gst_exit_is_prompt(exit, entry)) {
+	if (role == GST_ROLE_DECODER || role == GST_ROLE_ENCODER)
+		return false;
+	/* It has always answered at once, or it only chooses among buffers, as videorate does. */
+	return (!element->delays && gst_exit_is_prompt(exit, entry)) ||
+	       (gst_exit_shares(exit, entry) && !element->copies && !element->threaded &&
+		entry->thread == exit->topology->output->thread);
+}
+
+static struct gst_frame *match_exactly(const struct gst_exit *exit, struct gst_entry *entry)
+{
+	struct gst_entry *before;
+
+	/* The parts of a frame that came as packets can each have a time of their own. */
+	while (!entry->counts && entry->buffer.frame && entry->buffer.tag != exit->tag &&
+	       (before = list_previous(entry, link)) && before->buffer.frame == entry->buffer.frame)
+		entry = before;
+	if (keeps_order(exit, entry)) {
 		entry->pad->matched = true;
-		settle_older(exit, entry, gst_entry_give_up);
+		exit->element->shares |= gst_exit_shares(exit, entry);
+		gst_exit_settle_older(exit, entry, gst_entry_give_up);
 	} else {
-		overtake(exit, entry);
+		gst_exit_overtake(exit, entry);
 	}
 	absorb_parts(exit, entry);
 	return gst_exit_pass(exit, entry, 0);
 }
 
+static struct gst_frame *cut_frame(const struct gst_exit *exit, struct gst_pad *input)
+{
+	struct gst_birth birth = { .stream = gst_exit_stream(exit, input), .key = exit->pts };
+	struct gst_entry *first = input ? gst_pad_first(input) : NULL;
+	struct gst_parent parent;
+	struct gst_frame *frame;
+
+	birth.stream.pieces = false;
+	/* An element that pulls asks for headers and indexes too, and for the frame last of all. */
+	if (first && !exit->chain && !exit->element->threaded)
+		first = gst_pad_last(input);
+	/* One chunk can hold several frames, and has been accounted for with the first. */
+	if (!first && exit->chain && exit->chain->count) {
+		birth.since = &exit->chain->start;
+		birth.piece = exit->chain->buffers[exit->chain->count - 1].frame;
+	} else if (first && !gst_entry_crossed_gap(exit->topology, first)) {
+		birth.since = &first->time;
+		birth.piece = first->buffer.frame;
+	}
+	if (exit->buffer->head == GST_HEAD_RTP)
+		return gst_rtp_receive(exit, input, birth);
+	if (gst_exit_repeats(exit))
+		return gst_exit_continue(exit, input);
+	frame = gst_exit_originate(exit, input, birth);
+	if (!frame || !birth.piece)
+		return frame;
+	parent = gst_pipe_cut(exit, birth.piece);
+	if (parent.stream.known)
+		outlet_edge(&exit->topology->output->outlet, parent.stage, frame->birthplace);
+	else
+		parent = gst_frame_parent(birth.piece, input->upstream);
+	gst_frame_link(exit->topology->output, parent, frame, frame->birthplace);
+	return frame;
+}
+
 /* The buffer is a frame cut from all that has come in since the last one. */
 static struct gst_frame *match_joined(const struct gst_exit *exit, struct gst_pad *input)
 {
-	struct gst_stream stream = gst_exit_stream(exit, input);
-	struct gst_entry *first = input ? TAILQ_FIRST(&input->entries) : NULL, *entry, *next;
-	struct gst_frame *frame;
+	struct gst_frame *frame = cut_frame(exit, input);
+	struct gst_entry *entry, *next;
 
-	stream.pieces = false;
-	/* An element that pulls asks for headers and indexes too, and for the frame last of all. */
-	if (first && !exit->visit && !exit->element->threaded)
-		first = TAILQ_LAST(&input->entries, gst_entries);
-	if (first && gst_entry_crossed_gap(exit->topology, first))
-		first = NULL;
-	if (gst_exit_repeats(exit))
-		frame = gst_exit_continue(exit, input);
-	else
-		frame = gst_exit_originate(exit, input, stream, first);
 	if (!input)
 		return frame;
 	gst_entry_for_each(entry, next, input) {
 		/* A whole frame with a later time is still to come. */
 		if (entry->counts && !is_piece(entry) && exit->pts != GST_RECORD_NO_PTS &&
-		    entry->buffer.pts > exit->pts && gst_exit_is_prompt(exit, entry))
+		    entry->buffer.pts > exit->pts && gst_exit_is_prompt(exit, entry) &&
+		    exit->element->nature.role != GST_ROLE_DEMUXER)
 			break;
 		gst_entry_withdraw(exit->topology, entry);
 	}
@@ -229,12 +208,21 @@ static struct gst_frame *match_joined(const struct gst_exit *exit, struct gst_pa
 
 static struct gst_frame *match_parsed(const struct gst_exit *exit)
 {
-	struct gst_entry *entry = find_entry(exit);
+	struct gst_pad *input = gst_exit_input(exit);
+	struct gst_entry *entry;
 
-	if (entry && exit->element->nature.role != GST_ROLE_DEMUXER &&
-	    (!is_piece(entry) || is_same_buffer(exit, entry)) && entry->buffer.frame)
+	if (exit->element->nature.role == GST_ROLE_DEMUXER || !input)
+		return match_joined(exit, input);
+	entry = find_entry(exit);
+	if (entry && (!is_piece(entry) || is_same_buffer(exit, entry)) &&
+	    (entry->buffer.frame || !input->stream.pieces))
 		return match_exactly(exit, entry);
-	return match_joined(exit, likely_input(exit));
+	/* A camera's frames are whole already, even if their times have not been kept. */
+	entry = gst_pad_last(input);
+	if (entry && entry->buffer.frame && entry->buffer.frame->packets &&
+	    !gst_exit_repeats(exit) && (input->frame_count == 1 || !exit->element->delays))
+		return match_exactly(exit, entry);
+	return match_joined(exit, input);
 }
 
 /* The oldest frame that a buffer with this PTS can contain. The others in it are absorbed. */
@@ -278,21 +266,21 @@ static struct gst_frame *match_retimed(const struct gst_exit *exit, struct gst_p
 	enum gst_role role = element->nature.role;
 	bool codec = role == GST_ROLE_DECODER || role == GST_ROLE_ENCODER;
 	int64_t pts = gst_exit_input_pts(exit, input);
-	struct gst_entry *entry = TAILQ_LAST(&input->entries, gst_entries);
+	struct gst_entry *entry = gst_pad_last(input);
 
 	if (entry && !codec && !element->delays && gst_exit_is_prompt(exit, entry) &&
 	    (input->entry_count == 1 || pts == GST_RECORD_NO_PTS)) {
 		element->retimes = true;
-		for (entry = TAILQ_FIRST(&input->entries); !gst_exit_is_prompt(exit, entry);)
-			entry = TAILQ_NEXT(entry, link);
-		settle_older(exit, entry, gst_entry_give_up);
+		for (entry = gst_pad_first(input); !gst_exit_is_prompt(exit, entry);)
+			entry = list_next(entry, link);
+		gst_exit_settle_older(exit, entry, gst_entry_give_up);
 		return gst_exit_pass(exit, entry, 0);
 	}
 
 	entry = pts == GST_RECORD_NO_PTS ? NULL : absorb_up_to(exit, input, pts);
 	if (entry) {
 		element->retimes = true;
-		overtake(exit, entry);
+		gst_exit_overtake(exit, entry);
 		return gst_exit_pass(exit, entry, 0);
 	}
 
@@ -303,24 +291,23 @@ static struct gst_frame *match_retimed(const struct gst_exit *exit, struct gst_p
 		element->retimes = true;
 		if (gst_exit_saw_all(exit))
 			return gst_exit_pass(exit, entry, 0);
-		entry->buffer.frame->timed = false;
 		return gst_exit_pass(exit, entry, EVENT_UNTIMED);
 	}
 
-	if (exit->pts == GST_RECORD_NO_PTS || role == GST_ROLE_PAYLOADER)
+	if (exit->pts == GST_RECORD_NO_PTS || role == GST_ROLE_PAYLOADER || role == GST_ROLE_RELAY)
 		return gst_exit_continue(exit, input);
 	if (!gst_exit_saw_all(exit) && (codec || !input->matched))
 		return gst_exit_unseen(exit, input);
 	element->retimes = true;
-	return gst_exit_invent(exit, input);
+	return gst_exit_invent(exit, input, 0);
 }
 
 /* A tee gives the buffer that it was given to each branch in turn. */
 static bool is_copy(const struct gst_exit *exit)
 {
-	for (size_t i = 0; exit->visit && i < exit->visit->count; i++)
-		if (exit->visit->buffers[i].tag == exit->tag &&
-		    exit->visit->buffers[i].pts == exit->pts)
+	for (size_t i = 0; exit->chain && i < exit->chain->count; i++)
+		if (exit->chain->buffers[i].tag == exit->tag &&
+		    exit->chain->buffers[i].pts == exit->pts)
 			return true;
 	return false;
 }
@@ -331,37 +318,90 @@ static bool restamps(const struct gst_element *element)
 	return element->nature.role == GST_ROLE_PLAIN && element->delays && element->rewraps;
 }
 
+/*
+ * A buffer with a new time, around memory that went in. The latest such input is the one, since an
+ * earlier must have been freed for its address to come again.
+ */
+static struct gst_entry *find_shared(const struct gst_exit *exit, struct gst_pad *input)
+{
+	struct gst_entry *entry = gst_pad_last(input);
+
+	for (int budget = MAX_SEARCH; entry && budget--; entry = list_previous(entry, link))
+		if (gst_exit_shares(exit, entry) && !gst_entry_crossed_gap(exit->topology, entry))
+			return entry;
+	return NULL;
+}
+
 static struct gst_frame *match_transformed(const struct gst_exit *exit)
 {
-	struct gst_pad *input = likely_input(exit);
+	const struct gst_element *element = exit->element;
+	struct gst_pad *input = gst_exit_input(exit);
+	bool chooses = element->nature.role == GST_ROLE_PLAIN && !element->copies;
 	struct gst_entry *entry;
 
 	if (!input)
 		return gst_exit_unseen(exit, NULL);
-	if (exit->element->nature.role == GST_ROLE_DECODER && input->stream.pieces)
+	if (element->nature.role == GST_ROLE_DECODER && input->stream.pieces)
 		return match_joined(exit, input);
 	entry = find_entry(exit);
+	if (chooses && !(entry && gst_exit_shares(exit, entry)) && (element->shares || !entry))
+		entry = find_shared(exit, input) ?: entry;
+	if (chooses && element->shares && exit->buffer->memory == exit->pad->last_memory &&
+	    !(entry && gst_exit_shares(exit, entry)) && !is_copy(exit) && !gst_exit_repeats(exit) &&
+	    input->last_exit > exit->topology->output->gap_until)
+		return gst_exit_invent(exit, input, EVENT_REPEATED);
 	if (entry)
 		return match_exactly(exit, entry);
-	if ((gst_exit_repeats(exit) && !restamps(exit->element)) || is_copy(exit))
+	if ((gst_exit_repeats(exit) && !restamps(element)) || is_copy(exit))
 		return gst_exit_continue(exit, input);
 	return match_retimed(exit, input);
 }
 
+static struct gst_frame *match_source(const struct gst_exit *exit)
+{
+	struct gst_element *element = exit->element;
+	struct gst_birth birth = { .key = exit->pts };
+	struct gst_parent parent = { 0 };
+	struct gst_frame *frame;
+	int64_t queued;
+
+	if (unlikely(!element->has_output)) {
+		/* A camera's source makes up packets of its own, to open a way through a firewall.
+		 */
+		if (gst_element_row(element) != element &&
+		    !(element->nature.habits & GST_HABIT_PIECES))
+			return NULL;
+		gst_source_start(exit->topology, element);
+	}
+	if (element->nature.habits & GST_HABIT_APP && gst_app_dequeue(exit, &queued, &parent))
+		birth.since = &queued;
+	else
+		parent = gst_handover_find(exit, &birth.flags);
+	birth.stream = gst_element_stream(exit->topology, element);
+	if (exit->buffer->head == GST_HEAD_RTP)
+		return gst_rtp_receive(exit, NULL, birth);
+	frame = gst_exit_originate(exit, NULL, birth);
+	if (frame)
+		gst_handover_receive(exit, frame, parent);
+	return frame;
+}
+
 static struct gst_frame *match_by_role(const struct gst_exit *exit)
 {
-	switch (exit->element->nature.role) {
-	case GST_ROLE_SOURCE:
-		if (unlikely(exit->element->leaks))
-			gst_app_report_leaks(exit->topology, exit->element);
-		return gst_exit_originate(exit, NULL,
-					  gst_element_stream(exit->topology, exit->element), NULL);
-	case GST_ROLE_QUEUE:
+	enum gst_role role = exit->element->nature.role;
+	struct gst_frame *frame;
+
+	if (role == GST_ROLE_SOURCE)
+		return match_source(exit);
+	if (role == GST_ROLE_QUEUE)
 		return match_queue(exit);
-	case GST_ROLE_REORDER:
-		return match_reordered(exit);
-	case GST_ROLE_RATE:
-		return match_rate(exit);
+	if (exit->buffer->head == GST_HEAD_RTP && gst_relay_match(exit, &frame))
+		return frame;
+	if (gst_batch_match(exit, &frame))
+		return frame;
+	switch (role) {
+	case GST_ROLE_DEPAYLOADER:
+		return gst_depayloader_match(exit, &frame) ? frame : match_parsed(exit);
 	case GST_ROLE_PARSER:
 	case GST_ROLE_DEMUXER:
 		return match_parsed(exit);
@@ -375,8 +415,13 @@ static struct gst_frame *match_by_role(const struct gst_exit *exit)
 
 struct gst_frame *gst_match(const struct gst_exit *exit)
 {
-	struct gst_frame *frame = match_by_role(exit);
+	struct gst_frame *frame;
 
+	exit->element->in_use = true;
+	if (unlikely(gst_buffer_is_helper(exit->buffer)))
+		return NULL;
+	frame = match_by_role(exit);
 	exit->pad->last_pts = exit->pts;
+	exit->pad->last_memory = exit->buffer->memory;
 	return frame;
 }

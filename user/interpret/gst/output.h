@@ -8,12 +8,41 @@
 /* For a stage that has not been named yet. */
 #define GST_STAGE_UNNAMED (OUTLET_NO_STAGE - 1)
 
+/*
+ * A camera's packets do not say whether they are its pictures or its sound, and the name of their
+ * stream depends on that. Until it is known, the stream has an id with this bit, and its events
+ * are held back.
+ */
+#define GST_STREAM_PENDING (1U << 31)
+#define GST_MAX_PENDING 4096
+
+enum gst_media {
+	GST_MEDIA_UNKNOWN,
+	GST_MEDIA_VIDEO,
+	GST_MEDIA_AUDIO,
+};
+
+struct gst_pending_stream {
+	uint32_t id; /* once it is @named; before that, the source's own */
+	enum gst_media media; /* as soon as anything downstream tells */
+	bool named;
+};
+
 struct gst_output {
 	struct outlet outlet;
 	int64_t now;
 	uint32_t thread;
 	int64_t gap_until; /* records up to this time may be missing */
 	bool finishing; /* the recording is over, so what is still on its way is ongoing */
+	uint16_t token; /* of the latest link between frames */
+
+	/* By opening: its frames that are on their way, and one for whatever makes them. */
+	uint32_t holders[UINT16_MAX + 1];
+
+	struct gst_pending_stream pending[GST_MAX_PENDING];
+	uint32_t pending_count;
+	struct outlet held;
+	bool has_new_name;
 };
 
 /* Something cannot be followed, for a limit has been reached. */
@@ -21,5 +50,24 @@ static inline void gst_output_lose(struct gst_output *output)
 {
 	outlet_gap(&output->outlet, DOMAIN_ALL, output->now, output->now, 1);
 }
+
+/* NULL for an id that is a real one. */
+static inline struct gst_pending_stream *gst_output_pending(struct gst_output *output, uint32_t id)
+{
+	return id & GST_STREAM_PENDING ? &output->pending[id % GST_MAX_PENDING] : NULL;
+}
+
+/* A real id for it: while it is pending, that of its source. */
+static inline uint32_t gst_output_stream(struct gst_output *output, uint32_t id)
+{
+	return id & GST_STREAM_PENDING ? gst_output_pending(output, id)->id : id;
+}
+
+/* A pending id for a stream that comes from the source whose own stream is @source. */
+uint32_t gst_output_add_pending(struct gst_output *output, uint32_t source);
+void gst_output_name_pending(struct gst_output *output, uint32_t pending, uint32_t id);
+
+int gst_output_flush(struct gst_output *output, const struct event_sink *sink);
+void gst_output_release(struct gst_output *output);
 
 #endif

@@ -1,67 +1,103 @@
 // SPDX-License-Identifier: MIT
 #include "interpret/gst/role.h"
 
-#include <fnmatch.h>
+#include <string.h>
 
 #include "base/util.h"
 
-/* The first match wins. */
+/* GStreamer's terms for what an element does. The first that its class has decides. */
 static const struct {
-	const char *pattern;
+	const char *word;
 	enum gst_role role;
-} roles[] = {
-	{ "@(queue|queue2|multiqueue)", GST_ROLE_QUEUE },
-	{ "rtpjitterbuffer", GST_ROLE_REORDER },
-	{ "@(valve|identity|input-selector|output-selector)", GST_ROLE_GATE },
-	{ "videorate", GST_ROLE_RATE },
-	{ "*depay*", GST_ROLE_PARSER },
-	{ "@(rtp*|srtp*|dtls*|*pay|*pay2|typefind)", GST_ROLE_PAYLOADER },
-	{ "@(*demux*|deinterleave)", GST_ROLE_DEMUXER },
-	{ "@(*parse*|audiobuffersplit)", GST_ROLE_PARSER },
-	{ "*mux*", GST_ROLE_MUXER },
-	{ "@(!(gloverlay)compositor*|*mixer*|*interleave|adder|liveadder|gl@(mosaic|stereomix)|vaapioverlay)",
-	  GST_ROLE_MIXER },
-	{ "@(*dec|*dec_*|*dec-*|*decoder*|*decode|faad)", GST_ROLE_DECODER },
-	{ "@(*enc|*enc_*|*enc-*|*encoder*|*encode*)", GST_ROLE_ENCODER },
+} terms[] = {
+	{ "Depayloader", GST_ROLE_DEPAYLOADER },
+	{ "Payloader", GST_ROLE_PAYLOADER },
+	{ "RTP", GST_ROLE_RELAY },
+	{ "DTLS", GST_ROLE_RELAY },
+	{ "Demux", GST_ROLE_DEMUXER },
+	{ "Pars", GST_ROLE_PARSER },
+	{ "Mux", GST_ROLE_MUXER },
+	{ "Decoder", GST_ROLE_DECODER },
+	{ "Encoder", GST_ROLE_ENCODER },
 };
 
-static const struct {
-	const char *pattern;
-	uint32_t habit;
-} habits[] = {
-	/* Sound devices set the pace by blocking, and not through a clock. */
-	{ "@(alsa|pulse|oss|oss4|tinyalsa|*audio)@(src|sink)", GST_HABIT_WAITS },
-	{ "multiqueue", GST_HABIT_KEEPS_UNLINKED },
-	{ "queue2", GST_HABIT_POURS },
-	{ "appsink", GST_HABIT_HANDS_OVER },
-	/* Encoders of pictures. Those of sound cut their input anew. */
-	{ "*@(26[456]|hevc|vp[89]|av1|jpeg|png|webp|theora|mpeg[24]|video)*enc*",
-	  GST_HABIT_ONE_FOR_ONE },
-	{ "*enc_@(*26[1345]*|hevc*|vp[89]|*jpeg*|png|mpeg[124]*|prores*|ffv1)",
-	  GST_HABIT_ONE_FOR_ONE },
-	/* These hold one input back while another runs. */
-	{ "@(input-selector|concat|funnel|rtpfunnel|streamsynchronizer)", GST_HABIT_WAITS },
-	{ "@(file|splitfile|fd|gio|giostream|udp|tcp*|socket|srt*|*http|rtmp*|dvb|nice)src",
-	  GST_HABIT_PIECES },
-};
-
-struct gst_nature gst_nature_of(const struct gst_end_info *end)
+bool gst_class_says(const struct gst_element_info *info, const char *word)
 {
-	struct gst_nature nature = { GST_ROLE_PLAIN, 0 };
+	return strstr(info->class, word);
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(habits); i++)
-		if (!fnmatch(habits[i].pattern, end->factory, FNM_EXTMATCH))
-			nature.habits |= habits[i].habit;
-	for (size_t i = 0; i < ARRAY_SIZE(roles) && !nature.role; i++)
-		if (!fnmatch(roles[i].pattern, end->factory, FNM_EXTMATCH))
-			nature.role = roles[i].role;
+static enum gst_media media_of(const struct gst_element_info *info)
+{
+	bool video = gst_class_says(info, "Video") || gst_class_says(info, "Image");
 
-	if (end->traits & GST_END_SINK) {
-		nature.role = GST_ROLE_SINK;
-	} else if (!end->sink_pads && nature.role != GST_ROLE_MIXER) {
-		nature.role = GST_ROLE_SOURCE;
-		if (!(end->traits & GST_END_GENERATES))
-			nature.habits |= GST_HABIT_WAITS;
-	}
+	if (video == gst_class_says(info, "Audio"))
+		return GST_MEDIA_UNKNOWN;
+	return video ? GST_MEDIA_VIDEO : GST_MEDIA_AUDIO;
+}
+
+/* It takes any data and claims to do nothing to it, so it can only hold, pass or discard it. */
+static bool is_plumbing(const struct gst_element_info *info)
+{
+	return info->traits & GST_TRAIT_TAKES_ANY &&
+	       (!strcmp(info->class, "Generic") || !strcmp(info->class, "Filter"));
+}
+
+static enum gst_role role_of(const struct gst_element_info *info, enum gst_media media)
+{
+	bool task = info->traits & GST_TRAIT_TASK, joins = info->traits & GST_TRAIT_MANY_SINKS;
+
+	/* A bin has the flags of the sinks and the sources in it. */
+	if (!info->sink_pads && !joins &&
+	    (gst_class_says(info, "Source") || !(info->traits & GST_TRAIT_SINK)))
+		return GST_ROLE_SOURCE;
+	if (info->traits & GST_TRAIT_SINK || (!info->source_pads && gst_class_says(info, "Sink")))
+		return GST_ROLE_SINK;
+	if (is_plumbing(info))
+		return task ? GST_ROLE_QUEUE : GST_ROLE_GATE;
+	for (size_t i = 0; i < ARRAY_SIZE(terms); i++)
+		if (gst_class_says(info, terms[i].word))
+			return terms[i].role == GST_ROLE_RELAY && task &&
+					       gst_class_says(info, "RTP") ?
+				       GST_ROLE_JITTER_BUFFER :
+				       terms[i].role;
+	if (joins)
+		return media ? GST_ROLE_MIXER : GST_ROLE_JOINER;
+	return GST_ROLE_PLAIN;
+}
+
+static uint32_t source_habits(const struct gst_element_info *info, enum gst_media media)
+{
+	uint32_t habits = 0;
+
+	if (!(info->traits & GST_TRAIT_NO_UNLOCK))
+		habits |= GST_HABIT_WAITS;
+	else if (info->traits & GST_TRAIT_LIVE)
+		habits |= GST_HABIT_WAITS | GST_HABIT_MAY_WAIT;
+	if (!media && (gst_class_says(info, "File") || gst_class_says(info, "Network")))
+		habits |= GST_HABIT_PIECES;
+	return habits;
+}
+
+struct gst_nature gst_nature_of(const struct gst_element_info *info)
+{
+	struct gst_nature nature = { .media = media_of(info) };
+	bool source, sink;
+
+	nature.role = role_of(info, nature.media);
+	source = nature.role == GST_ROLE_SOURCE;
+	sink = nature.role == GST_ROLE_SINK;
+	if (source)
+		nature.habits |= source_habits(info, nature.media);
+	if (gst_class_says(info, "RTP") || gst_class_says(info, "DTLS"))
+		nature.habits |= GST_HABIT_RTP;
+	if ((source || sink) && gst_class_says(info, "Generic") && !gst_class_says(info, "Bin"))
+		nature.habits |= GST_HABIT_APP;
+	/* A sound device sets the pace by blocking, and offers that as a clock. */
+	if ((source || sink) && info->traits & GST_TRAIT_PROVIDES_CLOCK)
+		nature.habits |= GST_HABIT_WAITS;
+	/* These hold one input back while another runs. */
+	if (nature.role == GST_ROLE_JITTER_BUFFER || nature.role == GST_ROLE_JOINER ||
+	    (nature.role == GST_ROLE_GATE && info->traits & GST_TRAIT_MANY_SINKS))
+		nature.habits |= GST_HABIT_WAITS;
 	return nature;
 }

@@ -16,7 +16,7 @@ struct gst_stretch {
 	int64_t start;
 	int64_t asleep; /* how much of it went on waiting for a clock */
 	int64_t sleep_start, woke;
-	bool sleeping;
+	bool sleeping, slept;
 };
 
 static inline void gst_stretch_begin(struct gst_stretch *stretch, int64_t now,
@@ -25,15 +25,14 @@ static inline void gst_stretch_begin(struct gst_stretch *stretch, int64_t now,
 	stretch->owner = owner;
 	stretch->start = now;
 	stretch->asleep = 0;
-	stretch->sleeping = false;
+	stretch->sleeping = stretch->slept = false;
 }
 
 /* How long @element has worked in this stretch, or GST_WORK_UNKNOWN. */
 static inline int64_t gst_stretch_work(const struct gst_stretch *stretch, int64_t now,
 				       const struct gst_element *element)
 {
-	if (element != stretch->owner || element->nature.habits & GST_HABIT_WAITS ||
-	    element->nature.role == GST_ROLE_REORDER)
+	if (element != stretch->owner || element->nature.habits & GST_HABIT_WAITS)
 		return GST_WORK_UNKNOWN;
 	/* While a pipeline is paused, its sinks and live sources hold their threads. */
 	return MAX(now - MAX(stretch->start, element->resumed) - stretch->asleep, 0);
@@ -52,6 +51,7 @@ static inline void gst_stretch_wake(struct gst_stretch *stretch, int64_t now)
 	if (stretch->sleeping && slept > 0)
 		stretch->asleep = MIN(stretch->asleep + slept, EVENT_TIME_LIMIT);
 	stretch->woke = now;
+	stretch->slept = true;
 	stretch->sleeping = false;
 }
 

@@ -2,11 +2,17 @@
 #include "interpret/gst/thread.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/util.h"
-#include "interpret/gst/answer.h"
+#include "interpret/gst/result.h"
+#include "interpret/gst/app.h"
+#include "interpret/gst/depayloader.h"
+#include "interpret/gst/handover.h"
 #include "interpret/gst/match.h"
+#include "interpret/gst/rtp.h"
+#include "interpret/gst/stream.h"
 
 /* A real thread runs out of stack long before. */
 #define MAX_DEPTH 4096
@@ -21,10 +27,10 @@ void gst_thread_reveal(struct gst_topology *topology, const struct gst_thread *t
 	const struct gst_call *call = thread_top(thread);
 	struct gst_entry *entry, *following;
 
-	if (!call || !call->visit.pad)
+	if (!call || !call->chain.pad)
 		return;
-	gst_entry_for_each(entry, following, call->visit.pad)
-		if (entry->call == call->visit.serial)
+	gst_entry_for_each(entry, following, call->chain.pad)
+		if (entry->call == call->chain.serial)
 			gst_entry_begin(topology, entry);
 }
 
@@ -41,7 +47,7 @@ static struct gst_call *call_begin(struct gst_topology *topology, struct gst_thr
 		return NULL;
 	call = &thread->calls[thread->depth];
 	if (!outlet_check(&output->outlet,
-			  array_reserve(call->visit.buffers, call->capacity, buffers)))
+			  array_reserve(call->chain.buffers, call->capacity, buffers)))
 		return NULL;
 	thread->depth++;
 	call->link = table_get(&thread->links, record->stream);
@@ -51,11 +57,13 @@ static struct gst_call *call_begin(struct gst_topology *topology, struct gst_thr
 		output->gap_until = MAX(output->gap_until, output->now);
 		gst_output_lose(output);
 	}
-	call->visit.serial = ++topology->serial;
-	call->visit.pad = NULL;
-	call->visit.count = 0;
+	call->chain.serial = ++topology->serial;
+	call->chain.pad = NULL;
+	call->chain.count = 0;
+	call->chain.queued = call->chain.taken.stream.known = false;
 	call->upstream = NULL;
-	call->visit.start = output->now;
+	call->handed_on = 0;
+	call->chain.start = output->now;
 	call->pulls = record->kind == GST_RECORD_PULL;
 	call->no_return = record->flags & GST_RECORD_NO_RETURN;
 	return call;
@@ -65,61 +73,121 @@ static void call_end(struct gst_topology *topology, struct gst_thread *thread)
 {
 	struct gst_call *call = &thread->calls[--thread->depth];
 
-	for (size_t i = 0; i < call->visit.count; i++)
-		gst_frame_put(topology->output, call->visit.buffers[i].frame);
-	if (call->visit.pad)
-		call->visit.pad->calls--;
+	for (size_t i = 0; i < call->chain.count; i++)
+		gst_frame_put(topology->output, call->chain.buffers[i].frame);
+	if (call->chain.pad)
+		call->chain.pad->calls--;
 	if (call->pulls)
-		gst_pad_put(topology, call->upstream);
-	gst_link_put(topology, call->link);
+		gst_pad_put(call->upstream);
+	gst_link_put(call->link);
+}
+
+static void thread_forget_notes(struct gst_thread *thread)
+{
+	thread->notes = (struct gst_notes){ 0 };
+	thread->uses.count = thread->size = 0;
+	thread->has_head = false;
+}
+
+/* The buffer that @record has. */
+static struct gst_buffer thread_take_buffer(struct gst_thread *thread, const struct event *record)
+{
+	struct gst_buffer buffer = { .pts = record->key,
+				     .tag = record->arg,
+				     .memory = record->stage,
+				     .flags = record->flags,
+				     .size = thread->size };
+
+	if (thread->has_head || record->flags & GST_RECORD_SAME_HEAD)
+		gst_rtp_parse(&buffer, thread->head);
+	thread->has_head = false;
+	thread->size = 0;
+	return buffer;
 }
 
 void gst_thread_unwind(struct gst_topology *topology, struct gst_thread *thread)
 {
 	while (thread->depth)
 		call_end(topology, thread);
-	thread->list_count = 0;
+	thread->list.count = 0;
+	thread_forget_notes(thread);
 	gst_stretch_begin(&thread->stretch, topology->output->now, NULL);
 }
 
-/* Take the call's buffers out of their element. @visit is the call into that, if any. */
+static bool expects_packets(const struct gst_link *link)
+{
+	const struct gst_element *to = link->to ? link->to->element : link->to_bin;
+
+	return link->traits & GST_LINK_PACKETS ||
+	       (to && to->nature.habits & GST_HABIT_RTP && to->nature.role != GST_ROLE_PAYLOADER);
+}
+
+/* A live source that waits for the clock is not waiting for a device. */
+static void source_note_pace(struct gst_topology *topology, struct gst_element *source,
+			     const struct gst_stretch *stretch)
+{
+	if (stretch->slept) {
+		source->nature.habits &= ~(GST_HABIT_WAITS | GST_HABIT_MAY_WAIT);
+	} else if (stretch->owner == source) {
+		source->nature.habits &= ~GST_HABIT_MAY_WAIT;
+		gst_element_flag(topology, source, STAGE_UNLINKED);
+	}
+}
+
+/* Take the call's buffers out of their element. @chain is the call that the thread is in, if any.
+ */
 static void call_leave_element(struct gst_topology *topology, const struct gst_thread *thread,
-			       struct gst_call *call, const struct gst_visit *visit)
+			       struct gst_call *call, const struct gst_chain *chain)
 {
 	struct gst_pad *pad = call->link->from;
 	struct gst_exit exit = { .topology = topology,
 				 .element = pad->element,
 				 .pad = pad,
+				 .notes = thread->notes,
+				 .media = call->link->media,
+				 .uses = thread->uses.at,
+				 .use_count = thread->uses.count,
+				 .outer = call->pulls ? NULL : chain,
 				 .woke = thread->stretch.woke };
 
+	if (unlikely(pad->element->stopped))
+		return;
+	if (unlikely(pad->element->nature.habits & GST_HABIT_MAY_WAIT))
+		source_note_pace(topology, pad->element, &thread->stretch);
 	/* A queue's thread waits for buffers, and does nothing else. */
 	exit.work = pad->element->nature.role == GST_ROLE_QUEUE ?
 			    GST_WORK_UNKNOWN :
 			    gst_stretch_work(&thread->stretch, topology->output->now, pad->element);
-	if (visit && gst_pad_element(visit->pad) == pad->element)
-		exit.visit = visit;
-	for (size_t i = 0; i < call->visit.count; i++) {
-		exit.pts = call->visit.buffers[i].pts;
-		exit.tag = call->visit.buffers[i].tag;
-		call->visit.buffers[i].frame = gst_match(&exit);
+	if (chain && gst_pad_element(chain->pad) == pad->element)
+		exit.chain = chain;
+	for (size_t i = 0; i < call->chain.count; i++) {
+		struct gst_buffer *buffer = &call->chain.buffers[i];
+
+		if (buffer->head || pad->had_rtp)
+			gst_rtp_classify(topology, pad, buffer, expects_packets(call->link));
+		exit.buffer = buffer;
+		exit.pts = buffer->pts;
+		exit.tag = buffer->tag;
+		buffer->frame = gst_match(&exit);
 		exit.work = GST_WORK_UNKNOWN;
 	}
 }
 
 /* A ghost pad hands on what it was given: all of a list, or one buffer of it at a time. */
-static void call_inherit(struct gst_call *call, const struct gst_call *outer)
+static void call_inherit(struct gst_call *call, struct gst_call *outer)
 {
-	size_t at = 0;
+	size_t at = outer->handed_on < outer->chain.count ? outer->handed_on : 0;
 
 	call->upstream = outer->upstream;
-	for (size_t i = 0; i < call->visit.count; i++) {
-		while (at + 1 < outer->visit.count &&
-		       outer->visit.buffers[at].tag != call->visit.buffers[i].tag)
+	for (struct gst_buffer *buffer = call->chain.buffers;
+	     outer->chain.count && buffer < call->chain.buffers + call->chain.count; buffer++) {
+		while (at + 1 < outer->chain.count && outer->chain.buffers[at].tag != buffer->tag)
 			at++;
-		if (at < outer->visit.count)
-			call->visit.buffers[i].frame =
-				gst_frame_get(outer->visit.buffers[at].frame);
+		buffer->frame = gst_frame_get(outer->chain.buffers[at].frame);
+		buffer->head = outer->chain.buffers[at].head;
+		buffer->packet = outer->chain.buffers[at].packet;
 	}
+	outer->handed_on = at;
 }
 
 /* The program itself feeds the element, through a pad that belongs to nothing. */
@@ -127,40 +195,73 @@ static void call_from_outside(struct gst_topology *topology, struct gst_call *ca
 {
 	struct gst_output *output = topology->output;
 	struct gst_pad *pad = call->link->to;
-	struct gst_stream stream = pad->stream;
+	struct gst_stream *stream = &pad->element->own_stream;
 
-	if (!stream.known)
-		stream = (struct gst_stream){ .id = outlet_stream(&output->outlet, "%s",
-								  call->link->from_name),
-					      .known = true };
-	for (size_t i = 0; i < call->visit.count; i++)
-		call->visit.buffers[i].frame = gst_element_new_frame(
-			topology, pad->element, stream, call->visit.buffers[i].pts, output->now);
+	if (!stream->known)
+		*stream = gst_stream_open(
+			topology, (struct gst_stream){ .id = outlet_stream(&output->outlet, "%s",
+									   call->link->from_name),
+						       .known = true });
+	for (size_t i = 0; i < call->chain.count; i++) {
+		call->chain.buffers[i].head = GST_HEAD_OTHER;
+		call->chain.buffers[i].frame = gst_frame_new(
+			topology, pad->element, *stream, call->chain.buffers[i].pts, output->now);
+	}
 }
 
-static void call_enter_element(struct gst_topology *topology, struct gst_call *call,
-			       uint64_t serial)
+static void packet_enter(struct gst_topology *topology, struct gst_pad *pad,
+			 const struct gst_buffer *buffer)
+{
+	if (pad->element->nature.role == GST_ROLE_DEPAYLOADER)
+		gst_depayloader_take(topology, pad, buffer);
+	pad->had_rtp = true;
+}
+
+static void call_enter_element(struct gst_topology *topology, const struct gst_thread *thread,
+			       struct gst_call *call, uint64_t serial)
 {
 	struct gst_pad *pad = call->link->to;
 
+	/* A call can outlast the element that it goes to. */
+	if (unlikely(pad->element->stopped))
+		return;
 	if (!call->upstream && !call->link->from_ghost)
 		call_from_outside(topology, call);
-	for (size_t i = 0; i < call->visit.count; i++)
-		gst_entry_add(topology, pad, &call->visit.buffers[i],
-			      gst_pad_element(call->upstream), serial);
+	for (size_t i = 0; i < call->chain.count; i++) {
+		const struct gst_buffer *buffer = &call->chain.buffers[i];
+		struct gst_pending_stream *pending =
+			buffer->frame ?
+				gst_output_pending(topology->output, buffer->frame->stream.id) :
+				NULL;
+		struct gst_entry *entry;
+
+		if (unlikely(gst_buffer_is_helper(buffer)))
+			continue;
+		if (unlikely(pending) && !pending->media)
+			pending->media = call->link->media;
+		if (buffer->head == GST_HEAD_RTP)
+			packet_enter(topology, pad, buffer);
+		entry = gst_entry_add(topology, pad, buffer, call->upstream, serial);
+		if (entry && pad->element->nature.role == GST_ROLE_SINK)
+			gst_handover_send(topology, entry, thread->notes);
+	}
 }
 
-static void thread_add_item(struct gst_topology *topology, struct gst_thread *thread,
-			    const struct event *record)
+static void buffers_add(struct gst_topology *topology, struct gst_buffers *buffers,
+			struct gst_buffer buffer)
 {
 	/* An empty list has no buffer. */
-	if ((record->arg || record->key != GST_RECORD_NO_PTS) &&
-	    thread->list_count < GST_RECORD_MAX_ITEMS &&
-	    outlet_check(
-		    &topology->output->outlet,
-		    array_reserve(thread->list, thread->list_capacity, thread->list_count + 1)))
-		thread->list[thread->list_count++] =
-			(struct gst_buffer){ record->key, record->arg, NULL };
+	if (!buffer.tag && buffer.pts == GST_RECORD_NO_PTS)
+		return;
+	if (buffers->count == GST_RECORD_MAX_ITEMS) {
+		topology->output->gap_until =
+			MAX(topology->output->gap_until, topology->output->now);
+		gst_output_lose(topology->output);
+	} else if (outlet_check(
+			   &topology->output->outlet,
+			   array_reserve(buffers->at, buffers->capacity, buffers->count + 1))) {
+		buffers->at[buffers->count++] = buffer;
+	}
 }
 
 /* Once a buffer that was seen to go in has come out, no older one is left. */
@@ -175,14 +276,14 @@ static void thread_push(struct gst_topology *topology, struct gst_thread *thread
 {
 	struct gst_call *call, *outer;
 
-	thread_add_item(topology, thread, record);
-	call = call_begin(topology, thread, record, thread->list_count);
+	buffers_add(topology, &thread->list, thread_take_buffer(thread, record));
+	call = call_begin(topology, thread, record, thread->list.count);
 	if (!call)
 		return;
 	outer = thread->depth > 1 ? call - 1 : NULL;
-	for (size_t i = 0; i < thread->list_count; i++)
-		call->visit.buffers[call->visit.count++] = thread->list[i];
-	thread->list_count = 0;
+	for (size_t i = 0; i < thread->list.count; i++)
+		call->chain.buffers[call->chain.count++] = thread->list.at[i];
+	thread->list.count = 0;
 	if (!call->link) {
 		gst_stretch_begin(&thread->stretch, topology->output->now, NULL);
 		return;
@@ -190,15 +291,15 @@ static void thread_push(struct gst_topology *topology, struct gst_thread *thread
 
 	if (call->link->from) {
 		call->upstream = call->link->from;
-		call_leave_element(topology, thread, call, outer ? &outer->visit : NULL);
-	} else if (call->link->from_ghost && outer && !outer->visit.pad && !outer->pulls) {
+		call_leave_element(topology, thread, call, outer ? &outer->chain : NULL);
+	} else if (call->link->from_ghost && outer && !outer->chain.pad && !outer->pulls) {
 		call_inherit(call, outer);
 	}
 	if (call->link->to) {
-		call->visit.found_room = is_empty_queue(topology, call->link->to);
-		call_enter_element(topology, call, call->visit.serial);
-		call->visit.pad = call->link->to;
-		call->visit.pad->calls++;
+		call->chain.found_room = is_empty_queue(topology, call->link->to);
+		call_enter_element(topology, thread, call, call->chain.serial);
+		call->chain.pad = call->link->to;
+		call->chain.pad->calls++;
 	}
 	gst_stretch_begin(&thread->stretch, topology->output->now, gst_pad_element(call->link->to));
 }
@@ -218,11 +319,6 @@ static void thread_pull(struct gst_topology *topology, struct gst_thread *thread
 			  link ? gst_pad_element(link->from) : NULL);
 }
 
-static struct gst_pad *pad_hold(struct gst_topology *topology, struct gst_pad *pad)
-{
-	return pad ? gst_pad_get(topology, pad->element, false, pad->name) : NULL;
-}
-
 /* The buffer comes back up the calls, so a ghost pad's call is handed it by the one inside. */
 static void call_finish_pull(struct gst_topology *topology, struct gst_thread *thread,
 			     struct gst_call *call, const struct event *record)
@@ -231,25 +327,28 @@ static void call_finish_pull(struct gst_topology *topology, struct gst_thread *t
 	struct gst_link *link = call->link;
 	bool nested = outer && outer->pulls && outer->link;
 
-	if (!call->visit.count)
-		call->visit.buffers[call->visit.count++].frame = NULL;
-	call->visit.buffers[0].pts = record->key;
-	call->visit.buffers[0].tag = record->arg;
+	if (!call->chain.count)
+		call->chain.buffers[call->chain.count++].frame = NULL;
+	call->chain.buffers[0] = (struct gst_buffer){ .pts = record->key,
+						      .frame = call->chain.buffers[0].frame,
+						      .tag = record->arg,
+						      .memory = record->stage,
+						      .flags = record->flags };
 	if (link->from && !call->upstream) {
-		struct gst_visit visit = { .serial = call->visit.serial,
+		struct gst_chain chain = { .serial = call->chain.serial,
 					   .pad = link->from->element->inputs };
 
-		call->upstream = pad_hold(topology, link->from);
-		call_leave_element(topology, thread, call, &visit);
+		call->upstream = gst_pad_hold(link->from);
+		call_leave_element(topology, thread, call, &chain);
 	}
 	if (link->to) {
 		/* An element that is itself being pulled from takes the buffer in as part of that
 		 * call. */
-		call_enter_element(topology, call, (nested ? outer : call)->visit.serial);
-	} else if (nested && outer->link->from_ghost && !outer->visit.count) {
-		outer->visit.buffers[outer->visit.count++].frame =
-			gst_frame_get(call->visit.buffers[0].frame);
-		outer->upstream = pad_hold(topology, call->upstream);
+		call_enter_element(topology, thread, call, (nested ? outer : call)->chain.serial);
+	} else if (nested && outer->link->from_ghost && !outer->chain.count) {
+		outer->chain.buffers[outer->chain.count++].frame =
+			gst_frame_get(call->chain.buffers[0].frame);
+		outer->upstream = gst_pad_hold(call->upstream);
 	}
 }
 
@@ -269,13 +368,13 @@ static void thread_return(struct gst_topology *topology, struct gst_thread *thre
 			break;
 		last = !call->no_return;
 		if (call->link) {
-			if (call->pulls && flow == GST_ANSWER_OK)
+			if (call->pulls && flow == GST_RESULT_OK)
 				call_finish_pull(topology, thread, call, record);
-			else if (call->visit.pad)
-				gst_answer_take(topology, &call->visit, &thread->stretch, flow);
+			else if (call->chain.pad)
+				gst_result_take(topology, &call->chain, &thread->stretch, flow);
 			if (call->link->from &&
 			    call->link->from->element->nature.role == GST_ROLE_QUEUE)
-				gst_answer_queue(call->link->from, flow);
+				gst_result_queue(call->link->from, flow);
 			caller = gst_pad_element(call->pulls ? call->link->to : call->link->from);
 		}
 		call_end(topology, thread);
@@ -283,7 +382,7 @@ static void thread_return(struct gst_topology *topology, struct gst_thread *thre
 
 	/* After a failure a thread's loop pauses, for any length of time. */
 	gst_stretch_begin(&thread->stretch, topology->output->now,
-			  flow < GST_ANSWER_NOT_LINKED && !thread->depth ? NULL : caller);
+			  flow < GST_RESULT_NOT_LINKED && !thread->depth ? NULL : caller);
 }
 
 /* Nobody knows what became of the buffers that these calls had brought into an element. */
@@ -294,9 +393,9 @@ static void thread_abandon(struct gst_topology *topology, struct gst_thread *thr
 		struct gst_entry *entry, *following;
 
 		count -= !call->no_return;
-		if (call->visit.pad)
-			gst_entry_for_each(entry, following, call->visit.pad)
-				if (entry->call == call->visit.serial && !entry->held)
+		if (call->chain.pad)
+			gst_entry_for_each(entry, following, call->chain.pad)
+				if (entry->call == call->chain.serial && !entry->held)
 					gst_entry_abandon(topology, entry);
 		call_end(topology, thread);
 	}
@@ -322,34 +421,88 @@ static void thread_event(struct gst_topology *topology, struct gst_thread *threa
 static void thread_late(struct gst_topology *topology, const struct gst_thread *thread,
 			const struct event *record)
 {
-	struct gst_element *element =
-		table_get(&topology->elements, gst_identity(record->stream, record->key));
+	struct gst_element *element = gst_element_find(topology, record->stream, record->key);
 	const struct gst_call *call = thread_top(thread);
-	struct gst_pad *pad = call ? call->visit.pad : NULL;
+	struct gst_pad *pad = call ? call->chain.pad : NULL;
 	struct gst_entry *entry;
 
 	if (!element || element->stage == GST_STAGE_UNNAMED)
 		return;
 	if (element->nature.role != GST_ROLE_SINK) {
+		element->sheds = true;
 		gst_element_flag(topology, element, STAGE_SHEDS);
 	} else if (gst_pad_element(pad) == element) {
-		TAILQ_FOREACH(entry, &pad->entries, link)
+		list_for_each(&pad->entries, entry, link)
 			if (!entry->held)
 				break;
-		if (entry)
+		if (entry) {
+			entry->cause = CAUSE_LATE;
 			gst_entry_drop(topology, entry);
+		}
 	}
+}
+
+static void thread_note(struct gst_topology *topology, struct gst_thread *thread,
+			const struct event *record)
+{
+	const struct gst_call *call = thread_top(thread);
+	uint32_t rest = record->arg;
+
+	if (record->kind == GST_RECORD_HEAD) {
+		memcpy(thread->head, &record->key, sizeof(record->key));
+		memcpy(thread->head + sizeof(record->key), &rest, sizeof(rest));
+		thread->has_head = true;
+	} else if (record->kind == GST_RECORD_MEMORY) {
+		thread->process = record->stream;
+		thread->size = record->arg;
+		thread->notes.memory = record->key ? record->key ^ (uint64_t)record->arg << 40 : 0;
+		thread->notes.borrowed = record->flags & GST_RECORD_BORROWED;
+	} else if (call && call->chain.pad &&
+		   call->chain.pad->element->nature.role == GST_ROLE_SINK) {
+		gst_handover_share(topology, &call->chain, record->key);
+	} else {
+		thread->notes.shared = record->key;
+	}
+}
+
+static void thread_move(struct gst_topology *topology, struct gst_thread *thread,
+			const struct event *record)
+{
+	struct gst_buffer buffer = thread_take_buffer(thread, record);
+	struct gst_call *call = thread_top(thread);
+	const struct gst_app_move move = { record->stream, thread->process, &buffer, thread->notes,
+					   call ? &call->chain : NULL };
+
+	if (record->kind == GST_RECORD_PUT)
+		gst_app_put(topology, &move);
+	else
+		gst_app_get(topology, &move);
+	thread_forget_notes(thread);
 }
 
 void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
 		       const struct event *record)
 {
 	switch (record->kind) {
+	case GST_RECORD_HEAD:
+	case GST_RECORD_MEMORY:
+	case GST_RECORD_SHARED:
+		thread_note(topology, thread, record);
+		break;
+	case GST_RECORD_USES:
+		buffers_add(topology, &thread->uses,
+			    (struct gst_buffer){ .pts = record->key, .tag = record->arg });
+		break;
 	case GST_RECORD_ITEM:
-		thread_add_item(topology, thread, record);
+		buffers_add(topology, &thread->list, thread_take_buffer(thread, record));
 		break;
 	case GST_RECORD_PUSH:
 		thread_push(topology, thread, record);
+		thread_forget_notes(thread);
+		break;
+	case GST_RECORD_PUT:
+	case GST_RECORD_GET:
+		thread_move(topology, thread, record);
 		break;
 	case GST_RECORD_PULL:
 		thread_pull(topology, thread, record);
@@ -384,12 +537,13 @@ void gst_thread_free(struct gst_topology *topology, struct gst_thread *thread)
 
 	gst_thread_unwind(topology, thread);
 	table_for_each(&thread->links, link)
-		gst_link_put(topology, link);
+		gst_link_put(link);
 	table_release(&thread->links);
 	for (size_t i = 0; i < thread->call_capacity; i++)
-		free(thread->calls[i].visit.buffers);
+		free(thread->calls[i].chain.buffers);
 	free(thread->calls);
-	free(thread->list);
+	free(thread->list.at);
+	free(thread->uses.at);
 	free(thread->description);
 	free(thread);
 }

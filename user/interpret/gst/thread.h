@@ -7,28 +7,40 @@
 #include "interpret/gst/link.h"
 
 struct gst_call {
-	struct gst_visit visit;
-	size_t capacity; /* of the visit's buffers, which stay allocated for the next call */
+	struct gst_chain chain;
+	size_t capacity; /* of the chain's buffers, which stay allocated for the next call */
 	struct gst_link *link; /* NULL if its description was lost */
 	struct gst_pad *upstream; /* the real pad that the buffers came from, past any ghosts */
+	size_t handed_on; /* the latest of its buffers that a ghost pad has passed on */
 	bool pulls;
 	bool no_return;
+};
+
+struct gst_buffers {
+	struct gst_buffer *at;
+	size_t count, capacity;
 };
 
 struct gst_thread {
 	uint32_t id;
 	uint32_t process;
 	struct table links; /* by id */
-	union gst_link_chunks *description; /* while one is arriving */
+	union gst_description *description; /* while one is arriving */
+	int64_t last_time; /* of its latest record */
 
-	struct gst_buffer *list; /* the items so far of the next push */
-	size_t list_count, list_capacity;
+	/* What has been said of its next buffer. */
+	struct gst_notes notes;
+	uint32_t size;
+	uint8_t head[GST_RECORD_HEAD_SIZE];
+	bool has_head;
+	struct gst_buffers list; /* the items so far of the next push */
+	struct gst_buffers uses;
 	struct gst_call *calls;
 	size_t depth, call_capacity;
 	struct gst_stretch stretch;
 };
 
-/* Follow a record from GST_RECORD_ITEM to GST_RECORD_LATE. */
+/* Follow a record from GST_RECORD_HEAD to GST_RECORD_LATE. */
 void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
 		       const struct event *record);
 

@@ -5,39 +5,28 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/units.h"
 #include "base/util.h"
 #include "model/clock.h"
 #include "source/bpf/channel.h"
-#include "source/bpf/hooks.h"
-#include "source/bpf/mapping.h"
-#include "source/bpf/symbols.h"
-#include "uapi/gst_probes.h"
+#include "source/bpf/gst_hooks.h"
+#include "source/bpf/gst_records.h"
+#include "source/bpf/gst_standstill.h"
+#include "source/bpf/sockets.h"
 
-#define LIBRARY "libgstreamer-*1.0.so*"
 #define PLUGIN "libgststagetrace.so"
-#define GHOST_FUNCTION "gst_proxy_pad_iterate_internal_links_default"
 
 /* A BPF ring is resident from the start. This much holds what uprobes can produce in 200 ms. */
 #define MAX_RING (8 << 20)
 #define LOOK_PERIOD (200 * NS_PER_MS)
+#define SOCKET_PERIOD (500 * NS_PER_MS)
+#define MAX_CALLERS 256
+#define MAX_PIPELINES 1024
 
 IMAGE_DEFINE(gst);
-
-static const struct hook hooks[] = {
-	{ "gst_pad_push", "on_push", .returns = true },
-	{ "gst_pad_push_list", "on_push_list", .returns = true },
-	{ "gst_pad_pull_range", "on_pull", .returns = true },
-	{ "gst_pad_push_event", "on_event", .returns = false },
-	{ "gst_clock_id_wait", "on_sleep", .returns = true },
-	{ "gst_message_new_qos", "on_late", .returns = false },
-	{ "gst_sample_set_buffer", "on_take", .returns = false },
-	{ "gst_sample_set_buffer_list", "on_take_list", .returns = false },
-	{ "gst_element_change_state", "on_state", .returns = false },
-};
 
 struct gst_probes {
 	struct source source;
@@ -49,51 +38,140 @@ struct gst_probes {
 	struct outlet outlet;
 	struct channel channel;
 	struct hooks hooks;
-	struct gst_probe_control *control;
+	struct gst_probe_target target;
+	bool sees_leaks;
+
+	uint64_t app_start, app_end; /* the code of libgstapp, once it is known to be mapped */
+	struct table other_callers; /* of the queues, before that */
+	struct table pipelines; /* the first few to be seen, by address */
+	uint64_t *unsurveyed;
+	size_t unsurveyed_count, unsurveyed_capacity;
+	struct gst_standstill standstill;
+	struct sockets sockets;
+	bool has_packets;
+	int64_t sockets_at;
 };
+
+static bool probes_find_app(struct gst_probes *probes)
+{
+	struct mapping app;
+
+	if (mapping_find(probes->pid, GST_APP_LIBRARY, &app))
+		return false;
+	probes->app_start = app.start;
+	probes->app_end = app.end;
+	return true;
+}
+
+/* Other elements, and buffer pools, have the same kind of queue. */
+static bool caller_is_app(struct gst_probes *probes, uint64_t caller)
+{
+	if (!probes->app_end && probes->other_callers.count < MAX_CALLERS &&
+	    !table_get(&probes->other_callers, caller) && !probes_find_app(probes))
+		table_put(&probes->other_callers, caller, probes);
+	return caller >= probes->app_start && caller < probes->app_end;
+}
+
+/* Gives whether it is new. */
+static bool probes_note_pipeline(void *context, uint64_t pipeline)
+{
+	struct gst_probes *probes = context;
+
+	return probes->pipelines.count < MAX_PIPELINES &&
+	       !table_get(&probes->pipelines, pipeline) &&
+	       !table_put(&probes->pipelines, pipeline, probes);
+}
+
+static void probes_add(void *context, struct gst_probe_description *whole)
+{
+	struct gst_element_info *element = &whole->description.element;
+	struct gst_probes *probes = context;
+	uint8_t kind = whole->record.kind;
+
+	whole->record.time = whole->record.time ?: clock_now();
+	if (kind == GST_RECORD_ELEMENT && !probes->sees_leaks &&
+	    !strcmp(element->factory, "appsrc"))
+		element->traits |= GST_TRAIT_LEAKY;
+	if (kind == GST_RECORD_ELEMENT && !element->parent &&
+	    probes_note_pipeline(probes, element->element) &&
+	    !array_reserve(probes->unsurveyed, probes->unsurveyed_capacity,
+			   probes->unsurveyed_count + 1))
+		probes->unsurveyed[probes->unsurveyed_count++] = element->element;
+	gst_records_add(
+		&probes->outlet, probes->pid, &whole->record,
+		kind == GST_RECORD_ELEMENT || kind == GST_RECORD_LINK ? &whole->description : NULL);
+}
 
 static void probes_take_record(void *context, const void *data, size_t size)
 {
-	struct gst_probes *probes = context;
-	const struct gst_probe_link *whole = data;
 	const struct gst_probe_record *record = data;
-	struct event events[ARRAY_SIZE(whole->link.chunks) + 1];
-	size_t count = 0;
+	struct gst_probes *probes = context;
+	struct gst_probe_description whole;
+	bool was_stuck, skipped;
 
 	if (size == sizeof(struct missed_return)) {
 		if (hooks_take_missed(&probes->hooks, data))
 			channel_lose(&probes->channel);
 		return;
 	}
-	for (size_t i = 0; size >= sizeof(*whole) && i < ARRAY_SIZE(whole->link.chunks); i++)
-		events[count++] = (struct event){ .time = record->time,
-						  .key = whole->link.chunks[i].key,
-						  .arg = whole->link.chunks[i].arg,
-						  .stage = i,
-						  .stream = whole->link.chunks[i].id,
-						  .thread = record->thread,
-						  .kind = GST_RECORD_CHUNK };
-	events[count++] = (struct event){ .time = record->time,
-					  .key = record->key,
-					  .arg = record->arg,
-					  .stream = record->id,
-					  .thread = record->thread,
-					  .kind = record->kind };
-	events[0].flags = record->flags;
-	for (size_t i = 0; i < count; i++)
-		outlet_add(&probes->outlet, events[i]);
+	was_stuck = gst_standstill_hear(&probes->standstill, record->thread);
+	skipped = record->caller && !caller_is_app(probes, record->caller);
+	/* One that is skipped must still pass on that the thread has lost records. */
+	if (was_stuck || (skipped && record->flags & GST_RECORD_AFTER_LOSS)) {
+		whole.record =
+			(struct gst_probe_record){ .time = record->time,
+						   .thread = record->thread,
+						   .id = was_stuck,
+						   .kind = GST_RECORD_UNWIND,
+						   .flags = record->flags & GST_RECORD_AFTER_LOSS };
+		probes_add(probes, &whole);
+	}
+	if (skipped)
+		return;
+	/* A pipeline that starts now will describe all its elements itself. */
+	if (record->kind == GST_RECORD_READY || record->kind == GST_RECORD_START)
+		probes_note_pipeline(probes, record->key);
+	probes->has_packets |= record->extras & GST_PROBE_HEAD;
+	memcpy(&whole, data, MIN(size, sizeof(whole)));
+	probes_add(probes, &whole);
+}
+
+/* Elements that pass no buffer, such as a camera that has stopped, would otherwise be unknown. */
+static void probes_survey(struct gst_probes *probes)
+{
+	const struct gst_survey survey = { &probes->target, probes_add, probes,
+					   probes_note_pipeline };
+
+	while (probes->unsurveyed_count)
+		gst_survey_pipeline(&survey, probes->unsurveyed[--probes->unsurveyed_count]);
+	gst_standstill_look(&probes->standstill, &survey);
+}
+
+static void probes_count_drops(struct gst_probes *probes, bool last)
+{
+	bool first = !probes->sockets_at;
+	int64_t now = clock_now();
+
+	if (!first && (!probes->has_packets || (!last && now - probes->sockets_at < SOCKET_PERIOD)))
+		return;
+	probes->sockets_at = now;
+	if (sockets_update(&probes->sockets) || first)
+		gst_records_add(&probes->outlet, probes->pid,
+				&(struct gst_probe_record){ .time = now,
+							    .kind = GST_RECORD_SOCKET,
+							    .id = probes->pid,
+							    .arg = probes->sockets.drops },
+				NULL);
 }
 
 static void probes_unload(struct gst_probes *probes)
 {
 	hooks_release(&probes->hooks);
-	if (probes->control)
-		munmap(probes->control, sizeof(*probes->control));
-	probes->control = NULL;
 	channel_close(&probes->channel);
 }
 
-static int probes_load(struct gst_probes *probes)
+static int probes_attach(struct gst_probes *probes, const struct mapping *library,
+			 const struct symbols *symbols)
 {
 	const struct channel_settings settings = { .outlet = &probes->outlet,
 						   .take = probes_take_record,
@@ -102,31 +180,14 @@ static int probes_load(struct gst_probes *probes)
 						   .rate = probes->rate,
 						   .domain = DOMAIN_BPF,
 						   .poll_fd = probes->source.fd };
-	int err =
-		channel_open(&probes->channel, &settings) ?:
-			channel_load(&probes->channel, &gst_image, NULL, 0, &probes->hooks.object);
-	void *control;
+	int err = gst_hooks_survey(&probes->target, library, symbols) ?:
+			  channel_open(&probes->channel, &settings);
 
-	if (err)
-		return err;
-	control = mmap(NULL, sizeof(*probes->control), PROT_READ | PROT_WRITE, MAP_SHARED,
-		       bpf_object__find_map_fd_by_name(probes->hooks.object, "control"), 0);
-	if (control == MAP_FAILED)
-		return -errno;
-	probes->control = control;
-	probes->control->process = probes->pid;
-	return 0;
-}
-
-static int probes_attach(struct gst_probes *probes, const struct mapping *library,
-			 const struct symbols *symbols)
-{
-	int64_t offset = symbols_find(symbols, GHOST_FUNCTION);
-
-	if (offset < 0)
-		return -ENOEXEC;
-	probes->control->ghost_function = library->bias + offset;
-	return hooks_attach(&probes->hooks, symbols, hooks, ARRAY_SIZE(hooks));
+	err = err   ?:
+		      channel_load(&probes->channel, &gst_image, &probes->target,
+				   sizeof(probes->target), &probes->hooks.object);
+	probes_find_app(probes);
+	return err ?: gst_hooks_attach(&probes->hooks, library, symbols, &probes->sees_leaks);
 }
 
 static int probes_explain(const struct gst_probes *probes, int err, struct error *error)
@@ -151,14 +212,14 @@ static int probes_look(struct gst_probes *probes, struct error *error)
 	probes->look_at = INT64_MAX;
 	if (!mapping_find(probes->pid, PLUGIN, &library))
 		return 0;
-	if (mapping_find(probes->pid, LIBRARY, &library)) {
+	if (mapping_find(probes->pid, GST_CORE_LIBRARY, &library)) {
 		probes->look_at = clock_now() + LOOK_PERIOD;
 		return 0;
 	}
 	err = symbols_open(&symbols, mapping_open(&library));
 	if (err)
 		return probes_explain(probes, err, error);
-	err = probes_load(probes) ?: probes_attach(probes, &library, &symbols);
+	err = probes_attach(probes, &library, &symbols);
 	symbols_close(&symbols);
 	if (!err)
 		return 0;
@@ -175,7 +236,7 @@ static int probes_read(struct source *source, const struct event_sink *sink, boo
 
 	if (!last && clock_now() >= probes->look_at && probes_look(probes, error))
 		probes->note(error->text);
-	if (!probes->control)
+	if (!probes->channel.ring)
 		return 0;
 	epoll_wait(source->fd, &ready, 1, 0);
 	if (!last)
@@ -186,6 +247,9 @@ static int probes_read(struct source *source, const struct event_sink *sink, boo
 			  probes->pid, units_count(probes->rate).text);
 		probes->note(error->text);
 	}
+	if (!last)
+		probes_survey(probes);
+	probes_count_drops(probes, last);
 	err = outlet_flush(&probes->outlet, sink);
 	return err ? error_set(error, err, "cannot read the probes: %s", strerror(-err)) : 0;
 }
@@ -195,6 +259,11 @@ static void probes_close(struct source *source)
 	struct gst_probes *probes = container_of(source, struct gst_probes, source);
 
 	probes_unload(probes);
+	table_release(&probes->other_callers);
+	table_release(&probes->pipelines);
+	free(probes->unsurveyed);
+	gst_standstill_release(&probes->standstill);
+	sockets_release(&probes->sockets);
 	outlet_release(&probes->outlet);
 	close(source->fd);
 	free(probes);
@@ -202,7 +271,7 @@ static void probes_close(struct source *source)
 
 bool gst_probes_attached(const struct source *source)
 {
-	return container_of(source, struct gst_probes, source)->control;
+	return container_of(source, struct gst_probes, source)->channel.ring;
 }
 
 int gst_probes_open(struct source **source, pid_t pid, int64_t buffer, int64_t rate,
@@ -219,6 +288,7 @@ int gst_probes_open(struct source **source, pid_t pid, int64_t buffer, int64_t r
 			    .fd = epoll_create1(EPOLL_CLOEXEC) },
 		.pid = pid,
 		.hooks = { .pid = pid },
+		.sockets = { .pid = pid },
 		.buffer = buffer,
 		.note = note,
 		.rate = rate,

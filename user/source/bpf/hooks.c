@@ -9,6 +9,7 @@
 #include "source/bpf/channel.h"
 #include "source/bpf/exits.h"
 #include "source/bpf/mapping.h"
+#include "source/bpf/unwind.h"
 #include "uapi/user_probes.h"
 
 #define MAX_CALLERS 256
@@ -57,6 +58,25 @@ static int hooks_find_exits(struct hooks *hooks, const struct symbols *symbols,
 	return err;
 }
 
+static bool hook_find(const struct hook *hook, const struct symbols *symbols,
+		      struct function *found)
+{
+	struct function function;
+	struct exits exits;
+
+	if (!symbols_function(symbols, hook->function, &function))
+		return false;
+	if (hook->wrapper) {
+		exits_find(&exits, symbols, &function);
+		if (exits.count || exits.jump_count != 1 || exits.jumps_elsewhere ||
+		    !unwind_find(symbols, exits.jumps[0], &function) ||
+		    function.offset != exits.jumps[0])
+			return false;
+	}
+	*found = function;
+	return true;
+}
+
 int hooks_attach(struct hooks *hooks, const struct symbols *symbols, const struct hook *list,
 		 size_t count)
 {
@@ -65,7 +85,7 @@ int hooks_attach(struct hooks *hooks, const struct symbols *symbols, const struc
 	int err = found ? 0 : -ENOMEM;
 
 	for (size_t i = 0; !err && i < count; i++) {
-		if (!symbols_function(symbols, list[i].function, &found[i]))
+		if (!hook_find(&list[i], symbols, &found[i]))
 			err = list[i].optional ? 0 : -ENOEXEC;
 		else if (list[i].returns)
 			err = hooks_find_exits(hooks, symbols, &found[i], &places);

@@ -20,6 +20,7 @@ struct hook {
 	const char *program; /* for its entry; the hooks of one program are neighbours */
 	bool returns; /* the program calls returns_expect() */
 	bool optional; /* not every version has it */
+	bool wrapper; /* it only jumps to a function that has no name, which gets the probes */
 };
 
 /* All zeroes but for @pid and @object is an empty set. */

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* Reports what goes over links, after describing each link and its elements to the recorder. */
+#ifndef HOOKS_GST_LINK_H
+#define HOOKS_GST_LINK_H
+
+#include <gst/gst.h>
+
+#include "uapi/gst_record.h"
+
+/* A push or a pull starts, whose hook has its frame at @stack. Its records follow. */
+void link_enter(GstPad *pad, const void *stack);
+
+/* A record about the link at @pad. @buffer may be NULL. */
+void link_report(enum gst_record_kind kind, GstPad *pad, GstBuffer *buffer);
+
+/* Call it even if the recording has ended meanwhile, since link_report() may hold a reference. */
+void link_report_return(GstPad *pad, GstFlowReturn result, GstBuffer *pulled);
+
+/* Describe an element, and the bins around it. */
+void link_report_element(GstElement *element);
+
+/* An element has started or stopped, so every thread must describe its links again. */
+void link_forget_all(void);
+
+#endif

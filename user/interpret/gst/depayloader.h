@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* Where packets become a frame again, and where a missing one damages that frame and the next. */
+#ifndef INTERPRET_GST_DEPAYLOADER_H
+#define INTERPRET_GST_DEPAYLOADER_H
+
+#include "interpret/gst/exit.h"
+
+/* The packet in @buffer is about to enter @pad. */
+void gst_depayloader_take(struct gst_topology *topology, struct gst_pad *pad,
+			  const struct gst_buffer *buffer);
+
+/* gst_match() for a depayloader. Gives false if its input is not known to be RTP. */
+bool gst_depayloader_match(const struct gst_exit *exit, struct gst_frame **frame);
+
+#endif

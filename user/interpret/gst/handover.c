@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: MIT
+#include "interpret/gst/handover.h"
+
+#include "interpret/gst/pipe.h"
+#include "interpret/gst/rtp.h"
+
+/* A sink keeps its latest buffer for others to borrow. A program may keep many more. */
+#define KEPT_BY_SINK 2
+#define KEPT_BY_PROGRAM 256
+
+struct departure {
+	struct gst_parent frame;
+	uint64_t memory;
+	int64_t pts;
+	uint32_t birthplace;
+	uint32_t thread;
+	uint32_t borrower; /* the stage of the source that gave it out last */
+};
+
+/* The latest frames that left one sink. */
+struct gst_departures {
+	unsigned int count, capacity;
+	struct departure ring[];
+};
+
+static void departure_add(struct gst_topology *topology, const struct gst_entry *entry,
+			  struct gst_notes notes, unsigned int capacity)
+{
+	struct gst_element *sink = entry->pad->element;
+	struct gst_departures *departures = sink->departures;
+	struct outlet *outlet = &topology->output->outlet;
+
+	if (!departures) {
+		departures = sink->departures =
+			outlet_allocate(outlet, NULL, 0,
+					sizeof(*departures) + capacity * sizeof(*departures->ring));
+		if (!departures)
+			return;
+		departures->capacity = capacity;
+		outlet_check(outlet, table_put(&topology->departures, sink->identity, sink));
+	}
+	departures->ring[departures->count++ % departures->capacity] = (struct departure){
+		.frame = gst_frame_parent(entry->buffer.frame, sink->stage),
+		.memory = notes.memory,
+		.pts = entry->buffer.pts,
+		.birthplace = entry->buffer.frame->birthplace,
+		.thread = topology->output->thread,
+		.borrower = GST_STAGE_UNNAMED,
+	};
+}
+
+/* The one that is @back from the sink's latest, which is 1, or NULL. */
+static struct departure *departure_at(const struct gst_element *sink, unsigned int back)
+{
+	struct gst_departures *departures = sink->departures;
+
+	return back <= MIN(departures->count, departures->capacity) ?
+		       &departures->ring[(departures->count - back) % departures->capacity] :
+		       NULL;
+}
+
+static void token_emit(struct gst_topology *topology, enum event_kind kind, uint32_t stage,
+		       const struct gst_frame *frame, uint64_t token, uint8_t flags)
+{
+	struct event event = gst_event(topology->output, kind, stage);
+
+	event.token = (int64_t)token;
+	event.flags = flags;
+	gst_frame_emit(topology->output, frame, event);
+}
+
+void gst_handover_send(struct gst_topology *topology, const struct gst_entry *entry,
+		       struct gst_notes notes)
+{
+	const struct gst_buffer *buffer = &entry->buffer;
+	struct gst_pad *pad = entry->pad;
+	struct gst_element *sink = pad->element;
+
+	if (unlikely(sink->info.pipe))
+		gst_pipe_write(topology, sink, buffer);
+	if (!buffer->frame)
+		return;
+	if (buffer->head == GST_HEAD_RTP) {
+		if (entry->counts || buffer->packet.timestamp != pad->last_packet.timestamp)
+			token_emit(topology, EVENT_SEND, sink->stage, buffer->frame,
+				   gst_rtp_token(&buffer->packet), EVENT_GLOBAL);
+		pad->last_packet = buffer->packet;
+	} else if (notes.shared) {
+		token_emit(topology, EVENT_SEND, sink->stage, buffer->frame, notes.shared, 0);
+	} else if (notes.memory && !(sink->nature.habits & GST_HABIT_APP)) {
+		departure_add(topology, entry, notes, KEPT_BY_SINK);
+	}
+}
+
+static const struct gst_frame *chain_frame(const struct gst_chain *chain)
+{
+	return chain && chain->pad && chain->count ? chain->buffers[chain->count - 1].frame : NULL;
+}
+
+void gst_handover_share(struct gst_topology *topology, const struct gst_chain *chain,
+			uint64_t place)
+{
+	if (chain_frame(chain))
+		token_emit(topology, EVENT_SEND, chain->pad->element->stage, chain_frame(chain),
+			   place, 0);
+}
+
+void gst_handover_take(struct gst_topology *topology, const struct gst_entry *entry,
+		       struct gst_notes notes)
+{
+	if (entry->buffer.frame)
+		departure_add(topology, entry, notes, KEPT_BY_PROGRAM);
+}
+
+/*
+ * How surely a buffer was made from @departure. Memory that nobody else holds may merely have been
+ * freed and allocated again, and cameras can have the same times.
+ */
+static int evidence(const struct departure *departure, const struct gst_buffer *buffer,
+		    struct gst_notes notes, uint32_t thread)
+{
+	bool memory = notes.memory && departure->memory == notes.memory;
+
+	if (buffer->pts == GST_RECORD_NO_PTS || departure->pts != buffer->pts)
+		return memory && notes.borrowed ? 3 : 0;
+	return memory && notes.borrowed ? 4 : 1 + (departure->thread == thread);
+}
+
+/* The frame that the call which the thread is in has brought, or in which the program took one. */
+static struct gst_parent nested_parent(const struct gst_chain *outer)
+{
+	if (outer && outer->taken.stream.known)
+		return outer->taken;
+	return gst_frame_parent(chain_frame(outer),
+				chain_frame(outer) ? outer->pad->element->stage : 0);
+}
+
+struct gst_parent gst_handover_trace(struct gst_topology *topology, uint32_t process,
+				     const struct gst_buffer *buffer, struct gst_notes notes,
+				     const struct gst_chain *outer)
+{
+	const struct departure *best = NULL, *departure;
+	const struct gst_element *sink, *best_sink = NULL;
+	bool ambiguous = false;
+	int most = 0;
+
+	table_for_each(&topology->departures, sink) {
+		if (sink->process != process || !(sink->nature.habits & GST_HABIT_APP))
+			continue;
+		for (unsigned int back = 1; (departure = departure_at(sink, back)); back++) {
+			int weight = evidence(departure, buffer, notes, topology->output->thread);
+
+			if (weight > most) {
+				most = weight;
+				best = departure;
+				best_sink = sink;
+				ambiguous = false;
+			} else if (weight && weight == most && sink != best_sink) {
+				ambiguous = true;
+			}
+			if (weight)
+				break;
+		}
+	}
+	if (best && !ambiguous && (most > 1 || !chain_frame(outer)))
+		return best->frame;
+	return nested_parent(outer);
+}
+
+struct gst_parent gst_handover_find(const struct gst_exit *exit, uint8_t *flags)
+{
+	uint32_t stage = exit->element->stage;
+	const struct gst_element *sink;
+	struct departure *departure;
+
+	if (unlikely(exit->outer))
+		return nested_parent(exit->outer);
+	if (likely(!exit->notes.borrowed))
+		return (struct gst_parent){ 0 };
+	table_for_each(&exit->topology->departures, sink) {
+		for (unsigned int back = 1; (departure = departure_at(sink, back)); back++) {
+			/* A source that repeats a picture must not find it at its own sink. */
+			if (sink->process != exit->element->process ||
+			    departure->birthplace == stage ||
+			    departure->memory != exit->notes.memory)
+				continue;
+			if (departure->borrower == stage) {
+				*flags |= EVENT_REPEATED;
+				return (struct gst_parent){ 0 };
+			}
+			departure->borrower = gst_element_stage(exit->topology, exit->element);
+			return departure->frame;
+		}
+	}
+	return (struct gst_parent){ 0 };
+}
+
+void gst_handover_receive(const struct gst_exit *exit, struct gst_frame *frame,
+			  struct gst_parent parent)
+{
+	struct gst_output *output = exit->topology->output;
+
+	if (unlikely(exit->notes.shared))
+		token_emit(exit->topology, EVENT_RECEIVE, frame->birthplace, frame,
+			   exit->notes.shared, 0);
+	if (unlikely(exit->element->info.pipe))
+		parent = gst_pipe_read(exit, frame);
+	if (unlikely(parent.stream.known) && parent.stage < GST_STAGE_UNNAMED) {
+		outlet_edge(&output->outlet, parent.stage, frame->birthplace);
+		gst_frame_link(output, parent, frame, frame->birthplace);
+	}
+}
+
+void gst_handover_leave(struct gst_topology *topology, struct gst_element *element)
+{
+	gst_pipe_leave(topology, element);
+	table_remove(&topology->departures, element->identity);
+	free(element->departures);
+	element->departures = NULL;
+}

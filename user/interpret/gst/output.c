@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+#include "interpret/gst/output.h"
+
+uint32_t gst_output_add_pending(struct gst_output *output, uint32_t source)
+{
+	uint32_t slot = output->pending_count++ % GST_MAX_PENDING;
+
+	output->pending[slot] = (struct gst_pending_stream){ .id = source };
+	return GST_STREAM_PENDING | slot;
+}
+
+void gst_output_name_pending(struct gst_output *output, uint32_t pending, uint32_t id)
+{
+	*gst_output_pending(output, pending) =
+		(struct gst_pending_stream){ .id = id, .named = true };
+	output->has_new_name = true;
+}
+
+/* Move the events of @from whose stream is named, or with @named false the others, to @to. */
+static void events_move(struct gst_output *output, struct outlet *from, struct outlet *to,
+			bool named)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < from->count; i++) {
+		struct event *event = &from->events[i];
+		const struct gst_pending_stream *pending =
+			gst_output_pending(output, event->stream);
+
+		if (pending && pending->named)
+			event->stream = pending->id;
+		if ((!pending || pending->named) == named)
+			outlet_add(to, *event);
+		else
+			from->events[kept++] = *event;
+	}
+	from->count = kept;
+}
+
+int gst_output_flush(struct gst_output *output, const struct event_sink *sink)
+{
+	if (output->has_new_name) {
+		struct outlet released = { 0 };
+
+		events_move(output, &output->held, &released, true);
+		outlet_check(&output->outlet, outlet_flush(&released, sink));
+		outlet_release(&released);
+		output->has_new_name = false;
+	}
+	if (output->pending_count) {
+		events_move(output, &output->outlet, &output->held, false);
+		outlet_check(&output->outlet, output->held.error);
+	}
+	return outlet_flush(&output->outlet, sink);
+}
+
+void gst_output_release(struct gst_output *output)
+{
+	outlet_release(&output->outlet);
+	outlet_release(&output->held);
+}

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: MIT
+#include "interpret/gst/stream.h"
+
+#include <stdio.h>
+
+/* A bin that makes its own sources counts as one. */
+static unsigned int sources_in(struct gst_element *element)
+{
+	struct gst_element *child;
+	unsigned int count = 0;
+
+	if (element->stopped)
+		return 0;
+	if (list_is_empty(&element->children) || gst_element_maker(element, element->parent))
+		return element->info.traits & GST_TRAIT_SOURCE && !element->info.sink_pads;
+	list_for_each(&element->children, child, sibling)
+		count += sources_in(child);
+	return count;
+}
+
+/* The source's own name if the user gave it one, or else that of the nearest bin around it. */
+static void source_name(struct gst_topology *topology, struct gst_element *element, char *name,
+			size_t size)
+{
+	struct gst_element *source = gst_element_maker(element, NULL) ?: element, *bin = source;
+
+	while (gst_element_is_numbered(bin) && bin->parent)
+		bin = bin->parent;
+	if (bin == source || !bin->parent)
+		snprintf(name, size, "%s", gst_place_name(topology, source));
+	else if (sources_in(bin) <= 1)
+		snprintf(name, size, "%s", gst_place_name(topology, bin));
+	else
+		snprintf(name, size, "%s/%s", gst_place_name(topology, bin),
+			 gst_place_name(topology, source));
+}
+
+struct gst_stream gst_element_stream(struct gst_topology *topology, struct gst_element *element)
+{
+	const char *uri = gst_element_row(element)->info.uri;
+	enum gst_role role = element->nature.role;
+	char name[NAMES_MAX_LENGTH + 1];
+
+	if (likely(element->own_stream.known))
+		return element->own_stream;
+	if (role == GST_ROLE_SOURCE)
+		source_name(topology, element, name, sizeof(name));
+	else
+		snprintf(name, sizeof(name), "%s", gst_place_name(topology, element));
+	element->own_stream = gst_stream_open(
+		topology, (struct gst_stream){
+				  .id = outlet_source_stream(&topology->output->outlet, name,
+							     *uri ? uri : NULL),
+				  .known = true,
+				  .pieces = element->nature.habits & GST_HABIT_PIECES,
+				  .mixed = role == GST_ROLE_MIXER,
+			  });
+	return element->own_stream;
+}
+
+struct gst_stream gst_stream_open(struct gst_topology *topology, struct gst_stream stream)
+{
+	/* The numbers wrap, and one camera may stay connected while the others use them all up. */
+	for (int tries = 0; tries <= UINT16_MAX; tries++)
+		if (!topology->output->holders[++topology->opening])
+			break;
+	stream.opening = topology->opening;
+	gst_stream_get(topology->output, stream);
+	return stream;
+}
+
+uint32_t gst_stream_derive(struct gst_topology *topology, struct gst_stream stream,
+			   const char *suffix)
+{
+	struct outlet *outlet = &topology->output->outlet;
+	char name[NAMES_MAX_LENGTH + 1];
+	int id;
+
+	if (outlet->error)
+		return stream.id;
+	snprintf(name, sizeof(name), "%s:%s",
+		 outlet->names->streams[gst_output_stream(topology->output, stream.id)], suffix);
+	id = names_stream(outlet->names, name);
+	return outlet_check(outlet, id) ? (uint32_t)id : stream.id;
+}
+
+void gst_streams_leave(struct gst_topology *topology, struct gst_element *element)
+{
+	for (struct gst_pad *pad = element->outputs; pad; pad = pad->next) {
+		gst_stream_put(topology->output, pad->stream);
+		pad->stream.known = false;
+	}
+	gst_stream_put(topology->output, element->own_stream);
+	element->own_stream.known = false;
+}
+
+struct gst_frame *gst_frame_new(struct gst_topology *topology, struct gst_element *element,
+				struct gst_stream stream, int64_t pts, int64_t start)
+{
+	struct gst_frame *frame =
+		outlet_allocate(&topology->output->outlet, NULL, 0, sizeof(*frame));
+
+	if (!frame)
+		return NULL;
+	frame->references = 1;
+	frame->serial = ++topology->serial;
+	frame->stream = stream;
+	gst_stream_get(topology->output, stream);
+	frame->key = pts == GST_RECORD_NO_PTS ? element->next_key++ : pts;
+	frame->birthplace = gst_element_stage(topology, element);
+	frame->overall = gst_element_overall(topology, element);
+	frame->timed = true;
+	frame->start = start;
+	return frame;
+}
+
+struct gst_frame *gst_frame_new_unborn(struct gst_topology *topology, struct gst_element *element,
+				       struct gst_stream stream, int64_t start)
+{
+	struct gst_frame *frame =
+		gst_frame_new(topology, element, stream, GST_RECORD_NO_PTS, start);
+
+	/* It must not be taken for a frame that is open. */
+	if (frame)
+		frame->key = -1 - frame->key;
+	return frame;
+}
+
+void gst_frame_drop_unborn(struct gst_topology *topology, struct gst_element *element,
+			   struct gst_stream stream, enum drop_cause cause)
+{
+	struct gst_output *output = topology->output;
+	struct gst_frame *frame = gst_frame_new_unborn(topology, element, stream, output->now);
+	struct event drop = gst_event(output, EVENT_DROP, gst_element_stage(topology, element));
+
+	if (!frame)
+		return;
+	drop.cause = cause;
+	gst_frame_emit(output, frame, drop);
+	gst_frame_mark_dropped(output, frame, cause);
+	gst_frame_put(output, frame);
+}
+
+static void stream_expect(struct gst_topology *topology, struct gst_stream stream, uint32_t stage)
+{
+	outlet_add(&topology->output->outlet, (struct event){ .time = topology->output->now,
+							      .stage = stage,
+							      .stream = stream.id,
+							      .opening = stream.opening,
+							      .kind = EVENT_OPEN });
+}
+
+/* A bin has the flag of a source in it, and a bin that takes frames in has sources for reports. */
+static bool is_frame_source(struct gst_element *element)
+{
+	const struct gst_element *maker = gst_element_maker(element, NULL);
+
+	if (element->nature.role != GST_ROLE_SOURCE || gst_element_row(element) != element ||
+	    element->info.traits & GST_TRAIT_RTCP || (maker && maker->info.sink_pads))
+		return false;
+	if (gst_class_says(&element->info, "Source/Network"))
+		return true;
+	return element->info.traits & GST_TRAIT_SOURCE && list_is_empty(&element->children);
+}
+
+void gst_source_expect(struct gst_topology *topology, struct gst_element *element)
+{
+	if (element->has_output || element->is_expected || !element->described ||
+	    !is_frame_source(element))
+		return;
+	element->is_expected = true;
+	stream_expect(topology, gst_element_stream(topology, element),
+		      gst_element_stage(topology, element));
+	stream_expect(topology, gst_element_stream(topology, element),
+		      gst_element_overall(topology, element));
+}
+
+void gst_source_start(struct gst_topology *topology, struct gst_element *element)
+{
+	struct gst_element *row = gst_element_row(element);
+
+	/* Its frames may go by other names, as a demuxer's do, so the row stops waiting for them.
+	 */
+	if (row->is_expected && !row->has_output) {
+		struct gst_stream silent = row->own_stream;
+
+		row->own_stream = gst_stream_open(topology, silent);
+		gst_stream_put(topology->output, silent);
+	}
+	element->has_output = row->has_output = true;
+}

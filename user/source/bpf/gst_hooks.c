@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT
+#include "source/bpf/gst_hooks.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/util.h"
+
+static const struct hook core_hooks[] = {
+	{ .function = "gst_pad_push", "on_push", .returns = true },
+	{ .function = "gst_pad_push_list", "on_push_list", .returns = true },
+	{ .function = "gst_pad_pull_range", "on_pull", .returns = true },
+	{ .function = "gst_pad_push_event", "on_event" },
+	{ .function = "gst_clock_id_wait", "on_sleep", .returns = true },
+	{ .function = "gst_message_new_qos", "on_late" },
+	{ .function = "gst_element_change_state", "on_state" },
+};
+
+/* The queues of appsrc and appsink. GStreamer 1.26 renamed them, and moved them to the core. */
+static const struct hook deque_hooks[] = {
+	{ .function = "gst_vec_deque_pop_head", "on_get" },
+	{ .function = "gst_vec_deque_push_tail", "on_put" },
+};
+
+static const struct hook array_hooks[] = {
+	{ .function = "gst_queue_array_pop_head", "on_get" },
+	{ .function = "gst_queue_array_push_tail", "on_put" },
+};
+
+static const struct hook leak_hooks[] = {
+	{ .function = "gst_app_src_end_of_stream", "on_offers_end" },
+	{ .function = "gst_app_src_push_buffer", "on_offer", .returns = true, .wrapper = true },
+};
+
+/* A file does not say its version, but each brought new functions. */
+static struct gst_layout layout_of(const struct symbols *core)
+{
+	bool since_1_18 = symbols_find(core, "gst_event_new_instant_rate_change") >= 0;
+	bool since_1_24 = symbols_find(core, "gst_meta_serialize") >= 0;
+	bool since_1_26 = symbols_find(core, deque_hooks->function) >= 0;
+
+	return (struct gst_layout){
+		.buffer_memory_count = since_1_24 ? 112 : 120,
+		.memory_data = since_1_24 ? 112 : 120,
+		.structure_fields = since_1_26 ? 48 :
+				    since_1_18 ? 32 :
+						 24,
+		.fields_in_array = !since_1_18,
+		.field_size = since_1_26 ? 40 : 32,
+		.field_value = since_1_26 ? 16 : 8,
+		.queue_head = since_1_26 ? 16 : 12,
+		.queue_length = since_1_26 ? 32 : 20,
+	};
+}
+
+int gst_hooks_survey(struct gst_probe_target *target, const struct mapping *core,
+		     const struct symbols *symbols)
+{
+	int64_t ghost = symbols_find(symbols, "gst_proxy_pad_iterate_internal_links_default");
+
+	if (ghost < 0)
+		return -ENOEXEC;
+	*target = (struct gst_probe_target){ .code_start = core->start,
+					     .code_end = core->end,
+					     .ghost_function = core->bias + ghost,
+					     .process = core->pid,
+					     .layout = layout_of(symbols) };
+	return 0;
+}
+
+/* The one that is mapped, or else the one that is installed with @core. */
+static int library_open(const struct mapping *core, const char *name)
+{
+	char pattern[NAME_MAX], path[PATH_MAX + NAME_MAX];
+	struct mapping mapping;
+
+	snprintf(pattern, sizeof(pattern), "%s*", name);
+	if (!mapping_find(core->pid, pattern, &mapping))
+		return mapping_open(&mapping);
+	snprintf(path, sizeof(path), "/proc/%d/root%.*s/%s.0", core->pid,
+		 (int)(strrchr(core->name, '/') - core->name), core->name, name);
+	return symbols_open_file(path);
+}
+
+/* -ENOEXEC if there is no such library, or it lacks a function. */
+static int library_attach(struct hooks *hooks, const struct mapping *core, const char *name,
+			  const struct hook *list, size_t count)
+{
+	struct symbols symbols;
+	int err;
+
+	if (symbols_open(&symbols, library_open(core, name)))
+		return -ENOEXEC;
+	err = hooks_attach(hooks, &symbols, list, count);
+	symbols_close(&symbols);
+	return err;
+}
+
+/* Offers go in after the queues, or each buffer in between would seem to have been discarded. */
+int gst_hooks_attach(struct hooks *hooks, const struct mapping *core, const struct symbols *symbols,
+		     bool *sees_leaks)
+{
+	int err = hooks_attach(hooks, symbols, core_hooks, ARRAY_SIZE(core_hooks));
+
+	if (err)
+		return err;
+	err = hooks_attach(hooks, symbols, deque_hooks, ARRAY_SIZE(deque_hooks));
+	if (err == -ENOEXEC)
+		err = library_attach(hooks, core, "libgstbase-1.0.so", array_hooks,
+				     ARRAY_SIZE(array_hooks));
+	err = err   ?:
+		      library_attach(hooks, core, "libgstapp-1.0.so", leak_hooks,
+				     ARRAY_SIZE(leak_hooks));
+	*sees_leaks = !err;
+	return err == -ENOEXEC ? 0 : err;
+}

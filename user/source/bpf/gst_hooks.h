@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* Which of GStreamer's functions get which program of bpf/gst.bpf.c, and what those must know. */
+#ifndef SOURCE_BPF_GST_HOOKS_H
+#define SOURCE_BPF_GST_HOOKS_H
+
+#include "source/bpf/hooks.h"
+#include "source/bpf/mapping.h"
+#include "uapi/gst_probes.h"
+
+#define GST_CORE_LIBRARY "libgstreamer-*1.0.so*"
+#define GST_APP_LIBRARY "libgstapp-1.0.so*"
+
+/* Of the process that has mapped libgstreamer as @core. -ENOEXEC if the file is something else. */
+int gst_hooks_survey(struct gst_probe_target *target, const struct mapping *core,
+		     const struct symbols *symbols);
+
+/* Also in the libraries beside @core, which the process may have yet to load. */
+int gst_hooks_attach(struct hooks *hooks, const struct mapping *core, const struct symbols *symbols,
+		     bool *sees_leaks);
+
+#endif
