@@ -31,6 +31,7 @@ TEST(offsets_are_those_of_the_headers)
 	EXPECT_AT(GstPad, task, ABI_PAD_TASK);
 	EXPECT_AT(GstPad, peer, ABI_PAD_PEER);
 	EXPECT_AT(GstPad, iterintlinkfunc, ABI_PAD_ITERATE_LINKS);
+	EXPECT_AT(GstProxyPad, priv, ABI_GHOST_PRIVATE);
 	EXPECT_AT(GstPadTemplate, direction, ABI_TEMPLATE_DIRECTION);
 	EXPECT_AT(GstPadTemplate, presence, ABI_TEMPLATE_PRESENCE);
 	EXPECT_AT(GstPadTemplate, caps, ABI_TEMPLATE_CAPS);

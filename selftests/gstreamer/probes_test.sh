@@ -73,7 +73,7 @@ test_a_pipeline_that_had_hung_shows_the_element_that_holds_its_thread() {
 	wait_until test -s out.raw
 	stagetrace record -o run.stg -p $! --duration 1500ms
 	report
-	expect '(stage("stuck") | .completed == 0, .ongoing == 1), (stage("before") | .ongoing + .timed == 0), (stages | .dropped == 0)'
+	expect '(stage("stuck") | .completed == 0, .ongoing == 1), stage("stuck").stream_profiles[0].stream_name == "videotestsrc0", (stages | .dropped == 0)'
 }
 
 test_a_killed_recorder_leaves_the_pipeline_playing() {

@@ -146,7 +146,43 @@ static uint64_t calls_innermost(const struct calls *calls)
 	return 0;
 }
 
-/* Nothing tells which buffer it was, so it has no PTS and a tag of its own. */
+/* The element farthest upstream of the sink pad @pad, by the first input of each. */
+static uint64_t pad_source(uint64_t pad)
+{
+	uint64_t source = 0;
+
+	for (int i = 0; pad && i < MAX_ELEMENTS; i++) {
+		uint64_t from = read_pointer(pad, ABI_PAD_PEER);
+
+		source = pad_owner(from) ?: pad_owner(pad);
+		pad = pad_is_ghost(from) ?
+			      read_pointer(object_private(from, ABI_GHOST_PRIVATE),
+					   ABI_GHOST_PRIVATE_PARTNER) :
+			      element_first_pad(pad_owner(from), ABI_ELEMENT_SINK_PADS);
+	}
+	return source;
+}
+
+/* Of the source, or of the nearest bin around it whose name GStreamer did not make up. */
+static void stream_name(struct gst_end_info *end, uint64_t source)
+{
+	for (int depth = 0; depth < GST_RECORD_MAX_BINS; depth++) {
+		uint64_t bin = object_parent(source);
+		struct gst_element_info info = { 0 };
+
+		element_describe(&info, source, bin);
+		read_name(end->pad, source);
+		if (!object_parent(bin) ||
+		    strncmp(info.name, info.factory, strlen(info.factory)) != 0)
+			return;
+		source = bin;
+	}
+}
+
+/*
+ * Nothing tells which buffer it was, nor when it left the element before. So it comes from a pad of
+ * no element, which has the name of its stream.
+ */
 static void survey_push(pid_t thread, uint64_t to)
 {
 	uint64_t from = read_pointer(to, ABI_PAD_PEER);
@@ -155,7 +191,7 @@ static void survey_push(pid_t thread, uint64_t to)
 							   .id = gst_record_link_id(from) } };
 
 	found.description.link.process = TARGET.process;
-	end_describe(&found.description.link.from, from);
+	stream_name(&found.description.link.from, pad_source(to));
 	end_describe(&found.description.link.to, to);
 	current->take(current->context, &found);
 	found.record.kind = GST_RECORD_PUSH;
@@ -199,8 +235,6 @@ bool gst_survey_thread(const struct gst_survey *survey, const struct gst_silent_
 		if (pad_is_held(pad, thread->own_id) && !pipeline_is_paused(pipeline))
 			calls_add(&calls, pad);
 	}
-	/* Reporting the outer calls too would give their elements a latency that was never
-	 * measured. */
 	pad = calls_innermost(&calls);
 	if (pad)
 		survey_push(thread->id, pad);
