@@ -22,7 +22,8 @@ TEST(names_that_differ_give_labels_that_differ)
 		ASSERT_EQ(i, names_stage(&names, "p", modules[i], "OVERALL", 0, DOMAIN_MEMORY));
 		stages[i] = (struct meter_stage){ .has_rows = true };
 	}
-	ASSERT_EQ(0, prometheus_print(out, &meter, &(struct tracer_figures){ 0 }));
+	ASSERT_EQ(0, prometheus_print(out, &(struct user_meter){ &meter, "" }, 1,
+				      &(struct tracer_figures){ 0 }));
 	fclose(out);
 	for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n")) {
 		if (!strstr(line, "busy_seconds_total{"))

@@ -278,7 +278,7 @@ static void print(struct scene *scene)
 					   .info = &info,
 					   .duration = scene->now - START,
 					   .streams = true });
-	require(!prometheus_print(out, &scene->live.meter,
+	require(!prometheus_print(out, &(struct user_meter){ &scene->live.meter, "" }, 1,
 				  &(struct tracer_figures){ .now = scene->now }));
 	summary_release(&summary);
 	fclose(out);

@@ -119,7 +119,7 @@ test_as_another_user_it_keeps_only_what_following_needs() {
 	((EUID == 0)) || skip "needs root, to be another user"
 	prepare_program
 	chmod 777 . ..
-	stagetrace record --follow "$NAME" --user nobody -o dir --storage-limit 1M 2>log &
+	stagetrace record --follow "$NAME@12345" --user nobody -o dir --storage-limit 1M 2>log &
 	wait_until has_files dir 1
 	expect_equal "$(status_of $! Uid) $(status_of $! NoNewPrivs)" '65534 1'
 	expect_equal $((0x$(status_of $! CapPrm) & ~(1 << 2 | 1 << 19 | 1 << 38 | 1 << 39))) 0

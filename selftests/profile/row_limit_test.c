@@ -111,7 +111,9 @@ static double metric(struct bench *bench, const char *name, const char *label)
 	FILE *out = open_memstream(&text, &size);
 
 	meter_refresh(&bench->meter, bench->rig.profile);
-	if (prometheus_print(out, &bench->meter, &(struct tracer_figures){ 0 }) || fclose(out))
+	if (prometheus_print(out, &(struct user_meter){ &bench->meter, "" }, 1,
+			     &(struct tracer_figures){ 0 }) ||
+	    fclose(out))
 		abort();
 	for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n"))
 		if (*line != '#' && strstr(line, name) && strstr(line, label))

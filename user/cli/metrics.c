@@ -6,32 +6,39 @@
 #include "base/memstream.h"
 #include "formats/prometheus.h"
 #include "model/clock.h"
+#include "record/user_sessions.h"
 
 static char *metrics_render(void *context)
 {
-	struct session *session = context;
-	const struct archive *archive = &session->archive;
+	struct session *session = context, *each;
+	struct user_meter meters[1 + USER_SESSIONS_MAX];
 	pid_t pids[SAMPLE_MAX_PROCESSES];
+	struct session_totals totals = session_totals(session);
 	struct tracer_figures tracer = {
 		.now = clock_now(),
-		.events = session->events,
-		.lost_to_buffers = session->lost_events,
-		.lost_to_slow_disk = archive->stalled,
-		.lost_to_full_disk = archive->status.lost,
-		.triggers = archive->triggers,
-		.files = archive->status.files,
+		.events = totals.events,
+		.lost_to_buffers = totals.lost_events,
+		.lost_to_slow_disk = totals.lost_to_slow_disk,
+		.lost_to_full_disk = totals.lost_to_full_disk,
+		.triggers = totals.triggers,
+		.files = totals.files,
 		.processes = session_list_processes(session, pids),
-		.disk_is_full = archive->status.trouble,
+		.disk_is_full = totals.disk_is_full,
 	};
 	char *text = NULL;
-	size_t size;
+	size_t size, count = 0;
 	FILE *out = session->live.profile ? memstream_open(&text, &size) : NULL;
 	bool failed;
 
 	if (!out)
 		return NULL;
-	meter_refresh(&session->live.meter, session->live.profile);
-	failed = prometheus_print(out, &session->live.meter, &tracer) || ferror(out);
+	for_each_session(each, session) {
+		if (!each->live.profile)
+			continue;
+		meter_refresh(&each->live.meter, each->live.profile);
+		meters[count++] = (struct user_meter){ &each->live.meter, each->settings->user };
+	}
+	failed = prometheus_print(out, meters, count, &tracer) || ferror(out);
 	if (fclose(out) || failed) {
 		free(text);
 		return NULL;

@@ -35,12 +35,14 @@ void progress_note(const char *text)
 /* The cursor is left at the start, so that the command's own next line replaces this one. */
 static void status_draw(const struct session *session)
 {
+	struct session_totals totals = session_totals(session);
+
 	if (tcgetpgrp(STDERR_FILENO) != getpgrp() || !strcmp(getenv("TERM") ?: "", "dumb"))
 		return;
 	if (session->recording)
 		fprintf(stderr, CLI_PREFIX "recording for %s: %s events, %s lost" ERASE_LINE "\r",
 			units_time((double)(session->pass_at - session->info.start.monotonic)).text,
-			units_count(session->events).text, units_count(session->lost_events).text);
+			units_count(totals.events).text, units_count(totals.lost_events).text);
 	else
 		fprintf(stderr, CLI_PREFIX "starting in %s" ERASE_LINE "\r",
 			units_time((double)(session->begin_at - session->pass_at)).text);
@@ -76,7 +78,7 @@ void progress_update(struct session *session)
 		progress_note("still recording the processes that were left behind; Ctrl-C stops");
 		told_of_orphans = true;
 	}
-	if (!excused && *session->sources.excuse.text && !session->events &&
+	if (!excused && *session->sources.excuse.text && !session_totals(session).events &&
 	    !session->memory_status.regions_seen &&
 	    session->pass_at - session->info.start.monotonic > 2 * NS_PER_S) {
 		progress_note(session->sources.excuse.text);
@@ -160,26 +162,37 @@ static void profile_print(const struct session *session, bool streams)
 
 void progress_tell_disk_losses(const struct session *session)
 {
-	const struct archive *archive = &session->archive;
+	struct session_totals totals = session_totals(session);
 
-	if (archive->stalled)
+	if (totals.lost_to_slow_disk)
 		cli_note("the disk was too slow: the dump lacks %s of these events",
-			 units_count(archive->stalled).text);
-	if (archive->status.lost)
+			 units_count(totals.lost_to_slow_disk).text);
+	if (totals.lost_to_full_disk)
 		cli_note("there was no room for %s of these events, which the dump lacks",
-			 units_count(archive->status.lost).text);
+			 units_count(totals.lost_to_full_disk).text);
+}
+
+static bool rule_has_matched(const struct session *session, size_t rule)
+{
+	const struct session *each;
+
+	for_each_session(each, session)
+		if (each->live.trigger.matched[rule])
+			return true;
+	return false;
 }
 
 static void tell_of_files(const struct session *session, const char *path)
 {
 	const struct session_settings *settings = session->settings;
-	uint64_t files = session->archive.status.files;
+	struct session_totals totals = session_totals(session);
+	uint64_t files = totals.files;
 
 	for (size_t i = 0; i < settings->live.rules.count; i++)
-		if (!session->live.trigger.matched[i])
+		if (!rule_has_matched(session, i))
 			cli_note("--trigger '%s' matched no stage; check the name",
 				 settings->live.rules.rules[i].text);
-	if (settings->archive.flight && !session->archive.triggers)
+	if (settings->archive.flight && !totals.triggers)
 		cli_note("nothing triggered the flight recorder, so it wrote no dump");
 	else if (settings->archive.limit)
 		cli_note("wrote %s %s%s into %s", units_count(files).text,
@@ -190,14 +203,22 @@ static void tell_of_files(const struct session *session, const char *path)
 
 void progress_conclude(const struct session *session, const char *path, bool streams)
 {
-	uint64_t invalid = session->memory_status.invalid_events;
+	struct session_totals totals = session_totals(session);
+	uint64_t invalid = totals.invalid_events;
+	const struct session *each;
 
-	if (!session->events && !session->lost_events && !session->has_gauges) {
+	if (!totals.events && !totals.lost_events && !session->has_gauges) {
 		explain_silence(session);
 		return;
 	}
-	if (session->live.profile)
-		profile_print(session, streams);
+	for_each_session(each, session) {
+		if (!each->live.profile ||
+		    (!each->events && !each->lost_events && !each->has_gauges))
+			continue;
+		if (each != session)
+			cli_note("the programs of user %s:", each->settings->user);
+		profile_print(each, streams);
+	}
 	if (invalid)
 		cli_note("%s of the lost events had no valid stage, or were spans with impossible "
 			 "times; check the program's calls",
@@ -211,7 +232,7 @@ void progress_conclude(const struct session *session, const char *path, bool str
 			"%s of the lost events were lost in a device: its trace buffer overflowed, "
 			"or held entries that could not be placed",
 			units_count(session->sources.device_losses).text);
-	if (session->lost_events > invalid + session->sources.device_losses)
+	if (totals.lost_events > invalid + session->sources.device_losses)
 		cli_note("a buffer overflowed; try a --buffer larger than %s",
 			 units_size(session->settings->buffer).text);
 	progress_tell_disk_losses(session);

@@ -14,12 +14,14 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "record/privileges.h"
+#include "record/user_sessions.h"
 #include "source/module/node.h"
 
 struct recorder {
 	struct recorder_settings *settings;
 	const struct recorder_view *view;
 	struct session session;
+	struct user_sessions *users; /* with --follow */
 	struct metrics metrics;
 	int fd; /* of a single dump, or -1 */
 };
@@ -112,6 +114,8 @@ static int recorder_start(struct recorder *recorder, struct error *error)
 	const struct recorder_settings *settings = recorder->settings;
 	int result = session_open(&recorder->session, &settings->session, error);
 
+	if (!result && settings->session.follow.count)
+		result = user_sessions_open(&recorder->users, &recorder->session, error);
 	result = result ?: cycles_check(&settings->session, error);
 	result = result ?: metrics_listen(&recorder->metrics, error);
 	result = result ?: recorder_drop_privileges(settings, error);
@@ -189,6 +193,7 @@ int recorder_run(struct recorder_settings *settings, const struct recorder_view 
 		status = recorder_conclude(&recorder.session, recorder_record(&recorder));
 	metrics_close(&recorder.metrics);
 	session_close(&recorder.session);
+	user_sessions_free(recorder.users);
 	probe_list_release(&settings->session.bpf.probes);
 	return status;
 }

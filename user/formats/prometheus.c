@@ -11,7 +11,7 @@
 #include "model/cause.h"
 
 /* Four names in which every byte takes five, and the labels' own. */
-#define LABELS_SIZE (4 * 5 * NAMES_MAX_LENGTH + 64)
+#define LABELS_SIZE (4 * 5 * NAMES_MAX_LENGTH + 128)
 
 static const struct counter {
 	const char *name, *type, *help;
@@ -68,12 +68,15 @@ static void labels_add(struct labels *labels, const char *name, const char *valu
 	labels->end = end + sprintf(end, "\"");
 }
 
-static const char *labels_of_stage(struct labels *labels, const struct stage_name *stage)
+static const char *labels_of_stage(struct labels *labels, const char *user,
+				   const struct stage_name *stage)
 {
 	bool gauge = stage->flags & STAGE_GAUGE;
+	char pipeline[NAMES_MAX_LENGTH + 64];
 
 	labels->end = NULL;
-	labels_add(labels, gauge ? "source" : "pipeline", stage->pipeline);
+	snprintf(pipeline, sizeof(pipeline), "%s%s%s", user, *user ? "/" : "", stage->pipeline);
+	labels_add(labels, gauge ? "source" : "pipeline", pipeline);
 	/* An empty label is no label, which stands for the pipeline as a whole. */
 	if (stage->module && !*stage->module)
 		labels->end += sprintf(labels->end, ",%s=\"\\\\x00\"", gauge ? "name" : "module");
@@ -117,22 +120,33 @@ static void print_tracer(FILE *out, const struct tracer_figures *tracer)
 		     "Slices or flight recorder dumps that were begun.", tracer->files);
 }
 
-static void print_stages(FILE *out, const struct meter *meter, int64_t now)
+static void print_busy(FILE *out, const struct user_meter *meters, size_t count)
 {
 	struct labels labels;
 
 	print_family(out, "busy_seconds_total", "counter",
 		     "Time in which a stage worked on any frame.");
-	for (size_t id = 0; id < meter->stage_count; id++)
-		if (meter->stages[id].has_rows)
-			fprintf(out, "stagetrace_busy_seconds_total{%s} %.9f\n",
-				labels_of_stage(&labels, &meter->names->stages[id]),
-				meter->stages[id].busy / NS_PER_S);
+	for (const struct user_meter *each = meters; each < meters + count; each++) {
+		const struct meter *meter = each->meter;
+
+		for (size_t id = 0; id < meter->stage_count; id++)
+			if (meter->stages[id].has_rows)
+				fprintf(out, "stagetrace_busy_seconds_total{%s} %.9f\n",
+					labels_of_stage(&labels, each->user,
+							&meter->names->stages[id]),
+					meter->stages[id].busy / NS_PER_S);
+	}
+}
+
+static void print_gauges(FILE *out, const struct meter *meter, int64_t now)
+{
+	struct labels labels;
+
 	print_family(out, "sample", "gauge", "The latest value from a sampler or a device.");
 	for (size_t id = 0; id < meter->stage_count; id++)
 		if (meter_gauge_is_current(&meter->stages[id], now))
 			fprintf(out, "stagetrace_sample{%s} %" PRId64 "\n",
-				labels_of_stage(&labels, &meter->names->stages[id]),
+				labels_of_stage(&labels, "", &meter->names->stages[id]),
 				meter->stages[id].value);
 }
 
@@ -211,7 +225,7 @@ static int by_place(const void *left, const void *right)
 	return (a->stream > b->stream) - (a->stream < b->stream);
 }
 
-static int series_fill(struct series *series, const struct meter *meter)
+static int series_fill(struct series *series, const struct meter *meter, const char *user)
 {
 	const struct meter_row *row;
 	struct labels labels;
@@ -221,7 +235,7 @@ static int series_fill(struct series *series, const struct meter *meter)
 		const struct stage_name *stage = &meter->names->stages[row->counts.stage];
 		uint32_t stream = row->counts.stream;
 
-		labels_of_stage(&labels, stage);
+		labels_of_stage(&labels, user, stage);
 		labels_add(&labels, "stream",
 			   stream == METER_OTHER_STREAMS ? NAMES_OTHER_STREAMS :
 							   meter->names->streams[stream]);
@@ -234,14 +248,23 @@ static int series_fill(struct series *series, const struct meter *meter)
 	return 0;
 }
 
-int prometheus_print(FILE *out, const struct meter *meter, const struct tracer_figures *tracer)
+int prometheus_print(FILE *out, const struct user_meter *meters, size_t count,
+		     const struct tracer_figures *tracer)
 {
-	struct series *series = calloc(meter->rows.count + 1, sizeof(*series));
-	int result = series ? series_fill(series, meter) : -ENOMEM;
+	size_t rows = 0, filled = 0;
+	struct series *series;
+	int result;
 
+	for (size_t i = 0; i < count; i++)
+		rows += meters[i].meter->rows.count;
+	series = calloc(rows + 1, sizeof(*series));
+	result = series ? 0 : -ENOMEM;
+	for (size_t i = 0; !result && i < count; filled += meters[i++].meter->rows.count)
+		result = series_fill(series + filled, meters[i].meter, meters[i].user);
 	if (!result) {
 		print_tracer(out, tracer);
-		print_stages(out, meter, tracer->now);
+		print_busy(out, meters, count);
+		print_gauges(out, meters->meter, tracer->now);
 		print_counters(out, series);
 		print_losses(out, series, false);
 		print_losses(out, series, true);

@@ -22,7 +22,15 @@ struct tracer_figures {
 	bool disk_is_full;
 };
 
-/* Gives 0 or -ENOMEM. A failed write shows in ferror(). */
-int prometheus_print(FILE *out, const struct meter *meter, const struct tracer_figures *tracer);
+/* The rows of one user's programs. */
+struct user_meter {
+	const struct meter *meter;
+	const char *user; /* goes in front of each pipeline, unless it is empty */
+};
+
+/* The gauges are those of the first of the @count @meters. Gives 0 or -ENOMEM. A failed write shows
+ * in ferror(). */
+int prometheus_print(FILE *out, const struct user_meter *meters, size_t count,
+		     const struct tracer_figures *tracer);
 
 #endif

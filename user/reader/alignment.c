@@ -205,6 +205,23 @@ static void stay_above_zero(struct alignment *alignment)
 		alignment->parts[i].shift = time_shift(alignment->parts[i].shift, -earliest);
 }
 
+/* Its board's label, if boards are told @apart, and its user's name, if it has one. */
+static int label_part(struct alignment *alignment, size_t index, bool apart)
+{
+	const char *user = info_of(alignment, index)->user;
+	char *board = apart ? label_for(alignment, leader_of(alignment, index)) : NULL;
+	char **label = &alignment->labels[index];
+
+	*label = board;
+	if (*user && (board || !apart)) {
+		if (asprintf(label, "%s%s%s", board ?: "", board ? "/" : "", user) < 0)
+			*label = NULL;
+		free(board);
+	}
+	alignment->parts[index].label = *label;
+	return *label || (!apart && !*user) ? 0 : -ENOMEM;
+}
+
 static int arrange(struct alignment *alignment, struct error *error)
 {
 	unsigned int origins = 0;
@@ -214,19 +231,15 @@ static int arrange(struct alignment *alignment, struct error *error)
 		apart |= leader_of(alignment, i) != 0;
 	for (size_t i = 0; i < alignment->count; i++) {
 		struct merge_part *part = &alignment->parts[i];
-		size_t leader = leader_of(alignment, i);
 
 		align(alignment, i);
 		if (origin_leader_of(alignment, i) == i) {
 			part->origin = origins;
 			origins += origin_count(&part->trace->names);
 		}
-		if (leader == i)
-			alignment->labels[i] = apart ? label_for(alignment, i) : NULL;
-		if (apart && !alignment->labels[leader])
+		if (label_part(alignment, i, apart))
 			return error_no_memory(error);
 		part->origin = alignment->parts[origin_leader_of(alignment, i)].origin;
-		part->label = alignment->labels[leader];
 	}
 	stay_above_zero(alignment);
 	if (origins > ALIGNMENT_MAX)

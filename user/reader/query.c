@@ -67,7 +67,8 @@ static int query_start(struct query *query)
 
 	if (status)
 		return status;
-	if (alignment->count > 1 || alignment->parts[0].shift || filter_is_set(&query->filter))
+	if (alignment->count > 1 || alignment->parts[0].shift || alignment->parts[0].label ||
+	    filter_is_set(&query->filter))
 		status = trace_merge_open(&query->trace, alignment->parts, alignment->count,
 					  &query->filter, &alignment->doubts, error);
 	else

@@ -129,6 +129,11 @@ static bool attachments_have(const struct attachments *set, pid_t pid)
 	return false;
 }
 
+bool attachments_cover(const struct attachments *set, pid_t pid)
+{
+	return attachments_have(set, pid) || memory_source_count(set->sources->memory, pid);
+}
+
 static bool attachments_have_room(struct attachments *set, int64_t since)
 {
 	struct error note;
@@ -158,7 +163,7 @@ static bool attachment_judge(struct attachments *set, const struct attachment *a
 	return !result;
 }
 
-static void follow_process(void *context, pid_t pid, const char *name)
+static void follow_process(void *context, pid_t pid, uid_t user, const char *name)
 {
 	struct attachments *set = context;
 	struct process process;
@@ -172,7 +177,8 @@ static void follow_process(void *context, pid_t pid, const char *name)
 	since = process.started;
 	if (!set->follower.searches && since < set->recording_since)
 		since = 0;
-	if (!attachments_have_room(set, since))
+	set = set->router.route(set->router.context, &process, user, since);
+	if (!set || attachments_have(set, pid) || !attachments_have_room(set, since))
 		return;
 	result = attachment_add(set, pid, &attachment, &error) ?:
 			 memory_source_watch(set->sources->memory, pid, since, &error);
@@ -181,7 +187,8 @@ static void follow_process(void *context, pid_t pid, const char *name)
 		bpf_source_add(set->sources->bpf, pid, since);
 	if (!attachment_judge(set, attachment, since, result, &error))
 		return;
-	error_set(&error, 0, "following %s, process %d", name, pid);
+	error_set(&error, 0, "following %s, process %d%s%s", name, pid,
+		  *set->settings->user ? " of user " : "", set->settings->user);
 	set->settings->note(error.text);
 }
 
@@ -261,8 +268,7 @@ static int child_add(struct attachments *set, const struct process *process)
 static bool is_ours(const struct attachments *set, pid_t pid)
 {
 	return (set->settings->command && pid == getpid()) ||
-	       descendants_have(&set->descendants, pid) || attachments_have(set, pid) ||
-	       memory_source_count(set->sources->memory, pid);
+	       descendants_have(&set->descendants, pid) || attachments_cover(set, pid);
 }
 
 static void attachments_see_new_process(void *context, const struct process *process)
@@ -330,6 +336,8 @@ int attachments_update(struct attachments *set, const struct event_sink *sink, s
 	}
 	if (now >= set->exits_due)
 		set->exits_due = now + EXITS_PERIOD;
+	if (set->settings->follow.count && !set->router.route)
+		return result;
 	if (set->settings->follow.count && set->recording_since && now >= set->follower.due)
 		follower_search(&set->follower, now);
 	if (new_processes_scan(&set->new_processes, now, attachments_see_new_process, set) &&

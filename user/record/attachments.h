@@ -19,11 +19,21 @@ struct attachment {
 	bool is_target; /* of -p, and so it stays to the end */
 };
 
+struct attachments;
+
+/* Says which set a followed process of @user belongs in, or NULL for none. */
+struct attachment_router {
+	struct attachments *(*route)(void *context, const struct process *process, uid_t user,
+				     int64_t since);
+	void *context;
+};
+
 /* All zeroes but the first two is an empty set. */
 struct attachments {
 	const struct session_settings *settings;
 	struct sources *sources;
 	int64_t recording_since; /* set by the owner, once the delay is over */
+	struct attachment_router router; /* without one, it looks for no followed process */
 
 	struct attachment list[TARGET_MAX_PIDS];
 	size_t count;
@@ -43,6 +53,9 @@ int attachments_add_command(struct attachments *set, pid_t command, struct error
 
 /* Before each pass but the last: attach to those that have come, and let go of those that left. */
 int attachments_update(struct attachments *set, const struct event_sink *sink, struct error *error);
+
+/* Whether it has attached to @pid, or has been handed a region of it. */
+bool attachments_cover(const struct attachments *set, pid_t pid);
 
 /* Those that are alive. Gives their number. */
 size_t attachments_list(const struct attachments *set, pid_t pids[TARGET_MAX_PIDS]);

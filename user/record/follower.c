@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,6 +11,8 @@
 #include "base/proc.h"
 #include "base/proc_memory.h"
 #include "base/util.h"
+#include "record/account.h"
+#include "store/dump_name.h"
 
 #define SEARCH_PERIOD (400 * NS_PER_MS)
 /*
@@ -26,6 +29,27 @@ struct seen_process {
 	uint64_t identity; /* with which it had no listed name, or zero */
 };
 
+_Static_assert(FOLLOW_MAX_NAMES <= 32, "each name has a bit");
+
+/* What follows the last '@' is a user if it can be one, so "a[@]b" is still a pattern. */
+static int name_parse(struct follow_name *name, const char *text, size_t length,
+		      struct error *error)
+{
+	struct account account = { .user = FOLLOW_ANY_USER };
+	int result = 0;
+	char *at;
+
+	memcpy(name->text, text, length);
+	memcpy(name->pattern, text, length);
+	at = strrchr(name->pattern, '@');
+	if (at && at != name->pattern && dump_name_takes_user(at + 1)) {
+		*at = '\0';
+		result = account_find(&account, at + 1, error);
+	}
+	name->user = account.user;
+	return result;
+}
+
 int follow_list_parse(void *field, const char *text, struct error *error)
 {
 	struct follow_list *list = field;
@@ -41,32 +65,39 @@ int follow_list_parse(void *field, const char *text, struct error *error)
 					 FOLLOW_NAME_SIZE - 1);
 		if (list->count == FOLLOW_MAX_NAMES)
 			return error_set(error, -E2BIG, "more than %d names", FOLLOW_MAX_NAMES);
-		memcpy(list->names[list->count++], text, length);
+		if (name_parse(&list->names[list->count++], text, length, error))
+			return -EINVAL;
 		text += length;
 	} while (*text++);
 	return 0;
 }
 
-static bool is_listed(const struct follow_list *list, const char *path)
+uid_t follow_list_first_user(const struct follow_list *list)
 {
 	for (size_t i = 0; i < list->count; i++)
-		if (!fnmatch(list->names[i], strchr(list->names[i], '/') ? path : basename(path),
-			     0))
-			return true;
-	return false;
+		if (list->names[i].user != FOLLOW_ANY_USER)
+			return list->names[i].user;
+	return FOLLOW_ANY_USER;
 }
 
-/* The program, or the script that Python runs. */
-static const char *listed_word(const struct follow_list *list, const char *words)
+static bool path_matches(const char *pattern, const char *path)
 {
-	if (is_listed(list, words))
+	return !fnmatch(pattern, strchr(pattern, '/') ? path : basename(path), 0);
+}
+
+/* The program, the script that Python runs, or the short name; or NULL. */
+static const char *matching_word(const char *pattern, const char *words, const char *short_name)
+{
+	if (path_matches(pattern, words))
 		return words;
-	if (strncmp(basename(words), "python", strlen("python")) != 0)
-		return NULL;
-	do
-		words += strlen(words) + 1;
-	while (*words == '-');
-	return *words && is_listed(list, words) ? words : NULL;
+	if (!strncmp(basename(words), "python", strlen("python"))) {
+		do
+			words += strlen(words) + 1;
+		while (*words == '-');
+		if (*words && path_matches(pattern, words))
+			return words;
+	}
+	return path_matches(pattern, short_name) ? short_name : NULL;
 }
 
 /* The start of its command line, with two zero bytes after it. */
@@ -86,18 +117,31 @@ static bool words_read(pid_t pid, char *words, size_t size)
 /* Gives false only if it is sure that the process has no listed name. */
 static bool follower_match(struct follower *follower, pid_t pid, const struct proc_stat *stat)
 {
+	const struct follow_list *list = follower->list;
+	const char *found = NULL;
+	uid_t user = FOLLOW_ANY_USER;
 	char words[1024];
-	const char *name;
 
 	/* Kernel threads and zombies have no memory, and so no command line. */
 	if (pid == getpid() || !stat->resident_pages || !words_read(pid, words, sizeof(words)))
 		return true;
-	name = listed_word(follower->list, words);
-	if (!name && is_listed(follower->list, stat->name))
-		name = stat->name;
-	if (name)
-		follower->found(follower->context, pid, basename(name));
-	return name;
+	for (size_t i = 0; i < list->count; i++) {
+		const struct follow_name *name = &list->names[i];
+		const char *word = matching_word(name->pattern, words, stat->name);
+
+		if (!word)
+			continue;
+		if (user == FOLLOW_ANY_USER && !proc_user(pid, &user))
+			return true;
+		if (name->user != FOLLOW_ANY_USER && name->user != user)
+			continue;
+		follower->matched |= 1U << i;
+		found = found ?: word;
+	}
+	if (found)
+		follower->found(follower->context, pid, user, basename(found));
+	/* One with the name but another user may yet become the right one. */
+	return user != FOLLOW_ANY_USER;
 }
 
 void follower_examine(struct follower *follower, pid_t pid)
@@ -156,6 +200,18 @@ void follower_search(struct follower *follower, int64_t now)
 		return;
 	follower_forget_gone(follower);
 	follower->searches++;
+}
+
+void follower_list_unfound(const struct follower *follower, char *text, size_t size)
+{
+	*text = '\0';
+	for (size_t i = 0; i < follower->list->count; i++) {
+		size_t used = strlen(text);
+
+		if (!(follower->matched & 1U << i))
+			snprintf(text + used, size - used, "%s%s", used ? "," : "",
+				 follower->list->names[i].text);
+	}
 }
 
 void follower_release(struct follower *follower)

@@ -12,22 +12,32 @@
 #define FOLLOW_MAX_NAMES 32
 #define FOLLOW_NAME_SIZE 256
 
+#define FOLLOW_ANY_USER ((uid_t)-1)
+
 struct follow_list {
-	char names[FOLLOW_MAX_NAMES][FOLLOW_NAME_SIZE]; /* shell patterns */
+	struct follow_name {
+		char text[FOLLOW_NAME_SIZE]; /* as it was given */
+		char pattern[FOLLOW_NAME_SIZE]; /* without the @USER */
+		uid_t user;
+	} names[FOLLOW_MAX_NAMES];
 	size_t count;
 };
 
-/* Add NAME[,NAME...] to @list. */
+/* Add NAME[@USER][,...] to @list. */
 int follow_list_parse(void *list, const char *text, struct error *error);
+
+/* FOLLOW_ANY_USER if it names none. */
+uid_t follow_list_first_user(const struct follow_list *list);
 
 /* All zeroes but the first three is a new one. */
 struct follower {
 	const struct follow_list *list;
 	/* Is told of a match now and then, for as long as it lives. */
-	void (*found)(void *context, pid_t pid, const char *name);
+	void (*found)(void *context, pid_t pid, uid_t user, const char *name);
 	void *context;
 
 	struct table seen; /* by pid */
+	uint32_t matched; /* a bit for each name */
 	uint64_t searches; /* that are complete */
 	int64_t due;
 };
@@ -37,6 +47,9 @@ void follower_search(struct follower *follower, int64_t now);
 
 /* Between searches: look at one process that has just started. */
 void follower_examine(struct follower *follower, pid_t pid);
+
+/* The names that have matched no process so far, with commas between them. */
+void follower_list_unfound(const struct follower *follower, char *text, size_t size);
 
 void follower_release(struct follower *follower);
 

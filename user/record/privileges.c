@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <grp.h>
 #include <linux/capability.h>
-#include <pwd.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,35 +12,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "record/account.h"
+
 #define CAP(name) (1ULL << CAP_##name)
-
-struct account {
-	uid_t user;
-	gid_t group;
-};
-
-/* From the file, since getpwnam() needs shared libraries that a static build lacks. */
-static int account_find(struct account *account, const char *name, struct error *error)
-{
-	FILE *file = fopen("/etc/passwd", "re");
-	char *end;
-	unsigned long number = strtoul(name, &end, 10);
-	bool numeric = *name >= '0' && *name <= '9' && !*end && number < (uid_t)-1;
-	const struct passwd *entry = NULL;
-
-	while (file && (entry = fgetpwent(file)) &&
-	       (numeric ? entry->pw_uid != number : strcmp(entry->pw_name, name) != 0))
-		;
-	*account = entry ? (struct account){ entry->pw_uid, entry->pw_gid } :
-			   (struct account){ number, number };
-	if (file)
-		fclose(file);
-	if (!entry && !numeric)
-		return error_set(error, -ENOENT,
-				 "no user '%s' in /etc/passwd; give a name from there, or a number",
-				 name);
-	return 0;
-}
 
 int privileges_check_user(const char *user, struct error *error)
 {

@@ -30,7 +30,8 @@ static void command_describe(struct trace_info *info, const struct session_setti
 	for (size_t i = 0; i < settings->pids.count; i++)
 		command_append(info, "%s%d", i ? "," : "pid ", settings->pids.pids[i]);
 	for (size_t i = 0; i < settings->follow.count; i++)
-		command_append(info, "%s%s", i ? "," : "following ", settings->follow.names[i]);
+		command_append(info, "%s%s", i ? "," : "following ",
+			       settings->follow.names[i].text);
 }
 
 void recording_info_fill(struct trace_info *info, const struct session_settings *settings)
@@ -48,6 +49,7 @@ void recording_info_fill(struct trace_info *info, const struct session_settings 
 	    redact_text(info->options, sizeof(info->options), settings->options,
 			strlen(settings->options), REDACT_JSON) == sizeof(info->options) - 1)
 		*info->options = '\0';
+	memcpy(info->user, settings->user, sizeof(info->user));
 	gethostname(info->host, sizeof(info->host) - 1);
 	command_describe(info, settings);
 }

@@ -65,12 +65,14 @@ static void session_count(struct session *session, const struct event *events, s
 	session->events += plain;
 }
 
-/* The end of the chain. */
-static int session_store(void *context, const struct event *events, size_t count)
+int session_store(void *context, const struct event *events, size_t count)
 {
 	struct session *session = context;
-	int result = live_write(&session->live, events, count);
+	int result;
 
+	if (session->forward.write)
+		return session->forward.write(session->forward.context, events, count);
+	result = live_write(&session->live, events, count);
 	if (result)
 		session_lose_profile(session, result);
 	session_count(session, events, count);
@@ -110,22 +112,34 @@ static size_t pid_add(pid_t pids[SAMPLE_MAX_PROCESSES], size_t count, pid_t pid)
 	return count;
 }
 
-size_t session_list_processes(void *context, pid_t pids[SAMPLE_MAX_PROCESSES])
+static size_t session_add_processes(const struct session *session, pid_t pids[SAMPLE_MAX_PROCESSES],
+				    size_t count)
 {
-	const struct session *session = context;
-	pid_t attached[TARGET_MAX_PIDS];
-	size_t found, count = 0;
+	pid_t listed[MAX(TARGET_MAX_PIDS, SAMPLE_MAX_PROCESSES)];
+	size_t found;
 
 	if (!session->sources.memory)
-		return 0;
-	found = memory_source_pids(session->sources.memory, pids, SAMPLE_MAX_PROCESSES);
+		return count;
+	found = memory_source_pids(session->sources.memory, listed, ARRAY_SIZE(listed));
 	for (size_t i = 0; i < found; i++)
-		count = pid_add(pids, count, pids[i]);
+		count = pid_add(pids, count, listed[i]);
 	if (session->target.running)
 		count = pid_add(pids, count, session->target.command);
-	found = attachments_list(&session->attachments, attached);
+	found = attachments_list(&session->attachments, listed);
 	for (size_t i = 0; i < found; i++)
-		count = pid_add(pids, count, attached[i]);
+		count = pid_add(pids, count, listed[i]);
+	return count;
+}
+
+size_t session_list_processes(void *context, pid_t pids[SAMPLE_MAX_PROCESSES])
+{
+	const struct session *session = context, *each;
+	size_t count = 0;
+
+	if (*session->settings->user)
+		return session_add_processes(session, pids, 0);
+	for_each_session(each, session)
+		count = session_add_processes(each, pids, count);
 	return count;
 }
 
@@ -256,14 +270,21 @@ static void session_pace(struct session *session, int64_t elapsed)
 		period = 0;
 	else if (fill > 0)
 		period = MIN(period, (double)MIN(elapsed, session->period) * AIMED_FILL / fill);
+	if (session->longest_period)
+		period = MIN(period, (double)session->longest_period);
 	session->period = MAX((int64_t)period, SHORTEST_PERIOD);
 }
 
 static void session_take_request(struct session *session)
 {
-	if (session->target.dump_requested && session->settings->archive.flight)
-		archive_trigger(&session->archive, clock_now(), "SIGUSR1 arrived", true);
-	else if (session->target.dump_requested)
+	struct session *each;
+
+	if (!session->target.dump_requested)
+		return;
+	if (session->settings->archive.flight)
+		for_each_session(each, session)
+			archive_trigger(&each->archive, clock_now(), "SIGUSR1 arrived", true);
+	else
 		session->settings->note("SIGUSR1 does nothing without --flight-recorder");
 	session->target.dump_requested = false;
 }
@@ -283,7 +304,12 @@ static int session_advance(struct session *session, int64_t time, struct error *
 			error, -E2BIG,
 			"more than %d pairs of a stage and a stream; give elements and streams names that repeat",
 			LINEAGE_MAX_SITES);
-	return session->failure || stream_sweep(session) ? error_no_memory(error) : 0;
+	/* Whoever the events are forwarded to remembers each id's name. */
+	if (!session->failure && !session->forward.write)
+		session->failure =
+			stream_sweep(&session->names, session->sources.memory, &session->chain,
+				     &session->live, session->archive.dump);
+	return session->failure ? error_no_memory(error) : 0;
 }
 
 static int session_read(struct session *session, bool last, struct error *error)
@@ -364,6 +390,24 @@ static int session_pass(struct session *session, bool last, struct error *error)
 	return result ?: session_advance(session, limit, error);
 }
 
+static void session_note_unfound(struct session *session)
+{
+	if (!session->attachments.router.route)
+		return;
+	follower_list_unfound(&session->attachments.follower, session->extent.unfound,
+			      sizeof(session->extent.unfound));
+	archive_set_unfound(&session->archive, session->extent.unfound);
+}
+
+int session_work(struct session *session, struct error *error)
+{
+	int result = session_pass(session, false, error);
+
+	session_note_unfound(session);
+	/* session_finish() has the archive's message. */
+	return result ?: !archive_advance(&session->archive, session->released);
+}
+
 int session_step(struct session *session, struct error *error)
 {
 	int result = 0;
@@ -375,12 +419,9 @@ int session_step(struct session *session, struct error *error)
 		return 0;
 	if (!session->recording && clock_now() >= session->begin_at)
 		result = session_begin(session, error);
-	result = result ?: session_pass(session, false, error);
-	if (result)
+	result = result ?: session_work(session, error);
+	if (result <= 0)
 		return result;
-	/* session_finish() has the message. */
-	if (archive_advance(&session->archive, session->released))
-		return 0;
 	return session->settings->follow.count ||
 	       !target_is_over(&session->target, session->memory_status.regions_alive);
 }
@@ -412,6 +453,26 @@ int session_finish(struct session *session, struct error *error)
 				result || session->broken ? clock_pair_now() : session->info.end,
 				result ? &ignored : error);
 	return result ?: closed;
+}
+
+struct session_totals session_totals(const struct session *session)
+{
+	struct session_totals totals = { 0 };
+	const struct session *each;
+
+	for_each_session(each, session) {
+		const struct archive *archive = &each->archive;
+
+		totals.events += each->events;
+		totals.lost_events += each->lost_events;
+		totals.invalid_events += each->memory_status.invalid_events;
+		totals.lost_to_slow_disk += archive->stalled;
+		totals.lost_to_full_disk += archive->status.lost;
+		totals.triggers += archive->triggers;
+		totals.files += archive->status.files;
+		totals.disk_is_full |= !!archive->status.trouble;
+	}
+	return totals;
 }
 
 void session_wake_on(struct session *session, int fd)

@@ -13,6 +13,8 @@
 struct session {
 	const struct session_settings *settings;
 	struct memory_budget budget;
+	struct session *next; /* another user's: see user_sessions.h */
+	struct event_sink forward; /* if set, it takes the place of @live and @archive */
 	struct target target;
 	struct names names;
 	struct trace_info info;
@@ -34,9 +36,22 @@ struct session {
 	int64_t begin_at, end_at, pass_at;
 	int64_t released; /* the time up to which events have left the merge */
 	int64_t period;
+	int64_t longest_period; /* that a source can bear, or zero */
 	uint64_t events, lost_events;
 	bool has_gauges, has_cycles;
 };
+
+#define for_each_session(each, first) for ((each) = (first); (each); (each) = (each)->next)
+
+struct session_totals {
+	uint64_t events, lost_events, invalid_events;
+	uint64_t lost_to_slow_disk, lost_to_full_disk;
+	uint64_t triggers, files;
+	bool disk_is_full;
+};
+
+/* Of @session and those that follow it. */
+struct session_totals session_totals(const struct session *session);
 
 /* Check the targets and get hold of the processes. session_close() must follow in any case. */
 int session_open(struct session *session, const struct session_settings *settings,
@@ -47,6 +62,12 @@ int session_start(struct session *session, struct error *error);
 
 /* Wait for the next pass and make it. Gives 1 while the recording should go on, and then 0. */
 int session_step(struct session *session, struct error *error);
+
+/* The same without the wait, for a session that another one drives. */
+int session_work(struct session *session, struct error *error);
+
+/* An event_sink.write for the end of the chain: into the live profile and the archive. */
+int session_store(void *session, const struct event *events, size_t count);
 
 /* Stop the sources and complete the dump. The profile, and the command, live on. */
 int session_finish(struct session *session, struct error *error);

@@ -18,6 +18,7 @@ struct session_settings {
 	bool no_preload;
 	struct pid_list pids;
 	struct follow_list follow;
+	char user[TRACE_USER_SIZE]; /* empty but in a session of user_sessions.h */
 	struct sample_choice samples;
 	unsigned int phases; /* enum phase */
 	const char *devices; /* or NULL */

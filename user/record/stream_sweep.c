@@ -8,26 +8,25 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "record/session.h"
-
 #define SWEEP_PERIOD 256 /* in new names */
 
-int stream_sweep(struct session *session)
+int stream_sweep(struct names *names, struct memory_source *memory, struct event_chain *chain,
+		 struct live *live, struct dump_writer *dump)
 {
-	struct stream_set used = { .size = session->names.stream_count };
+	struct stream_set used = { .size = names->stream_count };
 	int result;
 
-	if (session->names.fresh_streams < SWEEP_PERIOD)
+	if (names->fresh_streams < SWEEP_PERIOD)
 		return 0;
 	used.has = calloc(used.size, sizeof(*used.has));
 	if (!used.has)
 		return -ENOMEM;
-	memory_source_mark_streams(session->sources.memory, &used);
-	event_chain_mark_streams(&session->chain, &used);
-	live_mark_streams(&session->live, &used);
-	if (session->archive.dump)
-		dump_writer_mark_streams(session->archive.dump, &used);
-	result = names_sweep(&session->names, &used);
+	memory_source_mark_streams(memory, &used);
+	event_chain_mark_streams(chain, &used);
+	live_mark_streams(live, &used);
+	if (dump)
+		dump_writer_mark_streams(dump, &used);
+	result = names_sweep(names, &used);
 	free(used.has);
 	return result;
 }

@@ -3,9 +3,14 @@
 #ifndef RECORD_STREAM_SWEEP_H
 #define RECORD_STREAM_SWEEP_H
 
-struct session;
+#include "record/event_chain.h"
+#include "record/live.h"
+#include "source/memory/memory_source.h"
+#include "store/dump_writer.h"
 
-/* Between two passes. It does nothing until enough names have come. Gives 0 or -ENOMEM. */
-int stream_sweep(struct session *session);
+/* Between two passes. @dump may be NULL. It does nothing until enough names have come. Gives 0 or
+ * -ENOMEM. */
+int stream_sweep(struct names *names, struct memory_source *memory, struct event_chain *chain,
+		 struct live *live, struct dump_writer *dump);
 
 #endif

@@ -6,6 +6,9 @@
 
 #include "model/event.h"
 
+/* A stage's origin is stored above its flags. */
+#define ORIGIN_SHIFT 24
+
 /* More would not fit in a block beside the most and longest names. */
 #define MAX_DESCRIPTION_BYTES (2u << 20)
 
@@ -57,7 +60,8 @@ static void encode_stages(struct block_names *listing, struct bytes *out)
 
 		if (!listing->stages[i].listed)
 			continue;
-		bytes_varint(out, listing->stages[i].flags);
+		bytes_varint(out,
+			     listing->stages[i].flags | (uint32_t)name->origin << ORIGIN_SHIFT);
 		bytes_byte(out, listing->stages[i].domain);
 		bytes_byte(out, !!name->module);
 		bytes_string(out, name->pipeline);
@@ -139,11 +143,16 @@ static int decode_stage(struct names *names, struct cursor *in)
 	const char *pipeline = cursor_string(in);
 	const char *module = cursor_string(in);
 	const char *process = cursor_string(in);
+	int id;
 
 	if (in->failed)
 		return -EBADMSG;
-	return names_stage(names, pipeline, has_module ? module : NULL, process, flags,
-			   domain < DOMAIN_COUNT ? domain : DOMAIN_ALL);
+	id = names_stage(names, pipeline, has_module ? module : NULL, process,
+			 flags & ((1U << ORIGIN_SHIFT) - 1),
+			 domain < DOMAIN_COUNT ? domain : DOMAIN_ALL);
+	if (id >= 0)
+		names->stages[id].origin = flags >> ORIGIN_SHIFT;
+	return id;
 }
 
 static int decode_stream(struct names *names, struct cursor *in)
