@@ -35,7 +35,7 @@ static void take_names(struct names *names, struct cursor *in)
 	for (size_t i = 0; i < ARRAY_SIZE(stages); i++) {
 		uint16_t bits = take(in, 2);
 
-		require(names_stage(names, stages[i][0], stages[i][1], stages[i][2], bits & 0x4ff,
+		require(names_stage(names, stages[i][0], stages[i][1], stages[i][2], bits & 0x44ff,
 				    (bits >> 13) % DOMAIN_COUNT) >= 0);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(streams); i++)
@@ -49,7 +49,7 @@ static void take_names(struct names *names, struct cursor *in)
 
 static struct event take_event(struct cursor *in, int64_t previous)
 {
-	struct event event = { .kind = cursor_byte(in) % 16 % EVENT_KIND_COUNT };
+	struct event event = { .kind = cursor_byte(in) % 32 % EVENT_KIND_COUNT };
 	uint8_t place = cursor_byte(in), owner = cursor_byte(in);
 
 	event.stage = event_has_stage(&event) ? place % ARRAY_SIZE(stages) : 0;
@@ -103,8 +103,21 @@ static void require_same(int fd, const struct event *written, size_t count)
 	int got;
 
 	require(!dump_reader_open(&trace, fd, "dump", &error));
-	for (; (got = trace->read(trace, &events, &error)) > 0; written += got, count -= got)
-		require((size_t)got <= count && !memcmp(events, written, got * sizeof(*events)));
+	for (; (got = trace->read(trace, &events, &error)) > 0; count -= got) {
+		require((size_t)got <= count);
+		for (int i = 0; i < got; i++, written++) {
+			struct event event = events[i];
+
+			/* A dump names only the streams that have events, so their ids may differ.
+			 */
+			if (event_has_stream(&event)) {
+				require(!strcmp(trace->names.streams[event.stream],
+						streams[written->stream]));
+				event.stream = written->stream;
+			}
+			require(!memcmp(&event, written, sizeof(event)));
+		}
+	}
 	require(!got && !count && !trace->info.damage.places);
 	trace->close(trace);
 }

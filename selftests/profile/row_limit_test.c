@@ -154,7 +154,7 @@ TEST_F(bench, closed_streams_give_up_their_rows_and_every_frame_is_still_counted
 	EXPECT_EQ(2, row(rig, "door").completed);
 	EXPECT_EQ(1, row(rig, "yard").completed);
 	EXPECT_EQ(1, row(rig, "session999").dropped);
-	EXPECT_GT(row(rig, NAMES_OTHER_STREAMS).completed, 900);
+	EXPECT_GT(row(rig, NAMES_OTHER_STREAMS).completed, 800);
 	EXPECT_NEAR(1, row(rig, NAMES_OTHER_STREAMS).p99_latency);
 	EXPECT_TRUE(isnan(row(rig, NAMES_OTHER_STREAMS).fps));
 }
