@@ -337,4 +337,22 @@ TEST_F(rules, modules_stand_in_the_order_of_flow_and_overall_apart)
 	EXPECT_EQ(1, shop->overall->figures.completed);
 }
 
+/* A decoder works all the time until an encoder starts, and then they take turns. */
+TEST(stages_on_one_thread_are_together_no_busier_than_it)
+{
+	struct rig rig;
+
+	rig_open(&rig, WINDOW_ALL);
+	rig.thread = 1;
+	for (int i = 0; i < 100; i++) {
+		use_stage(&rig, i >= 80 && i % 2 ? "encode" : "decode", STAGE_OWN_TIME);
+		begin(&rig, i, 10 * i);
+		put(&rig, EVENT_END, i, 10 * i + 10, 10);
+	}
+	EXPECT_NEAR(0.1, row(&rig, NULL).utilization);
+	use_stage(&rig, "decode", 0);
+	EXPECT_NEAR(0.9, row(&rig, NULL).utilization);
+	rig_close(&rig);
+}
+
 TEST_HARNESS_MAIN

@@ -51,7 +51,7 @@ int lanes_follow_names(struct profile *profile)
 			if (!stage)
 				return -ENOMEM;
 			stage->id = stale;
-			stage->first_time = INT64_MAX;
+			stage->first_time = stage->first_begin = INT64_MAX;
 			profile->stages[profile->stage_count++] = stage;
 		}
 		stage_follow_vertex(profile->stages[stale], profile->lineage.graph.vertices[stale]);
@@ -175,6 +175,8 @@ void stage_pause(struct stage *stage, int64_t length)
 
 	ends_pause(&stage->timeline.ends, length);
 	inflow_pause(&stage->inflow, length);
+	if (stage->first_begin != INT64_MAX)
+		stage->first_begin = time_shift(stage->first_begin, length);
 	table_for_each(&stage->lanes, lane) {
 		ends_pause(&lane->timeline.ends, length);
 		if (lane->tally.timed)
@@ -270,16 +272,32 @@ static void row_losses(const struct tally *tally, struct figures *figures)
 		figures->losses[CAUSE_UNKNOWN].frames -= tally->losses[cause].frames;
 }
 
+/* Whether a thread's stages add up to more than it has, if each is measured over its own time. */
+static bool worker_seems_overfull(const struct worker *worker)
+{
+	double sum = 0;
+
+	for (const struct share *share = worker->shares; share; share = share->next) {
+		const struct stage *stage = share->stage;
+
+		if (stage->timeline.ends.count &&
+		    stage->first_begin < ends_last(&stage->timeline.ends))
+			sum += share->time /
+			       (double)(ends_last(&stage->timeline.ends) - stage->first_begin);
+	}
+	return sum > 1;
+}
+
 /*
- * The time for which the lane's thread was at work, if other stages shared it. Were each measured
- * over its own time only, stages that take turns could add up to more than the thread.
+ * The time for which the lane's thread was at work, if its stages would otherwise add up to more
+ * than the thread, as when one starts late. Else zero: each is measured over its own time.
  */
 static double lane_thread_time(const struct lane *lane)
 {
 	const struct worker *worker = lane->share ? lane->share->worker : NULL;
 
 	if (!(lane->stage->flags & STAGE_OWN_TIME) || !worker || !worker->shares->next ||
-	    worker->first > worker->last)
+	    !worker_seems_overfull(worker))
 		return 0;
 	return MAX((double)(worker->last - worker->first), worker->busy);
 }

@@ -60,7 +60,11 @@ static inline int lane_complete(struct profile *profile, struct lane *lane, bool
 	if (timeline_add(profile, lane, &lane->timeline, busy, begin, end) ||
 	    timeline_add(profile, lane, &lane->stage->timeline, busy, begin, end))
 		return -ENOMEM;
-	return timed ? tally_add_latency(&lane->tally, begin, end) : 0;
+	if (!timed)
+		return 0;
+	if (unlikely(begin < lane->tally.first_begin))
+		lane->stage->first_begin = MIN(lane->stage->first_begin, begin);
+	return tally_add_latency(&lane->tally, begin, end);
 }
 
 /* Take an EVENT_OPEN or an EVENT_PACKET_LOSS. Fails like lane_find(). */

@@ -67,6 +67,7 @@ struct stage {
 	bool wanders; /* some stream's frames were worked on by more than one thread */
 	uint64_t pressed;
 	int64_t first_time;
+	int64_t first_begin; /* the least of its lanes' tallies */
 	struct table lanes; /* by stream */
 	struct timeline timeline;
 	struct inflow inflow;
