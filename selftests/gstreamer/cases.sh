@@ -4,21 +4,6 @@
 # "trace SCENE DESCRIPTION...", which leaves run.stg and the sinks' own counts in counts.json.
 # A sleep can overrun by any amount on a busy machine, so upper bounds are on the least latency.
 
-profile() {
-	trace "$@"
-	report
-}
-
-# The rows of these elements agree with what the sink itself counted.
-expect_counted() {
-	local count name
-
-	count=$(jq ".$1" counts.json)
-	for name; do
-		expect "stage(\"$name\").completed == $count"
-	done
-}
-
 make_movie() {
 	# shellcheck disable=SC2046 # a description is many words
 	"${LAUNCH[@]}" $(frames 60) ! x264enc bframes=3 key-int-max=20 ! mp4mux name=mux ! \

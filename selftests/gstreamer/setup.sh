@@ -37,6 +37,21 @@ report() {
 	stagetrace report run.stg
 }
 
+profile() {
+	trace "$@"
+	report
+}
+
+# The rows of these elements agree with what the sink itself counted.
+expect_counted() {
+	local count name
+
+	count=$(jq ".$1" counts.json)
+	for name; do
+		expect "stage(\"$name\").completed == $count"
+	done
+}
+
 expect() {
 	expect_json report.json "$1"
 }

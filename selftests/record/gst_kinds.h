@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* An element of each kind that the GStreamer interpreter tells apart, for made-up records. */
+/* For made-up GStreamer records: an element of each kind that the interpreter tells apart. */
 #ifndef SELFTESTS_RECORD_GST_KINDS_H
 #define SELFTESTS_RECORD_GST_KINDS_H
 
+#include "base/util.h"
+#include "interpret/gst/interpreter.h"
 #include "uapi/gst_record.h"
 
 #define KIND(factory_, class_, sinks, traits_)                                                \
@@ -38,5 +40,21 @@ static const struct gst_element_info gst_kinds[] = {
 	KIND("appsink", "Generic/Sink", 1, GST_TRAIT_SINK),
 	KIND("fakesink", "Sink", 1, GST_TRAIT_SINK),
 };
+
+static inline void send_description(struct gst_interpreter *interpreter,
+				    const union gst_description *description, struct event record)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(description->chunks); i++)
+		gst_interpreter_write(interpreter,
+				      &(struct event){ .time = record.time,
+						       .key = description->chunks[i].key,
+						       .arg = description->chunks[i].arg,
+						       .stage = i,
+						       .stream = description->chunks[i].id,
+						       .thread = record.thread,
+						       .kind = GST_RECORD_CHUNK },
+				      1);
+	gst_interpreter_write(interpreter, &record, 1);
+}
 
 #endif

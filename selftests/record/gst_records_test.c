@@ -35,22 +35,6 @@ static int check_write(void *context, const struct event *events, size_t count)
 	return check->invalid ? 0 : profile_write(check->profile, events, count);
 }
 
-static void send_description(struct gst_interpreter *interpreter,
-			     const union gst_description *description, struct event record)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(description->chunks); i++)
-		gst_interpreter_write(interpreter,
-				      &(struct event){ .time = record.time,
-						       .key = description->chunks[i].key,
-						       .arg = description->chunks[i].arg,
-						       .stage = i,
-						       .stream = description->chunks[i].id,
-						       .thread = record.thread,
-						       .kind = GST_RECORD_CHUNK },
-				      1);
-	gst_interpreter_write(interpreter, &record, 1);
-}
-
 static uint64_t describe_element(struct gst_interpreter *interpreter, struct event record)
 {
 	uint64_t element = random_below(ARRAY_SIZE(gst_kinds) + 1);

@@ -106,7 +106,11 @@ struct gst_frame *gst_frame_new(struct gst_topology *topology, struct gst_elemen
 	frame->serial = ++topology->serial;
 	frame->stream = stream;
 	gst_stream_get(topology->output, stream);
-	frame->key = pts == GST_RECORD_NO_PTS ? element->next_key++ : pts;
+	/* The frames that are cut from a chunk have its stream, and may have its PTS or its count. */
+	if (stream.pieces)
+		frame->key = -1 - element->next_key++;
+	else
+		frame->key = pts == GST_RECORD_NO_PTS ? element->next_key++ : pts;
 	frame->birthplace = gst_element_stage(topology, element);
 	frame->overall = gst_element_overall(topology, element);
 	frame->timed = true;
@@ -121,7 +125,7 @@ struct gst_frame *gst_frame_new_unborn(struct gst_topology *topology, struct gst
 		gst_frame_new(topology, element, stream, GST_RECORD_NO_PTS, start);
 
 	/* It must not be taken for a frame that is open. */
-	if (frame)
+	if (frame && !stream.pieces)
 		frame->key = -1 - frame->key;
 	return frame;
 }
