@@ -96,7 +96,7 @@ tap_is_quick() {
 		body=$(declare -f "${pending[-1]}" | tail -n +2)
 		unset 'pending[-1]'
 		[[ $body =~ stagetrace\ (record|top|run|doctor|cycles)($|[^a-z\']) ]] && return 1
-		for word in ${body//[^[:alnum:]_]/ }; do
+		for word in ${body//[^[:alnum:]_-]/ }; do
 			case $word in
 			skip | sleep | make | sudo | unshare | tools) return 1 ;;
 			esac

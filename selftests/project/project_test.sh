@@ -8,7 +8,7 @@ test_the_demo_finds_the_slow_camera() {
 	O=$BUILD "$ROOT/tools/demo" >out
 	expect_match out '^Bottleneck: detect_yard'
 	stagetrace report --format json "$(sed -n 's/^The dump: *//p' out)" >report.json
-	expect_json report.json 'stage("decode_door").completed == 120 and stage("queue_yard").dropped > 0'
+	expect_json report.json 'stage("decode_door").completed == 150 and stage("queue_yard").dropped > 0'
 	expect_json "$BUILD/demo/run.json" '.traceEvents | length > 1000'
 }
 

@@ -40,11 +40,16 @@ void gst_depayloader_take(struct gst_topology *topology, struct gst_pad *pad,
 	bool continues = pad->had_rtp && packet->ssrc == pad->last_packet.ssrc;
 
 	/* It discards a packet that is out of order. */
-	if (continues && distance <= 0 && distance > -GST_SEQUENCE_WINDOW)
+	if (continues && distance <= 0 && distance >= -GST_SEQUENCE_DROPOUT) {
+		if (buffer->frame)
+			gst_stream_lose_packets(topology->output, buffer->frame->stream,
+						gst_element_stage(topology, pad->element),
+						CAUSE_LATE, 1);
 		return;
+	}
 	if (!continues && gst_element_saw_all(topology, pad->element))
 		pad->blame = CAUSE_KEYFRAME;
-	if (buffer->frame && continues && distance > 1 &&
+	if (buffer->frame && continues && distance > 1 && distance <= GST_SEQUENCE_DROPOUT &&
 	    pad->last_arrival > topology->output->gap_until)
 		pad_note_hole(pad, buffer);
 	else if (buffer->frame && buffer->frame->serial != pad->last_serial)

@@ -7,10 +7,6 @@
 #include "interpret/gst/holes.h"
 #include "interpret/gst/stream.h"
 
-/* A number further ahead or behind than this means that the sender started again (RFC 3550, A.1).
- */
-#define MAX_DROPOUT 3000
-
 /* How long a missing packet is waited for: as long as rtspsrc does by default. */
 #define HOLE_PATIENCE (2 * NS_PER_S)
 /* How long a stream waits for its packets to reach an element that says what they are. */
@@ -279,16 +275,17 @@ static bool sender_take_number(struct gst_topology *topology, struct gst_sender 
 	/* The packets of records that the tracer lost are no hole. */
 	if (restarted || sender->last_time <= topology->output->gap_until) {
 		sender_move_on(topology, sender, packet, false);
-	} else if (distance > 0 && distance <= MAX_DROPOUT) {
+	} else if (distance > 0 && distance <= GST_SEQUENCE_DROPOUT) {
 		sender_move_on(topology, sender, packet, true);
-	} else if (distance <= 0 && distance >= -MAX_DROPOUT && *slot & GST_SEQUENCE_MISSING) {
+	} else if (distance <= 0 && distance >= -GST_SEQUENCE_DROPOUT &&
+		   *slot & GST_SEQUENCE_MISSING) {
 		/* One that has been counted as lost stays so. */
 		if (!(*slot & GST_SEQUENCE_AWAITED))
 			return false;
 		*slot = 0;
 	} else {
 		/* A repeat, unless it has a timestamp that is new too. */
-		sender->jumped = abs(distance) > MAX_DROPOUT ||
+		sender->jumped = abs(distance) > GST_SEQUENCE_DROPOUT ||
 				 (int32_t)(packet->timestamp - sender->latest.timestamp) > 0;
 		sender->jumped_to = packet->number;
 		return sender->jumped;

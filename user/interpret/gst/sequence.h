@@ -10,6 +10,9 @@
 /* It divides 65,536, so a number has one slot however often it has wrapped. */
 #define GST_SEQUENCE_WINDOW 8192
 
+/* A number further ahead or behind means that the sender has started again (RFC 3550, A.1). */
+#define GST_SEQUENCE_DROPOUT 3000
+
 /* A slot holds an enum drop_cause, which is zero for a packet that arrived, and these. */
 #define GST_SEQUENCE_MISSING 0x80 /* it has not arrived */
 #define GST_SEQUENCE_AWAITED 0x40 /* and has not been counted as lost yet */

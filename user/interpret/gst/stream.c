@@ -106,7 +106,8 @@ struct gst_frame *gst_frame_new(struct gst_topology *topology, struct gst_elemen
 	frame->serial = ++topology->serial;
 	frame->stream = stream;
 	gst_stream_get(topology->output, stream);
-	/* The frames that are cut from a chunk have its stream, and may have its PTS or its count. */
+	/* The frames that are cut from a chunk have its stream, and may have its PTS or its count.
+	 */
 	if (stream.pieces)
 		frame->key = -1 - element->next_key++;
 	else
