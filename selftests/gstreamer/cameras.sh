@@ -1,4 +1,5 @@
-# shellcheck shell=bash
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash disable=SC2016 # jq has variables too
 # Real RTSP cameras, and frames that go from one pipeline to another, whichever route traces them.
 # The caller defines "trace" as for cases.sh. Truth comes from the sinks' own counts, from the faults
 # that the server prints, and from the time that is drawn into each picture.
@@ -77,6 +78,14 @@ test_packets_that_are_lost_or_late_are_told_apart() {
 		$(grep -c ^delay faults) - add | between(0; 3)"
 	expect 'overall | (stream("lose") | .dropped > 0 and .dropped == lost("network")), (stream("delay") | lost("late") > 0)'
 	expect '("lose", "delay") as $name | stage($name).counter == (overall | stream($name) | .counter + .ongoing)'
+}
+
+test_a_camera_that_sends_a_transport_stream_has_its_name_too() {
+	serve "ts=$(pictures a -1) ! $H264 ! mpegtsmux name=mux ! rtpmp2tpay name=pay0 audiotestsrc is-live=true ! opusenc ! mux."
+	profile watch "$(camera door ts tcp) ! rtpmp2tdepay ! tsdemux name=split split. ! h264parse ! avdec_h264 !" \
+		"fakesink name=out async=false split. ! opusdec ! fakesink name=sound async=false"
+	expect '[overall.stream_profiles[] | .stream_name, .dropped, .completed - .timed] == ["door", 0, 0, "door:audio", 0, 0]'
+	expect "overall | stream(\"door\").completed - $(jq .out counts.json) | between(-1; 0)"
 }
 
 test_a_camera_that_is_connected_again_goes_on_with_its_rows() {

@@ -7,10 +7,10 @@
 #include "interpret/gst/interpreter.h"
 #include "uapi/gst_record.h"
 
-#define KIND(factory_, class_, sinks, traits_)                                                \
-	{                                                                                     \
-		.factory = factory_, .class = class_, .sink_pads = (sinks), .source_pads = 1, \
-		.traits = (traits_)                                                           \
+#define KIND(factory_, class_, sinks, traits_)                                    \
+	{                                                                         \
+		.factory = "" factory_, .class = "" class_, .sink_pads = (sinks), \
+		.source_pads = 1, .traits = (traits_)                             \
 	}
 
 static const struct gst_element_info gst_kinds[] = {

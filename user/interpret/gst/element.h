@@ -137,6 +137,8 @@ struct gst_element {
 	bool batches;
 	uint64_t batcher; /* the identity of the element whose batches it splits */
 
+	uint32_t first_pads[GST_MEDIA_AUDIO + 1]; /* of a demuxer, by their serials */
+
 	/* A source. */
 	bool has_output, is_expected;
 	uint32_t socket_drops, socket_credit; /* so far, and those that no gap has claimed yet */

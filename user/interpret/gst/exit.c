@@ -163,6 +163,18 @@ struct gst_frame *gst_exit_continue(const struct gst_exit *exit, struct gst_pad 
 	return NULL;
 }
 
+/* A camera's first pictures go by its own name, as over RTP. All else is named after its pad. */
+static uint32_t demuxed_stream(const struct gst_exit *exit, struct gst_stream stream)
+{
+	uint32_t *first = &exit->element->first_pads[exit->media];
+
+	*first = *first ?: exit->pad->serial;
+	if (!stream.remote || !exit->media || *first != exit->pad->serial)
+		return gst_stream_derive(exit->topology, stream, exit->pad->name);
+	return exit->media == GST_MEDIA_AUDIO ? gst_stream_derive(exit->topology, stream, "audio") :
+						stream.id;
+}
+
 struct gst_stream gst_exit_stream(const struct gst_exit *exit, const struct gst_pad *input)
 {
 	struct gst_output *output = exit->topology->output;
@@ -182,7 +194,7 @@ struct gst_stream gst_exit_stream(const struct gst_exit *exit, const struct gst_
 	if (!exit->pad->stream.known || exit->pad->demuxed_from != stream.opening) {
 		gst_stream_put(output, exit->pad->stream);
 		exit->pad->demuxed_from = stream.opening;
-		stream.id = gst_stream_derive(exit->topology, stream, exit->pad->name);
+		stream.id = demuxed_stream(exit, stream);
 		exit->pad->stream = gst_stream_open(exit->topology, stream);
 	}
 	return exit->pad->stream;

@@ -15,6 +15,7 @@ struct gst_stream {
 	uint16_t opening;
 	bool known;
 	bool pieces; /* its buffers are chunks of bytes, or packets of an unknown kind */
+	bool remote; /* it comes over the network, as a camera's does */
 	bool mixed; /* it starts at a mixer, and at no source */
 };
 

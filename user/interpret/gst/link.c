@@ -57,6 +57,11 @@ struct gst_link *gst_link_new(struct gst_topology *topology, struct gst_link_inf
 		link->media = info->traits & GST_LINK_VIDEO ? GST_MEDIA_VIDEO : GST_MEDIA_AUDIO;
 	else if (link->to)
 		link->media = link->to->element->nature.media;
+	/* By convention, a demuxer's pad templates are named after what they carry. */
+	if (!link->media && !strncmp(link->from_name, "video_", strlen("video_")))
+		link->media = GST_MEDIA_VIDEO;
+	else if (!link->media && !strncmp(link->from_name, "audio_", strlen("audio_")))
+		link->media = GST_MEDIA_AUDIO;
 	return link;
 }
 

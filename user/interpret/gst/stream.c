@@ -53,6 +53,8 @@ struct gst_stream gst_element_stream(struct gst_topology *topology, struct gst_e
 							     *uri ? uri : NULL),
 				  .known = true,
 				  .pieces = element->nature.habits & GST_HABIT_PIECES,
+				  .remote = role == GST_ROLE_SOURCE &&
+					    gst_class_says(&element->info, "Network"),
 				  .mixed = role == GST_ROLE_MIXER,
 			  });
 	return element->own_stream;
