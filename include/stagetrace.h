@@ -66,6 +66,21 @@ void stagetrace_drop(stagetrace_stage_t stage, stagetrace_stream_t stream, int64
 void stagetrace_span(stagetrace_stage_t stage, stagetrace_stream_t stream, int64_t frame,
 		     int64_t begin_ns, int64_t end_ns);
 
+/*
+ * The child frame is made from the parent, as a crop is from its picture. For a batch, call it once
+ * for each frame that goes in. Call it where the child is made, before the child leaves its first
+ * stage. A frame that goes on under its own stream and key after a batch needs no link back.
+ */
+void stagetrace_link(stagetrace_stream_t parent_stream, int64_t parent_frame,
+		     stagetrace_stream_t child_stream, int64_t child_frame);
+
+/*
+ * Frames go from one stage to the other. Without it, that is inferred from their order, which
+ * cannot always tell a chain from two branches. One call is enough, also before anyone records. A
+ * program may have 4,096 such edges, and any others are inferred.
+ */
+void stagetrace_connect(stagetrace_stage_t from, stagetrace_stage_t to);
+
 /* One while someone records, and otherwise zero: for skipping work that only a trace needs. */
 int stagetrace_enabled(void);
 
@@ -159,6 +174,13 @@ static inline void stagetrace_span_(stagetrace_stage_t stage, stagetrace_stream_
 		stagetrace_span(stage, stream, frame, begin_ns, end_ns);
 }
 
+static inline void stagetrace_link_(stagetrace_stream_t parent_stream, int64_t parent_frame,
+				    stagetrace_stream_t child_stream, int64_t child_frame)
+{
+	if (stagetrace_wanted_(0))
+		stagetrace_link(parent_stream, parent_frame, child_stream, child_frame);
+}
+
 static inline int stagetrace_enabled_(void)
 {
 	return stagetrace_wanted_(0) && stagetrace_enabled();
@@ -168,6 +190,7 @@ static inline int stagetrace_enabled_(void)
 #define stagetrace_end(...) stagetrace_end_(__VA_ARGS__)
 #define stagetrace_drop(...) stagetrace_drop_(__VA_ARGS__)
 #define stagetrace_span(...) stagetrace_span_(__VA_ARGS__)
+#define stagetrace_link(...) stagetrace_link_(__VA_ARGS__)
 #define stagetrace_enabled() stagetrace_enabled_()
 
 #ifdef __cplusplus

@@ -195,6 +195,29 @@ struct stagetrace_gauge {
 const struct stagetrace_gauge *stagetrace_profile_gauge(const struct stagetrace_profile *profile,
 							size_t index);
 
+/* A stage, and as a part of a path its mean time. Between stages, the module and process are NULL.
+ */
+struct stagetrace_path_part {
+	const char *pipeline_name, *module_name, *process_name;
+	double latency;
+};
+
+/* The way from one source to one final sink, as in a JSON report. Later versions may add members.
+ */
+struct stagetrace_path {
+	const char *stream_name;
+	struct stagetrace_path_part from, to; /* with no latency */
+	struct stagetrace_figures figures;
+	const struct stagetrace_path_part *parts; /* their latencies add up to the path's */
+	size_t part_count;
+	int open_start, open_end; /* frames come from, or go on to, somewhere outside the trace */
+	double clock_error; /* 0 on one board, and NAN if it ends on another with no known bound */
+};
+
+/* The path number @index, from 0, or NULL past the last. It lasts as long as @profile. */
+const struct stagetrace_path *stagetrace_profile_path(const struct stagetrace_profile *profile,
+						      size_t index);
+
 /*
  * A recording of the calling process, by a thread of its own, of what it marks with libstagetrace.
  * Any thread may ask for its profile or trace. A process has one recorder at a time, so this and

@@ -21,6 +21,7 @@
 #define MAX_REFILL 0.1
 #define MAX_STAGGERED 0.25
 #define MAX_SECTION 256
+#define MAX_CALL_DEPTH 8
 /* Two counts or times that differ by no more than this part are the same. */
 #define SAME 0.1
 /* The few frames that are left past this say too little about the work that all would take. */
@@ -213,6 +214,40 @@ static bool is_cleared(struct inquiry *inquiry, const struct node *start)
 	return false;
 }
 
+/* The stage on another thread that @caller waits for during most of its time, or NULL. */
+static const struct node *callee_of(const struct inquiry *inquiry, const struct node *caller,
+				    double *part)
+{
+	const struct stage_graph *graph = &inquiry->profile->lineage.graph;
+
+	for (size_t i = 0; i < graph->count; i++) {
+		const struct vertex *vertex = graph->vertices[i];
+
+		*part = vertex->awaited / caller->times.latency_sum;
+		if (vertex->caller && vertex->caller->id == caller->id && !vertex->is_queue &&
+		    vertex->pipeline == vertex->caller->pipeline && *part > INVOLVED)
+			return &inquiry->graph->nodes[i];
+	}
+	return NULL;
+}
+
+/* A stage that is busy with waiting for another passes the blame on. */
+static const struct node *follow_calls(struct inquiry *inquiry, const struct node *culprit)
+{
+	for (int depth = 0; depth < MAX_CALL_DEPTH; depth++) {
+		double part;
+		const struct node *callee = callee_of(inquiry, culprit, &part);
+
+		if (!callee)
+			break;
+		accuse(&inquiry->suspects[callee->id], EVIDENCE_CALLED,
+		       inquiry->suspects[culprit->id].load, part);
+		inquiry->suspects[callee->id].caller = culprit;
+		culprit = callee;
+	}
+	return culprit;
+}
+
 static int judge_pipeline(struct inquiry *inquiry, struct node **nodes, size_t count,
 			  struct pipeline_summary *pipeline)
 {
@@ -231,6 +266,7 @@ static int judge_pipeline(struct inquiry *inquiry, struct node **nodes, size_t c
 	}
 	if (!culprit)
 		return 0;
+	culprit = follow_calls(inquiry, culprit);
 	pipeline->bottleneck = culprit->name->module;
 	pipeline->reason = suspect_explain(&inquiry->suspects[culprit->id], culprit, inquiry->graph,
 					   inquiry->profile->names);

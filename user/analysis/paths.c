@@ -14,7 +14,7 @@ static struct stage_label label_of(const struct names *names, uint32_t stage)
 {
 	const struct stage_name *name = &names->stages[stage];
 
-	return (struct stage_label){ name->pipeline, name->module, name->process, stage };
+	return (struct stage_label){ name->pipeline, name->module, name->process, .stage = stage };
 }
 
 static int label_compare(const struct stage_label *a, const struct stage_label *b)
@@ -57,7 +57,7 @@ static bool is_fragment(const struct path_tally *path)
 
 static bool starts_open(const struct lineage *lineage, const struct site *source)
 {
-	return source->vertex->flags & STAGE_UNLINKED || source->vertex->declared_inputs ||
+	return source->vertex->flags & STAGE_UNLINKED || source->vertex->declared_inputs || source->vertex->is_queue ||
 	       source->receives || source->unfed < source->hops ||
 	       (lineage->streams[source->stream].has_parents && !source->continued);
 }
@@ -183,7 +183,7 @@ static int path_fill(const struct profile *profile, const struct path_tally *pat
 		.open_start = starts_open(&profile->lineage, path->source),
 		.open_end = ends_open(path->sink),
 		.crosses_boards = path->source->vertex->origin != path->sink->vertex->origin,
-		.clock_error = NAN,
+		.clock_error = path->source->vertex->origin != path->sink->vertex->origin ? NAN : 0,
 		.latencies = &path->tally.latencies,
 	};
 	path_figures(profile, path, &summary->figures);
@@ -199,7 +199,34 @@ static int by_names(const void *left, const void *right)
 							   label_compare(&a->to, &b->to);
 }
 
-int paths_find(const struct profile *profile, struct summary *summary)
+static int places_add(const struct names *names, struct summary *summary)
+{
+	uint64_t *places = calloc(names->stage_count + 1, sizeof(*places));
+
+	if (!places)
+		return -ENOMEM;
+	for (size_t i = 0; i < summary->pipeline_count; i++) {
+		for (size_t j = 0; j < summary->pipelines[i].module_count; j++) {
+			const struct module_summary *module = &summary->pipelines[i].modules[j];
+
+			for (size_t k = 0; k < module->process_count; k++)
+				places[module->processes[k].stage] =
+					module->processes[k].role.place;
+		}
+	}
+	for (size_t i = 0; i < summary->path_count; i++) {
+		struct path_summary *path = &summary->paths[i];
+
+		path->from.place = places[path->from.stage];
+		path->to.place = places[path->to.stage];
+		for (size_t j = 0; j < path->part_count; j++)
+			path->parts[j].label.place = places[path->parts[j].label.stage];
+	}
+	free(places);
+	return 0;
+}
+
+int paths_list(const struct profile *profile, struct summary *summary)
 {
 	const struct path_tally *path;
 	int err = 0;
@@ -212,8 +239,14 @@ int paths_find(const struct profile *profile, struct summary *summary)
 	table_for_each(&profile->paths->paths, path)
 		if (!err && is_path(path))
 			err = path_fill(profile, path, &summary->paths[summary->path_count++]);
-	if (err)
-		return err;
-	qsort(summary->paths, summary->path_count, sizeof(*summary->paths), by_names);
-	return edges_find(&profile->lineage, summary);
+	if (!err)
+		qsort(summary->paths, summary->path_count, sizeof(*summary->paths), by_names);
+	return err;
+}
+
+int paths_find(const struct profile *profile, struct summary *summary)
+{
+	int err = paths_list(profile, summary) ?: places_add(profile->names, summary);
+
+	return err ?: edges_find(&profile->lineage, summary);
 }

@@ -9,4 +9,7 @@
 /* Fill in the edges and paths of @summary. Gives 0 or -ENOMEM. */
 int paths_find(const struct profile *profile, struct summary *summary);
 
+/* Only the paths, into an empty @summary. That costs far less than a whole one. */
+int paths_list(const struct profile *profile, struct summary *summary);
+
 #endif

@@ -21,6 +21,9 @@ static void explain_evidence(FILE *out, const struct suspect *suspect, const str
 		fprintf(out,
 			"%s takes the largest part, %.0f%%, of a chain of elements that is busy %.0f%% of the time",
 			node->name->module, part, load);
+	else if (suspect->evidence == EVIDENCE_CALLED)
+		fprintf(out, "%s keeps %s waiting for %.0f%% of that stage's time",
+			node->name->module, suspect->caller->name->module, part);
 	else if (suspect->evidence == EVIDENCE_FULL)
 		fprintf(out, "%s holds %.1f frames at a time while others wait for room in it",
 			node->name->module, node->times.latency_sum / node->times.busy);

@@ -20,6 +20,7 @@ enum evidence {
 	EVIDENCE_THREAD, /* the largest part of a saturated thread */
 	EVIDENCE_POOL, /* the largest part of a saturated pool of threads */
 	EVIDENCE_SECTION, /* the largest part of a saturated chain that threads take turns in */
+	EVIDENCE_CALLED, /* a saturated stage waits for it during most of its time */
 };
 
 struct suspect {
@@ -33,6 +34,7 @@ struct suspect {
 	double load; /* of the saturated thing */
 	double part; /* of the time, taken by this stage's module */
 	const struct share *share; /* with EVIDENCE_THREAD from just one thread */
+	const struct node *caller; /* with EVIDENCE_CALLED */
 	size_t visit;
 };
 

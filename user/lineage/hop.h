@@ -34,6 +34,7 @@ enum hop_flag {
 	HOP_UNSETTLED = 1 << 12, /* it has been queued to settle */
 	HOP_REJOINED = 1 << 13, /* it has been checked for a return from a batch */
 	HOP_UNTIMED = 1 << 14, /* its visit has no latency */
+	HOP_SUCCESSOR = 1 << 15, /* it counts among the successors of the hop that it came from */
 };
 
 #define HOP_INHERITED (HOP_BRANCHED | HOP_REPEATING)

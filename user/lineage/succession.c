@@ -4,23 +4,38 @@
 #include "lineage/links.h"
 #include "lineage/settling.h"
 
+/* Whether the frame has gone on from @from to @hop, and is not just taking turns or calling. */
+static bool is_successor(const struct lineage *lineage, const struct hop *from, const struct hop *hop)
+{
+	const struct edge *edge;
+
+	if (hop_is(hop, HOP_CALLED) && hop->end <= from->end && hop_is(from, HOP_CALLS))
+		return false;
+	if (!hop_is(hop, HOP_AGAIN))
+		return true;
+	edge = edge_find(&lineage->graph, from->site->vertex, hop->site->vertex);
+	return edge && edge->frames;
+}
+
 /* Count what @hop shows of the graph, or with a @step of -1 take it back. */
 static void hop_count(struct lineage *lineage, struct hop *hop, int step)
 {
 	struct hop *from = hop_at(&lineage->history, hop->from);
-	struct edge *edge;
 
 	if (!hop->from && !hop_parents(lineage, hop))
 		hop->site->unfed += step;
-	/* The order of a frame's crops, as they take turns in a stage, is no edge. */
-	if (!from || hop_is(hop, HOP_AGAIN))
+	if (!from)
 		return;
-	edge = edge_infer(&lineage->graph, from->site->vertex, hop->site->vertex);
-	if (edge)
-		edge->frames += step;
-	/* After a call, the frame is back in the stage that it came from. */
-	if (hop_is(hop, HOP_CALLED) && hop->end <= from->end && hop_is(from, HOP_CALLS))
+	/* The order in which a frame's crops pass through the stages makes no edge. */
+	if (!hop_is(hop, HOP_AGAIN)) {
+		struct edge *edge = edge_infer(&lineage->graph, from->site->vertex, hop->site->vertex);
+
+		if (edge)
+			edge->frames += step;
+	}
+	if (step > 0 ? !is_successor(lineage, from, hop) : !hop_is(hop, HOP_SUCCESSOR))
 		return;
+	hop->shape.flags ^= HOP_SUCCESSOR;
 	from->shape.successors += step;
 	from->site->continued += step;
 }

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/timex.h>
 
 #include "base/util.h"
 #include "sdk/counter.h"
@@ -25,6 +26,16 @@ struct clock_pair clock_pair_now(void)
 
 	clock_gettime(CLOCK_REALTIME, &wall);
 	return (struct clock_pair){ clock_now(), wall.tv_sec * NS_PER_S + wall.tv_nsec };
+}
+
+int64_t clock_wall_error(void)
+{
+	struct timex state = { .modes = 0 };
+
+	/* With no daemon the bound grows to 16 s and stays there, however far off the clock is. */
+	if (adjtimex(&state) < 0 || state.status & STA_UNSYNC)
+		return 0;
+	return MAX(state.maxerror, 1) * NS_PER_US;
 }
 
 bool clock_counter_is_steady(void)

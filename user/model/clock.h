@@ -12,6 +12,9 @@
 int64_t clock_now(void);
 struct clock_pair clock_pair_now(void);
 
+/* How far the wall clock may be off, in ns, as its time daemon told the kernel; or zero. */
+int64_t clock_wall_error(void);
+
 /* One moment on a counter and on the common clock. */
 struct clock_sample {
 	int64_t ticks;

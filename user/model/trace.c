@@ -31,6 +31,7 @@ void trace_remark(struct trace_info *info, const char *format, ...)
 
 void trace_describe(struct trace_info *info, const struct trace_info *from)
 {
+	memcpy(info->clock_errors, from->clock_errors, sizeof(info->clock_errors));
 	memcpy(info->boot_id, from->boot_id, sizeof(info->boot_id));
 	memcpy(info->host, from->host, sizeof(info->host));
 	memcpy(info->command, from->command, sizeof(info->command));

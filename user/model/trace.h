@@ -47,6 +47,8 @@ struct trace_info {
 	 */
 	struct clock_pair start, end;
 	int64_t stretched; /* how far trace_stretch() has moved the start back */
+	/* By origin, how far each board's wall clock may have been off, in ns; zero if unknown. */
+	int64_t clock_errors[UINT8_MAX + 1];
 	/* Untrusted text, like names. Empty if unknown. */
 	char boot_id[40];
 	char host[72];
@@ -99,7 +101,13 @@ int trace_focus(struct trace *trace, int64_t from, int64_t to, int64_t shift, st
 void trace_remark(struct trace_info *info, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* Copy the texts that say what was recorded, and where. */
+/* An error bound of a clock as a file gives it, or zero for one that makes no sense. */
+static inline int64_t trace_clock_error(int64_t ns)
+{
+	return ns > 0 && ns <= EVENT_TIME_LIMIT ? ns : 0;
+}
+
+/* Copy what says what was recorded, and where. */
 void trace_describe(struct trace_info *info, const struct trace_info *from);
 
 /* Add what is wrong with a @part. With its @name, the remarks say that it is that part. */

@@ -87,6 +87,7 @@ struct pipeline_summary {
 struct stage_label {
 	const char *pipeline, *module, *process;
 	uint32_t stage;
+	uint64_t place; /* in a path, that of its role */
 };
 
 struct edge_summary {

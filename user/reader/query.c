@@ -12,8 +12,15 @@
 #include "formats/report/report.h"
 #include "profile/row_limit.h"
 #include "reader/iterations.h"
+#include "reader/path_selection.h"
 #include "reader/unmatched.h"
 #include "store/read_ahead.h"
+
+/*
+ * A window also reads this much before it, for its frames' sources: a dump knows how far back they
+ * lie, but not if they are in another dump, or if it is from before there were paths.
+ */
+#define LEAD_TIME (10 * NS_PER_S)
 
 static int query_check_window(const struct query *query)
 {
@@ -27,12 +34,25 @@ static int query_check_window(const struct query *query)
 			 query->name, units_time(length).text);
 }
 
-static bool has_pipe(const struct stagetrace_trace *trace)
+bool query_has_pipe(const struct query *query)
 {
+	const struct stagetrace_trace *trace = query->owner;
+
 	for (size_t i = 0; i < trace->count; i++)
 		if (member_is_pipe(trace->entries[i].member))
 			return true;
 	return false;
+}
+
+static int query_focus(struct query *query)
+{
+	struct window read = query->window;
+
+	if (read.from != INT64_MIN)
+		read.from = time_shift(read.from, -LEAD_TIME);
+	if (read.to != INT64_MAX)
+		read.to = time_shift(read.to, SETTLING_TIME);
+	return trace_focus(query->trace, read.from, read.to, 0, &query->owner->error);
 }
 
 static int query_choose_window(struct query *query)
@@ -42,7 +62,7 @@ static int query_choose_window(struct query *query)
 	struct error *error = &query->owner->error;
 	int status = 0;
 
-	if (!has_pipe(query->owner)) {
+	if (!query_has_pipe(query)) {
 		status = query->trace->measure(query->trace, error) ?: query_check_window(query);
 		query->span = (struct window){ info->start.monotonic, info->end.monotonic };
 	}
@@ -56,7 +76,7 @@ static int query_choose_window(struct query *query)
 	if (!status && selection->first_iteration >= 0)
 		status = iterations_window(query->owner, &query->window);
 	query->windowed = query->window.from != INT64_MIN || query->window.to != INT64_MAX;
-	return status ?: trace_focus(query->trace, query->window.from, query->window.to, 0, error);
+	return status ?: query_focus(query);
 }
 
 static int query_start(struct query *query)
@@ -91,9 +111,9 @@ static int query_start_empty(struct query *query)
 	return chrome_reader_open(&query->trace, &nothing, 0, &query->owner->error);
 }
 
-int query_open(struct query **result, struct stagetrace_trace *owner)
+static int query_open_with(struct query **result, struct stagetrace_trace *owner,
+			   struct filter filter)
 {
-	const struct stagetrace_selection *selection = &owner->selection;
 	struct query *query = calloc(1, sizeof(*query));
 	int status;
 
@@ -102,8 +122,7 @@ int query_open(struct query **result, struct stagetrace_trace *owner)
 		return error_no_memory(&owner->error);
 	query->owner = owner;
 	query->name = owner->count == 1 ? owner->entries[0].member->name : "the merged trace";
-	query->filter = (struct filter){ selection->pipeline, selection->module, selection->stream,
-					 selection->device };
+	query->filter = filter;
 	query->window = WINDOW_ALL;
 	status = owner->count ? query_start(query) : query_start_empty(query);
 	if (status)
@@ -113,14 +132,29 @@ int query_open(struct query **result, struct stagetrace_trace *owner)
 	return status;
 }
 
+int query_open(struct query **query, struct stagetrace_trace *owner)
+{
+	const struct stagetrace_selection *selection = &owner->selection;
+
+	return query_open_with(query, owner,
+			       (struct filter){ selection->pipeline, selection->module,
+						selection->stream, selection->device });
+}
+
+int query_open_unfiltered(struct query **query, struct stagetrace_trace *owner)
+{
+	return query_open_with(query, owner, (struct filter){ 0 });
+}
+
 void query_close(struct query *query)
 {
-	if (!query)
-		return;
-	if (query->trace)
-		query->trace->close(query->trace);
-	alignment_release(&query->alignment);
-	free(query);
+	for (struct query *next; query; query = next) {
+		next = query->unfiltered;
+		if (query->trace)
+			query->trace->close(query->trace);
+		alignment_release(&query->alignment);
+		free(query);
+	}
 }
 
 static double query_share(const struct query *query, int64_t time)
@@ -183,9 +217,10 @@ static int tee_write(void *context, const struct event *events, size_t count)
 	return status ?: profile_write(tee->profile, events, count);
 }
 
-int query_summarize(struct query *query, const struct query_extras *extras, struct summary *summary)
+int query_profile(struct query *query, const struct query_extras *extras, struct summary *summary)
 {
 	struct tee tee = { extras->sink, profile_new(&query->trace->names, query->window) };
+	bool linked;
 	int status;
 
 	*summary = (struct summary){ 0 };
@@ -199,8 +234,16 @@ int query_summarize(struct query *query, const struct query_extras *extras, stru
 		status = error_no_memory(&query->owner->error);
 	if (!status)
 		profile_finish(tee.profile);
+	linked = profile_lineage(tee.profile)->links;
 	profile_free(tee.profile);
-	return status ?: query_conclude(query, summary);
+	if (!status)
+		path_selection_apply(query, summary, linked);
+	return status;
+}
+
+int query_summarize(struct query *query, const struct query_extras *extras, struct summary *summary)
+{
+	return query_profile(query, extras, summary) ?: query_conclude(query, summary);
 }
 
 static void print_warnings(FILE *out, const struct query *query, const struct summary *summary)

@@ -16,10 +16,15 @@ struct query {
 	bool windowed;
 	struct window window;
 	struct window span; /* the times that the pass should go through, if they are known */
+	struct query *unfiltered; /* or NULL: a second pass, from which the paths borrow */
 };
 
 int query_open(struct query **query, struct stagetrace_trace *owner);
+int query_open_unfiltered(struct query **query, struct stagetrace_trace *owner);
 void query_close(struct query *query);
+
+/* Whether some input can be read only once. */
+bool query_has_pipe(const struct query *query);
 
 /* Pass every event to @sink, which fails as profile_write() does, or with -EIO to stop early. */
 int query_replay(struct query *query, struct event_sink sink);
@@ -37,6 +42,9 @@ struct query_extras {
  */
 int query_summarize(struct query *query, const struct query_extras *extras,
 		    struct summary *summary);
+
+/* The same, but without concluding. */
+int query_profile(struct query *query, const struct query_extras *extras, struct summary *summary);
 
 /* After a replay: take back verdicts that a filter has made unsound, and note the warnings. */
 int query_conclude(struct query *query, struct summary *summary);

@@ -25,6 +25,8 @@ struct snapshot {
 	struct table wholes; /* by the address of their public figures */
 	struct stagetrace_gauge *gauges;
 	size_t gauge_count, gauge_capacity;
+	struct stagetrace_path *paths;
+	size_t path_count;
 	bool failed;
 };
 
@@ -155,6 +157,32 @@ static void copy_pipeline(struct snapshot *snapshot, struct stagetrace_pipeline_
 		copy_gauge(snapshot, to->pipeline_name, &from->gauges[i]);
 }
 
+static struct stagetrace_path_part copy_part(struct snapshot *snapshot,
+					     const struct stage_label *label, double latency)
+{
+	return (struct stagetrace_path_part){ copy_text(snapshot, label->pipeline),
+					      copy_text(snapshot, label->module),
+					      copy_text(snapshot, label->process), latency };
+}
+
+static void copy_path(struct snapshot *snapshot, struct stagetrace_path *to,
+		      const struct path_summary *from)
+{
+	struct stagetrace_path_part *parts = NEW_ARRAY(snapshot, parts, from->part_count);
+
+	for (size_t i = 0; parts && i < from->part_count; i++)
+		parts[i] = copy_part(snapshot, &from->parts[i].label, from->parts[i].latency);
+	*to = (struct stagetrace_path){ .stream_name = copy_text(snapshot, from->stream),
+					.from = copy_part(snapshot, &from->from, NAN),
+					.to = copy_part(snapshot, &from->to, NAN),
+					.parts = parts,
+					SAME(part_count),
+					SAME(open_start),
+					SAME(open_end),
+					SAME(clock_error) };
+	copy_figures(snapshot, &to->figures, &from->figures, NULL);
+}
+
 int snapshot_make(struct stagetrace_profile **profile, const struct summary *summary,
 		  int64_t duration)
 {
@@ -166,6 +194,11 @@ int snapshot_make(struct stagetrace_profile **profile, const struct summary *sum
 	pipelines = NEW_ARRAY(snapshot, pipelines, summary->pipeline_count);
 	for (size_t i = 0; pipelines && i < summary->pipeline_count; i++)
 		copy_pipeline(snapshot, &pipelines[i], &summary->pipelines[i]);
+	snapshot->paths = NEW_ARRAY(snapshot, snapshot->paths, summary->path_count);
+	for (; snapshot->paths && snapshot->path_count < summary->path_count;
+	     snapshot->path_count++)
+		copy_path(snapshot, &snapshot->paths[snapshot->path_count],
+			  &summary->paths[snapshot->path_count]);
 	snapshot->profile = (struct stagetrace_profile){ (double)duration / NS_PER_MS,
 							 summary->events, summary->lost_events,
 							 pipelines, summary->pipeline_count };
@@ -236,6 +269,14 @@ const struct stagetrace_gauge *stagetrace_profile_gauge(const struct stagetrace_
 	const struct snapshot *snapshot = (const struct snapshot *)profile;
 
 	return index < snapshot->gauge_count ? &snapshot->gauges[index] : NULL;
+}
+
+const struct stagetrace_path *stagetrace_profile_path(const struct stagetrace_profile *profile,
+						      size_t index)
+{
+	const struct snapshot *snapshot = (const struct snapshot *)profile;
+
+	return index < snapshot->path_count ? &snapshot->paths[index] : NULL;
 }
 
 int stagetrace_trace_profile(struct stagetrace_trace *trace, struct stagetrace_profile **profile)

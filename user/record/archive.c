@@ -98,6 +98,7 @@ static void archive_cut(struct archive *archive, bool finish)
 		live_carried(archive->live, archive->carried, block_events(archive->settings));
 
 	archive->cut_at = archive->time;
+	dump_writer_note_clock(archive->dump, clock_wall_error());
 	dump_writer_cut(archive->dump, pair_at(archive->time), archive->carried, count, finish);
 }
 

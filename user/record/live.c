@@ -117,6 +117,12 @@ void live_mark_streams(const struct live *live, struct stream_set *used)
 	stream_set_add_events(used, live->loads.spans, live->loads.count);
 }
 
+void live_settle(struct live *live)
+{
+	if (live->profile)
+		live_judge(live, profile_settle(live->profile));
+}
+
 size_t live_carried(const struct live *live, struct event *events, size_t room)
 {
 	size_t kept = live->loads.count;

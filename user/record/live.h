@@ -39,6 +39,9 @@ int live_advance(struct live *live, int64_t now);
 /* Add the streams that it has rows, labels or loads of. */
 void live_mark_streams(const struct live *live, struct stream_set *used);
 
+/* The recording is over, so the last frames count in their paths too. */
+void live_settle(struct live *live);
+
 /* Whether more depends on the profile than the closing report. */
 bool live_is_needed(const struct live *live);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "model/clock.h"
 #include "model/redact.h"
 
 static __attribute__((format(printf, 2, 3))) void command_append(struct trace_info *info,
@@ -50,6 +51,7 @@ void recording_info_fill(struct trace_info *info, const struct session_settings 
 			strlen(settings->options), REDACT_JSON) == sizeof(info->options) - 1)
 		*info->options = '\0';
 	memcpy(info->user, settings->user, sizeof(info->user));
+	info->clock_errors[0] = clock_wall_error();
 	gethostname(info->host, sizeof(info->host) - 1);
 	command_describe(info, settings);
 }

@@ -447,6 +447,7 @@ int session_finish(struct session *session, struct error *error)
 		result = session_pass(session, true, error);
 	if (session->broken)
 		archive_abandon(&session->archive);
+	live_settle(&session->live);
 	session_note_crash(session);
 	session_close_sources(session);
 	closed = archive_finish(&session->archive,

@@ -14,6 +14,7 @@
  *	pool.taken, .fresh	threads, by CAS		the recorder, to learn which chunks are out
  *	gate			the recorder		a thread, before it reads the contact
  *	stage.ready		whoever added it	the recorder, before it reads the names
+ *	edges[]			threads, by CAS		the recorder, before it reads those stages
  *	stream.state		threads, by CAS		whoever reads the name, before and after
  *	kept.ready		whoever added it	the recorder, before it reads the record
  *
@@ -41,6 +42,7 @@
 #define REGION_STAGES 4096
 #define REGION_STREAMS 16384
 #define REGION_KEPT 4096
+#define REGION_EDGES 4096
 #define REGION_CHUNKS 131072
 #define REGION_NAME_SIZE 256
 
@@ -61,6 +63,8 @@ enum record_kind {
 	RECORD_DROP,
 	RECORD_SPAN,
 	RECORD_CLOSE,
+	RECORD_PARENT = 21,
+	RECORD_CHILD,
 };
 
 /* The same numbers as enum event_flag. */
@@ -72,7 +76,7 @@ enum record_flag {
 struct record {
 	int64_t time; /* by the gate's clock; a span's end is always CLOCK_MONOTONIC */
 	int64_t key;
-	int64_t arg; /* a span's begin, or the thread's cycles */
+	int64_t arg; /* a span's begin, the thread's cycles, or the token of a link */
 	uint32_t stream; /* a handle */
 	uint32_t tag; /* RECORD_TAG() */
 };
@@ -173,6 +177,11 @@ struct region_kept {
 	struct record record;
 };
 
+/* An edge is the indices of two stages. */
+#define REGION_EDGE(from, to) ((from) << 16 | (to))
+#define EDGE_FROM(edge) ((edge) >> 16)
+#define EDGE_TO(edge) ((uint16_t)(edge))
+
 /* The padding gives a cache line to each group of words that are written together. */
 struct region {
 	uint32_t magic;
@@ -212,6 +221,8 @@ struct region {
 	struct region_stage stages[REGION_STAGES];
 	struct region_stream streams[REGION_STREAMS];
 	struct region_kept kept[REGION_KEPT];
+	/* Up to the first zero. A library that has no edges leaves this part of the file empty. */
+	uint32_t edges[REGION_EDGES];
 };
 
 /* Where the chunks start: on a page boundary, whatever the page size. */
@@ -219,7 +230,8 @@ struct region {
 
 _Static_assert(sizeof(struct record) == 32 && sizeof(struct chunk) == 2048, "chunk layout");
 _Static_assert(offsetof(struct region, contact) == 24 && offsetof(struct region, lost) == 192 &&
-		       offsetof(struct region, ring) == 320 && sizeof(struct region) == 8356160,
+		       offsetof(struct region, ring) == 320 &&
+		       offsetof(struct region, edges) == 8356160,
 	       "region layout");
 _Static_assert(sizeof(struct region) <= REGION_POOL_OFFSET, "the tables end before the pool");
 

@@ -137,6 +137,8 @@ static void names_copy(struct region *to, const struct region *from)
 	to->stream_count = MIN(load_acquire(&from->stream_count), REGION_STREAMS - 1);
 	memcpy(&to->stages[1], &from->stages[1], to->stage_count * sizeof(to->stages[0]));
 	memcpy(&to->streams[1], &from->streams[1], to->stream_count * sizeof(to->streams[0]));
+	for (size_t i = 0; i < REGION_EDGES && load_relaxed(&from->edges[i]); i++)
+		to->edges[i] = load_relaxed(&from->edges[i]);
 }
 
 /* Make a region, with the names of @parent if there is one, and offer it to @contact. */

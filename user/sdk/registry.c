@@ -111,6 +111,29 @@ stagetrace_stage_t stagetrace_stage(const char *pipeline, const char *module, co
 	       (flags & STAGETRACE_REUSED_KEYS ? HANDLE_FENCED : 0);
 }
 
+/* Zero for a handle that is no stage's. */
+static uint32_t stage_index(stagetrace_stage_t stage)
+{
+	uint32_t index = stage & ~(STAGETRACE_KEPT_ | HANDLE_FENCED);
+
+	return index < REGION_STAGES ? index : 0;
+}
+
+void stagetrace_connect(stagetrace_stage_t from, stagetrace_stage_t to)
+{
+	uint32_t edge = REGION_EDGE(stage_index(from), stage_index(to));
+	struct region *region = stagetrace__region;
+
+	if (!region || !EDGE_FROM(edge) || !EDGE_TO(edge) || EDGE_FROM(edge) == EDGE_TO(edge))
+		return;
+	for (uint32_t *slot = region->edges; slot < region->edges + REGION_EDGES; slot++) {
+		uint32_t held = load_relaxed(slot);
+
+		if ((!held && compare_swap(slot, &held, edge)) || held == edge)
+			return;
+	}
+}
+
 static uint32_t serial_bit(uint32_t handle)
 {
 	return 1U << (handle / STREAM_NEXT_SERIAL % 32);

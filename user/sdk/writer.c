@@ -49,6 +49,7 @@ struct writer {
 static __thread struct {
 	uint32_t depth;
 	uint32_t id;
+	uint8_t links; /* counts them, with wrapping */
 	struct writer writers[MAX_DEPTH];
 } thread TLS_MODEL;
 
@@ -288,6 +289,16 @@ void(stagetrace_span)(stagetrace_stage_t stage, stagetrace_stream_t stream, int6
 		      int64_t begin_ns, int64_t end_ns)
 {
 	emit_slowly(stage, stream, frame, begin_ns, end_ns, RECORD_SPAN);
+}
+
+/* The token keeps a child whose parent's record was lost from taking that of the link before. */
+void(stagetrace_link)(stagetrace_stream_t parent_stream, int64_t parent_frame,
+		      stagetrace_stream_t child_stream, int64_t child_frame)
+{
+	uint8_t token = ++thread.links;
+
+	producer_emit(RECORD_PARENT, 0, 0, parent_stream, token, parent_frame);
+	producer_emit(RECORD_CHILD, 0, 0, child_stream, token, child_frame);
 }
 
 bool producer_emit(uint8_t kind, uint8_t flags, uint16_t small, uint32_t id, uint32_t arg,

@@ -236,6 +236,11 @@ uint64_t dump_writer_size(struct dump_writer *writer)
 	return spool_has_room(writer->spool, false) ? writer->size : 0;
 }
 
+void dump_writer_note_clock(struct dump_writer *writer, int64_t error)
+{
+	writer->info.clock_errors[0] = error;
+}
+
 int dump_writer_cut(struct dump_writer *writer, struct clock_pair time, const struct event *open,
 		    size_t count, bool finish)
 {

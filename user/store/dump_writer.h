@@ -64,6 +64,9 @@ uint64_t dump_writer_size(struct dump_writer *writer);
 int dump_writer_cut(struct dump_writer *writer, struct clock_pair time, const struct event *open,
 		    size_t count, bool finish);
 
+/* The wall clock's @error, as in struct trace_info, for the files that begin from now on. */
+void dump_writer_note_clock(struct dump_writer *writer, int64_t error);
+
 /* Have a flight recorder write a dump, until the next cut that finishes it. */
 int dump_writer_trigger(struct dump_writer *writer, struct clock_pair time, const char *reason);
 

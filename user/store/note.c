@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "store/note.h"
 
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "model/redact.h"
+
+#define CLOCK_ERROR_KEY "clock_error"
 
 static const struct field {
 	const char *key;
@@ -16,11 +20,18 @@ static const struct field {
 
 void note_encode(struct bytes *out, int64_t wall, const struct trace_info *info)
 {
+	char number[24];
+
 	bytes_varint(out, zigzag(wall));
 	if (!info)
 		return;
 	bytes_string(out, "writer");
 	bytes_string(out, "stagetrace " VERSION);
+	if (info->clock_errors[0]) {
+		snprintf(number, sizeof(number), "%" PRId64, info->clock_errors[0]);
+		bytes_string(out, CLOCK_ERROR_KEY);
+		bytes_string(out, number);
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 		const char *value = (const char *)info + fields[i].offset;
 
@@ -39,6 +50,8 @@ bool note_decode(struct cursor in, int64_t *wall, struct trace_info *info)
 		const char *key = cursor_string(&in);
 		const char *value = cursor_string(&in);
 
+		if (!strcmp(key, CLOCK_ERROR_KEY))
+			info->clock_errors[0] = trace_clock_error(strtoll(value, NULL, 10));
 		for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 			if (!strcmp(key, fields[i].key))
 				snprintf((char *)info + fields[i].offset, fields[i].size, "%s",

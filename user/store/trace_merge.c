@@ -191,6 +191,24 @@ static void merge_close(struct trace *trace)
 #define KEEP_IF_SHARED(info, other, member) \
 	((info)->member[0] *= !strcmp((info)->member, (other)->member))
 
+/* A board's dumps are all aligned as its first is. */
+static void merge_clock_errors(struct trace_merge *merge)
+{
+	int64_t *errors = merge->trace.info.clock_errors;
+	size_t past = 0;
+
+	for (const struct tributary *from = merge->tributaries;
+	     from < merge->tributaries + merge->count; from++) {
+		size_t origin = from->part.origin;
+
+		if (origin < past)
+			continue;
+		memcpy(errors + origin, from->part.trace->info.clock_errors,
+		       (UINT8_MAX + 1 - origin) * sizeof(*errors));
+		past = origin + 1;
+	}
+}
+
 /* The whole has what its parts agree on, and starts with the earliest. */
 static void merge_describe(struct trace_merge *merge, const struct trace_info *given)
 {
@@ -199,6 +217,7 @@ static void merge_describe(struct trace_merge *merge, const struct trace_info *g
 	int64_t start = INT64_MAX;
 
 	trace_describe(info, &first->part.trace->info);
+	merge_clock_errors(merge);
 	if (!first->part.shift)
 		info->first = first->part.trace->info.first;
 	if (given)

@@ -76,5 +76,12 @@ void description_finish(FILE *out, const struct tracks *tracks, const struct tra
 		fprintf(out, "\"from\":%u,\"to\":%u}}", tracks->stages[edge->from].tid,
 			tracks->stages[edge->to].tid);
 	}
+	for (size_t origin = 0; origin < ARRAY_SIZE(info->clock_errors); origin++) {
+		if (!info->clock_errors[origin])
+			continue;
+		print_opening(out, "clock", TRACER_PID, TRACER_TID);
+		fprintf(out, "\"origin\":%zu,\"value\":\"%" PRId64 "\"}}", origin,
+			info->clock_errors[origin]);
+	}
 	print_recording(out, info, extent);
 }

@@ -131,6 +131,9 @@ static int take_description(struct chrome_file *file, const struct chrome_event 
 		return take_stage(file, event);
 	if (!strcmp(name, "stagetrace_edge"))
 		return take_edge(file, event);
+	if (!strcmp(name, "stagetrace_clock"))
+		file->info.clock_errors[(uint8_t)number(event, CHROME_ARG_origin)] =
+			trace_clock_error(number(event, CHROME_ARG_value));
 	return strcmp(name, "stagetrace_recording") ? 0 : take_recording(file, event);
 }
 

@@ -102,9 +102,10 @@ function layOut(pipeline) {
 		nodes.get(stage.module).stages.push(stage);
 		nodeOf.set(stage.id, nodes.get(stage.module));
 	}
-	for (const [from, to] of data.edges.map(edge => edge.map(id => nodeOf.get(id))))
+	for (const [from, to, declared] of data.edges.map(([a, b, kind]) =>
+		[nodeOf.get(a), nodeOf.get(b), kind]))
 		if (from && to && from.index < to.index) {
-			links.set(`${from.index} ${to.index}`, [from, to]);
+			links.set(`${from.index} ${to.index}`, [from, to, declared]);
 			to.inputs.push(from);
 		}
 	for (const node of nodes.values()) {
@@ -137,12 +138,12 @@ function drawNode(node) {
 		width: (NODE.width - 16) * main.utilization }));
 }
 
-function drawLink([from, to]) {
+function drawLink([from, to, declared]) {
 	const x = from.column * NODE.across + NODE.width, end = to.column * NODE.across;
 	const [y, toY] = [from, to].map(node => node.row * NODE.down + NODE.height / 2);
 
-	return svg('path', { class: 'edge', d: `M${x} ${y}C${x + 16} ${y} ${end - 20} ${toY} ` +
-		`${end - 2} ${toY}m-5 -4l5 4l-5 4` });
+	return svg('path', { class: declared ? 'edge' : 'edge inferred',
+		d: `M${x} ${y}C${x + 16} ${y} ${end - 20} ${toY} ${end - 2} ${toY}m-5 -4l5 4l-5 4` });
 }
 
 function drawGraph(pipeline) {
@@ -152,7 +153,9 @@ function drawGraph(pipeline) {
 
 	return nodes.length > 0 && !pipeline.nested && card('graph', 'The flow of frames',
 		svg('svg', { width, height, viewBox: `-2 -2 ${width} ${height}`, role: 'img' },
-			links.map(drawLink), nodes.map(drawNode)));
+			links.map(drawLink), nodes.map(drawNode)),
+		links.some(([, , declared]) => !declared) &&
+			note('A dashed arrow is inferred from the order in which frames passed the stages.'));
 }
 
 const COLUMNS = [
@@ -394,6 +397,47 @@ function drawJourney(journey, pipelines) {
 		row(`Between the stages of ${plain(journey.pipeline_name)}`, journey.between_stages))));
 }
 
+function drawPath(path, longest, pipelines) {
+	const across = path.from.pipeline_name !== path.to.pipeline_name;
+	const stage = each => (across ? `${plain(each.pipeline_name)}/` : '') +
+		label(each.module_name, each.process_name);
+	const timed = path.timed * 2 >= path.completed, whole = timed && path.latency || 1;
+	const colour = part => pipelines.find(each => each.name === part.pipeline_name)?.stages
+		.find(each => each.module === part.module_name && each.process === part.process_name)?.colour;
+	let after = 0;
+	const parts = (timed ? path.parts : []).map((part, i) => ({
+		title: part.module_name === null ? `Before ${stage(path.parts[i + 1])}` : stage(part),
+		colour: part.module_name === null ? 'var(--rule)' : colour(part) ?? PALETTE[0],
+		latency: part.latency,
+		after: (after += part.latency) - part.latency,
+	}));
+	const signed = ms => ms < 0 ? `-${time(-ms)}` : time(ms);
+
+	return html('details', {}, html('summary', {}, html('strong', {}, time(timed ? path.latency : null)),
+		name(`${plain(path.stream_name || '(unnamed)')}: ${stage(path.from)} \u2192 ${stage(path.to)}`),
+		html('div', { class: 'path', style: `width: ${timed ? 100 * whole / longest : 0}%` },
+			parts.filter(part => part.latency > 0).map(part => html('div', {
+				title: `${part.title}: ${time(part.latency)}`,
+				style: `left: ${100 * Math.max(part.after, 0) / whole}%; background: ${part.colour};` +
+					`width: ${Math.min(100 * part.latency / whole, 100)}%` })))),
+	note(`${count(path.completed)} frames, and ${count(path.dropped)} dropped on the way.` +
+		(timed ? ` The p99 is ${time(path.p99_latency)}, and the maximum ${time(path.maximum_latency)}.` : '') +
+		` ${path.remark ?? ''}`),
+	html('table', {}, html('tbody', {}, parts.map(part => html('tr', {},
+		html('th', {}, swatch(part.colour), part.title), html('td', {}, signed(part.latency)),
+		html('td', {}, percent(part.latency / whole)))))));
+}
+
+function drawPaths(pipelines) {
+	const longest = greatest(data.paths.map(path => path.latency)) || 1;
+
+	return data.paths.length > 0 && card('paths', 'Paths, from source to final sink',
+		data.paths.map(path => drawPath(path, longest, pipelines)),
+		note('Each bar is the mean latency, in the parts that it has along the critical path.' +
+			(data.paths.some(path => path.remark) ? ' Open a path to see where its evidence ends.' : '') +
+			(data.omitted_paths ? ` ${count(data.omitted_paths)} more paths are left out.` : '')));
+}
+
 // Gauges are whole numbers, so some have small units.
 const UNITS = new Map([['millidegC', [1e-3, '\u00b0C']], ['mW', [1e-3, 'W']],
 	['thousandths', [1e-3, '']], ['millionths', [1e-6, '']], ['billionths', [1e-9, '']]]);
@@ -438,6 +482,7 @@ function drawPage() {
 			data.command, data.trigger].filter(Boolean).join(' \u00b7 '))),
 		warnings.filter(Boolean).map(text => html('p', { class: 'warning' }, plain(text))),
 		pipelines.map(drawPipeline),
+		drawPaths(pipelines),
 		losses.length > 0 && card('outliers', 'Why frames were lost',
 			losses.map(sentence => html('p', {}, plain(sentence)))),
 		data.slowest.length > 0 && card('slowest', 'The slowest frames',

@@ -9,6 +9,7 @@
 #include "formats/report/figure.h"
 #include "formats/report/journeys.h"
 #include "formats/report/losses.h"
+#include "formats/report/path_report.h"
 
 /* The bytes that each part may take. What matters most comes first, and the rest is counted. */
 #define ROW_BUDGET (450L << 10)
@@ -16,6 +17,7 @@
 #define STREAM_BUDGET (250L << 10)
 #define GAUGE_BUDGET (200L << 10)
 #define JOURNEY_BUDGET (150L << 10)
+#define PATH_BUDGET (200L << 10)
 #define MAX_EDGES 4096
 #define MAX_STREAMS 64
 #define MAX_OUTLIERS 64
@@ -280,15 +282,23 @@ static void put_paths(const struct page *page)
 {
 	const struct report *report = page->report;
 	struct printer printer = { .out = page->out };
+	size_t paths = 0;
 	long limit;
 
 	fputs(",\n\"edges\":[", page->out);
 	for (size_t i = 0; i < MIN(report->summary->edge_count, MAX_EDGES); i++) {
 		const struct edge_summary *edge = &report->summary->edges[i];
 
-		fprintf(page->out, "%s[%u,%u]", i ? "," : "", edge->from.stage, edge->to.stage);
+		fprintf(page->out, "%s[%u,%u,%d]", i ? "," : "", edge->from.stage, edge->to.stage,
+			edge->declared);
 	}
 	fputs("],\n", page->out);
+	limit = ftell(page->out) + PATH_BUDGET;
+	enter(&printer, "paths", '[');
+	for (; paths < report->summary->path_count && ftell(page->out) < limit; paths++)
+		path_json(&printer, &report->summary->paths[paths]);
+	leave(&printer, ']');
+	fprintf(page->out, ",\"omitted_paths\":%zu,\n", report->summary->path_count - paths);
 	limit = ftell(page->out) + JOURNEY_BUDGET;
 	enter(&printer, "slowest", '[');
 	for (size_t i = 0; i < report->journey_count && ftell(page->out) < limit; i++)

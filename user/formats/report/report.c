@@ -86,6 +86,17 @@ void report_losses(FILE *out, const char *prefix, const struct trace_info *info,
 		    "not counted as lost. An export shows when.",
 		    units_count(summary->uncounted_gaps).text,
 		    summary->uncounted_gaps == 1 ? "gap" : "gaps");
+	if (summary->broken_links)
+		say(out, prefix,
+		    "%s %s of stagetrace_link() named a frame that no stage saw here, and %s no path.",
+		    units_count(summary->broken_links).text,
+		    summary->broken_links == 1 ? "call" : "calls",
+		    summary->broken_links == 1 ? "is on" : "are on");
+	if (summary->frames_past_paths)
+		say(out, prefix,
+		    "There are more paths than a profile can hold, so %s frames are on none. "
+		    "Choose some with --stream or --pipeline.",
+		    units_count(summary->frames_past_paths).text);
 	if (info->foreign_events)
 		say(out, prefix, "%s events need a newer stagetrace, and were left out.",
 		    units_count(info->foreign_events).text);

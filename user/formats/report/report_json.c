@@ -6,10 +6,10 @@
 #include "formats/report/figure.h"
 #include "formats/report/format.h"
 #include "formats/report/journeys.h"
-#include "formats/report/printer.h"
+#include "formats/report/path_report.h"
 #include "model/cause.h"
 
-static void print_figures(struct printer *printer, const struct figures *figures)
+void figures_json(struct printer *printer, const struct figures *figures)
 {
 	for_each_figure(figure)
 		figure_print(item(printer, figure->name), figure, figures, "null");
@@ -34,12 +34,12 @@ static void print_process(struct printer *printer, const char *name,
 	json_string(item(printer, "counts"), figure_subject(process));
 	json_string(item(printer, "factory"), process->factory);
 	json_string(item(printer, "bin"), process->bin);
-	print_figures(printer, &process->figures);
+	figures_json(printer, &process->figures);
 	enter(printer, "stream_profiles", '[');
 	for (size_t i = 0; i < process->stream_count; i++) {
 		enter(printer, NULL, '{');
 		json_string(item(printer, "stream_name"), process->streams[i].name);
-		print_figures(printer, &process->streams[i].figures);
+		figures_json(printer, &process->streams[i].figures);
 		leave(printer, '}');
 	}
 	leave(printer, ']');
@@ -146,6 +146,7 @@ int report_json(FILE *out, const struct report *report)
 	for (size_t i = 0; i < summary->pipeline_count; i++)
 		print_pipeline(&printer, &summary->pipelines[i]);
 	leave(&printer, ']');
+	paths_json(&printer, summary);
 	if (report->journeys)
 		journeys_json(&printer, report);
 	leave(&printer, '}');

@@ -10,7 +10,7 @@
 #include "formats/report/grid.h"
 #include "formats/report/journeys.h"
 #include "formats/report/losses.h"
-#include "formats/report/report.h"
+#include "formats/report/path_report.h"
 
 /* The most for a gauge's name, and for its unit. */
 #define GAUGE_COLUMNS 30
@@ -189,6 +189,7 @@ static void print_pipeline(FILE *out, const struct report *report,
 static bool lacks_events(const struct report *report)
 {
 	return report->summary->lost_events || report->summary->uncounted_gaps ||
+	       report->summary->broken_links || report->summary->frames_past_paths ||
 	       report->info->unfinished || report->info->damage.places ||
 	       report->info->damage.uncounted || *report->info->unfound ||
 	       report->info->foreign_events || *report->info->remarks;
@@ -266,6 +267,7 @@ void report_text(FILE *out, const struct report *report)
 
 	print_recording(out, report);
 	has_samples = print_tables(out, report);
+	paths_text(out, report);
 	print_losses(out, report);
 	if (report->journey_count)
 		journeys_text(out, report);

@@ -22,7 +22,8 @@
 
 _Static_assert((int)RECORD_BEGIN == EVENT_BEGIN && (int)RECORD_END == EVENT_END &&
 		       (int)RECORD_DROP == EVENT_DROP && (int)RECORD_SPAN == EVENT_SPAN &&
-		       (int)RECORD_CLOSE == EVENT_CLOSE,
+		       (int)RECORD_CLOSE == EVENT_CLOSE && (int)RECORD_PARENT == EVENT_PARENT &&
+		       (int)RECORD_CHILD == EVENT_CHILD,
 	       "a record's kind is its event's");
 _Static_assert((int)RECORD_CYCLES == EVENT_CYCLES && (int)RECORD_USER_CYCLES == EVENT_USER_CYCLES,
 	       "and so are its flags");
@@ -258,6 +259,12 @@ static int record_convert(struct region_reader *reader, const struct record *rec
 		event->arg = (uint32_t)record->arg;
 		return 0;
 	}
+	if (event->kind == EVENT_PARENT || event->kind == EVENT_CHILD) {
+		if (reader->context->space.unwanted & PHASE_EXECUTE)
+			return -ECANCELED;
+		event->token = (uint8_t)record->arg;
+		return handles_stream(&reader->handles, record->stream, event);
+	}
 	if (event->kind > EVENT_CLOSE)
 		return -EINVAL;
 	if (unlikely(RECORD_FLAGS(record->tag)) && event->kind <= EVENT_END) {
@@ -438,6 +445,24 @@ static int kept_drain(struct region_reader *reader, const struct event_sink *sin
 	return result;
 }
 
+static int edges_drain(struct region_reader *reader)
+{
+	for (; reader->edges_read < REGION_EDGES; reader->edges_read++) {
+		uint32_t edge = load_acquire(&reader->region->edges[reader->edges_read]);
+		int from, to;
+
+		if (!edge)
+			break;
+		from = handles_stage(&reader->handles, EDGE_FROM(edge));
+		to = handles_stage(&reader->handles, EDGE_TO(edge));
+		if (from == -ENOMEM || to == -ENOMEM ||
+		    (from >= 0 && to >= 0 && from != to &&
+		     names_edge(reader->context->space.names, from, to)))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static int losses_drain(struct region_reader *reader, const struct event_sink *sink)
 {
 	struct region_context *context = reader->context;
@@ -485,7 +510,8 @@ int region_reader_drain(struct region_reader *reader, const struct event_sink *s
 	reader->returned = 0;
 	handles_expire(&reader->handles);
 	if (reader->state == REGION_RECORDING) {
-		result = kept_drain(reader, sink) ?: chunks_drain(reader, sink);
+		result = edges_drain(reader) ?: kept_drain(reader, sink);
+		result = result ?: chunks_drain(reader, sink);
 		result = result ?: losses_drain(reader, sink);
 	}
 	if (!result && reader->gone && reader->last_ffmpeg.kind) {
