@@ -57,8 +57,8 @@ static bool is_fragment(const struct path_tally *path)
 
 static bool starts_open(const struct lineage *lineage, const struct site *source)
 {
-	return source->vertex->flags & STAGE_UNLINKED || source->vertex->declared_inputs || source->vertex->is_queue ||
-	       source->receives || source->unfed < source->hops ||
+	return source->vertex->flags & STAGE_UNLINKED || source->vertex->declared_inputs ||
+	       source->vertex->is_queue || source->receives || source->unfed < source->hops ||
 	       (lineage->streams[source->stream].has_parents && !source->continued);
 }
 

@@ -2,6 +2,7 @@
 #include "analysis/rule.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/pattern.h"
@@ -14,7 +15,7 @@ static int refuse_form(struct error *error)
 {
 	return error_set(
 		error, -EINVAL,
-		"give STAGE:latency>T, STAGE:dropped or STAGE:stall>T, in quotes so that the shell leaves the > alone");
+		"give STAGE:latency>T, STAGE:dropped, STAGE:stall>T or SOURCE..SINK:latency>T, in quotes so that the shell leaves the > alone");
 }
 
 static int condition_parse(struct rule *rule, const char *text, struct error *error)
@@ -69,4 +70,19 @@ bool rule_matches(const struct rule *rule, const struct stage_name *stage)
 	if (stage->flags & STAGE_LOAD && (rule->kind == RULE_STALL || strpbrk(rule->pattern, "*?")))
 		return false;
 	return pattern_matches_stage(rule->pattern, stage->module, stage->process);
+}
+
+bool rule_matches_path(const struct rule *rule, const char *stream, const struct stage_name *source,
+		       const struct stage_name *sink)
+{
+	const char *dots = strstr(rule->pattern, ".."), *to;
+	char from[sizeof(rule->pattern)];
+
+	if (!dots || rule->kind != RULE_LATENCY)
+		return false;
+	to = dots + strlen("..");
+	snprintf(from, sizeof(from), "%.*s", (int)(dots - rule->pattern), rule->pattern);
+	return (!*from || pattern_matches(from, stream) ||
+		pattern_matches_stage(from, source->module, source->process)) &&
+	       (!*to || pattern_matches_stage(to, sink->module, sink->process));
 }

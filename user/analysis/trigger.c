@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/units.h"
 #include "base/util.h"
+#include "lineage/route.h"
 #include "profile/peek.h"
 
 struct trigger_stage {
@@ -180,6 +181,32 @@ void trigger_see(struct trigger *trigger, const struct visit *frame)
 	    latency > rule->limit)
 		trigger_breach(trigger, rule, frame->stage, frame->stream, frame->end, "took ",
 			       units_time((double)latency).text);
+}
+
+void trigger_see_route(void *context, const struct route *route)
+{
+	struct trigger *trigger = context;
+	const struct names *names = trigger->names;
+	const struct stage_name *source = &names->stages[route->source->stage];
+	int64_t latency = route->end - route->begin;
+	char what[NAMES_MAX_LENGTH];
+
+	if (!route->timed || route->is_copy || site_passes_on(route->sink))
+		return;
+	for (size_t i = 0; i < trigger->list->count; i++) {
+		const struct rule *rule = &trigger->list->rules[i];
+
+		if ((trigger->matched[i] && latency <= rule->limit) ||
+		    !rule_matches_path(rule, names->streams[route->source->stream], source,
+				       &names->stages[route->sink->stage]))
+			continue;
+		trigger->matched[i] = true;
+		if (latency <= rule->limit)
+			continue;
+		snprintf(what, sizeof(what), "ended a path from %.100s that took ", source->module);
+		trigger_breach(trigger, rule, route->sink->stage, route->source->stream, route->end,
+			       what, units_time((double)latency).text);
+	}
 }
 
 void trigger_patrol(struct trigger *trigger, const struct profile *profile, int64_t now)

@@ -33,6 +33,9 @@ void trigger_write(struct trigger *trigger, const struct profile *profile,
 		   const struct event *events, size_t count);
 void trigger_see(struct trigger *trigger, const struct visit *frame);
 
+/* A route_observer.see. */
+void trigger_see_route(void *trigger, const struct route *route);
+
 /* Look for drops, and for stalls that are still going on. Every event up to @now has been shown. */
 void trigger_patrol(struct trigger *trigger, const struct profile *profile, int64_t now);
 

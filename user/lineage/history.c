@@ -174,7 +174,8 @@ static void site_learn(struct lineage *lineage, const struct hop *hop, const str
 	struct edge *edge;
 
 	if (hop->from != hop->earlier || before.successors ||
-	    hop_is(hop, ~(HOP_BRANCHED | HOP_DECLARED | HOP_SUCCESSOR)) || (hop_is(hop, HOP_BRANCHED) && !forced))
+	    hop_is(hop, ~(HOP_BRANCHED | HOP_DECLARED | HOP_SUCCESSOR)) ||
+	    (hop_is(hop, HOP_BRANCHED) && !forced))
 		return;
 	edge = edge_find(&lineage->graph, from->site->vertex, site->vertex);
 	if (!edge)

@@ -342,14 +342,14 @@ static bool waits_for(const struct lineage *lineage, const struct hop *hop, cons
 	return false;
 }
 
-/* False if the child has yet to be seen. */
-static bool link_bind(struct lineage *lineage, uint32_t number)
+/* False if it is a link to another hop of the frame, or must wait for more evidence. */
+static bool link_bind(struct lineage *lineage, uint32_t number, struct hop *child)
 {
 	struct links *links = lineage->links;
 	const struct link *link = link_at(links, number), *end;
-	struct hop *child = child_find(lineage, link), *parent;
+	struct hop *parent;
 
-	if (!child)
+	if (child_find(lineage, link) != child)
 		return false;
 	end = link_at(links, link->other_end ?: later_send(links, link));
 	/* With a clock that is off, the send may still come. */
@@ -369,7 +369,7 @@ static bool link_bind(struct lineage *lineage, uint32_t number)
 	return true;
 }
 
-static void frame_bind(struct lineage *lineage, const struct hop *hop)
+static void parents_bind(struct lineage *lineage, struct hop *hop)
 {
 	struct links *links = lineage->links;
 	uint32_t *at = chain_of_children(links, hop->site->stream, hop->key);
@@ -386,7 +386,7 @@ static void frame_bind(struct lineage *lineage, const struct hop *hop)
 			due[count++] = at;
 	/* The oldest first, which also keeps the places in the chain valid. */
 	while (count--)
-		if (link_bind(lineage, *due[count]))
+		if (link_bind(lineage, *due[count], hop))
 			*due[count] = link_at(links, *due[count])->chain;
 }
 
@@ -435,6 +435,6 @@ static void hop_rejoin(struct lineage *lineage, struct hop *hop)
 void links_bind(struct lineage *lineage, struct hop *hop)
 {
 	if (site_may_have_parents(lineage, hop->site))
-		frame_bind(lineage, hop);
+		parents_bind(lineage, hop);
 	hop_rejoin(lineage, hop);
 }

@@ -56,7 +56,7 @@ static inline bool event_is_link(const struct event *event)
 /* Fails like site_look_up(). */
 int links_take(struct lineage *lineage, const struct event *event);
 
-/* Bind the links of @hop's frame, and see if it came back from a batch. There are links. */
+/* Bind the links to @hop's parents, and see if it came back from a batch. There are links. */
 void links_bind(struct lineage *lineage, struct hop *hop);
 
 void links_free(struct links *links);

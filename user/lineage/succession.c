@@ -5,7 +5,8 @@
 #include "lineage/settling.h"
 
 /* Whether the frame has gone on from @from to @hop, and is not just taking turns or calling. */
-static bool is_successor(const struct lineage *lineage, const struct hop *from, const struct hop *hop)
+static bool is_successor(const struct lineage *lineage, const struct hop *from,
+			 const struct hop *hop)
 {
 	const struct edge *edge;
 
@@ -28,7 +29,8 @@ static void hop_count(struct lineage *lineage, struct hop *hop, int step)
 		return;
 	/* The order in which a frame's crops pass through the stages makes no edge. */
 	if (!hop_is(hop, HOP_AGAIN)) {
-		struct edge *edge = edge_infer(&lineage->graph, from->site->vertex, hop->site->vertex);
+		struct edge *edge =
+			edge_infer(&lineage->graph, from->site->vertex, hop->site->vertex);
 
 		if (edge)
 			edge->frames += step;

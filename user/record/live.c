@@ -69,6 +69,9 @@ int live_open(struct live *live, const struct live_settings *settings, struct na
 	if (endless || settings->metered || settings->rules.count)
 		profile_observe(live->profile,
 				(struct visit_observer){ .see = live_see, .context = live });
+	if (settings->rules.count)
+		profile_observe_routes(live->profile, (struct route_observer){ trigger_see_route,
+									       &live->trigger });
 	return 0;
 }
 

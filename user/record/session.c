@@ -387,6 +387,8 @@ static int session_pass(struct session *session, bool last, struct error *error)
 	result = last ? session_drain(session, error) :
 			session_merge_failure(session, event_chain_flush(&session->chain, limit),
 					      error);
+	if (last)
+		live_settle(&session->live);
 	return result ?: session_advance(session, limit, error);
 }
 

@@ -32,9 +32,10 @@ const char *path_remark(char remark[PATH_REMARK_SIZE], const struct path_summary
 			 " It ends on another board, whose clock may put it off by up to %s.",
 			 units_time(path->clock_error * NS_PER_MS).text);
 	snprintf(remark, PATH_REMARK_SIZE, "%s%s%s%s",
-		 path->open_start ? " The trace does not show where its frames come from, so the time before "
-				    "it is not known." :
-				    "",
+		 path->open_start ?
+			 " The trace does not show where its frames come from, so the time before "
+			 "it is not known." :
+			 "",
 		 path->open_end ? " Its frames go on, but nothing in the trace shows where." : "",
 		 clocks,
 		 figures_are_mostly_untimed(&path->figures) ?
