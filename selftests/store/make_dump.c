@@ -5,6 +5,7 @@
  * escapes such as %20. DUMP_HOST, DUMP_BOOT and DUMP_OPTIONS in the environment describe it, and
  * DUMP_UPTIME and DUMP_LATER are seconds to add to its start on the two clocks. With DUMP_REACH,
  * it says that no frame stays open over a tick, so that a window skips the blocks before it.
+ * DUMP_CLOCK_ERROR is how far its wall clock may be off.
  *
  *   stage PIPELINE MODULE|- PROCESS [FLAGS]     stages count from 0
  *   describe STAGE FACTORY|- [BIN]
@@ -13,6 +14,8 @@
  *   TIME packets STAGE STREAM COUNT CAUSE       a cause is a name, also as the ARG of a drop
  *   TIME begin|end|drop|span|work|halt STAGE STREAM KEY [ARG [FLAGS [THREAD]]]
  *   TIME link-from|link-to STAGE STREAM KEY
+ *   TIME send|receive STAGE STREAM KEY TOKEN [FLAGS]
+ *   TIME link STREAM KEY CHILD_STREAM CHILD_KEY
  *   TIME gauge STAGE VALUE
  *   TIME close STREAM [stopped]
  *   TIME gap UNTIL COUNT
@@ -105,6 +108,18 @@ static struct event parse_event(char **words, int64_t time)
 	return event;
 }
 
+static int write_link(struct dump_writer *writer, char **words, int64_t time)
+{
+	struct event ends[2];
+
+	for (int i = 0; i < 2; i++)
+		ends[i] = (struct event){ .time = time,
+					  .key = number(words[3 + 2 * i]),
+					  .stream = names_stream(&names, words[2 + 2 * i]),
+					  .kind = i ? EVENT_CHILD : EVENT_PARENT };
+	return dump_writer_write(writer, ends, 2);
+}
+
 static int obey(struct dump_writer *writer, char **words, struct clock_pair *now)
 {
 	struct event event;
@@ -125,6 +140,8 @@ static int obey(struct dump_writer *writer, char **words, struct clock_pair *now
 		return 0;
 	if (!strcmp(words[1], "tick"))
 		return dump_writer_tick(writer, *now);
+	if (!strcmp(words[1], "link"))
+		return write_link(writer, words, now->monotonic);
 	event = parse_event(words, now->monotonic);
 	return dump_writer_write(writer, &event, 1);
 }
@@ -136,6 +153,7 @@ static struct clock_pair describe(void)
 	snprintf(info.options, sizeof(info.options), "%s", getenv("DUMP_OPTIONS") ?: "");
 	info.start.monotonic += length(getenv("DUMP_UPTIME") ?: "0");
 	info.start.wall += length(getenv("DUMP_LATER") ?: "0");
+	info.clock_errors[0] = length(getenv("DUMP_CLOCK_ERROR") ?: "0");
 	return info.start;
 }
 

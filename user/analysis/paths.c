@@ -178,6 +178,7 @@ static int path_fill(const struct profile *profile, const struct path_tally *pat
 
 	*summary = (struct path_summary){
 		.stream = names->streams[path->source->stream],
+		.stream_id = path->source->stream,
 		.from = label_of(names, path->source->stage),
 		.to = label_of(names, path->sink->stage),
 		.open_start = starts_open(&profile->lineage, path->source),

@@ -6,12 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/paths.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "model/cause.h"
+#include "profile/histogram.h"
 
-/* Four names in which every byte takes five, and the labels' own. */
-#define LABELS_SIZE (4 * 5 * NAMES_MAX_LENGTH + 128)
+/* Ten names, as for a part of a path, in which every byte takes five, and the labels' own. */
+#define LABELS_SIZE (10 * 5 * NAMES_MAX_LENGTH + 1024)
 
 static const struct counter {
 	const char *name, *type, *help;
@@ -68,15 +70,22 @@ static void labels_add(struct labels *labels, const char *name, const char *valu
 	labels->end = end + sprintf(end, "\"");
 }
 
+static void labels_add_pipeline(struct labels *labels, const char *name, const char *user,
+				const char *pipeline)
+{
+	char both[NAMES_MAX_LENGTH + 64];
+
+	snprintf(both, sizeof(both), "%s%s%s", user, *user ? "/" : "", pipeline);
+	labels_add(labels, name, both);
+}
+
 static const char *labels_of_stage(struct labels *labels, const char *user,
 				   const struct stage_name *stage)
 {
 	bool gauge = stage->flags & STAGE_GAUGE;
-	char pipeline[NAMES_MAX_LENGTH + 64];
 
 	labels->end = NULL;
-	snprintf(pipeline, sizeof(pipeline), "%s%s%s", user, *user ? "/" : "", stage->pipeline);
-	labels_add(labels, gauge ? "source" : "pipeline", pipeline);
+	labels_add_pipeline(labels, gauge ? "source" : "pipeline", user, stage->pipeline);
 	/* An empty label is no label, which stands for the pipeline as a whole. */
 	if (stage->module && !*stage->module)
 		labels->end += sprintf(labels->end, ",%s=\"\\\\x00\"", gauge ? "name" : "module");
@@ -191,28 +200,122 @@ static void print_counters(FILE *out, const struct series *series)
 	}
 }
 
-static void print_histograms(FILE *out, const struct series *series)
+struct bounds {
+	char texts[METER_BUCKETS + 1][16];
+};
+
+static struct bounds bounds_make(void)
 {
-	char bounds[METER_BUCKETS + 1][16] = { [METER_BUCKETS] = "+Inf" };
+	struct bounds bounds = { .texts[METER_BUCKETS] = "+Inf" };
 
 	for (size_t i = 0; i < METER_BUCKETS; i++)
-		snprintf(bounds[i], sizeof(bounds[i]), "%g", (double)meter_bounds[i] / NS_PER_S);
+		snprintf(bounds.texts[i], sizeof(bounds.texts[i]), "%g",
+			 (double)meter_bounds[i] / NS_PER_S);
+	return bounds;
+}
+
+static void print_histogram(FILE *out, const char *name, const char *labels,
+			    const struct bounds *bounds, const uint64_t *buckets, double seconds)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i <= METER_BUCKETS; i++) {
+		count += buckets[i];
+		fprintf(out, "stagetrace_%s_bucket{%s,le=\"%s\"} %" PRIu64 "\n", name, labels,
+			bounds->texts[i], count);
+	}
+	fprintf(out, "stagetrace_%s_sum{%s} %.9f\n", name, labels, seconds);
+	fprintf(out, "stagetrace_%s_count{%s} %" PRIu64 "\n", name, labels, count);
+}
+
+static void print_histograms(FILE *out, const struct series *series)
+{
+	struct bounds bounds = bounds_make();
+
 	print_family(out, "latency_seconds", "histogram",
 		     "Time from a frame's entry into a stage to its exit.");
-	for (; series->row; series++) {
-		uint64_t count = 0;
+	for (; series->row; series++)
+		print_histogram(out, "latency_seconds", series->labels, &bounds,
+				series->row->buckets, series->row->latency_sum / NS_PER_S);
+}
 
-		for (size_t i = 0; i <= METER_BUCKETS; i++) {
-			count += series->row->buckets[i];
-			fprintf(out,
-				"stagetrace_latency_seconds_bucket{%s,le=\"%s\"} %" PRIu64 "\n",
-				series->labels, bounds[i], count);
-		}
-		fprintf(out, "stagetrace_latency_seconds_sum{%s} %.9f\n", series->labels,
-			series->row->latency_sum / NS_PER_S);
-		fprintf(out, "stagetrace_latency_seconds_count{%s} %" PRIu64 "\n", series->labels,
-			count);
+static const char *labels_of_path(struct labels *labels, const char *user,
+				  const struct path_summary *path)
+{
+	labels->end = NULL;
+	labels_add(labels, "stream", path->stream);
+	labels_add_pipeline(labels, "from_pipeline", user, path->from.pipeline);
+	labels_add(labels, "from_module", path->from.module);
+	labels_add(labels, "from_process", path->from.process);
+	labels_add_pipeline(labels, "to_pipeline", user, path->to.pipeline);
+	labels_add(labels, "to_module", path->to.module);
+	labels_add(labels, "to_process", path->to.process);
+	return labels->text;
+}
+
+static double path_seconds(const struct path_summary *path, double mean)
+{
+	return path->figures.timed ? mean * (double)path->figures.timed / 1000 : 0;
+}
+
+static void print_path(FILE *out, const struct bounds *bounds, const char *user, const struct path_summary *path)
+{
+	uint64_t buckets[METER_BUCKETS + 1], below = 0;
+	struct labels labels;
+
+	for (size_t i = 0; i <= METER_BUCKETS; i++) {
+		buckets[i] =
+			(i < METER_BUCKETS ? histogram_count_to(path->latencies, meter_bounds[i]) :
+					     path->figures.timed) -
+			below;
+		below += buckets[i];
 	}
+	print_histogram(out, "path_latency_seconds", labels_of_path(&labels, user, path), bounds, buckets,
+			path_seconds(path, path->figures.latency));
+}
+
+static void print_parts(FILE *out, const char *user, const struct path_summary *path)
+{
+	struct labels labels;
+
+	for (const struct path_part *part = path->parts; part < path->parts + path->part_count;
+	     part++) {
+		const struct stage_label *stage = path_part_stage(part);
+
+		labels_of_path(&labels, user, path);
+		labels_add_pipeline(&labels, "pipeline", user, stage->pipeline);
+		labels_add(&labels, "module", stage->module);
+		labels_add(&labels, "process", stage->process);
+		labels_add(&labels, "place", part->label.module ? "in" : "before");
+		fprintf(out, "stagetrace_path_part_seconds_total{%s} %.9f\n", labels.text,
+			path_seconds(path, part->latency));
+	}
+}
+
+static int print_paths(FILE *out, const struct user_meter *meters, size_t count)
+{
+	struct summary *summaries = calloc(count, sizeof(*summaries));
+	struct bounds bounds = bounds_make();
+	int result = summaries ? 0 : -ENOMEM;
+
+	for (size_t i = 0; !result && i < count; i++)
+		result = meters[i].profile ? paths_list(meters[i].profile, &summaries[i]) : 0;
+	print_family(out, "path_latency_seconds", "histogram",
+		     "Time from a frame's source to its final sink.");
+	for (size_t i = 0; !result && i < count; i++)
+		for (size_t j = 0; j < summaries[i].path_count; j++)
+			if (meter_has_label(meters[i].meter, summaries[i].paths[j].stream_id))
+				print_path(out, &bounds, meters[i].user, &summaries[i].paths[j]);
+	print_family(out, "path_part_seconds_total", "counter",
+		     "The part of that time in a stage, or between stages before it.");
+	for (size_t i = 0; !result && i < count; i++)
+		for (size_t j = 0; j < summaries[i].path_count; j++)
+			if (meter_has_label(meters[i].meter, summaries[i].paths[j].stream_id))
+				print_parts(out, meters[i].user, &summaries[i].paths[j]);
+	for (size_t i = 0; summaries && i < count; i++)
+		summary_release(&summaries[i]);
+	free(summaries);
+	return result;
 }
 
 static int by_place(const void *left, const void *right)
@@ -269,6 +372,7 @@ int prometheus_print(FILE *out, const struct user_meter *meters, size_t count,
 		print_losses(out, series, false);
 		print_losses(out, series, true);
 		print_histograms(out, series);
+		result = print_paths(out, meters, count);
 	}
 	for (size_t i = 0; series && series[i].row; i++)
 		free(series[i].labels);

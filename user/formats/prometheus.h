@@ -26,6 +26,7 @@ struct tracer_figures {
 struct user_meter {
 	const struct meter *meter;
 	const char *user; /* goes in front of each pipeline, unless it is empty */
+	const struct profile *profile; /* for its paths, or NULL */
 };
 
 /* The gauges are those of the first of the @count @meters. Gives 0 or -ENOMEM. A failed write shows

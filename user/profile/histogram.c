@@ -55,6 +55,16 @@ int64_t histogram_value(const struct histogram *histogram, uint64_t rank)
 	return (int64_t)(low + (1ULL << shift) / 2);
 }
 
+uint64_t histogram_count_to(const struct histogram *histogram, uint64_t value)
+{
+	uint32_t last = histogram_bucket(value);
+	uint64_t count = 0;
+
+	for (uint32_t i = 0; i < histogram->length && histogram->first + i <= last; i++)
+		count += histogram->counts[i];
+	return count;
+}
+
 void histogram_release(struct histogram *histogram)
 {
 	free(histogram->counts);

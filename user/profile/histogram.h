@@ -20,10 +20,16 @@ struct histogram {
 
 int histogram_include(struct histogram *histogram, uint32_t bucket);
 
-static inline int histogram_add(struct histogram *histogram, uint64_t value)
+static inline uint32_t histogram_bucket(uint64_t value)
 {
 	int shift = 63 - __builtin_clzll(value | 1U << HISTOGRAM_BITS) - HISTOGRAM_BITS;
-	uint32_t bucket = (shift << HISTOGRAM_BITS) + (uint32_t)(value >> shift);
+
+	return (shift << HISTOGRAM_BITS) + (uint32_t)(value >> shift);
+}
+
+static inline int histogram_add(struct histogram *histogram, uint64_t value)
+{
+	uint32_t bucket = histogram_bucket(value);
 
 	if (unlikely(bucket - histogram->first >= histogram->length)) {
 		int err = histogram_include(histogram, bucket);
@@ -39,6 +45,9 @@ int histogram_merge(struct histogram *into, const struct histogram *from);
 
 /* The @rank-th smallest value, counting from one. */
 int64_t histogram_value(const struct histogram *histogram, uint64_t rank);
+
+/* How many values lie in the buckets that begin at or below @value. */
+uint64_t histogram_count_to(const struct histogram *histogram, uint64_t value);
 
 void histogram_release(struct histogram *histogram);
 

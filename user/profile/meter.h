@@ -66,6 +66,12 @@ void meter_see(struct meter *meter, const struct visit *frame);
 /* Bring the counts and the busy times up to date. */
 void meter_refresh(struct meter *meter, const struct profile *profile);
 
+/* Whether @stream has series of its own. */
+static inline bool meter_has_label(const struct meter *meter, uint32_t stream)
+{
+	return stream < meter->stream_limit;
+}
+
 /* False once its samples have stopped coming. */
 bool meter_gauge_is_current(const struct meter_stage *gauge, int64_t now);
 

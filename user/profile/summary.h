@@ -100,9 +100,16 @@ struct path_part {
 	double latency;
 };
 
+/* The stage of @part, or for time between stages the one after it, which every such part has. */
+static inline const struct stage_label *path_part_stage(const struct path_part *part)
+{
+	return &part[!part->label.module].label;
+}
+
 /* The way from one source to one final sink. docs/paths.md has the rules. */
 struct path_summary {
 	const char *stream;
+	uint32_t stream_id;
 	struct stage_label from, to;
 	struct figures figures;
 	struct path_part *parts; /* as frames flow */
