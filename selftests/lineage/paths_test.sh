@@ -184,10 +184,10 @@ test_an_edge_is_kept_for_a_recorder_that_attaches_later() {
 
 test_a_rule_on_a_paths_latency_triggers_the_flight_recorder() {
 	stagetrace record --flight-recorder 10s -o dumps --trigger 'till..classify:latency>20ms' \
-		--trigger 'door..:latency>1h' --trigger '..detect:latency>1ms' -- "$BIN/crops" 5 >/dev/null 2>closing
+		--trigger 'door..:latency>1h' --trigger '..decode:latency>1ms' -- "$BIN/crops" 5 >/dev/null 2>closing
 	stagetrace report dumps/*.stg --format json >report.json
 	expect_json report.json '.recording.trigger | test("^classify/PROCESS ended a path from decode that took .* on stream till")'
-	expect_match closing "'\.\.detect:latency>1ms' matched no"
+	expect_match closing "'\.\.decode:latency>1ms' matched no"
 	expect_no_match closing "'door.*matched no"
 }
 

@@ -54,7 +54,7 @@ test_text_tells_a_stages_own_latency_from_end_to_end() {
 		'Own latency decode 60 0 5.00 ms detect 60 0 10.0 ms encode 60 0 20.0 ms End to end OVERALL 60 0 35.0 ms'
 	expect_match out 'encode .* 40% ####\.{6}$'
 	expect_match out '^No bottleneck was found'
-	expect_no_match out 'door|Warning|Ongoing'
+	expect_no_match out '^ +door |Warning|Ongoing'
 }
 
 test_text_marks_and_explains_the_bottleneck() {

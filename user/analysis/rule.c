@@ -72,13 +72,18 @@ bool rule_matches(const struct rule *rule, const struct stage_name *stage)
 	return pattern_matches_stage(rule->pattern, stage->module, stage->process);
 }
 
+bool rule_is_on_paths(const struct rule *rule)
+{
+	return rule->kind == RULE_LATENCY && strstr(rule->pattern, "..");
+}
+
 bool rule_matches_path(const struct rule *rule, const char *stream, const struct stage_name *source,
 		       const struct stage_name *sink)
 {
 	const char *dots = strstr(rule->pattern, ".."), *to;
 	char from[sizeof(rule->pattern)];
 
-	if (!dots || rule->kind != RULE_LATENCY)
+	if (!dots || !rule_is_on_paths(rule))
 		return false;
 	to = dots + strlen("..");
 	snprintf(from, sizeof(from), "%.*s", (int)(dots - rule->pattern), rule->pattern);

@@ -33,6 +33,8 @@ int rule_list_parse(void *list, const char *text, struct error *error);
 /* By its module, its process, or module/process. A wildcard takes in no load-phase stage. */
 bool rule_matches(const struct rule *rule, const struct stage_name *stage);
 
+bool rule_is_on_paths(const struct rule *rule);
+
 /* By a pattern SOURCE..SINK, where either may be empty. SOURCE may also name the path's stream. */
 bool rule_matches_path(const struct rule *rule, const char *stream, const struct stage_name *source,
 		       const struct stage_name *sink);

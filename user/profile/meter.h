@@ -69,7 +69,7 @@ void meter_refresh(struct meter *meter, const struct profile *profile);
 /* Whether @stream has series of its own. */
 static inline bool meter_has_label(const struct meter *meter, uint32_t stream)
 {
-	return stream < meter->stream_limit;
+	return stream < meter->stream_capacity && meter->streams[stream].label;
 }
 
 /* False once its samples have stopped coming. */

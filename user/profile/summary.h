@@ -85,7 +85,7 @@ struct pipeline_summary {
 
 /* A stage, as a path or an edge names it. */
 struct stage_label {
-	const char *pipeline, *module, *process;
+	const char *pipeline, *module, *process, *bin;
 	uint32_t stage;
 	uint64_t place; /* in a path, that of its role */
 };

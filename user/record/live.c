@@ -39,6 +39,14 @@ static int live_take(void *context, const struct event *events, size_t count)
 		       recent_write(&live->recent, events, count);
 }
 
+int64_t live_trigger_delay(const struct live_settings *settings)
+{
+	for (size_t i = 0; i < settings->rules.count; i++)
+		if (rule_is_on_paths(&settings->rules.rules[i]))
+			return SETTLING_TIME;
+	return 0;
+}
+
 bool live_is_needed(const struct live *live)
 {
 	return live->settings->metered || live->settings->rules.count || live->settings->window;

@@ -42,6 +42,9 @@ void live_mark_streams(const struct live *live, struct stream_set *used);
 /* The recording is over, so the last frames count in their paths too. */
 void live_settle(struct live *live);
 
+/* How long after a breach the trigger may take to find it. */
+int64_t live_trigger_delay(const struct live_settings *settings);
+
 /* Whether more depends on the profile than the closing report. */
 bool live_is_needed(const struct live *live);
 

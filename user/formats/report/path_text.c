@@ -66,16 +66,20 @@ static bool spans_pipelines(const struct path_summary *path)
 	return strcmp(path->from.pipeline, path->to.pipeline) != 0;
 }
 
+/* Unless @all, a stage that a bin made for itself goes by the bin's name, as in the tables. */
 static const char *stage_text(char text[LABEL_SIZE], const struct stage_label *label,
-			      bool with_pipeline)
+			      bool with_pipeline, bool all)
 {
 	int length = with_pipeline ? sprintf(text, "%s/", label->pipeline) : 0;
 
-	rows_label(text + length, LABEL_SIZE - length, label->module, label->process);
+	if (label->bin && !all)
+		snprintf(text + length, LABEL_SIZE - length, "[%s]", label->bin);
+	else
+		rows_label(text + length, LABEL_SIZE - length, label->module, label->process);
 	return text;
 }
 
-static void print_figures(FILE *out, const struct path_row *row, bool with_pipelines)
+static void print_figures(FILE *out, const struct path_row *row, bool with_pipelines, bool all)
 {
 	const struct path_summary *path = &row->sum;
 	struct figures shown = figures_shown(&path->figures);
@@ -84,8 +88,8 @@ static void print_figures(FILE *out, const struct path_row *row, bool with_pipel
 	if (row->others)
 		snprintf(others, sizeof(others), " +%zu", row->others);
 	snprintf(label, sizeof(label), "%s%s: %s -> %s", *path->stream ? path->stream : "(unnamed)",
-		 others, stage_text(from, &path->from, with_pipelines),
-		 stage_text(to, &path->to, with_pipelines && spans_pipelines(path)));
+		 others, stage_text(from, &path->from, with_pipelines, all),
+		 stage_text(to, &path->to, with_pipelines && spans_pipelines(path), all));
 	fputs("  ", out);
 	if (text_width(label) > LABEL_COLUMNS) {
 		text_print_fitted(out, label, REPORT_COLUMNS - 2);
@@ -111,27 +115,51 @@ static void print_part(FILE *out, const char *label, double latency, double whol
 	fputc('\n', out);
 }
 
+/* The time between stages always comes before a stage. */
+static const struct stage_label *part_stage(const struct path_part *part)
+{
+	return &part[!part->label.module].label;
+}
+
+/* How many parts from @first on share a line, and their @latency. Those of one bin do. */
+static size_t line_length(const struct path_summary *path, size_t first, bool all, double *latency)
+{
+	const struct stage_label *label = &path->parts[first].label;
+	size_t past = first + 1;
+
+	*latency = path->parts[first].latency;
+	for (; !all && label->bin && past < path->part_count; past++) {
+		const struct stage_label *next = part_stage(&path->parts[past]);
+
+		if (!next->bin || strcmp(next->bin, label->bin) != 0 ||
+		    strcmp(next->pipeline, label->pipeline) != 0)
+			break;
+		*latency += path->parts[past].latency;
+	}
+	return past - first;
+}
+
 static void print_parts(FILE *out, const struct path_summary *path, bool all)
 {
-	double whole = path->figures.latency, rest = 0;
+	double whole = path->figures.latency, rest = 0, latency;
 	char label[LABEL_SIZE + 16], stage[LABEL_SIZE];
 	size_t small = 0;
 
-	for (size_t i = 0; i < path->part_count; i++)
-		small += fabs(path->parts[i].latency) < whole * SMALL_PART;
-	for (size_t i = 0; i < path->part_count; i++) {
+	for (size_t i = 0; i < path->part_count;) {
+		i += line_length(path, i, all, &latency);
+		small += fabs(latency) < whole * SMALL_PART;
+	}
+	for (size_t i = 0; i < path->part_count;) {
 		const struct path_part *part = &path->parts[i];
-		/* The time between stages always comes before a stage. */
-		const struct stage_label *named =
-			part->label.module ? &part->label : &part[1].label;
 
-		if (!all && small > 1 && fabs(part->latency) < whole * SMALL_PART) {
-			rest += part->latency;
+		i += line_length(path, i, all, &latency);
+		if (!all && small > 1 && fabs(latency) < whole * SMALL_PART) {
+			rest += latency;
 			continue;
 		}
 		snprintf(label, sizeof(label), part->label.module ? "%s" : "(before %s)",
-			 stage_text(stage, named, spans_pipelines(path)));
-		print_part(out, label, part->latency, whole);
+			 stage_text(stage, part_stage(part), spans_pipelines(path), all));
+		print_part(out, label, latency, whole);
 	}
 	if (fabs(rest) > whole / 200)
 		print_part(out, "(the rest)", rest, whole);
@@ -143,7 +171,7 @@ static void print_row(FILE *out, const struct report *report, const struct path_
 
 	print_figures(out, row,
 		      spans_pipelines(&row->sum) ||
-			      (report->summary->pipeline_count > 1 && !row->others));
+			      (report->summary->pipeline_count > 1 && !row->others), report->all);
 	if (!figures_are_mostly_untimed(&row->sum.figures))
 		print_parts(out, &row->sum, report->all);
 	if (*path_remark(remark, &row->sum))
@@ -161,9 +189,7 @@ static bool are_alike(const struct path_summary *a, const struct path_summary *b
 
 static bool parts_match(const struct path_part *a, const struct path_part *b)
 {
-	if (!a->label.module != !b->label.module)
-		return false;
-	return a[!a->label.module].label.place == b[!b->label.module].label.place;
+	return !a->label.module == !b->label.module && part_stage(a)->place == part_stage(b)->place;
 }
 
 /* @sum has room for the parts of @path too. */
