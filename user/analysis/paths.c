@@ -14,7 +14,8 @@ static struct stage_label label_of(const struct names *names, uint32_t stage)
 {
 	const struct stage_name *name = &names->stages[stage];
 
-	return (struct stage_label){ name->pipeline, name->module, name->process, name->bin, .stage = stage };
+	return (struct stage_label){ name->pipeline, name->module, name->process, name->bin,
+				     .stage = stage };
 }
 
 static int label_compare(const struct stage_label *a, const struct stage_label *b)

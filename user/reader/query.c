@@ -20,7 +20,7 @@
  * A window also reads this much before it, for its frames' sources. A dump knows how far back they
  * lie, unless it is from before there were paths, but not if they are in another dump.
  */
-#define LEAD_TIME (2 * NS_PER_S)
+#define LEAD_TIME NS_PER_S
 #define MERGED_LEAD_TIME (30 * NS_PER_S)
 
 static int query_check_window(const struct query *query)
@@ -50,7 +50,8 @@ static int query_focus(struct query *query)
 	struct window read = query->window;
 
 	if (read.from != INT64_MIN)
-		read.from = time_shift(read.from, query->alignment.count > 1 ? -MERGED_LEAD_TIME : -LEAD_TIME);
+		read.from = time_shift(read.from,
+				       query->alignment.count > 1 ? -MERGED_LEAD_TIME : -LEAD_TIME);
 	if (read.to != INT64_MAX)
 		read.to = time_shift(read.to, SETTLING_TIME);
 	return trace_focus(query->trace, read.from, read.to, 0, &query->owner->error);

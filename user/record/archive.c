@@ -49,8 +49,10 @@ int archive_open_series(struct archive *archive, const struct archive *owner, co
 			slice_sink_new(series, settings->limit,
 				       settings->flight ? archive->budget : NULL, &archive->status);
 	if (archive->sink && settings->flight)
-		archive->sink = flight_sink_new(archive->sink, settings->flight + live_trigger_delay(archive->live->settings), settings->limit,
-						archive->budget);
+		archive->sink = flight_sink_new(archive->sink,
+						settings->flight +
+							live_trigger_delay(archive->live->settings),
+						settings->limit, archive->budget);
 	archive->carried = malloc(block_events(settings) * sizeof(*archive->carried));
 	return archive->sink && archive->carried ? 0 : error_no_memory(error);
 }

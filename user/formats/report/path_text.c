@@ -171,7 +171,8 @@ static void print_row(FILE *out, const struct report *report, const struct path_
 
 	print_figures(out, row,
 		      spans_pipelines(&row->sum) ||
-			      (report->summary->pipeline_count > 1 && !row->others), report->all);
+			      (report->summary->pipeline_count > 1 && !row->others),
+		      report->all);
 	if (!figures_are_mostly_untimed(&row->sum.figures))
 		print_parts(out, &row->sum, report->all);
 	if (*path_remark(remark, &row->sum))
