@@ -36,7 +36,8 @@ static char *metrics_render(void *context)
 		if (!each->live.profile)
 			continue;
 		meter_refresh(&each->live.meter, each->live.profile);
-		meters[count++] = (struct user_meter){ &each->live.meter, each->settings->user, each->live.profile };
+		meters[count++] = (struct user_meter){ &each->live.meter, each->settings->user,
+						       each->live.profile };
 	}
 	failed = prometheus_print(out, meters, count, &tracer) || ferror(out);
 	if (fclose(out) || failed) {

@@ -258,7 +258,8 @@ static double path_seconds(const struct path_summary *path, double mean)
 	return path->figures.timed ? mean * (double)path->figures.timed / 1000 : 0;
 }
 
-static void print_path(FILE *out, const struct bounds *bounds, const char *user, const struct path_summary *path)
+static void print_path(FILE *out, const struct bounds *bounds, const char *user,
+		       const struct path_summary *path)
 {
 	uint64_t buckets[METER_BUCKETS + 1], below = 0;
 	struct labels labels;
@@ -270,8 +271,8 @@ static void print_path(FILE *out, const struct bounds *bounds, const char *user,
 			below;
 		below += buckets[i];
 	}
-	print_histogram(out, "path_latency_seconds", labels_of_path(&labels, user, path), bounds, buckets,
-			path_seconds(path, path->figures.latency));
+	print_histogram(out, "path_latency_seconds", labels_of_path(&labels, user, path), bounds,
+			buckets, path_seconds(path, path->figures.latency));
 }
 
 static void print_parts(FILE *out, const char *user, const struct path_summary *path)

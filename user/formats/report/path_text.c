@@ -115,12 +115,6 @@ static void print_part(FILE *out, const char *label, double latency, double whol
 	fputc('\n', out);
 }
 
-/* The time between stages always comes before a stage. */
-static const struct stage_label *part_stage(const struct path_part *part)
-{
-	return &part[!part->label.module].label;
-}
-
 /* How many parts from @first on share a line, and their @latency. Those of one bin do. */
 static size_t line_length(const struct path_summary *path, size_t first, bool all, double *latency)
 {
@@ -129,7 +123,7 @@ static size_t line_length(const struct path_summary *path, size_t first, bool al
 
 	*latency = path->parts[first].latency;
 	for (; !all && label->bin && past < path->part_count; past++) {
-		const struct stage_label *next = part_stage(&path->parts[past]);
+		const struct stage_label *next = path_part_stage(&path->parts[past]);
 
 		if (!next->bin || strcmp(next->bin, label->bin) != 0 ||
 		    strcmp(next->pipeline, label->pipeline) != 0)
@@ -158,7 +152,7 @@ static void print_parts(FILE *out, const struct path_summary *path, bool all)
 			continue;
 		}
 		snprintf(label, sizeof(label), part->label.module ? "%s" : "(before %s)",
-			 stage_text(stage, part_stage(part), spans_pipelines(path), all));
+			 stage_text(stage, path_part_stage(part), spans_pipelines(path), all));
 		print_part(out, label, latency, whole);
 	}
 	if (fabs(rest) > whole / 200)
@@ -190,7 +184,8 @@ static bool are_alike(const struct path_summary *a, const struct path_summary *b
 
 static bool parts_match(const struct path_part *a, const struct path_part *b)
 {
-	return !a->label.module == !b->label.module && part_stage(a)->place == part_stage(b)->place;
+	return !a->label.module == !b->label.module &&
+	       path_part_stage(a)->place == path_part_stage(b)->place;
 }
 
 /* @sum has room for the parts of @path too. */
