@@ -17,6 +17,8 @@
 #define LONG_REPORT 24
 /* What a pipeline's title, headings, key and verdict take. */
 #define TABLE_OVERHEAD 8
+/* When more streams stand out, their stages fold with each other, though never with the rest. */
+#define MAX_NAMED_ROWS 3
 
 /* Things with one key are folded together, at the place of the first. */
 struct member {
@@ -152,9 +154,10 @@ static void fold_bins(struct fold *fold, struct pipeline_summary *to,
 static uint64_t module_key(const struct pipeline_summary *pipeline,
 			   const struct module_summary *module)
 {
-	uint64_t key = is_bottleneck(pipeline, module->name);
+	bool is_named = module_is_named(pipeline, module->name);
+	uint64_t key = 2 * is_named + is_bottleneck(pipeline, module->name);
 
-	if (module_is_named(pipeline, module->name))
+	if (is_named && pipeline->outlier_count <= MAX_NAMED_ROWS)
 		return 0;
 	for (size_t i = 0; i < module->process_count; i++) {
 		const struct process_summary *process = &module->processes[i];
@@ -170,7 +173,7 @@ static uint64_t pipeline_key(const struct pipeline_summary *pipeline)
 {
 	uint64_t key = !!pipeline->overall;
 
-	if (!pipeline->module_count || pipeline->gauge_count)
+	if (!pipeline->module_count || pipeline->gauge_count || pipeline->outlier_count)
 		return 0;
 	for (size_t i = 0; i < pipeline->module_count; i++) {
 		uint64_t part = module_key(pipeline, &pipeline->modules[i]);

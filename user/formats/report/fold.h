@@ -2,7 +2,7 @@
 /*
  * A shorter summary, for the text's tables. The stages that a bin made for itself become one row.
  * In a long report, so do the stages that do one job for different cameras, and like pipelines
- * share a table. What the report names as a cause keeps its own row.
+ * share a table. What the report names as a cause stays apart from the rest.
  */
 #ifndef FORMATS_REPORT_FOLD_H
 #define FORMATS_REPORT_FOLD_H

@@ -78,7 +78,9 @@ static void bin_add(struct bin *bin, const struct process_summary *stage)
 	bin->entries += !role->inputs_in_bin;
 	bin->forks |= role->inputs_in_bin > 1 || role->outputs_in_bin > 1;
 	bin->flags |= stage->flags & STAGE_UNLINKED;
-	bin->latency += figures_shown(figures).latency;
+	/* The frames of a source that waits for the outside start as they leave it. */
+	if (figures->timed || !(stage->flags & STAGE_UNLINKED))
+		bin->latency += figures_shown(figures).latency;
 	unit->used++;
 	unit->dropped += figures->dropped;
 	unit->ongoing += figures->ongoing;
@@ -114,7 +116,8 @@ static bool bin_figures(const struct bin *bin, struct process_summary *row)
 		figures->fps = unit->fps;
 	if (unit->exits == 1 && bin->used == 1 && !figures->hides_drops)
 		*figures = bin->last_used->figures;
-	else if (unit->exits == 1 && bin->entries == 1 && !bin->forks && !other->used)
+	else if (unit->exits == 1 && bin->entries == 1 && !bin->forks && !other->used &&
+		 bin->latency > 0)
 		figures->latency = bin->latency;
 	return !other->dropped && !other->exits;
 }
