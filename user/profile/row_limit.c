@@ -227,11 +227,11 @@ int row_limit_write(void *context, const struct event *events, size_t count)
 	batch.err =
 		array_reserve(limit->streams, limit->stream_capacity, limit->names->stream_count);
 	for (const struct event *event = events; event < events + count && !batch.err; event++) {
-		if (!event_has_stream(event) || event->stream == limit->other)
-			batch_add(&batch, event);
-		else if (event_has_stage(event))
+		bool is_limited = event_has_stream(event) && event->stream != limit->other;
+
+		if (is_limited && event_has_stage(event))
 			take_frame(&batch, event);
-		else if (event->kind == EVENT_CLOSE)
+		else if (is_limited && event->kind == EVENT_CLOSE)
 			take_close(&batch, event);
 		else
 			batch_add(&batch, event);
