@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/allocations.h"
 #include "formats/report/figure.h"
 #include "model/cause.h"
 #include "reader/query.h"
@@ -20,33 +21,21 @@ struct whole {
 
 struct snapshot {
 	struct stagetrace_profile profile;
-	void **blocks; /* all that it points to */
-	size_t count, capacity;
+	struct allocations memory; /* all that it points to */
 	struct table wholes; /* by the address of their public figures */
 	struct stagetrace_gauge *gauges;
 	size_t gauge_count, gauge_capacity;
 	struct stagetrace_path *paths;
 	size_t path_count;
-	bool failed;
 };
-
-static void *snapshot_own(struct snapshot *snapshot, void *block)
-{
-	if (!block || array_reserve(snapshot->blocks, snapshot->capacity, snapshot->count + 1)) {
-		free(block);
-		snapshot->failed = true;
-		return NULL;
-	}
-	return snapshot->blocks[snapshot->count++] = block;
-}
 
 static const char *copy_text(struct snapshot *snapshot, const char *text)
 {
-	return text ? snapshot_own(snapshot, strdup(text)) : NULL;
+	return text ? allocations_own(&snapshot->memory, strdup(text)) : NULL;
 }
 
 #define NEW_ARRAY(snapshot, array, count) \
-	snapshot_own(snapshot, calloc((count) + 1, sizeof(*(array))))
+	allocations_own(&(snapshot)->memory, calloc((count) + 1, sizeof(*(array))))
 
 #define SAME(name) .name = from->name
 
@@ -70,10 +59,10 @@ static void copy_losses(struct snapshot *snapshot, struct whole *whole)
 static void copy_figures(struct snapshot *snapshot, struct stagetrace_figures *to,
 			 const struct figures *from, const struct process_summary *process)
 {
-	struct whole *whole = snapshot_own(snapshot, calloc(1, sizeof(*whole)));
+	struct whole *whole = allocations_own(&snapshot->memory, calloc(1, sizeof(*whole)));
 
 	if (!whole || table_put(&snapshot->wholes, (uintptr_t)to, whole)) {
-		snapshot->failed = true;
+		snapshot->memory.failed = true;
 		return;
 	}
 	whole->figures = *from;
@@ -118,7 +107,7 @@ static void copy_gauge(struct snapshot *snapshot, const char *pipeline,
 		       const struct gauge_summary *from)
 {
 	if (array_reserve(snapshot->gauges, snapshot->gauge_capacity, snapshot->gauge_count + 1)) {
-		snapshot->failed = true;
+		snapshot->memory.failed = true;
 		return;
 	}
 	snapshot->gauges[snapshot->gauge_count++] = (struct stagetrace_gauge){
@@ -202,7 +191,7 @@ int snapshot_make(struct stagetrace_profile **profile, const struct summary *sum
 	snapshot->profile = (struct stagetrace_profile){ (double)duration / NS_PER_MS,
 							 summary->events, summary->lost_events,
 							 pipelines, summary->pipeline_count };
-	if (snapshot->failed) {
+	if (snapshot->memory.failed) {
 		stagetrace_profile_free(&snapshot->profile);
 		return -ENOMEM;
 	}
@@ -216,9 +205,7 @@ void stagetrace_profile_free(struct stagetrace_profile *profile)
 
 	if (!snapshot)
 		return;
-	while (snapshot->count)
-		free(snapshot->blocks[--snapshot->count]);
-	free(snapshot->blocks);
+	allocations_release(&snapshot->memory);
 	table_release(&snapshot->wholes);
 	free(snapshot->gauges);
 	free(snapshot);

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/table.h"
 #include "base/util.h"
 #include "formats/report/fold_row.h"
@@ -27,19 +26,9 @@ struct member {
 	size_t count; /* of its group; only the first member has it */
 };
 
-static void *fold_own(struct fold *fold, void *block)
-{
-	if (!block || array_reserve(fold->blocks, fold->block_capacity, fold->block_count + 1)) {
-		free(block);
-		fold->failed = true;
-		return NULL;
-	}
-	return fold->blocks[fold->block_count++] = block;
-}
-
 static void *fold_array(struct fold *fold, size_t count, size_t size)
 {
-	return fold_own(fold, calloc(count + 1, size));
+	return allocations_own(&fold->memory, calloc(count + 1, size));
 }
 
 static __attribute__((format(printf, 2, 3))) char *fold_text(struct fold *fold, const char *format,
@@ -52,7 +41,7 @@ static __attribute__((format(printf, 2, 3))) char *fold_text(struct fold *fold, 
 	if (vasprintf(&text, format, arguments) < 0)
 		text = NULL;
 	va_end(arguments);
-	return fold_own(fold, text);
+	return allocations_own(&fold->memory, text);
 }
 
 static const char *group_name(struct fold *fold, const char *first, size_t count)
@@ -114,7 +103,7 @@ static void add_bin(struct fold *fold, struct pipeline_summary *to,
 	struct process_summary *row = fold_array(fold, 0, sizeof(*row));
 	bool folds = members->count > 1;
 
-	if (fold->failed)
+	if (fold->memory.failed)
 		return;
 	for (size_t i = 0; i < members->count; i++) {
 		modules[i] = &from->modules[members[i].index];
@@ -140,7 +129,7 @@ static void fold_bins(struct fold *fold, struct pipeline_summary *to,
 	*to = *from;
 	to->modules = fold_array(fold, from->module_count, sizeof(*to->modules));
 	to->module_count = 0;
-	if (fold->failed)
+	if (fold->memory.failed)
 		return;
 	for (size_t i = 0; i < from->module_count; i++)
 		if (from->modules[i].processes->bin)
@@ -232,7 +221,7 @@ static void fold_likes(struct fold *fold, struct pipeline_summary *to,
 	to->module_count = 0;
 	all = fold_array(fold, count, sizeof(*all));
 	members = fold_array(fold, count, sizeof(*members));
-	if (fold->failed)
+	if (fold->memory.failed)
 		return;
 
 	count = 0;
@@ -269,12 +258,12 @@ static void fold_pipelines(struct fold *fold)
 
 	fold->pipelines = fold_array(fold, count, sizeof(*fold->pipelines));
 	fold->pipeline_count = 0;
-	if (fold->failed)
+	if (fold->memory.failed)
 		return;
 	for (size_t i = 0; i < count; i++)
 		members[i].key = pipeline_key(&from[i]);
 	members_group(members, count);
-	for (size_t i = 0; i < count && !fold->failed; i += members[i].count)
+	for (size_t i = 0; i < count && !fold->memory.failed; i += members[i].count)
 		fold_likes(fold, &fold->pipelines[fold->pipeline_count++], from, &members[i]);
 }
 
@@ -282,16 +271,14 @@ int fold_make(struct fold *fold, const struct summary *summary)
 {
 	*fold = (struct fold){ .pipeline_count = summary->pipeline_count };
 	fold->pipelines = fold_array(fold, summary->pipeline_count, sizeof(*fold->pipelines));
-	for (size_t i = 0; i < summary->pipeline_count && !fold->failed; i++)
+	for (size_t i = 0; i < summary->pipeline_count && !fold->memory.failed; i++)
 		fold_bins(fold, &fold->pipelines[i], &summary->pipelines[i]);
-	if (!fold->failed && is_long(fold))
+	if (!fold->memory.failed && is_long(fold))
 		fold_pipelines(fold);
-	return fold->failed ? -ENOMEM : 0;
+	return fold->memory.failed ? -ENOMEM : 0;
 }
 
 void fold_release(struct fold *fold)
 {
-	while (fold->block_count)
-		free(fold->blocks[--fold->block_count]);
-	free(fold->blocks);
+	allocations_release(&fold->memory);
 }

@@ -7,6 +7,7 @@
 #ifndef FORMATS_REPORT_FOLD_H
 #define FORMATS_REPORT_FOLD_H
 
+#include "base/allocations.h"
 #include "profile/summary.h"
 
 struct fold {
@@ -15,10 +16,7 @@ struct fold {
 	struct pipeline_summary *pipelines;
 	size_t pipeline_count;
 	bool has_bins, has_likes;
-
-	void **blocks; /* all that it allocated */
-	size_t block_count, block_capacity;
-	bool failed;
+	struct allocations memory;
 };
 
 /* Gives 0 or -ENOMEM. fold_release() follows in any case. */
