@@ -26,8 +26,8 @@ static struct event events[EVENTS];
 /* What becomes of a frame that has begun. */
 static struct event random_sequel(struct event event)
 {
-	static const uint8_t kinds[] = { EVENT_DROP, EVENT_WITHDRAW, EVENT_ABANDON, EVENT_WORK,
-					 EVENT_LINK_FROM };
+	static const uint8_t kinds[] = { EVENT_DROP, EVENT_WITHDRAW, EVENT_ABANDON,
+					 EVENT_WORK, EVENT_STOP,     EVENT_LINK_FROM };
 
 	event.kind = random_below(6) ? EVENT_END : kinds[random_below(ARRAY_SIZE(kinds))];
 	event.arg += random_below(1000);
@@ -58,7 +58,9 @@ static struct event random_event(int64_t time, struct event *pending)
 				       .key = time + 5000,
 				       .arg = random_below(3) };
 	if (roll == 1)
-		return (struct event){ .kind = EVENT_CLOSE, .stream = event.stream };
+		return (struct event){ .kind = EVENT_CLOSE,
+				       .stopped = random_below(2),
+				       .stream = event.stream };
 	if (roll == 2 || roll == 3) {
 		event.kind = roll == 2 ? EVENT_OPEN : EVENT_PACKET_LOSS;
 		event.packets = 1 + random_below(20);

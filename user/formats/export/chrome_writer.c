@@ -52,6 +52,8 @@ static void draw_in_window(struct chrome_writer *writer, struct visit frame,
 			   struct frame_details details)
 {
 	int64_t begin = frame.opened.seen ? frame.opened.time : frame.begin;
+	bool stopped =
+		frame.fate == FRAME_ONGOING && !frame.left_open && in_window(writer, frame.end);
 
 	if (frame.left_open || frame.end > writer->window.to) {
 		if (begin > writer->window.to || frame.fate == FRAME_WITHDRAWN)
@@ -63,11 +65,21 @@ static void draw_in_window(struct chrome_writer *writer, struct visit frame,
 	}
 	details.inferred = frame.fate == FRAME_ONGOING;
 	details.begin.flags |= frame.opened.seen || details.inferred ? EVENT_SETTLED : 0;
-	if (details.inferred && !frame.opened.seen)
+	if (details.inferred && (!frame.opened.seen || stopped))
 		frame.opening ^= OPENING_APART;
 	if (frame.fate == FRAME_COMPLETED && frame.opened.seen)
 		details.flags = (frame.timed ? 0 : EVENT_UNTIMED) | (frame.late ? EVENT_LATE : 0);
 	canvas_frame(&writer->canvas, &frame, &details);
+	/* Left open, it could take the end of a later frame with its key. */
+	if (stopped)
+		canvas_event(&writer->canvas,
+			     &(struct event){ .time = frame.end,
+					      .key = frame.key,
+					      .stage = frame.stage,
+					      .stream = frame.stream,
+					      .opening = frame.opening,
+					      .kind = EVENT_STOP },
+			     details.begin.tie);
 }
 
 static void see_frame(void *context, const struct visit *frame)
@@ -99,7 +111,7 @@ static void see_frame(void *context, const struct visit *frame)
 static void draw_event(struct chrome_writer *writer, const struct event *event)
 {
 	if (event->kind == EVENT_WITHDRAW || event->kind == EVENT_ABANDON ||
-	    event->kind == EVENT_FORGET ||
+	    event->kind == EVENT_FORGET || (event->kind == EVENT_STOP && !is_whole(writer)) ||
 	    (event->kind == EVENT_GAUGE &&
 	     writer->names->stages[event->stage].flags & STAGE_NESTED))
 		return;
