@@ -195,6 +195,15 @@ static bool lacks_events(const struct report *report)
 	       report->info->foreign_events || *report->info->remarks;
 }
 
+static bool has_streams(const struct summary *summary)
+{
+	for (size_t i = 0; i < summary->pipeline_count; i++)
+		for (size_t j = 0; j < summary->pipelines[i].module_count; j++)
+			if (summary->pipelines[i].modules[j].processes->stream_count)
+				return true;
+	return false;
+}
+
 static void explain_emptiness(FILE *out, const struct report *report)
 {
 	fputc('\n', out);
@@ -202,6 +211,9 @@ static void explain_emptiness(FILE *out, const struct report *report)
 		print_paragraph(out, "No frame began or ended in this window. Try a wider one.");
 	else if (lacks_events(report) || report->partial)
 		print_paragraph(out, "No frames are in what remains of this trace.");
+	else if (has_streams(report->summary))
+		print_paragraph(out,
+				"No frames were recorded: the sources were open, but sent none.");
 	else
 		print_paragraph(out,
 				"No frames were recorded. The program may have run no GStreamer "
