@@ -160,7 +160,8 @@ enum gst_link_trait {
 struct gst_link_info {
 	__u32 process;
 	__u32 traits;
-	__u64 unused;
+	__u32 rate; /* in frames for each 1,000 s, or zero if the caps give none */
+	__u32 unused;
 	struct gst_end_info from, to; /* as buffers flow, whichever end makes the call */
 };
 

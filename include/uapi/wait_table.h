@@ -101,7 +101,7 @@ static inline enum wait_reason wait_reason_of_file(mode_t mode)
 }
 
 /*
- * @scope is WAIT_POOL or WAIT_CLOCK inside a library's call that waits for those by other means,
+ * @scope is WAIT_POOL inside a library's call that waits for a buffer by other means,
  * and otherwise zero. A camera's pool waits for the camera, though, and a lock stays a lock.
  */
 static inline enum wait_reason wait_reason_within(enum wait_reason scope, enum wait_reason reason)

@@ -29,7 +29,8 @@ static int check_write(void *context, const struct event *events, size_t count)
 				  (!has_token && (event->arg < 0 || event->arg > EVENT_TIME_LIMIT));
 		if (event->kind != EVENT_GAP)
 			check->invalid += event->stage >= check->names.stage_count ||
-					  event->stream >= check->names.stream_count;
+					  (event_has_stream(event) &&
+					   event->stream >= check->names.stream_count);
 	}
 	check->events += count;
 	return check->invalid ? 0 : profile_write(check->profile, events, count);

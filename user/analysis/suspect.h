@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* The case against one stage, which bottleneck.c makes, and how it is put into words. */
+/* The case against one stage, which saturation.c makes, and how it is put into words. */
 #ifndef ANALYSIS_SUSPECT_H
 #define ANALYSIS_SUSPECT_H
 
+#include "analysis/finding.h"
 #include "profile/graph.h"
 
 /* Busy for this part of the time, it never waits; less will do if frames always wait for it. */
@@ -48,8 +49,9 @@ static inline double node_backlog(const struct node *node)
 	return node_span(node) > 0 ? node->stage->inflow.backlog / node_span(node) : 0;
 }
 
-/* The evidence against @node as a sentence, for the caller to free; NULL when out of memory. */
-char *suspect_explain(const struct suspect *suspect, const struct node *node,
-		      const struct graph *graph, const struct names *names);
+/* Give @finding the evidence against @node, and the stream to blame. */
+void suspect_explain(struct finding *finding, const struct suspect *suspect,
+		     const struct node *node, const struct profile *profile,
+		     const struct graph *graph);
 
 #endif

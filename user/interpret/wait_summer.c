@@ -19,8 +19,10 @@
 #define MAX_CALLS 8
 #define MAX_SUMS 16
 #define MAX_THREADS 8192
+/* After this many without an event, a thread is taken to have ended. */
+#define QUIET_PERIODS 60
 
-#define KEPT_FLAGS (EVENT_PLACED | EVENT_TIMED_OUT | EVENT_OUTPUT)
+#define KEPT_FLAGS (EVENT_PLACED | EVENT_TIMED_OUT | EVENT_OUTPUT | EVENT_NO_WORK)
 
 struct sum {
 	struct event wait; /* its length is the sum */
@@ -28,12 +30,20 @@ struct sum {
 	int64_t mean; /* a moving one, which outlasts the period */
 };
 
+struct call {
+	uint32_t stage;
+	int64_t waited; /* in it, for something that is no work */
+};
+
 struct thread {
 	uint32_t id;
-	uint32_t calls[MAX_CALLS]; /* the stages that it is in, the innermost last */
+	struct call calls[MAX_CALLS]; /* the stages that it is in, the innermost last */
 	unsigned int depth;
-	bool active; /* in this period */
-	bool moved; /* a frame of its has begun or ended since @held */
+	struct call debts[MAX_CALLS]; /* waits that the next work of their stages includes */
+	unsigned int debt_count;
+	unsigned int quiet_periods;
+	bool has_frames;
+	int64_t unfinished; /* the pieces so far of the wait that it is in */
 	struct event held; /* its latest wait, in case it waits for the same again */
 	unsigned int sum_count;
 	struct sum sums[MAX_SUMS];
@@ -85,7 +95,7 @@ static struct thread *thread_find(struct wait_summer *summer, uint32_t id)
 		thread = outlet_allocate(&summer->outlet, &summer->threads, id, sizeof(*thread));
 	if (thread) {
 		thread->id = id;
-		thread->active = true;
+		thread->quiet_periods = 0;
 	}
 	return summer->recent = thread;
 }
@@ -98,60 +108,36 @@ static bool stage_is_call(const struct wait_summer *summer, uint32_t id)
 	       strcmp(stage->process, NAMES_QUEUE_PROCESS) != 0;
 }
 
-static void call_begin(struct thread *thread, uint32_t stage)
+/* Take @stage out of a list. Gives the time that was waited in it, or -1 if it was not there. */
+static int64_t calls_remove(struct call *calls, unsigned int *count, uint32_t stage)
 {
-	/* A stage is there once: frames that pile up in it, as in a queue, push no other out. */
-	for (unsigned int i = 0; i < thread->depth; i++) {
-		if (thread->calls[i] == stage) {
-			memmove(&thread->calls[i], &thread->calls[i + 1],
-				(--thread->depth - i) * sizeof(stage));
-			break;
-		}
-	}
-	if (thread->depth == MAX_CALLS)
-		memmove(thread->calls, thread->calls + 1, --thread->depth * sizeof(stage));
-	thread->calls[thread->depth++] = stage;
-}
+	for (unsigned int i = *count; i--;) {
+		int64_t waited = calls[i].waited;
 
-/* False if the thread was not in @stage. */
-static bool call_end(struct thread *thread, uint32_t stage)
-{
-	for (unsigned int i = thread->depth; i--;) {
-		if (thread->calls[i] != stage)
+		if (calls[i].stage != stage)
 			continue;
-		for (thread->depth--; i < thread->depth; i++)
-			thread->calls[i] = thread->calls[i + 1];
-		return true;
+		for (--*count; i < *count; i++)
+			calls[i] = calls[i + 1];
+		return waited;
 	}
-	return false;
+	return -1;
 }
 
-static void frame_take(struct wait_summer *summer, const struct event *event)
+/* A stage is there once, so frames that pile up in it, as in a queue, push no other out. */
+static void calls_add(struct call *calls, unsigned int *count, struct call call)
 {
-	struct thread *thread = thread_find(summer, event->thread);
-
-	if (!thread)
-		return;
-	thread->moved = true;
-	if (summer->names->stages[event->stage].flags & STAGE_OWN_TIME)
-		return;
-	if (event->kind == EVENT_BEGIN) {
-		call_begin(thread, event->stage);
-		summer->stages[event->stage].beginner = thread->id;
-	} else if (call_end(thread, event->stage)) {
-		summer->stages[event->stage].handed_on = false;
-	} else if (event->kind == EVENT_END &&
-		   summer->stages[event->stage].beginner != thread->id) {
-		summer->stages[event->stage].handed_on = true;
-	}
+	calls_remove(calls, count, call.stage);
+	if (*count == MAX_CALLS)
+		calls_remove(calls, count, calls[0].stage);
+	calls[(*count)++] = call;
 }
 
 static void event_place(const struct wait_summer *summer, const struct thread *thread,
 			struct event *event)
 {
 	for (unsigned int i = thread->depth; i-- && !(event->flags & EVENT_PLACED);) {
-		if (stage_is_call(summer, thread->calls[i])) {
-			event->stage = thread->calls[i];
+		if (stage_is_call(summer, thread->calls[i].stage)) {
+			event->stage = thread->calls[i].stage;
 			event->flags |= EVENT_PLACED;
 		}
 	}
@@ -160,7 +146,6 @@ static void event_place(const struct wait_summer *summer, const struct thread *t
 static void wait_emit(struct wait_summer *summer, struct event wait)
 {
 	wait.length -= wait.length % LENGTH_UNIT;
-	wait.flags &= ~EVENT_AGAIN;
 	if (wait.length)
 		outlet_add(&summer->outlet, wait);
 }
@@ -198,6 +183,45 @@ static struct sum *sum_find(struct wait_summer *summer, struct thread *thread,
 	return smallest;
 }
 
+/*
+ * Waiting is not work if it is for a buffer pool, for preroll, for another input, or for a thread
+ * that has stages of its own. Waiting for a device, or for a library's own workers, is.
+ */
+static bool wait_is_work(const struct wait_summer *summer, const struct event *wait)
+{
+	const struct thread *waker = table_get(&summer->threads, wait->waker);
+
+	if (wait->reason == WAIT_POOL || wait->reason == WAIT_PREROLL)
+		return false;
+	/* An interpreter that knows of the clock has left it out already. */
+	if (wait->reason == WAIT_CLOCK)
+		return true;
+	if (wait->reason == WAIT_CONDITION && wait->flags & EVENT_TIMED_OUT)
+		return !(summer->names->stages[wait->stage].flags & STAGE_ASYNC);
+	/* A stage that reads or writes a pipe has that for its device. */
+	if (summer->names->stages[wait->stage].flags & STAGE_OWN_TIME &&
+	    (wait->reason == WAIT_PIPE || wait->reason == WAIT_SOCKET))
+		return true;
+	return !waker || !waker->has_frames;
+}
+
+static void thread_charge(struct wait_summer *summer, struct thread *thread, struct event *wait)
+{
+	int64_t length = wait->length + thread->unfinished, earlier;
+
+	thread->unfinished = 0;
+	if (!(wait->flags & EVENT_PLACED) || wait_is_work(summer, wait))
+		return;
+	wait->flags |= EVENT_NO_WORK;
+	for (unsigned int i = 0; i < thread->depth; i++)
+		thread->calls[i].waited = time_shift(thread->calls[i].waited, length);
+	if (!(summer->names->stages[wait->stage].flags & STAGE_OWN_TIME))
+		return;
+	earlier = MAX(calls_remove(thread->debts, &thread->debt_count, wait->stage), 0);
+	calls_add(thread->debts, &thread->debt_count,
+		  (struct call){ wait->stage, time_shift(earlier, length) });
+}
+
 /* The held wait is final. */
 static void thread_settle(struct wait_summer *summer, struct thread *thread)
 {
@@ -207,6 +231,7 @@ static void thread_settle(struct wait_summer *summer, struct thread *thread)
 
 	if (!wait->length)
 		return;
+	thread_charge(summer, thread, wait);
 	sum = sum_find(summer, thread, wait);
 	unusual = wait->length >= NOTICEABLE_WAIT && wait->length > UNUSUAL_FACTOR * sum->mean;
 	sum->mean = sum->mean ? sum->mean + (wait->length - sum->mean) / 8 : wait->length;
@@ -225,8 +250,8 @@ static bool wait_continues(const struct thread *thread, const struct event *wait
 {
 	const struct event *held = &thread->held;
 
-	return wait->flags & EVENT_AGAIN && held->length && !thread->moved && !held->spread &&
-	       !wait->spread && held->stage == wait->stage && held->reason == wait->reason;
+	return wait->flags & EVENT_AGAIN && held->length && !held->spread && !wait->spread &&
+	       held->stage == wait->stage && held->reason == wait->reason;
 }
 
 static void thread_event_take(struct wait_summer *summer, struct event event)
@@ -247,12 +272,46 @@ static void thread_event_take(struct wait_summer *summer, struct event event)
 		event.length += thread->held.length;
 	else
 		thread_settle(summer, thread);
+	event.flags &= ~EVENT_AGAIN;
 	if (event.flags & EVENT_UNFINISHED) {
+		thread->unfinished = time_shift(thread->unfinished, event.length);
 		wait_emit(summer, event);
 		return;
 	}
 	thread->held = event;
-	thread->moved = false;
+}
+
+/* Gives the event's argument, less the waits that are no work. */
+static int64_t frame_take(struct wait_summer *summer, const struct event *event)
+{
+	struct thread *thread = thread_find(summer, event->thread);
+	struct stage *stage = &summer->stages[event->stage];
+	bool has_work = event->kind == EVENT_END || event->kind == EVENT_WORK;
+	int64_t waited;
+
+	if (!thread)
+		return event->arg;
+	thread->has_frames = true;
+	if (unlikely(thread->held.length))
+		thread_settle(summer, thread);
+	thread->unfinished = 0;
+	if (summer->names->stages[event->stage].flags & STAGE_OWN_TIME) {
+		waited = has_work ? calls_remove(thread->debts, &thread->debt_count, event->stage) :
+				    0;
+		return waited > 0 && event->work > 0 ? MAX(event->work - waited, 1) : event->arg;
+	}
+	if (event->kind == EVENT_BEGIN) {
+		calls_add(thread->calls, &thread->depth, (struct call){ event->stage, 0 });
+		stage->beginner = thread->id;
+		return event->arg;
+	}
+	waited = calls_remove(thread->calls, &thread->depth, event->stage);
+	if (event->kind != EVENT_END)
+		return event->arg;
+	if (waited >= 0 || stage->beginner != thread->id)
+		stage->handed_on = waited < 0;
+	return waited > 0 && !event->flags && stage_is_call(summer, event->stage) ? waited :
+										    event->arg;
 }
 
 static struct thread *summer_find_idle(const struct wait_summer *summer, size_t *position)
@@ -260,7 +319,8 @@ static struct thread *summer_find_idle(const struct wait_summer *summer, size_t 
 	struct thread *thread;
 
 	while ((thread = table_next(&summer->threads, position)))
-		if (!thread->active && (!thread->depth || summer->threads.count == MAX_THREADS))
+		if (thread->quiet_periods >
+		    (summer->threads.count == MAX_THREADS ? 0 : QUIET_PERIODS))
 			return thread;
 	return NULL;
 }
@@ -276,41 +336,51 @@ static void summer_flush(struct wait_summer *summer)
 		thread_settle(summer, thread);
 		for (unsigned int i = 0; i < thread->sum_count; i++)
 			sum_flush(summer, &thread->sums[i]);
-		thread->active = false;
+		thread->quiet_periods++;
 	}
 	summer->recent = NULL;
 	summer->flush_at = summer->latest + SUM_PERIOD;
 }
 
-/* The events other than waits keep their order, and are copied only where waits lie among them. */
+static bool is_frame_event(const struct event *event)
+{
+	return likely(event->kind <= EVENT_DROP) || event->kind == EVENT_WORK ||
+	       event->kind == EVENT_WITHDRAW || event->kind == EVENT_ABANDON ||
+	       event->kind == EVENT_STOP;
+}
+
+/* Up to the first event that changes, they go on without a copy. */
 int wait_summer_write(void *context, const struct event *events, size_t count)
 {
 	struct wait_summer *summer = context;
-	const struct event *end = events + count;
-	bool copying = false;
+	const struct event *end = events + count, *event = events;
+	int64_t arg = 0;
 
 	if (array_reserve(summer->stages, summer->stage_capacity, summer->names->stage_count))
 		return -ENOMEM;
-	for (const struct event *event = events; event < end; event++) {
-		if (likely(event->kind <= EVENT_DROP) || event->kind == EVENT_WITHDRAW ||
-		    event->kind == EVENT_ABANDON || event->kind == EVENT_STOP) {
-			frame_take(summer, event);
-		} else if (event_is_about_thread(event)) {
-			if (!copying && event > events)
-				outlet_check(&summer->outlet,
-					     summer->sink.write(summer->sink.context, events,
-								event - events));
-			copying = true;
-			thread_event_take(summer, *event);
+	while (event < end && !event_is_about_thread(event) &&
+	       (!is_frame_event(event) || (arg = frame_take(summer, event)) == event->arg))
+		event++;
+	if (event > events)
+		outlet_check(&summer->outlet,
+			     summer->sink.write(summer->sink.context, events, event - events));
+	for (const struct event *taken = event; event < end; event++) {
+		struct event copy = *event;
+
+		if (event_is_about_thread(event)) {
+			thread_event_take(summer, copy);
 			if (summer->latest >= summer->flush_at)
 				summer_flush(summer);
 			continue;
 		}
-		if (copying)
-			outlet_add(&summer->outlet, *event);
+		if (is_frame_event(event))
+			copy.arg = event == taken ? arg : frame_take(summer, event);
+		if (copy.arg != event->arg &&
+		    !(summer->names->stages[copy.stage].flags & STAGE_OWN_TIME))
+			copy.flags = EVENT_WAITED;
+		outlet_add(&summer->outlet, copy);
 	}
-	return copying ? outlet_flush(&summer->outlet, &summer->sink) :
-			 summer->sink.write(summer->sink.context, events, count);
+	return outlet_flush(&summer->outlet, &summer->sink);
 }
 
 int wait_summer_finish(struct wait_summer *summer)

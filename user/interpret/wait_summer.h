@@ -3,7 +3,8 @@
  * The last step before waits are stored. It places them in the stage whose call their thread is in,
  * where no interpreter has. It gives a wait that was woken in vain to its last waker. And it sums
  * the usual waits of each thread, stage, reason and waker over half a second, so that only the long
- * and the unusual ones take room of their own. All other events pass as they are.
+ * and the unusual ones take room of their own. The waits that are no work it takes out of
+ * the work of their frames.
  */
 #ifndef INTERPRET_WAIT_SUMMER_H
 #define INTERPRET_WAIT_SUMMER_H

@@ -22,7 +22,10 @@
 enum event_kind {
 	/* These four are about the frame @key of @stream in @stage. */
 	EVENT_BEGIN = 0,
-	/* On a STAGE_OWN_TIME stage, @work is the time that the stage worked for this frame. */
+	/*
+	 * On a STAGE_OWN_TIME stage, @work is the time that the stage worked for this frame. On
+	 * another, with EVENT_WAITED, @waited is the part of the frame's time that was no work.
+	 */
 	EVENT_END = 1,
 	/* @cause is an enum drop_cause. */
 	EVENT_DROP = 2,
@@ -134,6 +137,11 @@ enum fact {
 	FACT_SEEK_FRAME =
 		5, /* it did @value ns of work on a frame that lies before a seek's target */
 	FACT_SEGMENT = 6, /* it has published a segment, whose frames waited for its end */
+	/* These two are at the stage of a pipeline as a whole, with EVENT_NO_STREAM. */
+	FACT_STARTED = 7, /* it is to give frames, for the first time or after a pause */
+	FACT_PAUSED = 8, /* the program has paused or stopped it */
+	/* It has given the last frame of the stream, or with EVENT_NO_STREAM of them all. */
+	FACT_DRAINED = 9,
 };
 
 enum event_flag {
@@ -141,6 +149,8 @@ enum event_flag {
 	EVENT_UNTIMED = 1 << 0,
 	/* On an end of a STAGE_ASYNC stage: another frame was waiting to get in. */
 	EVENT_PRESSED = 1 << 1,
+	/* On an end of a stage without STAGE_OWN_TIME, and alone: it has @waited. */
+	EVENT_WAITED = 1 << 1,
 	/* On a begin or an end: @cycles are those of its thread so far, or those in user mode. */
 	EVENT_CYCLES = 1 << 2,
 	EVENT_USER_CYCLES = 1 << 3,
@@ -164,6 +174,10 @@ enum event_flag {
 	EVENT_OUTPUT = 1 << 5,
 	/* On a wait that is not stored yet: it directly follows one for the same thing. */
 	EVENT_AGAIN = 1 << 6,
+	/* On a wait that is stored: it has been taken out of its stage's busy time. */
+	EVENT_NO_WORK = 1 << 6,
+	/* On a fact: it is about its stage, and no one stream. */
+	EVENT_NO_STREAM = 1 << 0,
 	/* On a usage: the thread's waits are recorded, and not only those that last. */
 	EVENT_WATCHED = 1 << 1,
 	/* Repeated at the start of a slice: an open frame's begin, a load's span or an EVENT_OPEN.
@@ -205,6 +219,7 @@ struct event {
 	union {
 		int64_t arg; /* for code that only carries it */
 		int64_t work;
+		int64_t waited;
 		int64_t length;
 		int64_t cycles;
 		int64_t cause;
@@ -276,6 +291,8 @@ static inline bool event_has_stream(const struct event *event)
 {
 	uint8_t kind = event->kind;
 
+	if (kind == EVENT_FACT)
+		return !(event->flags & EVENT_NO_STREAM);
 	return kind < EVENT_KIND_COUNT && kind != EVENT_GAP && kind != EVENT_AWAY &&
 	       kind != EVENT_GAUGE && kind != EVENT_WAIT && kind != EVENT_USAGE;
 }
@@ -284,6 +301,12 @@ static inline bool event_has_stream(const struct event *event)
 static inline bool event_is_plain(const struct event *event)
 {
 	return (event->kind | event->flags << 8) <= EVENT_DROP;
+}
+
+/* For an end or a span of a stage that does not report its own time. */
+static inline int64_t event_waited(const struct event *event)
+{
+	return event->flags == EVENT_WAITED && event->waited > 0 ? event->waited : 0;
 }
 
 /* A wait or a usage: it says what a thread did, and nothing of any frame. */

@@ -15,6 +15,8 @@ static int lane_inherit(struct lane *heir, const struct lane *lane)
 	heir->inherited = heir->inherited ?: calloc(1, sizeof(*heir->inherited));
 	if (!heir->inherited)
 		return -ENOMEM;
+	heir->logged.frames += lane->logged.frames;
+	heir->logged.drops += lane->logged.drops;
 	counts.latencies = (struct histogram){ 0 };
 	return tally_merge(heir->inherited, &counts) ?: tally_merge(&heir->tally, &lane->tally);
 }
@@ -42,6 +44,7 @@ int inheritance_take(struct profile *profile, const struct event *events, size_t
 		lane_release(profile, lane);
 	}
 	shares_forget(profile);
+	silences_forget(profile);
 	err = path_tallies_forget(profile->paths) ?: err;
 	lineage_purge(&profile->lineage);
 	return err;

@@ -53,12 +53,13 @@ static inline int tally_add_latency(struct tally *tally, int64_t begin, int64_t 
 
 /* A frame completed within the window. With @timed, it began at @begin. */
 static inline int lane_complete(struct profile *profile, struct lane *lane, bool timed,
-				int64_t begin, int64_t end)
+				int64_t begin, const struct event *event)
 {
-	bool busy = timed && begin < end && !(lane->stage->flags & STAGE_OWN_TIME);
+	int64_t end = event->time, busy_from = begin + event_waited(event);
+	bool busy = timed && busy_from < end && !(lane->stage->flags & STAGE_OWN_TIME);
 
-	if (timeline_add(profile, lane, &lane->timeline, busy, begin, end) ||
-	    timeline_add(profile, lane, &lane->stage->timeline, busy, begin, end))
+	if (timeline_add(profile, lane, &lane->timeline, busy, busy_from, end) ||
+	    timeline_add(profile, lane, &lane->stage->timeline, busy, busy_from, end))
 		return -ENOMEM;
 	if (!timed)
 		return 0;

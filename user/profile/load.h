@@ -42,6 +42,7 @@ struct share {
 	uint32_t stream;
 	bool one_stream;
 	double time;
+	double time_logged; /* how much of it is in the log of activity */
 };
 
 struct load {

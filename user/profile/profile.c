@@ -74,6 +74,10 @@ void profile_free(struct profile *profile)
 	lineage_release(&profile->lineage);
 	load_release(&profile->load);
 	off_cpu_release(&profile->off_cpu);
+	activity_release(&profile->activity);
+	stays_release(&profile->stays);
+	free(profile->silences.items);
+	table_release(&profile->pipelines);
 	free(profile);
 }
 
@@ -158,12 +162,14 @@ static inline int complete(struct profile *profile, struct lane *lane, const str
 		return 0;
 	}
 
+	if (!pulse_beat(&lane->pulse, event) && silence_end(profile, lane, event, visit))
+		return -ENOMEM;
 	lane->tally.fates[FRAME_COMPLETED]++;
 	if (unlikely(event->flags & EVENT_REPEATED))
 		lane->tally.repeated++;
 	if (unlikely(profile->off_cpu.threads.count) && timed && thread == event->thread)
 		split_frame(profile, lane, event, begin);
-	err = lane_complete(profile, lane, timed, begin, event->time);
+	err = lane_complete(profile, lane, timed, begin, event);
 	if (err || !stage->is_step)
 		return err;
 	if (stage->flags & STAGE_OWN_TIME) {
@@ -251,6 +257,7 @@ static int take_gap(struct profile *profile, const struct event *event)
 	int64_t until = MAX(event->time, event->until);
 
 	if (event->time <= profile->window.to && until > profile->window.from) {
+		activity_spoil(&profile->activity, event->time, until);
 		profile->lost_events += event->lost;
 		profile->probe_gaps += !event->lost && event->domain == DOMAIN_BPF;
 		profile->uncounted_gaps += !event->lost && (event->domain == DOMAIN_MEMORY ||
@@ -285,12 +292,27 @@ static int take_frame_event(struct profile *profile, const struct event *event, 
 	return 0;
 }
 
+static int take_thread_event(struct profile *profile, const struct event *event)
+{
+	if (event->time <= profile->window.from)
+		return 0;
+	if (profile->lineage.last_time <= profile->window.to && activity_take(profile, event))
+		return -ENOMEM;
+	return stays_take(&profile->stays, &profile->load, event);
+}
+
 static __attribute__((noinline)) int take_event(struct profile *profile, const struct event *event)
 {
 	int err;
 
 	if (event_is_about_visit(event) || event->kind == EVENT_WORK)
 		return take_frame_event(profile, event, window_holds(profile->window, event->time));
+	if (event_is_about_thread(event))
+		return take_thread_event(profile, event);
+	/* Before the frames that are open are settled. */
+	if ((event->kind == EVENT_FACT || event->kind == EVENT_CLOSE || event->kind == EVENT_GAP) &&
+	    silences_take(profile, event))
+		return -ENOMEM;
 	err = lineage_take(&profile->lineage, event);
 	if (err)
 		return err;

@@ -5,6 +5,7 @@
 
 #include "lineage/pairing.h"
 #include "profile/busy_time.h"
+#include "profile/activity.h"
 #include "profile/ends.h"
 #include "profile/gauge.h"
 #include "profile/histogram.h"
@@ -12,6 +13,8 @@
 #include "profile/load.h"
 #include "profile/off_cpu.h"
 #include "profile/profile.h"
+#include "profile/silence.h"
+#include "profile/stay.h"
 
 /* The part of a row that adds up from the streams to their stage. */
 struct tally {
@@ -48,6 +51,10 @@ struct lane {
 	struct timeline timeline;
 	struct tally tally;
 	struct tally *inherited; /* the counts that forgotten streams have added to it, or NULL */
+	struct pulse pulse;
+	struct {
+		uint64_t frames, drops;
+	} logged; /* how much of the tally is in the log of activity */
 	/* What the latest EVENT_OPEN said. */
 	struct {
 		int64_t since;
@@ -72,6 +79,7 @@ struct stage {
 	struct timeline timeline;
 	struct inflow inflow;
 	struct gauge gauge;
+	struct stage_facts facts;
 };
 
 struct profile {
@@ -88,6 +96,10 @@ struct profile {
 	struct path_tallies *paths;
 	struct load load;
 	struct off_cpu off_cpu;
+	struct activity_log activity;
+	struct stays stays;
+	struct silences silences;
+	struct table pipelines; /* by their numbers, the stages that have their facts */
 	struct lineage lineage;
 };
 

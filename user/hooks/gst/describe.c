@@ -138,19 +138,25 @@ void describe_end(GstPad *pad, GstElement *owner, struct gst_end_info *end)
 	end->ghost = GST_IS_PROXY_PAD(pad);
 }
 
-bool describe_caps(GstPad *pad, __u32 *traits)
+bool describe_caps(GstPad *pad, struct gst_link_info *info)
 {
 	g_autoptr(GstCaps) caps = object_can_lock(pad) ? gst_pad_get_current_caps(pad) : NULL;
 	const char *name = caps_name(caps), *media = name;
+	int frames, seconds;
 
+	if (*name &&
+	    gst_structure_get_fraction(gst_caps_get_structure(caps, 0), "framerate", &frames,
+				       &seconds) &&
+	    frames > 0 && seconds > 0)
+		info->rate = MIN(1000ULL * frames / seconds, G_MAXUINT32);
 	if (g_str_has_prefix(name, "application/x-") &&
 	    (g_str_has_suffix(name, "rtp") || g_str_has_suffix(name, "rtcp"))) {
-		*traits |= GST_LINK_PACKETS;
+		info->traits |= GST_LINK_PACKETS;
 		media = gst_structure_get_string(gst_caps_get_structure(caps, 0), "media") ?: "";
 	}
 	if (g_str_has_prefix(media, "video") || g_str_has_prefix(media, "image"))
-		*traits |= GST_LINK_VIDEO;
+		info->traits |= GST_LINK_VIDEO;
 	else if (g_str_has_prefix(media, "audio"))
-		*traits |= GST_LINK_AUDIO;
-	return !*name || *traits & GST_LINK_PACKETS || !strcmp(name, "application/x-dtls");
+		info->traits |= GST_LINK_AUDIO;
+	return !*name || info->traits & GST_LINK_PACKETS || !strcmp(name, "application/x-dtls");
 }

@@ -20,7 +20,7 @@ struct video_encoder {
 void describe_element(GstElement *element, GstObject *parent, struct gst_element_info *info);
 void describe_end(GstPad *pad, GstElement *owner, struct gst_end_info *end);
 
-/* Adds to @traits what the pad's caps say. Gives whether its buffers could be packets. */
-bool describe_caps(GstPad *pad, __u32 *traits);
+/* Adds to @info what the pad's caps say. Gives whether its buffers could be packets. */
+bool describe_caps(GstPad *pad, struct gst_link_info *info);
 
 #endif

@@ -159,7 +159,7 @@ static bool link_describe(struct link *link, GstPad *pad, const GstObject **know
 		describe_end(from, sender, &info->from);
 	if (to)
 		describe_end(to, receiver, &info->to);
-	link->extras = describe_caps(pad, &info->traits) ? EXTRA_HEAD : 0;
+	link->extras = describe_caps(pad, info) ? EXTRA_HEAD : 0;
 	if (info->traits & GST_LINK_PACKETS)
 		link->extras |= EXTRA_EVERY_HEAD;
 	if (sender && !info->from.ghost)

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* GStreamer's calls whose waits would otherwise look like those for a socket or a condition. */
+/* The waits of a buffer pool would otherwise look like those for a socket or a condition. */
 #include "hooks/preload/lookup.h"
 #include "hooks/preload/wait.h"
 #include "sdk/layout.h"
 
 static struct hook_target acquire = { "gst_buffer_pool_acquire_buffer", NULL };
-static struct hook_target clock_wait = { "gst_clock_id_wait", NULL };
 
 static void *target_find(struct hook_target *target, const void *caller)
 {
@@ -25,7 +24,6 @@ void gstreamer_find(const void *caller)
 	if (!caller || !lookup_symbol(acquire.name, false).address)
 		return;
 	target_find(&acquire, caller);
-	target_find(&clock_wait, caller);
 }
 
 HOOK(int, gst_buffer_pool_acquire_buffer, void *pool, void *buffer, void *parameters)
@@ -36,18 +34,6 @@ HOOK(int, gst_buffer_pool_acquire_buffer, void *pool, void *buffer, void *parame
 
 	wait_scope_enter(&outer, WAIT_POOL);
 	result = next(pool, buffer, parameters);
-	wait_scope_leave(&outer);
-	return result;
-}
-
-HOOK(int, gst_clock_id_wait, void *id, void *jitter)
-{
-	int (*next)(void *, void *) = target_find(&clock_wait, __builtin_return_address(0));
-	struct wait_scope outer;
-	int result;
-
-	wait_scope_enter(&outer, WAIT_CLOCK);
-	result = next(id, jitter);
 	wait_scope_leave(&outer);
 	return result;
 }

@@ -119,6 +119,8 @@ struct gst_element {
 	bool described;
 	bool from_start; /* it was not running before the recording */
 	bool in_use; /* it has handled a buffer, so its nature stands */
+	bool paused; /* it has been seen to start or pause, and not to play since */
+	bool has_stages; /* of a pipeline: some element in it has one */
 	bool halted; /* it has been told to stop */
 	bool stopped; /* and whatever it held is gone */
 	int64_t first_seen, resumed, last_arrival;
@@ -141,6 +143,7 @@ struct gst_element {
 
 	/* A source. */
 	bool has_output, is_expected;
+	int64_t facts_due;
 	uint32_t socket_drops, socket_credit; /* so far, and those that no gap has claimed yet */
 	bool has_socket;
 	uint8_t payload_types[GST_MEDIA_AUDIO + 1]; /* of its main RTP streams, plus one */

@@ -7,6 +7,7 @@
 
 #include "base/util.h"
 #include "interpret/gst/app.h"
+#include "interpret/gst/facts.h"
 #include "interpret/gst/handover.h"
 #include "interpret/gst/rtp.h"
 #include "interpret/gst/stream.h"
@@ -163,6 +164,8 @@ static void take_start(struct gst_interpreter *interpreter, struct gst_element *
 	element->from_start = record->kind == GST_RECORD_START;
 	element->first_seen = record->time;
 	element->halted = false;
+	if (element->from_start)
+		gst_facts_note_state(&interpreter->topology, element, record->kind);
 }
 
 /* These are no part of a thread's calls. */
@@ -186,6 +189,8 @@ static void take_news(struct gst_interpreter *interpreter, const struct event *r
 		element->resumed = record->time;
 	else if (record->kind == GST_RECORD_HALT)
 		element->halted = true;
+	if (element && record->kind >= GST_RECORD_PLAY && record->kind <= GST_RECORD_HALT)
+		gst_facts_note_state(topology, element, record->kind);
 	if (record->kind == GST_RECORD_STOP) {
 		element_retire(interpreter, element);
 		threads_sweep(interpreter, record->stream);
@@ -299,7 +304,8 @@ static void take_record(struct gst_interpreter *interpreter, const struct event 
 
 static void take_gap(struct gst_output *output, const struct event *gap)
 {
-	if (gap->stream != DOMAIN_MODULE && gap->stream != DOMAIN_UNSEEN)
+	if (gap->stream != DOMAIN_MODULE && gap->stream != DOMAIN_WAITS &&
+	    gap->stream != DOMAIN_UNSEEN)
 		output->gap_until = MAX(output->gap_until, MAX(gap->time, gap->key));
 }
 
@@ -320,6 +326,17 @@ static void take_event(struct gst_interpreter *interpreter, const struct event *
 		take_submission(interpreter, event);
 }
 
+/* There are many of these, so they go on in the same batches as the frames. */
+static void take_thread_event(struct gst_interpreter *interpreter, struct event event)
+{
+	const struct gst_thread *thread = table_get(&interpreter->threads, event.thread);
+
+	/* FFmpeg's calls may be inside an element. */
+	if (thread && !(event.flags & EVENT_PLACED))
+		gst_thread_place(&interpreter->topology, thread, &event);
+	outlet_add(&interpreter->output.outlet, event);
+}
+
 int gst_interpreter_write(void *context, const struct event *events, size_t count)
 {
 	struct gst_interpreter *interpreter = context;
@@ -327,8 +344,11 @@ int gst_interpreter_write(void *context, const struct event *events, size_t coun
 	struct outlet *outlet = &interpreter->output.outlet;
 
 	for (size_t i = 0, past; i < count && !outlet->error; i = past) {
-		if (events[i].kind >= EVENT_RAW) {
-			take_record(interpreter, &events[i]);
+		if (events[i].kind >= EVENT_RAW || event_is_about_thread(&events[i])) {
+			if (events[i].kind >= EVENT_RAW)
+				take_record(interpreter, &events[i]);
+			else
+				take_thread_event(interpreter, events[i]);
 			if (outlet->count >= BATCH)
 				gst_output_flush(&interpreter->output, next);
 			past = i + 1;

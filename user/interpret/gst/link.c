@@ -53,6 +53,7 @@ struct gst_link *gst_link_new(struct gst_topology *topology, struct gst_link_inf
 	if (!info->from.element && !info->from.ghost)
 		link->from = orphan_adopt(topology, link);
 	link->traits = info->traits;
+	link->rate = info->rate;
 	if (info->traits & (GST_LINK_VIDEO | GST_LINK_AUDIO))
 		link->media = info->traits & GST_LINK_VIDEO ? GST_MEDIA_VIDEO : GST_MEDIA_AUDIO;
 	else if (link->to)

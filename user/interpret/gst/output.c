@@ -25,7 +25,7 @@ static void events_move(struct gst_output *output, struct outlet *from, struct o
 	for (size_t i = 0; i < from->count; i++) {
 		struct event *event = &from->events[i];
 		const struct gst_pending_stream *pending =
-			gst_output_pending(output, event->stream);
+			event_has_stream(event) ? gst_output_pending(output, event->stream) : NULL;
 
 		if (pending && pending->named)
 			event->stream = pending->id;

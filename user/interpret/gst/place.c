@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "interpret/gst/place.h"
 
+#include "interpret/gst/facts.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -272,6 +274,7 @@ void gst_element_name_stage(struct gst_topology *topology, struct gst_element *e
 						  maker ? gst_place_name(topology, maker) : NULL));
 	if (flags & STAGE_HIDES_DROPS)
 		gst_element_flag(topology, element, STAGE_HIDES_DROPS);
+	gst_facts_note_stage(topology, element);
 }
 
 void gst_element_flag(struct gst_topology *topology, struct gst_element *element, uint32_t flags)

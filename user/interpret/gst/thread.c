@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/util.h"
+#include "interpret/gst/facts.h"
 #include "interpret/gst/result.h"
 #include "interpret/gst/app.h"
 #include "interpret/gst/depayloader.h"
@@ -16,6 +17,7 @@
 
 /* A real thread runs out of stack long before. */
 #define MAX_DEPTH 4096
+#define LONG_CALL (250 * NS_PER_MS)
 
 static struct gst_call *thread_top(const struct gst_thread *thread)
 {
@@ -32,6 +34,38 @@ void gst_thread_reveal(struct gst_topology *topology, const struct gst_thread *t
 	gst_entry_for_each(entry, following, call->chain.pad)
 		if (entry->call == call->chain.serial)
 			gst_entry_begin(topology, entry);
+}
+
+static uint32_t home_at(const struct gst_element *element)
+{
+	return element && element->stage < GST_STAGE_UNNAMED ? element->stage + 1 : 0;
+}
+
+void gst_thread_place(struct gst_topology *topology, const struct gst_thread *thread,
+		      struct event *event)
+{
+	const struct gst_call *call = thread_top(thread);
+	const struct gst_element *element = NULL;
+	uint32_t place = thread->home;
+
+	if (call) {
+		element = gst_pad_element(!call->link ? NULL :
+					  call->pulls ? call->link->from :
+							call->link->to);
+		place = home_at(element);
+	}
+	if (event->kind == EVENT_WAIT && thread->stretch.sleeping && event->reason != WAIT_LOCK)
+		event->reason = WAIT_CLOCK;
+	else if (event->kind == EVENT_WAIT && event->reason <= WAIT_CONDITION && element &&
+		 element->paused && element->nature.role == GST_ROLE_SINK)
+		event->reason = WAIT_PREROLL;
+	if (!place)
+		return;
+	event->stage = place - 1;
+	event->flags |= EVENT_PLACED;
+	/* If it never comes back, its frame must be seen to be there. */
+	if (event->time - thread->stretch.start > LONG_CALL)
+		gst_thread_reveal(topology, thread);
 }
 
 static struct gst_call *call_begin(struct gst_topology *topology, struct gst_thread *thread,
@@ -171,6 +205,8 @@ static void call_leave_element(struct gst_topology *topology, const struct gst_t
 		buffer->frame = gst_match(&exit);
 		exit.work = GST_WORK_UNKNOWN;
 	}
+	if (pad->element->nature.role == GST_ROLE_SOURCE)
+		gst_facts_note_source(topology, call->link);
 }
 
 /* A ghost pad hands on what it was given: all of a list, or one buffer of it at a time. */
@@ -377,6 +413,7 @@ static void thread_return(struct gst_topology *topology, struct gst_thread *thre
 				gst_result_queue(call->link->from, flow);
 			caller = gst_pad_element(call->pulls ? call->link->to : call->link->from);
 		}
+		thread->home = home_at(caller);
 		call_end(topology, thread);
 	} while (!last);
 
@@ -412,7 +449,11 @@ static void thread_event(struct gst_topology *topology, struct gst_thread *threa
 		gst_link_end(topology, link);
 	else if (link)
 		gst_link_flush(topology, link);
+	if (link)
+		gst_facts_note_event(topology, link, !eos);
 	/* At the end of a stream, an element works off what it holds. */
+	if (link && eos && link->to)
+		thread->home = home_at(link->to->element);
 	gst_stretch_begin(&thread->stretch, topology->output->now,
 			  link && eos ? gst_pad_element(link->to) : NULL);
 }

@@ -38,6 +38,9 @@ struct gst_thread {
 	struct gst_call *calls;
 	size_t depth, call_capacity;
 	struct gst_stretch stretch;
+	/* The stage that it is in between its calls, plus one: that of the element it belongs to.
+	 */
+	uint32_t home;
 };
 
 /* Follow a record from GST_RECORD_HEAD to GST_RECORD_LATE. */
@@ -46,6 +49,10 @@ void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
 
 /* Give out the begins of the buffers that it is working on, which would otherwise come later. */
 void gst_thread_reveal(struct gst_topology *topology, const struct gst_thread *thread);
+
+/* Put @event, a wait or a usage, in the stage of the element that the thread is in. */
+void gst_thread_place(struct gst_topology *topology, const struct gst_thread *thread,
+		      struct event *event);
 
 /* Forget the calls that it is in. */
 void gst_thread_unwind(struct gst_topology *topology, struct gst_thread *thread);

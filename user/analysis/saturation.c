@@ -4,12 +4,14 @@
  * stage that takes one frame at a time, or as many as it has room for. Each such thing makes one
  * stage a suspect. A suspect is cleared if it may only be blocked behind another further on.
  */
-#include "analysis/bottleneck.h"
+#include "analysis/saturation.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "analysis/limit.h"
 #include "analysis/suspect.h"
 
 /* A stage this busy, with frames always waiting, may be what holds up those before it. */
@@ -29,10 +31,14 @@
 /* A suspect has seen this many frames, and was at work for this part of the pipeline's life. */
 #define MIN_FRAMES 5
 #define MIN_PRESENCE 0.5
+/* With waits for this long, the graph of waits has had its say on a stage. */
+#define JUDGED (4 * SLICE_LENGTH)
 
 struct inquiry {
 	const struct profile *profile;
 	const struct graph *graph;
+	const double *watched;
+	struct summary *summary;
 	struct suspect *suspects; /* by stage id */
 	double *module_times; /* scratch, by module rank */
 	const struct node **stack; /* scratch */
@@ -50,6 +56,8 @@ static bool may_be_suspect(const struct node *node, double span, double life)
 {
 	const struct stage *stage = node->stage;
 
+	if (node_is_live(node))
+		return false;
 	/* Reading bytes may be waiting for whoever writes them. */
 	if (stage->flags & STAGE_PIECES && !node->is_fed)
 		return false;
@@ -248,8 +256,57 @@ static const struct node *follow_calls(struct inquiry *inquiry, const struct nod
 	return culprit;
 }
 
-static int judge_pipeline(struct inquiry *inquiry, struct node **nodes, size_t count,
-			  struct pipeline_summary *pipeline)
+static bool pipeline_is_judged(const struct summary *summary, const struct node *culprit)
+{
+	for (size_t i = 0; i < summary->finding_count; i++) {
+		const struct finding *finding = &summary->findings[i];
+
+		if (!finding->place.pipeline ||
+		    strcmp(finding->place.pipeline, culprit->name->pipeline) != 0)
+			continue;
+		/* Most of its time was the stall, or it ran only for a moment before. */
+		if (finding->kind != FINDING_STALL ||
+		    2 * (double)(finding->to - finding->from) > node_span(culprit))
+			return true;
+	}
+	return false;
+}
+
+static int culprit_report(const struct inquiry *inquiry, const struct node *culprit)
+{
+	const struct names *names = inquiry->profile->names;
+	struct division *divisions = calloc(inquiry->graph->count, sizeof(*divisions));
+	const struct figures *figures = &culprit->figures;
+	struct finding *finding = NULL;
+	double covered;
+
+	if (divisions &&
+	    !divisions_find(inquiry->profile, inquiry->graph, WINDOW_ALL, divisions, &covered))
+		finding =
+			finding_add(inquiry->summary, FINDING_BOTTLENECK, NULL, names, culprit->id);
+	if (finding) {
+		struct division *division = &divisions[culprit->id];
+
+		/* The scheduler's events are exact. */
+		if (figures->running_time >= 0)
+			*division = (struct division){
+				.parts = { [PART_CPU] = figures->running_time,
+					   [PART_CPU_WAIT] = figures->cpu_wait_time,
+					   [PART_BLOCKED] = figures->blocked_time }
+			};
+		finding->cause = division_cause(division);
+		finding->from = culprit->times.first_begin;
+		finding->to = culprit->times.last_end;
+		finding_chain(finding, names, culprit->id);
+		suspect_explain(finding, &inquiry->suspects[culprit->id], culprit, inquiry->profile,
+				inquiry->graph);
+		bottleneck_advise(finding);
+	}
+	free(divisions);
+	return finding ? 0 : -ENOMEM;
+}
+
+static int judge_pipeline(struct inquiry *inquiry, struct node **nodes, size_t count)
 {
 	const struct node *culprit = NULL;
 	double largest = 0;
@@ -264,13 +321,10 @@ static int judge_pipeline(struct inquiry *inquiry, struct node **nodes, size_t c
 			largest = MAX(largest, suspect->part);
 		}
 	}
-	if (!culprit)
+	if (!culprit || inquiry->watched[culprit->id] >= JUDGED ||
+	    pipeline_is_judged(inquiry->summary, culprit))
 		return 0;
-	culprit = follow_calls(inquiry, culprit);
-	pipeline->bottleneck = culprit->name->module;
-	pipeline->reason = suspect_explain(&inquiry->suspects[culprit->id], culprit, inquiry->graph,
-					   inquiry->profile->names);
-	return pipeline->reason ? 0 : -ENOMEM;
+	return culprit_report(inquiry, follow_calls(inquiry, culprit));
 }
 
 static void measure_life(struct inquiry *inquiry, struct node **nodes, size_t count)
@@ -314,7 +368,7 @@ static void measure_shedding(struct inquiry *inquiry, const struct node *node)
 	}
 }
 
-static int inquire(struct inquiry *inquiry, struct pipeline_summary *pipeline)
+static int inquire(struct inquiry *inquiry)
 {
 	const struct graph *graph = inquiry->graph;
 	const struct worker *worker;
@@ -335,17 +389,19 @@ static int inquire(struct inquiry *inquiry, struct pipeline_summary *pipeline)
 		weigh_section(inquiry, graph->order[i]);
 	for (size_t i = 0; i < graph->count && !err; i += length) {
 		length = graph_pipeline_length(graph, i);
-		err = judge_pipeline(inquiry, graph->order + i, length, pipeline++);
+		err = judge_pipeline(inquiry, graph->order + i, length);
 	}
 	return err;
 }
 
-int bottleneck_judge(const struct profile *profile, const struct graph *graph,
-		     struct summary *summary)
+int saturation_judge(const struct profile *profile, const struct graph *graph,
+		     const double *watched, struct summary *summary)
 {
 	struct inquiry inquiry = {
 		.profile = profile,
 		.graph = graph,
+		.watched = watched,
+		.summary = summary,
 		.suspects = calloc(graph->count + 1, sizeof(*inquiry.suspects)),
 		.module_times = calloc(graph->count + 1, sizeof(*inquiry.module_times)),
 		.stack = calloc(graph->count + 1, sizeof(*inquiry.stack)),
@@ -353,7 +409,7 @@ int bottleneck_judge(const struct profile *profile, const struct graph *graph,
 	int err = -ENOMEM;
 
 	if (inquiry.suspects && inquiry.module_times && inquiry.stack)
-		err = inquire(&inquiry, summary->pipelines);
+		err = inquire(&inquiry);
 	free(inquiry.suspects);
 	free(inquiry.module_times);
 	free(inquiry.stack);

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: MIT
+/* Stalls, and where their chains of waits end. */
+#include "scene.h"
+
+#define STEP(...) ((struct step){ __VA_ARGS__ })
+
+/* cam on thread 1, and behind a queue dec and view on thread 2. */
+static void camera_runs(struct scene *scene, double from, double to)
+{
+	scene->flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	LINK(scene, "cam", "q", "dec", "view");
+	LOOP(scene, 1, from, to, { "cam", 40, WAIT_CLOCK });
+	LOOP(scene, 2, from, to, { "q", 30, WAIT_CONDITION, 1 }, { "dec", 9, COMPUTE },
+	     { "view", 1, COMPUTE });
+}
+
+static void camera_rests(struct scene *scene, double from, double to)
+{
+	scene_stay(scene, 1, from, to, false, STEP("cam", 0, WAIT_SOCKET));
+	scene_stay(scene, 2, from, to, false, STEP("q", 0, WAIT_CONDITION));
+}
+
+TEST_F(scene, an_element_that_never_returns_and_not_the_source_that_it_blocks)
+{
+	camera_runs(SCENE, 0, 2000);
+	scene_stay(SCENE, 2, 2000, 5000, true, STEP("dec", 0, WAIT_DEVICE));
+	scene_stay(SCENE, 1, 2000, 5000, true, STEP("q", 0, WAIT_CONDITION));
+	EXPECT_VERDICT(SCENE, "dec hung: view dec");
+	EXPECT_TIMES(SCENE, 2000, 5000);
+}
+
+TEST_F(scene, a_stage_that_spins)
+{
+	LOOP(SCENE, 1, 0, 2000, { NULL, 30, WAIT_SLEEP }, { "decode", 5, COMPUTE },
+	     { "detect", 5, COMPUTE });
+	scene_stay(SCENE, 1, 2000, 5000, true, STEP("decode", 0, COMPUTE));
+	EXPECT_VERDICT(SCENE, "decode hung: detect decode");
+}
+
+TEST_F(scene, a_source_that_stops_and_comes_back)
+{
+	camera_runs(SCENE, 0, 2000);
+	camera_rests(SCENE, 2000, 3000);
+	camera_runs(SCENE, 3000, 6000);
+	EXPECT_VERDICT(SCENE, "cam starved: view dec q cam");
+	EXPECT_TIMES(SCENE, 2000, 3000);
+}
+
+TEST_F(scene, a_gap_of_under_ten_periods_is_none)
+{
+	camera_runs(SCENE, 0, 2000);
+	camera_runs(SCENE, 2320, 6000);
+	EXPECT_EQ(0, scene_play(SCENE));
+}
+
+TEST_F(scene, a_pause_is_none)
+{
+	scene_fact(SCENE, NULL, 0, FACT_STARTED, 0);
+	camera_runs(SCENE, 0, 2000);
+	scene_fact(SCENE, NULL, 2010, FACT_PAUSED, 0);
+	camera_rests(SCENE, 2000, 6000);
+	scene_fact(SCENE, NULL, 6000, FACT_STARTED, 0);
+	camera_runs(SCENE, 6000, 8000);
+	EXPECT_EQ(0, scene_play(SCENE));
+}
+
+TEST_F(scene, the_end_of_the_stream_is_none)
+{
+	camera_runs(SCENE, 0, 2000);
+	scene_fact(SCENE, "view", 2010, FACT_DRAINED, 0);
+	camera_rests(SCENE, 2000, 6000);
+	EXPECT_EQ(0, scene_play(SCENE));
+}
+
+TEST_F(scene, a_time_whose_events_were_lost_is_none)
+{
+	camera_runs(SCENE, 0, 2000);
+	scene_add(SCENE, 2010,
+		  (struct event){ .until = ns(START + 5000),
+				  .lost = 9,
+				  .domain = DOMAIN_MEMORY,
+				  .kind = EVENT_GAP });
+	camera_runs(SCENE, 5000, 8000);
+	EXPECT_EQ(0, scene_play(SCENE));
+}
+
+TEST_F(scene, a_branch_that_hangs_stops_the_other_through_the_tee)
+{
+	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	LINK(SCENE, "cam", "tee", "view");
+	LINK(SCENE, "tee", "q", "disk");
+	LOOP(SCENE, 1, 0, 2000, { "cam", 38, WAIT_CLOCK }, { "tee", 1, COMPUTE },
+	     { "view", 1, COMPUTE });
+	LOOP(SCENE, 2, 0, 2000, { "q", 39, WAIT_CONDITION, 1 }, { "disk", 1, WAIT_FILE });
+	scene_stay(SCENE, 2, 2000, 5000, true, STEP("disk", 0, WAIT_FILE));
+	scene_stay(SCENE, 1, 2000, 5000, true, STEP("q", 0, WAIT_CONDITION));
+	EXPECT_VERDICT(SCENE, "disk hung: view tee cam q disk");
+}
+
+TEST_F(scene, a_muxer_only_waits_for_the_input_that_is_silent)
+{
+	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	LINK(SCENE, "cam", "mux", "file");
+	LINK(SCENE, "mic", "mux");
+	LOOP(SCENE, 1, 0, 2000, { "cam", 40, WAIT_CLOCK });
+	LOOP(SCENE, 3, 0, 2000, { "mux", 39, WAIT_CONDITION, 1 }, { "file", 1, COMPUTE });
+	scene_stay(SCENE, 1, 2000, 5000, true, STEP("mux", 0, WAIT_CONDITION));
+	scene_stay(SCENE, 3, 2000, 5000, false, STEP("mux", 0, WAIT_CONDITION));
+	use_stream(&SCENE->rig, "sound");
+	LOOP(SCENE, 2, 0, 2000, { "mic", 20, WAIT_DEVICE });
+	scene_stay(SCENE, 2, 2000, 5000, false, STEP("mic", 0, WAIT_DEVICE));
+	EXPECT_VERDICT(SCENE, "mic starved: file mux mic");
+}
+
+TEST_F(scene, two_threads_that_each_hold_the_others_lock)
+{
+	LOOP(SCENE, 1, 0, 2000, { NULL, 30, WAIT_SLEEP }, { "draw", 10, COMPUTE });
+	scene_stay(SCENE, 1, 2000, 5000, true, STEP("draw", 0, WAIT_LOCK, 2));
+	use_stream(&SCENE->rig, "till");
+	LOOP(SCENE, 2, 0, 2000, { NULL, 30, WAIT_SLEEP }, { "save", 10, COMPUTE });
+	scene_stay(SCENE, 2, 2000, 5000, true, STEP("save", 0, WAIT_LOCK, 1));
+	ASSERT_EQ(1, scene_play(SCENE));
+	EXPECT_STREQ("deadlock", SCENE->rig.summary.findings->cause);
+	EXPECT_EQ(2, SCENE->rig.summary.findings->chain_length);
+}
+
+TEST_F(scene, a_lock_leads_to_the_stage_in_which_its_holder_hangs)
+{
+	LOOP(SCENE, 1, 0, 2000, { NULL, 30, WAIT_SLEEP }, { "draw", 10, COMPUTE });
+	scene_stay(SCENE, 1, 2000, 5000, true, STEP("draw", 0, WAIT_LOCK, 2));
+	use_stream(&SCENE->rig, "till");
+	scene_stay(SCENE, 2, 2000, 5000, true, STEP("save", 0, WAIT_FILE));
+	EXPECT_VERDICT(SCENE, "save hung: draw save");
+}
+
+TEST_F(scene, a_sink_that_waits_for_preroll_leads_to_the_stage_that_passes_nothing_on)
+{
+	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	LINK(SCENE, "cam", "q", "view");
+	LINK(SCENE, "cam", "gate");
+	LOOP(SCENE, 1, 0, 4000, { "cam", 40, WAIT_CLOCK });
+	LOOP(SCENE, 2, 0, 40, { "q", 40, WAIT_CONDITION, 1 });
+	scene_stay(SCENE, 2, 40, 4000, true, STEP("view", 0, WAIT_PREROLL));
+	for (int time = 40; time < 4000; time += 40)
+		scene_frame(SCENE, 1, "gate", EVENT_DROP, time, time, CAUSE_PROGRAM);
+	EXPECT_VERDICT(SCENE, "gate preroll: view gate");
+}
+
+TEST_F(scene, a_stage_that_discards_all_it_gets_is_none)
+{
+	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	LINK(SCENE, "cam", "gate");
+	LOOP(SCENE, 1, 0, 4000, { "cam", 40, WAIT_CLOCK });
+	for (int time = 40; time < 4000; time += 40)
+		scene_frame(SCENE, 1, "gate", EVENT_DROP, time, time, CAUSE_PROGRAM);
+	EXPECT_EQ(0, scene_play(SCENE));
+}
+
+TEST_F(scene, without_waits_a_call_that_lasts_throughout_has_hung)
+{
+	for (int key = 0; key < 100; key++) {
+		double time = key * 40 + (key > 50 ? 2000 : 0);
+
+		scene_frame(SCENE, 1, "decode", EVENT_BEGIN, time, key, 0);
+		time += key == 50 ? 2000 : 0;
+		scene_frame(SCENE, 1, "decode", EVENT_END, time + 5, key, 0);
+		scene_frame(SCENE, 1, "detect", EVENT_BEGIN, time + 5, key, 0);
+		scene_frame(SCENE, 1, "detect", EVENT_END, time + 10, key, 0);
+	}
+	EXPECT_VERDICT(SCENE, "decode hung: detect decode");
+}
+
+TEST_HARNESS_MAIN

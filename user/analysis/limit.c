@@ -1,0 +1,617 @@
+// SPDX-License-Identifier: MIT
+/* Each slice of time is judged by itself, and the slices that agree make an episode. */
+#include "analysis/limit.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/saturation.h"
+#include "base/array.h"
+
+/* What is over sooner than this, or is about fewer frames, is a hiccup and sets no rate. */
+#define SHORTEST_EPISODE (3 * SLICE_LENGTH)
+#define FEWEST_FRAMES 5
+/* An episode goes on over one slice that says otherwise. */
+#define LONGEST_BREAK (SLICE_LENGTH * 3 / 2)
+/* A source that gives this part of its rate has only jitter. */
+#define FULL_RATE 0.9
+
+struct search {
+	struct wait_graph waits;
+	const struct graph *graph;
+	struct episode *episodes;
+	size_t count, capacity;
+	double *watched; /* by stage, the time for which its threads' waits are known */
+	uint32_t *culprits; /* of this slice's knots */
+	/* For walks along the stages' edges. */
+	const struct node **stack;
+	size_t *marks, mark;
+};
+
+static bool stage_leads_to(struct search *search, uint32_t from, uint32_t to)
+{
+	size_t depth = 0;
+
+	search->mark++;
+	search->stack[depth++] = &search->graph->nodes[from];
+	while (depth) {
+		const struct node *node = search->stack[--depth];
+
+		for (size_t i = 0; i < node->next_count; i++) {
+			const struct node *next = node->next[i];
+
+			if (next->rank <= node->rank || search->marks[next->id] == search->mark)
+				continue;
+			if (next->id == to)
+				return true;
+			search->marks[next->id] = search->mark;
+			search->stack[depth++] = next;
+		}
+	}
+	return false;
+}
+
+/* With no room, it takes the place of the smallest. */
+static struct blame *episode_blame(struct episode *episode, uint32_t stage)
+{
+	struct blame *smallest = episode->blames;
+
+	for (struct blame *blame = smallest; blame < episode->blames + episode->blame_count;
+	     blame++) {
+		if (blame->stage == stage)
+			return blame;
+		if (division_own(&blame->division) < division_own(&smallest->division))
+			smallest = blame;
+	}
+	if (episode->blame_count < EPISODE_STAGES)
+		smallest = &episode->blames[episode->blame_count++];
+	*smallest = (struct blame){ .stage = stage };
+	return smallest;
+}
+
+const struct blame *episode_culprit(const struct episode *episode)
+{
+	const struct blame *culprit = episode->blames;
+
+	for (size_t i = 1; i < episode->blame_count; i++)
+		if (division_own(&episode->blames[i].division) > division_own(&culprit->division))
+			culprit = &episode->blames[i];
+	return culprit;
+}
+
+static void episode_chain(struct episode *episode, uint32_t stage)
+{
+	for (size_t i = 0; i < episode->chain_length; i++)
+		if (episode->chain[i] == stage)
+			return;
+	if (stage != NO_STAGE && episode->chain_length < FINDING_MAX_CHAIN)
+		episode->chain[episode->chain_length++] = stage;
+}
+
+static void episode_merge(struct episode *into, const struct episode *from)
+{
+	for (const struct blame *blame = from->blames; blame < from->blames + from->blame_count;
+	     blame++) {
+		struct blame *sum = episode_blame(into, blame->stage);
+
+		division_add(&sum->division, &blame->division, 1);
+		sum->frames += blame->frames;
+	}
+	division_add(&into->helper, &from->helper, 1);
+	into->from = MIN(into->from, from->from);
+	into->to = MAX(into->to, from->to);
+	into->time += from->time;
+	into->drops += from->drops;
+	into->spared += from->spared;
+	into->threads = MAX(into->threads, from->threads);
+	if (from->partner != NO_STAGE)
+		into->partner = from->partner;
+	if (from->is_shared > into->is_shared ||
+	    (from->is_shared == into->is_shared && from->chain_length > into->chain_length)) {
+		into->is_shared = from->is_shared;
+		into->chain_length = from->chain_length;
+		memcpy(into->chain, from->chain, sizeof(into->chain));
+	}
+}
+
+/* On one thread, another stage may become the slow one. One long frame does not show that. */
+static bool episode_continues(struct episode *episode, struct episode *piece)
+{
+	const struct blame *old = episode_culprit(episode), *new = episode_culprit(piece);
+
+	if (episode->kind != piece->kind || episode->key != piece->key ||
+	    piece->from - episode->to > LONGEST_BREAK)
+		return false;
+	for (size_t i = 0;
+	     old->frames >= FEWEST_FRAMES && new->frames > 1 && i < piece->blame_count; i++)
+		if (piece->blames[i].stage == old->stage)
+			return 2 * division_own(&piece->blames[i].division) >=
+			       division_own(&new->division);
+	return true;
+}
+
+static int search_add(struct search *search, struct episode *piece)
+{
+	for (size_t i = search->count; i--;) {
+		if (episode_continues(&search->episodes[i], piece)) {
+			episode_merge(&search->episodes[i], piece);
+			return 0;
+		}
+	}
+	if (array_reserve(search->episodes, search->capacity, search->count + 1))
+		return -ENOMEM;
+	search->episodes[search->count++] = *piece;
+	return 0;
+}
+
+static struct episode piece_new(const struct wait_graph *waits, enum limit_kind kind, uint32_t key)
+{
+	return (struct episode){ .kind = kind,
+				 .key = key,
+				 .from = waits->slice->from,
+				 .to = waits->slice->to,
+				 .time = waits->length,
+				 .partner = NO_STAGE };
+}
+
+static const struct place *thread_find_place(const struct thread_node *thread, uint32_t stage)
+{
+	for (size_t i = 0; i < thread->place_count; i++)
+		if (thread->places[i].stage == stage)
+			return &thread->places[i];
+	return NULL;
+}
+
+/* Its longest wait of @part in @stage, or in any with NO_STAGE. */
+static const struct wait_edge *thread_find_edge(const struct thread_node *thread, uint32_t stage,
+						enum part part)
+{
+	const struct wait_edge *longest = NULL;
+
+	for (const struct wait_edge *edge = thread->edges;
+	     edge < thread->edges + thread->edge_count; edge++)
+		if (edge->part == part && (stage == NO_STAGE || edge->stage == stage) &&
+		    (!longest || edge->time > longest->time))
+			longest = edge;
+	return longest;
+}
+
+/* Behind a funnel, the lock's holder is at work further on, where this thread is going too. */
+static bool lock_is_for_later_stage(const struct thread_node *thread, const struct place *place)
+{
+	const struct wait_edge *edge = thread_find_edge(thread, place->stage, PART_LOCK);
+
+	for (size_t i = 0; edge && edge->to && i < edge->to->place_count; i++) {
+		const struct place *other = &edge->to->places[i];
+
+		if (other->stage != place->stage && other->stage != NO_STAGE &&
+		    thread_find_place(thread, other->stage) &&
+		    2 * (division_own(&other->division) - other->division.parts[PART_LOCK]) >
+			    division_own(&edge->to->total) - edge->to->total.parts[PART_LOCK])
+			return true;
+	}
+	return false;
+}
+
+static void knot_blame(const struct wait_graph *waits, const struct thread_node *knot,
+		       struct episode *piece)
+{
+	for (const struct thread_node *thread = waits->threads;
+	     thread < waits->threads + waits->count; thread++) {
+		for (size_t i = 0; thread->knot == knot && i < thread->place_count; i++) {
+			const struct place *place = &thread->places[i];
+			struct blame *blame = episode_blame(piece, place->stage);
+
+			division_add(&blame->division, &place->division, 1);
+			if (lock_is_for_later_stage(thread, place))
+				blame->division.parts[PART_LOCK] -=
+					place->division.parts[PART_LOCK];
+			blame->frames = place->stage == NO_STAGE ? 0 : waits->frames[place->stage];
+		}
+		piece->threads += thread->knot == knot;
+		piece->spared += thread->knot == knot ? thread->spared : 0;
+	}
+}
+
+/* The stages in which threads wait for @target, from the furthest to the nearest. */
+static void knot_trace_chain(struct wait_graph *waits, struct thread_node *target,
+			     struct episode *piece)
+{
+	uint32_t stages[FINDING_MAX_CHAIN - 1];
+	size_t length = 0;
+
+	for (waits->marks++; target && length < ARRAY_SIZE(stages);) {
+		const struct wait_edge *best = NULL;
+		struct thread_node *waiter = NULL;
+
+		target->mark = waits->marks;
+		for (struct thread_node *thread = waits->threads;
+		     thread < waits->threads + waits->count; thread++) {
+			const struct wait_edge *edge = thread_longest_edge(thread);
+
+			if (edge && edge->to == target && edge->stage != NO_STAGE &&
+			    thread->mark != waits->marks && (!best || edge->time > best->time)) {
+				best = edge;
+				waiter = thread;
+			}
+		}
+		if (best)
+			stages[length++] = best->stage;
+		target = waiter;
+	}
+	while (length--)
+		if (stages[length] != episode_culprit(piece)->stage)
+			episode_chain(piece, stages[length]);
+	episode_chain(piece, episode_culprit(piece)->stage);
+}
+
+static int by_rank(const void *left, const void *right)
+{
+	return COMPARE((*(const struct node *const *)left)->rank,
+		       (*(const struct node *const *)right)->rank);
+}
+
+/* List the stages that wait for one helper, or for one another's locks. Gives how many. */
+static size_t knot_list_sharers(const struct wait_graph *waits, const struct wait_edge *ours,
+				struct episode *piece)
+{
+	const struct node *nodes[FINDING_MAX_CHAIN];
+
+	for (const struct thread_node *thread = waits->threads;
+	     thread < waits->threads + waits->count; thread++) {
+		const struct wait_edge *edge = thread_find_edge(thread, NO_STAGE, ours->part);
+
+		if (!edge || edge->time < NO_SLACK * waits->length)
+			continue;
+		if (ours->part == PART_HELPER ?
+			    edge->waker == ours->waker :
+			    edge->to && ours->to &&
+				    ours->to->total.parts[PART_LOCK] >= NO_SLACK * waits->length &&
+				    (thread->pressed || thread == ours->to) && edge->to->has_stages)
+			episode_chain(piece, edge->stage);
+	}
+	for (size_t i = 0; i < piece->chain_length; i++)
+		nodes[i] = &waits->stages->nodes[piece->chain[i]];
+	qsort(nodes, piece->chain_length, sizeof(*nodes), by_rank);
+	for (size_t i = 0; i < piece->chain_length; i++)
+		piece->chain[i] = nodes[i]->id;
+	return piece->chain_length;
+}
+
+static void knot_explain(struct wait_graph *waits, const struct thread_node *knot,
+			 struct episode *piece)
+{
+	uint32_t stage = episode_culprit(piece)->stage;
+	const struct place *most = NULL, *place;
+	struct thread_node *leader = NULL;
+
+	for (struct thread_node *thread = waits->threads; thread < waits->threads + waits->count;
+	     thread++) {
+		place = thread->knot == knot ? thread_find_place(thread, stage) : NULL;
+		if (place &&
+		    (!most || division_own(&place->division) > division_own(&most->division))) {
+			most = place;
+			leader = thread;
+		}
+	}
+	for (int part = PART_HELPER; most && part <= PART_GIL; part++) {
+		const struct wait_edge *edge = thread_find_edge(leader, stage, part);
+
+		if (!edge || 4 * most->division.parts[part] < division_own(&most->division))
+			continue;
+		place = edge->to ? thread_busiest_place(edge->to) : NULL;
+		piece->partner = place ? place->stage : NO_STAGE;
+		if (part == PART_HELPER && edge->to)
+			piece->helper = edge->to->total;
+		if (part == PART_HELPER || part == PART_LOCK)
+			piece->is_shared = knot_list_sharers(waits, edge, piece) > 1;
+	}
+	if (!piece->is_shared) {
+		piece->chain_length = 0;
+		knot_trace_chain(waits, leader, piece);
+	}
+}
+
+/* The thread that takes a device's results is always waiting for one, also if that keeps up. */
+static bool knot_only_collects(const struct search *search, const struct thread_node *knot,
+			       const struct blame *blame)
+{
+	const struct division *division = &blame->division;
+	const struct wait_graph *waits = &search->waits;
+	double collecting = division->parts[PART_BLOCKED] + division->parts[PART_HELPER] -
+			    division->reasons[WAIT_SLEEP];
+
+	if (blame->stage == NO_STAGE ||
+	    !(search->graph->nodes[blame->stage].name->flags & STAGE_ASYNC) ||
+	    2 * collecting < division_own(division))
+		return false;
+	for (const struct thread_node *thread = waits->threads;
+	     thread < waits->threads + waits->count; thread++) {
+		const struct place *place = thread_find_place(thread, blame->stage);
+
+		if (place && thread->knot != knot && thread->pressed)
+			return false;
+	}
+	return true;
+}
+
+/* Until the queues between them have filled, a stage before the slowest has no slack either. */
+static bool leads_to_knot(struct search *search, uint32_t stage)
+{
+	for (size_t i = 0; stage != NO_STAGE && i < search->waits.count; i++)
+		if (search->culprits[i] != NO_STAGE &&
+		    stage_leads_to(search, stage, search->culprits[i]))
+			return true;
+	return false;
+}
+
+static int slice_find_knots(struct search *search)
+{
+	struct wait_graph *waits = &search->waits;
+	int err = 0;
+
+	for (int pass = 0; pass < 2; pass++) {
+		for (size_t i = 0; i < waits->count && !err; i++) {
+			const struct thread_node *knot = &waits->threads[i];
+			struct episode piece;
+
+			if (!pass)
+				search->culprits[i] = NO_STAGE;
+			if (knot->knot != knot)
+				continue;
+			piece = piece_new(waits, LIMIT_KNOT, knot->id);
+			knot_blame(waits, knot, &piece);
+			if (knot_only_collects(search, knot, episode_culprit(&piece)))
+				continue;
+			search->culprits[i] = episode_culprit(&piece)->stage;
+			if (!pass || leads_to_knot(search, search->culprits[i]))
+				continue;
+			knot_explain(waits, knot, &piece);
+			err = search_add(search, &piece);
+		}
+	}
+	return err;
+}
+
+/* The thread that gives a stage's frames out. */
+static const struct thread_node *stage_thread(const struct wait_graph *waits,
+					      const struct node *node)
+{
+	const struct lane *lane;
+	const struct thread_node *thread = NULL;
+
+	table_for_each(&node->stage->lanes, lane)
+		thread = thread ?: wait_graph_thread(waits, lane->pulse.thread);
+	return thread;
+}
+
+static double place_time(const struct place *place)
+{
+	double time = 0;
+
+	for (int part = PART_OWN_COUNT; place && part < PART_COUNT; part++)
+		time += place->division.parts[part];
+	return time;
+}
+
+/* Its thread must be waiting for the frames, or else something further on may be holding it up. */
+static int slice_check_source(struct search *search, const struct node *node)
+{
+	const struct wait_graph *waits = &search->waits;
+	double frames = waits->frames[node->id], declared = node->stage->facts.declared_fps;
+	const struct thread_node *thread;
+	struct episode piece;
+
+	if (!node_is_live(node) || node->name->flags & STAGE_PIECES || frames <= 0 ||
+	    frames / (double)node->stage->lanes.count + 1 >=
+		    FULL_RATE * declared * waits->length / NS_PER_S)
+		return 0;
+	thread = stage_thread(waits, node);
+	if (!thread || !thread->watched || leads_to_knot(search, node->id) ||
+	    place_time(thread_find_place(thread, node->id)) < (1 - FULL_RATE) * waits->length)
+		return 0;
+	for (size_t i = 0; i < thread->place_count; i++)
+		if (thread->places[i].stage != node->id &&
+		    place_time(&thread->places[i]) >= (1 - FULL_RATE) * waits->length)
+			return 0;
+	piece = piece_new(waits, LIMIT_SOURCE, node->id);
+	episode_blame(&piece, node->id)->frames = frames;
+	episode_chain(&piece, node->id);
+	return search_add(search, &piece);
+}
+
+/* A queue overflows while its thread waits further on. Follow that wait to a source. */
+static int slice_check_queue(struct search *search, const struct node *queue)
+{
+	const struct wait_graph *waits = &search->waits;
+	const struct thread_node *thread =
+		waits->drops[queue->id] > 0 ? stage_thread(waits, queue) : NULL;
+	const struct wait_edge *edge = thread ? thread_longest_edge(thread) : NULL;
+	struct episode piece;
+
+	if (!edge || thread->pressed || edge->stage == queue->id || 2 * edge->time < waits->length)
+		return 0;
+	piece = piece_new(waits, LIMIT_PARTNER, queue->id);
+	for (int hops = 0; edge && hops < FINDING_MAX_CHAIN; hops++) {
+		episode_chain(&piece, edge->stage);
+		thread = edge->to;
+		edge = thread_longest_edge(thread);
+		if (edge &&
+		    edge->time < thread->total.parts[PART_CLOCK] + thread->total.parts[PART_INPUT])
+			edge = NULL;
+	}
+	for (const struct place *place = thread->places; !edge && place->stage != NO_STAGE;
+	     place++) {
+		if (!node_is_source(&search->graph->nodes[place->stage]) ||
+		    2 * place_time(place) < waits->length ||
+		    stage_leads_to(search, place->stage, queue->id))
+			continue;
+		episode_chain(&piece, place->stage);
+		episode_blame(&piece, place->stage)->frames = waits->frames[place->stage];
+		piece.partner = queue->id;
+		piece.drops = waits->drops[queue->id];
+		return search_add(search, &piece);
+	}
+	return 0;
+}
+
+static void slice_note_watched(struct search *search)
+{
+	const struct wait_graph *waits = &search->waits;
+
+	search->mark++;
+	for (const struct thread_node *thread = waits->threads;
+	     thread < waits->threads + waits->count; thread++) {
+		for (const struct place *place = thread->places;
+		     thread->watched && place->stage != NO_STAGE; place++) {
+			if (search->marks[place->stage] != search->mark &&
+			    waits->frames[place->stage] > 0)
+				search->watched[place->stage] += waits->length;
+			search->marks[place->stage] = search->mark;
+		}
+	}
+}
+
+static int slice_judge(struct search *search, const struct slice *slice)
+{
+	int err = wait_graph_load(&search->waits, slice);
+
+	free(search->culprits);
+	search->culprits = calloc(search->waits.count + 1, sizeof(*search->culprits));
+	if (err || !search->culprits)
+		return -ENOMEM;
+	slice_note_watched(search);
+	err = slice_find_knots(search);
+	for (size_t i = 0; i < search->graph->count && !err; i++) {
+		const struct node *node = &search->graph->nodes[i];
+
+		if (node_is_source(node))
+			err = slice_check_source(search, node);
+		else if (node->stage->is_queue)
+			err = slice_check_queue(search, node);
+	}
+	return err;
+}
+
+/* The stage that it is about: for work outside any, the busiest of that thread's. */
+static const struct blame *episode_subject(const struct episode *episode)
+{
+	const struct blame *subject = episode_culprit(episode);
+
+	for (size_t i = 0; subject->stage == NO_STAGE && i < episode->blame_count; i++)
+		if (episode->blames[i].stage != NO_STAGE)
+			subject = &episode->blames[i];
+	return subject;
+}
+
+/* A stage that hangs is busy too, and so is one that catches up after it. */
+static bool episode_counts(const struct episode *episode, const struct graph *graph,
+			   const struct summary *summary)
+{
+	const struct blame *subject = episode_subject(episode);
+	const struct node *node = subject->stage == NO_STAGE ? NULL : &graph->nodes[subject->stage];
+	int64_t stalled = 0;
+
+	if (!node || subject->frames < FEWEST_FRAMES)
+		return false;
+	for (const struct finding *stall = summary->findings;
+	     stall < summary->findings + summary->finding_count; stall++)
+		if (stall->kind == FINDING_STALL && stall->place.stage == subject->stage)
+			stalled += MAX(
+				MIN(stall->to, episode->to) - MAX(stall->from, episode->from), 0);
+	if (stalled && episode->time - (double)stalled < MAX(SHORTEST_EPISODE, 2 * stalled))
+		return false;
+	return episode->time >= SHORTEST_EPISODE ||
+	       (episode->time >= 2 * SLICE_LENGTH &&
+		2 * episode->time >= (double)(node->times.last_end - node->times.first_begin));
+}
+
+static bool episode_lists(const struct episode *episode, uint32_t stage)
+{
+	for (size_t i = 0; i < episode->chain_length; i++)
+		if (episode->chain[i] == stage)
+			return true;
+	return false;
+}
+
+static bool episodes_are_one(const struct episode *a, const struct episode *b)
+{
+	if (a->kind != b->kind || a->is_shared != b->is_shared)
+		return false;
+	return a->is_shared ? episode_lists(a, episode_culprit(b)->stage) :
+			      episode_culprit(a)->stage == episode_culprit(b)->stage &&
+				      episode_subject(a)->stage == episode_subject(b)->stage;
+}
+
+/* Those at the same time are of the stage's other threads, and it has counted its frames once. */
+static void episode_join(struct episode *into, struct episode *from)
+{
+	bool together = from->from < into->to && into->from < from->to;
+	uint32_t threads = into->threads + from->threads;
+	double time = MAX(into->time, from->time);
+
+	for (size_t i = 0; together && !from->is_shared && i < from->blame_count; i++)
+		from->blames[i].frames = 0;
+	episode_merge(into, from);
+	if (together) {
+		into->time = time;
+		into->threads = threads;
+	}
+}
+
+static int by_time_taken(const void *left, const void *right)
+{
+	const struct episode *a = left, *b = right;
+
+	return COMPARE(b->time, a->time) ?: COMPARE(a->key, b->key);
+}
+
+static int search_report(struct search *search, struct summary *summary)
+{
+	struct episode *episodes = search->episodes;
+	size_t kept = 0;
+	int err = 0;
+
+	for (size_t i = 0; i < search->count; i++) {
+		size_t same = 0;
+
+		if (!episode_counts(&episodes[i], search->graph, summary))
+			continue;
+		while (same < kept && !episodes_are_one(&episodes[same], &episodes[i]))
+			same++;
+		if (same < kept)
+			episode_join(&episodes[same], &episodes[i]);
+		else
+			episodes[kept++] = episodes[i];
+	}
+	if (kept)
+		qsort(episodes, kept, sizeof(*episodes), by_time_taken);
+	for (size_t i = 0; i < kept && !err; i++)
+		err = episode_report(&episodes[i], search->waits.profile, search->graph, summary);
+	return err;
+}
+
+int limits_find(const struct profile *profile, const struct graph *graph, struct summary *summary)
+{
+	struct search search = { .graph = graph,
+				 .watched = calloc(graph->count + 1, sizeof(*search.watched)),
+				 .stack = calloc(graph->count + 1, sizeof(*search.stack)),
+				 .marks = calloc(graph->count + 1, sizeof(*search.marks)) };
+	int err = wait_graph_open(&search.waits, profile, graph);
+
+	if (!search.watched || !search.stack || !search.marks)
+		err = -ENOMEM;
+	for (size_t i = 0; !err && i < wait_graph_slices(&search.waits); i++)
+		if (!profile->activity.slices[i].spoiled)
+			err = slice_judge(&search, &profile->activity.slices[i]);
+	err = err ?: search_report(&search, summary);
+	err = err ?: saturation_judge(profile, graph, search.watched, summary);
+	wait_graph_close(&search.waits);
+	free(search.episodes);
+	free(search.watched);
+	free(search.culprits);
+	free(search.stack);
+	free(search.marks);
+	return err;
+}

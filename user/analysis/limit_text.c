@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: MIT
+/* The cause, the evidence and the advice of an episode. */
+#include <errno.h>
+#include <string.h>
+
+#include "analysis/limit.h"
+#include "model/wait.h"
+
+/* Whoever lacks a CPU for this part of its time gains more from one than from faster code. */
+#define STARVED (1.0 / 3)
+/* A stage with this part of its threads' time is all that they do. */
+#define NEARLY_ALL 0.9
+
+static const struct cause {
+	const char *name;
+	const char *evidence; /* stands before a share of its time */
+	const char *advice;
+} causes[] = {
+	[PART_CPU] = { "cpu", "computes for",
+		       "Give it less to do (smaller frames, fewer of them, a faster setting), or spread it over more threads. 'record --stacks' shows its functions." },
+	[PART_CPU_WAIT] = { "cpu_wait", "waits for a CPU for",
+			    "Other work competes with it: stop that, give the program more cores, or raise its priority." },
+	[PART_THROTTLED] = { "throttled", "is throttled by its cgroup's CPU quota for",
+			     "Raise the quota: --cpus in Docker, limits.cpu in Kubernetes, CPUQuota in systemd." },
+	[PART_BLOCKED] = { "blocked", "is blocked for",
+			   "A faster CPU will not help: speed up what it waits for, or let several frames wait for that at once." },
+	[PART_HELPER] = { "shared", "waits for another thread for",
+			  "Speed up what they share, batch their frames, or give each its own." },
+	[PART_POOL] = { "pool", "waits for a free buffer of its pool for",
+			"Give the buffers back sooner, copy the frames that are kept, or make the pool larger." },
+	[PART_LOCK] = { "lock", "waits for a lock for",
+			"Hold that lock for less time: move the slow work out from under it." },
+	[PART_GIL] = { "gil", "waits for Python's GIL for",
+		       "Move the other Python work to another process, or into calls that release the GIL." },
+	[PART_UNKNOWN] = { "unknown", NULL,
+			   "To learn why, start the program with 'stagetrace record --' or 'stagetrace run --', which record its waits." },
+};
+
+/* A helper's time is the stage's own, so it is not a cause here. */
+static enum part division_largest(const struct division *division)
+{
+	const double *parts = division->parts;
+	double own = division_own(division) - parts[PART_HELPER];
+	enum part largest = PART_UNKNOWN;
+
+	for (int part = 0; part < PART_UNKNOWN; part++)
+		if (part != PART_HELPER && parts[part] > parts[largest])
+			largest = part;
+	if (largest != PART_CPU && largest != PART_CPU_WAIT)
+		return largest;
+	if (parts[PART_THROTTLED] >= STARVED * own)
+		return PART_THROTTLED;
+	return parts[PART_CPU_WAIT] >= STARVED * own ? PART_CPU_WAIT : largest;
+}
+
+const char *division_cause(const struct division *division)
+{
+	return causes[division_largest(division)].name;
+}
+
+void bottleneck_advise(struct finding *finding)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(causes); i++)
+		if (!strcmp(causes[i].name, finding->cause))
+			finding_advise(finding, "%s", causes[i].advice);
+}
+
+/* The wait for a helper becomes what the helper did meanwhile. It has no stage to wait in. */
+static struct division division_with_helper(struct division division, const struct division *helper)
+{
+	double waited = division.parts[PART_HELPER];
+	double running = helper->parts[PART_CPU] + helper->parts[PART_CPU_WAIT] +
+			 helper->parts[PART_THROTTLED];
+
+	division.parts[PART_HELPER] = 0;
+	if (4 * running < waited) {
+		division.parts[PART_BLOCKED] += waited;
+		return division;
+	}
+	for (int part = PART_CPU; part <= PART_THROTTLED; part++)
+		division.parts[part] += waited * helper->parts[part] / MAX(running, 1);
+	return division;
+}
+
+static const char *stage_name(const struct graph *graph, uint32_t stage)
+{
+	return graph->nodes[stage].name->module ?: graph->nodes[stage].name->process;
+}
+
+static void say_subject(struct finding *finding, const struct node *node)
+{
+	bool is_probe = !strcmp(node->name->process, "PROBE");
+
+	finding_say(finding, "%s%s", is_probe ? "A pad probe on " : "", node->name->module);
+}
+
+static void say_rate(struct finding *finding, const struct node *node, double frames, double time)
+{
+	double rate = frames * NS_PER_S / time;
+
+	finding_say(finding, "%.*f %s a second", rate < 100, rate,
+		    node->name->flags & STAGE_PIECES ? "buffers" : "frames");
+}
+
+static void say_blocked(struct finding *finding, const struct division *division)
+{
+	int most = WAIT_UNKNOWN;
+
+	for (int reason = 1; reason < WAIT_REASON_COUNT; reason++)
+		if (division->reasons[reason] > division->reasons[most])
+			most = reason;
+	if (most == WAIT_SLEEP && 2 * division->reasons[most] > division->parts[PART_BLOCKED])
+		finding_say(finding, ", asleep");
+	else if (most && 2 * division->reasons[most] > division->parts[PART_BLOCKED])
+		finding_say(finding, ", on %s", wait_words[most]);
+}
+
+static void knot_describe(struct finding *finding, const struct episode *episode,
+			  const struct graph *graph)
+{
+	const struct blame *blame = episode_culprit(episode);
+	const struct node *node = &graph->nodes[blame->stage];
+	struct division division = division_with_helper(blame->division, &episode->helper);
+	double own = division_own(&division), all = 0;
+	enum part part = division_largest(&division);
+
+	for (size_t i = 0; i < episode->blame_count; i++)
+		all += division_own(&episode->blames[i].division);
+	finding->cause = causes[part].name;
+	say_subject(finding, node);
+	if (episode->spared >= NO_SLACK * episode->time)
+		finding_say(finding, " keeps up only because late frames are skipped");
+	else if (own >= NEARLY_ALL * all)
+		finding_say(finding, " never runs out of frames");
+	else
+		finding_say(finding, " takes the largest part, %.0f%%, of %s out of frames",
+			    100 * own / all,
+			    episode->threads > 1 ? "threads that never run" :
+						   "a thread that never runs");
+	if (finding->stream)
+		finding_say(finding, " on stream %s", finding->stream);
+	finding_say(finding, ", and delivers ");
+	say_rate(finding, node, blame->frames, episode->time);
+	if (causes[part].evidence)
+		finding_say(finding, ". It %s %.0f%% of its time", causes[part].evidence,
+			    100 * division.parts[part] / own);
+	if (part == PART_BLOCKED)
+		say_blocked(finding, &division);
+	if (part == PART_POOL || part == PART_LOCK || part == PART_GIL)
+		finding_say(finding, ", while %s holds %s",
+			    episode->partner == NO_STAGE     ? "the program, outside any stage," :
+			    episode->partner == blame->stage ? "another of its threads" :
+							       stage_name(graph, episode->partner),
+			    part == PART_POOL ? "the buffers" : "it");
+	finding_say(finding, ".");
+}
+
+/* The stage that waits for buffers is not to blame, but whoever keeps them. */
+static void pool_blame_holder(struct finding *finding, const struct episode *episode,
+			      const struct names *names)
+{
+	uint32_t holder = episode->partner;
+
+	for (size_t i = 0; holder == NO_STAGE && i < names->stage_count; i++)
+		if (names->stages[i].module && !strcmp(names->stages[i].module, "program") &&
+		    !strcmp(names->stages[i].pipeline, finding->place.pipeline))
+			holder = i;
+	if (holder == NO_STAGE)
+		return;
+	finding->place = finding_place(names, holder);
+	finding_chain(finding, names, holder);
+}
+
+static void shared_describe(struct finding *finding, const struct episode *episode,
+			    const struct graph *graph)
+{
+	const struct division *division = &episode_culprit(episode)->division;
+	double frames = 0;
+
+	finding->cause = "shared";
+	finding->stream = NULL;
+	for (size_t i = 0; i < episode->blame_count; i++)
+		for (size_t j = 0; j < episode->chain_length; j++)
+			frames += episode->blames[i].stage == episode->chain[j] ?
+					  episode->blames[i].frames :
+					  0;
+	finding_say(
+		finding,
+		"%s and %zu more take turns at one %s, which is never free. Those that it holds up deliver ",
+		stage_name(graph, episode->chain[0]), episode->chain_length - 1,
+		division->parts[PART_LOCK] > division->parts[PART_HELPER] ? "lock" : "thread");
+	say_rate(finding, &graph->nodes[episode->chain[0]], frames, episode->time);
+	finding_say(finding, " in all.");
+}
+
+static void source_describe(struct finding *finding, const struct episode *episode,
+			    const struct node *node)
+{
+	finding->cause = "source";
+	finding_say(finding, "%s gives ", node->name->module);
+	say_rate(finding, node, episode_culprit(episode)->frames / (double)node->stage->lanes.count,
+		 episode->time);
+	finding_say(finding, " of the %.4g that it declares, and nothing after it holds it up.",
+		    node->stage->facts.declared_fps);
+	finding_advise(
+		finding,
+		"Look at the source itself: a camera's exposure in dim light, its link, or the program that feeds it.");
+}
+
+static void partner_describe(struct finding *finding, const struct episode *episode,
+			     const struct graph *graph)
+{
+	const struct blame *blame = episode_culprit(episode);
+	const char *waiter = stage_name(graph, episode->chain[0]);
+
+	finding->kind = FINDING_STREAM;
+	finding->cause = "holds_up";
+	finding_say(finding, "%s waits for %s, which gives ", waiter,
+		    stage_name(graph, blame->stage));
+	say_rate(finding, &graph->nodes[blame->stage], blame->frames, episode->time);
+	finding_say(finding,
+		    ". That holds up the other streams, and %s drops %.0f of their frames.",
+		    stage_name(graph, episode->partner), episode->drops);
+	finding_advise(
+		finding,
+		"Bring the streams to one rate, or let %s go on without an input that is late.",
+		waiter);
+}
+
+static int untraced_report(const struct episode *episode, const struct profile *profile,
+			   const struct graph *graph, struct summary *summary)
+{
+	struct finding *finding =
+		finding_add(summary, FINDING_UNKNOWN, NULL, profile->names, FINDING_NO_STAGE);
+	const struct blame *blame = episode->blames;
+
+	if (!finding)
+		return -ENOMEM;
+	while (blame->stage == NO_STAGE)
+		blame++;
+	finding->place.pipeline = graph->nodes[blame->stage].name->pipeline;
+	finding->from = episode->from;
+	finding->to = episode->to;
+	finding_say(
+		finding,
+		"The thread that runs %s has no time to spare, and spends the largest part of it outside any stage.",
+		stage_name(graph, blame->stage));
+	finding_advise(
+		finding,
+		"Mark the rest of its loop as stages, or see its functions with 'record --stacks'.");
+	return 0;
+}
+
+int episode_report(const struct episode *episode, const struct profile *profile,
+		   const struct graph *graph, struct summary *summary)
+{
+	uint32_t stage = episode->is_shared ? episode->chain[0] : episode_culprit(episode)->stage;
+	struct finding *finding;
+
+	if (stage == NO_STAGE)
+		return untraced_report(episode, profile, graph, summary);
+	finding = finding_add(summary, FINDING_BOTTLENECK, NULL, profile->names, stage);
+	if (!finding)
+		return -ENOMEM;
+	finding->from = episode->from;
+	finding->to = episode->to;
+	finding->stream = stream_to_blame(profile, graph, &graph->nodes[stage], NULL);
+	for (size_t i = 0; i < episode->chain_length; i++)
+		finding_chain(finding, profile->names, episode->chain[i]);
+	if (episode->kind == LIMIT_SOURCE)
+		source_describe(finding, episode, &graph->nodes[stage]);
+	else if (episode->kind == LIMIT_PARTNER)
+		partner_describe(finding, episode, graph);
+	else if (episode->is_shared)
+		shared_describe(finding, episode, graph);
+	else
+		knot_describe(finding, episode, graph);
+	if (!strcmp(finding->cause, causes[PART_POOL].name))
+		pool_blame_holder(finding, episode, profile->names);
+	bottleneck_advise(finding);
+	return 0;
+}

@@ -1,0 +1,340 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/stall.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analysis/stall_trace.h"
+#include "analysis/wait_graph.h"
+#include "base/array.h"
+#include "model/wait.h"
+
+#define STALL_PERIODS 10
+#define STALL_WITHOUT_PERIOD (2 * NS_PER_S)
+/* An output that is silent this often, and for most of its time, gives its frames in bursts. */
+#define BURSTS 4
+/* Of more, the longest are traced. */
+#define MAX_TRACED 256
+
+static const char *const cause_names[] = {
+	[STALL_HUNG] = "hung",	     [STALL_STARVED] = "starved",   [STALL_DEADLOCK] = "deadlock",
+	[STALL_PREROLL] = "preroll", [STALL_KEYFRAME] = "keyframe", [STALL_PROBING] = "probing",
+};
+
+/* The stalls with one culprit and cause. @silence and @trace are those of the longest. */
+struct stall {
+	struct silence silence;
+	struct stall_trace trace;
+	int64_t from, to;
+	unsigned int times;
+	bool one_stream;
+};
+
+struct collection {
+	struct stall_facts facts;
+	int err;
+	struct stall *stalls;
+	size_t count, capacity;
+};
+
+static void collect_stay(void *context, const struct stay *stay)
+{
+	struct collection *collection = context;
+	struct stall_facts *facts = &collection->facts;
+
+	if (array_reserve(facts->stays, facts->stay_capacity, facts->stay_count + 1))
+		collection->err = -ENOMEM;
+	else
+		facts->stays[facts->stay_count++] = *stay;
+}
+
+static void collect_silence(struct collection *collection, const struct silence *silence)
+{
+	struct stall_facts *facts = &collection->facts;
+
+	if (array_reserve(facts->silences, facts->silence_capacity, facts->silence_count + 1))
+		collection->err = -ENOMEM;
+	else
+		facts->silences[facts->silence_count++] = *silence;
+}
+
+static int by_length(const void *left, const void *right)
+{
+	const struct silence *a = left, *b = right;
+
+	return COMPARE(b->to - b->from, a->to - a->from) ?:
+		       COMPARE(a->stage, b->stage)	 ?:
+							   COMPARE(a->stream, b->stream);
+}
+
+static void collect_facts(struct collection *collection)
+{
+	const struct profile *profile = collection->facts.profile;
+	const struct lane *lane;
+	struct silence silence;
+
+	for (size_t i = 0; i < profile->silences.count; i++)
+		collect_silence(collection, &profile->silences.items[i]);
+	for (size_t i = 0; i < profile->stage_count; i++)
+		table_for_each(&profile->stages[i]->lanes, lane)
+			if (silence_so_far(profile, lane, profile->lineage.last_time, &silence))
+				collect_silence(collection, &silence);
+	if (!collection->facts.silence_count)
+		return;
+	qsort(collection->facts.silences, collection->facts.silence_count, sizeof(silence),
+	      by_length);
+	stays_visit(&profile->stays, collect_stay, collection);
+}
+
+/* In ns, or zero if it has none. */
+static double lane_period(const struct lane *lane)
+{
+	const struct pulse *pulse = &lane->pulse;
+	double frames = (double)lane->tally.fates[FRAME_COMPLETED],
+	       span = (double)(pulse->last - pulse->first);
+
+	if (pulse->silences >= BURSTS && 2 * (double)pulse->silent_time > span)
+		return span / pulse->silences;
+	frames -= 1 + pulse->silences;
+	return frames > 1 ? (span - (double)pulse->silent_time) / frames : 0;
+}
+
+/* Its frame's thread was already at rest there when the recording began, for who knows how long. */
+static void silence_backdate(const struct stall_facts *facts, struct silence *silence)
+{
+	const struct activity_log *log = &facts->profile->activity;
+
+	if (silence->has_period || silence->resumed || !log->count)
+		return;
+	for (const struct stay *stay = facts->stays; stay < facts->stays + facts->stay_count;
+	     stay++) {
+		if (stay->stage == silence->stage && stay->to >= silence->to - SLICE_LENGTH &&
+		    stay->from < silence->held_since - SLICE_LENGTH / 2 &&
+		    silence->held_since != INT64_MAX && stay->from < log->slices[0].from) {
+			silence->from = stay->from;
+			silence->began_earlier = true;
+		}
+	}
+}
+
+static bool is_stall(const struct stall_facts *facts, const struct silence *silence)
+{
+	const struct node *node = &facts->graph->nodes[silence->stage];
+	const struct lane *lane = table_get(&node->stage->lanes, silence->stream);
+	double period = lane && silence->has_period ? lane_period(lane) : 0;
+
+	/* A stream that has got no further than this yet has its output here. */
+	if (!lane || (node->next_count && (silence->has_period || silence->resumed)))
+		return false;
+	if (silence->began_earlier)
+		return silence->to - silence->from >= STALL_WITHOUT_PERIOD - SLICE_LENGTH;
+	return (double)(silence->to - silence->from) >=
+	       (period > 0 ? STALL_PERIODS * period : STALL_WITHOUT_PERIOD);
+}
+
+/* A circle may be entered anywhere. */
+static bool traces_end_alike(const struct stall_trace *a, const struct stall_trace *b)
+{
+	for (size_t i = 0; a->cause == STALL_DEADLOCK && b->cause == a->cause && i < a->length; i++)
+		if (a->stages[i] == b->culprit)
+			return true;
+	return a->cause == b->cause && a->culprit == b->culprit;
+}
+
+static int collection_add(struct collection *collection, const struct silence *silence,
+			  const struct stall_trace *trace)
+{
+	struct stall *stall;
+
+	for (stall = collection->stalls; stall < collection->stalls + collection->count; stall++) {
+		if (!traces_end_alike(&stall->trace, trace))
+			continue;
+		stall->one_stream &= stall->silence.stream == silence->stream;
+		if (stall->silence.stage == silence->stage &&
+		    stall->silence.stream == silence->stream) {
+			stall->times++;
+			stall->from = MIN(stall->from, silence->from);
+			stall->to = MAX(stall->to, silence->to);
+		} else if (trace->length > stall->trace.length &&
+			   silence->from < stall->silence.to && silence->to > stall->silence.from) {
+			stall->silence = *silence;
+			stall->trace = *trace;
+			stall->from = stall->times > 1 ? stall->from : silence->from;
+			stall->to = stall->times > 1 ? stall->to : silence->to;
+		}
+		return 0;
+	}
+	if (array_reserve(collection->stalls, collection->capacity, collection->count + 1))
+		return -ENOMEM;
+	collection->stalls[collection->count++] =
+		(struct stall){ *silence, *trace, silence->from, silence->to, 1, true };
+	return 0;
+}
+
+static void say_stay(struct finding *finding, const struct stay *stay)
+{
+	if (!stay->thread)
+		return;
+	if (stay->reason == ACTIVITY_CPU)
+		finding_say(finding, ", and computed all that time");
+	else if (stay->reason == WAIT_SLEEP)
+		finding_say(finding, ", and slept");
+	else if (stay->flags & EVENT_OUTPUT)
+		finding_say(finding, ", and waited to write to %s", wait_words[stay->reason]);
+	else
+		finding_say(finding, ", and waited for %s", wait_words[stay->reason]);
+}
+
+static void hung_describe(struct finding *finding, const struct stall *stall, const char *name)
+{
+	const struct stay *stay = &stall->trace.stay;
+
+	finding_say(finding, "%s %s", name,
+		    stall->silence.resumed ? "did not return for that long" : "never returned");
+	say_stay(finding, stay);
+	finding_say(finding, ".");
+	if (stay->thread && stay->reason == WAIT_PIPE)
+		finding_advise(
+			finding,
+			"See that the other end of the pipe is served. Standard error counts too, if that is a pipe.");
+	else if (stay->thread && stay->reason == WAIT_POOL)
+		finding_advise(
+			finding,
+			"Something keeps all of the pool's buffers: give them back, or copy the frames that are kept.");
+	else if (stay->thread && stay->reason == WAIT_CLOCK)
+		finding_advise(
+			finding,
+			"A frame's timestamp lies far ahead of the clock: look for a jump in the source's timestamps.");
+	else
+		finding_advise(
+			finding,
+			"Look at what %s calls, such as a driver, and give that call a time limit. 'record --stacks' shows where it is.",
+			name);
+}
+
+static void stall_describe(struct finding *finding, const struct stall *stall,
+			   const struct node *node)
+{
+	const char *name = node->name->module;
+	bool preroll = stall->trace.via_preroll;
+
+	if (preroll)
+		finding_say(finding,
+			    "The pipeline waits for a first frame at every sink before it plays. ");
+	switch (stall->trace.cause) {
+	case STALL_HUNG:
+		hung_describe(finding, stall, name);
+		break;
+	case STALL_STARVED:
+		finding_say(finding, "The source %s sent nothing, and did not end its stream.",
+			    name);
+		finding_advise(
+			finding,
+			"Check the camera, the network or the program behind %s, and give it a time limit after which it reconnects or ends the stream.",
+			name);
+		break;
+	case STALL_DEADLOCK:
+		finding_say(
+			finding, "The waits form a circle through %s%s.", name,
+			preroll ? ", which wants more frames than the other branches let through" :
+				  "");
+		finding_advise(
+			finding, "%s",
+			preroll ?
+				"Make the queues of the other branches larger or leaky, lower that stage's delay (tune=zerolatency for x264enc), or set async=false on the sinks." :
+				"Break the circle: take locks in one order, and give each branch a queue with room for what the others keep.");
+		break;
+	case STALL_PREROLL:
+		finding_say(finding, "%s passed none on.", name);
+		finding_advise(
+			finding,
+			"Set async=false on the sinks after %s, or let a frame through at the start.",
+			name);
+		break;
+	case STALL_KEYFRAME:
+		finding_say(finding, "%s could not use the frames that came before a key frame.",
+			    name);
+		finding_advise(
+			finding,
+			"Shorten the sender's key frame interval, or ask it for a key frame on joining.");
+		break;
+	default:
+		finding_say(finding,
+			    "%s was still analysing its input, and kept the frames meanwhile.",
+			    name);
+		finding_advise(
+			finding,
+			"Lower -analyzeduration and -probesize, or state the input's format.");
+	}
+}
+
+static int stall_report(const struct stall_facts *facts, const struct stall *stall,
+			struct summary *summary)
+{
+	const struct names *names = facts->profile->names;
+	const struct stall_trace *trace = &stall->trace;
+	const struct node *node = &facts->graph->nodes[trace->culprit];
+	const struct node *output = &facts->graph->nodes[stall->silence.stage];
+	bool known = trace->cause != STALL_UNKNOWN;
+	struct finding *finding =
+		finding_add(summary, known ? FINDING_STALL : FINDING_UNKNOWN,
+			    cause_names[trace->cause], names, known ? node->id : FINDING_NO_STAGE);
+
+	if (!finding)
+		return -ENOMEM;
+	finding->place.pipeline = node->name->pipeline;
+	finding->from = stall->from;
+	finding->to = stall->to;
+	finding->stream = stream_to_blame(
+		facts->profile, facts->graph, node,
+		stall->one_stream ? table_get(&node->stage->lanes, stall->silence.stream) : NULL);
+	for (size_t i = 0; known && i < trace->length; i++)
+		if (trace->stages[i] != trace->culprit)
+			finding_chain(finding, names, trace->stages[i]);
+	if (known)
+		finding_chain(finding, names, trace->culprit);
+	finding_say(finding, "Nothing came out of %s for %.1f s%s", output->name->module,
+		    (double)(stall->silence.to - stall->silence.from) / NS_PER_S,
+		    stall->silence.resumed ? "" : ", to the end");
+	if (stall->times > 1)
+		finding_say(finding, ", the longest of %u such times", stall->times);
+	finding_say(finding, ". ");
+	if (known) {
+		stall_describe(finding, stall, node);
+		return 0;
+	}
+	finding_say(
+		finding,
+		"Without its waits, the trace cannot tell a silent source from a stage that hangs.");
+	finding_advise(
+		finding,
+		"Start the program with 'stagetrace record --' or 'stagetrace run --', which record its waits.");
+	return 0;
+}
+
+int stalls_find(const struct profile *profile, const struct graph *graph, struct summary *summary)
+{
+	struct collection collection = { .facts = { .profile = profile, .graph = graph } };
+	const struct stall_facts *facts = &collection.facts;
+	struct stall_trace trace;
+	size_t traced = 0;
+	int err;
+
+	collect_facts(&collection);
+	err = collection.err;
+	for (size_t i = 0; i < facts->silence_count && traced < MAX_TRACED && !err; i++) {
+		silence_backdate(facts, &facts->silences[i]);
+		if (!is_stall(facts, &facts->silences[i]))
+			continue;
+		traced++;
+		err = stall_trace(&trace, facts, &facts->silences[i]);
+		if (!err && trace.cause != STALL_NONE)
+			err = collection_add(&collection, &facts->silences[i], &trace);
+	}
+	for (size_t i = 0; i < collection.count && !err; i++)
+		err = stall_report(facts, &collection.stalls[i], summary);
+	free(collection.facts.silences);
+	free(collection.facts.stays);
+	free(collection.stalls);
+	return err;
+}

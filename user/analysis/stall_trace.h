@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* Following one stall from its output to where the chain of waits ends. */
+#ifndef ANALYSIS_STALL_TRACE_H
+#define ANALYSIS_STALL_TRACE_H
+
+#include "profile/graph.h"
+
+#define TRACE_MAX_STAGES 256
+
+enum stall_cause {
+	STALL_NONE, /* frames arrive, and a stage keeps or discards them as its job is */
+	STALL_UNKNOWN,
+	STALL_HUNG,
+	STALL_STARVED,
+	STALL_DEADLOCK,
+	STALL_PREROLL,
+	STALL_KEYFRAME,
+	STALL_PROBING,
+};
+
+/* What all traces of one profile share. */
+struct stall_facts {
+	const struct profile *profile;
+	const struct graph *graph;
+	struct silence *silences; /* the past ones and the present ones */
+	size_t silence_count, silence_capacity;
+	struct stay *stays;
+	size_t stay_count, stay_capacity;
+};
+
+struct stall_trace {
+	enum stall_cause cause;
+	uint32_t culprit;
+	uint32_t stages[TRACE_MAX_STAGES]; /* from the output on */
+	size_t length;
+	struct stay stay; /* of the thread that is in the culprit, unless its thread is zero */
+	bool via_preroll;
+};
+
+/* Gives 0 or -ENOMEM. */
+int stall_trace(struct stall_trace *trace, const struct stall_facts *facts,
+		const struct silence *silence);
+
+#endif

@@ -1,0 +1,477 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/wait_graph.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The clocks of the waits and of the CPU times are read apart, so up to this may go missing. */
+#define UNACCOUNTED 0.15
+/* The few frames that are left past this say too little about the work that all would take. */
+#define MAX_SHED 0.75
+/* With more threads without slack than this in one slice, no knot is looked for. */
+#define MAX_PRESSED 1024
+
+static uint64_t place_key(uint32_t thread, uint32_t stage)
+{
+	return (uint64_t)thread << 32 | stage;
+}
+
+static int workers_find(struct wait_graph *graph)
+{
+	const struct profile *profile = graph->profile;
+	const struct share *share;
+	const struct lane *lane;
+	int err = 0;
+
+	table_for_each(&profile->load.shares, share)
+		err = err ?: table_put(&graph->workers, share->thread, graph);
+	for (size_t i = 0; i < profile->stage_count; i++)
+		table_for_each(&profile->stages[i]->lanes, lane)
+			if (lane->pulse.thread && lane->stage->is_step)
+				err = err ?: table_put(&graph->workers, lane->pulse.thread, graph);
+	return err;
+}
+
+int wait_graph_open(struct wait_graph *graph, const struct profile *profile,
+		    const struct graph *stages)
+{
+	const struct activity_log *log = &profile->activity;
+	int err = 0;
+
+	*graph = (struct wait_graph){ .profile = profile, .stages = stages };
+	graph->frames = calloc(3 * stages->count + 1, sizeof(*graph->frames));
+	if (!graph->frames)
+		return -ENOMEM;
+	graph->drops = graph->frames + stages->count;
+	graph->shed = graph->drops + stages->count;
+	for (const struct slice *slice = log->slices; slice < log->slices + log->count; slice++)
+		for (const struct activity *item = slice->items; item < slice->items + slice->count;
+		     item++)
+			if (item->waker && item->kind != WAIT_LOCK && item->kind != WAIT_GIL)
+				err = err   ?:
+					      table_put(&graph->usual_wakers,
+							place_key(item->thread, item->stage),
+							(void *)(uintptr_t)item->waker);
+	return err ?: log->count ? workers_find(graph) : 0;
+}
+
+static void graph_unload(struct wait_graph *graph)
+{
+	free(graph->threads);
+	free(graph->places);
+	free(graph->edges);
+	free(graph->stack);
+	graph->count = 0;
+}
+
+void wait_graph_close(struct wait_graph *graph)
+{
+	graph_unload(graph);
+	free(graph->frames);
+	table_release(&graph->workers);
+	table_release(&graph->usual_wakers);
+}
+
+size_t wait_graph_slices(const struct wait_graph *graph)
+{
+	return MAX(graph->profile->activity.count, 1) - 1;
+}
+
+static int by_id(const void *id, const void *thread)
+{
+	return COMPARE(*(const uint32_t *)id, ((const struct thread_node *)thread)->id);
+}
+
+struct thread_node *wait_graph_thread(const struct wait_graph *graph, uint32_t id)
+{
+	return bsearch(&id, graph->threads, graph->count, sizeof(*graph->threads), by_id);
+}
+
+static bool is_for_thread(uint8_t reason)
+{
+	return reason == WAIT_CONDITION || reason == WAIT_SEMAPHORE;
+}
+
+/* A source that says nothing of itself is taken to be live if it blocks as a camera's reader does.
+ */
+static bool source_waits_for_input(const struct node *node, const struct activity *wait)
+{
+	if (node_is_live(node) || (is_for_thread(wait->kind) && node->name->flags & STAGE_OWN_TIME))
+		return true;
+	return !node->stage->facts.liveness && node->next_count && !(wait->flags & EVENT_OUTPUT) &&
+	       (wait->kind == WAIT_SOCKET || wait->kind == WAIT_DEVICE || wait->kind == WAIT_POLL);
+}
+
+static enum part wait_part(const struct wait_graph *graph, const struct activity *wait,
+			   uint32_t waker)
+{
+	const struct node *node =
+		wait->stage == NO_STAGE ? NULL : &graph->stages->nodes[wait->stage];
+
+	if (wait->kind == WAIT_LOCK || wait->kind == WAIT_GIL)
+		return wait->kind == WAIT_LOCK ? PART_LOCK : PART_GIL;
+	if (wait->kind == WAIT_CLOCK)
+		return PART_CLOCK;
+	if (wait->kind == WAIT_PREROLL)
+		return PART_INPUT;
+	if (waker && table_get(&graph->workers, waker))
+		return PART_STAGE;
+	if (wait->kind == WAIT_POOL)
+		return PART_POOL;
+	if (!node || node->stage->is_queue || wait->flags & EVENT_NO_WORK ||
+	    (node_is_source(node) && source_waits_for_input(node, wait)))
+		return PART_INPUT;
+	if (waker)
+		return PART_HELPER;
+	/* Nobody has ended it yet, or its time ran out while it waited for another thread. */
+	if (is_for_thread(wait->kind) && node->name->flags & STAGE_OWN_TIME)
+		return PART_INPUT;
+	return PART_BLOCKED;
+}
+
+static void place_take_wait(struct wait_graph *graph, struct thread_node *thread,
+			    struct place *place, const struct activity *wait)
+{
+	uint32_t waker = wait->waker;
+	enum part part;
+
+	/* The piece of a long wait does not know yet who will end it. */
+	if (!waker && wait->flags & EVENT_UNFINISHED && wait->kind != WAIT_SLEEP)
+		waker = (uintptr_t)table_get(&graph->usual_wakers,
+					     place_key(thread->id, wait->stage));
+	part = wait_part(graph, wait, waker);
+	place->division.parts[part] += wait->amount;
+	if (part == PART_BLOCKED)
+		place->division.reasons[wait->kind] += wait->amount;
+	if (waker)
+		thread->edges[thread->edge_count++] = (struct wait_edge){ .stage = wait->stage,
+									  .waker = waker,
+									  .reason = wait->kind,
+									  .part = part,
+									  .time = wait->amount };
+	thread->watched |= !(wait->flags & EVENT_UNFINISHED);
+	/* The work that a stage reports has its own waits in it, and that of a marked one has all.
+	 */
+	if (wait->stage != NO_STAGE &&
+	    (!(graph->stages->nodes[wait->stage].name->flags & STAGE_OWN_TIME) ||
+	     (part < PART_OWN_COUNT && !(wait->flags & EVENT_NO_WORK))))
+		place->work -= wait->amount;
+}
+
+static double take(double *from, double most)
+{
+	double taken = MAX(MIN(*from, most), 0);
+
+	*from -= taken;
+	return taken;
+}
+
+/*
+ * The kernel times only the thread as a whole, so each stage gets its share of that by the work
+ * that its waits leave unexplained. The last place is the one outside any stage.
+ */
+static void thread_share_out(const struct wait_graph *graph, struct thread_node *thread,
+			     const double usage[4])
+{
+	struct place *outside = &thread->places[thread->place_count - 1];
+	double cpu = usage[0], ready = usage[1], sampled = usage[3], work = 0, rest = graph->length;
+	double throttled = 0, unseen, spans;
+
+	for (struct place *place = thread->places; place <= outside; place++) {
+		work += MAX(place->work, 0);
+		for (int part = 0; part < PART_COUNT; part++)
+			rest -= place->division.parts[part];
+	}
+	/* A sleep's length includes its wait for a CPU afterwards. */
+	cpu = take(&rest, cpu);
+	ready = take(&rest, ready);
+	/* Some kernels count throttled time as waiting for a CPU, and others as nothing. */
+	if (usage[2] >= sampled / 2 && sampled > 0)
+		throttled = take(&ready, usage[2]) + take(&rest, usage[2]);
+	unseen = take(&rest, work - cpu - ready - throttled);
+	/* A stage that is marked afterwards, with a span, has had its waits put outside. */
+	spans = take(&outside->division.parts[PART_INPUT],
+		     work - cpu - ready - throttled - unseen - NO_SLACK * graph->length);
+	for (struct place *place = thread->places; place <= outside; place++) {
+		double all = MAX(work, cpu + ready + throttled), *parts = place->division.parts;
+		double share =
+			all <= 0 ? 0 : (place == outside ? all - work : MAX(place->work, 0)) / all;
+
+		parts[PART_CPU] = cpu * share;
+		parts[PART_CPU_WAIT] = ready * share;
+		parts[PART_THROTTLED] = throttled * share;
+		parts[PART_BLOCKED] += spans * share;
+		parts[sampled >= graph->length / 2 && thread->watched ? PART_BLOCKED :
+									PART_UNKNOWN] +=
+			unseen * share;
+		division_add(&thread->total, &place->division, 1);
+	}
+}
+
+static struct place *thread_place(struct thread_node *thread, uint32_t stage)
+{
+	if (!thread->place_count || thread->places[thread->place_count - 1].stage != stage)
+		thread->places[thread->place_count++].stage = stage;
+	return &thread->places[thread->place_count - 1];
+}
+
+/* Gives the item past its last. */
+static const struct activity *thread_load(struct wait_graph *graph, struct thread_node *thread,
+					  const struct activity *item, const struct activity *end)
+{
+	double usage[4] = { 0 };
+
+	thread->id = item->thread;
+	thread->has_stages = table_get(&graph->workers, thread->id);
+	for (; item < end && item->thread == thread->id; item++) {
+		struct place *place = thread_place(thread, item->stage);
+
+		if (item->kind < ACTIVITY_WORK) {
+			place_take_wait(graph, thread, place, item);
+		} else if (item->kind == ACTIVITY_WORK) {
+			place->work += item->amount;
+		} else if (item->kind <= ACTIVITY_SAMPLED) {
+			usage[item->kind - ACTIVITY_CPU] += item->amount;
+			thread->watched |= item->flags & EVENT_WATCHED;
+		}
+	}
+	thread_place(thread, NO_STAGE);
+	thread_share_out(graph, thread, usage);
+	return item;
+}
+
+static double thread_idle(const struct thread_node *thread)
+{
+	return thread->total.parts[PART_CLOCK] + thread->total.parts[PART_INPUT] - thread->spared;
+}
+
+/* A stage that keeps up only because late frames are skipped before it has no slack. */
+static void graph_count_shedding(struct wait_graph *graph)
+{
+	for (size_t i = 0; i < graph->stages->count; i++) {
+		const struct node *node = graph->stages->order[i];
+		double kept = 1 - graph->shed[node->id], frames = graph->frames[node->id];
+
+		if (node->name->flags & STAGE_SHEDS && frames > 0)
+			kept *= frames / (frames + MAX(graph->drops[node->id], 0));
+		for (size_t j = 0; j < node->next_count; j++)
+			if (graph->frames[node->next[j]->id] <= frames + 1)
+				graph->shed[node->next[j]->id] = MIN(1 - kept, MAX_SHED);
+	}
+	for (struct thread_node *thread = graph->threads; thread < graph->threads + graph->count;
+	     thread++)
+		for (const struct place *place = thread->places; place->stage != NO_STAGE; place++)
+			thread->spared += division_own(&place->division) *
+					  graph->shed[place->stage] /
+					  (1 - graph->shed[place->stage]);
+}
+
+/* If a buffer's holder is idle, and not to keep to a clock, the pool is what they both wait for. */
+static void thread_blame_pools(const struct wait_graph *graph, struct thread_node *thread)
+{
+	for (struct wait_edge *edge = thread->edges; edge < thread->edges + thread->edge_count;
+	     edge++) {
+		struct place *place = thread->places;
+
+		if (edge->reason != WAIT_POOL || edge->part != PART_STAGE ||
+		    (edge->to && edge->to->total.parts[PART_INPUT] < NO_SLACK * graph->length))
+			continue;
+		while (place->stage != edge->stage)
+			place++;
+		edge->part = PART_POOL;
+		place->division.parts[PART_STAGE] -= edge->time;
+		place->division.parts[PART_POOL] += edge->time;
+		thread->total.parts[PART_STAGE] -= edge->time;
+		thread->total.parts[PART_POOL] += edge->time;
+	}
+}
+
+static bool thread_may_be_pressed(const struct wait_graph *graph, const struct thread_node *thread)
+{
+	const double *parts = thread->total.parts;
+
+	if (!thread->has_stages || thread_idle(thread) >= NO_SLACK * graph->length)
+		return false;
+	/* Without its waits, only a thread that never sleeps is known to have no slack. */
+	if (!thread->watched)
+		return parts[PART_CPU] + parts[PART_CPU_WAIT] + parts[PART_THROTTLED] >=
+		       (1 - NO_SLACK) * graph->length;
+	return division_own(&thread->total) + parts[PART_STAGE] + thread->spared >=
+	       (1 - UNACCOUNTED) * graph->length;
+}
+
+static bool thread_inherits_slack(const struct wait_graph *graph, const struct thread_node *thread)
+{
+	double slack = thread_idle(thread);
+
+	for (size_t i = 0; i < thread->edge_count; i++) {
+		const struct wait_edge *edge = &thread->edges[i];
+
+		if (edge->part == PART_STAGE && (!edge->to || !edge->to->pressed))
+			slack += edge->time;
+	}
+	return slack >= NO_SLACK * graph->length;
+}
+
+/* Gives how many are pressed. */
+static size_t graph_spread_slack(struct wait_graph *graph)
+{
+	size_t pressed, before = SIZE_MAX;
+
+	for (size_t i = 0; i < graph->count; i++)
+		graph->threads[i].pressed = thread_may_be_pressed(graph, &graph->threads[i]);
+	for (;; before = pressed) {
+		pressed = 0;
+		for (struct thread_node *thread = graph->threads;
+		     thread < graph->threads + graph->count; thread++) {
+			thread->pressed = thread->pressed && !thread_inherits_slack(graph, thread);
+			pressed += thread->pressed;
+		}
+		if (pressed == before)
+			return pressed;
+	}
+}
+
+/* Leaves in the stack the threads that @start waits for, at any remove, itself first. */
+static size_t graph_reach(struct wait_graph *graph, struct thread_node *start)
+{
+	size_t count = 1;
+
+	graph->stack[0] = start;
+	start->mark = ++graph->marks;
+	for (size_t i = 0; i < count; i++) {
+		const struct thread_node *thread = graph->stack[i];
+		double waited = thread->total.parts[PART_STAGE];
+
+		for (size_t j = 0; waited >= NO_SLACK * graph->length && j < thread->edge_count;
+		     j++) {
+			const struct wait_edge *edge = &thread->edges[j];
+
+			/* The edges below the mean, as from a stray signal, may be left out. */
+			if (edge->part != PART_STAGE || !edge->to || !edge->to->pressed ||
+			    edge->to->mark == graph->marks ||
+			    edge->time < MIN(waited / (double)(thread->edge_count + 1),
+					     NO_SLACK * graph->length))
+				continue;
+			edge->to->mark = graph->marks;
+			graph->stack[count++] = edge->to;
+		}
+	}
+	return count;
+}
+
+/* A thread is in a knot if all that it waits for wait for as many: then they wait for it too. */
+static void graph_find_knots(struct wait_graph *graph)
+{
+	struct thread_node *end = graph->threads + graph->count;
+
+	for (struct thread_node *thread = graph->threads; thread < end; thread++)
+		thread->reach = thread->pressed ? graph_reach(graph, thread) : 0;
+	for (struct thread_node *thread = graph->threads; thread < end; thread++) {
+		size_t count = thread->pressed && !thread->knot ? graph_reach(graph, thread) : 0;
+		bool closed = true;
+		double own = 0;
+
+		for (size_t i = 0; i < count; i++) {
+			closed &= graph->stack[i]->reach == count;
+			own += division_own(&graph->stack[i]->total) + graph->stack[i]->spared;
+		}
+		/* Threads that only wait for one another are stalled, and not busy. */
+		for (size_t i = 0;
+		     closed && own >= (1 - 2 * UNACCOUNTED) * graph->length && i < count; i++)
+			graph->stack[i]->knot = thread;
+	}
+}
+
+static void graph_fill(struct wait_graph *graph, const struct activity *item,
+		       const struct activity *end)
+{
+	struct wait_edge *edges = graph->edges;
+	struct place *places = graph->places;
+
+	memset(graph->frames, 0, 3 * graph->stages->count * sizeof(*graph->frames));
+	for (; item < end && !item->thread; item++)
+		if (item->kind >= ACTIVITY_FRAMES)
+			(item->kind == ACTIVITY_FRAMES ? graph->frames :
+							 graph->drops)[item->stage] = item->amount;
+	while (item < end) {
+		struct thread_node *thread = &graph->threads[graph->count++];
+
+		thread->places = places;
+		thread->edges = edges;
+		item = thread_load(graph, thread, item, end);
+		places += thread->place_count;
+		edges += thread->edge_count;
+	}
+	for (struct wait_edge *edge = graph->edges; edge < edges; edge++)
+		edge->to = wait_graph_thread(graph, edge->waker);
+}
+
+int wait_graph_load(struct wait_graph *graph, const struct slice *slice)
+{
+	size_t count = 0, threads = 1, places = 1;
+	struct activity *items = slice_items(slice, &count);
+
+	for (size_t i = 1; i < count; i++) {
+		threads += items[i].thread != items[i - 1].thread;
+		places += items[i].thread != items[i - 1].thread ||
+			  items[i].stage != items[i - 1].stage;
+	}
+	graph_unload(graph);
+	graph->slice = slice;
+	graph->length = (double)(slice->to - slice->from);
+	graph->threads = calloc(threads, sizeof(*graph->threads));
+	graph->stack = calloc(threads, sizeof(*graph->stack));
+	graph->places = calloc(places + threads, sizeof(*graph->places));
+	graph->edges = calloc(count + 1, sizeof(*graph->edges));
+	if (!items || !graph->threads || !graph->stack || !graph->places || !graph->edges) {
+		free(items);
+		return -ENOMEM;
+	}
+	graph_fill(graph, items, items + count);
+	free(items);
+	graph_count_shedding(graph);
+	for (size_t i = 0; i < graph->count; i++)
+		thread_blame_pools(graph, &graph->threads[i]);
+	if (!slice->spoiled && graph_spread_slack(graph) <= MAX_PRESSED)
+		graph_find_knots(graph);
+	return 0;
+}
+
+const struct place *thread_busiest_place(const struct thread_node *thread)
+{
+	const struct place *busiest = NULL;
+
+	for (const struct place *place = thread->places; place->stage != NO_STAGE; place++)
+		if (!busiest || division_own(&place->division) > division_own(&busiest->division))
+			busiest = place;
+	return busiest;
+}
+
+const struct wait_edge *thread_longest_edge(const struct thread_node *thread)
+{
+	const struct wait_edge *longest = NULL;
+
+	for (const struct wait_edge *edge = thread->edges;
+	     edge < thread->edges + thread->edge_count; edge++)
+		if (edge->part == PART_STAGE && edge->to &&
+		    (!longest || edge->time > longest->time))
+			longest = edge;
+	return longest;
+}
+
+const char *stream_to_blame(const struct profile *profile, const struct graph *graph,
+			    const struct node *node, const struct lane *lane)
+{
+	size_t position = 0, streams = 0;
+
+	if (!lane && node->stage->lanes.count == 1)
+		lane = table_next(&node->stage->lanes, &position);
+	for (const struct node *other = graph->nodes; other < graph->nodes + graph->count; other++)
+		if (node_is_source(other) && !strcmp(other->name->pipeline, node->name->pipeline))
+			streams += other->stage->lanes.count;
+	if (!lane || streams < 2 || !*profile->names->streams[lane->stream])
+		return NULL;
+	return profile->names->streams[lane->stream];
+}

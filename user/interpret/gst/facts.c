@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+#include "interpret/gst/facts.h"
+
+#include "interpret/gst/place.h"
+
+#define REPEAT_PERIOD NS_PER_S
+
+/* @stream is NULL for a fact about all of the stage's. */
+static void fact_tell(struct gst_topology *topology, uint32_t stage,
+		      const struct gst_stream *stream, enum fact fact, int64_t value)
+{
+	struct event event = gst_event(topology->output, EVENT_FACT, stage);
+
+	event.fact = fact;
+	event.value = value;
+	event.stream = stream ? stream->id : 0;
+	event.flags = stream ? 0 : EVENT_NO_STREAM;
+	if (stage != GST_STAGE_UNNAMED && (!stream || stream->known))
+		outlet_add(&topology->output->outlet, event);
+}
+
+/* One that is not live but blocks for its input, such as a pipe's reader, may be either. */
+void gst_facts_note_source(struct gst_topology *topology, const struct gst_link *link)
+{
+	struct gst_element *source = link->from->element;
+	bool live = source->info.traits & GST_TRAIT_LIVE;
+
+	if (topology->output->now < source->facts_due ||
+	    (!live && source->nature.habits & GST_HABIT_WAITS))
+		return;
+	source->facts_due = topology->output->now + REPEAT_PERIOD;
+	fact_tell(topology, source->stage, NULL, live ? FACT_LIVE : FACT_NOT_LIVE, link->rate);
+}
+
+void gst_facts_note_event(struct gst_topology *topology, const struct gst_link *link, bool flush)
+{
+	bool into_sink = link->to && link->to->element->nature.role == GST_ROLE_SINK;
+
+	if (into_sink)
+		fact_tell(topology, link->to->element->stage, flush ? &link->to->stream : NULL,
+			  flush ? FACT_SEEK : FACT_DRAINED, 0);
+	if (flush || !link->from)
+		return;
+	if (!link->from->element->outputs->next)
+		fact_tell(topology, link->from->element->stage, NULL, FACT_DRAINED, 0);
+	else if (link->to)
+		fact_tell(topology, link->from->element->stage, &link->to->stream, FACT_DRAINED, 0);
+}
+
+static void pipeline_tell(struct gst_topology *topology, struct gst_element *pipeline,
+			  enum fact fact, int64_t time)
+{
+	struct event event =
+		gst_event(topology->output, EVENT_FACT, gst_element_overall(topology, pipeline));
+
+	event.fact = fact;
+	event.time = time;
+	event.flags = EVENT_NO_STREAM;
+	outlet_add(&topology->output->outlet, event);
+}
+
+void gst_facts_note_state(struct gst_topology *topology, struct gst_element *element, uint8_t kind)
+{
+	element->paused = kind != GST_RECORD_PLAY;
+	if (element->has_stages)
+		pipeline_tell(topology, element,
+			      kind <= GST_RECORD_PLAY ? FACT_STARTED : FACT_PAUSED,
+			      topology->output->now);
+}
+
+void gst_facts_note_stage(struct gst_topology *topology, struct gst_element *element)
+{
+	struct gst_element *pipeline = gst_element_pipeline(element);
+
+	if (pipeline->has_stages || pipeline->halted)
+		return;
+	pipeline->has_stages = true;
+	pipeline_tell(topology, pipeline, FACT_STARTED,
+		      pipeline->from_start ? pipeline->first_seen : topology->output->now);
+}

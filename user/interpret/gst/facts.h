@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* What tells a stall from a pause or an end, and a slow stage from a slow camera: EVENT_FACT. */
+#ifndef INTERPRET_GST_FACTS_H
+#define INTERPRET_GST_FACTS_H
+
+#include "interpret/gst/link.h"
+
+/* A buffer goes over @link, out of a source. */
+void gst_facts_note_source(struct gst_topology *topology, const struct gst_link *link);
+
+/* The end of the stream goes over @link, or with @flush a seek's flush. */
+void gst_facts_note_event(struct gst_topology *topology, const struct gst_link *link, bool flush);
+
+/* @element changes its state, by a record from GST_RECORD_START to GST_RECORD_HALT. */
+void gst_facts_note_state(struct gst_topology *topology, struct gst_element *element, uint8_t kind);
+
+/* @element has got its stage. Until then, its pipeline had no place to tell of its start. */
+void gst_facts_note_stage(struct gst_topology *topology, struct gst_element *element);
+
+#endif

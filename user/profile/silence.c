@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: MIT
+#include "profile/silence.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "profile/state.h"
+
+#define MAX_SILENCES 4096
+/* A gap of fewer of its lane's periods is only that lane's pace. */
+#define FEWEST_PERIODS 4
+
+static int by_length(const void *left, const void *right)
+{
+	const struct silence *a = left, *b = right;
+
+	return COMPARE(b->to - b->from, a->to - a->from);
+}
+
+static int silences_add(struct profile *profile, const struct silence *silence)
+{
+	struct silences *silences = &profile->silences;
+
+	if (silences->count == MAX_SILENCES) {
+		qsort(silences->items, silences->count, sizeof(*silence), by_length);
+		silences->count /= 2;
+	}
+	if (array_reserve(silences->items, silences->capacity, silences->count + 1))
+		return -ENOMEM;
+	silences->items[silences->count++] = *silence;
+	return 0;
+}
+
+static uint32_t pipeline_of(const struct profile *profile, uint32_t stage)
+{
+	return profile->lineage.graph.vertices[stage]->pipeline;
+}
+
+/* Its stages share them, and they are kept with the one that stands for it as a whole. */
+static const struct stage_facts *pipeline_facts(const struct profile *profile, uint32_t stage)
+{
+	const struct stage *whole = table_get(&profile->pipelines, pipeline_of(profile, stage));
+
+	return &(whole ?: profile->stages[stage])->facts;
+}
+
+/* When its stream came to the pipeline, or if it has not, when the pipeline was started. */
+static int64_t lane_due(const struct profile *profile, const struct lane *lane)
+{
+	int64_t due = INT64_MAX, started = pipeline_facts(profile, lane->stage_id)->resumed_at;
+	bool any = false;
+
+	for (const struct site *site = profile->lineage.streams[lane->stream].sites; site;
+	     site = site->next_of_stream) {
+		const struct lane *other = lane_of(site);
+
+		if (site->vertex->pipeline != lane->site.vertex->pipeline ||
+		    other->stage->flags & STAGE_LOAD)
+			continue;
+		any |= other->tally.fates[FRAME_COMPLETED] || site->open.count;
+		due = MIN(due, other->tally.first_begin);
+		if (other->pulse.first)
+			due = MIN(due, other->pulse.first);
+		if (site->open.count)
+			due = MIN(due, profile->lineage.frames.pool[site->open.head].begin);
+		if (other->expected.now)
+			due = MIN(due, other->expected.since);
+	}
+	if (started)
+		due = any ? MAX(due, started) : started;
+	return MAX(due, profile->lineage.gap_until[lane->stage->origin][lane->stage->domain]);
+}
+
+bool silence_so_far(const struct profile *profile, const struct lane *lane, int64_t now,
+		    struct silence *silence)
+{
+	const struct pulse *pulse = &lane->pulse;
+	uint32_t newest = lane->site.open.tail;
+
+	if (pulse->state >= PULSE_PAUSED || !lane->stage->is_step ||
+	    pipeline_facts(profile, lane->stage_id)->paused)
+		return false;
+	*silence = (struct silence){
+		.from = MAX(pulse->state ? pulse->last : lane_due(profile, lane),
+			    profile->window.from),
+		.to = MIN(now, profile->window.to),
+		.stage = lane->stage_id,
+		.stream = lane->stream,
+		.has_period = pulse->state == PULSE_FLOWING,
+		.held_since = newest ? profile->lineage.frames.pool[newest].begin : INT64_MAX,
+	};
+	return silence->from <= silence->to - SHORTEST_SILENCE;
+}
+
+int silence_end(struct profile *profile, struct lane *lane, const struct event *end,
+		const struct visit *visit)
+{
+	struct pulse *pulse = &lane->pulse;
+	uint64_t frames = lane->tally.fates[FRAME_COMPLETED];
+	struct silence silence;
+	bool counts = silence_so_far(profile, lane, end->time, &silence);
+
+	if (counts && silence.has_period && frames > 1)
+		counts = (silence.to - silence.from) / FEWEST_PERIODS >=
+			 (pulse->last - pulse->first - pulse->silent_time) / (int64_t)(frames - 1);
+	if (!pulse->first)
+		pulse->first = end->time;
+	else if (counts || pulse->state != PULSE_FLOWING)
+		pulse->silent_time += end->time - pulse->last;
+	pulse->silences += counts && silence.has_period;
+	pulse->state = PULSE_FLOWING;
+	pulse->last = end->time;
+	pulse->thread = end->thread;
+	if (!counts)
+		return 0;
+	silence.resumed = true;
+	silence.held_since = visit->timed ? visit->begin : INT64_MAX;
+	/* A stage that reports its work may have held the frame without working on it. */
+	if (lane->stage->flags & STAGE_OWN_TIME)
+		silence.held_since = end->time - MAX(end->work, 0);
+	return silences_add(profile, &silence);
+}
+
+/* Whatever silence it was in ends at @time, and it is in @state from @until on. */
+static int lane_excuse(struct profile *profile, struct lane *lane, int64_t time, int64_t until,
+		       int state)
+{
+	struct pulse *pulse = &lane->pulse;
+	struct silence silence;
+	int err =
+		silence_so_far(profile, lane, time, &silence) ? silences_add(profile, &silence) : 0;
+
+	pulse->silent_time += pulse->first ? until - pulse->last : 0;
+	if (state != PULSE_CLOSED || pulse->state != PULSE_ENDED)
+		pulse->state = state;
+	pulse->last = until;
+	return err;
+}
+
+/* Those that a gap is about, or those of a fact's pipeline. */
+static int lanes_excuse(struct profile *profile, const struct event *event)
+{
+	bool is_gap = event->kind == EVENT_GAP;
+	int err = 0;
+
+	for (size_t i = 0; i < profile->stage_count; i++) {
+		const struct stage *stage = profile->stages[i];
+		struct lane *lane;
+
+		if (is_gap ? stage->origin != event->origin || (event->domain && stage->domain &&
+								event->domain != stage->domain) :
+			     pipeline_of(profile, i) != pipeline_of(profile, event->stage))
+			continue;
+		table_for_each(&stage->lanes, lane) {
+			if (lane->pulse.state >= PULSE_CLOSED ||
+			    (is_gap && lane->pulse.state == PULSE_PAUSED))
+				continue;
+			err = lane_excuse(profile, lane, event->time, is_gap ? event->until : event->time, !is_gap && event->fact == FACT_PAUSED ? PULSE_PAUSED : PULSE_STARTING) ?:
+				      err;
+		}
+	}
+	return err;
+}
+
+/* In the stages of a close's origin, or in those of a fact's pipeline. */
+static int stream_excuse(struct profile *profile, const struct event *event, int state)
+{
+	int err = 0;
+
+	if (!event_has_stream(event))
+		return 0;
+	for (const struct site *site = profile->lineage.streams[event->stream].sites; site;
+	     site = site->next_of_stream) {
+		if (event->kind == EVENT_CLOSE ?
+			    site->vertex->origin == event->origin :
+			    site->vertex->pipeline == pipeline_of(profile, event->stage))
+			err = lane_excuse(profile, lane_of(site), event->time, event->time, state) ?:
+				      err;
+	}
+	return err;
+}
+
+static int stage_drain(struct profile *profile, const struct event *event)
+{
+	struct lane *lane;
+	int err = 0;
+
+	table_for_each(&profile->stages[event->stage]->lanes, lane)
+		if (!event_has_stream(event) || lane->stream == event->stream)
+			err = lane_excuse(profile, lane, event->time, event->time, PULSE_ENDED) ?:
+												  err;
+	return err;
+}
+
+static int pipeline_take_state(struct profile *profile, const struct event *event)
+{
+	struct stage *stage = profile->stages[event->stage];
+	bool paused = event->fact == FACT_PAUSED;
+	int err = 0;
+
+	/* Going on from preroll to playing is no new start. */
+	if (!paused && !stage->facts.paused && stage->facts.resumed_at)
+		return 0;
+	if (paused || stage->facts.paused)
+		err = lanes_excuse(profile, event);
+	stage->facts.paused = paused;
+	stage->facts.resumed_at = event->time;
+	return err ?: table_put(&profile->pipelines, pipeline_of(profile, event->stage), stage);
+}
+
+static int fact_take(struct profile *profile, const struct event *event)
+{
+	struct stage_facts *facts = &profile->stages[event->stage]->facts;
+
+	switch (event->fact) {
+	case FACT_LIVE:
+	case FACT_NOT_LIVE:
+		facts->liveness = event->fact == FACT_LIVE ? LIVENESS_LIVE : LIVENESS_NOT_LIVE;
+		facts->declared_fps = (double)MAX(event->value, 0) / 1000;
+		return 0;
+	case FACT_PROBING:
+		facts->probing_from = time_shift(event->time, -MAX(event->value, 0));
+		facts->probing_to = event->time;
+		return 0;
+	case FACT_END_OF_STREAM:
+		return stream_excuse(profile, event, PULSE_ENDED);
+	case FACT_DRAINED:
+		return stage_drain(profile, event);
+	case FACT_SEEK:
+		return stream_excuse(profile, event, PULSE_STARTING);
+	case FACT_PAUSED:
+	case FACT_STARTED:
+		return pipeline_take_state(profile, event);
+	default:
+		return 0;
+	}
+}
+
+int silences_take(struct profile *profile, const struct event *event)
+{
+	if (event->time > profile->window.to)
+		return 0;
+	if (event->kind == EVENT_FACT)
+		return fact_take(profile, event);
+	if (event->kind == EVENT_CLOSE)
+		return stream_excuse(profile, event, PULSE_CLOSED);
+	/* These have no stages. */
+	if (event->domain == DOMAIN_WAITS || event->domain == DOMAIN_SCHEDULER)
+		return 0;
+	return lanes_excuse(profile, event);
+}
+
+void silences_forget(struct profile *profile)
+{
+	struct silences *silences = &profile->silences;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < silences->count; i++)
+		if (table_get(&profile->stages[silences->items[i].stage]->lanes,
+			      silences->items[i].stream))
+			silences->items[kept++] = silences->items[i];
+	silences->count = kept;
+}

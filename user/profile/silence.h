@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The times in which a stream gave no frame in a stage, though it was meant to. A pause, a seek,
+ * the end of the stream and a loss of events each end a silence, and start none.
+ */
+#ifndef PROFILE_SILENCE_H
+#define PROFILE_SILENCE_H
+
+#include "base/util.h"
+#include "lineage/visit.h"
+
+#define SHORTEST_SILENCE (250 * NS_PER_MS)
+
+struct silence {
+	int64_t from, to;
+	uint32_t stage, stream;
+	bool has_period; /* frames were flowing before it */
+	bool began_earlier; /* than the recording */
+	bool resumed; /* a frame ended it */
+	/* When the stage took in the frame that it then held to the end; or INT64_MAX. */
+	int64_t held_since;
+};
+
+/* A lane's part. All zeroes is one that has had no frame. */
+struct pulse {
+	int64_t first; /* its first frame */
+	int64_t last; /* its latest frame, or what has excused it since */
+	int64_t silent_time; /* between the two, in silences and pauses */
+	uint32_t silences;
+	uint32_t thread; /* the one that ended its latest frame */
+	enum {
+		PULSE_NEW,
+		PULSE_FLOWING,
+		PULSE_STARTING, /* again, since @last */
+		PULSE_PAUSED,
+		PULSE_CLOSED,
+		PULSE_ENDED, /* by the end of its stream */
+	} state;
+};
+
+/* What a stage's facts have said. */
+struct stage_facts {
+	enum {
+		LIVENESS_UNKNOWN,
+		LIVENESS_LIVE,
+		LIVENESS_NOT_LIVE,
+	} liveness;
+	double declared_fps; /* or zero */
+	int64_t probing_from, probing_to;
+	bool paused; /* of its pipeline, as is the next */
+	int64_t resumed_at;
+};
+
+/* All zeroes is an empty set. When there are too many, the longer half is kept. */
+struct silences {
+	struct silence *items;
+	size_t count, capacity;
+};
+
+struct profile;
+struct lane;
+
+/* The usual case of a completed frame. If it gives false, silence_end() must follow. */
+static inline bool pulse_beat(struct pulse *pulse, const struct event *end)
+{
+	if (unlikely(end->time - pulse->last >= SHORTEST_SILENCE || pulse->state != PULSE_FLOWING))
+		return false;
+	pulse->last = MAX(pulse->last, end->time);
+	pulse->thread = end->thread;
+	return true;
+}
+
+/* Gives 0 or -ENOMEM. */
+int silence_end(struct profile *profile, struct lane *lane, const struct event *end,
+		const struct visit *visit);
+
+/* Take an EVENT_FACT, an EVENT_CLOSE or an EVENT_GAP. Gives 0 or -ENOMEM. */
+int silences_take(struct profile *profile, const struct event *event);
+
+/* Drop those of lanes that have been forgotten, since their streams' ids may be used again. */
+void silences_forget(struct profile *profile);
+
+/* The silence that @lane is in at @now. False if it is in none. */
+bool silence_so_far(const struct profile *profile, const struct lane *lane, int64_t now,
+		    struct silence *silence);
+
+#endif

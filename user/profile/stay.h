@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* The times at which a thread stayed long in one place, waiting or computing, and ended no frame.
+ */
+#ifndef PROFILE_STAY_H
+#define PROFILE_STAY_H
+
+#include "profile/activity.h"
+#include "profile/load.h"
+
+struct stay {
+	int64_t from, to;
+	uint32_t thread;
+	uint32_t stage; /* or NO_STAGE */
+	uint32_t waker;
+	uint8_t reason; /* an enum wait_reason, or ACTIVITY_CPU */
+	uint8_t flags;
+	int64_t reason_time;
+};
+
+/* All zeroes is an empty set. When there are too many, the longer half is kept. */
+struct stays {
+	struct table current; /* by thread */
+	struct stay *past;
+	size_t count, capacity;
+	int64_t swept_at;
+};
+
+/* Take an EVENT_WAIT or an EVENT_USAGE. Gives 0 or -ENOMEM. */
+int stays_take(struct stays *stays, const struct load *load, const struct event *event);
+
+/* Visit them all, in no order. */
+void stays_visit(const struct stays *stays, void (*visit)(void *context, const struct stay *stay),
+		 void *context);
+
+void stays_release(struct stays *stays);
+
+#endif
