@@ -14,6 +14,12 @@
 
 #include "record/account.h"
 
+/* From Linux 5.8. Ubuntu 20.04 builds against the headers of 5.4, whatever kernel it runs. */
+#ifndef CAP_BPF
+#define CAP_PERFMON 38
+#define CAP_BPF 39
+#endif
+
 #define CAP(name) (1ULL << CAP_##name)
 
 int privileges_check_user(const char *user, struct error *error)
