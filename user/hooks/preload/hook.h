@@ -24,7 +24,8 @@
 #endif
 
 /* On 32 bits, programs with a 64-bit time_t call functions of other names. */
-#define HOOK_TIME64 (HOOK_GLIBC(2, 34) && __SIZEOF_LONG__ == 4)
+/* Whatever the version: a library that was built against an older glibc may run on a later one. */
+#define HOOK_TIME64 (HOOK_GLIBC(2, 0) && __SIZEOF_LONG__ == 4)
 
 /* This library is loaded at the start, so there is always room for it in the static block. */
 #define HOOK_TLS __thread __attribute__((tls_model("initial-exec")))

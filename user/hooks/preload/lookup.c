@@ -7,6 +7,11 @@
 
 #define VERSION_HIDDEN 0x8000
 
+/* The linker defines it, and only glibc's header declares it. */
+#ifndef __GLIBC__
+extern ElfW(Dyn) _DYNAMIC[];
+#endif
+
 /* One object's dynamic symbols. */
 struct object {
 	uintptr_t base;
