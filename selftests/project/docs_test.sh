@@ -14,6 +14,7 @@ shopt -s extglob
 readonly NOT_HERE=(
 	"$NEEDS_MODULE|$NEEDS_TRACEPOINTS"   # guests/docs_test.sh
 	'^make modules|^tools/static'        # every guest; guests/static_test.sh
+	'^tools/archive'                     # guests/archive_test.sh
 	'^tools/(demo|deb)\b|apt install'    # project_test.sh; package_test.sh
 	'^tools/(test|bench|fuzz|faults)'    # this run, or longer ones
 	'^tools/guests/'                     # likewise
