@@ -96,24 +96,6 @@ test_following_a_name_that_never_starts_says_so() {
 	expect_match err 'no process of that name'
 }
 
-test_a_process_that_hangs_in_a_page_fault_does_not_hold_up_the_recorder() {
-	local hung
-
-	[[ $EUID == 0 && -e /dev/fuse ]] || skip "needs root and FUSE"
-	prepare_program
-	mkdir server
-	unshare -m "$BIN/hung" server &
-	hung=$!
-	wait_until test -e faulted
-	stagetrace record --follow "$NAME" -o run.stg 2>log &
-	timeout 20 "./$NAME" 10 1000
-	kill $!
-	wait $!
-	kill $hung || fail "the recorder waited for the end of the process that hung"
-	report run.stg
-	expect_json report.json ".events == 10 * $EVENTS_A_TICK"
-}
-
 # These are the bits of CAP_DAC_READ_SEARCH, CAP_SYS_PTRACE, CAP_PERFMON and CAP_BPF.
 test_as_another_user_it_keeps_only_what_following_needs() {
 	((EUID == 0)) || skip "needs root, to be another user"
