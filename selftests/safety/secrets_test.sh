@@ -5,7 +5,7 @@
 . "$(dirname "$0")/../tap.sh"
 
 SECRET=hunter7f3a9c41
-URL=rtsp://admin:$SECRET@door:554/$SECRET?key=$SECRET
+URL="rtsp://admin:$SECRET@door:554/$SECRET?key=$SECRET"
 
 # expect_no_secret TRACE: nor in anything that is made of it. Leaves report.json.
 expect_no_secret() {
@@ -55,6 +55,7 @@ test_urls_as_names_reach_no_dump_trigger_or_metric() {
 	! holds_secret dumps/*.stg metrics.prom || fail "a secret was stored"
 	expect_match metrics.prom 'stream="rtsp://door:554/~[0-9a-f]{6}"'
 	expect_match report.json "dropped a frame on stream $(streams) "
+	expect_match messages "writing a dump: $(streams)/PROCESS dropped a frame on stream $(streams) "
 }
 
 test_name_stream_names_a_url_and_its_full_form_still_selects_it() {

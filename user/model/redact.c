@@ -194,12 +194,22 @@ static bool is_quoted(const char *text, const char *at)
 	return at > text && at[-1] == '\'';
 }
 
+/* The end of @url, which starts after the "://", if it has its tag already. Otherwise NULL. */
+static const char *tagged_url_end(struct range url)
+{
+	struct range host = authority_of(url);
+	struct range tag = { host.end, host.end + MIN(TAG_LENGTH, (size_t)(url.end - host.end)) };
+
+	return is_host_and_port(host) && is_tag(tag) ? tag.end : NULL;
+}
+
 static const char *url_end(const char *text, struct range rest, enum redact_syntax syntax)
 {
 	const char *at = rest.at;
 
 	if (syntax == REDACT_MESSAGE)
-		return range_find(rest, is_quoted(text, at) ? "'" : " ", true);
+		return tagged_url_end(rest) ?:
+					      range_find(rest, is_quoted(text, at) ? "'" : " ", true);
 	if (syntax == REDACT_NAME)
 		return rest.end;
 	while (at < rest.end && *at != '"')
@@ -368,31 +378,19 @@ static void redact_stored_command(struct trace_info *info)
 	redact_command(info->command, sizeof(info->command), words);
 }
 
-/* The end of the first URL in @text if it has its tag, and otherwise NULL. */
-static const char *tagged_url_end(struct range text)
-{
-	const char *separator = memmem(text.at, range_length(text), SEPARATOR, SEPARATOR_LENGTH);
-	struct range host, tag;
-
-	if (!separator)
-		return NULL;
-	host = authority_of((struct range){ separator + SEPARATOR_LENGTH, text.end });
-	tag = (struct range){ host.end, host.end + MIN(TAG_LENGTH, (size_t)(text.end - host.end)) };
-	return is_host_and_port(host) && is_tag(tag) ? tag.end : NULL;
-}
-
 /* A reason reads "STAGE did this on stream STREAM (RULE)", and any of the three may be a URL. */
 static void redact_stored_trigger(struct trace_info *info)
 {
 	char copy[sizeof(info->trigger)];
 	struct output out = { info->trigger, sizeof(info->trigger), 0 };
 	struct range names = { copy, copy + strlen(info->trigger) };
-	const char *end = names.end, *tagged;
+	const char *end = names.end, *url, *tagged;
 
 	memcpy(copy, info->trigger, sizeof(copy));
 	for (const char *rule = copy; (rule = strstr(rule, " (")); rule++)
 		names.end = rule;
-	while ((tagged = tagged_url_end(names)))
+	while ((url = memmem(names.at, range_length(names), SEPARATOR, SEPARATOR_LENGTH)) &&
+	       (tagged = tagged_url_end((struct range){ url + SEPARATOR_LENGTH, names.end })))
 		names.at = tagged;
 	output_add(&out, copy, names.at - copy);
 	out.length += redact_text(out.text + out.length, out.size - out.length, names.at,

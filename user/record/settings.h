@@ -13,26 +13,26 @@
 struct session_settings {
 	char **command; /* or NULL */
 	int command_output; /* stands in for the terminal among its streams, unless zero */
-	bool keep_arguments;
 	struct stream_naming naming;
-	bool no_preload;
 	struct pid_list pids;
 	struct follow_list follow;
-	char user[TRACE_USER_SIZE]; /* empty but in a session of user_sessions.h */
 	struct sample_choice samples;
 	unsigned int phases; /* enum phase */
 	const char *devices; /* or NULL */
-	bool cycles;
 	int64_t buffer;
 	int64_t memory_limit;
 	int64_t delay;
 	int64_t duration; /* zero for no limit */
 	struct bpf_options bpf;
-	bool endless; /* it could run for ever, so nothing may grow */
 	struct archive_settings archive;
 	struct live_settings live;
 	const char *options; /* for the dump, or NULL */
 	note_handler *note;
+	char user[TRACE_USER_SIZE]; /* empty but in a session of user_sessions.h */
+	bool keep_arguments;
+	bool no_preload;
+	bool cycles;
+	bool endless; /* it could run for ever, so nothing may grow */
 };
 
 static inline bool settings_have_process(const struct session_settings *settings)

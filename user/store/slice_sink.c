@@ -168,12 +168,13 @@ static int slice_give_up(struct slice_sink *slices)
 {
 	int result = slice_retry(&slices->base);
 	int trouble = slices->stuck ? slices->appender.status->trouble : 0;
-	struct packed_block *packed;
+	struct packed_block *packed, *next;
 
 	slices->closing = true;
 	result = result ?: slice_retry(&slices->base);
-	while ((packed = list_first(&slices->waiting, struct packed_block, link))) {
-		list_remove(&slices->waiting, &packed->link);
+	for (packed = list_first(&slices->waiting, struct packed_block, link); packed;
+	     packed = next) {
+		next = list_next(packed, link);
 		free(packed);
 	}
 	return result ?: trouble;
