@@ -50,6 +50,38 @@ test_a_grandchild_that_has_lost_the_environment_is_recorded() {
 	expect_all_events 400
 }
 
+need_perf_events() {
+	((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "needs perf events"
+}
+
+test_a_commands_child_that_ends_before_it_is_found_is_marked() {
+	need_perf_events
+	stagetrace record -o run.stg -- sh -c 'kill -STOP $PPID; env -i "$0" 1 1 100 100; kill -CONT $PPID' "$EMITTER" 2>log
+	expect_match log 'ended before it was found'
+	expect_marked
+}
+
+test_a_targets_child_that_ends_before_it_is_found_is_marked() {
+	local target
+
+	need_perf_events
+	mkfifo start
+	sh -c 'read -r _ <start; "$0" 1 1 100 100; true' "$EMITTER" &
+	target=$!
+	start_recorder -p $target
+	kill -STOP "$RECORDER"
+	echo >start
+	wait $target
+	kill -CONT "$RECORDER"
+	wait "$RECORDER" || true
+	expect_marked
+}
+
+test_brief_children_that_report_to_the_recorder_leave_no_mark() {
+	stagetrace record -o run.stg -- sh -c 'for _ in $(seq 60); do "$0" 2 1 1 1 & done; wait' "$EMITTER"
+	expect_all_events 480
+}
+
 test_a_child_in_another_network_namespace_is_recorded() {
 	unshare -rn true || skip "needs a network namespace"
 	stagetrace record -o run.stg -- sh -c 'unshare -rn "$0" 1 1 100 100 wait; true' "$EMITTER"

@@ -304,6 +304,8 @@ int attachments_open(struct attachments *set, struct error *error)
 				 memory_source_watch(set->sources->memory, pid, 0, error);
 		result = result ?: attachment_open_probes(set, attachment, 0, error);
 		attachment->is_target = true;
+		if (!result)
+			memory_source_watch_descendants(set->sources->memory, pid);
 	}
 	return result;
 }

@@ -98,6 +98,7 @@ static void session_hold_command(void *context, pid_t pid)
 {
 	struct session *session = context;
 
+	memory_source_watch_descendants(session->sources.memory, pid);
 	if (!session->settings->delay)
 		bpf_source_hold(session->sources.bpf, pid);
 }

@@ -78,12 +78,13 @@ static bool tree_open_event(struct tree *tree, pid_t thread, int cpu)
 		.inherit = 1,
 		.exclude_kernel = 1,
 		.mmap = 1,
+		.mmap_data = tree->of_data,
 		.comm = 1,
 		.comm_exec = 1,
 		.task = 1,
 		.sample_id_all = 1,
 		.watermark = 1,
-		.wakeup_watermark = 1,
+		.wakeup_watermark = tree->of_data ? RING_SIZE : 1,
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
 	};
@@ -104,8 +105,8 @@ static bool tree_open_event(struct tree *tree, pid_t thread, int cpu)
 		return false;
 	*ring = (struct tree_ring){ page, fd };
 	/* By edge, since it stays hung up once its thread has gone. */
-	return !epoll_ctl(tree->poll_fd, EPOLL_CTL_ADD, fd,
-			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	return tree->of_data || !epoll_ctl(tree->poll_fd, EPOLL_CTL_ADD, fd,
+					   &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 }
 
 static void thread_follow(void *context, pid_t thread)
@@ -260,7 +261,7 @@ void tree_read(struct tree *tree)
 	for (int cpu = 0; cpu < tree->cpu_count; cpu++)
 		if (tree->rings[cpu].page)
 			whole &= ring_read(tree, &tree->rings[cpu]);
-	if (!whole)
+	if (!whole && !tree->of_data)
 		proc_list("/proc", process_take_if_ours, &rescan);
 	if (tree->read_at - tree->polled_at >= POLL_PERIOD)
 		tree_poll(tree, tree->read_at);

@@ -15,7 +15,7 @@ enum news_kind {
 	NEWS_RUNNING, /* found as it is. This may come again, when nothing else is known. */
 	NEWS_FORK,
 	NEWS_EXEC,
-	NEWS_MAP, /* of code */
+	NEWS_MAP, /* of a file: of its code, unless the tree is @of_data */
 	NEWS_EXIT,
 };
 
@@ -29,6 +29,9 @@ struct news {
 /* All zeroes but for @poll_fd is an empty one. */
 struct tree {
 	int poll_fd; /* an epoll set, which becomes readable when there is news */
+	/* Tell of mapped data too. That is frequent, so it then wakes nobody and needs no @poll_fd.
+	 */
+	bool of_data;
 	struct tree_ring *rings; /* by CPU */
 	int cpu_count;
 	int *fds;

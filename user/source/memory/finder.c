@@ -11,8 +11,6 @@
 
 #include "base/proc_memory.h"
 
-#define REGION_LINK FINDER_LINK(REGION_NAME)
-
 static bool link_is(int directory, const char *name, const char *link)
 {
 	char target[64];

@@ -5,6 +5,9 @@
 
 #include "source/memory/listener.h"
 
+/* What the kernel calls a region. */
+#define REGION_LINK FINDER_LINK(REGION_NAME)
+
 /* Among its descriptors. Fails like @handler, or with -EACCES or -ENOENT. */
 int finder_search_fds(pid_t pid, listener_handler *handler, void *context);
 

@@ -9,11 +9,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "base/util.h"
 #include "sdk/counter.h"
 #include "source/memory/backlog.h"
 #include "source/memory/finder.h"
 #include "source/memory/region_reader.h"
+#include "source/memory/sightings.h"
 #include "source/memory/watch.h"
 
 #define MAX_NOTES 10
@@ -31,6 +33,7 @@ struct memory_source {
 	struct listener listener;
 	struct region_reader *readers;
 	struct watches watches;
+	struct sightings sightings;
 	int64_t started_at; /* or zero */
 	bool closing;
 	bool missed;
@@ -277,6 +280,50 @@ static void memory_search_due(struct memory_source *memory, int64_t now)
 	}
 }
 
+void memory_source_watch_descendants(struct memory_source *memory, pid_t pid)
+{
+	sightings_watch(&memory->sightings, pid);
+}
+
+static bool process_has_ended(pid_t pid)
+{
+	struct proc_stat stat;
+
+	/* One that is exiting has given up its memory already. */
+	return !proc_stat_read(&stat, pid) || !stat.resident_pages;
+}
+
+/*
+ * After the scan, when each reader that is about to go is still there. A process that is sighted
+ * without a reader has one more pass, in which it hands its region over or is searched.
+ */
+static void memory_settle_sightings(struct memory_source *memory, bool last)
+{
+	struct sightings *sightings = &memory->sightings;
+	size_t earlier = sightings->count, kept = 0;
+
+	sightings_read(sightings);
+	for (size_t i = 0; i < sightings->count; i++) {
+		struct sighting seen = sightings->list[i];
+
+		if (!memory->started_at || seen.time < memory->started_at ||
+		    memory_source_count(memory, seen.pid))
+			continue;
+		if (i >= earlier && !last) {
+			if (!watches_renew(&memory->watches, seen.pid, seen.time))
+				watches_add(&memory->watches, seen.pid, true, seen.time);
+			sightings->list[kept++] = seen;
+		} else if (process_has_ended(seen.pid)) {
+			memory_note(
+				memory,
+				"process %d ended before it was found; its events are not counted",
+				seen.pid);
+			memory_source_miss(memory, seen.time);
+		}
+	}
+	sightings->count = kept;
+}
+
 static void memory_remove(struct memory_source *memory, struct region_reader **link)
 {
 	struct region_reader *reader = *link;
@@ -412,6 +459,7 @@ static int memory_read(struct source *source, const struct event_sink *sink, boo
 	for (reader = memory->readers; last && reader; reader = reader->next)
 		region_reader_stop(reader);
 	result = result ?: memory_scan(memory);
+	memory_settle_sightings(memory, last);
 	memory_sample_clock(memory);
 	backlog_plan(&memory->context, memory->readers,
 		     memory_share(memory, BUDGET_MERGE) / MERGE_BYTES_PER_EVENT,
@@ -439,6 +487,7 @@ static void memory_close(struct source *source)
 	while (memory->readers)
 		memory_remove(memory, &memory->readers);
 	watches_release(&memory->watches);
+	sightings_release(&memory->sightings);
 	free(memory);
 }
 

@@ -59,6 +59,9 @@ int memory_source_watch(struct memory_source *memory, pid_t pid, int64_t since,
 /* The same from the next pass on, in case it does not hand them over. Gives 0 or -ENOMEM. */
 int memory_source_watch_child(struct memory_source *memory, pid_t pid, int64_t since);
 
+/* Learn of each region that @pid or its later descendants make, however short their lives. */
+void memory_source_watch_descendants(struct memory_source *memory, pid_t pid);
+
 /* Have the next pass mark a gap of unknown size, since a process has gone unrecorded. */
 void memory_source_miss(struct memory_source *memory, int64_t since);
 

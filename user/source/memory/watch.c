@@ -22,11 +22,17 @@ struct watch *watches_add(struct watches *watches, pid_t pid, bool is_child, int
 	return &watches->list[place];
 }
 
-void watches_renew(struct watches *watches, pid_t pid, int64_t since)
+bool watches_renew(struct watches *watches, pid_t pid, int64_t since)
 {
-	for (struct watch *watch = watches->list; watch < watches->list + watches->count; watch++)
-		if (watch->pid == pid)
-			*watch = (struct watch){ pid, watch->is_child, since, FIRST_PERIOD, 0 };
+	bool found = false;
+
+	for (struct watch *watch = watches->list; watch < watches->list + watches->count; watch++) {
+		if (watch->pid != pid)
+			continue;
+		*watch = (struct watch){ pid, watch->is_child, since, FIRST_PERIOD, 0 };
+		found = true;
+	}
+	return found;
 }
 
 void watch_postpone(struct watch *watch, int64_t time)

@@ -24,8 +24,11 @@ struct watches {
 /* It is due at once. NULL when out of memory. */
 struct watch *watches_add(struct watches *watches, pid_t pid, bool is_child, int64_t since);
 
-/* @pid has lost a region after @since, perhaps by an exec, and is searched like a new process. */
-void watches_renew(struct watches *watches, pid_t pid, int64_t since);
+/*
+ * @pid has lost or made a region after @since, and is searched like a new process. False if it is
+ * not watched.
+ */
+bool watches_renew(struct watches *watches, pid_t pid, int64_t since);
 
 /* A search that began at @time is over. Each is longer in coming than the one before. */
 void watch_postpone(struct watch *watch, int64_t time);
