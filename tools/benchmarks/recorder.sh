@@ -31,3 +31,13 @@ measure 'added to 128 threads at 100/s, in 2 s' MiB '<=16' 'added_memory 2'
 REPEATS=1 measure 'added to 128 threads at 100/s, in 30 s' MiB '<=16' 'added_memory 30'
 measure 'recorder CPU at 10,000 events/s' % '<=0.5' 'figure 2 1 10000 3'
 measure 'recorder wake-ups at 10,000 events/s' /s '<=20' 'figure 3 1 10000 3'
+
+# peak_after_stop PROCESSES: each fills its buffer while the recorder is stopped.
+peak_after_stop() {
+	stagetrace record --force -o run.stg -- sh -c 'kill -STOP $PPID
+		for _ in $(seq "$1"); do "$0" pairs >/dev/null & done; wait
+		kill -CONT $PPID; sleep 5; grep VmHWM /proc/$PPID/status' "$BIN/emit" "$1" 2>/dev/null |
+		awk '{ print $2 / 1024 }'
+}
+
+REPEATS=1 measure 'recorder memory after a stop, with 16 full buffers' MiB '<=128' 'peak_after_stop 16'
