@@ -96,6 +96,23 @@ test_following_a_name_that_never_starts_says_so() {
 	expect_match err 'no process of that name'
 }
 
+# A process that really held its mmap lock would stall ps and uprobes on the whole machine.
+test_a_process_whose_memory_cannot_be_read_does_not_hold_up_the_recorder() {
+	local start=$SECONDS
+
+	prepare_program
+	cc -shared -fPIC -D_GNU_SOURCE -o faults.so "$HERE/preload/faults.c"
+	HUNG_FILE=/proc/$$/cmdline ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0 LD_PRELOAD=$PWD/faults.so \
+		stagetrace record --follow "$NAME" -o run.stg 2>log &
+	wait_until test -e reached
+	timeout 20 "./$NAME" 10 1000
+	kill $!
+	wait $!
+	((SECONDS - start < 50)) || fail "the recorder waited for the read"
+	report run.stg
+	expect_json report.json ".events == 10 * $EVENTS_A_TICK"
+}
+
 # These are the bits of CAP_DAC_READ_SEARCH, CAP_SYS_PTRACE, CAP_PERFMON and CAP_BPF.
 test_as_another_user_it_keeps_only_what_following_needs() {
 	((EUID == 0)) || skip "needs root, to be another user"

@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: MIT
 /*
  * For LD_PRELOAD into the recorder. Once there is a file named "freeze", the disk stands still for
- * five seconds. While there is one named "step", the wall clock is a year behind.
+ * five seconds. While there is one named "step", the wall clock is a year behind. Opening the
+ * file $HUNG_FILE never returns, as reading does for a process that hangs in a page fault.
  */
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -18,6 +23,21 @@ static void freeze(void)
 		return;
 	sleep(5);
 	unlink("freeze");
+}
+
+int open64(const char *path, int flags, ...)
+{
+	va_list arguments;
+	int mode;
+
+	va_start(arguments, flags);
+	mode = flags & O_CREAT ? va_arg(arguments, int) : 0;
+	va_end(arguments);
+	if (!strcmp(path, getenv("HUNG_FILE") ?: "")) {
+		close(creat("reached", 0644));
+		sleep(60);
+	}
+	return REAL(open64)(path, flags, mode);
 }
 
 ssize_t write(int fd, const void *data, size_t size)

@@ -5,7 +5,7 @@
 
 #include "source/bpf/bpf_source.h"
 #include "source/bpf/channel.h"
-#include "source/bpf/tree.h"
+#include "source/process/tree.h"
 
 /* What the families share. */
 struct host {

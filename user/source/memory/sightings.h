@@ -7,7 +7,7 @@
 #ifndef SOURCE_MEMORY_SIGHTINGS_H
 #define SOURCE_MEMORY_SIGHTINGS_H
 
-#include "source/bpf/tree.h"
+#include "source/process/tree.h"
 
 /* All zeroes is one that watches nothing. */
 struct sightings {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The kernel writes a ring's head, and we write its tail. Each store releases what came before. */
-#include "source/bpf/tree.h"
+#include "source/process/tree.h"
 
 #include <errno.h>
 #include <linux/kcmp.h>

@@ -3,8 +3,8 @@
  * The traced processes and their descendants. Inherited perf events tell of their forks and
  * mappings as they happen, and see nothing of any other process.
  */
-#ifndef SOURCE_BPF_TREE_H
-#define SOURCE_BPF_TREE_H
+#ifndef SOURCE_PROCESS_TREE_H
+#define SOURCE_PROCESS_TREE_H
 
 #include <stdbool.h>
 #include <stdint.h>
