@@ -58,7 +58,9 @@ enum ffmpeg_function {
 	FFMPEG_NODE,
 	FFMPEG_WRITTEN,
 	FFMPEG_EXIT, /* from the recorder; for hooks, @object is the time of their last record */
-	FFMPEG_FUNCTION_COUNT
+	/* The last packet of a frame, during a read or a write. @object is its SSRC and time stamp.
+	 */
+	FFMPEG_RTP,
 };
 
 static inline bool ffmpeg_reports_return(unsigned int function)
@@ -139,7 +141,11 @@ struct ffmpeg_item {
 
 struct ffmpeg_call {
 	struct ffmpeg_head head;
-	__u64 graph;
+	union {
+		__u64 graph;
+		__u32 tail; /* the last bytes of a packet that is read or written; from hooks only
+			     */
+	};
 	struct ffmpeg_item item;
 };
 
@@ -147,7 +153,8 @@ struct ffmpeg_call {
  */
 struct ffmpeg_name {
 	struct ffmpeg_head head;
-	char kind[28]; /* the format or the codec */
+	char kind[24]; /* the format or the codec */
+	__u32 pipe; /* its inode, if it is one; from hooks only */
 	__u16 seekable;
 	__u16 first_video; /* the index of that stream, or zero */
 	char url[FFMPEG_URL_SIZE];

@@ -254,6 +254,35 @@ case_packets_wait_in_write_for_the_other_streams() {
 	expect_json report.json 'stage("write") | stream("pipe:0#0") | .completed == 45, (.maximum_latency | between(1000; 1500))'
 }
 
+# expect_links COUNT: so many frames are linked, each to the one that has its place among those sent.
+expect_links() {
+	expect_equal "$(awk '$3 == "send" && $1 == "write" { place[$4] = sent++ }
+		$3 == "link" && $1 == "read" && place[$4] == taken++ { right++ } END { print right }' facts)" "$1"
+}
+
+case_a_frame_is_followed_through_a_pipe_whatever_the_container() {
+	SCRIPT='"$@" -i in.mp4 -c copy -f mpegts - | "$@" -i - -f null -' run pipe
+	expect_links 30
+	# These frames are all alike.
+	SCRIPT='"$@" -f lavfi -i color=s=16x16:r=30:d=0.4 -c:v rawvideo -f nut - | "$@" -i - -f null -' run alike-pipe
+	expect_links 12
+}
+
+case_a_frame_is_followed_over_rtp() {
+	SCRIPT='url=rtp://127.0.0.1:$((20000 + $$ % 5000 * 2))
+		LD_PRELOAD= "$@" -i in.mp4 -c copy -t 0 -sdp_file in.sdp -f rtp $url
+		"$@" -protocol_whitelist file,udp,rtp -i in.sdp -f null - &
+		sleep 2
+		"$@" -re -i in.mp4 -c copy -rtpflags send_bye -pkt_size 300 -f rtp $url >/dev/null
+		wait' run rtp
+	expect_match facts '^read in.sdp#0 live'
+	# A frame is 512 ticks in the file and 3,000 in RTP, which starts elsewhere and gives the first none.
+	awk '$3 == "send" { number[$4] = $5 / 512 }
+		$3 == "link" && $5 > 0 { print $5 / 3000 - number[$4] }' facts >links
+	expect_equal "$(sort -u links | wc -l)" 1
+	(($(wc -l <links) >= 27)) || fail "only $(wc -l <links) links"
+}
+
 case_a_call_that_never_returns_is_an_open_frame() {
 	SIGNAL=KILL run hung-filter -i b.y4m -vf 'setpts=PTS*1000,realtime=limit=100' "${PASSTHROUGH[@]}" -f null -
 	expect_json report.json 'stage("filter") | .completed <= 1, .ongoing >= 1, .dropped == 0'

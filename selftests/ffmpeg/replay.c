@@ -2,7 +2,8 @@
 /*
  * replay [FROM TO] <RECORDS >DUMP: interprets what capture.c has stored. The pieces from FROM to
  * TO, in per cent, are lost; if FROM is zero, they came before the recording. Each fact is printed
- * to standard error: its module, its stream, its name and its value.
+ * to standard error: its module, its stream, its name and its value. So are the two ends of each
+ * link, with a token and a key.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -27,13 +28,16 @@ static int take(void *writer, const struct event *events, size_t count)
 
 	for (const struct event *event = events; event < events + count; event++) {
 		const char *module =
-			event->kind == EVENT_GAP ? NULL : names.stages[event->stage].module;
+			event_has_stage(event) ? names.stages[event->stage].module : NULL;
 
 		if (event->kind == EVENT_FACT)
 			fprintf(stderr, "%s %s %s %" PRId64 "\n", module,
 				names.streams[event->stream], facts[event->fact], event->value);
-		else if (event->kind == EVENT_RECEIVE)
-			fprintf(stderr, "%s %s link 0\n", module, names.streams[event->stream]);
+		else if (event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE)
+			fprintf(stderr, "%s %s %s %" PRId64 " %" PRId64 "\n", module,
+				names.streams[event->stream],
+				event->kind == EVENT_SEND ? "send" : "link", event->token,
+				event->key);
 	}
 	return dump_writer_write(writer, events, count);
 }

@@ -17,14 +17,16 @@ rerun() {
 	stagetrace report --format json trace.stg >report.json
 }
 
-# With SIGNAL, it gets that after two seconds. With LIVE_INPUT, it reads so many seconds of H.264 in
-# real time, with a key frame every half second. The sender's start is no part of that time.
+# With SCRIPT, that runs with the command as its arguments. With SIGNAL, it gets that after two seconds.
+# With LIVE_INPUT, it reads so many seconds of H.264 in real time, with a key frame every half second.
+# The sender starts once the command is ready.
 capture() {
 	local command=("$FFMPEG" -nostdin -v error -y "$@") status=0
 
 	[[ ! -f $RECORDS/$VERSION/$RUN ]] || return 0
 	[[ -f in.mp4 ]] || cp "$RECORDS"/clips/* .
-	[[ -z ${SIGNAL:-} ]] || command=(timeout --foreground -s "$SIGNAL" 2 "${command[@]}")
+	[[ -z ${SCRIPT:-} ]] || command=(timeout -s KILL 60 bash -c "$SCRIPT" - "${command[@]}")
+	[[ -z ${SIGNAL:-} ]] || command=(timeout --foreground -k 10 -s "$SIGNAL" 2 "${command[@]}")
 	if [[ -n ${LIVE_INPUT:-} ]]; then
 		sleep 1
 		ffmpeg -nostdin -v error -re -f lavfi -i "testsrc=s=64x48:r=30:d=$LIVE_INPUT" "${X264[@]}" \

@@ -145,8 +145,7 @@ int environment_add_preload(const char *command, note_handler *note, struct erro
 	struct program_abi abi;
 	char path[PATH_MAX];
 
-	if (!environment_find_preload(path) ||
-	    (libraries && strstr(libraries, PRELOAD_NAME)))
+	if (!environment_find_preload(path) || (libraries && strstr(libraries, PRELOAD_NAME)))
 		return 0;
 	if (strpbrk(path, PRELOAD_SEPARATORS) && !preload_link(path)) {
 		note("running without the preloaded library, as its path has a space or a colon; set XDG_RUNTIME_DIR to a directory of your own for a link to it");

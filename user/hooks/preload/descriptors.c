@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "hooks/preload/ffmpeg_report.h"
 #include "hooks/preload/wait.h"
 #include "sdk/layout.h"
 
@@ -105,28 +106,35 @@ static bool transfer_inspect(struct wait *wait)
 	return flags >= 0 && poll_inspect(wait);
 }
 
-/* @blocks is false if the call's own flags forbid it. */
-#define TRANSFER_HOOK(name, direction, blocks, arguments, ...)              \
+/* @blocks is false if the call's own flags forbid it. @after is done with its result. */
+#define TRANSFER_HOOK(name, direction, blocks, after, arguments, ...)       \
 	LIBC_HOOK(ssize_t, name, int fd, __VA_ARGS__)                       \
 	{                                                                   \
 		struct wait wait = { .flags = (direction),                  \
 				     .object = fd,                          \
 				     .inspect = transfer_inspect };         \
+		bool waits = (blocks) && wait_begin(&wait);                 \
 		ssize_t result;                                             \
                                                                             \
-		if (!(blocks) || !wait_begin(&wait))                        \
-			return NEXT(name) arguments;                        \
-		if (is_listed(fd))                                          \
+		if (waits && is_listed(fd))                                 \
 			store_relaxed(&wait_table->users[fd], wait.thread); \
 		result = NEXT(name) arguments;                              \
-		wait_end(&wait);                                            \
+		if (waits)                                                  \
+			wait_end(&wait);                                    \
+		after;                                                      \
 		return result;                                              \
 	}
 
-#define READ_HOOK(name, ...) TRANSFER_HOOK(name, 0, true, __VA_ARGS__)
-#define WRITE_HOOK(name, ...) TRANSFER_HOOK(name, WAIT_OUTPUT, true, __VA_ARGS__)
-#define RECEIVE_HOOK(name, ...) TRANSFER_HOOK(name, 0, !(flags & MSG_DONTWAIT), __VA_ARGS__)
-#define SEND_HOOK(name, ...) TRANSFER_HOOK(name, WAIT_OUTPUT, !(flags & MSG_DONTWAIT), __VA_ARGS__)
+#define READ_HOOK(name, ...) TRANSFER_HOOK(name, 0, true, , __VA_ARGS__)
+#define WRITE_HOOK(name, ...) TRANSFER_HOOK(name, WAIT_OUTPUT, true, , __VA_ARGS__)
+#define MESSAGE_HOOK(name, direction, ...) \
+	TRANSFER_HOOK(name, direction, !(flags & MSG_DONTWAIT), , __VA_ARGS__)
+/* FFmpeg's RTP goes through these. With MSG_TRUNC, the result is not what has been copied. */
+#define PACKET_HOOK(name, direction, ...)                       \
+	TRANSFER_HOOK(name, direction, !(flags & MSG_DONTWAIT), \
+		      ffmpeg_report_transfer(data, flags & MSG_TRUNC ? 0 : result), __VA_ARGS__)
+#define RECEIVE_HOOK(name, ...) PACKET_HOOK(name, 0, __VA_ARGS__)
+#define SEND_HOOK(name, ...) PACKET_HOOK(name, WAIT_OUTPUT, __VA_ARGS__)
 
 READ_HOOK(read, (fd, data, size), void *data, size_t size)
 READ_HOOK(readv, (fd, parts, count), void *parts, int count)
@@ -135,11 +143,11 @@ WRITE_HOOK(writev, (fd, parts, count), void *parts, int count)
 RECEIVE_HOOK(recv, (fd, data, size, flags), void *data, size_t size, int flags)
 RECEIVE_HOOK(recvfrom, (fd, data, size, flags, from, length), void *data, size_t size, int flags,
 	     void *from, void *length)
-RECEIVE_HOOK(recvmsg, (fd, message, flags), void *message, int flags)
+MESSAGE_HOOK(recvmsg, 0, (fd, message, flags), void *message, int flags)
 SEND_HOOK(send, (fd, data, size, flags), void *data, size_t size, int flags)
 SEND_HOOK(sendto, (fd, data, size, flags, to, length), void *data, size_t size, int flags, void *to,
 	  socklen_t length)
-SEND_HOOK(sendmsg, (fd, message, flags), void *message, int flags)
+MESSAGE_HOOK(sendmsg, WAIT_OUTPUT, (fd, message, flags), void *message, int flags)
 
 #if HOOK_GLIBC(2, 4)
 READ_HOOK(pread, (fd, data, size, at), void *data, size_t size, long at)

@@ -26,9 +26,9 @@
 
 /* A file that defines a hooked function. It stays loaded from then on. */
 struct library {
-	bool ready;
 	uintptr_t start, end;
 	void *handle;
+	bool ready;
 	int version; /* as libavcodec's; zero if it is no library of FFmpeg's */
 	void *functions[FFMPEG_MAX_HOOKS];
 };

@@ -5,7 +5,10 @@
  */
 #include "hooks/preload/ffmpeg_report.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/table.h"
@@ -15,9 +18,10 @@
 #include "sdk/producer.h"
 #include "uapi/ffmpeg_pieces.h"
 
+/* What it is read to starts as zeroes. */
 static inline void *object_read(void *to, size_t size, unsigned long object, size_t offset)
 {
-	return object ? memcpy(to, (const char *)object + offset, size) : memset(to, 0, size);
+	return object ? memcpy(to, (const char *)object + offset, size) : to;
 }
 
 static inline void text_read(char *to, size_t size, unsigned long text)
@@ -35,6 +39,7 @@ static inline void text_read(char *to, size_t size, unsigned long text)
 
 #include "uapi/ffmpeg_reader.h"
 
+#define RTP_HEADER_SIZE 12
 #define DESCRIBED_BUCKETS 512
 #define DESCRIBED_PER_BUCKET 8
 
@@ -107,6 +112,42 @@ static void object_forget(unsigned long object)
 		store_relaxed(place, 0);
 }
 
+/* The inode of the pipe that @url names, or zero. Without a number, "pipe:" and "fd:" mean @fd. */
+static uint32_t url_pipe(const char *url, int fd)
+{
+	const char *number = !strncmp(url, "pipe:", strlen("pipe:")) ? url + strlen("pipe:") :
+			     !strcmp(url, "fd:")		     ? "" :
+								       NULL;
+	int saved_errno = errno;
+	struct stat status;
+	bool found;
+
+	if (number)
+		found = !fstat(*number ? (int)strtol(number, NULL, 10) : fd, &status);
+	else
+		found = !strstr(url, "://") && !stat(url, &status);
+	errno = saved_errno;
+	return found && S_ISFIFO(status.st_mode) ? (uint32_t)status.st_ino : 0;
+}
+
+/* RTP leaves out the mark with which a JPEG ends. */
+static uint32_t bytes_tail(const unsigned char *bytes, size_t size)
+{
+	uint32_t tail = 0;
+
+	if (size >= 2 && bytes[size - 2] == 0xff && bytes[size - 1] == 0xd9)
+		size -= 2;
+	if (size >= sizeof(tail))
+		memcpy(&tail, bytes + size - sizeof(tail), sizeof(tail));
+	return tail;
+}
+
+static void call_add_tail(struct ffmpeg_call *call)
+{
+	if (call->item.data && call->head.media == FFMPEG_VIDEO && call->item.size <= INT32_MAX)
+		call->tail = bytes_tail((const void *)(uintptr_t)call->item.data, call->item.size);
+}
+
 /* These two keep their large records off the stack of the usual call. */
 static __attribute__((noinline)) bool name_send(const struct ffmpeg_report *report,
 						const struct ffmpeg_arguments *arguments)
@@ -114,6 +155,9 @@ static __attribute__((noinline)) bool name_send(const struct ffmpeg_report *repo
 	struct ffmpeg_name name = { 0 };
 
 	ffmpeg_read_name(report->layout, &name, report->function, arguments);
+	if (ffmpeg_is_format_call(report->function))
+		name.pipe = url_pipe(name.url, report->function <= FFMPEG_SEEK ? STDIN_FILENO :
+										 STDOUT_FILENO);
 	return record_send(&name.head, sizeof(name));
 }
 
@@ -188,6 +232,8 @@ void ffmpeg_report_entry(struct ffmpeg_report *report, const struct ffmpeg_targe
 		object_forget(arguments.object);
 	if (call.graph || ffmpeg_has_name(report->function))
 		object_describe(report, &arguments, call.graph);
+	if (ffmpeg_writes(report->function))
+		call_add_tail(&call);
 	if (ffmpeg_reports_return(report->function)) {
 		thread.function = report->function;
 		thread.calling = true;
@@ -215,6 +261,8 @@ int ffmpeg_report_return(const struct ffmpeg_report *report, int result)
 	if (!thread_reports())
 		return result;
 	ffmpeg_read_return(report->layout, &call, &arguments);
+	if (report->function == FFMPEG_READ)
+		call_add_tail(&call);
 	if (report->function == FFMPEG_OPEN_INPUT)
 		object_forget(call.head.object);
 	if (ffmpeg_interleaves(report->layout, report->function, arguments.object))
@@ -235,5 +283,37 @@ void ffmpeg_report_inner(enum ffmpeg_function function, const struct ffmpeg_targ
 		return;
 	if (packet && target->layout)
 		ffmpeg_read_entry(target->layout, &call, &arguments);
+	record_send(&call.head, sizeof(call));
+}
+
+/* By RFC 3550 and 3551: version 2, the marker, and a payload type that is dynamic or of video. */
+static bool ends_rtp_frame(const unsigned char *packet, ssize_t size)
+{
+	unsigned int type;
+
+	if (size <= RTP_HEADER_SIZE || packet[0] >> 6 != 2 || !(packet[1] & 0x80))
+		return false;
+	type = packet[1] & 0x7f;
+	return type >= 96 || (type >= 24 && type <= 34);
+}
+
+void ffmpeg_report_transfer(const void *data, ssize_t size)
+{
+	struct ffmpeg_call call = { .head.function = FFMPEG_RTP };
+	const unsigned char *packet = data;
+	uint32_t words[2]; /* the time stamp and the SSRC */
+
+	if (!thread.calling || !ffmpeg_is_format_call(thread.function))
+		return;
+	/* Within RTSP's own connection, a '$', a channel and a length come first. */
+	if (size > 4 && packet[0] == '$') {
+		packet += 4;
+		size -= 4;
+	}
+	if (!ends_rtp_frame(packet, size) || !thread_reports())
+		return;
+	memcpy(words, packet + 4, sizeof(words));
+	call.head.object = (uint64_t)ntohl(words[1]) << 32 | ntohl(words[0]);
+	call.tail = bytes_tail(packet, size);
 	record_send(&call.head, sizeof(call));
 }

@@ -4,6 +4,7 @@
 #define HOOKS_PRELOAD_FFMPEG_REPORT_H
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "hooks/preload/ffmpeg_library.h"
 
@@ -26,5 +27,8 @@ int ffmpeg_report_return(const struct ffmpeg_report *report, int result);
 /* For the two calls that libavformat makes itself: FFMPEG_KEEP_PACKET and FFMPEG_OPEN_FILE. */
 void ffmpeg_report_inner(enum ffmpeg_function function, const struct ffmpeg_target *target,
 			 const void *packet);
+
+/* This thread has sent or received @size bytes on a socket, or failed to. They may be RTP. */
+void ffmpeg_report_transfer(const void *data, ssize_t size);
 
 #endif

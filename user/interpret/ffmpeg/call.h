@@ -11,6 +11,7 @@ struct call {
 	int64_t begin, end; /* equal until it has returned */
 	uint64_t object, graph;
 	struct ffmpeg_item item;
+	uint32_t tail;
 	int32_t result;
 	uint32_t thread;
 	uint8_t function, media;

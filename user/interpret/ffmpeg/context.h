@@ -14,6 +14,7 @@ struct ffmpeg_shared {
 	struct outlet outlet;
 	struct list rows;
 	size_t row_count;
+	struct table pipes; /* see transit.h */
 	uint16_t openings;
 };
 
@@ -23,6 +24,7 @@ struct context {
 	uint8_t domain; /* enum event_domain */
 	uint16_t opening; /* of the frames that come from no input that we see */
 	int64_t spare_key;
+	int64_t now; /* while an object is released */
 	struct handoffs handoffs;
 	struct table streams; /* struct stream_use, by stream */
 	bool reads; /* it has been seen to read a packet */

@@ -20,6 +20,7 @@ struct input_stream {
 	struct stage_row *row;
 	int64_t last_pts;
 	int64_t described_at;
+	uint16_t index;
 };
 
 struct kept_packet {
@@ -36,16 +37,21 @@ void demuxer_init(struct demuxer *demuxer, struct context *context, unsigned int
 				     .target = NAN };
 }
 
-/* These formats have no file of their own to seek in, but give a packet whenever they are asked. */
-static bool kind_is_offline(const char *kind)
+static bool input_is_live(const struct ffmpeg_name *name)
 {
-	return !strcmp(kind, "lavfi") || !strcmp(kind, "image2");
+	/* Its file only describes the session. */
+	if (!strcmp(name->kind, "sdp"))
+		return true;
+	/* These two have no file of their own to seek in, but give a packet whenever they are asked. */
+	return *name->kind && !name->seekable && strcmp(name->kind, "lavfi") != 0 &&
+	       strcmp(name->kind, "image2") != 0;
 }
 
 void demuxer_name(struct demuxer *demuxer, const struct ffmpeg_name *name)
 {
 	snprintf(demuxer->kind, sizeof(demuxer->kind), "%s", name->kind);
-	demuxer->live = *name->kind && !name->seekable && !kind_is_offline(name->kind);
+	demuxer->live = input_is_live(name);
+	demuxer->pipe = name->pipe;
 	if (*name->kind && !demuxer->streams.count)
 		demuxer->main_index = name->first_video;
 	if (demuxer->url)
@@ -85,7 +91,7 @@ static struct input_stream *demuxer_stream(struct demuxer *demuxer, uint16_t ind
 		stream = outlet_allocate(demuxer->context->outlet, &demuxer->streams, index,
 					 sizeof(*stream));
 	if (stream)
-		*stream = (struct input_stream){ row, FFMPEG_NO_PTS, 0 };
+		*stream = (struct input_stream){ row, FFMPEG_NO_PTS, 0, index };
 	return stream;
 }
 
@@ -146,15 +152,42 @@ static int64_t demuxer_arrival(struct demuxer *demuxer, const struct call *call)
 	if (kept && kept->size == packet->size && kept->stream_index == packet->stream_index &&
 	    (kept->pts == packet->pts || kept->pts == FFMPEG_NO_PTS || kept->pts > PROVISIONAL_PTS))
 		return kept->time;
+	/* With "-fflags nobuffer", probing has thrown away what it read. */
+	demuxer->whole &= demuxer->has_read || !demuxer->kept.count;
 	/* Kept packets come first, so what is left are only addresses that may be used again. */
 	table_free_all(&demuxer->kept);
 	return demuxer->live ? call->end : call->begin;
 }
 
+void demuxer_receive_rtp(struct demuxer *demuxer, const struct call *call)
+{
+	struct transit_packet packet = { .tail = call->tail,
+					 .token = (int64_t)call->object,
+					 .time = call->end };
+
+	outlet_check(demuxer->context->outlet, transit_add(&demuxer->rtp, packet));
+}
+
+/* What is known of the way by which the packet of @call came, or NULL. */
+static const struct transit_packet *demuxer_find_sent(struct demuxer *demuxer,
+						      const struct call *call)
+{
+	struct transit *transit = &demuxer->rtp;
+
+	if (call->media != FFMPEG_VIDEO)
+		return NULL;
+	if (demuxer->pipe)
+		transit = transit_of_pipe(&demuxer->context->shared->pipes, demuxer->pipe,
+					  call->item.stream_index);
+	return transit ? transit_take(transit, call->tail, demuxer->pipe && demuxer->whole) : NULL;
+}
+
 static void demuxer_take_packet(struct demuxer *demuxer, const struct call *call, int64_t arrival)
 {
 	struct input_stream *stream = demuxer_stream(demuxer, call->item.stream_index, call);
-	struct origin origin = { .since = arrival };
+	const struct transit_packet *sent = demuxer_find_sent(demuxer, call);
+	struct origin origin = { .since = sent && !demuxer->pipe ? MIN(sent->time, arrival) :
+								   arrival };
 	int64_t pts = call->item.pts;
 
 	if (!stream)
@@ -167,6 +200,7 @@ static void demuxer_take_packet(struct demuxer *demuxer, const struct call *call
 		origin.before_target = ((double)pts + 0.5) * rational_value(call->item.time_base) <
 				       demuxer->target;
 	stream->last_pts = pts;
+	stream->row->use->opening = demuxer->opening;
 	if (call->media == FFMPEG_VIDEO)
 		demuxer->main_index = call->item.stream_index;
 
@@ -175,7 +209,13 @@ static void demuxer_take_packet(struct demuxer *demuxer, const struct call *call
 		stage_row_fact(stream->row, demuxer->live ? FACT_LIVE : FACT_NOT_LIVE,
 			       declared_rate(call), call);
 	}
-	stage_row_mark(stream->row, origin.frame, EVENT_BEGIN, arrival, call->thread);
+	stage_row_mark(stream->row, origin.frame, EVENT_BEGIN, origin.since, call->thread);
+	if (sent && demuxer->pipe)
+		stage_row_link(stream->row, origin.frame,
+			       &(struct origin){ .frame = sent->frame, .stage = sent->stage },
+			       call);
+	else if (sent)
+		stage_row_link_rtp(stream->row, origin.frame, sent->token, call);
 	stage_row_emit(stream->row, origin.frame,
 		       (struct event){ .time = call->end,
 				       .work = demuxer->work,
@@ -220,12 +260,18 @@ void demuxer_return(struct demuxer *demuxer, const struct call *call)
 	if (call->function != FFMPEG_READ)
 		return;
 	arrival = demuxer_arrival(demuxer, call);
+	demuxer->has_read = true;
 	if (call->media != FFMPEG_OTHER_MEDIA)
 		demuxer_take_packet(demuxer, call, arrival);
 }
 
 void demuxer_release(struct demuxer *demuxer)
 {
+	const struct input_stream *stream;
+
+	table_for_each(&demuxer->streams, stream)
+		transit_close_pipe(&demuxer->context->shared->pipes, demuxer->pipe, stream->index);
+	transit_release(&demuxer->rtp);
 	stage_rows_close(demuxer->context, demuxer);
 	table_free_all(&demuxer->streams);
 	table_free_all(&demuxer->kept);

@@ -4,6 +4,7 @@
 #define INTERPRET_FFMPEG_DEMUXER_H
 
 #include "interpret/ffmpeg/stage_row.h"
+#include "interpret/ffmpeg/transit.h"
 
 struct demuxer {
 	struct context *context;
@@ -12,7 +13,10 @@ struct demuxer {
 	char *url; /* NULL until it has been named */
 	char kind[sizeof(((struct ffmpeg_name *)0)->kind)];
 	bool live; /* packets come when the other end sends them */
-	bool ended;
+	bool has_read, ended;
+	bool whole; /* every packet since it was opened has been seen to come out */
+	uint32_t pipe;
+	struct transit rtp;
 	int64_t probing_told_at;
 	struct table streams; /* by index */
 	struct table kept; /* the packets that probing has read ahead, by address */
@@ -27,6 +31,7 @@ void demuxer_name(struct demuxer *demuxer, const struct ffmpeg_name *name);
 /* The call @probe has read the packet of @call, and keeps it. */
 void demuxer_keep(struct demuxer *demuxer, const struct call *probe, const struct call *call);
 
+void demuxer_receive_rtp(struct demuxer *demuxer, const struct call *call);
 void demuxer_return(struct demuxer *demuxer, const struct call *call);
 
 /* The row for a call that has not returned, so that its stream is not known. May be NULL. */

@@ -140,11 +140,14 @@ bool encoder_input_take(struct encoder_input *input, const struct stage_row *row
 	}
 	if (!origin || origin->nameless || call->item.data != input->last_data ||
 	    !frame_identity_equal(origin->frame, input->last_frame))
-		input->sends = 0;
+		input->originals = 0;
 	input->last_data = call->item.data;
 	if (origin)
 		input->last_frame = origin->frame;
-	return ++input->sends > copies;
+	if (input->originals >= copies)
+		return true;
+	input->originals++;
+	return false;
 }
 
 static void input_clear(struct encoder_input *input)

@@ -20,7 +20,7 @@ struct encoder_input {
 	size_t count, capacity;
 	struct frame_identity last_frame;
 	uint64_t last_data;
-	unsigned int sends; /* of that frame, in a row */
+	unsigned int originals; /* the sends of that frame that a stage gave it out for */
 };
 
 /*

@@ -6,9 +6,8 @@
 /* Time stamps are rounded to their time base: this is a half of it, and a little for doubles. */
 #define ROUNDING 0.501
 
-#define for_each_chain(chains, chain, count)                                                       \
-	for (struct filter_chain *chain = (chains)->all; chain && chain < (chains)->all + (count); \
-	     chain++)
+#define for_each_chain(chains, chain, count) \
+	for (size_t at_ = 0; at_ < (count) && ((chain) = &(chains)->all[at_]); at_++)
 
 static bool chains_differ(const struct filter_chain *a, const struct filter_chain *b)
 {
@@ -22,6 +21,7 @@ static bool chains_differ(const struct filter_chain *a, const struct filter_chai
  */
 static struct match match_stamp(const struct filter_chains *chains, const struct call *call)
 {
+	struct filter_chain *chain;
 	struct match best = { 0 };
 	unsigned int most = 0, likeness;
 	bool doubtful = false;
@@ -53,6 +53,8 @@ static struct match match_stamp(const struct filter_chains *chains, const struct
 /* The chain that every output takes, or the first of those that are all mixed into it. */
 static struct filter_chain *chains_only(const struct filter_chains *chains)
 {
+	struct filter_chain *chain;
+
 	for_each_chain(chains, chain,
 		       chains->count) if (chains->count > 1 &&
 					  (!chain->mixer ||
@@ -102,6 +104,7 @@ static struct source_frame *chain_find_by_time(const struct filter_chain *chain,
 static struct match match_time(const struct filter_chains *chains, const struct call *call,
 			       bool whole)
 {
+	struct filter_chain *chain;
 	struct match best = { .chain = chains_only(chains), .by_time = true };
 	bool all_known = true, any = false;
 
@@ -217,6 +220,7 @@ static void chain_advance(struct filter_chains *chains, struct match match, stru
 void filter_chains_advance(struct filter_chains *chains, struct match match, struct stage_row *row,
 			   struct frame_identity frame, const struct call *call, bool whole)
 {
+	struct filter_chain *mixed;
 	struct filter_chain *chain = match.chain;
 	bool video = call->media == FFMPEG_VIDEO;
 
@@ -246,11 +250,15 @@ void filter_chains_advance(struct filter_chains *chains, struct match match, str
 
 void filter_chains_lose(struct filter_chains *chains)
 {
+	struct filter_chain *chain;
+
 	for_each_chain(chains, chain, chains->count) chain->astray = true;
 }
 
 void filter_chains_finish(struct filter_chains *chains, const struct call *call)
 {
+	struct filter_chain *chain;
+
 	for_each_chain(chains, chain, chains->count) if (chain->row)
 		chain_catch_up(chains, chain, chain->source->count, true, call);
 	chains->totals->ended = true;
@@ -258,6 +266,8 @@ void filter_chains_finish(struct filter_chains *chains, const struct call *call)
 
 void filter_chains_stop(struct filter_chains *chains, const struct call *call, bool shown)
 {
+	struct filter_chain *chain;
+
 	for_each_chain(chains, chain, chains->count)
 	{
 		const struct buffer_source *source = chain->source;

@@ -273,12 +273,10 @@ void filter_graph_return(struct filter_graph *graph, const struct call *call)
 	if (graph->offered && call->result < 0)
 		buffer_source_take_back(graph->offered);
 	graph->offered = NULL;
+	/* Frames may still wait in the outputs of a graph that has ended. */
 	if (sink && call->result >= 0)
 		sink_output(sink, graph, call);
-	else if (sink && call->result == FFMPEG_END_OF_FILE)
-		sink_finish(sink, graph, call);
-	/* Frames may still wait in the outputs, so these end only once they are empty. */
-	else if (sink && call->result == FFMPEG_AGAIN && graph->ended)
+	else if (sink && (call->result == FFMPEG_END_OF_FILE || graph->ended))
 		sink_finish(sink, graph, call);
 	graph->ended |= call->function == FFMPEG_FILTER_RUN && call->result == FFMPEG_END_OF_FILE;
 }

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "interpret/ffmpeg/piece.h"
 #include "interpret/ffmpeg/process.h"
+#include "interpret/ffmpeg/transit.h"
 
 #define MAX_PROCESSES 1024
 #define MAX_THREADS 8192
@@ -49,6 +50,7 @@ void ffmpeg_interpreter_free(struct ffmpeg_interpreter *interpreter)
 	if (!interpreter)
 		return;
 	interpreter_end_all(interpreter, 0);
+	transit_close_pipes(&interpreter->shared.pipes);
 	outlet_release(&interpreter->shared.outlet);
 	free(interpreter);
 }

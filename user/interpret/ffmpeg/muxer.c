@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "interpret/ffmpeg/transit.h"
 
 #define MAX_STREAMS 256
 /* Of one stream. That is nine minutes at 30 fps. */
@@ -17,7 +18,9 @@ struct output_packet {
 	struct stage_row *row; /* NULL if it is not reported, and only holds a place in the queue */
 	struct origin origin;
 	uint64_t order; /* in which it left the queue, among those of all streams */
+	uint32_t tail;
 	bool is_video, is_key;
+	bool is_sent; /* as RTP */
 	bool timed;
 };
 
@@ -51,14 +54,15 @@ void muxer_name(struct muxer *muxer, const struct ffmpeg_name *name)
 	bool is_file = !strstr(name->url, "://") || !strncmp(name->url, "file:", strlen("file:"));
 
 	snprintf(muxer->kind, sizeof(muxer->kind), "%s", name->kind);
+	muxer->pipe = name->pipe;
 	for (size_t i = 0; i < ARRAY_SIZE(segmenters); i++)
 		if (!strcmp(name->kind, segmenters[i].kind))
 			muxer->segmenting = is_file ? segmenters[i].segmenting : SEGMENTS_UNSEEN;
 }
 
-#define for_each_stream(muxer, stream)                        \
-	for (struct output_stream *stream = (muxer)->streams; \
-	     stream && stream < (muxer)->streams + (muxer)->stream_capacity; stream++)
+#define for_each_stream(muxer, stream) \
+	for (size_t at_ = 0;           \
+	     at_ < (muxer)->stream_capacity && ((stream) = &(muxer)->streams[at_]); at_++)
 
 static size_t stream_held(const struct output_stream *stream)
 {
@@ -129,6 +133,7 @@ static void muxer_complete(struct muxer *muxer, struct output_stream *stream,
 /* The packets that left the queue before @order have been written. */
 static void muxer_publish(struct muxer *muxer, uint64_t order, const struct call *call)
 {
+	struct output_stream *stream;
 	bool segments = muxer->segmenting != SEGMENTS_NONE && muxer->segmenting != SEGMENTS_UNSEEN;
 
 	for_each_stream(muxer, stream)
@@ -174,11 +179,46 @@ static struct output_stream *muxer_stream(struct muxer *muxer, size_t index)
 	return &muxer->streams[index];
 }
 
+/* At the entry, since the other end may have it before the call returns. */
+static void muxer_send_to_pipe(struct muxer *muxer, const struct output_packet *packet,
+			       const struct call *call)
+{
+	struct context *context = muxer->context;
+	struct transit *transit =
+		transit_of_pipe(&context->shared->pipes, muxer->pipe, call->item.stream_index);
+	struct transit_packet sent = { .tail = packet->tail,
+				       .stage = packet->row->stage,
+				       .frame = packet->origin.frame };
+
+	if (outlet_check(context->outlet, transit ? transit_add(transit, sent) : -ENOMEM))
+		transit->has_holes |= !muxer->whole;
+}
+
+/* The packet that is being sent may have waited in the queue, and need not be this call's. */
+void muxer_send_rtp(struct muxer *muxer, const struct call *call)
+{
+	struct output_stream *stream;
+
+	for_each_stream(muxer, stream) for (size_t i = stream->count - stream->queued;
+					    i < stream->count; i++)
+	{
+		struct output_packet *packet = &stream->held[i];
+
+		if (!packet->row || !packet->is_video || packet->is_sent ||
+		    packet->tail != call->tail)
+			continue;
+		packet->is_sent = true;
+		stage_row_link_rtp(packet->row, packet->origin.frame, (int64_t)call->object, call);
+		return;
+	}
+}
+
 void muxer_enter(struct muxer *muxer, const struct call *call)
 {
 	const struct origin *from = handoffs_find(&muxer->context->handoffs, call);
 	struct output_packet packet = { .is_video = call->media == FFMPEG_VIDEO,
 					.is_key = call->item.marks & FFMPEG_KEY,
+					.tail = call->tail,
 					.timed = true };
 	struct output_stream *stream;
 
@@ -205,6 +245,8 @@ void muxer_enter(struct muxer *muxer, const struct call *call)
 		stage_row_mark(packet.row, packet.origin.frame, EVENT_BEGIN, call->begin,
 			       call->thread);
 		muxer->row = packet.row;
+		if (muxer->pipe && packet.is_video)
+			muxer_send_to_pipe(muxer, &packet, call);
 	}
 	stream->held[stream->count++] = packet;
 	stream->queued++;
@@ -247,7 +289,7 @@ void muxer_count(struct muxer *muxer, const struct ffmpeg_written *written)
 		struct output_stream *stream = &muxer->streams[i];
 
 		if (i >= count) {
-			if (stream == current)
+			if (current && stream == current)
 				stream->held[stream->count - 1].timed = false;
 			muxer_dequeue(muxer, stream, SIZE_MAX);
 			continue;
@@ -264,6 +306,8 @@ void muxer_count(struct muxer *muxer, const struct ffmpeg_written *written)
  */
 static uint64_t muxer_segment_start(const struct muxer *muxer, uint64_t from)
 {
+	struct output_stream *stream;
+
 	for_each_stream(muxer,
 			stream) for (size_t i = stream->first; i < stream->count - stream->queued;
 				     i++) if (stream->held[i].is_video && stream->held[i].is_key &&
@@ -294,6 +338,7 @@ static void muxer_refuse(struct muxer *muxer, struct output_stream *stream, cons
 
 void muxer_return(struct muxer *muxer, const struct call *call)
 {
+	struct output_stream *stream;
 	bool ends = call->function == FFMPEG_WRITE_TRAILER;
 
 	if (call->function == FFMPEG_WRITE_HEADER)
@@ -331,6 +376,8 @@ struct stage_row *muxer_main_row(struct muxer *muxer, const struct call *call)
 
 static void muxer_settle(struct muxer *muxer, uint8_t kind, const struct call *call)
 {
+	struct output_stream *stream;
+
 	for_each_stream(muxer, stream)
 	{
 		while (stream_held(stream))
@@ -348,6 +395,8 @@ void muxer_lose(struct muxer *muxer, const struct call *call)
 
 void muxer_release(struct muxer *muxer, const struct call *call)
 {
+	struct output_stream *stream;
+
 	muxer_settle(muxer, EVENT_STOP, call);
 	for_each_stream(muxer, stream) free(stream->held);
 	stage_rows_close(muxer->context, muxer);

@@ -20,6 +20,7 @@ struct muxer {
 	unsigned int number;
 	char kind[sizeof(((struct ffmpeg_name *)0)->kind)];
 	enum segmenting segmenting;
+	uint32_t pipe;
 	bool whole; /* every call since it was made has been seen */
 	struct output_stream *streams; /* by index */
 	size_t stream_capacity;
@@ -37,6 +38,7 @@ void muxer_name(struct muxer *muxer, const struct ffmpeg_name *name);
 
 void muxer_enter(struct muxer *muxer, const struct call *call);
 void muxer_count(struct muxer *muxer, const struct ffmpeg_written *written);
+void muxer_send_rtp(struct muxer *muxer, const struct call *call);
 void muxer_return(struct muxer *muxer, const struct call *call);
 
 /* The row for a call that has no packet. May be NULL. */

@@ -124,6 +124,7 @@ static void process_forget(struct ffmpeg_process *process, uint64_t address,
 	struct muxer *muxer;
 	struct codec *codec;
 
+	process->context.now = call->end;
 	threads_leave(process, address, call->end);
 	if ((demuxer = table_remove(&process->demuxers, address)))
 		demuxer_release(demuxer);
@@ -230,6 +231,8 @@ static void process_opened(struct ffmpeg_process *process, const struct call *ca
 	if (call->result >= 0 && address != call->object) {
 		process_forget(process, address, call);
 		demuxer = table_get(&process->demuxers, call->object);
+		if (demuxer)
+			demuxer->whole = true;
 		if (demuxer && outlet_check(process->context.outlet,
 					    table_put(&process->demuxers, address, demuxer)))
 			table_remove(&process->demuxers, call->object);
@@ -290,6 +293,8 @@ static struct call record_call(const struct calling_thread *thread, int64_t time
 		call.object = OPENING_INPUT(thread->id);
 	if (function_object(call.function) == OBJECT_GRAPH)
 		call.graph = record->graph ?: call.object;
+	else
+		call.tail = record->tail;
 	return call;
 }
 
@@ -382,6 +387,10 @@ static void process_take_inner(struct ffmpeg_process *process, struct calling_th
 		return;
 	if (demuxer && call->function == FFMPEG_KEEP_PACKET && outer->function == FFMPEG_PROBE)
 		demuxer_keep(demuxer, outer, call);
+	if (demuxer && call->function == FFMPEG_RTP)
+		demuxer_receive_rtp(demuxer, call);
+	if (muxer && call->function == FFMPEG_RTP)
+		muxer_send_rtp(muxer, call);
 	if (muxer && call->function == FFMPEG_OPEN_FILE)
 		muxer->opened_file = true;
 	if (muxer && call->function == FFMPEG_WRITTEN)
@@ -413,6 +422,7 @@ void ffmpeg_process_take(struct ffmpeg_process *process, struct calling_thread *
 	case FFMPEG_KEEP_PACKET:
 	case FFMPEG_OPEN_FILE:
 	case FFMPEG_WRITTEN:
+	case FFMPEG_RTP:
 		process_take_inner(process, thread, &call);
 		break;
 	case FFMPEG_NAME:
@@ -483,6 +493,7 @@ void ffmpeg_process_lose(struct ffmpeg_process *process, int64_t time)
 	const struct call call = { .begin = time, .end = time };
 	struct calling_thread *thread;
 	struct filter_graph *graph;
+	struct demuxer *demuxer;
 	struct muxer *muxer;
 	struct codec *codec;
 
@@ -490,6 +501,8 @@ void ffmpeg_process_lose(struct ffmpeg_process *process, int64_t time)
 		calling_thread_settle(thread, EVENT_WITHDRAW, time);
 		calling_thread_put(thread, EVENT_ABANDON, time);
 	}
+	table_for_each(&process->demuxers, demuxer)
+		demuxer->whole = false;
 	table_for_each(&process->codecs, codec)
 		codec_lose(codec, &call);
 	table_for_each(&process->graphs, graph)
@@ -508,6 +521,7 @@ void ffmpeg_process_release(struct ffmpeg_process *process, int64_t time)
 	struct muxer *muxer;
 	struct codec *codec;
 
+	process->context.now = time;
 	table_for_each(&process->threads, thread) {
 		/* The frame that a graph is at work on is the one that stands for the call. */
 		graph = thread->stand_in_row ? table_get(&process->graphs, thread->call.graph) :

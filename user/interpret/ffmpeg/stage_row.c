@@ -92,9 +92,9 @@ static struct stage_row *row_add(struct context *context, struct row_owner owner
 				   .stream = stream,
 				   .thread = call->thread,
 				   .index = owner.index };
-	if (!row->use)
-		row->use = outlet_allocate(context->outlet, &context->streams, stream,
-					   sizeof(*row->use));
+	if (!row->use && (row->use = outlet_allocate(context->outlet, &context->streams, stream,
+						     sizeof(*row->use))))
+		row->use->opening = context->opening;
 	if (!row->use) {
 		free(row);
 		return NULL;
@@ -135,6 +135,23 @@ struct stage_row *stage_row_get(struct context *context, struct row_owner owner,
 	return row;
 }
 
+/* The stream gives up its triggers and its labels. Its frames have all been settled. */
+static void stream_close(struct context *context, uint32_t stream)
+{
+	struct stream_use *use = table_remove(&context->streams, stream);
+	struct event close = { .time = context->now,
+			       .stopped = true,
+			       .stream = stream,
+			       .opening = use->opening,
+			       .kind = EVENT_CLOSE };
+
+	outlet_add(context->outlet, close);
+	close.opening = context->opening;
+	if (close.opening != use->opening)
+		outlet_add(context->outlet, close);
+	free(use);
+}
+
 static void row_free(struct stage_row *row)
 {
 	struct stream_use *use = row->use;
@@ -146,7 +163,7 @@ static void row_free(struct stage_row *row)
 	for (size_t job = 0; job < ARRAY_SIZE(use->rows); job++)
 		others += use->rows[job];
 	if (!others)
-		free(table_remove(&row->context->streams, row->stream));
+		stream_close(row->context, row->stream);
 	list_remove(&row->context->shared->rows, &row->link);
 	row->context->shared->row_count--;
 	free(row);
@@ -229,10 +246,23 @@ void stage_row_link(const struct stage_row *row, struct frame_identity child,
 	/* One file may be two of a graph's inputs. */
 	if (from.stream == child.stream && from.key == child.key)
 		return;
-	outlet_edge(row->context->outlet, parent->stage, row->stage);
+	/* Every process has the same stages, so an edge through a pipe would make a circle. */
+	if (row->job != JOB_READ)
+		outlet_edge(row->context->outlet, parent->stage, row->stage);
 	frame_emit(row->context->outlet, parent->stage, from, event);
 	event.kind = EVENT_RECEIVE;
 	stage_row_emit(row, child, event);
+}
+
+void stage_row_link_rtp(const struct stage_row *row, struct frame_identity frame, int64_t token,
+			const struct call *call)
+{
+	stage_row_emit(row, frame,
+		       (struct event){ .time = call->end,
+				       .token = token,
+				       .thread = call->thread,
+				       .kind = row->job == JOB_READ ? EVENT_RECEIVE : EVENT_SEND,
+				       .flags = EVENT_GLOBAL });
 }
 
 void stage_row_hide_drops(const struct stage_row *row)

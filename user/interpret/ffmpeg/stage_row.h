@@ -19,6 +19,7 @@ enum job {
 /* A stream in one process. It lasts as long as any of its rows. */
 struct stream_use {
 	unsigned int rows[JOB_WRITE + 1];
+	uint16_t opening; /* of its latest frame from an input */
 	bool has_overall; /* a frame of it has come to the end */
 	uint64_t early_drops[CAUSE_COUNT]; /* for OVERALL, from before that */
 	const struct stage_row *overall_writer; /* the output at which it does */
@@ -80,6 +81,10 @@ void stage_row_fact(const struct stage_row *row, enum fact fact, int64_t value,
 /* @child, which enters @row, is made from the frame of @parent. */
 void stage_row_link(const struct stage_row *row, struct frame_identity child,
 		    const struct origin *parent, const struct call *call);
+
+/* @frame comes or goes as RTP, with the SSRC and the time stamp in @token. */
+void stage_row_link_rtp(const struct stage_row *row, struct frame_identity frame, int64_t token,
+			const struct call *call);
 
 /* The stage may discard frames that cannot be counted. */
 void stage_row_hide_drops(const struct stage_row *row);

@@ -92,6 +92,14 @@ static bool resamplers_add(struct resamplers *resamplers, double period)
 	return false;
 }
 
+static bool resamplers_equal(const struct resamplers *a, const struct resamplers *b)
+{
+	for (size_t i = 0; i < CHAIN_MAX_RESAMPLERS; i++)
+		if (a->periods[i] != b->periods[i])
+			return false;
+	return true;
+}
+
 /* Against the flow. The other arguments tell of the filters after @node. */
 static void walk_visit(struct walk *walk, struct node *node, unsigned int traits,
 		       struct node *mixer, struct resamplers resamplers)
@@ -110,7 +118,7 @@ static void walk_visit(struct walk *walk, struct node *node, unsigned int traits
 	if (mixer && own & (TRAIT_CUTS | TRAIT_THINS))
 		traits |= TRAIT_HIDES;
 	/* An input that comes by two ways may give a picture two of its frames. */
-	if (node->reached && memcmp(&node->resamplers, &resamplers, sizeof(resamplers)) != 0)
+	if (node->reached && !resamplers_equal(&node->resamplers, &resamplers))
 		traits |= TRAIT_HIDES;
 	traits |= own & ~TRAIT_FADES;
 	if (node->reached && !(traits & ~node->chain_traits))
