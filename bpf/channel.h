@@ -60,6 +60,12 @@ static __always_inline __u64 channel_ids(const struct channel_state *state)
 	return bpf_get_current_pid_tgid();
 }
 
+/* On the recorder's clock. Use it in place of bpf_ktime_get_ns(). */
+static __always_inline __s64 channel_now(const struct channel_state *state)
+{
+	return (__s64)bpf_ktime_get_ns() + state->time_offset;
+}
+
 /* The recorder comes by regularly, so it is woken only when the ring is filling up. */
 static __always_inline __u64 channel_wakeup(const struct channel_state *state)
 {

@@ -170,7 +170,7 @@ static __always_inline int enter(const __u64 *registers, __u8 function, __u64 ob
 		return 0;
 	call.stamp.nested = !!outer;
 	call.stamp.lost = state->lost;
-	call.stamp.time = bpf_ktime_get_ns();
+	call.stamp.time = channel_now(state);
 
 	ffmpeg_read_entry(&layout, &sent.record, &call.arguments);
 	if (ffmpeg_renews(function))
@@ -284,7 +284,7 @@ static __always_inline void leave(const __u64 *registers, __u64 stack, __u64 ite
 	if (!state || !call)
 		return;
 	sent.stamp = call->stamp;
-	sent.stamp.time = bpf_ktime_get_ns();
+	sent.stamp.time = channel_now(state);
 	sent.stamp.lost = state->lost;
 	sent.record.head.function = call->function;
 	sent.record.head.result = RESULT(registers);

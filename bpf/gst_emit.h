@@ -25,6 +25,7 @@ const volatile struct gst_probe_target target;
 struct thread {
 	__u32 depth;
 	__u32 flags; /* for its next record */
+	__u64 resumes; /* of the channel, when it last made a record */
 	/* Calls are known by their stack pointers. */
 	__u64 stacks[MAX_DEPTH]; /* its pushes and pulls, which descend */
 	__u64 sleep; /* its wait for a clock */
@@ -58,19 +59,28 @@ static __always_inline bool context_get(struct context *context)
 		return false;
 	context->id = id = channel_ids(context->channel);
 	context->thread = bpf_map_lookup_elem(&threads, &id);
-	if (context->thread)
-		return true;
-	bpf_map_update_elem(&threads, &id, &new_thread, BPF_ANY);
-	context->thread = bpf_map_lookup_elem(&threads, &id);
-	if (!context->thread)
-		channel_lose(context->channel);
-	return context->thread;
+	if (!context->thread) {
+		bpf_map_update_elem(&threads, &id, &new_thread, BPF_ANY);
+		context->thread = bpf_map_lookup_elem(&threads, &id);
+		if (!context->thread) {
+			channel_lose(context->channel);
+			return false;
+		}
+		context->thread->resumes = context->channel->resumes;
+	}
+	if (context->thread->resumes != context->channel->resumes) {
+		context->thread->resumes = context->channel->resumes;
+		context->thread->flags = GST_RECORD_AFTER_LOSS;
+		context->thread->depth = 0;
+		context->thread->sleep = context->thread->offer = context->thread->sink_push = 0;
+	}
+	return true;
 }
 
 static __always_inline void record_stamp(const struct context *context,
 					 struct gst_probe_record *record)
 {
-	record->time = bpf_ktime_get_ns();
+	record->time = channel_now(context->channel);
 	record->thread = context->id;
 	record->flags |= context->thread->flags;
 	context->thread->flags = 0;

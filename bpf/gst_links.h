@@ -28,13 +28,22 @@ struct {
 
 static __u64 generation;
 
+/* While the probes were out, elements may have started and stopped unseen. */
+static __always_inline __u64 generation_now(void)
+{
+	const struct channel_state *state = channel_get();
+
+	return generation + (state ? state->resumes : 0);
+}
+
 static __always_inline const struct described *described_find(const struct described_key *key,
 							      __u64 neighbour)
 {
 	const struct described *found = bpf_map_lookup_elem(&described, key);
 
-	return found && found->neighbour == neighbour && found->generation == generation ? found :
-											   NULL;
+	return found && found->neighbour == neighbour && found->generation == generation_now() ?
+		       found :
+		       NULL;
 }
 
 static __always_inline struct gst_probe_description *
@@ -85,7 +94,7 @@ __noinline int describe_one(__u64 element, __u64 parent)
 __noinline int describe_bin(__u32 thread, __u64 element, __u32 height)
 {
 	struct described_key key = { thread, element };
-	struct described now = { .generation = generation };
+	struct described now = { .generation = generation_now() };
 
 	for (__u32 i = 0; i < GST_RECORD_MAX_BINS && i < height && key.object; i++)
 		key.object = object_parent(key.object);
@@ -144,7 +153,7 @@ __noinline int link_extras(__u64 from, __u64 to)
 __noinline int link_prepare(__u32 thread, __u64 pad)
 {
 	struct described_key key = { thread, pad };
-	struct described now = { read_pointer(pad, ABI_PAD_PEER), generation, 0 };
+	struct described now = { read_pointer(pad, ABI_PAD_PEER), generation_now(), 0 };
 	const struct described *found = described_find(&key, now.neighbour);
 	__u64 from = pad, to = now.neighbour;
 

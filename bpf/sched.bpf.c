@@ -54,7 +54,7 @@ static __always_inline bool current_is_traced(const struct channel_state *state)
 static __always_inline void leave(struct channel_state *state, __u32 thread, __u32 known_as,
 				  bool asleep)
 {
-	struct sched_absence absence = { .left = bpf_ktime_get_ns(), .thread = known_as };
+	struct sched_absence absence = { .left = channel_now(state), .thread = known_as };
 
 	absence.woken = asleep ? 0 : absence.left;
 	if (!bpf_map_update_elem(&absent, &thread, &absence, BPF_NOEXIST))
@@ -82,7 +82,7 @@ int on_switch(const void *fields)
 	next = field(fields, layout.next_thread);
 	absence = bpf_map_lookup_elem(&absent, &next);
 	if (absence) {
-		absence->back = bpf_ktime_get_ns();
+		absence->back = channel_now(state);
 		channel_send(state, absence, sizeof(*absence), false);
 		bpf_map_delete_elem(&absent, &next);
 	}
@@ -94,9 +94,10 @@ int on_wakeup(const void *fields)
 {
 	__u32 thread = field(fields, layout.woken_thread);
 	struct sched_absence *absence = bpf_map_lookup_elem(&absent, &thread);
+	const struct channel_state *state;
 
-	if (absence && !absence->woken)
-		absence->woken = bpf_ktime_get_ns();
+	if (absence && !absence->woken && (state = channel_get()))
+		absence->woken = channel_now(state);
 	return 1;
 }
 

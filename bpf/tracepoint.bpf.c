@@ -13,7 +13,7 @@ static __always_inline int copy(const void *context, __u32 size, const void *obj
 
 	if (!state)
 		return 0;
-	record.time = bpf_ktime_get_ns();
+	record.time = channel_now(state);
 	ids = channel_ids(state);
 	record.process = ids >> 32;
 	record.thread = ids;

@@ -68,9 +68,9 @@ int on_hit(const __u64 *registers)
 	if (!state)
 		return 0;
 	ids = channel_ids(state);
-	hit.time = bpf_ktime_get_ns();
+	hit.time = channel_now(state);
 	hit.stack = STACK(registers) - (rule.role == PROBE_RETURN_SITE ? RETURN_POP : 0);
-	hit.process = ids >> 32;
+	hit.process = rule.process ?: ids >> 32;
 	hit.thread = ids;
 	hit.lost = state->lost;
 	hit.role = rule.role;

@@ -43,6 +43,12 @@ groups:
         annotations:
           summary: "stagetrace on {{ $labels.instance }} loses events: {{ $labels.cause }}"
 
+      - alert: TracerIsBlind
+        expr: increase(stagetrace_blind_seconds_total[10m]) > 6
+        labels: {severity: warning}
+        annotations:
+          summary: "stagetrace on {{ $labels.instance }} has its probes out for over 1% of the time: see --probe-rate"
+
       - alert: TracerIsDown
         expr: up{job="stagetrace"} == 0
         for: 5m

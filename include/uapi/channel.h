@@ -10,6 +10,8 @@ struct channel_state {
 	/* The loader writes these. */
 	__u64 namespace_device; /* of its pid namespace; the inode is zero for the first one */
 	__u64 namespace_inode;
+	__s64 time_offset; /* of its time namespace */
+	__u64 resumes; /* how often the probes have been put back in, having missed calls */
 	__u32 wake_level; /* bytes in the ring */
 	__u32 enabled;
 	/* The programs add to this. */

@@ -45,6 +45,8 @@ struct probe_rule {
 	struct probe_fetch frame, stream;
 	__u32 role;
 	__u32 flags;
+	__u32 process; /* the id to report, or zero to ask the kernel */
+	__u32 unused;
 };
 
 /* An exit stops short of @caller, and a hit without strings short of @frame_text. */

@@ -30,6 +30,51 @@ test_streams_come_from_fields_strings_and_the_stack() {
 		streams("stack") == ["-1", 5, "-2", 5]'
 }
 
+test_arguments_and_fields_have_the_types_that_dwarf_gives() {
+	for program in "$BIN"/typed-O{0,2}; do
+		trace 0 --probe "argument=$program:shop::Model::run,stream=arg1" \
+			--probe "narrow=$program:shop::Model::run,stream=arg2" \
+			--probe "inherited=$program:shop::Model::run,stream=arg3@0" \
+			--probe "array=$program:shop::Model::run,stream=arg3@10" \
+			--probe "pointer=$program:shop::Model::run,stream=arg3@16@4" \
+			--probe "given=$program:shop::Model::run,stream=arg1:u8" \
+			--probe "result=$program:describe,stream=arg$([[ $(uname -m) == x86_64 ]] && echo 1 || echo 0)" \
+			-- "$program"
+		expect_json report.json '[modules | {(.module_name): .process_profiles[0].stream_profiles[0].stream_name}] | add
+			== {argument: "-1", narrow: "200", inherited: "-3", array: "-6", pointer: "-8", given: "255", result: "-9"}'
+	done
+}
+
+test_probes_outlive_the_threads_that_they_were_put_in_for() {
+	cp "$BIN/libvendor.so.1" plugin.so
+	PLUGIN=$PWD/plugin.so HURRY=1 trace 0 --probe "detect=$SUBJECT:step" --probe npu=./plugin.so:vendor_run \
+		-- "$SUBJECT" relay 5
+	expect_json report.json 'stage("detect"), stage("npu") | .completed == 10'
+}
+
+test_a_process_whose_main_thread_has_ended_can_be_joined() {
+	"$SUBJECT" headless >service.out &
+	wait_until grep -q ready service.out
+	trace 0 -p $! --duration 500ms --probe npu=libvendor.so:vendor_run
+	expect_json report.json 'stage("npu") | .completed > 5, .minimum_latency >= 5'
+}
+
+test_a_recorder_in_a_time_namespace_has_the_probes_on_its_own_clock() {
+	needs_uprobes
+	unshare -T --monotonic 500 true || skip "this kernel has no time namespaces"
+	unshare -fT --monotonic 500 stagetrace record -o trace.stg --probe "detect=$SUBJECT:step" -- "$SUBJECT" fork 6
+	stagetrace report --format json trace.stg >report.json
+	expect_json report.json 'stage("detect").completed == 18, (.duration | between(500; 20000))'
+}
+
+test_a_function_that_leaves_by_a_jump_is_timed_in_nested_pid_namespaces() {
+	needs_uprobes
+	unshare -pf --mount-proc stagetrace record -o trace.stg --probe npu=libvendor.so:vendor_wrapper,stream=process \
+		-- unshare -pf "$SUBJECT" wrapper 40
+	stagetrace report --format json trace.stg >report.json
+	expect_json report.json 'stage("npu") | .timed > 10, .minimum_latency >= 10, (.stream_profiles[].stream_name | tonumber < 30)'
+}
+
 test_a_bad_pointer_harms_nothing_and_is_reported() {
 	trace 0 --probe "detect=$SUBJECT:step,stream=arg1@0" -- "$SUBJECT" steps 4
 	expect_json report.json 'stage("detect") | stream("(unreadable)").completed == 4'
@@ -184,20 +229,33 @@ test_the_program_goes_on_when_the_recorder_is_killed() {
 
 test_a_hot_function_loses_its_probes_and_the_others_keep_theirs() {
 	# With its probes in, the flood would take minutes.
-	trace 0 --probe-rate 2000 --probe "hot=$SUBJECT:quick" --probe "calm=libc.so:fopen" \
+	trace 0 --probe-rate 2000 --probe "hot=$SUBJECT:quick" --probe "calm=$SUBJECT:main" \
 		-- "$SUBJECT" flood 100000000
 	expect_match err "'hot' fired more than 2,000 times a second and were removed"
-	expect_json report.json '.probe_gaps > 0, stage("calm").completed >= 1,
+	expect_json report.json '.probe_gaps > 0, stage("calm").completed == 1,
 		(stage("hot") | .completed < 1000000, .dropped == 0)'
 	stagetrace report trace.stg >report.txt
 	expect_match report.txt 'probes were not in place'
+}
+
+test_probes_come_back_after_a_burst_and_their_absence_is_no_stall() {
+	needs_uprobes
+	stagetrace record -o dumps --flight-recorder 10s --trigger 'calm:stall>700ms' --metrics-file metrics \
+		--probe-rate 1000 --probe "calm=$SUBJECT:quick" -- "$SUBJECT" burst 2000 2>err
+	expect_match metrics '^stagetrace_triggers_total 0$'
+	expect_match metrics '^stagetrace_blind_seconds_total [12]\.'
+	trace 0 --probe-rate 1000 --probe "calm=$SUBJECT:quick" -- "$SUBJECT" burst 2000
+	expect_json report.json '.probe_gaps == 1, .lost_events == 0'
+	# The probes are out for a second, and the program runs for more than two.
+	stagetrace report --format json --last 500ms trace.stg >report.json
+	expect_json report.json 'stage("calm").completed > 5'
 }
 
 test_a_full_ring_is_counted_as_loss_and_never_as_drops() {
 	needs_uprobes
 	GATE=1 stagetrace record -o trace.stg --buffer 64K --probe-rate 0 \
 		--probe "hot=$SUBJECT:quick,frame=arg0" -- "$SUBJECT" flood 20000 &
-	wait_until pgrep -P $! -x subject
+	wait_until test -e waiting
 	kill -STOP $!
 	touch gate
 	wait_until test -e flooded

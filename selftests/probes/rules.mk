@@ -21,6 +21,11 @@ $(PROBED)/thrower: selftests/probes/thrower.cpp
 	@mkdir -p $(@D)
 	$(Q)$(CXX) $(PROBED_FLAGS) $< -o $@
 
+$(PROBED)/typed-O%: selftests/probes/typed.cpp
+	$(call say,CXX)
+	@mkdir -p $(@D)
+	$(Q)$(CXX) $(PROBED_FLAGS) -g -O$* $< -o $@
+
 $(PROBED)/unwinder: selftests/probes/unwinder.cpp
 	$(call say,CXX)
 	@mkdir -p $(@D)
@@ -32,5 +37,5 @@ $(PROBED)/fences: selftests/probes/fences.c
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(PROBED_FLAGS) $< -o $@
 
-selftests: $(addprefix $(PROBED)/,subject subject-fixed thrower)
+selftests: $(addprefix $(PROBED)/,subject subject-fixed thrower typed-O0 typed-O2)
 selftests: $(if $(filter 1,$(GSTREAMER)),$(PROBED)/unwinder)

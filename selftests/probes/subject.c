@@ -237,9 +237,10 @@ static void scene_service(void)
 	}
 }
 
-/* Makes the file "flooded" when it has done. */
+/* Makes the file "waiting" when it has started, and "flooded" when it has done. */
 static void scene_flood(void)
 {
+	fclose(fopen("waiting", "w"));
 	while (getenv("GATE") && access("gate", F_OK))
 		usleep(1000);
 	for (int i = 0; i < count; i++)
@@ -314,6 +315,55 @@ static void scene_mixed(void)
 	stage_run("outer", vendor_call);
 }
 
+static void *relay_run(void *unused)
+{
+	static int left = 2;
+	pthread_t thread;
+
+	usleep(300000);
+	scene_steps();
+	if (getenv("PLUGIN"))
+		scene_dlopen();
+	if (--left)
+		pthread_create(&thread, NULL, relay_run, NULL);
+	return NULL;
+}
+
+/* The main thread ends at once. One thread takes the steps, and ends when it has started another.
+ */
+static void scene_relay(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, relay_run, NULL);
+	pthread_exit(NULL);
+}
+
+static void *service_run(void *unused)
+{
+	scene_service();
+	return NULL;
+}
+
+static void scene_headless(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, service_run, NULL);
+	pthread_exit(NULL);
+}
+
+/* A call every 10 ms, and after the first ten, @count calls at once. */
+static void scene_burst(void)
+{
+	for (int i = 0; i < 200; i++) {
+		for (int j = 0; i == 10 && j < count; j++)
+			quick(j);
+		quick(i);
+		usleep(10000);
+	}
+}
+
 static const struct {
 	const char *name;
 	void (*play)(void);
@@ -325,7 +375,8 @@ static const struct {
 	{ "fork", scene_fork },		  { "patient", scene_patient },
 	{ "service", scene_service },	  { "flood", scene_flood },
 	{ "scheduler", scene_scheduler }, { "mixed", scene_mixed },
-	{ "rivals", scene_rivals },
+	{ "rivals", scene_rivals },	  { "relay", scene_relay },
+	{ "headless", scene_headless },	  { "burst", scene_burst },
 };
 
 int main(int argc, char **argv)

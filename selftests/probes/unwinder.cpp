@@ -4,7 +4,8 @@
  *
  * Sends 40 frames through the library. Every fourth call is left from inside a callback: for good,
  * or with "switch" while a coroutine on another stack makes a call of its own. A GStreamer frame
- * takes 2 ms, and 20 ms pass after each call that was left. With $GATE, it creates that file, and
+ * takes 2 ms, and 20 ms pass after each call that was left. With $PATIENT that is 200 ms.
+ * With $GATE, it creates that file, and
  * starts once the file is gone.
  */
 extern "C" {
@@ -197,7 +198,7 @@ int main(int argc, char **argv)
 		else if (pthread_create(&thread, nullptr, frame_leave, nullptr) ||
 			 pthread_join(thread, nullptr))
 			return 1;
-		usleep(20000);
+		usleep(getenv("PATIENT") ? 200000 : 20000);
 	}
 	return 0;
 }

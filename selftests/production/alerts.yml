@@ -12,6 +12,7 @@ tests:
       - {series: 'stagetrace_frames_dropped_total{instance="good",process="OVERALL"}', values: 0+50x40}
       - {series: 'stagetrace_frames_late_total{instance="good",process="OVERALL"}', values: 0+50x40}
       - {series: 'stagetrace_lost_events_total{instance="good"}', values: 7+0x40}
+      - {series: 'stagetrace_blind_seconds_total{instance="good"}', values: 20+0x40}
       - {series: 'stagetrace_processes{instance="good"}', values: 1+0x40}
       - {series: 'up{instance="good",job="stagetrace"}', values: 1+0x40}
 
@@ -22,9 +23,10 @@ tests:
       - {series: 'stagetrace_frames_dropped_total{instance="bad",process="OVERALL"}', values: 0+50x40}
       - {series: 'stagetrace_frames_late_total{instance="bad",process="OVERALL"}', values: 0+0x40}
       - {series: 'stagetrace_lost_events_total{instance="bad"}', values: 0+1x40}
+      - {series: 'stagetrace_blind_seconds_total{instance="bad"}', values: 0+20x40}
       - {series: 'stagetrace_processes{instance="bad"}', values: 0+0x40}
       - {series: 'up{instance="bad",job="stagetrace"}', values: 0+0x40}
     promql_expr_test:
       - expr: count by (instance) (count by (instance, alertname) (ALERTS{alertstate="firing"}))
         eval_time: 19m
-        exp_samples: [{labels: '{instance="bad"}', value: 6}]
+        exp_samples: [{labels: '{instance="bad"}', value: 7}]

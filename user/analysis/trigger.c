@@ -74,7 +74,8 @@ static struct trigger_row *row_find(struct trigger *trigger, uint32_t stage, uin
 static void row_check_stall(struct trigger *trigger, struct trigger_row *row, int64_t now)
 {
 	const struct rule *rule = trigger->stages[row->stage].rules[RULE_STALL];
-	int64_t since = MAX(row->since, trigger->blind_until);
+	int64_t since =
+		MAX(row->since, trigger->blind_until[trigger->names->stages[row->stage].domain]);
 
 	if (!row->flowing || now - since <= rule->limit)
 		return;
@@ -110,6 +111,15 @@ static void take_close(struct trigger *trigger, const struct event *event)
 		row->flowing = false;
 		row->since = 0;
 	}
+}
+
+/* Probes that are out hide nothing from the stages that have none. */
+static void take_gap(struct trigger *trigger, const struct event *gap)
+{
+	for (uint32_t domain = 0; domain < DOMAIN_COUNT; domain++)
+		if (gap->gap_cause < GAP_BLIND || domain == gap->domain || domain == DOMAIN_ALL)
+			trigger->blind_until[domain] =
+				MAX(trigger->blind_until[domain], gap->until);
 }
 
 /* The profile tells of an inferred drop only much later, so its counts are watched instead. */
@@ -162,7 +172,7 @@ void trigger_write(struct trigger *trigger, const struct profile *profile,
 		forget_stream(trigger, profile, &events[i]);
 	for (const struct event *event = events; trigger->watches[RULE_STALL] && count--; event++) {
 		if (event->kind == EVENT_GAP)
-			trigger->blind_until = MAX(trigger->blind_until, event->until);
+			take_gap(trigger, event);
 		else if (event->kind == EVENT_CLOSE)
 			take_close(trigger, event);
 		else if ((event->kind <= EVENT_SPAN || event->kind == EVENT_OPEN) &&

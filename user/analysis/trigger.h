@@ -24,7 +24,8 @@ struct trigger {
 	struct table rows;
 	bool watches[RULE_KIND_COUNT];
 	bool vague; /* this patrol's breach is a drop that names no module */
-	int64_t now, blind_until;
+	int64_t now;
+	int64_t blind_until[DOMAIN_COUNT];
 	bool failed; /* it ran out of memory */
 };
 

@@ -17,7 +17,10 @@ static char *metrics_render(void *context)
 	struct tracer_figures tracer = {
 		.now = clock_now(),
 		.events = totals.events,
-		.lost_to_buffers = totals.lost_events,
+		.lost_to_buffers = totals.lost_for[GAP_BUFFER] + totals.lost_for[GAP_BEHIND],
+		.lost_to_limits = totals.lost_for[GAP_LIMIT],
+		.lost_unreadable = totals.lost_for[GAP_UNREADABLE],
+		.blind_time = totals.blind_time,
 		.lost_to_slow_disk = totals.lost_to_slow_disk,
 		.lost_to_full_disk = totals.lost_to_full_disk,
 		.triggers = totals.triggers,

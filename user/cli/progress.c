@@ -232,7 +232,18 @@ void progress_conclude(const struct session *session, const char *path, bool str
 			"%s of the lost events were lost in a device: its trace buffer overflowed, "
 			"or held entries that could not be placed",
 			units_count(session->sources.device_losses).text);
-	if (totals.lost_events > invalid + session->sources.device_losses)
+	if (totals.lost_for[GAP_LIMIT])
+		cli_note(
+			"%s of the lost events were past a limit of the recorder's, such as that on stages",
+			units_count(totals.lost_for[GAP_LIMIT]).text);
+	if (totals.lost_for[GAP_UNREADABLE])
+		cli_note(
+			"%s of the lost events were calls whose key or return a probe could not see",
+			units_count(totals.lost_for[GAP_UNREADABLE]).text);
+	if (totals.lost_for[GAP_BEHIND])
+		cli_note(
+			"the recorder fell behind its probes; give it more of a CPU, as with nice -n -10");
+	if (totals.lost_for[GAP_BUFFER] > invalid + session->sources.device_losses)
 		cli_note("a buffer overflowed; try a --buffer larger than %s",
 			 units_size(session->settings->buffer).text);
 	progress_tell_disk_losses(session);

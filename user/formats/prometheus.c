@@ -119,6 +119,12 @@ static void print_tracer(FILE *out, const struct tracer_figures *tracer)
 	fprintf(out, lost, "buffer", tracer->lost_to_buffers);
 	fprintf(out, lost, "disk_slow", tracer->lost_to_slow_disk);
 	fprintf(out, lost, "disk_full", tracer->lost_to_full_disk);
+	fprintf(out, lost, "limit", tracer->lost_to_limits);
+	fprintf(out, lost, "unreadable", tracer->lost_unreadable);
+	print_family(out, "blind_seconds_total", "counter",
+		     "Time in which probes were out, so that frames passed uncounted.");
+	fprintf(out, "stagetrace_blind_seconds_total %.3f\n",
+		(double)tracer->blind_time / NS_PER_S);
 	print_single(out, "disk_full", "gauge", "1 if the latest events found no room on the disk.",
 		     tracer->disk_is_full);
 	print_single(out, "processes", "gauge", "Processes that are being traced.",

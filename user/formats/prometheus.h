@@ -17,6 +17,8 @@ struct tracer_figures {
 	int64_t now;
 	uint64_t events;
 	uint64_t lost_to_buffers, lost_to_slow_disk, lost_to_full_disk;
+	uint64_t lost_to_limits, lost_unreadable;
+	int64_t blind_time;
 	uint64_t triggers, files;
 	uint64_t processes;
 	bool disk_is_full;

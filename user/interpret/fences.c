@@ -145,7 +145,7 @@ static void take_address(struct fences *fences, const struct fence_sighting *see
 
 	/* An interrupt made a fence, so a name is missing, or has gone to the wrong address. */
 	if (!id) {
-		outlet_gap(fences->outlet, DOMAIN_BPF, seen->time, seen->time, 1);
+		outlet_lose(fences->outlet, DOMAIN_BPF, GAP_UNREADABLE, seen->time, seen->time, 1);
 		fences_reset(fences);
 		return;
 	}

@@ -38,6 +38,30 @@ int64_t clock_wall_error(void)
 	return MAX(state.maxerror, 1) * NS_PER_US;
 }
 
+/* The file is about the namespace of our children, which is ours too. */
+static int64_t namespace_offset(void)
+{
+	FILE *file = fopen("/proc/self/timens_offsets", "re");
+	long long seconds = 0, nanoseconds = 0;
+
+	if (!file)
+		return 0;
+	/* The first line is that of the monotonic clock. NOLINTNEXTLINE(cert-err34-c) */
+	if (fscanf(file, "%*s %lld %lld", &seconds, &nanoseconds) != 2)
+		seconds = 0;
+	fclose(file);
+	return seconds * NS_PER_S + nanoseconds;
+}
+
+int64_t clock_from_kernel(int64_t time)
+{
+	static int64_t offset = INT64_MIN;
+
+	if (offset == INT64_MIN)
+		offset = namespace_offset();
+	return time + offset;
+}
+
 bool clock_counter_is_steady(void)
 {
 	FILE *file = fopen(CLOCKSOURCE_PATH, "re");

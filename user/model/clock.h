@@ -15,6 +15,9 @@ struct clock_pair clock_pair_now(void);
 /* How far the wall clock may be off, in ns, as its time daemon told the kernel; or zero. */
 int64_t clock_wall_error(void);
 
+/* A time that the kernel took, as eBPF and perf do. In a time namespace, ours is offset from it. */
+int64_t clock_from_kernel(int64_t time);
+
 /* One moment on a counter and on the common clock. */
 struct clock_sample {
 	int64_t ticks;

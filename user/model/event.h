@@ -204,6 +204,19 @@ enum event_domain {
 #define GAP_PAUSE 1
 #define GAP_UNRECORDED 2
 
+/* The @gap_cause of a gap. */
+enum gap_cause {
+	GAP_BUFFER = 0, /* a buffer overflowed, or nothing says why */
+	GAP_BEHIND = 1, /* a buffer overflowed that --buffer does not make larger */
+	GAP_LIMIT = 2, /* one of the recorder's tables was full */
+	GAP_UNREADABLE = 3, /* a probe could not read a key, or see a return */
+	/* Probes are out. Such gaps follow one another for as long as that lasts. */
+	GAP_BLIND = 4,
+	/* It comes late, at the end of that, and has all of the time, which rates leave out. */
+	GAP_WAS_BLIND = 5,
+	GAP_CAUSE_COUNT,
+};
+
 struct event {
 	int64_t time; /* ns of CLOCK_MONOTONIC */
 	union {
@@ -245,7 +258,14 @@ struct event {
 		 * none.
 		 */
 		uint16_t opening;
-		uint16_t pause;
+		/* Of a gap. A dump has them as its opening, with the pause in the lower byte. */
+		struct {
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+			uint8_t pause, gap_cause;
+#else
+			uint8_t gap_cause, pause;
+#endif
+		};
 		uint16_t reason; /* enum wait_reason */
 		uint16_t period_ms;
 	};

@@ -10,19 +10,22 @@
 #include "model/redact.h"
 #include "model/stream_naming.h"
 
-static struct event gap_event(enum event_domain domain, int64_t from, int64_t to, uint64_t count)
+static struct event gap_event(enum event_domain domain, enum gap_cause cause, int64_t from,
+			      int64_t to, uint64_t count)
 {
 	return (struct event){ .time = from,
 			       .until = to,
 			       .lost = (int64_t)count,
 			       .domain = domain,
+			       .gap_cause = cause,
 			       .kind = EVENT_GAP };
 }
 
 void outlet_add_slowly(struct outlet *outlet, struct event event)
 {
 	if (event.stage == OUTLET_NO_STAGE)
-		event = gap_event(DOMAIN_BPF, event.time, event.time, event_weight(&event));
+		event = gap_event(DOMAIN_BPF, GAP_LIMIT, event.time, event.time,
+				  event_weight(&event));
 	if (outlet_check(outlet,
 			 array_reserve(outlet->events, outlet->capacity, outlet->count + 1)))
 		outlet->events[outlet->count++] = event;
@@ -31,7 +34,13 @@ void outlet_add_slowly(struct outlet *outlet, struct event event)
 void outlet_gap(struct outlet *outlet, enum event_domain domain, int64_t from, int64_t to,
 		uint64_t count)
 {
-	outlet_add(outlet, gap_event(domain, from, to, count));
+	outlet_lose(outlet, domain, GAP_BUFFER, from, to, count);
+}
+
+void outlet_lose(struct outlet *outlet, enum event_domain domain, enum gap_cause cause,
+		 int64_t from, int64_t to, uint64_t count)
+{
+	outlet_add(outlet, gap_event(domain, cause, from, to, count));
 }
 
 uint32_t outlet_domain_stage(struct outlet *outlet, enum event_domain domain, const char *pipeline,

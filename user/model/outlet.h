@@ -39,6 +39,10 @@ static inline void outlet_add(struct outlet *outlet, struct event event)
 void outlet_gap(struct outlet *outlet, enum event_domain domain, int64_t from, int64_t to,
 		uint64_t count);
 
+/* The same, where that is not for a full buffer. */
+void outlet_lose(struct outlet *outlet, enum event_domain domain, enum gap_cause cause,
+		 int64_t from, int64_t to, uint64_t count);
+
 uint32_t outlet_domain_stage(struct outlet *outlet, enum event_domain domain, const char *pipeline,
 			     const char *module, const char *process, uint32_t flags);
 /* The same in DOMAIN_BPF. */

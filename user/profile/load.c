@@ -126,16 +126,29 @@ int load_add_work(struct load *load, struct lane *lane, uint32_t thread, int64_t
 	return err;
 }
 
+static void worker_pause(struct worker *worker, int64_t length)
+{
+	worker->first = time_shift(worker->first, length);
+	worker->last = time_shift(worker->last, length);
+}
+
 void load_pause(struct load *load, uint8_t origin, int64_t length)
 {
 	struct worker *worker;
 
-	table_for_each(&load->workers, worker) {
-		if (worker->first > worker->last || worker->shares->stage->origin != origin)
-			continue;
-		worker->first = time_shift(worker->first, length);
-		worker->last = time_shift(worker->last, length);
-	}
+	table_for_each(&load->workers, worker)
+		if (worker->first <= worker->last && worker->shares->stage->origin == origin)
+			worker_pause(worker, length);
+}
+
+void load_pause_stage(struct load *load, const struct stage *stage, int64_t from, int64_t length)
+{
+	struct worker *worker;
+
+	table_for_each(&load->workers, worker)
+		if (worker->first <= worker->last && worker->last <= from &&
+		    worker->shares->stage == stage)
+			worker_pause(worker, length);
 }
 
 void load_release(struct load *load)

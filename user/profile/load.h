@@ -88,6 +88,9 @@ int load_add_work(struct load *load, struct lane *lane, uint32_t thread, int64_t
 /* As stage_pause(), for the threads of one origin. */
 void load_pause(struct load *load, uint8_t origin, int64_t length);
 
+/* The same for the threads of @stage that have not worked since @from. */
+void load_pause_stage(struct load *load, const struct stage *stage, int64_t from, int64_t length);
+
 void load_release(struct load *load);
 
 #endif

@@ -186,6 +186,17 @@ void path_tallies_pause(struct path_tallies *tallies, uint8_t origin, int64_t le
 			ends_pause(&path->ends, length);
 }
 
+void path_tallies_blind(struct path_tallies *tallies, const struct event *gap)
+{
+	struct path_tally *path;
+
+	table_for_each(&tallies->paths, path)
+		if (path->sink->vertex->origin == gap->origin &&
+		    path->sink->vertex->domain == gap->domain &&
+		    ends_last(&path->ends) <= gap->time)
+			ends_pause(&path->ends, gap->until - gap->time);
+}
+
 void path_tallies_release(struct path_tallies *tallies)
 {
 	struct path_tally *path;

@@ -53,6 +53,9 @@ int path_tallies_forget(struct path_tallies *tallies);
 /* As stage_pause(), for the paths that end on one board. */
 void path_tallies_pause(struct path_tallies *tallies, uint8_t origin, int64_t length);
 
+/* The same for those that a GAP_WAS_BLIND hid. */
+void path_tallies_blind(struct path_tallies *tallies, const struct event *gap);
+
 void path_tallies_release(struct path_tallies *tallies);
 
 #endif

@@ -252,19 +252,44 @@ static int take_pause(struct profile *profile, uint8_t origin, int64_t length)
 	return err;
 }
 
+/* Only the probes of some stages were out, and those are the ones where nothing ended meanwhile. */
+static int take_blindness(struct profile *profile, const struct event *gap)
+{
+	int err = profile_settle(profile);
+
+	for (size_t i = 0; i < profile->stage_count; i++) {
+		struct stage *stage = profile->stages[i];
+
+		if (stage->origin != gap->origin || stage->domain != gap->domain ||
+		    ends_last(&stage->timeline.ends) > gap->time)
+			continue;
+		stage_pause(stage, gap->until - gap->time);
+		load_pause_stage(&profile->load, stage, gap->time, gap->until - gap->time);
+	}
+	path_tallies_blind(profile->paths, gap);
+	return err;
+}
+
 static int take_gap(struct profile *profile, const struct event *event)
 {
 	int64_t until = MAX(event->time, event->until);
+	/* One time without probes comes as many gaps. */
+	bool goes_on = event->gap_cause >= GAP_BLIND && profile->probe_gaps &&
+		       event->time <= profile->blind_until;
 
+	if (event->gap_cause == GAP_BLIND)
+		profile->blind_until = MAX(profile->blind_until, until);
 	if (event->time <= profile->window.to && until > profile->window.from) {
 		activity_spoil(&profile->activity, event->time, until);
 		profile->lost_events += event->lost;
-		profile->probe_gaps += !event->lost && event->domain == DOMAIN_BPF;
+		profile->probe_gaps += !event->lost && event->domain == DOMAIN_BPF && !goes_on;
 		profile->uncounted_gaps += !event->lost && (event->domain == DOMAIN_MEMORY ||
 							    event->domain == DOMAIN_UNSEEN);
 		profile->pauses += event->pause == GAP_PAUSE;
 		if (event->pause)
 			return take_pause(profile, event->origin, until - event->time);
+		if (event->gap_cause == GAP_WAS_BLIND)
+			return take_blindness(profile, event);
 	}
 	return 0;
 }

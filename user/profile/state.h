@@ -91,6 +91,7 @@ struct profile {
 	struct stage **stages;
 	size_t stage_count, stage_capacity;
 	uint64_t events, lost_events, probe_gaps, uncounted_gaps, pauses;
+	int64_t blind_until;
 	size_t history_bytes; /* what the timelines have taken beyond their least */
 
 	struct path_tallies *paths;

@@ -43,6 +43,17 @@ static void session_pass_breach(struct session *session)
 	trigger->breached = false;
 }
 
+static void session_count_gap(struct session *session, const struct event *gap)
+{
+	session->lost_events += gap->lost;
+	if (gap->gap_cause < GAP_CAUSE_COUNT)
+		session->lost_for[gap->gap_cause] += gap->lost;
+	if (gap->gap_cause != GAP_BLIND || gap->until <= session->blind_until)
+		return;
+	session->blind_time += gap->until - MAX(gap->time, session->blind_until);
+	session->blind_until = gap->until;
+}
+
 static void session_count(struct session *session, const struct event *events, size_t count)
 {
 	int64_t latest = session->extent.end.monotonic;
@@ -56,7 +67,7 @@ static void session_count(struct session *session, const struct event *events, s
 		}
 		session->events += event_weight(event);
 		if (event->kind == EVENT_GAP)
-			session->lost_events += event->lost;
+			session_count_gap(session, event);
 		session->has_gauges |= event->kind == EVENT_GAUGE;
 		session->has_cycles |= event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES);
 		trace_stretch(&session->extent, &session->names, event, 1);
@@ -469,6 +480,9 @@ struct session_totals session_totals(const struct session *session)
 
 		totals.events += each->events;
 		totals.lost_events += each->lost_events;
+		for (int cause = 0; cause < GAP_CAUSE_COUNT; cause++)
+			totals.lost_for[cause] += each->lost_for[cause];
+		totals.blind_time += each->blind_time;
 		totals.invalid_events += each->memory_status.invalid_events;
 		totals.lost_to_slow_disk += archive->stalled;
 		totals.lost_to_full_disk += archive->status.lost;

@@ -38,6 +38,8 @@ struct session {
 	int64_t period;
 	int64_t longest_period; /* that a source can bear, or zero */
 	uint64_t events, lost_events;
+	uint64_t lost_for[GAP_CAUSE_COUNT];
+	int64_t blind_time, blind_until; /* how long any probes were out, and up to when */
 	bool has_gauges, has_cycles;
 };
 
@@ -45,6 +47,8 @@ struct session {
 
 struct session_totals {
 	uint64_t events, lost_events, invalid_events;
+	uint64_t lost_for[GAP_CAUSE_COUNT];
+	int64_t blind_time;
 	uint64_t lost_to_slow_disk, lost_to_full_disk;
 	uint64_t triggers, files;
 	bool disk_is_full;

@@ -234,8 +234,8 @@ static void draw_gap(struct canvas *canvas, const struct event *gap, uint32_t ra
 	struct pen *pen = &canvas->pen;
 
 	put_number(pen, ",\"args\":{\"domain\":", gap->domain);
-	if (gap->pause)
-		put_number(pen, ",\"opening\":", gap->pause);
+	if (gap->opening)
+		put_number(pen, ",\"opening\":", gap->opening);
 	if (gap->lost)
 		put_number(pen, ",\"events\":", gap->lost);
 	if (!spot.tid)

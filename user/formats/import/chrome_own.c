@@ -215,7 +215,7 @@ static int take_slice(struct chrome_file *file, const struct chrome_event *from,
 				     .until = event->time,
 				     .lost = number(from, CHROME_ARG_events),
 				     .domain = domain_of(from),
-				     .pause = event->pause,
+				     .opening = event->opening,
 				     .kind = EVENT_GAP };
 
 		return add_last(file, from, &gap);

@@ -32,7 +32,8 @@ static void *object_add(struct ffmpeg_process *process, struct table *table, uin
 
 	if (table->count < MAX_OBJECTS)
 		return outlet_allocate(context->outlet, table, address, size);
-	outlet_gap(context->outlet, context->domain, process->last_time, process->last_time, 1);
+	outlet_lose(context->outlet, context->domain, GAP_LIMIT, process->last_time,
+		    process->last_time, 1);
 	return NULL;
 }
 

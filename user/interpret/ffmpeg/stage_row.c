@@ -122,7 +122,7 @@ struct stage_row *stage_row_get(struct context *context, struct row_owner owner,
 			      row->unnamed && row->index == owner.index))
 			return row;
 	if (context->shared->row_count == MAX_ROWS) {
-		outlet_gap(context->outlet, context->domain, call->end, call->end, 1);
+		outlet_lose(context->outlet, context->domain, GAP_LIMIT, call->end, call->end, 1);
 		return NULL;
 	}
 	row = row_add(context, owner, call,

@@ -48,7 +48,7 @@ struct gst_output {
 /* Something cannot be followed, for a limit has been reached. */
 static inline void gst_output_lose(struct gst_output *output)
 {
-	outlet_gap(&output->outlet, DOMAIN_ALL, output->now, output->now, 1);
+	outlet_lose(&output->outlet, DOMAIN_ALL, GAP_LIMIT, output->now, output->now, 1);
 }
 
 /* NULL for an id that is a real one. */

@@ -89,7 +89,7 @@ static struct gst_call *call_begin(struct gst_topology *topology, struct gst_thr
 		call->link->references++;
 	} else {
 		output->gap_until = MAX(output->gap_until, output->now);
-		gst_output_lose(output);
+		outlet_gap(&output->outlet, DOMAIN_ALL, output->now, output->now, 1);
 	}
 	call->chain.serial = ++topology->serial;
 	call->chain.pad = NULL;

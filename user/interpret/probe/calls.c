@@ -13,8 +13,6 @@
 #include "model/redact.h"
 
 #define MAX_OPEN 65536
-/* How many of the oldest frames an end looks through for one of its own thread. */
-#define MAX_SEARCH 64
 #define MIX 0x9e3779b97f4a7c15ULL
 #define DEFAULT_STREAM "all"
 #define UNREAD_STREAM "(unreadable)"
@@ -35,7 +33,7 @@ void calls_init(struct calls *calls, const struct probe_spec *spec, struct outle
 	/* Calls nest and overtake each other, but none is ever dropped. */
 	if (spec->point_count == 1)
 		flags = STAGE_TRACKED;
-	*calls = (struct calls){ .spec = spec, .outlet = outlet };
+	*calls = (struct calls){ .spec = spec, .outlet = outlet, .order.outlet = outlet };
 	calls->stage = outlet_stage(outlet, spec->pipeline, spec->module, "PROCESS", flags);
 	/* Numbers of our own must not look like the same frames in another stage. */
 	calls->next_key = (int64_t)((calls->stage + 1) % NAMES_MAX_STAGES) << 40;
@@ -59,6 +57,7 @@ static void call_free(struct calls *calls, struct call *call)
 
 void calls_release(struct calls *calls)
 {
+	order_release(&calls->order);
 	table_free_all(&calls->by_place);
 	table_release(&calls->by_frame);
 	table_release(&calls->by_key);
@@ -213,42 +212,16 @@ static void call_end(struct calls *calls, struct call *call, const struct probe_
 		   hit->thread);
 }
 
-/* With no key to go by: the stream's oldest frame, and one of this thread before any other. */
-static struct call *calls_oldest(const struct calls *calls, const struct event *end)
-{
-	struct call *call, *oldest = NULL;
-	unsigned int searched = 0;
-
-	list_for_each(&calls->open, call, link) {
-		if (call->begin.stream == end->stream && call->begin.thread == end->thread)
-			return call;
-		if (call->begin.stream == end->stream)
-			oldest = oldest ?: call;
-		if (++searched >= MAX_SEARCH && oldest)
-			break;
-	}
-	return oldest;
-}
-
 static void take_point(struct calls *calls, const struct probe_hit *hit)
 {
 	struct event event =
 		calls_event(calls, hit, hit->role == PROBE_END ? EVENT_END : EVENT_BEGIN);
-	struct call *call;
 
-	/* If its end came before that had a probe, every later end would be given to the wrong
-	 * frame. */
-	while (event.kind == EVENT_END && (call = list_first(&calls->open, struct call, link)) &&
-	       call->process == calls->ends_process && call->begin.time < calls->ends_from &&
-	       hit->time > calls->ends_from)
-		call_close(calls, call, EVENT_ABANDON, 0, hit->time, call->begin.thread);
 	/* Its partner could not find it, and would be taken for a drop. */
 	if (hit->flags & (PROBE_FRAME_UNREAD | PROBE_STREAM_UNREAD))
-		outlet_gap(calls->outlet, DOMAIN_BPF, hit->time, hit->time, 1);
-	else if (!calls->spec->points[0].frame.source && event.kind == EVENT_BEGIN)
-		call_open(calls, hit, event.key, &event);
-	else if ((call = calls_oldest(calls, &event)))
-		call_end(calls, call, hit);
+		outlet_lose(calls->outlet, DOMAIN_BPF, GAP_UNREADABLE, hit->time, hit->time, 1);
+	else if (!calls->spec->points[0].frame.source)
+		order_take(&calls->order, &event, hit->process, hit->lost);
 	else
 		outlet_add(calls->outlet, event);
 }
@@ -271,7 +244,7 @@ void calls_forget(struct calls *calls, uint32_t process)
 {
 	struct call *call = list_first(&calls->open, struct call, link), *next;
 
-	for (; call && calls->spec->point_count == 1; call = next) {
+	for (; call; call = next) {
 		next = list_next(call, link);
 		if (call->process == process && call->blind)
 			call_give_up(calls, call, call->begin.time);

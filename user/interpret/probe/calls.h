@@ -5,6 +5,7 @@
 
 #include "base/list.h"
 #include "model/outlet.h"
+#include "interpret/probe/order.h"
 #include "interpret/probe/spec.h"
 #include "uapi/user_probes.h"
 
@@ -18,14 +19,12 @@ struct calls {
 	int64_t next_key;
 
 	struct list open; /* oldest first */
-	struct table by_place; /* by process and stack pointer, or by key if there are two points */
+	struct table by_place; /* by process and stack pointer */
 	struct table by_frame; /* by thread, stream and key */
 	struct table by_key; /* by stream and key: the call that has opening zero */
 	uint16_t opening; /* the latest */
 	uint64_t hits, unread;
-	/* The latest process to get its probes for the second point, and when. */
-	uint32_t ends_process;
-	int64_t ends_from;
+	struct order order; /* for two points with no key */
 };
 
 void calls_init(struct calls *calls, const struct probe_spec *spec, struct outlet *outlet);

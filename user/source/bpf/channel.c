@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <linux/capability.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
@@ -20,12 +21,52 @@
 /* The kernel's PROC_PID_INIT_INO. */
 #define FIRST_PID_NAMESPACE 0xeffffffcU
 
-static bool channel_is_hot(const struct channel *channel, int64_t now)
-{
-	double seconds = (double)MAX(now - channel->counted_from, NS_PER_S) / NS_PER_S;
+struct loaded {
+	struct image image;
+	struct bpf_object *object;
+	struct bpf_object *plain; /* a copy for perf events, with the same maps; or NULL */
+};
 
-	return channel->settings.rate &&
-	       (double)channel->records > (double)channel->settings.rate * seconds;
+static void loaded_close(struct loaded *loaded)
+{
+	bpf_object__close(loaded->plain);
+	bpf_object__close(loaded->object);
+}
+
+static int loaded_copy(struct loaded *loaded)
+{
+	struct bpf_object *copy = bpf_object__open_mem(
+		loaded->image.start, loaded->image.end - loaded->image.start, NULL);
+	struct bpf_map *map;
+	int err = 0;
+
+	if (!copy)
+		return -errno;
+	bpf_object__for_each_map(map, copy)
+		err = err   ?:
+			      bpf_map__reuse_fd(map, bpf_object__find_map_fd_by_name(
+							     loaded->object, bpf_map__name(map)));
+	err = err ?: bpf_object__load(copy);
+	if (err)
+		bpf_object__close(copy);
+	else
+		loaded->plain = copy;
+	return err;
+}
+
+static int channel_plain_program(struct link_group *group, int fd)
+{
+	struct channel *channel = container_of(group, struct channel, links);
+	struct bpf_program *program;
+
+	for (struct loaded *loaded = channel->objects;
+	     loaded < channel->objects + channel->object_count; loaded++)
+		bpf_object__for_each_program(program, loaded->object)
+			if (bpf_program__fd(program) == fd)
+				return (loaded->plain ? 0 : loaded_copy(loaded)) ?:
+					       channel_program(loaded->plain,
+							       bpf_program__name(program));
+	return -ENOENT;
 }
 
 static int channel_take(void *context, void *record, size_t size)
@@ -33,6 +74,8 @@ static int channel_take(void *context, void *record, size_t size)
 	struct channel *channel = context;
 
 	channel->settings.take(channel->settings.context, record, size);
+	if (!channel->settings.rate_is_per_thread)
+		governor_count(&channel->governor, 0, 1);
 	/* libbpf reads until the ring is empty, which under a flood it never is. */
 	if (++channel->records % 4096 == 0 && clock_now() - channel->read_at > 20 * NS_PER_MS &&
 	    channel->state->enabled)
@@ -55,6 +98,7 @@ static int channel_map_state(struct channel *channel)
 	if (state == MAP_FAILED)
 		return -errno;
 	channel->state = state;
+	channel->state->time_offset = clock_from_kernel(0);
 	if (!stat("/proc/self/ns/pid", &space) && space.st_ino != FIRST_PID_NAMESPACE) {
 		channel->state->namespace_device = major(space.st_dev) << 20 | minor(space.st_dev);
 		channel->state->namespace_inode = space.st_ino;
@@ -95,7 +139,14 @@ int channel_open(struct channel *channel, const struct channel_settings *setting
 				     .ring_fd = -1,
 				     .state_fd = -1,
 				     .read_at = now,
-				     .counted_from = now };
+				     .links.plain_program = channel_plain_program,
+				     .governor.limit = settings->rate };
+	if (settings->rate_is_per_thread) {
+		channel->governor.thread_limit = settings->rate;
+		channel->governor.limit =
+			MIN(settings->rate, INT32_MAX) * sysconf(_SC_NPROCESSORS_ONLN);
+	}
+	governor_start(&channel->governor, now);
 	libbpf_set_print(NULL);
 	err = channel_map_state(channel) ?: channel_map_ring(channel);
 	if (err)
@@ -108,8 +159,9 @@ void channel_close(struct channel *channel)
 	if (!channel->settings.take)
 		return;
 	while (channel->object_count)
-		bpf_object__close(channel->objects[--channel->object_count]);
+		loaded_close(&channel->objects[--channel->object_count]);
 	free(channel->objects);
+	governor_release(&channel->governor);
 	ring_buffer__free(channel->ring);
 	if (channel->state) {
 		channel->state->enabled = 0;
@@ -147,8 +199,29 @@ int channel_load(struct channel *channel, const struct image *image, const void 
 	*object = bpf_object__open_mem(image->start, image->end - image->start, NULL);
 	if (!*object)
 		return -errno;
-	channel->objects[channel->object_count++] = *object;
+	channel->objects[channel->object_count++] = (struct loaded){ *image, *object, NULL };
 	return object_prepare(*object, channel, constants, size) ?: bpf_object__load(*object);
+}
+
+void channel_unload(struct channel *channel, struct bpf_object *object)
+{
+	for (size_t i = channel->object_count; i--;) {
+		if (channel->objects[i].object != object)
+			continue;
+		loaded_close(&channel->objects[i]);
+		channel->objects[i] = channel->objects[--channel->object_count];
+	}
+}
+
+/* The kernel gives a program a task's id in the first namespace, or in the task's very own. */
+bool channel_mistakes_id(pid_t pid)
+{
+	struct stat ours, theirs;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/pid", pid);
+	return !stat("/proc/self/ns/pid", &ours) && ours.st_ino != FIRST_PID_NAMESPACE &&
+	       !stat(path, &theirs) && theirs.st_ino != ours.st_ino;
 }
 
 int channel_program(const struct bpf_object *object, const char *name)
@@ -158,55 +231,106 @@ int channel_program(const struct bpf_object *object, const char *name)
 
 void channel_enable(struct channel *channel)
 {
-	__atomic_store_n(&channel->state->enabled, !channel->cut_at, __ATOMIC_RELAXED);
+	__atomic_store_n(&channel->state->enabled, !channel->links.paused, __ATOMIC_RELAXED);
+}
+
+/* The count in later records says that some are missing, and is not reported again. */
+static void channel_mark_loss(struct channel *channel)
+{
+	__atomic_fetch_add(&channel->state->lost, 1, __ATOMIC_RELAXED);
+	channel->lost++;
 }
 
 void channel_lose(struct channel *channel)
 {
-	__atomic_fetch_add(&channel->state->lost, 1, __ATOMIC_RELAXED);
+	channel_mark_loss(channel);
+	outlet_lose(channel->settings.outlet, channel->settings.domain, GAP_UNREADABLE,
+		    channel->read_at, clock_now(), 1);
 }
 
 /* Nothing says where the losses fell, but that it was since the last read. */
 static void channel_drain(struct channel *channel)
 {
+	const struct channel_settings *settings = &channel->settings;
 	int64_t since = channel->read_at;
 	uint64_t lost;
 
 	channel->read_at = clock_now();
 	ring_buffer__consume(channel->ring);
 	lost = __atomic_load_n(&channel->state->lost, __ATOMIC_RELAXED) - channel->lost;
+	if (!lost)
+		return;
 	channel->lost += lost;
-	channel->records += lost;
-	if (lost)
-		outlet_gap(channel->settings.outlet, channel->settings.domain, since, clock_now(),
-			   lost);
+	governor_count(&channel->governor, 0, lost);
+	outlet_lose(settings->outlet, settings->domain,
+		    settings->size_is_capped ? GAP_BEHIND : GAP_BUFFER, since, clock_now(), lost);
+}
+
+/* At each read, so that triggers know of it, and a dump does if the recorder is killed. */
+static void channel_tell_blindness(struct channel *channel, int64_t from, bool is_over)
+{
+	const struct channel_settings *settings = &channel->settings;
+	int64_t now = clock_now();
+
+	if (!channel->blind_from)
+		channel->blind_from = channel->told_until = from;
+	outlet_lose(settings->outlet, settings->domain, GAP_BLIND, channel->told_until, now, 0);
+	channel->told_until = now;
+	if (!is_over)
+		return;
+	outlet_lose(settings->outlet, settings->domain, GAP_WAS_BLIND, channel->blind_from, now, 0);
+	channel->blind_from = 0;
+	channel_mark_loss(channel);
+	__atomic_fetch_add(&channel->state->resumes, 1, __ATOMIC_RELAXED);
+	governor_start(&channel->governor, now);
+}
+
+static void channel_pause(struct channel *channel)
+{
+	__atomic_store_n(&channel->state->enabled, 0, __ATOMIC_RELAXED);
+	channel_drain(channel);
+	link_group_pause(&channel->links);
+	channel_tell_blindness(channel, channel->read_at, false);
+}
+
+static void channel_try_resume(struct channel *channel, int64_t since)
+{
+	bool resumed = channel->read_at >= channel->governor.resume_at &&
+		       link_group_resume(&channel->links);
+
+	channel_tell_blindness(channel, since, resumed);
+	channel_enable(channel);
+}
+
+static void channel_mend(struct channel *channel, int64_t since)
+{
+	enum link_health health = link_group_mend(&channel->links);
+
+	if (health || channel->blind_from)
+		channel_tell_blindness(channel, since, health != LINKS_MISSING);
 }
 
 bool channel_read(struct channel *channel, bool last)
 {
-	int64_t now = clock_now();
-	bool hot;
+	bool was_hot = channel->governor.resume_at;
+	int64_t since = channel->read_at;
 
 	if (!channel->ring)
 		return false;
 	if (last)
 		__atomic_store_n(&channel->state->enabled, 0, __ATOMIC_RELAXED);
 	channel_drain(channel);
-	hot = !last && !channel->cut_at && channel_is_hot(channel, now);
-	if (now - channel->counted_from >= NS_PER_S) {
-		channel->counted_from = now;
-		channel->records = 0;
-	}
-	if (hot) {
-		__atomic_store_n(&channel->state->enabled, 0, __ATOMIC_RELAXED);
-		channel->cut_at = clock_now();
-		channel_drain(channel);
-	}
-	/* At once, in case the recorder is killed, and again when its length is known. */
-	if (hot || (last && channel->cut_at))
-		outlet_gap(channel->settings.outlet, channel->settings.domain, channel->cut_at,
-			   clock_now(), 0);
-	return hot;
+	if (last && channel->blind_from)
+		channel_tell_blindness(channel, since, true);
+	if (last)
+		return false;
+	if (channel->links.paused)
+		channel_try_resume(channel, since);
+	else if (governor_stops(&channel->governor, channel->read_at))
+		channel_pause(channel);
+	else
+		channel_mend(channel, since);
+	return !was_hot && channel->links.paused;
 }
 
 static bool may_monitor(void)

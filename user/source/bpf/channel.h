@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * One BPF ring, and the objects that write to it. It counts what the ring loses, and notices when
- * probes fire so often that they harm the program.
+ * One BPF ring, and the objects that write to it. It counts what the ring loses, and takes probes
+ * out for a while when they fire so often that they harm the program.
  */
 #ifndef SOURCE_BPF_CHANNEL_H
 #define SOURCE_BPF_CHANNEL_H
 
 #include "model/outlet.h"
-#include "source/bpf/compat.h"
+#include "source/bpf/governor.h"
+#include "source/bpf/links.h"
 #include "uapi/channel.h"
 
 /* A compiled file from bpf/, inside this program. */
@@ -29,6 +30,12 @@ struct channel_settings {
 	void *context;
 	int64_t size; /* the most for the ring, which is resident from the start */
 	int64_t rate; /* records a second past which it is hot; zero for no limit */
+	/*
+	 * @rate is for each thread and for each CPU. Records do not count by themselves: @take
+	 * gives them to governor_count().
+	 */
+	bool rate_is_per_thread;
+	bool size_is_capped; /* by less than --buffer */
 	enum event_domain domain;
 	int poll_fd; /* an epoll set that is to hold the ring, or -1 */
 };
@@ -39,14 +46,17 @@ struct channel {
 	int ring_fd, state_fd;
 	struct ring_buffer *ring;
 	struct channel_state *state;
-	struct bpf_object **objects;
+	struct loaded *objects;
 	size_t object_count, object_capacity;
 
 	uint64_t lost;
 	int64_t read_at;
-	uint64_t records; /* since @counted_from */
-	int64_t counted_from;
-	int64_t cut_at; /* when it was found hot, or zero */
+	uint64_t records;
+
+	struct link_group links; /* the uprobes that write to it must join this */
+	struct governor governor;
+	int64_t blind_from; /* since when probes are out, or zero */
+	int64_t told_until; /* how much of that has been reported */
 };
 
 /* Its programs report nothing until channel_enable(). A failure leaves it closed. */
@@ -57,6 +67,8 @@ void channel_close(struct channel *channel);
 int channel_load(struct channel *channel, const struct image *image, const void *constants,
 		 size_t size, struct bpf_object **object);
 
+void channel_unload(struct channel *channel, struct bpf_object *object);
+
 int channel_program(const struct bpf_object *object, const char *name);
 
 void channel_enable(struct channel *channel);
@@ -66,9 +78,12 @@ void channel_lose(struct channel *channel);
 
 /*
  * Take what has arrived, and report what was lost. With @last, the programs are stopped first.
- * True once, when they have been stopped for being hot: the caller must then detach them.
+ * True the first time that they are taken out for being hot.
  */
 bool channel_read(struct channel *channel, bool last);
+
+/* Whether the programs give this process another id than ours: it is in a container inside ours. */
+bool channel_mistakes_id(pid_t pid);
 
 /* What the user can do about @err from loading a program, or NULL if it says nothing of that. */
 const char *channel_cause(int err);
@@ -77,8 +92,8 @@ const char *channel_cause(int err);
 int channel_blame(int err);
 
 /* The line that tells of a cut. */
-#define CHANNEL_HOT_ADVICE                                                                    \
-	"fired more than %s times a second and were removed, to spare the program; the rest " \
-	"of the recording lacks them (see --probe-rate)"
+#define CHANNEL_HOT_ADVICE                                                                          \
+	"fired more than %s times a second and were removed, to spare the program; they come back " \
+	"after a pause, which grows while that goes on (see --probe-rate)"
 
 #endif

@@ -27,6 +27,7 @@ struct channel_settings host_channel(struct host *host, int64_t size)
 {
 	return (struct channel_settings){ .outlet = &host->outlet,
 					  .size = MIN(size, host->settings.buffer),
+					  .size_is_capped = size <= host->settings.buffer,
 					  .rate = host->settings.options->rate,
 					  .domain = DOMAIN_BPF,
 					  .poll_fd = host->poll_fd };

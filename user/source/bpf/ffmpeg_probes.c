@@ -162,6 +162,7 @@ static struct user *probes_user(struct ffmpeg_probes *probes, pid_t pid)
 	if (user) {
 		user->pid = user->hooks.pid = pid;
 		user->outlet = &probes->host->outlet;
+		user->hooks.links.group = &user->channel.links;
 	}
 	return user;
 }
@@ -485,8 +486,6 @@ static void probes_read(struct family *family, bool last)
 
 	table_for_each(&probes->users, user) {
 		if (channel_read(&user->channel, last)) {
-			hooks_release(&user->hooks);
-			user->shunned = true;
 			host_note(probes->host,
 				  "the FFmpeg probes of process %d " CHANNEL_HOT_ADVICE, user->pid,
 				  units_count(probes->host->settings.options->rate).text);

@@ -114,6 +114,10 @@ static void probes_take_record(void *context, const void *data, size_t size)
 			channel_lose(&probes->channel);
 		return;
 	}
+	/* These come with another record, from the same trap. */
+	if (size == sizeof(*record) && record->kind != GST_RECORD_ITEM &&
+	    record->kind != GST_RECORD_USES)
+		governor_count(&probes->channel.governor, record->thread, 1);
 	was_stuck = gst_standstill_hear(&probes->standstill, record->thread);
 	skipped = record->caller && !caller_is_app(probes, record->caller);
 	/* One that is skipped must still pass on that the thread has lost records. */
@@ -178,6 +182,8 @@ static int probes_attach(struct gst_probes *probes, const struct mapping *librar
 						   .context = probes,
 						   .size = MIN(probes->buffer, MAX_RING),
 						   .rate = probes->rate,
+						   .rate_is_per_thread = true,
+						   .size_is_capped = probes->buffer >= MAX_RING,
 						   .domain = DOMAIN_BPF,
 						   .poll_fd = probes->source.fd };
 	int err = gst_hooks_survey(&probes->target, library, symbols) ?:
@@ -242,7 +248,6 @@ static int probes_read(struct source *source, const struct event_sink *sink, boo
 	if (!last)
 		channel_enable(&probes->channel);
 	if (channel_read(&probes->channel, last)) {
-		hooks_release(&probes->hooks);
 		error_set(error, 0, "the GStreamer probes of process %d " CHANNEL_HOT_ADVICE,
 			  probes->pid, units_count(probes->rate).text);
 		probes->note(error->text);
@@ -287,7 +292,7 @@ int gst_probes_open(struct source **source, pid_t pid, int64_t buffer, int64_t r
 			    .close = probes_close,
 			    .fd = epoll_create1(EPOLL_CLOEXEC) },
 		.pid = pid,
-		.hooks = { .pid = pid },
+		.hooks = { .pid = pid, .links.group = &probes->channel.links },
 		.sockets = { .pid = pid },
 		.buffer = buffer,
 		.note = note,

@@ -6,6 +6,7 @@
 
 #include "base/util.h"
 #include "source/bpf/remote.h"
+#include "source/bpf/threads.h"
 
 #define MAX_ELEMENTS 16384
 #define MAX_STACK (128 << 10)
@@ -82,7 +83,7 @@ void gst_survey_pipeline(const struct gst_survey *survey, __u64 pipeline)
 {
 	int budget = MAX_ELEMENTS;
 
-	survey_begin(survey, (pid_t)survey->target->process);
+	survey_begin(survey, thread_find_alive((pid_t)survey->target->process));
 	if (is_element(pipeline))
 		survey_element(pipeline, 0, 0, &budget);
 	remote_release(&remote);

@@ -23,7 +23,7 @@ struct hook {
 	bool wrapper; /* it only jumps to a function that has no name, which gets the probes */
 };
 
-/* All zeroes but for @pid and @object is an empty set. */
+/* All zeroes but for @pid, @object and the group of @links is an empty set. */
 struct hooks {
 	pid_t pid;
 	struct bpf_object *object;

@@ -1,163 +1,107 @@
 // SPDX-License-Identifier: MIT
-/*
- * Taking a probe out waits for several RCU grace periods. Perf events wait one after another, under
- * a lock that holds up new probes as well, so multi-uprobe links are used where the kernel has
- * them.
- */
 #include "source/bpf/links.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
-#include <pthread.h>
-#include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/proc_memory.h"
 #include "base/util.h"
 #include "source/bpf/channel.h"
 #include "source/bpf/mapping.h"
+#include "source/bpf/threads.h"
 
-#define UPROBE_TYPE "/sys/bus/event_source/devices/uprobe/type"
-#define UPROBE_SEMAPHORE_SHIFT 32
 #define KERNEL_ENOTSUPP 524
 
-#define MAX_CLOSERS 256
-#define CLOSER_STACK (256 << 10)
-
-/* BPF_TRACE_UPROBE_MULTI and its part of union bpf_attr, from Linux 6.6, which libbpf 1.1 lacks. */
-#define ATTACH_MULTI ((enum bpf_attach_type)48)
-struct multi_request {
-	uint32_t program, target, attach_type, link_flags;
-	uint64_t path, offsets, semaphores, cookies;
-	uint32_t count, flags, pid, unused;
+struct link {
+	struct uprobes uprobes; /* it owns the file and the arrays */
+	struct attached attached;
+	bool is_out;
+	bool on_main_thread;
 };
 
-static unsigned int closers;
-
-static int multi_create(const struct uprobes *uprobes, const char *path, pid_t pid)
+static void *numbers_copy(const uint64_t *numbers, size_t count)
 {
-	struct multi_request request = { .program = uprobes->program,
-					 .attach_type = ATTACH_MULTI,
-					 .path = (uintptr_t)path,
-					 .offsets = (uintptr_t)uprobes->offsets,
-					 .semaphores = (uintptr_t)uprobes->semaphores,
-					 .count = uprobes->count,
-					 .pid = pid };
-	int fd = syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
+	void *copy = numbers ? calloc(count, sizeof(*numbers)) : NULL;
 
-	return fd < 0 ? -errno : fd;
+	return copy ? memcpy(copy, numbers, count * sizeof(*numbers)) : NULL;
 }
 
-/*
- * A directory cannot be probed, so these attach nothing. The first kernels with such links saw only
- * a process's main thread; the fix for that also began to refuse negative ids as invalid.
- */
-static bool multi_try(void)
+static void link_release(struct link *link)
 {
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = ATTACH_MULTI);
-	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
-					    { .code = BPF_JMP | BPF_EXIT } };
-	struct uprobes uprobes = { .offsets = &(uint64_t){ 0 }, .count = 1 };
-	bool works;
+	attached_release(&link->attached);
+	free((void *)link->uprobes.offsets);
+	free((void *)link->uprobes.semaphores);
+	if (link->uprobes.file >= 0)
+		close(link->uprobes.file);
+}
 
-	uprobes.program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual BSD/GPL", nothing,
-					ARRAY_SIZE(nothing), &options);
+static int link_init(struct link *link, const struct uprobes *uprobes)
+{
+	*link = (struct link){ .uprobes = *uprobes, .is_out = true };
+	link->uprobes.offsets = numbers_copy(uprobes->offsets, uprobes->count);
+	link->uprobes.semaphores = numbers_copy(uprobes->semaphores, uprobes->count);
+	link->uprobes.file = fcntl(uprobes->file, F_DUPFD_CLOEXEC, 0);
+	if (link->uprobes.file < 0)
+		return -errno;
+	return link->uprobes.offsets && (link->uprobes.semaphores || !uprobes->semaphores) ?
+		       0 :
+		       -ENOMEM;
+}
+
+static int link_put_in(struct link *link, const struct links *links)
+{
+	struct uprobes uprobes = link->uprobes;
+
+	link->is_out = false;
+	link->on_main_thread = links->thread == links->pid;
+	if (!links->thread)
+		return -ESRCH;
+	if (links->group && attach_needs_plain_program(links->pid, links->thread))
+		uprobes.program = links->group->plain_program(links->group, uprobes.program);
 	if (uprobes.program < 0)
-		return false;
-	works = multi_create(&uprobes, "/", getpid()) == -EBADF &&
-		multi_create(&uprobes, "/", -getpid()) == -EINVAL;
-	close(uprobes.program);
-	return works;
+		return uprobes.program;
+	return attach_uprobes(&link->attached, links->pid, links->thread, &uprobes);
 }
 
-static bool multi_works(void)
+static void link_take_out(struct link *link)
 {
-	static int works = -1;
-
-	if (works < 0)
-		works = multi_try();
-	return works;
-}
-
-bool links_follow_memory(void)
-{
-	return !multi_works();
-}
-
-enum bpf_attach_type links_attach_type(void)
-{
-	return multi_works() ? ATTACH_MULTI : 0;
-}
-
-static int links_keep(struct links *links, int fd)
-{
-	if (fd < 0)
-		return fd;
-	if (array_reserve(links->fds, links->capacity, links->count + 1)) {
-		close(fd);
-		return -ENOMEM;
-	}
-	links->fds[links->count++] = fd;
-	return 0;
-}
-
-static int links_add_event(struct links *links, int program, struct perf_event_attr *attributes,
-			   pid_t pid, int cpu)
-{
-	int fd, err;
-
-	attributes->size = sizeof(*attributes);
-	fd = syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-	err = links_keep(links, fd < 0 ? -errno : fd);
-	if (!err && ioctl(fd, PERF_EVENT_IOC_SET_BPF, program))
-		err = -errno;
-	return err;
-}
-
-static int uprobe_type(void)
-{
-	static int type;
-	FILE *file = type > 0 ? NULL : fopen(UPROBE_TYPE, "re");
-
-	if (file) {
-		if (fscanf(file, "%d", &type) != 1)
-			type = 0;
-		fclose(file);
-	}
-	return type > 0 ? type : -EOPNOTSUPP;
-}
-
-int links_check_uprobes(void)
-{
-	return MIN(uprobe_type(), 0);
+	attached_release(&link->attached);
+	link->is_out = true;
 }
 
 int links_add_uprobes(struct links *links, pid_t pid, const struct uprobes *uprobes)
 {
 	int err = pid > 0 ? links_check_uprobes() : -ESRCH;
-	char path[32];
+	struct link link;
 
 	if (err || !uprobes->count)
 		return err;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", uprobes->file);
-	if (multi_works())
-		return links_keep(links, multi_create(uprobes, path, pid));
-	for (size_t i = 0; i < uprobes->count && !err; i++) {
-		uint64_t semaphore = uprobes->semaphores ? uprobes->semaphores[i] : 0;
-		struct perf_event_attr attributes = {
-			.type = uprobe_type(),
-			.config = semaphore << UPROBE_SEMAPHORE_SHIFT,
-			.uprobe_path = (uintptr_t)path,
-			.probe_offset = uprobes->offsets[i],
-		};
-
-		err = links_add_event(links, uprobes->program, &attributes, pid, -1);
+	if (array_reserve(links->uprobes, links->capacity, links->count + 1))
+		return -ENOMEM;
+	if (!links->count) {
+		links->pid = pid;
+		links->thread = thread_find_alive(pid);
 	}
-	return err;
+	err = link_init(&link, uprobes);
+	if (!err && !(links->group && links->group->paused))
+		err = link_put_in(&link, links);
+	/* The thread has only just ended. */
+	if (err == -ESRCH && links->group && thread_find_alive(pid)) {
+		link_take_out(&link);
+		err = 0;
+	}
+	if (err) {
+		link_release(&link);
+		return err;
+	}
+	if (!links->count && links->group)
+		list_append(&links->group->members, &links->member);
+	links->uprobes[links->count++] = link;
+	return 0;
 }
 
 int links_add_at(struct links *links, pid_t pid, int program, uint64_t address)
@@ -177,44 +121,118 @@ int links_add_at(struct links *links, pid_t pid, int program, uint64_t address)
 	return err;
 }
 
-/* A tracepoint's program runs on every CPU, whichever one its event names. */
 int links_add_tracepoint(struct links *links, int program, int id)
 {
-	struct perf_event_attr attributes = { .type = PERF_TYPE_TRACEPOINT, .config = id };
-
-	return links_add_event(links, program, &attributes, -1, MAX(sched_getcpu(), 0));
+	return attach_tracepoint(&links->tracepoints, program, id);
 }
 
 int links_add_raw_tracepoint(struct links *links, int program, const char *name)
 {
-	return links_keep(links, bpf_raw_tracepoint_open(name, program));
-}
-
-static void *closer_run(void *fd)
-{
-	close((int)(intptr_t)fd);
-	__atomic_sub_fetch(&closers, 1, __ATOMIC_RELAXED);
-	return NULL;
+	return attach_raw_tracepoint(&links->tracepoints, program, name);
 }
 
 void links_release(struct links *links)
 {
-	pthread_attr_t attributes;
-	pthread_t thread;
+	if (links->count && links->group)
+		list_remove(&links->group->members, &links->member);
+	while (links->count)
+		link_release(&links->uprobes[--links->count]);
+	free(links->uprobes);
+	attached_release(&links->tracepoints);
+	*links = (struct links){ .group = links->group };
+}
 
-	pthread_attr_init(&attributes);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	pthread_attr_setstacksize(&attributes, CLOSER_STACK);
-	while (links->count) {
-		void *fd = (void *)(intptr_t)links->fds[--links->count];
+void link_group_pause(struct link_group *group)
+{
+	struct links *links;
 
-		if (__atomic_add_fetch(&closers, 1, __ATOMIC_RELAXED) > MAX_CLOSERS ||
-		    pthread_create(&thread, &attributes, closer_run, fd))
-			closer_run(fd);
+	group->paused = true;
+	list_for_each(&group->members, links, member)
+		for (size_t i = 0; i < links->count; i++)
+			link_take_out(&links->uprobes[i]);
+}
+
+bool link_group_resume(struct link_group *group)
+{
+	struct links *links;
+
+	if (attach_is_closing())
+		return false;
+	group->paused = false;
+	list_for_each(&group->members, links, member) {
+		links->thread = thread_find_alive(links->pid);
+		for (size_t i = 0; i < links->count; i++)
+			link_put_in(&links->uprobes[i], links);
 	}
-	pthread_attr_destroy(&attributes);
-	free(links->fds);
-	*links = (struct links){ 0 };
+	return true;
+}
+
+/* Of its first probe in the process, or zero if the file is not mapped. */
+static uint64_t link_address(const struct link *link, pid_t pid)
+{
+	struct mapping mapping;
+
+	return mapping_of_file(pid, link->uprobes.file, &mapping) ?
+		       0 :
+		       mapping.bias + *link->uprobes.offsets;
+}
+
+/* A probe that is in has replaced the file's instruction. */
+static bool link_is_in_memory(const struct link *link, const struct links *links)
+{
+	uint64_t address = link_address(link, links->pid);
+	uint32_t original, now;
+
+	return address &&
+	       proc_memory_read(links->thread, address, &now, sizeof(now)) == sizeof(now) &&
+	       pread(link->uprobes.file, &original, sizeof(original),
+		     (off_t)*link->uprobes.offsets) == sizeof(original) &&
+	       now != original;
+}
+
+static void links_leave_thread(struct links *links)
+{
+	links->thread = thread_find_alive(links->pid);
+	for (struct link *link = links->uprobes;
+	     links->thread && link < links->uprobes + links->count; link++)
+		if (!link->on_main_thread || !attach_outlives_main_thread() ||
+		    !link_is_in_memory(link, links))
+			link_take_out(link);
+}
+
+static enum link_health links_mend(struct links *links)
+{
+	enum link_health health = LINKS_SOUND;
+	bool wait;
+
+	if (links->thread && !thread_is_alive(links->pid, links->thread))
+		links_leave_thread(links);
+	/* With both the old and the new ones in, each call would count twice. */
+	wait = attach_is_closing() && !links_follow_memory();
+	for (struct link *link = links->uprobes;
+	     links->thread && link < links->uprobes + links->count; link++) {
+		if (!link->is_out)
+			continue;
+		if (!wait)
+			link_put_in(link, links);
+		if (!health && link_address(link, links->pid))
+			health = wait ? LINKS_MISSING : LINKS_RESTORED;
+	}
+	return health;
+}
+
+enum link_health link_group_mend(struct link_group *group)
+{
+	enum link_health worst = LINKS_SOUND;
+	struct links *links;
+
+	list_for_each(&group->members, links, member) {
+		enum link_health health = group->paused ? LINKS_SOUND : links_mend(links);
+
+		if (health && worst != LINKS_MISSING)
+			worst = health;
+	}
+	return worst;
 }
 
 const char *links_cause(int err)

@@ -1,32 +1,31 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Attached programs. A uprobe is always tied to one process. Each link is a descriptor, so the
- * kernel takes the probes out however the recorder ends.
+ * Attached programs. A uprobe is always tied to one process. Uprobes are remembered, so that they
+ * can be put back after a pause, or when the thread that the kernel tied them to has ended.
  */
 #ifndef SOURCE_BPF_LINKS_H
 #define SOURCE_BPF_LINKS_H
 
-#include <sys/types.h>
+#include "base/list.h"
+#include "source/bpf/attach.h"
 
-#include "source/bpf/compat.h"
+/* The uprobes that write to one ring. All zeroes is an empty one. */
+struct link_group {
+	struct list members;
+	bool paused;
+	/* The copy of @program that attach_needs_plain_program() asks for, or a negative errno. */
+	int (*plain_program)(struct link_group *group, int program);
+};
 
-/* All zeroes is an empty set. */
+/* All zeroes is an empty set. Uprobes are only put back if it has a @group. */
 struct links {
-	int *fds;
+	struct link_group *group;
+	struct list_link member;
+	struct attached tracepoints;
+	struct link *uprobes;
 	size_t count, capacity;
+	pid_t pid, thread; /* the thread is zero once the process has ended */
 };
-
-/* Places in one file that get the same program. */
-struct uprobes {
-	int program;
-	int file;
-	const uint64_t *offsets;
-	const uint64_t *semaphores; /* their offsets in the file, or NULL */
-	size_t count;
-};
-
-/* What a uprobe's program must be loaded with. */
-enum bpf_attach_type links_attach_type(void);
 
 /* The process need not have mapped the file yet, and keeps the probes when it calls exec. */
 int links_add_uprobes(struct links *links, pid_t pid, const struct uprobes *uprobes);
@@ -37,14 +36,23 @@ int links_add_at(struct links *links, pid_t pid, int program, uint64_t address);
 int links_add_tracepoint(struct links *links, int program, int id);
 int links_add_raw_tracepoint(struct links *links, int program, const char *name);
 
-/* Leaves an empty set, without waiting for the kernel. */
+/* Leaves an empty set of the same group, without waiting for the kernel. */
 void links_release(struct links *links);
 
-/* Whether uprobes also fire in other processes that share the memory, as a vfork child does. */
-bool links_follow_memory(void);
+/* Take all the uprobes out. Those that are added meanwhile wait as well. */
+void link_group_pause(struct link_group *group);
 
-/* Zero if this kernel has uprobes, and otherwise -EOPNOTSUPP. */
-int links_check_uprobes(void);
+/* False if it is too soon, since the old ones may still fire. */
+bool link_group_resume(struct link_group *group);
+
+enum link_health {
+	LINKS_SOUND,
+	LINKS_MISSING, /* some are out, and will be put back by a later call */
+	LINKS_RESTORED, /* some were out until now */
+};
+
+/* Move the uprobes of threads that have ended to others. Call it regularly. */
+enum link_health link_group_mend(struct link_group *group);
 
 /* What the user can do about @err from loading or attaching a uprobe. */
 const char *links_cause(int err);

@@ -7,11 +7,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/proc_memory.h"
 #include "base/util.h"
 #include "source/bpf/symbols.h"
+#include "source/bpf/threads.h"
 
 struct search {
 	const char *pattern; /* or NULL */
@@ -39,13 +41,13 @@ static bool mapping_parse(char *line, struct mapping *mapping)
 int mapping_walk(pid_t pid, int (*visit)(void *context, const struct mapping *mapping),
 		 void *context)
 {
-	struct mapping mapping = { .pid = pid };
+	struct mapping mapping = { .pid = pid, .thread = thread_find_alive(pid) ?: pid };
 	char *line = NULL;
 	size_t size = 0;
 	int result = 0;
 	FILE *maps;
 
-	maps = proc_memory_open(pid, "maps");
+	maps = proc_memory_open(mapping.thread, "maps");
 	if (!maps)
 		return errno == ENOENT ? -ESRCH : -errno;
 	while (!result && getline(&line, &size, maps) > 0)
@@ -89,22 +91,57 @@ int mapping_at(pid_t pid, uint64_t address, struct mapping *mapping)
 	return search_run(pid, (struct search){ .address = address, .found = mapping });
 }
 
+struct file_search {
+	struct stat status;
+	char path[PATH_MAX];
+	struct mapping *found;
+};
+
+static int file_search_visit(void *context, const struct mapping *mapping)
+{
+	struct file_search *search = context;
+	const char *name = strrchr(mapping->name, '/');
+	int file = strstr(search->path, name) ? mapping_open(mapping) : -1;
+	struct stat status;
+	bool same;
+
+	if (file < 0)
+		return 0;
+	same = !fstat(file, &status) && status.st_dev == search->status.st_dev &&
+	       status.st_ino == search->status.st_ino;
+	close(file);
+	*search->found = *mapping;
+	return same;
+}
+
+/* The name only saves opening every other file. */
+int mapping_of_file(pid_t pid, int file, struct mapping *mapping)
+{
+	struct file_search search = { .found = mapping };
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", file);
+	if (fstat(file, &search.status) || readlink(link, search.path, sizeof(search.path) - 1) < 0)
+		return -errno;
+	return mapping_walk(pid, file_search_visit, &search) > 0 ? 0 : -ENOENT;
+}
+
 int mapping_open(const struct mapping *mapping)
 {
 	char path[PATH_MAX + 32];
 	int fd;
 
-	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->thread,
 		 mapping->start, mapping->end);
 	fd = symbols_open_file(path);
 	/* That link takes root, and is gone if the mapping has been split meanwhile. */
 	if (fd != -EPERM && fd != -ENOENT)
 		return fd;
-	snprintf(path, sizeof(path), "/proc/%d/root%s", mapping->pid, mapping->name);
+	snprintf(path, sizeof(path), "/proc/%d/root%s", mapping->thread, mapping->name);
 	return symbols_open_file(path);
 }
 
-bool mapping_read_text(pid_t pid, uint64_t address, char *text, size_t size)
+bool mapping_read_text(pid_t thread, uint64_t address, char *text, size_t size)
 {
-	return address && proc_memory_read(pid, address, text, size - 1) > 0;
+	return address && proc_memory_read(thread, address, text, size - 1) > 0;
 }

@@ -10,6 +10,7 @@
 
 struct mapping {
 	pid_t pid;
+	pid_t thread; /* one that was alive, under whose id /proc shows the files */
 	uint64_t start, end;
 	uint64_t bias; /* what to add to the offset of code in the file to get its address */
 	char name[PATH_MAX]; /* as the process has it */
@@ -25,11 +26,12 @@ bool mapping_name_fits(const char *path, const char *pattern);
 /* Each gives -ENOENT if there is none. */
 int mapping_find(pid_t pid, const char *pattern, struct mapping *mapping);
 int mapping_at(pid_t pid, uint64_t address, struct mapping *mapping);
+int mapping_of_file(pid_t pid, int file, struct mapping *mapping);
 
 /* A descriptor of the very file, whatever the process's root and even if it has been replaced. */
 int mapping_open(const struct mapping *mapping);
 
-/* Copy a string into @text, which is zeroed and has @size bytes. */
-bool mapping_read_text(pid_t pid, uint64_t address, char *text, size_t size);
+/* Copy a string into @text, which is zeroed and has @size bytes. @thread is any live one. */
+bool mapping_read_text(pid_t thread, uint64_t address, char *text, size_t size);
 
 #endif

@@ -15,6 +15,7 @@
 #include "source/bpf/exits.h"
 #include "source/bpf/fetch.h"
 #include "source/bpf/locate.h"
+#include "source/bpf/types.h"
 #include "source/bpf/usdt.h"
 
 #define MAX_PLACES 1024
@@ -25,6 +26,7 @@ struct planner {
 	const struct probe_spec *spec;
 	const struct probe_point *point;
 	struct symbols symbols;
+	struct types types;
 	struct error *error;
 	size_t places;
 	bool indirect; /* a function of this name only chooses among others */
@@ -74,14 +76,19 @@ static int planner_add(struct planner *planner, const struct probe_rule *rule, u
 	return 0;
 }
 
-static int planner_rule(const struct planner *planner, const char *operands,
-			struct probe_rule *rule)
+/* Of a @function, or of a USDT probe with these @operands. */
+static int planner_rule(struct planner *planner, const struct function *function,
+			const char *operands, struct probe_rule *rule)
 {
-	const struct probe_point *point = planner->point;
+	struct probe_value frame = planner->point->frame, stream = planner->point->stream;
 
+	if (function) {
+		types_complete(&planner->types, &planner->symbols, function, &frame);
+		types_complete(&planner->types, &planner->symbols, function, &stream);
+	}
 	*rule = (struct probe_rule){ .role = planner->plan->point ? PROBE_END : PROBE_BEGIN };
-	return fetch_compile(&rule->frame, &point->frame, operands) ?:
-		       fetch_compile(&rule->stream, &point->stream, operands);
+	return fetch_compile(&rule->frame, &frame, operands) ?:
+		       fetch_compile(&rule->stream, &stream, operands);
 }
 
 /* The compiler's copies, such as run.constprop.0, get the calls but not the same arguments. */
@@ -128,7 +135,7 @@ static int function_plan(void *context, const struct function *function)
 		return 0;
 	}
 	planner->copies |= !!strchr(function->name, '.');
-	planner_rule(planner, NULL, &rule);
+	planner_rule(planner, function, NULL, &rule);
 	if (planner->spec->point_count == 1) {
 		exits_find(&exits, &planner->symbols, function);
 		rule.role = PROBE_ENTRY;
@@ -150,7 +157,7 @@ static int usdt_plan(void *context, const struct usdt *usdt)
 	if (strcmp(usdt->provider, planner->point->provider) != 0 ||
 	    strcmp(usdt->name, planner->point->name) != 0)
 		return 0;
-	err = planner_rule(planner, usdt->arguments, &rule);
+	err = planner_rule(planner, NULL, usdt->arguments, &rule);
 	if (err == -ERANGE)
 		return error_set(planner->error, -EINVAL,
 				 "usdt:%s:%s has only %u argument(s), and they count from arg0",
@@ -239,6 +246,7 @@ static int plan_make(struct plan *plan, const struct probe_spec *spec, struct er
 	err = planner.point->provider ? usdt_walk(&planner.symbols, usdt_plan, &planner) :
 					symbols_walk(&planner.symbols, function_plan, &planner);
 	exits_rest();
+	types_release(&planner.types);
 	/* A plain function beside an indirect one is an old version, which no program calls now. */
 	if (!err && (!plan->count || (planner.indirect && !planner.copies)))
 		err = planner_refuse(&planner);

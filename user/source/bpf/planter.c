@@ -12,27 +12,36 @@ IMAGE_DEFINE(user);
 
 struct program {
 	struct probe_rule rule;
+	struct bpf_object *object;
 	int fd;
 };
 
 static const struct probe_rule return_site = { .role = PROBE_RETURN_SITE };
 
-static int planter_program(struct planter *planter, const struct probe_rule *rule)
+static int planter_program(struct planter *planter, const struct probe_rule *wanted)
 {
+	struct probe_rule rule = *wanted;
 	struct bpf_object *object;
 	int err;
 
+	rule.process = planter->process;
 	for (size_t i = 0; i < planter->count; i++)
-		if (!memcmp(&planter->programs[i].rule, rule, sizeof(*rule)))
+		if (!memcmp(&planter->programs[i].rule, &rule, sizeof(rule)))
 			return planter->programs[i].fd;
 	if (array_reserve(planter->programs, planter->capacity, planter->count + 1))
 		return -ENOMEM;
-	err = channel_load(planter->channel, &user_image, rule, sizeof(*rule), &object);
+	err = channel_load(planter->channel, &user_image, &rule, sizeof(rule), &object);
 	if (err)
 		return err;
 	planter->programs[planter->count] =
-		(struct program){ *rule, channel_program(object, "on_hit") };
+		(struct program){ rule, object, channel_program(object, "on_hit") };
 	return planter->programs[planter->count++].fd;
+}
+
+void planter_init(struct planter *planter, struct channel *channel, pid_t pid)
+{
+	*planter = (struct planter){ .channel = channel,
+				     .process = channel_mistakes_id(pid) ? pid : 0 };
 }
 
 int planter_prepare(struct planter *planter, const struct plans *plans)
@@ -79,5 +88,7 @@ int planter_plant_return(struct planter *planter, uint64_t address, pid_t pid, s
 
 void planter_release(struct planter *planter)
 {
+	while (planter->count)
+		channel_unload(planter->channel, planter->programs[--planter->count].object);
 	free(planter->programs);
 }

@@ -10,9 +10,13 @@
 /* All zeroes but for @channel, which owns the programs, is the start. */
 struct planter {
 	struct channel *channel;
+	pid_t process; /* if its programs are for that one alone */
 	struct program *programs;
 	size_t count, capacity;
 };
+
+/* One for process @pid, which has no @process if the usual programs will do. */
+void planter_init(struct planter *planter, struct channel *channel, pid_t pid);
 
 /* Load now what @plans need, so that a new process waits for nothing but the attaching. */
 int planter_prepare(struct planter *planter, const struct plans *plans);

@@ -1,13 +1,19 @@
 /* SPDX-License-Identifier: MIT */
-/* What a PREEMPT_RT kernel cannot do. */
+/* The kernel's version, and what a PREEMPT_RT kernel cannot do. */
 #ifndef SOURCE_BPF_REALTIME_H
 #define SOURCE_BPF_REALTIME_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/utsname.h>
 
 #define REALTIME_RING_ADVICE \
 	"eBPF's rings can crash this PREEMPT_RT kernel; update it to 6.1.115, 6.6.84, 6.12 or later"
+
+#define KERNEL(major, minor, patch) ((uint64_t)(major) << 40 | (uint64_t)(minor) << 20 | (patch))
+
+/* The release of Linux that it was built from, as KERNEL() gives it. */
+uint64_t kernel_version(const struct utsname *kernel);
 
 /*
  * Whether a BPF ring's lock sleeps. Probes run where sleeping is forbidden, so two CPUs that meet

@@ -110,6 +110,17 @@ int64_t symbols_offset(const struct symbols *symbols, uint64_t address, uint32_t
 	return -ENOENT;
 }
 
+uint64_t symbols_address(const struct symbols *symbols, uint64_t offset)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(symbols->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+		    offset - segment.p_offset < segment.p_filesz)
+			return offset - segment.p_offset + segment.p_vaddr;
+	return 0;
+}
+
 static bool function_get(const struct symbols *symbols, const GElf_Shdr *table,
 			 const GElf_Sym *symbol, struct function *function)
 {

@@ -46,6 +46,9 @@ int64_t symbols_find(const struct symbols *symbols, const char *name);
 /* The offset in the file of an address in a segment with @flags (PF_X, PF_W), or -ENOENT. */
 int64_t symbols_offset(const struct symbols *symbols, uint64_t address, uint32_t flags);
 
+/* The address of the code at @offset in the file, or zero. */
+uint64_t symbols_address(const struct symbols *symbols, uint64_t offset);
+
 /* The first string of the dynamic section with this tag that fits the shell pattern, or NULL. */
 const char *symbols_dynamic(const struct symbols *symbols, int64_t tag, const char *pattern);
 

@@ -62,18 +62,14 @@ static bool row_find(const struct symbols *symbols, uint64_t table, uint64_t add
 
 bool unwind_find(const struct symbols *symbols, uint64_t offset, struct function *function)
 {
-	uint64_t table = 0, address = 0, start, at;
+	uint64_t table = 0, address = symbols_address(symbols, offset), start, at;
 	struct description description;
 	struct row row = { 0 };
 	GElf_Phdr segment;
 
-	for (int i = 0; gelf_getphdr(symbols->elf, i, &segment); i++) {
+	for (int i = 0; gelf_getphdr(symbols->elf, i, &segment); i++)
 		if (segment.p_type == PT_GNU_EH_FRAME)
 			table = segment.p_vaddr;
-		else if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
-			 offset - segment.p_offset < segment.p_filesz)
-			address = offset - segment.p_offset + segment.p_vaddr;
-	}
 	if (!table || !address || !row_find(symbols, table, address, &row))
 		return false;
 	start = table + row.start;

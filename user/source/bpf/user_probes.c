@@ -16,6 +16,7 @@
 #include "source/bpf/mapping.h"
 #include "source/bpf/planter.h"
 #include "source/bpf/symbols.h"
+#include "source/bpf/threads.h"
 #include "interpret/probe/calls.h"
 
 /* A ring holds what comes in 200 ms at the highest rate allowed. */
@@ -28,6 +29,7 @@
 struct process {
 	pid_t pid;
 	struct links links;
+	struct planter planter; /* only used if the kernel cannot tell us its id */
 	struct {
 		const struct plan *plan;
 		int64_t since; /* zero until it is attached */
@@ -69,6 +71,11 @@ static void process_expect(struct process *process, const struct plan *plan)
 		process->files[process->file_count++].plan = plan;
 }
 
+static struct planter *process_planter(struct probe *probe, struct process *process)
+{
+	return process->planter.process ? &process->planter : &probe->planter;
+}
+
 /* The ends go in first, so that no frame that begins can miss its end. */
 static void process_attach(struct probe *probe, struct process *process)
 {
@@ -77,11 +84,12 @@ static void process_attach(struct probe *probe, struct process *process)
 			if (process->files[i].since)
 				continue;
 			probe_complain(probe, process->pid,
-				       planter_plant(&probe->planter, process->files[i].plan, ends,
-						     process->pid, &process->links));
+				       planter_plant(process_planter(probe, process),
+						     process->files[i].plan, ends, process->pid,
+						     &process->links));
 			if (ends && process->files[i].plan->point) {
-				probe->calls.ends_process = process->pid;
-				probe->calls.ends_from = clock_now();
+				probe->calls.order.ends_process = process->pid;
+				probe->calls.order.ends_from = clock_now();
 			}
 			if (!ends)
 				process->attached_at = process->files[i].since = clock_now();
@@ -133,6 +141,7 @@ static void process_free(struct process *process)
 	if (!process)
 		return;
 	links_release(&process->links);
+	planter_release(&process->planter);
 	process_forget_callers(process);
 	free(process);
 }
@@ -148,6 +157,8 @@ static struct process *probe_process(struct probe *probe, pid_t pid, pid_t paren
 	if (!process)
 		return NULL;
 	process->pid = pid;
+	process->links.group = &probe->channel.links;
+	planter_init(&process->planter, &probe->channel, pid);
 	process->has_code = parent->has_code;
 	for (size_t i = 0; i < parent->file_count; i++)
 		process_expect(process, parent->files[i].plan);
@@ -200,9 +211,8 @@ static void probe_hear(struct family *family, const struct news *news)
 		process_free(table_remove(&probe->processes, news->pid));
 		return;
 	}
-	if (probe->channel.cut_at ||
-	    (news->kind == NEWS_MAP && !plans_want(&probe->plans, 0, news->path) &&
-	     !(probe->spec->point_count == 2 && plans_want(&probe->plans, 1, news->path))))
+	if (news->kind == NEWS_MAP && !plans_want(&probe->plans, 0, news->path) &&
+	    !(probe->spec->point_count == 2 && plans_want(&probe->plans, 1, news->path)))
 		return;
 	process = probe_process(probe, news->pid, news->parent);
 	if (process)
@@ -218,13 +228,14 @@ static bool probe_is_blind(struct probe *probe, const struct probe_hit *hit)
 
 	if (since)
 		return hit->time < *since;
-	if (!process || process->callers.count == MAX_CALLERS || probe->channel.cut_at)
+	if (!process || process->callers.count == MAX_CALLERS)
 		return true;
 	since = outlet_allocate(&probe->host->outlet, &process->callers, hit->caller,
 				sizeof(*since));
 	if (!since)
 		return true;
-	err = planter_plant_return(&probe->planter, hit->caller, process->pid, &process->links);
+	err = planter_plant_return(process_planter(probe, process), hit->caller, process->pid,
+				   &process->links);
 	*since = err ? INT64_MAX : clock_now();
 	return true;
 }
@@ -237,10 +248,12 @@ static void probe_take(void *context, const void *record, size_t size)
 	memcpy(&hit, record, MIN(size, sizeof(hit)));
 	/* A probe cannot wait for a page, and a constant string may not be in one yet. */
 	if (hit.flags & PROBE_FRAME_UNREAD &&
-	    mapping_read_text(hit.process, hit.frame, hit.frame_text, PROBE_TEXT_SIZE))
+	    mapping_read_text(thread_find_alive(hit.process), hit.frame, hit.frame_text,
+			      PROBE_TEXT_SIZE))
 		hit.flags &= ~PROBE_FRAME_UNREAD;
 	if (hit.flags & PROBE_STREAM_UNREAD &&
-	    mapping_read_text(hit.process, hit.stream, hit.stream_text, PROBE_TEXT_SIZE))
+	    mapping_read_text(thread_find_alive(hit.process), hit.stream, hit.stream_text,
+			      PROBE_TEXT_SIZE))
 		hit.flags &= ~PROBE_STREAM_UNREAD;
 	calls_take(&probe->calls, &hit, hit.flags & PROBE_ESCAPES && probe_is_blind(probe, &hit));
 }
@@ -249,6 +262,9 @@ static void probe_conclude(const struct probe *probe)
 {
 	const struct probe_spec *spec = probe->spec;
 
+	if (probe->calls.order.doubtful)
+		host_note(probe->host, "probe '%s': " ORDER_ADVICE, spec->module,
+			  units_count(probe->calls.order.doubtful).text);
 	if (probe->calls.unread)
 		host_note(
 			probe->host,
@@ -267,14 +283,11 @@ static void probe_conclude(const struct probe *probe)
 static void probe_read(struct family *family, bool last)
 {
 	struct probe *probe = container_of(family, struct probe, family);
-	struct process *process;
 
-	if (channel_read(&probe->channel, last)) {
-		table_for_each(&probe->processes, process)
-			links_release(&process->links);
+	if (channel_read(&probe->channel, last))
 		host_note(probe->host, "the probes of '%s' " CHANNEL_HOT_ADVICE,
 			  probe->spec->module, units_count(probe->channel.settings.rate).text);
-	}
+	order_advance(&probe->calls.order, last ? INT64_MAX : probe->channel.read_at);
 	if (last)
 		probe_conclude(probe);
 }
@@ -287,9 +300,9 @@ static void probe_close(struct family *family)
 	table_for_each(&probe->processes, process)
 		process_free(process);
 	table_release(&probe->processes);
+	planter_release(&probe->planter);
 	channel_close(&probe->channel);
 	calls_release(&probe->calls);
-	planter_release(&probe->planter);
 	plans_release(&probe->plans);
 	free(probe);
 }

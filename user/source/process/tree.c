@@ -21,6 +21,7 @@
 #include "base/proc.h"
 #include "base/util.h"
 #include "model/clock.h"
+#include "source/bpf/threads.h"
 
 /* Starting ffmpeg takes 25 KiB. */
 #define RING_SIZE (128 << 10)
@@ -191,6 +192,7 @@ static void tree_take(struct tree *tree, const union record *record)
 
 	memcpy(&news.time, (const char *)record + record->header.size - sizeof(news.time),
 	       sizeof(news.time));
+	news.time = clock_from_kernel(news.time);
 	if (type == PERF_RECORD_MMAP && record->map.path[0] == '/' && record->map.path[1] != '/') {
 		news.kind = NEWS_MAP;
 		news.path = strdup(record->map.path);
@@ -205,7 +207,21 @@ static void tree_take(struct tree *tree, const union record *record)
 	} else {
 		return;
 	}
-	tree_tell(tree, news);
+	if (news.kind == NEWS_EXIT &&
+	    !array_reserve(tree->ending, tree->ending_capacity, tree->ending_count + 1))
+		tree->ending[tree->ending_count++] = news;
+	else
+		tree_tell(tree, news);
+}
+
+static void tree_tell_exits(struct tree *tree)
+{
+	for (size_t i = tree->ending_count; i--;) {
+		if (thread_find_alive(tree->ending[i].pid))
+			continue;
+		tree_tell(tree, tree->ending[i]);
+		tree->ending[i] = tree->ending[--tree->ending_count];
+	}
 }
 
 static void ring_copy(const struct tree_ring *ring, uint64_t position, void *to, size_t size)
@@ -263,6 +279,7 @@ void tree_read(struct tree *tree)
 			whole &= ring_read(tree, &tree->rings[cpu]);
 	if (!whole && !tree->of_data)
 		proc_list("/proc", process_take_if_ours, &rescan);
+	tree_tell_exits(tree);
 	if (tree->read_at - tree->polled_at >= POLL_PERIOD)
 		tree_poll(tree, tree->read_at);
 }
@@ -289,5 +306,6 @@ void tree_release(struct tree *tree)
 	free(tree->rings);
 	free(tree->fds);
 	free(tree->polled);
+	free(tree->ending);
 	free(tree->news);
 }

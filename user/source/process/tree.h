@@ -38,6 +38,8 @@ struct tree {
 	size_t fd_count, fd_capacity;
 	pid_t *polled;
 	size_t polled_count, polled_capacity;
+	struct news *ending; /* the exits of main threads, until the others have ended too */
+	size_t ending_count, ending_capacity;
 	int64_t read_at, polled_at, swept_at;
 
 	struct news *news; /* in time order */

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* The types of a function's arguments and of the fields behind them, from a file's DWARF. */
+#ifndef SOURCE_BPF_TYPES_H
+#define SOURCE_BPF_TYPES_H
+
+#include "interpret/probe/spec.h"
+#include "source/bpf/symbols.h"
+
+/* Those of one file. All zeroes is one that has not been read yet. */
+struct types {
+	bool tried;
+	struct Dwarf *dwarf;
+	int separate; /* the descriptor of a separate file of debugging information, or zero */
+};
+
+/* Give @value the size and sign of what it reads, unless it has them or nothing tells. */
+void types_complete(struct types *types, const struct symbols *symbols,
+		    const struct function *function, struct probe_value *value);
+
+void types_release(struct types *types);
+
+#endif
