@@ -6,6 +6,20 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/util.h"
+
+const char *finding_kind_name(enum finding_kind kind)
+{
+	static const char *const names[] = {
+		[FINDING_STALL] = "stall",     [FINDING_BOTTLENECK] = "bottleneck",
+		[FINDING_WASTE] = "waste",     [FINDING_DROPS] = "drops",
+		[FINDING_LATENCY] = "latency", [FINDING_STREAM] = "stream",
+		[FINDING_PACED] = "paced",     [FINDING_HEALTHY] = "healthy",
+		[FINDING_UNKNOWN] = "unknown",
+	};
+
+	return names[kind];
+}
 
 struct finding_place finding_place(const struct names *names, uint32_t stage)
 {
@@ -25,8 +39,20 @@ struct finding *finding_add(struct summary *summary, enum finding_kind kind, con
 	finding = &summary->findings[summary->finding_count++];
 	*finding = (struct finding){ .kind = kind,
 				     .cause = cause,
-				     .place = finding_place(names, stage) };
+				     .place = finding_place(names, stage),
+				     .like = summary->finding_count - 1 };
 	return finding;
+}
+
+/* One that gives no times holds throughout. */
+struct window finding_window(const struct finding *finding, int64_t start, struct window covered)
+{
+	int64_t from = time_shift(finding->from, -start), to = time_shift(finding->to, -start);
+
+	if (!finding->from && !finding->to)
+		return covered;
+	from = MIN(MAX(from, covered.from), covered.to);
+	return (struct window){ from, MIN(MAX(to, from), covered.to) };
 }
 
 void finding_chain(struct finding *finding, const struct names *names, uint32_t stage)

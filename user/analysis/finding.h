@@ -3,6 +3,7 @@
 #ifndef ANALYSIS_FINDING_H
 #define ANALYSIS_FINDING_H
 
+#include "lineage/visit.h"
 #include "model/names.h"
 #include "profile/summary.h"
 
@@ -36,8 +37,12 @@ struct finding {
 	/* The stages that wait for one another, up to the culprit. */
 	struct finding_place chain[FINDING_MAX_CHAIN];
 	size_t chain_length;
+	size_t like; /* the index of the first that says the same of another camera, or its own */
 	char text[640], advice[400]; /* sentences, which may quote names */
 };
+
+/* As in the JSON. */
+const char *finding_kind_name(enum finding_kind kind);
 
 struct finding_place finding_place(const struct names *names, uint32_t stage);
 
@@ -45,6 +50,9 @@ struct finding_place finding_place(const struct names *names, uint32_t stage);
  */
 struct finding *finding_add(struct summary *summary, enum finding_kind kind, const char *cause,
 			    const struct names *names, uint32_t stage);
+
+/* When it held, in ns after @start, and within @covered, which counts from @start too. */
+struct window finding_window(const struct finding *finding, int64_t start, struct window covered);
 
 /* Add a stage to the end of the chain. A full one keeps its start and its end. */
 void finding_chain(struct finding *finding, const struct names *names, uint32_t stage);

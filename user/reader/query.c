@@ -258,16 +258,31 @@ static void print_warnings(FILE *out, const struct query *query, const struct su
 				  ": its text report says why that may be");
 }
 
+static int withdraw_findings(struct summary *summary)
+{
+	struct finding *finding;
+
+	for (size_t i = 0; i < summary->pipeline_count; i++) {
+		free(summary->pipelines[i].reason);
+		summary->pipelines[i].bottleneck = summary->pipelines[i].reason = NULL;
+	}
+	summary->finding_count = 0;
+	finding = finding_add(summary, FINDING_UNKNOWN, NULL, NULL, FINDING_NO_STAGE);
+	if (!finding)
+		return -ENOMEM;
+	finding_say(finding, "No cause is named, since the filter hides part of the load.");
+	finding_advise(finding, "Leave out --module, --stream and --device to get the findings.");
+	return 0;
+}
+
 int query_conclude(struct query *query, struct summary *summary)
 {
 	struct stagetrace_trace *owner = query->owner;
 	size_t size;
 	FILE *out;
 
-	for (size_t i = 0; query_is_partial(query) && i < summary->pipeline_count; i++) {
-		free(summary->pipelines[i].reason);
-		summary->pipelines[i].bottleneck = summary->pipelines[i].reason = NULL;
-	}
+	if (query_is_partial(query) && withdraw_findings(summary))
+		return error_no_memory(&owner->error);
 	if (!summary->events && filter_is_set(&query->filter))
 		trace_remark(&query->trace->info, "No frame passes the filter.");
 	if (unmatched_remark(query))

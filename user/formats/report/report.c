@@ -23,6 +23,12 @@ const char *report_date(char date[REPORT_DATE_SIZE], const struct trace_info *in
 	return date;
 }
 
+struct window report_finding_window(const struct report *report, const struct finding *finding)
+{
+	return finding_window(finding, report->info->start.monotonic,
+			      (struct window){ report->from, report->from + report->duration });
+}
+
 const char *report_unjudged(const struct report *report, const struct pipeline_summary *pipeline)
 {
 	if (pipeline->module_count && pipeline->modules[0].processes[0].flags & STAGE_NESTED)

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "analysis/finding.h"
 #include "model/trace.h"
 #include "profile/series.h"
 #include "analysis/slowest.h"
@@ -36,6 +37,9 @@ void report_text(FILE *out, const struct report *report);
 
 /* Why a pipeline gets no verdict, as a sentence; or NULL if it has been judged. */
 const char *report_unjudged(const struct report *report, const struct pipeline_summary *pipeline);
+
+/* When it held, in ns after the recording's start, and within what the report covers. */
+struct window report_finding_window(const struct report *report, const struct finding *finding);
 
 /* Quoted, and with a comma after it. A spreadsheet takes it for text. */
 void report_csv_name(FILE *out, const char *name);

@@ -112,6 +112,36 @@ static void print_pipeline(struct printer *printer, const struct pipeline_summar
 	leave(printer, '}');
 }
 
+static void print_place(struct printer *printer, const struct finding_place *place)
+{
+	json_string(item(printer, "pipeline_name"), place->pipeline);
+	json_string(item(printer, "module_name"), place->module);
+}
+
+static void print_finding(struct printer *printer, const struct report *report,
+			  const struct finding *finding)
+{
+	struct window when = report_finding_window(report, finding);
+
+	enter(printer, NULL, '{');
+	json_string(item(printer, "kind"), finding_kind_name(finding->kind));
+	json_string(item(printer, "cause"), finding->cause);
+	print_place(printer, &finding->place);
+	json_string(item(printer, "stream_name"), finding->stream);
+	print_time(printer, "from", when.from);
+	print_time(printer, "to", when.to);
+	enter(printer, "chain", '[');
+	for (size_t i = 0; i < finding->chain_length; i++) {
+		enter(printer, NULL, '{');
+		print_place(printer, &finding->chain[i]);
+		leave(printer, '}');
+	}
+	leave(printer, ']');
+	json_string(item(printer, "text"), finding->text);
+	json_string(item(printer, "advice"), finding->advice);
+	leave(printer, '}');
+}
+
 static void print_recording(struct printer *printer, const struct trace_info *info)
 {
 	char date[REPORT_DATE_SIZE];
@@ -142,6 +172,10 @@ int report_json(FILE *out, const struct report *report)
 	print_count(&printer, "probe_gaps", summary->probe_gaps);
 	print_count(&printer, "uncounted_gaps", summary->uncounted_gaps);
 	print_recording(&printer, report->info);
+	enter(&printer, "findings", '[');
+	for (size_t i = 0; i < summary->finding_count; i++)
+		print_finding(&printer, report, &summary->findings[i]);
+	leave(&printer, ']');
 	enter(&printer, "pipeline_profiles", '[');
 	for (size_t i = 0; i < summary->pipeline_count; i++)
 		print_pipeline(&printer, &summary->pipelines[i]);
