@@ -6,7 +6,7 @@
 
 #include "base/util.h"
 #include "source/bpf/remote.h"
-#include "source/bpf/threads.h"
+#include "source/process/threads.h"
 
 #define MAX_ELEMENTS 16384
 #define MAX_STACK (128 << 10)

@@ -12,7 +12,7 @@
 #include "base/util.h"
 #include "source/bpf/channel.h"
 #include "source/bpf/mapping.h"
-#include "source/bpf/threads.h"
+#include "source/process/threads.h"
 
 #define KERNEL_ENOTSUPP 524
 

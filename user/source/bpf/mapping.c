@@ -13,7 +13,7 @@
 #include "base/proc_memory.h"
 #include "base/util.h"
 #include "source/bpf/symbols.h"
-#include "source/bpf/threads.h"
+#include "source/process/threads.h"
 
 struct search {
 	const char *pattern; /* or NULL */

@@ -16,7 +16,7 @@
 #include "source/bpf/mapping.h"
 #include "source/bpf/planter.h"
 #include "source/bpf/symbols.h"
-#include "source/bpf/threads.h"
+#include "source/process/threads.h"
 #include "interpret/probe/calls.h"
 
 /* A ring holds what comes in 200 ms at the highest rate allowed. */

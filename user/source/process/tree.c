@@ -21,7 +21,7 @@
 #include "base/proc.h"
 #include "base/util.h"
 #include "model/clock.h"
-#include "source/bpf/threads.h"
+#include "source/process/threads.h"
 
 /* Starting ffmpeg takes 25 KiB. */
 #define RING_SIZE (128 << 10)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "source/bpf/threads.h"
+#include "source/process/threads.h"
 
 #include <errno.h>
 #include <stdio.h>

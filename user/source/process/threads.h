@@ -3,8 +3,8 @@
  * A process can outlive its main thread. The kernel then shows no memory and no files under the
  * process's id, and only under those of its other threads.
  */
-#ifndef SOURCE_BPF_THREADS_H
-#define SOURCE_BPF_THREADS_H
+#ifndef SOURCE_PROCESS_THREADS_H
+#define SOURCE_PROCESS_THREADS_H
 
 #include <stdbool.h>
 #include <sys/types.h>
