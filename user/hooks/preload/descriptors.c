@@ -225,8 +225,8 @@ POLL_HOOK(__poll_chk, (fds, count, limit, room), int limit, size_t room)
 POLL_HOOK(__ppoll64, (fds, count, limit, mask), void *limit, void *mask)
 SELECT_HOOK(__select64, (count, in, out, other, limit), int count, void *in, void *out, void *other,
 	    void *limit)
-RECEIVE_HOOK(__recvmsg64, (fd, message, flags), void *message, int flags)
-SEND_HOOK(__sendmsg64, (fd, message, flags), void *message, int flags)
+MESSAGE_HOOK(__recvmsg64, 0, (fd, message, flags), void *message, int flags)
+MESSAGE_HOOK(__sendmsg64, WAIT_OUTPUT, (fd, message, flags), void *message, int flags)
 CALL_HOOK(__ioctl_time64, WAIT_DEVICE, (fd, request, argument), int fd, unsigned long request,
 	  void *argument)
 #endif
