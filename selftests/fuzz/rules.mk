@@ -3,10 +3,10 @@
 OWN_RULES += selftests/fuzz/engine.c
 
 # With libFuzzer, which tools/fuzz asks for, a target has no main() of its own.
-ifneq ($(filter -fsanitize=fuzzer,$(LDFLAGS)),)
+ifneq ($(findstring -fsanitize=fuzzer-no-link,$(CFLAGS)),)
 FUZZ_TARGETS := $(patsubst %.c,$(O)/%,$(filter-out %/engine.c,$(wildcard selftests/fuzz/*.c)))
 $(O)/selftests/fuzz/%.o: EXTRA_FLAGS += -DFUZZING
-$(FUZZ_TARGETS): LIBS += -Wl,--wrap=calloc,--wrap=free
+$(FUZZ_TARGETS): LIBS += -fsanitize=fuzzer -Wl,--wrap=calloc,--wrap=free
 $(FUZZ_TARGETS): $(O)/selftests/fuzz/engine.o
 endif
 
