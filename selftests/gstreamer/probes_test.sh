@@ -76,6 +76,14 @@ test_a_pipeline_that_had_hung_shows_the_element_that_holds_its_thread() {
 	expect '(stage("stuck") | .completed == 0, .ongoing == 1), stage("stuck").stream_profiles[0].stream_name == "videotestsrc0", (stages | .dropped == 0)'
 }
 
+test_the_time_in_which_hot_probes_are_out_gives_no_drop_no_stall_and_no_low_rate() {
+	start_camera queue min-threshold-buffers=3 ! identity name=work sleep-time=5000
+	stagetrace record -o run.stg -p $PLAYER --probe-rate 150 --duration 3s
+	report
+	expect '.probe_gaps > 0, (stages, overall | .dropped == 0), (stage("work").fps | between(35; 70))'
+	expect '[.findings[]? | select(.kind == "stall")] == []'
+}
+
 test_a_killed_recorder_leaves_the_pipeline_playing() {
 	start_camera queue
 	attach $PLAYER

@@ -346,7 +346,7 @@ static void row_figures(const struct stage *stage, const struct tally *tally,
 		.user_cycles = ratio(tally->cycles[1].sum, (double)tally->cycles[1].frames),
 	};
 	row_losses(tally, figures);
-	if (completed > 1 && ends->count && ends_waits(ends, completed)) {
+	if (completed > 1 && (ends->count || ends->stretches) && ends_waits(ends, completed)) {
 		figures->fps = ratio((double)ends_waits(ends, completed) * NS_PER_S,
 				     (double)ends_wait_time(ends));
 		if (ends_longest_wait(ends) >= 0)
