@@ -418,7 +418,6 @@ TEST_F(paths, each_input_of_a_mixer_has_a_path_to_its_sink)
 			pass(self, EVENT_SEND, mix, cameras[i], k, t + 25, 1, 0);
 			pass(self, EVENT_RECEIVE, mix, "mix", k, t + 25, 1, 0);
 		}
-		visit(self, mix, "mix", k, t + 22, t + 25);
 		visit(self, out, "mix", k, t + 25, t + 27);
 	}
 	ASSERT_STREQ("door door>out, till till>out", paths(self));

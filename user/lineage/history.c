@@ -145,6 +145,8 @@ static void hop_start(struct hop *hop, const struct candidate *candidate)
 	const struct hop *before = candidate->newest;
 
 	hop->shape.depth = 1;
+	hop->site->is_watched |= !hop->site->starts;
+	hop->site->starts = true;
 	if (before && before->shape.opening == hop->shape.opening && is_under_way(before))
 		hop->shape.flags |= HOP_DOUBTFUL;
 }

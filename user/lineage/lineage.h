@@ -58,6 +58,7 @@ struct site {
 	bool is_watched; /* and its hops are looked at again when they have settled */
 	bool is_passed; /* so many frames have gone on from here that it is no sink for good */
 	bool sends, receives; /* frames, by tokens */
+	bool starts; /* some frame had its first hop here */
 	bool repeats; /* some frame came here twice */
 
 	uint64_t hops;
@@ -74,6 +75,7 @@ struct stream_lineage {
 	struct site *sites;
 	int64_t highest_key; /* a key above it is a new frame */
 	bool has_parents; /* stagetrace_link() has named some frame of it as a child */
+	bool is_received; /* some frame of it has been, by a token */
 };
 
 struct route;

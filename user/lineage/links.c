@@ -109,6 +109,7 @@ static void child_watch(struct lineage *lineage, const struct link *link)
 	if (*known)
 		return;
 	*known = true;
+	stream->is_received |= link->site != NULL;
 	for (struct site *site = stream->sites; site; site = site->next_of_stream)
 		site->is_watched = true;
 	for_each_frame(history, newest, link->stream, link->key)
@@ -251,10 +252,14 @@ static struct hop *child_find(const struct lineage *lineage, const struct link *
 	const struct link *other;
 
 	for_each_frame(history, newest, end->stream, end->key) {
+		const struct site *site = end->site;
+
 		if (!end_may_name(end, newest))
 			continue;
+		if (site && !site->hops && hop_at(history, newest->root))
+			site = hop_at(history, newest->root)->site;
 		for_each_hop(history, hop, newest) {
-			if (end->site && hop->site != end->site)
+			if (site && hop->site != site)
 				continue;
 			if (hop->end >= end->time && (!ahead || hop->begin <= ahead->begin))
 				ahead = hop;
@@ -382,7 +387,7 @@ static void parents_bind(struct lineage *lineage, struct hop *hop)
 	     steps++, at = &link->chain)
 		if (link->is_child && link->key == hop->key && link->stream == hop->site->stream &&
 		    (link->time <= hop->end || !hop_parents(lineage, hop)) &&
-		    (!link->site || link->site == hop->site))
+		    (!link->site || link->site == hop->site || !hop->earlier))
 			due[count++] = at;
 	/* The oldest first, which also keeps the places in the chain valid. */
 	while (count--)
