@@ -216,6 +216,24 @@ TEST_F(paths, where_branches_meet_each_frame_counts_the_one_that_it_waited_for)
 	EXPECT_NEAR(18, figures(self, 0)->latency);
 }
 
+TEST_F(paths, a_stage_that_a_frame_enters_by_two_inputs_ends_neither_branch)
+{
+	uint32_t tee = element(self, "shop", "tee", UINT32_MAX);
+	uint32_t net = element(self, "shop", "net", tee), join = element(self, "shop", "join", net);
+	uint32_t out = element(self, "shop", "out", join);
+
+	names_edge(&self->rig.names, tee, join);
+	for_each_period(k, t) {
+		visit(self, tee, "door", k, t, t + 1);
+		visit(self, join, "door", k, t + 1, t + 23);
+		visit(self, net, "door", k, t + 1, t + 21);
+		visit(self, join, "door", k, t + 21, t + 23);
+		visit(self, out, "door", k, t + 23, t + 24);
+	}
+	ASSERT_STREQ("door tee>out", paths(self));
+	EXPECT_STREQ("tee 1, net 20, join 2, out 1", parts(self, 0));
+}
+
 TEST_F(paths, a_stage_that_marks_its_end_after_handing_on_is_still_in_the_chain)
 {
 	uint32_t decode = stage(self, "decode"), detect = stage(self, "detect");

@@ -49,11 +49,13 @@ static int edges_find(const struct lineage *lineage, struct summary *summary)
 	return 0;
 }
 
-/* Its frames started on the way to the sink, where most others have a known origin. */
+/* Its frames started on the way to the sink, at a stage where others have a known origin. */
 static bool is_fragment(const struct path_tally *path)
 {
-	return site_is_fed(path->source) ||
-	       (!path->tally.timed && path->source->unfed < path->source->hops);
+	const struct site *source = path->source;
+
+	return site_is_fed(source) || (source->unfed < source->hops &&
+				       (!path->tally.timed || source->vertex->declared_inputs));
 }
 
 static bool starts_open(const struct lineage *lineage, const struct site *source)

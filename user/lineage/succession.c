@@ -12,7 +12,7 @@ static bool is_successor(const struct lineage *lineage, const struct hop *from,
 
 	if (hop_is(hop, HOP_CALLED) && hop->end <= from->end && hop_is(from, HOP_CALLS))
 		return false;
-	if (!hop_is(hop, HOP_AGAIN))
+	if (!hop_is(hop, HOP_AGAIN) || hop_is(hop, HOP_DECLARED))
 		return true;
 	edge = edge_find(&lineage->graph, from->site->vertex, hop->site->vertex);
 	return edge && edge->frames;

@@ -66,20 +66,27 @@ static bool spans_pipelines(const struct path_summary *path)
 	return strcmp(path->from.pipeline, path->to.pipeline) != 0;
 }
 
-/* Unless @all, a stage that a bin made for itself goes by the bin's name, as in the tables. */
+/* A path that never leaves one bin would have nothing left to show. */
+static bool folds_bins(const struct report *report, const struct path_summary *path)
+{
+	return !report->all && (!path->from.bin || !path->to.bin || spans_pipelines(path) ||
+				strcmp(path->from.bin, path->to.bin) != 0);
+}
+
+/* With @bins, a stage that a bin made for itself goes by the bin's name, as in the tables. */
 static const char *stage_text(char text[LABEL_SIZE], const struct stage_label *label,
-			      bool with_pipeline, bool all)
+			      bool with_pipeline, bool bins)
 {
 	int length = with_pipeline ? sprintf(text, "%s/", label->pipeline) : 0;
 
-	if (label->bin && !all)
+	if (label->bin && bins)
 		snprintf(text + length, LABEL_SIZE - length, "[%s]", label->bin);
 	else
 		rows_label(text + length, LABEL_SIZE - length, label->module, label->process);
 	return text;
 }
 
-static void print_figures(FILE *out, const struct path_row *row, bool with_pipelines, bool all)
+static void print_figures(FILE *out, const struct path_row *row, bool with_pipelines, bool bins)
 {
 	const struct path_summary *path = &row->sum;
 	struct figures shown = figures_shown(&path->figures);
@@ -88,8 +95,8 @@ static void print_figures(FILE *out, const struct path_row *row, bool with_pipel
 	if (row->others)
 		snprintf(others, sizeof(others), " +%zu", row->others);
 	snprintf(label, sizeof(label), "%s%s: %s -> %s", *path->stream ? path->stream : "(unnamed)",
-		 others, stage_text(from, &path->from, with_pipelines, all),
-		 stage_text(to, &path->to, with_pipelines && spans_pipelines(path), all));
+		 others, stage_text(from, &path->from, with_pipelines, bins),
+		 stage_text(to, &path->to, with_pipelines && spans_pipelines(path), bins));
 	fputs("  ", out);
 	if (text_width(label) > LABEL_COLUMNS) {
 		text_print_fitted(out, label, REPORT_COLUMNS - 2);
@@ -116,13 +123,13 @@ static void print_part(FILE *out, const char *label, double latency, double whol
 }
 
 /* How many parts from @first on share a line, and their @latency. Those of one bin do. */
-static size_t line_length(const struct path_summary *path, size_t first, bool all, double *latency)
+static size_t line_length(const struct path_summary *path, size_t first, bool bins, double *latency)
 {
 	const struct stage_label *label = &path->parts[first].label;
 	size_t past = first + 1;
 
 	*latency = path->parts[first].latency;
-	for (; !all && label->bin && past < path->part_count; past++) {
+	for (; bins && label->bin && past < path->part_count; past++) {
 		const struct stage_label *next = path_part_stage(&path->parts[past]);
 
 		if (!next->bin || strcmp(next->bin, label->bin) != 0 ||
@@ -133,26 +140,26 @@ static size_t line_length(const struct path_summary *path, size_t first, bool al
 	return past - first;
 }
 
-static void print_parts(FILE *out, const struct path_summary *path, bool all)
+static void print_parts(FILE *out, const struct path_summary *path, bool all, bool bins)
 {
 	double whole = path->figures.latency, rest = 0, latency;
 	char label[LABEL_SIZE + 16], stage[LABEL_SIZE];
 	size_t small = 0;
 
 	for (size_t i = 0; i < path->part_count;) {
-		i += line_length(path, i, all, &latency);
+		i += line_length(path, i, bins, &latency);
 		small += fabs(latency) < whole * SMALL_PART;
 	}
 	for (size_t i = 0; i < path->part_count;) {
 		const struct path_part *part = &path->parts[i];
 
-		i += line_length(path, i, all, &latency);
+		i += line_length(path, i, bins, &latency);
 		if (!all && small > 1 && fabs(latency) < whole * SMALL_PART) {
 			rest += latency;
 			continue;
 		}
 		snprintf(label, sizeof(label), part->label.module ? "%s" : "(before %s)",
-			 stage_text(stage, path_part_stage(part), spans_pipelines(path), all));
+			 stage_text(stage, path_part_stage(part), spans_pipelines(path), bins));
 		print_part(out, label, latency, whole);
 	}
 	if (fabs(rest) > whole / 200)
@@ -166,9 +173,9 @@ static void print_row(FILE *out, const struct report *report, const struct path_
 	print_figures(out, row,
 		      spans_pipelines(&row->sum) ||
 			      (report->summary->pipeline_count > 1 && !row->others),
-		      report->all);
+		      folds_bins(report, &row->sum));
 	if (!figures_are_mostly_untimed(&row->sum.figures))
-		print_parts(out, &row->sum, report->all);
+		print_parts(out, &row->sum, report->all, folds_bins(report, &row->sum));
 	if (*path_remark(remark, &row->sum))
 		text_print_wrapped(out, remark, fprintf(out, "    "), 4, REPORT_COLUMNS);
 }
