@@ -37,10 +37,8 @@ static void vertex_purge(struct vertex *vertex)
 			*link = site->next_of_stage;
 			continue;
 		}
-		if (site->usual.from && site->usual.from->heir) {
-			site->usual.from = site;
-			site->usual.before.all = 0;
-		}
+		if (site->usual.from && site->usual.from->heir)
+			site->usual.from = NULL;
 		link = &site->next_of_stage;
 	}
 }

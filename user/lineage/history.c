@@ -2,35 +2,43 @@
 #include "lineage/history.h"
 
 #include <errno.h>
-#include <stdlib.h>
+#include <sys/mman.h>
 
 #include "lineage/settling.h"
 #include "lineage/succession.h"
 
-#define CACHE_LINE 64
+#define HUGE_PAGE (2U << 20)
 
+/* Pages take memory only once they are used, so a short trace costs little. */
 int history_init(struct history *history, uint32_t length)
 {
-	char *memory;
+	size_t size =
+		length * (sizeof(struct hop) + sizeof(uint32_t)) + sizeof(uint32_t[HISTORY_CHAINS]);
+	char *start;
 
 	if (!length)
 		return 0;
-	/* Pages take memory only once they are used, so a short trace costs little. */
-	history->memory = memory = calloc(length + 1, CACHE_LINE + 2 * sizeof(uint32_t));
-	if (!memory)
+	start = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+		     -1, 0);
+	if (start == MAP_FAILED)
 		return -ENOMEM;
-	history->hops = (struct hop *)(memory + -(uintptr_t)memory % CACHE_LINE);
-	history->chains = (uint32_t *)(history->hops + length);
-	history->unsettled = history->chains + length;
+	history->memory = start;
+	history->size = size + HUGE_PAGE;
+	start += -(uintptr_t)start % HUGE_PAGE;
+	/* A file is read so fast that faults and TLB misses would take a tenth of the time. */
+	if (length == HISTORY_WHOLE)
+		madvise(start, size, MADV_HUGEPAGE);
+	history->chains = (uint32_t *)start;
+	history->unsettled = history->chains + HISTORY_CHAINS;
+	history->hops = (struct hop *)(history->unsettled + length);
 	history->length = length;
 	return 0;
 }
 
-_Static_assert(sizeof(struct hop) <= CACHE_LINE, "a hop fits a cache line");
-
 void history_release(struct history *history)
 {
-	free(history->memory);
+	if (history->memory)
+		munmap(history->memory, history->size);
 	table_release(&history->timed_wholly);
 }
 
@@ -188,8 +196,8 @@ static void site_learn(struct lineage *lineage, const struct hop *hop, const str
 	site->usual.after = hop->shape;
 }
 
-struct hop *history_enter_slowly(struct lineage *lineage, struct site *site,
-				 const struct event *event, int64_t begin)
+int64_t history_enter_slowly(struct lineage *lineage, struct site *site, const struct event *event,
+			     int64_t begin)
 {
 	struct history *history = &lineage->history;
 	struct stream_lineage *stream = &lineage->streams[site->stream];
@@ -225,12 +233,13 @@ struct hop *history_enter_slowly(struct lineage *lineage, struct site *site,
 	site->unfed++;
 	if (!hop->earlier) {
 		hop->root = history->newest;
-		return NULL;
+		return INT64_MAX;
 	}
 	from = succession_begin(lineage, hop);
-	if (from)
-		site_learn(lineage, hop, from, before);
-	return from;
+	if (!from)
+		return INT64_MAX;
+	site_learn(lineage, hop, from, before);
+	return hop_ready(from);
 }
 
 void history_leave_slowly(struct lineage *lineage, struct hop *hop, const struct event *event,

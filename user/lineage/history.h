@@ -5,13 +5,16 @@
 
 #include "lineage/hop.h"
 
+/* The ring is too large for the cache, so its slots are fetched this far ahead of their use. */
+#define HOP_PREFETCH 8
+
 /* With a @length of zero, it stays empty. Gives 0 or -ENOMEM. */
 int history_init(struct history *history, uint32_t length);
 void history_release(struct history *history);
 
 /* The rare halves of the functions below. */
-struct hop *history_enter_slowly(struct lineage *lineage, struct site *site,
-				 const struct event *event, int64_t begin);
+int64_t history_enter_slowly(struct lineage *lineage, struct site *site, const struct event *event,
+			     int64_t begin);
 void history_leave_slowly(struct lineage *lineage, struct hop *hop, const struct event *event,
 			  bool timed);
 
@@ -20,6 +23,7 @@ static inline struct hop *history_add(struct history *history, uint32_t *chain)
 	if (unlikely(!++history->newest))
 		history->newest++;
 	*chain = history->newest;
+	__builtin_prefetch(hop_slot(history, history->newest + HOP_PREFETCH), 1);
 	return hop_slot(history, history->newest);
 }
 
@@ -37,18 +41,22 @@ static inline int64_t history_enter(struct lineage *lineage, struct site *site,
 				    const struct event *event, int64_t begin)
 {
 	struct history *history = &lineage->history;
-	uint32_t *chain = history_chain(history, site->stream, event->key), before = *chain;
-	struct hop *last = hop_slot(history, before);
-	uint32_t root = last->root, next_chain = last->chain;
+	uint32_t *chain, before, root, next_chain;
+	struct hop *last;
 	int64_t ready;
 
+	if (!site->usual.from)
+		return history_enter_slowly(lineage, site, event, begin);
+	chain = history_chain(history, site->stream, event->key);
+	before = *chain;
+	last = hop_slot(history, before);
 	if (unlikely(last->site != site->usual.from || last->key != event->key ||
 		     last->shape.all != site->usual.before.all ||
 		     event->opening != site->usual.after.opening || last->end > begin ||
-		     event->flags & EVENT_CARRIED)) {
-		last = history_enter_slowly(lineage, site, event, begin);
-		return last ? hop_ready(last) : INT64_MAX;
-	}
+		     event->flags & EVENT_CARRIED))
+		return history_enter_slowly(lineage, site, event, begin);
+	root = last->root;
+	next_chain = last->chain;
 	ready = hop_ready(last);
 	last->shape.successors = 1;
 	last->site->continued++;

@@ -82,7 +82,7 @@ static inline uint32_t frame_hash(uint32_t stream, int64_t key)
 
 static inline uint32_t *history_chain(const struct history *history, uint32_t stream, int64_t key)
 {
-	return &history->chains[frame_hash(stream, key) & (history->length - 1)];
+	return &history->chains[frame_hash(stream, key) % HISTORY_CHAINS];
 }
 
 /* Each hop of a frame from its @newest, which may be NULL, back in the order of reporting. */

@@ -40,8 +40,7 @@ void lineage_release(struct lineage *lineage)
 /* Forget what was learnt from a graph that has changed. */
 static void site_follow_graph(struct lineage *lineage, struct site *site)
 {
-	site->usual.from = site;
-	site->usual.before.all = 0;
+	site->usual.from = NULL;
 	site->is_followed = site->vertex->is_step && lineage->history.length;
 	lineage->history.reuses_keys |=
 		site->is_followed && site->vertex->flags & STAGE_REUSED_KEYS;

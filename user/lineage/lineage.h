@@ -25,6 +25,8 @@
 #define HISTORY_WHOLE (1U << 17)
 #define HISTORY_LIVE (1U << 16)
 #define HISTORY_RECENT (1U << 14)
+/* Few enough to stay in the cache. A new frame with a rising key is put on its chain unsearched. */
+#define HISTORY_CHAINS (1U << 14)
 
 /* The sites of 61 stages and 67 streams have a place each. */
 #define SITE_CACHE_SIZE 4096
@@ -50,7 +52,7 @@ struct site {
 
 	/* How the latest frame came here. The next one nearly always does the same. */
 	struct {
-		struct site *from;
+		struct site *from; /* or NULL */
 		struct edge *edge;
 		union hop_shape before, after;
 	} usual;
@@ -122,13 +124,15 @@ struct lineage {
 
 	struct history {
 		void *memory;
+		size_t size;
 		struct hop *hops; /* a ring */
 		uint32_t *chains; /* by a hash of stream and key, the newest hop of a frame */
-		uint32_t length; /* of both: zero or a power of two */
+		uint32_t length; /* of the ring: zero or a power of two */
 		uint32_t newest;
 		/* The hops that have yet to settle, in a ring of the same length. */
 		uint32_t *unsettled;
 		uint32_t first_unsettled, past_unsettled;
+		uint32_t fetched; /* the hops up to this one have been fetched for settling */
 		bool reuses_keys; /* some stage does */
 		struct table timed_wholly; /* the pipelines whose overall stage has ended a frame */
 	} history;

@@ -251,6 +251,33 @@ static __attribute__((noinline)) int walk_inputs(struct walk *walk, struct posit
 	return err;
 }
 
+/*
+ * A shorter way to the same legs, for as long as each hop is plain and began after the one before
+ * it had ended. Gives the first hop that is not.
+ */
+static struct hop *walk_plainly(struct walk *walk, struct position *at, struct hop *hop)
+{
+	const unsigned int plain = HOP_BRANCHED | HOP_DECLARED | HOP_SUCCESSOR | HOP_UNSETTLED;
+	const struct history history = walk->lineage->history;
+	struct leg *leg = walk->legs + at->legs;
+	int64_t cursor = at->cursor;
+
+	for (; leg < walk->legs + ROUTE_MAX_LEGS && !hop_is(hop, ~plain); leg++) {
+		struct hop *from = hop_at(&history, hop->from);
+
+		if (!from || from->end > hop->begin || hop->begin > cursor || hop->site->receives ||
+		    hop_is(from, HOP_LINKED))
+			break;
+		*leg = (struct leg){ hop->site, cursor - hop->begin, hop->begin - from->end };
+		cursor = from->end;
+		hop = from;
+	}
+	walk->steps -= leg - walk->legs - at->legs;
+	at->legs = leg - walk->legs;
+	at->cursor = cursor;
+	return hop;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): see walk_inputs(). */
 static int walk_back(struct walk *walk, struct position at, struct hop *hop)
 {
@@ -260,6 +287,8 @@ static int walk_back(struct walk *walk, struct position at, struct hop *hop)
 	while (walk->steps-- > 0) {
 		struct hop *from;
 
+		if (!lineage->streams[hop->site->stream].has_parents)
+			hop = walk_plainly(walk, &at, hop);
 		if (has_links)
 			links_bind(lineage, hop);
 		at.flags |= hop->shape.flags;

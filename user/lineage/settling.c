@@ -8,6 +8,8 @@
 #define PASSED_FRAMES 32
 /* At a high rate, a hop does not wait while more than this part of the history is overwritten. */
 #define PATIENCE_DIVISOR 8
+#define FETCH_AHEAD 32
+#define MAX_FETCHED 64U
 
 /* The visits of a stage that is all of its pipeline would only repeat its row. */
 static bool is_alone(const struct lineage *lineage, const struct hop *hop)
@@ -55,6 +57,21 @@ static void hop_settle(struct lineage *lineage, struct hop *hop)
 		lineage->status = routes_find(lineage, hop);
 }
 
+/*
+ * A walk back goes from hop to hop, and each has left the cache during the wait. Fetched in the
+ * order of the ring, they cost a fraction of that.
+ */
+static void hops_fetch(struct history *history, uint32_t number)
+{
+	uint32_t count = number - history->fetched;
+
+	if ((int32_t)count <= 0)
+		return;
+	for (uint32_t i = MIN(count, MAX_FETCHED); i--;)
+		__builtin_prefetch(hop_slot(history, number - i));
+	history->fetched = number;
+}
+
 void settle_until(struct lineage *lineage, int64_t time)
 {
 	struct history *history = &lineage->history;
@@ -68,6 +85,7 @@ void settle_until(struct lineage *lineage, int64_t time)
 		    history->newest - number < history->length / PATIENCE_DIVISOR)
 			break;
 		history->first_unsettled++;
+		hops_fetch(history, number + FETCH_AHEAD);
 		if (hop)
 			hop_settle(lineage, hop);
 	}
