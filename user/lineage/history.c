@@ -211,6 +211,7 @@ int64_t history_enter_slowly(struct lineage *lineage, struct site *site, const s
 	struct candidate candidate = { 0 };
 	union hop_shape before = { 0 };
 	struct hop *hop, *from;
+	uint32_t older;
 
 	if (!site->vertex->rank)
 		site->vertex->rank = ++lineage->graph.ranked;
@@ -226,9 +227,10 @@ int64_t history_enter_slowly(struct lineage *lineage, struct site *site, const s
 		before = candidate.newest->shape;
 		hop_continue(history, &fresh, &candidate);
 	}
-	fresh.chain = *chain;
+	older = *chain;
 	hop = history_add(history, chain);
 	*hop = fresh;
+	hop->chain = older;
 	site->hops++;
 	site->unfed++;
 	if (!hop->earlier) {

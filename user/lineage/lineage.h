@@ -48,7 +48,6 @@ struct site {
 	uint32_t stage, stream;
 	struct vertex *vertex;
 	struct frame_list open;
-	struct frame_list missing; /* inferred to be dropped, but an end may still come */
 
 	/* How the latest frame came here. The next one nearly always does the same. */
 	struct {
@@ -64,11 +63,12 @@ struct site {
 	bool repeats; /* some frame came here twice */
 
 	uint64_t hops;
+	uint64_t continued; /* the hops that came from one here */
 	uint64_t unfed; /* the hops that came from nowhere */
 	uint64_t called; /* those that another stage waited for */
-	uint64_t continued; /* the hops that came from one here */
 	uint64_t linked; /* the hops here that other frames were made from */
 
+	struct frame_list missing; /* inferred to be dropped, but an end may still come */
 	struct site *next_of_stream, *next_of_stage;
 	struct site *heir; /* only while it is being forgotten */
 };

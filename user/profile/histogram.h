@@ -41,6 +41,36 @@ static inline int histogram_add(struct histogram *histogram, uint64_t value)
 	return 0;
 }
 
+/*
+ * Additions that are put off. A bucket is seldom in the cache, and one by one the misses would take
+ * a tenth of a report's time, but in a loop of their own they overlap.
+ */
+struct histogram_queue {
+	uint64_t *counts[256];
+	size_t count;
+};
+
+/* Before any of the histograms is read, grown or released. */
+static inline void histogram_queue_flush(struct histogram_queue *queue)
+{
+	for (size_t i = queue->count; i--;)
+		++*queue->counts[i];
+	queue->count = 0;
+}
+
+static inline int histogram_queue_add(struct histogram_queue *queue, struct histogram *histogram,
+				      uint64_t value)
+{
+	uint32_t index = histogram_bucket(value) - histogram->first;
+
+	if (unlikely(index >= histogram->length || queue->count == ARRAY_SIZE(queue->counts))) {
+		histogram_queue_flush(queue);
+		return histogram_add(histogram, value);
+	}
+	queue->counts[queue->count++] = &histogram->counts[index];
+	return 0;
+}
+
 int histogram_merge(struct histogram *into, const struct histogram *from);
 
 /* The @rank-th smallest value, counting from one. */

@@ -38,7 +38,8 @@ static inline int timeline_add(struct profile *profile, struct lane *lane,
 	return 0;
 }
 
-static inline int tally_add_latency(struct tally *tally, int64_t begin, int64_t end)
+/* All but the histogram. */
+static inline void tally_add_latency(struct tally *tally, int64_t begin, int64_t end)
 {
 	tally->timed++;
 	tally->latency_sum += (double)(end - begin);
@@ -48,7 +49,6 @@ static inline int tally_add_latency(struct tally *tally, int64_t begin, int64_t 
 		tally->maximum = end - begin;
 	if (unlikely(begin < tally->first_begin))
 		tally->first_begin = begin;
-	return histogram_add(&tally->latencies, end - begin);
 }
 
 /* A frame completed within the window. With @timed, it began at @begin. */
@@ -65,7 +65,8 @@ static inline int lane_complete(struct profile *profile, struct lane *lane, bool
 		return 0;
 	if (unlikely(begin < lane->tally.first_begin))
 		lane->stage->first_begin = MIN(lane->stage->first_begin, begin);
-	return tally_add_latency(&lane->tally, begin, end);
+	tally_add_latency(&lane->tally, begin, end);
+	return histogram_queue_add(&profile->latencies, &lane->tally.latencies, end - begin);
 }
 
 /* Take an EVENT_OPEN or an EVENT_PACKET_LOSS. Fails like lane_find(). */

@@ -111,7 +111,7 @@ int load_add_interval(struct load *load, struct lane *lane, const struct event *
 {
 	int err = lane_take_thread(load, lane, event->thread);
 
-	if (lane->share)
+	if (lane->share && !share_extend(lane->share, event, begin))
 		share_charge(lane->share, worker_add_stint(lane->share->worker, event, begin),
 			     begin, event->time);
 	return err;

@@ -29,8 +29,8 @@ struct worker {
 	double staggered;
 	struct share *shares;
 	/* The latest outermost intervals, as a ring, in case the next one encloses them. */
-	struct stint history[WORKER_HISTORY];
 	unsigned int top, depth;
+	struct stint history[WORKER_HISTORY];
 };
 
 /* One thread's work for one stage, without the stages nested in it. */

@@ -91,7 +91,9 @@ static int route_count(struct path_tallies *tallies, const struct route *route)
 	path->tally.fates[FRAME_COMPLETED]++;
 	if (!route->timed)
 		return 0;
-	return tally_add_latency(&path->tally, route->begin, route->end) ?: parts_add(path, route);
+	tally_add_latency(&path->tally, route->begin, route->end);
+	return histogram_add(&path->tally.latencies, route->end - route->begin) ?:
+		       parts_add(path, route);
 }
 
 static struct held_route *held_at(struct path_tallies *tallies, uint32_t number)

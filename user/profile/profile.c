@@ -144,6 +144,7 @@ static void split_frame(struct profile *profile, struct lane *lane, const struct
 	off_cpu_split(&profile->off_cpu, event->thread, begin, event->time, &lane->tally.split);
 }
 
+/* @visit must not reach any call that is not inlined, or building it takes a sixth of the time. */
 static inline int complete(struct profile *profile, struct lane *lane, const struct event *event,
 			   const struct visit *visit, bool counts)
 {
@@ -162,7 +163,8 @@ static inline int complete(struct profile *profile, struct lane *lane, const str
 		return 0;
 	}
 
-	if (!pulse_beat(&lane->pulse, event) && silence_end(profile, lane, event, visit))
+	if (!pulse_beat(&lane->pulse, event) &&
+	    silence_end(profile, lane, event, timed ? begin : INT64_MAX))
 		return -ENOMEM;
 	lane->tally.fates[FRAME_COMPLETED]++;
 	if (unlikely(event->flags & EVENT_REPEATED))
@@ -368,6 +370,7 @@ static __attribute__((flatten)) int take_batch(struct profile *profile, const st
 		else
 			err = take_event(profile, event);
 	}
+	histogram_queue_flush(&profile->latencies);
 	return err;
 }
 

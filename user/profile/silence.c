@@ -94,7 +94,7 @@ bool silence_so_far(const struct profile *profile, const struct lane *lane, int6
 }
 
 int silence_end(struct profile *profile, struct lane *lane, const struct event *end,
-		const struct visit *visit)
+		int64_t held_since)
 {
 	struct pulse *pulse = &lane->pulse;
 	uint64_t frames = lane->tally.fates[FRAME_COMPLETED];
@@ -115,7 +115,7 @@ int silence_end(struct profile *profile, struct lane *lane, const struct event *
 	if (!counts)
 		return 0;
 	silence.resumed = true;
-	silence.held_since = visit->timed ? visit->begin : INT64_MAX;
+	silence.held_since = held_since;
 	/* A stage that reports its work may have held the frame without working on it. */
 	if (lane->stage->flags & STAGE_OWN_TIME)
 		silence.held_since = end->time - MAX(end->work, 0);

@@ -72,7 +72,7 @@ static inline bool pulse_beat(struct pulse *pulse, const struct event *end)
 
 /* Gives 0 or -ENOMEM. */
 int silence_end(struct profile *profile, struct lane *lane, const struct event *end,
-		const struct visit *visit);
+		int64_t held_since);
 
 /* Take an EVENT_FACT, an EVENT_CLOSE or an EVENT_GAP. Gives 0 or -ENOMEM. */
 int silences_take(struct profile *profile, const struct event *event);

@@ -18,18 +18,19 @@
 
 /* The part of a row that adds up from the streams to their stage. */
 struct tally {
-	uint64_t fates[FRAME_ONGOING + 1];
-	uint64_t unmatched, late, repeated;
-	struct loss losses[CAUSE_COUNT]; /* as reported, so without the inferred drops */
+	/* What every frame touches comes first, so that it shares a cache line or two. */
 	uint64_t timed; /* the completed frames that have a latency */
 	double latency_sum; /* a double is exact to 104 days, and does not overflow beyond */
 	double work;
+	int64_t minimum, maximum, first_begin;
+	struct histogram latencies;
+	uint64_t fates[FRAME_ONGOING + 1];
+	uint64_t unmatched, late, repeated;
+	struct loss losses[CAUSE_COUNT]; /* as reported, so without the inferred drops */
 	struct {
 		uint64_t frames;
 		double sum;
 	} cycles[2]; /* in every mode, and in user mode */
-	int64_t minimum, maximum, first_begin;
-	struct histogram latencies;
 	struct split split;
 };
 
@@ -48,10 +49,10 @@ struct lane {
 	struct stage *stage;
 	uint32_t stage_id, stream;
 	struct share *share; /* that of the thread which worked here last */
+	struct pulse pulse;
 	struct timeline timeline;
 	struct tally tally;
 	struct tally *inherited; /* the counts that forgotten streams have added to it, or NULL */
-	struct pulse pulse;
 	struct {
 		uint64_t frames, drops;
 	} logged; /* how much of the tally is in the log of activity */
@@ -94,6 +95,7 @@ struct profile {
 	int64_t blind_until;
 	size_t history_bytes; /* what the timelines have taken beyond their least */
 
+	struct histogram_queue latencies; /* empty between batches */
 	struct path_tallies *paths;
 	struct load load;
 	struct off_cpu off_cpu;

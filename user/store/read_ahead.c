@@ -17,8 +17,8 @@
 
 #include "base/util.h"
 
-#define BATCH_SIZE 8192
-#define BATCH_COUNT 8
+#define BATCH_SIZE 4096
+#define BATCH_COUNT 4
 
 struct batch {
 	enum {
