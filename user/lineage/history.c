@@ -166,7 +166,7 @@ static void hop_continue(const struct history *history, struct hop *hop,
 
 	hop->root = before->root;
 	hop->earlier = hop_number(history, before);
-	hop->shape.depth = MIN(before->shape.depth + 1, UINT16_MAX);
+	hop->shape.depth = MIN(before->shape.depth + 1, UINT8_MAX);
 	hop->shape.flags |= before->shape.flags & HOP_INHERITED;
 	if (candidate->again) {
 		hop->shape.flags |= HOP_AGAIN | HOP_REPEATING;
@@ -180,10 +180,13 @@ static void site_learn(struct lineage *lineage, const struct hop *hop, const str
 		       union hop_shape before)
 {
 	struct site *site = hop->site;
-	bool forced = hop_is(hop, HOP_DECLARED) && site->vertex->declared_inputs == 1;
+	bool overlaps = from->end == HOP_OPEN;
+	/* Among branches, only a sole declared input or a sole way in leaves no choice. */
+	bool forced = overlaps ? !hop->shape.follows_end && !site->vertex->declared_inputs :
+				 hop_is(hop, HOP_DECLARED) && site->vertex->declared_inputs == 1;
 	struct edge *edge;
 
-	if (hop->from != hop->earlier || before.successors ||
+	if (hop->from != hop->earlier || before.successors || hop->shape.depth == UINT8_MAX ||
 	    hop_is(hop, ~(HOP_BRANCHED | HOP_DECLARED | HOP_SUCCESSOR)) ||
 	    (hop_is(hop, HOP_BRANCHED) && !forced))
 		return;
@@ -192,6 +195,7 @@ static void site_learn(struct lineage *lineage, const struct hop *hop, const str
 		return;
 	site->usual.from = from->site;
 	site->usual.edge = edge;
+	site->usual.overlaps = overlaps;
 	site->usual.before = before;
 	site->usual.after = hop->shape;
 }

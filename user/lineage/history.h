@@ -33,6 +33,45 @@ static inline int64_t hop_ready(const struct hop *hop)
 	return hop->site->vertex->is_queue ? hop->begin : hop->end;
 }
 
+/* The usual case at a source: no frame of the stream has had so high a key, so this is a new one.
+ */
+static inline int64_t history_start(struct lineage *lineage, struct site *site,
+				    const struct event *event, int64_t begin, uint32_t *chain)
+{
+	struct stream_lineage *stream = &lineage->streams[site->stream];
+	struct history *history = &lineage->history;
+	uint32_t older = *chain;
+	struct hop *hop;
+
+	if (unlikely(event->key <= stream->highest_key || !site->starts ||
+		     event->flags & EVENT_CARRIED))
+		return history_enter_slowly(lineage, site, event, begin);
+	stream->highest_key = event->key;
+	site->hops++;
+	site->unfed++;
+	hop = history_add(history, chain);
+	*hop = (struct hop){ .begin = begin,
+			     .end = HOP_OPEN,
+			     .key = event->key,
+			     .shape = { .opening = event->opening, .depth = 1 },
+			     .root = history->newest,
+			     .chain = older,
+			     .thread = event->thread,
+			     .site = site };
+	return INT64_MAX;
+}
+
+/* Whether the frame of @event, if @last is its newest hop, comes to @site as the one before did. */
+static inline bool is_usual(const struct site *site, const struct hop *last,
+			    const struct event *event, int64_t begin)
+{
+	return last->site == site->usual.from && last->key == event->key &&
+	       last->shape.all == site->usual.before.all &&
+	       event->opening == site->usual.after.opening && !(event->flags & EVENT_CARRIED) &&
+	       (likely(!site->usual.overlaps) ? last->end <= begin :
+						last->end == HOP_OPEN && last->begin <= begin);
+}
+
 /*
  * The frame of @event has entered a site that is followed, at @begin. Its hop is then the newest.
  * Gives hop_ready() of the hop that it came from, or INT64_MAX.
@@ -41,23 +80,22 @@ static inline int64_t history_enter(struct lineage *lineage, struct site *site,
 				    const struct event *event, int64_t begin)
 {
 	struct history *history = &lineage->history;
-	uint32_t *chain, before, root, next_chain;
+	uint32_t *chain = history_chain(history, site->stream, event->key);
+	uint32_t before, root, older;
 	struct hop *last;
 	int64_t ready;
 
 	if (!site->usual.from)
-		return history_enter_slowly(lineage, site, event, begin);
-	chain = history_chain(history, site->stream, event->key);
+		return history_start(lineage, site, event, begin, chain);
 	before = *chain;
 	last = hop_slot(history, before);
-	if (unlikely(last->site != site->usual.from || last->key != event->key ||
-		     last->shape.all != site->usual.before.all ||
-		     event->opening != site->usual.after.opening || last->end > begin ||
-		     event->flags & EVENT_CARRIED))
+	if (unlikely(!is_usual(site, last, event, begin)))
 		return history_enter_slowly(lineage, site, event, begin);
 	root = last->root;
-	next_chain = last->chain;
+	older = last->chain;
 	ready = hop_ready(last);
+	if (unlikely(site->usual.overlaps))
+		last->shape.flags |= HOP_OVERLAPPED;
 	last->shape.successors = 1;
 	last->site->continued++;
 	site->usual.edge->frames++;
@@ -69,7 +107,7 @@ static inline int64_t history_enter(struct lineage *lineage, struct site *site,
 						     .root = root,
 						     .earlier = before,
 						     .from = before,
-						     .chain = next_chain,
+						     .chain = older,
 						     .thread = event->thread,
 						     .site = site };
 	return ready;

@@ -37,7 +37,8 @@ union hop_shape {
 	struct {
 		uint16_t opening;
 		uint16_t flags; /* enum hop_flag */
-		uint16_t depth; /* how many hops its frame has had, with this one */
+		uint8_t depth; /* how many hops its frame has had, with this one, up to 255 */
+		bool follows_end; /* one of those is over; kept up to date in the newest */
 		uint16_t successors; /* the hops that came from it */
 	};
 	uint64_t all;
@@ -54,6 +55,7 @@ struct site {
 		struct site *from; /* or NULL */
 		struct edge *edge;
 		union hop_shape before, after;
+		bool overlaps; /* it came while that hop, and all before it, were still open */
 	} usual;
 	bool is_followed; /* its visits go into the history */
 	bool is_watched; /* and its hops are looked at again when they have settled */

@@ -253,11 +253,12 @@ static __attribute__((noinline)) int walk_inputs(struct walk *walk, struct posit
 
 /*
  * A shorter way to the same legs, for as long as each hop is plain and began after the one before
- * it had ended. Gives the first hop that is not.
+ * it did. Gives the first hop that is not.
  */
 static struct hop *walk_plainly(struct walk *walk, struct position *at, struct hop *hop)
 {
-	const unsigned int plain = HOP_BRANCHED | HOP_DECLARED | HOP_SUCCESSOR | HOP_UNSETTLED;
+	const unsigned int plain =
+		HOP_BRANCHED | HOP_DECLARED | HOP_SUCCESSOR | HOP_UNSETTLED | HOP_OVERLAPPED;
 	const struct history history = walk->lineage->history;
 	struct leg *leg = walk->legs + at->legs;
 	int64_t cursor = at->cursor;
@@ -265,11 +266,13 @@ static struct hop *walk_plainly(struct walk *walk, struct position *at, struct h
 	for (; leg < walk->legs + ROUTE_MAX_LEGS && !hop_is(hop, ~plain); leg++) {
 		struct hop *from = hop_at(&history, hop->from);
 
-		if (!from || from->end > hop->begin || hop->begin > cursor || hop->site->receives ||
-		    hop_is(from, HOP_LINKED))
+		if (!from || from->begin > hop->begin || hop->begin > cursor ||
+		    hop->site->receives || hop_is(from, HOP_LINKED))
 			break;
-		*leg = (struct leg){ hop->site, cursor - hop->begin, hop->begin - from->end };
-		cursor = from->end;
+		leg->site = hop->site;
+		leg->time = cursor - hop->begin;
+		cursor = MIN(from->end, hop->begin);
+		leg->wait = hop->begin - cursor;
 		hop = from;
 	}
 	walk->steps -= leg - walk->legs - at->legs;

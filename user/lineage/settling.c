@@ -39,6 +39,8 @@ void settle_later(struct lineage *lineage, struct hop *hop)
 		hop->shape.flags |= HOP_UNSETTLED;
 		history->unsettled[history->past_unsettled++ & (history->length - 1)] =
 			hop_number(history, hop);
+	} else if (!hop->site->continued) {
+		return;
 	}
 	site_review(lineage, hop->site);
 }

@@ -122,6 +122,8 @@ struct hop *succession_begin(struct lineage *lineage, struct hop *hop)
 			hop->shape.flags |= HOP_BRANCHED;
 		if (other->end == HOP_OPEN)
 			other->shape.flags |= HOP_OVERLAPPED;
+		else
+			hop->shape.follows_end = true;
 		/* The frame waited for the last to end. Of open ones, it is in the innermost. */
 		if (claim > best || (claim && claim == best && other->end <= hop->begin &&
 				     other->end > from->end)) {
@@ -211,15 +213,30 @@ static bool is_handed_on(const struct lineage *lineage, const struct hop *other,
 	return from->end <= hop->begin && other->end - hop->begin < hop->begin - from->end;
 }
 
+/* @hop goes on after @outer, and came from one that is no better known than it was. */
+static inline bool is_untouched(const struct history *history, const struct hop *outer,
+				const struct hop *hop)
+{
+	const struct vertex *vertex = outer->site->vertex;
+
+	return hop->end == HOP_OPEN && hop->begin < outer->end && hop->from &&
+	       hop_slot(history, hop->from)->end > hop->begin && !vertex->declared_outputs &&
+	       !vertex->is_queue;
+}
+
 void succession_end(struct lineage *lineage, struct hop *outer, uint32_t thread)
 {
 	const struct history *history = &lineage->history;
+	struct hop *newest = frame_newest(history, outer), *hop;
 	bool on_one_thread = thread && thread == outer->thread;
-	struct hop *hop;
 
-	for_each_hop(history, hop, frame_newest(history, outer)) {
-		if (hop->begin < outer->begin || hop->site == outer->site ||
-		    hop_is(hop, HOP_CALLED) || hop_number(history, hop) == outer->from)
+	newest->shape.follows_end = true;
+	for_each_hop(history, hop, newest) {
+		if (hop->begin < outer->begin && hop->shape.depth < outer->shape.depth)
+			break;
+		if (is_untouched(history, outer, hop) || hop->begin < outer->begin ||
+		    hop->site == outer->site || hop_is(hop, HOP_CALLED) ||
+		    hop_number(history, hop) == outer->from)
 			continue;
 		/* Of two that began together, the one that was reported first is the earlier. */
 		if (hop->begin == outer->begin && hop->shape.depth < outer->shape.depth &&
