@@ -212,4 +212,31 @@ TEST(a_live_profile_may_start_before_the_first_stage)
 	stagetrace_live_stop(live);
 }
 
+TEST(a_profile_has_its_paths_with_their_parts)
+{
+	static const char spans[] =
+		"[{\"name\":\"PROCESS\",\"ph\":\"b\",\"ts\":0,\"pid\":\"decode\",\"cat\":\"door_decode_PROCESS\",\"id\":1},"
+		"{\"name\":\"PROCESS\",\"ph\":\"e\",\"ts\":2000,\"pid\":\"decode\",\"cat\":\"door_decode_PROCESS\",\"id\":1,"
+		"\"args\":{\"stream_name\":\"door\",\"timestamp\":1}},"
+		"{\"name\":\"PROCESS\",\"ph\":\"b\",\"ts\":3000,\"pid\":\"detect\",\"cat\":\"door_detect_PROCESS\",\"id\":1},"
+		"{\"name\":\"PROCESS\",\"ph\":\"e\",\"ts\":8000,\"pid\":\"detect\",\"cat\":\"door_detect_PROCESS\",\"id\":1,"
+		"\"args\":{\"stream_name\":\"door\",\"timestamp\":1}}]";
+	struct stagetrace_trace *trace = stagetrace_trace_new();
+	struct stagetrace_profile *profile;
+	const struct stagetrace_path *path;
+
+	ASSERT_EQ(0, stagetrace_trace_add_string(trace, spans, sizeof(spans) - 1));
+	ASSERT_EQ(0, stagetrace_trace_profile(trace, &profile));
+	stagetrace_trace_free(trace);
+	path = stagetrace_profile_path(profile, 0);
+	ASSERT_TRUE(path && !stagetrace_profile_path(profile, 1));
+	EXPECT_STREQ("door", path->stream_name);
+	EXPECT_STREQ("detect", path->to.module_name);
+	EXPECT_TRUE(path->figures.latency == 8 && path->clock_error == 0);
+	EXPECT_TRUE(stagetrace_profile_figure(profile, &path->figures, "timed") == 1);
+	ASSERT_EQ(3, path->part_count);
+	EXPECT_TRUE(!path->parts[1].module_name && path->parts[1].latency == 1);
+	stagetrace_profile_free(profile);
+}
+
 TEST_HARNESS_MAIN
