@@ -32,6 +32,16 @@ inspect() {
 	jq .seen whole.json >seen.json
 }
 
+test_the_page_shows_each_path_in_its_parts_and_which_edges_are_inferred() {
+	dump_of 'stage shop read PROCESS' 'stage shop <b>detect PROCESS' 'stage shop show PROCESS' 'edge 0 1' \
+		'2ms span 0 door 1 2ms' '10ms span 1 door 1 5ms' '11ms span 2 door 1 1ms' |
+		stagetrace report - --format html -o page.html
+	inspect page.html "{ title: texts('.paths summary'), rows: texts('.paths tr'), bars: all('.paths .path div').length,
+		edges: all('.edge').map(each => each.classList.contains('inferred')) }"
+	expect_json seen.json '.title == ["11 msdoor: read → show"] and .bars == 4 and (.edges | sort) == [false, true]'
+	expect_json seen.json '.rows == ["read2 ms18%", "Before <b>detect3 ms27%", "<b>detect5 ms45%", "show1 ms9%"]'
+}
+
 test_the_page_shows_the_flow_the_figures_and_the_charts() {
 	awk 'BEGIN { print "stage shop read PROCESS\nstage shop detect PROCESS\nstage shop - OVERALL"
 		print "stage thermal soc millidegC 128"
