@@ -111,7 +111,8 @@ int load_add_interval(struct load *load, struct lane *lane, const struct event *
 {
 	int err = lane_take_thread(load, lane, event->thread);
 
-	/* In a pool the thread changes with each frame, but the frame is as usual for that thread. */
+	/* In a pool the thread changes with each frame, but the frame is as usual for that thread.
+	 */
 	if (lane->share && !(lane->share->worker->depth && share_extend(lane->share, event, begin)))
 		share_charge(lane->share, worker_add_stint(lane->share->worker, event, begin),
 			     begin, event->time);
