@@ -19,6 +19,8 @@ stagetrace_edu-y := kmod/edu.o
 
 ifdef STAGETRACE_SELFTEST
 obj-m += stagetrace_exerciser.o
-stagetrace_exerciser-y := kmod/selftest/exerciser.o kmod/selftest/faulty.o kmod/selftest/fence.o
+stagetrace_exerciser-y := kmod/selftest/exerciser.o kmod/selftest/faulty.o kmod/selftest/fence.o \
+	kmod/selftest/job.o
+CFLAGS_kmod/selftest/job.o := -I$(src)/kmod/selftest
 CFLAGS_kmod/selftest/exerciser.o := -I$(src)/kmod/selftest
 endif

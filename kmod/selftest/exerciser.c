@@ -10,6 +10,7 @@
  *	empty N		run the same loop with no event in it
  *	fences N CPU	see fence.h
  *	failures N CPU	the same, each signaled with an error
+ *	jobs N MS CPU, relay N MS CPU: see job.h
  *	add FAULT, remove, await, descriptions: see faulty.h
  */
 #include <linux/miscdevice.h>
@@ -25,6 +26,7 @@
 
 #include "faulty.h"
 #include "fence.h"
+#include "job.h"
 
 #define CREATE_TRACE_POINTS
 #include "peer_event.h"
@@ -123,7 +125,7 @@ static int exerciser_send_nmis(unsigned int count, unsigned int cpu)
 
 static int exerciser_run(const char *command)
 {
-	unsigned int count, cpu;
+	unsigned int count, cpu, ms;
 	char fault[16];
 
 	if (sscanf(command, "task %u", &count) == 1)
@@ -140,6 +142,10 @@ static int exerciser_run(const char *command)
 		return fence_run(count, cpu, false);
 	if (sscanf(command, "failures %u %u", &count, &cpu) == 2)
 		return fence_run(count, cpu, true);
+	if (sscanf(command, "jobs %u %u %u", &count, &ms, &cpu) == 3)
+		return job_run(count, ms, cpu, false);
+	if (sscanf(command, "relay %u %u %u", &count, &ms, &cpu) == 3)
+		return job_run(count, ms, cpu, true);
 	if (sscanf(command, "add %15s", fault) == 1)
 		return faulty_add(fault);
 	if (sysfs_streq(command, "await"))

@@ -10,7 +10,9 @@ enum {
 	QUEUE,
 	OVERALL,
 	NPU,
-	SLOTS
+	SLOTS,
+	NPU_POST,
+	IOCTL
 };
 enum {
 	DOOR,
@@ -51,6 +53,8 @@ FIXTURE_SETUP(linker)
 	names_stage(names, "shop", NULL, "OVERALL", 0, DOMAIN_MEMORY);
 	names_stage(names, "npu0", "core", "PROCESS", 0, DOMAIN_MODULE);
 	names_stage(names, "isp0", "core", "PROCESS", STAGE_REUSED_KEYS, DOMAIN_MODULE);
+	names_stage(names, "npu0", "post", "PROCESS", 0, DOMAIN_BPF);
+	names_stage(names, "probes", "ioctl", "PROCESS", 0, DOMAIN_BPF);
 	names_stream(names, "door");
 	names_stream(names, "yard");
 	names_stream(names, "npu0/queue0");
@@ -188,6 +192,37 @@ TEST_F(linker, a_job_whose_number_is_reused_is_linked_but_stays_on_its_queue)
 	frame(self, EVENT_BEGIN, 10, DETECT, DOOR, 1);
 	EXPECT_EQ(QUEUE0, frame(self, EVENT_LINK_TO, 10, SLOTS, QUEUE0, 0).stream);
 	EXPECT_EQ(2, self->outcome.count);
+}
+
+TEST_F(linker, a_job_whose_stream_the_user_chose_is_linked_but_stays_there)
+{
+	frame(self, EVENT_BEGIN, 10, DETECT, DOOR, 1);
+	put(self, (struct event){ .kind = EVENT_LINK_TO,
+				  .flags = EVENT_KEEPS_STREAM,
+				  .thread = 10,
+				  .stage = NPU,
+				  .stream = QUEUE0,
+				  .key = 100 });
+	EXPECT_EQ(2, self->outcome.count);
+	EXPECT_EQ(QUEUE0, stream_of(self, 100));
+}
+
+TEST_F(linker, a_job_keeps_its_frames_stream_when_another_thread_starts_its_next_stage)
+{
+	frame(self, EVENT_BEGIN, 10, DETECT, DOOR, 1);
+	submit(self, 10, 100);
+	frame(self, EVENT_LINK_TO, 99, NPU_POST, QUEUE0, 100);
+	EXPECT_EQ(DOOR, stream_of(self, 100));
+	EXPECT_EQ(DOOR, frame(self, EVENT_BEGIN, 0, NPU_POST, QUEUE0, 100).stream);
+}
+
+TEST_F(linker, a_job_that_a_probed_kernel_function_submits_reaches_the_callers_stream)
+{
+	frame(self, EVENT_BEGIN, 10, DETECT, DOOR, 1);
+	frame(self, EVENT_LINK_TO, 10, IOCTL, QUEUE1, 7);
+	frame(self, EVENT_BEGIN, 10, IOCTL, QUEUE1, 7);
+	EXPECT_EQ(7, submit(self, 10, 100));
+	EXPECT_EQ(DOOR, stream_of(self, 100));
 }
 
 TEST_F(linker, frames_that_never_end_and_endless_jobs_do_not_stop_new_links)

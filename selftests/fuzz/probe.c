@@ -18,7 +18,8 @@ static void check_spec(const struct probe_spec *spec)
 	for (unsigned int i = 0; i < spec->point_count; i++) {
 		const struct probe_point *point = &spec->points[i];
 
-		require(*point->file && *point->name && (!point->provider || *point->provider));
+		require((!point->file || *point->file) && *point->name &&
+			(!point->provider || *point->provider));
 		check_value(&point->frame);
 		check_value(&point->stream);
 	}
@@ -32,15 +33,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct probe_list *list = calloc(1, sizeof(*list));
 
 	while (cursor_left(&in)) {
-		unsigned int before = list->count;
+		unsigned int before = list->count, kernel_before = list->kernel_count;
 		char *line = take_line(&in);
 		struct error error = { "" };
 		bool taken = succeeded(probe_list_parse(list, line, &error), &error);
 
 		free(line);
-		require(list->count == before + taken);
+		require(list->count + list->kernel_count == before + kernel_before + taken);
 		if (taken)
-			check_spec(&list->specs[before]);
+			check_spec(list->count > before ? &list->specs[before] :
+							  &list->kernel_specs[kernel_before]);
 	}
 	probe_list_release(list);
 	free(list);

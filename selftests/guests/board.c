@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* board SCENE: programs for the recorder to trace inside a guest. */
 #include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -41,6 +43,55 @@ static void offload(void)
 	MUST(!pthread_create(&thread, NULL, camera_run, &cameras[0]));
 	camera_run(&cameras[1]);
 	pthread_join(thread, NULL);
+}
+
+static bool submitted;
+
+static void *submit_run(void *unused)
+{
+	stagetrace_stage_t detect = stagetrace_stage("shop", "detect", "PROCESS", 0);
+	stagetrace_stream_t stream = stagetrace_stream_open("door");
+
+	MUST(!move_to_cpu(0));
+	for (int frame = 0; frame < FRAMES; frame++) {
+		stagetrace_begin(detect, stream, frame);
+		MUST(!exercise("jobs 1 5 1"));
+		stagetrace_end(detect, stream, frame);
+	}
+	MUST(!exercise("relay 5 5 1"));
+	__atomic_store_n(&submitted, true, __ATOMIC_RELAXED);
+	return NULL;
+}
+
+/* Each of the door's frames submits a job. Five more start in interrupts of the yard's one frame.
+ */
+static void submit(void)
+{
+	stagetrace_stage_t count = stagetrace_stage("yard", "count", "PROCESS", 0);
+	stagetrace_stream_t yard = stagetrace_stream_open("yard");
+	pthread_t thread;
+
+	MUST(!move_to_cpu(1));
+	stagetrace_begin(count, yard, 0);
+	MUST(!pthread_create(&thread, NULL, submit_run, NULL));
+	while (!__atomic_load_n(&submitted, __ATOMIC_RELAXED))
+		spin_ms(1);
+	stagetrace_end(count, yard, 0);
+	pthread_join(thread, NULL);
+}
+
+/* As on a kernel without CONFIG_BPF_SYSCALL. */
+static void hide_bpf(void)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_bpf, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	MUST(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+		    &(struct sock_fprog){ ARRAY_SIZE(code), code }));
 }
 
 static stagetrace_stream_t door;
@@ -127,6 +178,12 @@ int main(int argc, char **argv)
 
 	if (!strcmp(scene, "offload")) {
 		offload();
+	} else if (!strcmp(scene, "submit")) {
+		submit();
+	} else if (!strcmp(scene, "without-bpf")) {
+		hide_bpf();
+		execvp(argv[2], argv + 2);
+		return 127;
 	} else if (!strcmp(scene, "work")) {
 		work();
 	} else if (!strcmp(scene, "daemonize")) {

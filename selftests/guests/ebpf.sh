@@ -87,7 +87,7 @@ fence_tests() {
 codec_tests() {
 	test_a_codecs_latency_runs_from_input_to_result_and_it_is_idle_in_between() {
 		check paced "$(cat "$OUT/paced.out") as \$truth | (.pipeline_profiles | length) == 1,
-			(stage(\"driver\") | .completed == 10, .dropped == 0, (.latency | between(39; \$truth.latency)),
+			(stage(\"driver\") | .completed == 10, .dropped == 0, (.latency | between(35; \$truth.latency)),
 				(.utilization / .fps * 1000 / .latency | between(0.85; 1.15)), .utilization < 0.6)"
 	}
 

@@ -5,6 +5,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../tap.sh"
 . "$ROOT/tools/guests/guests.sh"
 . "$ROOT/selftests/guests/ebpf.sh"
+. "$ROOT/selftests/guests/kernel_probes.sh"
 
 test_boots_and_finishes_with_no_kernel_warning() {
 	((BOOT_STATUS == 0)) || fail "$(cat "$OUT/run.log")"
@@ -51,6 +52,11 @@ test_an_unprivileged_user_is_told_which_permission_is_missing() {
 	check nobody_doctor 'entry("module") | (.supported | not) and (.detail | test("group"))'
 	outcome nobody_devices 1
 	expect_match "$OUT/nobody_devices.err" 'no permission for /dev/stagetrace'
+}
+
+test_doctor_knows_who_can_probe_the_kernel() {
+	check doctor 'entry("kprobes").supported, entry("tracepoints").supported'
+	check nobody_doctor 'entry("kprobes"), entry("tracepoints") | (.supported | not) and (.detail | test("root"))'
 }
 
 test_devices_and_their_counters_are_listed_and_read() {
@@ -207,5 +213,8 @@ guest_main() {
 	[[ $features != *unsafe-ring* ]] || unsafe_ring_tests
 	[[ $features != *media* ]] || media_tests
 	[[ $features != *codec* || $features != *bpf* ]] || codec_tests
+	[[ $features != *ebpf-route* ]] || route_tests ebpf
+	[[ $features != *perf-route* ]] || route_tests perf
+	[[ $features != *refusals* ]] || refusal_tests
 	tap_main "${2:-}"
 }

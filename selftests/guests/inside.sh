@@ -27,12 +27,13 @@ try() {
 	echo $? >"$name.status"
 }
 
-# record NAME ARGUMENT...: also leaves NAME.stg, and its report as NAME.json.
+# record NAME ARGUMENT...: also leaves NAME.stg, and its report as NAME.json. It runs $THROUGH a wrapper.
 record() {
 	local name="$1"
 
 	shift
-	try "$name" stagetrace record -o "$name.stg" "$@"
+	# shellcheck disable=SC2086 # $THROUGH is a command with its arguments, or nothing
+	try "$name" ${THROUGH:-} stagetrace record -o "$name.stg" "$@"
 	stagetrace report --format json "$name.stg" >"$name.json" 2>/dev/null
 }
 
@@ -196,6 +197,49 @@ with_a_codec() {
 	record two_clients --v4l2 -- sh -c "codec $CODEC 24 4 0 & codec $CODEC 6 1 50; wait"
 }
 
+# with_kernel_probes ROUTE: the names of its recordings start with "ebpf" or "perf".
+with_kernel_probes() {
+	local route="$1" THROUGH='' points=tracepoint:exerciser:exerciser_start..tracepoint:exerciser:exerciser_done
+	local functions=kernel:stagetrace_exerciser:job_start..kernel:stagetrace_exerciser:job_done
+
+	if [ "$route" = perf ] && has bpf; then THROUGH='board without-bpf'; fi
+	record "${route}_values" --probe "short=$points,frame=id,stream=priority" \
+		--probe "array=$points,frame=job,stream=engine,pipeline=b" --probe "string=$points,stream=owner,pipeline=c" \
+		--probe "pointers=$functions,frame=arg0@0:u32,stream=arg0@16:str,pipeline=d" \
+		--probe mixed=kernel:stagetrace_exerciser:job_start..tracepoint:exerciser:exerciser_done,frame=arg0,end-frame=job,stream=arg0@6:chars,end-stream=engine,pipeline=e \
+		--probe unreadable=kernel:stagetrace_exerciser:job_run,stream=arg0@0:u32,pipeline=f \
+		-- sh -c 'echo jobs 10 20 1 >/dev/exerciser
+			grep -l "^prog_type" /proc/$PPID/fdinfo/* | wc -l'
+	record "${route}_submitted" --probe "points=$points,frame=id" --probe "functions=$functions,pipeline=b" -- board submit
+	record "${route}_crowd" --probe call=kernel:stagetrace_exerciser:job_run,stream=arg1:u32 -- sh -c '
+		for i in $(seq 16); do echo jobs 1 300 0 >/dev/exerciser & done; wait
+		echo 0 >/sys/devices/system/cpu/cpu1/online; echo 1 >/sys/devices/system/cpu/cpu1/online
+		sleep 0.6; taskset 2 sh -c "echo jobs 1 7 1 >/dev/exerciser"'
+	record "${route}_flood" --buffer 8K --probe-rate 0 --probe "points=$points,frame=id" -- sh -c '
+		kill -STOP $PPID; echo jobs 1000 0 0 >/dev/exerciser; kill -CONT $PPID
+		sleep 0.3; taskset 1 sh -c "echo jobs 5 5 0 >/dev/exerciser"; taskset 2 sh -c "echo jobs 5 5 1 >/dev/exerciser"'
+	has codec || return 0
+	record "${route}_codec" --probe job=kernel:vim2m_buf_out_validate..kernel:vim2m:device_work \
+		--probe scaler=kernel:vim2m:device_run..kernel:vim2m:device_work,pipeline=b -- codec "$CODEC" 10 1 10 door
+}
+
+with_kernel_probes_that_fail() {
+	local events=/sys/kernel/debug/tracing/kprobe_events points=tracepoint:exerciser:exerciser_start..tracepoint:exerciser
+
+	try no_function stagetrace record --probe a=kernel:stagetrace_exerciser:job_rum
+	try no_tracepoint stagetrace record --probe a=$points:exerciser_dune
+	try no_field stagetrace record --probe a=$points:exerciser_done,frame=number
+	try forbidden stagetrace record --probe a=kernel:get_kprobe
+	try nobody_probe board as-nobody stagetrace record -o /tmp/nobody.stg --probe a=$points:exerciser_done
+	record hot --probe-rate 100 --probe a=$points:exerciser_done -- sh -c 'echo jobs 200 1 0 >/dev/exerciser; sleep 0.3'
+
+	echo p:others/theirs vfs_rmdir >>$events
+	stagetrace record -o /tmp/killed.stg --probe a=kernel:vfs_mkdir -- sh -c 'kill -KILL $PPID'
+	grep -c stagetrace $events >left_by_the_killed
+	record after_killed --probe a=kernel:vfs_mkdir -- mkdir /tmp/made
+	cat $events >left_at_the_end
+}
+
 SIM=/sys/bus/platform/drivers/stagetrace_sim
 
 without_the_module
@@ -207,6 +251,10 @@ if has unsafe-ring; then record unsafe_ring --sched -- scene forks 20; fi
 if has media; then with_a_camera_and_a_gpu; fi
 if has codec; then load_codec; fi
 if has codec && has bpf; then with_a_codec; fi
+use_driver exerciser
+if has ebpf-route; then with_kernel_probes ebpf; fi
+if has perf-route; then with_kernel_probes perf; fi
+if has refusals; then with_kernel_probes_that_fail; fi
 run_tests /tests '' ioctl ring device sharing counter load
 if has pmu; then run_tests /tests '' pmu; else run_tests /tests '' no_pmu; fi
 if has nmi; then run_tests /tests '' nmi; fi

@@ -56,5 +56,5 @@ documented() {
 # shellcheck disable=SC2034 # for the scripts that source this
 {
 	NEEDS_MODULE='insmod|modprobe|--devices|--cycles|stagetrace cycles'
-	NEEDS_TRACEPOINTS='--v4l2|--fences|--sched'
+	NEEDS_TRACEPOINTS='--v4l2|--fences|--sched|=kernel:|=tracepoint:'
 }

@@ -32,29 +32,34 @@ guest_architecture() {
 # guest_describe GUEST: set the above, and
 #   flavour   Debian's name for the kernel, or nothing for one that is built here
 #   suite     the Debian release that has it, if not this machine's
-#   features  what the tests may count on
+#   features  what the tests may count on. Kernel probes are slow to emulate, so the ordinary guests
+#             try only the routes that they name, as ebpf-route or perf-route.
 #   options   for the kernel's command line
 guest_describe() {
 	guest=$1 flavour='' suite='' features='' options=''
 	case $guest in
 	# QEMU's TSC is sound, but Linux cannot tell. The first guest is left to distrust it.
-	x86_64) guest_architecture x86_64 && flavour=amd64 features='nmi compat bpf media codec' ;;
-	x86_64-6.12) guest_architecture x86_64 && flavour=6.12-amd64 suite=bookworm-security features='nmi counter gstreamer bpf' ;;
+	x86_64) guest_architecture x86_64 && flavour=amd64 features='nmi compat bpf media codec ebpf-route refusals' ;;
+	x86_64-6.12) guest_architecture x86_64 && flavour=6.12-amd64 suite=bookworm-security features='nmi counter gstreamer bpf ebpf-route' ;;
 	x86_64-5.10) guest_architecture x86_64 && flavour=amd64 suite=bullseye features='nmi counter compat bpf media' ;;
 	# Like Rockchip's and Jetson's kernels, it has no eBPF.
 	x86_64-debug) guest_architecture x86_64 && features='nmi counter codec' ;;
-	arm64) guest_architecture arm64 && flavour=arm64 features='pmu clusters counter compat bpf' ;;
+	arm64) guest_architecture arm64 && flavour=arm64 features='pmu clusters counter compat bpf ebpf-route' ;;
 	arm64-5.10) guest_architecture arm64 && flavour=arm64 suite=bullseye features='pmu counter compat bpf' ;;
 	arm64-5.10-rt) guest_architecture arm64 && flavour=rt-arm64 suite=bullseye features='pmu counter unsafe-ring' ;;
 	arm64-rt) guest_architecture arm64 && flavour=rt-arm64 features='pmu counter bpf realtime' ;;
 	arm64-debug) guest_architecture arm64 && features='pmu counter bpf' ;;
 	# Changing a module's page permissions takes QEMU a second each time.
-	arm) guest_architecture arm && flavour=armmp options=rodata=off ;;
+	arm) guest_architecture arm && flavour=armmp features=perf-route options=rodata=off ;;
 	*)
 		echo "no guest '$guest': see tools/guests/guests.sh" >&2
 		return 2
 		;;
 	esac
+	if [[ $guest == *-@(debug|rt|5.10) ]]; then
+		features+=' perf-route refusals'
+		[[ $features != *bpf* ]] || features+=' ebpf-route'
+	fi
 	[[ $arch != x86_64 || $features != *counter* ]] || options=tsc=reliable
 	# GStreamer is not cross-built.
 	[[ $triplet == "$(gcc -dumpmachine)" ]] || features=${features/gstreamer/}

@@ -19,6 +19,7 @@
 #include "record/environment.h"
 #include "record/preload_check.h"
 #include "source/bpf/bpf_source.h"
+#include "source/kernel/kernel_source.h"
 #include "source/module/node.h"
 #include "source/sample/sample_source.h"
 
@@ -139,6 +140,19 @@ static int check_fences(struct error *detail)
 				 "GPU and accelerator jobs, with 'record --fences'", detail);
 }
 
+static int check_kprobes(struct error *detail)
+{
+	return kernel_source_check_functions(detail) ?:
+		       error_set(detail, 0, "a driver's functions, with --probe NAME=kernel:...");
+}
+
+static int check_kernel_tracepoints(struct error *detail)
+{
+	return kernel_source_check_tracepoints(detail) ?:
+							 error_set(detail, 0,
+								   "a driver's tracepoints, with --probe NAME=tracepoint:...");
+}
+
 static int check_module(struct error *detail)
 {
 	int node = node_open(detail);
@@ -233,8 +247,10 @@ struct substitute {
 	{                                                                         \
 		check_gpu, "'record --sample gpu' gives the load of a GPU or NPU" \
 	}
-#define SEE_JOBS                                                                             \
-	{ check_fences, "'record --fences' times the jobs of drivers that use DMA fences" }, \
+#define SEE_JOBS                                                                       \
+	{ check_kprobes, "time a driver's functions with --probe NAME=kernel:..." },   \
+		{ check_fences,                                                        \
+		  "'record --fences' times the jobs of drivers that use DMA fences" }, \
 		SAMPLE_LOAD, MARK_FRAMES
 #define SEE_CPU                                                                                  \
 	{ check_frequency, "'record --sample cpu,process,frequency' gives CPU time and speed" }, \
@@ -245,7 +261,7 @@ struct substitute {
 static const struct check {
 	const char *name;
 	int (*run)(struct error *detail);
-	struct substitute instead[3]; /* the best first */
+	struct substitute instead[4]; /* the best first */
 } checks[] = {
 	{ "library", check_library, { { check_uprobes, "time functions with 'record --probe'" } } },
 	{ "gstreamer",
@@ -267,6 +283,13 @@ static const struct check {
 	  { { check_gstreamer, "GStreamer's V4L2 elements are timed like any other" },
 	    MARK_FRAMES } },
 	{ "fences", check_fences, { SAMPLE_LOAD, MARK_FRAMES } },
+	{ "kprobes",
+	  check_kprobes,
+	  { { check_kernel_tracepoints,
+	      "time a driver's tracepoints with --probe NAME=tracepoint:..." },
+	    SAMPLE_LOAD,
+	    MARK_FRAMES } },
+	{ "tracepoints", check_kernel_tracepoints, { SAMPLE_LOAD, MARK_FRAMES } },
 	{ "module", check_module, { SEE_JOBS } },
 	{ "devices", check_devices, { SEE_JOBS } },
 	{ "timebase", check_timebase },

@@ -118,7 +118,8 @@ static void explain_silence(const struct session *session)
 				"");
 	else if (*session->sources.excuse.text && !session->memory_status.regions_seen)
 		cli_note("nothing was recorded: %s", session->sources.excuse.text);
-	else if (settings->bpf.probes.count || (!settings->command && !settings->pids.count))
+	else if (settings->bpf.probes.count || settings->bpf.probes.kernel_count ||
+		 (!settings->command && !settings->pids.count))
 		cli_note("nothing was recorded");
 	else if (session->sources.found)
 		cli_note(

@@ -88,8 +88,8 @@ static int recorder_drop_privileges(const struct recorder_settings *settings, st
 	struct privilege_needs needs = {
 		.user = settings->user,
 		.processes = has_process,
-		.probes =
-			has_process || session->devices || session->bpf.v4l2 || session->bpf.fences,
+		.probes = has_process || session->devices || session->bpf.v4l2 ||
+			  session->bpf.fences || session->bpf.probes.kernel_count,
 	};
 
 	return session->command ? 0 : privileges_drop(&needs, error);

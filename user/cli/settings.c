@@ -137,13 +137,13 @@ const struct option_spec recorder_options[] = {
 	  .type = OPTION_CUSTOM,
 	  .offset = FIELD(session.bpf.probes),
 	  .value = "SPEC",
-	  .help = "Make a stage of a function, as in detect=./app:run_model; of two, as in npu=libnpu.so:submit..on_done,frame=arg1,stream=arg0; or of two usdt:PROVIDER:NAME. May be repeated.",
+	  .help = "Make a stage of a function, as in detect=./app:run_model; of two, as in npu=libnpu.so:submit..on_done,frame=arg1,stream=arg0; or of two usdt:PROVIDER:NAME. In the kernel, of kernel:FUNCTION, of two, or of two tracepoint:SYSTEM:NAME. May be repeated.",
 	  .parse = probe_list_parse },
 	{ .name = "probe-rate",
 	  .type = OPTION_NUMBER,
 	  .offset = FIELD(session.bpf.rate),
 	  .value = "N",
-	  .help = "Take uprobes out for a while when they fire more than N times a second; 0 for never.",
+	  .help = "Take uprobes out for a while, and probes in the kernel for good, when they fire more than N times a second; 0 for never.",
 	  .initial = BPF_DEFAULT_RATE },
 	{ .name = "no-preload",
 	  .type = OPTION_FLAG,
@@ -276,7 +276,7 @@ static const char *settings_mistake(const struct recorder_settings *settings)
 	if (!has_process && (session->bpf.probes.count || session->bpf.sched))
 		return "--probe and --sched need '-- COMMAND' or '-p PID'";
 	if (!has_process && !session->devices && !session->bpf.v4l2 && !session->bpf.fences &&
-	    !session->samples.any)
+	    !session->bpf.probes.kernel_count && !session->samples.any)
 		return "nothing to record: give '-- COMMAND', '-p PID', '--follow NAME', '--devices all' or '--sample all'; see --help";
 	if (to_standard_output && session->archive.limit)
 		return "standard output is no directory: give -o one";

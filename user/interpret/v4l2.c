@@ -387,7 +387,7 @@ void v4l2_step(struct v4l2 *v4l2, enum v4l2_step step, int64_t time, uint32_t th
 	    v4l2->m2m.ports.count >= MAX_QUEUES) {
 		/* The jobs that are under way can no longer end. */
 		if (v4l2->m2m.devices.count)
-			outlet_gap(v4l2->outlet, DOMAIN_BPF, time, time, 0);
+			outlet_lose(v4l2->outlet, DOMAIN_BPF, GAP_LIMIT, time, time, 0);
 		v4l2_release(v4l2);
 	}
 	queue = table_get(&v4l2->queues, queue_address) ?:

@@ -19,6 +19,7 @@ struct job {
 	int64_t key;
 	uint32_t stream;
 	uint16_t opening;
+	uint32_t stage; /* that it was submitted to */
 };
 
 struct linker {
@@ -75,7 +76,7 @@ static void job_add(struct linker *linker, const struct event *submission,
 		table_remove(&linker->jobs, job->hash);
 	*job = (struct job){ job_hash(linker, submission),
 			     submission->key ^ submission->queue << 48, frame->list->site->stream,
-			     frame->opening };
+			     frame->opening, submission->stage };
 	linker->status = linker->status ?: table_put(&linker->jobs, job->hash, job);
 }
 
@@ -97,9 +98,15 @@ static void take_submission(struct linker *linker, const struct event *submissio
 	const struct lineage *lineage = &linker->lineage;
 	struct thread_frames *thread = threads_find(&linker->threads, lineage, submission->thread);
 	/* A reused number could be another job's by the time that a late batch names it. */
-	bool moves = !(vertex_of(linker, submission)->flags & STAGE_REUSED_KEYS);
+	bool moves = !(vertex_of(linker, submission)->flags & STAGE_REUSED_KEYS) &&
+		     !(submission->flags & EVENT_KEEPS_STREAM);
+	const struct job *known = table_get(&linker->jobs, job_hash(linker, submission));
 	const struct frame *newest;
+	struct event link;
 
+	/* A probed driver hands a job on to its next stage, often on a thread of its own. */
+	if (known && known->stage != submission->stage)
+		return;
 	table_remove(&linker->jobs, job_hash(linker, submission));
 	if (!thread)
 		return;
@@ -122,7 +129,9 @@ static void take_submission(struct linker *linker, const struct event *submissio
 	thread->round++;
 	if (moves)
 		job_add(linker, submission, newest);
-	linker_pass(linker, job_move(linker, *submission));
+	link = job_move(linker, *submission);
+	link.flags = 0;
+	linker_pass(linker, link);
 }
 
 /* Queues, whole pipelines and devices run no code of the program's, and so submit nothing. */
@@ -153,19 +162,22 @@ static int frame_take(struct linker *linker, const struct event *event)
 
 static void linker_take(struct linker *linker, const struct event *event)
 {
+	struct event moved;
 	int err = 0;
 
 	if (event->kind == EVENT_LINK_TO) {
 		take_submission(linker, event);
 		return;
 	}
+	/* A probed function of the kernel's is a job that may submit others, under its new name. */
+	moved = event_is_about_visit(event) ? job_move(linker, *event) : *event;
 	if (!event_is_about_visit(event))
 		err = lineage_take(&linker->lineage, event);
 	else if (may_submit(linker, event))
-		err = frame_take(linker, event);
+		err = frame_take(linker, &moved);
 	/* Past the limit of sites, jobs go unlinked, but the recording goes on. */
 	linker->status = linker->status ?: err == -E2BIG ? 0 : err;
-	linker_pass(linker, event_is_about_visit(event) ? job_move(linker, *event) : *event);
+	linker_pass(linker, moved);
 }
 
 int linker_write(void *context, const struct event *events, size_t count)

@@ -160,6 +160,8 @@ enum event_flag {
 	 */
 	EVENT_SETTLED = 1 << 4,
 	EVENT_LATE = 1 << 5,
+	/* On a link to a job, up to the linker: the user chose its stream, so it stays there. */
+	EVENT_KEEPS_STREAM = 1 << 5,
 	/* On an end or a span: the stage made this frame as a copy of an earlier one. */
 	EVENT_REPEATED = 1 << 6,
 	/* On a send or a receive: the token means the same on every board, as an RTP one does. */

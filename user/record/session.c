@@ -203,7 +203,8 @@ int session_open(struct session *session, const struct session_settings *setting
 	result = live_open(&session->live, &settings->live, &session->names, settings->endless);
 	if (result || event_chain_open(&session->chain, &session->names,
 				       settings->devices || settings->samples.hz[SAMPLER_DEVICE] ||
-					       settings->bpf.v4l2 || settings->bpf.probes.count,
+					       settings->bpf.v4l2 || settings->bpf.probes.count ||
+					       settings->bpf.probes.kernel_count,
 				       sink))
 		return error_no_memory(error);
 	result = session_open_sources(session, error);

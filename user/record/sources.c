@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "source/kernel/kernel_source.h"
 #include "source/module/module_source.h"
 #include "source/waits/wait_source.h"
 
@@ -79,6 +80,24 @@ static int sources_open_devices(struct sources *sources, struct error *error)
 	return result;
 }
 
+static int sources_open_kernel(struct sources *sources, struct error *error)
+{
+	const struct session_settings *settings = sources->settings;
+	const struct kernel_settings kernel = { .specs = settings->bpf.probes.kernel_specs,
+						.count = settings->bpf.probes.kernel_count,
+						.names = sources->names,
+						.buffer = settings->buffer,
+						.rate = settings->bpf.rate,
+						.note = settings->note };
+	struct source *source;
+	int result =
+		kernel_source_open(&source, &kernel, error) ?: sources_add(sources, source, error);
+
+	if (!result)
+		sources->kernel = source;
+	return result;
+}
+
 int sources_open_bpf(struct sources *sources, struct error *error)
 {
 	const struct session_settings *settings = sources->settings;
@@ -90,7 +109,8 @@ int sources_open_bpf(struct sources *sources, struct error *error)
 					  .pid_count = settings->pids.count,
 					  .buffer = settings->buffer,
 					  .alone = !settings_have_process(settings) &&
-						   !settings->devices && !settings->samples.any,
+						   !settings->devices && !settings->samples.any &&
+						   !sources->kernel,
 					  .note = settings->note,
 					  .excuse = &sources->excuse };
 	int result = bpf_source_open(&sources->bpf, &bpf, error);
@@ -116,6 +136,8 @@ int sources_open(struct sources *sources, struct process_lister lister, struct e
 		result = sources_open_devices(sources, error);
 	if (!result && lister.list && settings->phases & PHASE_EXECUTE)
 		result = sources_open_waits(sources, lister, error);
+	if (!result && settings->bpf.probes.kernel_count)
+		result = sources_open_kernel(sources, error);
 	if (!result && settings->samples.any)
 		result = sources_open_samplers(sources, lister, error);
 	return result;
@@ -136,6 +158,8 @@ int sources_start(struct sources *sources, pid_t command, struct error *error)
 {
 	int result = sources->module ? sources_start_devices(sources, error) : 0;
 
+	if (!result && sources->kernel)
+		kernel_source_start(sources->kernel);
 	result = result ?: memory_source_start(sources->memory, error);
 	return result ?: bpf_source_start(sources->bpf, command, error);
 }
@@ -155,5 +179,5 @@ void sources_close(struct sources *sources)
 	sources->list = NULL;
 	sources->capacity = 0;
 	sources->memory = NULL;
-	sources->module = sources->bpf = NULL;
+	sources->module = sources->kernel = sources->bpf = NULL;
 }

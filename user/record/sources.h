@@ -17,6 +17,7 @@ struct sources {
 	struct memory_source *memory; /* one of them */
 	struct source *bpf; /* the one for the rest of eBPF, or NULL */
 	struct source *module; /* the one for devices, or NULL */
+	struct source *kernel; /* the one for probes in the kernel, or NULL */
 	struct error excuse; /* why FFmpeg could not be traced, or empty */
 
 	/* These two are complete after sources_close(). */

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/util.h"
+#include "interpret/probe/kernel_spec.h"
 #include "model/names.h"
 
 #define DEFAULT_PIPELINE "probes"
@@ -74,13 +75,16 @@ static int argument_parse(struct probe_value *value, const char *text, struct er
 		      0;
 }
 
-static int value_parse(struct probe_value *value, const char *text, struct error *error)
+static int value_parse(struct probe_value *value, const struct probe_point *point, const char *text,
+		       struct error *error)
 {
 	*value = (struct probe_value){ .source = VALUE_ARGUMENT };
 	if (!strcmp(text, "thread"))
 		value->source = VALUE_THREAD;
 	else if (!strcmp(text, "process"))
 		value->source = VALUE_PROCESS;
+	else if (!point->file && point->provider)
+		*value = (struct probe_value){ .source = VALUE_FIELD, .field = text };
 	else
 		return argument_parse(value, text, error);
 	return 0;
@@ -137,6 +141,8 @@ static int points_parse(struct probe_spec *spec, char *text, struct error *error
 	char *colon = file_end(text);
 	int err;
 
+	if (kernel_spec_is_meant(text))
+		return kernel_spec_parse_points(spec, text, error);
 	if (!colon || colon == text || !strncmp(text, USDT, strlen(USDT)))
 		return error_set(error, -EINVAL,
 				 "'%s' lacks its file: expected FILE:FUNCTION, such as ./app:run",
@@ -201,7 +207,7 @@ static int setting_parse(struct probe_spec *spec, char *text, struct error *erro
 			key);
 	if (point == spec->points + spec->point_count)
 		return error_set(error, -EINVAL, "'%s' needs a second function, after '..'", key);
-	return value->source ? refuse_repeat(key, error) : value_parse(value, text, error);
+	return value->source ? refuse_repeat(key, error) : value_parse(value, point, text, error);
 }
 
 static int spec_parse(struct probe_spec *spec, struct error *error)
@@ -228,7 +234,17 @@ static int spec_parse(struct probe_spec *spec, struct error *error)
 		end->frame = begin->frame;
 	if (!end->stream.source)
 		end->stream = begin->stream;
-	return 0;
+	return begin->file ? 0 : kernel_spec_check(spec, error);
+}
+
+static bool name_is_taken(const struct probe_spec *specs, unsigned int count,
+			  const struct probe_spec *spec)
+{
+	for (unsigned int i = 0; i < count; i++)
+		if (!strcmp(specs[i].module, spec->module) &&
+		    !strcmp(specs[i].pipeline, spec->pipeline))
+			return true;
+	return false;
 }
 
 int probe_list_parse(void *field, const char *text, struct error *error)
@@ -237,20 +253,20 @@ int probe_list_parse(void *field, const char *text, struct error *error)
 	struct probe_spec spec = { .module = "" };
 	int err;
 
-	if (list->count == PROBE_MAX_SPECS)
+	if (list->count + list->kernel_count == PROBE_MAX_SPECS)
 		return error_set(error, -E2BIG, "more than %d probes", PROBE_MAX_SPECS);
 	spec.text = strdup(text);
 	if (!spec.text)
 		return error_no_memory(error);
 	err = spec_parse(&spec, error);
 	spec.pipeline = spec.pipeline ?: DEFAULT_PIPELINE;
-	for (unsigned int i = 0; !err && i < list->count; i++)
-		if (!strcmp(list->specs[i].module, spec.module) &&
-		    !strcmp(list->specs[i].pipeline, spec.pipeline))
-			err = error_set(error, -EINVAL, "another probe is called '%s' too",
-					spec.module);
+	if (!err && (name_is_taken(list->specs, list->count, &spec) ||
+		     name_is_taken(list->kernel_specs, list->kernel_count, &spec)))
+		err = error_set(error, -EINVAL, "another probe is called '%s' too", spec.module);
 	if (err)
 		free(spec.text);
+	else if (!spec.points[0].file)
+		list->kernel_specs[list->kernel_count++] = spec;
 	else
 		list->specs[list->count++] = spec;
 	return err;
@@ -260,4 +276,6 @@ void probe_list_release(struct probe_list *list)
 {
 	while (list->count)
 		free(list->specs[--list->count].text);
+	while (list->kernel_count)
+		free(list->kernel_specs[--list->kernel_count].text);
 }

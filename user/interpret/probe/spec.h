@@ -17,6 +17,7 @@ enum value_source {
 	VALUE_ARGUMENT,
 	VALUE_THREAD,
 	VALUE_PROCESS,
+	VALUE_FIELD, /* of a tracepoint */
 };
 
 enum value_form {
@@ -29,6 +30,7 @@ enum value_form {
 struct probe_value {
 	enum value_source source;
 	enum value_form form;
+	const char *field;
 	unsigned int argument;
 	unsigned int depth;
 	int32_t offsets[PROBE_MAX_DEPTH];
@@ -37,8 +39,8 @@ struct probe_value {
 };
 
 struct probe_point {
-	const char *file;
-	const char *provider; /* NULL for a function */
+	const char *file; /* NULL in the kernel */
+	const char *provider; /* or a tracepoint's system; NULL for a function */
 	const char *name;
 	struct probe_value frame, stream;
 };
@@ -55,6 +57,9 @@ struct probe_spec {
 struct probe_list {
 	struct probe_spec specs[PROBE_MAX_SPECS];
 	unsigned int count;
+	/* Those in the kernel need no process, and no eBPF. */
+	struct probe_spec kernel_specs[PROBE_MAX_SPECS];
+	unsigned int kernel_count;
 };
 
 /* Add one. It has the shape of option_spec.parse. */

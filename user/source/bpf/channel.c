@@ -5,6 +5,7 @@
 #include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -179,7 +180,8 @@ static int object_prepare(struct bpf_object *object, const struct channel *chann
 	int err;
 
 	bpf_object__for_each_program(program, object)
-		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
+		if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE &&
+		    strcmp(bpf_program__section_name(program), "kprobe") != 0)
 			bpf_program__set_expected_attach_type(program, links_attach_type());
 	err = bpf_map__reuse_fd(bpf_object__find_map_by_name(object, "ring"), channel->ring_fd);
 	if (!err)

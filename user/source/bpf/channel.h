@@ -7,7 +7,7 @@
 #define SOURCE_BPF_CHANNEL_H
 
 #include "model/outlet.h"
-#include "source/bpf/governor.h"
+#include "source/governor.h"
 #include "source/bpf/links.h"
 #include "uapi/channel.h"
 

@@ -86,9 +86,7 @@ static void take_v4l2(struct device_probes *probes, const struct tracepoint_reco
 	call.flags = field_number(probes, record, 2);
 	call.sequence = field_number(probes, record, 3);
 	call.index = field_number(probes, record, 4);
-	memcpy(&call.timestamp,
-	       record->data + MIN(probes->taps[record->tag].offsets[5],
-				  TRACEPOINT_DATA_SIZE - sizeof(call.timestamp)),
+	memcpy(&call.timestamp, record->data + probes->taps[record->tag].offsets[5],
 	       sizeof(call.timestamp));
 	memcpy(call.thread_name, record->thread_name, sizeof(call.thread_name));
 	(record->tag == V4L2_QBUF ? v4l2_give : v4l2_deliver)(&probes->v4l2, &call);

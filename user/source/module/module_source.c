@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "model/clock.h"
 #include "source/module/device.h"
 #include "source/module/node.h"
 
@@ -86,15 +87,18 @@ static int device_remove(struct module_source *module, struct device *device, in
 	return status;
 }
 
-static int event_take(struct module_source *module, const struct stagetrace_device_event *from)
+static int event_take(struct module_source *module, const struct stagetrace_device_event *slot)
 {
+	struct stagetrace_device_event copy = *slot, *from = &copy;
 	struct device *device;
 	struct event event;
 	int status;
 
+	from->time = clock_from_kernel((int64_t)from->time);
 	if (from->kind == STAGETRACE_EVENT_LOST) {
 		module->device_losses += from->device ? from->value : 0;
-		return gap_add(module, from->time, from->argument, from->value);
+		return gap_add(module, from->time, clock_from_kernel((int64_t)from->argument),
+			       from->value);
 	}
 	if (from->kind > STAGETRACE_EVENT_REMOVED)
 		return 0;

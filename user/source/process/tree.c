@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* The kernel writes a ring's head, and we write its tail. Each store releases what came before. */
 #include "source/process/tree.h"
 
 #include <errno.h>
@@ -12,12 +11,12 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/perf_ring.h"
 #include "base/proc.h"
 #include "base/util.h"
 #include "model/clock.h"
@@ -29,7 +28,7 @@
 #define MAX_ANCESTORS 64
 
 struct tree_ring {
-	struct perf_event_mmap_page *page; /* NULL until the CPU has an event */
+	struct perf_ring ring; /* not mapped until the CPU has an event */
 	int fd;
 };
 
@@ -90,7 +89,6 @@ static bool tree_open_event(struct tree *tree, pid_t thread, int cpu)
 		.clockid = CLOCK_MONOTONIC,
 	};
 	struct tree_ring *ring = &tree->rings[cpu];
-	void *page;
 	int fd;
 
 	if (array_reserve(tree->fds, tree->fd_capacity, tree->fd_count + 1))
@@ -99,12 +97,11 @@ static bool tree_open_event(struct tree *tree, pid_t thread, int cpu)
 	if (fd < 0)
 		return false;
 	tree->fds[tree->fd_count++] = fd;
-	if (ring->page)
+	if (ring->ring.page)
 		return !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
-	page = mmap(NULL, getpagesize() + RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (page == MAP_FAILED)
+	if (perf_ring_map(&ring->ring, fd, RING_SIZE))
 		return false;
-	*ring = (struct tree_ring){ page, fd };
+	ring->fd = fd;
 	/* By edge, since it stays hung up once its thread has gone. */
 	return tree->of_data || !epoll_ctl(tree->poll_fd, EPOLL_CTL_ADD, fd,
 					   &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
@@ -126,7 +123,7 @@ static void tree_close_dead_events(struct tree *tree)
 		bool has_ring = false;
 
 		for (int cpu = 0; cpu < tree->cpu_count; cpu++)
-			has_ring |= tree->rings[cpu].page && tree->rings[cpu].fd == event.fd;
+			has_ring |= tree->rings[cpu].ring.page && tree->rings[cpu].fd == event.fd;
 		if (!has_ring && poll(&event, 1, 0) > 0 && event.revents & POLLHUP) {
 			close(event.fd);
 			tree->fds[i] = tree->fds[--tree->fd_count];
@@ -185,8 +182,10 @@ void tree_add_descendants(struct tree *tree, bool follow)
 	proc_list("/proc", process_take_if_ours, &(struct visit){ .tree = tree, .follow = follow });
 }
 
-static void tree_take(struct tree *tree, const union record *record)
+static void tree_take(void *context, const struct perf_event_header *header)
 {
+	const union record *record = (const union record *)header;
+	struct tree *tree = context;
 	struct news news = { .pid = (pid_t)record->task.pid };
 	uint32_t type = record->header.type;
 
@@ -224,34 +223,6 @@ static void tree_tell_exits(struct tree *tree)
 	}
 }
 
-static void ring_copy(const struct tree_ring *ring, uint64_t position, void *to, size_t size)
-{
-	const char *data = (const char *)ring->page + getpagesize();
-	size_t at = position % RING_SIZE, first = MIN(size, RING_SIZE - at);
-
-	memcpy(to, data + at, first);
-	memcpy((char *)to + first, data, size - first);
-}
-
-/* False if the ring was so full that news may have been lost. */
-static bool ring_read(struct tree *tree, const struct tree_ring *ring)
-{
-	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-	uint64_t tail = ring->page->data_tail;
-	bool whole = head - tail < RING_SIZE - sizeof(union record);
-	union record record;
-
-	for (; tail < head; tail += record.header.size) {
-		ring_copy(ring, tail, &record.header, sizeof(record.header));
-		if (record.header.size > sizeof(record))
-			continue;
-		ring_copy(ring, tail, &record, record.header.size);
-		tree_take(tree, &record);
-	}
-	__atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
-	return whole;
-}
-
 static void tree_poll(struct tree *tree, int64_t now)
 {
 	for (size_t i = tree->polled_count; i--;) {
@@ -275,8 +246,9 @@ void tree_read(struct tree *tree)
 
 	tree->read_at = clock_now();
 	for (int cpu = 0; cpu < tree->cpu_count; cpu++)
-		if (tree->rings[cpu].page)
-			whole &= ring_read(tree, &tree->rings[cpu]);
+		if (tree->rings[cpu].ring.page)
+			whole &= !perf_ring_read(&tree->rings[cpu].ring, sizeof(union record),
+						 tree_take, tree);
 	if (!whole && !tree->of_data)
 		proc_list("/proc", process_take_if_ours, &rescan);
 	tree_tell_exits(tree);
@@ -299,8 +271,7 @@ void tree_release(struct tree *tree)
 {
 	tree_clear(tree);
 	for (int cpu = 0; cpu < tree->cpu_count; cpu++)
-		if (tree->rings[cpu].page)
-			munmap(tree->rings[cpu].page, getpagesize() + RING_SIZE);
+		perf_ring_unmap(&tree->rings[cpu].ring);
 	while (tree->fd_count)
 		close(tree->fds[--tree->fd_count]);
 	free(tree->rings);

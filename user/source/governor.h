@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Decides when probes fire so often that they harm the program, and how long they then stay out. */
-#ifndef SOURCE_BPF_GOVERNOR_H
-#define SOURCE_BPF_GOVERNOR_H
+#ifndef SOURCE_GOVERNOR_H
+#define SOURCE_GOVERNOR_H
 
 #include <stdbool.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "source/bpf/governor.h"
+#include "source/governor.h"
 
 #include "base/util.h"
 

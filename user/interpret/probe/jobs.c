@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+#include "interpret/probe/jobs.h"
+
+#include <stdlib.h>
+
+/* Where the addresses of 64-bit kernels lie. Small negative numbers are errors, and stay. */
+#define LOWEST_ADDRESS (-(1LL << 60))
+#define HIGHEST_ADDRESS (-(1LL << 20))
+#define KEY_BITS 40
+#define STREAM_BITS 30
+/* A task that dies inside the function never leaves the table. */
+#define MAX_TASKS 65536
+
+void jobs_init(struct jobs *jobs, const struct probe_spec *spec, struct outlet *outlet,
+	       uint64_t secret)
+{
+	*jobs = (struct jobs){ .outlet = outlet,
+			       .secret = secret,
+			       .made = { .names = outlet->names } };
+	calls_init(&jobs->calls, spec, &jobs->made);
+}
+
+void jobs_release(struct jobs *jobs)
+{
+	calls_release(&jobs->calls);
+	table_free_all(&jobs->depths);
+	outlet_release(&jobs->made);
+}
+
+void jobs_forget(struct jobs *jobs)
+{
+	struct calls before = jobs->calls;
+
+	calls_release(&jobs->calls);
+	table_free_all(&jobs->depths);
+	calls_init(&jobs->calls, before.spec, &jobs->made);
+	jobs->calls.next_key = before.next_key;
+	jobs->calls.unread = before.unread;
+}
+
+/*
+ * An address in a trace would tell its reader where the kernel lies. Equal addresses get equal
+ * numbers, but too few of the mixed bits are kept to undo that.
+ */
+static bool address_hide(const struct jobs *jobs, __s64 *value, unsigned int bits)
+{
+	uint64_t word = *value;
+
+	if (*value < LOWEST_ADDRESS || *value > HIGHEST_ADDRESS)
+		return false;
+	for (int round = 0; round < 3; round++) {
+		word = (word ^ jobs->secret) * 0xbf58476d1ce4e5b9ULL;
+		word ^= word >> 31;
+	}
+	*value = (__s64)(word >> (64 - bits));
+	return true;
+}
+
+/*
+ * A return probe has no stack pointer that matches the entry's on every architecture. But a task's
+ * calls nest, those of its interrupts too, so their depth does as well. False for a return whose
+ * entry came before the recording.
+ */
+static bool jobs_place(struct jobs *jobs, struct probe_hit *hit)
+{
+	uint64_t task = hit->stack;
+	uint32_t *depth = table_get(&jobs->depths, task);
+
+	if (!depth && hit->role == PROBE_ENTRY && jobs->depths.count == MAX_TASKS) {
+		outlet_lose(jobs->outlet, DOMAIN_BPF, GAP_LIMIT, hit->time, hit->time, 0);
+		jobs_forget(jobs);
+	}
+	if (!depth && hit->role == PROBE_ENTRY)
+		depth = outlet_allocate(jobs->outlet, &jobs->depths, task, sizeof(*depth));
+	if (!depth)
+		return false;
+	*depth += hit->role == PROBE_ENTRY;
+	hit->stack = task << 32 | (UINT32_MAX - *depth);
+	if (hit->role == PROBE_EXIT && !--*depth)
+		free(table_remove(&jobs->depths, task));
+	return true;
+}
+
+/* A function's time is its thread's. A job between two points is the device's, and on no thread. */
+static void jobs_pass(struct jobs *jobs, struct event event)
+{
+	struct event link = event;
+
+	link.kind = EVENT_LINK_TO;
+	link.flags = jobs->calls.spec->points[0].stream.source ? EVENT_KEEPS_STREAM : 0;
+	if (event.kind == EVENT_BEGIN && event.thread)
+		outlet_add(jobs->outlet, link);
+	if (jobs->calls.spec->point_count == 2)
+		event.thread = 0;
+	outlet_add(jobs->outlet, event);
+}
+
+void jobs_take(struct jobs *jobs, struct probe_hit hit)
+{
+	if (jobs->calls.spec->point_count == 1 && !jobs_place(jobs, &hit))
+		return;
+	/* The memory of one job goes to a later one. */
+	if (address_hide(jobs, &hit.frame, KEY_BITS))
+		outlet_flag(jobs->outlet, jobs->calls.stage, STAGE_REUSED_KEYS);
+	address_hide(jobs, &hit.stream, STREAM_BITS);
+	calls_take(&jobs->calls, &hit, false);
+	outlet_check(jobs->outlet, jobs->made.error);
+	for (size_t i = 0; i < jobs->made.count; i++)
+		jobs_pass(jobs, jobs->made.events[i]);
+	jobs->made.count = 0;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns the hits of one --probe in the kernel into jobs, each with the thread that submitted it. */
+#ifndef INTERPRET_PROBE_JOBS_H
+#define INTERPRET_PROBE_JOBS_H
+
+#include "interpret/probe/calls.h"
+
+struct jobs {
+	struct outlet *outlet;
+	uint64_t secret;
+	struct calls calls;
+	struct outlet made; /* what the calls make of one hit */
+	struct table depths; /* how many calls each task is in */
+};
+
+/* @secret keeps kernel addresses out of the trace. @jobs must not be moved. */
+void jobs_init(struct jobs *jobs, const struct probe_spec *spec, struct outlet *outlet,
+	       uint64_t secret);
+void jobs_release(struct jobs *jobs);
+
+/* In time order. The hit's @stack is a number for its task, and its @thread is zero if it has none.
+ */
+void jobs_take(struct jobs *jobs, struct probe_hit hit);
+
+/* After a loss, so that no end is given to the wrong begin. */
+void jobs_forget(struct jobs *jobs);
+
+#endif

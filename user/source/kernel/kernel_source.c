@@ -1,0 +1,400 @@
+// SPDX-License-Identifier: MIT
+#include "source/kernel/kernel_source.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/util.h"
+#include "interpret/probe/jobs.h"
+#include "model/clock.h"
+#include "source/governor.h"
+#include "source/kernel/route.h"
+
+#define MAX_HELD 65536
+
+struct held_hit {
+	struct probe_hit hit;
+	uint64_t order; /* of arrival, which on one CPU is the true one */
+};
+
+struct probe {
+	struct probe_spec spec; /* with the forms of its fields */
+	struct site sites[2];
+	struct route *route; /* NULL once it has been removed */
+	struct jobs jobs;
+
+	struct held_hit *held;
+	size_t held_count, held_capacity;
+	int64_t passed_until; /* every hit before this has gone to the jobs */
+
+	uint64_t hits, kprobe_hits; /* that arrived */
+	uint64_t fired_before; /* the kernel's count at the start */
+	uint64_t overflows, suspected, reported;
+
+	struct governor governor;
+	int64_t cut_at; /* when it was removed for firing too often, or zero */
+};
+
+struct kernel_source {
+	struct source base;
+	struct kernel_settings settings;
+	struct outlet outlet;
+	struct kprobes kprobes;
+	struct error kprobes_error; /* why they are closed */
+	size_t count;
+	struct probe probes[];
+};
+
+static struct kernel_source *source_of(struct source *source)
+{
+	return container_of(source, struct kernel_source, base);
+}
+
+#define for_each_probe(kernel, probe)                                                            \
+	for (struct probe *probe = (kernel)->probes; probe < (kernel)->probes + (kernel)->count; \
+	     probe++)
+
+static void probe_take(void *context, const struct probe_hit *hit)
+{
+	struct probe *probe = context;
+
+	probe->hits++;
+	governor_count(&probe->governor, 0, 1);
+	probe->kprobe_hits += probe->sites[hit->role != probe->sites[0].role].number >= 0;
+	if (probe->held_count == MAX_HELD ||
+	    array_reserve(probe->held, probe->held_capacity, probe->held_count + 1))
+		probe->overflows++;
+	else
+		probe->held[probe->held_count++] = (struct held_hit){ *hit, probe->hits };
+}
+
+/* How often the kernel says that its kprobes fired, or should have. */
+static uint64_t probe_fired(const struct probe *probe, const struct kprobes *kprobes)
+{
+	uint64_t fired = 0;
+
+	for (const struct site *site = probe->sites; site < probe->sites + 2; site++)
+		if (site->number >= 0)
+			fired += kprobes->counts[site->number].hits +
+				 kprobes->counts[site->number].misses;
+	return fired - probe->fired_before;
+}
+
+static int hit_compare(const void *left, const void *right)
+{
+	const struct held_hit *a = left, *b = right;
+
+	if (a->hit.time != b->hit.time)
+		return a->hit.time < b->hit.time ? -1 : 1;
+	return a->order < b->order ? -1 : a->order > b->order;
+}
+
+/* A begin is written before its end happens. So every end before @limit, when the read began, has
+ * it. */
+static void probe_pass(struct probe *probe, int64_t limit)
+{
+	size_t count = 0;
+
+	if (!probe->held_count)
+		return;
+	qsort(probe->held, probe->held_count, sizeof(*probe->held), hit_compare);
+	for (; count < probe->held_count && probe->held[count].hit.time < limit; count++)
+		jobs_take(&probe->jobs, probe->held[count].hit);
+	probe->held_count -= count;
+	memmove(probe->held, probe->held + count, probe->held_count * sizeof(*probe->held));
+}
+
+/*
+ * A kprobe is skipped when it interrupts another probe or program, or has too many returns to wait
+ * for. Only the kernel's counts show that, and a hit that is still on its way looks the same. So
+ * the hits wait for the next read, and it is a loss if it is still missing then.
+ *
+ * Nothing says where among the hits a loss fell, so they go with it.
+ */
+static void probe_settle(struct kernel_source *kernel, struct probe *probe, int64_t now, bool last)
+{
+	struct route *route = probe->route;
+	uint64_t fired = probe_fired(probe, &kernel->kprobes),
+		 known = probe->kprobe_hits + route->lost;
+	uint64_t missing = fired - MIN(fired, known);
+	uint64_t counted = route->lost + probe->overflows;
+	uint64_t lost = counted + (last ? missing : MIN(missing, probe->suspected));
+
+	probe->suspected = missing;
+	if (lost > probe->reported || route->blind_since) {
+		outlet_gap(&kernel->outlet, DOMAIN_BPF,
+			   MIN(probe->passed_until, route->blind_since ?: now), clock_now(),
+			   lost - MIN(lost, probe->reported) + probe->held_count);
+		governor_count(&probe->governor, 0, lost - MIN(lost, probe->reported));
+		probe->reported = MAX(probe->reported, lost);
+		probe->held_count = 0;
+		route->blind_since = 0;
+		jobs_forget(&probe->jobs);
+	} else if (counted + missing > probe->reported) {
+		return;
+	}
+	probe_pass(probe, last ? INT64_MAX : now);
+	probe->passed_until = now;
+}
+
+static void probe_detach(struct probe *probe)
+{
+	if (probe->route)
+		probe->route->close(probe->route);
+	probe->route = NULL;
+}
+
+static void probe_note(const struct kernel_source *kernel, const struct probe *probe,
+		       const struct error *text)
+{
+	struct error line;
+
+	error_set(&line, 0, "--probe %s: %s", probe->spec.module, text->text);
+	kernel->settings.note(line.text);
+}
+
+static void probe_read(struct kernel_source *kernel, struct probe *probe, int64_t now, bool last)
+{
+	struct error text;
+
+	if (probe->route) {
+		probe->route->read(probe->route);
+		probe_settle(kernel, probe, now, last);
+	}
+	if (probe->route && !last && governor_stops(&probe->governor, now)) {
+		probe_detach(probe);
+		probe->cut_at = probe->passed_until;
+		error_set(
+			&text, 0,
+			"it fired more than %" PRId64
+			" times a second and was removed, to spare the system; the rest of the recording lacks it (see --probe-rate)",
+			kernel->settings.rate);
+		probe_note(kernel, probe, &text);
+	}
+	/* At each read, so that triggers know of it, and a dump does if the recorder is killed. */
+	if (probe->cut_at) {
+		outlet_lose(&kernel->outlet, DOMAIN_BPF, GAP_BLIND, probe->passed_until, now, 0);
+		probe->passed_until = now;
+	}
+	if (last && probe->cut_at)
+		outlet_lose(&kernel->outlet, DOMAIN_BPF, GAP_WAS_BLIND, probe->cut_at, now, 0);
+	if (!last || (probe->hits && !probe->jobs.calls.unread))
+		return;
+	if (probe->hits)
+		error_set(&text, 0,
+			  "a value could not be read %" PRIu64 " times; check its offsets",
+			  probe->jobs.calls.unread);
+	else
+		error_set(&text, 0, "it never fired; the compiler may have inlined the calls");
+	probe_note(kernel, probe, &text);
+}
+
+static int kernel_read(struct source *source, const struct event_sink *sink, bool last,
+		       struct error *error)
+{
+	struct kernel_source *kernel = source_of(source);
+	struct epoll_event ready[64];
+	int64_t now = clock_now();
+	int err;
+
+	while (epoll_wait(source->fd, ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
+		;
+	/* Before the rings are read, so that all that is counted can be in them. */
+	kprobes_count(&kernel->kprobes);
+	for_each_probe(kernel, probe) if (last && probe->route)
+		probe->route->enable(probe->route, false);
+	for_each_probe(kernel, probe) probe_read(kernel, probe, now, last);
+	err = outlet_flush(&kernel->outlet, sink);
+	return err ? error_set(error, err, "cannot read the kernel's probes: %s", strerror(-err)) :
+		     0;
+}
+
+static void kernel_close(struct source *source)
+{
+	struct kernel_source *kernel = source_of(source);
+
+	for_each_probe(kernel, probe)
+	{
+		probe_detach(probe);
+		jobs_release(&probe->jobs);
+		governor_release(&probe->governor);
+		free(probe->held);
+	}
+	kprobes_close(&kernel->kprobes);
+	outlet_release(&kernel->outlet);
+	close(source->fd);
+	free(kernel);
+}
+
+void kernel_source_start(struct source *source)
+{
+	struct kernel_source *kernel = source_of(source);
+
+	for_each_probe(kernel, probe)
+	{
+		probe->passed_until = clock_now();
+		probe->governor.limit = kernel->settings.rate;
+		governor_start(&probe->governor, probe->passed_until);
+		probe->route->enable(probe->route, true);
+	}
+	kprobes_count(&kernel->kprobes);
+	for_each_probe(kernel, probe) probe->fired_before = probe_fired(probe, &kernel->kprobes);
+}
+
+/* Only the kernel knows whether a tracepoint's field is a number or text. */
+static void value_take_form(struct probe_value *value, const struct site_value *found)
+{
+	if (value->source == VALUE_FIELD && found->field.form != FIELD_NUMBER)
+		value->form = VALUE_STRING;
+}
+
+static int probe_open_sites(struct kernel_source *kernel, struct probe *probe, struct error *error)
+{
+	struct probe_point *points = probe->spec.points;
+	bool pair = probe->spec.point_count == 2;
+
+	for (int i = 0; i < 2; i++) {
+		struct probe_point *point = &points[pair ? i : 0];
+		enum probe_role roles[2][2] = { { PROBE_ENTRY, PROBE_EXIT },
+						{ PROBE_BEGIN, PROBE_END } };
+		int err =
+			site_open(&probe->sites[i], point, roles[pair][i], &kernel->kprobes, error);
+
+		if (err)
+			return err;
+		value_take_form(&point->frame, &probe->sites[i].frame);
+		value_take_form(&point->stream, &probe->sites[i].stream);
+	}
+	return 0;
+}
+
+/* eBPF first. Whatever keeps it from working, perf events may still do, and then say why not. */
+static int probe_attach(struct kernel_source *kernel, struct probe *probe, struct error *error)
+{
+	const struct route_settings settings = { probe->sites, probe_take, probe,
+						 kernel->settings.buffer, kernel->base.fd };
+	bool defined = probe->sites[0].id >= 0 && probe->sites[1].id >= 0;
+	int err = bpf_route_open(&probe->route, &settings, error);
+	struct error cause = *error;
+
+	if (!err && !defined) {
+		error_set(
+			&cause, 0,
+			"tracefs cannot be written, so calls that the kernel skips are not counted as lost");
+		probe_note(kernel, probe, &cause);
+	}
+	if (!err)
+		return 0;
+	probe_detach(probe);
+	if (defined)
+		return perf_route_open(&probe->route, &settings, error);
+	if (err == -EINVAL || err == -EPERM || err == -EACCES)
+		return err;
+	return error_set(error, err, "%s, and without eBPF it needs tracefs's kprobe_events: %s",
+			 cause.text, kernel->kprobes_error.text);
+}
+
+static void kernel_open_kprobes(struct kernel_source *kernel)
+{
+	const struct kernel_settings *settings = &kernel->settings;
+	bool needed = false;
+	const char *root;
+	int err;
+
+	for (const struct probe_spec *spec = settings->specs;
+	     spec < settings->specs + settings->count; spec++)
+		needed |= !spec->points[0].provider ||
+			  (spec->point_count == 2 && !spec->points[1].provider);
+	if (!needed || tracefs_find(&root, &kernel->kprobes_error))
+		return;
+	err = kprobes_open(&kernel->kprobes, root);
+	if (err)
+		error_set(&kernel->kprobes_error, err, "%s", strerror(-err));
+}
+
+static int kernel_open_probes(struct kernel_source *kernel, struct error *error)
+{
+	struct error cause = { "" };
+	uint64_t secret;
+
+	if (getrandom(&secret, sizeof(secret), GRND_NONBLOCK) != sizeof(secret))
+		secret = (uint64_t)clock_now() * 0x9e3779b97f4a7c15ULL ^ (uintptr_t)kernel;
+	while (kernel->count < kernel->settings.count) {
+		struct probe *probe = &kernel->probes[kernel->count];
+		int err;
+
+		probe->spec = kernel->settings.specs[kernel->count++];
+		jobs_init(&probe->jobs, &probe->spec, &kernel->outlet, secret);
+		err = probe_open_sites(kernel, probe, &cause) ?:
+								probe_attach(kernel, probe, &cause);
+		if (err)
+			return error_set(error, err, "--probe %s: %s", probe->spec.module,
+					 cause.text);
+	}
+	return 0;
+}
+
+int kernel_source_open(struct source **source, const struct kernel_settings *settings,
+		       struct error *error)
+{
+	struct kernel_source *kernel =
+		calloc(1, sizeof(*kernel) + settings->count * sizeof(*kernel->probes));
+	int err;
+
+	if (!kernel)
+		return error_no_memory(error);
+	kernel->base = (struct source){ kernel_read, kernel_close, epoll_create1(EPOLL_CLOEXEC) };
+	kernel->settings = *settings;
+	kernel->outlet.names = settings->names;
+	if (kernel->base.fd < 0) {
+		err = error_set(error, -errno, "cannot wait for probes: %s", strerror(errno));
+	} else {
+		kernel_open_kprobes(kernel);
+		err = kernel_open_probes(kernel, error);
+		kprobes_unlock(&kernel->kprobes);
+	}
+	if (err)
+		kernel_close(&kernel->base);
+	else
+		*source = &kernel->base;
+	return err;
+}
+
+/* Either route needs an event that sees the kernel on a whole CPU. */
+static int check_perf(struct error *error)
+{
+	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
+					      .size = sizeof(attributes),
+					      .config = PERF_COUNT_SW_DUMMY,
+					      .disabled = 1 };
+	const struct site site = { .point = &(struct probe_point){ .provider = "",
+								   .name = "a CPU" } };
+	int fd = syscall(SYS_perf_event_open, &attributes, -1, MAX(sched_getcpu(), 0), -1,
+			 PERF_FLAG_FD_CLOEXEC);
+
+	if (fd < 0)
+		return site_fail(&site, -errno, error);
+	close(fd);
+	return 0;
+}
+
+int kernel_source_check_functions(struct error *error)
+{
+	const char *root;
+
+	return site_check_kprobes(error) ?: check_perf(error) ?: tracefs_find(&root, error);
+}
+
+int kernel_source_check_tracepoints(struct error *error)
+{
+	const char *root;
+
+	return check_perf(error) ?: tracefs_find(&root, error);
+}
