@@ -62,9 +62,10 @@ static int file_read(struct job *job)
 static int memory_read(struct job *job)
 {
 	size_t first = MIN(job->capacity, getpagesize() - job->address % getpagesize());
-	char *address = (char *)(uintptr_t)job->address;
+	uintptr_t address = job->address;
 	struct iovec local = { job->data, job->capacity };
-	struct iovec remote[] = { { address, first }, { address + first, job->capacity - first } };
+	struct iovec remote[] = { { (void *)address, first },
+				  { (void *)(address + first), job->capacity - first } };
 	ssize_t length = process_vm_readv(job->pid, &local, 1, remote, ARRAY_SIZE(remote), 0);
 
 	job->size = MAX(length, 0);
