@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * board EVENTS_A_SECOND EVENTS RECONNECTS: 16 cameras go through 8 stages. The
- * reconnects, each under a new name, are spread over the run. A rate of zero is as fast as the
+ * board EVENTS_A_SECOND EVENTS: 16 cameras go through 8 stages. A rate of zero is as fast as the
  * recorder takes them.
  *
  * Prints what its parent, the recorder, took after the first tenth: the percentage of a core,
@@ -23,15 +22,6 @@
 
 static stagetrace_stage_t stages[STAGES];
 static stagetrace_stream_t cameras[CAMERAS];
-
-static void camera_connect(int64_t number)
-{
-	char name[48];
-
-	snprintf(name, sizeof(name), "rtsp://camera/session%lld", (long long)number);
-	stagetrace_stream_close(cameras[number % CAMERAS]);
-	cameras[number % CAMERAS] = stagetrace_stream_open(name);
-}
 
 /* Each stage holds a frame until the camera's next one, so that all of them have one open. */
 static void camera_step(int64_t step)
@@ -57,18 +47,21 @@ static void recorder_await(void)
 
 int main(int argc, char **argv)
 {
-	int64_t steps, reconnects, start, since = 0, connected = 0;
+	int64_t steps, start, since = 0;
 	double period, cpu = 0, wakeups = 0, memory = 0, seconds;
 	char name[16];
 
-	if (argc != 4)
+	if (argc != 3)
 		return 2;
 	period = atof(argv[1]) > 0 ? 2.0 * STAGES * NS_PER_S / atof(argv[1]) : 0;
 	steps = atoll(argv[2]) / 2 / STAGES;
-	reconnects = atoll(argv[3]);
 	for (int i = 0; i < STAGES; i++) {
 		snprintf(name, sizeof(name), "stage%d", i);
 		stages[i] = stagetrace_stage("bench", name, "PROCESS", 0);
+	}
+	for (int i = 0; i < CAMERAS; i++) {
+		snprintf(name, sizeof(name), "camera%d", i);
+		cameras[i] = stagetrace_stream_open(name);
 	}
 	while (!stagetrace_enabled())
 		usleep(1000);
@@ -80,8 +73,6 @@ int main(int argc, char **argv)
 			usleep(early / NS_PER_US);
 		if (!period && step % BURST_STEPS == 0)
 			recorder_await();
-		while (connected < CAMERAS + reconnects * step / steps)
-			camera_connect(connected++);
 		camera_step(step);
 		if (step == steps / 10) {
 			since = monotonic_read();

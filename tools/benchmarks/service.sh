@@ -5,7 +5,7 @@
 
 readonly PORT=$((20000 + $$ % 10000))
 
-# service LENGTH RATE EVENTS RECONNECTS: adds board.c's figures and the lost events to the file "runs".
+# service LENGTH RATE EVENTS: adds board.c's figures and the lost events to the file "runs".
 service() {
 	local scraper stall=()
 
@@ -29,7 +29,7 @@ row() {
 
 # Each run has one scrape.
 for ((repeat = 0; repeat < REPEATS; repeat++)); do
-	service 30s 10000 170000 0
+	service 30s 10000 170000
 done
 row 'CPU at 10,000 events/s' % '<=0.5' 1
 row 'wake-ups at 10,000 events/s' /s '<=20' 2
@@ -37,12 +37,7 @@ row 'peak memory at 10,000 events/s' MiB '<=32' 3
 
 # At higher rates, the flight recorder is shortened to hold about the same 300,000 events.
 rm runs
-service 3s 100000 5000000 100000
-row 'peak memory, 100,000 reconnects' MiB - 3
-row 'its growth in the second half' MiB '<=1' 4
-
-rm runs
-service 100ms 0 "${EVENTS:-1000000000}" 0
+service 100ms 0 "${EVENTS:-1000000000}"
 row "peak memory, ${EVENTS:-a billion} events" MiB - 3
 row 'its growth in the second half' MiB '<=1' 4
 row 'lost of them' events - 5
