@@ -3,6 +3,13 @@
 groups:
   - name: stagetrace
     rules:
+      - alert: PipelineHasAFault
+        expr: stagetrace_finding{kind=~"stall|bottleneck|waste|drops|latency|stream", cause!="rate"} == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} ({{ $labels.cause }}) at {{ $labels.pipeline }}/{{ $labels.module }} on {{ $labels.instance }} {{ $labels.stream }}"
+
       - alert: FramesAreLate
         expr: |
           histogram_quantile(0.99, sum by (instance, pipeline, stream, le)

@@ -183,6 +183,25 @@ const char *stagetrace_profile_property(const struct stagetrace_profile *profile
 					const struct stagetrace_process_profile *process,
 					const char *name);
 
+struct stagetrace_place {
+	const char *pipeline_name, *module_name;
+};
+
+/* As in a JSON report. Each string but @kind, @text and @advice may be NULL. It may gain members.
+ */
+struct stagetrace_finding {
+	const char *kind, *cause;
+	const char *pipeline_name, *module_name, *stream_name;
+	double from, to; /* ms from the start */
+	const struct stagetrace_place *chain; /* the stages that wait for one another */
+	size_t chain_length;
+	const char *text, *advice;
+};
+
+/* The finding number @index, from 0 for the root cause, or NULL. It lasts as long as @profile. */
+const struct stagetrace_finding *
+stagetrace_profile_finding(const struct stagetrace_profile *profile, size_t index);
+
 /* A value that changes over time: a sampler's, a device's, or a counter in JSON. */
 struct stagetrace_gauge {
 	const char *pipeline_name, *gauge_name, *unit;

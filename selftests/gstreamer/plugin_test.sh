@@ -139,18 +139,18 @@ test_a_missing_plugin_is_named() {
 	expect_match messages 'nothing was recorded.*libgststagetrace.so is missing'
 }
 
-test_a_source_that_never_sent_has_its_row_in_a_much_later_flight_dump() {
+test_a_source_that_never_sent_is_a_stall_in_the_metrics_and_in_a_later_flight_dump() {
 	stagetrace record -o dumps --flight-recorder 100ms --after-trigger 100ms --metrics-file m.prom --metrics-interval 100ms \
 		-- "${LAUNCH[@]}" appsrc name=door is-live=true ! fakesink 2>log &
-	wait_until grep -qs 'completed_total.*"door"' m.prom
-	# The flight recorder keeps whole seconds.
-	sleep 2.5
+	# That takes two seconds, by when the flight recorder has let go of the start.
+	wait_until grep -qs '^stagetrace_finding{kind="stall",.*module="door"' m.prom
 	kill -USR1 $!
 	wait_until compgen -G 'dumps/flight-*'
 	kill $!
 	wait $! || true
 	stagetrace report dumps --format json >report.json
-	expect_json report.json '.duration < 2500 and (stage("door") | stream("door").counter == 0)'
+	expect_json report.json '.recording.trigger | test("^SIGUSR1 arrived\\. Stall: door ")'
+	expect_json report.json '.duration < 2000 and (stage("door") | stream("door").counter == 0)'
 }
 
 tap_main "$@"

@@ -70,7 +70,7 @@ test_like_cameras_share_a_row_and_a_slow_one_keeps_its_own() {
 	stagetrace report run.stg >text
 	expect_match text '^  cam0 \+14: decode -> encode +450 +0 +230 ms'
 	expect_match text '^  cam5: decode -> encode +30 +0 +630 ms'
-	expect_match text '^    \(before encode\) +600 ms +95%'
+	expect_match text '^    \(before encode\) 600 ms, \(the rest\) 30.0 ms'
 	expect_equal "$(grep -c ' -> ' text)" 2
 	expect_equal "$(stagetrace report run.stg --all | grep -c ' -> ')" 16
 }

@@ -143,7 +143,7 @@ test_a_filter_that_hides_load_gives_no_verdict() {
 	stagetrace report busy.stg >out
 	expect_match out 'Bottleneck: slow'
 	stagetrace report busy.stg --module read,slow >out
-	expect_match out 'No bottleneck is named'
+	expect_match out 'No cause is named'
 }
 
 test_a_device_is_chosen_by_its_name_or_number() {

@@ -14,6 +14,8 @@ tests:
       - {series: 'stagetrace_lost_events_total{instance="good"}', values: 7+0x40}
       - {series: 'stagetrace_blind_seconds_total{instance="good"}', values: 20+0x40}
       - {series: 'stagetrace_processes{instance="good"}', values: 1+0x40}
+      - {series: 'stagetrace_finding{instance="good",kind="healthy"}', values: 1+0x40}
+      - {series: 'stagetrace_finding{instance="good",kind="drops",cause="rate"}', values: 1+0x40}
       - {series: 'up{instance="good",job="stagetrace"}', values: 1+0x40}
 
       - {series: 'stagetrace_latency_seconds_bucket{instance="bad",process="OVERALL",le="0.5"}', values: 0+800x40}
@@ -25,8 +27,9 @@ tests:
       - {series: 'stagetrace_lost_events_total{instance="bad"}', values: 0+1x40}
       - {series: 'stagetrace_blind_seconds_total{instance="bad"}', values: 0+20x40}
       - {series: 'stagetrace_processes{instance="bad"}', values: 0+0x40}
+      - {series: 'stagetrace_finding{instance="bad",kind="stall",cause="hung"}', values: 1+0x40}
       - {series: 'up{instance="bad",job="stagetrace"}', values: 0+0x40}
     promql_expr_test:
       - expr: count by (instance) (count by (instance, alertname) (ALERTS{alertstate="firing"}))
         eval_time: 19m
-        exp_samples: [{labels: '{instance="bad"}', value: 7}]
+        exp_samples: [{labels: '{instance="bad"}', value: 8}]

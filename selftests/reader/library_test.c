@@ -80,6 +80,24 @@ TEST_F(reader, losses_factories_and_unseen_drops_have_accessors)
 	EXPECT_EQ(NULL, stagetrace_profile_property(self->profile, process, "bin"));
 }
 
+TEST_F(reader, a_filtered_profile_has_one_finding_which_covers_it)
+{
+	struct stagetrace_selection selection = STAGETRACE_SELECT_ALL;
+	const struct stagetrace_finding *finding;
+
+	selection.module = "m";
+	selection.from = 100 * MS;
+	ASSERT_EQ(0, stagetrace_trace_select(self->trace, &selection));
+	ASSERT_EQ(0, stagetrace_trace_profile(self->trace, &self->profile));
+	stagetrace_trace_reset(self->trace);
+	finding = stagetrace_profile_finding(self->profile, 0);
+	ASSERT_NE(NULL, finding);
+	EXPECT_STREQ("unknown", finding->kind);
+	EXPECT_TRUE(finding->from == 100 && finding->to == 250 && !finding->module_name);
+	EXPECT_NE(NULL, strstr(finding->text, "filter"));
+	EXPECT_EQ(NULL, stagetrace_profile_finding(self->profile, 1));
+}
+
 TEST_F(reader, figures_beyond_the_struct_and_gauges_are_found)
 {
 	static const char own[] =

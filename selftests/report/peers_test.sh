@@ -44,6 +44,8 @@ cameras() {
 				print at "ms end", id[c, s], "cam" c, k, (s == 2 ? 0 : times[s]) "ms 0", 100 * c + s | "sort -s -n"
 			}
 			print at "ms span", id[c, 5], "cam" c, k, at - start "ms" | "sort -s -n"
+			if (k == 49)
+				print at "ms close cam" c | "sort -s -n"
 		}
 		fflush()
 	}' | make_dump

@@ -53,7 +53,7 @@ test_text_tells_a_stages_own_latency_from_end_to_end() {
 	expect_equal "$(grep -Eo 'Own latency|End to end|^  [a-zA-Z]+ +60 +0 +[0-9.]+ ms' out | xargs)" \
 		'Own latency decode 60 0 5.00 ms detect 60 0 10.0 ms encode 60 0 20.0 ms End to end OVERALL 60 0 35.0 ms'
 	expect_match out 'encode .* 40% ####\.{6}$'
-	expect_match out '^No bottleneck was found'
+	expect_no_match out '^Bottleneck'
 	expect_no_match out '^ +door |Warning|Ongoing'
 }
 

@@ -38,9 +38,10 @@ static char *metrics_render(void *context)
 	for_each_session(each, session) {
 		if (!each->live.profile)
 			continue;
+		live_refresh_findings(&each->live, false);
 		meter_refresh(&each->live.meter, each->live.profile);
 		meters[count++] = (struct user_meter){ &each->live.meter, each->settings->user,
-						       each->live.profile };
+						       each->live.profile, &each->live.findings };
 	}
 	failed = prometheus_print(out, meters, count, &tracer) || ferror(out);
 	if (fclose(out) || failed) {
@@ -90,11 +91,15 @@ void metrics_update(struct metrics *metrics)
 
 void metrics_close(struct metrics *metrics)
 {
+	struct session *each;
 	struct error error;
 
 	metrics_http_close(metrics->http);
-	if (metrics->file && metrics->session->recording)
+	if (metrics->file && metrics->session->recording) {
+		for_each_session(each, metrics->session)
+			live_refresh_findings(&each->live, true);
 		metrics_file_replace(metrics->file, metrics_render(metrics->session));
+	}
 	if (metrics_file_close(metrics->file, &error) && !metrics->file_failing)
 		metrics->session->settings->note(error.text);
 	metrics->http = NULL;

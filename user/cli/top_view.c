@@ -13,6 +13,8 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "formats/report/figure.h"
+#include "formats/report/findings_text.h"
+#include "formats/report/headline.h"
 #include "formats/report/losses.h"
 #include "formats/report/rows.h"
 
@@ -22,6 +24,7 @@
 #define FIGURE_COLUMNS (RECENT_COLUMNS + 27)
 #define MAX_LABEL_COLUMNS 40
 #define MAX_OUTLIERS 4
+#define MAX_FINDINGS 3
 
 struct painter {
 	struct top_view *view;
@@ -203,7 +206,43 @@ static void paint_pipeline(struct painter *painter, const struct pipeline_summar
 		paint_gauges(painter, painter->recent);
 }
 
-static void paint_head(struct painter *painter, const struct session *session, int64_t from)
+static void paint_paragraph(struct painter *painter, const char *text)
+{
+	char *wrapped = NULL, *rest, *line;
+	size_t size;
+	FILE *out;
+
+	out = memstream_open(&wrapped, &size);
+	if (!out)
+		return;
+	fputs("  ", out);
+	text_print_wrapped(out, text, 2, 2, painter->view->columns);
+	fclose(out);
+	for (rest = wrapped; (line = strsep(&rest, "\n")) && *line;
+	     line_end(painter, LINE_PLAIN, TOP_NO_STAGE))
+		fputs(line, painter->out);
+	free(wrapped);
+}
+
+/* The first is explained, and the next few have only their headline. */
+static void paint_findings(struct painter *painter, const struct summary *summary)
+{
+	for (size_t i = 0, count = 0; i < summary->finding_count && count < MAX_FINDINGS; i++) {
+		const struct finding *finding = &summary->findings[i];
+
+		if (finding->like != i)
+			continue;
+		text_print_fitted(painter->out, headline_of(summary, i, true).text,
+				  painter->view->columns);
+		line_end(painter, finding_is_fault(finding) ? LINE_ALARM : LINE_PLAIN,
+			 TOP_NO_STAGE);
+		if (!count++)
+			paint_paragraph(painter, finding->text);
+	}
+}
+
+static void paint_head(struct painter *painter, const struct session *session,
+		       const struct summary *latest, int64_t from)
 {
 	char recent[RECENT_COLUMNS + 8];
 
@@ -215,6 +254,8 @@ static void paint_head(struct painter *painter, const struct session *session, i
 		fprintf(painter->out, "stagetrace: starting in %s",
 			units_time((double)(session->begin_at - session->pass_at)).text);
 	line_end(painter, session->lost_events ? LINE_CAUTION : LINE_PLAIN, TOP_NO_STAGE);
+	if (latest->pipeline_count)
+		paint_findings(painter, latest);
 	snprintf(recent, sizeof(recent), "   Last %s",
 		 units_time((double)MAX(session->released - from, 0)).text);
 	fprintf(painter->out, "%*s%-*s | Total", painter->label_columns, "", RECENT_COLUMNS,
@@ -225,34 +266,16 @@ static void paint_head(struct painter *painter, const struct session *session, i
 	line_end(painter, LINE_HEADING, TOP_NO_STAGE);
 }
 
-static void paint_verdict(struct painter *painter, const struct pipeline_summary *pipeline)
-{
-	char *wrapped = NULL, *rest, *line;
-	size_t size;
-	FILE *out;
-
-	text_print_fitted(painter->out, pipeline->bottleneck,
-			  painter->view->columns - fprintf(painter->out, "Bottleneck: "));
-	line_end(painter, LINE_ALARM, TOP_NO_STAGE);
-	out = memstream_open(&wrapped, &size);
-	if (!out)
-		return;
-	fputs("  ", out);
-	text_print_wrapped(out, pipeline->reason, 2, 2, painter->view->columns);
-	fclose(out);
-	for (rest = wrapped; (line = strsep(&rest, "\n")) && *line;
-	     line_end(painter, LINE_PLAIN, TOP_NO_STAGE))
-		fputs(line, painter->out);
-	free(wrapped);
-}
-
 /* With many cameras, the row of the one in trouble is off the screen. */
-static void paint_outliers(struct painter *painter, const struct pipeline_summary *pipeline)
+static void paint_outliers(struct painter *painter, const struct summary *summary,
+			   const struct pipeline_summary *pipeline)
 {
 	for (size_t i = 0; i < MIN(pipeline->outlier_count, MAX_OUTLIERS); i++) {
 		const struct outlier *outlier = &pipeline->outliers[i];
 		char line[2 * NAMES_MAX_LENGTH + sizeof(outlier->reason) + sizeof(" at : ")];
 
+		if (findings_cover(summary, pipeline, outlier))
+			continue;
 		snprintf(line, sizeof(line), "%s at %s: %s", outlier->stream, outlier->module,
 			 outlier->reason);
 		text_print_fitted(painter->out, line, painter->view->columns);
@@ -274,7 +297,7 @@ static void paint(struct painter *painter, const struct session *session,
 	struct top_view *view = painter->view;
 	size_t rows_end;
 
-	paint_head(painter, session, from);
+	paint_head(painter, session, recent, from);
 	view->head_count = view->count;
 	for (size_t i = 0; i < total->pipeline_count; i++)
 		if (total->pipelines[i].module_count || total->pipelines[i].overall)
@@ -287,11 +310,8 @@ static void paint(struct painter *painter, const struct session *session,
 		line_end(painter, LINE_PLAIN, TOP_NO_STAGE);
 	}
 	rows_end = view->count;
-	for (size_t i = 0; i < recent->pipeline_count; i++) {
-		if (recent->pipelines[i].bottleneck)
-			paint_verdict(painter, &recent->pipelines[i]);
-		paint_outliers(painter, &recent->pipelines[i]);
-	}
+	for (size_t i = 0; i < recent->pipeline_count; i++)
+		paint_outliers(painter, recent, &recent->pipelines[i]);
 	if (losses_walk(recent,
 			&(struct losses_visitor){ .visit = paint_loss, .context = painter }))
 		painter->result = -ENOMEM;

@@ -358,6 +358,27 @@ static int series_fill(struct series *series, const struct meter *meter, const c
 	return 0;
 }
 
+static void print_finding(FILE *out, const char *user, const struct current_finding *finding)
+{
+	struct labels labels = { .end = NULL };
+
+	labels_add(&labels, "kind", finding_kind_name(finding->kind));
+	labels_add(&labels, "cause", finding->cause ?: "");
+	labels_add_pipeline(&labels, "pipeline", user, finding->pipeline ?: "");
+	labels_add(&labels, "module", finding->module ?: "");
+	labels_add(&labels, "stream", finding->stream);
+	fprintf(out, "stagetrace_finding{%s} 1\n", labels.text);
+}
+
+static void print_findings(FILE *out, const struct user_meter *meters, size_t count)
+{
+	print_family(out, "finding", "gauge",
+		     "1 for each finding of a report that has held in the last 30 seconds.");
+	for (const struct user_meter *each = meters; each < meters + count; each++)
+		for (size_t i = 0; each->findings && i < each->findings->count; i++)
+			print_finding(out, each->user, &each->findings->list[i]);
+}
+
 int prometheus_print(FILE *out, const struct user_meter *meters, size_t count,
 		     const struct tracer_figures *tracer)
 {
@@ -372,6 +393,7 @@ int prometheus_print(FILE *out, const struct user_meter *meters, size_t count,
 	for (size_t i = 0; !result && i < count; filled += meters[i++].meter->rows.count)
 		result = series_fill(series + filled, meters[i].meter, meters[i].user);
 	if (!result) {
+		print_findings(out, meters, count);
 		print_tracer(out, tracer);
 		print_busy(out, meters, count);
 		print_gauges(out, meters->meter, tracer->now);

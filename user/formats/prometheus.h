@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 
+#include "analysis/current.h"
 #include "profile/meter.h"
 
 #define PROMETHEUS_TYPE "text/plain; version=0.0.4; charset=utf-8"
@@ -29,6 +30,7 @@ struct user_meter {
 	const struct meter *meter;
 	const char *user; /* goes in front of each pipeline, unless it is empty */
 	const struct profile *profile; /* for its paths, or NULL */
+	const struct current_findings *findings; /* or NULL */
 };
 
 /* The gauges are those of the first of the @count @meters. Gives 0 or -ENOMEM. A failed write shows

@@ -394,6 +394,11 @@ int profile_advance(struct profile *profile, int64_t now)
 	return lineage_advance(&profile->lineage, now) ?: path_tallies_advance(profile->paths, now);
 }
 
+void profile_pass_time(struct profile *profile, int64_t now)
+{
+	profile->lineage.last_time = MAX(profile->lineage.last_time, now);
+}
+
 int profile_settle(struct profile *profile)
 {
 	return lineage_settle(&profile->lineage) ?: path_tallies_advance(profile->paths, INT64_MAX);

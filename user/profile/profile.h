@@ -56,6 +56,9 @@ int64_t profile_reach(struct profile *profile);
 /* Tell the observer about the frames whose fate is still pending. No event may follow. */
 void profile_finish(struct profile *profile);
 
+/* It is @now, though no event says so. A program that hangs sends none, and its stall goes on. */
+void profile_pass_time(struct profile *profile, int64_t now);
+
 /* The figures so far; more events may follow. They borrow strings from the names. */
 int profile_summarize(const struct profile *profile, struct summary *summary);
 

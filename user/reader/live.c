@@ -169,7 +169,9 @@ int stagetrace_live_profile(struct stagetrace_live *live, struct stagetrace_prof
 
 	pthread_mutex_lock(&live->lock);
 	status = live_pass(live, true) ?: analysis_summarize(live->profile, &summary);
-	status = status ?: snapshot_make(profile, &summary, clock_now() - live->start.monotonic);
+	status = status ?:
+			  snapshot_make(profile, &summary, live->start.monotonic,
+					(struct window){ live->start.monotonic, clock_now() });
 	pthread_mutex_unlock(&live->lock);
 	summary_release(&summary);
 	return status;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/finding.h"
 #include "base/allocations.h"
 #include "formats/report/figure.h"
 #include "model/cause.h"
@@ -23,6 +24,8 @@ struct snapshot {
 	struct stagetrace_profile profile;
 	struct allocations memory; /* all that it points to */
 	struct table wholes; /* by the address of their public figures */
+	struct stagetrace_finding *findings;
+	size_t finding_count;
 	struct stagetrace_gauge *gauges;
 	size_t gauge_count, gauge_capacity;
 	struct stagetrace_path *paths;
@@ -172,10 +175,33 @@ static void copy_path(struct snapshot *snapshot, struct stagetrace_path *to,
 	copy_figures(snapshot, &to->figures, &from->figures, NULL);
 }
 
-int snapshot_make(struct stagetrace_profile **profile, const struct summary *summary,
-		  int64_t duration)
+static void copy_finding(struct snapshot *snapshot, const struct finding *from, struct window when)
+{
+	struct stagetrace_place *chain = NEW_ARRAY(snapshot, chain, from->chain_length);
+
+	for (size_t i = 0; chain && i < from->chain_length; i++)
+		chain[i] = (struct stagetrace_place){ copy_text(snapshot, from->chain[i].pipeline),
+						      copy_text(snapshot, from->chain[i].module) };
+	snapshot->findings[snapshot->finding_count++] = (struct stagetrace_finding){
+		.kind = finding_kind_name(from->kind),
+		.cause = copy_text(snapshot, from->cause),
+		.pipeline_name = copy_text(snapshot, from->place.pipeline),
+		.module_name = copy_text(snapshot, from->place.module),
+		.stream_name = copy_text(snapshot, from->stream),
+		.from = (double)when.from / NS_PER_MS,
+		.to = (double)when.to / NS_PER_MS,
+		.chain = chain,
+		.chain_length = from->chain_length,
+		.text = copy_text(snapshot, from->text),
+		.advice = copy_text(snapshot, from->advice),
+	};
+}
+
+int snapshot_make(struct stagetrace_profile **profile, const struct summary *summary, int64_t start,
+		  struct window extent)
 {
 	struct snapshot *snapshot = calloc(1, sizeof(*snapshot));
+	struct window covered = { extent.from - start, extent.to - start };
 	struct stagetrace_pipeline_profile *pipelines;
 
 	if (!snapshot)
@@ -188,9 +214,14 @@ int snapshot_make(struct stagetrace_profile **profile, const struct summary *sum
 	     snapshot->path_count++)
 		copy_path(snapshot, &snapshot->paths[snapshot->path_count],
 			  &summary->paths[snapshot->path_count]);
-	snapshot->profile = (struct stagetrace_profile){ (double)duration / NS_PER_MS,
-							 summary->events, summary->lost_events,
-							 pipelines, summary->pipeline_count };
+	snapshot->findings = NEW_ARRAY(snapshot, snapshot->findings, summary->finding_count);
+	for (size_t i = 0; snapshot->findings && i < summary->finding_count; i++)
+		copy_finding(snapshot, &summary->findings[i],
+			     finding_window(&summary->findings[i], start, covered));
+	snapshot->profile =
+		(struct stagetrace_profile){ (double)(extent.to - extent.from) / NS_PER_MS,
+					     summary->events, summary->lost_events, pipelines,
+					     summary->pipeline_count };
 	if (snapshot->memory.failed) {
 		stagetrace_profile_free(&snapshot->profile);
 		return -ENOMEM;
@@ -250,6 +281,14 @@ const char *stagetrace_profile_property(const struct stagetrace_profile *profile
 	return whole && !strcmp(name, "counts") ? whole->counts : NULL;
 }
 
+const struct stagetrace_finding *
+stagetrace_profile_finding(const struct stagetrace_profile *profile, size_t index)
+{
+	const struct snapshot *snapshot = (const struct snapshot *)profile;
+
+	return index < snapshot->finding_count ? &snapshot->findings[index] : NULL;
+}
+
 const struct stagetrace_gauge *stagetrace_profile_gauge(const struct stagetrace_profile *profile,
 							size_t index)
 {
@@ -277,7 +316,7 @@ int stagetrace_trace_profile(struct stagetrace_trace *trace, struct stagetrace_p
 		return status;
 	status = query_summarize(query, &(struct query_extras){ 0 }, &summary);
 	extent = query_extent(query);
-	if (!status && snapshot_make(profile, &summary, extent.to - extent.from))
+	if (!status && snapshot_make(profile, &summary, query->trace->info.start.monotonic, extent))
 		status = error_no_memory(&trace->error);
 	summary_release(&summary);
 	query_close(query);

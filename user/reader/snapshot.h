@@ -5,10 +5,11 @@
 
 #include <stagetrace_reader.h>
 
+#include "lineage/visit.h"
 #include "profile/summary.h"
 
-/* @duration is in ns. Gives 0 or -ENOMEM. */
-int snapshot_make(struct stagetrace_profile **profile, const struct summary *summary,
-		  int64_t duration);
+/* The summary covers @extent of a recording that began at @start. Gives 0 or -ENOMEM. */
+int snapshot_make(struct stagetrace_profile **profile, const struct summary *summary, int64_t start,
+		  struct window extent);
 
 #endif

@@ -139,6 +139,7 @@ static void flight_start_dump(struct archive *archive)
 	int64_t time = MIN(archive->triggered_at, clock_now());
 	char note[sizeof(archive->reason) + 32];
 
+	live_explain(archive->live, time, archive->reason, sizeof(archive->reason));
 	snprintf(note, sizeof(note), "writing a dump: %s", archive->reason);
 	archive->note(note);
 	dump_writer_trigger(archive->dump, pair_at(time), archive->reason);

@@ -2,9 +2,20 @@
 #include "record/live.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
+#include <time.h>
 
+#include "analysis/analysis.h"
 #include "base/util.h"
+#include "formats/report/headline.h"
+#include "model/clock.h"
+
+/* The findings take a thousandth of a core, but are never older than a fault stays current. */
+#define FINDINGS_REST 1000
+#define LONGEST_FINDINGS_PERIOD (15 * NS_PER_S)
+/* The analysis sees time in slices, so a fault may seem to end a little before a trigger. */
+#define EXPLAINS_FOR NS_PER_S
 
 /* The most pairs of a stage and a stream in an endless recording, and of those, closed ones. */
 #define ENDLESS_ROWS 16384
@@ -114,11 +125,54 @@ int live_advance(struct live *live, int64_t now)
 		return 0;
 	if (live->settings->rules.count)
 		trigger_patrol(&live->trigger, live->profile, now);
+	if (live->settings->metered || live->settings->rules.count)
+		profile_pass_time(live->profile, now);
 	if (profile_advance(live->profile, now))
 		return live_judge(live, -ENOMEM);
 	return live_judge(live, live->settings->window ?
 					recent_advance(&live->recent, live->profile, now) :
 					0);
+}
+
+static int64_t thread_cpu_time(void)
+{
+	struct timespec used = { 0 };
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
+void live_refresh_findings(struct live *live, bool last)
+{
+	int64_t now = clock_now(), cost;
+
+	if (!live->profile || (!last && now < live->findings_due))
+		return;
+	cost = -thread_cpu_time();
+	if (current_findings_update(&live->findings, live->profile))
+		live->findings.count = 0;
+	cost += thread_cpu_time();
+	live->findings_due = now + MIN(cost * FINDINGS_REST, LONGEST_FINDINGS_PERIOD);
+}
+
+void live_explain(const struct live *live, int64_t time, char *reason, size_t size)
+{
+	size_t used = strlen(reason);
+	struct summary summary;
+
+	if (!live->profile || analysis_summarize(live->profile, &summary))
+		return;
+	for (size_t i = 0; i < summary.finding_count; i++) {
+		const struct finding *finding = &summary.findings[i];
+
+		if (!finding_is_fault(finding) ||
+		    (finding->to && finding->to < time - EXPLAINS_FOR))
+			continue;
+		snprintf(reason + used, size - used, ". %s. %s",
+			 headline_of(&summary, i, true).text, finding->text);
+		break;
+	}
+	summary_release(&summary);
 }
 
 void live_mark_streams(const struct live *live, struct stream_set *used)

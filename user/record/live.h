@@ -6,6 +6,7 @@
 #include "profile/meter.h"
 #include "profile/recent.h"
 #include "profile/row_limit.h"
+#include "analysis/current.h"
 #include "analysis/trigger.h"
 #include "record/loads.h"
 
@@ -25,6 +26,8 @@ struct live {
 	struct trigger trigger;
 	struct recent recent;
 	struct loads loads;
+	struct current_findings findings;
+	int64_t findings_due;
 };
 
 /* Gives 0 or -ENOMEM. live_close() must follow in any case. */
@@ -35,6 +38,15 @@ void live_close(struct live *live);
 /* Each fails like profile_write(), and gives up the profile. After that they do nothing. */
 int live_write(struct live *live, const struct event *events, size_t count);
 int live_advance(struct live *live, int64_t now);
+
+/*
+ * Bring @live->findings up to date, if that is due or it is the @last time. The longer an analysis
+ * takes, the more seldom it is due.
+ */
+void live_refresh_findings(struct live *live, bool last);
+
+/* Append to @reason the first fault that lasted until @time, if there is one. */
+void live_explain(const struct live *live, int64_t time, char *reason, size_t size);
 
 /* Add the streams that it has rows, labels or loads of. */
 void live_mark_streams(const struct live *live, struct stream_set *used);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/finding.h"
 #include "base/table.h"
 #include "base/util.h"
 #include "formats/report/fold_row.h"
@@ -14,9 +15,9 @@
 
 /* Tables longer than this together fold their like rows, so that the report fits a screen. */
 #define LONG_REPORT 24
-/* What a pipeline's title, headings, key and verdict take. */
+/* What a pipeline's title, headings and key take. */
 #define TABLE_OVERHEAD 8
-/* When more streams stand out, their stages fold with each other, though never with the rest. */
+/* When more are named, their stages fold with each other, though never with the rest. */
 #define MAX_NAMED_ROWS 3
 
 /* Things with one key are folded together, at the place of the first. */
@@ -86,13 +87,41 @@ static bool is_bottleneck(const struct pipeline_summary *pipeline, const char *m
 	return pipeline->bottleneck && !strcmp(pipeline->bottleneck, module);
 }
 
-/* Whether the report says something of this module alone. */
-static bool module_is_named(const struct pipeline_summary *pipeline, const char *module)
+enum mention {
+	MENTION_NONE,
+	MENTION_SHARED, /* the same is said of other cameras, or much is said */
+	MENTION_OWN,
+};
+
+static bool has_likes(const struct summary *summary, size_t index)
 {
-	for (size_t i = 0; i < pipeline->outlier_count; i++)
-		if (!strcmp(pipeline->outliers[i].module, module))
+	for (size_t i = index; i < summary->finding_count; i++)
+		if (summary->findings[i].like == summary->findings[index].like &&
+		    i != summary->findings[i].like)
 			return true;
 	return false;
+}
+
+/* What the report's opening says of a module. */
+static enum mention mention_of(const struct fold *fold, const struct pipeline_summary *pipeline,
+			       const char *module)
+{
+	const struct summary *summary = fold->summary;
+
+	for (size_t i = 0; i < summary->finding_count; i++) {
+		const struct finding_place *place = &summary->findings[i].place;
+
+		if (place->module && !strcmp(place->module, module) &&
+		    !strcmp(place->pipeline, pipeline->name) &&
+		    summary->findings[i].kind != FINDING_HEALTHY)
+			return i < MAX_NAMED_ROWS && !has_likes(summary, i) ? MENTION_OWN :
+									      MENTION_SHARED;
+	}
+	for (size_t i = 0; i < pipeline->outlier_count; i++)
+		if (!strcmp(pipeline->outliers[i].module, module))
+			return pipeline->outlier_count <= MAX_NAMED_ROWS ? MENTION_OWN :
+									   MENTION_SHARED;
+	return MENTION_NONE;
 }
 
 /* Append the bin whose modules are the group at @members: as one row if it can be, or as it is. */
@@ -107,8 +136,7 @@ static void add_bin(struct fold *fold, struct pipeline_summary *to,
 		return;
 	for (size_t i = 0; i < members->count; i++) {
 		modules[i] = &from->modules[members[i].index];
-		folds = folds && !is_bottleneck(from, modules[i]->name) &&
-			!module_is_named(from, modules[i]->name);
+		folds = folds && !mention_of(fold, from, modules[i]->name);
 	}
 	if (folds && fold_row_of_bin(row, modules, members->count)) {
 		fold->has_bins = true;
@@ -140,13 +168,13 @@ static void fold_bins(struct fold *fold, struct pipeline_summary *to,
 }
 
 /* A stage that saw nothing is no like of those that work. */
-static uint64_t module_key(const struct pipeline_summary *pipeline,
+static uint64_t module_key(const struct fold *fold, const struct pipeline_summary *pipeline,
 			   const struct module_summary *module)
 {
-	bool is_named = module_is_named(pipeline, module->name);
-	uint64_t key = 2 * is_named + is_bottleneck(pipeline, module->name);
+	enum mention mention = mention_of(fold, pipeline, module->name);
+	uint64_t key = 2 * mention + is_bottleneck(pipeline, module->name);
 
-	if (is_named && pipeline->outlier_count <= MAX_NAMED_ROWS)
+	if (mention == MENTION_OWN)
 		return 0;
 	for (size_t i = 0; i < module->process_count; i++) {
 		const struct process_summary *process = &module->processes[i];
@@ -158,14 +186,14 @@ static uint64_t module_key(const struct pipeline_summary *pipeline,
 	return key;
 }
 
-static uint64_t pipeline_key(const struct pipeline_summary *pipeline)
+static uint64_t pipeline_key(const struct fold *fold, const struct pipeline_summary *pipeline)
 {
 	uint64_t key = !!pipeline->overall;
 
-	if (!pipeline->module_count || pipeline->gauge_count || pipeline->outlier_count)
+	if (!pipeline->module_count || pipeline->gauge_count)
 		return 0;
 	for (size_t i = 0; i < pipeline->module_count; i++) {
-		uint64_t part = module_key(pipeline, &pipeline->modules[i]);
+		uint64_t part = module_key(fold, pipeline, &pipeline->modules[i]);
 
 		if (!part)
 			return 0;
@@ -212,9 +240,6 @@ static void fold_likes(struct fold *fold, struct pipeline_summary *to,
 	for (size_t i = 0; i < group->count; i++)
 		count += from[group[i].index].module_count;
 	*to = from[group->index];
-	if (to->reason && group->count > 1)
-		to->reason = fold_text(fold, "Each of these pipelines has it. In %s, %s", to->name,
-				       to->reason);
 	to->name = group_name(fold, to->name, group->count);
 	to->overall = to->overall ? rows_copy(fold, to->overall, 1) : NULL;
 	to->modules = fold_array(fold, count, sizeof(*to->modules));
@@ -230,7 +255,7 @@ static void fold_likes(struct fold *fold, struct pipeline_summary *to,
 
 		for (size_t j = 0; j < pipeline->module_count; j++, count++) {
 			all[count] = pipeline->modules[j];
-			members[count].key = module_key(pipeline, &all[count]);
+			members[count].key = module_key(fold, pipeline, &all[count]);
 		}
 		if (i && to->overall && pipeline->overall)
 			fold_row_add_like(to->overall, pipeline->overall);
@@ -261,7 +286,7 @@ static void fold_pipelines(struct fold *fold)
 	if (fold->memory.failed)
 		return;
 	for (size_t i = 0; i < count; i++)
-		members[i].key = pipeline_key(&from[i]);
+		members[i].key = pipeline_key(fold, &from[i]);
 	members_group(members, count);
 	for (size_t i = 0; i < count && !fold->memory.failed; i += members[i].count)
 		fold_likes(fold, &fold->pipelines[fold->pipeline_count++], from, &members[i]);
@@ -269,7 +294,7 @@ static void fold_pipelines(struct fold *fold)
 
 int fold_make(struct fold *fold, const struct summary *summary)
 {
-	*fold = (struct fold){ .pipeline_count = summary->pipeline_count };
+	*fold = (struct fold){ .summary = summary, .pipeline_count = summary->pipeline_count };
 	fold->pipelines = fold_array(fold, summary->pipeline_count, sizeof(*fold->pipelines));
 	for (size_t i = 0; i < summary->pipeline_count && !fold->memory.failed; i++)
 		fold_bins(fold, &fold->pipelines[i], &summary->pipelines[i]);

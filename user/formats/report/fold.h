@@ -11,6 +11,7 @@
 #include "profile/summary.h"
 
 struct fold {
+	const struct summary *summary;
 	/* They borrow from the summary. A folded row has no streams, and only the text's figures.
 	 */
 	struct pipeline_summary *pipelines;

@@ -51,12 +51,19 @@ static bool cell_is_blank(const struct figure *figure, const struct row *row)
 	       (row->is_queue || row->is_overall || row->flags & STAGE_LOAD);
 }
 
+/* A source that waits for the outside has no latency to give. */
+static bool is_never_timed(const struct row *row)
+{
+	return row->flags & STAGE_UNLINKED && !row->figures->timed;
+}
+
 static struct units_text cell_text(const struct figure *figure, const struct row *row)
 {
 	double value = figure_shown(figure, row->figures);
 	struct units_text cell = { "-" };
 
-	if (figure_is_withheld(figure, row->figures))
+	if (figure_is_withheld(figure, row->figures) &&
+	    (figure->unit != FIGURE_TIME || !is_never_timed(row)))
 		return (struct units_text){ "?" };
 	if (isnan(value))
 		return cell;
@@ -103,7 +110,8 @@ static void measure_row(void *context, const struct row *row)
 		return;
 	grid->label_width = MAX(grid->label_width, INDENT * row->depth + text_width(row->label));
 	grid->flags |= row->flags;
-	grid->has_untimed |= row->figures && figures_are_mostly_untimed(row->figures);
+	grid->has_untimed |=
+		row->figures && figures_are_mostly_untimed(row->figures) && !is_never_timed(row);
 	for_each_figure(figure) {
 		int *width = width_of(grid, figure);
 
@@ -287,6 +295,14 @@ static void print_key(struct grid *grid)
 		      grid->out);
 }
 
+static bool shows_only_ongoing(struct grid *grid)
+{
+	for_each_figure(figure)
+		if (*width_of(grid, figure) && !FIGURE_IS(figure, ongoing))
+			return false;
+	return true;
+}
+
 static void grid_print(struct grid *grid, const struct report *report,
 		       const struct pipeline_summary *pipeline)
 {
@@ -294,7 +310,7 @@ static void grid_print(struct grid *grid, const struct report *report,
 				       report->partial };
 
 	rows_walk(pipeline, &visitor);
-	if (!grid->label_width && grid->aside)
+	if (grid->aside && (!grid->label_width || (report->brief && shows_only_ongoing(grid))))
 		return;
 	if (grid->aside)
 		fputc('\n', grid->out);

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/finding.h"
 #include "base/array.h"
 #include "base/units.h"
 #include "base/util.h"
@@ -176,6 +177,21 @@ static int tell(const struct summary *summary, enum drop_cause cause, const stru
 	return 0;
 }
 
+/* A finding calls a full socket an overflow too. */
+static bool is_found(const struct summary *summary, enum drop_cause cause)
+{
+	const char *name = cause_words[cause == CAUSE_SOCKET ? CAUSE_OVERFLOW : cause].name;
+
+	for (size_t i = 0; i < summary->finding_count; i++) {
+		const struct finding *finding = &summary->findings[i];
+
+		if (finding->kind == FINDING_DROPS && finding->cause &&
+		    !strcmp(finding->cause, name))
+			return true;
+	}
+	return false;
+}
+
 int losses_walk(const struct summary *summary, const struct losses_visitor *visitor)
 {
 	struct costs costs = { 0 };
@@ -184,6 +200,8 @@ int losses_walk(const struct summary *summary, const struct losses_visitor *visi
 	for (int cause = CAUSE_UNKNOWN + 1; cause < CAUSE_COUNT && !err; cause++) {
 		size_t step;
 
+		if (!visitor->each_stream && is_found(summary, cause))
+			continue;
 		costs.count = 0;
 		for (size_t i = 0; i < summary->pipeline_count && !err; i++)
 			err = costs_gather(&costs, cause, &summary->pipelines[i]);

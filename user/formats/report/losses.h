@@ -12,7 +12,10 @@ struct losses_visitor {
 	bool each_stream; /* or else many streams with one cause share a sentence */
 };
 
-/* By cause, and then the worst stream first. Gives 0 or -ENOMEM. */
+/*
+ * By cause, and then the worst stream first. Unless it is for @each_stream, a cause that a finding
+ * gives is left to that. Gives 0 or -ENOMEM.
+ */
 int losses_walk(const struct summary *summary, const struct losses_visitor *visitor);
 
 #endif

@@ -457,12 +457,17 @@ function drawOutliers(pipeline) {
 			html('strong', {}, `${plain(stream || '(unnamed)')} at ${plain(module)}: `), reason)));
 }
 
+function drawFinding(finding) {
+	return html('div', { class: finding.fault ? 'verdict' : 'verdict calm' },
+		html('p', {}, html('strong', {}, `${plain(finding.headline)}. `), plain(finding.text)),
+		finding.advice && html('p', {}, `Advice: ${plain(finding.advice)}`),
+		finding.fault > 0 && note(`From ${time(finding.from)} to ${time(finding.to)}` +
+			(finding.chain.length > 1 ? ` \u00b7 ${plain(finding.chain.join(' \u2192 '))}` : '')));
+}
+
 function drawPipeline(pipeline) {
 	return html('article', {}, html('h2', {}, `Pipeline ${plain(pipeline.name)}`),
-		pipeline.culprit === null ? note(pipeline.reason ?? 'No bottleneck was found.') :
-			html('p', { class: 'verdict' },
-				html('strong', {}, `Bottleneck: ${plain(pipeline.culprit)}. `),
-				plain(pipeline.reason)),
+		pipeline.reason && note(pipeline.reason),
 		[drawOutliers, drawGraph, drawTable, drawTimeline, drawHeatMap, drawDistributions]
 			.map(draw => draw(pipeline)));
 }
@@ -472,6 +477,7 @@ function drawPage() {
 	const warnings = [...data.warnings.split('\n'),
 		data.omitted && `The ${count(data.omitted)} stages with the least time are left out.`,
 		data.omitted_gauges && `${count(data.omitted_gauges)} counters are left out.`,
+		data.omitted_findings && `${count(data.omitted_findings)} more findings are left out.`,
 		data.omitted_outliers && `${count(data.omitted_outliers)} more streams stand out.`,
 		!data.events && 'There are no frames here.'];
 
@@ -480,6 +486,7 @@ function drawPage() {
 		note(plain([`${count(data.events)} events in ${time(data.duration)}`,
 			data.from && `from ${time(data.from)} into the trace`, data.started, data.host,
 			data.command, data.trigger].filter(Boolean).join(' \u00b7 '))),
+		data.findings.map(drawFinding),
 		warnings.filter(Boolean).map(text => html('p', { class: 'warning' }, plain(text))),
 		pipelines.map(drawPipeline),
 		drawPaths(pipelines),

@@ -7,6 +7,8 @@
 
 #include "formats/json.h"
 #include "formats/report/figure.h"
+#include "formats/report/findings_text.h"
+#include "formats/report/headline.h"
 #include "formats/report/journeys.h"
 #include "formats/report/losses.h"
 #include "formats/report/path_report.h"
@@ -21,6 +23,7 @@
 #define MAX_EDGES 4096
 #define MAX_STREAMS 64
 #define MAX_OUTLIERS 64
+#define MAX_FINDINGS 32
 #define BINS 48
 
 struct entry {
@@ -114,8 +117,7 @@ static void put_row(struct page *page, const struct entry *entry, bool *describe
 	put_text(out, ",\"process\":", entry->process->name);
 	if (!*described) {
 		put_text(out, ",\"bottleneck\":", pipeline->bottleneck);
-		put_text(out, ",\"reason\":",
-			 pipeline->reason ?: report_unjudged(page->report, pipeline));
+		put_text(out, ",\"reason\":", report_unjudged(pipeline));
 	}
 	*described = true;
 	fputs(",\"figures\":", out);
@@ -316,7 +318,8 @@ static void put_outliers(const struct page *page)
 		const struct pipeline_summary *pipeline = &summary->pipelines[i];
 
 		for (size_t j = 0; j < pipeline->outlier_count; j++) {
-			if (count++ >= MAX_OUTLIERS)
+			if (findings_cover(summary, pipeline, &pipeline->outliers[j]) ||
+			    count++ >= MAX_OUTLIERS)
 				continue;
 			put_text(page->out, count > 1 ? ",[" : "[", pipeline->name);
 			put_text(page->out, ",", pipeline->outliers[j].stream);
@@ -326,6 +329,33 @@ static void put_outliers(const struct page *page)
 		}
 	}
 	fprintf(page->out, "],\"omitted_outliers\":%zu", count - MIN(count, MAX_OUTLIERS));
+}
+
+static void put_findings(const struct page *page)
+{
+	const struct summary *summary = page->report->summary;
+	FILE *out = page->out;
+	size_t count = 0;
+
+	fputs(",\n\"findings\":[", out);
+	for (size_t i = 0; i < summary->finding_count; i++) {
+		const struct finding *finding = &summary->findings[i];
+		struct window when = report_finding_window(page->report, finding);
+
+		if (finding->like != i || count++ >= MAX_FINDINGS)
+			continue;
+		put_text(out, count > 1 ? ",\n{\"headline\":" : "{\"headline\":",
+			 headline_of(summary, i, true).text);
+		put_text(out, ",\"text\":", finding->text);
+		put_text(out, ",\"advice\":", finding->advice);
+		put_real(out, ",\"from\":", (double)when.from / NS_PER_MS);
+		put_real(out, ",\"to\":", (double)when.to / NS_PER_MS);
+		fprintf(out, ",\"fault\":%d,\"chain\":[", finding_is_fault(finding));
+		for (size_t j = 0; j < finding->chain_length; j++)
+			put_text(out, j ? "," : "", finding->chain[j].module);
+		fputs("]}", out);
+	}
+	fprintf(out, "],\"omitted_findings\":%zu", count - MIN(count, MAX_FINDINGS));
 }
 
 static void put_loss(void *out, const char *sentence)
@@ -381,6 +411,7 @@ int page_data(FILE *out, const struct report *report)
 	put_rows(&page);
 	put_charts(&page);
 	status = status ?: put_streams(&page) ?: put_losses(&page);
+	put_findings(&page);
 	put_outliers(&page);
 	put_gauges(&page);
 	put_paths(&page);

@@ -11,11 +11,15 @@
 
 #define LABEL_COLUMNS 48
 #define LABEL_SIZE (3 * NAMES_MAX_LENGTH + 8)
-#define MAX_ROWS 16
+/* No more than 20 parts can each be over SMALL_PART. */
+#define LIST_SIZE (21 * (LABEL_SIZE + 48))
+#define MAX_ROWS 6
 /* Fewer like paths than this each keep their row. */
 #define MIN_FOLDED 3
-/* A path whose mean is this many times above or below that of its likes keeps its row too. */
-#define UNLIKE_RATIO 1.5
+/* Those whose mean is this many times that of their likes stay apart from the rest. */
+#define SLOW_RATIO 2
+/* With more paths than this, a path's parts share a line. */
+#define MAX_TABULATED 4
 /* Unless every row was asked for, parts under this share of the mean are summed up. */
 #define SMALL_PART 0.05
 
@@ -111,8 +115,16 @@ static void print_figures(FILE *out, const struct path_row *row, bool with_pipel
 		signed_time(shown.p99_latency).text, signed_time(shown.maximum_latency).text);
 }
 
-static void print_part(FILE *out, const char *label, double latency, double whole)
+/* With a @list, the part is added to that, and not printed. */
+static void print_part(FILE *out, char *list, const char *label, double latency, double whole)
 {
+	size_t used = list ? strlen(list) : 0;
+
+	if (list) {
+		snprintf(list + used, LIST_SIZE - used, "%s%s %s", used ? ", " : "", label,
+			 signed_time(latency).text);
+		return;
+	}
 	fputs("    ", out);
 	fprintf(out, "%*s", LABEL_COLUMNS + 17 - text_print_fitted(out, label, LABEL_COLUMNS + 17),
 		"");
@@ -140,8 +152,9 @@ static size_t line_length(const struct path_summary *path, size_t first, bool bi
 	return past - first;
 }
 
-static void print_parts(FILE *out, const struct path_summary *path, bool all, bool bins)
+static void print_parts(FILE *out, const struct path_summary *path, bool all, bool bins, bool brief)
 {
+	char text[LIST_SIZE] = "", *list = brief ? text : NULL;
 	double whole = path->figures.latency, rest = 0, latency;
 	char label[LABEL_SIZE + 16], stage[LABEL_SIZE];
 	size_t small = 0;
@@ -160,10 +173,31 @@ static void print_parts(FILE *out, const struct path_summary *path, bool all, bo
 		}
 		snprintf(label, sizeof(label), part->label.module ? "%s" : "(before %s)",
 			 stage_text(stage, path_part_stage(part), spans_pipelines(path), bins));
-		print_part(out, label, latency, whole);
+		print_part(out, list, label, latency, whole);
 	}
 	if (fabs(rest) > whole / 200)
-		print_part(out, "(the rest)", rest, whole);
+		print_part(out, list, "(the rest)", rest, whole);
+	if (*text)
+		text_print_wrapped(out, text, fprintf(out, "    "), 4, REPORT_COLUMNS);
+}
+
+static bool is_brief(const struct report *report)
+{
+	return !report->all && !report->streams && !report->partial &&
+	       report->summary->path_count > MAX_TABULATED;
+}
+
+/* Whether a brief report says the same of every path, and so only once. */
+static bool shares_remark(const struct report *report)
+{
+	const struct summary *summary = report->summary;
+	char first[PATH_REMARK_SIZE], other[PATH_REMARK_SIZE];
+
+	path_remark(first, summary->paths);
+	for (size_t i = 1; is_brief(report) && i < summary->path_count; i++)
+		if (strcmp(first, path_remark(other, &summary->paths[i])) != 0)
+			return false;
+	return is_brief(report);
 }
 
 static void print_row(FILE *out, const struct report *report, const struct path_row *row)
@@ -175,8 +209,9 @@ static void print_row(FILE *out, const struct report *report, const struct path_
 			      (report->summary->pipeline_count > 1 && !row->others),
 		      folds_bins(report, &row->sum));
 	if (!figures_are_mostly_untimed(&row->sum.figures))
-		print_parts(out, &row->sum, report->all, folds_bins(report, &row->sum));
-	if (*path_remark(remark, &row->sum))
+		print_parts(out, &row->sum, report->all, folds_bins(report, &row->sum),
+			    is_brief(report));
+	if (*path_remark(remark, &row->sum) && !shares_remark(report))
 		text_print_wrapped(out, remark, fprintf(out, "    "), 4, REPORT_COLUMNS);
 }
 
@@ -257,11 +292,9 @@ static size_t likes_find(const struct summary *summary, size_t first, const bool
 	qsort(likes, count, sizeof(*likes), by_latency);
 	usual = likes[count / 2]->figures.latency;
 	for (size_t i = 0; i < count; i++) {
-		double latency = likes[i]->figures.latency;
-		bool fits = latency <= usual * UNLIKE_RATIO && usual <= latency * UNLIKE_RATIO;
+		bool fits = (likes[i]->figures.latency > usual * SLOW_RATIO) ==
+			    (path->figures.latency > usual * SLOW_RATIO);
 
-		if (likes[i] == path && !fits)
-			return 0;
 		if (likes[i] != path && fits && !shown[likes[i] - summary->paths])
 			likes[kept++] = likes[i];
 	}
@@ -299,6 +332,7 @@ static void print_paths(FILE *out, const struct report *report)
 	bool *shown = unfolded ? NULL : calloc(summary->path_count, sizeof(*shown));
 	const struct path_summary **likes =
 		shown ? calloc(summary->path_count, sizeof(*likes)) : NULL;
+	char remark[PATH_REMARK_SIZE];
 	size_t rows = 0, left = summary->path_count;
 
 	fprintf(out, "\n%s%-*s%10s%9s%9s%9s%9s%s\n", report->colour ? STYLE_BOLD : "",
@@ -312,6 +346,8 @@ static void print_paths(FILE *out, const struct report *report)
 			shown[i] = true;
 		rows++;
 	}
+	if (shares_remark(report) && *path_remark(remark, summary->paths))
+		text_print_wrapped(out, remark, fprintf(out, "  Of each: "), 4, REPORT_COLUMNS);
 	if (left)
 		fprintf(out, "  And %zu more, which --all shows.\n", left);
 	else if (rows < summary->path_count)

@@ -29,13 +29,11 @@ struct window report_finding_window(const struct report *report, const struct fi
 			      (struct window){ report->from, report->from + report->duration });
 }
 
-const char *report_unjudged(const struct report *report, const struct pipeline_summary *pipeline)
+const char *report_unjudged(const struct pipeline_summary *pipeline)
 {
 	if (pipeline->module_count && pipeline->modules[0].processes[0].flags & STAGE_NESTED)
 		return "These are nested spans, not a pipeline's stages, so no bottleneck is named.";
-	return report->partial ?
-		       "No bottleneck is named, since the filter hides part of the load." :
-		       NULL;
+	return NULL;
 }
 
 static __attribute__((format(printf, 3, 4))) void say(FILE *out, const char *prefix,

@@ -22,6 +22,7 @@ struct report {
 	int64_t from; /* with a window, its start in ns after the recording's */
 	bool streams; /* text and CSV: add a row for each stream */
 	bool all; /* text: fold no rows */
+	bool brief; /* text: like rows are folded, so frames that are only ongoing get no table */
 	bool colour; /* text: see text_wants_colour() */
 	bool partial; /* a filter has left out part of each pipeline, so there is no verdict */
 
@@ -36,7 +37,7 @@ struct report {
 void report_text(FILE *out, const struct report *report);
 
 /* Why a pipeline gets no verdict, as a sentence; or NULL if it has been judged. */
-const char *report_unjudged(const struct report *report, const struct pipeline_summary *pipeline);
+const char *report_unjudged(const struct pipeline_summary *pipeline);
 
 /* When it held, in ns after the recording's start, and within what the report covers. */
 struct window report_finding_window(const struct report *report, const struct finding *finding);

@@ -6,15 +6,14 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/util.h"
+#include "formats/report/findings_text.h"
 #include "formats/report/fold.h"
 #include "formats/report/grid.h"
 #include "formats/report/journeys.h"
-#include "formats/report/losses.h"
 #include "formats/report/path_report.h"
 
 /* The most for a gauge's name, and for its unit. */
 #define GAUGE_COLUMNS 30
-#define MAX_OUTLIERS 16
 
 static const char *styled(const struct report *report, const char *code)
 {
@@ -54,70 +53,6 @@ static void print_recording(FILE *out, const struct report *report)
 	if (*info->trigger)
 		text_print_wrapped(out, info->trigger, fprintf(out, "Trigger: "), 2,
 				   REPORT_COLUMNS);
-}
-
-static void print_verdict(FILE *out, const struct report *report,
-			  const struct pipeline_summary *pipeline)
-{
-	static const char opening[] = "Bottleneck: ";
-	int column = strlen(opening);
-
-	fputc('\n', out);
-	if (!pipeline->bottleneck) {
-		print_paragraph(out,
-				report_unjudged(report, pipeline) ?: "No bottleneck was found.");
-		return;
-	}
-	fprintf(out, "%s%s", styled(report, STYLE_ALARM), opening);
-	text_print_fitted(out, pipeline->bottleneck, REPORT_COLUMNS - column);
-	fprintf(out, "%s\n  ", styled(report, STYLE_PLAIN));
-	text_print_wrapped(out, pipeline->reason, 2, 2, REPORT_COLUMNS);
-}
-
-static void print_outliers(FILE *out, const struct report *report,
-			   const struct pipeline_summary *pipeline)
-{
-	if (pipeline->outlier_count)
-		fprintf(out, "\n%sStreams that stand out%s\n", styled(report, STYLE_CAUTION),
-			styled(report, STYLE_PLAIN));
-	for (size_t i = 0; i < MIN(pipeline->outlier_count, MAX_OUTLIERS); i++) {
-		const struct outlier *outlier = &pipeline->outliers[i];
-		char line[2 * NAMES_MAX_LENGTH + sizeof(outlier->reason) + 8];
-
-		snprintf(line, sizeof(line), "%s at %s: %s",
-			 *outlier->stream ? outlier->stream : "(unnamed)", outlier->module,
-			 outlier->reason);
-		text_print_wrapped(out, line, fprintf(out, "  "), 4, REPORT_COLUMNS);
-	}
-	if (pipeline->outlier_count > MAX_OUTLIERS)
-		fprintf(out, "  And %zu more.\n", pipeline->outlier_count - MAX_OUTLIERS);
-}
-
-struct loss_printer {
-	FILE *out;
-	const struct report *report;
-	bool started;
-};
-
-static void print_loss(void *context, const char *sentence)
-{
-	struct loss_printer *printer = context;
-
-	if (!printer->started)
-		fprintf(printer->out, "\n%sWhy frames were lost%s\n",
-			styled(printer->report, STYLE_CAUTION),
-			styled(printer->report, STYLE_PLAIN));
-	printer->started = true;
-	text_print_wrapped(printer->out, sentence, fprintf(printer->out, "  "), 4, REPORT_COLUMNS);
-}
-
-static void print_losses(FILE *out, const struct report *report)
-{
-	struct loss_printer printer = { .out = out, .report = report };
-	struct losses_visitor visitor = { print_loss, &printer, report->streams || report->all };
-
-	if (losses_walk(report->summary, &visitor))
-		fputs("\nThe losses could not be added up: out of memory.\n", out);
 }
 
 static void print_value(FILE *out, double value)
@@ -180,10 +115,9 @@ static void print_pipeline(FILE *out, const struct report *report,
 	grid_print_exceptions(out, report, pipeline);
 	if (pipeline->gauge_count)
 		print_gauges(out, report, pipeline);
-	if (has_stages(pipeline)) {
-		print_verdict(out, report, pipeline);
-		print_outliers(out, report, pipeline);
-	}
+	if (report_unjudged(pipeline))
+		text_print_wrapped(out, report_unjudged(pipeline), fprintf(out, "  "), 2,
+				   REPORT_COLUMNS);
 }
 
 static bool lacks_events(const struct report *report)
@@ -222,20 +156,20 @@ static void explain_emptiness(FILE *out, const struct report *report)
 				"that handles the frames, or record for longer.");
 }
 
-/* Samples first, so that the verdict stays at the end. Tells whether there were any. */
+/* Tells whether there were any samples, which come last. */
 static bool print_pipelines(FILE *out, const struct report *report,
 			    const struct pipeline_summary *pipelines, size_t count)
 {
 	bool has_samples = false;
 
 	for (size_t i = 0; i < count; i++)
+		if (has_stages(&pipelines[i]))
+			print_pipeline(out, report, &pipelines[i]);
+	for (size_t i = 0; i < count; i++)
 		if (!has_stages(&pipelines[i]) && pipelines[i].gauge_count) {
 			print_pipeline(out, report, &pipelines[i]);
 			has_samples = true;
 		}
-	for (size_t i = 0; i < count; i++)
-		if (has_stages(&pipelines[i]))
-			print_pipeline(out, report, &pipelines[i]);
 	return has_samples;
 }
 
@@ -265,7 +199,10 @@ static bool print_tables(FILE *out, const struct report *report)
 		has_samples =
 			print_pipelines(out, report, summary->pipelines, summary->pipeline_count);
 	} else {
-		has_samples = print_pipelines(out, report, fold.pipelines, fold.pipeline_count);
+		struct report folded = *report;
+
+		folded.brief = fold.has_likes;
+		has_samples = print_pipelines(out, &folded, fold.pipelines, fold.pipeline_count);
 		print_fold_key(out, report, &fold);
 	}
 	fold_release(&fold);
@@ -278,9 +215,10 @@ void report_text(FILE *out, const struct report *report)
 	bool has_samples;
 
 	print_recording(out, report);
+	if (summary->events || has_streams(summary))
+		findings_text(out, report);
 	has_samples = print_tables(out, report);
 	paths_text(out, report);
-	print_losses(out, report);
 	if (report->journey_count)
 		journeys_text(out, report);
 	if (!summary->events && (!has_samples || *report->info->command))

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT
+#include "formats/report/headline.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+bool finding_is_fault(const struct finding *finding)
+{
+	return finding->kind != FINDING_PACED && finding->kind != FINDING_HEALTHY &&
+	       finding->kind != FINDING_UNKNOWN;
+}
+
+static bool has_several_pipelines(const struct summary *summary)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < summary->pipeline_count && count < 2; i++)
+		count += summary->pipelines[i].module_count || summary->pipelines[i].overall;
+	return count > 1;
+}
+
+static size_t count_likes(const struct summary *summary, size_t index)
+{
+	size_t count = 0;
+
+	for (size_t i = index + 1; i < summary->finding_count; i++)
+		count += summary->findings[i].like == index;
+	return count;
+}
+
+/* The module of a healthy pipeline is only its busiest, so it stays out of the headline. */
+struct headline headline_of(const struct summary *summary, size_t index, bool for_likes)
+{
+	const struct finding *finding = &summary->findings[index];
+	const char *module = finding->kind == FINDING_HEALTHY ? NULL : finding->place.module;
+	const char *pipeline = has_several_pipelines(summary) ? finding->place.pipeline : NULL;
+	size_t likes = for_likes ? count_likes(summary, index) : 0;
+	struct headline headline;
+	char *end = stpcpy(headline.text, finding_kind_name(finding->kind));
+
+	headline.text[0] = (char)toupper(headline.text[0]);
+	if (module || pipeline)
+		end += sprintf(end, ": %s", module ?: pipeline);
+	if (module && pipeline)
+		end += sprintf(end, " of %s", pipeline);
+	if (finding->cause && strcmp(finding->cause, "unknown") != 0)
+		end += sprintf(end, " (%.32s)", finding->cause);
+	if (finding->stream && (!module || strcmp(finding->stream, module) != 0))
+		end += sprintf(end, ", stream %s",
+			       *finding->stream ? finding->stream : "(unnamed)");
+	if (likes)
+		sprintf(end, ", and %zu more like it", likes);
+	return headline;
+}
