@@ -139,7 +139,9 @@ struct gst_element_info {
 	char factory[48];
 	char class[64]; /* its "klass", such as Codec/Decoder/Video */
 	char name[128];
-	char uri[256]; /* of a source, if known. It may hold secrets. */
+	char uri[248]; /* of a source, if known. It may hold secrets. */
+	__s64 delay; /* the ns that it is set to hold buffers for; -1 for a number of them; or zero
+		      */
 };
 
 /* One end of a link. */

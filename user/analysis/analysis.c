@@ -4,10 +4,23 @@
 #include <errno.h>
 #include <string.h>
 
+#include "analysis/drops.h"
+#include "analysis/health.h"
+#include "analysis/latency.h"
 #include "analysis/limit.h"
 #include "analysis/outlier.h"
+#include "analysis/pace.h"
 #include "analysis/paths.h"
+#include "analysis/ranking.h"
 #include "analysis/stall.h"
+#include "analysis/streams.h"
+#include "analysis/waste.h"
+
+/* Each leaves out the symptoms that those before it explain. */
+static int (*const finders[])(const struct profile *, const struct graph *, struct summary *) = {
+	stalls_find,  limits_find,  waste_find, drops_find,
+	latency_find, streams_find, pace_find,	health_find,
+};
 
 /* A pipeline's bottleneck is its first finding of that kind. */
 static int pipelines_name_bottlenecks(struct summary *summary)
@@ -36,10 +49,14 @@ int analysis_summarize(const struct profile *profile, struct summary *summary)
 	int err = graph_summarize(&graph, profile, summary);
 
 	err = err ?: outliers_find(summary);
-	err = err ?: stalls_find(profile, &graph, summary);
-	err = err ?: limits_find(profile, &graph, summary);
-	err = err ?: pipelines_name_bottlenecks(summary);
 	err = err ?: paths_find(profile, summary);
+	for (size_t i = 0; i < ARRAY_SIZE(finders) && !err; i++) {
+		err = finders[i](profile, &graph, summary);
+		findings_prune(summary);
+	}
+	if (!err)
+		findings_rank(profile, &graph, summary);
+	err = err ?: pipelines_name_bottlenecks(summary);
 	graph_release(&graph);
 	if (err)
 		summary_release(summary);

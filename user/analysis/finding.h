@@ -7,6 +7,7 @@
 #include "model/names.h"
 #include "profile/summary.h"
 
+#define FINDINGS_MAX 256
 #define FINDING_MAX_CHAIN 24
 #define FINDING_NO_STAGE UINT32_MAX
 
@@ -33,6 +34,10 @@ struct finding {
 	const char *cause; /* as in the JSON, or NULL */
 	struct finding_place place;
 	const char *stream; /* NULL unless one is to blame */
+	double weight; /* how much harm it does, from 0 to 1: the part of the time or of the frames
+			*/
+	bool is_minor; /* it only compares streams, which may differ for good reasons */
+	bool explained; /* by another, so that it is to be taken out */
 	int64_t from, to; /* ns, on the events' clock */
 	/* The stages that wait for one another, up to the culprit. */
 	struct finding_place chain[FINDING_MAX_CHAIN];

@@ -165,6 +165,7 @@ static int outliers_add(const struct symptom *symptom, const struct passage *pas
 	outlier = &pipeline->outliers[pipeline->outlier_count++];
 	outlier->stream = passage->stream->name;
 	outlier->module = passage->module;
+	outlier->stage = passage->stage;
 	outlier->symptom = symptom->name;
 	if (measure == MEASURE_LIFE && passage->own[MEASURE_FRAMES] < 2)
 		snprintf(outlier->reason, sizeof(outlier->reason),

@@ -188,6 +188,7 @@ static int path_fill(const struct profile *profile, const struct path_tally *pat
 		.open_end = ends_open(path->sink),
 		.crosses_boards = path->source->vertex->origin != path->sink->vertex->origin,
 		.clock_error = path->source->vertex->origin != path->sink->vertex->origin ? NAN : 0,
+		.growth = trend_slope(&path->trend),
 		.latencies = &path->tally.latencies,
 	};
 	path_figures(profile, path, &summary->figures);

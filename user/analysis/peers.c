@@ -48,6 +48,7 @@ static void peers_add(struct peers *peers, struct pipeline_summary *pipeline, ui
 			.pipeline = pipeline,
 			.stream = &process->streams[i],
 			.module = module,
+			.stage = process->stage,
 			.is_queue = !strcmp(process->name, NAMES_QUEUE_PROCESS),
 			.has_pieces = process->flags & STAGE_PIECES,
 			.order = peers->count,

@@ -33,6 +33,7 @@ struct passage {
 	struct pipeline_summary *pipeline;
 	const struct stream_summary *stream;
 	const char *module;
+	uint32_t stage;
 	bool is_queue, has_pieces;
 	double own[MEASURE_COUNT];
 	double usual[MEASURE_COUNT]; /* the median; of two, the worse */

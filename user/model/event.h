@@ -142,6 +142,8 @@ enum fact {
 	FACT_PAUSED = 8, /* the program has paused or stopped it */
 	/* It has given the last frame of the stream, or with EVENT_NO_STREAM of them all. */
 	FACT_DRAINED = 9,
+	/* It is set to hold frames, for @value ns unless that is zero. Repeated like FACT_LIVE. */
+	FACT_BUFFERS = 10,
 };
 
 enum event_flag {

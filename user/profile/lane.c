@@ -85,6 +85,7 @@ int lanes_note(struct profile *profile, const struct event *event)
 		return err;
 	if (event->kind == EVENT_PACKET_LOSS) {
 		lane->tally.losses[event_cause(event)].packets += event->packets;
+		stage_note_loss(lane->stage, event->time);
 		return 0;
 	}
 	if (!lane->expected.now)

@@ -91,6 +91,7 @@ static int route_count(struct path_tallies *tallies, const struct route *route)
 	path->tally.fates[FRAME_COMPLETED]++;
 	if (!route->timed)
 		return 0;
+	trend_add(&path->trend, route->begin, (double)(route->end - route->begin));
 	tally_add_latency(&path->tally, route->begin, route->end);
 	return histogram_add(&path->tally.latencies, route->end - route->begin) ?:
 		       parts_add(path, route);

@@ -8,6 +8,7 @@
 
 #include "lineage/route.h"
 #include "profile/state.h"
+#include "profile/trend.h"
 
 #define MAX_PATHS 4096
 #define MAX_HELD_ROUTES 256
@@ -23,6 +24,7 @@ struct path_tally {
 	const struct site *sink; /* the first; crops may come to its stage in other streams too */
 	struct tally tally;
 	struct ends ends;
+	struct trend trend; /* of the latency, by when a frame began */
 	struct part_tally *parts; /* from the sink back */
 	size_t part_count, part_capacity;
 };

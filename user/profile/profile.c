@@ -238,8 +238,10 @@ static void take_drop(struct profile *profile, struct lane *lane, const struct e
 		return;
 	lane->stage->first_time = MIN(lane->stage->first_time, visit.begin);
 	fate_count(profile, &lane->site, visit.fate, visit.begin, event->time, 1);
-	if (visit.fate == FRAME_DROPPED && window_holds(profile->window, event->time))
+	if (visit.fate == FRAME_DROPPED && window_holds(profile->window, event->time)) {
 		lane->tally.losses[event_cause(event)].frames++;
+		stage_note_loss(lane->stage, event->time);
+	}
 }
 
 static int take_pause(struct profile *profile, uint8_t origin, int64_t length)

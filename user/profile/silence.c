@@ -223,6 +223,16 @@ static int fact_take(struct profile *profile, const struct event *event)
 		facts->probing_from = time_shift(event->time, -MAX(event->value, 0));
 		facts->probing_to = event->time;
 		return 0;
+	case FACT_SEEK_FRAME:
+		facts->seek_frames += window_holds(profile->window, event->time);
+		return 0;
+	case FACT_SEGMENT:
+		facts->has_segments = true;
+		return 0;
+	case FACT_BUFFERS:
+		facts->buffers = true;
+		facts->delay = MAX(event->value, 0);
+		return 0;
 	case FACT_END_OF_STREAM:
 		return stream_excuse(profile, event, PULSE_ENDED);
 	case FACT_DRAINED:

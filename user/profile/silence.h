@@ -46,6 +46,9 @@ struct stage_facts {
 		LIVENESS_NOT_LIVE,
 	} liveness;
 	double declared_fps; /* or zero */
+	uint64_t seek_frames;
+	bool has_segments, buffers;
+	int64_t delay; /* that it is set to buffer for, or zero if that is not known */
 	int64_t probing_from, probing_to;
 	bool paused; /* of its pipeline, as is the next */
 	int64_t resumed_at;

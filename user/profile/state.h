@@ -81,6 +81,11 @@ struct stage {
 	struct inflow inflow;
 	struct gauge gauge;
 	struct stage_facts facts;
+	/* When it first and last reported a drop or a lost packet. */
+	struct {
+		bool any;
+		int64_t from, to;
+	} losses;
 };
 
 struct profile {
@@ -105,6 +110,13 @@ struct profile {
 	struct table pipelines; /* by their numbers, the stages that have their facts */
 	struct lineage lineage;
 };
+
+static inline void stage_note_loss(struct stage *stage, int64_t time)
+{
+	stage->losses.from = stage->losses.any ? MIN(stage->losses.from, time) : time;
+	stage->losses.to = stage->losses.any ? MAX(stage->losses.to, time) : time;
+	stage->losses.any = true;
+}
 
 static inline struct lane *lane_of(const struct site *site)
 {

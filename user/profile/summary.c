@@ -11,12 +11,18 @@
  */
 #define PIPELINE_MODULE "(pipeline)"
 
-bool figures_are_used(const struct figures *figures)
+bool figures_have_losses(const struct figures *figures)
 {
 	for (int cause = 0; cause < CAUSE_COUNT; cause++)
 		if (figures->losses[cause].packets)
 			return true;
-	return figures->counter || figures->ongoing || figures->unknown;
+	return figures->dropped;
+}
+
+bool figures_are_used(const struct figures *figures)
+{
+	return figures->counter || figures->ongoing || figures->unknown ||
+	       figures_have_losses(figures);
 }
 
 uint64_t pipeline_shape(const struct pipeline_summary *pipeline)

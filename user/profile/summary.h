@@ -66,6 +66,7 @@ struct gauge_summary {
 /* A stream that fares worse than its peers, and where. */
 struct outlier {
 	const char *stream, *module; /* the summary's own strings */
+	uint32_t stage;
 	const char *symptom; /* slow, drops, hangs, pauses, absent, sparse or waits */
 	char reason[128]; /* a sentence, which quotes no name */
 };
@@ -119,6 +120,7 @@ struct path_summary {
 	/* It ends on another board, so that its latency may be off by @clock_error, or NAN. */
 	bool crosses_boards;
 	double clock_error;
+	double growth; /* of its latency for each unit of time, if that is steady; or else zero */
 	const struct histogram *latencies; /* the profile's own, for as long as that lasts */
 };
 
@@ -145,6 +147,8 @@ struct summary {
 
 /* Whether any frame or packet came to the row. */
 bool figures_are_used(const struct figures *figures);
+
+bool figures_have_losses(const struct figures *figures);
 
 /* Equal for pipelines that have the same stages in the same places, whatever their names. */
 uint64_t pipeline_shape(const struct pipeline_summary *pipeline);

@@ -95,6 +95,21 @@ static __u64 element_pipe(GstElement *element)
 	return file.st_ino * 0x9e3779b97f4a7c15ULL + file.st_dev;
 }
 
+/* A jitter buffer states it in milliseconds, and a queue as the level that it fills up to first. */
+static __s64 element_delay(GstElement *element)
+{
+	guint milliseconds = 0, buffers = 0;
+	guint64 time = 0;
+
+	if (object_class_says(element, "RTP") && object_has(element, "latency", G_TYPE_UINT))
+		g_object_get(element, "latency", &milliseconds, NULL);
+	else if (object_has(element, "min-threshold-time", G_TYPE_UINT64) &&
+		 object_has(element, "min-threshold-buffers", G_TYPE_UINT))
+		g_object_get(element, "min-threshold-time", &time, "min-threshold-buffers",
+			     &buffers, NULL);
+	return buffers ? -1 : (__s64)(time + milliseconds * GST_MSECOND);
+}
+
 static void copy_uri(GstElement *element, struct gst_element_info *info)
 {
 	g_autofree char *uri = NULL;
@@ -114,6 +129,7 @@ void describe_element(GstElement *element, GstObject *parent, struct gst_element
 	info->sink_pads = element->numsinkpads;
 	info->source_pads = element->numsrcpads;
 	info->pipe = element_pipe(element);
+	info->delay = element_delay(element);
 	copy_name(info->name, element);
 	if (factory)
 		copy_name(info->factory, factory);

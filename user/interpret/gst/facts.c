@@ -32,6 +32,16 @@ void gst_facts_note_source(struct gst_topology *topology, const struct gst_link 
 	fact_tell(topology, source->stage, NULL, live ? FACT_LIVE : FACT_NOT_LIVE, link->rate);
 }
 
+void gst_facts_note_store(struct gst_topology *topology, struct gst_element *element)
+{
+	if (topology->output->now < element->facts_due ||
+	    (!element->info.delay && element->nature.role != GST_ROLE_JITTER_BUFFER))
+		return;
+	element->facts_due = topology->output->now + REPEAT_PERIOD;
+	fact_tell(topology, element->stage, NULL, FACT_BUFFERS,
+		  MIN(MAX(element->info.delay, 0), EVENT_TIME_LIMIT));
+}
+
 void gst_facts_note_event(struct gst_topology *topology, const struct gst_link *link, bool flush)
 {
 	bool into_sink = link->to && link->to->element->nature.role == GST_ROLE_SINK;

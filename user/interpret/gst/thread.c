@@ -207,6 +207,8 @@ static void call_leave_element(struct gst_topology *topology, const struct gst_t
 	}
 	if (pad->element->nature.role == GST_ROLE_SOURCE)
 		gst_facts_note_source(topology, call->link);
+	else if (pad->element->info.traits & GST_TRAIT_TASK)
+		gst_facts_note_store(topology, pad->element);
 }
 
 /* A ghost pad hands on what it was given: all of a list, or one buffer of it at a time. */

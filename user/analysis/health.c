@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/health.h"
+
+#include <errno.h>
+#include <math.h>
+
+#include "analysis/wait_graph.h"
+#include "base/units.h"
+
+#define FEWEST_FRAMES 5
+/* With more of its events lost than this, a trace can hide any fault. */
+#define MOST_LOST 0.05
+
+struct overview {
+	const struct node *busiest;
+	double load; /* its utilization, or less than zero if it has none */
+	int64_t from, to;
+	uint64_t dropped;
+	bool nested, hides_drops, has_live, has_file;
+};
+
+/* A queue only holds frames, and the time of a live source is its wait for the next. */
+static double node_load(const struct node *node)
+{
+	bool waits = node->stage->is_queue || (node_is_source(node) && node_is_live(node));
+
+	return waits || isnan(node->figures.utilization) ? -1 : node->figures.utilization;
+}
+
+static struct overview overview_of(const struct graph *graph)
+{
+	struct overview all = { .from = INT64_MAX, .to = INT64_MIN };
+
+	for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+		all.nested |= node->name->flags & STAGE_NESTED;
+		if (!node->stage->is_step || node->name->flags & STAGE_NESTED ||
+		    node->figures.completed < FEWEST_FRAMES)
+			continue;
+		all.from = MIN(all.from, node->times.first_begin);
+		all.to = MAX(all.to, node->times.last_end);
+		all.dropped += node->figures.dropped;
+		all.hides_drops |= node->figures.hides_drops;
+		if (node_is_source(node) && node->stage->facts.liveness == LIVENESS_NOT_LIVE)
+			all.has_file = true;
+		else if (node_is_source(node))
+			all.has_live = true;
+		if (!all.busiest || node_load(node) > all.load) {
+			all.busiest = node;
+			all.load = node_load(node);
+		}
+	}
+	return all;
+}
+
+static void healthy_say(struct finding *finding, const struct overview *all)
+{
+	finding_say(finding, "It keeps up.");
+	if (all->load >= 0.005)
+		finding_say(
+			finding,
+			" The busiest stage is %s, at %.0f%%, so it could take about %.2g times as many frames.",
+			all->busiest->name->module, 100 * all->load, MIN(1 / all->load, 99));
+	else if (all->load >= 0)
+		finding_say(finding, " No stage is busy for even 1%% of the time.");
+	if (all->dropped)
+		finding_say(finding, " %s frame%s dropped.", units_count(all->dropped).text,
+			    all->dropped == 1 ? " was" : "s were");
+	if (all->hides_drops)
+		finding_say(finding, " Some of its stages could drop frames unseen.");
+	finding_advise(
+		finding,
+		"If it is at fault only now and then, catch that with --flight-recorder and a --trigger.");
+}
+
+/* Gives whether there is a reason not to call it healthy, and then says that. */
+static bool doubt_say(struct finding *finding, const struct overview *all,
+		      const struct summary *summary)
+{
+	if (!all->busiest && all->nested) {
+		finding_say(finding, "These are nested spans, and not the stages of a pipeline.");
+		finding_advise(finding, "'stagetrace steps' compares the iterations of a loop.");
+	} else if (!all->busiest) {
+		finding_say(finding, "No stage has had %d frames.", FEWEST_FRAMES);
+		finding_advise(
+			finding,
+			"Record for longer, and check that this is the process that handles the frames.");
+	} else if ((double)summary->lost_events > MOST_LOST * (double)summary->events) {
+		finding_say(finding,
+			    "The tracer lost too many events to say that nothing is wrong.");
+		finding_advise(finding, "Record again with a larger --buffer.");
+	} else if (all->has_file && !all->has_live) {
+		finding_say(
+			finding,
+			"Its input is not live, so something sets its rate, but the trace does not show what.");
+		finding_advise(
+			finding,
+			"Record for a few seconds at least, with 'stagetrace record --', which records its waits.");
+	}
+	return *finding->text;
+}
+
+int health_find(const struct profile *profile, const struct graph *graph, struct summary *summary)
+{
+	struct overview all;
+	struct finding *finding;
+
+	if (summary->finding_count)
+		return 0;
+	all = overview_of(graph);
+	finding = finding_add(summary, FINDING_UNKNOWN, NULL, profile->names, FINDING_NO_STAGE);
+	if (!finding)
+		return -ENOMEM;
+	finding->from = all.from;
+	finding->to = all.to;
+	if (doubt_say(finding, &all, summary))
+		return 0;
+	finding->kind = FINDING_HEALTHY;
+	finding->place = finding_place(profile->names, all.busiest->id);
+	healthy_say(finding, &all);
+	return 0;
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* Findings about where the frames of a slow path wait. */
+#ifndef ANALYSIS_LATENCY_H
+#define ANALYSIS_LATENCY_H
+
+#include "analysis/finding.h"
+#include "profile/graph.h"
+
+/* Add those that the findings in @summary do not explain. Gives 0 or -ENOMEM. */
+int latency_find(const struct profile *profile, const struct graph *graph, struct summary *summary);
+
+#endif

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/streams.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/scope.h"
+#include "base/units.h"
+
+/* A stream hogs a stage of which it takes most, if that leaves the others short of time. */
+#define MOST 0.5
+#define TIMES_OTHERS 3
+#define FEWEST_STREAMS 3
+
+static const struct {
+	const char *symptom, *advice;
+} advices[] = {
+	{ "slow", "Compare its size, codec and bit rate with those of the other streams." },
+	{ "drops", "Compare its rate and its link with those of the other streams." },
+	{ "hangs",
+	  "Look at what is special about its slowest frames: 'report --slowest' lists them." },
+	{ "pauses", "Check that camera and its link." },
+	{ "absent", "Check that the camera is on, and that the program connects to it again." },
+	{ "sparse", "Check that camera's rate, its exposure and its link." },
+	{ "waits", "Check when its frames arrive, against those that they are joined with." },
+};
+
+static bool is_bottleneck(const struct summary *summary, uint32_t stage)
+{
+	for (size_t i = 0; i < summary->finding_count; i++)
+		if (summary->findings[i].kind == FINDING_BOTTLENECK &&
+		    summary->findings[i].place.stage == stage)
+			return true;
+	return false;
+}
+
+static double lane_time(const struct lane *lane)
+{
+	return lane->stage->flags & STAGE_OWN_TIME ? lane->tally.work : lane->tally.latency_sum;
+}
+
+/* It is the root cause of the bottleneck that it makes, and so weighs more than that. */
+static int hog_find(const struct profile *profile, const struct node *node, struct summary *summary)
+{
+	const struct lane *lane, *most = NULL;
+	double all = 0, second = 0;
+	struct finding *finding;
+
+	table_for_each(&node->stage->lanes, lane) {
+		all += lane_time(lane);
+		if (most && lane_time(lane) <= lane_time(most)) {
+			second = MAX(second, lane_time(lane));
+			continue;
+		}
+		second = most ? lane_time(most) : 0;
+		most = lane;
+	}
+	if (!most || node->stage->lanes.count < FEWEST_STREAMS || lane_time(most) <= MOST * all ||
+	    lane_time(most) < TIMES_OTHERS * second || second <= 0 ||
+	    !is_bottleneck(summary, node->id))
+		return 0;
+	finding = finding_add(summary, FINDING_STREAM, "hogs", profile->names, node->id);
+	if (!finding)
+		return -ENOMEM;
+	finding->stream = profile->names->streams[most->stream];
+	finding->from = node->times.first_begin;
+	finding->to = node->times.last_end;
+	finding->weight = 1 + lane_time(most) / all;
+	finding_say(
+		finding,
+		"%s takes %.0f%% of the time of %s, which %zu streams share and which limits them all. The next takes %.0f%%.",
+		finding->stream, 100 * lane_time(most) / all, node->name->module,
+		node->stage->lanes.count, 100 * second / all);
+	finding_advise(
+		finding,
+		"Give that stream fewer or smaller frames, limit what it may ask for, or give it a stage of its own.");
+	return 0;
+}
+
+/* One finding for each stream is enough, and its first place is where its trouble starts. */
+static bool is_explained(const struct summary *summary, const uint8_t *scope,
+			 const struct outlier *outlier)
+{
+	for (const struct finding *finding = summary->findings;
+	     finding < summary->findings + summary->finding_count; finding++)
+		if (finding->place.stage == outlier->stage ?
+			    !finding->stream || !strcmp(finding->stream, outlier->stream) :
+			    finding->stream && !strcmp(finding->stream, outlier->stream))
+			return true;
+	return scope[outlier->stage];
+}
+
+static int outlier_report(const struct profile *profile, const struct node *node,
+			  const struct outlier *outlier, struct summary *summary)
+{
+	struct finding *finding =
+		finding_add(summary, FINDING_STREAM, outlier->symptom, profile->names, node->id);
+
+	if (!finding)
+		return -ENOMEM;
+	finding->stream = outlier->stream;
+	finding->from = node->times.first_begin;
+	finding->to = node->times.last_end;
+	finding->is_minor = true;
+	finding_say(finding, "%s at %s: %s", *outlier->stream ? outlier->stream : "(unnamed)",
+		    outlier->module, outlier->reason);
+	for (size_t i = 0; i < ARRAY_SIZE(advices); i++)
+		if (!strcmp(advices[i].symptom, outlier->symptom))
+			finding_advise(finding, "%s", advices[i].advice);
+	return 0;
+}
+
+int streams_find(const struct profile *profile, const struct graph *graph, struct summary *summary)
+{
+	uint8_t *scope = scope_of_findings(graph, summary);
+	int err = scope ? 0 : -ENOMEM;
+
+	for (size_t i = 0; i < graph->count && !err; i++)
+		err = scope[i] && graph->nodes[i].stage->is_step ?
+			      hog_find(profile, &graph->nodes[i], summary) :
+			      0;
+	for (const struct pipeline_summary *pipeline = summary->pipelines;
+	     pipeline < summary->pipelines + summary->pipeline_count; pipeline++) {
+		for (size_t i = 0;
+		     i < pipeline->outlier_count && summary->finding_count < FINDINGS_MAX && !err;
+		     i++) {
+			const struct outlier *outlier = &pipeline->outliers[i];
+
+			if (!is_explained(summary, scope, outlier))
+				err = outlier_report(profile, &graph->nodes[outlier->stage],
+						     outlier, summary);
+		}
+	}
+	free(scope);
+	return err;
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* Findings about work on frames that are copies, or are never used. */
+#ifndef ANALYSIS_WASTE_H
+#define ANALYSIS_WASTE_H
+
+#include "analysis/finding.h"
+#include "profile/graph.h"
+
+/* Add them, and take out the bottlenecks that they explain. Gives 0 or -ENOMEM. */
+int waste_find(const struct profile *profile, const struct graph *graph, struct summary *summary);
+
+#endif
