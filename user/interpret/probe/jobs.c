@@ -27,15 +27,46 @@ void jobs_release(struct jobs *jobs)
 	outlet_release(&jobs->made);
 }
 
+/* A function's time is its thread's. A job between two points is the device's, and on no thread. */
+static void jobs_pass(struct jobs *jobs, struct event event)
+{
+	struct event link = event;
+
+	link.kind = EVENT_LINK_TO;
+	link.flags = jobs->calls.spec->points[0].stream.source ? EVENT_KEEPS_STREAM : 0;
+	if (event.kind == EVENT_BEGIN && event.thread)
+		outlet_add(jobs->outlet, link);
+	if (jobs->calls.spec->point_count == 2)
+		event.thread = 0;
+	outlet_add(jobs->outlet, event);
+}
+
+static void jobs_pass_all(struct jobs *jobs)
+{
+	outlet_check(jobs->outlet, jobs->made.error);
+	for (size_t i = 0; i < jobs->made.count; i++)
+		jobs_pass(jobs, jobs->made.events[i]);
+	jobs->made.count = 0;
+}
+
+void jobs_advance(struct jobs *jobs, int64_t now)
+{
+	order_advance(&jobs->calls.order, now);
+	jobs_pass_all(jobs);
+}
+
 void jobs_forget(struct jobs *jobs)
 {
-	struct calls before = jobs->calls;
+	struct calls before;
 
+	jobs_advance(jobs, INT64_MAX);
+	before = jobs->calls;
 	calls_release(&jobs->calls);
 	table_free_all(&jobs->depths);
 	calls_init(&jobs->calls, before.spec, &jobs->made);
 	jobs->calls.next_key = before.next_key;
 	jobs->calls.unread = before.unread;
+	jobs->calls.order.doubtful = before.order.doubtful;
 }
 
 /*
@@ -81,31 +112,20 @@ static bool jobs_place(struct jobs *jobs, struct probe_hit *hit)
 	return true;
 }
 
-/* A function's time is its thread's. A job between two points is the device's, and on no thread. */
-static void jobs_pass(struct jobs *jobs, struct event event)
-{
-	struct event link = event;
-
-	link.kind = EVENT_LINK_TO;
-	link.flags = jobs->calls.spec->points[0].stream.source ? EVENT_KEEPS_STREAM : 0;
-	if (event.kind == EVENT_BEGIN && event.thread)
-		outlet_add(jobs->outlet, link);
-	if (jobs->calls.spec->point_count == 2)
-		event.thread = 0;
-	outlet_add(jobs->outlet, event);
-}
-
 void jobs_take(struct jobs *jobs, struct probe_hit hit)
 {
+	const struct probe_point *end = &jobs->calls.spec->points[1];
+
 	if (jobs->calls.spec->point_count == 1 && !jobs_place(jobs, &hit))
 		return;
 	/* The memory of one job goes to a later one. */
 	if (address_hide(jobs, &hit.frame, KEY_BITS))
 		outlet_flag(jobs->outlet, jobs->calls.stage, STAGE_REUSED_KEYS);
 	address_hide(jobs, &hit.stream, STREAM_BITS);
+	/* Without a key, an end prefers a begin of its own thread. Two interrupts share none. */
+	if (hit.role == PROBE_END && !hit.thread && !end->frame.source &&
+	    end->stream.source != VALUE_THREAD)
+		hit.thread = UINT32_MAX;
 	calls_take(&jobs->calls, &hit, false);
-	outlet_check(jobs->outlet, jobs->made.error);
-	for (size_t i = 0; i < jobs->made.count; i++)
-		jobs_pass(jobs, jobs->made.events[i]);
-	jobs->made.count = 0;
+	jobs_pass_all(jobs);
 }

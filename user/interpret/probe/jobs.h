@@ -22,6 +22,9 @@ void jobs_release(struct jobs *jobs);
  */
 void jobs_take(struct jobs *jobs, struct probe_hit hit);
 
+/* No more hits will come from before @now. */
+void jobs_advance(struct jobs *jobs, int64_t now);
+
 /* After a loss, so that no end is given to the wrong begin. */
 void jobs_forget(struct jobs *jobs);
 

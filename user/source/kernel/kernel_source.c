@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/units.h"
 #include "base/util.h"
 #include "interpret/probe/jobs.h"
 #include "model/clock.h"
@@ -141,6 +142,7 @@ static void probe_settle(struct kernel_source *kernel, struct probe *probe, int6
 		return;
 	}
 	probe_pass(probe, last ? INT64_MAX : now);
+	jobs_advance(&probe->jobs, last ? INT64_MAX : now);
 	probe->passed_until = now;
 }
 
@@ -170,6 +172,7 @@ static void probe_read(struct kernel_source *kernel, struct probe *probe, int64_
 	}
 	if (probe->route && !last && governor_stops(&probe->governor, now)) {
 		probe_detach(probe);
+		jobs_forget(&probe->jobs);
 		probe->cut_at = probe->passed_until;
 		error_set(
 			&text, 0,
@@ -185,6 +188,11 @@ static void probe_read(struct kernel_source *kernel, struct probe *probe, int64_
 	}
 	if (last && probe->cut_at)
 		outlet_lose(&kernel->outlet, DOMAIN_BPF, GAP_WAS_BLIND, probe->cut_at, now, 0);
+	if (last && probe->jobs.calls.order.doubtful) {
+		error_set(&text, 0, ORDER_ADVICE,
+			  units_count(probe->jobs.calls.order.doubtful).text);
+		probe_note(kernel, probe, &text);
+	}
 	if (!last || (probe->hits && !probe->jobs.calls.unread))
 		return;
 	if (probe->hits)

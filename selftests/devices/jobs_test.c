@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+/* Hits of a probe in the kernel, in orders that a guest cannot be made to give. */
+#include "kselftest_harness.h"
+
+#include "interpret/probe/jobs.h"
+
+#define MS NS_PER_MS
+
+static struct names names;
+static struct outlet outlet = { .names = &names };
+static struct probe_list list;
+static struct jobs jobs;
+
+FIXTURE(kernel){};
+
+FIXTURE_SETUP(kernel)
+{
+}
+
+FIXTURE_TEARDOWN(kernel)
+{
+	jobs_release(&jobs);
+	probe_list_release(&list);
+	outlet_release(&outlet);
+	names_release(&names);
+}
+
+static void probe(const char *spec)
+{
+	if (probe_list_parse(&list, spec, &(struct error){ "" }))
+		abort();
+	jobs_init(&jobs, list.kernel_specs, &outlet, 12345);
+}
+
+/* A @thread of zero is an interrupt of @task. */
+static void hit(enum probe_role role, int64_t ms, uint32_t task, uint32_t thread)
+{
+	jobs_take(&jobs, (struct probe_hit){
+				 .time = ms * MS, .stack = task, .thread = thread, .role = role });
+}
+
+/* In ms, in the order of the ends. */
+static const char *latencies(void)
+{
+	static char text[256];
+	size_t used = 0;
+
+	jobs_advance(&jobs, INT64_MAX);
+	for (const struct event *end = outlet.events; end < outlet.events + outlet.count; end++)
+		for (const struct event *begin = outlet.events; begin < end; begin++)
+			if (end->kind == EVENT_END && begin->kind == EVENT_BEGIN &&
+			    begin->key == end->key)
+				used += sprintf(text + used, " %d",
+						(int)((end->time - begin->time) / MS));
+	return text + !!used;
+}
+
+TEST_F(kernel, calls_nest_in_each_task_and_its_interrupts_and_a_return_needs_its_entry)
+{
+	probe("a=kernel:run");
+	hit(PROBE_EXIT, 5, 1, 1);
+	hit(PROBE_ENTRY, 10, 1, 1);
+	hit(PROBE_ENTRY, 11, 2, 2);
+	hit(PROBE_ENTRY, 20, 1, 0);
+	hit(PROBE_EXIT, 21, 1, 0);
+	hit(PROBE_EXIT, 30, 1, 1);
+	hit(PROBE_EXIT, 61, 2, 2);
+	EXPECT_STREQ("1 20 50", latencies());
+}
+
+TEST_F(kernel, a_return_after_a_loss_is_given_to_no_entry_from_before_it)
+{
+	probe("a=kernel:run");
+	hit(PROBE_ENTRY, 10, 1, 1);
+	jobs_forget(&jobs);
+	hit(PROBE_EXIT, 90, 1, 1);
+	hit(PROBE_ENTRY, 100, 1, 1);
+	hit(PROBE_EXIT, 103, 1, 1);
+	EXPECT_STREQ("3", latencies());
+}
+
+TEST_F(kernel, jobs_with_no_key_end_in_order_though_some_began_in_interrupts)
+{
+	probe("a=kernel:start..kernel:done");
+	hit(PROBE_BEGIN, 10, 1, 1);
+	hit(PROBE_BEGIN, 15, 1, 0);
+	hit(PROBE_END, 30, 1, 0);
+	hit(PROBE_END, 36, 1, 0);
+	EXPECT_STREQ("20 21", latencies());
+}
+
+TEST_HARNESS_MAIN
