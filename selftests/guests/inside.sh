@@ -198,6 +198,7 @@ with_a_codec() {
 }
 
 # with_kernel_probes ROUTE: the names of its recordings start with "ebpf" or "perf".
+# shellcheck disable=SC2016 # for the recorded shells
 with_kernel_probes() {
 	local route="$1" THROUGH='' points=tracepoint:exerciser:exerciser_start..tracepoint:exerciser:exerciser_done
 	local functions=kernel:stagetrace_exerciser:job_start..kernel:stagetrace_exerciser:job_done
@@ -223,6 +224,7 @@ with_kernel_probes() {
 		--probe scaler=kernel:vim2m:device_run..kernel:vim2m:device_work,pipeline=b -- codec "$CODEC" 10 1 10 door
 }
 
+# shellcheck disable=SC2016 # likewise
 with_kernel_probes_that_fail() {
 	local events=/sys/kernel/debug/tracing/kprobe_events points=tracepoint:exerciser:exerciser_start..tracepoint:exerciser
 

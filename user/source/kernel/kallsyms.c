@@ -72,7 +72,7 @@ int kallsyms_check_function(struct kallsyms *symbols, const char *name, struct e
 	struct search search = { .function = colon ? colon + 1 : name };
 	int err = symbols->text ? 0 : kallsyms_load(symbols);
 
-	if (err)
+	if (!symbols->text)
 		return error_set(error, err, "cannot read /proc/kallsyms: %s", strerror(-err));
 	snprintf(search.module, sizeof(search.module), "%.*s", colon ? (int)(colon - name) : 0,
 		 name);

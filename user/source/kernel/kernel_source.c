@@ -58,10 +58,6 @@ static struct kernel_source *source_of(struct source *source)
 	return container_of(source, struct kernel_source, base);
 }
 
-#define for_each_probe(kernel, probe)                                                            \
-	for (struct probe *probe = (kernel)->probes; probe < (kernel)->probes + (kernel)->count; \
-	     probe++)
-
 static void probe_take(void *context, const struct probe_hit *hit)
 {
 	struct probe *probe = context;
@@ -216,9 +212,11 @@ static int kernel_read(struct source *source, const struct event_sink *sink, boo
 		;
 	/* Before the rings are read, so that all that is counted can be in them. */
 	kprobes_count(&kernel->kprobes);
-	for_each_probe(kernel, probe) if (last && probe->route)
-		probe->route->enable(probe->route, false);
-	for_each_probe(kernel, probe) probe_read(kernel, probe, now, last);
+	for (struct probe *probe = kernel->probes; probe < kernel->probes + kernel->count; probe++)
+		if (last && probe->route)
+			probe->route->enable(probe->route, false);
+	for (struct probe *probe = kernel->probes; probe < kernel->probes + kernel->count; probe++)
+		probe_read(kernel, probe, now, last);
 	err = outlet_flush(&kernel->outlet, sink);
 	return err ? error_set(error, err, "cannot read the kernel's probes: %s", strerror(-err)) :
 		     0;
@@ -228,8 +226,8 @@ static void kernel_close(struct source *source)
 {
 	struct kernel_source *kernel = source_of(source);
 
-	for_each_probe(kernel, probe)
-	{
+	for (struct probe *probe = kernel->probes; probe < kernel->probes + kernel->count;
+	     probe++) {
 		probe_detach(probe);
 		jobs_release(&probe->jobs);
 		governor_release(&probe->governor);
@@ -245,15 +243,16 @@ void kernel_source_start(struct source *source)
 {
 	struct kernel_source *kernel = source_of(source);
 
-	for_each_probe(kernel, probe)
-	{
+	for (struct probe *probe = kernel->probes; probe < kernel->probes + kernel->count;
+	     probe++) {
 		probe->passed_until = clock_now();
 		probe->governor.limit = kernel->settings.rate;
 		governor_start(&probe->governor, probe->passed_until);
 		probe->route->enable(probe->route, true);
 	}
 	kprobes_count(&kernel->kprobes);
-	for_each_probe(kernel, probe) probe->fired_before = probe_fired(probe, &kernel->kprobes);
+	for (struct probe *probe = kernel->probes; probe < kernel->probes + kernel->count; probe++)
+		probe->fired_before = probe_fired(probe, &kernel->kprobes);
 }
 
 /* Only the kernel knows whether a tracepoint's field is a number or text. */
