@@ -141,14 +141,14 @@ static void probes_take_record(void *context, const void *data, size_t size)
 }
 
 /* Elements that pass no buffer, such as a camera that has stopped, would otherwise be unknown. */
-static void probes_survey(struct gst_probes *probes)
+static void probes_survey(struct gst_probes *probes, bool last)
 {
 	const struct gst_survey survey = { &probes->target, probes_add, probes,
 					   probes_note_pipeline };
 
 	while (probes->unsurveyed_count)
 		gst_survey_pipeline(&survey, probes->unsurveyed[--probes->unsurveyed_count]);
-	gst_standstill_look(&probes->standstill, &survey);
+	gst_standstill_look(&probes->standstill, &survey, last);
 }
 
 static void probes_count_drops(struct gst_probes *probes, bool last)
@@ -252,8 +252,7 @@ static int probes_read(struct source *source, const struct event_sink *sink, boo
 			  probes->pid, units_count(probes->rate).text);
 		probes->note(error->text);
 	}
-	if (!last)
-		probes_survey(probes);
+	probes_survey(probes, last);
 	probes_count_drops(probes, last);
 	err = outlet_flush(&probes->outlet, sink);
 	return err ? error_set(error, err, "cannot read the probes: %s", strerror(-err)) : 0;

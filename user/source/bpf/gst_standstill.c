@@ -63,10 +63,11 @@ static void look_at_thread(void *context, pid_t id)
 		table_put(&standstill->stuck, id, standstill);
 }
 
-void gst_standstill_look(struct gst_standstill *standstill, const struct gst_survey *survey)
+void gst_standstill_look(struct gst_standstill *standstill, const struct gst_survey *survey,
+			 bool last)
 {
 	int64_t now = clock_now();
-	struct look look = { standstill, survey, now + TIME_FOR_A_READ, false };
+	struct look look = { standstill, survey, last ? INT64_MAX : now + TIME_FOR_A_READ, false };
 	char threads[32];
 
 	standstill->look_at = standstill->look_at ?: now + SILENCE;

@@ -19,8 +19,9 @@ struct gst_standstill {
 /* A thread has made a record. Gives whether it had been reported to be in an element. */
 bool gst_standstill_hear(struct gst_standstill *standstill, uint32_t thread);
 
-/* Call it after each read of the probes. */
-void gst_standstill_look(struct gst_standstill *standstill, const struct gst_survey *survey);
+/* Call it after each read of the probes. After the @last, it takes as long as it needs. */
+void gst_standstill_look(struct gst_standstill *standstill, const struct gst_survey *survey,
+			 bool last);
 
 void gst_standstill_release(struct gst_standstill *standstill);
 
