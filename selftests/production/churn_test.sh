@@ -34,4 +34,18 @@ test_a_dump_with_more_rows_than_a_profile_holds_opens() {
 	expect_equal "$(stagetrace export run.stg | grep -c '"ph":"X"')" 280000
 }
 
+test_a_live_stream_gets_a_path_after_thousands_of_closed_ones() {
+	awk 'BEGIN {
+		print "stage nvr decode PROCESS\nstage nvr detect PROCESS"
+		for (i = 1; i <= 5300; i++) {
+			stream = i <= 5000 ? "session" i : "door"
+			print 10 * i "ms span 0", stream, i, "1ms"
+			print 10 * i + 2 "ms span 1", stream, i, "2ms"
+			if (i <= 5000)
+				print 10 * i + 3 "ms close", stream
+		}
+	}' | make_dump | stagetrace report - >text
+	expect_match text '^  door: decode -> detect +300 +0 +3.00 ms'
+}
+
 tap_main "$@"

@@ -10,6 +10,8 @@
 
 /* A frame whose crops come to the sink further apart than this counts again. */
 #define HOLDING_TIME (5 * NS_PER_S)
+/* While open streams have all the paths, closed ones are looked for only every so many frames. */
+#define SEARCH_PERIOD 4096
 /* Past this many parts, one stands for all the streams of its stage; and past twice, for all. */
 #define MAX_PARTS ROUTE_MAX_LEGS
 
@@ -67,6 +69,60 @@ static int parts_add(struct path_tally *path, const struct route *route)
 	return 0;
 }
 
+static void path_free(struct path_tally *path)
+{
+	histogram_release(&path->tally.latencies);
+	free(path->ends.recent);
+	free(path->parts);
+	free(path);
+}
+
+/* Free the paths that are @gone. Gives 0 or -ENOMEM. */
+static int paths_drop(struct path_tallies *tallies,
+		      bool (*gone)(struct path_tallies *tallies, struct path_tally *path))
+{
+	struct table old = tallies->paths;
+	struct path_tally *path;
+	int err = 0;
+
+	tallies->paths = (struct table){ 0 };
+	table_for_each(&old, path) {
+		bool is_gone = gone(tallies, path);
+
+		if (!is_gone && !err)
+			err = table_put(&tallies->paths,
+					path_key(&(struct route){ .source = path->source,
+								  .sink = path->sink }),
+					path);
+		if (is_gone || err)
+			path_free(path);
+	}
+	table_release(&old);
+	return err;
+}
+
+static bool source_has_closed(const struct site *source)
+{
+	return lane_of(source)->pulse.state >= PULSE_CLOSED;
+}
+
+static bool give_up_if_closed(struct path_tallies *tallies, struct path_tally *path)
+{
+	if (!source_has_closed(path->source))
+		return false;
+	tallies->uncounted += path->tally.fates[FRAME_COMPLETED];
+	return true;
+}
+
+/* At the limit, closed streams give up their paths to an open one. Gives 0 or -ENOMEM. */
+static int paths_make_room(struct path_tallies *tallies, const struct route *route)
+{
+	if (tallies->paths.count < MAX_PATHS || source_has_closed(route->source) ||
+	    tallies->refused++ % SEARCH_PERIOD)
+		return 0;
+	return paths_drop(tallies, give_up_if_closed);
+}
+
 static int route_count(struct path_tallies *tallies, const struct route *route)
 {
 	struct path_tally *path;
@@ -74,11 +130,16 @@ static int route_count(struct path_tallies *tallies, const struct route *route)
 	if (!window_holds(tallies->window, route->end))
 		return 0;
 	path = table_get(&tallies->paths, path_key(route));
+	if (!path && paths_make_room(tallies, route))
+		return -ENOMEM;
 	if (!path && tallies->paths.count == MAX_PATHS) {
 		tallies->uncounted++;
 		return 0;
 	}
-	path = path ?: path_add(tallies, route);
+	if (!path) {
+		tallies->refused = 0;
+		path = path_add(tallies, route);
+	}
 	if (!path)
 		return -ENOMEM;
 	if (route->is_copy) {
@@ -147,37 +208,21 @@ int path_tallies_advance(struct path_tallies *tallies, int64_t now)
 	return err;
 }
 
-static void path_free(struct path_tally *path)
+static bool pass_to_heirs(struct path_tallies *tallies, struct path_tally *path)
 {
-	histogram_release(&path->tally.latencies);
-	free(path->ends.recent);
-	free(path->parts);
-	free(path);
+	path->sink = path->sink->heir ?: path->sink;
+	for (size_t i = 0; i < path->part_count; i++)
+		path->parts[i].site = path->parts[i].site->heir ?: path->parts[i].site;
+	return path->source->heir;
 }
 
 /* A held route is counted first, since it may pass such a site. */
 int path_tallies_forget(struct path_tallies *tallies)
 {
 	int err = path_tallies_advance(tallies, INT64_MAX);
-	struct table old = tallies->paths;
-	struct path_tally *path;
 
 	tallies->first_held = tallies->past_held;
-	tallies->paths = (struct table){ 0 };
-	table_for_each(&old, path) {
-		uint64_t key =
-			path_key(&(struct route){ .source = path->source, .sink = path->sink });
-
-		path->sink = path->sink->heir ?: path->sink;
-		for (size_t i = 0; i < path->part_count; i++)
-			path->parts[i].site = path->parts[i].site->heir ?: path->parts[i].site;
-		if (!path->source->heir)
-			err = err ?: table_put(&tallies->paths, key, path);
-		if (path->source->heir || err)
-			path_free(path);
-	}
-	table_release(&old);
-	return err;
+	return paths_drop(tallies, pass_to_heirs) ?: err;
 }
 
 void path_tallies_pause(struct path_tallies *tallies, uint8_t origin, int64_t length)

@@ -34,6 +34,7 @@ struct path_tallies {
 	struct window window;
 	struct table paths;
 	uint64_t uncounted; /* the frames of the paths past MAX_PATHS */
+	uint64_t refused; /* the frames of open streams among those, since a path was last added */
 	/* A ring of the routes that a later crop of the same frame may yet replace. */
 	struct held_route {
 		struct route route;
