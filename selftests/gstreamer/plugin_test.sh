@@ -148,6 +148,7 @@ test_a_source_that_never_sent_is_a_stall_in_the_metrics_and_in_a_later_flight_du
 	wait_until compgen -G 'dumps/flight-*'
 	kill $!
 	wait $! || true
+	expect_match log '^Stall: door \(starved\)'
 	stagetrace report dumps/flight-* --format json >report.json
 	expect_json report.json '.recording.trigger | test("^SIGUSR1 arrived\\. Stall: door ")'
 	expect_json report.json '.duration < 2000 and (stage("door") | stream("door").counter == 0)'

@@ -202,19 +202,27 @@ static void tell_of_files(const struct session *session, const char *path)
 		cli_note("wrote %s", path);
 }
 
+/* A pipeline that never starts has no frames, but its report says where it is stuck. */
+static bool has_report(const struct session *session)
+{
+	const struct profile *profile = session->live.profile;
+
+	return session->events || session->lost_events || session->has_gauges ||
+	       (profile && profile_lineage(profile)->sites.count);
+}
+
 void progress_conclude(const struct session *session, const char *path, bool streams)
 {
 	struct session_totals totals = session_totals(session);
 	uint64_t invalid = totals.invalid_events;
 	const struct session *each;
 
-	if (!totals.events && !totals.lost_events && !session->has_gauges) {
+	if (!totals.events && !totals.lost_events && !has_report(session)) {
 		explain_silence(session);
 		return;
 	}
 	for_each_session(each, session) {
-		if (!each->live.profile ||
-		    (!each->events && !each->lost_events && !each->has_gauges))
+		if (!each->live.profile || !has_report(each))
 			continue;
 		if (each != session)
 			cli_note("the programs of user %s:", each->settings->user);
