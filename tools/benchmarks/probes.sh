@@ -79,7 +79,7 @@ transcode_overhead() {
 
 	cost=$(call_cost)
 	# shellcheck disable=SC2016 # for the inner shell
-	total=$(cpu_time record -- bash -c 'TIMEFORMAT="%3U %3S"; { time "$@"; } 2>own' - "${TRANSCODE[@]}")
+	total=$(cpu_time record --no-preload -- bash -c 'TIMEFORMAT="%3U %3S"; { time "$@"; } 2>own' - "${TRANSCODE[@]}")
 	expect_events 2000
 	own=$(awk '{ print ($1 + $2) * 1000 }' own)
 	awk -v total="$total" -v own="$own" -v calls="$TRANSCODE_CALLS" -v cost="$cost" \
@@ -94,7 +94,8 @@ count_calls() {
 	for name in av_buffersrc_add_frame{,_flags} av_buffersink_get_frame_flags avfilter_graph_request_oldest; do
 		probes+=(--probe "$name=libavfilter.so:$name")
 	done
-	record "${probes[@]}" --probe read=libavformat.so:av_read_frame -- "${TRANSCODE[@]}"
+	record "${probes[@]}" --probe read=libavformat.so:av_read_frame \
+		--probe write=libavformat.so:av_interleaved_write_frame -- "${TRANSCODE[@]}"
 	stagetrace report --format json trace.stg |
 		jq '[.pipeline_profiles[] | select(.pipeline_name == "probes").module_profiles[].process_profiles[].counter] | add'
 }
@@ -115,9 +116,11 @@ if command -v ffmpeg >/dev/null; then
 		untraced 'wall_time ffmpeg -version | tail -n 1'
 	TRANSCODE_CALLS=$(count_calls)
 	REPEATS=$((REPEATS < 3 ? REPEATS : 3))
-	measure '720p30 transcode, CPU added' % '<1' transcode_overhead
+	measure '720p30 transcode, CPU that uprobes add' % '<1' transcode_overhead
 	# shellcheck disable=SC2016 # compare evaluates them
 	compare '720p30 transcode, all CPU' ms - 'cpu_time record -- "${TRANSCODE[@]}"' untraced 'cpu_time "${TRANSCODE[@]}"'
+	tiny='ffmpeg -nostdin -v error -f lavfi -i color=s=16x16:r=1000:d=50 -f null -'
+	compare '50,000 tiny frames through FFmpeg, all CPU' ms - "cpu_time record -- $tiny" untraced "cpu_time $tiny"
 else
 	skip 'transcode' 'ffmpeg is not installed'
 fi
