@@ -57,12 +57,26 @@ struct {
 	__type(value, __u32);
 } described SEC(".maps");
 
-static __always_inline __u32 *described_count(__u64 object)
+/* While the probes were out, any object may have been replaced. */
+static __always_inline __u64 described_key(const struct channel_state *state, __u64 object)
 {
-	__u32 *count = bpf_map_lookup_elem(&described, &object), zero = 0;
+	return object ^ (__u64)state->resumes << 48;
+}
 
-	if (!count && !bpf_map_update_elem(&described, &object, &zero, BPF_ANY))
-		count = bpf_map_lookup_elem(&described, &object);
+static __always_inline void described_forget(const struct channel_state *state, __u64 object)
+{
+	__u64 key = described_key(state, object);
+
+	bpf_map_delete_elem(&described, &key);
+}
+
+static __always_inline __u32 *described_count(const struct channel_state *state, __u64 object)
+{
+	__u64 key = described_key(state, object);
+	__u32 *count = bpf_map_lookup_elem(&described, &key), zero = 0;
+
+	if (!count && !bpf_map_update_elem(&described, &key, &zero, BPF_ANY))
+		count = bpf_map_lookup_elem(&described, &key);
 	return count;
 }
 
@@ -78,7 +92,7 @@ static __always_inline void graph_describe(struct channel_state *state,
 					   const struct ffmpeg_stamp *stamp, __u64 graph)
 {
 	__u32 count = read_field(__u32, graph, layout.graph_filter_count);
-	__u32 *done = described_count(graph);
+	__u32 *done = described_count(state, graph);
 
 	if (!done || count > MAX_NODES)
 		return;
@@ -103,8 +117,9 @@ static __always_inline void graph_describe(struct channel_state *state,
 static __always_inline void object_describe(struct channel_state *state,
 					    const struct begun_call *call, __u8 function)
 {
-	__u32 *done =
-		function == FFMPEG_OPEN_INPUT ? NULL : described_count(call->arguments.object);
+	__u32 *done = function == FFMPEG_OPEN_INPUT ?
+			      NULL :
+			      described_count(state, call->arguments.object);
 	STAMPED(struct ffmpeg_name) * sent;
 
 	if (done && *done)
@@ -174,7 +189,7 @@ static __always_inline int enter(const __u64 *registers, __u8 function, __u64 ob
 
 	ffmpeg_read_entry(&layout, &sent.record, &call.arguments);
 	if (ffmpeg_renews(function))
-		bpf_map_delete_elem(&described, &object);
+		described_forget(state, object);
 	if (ffmpeg_has_name(function))
 		object_describe(state, &call, function);
 	if (function >= FFMPEG_FILTER_IN && function <= FFMPEG_FILTER_RUN)
@@ -279,7 +294,6 @@ static __always_inline void leave(const __u64 *registers, __u64 stack, __u64 ite
 	const struct begun_call *call = bpf_map_lookup_elem(&calls, &stack);
 	struct channel_state *state = channel_get();
 	STAMPED(struct ffmpeg_call) sent = { 0 };
-	__u64 opened;
 
 	if (!state || !call)
 		return;
@@ -289,9 +303,8 @@ static __always_inline void leave(const __u64 *registers, __u64 stack, __u64 ite
 	sent.record.head.function = call->function;
 	sent.record.head.result = RESULT(registers);
 	ffmpeg_read_return(&layout, &sent.record, &call->arguments);
-	opened = sent.record.head.object;
 	if (call->function == FFMPEG_OPEN_INPUT)
-		bpf_map_delete_elem(&described, &opened);
+		described_forget(state, sent.record.head.object);
 	if (ffmpeg_interleaves(&layout, call->function, call->arguments.object))
 		output_count(state, &sent.stamp, call->arguments.object);
 	sent.stamp.lost = state->lost;

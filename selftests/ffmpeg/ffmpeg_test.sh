@@ -179,6 +179,12 @@ test_joining_a_transcode_with_queued_packets_names_each_stream_after_its_input()
 	expect_joined
 }
 
+test_uprobes_that_are_paused_for_their_rate_make_no_drops_and_leave_no_frames_behind() {
+	trace 0 --no-preload --probe-rate 300 -- "${FFMPEG[@]}" -re -stream_loop 3 -i "$IN" -c:v mpeg4 -f null -
+	expect_json report.json '.probe_gaps > 0, [modules.module_name] == ["read", "decode", "filter", "encode", "write"],
+		(stages | .completed > 0, .dropped + .unmatched + .ongoing == 0)'
+}
+
 test_a_transcode_that_was_started_with_the_hooks_can_be_joined_twice() {
 	stagetrace run -- "${JOINED[@]}" &
 	wait_until test -s progress

@@ -42,7 +42,8 @@ static bool input_is_live(const struct ffmpeg_name *name)
 	/* Its file only describes the session. */
 	if (!strcmp(name->kind, "sdp"))
 		return true;
-	/* These two have no file of their own to seek in, but give a packet whenever they are asked. */
+	/* These two have no file of their own to seek in, but give a packet whenever they are
+	 * asked. */
 	return *name->kind && !name->seekable && strcmp(name->kind, "lavfi") != 0 &&
 	       strcmp(name->kind, "image2") != 0;
 }

@@ -124,6 +124,8 @@ static void interpreter_take_exit(struct ffmpeg_interpreter *interpreter, uint32
 	    (head->flags & FFMPEG_BY_UPROBE ? process->hooked :
 					      process->last_time > (int64_t)head->object))
 		return;
+	if (head->flags & FFMPEG_AFTER_LOSS)
+		ffmpeg_process_lose(process, time);
 	interpreter_show_calls(interpreter, time);
 	ffmpeg_process_release(process, time);
 	free(table_remove(&interpreter->processes, id));

@@ -131,11 +131,18 @@ static void user_take(void *context, const void *data, size_t size)
 	user_send(user, &record.head, size, stamp->time, stamp->thread);
 }
 
+/* Have the interpreter forget its objects. */
+static void user_end(struct user *user, uint8_t flags)
+{
+	struct ffmpeg_head head = { .function = FFMPEG_EXIT, .flags = flags };
+
+	user_send(user, &head, sizeof(head), clock_now(), user->pid);
+}
+
 static void user_detach(struct user *user)
 {
 	if (user->version)
-		user_send(user, &(struct ffmpeg_head){ .function = FFMPEG_EXIT },
-			  sizeof(struct ffmpeg_head), clock_now(), user->pid);
+		user_end(user, 0);
 	hooks_release(&user->hooks);
 	table_release(&user->opened);
 	table_release(&user->callers);
@@ -485,11 +492,15 @@ static void probes_read(struct family *family, bool last)
 	struct user *user;
 
 	table_for_each(&probes->users, user) {
+		bool was_paused = user->channel.links.paused;
+
 		if (channel_read(&user->channel, last)) {
 			host_note(probes->host,
 				  "the FFmpeg probes of process %d " CHANNEL_HOT_ADVICE, user->pid,
 				  units_count(probes->host->settings.options->rate).text);
 		}
+		if (!was_paused && user->channel.links.paused)
+			user_end(user, FFMPEG_AFTER_LOSS);
 		/* A process is usually still starting when the probes arrive, and nothing is lost.
 		 */
 		if (user->mapped_at && user->joined_late) {
