@@ -195,6 +195,26 @@ test_an_appsink_drops_the_frames_that_the_program_does_not_take() {
 	expect 'stage("app"), overall | .counter == 60 and .dropped > 10'
 }
 
+test_a_sink_without_qos_drops_the_frames_that_come_too_late() {
+	profile through "$(frames 30),framerate=100/1 ! $(takes slow 20) !" \
+		"fakesink name=out sync=true qos=false max-lateness=20000000"
+	expect_whole
+	expect_counted out out
+	expect 'stage("out"), overall | .dropped > 0 and .counter == 30'
+}
+
+test_a_leaky_appsrc_drops_what_it_has_no_room_for() {
+	local leak
+
+	for leak in upstream downstream; do
+		rm -f run.stg
+		profile feed "appsrc name=app format=time max-buffers=2 leaky-type=$leak ! $(takes slow 15) ! fakesink name=out"
+		expect_whole
+		expect_counted out app
+		expect 'stage("app"), overall | .counter == 100 and .dropped > 0'
+	done
+}
+
 test_frames_wait_in_an_appsink_until_the_program_takes_them() {
 	profile take "$(frames 12) ! appsink name=app sync=false"
 	expect_no_drops
