@@ -102,8 +102,9 @@ static const char *paths(fixture *self)
 {
 	const struct summary *all = summary(self);
 	static char text[1024];
-	size_t length = *text = 0;
+	size_t length = 0;
 
+	*text = 0;
 	for (size_t i = 0; i < all->path_count; i++)
 		length += sprintf(text + length, "%s%s %s>%s", i ? ", " : "", all->paths[i].stream,
 				  all->paths[i].from.module, all->paths[i].to.module);
@@ -115,8 +116,9 @@ static const char *parts(fixture *self, size_t index)
 {
 	const struct summary *all = summary(self);
 	static char text[1024];
-	size_t length = *text = 0;
+	size_t length = 0;
 
+	*text = 0;
 	for (size_t i = 0; index < all->path_count && i < all->paths[index].part_count; i++)
 		length += sprintf(text + length, "%s%s %g", i ? ", " : "",
 				  all->paths[index].parts[i].label.module ?: "-",
@@ -129,8 +131,9 @@ static const char *edges(fixture *self)
 {
 	const struct summary *all = summary(self);
 	static char text[1024];
-	size_t length = *text = 0;
+	size_t length = 0;
 
+	*text = 0;
 	for (size_t i = 0; i < all->edge_count; i++)
 		length +=
 			sprintf(text + length, "%s%s%c%s", i ? " " : "", all->edges[i].from.module,
@@ -143,7 +146,7 @@ static const struct figures *figures(fixture *self, size_t index)
 	return &summary(self)->paths[index].figures;
 }
 
-#define for_each_period(k, t) for (int k = 0, t = 0; k < FRAMES; k++, t += PERIOD)
+#define for_each_period(k, t) for (int(k) = 0, (t) = 0; (k) < FRAMES; (k)++, (t) += PERIOD)
 
 TEST_F(paths, the_parts_are_means_over_the_frames_that_arrive)
 {

@@ -146,7 +146,8 @@ static struct path_part *part_of(struct path_summary *summary, const struct name
 		if (part->label.stage == stage)
 			return part;
 	part->label = label_of(names, stage);
-	if (summary->part_count && !strcmp(part[-2].label.pipeline, part->label.pipeline))
+	if (summary->part_count && part[-2].label.pipeline &&
+	    !strcmp(part[-2].label.pipeline, part->label.pipeline))
 		part[-1].label.pipeline = part->label.pipeline;
 	summary->part_count += 2;
 	return part;

@@ -146,11 +146,11 @@ int links_take(struct lineage *lineage, const struct event *event)
 	lineage->links = links;
 	if (err || !links)
 		return err ?: -ENOMEM;
-	if (link.site)
+	if (link.site) {
 		link.origin = link.site->vertex->origin;
+		link.site->sends |= event->kind == EVENT_SEND;
+	}
 	if (!link.is_child) {
-		if (event->kind == EVENT_SEND)
-			link.site->sends = true;
 		link_add(links, link);
 		return 0;
 	}
@@ -181,7 +181,8 @@ static uint32_t later_send(const struct links *links, const struct link *receive
 		send = link_at(links, number);
 		if (!send)
 			break;
-		if (send->site->vertex->pipeline != receive->site->vertex->pipeline)
+		if (send->site && receive->site &&
+		    send->site->vertex->pipeline != receive->site->vertex->pipeline)
 			earliest = number;
 		number = send->chain;
 	}
@@ -206,7 +207,7 @@ static struct hop *frame_place(const struct history *history, struct hop *newest
 	for_each_hop(history, hop, newest) {
 		int64_t seen = hop->end <= time ? hop->end : hop->begin;
 
-		if (hop->site == end->site && (!named || named->begin > time))
+		if (end->site && hop->site == end->site && (!named || named->begin > time))
 			named = hop;
 		if (hop->begin > time)
 			continue;
@@ -354,7 +355,7 @@ static bool link_bind(struct lineage *lineage, uint32_t number, struct hop *chil
 	const struct link *link = link_at(links, number), *end;
 	struct hop *parent;
 
-	if (child_find(lineage, link) != child)
+	if (!child || child_find(lineage, link) != child)
 		return false;
 	end = link_at(links, link->other_end ?: later_send(links, link));
 	/* With a clock that is off, the send may still come. */

@@ -74,7 +74,7 @@ static inline struct link *hop_parents(const struct lineage *lineage, const stru
 {
 	const struct links *links = lineage->links;
 
-	return hop_is(hop, HOP_LINKED) ?
+	return links && hop_is(hop, HOP_LINKED) ?
 		       link_at(links, links->of_hops[hop - lineage->history.hops].parents) :
 		       NULL;
 }
@@ -83,7 +83,7 @@ static inline struct link *hop_children(const struct lineage *lineage, const str
 {
 	const struct links *links = lineage->links;
 
-	return hop_is(hop, HOP_LINKED) ?
+	return links && hop_is(hop, HOP_LINKED) ?
 		       link_at(links, links->of_hops[hop - lineage->history.hops].children) :
 		       NULL;
 }

@@ -168,7 +168,8 @@ int stagetrace_live_profile(struct stagetrace_live *live, struct stagetrace_prof
 	int status;
 
 	pthread_mutex_lock(&live->lock);
-	status = live_pass(live, true) ?: analysis_summarize(live->profile, &summary);
+	status = live_pass(live, true) ?: profile_advance(live->profile, clock_now());
+	status = status ?: analysis_summarize(live->profile, &summary);
 	status = status ?:
 			  snapshot_make(profile, &summary, live->start.monotonic,
 					(struct window){ live->start.monotonic, clock_now() });
