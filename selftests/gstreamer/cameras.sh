@@ -100,6 +100,19 @@ test_a_camera_that_is_connected_again_goes_on_with_its_rows() {
 	expect '[stages | select(.stream_profiles[0].stream_name == "door").completed] | unique | length == 1'
 }
 
+test_a_frame_is_followed_through_the_program_and_waits_in_an_appsrc() {
+	profile relay "$(pictures cam 20) ! appsink name=take sync=false" \
+		"appsrc name=give format=time caps=$PICTURES ! $(takes slow 40) ! fakesink name=seen sync=false async=false"
+	expect_path cam seen
+	expect '(.paths | length) == 1, stage("give").maximum_latency > 60'
+}
+
+test_a_frame_is_followed_through_a_proxysink() {
+	profile two "$(pictures cam 20) ! $(takes before 10) ! proxysink name=proxy" \
+		"proxysrc name=proxied ! $(takes after 20) ! fakesink name=seen sync=false async=false"
+	expect_path cam seen
+}
+
 test_the_streams_of_a_batch_come_back_after_it() {
 	profile through "gather name=batch ! queue ! $(takes net 5) ! scatter name=split" \
 		"$(frames 20 name=a),framerate=30/1 ! batch.sink_0 $(frames 12 name=b),framerate=30/1 ! batch.sink_1" \

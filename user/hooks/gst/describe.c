@@ -62,7 +62,7 @@ static __u32 source_pad_traits(GstElement *element)
 
 static __u32 element_traits(GstElement *element)
 {
-	__u32 traits = template_traits(element) | source_pad_traits(element) | app_traits(element);
+	__u32 traits = template_traits(element) | source_pad_traits(element);
 
 	if (GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SINK))
 		traits |= GST_TRAIT_SINK;
@@ -119,7 +119,8 @@ static void copy_uri(GstElement *element, struct gst_element_info *info)
 	g_strlcpy(info->uri, uri ?: "", sizeof(info->uri));
 }
 
-void describe_element(GstElement *element, GstObject *parent, struct gst_element_info *info)
+void describe_element(GstElement *element, GstObject *parent, enum occasion occasion,
+		      struct gst_element_info *info)
 {
 	GstElementFactory *factory = gst_element_get_factory(element);
 
@@ -128,15 +129,20 @@ void describe_element(GstElement *element, GstObject *parent, struct gst_element
 	info->process = getpid();
 	info->sink_pads = element->numsinkpads;
 	info->source_pads = element->numsrcpads;
-	info->pipe = element_pipe(element);
-	info->delay = element_delay(element);
 	copy_name(info->name, element);
 	if (factory)
 		copy_name(info->factory, factory);
 	g_strlcpy(info->class, gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS) ?: "",
 		  sizeof(info->class));
-	copy_uri(element, info);
 	info->traits = element_traits(element);
+	if (occasion >= OCCASION_CHANGING) {
+		info->pipe = element_pipe(element);
+		copy_uri(element, info);
+	}
+	if (occasion == OCCASION_PUSHING && !GST_IS_BIN(element)) {
+		info->delay = element_delay(element);
+		info->traits |= app_traits(element);
+	}
 	if (is_numbered(element, info->name))
 		info->traits |= GST_TRAIT_NUMBERED;
 	if (object_is_a(element, "GstVideoEncoder")) {

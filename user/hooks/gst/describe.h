@@ -16,8 +16,19 @@ struct video_encoder {
 	GstSegment input_segment, output_segment;
 };
 
+/*
+ * Reading a property can take a lock of the element's own, which the thread may hold. So only what
+ * an element would itself allow at that point is asked.
+ */
+enum occasion {
+	OCCASION_NEARBY, /* no property */
+	OCCASION_CHANGING, /* its state is about to change: where its data is */
+	OCCASION_PUSHING, /* it pushes, as for a pad probe: its settings too */
+};
+
 /* Each fills in a description that is all zeroes. */
-void describe_element(GstElement *element, GstObject *parent, struct gst_element_info *info);
+void describe_element(GstElement *element, GstObject *parent, enum occasion occasion,
+		      struct gst_element_info *info);
 void describe_end(GstPad *pad, GstElement *owner, struct gst_end_info *end);
 
 /* Adds to @info what the pad's caps say. Gives whether its buffers could be packets. */

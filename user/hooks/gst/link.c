@@ -95,7 +95,8 @@ static bool streaming_get(struct reporter *self)
 }
 
 /* @known is a bin that needs no description, and becomes the element's. */
-static bool element_describe(GstElement *element, const GstObject **known, int depth)
+static bool element_describe(GstElement *element, enum occasion occasion, const GstObject **known,
+			     int depth)
 {
 	g_autoptr(GstObject) parent = depth < GST_RECORD_MAX_BINS ? object_parent(element) : NULL;
 	union gst_description description;
@@ -103,11 +104,11 @@ static bool element_describe(GstElement *element, const GstObject **known, int d
 	if (parent && !GST_IS_ELEMENT(parent))
 		gst_clear_object(&parent);
 	if (parent && parent != *known &&
-	    !element_describe(GST_ELEMENT_CAST(parent), known, depth + 1))
+	    !element_describe(GST_ELEMENT_CAST(parent), OCCASION_NEARBY, known, depth + 1))
 		return false;
 	*known = parent;
 	memset(&description, 0, sizeof(description));
-	describe_element(element, parent, &description.element);
+	describe_element(element, parent, occasion, &description.element);
 	if (description.element.pipe && !element->numsinkpads)
 		__atomic_store_n(&reads_pipe, true, __ATOMIC_RELAXED);
 	return emit_description(GST_RECORD_ELEMENT, 0, &description, sizeof(description.element));
@@ -118,7 +119,7 @@ void link_report_element(GstElement *element)
 	const GstObject *known = NULL;
 	int saved = errno;
 
-	element_describe(element, &known, 0);
+	element_describe(element, OCCASION_CHANGING, &known, 0);
 	errno = saved;
 }
 
@@ -151,9 +152,11 @@ static bool link_describe(struct link *link, GstPad *pad, const GstObject **know
 	g_autoptr(GstElement) receiver = to ? object_owner(to) : NULL;
 	union gst_description description = { .link.process = emit_process() };
 	struct gst_link_info *info = &description.link;
+	bool pushes = from == pad && !GST_IS_PROXY_PAD(pad);
 
-	if ((sender && !element_describe(sender, known, 0)) ||
-	    (receiver && !element_describe(receiver, known, 0)))
+	if ((sender &&
+	     !element_describe(sender, pushes ? OCCASION_PUSHING : OCCASION_NEARBY, known, 0)) ||
+	    (receiver && !element_describe(receiver, OCCASION_NEARBY, known, 0)))
 		return false;
 	if (from)
 		describe_end(from, sender, &info->from);
@@ -166,7 +169,7 @@ static bool link_describe(struct link *link, GstPad *pad, const GstObject **know
 		link->extras |= sender_extras(sender);
 	if (receiver && !info->to.ghost)
 		link->extras |= receiver_extras(receiver);
-	packet_watch(&link->socket, sender);
+	packet_watch(&link->socket, pushes ? sender : NULL);
 	return emit_description(GST_RECORD_LINK, gst_record_link_id((guintptr)pad), &description,
 				sizeof(*info));
 }

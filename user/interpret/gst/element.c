@@ -85,7 +85,7 @@ void gst_element_describe(struct gst_topology *topology, struct gst_element *ele
 			  const struct gst_element_info *info)
 {
 	struct gst_element *bin = gst_element_find(topology, info->process, info->parent);
-	uint32_t sink_pads = MAX(element->info.sink_pads, info->sink_pads);
+	const struct gst_element_info before = element->info;
 
 	if (bin && bin != element->parent && bin->described && fits_in(element, bin)) {
 		element_leave_bin(element);
@@ -94,7 +94,13 @@ void gst_element_describe(struct gst_topology *topology, struct gst_element *ele
 	}
 	element->described = true;
 	element->info = *info;
-	element->info.sink_pads = sink_pads;
+	element->info.sink_pads = MAX(before.sink_pads, info->sink_pads);
+	/* Its properties cannot be read on every occasion. */
+	element->info.traits |= before.traits & GST_TRAIT_LEAKY;
+	element->info.pipe = info->pipe ?: before.pipe;
+	element->info.delay = info->delay ?: before.delay;
+	if (!*info->uri)
+		memcpy(element->info.uri, before.uri, sizeof(before.uri));
 	if (!element->in_use)
 		element->nature = gst_nature_of(&element->info);
 }
