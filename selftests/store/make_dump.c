@@ -17,6 +17,7 @@
  *   TIME send|receive STAGE STREAM KEY TOKEN [FLAGS]
  *   TIME link STREAM KEY CHILD_STREAM CHILD_KEY
  *   TIME gauge STAGE VALUE
+ *   TIME fact STAGE FACT VALUE                  the fact by its number
  *   TIME close STREAM [stopped]
  *   TIME gap UNTIL COUNT
  *   TIME tick                                   ends a block, if the last was a second ago
@@ -85,6 +86,13 @@ static struct event parse_event(char **words, int64_t time)
 					     "halt",	  "open",     "packets" };
 	struct event event = { .time = time };
 
+	if (!strcmp(words[1], "fact"))
+		return (struct event){ .time = time,
+				       .fact = strtoll(words[3], NULL, 10),
+				       .value = strtoll(words[4], NULL, 10),
+				       .stage = strtoul(words[2], NULL, 10),
+				       .kind = EVENT_FACT,
+				       .flags = EVENT_NO_STREAM };
 	while (strcmp(words[1], kinds[event.kind]) != 0)
 		if (++event.kind == ARRAY_SIZE(kinds))
 			errx(2, "'%s' is no kind of event", words[1]);

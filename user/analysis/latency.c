@@ -199,8 +199,7 @@ static int path_judge(struct search *search, const struct path_summary *path)
 	int err = 0;
 
 	if (!(path->figures.latency > SLOW_MS) || path->figures.timed < FEWEST_FRAMES ||
-	    2 * path->figures.timed < path->figures.completed ||
-	    source->stage->facts.liveness == LIVENESS_NOT_LIVE)
+	    2 * path->figures.timed < path->figures.completed)
 		return 0;
 	for (size_t i = 1; i < path->part_count; i++)
 		if (path->parts[i].latency > most->latency)
@@ -209,6 +208,10 @@ static int path_judge(struct search *search, const struct path_summary *path)
 	cause = part_cause(search, path, most, &node);
 	/* Whatever is slow or has stopped makes frames wait in front of it. */
 	if (search->scope[part_node(search, most)->id] & SCOPE_BEFORE)
+		return 0;
+	/* A file's frames are not late for anything, unless they are held back on purpose. */
+	if (source->stage->facts.liveness == LIVENESS_NOT_LIVE &&
+	    strcmp(cause ?: "", "buffering") != 0)
 		return 0;
 	if (path->growth > 0 &&
 	    path->figures.maximum_latency - path->figures.minimum_latency > SLOW_MS &&
