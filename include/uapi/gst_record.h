@@ -60,7 +60,7 @@ enum gst_record_kind {
 	/* A buffer comes out of such a queue. Only an appsink's need be reported. */
 	GST_RECORD_GET,
 
-	/* From here on, key is the address of an element in process id. */
+	/* From here to GST_RECORD_EXIT, key is the address of an element in process id. */
 	/* It has discarded a buffer for being late. */
 	GST_RECORD_LATE,
 	/* It is an appsrc that is full, and discards the buffer that it was given. */
@@ -79,6 +79,14 @@ enum gst_record_kind {
 	GST_RECORD_STOP, /* from READY to NULL */
 	/* From the recorder: process id has gone, with whatever it had not stopped. */
 	GST_RECORD_EXIT,
+
+	/* The thread starts to wait in an appsink or an appsrc, as for a frame that is not there.
+	 */
+	GST_RECORD_ASK,
+	/* The buffer of its push goes to the probes of a pad, the sink pad if id is set, and back.
+	 */
+	GST_RECORD_PROBE,
+	GST_RECORD_PROBED,
 };
 
 enum gst_record_flag {

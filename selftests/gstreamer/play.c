@@ -2,8 +2,8 @@
 /*
  * play SCENE DESCRIPTION...: run a pipeline, and print as JSON how many buffers each fakesink got.
  * For those named seen*, it adds as "age of NAME" the mean age in ms of the stamps in their
- *pictures. With PLAY_GATE set, it makes that file when it is ready, and starts once the file is
- *gone.
+ * pictures. With PLAY_GATE set, it makes that file when it is ready, and starts once the file is
+ * gone. An element named probed gets a probe of 20 ms on each of its pads.
  *
  *	through		to the end
  *	seek		with two flushing seeks on the way

@@ -107,7 +107,7 @@ static struct event random_record(int64_t time)
 
 	if (!random_below(8))
 		record.kind = GST_RECORD_CHUNK +
-			      random_below(GST_RECORD_EXIT - GST_RECORD_CHUNK + !random_below(20));
+			      random_below(GST_RECORD_PROBED + 1 - GST_RECORD_CHUNK);
 	if (record.kind == GST_RECORD_RETURN)
 		record.stream = random_below(8) ? 0 : -random_below(6);
 	else if (record.kind >= GST_RECORD_LATE || record.kind == GST_RECORD_MEMORY)

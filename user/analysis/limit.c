@@ -401,6 +401,7 @@ static int slice_check_source(struct search *search, const struct node *node)
 	const struct wait_graph *waits = &search->waits;
 	double frames = waits->frames[node->id], declared = node->stage->facts.declared_fps;
 	const struct thread_node *thread;
+	const struct place *place;
 	struct episode piece;
 
 	if (!node_is_live(node) || node->name->flags & STAGE_PIECES || frames <= 0 ||
@@ -408,8 +409,10 @@ static int slice_check_source(struct search *search, const struct node *node)
 		    FULL_RATE * declared * waits->length / NS_PER_S)
 		return 0;
 	thread = stage_thread(waits, node);
-	if (!thread || !thread->watched || leads_to_knot(search, node->id) ||
-	    place_time(thread_find_place(thread, node->id)) < (1 - FULL_RATE) * waits->length)
+	place = thread ? thread_find_place(thread, node->id) : NULL;
+	/* If it waits for another stage, it only hands on what that gives it. */
+	if (!place || !thread->watched || leads_to_knot(search, node->id) ||
+	    place_time(place) - place->division.parts[PART_STAGE] < (1 - FULL_RATE) * waits->length)
 		return 0;
 	for (size_t i = 0; i < thread->place_count; i++)
 		if (thread->places[i].stage != node->id &&

@@ -5,6 +5,7 @@
 #include "hooks/gst/app.h"
 #include "hooks/gst/emit.h"
 #include "hooks/gst/link.h"
+#include "hooks/gst/pad_probe.h"
 
 static void on_push(GObject *tracer, GstClockTime time, GstPad *pad, GstBuffer *buffer)
 {
@@ -134,6 +135,7 @@ static void tracer_init(GTypeInstance *instance, gpointer class)
 	clock_class = g_type_class_ref(GST_TYPE_SYSTEM_CLOCK);
 	system_clock_wait = clock_class->wait;
 	clock_class->wait = on_clock_wait;
+	pad_probes_watch();
 
 	gst_tracing_register_hook(tracer, "pad-push-pre", G_CALLBACK(on_push));
 	gst_tracing_register_hook(tracer, "pad-push-post", G_CALLBACK(on_pushed));

@@ -8,6 +8,7 @@
 #define INTERPRET_GST_APP_H
 
 #include "interpret/gst/exit.h"
+#include "interpret/gst/program.h"
 
 /* A buffer goes into or out of a queue. */
 struct gst_app_move {
@@ -15,6 +16,7 @@ struct gst_app_move {
 	const struct gst_buffer *buffer;
 	struct gst_notes notes;
 	struct gst_chain *outer; /* the call that the thread is in, or NULL */
+	struct gst_visit *visit; /* the thread's in the program */
 };
 
 void gst_app_put(struct gst_topology *topology, const struct gst_app_move *move);

@@ -30,6 +30,7 @@ struct gst_element *gst_element_add(struct gst_topology *topology, uint32_t proc
 	element->identity = identity;
 	element->process = process;
 	element->stage = element->overall = GST_STAGE_UNNAMED;
+	element->program_stage = element->probe.stage = GST_STAGE_UNNAMED;
 	element->first_seen = topology->output->now;
 	element->resumed = element->last_arrival = -EVENT_TIME_LIMIT;
 	return element;

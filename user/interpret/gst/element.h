@@ -53,6 +53,7 @@ struct gst_entry {
 	uint8_t cause; /* should it be dropped, if that is known better than by the element's role
 			*/
 	bool counts; /* it is the first buffer of its frame here */
+	bool due; /* its begin event is to go out as soon as it is in the element */
 	bool begun; /* its begin event is out */
 	bool returned; /* the call that brought it is over */
 	bool held; /* it waits in an appsink */
@@ -92,6 +93,7 @@ struct gst_pad {
 	uint16_t blamed; /* for the frames that come next, as in struct gst_packets */
 	uint8_t blame;
 	bool had_key_frame;
+	bool behind_probes; /* its buffers go through the program's probes first */
 	bool conceals; /* the latest frame out had a blame, so those inside may come out too */
 	bool matched; /* an output has been traced back to it */
 	bool flushed; /* and nothing has come out since */
@@ -113,6 +115,14 @@ struct gst_element {
 	struct gst_place *place; /* NULL until it needs one */
 	uint32_t stage;
 	uint32_t overall; /* its pipeline's stage */
+	uint32_t program_stage; /* of an appsink */
+	uint32_t program_thread; /* of a pipeline: the latest to start taking from an appsink in it
+				  */
+	struct {
+		uint32_t stage;
+		bool at_sink; /* on which side its frames are counted */
+		uint64_t frame; /* the serial of the latest */
+	} probe;
 	struct gst_stream own_stream;
 	int64_t next_key; /* for frames with no PTS */
 

@@ -413,10 +413,22 @@ struct gst_entry *gst_entry_add(struct gst_topology *topology, struct gst_pad *p
 		pad_note_key_frame(topology, pad, buffer);
 
 	/* A queue may not have room yet, and pieces seldom turn out to be frames. */
-	if (role != GST_ROLE_QUEUE && role != GST_ROLE_PARSER && role != GST_ROLE_DEMUXER &&
-	    !(decodes(pad->element) && frame->stream.pieces))
+	entry->due = role != GST_ROLE_QUEUE && role != GST_ROLE_PARSER &&
+		     role != GST_ROLE_DEMUXER && !(decodes(pad->element) && frame->stream.pieces);
+	if (entry->due && !pad->behind_probes)
 		gst_entry_begin(topology, entry);
 	return entry;
+}
+
+void gst_entry_postpone(struct gst_topology *topology, struct gst_entry *entry)
+{
+	/* Only the first buffer to meet the probes has begun. */
+	if (entry->begun)
+		gst_frame_emit(topology->output, entry->buffer.frame,
+			       entry_event(topology, entry, EVENT_WITHDRAW));
+	entry->begun = false;
+	entry->time = entry->arrival = topology->output->now;
+	entry->pad->behind_probes = true;
 }
 
 void gst_entry_split(struct gst_topology *topology, struct gst_entry *entry)

@@ -58,4 +58,7 @@ void gst_pad_flush(struct gst_topology *topology, struct gst_pad *pad);
 
 void gst_entries_release(struct gst_topology *topology);
 
+/* It was with a pad's probes until now, and not yet in its element. */
+void gst_entry_postpone(struct gst_topology *topology, struct gst_entry *entry);
+
 #endif

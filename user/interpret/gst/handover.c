@@ -23,10 +23,10 @@ struct gst_departures {
 	struct departure ring[];
 };
 
-static void departure_add(struct gst_topology *topology, const struct gst_entry *entry,
-			  struct gst_notes notes, unsigned int capacity)
+static void departure_add(struct gst_topology *topology, struct gst_element *sink, uint32_t stage,
+			  const struct gst_buffer *buffer, struct gst_notes notes,
+			  unsigned int capacity)
 {
-	struct gst_element *sink = entry->pad->element;
 	struct gst_departures *departures = sink->departures;
 	struct outlet *outlet = &topology->output->outlet;
 
@@ -40,10 +40,10 @@ static void departure_add(struct gst_topology *topology, const struct gst_entry 
 		outlet_check(outlet, table_put(&topology->departures, sink->identity, sink));
 	}
 	departures->ring[departures->count++ % departures->capacity] = (struct departure){
-		.frame = gst_frame_parent(entry->buffer.frame, sink->stage),
+		.frame = gst_frame_parent(buffer->frame, stage),
 		.memory = notes.memory,
-		.pts = entry->buffer.pts,
-		.birthplace = entry->buffer.frame->birthplace,
+		.pts = buffer->pts,
+		.birthplace = buffer->frame->birthplace,
 		.thread = topology->output->thread,
 		.borrower = GST_STAGE_UNNAMED,
 	};
@@ -88,7 +88,7 @@ void gst_handover_send(struct gst_topology *topology, const struct gst_entry *en
 	} else if (notes.shared) {
 		token_emit(topology, EVENT_SEND, sink->stage, buffer->frame, notes.shared, 0);
 	} else if (notes.memory && !(sink->nature.habits & GST_HABIT_APP)) {
-		departure_add(topology, entry, notes, KEPT_BY_SINK);
+		departure_add(topology, sink, sink->stage, buffer, notes, KEPT_BY_SINK);
 	}
 }
 
@@ -105,11 +105,11 @@ void gst_handover_share(struct gst_topology *topology, const struct gst_chain *c
 			   place, 0);
 }
 
-void gst_handover_take(struct gst_topology *topology, const struct gst_entry *entry,
-		       struct gst_notes notes)
+void gst_handover_take(struct gst_topology *topology, struct gst_element *sink, uint32_t stage,
+		       const struct gst_buffer *buffer, struct gst_notes notes)
 {
-	if (entry->buffer.frame)
-		departure_add(topology, entry, notes, KEPT_BY_PROGRAM);
+	if (buffer->frame)
+		departure_add(topology, sink, stage, buffer, notes, KEPT_BY_PROGRAM);
 }
 
 /*

@@ -17,9 +17,9 @@ void gst_handover_send(struct gst_topology *topology, const struct gst_entry *en
 void gst_handover_share(struct gst_topology *topology, const struct gst_chain *chain,
 			uint64_t place);
 
-/* The program has taken @entry from an appsink. */
-void gst_handover_take(struct gst_topology *topology, const struct gst_entry *entry,
-		       struct gst_notes notes);
+/* The program has taken @buffer from an appsink, and has it in @stage. */
+void gst_handover_take(struct gst_topology *topology, struct gst_element *sink, uint32_t stage,
+		       const struct gst_buffer *buffer, struct gst_notes notes);
 
 /* What a buffer that @process gives to an appsrc was made from. @outer is the thread's call, or
  * NULL. */

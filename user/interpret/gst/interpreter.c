@@ -84,7 +84,9 @@ static void threads_sweep(struct gst_interpreter *interpreter, uint32_t process)
 		struct gst_thread *thread = interpreter->threads.slots[i].value;
 
 		if (thread && (thread->process == process || !thread->links.count) &&
-		    !thread->depth && !thread->stretch.sleeping && thread->last_time < idle)
+		    !thread->depth && !thread->stretch.sleeping &&
+		    !gst_program_is_at_work(&interpreter->topology, &thread->program) &&
+		    thread->last_time < idle)
 			thread_remove(interpreter, thread);
 		else
 			i++;
@@ -277,7 +279,7 @@ static struct gst_thread *thread_get(struct gst_interpreter *interpreter, uint32
 static void take_record(struct gst_interpreter *interpreter, const struct event *record)
 {
 	struct gst_output *output = &interpreter->output;
-	bool is_news = record->kind >= GST_RECORD_LEAK;
+	bool is_news = record->kind >= GST_RECORD_LEAK && record->kind <= GST_RECORD_EXIT;
 	struct gst_thread *thread = is_news ? table_get(&interpreter->threads, record->thread) :
 					      thread_get(interpreter, record->thread);
 

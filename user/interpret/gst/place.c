@@ -285,6 +285,14 @@ void gst_element_flag(struct gst_topology *topology, struct gst_element *element
 			    STAGE_HIDES_DROPS);
 }
 
+uint32_t gst_element_extra_stage(struct gst_topology *topology, struct gst_element *element,
+				 const char *module, const char *process)
+{
+	return stage_add(topology, element,
+			 module ?: gst_place_name(topology, gst_element_row(element)), process,
+			 STAGE_OWN_TIME | STAGE_TRACKED);
+}
+
 uint32_t gst_element_overall(struct gst_topology *topology, struct gst_element *element)
 {
 	if (unlikely(element->overall == GST_STAGE_UNNAMED))

@@ -38,6 +38,10 @@ static inline uint32_t gst_element_stage(struct gst_topology *topology, struct g
 
 void gst_element_flag(struct gst_topology *topology, struct gst_element *element, uint32_t flags);
 
+/* Another stage in its pipeline: of @module, or with NULL of its own. */
+uint32_t gst_element_extra_stage(struct gst_topology *topology, struct gst_element *element,
+				 const char *module, const char *process);
+
 /* The stage of its pipeline as a whole. */
 uint32_t gst_element_overall(struct gst_topology *topology, struct gst_element *element);
 

@@ -29,7 +29,7 @@ void gst_thread_reveal(struct gst_topology *topology, const struct gst_thread *t
 	const struct gst_call *call = thread_top(thread);
 	struct gst_entry *entry, *following;
 
-	if (!call || !call->chain.pad)
+	if (!call || !call->chain.pad || gst_visit_is_open(&call->probe))
 		return;
 	gst_entry_for_each(entry, following, call->chain.pad)
 		if (entry->call == call->chain.serial)
@@ -53,6 +53,11 @@ void gst_thread_place(struct gst_topology *topology, const struct gst_thread *th
 					  call->pulls ? call->link->from :
 							call->link->to);
 		place = home_at(element);
+	}
+	if (call ? gst_visit_is_open(&call->probe) :
+		   gst_program_is_at_work(topology, &thread->program)) {
+		element = NULL;
+		place = (call ? &call->probe : &thread->program)->frame.stage + 1;
 	}
 	if (event->kind == EVENT_WAIT && thread->stretch.sleeping && event->reason != WAIT_LOCK)
 		event->reason = WAIT_CLOCK;
@@ -107,6 +112,7 @@ static void call_end(struct gst_topology *topology, struct gst_thread *thread)
 {
 	struct gst_call *call = &thread->calls[--thread->depth];
 
+	gst_visit_withdraw(topology->output, &call->probe);
 	for (size_t i = 0; i < call->chain.count; i++)
 		gst_frame_put(topology->output, call->chain.buffers[i].frame);
 	if (call->chain.pad)
@@ -143,6 +149,7 @@ void gst_thread_unwind(struct gst_topology *topology, struct gst_thread *thread)
 {
 	while (thread->depth)
 		call_end(topology, thread);
+	gst_visit_withdraw(topology->output, &thread->program);
 	thread->list.count = 0;
 	thread_forget_notes(thread);
 	gst_stretch_begin(&thread->stretch, topology->output->now, NULL);
@@ -338,6 +345,7 @@ static void thread_push(struct gst_topology *topology, struct gst_thread *thread
 		call_enter_element(topology, thread, call, call->chain.serial);
 		call->chain.pad = call->link->to;
 		call->chain.pad->calls++;
+		thread->before_probes = call->chain.pad->behind_probes;
 	}
 	gst_stretch_begin(&thread->stretch, topology->output->now, gst_pad_element(call->link->to));
 }
@@ -453,6 +461,8 @@ static void thread_event(struct gst_topology *topology, struct gst_thread *threa
 		gst_link_flush(topology, link);
 	if (link)
 		gst_facts_note_event(topology, link, !eos);
+	if (link && link->to)
+		gst_program_drain(topology, link->to);
 	/* At the end of a stream, an element works off what it holds. */
 	if (link && eos && link->to)
 		thread->home = home_at(link->to->element);
@@ -513,8 +523,12 @@ static void thread_move(struct gst_topology *topology, struct gst_thread *thread
 {
 	struct gst_buffer buffer = thread_take_buffer(thread, record);
 	struct gst_call *call = thread_top(thread);
-	const struct gst_app_move move = { record->stream, thread->process, &buffer, thread->notes,
-					   call ? &call->chain : NULL };
+	const struct gst_app_move move = { record->stream,
+					   thread->process,
+					   &buffer,
+					   thread->notes,
+					   call ? &call->chain : NULL,
+					   &thread->program };
 
 	if (record->kind == GST_RECORD_PUT)
 		gst_app_put(topology, &move);
@@ -523,9 +537,45 @@ static void thread_move(struct gst_topology *topology, struct gst_thread *thread
 	thread_forget_notes(thread);
 }
 
+/* The element's own time, and the buffer's stay in it, start after the probes. */
+static void thread_probe(struct gst_topology *topology, struct gst_thread *thread,
+			 const struct event *record)
+{
+	struct gst_call *call = thread_top(thread);
+
+	if (!call || !call->link || call->pulls)
+		return;
+	if (gst_visit_is_open(&call->probe)) {
+		gst_probe_end(topology, &call->probe, &call->chain);
+		call->chain.start = topology->output->now;
+		gst_stretch_begin(&thread->stretch, topology->output->now,
+				  gst_pad_element(call->link->to));
+	}
+	if (record->kind == GST_RECORD_PROBED)
+		thread->before_probes = true;
+	else
+		gst_probe_begin(topology, &call->probe, call->link, call->upstream, &call->chain,
+				record->stream);
+}
+
+static void thread_ask(struct gst_topology *topology, struct gst_thread *thread)
+{
+	if (thread->depth)
+		return;
+	if (gst_program_is_at_work(topology, &thread->program))
+		gst_visit_end(topology->output, &thread->program);
+	else
+		gst_visit_withdraw(topology->output, &thread->program);
+}
+
 void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
 		       const struct event *record)
 {
+	if (unlikely(thread->before_probes)) {
+		thread->before_probes = false;
+		if (thread->depth && record->kind != GST_RECORD_PROBE)
+			gst_probes_pass(topology, &thread_top(thread)->chain);
+	}
 	switch (record->kind) {
 	case GST_RECORD_HEAD:
 	case GST_RECORD_MEMORY:
@@ -546,6 +596,13 @@ void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
 	case GST_RECORD_PUT:
 	case GST_RECORD_GET:
 		thread_move(topology, thread, record);
+		break;
+	case GST_RECORD_ASK:
+		thread_ask(topology, thread);
+		break;
+	case GST_RECORD_PROBE:
+	case GST_RECORD_PROBED:
+		thread_probe(topology, thread, record);
 		break;
 	case GST_RECORD_PULL:
 		thread_pull(topology, thread, record);

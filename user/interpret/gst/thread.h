@@ -5,6 +5,7 @@
 
 #include "interpret/gst/exit.h"
 #include "interpret/gst/link.h"
+#include "interpret/gst/program.h"
 
 struct gst_call {
 	struct gst_chain chain;
@@ -12,6 +13,7 @@ struct gst_call {
 	struct gst_link *link; /* NULL if its description was lost */
 	struct gst_pad *upstream; /* the real pad that the buffers came from, past any ghosts */
 	size_t handed_on; /* the latest of its buffers that a ghost pad has passed on */
+	struct gst_visit probe;
 	bool pulls;
 	bool no_return;
 };
@@ -38,12 +40,14 @@ struct gst_thread {
 	struct gst_call *calls;
 	size_t depth, call_capacity;
 	struct gst_stretch stretch;
+	struct gst_visit program;
+	bool before_probes; /* the buffers of its latest push may yet go to some */
 	/* The stage that it is in between its calls, plus one: that of the element it belongs to.
 	 */
 	uint32_t home;
 };
 
-/* Follow a record from GST_RECORD_HEAD to GST_RECORD_LATE. */
+/* Follow a record from GST_RECORD_HEAD to GST_RECORD_LATE, or from GST_RECORD_ASK on. */
 void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
 		       const struct event *record);
 
