@@ -31,6 +31,21 @@ struct {
 	__type(value, struct sched_absence);
 } absent SEC(".maps");
 
+/* How many interrupts this CPU is in. What they wake is not woken by the thread under them. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} interrupts SEC(".maps");
+
+static __always_inline __u32 *interrupt_depth(void)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(&interrupts, &zero);
+}
+
 static __always_inline __u32 field(const void *fields, __u32 offset)
 {
 	__u32 value;
@@ -69,10 +84,12 @@ int on_switch(const void *fields)
 {
 	struct channel_state *state = channel_get();
 	struct sched_absence *absence;
-	__u32 next, previous_state;
+	__u32 next, previous_state, *depth = interrupt_depth();
 
-	if (!state)
+	if (!state || !depth)
 		return 1;
+	/* In case an exit was missed, or a soft interrupt has been preempted. */
+	*depth = 0;
 	if (current_is_traced(state)) {
 		previous_state = field(fields, layout.previous_state);
 		if (!(previous_state & STATE_DEAD))
@@ -86,6 +103,39 @@ int on_switch(const void *fields)
 		channel_send(state, absence, sizeof(*absence), false);
 		bpf_map_delete_elem(&absent, &next);
 	}
+	return 1;
+}
+
+SEC("tracepoint")
+int on_interrupt(const void *fields)
+{
+	__u32 *depth = interrupt_depth();
+
+	if (depth)
+		++*depth;
+	return 1;
+}
+
+SEC("tracepoint")
+int on_interrupt_end(const void *fields)
+{
+	__u32 *depth = interrupt_depth();
+
+	if (depth && *depth)
+		--*depth;
+	return 1;
+}
+
+/* Unlike sched_wakeup, this runs where the waker does. */
+SEC("tracepoint")
+int on_waking(const void *fields)
+{
+	__u32 thread = field(fields, layout.waking_thread), *depth = interrupt_depth();
+	struct sched_absence *absence = bpf_map_lookup_elem(&absent, &thread);
+	struct channel_state *state = channel_get();
+
+	if (absence && !absence->woken && state && depth && !*depth && current_is_traced(state))
+		absence->waker = channel_ids(state);
 	return 1;
 }
 

@@ -28,7 +28,7 @@ struct tracepoint_record {
 /* Offsets of the tracepoints' fields. */
 struct sched_layout {
 	__u32 previous_state, next_thread;
-	__u32 woken_thread;
+	__u32 woken_thread, waking_thread;
 	__u32 new_thread, clone_flags;
 	__u32 freed_thread;
 };
@@ -40,7 +40,7 @@ struct sched_layout {
 struct sched_absence {
 	__s64 left, woken, back;
 	__u32 thread;
-	__u32 unused;
+	__u32 waker; /* zero unless a traced thread woke it */
 };
 
 #endif

@@ -213,11 +213,25 @@ static void relay(void)
 	g_usleep(200000);
 }
 
+static GstPadProbeReturn probe_slowly(GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+{
+	g_usleep(20000);
+	return GST_PAD_PROBE_OK;
+}
+
+static gboolean probe_add(GstElement *element, GstPad *pad, gpointer unused)
+{
+	return gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, probe_slowly, NULL, NULL) != 0;
+}
+
 static GstElement *start(const char *description)
 {
 	GstElement *bin = watch_sinks(
 		gst_parse_launch_full(description, NULL, GST_PARSE_FLAG_FATAL_ERRORS, NULL));
+	g_autoptr(GstElement) probed = gst_bin_get_by_name(GST_BIN(bin), "probed");
 
+	if (probed)
+		gst_element_foreach_pad(probed, probe_add, NULL);
 	/* A proxysrc is told its sink by the program. */
 	if (second) {
 		g_autoptr(GstElement) source = gst_bin_get_by_name(GST_BIN(second), "proxied");

@@ -49,6 +49,14 @@ ebpf_tests() {
 			(reason("sleeps") | test("is blocked")), (reason("shares") | test("waits for a CPU"))'
 	}
 
+	test_the_scheduler_gives_the_waits_and_their_wakers_in_a_process_without_hooks() {
+		check attached_waits 'bottleneck == "detect", stage("wait").utilization < 0.5, stage("detect").utilization > 0.5'
+		stagetrace export "$OUT/attached_waits.stg" >trace.json
+		# A timer wakes the one, and the one wakes the other.
+		expect_json trace.json '[.traceEvents[].args | select(.waited > 10000 and .flags % 4 == 1)] | group_by(.thread)
+			| map(max_by(.waited)) | sort_by(.thread) | .[0].waker == .[1].thread and .[1].waker == null'
+	}
+
 	# What is left is the shell, the counting program, and the sleep that has only just ended.
 	test_children_that_have_gone_make_room_for_others() {
 		expect_match <(tail -n 1 "$OUT/children.out") '^[23]$'

@@ -144,6 +144,10 @@ with_ebpf() {
 	try monitor board as-monitor stagetrace record -o /tmp/monitor.stg --probe "$detect" -- subject steps 2
 	echo 2 >/proc/sys/kernel/perf_event_paranoid
 
+	waiter calls &
+	record attached_waits -p $! --duration 3s
+	kill $!
+
 	# Another busy process, of whose switches none may be recorded.
 	sh -c 'while :; do usleep 5000; done' &
 	record scheduler --sched -- sh -c 'subject scheduler 10; :'

@@ -108,6 +108,34 @@ static void flood(stagetrace_stage_t stage, stagetrace_stream_t stream)
 	}
 }
 
+static void *detect(void *unused)
+{
+	stagetrace_stage_t stage = stagetrace_stage("waiter", "detect", "PROCESS", 0);
+	stagetrace_stream_t stream = stagetrace_stream_open("only");
+
+	for (int frame = 0; !sem_wait(&turn); frame++) {
+		stagetrace_begin(stage, stream, frame);
+		usleep(DELAY_US / 3);
+		stagetrace_end(stage, stream, frame);
+		sem_post(&semaphore);
+	}
+	return NULL;
+}
+
+/* Each frame waits for the stage "detect" on another thread, until the program is killed. */
+static _Noreturn void call(stagetrace_stage_t stage, stagetrace_stream_t stream)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, detect, NULL);
+	for (int frame = 0;; frame++) {
+		stagetrace_begin(stage, stream, frame);
+		sem_post(&turn);
+		sem_wait(&semaphore);
+		stagetrace_end(stage, stream, frame);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	stagetrace_stage_t stage = stagetrace_stage("waiter", "wait", "PROCESS", 0);
@@ -121,6 +149,8 @@ int main(int argc, char **argv)
 		return 1;
 	sem_init(&semaphore, 0, 0);
 	sem_init(&turn, 0, 0);
+	if (IS("calls"))
+		call(stage, stream);
 	if (IS("flood")) {
 		flood(stage, stream);
 		return 0;

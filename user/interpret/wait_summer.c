@@ -43,6 +43,8 @@ struct thread {
 	unsigned int debt_count;
 	unsigned int quiet_periods;
 	bool has_frames;
+	bool has_hooks;
+	int64_t told_until; /* the end of its latest wait */
 	int64_t unfinished; /* the pieces so far of the wait that it is in */
 	struct event held; /* its latest wait, in case it waits for the same again */
 	unsigned int sum_count;
@@ -254,15 +256,28 @@ static bool wait_continues(const struct thread *thread, const struct event *wait
 	       held->stage == wait->stage && held->reason == wait->reason;
 }
 
+/* The scheduler tells of waits that the hooks know better, or that have been told in pieces. */
+static bool wait_is_new(struct thread *thread, struct event *wait)
+{
+	if (wait->reason == WAIT_UNKNOWN && thread->has_hooks && !(wait->flags & EVENT_UNFINISHED))
+		return false;
+	if (wait->spread)
+		return true;
+	wait->length = MIN(wait->length, wait->time - thread->told_until);
+	thread->told_until = MAX(thread->told_until, wait->time);
+	return wait->length > 0;
+}
+
 static void thread_event_take(struct wait_summer *summer, struct event event)
 {
 	struct thread *thread = thread_find(summer, event.thread);
 
 	summer->latest = MAX(summer->latest, event.time);
-	if (!thread)
+	if (!thread || (event.kind == EVENT_WAIT && !wait_is_new(thread, &event)))
 		return;
 	event_place(summer, thread, &event);
 	if (event.kind == EVENT_USAGE) {
+		thread->has_hooks = event.flags & EVENT_WATCHED;
 		event.cpu -= event.cpu % LENGTH_UNIT;
 		event.cpu_wait -= event.cpu_wait % LENGTH_UNIT;
 		outlet_add(&summer->outlet, event);

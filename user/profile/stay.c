@@ -76,7 +76,7 @@ static void stay_extend(struct stay *stay, const struct stay *more)
 {
 	stay->to = MAX(stay->to, more->to);
 	stay->waker = more->waker ?: stay->waker;
-	if (more->reason == stay->reason) {
+	if (more->reason == stay->reason || more->reason == WAIT_UNKNOWN) {
 		stay->reason_time += more->reason_time;
 	} else if (more->reason_time > stay->reason_time) {
 		stay->reason = more->reason;

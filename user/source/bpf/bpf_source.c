@@ -89,6 +89,20 @@ static int bpf_admit(struct bpf_source *bpf, int err, bool others, const struct 
 	return 0;
 }
 
+/* A process that is running may have no hooks. Nobody asked for this, so a failure is not told. */
+static void bpf_try_scheduler(struct bpf_source *bpf)
+{
+	struct family **family = &bpf->families[bpf->count];
+	struct error ignored;
+
+	if (!sched_probes_open(family, &bpf->host, &ignored)) {
+		bpf->count++;
+	} else if (*family) {
+		(*family)->close(*family);
+		*family = NULL;
+	}
+}
+
 static int bpf_open_families(struct bpf_source *bpf, struct error *error)
 {
 	struct host *host = &bpf->host;
@@ -101,6 +115,8 @@ static int bpf_open_families(struct bpf_source *bpf, struct error *error)
 		err = OPEN(user_probes_open, false, host, &options->probes.specs[i]);
 	if (!err && options->sched)
 		err = OPEN(sched_probes_open, false, host);
+	else if (!err && host->settings.pid_count)
+		bpf_try_scheduler(bpf);
 	if (!err && options->v4l2)
 		err = OPEN(v4l2_probes_open, options->fences, host);
 	if (!err && options->fences)

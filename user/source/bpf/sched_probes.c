@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* --sched: each time that a thread of a traced process was without a CPU. */
+/*
+ * Each time that a thread of a traced process was without a CPU, and who woke it. With --sched all
+ * of that is stored. With -p alone it gives the waits, if the kernel and our rights allow.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,11 +21,16 @@
 IMAGE_DEFINE(sched);
 
 /* In the order in which they are attached. */
-static const char *const programs[] = { "on_free", "on_new_task", "on_wakeup", "on_switch" };
+static const char *const programs[] = {
+	"on_free",	    "on_new_task",  "on_interrupt_end", "on_interrupt_end",
+	"on_interrupt_end", "on_interrupt", "on_interrupt",	"on_interrupt",
+	"on_waking",	    "on_wakeup",    "on_switch",
+};
 
 struct sched_probes {
 	struct family family;
 	struct host *host;
+	bool asked; /* by --sched */
 	int ids[ARRAY_SIZE(programs)];
 	struct channel channel;
 	struct bpf_object *object;
@@ -37,6 +45,15 @@ static void probes_take(void *context, const void *record, size_t size)
 	int64_t back = MAX(absence->back, absence->left);
 	int64_t woken = absence->woken ? MIN(MAX(absence->woken, absence->left), back) : back;
 
+	if (woken > absence->left)
+		outlet_add(&probes->host->outlet, (struct event){ .time = woken,
+								  .length = woken - absence->left,
+								  .thread = absence->thread,
+								  .waker = absence->waker,
+								  .reason = WAIT_UNKNOWN,
+								  .kind = EVENT_WAIT });
+	if (!probes->asked)
+		return;
 	outlet_add(&probes->host->outlet, (struct event){ .time = back,
 							  .blocked = woken - absence->left,
 							  .cpu_wait = back - woken,
@@ -61,7 +78,7 @@ static void probes_hear(struct family *family, const struct news *news)
 	if (news->kind == NEWS_EXIT && id & SCHED_LOCAL_ID)
 		bpf_map_delete_elem(map, &id);
 	if ((news->kind != NEWS_HELD && news->kind != NEWS_RUNNING) ||
-	    bpf_map_update_elem(map, &id, &id, BPF_NOEXIST))
+	    bpf_map_update_elem(map, &id, &id, BPF_NOEXIST) || !probes->asked)
 		return;
 	snprintf(threads, sizeof(threads), "/proc/%d/task", news->pid);
 	proc_list(threads, thread_announce, &probes->host->outlet);
@@ -77,7 +94,7 @@ static int probes_start(struct family *family, struct error *error)
 					   channel_program(probes->object, programs[i]),
 					   probes->ids[i]);
 	if (err)
-		return tracepoint_fail(OPTION, err, error);
+		return probes->asked ? tracepoint_fail(OPTION, err, error) : 0;
 	channel_enable(&probes->channel);
 	return 0;
 }
@@ -105,6 +122,13 @@ static int probes_describe(struct sched_probes *probes, struct sched_layout *lay
 		  "task_newtask",
 		  NEED,
 		  { { "pid", &layout->new_thread }, { "clone_flags", &layout->clone_flags } } },
+		{ "irq", "irq_handler_exit", NEED, { { 0 } } },
+		{ "irq", "softirq_exit", NEED, { { 0 } } },
+		{ "timer", "hrtimer_expire_exit", NEED, { { 0 } } },
+		{ "irq", "irq_handler_entry", NEED, { { 0 } } },
+		{ "irq", "softirq_entry", NEED, { { 0 } } },
+		{ "timer", "hrtimer_expire_entry", NEED, { { 0 } } },
+		{ "sched", "sched_waking", NEED, { { "pid", &layout->waking_thread } } },
 		{ "sched", "sched_wakeup", NEED, { { "pid", &layout->woken_thread } } },
 		{ "sched",
 		  "sched_switch",
@@ -131,7 +155,9 @@ int sched_probes_open(struct family **family, struct host *host, struct error *e
 	if (!probes)
 		return error_no_memory(error);
 	*probes = (struct sched_probes){
-		.family = { probes_start, probes_hear, probes_read, probes_close }, .host = host
+		.family = { probes_start, probes_hear, probes_read, probes_close },
+		.host = host,
+		.asked = host->settings.options->sched,
 	};
 	*family = &probes->family;
 	err = probes_describe(probes, &layout, error);
@@ -140,7 +166,7 @@ int sched_probes_open(struct family **family, struct host *host, struct error *e
 	settings.take = probes_take;
 	settings.context = probes;
 	settings.rate = 0;
-	settings.domain = DOMAIN_SCHEDULER;
+	settings.domain = probes->asked ? DOMAIN_SCHEDULER : DOMAIN_WAITS;
 	err = channel_open(&probes->channel, &settings) ?:
 		      channel_load(&probes->channel, &sched_image, &layout, sizeof(layout),
 				   &probes->object);
