@@ -146,6 +146,16 @@ TEST_F(scene, a_sink_that_waits_for_preroll_leads_to_the_stage_that_passes_nothi
 	EXPECT_VERDICT(SCENE, "gate preroll: view gate");
 }
 
+TEST_F(scene, a_thread_that_keeps_losing_a_busy_lock_has_not_hung)
+{
+	LOOP(SCENE, 1, 0, 5000, { "draw", 10, COMPUTE }, { NULL, 30, WAIT_SLEEP });
+	use_stream(&SCENE->rig, "till");
+	LOOP(SCENE, 2, 0, 2000, { "draw", 10, COMPUTE }, { NULL, 30, WAIT_SLEEP });
+	LOOP(SCENE, 2, 2000, 2600, { "draw", 600, WAIT_LOCK, 1 });
+	LOOP(SCENE, 2, 2600, 5000, { "draw", 10, COMPUTE }, { NULL, 30, WAIT_SLEEP });
+	EXPECT_EQ(0, scene_play(SCENE));
+}
+
 TEST_F(scene, a_stage_that_discards_all_it_gets_is_none)
 {
 	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;

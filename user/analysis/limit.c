@@ -89,6 +89,16 @@ static void episode_chain(struct episode *episode, uint32_t stage)
 		episode->chain[episode->chain_length++] = stage;
 }
 
+/* The longest chain is kept, of those that end at the culprit of @whole. */
+static size_t chain_merit(const struct episode *episode, const struct episode *whole)
+{
+	if (!episode->chain_length ||
+	    (!episode->is_shared &&
+	     episode->chain[episode->chain_length - 1] != episode_culprit(whole)->stage))
+		return 0;
+	return episode->chain_length;
+}
+
 static void episode_merge(struct episode *into, const struct episode *from)
 {
 	for (const struct blame *blame = from->blames; blame < from->blames + from->blame_count;
@@ -104,11 +114,12 @@ static void episode_merge(struct episode *into, const struct episode *from)
 	into->time += from->time;
 	into->drops += from->drops;
 	into->spared += from->spared;
-	into->threads = MAX(into->threads, from->threads);
+	into->threads = from->threads;
 	if (from->partner != NO_STAGE)
 		into->partner = from->partner;
 	if (from->is_shared > into->is_shared ||
-	    (from->is_shared == into->is_shared && from->chain_length > into->chain_length)) {
+	    (from->is_shared == into->is_shared &&
+	     chain_merit(from, into) > chain_merit(into, into))) {
 		into->is_shared = from->is_shared;
 		into->chain_length = from->chain_length;
 		memcpy(into->chain, from->chain, sizeof(into->chain));
@@ -556,6 +567,8 @@ static void episode_join(struct episode *into, struct episode *from)
 
 	for (size_t i = 0; together && !from->is_shared && i < from->blame_count; i++)
 		from->blames[i].frames = 0;
+	if (into->key != from->key)
+		into->key = 0;
 	episode_merge(into, from);
 	if (together) {
 		into->time = time;

@@ -23,7 +23,7 @@ enum limit_kind {
 /* A stretch of time in which one thing was the limit. */
 struct episode {
 	enum limit_kind kind;
-	uint32_t key; /* the knot's first thread, or the stage that it is about */
+	uint32_t key; /* the knot's first thread, zero for several; or the stage that it is about */
 	int64_t from, to;
 	double time; /* of its slices, as are the sums that follow */
 	uint32_t threads;

@@ -141,6 +141,8 @@ static void knot_describe(struct finding *finding, const struct episode *episode
 		finding_say(finding, " on stream %s", finding->stream);
 	finding_say(finding, ", and delivers ");
 	say_rate(finding, node, blame->frames, episode->time);
+	if (finding->stream && node->stage->lanes.count > 1)
+		finding_say(finding, " of all streams");
 	if (causes[part].evidence)
 		finding_say(finding, ". It %s %.0f%% of its time", causes[part].evidence,
 			    100 * division.parts[part] / own);
@@ -227,6 +229,18 @@ static void partner_describe(struct finding *finding, const struct episode *epis
 		waiter);
 }
 
+/* The one stream that the knot's one thread works on in @node, or NULL. */
+static const struct lane *knot_lane(const struct episode *episode, const struct profile *profile,
+				    const struct node *node)
+{
+	const struct share *share =
+		table_get(&profile->load.shares, (uint64_t)episode->key << 32 | node->id);
+
+	if (episode->kind != LIMIT_KNOT || episode->threads > 1 || !share || !share->one_stream)
+		return NULL;
+	return table_get(&node->stage->lanes, share->stream);
+}
+
 static int untraced_report(const struct episode *episode, const struct profile *profile,
 			   const struct graph *graph, struct summary *summary)
 {
@@ -264,7 +278,8 @@ int episode_report(const struct episode *episode, const struct profile *profile,
 		return -ENOMEM;
 	finding->from = episode->from;
 	finding->to = episode->to;
-	finding->stream = stream_to_blame(profile, graph, &graph->nodes[stage], NULL);
+	finding->stream = stream_to_blame(profile, graph, &graph->nodes[stage],
+					  knot_lane(episode, profile, &graph->nodes[stage]));
 	for (size_t i = 0; i < episode->chain_length; i++)
 		finding_chain(finding, profile->names, episode->chain[i]);
 	if (episode->kind == LIMIT_SOURCE)

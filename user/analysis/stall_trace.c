@@ -39,8 +39,9 @@ static bool same_pipeline(const struct node *a, const struct node *b)
 /* The lane of the stalled stream, or if it has another name there, any. */
 static bool lane_matters(const struct walk *walk, const struct lane *lane)
 {
-	return lane->stream == walk->silence->stream ||
-	       !table_get(&lane->stage->lanes, walk->silence->stream);
+	const struct lane *own = table_get(&lane->stage->lanes, walk->silence->stream);
+
+	return lane == own || !own || !lane_gives_frames(own);
 }
 
 static const struct silence *node_silence(const struct walk *walk, const struct node *node)
@@ -274,6 +275,36 @@ static bool walk_passed_open_frame(const struct walk *walk)
 	return false;
 }
 
+static bool thread_has_stay(const struct walk *walk, uint32_t thread)
+{
+	for (size_t i = 0; i < walk->stay_count; i++)
+		if (walk->stays[i]->thread == thread)
+			return true;
+	return false;
+}
+
+/* It lost its turn to others, again and again, at something that was moving all the while. */
+static bool stay_is_contention(const struct walk *walk, const struct stay *stay)
+{
+	return walk->silence->resumed && stay_is_for_thread(stay) && stay->reason != WAIT_PREROLL &&
+	       table_get(&walk->facts->profile->load.workers, stay->waker) &&
+	       !thread_has_stay(walk, stay->waker);
+}
+
+/* A source's thread is held up between its stages, by a queue of the program's that is full. */
+static bool node_is_held_back(const struct walk *walk, const struct node *node)
+{
+	const struct lane *lane;
+
+	table_for_each(&node->stage->lanes, lane)
+		for (size_t i = 0; lane_matters(walk, lane) && i < walk->stay_count; i++)
+			if (walk->stays[i]->thread == lane->pulse.thread &&
+			    walk->stays[i]->stage == NO_STAGE &&
+			    stay_is_contention(walk, walk->stays[i]))
+				return true;
+	return false;
+}
+
 /* The pipeline that feeds it, as over RTP or a pipe, has come to the end of its stream. */
 static bool node_feeder_has_ended(const struct walk *walk, const struct node *node)
 {
@@ -294,7 +325,7 @@ static void source_conclude(struct walk *walk, const struct node *node,
 
 	if (facts->probing_from <= walk->moment && facts->probing_to >= walk->moment)
 		walk_end(walk, STALL_PROBING, node->id);
-	else if (!silence || node_feeder_has_ended(walk, node))
+	else if (!silence || node_feeder_has_ended(walk, node) || node_is_held_back(walk, node))
 		walk_end(walk, walk->trace->via_preroll ? STALL_PREROLL : STALL_NONE, node->id);
 	else if (!waits && !walk->stay_count && !silence->resumed && walk_passed_open_frame(walk))
 		walk_end(walk, STALL_UNKNOWN, node->id);
@@ -378,7 +409,7 @@ static void walk_stuck(struct walk *walk, const struct stay *stay)
 		if (dead_end && node_is_source(dead_end))
 			walk->node = dead_end;
 	}
-	if (walk->stay || walk->node)
+	if (walk->stay || walk->node || stay_is_contention(walk, stay))
 		return;
 	walk->trace->stay = *stay;
 	walk_end(walk, STALL_HUNG, node->id);

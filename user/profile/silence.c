@@ -72,13 +72,19 @@ static int64_t lane_due(const struct profile *profile, const struct lane *lane)
 	return MAX(due, profile->lineage.gap_until[lane->stage->origin][lane->stage->domain]);
 }
 
+bool lane_gives_frames(const struct lane *lane)
+{
+	return lane->pulse.first || lane->site.open.count || lane->expected.now ||
+	       lane->tally.fates[FRAME_DROPPED];
+}
+
 bool silence_so_far(const struct profile *profile, const struct lane *lane, int64_t now,
 		    struct silence *silence)
 {
 	const struct pulse *pulse = &lane->pulse;
 	uint32_t newest = lane->site.open.tail;
 
-	if (pulse->state >= PULSE_PAUSED || !lane->stage->is_step ||
+	if (pulse->state >= PULSE_PAUSED || !lane->stage->is_step || !lane_gives_frames(lane) ||
 	    pipeline_facts(profile, lane->stage_id)->paused)
 		return false;
 	*silence = (struct silence){

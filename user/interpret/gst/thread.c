@@ -64,7 +64,9 @@ void gst_thread_place(struct gst_topology *topology, const struct gst_thread *th
 	else if (event->kind == EVENT_WAIT && event->reason <= WAIT_CONDITION && element &&
 		 element->paused && element->nature.role == GST_ROLE_SINK)
 		event->reason = WAIT_PREROLL;
-	if (!place)
+	/* Once its stream has ended, its task is parked on a condition. */
+	if (!place || (!call && thread->ended && event->kind == EVENT_WAIT &&
+		       event->reason <= WAIT_CONDITION))
 		return;
 	event->stage = place - 1;
 	event->flags |= EVENT_PLACED;
@@ -424,6 +426,7 @@ static void thread_return(struct gst_topology *topology, struct gst_thread *thre
 			caller = gst_pad_element(call->pulls ? call->link->to : call->link->from);
 		}
 		thread->home = home_at(caller);
+		thread->ended = false;
 		call_end(topology, thread);
 	} while (!last);
 
@@ -466,6 +469,7 @@ static void thread_event(struct gst_topology *topology, struct gst_thread *threa
 	/* At the end of a stream, an element works off what it holds. */
 	if (link && eos && link->to)
 		thread->home = home_at(link->to->element);
+	thread->ended = eos;
 	gst_stretch_begin(&thread->stretch, topology->output->now,
 			  link && eos ? gst_pad_element(link->to) : NULL);
 }

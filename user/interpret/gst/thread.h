@@ -45,6 +45,7 @@ struct gst_thread {
 	/* The stage that it is in between its calls, plus one: that of the element it belongs to.
 	 */
 	uint32_t home;
+	bool ended; /* @home is only where it took the end of the stream */
 };
 
 /* Follow a record from GST_RECORD_HEAD to GST_RECORD_LATE, or from GST_RECORD_ASK on. */
