@@ -50,10 +50,8 @@ const struct blame *episode_culprit(const struct episode *episode);
 int episode_report(const struct episode *episode, const struct profile *profile,
 		   const struct graph *graph, struct summary *summary);
 
-/* The cause that takes the most of a stage's own time. */
-const char *division_cause(const struct division *division);
-
-/* Say what to do about a bottleneck of its cause. */
-void bottleneck_advise(struct finding *finding);
+/* Give a bottleneck at @node its cause and its advice, by how the stage's time divides. */
+void bottleneck_explain(struct finding *finding, const struct division *division,
+			const struct node *node);
 
 #endif

@@ -36,15 +36,18 @@ static const struct cause {
 			   "To learn why, start the program with 'stagetrace record --' or 'stagetrace run --', which record its waits." },
 };
 
-/* A helper's time is the stage's own, so it is not a cause here. */
+/* The CPU times of a thread's last moments are missing, so a third of its time is enough to go by.
+ */
 static enum part division_largest(const struct division *division)
 {
 	const double *parts = division->parts;
-	double own = division_own(division) - parts[PART_HELPER];
-	enum part largest = PART_UNKNOWN;
+	double own = division_own(division) - parts[PART_UNKNOWN];
+	enum part largest = PART_CPU;
 
+	if (2 * own <= parts[PART_UNKNOWN])
+		return PART_UNKNOWN;
 	for (int part = 0; part < PART_UNKNOWN; part++)
-		if (part != PART_HELPER && parts[part] > parts[largest])
+		if (parts[part] > parts[largest])
 			largest = part;
 	if (largest != PART_CPU && largest != PART_CPU_WAIT)
 		return largest;
@@ -53,12 +56,7 @@ static enum part division_largest(const struct division *division)
 	return parts[PART_CPU_WAIT] >= STARVED * own ? PART_CPU_WAIT : largest;
 }
 
-const char *division_cause(const struct division *division)
-{
-	return causes[division_largest(division)].name;
-}
-
-void bottleneck_advise(struct finding *finding)
+static void bottleneck_advise(struct finding *finding)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(causes); i++)
 		if (!strcmp(causes[i].name, finding->cause))
@@ -80,6 +78,20 @@ static struct division division_with_helper(struct division division, const stru
 	for (int part = PART_CPU; part <= PART_THROTTLED; part++)
 		division.parts[part] += waited * helper->parts[part] / MAX(running, 1);
 	return division;
+}
+
+/* With --sched, the scheduler has timed each frame. */
+static struct division division_settle(const struct division *division,
+				       const struct division *helper, const struct node *node)
+{
+	const struct figures *figures = &node->figures;
+	struct division settled = division_with_helper(*division, helper);
+
+	if (division_largest(&settled) != PART_UNKNOWN || !(figures->running_time >= 0))
+		return settled;
+	return (struct division){ .parts = { [PART_CPU] = figures->running_time,
+					     [PART_CPU_WAIT] = figures->cpu_wait_time,
+					     [PART_BLOCKED] = figures->blocked_time } };
 }
 
 static const char *stage_name(const struct graph *graph, uint32_t stage)
@@ -115,18 +127,43 @@ static void say_blocked(struct finding *finding, const struct division *division
 		finding_say(finding, ", on %s", wait_words[most]);
 }
 
+/* Set the cause by @division, and give its share. */
+static enum part say_cause(struct finding *finding, const struct division *division)
+{
+	enum part part = division_largest(division);
+
+	finding->cause = causes[part].name;
+	if (part == PART_UNKNOWN)
+		return part;
+	finding_say(finding, " It %s %.0f%% of its time", causes[part].evidence,
+		    100 * division->parts[part] /
+			    (division_own(division) - division->parts[PART_UNKNOWN]));
+	if (part == PART_BLOCKED)
+		say_blocked(finding, division);
+	return part;
+}
+
+void bottleneck_explain(struct finding *finding, const struct division *division,
+			const struct node *node)
+{
+	struct division settled = division_settle(division, &(struct division){ 0 }, node);
+
+	if (say_cause(finding, &settled) != PART_UNKNOWN)
+		finding_say(finding, ".");
+	bottleneck_advise(finding);
+}
+
 static void knot_describe(struct finding *finding, const struct episode *episode,
 			  const struct graph *graph)
 {
 	const struct blame *blame = episode_culprit(episode);
 	const struct node *node = &graph->nodes[blame->stage];
-	struct division division = division_with_helper(blame->division, &episode->helper);
-	double own = division_own(&division), all = 0;
-	enum part part = division_largest(&division);
+	struct division division = division_settle(&blame->division, &episode->helper, node);
+	double own = division_own(&blame->division), all = 0;
+	enum part part;
 
 	for (size_t i = 0; i < episode->blame_count; i++)
 		all += division_own(&episode->blames[i].division);
-	finding->cause = causes[part].name;
 	say_subject(finding, node);
 	if (episode->spared >= NO_SLACK * episode->time)
 		finding_say(finding, " keeps up only because late frames are skipped");
@@ -143,18 +180,16 @@ static void knot_describe(struct finding *finding, const struct episode *episode
 	say_rate(finding, node, blame->frames, episode->time);
 	if (finding->stream && node->stage->lanes.count > 1)
 		finding_say(finding, " of all streams");
-	if (causes[part].evidence)
-		finding_say(finding, ". It %s %.0f%% of its time", causes[part].evidence,
-			    100 * division.parts[part] / own);
-	if (part == PART_BLOCKED)
-		say_blocked(finding, &division);
+	finding_say(finding, ".");
+	part = say_cause(finding, &division);
 	if (part == PART_POOL || part == PART_LOCK || part == PART_GIL)
 		finding_say(finding, ", while %s holds %s",
 			    episode->partner == NO_STAGE     ? "the program, outside any stage," :
 			    episode->partner == blame->stage ? "another of its threads" :
 							       stage_name(graph, episode->partner),
 			    part == PART_POOL ? "the buffers" : "it");
-	finding_say(finding, ".");
+	if (part != PART_UNKNOWN)
+		finding_say(finding, ".");
 }
 
 /* The stage that waits for buffers is not to blame, but whoever keeps them. */

@@ -276,7 +276,6 @@ static int culprit_report(const struct inquiry *inquiry, const struct node *culp
 {
 	const struct names *names = inquiry->profile->names;
 	struct division *divisions = calloc(inquiry->graph->count, sizeof(*divisions));
-	const struct figures *figures = &culprit->figures;
 	struct finding *finding = NULL;
 	double covered;
 
@@ -285,22 +284,12 @@ static int culprit_report(const struct inquiry *inquiry, const struct node *culp
 		finding =
 			finding_add(inquiry->summary, FINDING_BOTTLENECK, NULL, names, culprit->id);
 	if (finding) {
-		struct division *division = &divisions[culprit->id];
-
-		/* The scheduler's events are exact. */
-		if (figures->running_time >= 0)
-			*division = (struct division){
-				.parts = { [PART_CPU] = figures->running_time,
-					   [PART_CPU_WAIT] = figures->cpu_wait_time,
-					   [PART_BLOCKED] = figures->blocked_time }
-			};
-		finding->cause = division_cause(division);
 		finding->from = culprit->times.first_begin;
 		finding->to = culprit->times.last_end;
 		finding_chain(finding, names, culprit->id);
 		suspect_explain(finding, &inquiry->suspects[culprit->id], culprit, inquiry->profile,
 				inquiry->graph);
-		bottleneck_advise(finding);
+		bottleneck_explain(finding, &divisions[culprit->id], culprit);
 	}
 	free(divisions);
 	return finding ? 0 : -ENOMEM;

@@ -91,7 +91,8 @@ static bool stay_has_frame(const struct walk *walk, const struct stay *stay)
 {
 	const struct node *node = walk_node(walk, stay->stage);
 
-	if (!(node->name->flags & STAGE_OWN_TIME))
+	if (!(node->name->flags & STAGE_OWN_TIME) ||
+	    (node->stage->facts.fed && !node->stage->is_queue))
 		return true;
 	for_each_input(walk, node, edge)
 		if (node_has_thread(walk_node(walk, edge->from->id), stay->thread))

@@ -3,9 +3,6 @@
 
 #include "analysis/wait_graph.h"
 
-/* Waiting for a CPU for this part of its time is what holds it back. */
-#define STARVED 0.3
-
 static void explain_evidence(struct finding *finding, const struct suspect *suspect,
 			     const struct node *node)
 {
@@ -37,28 +34,6 @@ static void explain_evidence(struct finding *finding, const struct suspect *susp
 			node->name->module, part, load);
 }
 
-/* With the scheduler's events: whether faster code would help, or a free CPU, or neither. */
-static void explain_split(struct finding *finding, const struct figures *figures)
-{
-	double running = figures->running_time, waiting = figures->cpu_wait_time;
-	double blocked = figures->blocked_time, percent = (running + waiting + blocked) / 100;
-
-	if (!(percent > 0))
-		return;
-	if (waiting >= STARVED * 100 * percent && waiting >= blocked)
-		finding_say(
-			finding,
-			" It waits for a CPU for %.0f%% of its time: other work competes with it.",
-			waiting / percent);
-	else if (blocked > running)
-		finding_say(
-			finding,
-			" It is blocked for %.0f%% of its time, on a device, a lock or a sleep.",
-			blocked / percent);
-	else
-		finding_say(finding, " It computes for %.0f%% of its time.", running / percent);
-}
-
 void suspect_explain(struct finding *finding, const struct suspect *suspect,
 		     const struct node *node, const struct profile *profile,
 		     const struct graph *graph)
@@ -85,5 +60,4 @@ void suspect_explain(struct finding *finding, const struct suspect *suspect,
 	else if (suspect->evidence != EVIDENCE_FULL && node_backlog(node) >= SATURATED_WITH_BACKLOG)
 		finding_say(finding, " while more wait for it");
 	finding_say(finding, ".");
-	explain_split(finding, &node->figures);
 }

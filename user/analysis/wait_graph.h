@@ -86,7 +86,7 @@ const struct wait_edge *thread_longest_edge(const struct thread_node *thread);
 /* Frames enter its pipeline there. */
 static inline bool node_is_source(const struct node *node)
 {
-	return node->stage->is_step && !node->is_fed;
+	return node->stage->is_step && !node->is_fed && !node->stage->facts.fed;
 }
 
 /* A source that gives frames as they come, and not as fast as they are taken. */

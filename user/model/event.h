@@ -144,6 +144,7 @@ enum fact {
 	FACT_DRAINED = 9,
 	/* It is set to hold frames, for @value ns unless that is zero. Repeated like FACT_LIVE. */
 	FACT_BUFFERS = 10,
+	FACT_FED = 11, /* it is no source, though no stage is seen to feed it */
 };
 
 enum event_flag {

@@ -225,6 +225,9 @@ static int fact_take(struct profile *profile, const struct event *event)
 		facts->liveness = event->fact == FACT_LIVE ? LIVENESS_LIVE : LIVENESS_NOT_LIVE;
 		facts->declared_fps = (double)MAX(event->value, 0) / 1000;
 		return 0;
+	case FACT_FED:
+		facts->fed = true;
+		return 0;
 	case FACT_PROBING:
 		facts->probing_from = time_shift(event->time, -MAX(event->value, 0));
 		facts->probing_to = event->time;

@@ -50,6 +50,7 @@ struct stage_facts {
 	bool has_segments, buffers;
 	int64_t delay; /* that it is set to buffer for, or zero if that is not known */
 	int64_t probing_from, probing_to;
+	bool fed; /* from outside the trace */
 	bool paused; /* of its pipeline, as is the next */
 	int64_t resumed_at;
 };

@@ -23,7 +23,7 @@
 #define HOOK_GLIBC(major, minor) 0
 #endif
 
-/* On 32 bits, programs with a 64-bit time_t call functions of other names. */
+/* On 32 bits, programs with a 64-bit time_t call functions of other names, since glibc 2.34. */
 /* Whatever the version: a library that was built against an older glibc may run on a later one. */
 #define HOOK_TIME64 (HOOK_GLIBC(2, 0) && __SIZEOF_LONG__ == 4)
 

@@ -42,6 +42,11 @@ void gst_facts_note_store(struct gst_topology *topology, struct gst_element *ele
 		  MIN(MAX(element->info.delay, 0), EVENT_TIME_LIMIT));
 }
 
+void gst_facts_note_orphan(struct gst_topology *topology, struct gst_element *element)
+{
+	fact_tell(topology, gst_element_stage(topology, element), NULL, FACT_FED, 0);
+}
+
 void gst_facts_note_event(struct gst_topology *topology, const struct gst_link *link, bool flush)
 {
 	bool into_sink = link->to && link->to->element->nature.role == GST_ROLE_SINK;

@@ -11,6 +11,9 @@ void gst_facts_note_source(struct gst_topology *topology, const struct gst_link 
 /* A buffer comes out of @element, which has a thread and a store of its own. */
 void gst_facts_note_store(struct gst_topology *topology, struct gst_element *element);
 
+/* @element gets a buffer from a pad that belongs to no element. */
+void gst_facts_note_orphan(struct gst_topology *topology, struct gst_element *element);
+
 /* The end of the stream goes over @link, or with @flush a seek's flush. */
 void gst_facts_note_event(struct gst_topology *topology, const struct gst_link *link, bool flush);
 

@@ -244,11 +244,13 @@ static void call_from_outside(struct gst_topology *topology, struct gst_call *ca
 	struct gst_pad *pad = call->link->to;
 	struct gst_stream *stream = &pad->element->own_stream;
 
-	if (!stream->known)
+	if (!stream->known) {
+		gst_facts_note_orphan(topology, pad->element);
 		*stream = gst_stream_open(
 			topology, (struct gst_stream){ .id = outlet_stream(&output->outlet, "%s",
 									   call->link->from_name),
 						       .known = true });
+	}
 	for (size_t i = 0; i < call->chain.count; i++) {
 		call->chain.buffers[i].head = GST_HEAD_OTHER;
 		call->chain.buffers[i].frame = gst_frame_new(
