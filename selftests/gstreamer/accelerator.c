@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_FRAMES 8
+#define MAX_FRAMES 16
 
 static GQuark times_quark(void)
 {
