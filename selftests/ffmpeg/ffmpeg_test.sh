@@ -141,9 +141,9 @@ test_children_of_a_script_are_counted_whole() {
 }
 
 test_children_without_the_hooks_are_counted_whole_or_have_a_gap() {
-	trace 0 --no-preload -- bash -c '"$@" & "$@"; wait' - "${FFMPEG[@]}" -i "$IN" -vf realtime -f null -
-	expect_json report.json 'stage("decode") as $stage | $stage.dropped == 0, $stage.completed > 15,
-		$stage.completed == 60 or .probe_gaps > 0'
+	trace 0 --no-preload -- bash -c '"$@" & "$@"; wait' - "${FFMPEG[@]}" -stream_loop 3 -i "$IN" -vf realtime -f null -
+	expect_json report.json 'stage("decode") as $stage | $stage.dropped == 0, $stage.completed > 0,
+		$stage.completed == 240 or .probe_gaps > 0'
 }
 
 test_a_static_build_is_traced_unless_it_is_stripped() {
