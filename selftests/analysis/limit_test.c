@@ -149,6 +149,13 @@ TEST_F(scene, a_stage_that_only_keeps_up_because_late_frames_are_skipped)
 	EXPECT_VERDICT(SCENE, "slow cpu: slow");
 }
 
+TEST_F(scene, working_off_a_backlog_for_a_moment_is_none)
+{
+	LOOP(SCENE, 1, 0, 2700, { "detect", 30, COMPUTE });
+	LOOP(SCENE, 1, 2700, 16000, { NULL, 10, WAIT_SLEEP }, { "detect", 30, COMPUTE });
+	EXPECT_EQ(0, scene_play(SCENE));
+}
+
 TEST_F(scene, a_hiccup_is_none)
 {
 	LOOP(SCENE, 1, 0, 3000, { NULL, 30, WAIT_SLEEP }, { "detect", 10, COMPUTE });

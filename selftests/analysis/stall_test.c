@@ -8,6 +8,7 @@
 static void camera_runs(struct scene *scene, double from, double to)
 {
 	scene->flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	scene_fact(scene, "cam", from, FACT_LIVE, 0);
 	LINK(scene, "cam", "q", "dec", "view");
 	LOOP(scene, 1, from, to, { "cam", 40, WAIT_CLOCK });
 	LOOP(scene, 2, from, to, { "q", 30, WAIT_CONDITION, 1 }, { "dec", 9, COMPUTE },
@@ -50,6 +51,16 @@ TEST_F(scene, a_gap_of_under_ten_periods_is_none)
 {
 	camera_runs(SCENE, 0, 2000);
 	camera_runs(SCENE, 2320, 6000);
+	EXPECT_EQ(0, scene_play(SCENE));
+}
+
+TEST_F(scene, a_trace_that_never_tells_of_pauses_has_no_starved_source)
+{
+	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	SCENE->unwatched = true;
+	LINK(SCENE, "cam", "view");
+	LOOP(SCENE, 1, 0, 2000, { "cam", 39, WAIT_CLOCK }, { "view", 1, COMPUTE });
+	LOOP(SCENE, 1, 4000, 6000, { "cam", 39, WAIT_CLOCK }, { "view", 1, COMPUTE });
 	EXPECT_EQ(0, scene_play(SCENE));
 }
 
@@ -102,6 +113,7 @@ TEST_F(scene, a_muxer_only_waits_for_the_input_that_is_silent)
 	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;
 	LINK(SCENE, "cam", "mux", "file");
 	LINK(SCENE, "mic", "mux");
+	scene_fact(SCENE, NULL, 0, FACT_STARTED, 0);
 	LOOP(SCENE, 1, 0, 2000, { "cam", 40, WAIT_CLOCK });
 	LOOP(SCENE, 3, 0, 2000, { "mux", 39, WAIT_CONDITION, 1 }, { "file", 1, COMPUTE });
 	scene_stay(SCENE, 1, 2000, 5000, true, STEP("mux", 0, WAIT_CONDITION));

@@ -529,6 +529,11 @@ static bool episode_counts(const struct episode *episode, const struct graph *gr
 
 	if (!node || subject->frames < FEWEST_FRAMES)
 		return false;
+	/* For a moment it went faster than on the whole, so it was working off a backlog. */
+	if (episode->time < 2 * SHORTEST_EPISODE &&
+	    4 * episode->time < (double)(node->times.last_end - node->times.first_begin) &&
+	    subject->frames * NS_PER_S / episode->time >= node->figures.fps)
+		return false;
 	for (const struct finding *stall = summary->findings;
 	     stall < summary->findings + summary->finding_count; stall++)
 		if (stall->kind == FINDING_STALL && stall->place.stage == subject->stage)

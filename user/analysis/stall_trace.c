@@ -318,6 +318,16 @@ static bool node_feeder_has_ended(const struct walk *walk, const struct node *no
 	return false;
 }
 
+/* A framework's trace of an older release does not say when it was paused, stopped or done. */
+static bool node_may_have_stopped(const struct walk *walk, const struct node *node)
+{
+	const struct profile *profile = walk->facts->profile;
+
+	return node->name->flags & STAGE_OWN_TIME && node->figures.completed &&
+	       !node->stage->facts.liveness &&
+	       !table_get(&profile->pipelines, profile->lineage.graph.vertices[node->id]->pipeline);
+}
+
 static void source_conclude(struct walk *walk, const struct node *node,
 			    const struct silence *silence)
 {
@@ -326,7 +336,8 @@ static void source_conclude(struct walk *walk, const struct node *node,
 
 	if (facts->probing_from <= walk->moment && facts->probing_to >= walk->moment)
 		walk_end(walk, STALL_PROBING, node->id);
-	else if (!silence || node_feeder_has_ended(walk, node) || node_is_held_back(walk, node))
+	else if (!silence || node_feeder_has_ended(walk, node) || node_is_held_back(walk, node) ||
+		 node_may_have_stopped(walk, node))
 		walk_end(walk, walk->trace->via_preroll ? STALL_PREROLL : STALL_NONE, node->id);
 	else if (!waits && !walk->stay_count && !silence->resumed && walk_passed_open_frame(walk))
 		walk_end(walk, STALL_UNKNOWN, node->id);

@@ -177,17 +177,17 @@ static int launch_list(struct launch launch, const char *first, va_list rest, bo
 	return launch_run(&launch, has_envp ? va_arg(rest, char *const *) : environ);
 }
 
-#define LIST_HOOK(name, searches, function, has_envp)                                            \
-	HOOK(int, name, const char *file, const char *first, ...)                                \
-	{                                                                                        \
-		va_list rest;                                                                    \
-		int result;                                                                      \
-                                                                                                 \
-		va_start(rest, first);                                                           \
-		result = launch_list((struct launch){ file, searches, .call = function }, first, \
-				     rest, has_envp);                                            \
-		va_end(rest);                                                                    \
-		return result;                                                                   \
+#define LIST_HOOK(name, searches, function, has_envp)                                              \
+	HOOK(int, name, const char *file, const char *first, ...)                                  \
+	{                                                                                          \
+		va_list rest;                                                                      \
+		int result;                                                                        \
+                                                                                                   \
+		va_start(rest, first);                                                             \
+		result = launch_list((struct launch){ file, searches, .call = (function) }, first, \
+				     rest, has_envp);                                              \
+		va_end(rest);                                                                      \
+		return result;                                                                     \
 	}
 
 LIST_HOOK(execl, false, call_execve, false)
