@@ -80,11 +80,18 @@ static bool node_has_thread(const struct node *node, uint32_t thread)
 	return false;
 }
 
-#define for_each_input(walk, node, edge)                                                 \
-	for (const struct edge *edge =                                                   \
-		     (walk)->facts->profile->lineage.graph.vertices[(node)->id]->inputs; \
-	     edge; edge = edge->next_input)                                              \
-		if (edge_is_real(edge) && edge->from->is_step)
+/* The first edge from @edge on that brings frames from a module. */
+static const struct edge *input_from(const struct edge *edge)
+{
+	while (edge && !(edge_is_real(edge) && edge->from->is_step))
+		edge = edge->next_input;
+	return edge;
+}
+
+static const struct edge *node_inputs(const struct walk *walk, const struct node *node)
+{
+	return input_from(walk->facts->profile->lineage.graph.vertices[node->id]->inputs);
+}
 
 /* It came into the stage with a frame, and is not a thread of the stage's own that is idle. */
 static bool stay_has_frame(const struct walk *walk, const struct stay *stay)
@@ -94,7 +101,8 @@ static bool stay_has_frame(const struct walk *walk, const struct stay *stay)
 	if (!(node->name->flags & STAGE_OWN_TIME) ||
 	    (node->stage->facts.fed && !node->stage->is_queue))
 		return true;
-	for_each_input(walk, node, edge)
+	for (const struct edge *edge = node_inputs(walk, node); edge;
+	     edge = input_from(edge->next_input))
 		if (node_has_thread(walk_node(walk, edge->from->id), stay->thread))
 			return true;
 	return false;
@@ -174,7 +182,8 @@ static const struct node *node_silent_input(const struct walk *walk, const struc
 	const struct node *first = NULL;
 	int64_t since = INT64_MAX;
 
-	for_each_input(walk, node, edge) {
+	for (const struct edge *edge = node_inputs(walk, node); edge;
+	     edge = input_from(edge->next_input)) {
 		const struct node *from = walk_node(walk, edge->from->id);
 		const struct silence *silence = node_silence(walk, from);
 		const struct stay *away = idle ? node_absent_stay(walk, from) : NULL;
@@ -311,7 +320,8 @@ static bool node_feeder_has_ended(const struct walk *walk, const struct node *no
 {
 	const struct lane *lane;
 
-	for_each_input(walk, node, edge)
+	for (const struct edge *edge = node_inputs(walk, node); edge;
+	     edge = input_from(edge->next_input))
 		table_for_each(&walk_node(walk, edge->from->id)->stage->lanes, lane)
 			if (lane->pulse.state == PULSE_ENDED && lane->pulse.last <= walk->moment)
 				return true;

@@ -89,8 +89,6 @@ static uint32_t object_search_gnu(const struct object *object, const char *name)
 
 static uint32_t object_search(const struct object *object, const char *name)
 {
-	if (!object->symbols || !object->strings)
-		return 0;
 	if (object->gnu_hash)
 		return object_search_gnu(object, name);
 	/* The second word of the older table is the number of symbols. */
@@ -112,6 +110,8 @@ static int search_visit(struct dl_phdr_info *info, size_t size, void *context)
 		return 0;
 	}
 	object = object_read(info->dlpi_addr, dynamic);
+	if (!object.symbols || !object.strings)
+		return 0;
 	index = object_search(&object, search->name);
 	/* The value of an indirect function is its resolver. */
 	if (!index || ELF32_ST_TYPE(object.symbols[index].st_info) == STT_GNU_IFUNC)
