@@ -71,20 +71,25 @@ test_a_merge_keeps_each_boards_facts() {
 }
 
 test_the_text_and_the_page_say_what_the_packets_cost() {
-	local sentence='door: 20 packets were lost on the network and cost 30 frames \(at jitter\)\.'
+	local sentence='20 packets were lost on the network.* cost 30'
 
 	camera_script | make_dump >run.stg
 	stagetrace report run.stg >text
-	expect_match text "$sentence"
+	expect_equal "$(grep -Ec "$sentence" text)" 1
 	expect_match text '^  show +100 +\? '
 	expect_match text 'can drop frames unseen'
 	stagetrace report run.stg --format html >page
 	expect_match page "$sentence"
+	stagetrace report run.stg --streams >text
+	expect_match text 'door: 20 packets were lost on the network and cost 30 frames \(at jitter\)\.'
 }
 
-test_many_streams_with_one_cause_share_a_sentence() {
-	dump_of 'stage nvr queue INPUT_QUEUE' '1ms drop 0 a 1 overflow' '2ms drop 0 b 1 overflow' \
-		'3ms drop 0 b 2 overflow' '4ms drop 0 c 1 overflow' '5ms drop 0 c 2' >run.stg
+test_many_streams_with_one_cause_share_a_sentence_if_it_is_no_finding() {
+	{
+		printf '%s\n' 'stage nvr queue INPUT_QUEUE' '1ms drop 0 a 1 overflow' '2ms drop 0 b 1 overflow' \
+			'3ms drop 0 b 2 overflow' '4ms drop 0 c 1 overflow' '5ms drop 0 c 2'
+		seq 10 5000 | awk '{ for (i = 97; i < 100; i++) printf "%dms span 0 %c %d 1us\n", $1, i, $1 }'
+	} | make_dump >run.stg
 	stagetrace report run.stg >text
 	expect_match text '3 streams: 4 frames were dropped by a full queue. The worst is b\.'
 	stagetrace report run.stg --streams >text

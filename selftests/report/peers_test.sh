@@ -109,9 +109,10 @@ test_a_bin_is_unfolded_if_a_stream_stands_out_in_it() {
 test_a_bin_whose_stages_count_different_things_has_no_latency() {
 	dump_of 'stage nvr depay PROCESS 40' 'stage nvr decode PROCESS 8' 'stage nvr sink PROCESS 8' \
 		'describe 0 - auto' 'describe 1 - auto' 'edge 0 1' 'edge 1 2' '1ms span 0 door 1 1ms' \
-		'2ms span 0 door 2 1ms' '3ms span 0 door 3 1ms' '5ms span 1 door 1 2ms' '6ms drop 1 door 3' |
+		'2ms span 0 door 2 1ms' '3ms span 0 door 3 1ms' '5ms span 1 door 1 2ms' '6ms begin 1 door 3' |
 		stagetrace report - >text
-	expect_match text '^  \[auto\] +1 +1 +- '
+	expect_match text '^  \[auto\] +1 +0 +- '
+	expect_match text '^  \[auto\] +1$'
 }
 
 test_sixteen_like_cameras_fit_fifty_lines() {
