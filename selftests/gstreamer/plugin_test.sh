@@ -43,6 +43,31 @@ test_two_processes_share_a_clock_and_the_hop_between_them_is_unlinked() {
 	expect 'stage("work").completed == 20 and stage("shmsink0").completed >= 20'
 }
 
+# two_processes SINK SOURCE [AWAITED_FILE]: the first takes 20 ms over each picture, and the second 30 ms.
+two_processes() {
+	cat >both <<-EOF
+		mkfifo pipe
+		"$BIN/play" through '$(pictures cam 45) ! videorate drop-only=true ! video/x-raw,framerate=15/1 ! $(takes first 20) ! $1 sync=false' >/dev/null &
+		while [ -n "${3:-}" ] && [ ! -e "${3:-}" ]; do sleep 0.02; done
+		"$BIN/play" through '$2 ! $(takes second 30) ! fakesink name=seen sync=false' >counts.json
+		kill \$! 2>/dev/null
+		true
+	EOF
+	stagetrace record -o run.stg -- sh both
+	report
+	expect_path cam seen
+}
+
+test_a_frame_is_followed_through_a_pipe() {
+	two_processes 'filesink location=pipe buffer-mode=unbuffered' \
+		'filesrc location=pipe ! rawvideoparse width=128 height=64 framerate=15/1'
+}
+
+test_a_frame_is_followed_through_shared_memory() {
+	two_processes 'shmsink socket-path=socket shm-size=1000000' \
+		"shmsrc socket-path=socket is-live=true num-buffers=15 ! $PICTURES" socket
+}
+
 test_a_killed_pipeline_keeps_its_frames() {
 	cat >killed <<-EOF
 		${LAUNCH[*]} $(live 1000 100) ! filesink name=out buffer-mode=unbuffered location=out.raw &
