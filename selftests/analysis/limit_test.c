@@ -48,6 +48,15 @@ TEST_F(scene, waiting_for_a_cpu_is_told_from_computing)
 	EXPECT_VERDICT(SCENE, "detect cpu_wait: detect");
 }
 
+TEST_F(scene, a_sleep_that_is_long_for_want_of_a_cpu_is_not_blocking)
+{
+	LOOP(SCENE, 1, 0, 5000, { "detect", 20, WAIT_SLEEP });
+	for (struct event *event = SCENE->events; event < SCENE->events + SCENE->count; event++)
+		if (event->kind == EVENT_USAGE)
+			event->cpu_wait = ns(0.8 * SAMPLE_MS);
+	EXPECT_VERDICT(SCENE, "detect cpu_wait: detect");
+}
+
 TEST_F(scene, a_quota_is_told_from_other_work)
 {
 	SCENE->throttled = true;

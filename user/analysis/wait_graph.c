@@ -168,6 +168,24 @@ static double take(double *from, double most)
 }
 
 /*
+ * A wait's length includes the thread's wait for a CPU once it is woken, which was @delay in all.
+ * A stage is not blocked for that part of it.
+ */
+static void thread_deduct_wakeups(struct thread_node *thread, double delay, double waited)
+{
+	double share = waited > 0 ? MIN(delay / waited, 1) : 0;
+
+	for (size_t i = 0; i < thread->place_count; i++) {
+		struct division *division = &thread->places[i].division;
+
+		division->parts[PART_CPU_WAIT] = share * division->parts[PART_BLOCKED];
+		division->parts[PART_BLOCKED] *= 1 - share;
+		for (int reason = 0; reason < WAIT_REASON_COUNT; reason++)
+			division->reasons[reason] *= 1 - share;
+	}
+}
+
+/*
  * The kernel times only the thread as a whole, so each stage gets its share of that by the work
  * that its waits leave unexplained. The last place is the one outside any stage.
  */
@@ -176,16 +194,17 @@ static void thread_share_out(const struct wait_graph *graph, struct thread_node 
 {
 	struct place *outside = &thread->places[thread->place_count - 1];
 	double cpu = usage[0], ready = usage[1], sampled = usage[3], work = 0, rest = graph->length;
-	double throttled = 0, unseen, spans;
+	double throttled = 0, unseen, spans, waited;
 
 	for (struct place *place = thread->places; place <= outside; place++) {
 		work += MAX(place->work, 0);
 		for (int part = 0; part < PART_COUNT; part++)
 			rest -= place->division.parts[part];
 	}
-	/* A sleep's length includes its wait for a CPU afterwards. */
+	waited = graph->length - rest;
 	cpu = take(&rest, cpu);
 	ready = take(&rest, ready);
+	thread_deduct_wakeups(thread, usage[1] - ready, waited);
 	/* Some kernels count throttled time as waiting for a CPU, and others as nothing. */
 	if (usage[2] >= sampled / 2 && sampled > 0)
 		throttled = take(&ready, usage[2]) + take(&rest, usage[2]);
@@ -199,7 +218,7 @@ static void thread_share_out(const struct wait_graph *graph, struct thread_node 
 			all <= 0 ? 0 : (place == outside ? all - work : MAX(place->work, 0)) / all;
 
 		parts[PART_CPU] = cpu * share;
-		parts[PART_CPU_WAIT] = ready * share;
+		parts[PART_CPU_WAIT] += ready * share;
 		parts[PART_THROTTLED] = throttled * share;
 		parts[PART_BLOCKED] += spans * share;
 		parts[sampled >= graph->length / 2 && thread->watched ? PART_BLOCKED :
