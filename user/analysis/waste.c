@@ -15,26 +15,31 @@
 #define MAX_SUSPECTS 256
 
 struct waste {
+	const struct node *node;
 	const char *cause;
 	double frames, share; /* of the stage's */
 	uint8_t side; /* enum scope_mark: where the work on them is done */
 };
+
+static double losses_on_purpose(const struct loss *losses)
+{
+	return (double)(losses[CAUSE_PROGRAM].frames + losses[CAUSE_RATE].frames);
+}
 
 static struct waste waste_at(const struct node *node)
 {
 	const struct figures *figures = &node->figures;
 	double all = (double)MAX(figures->counter, 1),
 	       sought = (double)node->stage->facts.seek_frames;
-	double discarded = (double)(figures->losses[CAUSE_PROGRAM].frames +
-				    figures->losses[CAUSE_RATE].frames);
+	double discarded = losses_on_purpose(figures->losses);
 
 	if (sought > MOST * all)
-		return (struct waste){ "seeks", sought, MIN(sought / all, 1),
+		return (struct waste){ node, "seeks", sought, MIN(sought / all, 1),
 				       SCOPE_BEFORE | SCOPE_AFTER };
 	if ((double)figures->repeated > discarded)
-		return (struct waste){ "repeats", (double)figures->repeated,
+		return (struct waste){ node, "repeats", (double)figures->repeated,
 				       (double)figures->repeated / all, SCOPE_AFTER };
-	return (struct waste){ "discarded", discarded, discarded / all, SCOPE_BEFORE };
+	return (struct waste){ node, "discarded", discarded, discarded / all, SCOPE_BEFORE };
 }
 
 static bool is_around(const struct finding *finding, enum finding_kind kind, const uint8_t *scope,
@@ -47,6 +52,34 @@ static bool is_around(const struct finding *finding, enum finding_kind kind, con
 static bool is_at_source(const struct finding *finding)
 {
 	return !strcmp(finding->cause ?: "", "source") || !strcmp(finding->cause ?: "", "starved");
+}
+
+/*
+ * The part of @worker's frames that is wasted. A mixer discards the frames of its fast inputs while
+ * it waits for a slow one, whose work is all used.
+ */
+static double waste_share(const struct waste *waste, const struct node *worker)
+{
+	const struct table *lanes = &waste->node->stage->lanes;
+	const struct lane *lane;
+	double discarded = 0;
+
+	if (waste->side != SCOPE_BEFORE || lanes->count < 2 || worker == waste->node)
+		return waste->share;
+	table_for_each(&worker->stage->lanes, lane) {
+		const struct lane *there = table_get(lanes, lane->stream);
+
+		if (there)
+			discarded += losses_on_purpose(there->tally.losses);
+	}
+	return MIN(discarded / (double)MAX(worker->figures.completed, 1), 1);
+}
+
+static bool waste_explains(const struct graph *graph, const struct waste *waste,
+			   const struct finding *finding, const uint8_t *scope)
+{
+	return is_around(finding, FINDING_BOTTLENECK, scope, waste->side) &&
+	       waste_share(waste, &graph->nodes[finding->place.stage]) > MOST;
 }
 
 /* The part of all the work on these frames' way that goes to the wasted ones, or zero if it is no
@@ -62,7 +95,7 @@ static double waste_weigh(const struct graph *graph, const struct summary *summa
 		/* Copies fill in for a source that falls short, which has its own finding. */
 		if (is_at_source(finding) && is_around(finding, finding->kind, scope, SCOPE_BEFORE))
 			return 0;
-		limits |= is_around(finding, FINDING_BOTTLENECK, scope, waste->side);
+		limits |= waste_explains(graph, waste, finding, scope);
 	}
 	for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
 		if (!scope[node->id] || !node->stage->is_step || node->stage->is_queue)
@@ -72,7 +105,8 @@ static double waste_weigh(const struct graph *graph, const struct summary *summa
 		if (node_is_source(node) && node_is_live(node))
 			continue;
 		all += node->times.busy;
-		wasted += scope[node->id] & waste->side ? waste->share * node->times.busy : 0;
+		if (scope[node->id] & waste->side)
+			wasted += waste_share(waste, node) * node->times.busy;
 	}
 	/* A live pipeline with time to spare loses nothing by thinning its frames late. */
 	if (waste->side == SCOPE_BEFORE && is_live && !limits)
@@ -119,7 +153,7 @@ static int waste_report(const struct profile *profile, const struct graph *graph
 	int err = !scope || (weight > MOST && !finding) ? -ENOMEM : 0;
 
 	for (struct finding *other = summary->findings; finding && other < finding; other++)
-		other->explained |= is_around(other, FINDING_BOTTLENECK, scope, waste->side);
+		other->explained |= waste_explains(graph, waste, other, scope);
 	free(scope);
 	if (!finding)
 		return err;
