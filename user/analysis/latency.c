@@ -35,6 +35,11 @@ static struct units_text ms_text(double ms)
 	return units_time(ms * NS_PER_MS);
 }
 
+static double latency_weight(double ms)
+{
+	return ms / (ms + 1000);
+}
+
 /* What keeps the frames in the queue at @part: the first stage that its thread waits in, or NULL.
  */
 static const struct node *queue_holder(const struct search *search, const struct path_summary *path,
@@ -72,7 +77,7 @@ static struct finding *latency_add(struct search *search, const struct path_summ
 	}
 	finding->from = search->graph->nodes[path->from.stage].times.first_begin;
 	finding->to = sink->times.last_end;
-	finding->weight = path->figures.latency / (path->figures.latency + 1000);
+	finding->weight = latency_weight(path->figures.latency);
 	finding->stream = stream_to_blame(search->profile, search->graph, node,
 					  table_get(&node->stage->lanes, path->stream_id));
 	finding_say(finding, "Frames take %s from %s to %s. ", ms_text(path->figures.latency).text,
@@ -229,6 +234,24 @@ static int path_judge(struct search *search, const struct path_summary *path)
 	return 0;
 }
 
+/* One source's buffering sets the latency of its whole pipeline, which the other sinks wait out. */
+static void clocks_explain(const struct search *search)
+{
+	struct finding *first = search->summary->findings + search->first;
+	struct finding *end = search->summary->findings + search->summary->finding_count;
+
+	for (const struct finding *buffer = first; buffer < end; buffer++) {
+		int64_t delay = search->graph->nodes[buffer->place.stage].stage->facts.delay;
+
+		for (struct finding *sink = first;
+		     !strcmp(buffer->cause, "buffering") && sink < end; sink++)
+			sink->explained |=
+				!strcmp(sink->cause, "clock") &&
+				!strcmp(sink->place.pipeline, buffer->place.pipeline) &&
+				sink->weight <= latency_weight(2.0 * (double)delay / NS_PER_MS);
+	}
+}
+
 int latency_find(const struct profile *profile, const struct graph *graph, struct summary *summary)
 {
 	struct search search = { .profile = profile,
@@ -253,6 +276,8 @@ int latency_find(const struct profile *profile, const struct graph *graph, struc
 			search.inputs[node->next[i]->id]++;
 	for (size_t i = 0; i < summary->path_count && !err; i++)
 		err = summary->paths[i].part_count ? path_judge(&search, &summary->paths[i]) : 0;
+	if (!err)
+		clocks_explain(&search);
 	clock_waits_release(&search.clock);
 	free(search.scope);
 	free(search.inputs);

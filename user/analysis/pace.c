@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/scope.h"
 #include "analysis/wait_graph.h"
@@ -25,7 +26,8 @@ void clock_waits_release(struct clock_waits *waits)
 	free(waits->divisions);
 }
 
-bool clock_holds(const struct clock_waits *waits, const struct node *node)
+/* It waits for the clock for over @share of its time. */
+static bool clock_takes(const struct clock_waits *waits, const struct node *node, double share)
 {
 	const struct division *division = &waits->divisions[node->id];
 	double span = (double)(node->times.last_end - node->times.first_begin), known = 0;
@@ -38,11 +40,27 @@ bool clock_holds(const struct clock_waits *waits, const struct node *node)
 	for (int part = PART_OWN_COUNT; part < PART_COUNT; part++)
 		known += division->parts[part];
 	if (known > 0)
-		return division->parts[PART_CLOCK] > MOST * MIN(span, waits->covered);
+		return division->parts[PART_CLOCK] > share * MIN(span, waits->covered);
 	/* Without its waits: a sink that has one frame at a time, and does no work on it. */
 	return node->name->flags & STAGE_OWN_TIME && !(node->name->flags & STAGE_ASYNC) &&
 	       !node->next_count && node->times.latency_sum - node->times.busy > MOST * span &&
 	       node->times.latency_sum <= span;
+}
+
+bool clock_holds(const struct clock_waits *waits, const struct node *node)
+{
+	return clock_takes(waits, node, MOST);
+}
+
+int64_t pipeline_delay(const struct graph *graph, const struct node *member)
+{
+	int64_t delay = 0;
+
+	for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+		if (node->stage->facts.buffers &&
+		    !strcmp(node->name->pipeline, member->name->pipeline))
+			delay = MAX(delay, node->stage->facts.delay);
+	return delay;
 }
 
 static bool has_only_files(const struct graph *graph, const uint8_t *scope)
@@ -96,9 +114,10 @@ int pace_find(const struct profile *profile, const struct graph *graph, struct s
 		return 0;
 	scope = scope_of_findings(graph, summary);
 	err = clock_waits_find(&waits, profile, graph) ?: scope ? 0 : -ENOMEM;
+	/* The stages on the sink's thread may take most of its time: any slack shows the pace. */
 	for (const struct node *node = graph->nodes; node < graph->nodes + graph->count && !err;
 	     node++)
-		if (node->stage->is_step && !scope[node->id] && clock_holds(&waits, node))
+		if (node->stage->is_step && !scope[node->id] && clock_takes(&waits, node, NO_SLACK))
 			err = pace_report(profile, graph, summary, node);
 	clock_waits_release(&waits);
 	free(scope);

@@ -19,6 +19,10 @@ void clock_waits_release(struct clock_waits *waits);
 /* Whether @node waits for the clock for most of the time. */
 bool clock_holds(const struct clock_waits *waits, const struct node *node);
 
+/* The longest that a stage of @member's pipeline is set to hold frames. All its sinks wait as long.
+ */
+int64_t pipeline_delay(const struct graph *graph, const struct node *member);
+
 /* Add the findings of the kind paced. Gives 0 or -ENOMEM. */
 int pace_find(const struct profile *profile, const struct graph *graph, struct summary *summary);
 

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/pace.h"
 #include "analysis/wait_graph.h"
 
 struct walk {
@@ -400,6 +401,17 @@ static const struct stay *pool_holder(const struct walk *walk, const struct node
 	return NULL;
 }
 
+/* The first frame waits out the pipeline's latency, and so does the one at which that is raised. */
+static bool silence_is_latency(const struct walk *walk, const struct node *node)
+{
+	const struct silence *silence = walk->silence;
+
+	return silence->resumed &&
+	       (!silence->has_period ||
+		silence->to - silence->from <=
+			pipeline_delay(walk->facts->graph, node) + SLICE_LENGTH);
+}
+
 /* Why does the thread of @stay not come back? */
 static void walk_stuck(struct walk *walk, const struct stay *stay)
 {
@@ -407,8 +419,7 @@ static void walk_stuck(struct walk *walk, const struct stay *stay)
 	const struct stay *next = thread_stay(walk, stay->waker);
 	bool is_lock = stay->reason == WAIT_LOCK || stay->reason == WAIT_GIL;
 
-	/* The first frame waits out the pipeline's latency. */
-	if (stay->reason == WAIT_CLOCK && !walk->silence->has_period && walk->silence->resumed)
+	if (stay->reason == WAIT_CLOCK && silence_is_latency(walk, node))
 		return;
 	if (next && (is_lock || !stay_is_idle(walk, next)) && stay->reason != WAIT_PREROLL) {
 		walk->stay = next;
