@@ -31,7 +31,7 @@ struct frame {
 
 static struct stage {
 	const char *name;
-	long cost, workers, seen;
+	long cost, workers;
 	bool drops;
 	stagetrace_stage_t process, queue;
 	pthread_mutex_t lock;
@@ -85,8 +85,7 @@ static bool stage_process(struct stage *stage, struct frame frame)
 
 	stagetrace_begin(stage->process, frame.camera->stream, frame.number);
 	fault_work(stage->name, hogs ? fault.size : stage->cost);
-	if (fault_strikes("drop", stage->name) &&
-	    __atomic_add_fetch(&stage->seen, 1, __ATOMIC_RELAXED) % fault.size == 0) {
+	if (fault_strikes("drop", stage->name) && frame.number % fault.size == 0) {
 		frame_drop(stage->process, frame);
 		return false;
 	}
