@@ -57,6 +57,13 @@ TEST_F(scene, a_sleep_that_is_long_for_want_of_a_cpu_is_not_blocking)
 	EXPECT_VERDICT(SCENE, "detect cpu_wait: detect");
 }
 
+TEST_F(scene, two_workers_at_one_lock_are_limited_by_it)
+{
+	LOOP(SCENE, 1, 0, 5000, { "detect", 16, WAIT_LOCK, 2 }, { "detect", 24, WAIT_SLEEP });
+	LOOP(SCENE, 2, 20, 5000, { "detect", 16, WAIT_LOCK, 1 }, { "detect", 24, WAIT_SLEEP });
+	EXPECT_VERDICT(SCENE, "detect lock: detect");
+}
+
 TEST_F(scene, a_quota_is_told_from_other_work)
 {
 	SCENE->throttled = true;

@@ -6,7 +6,7 @@
 #include "analysis/limit.h"
 #include "model/wait.h"
 
-/* Whoever lacks a CPU for this part of its time gains more from one than from faster code. */
+/* Whoever lacks a CPU or a lock for this part of its time gains most from getting it. */
 #define STARVED (1.0 / 3)
 /* A stage with this part of its threads' time is all that they do. */
 #define NEARLY_ALL 0.9
@@ -49,6 +49,9 @@ static enum part division_largest(const struct division *division)
 	for (int part = 0; part < PART_UNKNOWN; part++)
 		if (parts[part] > parts[largest])
 			largest = part;
+	/* Of two threads that take turns at a lock, each has it for longer than it waits for it. */
+	if (parts[PART_LOCK] >= STARVED * own)
+		return PART_LOCK;
 	if (largest != PART_CPU && largest != PART_CPU_WAIT)
 		return largest;
 	if (parts[PART_THROTTLED] >= STARVED * own)
