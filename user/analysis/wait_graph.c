@@ -480,6 +480,17 @@ const struct wait_edge *thread_longest_edge(const struct thread_node *thread)
 	return longest;
 }
 
+/* A mix of streams goes by the name of its mixer, and is none of them. */
+static bool stream_is_mix(const struct graph *graph, const struct node *node, const char *stream)
+{
+	for (const struct node *mixer = graph->nodes; mixer < graph->nodes + graph->count; mixer++)
+		if (mixer->is_fed && mixer->stage->lanes.count > 1 &&
+		    !strcmp(mixer->name->module ?: "", stream) &&
+		    !strcmp(mixer->name->pipeline, node->name->pipeline))
+			return true;
+	return false;
+}
+
 const char *stream_to_blame(const struct profile *profile, const struct graph *graph,
 			    const struct node *node, const struct lane *lane)
 {
@@ -490,7 +501,8 @@ const char *stream_to_blame(const struct profile *profile, const struct graph *g
 	for (const struct node *other = graph->nodes; other < graph->nodes + graph->count; other++)
 		if (node_is_source(other) && !strcmp(other->name->pipeline, node->name->pipeline))
 			streams += other->stage->lanes.count;
-	if (!lane || streams < 2 || !*profile->names->streams[lane->stream])
+	if (!lane || streams < 2 || !*profile->names->streams[lane->stream] ||
+	    stream_is_mix(graph, node, profile->names->streams[lane->stream]))
 		return NULL;
 	return profile->names->streams[lane->stream];
 }
