@@ -536,7 +536,8 @@ static bool episode_counts(const struct episode *episode, const struct graph *gr
 		return false;
 	for (const struct finding *stall = summary->findings;
 	     stall < summary->findings + summary->finding_count; stall++)
-		if (stall->kind == FINDING_STALL && stall->place.stage == subject->stage)
+		if (stall->kind == FINDING_STALL && stall->place.stage == subject->stage &&
+		    !(stall->awaits_turn && episode->is_shared))
 			stalled += MAX(
 				MIN(stall->to, episode->to) - MAX(stall->from, episode->from), 0);
 	if (stalled && episode->time - (double)stalled < MAX(SHORTEST_EPISODE, 2 * stalled))
@@ -588,6 +589,29 @@ static int by_time_taken(const void *left, const void *right)
 	return COMPARE(b->time, a->time) ?: COMPARE(a->key, b->key);
 }
 
+/*
+ * Locks and mixers are not fair. Where a bottleneck leaves too few turns, one stream may get none,
+ * though nothing hangs.
+ */
+static void episode_explain_stalls(struct search *search, const struct episode *episode,
+				   struct summary *summary)
+{
+	for (struct finding *stall = summary->findings;
+	     stall < summary->findings + summary->finding_count; stall++) {
+		const struct node *node;
+
+		if (!stall->awaits_turn || episode->kind != LIMIT_KNOT ||
+		    2 * (MIN(stall->to, episode->to) - MAX(stall->from, episode->from)) <
+			    stall->to - stall->from)
+			continue;
+		node = &search->graph->nodes[stall->place.stage];
+		stall->explained |=
+			(episode->is_shared && episode_lists(episode, node->id)) ||
+			(node->name->flags & STAGE_OWN_TIME && node->stage->lanes.count > 1 &&
+			 stage_leads_to(search, node->id, episode_subject(episode)->stage));
+	}
+}
+
 static int search_report(struct search *search, struct summary *summary)
 {
 	struct episode *episodes = search->episodes;
@@ -608,8 +632,10 @@ static int search_report(struct search *search, struct summary *summary)
 	}
 	if (kept)
 		qsort(episodes, kept, sizeof(*episodes), by_time_taken);
-	for (size_t i = 0; i < kept && !err; i++)
+	for (size_t i = 0; i < kept && !err; i++) {
+		episode_explain_stalls(search, &episodes[i], summary);
 		err = episode_report(&episodes[i], search->waits.profile, search->graph, summary);
+	}
 	return err;
 }
 

@@ -283,6 +283,8 @@ static int stall_report(const struct stall_facts *facts, const struct stall *sta
 	if (!finding)
 		return -ENOMEM;
 	finding->place.pipeline = node->name->pipeline;
+	finding->awaits_turn = trace->cause == STALL_HUNG && trace->stay.thread &&
+			       stay_is_for_thread(&trace->stay);
 	finding->from = stall->from;
 	finding->to = stall->to;
 	finding->stream = stream_to_blame(

@@ -109,7 +109,7 @@ static bool stay_has_frame(const struct walk *walk, const struct stay *stay)
 	return false;
 }
 
-static bool stay_is_for_thread(const struct stay *stay)
+bool stay_is_for_thread(const struct stay *stay)
 {
 	return stay->reason == WAIT_CONDITION || stay->reason == WAIT_SEMAPHORE ||
 	       stay->reason == WAIT_POOL || stay->reason == WAIT_PREROLL ||
@@ -156,11 +156,16 @@ static const struct stay *node_stuck_stay(const struct walk *walk, const struct 
 /* A thread that gives out @node's frames, and is stuck in another stage. */
 static const struct stay *node_absent_stay(const struct walk *walk, const struct node *node)
 {
-	const struct lane *lane;
+	const struct lane *lane = table_get(&node->stage->lanes, walk->silence->stream);
+	/* A stream that has never come out of a mixer waits for the thread that gives the others.
+	 */
+	bool any =
+		lane && !lane->tally.fates[FRAME_COMPLETED] && node->name->flags & STAGE_OWN_TIME;
 
 	table_for_each(&node->stage->lanes, lane) {
-		const struct stay *stay =
-			lane_matters(walk, lane) ? thread_stay(walk, lane->pulse.thread) : NULL;
+		const struct stay *stay = any || lane_matters(walk, lane) ?
+						  thread_stay(walk, lane->pulse.thread) :
+						  NULL;
 
 		if (stay && stay->stage != node->id && !stay_is_idle(walk, stay))
 			return stay;

@@ -41,4 +41,7 @@ struct stall_trace {
 int stall_trace(struct stall_trace *trace, const struct stall_facts *facts,
 		const struct silence *silence);
 
+/* Only another thread can end it. */
+bool stay_is_for_thread(const struct stay *stay);
+
 #endif
