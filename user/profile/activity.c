@@ -10,6 +10,7 @@
 #include "profile/state.h"
 
 /* Waits are told up to a second late, so the latest slices are not merged. */
+#define LATE_SLICES 2
 #define OPEN_SLICES 5
 /* Past this many, a slice keeps the larger half. Only threads that come and go make so many. */
 #define MAX_ITEMS 16384
@@ -181,6 +182,9 @@ static int log_cut(struct profile *profile, int64_t time)
 
 	free(before.items);
 	last->to = time;
+	/* Once here, so that no summary has to sort it again. */
+	for (size_t i = 0; i + LATE_SLICES < log->count; i++)
+		slice_sort(&log->slices[i]);
 	if (log->count == MAX_SLICES)
 		err = log_make_room(log) ?: err;
 	log->slices[log->count++] =
