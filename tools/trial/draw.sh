@@ -190,7 +190,11 @@ gstreamer_plant() {
 	esac
 	expect_stage_fault "$place" "$stream"
 	case $fault in
-	stop) truth="stall starved $camera $stream" ;;
+	stop)
+		truth="stall starved $camera $stream"
+		# A live mixer goes on without it, and then no output stalls.
+		[[ $join != compositor ]] || truth+="|stream absent $camera $camera"
+		;;
 	dim) truth="bottleneck source $camera $stream" ;;
 	drift) truth="latency drift $camera $stream" ;;
 	lose) truth="drops network $camera $stream" ;;
@@ -222,7 +226,8 @@ draw_gstreamer() {
 		pick "queues[$stage]" '' ' ! queue' ' ! queue max-size-buffers=8' ' ! queue max-size-buffers=8 leaky=downstream'
 		# A file would run through a leaky queue at full speed, which is a second fault.
 		[[ $source != stored ]] || queues[stage]=${queues[stage]% leaky*}
-		[[ $fault != drift ]] || queues[stage]=' ! queue max-size-time=0'
+		# And so would a short one in front of a sink that holds frames back.
+		[[ ! $fault =~ drift|jitter ]] || queues[stage]=' ! queue max-size-time=0'
 	done
 	! chance 25 || [[ $fault =~ deadlock|preroll|lookahead|discards ]] || preview=1
 	case $fault in
