@@ -74,6 +74,12 @@ test_one_dropped_frame_in_150_is_mentioned_and_is_no_fault() {
 	expect_json report.json '.findings[0].text | test("1 frame was dropped")'
 }
 
+test_a_frame_that_is_skipped_on_purpose_now_and_then_is_no_fault() {
+	pipeline "$LIVE" 'cam PROCESS' 'mix PROCESS' <<<'
+		visit(0, t, t + 1, 1); if (k % 25 == 9) print at(t + 2), "drop 1 door", k, "rate"; else visit(1, t + 1, t + 3, 2)'
+	expect_findings 'healthy null mix'
+}
+
 test_drops_on_purpose_rank_behind_a_fault_that_costs_less() {
 	pipeline "$LIVE" 'cam PROCESS' 'rate PROCESS' 'view PROCESS' <<<'
 		visit(0, t, t + 1, 1)

@@ -186,7 +186,10 @@ static int cost_report(const struct profile *profile, const struct graph *graph,
 	double share = MIN((double)cost->loss.frames / MAX(cost->offered, 1), 1);
 	struct finding *finding;
 
-	if (MAX(cost->loss.frames, cost->loss.packets) < FEWEST_LOSSES && share < LEAST_SHARE)
+	/* A mixer or a rate converter skips a frame now and then, whenever two come close together.
+	 */
+	if (share < LEAST_SHARE &&
+	    (cause == CAUSE_RATE || MAX(cost->loss.frames, cost->loss.packets) < FEWEST_LOSSES))
 		return 0;
 	/* A queue discards for no other reason. */
 	if (cause == CAUSE_UNKNOWN && node->stage->is_queue)
