@@ -38,8 +38,7 @@ struct finding {
 			*/
 	bool is_minor; /* it only compares streams, which may differ for good reasons */
 	bool explained; /* by another, so that it is to be taken out */
-	bool awaits_turn; /* a stall whose thread waits for others, which a bottleneck may keep busy
-			   */
+	bool awaits_turn; /* a stall that may be only a wait for busy threads, or for a CPU */
 	int64_t from, to; /* ns, on the events' clock */
 	/* The stages that wait for one another, up to the culprit. */
 	struct finding_place chain[FINDING_MAX_CHAIN];

@@ -35,11 +35,6 @@ static struct units_text ms_text(double ms)
 	return units_time(ms * NS_PER_MS);
 }
 
-static double latency_weight(double ms)
-{
-	return ms / (ms + 1000);
-}
-
 /* What keeps the frames in the queue at @part: the first stage that its thread waits in, or NULL.
  */
 static const struct node *queue_holder(const struct search *search, const struct path_summary *path,
@@ -77,7 +72,7 @@ static struct finding *latency_add(struct search *search, const struct path_summ
 	}
 	finding->from = search->graph->nodes[path->from.stage].times.first_begin;
 	finding->to = sink->times.last_end;
-	finding->weight = latency_weight(path->figures.latency);
+	finding->weight = path->figures.latency / (path->figures.latency + 1000);
 	finding->stream = stream_to_blame(search->profile, search->graph, node,
 					  table_get(&node->stage->lanes, path->stream_id));
 	finding_say(finding, "Frames take %s from %s to %s. ", ms_text(path->figures.latency).text,
@@ -195,9 +190,28 @@ static int drift_report(struct search *search, const struct path_summary *path)
 	return 0;
 }
 
+/* The sink waits out the latency that @buffer declares, also on another camera's branch. */
+static int declared_report(struct search *search, const struct path_summary *path,
+			   const struct node *buffer, const struct node *sink)
+{
+	int err = 0;
+	struct finding *finding = latency_add(search, path, buffer, "buffering", &err);
+
+	if (!finding)
+		return err;
+	finding_chain(finding, search->profile->names, sink->id);
+	finding_chain(finding, search->profile->names, buffer->id);
+	finding_say(finding, "%s holds them for the pipeline's latency, of which %s asks for %s.",
+		    sink->name->module, buffer->name->bin ?: buffer->name->module,
+		    units_time((double)buffer->stage->facts.delay).text);
+	finding_advise(finding, "Lower its %s, or set sync=false on the sink.",
+		       buffer->stage->is_queue ? "threshold" : "latency property");
+	return 0;
+}
+
 static int path_judge(struct search *search, const struct path_summary *path)
 {
-	const struct node *source = &search->graph->nodes[path->from.stage], *node;
+	const struct node *source = &search->graph->nodes[path->from.stage], *node, *buffer;
 	const struct path_part *most = path->parts;
 	struct finding *finding;
 	const char *cause;
@@ -224,6 +238,9 @@ static int path_judge(struct search *search, const struct path_summary *path)
 		return drift_report(search, path);
 	if (!cause || 2 * most->latency <= path->figures.latency || node->stage->facts.probing_to)
 		return 0;
+	buffer = !strcmp(cause, "clock") ? pipeline_buffer(search->graph, node) : NULL;
+	if (buffer && 2 * (double)buffer->stage->facts.delay > path->figures.latency * NS_PER_MS)
+		return declared_report(search, path, buffer, node);
 	finding = latency_add(search, path, node, cause, &err);
 	if (!finding)
 		return err;
@@ -232,24 +249,6 @@ static int path_judge(struct search *search, const struct path_summary *path)
 	finding_chain(finding, search->profile->names, node->id);
 	place_say(finding, node, most);
 	return 0;
-}
-
-/* One source's buffering sets the latency of its whole pipeline, which the other sinks wait out. */
-static void clocks_explain(const struct search *search)
-{
-	struct finding *first = search->summary->findings + search->first;
-	struct finding *end = search->summary->findings + search->summary->finding_count;
-
-	for (const struct finding *buffer = first; buffer < end; buffer++) {
-		int64_t delay = search->graph->nodes[buffer->place.stage].stage->facts.delay;
-
-		for (struct finding *sink = first;
-		     !strcmp(buffer->cause, "buffering") && sink < end; sink++)
-			sink->explained |=
-				!strcmp(sink->cause, "clock") &&
-				!strcmp(sink->place.pipeline, buffer->place.pipeline) &&
-				sink->weight <= latency_weight(2.0 * (double)delay / NS_PER_MS);
-	}
 }
 
 int latency_find(const struct profile *profile, const struct graph *graph, struct summary *summary)
@@ -276,8 +275,6 @@ int latency_find(const struct profile *profile, const struct graph *graph, struc
 			search.inputs[node->next[i]->id]++;
 	for (size_t i = 0; i < summary->path_count && !err; i++)
 		err = summary->paths[i].part_count ? path_judge(&search, &summary->paths[i]) : 0;
-	if (!err)
-		clocks_explain(&search);
 	clock_waits_release(&search.clock);
 	free(search.scope);
 	free(search.inputs);

@@ -519,6 +519,29 @@ static const struct blame *episode_subject(const struct episode *episode)
 	return subject;
 }
 
+static bool episode_lists(const struct episode *episode, uint32_t stage)
+{
+	for (size_t i = 0; i < episode->chain_length; i++)
+		if (episode->chain[i] == stage)
+			return true;
+	return false;
+}
+
+/* Its stage waited for what the episode is short of: a turn at what is shared, or a CPU. */
+static bool stall_is_turn_in(const struct finding *stall, const struct episode *episode)
+{
+	const struct blame *subject = episode_subject(episode);
+	const double *parts = subject->division.parts;
+
+	if (!stall->awaits_turn)
+		return false;
+	if (episode->is_shared)
+		return episode_lists(episode, stall->place.stage) && !strcmp(stall->cause, "hung");
+	return stall->place.stage == subject->stage &&
+	       2 * (parts[PART_CPU_WAIT] + parts[PART_THROTTLED]) >
+		       division_own(&subject->division);
+}
+
 /* A stage that hangs is busy too, and so is one that catches up after it. */
 static bool episode_counts(const struct episode *episode, const struct graph *graph,
 			   const struct summary *summary)
@@ -537,7 +560,7 @@ static bool episode_counts(const struct episode *episode, const struct graph *gr
 	for (const struct finding *stall = summary->findings;
 	     stall < summary->findings + summary->finding_count; stall++)
 		if (stall->kind == FINDING_STALL && stall->place.stage == subject->stage &&
-		    !(stall->awaits_turn && episode->is_shared))
+		    !stall_is_turn_in(stall, episode))
 			stalled += MAX(
 				MIN(stall->to, episode->to) - MAX(stall->from, episode->from), 0);
 	if (stalled && episode->time - (double)stalled < MAX(SHORTEST_EPISODE, 2 * stalled))
@@ -545,14 +568,6 @@ static bool episode_counts(const struct episode *episode, const struct graph *gr
 	return episode->time >= SHORTEST_EPISODE ||
 	       (episode->time >= 2 * SLICE_LENGTH &&
 		2 * episode->time >= (double)(node->times.last_end - node->times.first_begin));
-}
-
-static bool episode_lists(const struct episode *episode, uint32_t stage)
-{
-	for (size_t i = 0; i < episode->chain_length; i++)
-		if (episode->chain[i] == stage)
-			return true;
-	return false;
 }
 
 static bool episodes_are_one(const struct episode *a, const struct episode *b)
@@ -606,7 +621,7 @@ static void episode_explain_stalls(struct search *search, const struct episode *
 			continue;
 		node = &search->graph->nodes[stall->place.stage];
 		stall->explained |=
-			(episode->is_shared && episode_lists(episode, node->id)) ||
+			stall_is_turn_in(stall, episode) ||
 			(node->name->flags & STAGE_OWN_TIME && node->stage->lanes.count > 1 &&
 			 stage_leads_to(search, node->id, episode_subject(episode)->stage));
 	}

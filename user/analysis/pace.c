@@ -52,15 +52,16 @@ bool clock_holds(const struct clock_waits *waits, const struct node *node)
 	return clock_takes(waits, node, MOST);
 }
 
-int64_t pipeline_delay(const struct graph *graph, const struct node *member)
+const struct node *pipeline_buffer(const struct graph *graph, const struct node *member)
 {
-	int64_t delay = 0;
+	const struct node *longest = NULL;
 
 	for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
 		if (node->stage->facts.buffers &&
-		    !strcmp(node->name->pipeline, member->name->pipeline))
-			delay = MAX(delay, node->stage->facts.delay);
-	return delay;
+		    !strcmp(node->name->pipeline, member->name->pipeline) &&
+		    (!longest || node->stage->facts.delay > longest->stage->facts.delay))
+			longest = node;
+	return longest;
 }
 
 static bool has_only_files(const struct graph *graph, const uint8_t *scope)

@@ -19,9 +19,11 @@ void clock_waits_release(struct clock_waits *waits);
 /* Whether @node waits for the clock for most of the time. */
 bool clock_holds(const struct clock_waits *waits, const struct node *node);
 
-/* The longest that a stage of @member's pipeline is set to hold frames. All its sinks wait as long.
+/*
+ * The stage of @member's pipeline that is set to hold frames longest, or NULL. That sets the
+ * pipeline's latency, which all its sinks wait out.
  */
-int64_t pipeline_delay(const struct graph *graph, const struct node *member);
+const struct node *pipeline_buffer(const struct graph *graph, const struct node *member);
 
 /* Add the findings of the kind paced. Gives 0 or -ENOMEM. */
 int pace_find(const struct profile *profile, const struct graph *graph, struct summary *summary);

@@ -268,6 +268,15 @@ static void stall_describe(struct finding *finding, const struct stall *stall,
 	}
 }
 
+static bool stall_awaits_turn(const struct stall *stall)
+{
+	const struct stay *stay = &stall->trace.stay;
+
+	if (stall->trace.cause != STALL_HUNG || !stay->thread)
+		return stall->trace.cause == STALL_DEADLOCK && !stall->trace.via_preroll;
+	return stay_is_for_thread(stay) || (stay->reason == ACTIVITY_CPU && stall->silence.resumed);
+}
+
 static int stall_report(const struct stall_facts *facts, const struct stall *stall,
 			struct summary *summary)
 {
@@ -283,8 +292,7 @@ static int stall_report(const struct stall_facts *facts, const struct stall *sta
 	if (!finding)
 		return -ENOMEM;
 	finding->place.pipeline = node->name->pipeline;
-	finding->awaits_turn = trace->cause == STALL_HUNG && trace->stay.thread &&
-			       stay_is_for_thread(&trace->stay);
+	finding->awaits_turn = stall_awaits_turn(stall);
 	finding->from = stall->from;
 	finding->to = stall->to;
 	finding->stream = stream_to_blame(

@@ -373,6 +373,11 @@ static void walk_silent(struct walk *walk, const struct node *node)
 		walk->stay = node_stuck_stay(walk, node);
 	if (walk->stay)
 		return;
+	/* Its frames wait their turn in a queue that moves. */
+	if (node->stage->is_queue && silence && !silence->resumed &&
+	    silence->held_since <= walk->moment && !node_absent_stay(walk, node) &&
+	    node_has_flowing_stream(walk, node))
+		return;
 	if (node_holds_frame(walk, node, silence)) {
 		walk_end(walk, STALL_HUNG, node->id);
 		return;
@@ -409,12 +414,12 @@ static const struct stay *pool_holder(const struct walk *walk, const struct node
 /* The first frame waits out the pipeline's latency, and so does the one at which that is raised. */
 static bool silence_is_latency(const struct walk *walk, const struct node *node)
 {
+	const struct node *buffer = pipeline_buffer(walk->facts->graph, node);
 	const struct silence *silence = walk->silence;
 
-	return silence->resumed &&
-	       (!silence->has_period ||
-		silence->to - silence->from <=
-			pipeline_delay(walk->facts->graph, node) + SLICE_LENGTH);
+	return silence->resumed && (!silence->has_period ||
+				    (buffer && silence->to - silence->from <=
+						       buffer->stage->facts.delay + SLICE_LENGTH));
 }
 
 /* Why does the thread of @stay not come back? */
