@@ -8,6 +8,8 @@
 #include "lineage/succession.h"
 
 #define HUGE_PAGE (2U << 20)
+/* Few chains are longer. */
+#define FETCHED_FRAMES 3
 
 /* Pages take memory only once they are used, so a short trace costs little. */
 int history_init(struct history *history, uint32_t length)
@@ -40,6 +42,41 @@ void history_release(struct history *history)
 	if (history->memory)
 		munmap(history->memory, history->size);
 	table_release(&history->timed_wholly);
+}
+
+void history_fetch(const struct lineage *lineage, const struct event *events, size_t count)
+{
+	const struct history *history = &lineage->history;
+	const struct event *starts[HISTORY_FETCH_SIZE];
+	uint32_t numbers[HISTORY_FETCH_SIZE];
+	size_t found = 0, searched = 0;
+
+	if (!history->length)
+		return;
+	/* These loops have no branch on the data, since a wrong guess costs as much as a miss. */
+	for (const struct event *event = events; event < events + count; event++) {
+		starts[found] = event;
+		found += history->sources >> event->stage % 64 & (event->kind == EVENT_BEGIN);
+	}
+	for (size_t i = 0; i < found; i++) {
+		const struct event *event = starts[i];
+
+		numbers[searched] = *history_chain(history, event->stream, event->key);
+		searched += event->key <= lineage->streams[event->stream].highest_key;
+	}
+	for (int step = 0; step < FETCHED_FRAMES; step++) {
+		found = searched;
+		searched = 0;
+		for (size_t i = 0; i < found; i++) {
+			uint32_t number = numbers[i];
+
+			__builtin_prefetch(hop_slot(history, number));
+			numbers[searched] = number;
+			searched += history->newest - number < history->length;
+		}
+		for (size_t i = 0; i < searched; i++)
+			numbers[i] = hop_slot(history, numbers[i])->chain;
+	}
 }
 
 static bool frame_has_been_in(const struct history *history, const struct hop *newest,
@@ -225,6 +262,7 @@ int64_t history_enter_slowly(struct lineage *lineage, struct site *site, const s
 		candidate = candidate_find(history, site, event);
 	if (!candidate.newest || starts_anew(lineage, &candidate, site)) {
 		hop_start(&fresh, &candidate);
+		history->sources |= 1ULL << site->stage % 64;
 		/* An earlier slice has the stages that it had been in. */
 		fresh.shape.flags |= event->flags & EVENT_CARRIED ? HOP_DOUBTFUL : 0;
 	} else {

@@ -7,10 +7,18 @@
 
 /* The ring is too large for the cache, so its slots are fetched this far ahead of their use. */
 #define HOP_PREFETCH 8
+/* The most events for one history_fetch(). */
+#define HISTORY_FETCH_SIZE 512U
 
 /* With a @length of zero, it stays empty. Gives 0 or -ENOMEM. */
 int history_init(struct history *history, uint32_t length);
 void history_release(struct history *history);
+
+/*
+ * These events are about to be taken. A new frame's chain has left the cache since its last use, as
+ * have the hops on it. Fetched together, they cost a fraction of what they do one by one.
+ */
+void history_fetch(const struct lineage *lineage, const struct event *events, size_t count);
 
 /* The rare halves of the functions below. */
 int64_t history_enter_slowly(struct lineage *lineage, struct site *site, const struct event *event,

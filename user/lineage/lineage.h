@@ -135,6 +135,7 @@ struct lineage {
 		uint32_t *unsettled;
 		uint32_t first_unsettled, past_unsettled;
 		uint32_t fetched; /* the hops up to this one have been fetched for settling */
+		uint64_t sources; /* a bit for each stage where frames start, by its id modulo 64 */
 		bool reuses_keys; /* some stage does */
 		struct table timed_wholly; /* the pipelines whose overall stage has ended a frame */
 	} history;

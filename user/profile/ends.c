@@ -38,7 +38,7 @@ void ends_insert(struct ends *ends, int64_t time)
 	for (; i && ends->recent[i - 1] > time; i--)
 		ends->recent[i] = ends->recent[i - 1];
 	ends->recent[i] = time;
-	ends->count++;
+	ends->last = ends->recent[ends->count++];
 }
 
 static void ends_note_waits(struct ends *ends, size_t count)
@@ -80,7 +80,7 @@ int64_t ends_wait_time(const struct ends *ends)
 
 int64_t ends_last(const struct ends *ends)
 {
-	return ends->count ? ends->recent[ends->count - 1] : ends->stretch_last;
+	return ends->count ? ends->last : ends->stretch_last;
 }
 
 int64_t ends_longest_wait(const struct ends *ends)

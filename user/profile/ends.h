@@ -14,6 +14,7 @@
 struct ends {
 	int64_t *recent;
 	size_t count, capacity;
+	int64_t last; /* a copy of the latest of them, since the array is seldom in the cache */
 	int64_t first;
 	int64_t longest_older; /* among those up to recent[0] */
 	int64_t longest_end; /* when that wait ended */
@@ -33,8 +34,8 @@ void ends_insert(struct ends *ends, int64_t time);
 /* They are not full. */
 static inline void ends_add(struct ends *ends, int64_t time)
 {
-	if (ends->count && time >= ends->recent[ends->count - 1])
-		ends->recent[ends->count++] = time;
+	if (ends->count && time >= ends->last)
+		ends->recent[ends->count++] = ends->last = time;
 	else
 		ends_insert(ends, time);
 }

@@ -365,6 +365,7 @@ static __attribute__((flatten)) int take_batch(struct profile *profile, const st
 {
 	int err = 0;
 
+	history_fetch(&profile->lineage, events, count);
 	for (const struct event *event = events; count-- && !err; event++) {
 		profile->lineage.last_time = MAX(profile->lineage.last_time, event->time);
 		if (likely(event->kind <= EVENT_END && window_holds(profile->window, event->time)))
@@ -385,8 +386,10 @@ int profile_write(void *context, const struct event *events, size_t count)
 		return err ?: inheritance_take(profile, events, count);
 	for (size_t done = 0, length; done < count && !err; done += length) {
 		length = MIN(count - done, BATCH_SIZE);
-		err = take_batch(profile, events + done, length) ?:
-			      profile_advance(profile, events[done + length - 1].time);
+		for (size_t i = 0; i < length && !err; i += HISTORY_FETCH_SIZE)
+			err = take_batch(profile, events + done + i,
+					 MIN(length - i, HISTORY_FETCH_SIZE));
+		err = err ?: profile_advance(profile, events[done + length - 1].time);
 	}
 	return err;
 }
