@@ -41,17 +41,20 @@ void busy_time_insert(struct busy_time *busy, int64_t begin, int64_t end);
 static inline void busy_time_add(struct busy_time *busy, int64_t begin, int64_t end)
 {
 	struct busy_piece *next = &busy->pieces[busy->count];
+	bool overlaps;
 
-	if (likely(busy->count && begin > next[-1].end)) {
-		*next = (struct busy_piece){ begin, end, end - begin, false };
-		busy->count++;
-	} else if (likely(busy->count && begin >= next[-1].begin)) {
-		/* The last piece is never a lump. */
-		next[-1].end = MAX(end, next[-1].end);
-		next[-1].covered = next[-1].end - next[-1].begin;
-	} else {
+	if (unlikely(!busy->count || begin < next[-1].begin)) {
 		busy_time_insert(busy, begin, end);
+		return;
 	}
+	__builtin_prefetch(next + 2, 1);
+	/* Frames overlap at random, so this has no branch. The last piece is never a lump. */
+	overlaps = begin <= next[-1].end;
+	end = MAX(end, next[-1].end);
+	next->begin = begin;
+	next -= overlaps;
+	*next = (struct busy_piece){ next->begin, end, end - next->begin, false };
+	busy->count += !overlaps;
 }
 
 /* Keep the next busy_time_compact() exact for an interval that begins at @time. */

@@ -27,6 +27,10 @@
 /* A stage has few timelines but many frames, so it is worth compacting its own less often. */
 #define STAGE_ROOM 256
 
+#define CACHE_LINE 64
+/* From there on, the CPU fetches ahead by itself. */
+#define MAX_FETCHED ((size_t)2048)
+
 static void stage_follow_vertex(struct stage *stage, const struct vertex *vertex)
 {
 	stage->flags = vertex->flags;
@@ -142,6 +146,13 @@ static size_t lane_pin(const struct profile *profile, const struct lane *lane,
 	       list_pin(&profile->lineage.frames, &lane->site.missing, busy);
 }
 
+/* The older half of an array has left the cache. Its lines come sooner if asked for all at once. */
+static void older_half_fetch(const void *array, size_t size)
+{
+	for (size_t offset = 0; offset < MIN(size / 2, MAX_FETCHED); offset += CACHE_LINE)
+		__builtin_prefetch((const char *)array + offset);
+}
+
 int timeline_make_room(struct profile *profile, struct lane *lane, struct timeline *timeline)
 {
 	struct busy_time *busy = &timeline->busy;
@@ -149,6 +160,10 @@ int timeline_make_room(struct profile *profile, struct lane *lane, struct timeli
 	struct stage *stage = lane->stage;
 	size_t steps = 0;
 
+	if (ends_are_full(ends))
+		older_half_fetch(ends->recent, ends->count * sizeof(*ends->recent));
+	if (busy_time_is_full(busy))
+		older_half_fetch(busy->pieces, busy->count * sizeof(*busy->pieces));
 	if (ends_are_full(ends) &&
 	    (history_may_grow(profile, stage, timeline, ends->capacity, sizeof(*ends->recent)) ?
 		     array_reserve(ends->recent, ends->capacity, ends->capacity + 1) :

@@ -38,6 +38,29 @@ static inline int timeline_add(struct profile *profile, struct lane *lane,
 	return 0;
 }
 
+static inline void lane_take_share(struct lane *lane, struct share *share)
+{
+	lane->stage->wanders |= (lane->share != NULL) & (lane->share != share);
+	lane->share = share;
+	share->one_stream &= share->stream == lane->stream;
+}
+
+/*
+ * load_add_interval(), by way of a cache. It does not ask whether the thread is that of the lane's
+ * last frame: in a pool, the CPU would guess the answer wrongly most of the time.
+ */
+static inline int lane_add_interval(struct load *load, struct lane *lane, const struct event *event,
+				    int64_t begin)
+{
+	struct share *share = *share_cached(load, event->stage, event->thread);
+
+	if (unlikely(!share || share->thread != event->thread || share->stage != lane->stage ||
+		     !share_extend(share, event, begin)))
+		return load_add_interval(load, lane, event, begin);
+	lane_take_share(lane, share);
+	return 0;
+}
+
 /* All but the histogram. */
 static inline void tally_add_latency(struct tally *tally, int64_t begin, int64_t end)
 {

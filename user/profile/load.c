@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "profile/state.h"
+#include "profile/lane.h"
 
 /* Threads past these go unweighed, which can cost a verdict but not a figure. */
 #define MAX_WORKERS 4096
@@ -54,11 +54,13 @@ static inline int lane_take_thread(struct load *load, struct lane *lane, uint32_
 	uint64_t key = (uint64_t)thread << 32 | lane->stage->id;
 	struct share *share = table_get(&load->shares, key);
 
-	lane->stage->wanders |= (lane->share != NULL) & (lane->share != share);
-	lane->share = share;
-	if (unlikely(!share))
+	if (unlikely(!share)) {
+		lane->stage->wanders |= lane->share != NULL;
+		lane->share = NULL;
 		return share_add(load, lane, thread, key);
-	share->one_stream &= share->stream == lane->stream;
+	}
+	lane_take_share(lane, share);
+	*share_cached(load, lane->stage_id, thread) = share;
 	return 0;
 }
 
@@ -111,9 +113,7 @@ int load_add_interval(struct load *load, struct lane *lane, const struct event *
 {
 	int err = lane_take_thread(load, lane, event->thread);
 
-	/* In a pool the thread changes with each frame, but the frame is as usual for that thread.
-	 */
-	if (lane->share && !(lane->share->worker->depth && share_extend(lane->share, event, begin)))
+	if (lane->share && !share_extend(lane->share, event, begin))
 		share_charge(lane->share, worker_add_stint(lane->share->worker, event, begin),
 			     begin, event->time);
 	return err;

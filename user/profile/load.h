@@ -10,6 +10,8 @@
 #include "model/event.h"
 
 #define WORKER_HISTORY 16
+#define SHARE_CACHE_SIZE 1024
+#define SHARE_CACHE_STRIDE 67
 
 struct lane;
 
@@ -48,7 +50,13 @@ struct share {
 struct load {
 	struct table workers; /* by thread */
 	struct table shares; /* by thread and stage */
+	struct share *cached_shares[SHARE_CACHE_SIZE];
 };
+
+static inline struct share **share_cached(struct load *load, uint32_t stage, uint32_t thread)
+{
+	return &load->cached_shares[(stage * SHARE_CACHE_STRIDE + thread) % SHARE_CACHE_SIZE];
+}
 
 static inline void worker_remember(struct worker *worker, const struct event *event, int64_t begin)
 {
@@ -57,18 +65,13 @@ static inline void worker_remember(struct worker *worker, const struct event *ev
 	worker->depth += worker->depth < WORKER_HISTORY;
 }
 
-/*
- * The usual case of load_add_interval(): the thread is the one that had the lane's last frame, and
- * has done nothing since @begin. False if it is another case. @share is the lane's.
+/* The usual case of load_add_interval(): the thread has done nothing since @begin. Or else false.
  */
 static inline bool share_extend(struct share *share, const struct event *event, int64_t begin)
 {
-	struct worker *worker;
+	struct worker *worker = share->worker;
 
-	if (!share || share->thread != event->thread)
-		return false;
-	worker = share->worker;
-	if (unlikely(begin < worker->last))
+	if (unlikely(begin < worker->last || !worker->depth))
 		return false;
 	worker_remember(worker, event, begin);
 	share->time += (double)(event->time - begin);

@@ -181,9 +181,7 @@ static inline int complete(struct profile *profile, struct lane *lane, const str
 	/* A device's engines share no thread. */
 	if (!timed || stage->is_queue || thread != event->thread || stage->domain == DOMAIN_MODULE)
 		return 0;
-	if (share_extend(lane->share, event, begin))
-		return 0;
-	return load_add_interval(&profile->load, lane, event, begin);
+	return lane_add_interval(&profile->load, lane, event, begin);
 }
 
 /* Each thread has a counter of its own, so both readings must be one thread's. */
