@@ -217,34 +217,41 @@ static bool is_handed_on(const struct lineage *lineage, const struct hop *other,
 static inline bool is_untouched(const struct history *history, const struct hop *outer,
 				const struct hop *hop)
 {
-	const struct vertex *vertex = outer->site->vertex;
-
 	return hop->end == HOP_OPEN && hop->begin < outer->end && hop->from &&
-	       hop_slot(history, hop->from)->end > hop->begin && !vertex->declared_outputs &&
-	       !vertex->is_queue;
+	       hop_slot(history, hop->from)->end > hop->begin;
+}
+
+/* What the end of @outer shows about @hop, of the same frame. Most never come here. */
+static __attribute__((noinline)) void hop_review(struct lineage *lineage, struct hop *outer,
+						 uint32_t thread, struct hop *hop)
+{
+	if (hop->begin < outer->begin || hop_is(hop, HOP_CALLED) ||
+	    hop_number(&lineage->history, hop) == outer->from)
+		return;
+	/* Of two that began together, the one that was reported first is the earlier. */
+	if (hop->begin == outer->begin && hop->shape.depth < outer->shape.depth &&
+	    hop->end > outer->end)
+		return;
+	if (lies_within(hop, outer) &&
+	    try_call(lineage, outer, thread && thread == outer->thread, hop))
+		return;
+	if (is_handed_on(lineage, outer, hop))
+		hop_follow(lineage, hop, outer);
 }
 
 void succession_end(struct lineage *lineage, struct hop *outer, uint32_t thread)
 {
-	const struct history *history = &lineage->history;
-	struct hop *newest = frame_newest(history, outer), *hop;
-	bool on_one_thread = thread && thread == outer->thread;
+	/* No hop is added meanwhile, and a copy can stay in registers. */
+	const struct history history = lineage->history;
+	const struct vertex *vertex = outer->site->vertex;
+	const bool has_claim = vertex->declared_outputs || vertex->is_queue;
+	struct hop *newest = frame_newest(&history, outer), *hop;
 
 	newest->shape.follows_end = true;
-	for_each_hop(history, hop, newest) {
+	for_each_hop(&history, hop, newest) {
 		if (hop->begin < outer->begin && hop->shape.depth < outer->shape.depth)
 			break;
-		if (is_untouched(history, outer, hop) || hop->begin < outer->begin ||
-		    hop->site == outer->site || hop_is(hop, HOP_CALLED) ||
-		    hop_number(history, hop) == outer->from)
-			continue;
-		/* Of two that began together, the one that was reported first is the earlier. */
-		if (hop->begin == outer->begin && hop->shape.depth < outer->shape.depth &&
-		    hop->end > outer->end)
-			continue;
-		if (lies_within(hop, outer) && try_call(lineage, outer, on_one_thread, hop))
-			continue;
-		if (is_handed_on(lineage, outer, hop))
-			hop_follow(lineage, hop, outer);
+		if ((has_claim || !is_untouched(&history, outer, hop)) && hop->site != outer->site)
+			hop_review(lineage, outer, thread, hop);
 	}
 }
