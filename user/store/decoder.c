@@ -21,6 +21,7 @@ struct decoder {
 	struct block_ids ids;
 	struct key_history histories[HISTORY_COUNT];
 	uint32_t threads[1 + BLOCK_MAX_RECORDS];
+	uint32_t stored[1 + BLOCK_MAX_RECORDS]; /* those of the events being decoded, in order */
 	struct shape shapes[1 + BLOCK_MAX_RECORDS];
 };
 
@@ -117,41 +118,51 @@ int decoder_start(struct decoder *decoder, const struct block *block, const uint
 	return shapes->failed ? -EBADMSG : 0;
 }
 
-static __attribute__((noinline)) uint32_t get_thread(struct decoder *decoder)
+/* Read the threads that these @hints say are stored. */
+static void get_threads(struct decoder *decoder, const uint8_t *hints, uint32_t records)
 {
-	struct cursor *in = &decoder->columns[COLUMN_THREADS];
-	uint32_t place = cursor_bounded(in, decoder->thread_count);
+	struct cursor in = decoder->columns[COLUMN_THREADS];
+	size_t count = 0;
 
-	if (!place) {
-		place = ++decoder->thread_count;
-		decoder->threads[place] = cursor_bounded(in, UINT32_MAX);
+	for (size_t i = 0; i < records; i++)
+		count += !!(hints[i] & HINT_THREAD_STORED);
+	for (size_t i = 0; i < count; i++) {
+		uint32_t place = cursor_bounded(&in, decoder->thread_count);
+
+		if (unlikely(!place)) {
+			place = ++decoder->thread_count;
+			decoder->threads[place] = cursor_bounded(&in, UINT32_MAX);
+		}
+		decoder->stored[i] = decoder->threads[place];
 	}
-	return decoder->threads[place];
+	decoder->columns[COLUMN_THREADS] = in;
 }
 
-/* Fills in the key and the thread. */
+/*
+ * Fills in the key and the thread. Where pools of threads take frames in turn, hints come at
+ * random, so they choose by an index and not by a branch.
+ */
 static inline void get_frame(struct decoder *decoder, struct shape *shape, unsigned int hint,
-			     struct event *event)
+			     const uint32_t **stored, struct event *event)
 {
 	struct key_history *history = &decoder->histories[shape->history];
-	unsigned int slot = history_slot(history, shape, HINT_KEY_NEXT);
-	uint32_t thread = shape->thread;
+	unsigned int key_hint = hint & HINT_KEY_MASK, slot;
+	uint32_t threads[4];
 
-	if (hint) {
-		if ((hint & HINT_KEY_MASK) == HINT_KEY_NEW) {
-			uint64_t surprise = unzigzag(cursor_varint(&decoder->columns[COLUMN_KEYS]));
+	if (unlikely(key_hint == HINT_KEY_NEW)) {
+		uint64_t surprise = unzigzag(cursor_varint(&decoder->columns[COLUMN_KEYS]));
 
-			slot = history_add(history, shape->key + shape->step + surprise);
-		} else {
-			slot = history_slot(history, shape, hint & HINT_KEY_MASK);
-		}
-		thread = hint & HINT_THREAD_SLOT ? history->threads[slot] : thread;
-		if (hint & HINT_THREAD_STORED)
-			thread = get_thread(decoder);
-		event->thread = thread;
+		slot = history_add(history, shape->key + shape->step + surprise);
+	} else {
+		slot = history_slot(history, shape, key_hint);
 	}
+	threads[0] = shape->thread;
+	threads[1] = history->threads[slot];
+	threads[2] = threads[3] = **stored;
+	*stored += hint / HINT_THREAD_STORED;
+	event->thread = threads[hint / HINT_THREAD_SLOT];
 	event->key = history->keys[slot];
-	shape_learn(shape, history, slot, thread);
+	shape_learn(shape, history, slot, event->thread);
 }
 
 static inline uint64_t join(uint8_t low, uint8_t middle, struct cursor *rest)
@@ -250,8 +261,10 @@ static int get_events(struct decoder *decoder, struct event *events, uint32_t re
 	 */
 	const uint8_t doubtful = get_times(decoder, events, records) ? SHAPE_SPECIAL : UINT8_MAX;
 	struct shape *shape = &decoder->shapes[decoder->previous];
+	const uint32_t *stored = decoder->stored;
 	size_t count = records;
 
+	get_threads(decoder, hints, records);
 	for (size_t i = 0; i < records; i++) {
 		uint32_t number = low[i] | high[i] << 8;
 		struct event *event = &events[i];
@@ -263,7 +276,7 @@ static int get_events(struct decoder *decoder, struct event *events, uint32_t re
 		shape = &decoder->shapes[number];
 		event->arg = 0;
 		memcpy((char *)event + offsetof(struct event, stage), shape, SHAPE_SHARED_SIZE);
-		get_frame(decoder, shape, hints[i], event);
+		get_frame(decoder, shape, hints[i], &stored, event);
 		if (shape->traits & doubtful && !get_special(decoder, shape, event, totals)) {
 			event->kind = EVENT_KIND_COUNT;
 			count--;
