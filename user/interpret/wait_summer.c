@@ -86,7 +86,7 @@ void wait_summer_free(struct wait_summer *summer)
 	free(summer);
 }
 
-static struct thread *thread_find(struct wait_summer *summer, uint32_t id)
+static inline struct thread *thread_find(struct wait_summer *summer, uint32_t id)
 {
 	struct thread *thread = summer->recent;
 
@@ -111,14 +111,14 @@ static bool stage_is_call(const struct wait_summer *summer, uint32_t id)
 }
 
 /* Take @stage out of a list. Gives the time that was waited in it, or -1 if it was not there. */
-static int64_t calls_remove(struct call *calls, unsigned int *count, uint32_t stage)
+static inline int64_t calls_remove(struct call *calls, unsigned int *count, uint32_t stage)
 {
 	for (unsigned int i = *count; i--;) {
 		int64_t waited = calls[i].waited;
 
 		if (calls[i].stage != stage)
 			continue;
-		for (--*count; i < *count; i++)
+		for (unsigned int left = --*count; i < left; i++)
 			calls[i] = calls[i + 1];
 		return waited;
 	}
@@ -126,7 +126,7 @@ static int64_t calls_remove(struct call *calls, unsigned int *count, uint32_t st
 }
 
 /* A stage is there once, so frames that pile up in it, as in a queue, push no other out. */
-static void calls_add(struct call *calls, unsigned int *count, struct call call)
+static inline void calls_add(struct call *calls, unsigned int *count, struct call call)
 {
 	calls_remove(calls, count, call.stage);
 	if (*count == MAX_CALLS)
@@ -297,7 +297,8 @@ static void thread_event_take(struct wait_summer *summer, struct event event)
 }
 
 /* Gives the event's argument, less the waits that are no work. */
-static int64_t frame_take(struct wait_summer *summer, const struct event *event)
+static inline __attribute__((always_inline)) int64_t frame_take(struct wait_summer *summer,
+								const struct event *event)
 {
 	struct thread *thread = thread_find(summer, event->thread);
 	struct stage *stage = &summer->stages[event->stage];

@@ -76,15 +76,20 @@ static int add_block(struct dump_writer *writer, const struct event *events, siz
 {
 	struct block_label label = { .block = writer->next, .role = role };
 	struct block *block = &label.block;
+	int64_t first = count ? events[0].time : writer->last_tick, last = first;
 	const struct bytes *parts;
+	size_t plain = 0;
 
 	block->type = BLOCK_EVENTS;
 	block->flags = writer->listing.has_news ? BLOCK_NEWS : 0;
 	block->records = count;
-	block->first = block->last = count ? events[0].time : writer->last_tick;
 	for (size_t i = 0; i < count; i++) {
-		block->first = MIN(block->first, events[i].time);
-		block->last = MAX(block->last, events[i].time);
+		first = MIN(first, events[i].time);
+		last = MAX(last, events[i].time);
+		if (likely(event_is_plain(&events[i]))) {
+			plain++;
+			continue;
+		}
 		label.tally += event_tally(&events[i]);
 		label.weight += event_weight(&events[i]);
 		if (likely(events[i].kind < EVENT_CLOSE))
@@ -93,8 +98,10 @@ static int add_block(struct dump_writer *writer, const struct event *events, siz
 		if (writer->has_opens && event_opens_or_closes(&events[i]))
 			block->flags |= BLOCK_OPENINGS;
 	}
-	block->first = clamp_time(block->first);
-	block->last = clamp_time(block->last);
+	label.tally += plain;
+	label.weight += plain;
+	block->first = clamp_time(first);
+	block->last = clamp_time(last);
 	/* Only the sink knows whether carried frames will be written, so it numbers them. */
 	if (role != ROLE_CARRIED) {
 		writer->next.sequence += count;
