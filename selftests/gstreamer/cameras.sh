@@ -113,6 +113,14 @@ test_a_frame_is_followed_through_a_proxysink() {
 	expect_path cam seen
 }
 
+# The sink has the next picture by the time that the source gives out the last.
+test_a_frame_is_followed_through_an_intervideosink_that_has_let_go_of_it() {
+	profile two "$(pictures cam 60) ! intervideosink" \
+		"intervideosrc name=inter ! video/x-raw,framerate=10/1 ! fakesink name=out async=false"
+	# The first pictures may be blank ones, from before the camera's first.
+	expect "$(path out) | .from.module_name == \"cam\", .timed >= 15, (.latency | between(100; 250))"
+}
+
 test_the_streams_of_a_batch_come_back_after_it() {
 	profile through "gather name=batch ! queue ! $(takes net 5) ! scatter name=split" \
 		"$(frames 20 name=a),framerate=30/1 ! batch.sink_0 $(frames 12 name=b),framerate=30/1 ! batch.sink_1" \

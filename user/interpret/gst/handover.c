@@ -4,14 +4,21 @@
 #include "interpret/gst/pipe.h"
 #include "interpret/gst/rtp.h"
 
-/* A sink keeps its latest buffer for others to borrow. A program may keep many more. */
-#define KEPT_BY_SINK 2
+/* A sink keeps its latest buffer for others to borrow, while it waits to show the next. */
+#define HELD_BY_SINK 2
+
+/* A source may hold one while many more pass the sink, and so may a program. */
+#define KEPT_BY_SINK 64
 #define KEPT_BY_PROGRAM 256
+
+/* For this long after a gap, a source may give out buffers that no sink was seen to get. */
+#define UNSEEN_BORROWING (2 * NS_PER_S)
 
 struct departure {
 	struct gst_parent frame;
 	uint64_t memory;
-	int64_t pts;
+	int64_t pts, time;
+	uint16_t memory_tag;
 	uint32_t birthplace;
 	uint32_t thread;
 	uint32_t borrower; /* the stage of the source that gave it out last */
@@ -43,6 +50,8 @@ static void departure_add(struct gst_topology *topology, struct gst_element *sin
 		.frame = gst_frame_parent(buffer->frame, stage),
 		.memory = notes.memory,
 		.pts = buffer->pts,
+		.time = topology->output->now,
+		.memory_tag = buffer->memory,
 		.birthplace = buffer->frame->birthplace,
 		.thread = topology->output->thread,
 		.borrower = GST_STAGE_UNNAMED,
@@ -167,31 +176,63 @@ struct gst_parent gst_handover_trace(struct gst_topology *topology, uint32_t pro
 	return nested_parent(outer);
 }
 
+/*
+ * A live source makes its buffer and then waits for the clock, and meanwhile the sink lets go of
+ * the memory. So it need not look borrowed, until the source is seen to have memory of its own.
+ */
+static bool may_have_borrowed(const struct gst_exit *exit)
+{
+	const struct gst_output *output = exit->topology->output;
+	int64_t seen_since = MAX(output->gap_until, exit->element->first_seen);
+
+	return !exit->element->copies && exit->made < output->now && exit->buffer->memory &&
+	       (gst_exit_saw_all(exit) || exit->made - seen_since > UNSEEN_BORROWING);
+}
+
+/* The frame with the buffer's memory, of those that @sink has had since the buffer was made. */
+static struct departure *find_lent(const struct gst_exit *exit, const struct gst_element *sink)
+{
+	unsigned int held = sink->nature.habits & GST_HABIT_APP ? KEPT_BY_PROGRAM : HELD_BY_SINK;
+	struct departure *departure;
+
+	for (unsigned int back = 1; held && (departure = departure_at(sink, back)); back++) {
+		held -= departure->time <= exit->made;
+		/* A source that repeats a picture must not find it at its own sink. */
+		if (departure->birthplace != exit->element->stage &&
+		    (exit->notes.borrowed ? departure->memory == exit->notes.memory :
+					    departure->memory_tag == exit->buffer->memory))
+			return departure;
+	}
+	return NULL;
+}
+
 struct gst_parent gst_handover_find(const struct gst_exit *exit, uint8_t *flags)
 {
-	uint32_t stage = exit->element->stage;
+	struct gst_element *source = exit->element;
 	const struct gst_element *sink;
-	struct departure *departure;
 
 	if (unlikely(exit->outer))
 		return nested_parent(exit->outer);
-	if (likely(!exit->notes.borrowed))
+	if (likely(!exit->notes.borrowed && !may_have_borrowed(exit)))
 		return (struct gst_parent){ 0 };
 	table_for_each(&exit->topology->departures, sink) {
-		for (unsigned int back = 1; (departure = departure_at(sink, back)); back++) {
-			/* A source that repeats a picture must not find it at its own sink. */
-			if (sink->process != exit->element->process ||
-			    departure->birthplace == stage ||
-			    departure->memory != exit->notes.memory)
-				continue;
-			if (departure->borrower == stage) {
-				*flags |= EVENT_REPEATED;
-				return (struct gst_parent){ 0 };
-			}
-			departure->borrower = gst_element_stage(exit->topology, exit->element);
-			return departure->frame;
+		struct departure *departure;
+
+		/* Nothing tells when a program has freed a buffer, whose address then comes again. */
+		if (sink->process != source->process ||
+		    (!exit->notes.borrowed && sink->nature.habits & GST_HABIT_APP))
+			continue;
+		departure = find_lent(exit, sink);
+		if (!departure)
+			continue;
+		if (departure->borrower == source->stage) {
+			*flags |= EVENT_REPEATED;
+			return (struct gst_parent){ 0 };
 		}
+		departure->borrower = gst_element_stage(exit->topology, source);
+		return departure->frame;
 	}
+	source->copies |= !exit->notes.borrowed;
 	return (struct gst_parent){ 0 };
 }
 

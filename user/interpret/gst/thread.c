@@ -191,6 +191,8 @@ static void call_leave_element(struct gst_topology *topology, const struct gst_t
 				 .uses = thread->uses.at,
 				 .use_count = thread->uses.count,
 				 .outer = call->pulls ? NULL : chain,
+				 .made = thread->stretch.slept ? thread->stretch.sleep_start :
+								 topology->output->now,
 				 .woke = thread->stretch.woke };
 
 	if (unlikely(pad->element->stopped))
