@@ -121,6 +121,12 @@ test_a_frame_is_followed_through_an_intervideosink_that_has_let_go_of_it() {
 	expect "$(path out) | .from.module_name == \"cam\", .timed >= 15, (.latency | between(100; 250))"
 }
 
+test_frames_are_followed_through_an_encoder_after_a_short_seek() {
+	profile seek "$(frames 50),framerate=30/1 ! queue max-size-buffers=3 ! $H264 ! fakesink name=out sync=true"
+	expect_no_drops
+	expect "overall, $(path out) | .timed == $(jq .out counts.json)"
+}
+
 test_the_streams_of_a_batch_come_back_after_it() {
 	profile through "gather name=batch ! queue ! $(takes net 5) ! scatter name=split" \
 		"$(frames 20 name=a),framerate=30/1 ! batch.sink_0 $(frames 12 name=b),framerate=30/1 ! batch.sink_1" \

@@ -68,6 +68,13 @@ static bool exit_fits_stated_shift(const struct gst_exit *exit, const struct gst
 	       !pts_are_far(pts_minus(exit->pts, exit->element->info.pts_shift), entry->buffer.pts);
 }
 
+/* An encoder that moves its first frame to a time of its own does so again after each seek. */
+static bool shifts_anew(const struct gst_pad *input)
+{
+	return input->flushed && input->pts_shift &&
+	       input->element->nature.role == GST_ROLE_ENCODER;
+}
+
 int64_t gst_exit_input_pts(const struct gst_exit *exit, struct gst_pad *input)
 {
 	const struct gst_entry *first = gst_pad_first(input);
@@ -77,7 +84,8 @@ int64_t gst_exit_input_pts(const struct gst_exit *exit, struct gst_pad *input)
 	while (first && first->buffer.pts == GST_RECORD_NO_PTS && !input->matched)
 		first = list_next(first, link);
 	if (first && first->buffer.pts != GST_RECORD_NO_PTS &&
-	    pts_are_far(pts_minus(exit->pts, input->pts_shift), first->buffer.pts)) {
+	    (shifts_anew(input) ||
+	     pts_are_far(pts_minus(exit->pts, input->pts_shift), first->buffer.pts))) {
 		/* Only the first frame out is known to be the first that went in. */
 		if (input->flushed || (!input->matched && gst_exit_saw_all(exit)))
 			input->pts_shift = pts_minus(exit->pts, first->buffer.pts);
