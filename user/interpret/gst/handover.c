@@ -218,7 +218,7 @@ struct gst_parent gst_handover_find(const struct gst_exit *exit, uint8_t *flags)
 	table_for_each(&exit->topology->departures, sink) {
 		struct departure *departure;
 
-		/* Nothing tells when a program has freed a buffer, whose address then comes again. */
+		/* A program may free a buffer at any time, and its address come again. */
 		if (sink->process != source->process ||
 		    (!exit->notes.borrowed && sink->nature.habits & GST_HABIT_APP))
 			continue;
