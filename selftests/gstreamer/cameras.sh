@@ -127,6 +127,15 @@ test_frames_are_followed_through_an_encoder_after_a_short_seek() {
 	expect "overall, $(path out) | .timed == $(jq .out counts.json)"
 }
 
+# One file is finished while the next is written, and the first has names of its own.
+test_a_recorder_that_makes_a_sink_for_each_file_has_few_rows() {
+	profile through "$(pictures cam 90) ! $H264 ! h264parse !" \
+		"splitmuxsink location=part%d.mp4 max-size-time=300000000 async-finalize=true"
+	expect_no_drops
+	expect '[stages | select(.factory == "mp4mux").completed] | add == 90, length <= 4'
+	expect '.paths | length <= 4'
+}
+
 test_the_streams_of_a_batch_come_back_after_it() {
 	profile through "gather name=batch ! queue ! $(takes net 5) ! scatter name=split" \
 		"$(frames 20 name=a),framerate=30/1 ! batch.sink_0 $(frames 12 name=b),framerate=30/1 ! batch.sink_1" \

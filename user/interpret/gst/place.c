@@ -3,6 +3,7 @@
 
 #include "interpret/gst/facts.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,10 +83,20 @@ static bool has_namesake(const struct gst_element *bin, const struct gst_element
 	return false;
 }
 
+/* A bin may number its own children, as splitmuxsink does the sink of each file. */
+static bool has_passing_name(const struct gst_element *element)
+{
+	size_t length = strlen(element->info.name);
+
+	return gst_element_is_numbered(element) ||
+	       (element->parent && makes_children(element->parent) && length &&
+		isdigit((unsigned char)element->info.name[length - 1]));
+}
+
 static uint64_t identity_hash(const struct gst_element *element)
 {
 	return hash_text(hash_text(1, element->info.factory),
-			 gst_element_is_numbered(element) ? "" : element->info.name);
+			 has_passing_name(element) ? "" : element->info.name);
 }
 
 /* What an element has in common with the one that it replaces. */
@@ -96,7 +107,7 @@ static uint64_t signature_of(const struct gst_element *element, struct approach 
 
 	if (element->parent)
 		hash = hash_number(hash, element->parent->place->id);
-	if (!gst_element_is_numbered(element))
+	if (!has_passing_name(element))
 		return hash;
 	/* Which of several inputs delivers first is chance. */
 	if (element->parent)
