@@ -11,13 +11,11 @@
 #define KEPT_BY_SINK 64
 #define KEPT_BY_PROGRAM 256
 
-/* For this long after a gap, a source may give out buffers that no sink was seen to get. */
-#define UNSEEN_BORROWING (2 * NS_PER_S)
-
 struct departure {
 	struct gst_parent frame;
 	uint64_t memory;
-	int64_t pts, time;
+	int64_t pts;
+	int64_t previous_left; /* when the sink was done with the frame before */
 	uint16_t memory_tag;
 	uint32_t birthplace;
 	uint32_t thread;
@@ -50,7 +48,7 @@ static void departure_add(struct gst_topology *topology, struct gst_element *sin
 		.frame = gst_frame_parent(buffer->frame, stage),
 		.memory = notes.memory,
 		.pts = buffer->pts,
-		.time = topology->output->now,
+		.previous_left = sink->inputs ? sink->inputs->last_exit : 0,
 		.memory_tag = buffer->memory,
 		.birthplace = buffer->frame->birthplace,
 		.thread = topology->output->thread,
@@ -178,30 +176,37 @@ struct gst_parent gst_handover_trace(struct gst_topology *topology, uint32_t pro
 
 /*
  * A live source makes its buffer and then waits for the clock, and meanwhile the sink lets go of
- * the memory. So it need not look borrowed, until the source is seen to have memory of its own.
+ * the memory. So it need not look borrowed, if the source has borrowed before, or has been watched
+ * from its start and has never had memory of its own.
  */
 static bool may_have_borrowed(const struct gst_exit *exit)
 {
-	const struct gst_output *output = exit->topology->output;
-	int64_t seen_since = MAX(output->gap_until, exit->element->first_seen);
+	const struct gst_element *source = exit->element;
 
-	return !exit->element->copies && exit->made < output->now && exit->buffer->memory &&
-	       (gst_exit_saw_all(exit) || exit->made - seen_since > UNSEEN_BORROWING);
+	return exit->made < exit->topology->output->now && exit->buffer->memory &&
+	       (source->shares || (!source->copies && gst_exit_saw_all(exit)));
 }
 
-/* The frame with the buffer's memory, of those that @sink has had since the buffer was made. */
+/*
+ * The frame with the buffer's memory, of those that @sink has held since the buffer was made.
+ * An earlier one has been freed, and any source may have been given its address.
+ */
 static struct departure *find_lent(const struct gst_exit *exit, const struct gst_element *sink)
 {
 	unsigned int held = sink->nature.habits & GST_HABIT_APP ? KEPT_BY_PROGRAM : HELD_BY_SINK;
+	const struct gst_pad *input = sink->inputs;
+	int64_t left = !input || input->entry_count ? INT64_MAX : input->last_exit;
 	struct departure *departure;
 
-	for (unsigned int back = 1; held && (departure = departure_at(sink, back)); back++) {
-		held -= departure->time <= exit->made;
+	for (unsigned int back = 1; (departure = departure_at(sink, back)); back++) {
 		/* A source that repeats a picture must not find it at its own sink. */
 		if (departure->birthplace != exit->element->stage &&
 		    (exit->notes.borrowed ? departure->memory == exit->notes.memory :
 					    departure->memory_tag == exit->buffer->memory))
 			return departure;
+		if (left <= exit->made && (!exit->notes.borrowed || back >= held))
+			break;
+		left = departure->previous_left;
 	}
 	return NULL;
 }
@@ -225,6 +230,7 @@ struct gst_parent gst_handover_find(const struct gst_exit *exit, uint8_t *flags)
 		departure = find_lent(exit, sink);
 		if (!departure)
 			continue;
+		source->shares = true;
 		if (departure->borrower == source->stage) {
 			*flags |= EVENT_REPEATED;
 			return (struct gst_parent){ 0 };
