@@ -64,6 +64,12 @@ TEST_F(scene, two_workers_at_one_lock_are_limited_by_it)
 	EXPECT_VERDICT(SCENE, "detect lock: detect");
 }
 
+TEST_F(scene, a_stage_that_takes_a_second_a_frame_is_found_from_four_of_them)
+{
+	LOOP(SCENE, 1, 0, 4500, { "detect", 1000, COMPUTE });
+	EXPECT_VERDICT(SCENE, "detect cpu: detect");
+}
+
 TEST_F(scene, a_quota_is_told_from_other_work)
 {
 	SCENE->throttled = true;

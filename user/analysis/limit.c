@@ -12,6 +12,9 @@
 /* What is over sooner than this, or is about fewer frames, is a hiccup and sets no rate. */
 #define SHORTEST_EPISODE (3 * SLICE_LENGTH)
 #define FEWEST_FRAMES 5
+/* A stage may be so slow that a short recording has only a few of its frames. */
+#define LONG_EPISODE (2 * NS_PER_S)
+#define FEWEST_LONG_FRAMES 3
 /* An episode goes on over one slice that says otherwise. */
 #define LONGEST_BREAK (SLICE_LENGTH * 3 / 2)
 /* A source that gives this part of its rate has only jitter. */
@@ -550,7 +553,8 @@ static bool episode_counts(const struct episode *episode, const struct graph *gr
 	const struct node *node = subject->stage == NO_STAGE ? NULL : &graph->nodes[subject->stage];
 	int64_t stalled = 0;
 
-	if (!node || subject->frames < FEWEST_FRAMES)
+	if (!node ||
+	    subject->frames < (episode->time >= LONG_EPISODE ? FEWEST_LONG_FRAMES : FEWEST_FRAMES))
 		return false;
 	/* For a moment it went faster than on the whole, so it was working off a backlog. */
 	if (episode->time < 2 * SHORTEST_EPISODE &&
