@@ -190,11 +190,7 @@ gstreamer_plant() {
 	esac
 	expect_stage_fault "$place" "$stream"
 	case $fault in
-	stop)
-		truth="stall starved $camera $stream"
-		# A live mixer goes on without it, and then no output stalls.
-		[[ $join != compositor ]] || truth+="|stream absent $camera $camera"
-		;;
+	stop) truth="stall starved $camera $stream" ;;
 	dim) truth="bottleneck source $camera $stream" ;;
 	drift) truth="latency drift $camera $stream" ;;
 	lose) truth="drops network $camera $stream" ;;

@@ -117,6 +117,17 @@ static void silence_backdate(const struct stall_facts *facts, struct silence *si
 	}
 }
 
+/* A live mixer goes on without an input that has stopped, so only the mixer's own row shows that.
+ */
+static bool stops_at_mixer(const struct node *node, const struct silence *silence)
+{
+	for (size_t i = 0; i < node->next_count; i++)
+		if (table_get(&node->next[i]->stage->lanes, silence->stream))
+			return false;
+	return !silence->resumed && node->is_fed && node->stage->lanes.count > 1 &&
+	       node->name->flags & STAGE_OWN_TIME;
+}
+
 static bool is_stall(const struct stall_facts *facts, const struct silence *silence)
 {
 	const struct node *node = &facts->graph->nodes[silence->stage];
@@ -124,12 +135,23 @@ static bool is_stall(const struct stall_facts *facts, const struct silence *sile
 	double period = lane && silence->has_period ? lane_period(lane) : 0;
 
 	/* A stream that has got no further than this yet has its output here. */
-	if (!lane || (node->next_count && (silence->has_period || silence->resumed)))
+	if (!lane || (node->next_count && (silence->has_period || silence->resumed) &&
+		      !stops_at_mixer(node, silence)))
 		return false;
 	if (silence->began_earlier)
 		return silence->to - silence->from >= STALL_WITHOUT_PERIOD - SLICE_LENGTH;
 	return (double)(silence->to - silence->from) >=
 	       (period > 0 ? STALL_PERIODS * period : STALL_WITHOUT_PERIOD);
+}
+
+/* What stops a mixer from behind stops its output too, whose own silence tells of that. */
+static bool is_for_output(const struct graph *graph, const struct silence *silence,
+			  const struct stall_trace *trace)
+{
+	const struct node *node = &graph->nodes[silence->stage];
+
+	return node->next_count && silence->has_period &&
+	       graph->nodes[trace->culprit].rank >= node->rank;
 }
 
 /* A circle may be entered anywhere. */
@@ -338,7 +360,8 @@ int stalls_find(const struct profile *profile, const struct graph *graph, struct
 			continue;
 		traced++;
 		err = stall_trace(&trace, facts, &facts->silences[i]);
-		if (!err && trace.cause != STALL_NONE)
+		if (!err && trace.cause != STALL_NONE &&
+		    !is_for_output(graph, &facts->silences[i], &trace))
 			err = collection_add(&collection, &facts->silences[i], &trace);
 	}
 	for (size_t i = 0; i < collection.count && !err; i++)

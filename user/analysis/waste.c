@@ -152,7 +152,8 @@ static int waste_report(const struct profile *profile, const struct graph *graph
 						  NULL;
 	int err = !scope || (weight > MOST && !finding) ? -ENOMEM : 0;
 
-	for (struct finding *other = summary->findings; finding && other < finding; other++)
+	for (struct finding *other = summary->findings; scope && finding && other < finding;
+	     other++)
 		other->explained |= waste_explains(graph, waste, other, scope);
 	free(scope);
 	if (!finding)
