@@ -6,6 +6,9 @@
 # shellcheck source=../../tools/trial/draw.sh
 . "$ROOT/tools/trial/draw.sh"
 
+# The pipelines end without being taken down, since some of them hang.
+export ASAN_OPTIONS=${ASAN_OPTIONS:+$ASAN_OPTIONS:}detect_leaks=0
+
 trials() {
 	BUILD=$BUILD "$ROOT/tools/trials" -o results "$@"
 }
