@@ -82,7 +82,7 @@ test_stages_that_take_no_time_or_enclose_others_keep_their_flows() {
 		'stage p around PROCESS' '5ms span 0 door 0 0' '5ms span 1 door 0 0' \
 		'6ms span 2 door 0 1ms' '9ms span 3 door 0 8ms' | make_dump |
 		ask "select a.name || '>' || b.name from flow join slice a on a.id = slice_out
-			join slice b on b.id = slice_in order by 1")" 'a>b,around>c,b>c'
+			join slice b on b.id = slice_in order by 1")" 'a>b,around>a,b>c'
 }
 
 test_a_jobs_arrows_cross_to_its_device_and_a_gauge_is_a_counter() {
