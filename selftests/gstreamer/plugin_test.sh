@@ -20,7 +20,7 @@ test_top_names_a_stream_that_stands_out_below_its_table() {
 			identity name="work$camera" sleep-time=$((camera == 3 ? 60000 : 1000)) ! fakesink sync=false)
 	done
 	stagetrace top --interval 500ms -- "${LAUNCH[@]}" "${branches[@]}" >lines
-	expect_match lines '^cam3 at work3: Takes'
+	expect_match lines '^Stream: work3 \(slow\), stream cam3'
 }
 
 test_two_processes_share_a_clock_and_the_hop_between_them_is_unlinked() {

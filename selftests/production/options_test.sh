@@ -42,7 +42,7 @@ test_a_config_as_people_write_it_works_and_the_command_line_wins() {
 	printf ' "sample": ["cpu@2", "memory",], "pid": [1, 2],\r\n}\r\n' >>config.json
 	expect_status 0 stagetrace record --duration 5s --config config.json --force=off --sample disk --print-config
 	expect_json out '. == {output: "a//#b", force: false, pid: ["1", "2"], duration: "5s", streams: true,
-		sample: ["disk"], "storage-limit": "200MB"} + {buffer, phase, "probe-rate"}'
+		sample: ["disk"], "storage-limit": "200MB"} + {buffer, phase, "probe-rate", "memory-limit"}'
 	expect_json out '[.buffer, .phase] == ["32M", ["load,execute"]]'
 }
 

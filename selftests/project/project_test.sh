@@ -14,7 +14,7 @@ test_the_demo_finds_the_slow_camera() {
 
 # functions_of HEADER: the functions that it declares.
 functions_of() {
-	grep -oP '^(?!static)[a-z].*?\b\Kstagetrace_\w+(?=\()' "$ROOT/include/$1" | sort
+	grep -oP '^((?!static)[a-z].*?\b)??\Kstagetrace_\w+(?=\()' "$ROOT/include/$1" | sort
 }
 
 test_each_library_exports_what_its_header_declares_with_a_version_and_a_man_page() {
