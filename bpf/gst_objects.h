@@ -84,7 +84,11 @@ OBJECTS_INLINE __u64 pad_owner(__u64 pad)
 {
 	__u64 parent = object_parent(pad);
 
-	return pad_is_ghost(pad) && pad_is_ghost(parent) ? object_parent(parent) : parent;
+	/* A pad's parent can be another pad, as that of a ghost pad's partner is. */
+	if ((pad_is_ghost(pad) && pad_is_ghost(parent)) ||
+	    read_pointer(parent, ABI_OBJECT_CLASS) == read_pointer(pad, ABI_OBJECT_CLASS))
+		return object_parent(parent);
+	return parent;
 }
 
 OBJECTS_INLINE void end_describe(struct gst_end_info *end, __u64 pad)

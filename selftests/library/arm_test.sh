@@ -18,8 +18,8 @@ expect_arm_works() {
 	report
 	expect_frames 201
 
-	cross "$1" "$2" "$ROOT"/selftests/record/memory_test.c "$ROOT"/user/source/memory/*.c \
-		"$ROOT"/user/model/{clock,names}.c "$ROOT"/user/base/{array,error,table}.c
+	cross "$1" "$2" "$ROOT"/selftests/record/memory_test.c "$ROOT"/user/{source/memory,source/process,model}/*.c \
+		"$ROOT"/user/base/{array,error,helper_thread,pattern,perf_ring,proc,proc_memory,table,text}.c
 	STAGETRACE_CLOCK=counter "$2" a.out
 }
 

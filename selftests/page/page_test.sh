@@ -74,8 +74,8 @@ test_the_page_shows_the_flow_the_figures_and_the_charts() {
 
 test_a_stream_that_stands_out_is_named_and_a_lone_streams_stage_is_not_shaded() {
 	slow_camera_dump | stagetrace report - --format html -o page.html
-	inspect page.html "{ columns: texts('.heat thead th'), outliers: texts('.outliers strong') }"
-	expect_json seen.json '.columns == ["Stream", "decode"] and .outliers == ["cam3 at decode: "]'
+	inspect page.html "{ columns: texts('.heat thead th'), findings: texts('.verdict strong') }"
+	expect_json seen.json '.columns == ["Stream", "decode"] and (.findings[0] | test("^Stream: decode \\(slow\\), stream cam3"))'
 }
 
 test_names_stay_text_and_thin_data_draws_cleanly() {

@@ -25,8 +25,8 @@ for target in aarch64-linux-gnu:qemu-aarch64:arm64 arm-linux-gnueabihf:qemu-arm:
 	fi
 	"$triple-gcc" -static -O2 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
 		-I"$ROOT/include" -I"$ROOT/user" \
-		"$ROOT"/tools/benchmarks/instructions.c "$ROOT"/user/{sdk,source/memory}/*.c \
-		"$ROOT"/user/model/{clock,names}.c "$ROOT"/user/base/{array,error,table}.c -pthread
+		"$ROOT"/tools/benchmarks/instructions.c "$ROOT"/user/{sdk,source/memory,source/process,model}/*.c \
+		"$ROOT"/user/base/{array,error,helper_thread,pattern,perf_ring,proc,proc_memory,table,text}.c -pthread
 	measure "$name, begin then end" insns - "each_event $emulator pairs"
 	measure "$name, every end fenced" insns - "each_event $emulator apart"
 	measure "$name, with no recorder" insns - "each_event $emulator off"

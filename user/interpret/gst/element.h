@@ -88,6 +88,7 @@ struct gst_pad {
 	int64_t pts_shift; /* what the element adds to a PTS */
 	int64_t pts_step; /* between its latest two buffers */
 	int64_t reordering; /* how far its timestamps step back, as with B-frames */
+	struct gst_parent last_piece; /* that a frame was cut from */
 	int64_t last_exit_pts;
 	uint16_t last_exit_number; /* of a packet */
 	uint16_t blamed; /* for the frames that come next, as in struct gst_packets */

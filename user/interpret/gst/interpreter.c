@@ -155,8 +155,9 @@ static void elements_retire(struct gst_interpreter *interpreter, uint32_t proces
 static void take_start(struct gst_interpreter *interpreter, struct gst_element *element,
 		       const struct event *record)
 {
-	if (element &&
-	    (record->kind == GST_RECORD_READY || element->in_use || element->has_output)) {
+	/* A source that is pulled from can give buffers out before its own state has changed. */
+	if (element && (record->kind == GST_RECORD_READY ||
+			(element->halted && (element->in_use || element->has_output)))) {
 		element_retire(interpreter, element);
 		element = NULL;
 	}

@@ -176,13 +176,18 @@ static struct gst_frame *cut_frame(const struct gst_exit *exit, struct gst_pad *
 	if (gst_exit_repeats(exit))
 		return gst_exit_continue(exit, input);
 	frame = gst_exit_originate(exit, input, birth);
-	if (!frame || !birth.piece)
+	if (!frame || !input)
 		return frame;
-	parent = gst_pipe_cut(exit, birth.piece);
+	/* An element that pulls may cut many frames from the chunk that it read last. */
+	if (birth.piece)
+		input->last_piece = gst_frame_parent(birth.piece, input->upstream);
+	else if (first || input->last_arrival <= exit->topology->output->gap_until)
+		input->last_piece.stream.known = false;
+	parent = birth.piece ? gst_pipe_cut(exit, birth.piece) : (struct gst_parent){ 0 };
 	if (parent.stream.known)
 		outlet_edge(&exit->topology->output->outlet, parent.stage, frame->birthplace);
 	else
-		parent = gst_frame_parent(birth.piece, input->upstream);
+		parent = input->last_piece;
 	gst_frame_link(exit->topology->output, parent, frame, frame->birthplace);
 	return frame;
 }
