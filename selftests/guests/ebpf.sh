@@ -53,7 +53,7 @@ ebpf_tests() {
 		check attached_waits 'bottleneck == "detect", stage("wait").utilization < 0.5, stage("detect").utilization > 0.5'
 		stagetrace export "$OUT/attached_waits.stg" >trace.json
 		# A timer wakes the one, and the one wakes the other.
-		expect_json trace.json '[.traceEvents[].args | select(.waited > 10000 and .flags % 4 == 1)] | group_by(.thread)
+		expect_json trace.json '[.traceEvents[].args | select(.waited > 10000 and (.flags // 0) % 4 == 1)] | group_by(.thread)
 			| map(max_by(.waited)) | sort_by(.thread) | .[0].waker == .[1].thread and .[1].waker == null'
 	}
 
