@@ -27,12 +27,29 @@ static inline bool outlet_check(struct outlet *outlet, int result)
 
 void outlet_add_slowly(struct outlet *outlet, struct event event);
 
+/*
+ * A copy, field by field, which lets an event that is being filled in stay in registers. A copy of
+ * the whole goes by way of the stack, and its wide loads stall behind the narrow stores.
+ */
+static inline struct event event_by_fields(const struct event *event)
+{
+	return (struct event){ .time = event->time,
+			       .key = event->key,
+			       .arg = event->arg,
+			       .stage = event->stage,
+			       .stream = event->stream,
+			       .thread = event->thread,
+			       .opening = event->opening,
+			       .kind = event->kind,
+			       .flags = event->flags };
+}
+
 static inline void outlet_add(struct outlet *outlet, struct event event)
 {
 	if (likely(outlet->count < outlet->capacity && event.stage != OUTLET_NO_STAGE))
-		outlet->events[outlet->count++] = event;
+		outlet->events[outlet->count++] = event_by_fields(&event);
 	else
-		outlet_add_slowly(outlet, event);
+		outlet_add_slowly(outlet, event_by_fields(&event));
 }
 
 /* @count events, or an unknown number if that is zero, are missing from this time. */

@@ -144,7 +144,7 @@ static inline void gst_frame_emit(struct gst_output *output, const struct gst_fr
 				  struct event event)
 {
 	if (unlikely(frame->is_batch)) {
-		gst_batch_emit(output, frame, event);
+		gst_batch_emit(output, frame, event_by_fields(&event));
 		return;
 	}
 	event.key = frame->key;
