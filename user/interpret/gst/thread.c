@@ -132,19 +132,21 @@ static void thread_forget_notes(struct gst_thread *thread)
 }
 
 /* The buffer that @record has. */
-static struct gst_buffer thread_take_buffer(struct gst_thread *thread, const struct event *record)
+/* @buffer may be NULL. It is filled in where it will stay, since a copy would stall. */
+static void thread_take_buffer(struct gst_thread *thread, const struct event *record,
+			       struct gst_buffer *buffer)
 {
-	struct gst_buffer buffer = { .pts = record->key,
-				     .tag = record->arg,
-				     .memory = record->stage,
-				     .flags = record->flags,
-				     .size = thread->size };
-
-	if (thread->has_head || record->flags & GST_RECORD_SAME_HEAD)
-		gst_rtp_parse(&buffer, thread->head);
+	if (buffer) {
+		*buffer = (struct gst_buffer){ .pts = record->key,
+					       .tag = record->arg,
+					       .memory = record->stage,
+					       .flags = record->flags,
+					       .size = thread->size };
+		if (thread->has_head || record->flags & GST_RECORD_SAME_HEAD)
+			gst_rtp_parse(buffer, thread->head);
+	}
 	thread->has_head = false;
 	thread->size = 0;
-	return buffer;
 }
 
 void gst_thread_unwind(struct gst_topology *topology, struct gst_thread *thread)
@@ -298,12 +300,15 @@ static void call_enter_element(struct gst_topology *topology, const struct gst_t
 	}
 }
 
-static void buffers_add(struct gst_topology *topology, struct gst_buffers *buffers,
-			struct gst_buffer buffer)
+/* Add the buffer of @record, with only its PTS and its tag. Gives it, or NULL. */
+static struct gst_buffer *buffers_add(struct gst_topology *topology, struct gst_buffers *buffers,
+				      const struct event *record)
 {
+	const struct gst_buffer buffer = { .pts = record->key, .tag = record->arg };
+
 	/* An empty list has no buffer. */
 	if (!buffer.tag && buffer.pts == GST_RECORD_NO_PTS)
-		return;
+		return NULL;
 	if (buffers->count == GST_RECORD_MAX_ITEMS) {
 		topology->output->gap_until =
 			MAX(topology->output->gap_until, topology->output->now);
@@ -311,8 +316,10 @@ static void buffers_add(struct gst_topology *topology, struct gst_buffers *buffe
 	} else if (outlet_check(
 			   &topology->output->outlet,
 			   array_reserve(buffers->at, buffers->capacity, buffers->count + 1))) {
-		buffers->at[buffers->count++] = buffer;
+		buffers->at[buffers->count] = buffer;
+		return &buffers->at[buffers->count++];
 	}
+	return NULL;
 }
 
 /* Once a buffer that was seen to go in has come out, no older one is left. */
@@ -327,7 +334,7 @@ static void thread_push(struct gst_topology *topology, struct gst_thread *thread
 {
 	struct gst_call *call, *outer;
 
-	buffers_add(topology, &thread->list, thread_take_buffer(thread, record));
+	thread_take_buffer(thread, record, buffers_add(topology, &thread->list, record));
 	call = call_begin(topology, thread, record, thread->list.count);
 	if (!call)
 		return;
@@ -529,7 +536,7 @@ static void thread_note(struct gst_topology *topology, struct gst_thread *thread
 static void thread_move(struct gst_topology *topology, struct gst_thread *thread,
 			const struct event *record)
 {
-	struct gst_buffer buffer = thread_take_buffer(thread, record);
+	struct gst_buffer buffer;
 	struct gst_call *call = thread_top(thread);
 	const struct gst_app_move move = { record->stream,
 					   thread->process,
@@ -538,6 +545,7 @@ static void thread_move(struct gst_topology *topology, struct gst_thread *thread
 					   call ? &call->chain : NULL,
 					   &thread->program };
 
+	thread_take_buffer(thread, record, &buffer);
 	if (record->kind == GST_RECORD_PUT)
 		gst_app_put(topology, &move);
 	else
@@ -591,11 +599,10 @@ void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
 		thread_note(topology, thread, record);
 		break;
 	case GST_RECORD_USES:
-		buffers_add(topology, &thread->uses,
-			    (struct gst_buffer){ .pts = record->key, .tag = record->arg });
+		buffers_add(topology, &thread->uses, record);
 		break;
 	case GST_RECORD_ITEM:
-		buffers_add(topology, &thread->list, thread_take_buffer(thread, record));
+		thread_take_buffer(thread, record, buffers_add(topology, &thread->list, record));
 		break;
 	case GST_RECORD_PUSH:
 		thread_push(topology, thread, record);
