@@ -106,8 +106,8 @@ static struct event random_record(int64_t time)
 				.flags = random_below(64) & (random_below(300) ? ~3 : ~0) };
 
 	if (!random_below(8))
-		record.kind = GST_RECORD_CHUNK +
-			      random_below(GST_RECORD_PROBED + 1 - GST_RECORD_CHUNK);
+		record.kind =
+			GST_RECORD_CHUNK + random_below(GST_RECORD_PROBED + 1 - GST_RECORD_CHUNK);
 	if (record.kind == GST_RECORD_RETURN)
 		record.stream = random_below(8) ? 0 : -random_below(6);
 	else if (record.kind >= GST_RECORD_LATE || record.kind == GST_RECORD_MEMORY)

@@ -19,7 +19,8 @@ int divisions_find(const struct profile *profile, const struct graph *graph, str
 		err = wait_graph_load(&waits, slice);
 		*covered += (double)(to - from);
 		for (size_t j = 0; j < waits.count; j++)
-			for (const struct place *place = waits.threads[j].places; place->stage != NO_STAGE; place++)
+			for (const struct place *place = waits.threads[j].places;
+			     place->stage != NO_STAGE; place++)
 				division_add(&divisions[place->stage], &place->division,
 					     (double)(to - from) / waits.length);
 	}

@@ -113,8 +113,7 @@ struct bpf_map *compat_find_map(const struct bpf_object *object, const char *nam
 {
 	struct bpf_map *map;
 
-	bpf_object__for_each_map(map, object)
-	{
+	bpf_object__for_each_map(map, object) {
 		const char *own = bpf_map__name(map);
 
 		if (!strcmp(strrchr(own, '.') ?: own, name))
