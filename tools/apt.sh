@@ -56,24 +56,28 @@ unpack() {
 	done
 }
 
+# The work of unpack_once, in a subshell that holds the lock.
+unpack_locked() {
+	local link packages=("${@:4}")
+
+	[[ $(cat "$1/contents" 2>/dev/null) != "${*:4}" ]] || return 0
+	scratch=$(mktemp -d)
+	trap 'rm -rf "$scratch"' EXIT
+	rm -rf "$1"
+	apt_use "$2"
+	unpack "$1" "${packages[@]/%/:$3}"
+	while read -r link; do
+		ln -sfnr "$1$(readlink "$link")" "$link"
+	done < <(find "$1" -lname '/*')
+	echo "${*:4}" >"$1/contents"
+}
+
 # unpack_once DIRECTORY SUITE ARCHITECTURE PACKAGE...: unless it holds just those already.
 # Its links are made relative, so that none leads to this machine's files.
 unpack_once() {
-	local link
-
 	mkdir -p "${1%/*}"
 	(
 		flock 9
-		[[ $(cat "$1/contents" 2>/dev/null) != "${*:4}" ]] || exit 0
-		scratch=$(mktemp -d)
-		trap 'rm -rf "$scratch"' EXIT
-		packages=("${@:4}")
-		rm -rf "$1"
-		apt_use "$2"
-		unpack "$1" "${packages[@]/%/:$3}"
-		while read -r link; do
-			ln -sfnr "$1$(readlink "$link")" "$link"
-		done < <(find "$1" -lname '/*')
-		echo "${*:4}" >"$1/contents"
+		unpack_locked "$@"
 	) 9>"$1.lock"
 }

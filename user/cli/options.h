@@ -26,6 +26,7 @@ enum option_type {
 struct option_spec {
 	const char *name; /* NULL ends a table */
 	char letter; /* or zero */
+	bool is_secret; /* its value is neither stored in a dump nor repeated in a message */
 	enum option_type type;
 	size_t offset; /* of the field in the command's settings, which hold the defaults */
 	const char *value; /* what --help calls the value, such as "FILE" */
@@ -34,7 +35,6 @@ struct option_spec {
 	const char *const *choices; /* ends with NULL */
 	/* The message is shown after the option and its value. For a text, it is only a check. */
 	int (*parse)(void *field, const char *text, struct error *error);
-	bool is_secret; /* its value is neither stored in a dump nor repeated in a message */
 
 	const char *initial; /* the default, as it would be typed */
 	const char *needs[OPTION_RELATIONS]; /* the names of options, of which one must be given */

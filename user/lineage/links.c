@@ -242,6 +242,16 @@ static struct hop *parent_find(const struct history *history, const struct link 
 	return foreign ?: unborn;
 }
 
+/* A stage that makes a frame has no hop of it: the frame's @first is in the stage behind. */
+static const struct site *site_entered(const struct lineage *lineage, const struct site *named,
+				       const struct hop *first)
+{
+	if (named && first &&
+	    (!named->hops || edge_is_declared(&lineage->graph, named->vertex, first->site->vertex)))
+		return first->site;
+	return named;
+}
+
 /*
  * The hop that a child enters: the first that is not over when the link is made. A link may also be
  * made just after that hop, so it goes back to one that is over if that is nearer, or the only one.
@@ -253,12 +263,11 @@ static struct hop *child_find(const struct lineage *lineage, const struct link *
 	const struct link *other;
 
 	for_each_frame(history, newest, end->stream, end->key) {
-		const struct site *site = end->site;
+		const struct site *site;
 
 		if (!end_may_name(end, newest))
 			continue;
-		if (site && !site->hops && hop_at(history, newest->root))
-			site = hop_at(history, newest->root)->site;
+		site = site_entered(lineage, end->site, hop_at(history, newest->root));
 		for_each_hop(history, hop, newest) {
 			if (site && hop->site != site)
 				continue;

@@ -122,11 +122,24 @@ static void inputs_measure(const struct gst_exit *exit, struct inputs *inputs)
 	}
 }
 
+/*
+ * A muxer that packs small frames together gives a buffer the time of the first. So one that is
+ * earlier than this buffer, and was there when the last one left, may have left in that.
+ */
+static bool may_have_left(const struct gst_exit *exit, const struct gst_entry *entry)
+{
+	int64_t pts = entry->buffer.pts;
+
+	return exit->element->nature.role == GST_ROLE_MUXER && !exit->element->forwards &&
+	       !entry->pad->reordering && entry->arrival < exit->pad->last_exit && pts >= 0 &&
+	       pts + PTS_ROUNDING < gst_exit_input_pts(exit, entry->pad);
+}
+
 static void entry_mix(const struct gst_exit *exit, struct gst_entry *entry, int64_t work,
 		      struct gst_frame *mixed)
 {
 	struct gst_topology *topology = exit->topology;
-	bool doubtful = gst_entry_crossed_gap(topology, entry);
+	bool doubtful = gst_entry_crossed_gap(topology, entry) || may_have_left(exit, entry);
 	struct gst_frame *frame = entry->counts ? gst_frame_get(entry->buffer.frame) : NULL;
 
 	gst_frame_mix(topology->output, mixed, frame);
