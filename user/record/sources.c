@@ -4,14 +4,27 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/util.h"
 #include "source/kernel/kernel_source.h"
 #include "source/module/module_source.h"
 #include "source/waits/wait_source.h"
 
+static void source_close(struct sources *sources, struct source *source)
+{
+	struct source **named[] = { &sources->module, &sources->kernel, &sources->bpf };
+
+	if (sources->memory && memory_source_base(sources->memory) == source)
+		sources->memory = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
+		if (*named[i] && *named[i] == source)
+			*named[i] = NULL;
+	source->close(source);
+}
+
 int sources_add(struct sources *sources, struct source *source, struct error *error)
 {
 	if (array_reserve(sources->list, sources->capacity, sources->count + 1)) {
-		source->close(source);
+		source_close(sources, source);
 		return error_no_memory(error);
 	}
 	sources->list[sources->count++] = source;
@@ -26,7 +39,7 @@ void sources_remove(struct sources *sources, struct source *source)
 		if (sources->list[i] != source)
 			sources->list[kept++] = sources->list[i];
 	sources->count = kept;
-	source->close(source);
+	source_close(sources, source);
 }
 
 static int sources_open_samplers(struct sources *sources, struct process_lister lister,
@@ -150,7 +163,6 @@ static int sources_start_devices(struct sources *sources, struct error *error)
 	if (!result)
 		return 0;
 	sources_remove(sources, sources->module);
-	sources->module = NULL;
 	return sources_miss_devices(sources, result, error);
 }
 
@@ -170,14 +182,9 @@ void sources_close(struct sources *sources)
 			  (sources->bpf && bpf_source_found(sources->bpf));
 	if (sources->module)
 		sources->device_losses = module_source_device_losses(sources->module);
-	while (sources->count) {
-		struct source *source = sources->list[--sources->count];
-
-		source->close(source);
-	}
+	while (sources->count)
+		source_close(sources, sources->list[--sources->count]);
 	free(sources->list);
 	sources->list = NULL;
 	sources->capacity = 0;
-	sources->memory = NULL;
-	sources->module = sources->kernel = sources->bpf = NULL;
 }
