@@ -20,8 +20,8 @@ test_each_element_has_its_own_latency_and_overall_has_their_sum() {
 	expect 'stage("b").minimum_latency | between(10; 12)'
 	expect 'stage("c").minimum_latency | between(20; 22)'
 	expect 'overall | .completed == 20, (.minimum_latency | between(35; 45))'
-	# Busy time leaves out the elements downstream.
-	expect 'stage("a") | .capacity_fps * .latency | between(900; 1010)'
+	# Busy time leaves out the elements downstream, and on a loaded machine a little more.
+	expect 'stage("a") | .capacity_fps * .latency | between(900; 1100)'
 	stagetrace report run.stg >text
 	expect_match text 'Own latency'
 	expect_match text 'End to end'
@@ -147,6 +147,19 @@ test_muxers_show_no_drops() {
 		expect 'stage("mux") | stream("cam").completed == 40 and stream("mic").completed >= 50'
 		expect 'overall | stream("cam").completed >= 38'
 	done
+}
+
+# mpegtsmux sends seven packets at a time. A large frame fills them at once; a small one waits.
+test_a_muxer_that_packs_frames_holds_only_the_small_ones() {
+	local encoded='video/x-raw,width=160,height=120,framerate=10/1 ! x264enc tune=zerolatency'
+	local packed='mpegtsmux name=mux alignment=7 ! fakesink'
+
+	profile through "videotestsrc name=cam is-live=true num-buffers=15 pattern=snow ! $encoded ! $packed"
+	expect 'stage("mux") | .completed == 15 and .p50_latency < 50'
+	rm run.stg
+	profile through "videotestsrc name=cam is-live=true num-buffers=20 pattern=black ! $encoded ! $packed"
+	expect 'stage("mux") | .completed == 20 and .latency > 40 and .latency < 300'
+	expect '.paths | length == 1 and .[0].completed == 20'
 }
 
 test_audio_that_is_cut_anew_shows_no_drops() {

@@ -139,6 +139,7 @@ struct gst_element {
 	/* What it has been seen to do. */
 	bool answers; /* gives a buffer out in the call that brought it */
 	bool delays; /* gives a buffer out after its call has returned */
+	bool lags; /* a muxer's buffer has begun with the rest of an earlier frame */
 	bool rewraps; /* gives out other buffers than it was given */
 	bool shares; /* gives out the memory that it was given */
 	bool copies; /* gives out other memory */

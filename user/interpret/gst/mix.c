@@ -17,13 +17,15 @@ struct inputs {
 	struct gst_frame *frame; /* any of them */
 };
 
+/* A new buffer often gets the address of one that has just been freed, but other memory. */
 static const struct gst_entry *find_forwarded(const struct gst_exit *exit)
 {
 	const struct gst_entry *entry;
 
 	for (struct gst_pad *pad = exit->element->inputs; pad; pad = pad->next)
 		list_for_each(&pad->entries, entry, link)
-			if (entry->buffer.tag == exit->tag)
+			if (entry->buffer.tag == exit->tag &&
+			    entry->buffer.memory == exit->buffer->memory)
 				return entry;
 	return NULL;
 }
@@ -87,6 +89,9 @@ static const struct gst_entry *last_taken(const struct gst_exit *exit, const str
 	pts = gst_exit_input_pts(exit, pad);
 	if (pts == GST_RECORD_NO_PTS)
 		return NULL;
+	/* Its buffers have the time of their first byte, and it has no other input to wait for. */
+	if (exit->element->lags && exit->element->info.sink_pads == 1)
+		return gst_pad_last(pad);
 	/* With B-frames, only those shown well before this time are surely decoded by it. */
 	if (pad->reordering && exit->element->nature.role == GST_ROLE_MUXER) {
 		list_for_each(&pad->entries, entry, link)
@@ -122,24 +127,11 @@ static void inputs_measure(const struct gst_exit *exit, struct inputs *inputs)
 	}
 }
 
-/*
- * A muxer that packs small frames together gives a buffer the time of the first. So one that is
- * earlier than this buffer, and was there when the last one left, may have left in that.
- */
-static bool may_have_left(const struct gst_exit *exit, const struct gst_entry *entry)
-{
-	int64_t pts = entry->buffer.pts;
-
-	return exit->element->nature.role == GST_ROLE_MUXER && !exit->element->forwards &&
-	       !entry->pad->reordering && entry->arrival < exit->pad->last_exit && pts >= 0 &&
-	       pts + PTS_ROUNDING < gst_exit_input_pts(exit, entry->pad);
-}
-
 static void entry_mix(const struct gst_exit *exit, struct gst_entry *entry, int64_t work,
 		      struct gst_frame *mixed)
 {
 	struct gst_topology *topology = exit->topology;
-	bool doubtful = gst_entry_crossed_gap(topology, entry) || may_have_left(exit, entry);
+	bool doubtful = gst_entry_crossed_gap(topology, entry);
 	struct gst_frame *frame = entry->counts ? gst_frame_get(entry->buffer.frame) : NULL;
 
 	gst_frame_mix(topology->output, mixed, frame);
@@ -185,7 +177,7 @@ static int64_t inputs_work(const struct gst_exit *exit, const struct inputs *inp
 		return gst_exit_work_since(exit, inputs->last_arrival);
 	/* A muxer that holds each buffer until the next comes has been waiting for the end. */
 	element->delays |= inputs->has_successor;
-	if (element->delays && !inputs->has_successor)
+	if (element->forwards && element->delays && !inputs->has_successor)
 		return 0;
 	/* It waits for a buffer on every pad, even on those that it then takes nothing from. */
 	return gst_exit_work_since(exit, element->last_arrival);
@@ -205,10 +197,18 @@ struct gst_frame *gst_mix(const struct gst_exit *exit)
 		element->forwards |= inputs.only && inputs.only->counts;
 	}
 	inputs_measure(exit, &inputs);
+	/* A new frame has made it send the rest of the last. */
+	if (muxes && !inputs.entries && gst_exit_repeats(exit) &&
+	    element->last_arrival > exit->pad->last_exit && element->info.sink_pads == 1) {
+		element->lags = true;
+		inputs_measure(exit, &inputs);
+	}
 	if (muxes && !inputs.entries) {
 		inputs.only = find_next_decoded(exit);
-		if (!inputs.only)
+		if (!inputs.only) {
+			exit->pad->last_exit = exit->topology->output->now;
 			return NULL;
+		}
 		inputs_measure(exit, &inputs);
 	}
 
