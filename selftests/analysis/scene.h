@@ -137,7 +137,8 @@ static inline bool steps_share_stage(const struct step *a, const struct step *b)
 	return a->stage && b->stage && !strcmp(a->stage, b->stage);
 }
 
-/* @steps ends with one of no length. */
+/* @steps ends with one of no length, which the analyzer does not see in a compound literal. */
+/* NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 static inline void scene_loop(struct scene *scene, uint32_t thread, double from, double to,
 			      const struct step *steps)
 {
@@ -168,6 +169,8 @@ static inline void scene_loop(struct scene *scene, uint32_t thread, double from,
 		scene_usage(scene, thread, sample, shares[0] / round * SAMPLE_MS,
 			    shares[1] / round * SAMPLE_MS);
 }
+
+/* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 
 #define LOOP(scene, thread, from, to, ...) \
 	scene_loop(scene, thread, from, to, (const struct step[]){ __VA_ARGS__, { 0 } })

@@ -112,7 +112,7 @@ int health_find(const struct profile *profile, const struct graph *graph, struct
 		return -ENOMEM;
 	finding->from = all.from;
 	finding->to = all.to;
-	if (doubt_say(finding, &all, summary))
+	if (doubt_say(finding, &all, summary) || !all.busiest)
 		return 0;
 	finding->kind = FINDING_HEALTHY;
 	finding->place = finding_place(profile->names, all.busiest->id);

@@ -45,7 +45,7 @@ static inline void list_append(struct list *list, struct list_link *link)
 
 static inline void list_remove(struct list *list, struct list_link *link)
 {
-	*(link->previous ? &link->previous->next : &list->first) = link->next;
+	*(list->first == link ? &list->first : &link->previous->next) = link->next;
 	*(link->next ? &link->next->previous : &list->last) = link->previous;
 }
 

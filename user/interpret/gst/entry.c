@@ -189,7 +189,7 @@ void gst_entry_leave(struct gst_topology *topology, struct gst_entry *entry)
 	/* A parser may already have put a chunk in a frame. */
 	if (frame && (!frame->stream.pieces || entry->pad->element->nature.role == GST_ROLE_QUEUE))
 		gst_entry_begin(topology, entry);
-	if (entry->begun && !output->finishing)
+	if (frame && entry->begun && !output->finishing)
 		gst_frame_emit(output, frame, entry_event(topology, entry, EVENT_STOP));
 	if (entry->counts)
 		gst_frame_mark(output, frame,
