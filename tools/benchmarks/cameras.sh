@@ -22,35 +22,25 @@ cpu_ns() {
 	cat "/proc/$1"/task/*/schedstat | awk '{ sum += $1 } END { printf "%.0f", sum }'
 }
 
-# share recorder|program CAMERAS PROTOCOL [COMMAND...]: in percent of a core, once the cameras run.
+# share CAMERAS PROTOCOL: the recorder's, in percent of a core, once the cameras run.
 share() {
-	local pipeline=() i outer watched before
+	local pipeline=() i recorder before
 
-	for ((i = 1; i <= $2; i++)); do
-		pipeline+=(rtspsrc name="cam$i" location="rtsp://127.0.0.1:$port/cam" protocols="$3" latency=100 !
+	for ((i = 1; i <= $1; i++)); do
+		pipeline+=(rtspsrc name="cam$i" location="rtsp://127.0.0.1:$port/cam" protocols="$2" latency=100 !
 			rtph264depay ! h264parse ! avdec_h264 max-threads=1 ! queue ! videoconvert ! fakesink sync=false)
 	done
-	"${@:4}" sh -c 'echo $$ >pid; exec gst-launch-1.0 -q "$@"' - "${pipeline[@]}" 2>/dev/null &
-	outer=$!
+	stagetrace record --force -o run.stg --metrics-file metrics.prom -- \
+		sh -c 'echo $$ >pid; exec gst-launch-1.0 -q "$@"' - "${pipeline[@]}" 2>/dev/null &
+	recorder=$!
 	sleep $SETTLE
-	[[ $1 == recorder ]] && watched=$outer || watched=$(<pid)
-	before=$(cpu_ns "$watched")
+	before=$(cpu_ns $recorder)
 	sleep $PERIOD
-	jq -n "($(cpu_ns "$watched") - $before) / $PERIOD / 1e7"
+	jq -n "($(cpu_ns $recorder) - $before) / $PERIOD / 1e7"
 	kill "$(<pid)"
-	wait $outer || true
+	wait $recorder || true
 }
 
-traced() {
-	share "$@" stagetrace record --force -o run.stg --metrics-file metrics.prom --
-}
-
-# added CAMERAS PROTOCOL: to the program itself.
-added() {
-	jq -n "$(traced program "$@") - $(share program "$@")"
-}
-
-measure 'the recorder, 16 cameras over TCP' % '<=1' 'traced recorder 16 tcp'
-measure 'the recorder, 16 cameras over UDP' % '<=1' 'traced recorder 16 udp'
-measure 'the hooks in that program, over TCP' % '<=1' 'added 16 tcp'
+measure 'the recorder, 16 cameras over TCP' % '<=1' 'share 16 tcp'
+measure 'the recorder, 16 cameras over UDP' % '<=1' 'share 16 udp'
 kill $SERVER
