@@ -107,7 +107,7 @@ test_the_late_one_of_eight_cameras_is_named_with_its_stage() {
 	expect_no_drops
 	expect '[.pipeline_profiles[0].outliers[] | select(.symptom == "slow") | .stream_name, .module_name] == ["cam5:video_0", "decode5"]'
 	stagetrace report run.stg >text
-	expect_match text '^(Bottleneck|Stream): decode5 .*stream cam5:video_0'
+	expect_match text '^(Bottleneck|Stream): decode5[ ,].*stream cam5:video_0'
 	expect '[.paths[].completed] == [range(8) | 15]'
 }
 
