@@ -89,6 +89,15 @@ __attribute__((destructor)) static void strike_end(void)
 		dprintf(creat("census", 0644), "%ld\n", count);
 }
 
+/* LeakSanitizer stops the threads at the exit, and waits for ever if a SIGCONT undoes that. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): its name for this hook. */
+int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void)
+{
+	return is("stop");
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 static bool allocation_fails(void)
 {
 	long number = spared ? 0 : ++allocations;
