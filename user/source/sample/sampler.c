@@ -42,37 +42,39 @@ static struct reading *reading_find(struct sampler *sampler, const char *name, c
 }
 
 /* The reading that @value goes to, or NULL if it is no sample. */
-static struct reading *reading_for(struct sampler *sampler, double value, const char *name,
-				   const char *unit)
+/* A value that comes under a name that this round has had is joined to that by @combine. */
+static void reading_take(struct sampler *sampler, double value, const char *name, const char *unit,
+			 double (*combine)(double, double))
 {
+	struct reading *reading =
+		sampler->names && fabs(value) < 1e15 ? reading_find(sampler, name, unit) : NULL;
+
 	sampler->found++;
-	return sampler->names && fabs(value) < 1e15 ? reading_find(sampler, name, unit) : NULL;
+	if (!reading)
+		return;
+	reading->value = reading->fresh ? combine(reading->value, value) : value;
+	reading->fresh = true;
+}
+
+static double sum(double a, double b)
+{
+	return a + b;
 }
 
 void sampler_add(struct sampler *sampler, double value, const char *unit, const char *name, ...)
 {
 	char text[NAMES_MAX_LENGTH + 1];
-	struct reading *reading;
 
 	FORMAT_INTO(text, sizeof(text), name);
-	reading = reading_for(sampler, value, text, unit);
-	if (!reading)
-		return;
-	reading->value = reading->fresh ? reading->value + value : value;
-	reading->fresh = true;
+	reading_take(sampler, value, text, unit, sum);
 }
 
 void sampler_raise(struct sampler *sampler, double value, const char *unit, const char *name, ...)
 {
 	char text[NAMES_MAX_LENGTH + 1];
-	struct reading *reading;
 
 	FORMAT_INTO(text, sizeof(text), name);
-	reading = reading_for(sampler, value, text, unit);
-	if (!reading)
-		return;
-	reading->value = reading->fresh ? MAX(reading->value, value) : value;
-	reading->fresh = true;
+	reading_take(sampler, value, text, unit, fmax);
 }
 
 /* Keep @value as the last of the totals. Gives the previous sample's under that key, or NULL. */
