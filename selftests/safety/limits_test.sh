@@ -96,4 +96,22 @@ test_full_buffers_beyond_the_memory_limit_are_read_in_order_and_lose_nothing() {
 		== [8 * 28000 * 4, 0, 8 * 24000, 8 * 4000, 0, 0]'
 }
 
+# Each would take all of --buffer, which is 32M. The rings' part of the limit is an eighth.
+test_the_rings_of_all_probes_together_stay_within_the_memory_limit() {
+	local subject=$BUILD/selftests/probes/subject probes=() name rings
+
+	((EUID == 0)) && [[ -d /sys/bus/event_source/devices/uprobe ]] || skip "uprobes need root"
+	for name in a b c d; do
+		probes+=(--probe "$name=$subject:step")
+	done
+	stagetrace record -o run.stg --memory-limit 32M --probe-rate 0 "${probes[@]}" -- \
+		sh -c "cat /proc/\$PPID/fdinfo/* >descriptors; exec '$subject' steps 5"
+	# A ring is a map of type 27, and has several descriptors.
+	mapfile -t rings < <(awk '/^map_type/ { type = $2 } /^max_entries/ { size = $2 }
+		/^map_id/ && type == 27 && !seen[$2]++ { print size }' descriptors)
+	((${#rings[@]} >= 4 && $(IFS=+ && echo "${rings[*]}") <= 4 << 20)) || fail "rings of ${rings[*]}"
+	stagetrace report --format json run.stg >report.json
+	expect_json report.json '[stages.completed] == [5, 5, 5, 5]'
+}
+
 tap_main "$@"

@@ -8,6 +8,7 @@
 #define BASE_MEMORY_BUDGET_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,7 +20,7 @@
 enum budget_part {
 	BUDGET_MERGE = 8, /* events that are being put in order */
 	BUDGET_MAPPED = 8, /* the programs' buffers, as far as they are mapped here */
-	BUDGET_PROBE_RINGS = 8,
+	BUDGET_RINGS = 8, /* in the kernel, for probes and devices */
 	BUDGET_BACKLOG = 22, /* events that wait for a slow disk */
 	BUDGET_FLIGHT_HELD = 17,
 	BUDGET_FLIGHT_WAITING = 17, /* dumps that wait for room on the disk */
@@ -29,6 +30,9 @@ enum budget_part {
 struct memory_budget {
 	int64_t total;
 	atomic_uint other_users; /* written by the main thread, and read by any */
+	/* These two are the main thread's. */
+	int64_t in_rings;
+	bool ring_was_cut; /* one got less than it wanted */
 };
 
 /* One user's bytes for @part. A @budget of NULL is the default one. */
@@ -38,5 +42,15 @@ static inline size_t memory_budget_share(const struct memory_budget *budget, enu
 		return MEMORY_BUDGET_DEFAULT / 64 * part;
 	return (size_t)(budget->total / 64 * part / (1 + budget->other_users));
 }
+
+/* As @most, for a kind of ring that each process has, so that some is left for the last of them. */
+#define BUDGET_ONE_OF_MANY (1 / 6.0)
+
+/*
+ * Set aside a ring of up to @wanted bytes, but no more than the fraction @most of what is left.
+ * Gives its size: @wanted, or a lower power of two that is at least 64K. @budget may be NULL.
+ */
+int64_t memory_budget_take_ring(struct memory_budget *budget, int64_t wanted, double most);
+void memory_budget_return_ring(struct memory_budget *budget, int64_t size);
 
 #endif

@@ -253,8 +253,9 @@ void progress_conclude(const struct session *session, const char *path, bool str
 		cli_note(
 			"the recorder fell behind its probes; give it more of a CPU, as with nice -n -10");
 	if (totals.lost_for[GAP_BUFFER] > invalid + session->sources.device_losses)
-		cli_note("a buffer overflowed; try a --buffer larger than %s",
-			 units_size(session->settings->buffer).text);
+		cli_note("a buffer overflowed; try a --buffer larger than %s%s",
+			 units_size(session->settings->buffer).text,
+			 session->budget.ring_was_cut ? ", and a larger --memory-limit" : "");
 	progress_tell_disk_losses(session);
 	tell_of_files(session, path);
 }

@@ -17,22 +17,6 @@
 #define EXITS_PERIOD (400 * NS_PER_MS)
 /* A helper that runs under sudo for a moment is no pipeline. */
 #define CLOSED_CHILD_PATIENCE NS_PER_S
-#define SMALLEST_RING (64 << 10)
-
-#if WITH_BPF
-/* Each gets a sixth of what is left, so that there is some for the last of them too. */
-static int64_t ring_size_for_next(const struct attachments *set)
-{
-	int64_t left = (int64_t)memory_budget_share(set->sources->budget, BUDGET_PROBE_RINGS);
-	int64_t size = SMALLEST_RING;
-
-	for (size_t i = 0; i < set->count; i++)
-		left -= set->list[i].ring_size;
-	while (2 * size <= left / 6)
-		size *= 2;
-	return MIN(size, set->settings->buffer);
-}
-#endif
 
 /* Trouble with a process that has the library too does not keep its stages from being recorded. */
 static int attachment_open_probes(struct attachments *set, struct attachment *attachment,
@@ -40,15 +24,14 @@ static int attachment_open_probes(struct attachments *set, struct attachment *at
 {
 #if WITH_BPF
 	const struct session_settings *settings = set->settings;
-	int64_t ring_size = ring_size_for_next(set);
 	struct source *source;
 	int result;
 
 	/* It may have yet to load the plugin, and every frame would then count twice. */
 	if (since && process_wants_plugin(attachment->pid))
 		return 0;
-	result = gst_probes_open(&source, attachment->pid, ring_size, settings->bpf.rate,
-				 settings->note, error);
+	result = gst_probes_open(&source, attachment->pid, settings->buffer, set->sources->budget,
+				 settings->bpf.rate, settings->note, error);
 	if (result && memory_source_count(set->sources->memory, attachment->pid)) {
 		settings->note(error->text);
 		return 0;
@@ -57,7 +40,6 @@ static int attachment_open_probes(struct attachments *set, struct attachment *at
 	if (result)
 		return result;
 	attachment->probes = source;
-	attachment->ring_size = ring_size;
 	attachment->unprobed_since = gst_probes_attached(source) ? since : clock_now();
 #endif
 	return 0;

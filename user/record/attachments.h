@@ -14,7 +14,6 @@ struct attachment {
 	pid_t pid;
 	int fd; /* a pidfd */
 	struct source *probes; /* for its GStreamer, or NULL */
-	int64_t ring_size; /* the most that they may take */
 	int64_t unprobed_since; /* until they have gone in, or zero */
 	bool is_target; /* of -p, and so it stays to the end */
 };

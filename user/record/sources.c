@@ -81,9 +81,9 @@ static int sources_open_devices(struct sources *sources, struct error *error)
 {
 	const struct session_settings *settings = sources->settings;
 	struct source *source;
-	int result =
-		module_source_open(&source, sources->names, settings->devices ?: "all",
-				   settings->buffer, settings->samples.hz[SAMPLER_DEVICE], error);
+	int result = module_source_open(&source, sources->names, settings->devices ?: "all",
+					settings->buffer, sources->budget,
+					settings->samples.hz[SAMPLER_DEVICE], error);
 
 	if (result)
 		return sources_miss_devices(sources, result, error);
@@ -100,6 +100,7 @@ static int sources_open_kernel(struct sources *sources, struct error *error)
 						.count = settings->bpf.probes.kernel_count,
 						.names = sources->names,
 						.buffer = settings->buffer,
+						.budget = sources->budget,
 						.rate = settings->bpf.rate,
 						.note = settings->note };
 	struct source *source;
@@ -121,6 +122,7 @@ int sources_open_bpf(struct sources *sources, struct error *error)
 					  .pids = settings->pids.pids,
 					  .pid_count = settings->pids.count,
 					  .buffer = settings->buffer,
+					  .budget = sources->budget,
 					  .alone = !settings_have_process(settings) &&
 						   !settings->devices && !settings->samples.any &&
 						   !sources->kernel,

@@ -10,7 +10,7 @@
 struct sources {
 	const struct session_settings *settings;
 	struct names *names;
-	const struct memory_budget *budget;
+	struct memory_budget *budget;
 
 	struct source **list;
 	size_t count, capacity;

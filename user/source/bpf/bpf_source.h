@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <sys/types.h>
 
+#include "base/memory_budget.h"
 #include "model/names.h"
 #include "interpret/probe/spec.h"
 #include "source/source.h"
@@ -27,6 +28,7 @@ struct bpf_settings {
 	const pid_t *pids;
 	size_t pid_count;
 	int64_t buffer;
+	struct memory_budget *budget; /* for the rings, or NULL */
 	bool alone; /* the recording has nothing else, so it fails if none of this works */
 	note_handler *note;
 	/* For why FFmpeg could not be traced, which matters only if nothing else is. */

@@ -113,6 +113,8 @@ static int channel_map_ring(struct channel *channel)
 
 	while (size * 2 <= channel->settings.size)
 		size *= 2;
+	size = memory_budget_take_ring(channel->settings.budget, size, channel->settings.most);
+	channel->ring_size = size;
 	channel->state->wake_level = size / 4;
 	channel->ring_fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "ring", 0, 0, size, NULL);
 	if (channel->ring_fd < 0)
@@ -169,6 +171,7 @@ void channel_close(struct channel *channel)
 		munmap(channel->state, sizeof(*channel->state));
 	}
 	close(channel->ring_fd);
+	memory_budget_return_ring(channel->settings.budget, channel->ring_size);
 	close(channel->state_fd);
 	*channel = (struct channel){ 0 };
 }

@@ -6,6 +6,7 @@
 #ifndef SOURCE_BPF_CHANNEL_H
 #define SOURCE_BPF_CHANNEL_H
 
+#include "base/memory_budget.h"
 #include "model/outlet.h"
 #include "source/governor.h"
 #include "source/bpf/links.h"
@@ -29,6 +30,8 @@ struct channel_settings {
 	void (*take)(void *context, const void *record, size_t size);
 	void *context;
 	int64_t size; /* the most for the ring, which is resident from the start */
+	struct memory_budget *budget; /* which the ring comes out of, or NULL */
+	double most; /* the fraction that it may take of what is left there */
 	int64_t rate; /* records a second past which it is hot; zero for no limit */
 	/*
 	 * @rate is for each thread and for each CPU. Records do not count by themselves: @take
@@ -45,6 +48,7 @@ struct channel {
 	struct channel_settings settings;
 	int ring_fd, state_fd;
 	struct ring_buffer *ring;
+	uint32_t ring_size;
 	struct channel_state *state;
 	struct loaded *objects;
 	size_t object_count, object_capacity;

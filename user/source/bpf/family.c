@@ -27,6 +27,8 @@ struct channel_settings host_channel(struct host *host, int64_t size)
 {
 	return (struct channel_settings){ .outlet = &host->outlet,
 					  .size = MIN(size, host->settings.buffer),
+					  .budget = host->settings.budget,
+					  .most = BUDGET_ONE_OF_MANY,
 					  .size_is_capped = size <= host->settings.buffer,
 					  .rate = host->settings.options->rate,
 					  .domain = DOMAIN_BPF,

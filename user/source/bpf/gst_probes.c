@@ -32,6 +32,7 @@ struct gst_probes {
 	struct source source;
 	pid_t pid;
 	int64_t buffer, rate;
+	struct memory_budget *budget;
 	note_handler *note;
 	int64_t look_at; /* when to look for GStreamer again; INT64_MAX for never */
 
@@ -181,6 +182,8 @@ static int probes_attach(struct gst_probes *probes, const struct mapping *librar
 						   .take = probes_take_record,
 						   .context = probes,
 						   .size = MIN(probes->buffer, MAX_RING),
+						   .budget = probes->budget,
+						   .most = BUDGET_ONE_OF_MANY,
 						   .rate = probes->rate,
 						   .rate_is_per_thread = true,
 						   .size_is_capped = probes->buffer >= MAX_RING,
@@ -278,8 +281,8 @@ bool gst_probes_attached(const struct source *source)
 	return container_of(source, struct gst_probes, source)->channel.ring;
 }
 
-int gst_probes_open(struct source **source, pid_t pid, int64_t buffer, int64_t rate,
-		    note_handler *note, struct error *error)
+int gst_probes_open(struct source **source, pid_t pid, int64_t buffer, struct memory_budget *budget,
+		    int64_t rate, note_handler *note, struct error *error)
 {
 	struct gst_probes *probes = malloc(sizeof(*probes));
 	int err;
@@ -294,6 +297,7 @@ int gst_probes_open(struct source **source, pid_t pid, int64_t buffer, int64_t r
 		.hooks = { .pid = pid, .links.group = &probes->channel.links },
 		.sockets = { .pid = pid },
 		.buffer = buffer,
+		.budget = budget,
 		.note = note,
 		.rate = rate,
 	};

@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include "base/memory_budget.h"
 #include "source/source.h"
 
 /*
@@ -13,8 +14,8 @@
  * read on. A later failure goes to @note. A process that has the plugin is left to that.
  * They are removed if they fire more than @rate times a second, unless that is zero.
  */
-int gst_probes_open(struct source **source, pid_t pid, int64_t buffer, int64_t rate,
-		    note_handler *note, struct error *error);
+int gst_probes_open(struct source **source, pid_t pid, int64_t buffer, struct memory_budget *budget,
+		    int64_t rate, note_handler *note, struct error *error);
 
 /* Whether @source, which came from gst_probes_open(), has found GStreamer to probe. */
 bool gst_probes_attached(const struct source *source);

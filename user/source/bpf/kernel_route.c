@@ -132,6 +132,8 @@ int bpf_route_open(struct route **result, const struct route_settings *settings,
 						       .take = route_take,
 						       .context = route,
 						       .size = MIN(RING_SIZE, settings->size),
+						       .budget = settings->budget,
+						       .most = settings->most,
 						       .poll_fd = settings->poll_fd });
 	if (err)
 		return error_set(error, err, "%s", channel_cause(err) ?: strerror(-err));

@@ -363,6 +363,7 @@ static int probe_load(struct probe *probe)
 	struct channel_settings settings =
 		host_channel(probe->host, MIN(MAX(size, MIN_RING_SIZE), MAX_RING_SIZE));
 
+	settings.most = 1.0 / (probe->host->settings.options->probes.count + 1);
 	settings.take = probe_take;
 	settings.context = probe;
 	return channel_open(&probe->channel, &settings) ?:

@@ -285,8 +285,13 @@ static int probe_open_sites(struct kernel_source *kernel, struct probe *probe, s
 /* eBPF first. Whatever keeps it from working, perf events may still do, and then say why not. */
 static int probe_attach(struct kernel_source *kernel, struct probe *probe, struct error *error)
 {
-	const struct route_settings settings = { probe->sites, probe_take, probe,
-						 kernel->settings.buffer, kernel->base.fd };
+	const struct route_settings settings = { .sites = probe->sites,
+						 .take = probe_take,
+						 .context = probe,
+						 .size = kernel->settings.buffer,
+						 .budget = kernel->settings.budget,
+						 .most = 1.0 / (double)(kernel->settings.count + 1),
+						 .poll_fd = kernel->base.fd };
 	bool defined = probe->sites[0].id >= 0 && probe->sites[1].id >= 0;
 	int err = bpf_route_open(&probe->route, &settings, error);
 	struct error cause = *error;

@@ -4,6 +4,7 @@
 #ifndef SOURCE_KERNEL_KERNEL_SOURCE_H
 #define SOURCE_KERNEL_KERNEL_SOURCE_H
 
+#include "base/memory_budget.h"
 #include "interpret/probe/spec.h"
 #include "model/names.h"
 #include "source/source.h"
@@ -14,6 +15,7 @@ struct kernel_settings {
 	size_t count;
 	struct names *names;
 	int64_t buffer;
+	struct memory_budget *budget; /* for the rings */
 	int64_t rate; /* hits a second past which a probe is removed; zero for no limit */
 	note_handler *note;
 };

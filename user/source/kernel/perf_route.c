@@ -47,6 +47,7 @@ struct perf_route {
 	struct route base;
 	struct route_settings settings;
 	size_t ring_size;
+	int64_t memory; /* of all CPUs' rings, as the budget has it */
 	bool on;
 	int64_t checked_at, checked_before;
 	int cpu_count;
@@ -208,6 +209,7 @@ static void route_close(struct route *base)
 
 	for (int i = 0; i < route->cpu_count; i++)
 		cpu_close(&route->cpus[i]);
+	memory_budget_return_ring(route->settings.budget, route->memory);
 	free(route);
 }
 
@@ -224,7 +226,9 @@ int perf_route_open(struct route **result, const struct route_settings *settings
 		(struct route){ .enable = route_enable, .read = route_read, .close = route_close };
 	route->settings = *settings;
 	route->ring_size = getpagesize();
-	while ((int64_t)route->ring_size * 2 <= MIN(RING_SIZE, settings->size / count))
+	route->memory = memory_budget_take_ring(
+		settings->budget, MIN((int64_t)RING_SIZE * count, settings->size), settings->most);
+	while ((int64_t)route->ring_size * 2 <= route->memory / count)
 		route->ring_size *= 2;
 	*result = &route->base;
 	while (route->cpu_count < count) {

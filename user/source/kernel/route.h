@@ -5,6 +5,7 @@
 
 #include <errno.h>
 
+#include "base/memory_budget.h"
 #include "source/kernel/site.h"
 
 /*
@@ -18,6 +19,8 @@ struct route_settings {
 	hit_handler *take;
 	void *context;
 	int64_t size; /* the most for its rings */
+	struct memory_budget *budget;
+	double most; /* the fraction that it may take of what is left there */
 	int poll_fd; /* an epoll set that is to hold them */
 };
 

@@ -15,6 +15,8 @@
 #include "source/module/device.h"
 #include "source/module/node.h"
 
+/* All devices share these rings. The rest is left for the probes. */
+#define MOST_OF_BUDGET (2 / 3.0)
 #define GAUGE_PERIOD_MS 100
 #define OLD_MODULE "the stagetrace.ko that is loaded is too old: unload it, and load the new one"
 
@@ -22,6 +24,8 @@ struct module_source {
 	struct source base;
 	struct names *names;
 	int node;
+	struct memory_budget *budget;
+	int64_t memory; /* for the rings, as the budget has it */
 	struct stagetrace_start layout;
 	struct stagetrace_select chosen[STAGETRACE_MAX_DEVICES];
 	size_t chosen_count;
@@ -172,6 +176,7 @@ static void module_close(struct source *source)
 	if (module->tails)
 		munmap(module->tails, module->layout.tails_size);
 	close(module->node);
+	memory_budget_return_ring(module->budget, module->memory);
 	table_free_all(&module->devices);
 	free(module);
 }
@@ -229,7 +234,8 @@ static int devices_choose(struct module_source *module, const char *text, struct
 }
 
 int module_source_open(struct source **source, struct names *names, const char *devices,
-		       int64_t buffer, double gauge_hz, struct error *error)
+		       int64_t buffer, struct memory_budget *budget, double gauge_hz,
+		       struct error *error)
 {
 	struct module_source *module;
 	int node = node_open(error), status;
@@ -245,10 +251,13 @@ int module_source_open(struct source **source, struct names *names, const char *
 		.base = { module_read, module_close, -1 },
 		.names = names,
 		.node = node,
-		.layout = { .memory = MIN(buffer, STAGETRACE_MAX_RING_MEMORY),
-			    .gauge_period_ms =
+		.budget = budget,
+		.memory = memory_budget_take_ring(budget, MIN(buffer, STAGETRACE_MAX_RING_MEMORY),
+						  MOST_OF_BUDGET),
+		.layout = { .gauge_period_ms =
 				    gauge_hz > 0 ? (uint32_t)(1000 / gauge_hz) : GAUGE_PERIOD_MS },
 	};
+	module->layout.memory = module->memory;
 	status = devices_choose(module, devices, error);
 	if (status)
 		module_close(&module->base);

@@ -3,15 +3,17 @@
 #ifndef SOURCE_MODULE_MODULE_SOURCE_H
 #define SOURCE_MODULE_MODULE_SOURCE_H
 
+#include "base/memory_budget.h"
 #include "model/names.h"
 #include "source/source.h"
 
 /*
  * @devices is "all", or ids and names between commas. An id stands for the name that has it now.
- * @names outlives the source. A @gauge_hz of zero is the default.
+ * @names and @budget outlive the source. A @gauge_hz of zero is the default.
  */
 int module_source_open(struct source **source, struct names *names, const char *devices,
-		       int64_t buffer, double gauge_hz, struct error *error);
+		       int64_t buffer, struct memory_budget *budget, double gauge_hz,
+		       struct error *error);
 
 /*
  * Until this call the devices are not traced, and the source must not be read. With "all", one that
