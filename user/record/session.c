@@ -248,8 +248,11 @@ int session_start(struct session *session, struct error *error)
 	session->pass_at = clock_now();
 	session->begin_at = session->pass_at + settings->delay;
 	result = settings->delay ? 0 : session_begin(session, error);
-	if (result || !settings->command)
+	if (result)
 		return result;
+	/* Probes report from the first pass on. The caller is about to say that they do. */
+	if (!settings->command)
+		return session->recording ? MIN(session_work(session, error), 0) : 0;
 	result = target_launch(&session->target, settings->command,
 			       (struct launch_hook){ session_hold_command, session }, error);
 	return result ?:
