@@ -63,7 +63,7 @@ test_a_gstreamer_program_that_is_killed_and_restarted_keeps_its_rows() {
 	done
 	kill $recorder
 	wait $recorder
-	expect_equal "$(grep -o 'pipeline="[^"]*"' m.prom | sort -u)" 'pipeline="pipeline0"'
+	expect_equal "$(grep ^stagetrace_frames m.prom | grep -o 'pipeline="[^"]*"' | sort -u)" 'pipeline="pipeline0"'
 }
 
 has_nothing_in_flight() {
