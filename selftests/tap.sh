@@ -100,7 +100,7 @@ tap_is_quick() {
 			case $word in
 			skip | sleep | make | sudo | unshare | tools) return 1 ;;
 			esac
-			[[ -z ${seen[$word]:-} ]] && declare -F "$word" >/dev/null && pending+=("$word")
+			[[ -z ${seen[$word]:-} ]] && declare -F -- "$word" >/dev/null && pending+=("$word")
 			seen[$word]=1
 		done
 	done
@@ -132,7 +132,7 @@ tap_main() {
 		"$KSFT_SKIP") echo "ok $number $title # SKIP $(tail -n 1 "$scratch/log")" ;;
 		*)
 			tail -n 80 "$scratch/log" | sed 's/^/# /'
-			echo "not ok $number $title"
+			echo "not ok $number $title$(tap_is_quick "$name" || echo ' # real delays')"
 			failed=1
 			;;
 		esac
