@@ -308,18 +308,6 @@ test_a_pad_with_no_parent_feeds_a_stream() {
 	expect 'stage("a"), stage("out"), overall | stream("orphan").completed == 20'
 }
 
-test_a_dangling_tee_branch_changes_nothing() {
-	local pipeline
-
-	pipeline="$(frames 10) ! tee name=t t. ! queue ! filesink location=out.raw t. ! identity"
-	"$BIN/play" through "$pipeline"
-	mv out.raw untraced.raw
-	profile through "$pipeline"
-	cmp out.raw untraced.raw
-	expect_no_drops
-	expect 'overall.completed == 10'
-}
-
 test_rtp_over_loopback_has_a_row_for_the_depayloader() {
 	local port=$((20000 + RANDOM % 10000))
 	local caps=application/x-rtp,media=video,clock-rate=90000,encoding-name=VP8,payload=96
@@ -332,14 +320,6 @@ test_rtp_over_loopback_has_a_row_for_the_depayloader() {
 	expect 'stage("depay").completed > 0, (stages | .dropped == 0)'
 	# The time that udpsrc waits for a packet is no work.
 	expect 'stage("udpsrc0").latency == null, bottleneck == null'
-}
-
-test_every_frame_of_1000_passing_streams_is_accounted_for() {
-	profile churn "fakesrc name=cam ! queue name=q max-size-buffers=3 ! fakesink name=out async=false"
-	expect '.lost_events == 0, (stages, overall | .dropped + .unknown + .unmatched == 0)'
-	expect "stage(\"out\").completed - $(jq .out counts.json) | between(-1000; 0)"
-	expect 'stage("out").completed >= 1000 and ([modules] | length) == 3'
-	expect 'stage("cam").completed == overall.completed + overall.ongoing and stage("out").completed == overall.completed'
 }
 
 test_verdict_is_the_10_ms_stage_on_one_thread() {

@@ -3,13 +3,11 @@
 # GStreamer through the plugin, which `record -- COMMAND` turns on.
 # shellcheck source=setup.sh
 . "$(dirname "$0")/setup.sh"
-# shellcheck source=cases.sh
-. "$HERE/cases.sh"
-# shellcheck source=cameras.sh
-. "$HERE/cameras.sh"
+# shellcheck source=live.sh
+. "$HERE/live.sh"
 
 trace() {
-	stagetrace record -o run.stg -- "$BIN/play" "$@" >counts.json
+	trace_plugin "$@"
 }
 
 test_top_names_a_stream_that_stands_out_below_its_table() {

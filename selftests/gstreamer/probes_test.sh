@@ -3,23 +3,11 @@
 # GStreamer through uprobes, which `record -p` puts into a running process.
 # shellcheck source=setup.sh
 . "$(dirname "$0")/setup.sh"
-# shellcheck source=cases.sh
-. "$HERE/cases.sh"
-# shellcheck source=cameras.sh
-. "$HERE/cameras.sh"
+# shellcheck source=live.sh
+. "$HERE/live.sh"
 
-# The pipeline starts once the probes are in, so that it must give just what the plugin gives.
 trace() {
-	local player
-
-	need_root
-	PLAY_GATE=gate "$BIN/play" "$@" >counts.json &
-	player=$!
-	wait_until test -e gate
-	attach $player
-	rm gate
-	wait $player
-	wait "$RECORDER"
+	trace_probes "$@"
 }
 
 start_camera() {

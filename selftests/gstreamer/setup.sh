@@ -77,5 +77,22 @@ attach() {
 	# shellcheck disable=SC2034 # for the caller
 	RECORDER=$!
 	wait_until grep -qs "recording to" messages
-	sleep 0.2
+}
+
+trace_plugin() {
+	stagetrace record -o run.stg -- "$BIN/play" "$@" >counts.json
+}
+
+# The pipeline starts once the probes are in, so that it must give just what the plugin gives.
+trace_probes() {
+	local player
+
+	need_root
+	PLAY_GATE=gate "$BIN/play" "$@" >counts.json &
+	player=$!
+	wait_until test -e gate
+	attach $player
+	rm gate
+	wait $player
+	wait "$RECORDER"
 }

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# What runs for real through each route. Most cases are replayed instead; these are one or two for each
+# thing that the hooks record. With ALL_LIVE=1, every case runs for real.
+# shellcheck source=cases.sh
+. "$HERE/cases.sh"
+# shellcheck source=cameras.sh
+. "$HERE/cameras.sh"
+
+LIVE_CASES=(
+	each_element_has_its_own_latency_and_overall_has_their_sum
+	bins_and_ghost_pads_are_transparent
+	a_leaky_queue_drops_buffers_that_have_no_pts
+	a_demuxer_in_pull_mode_names_its_streams
+	packets_in_lists_are_neither_frames_nor_drops
+	a_sink_without_qos_drops_the_frames_that_come_too_late
+	a_leaky_appsrc_drops_what_it_has_no_room_for
+	each_of_two_appsinks_with_the_same_buffers_has_its_own_drops
+	a_compositor_drops_the_frames_that_its_rate_has_no_room_for
+	frames_inside_an_encoder_that_is_stopped_are_ongoing
+	a_seek_drops_nothing
+	cameras_have_their_names_and_every_frame_is_timed
+	a_frame_is_followed_through_the_program_and_waits_in_an_appsrc
+	the_streams_of_a_batch_come_back_after_it
+)
+
+if [[ -z ${ALL_LIVE:-} ]]; then
+	for name in $(compgen -A function test_); do
+		[[ " ${LIVE_CASES[*]} " == *" ${name#test_} "* ]] || unset -f "$name"
+	done
+fi
+
+test_a_dangling_tee_branch_changes_nothing() {
+	local pipeline
+
+	pipeline="$(frames 10) ! tee name=t t. ! queue ! filesink location=out.raw t. ! identity"
+	"$BIN/play" through "$pipeline"
+	mv out.raw untraced.raw
+	profile through "$pipeline"
+	cmp out.raw untraced.raw
+	expect_no_drops
+	expect 'overall.completed == 10'
+}
+
+test_every_frame_of_1000_passing_streams_is_accounted_for() {
+	profile churn "fakesrc name=cam ! queue name=q max-size-buffers=3 ! fakesink name=out async=false"
+	expect '.lost_events == 0, (stages, overall | .dropped + .unknown + .unmatched == 0)'
+	expect "stage(\"out\").completed - $(jq .out counts.json) | between(-1000; 0)"
+	expect 'stage("out").completed >= 1000 and ([modules] | length) == 3'
+	expect 'stage("cam").completed == overall.completed + overall.ongoing and stage("out").completed == overall.completed'
+}
