@@ -32,6 +32,7 @@ struct figure {
 	enum figure_place place;
 	const char *heading;
 	const char *meaning; /* for the key under a table, if the heading is not enough */
+	const char *definition; /* of the others, for the page, which explains every column */
 };
 
 #define FIGURE_TOTAL 25

@@ -13,8 +13,6 @@
 #define MAX_EXPLAINED 2
 #define MAX_FINDINGS 6
 #define MAX_OUTLIERS 4
-/* A finding that holds for less of the report than this says when. */
-#define WHOLE_SHARE 0.8
 
 static void print_styled(FILE *out, const struct report *report, const char *style,
 			 const char *text)
@@ -30,22 +28,6 @@ static void print_indented(FILE *out, const char *prefix, const char *text, int 
 		text_print_wrapped(out, text, fprintf(out, "  %s", prefix), indent, REPORT_COLUMNS);
 }
 
-static void print_headline(FILE *out, const struct report *report, size_t index)
-{
-	const struct finding *finding = &report->summary->findings[index];
-	struct window when = report_finding_window(report, finding);
-	struct headline headline = headline_of(report->summary, index, !report->all);
-	size_t used = strlen(headline.text);
-
-	if (finding_is_fault(finding) && when.to > when.from &&
-	    (double)(when.to - when.from) < WHOLE_SHARE * (double)report->duration)
-		snprintf(headline.text + used, sizeof(headline.text) - used, ", from %s to %s",
-			 when.from ? units_time((double)when.from).text : "the start",
-			 units_time((double)when.to).text);
-	print_styled(out, report, finding_is_fault(finding) ? STYLE_ALARM : STYLE_BOLD,
-		     headline.text);
-}
-
 static void print_findings(FILE *out, const struct report *report)
 {
 	const struct summary *summary = report->summary;
@@ -58,7 +40,8 @@ static void print_findings(FILE *out, const struct report *report)
 			continue;
 		if (count <= MAX_EXPLAINED + 1)
 			fputc('\n', out);
-		print_headline(out, report, i);
+		print_styled(out, report, finding_is_fault(finding) ? STYLE_ALARM : STYLE_BOLD,
+			     headline_with_times(report, i, !report->all).text);
 		if (count > MAX_EXPLAINED)
 			continue;
 		print_indented(out, "", finding->text, 2);
@@ -95,7 +78,6 @@ static void print_outliers(FILE *out, const struct report *report)
 
 		for (size_t j = 0; j < pipeline->outlier_count; j++) {
 			const struct outlier *outlier = &pipeline->outliers[j];
-			char line[2 * NAMES_MAX_LENGTH + sizeof(outlier->reason) + 8];
 
 			if (findings_cover(summary, pipeline, outlier) ||
 			    (++count > MAX_OUTLIERS && !report->all))
@@ -104,10 +86,7 @@ static void print_outliers(FILE *out, const struct report *report)
 				fputc('\n', out);
 				print_styled(out, report, STYLE_CAUTION, "Streams that stand out");
 			}
-			snprintf(line, sizeof(line), "%s at %s: %s",
-				 *outlier->stream ? outlier->stream : "(unnamed)", outlier->module,
-				 outlier->reason);
-			print_indented(out, "", line, 4);
+			print_indented(out, "", headline_of_outlier(outlier).text, 4);
 		}
 	}
 	if (count > MAX_OUTLIERS && !report->all)

@@ -124,6 +124,20 @@ static enum mention mention_of(const struct fold *fold, const struct pipeline_su
 	return MENTION_NONE;
 }
 
+static void fold_note(struct fold *fold, const struct process_summary *row,
+		      const struct process_summary *member)
+{
+	if (member->stage != row->stage)
+		fold->leaders[member->stage] = row->stage + 1;
+}
+
+uint32_t fold_leader(const struct fold *fold, uint32_t stage)
+{
+	while (fold->leaders && fold->leaders[stage])
+		stage = fold->leaders[stage] - 1;
+	return stage;
+}
+
 /* Append the bin whose modules are the group at @members: as one row if it can be, or as it is. */
 static void add_bin(struct fold *fold, struct pipeline_summary *to,
 		    const struct pipeline_summary *from, const struct member *members)
@@ -140,6 +154,10 @@ static void add_bin(struct fold *fold, struct pipeline_summary *to,
 	}
 	if (folds && fold_row_of_bin(row, modules, members->count)) {
 		fold->has_bins = true;
+		row->stage = modules[0]->processes->stage;
+		for (size_t i = 0; i < members->count; i++)
+			for (size_t j = 0; j < modules[i]->process_count; j++)
+				fold_note(fold, row, &modules[i]->processes[j]);
 		to->modules[to->module_count++] = (struct module_summary){
 			fold_text(fold, "[%s]", modules[0]->processes->bin), row, 1
 		};
@@ -220,8 +238,10 @@ static void add_likes(struct fold *fold, struct pipeline_summary *to,
 	for (size_t i = 1; module.processes && i < members->count; i++) {
 		const struct module_summary *like = &all[members[i].index];
 
-		for (size_t j = 0; j < MIN(module.process_count, like->process_count); j++)
+		for (size_t j = 0; j < MIN(module.process_count, like->process_count); j++) {
 			fold_row_add_like(&module.processes[j], &like->processes[j]);
+			fold_note(fold, &module.processes[j], &like->processes[j]);
+		}
 	}
 	module.name = group_name(fold, module.name, members->count);
 	if (is_bottleneck(to, all[members->index].name) && module.name)
@@ -257,8 +277,10 @@ static void fold_likes(struct fold *fold, struct pipeline_summary *to,
 			all[count] = pipeline->modules[j];
 			members[count].key = module_key(fold, pipeline, &all[count]);
 		}
-		if (i && to->overall && pipeline->overall)
+		if (i && to->overall && pipeline->overall) {
 			fold_row_add_like(to->overall, pipeline->overall);
+			fold_note(fold, to->overall, pipeline->overall);
+		}
 	}
 	members_group(members, count);
 	for (size_t i = 0; i < count; i += members[i].count)
@@ -296,6 +318,7 @@ int fold_make(struct fold *fold, const struct summary *summary)
 {
 	*fold = (struct fold){ .summary = summary, .pipeline_count = summary->pipeline_count };
 	fold->pipelines = fold_array(fold, summary->pipeline_count, sizeof(*fold->pipelines));
+	fold->leaders = fold_array(fold, NAMES_MAX_STAGES, sizeof(*fold->leaders));
 	for (size_t i = 0; i < summary->pipeline_count && !fold->memory.failed; i++)
 		fold_bins(fold, &fold->pipelines[i], &summary->pipelines[i]);
 	if (!fold->memory.failed && is_long(fold))

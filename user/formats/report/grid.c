@@ -29,8 +29,7 @@ struct grid {
 	enum figure_place aside; /* whose figures a lesser table shows, or PLACE_NONE */
 	int label_width;
 	int widths[FIGURE_TOTAL]; /* zero for a figure that is not shown */
-	uint32_t flags; /* of all the rows together */
-	bool has_untimed; /* some row has too few timed frames for a latency */
+	unsigned int marks; /* of all the rows together */
 	int section; /* the last row's: 0 before any, 1 stages, 2 the whole pipeline */
 };
 
@@ -43,41 +42,6 @@ static void style(const struct grid *grid, const char *code)
 {
 	if (grid->colour)
 		fputs(code, grid->out);
-}
-
-static bool cell_is_blank(const struct figure *figure, const struct row *row)
-{
-	return figure->place == PLACE_WORK &&
-	       (row->is_queue || row->is_overall || row->flags & STAGE_LOAD);
-}
-
-/* A source that waits for the outside has no latency to give. */
-static bool is_never_timed(const struct row *row)
-{
-	return row->flags & STAGE_UNLINKED && !row->figures->timed;
-}
-
-static struct units_text cell_text(const struct figure *figure, const struct row *row)
-{
-	double value = figure_shown(figure, row->figures);
-	struct units_text cell = { "-" };
-
-	if (figure_is_withheld(figure, row->figures) &&
-	    (figure->unit != FIGURE_TIME || !is_never_timed(row)))
-		return (struct units_text){ "?" };
-	if (isnan(value))
-		return cell;
-	switch (figure->unit) {
-	case FIGURE_COUNT:
-		return units_count(figure_count(figure, row->figures));
-	case FIGURE_TIME:
-		return units_time(value * NS_PER_MS);
-	case FIGURE_RATE:
-		return units_number(value);
-	default:
-		snprintf(cell.text, sizeof(cell.text), "%.0f%%", 100 * value);
-		return cell;
-	}
 }
 
 static bool grid_shows_cell(const struct grid *grid, const struct figure *figure,
@@ -109,19 +73,17 @@ static void measure_row(void *context, const struct row *row)
 	if (!grid_shows_row(grid, row))
 		return;
 	grid->label_width = MAX(grid->label_width, INDENT * row->depth + text_width(row->label));
-	grid->flags |= row->flags;
-	grid->has_untimed |=
-		row->figures && figures_are_mostly_untimed(row->figures) && !is_never_timed(row);
+	grid->marks |= row_marks(row);
 	for_each_figure(figure) {
 		int *width = width_of(grid, figure);
 
 		if (!row->figures || !grid_shows_cell(grid, figure, row) ||
 		    (figure->place == PLACE_OPTIONAL &&
 		     isnan(figure_value(figure, row->figures))) ||
-		    cell_is_blank(figure, row))
+		    row_lacks(row, figure))
 			continue;
 		*width = MAX(*width, (int)strlen(figure->heading));
-		*width = MAX(*width, (int)strlen(cell_text(figure, row).text));
+		*width = MAX(*width, (int)strlen(row_cell(row, figure).text));
 	}
 }
 
@@ -242,15 +204,14 @@ static void print_cells(struct grid *grid, const struct row *row)
 	for_each_figure(figure) {
 		double value = figure_shown(figure, row->figures);
 		bool is_drop = FIGURE_IS(figure, dropped) && value > 0;
-		bool is_pieces = row->flags & STAGE_PIECES &&
-				 (FIGURE_IS(figure, completed) || FIGURE_IS(figure, fps));
+		bool is_pieces = row_counts_pieces(row, figure);
 
-		if (!*width_of(grid, figure) || cell_is_blank(figure, row))
+		if (!*width_of(grid, figure) || row_lacks(row, figure))
 			continue;
 		if (is_drop)
 			style(grid, STYLE_CAUTION);
 		fprintf(grid->out, "%*s%s", spacing + *width_of(grid, figure),
-			cell_text(figure, row).text, is_pieces ? "*" : "");
+			row_cell(row, figure).text, is_pieces ? "*" : "");
 		spacing = SPACING - is_pieces;
 		if (is_drop)
 			style(grid, STYLE_PLAIN);
@@ -279,20 +240,9 @@ static void print_key(struct grid *grid)
 		if (*width_of(grid, figure) && figure->meaning)
 			fprintf(grid->out, "  %s: %s.\n", figure->heading, figure->meaning);
 	style(grid, STYLE_PLAIN);
-	if (grid->aside)
-		return;
-	if (grid->flags & STAGE_UNLINKED)
-		fputs("  Unlinked: fed from outside. The time before it is unknown, and end to end starts there.\n",
-		      grid->out);
-	if (grid->flags & STAGE_HIDES_DROPS)
-		fputs("  ? for Dropped: the stage can drop frames unseen, so their number is not known.\n",
-		      grid->out);
-	if (grid->has_untimed)
-		fputs("  ? for a latency: under half of the row's frames could be timed, so it would mislead.\n",
-		      grid->out);
-	if (grid->flags & STAGE_PIECES)
-		fputs("  * This row counts packets or chunks of bytes, not whole frames.\n",
-		      grid->out);
+	for (int mark = 0; mark < ROW_MARK_COUNT && !grid->aside; mark++)
+		if (grid->marks & 1U << mark)
+			fprintf(grid->out, "  %s\n", row_mark_keys[mark]);
 }
 
 static bool shows_only_ongoing(struct grid *grid)

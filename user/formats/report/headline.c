@@ -5,6 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/units.h"
+
+/* A finding that holds for less of the report than this says when. */
+#define WHOLE_SHARE 0.8
+
 bool finding_is_fault(const struct finding *finding)
 {
 	return finding->kind != FINDING_PACED && finding->kind != FINDING_HEALTHY &&
@@ -51,5 +56,37 @@ struct headline headline_of(const struct summary *summary, size_t index, bool fo
 			       *finding->stream ? finding->stream : "(unnamed)");
 	if (likes)
 		sprintf(end, ", and %zu more like it", likes);
+	return headline;
+}
+
+bool finding_is_passing(const struct report *report, const struct finding *finding)
+{
+	struct window when = report_finding_window(report, finding);
+
+	return finding_is_fault(finding) && when.to > when.from &&
+	       (double)(when.to - when.from) < WHOLE_SHARE * (double)report->duration;
+}
+
+struct headline headline_with_times(const struct report *report, size_t index, bool for_likes)
+{
+	const struct finding *finding = &report->summary->findings[index];
+	struct window when = report_finding_window(report, finding);
+	struct headline headline = headline_of(report->summary, index, for_likes);
+	size_t used = strlen(headline.text);
+
+	if (finding_is_passing(report, finding))
+		snprintf(headline.text + used, sizeof(headline.text) - used, ", from %s to %s",
+			 when.from ? units_time((double)when.from).text : "the start",
+			 units_time((double)when.to).text);
+	return headline;
+}
+
+struct headline headline_of_outlier(const struct outlier *outlier)
+{
+	struct headline headline;
+
+	snprintf(headline.text, sizeof(headline.text), "%s at %s: %s",
+		 *outlier->stream ? outlier->stream : "(unnamed)", outlier->module,
+		 outlier->reason);
 	return headline;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "formats/json.h"
 #include "formats/report/path_report.h"
+#include "formats/report/path_rows.h"
 
 static void print_label(struct printer *printer, const struct stage_label *label)
 {

@@ -6,11 +6,6 @@
 #include "formats/report/printer.h"
 #include "formats/report/report.h"
 
-#define PATH_REMARK_SIZE 512
-
-/* What must be known to read the figures of @path rightly, as sentences. It quotes no name. */
-const char *path_remark(char remark[PATH_REMARK_SIZE], const struct path_summary *path);
-
 void paths_text(FILE *out, const struct report *report);
 
 /* The members that every row of figures has. */

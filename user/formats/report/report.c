@@ -36,6 +36,37 @@ const char *report_unjudged(const struct pipeline_summary *pipeline)
 	return NULL;
 }
 
+bool report_lacks_events(const struct report *report)
+{
+	return report->summary->lost_events || report->summary->uncounted_gaps ||
+	       report->summary->broken_links || report->summary->frames_past_paths ||
+	       report->info->unfinished || report->info->damage.places ||
+	       report->info->damage.uncounted || *report->info->unfound ||
+	       report->info->foreign_events || *report->info->remarks;
+}
+
+bool report_has_streams(const struct summary *summary)
+{
+	for (size_t i = 0; i < summary->pipeline_count; i++)
+		for (size_t j = 0; j < summary->pipelines[i].module_count; j++)
+			if (summary->pipelines[i].modules[j].processes->stream_count)
+				return true;
+	return false;
+}
+
+const char *report_emptiness(const struct report *report)
+{
+	if (report->windowed)
+		return "No frame began or ended in this window. Try a wider one.";
+	if (report_lacks_events(report) || report->partial)
+		return "No frames are in what remains of this trace.";
+	if (report_has_streams(report->summary))
+		return "No frames were recorded: the sources were open, but sent none.";
+	return "No frames were recorded. The program may have run no GStreamer pipeline and made no "
+	       "call to libstagetrace, or no frame may have moved while it was traced. Check that it "
+	       "is the process that handles the frames, or record for longer.";
+}
+
 static __attribute__((format(printf, 3, 4))) void say(FILE *out, const char *prefix,
 						      const char *format, ...)
 {

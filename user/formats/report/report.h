@@ -13,6 +13,8 @@
 
 #define REPORT_COLUMNS 100
 #define REPORT_DATE_SIZE 32
+#define REPORT_PROBE_GAPS \
+	"probes were not in place the whole time. Calls in such a gap are not counted."
 
 struct report {
 	const struct summary *summary;
@@ -38,6 +40,21 @@ void report_text(FILE *out, const struct report *report);
 
 /* Why a pipeline gets no verdict, as a sentence; or NULL if it has been judged. */
 const char *report_unjudged(const struct pipeline_summary *pipeline);
+
+/* Whether report_losses() has anything to say. */
+bool report_lacks_events(const struct report *report);
+
+/* Whether any stage has a stream, even one that sent no frame. */
+bool report_has_streams(const struct summary *summary);
+
+/* For a report without events: why that may be, as sentences. */
+const char *report_emptiness(const struct report *report);
+
+/* Whoever asks for streams, or for some of the stages, wants to see them one by one. */
+static inline bool report_is_folded(const struct report *report)
+{
+	return !report->all && !report->streams && !report->partial;
+}
 
 /* When it held, in ns after the recording's start, and within what the report covers. */
 struct window report_finding_window(const struct report *report, const struct finding *finding);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +7,7 @@
 #include "base/util.h"
 #include "formats/report/findings_text.h"
 #include "formats/report/fold.h"
+#include "formats/report/gauge_text.h"
 #include "formats/report/grid.h"
 #include "formats/report/journeys.h"
 #include "formats/report/path_report.h"
@@ -18,11 +18,6 @@
 static const char *styled(const struct report *report, const char *code)
 {
 	return report->colour ? code : "";
-}
-
-static void print_paragraph(FILE *out, const char *text)
-{
-	text_print_wrapped(out, text, 0, 0, REPORT_COLUMNS);
 }
 
 static void print_recording(FILE *out, const struct report *report)
@@ -55,29 +50,14 @@ static void print_recording(FILE *out, const struct report *report)
 				   REPORT_COLUMNS);
 }
 
-static void print_value(FILE *out, double value)
-{
-	char text[40];
-
-	snprintf(text, sizeof(text), "%s%s", value < 0 ? "-" : "", units_number(fabs(value)).text);
-	fprintf(out, "%9s", text);
-}
-
-/* Gauges are whole numbers, so some are stored in a smaller unit than people use. */
 static void print_readings(FILE *out, const struct gauge_summary *gauge)
 {
-	const double values[] = { gauge->mean, (double)gauge->minimum, (double)gauge->maximum,
-				  (double)gauge->last };
-	bool degrees = !strcmp(gauge->unit, "millidegC");
-	bool gigahertz = !strcmp(gauge->unit, "MHz") && gauge->maximum >= 1000;
+	struct gauge_text text = gauge_text(gauge);
 
-	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
-		if ((degrees || gigahertz) && fabs(values[i]) < 1e7)
-			fprintf(out, "%9.*f", degrees ? 1 : 2, values[i] / 1000);
-		else
-			print_value(out, degrees || gigahertz ? values[i] / 1000 : values[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(text.readings); i++)
+		fprintf(out, "%9s", text.readings[i].text);
 	fputs("  ", out);
-	text_print_fitted(out, degrees ? "degC" : gigahertz ? "GHz" : gauge->unit, GAUGE_COLUMNS);
+	text_print_fitted(out, text.unit, GAUGE_COLUMNS);
 }
 
 static void print_gauges(FILE *out, const struct report *report,
@@ -120,42 +100,6 @@ static void print_pipeline(FILE *out, const struct report *report,
 				   REPORT_COLUMNS);
 }
 
-static bool lacks_events(const struct report *report)
-{
-	return report->summary->lost_events || report->summary->uncounted_gaps ||
-	       report->summary->broken_links || report->summary->frames_past_paths ||
-	       report->info->unfinished || report->info->damage.places ||
-	       report->info->damage.uncounted || *report->info->unfound ||
-	       report->info->foreign_events || *report->info->remarks;
-}
-
-static bool has_streams(const struct summary *summary)
-{
-	for (size_t i = 0; i < summary->pipeline_count; i++)
-		for (size_t j = 0; j < summary->pipelines[i].module_count; j++)
-			if (summary->pipelines[i].modules[j].processes->stream_count)
-				return true;
-	return false;
-}
-
-static void explain_emptiness(FILE *out, const struct report *report)
-{
-	fputc('\n', out);
-	if (report->windowed)
-		print_paragraph(out, "No frame began or ended in this window. Try a wider one.");
-	else if (lacks_events(report) || report->partial)
-		print_paragraph(out, "No frames are in what remains of this trace.");
-	else if (has_streams(report->summary))
-		print_paragraph(out,
-				"No frames were recorded: the sources were open, but sent none.");
-	else
-		print_paragraph(out,
-				"No frames were recorded. The program may have run no GStreamer "
-				"pipeline and made no call to libstagetrace, or no frame may "
-				"have moved while it was traced. Check that it is the process "
-				"that handles the frames, or record for longer.");
-}
-
 /* Tells whether there were any samples, which come last. */
 static bool print_pipelines(FILE *out, const struct report *report,
 			    const struct pipeline_summary *pipelines, size_t count)
@@ -180,22 +124,19 @@ static void print_fold_key(FILE *out, const struct report *report, const struct 
 	fprintf(out, "\n%sRows are folded: 'stagetrace report --all' shows every one.\n",
 		styled(report, STYLE_FAINT));
 	if (fold->has_bins)
-		fputs("  [NAME]: the stages that this bin made for itself. Frames are those that left it.\n",
-		      out);
+		fputs("  " FOLD_BINS_KEY "\n", out);
 	if (fold->has_likes)
-		fputs("  NAME +N: it and N like it. The counts and the mean are of all, and the rest of the worst.\n",
-		      out);
+		fputs("  " FOLD_LIKES_KEY "\n", out);
 	fputs(styled(report, STYLE_PLAIN), out);
 }
 
-/* Whoever asks for streams, or for some of the stages, wants to see them one by one. */
 static bool print_tables(FILE *out, const struct report *report)
 {
 	const struct summary *summary = report->summary;
 	struct fold fold = { 0 };
 	bool has_samples;
 
-	if (report->all || report->streams || report->partial || fold_make(&fold, summary)) {
+	if (!report_is_folded(report) || fold_make(&fold, summary)) {
 		has_samples =
 			print_pipelines(out, report, summary->pipelines, summary->pipeline_count);
 	} else {
@@ -215,22 +156,23 @@ void report_text(FILE *out, const struct report *report)
 	bool has_samples;
 
 	print_recording(out, report);
-	if (summary->events || has_streams(summary))
+	if (summary->events || report_has_streams(summary))
 		findings_text(out, report);
 	has_samples = print_tables(out, report);
 	paths_text(out, report);
 	if (report->journey_count)
 		journeys_text(out, report);
-	if (!summary->events && (!has_samples || *report->info->command))
-		explain_emptiness(out, report);
+	if (!summary->events && (!has_samples || *report->info->command)) {
+		fputc('\n', out);
+		text_print_wrapped(out, report_emptiness(report), 0, 0, REPORT_COLUMNS);
+	}
 	/* Last, where the eye lands when a long report has scrolled by. */
-	if (lacks_events(report)) {
+	if (report_lacks_events(report)) {
 		fprintf(out, "\n%s", styled(report, STYLE_CAUTION));
 		report_losses(out, "Warning: ", report->info, summary);
 		fputs(styled(report, STYLE_PLAIN), out);
 	}
 	if (summary->probe_gaps)
-		fprintf(out,
-			"\n%sWarning: probes were not in place the whole time. Calls in such a gap are not counted.%s\n",
+		fprintf(out, "\n%sWarning: " REPORT_PROBE_GAPS "%s\n",
 			styled(report, STYLE_CAUTION), styled(report, STYLE_PLAIN));
 }

@@ -1,14 +1,28 @@
 // SPDX-License-Identifier: MIT
 #include "formats/report/rows.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "base/util.h"
+
+const char *const row_mark_keys[ROW_MARK_COUNT] = {
+	[ROW_UNLINKED] =
+		"Unlinked: fed from outside. The time before it is unknown, and end to end starts there.",
+	[ROW_HIDES_DROPS] =
+		"? for Dropped: the stage can drop frames unseen, so their number is not known.",
+	[ROW_UNTIMED] =
+		"? for a latency: under half of the row's frames could be timed, so it would mislead.",
+	[ROW_PIECES] = "* This row counts packets or chunks of bytes, not whole frames.",
+};
 
 static void visit_stage(const struct row_visitor *visitor, struct row *row,
 			const struct process_summary *process)
 {
 	row->figures = &process->figures;
 	row->flags = process->flags;
+	row->process = process;
 	visitor->visit(visitor->context, row);
 
 	row->depth++;
@@ -19,6 +33,7 @@ static void visit_stage(const struct row_visitor *visitor, struct row *row,
 		snprintf(row->label, sizeof(row->label), "- %s",
 			 *stream->name ? stream->name : "(unnamed)");
 		row->figures = &stream->figures;
+		row->stream = stream->name;
 		visitor->visit(visitor->context, row);
 	}
 }
@@ -90,4 +105,55 @@ void rows_label(char *label, size_t size, const char *module, const char *proces
 		snprintf(label, size, "%s/%s", module, process);
 	else
 		snprintf(label, size, "%s", module ?: process);
+}
+
+bool row_lacks(const struct row *row, const struct figure *figure)
+{
+	return figure->place == PLACE_WORK &&
+	       (row->is_queue || row->is_overall || row->flags & STAGE_LOAD);
+}
+
+/* A source that waits for the outside has no latency to give. */
+static bool is_never_timed(const struct row *row)
+{
+	return row->flags & STAGE_UNLINKED && !row->figures->timed;
+}
+
+struct units_text row_cell(const struct row *row, const struct figure *figure)
+{
+	double value = figure_shown(figure, row->figures);
+	struct units_text cell = { "-" };
+
+	if (figure_is_withheld(figure, row->figures) &&
+	    (figure->unit != FIGURE_TIME || !is_never_timed(row)))
+		return (struct units_text){ "?" };
+	if (isnan(value))
+		return cell;
+	switch (figure->unit) {
+	case FIGURE_COUNT:
+		return units_count(figure_count(figure, row->figures));
+	case FIGURE_TIME:
+		return units_time(value * NS_PER_MS);
+	case FIGURE_RATE:
+		return units_number(value);
+	default:
+		snprintf(cell.text, sizeof(cell.text), "%.0f%%", 100 * value);
+		return cell;
+	}
+}
+
+bool row_counts_pieces(const struct row *row, const struct figure *figure)
+{
+	return row->flags & STAGE_PIECES &&
+	       (FIGURE_IS(figure, completed) || FIGURE_IS(figure, fps));
+}
+
+unsigned int row_marks(const struct row *row)
+{
+	bool untimed =
+		row->figures && figures_are_mostly_untimed(row->figures) && !is_never_timed(row);
+
+	return !!(row->flags & STAGE_UNLINKED) << ROW_UNLINKED |
+	       !!(row->flags & STAGE_HIDES_DROPS) << ROW_HIDES_DROPS | untimed << ROW_UNTIMED |
+	       !!(row->flags & STAGE_PIECES) << ROW_PIECES;
 }

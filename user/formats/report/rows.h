@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#include "base/units.h"
+#include "formats/report/figure.h"
 #include "model/names.h"
 #include "profile/summary.h"
 
@@ -12,6 +14,8 @@ struct row {
 	char label[2 * NAMES_MAX_LENGTH + 32]; /* untrusted */
 	int depth;
 	const struct figures *figures; /* NULL for a module that only heads its processes */
+	const struct process_summary *process; /* likewise */
+	const char *stream; /* its name, in the row of one */
 	uint32_t flags; /* enum stage_flag */
 	bool is_stream;
 	bool is_queue;
@@ -32,5 +36,28 @@ void rows_walk(const struct pipeline_summary *pipeline, const struct row_visitor
 
 /* A stage by itself: "detect", "detect/INPUT_QUEUE", or with no @module "OVERALL". */
 void rows_label(char *label, size_t size, const char *module, const char *process);
+
+/* A figure as people read it: "12.5 ms", "-" without data, or "?" if it is withheld. */
+struct units_text row_cell(const struct row *row, const struct figure *figure);
+
+/* Whether the figure does not apply to it, as a capacity does not to a queue. */
+bool row_lacks(const struct row *row, const struct figure *figure);
+
+/* Whether its cell is of packets or chunks, and so gets a "*". */
+bool row_counts_pieces(const struct row *row, const struct figure *figure);
+
+/* What a row may show that needs a line in the key under its table. */
+enum row_mark {
+	ROW_UNLINKED,
+	ROW_HIDES_DROPS,
+	ROW_UNTIMED,
+	ROW_PIECES,
+	ROW_MARK_COUNT,
+};
+
+extern const char *const row_mark_keys[ROW_MARK_COUNT];
+
+/* A bit for each enum row_mark that it has. */
+unsigned int row_marks(const struct row *row);
 
 #endif

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* A gauge as people read it. Its values are whole numbers, so some are stored in a smaller unit. */
+#ifndef FORMATS_REPORT_GAUGE_TEXT_H
+#define FORMATS_REPORT_GAUGE_TEXT_H
+
+#include "base/units.h"
+#include "profile/summary.h"
+
+struct gauge_text {
+	struct units_text readings[4]; /* the mean, the least, the greatest and the last */
+	const char *unit; /* untrusted */
+	double divisor; /* from a stored value to @unit */
+};
+
+struct gauge_text gauge_text(const struct gauge_summary *gauge);
+
+#endif
