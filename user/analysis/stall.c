@@ -344,6 +344,16 @@ static int stall_report(const struct stall_facts *facts, const struct stall *sta
 	return 0;
 }
 
+static int stall_list(struct summary *summary, const struct silence *silence)
+{
+	if (array_reserve(summary->stalls, summary->stall_capacity, summary->stall_count + 1))
+		return -ENOMEM;
+	summary->stalls[summary->stall_count++] =
+		(struct stall_summary){ silence->from, silence->to, silence->stage,
+					silence->stream };
+	return 0;
+}
+
 int stalls_find(const struct profile *profile, const struct graph *graph, struct summary *summary)
 {
 	struct collection collection = { .facts = { .profile = profile, .graph = graph } };
@@ -362,7 +372,8 @@ int stalls_find(const struct profile *profile, const struct graph *graph, struct
 		err = stall_trace(&trace, facts, &facts->silences[i]);
 		if (!err && trace.cause != STALL_NONE &&
 		    !is_for_output(graph, &facts->silences[i], &trace))
-			err = collection_add(&collection, &facts->silences[i], &trace);
+			err = collection_add(&collection, &facts->silences[i], &trace) ?:
+				      stall_list(summary, &facts->silences[i]);
 	}
 	for (size_t i = 0; i < collection.count && !err; i++)
 		err = stall_report(facts, &collection.stalls[i], summary);

@@ -224,5 +224,6 @@ void summary_release(struct summary *summary)
 	free(summary->edges);
 	summary_release_paths(summary);
 	free(summary->findings);
+	free(summary->stalls);
 	*summary = (struct summary){ 0 };
 }

@@ -124,6 +124,12 @@ struct path_summary {
 	const struct histogram *latencies; /* the profile's own, for as long as that lasts */
 };
 
+/* One time in which an output gave no frame. A finding may stand for several. */
+struct stall_summary {
+	int64_t from, to; /* ns, on the events' clock */
+	uint32_t stage, stream;
+};
+
 struct summary {
 	/* Both within the window. */
 	uint64_t events;
@@ -143,6 +149,8 @@ struct summary {
 	uint64_t frames_past_paths; /* those of paths past the limit */
 	struct finding *findings; /* see analysis/finding.h */
 	size_t finding_count, finding_capacity;
+	struct stall_summary *stalls; /* the longest first */
+	size_t stall_count, stall_capacity;
 };
 
 /* Whether any frame or packet came to the row. */

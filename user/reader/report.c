@@ -11,6 +11,7 @@
 /* What a report gathers beside the profile. */
 struct findings {
 	struct slowest *slowest; /* or NULL */
+	struct frame_names frame_names;
 	bool for_page;
 	struct series series;
 	struct summary summary;
@@ -21,6 +22,7 @@ static void see_frame(void *context, const struct visit *frame)
 	struct findings *findings = context;
 
 	slowest_see(findings->slowest, frame);
+	frame_names_see(&findings->frame_names, frame);
 	if (findings->for_page)
 		series_see(&findings->series, frame);
 }
@@ -43,6 +45,8 @@ static int gather(struct findings *findings, struct query *query)
 		if (!findings->slowest)
 			return error_no_memory(&query->owner->error);
 		extras.slowest = findings->slowest;
+		findings->frame_names.names = &query->trace->names;
+		findings->frame_names.window = query->window;
 		extras.observer = (struct visit_observer){ .see = see_frame, .context = findings };
 	}
 	if (findings->for_page) {
@@ -67,10 +71,11 @@ static int print(struct findings *findings, const struct query *query,
 				 .colour = query->owner->colour,
 				 .partial = query_is_partial(query),
 				 .names = &query->trace->names,
+				 .frame_names = &findings->frame_names,
 				 .series = &findings->series };
 	int count = findings->slowest ? slowest_finish(findings->slowest, &report.journeys) : 0;
 
-	if (count < 0 || findings->series.status)
+	if (count < 0 || findings->frame_names.status || findings->series.status)
 		return -1;
 	report.journey_count = count;
 	if (findings->for_page)
@@ -91,6 +96,7 @@ int reader_report(struct stagetrace_trace *trace, enum stagetrace_format format,
 	if (!status && print(&findings, query, row, out))
 		status = error_no_memory(&trace->error);
 	slowest_free(findings.slowest);
+	frame_names_release(&findings.frame_names);
 	series_release(&findings.series);
 	summary_release(&findings.summary);
 	query_close(query);

@@ -28,23 +28,34 @@ static void print_stretch(FILE *out, const struct journey *journey, const char *
 	fputc('\n', out);
 }
 
+const char *journey_title(char title[JOURNEY_TITLE_SIZE], const struct report *report,
+			  const struct journey *journey)
+{
+	const struct stage_name *stage = &report->names->stages[journey->stage];
+	struct frame_name name = frame_name(report->frame_names, journey->stage, journey->stream,
+					    journey->key, journey->end);
+	bool nested = stage->flags & STAGE_NESTED;
+
+	snprintf(title, JOURNEY_TITLE_SIZE, "%s%s%s of %s, ending at %.3f s",
+		 report->names->streams[journey->stream], nested ? "" : ", ",
+		 nested ? "" : name.text, stage->pipeline,
+		 (double)(journey->end - report->info->start.monotonic) / NS_PER_S);
+	return title;
+}
+
 static void print_journey(FILE *out, const struct report *report, const struct journey *journey)
 {
 	const struct names *names = report->names;
-	const struct stage_name *stage = &names->stages[journey->stage];
 	int64_t between = journey_between(journey);
-	char line[3 * NAMES_MAX_LENGTH], key[32] = "";
+	char line[JOURNEY_TITLE_SIZE + 40], title[JOURNEY_TITLE_SIZE];
 
-	if (!(stage->flags & STAGE_NESTED))
-		snprintf(key, sizeof(key), ", frame %" PRId64, journey->key);
-	snprintf(line, sizeof(line), "%s: %s%s of %s, ending at %.3f s",
-		 units_time(journey_latency(journey)).text, names->streams[journey->stream], key,
-		 stage->pipeline,
-		 (double)(journey->end - report->info->start.monotonic) / NS_PER_S);
+	snprintf(line, sizeof(line), "%s: %s", units_time(journey_latency(journey)).text,
+		 journey_title(title, report, journey));
 	text_print_wrapped(out, line, 5, 7, REPORT_COLUMNS);
 	for (const struct journey_step *hop = journey->hops;
 	     hop < journey->hops + journey->hop_count; hop++) {
-		stage = &names->stages[hop->stage];
+		const struct stage_name *stage = &names->stages[hop->stage];
+
 		rows_label(line, sizeof(line), stage->module, stage->process);
 		print_stretch(out, journey, line, hop->begin, hop->end - hop->begin, true);
 	}

@@ -6,6 +6,12 @@
 #include "formats/report/printer.h"
 #include "formats/report/report.h"
 
+#define JOURNEY_TITLE_SIZE (3 * NAMES_MAX_LENGTH)
+
+/* Which frame it is, and when it ended. It quotes names, which are untrusted. */
+const char *journey_title(char title[JOURNEY_TITLE_SIZE], const struct report *report,
+			  const struct journey *journey);
+
 void journeys_text(FILE *out, const struct report *report);
 
 /* As a member of the object that is open. */

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "analysis/finding.h"
+#include "analysis/frame_names.h"
 #include "model/trace.h"
 #include "profile/series.h"
 #include "analysis/slowest.h"
@@ -32,6 +33,7 @@ struct report {
 	const struct names *names;
 	const struct journey *journeys;
 	size_t journey_count;
+	const struct frame_names *frame_names;
 	/* HTML. */
 	const struct series *series;
 };
