@@ -90,7 +90,8 @@ enum stagetrace_format {
 	STAGETRACE_REPORT_JSON,
 	STAGETRACE_REPORT_CSV,
 	STAGETRACE_REPORT_HTML,
-	STAGETRACE_REPORT_GAUGE_CSV
+	STAGETRACE_REPORT_GAUGE_CSV,
+	STAGETRACE_REPORT_FOLDED /* call stacks, as flame graph tools read them */
 };
 
 /* Have reports list each stream, if @streams is not 0, and the @slowest frames, up to 1,000. */

@@ -29,6 +29,10 @@ static const char *const stages[][3] = {
 	{ "</script>\"\\", "=\x1b[2J\xff", "\n" },
 };
 static const char *const streams[] = { "door", "1", "", "\xe2\x80\xae," };
+static const struct function_name functions[] = {
+	{ "main", "/bin/app" },		 { FUNCTION_NOT_UNWOUND }, { FUNCTION_GIL },
+	{ "a;b\n</script>", "\xff", 7 }, { "read", "libc.so.6" },  { "post", "app.py", 12 },
+};
 
 static void take_names(struct names *names, struct cursor *in)
 {
@@ -40,6 +44,8 @@ static void take_names(struct names *names, struct cursor *in)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(streams); i++)
 		require(names_stream(names, streams[i]) >= 0);
+	for (uint32_t i = 0; i < ARRAY_SIZE(functions); i++)
+		require(stacks_push(&names->stacks, i / 2, functions[i]) == (int)i + 1);
 	for (int i = 0; i < 6; i++) {
 		uint8_t edge = cursor_byte(in);
 
@@ -52,12 +58,12 @@ static struct event take_event(struct cursor *in, int64_t previous)
 	struct event event = { .kind = cursor_byte(in) % 32 % EVENT_KIND_COUNT };
 	uint8_t place = cursor_byte(in), owner = cursor_byte(in);
 
+	event.flags = cursor_byte(in);
 	event.stage = event_has_stage(&event) ? place % ARRAY_SIZE(stages) : 0;
 	if (event_has_stream(&event) || event.kind == EVENT_GAP)
 		event.stream = place / 16 % ARRAY_SIZE(streams);
 	event.thread = owner % 4;
 	event.opening = owner / 64;
-	event.flags = cursor_byte(in);
 	event.time = time_shift(previous, take_number(in));
 	event.key = take_number(in);
 	event.arg = take_number(in);
@@ -115,6 +121,12 @@ static void require_same(int fd, const struct event *written, size_t count)
 						streams[written->stream]));
 				event.stream = written->stream;
 			}
+			if (event.kind == EVENT_SAMPLE && event.stack && written->stack) {
+				require(!strcmp(
+					stacks_innermost(&trace->names.stacks, event.stack)->name,
+					functions[written->stack - 1].name));
+				event.stack = written->stack;
+			}
 			require(!memcmp(&event, written, sizeof(event)));
 		}
 	}
@@ -141,6 +153,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		events[count] = take_event(&in, count ? events[count - 1].time : START);
 		count += event_check(&events[count]);
 	}
+	for (size_t i = 0; i < count; i++)
+		if (events[i].kind == EVENT_SAMPLE)
+			events[i].stack %= ARRAY_SIZE(functions) + 1;
 	write_dump(fd, &names, events, count);
 	if (use.what & 0x10)
 		require_same(fd, events, count);

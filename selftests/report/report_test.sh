@@ -256,7 +256,7 @@ test_what_is_no_dump_gets_one_line() {
 }
 
 test_wrong_usage_gets_one_line_and_status_2() {
-	for case in ':name the trace' '- -:only once' 'a --format xml:choose text, json, csv, html or gauge-csv' \
+	for case in ':name the trace' '- -:only once' 'a --format xml:choose text, json, csv, html, gauge-csv or folded' \
 		'a --from soon:such as 500ms' 'a --from:needs a value' 'a --streams=1:takes no value' \
 		'a --stremas:unknown option .--stremas' 'a -xo b:unknown option .-x'; do
 		# shellcheck disable=SC2086 # a list of words

@@ -20,7 +20,7 @@ struct settings {
 static const struct option_spec options[] = {
 	FORMAT_OPTION(
 		struct settings, report_format_names,
-		"text, json, csv, html (one page with charts) or gauge-csv. Default: the output's suffix, or text."),
+		"text, json, csv, html (one page with charts), gauge-csv or folded (stacks, for flame graph tools). Default: the output's suffix, or text."),
 	{ .name = "streams",
 	  .offset = offsetof(struct settings, streams),
 	  .help = "Add a row for each stream. JSON always has them." },
@@ -86,8 +86,9 @@ int cli_report(int argc, char **argv)
 	if (settings.format < 0)
 		settings.format = format_for(settings.output);
 	if (settings.slowest && !(report_formats[settings.format].traits & REPORT_SLOWEST))
-		return cli_fail(EXIT_USAGE,
-				"--slowest has no place in CSV: choose text, json or html");
+		return cli_fail(
+			EXIT_USAGE, "--slowest has no place in %s: choose text, json or html",
+			format_of(&settings) == STAGETRACE_REPORT_FOLDED ? "stacks" : "CSV");
 	status = input_open(&trace, command.name, argc - first, argv + first, &settings.input, 0);
 	return status ?: input_convert(trace, settings.output, settings.force, run, &settings);
 }

@@ -93,6 +93,12 @@ enum event_kind {
 	 */
 	EVENT_PARENT = 21,
 	EVENT_CHILD = 22,
+	/*
+	 * @thread was seen with the call @stack, which stands for @weight ns of its time. With
+	 * EVENT_OFF_CPU it waited, for @reason. It has a stage only with EVENT_PLACED, and @stream
+	 * and @key only with EVENT_IN_FRAME too. It then comes before that frame's end.
+	 */
+	EVENT_SAMPLE = 23,
 	EVENT_KIND_COUNT,
 
 	/*
@@ -169,8 +175,12 @@ enum event_flag {
 	EVENT_REPEATED = 1 << 6,
 	/* On a send or a receive: the token means the same on every board, as an RTP one does. */
 	EVENT_GLOBAL = 1 << 6,
-	/* On a wait or a usage: @stage is the one that the thread was in. */
+	/* On a wait, a usage or a sample: @stage is the one that the thread was in. */
 	EVENT_PLACED = 1 << 0,
+	/* On a sample. A worker has no frames of its own, and works for the stage of another. */
+	EVENT_IN_FRAME = 1 << 1,
+	EVENT_OFF_CPU = 1 << 4,
+	EVENT_WORKER = 1 << 5,
 	/* On a wait: it goes on, and the rest of it will be another event. */
 	EVENT_UNFINISHED = 1 << 1,
 	/* On a wait: its time limit ended it. */
@@ -247,6 +257,15 @@ struct event {
 		int64_t queue;
 		int64_t cpu_wait;
 		int64_t token;
+		/* Of a sample. A dump has them as its argument, with the stack in the lower half.
+		 */
+		struct {
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+			uint32_t stack, weight;
+#else
+			uint32_t weight, stack;
+#endif
+		};
 	};
 	uint32_t stage; /* an index into struct names */
 	union {
@@ -306,7 +325,7 @@ static inline bool event_has_stage(const struct event *event)
 {
 	uint8_t kind = event->kind;
 
-	if (kind == EVENT_WAIT || kind == EVENT_USAGE)
+	if (kind == EVENT_WAIT || kind == EVENT_USAGE || kind == EVENT_SAMPLE)
 		return event->flags & EVENT_PLACED;
 	return kind < EVENT_KIND_COUNT && kind != EVENT_GAP && kind != EVENT_AWAY &&
 	       kind != EVENT_CLOSE && kind != EVENT_PARENT && kind != EVENT_CHILD;
@@ -318,6 +337,8 @@ static inline bool event_has_stream(const struct event *event)
 
 	if (kind == EVENT_FACT)
 		return !(event->flags & EVENT_NO_STREAM);
+	if (kind == EVENT_SAMPLE)
+		return event->flags & EVENT_PLACED && event->flags & EVENT_IN_FRAME;
 	return kind < EVENT_KIND_COUNT && kind != EVENT_GAP && kind != EVENT_AWAY &&
 	       kind != EVENT_GAUGE && kind != EVENT_WAIT && kind != EVENT_USAGE;
 }
@@ -334,10 +355,11 @@ static inline int64_t event_waited(const struct event *event)
 	return event->flags == EVENT_WAITED && event->waited > 0 ? event->waited : 0;
 }
 
-/* A wait or a usage: it says what a thread did, and nothing of any frame. */
+/* A wait, a usage or a sample: it says what a thread did, and changes no frame's fate. */
 static inline bool event_is_about_thread(const struct event *event)
 {
-	return event->kind == EVENT_WAIT || event->kind == EVENT_USAGE;
+	return event->kind == EVENT_WAIT || event->kind == EVENT_USAGE ||
+	       event->kind == EVENT_SAMPLE;
 }
 
 /* Whether it has an @origin in the place of flags. */

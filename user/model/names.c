@@ -253,7 +253,7 @@ int names_catch_up(struct names *to, const struct names *from)
 	while (to->edge_count < from->edge_count && status >= 0)
 		status = names_edge(to, from->edges[to->edge_count].from,
 				    from->edges[to->edge_count].to);
-	return MIN(status, 0);
+	return MIN(status, 0) ?: stacks_catch_up(&to->stacks, &from->stacks);
 }
 
 void names_fit(char name[NAMES_MAX_LENGTH + 1], const char *text, size_t length)
@@ -287,5 +287,6 @@ void names_release(struct names *names)
 	table_release(&names->stage_index);
 	table_release(&names->stream_index);
 	table_release(&names->edge_index);
+	stacks_release(&names->stacks);
 	*names = (struct names){ 0 };
 }

@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "base/table.h"
+#include "model/stacks.h"
 #include "model/stream_set.h"
 
 #define NAMES_MAX_LENGTH 255
@@ -74,6 +75,7 @@ struct names {
 	char **streams;
 	struct stage_edge *edges;
 	size_t stage_count, stream_count, edge_count;
+	struct stacks stacks; /* those of the samples */
 	/* Goes up whenever anything about an existing stage changes. */
 	uint32_t revision;
 	uint32_t stream_limit; /* if it is to be lower than NAMES_MAX_STREAMS */

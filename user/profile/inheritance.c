@@ -7,6 +7,7 @@
 #include "lineage/forgetting.h"
 #include "profile/lane.h"
 #include "profile/path_tally.h"
+#include "profile/stack_tally.h"
 
 static int lane_inherit(struct lane *heir, const struct lane *lane)
 {
@@ -43,6 +44,8 @@ int inheritance_take(struct profile *profile, const struct event *events, size_t
 		table_remove(&lane->stage->lanes, lane->stream);
 		lane_release(profile, lane);
 	}
+	for (size_t i = 0; profile->stacks && i < count; i++)
+		stack_tally_forget(profile->stacks, &events[i]);
 	shares_forget(profile);
 	silences_forget(profile);
 	err = path_tallies_forget(profile->paths) ?: err;

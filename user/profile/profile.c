@@ -8,6 +8,7 @@
 #include "profile/inheritance.h"
 #include "profile/lane.h"
 #include "profile/path_tally.h"
+#include "profile/stack_tally.h"
 
 /* Between two batches of this many events, the hops that are due settle. */
 #define BATCH_SIZE 2048U
@@ -70,6 +71,7 @@ void profile_free(struct profile *profile)
 	if (profile->paths)
 		path_tallies_release(profile->paths);
 	free(profile->paths);
+	stack_tally_free(profile->stacks);
 	lanes_release(profile);
 	lineage_release(&profile->lineage);
 	load_release(&profile->load);
@@ -171,6 +173,9 @@ static inline int complete(struct profile *profile, struct lane *lane, const str
 		lane->tally.repeated++;
 	if (unlikely(profile->off_cpu.threads.count) && timed && thread == event->thread)
 		split_frame(profile, lane, event, begin);
+	if (unlikely(profile->stacks) && timed &&
+	    stack_tally_complete(profile->stacks, event, event->time - begin))
+		return -ENOMEM;
 	err = lane_complete(profile, lane, timed, begin, event);
 	if (err || !stage->is_step)
 		return err;
@@ -319,8 +324,20 @@ static int take_frame_event(struct profile *profile, const struct event *event, 
 	return 0;
 }
 
+static int take_sample(struct profile *profile, const struct event *sample)
+{
+	profile->stacks = profile->stacks ?: stack_tally_new();
+	if (!profile->stacks)
+		return -ENOMEM;
+	return window_holds(profile->window, sample->time) ?
+		       stack_tally_take(profile->stacks, sample) :
+		       0;
+}
+
 static int take_thread_event(struct profile *profile, const struct event *event)
 {
+	if (event->kind == EVENT_SAMPLE)
+		return take_sample(profile, event);
 	if (event->time <= profile->window.from)
 		return 0;
 	if (profile->lineage.last_time <= profile->window.to && activity_take(profile, event))

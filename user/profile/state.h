@@ -102,6 +102,7 @@ struct profile {
 
 	struct histogram_queue latencies; /* empty between batches */
 	struct path_tallies *paths;
+	struct stack_tally *stacks; /* NULL until the first sample */
 	struct load load;
 	struct off_cpu off_cpu;
 	struct activity_log activity;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "profile/role.h"
+#include "profile/stack_tally.h"
 
 /* The module under which a pipeline's stages stand if they have none, and are not the overall one.
  */
@@ -164,6 +165,8 @@ static int summary_fill(struct summary *summary, const struct profile *profile,
 		err = pipeline_fill(&summary->pipelines[summary->pipeline_count++], profile,
 				    graph->order + i, length);
 	}
+	if (!err && profile->stacks)
+		err = stack_tally_summarize(profile->stacks, profile->names, summary);
 	return err;
 }
 
@@ -221,6 +224,12 @@ void summary_release(struct summary *summary)
 	for (size_t i = 0; i < summary->pipeline_count; i++)
 		pipeline_release(&summary->pipelines[i]);
 	free(summary->pipelines);
+	for (struct stack_summary *stacks; (stacks = summary->stack_summaries); free(stacks)) {
+		summary->stack_summaries = stacks->next;
+		call_tree_release(&stacks->all);
+		call_tree_release(&stacks->slowest.tree);
+		call_tree_release(&stacks->usual.tree);
+	}
 	free(summary->edges);
 	summary_release_paths(summary);
 	free(summary->findings);

@@ -4,6 +4,7 @@
 #define PROFILE_SUMMARY_H
 
 #include "model/event.h"
+#include "profile/call_tree.h"
 
 /* What one cause cost a row. */
 struct loss {
@@ -23,9 +24,27 @@ struct figures {
 	double cycles, user_cycles; /* for each frame */
 };
 
+/* Some of a stage's frames, chosen by their latencies. */
+struct frame_group {
+	double frames; /* zero if the stage has too few to choose from */
+	double latency; /* their mean, in ns */
+	struct call_tree tree; /* the mean for one frame */
+};
+
+/* What the samples say of a row. */
+struct stack_summary {
+	struct call_tree all;
+	/* From here on, only for a stage. */
+	uint64_t samples;
+	struct frame_group slowest; /* the slowest 1% of its frames, and at least one */
+	struct frame_group usual; /* the middle half */
+	struct stack_summary *next; /* the summary's own list */
+};
+
 struct stream_summary {
 	const char *name;
 	struct figures figures;
+	const struct stack_summary *stacks; /* NULL without samples */
 };
 
 /* What a stage does, and where. Each hash is equal for stages that are alike in that way. */
@@ -46,6 +65,7 @@ struct process_summary {
 	uint8_t origin;
 	struct role role;
 	struct figures figures;
+	const struct stack_summary *stacks; /* NULL without samples */
 	struct stream_summary *streams; /* by name, with numbers in numeric order */
 	size_t stream_count;
 };
@@ -76,6 +96,8 @@ struct pipeline_summary {
 	struct module_summary *modules; /* in flow order */
 	size_t module_count;
 	struct process_summary *overall; /* or NULL */
+	const struct stack_summary
+		*between_stages; /* samples of no other stage than that; or NULL */
 	struct gauge_summary *gauges; /* those with a value in the window */
 	size_t gauge_count;
 	const char *bottleneck; /* a module's name, or NULL */
@@ -139,6 +161,9 @@ struct summary {
 	uint64_t pauses; /* times between flight dumps, which the rates leave out */
 	struct pipeline_summary *pipelines; /* by name */
 	size_t pipeline_count;
+	/* The samples of no stage. NULL unless the trace has stacks. */
+	const struct stack_summary *outside_stages;
+	struct stack_summary *stack_summaries; /* all of them */
 	/* From here on, analysis_summarize() fills them in. */
 	struct edge_summary *edges;
 	size_t edge_count;

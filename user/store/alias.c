@@ -109,6 +109,17 @@ static int follow_edge(struct alias *alias, const struct stage_edge *edge)
 	return from < 0 || to < 0 ? 0 : names_edge(alias->to, from, to);
 }
 
+static int follow_stack(struct alias *alias, size_t index)
+{
+	const struct stacks *from = &alias->from->stacks;
+	uint32_t caller = from->items[index].caller;
+	int id = stacks_push(&alias->to->stacks, caller ? alias->stacks[caller - 1] : STACK_EMPTY,
+			     from->functions[from->items[index].function]);
+
+	alias->stacks[index] = MAX(id, 0);
+	return MIN(id, 0);
+}
+
 int alias_follow(struct alias *alias)
 {
 	const struct names *from = alias->from;
@@ -116,7 +127,8 @@ int alias_follow(struct alias *alias)
 
 	if (alias->failed ||
 	    array_reserve(alias->stages, alias->stage_capacity, from->stage_count) ||
-	    array_reserve(alias->streams, alias->stream_capacity, from->stream_count))
+	    array_reserve(alias->streams, alias->stream_capacity, from->stream_count) ||
+	    array_reserve(alias->stacks, alias->stack_capacity, from->stacks.count))
 		return -ENOMEM;
 	if (alias->revision != from->revision)
 		alias->stage_count = 0;
@@ -127,6 +139,8 @@ int alias_follow(struct alias *alias)
 		status = follow_stream(alias, alias->stream_count++);
 	while (!status && alias->edge_count < from->edge_count)
 		status = follow_edge(alias, &from->edges[alias->edge_count++]);
+	while (!status && alias->stack_count < from->stacks.count)
+		status = follow_stack(alias, alias->stack_count++);
 	return status;
 }
 
@@ -164,8 +178,19 @@ static bool load_repeats(struct alias *alias, const struct event *event)
 	return repeats;
 }
 
+/* A sample without a stage, or without a stream, is not among those that a filter names. */
+static bool sample_apply(const struct alias *alias, struct event *sample)
+{
+	if (sample->stack)
+		sample->stack = alias->stacks[sample->stack - 1];
+	return event_has_stream(sample) ||
+	       (event_has_stage(sample) ? !alias->filter.stream : !filter_is_set(&alias->filter));
+}
+
 bool alias_apply(struct alias *alias, struct event *event)
 {
+	if (event->kind == EVENT_SAMPLE && !sample_apply(alias, event))
+		return false;
 	if (alias->drop_carried && event_has_stage(event) && event->flags & EVENT_CARRIED)
 		return false;
 	if (event_has_stage(event)) {
@@ -198,4 +223,5 @@ void alias_release(struct alias *alias)
 {
 	free(alias->stages);
 	free(alias->streams);
+	free(alias->stacks);
 }

@@ -34,6 +34,8 @@ struct alias {
 	int32_t *stages, *streams; /* negative for one that is left out */
 	size_t stage_count, stream_count, edge_count;
 	size_t stage_capacity, stream_capacity;
+	uint32_t *stacks; /* that of id N is at N - 1 */
+	size_t stack_count, stack_capacity;
 	uint32_t revision;
 	bool failed; /* out of memory for the loads */
 };

@@ -25,6 +25,7 @@ enum column {
 	/* A block may lack the columns from here on. */
 	COLUMN_OPTIONAL = COLUMN_ARG + 3,
 	COLUMN_DESCRIPTIONS = COLUMN_OPTIONAL,
+	COLUMN_STACKS,
 	COLUMN_COUNT,
 };
 

@@ -6,6 +6,7 @@
 
 #include "store/columns.h"
 #include "store/block_names.h"
+#include "store/block_stacks.h"
 
 /* A trait of our own: each event of this shape needs more than a look at its time. */
 #define SHAPE_SPECIAL (1 << 7)
@@ -19,6 +20,7 @@ struct decoder {
 	uint32_t previous; /* shape */
 	uint32_t shape_count, thread_count;
 	struct block_ids ids;
+	struct block_stack_ids stack_ids;
 	struct key_history histories[HISTORY_COUNT];
 	uint32_t threads[1 + BLOCK_MAX_RECORDS];
 	uint32_t stored[1 + BLOCK_MAX_RECORDS]; /* those of the events being decoded, in order */
@@ -104,6 +106,9 @@ int decoder_start(struct decoder *decoder, const struct block *block, const uint
 		return -EBADMSG;
 	status = block_names_decode(&decoder->ids, names, &decoder->columns[COLUMN_NAMES],
 				    &decoder->columns[COLUMN_DESCRIPTIONS]);
+	if (!status)
+		status = block_stacks_decode(&decoder->stack_ids, &names->stacks,
+					     &decoder->columns[COLUMN_STACKS]);
 	if (status)
 		return status;
 	decoder->shape_count = cursor_bounded(shapes, block->records);
@@ -198,6 +203,10 @@ bool event_check(struct event *event)
 			event->reason = WAIT_UNKNOWN;
 		return is_length && event->spread >= 0 && is_time(event->spread) &&
 		       is_time(event->time - MAX(event->length, event->spread));
+	case EVENT_SAMPLE:
+		if (event->reason >= WAIT_REASON_COUNT)
+			event->reason = WAIT_UNKNOWN;
+		return true;
 	case EVENT_USAGE:
 		return is_length && event->cpu >= 0 && is_time(event->cpu);
 	case EVENT_GAP:
@@ -226,6 +235,11 @@ static __attribute__((noinline)) bool get_special(struct decoder *decoder,
 	}
 	if (!timely || !shape_is_named(shape) || !event_check(event))
 		return false;
+	if (event->kind == EVENT_SAMPLE) {
+		if (event->stack > decoder->stack_ids.count)
+			return false;
+		event->stack = decoder->stack_ids.stacks[event->stack];
+	}
 	/* The caller counts one for each event. */
 	totals->tally += event_tally(event) - 1;
 	return true;

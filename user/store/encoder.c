@@ -3,11 +3,14 @@
 
 #include <stdlib.h>
 
+#include "store/block_stacks.h"
+
 #define INDEX_SIZE (2 * ENCODER_MAX_EVENTS)
 
 struct encoder {
 	struct bytes parts[ENCODER_PARTS];
 	struct table threads; /* each id's place in the block's list, from 1 */
+	struct block_stacks stacks;
 	uint32_t shape_count;
 	uint16_t index[INDEX_SIZE]; /* the shapes, hashed */
 	struct key_history histories[HISTORY_COUNT];
@@ -27,6 +30,7 @@ void encoder_free(struct encoder *encoder)
 	for (int i = 0; i < ENCODER_PARTS; i++)
 		free(encoder->parts[i].data);
 	table_release(&encoder->threads);
+	block_stacks_release(&encoder->stacks);
 	free(encoder);
 }
 
@@ -150,7 +154,18 @@ static void put_times(struct encoder *encoder, const struct event *events, size_
 	columns[2].size = rest - columns[2].data;
 }
 
-static void put_events(struct encoder *encoder, const struct event *events, size_t count)
+static void put_argument(struct encoder *encoder, const struct stacks *stacks,
+			 const struct event *event)
+{
+	struct event stored = { .arg = event->arg };
+
+	if (unlikely(event->kind == EVENT_SAMPLE))
+		stored.stack = block_stacks_list(&encoder->stacks, stacks, event->stack);
+	put_split(column(encoder, COLUMN_ARG), stored.arg);
+}
+
+static void put_events(struct encoder *encoder, const struct stacks *stacks,
+		       const struct event *events, size_t count)
 {
 	uint8_t *low = bytes_extend(column(encoder, COLUMN_SHAPE_LOW), count);
 	uint8_t *high = bytes_extend(column(encoder, COLUMN_SHAPE_HIGH), count);
@@ -170,7 +185,7 @@ static void put_events(struct encoder *encoder, const struct event *events, size
 		high[i] = code >> 8;
 		hints[i] = put_frame(encoder, shape, event);
 		if (event->arg)
-			put_split(column(encoder, COLUMN_ARG), event->arg);
+			put_argument(encoder, stacks, event);
 	}
 }
 
@@ -230,7 +245,8 @@ const struct bytes *encoder_run(struct encoder *encoder, struct block_names *lis
 {
 	encoder_reset(encoder);
 	put_times(encoder, events, count, base);
-	put_events(encoder, events, count);
+	put_events(encoder, &listing->names->stacks, events, count);
+	block_stacks_encode(&encoder->stacks, column(encoder, COLUMN_STACKS));
 	put_shapes(encoder, listing);
 
 	bytes_varint(&encoder->parts[0], COLUMN_COUNT);

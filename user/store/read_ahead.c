@@ -66,7 +66,7 @@ static struct batch *send_batch(struct read_ahead *ahead, int type)
 static uint64_t names_age(const struct names *names)
 {
 	return (uint64_t)names->revision + names->stage_count + names->stream_count +
-	       names->edge_count;
+	       names->edge_count + names->stacks.count;
 }
 
 static struct batch *send_names(struct read_ahead *ahead)

@@ -111,7 +111,8 @@ static void see_frame(void *context, const struct visit *frame)
 static void draw_event(struct chrome_writer *writer, const struct event *event)
 {
 	if (event->kind == EVENT_WITHDRAW || event->kind == EVENT_ABANDON ||
-	    event->kind == EVENT_FORGET || (event->kind == EVENT_STOP && !is_whole(writer)) ||
+	    event->kind == EVENT_SAMPLE || event->kind == EVENT_FORGET ||
+	    (event->kind == EVENT_STOP && !is_whole(writer)) ||
 	    (event->kind == EVENT_GAUGE &&
 	     writer->names->stages[event->stage].flags & STAGE_NESTED))
 		return;

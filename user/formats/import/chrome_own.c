@@ -253,7 +253,8 @@ static int take_mark(struct chrome_file *file, const struct chrome_event *from, 
 		return add_frame(file, from, event->time - after, event);
 	}
 	if (!chrome_has(from, CHROME_ARG_kind) ||
-	    (uint64_t)number(from, CHROME_ARG_kind) >= EVENT_KIND_COUNT)
+	    (uint64_t)number(from, CHROME_ARG_kind) >= EVENT_KIND_COUNT ||
+	    number(from, CHROME_ARG_kind) == EVENT_SAMPLE)
 		return -EINVAL;
 	event->kind = number(from, CHROME_ARG_kind);
 	if (event->kind == EVENT_WAIT)

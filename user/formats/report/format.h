@@ -16,7 +16,8 @@ enum report_trait {
 	X("json", report_json, REPORT_SLOWEST)                 \
 	X("csv", report_csv, 0)                                \
 	X("html", report_html, REPORT_SLOWEST | REPORT_CHARTS) \
-	X("gauge-csv", report_gauge_csv, 0)
+	X("gauge-csv", report_gauge_csv, 0)                    \
+	X("folded", report_folded, 0)
 
 /* Each gives 0 or -ENOMEM. A failed write shows in ferror(). */
 #define REPORT_DECLARE(name, print, traits) int print(FILE *out, const struct report *report);

@@ -7,6 +7,7 @@
 #include "formats/report/format.h"
 #include "formats/report/journeys.h"
 #include "formats/report/path_report.h"
+#include "formats/report/stack_json.h"
 #include "model/cause.h"
 
 void figures_json(struct printer *printer, const struct figures *figures)
@@ -27,7 +28,7 @@ void figures_json(struct printer *printer, const struct figures *figures)
 }
 
 static void print_process(struct printer *printer, const char *name,
-			  const struct process_summary *process)
+			  const struct process_summary *process, bool has_stacks)
 {
 	enter(printer, name, '{');
 	json_string(item(printer, "process_name"), process->name);
@@ -35,24 +36,29 @@ static void print_process(struct printer *printer, const char *name,
 	json_string(item(printer, "factory"), process->factory);
 	json_string(item(printer, "bin"), process->bin);
 	figures_json(printer, &process->figures);
+	if (has_stacks)
+		stack_json_stage(printer, process->stacks);
 	enter(printer, "stream_profiles", '[');
 	for (size_t i = 0; i < process->stream_count; i++) {
 		enter(printer, NULL, '{');
 		json_string(item(printer, "stream_name"), process->streams[i].name);
 		figures_json(printer, &process->streams[i].figures);
+		if (has_stacks)
+			stack_json_functions(printer, process->streams[i].stacks);
 		leave(printer, '}');
 	}
 	leave(printer, ']');
 	leave(printer, '}');
 }
 
-static void print_module(struct printer *printer, const struct module_summary *module)
+static void print_module(struct printer *printer, const struct module_summary *module,
+			 bool has_stacks)
 {
 	enter(printer, NULL, '{');
 	json_string(item(printer, "module_name"), module->name);
 	enter(printer, "process_profiles", '[');
 	for (size_t i = 0; i < module->process_count; i++)
-		print_process(printer, NULL, &module->processes[i]);
+		print_process(printer, NULL, &module->processes[i], has_stacks);
 	leave(printer, ']');
 	leave(printer, '}');
 }
@@ -84,16 +90,17 @@ static void print_outliers(struct printer *printer, const struct pipeline_summar
 	leave(printer, ']');
 }
 
-static void print_pipeline(struct printer *printer, const struct pipeline_summary *pipeline)
+static void print_pipeline(struct printer *printer, const struct pipeline_summary *pipeline,
+			   bool has_stacks)
 {
 	enter(printer, NULL, '{');
 	json_string(item(printer, "pipeline_name"), pipeline->name);
 	enter(printer, "module_profiles", '[');
 	for (size_t i = 0; i < pipeline->module_count; i++)
-		print_module(printer, &pipeline->modules[i]);
+		print_module(printer, &pipeline->modules[i], has_stacks);
 	leave(printer, ']');
 	if (pipeline->overall)
-		print_process(printer, "overall_profile", pipeline->overall);
+		print_process(printer, "overall_profile", pipeline->overall, has_stacks);
 	else
 		fputs("null", item(printer, "overall_profile"));
 	enter(printer, "gauges", '[');
@@ -178,7 +185,7 @@ int report_json(FILE *out, const struct report *report)
 	leave(&printer, ']');
 	enter(&printer, "pipeline_profiles", '[');
 	for (size_t i = 0; i < summary->pipeline_count; i++)
-		print_pipeline(&printer, &summary->pipelines[i]);
+		print_pipeline(&printer, &summary->pipelines[i], summary->outside_stages);
 	leave(&printer, ']');
 	paths_json(&printer, summary);
 	if (report->journeys)

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* What stacks add to the JSON report. */
+#ifndef FORMATS_REPORT_STACK_JSON_H
+#define FORMATS_REPORT_STACK_JSON_H
+
+#include "formats/report/printer.h"
+#include "profile/summary.h"
+
+/* The member "functions" of a row. @stacks may be NULL. */
+void stack_json_functions(struct printer *printer, const struct stack_summary *stacks);
+
+/* That, and the member "stacks" of a stage. */
+void stack_json_stage(struct printer *printer, const struct stack_summary *stacks);
+
+#endif
