@@ -11,7 +11,7 @@ ifdef CONFIG_PCI
 obj-m += stagetrace_edu.o
 endif
 
-stagetrace-y := $(addprefix kmod/,main.o ioctl.o session.o ring.o registry.o device.o \
+stagetrace-y := $(addprefix kmod/,main.o ioctl.o recording.o session.o ring.o registry.o device.o \
 	buffer.o clock.o counter.o timebase.o)
 stagetrace-$(CONFIG_PERF_EVENTS) += kmod/pmu.o
 stagetrace_sim-y := kmod/sim.o

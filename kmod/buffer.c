@@ -2,22 +2,17 @@
 /* Turns the entries of a device trace buffer into events on our clock. */
 #include <linux/bits.h>
 #include <linux/mm.h>
-#include <linux/sched.h>
 #include <linux/slab.h>
 
 #include "buffer.h"
 #include "clock.h"
-#include "device.h"
-
-#define BATCH 256
-/* Broken firmware that never runs dry must not hold the device's lock for ever. */
-#define MAX_BATCHES 4096
+#include "event.h"
 
 struct st_buffer {
 	struct st_clock clock;
 	u64 last_time; /* of the last entry placed, which is where a loss would start */
-	struct stagetrace_entry entries[BATCH];
-	struct stagetrace_device_event events[BATCH];
+	struct stagetrace_entry entries[ST_BUFFER_BATCH];
+	struct stagetrace_device_event events[ST_BUFFER_BATCH];
 };
 
 struct st_buffer *st_buffer_new(const struct stagetrace_description *description, void *context)
@@ -33,10 +28,8 @@ struct st_buffer *st_buffer_new(const struct stagetrace_description *description
 	return buffer;
 }
 
-void st_buffer_start(struct stagetrace_device *device, u64 since)
+void st_buffer_start(struct st_buffer *buffer, u64 since)
 {
-	struct st_buffer *buffer = device->buffer;
-
 	buffer->last_time = since;
 	st_clock_reset(&buffer->clock, since);
 	/* If this fails, the first drain tries again. */
@@ -44,17 +37,16 @@ void st_buffer_start(struct stagetrace_device *device, u64 since)
 }
 
 /* An entry that makes no sense, or has no sure time, becomes a loss and never a guess. */
-static void st_buffer_convert(struct stagetrace_device *device,
+static void st_buffer_convert(struct st_buffer *buffer, const struct stagetrace_device_info *info,
 			      const struct stagetrace_entry *entry, bool synced,
 			      struct stagetrace_device_event *event)
 {
-	struct st_buffer *buffer = device->buffer;
 	u64 time = 0;
 	bool placed = synced && st_clock_map(&buffer->clock, entry->ticks, &time);
 
-	*event = (struct stagetrace_device_event){ .device = device->info.serial };
+	*event = (struct stagetrace_device_event){ .device = info->serial };
 	if (placed && entry->kind != STAGETRACE_EVENT_SUBMIT &&
-	    st_device_accepts(device, entry->kind, entry->index, entry->queue)) {
+	    st_event_is_valid(info, entry->kind, entry->index, entry->queue)) {
 		event->kind = entry->kind;
 		event->time = time;
 		event->value = entry->value;
@@ -73,23 +65,17 @@ static void st_buffer_convert(struct stagetrace_device *device,
 		buffer->last_time = time;
 }
 
-void st_buffer_drain(struct stagetrace_device *device)
+int st_buffer_read(struct st_buffer *buffer, const struct stagetrace_device_info *info,
+		   const struct stagetrace_ops *ops, const struct stagetrace_device_event **events)
 {
-	struct st_buffer *buffer = device->buffer;
-	int count = BATCH;
-	int batch, i;
+	int count = ops->drain(buffer->clock.context, buffer->entries, ST_BUFFER_BATCH);
+	/* After the drain, so that every entry lies before a reading. */
+	bool synced = !st_clock_sync(&buffer->clock);
+	int i;
 
-	lockdep_assert_held(&device->lock);
-	for (batch = 0; batch < MAX_BATCHES && count == BATCH; batch++) {
-		bool synced;
-
-		count = device->ops.drain(device->context, buffer->entries, BATCH);
-		count = clamp(count, 0, BATCH);
-		/* After the drain, so that every entry lies before a reading. */
-		synced = !st_clock_sync(&buffer->clock);
-		for (i = 0; i < count; i++)
-			st_buffer_convert(device, &buffer->entries[i], synced, &buffer->events[i]);
-		st_device_write(device, buffer->events, count);
-		cond_resched();
-	}
+	count = clamp(count, 0, ST_BUFFER_BATCH);
+	for (i = 0; i < count; i++)
+		st_buffer_convert(buffer, info, &buffer->entries[i], synced, &buffer->events[i]);
+	*events = buffer->events;
+	return count;
 }

@@ -19,9 +19,12 @@
 #include "callback.h"
 #include "clock.h"
 #include "device.h"
+#include "event.h"
 #include "session.h"
 
 #define DRAIN_PERIOD_MS 10
+/* Broken firmware that never runs dry must not hold the device's lock for ever. */
+#define MAX_BATCHES 4096
 #define MIN_WRAP (100 * NSEC_PER_MSEC)
 
 /* Ties a device to one session that records it. */
@@ -59,7 +62,7 @@ void __stagetrace_emit(struct stagetrace_device *device, unsigned int kind, unsi
 		.index = index,
 		.kind = kind,
 	};
-	if (unlikely(!st_device_accepts(device, kind, index, queue))) {
+	if (unlikely(!st_event_is_valid(&device->info, kind, index, queue))) {
 		event.kind = STAGETRACE_EVENT_LOST;
 		event.argument = event.time;
 		event.value = 1;
@@ -83,14 +86,28 @@ void stagetrace_buffer_ready(struct stagetrace_device *device)
 }
 EXPORT_SYMBOL_GPL(stagetrace_buffer_ready);
 
-void st_device_write(struct stagetrace_device *device, const struct stagetrace_device_event *events,
-		     unsigned int count)
+/* Writes to each session that records the device. */
+static void st_device_write(struct stagetrace_device *device,
+			    const struct stagetrace_device_event *events, unsigned int count)
 {
 	struct st_tap *tap;
 
 	lockdep_assert_held(&device->lock);
 	list_for_each_entry(tap, &device->taps, link)
 		st_session_write(tap->session, events, count, tap->since);
+}
+
+static void st_device_drain(struct stagetrace_device *device)
+{
+	const struct stagetrace_device_event *events;
+	int count = ST_BUFFER_BATCH;
+	int batch;
+
+	for (batch = 0; batch < MAX_BATCHES && count == ST_BUFFER_BATCH; batch++) {
+		count = st_buffer_read(device->buffer, &device->info, &device->ops, &events);
+		st_device_write(device, events, count);
+		cond_resched();
+	}
 }
 
 /* Each session has its own period, and gets only the readings that it asked for. */
@@ -126,7 +143,7 @@ static void st_device_work(struct work_struct *work)
 		delay = min_t(long, delay, tap->next_gauges - jiffies);
 	}
 	if (device->buffer && !list_empty(&device->taps)) {
-		st_buffer_drain(device);
+		st_device_drain(device);
 		delay = min_t(long, delay, msecs_to_jiffies(DRAIN_PERIOD_MS));
 	}
 	if (delay != LONG_MAX)
@@ -170,7 +187,7 @@ static int st_device_add_tap(struct stagetrace_device *device, struct st_session
 		return err;
 	}
 	if (first && device->buffer)
-		st_buffer_start(device, tap->since);
+		st_buffer_start(device->buffer, tap->since);
 	mod_delayed_work(st_workqueue, &device->work, 0);
 	return 0;
 }
@@ -192,7 +209,7 @@ static void st_device_flush(struct stagetrace_device *device, bool last)
 	if (last && device->ops.stop)
 		device->ops.stop(device->context);
 	if (device->buffer)
-		st_buffer_drain(device);
+		st_device_drain(device);
 }
 
 void st_device_stop(struct stagetrace_device *device, struct st_session *session)

@@ -33,15 +33,6 @@ struct stagetrace_device {
 /* Freezable, so that no callback touches a suspended device. */
 extern struct workqueue_struct *st_workqueue;
 
-static inline bool st_device_accepts(const struct stagetrace_device *device, unsigned int kind,
-				     unsigned int index, unsigned int queue)
-{
-	if (kind == STAGETRACE_EVENT_GAUGE)
-		return index < device->info.gauge_count;
-	return kind >= STAGETRACE_EVENT_BEGIN && kind <= STAGETRACE_EVENT_SUBMIT &&
-	       index < device->info.stage_count && queue < device->info.queue_count;
-}
-
 struct stagetrace_device *st_device_new(const struct stagetrace_description *description,
 					void *context);
 void st_device_put(struct stagetrace_device *device);
@@ -54,10 +45,6 @@ void st_device_put(struct stagetrace_device *device);
 int st_device_start(struct stagetrace_device *device, struct st_session *session);
 void st_device_stop(struct stagetrace_device *device, struct st_session *session);
 void st_device_remove(struct stagetrace_device *device);
-
-/* Writes to each session that records the device. Needs the device's lock. */
-void st_device_write(struct stagetrace_device *device, const struct stagetrace_device_event *events,
-		     unsigned int count);
 
 /* For holders of a reference. A removed device has no cycles: -ENODEV. */
 int st_device_read_cycles(struct stagetrace_device *device, u64 *cycles);

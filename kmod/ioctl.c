@@ -5,6 +5,7 @@
 #include <linux/uaccess.h>
 
 #include "counter.h"
+#include "recording.h"
 #include "ioctl.h"
 #include "registry.h"
 #include "session.h"
@@ -38,7 +39,7 @@ static int st_ioctl_start(struct file *file, union st_argument *argument)
 		return -EINVAL;
 	if (atomic_xchg(&state->started, 1))
 		return -EBUSY;
-	session = st_session_start(&argument->start);
+	session = st_recording_start(&argument->start);
 	if (IS_ERR(session)) {
 		atomic_set(&state->started, 0);
 		return PTR_ERR(session);
@@ -49,7 +50,7 @@ static int st_ioctl_start(struct file *file, union st_argument *argument)
 
 static int st_ioctl_stop(struct file *file, union st_argument *argument)
 {
-	st_session_stop(st_file_session(file));
+	st_recording_stop(st_file_session(file));
 	return 0;
 }
 

@@ -7,6 +7,7 @@
 #include "counter.h"
 #include "device.h"
 #include "ioctl.h"
+#include "recording.h"
 #include "session.h"
 
 struct workqueue_struct *st_workqueue;
@@ -19,7 +20,7 @@ static int st_file_open(struct inode *inode, struct file *file)
 
 static int st_file_release(struct inode *inode, struct file *file)
 {
-	st_session_free(st_file_session(file));
+	st_recording_free(st_file_session(file));
 	st_counter_close(st_file_counter(file));
 	kfree(file->private_data);
 	return 0;

@@ -9,7 +9,6 @@
 #include <linux/vmalloc.h>
 
 #include "compat.h"
-#include "registry.h"
 #include "session.h"
 
 /* How long read() leaves events that are too few to wake it. */
@@ -42,7 +41,7 @@ static int st_session_lay_out(struct stagetrace_start *layout)
 	return 0;
 }
 
-static int st_session_make_rings(struct st_session *session)
+int st_session_make_rings(struct st_session *session)
 {
 	const struct stagetrace_start *layout = &session->layout;
 	struct stagetrace_device_event *events;
@@ -62,7 +61,7 @@ static int st_session_make_rings(struct st_session *session)
 	return 0;
 }
 
-struct st_session *st_session_start(struct stagetrace_start *request)
+struct st_session *st_session_new(struct stagetrace_start *request)
 {
 	struct st_session *session;
 	int err;
@@ -84,37 +83,27 @@ struct st_session *st_session_start(struct stagetrace_start *request)
 	mutex_init(&session->read_lock);
 	init_irq_work(&session->wakeup, st_session_wake);
 	init_waitqueue_head(&session->readers);
-
-	/* Join first, so that memory past the user's allowance is never allocated. */
-	err = st_registry_join(session) ?: st_session_make_rings(session);
-	err = err ?: st_registry_start(session);
-	if (err) {
-		st_session_free(session);
-		return ERR_PTR(err);
-	}
 	return session;
 }
 
 void st_session_stop(struct st_session *session)
 {
-	st_registry_stop(session);
 	/* Whoever sees this sees the last events too. The partners are in poll and read. */
 	smp_store_release(&session->stopped, true);
 	wake_up_interruptible(&session->readers);
 }
 
-void st_session_free(struct st_session *session)
+void st_session_free_rings(struct st_session *session)
 {
-	if (!session)
-		return;
-	if (!session->stopped)
-		st_registry_stop(session);
 	irq_work_sync(&session->wakeup);
 	vfree(session->tails_area);
 	vfree(session->rings_area);
 	kfree(session->rings);
+}
+
+void st_session_free(struct st_session *session)
+{
 	put_pid_ns(session->pid_namespace);
-	st_registry_leave(session);
 	kfree(session);
 }
 

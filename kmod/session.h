@@ -37,9 +37,11 @@ struct st_session {
 	wait_queue_head_t readers;
 };
 
-/* Starts recording, and fills in the layout. */
-struct st_session *st_session_start(struct stagetrace_start *request);
+/* The steps of its life, which recording.c takes in this order. The first fills in the layout. */
+struct st_session *st_session_new(struct stagetrace_start *request);
+int st_session_make_rings(struct st_session *session);
 void st_session_stop(struct st_session *session);
+void st_session_free_rings(struct st_session *session);
 void st_session_free(struct st_session *session);
 
 /* Writes to the ring for trace buffers, but for events from before @since. May sleep. */

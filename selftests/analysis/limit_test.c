@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Bottlenecks, from threads whose every wait is known. */
+#include "analysis/stage_divisions.h"
 #include "scene.h"
 
 static void camera(struct scene *scene, uint32_t thread, const char *name, double from, double to,

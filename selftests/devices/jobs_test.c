@@ -3,6 +3,7 @@
 #include "kselftest_harness.h"
 
 #include "interpret/probe/jobs.h"
+#include "interpret/probe/spec_parser.h"
 
 #define MS NS_PER_MS
 

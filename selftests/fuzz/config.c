@@ -7,6 +7,7 @@
 #include "cli/recorder.h"
 #include "cli/settings.h"
 #include "fuzz/target.h"
+#include "interpret/probe/spec_parser.h"
 
 /* Less the check of --user, which would ask this system's user database. */
 static const struct option_spec *options(void)

@@ -3,6 +3,7 @@
 #include "fuzz/target.h"
 #include "model/names.h"
 #include "interpret/probe/spec.h"
+#include "interpret/probe/spec_parser.h"
 
 static void check_value(const struct probe_value *value)
 {

@@ -13,6 +13,7 @@
 #include "reader/audit.h"
 #include "reader/iterations.h"
 #include "reader/query.h"
+#include "reader/selection.h"
 
 /* After those of enum stagetrace_format. */
 enum {

@@ -10,6 +10,7 @@
 #include "interpret/fences.h"
 #include "source/bpf/realtime.h"
 #include "interpret/v4l2.h"
+#include "profile/summarize.h"
 #include "store/seeded.h"
 
 #define MS NS_PER_MS

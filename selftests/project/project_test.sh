@@ -69,6 +69,17 @@ test_includes_point_down_the_layers() {
 	may_include reader base model lineage source interpret store profile analysis formats record
 }
 
+# A file and its header count as one.
+test_includes_form_no_circle() {
+	cd "$ROOT"
+	grep -roP --include='*.[ch]' '^#include "\K[^"]+(?=\.h")' user kmod | awk -F : '{
+		sub(/\.[ch]$/, "", $1)
+		directory = $1
+		sub(/[^\/]*$/, "", directory)
+		print $1, ($2 ~ /\// ? "user/" : directory) $2
+	}' | tsort >/dev/null
+}
+
 test_every_source_file_names_its_licence() {
 	cd "$ROOT"
 	expect_equal "$(grep -rL --include='*.[ch]' --include='*.sh' --include='*.mk' --include='*.js' \

@@ -15,6 +15,7 @@
 #include "analysis/stall.h"
 #include "analysis/streams.h"
 #include "analysis/waste.h"
+#include "profile/summarize.h"
 
 /* Each leaves out the symptoms that those before it explain. */
 static int (*const finders[])(const struct profile *, const struct graph *, struct summary *) = {

@@ -47,11 +47,4 @@ static inline void division_add(struct division *to, const struct division *from
 		to->reasons[reason] += from->reasons[reason] * factor;
 }
 
-/*
- * Add each stage's time in @window to @divisions, which has one for each of @graph's nodes. Gives
- * in @covered how much of the window the trace has waits or CPU times for. Gives 0 or -ENOMEM.
- */
-int divisions_find(const struct profile *profile, const struct graph *graph, struct window window,
-		   struct division *divisions, double *covered);
-
 #endif

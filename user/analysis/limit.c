@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/limit_text.h"
 #include "analysis/saturation.h"
 #include "base/array.h"
 

@@ -10,48 +10,4 @@
 /* Add them to @summary, which has its stalls already. Gives 0 or -ENOMEM. */
 int limits_find(const struct profile *profile, const struct graph *graph, struct summary *summary);
 
-/* The rest is for limit_text.c. */
-
-#define EPISODE_STAGES 16
-
-enum limit_kind {
-	LIMIT_KNOT, /* threads that never wait for input */
-	LIMIT_SOURCE, /* a live source gives less than it declares */
-	LIMIT_PARTNER, /* frames are dropped while their thread waits for another source's */
-};
-
-/* A stretch of time in which one thing was the limit. */
-struct episode {
-	enum limit_kind kind;
-	uint32_t key; /* the knot's first thread, zero for several; or the stage that it is about */
-	int64_t from, to;
-	double time; /* of its slices, as are the sums that follow */
-	uint32_t threads;
-	struct blame {
-		uint32_t stage;
-		struct division division;
-		double frames;
-	} blames[EPISODE_STAGES];
-	size_t blame_count;
-	struct division helper; /* of the thread without a stage that it waited for */
-	bool is_shared; /* the stages of @chain take turns at that helper, or at a lock */
-	uint32_t partner; /* the stage that holds the lock or the buffers, or that drops; or
-			     NO_STAGE */
-	double drops;
-	double spared; /* as in struct thread_node */
-	uint32_t chain[FINDING_MAX_CHAIN];
-	size_t chain_length;
-};
-
-/* The stage with the most time of its own, or NO_STAGE if that is outside any. */
-const struct blame *episode_culprit(const struct episode *episode);
-
-/* Add its finding. Gives 0 or -ENOMEM. */
-int episode_report(const struct episode *episode, const struct profile *profile,
-		   const struct graph *graph, struct summary *summary);
-
-/* Give a bottleneck at @node its cause and its advice, by how the stage's time divides. */
-void bottleneck_explain(struct finding *finding, const struct division *division,
-			const struct node *node);
-
 #endif

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "analysis/limit.h"
+#include "analysis/limit_text.h"
 #include "model/wait.h"
 
 /* Whoever lacks a CPU or a lock for this part of its time gains most from getting it. */

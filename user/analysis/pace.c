@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analysis/scope.h"
+#include "analysis/stage_divisions.h"
 #include "analysis/wait_graph.h"
 
 #define MOST 0.5

@@ -11,7 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/limit.h"
+#include "analysis/limit_text.h"
+#include "analysis/stage_divisions.h"
 #include "analysis/suspect.h"
 
 /* A stage this busy, with frames always waiting, may be what holds up those before it. */

@@ -8,6 +8,7 @@
 #include "analysis/wait_graph.h"
 #include "base/array.h"
 #include "model/wait.h"
+#include "profile/silence.h"
 
 #define STALL_PERIODS 10
 #define STALL_WITHOUT_PERIOD (2 * NS_PER_S)

@@ -12,6 +12,7 @@
 
 #include "analysis/pace.h"
 #include "analysis/wait_graph.h"
+#include "profile/silence.h"
 
 struct walk {
 	const struct stall_facts *facts;

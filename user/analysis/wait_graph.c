@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "profile/activity.h"
+
 /* The clocks of the waits and of the CPU times are read apart, so up to this may go missing. */
 #define UNACCOUNTED 0.15
 /* The few frames that are left past this say too little about the work that all would take. */

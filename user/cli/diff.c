@@ -7,6 +7,7 @@
 #include "cli/input.h"
 #include "formats/report/change_report.h"
 #include "reader/query.h"
+#include "reader/selection.h"
 
 /* What is marked when there is no gate. */
 #define DEFAULT_PERCENT 10

@@ -3,7 +3,7 @@
 #ifndef CLI_HELP_H
 #define CLI_HELP_H
 
-#include "cli/options.h"
+#include "cli/option.h"
 
 /* @specs ends with NULL. @form is the value of --help, or NULL. Gives the exit status. */
 int help_show(const struct command_spec *command, const struct option_spec *const *specs,

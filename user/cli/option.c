@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "cli/options.h"
+#include "cli/option.h"
 
 static int parse_number(const char *text, int64_t *value)
 {

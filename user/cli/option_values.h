@@ -9,7 +9,7 @@
 
 #include <stdio.h>
 
-#include "cli/options.h"
+#include "cli/option.h"
 
 #define OPTIONS_MAX 64
 

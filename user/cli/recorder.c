@@ -13,6 +13,7 @@
 #include "cli/cli.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "interpret/probe/spec_parser.h"
 #include "record/privileges.h"
 #include "record/user_sessions.h"
 #include "source/module/node.h"

@@ -10,6 +10,7 @@
 #include "cli/cli.h"
 #include "cli/progress.h"
 #include "cli/recorder.h"
+#include "interpret/probe/spec_parser.h"
 #include "record/privileges.h"
 
 #define MAX_TIME (3650 * 86400 * NS_PER_S)

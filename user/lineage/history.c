@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "lineage/settling.h"
+#include "lineage/settling_queue.h"
 #include "lineage/succession.h"
 
 #define HUGE_PAGE (2U << 20)

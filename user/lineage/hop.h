@@ -8,7 +8,7 @@
 #ifndef LINEAGE_HOP_H
 #define LINEAGE_HOP_H
 
-#include "lineage/lineage.h"
+#include "lineage/site.h"
 
 /* As the end of a hop. */
 #define HOP_OPEN INT64_MAX

@@ -9,9 +9,6 @@
 #include "lineage/pairing.h"
 #include "lineage/settling.h"
 
-/* A stage from which under this part of the frames go on is still where its frames end. */
-#define ONWARD_DIVISOR 10
-
 int lineage_init(struct lineage *lineage, const struct names *names, struct window window,
 		 uint32_t history_length, struct lineage_owner owner)
 {
@@ -37,15 +34,6 @@ void lineage_release(struct lineage *lineage)
 	stage_graph_release(&lineage->graph);
 }
 
-/* Forget what was learnt from a graph that has changed. */
-static void site_follow_graph(struct lineage *lineage, struct site *site)
-{
-	site->usual.from = NULL;
-	site->is_followed = site->vertex->is_step && lineage->history.length;
-	lineage->history.reuses_keys |=
-		site->is_followed && site->vertex->flags & STAGE_REUSED_KEYS;
-}
-
 int lineage_follow_names(struct lineage *lineage)
 {
 	const struct names *names = lineage->names;
@@ -66,48 +54,6 @@ int lineage_follow_names(struct lineage *lineage)
 		     site = site->next_of_stage)
 			site_follow_graph(lineage, site);
 	return 0;
-}
-
-int site_look_up(struct lineage *lineage, const struct event *event, struct site **found)
-{
-	uint64_t key = (uint64_t)event->stage << 32 | event->stream;
-	struct stream_lineage *stream = &lineage->streams[event->stream];
-	size_t count = lineage->sites.count;
-	struct site *site;
-
-	*found = table_get(&lineage->sites, key);
-	if (*found)
-		return 0;
-	if (count == LINEAGE_MAX_SITES)
-		return -E2BIG;
-	site = calloc(1, lineage->owner.site_size);
-	if (!site || table_put(&lineage->sites, key, site)) {
-		free(site);
-		return -ENOMEM;
-	}
-	site->stage = event->stage;
-	site->stream = event->stream;
-	site->vertex = lineage->graph.vertices[event->stage];
-	site->open.site = site->missing.site = site;
-	site->open.salt = hash_u64(2 * count);
-	site->missing.salt = hash_u64(2 * count + 1);
-	site->is_watched = true;
-	site_follow_graph(lineage, site);
-	site->next_of_stream = stream->sites;
-	site->next_of_stage = site->vertex->sites;
-	*found = stream->sites = site->vertex->sites = site;
-	return lineage->owner.add_site ? lineage->owner.add_site(lineage->owner.context, site) : 0;
-}
-
-bool site_passes_on(const struct site *site)
-{
-	uint64_t onward = site->continued + site->linked;
-	/* Only the program's own marks can put one stage after another by chance. */
-	bool certain = site->sends ||
-		       (site->vertex->flags & STAGE_TRACKED && site->vertex->declared_outputs);
-
-	return site->is_passed || onward > (certain ? 0 : site->hops / ONWARD_DIVISOR) ||
-	       site->called * 2 > site->hops;
 }
 
 static void take_gap(struct lineage *lineage, const struct event *event)

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "lineage/settling.h"
+#include "lineage/settling_queue.h"
 #include "lineage/succession.h"
 
 /* Bounds each search among the links of one hash or one hop. */

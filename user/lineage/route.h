@@ -30,4 +30,9 @@ struct route {
 /* Give the owner each route that ends with @sink: one for each source's frame that is in it. */
 int routes_find(struct lineage *lineage, struct hop *sink);
 
+struct route_observer {
+	void (*see)(void *context, const struct route *route);
+	void *context;
+};
+
 #endif

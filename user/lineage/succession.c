@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "lineage/succession.h"
 
-#include "lineage/links.h"
-#include "lineage/settling.h"
+#include "lineage/link.h"
+#include "lineage/settling_queue.h"
 
 /* Whether the frame has gone on from @from to @hop, and is not just taking turns or calling. */
 static bool is_successor(const struct lineage *lineage, const struct hop *from,

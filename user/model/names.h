@@ -13,9 +13,9 @@
 
 #include "base/table.h"
 #include "model/stacks.h"
+#include "model/name.h"
 #include "model/stream_set.h"
 
-#define NAMES_MAX_LENGTH 255
 #define NAMES_MAX_STAGES 16384
 #define NAMES_MAX_STREAMS 1048576
 #define NAMES_MAX_EDGES 65536

@@ -15,7 +15,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "model/trace.h"
+#include "model/name.h"
+#include "model/trace_info.h"
 
 /* A text of n bytes takes at most REDACT_GROWTH * n when it is redacted. */
 #define REDACT_GROWTH 3

@@ -3,7 +3,8 @@
 #ifndef PROFILE_GAUGE_H
 #define PROFILE_GAUGE_H
 
-#include "profile/profile.h"
+#include "lineage/visit.h"
+#include "profile/summary.h"
 
 struct gauge {
 	bool held; /* there has been a sample, perhaps before the window */

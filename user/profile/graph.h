@@ -31,9 +31,6 @@ struct graph {
 int graph_build(struct graph *graph, const struct profile *profile);
 void graph_release(struct graph *graph);
 
-/* Build the graph, and fill @summary from it. The caller releases both, also after a failure. */
-int graph_summarize(struct graph *graph, const struct profile *profile, struct summary *summary);
-
 /* How many nodes in the order, from @first on, belong to its pipeline. */
 size_t graph_pipeline_length(const struct graph *graph, size_t first);
 

@@ -8,6 +8,7 @@
 #include "profile/lane.h"
 #include "profile/path_tally.h"
 #include "profile/stack_tally.h"
+#include "profile/silence.h"
 
 static int lane_inherit(struct lane *heir, const struct lane *lane)
 {

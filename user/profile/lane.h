@@ -5,6 +5,7 @@
 
 #include <errno.h>
 
+#include "profile/load.h"
 #include "profile/state.h"
 
 /* Catch up with the stages and streams that the names have gained. */
@@ -36,13 +37,6 @@ static inline int timeline_add(struct profile *profile, struct lane *lane,
 	if (busy)
 		busy_time_add(&timeline->busy, begin, end);
 	return 0;
-}
-
-static inline void lane_take_share(struct lane *lane, struct share *share)
-{
-	lane->stage->wanders |= (lane->share != NULL) & (lane->share != share);
-	lane->share = share;
-	share->one_stream &= share->stream == lane->stream;
 }
 
 /*

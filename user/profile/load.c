@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "profile/lane.h"
+#include "profile/state.h"
 
 /* Threads past these go unweighed, which can cost a verdict but not a figure. */
 #define MAX_WORKERS 4096

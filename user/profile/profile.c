@@ -5,10 +5,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "profile/activity.h"
 #include "profile/inheritance.h"
 #include "profile/lane.h"
 #include "profile/path_tally.h"
 #include "profile/stack_tally.h"
+#include "profile/silence.h"
 
 /* Between two batches of this many events, the hops that are due settle. */
 #define BATCH_SIZE 2048U

@@ -9,12 +9,8 @@
 #include <stdbool.h>
 
 #include "lineage/lineage.h"
+#include "lineage/route.h"
 #include "profile/summary.h"
-
-struct route_observer {
-	void (*see)(void *context, const struct route *route);
-	void *context;
-};
 
 struct profile;
 
@@ -58,8 +54,5 @@ void profile_finish(struct profile *profile);
 
 /* It is @now, though no event says so. A program that hangs sends none, and its stall goes on. */
 void profile_pass_time(struct profile *profile, int64_t now);
-
-/* The figures so far; more events may follow. They borrow strings from the names. */
-int profile_summarize(const struct profile *profile, struct summary *summary);
 
 #endif

@@ -6,73 +6,10 @@
 #ifndef PROFILE_SILENCE_H
 #define PROFILE_SILENCE_H
 
-#include "base/util.h"
-#include "lineage/visit.h"
-
-#define SHORTEST_SILENCE (250 * NS_PER_MS)
-
-struct silence {
-	int64_t from, to;
-	uint32_t stage, stream;
-	bool has_period; /* frames were flowing before it */
-	bool began_earlier; /* than the recording */
-	bool resumed; /* a frame ended it */
-	/* When the stage took in the frame that it then held to the end; or INT64_MAX. */
-	int64_t held_since;
-};
-
-/* A lane's part. All zeroes is one that has had no frame. */
-struct pulse {
-	int64_t first; /* its first frame */
-	int64_t last; /* its latest frame, or what has excused it since */
-	int64_t silent_time; /* between the two, in silences and pauses */
-	uint32_t silences;
-	uint32_t thread; /* the one that ended its latest frame */
-	enum {
-		PULSE_NEW,
-		PULSE_FLOWING,
-		PULSE_STARTING, /* again, since @last */
-		PULSE_PAUSED,
-		PULSE_CLOSED,
-		PULSE_ENDED, /* by the end of its stream */
-	} state;
-};
-
-/* What a stage's facts have said. */
-struct stage_facts {
-	enum {
-		LIVENESS_UNKNOWN,
-		LIVENESS_LIVE,
-		LIVENESS_NOT_LIVE,
-	} liveness;
-	double declared_fps; /* or zero */
-	uint64_t seek_frames;
-	bool has_segments, buffers;
-	int64_t delay; /* that it is set to buffer for, or zero if that is not known */
-	int64_t probing_from, probing_to;
-	bool fed; /* from outside the trace */
-	bool paused; /* of its pipeline, as is the next */
-	int64_t resumed_at;
-};
-
-/* All zeroes is an empty set. When there are too many, the longer half is kept. */
-struct silences {
-	struct silence *items;
-	size_t count, capacity;
-};
+#include "profile/pulse.h"
 
 struct profile;
 struct lane;
-
-/* The usual case of a completed frame. If it gives false, silence_end() must follow. */
-static inline bool pulse_beat(struct pulse *pulse, const struct event *end)
-{
-	if (unlikely(end->time - pulse->last >= SHORTEST_SILENCE || pulse->state != PULSE_FLOWING))
-		return false;
-	pulse->last = MAX(pulse->last, end->time);
-	pulse->thread = end->thread;
-	return true;
-}
 
 /* Gives 0 or -ENOMEM. */
 int silence_end(struct profile *profile, struct lane *lane, const struct event *end,

@@ -3,18 +3,20 @@
 #ifndef PROFILE_STATE_H
 #define PROFILE_STATE_H
 
+#include "lineage/lineage.h"
 #include "lineage/pairing.h"
+#include "lineage/route.h"
+#include "profile/activity_log.h"
 #include "profile/busy_time.h"
-#include "profile/activity.h"
 #include "profile/ends.h"
 #include "profile/gauge.h"
 #include "profile/histogram.h"
 #include "profile/inflow.h"
-#include "profile/load.h"
 #include "profile/off_cpu.h"
-#include "profile/profile.h"
-#include "profile/silence.h"
+#include "profile/pulse.h"
 #include "profile/stay.h"
+#include "profile/summary.h"
+#include "profile/worker.h"
 
 /* The part of a row that adds up from the streams to their stage. */
 struct tally {
@@ -122,6 +124,13 @@ static inline void stage_note_loss(struct stage *stage, int64_t time)
 static inline struct lane *lane_of(const struct site *site)
 {
 	return container_of(site, struct lane, site);
+}
+
+static inline void lane_take_share(struct lane *lane, struct share *share)
+{
+	lane->stage->wanders |= (lane->share != NULL) & (lane->share != share);
+	lane->share = share;
+	share->one_stream &= share->stream == lane->stream;
 }
 
 #endif

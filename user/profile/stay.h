@@ -4,8 +4,8 @@
 #ifndef PROFILE_STAY_H
 #define PROFILE_STAY_H
 
-#include "profile/activity.h"
-#include "profile/load.h"
+#include "profile/activity_log.h"
+#include "profile/worker.h"
 
 struct stay {
 	int64_t from, to;

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "reader/query.h"
 #include "reader/requests.h"
+#include "reader/selection.h"
 #include "store/columns.h"
 
 /* The subject where no program was named. */

@@ -7,6 +7,7 @@
 #include "formats/export/chrome_writer.h"
 #include "formats/export/cnstream_writer.h"
 #include "reader/query.h"
+#include "reader/selection.h"
 
 /* The other producers' files in an export, by their place in the alignment. */
 struct originals {

@@ -31,8 +31,8 @@ int iterations_find(struct stagetrace_trace *trace, struct steps *steps, int64_t
 	int status;
 
 	trace->selection = (struct stagetrace_selection)STAGETRACE_SELECT_ALL;
-	trace->selection.pipeline = chosen.pipeline;
-	status = query_open(&query, trace);
+	status = query_open_with(&query, trace, (struct filter){ .pipeline = chosen.pipeline },
+				 WINDOW_ALL);
 	if (query) {
 		steps->names = &query->trace->names;
 		*start = query->trace->info.start.monotonic;

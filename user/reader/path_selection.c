@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "base/pattern.h"
+#include "base/util.h"
 
-static void clock_errors_add(const struct trace *trace, struct summary *summary)
+void paths_add_clock_errors(struct summary *summary, const struct trace *trace)
 {
 	for (size_t i = 0; i < summary->path_count; i++) {
 		struct path_summary *path = &summary->paths[i];
@@ -38,41 +39,16 @@ static bool is_selected(const struct filter *filter, const struct summary *summa
 	return passes && (!filter->stream || pattern_matches(filter->stream, path->stream));
 }
 
-static int paths_take_from_whole(struct query *query, struct summary *summary)
+void paths_take_selected(struct summary *summary, struct summary *whole,
+			 const struct filter *filter)
 {
-	struct summary whole = { 0 };
-	int status = query_open_unfiltered(&query->unfiltered, query->owner);
-
-	status = status ?: query_profile(query->unfiltered, &(struct query_extras){ 0 }, &whole);
-	if (!status) {
-		summary->paths = whole.paths;
-		summary->broken_links = whole.broken_links;
-		for (size_t i = 0; i < whole.path_count; i++)
-			if (is_selected(&query->filter, summary, &whole.paths[i]))
-				summary->paths[summary->path_count++] = whole.paths[i];
-			else
-				free(whole.paths[i].parts);
-		whole.paths = NULL;
-		whole.path_count = 0;
-	}
-	summary_release(&whole);
-	return status;
-}
-
-void path_selection_apply(struct query *query, struct summary *summary, bool linked)
-{
-	const struct filter *filter = &query->filter;
-	bool hides_stages = filter->module || filter->device;
-
-	if (!hides_stages && !(linked && filter_is_set(filter))) {
-		clock_errors_add(query->trace, summary);
-		return;
-	}
-	summary_release_paths(summary);
-	summary->broken_links = 0;
-	if (!hides_stages && (query_has_pipe(query) || paths_take_from_whole(query, summary)))
-		trace_remark(
-			&query->trace->info,
-			"Paths are left out: the filter hides part of their way, and the trace "
-			"could not be read again without it.");
+	summary->paths = whole->paths;
+	summary->broken_links = whole->broken_links;
+	for (size_t i = 0; i < whole->path_count; i++)
+		if (is_selected(filter, summary, &whole->paths[i]))
+			summary->paths[summary->path_count++] = whole->paths[i];
+		else
+			free(whole->paths[i].parts);
+	whole->paths = NULL;
+	whole->path_count = 0;
 }

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* What the paths of a summary need from the query that made it: its filter, and its boards' clocks.
- */
+/* What the paths of a summary need from a query: its filter, and its boards' clocks. */
 #ifndef READER_PATH_SELECTION_H
 #define READER_PATH_SELECTION_H
 
-#include "reader/query.h"
+#include "profile/summary.h"
+#include "store/trace_merge.h"
 
-/*
- * A path has the same figures with a filter as without. If the filter may have hidden part of the
- * way, because some frames were @linked, the trace is read once more without it.
- */
-void path_selection_apply(struct query *query, struct summary *summary, bool linked);
+void paths_add_clock_errors(struct summary *summary, const struct trace *trace);
+
+/* Move the paths that @filter selects from @whole to @summary, which has none. */
+void paths_take_selected(struct summary *summary, struct summary *whole,
+			 const struct filter *filter);
 
 #endif

@@ -11,7 +11,6 @@
 #include "base/units.h"
 #include "formats/report/report.h"
 #include "profile/row_limit.h"
-#include "reader/iterations.h"
 #include "reader/path_selection.h"
 #include "reader/unmatched.h"
 #include "store/read_ahead.h"
@@ -75,8 +74,8 @@ static int query_choose_window(struct query *query)
 	if (selection->last >= 0)
 		query->window = (struct window){ time_shift(info->end.monotonic, -selection->last),
 						 info->end.monotonic };
-	if (!status && selection->first_iteration >= 0)
-		status = iterations_window(query->owner, &query->window);
+	if (selection->first_iteration >= 0)
+		query->window = query->iterations;
 	query->windowed = query->window.from != INT64_MIN || query->window.to != INT64_MAX;
 	return status ?: query_focus(query);
 }
@@ -113,8 +112,8 @@ static int query_start_empty(struct query *query)
 	return chrome_reader_open(&query->trace, &nothing, 0, &query->owner->error);
 }
 
-static int query_open_with(struct query **result, struct stagetrace_trace *owner,
-			   struct filter filter)
+int query_open_with(struct query **result, struct stagetrace_trace *owner, struct filter filter,
+		    struct window iterations)
 {
 	struct query *query = calloc(1, sizeof(*query));
 	int status;
@@ -126,26 +125,13 @@ static int query_open_with(struct query **result, struct stagetrace_trace *owner
 	query->name = owner->count == 1 ? owner->entries[0].member->name : "the merged trace";
 	query->filter = filter;
 	query->window = WINDOW_ALL;
+	query->iterations = iterations;
 	status = owner->count ? query_start(query) : query_start_empty(query);
 	if (status)
 		query_close(query);
 	else
 		*result = query;
 	return status;
-}
-
-int query_open(struct query **query, struct stagetrace_trace *owner)
-{
-	const struct stagetrace_selection *selection = &owner->selection;
-
-	return query_open_with(query, owner,
-			       (struct filter){ selection->pipeline, selection->module,
-						selection->stream, selection->device });
-}
-
-int query_open_unfiltered(struct query **query, struct stagetrace_trace *owner)
-{
-	return query_open_with(query, owner, (struct filter){ 0 });
 }
 
 void query_close(struct query *query)
@@ -219,10 +205,10 @@ static int tee_write(void *context, const struct event *events, size_t count)
 	return status ?: profile_write(tee->profile, events, count);
 }
 
-int query_profile(struct query *query, const struct query_extras *extras, struct summary *summary)
+static int query_pass(struct query *query, const struct query_extras *extras,
+		      struct summary *summary, bool *linked)
 {
 	struct tee tee = { extras->sink, profile_new(&query->trace->names, query->window) };
-	bool linked;
 	int status;
 
 	*summary = (struct summary){ 0 };
@@ -236,11 +222,49 @@ int query_profile(struct query *query, const struct query_extras *extras, struct
 		status = error_no_memory(&query->owner->error);
 	if (!status)
 		profile_finish(tee.profile);
-	linked = profile_lineage(tee.profile)->links;
+	*linked = profile_lineage(tee.profile)->links;
 	profile_free(tee.profile);
-	if (!status)
-		path_selection_apply(query, summary, linked);
 	return status;
+}
+
+/* A path has the same figures with a filter as without, so the trace is read once more. */
+static int query_take_whole_paths(struct query *query, struct summary *summary)
+{
+	struct summary whole = { 0 };
+	bool linked;
+	int status = query_open_with(&query->unfiltered, query->owner, (struct filter){ 0 },
+				     query->iterations);
+
+	status =
+		status ?:
+			 query_pass(query->unfiltered, &(struct query_extras){ 0 }, &whole, &linked);
+	if (!status) {
+		paths_add_clock_errors(&whole, query->unfiltered->trace);
+		paths_take_selected(summary, &whole, &query->filter);
+	}
+	summary_release(&whole);
+	return status;
+}
+
+int query_profile(struct query *query, const struct query_extras *extras, struct summary *summary)
+{
+	bool hides_stages = query->filter.module || query->filter.device, linked;
+	int status = query_pass(query, extras, summary, &linked);
+
+	if (status)
+		return status;
+	if (!hides_stages && !(linked && filter_is_set(&query->filter))) {
+		paths_add_clock_errors(summary, query->trace);
+		return 0;
+	}
+	summary_release_paths(summary);
+	summary->broken_links = 0;
+	if (!hides_stages && (query_has_pipe(query) || query_take_whole_paths(query, summary)))
+		trace_remark(
+			&query->trace->info,
+			"Paths are left out: the filter hides part of their way, and the trace "
+			"could not be read again without it.");
+	return 0;
 }
 
 int query_summarize(struct query *query, const struct query_extras *extras, struct summary *summary)
@@ -285,7 +309,7 @@ int query_conclude(struct query *query, struct summary *summary)
 		return error_no_memory(&owner->error);
 	if (!summary->events && filter_is_set(&query->filter))
 		trace_remark(&query->trace->info, "No frame passes the filter.");
-	if (unmatched_remark(query))
+	if (unmatched_remark(&query->trace->info, &query->filter, &query->alignment))
 		return error_no_memory(&owner->error);
 	if (summary->pauses)
 		trace_remark(&query->trace->info,

@@ -14,13 +14,14 @@ struct query {
 	struct filter filter;
 	int other_streams; /* the id of NAMES_OTHER_STREAMS */
 	bool windowed;
-	struct window window;
+	struct window window, iterations;
 	struct window span; /* the times that the pass should go through, if they are known */
 	struct query *unfiltered; /* or NULL: a second pass, from which the paths borrow */
 };
 
-int query_open(struct query **query, struct stagetrace_trace *owner);
-int query_open_unfiltered(struct query **query, struct stagetrace_trace *owner);
+/* @iterations is the window of the owner's selected iterations, if it has any. See selection.h. */
+int query_open_with(struct query **query, struct stagetrace_trace *owner, struct filter filter,
+		    struct window iterations);
 void query_close(struct query *query);
 
 /* Whether some input can be read only once. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "reader/query.h"
+#include "reader/selection.h"
 
 /* On a page, unless another number was asked for. */
 #define PAGE_SLOWEST 10

@@ -11,6 +11,7 @@
 #include "formats/report/figure.h"
 #include "model/cause.h"
 #include "reader/query.h"
+#include "reader/selection.h"
 
 /* All that is known of a row. The public struct cannot grow. */
 struct whole {

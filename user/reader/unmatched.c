@@ -66,22 +66,22 @@ static void search_part(struct search *search, const struct merge_part *part, en
 	}
 }
 
-static void search_run(struct search *search, const struct query *query, const char *patterns,
-		       enum subject subject)
+static void search_run(struct search *search, const struct alignment *alignment,
+		       const char *patterns, enum subject subject)
 {
 	*search = (struct search){ .patterns = patterns, .nearest.wanted = patterns };
-	for (size_t i = 0; i < query->alignment.count; i++)
-		search_part(search, &query->alignment.parts[i], subject);
+	for (size_t i = 0; i < alignment->count; i++)
+		search_part(search, &alignment->parts[i], subject);
 	table_release(&search->seen);
 }
 
-static int remark_pattern(struct query *query, const char *pattern, enum subject subject)
+static int remark_pattern(struct trace_info *info, const struct alignment *alignment,
+			  const char *pattern, enum subject subject)
 {
 	static const char *const nouns[] = { "pipeline", "module", "stream" };
-	struct trace_info *info = &query->trace->info;
 	struct search search;
 
-	search_run(&search, query, pattern, subject);
+	search_run(&search, alignment, pattern, subject);
 	if (search.found || search.err || !*search.list)
 		return search.err;
 	if (search.omitted)
@@ -96,7 +96,8 @@ static int remark_pattern(struct query *query, const char *pattern, enum subject
 	return 0;
 }
 
-static bool is_one_name(const struct query *query, const char *patterns, enum subject subject)
+static bool is_one_name(const struct alignment *alignment, const char *patterns,
+			enum subject subject)
 {
 	struct search search;
 	char escaped[NAMES_MAX_LENGTH + 1], *at = escaped;
@@ -107,30 +108,31 @@ static bool is_one_name(const struct query *query, const char *patterns, enum su
 	for (; *patterns; patterns++)
 		*at++ = *patterns == ',' ? '?' : *patterns;
 	*at = '\0';
-	search_run(&search, query, escaped, subject);
+	search_run(&search, alignment, escaped, subject);
 	return search.found;
 }
 
-static int remark_subject(struct query *query, const char *patterns, enum subject subject)
+static int remark_subject(struct trace_info *info, const struct alignment *alignment,
+			  const char *patterns, enum subject subject)
 {
 	char pattern[NAMES_MAX_LENGTH + 1];
 	int err = 0;
 
-	if (!patterns || is_one_name(query, patterns, subject))
+	if (!patterns || is_one_name(alignment, patterns, subject))
 		return 0;
 	for (const char *end; *patterns && !err; patterns = end + !!*end) {
 		end = strchrnul(patterns, ',');
 		snprintf(pattern, sizeof(pattern), "%.*s", (int)(end - patterns), patterns);
-		err = remark_pattern(query, pattern, subject);
+		err = remark_pattern(info, alignment, pattern, subject);
 	}
 	return err;
 }
 
-int unmatched_remark(struct query *query)
+int unmatched_remark(struct trace_info *info, const struct filter *filter,
+		     const struct alignment *alignment)
 {
-	const struct filter *filter = &query->filter;
-	int err = remark_subject(query, filter->pipeline, SUBJECT_PIPELINE);
+	int err = remark_subject(info, alignment, filter->pipeline, SUBJECT_PIPELINE);
 
-	err = err ?: remark_subject(query, filter->module, SUBJECT_MODULE);
-	return err ?: remark_subject(query, filter->stream, SUBJECT_STREAM);
+	err = err ?: remark_subject(info, alignment, filter->module, SUBJECT_MODULE);
+	return err ?: remark_subject(info, alignment, filter->stream, SUBJECT_STREAM);
 }

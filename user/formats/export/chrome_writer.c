@@ -8,6 +8,7 @@
 #include "formats/export/canvas.h"
 #include "formats/export/description.h"
 #include "profile/peek.h"
+#include "profile/summarize.h"
 
 #define BATCH_SIZE 1024
 #define MAX_EXPECTED 16384

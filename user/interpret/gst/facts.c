@@ -62,34 +62,11 @@ void gst_facts_note_event(struct gst_topology *topology, const struct gst_link *
 		fact_tell(topology, link->from->element->stage, &link->to->stream, FACT_DRAINED, 0);
 }
 
-static void pipeline_tell(struct gst_topology *topology, struct gst_element *pipeline,
-			  enum fact fact, int64_t time)
-{
-	struct event event =
-		gst_event(topology->output, EVENT_FACT, gst_element_overall(topology, pipeline));
-
-	event.fact = fact;
-	event.time = time;
-	event.flags = EVENT_NO_STREAM;
-	outlet_add(&topology->output->outlet, event);
-}
-
 void gst_facts_note_state(struct gst_topology *topology, struct gst_element *element, uint8_t kind)
 {
 	element->paused = kind != GST_RECORD_PLAY;
 	if (element->has_stages)
-		pipeline_tell(topology, element,
-			      kind <= GST_RECORD_PLAY ? FACT_STARTED : FACT_PAUSED,
-			      topology->output->now);
-}
-
-void gst_facts_note_stage(struct gst_topology *topology, struct gst_element *element)
-{
-	struct gst_element *pipeline = gst_element_pipeline(element);
-
-	if (pipeline->has_stages || pipeline->halted)
-		return;
-	pipeline->has_stages = true;
-	pipeline_tell(topology, pipeline, FACT_STARTED,
-		      pipeline->from_start ? pipeline->first_seen : topology->output->now);
+		gst_pipeline_tell(topology, element,
+				  kind <= GST_RECORD_PLAY ? FACT_STARTED : FACT_PAUSED,
+				  topology->output->now);
 }

@@ -20,7 +20,4 @@ void gst_facts_note_event(struct gst_topology *topology, const struct gst_link *
 /* @element changes its state, by a record from GST_RECORD_START to GST_RECORD_HALT. */
 void gst_facts_note_state(struct gst_topology *topology, struct gst_element *element, uint8_t kind);
 
-/* @element has got its stage. Until then, its pipeline had no place to tell of its start. */
-void gst_facts_note_stage(struct gst_topology *topology, struct gst_element *element);
-
 #endif

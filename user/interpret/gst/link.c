@@ -4,10 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "interpret/gst/app.h"
-#include "interpret/gst/match.h"
-#include "interpret/gst/rtp.h"
-
 static struct gst_pad *end_pad(struct gst_topology *topology, const struct gst_link_info *info,
 			       struct gst_end_info *end, struct gst_element **bin)
 {
@@ -79,36 +75,4 @@ void gst_link_free(struct gst_link *link)
 	gst_element_put(link->from_bin);
 	gst_element_put(link->to_bin);
 	free(link);
-}
-
-/* All that will ever come out of the element on this pad has come. */
-static void pad_end_output(struct gst_topology *topology, const struct gst_pad *output)
-{
-	const struct gst_element *element = output->element;
-
-	for (struct gst_pad *input = element->inputs; input; input = input->next)
-		if (input->ended &&
-		    (element->nature.role != GST_ROLE_QUEUE || input == gst_queue_input(output)))
-			gst_pad_drain(topology, input);
-}
-
-void gst_link_end(struct gst_topology *topology, const struct gst_link *link)
-{
-	if (link->from)
-		pad_end_output(topology, link->from);
-	if (link->to) {
-		link->to->ended = true;
-		link->to->element->last_arrival = topology->output->now;
-	}
-}
-
-void gst_link_flush(struct gst_topology *topology, const struct gst_link *link)
-{
-	if (link->from) {
-		link->from->last_pts = GST_RECORD_NO_PTS;
-		gst_app_flush(link->from->element);
-		gst_rtp_flush(topology, link->from);
-	}
-	if (link->to)
-		gst_pad_flush(topology, link->to);
 }

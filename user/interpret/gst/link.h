@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A link between two pads, as one thread knows it, and the events that go downstream over it. */
+/* A link between two pads, as one thread knows it. */
 #ifndef INTERPRET_GST_LINK_H
 #define INTERPRET_GST_LINK_H
 
@@ -30,8 +30,5 @@ static inline void gst_link_put(struct gst_link *link)
 	if (link && !--link->references)
 		gst_link_free(link);
 }
-
-void gst_link_end(struct gst_topology *topology, const struct gst_link *link);
-void gst_link_flush(struct gst_topology *topology, const struct gst_link *link);
 
 #endif

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "interpret/gst/place.h"
 
-#include "interpret/gst/facts.h"
-
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -259,6 +257,30 @@ static uint32_t stage_add(struct gst_topology *topology, struct gst_element *ele
 		gst_place_name(topology, gst_element_pipeline(element)), module, process, flags);
 }
 
+void gst_pipeline_tell(struct gst_topology *topology, struct gst_element *pipeline, enum fact fact,
+		       int64_t time)
+{
+	struct event event =
+		gst_event(topology->output, EVENT_FACT, gst_element_overall(topology, pipeline));
+
+	event.fact = fact;
+	event.time = time;
+	event.flags = EVENT_NO_STREAM;
+	outlet_add(&topology->output->outlet, event);
+}
+
+/* Until an element has its stage, its pipeline has no place to tell of its start. */
+static void pipeline_tell_start(struct gst_topology *topology, struct gst_element *element)
+{
+	struct gst_element *pipeline = gst_element_pipeline(element);
+
+	if (pipeline->has_stages || pipeline->halted)
+		return;
+	pipeline->has_stages = true;
+	gst_pipeline_tell(topology, pipeline, FACT_STARTED,
+			  pipeline->from_start ? pipeline->first_seen : topology->output->now);
+}
+
 void gst_element_name_stage(struct gst_topology *topology, struct gst_element *element,
 			    const struct gst_pad *upstream, uint32_t stream)
 {
@@ -285,7 +307,7 @@ void gst_element_name_stage(struct gst_topology *topology, struct gst_element *e
 						  maker ? gst_place_name(topology, maker) : NULL));
 	if (flags & STAGE_HIDES_DROPS)
 		gst_element_flag(topology, element, STAGE_HIDES_DROPS);
-	gst_facts_note_stage(topology, element);
+	pipeline_tell_start(topology, element);
 }
 
 void gst_element_flag(struct gst_topology *topology, struct gst_element *element, uint32_t flags)

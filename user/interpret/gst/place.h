@@ -47,4 +47,8 @@ uint32_t gst_element_overall(struct gst_topology *topology, struct gst_element *
 
 void gst_places_release(struct gst_topology *topology);
 
+/* Tell a @fact about a whole pipeline. */
+void gst_pipeline_tell(struct gst_topology *topology, struct gst_element *pipeline, enum fact fact,
+		       int64_t time);
+
 #endif

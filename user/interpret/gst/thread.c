@@ -11,6 +11,7 @@
 #include "interpret/gst/app.h"
 #include "interpret/gst/depayloader.h"
 #include "interpret/gst/handover.h"
+#include "interpret/gst/link_events.h"
 #include "interpret/gst/match.h"
 #include "interpret/gst/rtp.h"
 #include "interpret/gst/stream.h"

@@ -62,8 +62,4 @@ struct probe_list {
 	unsigned int kernel_count;
 };
 
-/* Add one. It has the shape of option_spec.parse. */
-int probe_list_parse(void *list, const char *text, struct error *error);
-void probe_list_release(struct probe_list *list);
-
 #endif

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "source/bpf/family.h"
+#include "source/bpf/refusal.h"
 
 struct bpf_source {
 	struct source source;
@@ -166,7 +167,7 @@ int bpf_source_check(struct error *error)
 		return error_set(error, err,
 				 "this kernel has no BPF ring, which came in Linux 5.8");
 	if (err)
-		return error_set(error, err, "%s", channel_cause(err) ?: strerror(-err));
+		return error_set(error, err, "%s", refusal_cause(err) ?: strerror(-err));
 	channel_close(&channel);
 	return 0;
 }

@@ -6,34 +6,7 @@
 #include <errno.h>
 #include <sys/types.h>
 
-#include "base/memory_budget.h"
-#include "model/names.h"
-#include "interpret/probe/spec.h"
-#include "source/source.h"
-
-/* Traps a second. At 2 to 10 microseconds each, this is at most a fifth of a core. */
-#define BPF_DEFAULT_RATE "20000"
-
-/* What the user asked for. */
-struct bpf_options {
-	struct probe_list probes;
-	int64_t rate; /* zero for no limit */
-	bool v4l2, fences, sched;
-};
-
-struct bpf_settings {
-	const struct bpf_options *options;
-	struct names *names;
-	const char *command; /* the program that will be launched, or NULL */
-	const pid_t *pids;
-	size_t pid_count;
-	int64_t buffer;
-	struct memory_budget *budget; /* for the rings, or NULL */
-	bool alone; /* the recording has nothing else, so it fails if none of this works */
-	note_handler *note;
-	/* For why FFmpeg could not be traced, which matters only if nothing else is. */
-	struct error *excuse;
-};
+#include "source/bpf/bpf_settings.h"
 
 #if WITH_BPF
 

@@ -89,12 +89,6 @@ bool channel_read(struct channel *channel, bool last);
 /* Whether the programs give this process another id than ours: it is in a container inside ours. */
 bool channel_mistakes_id(pid_t pid);
 
-/* What the user can do about @err from loading a program, or NULL if it says nothing of that. */
-const char *channel_cause(int err);
-
-/* -EOPNOTSUPP if @err is the kernel's fault, and otherwise @err. */
-int channel_blame(int err);
-
 /* The line that tells of a cut. */
 #define CHANNEL_HOT_ADVICE                                                                          \
 	"fired more than %s times a second and were removed, to spare the program; they come back " \

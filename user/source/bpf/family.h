@@ -3,7 +3,7 @@
 #ifndef SOURCE_BPF_FAMILY_H
 #define SOURCE_BPF_FAMILY_H
 
-#include "source/bpf/bpf_source.h"
+#include "source/bpf/bpf_settings.h"
 #include "source/bpf/channel.h"
 #include "source/process/tree.h"
 

@@ -4,6 +4,7 @@
  * Nothing is loaded until one does, and a
  * failure never ends the recording.
  */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

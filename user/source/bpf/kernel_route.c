@@ -9,6 +9,7 @@
 #include "base/util.h"
 #include "source/bpf/channel.h"
 #include "source/bpf/fetch.h"
+#include "source/bpf/refusal.h"
 #include "source/kernel/route.h"
 #include "uapi/kernel_probes.h"
 
@@ -136,7 +137,7 @@ int bpf_route_open(struct route **result, const struct route_settings *settings,
 						       .most = settings->most,
 						       .poll_fd = settings->poll_fd });
 	if (err)
-		return error_set(error, err, "%s", channel_cause(err) ?: strerror(-err));
+		return error_set(error, err, "%s", refusal_cause(err) ?: strerror(-err));
 	for (int i = 0; i < 2; i++) {
 		err = route_attach(route, &settings->sites[i]);
 		if (err)

@@ -10,8 +10,8 @@
 #include "base/array.h"
 #include "base/proc_memory.h"
 #include "base/util.h"
-#include "source/bpf/channel.h"
 #include "source/bpf/mapping.h"
+#include "source/bpf/refusal.h"
 #include "source/process/threads.h"
 
 #define KERNEL_ENOTSUPP 524
@@ -237,8 +237,8 @@ enum link_health link_group_mend(struct link_group *group)
 
 const char *links_cause(int err)
 {
-	if (channel_cause(err))
-		return channel_cause(err);
+	if (refusal_cause(err))
+		return refusal_cause(err);
 	if (links_check_uprobes())
 		return "this kernel lacks CONFIG_UPROBE_EVENTS";
 	if (err == -KERNEL_ENOTSUPP)

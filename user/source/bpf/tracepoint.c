@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "source/bpf/refusal.h"
 #include "source/kernel/tracefs.h"
 #include "uapi/tracepoints.h"
 
@@ -26,8 +27,8 @@ int tracepoint_fail(const char *option, int err, struct error *error)
 		return error_set(error, -EOPNOTSUPP,
 				 "%s: this kernel lacks CONFIG_BPF_EVENTS, or is older than 5.10",
 				 option);
-	return error_set(error, channel_blame(err), "%s: %s", option,
-			 channel_cause(err) ?: strerror(-err));
+	return error_set(error, refusal_blame(err), "%s: %s", option,
+			 refusal_cause(err) ?: strerror(-err));
 }
 
 int tracepoint_describe(const struct tracepoint *tracepoint, const char *option,

@@ -5,6 +5,7 @@
  *
  * A function that may leave by a jump is also probed where it returns to, in each of its callers.
  */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +19,7 @@
 #include "source/bpf/symbols.h"
 #include "source/process/threads.h"
 #include "interpret/probe/calls.h"
+#include "source/bpf/refusal.h"
 
 /* A ring holds what comes in 200 ms at the highest rate allowed. */
 #define RING_BYTES_FOR_RATE 11
@@ -396,7 +398,7 @@ int user_probes_open(struct family **family, struct host *host, const struct pro
 		return error_set(error, err, "probe '%s': %s", spec->module, cause.text);
 	err = probe_load(probe);
 	if (err)
-		return error_set(error, channel_blame(err), "probe '%s': %s", spec->module,
+		return error_set(error, refusal_blame(err), "probe '%s': %s", spec->module,
 				 links_cause(err));
 	calls_init(&probe->calls, spec, &host->outlet);
 	return 0;

@@ -5,7 +5,9 @@
 
 #include <stdio.h>
 
-#include "source/sample/sample_source.h"
+#include "model/names.h"
+#include "source/sample/sample_settings.h"
+#include "source/source.h"
 
 /* In a whole recording, so that interfaces that come and go cannot use up the names. */
 #define SAMPLER_MAX_GAUGES 512

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "interpret/probe/spec.h"
+#include "interpret/probe/spec_parser.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "analysis/division.h"
+#include "analysis/stage_divisions.h"
 
 #include "analysis/wait_graph.h"
 

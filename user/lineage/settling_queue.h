@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* The hops that are over, and wait for late evidence before they are followed back. */
+#ifndef LINEAGE_SETTLING_QUEUE_H
+#define LINEAGE_SETTLING_QUEUE_H
+
+#include "lineage/hop.h"
+
+/* @hop is over. A second call for it does nothing. */
+void settle_later(struct lineage *lineage, struct hop *hop);
+
+/* A frame may be received in a stage that it has no visit to, as a mixer's is. It then starts
+ * later. */
+static inline bool site_may_have_parents(const struct lineage *lineage, const struct site *site)
+{
+	const struct stream_lineage *stream = &lineage->streams[site->stream];
+
+	return site->receives || stream->has_parents || (site->starts && stream->is_received);
+}
+
+#endif

@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: MIT */
+/* What a lineage remembers. */
+#ifndef LINEAGE_STATE_H
+#define LINEAGE_STATE_H
+
+#include "lineage/frames.h"
+#include "lineage/graph.h"
+#include "lineage/visit.h"
+
+#define SETTLING_TIME NS_PER_S
+
+#define LINEAGE_MAX_SITES 262144
+/* How many hops are remembered: of a file, of a running recording, and of its last seconds. */
+#define HISTORY_WHOLE (1U << 17)
+#define HISTORY_LIVE (1U << 16)
+#define HISTORY_RECENT (1U << 14)
+/* Few enough to stay in the cache. A new frame with a rising key is put on its chain unsearched. */
+#define HISTORY_CHAINS (1U << 14)
+
+/* The sites of 61 stages and 67 streams have a place each. */
+#define SITE_CACHE_SIZE 4096
+#define SITE_CACHE_STRIDE 67
+
+/* What a hop has in common with those of the other frames that came the same way. */
+union hop_shape {
+	struct {
+		uint16_t opening;
+		uint16_t flags; /* enum hop_flag */
+		uint8_t depth; /* how many hops its frame has had, with this one, up to 255 */
+		bool follows_end; /* one of those is over; kept up to date in the newest */
+		uint16_t successors; /* the hops that came from it */
+	};
+	uint64_t all;
+};
+
+/* One stream in one stage. */
+struct site {
+	uint32_t stage, stream;
+	struct vertex *vertex;
+	struct frame_list open;
+
+	/* How the latest frame came here. The next one nearly always does the same. */
+	struct {
+		struct site *from; /* or NULL */
+		struct edge *edge;
+		union hop_shape before, after;
+		bool overlaps; /* it came while that hop, and all before it, were still open */
+	} usual;
+	bool is_followed; /* its visits go into the history */
+	bool is_watched; /* and its hops are looked at again when they have settled */
+	bool is_passed; /* so many frames have gone on from here that it is no sink for good */
+	bool sends, receives; /* frames, by tokens */
+	bool starts; /* some frame had its first hop here */
+	bool repeats; /* some frame came here twice */
+
+	uint64_t hops;
+	uint64_t continued; /* the hops that came from one here */
+	uint64_t unfed; /* the hops that came from nowhere */
+	uint64_t called; /* those that another stage waited for */
+	uint64_t linked; /* the hops here that other frames were made from */
+
+	struct frame_list missing; /* inferred to be dropped, but an end may still come */
+	struct site *next_of_stream, *next_of_stage;
+	struct site *heir; /* only while it is being forgotten */
+};
+
+struct stream_lineage {
+	struct site *sites;
+	int64_t highest_key; /* a key above it is a new frame */
+	bool has_parents; /* stagetrace_link() has named some frame of it as a child */
+	bool is_received; /* some frame of it has been, by a token */
+};
+
+struct route;
+
+/* The owner of a lineage. All but @site_size may be zero. */
+struct lineage_owner {
+	void *context;
+	/* Of the owner's own struct, whose first member is a site. */
+	size_t site_size;
+	int (*add_site)(void *context, struct site *site);
+	/* A frame has a fate that is no end or drop of its own, or with a @step of -1 no longer. */
+	void (*count)(void *context, struct site *site, enum frame_fate fate, int64_t begin,
+		      int64_t time, int step);
+	/* A frame has come to a stage from which it did not go on. Gives 0 or -ENOMEM. */
+	int (*arrive)(void *context, const struct route *route);
+};
+
+/* Is told of each completed hop once it has settled, so that all that it came from is known. */
+struct hop_observer {
+	void (*see)(void *context, uint32_t hop);
+	void *context;
+};
+
+struct lineage {
+	const struct names *names;
+	struct window window; /* of the counts that reach a report */
+	struct lineage_owner owner;
+	struct visit_observer observer;
+	struct hop_observer hop_observer;
+	int status; /* the first failure of something that cannot give one back */
+
+	struct stage_graph graph;
+	struct stream_lineage *streams;
+	size_t stream_count, stream_capacity;
+	struct table sites;
+	struct site *forgotten; /* see forgetting.h */
+
+	struct frames frames;
+	uint32_t open_count, missing_count, missing_limit;
+	uint32_t eviction_hand;
+	/* The earliest begin that bears on what has ended, since lineage_reach() was called. */
+	int64_t reach;
+	int64_t last_time;
+
+	struct history {
+		void *memory;
+		size_t size;
+		struct hop *hops; /* a ring */
+		uint32_t *chains; /* by a hash of stream and key, the newest hop of a frame */
+		uint32_t length; /* of the ring: zero or a power of two */
+		uint32_t newest;
+		/* The hops that have yet to settle, in a ring of the same length. */
+		uint32_t *unsettled;
+		uint32_t first_unsettled, past_unsettled;
+		uint32_t fetched; /* the hops up to this one have been fetched for settling */
+		uint64_t sources; /* a bit for each stage where frames start, by its id modulo 64 */
+		bool reuses_keys; /* some stage does */
+		struct table timed_wholly; /* the pipelines whose overall stage has ended a frame */
+	} history;
+	struct links *links; /* NULL until the first */
+
+	struct site *cached_sites[SITE_CACHE_SIZE];
+	int64_t gap_until[UINT8_MAX + 1][DOMAIN_COUNT]; /* by origin */
+};
+
+#endif

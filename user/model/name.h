@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: MIT */
+/* One name of a pipeline, module, process or stream. */
+#ifndef MODEL_NAME_H
+#define MODEL_NAME_H
+
+#define NAMES_MAX_LENGTH 255
+
+#endif
