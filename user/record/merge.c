@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* Each thread's events arrive in order, so the sort is a merge of the runs that are there. */
+/*
+ * Each thread's events arrive in order, so they stay where they were written, as runs. A heap of
+ * the runs gives the one that is next, and it goes on until another's turn comes. Threads work in
+ * bursts, so most events cost one comparison and one copy.
+ */
 #include "record/merge.h"
 
 #include <errno.h>
@@ -10,27 +14,34 @@
 #include "base/array.h"
 #include "base/util.h"
 
-#define BATCH_SIZE 512
+#define BATCH_SIZE 512U
+/* So many in a row go to the sink from where they are. */
+#define LONG_STRETCH 128U
 /* The room that a flood has taken is given back, down to so many events. */
 #define USUAL_CAPACITY 16384
 
+struct merge_run {
+	int64_t time; /* of its first event */
+	uint32_t first, end;
+};
+
+struct batch {
+	const struct event_sink *sink;
+	size_t count;
+	struct event events[BATCH_SIZE + LONG_STRETCH];
+};
+
 /* Unlike array_reserve(), this leaves new room untouched, so that it takes no memory until used. */
-static int events_resize(struct event **events, size_t *capacity, size_t wanted)
+static int events_resize(struct merge *merge, size_t wanted)
 {
-	struct event *resized = reallocarray(*events, wanted, sizeof(**events));
+	struct event *resized =
+		wanted <= UINT32_MAX ? reallocarray(merge->events, wanted, sizeof(*resized)) : NULL;
 
 	if (!resized)
 		return -ENOMEM;
-	*events = resized;
-	*capacity = wanted;
+	merge->events = resized;
+	merge->capacity = wanted;
 	return 0;
-}
-
-static size_t run_end(const struct event *events, size_t from, size_t count)
-{
-	while (++from < count && events[from].time >= events[from - 1].time)
-		;
-	return from;
 }
 
 int merge_write(void *context, const struct event *events, size_t count)
@@ -38,118 +49,150 @@ int merge_write(void *context, const struct event *events, size_t count)
 	struct merge *merge = context;
 	size_t before = merge->count;
 
-	if (!count)
-		return 0;
-	if (before + count > merge->capacity &&
-	    events_resize(&merge->events, &merge->capacity, 2 * (before + count)))
+	if (before + count > merge->capacity && events_resize(merge, 2 * (before + count)))
 		return -ENOMEM;
-	memcpy(&merge->events[before], events, count * sizeof(*events));
-	merge->count += count;
-	/* While they are in the cache. */
-	if (merge->sorted == before)
-		merge->sorted =
-			run_end(merge->events, before - (before > merge->first), merge->count);
-	return 0;
-}
+	for (size_t from = 0, to; from < count; from = to) {
+		struct event *place = &merge->events[merge->count];
 
-/* Join the runs [from, middle) and [middle, to) from the back, so that only their overlap moves. */
-static int runs_join(struct merge *merge, size_t from, size_t middle, size_t to)
-{
-	struct event *events = merge->events;
-	size_t right;
-
-	if (from == middle)
-		return 0;
-	while (to > middle && events[to - 1].time >= events[middle - 1].time)
-		to--;
-	right = to - middle;
-	if (!right)
-		return 0;
-	if (right > merge->spare_capacity &&
-	    events_resize(&merge->spare, &merge->spare_capacity, 2 * right))
-		return -ENOMEM;
-	memcpy(merge->spare, &events[middle], right * sizeof(*events));
-	for (const struct event *spare = merge->spare; right;) {
-		if (middle > from && spare[right - 1].time < events[middle - 1].time)
-			events[--to] = events[--middle];
-		else
-			events[--to] = spare[--right];
+		for (to = from + 1; to < count && events[to].time >= events[to - 1].time;)
+			to++;
+		if (merge->run_count == merge->heap_count || events[from].time < place[-1].time) {
+			if (array_reserve(merge->runs, merge->run_capacity, merge->run_count + 1))
+				return -ENOMEM;
+			merge->runs[merge->run_count++] =
+				(struct merge_run){ events[from].time, merge->count };
+		}
+		memcpy(place, &events[from], (to - from) * sizeof(*events));
+		merge->count += to - from;
+		merge->held += to - from;
+		merge->runs[merge->run_count - 1].end = merge->count;
 	}
 	return 0;
 }
 
-/* Runs are joined like the digits of a binary counter, which makes it n log(runs). */
-static int merge_sort(struct merge *merge)
+/* Of equal times, the one that was written first lies first. */
+static inline bool run_precedes(const struct merge_run *run, const struct merge_run *other)
 {
-	size_t starts[8 * sizeof(size_t) + 1], depth = 0, runs = 0, end = merge->sorted;
+	return run->time < other->time || (run->time == other->time && run->first < other->first);
+}
+
+static void heap_push(struct merge *merge, struct merge_run run)
+{
+	size_t at = merge->heap_count++;
+
+	for (; at && run_precedes(&run, &merge->runs[(at - 1) / 2]); at = (at - 1) / 2)
+		merge->runs[at] = merge->runs[(at - 1) / 2];
+	merge->runs[at] = run;
+}
+
+static inline void heap_replace_top(struct merge_run *heap, size_t count, struct merge_run run)
+{
+	size_t at = 0;
+
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && run_precedes(&heap[child + 1], &heap[child]);
+		if (run_precedes(&run, &heap[child]))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = run;
+}
+
+static int claim_compare(const void *left, const void *right)
+{
+	const struct merge_claim *a = left, *b = right;
+
+	return COMPARE(a->event.time, b->event.time) ?: COMPARE(a->place, b->place);
+}
+
+static int run_set_claims_aside(struct merge *merge, struct merge_run *run, int64_t now)
+{
+	for (; run->end > run->first && merge->events[run->end - 1].time > now; run->end--) {
+		if (array_reserve(merge->claims, merge->claim_capacity, merge->claim_count + 1))
+			return -ENOMEM;
+		merge->claims[merge->claim_count++] =
+			(struct merge_claim){ now, run->end - 1, merge->events[run->end - 1] };
+		merge->held--;
+	}
+	return 0;
+}
+
+/* Put the new runs in the heap, without their events that lie after @now. */
+static int merge_admit(struct merge *merge, int64_t now)
+{
+	size_t claimed = merge->claim_count;
 	int result = 0;
 
-	while (!result && end < merge->count) {
-		starts[depth++] = end;
-		end = run_end(merge->events, end, merge->count);
-		runs++;
-		for (size_t carry = runs; !result && depth > 1 && !(carry & 1);
-		     carry >>= 1, depth--)
-			result = runs_join(merge, starts[depth - 2], starts[depth - 1], end);
+	for (size_t i = merge->heap_count; i < merge->run_count; i++) {
+		struct merge_run run = merge->runs[i];
+
+		result = result ?: run_set_claims_aside(merge, &run, now);
+		if (run.first < run.end)
+			heap_push(merge, run);
 	}
-	for (; !result && depth; depth--)
-		result = runs_join(merge, depth > 1 ? starts[depth - 2] : merge->first,
-				   starts[depth - 1], end);
-	merge->sorted = merge->count;
+	merge->run_count = merge->heap_count;
+	if (merge->claim_count > claimed)
+		qsort(merge->claims + claimed, merge->claim_count - claimed, sizeof(*merge->claims),
+		      claim_compare);
 	return result;
 }
 
-/* The first of the sorted events that lies after @time. */
-static size_t merge_search(const struct merge *merge, int64_t time)
+static int batch_flush(struct batch *batch)
 {
-	size_t low = merge->first, high = merge->count;
+	size_t count = batch->count;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (merge->events[middle].time > time)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	batch->count = 0;
+	return count ? batch->sink->write(batch->sink->context, batch->events, count) : 0;
 }
 
-static int merge_set_claims_aside(struct merge *merge, int64_t now)
+static inline int batch_add(struct batch *batch, const struct event *events, size_t count)
 {
-	size_t first = merge_search(merge, now);
-
-	if (array_reserve(merge->claims, merge->claim_capacity,
-			  merge->claim_count + merge->count - first))
-		return -ENOMEM;
-	for (size_t i = first; i < merge->count; i++)
-		merge->claims[merge->claim_count++] = (struct merge_claim){ now, merge->events[i] };
-	merge->sorted = merge->count = first;
-	return 0;
+	if (count >= LONG_STRETCH)
+		return batch_flush(batch) ?:
+					    batch->sink->write(batch->sink->context, events, count);
+	for (size_t i = 0; i < count; i++)
+		batch->events[batch->count + i] = events[i];
+	batch->count += count;
+	return batch->count < BATCH_SIZE ? 0 : batch_flush(batch);
 }
 
-static int merge_pass_on(struct merge *merge, int64_t limit, const struct event_sink *sink)
+static int merge_pass_on(struct merge *merge, int64_t limit, struct batch *batch)
 {
-	size_t end = merge_search(merge, limit);
+	const struct event *events = merge->events;
+	struct merge_run *heap = merge->runs;
+	size_t count = merge->heap_count;
 	int result = 0;
 
-	while (!result && merge->first < end) {
-		size_t count = MIN(end - merge->first, BATCH_SIZE);
+	while (!result && count && heap->time <= limit) {
+		struct merge_run run = *heap;
+		size_t first = run.first, end = first + MIN(run.end - first, BATCH_SIZE), past;
+		int64_t until = limit;
 
-		result = sink->write(sink->context, &merge->events[merge->first], count);
-		merge->first += count;
+		for (size_t child = 1; child < MIN(count, 3U); child++)
+			until = MIN(until, heap[child].time);
+		/* A tie is left to the heap. */
+		for (past = first + 1; past < end && events[past].time < until;)
+			past++;
+		if (past < run.end)
+			run = (struct merge_run){ events[past].time, past, run.end };
+		else
+			run = heap[--count];
+		heap_replace_top(heap, count, run);
+		merge->held -= past - first;
+		result = batch_add(batch, &events[first], past - first);
 	}
+	merge->run_count = merge->heap_count = count;
 	return result;
 }
 
-static int merge_pass_claims_on(struct merge *merge, int64_t limit, const struct event_sink *sink)
+static int merge_pass_claims_on(struct merge *merge, int64_t limit, struct batch *batch)
 {
 	size_t done = 0;
 	int result = 0;
 
 	for (; !result && done < merge->claim_count && merge->claims[done].due <= limit; done++)
-		result = merge_pass_on(merge, merge->claims[done].due, sink) ?:
-				 sink->write(sink->context, &merge->claims[done].event, 1);
+		result = merge_pass_on(merge, merge->claims[done].due, batch) ?:
+				 batch_add(batch, &merge->claims[done].event, 1);
 	merge->claim_count -= done;
 	if (done)
 		memmove(merge->claims, &merge->claims[done],
@@ -157,36 +200,66 @@ static int merge_pass_claims_on(struct merge *merge, int64_t limit, const struct
 	return result;
 }
 
+static int run_compare_places(const void *left, const void *right)
+{
+	return COMPARE(((const struct merge_run *)left)->first,
+		       ((const struct merge_run *)right)->first);
+}
+
+/* Close the holes between the runs, which keep their order. */
+static void merge_compact(struct merge *merge)
+{
+	if (merge->run_count)
+		qsort(merge->runs, merge->run_count, sizeof(*merge->runs), run_compare_places);
+	merge->count = merge->heap_count = 0;
+	for (size_t i = 0; i < merge->run_count; i++) {
+		struct merge_run run = merge->runs[i];
+		size_t length = run.end - run.first;
+
+		memmove(&merge->events[merge->count], &merge->events[run.first],
+			length * sizeof(*merge->events));
+		heap_push(merge,
+			  (struct merge_run){ run.time, merge->count, merge->count + length });
+		merge->count += length;
+	}
+}
+
 static void merge_tidy(struct merge *merge)
 {
-	size_t held = merge->count - merge->first, enough = MAX(2 * merge->count, USUAL_CAPACITY);
+	size_t enough = MAX(2 * merge->count, USUAL_CAPACITY);
 
-	if (merge->first > held) {
-		memmove(merge->events, &merge->events[merge->first], held * sizeof(*merge->events));
-		merge->sorted = merge->count = held;
-		merge->first = 0;
-	}
+	if (merge->count > 2 * merge->held)
+		merge_compact(merge);
 	/* A failure to shrink does no harm. */
 	if (merge->capacity / 8 > enough)
-		events_resize(&merge->events, &merge->capacity, enough);
-	if (merge->spare_capacity / 8 > enough)
-		events_resize(&merge->spare, &merge->spare_capacity, enough);
+		events_resize(merge, enough);
+	if (merge->run_capacity / 8 > enough) {
+		struct merge_run *fewer = reallocarray(merge->runs, enough, sizeof(*fewer));
+
+		merge->runs = fewer ?: merge->runs;
+		merge->run_capacity = enough;
+	}
 }
 
 int merge_flush(struct merge *merge, int64_t now, int64_t limit, const struct event_sink *sink)
 {
-	int result = merge_sort(merge) ?: merge_set_claims_aside(merge, now);
+	int result = merge_admit(merge, now);
+	struct batch batch;
 
-	result = result ?: merge_pass_claims_on(merge, limit, sink);
-	result = result ?: merge_pass_on(merge, limit, sink);
+	batch.sink = sink;
+	batch.count = 0;
+	result = result ?: merge_pass_claims_on(merge, limit, &batch);
+	result = result ?: merge_pass_on(merge, limit, &batch);
+	result = result ?: batch_flush(&batch);
 	merge_tidy(merge);
 	return result;
 }
 
 void merge_mark_streams(const struct merge *merge, struct stream_set *used)
 {
-	for (size_t i = merge->first; i < merge->count; i++)
-		stream_set_add(used, merge->events[i].stream);
+	for (size_t run = 0; run < merge->run_count; run++)
+		for (size_t i = merge->runs[run].first; i < merge->runs[run].end; i++)
+			stream_set_add(used, merge->events[i].stream);
 	for (size_t i = 0; i < merge->claim_count; i++)
 		stream_set_add(used, merge->claims[i].event.stream);
 }
@@ -194,7 +267,7 @@ void merge_mark_streams(const struct merge *merge, struct stream_set *used)
 void merge_release(struct merge *merge)
 {
 	free(merge->events);
-	free(merge->spare);
+	free(merge->runs);
 	free(merge->claims);
 	*merge = (struct merge){ 0 };
 }

@@ -11,15 +11,17 @@
 /* An event whose time had not come when it was written. */
 struct merge_claim {
 	int64_t due; /* the present of that moment */
+	size_t place; /* among those of that moment, in the order of writing */
 	struct event event;
 };
 
 /* All zeroes is an empty merge. */
 struct merge {
-	/* [first, sorted) is in order, and [sorted, count) is yet to be sorted. */
-	struct event *events, *spare;
-	size_t first, sorted, count;
-	size_t capacity, spare_capacity;
+	struct event *events; /* in the order of writing, with those that have left among them */
+	size_t count, capacity;
+	size_t held; /* those that have not left, and are no claims */
+	struct merge_run *runs; /* a heap, and behind it those that are new since the last flush */
+	size_t heap_count, run_count, run_capacity;
 	struct merge_claim *claims; /* in order */
 	size_t claim_count, claim_capacity;
 };
@@ -35,7 +37,7 @@ int merge_flush(struct merge *merge, int64_t now, int64_t limit, const struct ev
 
 static inline size_t merge_held(const struct merge *merge)
 {
-	return merge->count - merge->first + merge->claim_count;
+	return merge->held + merge->claim_count;
 }
 
 void merge_mark_streams(const struct merge *merge, struct stream_set *used);
