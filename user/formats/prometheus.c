@@ -9,6 +9,7 @@
 #include "analysis/paths.h"
 #include "base/text.h"
 #include "base/util.h"
+#include "formats/export/pen.h"
 #include "model/cause.h"
 #include "profile/histogram.h"
 
@@ -52,7 +53,7 @@ static void labels_add(struct labels *labels, const char *name, const char *valu
 {
 	char *end = labels->end ?: labels->text;
 
-	end += sprintf(end, "%s%s=\"", labels->end ? "," : "", name);
+	end = stpcpy(stpcpy(stpcpy(end, labels->end ? "," : ""), name), "=\"");
 	while (*value) {
 		uint32_t code;
 		int length = text_decode(value, &code);
@@ -64,10 +65,10 @@ static void labels_add(struct labels *labels, const char *name, const char *valu
 		else if (spelled)
 			end += sprintf(end, "\\\\x%02x", (unsigned char)*value);
 		else
-			end += sprintf(end, "%.*s", length, value);
+			end = mempcpy(end, value, length);
 		value += spelled ? 1 : length;
 	}
-	labels->end = end + sprintf(end, "\"");
+	labels->end = stpcpy(end, "\"");
 }
 
 static void labels_add_pipeline(struct labels *labels, const char *name, const char *user,
@@ -220,16 +221,29 @@ static struct bounds bounds_make(void)
 	return bounds;
 }
 
+/* Buckets are most of the lines, and printf() would take a tenth of the recorder's time for them.
+ */
 static void print_histogram(FILE *out, const char *name, const char *labels,
 			    const struct bounds *bounds, const uint64_t *buckets, double seconds)
 {
+	char start[LABELS_SIZE + 128];
 	uint64_t count = 0;
+	struct pen pen;
 
+	_Static_assert(sizeof(start) + 64 <= PEN_ROOM, "a line fits");
+	snprintf(start, sizeof(start), "stagetrace_%s_bucket{%s,le=\"", name, labels);
+	pen.out = out;
+	pen.used = 0;
 	for (size_t i = 0; i <= METER_BUCKETS; i++) {
 		count += buckets[i];
-		fprintf(out, "stagetrace_%s_bucket{%s,le=\"%s\"} %" PRIu64 "\n", name, labels,
-			bounds->texts[i], count);
+		pen_make_room(&pen);
+		pen_text(&pen, start);
+		pen_text(&pen, bounds->texts[i]);
+		pen_text(&pen, "\"} ");
+		pen_unsigned(&pen, count);
+		pen_text(&pen, "\n");
 	}
+	pen_flush(&pen);
 	fprintf(out, "stagetrace_%s_sum{%s} %.9f\n", name, labels, seconds);
 	fprintf(out, "stagetrace_%s_count{%s} %" PRIu64 "\n", name, labels, count);
 }
