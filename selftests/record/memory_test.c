@@ -2,8 +2,10 @@
 /* The shared-memory source, attached to the test's own process. */
 #include "kselftest_harness.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -12,6 +14,7 @@
 #include "model/clock.h"
 #include "sdk/private.h"
 #include "sdk/producer.h"
+#include "source/memory/alarm.h"
 #include "source/memory/memory_source.h"
 
 /* These run in emulated guests too. */
@@ -107,6 +110,58 @@ TEST(a_stamp_lies_between_the_clock_reads_around_it)
 		ASSERT_GE(events[i].time, before - CLOCK_ERROR);
 		ASSERT_LE(events[i].time, after + CLOCK_ERROR);
 	}
+}
+
+static bool calls_for_a_pass(int milliseconds)
+{
+	return poll(&(struct pollfd){ memory_source_base(memory)->fd, POLLIN }, 1, milliseconds);
+}
+
+/* False if it never gets there, as where perf events are forbidden. */
+static bool let_fall_asleep(void)
+{
+	for (int tries = 0; tries < 100; tries++) {
+		pass();
+		if (memory_source_base(memory)->patience && !calls_for_a_pass(0))
+			return true;
+		usleep(100000);
+	}
+	return false;
+}
+
+TEST(a_long_sleep_is_ended_by_a_buffer_that_fills_and_by_a_new_process)
+{
+	const int chunks = 256;
+
+	attach(chunks * sizeof(struct chunk));
+	emit(0);
+	memory_source_watch_descendants(memory, getpid());
+	if (!let_fall_asleep())
+		SKIP(return, "it needs perf events");
+	for (int round = 0; round < 2; round++) {
+		for (int i = 0; i < chunks / 8 * CHUNK_RECORDS; i++)
+			ASSERT_TRUE(emit(i));
+		EXPECT_FALSE(calls_for_a_pass(0));
+		for (int i = 0; i < chunks / 4 * CHUNK_RECORDS; i++)
+			ASSERT_TRUE(emit(i));
+		EXPECT_TRUE(calls_for_a_pass(20000));
+		ASSERT_TRUE(let_fall_asleep());
+	}
+	/* Without the library's handlers, so that the child does not report by itself. */
+	if (!syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))
+		_exit(0);
+	EXPECT_TRUE(calls_for_a_pass(20000));
+	pass();
+	EXPECT_EQ(0, memory_source_base(memory)->patience);
+}
+
+TEST(a_library_without_an_alarm_is_never_left_alone_for_long)
+{
+	struct pool pool = { .region = stagetrace__region };
+	struct alarm *alarm = NULL;
+
+	pool.region->has_alarm = 0;
+	EXPECT_FALSE(alarm_set(&alarm, &pool, 1, epoll_create1(0)));
 }
 
 TEST(the_epoch_changes_with_the_recorder_and_in_a_forked_child)

@@ -68,7 +68,10 @@ int metrics_open_file(struct metrics *metrics, bool force, struct error *error)
 {
 	const char *path = metrics->settings->file;
 
-	return path ? metrics_file_open(&metrics->file, path, force, error) : 0;
+	if (!path)
+		return 0;
+	session_limit_lag(metrics->session, metrics->settings->interval / 4);
+	return metrics_file_open(&metrics->file, path, force, error);
 }
 
 void metrics_update(struct metrics *metrics)

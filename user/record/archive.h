@@ -64,6 +64,12 @@ void archive_set_unfound(struct archive *archive, const char *names);
 /* Ask a flight recorder for a dump around @time. An @urgent one does not wait out a storm. */
 void archive_trigger(struct archive *archive, int64_t time, const char *reason, bool urgent);
 
+/* Whether a flight recorder's dump is being written, or is yet to be. */
+static inline bool archive_is_triggered(const struct archive *archive)
+{
+	return archive->finish_at || *archive->reason;
+}
+
 /* Events may be missing from here on, so the dump is to have no end. */
 void archive_abandon(struct archive *archive);
 

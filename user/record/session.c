@@ -16,8 +16,16 @@
 #include "record/stream_sweep.h"
 #include "uapi/wait_table.h"
 
-/* With the dump's thread, this stays under 20 wake-ups a second. */
-#define LONGEST_PERIOD (60 * NS_PER_MS)
+/*
+ * Each pass finds the caches cold, and at the rates of cameras that is most of its cost. So events
+ * are read as seldom as the sources can bear, and leave the merge in batches of this time or size.
+ */
+#define USUAL_LAG (500 * NS_PER_MS)
+#define BATCH_EVENTS 49152
+/* Passes are never quite on time. */
+#define LAG_SLACK (2 * NS_PER_MS)
+/* After this long without a frame, passes come as seldom as SOURCE_LONGEST_PERIOD. */
+#define IDLE_AFTER (3 * NS_PER_S)
 #define SHORTEST_PERIOD NS_PER_MS
 /* Passes come sooner when one finds more than this share of a buffer used. */
 #define AIMED_FILL 0.125
@@ -194,7 +202,10 @@ int session_open(struct session *session, const struct session_settings *setting
 						  .budget = &session->budget },
 				     .budget = { .total = settings->memory_limit },
 				     .end_at = INT64_MAX,
-				     .period = SHORTEST_PERIOD };
+				     .period = SHORTEST_PERIOD,
+				     .lag = settings->live.window ? 0 : SOURCE_LONGEST_PERIOD };
+	if (settings->archive.flight)
+		session_limit_lag(session, MIN(settings->archive.flight / 8, USUAL_LAG));
 	result = target_open(&session->target, &settings->pids, error);
 	if (!result && settings->command)
 		result = command_check(settings->command[0], error);
@@ -227,7 +238,7 @@ static int session_begin(struct session *session, struct error *error)
 	recording_info_fill(&session->info, session->settings);
 	session->info.start = clock_pair_now();
 	session->extent = session->info;
-	session->released = session->info.start.monotonic;
+	session->released = session->active_at = session->info.start.monotonic;
 	result = archive_begin(&session->archive, &session->names, &session->info, error);
 	session->recording = !result;
 	session->attachments.recording_since = session->info.start.monotonic;
@@ -266,6 +277,7 @@ static void session_wait(struct session *session)
 			    session->recording ? session->end_at : session->begin_at);
 	int64_t wait = MAX(until - clock_now(), 0);
 	struct pollfd fds[MAX_POLLED] = { { session->target.fd, POLLIN, 0 } };
+	struct session *each;
 	nfds_t count = 1;
 
 	for (size_t i = 0; i < session->waker_count; i++)
@@ -274,12 +286,39 @@ static void session_wait(struct session *session)
 		if (session->sources.list[i]->fd >= 0)
 			fds[count++] = (struct pollfd){ session->sources.list[i]->fd, POLLIN, 0 };
 	ppoll(fds, count, &(struct timespec){ wait / NS_PER_S, wait % NS_PER_S }, NULL);
+	/* Whoever asks for figures gets the latest. */
+	for (size_t i = 0; i <= session->waker_count; i++)
+		if (fds[i].revents)
+			for_each_session(each, session)
+				each->flush_at = 0;
+}
+
+static int64_t session_lag(const struct session *session)
+{
+	if (archive_is_triggered(&session->archive))
+		return 0;
+	return session->pass_at - session->active_at > IDLE_AFTER ? session->lag :
+								    MIN(session->lag, USUAL_LAG);
+}
+
+static int64_t session_longest_period(const struct session *session)
+{
+	int64_t lag = session_lag(session), patience = lag;
+
+	if (!session->recording || target_is_ending(&session->target))
+		return SOURCE_USUAL_PERIOD;
+	for (size_t i = 0; i < session->sources.count; i++)
+		patience = MIN(patience, session->sources.list[i]->patience);
+	if (patience <= SOURCE_USUAL_PERIOD)
+		return SOURCE_USUAL_PERIOD;
+	/* An even part of the lag, so that what is done once in that time stays on time. */
+	return lag / howmany(lag, patience);
 }
 
 /* Shorten the period at once, and let it grow back slowly. */
 static void session_pace(struct session *session, int64_t elapsed)
 {
-	double period = MIN(2 * session->period, LONGEST_PERIOD);
+	double period = MIN(2 * session->period, session_longest_period(session));
 	double fill = session->memory_status.fill;
 
 	if (session->memory_status.backlog_since)
@@ -390,6 +429,7 @@ static int session_pass(struct session *session, bool last, struct error *error)
 {
 	int64_t start = clock_now(), limit;
 	int result = session_read(session, last, error);
+	uint64_t events = session->events;
 
 	session_pace(session, start - session->pass_at);
 	session->pass_at = start;
@@ -399,13 +439,21 @@ static int session_pass(struct session *session, bool last, struct error *error)
 	if (result || !session->recording)
 		return result;
 
+	if (!last && start < session->flush_at && !session->memory_status.backlog_since &&
+	    merge_held(&session->chain.merge) < BATCH_EVENTS)
+		return 0;
+
 	limit = session_limit(session);
 	result = last ? session_drain(session, error) :
 			session_merge_failure(session, event_chain_flush(&session->chain, limit),
 					      error);
 	if (last)
 		live_settle(&session->live);
-	return result ?: session_advance(session, limit, error);
+	if (session->events != events)
+		session->active_at = start;
+	result = result ?: session_advance(session, limit, error);
+	session->flush_at = start + MIN(session_lag(session), USUAL_LAG) - LAG_SLACK;
+	return result;
 }
 
 static void session_note_unfound(struct session *session)
@@ -495,6 +543,11 @@ struct session_totals session_totals(const struct session *session)
 		totals.disk_is_full |= !!archive->status.trouble;
 	}
 	return totals;
+}
+
+void session_limit_lag(struct session *session, int64_t lag)
+{
+	session->lag = MIN(session->lag, lag);
 }
 
 void session_wake_on(struct session *session, int fd)

@@ -36,6 +36,9 @@ struct session {
 	int64_t begin_at, end_at, pass_at;
 	int64_t released; /* the time up to which events have left the merge */
 	int64_t period;
+	int64_t lag; /* how long events that have been read may wait in the merge */
+	int64_t flush_at;
+	int64_t active_at; /* the latest pass that had a frame */
 	int64_t longest_period; /* that a source can bear, or zero */
 	uint64_t events, lost_events;
 	uint64_t lost_for[GAP_CAUSE_COUNT];
@@ -78,6 +81,9 @@ int session_finish(struct session *session, struct error *error);
 
 /* End the wait for a pass whenever @fd is readable. The caller reads it after each step. */
 void session_wake_on(struct session *session, int fd);
+
+/* Keep the live profile at most @lag further behind than it has to be. */
+void session_limit_lag(struct session *session, int64_t lag);
 
 /* The processes that are being traced now. It has the shape of process_lister.list. */
 size_t session_list_processes(void *session, pid_t pids[SAMPLE_MAX_PROCESSES]);

@@ -210,6 +210,11 @@ bool target_is_over(const struct target *target, bool traced)
 	return !target->has_children || now - target->exited_at >= ORPHAN_GRACE;
 }
 
+bool target_is_ending(const struct target *target)
+{
+	return target->interrupts || (target->command && !target->running);
+}
+
 int target_wait(struct target *target)
 {
 	while (target->running && target->interrupts < 2) {

@@ -51,6 +51,9 @@ void target_update(struct target *target);
 /* Whether the recording should end. @traced says that a traced process is still alive. */
 bool target_is_over(const struct target *target, bool traced);
 
+/* Whether a signal or the command's exit has set one of the timers behind that going. */
+bool target_is_ending(const struct target *target);
+
 /* Wait for the command, unless the user insists, and give its exit status. */
 int target_wait(struct target *target);
 

@@ -11,6 +11,7 @@
  *	word			written by		release pairs with
  *	chunk.count		the chunk's thread	the recorder, before it reads records
  *	pool.returned		the recorder		a thread, before it reads the ring
+ *	pool.alarm		the recorder, to set it	a thread, before it reads alarm_at
  *	pool.taken, .fresh	threads, by CAS		the recorder, to learn which chunks are out
  *	gate			the recorder		a thread, before it reads the contact
  *	stage.ready		whoever added it	the recorder, before it reads the names
@@ -21,6 +22,9 @@
  * The library also writes the gate: it opens it when it hands the region to the recorder that
  * launched it, and shuts it when it finds that its recorder has died.
  *
+ * The alarm. A recorder that is about to sleep long sets pool.alarm, a futex. The thread whose
+ *chunk brings pool.taken + pool.fresh to pool.alarm_at or past it clears that word, and wakes it.
+ *
  * Locks. Each side holds an open file description lock on a byte of its own, which the kernel
  * drops when that side is gone. A mapping holds the description too, so the library's lock lasts
  * until exit or exec even if the program closes the descriptor.
@@ -30,10 +34,13 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/futex.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #define REGION_NAME "stagetrace"
 #define REGION_MAGIC 0x52475453U
@@ -191,14 +198,16 @@ struct region {
 	uint32_t gate;
 	uint32_t epoch; /* of the latest gate */
 	struct contact contact;
-	uint32_t padding0[2];
+	uint32_t has_alarm; /* the library heeds pool.alarm */
+	uint32_t padding0;
 
 	struct {
 		uint32_t taken; /* free-running, like @returned */
 		uint32_t fresh;
 		uint32_t padding0[14];
 		uint32_t returned;
-		uint32_t padding1[15];
+		uint32_t alarm, alarm_at;
+		uint32_t padding1[13];
 	} pool;
 
 	/*
@@ -265,6 +274,16 @@ static inline uint32_t region_open_gate(struct region *region, uint32_t counter)
 	store_relaxed(&region->epoch, epoch);
 	store_release(&region->gate, gate);
 	return gate;
+}
+
+/* FUTEX_WAIT while @word is one, or FUTEX_WAKE its one waiter. */
+static inline void region_futex(uint32_t *word, int operation)
+{
+#ifdef SYS_futex
+	syscall(SYS_futex, word, operation, 1, NULL, NULL, 0);
+#else
+	syscall(SYS_futex_time64, word, operation, 1, NULL, NULL, 0);
+#endif
 }
 
 enum region_side {

@@ -160,6 +160,7 @@ static void region_make(const struct region *parent, const struct contact *conta
 	region->version = REGION_VERSION;
 	region->pid = getpid();
 	region->counter = COUNTER_TYPE;
+	region->has_alarm = 1;
 	region->pool.taken = region->pool.returned = FIRST_INDEX;
 	if (parent) {
 		region->epoch = parent->epoch;
@@ -252,10 +253,23 @@ static uint32_t pool_take(struct region *region)
 	return UINT32_MAX;
 }
 
+static void pool_check_alarm(struct region *region)
+{
+	uint32_t out, set = load_acquire(&region->pool.alarm);
+
+	if (!set)
+		return;
+	out = load_relaxed(&region->pool.taken) + load_relaxed(&region->pool.fresh);
+	if ((int32_t)(out - load_relaxed(&region->pool.alarm_at)) >= 0 &&
+	    compare_swap(&region->pool.alarm, &set, 0))
+		region_futex(&region->pool.alarm, FUTEX_WAKE);
+}
+
 struct chunk *stagetrace__region_take(void)
 {
 	uint32_t index = pool_take(self.region);
 
+	pool_check_alarm(self.region);
 	if (index >= self.capacity)
 		return NULL;
 	if (index >= load_acquire(&self.accessible)) {

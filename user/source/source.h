@@ -6,7 +6,12 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/util.h"
 #include "model/event.h"
+
+#define SOURCE_USUAL_PERIOD (60 * NS_PER_MS)
+#define SOURCE_LONGEST_PERIOD NS_PER_S
+#define SOURCE_PATIENT INT64_MAX
 
 /* Is told, in one line, of trouble that does not end the recording. */
 typedef void note_handler(const char *text);
@@ -22,6 +27,17 @@ struct source {
 	void (*close)(struct source *source);
 	/* Becomes readable when a read should not wait for the next regular pass; or -1. */
 	int fd;
+	/*
+	 * How long it can be left unread while @fd stays quiet, with nothing lost or found late. A
+	 * read may change it. Zero, like anything shorter than SOURCE_USUAL_PERIOD, asks for that.
+	 */
+	int64_t patience;
 };
+
+/* The patience in which @room will have come, if @count came in the last @elapsed ns. */
+static inline int64_t source_patience(int64_t elapsed, uint64_t count, uint32_t room)
+{
+	return count ? MIN(elapsed, SOURCE_LONGEST_PERIOD) * room / (int64_t)count : SOURCE_PATIENT;
+}
 
 #endif

@@ -50,6 +50,12 @@ static int bpf_read(struct source *source, const struct event_sink *sink, bool l
 		bpf->families[i]->read(bpf->families[i], last);
 	bpf_spread_news(bpf, true);
 	tree_clear(&bpf->tree);
+	/* Rings and new processes wake the recorder, but probes that are in need looking after. */
+	source->patience = host->found || host->settings.options->probes.count ||
+					   host->settings.options->v4l2 ||
+					   host->settings.options->fences ?
+				   0 :
+				   SOURCE_PATIENT;
 	if (last && host->late_count)
 		host_note(
 			host,

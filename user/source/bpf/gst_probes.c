@@ -245,6 +245,7 @@ static int probes_read(struct source *source, const struct event_sink *sink, boo
 
 	if (!last && clock_now() >= probes->look_at && probes_look(probes, error))
 		probes->note(error->text);
+	source->patience = probes->channel.ring ? 0 : SOURCE_PATIENT;
 	if (!probes->channel.ring)
 		return 0;
 	epoll_wait(source->fd, &ready, 1, 0);

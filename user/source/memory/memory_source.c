@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,7 +24,9 @@
 /* Programs must not take the descriptors that a new slice or the socket needs. */
 #define SPARE_DESCRIPTORS 6
 #define TRIM_CHUNKS 64
-/* The merge holds an event, the one that it is about to move it over, and a copy to sort with. */
+/* More than this in one pass would only take memory, and gain nothing. */
+#define PATIENT_CHUNKS 768U
+/* The merge holds an event, the hole that an earlier one has left, and at worst a run for each. */
 #define MERGE_BYTES_PER_EVENT (3 * sizeof(struct event))
 
 struct memory_source {
@@ -31,6 +34,7 @@ struct memory_source {
 	struct region_context context;
 	const struct memory_budget *budget; /* or NULL for no limit */
 	struct listener listener;
+	int poll_fd; /* for a long sleep: the listener, the sightings and the alarms */
 	struct region_reader *readers;
 	struct watches watches;
 	struct sightings sightings;
@@ -445,14 +449,37 @@ static int memory_listen(struct memory_source *memory, bool last)
 	return result;
 }
 
+/* A long sleep is safe only if each new process and each flood of events would end it. */
+static int64_t memory_prepare_sleep(struct memory_source *memory, int64_t elapsed)
+{
+	uint64_t returned = 0;
+
+	if (memory->base.fd < 0 || memory->listener.pending_count || memory->context.horizon ||
+	    !sightings_are_calm(&memory->sightings))
+		return 0;
+	for (const struct region_reader *reader = memory->readers; reader; reader = reader->next)
+		returned += reader->returned;
+	if (source_patience(elapsed, returned, PATIENT_CHUNKS) <= SOURCE_USUAL_PERIOD)
+		return 0;
+	for (struct region_reader *reader = memory->readers; reader; reader = reader->next)
+		if (!alarm_set(&reader->alarm, &reader->pool,
+			       MIN(reader->pool.limit / 4, 2 * PATIENT_CHUNKS), memory->poll_fd))
+			return 0;
+	memory->base.fd = memory->poll_fd;
+	return source_patience(elapsed, returned, PATIENT_CHUNKS);
+}
+
 static int memory_read(struct source *source, const struct event_sink *sink, bool last,
 		       struct error *error)
 {
 	struct memory_source *memory = container_of(source, struct memory_source, base);
 	int64_t start = clock_now();
+	struct epoll_event ready[64];
 	struct region_reader *reader;
 	int result;
 
+	if (source->fd == memory->poll_fd)
+		epoll_wait(memory->poll_fd, ready, ARRAY_SIZE(ready), 0);
 	result = memory_listen(memory, last);
 	if (!last)
 		memory_search_due(memory, start);
@@ -465,6 +492,8 @@ static int memory_read(struct source *source, const struct event_sink *sink, boo
 		     memory_share(memory, BUDGET_MERGE) / MERGE_BYTES_PER_EVENT,
 		     memory_share(memory, BUDGET_MAPPED));
 	result = result ?: memory_drain(memory, sink);
+	source->patience =
+		last ? 0 : memory_prepare_sleep(memory, start - memory->context.previous);
 	memory->context.previous = start;
 	return result ? error_set(error, result, "cannot read events: %s", strerror(-result)) : 0;
 }
@@ -488,6 +517,8 @@ static void memory_close(struct source *source)
 		memory_remove(memory, &memory->readers);
 	watches_release(&memory->watches);
 	sightings_release(&memory->sightings);
+	if (memory->poll_fd >= 0)
+		close(memory->poll_fd);
 	free(memory);
 }
 
@@ -537,6 +568,11 @@ int memory_source_open(struct memory_source **opened, struct names *names, int64
 	contact->counter = counter_is_wanted() ? COUNTER_TYPE : 0;
 	result = listener_open(&memory->listener, contact);
 	memory->base = (struct source){ memory_read, memory_close, memory->listener.fd };
+	memory->sightings.tree.poll_fd = memory->poll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (!result &&
+	    (memory->poll_fd < 0 || epoll_ctl(memory->poll_fd, EPOLL_CTL_ADD, memory->listener.fd,
+					      &(struct epoll_event){ .events = EPOLLIN })))
+		result = -errno;
 	if (result) {
 		memory_close(&memory->base);
 		return error_set(error, result, "cannot make a socket for traced programs: %s",

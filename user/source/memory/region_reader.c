@@ -127,6 +127,7 @@ void region_reader_close(struct region_reader *reader)
 		return;
 	region_reader_stop(reader);
 	store_relaxed(&reader->region->contact.address, 0);
+	alarm_close(reader->alarm);
 	munmap(reader->region, region_size(reader->pool.mapped));
 	close(reader->fd);
 	pool_release(&reader->pool);

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 
 #include "model/clock.h"
+#include "source/memory/alarm.h"
 #include "source/memory/handles.h"
-#include "source/memory/pool.h"
 
 /* What all regions share. */
 struct region_context {
@@ -52,6 +52,7 @@ struct region_reader {
 	uint64_t lost;
 	struct event last_ffmpeg; /* its interpreter must be told of the program's end */
 	struct pool pool;
+	struct alarm *alarm;
 	struct handles handles;
 };
 

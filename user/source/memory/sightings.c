@@ -6,10 +6,13 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/util.h"
 #include "source/memory/finder.h"
 
 /* The events take a descriptor for each thread and CPU, and regions need theirs more. */
 #define FEWEST_DESCRIPTORS 1024
+/* Within this time, every search that a change calls for has been made. */
+#define UNREST (2200 * NS_PER_MS)
 
 void sightings_watch(struct sightings *sightings, pid_t pid)
 {
@@ -34,6 +37,8 @@ void sightings_read(struct sightings *sightings)
 	if (!tree->of_data)
 		return;
 	tree_read(tree);
+	if (tree->count)
+		sightings->news_at = tree->read_at;
 	for (size_t i = 0; i < tree->count; i++) {
 		const struct news *news = &tree->news[i];
 
@@ -44,6 +49,14 @@ void sightings_read(struct sightings *sightings)
 				(struct sighting){ news->pid, news->time };
 	}
 	tree_clear(tree);
+}
+
+bool sightings_are_calm(const struct sightings *sightings)
+{
+	const struct tree *tree = &sightings->tree;
+
+	return tree->of_data && !tree->polled_count && !tree->stirred && !sightings->count &&
+	       tree->read_at - sightings->news_at > UNREST;
 }
 
 void sightings_release(struct sightings *sightings)

@@ -9,7 +9,7 @@
 
 #include "source/process/tree.h"
 
-/* All zeroes is one that watches nothing. */
+/* All zeroes but for the tree's @poll_fd is one that watches nothing. */
 struct sightings {
 	struct tree tree;
 	struct sighting {
@@ -17,6 +17,7 @@ struct sightings {
 		int64_t time;
 	} * list;
 	size_t count, capacity;
+	int64_t news_at; /* when a process last came, went or mapped a file */
 };
 
 /* Watch @pid, and all that it starts from now on. */
@@ -24,6 +25,9 @@ void sightings_watch(struct sightings *sightings, pid_t pid);
 
 /* Add the processes that have mapped a region since the last call, each once. */
 void sightings_read(struct sightings *sightings);
+
+/* Whether no process has changed for a while, and the tree's @poll_fd will tell when one does. */
+bool sightings_are_calm(const struct sightings *sightings);
 
 void sightings_release(struct sightings *sightings);
 

@@ -84,7 +84,7 @@ static bool tree_open_event(struct tree *tree, pid_t thread, int cpu)
 		.task = 1,
 		.sample_id_all = 1,
 		.watermark = 1,
-		.wakeup_watermark = tree->of_data ? RING_SIZE : 1,
+		.wakeup_watermark = 1,
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
 	};
@@ -103,8 +103,8 @@ static bool tree_open_event(struct tree *tree, pid_t thread, int cpu)
 		return false;
 	ring->fd = fd;
 	/* By edge, since it stays hung up once its thread has gone. */
-	return tree->of_data || !epoll_ctl(tree->poll_fd, EPOLL_CTL_ADD, fd,
-					   &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	return !epoll_ctl(tree->poll_fd, EPOLL_CTL_ADD, fd,
+			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 }
 
 static void thread_follow(void *context, pid_t thread)
@@ -189,6 +189,7 @@ static void tree_take(void *context, const struct perf_event_header *header)
 	struct news news = { .pid = (pid_t)record->task.pid };
 	uint32_t type = record->header.type;
 
+	tree->stirred = true;
 	memcpy(&news.time, (const char *)record + record->header.size - sizeof(news.time),
 	       sizeof(news.time));
 	news.time = clock_from_kernel(news.time);
@@ -245,6 +246,7 @@ void tree_read(struct tree *tree)
 	bool whole = true;
 
 	tree->read_at = clock_now();
+	tree->stirred = false;
 	for (int cpu = 0; cpu < tree->cpu_count; cpu++)
 		if (tree->rings[cpu].ring.page)
 			whole &= !perf_ring_read(&tree->rings[cpu].ring, sizeof(union record),

@@ -29,9 +29,8 @@ struct news {
 /* All zeroes but for @poll_fd is an empty one. */
 struct tree {
 	int poll_fd; /* an epoll set, which becomes readable when there is news */
-	/* Tell of mapped data too. That is frequent, so it then wakes nobody and needs no @poll_fd.
-	 */
-	bool of_data;
+	bool of_data; /* tell of mapped data too, which is frequent */
+	bool stirred; /* the latest read found a record, be it news or not */
 	struct tree_ring *rings; /* by CPU */
 	int cpu_count;
 	int *fds;

@@ -223,7 +223,8 @@ int sample_source_open(struct source **source, struct names *names,
 	samples->note = note;
 	samples->base = (struct source){ .read = samples_read,
 					 .close = samples_close,
-					 .fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC) };
+					 .fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
+					 .patience = SOURCE_PATIENT };
 	if (samples->base.fd < 0)
 		result = error_set(error, -errno, "cannot make a timer: %s", strerror(errno));
 	for (enum sampler_id id = 0; !result && id < SAMPLER_COUNT; id++) {

@@ -13,6 +13,8 @@
 #include "source/waits/task.h"
 
 #define SAMPLE_PERIOD (500 * NS_PER_MS)
+/* Passes that come once in that period are never quite on time. */
+#define SAMPLE_SLACK (10 * NS_PER_MS)
 /* A wait that has lasted this long is told in pieces, one with each sample, and not at its end. */
 #define LASTING_WAIT (250 * NS_PER_MS)
 /* A thread that ran for less than one part in this many has only handled signals. */
@@ -302,8 +304,12 @@ static void process_drain(struct process *process)
 	struct wait_source *source = process->source;
 	struct table_reader *reader = &process->reader;
 	bool kept = table_reader_renew(reader, source->now);
+	uint32_t first = reader->next;
 
 	table_reader_drain(reader, record_take, process);
+	source->base.patience =
+		MIN(source->base.patience, source_patience(source->now - source->previous,
+							   reader->next - first, WAIT_RECORDS / 4));
 	if (reader->lost || !kept)
 		outlet_gap(&source->outlet, DOMAIN_WAITS, source->previous, source->now,
 			   reader->lost);
@@ -321,9 +327,15 @@ static void process_forget_threads(struct process *process)
 	process->sampled_at = 0;
 }
 
-/* A program that is killed in a wait leaves its slots as they were. It was there a pass ago. */
+/*
+ * A program that is killed in a wait leaves its slots as they were. It was there a pass ago, or
+ * later if the recorder slept long, since its exit ended that sleep.
+ */
 static void process_end(struct process *process)
 {
+	const struct wait_source *source = process->source;
+	int64_t alive_at = MIN(MAX(source->previous, source->now - SOURCE_USUAL_PERIOD),
+			       source->previous + SOURCE_LONGEST_PERIOD);
 	struct thread *thread;
 	struct wait_slot slot;
 
@@ -333,8 +345,7 @@ static void process_end(struct process *process)
 			if (thread->lasting.kind &&
 			    table_reader_slot(&process->reader, thread->own_id, &slot) &&
 			    slot.since <= process->sampled_at)
-				thread_tell_lasting(process, thread, slot.since,
-						    process->source->previous);
+				thread_tell_lasting(process, thread, slot.since, alive_at);
 	}
 	table_reader_close(&process->reader);
 	process_forget_threads(process);
@@ -420,8 +431,9 @@ static int source_read(struct source *base, const struct event_sink *sink, bool 
 		source->started_at = source->previous = source->now;
 	samples = last || source->now >= source->sample_at;
 	if (samples)
-		source->sample_at = source->now + SAMPLE_PERIOD;
+		source->sample_at = source->now + SAMPLE_PERIOD - SAMPLE_SLACK;
 	source_follow_processes(source);
+	base->patience = SOURCE_PATIENT;
 	table_for_each(&source->processes, process)
 		process_read(process, samples);
 	source->previous = source->now;
