@@ -98,7 +98,7 @@ $(TRACER): $(PLUGIN) $(STATIC)
 $(EXAMPLES): %: %.o $(STATIC)
 	$(link) $^ -pthread
 
-include user/hooks/preload/rules.mk user/reader/rules.mk dist/rules.mk
+include user/hooks/preload/rules.mk user/hooks/python/rules.mk user/reader/rules.mk dist/rules.mk
 
 clean:
 	rm -rf $(O)

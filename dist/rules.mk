@@ -3,6 +3,7 @@
 
 PREFIX ?= /usr/local
 LIBDIR ?= lib
+PYTHONDIR ?= $(prefix)/lib/python3/dist-packages
 
 MAN := $(O)/share/man
 PAGES := $(MAN)/man1/stagetrace.1 $(MAN)/man5/stagetrace-config.5 $(MAN)/man3/libstagetrace.3 \
@@ -67,6 +68,10 @@ define install_library
 	$(if $(ALL_STATIC),,ln -sf $(1).so.$(VERSION) $(call to,$(to_libdir)/$(1).so))
 endef
 
+# $(call install_python,FILES,DIRECTORY)
+install_python = for file in $(patsubst $(PYTHON_DIRECTORY)/%,%,$(1)); do \
+	install -D -m 644 $(PYTHON_DIRECTORY)/$$file $(2)/$$file || exit; done
+
 # $(call link_functions,DIRECTORY,NAME): each function's name leads to its library's page.
 link_functions = for name in $$(sed -n 's/^\t\(stagetrace_.*[^_]\);$$/\1/p' $(1)/$(2).map); do \
 	ln -sf $(2).3 $(call to,share/man/man3)/$$name.3 || exit; done
@@ -85,8 +90,13 @@ install-library: $(LIBRARIES)
 	$(call fill,dist/version.cmake.in,$(to_libdir)/cmake/stagetrace/stagetrace-config-version.cmake)
 
 # What the command loads into the programs that it starts.
-install-hooks: $(PRELOAD) $(if $(filter 1,$(GSTREAMER)),$(TRACER))
+install-hooks: $(PRELOAD) $(if $(filter 1,$(GSTREAMER)),$(TRACER)) | $(PYTHON_FILES)
 	$(if $^,install -D -m 644 -t $(call to,lib/stagetrace) $^)
+	$(call install_python,$|,$(call to,lib/stagetrace/python))
+
+# The package alone, for programs that run without the command. It is no part of "install".
+install-python: $(filter-out %/sitecustomize.py $(PYTHON_DIRECTORY)/stagetrace/_hooks/%,$(PYTHON_FILES))
+	$(call install_python,$^,'$(DESTDIR)$(PYTHONDIR)')
 
 install-reader: $(READER_LIBRARIES)
 	install -D -m 644 -t $(call to,include) include/stagetrace_reader.h
@@ -107,4 +117,5 @@ install-dkms:
 	install -m 755 dist/keep-symvers $(call to,$(DKMS_TREE))
 	install -D -m 644 -t $(call to,lib/udev/rules.d) kmod/60-stagetrace.rules
 
-.PHONY: install install-library install-hooks install-reader install-manuals install-dkms
+.PHONY: install install-library install-hooks install-python install-reader install-manuals \
+	install-dkms

@@ -48,6 +48,9 @@ main_job() {
 		stagetrace record -o app.stg -- ./app
 		stagetrace report --format json app.stg >app.json
 		stagetrace export app.stg -o trace.json
+		stagetrace record -o py.stg -- /usr/bin/python3 -c 'import stagetrace
+		stagetrace.Stage("shop", "post")(print)(stagetrace.report("app.stg")["lost_events"])'
+		stagetrace report --format json py.stg >py.json
 	END
 }
 
@@ -55,6 +58,7 @@ expect_main_job_done() {
 	expect_json gst.json 'overall.completed == 25 and stage("slow").minimum_latency >= 20'
 	expect_json app.json '.lost_events == 0 and stage("decode").completed == 360'
 	expect_json trace.json '.traceEvents | length > 360'
+	expect_json py.json 'stage("post").completed == 1'
 }
 
 # run_main_job PREFIX [VARIABLE=VALUE...]: with no privilege, and no other variable.
@@ -81,6 +85,32 @@ test_an_install_from_a_clone_does_its_job_under_any_prefix_with_the_clone_gone()
 	run_main_job "$prefix"
 }
 
+# expect_python_package PYTHON DIRECTORY: the package there marks stages with no recorder and with one.
+expect_python_package() {
+	local marks=("$1" -I -B -c "import runpy, sys; sys.path.insert(0, '$2'); sys.argv[1:] = ['plain']
+runpy.run_path('$ROOT/selftests/python/marks.py', run_name='__main__')")
+
+	test -f "$2/stagetrace/py.typed" -a -f "$2/stagetrace/_native.pyi"
+	"${marks[@]}"
+	stagetrace record --force -o python.stg -- "${marks[@]}"
+	stagetrace report --format json python.stg >python.json
+	expect_json python.json 'stage("post").completed == 11'
+}
+
+test_pip_installs_from_a_git_url_and_one_wheel_serves_the_oldest_and_the_newest_python() {
+	local oldest newest pip=(-m pip --quiet --no-cache-dir --disable-pip-version-check)
+
+	oldest=$("$ROOT/tools/conda" oldest-python)/bin/python || exit
+	newest=$("$ROOT/tools/conda" newest-python)/bin/python || exit
+	clone
+	"$oldest" "${pip[@]}" install --no-index --target from-git "git+file://$PWD/checkout"
+	"$newest" "${pip[@]}" wheel --no-index ./checkout
+	rm -rf checkout
+	"$oldest" "${pip[@]}" install --no-index --target from-wheel "stagetrace-$VERSION-cp38-abi3-"*.whl
+	expect_python_package "$newest" from-git
+	expect_python_package "$oldest" from-wheel
+}
+
 test_the_unpacked_packages_do_their_job_with_the_clone_gone() {
 	local deb libraries
 
@@ -91,6 +121,7 @@ test_the_unpacked_packages_do_their_job_with_the_clone_gone() {
 	libraries=$PWD/root/usr/lib/$(cc -print-multiarch)
 	cc -o app "$ROOT/examples/cameras.c" -Iroot/usr/include -L"$libraries" -lstagetrace -pthread
 	run_main_job "$PWD/root/usr" LD_LIBRARY_PATH="$libraries"
+	expect_python_package /usr/bin/python3 root/usr/lib/python3/dist-packages
 }
 
 test_lintian_finds_no_error_and_no_warning_in_packages_of_this_version() {

@@ -10,7 +10,7 @@ static const struct command_spec command = {
 	.name = "run",
 	.usage = "-- COMMAND...",
 	.description =
-		"Become the command, with the GStreamer plugin and the preloaded library in place but off. A later 'record -p' or 'record --follow' turns them on, and needs no root.",
+		"Become the command, with the GStreamer plugin, the preloaded library and the hooks for Python in place but off. A later 'record -p' or 'record --follow' turns them on, and needs no root.",
 	.options = options,
 	.runs_command = true,
 };
@@ -27,7 +27,8 @@ int cli_run(int argc, char **argv)
 
 	if (first == argc)
 		return cli_fail(EXIT_USAGE, "give a command: stagetrace run -- COMMAND...");
-	if (!environment_add_plugin(&error) && !environment_add_preload(argv[first], note, &error))
+	if (!environment_add_plugin(&error) && !environment_add_python(note, &error) &&
+	    !environment_add_preload(argv[first], note, &error))
 		command_exec(argv + first, &error);
 	return cli_fail(EXIT_FAILED, "%s", error.text);
 }

@@ -17,6 +17,7 @@
 
 #define PLUGIN_PATH "/lib/stagetrace/libgststagetrace.so"
 #define PRELOAD_PATH "/lib/stagetrace/libstagetrace-preload.so"
+#define PYTHON_PATH "/lib/stagetrace/python"
 #define TRACER "stagetrace"
 
 static bool installed_find(const char *name, char path[PATH_MAX])
@@ -107,8 +108,8 @@ static bool directory_is_private(const char *path)
 	       status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
-/* Replace @path, which LD_PRELOAD cannot hold, by that of a link to it. */
-static bool preload_link(char path[PATH_MAX])
+/* Replace @path, which a list in the environment cannot hold, by that of a link to it. */
+static bool hook_link(char path[PATH_MAX], const char *name, const char *suffix)
 {
 	const char *const directories[] = { getenv("XDG_RUNTIME_DIR"), "/run", getenv("HOME") };
 	char link[PATH_MAX], target[PATH_MAX];
@@ -116,8 +117,8 @@ static bool preload_link(char path[PATH_MAX])
 	for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
 		if (!directory_is_private(directories[i]))
 			continue;
-		snprintf(link, sizeof(link), "%s/.stagetrace-preload-%" PRIx64 ".so",
-			 directories[i], hash_text(1, path));
+		snprintf(link, sizeof(link), "%s/.%s-%" PRIx64 "%s", directories[i], name,
+			 hash_text(1, path), suffix);
 		if ((symlink(path, link) && errno != EEXIST) ||
 		    readlink(link, target, sizeof(target)) != (ssize_t)strlen(path) ||
 		    memcmp(target, path, strlen(path)) != 0)
@@ -126,6 +127,20 @@ static bool preload_link(char path[PATH_MAX])
 		return true;
 	}
 	return false;
+}
+
+/* It comes first, so that Python runs its sitecustomize. That one then runs the user's. */
+int environment_add_python(note_handler *note, struct error *error)
+{
+	char directory[PATH_MAX];
+
+	if (!installed_find(PYTHON_PATH, directory))
+		return 0;
+	if (strchr(directory, ':') && !hook_link(directory, "stagetrace-python", "")) {
+		note("running without the hooks for Python, as their path has a colon; set XDG_RUNTIME_DIR to a directory of your own for a link to them");
+		return 0;
+	}
+	return variable_prepend("PYTHONPATH", directory, ':') ? error_no_memory(error) : 0;
 }
 
 static bool command_is_foreign(const char *command, const struct program_abi *abi)
@@ -147,7 +162,7 @@ int environment_add_preload(const char *command, note_handler *note, struct erro
 
 	if (!environment_find_preload(path) || (libraries && strstr(libraries, PRELOAD_NAME)))
 		return 0;
-	if (strpbrk(path, PRELOAD_SEPARATORS) && !preload_link(path)) {
+	if (strpbrk(path, PRELOAD_SEPARATORS) && !hook_link(path, PRELOAD_NAME, ".so")) {
 		note("running without the preloaded library, as its path has a space or a colon; set XDG_RUNTIME_DIR to a directory of your own for a link to it");
 		return 0;
 	}

@@ -21,6 +21,7 @@ bool environment_lists_tracer(const char *list);
 /* @variable is NAME=VALUE. */
 int environment_set(const char *variable, struct error *error);
 int environment_add_plugin(struct error *error);
+int environment_add_python(note_handler *note, struct error *error);
 /* The preloaded library is left out if this build has none, or @command could not load it. */
 int environment_add_preload(const char *command, note_handler *note, struct error *error);
 

@@ -223,6 +223,7 @@ int session_open(struct session *session, const struct session_settings *setting
 		return result;
 	result = environment_set(memory_source_variable(session->sources.memory), error);
 	result = result ?: environment_add_plugin(error);
+	result = result ?: environment_add_python(settings->note, error);
 	if (result || settings->no_preload)
 		return result;
 	if (settings->bpf.probes.count)
