@@ -133,6 +133,20 @@ enum gst_element_trait {
 	/* It may discard buffers without a record of that. */
 	GST_TRAIT_HIDES_DROPS = 1 << 12,
 	GST_TRAIT_RTCP = 1 << 13, /* a source that feeds a pad which only takes RTCP */
+	GST_TRAIT_SYNCS = 1 << 14, /* a GstBaseSink that keeps to the clock */
+};
+
+enum gst_queue_policy {
+	GST_POLICY_UNKNOWN,
+	GST_POLICY_WAITS,
+	GST_POLICY_DROPS_NEWEST,
+	GST_POLICY_DROPS_OLDEST,
+};
+
+/* A queue is full when it has reached any of these that is not zero. */
+struct gst_queue_limits {
+	__u32 buffers, bytes, microseconds;
+	__u32 policy; /* enum gst_queue_policy */
 };
 
 /* An element, which may be a bin or the pipeline. Strings are padded with zeroes. */
@@ -150,6 +164,7 @@ struct gst_element_info {
 	char uri[248]; /* of a source, if known. It may hold secrets. */
 	__s64 delay; /* the ns that it is set to hold buffers for; -1 for a number of them; or zero
 		      */
+	struct gst_queue_limits limits;
 };
 
 /* One end of a link. */
@@ -171,7 +186,7 @@ struct gst_link_info {
 	__u32 process;
 	__u32 traits;
 	__u32 rate; /* in frames for each 1,000 s, or zero if the caps give none */
-	__u32 unused;
+	__u32 size; /* in bytes, of the buffer that it is described for, or zero */
 	struct gst_end_info from, to; /* as buffers flow, whichever end makes the call */
 };
 
@@ -187,7 +202,7 @@ union gst_description {
 	struct gst_chunk chunks[sizeof(struct gst_element_info) / sizeof(struct gst_chunk)];
 };
 
-_Static_assert(sizeof(struct gst_element_info) == 34 * sizeof(struct gst_chunk), "whole chunks");
+_Static_assert(sizeof(struct gst_element_info) == 35 * sizeof(struct gst_chunk), "whole chunks");
 _Static_assert(sizeof(struct gst_link_info) == 9 * sizeof(struct gst_chunk), "whole chunks");
 
 /*

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool lists_cpu(char *controllers)
@@ -49,6 +50,39 @@ static const char *group_find(const char *root, pid_t pid, char group[PATH_MAX])
 	return mount && strncmp(group, "/..", strlen("/..")) != 0 ? mount : NULL;
 }
 
+/* The first two numbers in a file of the group. Where there are fewer, the rest are zero. */
+static void numbers_read(double numbers[2], const char *root, const char *mount, const char *group,
+			 const char *name)
+{
+	char line[2 * PATH_MAX], *end;
+	FILE *file;
+
+	numbers[0] = numbers[1] = 0;
+	snprintf(line, sizeof(line), "%s%s%s/%s", root, mount, group, name);
+	file = fopen(line, "re");
+	if (!file)
+		return;
+	if (fgets(line, sizeof(line), file)) {
+		numbers[0] = (double)strtoll(line, &end, 10);
+		numbers[1] = (double)strtoll(end, NULL, 10);
+	}
+	fclose(file);
+}
+
+/* Version 2 has the quota and its period in one file, and version 1 in two. */
+static double quota_cores(const char *root, const char *mount, const char *group)
+{
+	double quota[2], period[2];
+
+	numbers_read(quota, root, mount, group, "cpu.max");
+	period[0] = quota[1];
+	if (period[0] <= 0) {
+		numbers_read(quota, root, mount, group, "cpu.cfs_quota_us");
+		numbers_read(period, root, mount, group, "cpu.cfs_period_us");
+	}
+	return quota[0] > 0 && period[0] > 0 ? quota[0] / period[0] : 0;
+}
+
 static bool quota_read(struct cgroup_quota *quota, const char *root, const char *mount)
 {
 	char line[2 * PATH_MAX];
@@ -62,6 +96,8 @@ static bool quota_read(struct cgroup_quota *quota, const char *root, const char 
 		if (sscanf(line, "nr_periods %" SCNu64, &quota->periods) != 1)
 			sscanf(line, "nr_throttled %" SCNu64, &quota->throttled);
 	fclose(file);
+	if (quota->periods)
+		quota->cores = quota_cores(root, mount, quota->group);
 	return quota->periods;
 }
 

@@ -10,6 +10,7 @@
 /* Periods are counted, since the kernel adds the throttled time up over all CPUs. */
 struct cgroup_quota {
 	const char *group;
+	double cores; /* that it allows, or zero if that cannot be read */
 	uint64_t periods, throttled;
 };
 

@@ -130,6 +130,7 @@ static inline void history_leave(struct lineage *lineage, const struct site *sit
 	if (unlikely(!hop))
 		return;
 	hop->end = MAX(event->time, hop->begin);
+	hop->arg = (uint64_t)event->arg >> HOP_ARG_SHIFT;
 	if (unlikely(site->is_watched || !timed || hop_is(hop, HOP_OVERLAPPED) ||
 		     event->flags & EVENT_REPEATED))
 		history_leave_slowly(lineage, hop, event, timed);

@@ -13,6 +13,9 @@
 /* As the end of a hop. */
 #define HOP_OPEN INT64_MAX
 
+/* So that over four minutes fit. */
+#define HOP_ARG_SHIFT 6
+
 /* Bounds each search among a frame's hops, or among the frames of one hash. */
 #define HOP_MAX_STEPS 64
 
@@ -48,6 +51,7 @@ struct hop {
 	uint32_t from; /* the one that the frame came from, which may be that of a batch */
 	uint32_t chain; /* in a frame's newest: that of the next older frame with the same hash */
 	uint32_t thread; /* that began it */
+	uint32_t arg; /* its end's, such as the work, in units of 1 << HOP_ARG_SHIFT */
 	struct site *site;
 };
 

@@ -151,6 +151,15 @@ enum fact {
 	/* It is set to hold frames, for @value ns unless that is zero. Repeated like FACT_LIVE. */
 	FACT_BUFFERS = 10,
 	FACT_FED = 11, /* it is no source, though no stage is seen to feed it */
+	/*
+	 * A queue holds @value frames, or any number if that is zero. When it is full it makes the
+	 * next wait, drops that, or drops its oldest. These and the next are repeated like
+	 * FACT_LIVE.
+	 */
+	FACT_FULL_WAITS = 12,
+	FACT_FULL_DROPS_NEWEST = 13,
+	FACT_FULL_DROPS_OLDEST = 14,
+	FACT_SYNCS = 15, /* it holds a frame that comes early until its timestamp is due */
 };
 
 enum event_flag {

@@ -32,6 +32,7 @@ void trace_remark(struct trace_info *info, const char *format, ...)
 void trace_describe(struct trace_info *info, const struct trace_info *from)
 {
 	memcpy(info->clock_errors, from->clock_errors, sizeof(info->clock_errors));
+	info->millicores = from->millicores;
 	memcpy(info->boot_id, from->boot_id, sizeof(info->boot_id));
 	memcpy(info->host, from->host, sizeof(info->host));
 	memcpy(info->command, from->command, sizeof(info->command));
@@ -54,6 +55,7 @@ void trace_add_flaws(struct trace_info *info, const struct trace_info *part, con
 	if (name && part->damage.places && !part->explained)
 		trace_remark(info, "%s is damaged, from byte %llu.", name,
 			     (unsigned long long)part->damage.first_offset);
+	info->millicores = MAX(info->millicores, part->millicores);
 	if (*part->unfound)
 		memcpy(info->unfound, part->unfound, sizeof(info->unfound));
 	info->explained |= name || part->explained;

@@ -38,6 +38,8 @@ struct trace_info {
 	int64_t stretched; /* how far trace_stretch() has moved the start back */
 	/* By origin, how far each board's wall clock may have been off, in ns; zero if unknown. */
 	int64_t clock_errors[UINT8_MAX + 1];
+	/* How many CPUs the traced processes may use, in thousandths; zero if unknown. */
+	uint32_t millicores;
 	/* Untrusted text, like names. Empty if unknown. */
 	char boot_id[40];
 	char host[72];

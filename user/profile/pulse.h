@@ -46,6 +46,10 @@ struct stage_facts {
 	uint64_t seek_frames;
 	bool has_segments, buffers;
 	int64_t delay; /* that it is set to buffer for, or zero if that is not known */
+	/* Of a queue: one of the facts FACT_FULL_ and its value, or zero if it has given none. */
+	uint8_t when_full;
+	int64_t capacity;
+	bool syncs;
 	int64_t probing_from, probing_to;
 	bool fed; /* from outside the trace */
 	bool paused; /* of its pipeline, as is the next */

@@ -242,6 +242,15 @@ static int fact_take(struct profile *profile, const struct event *event)
 		facts->buffers = true;
 		facts->delay = MAX(event->value, 0);
 		return 0;
+	case FACT_FULL_WAITS:
+	case FACT_FULL_DROPS_NEWEST:
+	case FACT_FULL_DROPS_OLDEST:
+		facts->when_full = event->fact;
+		facts->capacity = MAX(event->value, 0);
+		return 0;
+	case FACT_SYNCS:
+		facts->syncs = true;
+		return 0;
 	case FACT_END_OF_STREAM:
 		return stream_excuse(profile, event, PULSE_ENDED);
 	case FACT_DRAINED:

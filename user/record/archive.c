@@ -225,6 +225,12 @@ void archive_set_unfound(struct archive *archive, const char *names)
 		dump_writer_set_unfound(archive->dump, names);
 }
 
+void archive_set_cores(struct archive *archive, uint32_t millicores)
+{
+	if (archive->dump)
+		dump_writer_set_cores(archive->dump, millicores);
+}
+
 void archive_abandon(struct archive *archive)
 {
 	if (archive->dump)

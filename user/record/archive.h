@@ -58,6 +58,9 @@ void archive_write(struct archive *archive, const struct event *events, size_t c
 /* On every pass: it has all events up to @time. archive_finish() explains a failure. */
 int archive_advance(struct archive *archive, int64_t time);
 
+/* See dump_writer_set_cores(). */
+void archive_set_cores(struct archive *archive, uint32_t millicores);
+
 /* See dump_writer_set_unfound(). */
 void archive_set_unfound(struct archive *archive, const char *names);
 

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/cores.h"
 #include "base/util.h"
 #include "model/clock.h"
 #include "record/environment.h"
@@ -466,11 +467,30 @@ static void session_note_unfound(struct session *session)
 	archive_set_unfound(&session->archive, session->extent.unfound);
 }
 
+/* A process has its affinity and its cgroup by the time that it has stages. */
+static void session_note_cores(struct session *session)
+{
+	pid_t pids[MAX(TARGET_MAX_PIDS, SAMPLE_MAX_PROCESSES)];
+	size_t count = 0;
+
+	if (!session->recording)
+		return;
+	if (session->sources.memory)
+		count = memory_source_pids(session->sources.memory, pids, ARRAY_SIZE(pids));
+	count = count ?: attachments_list(&session->attachments, pids);
+	if (!count || pids[count - 1] == session->cores_noted_for)
+		return;
+	session->cores_noted_for = pids[count - 1];
+	session->extent.millicores = cores_allowed(pids, count) ?: session->extent.millicores;
+	archive_set_cores(&session->archive, session->extent.millicores);
+}
+
 int session_work(struct session *session, struct error *error)
 {
 	int result = session_pass(session, false, error);
 
 	session_note_unfound(session);
+	session_note_cores(session);
 	/* session_finish() has the archive's message. */
 	return result ?: !archive_advance(&session->archive, session->released);
 }

@@ -20,6 +20,7 @@ struct session {
 	struct trace_info info;
 	struct trace_info
 		extent; /* the same, from the first frame to the last, as a reader finds */
+	pid_t cores_noted_for; /* the last of the processes whose cores @extent has */
 
 	struct sources sources;
 	struct attachments attachments;

@@ -159,11 +159,12 @@ static int add_reach(struct dump_writer *writer, int64_t now)
 
 static int add_end(struct dump_writer *writer, struct clock_pair time)
 {
-	struct trace_info info = { 0 };
+	struct trace_info info = { .millicores = writer->info.millicores };
 
 	memcpy(info.unfound, writer->unfound, sizeof(info.unfound));
 	return add_reach(writer, time.monotonic) ?:
-		       add_note(writer, BLOCK_END, time, *info.unfound ? &info : NULL);
+						   add_note(writer, BLOCK_END, time,
+				    *info.unfound || info.millicores ? &info : NULL);
 }
 
 static int close_block(struct dump_writer *writer)
@@ -236,6 +237,11 @@ void dump_writer_set_backlog(struct dump_writer *writer, size_t backlog)
 void dump_writer_set_unfound(struct dump_writer *writer, const char *names)
 {
 	snprintf(writer->unfound, sizeof(writer->unfound), "%s", names);
+}
+
+void dump_writer_set_cores(struct dump_writer *writer, uint32_t millicores)
+{
+	writer->info.millicores = millicores;
 }
 
 uint64_t dump_writer_size(struct dump_writer *writer)

@@ -54,6 +54,9 @@ void dump_writer_set_backlog(struct dump_writer *writer, size_t backlog);
 /* Have the end blocks from now on say that these names of --follow have matched no process. */
 void dump_writer_set_unfound(struct dump_writer *writer, const char *names);
 
+/* Have the start and end blocks from now on give this, as in struct trace_info. */
+void dump_writer_set_cores(struct dump_writer *writer, uint32_t millicores);
+
 /* The bytes since the last start block, before compression; zero while the backlog is full. */
 uint64_t dump_writer_size(struct dump_writer *writer);
 

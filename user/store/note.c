@@ -8,6 +8,7 @@
 #include "model/redact.h"
 
 #define CLOCK_ERROR_KEY "clock_error"
+#define CORES_KEY "cores"
 
 static const struct field {
 	const char *key;
@@ -18,20 +19,27 @@ static const struct field {
 	{ FIELD(trigger) }, { FIELD(user) }, { FIELD(unfound) },
 };
 
-void note_encode(struct bytes *out, int64_t wall, const struct trace_info *info)
+/* Zero is left out. */
+static void number_encode(struct bytes *out, const char *key, int64_t value)
 {
 	char number[24];
 
+	if (!value)
+		return;
+	snprintf(number, sizeof(number), "%" PRId64, value);
+	bytes_string(out, key);
+	bytes_string(out, number);
+}
+
+void note_encode(struct bytes *out, int64_t wall, const struct trace_info *info)
+{
 	bytes_varint(out, zigzag(wall));
 	if (!info)
 		return;
 	bytes_string(out, "writer");
 	bytes_string(out, "stagetrace " VERSION);
-	if (info->clock_errors[0]) {
-		snprintf(number, sizeof(number), "%" PRId64, info->clock_errors[0]);
-		bytes_string(out, CLOCK_ERROR_KEY);
-		bytes_string(out, number);
-	}
+	number_encode(out, CLOCK_ERROR_KEY, info->clock_errors[0]);
+	number_encode(out, CORES_KEY, info->millicores);
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 		const char *value = (const char *)info + fields[i].offset;
 
@@ -52,6 +60,8 @@ bool note_decode(struct cursor in, int64_t *wall, struct trace_info *info)
 
 		if (!strcmp(key, CLOCK_ERROR_KEY))
 			info->clock_errors[0] = trace_clock_error(strtoll(value, NULL, 10));
+		if (!strcmp(key, CORES_KEY))
+			info->millicores = strtoul(value, NULL, 10);
 		for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 			if (!strcmp(key, fields[i].key))
 				snprintf((char *)info + fields[i].offset, fields[i].size, "%s",

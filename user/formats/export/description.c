@@ -53,6 +53,8 @@ static void print_recording(FILE *out, const struct trace_info *info, struct win
 		info->unfinished ? "false" : "true", damage->places, damage->bytes,
 		damage->first_offset, damage->uncounted);
 	fprintf(out, ",\"recording\":%" PRIu32, info->first.recording);
+	if (info->millicores)
+		fprintf(out, ",\"millicores\":%" PRIu32, info->millicores);
 	print_text(out, "boot_id", info->boot_id);
 	print_text(out, "host", info->host);
 	print_text(out, "command", info->command);

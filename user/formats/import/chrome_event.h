@@ -20,7 +20,8 @@
 	X(begin_thread) X(begin_flags) X(begin_arg) X(begin_tie) \
 	X(pipeline) X(module) X(process) X(origin) X(factory) X(bin) \
 	X(from) X(to) X(wall) X(finished) X(boot_id) X(host) X(command) X(options) X(trigger) \
-	X(damaged_places) X(damaged_bytes) X(damaged_offset) X(uncounted) X(unfound) X(recording)
+	X(damaged_places) X(damaged_bytes) X(damaged_offset) X(uncounted) X(unfound) X(recording) \
+	X(millicores)
 /* clang-format on */
 
 #define CHROME_MEMBER(name) CHROME_##name,

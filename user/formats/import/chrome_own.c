@@ -112,6 +112,7 @@ static int take_recording(struct chrome_file *file, const struct chrome_event *e
 					      number(event, CHROME_ARG_damaged_bytes),
 					      number(event, CHROME_ARG_damaged_offset),
 					      number(event, CHROME_ARG_uncounted) };
+	info->millicores = number(event, CHROME_ARG_millicores);
 	COPY_TEXT(info, event, boot_id);
 	COPY_TEXT(info, event, host);
 	COPY_TEXT(info, event, command);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hooks/gst/describe.h"
 
+#include <gst/base/gstbasesink.h>
 #include <gst/base/gstbasesrc.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -74,6 +75,8 @@ static __u32 element_traits(GstElement *element)
 		traits |= GST_TRAIT_NO_UNLOCK;
 	if (GST_IS_BASE_SRC(element) && GST_BASE_SRC_CAST(element)->is_live)
 		traits |= GST_TRAIT_LIVE;
+	if (GST_IS_BASE_SINK(element) && GST_BASE_SINK_CAST(element)->sync)
+		traits |= GST_TRAIT_SYNCS;
 	return traits;
 }
 
@@ -110,6 +113,25 @@ static __s64 element_delay(GstElement *element)
 	return buffers ? -1 : (__s64)(time + milliseconds * GST_MSECOND);
 }
 
+/* The values of "leaky" are those of GstQueueLeaky: no, upstream and downstream. */
+static struct gst_queue_limits element_limits(GstElement *element)
+{
+	struct gst_queue_limits limits = { 0 };
+	guint64 time = 0;
+	gint leaky = 0;
+
+	if (!object_has(element, "leaky", G_TYPE_ENUM) ||
+	    !object_has(element, "max-size-buffers", G_TYPE_UINT) ||
+	    !object_has(element, "max-size-bytes", G_TYPE_UINT) ||
+	    !object_has(element, "max-size-time", G_TYPE_UINT64))
+		return limits;
+	g_object_get(element, "leaky", &leaky, "max-size-buffers", &limits.buffers,
+		     "max-size-bytes", &limits.bytes, "max-size-time", &time, NULL);
+	limits.microseconds = MIN(time / GST_USECOND, G_MAXUINT32);
+	limits.policy = GST_POLICY_WAITS + leaky;
+	return limits;
+}
+
 static void copy_uri(GstElement *element, struct gst_element_info *info)
 {
 	g_autofree char *uri = NULL;
@@ -141,6 +163,7 @@ void describe_element(GstElement *element, GstObject *parent, enum occasion occa
 	}
 	if (occasion == OCCASION_PUSHING && !GST_IS_BIN(element)) {
 		info->delay = element_delay(element);
+		info->limits = element_limits(element);
 		info->traits |= app_traits(element);
 	}
 	if (is_numbered(element, info->name))

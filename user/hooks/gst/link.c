@@ -144,7 +144,8 @@ static unsigned int receiver_extras(GstElement *element)
 	       (lateness_is_silent(element) ? EXTRA_LATENESS : 0);
 }
 
-static bool link_describe(struct link *link, GstPad *pad, const GstObject **known)
+static bool link_describe(struct link *link, GstPad *pad, GstBuffer *buffer,
+			  const GstObject **known)
 {
 	g_autoptr(GstPad) peer = object_peer(pad);
 	GstPad *from = GST_PAD_IS_SRC(pad) ? pad : peer, *to = from == pad ? peer : pad;
@@ -162,6 +163,7 @@ static bool link_describe(struct link *link, GstPad *pad, const GstObject **know
 		describe_end(from, sender, &info->from);
 	if (to)
 		describe_end(to, receiver, &info->to);
+	info->size = buffer ? MIN(gst_buffer_get_size(buffer), G_MAXUINT32) : 0;
 	link->extras = describe_caps(pad, info) ? EXTRA_HEAD : 0;
 	if (info->traits & GST_LINK_PACKETS)
 		link->extras |= EXTRA_EVERY_HEAD;
@@ -191,12 +193,13 @@ static struct described *described_links(struct reporter *self)
 	return described;
 }
 
-static __attribute__((noinline)) struct link *
-link_add(struct described *described, struct link *slot, GstPad *pad, const GstPad *peer)
+static __attribute__((noinline)) struct link *link_add(struct described *described,
+						       struct link *slot, GstPad *pad,
+						       const GstPad *peer, GstBuffer *buffer)
 {
 	struct link link = { .pad = pad, .peer = peer };
 	int saved = errno;
-	bool whole = link_describe(&link, pad, &described->bin);
+	bool whole = link_describe(&link, pad, buffer, &described->bin);
 
 	errno = saved;
 	if (!whole) {
@@ -209,7 +212,8 @@ link_add(struct described *described, struct link *slot, GstPad *pad, const GstP
 }
 
 /* NULL if it could not be described. The recorder then counts its records as lost. */
-static inline struct link *link_find(struct reporter *self, GstPad *pad, guint32 id)
+static inline struct link *link_find(struct reporter *self, GstPad *pad, guint32 id,
+				     GstBuffer *buffer)
 {
 	/* Another thread may unlink the peer at any time, so it is only compared. */
 	const GstPad *peer = g_atomic_pointer_get(&pad->peer);
@@ -222,7 +226,7 @@ static inline struct link *link_find(struct reporter *self, GstPad *pad, guint32
 		i = (i + 1) % CACHE_SIZE;
 	if (G_LIKELY(described->links[i].pad && described->links[i].peer == peer))
 		return &described->links[i];
-	return link_add(described, &described->links[i], pad, peer);
+	return link_add(described, &described->links[i], pad, peer, buffer);
 }
 
 /* The head comes last, since it may leave a flag for the record with the buffer. */
@@ -266,7 +270,7 @@ void link_report(enum gst_record_kind kind, GstPad *pad, GstBuffer *buffer)
 {
 	struct reporter *self = reporter_get();
 	guint32 id = gst_record_link_id((guintptr)pad);
-	struct link *link = link_find(self, pad, id);
+	struct link *link = link_find(self, pad, id, buffer);
 	GstMemory *memory = buffer_memory(buffer);
 
 	if (link && link->extras && buffer) {

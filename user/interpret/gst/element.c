@@ -100,6 +100,8 @@ void gst_element_describe(struct gst_topology *topology, struct gst_element *ele
 	element->info.traits |= before.traits & GST_TRAIT_LEAKY;
 	element->info.pipe = info->pipe ?: before.pipe;
 	element->info.delay = info->delay ?: before.delay;
+	if (!info->limits.policy)
+		element->info.limits = before.limits;
 	if (!*info->uri)
 		memcpy(element->info.uri, before.uri, sizeof(before.uri));
 	if (!element->in_use)

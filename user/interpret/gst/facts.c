@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "interpret/gst/facts.h"
 
+#include <math.h>
+
 #include "interpret/gst/place.h"
 
 #define REPEAT_PERIOD NS_PER_S
@@ -32,14 +34,45 @@ void gst_facts_note_source(struct gst_topology *topology, const struct gst_link 
 	fact_tell(topology, source->stage, NULL, live ? FACT_LIVE : FACT_NOT_LIVE, link->rate);
 }
 
-void gst_facts_note_store(struct gst_topology *topology, struct gst_element *element)
+/* How many buffers like those of @link fill its queue, or zero for no limit. */
+static int64_t queue_capacity(const struct gst_queue_limits *limits, const struct gst_link *link)
 {
-	if (topology->output->now < element->facts_due ||
-	    (!element->info.delay && element->nature.role != GST_ROLE_JITTER_BUFFER))
+	const double counts[] = {
+		limits->buffers,
+		link->size ? ceil((double)limits->bytes / link->size) : 0,
+		ceil(limits->microseconds / 1e6 * link->rate / 1000),
+	};
+	double least = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
+		if (counts[i] > 0 && (least <= 0 || counts[i] < least))
+			least = counts[i];
+	return (int64_t)least;
+}
+
+void gst_facts_note_store(struct gst_topology *topology, const struct gst_link *link)
+{
+	struct gst_element *element = link->from->element;
+	const struct gst_queue_limits *limits = &element->info.limits;
+
+	if (topology->output->now < element->facts_due)
 		return;
 	element->facts_due = topology->output->now + REPEAT_PERIOD;
-	fact_tell(topology, element->stage, NULL, FACT_BUFFERS,
-		  MIN(MAX(element->info.delay, 0), EVENT_TIME_LIMIT));
+	if (element->info.delay || element->nature.role == GST_ROLE_JITTER_BUFFER)
+		fact_tell(topology, element->stage, NULL, FACT_BUFFERS,
+			  MIN(MAX(element->info.delay, 0), EVENT_TIME_LIMIT));
+	if (limits->policy >= GST_POLICY_WAITS && limits->policy <= GST_POLICY_DROPS_OLDEST)
+		fact_tell(topology, element->stage, NULL,
+			  FACT_FULL_WAITS + limits->policy - GST_POLICY_WAITS,
+			  queue_capacity(limits, link));
+}
+
+void gst_facts_note_sink(struct gst_topology *topology, struct gst_element *sink)
+{
+	if (!(sink->info.traits & GST_TRAIT_SYNCS) || topology->output->now < sink->facts_due)
+		return;
+	sink->facts_due = topology->output->now + REPEAT_PERIOD;
+	fact_tell(topology, sink->stage, NULL, FACT_SYNCS, 0);
 }
 
 void gst_facts_note_orphan(struct gst_topology *topology, struct gst_element *element)

@@ -8,8 +8,11 @@
 /* A buffer goes over @link, out of a source. */
 void gst_facts_note_source(struct gst_topology *topology, const struct gst_link *link);
 
-/* A buffer comes out of @element, which has a thread and a store of its own. */
-void gst_facts_note_store(struct gst_topology *topology, struct gst_element *element);
+/* A buffer goes over @link, out of an element that has a thread and a store of its own. */
+void gst_facts_note_store(struct gst_topology *topology, const struct gst_link *link);
+
+/* A buffer has gone into @sink. */
+void gst_facts_note_sink(struct gst_topology *topology, struct gst_element *sink);
 
 /* @element gets a buffer from a pad that belongs to no element. */
 void gst_facts_note_orphan(struct gst_topology *topology, struct gst_element *element);

@@ -50,6 +50,7 @@ struct gst_link *gst_link_new(struct gst_topology *topology, struct gst_link_inf
 		link->from = orphan_adopt(topology, link);
 	link->traits = info->traits;
 	link->rate = info->rate;
+	link->size = info->size;
 	if (info->traits & (GST_LINK_VIDEO | GST_LINK_AUDIO))
 		link->media = info->traits & GST_LINK_VIDEO ? GST_MEDIA_VIDEO : GST_MEDIA_AUDIO;
 	else if (link->to)

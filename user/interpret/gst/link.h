@@ -11,7 +11,7 @@ struct gst_link {
 	struct gst_pad *from, *to;
 	struct gst_element *from_bin, *to_bin; /* of a ghost pad */
 	uint32_t traits; /* enum gst_link_trait */
-	uint32_t rate; /* as in struct gst_link_info */
+	uint32_t rate, size; /* as in struct gst_link_info */
 	enum gst_media media;
 	bool from_ghost;
 	char from_name[sizeof(((struct gst_end_info *)0)->pad)];

@@ -222,7 +222,7 @@ static void call_leave_element(struct gst_topology *topology, const struct gst_t
 	if (pad->element->nature.role == GST_ROLE_SOURCE)
 		gst_facts_note_source(topology, call->link);
 	else if (pad->element->info.traits & GST_TRAIT_TASK)
-		gst_facts_note_store(topology, pad->element);
+		gst_facts_note_store(topology, call->link);
 }
 
 /* A ghost pad hands on what it was given: all of a list, or one buffer of it at a time. */
@@ -296,8 +296,10 @@ static void call_enter_element(struct gst_topology *topology, const struct gst_t
 		if (buffer->head == GST_HEAD_RTP)
 			packet_enter(topology, pad, buffer);
 		entry = gst_entry_add(topology, pad, buffer, call->upstream, serial);
-		if (entry && pad->element->nature.role == GST_ROLE_SINK)
+		if (entry && pad->element->nature.role == GST_ROLE_SINK) {
 			gst_handover_send(topology, entry, thread->notes);
+			gst_facts_note_sink(topology, pad->element);
+		}
 	}
 }
 
