@@ -88,10 +88,19 @@ static inline bool ffmpeg_renews(unsigned int function)
 	       function == FFMPEG_FREE;
 }
 
-/* By a program's file name, which static builds add to. */
+/*
+ * By a program's file name. Builds add to it, as in ffmpeg7, ffmpeg_g, ffmpeg-static and
+ * ffmpeg-linux64-v4.2.2, but ffmpeg_viewer and ffplayer are programs of their own.
+ */
 static inline bool ffmpeg_is_command(const char *name)
 {
-	return !__builtin_strncmp(name, "ffmpeg", 6) || !__builtin_strncmp(name, "ffplay", 6);
+	if (__builtin_strncmp(name, "ffmpeg", 6) != 0 && __builtin_strncmp(name, "ffplay", 6) != 0)
+		return false;
+	name += 6;
+	if (*name == '-')
+		return __builtin_strpbrk(name, "0123456789") || !__builtin_strcmp(name, "-static");
+	return !*name || *name == '.' || (*name >= '0' && *name <= '9') ||
+	       !__builtin_strcmp(name, "_g");
 }
 
 enum ffmpeg_flag {
