@@ -39,10 +39,10 @@ const char *report_unjudged(const struct pipeline_summary *pipeline)
 bool report_lacks_events(const struct report *report)
 {
 	return report->summary->lost_events || report->summary->uncounted_gaps ||
-	       report->summary->broken_links || report->summary->frames_past_paths ||
-	       report->info->unfinished || report->info->damage.places ||
-	       report->info->damage.uncounted || *report->info->unfound ||
-	       report->info->foreign_events || *report->info->remarks;
+	       report->summary->probe_gaps || report->summary->broken_links ||
+	       report->summary->frames_past_paths || report->info->unfinished ||
+	       report->info->damage.places || report->info->damage.uncounted ||
+	       *report->info->unfound || report->info->foreign_events || *report->info->remarks;
 }
 
 bool report_has_streams(const struct summary *summary)
@@ -121,6 +121,9 @@ void report_losses(FILE *out, const char *prefix, const struct trace_info *info,
 		    "not counted as lost. An export shows when.",
 		    units_count(summary->uncounted_gaps).text,
 		    summary->uncounted_gaps == 1 ? "gap" : "gaps");
+	if (summary->probe_gaps)
+		say(out, prefix,
+		    "The probes were not in place the whole time. Calls in such a gap are not counted.");
 	if (summary->broken_links)
 		say(out, prefix,
 		    "%s %s of stagetrace_link() named a frame that no stage saw here, and %s no path.",

@@ -14,8 +14,6 @@
 
 #define REPORT_COLUMNS 100
 #define REPORT_DATE_SIZE 32
-#define REPORT_PROBE_GAPS \
-	"probes were not in place the whole time. Calls in such a gap are not counted."
 
 struct report {
 	const struct summary *summary;

@@ -172,7 +172,4 @@ void report_text(FILE *out, const struct report *report)
 		report_losses(out, "Warning: ", report->info, summary);
 		fputs(styled(report, STYLE_PLAIN), out);
 	}
-	if (summary->probe_gaps)
-		fprintf(out, "\n%sWarning: " REPORT_PROBE_GAPS "%s\n",
-			styled(report, STYLE_CAUTION), styled(report, STYLE_PLAIN));
 }

@@ -57,7 +57,7 @@ struct user {
 	uint32_t lost;
 	struct table opened; /* its codecs, until it is known whether the probes came in time */
 	bool has_codecs;
-	bool joined_late; /* a codec was at work whose opening was not seen */
+	bool joined_late; /* a codec may have been at work before the probes came */
 };
 
 struct ffmpeg_probes {
@@ -66,6 +66,7 @@ struct ffmpeg_probes {
 	struct table users;
 	struct table preloaded; /* the processes that were seen to load that library */
 	struct table plain; /* programs that have no FFmpeg of their own, by a hash of the file */
+	bool told_of_shortage;
 };
 
 struct stamped_outlet {
@@ -195,12 +196,24 @@ static int user_load(struct ffmpeg_probes *probes, struct user *user, int versio
 								      sizeof(struct ffmpeg_layout), &user->hooks.object);
 }
 
+/* If @err says that the recorder has run out of something, calls go unseen from now on. */
+static void probes_check_shortage(struct ffmpeg_probes *probes, int err)
+{
+	if (err != -EMFILE && err != -ENFILE && err != -ENOMEM)
+		return;
+	outlet_gap(&probes->host->outlet, DOMAIN_BPF, clock_now(), clock_now(), 0);
+	if (!probes->told_of_shortage)
+		host_note(probes->host, "cannot probe a process for FFmpeg: %s", strerror(-err));
+	probes->told_of_shortage = true;
+}
+
 static void user_fail(struct ffmpeg_probes *probes, struct user *user, int version, int err)
 {
 	struct error *excuse = probes->host->settings.excuse;
 
 	user_detach(user);
 	user->shunned = true;
+	probes_check_shortage(probes, err);
 	if (err == -EPROTO && !version)
 		error_set(
 			excuse, err,
@@ -242,9 +255,12 @@ static void user_attach_library(struct ffmpeg_probes *probes, struct user *user,
 {
 	int lag = library == FILTER ? FFMPEG_FILTER_LAG : 0;
 	struct symbols symbols;
+	int err = symbols_open(&symbols, file);
 
-	if (symbols_open(&symbols, file))
+	if (err) {
+		probes_check_shortage(probes, err);
 		return;
+	}
 	/* libavutil's one hook reads nothing, so its version does not matter. */
 	if (library != UTIL || user->version)
 		user_attach(probes, user, library, &symbols,
@@ -429,7 +445,7 @@ static void probes_look(struct ffmpeg_probes *probes, const struct news *news)
 	    (user->shunned || (news->kind == NEWS_RUNNING &&
 			       (user->hooked || (user->files[FILTER] && user->files[FORMAT])))))
 		return;
-	mapping_walk(news->pid, mapping_survey, &survey);
+	probes_check_shortage(probes, mapping_walk(news->pid, mapping_survey, &survey));
 	if (survey.gstreamer) {
 		probes_shun(probes, news->pid);
 		return;
@@ -458,6 +474,8 @@ static void probes_look(struct ffmpeg_probes *probes, const struct news *news)
 		if (survey.libraries[library].pid && !user->files[library])
 			user_attach_library(probes, user, library,
 					    mapping_open(&survey.libraries[library]), news->time);
+	/* Nothing told of the loading, so it may have opened and closed a codec since. */
+	user->joined_late |= news->kind == NEWS_RUNNING && user->mapped_at;
 	user_enable(probes, user, path);
 }
 
