@@ -164,6 +164,17 @@ TEST_F(rules, reused_keys_give_no_latency_and_no_drop_across_a_gap)
 	EXPECT_EQ(0, ROW.dropped);
 }
 
+TEST_F(rules, a_key_of_a_later_opening_gives_no_latency_across_a_gap)
+{
+	begin(RIG, 0, 0);
+	gap(RIG, DOMAIN_ALL, 3, 1, 5);
+	RIG->opening++;
+	end(RIG, 0, 5000);
+	EXPECT_EQ(1, ROW.completed);
+	EXPECT_TRUE(isnan(ROW.latency));
+	EXPECT_EQ(0, ROW.dropped);
+}
+
 TEST_F(rules, a_closed_stream_drops_its_frames_and_keeps_its_row)
 {
 	begin(RIG, 1, 0);

@@ -168,9 +168,11 @@ struct frame *pairing_end_slowly(struct lineage *lineage, struct site *site,
 				 const struct event *event, struct visit *visit)
 {
 	struct frame *frame = frame_of(lineage, site, event);
+	/* A camera that is connected again repeats its keys too, and a loss may hide its close. */
 	bool timed =
 		frame && !(event->flags & EVENT_UNTIMED) &&
-		!(site->vertex->flags & STAGE_REUSED_KEYS && frame_crossed_gap(lineage, frame));
+		!((site->vertex->flags & STAGE_REUSED_KEYS || frame->opening != event->opening) &&
+		  frame_crossed_gap(lineage, frame));
 
 	*visit = visit_of(event, frame, FRAME_COMPLETED, timed);
 	if (frame) {
