@@ -63,4 +63,41 @@ test_a_limit_on_memory_gives_true_figures_or_an_error() {
 	survive 7 recorder_memory program_memory reader_memory
 }
 
+# watch PROGRAM SEED FAULT
+watch() {
+	unshare -rm true || skip "needs a mount namespace"
+	TMPDIR=$PWD BUILD=$BUILD "$ROOT/tools/faults" -p "$1" "$2" "$2" "$3"
+}
+
+test_gstreamers_figures_are_true_while_cameras_vanish_and_the_recorder_stops() {
+	watch gstreamer 3 stop_recorder
+}
+
+test_ffmpegs_figures_are_true_while_cameras_vanish_and_the_program_stops() {
+	watch ffmpeg 3 stop_program
+}
+
+test_a_program_waits_undisturbed_in_the_hooks_when_its_recorder_is_killed() {
+	watch waits 3 kill_recorder
+}
+
+# verdict FILTER: on a true report of two frames of 3 to 4 ms and a drop, after that change to its row.
+verdict() {
+	printf 'work door %s\n' in 'out 3000000 4000000' in 'out 3000000 4000000' in drop >truth
+	jq -n "{ stream_name: \"door\", completed: 2, timed: 2, dropped: 1, latency: 3.5, minimum_latency: 3.2,
+		maximum_latency: 3.8 } | $1 | { pipeline_profiles: [{ module_profiles: [{ module_name: \"work\",
+		process_profiles: [{ stream_profiles: [.] }] }] }] }" |
+		jq -r --rawfile truth truth --argjson slack 0 -f "$HERE/truth.jq" | cut -d : -f 1 | sort -u
+}
+
+test_the_judge_tells_false_figures_from_low_counts_and_true_ones() {
+	local change
+
+	expect_equal "$(verdict .)" ''
+	expect_equal "$(verdict '.completed = 1 | .timed = 1')" short
+	for change in '.completed = 3' '.dropped = 2' '.minimum_latency = 2.9' '.maximum_latency = 4.1' '.latency = 4.1'; do
+		expect_equal "$(verdict "$change")" wrong
+	done
+}
+
 tap_main "$@"

@@ -10,6 +10,8 @@
 
 EMITTER=$BUILD/selftests/faults/emitter
 STRIKE_SO=$BUILD/selftests/faults/strike.so
+# The warnings of a trace that is incomplete.
+MARKS='no end|nothing in it|At least|unknown number|unrecorded|not in place'
 export ASAN_OPTIONS=verify_asan_link_order=0:exitcode=99 UBSAN_OPTIONS=exitcode=99
 
 # draw NAME LOW HIGH: not from RANDOM, which differs between versions of bash.
@@ -31,15 +33,22 @@ wrong() {
 	exit 1
 }
 
-# pause MILLISECONDS, under a second
+# pause MILLISECONDS
 pause() {
-	sleep "$(printf 0.%03d "$1")"
+	sleep "$1e-3"
 }
 
 # strike WORD...: leaves in STRUCK a prefix for the command that is to suffer it.
 strike() {
 	STRUCK=(env "LD_PRELOAD=$STRIKE_SO" "STRIKE=$*")
 	CASE+=", $*"
+}
+
+# strike_program WORD...: the same, around the program and beside the library that it is given.
+strike_program() {
+	CASE+=", $*"
+	# shellcheck disable=SC2016 # expanded by that shell
+	AROUND_PROGRAM=(env "STRIKE=$*" sh -c 'LD_PRELOAD=$0:${LD_PRELOAD:-} exec "$@"' "$STRIKE_SO")
 }
 
 # judge_refusal STATUS FILE CAUSES
@@ -63,7 +72,7 @@ read_report() {
 	while read -r key value; do
 		[[ $key != module_name ]] || stage=$value.
 		GOT[$stage$key]=${GOT[$stage$key]-$value}
-	done < <(grep -E '"(.*events|uncounted_gaps|finished|module_name|completed|dropped|m..imum_latency)"' "$1" |
+	done < <(grep -E '"(.*events|.*_gaps|finished|module_name|completed|dropped|m..imum_latency)"' "$1" |
 		tr -d '":,')
 }
 
@@ -82,7 +91,7 @@ judge_report() {
 	((!lost)) || grep -q ' lost in ' "$1" || wrong "no warning of $sums"
 
 	if ((events + lost < RETURNED)); then
-		[[ -n ${3:-} ]] || grep -Eq 'no end|nothing in it|At least|unknown number|unrecorded' "$1" ||
+		[[ -n ${3:-} ]] || grep -Eq "$MARKS" "$1" ||
 			wrong "$sums, and no warning of the rest: $(<"$1")"
 		OUTCOME=marked
 	elif ((lost)); then

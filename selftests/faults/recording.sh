@@ -3,19 +3,12 @@
 # Trials of `record`. Each arranges its fault, and record_and_judge draws the rest.
 # shellcheck disable=SC2154 # draw and pick set their first argument
 
-# recording_draw [MOST_PROCESSES]: the program runs for 0.1 to 0.3 s, and emits less than 1M holds.
+# recording_draw [MOST_PROCESSES]
 recording_draw() {
-	local frames rests
-
 	pick TARGET command command attach follow
 	pick ARCHIVE dump dump slices slices flight storm
 	pick BUFFER 4K 32K 256K 32M 32M
-	draw PROCESSES 1 "${1:-3}"
-	draw THREADS 1 3
-	draw frames 2000 12000
-	draw rests 10 30
-	frames=$((frames / PROCESSES / THREADS))
-	SHAPE=("$PROCESSES" "$THREADS" "$frames" $((frames / rests + 1)))
+	program_draw "$@"
 	pick EXTRA --streams --streams --sample=all --metrics-file=m.prom
 	AROUND_RECORDER=() AROUND_PROGRAM=() KILLED='' MAY_MISS='' CAUSES='no cause' OUTPUT=run
 }
@@ -25,8 +18,8 @@ recording_options() {
 	OPTIONS=(--buffer "$BUFFER" "$EXTRA" -o "$OUTPUT")
 	case $ARCHIVE in
 	slices) OPTIONS+=(--storage-limit 1M) ;;
-	flight) OPTIONS+=(--flight-recorder 1m --after-trigger 1m --trigger 'timed:latency>1ms') ;;
-	storm) OPTIONS+=(--flight-recorder 100ms --after-trigger 10ms --trigger work:dropped) ;;
+	flight) OPTIONS+=(--flight-recorder 1m --after-trigger 1m --trigger "${RULES[0]}") ;;
+	storm) OPTIONS+=(--flight-recorder 100ms --after-trigger 10ms --trigger "${RULES[1]}") ;;
 	esac
 }
 
@@ -56,44 +49,43 @@ recorder_has_begun() {
 
 # The program's processes hold the write end of a pipe, so that we can wait for its orphans too.
 recording_run() {
-	local name=emitter-$BASHPID program gone
+	local name=faults-$BASHPID program
 
 	mkfifo alive
-	timeout 30 cat alive &
-	gone=$!
+	timeout 40 cat alive &
+	GONE=$!
 	case $TARGET in
 	command)
-		recorder_start -- "${AROUND_PROGRAM[@]}" "$EMITTER" "${SHAPE[@]}" >alive
+		recorder_start -- "${AROUND_PROGRAM[@]}" "${PROGRAM[@]}" >alive
 		;;
 	attach)
-		"${AROUND_PROGRAM[@]}" "$EMITTER" "${SHAPE[@]}" wait >alive &
+		"${AROUND_PROGRAM[@]}" "${PROGRAM[@]}" >alive &
 		program=$!
-		[[ $KILLED == program ]] || await "the program did not start" test -e ledger
+		[[ $KILLED == program ]] || await "the program did not start" test -e "$STARTED"
 		recorder_start -p $program
 		;;
 	follow)
-		ln -s "$EMITTER" "$name"
+		ln -s "${PROGRAM[0]}" "$name"
 		recorder_start --follow "$name"
 		await "the recorder did not start" recorder_has_begun
-		"${AROUND_PROGRAM[@]}" "./$name" "${SHAPE[@]}" wait >alive &
+		"${AROUND_PROGRAM[@]}" "./$name" "${PROGRAM[@]:1}" >alive &
 		;;
 	esac
+	program_release
 	# A program that has been turned away is not to wait for the recorder.
-	while [[ $MAY_MISS && $TARGET != command && ! -e go ]] && kill -0 $gone; do
+	while [[ $MAY_MISS && $TARGET != command && ! -e go ]] && kill -0 $GONE; do
 		! grep -qs 'cannot ' log || : >go
 		sleep 0.1
 	done
-	wait $gone || wrong "the program was held up"
+	wait $GONE || wrong "the program was held up"
 	[[ $TARGET != follow || -s status ]] || kill "$(<recorder)" || true
 	await "the recorder hangs" test -s status
 	wait
 } 2>shell
 
 judge_program() {
-	read_ledger ledger
-	[[ $KILLED == program || ! -e ledger && $TARGET == command ]] ||
-		((FINISHED_THREADS == PROCESSES * THREADS)) ||
-		wrong "$FINISHED_THREADS of the program's threads came to their end: $(cat log shell)"
+	program_judge_end || [[ $KILLED == program || ! -e $STARTED && $TARGET == command ]] ||
+		wrong "the program did not come to its end: $(cat log shell)"
 }
 
 judge_recorder() {
@@ -111,9 +103,10 @@ judge_absence() {
 }
 
 record_and_judge() {
-	local open=0 partial='' status=0
+	local partial='' status=0
 
 	recording_options
+	program_prepare
 	recording_run
 	STATUS=$(<status)
 	judge_program
@@ -124,34 +117,37 @@ record_and_judge() {
 		judge_absence
 		return
 	fi
-	read_report report.json
-	[[ $KILLED:$TARGET != program:follow ]] || open=$((THREADS * 4))
 	# A recorder that fails ends its trace early, and one may be killed between two slices.
 	[[ $STATUS != 1 && $ARCHIVE:$STATUS:$KILLED != slices:137:recorder ]] || partial=1
 	[[ $ARCHIVE != storm && $KILLED != first ]] || partial=1
 	! grep -q 'the oldest files go sooner' log || partial=1
-	judge_report warnings $open $partial
+	program_judge_report $partial
 	[[ $OUTCOME != marked || -n $partial$MAY_MISS ]] || wrong "no fault explains: $(<warnings)"
 	((STATUS != 1)) || OUTCOME=refused
 }
 
-# stops_draw: up to four, of up to 0.25 s, which is longer than the merge waits.
+# stops_draw STRIKE: up to four, of up to 0.25 s or more, which is longer than the merge waits.
 stops_draw() {
 	local count at length stops=()
 
 	for ((count = 0; count < 4; count++)); do
-		draw at 0 300000
-		draw length 1000 250000
+		draw at 0 $((300000 * SLOWNESS))
+		draw length 1000 $((125000 * (SLOWNESS + 1)))
 		stops+=("$at" "$length")
 	done
-	strike stop "${stops[@]}"
+	"$1" stop "${stops[@]}"
+}
+
+trial_no_fault() {
+	recording_draw
+	record_and_judge
 }
 
 trial_kill_recorder() {
 	local at
 
 	recording_draw
-	draw at 0 300000
+	draw at 0 $((300000 * SLOWNESS))
 	strike kill "$at"
 	AROUND_RECORDER=("${STRUCK[@]}") KILLED=recorder MAY_MISS=1
 	record_and_judge
@@ -162,8 +158,8 @@ trial_restart_recorder() {
 	local at
 
 	recording_draw
-	TARGET=attach ARCHIVE=slices PROCESSES=1 SHAPE[0]=1 KILLED=first
-	draw at 0 100000
+	TARGET=attach ARCHIVE=slices KILLED=first
+	draw at 0 $((100000 * SLOWNESS))
 	strike kill "$at"
 	# shellcheck disable=SC2016 # expanded by that shell
 	AROUND_RECORDER=(sh -c '"$@"; shift 3; exec "$@"' - "${STRUCK[@]}")
@@ -184,7 +180,7 @@ trial_tear_write() {
 
 trial_stop_recorder() {
 	recording_draw
-	stops_draw
+	stops_draw strike
 	AROUND_RECORDER=("${STRUCK[@]}")
 	record_and_judge
 }
@@ -202,16 +198,15 @@ trial_kill_program() {
 	local at
 
 	recording_draw
-	draw at 0 200000
-	strike kill "$at"
-	AROUND_PROGRAM=("${STRUCK[@]}") KILLED=program
+	draw at 0 $((200000 * SLOWNESS))
+	strike_program kill "$at"
+	KILLED=program
 	record_and_judge
 }
 
 trial_stop_program() {
 	recording_draw
-	stops_draw
-	AROUND_PROGRAM=("${STRUCK[@]}")
+	stops_draw strike_program
 	record_and_judge
 }
 
@@ -222,16 +217,16 @@ trial_fill_disk() {
 	draw room 0 40
 	draw from 0 200
 	draw length 0 400
-	CASE+=", $room pages left from $from ms for $length ms"
+	CASE+=", $room pages left from $((from * SLOWNESS)) ms for $((length * SLOWNESS)) ms"
 	mkdir disk
 	mount -t tmpfs -o size=2m disk disk
 	OUTPUT=disk/run CAUSES='No space left'
 	{
-		((from < 50)) || pause "$from"
+		((from < 50)) || pause $((from * SLOWNESS))
 		cat /dev/zero >disk/filler || true
 		((room > 20)) || truncate -s -$((room * 4096)) disk/filler
 		# A quarter of the disks stay full.
-		((length > 300)) || { pause "$length" && rm disk/filler; }
+		((length > 300)) || { pause $((length * SLOWNESS)) && rm disk/filler; }
 	} 2>/dev/null &
 	record_and_judge
 	umount disk

@@ -6,3 +6,8 @@ $(O)/selftests/faults/strike.so: selftests/faults/preload/strike.c $(O)/settings
 	$(Q)$(CC) -D_GNU_SOURCE -Wall -O1 -shared -fPIC -o $@ $<
 
 selftests: $(O)/selftests/faults/strike.so
+
+OWN_RULES += $(if $(filter 1,$(GSTREAMER)),,selftests/faults/gst_viewer.c)
+$(O)/selftests/faults/gst_viewer.o: EXTRA_FLAGS += $(GST_CFLAGS)
+$(O)/selftests/faults/gst_viewer: private LIBS += $(GST_LIBS)
+$(O)/selftests/faults/ffmpeg_viewer: private LIBS += -lavformat -lavcodec -lavutil

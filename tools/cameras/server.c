@@ -3,12 +3,15 @@
  * server NAME[:FAULT]=DESCRIPTION...: stand-ins for cameras, at rtsp://127.0.0.1:PORT/NAME. Each
  * description is a pipeline that ends in payloaders named pay0, pay1 and so on. It prints the port,
  * and then a line "NAME FAULT" for each packet of pay0 that a fault strikes, which is one in
- *twenty:
+ * twenty:
  *
  *	lose	it is never sent
  *	delay	it is sent half a second late
+ *
+ * On SIGUSR1 the cameras vanish: all connections are closed, and no camera is found until SIGUSR2.
  */
 #include <err.h>
+#include <glib-unix.h>
 #include <gst/rtsp-server/rtsp-server.h>
 #include <stdio.h>
 #include <string.h>
@@ -92,6 +95,28 @@ static void camera_add(GstRTSPMountPoints *mounts, char *argument)
 	gst_rtsp_mount_points_add_factory(mounts, path, factory);
 }
 
+static GstRTSPMountPoints *cameras;
+
+static GstRTSPFilterResult client_close(GstRTSPServer *server, GstRTSPClient *client, gpointer data)
+{
+	return GST_RTSP_FILTER_REMOVE;
+}
+
+static gboolean on_vanish(gpointer server)
+{
+	g_autoptr(GstRTSPMountPoints) none = gst_rtsp_mount_points_new();
+
+	gst_rtsp_server_set_mount_points(server, none);
+	gst_rtsp_server_client_filter(server, client_close, NULL);
+	return G_SOURCE_CONTINUE;
+}
+
+static gboolean on_return(gpointer server)
+{
+	gst_rtsp_server_set_mount_points(server, cameras);
+	return G_SOURCE_CONTINUE;
+}
+
 int main(int argc, char **argv)
 {
 	GstRTSPServer *server;
@@ -101,8 +126,11 @@ int main(int argc, char **argv)
 	/* Its one thread would otherwise start the cameras one after another. */
 	gst_rtsp_thread_pool_set_max_threads(gst_rtsp_server_get_thread_pool(server), -1);
 	gst_rtsp_server_set_backlog(server, 128);
+	cameras = gst_rtsp_server_get_mount_points(server);
 	for (int i = 1; i < argc; i++)
-		camera_add(gst_rtsp_server_get_mount_points(server), argv[i]);
+		camera_add(cameras, argv[i]);
+	g_unix_signal_add(SIGUSR1, on_vanish, server);
+	g_unix_signal_add(SIGUSR2, on_return, server);
 	if (!gst_rtsp_server_attach(server, NULL))
 		errx(1, "cannot listen on 127.0.0.1");
 	setlinebuf(stdout);
