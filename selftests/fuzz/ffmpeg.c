@@ -4,9 +4,7 @@
  * event must be one that a dump can hold, and each frame that begins must be settled by the end.
  */
 #include "ffmpeg/stored.h"
-#include "fuzz/target.h"
-#include "store/columns.h"
-#include "store/decoder.h"
+#include "fuzz/stored_events.h"
 
 #include "base/table.h"
 
@@ -46,14 +44,9 @@ static int check(void *context, const struct event *events, size_t count)
 {
 	struct checker *checker = context;
 
-	for (size_t i = 0; i < count; i++) {
-		struct event event = events[i];
-
-		require(event.kind < EVENT_KIND_COUNT && event_check(&event));
-		require(!event_has_stage(&event) || event.stage < checker->names.stage_count);
-		require(!event_has_stream(&event) || event.stream < checker->names.stream_count);
-		frame_follow(checker, &event);
-	}
+	require_storable(&checker->names, events, count);
+	for (size_t i = 0; i < count; i++)
+		frame_follow(checker, &events[i]);
 	return 0;
 }
 

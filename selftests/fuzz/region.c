@@ -12,14 +12,12 @@
 #include "analysis/analysis.h"
 #include "formats/prometheus.h"
 #include "formats/report/report.h"
-#include "fuzz/target.h"
+#include "fuzz/stored_events.h"
 #include "record/live.h"
 #include "record/merge.h"
 #include "interpret/gst/interpreter.h"
 #include "record/gst_kinds.h"
 #include "source/memory/region_reader.h"
-#include "store/columns.h"
-#include "store/decoder.h"
 
 #define CHUNKS 16
 #define THREADS 3
@@ -184,19 +182,11 @@ static void scribble(struct region *region, struct cursor *in)
 		le_put(at, take_number(in), size);
 }
 
-/* What leaves the sources is trusted from there on, and a dump's reader must accept it. */
 static int store(void *context, const struct event *events, size_t count)
 {
 	struct scene *scene = context;
 
-	for (size_t i = 0; i < count; i++) {
-		struct event event = events[i];
-
-		require(event.kind < EVENT_KIND_COUNT && llabs(event.time) <= EVENT_TIME_LIMIT);
-		require(!event_has_stage(&event) || event.stage < scene->names.stage_count);
-		require(!event_has_stream(&event) || event.stream < scene->names.stream_count);
-		require(event_check(&event));
-	}
+	require_storable(&scene->names, events, count);
 	return live_write(&scene->live, events, count);
 }
 

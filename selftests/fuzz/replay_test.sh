@@ -17,5 +17,15 @@ test_no_kept_json_does_harm() { replay json; }
 test_no_kept_probe_spec_does_harm() { replay probe; }
 test_no_kept_region_does_harm() { replay region; }
 test_no_kept_rule_does_harm() { replay rule; }
+test_no_kept_records_of_gstreamer_do_harm() { replay gst; }
+test_no_kept_wait_table_does_harm() { replay waits; }
+test_no_kept_url_does_harm_or_leaks_a_secret() { replay url; }
+test_no_kept_pattern_does_harm() { replay pattern; }
+test_no_kept_list_of_kernel_symbols_does_harm() { replay kallsyms; }
+test_no_kept_format_of_a_tracepoint_does_harm() { replay tracefs; }
+test_no_kept_reading_of_a_sensor_does_harm() { replay sensors; }
+test_no_kept_file_of_proc_does_harm() { replay procfs; }
+test_no_kept_start_of_a_program_does_harm() { replay program; }
+test_no_kept_elf_file_does_harm() { replay elf; }
 
 tap_main "$@"

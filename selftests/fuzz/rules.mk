@@ -16,3 +16,5 @@ $(O)/selftests/fuzz/config: LIBS += $(CLI_LIBS)
 $(O)/selftests/fuzz/config: $(O)/selftests/fuzz/config.o $(filter-out %/main.o,$(CLI)) $(O)/core.a $(STATIC)
 	$(link) $^ $(LIBS)
 selftests: $(O)/selftests/fuzz/config
+
+$(O)/selftests/fuzz/procfs: private LIBS += -Wl,--wrap=open,--wrap=open64,--wrap=fopen,--wrap=fopen64

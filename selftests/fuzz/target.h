@@ -11,6 +11,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/util.h"
@@ -63,6 +65,15 @@ static inline char *take_line(struct cursor *in)
 	require(line);
 	in->at = end + (end < in->end);
 	return line;
+}
+
+/* A descriptor of a file that holds the input. */
+static inline int file_of(const uint8_t *data, size_t size)
+{
+	int fd = memfd_create("input", 0);
+
+	require(fd >= 0 && write(fd, data, size) == (ssize_t)size);
+	return fd;
 }
 
 #ifndef FUZZING
