@@ -26,7 +26,7 @@ static const char *protocol;
 
 static void on_coded(GstElement *element, GstBuffer *buffer, struct camera *camera)
 {
-	camera->coded_at = camera->seen_at = monotonic_read();
+	camera->seen_at = camera->coded_at = monotonic_read();
 	truth_tell("decode", camera->name, "in");
 }
 

@@ -49,7 +49,7 @@ recorder_has_begun() {
 
 # The program's processes hold the write end of a pipe, so that we can wait for its orphans too.
 recording_run() {
-	local name=faults-$BASHPID program
+	local name=faults-$BASHPID pid
 
 	mkfifo alive
 	timeout 40 cat alive &
@@ -60,9 +60,9 @@ recording_run() {
 		;;
 	attach)
 		"${AROUND_PROGRAM[@]}" "${PROGRAM[@]}" >alive &
-		program=$!
+		pid=$!
 		[[ $KILLED == program ]] || await "the program did not start" test -e "$STARTED"
-		recorder_start -p $program
+		recorder_start -p $pid
 		;;
 	follow)
 		ln -s "${PROGRAM[0]}" "$name"

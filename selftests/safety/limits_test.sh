@@ -100,7 +100,7 @@ test_full_buffers_beyond_the_memory_limit_are_read_in_order_and_lose_nothing() {
 test_the_rings_of_all_probes_together_stay_within_the_memory_limit() {
 	local subject=$BUILD/selftests/probes/subject probes=() name rings
 
-	((EUID == 0)) && [[ -d /sys/bus/event_source/devices/uprobe ]] || skip "uprobes need root"
+	[[ $EUID == 0 && -d /sys/bus/event_source/devices/uprobe ]] || skip "uprobes need root"
 	for name in a b c d; do
 		probes+=(--probe "$name=$subject:step")
 	done
