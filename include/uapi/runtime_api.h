@@ -50,7 +50,8 @@ enum runtime_evidence {
 	FRAME_SENT,
 	/* It asks a queue for its next frame, which ends its time in `program`. No token. */
 	FRAME_ASKED,
-	/* It got @token from a queue, and `program` begins. If that was never sent, it is on none. */
+	/* It got @token from a queue, and `program` begins. If that was never sent, it is on none.
+	 */
 	FRAME_RECEIVED,
 	/* It goes on with the frame that was sent as @token, as a task does when it is resumed. */
 	FRAME_RESUMED,
@@ -65,7 +66,7 @@ struct runtime_call {
 	const char *name;
 	uintptr_t object;
 	uintptr_t request;
-	int64_t since; /* this and the next are enter()'s own */
+	int64_t number; /* this and the next are enter()'s own */
 	uint32_t reported;
 };
 
@@ -85,7 +86,8 @@ struct runtime_api {
 	/* Both on one thread, and properly nested there. */
 	void (*enter)(struct runtime_call *call);
 	void (*leave)(struct runtime_call *call, enum runtime_outcome outcome);
-	/* The oldest @request is done just now. The thread is then on its frame, as in a callback. */
+	/* The oldest @request is done just now. The thread is then on its frame, as in a callback.
+	 */
 	void (*complete)(uintptr_t request, enum runtime_outcome outcome);
 	void (*frame)(enum runtime_evidence evidence, uint64_t token);
 	/* Have the recorder say, once, that this @version of @runtime is unknown and not traced. */

@@ -82,6 +82,9 @@ static inline int lane_complete(struct profile *profile, struct lane *lane, bool
 		return 0;
 	if (unlikely(begin < lane->tally.first_begin))
 		lane->stage->first_begin = MIN(lane->stage->first_begin, begin);
+	if (unlikely(lane->stage->flags & STAGE_NET_LATENCY) && event->kind == EVENT_END &&
+	    event->work > 0 && event->work < end - begin)
+		end = begin + event->work;
 	tally_add_latency(&lane->tally, begin, end);
 	return histogram_queue_add(&profile->latencies, &lane->tally.latencies, end - begin);
 }

@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "interpret/ffmpeg/interpreter.h"
 #include "interpret/gst/interpreter.h"
+#include "interpret/runtime/interpreter.h"
 #include "interpret/wait_summer.h"
 #include "model/clock.h"
 #include "lineage/linker.h"
@@ -37,6 +38,12 @@ int event_chain_open(struct event_chain *chain, struct names *names, bool has_de
 	if (!chain->ffmpeg)
 		return -ENOMEM;
 	sink = (struct event_sink){ ffmpeg_interpreter_write, chain->ffmpeg };
+	chain->runtimes =
+		runtime_interpreter_new(names, sink, ffmpeg_interpreter_framework(chain->ffmpeg),
+					gst_interpreter_framework(chain->gst));
+	if (!chain->runtimes)
+		return -ENOMEM;
+	sink = (struct event_sink){ runtime_interpreter_write, chain->runtimes };
 
 	chain->merged = sink;
 	return 0;
@@ -47,6 +54,7 @@ void event_chain_close(struct event_chain *chain)
 	merge_release(&chain->merge);
 	ffmpeg_interpreter_free(chain->ffmpeg);
 	gst_interpreter_free(chain->gst);
+	runtime_interpreter_free(chain->runtimes);
 	linker_free(chain->linker);
 	wait_summer_free(chain->waits);
 }
@@ -62,6 +70,7 @@ int event_chain_flush(struct event_chain *chain, int64_t limit)
 	int64_t now = clock_now();
 	int result = merge_flush(&chain->merge, now, limit, &chain->merged);
 
+	result = result ?: runtime_interpreter_advance(chain->runtimes, MIN(limit, now));
 	result = result ?: ffmpeg_interpreter_advance(chain->ffmpeg, MIN(limit, now));
 	return result ?: gst_interpreter_advance(chain->gst, MIN(limit, now));
 }
@@ -71,6 +80,7 @@ int event_chain_finish(struct event_chain *chain, int64_t end)
 	int result = event_chain_flush(chain, INT64_MAX);
 
 	merge_release(&chain->merge);
+	result = result ?: runtime_interpreter_finish(chain->runtimes, end);
 	result = result ?: ffmpeg_interpreter_finish(chain->ffmpeg, end);
 	result = result ?: gst_interpreter_finish(chain->gst, end);
 	return result ?: wait_summer_finish(chain->waits);
@@ -79,6 +89,7 @@ int event_chain_finish(struct event_chain *chain, int64_t end)
 void event_chain_mark_streams(const struct event_chain *chain, struct stream_set *used)
 {
 	merge_mark_streams(&chain->merge, used);
+	runtime_interpreter_mark_streams(chain->runtimes, used);
 	if (chain->linker)
 		linker_mark_streams(chain->linker, used);
 }

@@ -17,6 +17,7 @@
 struct event_chain {
 	struct merge merge;
 	struct event_sink merged; /* the first step after the merge */
+	struct runtime_interpreter *runtimes;
 	struct ffmpeg_interpreter *ffmpeg;
 	struct gst_interpreter *gst;
 	struct linker *linker; /* only with devices */

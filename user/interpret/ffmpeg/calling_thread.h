@@ -7,8 +7,7 @@
 #define INTERPRET_FFMPEG_CALLING_THREAD_H
 
 #include "interpret/ffmpeg/stage_row.h"
-
-#define THREAD_MAX_MARKED 8
+#include "interpret/inner_time.h"
 
 struct calling_thread {
 	uint32_t id;
@@ -30,14 +29,7 @@ struct calling_thread {
 
 	struct stage_row *program_row; /* NULL unless it has a frame */
 	struct origin frame;
-	int64_t taken_at;
-	int64_t inside; /* its time in other stages since then */
-	/* Frames that it has begun since then in stages that the program marks itself. */
-	struct marked_frame {
-		int64_t key, begin, inside;
-		uint32_t stage;
-	} marked[THREAD_MAX_MARKED];
-	size_t marked_count;
+	struct inner_time inner;
 };
 
 /* Show its call as an open frame in @row, until calling_thread_settle(). */
@@ -52,8 +44,5 @@ void calling_thread_take(struct calling_thread *thread, struct stage_row *row,
 
 /* It is done with its frame, if it has one. @kind is EVENT_END, or else why not. */
 void calling_thread_put(struct calling_thread *thread, uint8_t kind, int64_t time);
-
-/* @event comes from this thread by another source, while it has a frame. */
-void calling_thread_see(struct calling_thread *thread, const struct event *event);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "base/list.h"
 #include "interpret/ffmpeg/handoff.h"
+#include "interpret/framework.h"
 #include "model/outlet.h"
 
 /* What all processes share. */
@@ -15,6 +16,7 @@ struct ffmpeg_shared {
 	struct list rows;
 	size_t row_count;
 	struct table pipes; /* see transit.h */
+	const struct table *notes; /* see interpret/framework.h */
 	uint16_t openings;
 };
 
@@ -30,6 +32,12 @@ struct context {
 	bool reads; /* it has been seen to read a packet */
 	bool writes; /* it has been seen to have an output */
 };
+
+static inline struct staged_frame origin_staged(const struct origin *origin)
+{
+	return (struct staged_frame){ origin->frame.key, origin->frame.stream, origin->stage,
+				      origin->frame.opening, true };
+}
 
 /* For a frame that has no time stamp, or that nothing else is known of. */
 static inline struct frame_identity context_spare_frame(struct context *context, uint32_t stream)

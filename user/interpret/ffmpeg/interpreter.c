@@ -197,17 +197,17 @@ static void interpreter_pass(struct ffmpeg_interpreter *interpreter, struct even
 	struct outlet *outlet = &interpreter->shared.outlet;
 
 	if (thread && thread->process && event_is_about_thread(&event) &&
-	    !(event.flags & EVENT_PLACED)) {
-		event.stage = ffmpeg_process_stage(thread->process, thread);
-		if (event.stage == OUTLET_NO_STAGE)
-			event.stage = 0;
-		else
+	    (!(event.flags & EVENT_PLACED) || thread->calling)) {
+		uint32_t stage = ffmpeg_process_stage(thread->process, thread);
+
+		if (stage != OUTLET_NO_STAGE) {
+			event.stage = stage;
 			event.flags |= EVENT_PLACED;
+		}
 	}
-	if (thread && thread->program_row && !thread->calling && event.kind <= EVENT_SPAN &&
-	    outlet->names->stages[event.stage].module &&
-	    strcmp(outlet->names->stages[event.stage].process, NAMES_QUEUE_PROCESS) != 0)
-		calling_thread_see(thread, &event);
+	if (thread && thread->program_row && !thread->calling &&
+	    event_marks_work(outlet->names, &event))
+		inner_time_see(&thread->inner, &event);
 	if (outlet_check(outlet,
 			 array_reserve(outlet->events, outlet->capacity, outlet->count + 1)))
 		outlet->events[outlet->count++] = event;
@@ -265,4 +265,38 @@ int ffmpeg_interpreter_finish(struct ffmpeg_interpreter *interpreter, int64_t ti
 	interpreter_show_calls(interpreter, time);
 	interpreter_end_all(interpreter, time);
 	return outlet_flush(&interpreter->shared.outlet, &interpreter->next);
+}
+
+static void framework_share(void *context, const struct table *notes)
+{
+	struct ffmpeg_interpreter *interpreter = context;
+
+	interpreter->shared.notes = notes;
+}
+
+static size_t framework_frames(void *context, uint32_t id,
+			       struct staged_frame frames[FRAMEWORK_MAX_FRAMES])
+{
+	const struct ffmpeg_interpreter *interpreter = context;
+	const struct calling_thread *thread = table_get(&interpreter->threads, id);
+
+	if (!thread || !thread->program_row || thread->frame.stage == OUTLET_NO_STAGE)
+		return 0;
+	frames[0] = origin_staged(&thread->frame);
+	return 1;
+}
+
+static void framework_deduct(void *context, const struct event *span)
+{
+	const struct ffmpeg_interpreter *interpreter = context;
+	struct calling_thread *thread = table_get(&interpreter->threads, span->thread);
+
+	if (thread && !thread->calling)
+		inner_time_see(&thread->inner, span);
+}
+
+struct framework ffmpeg_interpreter_framework(struct ffmpeg_interpreter *interpreter)
+{
+	return (struct framework){ interpreter, framework_share, framework_frames,
+				   framework_deduct };
 }

@@ -7,6 +7,7 @@
 #ifndef INTERPRET_FFMPEG_INTERPRETER_H
 #define INTERPRET_FFMPEG_INTERPRETER_H
 
+#include "interpret/framework.h"
 #include "model/event.h"
 #include "model/names.h"
 
@@ -24,5 +25,7 @@ int ffmpeg_interpreter_advance(struct ffmpeg_interpreter *interpreter, int64_t t
 
 /* The recording ends at @time: what is inside stays ongoing. */
 int ffmpeg_interpreter_finish(struct ffmpeg_interpreter *interpreter, int64_t time);
+
+struct framework ffmpeg_interpreter_framework(struct ffmpeg_interpreter *interpreter);
 
 #endif

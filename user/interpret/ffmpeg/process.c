@@ -172,6 +172,27 @@ static void process_ask(struct ffmpeg_process *process, struct calling_thread *t
 		calling_thread_put(taker, EVENT_END, thread->call.begin);
 }
 
+static struct thread_note *process_note(const struct ffmpeg_process *process,
+					const struct calling_thread *thread)
+{
+	return thread_note_find(process->context.shared->notes, thread->id);
+}
+
+/* What a codec is given is made from the frame that the thread is on. */
+static void process_offer(struct ffmpeg_process *process, struct calling_thread *thread,
+			  struct codec *codec)
+{
+	const struct thread_note *note = process_note(process, thread);
+
+	if (note && note->frame.known)
+		codec_offer(codec, &thread->call,
+			    &(struct origin){ .frame = { note->frame.key, note->frame.stream,
+							 note->frame.opening },
+					      .stage = note->frame.stage });
+	else
+		codec_offer(codec, &thread->call, thread->program_row ? &thread->frame : NULL);
+}
+
 static void process_enter(struct ffmpeg_process *process, struct calling_thread *thread)
 {
 	const struct call *call = &thread->call;
@@ -190,7 +211,7 @@ static void process_enter(struct ffmpeg_process *process, struct calling_thread 
 		if (call_decodes(call))
 			process_ask(process, thread, codec);
 		if (codec)
-			codec_offer(codec, call, thread->program_row ? &thread->frame : NULL);
+			process_offer(process, thread, codec);
 		break;
 	case OBJECT_GRAPH:
 		if ((graph = process_graph(process, call->graph)))
@@ -211,11 +232,17 @@ static void process_receive(struct calling_thread *thread, struct codec *codec,
 			    const struct call *call)
 {
 	struct row_owner owner = { codec, JOB_PROGRAM, 1, "", 0 };
+	struct thread_note *note = process_note(thread->process, thread);
 	struct origin origin;
 
 	if (!codec_receive(codec, call, &origin) || codec->encodes || call->media != FFMPEG_VIDEO ||
 	    thread->record.head.flags & FFMPEG_IN_COMMAND)
 		return;
+	if (note && note->capturing) {
+		note->taken = origin_staged(&origin);
+		note->arrival = origin.since;
+		return;
+	}
 	if (!codec->program_row || codec->program_row->stream != origin.frame.stream)
 		codec->program_row = stage_row_get(codec->context, owner, call, &origin);
 	if (codec->program_row)
@@ -310,7 +337,12 @@ static void process_take_call(struct ffmpeg_process *process, struct calling_thr
 	bool returns = thread->record.head.flags & FFMPEG_RETURN;
 	bool paired = returns && thread->calling && entry.function == call.function &&
 		      entry.object == call.object;
+	struct thread_note *note = process_note(process, thread);
 
+	if (note) {
+		note->in_framework = !returns;
+		note->framework_time += paired ? MAX(call.end - entry.begin, 0) : 0;
+	}
 	calling_thread_settle(thread, EVENT_WITHDRAW, call.end);
 	if (!returns) {
 		thread->call = call;

@@ -165,6 +165,16 @@ struct gst_parent gst_frame_parent(const struct gst_frame *frame, uint32_t stage
 		       (struct gst_parent){ 0 };
 }
 
+struct staged_frame gst_parent_staged(struct gst_output *output, struct gst_parent parent)
+{
+	const struct gst_pending_stream *pending = gst_output_pending(output, parent.stream.id);
+
+	return (struct staged_frame){ parent.key, pending ? pending->id : parent.stream.id,
+				      parent.stage, parent.stream.opening,
+				      parent.stream.known && parent.stage < GST_STAGE_UNNAMED &&
+					      (!pending || pending->named) };
+}
+
 void gst_frame_link(struct gst_output *output, struct gst_parent parent,
 		    const struct gst_frame *child, uint32_t stage)
 {

@@ -124,6 +124,9 @@ void gst_frame_batch(struct gst_output *output, struct gst_frame *batch, struct 
 
 struct gst_parent gst_frame_parent(const struct gst_frame *frame, uint32_t stage);
 
+/* The same for another interpreter, to which a stream that has no name yet is not known. */
+struct staged_frame gst_parent_staged(struct gst_output *output, struct gst_parent parent);
+
 /* @child, which enters @stage, was made from @parent. */
 void gst_frame_link(struct gst_output *output, struct gst_parent parent,
 		    const struct gst_frame *child, uint32_t stage);

@@ -321,12 +321,46 @@ static void take_submission(struct gst_interpreter *interpreter, const struct ev
 		gst_thread_reveal(&interpreter->topology, thread);
 }
 
+static void framework_share(void *context, const struct table *notes)
+{
+	struct gst_interpreter *interpreter = context;
+
+	interpreter->output.notes = notes;
+}
+
+static size_t framework_frames(void *context, uint32_t id,
+			       struct staged_frame frames[FRAMEWORK_MAX_FRAMES])
+{
+	struct gst_interpreter *interpreter = context;
+	const struct gst_thread *thread = table_get(&interpreter->threads, id);
+
+	return thread ? gst_thread_frames(&interpreter->topology, thread, frames) : 0;
+}
+
+static void framework_deduct(void *context, const struct event *event)
+{
+	struct gst_interpreter *interpreter = context;
+	struct gst_thread *thread = table_get(&interpreter->threads, event->thread);
+
+	if (thread)
+		gst_thread_see(&interpreter->topology, thread, event);
+}
+
+struct framework gst_interpreter_framework(struct gst_interpreter *interpreter)
+{
+	return (struct framework){ interpreter, framework_share, framework_frames,
+				   framework_deduct };
+}
+
 static void take_event(struct gst_interpreter *interpreter, const struct event *event)
 {
 	if (event->kind == EVENT_GAP)
 		take_gap(&interpreter->output, event);
 	else if (event->kind == EVENT_LINK_TO)
 		take_submission(interpreter, event);
+	else if (interpreter->threads.count &&
+		 event_marks_work(interpreter->output.outlet.names, event))
+		framework_deduct(interpreter, event);
 }
 
 /* There are many of these, so they go on in the same batches as the frames. */

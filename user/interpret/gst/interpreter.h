@@ -7,6 +7,7 @@
 #ifndef INTERPRET_GST_INTERPRETER_H
 #define INTERPRET_GST_INTERPRETER_H
 
+#include "interpret/framework.h"
 #include "model/event.h"
 #include "model/names.h"
 
@@ -24,5 +25,7 @@ int gst_interpreter_advance(struct gst_interpreter *interpreter, int64_t time);
 
 /* The recording ends at @time: give out what was held back. */
 int gst_interpreter_finish(struct gst_interpreter *interpreter, int64_t time);
+
+struct framework gst_interpreter_framework(struct gst_interpreter *interpreter);
 
 #endif

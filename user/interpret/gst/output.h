@@ -3,6 +3,7 @@
 #ifndef INTERPRET_GST_OUTPUT_H
 #define INTERPRET_GST_OUTPUT_H
 
+#include "interpret/framework.h"
 #include "model/outlet.h"
 
 /* For a stage that has not been named yet. */
@@ -30,6 +31,7 @@ struct gst_pending_stream {
 
 struct gst_output {
 	struct outlet outlet;
+	const struct table *notes; /* see interpret/framework.h */
 	int64_t now;
 	uint32_t thread;
 	int64_t gap_until; /* records up to this time may be missing */

@@ -33,7 +33,7 @@ void gst_visit_end(struct gst_output *output, struct gst_visit *visit)
 {
 	if (gst_visit_is_open(visit))
 		visit_emit(output, visit, visit->counts ? EVENT_END : EVENT_WORK,
-			   MAX(output->now - visit->since, 0));
+			   MAX(output->now - visit->since - visit->inside, 0));
 	gst_frame_put(output, visit->batch);
 	*visit = (struct gst_visit){ 0 };
 }

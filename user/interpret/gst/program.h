@@ -15,6 +15,7 @@ struct gst_visit {
 	struct gst_parent frame; /* with the stage that it is in */
 	struct gst_frame *batch; /* a reference, if @frame is only the first of several */
 	int64_t since;
+	int64_t inside; /* its time in other stages */
 	uint64_t sink; /* the identity of the appsink that it came from */
 	bool counts; /* as a frame, and not only as work */
 };

@@ -37,6 +37,48 @@ void gst_thread_reveal(struct gst_topology *topology, const struct gst_thread *t
 			gst_entry_begin(topology, entry);
 }
 
+void gst_thread_see(struct gst_topology *topology, struct gst_thread *thread,
+		    const struct event *event)
+{
+	if (!gst_visit_is_open(&thread->program))
+		return;
+	if (!thread->inner)
+		thread->inner =
+			outlet_allocate(&topology->output->outlet, NULL, 0, sizeof(*thread->inner));
+	if (!thread->inner)
+		return;
+	if (thread->inner->since != thread->program.since)
+		inner_time_start(thread->inner, thread->program.since);
+	inner_time_see(thread->inner, event);
+	thread->program.inside = thread->inner->inside;
+}
+
+size_t gst_thread_frames(struct gst_topology *topology, const struct gst_thread *thread,
+			 struct staged_frame frames[FRAMEWORK_MAX_FRAMES])
+{
+	const struct gst_call *call = thread_top(thread);
+	const struct gst_visit *visit = call ? &call->probe : &thread->program;
+	const struct gst_frame *frame = visit->batch;
+	struct gst_parent first = visit->frame;
+	size_t count;
+
+	if (call && !gst_visit_is_open(visit) && call->chain.pad && call->chain.count) {
+		frame = call->chain.buffers[call->chain.count - 1].frame;
+		first = gst_frame_parent(frame, call->chain.pad->element->stage);
+		gst_thread_reveal(topology, thread);
+	}
+	frames[0] = gst_parent_staged(topology->output, first);
+	count = frames[0].known;
+	for (size_t i = 1; frame && frame->is_batch && i < frame->part_count; i++) {
+		if (count == FRAMEWORK_MAX_FRAMES)
+			break;
+		frames[count] = gst_parent_staged(
+			topology->output, gst_frame_parent(frame->parts[i].frame, first.stage));
+		count += frames[count].known;
+	}
+	return count;
+}
+
 static uint32_t home_at(const struct gst_element *element)
 {
 	return element && element->stage < GST_STAGE_UNNAMED ? element->stage + 1 : 0;
@@ -663,5 +705,6 @@ void gst_thread_free(struct gst_topology *topology, struct gst_thread *thread)
 	free(thread->list.at);
 	free(thread->uses.at);
 	free(thread->description);
+	free(thread->inner);
 	free(thread);
 }

@@ -6,6 +6,7 @@
 #include "interpret/gst/exit.h"
 #include "interpret/gst/link.h"
 #include "interpret/gst/program.h"
+#include "interpret/inner_time.h"
 
 struct gst_call {
 	struct gst_chain chain;
@@ -41,6 +42,7 @@ struct gst_thread {
 	size_t depth, call_capacity;
 	struct gst_stretch stretch;
 	struct gst_visit program;
+	struct inner_time *inner; /* NULL until it has marked a stage in the program's code */
 	bool before_probes; /* the buffers of its latest push may yet go to some */
 	/* The stage that it is in between its calls, plus one: that of the element it belongs to.
 	 */
@@ -58,6 +60,14 @@ void gst_thread_reveal(struct gst_topology *topology, const struct gst_thread *t
 /* Put @event, a wait or a usage, in the stage of the element that the thread is in. */
 void gst_thread_place(struct gst_topology *topology, const struct gst_thread *thread,
 		      struct event *event);
+
+/* @event begins or ends a stage of another source, which is then no time of the program's. */
+void gst_thread_see(struct gst_topology *topology, struct gst_thread *thread,
+		    const struct event *event);
+
+/* The frames that it is at work on. Gives their number. */
+size_t gst_thread_frames(struct gst_topology *topology, const struct gst_thread *thread,
+			 struct staged_frame frames[FRAMEWORK_MAX_FRAMES]);
 
 /* Forget the calls that it is in. */
 void gst_thread_unwind(struct gst_topology *topology, struct gst_thread *thread);

@@ -23,6 +23,19 @@ static void name_copy(char to[REGION_NAME_SIZE], const char *from)
 	to[REGION_NAME_SIZE - 1] = '\0';
 }
 
+bool handles_peek_stage(const struct handles *handles, uint32_t index,
+			char module[REGION_NAME_SIZE], char process[REGION_NAME_SIZE])
+{
+	const struct region *region = handles->region;
+
+	if (!index || index >= REGION_STAGES || index > load_relaxed(&region->stage_count) ||
+	    load_acquire(&region->stages[index].ready) != 1)
+		return false;
+	name_copy(module, region->stages[index].module);
+	name_copy(process, region->stages[index].process);
+	return true;
+}
+
 int handles_learn_stage(struct handles *handles, uint32_t index)
 {
 	char pipeline[REGION_NAME_SIZE], module[REGION_NAME_SIZE], process[REGION_NAME_SIZE];
@@ -30,17 +43,13 @@ int handles_learn_stage(struct handles *handles, uint32_t index)
 	uint32_t flags;
 	int id;
 
-	if (!index || index >= REGION_STAGES || index > load_relaxed(&handles->region->stage_count))
+	if (!handles_peek_stage(handles, index, module, process))
 		return -ENOENT;
 	stage = &handles->region->stages[index];
-	if (load_acquire(&stage->ready) != 1)
-		return -ENOENT;
 	flags = load_relaxed(&stage->flags);
 	if (handles->space->unwanted & (flags & STAGETRACE_LOAD ? PHASE_LOAD : PHASE_EXECUTE))
 		return -ECANCELED;
 	name_copy(pipeline, stage->pipeline);
-	name_copy(module, stage->module);
-	name_copy(process, stage->process);
 	id = names_stage(handles->space->names, pipeline, flags & STAGE_NO_MODULE ? NULL : module,
 			 process,
 			 (flags & STAGETRACE_LOAD ? STAGE_LOAD : 0) |

@@ -34,6 +34,9 @@ struct handles {
 };
 
 int handles_learn_stage(struct handles *handles, uint32_t index);
+/* Copy the module and the process of a stage, which may be garbage. False if there is none. */
+bool handles_peek_stage(const struct handles *handles, uint32_t index,
+			char module[REGION_NAME_SIZE], char process[REGION_NAME_SIZE]);
 int handles_learn_stream(struct handles *handles, uint32_t handle, uint32_t *packed);
 
 /* The id of a stage that has been learnt, or -1. */

@@ -378,12 +378,26 @@ static int memory_scan(struct memory_source *memory)
 	return result;
 }
 
+static void memory_tell_refusals(struct memory_source *memory, struct region_reader *reader)
+{
+	char runtime[REGION_NAME_SIZE], version[REGION_NAME_SIZE];
+
+	for (size_t i = 0; i < reader->refusal_count; i++)
+		if (handles_peek_stage(&reader->handles, reader->refusals[i], runtime, version))
+			memory_note(memory,
+				    "process %d has %.64s %.64s, which this version does not know, "
+				    "and leaves untraced",
+				    reader->pid, runtime, version);
+	reader->refusal_count = 0;
+}
+
 static int memory_drain_one(struct memory_source *memory, struct region_reader *reader,
 			    const struct event_sink *sink)
 {
 	bool was_sound = reader->state != REGION_SET_ASIDE;
 	int result = region_reader_drain(reader, sink);
 
+	memory_tell_refusals(memory, reader);
 	if (was_sound && reader->state == REGION_SET_ASIDE)
 		memory_note(memory, "no longer recording process %d: %s", reader->pid,
 			    failure_text(-EBADMSG));

@@ -12,6 +12,7 @@
 
 #include "base/util.h"
 #include "interpret/ffmpeg/piece.h"
+#include "uapi/runtime_record.h"
 
 /* Thread ids are below 2^22. */
 #define THREAD_BITS 22
@@ -93,6 +94,7 @@ int region_reader_open(struct region_reader **opened, struct region_context *con
 	reader->context = context;
 	reader->handles.space = &context->space;
 	reader->pid = pid;
+	reader->number = ++context->opened;
 	reader->inode = status.st_ino;
 	/* A description of our own, so that its lock dies with us. */
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
@@ -242,6 +244,26 @@ static bool stamp_convert(const struct region_context *context, int64_t stamp, b
 	return true;
 }
 
+/* Fails like record_convert(). */
+static __attribute__((noinline)) int runtime_record_convert(struct region_reader *reader,
+							    struct event *event)
+{
+	int stage;
+
+	if (event->kind == RUNTIME_RECORD_REFUSAL) {
+		if (reader->refusal_count < ARRAY_SIZE(reader->refusals))
+			reader->refusals[reader->refusal_count++] = event->stage;
+		return -ECANCELED;
+	}
+	reader->calls_runtimes = true;
+	event->arg = (int64_t)((uint64_t)reader->number << 32 | (uint32_t)event->arg);
+	if (!runtime_record_has_stage(event->kind, event->flags))
+		return 0;
+	stage = handles_stage(&reader->handles, event->stage);
+	event->stage = stage;
+	return MIN(stage, 0);
+}
+
 /* Fails with -ENOMEM, or with another errno for a record that is not valid. */
 static int record_convert(struct region_reader *reader, const struct record *record, bool counter,
 			  struct event *event)
@@ -258,7 +280,7 @@ static int record_convert(struct region_reader *reader, const struct record *rec
 		event->stage = RECORD_STAGE(record->tag);
 		event->stream = record->stream;
 		event->arg = (uint32_t)record->arg;
-		return 0;
+		return runtime_record_is(event->kind) ? runtime_record_convert(reader, event) : 0;
 	}
 	if (event->kind == EVENT_PARENT || event->kind == EVENT_CHILD) {
 		if (reader->context->space.unwanted & PHASE_EXECUTE)
@@ -518,6 +540,13 @@ int region_reader_drain(struct region_reader *reader, const struct event_sink *s
 	if (!result && reader->gone && reader->last_ffmpeg.kind) {
 		context->batch[context->batch_count] =
 			ffmpeg_exit_event(&reader->last_ffmpeg, context->now);
+		result = context_commit(context, sink);
+	}
+	if (!result && reader->gone && reader->calls_runtimes) {
+		context->batch[context->batch_count] =
+			(struct event){ .time = context->now,
+					.arg = (int64_t)((uint64_t)reader->number << 32),
+					.kind = RUNTIME_RECORD_EXIT };
 		result = context_commit(context, sink);
 	}
 	if (result || reader->state != REGION_BROKEN)

@@ -12,6 +12,8 @@
 #include "source/memory/alarm.h"
 #include "source/memory/handles.h"
 
+#define REGION_MAX_REFUSALS 16
+
 /* What all regions share. */
 struct region_context {
 	struct contact contact;
@@ -22,6 +24,7 @@ struct region_context {
 	/* Unless it is zero, chunks that are due later stay unread, as do ties past @room records.
 	 */
 	int64_t horizon, room;
+	uint32_t opened; /* counts the readers */
 	uint64_t invalid; /* events that were lost to a bad handle or bad times */
 	struct event batch[512];
 	size_t batch_count;
@@ -51,6 +54,11 @@ struct region_reader {
 	uint32_t returned; /* chunks, in the latest pass */
 	uint64_t lost;
 	struct event last_ffmpeg; /* its interpreter must be told of the program's end */
+	uint32_t number; /* tells its program from all others, also across an exec */
+	bool calls_runtimes;
+	uint16_t refusals[REGION_MAX_REFUSALS]; /* the stages of RUNTIME_RECORD_REFUSAL, yet to be
+						   told */
+	size_t refusal_count;
 	struct pool pool;
 	struct alarm *alarm;
 	struct handles handles;

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* The names of the program's models, cameras and writers, and which model is the first or second.
+ */
+#ifndef HOOKS_PRELOAD_RUNTIME_OBJECTS_H
+#define HOOKS_PRELOAD_RUNTIME_OBJECTS_H
+
+#include "uapi/runtime_record.h"
+
+#pragma GCC visibility push(hidden)
+
+struct runtime_object {
+	uint32_t stage; /* its handle, or zero until it is first run */
+	uint32_t epoch; /* of the recorder that has been told its name */
+	char name[RUNTIME_NAME_SIZE];
+};
+
+/* NULL if it is not known. When there are too many, the one that was unused longest is not. */
+struct runtime_object *runtime_object_find(uintptr_t key);
+
+/* It takes the place of any other under @key. Models that have the same @name are one model. */
+struct runtime_object *runtime_object_add(uintptr_t key, const char *name);
+
+/* @key is the same model as @parent. */
+void runtime_object_derive(uintptr_t key, uintptr_t parent);
+
+/* Gives whether it was known. */
+bool runtime_object_remove(uintptr_t key);
+
+/* From 1: the lowest number that no other model had when it was first asked for. */
+unsigned int runtime_object_number(const struct runtime_object *object);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Work that goes on after the call that started it. It is timed to its completion. Where no
+ * completion is ever seen, the call alone is timed, in a row whose name says so. Each request
+ * counts in one of the two, so a model's first requests are held until it shows which.
+ */
+#ifndef INTERPRET_RUNTIME_REQUEST_H
+#define INTERPRET_RUNTIME_REQUEST_H
+
+#include "interpret/runtime/state.h"
+
+/* @call has ROLE_SUBMIT, ROLE_START or ROLE_RANGE, and is for @frame. */
+void runtime_request_add(struct runtime_state *state, struct runtime_thread *thread,
+			 const struct thread_call *call, struct runtime_frame frame);
+
+/* That call has returned. */
+void runtime_request_submitted(struct runtime_state *state, struct runtime_thread *thread,
+			       const struct thread_call *call, enum runtime_outcome outcome);
+
+/* A thread begins to wait for the requests @key. Gives their stage, or OUTLET_NO_STAGE. */
+uint32_t runtime_request_await(struct runtime_state *state, struct runtime_process *process,
+			       uint64_t key);
+
+/* @call, which waited for them, has returned. */
+void runtime_request_awaited(struct runtime_state *state, struct runtime_thread *thread,
+			     const struct thread_call *call, enum runtime_outcome outcome);
+
+void runtime_request_complete(struct runtime_state *state, struct runtime_thread *thread,
+			      uint64_t key, enum runtime_outcome outcome);
+
+/* Settle those that have been held for long enough. */
+void runtime_requests_advance(struct runtime_state *state, struct runtime_process *process);
+
+/* None will be seen to end. @kind is what becomes of those that have begun. */
+void runtime_requests_release(struct runtime_state *state, struct runtime_process *process,
+			      uint8_t kind);
+
+void runtime_requests_mark_streams(const struct runtime_state *state, struct stream_set *used);
+
+#endif

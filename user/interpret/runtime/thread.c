@@ -1,0 +1,341 @@
+// SPDX-License-Identifier: MIT
+#include "interpret/runtime/thread.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "interpret/runtime/frame.h"
+#include "interpret/runtime/tokens.h"
+
+/* For calls that belong to no camera's frame. */
+#define LOOSE_STREAM "calls"
+#define WORKER_PROCESS "WORKER"
+/* Frames that go round in a circle of queues share the last row. */
+#define MAX_QUEUES 8
+
+#define PROGRAM_FLAGS (RUNTIME_STEP_FLAGS | STAGE_NET_LATENCY)
+
+/* The innermost call that is for a frame, or NULL. */
+static const struct thread_call *thread_visit(const struct runtime_thread *thread)
+{
+	for (size_t i = thread->depth; i--;) {
+		const struct thread_call *call = &thread->calls[i];
+
+		if (call->frame.at.known && call->role != ROLE_CAPTURE)
+			return call;
+	}
+	return NULL;
+}
+
+/* Its calls of FFmpeg so far are no time of the program's. */
+static void thread_deduct_framework(struct runtime_state *state, struct runtime_thread *thread)
+{
+	struct event span = { .time = state->now,
+			      .length = thread->note.framework_time - thread->deducted,
+			      .kind = EVENT_SPAN };
+
+	inner_time_see(&thread->inner, &span);
+	thread->deducted = thread->note.framework_time;
+}
+
+static void thread_note_depth(struct runtime_state *state, struct runtime_thread *thread,
+			      size_t depth, uint8_t kind)
+{
+	struct event event = {
+		.time = state->now, .key = (int64_t)depth, .stage = OUTLET_NO_STAGE, .kind = kind
+	};
+
+	thread_deduct_framework(state, thread);
+	inner_time_see(&thread->inner, &event);
+}
+
+void runtime_thread_note_call(struct runtime_state *state, struct runtime_thread *thread,
+			      uint8_t kind)
+{
+	thread_note_depth(state, thread, thread->depth, kind);
+}
+
+void runtime_thread_put(struct runtime_state *state, struct runtime_thread *thread, uint8_t kind)
+{
+	struct event event = { .time = state->now, .thread = thread->id, .kind = kind };
+
+	thread->borrowed.at.known = false;
+	if (!thread->program.at.known)
+		return;
+	thread_deduct_framework(state, thread);
+	for (size_t depth = thread->depth; depth; depth--)
+		thread_note_depth(state, thread, depth, EVENT_END);
+	event.work = kind == EVENT_END ? MAX(inner_time_rest(&thread->inner, state->now), 1) : 0;
+	runtime_frame_emit(state, &thread->program, event);
+	thread->program.at.known = false;
+}
+
+static void program_begin(struct runtime_state *state, struct runtime_thread *thread,
+			  struct runtime_frame frame, uint32_t stage)
+{
+	runtime_thread_put(state, thread, EVENT_END);
+	thread->program = runtime_frame_enter(state, thread, frame, stage);
+	thread->deducted = thread->note.framework_time;
+	inner_time_start(&thread->inner, state->now);
+	runtime_stage_note_worker(state, &thread->program, thread->id);
+	runtime_frame_mark(state, &thread->program, EVENT_BEGIN, thread->id);
+}
+
+void runtime_thread_take(struct runtime_state *state, struct runtime_thread *thread,
+			 struct runtime_frame frame)
+{
+	program_begin(state, thread, frame,
+		      runtime_stage_beside(state, frame.at.stage, RUNTIME_PROGRAM_MODULE,
+					   RUNTIME_PROGRAM_PROCESS, PROGRAM_FLAGS));
+}
+
+static bool frames_are_one(const struct runtime_frame *a, const struct runtime_frame *b)
+{
+	return a->at.known && b->at.known && a->at.stream == b->at.stream && a->at.key == b->at.key;
+}
+
+void runtime_thread_borrow(struct runtime_state *state, struct runtime_thread *thread,
+			   struct runtime_frame frame, bool lasting)
+{
+	/* Its own record of the frame knows better which stage that has left last. */
+	if (!frames_are_one(&frame, &thread->borrowed))
+		thread->borrowed = frame;
+	if (frames_are_one(&frame, &thread->program))
+		thread->borrowed.at.known = false;
+	thread->borrowed_at = state->now;
+	thread->lasting = lasting;
+	thread->visited[0] = frame.at.stage;
+	thread->visited_count = 1;
+}
+
+static void borrowed_visit(struct runtime_thread *thread, uint32_t stage)
+{
+	if (thread->lasting)
+		return;
+	for (size_t i = 0; i < thread->visited_count; i++)
+		thread->borrowed.at.known &= thread->visited[i] != stage;
+	if (thread->visited_count < ARRAY_SIZE(thread->visited))
+		thread->visited[thread->visited_count++] = stage;
+	else
+		thread->borrowed.at.known = false;
+}
+
+/* The frame of the latest evidence among its own records, or NULL. */
+static const struct runtime_frame *thread_own_frame(const struct runtime_thread *thread)
+{
+	const struct thread_call *call = thread_visit(thread);
+
+	if (thread->borrowed.at.known && (!call || thread->borrowed_at > call->begin))
+		return &thread->borrowed;
+	if (thread->program.at.known && (!call || thread->inner.since > call->begin))
+		return &thread->program;
+	return call ? &call->frame : NULL;
+}
+
+static const struct mark *thread_mark(struct runtime_state *state,
+				      const struct runtime_thread *thread)
+{
+	for (size_t i = thread->mark_count; i--;) {
+		const struct runtime_stage *stage =
+			table_get(&state->stages, thread->marks[i].frame.stage);
+
+		if (!stage || !stage->handed_on)
+			return &thread->marks[i];
+	}
+	return NULL;
+}
+
+/* The frames of the marked stage or the element that it is in. Gives their number. */
+static size_t thread_outer_frames(struct runtime_state *state, const struct runtime_thread *thread,
+				  struct staged_frame frames[FRAMEWORK_MAX_FRAMES])
+{
+	const struct mark *mark = thread_mark(state, thread);
+	size_t count = 0;
+
+	if (mark) {
+		frames[0] = mark->frame;
+		return 1;
+	}
+	for (size_t i = 0; !count && i < ARRAY_SIZE(state->frameworks); i++)
+		count = state->frameworks[i].frames(state->frameworks[i].interpreter, thread->id,
+						    frames);
+	return count;
+}
+
+/* Gives the number of its frames, of which @first is the first and the rest are in @outer. */
+static size_t thread_frames(struct runtime_state *state, const struct runtime_thread *thread,
+			    struct runtime_frame *first,
+			    struct staged_frame outer[FRAMEWORK_MAX_FRAMES])
+{
+	const struct runtime_frame *own = thread_own_frame(thread);
+	size_t count = 0;
+
+	/* A frame that is only borrowed may be left over from an earlier call of the element. */
+	if (!own || (own == &thread->borrowed && !thread->program.at.known))
+		count = thread_outer_frames(state, thread, outer);
+	*first = count ? (struct runtime_frame){ outer[0] } :
+		 own   ? *own :
+			 (struct runtime_frame){ 0 };
+	return count ?: !!own;
+}
+
+struct runtime_frame runtime_thread_frame_for(struct runtime_state *state,
+					      struct runtime_thread *thread, uint32_t stage)
+{
+	struct staged_frame outer[FRAMEWORK_MAX_FRAMES];
+	struct runtime_frame frame;
+	size_t count;
+
+	borrowed_visit(thread, stage);
+	count = thread_frames(state, thread, &frame, outer);
+	if (!count)
+		return runtime_frame_next(state, thread->process,
+					  outlet_stream(&state->outlet, LOOSE_STREAM), stage);
+	frame = runtime_frame_enter(state, thread, frame, stage);
+	for (size_t i = 1; i < count; i++)
+		runtime_frame_link(state, thread->id, outer[i], frame.at);
+	/* With no `program` to call them, its stages follow one another. */
+	if (frames_are_one(&frame, &thread->borrowed) && !thread_visit(thread) && !thread->lasting)
+		thread->borrowed.at.stage = stage;
+	return frame;
+}
+
+static bool marks_remove(struct runtime_thread *thread, uint32_t stage)
+{
+	for (size_t i = thread->mark_count; i--;) {
+		if (thread->marks[i].frame.stage != stage)
+			continue;
+		memmove(&thread->marks[i], &thread->marks[i + 1],
+			(--thread->mark_count - i) * sizeof(*thread->marks));
+		return true;
+	}
+	return false;
+}
+
+void runtime_thread_note_mark(struct runtime_state *state, struct runtime_thread *thread,
+			      const struct event *event)
+{
+	struct runtime_stage *stage;
+	bool was_open;
+
+	if (thread->program.at.known) {
+		state->now = event->time;
+		thread_deduct_framework(state, thread);
+		inner_time_see(&thread->inner, event);
+	}
+	if (event->kind == EVENT_SPAN ||
+	    state->outlet.names->stages[event->stage].flags & STAGE_LOAD)
+		return;
+	was_open = marks_remove(thread, event->stage);
+	if (event->kind == EVENT_BEGIN) {
+		if (thread->mark_count == RUNTIME_MAX_MARKS)
+			marks_remove(thread, thread->marks[0].frame.stage);
+		thread->marks[thread->mark_count++] =
+			(struct mark){ { event->key, event->stream, event->stage, event->opening,
+					 true },
+				       event->time };
+	} else if (event->kind == EVENT_END && (stage = runtime_stage_get(state, event->stage))) {
+		stage->handed_on = !was_open;
+	}
+}
+
+/*
+ * Memory is freed unseen, and may since have been given to something else. So it is not believed
+ * where it names an older frame than one that the thread has had from the same camera.
+ */
+static bool memory_is_stale(const struct runtime_thread *thread, const struct runtime_frame *frame)
+{
+	const struct runtime_frame *had =
+		thread->program.at.known ? &thread->program : &thread->borrowed;
+	const struct runtime_source *source;
+
+	if (had->at.stream == frame->at.stream && had->at.opening == frame->at.opening)
+		return frame->at.key < had->at.key;
+	if (!thread->program.at.known)
+		return false;
+	table_for_each(&thread->process->sources, source)
+		if (frames_are_one(&source->latest, frame))
+			return false;
+	return true;
+}
+
+/* Each queue that a frame passes has a row, and so has the code behind it. */
+static void thread_receive(struct runtime_state *state, struct runtime_thread *thread,
+			   const struct frame_token *sent, uint32_t program)
+{
+	struct runtime_frame frame = sent->frame;
+	struct event span = { .time = state->now,
+			      .length = MAX(state->now - sent->time, 0),
+			      .kind = EVENT_SPAN };
+	char module[sizeof(RUNTIME_PROGRAM_MODULE) + 8] = RUNTIME_PROGRAM_MODULE;
+
+	frame.queues = MIN(frame.queues + 1, MAX_QUEUES);
+	if (frame.queues > 1)
+		snprintf(module, sizeof(module), RUNTIME_PROGRAM_MODULE " %u", frame.queues);
+	frame = runtime_frame_enter(
+		state, thread, frame,
+		runtime_stage_beside(state, program, module, NAMES_QUEUE_PROCESS, STAGE_TRACKED));
+	runtime_frame_emit(state, &frame, span);
+	program_begin(state, thread, frame,
+		      runtime_stage_beside(state, program, module, WORKER_PROCESS, PROGRAM_FLAGS));
+}
+
+void runtime_thread_take_evidence(struct runtime_state *state, struct runtime_thread *thread,
+				  enum runtime_evidence evidence, uint64_t token, uint32_t stage)
+{
+	struct staged_frame outer[FRAMEWORK_MAX_FRAMES];
+	const struct frame_token *found;
+	struct runtime_frame frame;
+
+	if (evidence == FRAME_IS_IN || evidence == FRAME_READ_FROM)
+		token = hash_mix(thread->process->id, token);
+	found = frame_tokens_get(state, token);
+	switch (evidence) {
+	case FRAME_IS_IN:
+	case FRAME_SENT:
+		thread_frames(state, thread, &frame, outer);
+		frame_tokens_put(state, token, frame);
+		break;
+	case FRAME_READ_FROM:
+		if (found && !memory_is_stale(thread, &found->frame))
+			runtime_thread_borrow(state, thread, found->frame, false);
+		break;
+	case FRAME_ASKED:
+	case FRAME_RECEIVED:
+		runtime_thread_put(state, thread, EVENT_END);
+		if (found && evidence == FRAME_RECEIVED)
+			thread_receive(state, thread, found, stage);
+		break;
+	case FRAME_RESUMED:
+		runtime_thread_borrow(state, thread,
+				      found ? found->frame : (struct runtime_frame){ 0 }, true);
+		break;
+	default:
+		break;
+	}
+}
+
+uint32_t runtime_thread_stage(const struct runtime_thread *thread)
+{
+	int64_t since = thread->program.at.known ? thread->inner.since : INT64_MIN;
+	uint32_t stage = thread->program.at.known ? thread->program.at.stage : OUTLET_NO_STAGE;
+
+	for (const struct thread_call *call = thread->calls; call < thread->calls + thread->depth;
+	     call++) {
+		if (call->counts && call->stage != OUTLET_NO_STAGE && call->begin >= since) {
+			stage = call->stage;
+			since = call->begin;
+		}
+	}
+	if (thread->mark_count && thread->marks[thread->mark_count - 1].begin > since)
+		return OUTLET_NO_STAGE;
+	return stage;
+}
+
+void runtime_thread_update_note(struct runtime_thread *thread)
+{
+	const struct runtime_frame *frame = thread_own_frame(thread);
+
+	thread->note.frame = frame ? frame->at : (struct staged_frame){ 0 };
+	thread->note.frame.known &= thread->note.frame.stage != OUTLET_NO_STAGE;
+}

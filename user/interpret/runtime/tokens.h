@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* The frames that were lately seen in some memory, or put in a queue. */
+#ifndef INTERPRET_RUNTIME_TOKENS_H
+#define INTERPRET_RUNTIME_TOKENS_H
+
+#include "interpret/runtime/state.h"
+
+#define FRAME_TOKENS 32768
+
+struct frame_token {
+	uint64_t token;
+	int64_t time;
+	struct runtime_frame frame;
+};
+
+struct frame_tokens {
+	struct table index;
+	size_t count;
+	struct frame_token ring[FRAME_TOKENS];
+};
+
+/* From now on @token stands for @frame, or for none if that is not known. */
+void frame_tokens_put(struct runtime_state *state, uint64_t token, struct runtime_frame frame);
+
+/* NULL if it stands for none. */
+const struct frame_token *frame_tokens_get(const struct runtime_state *state, uint64_t token);
+
+void frame_tokens_free(struct frame_tokens *tokens);
+
+#endif
