@@ -93,17 +93,76 @@ static void scatter_init(gpointer class, gpointer data)
 	GST_ELEMENT_CLASS(class)->request_new_pad = scatter_request;
 }
 
+static GstPad *add_pad(GTypeInstance *instance, gpointer class, const char *name)
+{
+	GstPad *pad =
+		gst_pad_new_from_template(gst_element_class_get_pad_template(class, name), name);
+
+	gst_element_add_pad(GST_ELEMENT(instance), pad);
+	return pad;
+}
+
 static void scatter_new(GTypeInstance *instance, gpointer class)
 {
-	GstPad *pad = gst_pad_new_from_template(gst_element_class_get_pad_template(class, "sink"),
-						"sink");
+	gst_pad_set_chain_function(add_pad(instance, class, "sink"), scatter);
+}
 
-	gst_pad_set_chain_function(pad, scatter);
-	gst_element_add_pad(GST_ELEMENT(instance), pad);
+struct offload {
+	GstElement element;
+	GThreadPool *worker;
+};
+
+static void offload_work(gpointer item, gpointer pad)
+{
+	if (GST_IS_EVENT(item)) {
+		gst_pad_push_event(pad, item);
+		return;
+	}
+	g_usleep(20000);
+	gst_pad_push(pad, item);
+}
+
+static GstFlowReturn offload_chain(GstPad *pad, GstObject *element, GstBuffer *frame)
+{
+	g_thread_pool_push(((struct offload *)element)->worker, frame, NULL);
+	return GST_FLOW_OK;
+}
+
+static gboolean offload_event(GstPad *pad, GstObject *element, GstEvent *event)
+{
+	return g_thread_pool_push(((struct offload *)element)->worker, event, NULL);
+}
+
+static void offload_finalize(GObject *object)
+{
+	g_thread_pool_free(((struct offload *)object)->worker, FALSE, TRUE);
+	G_OBJECT_CLASS(g_type_class_peek(GST_TYPE_ELEMENT))->finalize(object);
+}
+
+static void offload_init(gpointer class, gpointer data)
+{
+	gst_element_class_set_static_metadata(class, "Offload", "Generic", "Works", "stagetrace");
+	add_template(class, "sink", GST_PAD_SINK, "video/x-raw", GST_TYPE_PAD);
+	add_template(class, "src", GST_PAD_SRC, "video/x-raw", GST_TYPE_PAD);
+	G_OBJECT_CLASS(class)->finalize = offload_finalize;
+}
+
+static void offload_new(GTypeInstance *instance, gpointer class)
+{
+	GstPad *input = add_pad(instance, class, "sink");
+
+	gst_pad_set_chain_function(input, offload_chain);
+	gst_pad_set_event_function(input, offload_event);
+	((struct offload *)instance)->worker =
+		g_thread_pool_new(offload_work, add_pad(instance, class, "src"), 1, TRUE, NULL);
 }
 
 void accelerator_register(void)
 {
+	gst_element_register(NULL, "offload", GST_RANK_NONE,
+			     g_type_register_static_simple(GST_TYPE_ELEMENT, "Offload",
+							   sizeof(GstElementClass), offload_init,
+							   sizeof(struct offload), offload_new, 0));
 	gst_element_register(NULL, "gather", GST_RANK_NONE,
 			     g_type_register_static_simple(GST_TYPE_AGGREGATOR, "Gather",
 							   sizeof(GstAggregatorClass), gather_init,

@@ -158,6 +158,18 @@ test_a_source_that_never_sent_is_a_stall_in_the_metrics_and_in_a_later_flight_du
 	expect_json report.json '.duration < 2000 and (stage("door") | stream("door").counter == 0)'
 }
 
+# Its thread waits 30 ms for each frame, or else has its next frames come while it works.
+test_an_element_with_its_own_thread_is_busy_for_its_work_and_not_for_its_wait() {
+	profile through "$(live 20 20) ! offload name=slack ! fakesink $(live 40 100) ! offload name=pressed ! fakesink"
+	expect 'stage("slack", "pressed").capacity_fps < 56'
+	expect 'stage("slack") | 1000 / .capacity_fps <= 1.05 * .latency'
+}
+
+test_a_muxer_is_busy_from_when_its_input_has_come() {
+	profile through "$(live 10 20) ! $H264 ! mpegtsmux name=mux ! fakesink"
+	expect 'stage("mux") | 1000 / .capacity_fps | . > 0.005'
+}
+
 test_pad_probes_have_a_row_and_are_no_part_of_any_element() {
 	profile through "$(frames 10) ! identity name=probed ! identity name=next ! fakesink"
 	expect_whole

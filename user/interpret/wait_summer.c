@@ -17,6 +17,7 @@
 #define LENGTH_UNIT 1024
 
 #define MAX_CALLS 8
+#define MAX_PAUSES 8
 #define MAX_SUMS 16
 #define MAX_THREADS 8192
 /* After this many without an event, a thread is taken to have ended. */
@@ -35,12 +36,26 @@ struct call {
 	int64_t waited; /* in it, for something that is no work */
 };
 
+/* A wait that is no work, in a stage with STAGE_AWAITS_INPUT. */
+struct pause {
+	int64_t from, to;
+};
+
 struct thread {
 	uint32_t id;
 	struct call calls[MAX_CALLS]; /* the stages that it is in, the innermost last */
 	unsigned int depth;
 	struct call debts[MAX_CALLS]; /* waits that the next work of their stages includes */
 	unsigned int debt_count;
+	struct pause pauses[MAX_PAUSES]; /* the latest last */
+	unsigned int pause_count;
+	/* The frames of a batch end together, and each has a part of the work. */
+	struct {
+		int64_t time;
+		int64_t work; /* of those so far */
+		uint32_t stage;
+		int64_t debt; /* that they have not paid */
+	} batch;
 	unsigned int quiet_periods;
 	bool has_frames;
 	bool has_hooks;
@@ -207,6 +222,47 @@ static bool wait_is_work(const struct wait_summer *summer, const struct event *w
 	return !waker || !waker->has_frames;
 }
 
+/* With no room, the two oldest become one of their joint length. */
+static void thread_add_pause(struct thread *thread, struct pause pause)
+{
+	struct pause *pauses = thread->pauses;
+
+	if (thread->pause_count == MAX_PAUSES) {
+		pauses[1].from = time_shift(pauses[1].from, pauses[0].from - pauses[0].to);
+		memmove(pauses, pauses + 1, --thread->pause_count * sizeof(*pauses));
+	}
+	pauses[thread->pause_count++] = pause;
+}
+
+static int64_t thread_paused(const struct thread *thread, int64_t from, int64_t to)
+{
+	int64_t paused = 0;
+
+	for (unsigned int i = 0; i < thread->pause_count; i++)
+		paused += MAX(MIN(thread->pauses[i].to, to) - MAX(thread->pauses[i].from, from), 0);
+	return paused;
+}
+
+/* How much of the work of @event, in a stage that reports its own, was waiting. */
+static int64_t thread_take_debt(struct thread *thread, const struct event *event, uint32_t flags)
+{
+	int64_t debt = MAX(calls_remove(thread->debts, &thread->debt_count, event->stage), 0);
+	int64_t work = MAX(event->work, 0), until;
+
+	if (thread->batch.time != event->time || thread->batch.stage != event->stage) {
+		thread->batch.time = event->time;
+		thread->batch.stage = event->stage;
+		thread->batch.work = thread->batch.debt = 0;
+	}
+	until = time_shift(event->time, -thread->batch.work);
+	thread->batch.work = time_shift(thread->batch.work, work);
+	if (flags & STAGE_AWAITS_INPUT && event->kind == EVENT_END)
+		return thread_paused(thread, time_shift(until, -work), until);
+	debt = time_shift(debt, thread->batch.debt);
+	thread->batch.debt = MAX(debt - work, 0);
+	return debt;
+}
+
 static void thread_charge(struct wait_summer *summer, struct thread *thread, struct event *wait)
 {
 	int64_t length = wait->length + thread->unfinished, earlier;
@@ -219,6 +275,9 @@ static void thread_charge(struct wait_summer *summer, struct thread *thread, str
 		thread->calls[i].waited = time_shift(thread->calls[i].waited, length);
 	if (!(summer->names->stages[wait->stage].flags & STAGE_OWN_TIME))
 		return;
+	if (summer->names->stages[wait->stage].flags & STAGE_AWAITS_INPUT)
+		thread_add_pause(thread,
+				 (struct pause){ time_shift(wait->time, -length), wait->time });
 	earlier = MAX(calls_remove(thread->debts, &thread->debt_count, wait->stage), 0);
 	calls_add(thread->debts, &thread->debt_count,
 		  (struct call){ wait->stage, time_shift(earlier, length) });
@@ -302,6 +361,7 @@ static inline __attribute__((always_inline)) int64_t frame_take(struct wait_summ
 {
 	struct thread *thread = thread_find(summer, event->thread);
 	struct stage *stage = &summer->stages[event->stage];
+	uint32_t flags = summer->names->stages[event->stage].flags;
 	bool has_work = event->kind == EVENT_END || event->kind == EVENT_WORK;
 	int64_t waited;
 
@@ -311,9 +371,10 @@ static inline __attribute__((always_inline)) int64_t frame_take(struct wait_summ
 	if (unlikely(thread->held.length))
 		thread_settle(summer, thread);
 	thread->unfinished = 0;
-	if (summer->names->stages[event->stage].flags & STAGE_OWN_TIME) {
-		waited = has_work ? calls_remove(thread->debts, &thread->debt_count, event->stage) :
-				    0;
+	if (flags & STAGE_OWN_TIME) {
+		waited = has_work && (thread->debt_count || thread->batch.time == event->time) ?
+				 thread_take_debt(thread, event, flags) :
+				 0;
 		return waited > 0 && event->work > 0 ? MAX(event->work - waited, 1) : event->arg;
 	}
 	if (event->kind == EVENT_BEGIN) {

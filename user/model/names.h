@@ -43,6 +43,8 @@ enum stage_flag {
 	STAGE_NESTED = 1 << 12, /* spans of another producer, which are no pipeline's steps */
 	STAGE_SHEDS = 1 << 13, /* its drops are frames that it skipped because they were late */
 	STAGE_HIDES_DROPS = 1 << 14, /* it may drop frames unseen, so their number is unknown */
+	/* Its threads wait in it for input, so an end's work is the time just before that end. */
+	STAGE_AWAITS_INPUT = 1 << 15,
 	STAGE_NET_LATENCY = 1 << 16, /* other stages run inside it, so its latency is its work */
 };
 

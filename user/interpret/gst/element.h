@@ -146,6 +146,8 @@ struct gst_element {
 	bool retimes;
 	bool forwards; /* a muxer that gives out the very buffers that it was given */
 	bool threaded; /* gives a buffer out on another thread */
+	bool is_woken; /* the thread that brings a buffer wakes that one, so its waits for input
+			  show */
 	bool sheds; /* skips frames that are late */
 	bool tells_uses; /* a mixer that says which buffers it draws */
 	bool batches;

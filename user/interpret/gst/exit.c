@@ -99,15 +99,23 @@ int64_t gst_exit_input_pts(const struct gst_exit *exit, struct gst_pad *input)
 
 int64_t gst_exit_work_since(const struct gst_exit *exit, int64_t time)
 {
-	return MAX(MIN(exit->work, exit->topology->output->now - MAX(time, exit->woke)), 0);
+	return MAX(MIN(exit->work, exit->topology->output->now - MAX(time, exit->stretch->woke)),
+		   0);
 }
 
-/* An element's own thread waits for input too, and cannot have worked before that came. */
-static int64_t exit_work(const struct gst_exit *exit)
+/*
+ * An element's own thread waits for input too, and cannot have worked before that came. Where those
+ * waits show, they are taken out later. Otherwise it may have needed even the latest buffer.
+ */
+static int64_t exit_work(const struct gst_exit *exit, const struct gst_entry *entry)
 {
-	if (exit->element->threaded)
-		return gst_exit_work_since(exit, exit->element->last_arrival);
-	return MAX(exit->work, 0);
+	const struct gst_stretch *stretch = exit->stretch;
+
+	if (!exit->element->threaded)
+		return MAX(exit->work, 0);
+	if (entry && (exit->element->is_woken || (stretch->shows_waits && !stretch->waited)))
+		return gst_exit_work_since(exit, entry->time);
+	return gst_exit_work_since(exit, exit->element->last_arrival);
 }
 
 /* An element that joins a frame's branches again, to add what was found in it, gives it out once.
@@ -147,13 +155,14 @@ struct gst_frame *gst_exit_pass(const struct gst_exit *exit, struct gst_entry *e
 		/* So the time in its calls may have been spent waiting for that thread. */
 		element->threaded = true;
 		input->work = 0;
-		gst_element_flag(exit->topology, element, STAGE_ASYNC);
+		gst_element_flag(exit->topology, element, STAGE_ASYNC | STAGE_AWAITS_INPUT);
 	}
+	element->is_woken |= element->threaded && exit->stretch->waker == entry->thread;
 	if (element->threaded && input->calls)
 		flags |= EVENT_PRESSED;
 	input->matched |= !(flags & EVENT_UNTIMED);
 	input->flushed = false;
-	gst_entry_complete(exit->topology, entry, exit_work(exit), flags);
+	gst_entry_complete(exit->topology, entry, exit_work(exit, entry), flags);
 	return frame;
 }
 
@@ -163,7 +172,7 @@ struct gst_frame *gst_exit_continue(const struct gst_exit *exit, struct gst_pad 
 
 	/* A thread that sends reports now and then, as for RTCP, waits in between. */
 	if (input && chain)
-		gst_pad_charge(exit->topology, input, exit_work(exit));
+		gst_pad_charge(exit->topology, input, exit_work(exit, NULL));
 	for (size_t i = 0; chain && i < chain->count; i++)
 		if (chain->buffers[i].pts == exit->pts &&
 		    (exit->pts != GST_RECORD_NO_PTS || chain->buffers[i].tag == exit->tag))
@@ -224,7 +233,7 @@ static void exit_report(const struct gst_exit *exit, const struct gst_frame *fra
 struct gst_frame *gst_exit_originate(const struct gst_exit *exit, struct gst_pad *input,
 				     struct gst_birth birth)
 {
-	int64_t now = exit->topology->output->now, work = exit_work(exit);
+	int64_t now = exit->topology->output->now, work = exit_work(exit, NULL);
 	int64_t begin = birth.since ? MIN(*birth.since, now) : now - work;
 	bool timed = birth.since || exit->work != GST_WORK_UNKNOWN;
 	struct gst_frame *frame;

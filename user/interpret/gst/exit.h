@@ -32,7 +32,7 @@ struct gst_exit {
 	const struct gst_chain *outer; /* the call that the thread is in, into whichever element */
 	int64_t work; /* the thread's time in the element just before, or GST_WORK_UNKNOWN */
 	int64_t made; /* when the thread began to wait for a clock just before, or else now */
-	int64_t woke; /* when the thread last stopped waiting for a clock */
+	const struct gst_stretch *stretch; /* of the thread, up to now */
 	const struct gst_chain *chain; /* NULL unless the thread is in a call into the element */
 };
 

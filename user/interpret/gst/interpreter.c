@@ -366,8 +366,10 @@ static void take_event(struct gst_interpreter *interpreter, const struct event *
 /* There are many of these, so they go on in the same batches as the frames. */
 static void take_thread_event(struct gst_interpreter *interpreter, struct event event)
 {
-	const struct gst_thread *thread = table_get(&interpreter->threads, event.thread);
+	struct gst_thread *thread = table_get(&interpreter->threads, event.thread);
 
+	if (thread)
+		gst_stretch_note(&thread->stretch, &event);
 	/* FFmpeg's calls may be inside an element. */
 	if (thread && !(event.flags & EVENT_PLACED))
 		gst_thread_place(&interpreter->topology, thread, &event);

@@ -298,6 +298,8 @@ void gst_element_name_stage(struct gst_topology *topology, struct gst_element *e
 		flags |= STAGE_UNLINKED;
 	if (element->info.traits & GST_TRAIT_HIDES_DROPS)
 		flags |= STAGE_HIDES_DROPS;
+	if (role == GST_ROLE_MIXER || role == GST_ROLE_MUXER)
+		flags |= STAGE_AWAITS_INPUT;
 	element->stage = stage_add(topology, element, gst_place_name(topology, row),
 				   role == GST_ROLE_QUEUE ? NAMES_QUEUE_PROCESS : "PROCESS", flags);
 	if (element->stage != OUTLET_NO_STAGE)

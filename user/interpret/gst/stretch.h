@@ -16,7 +16,10 @@ struct gst_stretch {
 	int64_t start;
 	int64_t asleep; /* how much of it went on waiting for a clock */
 	int64_t sleep_start, woke;
+	uint32_t waker; /* the latest thread to end one of its waits */
 	bool sleeping, slept;
+	bool shows_waits; /* the waits of its thread are recorded */
+	bool waited; /* for something, and not just for a time */
 };
 
 static inline void gst_stretch_begin(struct gst_stretch *stretch, int64_t now,
@@ -25,7 +28,7 @@ static inline void gst_stretch_begin(struct gst_stretch *stretch, int64_t now,
 	stretch->owner = owner;
 	stretch->start = now;
 	stretch->asleep = 0;
-	stretch->sleeping = stretch->slept = false;
+	stretch->sleeping = stretch->slept = stretch->waited = false;
 }
 
 /* How long @element has worked in this stretch, or GST_WORK_UNKNOWN. */
@@ -36,6 +39,18 @@ static inline int64_t gst_stretch_work(const struct gst_stretch *stretch, int64_
 		return GST_WORK_UNKNOWN;
 	/* While a pipeline is paused, its sinks and live sources hold their threads. */
 	return MAX(now - MAX(stretch->start, element->resumed) - stretch->asleep, 0);
+}
+
+/* Take an event about its thread. */
+static inline void gst_stretch_note(struct gst_stretch *stretch, const struct event *event)
+{
+	if (event->kind == EVENT_USAGE)
+		stretch->shows_waits = event->flags & EVENT_WATCHED;
+	if (event->kind != EVENT_WAIT)
+		return;
+	stretch->shows_waits |= !(event->flags & EVENT_UNFINISHED);
+	stretch->waited |= event->reason != WAIT_SLEEP && event->reason != WAIT_LOCK;
+	stretch->waker = event->waker ?: stretch->waker;
 }
 
 static inline void gst_stretch_sleep(struct gst_stretch *stretch, int64_t now)

@@ -238,7 +238,7 @@ static void call_leave_element(struct gst_topology *topology, const struct gst_t
 				 .outer = call->pulls ? NULL : chain,
 				 .made = thread->stretch.slept ? thread->stretch.sleep_start :
 								 topology->output->now,
-				 .woke = thread->stretch.woke };
+				 .stretch = &thread->stretch };
 
 	if (unlikely(pad->element->stopped))
 		return;
