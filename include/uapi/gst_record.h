@@ -36,7 +36,7 @@ enum gst_record_kind {
 	 * the offset. Inside a call to a sink, it says where the sink copies its buffer to.
 	 */
 	GST_RECORD_SHARED,
-	/* The mixer that is about to push drew this record's buffer into its picture. */
+	/* The mixer or muxer that will push next on this thread has taken this record's buffer. */
 	GST_RECORD_USES,
 
 	/* A buffer of the list that is about to be pushed, other than the last. */

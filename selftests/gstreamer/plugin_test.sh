@@ -170,6 +170,15 @@ test_a_muxer_is_busy_from_when_its_input_has_come() {
 	expect 'stage("mux") | 1000 / .capacity_fps | . > 0.005'
 }
 
+# The encoder is three pictures behind the sound, so the sound waits in the muxer and the pictures do not.
+test_a_muxer_that_gives_sound_the_time_of_pictures_times_each_by_itself() {
+	profile through "videotestsrc name=cam is-live=true num-buffers=15 ! video/x-raw,width=64,height=48,framerate=10/1 !" \
+		"x264enc tune=zerolatency bframes=3 b-adapt=false ! mpegtsmux name=mux ! fakesink" \
+		"audiotestsrc name=mic is-live=true num-buffers=65 ! avenc_aac ! queue ! mux."
+	expect_no_drops
+	expect 'stage("mux") | .timed == .completed, stream("mic").p50_latency > stream("cam").p50_latency + 100'
+}
+
 test_pad_probes_have_a_row_and_are_no_part_of_any_element() {
 	profile through "$(frames 10) ! identity name=probed ! identity name=next ! fakesink"
 	expect_whole

@@ -5,6 +5,7 @@
 #include "hooks/gst/app.h"
 #include "hooks/gst/emit.h"
 #include "hooks/gst/link.h"
+#include "hooks/gst/muxer.h"
 #include "hooks/gst/pad_probe.h"
 
 static void on_push(GObject *tracer, GstClockTime time, GstPad *pad, GstBuffer *buffer)
@@ -104,6 +105,7 @@ static void on_state(GObject *tracer, GstClockTime time, GstElement *element, Gs
 static void on_added(GObject *tracer, GstClockTime time, GstBin *bin, GstElement *element)
 {
 	app_watch(element);
+	muxer_watch(element);
 }
 
 /*

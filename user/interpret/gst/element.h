@@ -85,6 +85,8 @@ struct gst_pad {
 	int64_t work; /* not reported yet */
 	uint32_t work_thread;
 	int64_t last_arrival, last_exit;
+	struct gst_entry
+		*taken; /* while a mixer's or a muxer's buffer is matched: the last in it */
 	int64_t pts_shift; /* what the element adds to a PTS */
 	int64_t pts_step; /* between its latest two buffers */
 	int64_t reordering; /* how far its timestamps step back, as with B-frames */
@@ -149,7 +151,8 @@ struct gst_element {
 	bool is_woken; /* the thread that brings a buffer wakes that one, so its waits for input
 			  show */
 	bool sheds; /* skips frames that are late */
-	bool tells_uses; /* a mixer that says which buffers it draws */
+	bool tells_uses; /* a mixer or a muxer that says which buffers it takes */
+	bool shares_times; /* a muxer that gives the frames of one input the time of another's */
 	bool batches;
 	uint64_t batcher; /* the identity of the element whose batches it splits */
 

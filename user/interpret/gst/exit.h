@@ -27,7 +27,7 @@ struct gst_exit {
 	const struct gst_buffer *buffer; /* which has those two */
 	struct gst_notes notes;
 	enum gst_media media; /* as the link has it */
-	const struct gst_buffer *uses; /* what a mixer drew into it */
+	const struct gst_buffer *uses; /* what a mixer or a muxer has taken for it */
 	size_t use_count;
 	const struct gst_chain *outer; /* the call that the thread is in, into whichever element */
 	int64_t work; /* the thread's time in the element just before, or GST_WORK_UNKNOWN */

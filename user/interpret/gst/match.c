@@ -7,7 +7,8 @@
 #include "interpret/gst/batch.h"
 #include "interpret/gst/depayloader.h"
 #include "interpret/gst/handover.h"
-#include "interpret/gst/mix.h"
+#include "interpret/gst/mixer.h"
+#include "interpret/gst/muxer.h"
 #include "interpret/gst/pipe.h"
 #include "interpret/gst/relay.h"
 #include "interpret/gst/rtp.h"
@@ -411,8 +412,9 @@ static struct gst_frame *match_by_role(const struct gst_exit *exit)
 	case GST_ROLE_DEMUXER:
 		return match_parsed(exit);
 	case GST_ROLE_MUXER:
+		return gst_muxer_match(exit);
 	case GST_ROLE_MIXER:
-		return gst_mix(exit);
+		return gst_mixer_match(exit);
 	default:
 		return match_transformed(exit);
 	}

@@ -260,6 +260,7 @@ static void call_leave_element(struct gst_topology *topology, const struct gst_t
 		exit.tag = buffer->tag;
 		buffer->frame = gst_match(&exit);
 		exit.work = GST_WORK_UNKNOWN;
+		exit.use_count = 0;
 	}
 	if (pad->element->nature.role == GST_ROLE_SOURCE)
 		gst_facts_note_source(topology, call->link);
@@ -349,7 +350,9 @@ static void call_enter_element(struct gst_topology *topology, const struct gst_t
 static struct gst_buffer *buffers_add(struct gst_topology *topology, struct gst_buffers *buffers,
 				      const struct event *record)
 {
-	const struct gst_buffer buffer = { .pts = record->key, .tag = record->arg };
+	const struct gst_buffer buffer = { .pts = record->key,
+					   .tag = record->arg,
+					   .memory = record->stage };
 
 	/* An empty list has no buffer. */
 	if (!buffer.tag && buffer.pts == GST_RECORD_NO_PTS)
