@@ -92,7 +92,7 @@ install-library: $(LIBRARIES)
 # What the command loads into the programs that it starts.
 install-hooks: $(PRELOAD) $(if $(filter 1,$(GSTREAMER)),$(TRACER)) | $(PYTHON_FILES)
 	$(if $^,install -D -m 644 -t $(call to,lib/stagetrace) $^)
-	$(call install_python,$|,$(call to,lib/stagetrace/python))
+	$(call install_python,$|,$(call to,lib/stagetrace-python))
 
 # The package alone, for programs that run without the command. It is no part of "install".
 install-python: $(filter-out %/sitecustomize.py $(PYTHON_DIRECTORY)/stagetrace/_hooks/%,$(PYTHON_FILES))

@@ -7,7 +7,7 @@
 . "$HERE/python.sh"
 
 SCENES=(processes plain errors kinds threads tasks)
-PACKAGE=$BUILD/lib/stagetrace/python
+PACKAGE=$BUILD/lib/stagetrace-python
 
 expect_marks() {
 	record -- "$HERE/marks.py" "${SCENES[@]}"

@@ -17,7 +17,8 @@
 
 #define PLUGIN_PATH "/lib/stagetrace/libgststagetrace.so"
 #define PRELOAD_PATH "/lib/stagetrace/libstagetrace-preload.so"
-#define PYTHON_PATH "/lib/stagetrace/python"
+/* Not beside the plugin: GStreamer would try to load the extension there. */
+#define PYTHON_PATH "/lib/stagetrace-python"
 #define TRACER "stagetrace"
 
 static bool installed_find(const char *name, char path[PATH_MAX])

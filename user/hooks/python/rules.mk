@@ -2,7 +2,7 @@
 # The Python package, and the hooks that the command puts on a program's PYTHONPATH. The extension
 # is built like the preloaded library, and has its own copy of the same objects of the sdk.
 
-PYTHON_DIRECTORY := $(O)/lib/stagetrace/python
+PYTHON_DIRECTORY := $(O)/lib/stagetrace-python
 PYTHON_EXTENSION := $(PYTHON_DIRECTORY)/stagetrace/_native.abi3.so
 PYTHON_OBJECTS := $(patsubst %.c,$(O)/user/preloaded/%.o,$(wildcard user/hooks/python/*.c)) \
 	$(filter $(O)/user/preloaded/user/sdk/%,$(PRELOAD_OBJECTS))
