@@ -15,6 +15,9 @@
 
 #define RUNTIME_API_SYMBOL "stagetrace_runtime_api_1"
 
+/* For calls that belong to no camera's frame. */
+#define RUNTIME_LOOSE_STREAM "calls"
+
 enum runtime_role {
 	ROLE_NONE,
 	ROLE_CAPTURE, /* asks @object for its next frame */
@@ -28,6 +31,7 @@ enum runtime_role {
 	ROLE_FLUSH, /* does more for the writer @object, with no new frame */
 	ROLE_STAGE, /* is @stage, for the frame that the thread is on */
 	ROLE_RANGE, /* the same, from its entry until complete() of @request on any thread */
+	ROLE_ENQUEUE, /* waits for room in a queue, which is no work of `program` */
 	ROLE_COUNT,
 };
 
@@ -40,7 +44,10 @@ enum runtime_outcome {
 	OUTCOME_COUNT,
 };
 
-/* Evidence of which frame a thread is on. A token is an address, or any other number. */
+/*
+ * Evidence of which frame a thread is on. A token is an address, which may be used again unseen, or
+ * an odd number that never is.
+ */
 enum runtime_evidence {
 	/* The memory @token holds the frame that the thread is on, or has just captured. */
 	FRAME_IS_IN,
@@ -55,6 +62,8 @@ enum runtime_evidence {
 	FRAME_RECEIVED,
 	/* It goes on with the frame that was sent as @token, as a task does when it is resumed. */
 	FRAME_RESUMED,
+	/* The frame that was sent as @token found its queue full, or was taken out to make room. */
+	FRAME_DISCARDED,
 	FRAME_EVIDENCE_COUNT,
 };
 

@@ -50,8 +50,9 @@ static inline bool runtime_record_is(uint8_t kind)
 static inline bool runtime_record_has_stage(uint8_t kind, uint8_t flags)
 {
 	flags &= ~RUNTIME_RECORD_AFTER_LOSS;
-	return (kind == RUNTIME_RECORD_ENTER && flags != ROLE_WAIT) ||
-	       (kind == RUNTIME_RECORD_EVIDENCE && flags == FRAME_RECEIVED);
+	return (kind == RUNTIME_RECORD_ENTER && flags != ROLE_WAIT && flags != ROLE_ENQUEUE) ||
+	       (kind == RUNTIME_RECORD_EVIDENCE &&
+		(flags == FRAME_RECEIVED || flags == FRAME_DISCARDED));
 }
 
 #endif

@@ -14,7 +14,7 @@ static void check_value(const struct probe_value *value)
 static void check_spec(const struct probe_spec *spec)
 {
 	require(*spec->module && strlen(spec->module) <= NAMES_MAX_LENGTH);
-	require(*spec->pipeline && strlen(spec->pipeline) <= NAMES_MAX_LENGTH);
+	require((*spec->pipeline || spec->is_python) && strlen(spec->pipeline) <= NAMES_MAX_LENGTH);
 	require(spec->point_count == 2 || (spec->point_count == 1 && !spec->points[0].provider));
 	for (unsigned int i = 0; i < spec->point_count; i++) {
 		const struct probe_point *point = &spec->points[i];
@@ -35,13 +35,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	while (cursor_left(&in)) {
 		unsigned int before = list->count, kernel_before = list->kernel_count;
+		unsigned int python_before = list->python_count;
 		char *line = take_line(&in);
 		struct error error = { "" };
 		bool taken = succeeded(probe_list_parse(list, line, &error), &error);
 
 		free(line);
-		require(list->count + list->kernel_count == before + kernel_before + taken);
-		if (taken)
+		require(list->count + list->kernel_count + list->python_count ==
+			before + kernel_before + python_before + taken);
+		if (list->python_count > python_before)
+			check_spec(&list->python_specs[python_before]);
+		else if (taken)
 			check_spec(list->count > before ? &list->specs[before] :
 							  &list->kernel_specs[kernel_before]);
 	}

@@ -16,7 +16,7 @@ expect_marks() {
 		.completed == 9 and .dropped == 1 and .minimum_latency >= 5'
 	expect_json report.json '[stages | .ongoing + .unmatched] | add == 0'
 	expect_json report.json 'any(.paths[]; .to.module_name == "classify" and .stream_name == "door")'
-	expect_streams post all=1 door=10
+	expect_streams post calls=1 door=10
 	expect_streams fails yard=1
 	expect_streams around yard=2
 
@@ -27,9 +27,9 @@ expect_marks() {
 	expect_json report.json 'all(stage("generator", "async generator", "coroutine"); .minimum_latency >= 4)'
 
 	expect_streams 'on thread' door=5 yard=10
-	expect_streams 'after hand-over' all=1 door=1
+	expect_streams 'after hand-over' calls=1 door=1
 	expect_streams coroutine door=5 yard=5
-	expect_streams 'in task' all=1 door=5 yard=10
+	expect_streams 'in task' calls=1 door=5 yard=10
 
 	expect_streams os.fork door=4
 	expect_streams fork yard=4

@@ -119,7 +119,7 @@ static void explain_silence(const struct session *session)
 	else if (*session->sources.excuse.text && !session->memory_status.regions_seen)
 		cli_note("nothing was recorded: %s", session->sources.excuse.text);
 	else if (settings->bpf.probes.count || settings->bpf.probes.kernel_count ||
-		 (!settings->command && !settings->pids.count))
+		 settings->bpf.probes.python_count || (!settings->command && !settings->pids.count))
 		cli_note("nothing was recorded");
 	else if (session->sources.found)
 		cli_note(
@@ -211,6 +211,12 @@ static bool has_report(const struct session *session)
 	       (profile && profile_lineage(profile)->sites.count);
 }
 
+static void tell_of_python_probes(const struct session *session)
+{
+	python_probes_tell(&session->sources.python_probes, &session->settings->bpf.probes,
+			   progress_note);
+}
+
 void progress_conclude(const struct session *session, const char *path, bool streams)
 {
 	struct session_totals totals = session_totals(session);
@@ -218,6 +224,7 @@ void progress_conclude(const struct session *session, const char *path, bool str
 	const struct session *each;
 
 	if (!totals.events && !totals.lost_events && !has_report(session)) {
+		tell_of_python_probes(session);
 		explain_silence(session);
 		return;
 	}
@@ -228,6 +235,7 @@ void progress_conclude(const struct session *session, const char *path, bool str
 			cli_note("the programs of user %s:", each->settings->user);
 		profile_print(each, streams);
 	}
+	tell_of_python_probes(session);
 	if (invalid)
 		cli_note("%s of the lost events had no valid stage, or were spans with impossible "
 			 "times; check the program's calls",

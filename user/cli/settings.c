@@ -138,7 +138,7 @@ const struct option_spec recorder_options[] = {
 	  .type = OPTION_CUSTOM,
 	  .offset = FIELD(session.bpf.probes),
 	  .value = "SPEC",
-	  .help = "Make a stage of a function, as in detect=./app:run_model; of two, as in npu=libnpu.so:submit..on_done,frame=arg1,stream=arg0; or of two usdt:PROVIDER:NAME. In the kernel, of kernel:FUNCTION, of two, or of two tracepoint:SYSTEM:NAME. May be repeated.",
+	  .help = "Make a stage of a function, as in detect=./app:run_model; of two, as in npu=libnpu.so:submit..on_done,frame=arg1,stream=arg0; or of two usdt:PROVIDER:NAME. In Python, as in post=py:app:postprocess. In the kernel, of kernel:FUNCTION, of two, or of two tracepoint:SYSTEM:NAME. May be repeated.",
 	  .parse = probe_list_parse },
 	{ .name = "probe-rate",
 	  .type = OPTION_NUMBER,
@@ -274,6 +274,8 @@ static const char *settings_mistake(const struct recorder_settings *settings)
 		return "give either a command or --user, not both; run the command under setpriv or runuser";
 	if (!has_process && session->cycles)
 		return "--cycles needs a process: give '-- COMMAND' or '-p PID'";
+	if (!session->command && session->bpf.probes.python_count)
+		return "a Python probe is put in place as its program starts: give '-- COMMAND'";
 	if (!has_process && (session->bpf.probes.count || session->bpf.sched))
 		return "--probe and --sched need '-- COMMAND' or '-p PID'";
 	if (!has_process && !session->devices && !session->bpf.v4l2 && !session->bpf.fences &&

@@ -225,6 +225,7 @@ int session_open(struct session *session, const struct session_settings *setting
 	result = environment_set(memory_source_variable(session->sources.memory), error);
 	result = result ?: environment_add_plugin(error);
 	result = result ?: environment_add_python(settings->note, error);
+	result = result ?: python_probes_export(&settings->bpf.probes, error);
 	if (result || settings->no_preload)
 		return result;
 	if (settings->bpf.probes.count)

@@ -19,6 +19,7 @@ struct sources {
 	struct source *module; /* the one for devices, or NULL */
 	struct source *kernel; /* the one for probes in the kernel, or NULL */
 	struct error excuse; /* why FFmpeg could not be traced, or empty */
+	struct python_probes python_probes;
 
 	/* These two are complete after sources_close(). */
 	bool found; /* some process had something to trace */

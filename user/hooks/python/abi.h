@@ -117,7 +117,6 @@ int PyList_Append(PyObject *list, PyObject *item);
 PyObject *PyList_AsTuple(PyObject *list);
 PyObject *PyList_New(Py_ssize_t size);
 PyObject *PySequence_List(PyObject *sequence);
-PyObject *PyTuple_GetItem(PyObject *tuple, Py_ssize_t index);
 int PyTuple_SetItem(PyObject *tuple, Py_ssize_t index, PyObject *item);
 
 int PyErr_CheckSignals(void);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* stagetrace._native. Its types and functions are described in stagetrace/_native.pyi. */
 #include "hooks/python/frame.h"
+#include "hooks/python/patch.h"
 #include "hooks/python/runtime.h"
 #include "hooks/python/visit.h"
 #include "hooks/python/wrapper.h"
@@ -18,7 +19,8 @@ PyObject *PyInit__native(void)
 	PyObject *module = PyModule_Create2(&definition, PYTHON_ABI_VERSION);
 
 	if (!module || stream_setup(module) || stage_setup(module) || frame_setup(module) ||
-	    visit_setup(module) || wrapper_setup(module) || runtime_setup(module)) {
+	    visit_setup(module) || wrapper_setup(module) || runtime_setup(module) ||
+	    patch_setup(module)) {
 		Py_DecRef(module);
 		return NULL;
 	}

@@ -34,7 +34,9 @@ def refuse():
 def start():
     try:
         if is_known():
-            import stagetrace  # noqa: F401
+            from stagetrace import _hooks
+
+            _hooks.start()
         else:
             refuse()
     except Exception:

@@ -7,9 +7,6 @@
 #include "sdk/counter.h"
 #include "sdk/private.h"
 
-/* As for a probe that names no stream. */
-#define STREAM_OF_CALLS "all"
-
 struct visit_object {
 	PyObject base;
 	struct visit visit;
@@ -54,7 +51,7 @@ static stagetrace_stream_t stream_of_calls(void)
 {
 	static stagetrace_stream_t stream;
 
-	return stream ?: (stream = stagetrace_stream_open(STREAM_OF_CALLS));
+	return stream ?: (stream = stagetrace_stream_open(RUNTIME_LOOSE_STREAM));
 }
 
 /* Equal keys would make one frame of the calls in two processes. */

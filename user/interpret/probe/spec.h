@@ -51,6 +51,7 @@ struct probe_spec {
 	struct probe_point points[2];
 	unsigned int point_count; /* one for a function from entry to return */
 	bool reused;
+	bool is_python; /* its pipeline may then be empty, for that of the frame that it is on */
 };
 
 /* All zeroes is an empty list. */
@@ -60,6 +61,9 @@ struct probe_list {
 	/* Those in the kernel need no process, and no eBPF. */
 	struct probe_spec kernel_specs[PROBE_MAX_SPECS];
 	unsigned int kernel_count;
+	/* The hooks in the program place those in Python. */
+	struct probe_spec python_specs[PROBE_MAX_SPECS];
+	unsigned int python_count;
 };
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "base/util.h"
 #include "interpret/probe/kernel_spec.h"
+#include "interpret/probe/python_spec.h"
 #include "model/names.h"
 
 #define DEFAULT_PIPELINE "probes"
@@ -141,6 +142,8 @@ static int points_parse(struct probe_spec *spec, char *text, struct error *error
 	char *colon = file_end(text);
 	int err;
 
+	if (python_spec_is_meant(text))
+		return python_spec_parse_point(spec, text, error);
 	if (kernel_spec_is_meant(text))
 		return kernel_spec_parse_points(spec, text, error);
 	if (!colon || colon == text || !strncmp(text, USDT, strlen(USDT)))
@@ -234,6 +237,8 @@ static int spec_parse(struct probe_spec *spec, struct error *error)
 		end->frame = begin->frame;
 	if (!end->stream.source)
 		end->stream = begin->stream;
+	if (spec->is_python)
+		return python_spec_check(spec, error);
 	return begin->file ? 0 : kernel_spec_check(spec, error);
 }
 
@@ -253,18 +258,21 @@ int probe_list_parse(void *field, const char *text, struct error *error)
 	struct probe_spec spec = { .module = "" };
 	int err;
 
-	if (list->count + list->kernel_count == PROBE_MAX_SPECS)
+	if (list->count + list->kernel_count + list->python_count == PROBE_MAX_SPECS)
 		return error_set(error, -E2BIG, "more than %d probes", PROBE_MAX_SPECS);
 	spec.text = strdup(text);
 	if (!spec.text)
 		return error_no_memory(error);
 	err = spec_parse(&spec, error);
-	spec.pipeline = spec.pipeline ?: DEFAULT_PIPELINE;
+	spec.pipeline = spec.pipeline ?: spec.is_python ? "" : DEFAULT_PIPELINE;
 	if (!err && (name_is_taken(list->specs, list->count, &spec) ||
-		     name_is_taken(list->kernel_specs, list->kernel_count, &spec)))
+		     name_is_taken(list->kernel_specs, list->kernel_count, &spec) ||
+		     name_is_taken(list->python_specs, list->python_count, &spec)))
 		err = error_set(error, -EINVAL, "another probe is called '%s' too", spec.module);
 	if (err)
 		free(spec.text);
+	else if (spec.is_python)
+		list->python_specs[list->python_count++] = spec;
 	else if (!spec.points[0].file)
 		list->kernel_specs[list->kernel_count++] = spec;
 	else
@@ -278,4 +286,6 @@ void probe_list_release(struct probe_list *list)
 		free(list->specs[--list->count].text);
 	while (list->kernel_count)
 		free(list->kernel_specs[--list->kernel_count].text);
+	while (list->python_count)
+		free(list->python_specs[--list->python_count].text);
 }

@@ -11,7 +11,7 @@ static const uint8_t kinds[ROLE_COUNT] = {
 	[ROLE_CAPTURE] = ROLE_CAPTURE, [ROLE_RETRIEVE] = ROLE_CAPTURE, [ROLE_INFER] = ROLE_INFER,
 	[ROLE_SUBMIT] = ROLE_INFER,    [ROLE_START] = ROLE_INFER,      [ROLE_WAIT] = ROLE_INFER,
 	[ROLE_WRITE] = ROLE_WRITE,     [ROLE_FLUSH] = ROLE_WRITE,      [ROLE_STAGE] = ROLE_STAGE,
-	[ROLE_RANGE] = ROLE_RANGE,
+	[ROLE_RANGE] = ROLE_RANGE,     [ROLE_ENQUEUE] = ROLE_ENQUEUE,
 };
 
 /* A binding calls its library, one runtime another, and a function itself. */
@@ -43,6 +43,9 @@ static void call_begin(struct runtime_state *state, struct runtime_thread *threa
 	case ROLE_RANGE:
 		runtime_request_add(state, thread, call,
 				    runtime_thread_frame_for(state, thread, call->stage));
+		break;
+	case ROLE_ENQUEUE:
+		call->stage = OUTLET_NO_STAGE;
 		break;
 	case ROLE_FLUSH:
 		outlet_flag(&state->outlet, call->stage, RUNTIME_STEP_FLAGS);
@@ -120,6 +123,8 @@ static void call_end(struct runtime_state *state, struct runtime_thread *thread,
 	case ROLE_RANGE:
 		runtime_request_submitted(state, thread, call, outcome);
 		frameworks_deduct(state, thread, call);
+		break;
+	case ROLE_ENQUEUE:
 		break;
 	case ROLE_FLUSH:
 		stage = table_get(&state->stages, call->stage);

@@ -114,6 +114,8 @@ static void request_end(struct runtime_state *state, struct request *request,
 		request_begin(state, request);
 	if (outcome == OUTCOME_FAILED || outcome == OUTCOME_LEFT)
 		end.kind = outcome == OUTCOME_FAILED ? EVENT_DROP : EVENT_ABANDON;
+	else if (outcome == OUTCOME_NOT_YET && request->role == ROLE_RANGE)
+		end.kind = EVENT_WITHDRAW;
 	else
 		end.flags = flags;
 	runtime_frame_emit(state, &request->frame, end);

@@ -7,8 +7,6 @@
 #include "interpret/runtime/frame.h"
 #include "interpret/runtime/tokens.h"
 
-/* For calls that belong to no camera's frame. */
-#define LOOSE_STREAM "calls"
 #define WORKER_PROCESS "WORKER"
 /* Frames that go round in a circle of queues share the last row. */
 #define MAX_QUEUES 8
@@ -190,7 +188,8 @@ struct runtime_frame runtime_thread_frame_for(struct runtime_state *state,
 	count = thread_frames(state, thread, &frame, outer);
 	if (!count)
 		return runtime_frame_next(state, thread->process,
-					  outlet_stream(&state->outlet, LOOSE_STREAM), stage);
+					  outlet_stream(&state->outlet, RUNTIME_LOOSE_STREAM),
+					  stage);
 	frame = runtime_frame_enter(state, thread, frame, stage);
 	for (size_t i = 1; i < count; i++)
 		runtime_frame_link(state, thread->id, outer[i], frame.at);
@@ -260,24 +259,40 @@ static bool memory_is_stale(const struct runtime_thread *thread, const struct ru
 }
 
 /* Each queue that a frame passes has a row, and so has the code behind it. */
-static void thread_receive(struct runtime_state *state, struct runtime_thread *thread,
-			   const struct frame_token *sent, uint32_t program)
+static struct runtime_frame queue_enter(struct runtime_state *state, struct runtime_thread *thread,
+					struct runtime_frame frame, uint32_t program)
 {
-	struct runtime_frame frame = sent->frame;
-	struct event span = { .time = state->now,
-			      .length = MAX(state->now - sent->time, 0),
-			      .kind = EVENT_SPAN };
 	char module[sizeof(RUNTIME_PROGRAM_MODULE) + 8] = RUNTIME_PROGRAM_MODULE;
 
 	frame.queues = MIN(frame.queues + 1, MAX_QUEUES);
 	if (frame.queues > 1)
 		snprintf(module, sizeof(module), RUNTIME_PROGRAM_MODULE " %u", frame.queues);
-	frame = runtime_frame_enter(
+	return runtime_frame_enter(
 		state, thread, frame,
 		runtime_stage_beside(state, program, module, NAMES_QUEUE_PROCESS, STAGE_TRACKED));
+}
+
+static void thread_receive(struct runtime_state *state, struct runtime_thread *thread,
+			   const struct frame_token *sent, uint32_t program)
+{
+	struct runtime_frame frame = queue_enter(state, thread, sent->frame, program);
+	struct event span = { .time = state->now,
+			      .length = MAX(state->now - sent->time, 0),
+			      .kind = EVENT_SPAN };
+
 	runtime_frame_emit(state, &frame, span);
-	program_begin(state, thread, frame,
-		      runtime_stage_beside(state, program, module, WORKER_PROCESS, PROGRAM_FLAGS));
+	program_begin(
+		state, thread, frame,
+		runtime_stage_beside(state, frame.at.stage, NULL, WORKER_PROCESS, PROGRAM_FLAGS));
+}
+
+static void thread_discard(struct runtime_state *state, struct runtime_thread *thread,
+			   const struct frame_token *sent, uint32_t program)
+{
+	struct runtime_frame frame = queue_enter(state, thread, sent->frame, program);
+	struct event drop = { .time = state->now, .cause = CAUSE_OVERFLOW, .kind = EVENT_DROP };
+
+	runtime_frame_emit(state, &frame, drop);
 }
 
 void runtime_thread_take_evidence(struct runtime_state *state, struct runtime_thread *thread,
@@ -285,6 +300,7 @@ void runtime_thread_take_evidence(struct runtime_state *state, struct runtime_th
 {
 	struct staged_frame outer[FRAMEWORK_MAX_FRAMES];
 	const struct frame_token *found;
+	bool is_address = !(token & 1);
 	struct runtime_frame frame;
 
 	if (evidence == FRAME_IS_IN || evidence == FRAME_READ_FROM)
@@ -297,7 +313,7 @@ void runtime_thread_take_evidence(struct runtime_state *state, struct runtime_th
 		frame_tokens_put(state, token, frame);
 		break;
 	case FRAME_READ_FROM:
-		if (found && !memory_is_stale(thread, &found->frame))
+		if (found && !(is_address && memory_is_stale(thread, &found->frame)))
 			runtime_thread_borrow(state, thread, found->frame, false);
 		break;
 	case FRAME_ASKED:
@@ -305,6 +321,10 @@ void runtime_thread_take_evidence(struct runtime_state *state, struct runtime_th
 		runtime_thread_put(state, thread, EVENT_END);
 		if (found && evidence == FRAME_RECEIVED)
 			thread_receive(state, thread, found, stage);
+		break;
+	case FRAME_DISCARDED:
+		if (found)
+			thread_discard(state, thread, found, stage);
 		break;
 	case FRAME_RESUMED:
 		runtime_thread_borrow(state, thread,

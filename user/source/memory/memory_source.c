@@ -44,6 +44,7 @@ struct memory_source {
 	int64_t missed_since; /* of a gap that is yet to be told, or zero */
 	size_t regions_seen;
 	double fill;
+	struct python_probes *python_probes; /* or NULL */
 	note_handler *note;
 	unsigned int note_count;
 	int64_t notes_since;
@@ -398,6 +399,8 @@ static int memory_drain_one(struct memory_source *memory, struct region_reader *
 	int result = region_reader_drain(reader, sink);
 
 	memory_tell_refusals(memory, reader);
+	if (memory->python_probes && was_sound)
+		python_probes_read(memory->python_probes, reader->region, &reader->stages_seen);
 	if (was_sound && reader->state == REGION_SET_ASIDE)
 		memory_note(memory, "no longer recording process %d: %s", reader->pid,
 			    failure_text(-EBADMSG));
@@ -555,6 +558,11 @@ static void memory_name_contact(struct memory_source *memory)
 }
 
 /* Without the counter, the library keeps off its fast path, which knows nothing of cycles. */
+void memory_source_hear_python(struct memory_source *memory, struct python_probes *probes)
+{
+	memory->python_probes = probes;
+}
+
 void memory_source_want_cycles(struct memory_source *memory)
 {
 	memory->context.contact.cycles = 1;

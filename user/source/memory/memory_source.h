@@ -7,6 +7,7 @@
 
 #include "base/memory_budget.h"
 #include "model/names.h"
+#include "source/memory/python_probes.h"
 #include "source/source.h"
 
 #define MEMORY_MIN_BUFFER (4LL << 10)
@@ -42,6 +43,9 @@ void memory_source_choose(struct memory_source *memory, unsigned int phases, boo
 /* Keep within @budget, which outlives the source. A read may then leave a backlog, even the last.
  */
 void memory_source_set_budget(struct memory_source *memory, const struct memory_budget *budget);
+
+/* Keep what programs tell of their probes in @probes, which outlives the source. */
+void memory_source_hear_python(struct memory_source *memory, struct python_probes *probes);
 
 /* Closing this closes the source. */
 struct source *memory_source_base(struct memory_source *memory);

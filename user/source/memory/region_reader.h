@@ -50,7 +50,7 @@ struct region_reader {
 	ino_t inode;
 	uint32_t thread_offset;
 	uint32_t gate;
-	uint32_t kept_read, edges_read;
+	uint32_t kept_read, edges_read, stages_seen;
 	uint32_t returned; /* chunks, in the latest pass */
 	uint64_t lost;
 	struct event last_ffmpeg; /* its interpreter must be told of the program's end */

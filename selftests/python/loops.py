@@ -1,0 +1,209 @@
+# SPDX-License-Identifier: MIT
+"""loops.py SCENE: programs that know nothing of stagetrace. a.avi and b.avi have 12 frames each."""
+
+import concurrent.futures
+import logging.handlers
+import multiprocessing
+import queue
+import sys
+import threading
+import time
+
+FRAMES = 12
+SIZE = (64, 48)
+
+
+def pictures(source, *back_end):
+    import cv2
+
+    camera = cv2.VideoCapture(source, *back_end)
+    while True:
+        has_frame, picture = camera.read()
+        if not has_frame:
+            return camera.release()
+        yield picture
+
+
+def writer(path="out.avi"):
+    import cv2
+
+    return cv2.VideoWriter(path, cv2.VideoWriter_fourcc(*"MJPG"), 30, SIZE)
+
+
+def onnx():
+    import cv2
+    import onnx_model
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 2
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    onnx_model.write("detect.onnx")
+    onnx_model.write("classify.onnx")
+    detect = onnxruntime.InferenceSession("detect.onnx", options)
+    classify = onnxruntime.InferenceSession("classify.onnx", options)
+    out, done = writer(), threading.Semaphore(0)
+    # Both are read before either is used, so only their memory tells which is which.
+    for a, b in zip(pictures("a.avi"), pictures("b.avi")):
+        time.sleep(0.005)
+        detect.run(None, {"x": cv2.dnn.blobFromImage(a)})
+        for crop in (b[:20], b[20:]):
+            blob = cv2.dnn.blobFromImage(cv2.resize(crop, SIZE))
+            classify.run_async(None, {"x": blob}, lambda *_: done.release(), None)
+            done.acquire()
+        out.write(a)
+    out.release()
+
+
+def torch():
+    import av
+    import torch
+
+    class Detector(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layers = torch.nn.ModuleList(torch.nn.Conv2d(3, 3, 3) for _ in range(3))
+
+        def forward(self, x):
+            time.sleep(0.005)
+            for layer in self.layers:
+                x = layer(x)
+            return x
+
+    class Tracker(Detector):
+        pass
+
+    class Remote(torch.nn.Identity):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("weight", torch.empty(1, device="meta"))
+
+    def demuxed(container):
+        for packet in container.demux():
+            yield from packet.decode()
+
+    torch.set_num_threads(1)
+    detector, tracker, remote, softmax = Detector(), Tracker(), Remote(), torch.nn.Softmax(1)
+    with av.open("a.avi") as a, av.open("b.avi") as b, av.open("out.mp4", "w") as out:
+        stream = out.add_stream("mpeg4", 30)
+        stream.width, stream.height = SIZE
+        for source in (a.decode(video=0), demuxed(b)):
+            for picture in source:
+                array = picture.to_ndarray(format="rgb24")
+                x = torch.from_numpy(array).permute(2, 0, 1)[None].float()
+                with torch.no_grad():
+                    softmax(detector(x))
+                    tracker.forward(x)
+                    remote(x)
+                out.mux(stream.encode(av.VideoFrame.from_ndarray(array, format="rgb24")))
+        out.mux(stream.encode())
+
+
+def gstreamer():
+    import cv2
+
+    source = f"videotestsrc name=door num-buffers={FRAMES} ! video/x-raw,width=64,height=48 ! "
+    sink = "appsrc ! fakesink name=out"
+    out = cv2.VideoWriter(sink, cv2.CAP_GSTREAMER, 0, 30, SIZE)
+    for picture in pictures(source + "videoconvert ! appsink", cv2.CAP_GSTREAMER):
+        time.sleep(0.005)
+        out.write(picture)
+    out.release()
+
+
+def write_all(frames):
+    out = writer()
+    for _, picture in iter(frames.get, None):
+        time.sleep(0.005)
+        out.write(picture.copy())
+    out.release()
+
+
+def hand_over(frames, worker):
+    log = logging.Logger("log")
+    log.addHandler(logging.handlers.QueueHandler(queue.Queue()))
+    worker.start()
+    for number, picture in enumerate(pictures("a.avi")):
+        log.warning("a line is no frame")
+        frames.put((number, picture))
+    frames.put(None)
+    worker.join()
+
+
+def threads():
+    import cv2  # noqa: F401
+
+    frames = queue.Queue(2)
+    hand_over(frames, threading.Thread(target=write_all, args=(frames,)))
+
+
+def processes(method):
+    context = multiprocessing.get_context(method)
+    frames = context.Queue(2)
+    hand_over(frames, context.Process(target=write_all, args=(frames,)))
+
+
+def work(picture):
+    time.sleep(0.005)
+    return picture.shape
+
+
+def executor():
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        for picture in pictures("a.avi"):
+            assert pool.submit(work, picture).result() == (48, 64, 3)
+
+
+def pool():
+    import cv2  # noqa: F401
+
+    with multiprocessing.get_context("fork").Pool(1) as workers:
+        for picture in pictures("a.avi"):
+            assert workers.apply(work, (picture,)) == (48, 64, 3)
+
+
+def newest_only():
+    """Nobody takes a frame until the end: a.avi keeps its newest, and b.avi its oldest."""
+    newest, oldest = queue.Queue(1), queue.Queue(1)
+    for picture in pictures("a.avi"):
+        if newest.full():
+            newest.get_nowait()
+        newest.put(picture)
+    for picture in pictures("b.avi"):
+        try:
+            oldest.put_nowait(picture)
+        except queue.Full:
+            pass
+    taker = threading.Thread(target=lambda: (newest.get(), oldest.get()))
+    taker.start()
+    taker.join()
+
+
+def manners():
+    """All that it prints is to be the same under the recorder."""
+    import inspect
+    import pickle
+    import traceback
+
+    import cv2
+
+    print(cv2.VideoCapture.read, cv2.resize, cv2.resize.__doc__[:20], inspect.isbuiltin(cv2.flip))
+    print(pickle.loads(pickle.dumps(cv2.resize)) is cv2.resize, inspect.signature(queue.Queue.get))
+    picture = next(pictures("a.avi"))
+    picture.resize((2, 2))
+    print(picture.shape)
+    for mistake in (
+        lambda: cv2.VideoCapture("a.avi").read(1, 2, 3),
+        lambda: setattr(cv2.VideoCapture, "read", None),
+        lambda: queue.Queue().get_nowait(),
+        lambda: __import__("onnx_model.nothing"),
+    ):
+        try:
+            mistake()
+        except Exception:
+            traceback.print_exc(file=sys.stdout)
+    sys.exit(3)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,145 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# The stages that are found in a Python program with no option, and the frames' way through them.
+# shellcheck source=../tap.sh
+. "$(dirname "$0")/../tap.sh"
+# shellcheck source=python.sh
+. "$HERE/python.sh"
+
+VIDEO=$(mktemp --suffix=.avi)
+trap 'rm -f "$VIDEO"' EXIT
+
+make_videos() {
+	[[ -s $VIDEO ]] || ffmpeg -v error -y -f lavfi -i testsrc=s=64x48:r=30 -frames 12 -c:v mjpeg "$VIDEO"
+	cp "$VIDEO" a.avi
+	cp "$VIDEO" b.avi
+}
+
+# scene NAME [ARGUMENT]: of loops.py. The report is cut down to the program's own pipeline.
+scene() {
+	make_videos
+	record -- "$HERE/loops.py" "$@"
+	jq '.pipeline_profiles |= map(select(.pipeline_name == "loops"))' report.json >own.json
+	mv own.json report.json
+	expect_json report.json '.lost_events == 0 and (.findings | length > 0)'
+}
+
+# expect_rows ROW...: each is MODULE/PROCESS=COMPLETED. The collector runs when it likes.
+expect_rows() {
+	expect_equal "$(jq -r -L "$ROOT/selftests" 'include "report"; modules | .module_name as $name |
+		select($name != "gc" and $name != "load").process_profiles[] | select(.counter > 0) |
+		"\($name)/\(.process_name)=\(.completed)"' report.json | sort | paste -sd,)" \
+		"$(printf '%s\n' "$@" | sort | paste -sd,)"
+}
+
+# expect_path STREAM MODULE MILLISECONDS: every frame is followed to there, and takes at least that.
+expect_path() {
+	expect_json report.json "any(.paths[]; .stream_name == \"$1\" and .to.module_name == \"$2\" and
+		.timed == 12 and .minimum_latency >= $3)"
+}
+
+test_opencv_and_onnx_runtime_are_found_and_two_cameras_in_one_loop_are_told_apart() {
+	use_python runtimes
+	scene onnx
+	expect_rows capture/OpenCV=24 program/PROCESS=24 infer/detect.onnx=12 'infer 2/classify.onnx=24' \
+		write/OpenCV=12
+	expect_streams infer 'a.avi#0=12'
+	expect_streams 'infer 2' 'b.avi#0=24'
+	expect_streams write 'a.avi#0=12'
+	expect_json report.json 'stage("load"; "detect.onnx").completed == 1 and stage("infer 2").timed == 24'
+	expect_path 'a.avi#0' write 5
+}
+
+test_pyav_and_pytorch_are_found_and_only_whole_models_count() {
+	use_python runtimes
+	scene torch
+	# The first direct call of forward() only shows that it is one.
+	expect_rows capture/PyAV=24 program/PROCESS=24 infer/Detector=24 'infer 2/Remote (submission)=24' \
+		'infer 3/Tracker=23' write/PyAV=24
+	expect_streams infer 'a.avi#0=12' 'b.avi#0=12'
+	expect_streams write 'a.avi#0=12' 'b.avi#0=12'
+	expect_json report.json 'stage("infer").minimum_latency >= 5'
+	expect_path 'a.avi#0' write 10
+	expect_path 'b.avi#0' write 10
+}
+
+test_a_frame_is_followed_through_opencvs_gstreamer_back_end() {
+	scene gstreamer
+	expect_rows capture/OpenCV=12 program/PROCESS=12 write/OpenCV=12
+	expect_json report.json 'stage("program").minimum_latency >= 5'
+	expect_path door out 5
+}
+
+expect_handed_over() {
+	scene "$@"
+	expect_rows capture/OpenCV=12 program/{PROCESS,INPUT_QUEUE,WORKER}=12 write/OpenCV=12
+	expect_json report.json 'stage("program"; "WORKER").minimum_latency >= 5'
+	expect_path 'a.avi#0' write 5
+}
+
+test_a_frame_is_followed_through_a_queue_to_a_thread_or_a_process() {
+	use_python runtimes
+	expect_handed_over threads
+	expect_handed_over processes fork
+	expect_handed_over processes spawn
+}
+
+test_a_frame_is_followed_into_an_executor_and_a_pool() {
+	use_python runtimes
+	scene executor
+	expect_json report.json 'stage("program"; "WORKER") | stream("a.avi#0").completed == 12 and .minimum_latency >= 5'
+	scene pool
+	expect_json report.json 'any(stages; .process_name == "WORKER" and .minimum_latency >= 5 and
+		stream("a.avi#0").completed >= 11)'
+}
+
+test_frames_that_a_full_queue_costs_are_dropped_there() {
+	use_python runtimes
+	scene newest_only
+	expect_json report.json 'stage("program"; "INPUT_QUEUE") | lost("overflow") == 22 and
+		all(.stream_profiles[]; .completed == 1 and .dropped == 11)'
+}
+
+test_the_vendors_bindings_are_found_and_an_unknown_version_gets_one_line() {
+	record -- "$HERE/bindings.py"
+	expect_rows infer/a.tflite=5 'infer 2/b.rknn=5' 'infer 3/c.hef=10' 'infer 4/TensorRT=5' \
+		'infer 5/TensorRT (submission)=5'
+	expect_json report.json 'all(stage("infer", "infer 2", "infer 3", "infer 4"); .minimum_latency >= 5)'
+	expect_equal "$(grep -c 'TensorFlow Lite 99.0, which this version does not know' err)" 1
+}
+
+test_a_python_that_we_do_not_know_is_left_alone_with_one_line() {
+	# What makes a build's objects another size is told by this function.
+	mkdir -p "user/lib/python$("$PYTHON" -c 'import sys; print("%d.%d" % sys.version_info[:2])')/site-packages"
+	echo 'import sys; sys.getobjects = None' >"$(echo user/lib/*/site-packages)/other.pth"
+	PYTHONUSERBASE=$PWD/user expect_status 0 stagetrace record -o run.stg -- "$PYTHON" -c \
+		'import sys; print("stagetrace" in sys.modules)'
+	expect_equal "$(cat out)" False
+	expect_equal "$(grep -c 'has CPython 3.*which this version does not know' err)" 1
+}
+
+test_the_output_the_tracebacks_and_the_status_are_the_same() {
+	make_videos
+	expect_status 3 "$PYTHON" "$HERE/loops.py" manners
+	mv out untraced
+	STATUS=3 record -- "$HERE/loops.py" manners
+	diff untraced out
+	expect_streams capture 'a.avi#0=1'
+}
+
+test_the_pipeline_is_named_after_the_script_or_the_module() {
+	local way
+
+	mkdir shop
+	echo 'import stagetrace._hooks.program as program; print(program.name)' | tee shop.py >shop/__main__.py
+	for way in shop.py shop/ '-m shop -m other' -Bmshop; do
+		# shellcheck disable=SC2086 # a list of words
+		expect_equal "$(stagetrace run -- "$PYTHON" $way)" shop
+	done
+}
+
+# The hooks are the same in the sanitized build, and these add nothing that the recorder has not had.
+[[ -z ${SANITIZED:-} ]] || unset -f "$(compgen -A function test_pyav)" "$(compgen -A function test_the_output)" \
+	"$(compgen -A function test_a_frame_is_followed_into)"
+
+tap_main "$@"

@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: MIT
+"""The rules by which a frame goes through a queue, whether to a thread or to a process."""
+
+from __future__ import annotations
+
+from .. import _native
+from . import frames, imports
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# Neither a log's line nor the sign to stop is a frame, whichever one its thread is on.
+NO_FRAMES = frozenset(("LogRecord", "NoneType", "str"))
+
+
+def send(item: object) -> int:
+    """The token of the frame that goes into a queue as this item, or zero."""
+    if type(item).__name__ in NO_FRAMES:
+        return 0
+    if not frames.read_from(item, 3) and not frames.thread.has_frame:
+        return 0
+    token = _native.new_token()
+    _native.evidence(_native.FRAME_SENT, token)
+    return token
+
+
+def discard(token: int) -> None:
+    if token:
+        _native.evidence(_native.FRAME_DISCARDED, token)
+
+
+def receive(token: int, queue: int) -> None:
+    _native.evidence(_native.FRAME_RECEIVED, token)
+    frames.took(queue)
+
+
+def ask(queue: int, waits_for_frames: bool = False) -> None:
+    """A thread is done with its frame when it comes back to that frame's queue, or waits at
+    another that has frames. Polling for a command or for a result does not end its work."""
+    if frames.thread.source == queue or (waits_for_frames and frames.thread.has_frame):
+        _native.evidence(_native.FRAME_ASKED, 0)
+        frames.gave_up()
+
+
+def blocks(args: list[Any], kwargs: dict[str, Any]) -> bool:
+    """Of the arguments of a queue's get()."""
+    block = imports.argument(args, kwargs, 1, "block")
+    return block is None or bool(block)
+
+
+def observe_empty(args: list[Any], kwargs: dict[str, Any]) -> Any:
+    """A thread that finds its queue empty may sleep, and that is no work on its last frame."""
+    if frames.thread.source != id(args[0]):
+        return None
+
+    def after(is_empty: Any, error: type | None) -> Any:
+        if is_empty:
+            ask(id(args[0]))
+        return is_empty
+
+    return after

@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: MIT
+"""Frames that go to another process through multiprocessing: its queues, pipes and pools.
+
+The token travels at the end of the message, in a form that any receiver unpickles to the item.
+"""
+
+from __future__ import annotations
+
+import _thread
+import os
+import sys
+from operator import getitem
+
+from .. import _native
+from . import frames, handover, imports
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .._native import After
+
+MARK = b"stagetrace\xff"
+NUMBER_SIZE = 8
+# The mark, two numbers, and the opcodes that follow them.
+TAIL_SIZE = 64
+MOST_PENDING = 65536
+
+
+class Envelope:
+    def __init__(self, item: object, label: bytes) -> None:
+        self.item = item
+        self.label = label
+
+    def __reduce__(self) -> Any:
+        return getitem, ((self.item, self.label), 0)
+
+
+class Thread(_thread._local):
+    # The id of the queue or pipe that it is taking a message from.
+    reading = 0
+
+
+thread = Thread()
+
+# A Queue's own thread pickles each item some time after put(). By the item's id: their labels.
+_pending: dict[int, list[bytes]] = {}
+# The ids of the queues and pipes that have given frames.
+_carriers: set[int] = set()
+
+
+def label_for(item: object) -> bytes:
+    token = handover.send(item)
+    numbers = (token, _thread.get_native_id())
+    return MARK + b"".join(n.to_bytes(NUMBER_SIZE, "little") for n in numbers) if token else b""
+
+
+def number_in(label: bytes, index: int) -> int:
+    start = len(MARK) + index * NUMBER_SIZE
+    return int.from_bytes(label[start : start + NUMBER_SIZE], "little")
+
+
+def observe_put(args: list[Any], kwargs: dict[str, Any]) -> After | None:
+    item = imports.argument(args, kwargs, 1, "obj")
+    label = label_for(item) if len(_pending) < MOST_PENDING else b""
+    if not label:
+        return None
+    _pending.setdefault(id(item), []).append(label)
+    # Between threads, the recorder sees for itself whom a full queue waits for.
+    call = _native.Call("", _native.ROLE_ENQUEUE)
+
+    def after(result: Any, error: type | None) -> Any:
+        call.leave(_native.OUTCOME_DONE)
+        if error:
+            take_pending(item)
+        if error and error.__name__ == "Full":
+            if imports.argument(args, kwargs, 2, "block") is False:
+                handover.discard(number_in(label, 0))
+        return result
+
+    return after
+
+
+def take_pending(item: object) -> bytes:
+    labels = _pending.get(id(item), [])
+    label = labels.pop(0) if labels else b""
+    if not labels:
+        _pending.pop(id(item), None)
+    return label
+
+
+def observe_dumps(args: list[Any], kwargs: dict[str, Any]) -> None:
+    caller = sys._getframe(1)
+    if caller.f_code.co_name == "_feed":
+        label = take_pending(args[1])
+    # A call of a manager's dict or lock is part of the caller's work, and hands nothing over.
+    elif caller.f_back and caller.f_back.f_globals.get("__name__") == "multiprocessing.managers":
+        return
+    else:
+        label = label_for(args[1])
+    if label:
+        args[1] = Envelope(args[1], label)
+
+
+def observe_loads(args: list[Any], kwargs: dict[str, Any]) -> None:
+    tail = bytes(args[0][-TAIL_SIZE:])
+    if MARK not in tail:
+        return
+    label = tail[tail.rindex(MARK) :]
+    # A producer takes its own frame out again to make room for a newer one.
+    if number_in(label, 1) == _thread.get_native_id():
+        handover.discard(number_in(label, 0))
+        return
+    _carriers.add(thread.reading)
+    imports.own_module("queues").watch()
+    handover.receive(number_in(label, 0), thread.reading)
+
+
+def observe_get(args: list[Any], kwargs: dict[str, Any]) -> None:
+    thread.reading = queue = id(args[0])
+    handover.ask(queue, queue in _carriers and handover.blocks(args, kwargs))
+
+
+def observe_wait(args: list[Any], kwargs: dict[str, Any]) -> None:
+    pipes = imports.argument(args, kwargs, 0, "object_list")
+    if frames.thread.source and isinstance(pipes, (list, tuple)):
+        for pipe in pipes:
+            handover.ask(id(pipe))
+
+
+def hook_pipes(connection: Any) -> None:
+    imports.wrap(connection, "_ForkingPickler.dumps", observe_dumps)
+    imports.wrap(connection, "_ForkingPickler.loads", observe_loads)
+    imports.wrap(connection, "_ConnectionBase.recv", observe_get)
+    imports.wrap(connection, "wait", observe_wait)
+
+
+def hook_queues(queues: Any) -> None:
+    for name in ("Queue", "JoinableQueue"):
+        imports.wrap(queues, f"{name}.put", observe_put)
+    for name in ("Queue", "SimpleQueue"):
+        imports.wrap(queues, f"{name}.get", observe_get)
+        imports.wrap(queues, f"{name}.empty", handover.observe_empty)
+
+
+os.register_at_fork(after_in_child=_pending.clear)
