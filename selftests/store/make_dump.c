@@ -16,6 +16,7 @@
  *   TIME link-from|link-to STAGE STREAM KEY
  *   TIME send|receive STAGE STREAM KEY TOKEN [FLAGS]
  *   TIME link STREAM KEY CHILD_STREAM CHILD_KEY
+ *   TIME sample STAGE STREAM KEY LENGTH MAIN;CALLED;... [waiting]
  *   TIME gauge STAGE VALUE
  *   TIME fact STAGE FACT VALUE                  the fact by its number
  *   TIME close STREAM [stopped]
@@ -128,6 +129,24 @@ static int write_link(struct dump_writer *writer, char **words, int64_t time)
 	return dump_writer_write(writer, ends, 2);
 }
 
+static int write_sample(struct dump_writer *writer, char **words, int64_t time)
+{
+	struct event sample = { .time = time,
+				.key = number(words[4]),
+				.stack = STACK_EMPTY,
+				.weight = length(words[5]),
+				.stage = number(words[2]),
+				.stream = names_stream(&names, words[3]),
+				.kind = EVENT_SAMPLE,
+				.flags = EVENT_PLACED | EVENT_IN_FRAME |
+					 (*words[7] ? EVENT_OFF_CPU : 0) };
+
+	for (char *name; (name = strsep(&words[6], ";"));)
+		sample.stack = stacks_push(&names.stacks, sample.stack,
+					   (struct function_name){ name, "shop" });
+	return dump_writer_write(writer, &sample, 1);
+}
+
 static int obey(struct dump_writer *writer, char **words, struct clock_pair *now)
 {
 	struct event event;
@@ -150,6 +169,8 @@ static int obey(struct dump_writer *writer, char **words, struct clock_pair *now
 		return dump_writer_tick(writer, *now);
 	if (!strcmp(words[1], "link"))
 		return write_link(writer, words, now->monotonic);
+	if (!strcmp(words[1], "sample"))
+		return write_sample(writer, words, now->monotonic);
 	event = parse_event(words, now->monotonic);
 	return dump_writer_write(writer, &event, 1);
 }

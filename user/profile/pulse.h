@@ -7,6 +7,8 @@
 #include "lineage/visit.h"
 
 #define SHORTEST_SILENCE (250 * NS_PER_MS)
+/* A gap of fewer of its lane's periods is only that lane's pace. */
+#define FEWEST_PERIODS 4
 
 struct silence {
 	int64_t from, to;

@@ -36,7 +36,7 @@ static uint64_t index_at(const struct series *series, int64_t time)
 	return (uint64_t)MAX(time - series->start, 0) >> series->shift;
 }
 
-void series_reach(struct series *series, int64_t time)
+static void series_reach(struct series *series, int64_t time)
 {
 	while (index_at(series, time) >= SERIES_BUCKETS)
 		series_widen(series);
@@ -87,18 +87,6 @@ void series_see(void *context, const struct visit *frame)
 	bucket_add(bucket, frame->end - frame->begin);
 	series->status =
 		histogram_add(&series->stages[frame->stage].latencies, frame->end - frame->begin);
-}
-
-void series_sample(struct series *series, const struct event *events, size_t count)
-{
-	for (const struct event *event = events; event < events + count; event++) {
-		struct bucket *bucket = event->kind == EVENT_GAUGE ?
-						bucket_at(series, event->stage, event->time) :
-						NULL;
-
-		if (bucket)
-			bucket_add(bucket, event->value);
-	}
 }
 
 const struct stage_series *series_of(const struct series *series, uint32_t stage)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Each stage's frames, and each gauge's values, over time. The buckets double in width as the trace
- * goes on, so their number is fixed.
+ * Each stage's frames over time, from which a diff tells noise from change. The buckets double in
+ * width as the trace goes on, so their number is fixed.
  */
 #ifndef PROFILE_SERIES_H
 #define PROFILE_SERIES_H
@@ -12,9 +12,9 @@
 #define SERIES_BUCKETS 256
 
 struct bucket {
-	uint32_t completed, timed, dropped; /* a gauge's samples count as timed */
+	uint32_t completed, timed, dropped;
 	float maximum;
-	double sum; /* of latencies in ns, or of values */
+	double sum; /* of latencies in ns */
 	int64_t last; /* the latest end */
 };
 
@@ -36,12 +36,6 @@ struct series {
 
 /* A visit_observer.see. */
 void series_see(void *series, const struct visit *frame);
-
-/* Take the gauges' values from among @events. */
-void series_sample(struct series *series, const struct event *events, size_t count);
-
-/* Widen the buckets until they reach @time. */
-void series_reach(struct series *series, int64_t time);
 
 /* NULL if nothing happened in @stage. */
 const struct stage_series *series_of(const struct series *series, uint32_t stage);

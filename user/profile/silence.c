@@ -8,8 +8,6 @@
 #include "profile/state.h"
 
 #define MAX_SILENCES 4096
-/* A gap of fewer of its lane's periods is only that lane's pace. */
-#define FEWEST_PERIODS 4
 
 static int by_length(const void *left, const void *right)
 {

@@ -80,6 +80,7 @@ static int gauges_fill(struct pipeline_summary *pipeline, struct node **nodes, s
 
 		gauge->name = nodes[i]->name->module ?: PIPELINE_MODULE;
 		gauge->unit = nodes[i]->name->process;
+		gauge->stage = nodes[i]->id;
 		pipeline->gauge_count += gauge_summarize(&nodes[i]->stage->gauge, gauge);
 	}
 	return 0;

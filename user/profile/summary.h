@@ -78,6 +78,7 @@ struct module_summary {
 
 struct gauge_summary {
 	const char *name, *unit;
+	uint32_t stage;
 	uint64_t samples;
 	double mean;
 	int64_t minimum, maximum, last;

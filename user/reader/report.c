@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "reader/query.h"
+#include "reader/page_facts.h"
 #include "reader/selection.h"
 
 /* On a page, unless another number was asked for. */
@@ -14,7 +14,7 @@ struct findings {
 	struct slowest *slowest; /* or NULL */
 	struct frame_names frame_names;
 	bool for_page;
-	struct series series;
+	struct page_facts page;
 	struct summary summary;
 };
 
@@ -25,15 +25,7 @@ static void see_frame(void *context, const struct visit *frame)
 	slowest_see(findings->slowest, frame);
 	frame_names_see(&findings->frame_names, frame);
 	if (findings->for_page)
-		series_see(&findings->series, frame);
-}
-
-static int see_events(void *context, const struct event *events, size_t count)
-{
-	struct findings *findings = context;
-
-	series_sample(&findings->series, events, count);
-	return findings->series.status;
+		page_facts_see(&findings->page, frame);
 }
 
 static int gather(struct findings *findings, struct query *query)
@@ -51,9 +43,8 @@ static int gather(struct findings *findings, struct query *query)
 		extras.observer = (struct visit_observer){ .see = see_frame, .context = findings };
 	}
 	if (findings->for_page) {
-		findings->series.window = query->window;
-		findings->series.start = query_extent(query).from;
-		extras.sink = (struct event_sink){ see_events, findings };
+		page_facts_init(&findings->page, query);
+		extras.sink = (struct event_sink){ page_facts_take, &findings->page };
 	}
 	return query_summarize(query, &extras, &findings->summary);
 }
@@ -72,15 +63,14 @@ static int print(struct findings *findings, const struct query *query,
 				 .colour = query->owner->colour,
 				 .partial = query_is_partial(query),
 				 .names = &query->trace->names,
-				 .frame_names = &findings->frame_names,
-				 .series = &findings->series };
+				 .frame_names = &findings->frame_names };
 	int count = findings->slowest ? slowest_finish(findings->slowest, &report.journeys) : 0;
 
-	if (count < 0 || findings->frame_names.status || findings->series.status)
+	if (count < 0 || findings->frame_names.status)
 		return -1;
 	report.journey_count = count;
-	if (findings->for_page)
-		series_reach(&findings->series, extent.to);
+	if (findings->for_page && page_facts_finish(&findings->page, &report))
+		return -1;
 	return format->print(out, &report);
 }
 
@@ -98,7 +88,7 @@ int reader_report(struct stagetrace_trace *trace, enum stagetrace_format format,
 		status = error_no_memory(&trace->error);
 	slowest_free(findings.slowest);
 	frame_names_release(&findings.frame_names);
-	series_release(&findings.series);
+	page_facts_release(&findings.page);
 	summary_release(&findings.summary);
 	query_close(query);
 	return status;

@@ -6,7 +6,7 @@ READER_SHARED := $(O)/lib/libstagetrace-reader.so.$(VERSION)
 READER_STATIC := $(O)/lib/libstagetrace-reader.a
 
 $(CORE): EXTRA_FLAGS += -fPIC -fvisibility=hidden
-$(O)/user/formats/report/report_html.o: user/formats/report/page.css user/formats/report/page.js
+$(O)/user/formats/report/report_html.o: $(wildcard user/formats/report/page/*)
 
 # One object whose inner names are local, so that they cannot clash with a program's.
 $(O)/reader.o: $(READER) $(O)/core.a

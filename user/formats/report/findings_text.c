@@ -36,7 +36,7 @@ static void print_findings(FILE *out, const struct report *report)
 	for (size_t i = 0; i < summary->finding_count; i++) {
 		const struct finding *finding = &summary->findings[i];
 
-		if (!report->all && (finding->like != i || ++count > MAX_FINDINGS))
+		if (!report_shows_finding(report, i) || (!report->all && ++count > MAX_FINDINGS))
 			continue;
 		if (count <= MAX_EXPLAINED + 1)
 			fputc('\n', out);

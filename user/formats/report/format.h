@@ -7,7 +7,7 @@
 
 enum report_trait {
 	REPORT_SLOWEST = 1 << 0, /* can list the slowest frames */
-	REPORT_CHARTS = 1 << 1, /* needs the series and the edges, and always some slowest frames */
+	REPORT_CHARTS = 1 << 1, /* needs the curves, the excerpts and some slowest frames */
 };
 
 /* The name for --format and as a file's suffix, the printer, and its traits. */

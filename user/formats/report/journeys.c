@@ -60,7 +60,7 @@ static void print_journey(FILE *out, const struct report *report, const struct j
 		print_stretch(out, journey, line, hop->begin, hop->end - hop->begin, true);
 	}
 	if (between && journey->hop_count)
-		print_stretch(out, journey, "(between stages)", journey->begin, between, false);
+		print_stretch(out, journey, JOURNEY_BETWEEN, journey->begin, between, false);
 }
 
 void journeys_text(FILE *out, const struct report *report)

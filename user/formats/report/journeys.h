@@ -7,6 +7,7 @@
 #include "formats/report/report.h"
 
 #define JOURNEY_TITLE_SIZE (3 * NAMES_MAX_LENGTH)
+#define JOURNEY_BETWEEN "(between stages)"
 
 /* Which frame it is, and when it ended. It quotes names, which are untrusted. */
 const char *journey_title(char title[JOURNEY_TITLE_SIZE], const struct report *report,

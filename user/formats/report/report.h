@@ -5,10 +5,11 @@
 
 #include <stdio.h>
 
+#include "analysis/excerpt.h"
 #include "analysis/finding.h"
 #include "analysis/frame_names.h"
 #include "model/trace.h"
-#include "profile/series.h"
+#include "profile/curves.h"
 #include "analysis/slowest.h"
 #include "profile/summary.h"
 
@@ -33,7 +34,10 @@ struct report {
 	size_t journey_count;
 	const struct frame_names *frame_names;
 	/* HTML. */
-	const struct series *series;
+	const char *title; /* which recording it is; untrusted */
+	const struct curves *curves;
+	const struct excerpt *excerpts; /* one for each finding that the page shows */
+	size_t excerpt_count;
 };
 
 void report_text(FILE *out, const struct report *report);
@@ -54,6 +58,12 @@ const char *report_emptiness(const struct report *report);
 static inline bool report_is_folded(const struct report *report)
 {
 	return !report->all && !report->streams && !report->partial;
+}
+
+/* Findings that say the same of several cameras share the first one's place. */
+static inline bool report_shows_finding(const struct report *report, size_t index)
+{
+	return report->all || report->summary->findings[index].like == index;
 }
 
 /* When it held, in ns after the recording's start, and within what the report covers. */

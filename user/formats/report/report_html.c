@@ -7,49 +7,125 @@
 #include <stdlib.h>
 
 #include "base/memstream.h"
+#include "base/text.h"
 #include "formats/report/format.h"
-#include "formats/report/page_data.h"
+#include "formats/report/page_parts.h"
 
-#define EMBED(name, path)                                                \
+#define INCLUDE(file) ".incbin \"user/formats/report/page/" file "\"\n"
+#define EMBED(name, files)                                               \
 	extern const char(name)[] __attribute__((visibility("hidden"))); \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection")
+	__asm__(".pushsection .rodata\n" #name ":\n" files ".byte 0\n.popsection")
 
-EMBED(page_style, "user/formats/report/page.css");
-EMBED(page_script, "user/formats/report/page.js");
+/* clang-format off */
+EMBED(page_style, INCLUDE("style.css"));
+/* Each comes after those that it imports. */
+EMBED(page_script,
+      INCLUDE("format.js")
+      INCLUDE("dom.js")
+      INCLUDE("data.js")
+      INCLUDE("curves.js")
+      INCLUDE("axis.js")
+      INCLUDE("marks.js")
+      INCLUDE("chart.js")
+      INCLUDE("timeline.js")
+      INCLUDE("counters.js")
+      INCLUDE("frames.js")
+      INCLUDE("graph.js")
+      INCLUDE("waterfall.js")
+      INCLUDE("flame.js")
+      INCLUDE("stacks.js")
+      INCLUDE("tables.js")
+      INCLUDE("streams.js")
+      INCLUDE("distributions.js")
+      INCLUDE("findings.js")
+      INCLUDE("main.js"));
+/* clang-format on */
 
-/* In JSON, a < can only be inside a string, where it might end the element. */
-static void print_data(FILE *out, const char *data)
+static bool starts_with(const char *text, const char *start)
 {
-	for (; *data; data++) {
-		if (*data == '<')
-			fputs("\\u003c", out);
-		else
-			fputc(*data, out);
+	return !strncmp(text, start, strlen(start));
+}
+
+/* The modules become one, since a page that loads nothing cannot import. An import is one line. */
+static void print_script(FILE *out)
+{
+	for (const char *line = page_script, *end; *line; line = end + 1) {
+		end = strchr(line, '\n');
+		if (starts_with(line, "export "))
+			line += strlen("export ");
+		if (!starts_with(line, "import "))
+			fwrite(line, 1, end + 1 - line, out);
 	}
+}
+
+static void print_markup_text(FILE *out, const char *text)
+{
+	char *escaped = NULL;
+	size_t size;
+	FILE *memory = memstream_open(&escaped, &size);
+
+	if (memory)
+		text_print(memory, text);
+	if (memory && !fclose(memory))
+		for (const char *at = escaped; *at; at++)
+			fprintf(out, strchr("<&", *at) ? "&#%d;" : "%c", *at);
+	free(escaped);
+}
+
+/* In the markup, for whatever shows a title without running the script. Many dumps are run.stg. */
+static void print_title(FILE *out, const struct report *report)
+{
+	char date[REPORT_DATE_SIZE];
+
+	print_markup_text(out, report->title);
+	fputs(*report->info->host ? " on " : "", out);
+	print_markup_text(out, report->info->host);
+	fprintf(out, "%s - stagetrace",
+		report_date(date, report->info, ", %Y-%m-%d %H:%M UTC") ?: "");
+}
+
+/* What the parts are allowed adds up to 1.8 MB. The charts come last, and take what is left. */
+static int write_data(struct page_buffer *out, const struct report *report)
+{
+	static void (*const parts[])(struct page * page) = {
+		page_findings, page_tables, page_paths, page_frames, page_stacks, page_curves,
+	};
+	struct page page = { .out = out,
+			     .report = report,
+			     .is_shown = calloc(report->names->stage_count + 1, sizeof(bool)) };
+
+	out->bytes.failed = !page.is_shown;
+	page_enter(out, NULL, '{');
+	for (size_t i = 0; i < ARRAY_SIZE(parts) && !out->bytes.failed; i++)
+		parts[i](&page);
+	page_leave(out, '}');
+	free(page.stages);
+	free(page.is_shown);
+	return out->bytes.failed ? -ENOMEM : 0;
 }
 
 int report_html(FILE *out, const struct report *report)
 {
-	char *data = NULL;
-	size_t size;
-	FILE *memory = memstream_open(&data, &size);
-	int status = memory ? page_data(memory, report) : -ENOMEM;
+	struct page_buffer data = { 0 };
+	int status = write_data(&data, report);
 
-	if (memory && fclose(memory))
-		status = -ENOMEM;
 	if (!status) {
+		fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+		      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+		      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+		      "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>",
+		      out);
+		print_title(out, report);
 		fprintf(out,
-			"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-			"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-			"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-			"style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
-			"<title>stagetrace report</title>\n<style>\n%s</style>\n<main></main>\n"
+			"</title>\n<style>\n%s</style>\n<main></main>\n"
 			"<noscript>This report needs JavaScript to draw itself.</noscript>\n"
-			"<script type=\"application/json\" id=\"data\">",
+			"<script type=\"application/json\" id=\"data\">\n",
 			page_style);
-		print_data(out, data);
-		fprintf(out, "</script>\n<script>\n%s</script>\n</html>\n", page_script);
+		fwrite(data.bytes.data, 1, data.bytes.size, out);
+		fputs("\n</script>\n<script type=\"module\">\n", out);
+		print_script(out);
+		fputs("</script>\n</html>\n", out);
 	}
-	free(data);
+	free(data.bytes.data);
 	return status;
 }

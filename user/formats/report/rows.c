@@ -33,7 +33,6 @@ static void visit_stage(const struct row_visitor *visitor, struct row *row,
 		snprintf(row->label, sizeof(row->label), "- %s",
 			 *stream->name ? stream->name : "(unnamed)");
 		row->figures = &stream->figures;
-		row->stream = stream->name;
 		visitor->visit(visitor->context, row);
 	}
 }
@@ -61,6 +60,7 @@ static void visit_module(const struct row_visitor *visitor, const struct module_
 		bool is_queue = !strcmp(process->name, NAMES_QUEUE_PROCESS);
 
 		row = (struct row){ .depth = nested,
+				    .module = module->name,
 				    .is_queue = is_queue,
 				    .is_bottleneck = is_bottleneck && !is_queue &&
 						     !(process->flags & STAGE_LOAD) };

@@ -15,7 +15,7 @@ struct row {
 	int depth;
 	const struct figures *figures; /* NULL for a module that only heads its processes */
 	const struct process_summary *process; /* likewise */
-	const char *stream; /* its name, in the row of one */
+	const char *module; /* NULL for the pipeline as a whole */
 	uint32_t flags; /* enum stage_flag */
 	bool is_stream;
 	bool is_queue;

@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A chart over time. All charts have one axis, one interval and one cursor. A value is drawn level
+ * across its interval, and no line slopes, so nothing is drawn that was not measured.
+ */
+import { Axis, drawTicks, makeZoomable } from './axis.js';
+import { data } from './data.js';
+import { fill, html, sized, svg, swatch } from './dom.js';
+import { clamp, formatMoment, greatest, multiples, roundStep, trimmed } from './format.js';
+import { findingMarks, gapMarks, joinMarks, stallMarks, touches } from './marks.js';
+import { stretchOf } from './curves.js';
+
+export const MARGINS = [56, 8];
+const TOP = 8, BOTTOM = 22;
+// Unless the reader chooses an interval, it is the shortest of which no more than this are in view.
+const MOST_INTERVALS = 100;
+// A change of more than this share of the height is left unjoined, so that one slow frame is a point.
+const LARGEST_STEP = 0.3;
+const MOST_MARKS_TOLD = 4;
+
+export const timeAxis = new Axis(data.from, data.to, 4 * data.interval);
+
+// How many of the data's intervals may be shown as one, so that the result is a round time.
+export const JOININGS = [1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60].filter(count => {
+	const ns = count * data.interval;
+
+	return count === 1 || count < data.intervals / 2 &&
+		(/^(1|2|25|5)0*$/.test(ns) && ns <= 1e10 || [15, 30, 60, 120, 300, 600].includes(ns / 1e9) ||
+			!/^[125]0*$/.test(data.interval) && [2, 4, 8].includes(count));
+});
+
+// @joining is the reader's choice, or zero. @cursor is the index of an interval's first part.
+export const chartState = { joining: 0, cursor: null, active: null, finding: null };
+const charts = new Set();
+
+export function currentJoining() {
+	return chartState.joining || (JOININGS.find(count =>
+		timeAxis.length / (count * data.interval) <= MOST_INTERVALS) ?? JOININGS.at(-1));
+}
+
+function intervalAt(time) {
+	const joining = currentJoining();
+	const index = clamp(Math.ceil((time - data.origin) / data.interval) - 1, 0, data.intervals - 1);
+
+	return index - index % joining;
+}
+
+function visibleIntervals(curve) {
+	const joining = currentJoining(), last = intervalAt(timeAxis.to), intervals = [];
+
+	for (let first = intervalAt(timeAxis.from + 1); first <= last; first += joining)
+		intervals.push(curve.join(first, joining));
+	return intervals;
+}
+
+// { ticks, share }, where share() gives 0 for the bottom of the chart and 1 for its top.
+function valueScale(values, { isLogarithmic, isCount }) {
+	const positive = values.filter(value => value > 0);
+
+	if (isLogarithmic && positive.length) {
+		const low = Math.floor(Math.log10(Math.min(...positive)));
+		const high = Math.max(Math.ceil(Math.log10(greatest(positive))), low + 1);
+
+		return { ticks: multiples(Math.ceil((high - low) / 5), low, high).map(power => 10 ** power),
+			share: value => Math.max(Math.log10(value) - low, 0) / (high - low) };
+	}
+
+	const least = -greatest(values.map(value => -value)), most = greatest(values);
+	const step = Math.max(roundStep((most - least) / 4), isCount ? 1 : 0);
+	const low = Math.floor(least / step) * step, high = Math.ceil(most / step) * step || (low ? 0 : step);
+
+	return { ticks: multiples(step, low, high), share: value => (value - low) / (high - low) };
+}
+
+// Intervals without a value break the line, unless frames went on at their usual pace through them.
+function runsOf(points, largestStep) {
+	const runs = [];
+	let last = null;
+
+	for (const point of points) {
+		if (point.y === null) {
+			last = point.flows ? last : null;
+			continue;
+		}
+		if (!last || Math.abs(point.y - last.y) > largestStep)
+			runs.push([]);
+		runs.at(-1).push(last = point);
+	}
+	return runs;
+}
+
+function drawRun(run, colour) {
+	const [first] = run;
+
+	if (run.length === 1)
+		return svg('circle', { class: 'point', cx: (first.left + first.right) / 2, cy: first.y, r: 3,
+			style: `fill: ${colour}` });
+	return svg('path', { class: 'line', style: `stroke: ${colour}`, d: `M${first.left} ${first.y}` +
+		run.slice(1).map(point => `H${point.left}V${point.y}`).join('') + `H${run.at(-1).right}` });
+}
+
+// The lines that have any share each interval's width.
+function drawBars(points, colour, index, count, floor) {
+	return points.filter(point => point.y !== null && point.y < floor).map(point => {
+		const width = (point.right - point.left) / count;
+
+		return svg('rect', { class: 'bar', x: point.left + index * width, y: Math.min(point.y, floor - 2),
+			width: Math.max(width - 1, 2), height: Math.max(floor - point.y, 2), style: `fill: ${colour}` });
+	});
+}
+
+// The stalls and gaps, and the chosen finding if it held for only a part of the time.
+function drawBands(x, floor) {
+	const marks = [...findingMarks.filter(mark => mark.finding === chartState.finding && mark.finding.passing),
+		...joinMarks(stallMarks), ...joinMarks(gapMarks.filter(gap => gap.hides))];
+
+	return marks.filter(mark => touches(mark, timeAxis)).map(mark =>
+		svg('rect', { class: `band ${mark.type}`, x: x(mark.from), y: TOP,
+			width: Math.max(x(mark.to) - x(mark.from), 1.5), height: floor - TOP }));
+}
+
+/*
+ * @spec has a title, a height, and lines(), which gives [{ curve, name, colour }]. Its value() takes an
+ * interval and gives a number or null, and tell() takes the same and gives words. format() is for the
+ * axis. It may be isCount, for bars; isOfFrames, if only intervals with frames have values; or isLogarithmic.
+ */
+class Chart {
+	constructor(spec) {
+		this.spec = spec;
+		this.picture = svg('svg', { height: spec.height, 'aria-hidden': true });
+		this.cursor = html('div', { class: 'cursor', hidden: '' });
+		this.readout = html('div', { class: 'readout', role: 'status', hidden: '' });
+		this.surface = html('div', {
+			role: 'group',
+			'aria-label': `${spec.title}. The arrow keys read it, and plus and minus zoom.`,
+			focus: () => this.surface.matches(':focus-visible') && this.moveCursor(0),
+			blur: () => chartState.active === this && this.point(null),
+			pointerleave: event => event.pointerType === 'mouse' && this.point(null),
+		}, this.picture, this.cursor, this.readout);
+		makeZoomable(this.surface, timeAxis, MARGINS, {
+			point: time => this.point(intervalAt(clamp(time, timeAxis.from + 1, timeAxis.to))),
+			key: name => this.press(name),
+			anchor: () => chartState.cursor === null ? undefined : stretchOf(chartState.cursor, 1).from,
+		});
+		sized(this.surface, width => this.draw(width));
+	}
+
+	draw(width) {
+		const { spec } = this, floor = spec.height - BOTTOM, right = width - MARGINS[1];
+		const lines = spec.lines().map(line => ({ ...line, intervals: visibleIntervals(line.curve) }))
+			.filter(line => !spec.isCount || line.intervals.some(spec.value));
+		const scale = valueScale(lines.flatMap(line => line.intervals.map(spec.value))
+			.filter(value => value !== null), spec);
+		const x = timeAxis.scale(MARGINS[0], right), pixel = place => Math.round(place * 10) / 10;
+		const y = value => value === null ? null : pixel(floor - (floor - TOP) * scale.share(value));
+		const largestStep = spec.isOfFrames ? LARGEST_STEP * (floor - TOP) : Infinity;
+		const drawLine = (line, index) => {
+			const points = line.intervals.map(each => ({ left: pixel(x(each.from)), right: pixel(x(each.to)),
+				y: y(spec.value(each)), flows: spec.isOfFrames && each.rate > 0 }));
+
+			return svg('g', { class: 'series', 'data-name': line.name }, spec.isCount ?
+				drawBars(points, line.colour, index, lines.length, floor) :
+				runsOf(points, largestStep).map(run => drawRun(run, line.colour)));
+		};
+
+		this.x = x;
+		this.width = width;
+		fill(this.picture, drawBands(x, floor),
+			scale.ticks.map(value => [
+				svg('path', { class: 'rule', d: `M${MARGINS[0]} ${y(value)}H${right}` }),
+				svg('text', { class: 'level', x: MARGINS[0] - 6, y: y(value) + 4, 'text-anchor': 'end' },
+					value ? trimmed(spec.format(value)) : '0')]),
+			drawTicks(timeAxis, MARGINS[0], right, floor), lines.map(drawLine).reverse());
+		this.drawCursor();
+	}
+
+	drawCursor() {
+		const stretch = chartState.cursor !== null && stretchOf(chartState.cursor, currentJoining());
+
+		this.cursor.hidden = !stretch || !this.x;
+		this.readout.hidden = this.cursor.hidden || chartState.active !== this;
+		if (this.cursor.hidden)
+			return;
+
+		const left = this.x(stretch.from), right = this.x(stretch.to), isLeft = left > this.width / 2;
+
+		this.cursor.style.cssText = `left: ${left}px; width: ${Math.max(right - left, 1)}px; ` +
+			`top: ${TOP}px; bottom: ${BOTTOM}px`;
+		this.readout.style.cssText = isLeft ? `right: ${this.width - left + 10}px` : `left: ${right + 10}px`;
+		if (!this.readout.hidden)
+			this.tell(stretch);
+	}
+
+	tell(stretch) {
+		const joining = currentJoining(), step = joining * data.interval;
+		const marks = [...gapMarks, ...findingMarks.filter(mark => mark.finding.passing), ...stallMarks]
+			.filter(mark => touches(mark, stretch));
+		const texts = [...new Set(marks.map(mark => mark.text))];
+		const moment = time => formatMoment(time, (time - data.origin) % step ? step / 10 : step, data.to);
+
+		fill(this.readout, html('strong', {}, `${moment(stretch.from)} to ${moment(stretch.to)}`),
+			this.spec.lines().map(line => html('div', { class: 'reading' },
+				html('span', {}, swatch(line.colour), line.name),
+				html('b', {}, this.spec.tell(line.curve.join(chartState.cursor, joining))))),
+			texts.slice(0, MOST_MARKS_TOLD).map(text => html('div', { class: 'mark-text' }, text)),
+			texts.length > MOST_MARKS_TOLD &&
+				html('div', { class: 'mark-text' }, `And ${texts.length - MOST_MARKS_TOLD} more`));
+	}
+
+	point(interval) {
+		chartState.cursor = interval;
+		chartState.active = interval === null ? null : this;
+		for (const chart of charts)
+			chart.drawCursor();
+	}
+
+	// Past the edge of a zoomed axis, the axis follows.
+	moveCursor(steps) {
+		const joining = currentJoining(), from = chartState.cursor ?? intervalAt(timeAxis.from + 1);
+		const next = clamp(from + steps * joining, 0, intervalAt(data.to)), stretch = stretchOf(next, joining);
+
+		this.point(next);
+		if (stretch.to <= timeAxis.from || stretch.from >= timeAxis.to)
+			timeAxis.pan((stretch.from + stretch.to - timeAxis.from - timeAxis.to) / 2 / timeAxis.length);
+	}
+
+	press(key) {
+		const steps = new Map([['ArrowLeft', -1], ['ArrowRight', 1], ['PageUp', -10], ['PageDown', 10],
+			['Home', -data.intervals], ['End', data.intervals]]).get(key);
+
+		if (steps)
+			this.moveCursor(steps);
+		else if (key === 'Escape')
+			this.point(null);
+		return Boolean(steps);
+	}
+}
+
+// The interval may have changed with the zoom.
+timeAxis.listeners.push(() => {
+	if (chartState.cursor !== null)
+		chartState.cursor -= chartState.cursor % currentJoining();
+});
+
+export function drawChart(spec, controls) {
+	const chart = new Chart(spec);
+
+	charts.add(chart);
+	return html('figure', { class: `chart ${spec.name}` },
+		html('figcaption', {}, html('strong', {}, spec.title), controls), chart.surface);
+}

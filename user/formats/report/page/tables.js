@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+// The text's tables of stages, which sort, unfold, and open into streams.
+import { data, foldedPipelines, isOfSpans, pipelines, stageById, stages, stagesByLeader } from './data.js';
+import { button, checkbox, fill, html, noRoomFor, note, svg, table, tableRow } from './dom.js';
+import { byName, counted, formatCount, parseCell } from './format.js';
+import { curveOf } from './curves.js';
+
+const FIRST_ROWS = 100, FIRST_SPAN_ROWS = 20, FIRST_TABLES = 12;
+
+// Optional columns appear if any row has something in them.
+const columnsOf = rows => data.columns.filter(column => rows.some(row =>
+	column.optional ? parseCell(row.cells[column.name]) : row.cells[column.name]));
+
+const chartIcon = () => svg('svg', { width: 14, height: 12, 'aria-hidden': true },
+	svg('path', { class: 'icon', d: 'M1 0v11h13M3 8l3-4 3 2 4-5' }));
+
+class StageTable {
+	constructor(pipeline, isFolded, chart) {
+		Object.assign(this, { pipeline, isFolded, chart });
+		this.columns = columnsOf(pipeline.rows);
+		this.body = html('tbody');
+		this.more = html('p');
+		this.opened = new Set(data.with_streams ? pipeline.rows : []);
+		this.limit = isOfSpans ? FIRST_SPAN_ROWS : FIRST_ROWS;
+		this.order = { column: null, sign: 1 };
+	}
+
+	membersOf(row) {
+		return (this.isFolded ? stagesByLeader.get(row.id) : [stageById.get(row.id)]) ?? [];
+	}
+
+	drawCells(cells) {
+		return this.columns.map(({ name }) =>
+			html('td', { class: name === 'dropped' && parseCell(cells[name]) ? 'lost' : undefined }, cells[name]));
+	}
+
+	drawName(name, curves, opener) {
+		return html('span', { class: 'row-name' }, curves.length > 0 && button(chartIcon(), () => this.chart(curves),
+			{ class: 'small chart-it', title: 'Chart it', 'aria-label': `Chart ${name}` }),
+		html('span', {}, html('span', { class: 'label' }, name), opener));
+	}
+
+	// What lies under a row: the stages that it folds, or else its stage's streams.
+	drawInner(row) {
+		const members = this.membersOf(row), [stage] = members;
+		const inner = (name, cells, curve) =>
+			tableRow(this.drawName(name, curve ? [curve] : []), this.drawCells(cells), { class: 'inner' });
+
+		if (members.length > 1)
+			return members.map(member => inner(member.name, member.cells, curveOf(member.id)));
+		return [stage?.streams.map(stream => inner(stream.name, stream.cells, curveOf(stage.id, stream.name))),
+			stage?.streamCount > stage?.streams.length && tableRow(
+				`And ${formatCount(stage.streamCount - stage.streams.length)} that fare better`, [], { class: 'inner' })];
+	}
+
+	drawRow(row) {
+		const members = this.membersOf(row), isOpen = this.opened.has(row);
+		const inside = members.length > 1 ? counted(members.length, 'stage') :
+			members[0]?.streams.length > 1 && counted(members[0].streamCount, isOfSpans ? 'thread' : 'stream');
+		const opener = inside && button(inside, () => {
+			if (!this.opened.delete(row))
+				this.opened.add(row);
+			this.fillBody();
+			this.body.querySelector(`[data-id="${row.id}"] .opener`).focus();
+		}, { class: 'small opener', 'aria-expanded': isOpen });
+
+		return [tableRow(this.drawName(row.label, members.map(stage => curveOf(stage.id)).filter(Boolean), opener),
+			this.drawCells(row.cells), { class: row.bottleneck ? 'bottleneck' : undefined, 'data-id': row.id }),
+		isOpen && this.drawInner(row)];
+	}
+
+	// Rows without the figure come last, whichever way it is sorted.
+	fillBody() {
+		const { column, sign } = this.order, rows = [...this.pipeline.rows];
+		const values = new Map(rows.map(row => [row, column && parseCell(row.cells[column.name])]));
+
+		if (column)
+			rows.sort((a, b) => (values.get(a) === null) - (values.get(b) === null) || sign * (values.get(a) - values.get(b)));
+		else if (sign < 0)
+			rows.sort((a, b) => byName(a.label, b.label));
+		fill(this.body, rows.filter((row, i) => i < this.limit || row.bottleneck).map(row => this.drawRow(row)));
+		fill(this.more, rows.length > this.limit && button(`Show all ${formatCount(rows.length)} rows`, () => {
+			this.limit = Infinity;
+			this.fillBody();
+		}));
+	}
+
+	// A figure sorts from the greatest and then from the least. The names sort by name, and then as frames flow.
+	sortBy(column) {
+		const sign = this.order.column === column ? -this.order.sign : column ? -1 : 1;
+
+		this.order = { column, sign };
+		this.headings.forEach((heading, i) => {
+			const isSorted = (i ? this.columns[i - 1] : null) === column && (column || sign < 0);
+
+			heading.setAttribute('aria-sort', !isSorted ? 'none' : column && sign < 0 ? 'descending' : 'ascending');
+		});
+		this.fillBody();
+	}
+
+	element() {
+		const heading = (text, column) => html('th', { scope: 'col', 'aria-sort': 'none' },
+			button(text, () => this.sortBy(column), { class: 'sorter', title: column?.meaning }));
+		const own = this.columns.find(column => column.name === 'own_time');
+
+		this.headings = [heading(isOfSpans ? 'Span' : 'Stage', null),
+			...this.columns.map(column => heading(column.heading, column))];
+		if (own)
+			this.sortBy(own);
+		else
+			this.fillBody();
+		return [html('h3', {}, `Pipeline ${this.pipeline.name}`), table(this.headings, this.body), this.more];
+	}
+}
+
+function drawKey(rows, isFolded) {
+	const marks = rows.reduce((all, row) => all | row.marks, 0);
+
+	return [html('dl', { class: 'key' }, columnsOf(rows).map(column =>
+		html('div', {}, html('dt', {}, column.heading), html('dd', {}, `${column.meaning}.`)))),
+	[...isFolded ? data.fold_keys : [], ...data.mark_keys.filter((_, bit) => marks >> bit & 1)].map(key => note(key))];
+}
+
+function drawTables(isFolded, chart) {
+	const shown = isFolded ? foldedPipelines : pipelines, rest = shown.slice(FIRST_TABLES);
+	const draw = list => list.map(pipeline => new StageTable(pipeline, isFolded, chart).element());
+	const more = html('div', {}, rest.length > 0 &&
+		html('p', {}, button(`Show ${counted(rest.length, 'more pipeline')}`, () => fill(more, draw(rest)))));
+
+	return [draw(shown.slice(0, FIRST_TABLES)), more, drawKey(shown.flatMap(pipeline => pipeline.rows), isFolded)];
+}
+
+export const tableSection = {
+	id: 'stages',
+	title: isOfSpans ? 'What took the time' : 'Stages',
+	exists: stages.length > 0,
+	draw({ chart }) {
+		const body = html('div', {}, drawTables(Boolean(foldedPipelines), chart));
+
+		return [foldedPipelines && html('div', { class: 'controls' },
+			checkbox('Show every row', checked => fill(body, drawTables(!checked, chart)))), body,
+		noRoomFor(data.omitted_stages, 'more row', ', with less time'),
+		noRoomFor(data.omitted_streams, 'list', ' of streams')];
+	},
+};

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: MIT
+/* The paths and the slowest frames, each as the lines of a waterfall. */
+#include <math.h>
+
+#include "formats/report/journeys.h"
+#include "formats/report/page_parts.h"
+#include "formats/report/path_rows.h"
+
+#define FOLDED_PATH_BYTES (50 << 10)
+#define PATH_BYTES (70 << 10)
+#define JOURNEY_BYTES (70 << 10)
+
+struct path_list {
+	struct page *page;
+	size_t paths; /* that its rows stand for */
+};
+
+/* In ms. Time that lies in no one place has a @begin of NAN, and that of no stage a @stage of -1.
+ */
+static void put_line(struct page_buffer *out, const char *label, int64_t stage, double begin,
+		     double latency, double whole)
+{
+	page_enter(out, NULL, '[');
+	page_text(out, NULL, label);
+	page_integer(out, NULL, stage);
+	page_real(out, NULL, begin / whole);
+	page_real(out, NULL, latency / whole);
+	page_text(out, NULL, path_time(latency).text);
+	page_text(out, NULL, path_share(latency, whole).text);
+	page_leave(out, ']');
+}
+
+static bool put_path(void *context, const struct path_row *row)
+{
+	struct path_list *list = context;
+	struct page_buffer *out = list->page->out;
+	const struct figures *figures = &row->sum.figures;
+	char remark[PATH_REMARK_SIZE];
+	size_t mark = page_mark(out);
+	struct path_line line;
+	double begin = 0;
+
+	page_enter(out, NULL, '{');
+	page_integer(out, "index", (int64_t)row->first);
+	page_integer(out, "others", (int64_t)row->others);
+	page_text(out, "label", row->label);
+	page_text(out, "remark", path_remark(remark, &row->sum));
+	page_enter(out, "cells", '[');
+	for (int i = 0; i < PATH_CELLS; i++)
+		page_text(out, NULL, row->cells[i].text);
+	page_leave(out, ']');
+	page_enter(out, "lines", '[');
+	for (size_t i = 0;
+	     !figures_are_mostly_untimed(figures) && path_row_next_line(row, &i, &line);
+	     begin += line.latency)
+		put_line(out, line.label,
+			 line.part->label.module ? (int64_t)line.part->label.stage : -1, begin,
+			 line.latency, figures->latency);
+	page_leave(out, ']');
+	page_leave(out, '}');
+	if (!page_keep(out, mark))
+		return false;
+	list->paths += 1 + row->others;
+	return true;
+}
+
+static void put_paths(struct page *page, const char *name, const struct report *report)
+{
+	struct path_list list = { .page = page };
+
+	page_enter(page->out, name, '{');
+	page_enter(page->out, "rows", '[');
+	path_rows_walk(report, put_path, &list);
+	page_leave(page->out, ']');
+	page_integer(page->out, "omitted", (int64_t)(report->summary->path_count - list.paths));
+	page_leave(page->out, '}');
+}
+
+static void put_journey(struct page *page, const struct journey *journey)
+{
+	double whole = (double)journey_latency(journey) / NS_PER_MS;
+	int64_t between = journey_between(journey);
+	struct page_buffer *out = page->out;
+	char text[JOURNEY_TITLE_SIZE];
+
+	page_enter(out, NULL, '{');
+	page_text(out, "label", journey_title(text, page->report, journey));
+	page_text(out, "latency", units_time((double)journey_latency(journey)).text);
+	page_integer(out, "from", page_time(page, journey->begin));
+	page_integer(out, "to", page_time(page, journey->end));
+	page_enter(out, "lines", '[');
+	for (const struct journey_step *hop = journey->hops;
+	     hop < journey->hops + journey->hop_count; hop++) {
+		const struct stage_name *stage = &page->report->names->stages[hop->stage];
+
+		rows_label(text, sizeof(text), stage->module, stage->process);
+		put_line(out, text, hop->stage, (double)(hop->begin - journey->begin) / NS_PER_MS,
+			 (double)(hop->end - hop->begin) / NS_PER_MS, whole);
+	}
+	if (between && journey->hop_count)
+		put_line(out, JOURNEY_BETWEEN, -1, NAN, (double)between / NS_PER_MS, whole);
+	page_leave(out, ']');
+	page_leave(out, '}');
+}
+
+static void put_journeys(struct page *page)
+{
+	size_t shown = 0;
+
+	page_enter(page->out, "slowest", '[');
+	for (; shown < page->report->journey_count; shown++) {
+		size_t mark = page_mark(page->out);
+
+		put_journey(page, &page->report->journeys[shown]);
+		if (!page_keep(page->out, mark))
+			break;
+	}
+	page_leave(page->out, ']');
+	page_integer(page->out, "omitted_slowest", (int64_t)(page->report->journey_count - shown));
+}
+
+void page_paths(struct page *page)
+{
+	struct report unfolded = *page->report;
+
+	unfolded.all = true;
+	page_allow(page->out, FOLDED_PATH_BYTES);
+	put_paths(page, "paths", page->report);
+	page_allow(page->out, PATH_BYTES);
+	put_paths(page, "all_paths", &unfolded);
+	page_allow(page->out, JOURNEY_BYTES);
+	put_journeys(page);
+}

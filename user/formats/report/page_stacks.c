@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The call trees of the flame graphs. Calls under a share of their tree are left out, and that
+ * share is as small as fits.
+ */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "formats/report/page_parts.h"
+
+#define STACK_BYTES (300 << 10)
+#define FINEST_SHARE 0.0002
+/* Rather than leave out larger calls than this, it leaves out stages. */
+#define COARSEST_SHARE 0.01
+#define TOP_FUNCTIONS 12
+
+enum column {
+	COLUMN_DEPTH,
+	COLUMN_FUNCTION,
+	COLUMN_RUNNING, /* with what it calls */
+	COLUMN_WAITING,
+	COLUMN_OWN,
+	COLUMN_COUNT,
+};
+
+static const char *const column_names[COLUMN_COUNT] = { "depths", "functions", "running", "waiting",
+							"own" };
+
+/* The functions that one row's trees name. */
+struct flame {
+	struct page_buffer *out;
+	double least_share;
+	struct table indices; /* by a hash of a function, its entry in @functions plus one */
+	const struct function_name **functions;
+	size_t capacity;
+};
+
+static int64_t function_index(struct flame *flame, const struct function_name *function)
+{
+	uint64_t key = hash_mix(hash_text(hash_text(1, function->name), function->file ?: ""),
+				function->line);
+	uintptr_t index = (uintptr_t)table_get(&flame->indices, key);
+
+	if (index)
+		return (int64_t)index - 1;
+	index = flame->indices.count + 1;
+	if (array_reserve(flame->functions, flame->capacity, index) ||
+	    table_put(&flame->indices, key,
+		      (void *)index)) { /* NOLINT(performance-no-int-to-ptr) */
+		flame->out->bytes.failed = true;
+		return 0;
+	}
+	flame->functions[index - 1] = function;
+	return (int64_t)index - 1;
+}
+
+static void put_nodes(struct flame *flame, const struct call_tree *tree)
+{
+	double least = flame->least_share * call_time_sum(tree->total);
+	int64_t *values = calloc(COLUMN_COUNT * tree->node_count + 1, sizeof(*values));
+	size_t count = 0, stride = tree->node_count;
+
+	flame->out->bytes.failed |= !values;
+	if (!values)
+		return;
+	for (const struct call_node *node = tree->nodes; node < tree->nodes + tree->node_count;
+	     node++) {
+		int64_t *value = values + count;
+
+		if (call_time_sum(node->total) < least)
+			continue;
+		value[COLUMN_DEPTH * stride] = node->depth;
+		value[COLUMN_FUNCTION * stride] = function_index(flame, &node->function);
+		value[COLUMN_RUNNING * stride] = llround(node->total.running);
+		value[COLUMN_WAITING * stride] = llround(node->total.waiting);
+		value[COLUMN_OWN * stride] = llround(call_time_sum(node->self));
+		count++;
+	}
+	for (int column = 0; column < COLUMN_COUNT; column++)
+		page_packed(flame->out, column_names[column], values + column * stride, count);
+	page_integer(flame->out, "total_running", llround(tree->total.running));
+	page_integer(flame->out, "total_waiting", llround(tree->total.waiting));
+	free(values);
+}
+
+static void put_pair(struct flame *flame, const struct function_time *entry, double first,
+		     double second)
+{
+	page_enter(flame->out, NULL, '[');
+	page_integer(flame->out, NULL, function_index(flame, &entry->function));
+	page_integer(flame->out, NULL, llround(first));
+	page_integer(flame->out, NULL, llround(second));
+	page_leave(flame->out, ']');
+}
+
+static void put_group(struct flame *flame, const char *name, const struct frame_group *group)
+{
+	page_enter(flame->out, name, '{');
+	page_real(flame->out, "frames", group->frames);
+	page_integer(flame->out, "latency", llround(group->latency));
+	put_nodes(flame, &group->tree);
+	page_leave(flame->out, '}');
+}
+
+/* A function's own time in a slow frame and in a usual one. */
+struct excess {
+	const struct function_time *entry;
+	double slow, usual;
+};
+
+static int by_excess(const void *left, const void *right)
+{
+	const struct excess *a = left, *b = right;
+
+	return COMPARE(b->slow - b->usual, a->slow - a->usual) ?: COMPARE(a->entry, b->entry);
+}
+
+/* From the whole trees, in which nothing is left out. */
+static void put_excess(struct flame *flame, const struct call_tree *slow,
+		       const struct call_tree *usual)
+{
+	struct excess *list = calloc(slow->function_count + 1, sizeof(*list));
+
+	flame->out->bytes.failed |= !list;
+	if (!list)
+		return;
+	for (size_t i = 0; i < slow->function_count; i++) {
+		const struct function_time *entry = &slow->functions[i];
+		const struct function_time *other = call_tree_find(usual, &entry->function);
+
+		list[i] = (struct excess){ entry, call_time_sum(entry->self),
+					   other ? call_time_sum(other->self) : 0 };
+	}
+	qsort(list, slow->function_count, sizeof(*list), by_excess);
+	page_enter(flame->out, "excess", '[');
+	for (size_t i = 0;
+	     i < MIN(slow->function_count, TOP_FUNCTIONS) && list[i].slow > list[i].usual; i++)
+		put_pair(flame, list[i].entry, list[i].slow, list[i].usual);
+	page_leave(flame->out, ']');
+	free(list);
+}
+
+static void put_functions(struct flame *flame)
+{
+	page_enter(flame->out, "names", '[');
+	for (size_t i = 0; i < flame->indices.count; i++) {
+		const struct function_name *function = flame->functions[i];
+
+		page_enter(flame->out, NULL, '[');
+		page_text(flame->out, NULL, function->name);
+		page_text(flame->out, NULL, function->file);
+		page_integer(flame->out, NULL, function->line);
+		page_leave(flame->out, ']');
+	}
+	page_leave(flame->out, ']');
+}
+
+/* It is of @stage, or if that is -1 of what @label says. False if it does not fit. */
+static bool put_flame(struct page *page, double least_share, int64_t stage, const char *label,
+		      const struct stack_summary *stacks)
+{
+	struct flame flame = { .out = page->out, .least_share = least_share };
+	struct page_buffer *out = page->out;
+	const struct call_tree *all = &stacks->all;
+	size_t mark = page_mark(out);
+
+	page_enter(out, NULL, '{');
+	page_integer(out, "stage", stage);
+	page_text(out, "label", label);
+	page_integer(out, "samples", (int64_t)stacks->samples);
+	page_integer(out, "not_unwound", llround(all->not_unwound));
+	page_enter(out, "all", '{');
+	put_nodes(&flame, all);
+	page_leave(out, '}');
+	page_enter(out, "top", '[');
+	for (size_t i = 0; i < MIN(all->function_count, TOP_FUNCTIONS); i++)
+		put_pair(&flame, &all->functions[i], all->functions[i].self.running,
+			 all->functions[i].self.waiting);
+	page_leave(out, ']');
+	if (stacks->slowest.frames && stacks->usual.frames) {
+		put_group(&flame, "slowest", &stacks->slowest);
+		put_group(&flame, "usual", &stacks->usual);
+		put_excess(&flame, &stacks->slowest.tree, &stacks->usual.tree);
+	}
+	put_functions(&flame);
+	page_leave(out, '}');
+	table_release(&flame.indices);
+	free(flame.functions);
+	return page_keep(out, mark);
+}
+
+static bool has_time(const struct stack_summary *stacks)
+{
+	return stacks && call_time_sum(stacks->all.total) > 0;
+}
+
+/* Until one does not fit. Gives how many do not. */
+static int64_t put_flames(struct page *page, double least_share)
+{
+	const struct summary *summary = page->report->summary;
+	int64_t omitted = 0;
+
+	for (size_t i = 0; i < page->stage_count; i++) {
+		const struct process_summary *process = page->stages[i].row.process;
+
+		if (has_time(process->stacks))
+			omitted += omitted || !put_flame(page, least_share, process->stage, NULL,
+							 process->stacks);
+	}
+	for (size_t i = 0; i < summary->pipeline_count; i++) {
+		const struct pipeline_summary *pipeline = &summary->pipelines[i];
+		char label[NAMES_MAX_LENGTH + 32];
+
+		snprintf(label, sizeof(label), "(between the stages of %s)", pipeline->name);
+		if (has_time(pipeline->between_stages))
+			omitted += omitted || !put_flame(page, least_share, -1, label,
+							 pipeline->between_stages);
+	}
+	if (has_time(summary->outside_stages))
+		omitted += omitted || !put_flame(page, least_share, -1, "(in no stage)",
+						 summary->outside_stages);
+	return omitted;
+}
+
+void page_stacks(struct page *page)
+{
+	struct page_buffer *out = page->out;
+	size_t mark = page_mark(out);
+	double share = FINEST_SHARE;
+
+	page_allow(out, STACK_BYTES);
+	for (;; share *= 2) {
+		int64_t omitted;
+
+		page_real(out, "least_call", share);
+		page_enter(out, "flames", '[');
+		omitted = put_flames(page, share);
+		page_leave(out, ']');
+		page_integer(out, "omitted_flames", omitted);
+		if (!omitted || 2 * share > COARSEST_SHARE)
+			return;
+		out->bytes.size = mark;
+	}
+}
