@@ -92,6 +92,14 @@ static void settle_passed(const struct gst_exit *exit, struct gst_entry *entry)
 	}
 }
 
+/* After lost records, the packets of one picture may have been taken for two frames, or for none.
+ */
+static bool is_same_frame(const struct gst_buffer *a, const struct gst_buffer *b)
+{
+	return (a->frame && a->frame == b->frame) ||
+	       (a->packet.ssrc == b->packet.ssrc && a->packet.timestamp == b->packet.timestamp);
+}
+
 bool gst_depayloader_match(const struct gst_exit *exit, struct gst_frame **frame)
 {
 	struct gst_pad *input = gst_exit_input(exit);
@@ -110,8 +118,7 @@ bool gst_depayloader_match(const struct gst_exit *exit, struct gst_frame **frame
 	}
 	found = entry->buffer.frame;
 	settle_passed(exit, entry);
-	while ((part = list_next(entry, link)) && part->buffer.frame == found &&
-	       (found || part->buffer.packet.timestamp == entry->buffer.packet.timestamp))
+	while ((part = list_next(entry, link)) && is_same_frame(&part->buffer, &entry->buffer))
 		gst_entry_withdraw(exit->topology, part);
 	if (found && !(exit->buffer->flags & GST_RECORD_DELTA) &&
 	    !(found->packets && found->packets->damaged)) {
