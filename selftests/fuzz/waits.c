@@ -105,7 +105,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (order < 2)
 			require(!source->read(source, &sink, order, &error));
 		else if (order == 2)
-			table->head += take_number(&in);
+			table->head += (uint32_t)take_number(&in);
 		else if (order == 3)
 			table->lease = take_number(&in);
 		else if (order == 4)

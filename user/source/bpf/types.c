@@ -259,7 +259,7 @@ void types_complete(struct types *types, const struct symbols *symbols,
 			return;
 	encoding = type_encoding(type);
 	size = libdw(dwarf_bytesize)(&type);
-	if (!encoding || size < 1 || size > 8)
+	if (!encoding || size < 1 || size > 8 || size & (size - 1))
 		return;
 	value->size = size;
 	value->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/nearest.h"
+#include "base/util.h"
 
 struct search {
 	char module[64];
@@ -41,7 +42,8 @@ static void search_run(struct search *search, const char *text, const char *part
 {
 	char line[640];
 
-	for (const char *at = text; (at = strstr(at, part)) && *at; at += strcspn(at, "\n")) {
+	for (const char *at = text; (at = strstr(at, part)) && *at;
+	     at += MAX(strcspn(at, "\n"), 1U)) {
 		const char *start = at;
 
 		while (start > text && start[-1] != '\n')

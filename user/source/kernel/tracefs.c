@@ -37,9 +37,9 @@ static enum field_form field_form(const char *type, unsigned int size)
 	bool is_text = strstr(type, "char") && !strstr(type, "unsigned") && !strchr(type, '*');
 
 	if (!strncmp(type, "__data_loc", strlen("__data_loc")))
-		return is_text ? FIELD_STRING : FIELD_OTHER;
+		return is_text && size == sizeof(uint32_t) ? FIELD_STRING : FIELD_OTHER;
 	if (!strncmp(type, "__rel_loc", strlen("__rel_loc")))
-		return is_text ? FIELD_RELATIVE_STRING : FIELD_OTHER;
+		return is_text && size == sizeof(uint32_t) ? FIELD_RELATIVE_STRING : FIELD_OTHER;
 	if (strchr(type, '['))
 		return is_text && size ? FIELD_CHARS : FIELD_OTHER;
 	return size && size <= 8 && !(size & (size - 1)) ? FIELD_NUMBER : FIELD_OTHER;
