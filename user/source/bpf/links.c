@@ -239,7 +239,8 @@ const char *links_cause(int err)
 {
 	if (refusal_cause(err))
 		return refusal_cause(err);
-	if (links_check_uprobes())
+	/* That check takes memory and a descriptor too. */
+	if (err != -ENOMEM && err != -EMFILE && err != -ENFILE && links_check_uprobes())
 		return "this kernel lacks CONFIG_UPROBE_EVENTS";
 	if (err == -KERNEL_ENOTSUPP)
 		return "the kernel cannot put a probe on that instruction";
