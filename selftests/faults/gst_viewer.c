@@ -20,9 +20,15 @@ struct camera {
 	unsigned int pictures;
 	int64_t coded_at, decoded_at, worked;
 	_Atomic int64_t seen_at;
+	atomic_bool stopping;
 };
 
 static const char *protocol;
+
+static void camera_leave(struct camera *camera, const char *stage, int64_t least, int64_t most)
+{
+	truth_time(stage, camera->name, camera->stopping ? "flushed" : "out", least, most);
+}
 
 static void on_coded(GstElement *element, GstBuffer *buffer, struct camera *camera)
 {
@@ -35,21 +41,24 @@ static void on_before(GstElement *element, GstBuffer *buffer, struct camera *cam
 	bool drops = ++camera->pictures % 7 == 0;
 
 	camera->decoded_at = monotonic_read();
-	truth_leave("decode", camera->name, 0, camera->decoded_at - camera->coded_at);
+	camera_leave(camera, "decode", 0, camera->decoded_at - camera->coded_at);
 	g_object_set(camera->valve, "drop", drops, NULL);
 	truth_tell("pick", camera->name, "in");
-	truth_tell(drops ? "pick" : "work", camera->name, drops ? "drop" : "in");
+	if (drops)
+		truth_tell("pick", camera->name, camera->stopping ? "doubt" : "drop");
+	else
+		truth_tell("work", camera->name, "in");
 }
 
 static void on_work(GstElement *element, GstBuffer *buffer, struct camera *camera)
 {
-	truth_leave("pick", camera->name, 0, monotonic_read() - camera->decoded_at);
+	camera_leave(camera, "pick", 0, monotonic_read() - camera->decoded_at);
 	camera->worked = truth_work();
 }
 
 static void on_after(GstElement *element, GstBuffer *buffer, struct camera *camera)
 {
-	truth_leave("work", camera->name, camera->worked, monotonic_read() - camera->decoded_at);
+	camera_leave(camera, "work", camera->worked, monotonic_read() - camera->decoded_at);
 }
 
 static void listen_to(GstElement *pipeline, const char *name, GCallback handler, void *camera)
@@ -66,6 +75,7 @@ static void camera_play(struct camera *camera, GstElement *pipeline)
 	GstMessage *end = NULL;
 
 	camera->valve = valve;
+	camera->stopping = false;
 	listen_to(pipeline, "coded", G_CALLBACK(on_coded), camera);
 	listen_to(pipeline, "before", G_CALLBACK(on_before), camera);
 	listen_to(pipeline, "work", G_CALLBACK(on_work), camera);
@@ -76,6 +86,7 @@ static void camera_play(struct camera *camera, GstElement *pipeline)
 		end = gst_bus_timed_pop_filtered(bus, 30 * GST_MSECOND,
 						 GST_MESSAGE_ERROR | GST_MESSAGE_EOS);
 	gst_clear_message(&end);
+	camera->stopping = true;
 	gst_element_set_state(pipeline, GST_STATE_NULL);
 }
 

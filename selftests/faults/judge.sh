@@ -29,7 +29,7 @@ pick() {
 }
 
 wrong() {
-	echo "$CASE: $*"
+	echo "$CASE: $*" | head -n 20
 	exit 1
 }
 

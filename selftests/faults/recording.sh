@@ -99,7 +99,7 @@ judge_recorder() {
 # A flight recorder writes nothing until a rule is broken.
 judge_absence() {
 	[[ $STATUS == 1 || $KILLED == recorder ]] || ((!RETURNED)) ||
-		grep -Eq 'nothing triggered|cannot record process' log || wrong "no trace: $(cat log warnings)"
+		grep -Eq 'nothing triggered|cannot (record|probe a) process|marked as a gap' log || wrong "no trace: $(cat log warnings)"
 }
 
 record_and_judge() {
@@ -248,6 +248,8 @@ trial_recorder_descriptors() {
 
 	recording_draw 24
 	draw limit 6 64
+	# A command would inherit the limit, and only the emitter needs so few.
+	[[ $KIND == library || $TARGET != command ]] || TARGET=attach
 	CASE+=", $limit descriptors"
 	AROUND_RECORDER=(prlimit "--nofile=$limit") CAUSES='[Tt]oo many open files' MAY_MISS=1
 	record_and_judge

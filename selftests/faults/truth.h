@@ -8,6 +8,8 @@
  *	STAGE STREAM drop		one is about to be dropped there
  *	STAGE STREAM doubt		one has not come out, so it is dropped or still inside
  *	STAGE STREAM out LEAST MOST	one has left, and took at least and at most so many ns
+ *	STAGE STREAM flushed LEAST MOST	the same while its pipeline was stopping, so it need not
+ *count
  *
  * It starts once there is a file named "go", and ends once there is one named "enough".
  */
@@ -43,12 +45,18 @@ static inline void truth_tell(const char *stage, const char *stream, const char 
 		err(2, "cannot tell the truth");
 }
 
-static inline void truth_leave(const char *stage, const char *stream, int64_t least, int64_t most)
+static inline void truth_time(const char *stage, const char *stream, const char *word,
+			      int64_t least, int64_t most)
 {
 	char what[64];
 
-	snprintf(what, sizeof(what), "out %" PRId64 " %" PRId64, least, most);
+	snprintf(what, sizeof(what), "%s %" PRId64 " %" PRId64, word, least, most);
 	truth_tell(stage, stream, what);
+}
+
+static inline void truth_leave(const char *stage, const char *stream, int64_t least, int64_t most)
+{
+	truth_time(stage, stream, "out", least, most);
 }
 
 /* Gives how long it took. */

@@ -3,13 +3,13 @@
 # "wrong" for each false figure, and one that starts with "short" for each count that is too low.
 
 def tally:
-	map(select(.[2] == "out") | .[3:] | map(tonumber / 1e6)) as $times
+	map(select(.[4]) | .[3:] | map(tonumber / 1e6)) as $times
 	| (map(.[2]) | group_by(.) | map({ key: .[0], value: length }) | from_entries) as $counts
 	| { stage: .[0][0], stream: .[0][1], entered: (($counts.in // 0) - ($counts.none // 0)),
-		left: ($times | length), drops: ($counts.drop // 0), doubts: ($counts.doubt // 0),
+		left: ($counts.out // 0), drops: ($counts.drop // 0), doubts: ($counts.doubt // 0),
 		least: ($times | map(.[0])), most: ($times | map(.[1])) };
 
-def rows: .pipeline_profiles[] | .module_profiles[] | (.module_name | sub(".*/| [0-9]+$"; "")) as $stage
+def rows: .pipeline_profiles[] | .module_profiles[] | (.module_name | gsub(".*/|[ #][0-9]+$"; "")) as $stage
 	| .process_profiles[] | select(.process_name != "PROBE") | .stream_profiles[] | .stage = $stage;
 def total(figure): map(figure // 0) | add // 0;
 # The tracer turns a counter into time, and so may be a little off.
@@ -26,7 +26,7 @@ def judge($rows):
 		| ($timed | map(.maximum_latency) | max) as $maximum
 		| ($timed | total(.latency * .timed)) as $sum
 		# A frame that was inside at a kill may have ended unknown to the program.
-		| select(.entered == .left + .drops + .doubts)
+		| select(.entered == (.most | length) + .drops + .doubts)
 		| select((.least | min | exceeds($minimum)) or ($maximum | exceeds($true.most | max))
 			or (.least | sort[:$count] | add | exceeds($sum))
 			or ($sum | exceeds($true.most | sort[-$count:] | add)))

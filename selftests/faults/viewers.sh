@@ -5,7 +5,7 @@
 # route it is traced. In each trial, the cameras vanish and return twice.
 
 SLOWNESS=6 RULES=('*:latency>1ms' '*:stall>50ms') STARTED=truth
-export GST_REGISTRY=$BUILD/selftests/gstreamer/registry.bin GST_REGISTRY_FORK=no
+export GST_REGISTRY=$BUILD/selftests/faults/$KIND.registry GST_REGISTRY_FORK=no
 # GStreamer and FFmpeg keep memory to the end.
 ASAN_OPTIONS+=:detect_leaks=0
 
@@ -27,7 +27,7 @@ program_draw() {
 cameras_serve() {
 	local pictures='videotestsrc is-live=true ! video/x-raw,format=I420,width=128,height=64,framerate=50/1'
 
-	"$BUILD/tools/cameras/server" {door,yard}"=$pictures ! jpegenc ! rtpjpegpay name=pay0 mtu=500" \
+	GST_REGISTRY=$BUILD/selftests/faults/server.registry "$BUILD/tools/cameras/server" {door,yard}"=$pictures ! jpegenc ! rtpjpegpay name=pay0 mtu=500" \
 		"till_h264=$pictures ! x264enc tune=zerolatency speed-preset=ultrafast threads=1 key-int-max=10 !
 			rtph264pay name=pay0 config-interval=-1" >port &
 	SERVER=$!
@@ -56,7 +56,7 @@ program_prepare() {
 	esac
 	PROGRAM+=("${CAMERAS[@]/#/$URL/}")
 	case $KIND:$TARGET in
-	gstreamer_ebpf:command) AROUND_PROGRAM+=(env -u GST_TRACERS) ;;
+	gstreamer_ebpf:command) AROUND_PROGRAM+=(env -u GST_TRACERS -u GST_PLUGIN_PATH) ;;
 	ffmpeg_ebpf:command) OPTIONS+=(--no-preload) ;;
 	*_ebpf:* | probe:* | *:command) ;;
 	*) AROUND_PROGRAM=(stagetrace run -- "${AROUND_PROGRAM[@]}") ;;
