@@ -134,6 +134,33 @@ test_each_series_of_a_counter_is_a_gauge_and_keeps_its_fractions() {
 	expect_equal "$(stagetrace export trace.json 2>err | jq '.traceEvents | length')" 5
 }
 
+test_values_of_counters_that_are_left_out_are_counted() {
+	report_of '{"ph":"C","name":"a","ts":0,"args":{"n":1,"text":"x","nan":NaN,"huge":1e30,"list":[1,2],"no":null}}' \
+		"$SPAN" 2>err
+	expect_one_line 'counters .* left out of reports: 5 in'
+	seq 16390 | awk '{ printf "%s{\"ph\":\"C\",\"name\":\"c%d\",\"ts\":0,\"args\":{\"v\":1}}", (NR > 1 ? "," : "["), $1 }' >many.json
+	expect_status 0 stagetrace report many.json --format gauge-csv
+	expect_equal "$(wc -l <out)" $((1 + 16384))
+	expect_match err 'over 16,384 counters. The 6 values'
+}
+
+# The reader's first chunk has 256 bytes, so the padding puts its end at each place in the words.
+test_the_numbers_that_python_writes_and_json_lacks_are_read_and_exported_as_text() {
+	local padding
+
+	for padding in {130..176}; do
+		echo "{\"traceEvents\":[${SPAN%\}},\"args\":{\"pad\":\"$(repeat p "$padding")\",\"a\":NaN,\"b\":[-Infinity,{\"IsNaN\":Infinity}],\"c\":1}},
+			$SPAN],\"last\":NaN}" >trace.json
+		stagetrace export trace.json
+	done >out.json
+	expect_json out.json '(.traceEvents | length) == 2, .last == "NaN",
+		(.traceEvents[0].args | del(.pad)) == { a: "NaN", b: ["-Infinity", { IsNaN: "Infinity" }], c: 1 }'
+	for padding in '{"a":Nan}' '{"a":Infinite}' '{NaN:1}' '{"a":1 NaN}' '{"a":-NaN}' '{"a":NaNa}'; do
+		expect_status 1 stagetrace report - <<<"[${SPAN%\}},\"args\":$padding}]"
+		expect_one_line 'malformed JSON at byte'
+	done
+}
+
 test_a_file_without_spans_says_so_and_gives_no_advice_on_recording() {
 	local event
 

@@ -17,6 +17,8 @@ struct overview {
 	int64_t from, to;
 	uint64_t dropped;
 	bool nested, hides_drops, has_live, has_file;
+	const struct node *longest; /* the nested span with the most own time */
+	double span_time;
 };
 
 /* A queue only holds frames, and the time of a live source is its wait for the next. */
@@ -33,6 +35,11 @@ static struct overview overview_of(const struct graph *graph)
 
 	for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
 		all.nested |= node->name->flags & STAGE_NESTED;
+		if (node->figures.own_time > 0) {
+			all.span_time += node->figures.own_time;
+			if (!all.longest || node->figures.own_time > all.longest->figures.own_time)
+				all.longest = node;
+		}
 		if (!node->stage->is_step || node->name->flags & STAGE_NESTED ||
 		    node->figures.completed < FEWEST_FRAMES)
 			continue;
@@ -78,6 +85,11 @@ static bool doubt_say(struct finding *finding, const struct overview *all,
 {
 	if (!all->busiest && all->nested) {
 		finding_say(finding, "These are nested spans, and not the stages of a pipeline.");
+		if (all->longest)
+			finding_say(finding, " %s took the most time itself: %s, or %.0f%% of all.",
+				    all->longest->name->process,
+				    units_time(all->longest->figures.own_time * NS_PER_MS).text,
+				    100 * all->longest->figures.own_time / all->span_time);
 		finding_advise(finding, "'stagetrace steps' compares the iterations of a loop.");
 	} else if (!all->busiest) {
 		finding_say(finding, "No stage has had %d frames.", FEWEST_FRAMES);

@@ -266,6 +266,7 @@ struct event {
 		int64_t queue;
 		int64_t cpu_wait;
 		int64_t token;
+		int64_t track; /* of a STAGE_NESTED begin: the spans of one track nest */
 		/* Of a sample. A dump has them as its argument, with the stack in the lower half.
 		 */
 		struct {

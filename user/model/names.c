@@ -94,7 +94,8 @@ static int stage_get(struct names *names, const char *pipeline, const char *modu
 
 	if (too_long(pipeline) || too_long(module) || too_long(process))
 		return -ENAMETOOLONG;
-	if (names->stage_count == NAMES_MAX_STAGES)
+	if (flags & STAGE_NESTED ? names->nested_count == NAMES_MAX_NESTED :
+				   names->stage_count - names->nested_count == NAMES_MAX_STAGES)
 		return -ENOSPC;
 	if (array_reserve(names->stages, names->stage_capacity, names->stage_count + 1))
 		return -ENOMEM;
@@ -109,6 +110,7 @@ static int stage_get(struct names *names, const char *pipeline, const char *modu
 		stage_release(stage);
 		return -ENOMEM;
 	}
+	names->nested_count += !!(flags & STAGE_NESTED);
 	return (int)names->stage_count++;
 }
 

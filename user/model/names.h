@@ -17,6 +17,7 @@
 #include "model/stream_set.h"
 
 #define NAMES_MAX_STAGES 16384
+#define NAMES_MAX_NESTED 262144 /* on top of those: STAGE_NESTED ones */
 #define NAMES_MAX_STREAMS 1048576
 #define NAMES_MAX_EDGES 65536
 
@@ -84,6 +85,7 @@ struct names {
 	uint32_t stream_limit; /* if it is to be lower than NAMES_MAX_STREAMS */
 	size_t fresh_streams; /* the transient ones added since names_sweep() */
 
+	size_t nested_count;
 	size_t stage_capacity, stream_capacity, edge_capacity;
 	uint8_t *stream_terms; /* by id: whether it is lasting, transient or free */
 	uint32_t *free_streams;
@@ -93,7 +95,7 @@ struct names {
 
 /*
  * The id of a stage, which is added if it is new and otherwise gains @flags.
- * Fails with -ENOMEM, -ENAMETOOLONG, or -ENOSPC past NAMES_MAX_STAGES.
+ * Fails with -ENOMEM, -ENAMETOOLONG, or -ENOSPC past NAMES_MAX_STAGES or NAMES_MAX_NESTED.
  */
 int names_stage(struct names *names, const char *pipeline, const char *module, const char *process,
 		uint32_t flags, uint8_t domain);

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/util.h"
+#include "profile/nested_spans.h"
 
 static int compare_pipelines(const struct node *a, const struct node *b)
 {
@@ -145,7 +146,10 @@ int graph_build(struct graph *graph, const struct profile *profile)
 		node->id = i;
 		node->name = &names->stages[i];
 		node->stage = i < profile->stage_count ? profile->stages[i] : &unused;
-		err = stage_figures(profile, node->stage, &node->figures, &node->times);
+		if (node->stage == &profile->nested_stage)
+			err = nested_spans_figures(profile->nested, i, &node->figures);
+		else
+			err = stage_figures(profile, node->stage, &node->figures, &node->times);
 	}
 	for (size_t i = 0; i < names->edge_count && !err; i++)
 		err = graph_link(graph, names->edges[i].from, names->edges[i].to);

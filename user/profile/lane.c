@@ -49,7 +49,13 @@ int lanes_follow_names(struct profile *profile)
 	    array_reserve(profile->stages, profile->stage_capacity, names->stage_count))
 		return -ENOMEM;
 	for (; stale < names->stage_count; stale++) {
-		if (stale == profile->stage_count) {
+		if (stale == profile->stage_count &&
+		    (names->stages[stale].flags & (STAGE_NESTED | STAGE_GAUGE)) == STAGE_NESTED) {
+			profile->stages[profile->stage_count++] = &profile->nested_stage;
+			profile->nested_stage.flags = STAGE_NESTED | STAGE_TRACKED;
+			profile->nested_stage.first_time = profile->nested_stage.first_begin =
+				INT64_MAX;
+		} else if (stale == profile->stage_count) {
 			struct stage *stage = calloc(1, sizeof(*stage));
 
 			if (!stage)
@@ -58,7 +64,9 @@ int lanes_follow_names(struct profile *profile)
 			stage->first_time = stage->first_begin = INT64_MAX;
 			profile->stages[profile->stage_count++] = stage;
 		}
-		stage_follow_vertex(profile->stages[stale], profile->lineage.graph.vertices[stale]);
+		if (profile->stages[stale] != &profile->nested_stage)
+			stage_follow_vertex(profile->stages[stale],
+					    profile->lineage.graph.vertices[stale]);
 	}
 	profile->revision = names->revision;
 	return 0;
@@ -359,6 +367,8 @@ static void row_figures(const struct stage *stage, const struct tally *tally,
 		.cpu_wait_time = milliseconds(ratio(tally->split.waiting, split)),
 		.blocked_time = milliseconds(ratio(tally->split.blocked, split)),
 		.cycles = ratio(tally->cycles[0].sum, (double)tally->cycles[0].frames),
+		.own_time = NAN,
+		.total_time = NAN,
 		.user_cycles = ratio(tally->cycles[1].sum, (double)tally->cycles[1].frames),
 	};
 	row_losses(tally, figures);
@@ -439,7 +449,8 @@ void lanes_release(struct profile *profile)
 			lane_release(profile, lane);
 		table_release(&stage->lanes);
 		timeline_release(&stage->timeline);
-		free(stage);
+		if (stage != &profile->nested_stage)
+			free(stage);
 	}
 	free(profile->stages);
 }

@@ -8,6 +8,7 @@
 #include "profile/activity.h"
 #include "profile/inheritance.h"
 #include "profile/lane.h"
+#include "profile/nested_spans.h"
 #include "profile/path_tally.h"
 #include "profile/stack_tally.h"
 #include "profile/silence.h"
@@ -74,6 +75,7 @@ void profile_free(struct profile *profile)
 		path_tallies_release(profile->paths);
 	free(profile->paths);
 	stack_tally_free(profile->stacks);
+	nested_spans_free(profile->nested);
 	lanes_release(profile);
 	lineage_release(&profile->lineage);
 	load_release(&profile->load);
@@ -88,6 +90,11 @@ void profile_free(struct profile *profile)
 void profile_limit_missing(struct profile *profile, uint32_t limit)
 {
 	profile->lineage.missing_limit = MIN(limit, MAX_MISSING);
+}
+
+void profile_keep_calls(struct profile *profile)
+{
+	profile->keeps_calls = true;
 }
 
 void profile_observe(struct profile *profile, struct visit_observer observer)
@@ -394,18 +401,51 @@ static __attribute__((flatten)) int take_batch(struct profile *profile, const st
 	return err;
 }
 
+static bool is_nested(const struct profile *profile, const struct event *event)
+{
+	return event_has_stage(event) && profile->stages[event->stage] == &profile->nested_stage;
+}
+
+/* Nested spans go their own way, and the runs of other events between them the usual one. */
+static int take_mixed_batch(struct profile *profile, const struct event *events, size_t count)
+{
+	const struct event *end = events + count;
+	int err = 0;
+
+	while (events < end && !err) {
+		const struct event *run = events;
+
+		while (events < end && !is_nested(profile, events))
+			events++;
+		if (events > run) {
+			err = take_batch(profile, run, events - run);
+			continue;
+		}
+		profile->lineage.last_time = MAX(profile->lineage.last_time, events->time);
+		if (events->kind <= EVENT_END) {
+			profile->events += window_holds(profile->window, events->time);
+			err = nested_spans_take(profile->nested, events);
+		}
+		events++;
+	}
+	return err;
+}
+
 int profile_write(void *context, const struct event *events, size_t count)
 {
 	struct profile *profile = context;
 	int err = lanes_follow_names(profile);
 
+	if (unlikely(profile->nested_stage.flags) && !profile->nested &&
+	    !(profile->nested = nested_spans_new(&profile->lineage, profile->keeps_calls)))
+		return -ENOMEM;
 	if (unlikely(count && events->kind == EVENT_FORGET))
 		return err ?: inheritance_take(profile, events, count);
 	for (size_t done = 0, length; done < count && !err; done += length) {
 		length = MIN(count - done, BATCH_SIZE);
 		for (size_t i = 0; i < length && !err; i += HISTORY_FETCH_SIZE)
-			err = take_batch(profile, events + done + i,
-					 MIN(length - i, HISTORY_FETCH_SIZE));
+			err = (profile->nested ? take_mixed_batch : take_batch)(
+				profile, events + done + i, MIN(length - i, HISTORY_FETCH_SIZE));
 		err = err ?: profile_advance(profile, events[done + length - 1].time);
 	}
 	return err;
@@ -423,6 +463,8 @@ void profile_pass_time(struct profile *profile, int64_t now)
 
 int profile_settle(struct profile *profile)
 {
+	if (profile->nested)
+		nested_spans_settle(profile->nested);
 	return lineage_settle(&profile->lineage) ?: path_tallies_advance(profile->paths, INT64_MAX);
 }
 
@@ -434,4 +476,6 @@ int64_t profile_reach(struct profile *profile)
 void profile_finish(struct profile *profile)
 {
 	pairing_finish(&profile->lineage);
+	if (profile->nested)
+		nested_spans_finish(profile->nested);
 }

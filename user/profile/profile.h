@@ -21,6 +21,9 @@ struct profile *profile_new_live(const struct names *names, struct window window
 				 uint32_t history_length);
 void profile_free(struct profile *profile);
 
+/* Before any event: also sum the time of nested spans by their callers, for a module's calls. */
+void profile_keep_calls(struct profile *profile);
+
 /* Before any write: remember fewer inferred drops, but at least one, for an end that comes late. */
 void profile_limit_missing(struct profile *profile, uint32_t limit);
 

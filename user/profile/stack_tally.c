@@ -278,17 +278,10 @@ static int groups_fill(struct stack_summary *summary, const struct stacks *stack
 	return err;
 }
 
-/* The summary owns it from the start. NULL when out of memory. */
 static struct stack_summary *summary_add(struct summary *summary, const struct stacks *stacks,
 					 const struct sums *sums)
 {
-	struct stack_summary *added = calloc(1, sizeof(*added));
-
-	if (!added)
-		return NULL;
-	added->next = summary->stack_summaries;
-	summary->stack_summaries = added;
-	return call_tree_build(&added->all, stacks, sums->times, sums->count) ? NULL : added;
+	return summary_add_stacks(summary, stacks, sums->times, sums->count);
 }
 
 static int by_stream_name(const void *name, const void *row)

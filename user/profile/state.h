@@ -105,6 +105,9 @@ struct profile {
 	struct histogram_queue latencies; /* empty between batches */
 	struct path_tallies *paths;
 	struct stack_tally *stacks; /* NULL until the first sample */
+	struct nested_spans *nested; /* NULL until the first such stage */
+	struct stage nested_stage; /* stands for them all among the stages, and stays empty */
+	bool keeps_calls;
 	struct load load;
 	struct off_cpu off_cpu;
 	struct activity_log activity;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "profile/nested_spans.h"
 #include "profile/role.h"
 #include "profile/stack_tally.h"
 
@@ -19,11 +20,28 @@ static int by_name(const void *left, const void *right)
 	return strverscmp(a->name, b->name);
 }
 
-static int process_fill(struct process_summary *process, const struct profile *profile,
-			const struct node *node)
+static int streams_fill(struct process_summary *process, const struct profile *profile,
+			const struct stage *stage)
 {
 	const struct lane *lane;
 
+	process->streams = calloc(stage->lanes.count + 1, sizeof(*process->streams));
+	if (!process->streams)
+		return -ENOMEM;
+	table_for_each(&stage->lanes, lane) {
+		struct stream_summary *stream = &process->streams[process->stream_count];
+
+		stream->name = profile->names->streams[lane->stream];
+		lane_figures(profile, lane, &stream->figures);
+		if (lane->expected.in_window || figures_are_used(&stream->figures))
+			process->stream_count++;
+	}
+	return 0;
+}
+
+static int process_fill(struct process_summary *process, const struct profile *profile,
+			const struct node *node)
+{
 	*process = (struct process_summary){ .name = node->name->process,
 					     .stage = node->id,
 					     .flags = node->name->flags,
@@ -32,17 +50,9 @@ static int process_fill(struct process_summary *process, const struct profile *p
 					     .origin = node->name->origin,
 					     .role = node->role,
 					     .figures = node->figures };
-	process->streams = calloc(node->stage->lanes.count + 1, sizeof(*process->streams));
-	if (!process->streams)
+	if (node->stage == &profile->nested_stage ? nested_spans_streams(profile->nested, process) :
+						    streams_fill(process, profile, node->stage))
 		return -ENOMEM;
-	table_for_each(&node->stage->lanes, lane) {
-		struct stream_summary *stream = &process->streams[process->stream_count];
-
-		stream->name = profile->names->streams[lane->stream];
-		lane_figures(profile, lane, &stream->figures);
-		if (lane->expected.in_window || figures_are_used(&stream->figures))
-			process->stream_count++;
-	}
 	qsort(process->streams, process->stream_count, sizeof(*process->streams), by_name);
 	return 0;
 }
@@ -142,6 +152,8 @@ static int summary_fill(struct summary *summary, const struct profile *profile,
 		err = pipeline_fill(&summary->pipelines[summary->pipeline_count++], profile,
 				    graph->order + i, length);
 	}
+	if (!err && profile->nested)
+		err = nested_spans_trees(profile->nested, summary);
 	if (!err && profile->stacks)
 		err = stack_tally_summarize(profile->stacks, profile->names, summary);
 	return err;

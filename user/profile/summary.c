@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "model/names.h"
+
 bool figures_have_losses(const struct figures *figures)
 {
 	for (int cause = 0; cause < CAUSE_COUNT; cause++)
@@ -25,6 +27,23 @@ uint64_t pipeline_shape(const struct pipeline_summary *pipeline)
 		for (size_t j = 0; j < pipeline->modules[i].process_count; j++)
 			shape += pipeline->modules[i].processes[j].role.place;
 	return shape;
+}
+
+bool pipeline_is_nested(const struct pipeline_summary *pipeline)
+{
+	return pipeline->module_count && pipeline->modules[0].processes[0].flags & STAGE_NESTED;
+}
+
+struct stack_summary *summary_add_stacks(struct summary *summary, const struct stacks *stacks,
+					 const struct stack_time *times, size_t count)
+{
+	struct stack_summary *added = calloc(1, sizeof(*added));
+
+	if (!added)
+		return NULL;
+	added->next = summary->stack_summaries;
+	summary->stack_summaries = added;
+	return call_tree_build(&added->all, stacks, times, count) ? NULL : added;
 }
 
 static void pipeline_release(struct pipeline_summary *pipeline)

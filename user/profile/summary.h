@@ -22,6 +22,8 @@ struct figures {
 	double fps, capacity_fps, utilization, longest_stall;
 	double running_time, cpu_wait_time, blocked_time;
 	double cycles, user_cycles; /* for each frame */
+	double own_time,
+		total_time; /* of nested spans: all of them, without and with those inside */
 };
 
 /* Some of a stage's frames, chosen by their latencies. */
@@ -74,6 +76,8 @@ struct module_summary {
 	const char *name;
 	struct process_summary *processes; /* in flow order */
 	size_t process_count;
+	const struct stack_summary
+		*calls; /* the tree of its nested spans, if it was asked for; or NULL */
 };
 
 struct gauge_summary {
@@ -186,6 +190,13 @@ bool figures_have_losses(const struct figures *figures);
 
 /* Equal for pipelines that have the same stages in the same places, whatever their names. */
 uint64_t pipeline_shape(const struct pipeline_summary *pipeline);
+
+/* A tree of these @times, which the summary owns. NULL when out of memory. */
+struct stack_summary *summary_add_stacks(struct summary *summary, const struct stacks *stacks,
+					 const struct stack_time *times, size_t count);
+
+/* Whether its stages are another producer's nested spans. */
+bool pipeline_is_nested(const struct pipeline_summary *pipeline);
 
 void summary_release_paths(struct summary *summary);
 

@@ -94,7 +94,8 @@ static int open_part(struct alignment *alignment, const struct stagetrace_trace 
 			slices[count++] = other->member;
 	part->name = entry->member->name;
 	status = count > 1 ? open_slices(&part->trace, slices, count, error) :
-			     member_read(entry->member, &part->trace, alignment->count + 1, error);
+			     member_read(entry->member, &part->trace, alignment->count + 1,
+					 trace->wanted_spans, error);
 	if (!status)
 		alignment->entries[alignment->count++] = entry;
 	return status;

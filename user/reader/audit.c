@@ -20,7 +20,7 @@ struct census {
 	struct audit *audit;
 	const struct names *names;
 	uint64_t gaps, uncounted_gaps, cycles, absences;
-	uint64_t stages[NAMES_MAX_STAGES];
+	uint64_t stages[NAMES_MAX_STAGES + NAMES_MAX_NESTED];
 };
 
 static __attribute__((format(printf, 4, 5))) void find(struct audit *audit, bool passed,

@@ -28,8 +28,11 @@ int iterations_find(struct stagetrace_trace *trace, struct steps *steps, int64_t
 	struct query_extras extras = { .observer = { .see = steps_see, .context = steps } };
 	struct summary summary;
 	struct query *query;
+	const char *points[] = { steps->points.step, steps->points.fp ?: "", steps->points.bp ?: "",
+				 steps->points.reduce, NULL };
 	int status;
 
+	trace->wanted_spans = points;
 	trace->selection = (struct stagetrace_selection)STAGETRACE_SELECT_ALL;
 	status = query_open_with(&query, trace, (struct filter){ .pipeline = chosen.pipeline },
 				 WINDOW_ALL);
@@ -44,6 +47,7 @@ int iterations_find(struct stagetrace_trace *trace, struct steps *steps, int64_t
 		query_close(query);
 	}
 	steps->names = NULL;
+	trace->wanted_spans = NULL;
 	trace->selection = chosen;
 	return status;
 }

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "formats/import/chrome_rows.h"
 #include "store/chain.h"
 #include "store/dump_reader.h"
 
@@ -27,10 +28,10 @@ static bool looks_like_json(const struct inlet *inlet)
 }
 
 int member_read(const struct member *member, struct trace **trace, uint32_t tag,
-		struct error *error)
+		const char *const *wanted, struct error *error)
 {
 	if (member->json)
-		return chrome_reader_open(trace, member->json, tag, error);
+		return chrome_reader_open(trace, member->json, tag, wanted, error);
 	return dump_reader_start(trace, &member->inlet, member->name, error);
 }
 
@@ -49,7 +50,7 @@ static int member_keep(struct member *member, struct error *error)
 static int member_probe(struct member *member, struct error *error)
 {
 	struct trace *trace;
-	int status = member_read(member, &trace, 0, error);
+	int status = member_read(member, &trace, 0, NULL, error);
 
 	if (status)
 		return status;
@@ -102,7 +103,8 @@ static int member_load(struct member *member, unsigned int keep, struct ticker t
 	member->json = calloc(1, sizeof(*member->json));
 	if (!member->json)
 		return error_no_memory(error);
-	return chrome_file_load(member->json, &member->inlet, member->name, ticker, error);
+	return chrome_file_load(member->json, &member->inlet, member->name, ticker, error) ?:
+		       chrome_rows_choose(member->json, member->name, error);
 }
 
 static void member_free(struct member *member)

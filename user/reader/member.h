@@ -33,9 +33,9 @@ int member_open(struct member **member, int fd, const char *name, unsigned int k
 struct member *member_share(struct member *member);
 void member_drop(struct member *member);
 
-/* Start to read one that is no directory. Foreign spans get @tag for their thread. */
+/* Start to read one that is no directory. @tag and @wanted are for chrome_reader_open(). */
 int member_read(const struct member *member, struct trace **trace, uint32_t tag,
-		struct error *error);
+		const char *const *wanted, struct error *error);
 
 static inline bool member_is_pipe(const struct member *member)
 {

@@ -109,7 +109,7 @@ static int query_start_empty(struct query *query)
 	static const struct chrome_file nothing;
 
 	query->name = "the trace";
-	return chrome_reader_open(&query->trace, &nothing, 0, &query->owner->error);
+	return chrome_reader_open(&query->trace, &nothing, 0, NULL, &query->owner->error);
 }
 
 int query_open_with(struct query **result, struct stagetrace_trace *owner, struct filter filter,
@@ -215,6 +215,8 @@ static int query_pass(struct query *query, const struct query_extras *extras,
 	if (!tee.profile)
 		return error_no_memory(&query->owner->error);
 	profile_observe(tee.profile, extras->observer);
+	if (extras->keeps_calls)
+		profile_keep_calls(tee.profile);
 	if (extras->slowest)
 		slowest_follow(extras->slowest, profile_lineage(tee.profile));
 	status = query_replay(query, (struct event_sink){ tee_write, &tee });

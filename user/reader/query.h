@@ -35,6 +35,7 @@ struct query_extras {
 	struct visit_observer observer;
 	struct event_sink sink; /* sees the events before the profile does */
 	struct slowest *slowest; /* is given the lineage that its visits belong to */
+	bool keeps_calls; /* see profile_keep_calls() */
 };
 
 /*

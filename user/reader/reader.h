@@ -18,6 +18,7 @@ struct stagetrace_trace {
 	struct stagetrace_selection selection; /* with strings of its own */
 	bool streams, all;
 	size_t slowest;
+	const char *const *wanted_spans; /* for chrome_reader_open() */
 	struct error error;
 	char *warnings;
 

@@ -13,7 +13,7 @@
 struct findings {
 	struct slowest *slowest; /* or NULL */
 	struct frame_names frame_names;
-	bool for_page;
+	bool for_page, keeps_calls;
 	struct page_facts page;
 	struct summary summary;
 };
@@ -31,7 +31,7 @@ static void see_frame(void *context, const struct visit *frame)
 static int gather(struct findings *findings, struct query *query)
 {
 	size_t wanted = query->owner->slowest ?: findings->for_page * PAGE_SLOWEST;
-	struct query_extras extras = { 0 };
+	struct query_extras extras = { .keeps_calls = findings->keeps_calls };
 
 	if (wanted) {
 		findings->slowest = slowest_new(query->window, wanted);
@@ -77,7 +77,8 @@ static int print(struct findings *findings, const struct query *query,
 int reader_report(struct stagetrace_trace *trace, enum stagetrace_format format, FILE *out)
 {
 	const struct report_format *row = &report_formats[format - STAGETRACE_REPORT_TEXT];
-	struct findings findings = { .for_page = row->traits & REPORT_CHARTS };
+	struct findings findings = { .for_page = row->traits & REPORT_CHARTS,
+				     .keeps_calls = row->traits & REPORT_CALLS };
 	struct query *query;
 	int status = query_open(&query, trace);
 

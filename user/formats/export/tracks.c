@@ -40,8 +40,12 @@ int tracks_update(struct tracks *tracks)
 	while (tracks->stage_count < names->stage_count) {
 		size_t id = tracks->stage_count++;
 		const struct stage_name *stage = &names->stages[id];
-		int pipeline = names_stream(&tracks->pipelines, stage->pipeline);
+		int pipeline;
 
+		/* Those events are copied, and stay on their own tracks. */
+		if (stage->flags & STAGE_NESTED)
+			continue;
+		pipeline = names_stream(&tracks->pipelines, stage->pipeline);
 		if (pipeline < 0 || track_init(&tracks->stages[id], FIRST_PID + pipeline,
 					       TRACER_TID + (id + 1) * TRACK_IDS, stage->module,
 					       stage->process, stage->flags & STAGE_GAUGE))
@@ -128,9 +132,8 @@ static void print_processes(const struct tracks *tracks, FILE *out)
 	}
 }
 
-void tracks_print(const struct tracks *tracks, const struct summary *summary, FILE *out)
+void tracks_print(struct tracks *tracks, const struct summary *summary, FILE *out)
 {
-	bool printed[NAMES_MAX_STAGES] = { false };
 	uint32_t order = 0;
 
 	print_lanes(out, &tracks->tracer, &order);
@@ -146,12 +149,12 @@ void tracks_print(const struct tracks *tracks, const struct summary *summary, FI
 				uint32_t id = pipeline->modules[j].processes[k].stage;
 
 				print_stage(out, &tracks->stages[id], &order);
-				printed[id] = true;
+				tracks->stages[id].printed = true;
 			}
 		}
 	}
 	for (size_t id = 0; id < tracks->stage_count; id++)
-		if (!printed[id])
+		if (!tracks->stages[id].printed)
 			print_stage(out, &tracks->stages[id], &order);
 }
 

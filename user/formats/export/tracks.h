@@ -19,7 +19,7 @@ struct track {
 	char *label;
 	char *quoted; /* @label as JSON */
 	struct shelf lanes;
-	bool has_drops, has_notes;
+	bool has_drops, has_notes, printed;
 };
 
 /* All zeroes but @names is a new one. */
@@ -41,7 +41,7 @@ int tracks_update(struct tracks *tracks);
 int tracks_place(struct tracks *tracks, struct track *track, int64_t begin, int64_t end);
 
 /* The events, each after a comma, that name the tracks in use and put them in flow order. */
-void tracks_print(const struct tracks *tracks, const struct summary *summary, FILE *out);
+void tracks_print(struct tracks *tracks, const struct summary *summary, FILE *out);
 
 void tracks_release(struct tracks *tracks);
 

@@ -86,7 +86,7 @@ static int take_event(struct chrome_file *file, const struct chrome_event *event
 	if (!phase)
 		return event->present ? -EINVAL : 0;
 	if (!chrome_time(event, CHROME_ts, &time))
-		return is_span ? -EINVAL : 0;
+		return is_span || phase == 'C' ? -EINVAL : 0;
 	file->first = MIN(file->first, time);
 	file->last = MAX(file->last, time);
 	if (phase == 'C')
@@ -113,6 +113,9 @@ static int refuse(const struct loader *loader, int status, struct error *error)
 	if (status == -E2BIG)
 		return error_set(error, status, "%s has more than the limit of %s threads",
 				 loader->path, units_count(SPANS_MAX_THREADS).text);
+	if (status == -EOVERFLOW)
+		return error_set(error, status, "%s has more than the limit of %s kinds of span",
+				 loader->path, units_count(SPANS_NO_SITE).text);
 	return error_no_memory(error);
 }
 
@@ -170,17 +173,23 @@ static void describe_flaws(const struct loader *loader, const struct chrome_pars
 			     ", were read.",
 			     loader->path, parse->cut_offset);
 	}
-	if (loader->file->spans.counters_overflowed)
-		trace_remark(info, "%s has over %d counters. The rest are left out of reports.",
-			     loader->path, SPANS_MAX_COUNTERS);
+	if (loader->file->spans.bad_readings)
+		trace_remark(
+			info,
+			"Values of counters that are no numbers of up to 63 bits are left out of "
+			"reports: %s in %s.",
+			units_count(loader->file->spans.bad_readings).text, loader->path);
+	if (loader->file->spans.surplus_readings)
+		trace_remark(
+			info,
+			"%s has over %s counters. The %s values of the rest are left out of reports.",
+			loader->path, units_count(SPANS_MAX_COUNTERS).text,
+			units_count(loader->file->spans.surplus_readings).text);
 	if (loader->file->has_foreign && !loader->file->has_own && !loader->file->has_cnstream &&
 	    !loader->file->spans.sites.count && !info->unusable_events)
 		trace_remark(info,
 			     "%s has no spans: only X, B and E, or b and e events are frames.",
 			     loader->path);
-	if (loader->file->spans.overflowed)
-		trace_remark(info, "%s has over %s kinds of span. The rest share the row %s.",
-			     loader->path, units_count(SPANS_MAX_SITES).text, SPANS_OTHER);
 }
 
 int chrome_file_load(struct chrome_file *file, const struct inlet *inlet, const char *path,
@@ -194,6 +203,7 @@ int chrome_file_load(struct chrome_file *file, const struct inlet *inlet, const 
 
 	file->events.item_size = sizeof(struct chrome_item);
 	file->nested.item_size = sizeof(struct span);
+	file->nested.rank = span_rank;
 	file->first = INT64_MAX;
 	file->last = INT64_MIN;
 	status = chrome_parse(&parse, inlet, error);

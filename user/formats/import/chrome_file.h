@@ -61,9 +61,16 @@ int chrome_file_load(struct chrome_file *file, const struct inlet *inlet, const 
 		     struct ticker ticker, struct error *error);
 void chrome_file_release(struct chrome_file *file);
 
-/* Yields the events of @file, which outlives it. Foreign spans get @tag for their thread. */
+/*
+ * Yields the events of @file, which outlives it. Foreign spans get @tag for their thread. Those
+ * that match one of @wanted, which may be NULL and ends with it, keep their names however many
+ * there are.
+ */
 int chrome_reader_open(struct trace **trace, const struct chrome_file *file, uint32_t tag,
-		       struct error *error);
+		       const char *const *wanted, struct error *error);
+
+/* Add the lengths of each site's spans to its place in @times. */
+int chrome_reader_weigh(const struct chrome_file *file, double *times, struct error *error);
 
 /* For the dialects. These give -EINVAL for an event that makes no sense, or another errno. */
 int chrome_own_take(struct chrome_file *file, const struct chrome_event *event);

@@ -29,7 +29,7 @@ static int stage_at(struct chrome_file *file, int64_t tid)
 {
 	int64_t index = tid < TRACER_TID ? -1 : (tid - TRACER_TID) / TRACK_IDS - 1;
 
-	if (index < 0 || index >= NAMES_MAX_STAGES)
+	if (index < 0 || index >= NAMES_MAX_STAGES + NAMES_MAX_NESTED)
 		return -EINVAL;
 	if (array_reserve(file->own_stages, file->own_capacity, (size_t)index + 1))
 		return -ENOMEM;

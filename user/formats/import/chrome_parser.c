@@ -63,6 +63,8 @@ struct parser {
 	struct error *error;
 	int status;
 	struct json_parser json;
+	yajl_callbacks callbacks; /* none while a new parser is led to the place of the old */
+	const char *literal; /* the letters that are yet to come of a NaN or an Infinity */
 	const struct word *slots[WORD_SLOTS];
 	uint64_t base; /* the offset of the chunk */
 	bool moved; /* a token ended in it */
@@ -70,6 +72,8 @@ struct parser {
 	int depth;
 	int list_depth; /* that within the array of events, while it is open; otherwise zero */
 	uint8_t places[CHROME_MAX_DEPTH + 1];
+	bool is_array[CHROME_MAX_DEPTH + 1];
+	bool has_key; /* whose value is yet to come */
 	uint8_t target;
 	bool started, has_list, is_bare, has_phase;
 
@@ -175,11 +179,20 @@ static void series_add(struct parser *parser, const void *text, size_t length)
 	bytes_byte(&parser->series, 0);
 }
 
+static void series_add_value(struct parser *parser, const void *text, size_t length)
+{
+	if (!in_series(parser))
+		return;
+	series_add(parser, text, length);
+	parser->series_whole = parser->series.size;
+}
+
 static int on_key(void *context, const unsigned char *text, size_t length)
 {
 	struct parser *parser = context;
 
 	parser->target = word_target(parser, text, length);
+	parser->has_key = true;
 	if (in_series(parser)) {
 		parser->series.size = parser->series_whole;
 		series_add(parser, text, length);
@@ -234,13 +247,11 @@ static int take_scalar(struct parser *parser, const void *text, size_t length, b
 	uint8_t target = parser->target;
 
 	parser->moved = true;
+	parser->has_key = false;
 	parser->target = TARGET_NONE;
 	if (parser->copy)
 		copy_token(parser, text, length, is_string);
-	if (in_series(parser)) {
-		series_add(parser, text, length);
-		parser->series_whole = parser->series.size;
-	}
+	series_add_value(parser, text, length);
 	if (target < CHROME_FIELD_COUNT)
 		return keep_value(parser, target, text, length, is_string);
 	if (target == TARGET_LOCAL || target == TARGET_GLOBAL) {
@@ -282,7 +293,10 @@ static int enter(struct parser *parser, enum place place, const char *bracket)
 			      error_set(parser->error, -E2BIG,
 					"%s nests deeper than the limit of %d at byte %" PRIu64,
 					parser->parse->path, CHROME_MAX_DEPTH, position(parser)));
+	series_add_value(parser, bracket, 1);
 	parser->places[++parser->depth] = place;
+	parser->is_array[parser->depth] = *bracket == '[';
+	parser->has_key = false;
 	parser->target = TARGET_NONE;
 	parser->started = parser->moved = true;
 	if (parser->copy)
@@ -376,17 +390,27 @@ static const yajl_callbacks callbacks = {
 	.yajl_end_array = on_array_end,
 };
 
-/* Names are bytes to us, so that one in another encoding does not cost the trace. */
-static int parser_restart(struct parser *parser, const char *opening)
+static bool parser_lead(struct parser *parser, const char *text)
 {
+	return !json_parser_push(&parser->json, text, strlen(text));
+}
+
+/* yajl cannot go on after an error. Put a new one just past a value within the open brackets. */
+static int parser_restart(struct parser *parser)
+{
+	bool led;
+
 	json_parser_close(&parser->json);
-	if (json_parser_open(&parser->json, &callbacks, parser))
-		return error_no_memory(parser->error);
-	yajl_config(parser->json.yajl, yajl_dont_validate_strings, 1);
-	parser->depth = parser->list_depth = 0;
-	if (json_parser_push(&parser->json, opening, strlen(opening)))
-		return error_no_memory(parser->error);
-	return 0;
+	parser->callbacks = (yajl_callbacks){ 0 };
+	led = !json_parser_open(&parser->json, &parser->callbacks, parser);
+	/* Names are bytes to us, so that one in another encoding does not cost the trace. */
+	if (led)
+		yajl_config(parser->json.yajl, yajl_dont_validate_strings, 1);
+	for (int depth = 1; depth <= parser->depth; depth++)
+		led = led && parser_lead(parser, parser->is_array[depth] ? "[" : "{\"\":");
+	led = led && (!parser->started || parser_lead(parser, "null"));
+	parser->callbacks = callbacks;
+	return led ? 0 : error_no_memory(parser->error);
 }
 
 static int refuse_as_malformed(const struct parser *parser)
@@ -399,27 +423,60 @@ static int refuse_as_malformed(const struct parser *parser)
 			 parser->parse->path, position(parser), parser->json.reason.text);
 }
 
-/* The format allows a comma after the last event. JSON does not, so a new parser takes over. */
+/*
+ * If yajl has stopped after @used bytes for a number that Python writes and JSON lacks, take that
+ * as a string, and give whether it was one. yajl has read its first letter, or else its minus.
+ */
+static bool take_special_number(struct parser *parser, const uint8_t *data, size_t size,
+				size_t used)
+{
+	bool negative = strstr(parser->json.reason.text, "minus");
+	const char *text = negative			 ? "-Infinity" :
+			   used && data[used - 1] == 'N' ? "NaN" :
+							   "Infinity";
+
+	if (!parser->depth || !(parser->has_key || parser->is_array[parser->depth]) ||
+	    (negative ? used == size || data[used] != 'I' :
+			!used || data[used - 1] != (uint8_t)*text))
+		return false;
+	parser->literal = text + 1;
+	return take_scalar(parser, text, strlen(text), true);
+}
+
+/* The format also allows a comma after the last event. */
+static int parser_recover(struct parser *parser, const uint8_t *data, size_t size, size_t used)
+{
+	if (parser->list_depth && parser->depth == parser->list_depth && used &&
+	    data[used - 1] == ']')
+		leave(parser, ']');
+	else if (!take_special_number(parser, data, size, used))
+		return parser->status ?: refuse_as_malformed(parser);
+	return parser_restart(parser);
+}
+
 static int parser_push(struct parser *parser, const uint8_t *data, size_t size)
 {
-	int status;
+	for (size_t used; size; parser->base += used, data += used, size -= used) {
+		int status;
 
-	while ((status = json_parser_push(&parser->json, data, size))) {
-		size_t used = yajl_get_bytes_consumed(parser->json.yajl);
-
-		if (status != -EBADMSG)
-			return parser->status ?: error_no_memory(parser->error);
-		if (!parser->list_depth || parser->depth != parser->list_depth || !used ||
-		    data[used - 1] != ']')
-			return refuse_as_malformed(parser);
-		status = parser_restart(parser, parser->is_bare ? "[]" : "{\"traceEvents\":[]");
+		if (parser->literal && *parser->literal) {
+			used = 1;
+			if (*data == (uint8_t)*parser->literal++)
+				continue;
+			return error_set(parser->error, -EBADMSG,
+					 "%s is malformed JSON at byte %" PRIu64
+					 ": an unknown word",
+					 parser->parse->path, parser->base);
+		}
+		status = json_parser_push(&parser->json, data, size);
+		used = status ? yajl_get_bytes_consumed(parser->json.yajl) : size;
+		if (status == -EBADMSG)
+			status = parser_recover(parser, data, size, used);
+		else if (status)
+			status = parser->status ?: error_no_memory(parser->error);
 		if (status)
 			return status;
-		parser->base += used;
-		data += used;
-		size -= used;
 	}
-	parser->base += size;
 	return 0;
 }
 
@@ -512,7 +569,7 @@ int chrome_parse(struct chrome_parse *parse, const struct inlet *inlet, struct e
 	if (!feed)
 		return error_no_memory(error);
 	words_index(&parser);
-	status = parser_restart(&parser, "");
+	status = parser_restart(&parser);
 	status = status ?: parser_run(&parser, feed, &chunk);
 	status = status ?: parser_conclude(&parser, feed);
 

@@ -2,7 +2,7 @@
 /*
  * Yields the events of a Chrome trace in time order. Foreign spans are paired here, by their
  * nesting: each becomes a begin and an end whose key is the begin's index in the file, and the
- * end's argument is its own index.
+ * end's argument is its own index. The begin's track is its thread, or its async id.
  */
 #include <errno.h>
 #include <math.h>
@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/pattern.h"
 #include "formats/import/chrome_file.h"
 #include "store/columns.h"
 
@@ -23,30 +24,42 @@ struct open_span {
 	struct open_span *outer;
 	uint64_t index;
 	uint32_t site, thread;
+	int64_t begin; /* unless it is a whole one, or an end alone */
 };
 
 struct chrome_reader {
 	struct trace trace;
 	const struct chrome_file *file;
 	uint32_t tag;
+	const char *const *wanted;
+	double *times; /* if set, spans are added to it and not yielded */
 	struct heap cursor, nested; /* in the two piles */
 	struct heap
 		ends; /* of whole spans: the order is the index, the value a site and a thread */
 	struct table stacks; /* the innermost open span of each */
-	/* For each site and thread, the id in the names plus one, from its first use. */
-	uint32_t *stages, *streams;
-	uint32_t gauges[SPANS_MAX_COUNTERS];
+	/* For each site, thread and counter, the id in the names plus one, from its first use. */
+	uint32_t *stages, *streams, *gauges;
 	int count;
 	struct event events[BATCH_SIZE];
 };
+
+static bool is_wanted(const struct chrome_reader *reader, const char *module, const char *process)
+{
+	for (const char *const *pattern = reader->wanted; pattern && *pattern; pattern++)
+		if (pattern_matches_stage(*pattern, module, process))
+			return true;
+	return false;
+}
 
 static int name_site(struct chrome_reader *reader, uint32_t number)
 {
 	const struct spans *spans = &reader->file->spans;
 	const struct span_label *site = &spans->sites.labels[number];
 	const struct span_label *process = &spans->processes.labels[site->process];
+	bool has_row = !site->has_no_row || is_wanted(reader, process->name, site->name);
 	int id = names_stage(&reader->trace.names, process->pipeline ?: CHROME_PIPELINE,
-			     process->name, site->name, STAGE_NESTED | STAGE_TRACKED, DOMAIN_ALL);
+			     process->name, has_row ? site->name : SPANS_OTHER,
+			     STAGE_NESTED | STAGE_TRACKED, DOMAIN_ALL);
 
 	reader->stages[number] = id + 1;
 	return MIN(id, 0);
@@ -62,16 +75,19 @@ static int name_thread(struct chrome_reader *reader, uint32_t number)
 }
 
 static int yield(struct chrome_reader *reader, const struct open_span *span, uint8_t kind,
-		 int64_t time, uint64_t end_index)
+		 int64_t time, uint64_t arg)
 {
-	int status = reader->stages[span->site] ? 0 : name_site(reader, span->site);
+	int status;
 
+	if (reader->times)
+		return 0;
+	status = reader->stages[span->site] ? 0 : name_site(reader, span->site);
 	if (!status && !reader->streams[span->thread])
 		status = name_thread(reader, span->thread);
 	reader->events[reader->count++] =
 		(struct event){ .time = time,
 				.key = span->index,
-				.arg = end_index,
+				.arg = arg,
 				.stage = reader->stages[span->site] - 1,
 				.stream = reader->streams[span->thread] - 1,
 				.thread = reader->tag,
@@ -176,6 +192,8 @@ static int close_span(struct chrome_reader *reader, const struct span *end,
 
 	if (span)
 		*link = span->outer;
+	if (span && reader->times)
+		reader->times[span->site] += (double)(end->time - span->begin);
 	/* With neither a begin nor a name, it belongs in no row. */
 	if (span || end->site != SPANS_NO_SITE)
 		status = yield(reader, span ?: alone, EVENT_END, end->time, end->index);
@@ -185,22 +203,25 @@ static int close_span(struct chrome_reader *reader, const struct span *end,
 
 static int take_span(struct chrome_reader *reader, const struct span *span)
 {
-	struct open_span open = { NULL, span->index, span->site, span->thread };
+	struct open_span open = { NULL, span->index, span->site, span->thread, span->time };
+	uint64_t track = span->is_async ? span->stack : span->thread;
 	int status = 0;
 
 	pile_advance(&reader->file->nested, &reader->nested);
 	if (span->part == SPAN_READING)
-		return yield_reading(reader, span);
+		return reader->times ? 0 : yield_reading(reader, span);
 	if (span->part == SPAN_END)
 		return close_span(reader, span, &open);
-	if (span->part == SPAN_BEGIN)
+	if (span->part == SPAN_WHOLE && reader->times)
+		reader->times[span->site] += (double)span->length;
+	else if (span->part == SPAN_BEGIN)
 		status = open_span(reader, span->stack, &open);
 	else if (span->part == SPAN_WHOLE)
 		status =
 			heap_push(&reader->ends,
 				  (struct heap_entry){ span->time + span->length, span->index,
 						       (uint64_t)span->site << 32 | span->thread });
-	return status ?: yield(reader, &open, EVENT_BEGIN, span->time, 0);
+	return status ?: yield(reader, &open, EVENT_BEGIN, span->time, track);
 }
 
 static int take_end(struct chrome_reader *reader)
@@ -247,8 +268,9 @@ static int reader_read(struct trace *trace, const struct event **events, struct 
 			break;
 	}
 	if (status == -ENOSPC)
-		return error_set(error, status, "the trace has more than the limit of %d stages",
-				 NAMES_MAX_STAGES);
+		return error_set(error, status,
+				 "the trace has more than the limit of %d kinds of span",
+				 NAMES_MAX_NESTED);
 	return status ? error_no_memory(error) : reader->count;
 }
 
@@ -275,11 +297,12 @@ static void reader_close(struct trace *trace)
 	names_release(&trace->names);
 	free(reader->stages);
 	free(reader->streams);
+	free(reader->gauges);
 	free(reader);
 }
 
 int chrome_reader_open(struct trace **trace, const struct chrome_file *file, uint32_t tag,
-		       struct error *error)
+		       const char *const *wanted, struct error *error)
 {
 	struct chrome_reader *reader = calloc(1, sizeof(*reader));
 
@@ -291,9 +314,12 @@ int chrome_reader_open(struct trace **trace, const struct chrome_file *file, uin
 	reader->trace.close = reader_close;
 	reader->file = file;
 	reader->tag = tag;
+	reader->wanted = wanted;
 	reader->stages = calloc(file->spans.sites.count + 1, sizeof(*reader->stages));
 	reader->streams = calloc(file->spans.threads.count + 1, sizeof(*reader->streams));
-	if (!reader->stages || !reader->streams || pile_start(&file->events, &reader->cursor) ||
+	reader->gauges = calloc(file->spans.counters.count + 1, sizeof(*reader->gauges));
+	if (!reader->stages || !reader->streams || !reader->gauges ||
+	    pile_start(&file->events, &reader->cursor) ||
 	    pile_start(&file->nested, &reader->nested) ||
 	    names_catch_up(&reader->trace.names, &file->names)) {
 		reader_close(&reader->trace);
@@ -301,4 +327,20 @@ int chrome_reader_open(struct trace **trace, const struct chrome_file *file, uin
 	}
 	*trace = &reader->trace;
 	return 0;
+}
+
+int chrome_reader_weigh(const struct chrome_file *file, double *times, struct error *error)
+{
+	const struct event *events;
+	struct trace *trace = NULL;
+	int status = chrome_reader_open(&trace, file, 0, NULL, error);
+
+	if (!trace)
+		return status;
+	container_of(trace, struct chrome_reader, trace)->times = times;
+	do
+		status = reader_read(trace, &events, error);
+	while (status > 0);
+	reader_close(trace);
+	return status;
 }

@@ -19,12 +19,19 @@ static uint64_t order_of(const struct pile *pile, const void *item)
 	return ((const uint64_t *)item)[pile->item_size / sizeof(uint64_t) - 1];
 }
 
+static uint64_t rank_of(const struct pile *pile, const void *item)
+{
+	return pile->rank ? pile->rank(item) : order_of(pile, item);
+}
+
 static int by_time(const void *left, const void *right, void *pile)
 {
 	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
 
 	if (a != b)
 		return a < b ? -1 : 1;
+	if (rank_of(pile, left) != rank_of(pile, right))
+		return rank_of(pile, left) < rank_of(pile, right) ? -1 : 1;
 	return order_of(pile, left) < order_of(pile, right) ? -1 : 1;
 }
 
@@ -73,7 +80,7 @@ static struct heap_entry entry_for(const struct pile *pile, size_t index)
 {
 	const int64_t *item = item_at(pile, index);
 
-	return (struct heap_entry){ *item, order_of(pile, item), index };
+	return (struct heap_entry){ *item, rank_of(pile, item), index };
 }
 
 int pile_start(const struct pile *pile, struct heap *cursor)

@@ -12,6 +12,7 @@
 /* An item begins with its time, an int64_t, and ends with its order among those of equal time. */
 struct pile {
 	size_t item_size;
+	uint64_t (*rank)(const void *item); /* if set, it counts before that order */
 	char **chunks;
 	size_t count; /* of items */
 	size_t capacity; /* of @chunks */

@@ -30,14 +30,14 @@ static int text_set(char **text, const char *name)
 }
 
 /* The number for @hash, which gets @name if it is new. */
-static int label_get(struct span_labels *labels, uint64_t hash, const char *name)
+static int label_get(struct span_labels *labels, uint64_t hash, const char *name, size_t limit)
 {
 	int number = label_find(labels, hash);
 
 	if (number >= 0)
 		return number;
-	if (labels->count == SPANS_MAX_THREADS)
-		return -E2BIG;
+	if (labels->count == limit)
+		return limit == SPANS_NO_SITE ? -EOVERFLOW : -E2BIG;
 	if (array_reserve(labels->labels, labels->capacity, labels->count + 1) ||
 	    text_set(&labels->labels[labels->count++].name, name) ||
 	    table_put(&labels->index, hash, (void *)labels->count))
@@ -55,7 +55,7 @@ const struct span_label *spans_label(const struct span_labels *labels, uint64_t 
 /* Of one that has spans or counters. */
 static int process_get(struct spans *spans, const char *pid, uint64_t hash)
 {
-	int process = label_get(&spans->processes, hash, pid);
+	int process = label_get(&spans->processes, hash, pid, SPANS_MAX_THREADS);
 
 	if (process >= 0 && !spans->processes.labels[process].pid &&
 	    text_set(&spans->processes.labels[process].pid, pid))
@@ -70,13 +70,8 @@ static int site_get(struct spans *spans, const char *pid, uint64_t pid_hash, con
 
 	if (site >= 0)
 		return site;
-	if (spans->sites.count >= SPANS_MAX_SITES) {
-		spans->overflowed = true;
-		pid = name = SPANS_OTHER;
-		hash = pid_hash = 0;
-	}
 	process = process_get(spans, pid, pid_hash);
-	site = process < 0 ? process : label_get(&spans->sites, hash, name);
+	site = process < 0 ? process : label_get(&spans->sites, hash, name, SPANS_NO_SITE);
 	if (site >= 0)
 		spans->sites.labels[site].process = process;
 	return site;
@@ -100,13 +95,22 @@ static int take_length(const struct chrome_event *from, struct span *span)
 	return span->time + span->length > EVENT_TIME_LIMIT ? -EINVAL : 0;
 }
 
+uint64_t span_rank(const void *item)
+{
+	const struct span *span = item;
+
+	/* Begins and ends keep the order of the file, since that is all that pairs them. */
+	return span->part == SPAN_WHOLE ? UINT64_MAX - span->length : span->index;
+}
+
 int spans_take(struct spans *spans, const struct chrome_event *from, struct span *span)
 {
 	const char *pid = spans_id(from, CHROME_pid), *tid = spans_id(from, CHROME_tid);
 	const char *name = chrome_text(from, CHROME_name);
 	uint64_t pid_hash = spans_process_hash(pid), tid_hash = hash_text(pid_hash, tid);
 	char phase = *chrome_text(from, CHROME_ph);
-	int thread = label_get(&spans->threads, tid_hash, tid), site = SPANS_NO_SITE;
+	int thread = label_get(&spans->threads, tid_hash, tid, SPANS_MAX_THREADS),
+	    site = SPANS_NO_SITE;
 
 	span->part = phase == 'E' || phase == 'e' || phase == 'F' ? SPAN_END : SPAN_BEGIN;
 	if (span->part != SPAN_END || *name)
@@ -132,23 +136,26 @@ int spans_take_reading(struct spans *spans, const struct chrome_event *from, con
 	char whole[4 * NAMES_MAX_LENGTH];
 	struct span_label *counter;
 
-	if (!chrome_real(value, &span->value, &decimals))
+	if (!chrome_real(value, &span->value, &decimals)) {
+		spans->bad_readings++;
 		return -ERANGE;
+	}
 	snprintf(whole, sizeof(whole), "%s%s%s%s %s", chrome_text(from, CHROME_name),
 		 *id ? "[" : "", id, *id ? "]" : "", name);
 	hash = hash_text(pid_hash, whole);
 	if (spans->counters.count == SPANS_MAX_COUNTERS && !spans_label(&spans->counters, hash)) {
-		spans->counters_overflowed = true;
+		spans->surplus_readings++;
 		return -ERANGE;
 	}
 	process = process_get(spans, pid, pid_hash);
-	number = process < 0 ? process : label_get(&spans->counters, hash, whole);
+	number = process < 0 ? process :
+			       label_get(&spans->counters, hash, whole, SPANS_MAX_COUNTERS);
 	if (number < 0)
 		return number;
 	counter = &spans->counters.labels[number];
 	counter->process = process;
 	counter->greatest = fmax(counter->greatest, fabs(span->value));
-	counter->decimals = MAX(counter->decimals, decimals);
+	counter->decimals = (int8_t)MAX(counter->decimals, decimals);
 	span->part = SPAN_READING;
 	span->site = number;
 	return 0;
@@ -188,7 +195,7 @@ int spans_name(struct spans *spans, const struct chrome_event *event)
 	} else if (!is_detail && strcmp(what, "process_name") != 0) {
 		return 0;
 	}
-	number = label_get(labels, hash, id);
+	number = label_get(labels, hash, id, SPANS_MAX_THREADS);
 	if (number < 0 || !*name)
 		return MIN(number, 0);
 	label = &labels->labels[number];

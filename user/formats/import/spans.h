@@ -10,14 +10,15 @@
 #include "formats/import/chrome_event.h"
 #include "model/event.h"
 
-/* A site is a span's name within a process. Those past the limit share one. */
-#define SPANS_MAX_SITES 16000
+/* A site is a span's name within a process. */
+#define SPANS_SITE_BITS 22
+/* The site of an end that has no name. */
+#define SPANS_NO_SITE ((1 << SPANS_SITE_BITS) - 1)
+/* The sites past this many that took the least time share a row in each process. */
+#define SPANS_MAX_ROWS 100000
 #define SPANS_OTHER "(other spans)"
 #define SPANS_MAX_THREADS 262144
-#define SPANS_MAX_COUNTERS 256
-
-/* The site of an end that has no name. */
-#define SPANS_NO_SITE UINT16_MAX
+#define SPANS_MAX_COUNTERS 16384
 
 enum span_part {
 	SPAN_BEGIN,
@@ -36,9 +37,9 @@ struct span {
 		uint64_t stack; /* a hash of the thread or the id, on which the others nest */
 	};
 	uint32_t thread;
-	uint16_t site;
-	uint8_t part;
-	bool is_async;
+	uint32_t site : SPANS_SITE_BITS;
+	uint32_t part : 3;
+	uint32_t is_async : 1;
 	uint64_t index; /* in the file */
 };
 
@@ -48,9 +49,10 @@ struct span_label {
 	char *pid; /* of a process that has spans, or NULL */
 	char *pipeline; /* of a process in an export of several traces, or NULL */
 	uint32_t process; /* the number of a site's or a counter's; the hash of a thread's */
+	bool has_no_row; /* of a site: see SPANS_MAX_ROWS */
 	/* Of a counter. */
+	int8_t decimals; /* enough for each of its values, up to nine */
 	double greatest;
-	int decimals; /* enough for each of its values, up to nine */
 };
 
 struct span_labels {
@@ -61,7 +63,8 @@ struct span_labels {
 
 struct spans {
 	struct span_labels processes, threads, sites, counters;
-	bool overflowed, counters_overflowed;
+	uint64_t bad_readings; /* values of counters that are no numbers of up to 63 bits */
+	uint64_t surplus_readings; /* those of the counters past the limit */
 };
 
 /* Viewers take a missing pid or tid for zero. */
@@ -79,10 +82,16 @@ static inline uint64_t spans_process_hash(const char *pid)
 /* NULL if there is none. */
 const struct span_label *spans_label(const struct span_labels *labels, uint64_t hash);
 
-/* Complete @span, which has its time. Fails with -EINVAL, -ENOMEM, or -E2BIG past the threads. */
+/* A pile.rank. Of two spans that begin together, the longer one holds the other. */
+uint64_t span_rank(const void *span);
+
+/*
+ * Complete @span, which has its time. Fails with -EINVAL, -ENOMEM, -E2BIG past the threads, or
+ * -EOVERFLOW past the sites.
+ */
 int spans_take(struct spans *spans, const struct chrome_event *from, struct span *span);
 
-/* Likewise for the series @name of a counter. Gives -ERANGE if it is to be left out. */
+/* Likewise for the series @name of a counter. Gives -ERANGE if it is left out, and counted. */
 int spans_take_reading(struct spans *spans, const struct chrome_event *from, const char *name,
 		       const char *value, struct span *span);
 

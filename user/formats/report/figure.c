@@ -57,6 +57,10 @@ const struct figure figure_list[FIGURE_TOTAL] = {
 	{ FIELD(timed), FIGURE_COUNT, PLACE_NONE, NULL, NULL },
 	{ FIELD(repeated), FIGURE_COUNT, PLACE_EXCEPTION, "Repeated",
 	  "copies of earlier frames that the stage added; counted as frames" },
+	{ FIELD(own_time), FIGURE_TIME, PLACE_OPTIONAL, "Own", NULL,
+	  "the time of all its spans, without that of the spans inside them" },
+	{ FIELD(total_time), FIGURE_TIME, PLACE_OPTIONAL, "Total", NULL,
+	  "the time of all its spans, with that of the spans inside them" },
 };
 
 uint64_t figure_count(const struct figure *figure, const struct figures *figures)
@@ -86,6 +90,7 @@ bool figure_is_withheld(const struct figure *figure, const struct figures *figur
 	if (FIGURE_IS(figure, dropped))
 		return figures->hides_drops;
 	return figure->unit == FIGURE_TIME && !FIGURE_IS(figure, longest_stall) &&
+	       !FIGURE_IS(figure, own_time) && !FIGURE_IS(figure, total_time) &&
 	       figures_are_mostly_untimed(figures);
 }
 

@@ -35,7 +35,7 @@ struct figure {
 	const char *definition; /* of the others, for the page, which explains every column */
 };
 
-#define FIGURE_TOTAL 25
+#define FIGURE_TOTAL 27
 
 extern const struct figure figure_list[FIGURE_TOTAL];
 

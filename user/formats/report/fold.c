@@ -192,7 +192,7 @@ static uint64_t module_key(const struct fold *fold, const struct pipeline_summar
 	enum mention mention = mention_of(fold, pipeline, module->name);
 	uint64_t key = 2 * mention + is_bottleneck(pipeline, module->name);
 
-	if (mention == MENTION_OWN)
+	if (mention == MENTION_OWN || module->processes->flags & STAGE_NESTED)
 		return 0;
 	for (size_t i = 0; i < module->process_count; i++) {
 		const struct process_summary *process = &module->processes[i];
@@ -318,7 +318,8 @@ int fold_make(struct fold *fold, const struct summary *summary)
 {
 	*fold = (struct fold){ .summary = summary, .pipeline_count = summary->pipeline_count };
 	fold->pipelines = fold_array(fold, summary->pipeline_count, sizeof(*fold->pipelines));
-	fold->leaders = fold_array(fold, NAMES_MAX_STAGES, sizeof(*fold->leaders));
+	fold->leaders =
+		fold_array(fold, NAMES_MAX_STAGES + NAMES_MAX_NESTED, sizeof(*fold->leaders));
 	for (size_t i = 0; i < summary->pipeline_count && !fold->memory.failed; i++)
 		fold_bins(fold, &fold->pipelines[i], &summary->pipelines[i]);
 	if (!fold->memory.failed && is_long(fold))

@@ -8,16 +8,17 @@
 enum report_trait {
 	REPORT_SLOWEST = 1 << 0, /* can list the slowest frames */
 	REPORT_CHARTS = 1 << 1, /* needs the curves, the excerpts and some slowest frames */
+	REPORT_CALLS = 1 << 2, /* shows the trees of nested spans */
 };
 
 /* The name for --format and as a file's suffix, the printer, and its traits. */
-#define REPORT_FORMATS(X)                                      \
-	X("text", report_text_format, REPORT_SLOWEST)          \
-	X("json", report_json, REPORT_SLOWEST)                 \
-	X("csv", report_csv, 0)                                \
-	X("html", report_html, REPORT_SLOWEST | REPORT_CHARTS) \
-	X("gauge-csv", report_gauge_csv, 0)                    \
-	X("folded", report_folded, 0)
+#define REPORT_FORMATS(X)                                                     \
+	X("text", report_text_format, REPORT_SLOWEST)                         \
+	X("json", report_json, REPORT_SLOWEST)                                \
+	X("csv", report_csv, 0)                                               \
+	X("html", report_html, REPORT_SLOWEST | REPORT_CHARTS | REPORT_CALLS) \
+	X("gauge-csv", report_gauge_csv, 0)                                   \
+	X("folded", report_folded, REPORT_CALLS)
 
 /* Each gives 0 or -ENOMEM. A failed write shows in ferror(). */
 #define REPORT_DECLARE(name, print, traits) int print(FILE *out, const struct report *report);

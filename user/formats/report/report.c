@@ -31,7 +31,7 @@ struct window report_finding_window(const struct report *report, const struct fi
 
 const char *report_unjudged(const struct pipeline_summary *pipeline)
 {
-	if (pipeline->module_count && pipeline->modules[0].processes[0].flags & STAGE_NESTED)
+	if (pipeline_is_nested(pipeline))
 		return "These are nested spans, not a pipeline's stages, so no bottleneck is named.";
 	return NULL;
 }

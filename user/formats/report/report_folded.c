@@ -61,6 +61,7 @@ static void module_print(FILE *out, const char *pipeline, const struct module_su
 {
 	size_t sampled = 0;
 
+	tree_print(out, (struct prefix){ { pipeline, module->name } }, module->calls);
 	for (size_t i = 0; i < module->process_count; i++)
 		sampled += !!module->processes[i].stacks;
 	for (size_t i = 0; i < module->process_count; i++)

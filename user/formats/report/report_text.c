@@ -11,9 +11,12 @@
 #include "formats/report/grid.h"
 #include "formats/report/journeys.h"
 #include "formats/report/path_report.h"
+#include "formats/report/span_text.h"
 
 /* The most for a gauge's name, and for its unit. */
 #define GAUGE_COLUMNS 30
+/* Of another producer's, which may be thousands. */
+#define MOST_COUNTERS 20
 
 static const char *styled(const struct report *report, const char *code)
 {
@@ -64,8 +67,12 @@ static void print_gauges(FILE *out, const struct report *report,
 			 const struct pipeline_summary *pipeline)
 {
 	const struct gauge_summary *gauge, *end = pipeline->gauges + pipeline->gauge_count;
+	size_t hidden = 0;
 	int width = strlen("Gauge");
 
+	if (!report->all && pipeline_is_nested(pipeline) && pipeline->gauge_count > MOST_COUNTERS)
+		hidden = pipeline->gauge_count - MOST_COUNTERS;
+	end -= hidden;
 	for (gauge = pipeline->gauges; gauge < end; gauge++)
 		width = MIN(MAX(width, text_width(gauge->name)), GAUGE_COLUMNS);
 	fprintf(out, "\n%s  %-*s%9s%9s%9s%9s  Unit%s\n", styled(report, STYLE_BOLD), width, "Gauge",
@@ -76,6 +83,9 @@ static void print_gauges(FILE *out, const struct report *report,
 		print_readings(out, gauge);
 		fputc('\n', out);
 	}
+	if (hidden)
+		fprintf(out, "  %s more: 'stagetrace report --all' shows every one.\n",
+			units_count(hidden).text);
 }
 
 static bool has_stages(const struct pipeline_summary *pipeline)
@@ -86,18 +96,21 @@ static bool has_stages(const struct pipeline_summary *pipeline)
 static void print_pipeline(FILE *out, const struct report *report,
 			   const struct pipeline_summary *pipeline)
 {
+	bool nested = pipeline_is_nested(pipeline);
+	const char *title = nested		 ? "What took the time in " :
+			    has_stages(pipeline) ? "Pipeline " :
+						   "Samples of ";
+
 	fprintf(out, "\n%s", styled(report, STYLE_BOLD));
-	text_print_fitted(out, pipeline->name,
-			  REPORT_COLUMNS -
-				  fprintf(out, has_stages(pipeline) ? "Pipeline " : "Samples of "));
+	text_print_fitted(out, pipeline->name, REPORT_COLUMNS - fprintf(out, "%s", title));
 	fprintf(out, "%s\n", styled(report, STYLE_PLAIN));
-	grid_print_main(out, report, pipeline);
+	if (nested)
+		span_text(out, report, pipeline);
+	if (!nested || report->streams)
+		grid_print_main(out, report, pipeline);
 	grid_print_exceptions(out, report, pipeline);
 	if (pipeline->gauge_count)
 		print_gauges(out, report, pipeline);
-	if (report_unjudged(pipeline))
-		text_print_wrapped(out, report_unjudged(pipeline), fprintf(out, "  "), 2,
-				   REPORT_COLUMNS);
 }
 
 /* Tells whether there were any samples, which come last. */
@@ -150,13 +163,23 @@ static bool print_tables(FILE *out, const struct report *report)
 	return has_samples;
 }
 
+/* The ranking of its spans then says more than the finding. */
+static bool is_all_nested(const struct summary *summary)
+{
+	for (size_t i = 0; i < summary->pipeline_count; i++)
+		if (has_stages(&summary->pipelines[i]) &&
+		    !pipeline_is_nested(&summary->pipelines[i]))
+			return false;
+	return true;
+}
+
 void report_text(FILE *out, const struct report *report)
 {
 	const struct summary *summary = report->summary;
 	bool has_samples;
 
 	print_recording(out, report);
-	if (summary->events || report_has_streams(summary))
+	if ((summary->events || report_has_streams(summary)) && !is_all_nested(summary))
 		findings_text(out, report);
 	has_samples = print_tables(out, report);
 	paths_text(out, report);

@@ -1,0 +1,441 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A track is a thread, or the spans of one async id. Each moment of a track is the own time of the
+ * span that began last and is still open. That also holds for spans that cross, as a GPU's may.
+ */
+#include "profile/nested_spans.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "profile/lane.h"
+#include "profile/span_row.h"
+
+/* Past this many stacks, or the greatest depth, a span's time shows as its caller's. */
+#define MAX_STACKS (1U << 20)
+
+/* One name in the threads of one name. */
+struct span_lane {
+	struct span_row row;
+	struct span_lengths lengths;
+	struct span_lane *next; /* of its stage */
+	uint32_t stage, stream;
+};
+
+struct span_stage {
+	struct span_row row;
+	struct span_lane *lanes;
+	uint32_t last_stack; /* of those that end in it */
+};
+
+struct track {
+	uint64_t key;
+	struct open_span *innermost;
+	int64_t counted_until;
+};
+
+/* The open spans of one name on one track. A function that calls itself has its time once. */
+struct recursion {
+	uint64_t key;
+	struct span_lane *lane;
+	struct track *track;
+	int64_t counted_until;
+	size_t depth;
+};
+
+struct open_span {
+	struct open_span *outer, *inner;
+	struct span_lane *lane;
+	struct recursion *recursion;
+	int64_t begin, key;
+	uint32_t thread, stack;
+};
+
+struct stack_sum {
+	double own;
+	uint32_t previous; /* that ends in the same stage */
+};
+
+struct nested_spans {
+	const struct lineage *lineage;
+	int64_t first_time, last_time;
+	struct span_stage **stages; /* by id, or NULL */
+	size_t stage_capacity;
+	struct table lanes, open, tracks, recursions;
+
+	bool keeps_tree;
+	/* That of id N is at N - 1, and its function is a stage. */
+	struct stack *stacks;
+	struct stack_sum *sums;
+	size_t stack_count, stack_capacity, sum_capacity;
+	struct table stack_index;
+};
+
+struct nested_spans *nested_spans_new(const struct lineage *lineage, bool keeps_tree)
+{
+	struct nested_spans *spans = malloc(sizeof(*spans));
+
+	if (spans)
+		*spans = (struct nested_spans){ .lineage = lineage,
+						.first_time = EVENT_TIME_LIMIT,
+						.last_time = -EVENT_TIME_LIMIT,
+						.keeps_tree = keeps_tree };
+	return spans;
+}
+
+void nested_spans_free(struct nested_spans *spans)
+{
+	struct span_lane *lane;
+
+	if (!spans)
+		return;
+	table_for_each(&spans->lanes, lane) {
+		span_row_release(&lane->row);
+		span_lengths_release(&lane->lengths);
+	}
+	for (size_t i = 0; i < spans->stage_capacity; i++) {
+		if (spans->stages[i])
+			span_row_release(&spans->stages[i]->row);
+		free(spans->stages[i]);
+	}
+	table_free_all(&spans->lanes);
+	table_free_all(&spans->open);
+	table_free_all(&spans->tracks);
+	table_free_all(&spans->recursions);
+	table_release(&spans->stack_index);
+	free(spans->stages);
+	free(spans->stacks);
+	free(spans->sums);
+	free(spans);
+}
+
+/* The entry for @key, which is all zeroes if it is new. NULL when out of memory. */
+static void *entry_get(struct table *table, uint64_t key, size_t size)
+{
+	void *entry = table_get(table, key);
+
+	if (entry)
+		return entry;
+	entry = calloc(1, size);
+	if (entry && !table_put(table, key, entry))
+		return entry;
+	free(entry);
+	return NULL;
+}
+
+static struct span_lane *lane_get(struct nested_spans *spans, const struct event *event)
+{
+	uint64_t key = (uint64_t)event->stage << 32 | event->stream;
+	struct span_lane *lane = table_get(&spans->lanes, key);
+	struct span_stage **stage;
+
+	if (lane || array_reserve(spans->stages, spans->stage_capacity, event->stage + 1))
+		return lane;
+	stage = &spans->stages[event->stage];
+	*stage = *stage ?: calloc(1, sizeof(**stage));
+	lane = *stage ? entry_get(&spans->lanes, key, sizeof(*lane)) : NULL;
+	if (!lane)
+		return NULL;
+	lane->stage = event->stage;
+	lane->stream = event->stream;
+	lane->next = (*stage)->lanes;
+	return (*stage)->lanes = lane;
+}
+
+static struct span_row *stage_row(const struct nested_spans *spans, const struct span_lane *lane)
+{
+	return &spans->stages[lane->stage]->row;
+}
+
+/* Move *@counted_until on to @time, and give how much of that lies in the window. */
+static double time_count(const struct nested_spans *spans, int64_t *counted_until, int64_t time)
+{
+	int64_t from = MAX(*counted_until, spans->lineage->window.from);
+	int64_t to = MIN(time, spans->lineage->window.to);
+
+	*counted_until = MAX(*counted_until, time);
+	return to > from ? (double)(to - from) : 0;
+}
+
+static void track_count(struct nested_spans *spans, struct track *track, int64_t time)
+{
+	const struct open_span *span = track->innermost;
+	double own = time_count(spans, &track->counted_until, time);
+
+	span->lane->row.own += own;
+	stage_row(spans, span->lane)->own += own;
+	if (span->stack)
+		spans->sums[span->stack - 1].own += own;
+}
+
+static void recursion_count(struct nested_spans *spans, struct recursion *recursion)
+{
+	double total =
+		time_count(spans, &recursion->counted_until, recursion->track->counted_until);
+
+	recursion->lane->row.total += total;
+	stage_row(spans, recursion->lane)->total += total;
+}
+
+/* An async span may lie within one of another process, but each process has its own tree. */
+static int span_find_stack(struct nested_spans *spans, struct open_span *span)
+{
+	struct vertex *const *vertices = spans->lineage->graph.vertices;
+	const struct open_span *outer = span->outer;
+	uint32_t stage = span->lane->stage, caller = STACK_EMPTY, depth = 1;
+	uint64_t key;
+
+	if (outer && outer->stack &&
+	    vertices[outer->lane->stage]->module == vertices[stage]->module) {
+		caller = outer->stack;
+		depth += spans->stacks[caller - 1].depth;
+	}
+	key = (uint64_t)caller << 32 | stage;
+	span->stack = (uintptr_t)table_get(&spans->stack_index, key);
+	if (!span->stack && (depth > STACKS_MAX_DEPTH || spans->stack_count >= MAX_STACKS))
+		span->stack = caller;
+	if (span->stack)
+		return 0;
+	if (array_reserve(spans->stacks, spans->stack_capacity, spans->stack_count + 1) ||
+	    array_reserve(spans->sums, spans->sum_capacity, spans->stack_count + 1) ||
+	    table_put(&spans->stack_index, key, (void *)(spans->stack_count + 1)))
+		return -ENOMEM;
+	spans->stacks[spans->stack_count] = (struct stack){ caller, stage, depth };
+	spans->sums[spans->stack_count].previous = spans->stages[stage]->last_stack;
+	span->stack = spans->stages[stage]->last_stack = ++spans->stack_count;
+	return 0;
+}
+
+/* Each file's spans have a thread of their own, and keys and tracks hold only within it. */
+static uint64_t key_in_file(const struct event *event, int64_t key)
+{
+	return (uint64_t)key ^ (uint64_t)event->thread * 0x9e3779b97f4a7c15ULL;
+}
+
+static int take_begin(struct nested_spans *spans, struct span_lane *lane, const struct event *event)
+{
+	uint64_t track_key = key_in_file(event, event->track);
+	uint64_t recursion_key = hash_mix(hash_mix(1, track_key), event->stage);
+	bool counts = event->time <= spans->lineage->window.to;
+	struct track *track = entry_get(&spans->tracks, track_key, sizeof(*track));
+	struct recursion *recursion =
+		entry_get(&spans->recursions, recursion_key, sizeof(*recursion));
+	struct open_span *span =
+		entry_get(&spans->open, key_in_file(event, event->key), sizeof(*span));
+
+	if (!track || !recursion || !span)
+		return -ENOMEM;
+	if (track->innermost) {
+		track_count(spans, track, event->time);
+		track->innermost->inner = span;
+	} else {
+		*track = (struct track){ .key = track_key, .counted_until = event->time };
+	}
+	if (!recursion->depth++)
+		*recursion =
+			(struct recursion){ recursion_key, lane, track, track->counted_until, 1 };
+	*span = (struct open_span){ track->innermost, NULL,	  lane,		recursion,
+				    event->time,      event->key, event->thread };
+	track->innermost = span;
+	lane->row.open++;
+	lane->row.ongoing += counts;
+	stage_row(spans, lane)->open++;
+	stage_row(spans, lane)->ongoing += counts;
+	return spans->keeps_tree ? span_find_stack(spans, span) : 0;
+}
+
+static void span_leave(struct nested_spans *spans, struct open_span *span, int64_t time)
+{
+	bool was_counted = MAX(time, span->begin) <= spans->lineage->window.to;
+	struct recursion *recursion = span->recursion;
+	struct track *track = recursion->track;
+
+	track_count(spans, track, time);
+	*(span->inner ? &span->inner->outer : &track->innermost) = span->outer;
+	if (span->outer)
+		span->outer->inner = span->inner;
+	if (!--recursion->depth) {
+		recursion_count(spans, recursion);
+		free(table_remove(&spans->recursions, recursion->key));
+	}
+	if (!track->innermost)
+		free(table_remove(&spans->tracks, track->key));
+	span->lane->row.open--;
+	span->lane->row.ongoing -= was_counted;
+	stage_row(spans, span->lane)->open--;
+	stage_row(spans, span->lane)->ongoing -= was_counted;
+}
+
+static void observe(const struct nested_spans *spans, struct visit visit,
+		    const struct open_span *span)
+{
+	const struct visit_observer *observer = &spans->lineage->observer;
+
+	visit.timed = visit.opened.seen = span;
+	visit.begin = span ? MIN(span->begin, visit.end) : visit.end;
+	visit.opened.thread = span ? span->thread : 0;
+	visit.opened.time = span ? span->begin : 0;
+	observer->see(observer->context, &visit);
+}
+
+static int take_end(struct nested_spans *spans, struct span_lane *lane, const struct event *event)
+{
+	struct open_span *span = table_remove(&spans->open, key_in_file(event, event->key));
+	int64_t end = event->time, begin = span ? MIN(span->begin, end) : INT64_MAX;
+
+	if (span)
+		span_leave(spans, span, end);
+	if (spans->lineage->observer.see)
+		observe(spans,
+			(struct visit){ .fate = FRAME_COMPLETED,
+					.end = end,
+					.key = event->key,
+					.stage = event->stage,
+					.stream = event->stream,
+					.thread = event->thread,
+					.event = event },
+			span);
+	free(span);
+	if (!window_holds(spans->lineage->window, end))
+		return 0;
+	if (begin != INT64_MAX && span_lengths_add(&lane->lengths, lane->row.timed, end - begin))
+		return -ENOMEM;
+	return span_row_complete(&lane->row, begin, end) ?:
+		       span_row_complete(stage_row(spans, lane), begin, end);
+}
+
+int nested_spans_take(struct nested_spans *spans, const struct event *event)
+{
+	struct span_lane *lane = lane_get(spans, event);
+
+	if (!lane)
+		return -ENOMEM;
+	spans->first_time = MIN(spans->first_time, event->time);
+	spans->last_time = MAX(spans->last_time, event->time);
+	if (event->kind == EVENT_END)
+		return take_end(spans, lane, event);
+	/* Only a forged dump has a key twice. */
+	if (table_get(&spans->open, key_in_file(event, event->key)))
+		return 0;
+	return take_begin(spans, lane, event);
+}
+
+void nested_spans_settle(struct nested_spans *spans)
+{
+	struct recursion *recursion;
+
+	table_for_each(&spans->recursions, recursion)
+		recursion_count(spans, recursion);
+}
+
+void nested_spans_finish(const struct nested_spans *spans)
+{
+	const struct open_span *span;
+
+	if (!spans->lineage->observer.see)
+		return;
+	table_for_each(&spans->open, span)
+		observe(spans,
+			(struct visit){ .fate = FRAME_ONGOING,
+					.left_open = true,
+					.end = spans->lineage->last_time,
+					.key = span->key,
+					.stage = span->lane->stage,
+					.stream = span->lane->stream,
+					.thread = span->thread },
+			span);
+}
+
+/* Of @row, whose spans are those of the lanes from @first up to @end. */
+static int row_figures(const struct nested_spans *spans, const struct span_row *row,
+		       const struct span_lane *first, const struct span_lane *end,
+		       struct figures *figures)
+{
+	double extent = time_count(spans, &(int64_t){ spans->first_time }, spans->last_time);
+	struct tally lengths = TALLY_EMPTY;
+	int err = 0;
+
+	for (const struct span_lane *lane = first; lane != end && !err; lane = lane->next)
+		err = span_lengths_sum(&lane->lengths, lane->row.timed, &lengths);
+	if (!err)
+		span_row_figures(row, &lengths, extent, figures);
+	histogram_release(&lengths.latencies);
+	return err;
+}
+
+static const struct span_stage *stage_of(const struct nested_spans *spans, uint32_t id)
+{
+	static const struct span_stage unused;
+
+	return id < spans->stage_capacity && spans->stages[id] ? spans->stages[id] : &unused;
+}
+
+int nested_spans_figures(const struct nested_spans *spans, uint32_t stage, struct figures *figures)
+{
+	return row_figures(spans, &stage_of(spans, stage)->row, stage_of(spans, stage)->lanes, NULL,
+			   figures);
+}
+
+int nested_spans_streams(const struct nested_spans *spans, struct process_summary *process)
+{
+	const struct span_lane *first = stage_of(spans, process->stage)->lanes, *lane;
+	size_t count = 0;
+
+	for (lane = first; lane; lane = lane->next)
+		count++;
+	process->streams = calloc(MAX(count, 1U), sizeof(*process->streams));
+	if (!process->streams)
+		return -ENOMEM;
+	for (lane = first; lane; lane = lane->next) {
+		struct stream_summary *stream = &process->streams[process->stream_count];
+
+		stream->name = spans->lineage->names->streams[lane->stream];
+		if (row_figures(spans, &lane->row, lane, lane->next, &stream->figures))
+			return -ENOMEM;
+		process->stream_count += figures_are_used(&stream->figures);
+	}
+	return 0;
+}
+
+/* @times has room for every stack. */
+static int module_fill(struct module_summary *module, const struct nested_spans *spans,
+		       const struct stacks *stacks, struct stack_time *times,
+		       struct summary *summary)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < module->process_count; i++)
+		for (uint32_t id = stage_of(spans, module->processes[i].stage)->last_stack; id;
+		     id = spans->sums[id - 1].previous)
+			times[count++] = (struct stack_time){ id, { spans->sums[id - 1].own, 0 } };
+	if (!count)
+		return 0;
+	module->calls = summary_add_stacks(summary, stacks, times, count);
+	return module->calls ? 0 : -ENOMEM;
+}
+
+/* The functions borrow the stages' names, which outlive the summary. */
+int nested_spans_trees(const struct nested_spans *spans, struct summary *summary)
+{
+	const struct names *names = spans->lineage->names;
+	struct stacks stacks = { .items = spans->stacks, .count = spans->stack_count };
+	struct stack_time *times;
+	int err;
+
+	if (!stacks.count)
+		return 0;
+	stacks.functions = calloc(names->stage_count, sizeof(*stacks.functions));
+	times = calloc(stacks.count, sizeof(*times));
+	err = stacks.functions && times ? 0 : -ENOMEM;
+	for (; !err && stacks.function_count < names->stage_count; stacks.function_count++)
+		stacks.functions[stacks.function_count].name =
+			names->stages[stacks.function_count].process;
+	for (size_t i = 0; i < summary->pipeline_count; i++)
+		for (size_t j = 0; j < summary->pipelines[i].module_count && !err; j++)
+			err = module_fill(&summary->pipelines[i].modules[j], spans, &stacks, times,
+					  summary);
+	free(stacks.functions);
+	free(times);
+	return err;
+}
