@@ -216,6 +216,11 @@ static int64_t put_flames(struct page *page, double least_share)
 		if (has_time(pipeline->between_stages))
 			omitted += omitted || !put_flame(page, least_share, -1, label,
 							 pipeline->between_stages);
+		for (size_t j = 0; j < pipeline->module_count; j++)
+			if (has_time(pipeline->modules[j].calls))
+				omitted += omitted || !put_flame(page, least_share, -1,
+								 pipeline->modules[j].name,
+								 pipeline->modules[j].calls);
 	}
 	if (has_time(summary->outside_stages))
 		omitted += omitted || !put_flame(page, least_share, -1, "(in no stage)",
