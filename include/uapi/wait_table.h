@@ -35,6 +35,9 @@
 /* The hooks turn themselves off this long after their recorder was last heard of. */
 #define WAIT_LEASE_SECONDS 10
 
+/* What the word of a contended lock holds in glibc, GLib, Rust and most others that use a futex. */
+#define FUTEX_CONTENDED 2
+
 /* The same numbers as enum event_flag. */
 enum wait_flag {
 	WAIT_TIMED_OUT = 1 << 4,
@@ -70,7 +73,9 @@ struct wait_slot {
 	uint8_t reason;
 	uint8_t flags;
 	uint8_t scope; /* see wait_reason_within() */
-	uint8_t padding[41];
+	uint8_t padding0;
+	uint32_t object; /* the low half of a futex's or a condition's address, or else zero */
+	uint8_t padding1[36];
 };
 
 struct wait_table {

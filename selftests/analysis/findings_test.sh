@@ -124,6 +124,69 @@ test_a_queue_in_front_of_a_sink_that_waits_for_the_clock_is_the_sinks_doing() {
 	expect_findings 'latency clock view'
 }
 
+test_the_waits_in_all_queues_before_such_a_sink_add_up() {
+	pipeline "$LIVE" 'cam PROCESS' 'q1 INPUT_QUEUE' 'q2 INPUT_QUEUE' 'q3 INPUT_QUEUE' 'view PROCESS' <<<'
+		visit(4, visit(3, visit(2, visit(1, visit(0, t, t + 1, 1), t + 300, 0), t + 600, 0), t + 900, 0), t + 939, 1)'
+	expect_findings 'latency clock view'
+}
+
+test_a_long_way_with_no_one_place_to_blame_is_mentioned() {
+	pipeline "$LIVE" 'cam PROCESS' 'a PROCESS' 'b PROCESS' 'c PROCESS' <<<'
+		visit(3, visit(2, visit(1, visit(0, t, t + 1, 1), t + 301, 1), t + 651, 1), t + 951, 1)'
+	expect_json report.json '.findings[0] | .kind == "healthy" and (.text | test("951 ms from cam to c.*350 ms in b"))'
+}
+
+test_a_queue_in_which_its_bin_gathers_frames_is_buffering() {
+	pipeline "$LIVE" 'cam PROCESS' 'q INPUT_QUEUE' 'mux PROCESS' <<<'
+		if (!k) print at(t), "fact 1 20 0"
+		out = 10 + 40 * (k - k % 30 + 30) + k % 30 / 10
+		visit(2, visit(1, visit(0, t, t + 1, 1), out, 0), out + 0.05, 0.05)'
+	expect_findings 'latency buffering q'
+}
+
+test_a_few_frames_that_are_lost_in_one_moment_rank_behind_a_lasting_delay() {
+	pipeline "$LIVE" 'cam PROCESS' 'jitter PROCESS' 'view PROCESS' <<<'
+		if (!k) print at(t), "fact 1 10 500000000"
+		visit(1, visit(0, t, t + 1, 1), t + 500, 0)
+		if (k < 9) print at(t + 501), "drop 2 door", k, "late"; else visit(2, t + 500, t + 505, 5)'
+	expect_findings 'latency buffering jitter' 'drops late view'
+}
+
+test_a_source_whose_only_way_ends_at_an_unlinked_output_loses_its_frames() {
+	pipeline "$LIVE" 'cam PROCESS' 'demux PROCESS' <<<'
+		if (!k) print at(t + 3), "fact 1 21 0"
+		visit(1, visit(0, t, t + 1, 1), t + 2, 1)'
+	expect_findings 'drops program demux'
+}
+
+# four_cameras RATE: the last gives 5 frames a second and declares RATE, and the others give 25.
+four_cameras() {
+	local camera
+
+	{
+		for camera in 0 1 2 3; do
+			echo "stage shop cam$camera PROCESS $OWN"
+			echo "describe $camera v4l2src"
+		done
+		awk -v rate="$1" 'BEGIN {
+			for (camera = 0; camera < 4; camera++) {
+				print "1ms fact", camera, 0, (camera < 3 ? 25 : rate) * 1000
+				for (k = 0; k < 150; k += camera < 3 ? 1 : 5)
+					print 10 + 40 * k "ms span", camera, "cam" camera, k, "1ms"
+			}
+		}' | sort -sn
+		echo 6s stop
+	} | "$BUILD/selftests/store/make_dump" >run.stg
+	stagetrace report run.stg --format json >report.json
+}
+
+test_a_camera_that_keeps_to_the_low_rate_that_it_declares_is_no_fault() {
+	four_cameras 5
+	expect_json report.json '[.findings[].kind] == ["healthy"]'
+	four_cameras 25
+	expect_findings 'stream sparse cam3'
+}
+
 test_a_delay_that_grows_at_such_a_sink_is_the_sources_drift() {
 	pipeline "$LIVE" 'cam PROCESS' 'q INPUT_QUEUE' 'view PROCESS' <<<'
 		visit(2, visit(1, visit(0, t, t + 1, 1), 11 + 48 * k, 0), 58 + 48 * k, 1)'

@@ -78,6 +78,77 @@ TEST_F(scene, a_quota_is_told_from_other_work)
 	EXPECT_VERDICT(SCENE, "detect throttled: detect");
 }
 
+/* It keeps up for 4 s, and is too slow for the next 4. */
+static void detect_slows_down(struct scene *scene, int what)
+{
+	LOOP(scene, 1, 0, 4000, { NULL, 15, WAIT_SLEEP }, { "detect", 25, what });
+	LOOP(scene, 1, 4000, 8000, { "detect", 50, what });
+}
+
+static const char *first_text(const struct scene *scene)
+{
+	return scene->rig.summary.findings->text;
+}
+
+TEST_F(scene, a_cpu_that_is_throttled_meanwhile_is_the_cause)
+{
+	detect_slows_down(SCENE, COMPUTE);
+	scene_gauge(SCENE, "throttling", "policy0 CPU frequency cut", 3500, 8000, 50);
+	EXPECT_VERDICT(SCENE, "detect throttled: detect");
+	EXPECT_TRUE(strstr(first_text(SCENE), "policy0 CPU frequency cut stood at 50%"));
+}
+
+TEST_F(scene, a_cpu_that_is_throttled_a_little_is_only_mentioned)
+{
+	detect_slows_down(SCENE, COMPUTE);
+	scene_gauge(SCENE, "throttling", "policy0 CPU frequency cut", 0, 8000, 10);
+	EXPECT_VERDICT(SCENE, "detect cpu: detect");
+	EXPECT_TRUE(strstr(first_text(SCENE), "stood at 10%"));
+}
+
+TEST_F(scene, throttling_at_another_time_is_left_out)
+{
+	detect_slows_down(SCENE, COMPUTE);
+	scene_gauge(SCENE, "throttling", "policy0 CPU frequency cut", 0, 3000, 50);
+	scene_gauge(SCENE, "throttling", "policy0 CPU frequency cut", 3000, 8000, 0);
+	EXPECT_VERDICT(SCENE, "detect cpu: detect");
+	EXPECT_FALSE(strstr(first_text(SCENE), "throttled"));
+}
+
+TEST_F(scene, a_stage_that_waits_for_a_throttled_device_stays_blocked_and_names_it)
+{
+	detect_slows_down(SCENE, WAIT_DEVICE);
+	scene_gauge(SCENE, "throttling", "npu frequency cut", 3500, 8000, 60);
+	EXPECT_VERDICT(SCENE, "detect blocked: detect");
+	EXPECT_TRUE(strstr(first_text(SCENE), "npu frequency cut stood at 60%"));
+}
+
+TEST_F(scene, a_fall_in_the_sampled_frequency_of_every_cluster_is_throttling)
+{
+	detect_slows_down(SCENE, COMPUTE);
+	scene_gauge(SCENE, "frequency", "policy0 CPU", 0, 3500, 1800);
+	scene_gauge(SCENE, "frequency", "policy0 CPU", 3500, 8000, 900);
+	EXPECT_VERDICT(SCENE, "detect throttled: detect");
+	EXPECT_TRUE(strstr(first_text(SCENE), "policy0 CPU ran 50% below"));
+}
+
+TEST_F(scene, a_cluster_that_idles_beside_one_at_full_speed_is_no_throttling)
+{
+	detect_slows_down(SCENE, COMPUTE);
+	scene_gauge(SCENE, "frequency", "policy0 CPU", 0, 3500, 1800);
+	scene_gauge(SCENE, "frequency", "policy0 CPU", 3500, 8000, 400);
+	scene_gauge(SCENE, "frequency", "policy4 CPU", 0, 8000, 2400);
+	EXPECT_VERDICT(SCENE, "detect cpu: detect");
+}
+
+TEST_F(scene, a_short_run_that_has_its_waits_is_only_advised_to_be_longer)
+{
+	LOOP(SCENE, 1, 0, 300, { "detect", 20, WAIT_SLEEP });
+	EXPECT_VERDICT(SCENE, "detect unknown: detect");
+	EXPECT_FALSE(strstr(SCENE->rig.summary.findings->advice, "record --"));
+	EXPECT_TRUE(strstr(SCENE->rig.summary.findings->advice, "a few seconds"));
+}
+
 TEST_F(scene, whoever_waits_for_another_stage_is_not_to_blame_and_not_busy)
 {
 	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;

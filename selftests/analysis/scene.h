@@ -34,6 +34,7 @@ struct scene {
 	struct event *events;
 	size_t count, capacity;
 	uint32_t flags; /* of the stages that are added from now on */
+	uint8_t wait_flags; /* of the stays that are added from now on */
 	bool throttled, unwatched;
 };
 
@@ -101,6 +102,16 @@ static inline void scene_fact(struct scene *scene, const char *stage, double tim
 				  .stage = id,
 				  .kind = EVENT_FACT,
 				  .flags = EVENT_NO_STREAM });
+}
+
+static inline void scene_gauge(struct scene *scene, const char *sampler, const char *name,
+			       double from, double to, int64_t value)
+{
+	int stage = names_stage(&scene->rig.names, sampler, name, "%", STAGE_GAUGE, DOMAIN_ALL);
+
+	for (int sample = (int)from; sample < to; sample += SAMPLE_MS)
+		scene_add(scene, sample,
+			  (struct event){ .value = value, .stage = stage, .kind = EVENT_GAUGE });
 }
 
 /* As an interpreter does, it places only the waits in stages that report their own time. */
@@ -175,7 +186,8 @@ static inline void scene_loop(struct scene *scene, uint32_t thread, double from,
 #define LOOP(scene, thread, from, to, ...) \
 	scene_loop(scene, thread, from, to, (const struct step[]){ __VA_ARGS__, { 0 } })
 
-/* The thread stays in @step, with a new frame if @enters. */
+/* The thread stays in @step, with a new frame if @enters. In line for a CPU, it gets @step.ms a
+ * sample. */
 static inline void scene_stay(struct scene *scene, uint32_t thread, double from, double to,
 			      bool enters, struct step step)
 {
@@ -184,8 +196,11 @@ static inline void scene_stay(struct scene *scene, uint32_t thread, double from,
 	for (int sample = (int)from + SAMPLE_MS; sample <= to; sample += SAMPLE_MS) {
 		if (step.what == COMPUTE)
 			scene_usage(scene, thread, sample, SAMPLE_MS, 0);
+		else if (step.what == QUEUE_FOR_CPU)
+			scene_usage(scene, thread, sample, step.ms, SAMPLE_MS - step.ms);
 		else
-			scene_wait(scene, thread, &step, sample, SAMPLE_MS, EVENT_UNFINISHED);
+			scene_wait(scene, thread, &step, sample, SAMPLE_MS,
+				   EVENT_UNFINISHED | scene->wait_flags);
 	}
 }
 

@@ -38,6 +38,30 @@ TEST_F(scene, a_stage_that_spins)
 	EXPECT_VERDICT(SCENE, "decode hung: detect decode");
 }
 
+TEST_F(scene, a_stage_that_hardly_gets_a_cpu_has_not_hung)
+{
+	LOOP(SCENE, 1, 0, 2000, { NULL, 30, WAIT_SLEEP }, { "decode", 5, COMPUTE },
+	     { "detect", 5, COMPUTE });
+	scene_stay(SCENE, 1, 2000, 4000, true, STEP("decode", 50, QUEUE_FOR_CPU));
+	EXPECT_VERDICT(SCENE, "decode cpu_wait: detect decode");
+	EXPECT_EQ(FINDING_BOTTLENECK, SCENE->rig.summary.findings->kind);
+}
+
+TEST_F(scene, a_stage_that_spins_on_a_busy_machine_has_hung)
+{
+	LOOP(SCENE, 1, 0, 2000, { NULL, 30, WAIT_SLEEP }, { "decode", 5, COMPUTE },
+	     { "detect", 5, COMPUTE });
+	scene_stay(SCENE, 1, 2000, 5000, true, STEP("decode", 125, QUEUE_FOR_CPU));
+	EXPECT_VERDICT(SCENE, "decode hung: detect decode");
+}
+
+TEST_F(scene, a_stage_that_now_takes_over_ten_periods_for_every_frame_is_slow)
+{
+	LOOP(SCENE, 1, 0, 20000, { NULL, 30, WAIT_SLEEP }, { "detect", 10, COMPUTE });
+	LOOP(SCENE, 1, 20000, 25000, { "detect", 700, WAIT_DEVICE });
+	EXPECT_VERDICT(SCENE, "detect blocked: detect");
+}
+
 TEST_F(scene, a_source_that_stops_and_comes_back)
 {
 	camera_runs(SCENE, 0, 2000);
@@ -134,6 +158,58 @@ TEST_F(scene, two_threads_that_each_hold_the_others_lock)
 	ASSERT_EQ(1, scene_play(SCENE));
 	EXPECT_STREQ("deadlock", SCENE->rig.summary.findings->cause);
 	EXPECT_EQ(2, SCENE->rig.summary.findings->chain_length);
+}
+
+TEST_F(scene, a_circle_of_locks_may_pass_through_a_thread_that_has_no_stage)
+{
+	LOOP(SCENE, 1, 0, 2000, { NULL, 30, WAIT_SLEEP }, { "draw", 10, COMPUTE });
+	scene_stay(SCENE, 1, 2000, 5000, true, STEP("draw", 0, WAIT_LOCK, 9));
+	scene_stay(SCENE, 9, 0, 2000, false, STEP(NULL, 0, WAIT_POLL));
+	scene_stay(SCENE, 9, 2000, 5000, false, STEP(NULL, 0, WAIT_LOCK, 1));
+	EXPECT_VERDICT(SCENE, "draw deadlock: draw");
+}
+
+/* Two threads are stuck at different locks that record no holder. */
+static void threads_suspect_each_other(struct scene *scene)
+{
+	scene->wait_flags = EVENT_SUSPECTED;
+	LOOP(scene, 1, 0, 2000, { NULL, 30, WAIT_SLEEP }, { "draw", 10, COMPUTE });
+	scene_stay(scene, 1, 2000, 5000, true, STEP("draw", 0, WAIT_LOCK, 2));
+	use_stream(&scene->rig, "till");
+	LOOP(scene, 2, 0, 2000, { NULL, 30, WAIT_SLEEP }, { "save", 10, COMPUTE });
+	scene_stay(scene, 2, 2000, 5000, true, STEP("save", 0, WAIT_LOCK, 1));
+	scene->wait_flags = 0;
+}
+
+TEST_F(scene, locks_without_holders_are_a_deadlock_if_nothing_else_has_hung)
+{
+	threads_suspect_each_other(SCENE);
+	ASSERT_EQ(1, scene_play(SCENE));
+	EXPECT_STREQ("deadlock", SCENE->rig.summary.findings->cause);
+	EXPECT_TRUE(strstr(SCENE->rig.summary.findings->text, "do not record their holders"));
+}
+
+TEST_F(scene, locks_without_holders_lead_to_a_stage_that_has_hung)
+{
+	threads_suspect_each_other(SCENE);
+	use_stream(&SCENE->rig, "yard");
+	scene_stay(SCENE, 3, 2000, 5000, true, STEP("upload", 0, WAIT_DEVICE));
+	ASSERT_EQ(1, scene_play(SCENE));
+	EXPECT_STREQ("hung", SCENE->rig.summary.findings->cause);
+	EXPECT_STREQ("upload", SCENE->rig.summary.findings->place.module);
+}
+
+TEST_F(scene, a_stage_that_takes_frames_and_never_gives_one_is_not_healthy)
+{
+	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	LINK(SCENE, "cam", "store");
+	scene_fact(SCENE, "cam", 0, FACT_LIVE, 25000);
+	LOOP(SCENE, 1, 0, 4000, { "cam", 40, WAIT_CLOCK });
+	for (int time = 40; time < 4000; time += 40)
+		scene_frame(SCENE, 1, "store", EVENT_BEGIN, time, time, 0);
+	EXPECT_EQ(0, scene_play(SCENE));
+	EXPECT_EQ(FINDING_UNKNOWN, SCENE->rig.summary.findings->kind);
+	EXPECT_TRUE(strstr(SCENE->rig.summary.findings->text, "has 99 inside"));
 }
 
 TEST_F(scene, a_lock_leads_to_the_stage_in_which_its_holder_hangs)

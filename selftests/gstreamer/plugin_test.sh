@@ -21,6 +21,22 @@ test_top_names_a_stream_that_stands_out_below_its_table() {
 	expect_match lines '^Stream: work3 \(slow\), stream cam3'
 }
 
+test_a_wait_in_a_bins_own_probe_belongs_to_the_element_that_the_frame_has_not_left() {
+	# shellcheck disable=SC2046 # a description in words
+	stagetrace record -o run.stg -- "${LAUNCH[@]}" $(live 45 30) ! x264enc tune=zerolatency key-int-max=20 ! h264parse ! \
+		splitmuxsink location=part%d.mp4
+	stagetrace export run.stg -o trace.json
+	expect_json trace.json 'any(.traceEvents[].args; .kind == 20 and .key == "20")'
+	report
+	expect 'all(.findings[]; .module_name != "muxer" or .cause != "hung")'
+}
+
+test_a_pipeline_whose_last_output_is_not_linked_says_so() {
+	stagetrace record -o run.stg -- "${LAUNCH[@]}" videotestsrc name=cam ! identity name=last 2>err || true
+	report
+	expect '.findings[0] | [.kind, .cause, .module_name] == ["drops", "program", "last"]'
+}
+
 test_two_processes_share_a_clock_and_the_hop_between_them_is_unlinked() {
 	cat >both <<-EOF
 		${LAUNCH[*]} $(live 60 50) ! shmsink socket-path=socket shm-size=1000000 &

@@ -41,6 +41,74 @@ static void *wake_in_vain(void *unused)
 	return NULL;
 }
 
+/* It signals the condition again, before the thread that was woken has got its mutex back. */
+static void *echo(void *unused)
+{
+	pthread_cond_broadcast(&condition);
+	return NULL;
+}
+
+static void *wake_with_echo(void *unused)
+{
+	pthread_t thread;
+
+	printf("waker %ld\n", syscall(SYS_gettid));
+	for (int round = 1; !sem_wait(&turn); round++) {
+		usleep(DELAY_US / 10);
+		pthread_mutex_lock(&mutex);
+		word = round;
+		pthread_cond_broadcast(&condition);
+		pthread_create(&thread, NULL, echo, NULL);
+		pthread_join(thread, NULL);
+		pthread_mutex_unlock(&mutex);
+	}
+	return NULL;
+}
+
+static void wait_with_echoes(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, wake_with_echo, NULL);
+	pthread_mutex_lock(&mutex);
+	for (int round = 1; round <= 20; round++) {
+		sem_post(&turn);
+		while (word != round)
+			pthread_cond_wait(&condition, &mutex);
+	}
+	pthread_mutex_unlock(&mutex);
+}
+
+/* A lock like GLib's, which does not say who has it. */
+static void bare_lock(int *lock)
+{
+	while (__atomic_exchange_n(lock, 2, __ATOMIC_ACQUIRE))
+		syscall(SYS_futex, lock, FUTEX_WAIT, 2, NULL);
+}
+
+/* The main thread and one other each take two locks, in opposite orders. */
+static void *take_both(void *is_other)
+{
+	static pthread_mutex_t mutexes[2] = { PTHREAD_MUTEX_INITIALIZER,
+					      PTHREAD_MUTEX_INITIALIZER };
+	static int locks[2];
+
+	if (is_other)
+		printf("waker %ld\n", syscall(SYS_gettid));
+	for (int step = 0; step < 2; step++) {
+		int which = step ^ !!is_other;
+
+		if (IS("bare_deadlock"))
+			bare_lock(&locks[which]);
+		else
+			pthread_mutex_lock(&mutexes[which]);
+		fflush(stdout);
+		sem_post(is_other ? &turn : &semaphore);
+		sem_wait(is_other ? &semaphore : &turn);
+	}
+	return NULL;
+}
+
 static void *wake(void *unused)
 {
 	if (IS("lock"))
@@ -72,6 +140,11 @@ static void wait_once(void)
 		while (!word)
 			pthread_cond_wait(&condition, &mutex);
 		pthread_mutex_unlock(&mutex);
+	} else if (IS("echo")) {
+		wait_with_echoes();
+	} else if (strstr(scene, "deadlock")) {
+		pthread_create(&(pthread_t){ 0 }, NULL, take_both, &word);
+		take_both(NULL);
 	} else if (IS("lock")) {
 		pthread_mutex_lock(&mutex);
 	} else if (IS("semaphore")) {
@@ -156,14 +229,15 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	/* Until the recorder has come. */
-	while (!IS("hang") && !stagetrace_enabled())
+	while (!IS("hang") && !IS("deadlock") && !stagetrace_enabled())
 		usleep(1000);
 	usleep(DELAY_US);
 	if (IS("process")) {
 		if (!fork())
 			_exit(wake(NULL) != NULL);
 		close(fds[1]);
-	} else if (!IS("hang") && !IS("stdio") && !IS("compute")) {
+	} else if (!IS("hang") && !IS("stdio") && !IS("compute") && !IS("echo") &&
+		   !strstr(scene, "deadlock")) {
 		pthread_create(&thread, NULL, wake, NULL);
 		sem_wait(&turn);
 	}

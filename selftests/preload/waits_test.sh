@@ -32,6 +32,29 @@ test_a_wait_that_was_woken_in_vain_belongs_to_its_last_waker() {
 	expect_wait vain 'a condition'
 }
 
+test_a_broadcast_keeps_the_credit_when_another_follows_it_at_once() {
+	expect_status 0 stagetrace record -o run.stg -- "$BIN/waiter" echo
+	waits_of run.stg
+	expect_json waits.json "map(select(.name == \"waited for a condition\" and .waker == $(sed -n 's/^waker //p' out)).waited) |
+		add >= 10 * 15000"
+}
+
+test_a_deadlock_on_locks_that_record_no_holder_is_found() {
+	stagetrace run -- "$BIN/waiter" bare_deadlock >said &
+	wait_until grep -qs stagetrace-waits /proc/$!/maps
+	stagetrace record -o run.stg -p $! --metrics-file metrics --metrics-interval 200ms 2>err &
+	wait_until grep -qs '^stagetrace_finding.*cause="deadlock"' metrics
+}
+
+test_a_mutex_names_its_holder_in_a_process_that_has_no_hooks() {
+	"$BIN/waiter" deadlock >said &
+	wait_until grep -qs waker said
+	expect_status 0 stagetrace record -o run.stg -p $! --duration 2s
+	stagetrace export run.stg -o trace.json 2>err
+	expect_json trace.json "any(.traceEvents[]; .name == \"waited for a lock\" and .args.thread == $! and
+		.args.waker == $(sed -n 's/^waker //p' said))"
+}
+
 test_a_lock_names_its_holder() {
 	expect_wait lock 'a lock'
 	expect_wait futex_lock 'a lock'

@@ -314,6 +314,34 @@ test_a_cpu_quota_shows_with_the_first_cgroups_in_a_container_that_sees_only_its_
 	expect_quota_shows '5:cpuset:/other\n4:cpu,cpuacct:/docker/1f\n0::/other' cpu
 }
 
+test_throttling_is_sampled_by_default_and_shows_only_where_there_is_some() {
+	local cpufreq=sys/devices/system/cpu/cpufreq
+
+	put $cpufreq/policy0/scaling_max_freq 3600000
+	put $cpufreq/policy0/cpuinfo_max_freq 4600000
+	put $cpufreq/policy0/scaling_available_frequencies '3600000 2800000 2200000 '
+	put $cpufreq/policy4/scaling_max_freq 1200000
+	put $cpufreq/policy4/cpuinfo_max_freq 2400000
+	put sys/class/devfreq/npu/max_freq 750000000
+	put sys/class/devfreq/npu/available_frequencies '300000000 750000000 1000000000'
+	put sys/class/thermal/cooling_device0/type cpufreq-cpu4
+	put sys/class/thermal/cooling_device0/max_state 8
+	put sys/class/thermal/cooling_device0/cur_state 2
+	put sys/class/hwmon/hwmon0/name rpi_volt
+	put sys/class/hwmon/hwmon0/in0_lcrit_alarm 1
+	STAGETRACE_SYSROOT=$PWD/root stagetrace record -o run.stg -- "$SHOP" 5 100 >/dev/null
+	report run.stg
+	jq -r '.pipeline_profiles[] | select(.pipeline_name == "throttling").gauges[] | "\(.gauge_name): \(.last)"' report.json |
+		sort | diff - <(
+		cat <<-END
+			cpufreq-cpu4 cooling_device0 CPU cooling: 25
+			npu frequency cut: 25
+			policy4 CPU frequency cut: 50
+			rpi_volt in0 hwmon0 CPU low voltage: 100
+		END
+	)
+}
+
 test_a_sampler_that_is_lacking_is_an_error_by_name_and_a_note_under_all() {
 	put proc/meminfo 'MemTotal: 4096 kB\nMemAvailable: 1024 kB'
 	export STAGETRACE_SYSROOT=$PWD/root

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "analysis/dead_end.h"
 #include "analysis/drops.h"
 #include "analysis/health.h"
 #include "analysis/latency.h"
@@ -12,14 +13,16 @@
 #include "analysis/pace.h"
 #include "analysis/paths.h"
 #include "analysis/ranking.h"
+#include "analysis/remarks.h"
 #include "analysis/stall.h"
 #include "analysis/streams.h"
+#include "analysis/throttling.h"
 #include "analysis/waste.h"
 #include "profile/summarize.h"
 
 /* Each leaves out the symptoms that those before it explain. */
 static int (*const finders[])(const struct profile *, const struct graph *, struct summary *) = {
-	stalls_find,  limits_find,  waste_find, drops_find,
+	stalls_find,  limits_find,  waste_find, drops_find,  dead_ends_find,
 	latency_find, streams_find, pace_find,	health_find,
 };
 
@@ -55,8 +58,11 @@ int analysis_summarize(const struct profile *profile, struct summary *summary)
 		err = finders[i](profile, &graph, summary);
 		findings_prune(summary);
 	}
-	if (!err)
+	if (!err) {
 		findings_rank(profile, &graph, summary);
+		remarks_add(profile, &graph, summary);
+		throttling_add(profile, &graph, summary);
+	}
 	err = err ?: pipelines_name_bottlenecks(summary);
 	graph_release(&graph);
 	if (err)

@@ -39,6 +39,8 @@ struct finding {
 	bool is_minor; /* it only compares streams, which may differ for good reasons */
 	bool explained; /* by another, so that it is to be taken out */
 	bool awaits_turn; /* a stall that may be only a wait for busy threads, or for a CPU */
+	bool is_slowness; /* a bottleneck at the same stage would say it better */
+	bool names_bin; /* its text says which bin the stage is in */
 	int64_t from, to; /* ns, on the events' clock */
 	/* The stages that wait for one another, up to the culprit. */
 	struct finding_place chain[FINDING_MAX_CHAIN];

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <math.h>
 
+#include "analysis/latency.h"
 #include "analysis/wait_graph.h"
 #include "base/units.h"
 
@@ -59,7 +60,31 @@ static struct overview overview_of(const struct graph *graph)
 	return all;
 }
 
-static void healthy_say(struct finding *finding, const struct overview *all)
+/* A long way with no one place to blame has no finding of its own, but is worth knowing of. */
+static void say_slowest_path(struct finding *finding, const struct summary *summary)
+{
+	const struct path_summary *slowest = NULL;
+	const struct path_part *most;
+
+	for (const struct path_summary *path = summary->paths;
+	     path < summary->paths + summary->path_count; path++)
+		if (path_is_slow(path) &&
+		    (!slowest || path->figures.latency > slowest->figures.latency))
+			slowest = path;
+	if (!slowest)
+		return;
+	most = slowest->parts;
+	for (size_t i = 1; i < slowest->part_count; i++)
+		if (slowest->parts[i].latency > most->latency)
+			most = &slowest->parts[i];
+	finding_say(finding, " Frames take %s from %s to %s, though; the largest part is %s %s %s.",
+		    units_time(slowest->figures.latency * NS_PER_MS).text, slowest->from.module,
+		    slowest->to.module, units_time(most->latency * NS_PER_MS).text,
+		    most->label.module ? "in" : "in front of", path_part_stage(most)->module);
+}
+
+static void healthy_say(struct finding *finding, const struct overview *all,
+			const struct summary *summary)
 {
 	finding_say(finding, "It keeps up.");
 	if (all->load >= 0.005)
@@ -69,6 +94,7 @@ static void healthy_say(struct finding *finding, const struct overview *all)
 			all->busiest->name->module, 100 * all->load, MIN(1 / all->load, 99));
 	else if (all->load >= 0)
 		finding_say(finding, " No stage is busy for even 1%% of the time.");
+	say_slowest_path(finding, summary);
 	if (all->dropped)
 		finding_say(finding, " %s frame%s dropped.", units_count(all->dropped).text,
 			    all->dropped == 1 ? " was" : "s were");
@@ -104,9 +130,6 @@ static bool doubt_say(struct finding *finding, const struct overview *all,
 		finding_say(
 			finding,
 			"Its input is not live, so something sets its rate, but the trace does not show what.");
-		finding_advise(
-			finding,
-			"Record for a few seconds at least, with 'stagetrace record --', which records its waits.");
 	}
 	return *finding->text;
 }
@@ -128,6 +151,6 @@ int health_find(const struct profile *profile, const struct graph *graph, struct
 		return 0;
 	finding->kind = FINDING_HEALTHY;
 	finding->place = finding_place(profile->names, all.busiest->id);
-	healthy_say(finding, &all);
+	healthy_say(finding, &all, summary);
 	return 0;
 }

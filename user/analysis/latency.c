@@ -25,6 +25,15 @@ struct search {
 	unsigned int *inputs; /* by stage, those that bring it frames */
 };
 
+/* The time of a path that one stage is to blame for, wherever the frames spend it. */
+struct delay {
+	const struct node *node;
+	const char *cause; /* NULL if the stage just takes that long over a frame */
+	const struct path_part *most; /* the largest of its parts */
+	double ms, own_ms; /* in all, and in the stage itself */
+	const struct node *sink; /* that waits out the latency which @node declares, or NULL */
+};
+
 static const struct node *part_node(const struct search *search, const struct path_part *part)
 {
 	return &search->graph->nodes[path_part_stage(part)->stage];
@@ -84,11 +93,19 @@ static void buffering_say(struct finding *finding, const struct node *node, doub
 {
 	const struct stage_facts *facts = &node->stage->facts;
 
+	finding->names_bin = true;
 	if (node->name->bin)
 		finding_say(finding, "%s holds them for %s, in %s", node->name->bin,
 			    ms_text(ms).text, node->name->module);
 	else
 		finding_say(finding, "%s holds them for %s", node->name->module, ms_text(ms).text);
+	if (facts->gathers) {
+		finding_say(finding, ", until it has a whole group of them.");
+		finding_advise(
+			finding,
+			"That is normal for a recorder, and loses no frame. A group ends at a key frame: for less delay, shorten the key frame interval.");
+		return;
+	}
 	if (facts->has_segments) {
 		finding_say(finding, ", until their segment is complete.");
 		finding_advise(
@@ -105,14 +122,14 @@ static void buffering_say(struct finding *finding, const struct node *node, doub
 		       node->stage->is_queue ? "pipeline" : "network's jitter");
 }
 
-static void place_say(struct finding *finding, const struct node *node,
-		      const struct path_part *part)
+static void place_say(struct finding *finding, const struct delay *delay)
 {
+	const struct node *node = delay->node;
 	const char *name = node->name->module;
-	struct units_text time = ms_text(part->latency);
+	struct units_text time = ms_text(delay->ms);
 
 	if (!strcmp(finding->cause, "buffering")) {
-		buffering_say(finding, node, part->latency);
+		buffering_say(finding, node, delay->own_ms);
 	} else if (!strcmp(finding->cause, "clock")) {
 		finding_say(finding,
 			    "They wait %s for %s, which holds each until its timestamp is due.",
@@ -129,13 +146,13 @@ static void place_say(struct finding *finding, const struct node *node,
 			name);
 	} else if (!strcmp(finding->cause, "lookahead")) {
 		finding_say(finding, "%s holds them for %s, and has about %.0f inside at a time.",
-			    name, time.text, part->latency / 1000 * node->figures.fps);
+			    name, time.text, delay->ms / 1000 * node->figures.fps);
 		finding_advise(
 			finding,
 			"Have it look ahead less (tune=zerolatency for x264), and give it fewer frame threads.");
 	} else {
 		finding_say(finding, "They wait %s %s %s, though no stage is the limit now.",
-			    time.text, part->label.module ? "in" : "in front of", name);
+			    time.text, delay->most->label.module ? "in" : "in front of", name);
 		finding_advise(
 			finding,
 			"What has once piled up there stays, while frames leave as fast as they come. Make the queue shorter, or leaky.");
@@ -150,7 +167,7 @@ static const char *part_cause(const struct search *search, const struct path_sum
 	bool waits = !part->label.module || (*node)->stage->is_queue || node_is_source(*node);
 
 	if (part->label.module &&
-	    (facts->has_segments ||
+	    (facts->has_segments || facts->gathers ||
 	     (facts->buffers &&
 	      (!facts->delay || part->latency * NS_PER_MS < 2 * (double)facts->delay))))
 		return "buffering";
@@ -190,64 +207,108 @@ static int drift_report(struct search *search, const struct path_summary *path)
 	return 0;
 }
 
-/* The sink waits out the latency that @buffer declares, also on another camera's branch. */
-static int declared_report(struct search *search, const struct path_summary *path,
-			   const struct node *buffer, const struct node *sink)
+/* The sink waits out the latency that a stage declares, also on another camera's branch. */
+static void declared_say(struct finding *finding, const struct delay *delay)
 {
-	int err = 0;
-	struct finding *finding = latency_add(search, path, buffer, "buffering", &err);
+	const struct node *buffer = delay->node;
 
-	if (!finding)
-		return err;
-	finding_chain(finding, search->profile->names, sink->id);
-	finding_chain(finding, search->profile->names, buffer->id);
+	finding->names_bin = true;
 	finding_say(finding, "%s holds them for the pipeline's latency, of which %s asks for %s.",
-		    sink->name->module, buffer->name->bin ?: buffer->name->module,
+		    delay->sink->name->module, buffer->name->bin ?: buffer->name->module,
 		    units_time((double)buffer->stage->facts.delay).text);
 	finding_advise(finding, "Lower its %s, or set sync=false on the sink.",
 		       buffer->stage->is_queue ? "threshold" : "latency property");
+}
+
+static struct delay part_delay(const struct search *search, const struct path_summary *path,
+			       const struct path_part *part)
+{
+	struct delay delay = { .node = part_node(search, part), .most = part, .ms = part->latency };
+	const struct node *buffer;
+
+	delay.cause = part_cause(search, path, part, &delay.node);
+	buffer = !strcmp(delay.cause ?: "", "clock") ? pipeline_buffer(search->graph, delay.node) :
+						       NULL;
+	if (buffer && 2 * (double)buffer->stage->facts.delay > path->figures.latency * NS_PER_MS) {
+		delay.sink = delay.node;
+		delay.node = buffer;
+		delay.cause = "buffering";
+	}
+	delay.own_ms = delay.node == part_node(search, part) ? part->latency : 0;
+	return delay;
+}
+
+/*
+ * The largest delay of @path. One stage may keep frames waiting in several places, as a sink that
+ * waits for the clock does in each queue in front of it. Gives 0 or -ENOMEM.
+ */
+static int path_find_delay(const struct search *search, const struct path_summary *path,
+			   struct delay *largest)
+{
+	struct delay *sums = calloc(path->part_count, sizeof(*sums)), *sum;
+
+	if (!sums)
+		return -ENOMEM;
+	*largest = (struct delay){ 0 };
+	for (size_t i = 0; i < path->part_count; i++) {
+		struct delay delay = part_delay(search, path, &path->parts[i]);
+		double ms, own_ms;
+
+		for (sum = sums; sum->node && sum->node != delay.node;)
+			sum++;
+		ms = sum->ms + delay.ms;
+		own_ms = sum->own_ms + delay.own_ms;
+		if (!sum->node || delay.ms > sum->most->latency)
+			*sum = delay;
+		sum->ms = ms;
+		sum->own_ms = own_ms;
+		if (!largest->node || ms >= largest->ms)
+			*largest = *sum;
+	}
+	free(sums);
 	return 0;
+}
+
+bool path_is_slow(const struct path_summary *path)
+{
+	return path->figures.latency > SLOW_MS && path->part_count &&
+	       path->figures.timed >= FEWEST_FRAMES &&
+	       2 * path->figures.timed >= path->figures.completed;
 }
 
 static int path_judge(struct search *search, const struct path_summary *path)
 {
-	const struct node *source = &search->graph->nodes[path->from.stage], *node, *buffer;
-	const struct path_part *most = path->parts;
+	const struct node *source = &search->graph->nodes[path->from.stage], *place;
 	struct finding *finding;
-	const char *cause;
-	int err = 0;
+	struct delay delay;
+	int err = path_find_delay(search, path, &delay);
 
-	if (!(path->figures.latency > SLOW_MS) || path->figures.timed < FEWEST_FRAMES ||
-	    2 * path->figures.timed < path->figures.completed)
-		return 0;
-	for (size_t i = 1; i < path->part_count; i++)
-		if (path->parts[i].latency > most->latency)
-			most = &path->parts[i];
-	node = part_node(search, most);
-	cause = part_cause(search, path, most, &node);
+	if (err)
+		return err;
+	place = part_node(search, delay.most);
 	/* Whatever is slow or has stopped makes frames wait in front of it. */
-	if (search->scope[part_node(search, most)->id] & SCOPE_BEFORE)
+	if (search->scope[place->id] & SCOPE_BEFORE)
 		return 0;
 	/* A file's frames are not late for anything, unless they are held back on purpose. */
 	if (source->stage->facts.liveness == LIVENESS_NOT_LIVE &&
-	    strcmp(cause ?: "", "buffering") != 0)
+	    (delay.sink || strcmp(delay.cause ?: "", "buffering") != 0))
 		return 0;
 	if (path->growth > 0 &&
 	    path->figures.maximum_latency - path->figures.minimum_latency > SLOW_MS &&
 	    clock_holds(&search->clock, &search->graph->nodes[path->to.stage]))
 		return drift_report(search, path);
-	if (!cause || 2 * most->latency <= path->figures.latency || node->stage->facts.probing_to)
+	if (!delay.cause || 2 * delay.ms <= path->figures.latency ||
+	    delay.node->stage->facts.probing_to)
 		return 0;
-	buffer = !strcmp(cause, "clock") ? pipeline_buffer(search->graph, node) : NULL;
-	if (buffer && 2 * (double)buffer->stage->facts.delay > path->figures.latency * NS_PER_MS)
-		return declared_report(search, path, buffer, node);
-	finding = latency_add(search, path, node, cause, &err);
+	finding = latency_add(search, path, delay.node, delay.cause, &err);
 	if (!finding)
 		return err;
-	if (node != part_node(search, most))
-		finding_chain(finding, search->profile->names, part_node(search, most)->id);
-	finding_chain(finding, search->profile->names, node->id);
-	place_say(finding, node, most);
+	finding_chain(finding, search->profile->names, (delay.sink ?: place)->id);
+	finding_chain(finding, search->profile->names, delay.node->id);
+	if (delay.sink)
+		declared_say(finding, &delay);
+	else
+		place_say(finding, &delay);
 	return 0;
 }
 
@@ -261,7 +322,7 @@ int latency_find(const struct profile *profile, const struct graph *graph, struc
 	int err;
 
 	for (size_t i = 0; i < summary->path_count; i++)
-		any |= summary->paths[i].figures.latency > SLOW_MS && summary->paths[i].part_count;
+		any |= path_is_slow(&summary->paths[i]);
 	if (!any)
 		return 0;
 	search.scope = scope_of_findings(graph, summary);
@@ -274,7 +335,8 @@ int latency_find(const struct profile *profile, const struct graph *graph, struc
 		for (size_t i = 0; node->figures.completed && i < node->next_count; i++)
 			search.inputs[node->next[i]->id]++;
 	for (size_t i = 0; i < summary->path_count && !err; i++)
-		err = summary->paths[i].part_count ? path_judge(&search, &summary->paths[i]) : 0;
+		err = path_is_slow(&summary->paths[i]) ? path_judge(&search, &summary->paths[i]) :
+							 0;
 	clock_waits_release(&search.clock);
 	free(search.scope);
 	free(search.inputs);

@@ -9,4 +9,7 @@
 /* Add those that the findings in @summary do not explain. Gives 0 or -ENOMEM. */
 int latency_find(const struct profile *profile, const struct graph *graph, struct summary *summary);
 
+/* It takes long enough for a finding, and enough of its frames were timed to say so. */
+bool path_is_slow(const struct path_summary *path);
+
 #endif

@@ -18,8 +18,6 @@
 #define FEWEST_LONG_FRAMES 3
 /* An episode goes on over one slice that says otherwise. */
 #define LONGEST_BREAK (SLICE_LENGTH * 3 / 2)
-/* A source that gives this part of its rate has only jitter. */
-#define FULL_RATE 0.9
 
 struct search {
 	struct wait_graph waits;
@@ -531,12 +529,14 @@ static bool episode_lists(const struct episode *episode, uint32_t stage)
 	return false;
 }
 
-/* Its stage waited for what the episode is short of: a turn at what is shared, or a CPU. */
+/* Its stage was only slow, or waited for what the episode is short of: a turn, or a CPU. */
 static bool stall_is_turn_in(const struct finding *stall, const struct episode *episode)
 {
 	const struct blame *subject = episode_subject(episode);
 	const double *parts = subject->division.parts;
 
+	if (stall->is_slowness && stall->place.stage == subject->stage)
+		return true;
 	if (!stall->awaits_turn)
 		return false;
 	if (episode->is_shared)
@@ -620,6 +620,8 @@ static void episode_explain_stalls(struct search *search, const struct episode *
 	     stall < summary->findings + summary->finding_count; stall++) {
 		const struct node *node;
 
+		if (stall->is_slowness && episode->kind == LIMIT_KNOT)
+			stall->explained |= stall_is_turn_in(stall, episode);
 		if (!stall->awaits_turn || episode->kind != LIMIT_KNOT ||
 		    2 * (MIN(stall->to, episode->to) - MAX(stall->from, episode->from)) <
 			    stall->to - stall->from)

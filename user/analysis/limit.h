@@ -7,6 +7,9 @@
 #include "analysis/finding.h"
 #include "analysis/wait_graph.h"
 
+/* A source that gives this part of its rate has only jitter. */
+#define FULL_RATE 0.9
+
 /* Add them to @summary, which has its stalls already. Gives 0 or -ENOMEM. */
 int limits_find(const struct profile *profile, const struct graph *graph, struct summary *summary);
 

@@ -6,8 +6,6 @@
 #include "analysis/limit_text.h"
 #include "model/wait.h"
 
-/* Whoever lacks a CPU or a lock for this part of its time gains most from getting it. */
-#define STARVED (1.0 / 3)
 /* A stage with this part of its threads' time is all that they do. */
 #define NEARLY_ALL 0.9
 
@@ -32,8 +30,8 @@ static const struct cause {
 			"Hold that lock for less time: move the slow work out from under it." },
 	[PART_GIL] = { "gil", "waits for Python's GIL for",
 		       "Move the other Python work to another process, or into calls that release the GIL." },
-	[PART_UNKNOWN] = { "unknown", NULL,
-			   "To learn why, start the program with 'stagetrace record --' or 'stagetrace run --', which record its waits." },
+	/* The advice depends on what the recording lacks: see remarks.c. */
+	[PART_UNKNOWN] = { "unknown", NULL, "" },
 };
 
 /* The CPU times of a thread's last moments are missing, so a third of its time is enough to go by.
@@ -146,14 +144,19 @@ static enum part say_cause(struct finding *finding, const struct division *divis
 	return part;
 }
 
+void cause_explain(struct finding *finding, const struct division *division)
+{
+	if (say_cause(finding, division) != PART_UNKNOWN)
+		finding_say(finding, ".");
+	bottleneck_advise(finding);
+}
+
 void bottleneck_explain(struct finding *finding, const struct division *division,
 			const struct node *node)
 {
 	struct division settled = division_settle(division, &(struct division){ 0 }, node);
 
-	if (say_cause(finding, &settled) != PART_UNKNOWN)
-		finding_say(finding, ".");
-	bottleneck_advise(finding);
+	cause_explain(finding, &settled);
 }
 
 static void knot_describe(struct finding *finding, const struct episode *episode,

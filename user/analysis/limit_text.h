@@ -7,6 +7,8 @@
 #include "analysis/wait_graph.h"
 
 #define EPISODE_STAGES 16
+/* Whoever lacks a CPU or a lock for this part of its time gains most from getting it. */
+#define STARVED (1.0 / 3)
 
 enum limit_kind {
 	LIMIT_KNOT, /* threads that never wait for input */
@@ -44,7 +46,10 @@ const struct blame *episode_culprit(const struct episode *episode);
 int episode_report(const struct episode *episode, const struct profile *profile,
 		   const struct graph *graph, struct summary *summary);
 
-/* Give a bottleneck at @node its cause and its advice, by how the stage's time divides. */
+/* Give a bottleneck its cause, a sentence and the advice, by how its stage's time divides. */
+void cause_explain(struct finding *finding, const struct division *division);
+
+/* The same for one at @node, whose figures may know more than @division. */
 void bottleneck_explain(struct finding *finding, const struct division *division,
 			const struct node *node);
 

@@ -167,6 +167,7 @@ static int outliers_add(const struct symptom *symptom, const struct passage *pas
 	outlier->module = passage->module;
 	outlier->stage = passage->stage;
 	outlier->symptom = symptom->name;
+	outlier->rate = passage->own[MEASURE_RATE];
 	if (measure == MEASURE_LIFE && passage->own[MEASURE_FRAMES] < 2)
 		snprintf(outlier->reason, sizeof(outlier->reason),
 			 "Delivers %s; %s frames are usual.",

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define HICCUP_SHARE 0.2
+
 void findings_prune(struct summary *summary)
 {
 	size_t kept = 0;
@@ -14,6 +16,14 @@ void findings_prune(struct summary *summary)
 	summary->finding_count = kept;
 }
 
+/* A few frames that were lost in one moment, as at the start, matter no more than a lasting delay.
+ */
+static bool is_hiccup(const struct finding *finding)
+{
+	return finding->kind == FINDING_DROPS && finding->weight < HICCUP_SHARE &&
+	       finding->to - finding->from < SLICE_LENGTH;
+}
+
 /* Frames that never come are worse than late ones, and those than what was asked for. */
 static int finding_tier(const struct finding *finding)
 {
@@ -22,7 +32,7 @@ static int finding_tier(const struct finding *finding)
 		return 3;
 	if (finding->is_minor)
 		return 2;
-	return finding->kind == FINDING_LATENCY;
+	return finding->kind == FINDING_LATENCY || is_hiccup(finding);
 }
 
 static int by_harm(const void *left, const void *right)

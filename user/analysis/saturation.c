@@ -32,8 +32,6 @@
 /* A suspect has seen this many frames, and was at work for this part of the pipeline's life. */
 #define MIN_FRAMES 5
 #define MIN_PRESENCE 0.5
-/* With waits for this long, the graph of waits has had its say on a stage. */
-#define JUDGED (4 * SLICE_LENGTH)
 
 struct inquiry {
 	const struct profile *profile;
@@ -266,7 +264,7 @@ static bool pipeline_is_judged(const struct summary *summary, const struct node 
 		    strcmp(finding->place.pipeline, culprit->name->pipeline) != 0)
 			continue;
 		/* Most of its time was the stall, or it ran only for a moment before. */
-		if (finding->kind != FINDING_STALL ||
+		if ((finding->kind != FINDING_STALL && !finding->is_slowness) ||
 		    2 * (double)(finding->to - finding->from) > node_span(culprit))
 			return true;
 	}

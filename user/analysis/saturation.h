@@ -8,6 +8,9 @@
 
 #include "profile/graph.h"
 
+/* With waits for this long, the graph of waits has had its say on a stage. */
+#define JUDGED (4 * SLICE_LENGTH)
+
 /*
  * Add a finding for each pipeline that has one, and none from its waits. @watched has for each
  * stage the time for which those are known. Gives 0 or -ENOMEM.

@@ -4,16 +4,20 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "analysis/limit_text.h"
 #include "analysis/stall_trace.h"
 #include "analysis/wait_graph.h"
 #include "base/array.h"
+#include "base/units.h"
 #include "model/wait.h"
 #include "profile/silence.h"
 
 #define STALL_PERIODS 10
-#define STALL_WITHOUT_PERIOD (2 * NS_PER_S)
 /* An output that is silent this often, and for most of its time, gives its frames in bursts. */
 #define BURSTS 4
+/* So many stalls in a row, which fill this part of their time, are the pace of a slow stage. */
+#define SLOW_FRAMES 3
+#define BACK_TO_BACK 0.8
 /* Of more, the longest are traced. */
 #define MAX_TRACED 256
 
@@ -27,6 +31,7 @@ struct stall {
 	struct silence silence;
 	struct stall_trace trace;
 	int64_t from, to;
+	double silent; /* the sum of their lengths */
 	unsigned int times;
 	bool one_stream;
 };
@@ -129,20 +134,54 @@ static bool stops_at_mixer(const struct node *node, const struct silence *silenc
 	       node->name->flags & STAGE_OWN_TIME;
 }
 
+/* How long @silence has to be, for a stall. */
+static double stall_threshold(const struct lane *lane, const struct silence *silence)
+{
+	double period = silence->has_period ? lane_period(lane) : 0;
+
+	if (silence->began_earlier)
+		return STALL_WITHOUT_PERIOD - SLICE_LENGTH;
+	return period > 0 ? MAX(STALL_PERIODS * period, SHORTEST_SILENCE) : STALL_WITHOUT_PERIOD;
+}
+
+static const struct lane *silence_lane(const struct stall_facts *facts,
+				       const struct silence *silence)
+{
+	return table_get(&facts->graph->nodes[silence->stage].stage->lanes, silence->stream);
+}
+
 static bool is_stall(const struct stall_facts *facts, const struct silence *silence)
 {
 	const struct node *node = &facts->graph->nodes[silence->stage];
-	const struct lane *lane = table_get(&node->stage->lanes, silence->stream);
-	double period = lane && silence->has_period ? lane_period(lane) : 0;
+	const struct lane *lane = silence_lane(facts, silence);
 
+	/* What is linked to nothing, as a camera's sound often is, owes no frames. */
+	if (!node->next_count && node->stage->facts.dead_end)
+		return false;
 	/* A stream that has got no further than this yet has its output here. */
 	if (!lane || (node->next_count && (silence->has_period || silence->resumed) &&
 		      !stops_at_mixer(node, silence)))
 		return false;
-	if (silence->began_earlier)
-		return silence->to - silence->from >= STALL_WITHOUT_PERIOD - SLICE_LENGTH;
-	return (double)(silence->to - silence->from) >=
-	       (period > 0 ? STALL_PERIODS * period : STALL_WITHOUT_PERIOD);
+	return (double)(silence->to - silence->from) >= stall_threshold(lane, silence);
+}
+
+/* The part of its time on or in line for a CPU that it spent in line. */
+static double stay_starvation(const struct stay *stay)
+{
+	return (double)stay->cpu_wait / MAX((double)stay->cpu + (double)stay->cpu_wait, 1);
+}
+
+/* A stage that computes has hung only if the time for which it had a CPU makes a stall by itself.
+ */
+static bool lacked_only_cpu(const struct stall_facts *facts, const struct silence *silence,
+			    const struct stall_trace *trace)
+{
+	double starvation = stay_starvation(&trace->stay);
+
+	return trace->cause == STALL_HUNG && trace->stay.reason == ACTIVITY_CPU &&
+	       starvation >= STARVED &&
+	       (1 - starvation) * (double)(silence->to - silence->from) <
+		       stall_threshold(silence_lane(facts, silence), silence);
 }
 
 /* What stops a mixer from behind stops its output too, whose own silence tells of that. */
@@ -176,6 +215,7 @@ static int collection_add(struct collection *collection, const struct silence *s
 		if (stall->silence.stage == silence->stage &&
 		    stall->silence.stream == silence->stream) {
 			stall->times++;
+			stall->silent += (double)(silence->to - silence->from);
 			stall->from = MIN(stall->from, silence->from);
 			stall->to = MAX(stall->to, silence->to);
 		} else if (trace->length > stall->trace.length &&
@@ -190,7 +230,13 @@ static int collection_add(struct collection *collection, const struct silence *s
 	if (array_reserve(collection->stalls, collection->capacity, collection->count + 1))
 		return -ENOMEM;
 	collection->stalls[collection->count++] =
-		(struct stall){ *silence, *trace, silence->from, silence->to, 1, true };
+		(struct stall){ .silence = *silence,
+				.trace = *trace,
+				.from = silence->from,
+				.to = silence->to,
+				.silent = (double)(silence->to - silence->from),
+				.times = 1,
+				.one_stream = true };
 	return 0;
 }
 
@@ -224,6 +270,10 @@ static void hung_describe(struct finding *finding, const struct stall *stall, co
 		finding_advise(
 			finding,
 			"Something keeps all of the pool's buffers: give them back, or copy the frames that are kept.");
+	else if (stay->thread && stay->reason == WAIT_LOCK)
+		finding_advise(
+			finding,
+			"Look for a path that keeps that lock, or takes it twice. 'record --stacks' shows which lock it is.");
 	else if (stay->thread && stay->reason == WAIT_CLOCK)
 		finding_advise(
 			finding,
@@ -235,9 +285,59 @@ static void hung_describe(struct finding *finding, const struct stall *stall, co
 			name);
 }
 
-static void stall_describe(struct finding *finding, const struct stall *stall,
-			   const struct node *node)
+static void no_cpu_describe(struct finding *finding, const struct stall *stall, const char *name)
 {
+	const struct stay *stay = &stall->trace.stay;
+	struct division division = { .parts[PART_CPU] = (double)stay->cpu };
+
+	division.parts[stay->throttled ? PART_THROTTLED : PART_CPU_WAIT] = (double)stay->cpu_wait;
+	finding->kind = FINDING_BOTTLENECK;
+	finding_say(finding, "%s was at work on a frame meanwhile.", name);
+	cause_explain(finding, &division);
+}
+
+static void kept_describe(struct finding *finding, const struct node *node)
+{
+	finding_say(finding, "%s%s%s goes on taking frames, and has %s inside.", node->name->module,
+		    node->name->bin ? " in " : "", node->name->bin ?: "",
+		    units_count(node->figures.ongoing).text);
+	finding_advise(
+		finding,
+		"Check what it needs before it gives one: a clock, another input, a link after it, or more frames. If it only collects many, record for longer.");
+}
+
+static void deadlock_describe(struct finding *finding, const struct stall_trace *trace,
+			      const struct graph *graph)
+{
+	finding_say(finding, "The waits form a circle through %s",
+		    graph->nodes[trace->culprit].name->module);
+	if (trace->via_preroll) {
+		finding_say(finding,
+			    ", which wants more frames than the other branches let through.");
+		finding_advise(
+			finding,
+			"Make the queues of the other branches larger or leaky, lower that stage's delay (tune=zerolatency for x264enc), or set async=false on the sinks.");
+		return;
+	}
+	/* A longer one is in the chain. */
+	for (size_t i = trace->circle; i < trace->length && trace->length - trace->circle <= 3; i++)
+		if (trace->stages[i] != trace->culprit)
+			finding_say(finding, " and %s",
+				    graph->nodes[trace->stages[i]].name->module);
+	finding_say(finding, ".");
+	if (trace->is_presumed)
+		finding_say(
+			finding,
+			" The locks do not record their holders, but threads are stuck at different ones, and nothing else has hung.");
+	finding_advise(
+		finding,
+		"Break the circle: take locks in one order, and give each branch a queue with room for what the others keep.");
+}
+
+static void stall_describe(struct finding *finding, const struct stall *stall,
+			   const struct graph *graph)
+{
+	const struct node *node = &graph->nodes[stall->trace.culprit];
 	const char *name = node->name->module;
 	bool preroll = stall->trace.via_preroll;
 
@@ -248,6 +348,9 @@ static void stall_describe(struct finding *finding, const struct stall *stall,
 	case STALL_HUNG:
 		hung_describe(finding, stall, name);
 		break;
+	case STALL_NO_CPU:
+		no_cpu_describe(finding, stall, name);
+		break;
 	case STALL_STARVED:
 		finding_say(finding, "The source %s sent nothing, and did not end its stream.",
 			    name);
@@ -256,16 +359,11 @@ static void stall_describe(struct finding *finding, const struct stall *stall,
 			"Check the camera, the network or the program behind %s, and give it a time limit after which it reconnects or ends the stream.",
 			name);
 		break;
+	case STALL_KEPT:
+		kept_describe(finding, node);
+		break;
 	case STALL_DEADLOCK:
-		finding_say(
-			finding, "The waits form a circle through %s%s.", name,
-			preroll ? ", which wants more frames than the other branches let through" :
-				  "");
-		finding_advise(
-			finding, "%s",
-			preroll ?
-				"Make the queues of the other branches larger or leaky, lower that stage's delay (tune=zerolatency for x264enc), or set async=false on the sinks." :
-				"Break the circle: take locks in one order, and give each branch a queue with room for what the others keep.");
+		deadlock_describe(finding, &stall->trace, graph);
 		break;
 	case STALL_PREROLL:
 		finding_say(finding, "%s passed none on.", name);
@@ -300,6 +398,17 @@ static bool stall_awaits_turn(const struct stall *stall)
 	return stay_is_for_thread(stay) || (stay->reason == ACTIVITY_CPU && stall->silence.resumed);
 }
 
+/* The stage does come back each time, after about as long. */
+static bool stall_is_slowness(const struct stall *stall)
+{
+	double longest = (double)(stall->silence.to - stall->silence.from);
+
+	return stall->trace.cause == STALL_NO_CPU ||
+	       (stall->trace.cause == STALL_HUNG && stall->times >= SLOW_FRAMES &&
+		stall->silent >= BACK_TO_BACK * (double)(stall->to - stall->from) &&
+		longest <= 2 * stall->silent / stall->times);
+}
+
 static int stall_report(const struct stall_facts *facts, const struct stall *stall,
 			struct summary *summary)
 {
@@ -307,7 +416,7 @@ static int stall_report(const struct stall_facts *facts, const struct stall *sta
 	const struct stall_trace *trace = &stall->trace;
 	const struct node *node = &facts->graph->nodes[trace->culprit];
 	const struct node *output = &facts->graph->nodes[stall->silence.stage];
-	bool known = trace->cause != STALL_UNKNOWN;
+	bool known = trace->cause != STALL_UNKNOWN && trace->cause != STALL_KEPT;
 	struct finding *finding =
 		finding_add(summary, known ? FINDING_STALL : FINDING_UNKNOWN,
 			    cause_names[trace->cause], names, known ? node->id : FINDING_NO_STAGE);
@@ -316,6 +425,7 @@ static int stall_report(const struct stall_facts *facts, const struct stall *sta
 		return -ENOMEM;
 	finding->place.pipeline = node->name->pipeline;
 	finding->awaits_turn = stall_awaits_turn(stall);
+	finding->is_slowness = stall_is_slowness(stall);
 	finding->from = stall->from;
 	finding->to = stall->to;
 	finding->stream = stream_to_blame(
@@ -332,16 +442,11 @@ static int stall_report(const struct stall_facts *facts, const struct stall *sta
 	if (stall->times > 1)
 		finding_say(finding, ", the longest of %u such times", stall->times);
 	finding_say(finding, ". ");
-	if (known) {
-		stall_describe(finding, stall, node);
-		return 0;
-	}
-	finding_say(
-		finding,
-		"Without its waits, the trace cannot tell a silent source from a stage that hangs.");
-	finding_advise(
-		finding,
-		"Start the program with 'stagetrace record --' or 'stagetrace run --', which record its waits.");
+	if (trace->cause == STALL_UNKNOWN)
+		finding_say(finding,
+			    "The trace cannot tell a silent source from a stage that hangs.");
+	else
+		stall_describe(finding, stall, facts->graph);
 	return 0;
 }
 
@@ -371,6 +476,8 @@ int stalls_find(const struct profile *profile, const struct graph *graph, struct
 			continue;
 		traced++;
 		err = stall_trace(&trace, facts, &facts->silences[i]);
+		if (!err && lacked_only_cpu(facts, &facts->silences[i], &trace))
+			trace.cause = STALL_NO_CPU;
 		if (!err && trace.cause != STALL_NONE &&
 		    !is_for_output(graph, &facts->silences[i], &trace))
 			err = collection_add(&collection, &facts->silences[i], &trace) ?:

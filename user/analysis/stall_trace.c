@@ -7,12 +7,15 @@
 #include "analysis/stall_trace.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analysis/pace.h"
 #include "analysis/wait_graph.h"
 #include "profile/silence.h"
+
+#define FEWEST_KEPT 5
 
 struct walk {
 	const struct stall_facts *facts;
@@ -64,12 +67,19 @@ static const struct silence *node_silence(const struct walk *walk, const struct 
 	return NULL;
 }
 
-static const struct stay *thread_stay(const struct walk *walk, uint32_t thread)
+/* Its stay in a stage, or with @outside the one in none. */
+static const struct stay *thread_find_stay(const struct walk *walk, uint32_t thread, bool outside)
 {
 	for (size_t i = 0; i < walk->stay_count; i++)
-		if (walk->stays[i]->thread == thread && walk->stays[i]->stage != NO_STAGE)
+		if (walk->stays[i]->thread == thread &&
+		    (walk->stays[i]->stage == NO_STAGE) == outside)
 			return walk->stays[i];
 	return NULL;
+}
+
+static const struct stay *thread_stay(const struct walk *walk, uint32_t thread)
+{
+	return thread_find_stay(walk, thread, false);
 }
 
 static bool node_has_thread(const struct node *node, uint32_t thread)
@@ -294,10 +304,7 @@ static bool walk_passed_open_frame(const struct walk *walk)
 
 static bool thread_has_stay(const struct walk *walk, uint32_t thread)
 {
-	for (size_t i = 0; i < walk->stay_count; i++)
-		if (walk->stays[i]->thread == thread)
-			return true;
-	return false;
+	return thread_stay(walk, thread) || thread_find_stay(walk, thread, true);
 }
 
 /* It lost its turn to others, again and again, at something that was moving all the while. */
@@ -364,6 +371,20 @@ static void source_conclude(struct walk *walk, const struct node *node,
 		walk_end(walk, STALL_STARVED, node->id);
 }
 
+/* It has kept all that came for much longer than it ever has, or is set to. */
+static bool node_only_takes(const struct node *node, const struct silence *silence)
+{
+	const struct stage_facts *facts = &node->stage->facts;
+	double usual =
+		MAX(fmax(node->figures.maximum_latency, 0) * NS_PER_MS, (double)facts->delay);
+
+	return silence && !silence->resumed && node->figures.ongoing >= FEWEST_KEPT &&
+	       !facts->gathers && !facts->has_segments &&
+	       silence->held_since > silence->from + STALL_WITHOUT_PERIOD &&
+	       silence->held_since != INT64_MAX &&
+	       (double)(silence->to - silence->from) > 2 * usual;
+}
+
 /* Why does @node give nothing? */
 static void walk_silent(struct walk *walk, const struct node *node)
 {
@@ -393,6 +414,8 @@ static void walk_silent(struct walk *walk, const struct node *node)
 		source_conclude(walk, node, silence);
 	else if (node_lost_to(node, CAUSE_KEYFRAME))
 		walk_end(walk, STALL_KEYFRAME, node->id);
+	else if (!walk->trace->via_preroll && node_only_takes(node, silence))
+		walk_end(walk, STALL_KEPT, node->id);
 	else
 		walk_end(walk, walk->trace->via_preroll ? STALL_PREROLL : STALL_NONE, node->id);
 }
@@ -423,11 +446,48 @@ static bool silence_is_latency(const struct walk *walk, const struct node *node)
 						       buffer->stage->facts.delay + SLICE_LENGTH));
 }
 
+/* A thread that has hung by itself in a stage, and had done so when @waiter came to its lock. */
+static const struct stay *lock_hung_holder(const struct walk *walk, const struct stay *waiter)
+{
+	for (size_t i = 0; i < walk->stay_count; i++) {
+		const struct stay *stay = walk->stays[i];
+
+		if (stay->stage != NO_STAGE && stay->from <= waiter->from + SLICE_LENGTH &&
+		    !stay_is_for_thread(stay) && !stay_is_idle(walk, stay))
+			return stay;
+	}
+	return NULL;
+}
+
+/*
+ * The stay in a stage of the thread that @stay waits for, or NULL. The way there may lead through
+ * threads outside any stage, such as the main one, that are stuck at a lock or in a join.
+ */
+static const struct stay *stay_follow(struct walk *walk, const struct stay *stay)
+{
+	for (size_t hops = 0; stay && hops < walk->stay_count; hops++) {
+		bool unsure = stay->reason == WAIT_LOCK &&
+			      (!stay->waker || stay->flags & EVENT_SUSPECTED);
+		const struct stay *next = unsure ? lock_hung_holder(walk, stay) : NULL;
+
+		if (next)
+			return next;
+		walk->trace->is_presumed |= unsure;
+		next = thread_stay(walk, stay->waker);
+		if (next)
+			return next;
+		stay = thread_find_stay(walk, stay->waker, true);
+		if (stay && stay->reason != WAIT_LOCK && stay->reason != WAIT_EXIT)
+			break;
+	}
+	return NULL;
+}
+
 /* Why does the thread of @stay not come back? */
 static void walk_stuck(struct walk *walk, const struct stay *stay)
 {
 	const struct node *node = walk_node(walk, stay->stage), *dead_end;
-	const struct stay *next = thread_stay(walk, stay->waker);
+	const struct stay *next = stay_follow(walk, stay);
 	bool is_lock = stay->reason == WAIT_LOCK || stay->reason == WAIT_GIL;
 
 	if (stay->reason == WAIT_CLOCK && silence_is_latency(walk, node))
@@ -462,8 +522,9 @@ static void walk_stuck(struct walk *walk, const struct stay *stay)
 /* In a circle, the stage that takes frames and wants more is the one to change; else any lock's. */
 static void walk_end_circle(struct walk *walk, size_t start)
 {
-	const struct stall_trace *trace = walk->trace;
+	struct stall_trace *trace = walk->trace;
 
+	trace->circle = start;
 	/* Silent stages alone may go round a loop of edges, with no thread waiting for another. */
 	for (size_t i = 0; i < walk->seen_count; i++)
 		if (walk->seen[i] && walk->seen_at[i] >= start)

@@ -6,11 +6,14 @@
 #include "profile/graph.h"
 
 #define TRACE_MAX_STAGES 256
+#define STALL_WITHOUT_PERIOD (2 * NS_PER_S)
 
 enum stall_cause {
 	STALL_NONE, /* frames arrive, and a stage keeps or discards them as its job is */
 	STALL_UNKNOWN,
+	STALL_KEPT, /* frames pile up in a stage whose threads are idle, for no reason that shows */
 	STALL_HUNG,
+	STALL_NO_CPU, /* the stage was at work, and would have been in time with a CPU to itself */
 	STALL_STARVED,
 	STALL_DEADLOCK,
 	STALL_PREROLL,
@@ -33,8 +36,10 @@ struct stall_trace {
 	uint32_t culprit;
 	uint32_t stages[TRACE_MAX_STAGES]; /* from the output on */
 	size_t length;
+	size_t circle; /* where in @stages that of a deadlock starts */
 	struct stay stay; /* of the thread that is in the culprit, unless its thread is zero */
 	bool via_preroll;
+	bool is_presumed; /* it has passed a lock whose holder is not known for certain */
 };
 
 /* Gives 0 or -ENOMEM. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/limit.h"
 #include "analysis/scope.h"
 #include "base/units.h"
 
@@ -91,6 +92,37 @@ static bool is_explained(const struct summary *summary, const uint8_t *scope,
 	return scope[outlier->stage];
 }
 
+/* The rate that the stream of @outlier declares at the first stage that knows one, or zero. */
+static double stream_declared_rate(const struct profile *profile, const struct graph *graph,
+				   const struct outlier *outlier)
+{
+	const char *pipeline = graph->nodes[outlier->stage].name->pipeline;
+
+	for (size_t i = 0; i < graph->count; i++) {
+		const struct node *node = graph->order[i];
+		const struct lane *lane;
+
+		if (!(node->stage->facts.declared_fps > 0) || node->stage->lanes.count != 1 ||
+		    strcmp(node->name->pipeline, pipeline) != 0)
+			continue;
+		table_for_each(&node->stage->lanes, lane)
+			if (!strcmp(profile->names->streams[lane->stream], outlier->stream))
+				return node->stage->facts.declared_fps;
+	}
+	return 0;
+}
+
+/* A camera that is set to a lower rate than its peers, and keeps to that, is not at fault. */
+static bool is_as_declared(const struct profile *profile, const struct graph *graph,
+			   const struct outlier *outlier)
+{
+	double declared = !strcmp(outlier->symptom, "sparse") ?
+				  stream_declared_rate(profile, graph, outlier) :
+				  0;
+
+	return declared > 0 && outlier->rate >= FULL_RATE * declared;
+}
+
 static int outlier_report(const struct profile *profile, const struct node *node,
 			  const struct outlier *outlier, struct summary *summary)
 {
@@ -127,7 +159,8 @@ int streams_find(const struct profile *profile, const struct graph *graph, struc
 		     i++) {
 			const struct outlier *outlier = &pipeline->outliers[i];
 
-			if (!is_explained(summary, scope, outlier))
+			if (!is_explained(summary, scope, outlier) &&
+			    !is_as_declared(profile, graph, outlier))
 				err = outlier_report(profile, &graph->nodes[outlier->stage],
 						     outlier, summary);
 		}

@@ -14,9 +14,36 @@
 /* With more threads without slack than this in one slice, no knot is looked for. */
 #define MAX_PRESSED 1024
 
-static uint64_t place_key(uint32_t thread, uint32_t stage)
+/* The thread that has ended most of one thread's waits, in one stage and for one reason. */
+struct usual_waker {
+	uint32_t thread;
+	double lead; /* in time, over all the others together */
+};
+
+static uint64_t wait_key(const struct activity *wait)
 {
-	return (uint64_t)thread << 32 | stage;
+	/* The scheduler tells who ended a wait, but not its reason, which is most often this. */
+	uint8_t reason = wait->kind == WAIT_UNKNOWN ? WAIT_CONDITION : wait->kind;
+
+	return hash_mix((uint64_t)wait->thread << 32 | wait->stage, reason);
+}
+
+/* This is Boyer and Moore's vote for a majority, with weights. */
+static int usual_waker_vote(struct wait_graph *graph, const struct activity *wait)
+{
+	struct usual_waker *usual = table_get(&graph->usual_wakers, wait_key(wait));
+
+	if (!usual) {
+		usual = calloc(1, sizeof(*usual));
+		if (!usual || table_put(&graph->usual_wakers, wait_key(wait), usual)) {
+			free(usual);
+			return -ENOMEM;
+		}
+	}
+	usual->lead += usual->thread == wait->waker ? wait->amount : -wait->amount;
+	if (usual->lead < 0)
+		*usual = (struct usual_waker){ wait->waker, -usual->lead };
+	return 0;
 }
 
 static int workers_find(struct wait_graph *graph)
@@ -51,10 +78,7 @@ int wait_graph_open(struct wait_graph *graph, const struct profile *profile,
 		for (const struct activity *item = slice->items; item < slice->items + slice->count;
 		     item++)
 			if (item->waker && item->kind != WAIT_LOCK && item->kind != WAIT_GIL)
-				err = err   ?:
-					      table_put(&graph->usual_wakers,
-							place_key(item->thread, item->stage),
-							(void *)(uintptr_t)item->waker);
+				err = err ?: usual_waker_vote(graph, item);
 	return err ?: log->count ? workers_find(graph) : 0;
 }
 
@@ -72,7 +96,7 @@ void wait_graph_close(struct wait_graph *graph)
 	graph_unload(graph);
 	free(graph->frames);
 	table_release(&graph->workers);
-	table_release(&graph->usual_wakers);
+	table_free_all(&graph->usual_wakers);
 }
 
 size_t wait_graph_slices(const struct wait_graph *graph)
@@ -135,14 +159,13 @@ static enum part wait_part(const struct wait_graph *graph, const struct activity
 static void place_take_wait(struct wait_graph *graph, struct thread_node *thread,
 			    struct place *place, const struct activity *wait)
 {
-	uint32_t waker = wait->waker;
-	enum part part;
-
 	/* The piece of a long wait does not know yet who will end it. */
-	if (!waker && wait->flags & EVENT_UNFINISHED && wait->kind != WAIT_SLEEP)
-		waker = (uintptr_t)table_get(&graph->usual_wakers,
-					     place_key(thread->id, wait->stage));
-	part = wait_part(graph, wait, waker);
+	const struct usual_waker *usual = !wait->waker && wait->flags & EVENT_UNFINISHED ?
+						  table_get(&graph->usual_wakers, wait_key(wait)) :
+						  NULL;
+	uint32_t waker = usual ? usual->thread : wait->waker;
+	enum part part = wait_part(graph, wait, waker);
+
 	place->division.parts[part] += wait->amount;
 	if (part == PART_BLOCKED)
 		place->division.reasons[wait->kind] += wait->amount;
@@ -413,7 +436,7 @@ static void graph_fill(struct wait_graph *graph, const struct activity *item,
 
 	memset(graph->frames, 0, 3 * graph->stages->count * sizeof(*graph->frames));
 	for (; item < end && !item->thread; item++)
-		if (item->kind >= ACTIVITY_FRAMES)
+		if (item->kind == ACTIVITY_FRAMES || item->kind == ACTIVITY_DROPS)
 			(item->kind == ACTIVITY_FRAMES ? graph->frames :
 							 graph->drops)[item->stage] = item->amount;
 	while (item < end) {

@@ -49,7 +49,7 @@ struct wait_graph {
 	const struct profile *profile;
 	const struct graph *stages;
 	struct table workers; /* the threads that have had stages */
-	struct table usual_wakers; /* by thread and stage */
+	struct table usual_wakers; /* by thread, stage and reason */
 
 	const struct slice *slice;
 	double length;

@@ -160,6 +160,11 @@ enum fact {
 	FACT_FULL_DROPS_NEWEST = 13,
 	FACT_FULL_DROPS_OLDEST = 14,
 	FACT_SYNCS = 15, /* it holds a frame that comes early until its timestamp is due */
+	/* The bin around this queue keeps frames in it, until it has a whole group of them. */
+	FACT_GATHERS = 20,
+	FACT_DEAD_END = 21, /* it gives frames to an output that is linked to nothing */
+	/* The stream's own headers declare a rate, which is in @value as for FACT_LIVE. */
+	FACT_RATE = 22,
 };
 
 enum event_flag {
@@ -192,6 +197,11 @@ enum event_flag {
 	EVENT_WORKER = 1 << 5,
 	/* On a wait: it goes on, and the rest of it will be another event. */
 	EVENT_UNFINISHED = 1 << 1,
+	/*
+	 * On an unfinished wait for a lock that does not record its holder: @waker only may have
+	 * it. That is a thread of the same process which is stuck at another lock.
+	 */
+	EVENT_SUSPECTED = 1 << 2,
 	/* On a wait: its time limit ended it. */
 	EVENT_TIMED_OUT = 1 << 4,
 	/* On a wait for a descriptor: it waited to write. */

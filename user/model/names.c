@@ -47,6 +47,16 @@ static void stage_release(struct stage_name *stage)
 	free(stage->bin);
 }
 
+bool stage_is_sampled_by(const struct stage_name *stage, const char *sampler)
+{
+	const char *slash;
+
+	if (!(stage->flags & STAGE_GAUGE) || !stage->module)
+		return false;
+	slash = strrchr(stage->pipeline, '/');
+	return !strcmp(slash ? slash + 1 : stage->pipeline, sampler);
+}
+
 void names_flag_stage(struct names *names, uint32_t stage, uint32_t flags)
 {
 	names->revision += !!(flags & ~names->stages[stage].flags);

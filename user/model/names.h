@@ -30,6 +30,10 @@
 /* The process of a stage in which frames only wait. */
 #define NAMES_QUEUE_PROCESS "INPUT_QUEUE"
 
+/* The samplers that findings read. A gauge of the first says how far a processor is held back. */
+#define NAMES_THROTTLING_SAMPLER "throttling"
+#define NAMES_FREQUENCY_SAMPLER "frequency"
+
 /* The values are part of the dump format. */
 enum stage_flag {
 	STAGE_LOAD = 1 << 0, /* belongs to the load phase */
@@ -99,6 +103,9 @@ struct names {
  */
 int names_stage(struct names *names, const char *pipeline, const char *module, const char *process,
 		uint32_t flags, uint8_t domain);
+
+/* Whether @stage is a gauge of @sampler, also under the label that a merge puts in front. */
+bool stage_is_sampled_by(const struct stage_name *stage, const char *sampler);
 
 void names_flag_stage(struct names *names, uint32_t stage, uint32_t flags);
 

@@ -140,6 +140,12 @@ static int log_make_room(struct activity_log *log)
 	return err;
 }
 
+static bool stage_has_level(const struct stage_name *stage)
+{
+	return stage_is_sampled_by(stage, NAMES_THROTTLING_SAMPLER) ||
+	       stage_is_sampled_by(stage, NAMES_FREQUENCY_SAMPLER);
+}
+
 /* The profile's own totals are read at each cut, so that frames cost nothing here. */
 static int slice_take_totals(struct slice *slice, struct profile *profile)
 {
@@ -158,6 +164,7 @@ static int slice_take_totals(struct slice *slice, struct profile *profile)
 	for (size_t i = 0; i < profile->stage_count; i++) {
 		struct activity frames = { .stage = i, .kind = ACTIVITY_FRAMES };
 		struct activity drops = { .stage = i, .kind = ACTIVITY_DROPS };
+		struct activity level = { .stage = i, .kind = ACTIVITY_LEVEL };
 		struct lane *lane;
 
 		table_for_each(&profile->stages[i]->lanes, lane) {
@@ -169,7 +176,11 @@ static int slice_take_totals(struct slice *slice, struct profile *profile)
 			lane->logged.frames = fates[FRAME_COMPLETED];
 			lane->logged.drops = fates[FRAME_DROPPED];
 		}
+		if (stage_has_level(&profile->names->stages[i]))
+			level.amount = (double)profile->stages[i]->gauge.value *
+				       ((double)slice->to - (double)slice->from);
 		err = err ?: slice_add(slice, frames) ?: slice_add(slice, drops);
+		err = err ?: slice_add(slice, level);
 	}
 	return err;
 }
@@ -178,10 +189,11 @@ static int log_cut(struct profile *profile, int64_t time)
 {
 	struct activity_log *log = &profile->activity;
 	struct slice before = { 0 }, *last = log->count ? &log->slices[log->count - 1] : &before;
-	int err = slice_take_totals(last, profile);
+	int err;
 
-	free(before.items);
 	last->to = time;
+	err = slice_take_totals(last, profile);
+	free(before.items);
 	/* Once here, so that no summary has to sort it again. */
 	for (size_t i = 0; i + LATE_SLICES < log->count; i++)
 		slice_sort(&log->slices[i]);
@@ -239,7 +251,7 @@ int activity_take(struct profile *profile, const struct event *event)
 		log,
 		(struct activity){ .thread = event->thread,
 				   .stage = event->flags & EVENT_PLACED ? event->stage : NO_STAGE,
-				   .waker = event->waker,
+				   .waker = event->flags & EVENT_SUSPECTED ? 0 : event->waker,
 				   .kind = event->reason,
 				   .flags = event->flags,
 				   .amount = (double)event->length },

@@ -23,9 +23,10 @@ enum activity_kind {
 	ACTIVITY_CPU_WAIT,
 	ACTIVITY_THROTTLED,
 	ACTIVITY_SAMPLED, /* the time that the three above are about; with EVENT_WATCHED or not */
-	/* These two are counts for a stage, and have no thread. */
+	/* The rest are for a stage, and have no thread. Two are counts. */
 	ACTIVITY_FRAMES,
 	ACTIVITY_DROPS,
+	ACTIVITY_LEVEL, /* of a gauge of throttling or frequency, times the slice's length */
 };
 
 struct activity {

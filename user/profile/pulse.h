@@ -46,7 +46,7 @@ struct stage_facts {
 	} liveness;
 	double declared_fps; /* or zero */
 	uint64_t seek_frames;
-	bool has_segments, buffers;
+	bool has_segments, buffers, gathers, dead_end;
 	int64_t delay; /* that it is set to buffer for, or zero if that is not known */
 	/* Of a queue: one of the facts FACT_FULL_ and its value, or zero if it has given none. */
 	uint8_t when_full;

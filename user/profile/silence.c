@@ -223,6 +223,15 @@ static int fact_take(struct profile *profile, const struct event *event)
 		facts->liveness = event->fact == FACT_LIVE ? LIVENESS_LIVE : LIVENESS_NOT_LIVE;
 		facts->declared_fps = (double)MAX(event->value, 0) / 1000;
 		return 0;
+	case FACT_RATE:
+		facts->declared_fps = (double)MAX(event->value, 0) / 1000;
+		return 0;
+	case FACT_GATHERS:
+		facts->gathers = true;
+		return 0;
+	case FACT_DEAD_END:
+		facts->dead_end = true;
+		return 0;
 	case FACT_FED:
 		facts->fed = true;
 		return 0;

@@ -9,6 +9,8 @@
 #define SHORTEST_STAY (150 * NS_PER_MS)
 /* The time between two waits of one stay, for a loop that checks something. */
 #define LONGEST_BREAK (50 * NS_PER_MS)
+/* A reason that has held for this long is what the thread is in now, whatever came before. */
+#define SETTLED_REASON NS_PER_S
 #define SWEEP_PERIOD (5 * NS_PER_S)
 #define MAX_STAYS 4096
 #define MAX_THREADS 8192
@@ -64,7 +66,11 @@ static bool stay_of(struct stay *stay, const struct event *event, int64_t worked
 			       .waker = waits ? event->waker : 0,
 			       .reason = waits ? event->reason : ACTIVITY_CPU,
 			       .flags = waits ? event->flags : 0,
-			       .reason_time = spent };
+			       .reason_time = spent,
+			       .waker_time = waits ? spent : 0,
+			       .cpu = waits ? 0 : event->cpu,
+			       .cpu_wait = waits ? 0 : event->cpu_wait,
+			       .throttled = !waits && 2 * event->throttled_ms > event->period_ms };
 	if (waits && !event->spread)
 		return true;
 	/* A sum may be of many frames, and then only the time since the last of them counts. */
@@ -72,16 +78,39 @@ static bool stay_of(struct stay *stay, const struct event *event, int64_t worked
 	return spent >= span / 2 && stay->to - stay->from >= SHORTEST_STAY;
 }
 
+/* The waker is that of its longest wait, and not of a short one that comes after that. */
+static void stay_take_waker(struct stay *stay, const struct stay *more)
+{
+	bool continues = stay->flags & EVENT_UNFINISHED && more->reason != ACTIVITY_CPU;
+
+	if (!continues && stay->waker && more->waker_time <= stay->waker_time)
+		return;
+	stay->waker_time = more->waker_time + (continues ? stay->waker_time : 0);
+	if (more->waker || stay->flags & EVENT_SUSPECTED) {
+		stay->waker = more->waker;
+		stay->flags = (stay->flags & ~EVENT_SUSPECTED) | (more->flags & EVENT_SUSPECTED);
+	}
+}
+
 static void stay_extend(struct stay *stay, const struct stay *more)
 {
 	stay->to = MAX(stay->to, more->to);
-	stay->waker = more->waker ?: stay->waker;
+	stay->cpu = time_shift(stay->cpu, more->cpu);
+	stay->cpu_wait = time_shift(stay->cpu_wait, more->cpu_wait);
+	stay->throttled |= more->throttled;
+	stay_take_waker(stay, more);
 	if (more->reason == stay->reason || more->reason == WAIT_UNKNOWN) {
 		stay->reason_time += more->reason_time;
-	} else if (more->reason_time > stay->reason_time) {
+		stay->rival_time = 0;
+		return;
+	}
+	stay->rival_time = more->reason_time + (more->reason == stay->rival ? stay->rival_time : 0);
+	stay->rival = more->reason;
+	if (stay->rival_time > MIN(stay->reason_time, SETTLED_REASON)) {
 		stay->reason = more->reason;
 		stay->flags = more->flags;
-		stay->reason_time = more->reason_time;
+		stay->reason_time = stay->rival_time;
+		stay->rival_time = 0;
 	}
 }
 

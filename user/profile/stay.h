@@ -15,6 +15,12 @@ struct stay {
 	uint8_t reason; /* an enum wait_reason, or ACTIVITY_CPU */
 	uint8_t flags;
 	int64_t reason_time;
+	uint8_t rival; /* the reason of its latest waits, if that is another */
+	int64_t rival_time;
+	int64_t waker_time; /* the length of the wait that @waker ended, so far */
+	/* How long it ran, and how long it was ready to but was kept from a CPU. */
+	int64_t cpu, cpu_wait;
+	bool throttled; /* by its cgroup's quota, for most of that */
 };
 
 /* All zeroes is an empty set. When there are too many, the longer half is kept. */

@@ -93,6 +93,7 @@ struct outlier {
 	const char *stream, *module; /* the summary's own strings */
 	uint32_t stage;
 	const char *symptom; /* slow, drops, hangs, pauses, absent, sparse or waits */
+	double rate; /* of its frames there, or NAN */
 	char reason[128]; /* a sentence, which quotes no name */
 };
 

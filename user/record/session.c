@@ -77,8 +77,12 @@ static void session_count(struct session *session, const struct event *events, s
 		session->events += event_weight(event);
 		if (event->kind == EVENT_GAP)
 			session_count_gap(session, event);
-		session->has_gauges |= event->kind == EVENT_GAUGE;
-		session->has_cycles |= event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES);
+		/* Nobody asked for those of throttling, so by themselves they make no recording. */
+		session->has_gauges |= event->kind == EVENT_GAUGE &&
+				       !stage_is_sampled_by(&session->names.stages[event->stage],
+							    NAMES_THROTTLING_SAMPLER);
+		session->has_cycles |= event->kind <= EVENT_END &&
+				       event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES);
 		trace_stretch(&session->extent, &session->names, event, 1);
 	}
 	session->extent.end.monotonic = latest;

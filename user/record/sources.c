@@ -46,10 +46,15 @@ static int sources_open_samplers(struct sources *sources, struct process_lister 
 				 struct error *error)
 {
 	const struct session_settings *settings = sources->settings;
+	struct sample_choice choice = settings->samples;
 	struct source *source;
+	int result;
 
-	return sample_source_open(&source, sources->names, &settings->samples, lister, settings->note, error) ?:
-		       sources_add(sources, source, error);
+	if (!choice.any || lister.list || sources->module || sources->kernel)
+		choice.hz[SAMPLER_THROTTLING] = THROTTLING_HZ;
+	result =
+		sample_source_open(&source, sources->names, &choice, lister, settings->note, error);
+	return result || !source ? result : sources_add(sources, source, error);
 }
 
 static int sources_open_waits(struct sources *sources, struct process_lister lister,
@@ -155,7 +160,7 @@ int sources_open(struct sources *sources, struct process_lister lister, struct e
 		result = sources_open_waits(sources, lister, error);
 	if (!result && settings->bpf.probes.kernel_count)
 		result = sources_open_kernel(sources, error);
-	if (!result && settings->samples.any)
+	if (!result)
 		result = sources_open_samplers(sources, lister, error);
 	return result;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Waits for another thread: conditions, locks, semaphores, futexes and joins. */
 #include <errno.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/syscall.h>
@@ -12,8 +13,6 @@
 #include "sdk/layout.h"
 
 #define CALL_SITES 256
-/* What the word of a contended lock holds in GLib, Rust and most others that use a futex. */
-#define FUTEX_CONTENDED 2
 
 static uintptr_t python_start, python_size;
 
@@ -64,17 +63,17 @@ SEMAPHORE_HOOK(__sem_timedwait64, (object, until), void *object, void *until)
 SEMAPHORE_HOOK(__sem_clockwait64, (object, clock, until), void *object, int clock, void *until)
 #endif
 
-#define WAKE_HOOK(name)                          \
-	LIBC_HOOK(int, name, void *object)       \
-	{                                        \
-		if (waits_are_recorded())        \
-			wait_note_waker(object); \
-		return NEXT(name)(object);       \
+#define WAKE_HOOK(name, wakes_all)                          \
+	LIBC_HOOK(int, name, void *object)                  \
+	{                                                   \
+		if (waits_are_recorded())                   \
+			wait_note_waker(object, wakes_all); \
+		return NEXT(name)(object);                  \
 	}
 
-WAKE_HOOK(pthread_cond_signal)
-WAKE_HOOK(pthread_cond_broadcast)
-WAKE_HOOK(sem_post)
+WAKE_HOOK(pthread_cond_signal, false)
+WAKE_HOOK(pthread_cond_broadcast, true)
+WAKE_HOOK(sem_post, false)
 
 static __attribute__((noinline)) int lock_wait(int (*lock)(void *), void *object, uint32_t holder)
 {
@@ -192,7 +191,8 @@ static long futex_call(const void *caller, long number, const long arguments[6])
 		wait.reason = futex_reason(caller, arguments[2]);
 		timed = wait_begin(&wait);
 	} else if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) {
-		wait_note_waker((const void *)arguments[0]);
+		wait_note_waker((const void *)arguments[0],
+				command == FUTEX_WAKE && (int)arguments[2] == INT_MAX);
 	}
 	result = NEXT(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
 			       arguments[4], arguments[5]);

@@ -30,12 +30,19 @@
 #define AGAIN_WITHIN (500 * NS_PER_US)
 #define SCOPE_DEPTH 65536
 
-/* A waker's stamp is one word: the time in units of 1024 ns, a tag of the object, the thread. */
+/*
+ * A waker's stamp is one word: the time in units of 1024 ns, a tag of the object, a bit that says
+ * that it woke every waiter and none has come since, and the thread.
+ */
 #define STAMP_COUNT 1024
 #define STAMP_THREAD_BITS 22
-#define STAMP_TAG_BITS 12
-#define STAMP_TIME_SHIFT (STAMP_THREAD_BITS + STAMP_TAG_BITS)
+#define STAMP_ALL_AWAKE (1ULL << STAMP_THREAD_BITS)
+#define STAMP_TAG_SHIFT (STAMP_THREAD_BITS + 1)
+#define STAMP_TAG_BITS 11
+#define STAMP_TIME_SHIFT (STAMP_TAG_SHIFT + STAMP_TAG_BITS)
 #define STAMP_UNIT_BITS 10
+/* A waiter that came during a broadcast may have missed it, so the bit is believed only so long. */
+#define ALL_AWAKE_LIFE (50 * NS_PER_MS)
 #define BITS(count) ((1U << (count)) - 1)
 
 static uint64_t stamps[STAMP_COUNT];
@@ -63,15 +70,45 @@ static uint32_t thread_id(void)
 	return self.id;
 }
 
-void wait_note_waker(const void *object)
+static uint32_t stamp_tag(uint32_t hash)
+{
+	return hash >> (32 - STAMP_TAG_BITS);
+}
+
+/* How long ago @stamp was made for the object with @hash, or INT64_MAX if it is another's. */
+static int64_t stamp_age(uint64_t stamp, uint32_t hash, int64_t now)
+{
+	uint64_t units = ((now >> STAMP_UNIT_BITS) - (stamp >> STAMP_TIME_SHIFT)) &
+			 BITS(64 - STAMP_TIME_SHIFT);
+
+	if ((stamp >> STAMP_TAG_SHIFT & BITS(STAMP_TAG_BITS)) != stamp_tag(hash))
+		return INT64_MAX;
+	return (int64_t)(units << STAMP_UNIT_BITS);
+}
+
+/*
+ * Threads that share a condition often signal it again as soon as a broadcast has woken them. The
+ * others are awake by then, and only waiting to run, so the broadcast keeps the credit.
+ */
+void wait_note_waker(const void *object, bool wakes_all)
 {
 	uint32_t hash = hash_u64((uintptr_t)object);
-	uint64_t time = monotonic_read() >> STAMP_UNIT_BITS;
+	uint64_t *stamp = &stamps[hash % STAMP_COUNT], old = load_relaxed(stamp);
+	int64_t now = monotonic_read();
 
-	store_relaxed(&stamps[hash % STAMP_COUNT], time << STAMP_TIME_SHIFT |
-							   (uint64_t)(hash >> (32 - STAMP_TAG_BITS))
-								   << STAMP_THREAD_BITS |
-							   thread_id());
+	if (old & STAMP_ALL_AWAKE && stamp_age(old, hash, now) < ALL_AWAKE_LIFE)
+		return;
+	store_relaxed(stamp, (uint64_t)(now >> STAMP_UNIT_BITS) << STAMP_TIME_SHIFT |
+				     (uint64_t)stamp_tag(hash) << STAMP_TAG_SHIFT |
+				     (wakes_all ? STAMP_ALL_AWAKE : 0) | thread_id());
+}
+
+static void waker_expect(const struct wait *wait)
+{
+	uint64_t *stamp = &stamps[hash_u64(wait->object) % STAMP_COUNT];
+
+	if (load_relaxed(stamp) & STAMP_ALL_AWAKE)
+		__atomic_fetch_and(stamp, ~STAMP_ALL_AWAKE, __ATOMIC_RELAXED);
 }
 
 /* Gives the time at which it was woken. From then on it waited for a CPU, if for anything. */
@@ -79,16 +116,13 @@ static int64_t waker_find(struct wait *wait, int64_t now)
 {
 	uint32_t hash = hash_u64(wait->object);
 	uint64_t stamp = load_relaxed(&stamps[hash % STAMP_COUNT]);
-	uint64_t units = ((now >> STAMP_UNIT_BITS) - (stamp >> STAMP_TIME_SHIFT)) &
-			 BITS(64 - STAMP_TIME_SHIFT);
-	int64_t woken = now - (int64_t)(units << STAMP_UNIT_BITS);
+	int64_t age = stamp_age(stamp, hash, now);
 	uint32_t thread = stamp & BITS(STAMP_THREAD_BITS);
 
-	if ((stamp >> STAMP_THREAD_BITS & BITS(STAMP_TAG_BITS)) != hash >> (32 - STAMP_TAG_BITS) ||
-	    woken < wait->since || !thread || thread == wait->thread)
+	if (age > now - wait->since || !thread || thread == wait->thread)
 		return now;
 	wait->waker = thread;
-	return woken;
+	return now - age;
 }
 
 void wait_scope_enter(struct wait_scope *outer, enum wait_reason reason)
@@ -121,10 +155,13 @@ bool wait_start(struct wait *wait)
 	wait->thread = thread_id();
 	if (unlikely(!wait->thread))
 		return false;
+	if (wait->object && !wait->inspect)
+		waker_expect(wait);
 	slot = &table->slots[wait->thread % WAIT_SLOTS];
 	store_relaxed(&slot->thread, wait->thread);
 	store_relaxed(&slot->holder, wait->waker);
 	store_relaxed(&slot->fd, wait->inspect ? (int32_t)wait->object : -1);
+	store_relaxed(&slot->object, wait->inspect ? 0 : (uint32_t)wait->object);
 	store_relaxed(&slot->reason, wait->reason);
 	store_relaxed(&slot->flags, wait->flags);
 	store_relaxed(&slot->scope, scope_around(wait));

@@ -62,8 +62,8 @@ void wait_end(struct wait *wait);
 		return result;                                  \
 	}
 
-/* This thread is about to wake whoever waits for @object. */
-void wait_note_waker(const void *object);
+/* This thread is about to wake one of the threads that wait for @object, or all. */
+void wait_note_waker(const void *object, bool wakes_all);
 
 /*
  * Until wait_scope_leave(), this thread's waits are for @reason. @outer is on the caller's stack,

@@ -160,7 +160,7 @@ struct gst_element {
 
 	/* A source. */
 	bool has_output, is_expected;
-	int64_t facts_due;
+	int64_t facts_due, dead_end_due;
 	uint32_t socket_drops, socket_credit; /* so far, and those that no gap has claimed yet */
 	bool has_socket;
 	uint8_t payload_types[GST_MEDIA_AUDIO + 1]; /* of its main RTP streams, plus one */

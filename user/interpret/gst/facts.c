@@ -75,6 +75,29 @@ void gst_facts_note_sink(struct gst_topology *topology, struct gst_element *sink
 	fact_tell(topology, sink->stage, NULL, FACT_SYNCS, 0);
 }
 
+void gst_facts_note_rate(struct gst_topology *topology, const struct gst_link *link)
+{
+	struct gst_element *element = link->from->element;
+
+	if (topology->output->now < element->facts_due)
+		return;
+	element->facts_due = topology->output->now + REPEAT_PERIOD;
+	fact_tell(topology, element->stage, NULL, FACT_RATE, link->rate);
+}
+
+void gst_facts_note_gathering(struct gst_topology *topology, struct gst_element *queue)
+{
+	fact_tell(topology, queue->stage, NULL, FACT_GATHERS, 0);
+}
+
+void gst_facts_note_dead_end(struct gst_topology *topology, struct gst_element *element)
+{
+	if (topology->output->now < element->dead_end_due)
+		return;
+	element->dead_end_due = topology->output->now + REPEAT_PERIOD;
+	fact_tell(topology, element->stage, NULL, FACT_DEAD_END, 0);
+}
+
 void gst_facts_note_orphan(struct gst_topology *topology, struct gst_element *element)
 {
 	fact_tell(topology, gst_element_stage(topology, element), NULL, FACT_FED, 0);

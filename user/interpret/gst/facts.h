@@ -14,6 +14,15 @@ void gst_facts_note_store(struct gst_topology *topology, const struct gst_link *
 /* A buffer has gone into @sink. */
 void gst_facts_note_sink(struct gst_topology *topology, struct gst_element *sink);
 
+/* A frame goes over @link, out of an element that reads the stream's headers. */
+void gst_facts_note_rate(struct gst_topology *topology, const struct gst_link *link);
+
+/* @queue has taken more frames while its thread waited in a probe of the bin around it. */
+void gst_facts_note_gathering(struct gst_topology *topology, struct gst_element *queue);
+
+/* What came out of @element has met a pad that is not linked. */
+void gst_facts_note_dead_end(struct gst_topology *topology, struct gst_element *element);
+
 /* @element gets a buffer from a pad that belongs to no element. */
 void gst_facts_note_orphan(struct gst_topology *topology, struct gst_element *element);
 

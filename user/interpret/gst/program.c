@@ -116,6 +116,11 @@ static void chain_visit(struct gst_topology *topology, const struct gst_chain *c
 		visit(topology, first);
 }
 
+void gst_probe_hold(struct gst_topology *topology, const struct gst_chain *chain)
+{
+	chain_visit(topology, chain, gst_entry_postpone);
+}
+
 void gst_probe_begin(struct gst_topology *topology, struct gst_visit *visit,
 		     const struct gst_link *link, const struct gst_pad *upstream,
 		     const struct gst_chain *chain, bool at_sink)
@@ -141,7 +146,7 @@ void gst_probe_begin(struct gst_topology *topology, struct gst_visit *visit,
 		if (link->to && link->to->element->stage < GST_STAGE_UNNAMED)
 			outlet_edge(outlet, owner->probe.stage, link->to->element->stage);
 	}
-	chain_visit(topology, chain, gst_entry_postpone);
+	gst_probe_hold(topology, chain);
 	visit_begin(topology->output, visit, frame, owner->probe.stage, counts);
 }
 
@@ -149,7 +154,7 @@ void gst_probe_end(struct gst_topology *topology, struct gst_visit *visit,
 		   const struct gst_chain *chain)
 {
 	gst_visit_end(topology->output, visit);
-	chain_visit(topology, chain, gst_entry_postpone);
+	gst_probe_hold(topology, chain);
 }
 
 static void entry_begin_if_due(struct gst_topology *topology, struct gst_entry *entry)

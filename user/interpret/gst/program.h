@@ -35,6 +35,9 @@ void gst_probe_begin(struct gst_topology *topology, struct gst_visit *visit,
 		     const struct gst_link *link, const struct gst_pad *upstream,
 		     const struct gst_chain *chain, bool at_sink);
 
+/* The buffers of @chain have not entered their element yet. */
+void gst_probe_hold(struct gst_topology *topology, const struct gst_chain *chain);
+
 /* The buffers enter their element only now. */
 void gst_probe_end(struct gst_topology *topology, struct gst_visit *visit,
 		   const struct gst_chain *chain);

@@ -30,7 +30,7 @@ void gst_thread_reveal(struct gst_topology *topology, const struct gst_thread *t
 	const struct gst_call *call = thread_top(thread);
 	struct gst_entry *entry, *following;
 
-	if (!call || !call->chain.pad || gst_visit_is_open(&call->probe))
+	if (!call || !call->chain.pad || gst_visit_is_open(&call->probe) || call->held_back)
 		return;
 	gst_entry_for_each(entry, following, call->chain.pad)
 		if (entry->call == call->chain.serial)
@@ -84,10 +84,27 @@ static uint32_t home_at(const struct gst_element *element)
 	return element && element->stage < GST_STAGE_UNNAMED ? element->stage + 1 : 0;
 }
 
+/*
+ * A bin may stop frames on their way out of one of its elements, as splitmuxsink does until the
+ * next key frame. The element after that has no part in the wait.
+ */
+static const struct gst_element *call_wait_in_bin(struct gst_topology *topology,
+						  struct gst_call *call, const struct event *wait)
+{
+	struct gst_element *element = call->upstream->element;
+
+	call->held_back = true;
+	gst_probe_hold(topology, &call->chain);
+	if (wait->reason == WAIT_CONDITION && element->nature.role == GST_ROLE_QUEUE &&
+	    element->last_arrival > call->chain.start)
+		gst_facts_note_gathering(topology, element);
+	return element;
+}
+
 void gst_thread_place(struct gst_topology *topology, const struct gst_thread *thread,
 		      struct event *event)
 {
-	const struct gst_call *call = thread_top(thread);
+	struct gst_call *call = thread_top(thread);
 	const struct gst_element *element = NULL;
 	uint32_t place = thread->home;
 
@@ -95,6 +112,8 @@ void gst_thread_place(struct gst_topology *topology, const struct gst_thread *th
 		element = gst_pad_element(!call->link ? NULL :
 					  call->pulls ? call->link->from :
 							call->link->to);
+		if (call->in_bin_probe && event->kind == EVENT_WAIT)
+			element = call_wait_in_bin(topology, call, event);
 		place = home_at(element);
 	}
 	if (call ? gst_visit_is_open(&call->probe) :
@@ -147,6 +166,7 @@ static struct gst_call *call_begin(struct gst_topology *topology, struct gst_thr
 	call->chain.queued = call->chain.taken.stream.known = false;
 	call->upstream = NULL;
 	call->handed_on = 0;
+	call->in_bin_probe = call->held_back = false;
 	call->chain.start = output->now;
 	call->pulls = record->kind == GST_RECORD_PULL;
 	call->no_return = record->flags & GST_RECORD_NO_RETURN;
@@ -266,6 +286,8 @@ static void call_leave_element(struct gst_topology *topology, const struct gst_t
 		gst_facts_note_source(topology, call->link);
 	else if (pad->element->info.traits & GST_TRAIT_TASK)
 		gst_facts_note_store(topology, call->link);
+	else if (pad->element->nature.role == GST_ROLE_DECODER && call->link->rate)
+		gst_facts_note_rate(topology, call->link);
 }
 
 /* A ghost pad hands on what it was given: all of a list, or one buffer of it at a time. */
@@ -482,6 +504,9 @@ static void thread_return(struct gst_topology *topology, struct gst_thread *thre
 			if (call->link->from &&
 			    call->link->from->element->nature.role == GST_ROLE_QUEUE)
 				gst_result_queue(call->link->from, flow);
+			if (unlikely(flow == GST_RESULT_NOT_LINKED) && call->upstream &&
+			    !call->link->to && !call->link->to_bin)
+				gst_facts_note_dead_end(topology, call->upstream->element);
 			caller = gst_pad_element(call->pulls ? call->link->to : call->link->from);
 		}
 		thread->home = home_at(caller);
@@ -609,17 +634,20 @@ static void thread_probe(struct gst_topology *topology, struct gst_thread *threa
 
 	if (!call || !call->link || call->pulls)
 		return;
-	if (gst_visit_is_open(&call->probe)) {
+	if (gst_visit_is_open(&call->probe) || call->held_back) {
 		gst_probe_end(topology, &call->probe, &call->chain);
 		call->chain.start = topology->output->now;
 		gst_stretch_begin(&thread->stretch, topology->output->now,
 				  gst_pad_element(call->link->to));
 	}
-	if (record->kind == GST_RECORD_PROBED)
+	call->in_bin_probe = call->held_back = false;
+	if (record->kind == GST_RECORD_PROBED) {
 		thread->before_probes = true;
-	else
-		gst_probe_begin(topology, &call->probe, call->link, call->upstream, &call->chain,
-				record->stream);
+		return;
+	}
+	gst_probe_begin(topology, &call->probe, call->link, call->upstream, &call->chain,
+			record->stream);
+	call->in_bin_probe = !record->stream && call->upstream && !gst_visit_is_open(&call->probe);
 }
 
 static void thread_ask(struct gst_topology *topology, struct gst_thread *thread)

@@ -15,6 +15,9 @@ struct gst_call {
 	struct gst_pad *upstream; /* the real pad that the buffers came from, past any ghosts */
 	size_t handed_on; /* the latest of its buffers that a ghost pad has passed on */
 	struct gst_visit probe;
+	/* The buffers are in a probe that a bin has on the source pad of one of its elements. */
+	bool in_bin_probe;
+	bool held_back; /* and the thread has waited there */
 	bool pulls;
 	bool no_return;
 };

@@ -61,17 +61,68 @@ static bool admit_powercap(struct sensor *sensor, struct sensor_site *site)
 	return true;
 }
 
-/* The types that the kernel gives to cooling devices that slow a processor down, unlike a fan. */
-static bool admit_throttle(struct sensor *sensor, struct sensor_site *site)
+/* The kernel gives these types to cooling devices that slow a CPU down, unlike a fan. */
+static bool admit_cpu_throttle(struct sensor *sensor, struct sensor_site *site)
 {
-	static const char *const types[] = { "*cpufreq-*",     "*devfreq-*", "idle-*",
-					     "thermal-idle-*", "Processor",  "intel_powerclamp" };
+	static const char *const types[] = { "*cpufreq-*", "idle-*", "thermal-idle-*", "Processor",
+					     "intel_powerclamp" };
 
 	sensor->range = number_beside(site, "max_state");
 	for (size_t i = 0; sensor->range && i < ARRAY_SIZE(types); i++)
 		if (!fnmatch(types[i], site->title, 0))
 			return true;
 	return false;
+}
+
+static bool admit_device_throttle(struct sensor *sensor, struct sensor_site *site)
+{
+	sensor->range = number_beside(site, "max_state");
+	return sensor->range && !fnmatch("*devfreq-*", site->title, 0);
+}
+
+static bool admit_throttle(struct sensor *sensor, struct sensor_site *site)
+{
+	return admit_cpu_throttle(sensor, site) || admit_device_throttle(sensor, site);
+}
+
+/* The highest of the numbers in a file, or zero. */
+static uint64_t highest_beside(const struct sensor_site *site, const char *name)
+{
+	int fd = sensor_open_beside(site, name);
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+	uint64_t highest = 0, number;
+
+	while (file && fscanf(file, "%" SCNu64, &number) == 1)
+		highest = MAX(highest, number);
+	if (file)
+		fclose(file);
+	else if (fd >= 0)
+		close(fd);
+	return highest;
+}
+
+/* With acpi-cpufreq, cpuinfo_max_freq is that of a boost, which the limit never reaches. */
+static bool admit_cpu_limit(struct sensor *sensor, struct sensor_site *site)
+{
+	sensor->range = highest_beside(site, "scaling_available_frequencies") ?:
+				highest_beside(site, "cpuinfo_max_freq");
+	return sensor->range;
+}
+
+static bool admit_device_limit(struct sensor *sensor, struct sensor_site *site)
+{
+	sensor->range = highest_beside(site, "available_frequencies");
+	return sensor->range;
+}
+
+/* How far a limit lies below the highest frequency. An old devfreq has zero for no limit. */
+static void take_limit(struct sampler *sampler, const struct sensor *sensor, char *text)
+{
+	double limit = sensor_number(text);
+
+	if (!isnan(limit))
+		sensor_add(sampler, sensor,
+			   limit > 0 ? MAX(100 - 100 * limit / (double)sensor->range, 0) : 0);
 }
 
 /* Rounded up, so that only none is zero. An idle intel_powerclamp reads -1. */
@@ -129,6 +180,12 @@ static bool admit_rail(struct sensor *sensor, struct sensor_site *site)
 static void take_rail(struct sampler *sampler, const struct sensor *sensor, char *text)
 {
 	sensor_add(sampler, sensor, sensor_number(text) * sensor_read_number(sensor->partner));
+}
+
+/* The firmware of a Raspberry Pi slows the CPU while this is set. Other chips only raise it. */
+static bool admit_supply_alarm(struct sensor *sensor, struct sensor_site *site)
+{
+	return !strcmp(site->title, "rpi_volt");
 }
 
 /* nvgpu's load. Its link in /sys/devices and its devfreq device lead to one file. */
@@ -223,6 +280,17 @@ const struct sensor_family sensor_families[] = {
 	{ SAMPLER_GPU, "/proc/rknpu/load", "%", 1, .take = take_rknpu },
 	{ SAMPLER_GPU, "/sys/kernel/debug/rkrga/load", "%", 1, .take = take_rkrga },
 	{ SAMPLER_GPU, "/proc/rkrga/load", "%", 1, .take = take_rkrga },
+
+	{ SAMPLER_THROTTLING, COOLING "cur_state", "%", 1, "type", "CPU cooling",
+	  admit_cpu_throttle, take_throttle },
+	{ SAMPLER_THROTTLING, COOLING "cur_state", "%", 1, "type", "cooling", admit_device_throttle,
+	  take_throttle },
+	{ SAMPLER_THROTTLING, CPUFREQ "scaling_max_freq", "%", 1, .what = "CPU frequency cut",
+	  admit_cpu_limit, take_limit },
+	{ SAMPLER_THROTTLING, DEVFREQ "max_freq", "%", 1, .what = "frequency cut",
+	  admit_device_limit, take_limit },
+	{ SAMPLER_THROTTLING, HWMON "in*_lcrit_alarm", "%", 100, "name", "CPU low voltage",
+	  .admit = admit_supply_alarm },
 	{ 0 },
 };
 

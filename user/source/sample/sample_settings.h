@@ -18,8 +18,13 @@ enum sampler_id {
 	SAMPLER_POWER,
 	SAMPLER_GPU,
 	SAMPLER_DEVICE, /* read through the kernel module, and not by this source */
+	SAMPLER_THROTTLING, /* on wherever stages are traced, and silent until the board throttles
+			     */
 	SAMPLER_COUNT,
 };
+
+/* As often as the threads are sampled, whose figures it explains. */
+#define THROTTLING_HZ 2
 
 /* All zeroes is none. */
 struct sample_choice {

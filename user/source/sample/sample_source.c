@@ -16,6 +16,8 @@
 #define MAX_HZ 100
 /* The kernel counts CPU time in ticks of 10 ms, and sensors are slow to read. */
 #define SLOW_HZ 10
+/* The samplers that --sample knows. */
+#define CHOICES SAMPLER_THROTTLING
 
 static const struct kind {
 	const char *name;
@@ -29,7 +31,7 @@ static const struct kind {
 	[SAMPLER_NETWORK] = { "network", MAX_HZ, system_sample_network,
 			      "/proc/net/dev lists no interface" },
 	[SAMPLER_DISK] = { "disk", MAX_HZ, system_sample_disk, "/proc/diskstats lists no disk" },
-	[SAMPLER_FREQUENCY] = { "frequency", MAX_HZ, NULL,
+	[SAMPLER_FREQUENCY] = { NAMES_FREQUENCY_SAMPLER, MAX_HZ, NULL,
 				"this machine has neither cpufreq nor devfreq (CONFIG_CPU_FREQ, CONFIG_PM_DEVFREQ)" },
 	[SAMPLER_THERMAL] = { "thermal", SLOW_HZ, NULL,
 			      "this machine has no thermal zone or hwmon sensor (CONFIG_THERMAL, CONFIG_HWMON)" },
@@ -38,6 +40,8 @@ static const struct kind {
 	[SAMPLER_GPU] = { "gpu", MAX_HZ, drm_sample,
 			  "no GPU or NPU gives its load, and there is no DRM device or no process to watch on it" },
 	[SAMPLER_DEVICE] = { "device", MAX_HZ, NULL, NULL },
+	[SAMPLER_THROTTLING] = { NAMES_THROTTLING_SAMPLER, THROTTLING_HZ, NULL,
+				 "this machine does not say when it throttles" },
 };
 
 struct sample_source {
@@ -57,9 +61,9 @@ static int choose(struct sample_choice *choice, const char *name, const char *ra
 	char *end = "";
 	int id = 0;
 
-	while (id < SAMPLER_COUNT && strcmp(name, kinds[id].name) != 0)
+	while (id < CHOICES && strcmp(name, kinds[id].name) != 0)
 		id++;
-	if (id == SAMPLER_COUNT && !all)
+	if (id == CHOICES && !all)
 		return error_set(error, -EINVAL,
 				 "no sampler '%s': choose cpu, memory, process, network, disk, "
 				 "frequency, thermal, power, gpu, device or all",
@@ -70,7 +74,7 @@ static int choose(struct sample_choice *choice, const char *name, const char *ra
 	    !(hz >= MIN_HZ && hz <= (all ? MAX_HZ : kinds[id].max_hz)))
 		return error_set(error, -ERANGE, "give %s a rate from %g to %d Hz", name, MIN_HZ,
 				 all ? MAX_HZ : kinds[id].max_hz);
-	for (int i = 0; i < SAMPLER_COUNT; i++) {
+	for (int i = 0; i < CHOICES; i++) {
 		if (i == id || (all && !choice->named[i]))
 			choice->hz[i] = MIN(hz, kinds[i].max_hz);
 		choice->named[i] |= i == id;
@@ -123,7 +127,9 @@ static int samples_read(struct source *source, const struct event_sink *sink, bo
 			if (sampler_flush(sampler, sink))
 				return error_no_memory(error);
 		}
-		alarm = MIN(alarm, sampler->due);
+		/* Nobody asked for this one, so it is not worth waking the recorder for. */
+		if (sampler->id != SAMPLER_THROTTLING)
+			alarm = MIN(alarm, sampler->due);
 		if (sampler->crowded && !samples->told_of_crowding)
 			samples->note(
 				"a sampler has more gauges than can be recorded; the newest are left out");
@@ -202,6 +208,8 @@ static int samples_try(struct sample_source *samples, struct names *names, bool 
 		return 0;
 	}
 	sampler_release(sampler);
+	if (sampler->id == SAMPLER_THROTTLING)
+		return 0;
 	if (named)
 		return error_set(error, -ENODEV,
 				 "cannot sample %s: %s; leave it out, or use --sample all",
@@ -234,9 +242,8 @@ int sample_source_open(struct source **source, struct names *names,
 		samples->samplers[samples->count].period = (int64_t)(NS_PER_S / choice->hz[id]);
 		result = samples_try(samples, names, choice->named[id], error);
 	}
-	if (result)
+	*source = result || !samples->count ? NULL : &samples->base;
+	if (!*source)
 		samples_close(&samples->base);
-	else
-		*source = &samples->base;
 	return result;
 }

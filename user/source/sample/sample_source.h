@@ -17,7 +17,7 @@ int sample_source_check(enum sampler_id id, struct error *detail);
 
 /*
  * A sampler that finds nothing to read is a failure if it was named, and otherwise goes to @note.
- * Sampling begins with the first read.
+ * Sampling begins with the first read. With nothing to sample, *@source is NULL.
  */
 int sample_source_open(struct source **source, struct names *names,
 		       const struct sample_choice *choice, struct process_lister processes,

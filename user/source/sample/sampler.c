@@ -20,7 +20,9 @@
 		va_end(arguments);                        \
 	} while (0)
 
-static struct reading *reading_find(struct sampler *sampler, const char *name, const char *unit)
+/* A gauge of throttling appears with its first @value other than zero. */
+static struct reading *reading_find(struct sampler *sampler, const char *name, const char *unit,
+				    double value)
 {
 	uint64_t key = hash_text(hash_text(0, name), unit);
 	struct reading *reading = table_get(&sampler->readings, key);
@@ -28,6 +30,8 @@ static struct reading *reading_find(struct sampler *sampler, const char *name, c
 
 	if (reading)
 		return reading;
+	if (sampler->id == SAMPLER_THROTTLING && !llround(value))
+		return NULL;
 	if (sampler->readings.count < SAMPLER_MAX_GAUGES)
 		stage = names_stage(sampler->names, sampler->name, name, unit, STAGE_GAUGE,
 				    DOMAIN_ALL);
@@ -46,8 +50,9 @@ static struct reading *reading_find(struct sampler *sampler, const char *name, c
 static void reading_take(struct sampler *sampler, double value, const char *name, const char *unit,
 			 double (*combine)(double, double))
 {
-	struct reading *reading =
-		sampler->names && fabs(value) < 1e15 ? reading_find(sampler, name, unit) : NULL;
+	struct reading *reading = sampler->names && fabs(value) < 1e15 ?
+					  reading_find(sampler, name, unit, value) :
+					  NULL;
 
 	sampler->found++;
 	if (!reading)

@@ -2,6 +2,7 @@
 #include "source/waits/task.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,9 @@
 #include <unistd.h>
 
 #include "base/proc.h"
+#include "base/proc_memory.h"
 #include "base/util.h"
+#include "uapi/wait_table.h"
 
 static int task_open(const struct task *task, const char *name)
 {
@@ -170,6 +173,22 @@ static const struct system_call {
 #endif
 };
 
+/*
+ * A mutex of glibc starts with three words: 2 if it has waiters, a count, and its holder. Gives
+ * that if the @arguments of a futex call wait for such a word, and otherwise zero.
+ */
+static uint32_t futex_holder(const struct task *task, char *arguments)
+{
+	uint64_t address = strtoull(arguments, &arguments, 16);
+	int command = (int)strtoull(arguments, &arguments, 16) & FUTEX_CMD_MASK;
+	uint32_t words[3];
+
+	if (command != FUTEX_WAIT || strtoull(arguments, NULL, 16) != FUTEX_CONTENDED ||
+	    proc_memory_read(task->pid, address, words, sizeof(words)) != sizeof(words))
+		return 0;
+	return words[0] == FUTEX_CONTENDED ? words[2] : 0;
+}
+
 bool task_find_wait(const struct task *task, struct event *wait)
 {
 	struct proc_stat stat;
@@ -188,6 +207,8 @@ bool task_find_wait(const struct task *task, struct event *wait)
 		wait->flags |= system_calls[i].flags;
 		wait->reason = system_calls[i].reason ?:
 				       descriptor_reason(task->pid, (int)strtol(rest, NULL, 16));
+		if (wait->reason == WAIT_CONDITION)
+			wait->waker = futex_holder(task, rest);
 	}
 	return true;
 }

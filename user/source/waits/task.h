@@ -23,7 +23,7 @@ uint32_t task_own_id(const struct task *task);
 
 /*
  * Whether it sleeps. If so, and we may see its system call, this fills in the reason and the flags
- * of @wait.
+ * of @wait, and for a mutex the holder, by its id in the task's namespace.
  */
 bool task_find_wait(const struct task *task, struct event *wait);
 

@@ -36,6 +36,7 @@ struct thread {
 	uint32_t own_id; /* in the process's namespace */
 	int64_t told_until; /* its waits have been told up to here */
 	struct event lasting; /* the latest piece of the wait that it was in at the latest sample */
+	uint32_t object; /* of that wait, as in struct wait_slot */
 	bool listed;
 };
 
@@ -177,6 +178,53 @@ static struct event slot_wait(const struct process *process, const struct wait_s
 	return wait;
 }
 
+/*
+ * A lock such as GLib's does not record its holder. Gives a thread that has been stuck at another
+ * lock since the previous sample, and so may have it; or NULL. Taking the next in the order of
+ * their ids closes a circle of any number.
+ */
+static const struct thread *lock_suspect(const struct process *process, const struct thread *waiter)
+{
+	const struct thread *thread, *next = NULL;
+	struct wait_slot slot;
+
+	table_for_each(&process->threads, thread) {
+		if (thread == waiter || !thread->lasting.kind ||
+		    thread->lasting.reason != WAIT_LOCK || thread->object == waiter->object ||
+		    !table_reader_slot(&process->reader, thread->own_id, &slot) ||
+		    slot.since > process->sampled_at)
+			continue;
+		if (!next || thread->own_id - waiter->own_id < next->own_id - waiter->own_id)
+			next = thread;
+	}
+	return next;
+}
+
+static void thread_suspect_holder(const struct process *process, struct thread *thread)
+{
+	const struct thread *suspect = lock_suspect(process, thread);
+
+	thread->lasting.waker = suspect ? process_thread_id(process, suspect->own_id) : 0;
+	thread->lasting.flags &= ~EVENT_SUSPECTED;
+	thread->lasting.flags |= suspect ? EVENT_SUSPECTED : 0;
+}
+
+/* Fill in @thread->lasting from /proc. False if it does not sleep. */
+static bool thread_find_wait(const struct process *process, struct thread *thread)
+{
+	struct event *wait = &thread->lasting;
+
+	if (!task_find_wait(&thread->task, wait))
+		return false;
+	/* Any other futex has anything but the id of a thread in that place. */
+	if (!table_get(&process->own_threads, wait->waker))
+		wait->waker = 0;
+	if (wait->waker)
+		wait->reason = WAIT_LOCK;
+	wait->waker = process_thread_id(process, wait->waker);
+	return true;
+}
+
 /* What it is in right now, if that has lasted. It has run for @cpu since the previous sample. */
 static void thread_look(struct process *process, struct thread *thread, int64_t cpu)
 {
@@ -191,13 +239,16 @@ static void thread_look(struct process *process, struct thread *thread, int64_t 
 		}
 		if (slot.since > since || !thread->lasting.kind)
 			thread->lasting = slot_wait(process, &slot);
+		thread->object = slot.object;
+		if (slot.reason == WAIT_LOCK && slot.object && slot.since <= since)
+			thread_suspect_holder(process, thread);
 		thread_tell_lasting(process, thread, slot.since, now);
 		return;
 	}
 	/* It has no hooks, or is in a call that they do not see. */
 	if (cpu || !thread->lasting.kind)
 		thread->lasting = (struct event){ 0 };
-	if (!cpu && (thread->lasting.kind || task_find_wait(&thread->task, &thread->lasting)))
+	if (!cpu && (thread->lasting.kind || thread_find_wait(process, thread)))
 		thread_tell_lasting(process, thread, since, now);
 }
 

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/remarks.h"
+
+#include <string.h>
+
+#include "analysis/saturation.h"
+
+/* Waits that last are seen in any process, so only the others show that all were recorded. */
+static bool has_all_waits(const struct activity_log *log)
+{
+	for (const struct slice *slice = log->slices; slice < log->slices + log->count; slice++)
+		for (const struct activity *item = slice->items; item < slice->items + slice->count;
+		     item++)
+			if (item->kind < ACTIVITY_WORK ? !(item->flags & EVENT_UNFINISHED) :
+							 item->flags & EVENT_WATCHED)
+				return true;
+	return false;
+}
+
+static void advise_recording(struct finding *finding, const struct activity_log *log)
+{
+	bool is_short = finding->to - finding->from < JUDGED;
+
+	if (!has_all_waits(log))
+		finding_advise(
+			finding,
+			"To learn why, start the program with 'stagetrace record --' or 'stagetrace run --', which record its waits%s.",
+			is_short ? ", and let it run for a few seconds" : "");
+	else if (is_short)
+		finding_advise(
+			finding,
+			"To learn why, let it run for a few seconds: threads are sampled only twice a second.");
+	else
+		finding_advise(finding, "'record --stacks' shows what its threads do.");
+}
+
+/* The user knows the bin by name, and seldom what it has made for itself. */
+static void say_bin(struct finding *finding, const struct stage_name *stage)
+{
+	if (stage->bin && stage->module && strcmp(stage->bin, stage->module) != 0 &&
+	    finding->kind != FINDING_HEALTHY && !finding->names_bin)
+		finding_say(finding, " %s is a part of %s.", stage->module, stage->bin);
+}
+
+void remarks_add(const struct profile *profile, const struct graph *graph, struct summary *summary)
+{
+	for (struct finding *finding = summary->findings;
+	     finding < summary->findings + summary->finding_count; finding++) {
+		if (finding->place.stage != FINDING_NO_STAGE)
+			say_bin(finding, graph->nodes[finding->place.stage].name);
+		if (!*finding->advice)
+			advise_recording(finding, &profile->activity);
+	}
+}

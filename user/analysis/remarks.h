@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* What is added to findings of any kind: the bin around the culprit, and what to record next. */
+#ifndef ANALYSIS_REMARKS_H
+#define ANALYSIS_REMARKS_H
+
+#include "analysis/finding.h"
+#include "profile/graph.h"
+
+/* A finding that has no advice yet is one that the recording lacks the evidence for. */
+void remarks_add(const struct profile *profile, const struct graph *graph, struct summary *summary);
+
+#endif
