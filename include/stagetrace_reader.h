@@ -100,6 +100,14 @@ int stagetrace_trace_detail(struct stagetrace_trace *trace, int streams, size_t 
 /* Have the text report show every row, if @all is not 0, as `stagetrace report --all` does. */
 void stagetrace_trace_unfold(struct stagetrace_trace *trace, int all);
 
+/*
+ * Have every later profile, and every report in text or JSON, predict the effect of @change, as
+ * `stagetrace report --what-if` does: "detect=2x", "detect=8ms" or "detect=3workers". Each call
+ * adds one, and NULL takes them all back. A malformed one gives -EINVAL now. One that names no
+ * stage of the trace makes the profile or the report fail with -ENOENT.
+ */
+int stagetrace_trace_what_if(struct stagetrace_trace *trace, const char *change);
+
 /* Write to @out and flush it. */
 int stagetrace_trace_write(struct stagetrace_trace *trace, enum stagetrace_format format,
 			   FILE *out);
@@ -197,11 +205,27 @@ struct stagetrace_finding {
 	const struct stagetrace_place *chain; /* the stages that wait for one another */
 	size_t chain_length;
 	const char *text, *advice;
+	/* Of a bottleneck: the most that fixing it can raise the rate to, or NAN; and the next one.
+	 */
+	double gain_fps;
+	const char *gain_bottleneck;
 };
 
 /* The finding number @index, from 0 for the root cause, or NULL. It lasts as long as @profile. */
 const struct stagetrace_finding *
 stagetrace_profile_finding(const struct stagetrace_profile *profile, size_t index);
+
+/* As in a JSON report. A figure that is not predicted is NAN, and any string may be NULL. */
+struct stagetrace_what_if {
+	double fps, latency, dropped_share;
+	const char *bottleneck; /* a module's name */
+	const char *limit, *remarks; /* in words */
+	const char *refusal; /* why there is no prediction, if there is none */
+};
+
+/* NULL unless stagetrace_trace_what_if() has named a change. It lasts as long as @profile. */
+const struct stagetrace_what_if *
+stagetrace_profile_what_if(const struct stagetrace_profile *profile);
 
 /* A value that changes over time: a sampler's, a device's, or a counter in JSON. */
 struct stagetrace_gauge {

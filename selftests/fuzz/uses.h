@@ -74,6 +74,8 @@ static inline void use_select(struct stagetrace_trace *trace, unsigned int choic
 	selection.device = choice / 4 % 4 == 3 ? "0" : NULL;
 	require(!stagetrace_trace_select(trace, &selection));
 	require(!stagetrace_trace_detail(trace, choice & 16, choice & 32 ? 3 : 0));
+	if (choice % 3 == 1)
+		require(!stagetrace_trace_what_if(trace, choice & 2 ? "*=2x" : "*e*=3workers"));
 	if (choice & 64)
 		require(!stagetrace_trace_offset(trace, 0,
 						 choice & 128 ? EVENT_TIME_LIMIT : -NS_PER_S));
@@ -169,11 +171,17 @@ static inline void require_sane_pipeline(const struct stagetrace_pipeline_profil
 
 static inline void use_profile(struct stagetrace_trace *trace)
 {
+	const struct stagetrace_what_if *prediction;
 	struct stagetrace_profile *profile;
 
 	if (!succeeded(stagetrace_trace_profile(trace, &profile), &trace->error))
 		return;
 	require(profile->duration >= 0);
+	prediction = stagetrace_profile_what_if(profile);
+	if (prediction && !prediction->refusal)
+		require(prediction->fps > 0 && !(prediction->latency < 0) &&
+			prediction->dropped_share >= 0 && prediction->dropped_share <= 1 &&
+			prediction->limit);
 	for (size_t i = 0; i < profile->pipeline_count; i++)
 		require_sane_pipeline(&profile->pipeline_profiles[i]);
 	stagetrace_profile_free(profile);

@@ -170,6 +170,37 @@ TEST_F(reader, a_failure_has_a_message_and_changes_nothing)
 	EXPECT_EQ(4, self->profile->events);
 }
 
+/* Frames of 100 ms, one after another. */
+static int add_steady_frames(struct stagetrace_trace *trace)
+{
+	char text[4096] = "[";
+
+	for (int i = 0; i < 40; i++)
+		snprintf(
+			text + strlen(text), sizeof(text) - strlen(text),
+			"{\"name\":\"P\",\"ph\":\"%c\",\"ts\":%d,\"pid\":\"m\",\"cat\":\"s_1_m_P\",\"id\":%d}%c",
+			"be"[i % 2], i / 2 * 100000 + i % 2 * 99990, i / 2, i < 39 ? ',' : ']');
+	stagetrace_trace_reset(trace);
+	return stagetrace_trace_add_string(trace, text, strlen(text));
+}
+
+TEST_F(reader, a_profile_has_the_prediction_that_was_asked_for)
+{
+	const struct stagetrace_what_if *prediction;
+
+	ASSERT_EQ(0, add_steady_frames(self->trace));
+	EXPECT_EQ(-EINVAL, stagetrace_trace_what_if(self->trace, "m=fast"));
+	ASSERT_EQ(0, stagetrace_trace_what_if(self->trace, "n=2x"));
+	EXPECT_EQ(-ENOENT, stagetrace_trace_profile(self->trace, &self->profile));
+	ASSERT_EQ(0, stagetrace_trace_what_if(self->trace, NULL));
+	ASSERT_EQ(0, stagetrace_trace_what_if(self->trace, "m=4x"));
+	ASSERT_EQ(0, stagetrace_trace_profile(self->trace, &self->profile));
+	prediction = stagetrace_profile_what_if(self->profile);
+	ASSERT_TRUE(prediction && !prediction->refusal);
+	EXPECT_TRUE(fabs(prediction->fps - 40) < 0.1 && fabs(prediction->latency - 25) < 0.1);
+	EXPECT_STREQ("m", prediction->bottleneck);
+}
+
 TEST_F(reader, a_reset_trace_is_an_empty_array)
 {
 	char *text;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 #include "base/util.h"
 
 const char *finding_kind_name(enum finding_kind kind)
@@ -68,20 +69,12 @@ void finding_chain(struct finding *finding, const struct names *names, uint32_t 
 	finding->chain[finding->chain_length++] = place;
 }
 
-static __attribute__((format(printf, 3, 0))) void text_append(char *text, size_t size,
-							      const char *format, va_list arguments)
-{
-	size_t used = strlen(text);
-
-	vsnprintf(text + used, size - used, format, arguments);
-}
-
 void finding_say(struct finding *finding, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	text_append(finding->text, sizeof(finding->text), format, arguments);
+	text_append_list(finding->text, sizeof(finding->text), format, arguments);
 	va_end(arguments);
 }
 
@@ -90,6 +83,6 @@ void finding_advise(struct finding *finding, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	text_append(finding->advice, sizeof(finding->advice), format, arguments);
+	text_append_list(finding->advice, sizeof(finding->advice), format, arguments);
 	va_end(arguments);
 }

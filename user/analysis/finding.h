@@ -46,7 +46,13 @@ struct finding {
 	struct finding_place chain[FINDING_MAX_CHAIN];
 	size_t chain_length;
 	size_t like; /* the index of the first that says the same of another camera, or its own */
-	char text[640], advice[400]; /* sentences, which may quote names */
+	/* Of a bottleneck: the rate once it is fixed, or zero if that is not known; and the next.
+	 */
+	struct {
+		double fps;
+		const char *bottleneck;
+	} gain;
+	char text[1024], advice[400]; /* sentences, which may quote names */
 };
 
 /* As in the JSON. */

@@ -163,3 +163,19 @@ bool text_wants_colour(FILE *out)
 	return isatty(fileno(out)) && !(refusal && *refusal) && terminal &&
 	       strcmp(terminal, "dumb") != 0;
 }
+
+void text_append_list(char *text, size_t size, const char *format, va_list arguments)
+{
+	size_t used = strlen(text);
+
+	vsnprintf(text + used, size - used, format, arguments);
+}
+
+void text_append(char *text, size_t size, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	text_append_list(text, size, format, arguments);
+	va_end(arguments);
+}

@@ -6,6 +6,7 @@
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -28,6 +29,12 @@ int text_print_fitted(FILE *out, const char *text, int columns);
 
 /* Print from column @column, breaking at spaces to stay within @columns, and end the line. */
 void text_print_wrapped(FILE *out, const char *text, int column, int indent, int columns);
+
+/* Add to the end of @text, as far as there is room. */
+void text_append(char *text, size_t size, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+void text_append_list(char *text, size_t size, const char *format, va_list arguments)
+	__attribute__((format(printf, 3, 0)));
 
 /* True for a terminal, unless NO_COLOR or TERM says otherwise. */
 bool text_wants_colour(FILE *out);

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "analysis/what_if/request.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/input.h"
@@ -13,9 +16,16 @@ struct settings {
 	int format;
 	bool streams, all;
 	int64_t slowest;
+	struct what_if_request what_if;
+	int *failure; /* where to leave the errno of the report */
 	const char *output;
 	bool force;
 };
+
+static int parse_what_if(void *field, const char *text, struct error *error)
+{
+	return what_if_request_add(field, text, error);
+}
 
 static const struct option_spec options[] = {
 	FORMAT_OPTION(
@@ -34,6 +44,12 @@ static const struct option_spec options[] = {
 	  .maximum = SLOWEST_MAX,
 	  .value = "N",
 	  .help = "List the N slowest frames, each with its path through the stages." },
+	{ .name = "what-if",
+	  .type = OPTION_CUSTOM,
+	  .offset = offsetof(struct settings, what_if),
+	  .parse = parse_what_if,
+	  .value = "STAGE=CHANGE",
+	  .help = "Predict the rate, latency, drops and next bottleneck if a stage were faster (detect=2x), took a given time (detect=8ms) or had more workers (detect=3workers). Repeatable." },
 	OUTPUT_OPTIONS(struct settings),
 	{ 0 },
 };
@@ -70,7 +86,14 @@ static int run(const void *context, struct stagetrace_trace *trace, FILE *out)
 
 	stagetrace_trace_unfold(trace, settings->all);
 	trace->colour = text_wants_colour(out);
+	if (settings->what_if.count) {
+		trace->what_if = malloc(sizeof(*trace->what_if));
+		if (!trace->what_if)
+			return error_no_memory(&trace->error);
+		*trace->what_if = settings->what_if;
+	}
 	status = status ?: stagetrace_trace_write(trace, format_of(settings), out);
+	*settings->failure = status;
 	/* The text ends with them. */
 	if (!status && (format_of(settings) != STAGETRACE_REPORT_TEXT || out != stdout))
 		input_warn(trace);
@@ -82,6 +105,7 @@ int cli_report(int argc, char **argv)
 	struct settings settings = { .input = INPUT_SETTINGS_INIT, .format = -1 };
 	int first = options_parse(&command, &settings, argc, argv), status;
 	struct stagetrace_trace *trace;
+	int failure = 0;
 
 	if (settings.format < 0)
 		settings.format = format_for(settings.output);
@@ -89,6 +113,12 @@ int cli_report(int argc, char **argv)
 		return cli_fail(
 			EXIT_USAGE, "--slowest has no place in %s: choose text, json or html",
 			format_of(&settings) == STAGETRACE_REPORT_FOLDED ? "stacks" : "CSV");
+	if (settings.what_if.count && !(report_formats[settings.format].traits & REPORT_WHAT_IF))
+		return cli_fail(EXIT_USAGE, "--what-if has no place in %s: choose text or json",
+				report_format_names[settings.format]);
+	settings.failure = &failure;
 	status = input_open(&trace, command.name, argc - first, argv + first, &settings.input, 0);
-	return status ?: input_convert(trace, settings.output, settings.force, run, &settings);
+	status = status ?: input_convert(trace, settings.output, settings.force, run, &settings);
+	/* A change to a stage that is not there is a mistake on the command line too. */
+	return failure == -ENOENT && settings.what_if.count ? EXIT_USAGE : status;
 }

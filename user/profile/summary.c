@@ -86,6 +86,7 @@ void summary_release(struct summary *summary)
 	free(summary->edges);
 	summary_release_paths(summary);
 	free(summary->findings);
+	free(summary->what_if);
 	free(summary->stalls);
 	*summary = (struct summary){ 0 };
 }

@@ -180,6 +180,7 @@ struct summary {
 	uint64_t frames_past_paths; /* those of paths past the limit */
 	struct finding *findings; /* see analysis/finding.h */
 	size_t finding_count, finding_capacity;
+	struct prediction *what_if; /* or NULL; see analysis/what_if/what_if.h */
 	struct stall_summary *stalls; /* the longest first */
 	size_t stall_count, stall_capacity;
 };

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "analysis/analysis.h"
+#include "analysis/what_if/what_if.h"
 #include "base/memstream.h"
 #include "base/units.h"
 #include "formats/report/report.h"
@@ -205,6 +206,15 @@ static int tee_write(void *context, const struct event *events, size_t count)
 	return status ?: profile_write(tee->profile, events, count);
 }
 
+static int query_predict(const struct query *query, const struct profile *profile,
+			 struct summary *summary)
+{
+	struct what_if_input input = { profile, query->owner->what_if,
+				       query->trace->info.millicores, query_is_partial(query) };
+
+	return what_if_answer(&input, summary, &query->owner->error);
+}
+
 static int query_pass(struct query *query, const struct query_extras *extras,
 		      struct summary *summary, bool *linked)
 {
@@ -222,6 +232,8 @@ static int query_pass(struct query *query, const struct query_extras *extras,
 	status = query_replay(query, (struct event_sink){ tee_write, &tee });
 	if (!status && (profile_settle(tee.profile) || analysis_summarize(tee.profile, summary)))
 		status = error_no_memory(&query->owner->error);
+	if (!status && extras->predicts)
+		status = query_predict(query, tee.profile, summary);
 	if (!status)
 		profile_finish(tee.profile);
 	*linked = profile_lineage(tee.profile)->links;
@@ -237,9 +249,9 @@ static int query_take_whole_paths(struct query *query, struct summary *summary)
 	int status = query_open_with(&query->unfiltered, query->owner, (struct filter){ 0 },
 				     query->iterations);
 
-	status =
-		status ?:
-			 query_pass(query->unfiltered, &(struct query_extras){ 0 }, &whole, &linked);
+	if (!query->unfiltered)
+		return status;
+	status = query_pass(query->unfiltered, &(struct query_extras){ 0 }, &whole, &linked);
 	if (!status) {
 		paths_add_clock_errors(&whole, query->unfiltered->trace);
 		paths_take_selected(summary, &whole, &query->filter);
@@ -250,7 +262,7 @@ static int query_take_whole_paths(struct query *query, struct summary *summary)
 
 int query_profile(struct query *query, const struct query_extras *extras, struct summary *summary)
 {
-	bool hides_stages = query->filter.module || query->filter.device, linked;
+	bool hides_stages = query->filter.module || query->filter.device, linked = false;
 	int status = query_pass(query, extras, summary, &linked);
 
 	if (status)

@@ -36,6 +36,7 @@ struct query_extras {
 	struct event_sink sink; /* sees the events before the profile does */
 	struct slowest *slowest; /* is given the lineage that its visits belong to */
 	bool keeps_calls; /* see profile_keep_calls() */
+	bool predicts; /* what fixing each bottleneck would gain, and the owner's what-if */
 };
 
 /*

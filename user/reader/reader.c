@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "analysis/what_if/request.h"
 #include "base/atomic_file.h"
 #include "base/memstream.h"
 #include "formats/report/format.h"
@@ -32,6 +33,7 @@ void stagetrace_trace_reset(struct stagetrace_trace *trace)
 	stagetrace_trace_select(trace, NULL);
 	free(trace->entries);
 	free(trace->warnings);
+	free(trace->what_if);
 	*trace = (struct stagetrace_trace){ .selection = everything };
 }
 
@@ -183,6 +185,25 @@ int stagetrace_trace_detail(struct stagetrace_trace *trace, int streams, size_t 
 	trace->streams = streams;
 	trace->slowest = slowest;
 	return 0;
+}
+
+int stagetrace_trace_what_if(struct stagetrace_trace *trace, const char *change)
+{
+	struct what_if_request *request = trace->what_if;
+	int status = 0;
+
+	if (change) {
+		request = request ?: calloc(1, sizeof(*request));
+		if (!request)
+			return error_no_memory(&trace->error);
+		status = what_if_request_add(request, change, &trace->error);
+	}
+	if (!change || !request->count) {
+		free(request);
+		request = NULL;
+	}
+	trace->what_if = request;
+	return status;
 }
 
 void stagetrace_trace_unfold(struct stagetrace_trace *trace, int all)

@@ -19,6 +19,7 @@ struct stagetrace_trace {
 	bool streams, all;
 	size_t slowest;
 	const char *const *wanted_spans; /* for chrome_reader_open() */
+	struct what_if_request *what_if; /* or NULL */
 	struct error error;
 	char *warnings;
 

@@ -31,7 +31,7 @@ static void see_frame(void *context, const struct visit *frame)
 static int gather(struct findings *findings, struct query *query)
 {
 	size_t wanted = query->owner->slowest ?: findings->for_page * PAGE_SLOWEST;
-	struct query_extras extras = { .keeps_calls = findings->keeps_calls };
+	struct query_extras extras = { .keeps_calls = findings->keeps_calls, .predicts = true };
 
 	if (wanted) {
 		findings->slowest = slowest_new(query->window, wanted);

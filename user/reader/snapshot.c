@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "analysis/finding.h"
+#include "analysis/what_if/prediction.h"
 #include "base/allocations.h"
 #include "formats/report/figure.h"
 #include "model/cause.h"
@@ -31,6 +32,7 @@ struct snapshot {
 	size_t gauge_count, gauge_capacity;
 	struct stagetrace_path *paths;
 	size_t path_count;
+	struct stagetrace_what_if *what_if;
 };
 
 static const char *copy_text(struct snapshot *snapshot, const char *text)
@@ -195,7 +197,29 @@ static void copy_finding(struct snapshot *snapshot, const struct finding *from, 
 		.chain_length = from->chain_length,
 		.text = copy_text(snapshot, from->text),
 		.advice = copy_text(snapshot, from->advice),
+		.gain_fps = from->gain.fps > 0 ? from->gain.fps : NAN,
+		.gain_bottleneck = copy_text(snapshot, from->gain.bottleneck),
 	};
+}
+
+static const char *copy_words(struct snapshot *snapshot, const char *text)
+{
+	return *text ? copy_text(snapshot, text) : NULL;
+}
+
+static void copy_prediction(struct snapshot *snapshot, const struct prediction *from)
+{
+	snapshot->what_if = NEW_ARRAY(snapshot, snapshot->what_if, 0);
+	if (snapshot->what_if)
+		*snapshot->what_if = (struct stagetrace_what_if){
+			.fps = from->predicted.fps,
+			.latency = from->predicted.latency,
+			.dropped_share = from->predicted.dropped_share,
+			.bottleneck = copy_text(snapshot, from->bottleneck),
+			.limit = copy_words(snapshot, from->limit),
+			.remarks = copy_words(snapshot, from->remarks),
+			.refusal = copy_words(snapshot, from->refusal),
+		};
 }
 
 int snapshot_make(struct stagetrace_profile **profile, const struct summary *summary, int64_t start,
@@ -219,6 +243,8 @@ int snapshot_make(struct stagetrace_profile **profile, const struct summary *sum
 	for (size_t i = 0; snapshot->findings && i < summary->finding_count; i++)
 		copy_finding(snapshot, &summary->findings[i],
 			     finding_window(&summary->findings[i], start, covered));
+	if (summary->what_if)
+		copy_prediction(snapshot, summary->what_if);
 	snapshot->profile =
 		(struct stagetrace_profile){ (double)(extent.to - extent.from) / NS_PER_MS,
 					     summary->events, summary->lost_events, pipelines,
@@ -306,6 +332,12 @@ const struct stagetrace_path *stagetrace_profile_path(const struct stagetrace_pr
 	return index < snapshot->path_count ? &snapshot->paths[index] : NULL;
 }
 
+const struct stagetrace_what_if *
+stagetrace_profile_what_if(const struct stagetrace_profile *profile)
+{
+	return ((const struct snapshot *)profile)->what_if;
+}
+
 int stagetrace_trace_profile(struct stagetrace_trace *trace, struct stagetrace_profile **profile)
 {
 	struct summary summary;
@@ -315,7 +347,7 @@ int stagetrace_trace_profile(struct stagetrace_trace *trace, struct stagetrace_p
 
 	if (!query)
 		return status;
-	status = query_summarize(query, &(struct query_extras){ 0 }, &summary);
+	status = query_summarize(query, &(struct query_extras){ .predicts = true }, &summary);
 	extent = query_extent(query);
 	if (!status && snapshot_make(profile, &summary, query->trace->info.start.monotonic, extent))
 		status = error_no_memory(&trace->error);

@@ -9,12 +9,13 @@ enum report_trait {
 	REPORT_SLOWEST = 1 << 0, /* can list the slowest frames */
 	REPORT_CHARTS = 1 << 1, /* needs the curves, the excerpts and some slowest frames */
 	REPORT_CALLS = 1 << 2, /* shows the trees of nested spans */
+	REPORT_WHAT_IF = 1 << 3, /* can give a prediction */
 };
 
 /* The name for --format and as a file's suffix, the printer, and its traits. */
 #define REPORT_FORMATS(X)                                                     \
-	X("text", report_text_format, REPORT_SLOWEST)                         \
-	X("json", report_json, REPORT_SLOWEST)                                \
+	X("text", report_text_format, REPORT_SLOWEST | REPORT_WHAT_IF)        \
+	X("json", report_json, REPORT_SLOWEST | REPORT_WHAT_IF)               \
 	X("csv", report_csv, 0)                                               \
 	X("html", report_html, REPORT_SLOWEST | REPORT_CHARTS | REPORT_CALLS) \
 	X("gauge-csv", report_gauge_csv, 0)                                   \

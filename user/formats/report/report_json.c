@@ -8,6 +8,7 @@
 #include "formats/report/journeys.h"
 #include "formats/report/path_report.h"
 #include "formats/report/stack_json.h"
+#include "formats/report/what_if_report.h"
 #include "model/cause.h"
 
 void figures_json(struct printer *printer, const struct figures *figures)
@@ -146,6 +147,14 @@ static void print_finding(struct printer *printer, const struct report *report,
 	leave(printer, ']');
 	json_string(item(printer, "text"), finding->text);
 	json_string(item(printer, "advice"), finding->advice);
+	if (finding->gain.fps > 0) {
+		enter(printer, "gain", '{');
+		print_real(printer, "fps", finding->gain.fps);
+		json_string(item(printer, "bottleneck"), finding->gain.bottleneck);
+		leave(printer, '}');
+	} else if (finding->kind == FINDING_BOTTLENECK) {
+		fputs("null", item(printer, "gain"));
+	}
 	leave(printer, '}');
 }
 
@@ -183,6 +192,7 @@ int report_json(FILE *out, const struct report *report)
 	for (size_t i = 0; i < summary->finding_count; i++)
 		print_finding(&printer, report, &summary->findings[i]);
 	leave(&printer, ']');
+	what_if_json(&printer, summary);
 	enter(&printer, "pipeline_profiles", '[');
 	for (size_t i = 0; i < summary->pipeline_count; i++)
 		print_pipeline(&printer, &summary->pipelines[i], summary->outside_stages);

@@ -12,6 +12,7 @@
 #include "formats/report/journeys.h"
 #include "formats/report/path_report.h"
 #include "formats/report/span_text.h"
+#include "formats/report/what_if_report.h"
 
 /* The most for a gauge's name, and for its unit. */
 #define GAUGE_COLUMNS 30
@@ -181,6 +182,7 @@ void report_text(FILE *out, const struct report *report)
 	print_recording(out, report);
 	if ((summary->events || report_has_streams(summary)) && !is_all_nested(summary))
 		findings_text(out, report);
+	what_if_text(out, report);
 	has_samples = print_tables(out, report);
 	paths_text(out, report);
 	if (report->journey_count)

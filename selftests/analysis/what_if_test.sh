@@ -1,0 +1,137 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# report --what-if as it is typed and read. what_if_test.c has the predictions themselves.
+# shellcheck source=../tap.sh
+. "$(dirname "$0")/../tap.sh"
+
+OWN=12 # the flags of a stage that reports its working time and its drops
+LIVE=0 NOT_LIVE=1 DROPS_OLDEST=14 SYNCS=15
+
+# dump 'MODULE PROCESS'... <<<PROGRAM: a row of stages. The awk PROGRAM gives the events of frame k of
+# 100, whose key is a timestamp at 25 frames a second. Times are in ms.
+dump() {
+	local stage count=0 program
+
+	program=$(cat)
+	{
+		for stage; do
+			echo "stage shop $stage $OWN"
+			((count++ == 0)) || echo "edge $((count - 2)) $((count - 1))"
+		done
+		awk '
+			function at(ms) { return sprintf("%dus", ms * 1000) }
+			function fact(stage, which, value) { if (!k) print at(1), "fact", stage, which, value }
+			function visit(stage, from, to, work, thread) {
+				printf "%s begin %d door %.0f 0 0 %d\n", at(from), stage, k * 4e7, thread
+				printf "%s end %d door %.0f %s 0 %d\n", at(to), stage, k * 4e7, at(work), thread
+				return to
+			}
+			BEGIN { for (k = 0; k < 100; k++) { '"$program"' } }' | sort -sn
+	} >script
+	echo "$(tail -n 1 script | cut -d ' ' -f 1) stop" >>script
+	"$BUILD/selftests/store/make_dump" <script >run.stg
+}
+
+# One thread reads a file in 2 ms, detects in 60 and tracks in 18.
+dump_file() {
+	dump 'file PROCESS' 'detect PROCESS' 'track PROCESS' <<<"fact(0, $NOT_LIVE, 25000); ${1:-}
+		t = 10 + 80 * k; visit(2, visit(1, visit(0, t, t + 2, 2, 1), t + 62, 60, 1), t + 80, 18, 1)"
+}
+
+# expect_prediction FILTER OPTION...
+expect_prediction() {
+	stagetrace report run.stg --format json "${@:2}" >report.json
+	expect_json report.json "def near(\$truth): (. / \$truth - 1 | fabs) < 0.02; .what_if | $1"
+}
+
+test_the_json_has_the_rate_the_latency_the_drops_and_the_next_bottleneck() {
+	dump_file
+	expect_prediction '(.fps | near(1000 / 50)) and (.latency | near(50)) and .dropped_share == 0 and .bottleneck == "detect"' \
+		--what-if detect=2x
+	expect_prediction '(.fps | near(1000 / 19)) and .bottleneck == "track" and (.recorded.fps | near(12.5))' \
+		--what-if detect=8ms --what-if track=2x
+	stagetrace report run.stg --format json >report.json
+	expect_json report.json 'has("what_if") | not'
+}
+
+test_the_text_sets_the_prediction_beside_the_recording() {
+	dump_file
+	stagetrace report run.stg --what-if detect=5ms >out
+	expect_match out '^What if detect took 5.00 ms$'
+	expect_match out '^  Recorded +12.5 +80.0 ms +0.0%$'
+	expect_match out '^  Predicted +40.0 +25.0 ms +0.0%$'
+	expect_match out '^  Then the limit is track.$'
+}
+
+test_a_bottleneck_says_what_fixing_it_can_gain_without_being_asked() {
+	dump_file
+	stagetrace report run.stg --format json >report.json
+	expect_json report.json '.findings[0] | .module_name == "detect" and (.gain.fps | round) == 50 and
+		.gain.bottleneck == "track" and (.text | test("at most 50.0 frames a second, and then the limit is track"))'
+}
+
+test_a_sink_that_was_always_late_holds_a_faster_pipeline_to_the_clock() {
+	dump_file "fact(2, $SYNCS, 0)"
+	expect_prediction '(.fps | near(25)) and .bottleneck == null and (.limit | test("clock"))' --what-if detect=1ms
+}
+
+test_a_camera_that_was_held_up_throughout_gives_what_it_declares() {
+	dump_file "fact(0, $LIVE, 25000)"
+	expect_prediction '(.fps | near(25)) and .bottleneck == null' --what-if detect=1ms
+}
+
+test_a_camera_that_never_showed_its_rate_gets_no_prediction() {
+	dump_file "fact(0, $LIVE, 0)"
+	expect_prediction '.fps == null and .bottleneck == null and (.refusal | test("file is live and was held up"))' \
+		--what-if detect=2x
+	stagetrace report run.stg --what-if detect=2x >out
+	expect_match out '^  No prediction\. file is live'
+}
+
+# Once it is full, a frame waits while two or three newer ones come in, and then takes its 100 ms.
+test_a_queue_that_never_filled_has_the_limit_that_it_declares() {
+	dump 'cam PROCESS' 'queue INPUT_QUEUE' 'detect PROCESS' <<<"fact(0, $LIVE, 25000); fact(1, $DROPS_OLDEST, 3)
+		t = 10 + 40 * k; visit(2, visit(1, visit(0, t, t + 1, 1, 1), t + 1.1, 0, 1), t + 11.1, 10, 2)"
+	expect_prediction '(.fps | near(10)) and (.dropped_share - 0.58 | fabs) < 0.03 and .latency > 180 and .latency < 221
+		and .remarks == null' --what-if detect=100ms
+}
+
+test_a_filter_that_hides_part_of_the_load_gets_no_prediction() {
+	dump_file
+	expect_prediction '.fps == null and (.refusal | test("--module"))' --what-if detect=2x --module detect
+}
+
+test_an_unknown_stage_lists_the_known_ones() {
+	dump_file
+	expect_status 2 stagetrace report run.stg --what-if detcet=2x
+	expect_one_line "no stage 'detcet'. It has file, detect, track$"
+	[[ ! -s out ]]
+}
+
+test_a_malformed_change_is_refused() {
+	local change
+
+	dump_file
+	for change in detect =2x detect= detect=2 detect=x detect=0x detect=-2x detect=nanx detect=1e3x detect=2xx \
+		detect=8parsecs detect=-8ms detect=0workers detect=1.5workers detect=99999workers; do
+		expect_status 2 stagetrace report run.stg --what-if "$change"
+		expect_one_line 'give a'
+	done
+	expect_status 2 stagetrace report run.stg --what-if detect=2x --format csv
+	expect_one_line 'choose text or json'
+}
+
+# The truth is in the properties: 7 buffers, and 100 ms at 50 frames a second, and 3 pictures' bytes.
+test_a_recording_has_its_queues_limits_its_sink_s_clock_and_its_cores() {
+	[[ -e $BUILD/lib/stagetrace/libgststagetrace.so ]] || skip "built without GStreamer"
+	stagetrace record -o run.stg -- taskset -c "$(taskset -pc $$ | sed 's/.*: //; s/[-,].*//')" gst-launch-1.0 -q \
+		videotestsrc num-buffers=40 ! video/x-raw,format=GRAY8,width=32,height=32,framerate=50/1 \
+		! queue max-size-buffers=7 ! queue max-size-time=100000000 ! queue max-size-bytes=3000 \
+		! queue leaky=downstream max-size-buffers=0 max-size-bytes=0 max-size-time=0 ! fakesink sync=true
+	stagetrace export run.stg -o run.json
+	expect_equal "$(jq -c '[.traceEvents[] | select(.name == "fact") | [.args.key, .args.arg] | map(. // 0 | tonumber) | select(.[0] >= 12 and .[0] <= 15)] | unique' run.json)" \
+		'[[12,3],[12,5],[12,7],[14,0],[15,0]]'
+	expect_match run.json '"millicores":1000,'
+}
+
+tap_main "$@"

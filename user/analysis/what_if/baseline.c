@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/what_if/baseline.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "analysis/finding.h"
+#include "analysis/what_if/flow.h"
+#include "analysis/what_if/gaps.h"
+#include "analysis/what_if/limit.h"
+#include "analysis/what_if/resources.h"
+#include "analysis/what_if/samples.h"
+#include "analysis/what_if/sources.h"
+#include "analysis/what_if/threads.h"
+#include "base/units.h"
+
+#define FEWEST_FRAMES 5
+/* How far a replay with no change may be from the recording. */
+#define RATE_TOLERANCE 0.1
+#define LATENCY_TOLERANCE 0.25
+/* A pipeline that was running before is first replayed for up to so many times the recording. */
+#define LONGEST_WARM_UP 3
+#define CALIBRATION_ROUNDS 3
+/* A stall, or frames that are skipped for being late, may take up to this part. */
+#define NEGLIGIBLE 0.1
+
+static const struct output_figures no_figures = { NAN, NAN, NAN };
+
+static struct output_figures outcome_figures(const struct outcome *outcome)
+{
+	double fps = ticks_rate(outcome->delivered);
+
+	if (fps <= 0)
+		return no_figures;
+	return (struct output_figures){ fps, mean_value(outcome->latency) / NS_PER_MS,
+					outcome->dropped /
+						(outcome->dropped + outcome->delivered.count) };
+}
+
+static bool is_near(double value, double truth, double tolerance)
+{
+	return fabs(value - truth) <= tolerance * truth;
+}
+
+/* Only the visits after the last loss of events are whole. */
+static struct window plan_take_stages(const struct baseline_plan *plan, struct model *model,
+				      struct prediction *prediction)
+{
+	struct window window = plan->window;
+
+	for (size_t i = 0; i < plan->graph->count; i++) {
+		const struct node *node = &plan->graph->nodes[i];
+		int64_t gap =
+			plan->profile->lineage.gap_until[node->stage->origin][node->stage->domain];
+
+		if (!plan->stages[i] || !node->stage->is_step)
+			continue;
+		model->stages[i] =
+			(struct model_stage){ .node = node,
+					      .own_time = node->name->flags & STAGE_OWN_TIME,
+					      .syncs = node->stage->facts.syncs,
+					      .factor = 1,
+					      .fixed = NAN };
+		if (!plan->summary->lost_events && !plan->summary->probe_gaps &&
+		    !plan->summary->pauses)
+			continue;
+		if (gap >= window.to)
+			prediction_refuse(
+				prediction,
+				"Events were lost in recording. Choose a time after that with --from.");
+		window.from = MAX(window.from, gap);
+	}
+	return window;
+}
+
+static void model_check_stalls(const struct model *model, const struct summary *summary,
+			       struct prediction *prediction)
+{
+	for (const struct finding *stall = summary->findings;
+	     stall < summary->findings + summary->finding_count; stall++)
+		if (stall->kind == FINDING_STALL && stall->place.stage != FINDING_NO_STAGE &&
+		    model->stages[stall->place.stage].node &&
+		    (double)stall->to - (double)MAX(stall->from, model->start) >
+			    NEGLIGIBLE * model->length &&
+		    stall->from < model->window_end)
+			prediction_refuse(
+				prediction,
+				"The pipeline stalled at %s, which no change of speed would mend. Choose a time without that, with --from and --to.",
+				stall->place.module);
+}
+
+static void model_check_stages(const struct model *model, struct prediction *prediction)
+{
+	const struct model_stage *stage;
+
+	for_each_model_stage(model, stage)
+	{
+		if (stage->join_varies)
+			prediction_refuse(
+				prediction,
+				"The batches of %s vary in size, and the trace does not show what decides that.",
+				stage_module(stage));
+		if ((stage_has(stage, STAGE_SHEDS) || stage->syncs) &&
+		    stage_losses(stage, CAUSE_LATE) >
+			    NEGLIGIBLE * (double)stage->node->figures.counter &&
+		    !stage->holds)
+			prediction_refuse(
+				prediction,
+				"%s skips the frames that are late, and the trace does not show how late they may be. Record it with sync=false on the sink.",
+				stage_module(stage));
+	}
+}
+
+static int model_build(struct model *model, const struct baseline_plan *plan,
+		       struct prediction *prediction)
+{
+	int err;
+
+	model->stages = model_alloc(model, struct model_stage, plan->graph->count);
+	if (!model->stages)
+		return -ENOMEM;
+	model->window_end = plan->window.to;
+	err = model_collect_samples(model, plan_take_stages(plan, model, prediction), plan->visits);
+	if (err || model->length <= 0)
+		return err;
+	err = model_find_flow(model) ?: model_find_threads(model) ?: model_find_gaps(model);
+	err = err ?: model_find_resources(model, plan->millicores) ?: model_find_sources(model);
+	if (err)
+		return err;
+	model_follow_frames(model);
+	model_check_stalls(model, plan->summary, prediction);
+	model_check_stages(model, prediction);
+	return 0;
+}
+
+/* The wait for a CPU that the pipeline's own threads do not explain is put down to others. */
+static int baseline_calibrate(struct baseline *baseline, struct replay_result *result)
+{
+	struct model *model = &baseline->model;
+	int err = replay_run(model, baseline->warm_up, baseline->steps, result);
+
+	for (int round = 0; round < CALIBRATION_ROUNDS && !err && isfinite(model->cores); round++) {
+		double missing = model->cpu_wait - result->cpu_wait;
+
+		if (result->cpu_work <= 0 || fabs(missing) < NEGLIGIBLE / 4 * result->cpu_work ||
+		    (missing < 0 && model->rivals <= 0))
+			break;
+		/* Until the cores are all taken, a rival slows nobody. */
+		if (model->rivals <= 0)
+			model->rivals = MAX(model->cores - MAX(result->cpu_work, 1), 0);
+		model->rivals =
+			MAX(model->rivals + model->cores * (model->cpu_wait / model->cpu_work -
+							    result->cpu_wait / result->cpu_work),
+			    0);
+		err = replay_run(model, baseline->warm_up, baseline->steps, result);
+	}
+	baseline->replayed = outcome_figures(&result->outcome);
+	return err;
+}
+
+static bool baseline_has_latency(const struct baseline *baseline,
+				 const struct prediction *prediction)
+{
+	return is_near(baseline->replayed.latency, prediction->recorded.latency, LATENCY_TOLERANCE);
+}
+
+/* A recording that was started late has queues that are already full. */
+static int baseline_replay(struct baseline *baseline, const struct prediction *prediction)
+{
+	struct model *model = &baseline->model;
+	struct replay_result result;
+	int err;
+
+	baseline->warm_up = MIN(model->age, LONGEST_WARM_UP * model->length);
+	err = baseline_calibrate(baseline, &result);
+	if (err || !model->has_orphans ||
+	    !(baseline->replayed.latency < prediction->recorded.latency) ||
+	    baseline_has_latency(baseline, prediction))
+		return err;
+	baseline->warm_up = LONGEST_WARM_UP * model->length;
+	return baseline_calibrate(baseline, &result);
+}
+
+/* The sinks are compared one by one, lest one's error make up for another's. */
+static void baseline_check(const struct baseline *baseline, struct prediction *prediction)
+{
+	const struct model_stage *stage, *worst = NULL;
+	const struct model *model = &baseline->model;
+	double tolerance = RATE_TOLERANCE + 1 / model->recorded.delivered.count;
+	double total = 0, error = 0, most = -1;
+
+	for_each_model_stage(model, stage)
+	{
+		double recorded = ticks_rate(stage->recorded),
+		       off = fabs(ticks_rate(stage->replayed) - recorded);
+
+		if (!lane_is_sink(stage->lanes) || stage->recorded.count < FEWEST_FRAMES ||
+		    stage_has(stage, STAGE_PIECES))
+			continue;
+		total += recorded;
+		error += off;
+		worst = off > most ? stage : worst;
+		most = MAX(most, off);
+	}
+	if (worst && error > tolerance * total)
+		prediction_refuse(
+			prediction,
+			"Replayed with no change, %s gives %s frames a second, and it gave %s. So something sets its rate that the trace does not show.",
+			stage_module(worst), units_number(ticks_rate(worst->replayed)).text,
+			units_number(ticks_rate(worst->recorded)).text);
+	else if (!is_near(baseline->replayed.fps, prediction->recorded.fps, tolerance))
+		prediction_refuse(
+			prediction,
+			"Replayed with no change, the pipeline gives %s frames a second, and it gave %s. So something sets its rate that the trace does not show.",
+			units_number(isnan(baseline->replayed.fps) ? 0 : baseline->replayed.fps)
+				.text,
+			units_number(prediction->recorded.fps).text);
+}
+
+int baseline_make(struct baseline *baseline, const struct baseline_plan *plan,
+		  struct prediction *prediction)
+{
+	struct model *model = &baseline->model;
+	int err;
+
+	*baseline = (struct baseline){ .model = { .profile = plan->profile, .graph = plan->graph },
+				       .steps = plan->steps };
+	prediction->recorded = prediction->predicted = no_figures;
+	err = model_build(model, plan, prediction);
+	prediction->recorded = outcome_figures(&model->recorded);
+	if (model->recorded.delivered.count < FEWEST_FRAMES || isnan(prediction->recorded.fps))
+		prediction_refuse(
+			prediction,
+			"Fewer than %d frames can be followed from their source to their end%s.",
+			FEWEST_FRAMES,
+			plan->summary->lost_events ? " since events were last lost" : "");
+	if (err || *prediction->refusal)
+		return err;
+	err = baseline_replay(baseline, prediction);
+	baseline_check(baseline, prediction);
+	return err;
+}
+
+/* Without the number of cores, there is an answer only if it is the same with the fewest. */
+static int baseline_check_cores(struct baseline *baseline, double *fps)
+{
+	struct model *model = &baseline->model;
+	struct replay_result result;
+	int err;
+
+	*fps = NAN;
+	if (isfinite(model->cores) || !model->knows_cpu)
+		return 0;
+	model->cores = MAX(ceil(model->cpu_used), 1);
+	err = replay_run(model, baseline->warm_up, baseline->steps, &result);
+	model->cores = INFINITY;
+	*fps = ticks_rate(result.outcome.delivered);
+	return err;
+}
+
+int baseline_predict(struct baseline *baseline, struct prediction *prediction)
+{
+	struct model *model = &baseline->model;
+	struct replay_result result;
+	struct output_figures figures;
+	double least;
+	int err = baseline_check_cores(baseline, &least) ?:
+			  replay_run(model, baseline->warm_up, baseline->steps, &result);
+
+	if (err)
+		return err;
+	figures = outcome_figures(&result.outcome);
+	if (isnan(figures.fps))
+		prediction_refuse(
+			prediction,
+			"After the change, too few frames would come out to give a rate, or they would take no time.");
+	else if (least < (1 - RATE_TOLERANCE) * figures.fps)
+		prediction_refuse(
+			prediction,
+			"The rate depends on the number of cores, which the trace does not have. Record it again with this version.");
+	if (*prediction->refusal)
+		return 0;
+	replay_find_limit(model, &result, prediction);
+	replay_note_assumptions(model, prediction);
+	if (!baseline_has_latency(baseline, prediction)) {
+		prediction_remark(
+			prediction,
+			"No latency is given: replayed with no change it is %s, and it was %s.",
+			units_time(baseline->replayed.latency * NS_PER_MS).text,
+			units_time(prediction->recorded.latency * NS_PER_MS).text);
+		figures.latency = NAN;
+	}
+	prediction->predicted = figures;
+	return 0;
+}
+
+void baseline_release(struct baseline *baseline)
+{
+	free(baseline->model.transitions);
+	table_release(&baseline->model.threads);
+	allocations_release(&baseline->model.memory);
+}

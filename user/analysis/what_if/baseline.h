@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/* Builds a model, and holds it against the recording before anything is changed. */
+#ifndef WHAT_IF_BASELINE_H
+#define WHAT_IF_BASELINE_H
+
+#include "analysis/what_if/prediction.h"
+#include "analysis/what_if/replay.h"
+
+/* What a model is to be made of. */
+struct baseline_plan {
+	const struct profile *profile;
+	const struct graph *graph;
+	const struct summary *summary;
+	uint32_t millicores; /* as in struct trace_info */
+	const bool *stages; /* by id, whether each is part of it */
+	struct window window;
+	size_t visits, steps; /* the most to take, and to make in one replay */
+};
+
+struct baseline {
+	struct model model;
+	double warm_up;
+	size_t steps;
+	struct output_figures replayed;
+};
+
+/*
+ * Fills in the recorded figures of @prediction, or its refusal if a replay does not reproduce them.
+ * Gives 0 or -ENOMEM. baseline_release() follows in any case.
+ */
+int baseline_make(struct baseline *baseline, const struct baseline_plan *plan,
+		  struct prediction *prediction);
+
+/* Replay the model as it now is, and fill in the rest of @prediction. Gives 0 or -ENOMEM. */
+int baseline_predict(struct baseline *baseline, struct prediction *prediction);
+
+void baseline_release(struct baseline *baseline);
+
+#endif

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/what_if/changes.h"
+
+#include <errno.h>
+
+#include "analysis/what_if/threads.h"
+
+static bool stage_is_named(const struct model_stage *stage, const struct what_if_change *change)
+{
+	return !stage_is_queue(stage) && what_if_change_matches(change, stage->node->name);
+}
+
+static bool are_one_module(const struct model_stage *a, const struct model_stage *b)
+{
+	return a->lanes->site->vertex->module == b->lanes->site->vertex->module;
+}
+
+/* Never zero, so that it can be divided by. */
+static double stage_mean_work(const struct model_stage *stage)
+{
+	struct mean work = { 0 };
+
+	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage)
+		for (size_t i = 0; i < lane->timed_count; i++)
+			mean_add(&work, lane->timed[i]->work);
+	return MAX(mean_value(work), 1);
+}
+
+/* A module's processes share its time as they did in the recording. */
+static double stage_share(const struct model *model, const struct model_stage *stage,
+			  const struct what_if_change *change)
+{
+	const struct model_stage *other;
+	double all = 0;
+
+	for_each_model_stage(model, other) if (are_one_module(stage, other) &&
+					       stage_is_named(other, change)) all +=
+		stage_mean_work(other);
+	return stage_mean_work(stage) / MAX(all, 1);
+}
+
+static void queue_move(struct model_queue *queue, struct thread_group *group)
+{
+	struct model_queue **place = &queue->group->queues;
+
+	if (queue->group == group)
+		return;
+	while (*place != queue)
+		place = &(*place)->next_of_group;
+	*place = queue->next_of_group;
+	queue->next_of_group = group->queues;
+	group->queues = queue;
+	queue->group = group;
+	queue->takers = group->size;
+	queue->is_inline = false;
+}
+
+/* The stages that its thread goes on to keep the @count of threads that they had. */
+/* NOLINTNEXTLINE(misc-no-recursion): @depth bounds it. */
+static int followers_limit(struct model *model, const struct model_lane *lane, unsigned int count,
+			   int depth)
+{
+	int err = 0;
+
+	for (const struct model_exit *exit = lane->exits; exit && !err && depth;
+	     exit = exit->next) {
+		struct model_stage *stage = exit->to->stage;
+
+		if (exit->queue || exit->is_call || stage->holds || stage->lock ||
+		    stage->has_workers)
+			continue;
+		stage->lock = model_add_resource(model, count);
+		err = stage->lock ? followers_limit(model, exit->to, count, depth - 1) : -ENOMEM;
+	}
+	return err;
+}
+
+/* A stage that had no threads of its own gets a short queue. Gives 0 or -ENOMEM. */
+static int exit_give_workers(struct model *model, const struct model_lane *from,
+			     struct model_exit *exit, struct thread_group *workers,
+			     struct model_queue **added)
+{
+	struct model_stage *stage = exit->to->stage;
+	struct model_queue *queue = exit->queue ?: from->queue;
+	unsigned int threads = MAX(exit->to->state.entry ? exit->to->state.entry->takers : 1, 1);
+
+	if (queue) {
+		queue_move(queue, workers);
+		return stage->own_time ? followers_limit(model, exit->to, threads, HOP_MAX_STEPS) :
+					 0;
+	}
+	*added = *added ?: model_add_queue(model, stage, workers);
+	if (!*added)
+		return -ENOMEM;
+	(*added)->takers = (*added)->capacity = workers->size;
+	(*added)->is_known = (*added)->is_handover = true;
+	exit->queue = *added;
+	if (stage->lanes->next_of_stage)
+		threads = MAX(threads, stage->node->stage->lanes.count);
+	return followers_limit(model, exit->to, threads, HOP_MAX_STEPS);
+}
+
+static int stage_give_workers(struct model *model, struct model_stage *stage, unsigned int count)
+{
+	struct thread_group *workers = model_add_group(model, count);
+	struct model_queue *added = NULL;
+	int err = workers ? 0 : -ENOMEM;
+
+	for (struct model_lane *lane = model->lanes; lane && !err; lane = lane->next) {
+		if (lane->stage == stage && (lane->queue || lane->feed))
+			queue_move(lane->queue ?: lane->feed, workers);
+		for (struct model_exit *exit = lane->exits; exit && !err; exit = exit->next)
+			if (exit->to->stage == stage && lane->stage != stage && !stage->holds)
+				err = exit_give_workers(model, lane, exit, workers, &added);
+	}
+	return err;
+}
+
+/* The workers of a module take its frames at the first of its processes, and run them all. */
+static bool stage_starts_module(const struct model *model, const struct model_stage *stage,
+				const struct what_if_change *change)
+{
+	const struct model_stage *other;
+
+	for_each_model_stage(model, other) if (are_one_module(stage, other) &&
+					       stage_is_named(other, change) &&
+					       other->node->rank < stage->node->rank) return false;
+	return true;
+}
+
+static int stage_set_workers(struct model *model, struct model_stage *stage,
+			     const struct what_if_change *change, struct prediction *prediction)
+{
+	if (!stage_starts_module(model, stage, change))
+		return 0;
+	if (!stage->lanes->is_called)
+		return stage_give_workers(model, stage, (unsigned int)change->value);
+	if (stage->is_service)
+		stage->lock->count = (unsigned int)change->value;
+	else
+		prediction_refuse(
+			prediction,
+			"%s runs inside another stage, which waits for it. Give that one the workers.",
+			stage_module(stage));
+	return 0;
+}
+
+static int change_apply(struct model *model, const struct what_if_change *change,
+			struct prediction *prediction)
+{
+	struct model_stage *stage;
+	bool found = false;
+	int err = 0;
+
+	for_each_model_stage(model, stage) stage->has_workers |=
+		change->kind == WHAT_IF_WORKERS && stage_is_named(stage, change);
+	for_each_model_stage(model, stage)
+	{
+		if (err || *prediction->refusal || !stage_is_named(stage, change))
+			continue;
+		found = true;
+		if (change->kind == WHAT_IF_SPEED) {
+			stage->factor /= change->value;
+			stage->fixed /= change->value;
+		} else if (change->kind == WHAT_IF_TIME) {
+			stage->fixed = change->value * stage_share(model, stage, change);
+		} else {
+			err = stage_set_workers(model, stage, change, prediction);
+		}
+	}
+	if (!found)
+		prediction_refuse(
+			prediction,
+			"%s did no work on a frame here. A queue only holds frames: name the stage after it.",
+			change->stage);
+	return err;
+}
+
+int model_apply_changes(struct model *model, const struct what_if_request *request,
+			struct prediction *prediction)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < request->count && !err && !*prediction->refusal; i++)
+		err = change_apply(model, &request->changes[i], prediction);
+	return err;
+}

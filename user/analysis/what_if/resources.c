@@ -1,0 +1,465 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/what_if/resources.h"
+
+#include <errno.h>
+
+#include "analysis/wait_graph.h"
+#include "analysis/what_if/samples.h"
+#include "analysis/what_if/threads.h"
+
+/* A wait that takes less than this part of a stage's time is replayed as part of its work. */
+#define NOTABLE 0.1
+/* And so is the wait for a CPU of a stage that uses less than this part of one. */
+#define NOTABLE_CPU 0.05
+
+struct usage {
+	struct division division;
+	double helper_cpu; /* that threads without stages used while it waited for them */
+	double kept_waiting; /* the time that others waited for a lock that it had */
+	double for_pool;
+	uint32_t pool_returner;
+	uint32_t helped; /* the first of its threads to wait for a helper */
+	struct usage *peer; /* leads to one that stands for those that share a lock */
+	bool shares_helper, takes_turns;
+	/* Of that one. */
+	struct sample **turns;
+	size_t turn_count;
+	struct resource *lock;
+};
+
+struct totals {
+	struct model *model;
+	struct usage *usages; /* by stage */
+	struct table helpers; /* by thread, the first stage that waited for it */
+	double covered, throttled;
+};
+
+static struct usage *usage_root(struct usage *usage)
+{
+	while (usage->peer && usage->peer != usage)
+		usage = usage->peer;
+	return usage;
+}
+
+static void usages_unite(struct usage *one, struct usage *other)
+{
+	one = usage_root(one);
+	other = usage_root(other);
+	one->peer = other->peer = other;
+}
+
+/* Where it has a lock that others wait for: where it waits for one itself, or else works most. */
+static uint32_t thread_lock_stage(const struct thread_node *thread)
+{
+	const struct place *most = thread->places;
+
+	for (const struct place *place = most; place->stage != NO_STAGE; place++)
+		if (place->division.parts[PART_LOCK] > most->division.parts[PART_LOCK])
+			most = place;
+	if (most->division.parts[PART_LOCK] < NOTABLE * division_own(&most->division))
+		most = thread_busiest_place(thread);
+	return most ? most->stage : NO_STAGE;
+}
+
+static int edge_take(struct totals *totals, const struct wait_graph *waits,
+		     const struct thread_node *thread, const struct wait_edge *edge)
+{
+	struct usage *usage = &totals->usages[edge->stage], *first;
+	uint32_t other =
+		edge->to && edge->part == PART_LOCK ? thread_lock_stage(edge->to) : NO_STAGE;
+
+	if (edge->reason == WAIT_POOL) {
+		usage->for_pool += edge->part == PART_POOL ? 0 : edge->time;
+		usage->pool_returner = edge->waker;
+	}
+	if (edge->time < NO_SLACK * waits->length)
+		return 0;
+	if (other != NO_STAGE) {
+
+		totals->usages[other].kept_waiting += edge->time;
+		usages_unite(usage, &totals->usages[other]);
+	}
+	if (edge->part != PART_HELPER || !edge->to)
+		return 0;
+	first = table_get(&totals->helpers, edge->waker);
+	if (!first) {
+		usage->helped = thread->id;
+		return table_put(&totals->helpers, edge->waker, usage);
+	}
+	if (first->helped != thread->id) {
+		first->shares_helper = usage->shares_helper = true;
+		usages_unite(usage, first);
+	}
+	return 0;
+}
+
+static int thread_take(struct totals *totals, const struct wait_graph *waits,
+		       const struct thread_node *node, double weight)
+{
+	struct model_thread *thread = thread_of(totals->model, node->id);
+	const struct place *place = node->places;
+	int err = 0;
+
+	for (; place->stage != NO_STAGE; place++)
+		division_add(&totals->usages[place->stage].division, &place->division, weight);
+	for (size_t i = 0; i < node->edge_count && !err; i++)
+		if (node->edges[i].stage != NO_STAGE)
+			err = edge_take(totals, waits, node, &node->edges[i]);
+	totals->model->cpu_used += weight * node->total.parts[PART_CPU];
+	totals->throttled += weight * node->total.parts[PART_THROTTLED];
+	if (thread && node->watched) {
+		thread->covered += weight * waits->length;
+		thread->for_input +=
+			weight * (node->total.parts[PART_INPUT] + node->total.parts[PART_CLOCK]);
+		thread->outside_work += weight * division_own(&place->division);
+	}
+	return err;
+}
+
+/* The graph of waits does not say why a thread waited outside its stages. */
+static void slice_take_sleeps(const struct model *model, const struct slice *slice, double weight)
+{
+	for (const struct activity *item = slice->items; item < slice->items + slice->count;
+	     item++) {
+		struct model_thread *thread = item->kind == WAIT_SLEEP && item->stage == NO_STAGE ?
+						      thread_of(model, item->thread) :
+						      NULL;
+
+		if (thread)
+			thread->asleep += weight * item->amount;
+	}
+}
+
+static int totals_take_slices(struct totals *totals)
+{
+	const struct model *model = totals->model;
+	int64_t end = model->start + (int64_t)model->length;
+	struct wait_graph waits;
+	int err = wait_graph_open(&waits, model->profile, model->graph);
+
+	for (size_t i = 0; !err && i < wait_graph_slices(&waits); i++) {
+		const struct slice *slice = &model->profile->activity.slices[i];
+		double shared = (double)(MIN(slice->to, end) - MAX(slice->from, model->start));
+
+		if (shared <= 0 || slice->spoiled)
+			continue;
+		err = wait_graph_load(&waits, slice);
+		totals->covered += shared;
+		slice_take_sleeps(model, slice, shared / waits.length);
+		for (size_t j = 0; j < waits.count && !err; j++)
+			err = thread_take(totals, &waits, &waits.threads[j], shared / waits.length);
+		for (size_t j = 0; j < waits.count; j++) {
+			struct usage *usage = table_get(&totals->helpers, waits.threads[j].id);
+
+			if (usage)
+				usage->helper_cpu += shared / waits.length *
+						     waits.threads[j].total.parts[PART_CPU];
+		}
+	}
+	wait_graph_close(&waits);
+	return err;
+}
+
+/* The part of the time for which its visits lasted, or with @idle, lasted without working. */
+static double stage_occupancy(const struct model *model, const struct model_stage *stage, bool idle)
+{
+	double sum = 0;
+
+	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage)
+		for (size_t i = 0; i < lane->timed_count; i++)
+			sum += lane->timed[i]->end - lane->timed[i]->begin -
+			       (idle ? lane->timed[i]->work : 0);
+	return sum / model->length;
+}
+
+/* The time that the stage would have taken with every lock and every buffer free. */
+static double usage_net(const struct usage *usage)
+{
+	const double *parts = usage->division.parts;
+
+	return division_own(&usage->division) - parts[PART_LOCK] - parts[PART_GIL] -
+	       parts[PART_POOL];
+}
+
+static void stage_scale_work(const struct model_stage *stage, double factor)
+{
+	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage)
+		for (size_t i = 0; i < lane->timed_count; i++)
+			lane->timed[i]->work *= factor;
+}
+
+/* The wait for a CPU on waking from a sleep does not depend on the pipeline, and stays. */
+static void stage_take_cpu(struct totals *totals, struct model_stage *stage,
+			   const struct usage *usage)
+{
+	const double *parts = usage->division.parts;
+	double waited = parts[PART_CPU_WAIT] + parts[PART_THROTTLED], net = usage_net(usage);
+	double helped = 4 * usage->helper_cpu > parts[PART_HELPER] && !usage->shares_helper ?
+				parts[PART_HELPER] :
+				0;
+	double computing = parts[PART_CPU] + helped;
+
+	if (computing <= 0 || net <= waited)
+		return;
+	totals->model->knows_cpu = true;
+	stage->width = (parts[PART_CPU] + (helped > 0 ? usage->helper_cpu : 0)) / computing;
+	if (parts[PART_CPU] >= NOTABLE_CPU * totals->covered) {
+		waited *= parts[PART_CPU] / (net - waited);
+		totals->model->cpu_work += computing / totals->covered;
+		totals->model->cpu_wait += waited / totals->covered;
+		stage->contention = waited / net;
+	}
+	stage->cpu_share = computing / (net * (1 - stage->contention));
+	/* CPU times are read twice a second, so a little of the time is always missing. */
+	if (stage->cpu_share > 1 - NOTABLE)
+		stage->cpu_share = 1;
+}
+
+/* When its thread had taken the frame as far as it does. */
+static double sample_done(const struct sample *sample)
+{
+	for (int steps = 0; steps < HOP_MAX_STEPS && sample->child && !sample->lane->stage->holds &&
+			    sample->child->thread == sample->thread && isfinite(sample->child->end);
+	     steps++)
+		sample = sample->child;
+	return sample->lane->stage->holds ? sample->begin : sample->end;
+}
+
+static int by_end(const void *left, const void *right)
+{
+	return COMPARE((*(struct sample *const *)left)->end, (*(struct sample *const *)right)->end);
+}
+
+/* Behind a funnel, the next thread gets its turn just as the one before has passed its frame on. */
+static bool turns_cover_next_stages(struct sample **turns, size_t count)
+{
+	double waits = 0, covered = 0;
+
+	for (size_t i = 1; i < count; i++) {
+		double done = sample_done(turns[i - 1]);
+
+		if (turns[i]->begin >= turns[i - 1]->end)
+			continue;
+		waits++;
+		covered += done <= turns[i]->end && turns[i]->end - done < done - turns[i - 1]->end;
+	}
+	return 2 * covered > waits;
+}
+
+/* Those that take turns each work from when the one before was done. */
+static void turns_time(struct usage *root)
+{
+	struct sample **turns = root->turns;
+	bool covers;
+
+	qsort(turns, root->turn_count, sizeof(*turns), by_end);
+	covers = turns_cover_next_stages(turns, root->turn_count);
+	for (size_t i = 0; i < root->turn_count; i++) {
+		double free = !i ? 0 : covers ? sample_done(turns[i - 1]) : turns[i - 1]->end;
+
+		turns[i]->work = MAX(turns[i]->end - MAX(turns[i]->begin, free), 0);
+		turns[i]->lane->stage->lock = root->lock;
+		turns[i]->lane->stage->lock_covers = covers;
+	}
+}
+
+/* A thread's waits between two frames are put down to a stage too, and hold up no frame. */
+static bool stage_takes_turns(const struct totals *totals, const struct model_stage *stage,
+			      const struct usage *usage)
+{
+	const double *parts = usage->division.parts;
+	double waited = parts[PART_LOCK] + (usage->shares_helper ? parts[PART_HELPER] : 0);
+
+	return usage->peer && !stage->holds && !stage->lock && !stage->overlaps &&
+	       MAX(waited, usage->kept_waiting) >
+		       NOTABLE * MAX(division_own(&usage->division), totals->covered) &&
+	       2 * stage_occupancy(totals->model, stage, false) >
+		       MAX(waited / totals->covered, NOTABLE);
+}
+
+static int stage_add_turns(struct model *model, const struct model_stage *stage, struct usage *root)
+{
+	if (!root->lock) {
+		root->lock = model_add_resource(model, 1);
+		root->turns = model_alloc(model, struct sample *, root->turn_count);
+		root->turn_count = 0;
+	}
+	if (!root->lock || !root->turns)
+		return -ENOMEM;
+	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage)
+		for (size_t i = 0; i < lane->count; i++)
+			if (sample_completed(lane->samples[i]) &&
+			    lane->samples[i]->leader == lane->samples[i])
+				root->turns[root->turn_count++] = lane->samples[i];
+	return 0;
+}
+
+/* What the turns leave of its time without the wait, it did while another had the lock. */
+static void stage_add_unlocked_work(const struct totals *totals, struct model_stage *stage,
+				    const struct usage *usage)
+{
+	double net =
+		usage_net(usage) - (usage->shares_helper ? usage->division.parts[PART_HELPER] : 0);
+	double locked = 0, unlocked;
+
+	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage)
+		for (size_t i = 0; i < lane->timed_count; i++)
+			locked +=
+				lane->timed[i]->leader == lane->timed[i] ? lane->timed[i]->work : 0;
+	unlocked =
+		net * totals->model->length / totals->covered - (usage->shares_helper ? 0 : locked);
+	/* A long wait for the lock leaves its time without that too uncertain to go by. */
+	if (locked <= 0 || stage->lock_covers ||
+	    unlocked * totals->covered <
+		    NOTABLE * division_own(&usage->division) * totals->model->length)
+		return;
+	stage->unlocked_share = unlocked / (locked + unlocked);
+	stage_scale_work(stage, (locked + unlocked) / locked);
+}
+
+static int locks_find(struct totals *totals)
+{
+	struct model *model = totals->model;
+	struct model_stage *stage;
+	int err = 0;
+
+	for_each_model_stage(model, stage) for (const struct model_lane *lane = stage->lanes; lane;
+						lane = lane->next_of_stage)
+		usage_root(&totals->usages[stage->node->id])
+			->turn_count += lane->count;
+	for_each_model_stage(model, stage)
+	{
+		struct usage *usage = &totals->usages[stage->node->id];
+
+		usage->takes_turns = stage_takes_turns(totals, stage, usage);
+		if (!err && usage->takes_turns)
+			err = stage_add_turns(model, stage, usage_root(usage));
+	}
+	for (size_t i = 0; i < model->graph->count && !err; i++)
+		if (totals->usages[i].lock)
+			turns_time(&totals->usages[i]);
+	for_each_model_stage(model, stage) if (!err && totals->usages[stage->node->id].takes_turns)
+		stage_add_unlocked_work(totals, stage, &totals->usages[stage->node->id]);
+	return err;
+}
+
+/* Stages that wait for Python's GIL are taken to hold it while they compute, as far as time allows.
+ */
+static int gil_find(struct totals *totals)
+{
+	struct model *model = totals->model;
+	struct resource *gil = NULL;
+	struct model_stage *stage;
+	double computing = 0, waited = 0;
+
+	for_each_model_stage(model, stage)
+	{
+		const double *parts = totals->usages[stage->node->id].division.parts;
+
+		computing += parts[PART_GIL] > 0 ? parts[PART_CPU] + parts[PART_CPU_WAIT] : 0;
+		waited += parts[PART_GIL];
+	}
+	for_each_model_stage(model, stage)
+	{
+		const struct usage *usage = &totals->usages[stage->node->id];
+		const double *parts = usage->division.parts;
+
+		if (waited < NOTABLE * totals->covered || parts[PART_GIL] <= 0 || stage->lock ||
+		    stage->holds || usage_net(usage) <= 0)
+			continue;
+		gil = gil ?: model_add_resource(model, 1);
+		if (!gil)
+			return -ENOMEM;
+		stage->lock = gil;
+		stage->unlocked_share = 1 - stage->cpu_share * MIN(totals->covered / computing, 1);
+		stage_scale_work(stage, usage_net(usage) / (usage_net(usage) + parts[PART_GIL]));
+	}
+	return 0;
+}
+
+/* When @returner was done with its frame, or with none, when the frame had gone through. */
+static double sample_returned(const struct model *model, const struct sample *sample,
+			      const struct thread_group *returner)
+{
+	for (int steps = 0; steps < HOP_MAX_STEPS && sample->child;
+	     steps++, sample = sample->child) {
+		const struct model_thread *thread = thread_of(model, sample->thread);
+
+		if (steps && thread && thread->group == returner && !sample->lane->stage->holds)
+			return sample_done(sample);
+	}
+	return sample->end;
+}
+
+/* A pool that ran out has as many buffers as were ever out at once. */
+static int stage_find_pool(struct model *model, struct model_stage *stage,
+			   const struct usage *usage)
+{
+	const struct model_thread *returner = thread_of(model, usage->pool_returner);
+	size_t count = 0, most = 1;
+	double *takes, *returns;
+
+	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage)
+		count += lane->timed_count;
+	takes = model_alloc(model, double, 2 * count);
+	if (!takes)
+		return -ENOMEM;
+	returns = takes + count;
+	count = 0;
+	stage->pool_returner = returner ? returner->group : NULL;
+	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage) {
+		for (size_t i = 0; i < lane->timed_count; i++, count++) {
+			takes[count] = lane->timed[i]->end;
+			returns[count] =
+				sample_returned(model, lane->timed[i], stage->pool_returner);
+		}
+	}
+	values_quantile(takes, count, 0);
+	values_quantile(returns, count, 0);
+	for (size_t i = 0, back = 0; i < count; i++) {
+		while (back < i && returns[back] <= takes[i])
+			back++;
+		most = MAX(most, i + 1 - back);
+	}
+	stage->pool = model_add_resource(model, most);
+	return stage->pool ? 0 : -ENOMEM;
+}
+
+static int stage_take_usage(struct totals *totals, struct model_stage *stage)
+{
+	const struct usage *usage = &totals->usages[stage->node->id];
+	const double *parts = usage->division.parts;
+	double own = division_own(&usage->division);
+
+	stage_take_cpu(totals, stage, usage);
+	stage->waits_for_clock = !stage->lanes->is_source && !stage->holds &&
+				 parts[PART_CLOCK] > NO_SLACK * totals->covered &&
+				 stage_occupancy(totals->model, stage, true) > NO_SLACK;
+	stage->syncs |= stage->waits_for_clock;
+	/* A marked source that blocks for its input has that inside its visits. */
+	if (stage->lanes->is_source && !stage->own_time && parts[PART_INPUT] > NOTABLE * own) {
+		stage->input_share = parts[PART_INPUT] / (own + parts[PART_INPUT]);
+		stage_scale_work(stage, 1 - stage->input_share);
+	}
+	if (stage->holds || parts[PART_POOL] + usage->for_pool <= NO_SLACK * totals->covered)
+		return 0;
+	return stage_find_pool(totals->model, stage, usage);
+}
+
+int model_find_resources(struct model *model, uint32_t millicores)
+{
+	struct totals totals = { .model = model,
+				 .usages = model_alloc(model, struct usage, model->graph->count) };
+	int err = totals.usages ? totals_take_slices(&totals) : -ENOMEM;
+	struct model_stage *stage;
+
+	table_release(&totals.helpers);
+	model->cores = millicores ? millicores / 1000.0 : INFINITY;
+	if (err || totals.covered <= 0)
+		return err;
+	model->cpu_used /= totals.covered;
+	if (totals.throttled > NOTABLE * totals.covered && model->cpu_used > 0)
+		model->cores = MIN(model->cores, model->cpu_used);
+	for_each_model_stage(model, stage) err = err ?: stage_take_usage(&totals, stage);
+	return err ?: locks_find(&totals) ?: gil_find(&totals);
+}
