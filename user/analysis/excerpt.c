@@ -104,6 +104,9 @@ static int choose_stages(struct excerpt *excerpt, const struct excerpt_source *s
 		excerpt->stages[id] |= stage->module && !(stage->flags & STAGE_GAUGE) &&
 				       (!pipeline || !strcmp(stage->pipeline, pipeline));
 	}
+	/* A load may lie long before the recording, and is no part of its flow. */
+	for (size_t id = 0; id < excerpt->stage_count; id++)
+		excerpt->stages[id] &= !(source->names->stages[id].flags & STAGE_LOAD);
 	return MIN(joined, 0);
 }
 
@@ -166,8 +169,8 @@ static void excerpt_shrink(struct excerpt *excerpt)
 
 void excerpt_add(struct excerpt *excerpt, const struct excerpt_visit *visit)
 {
-	if (!excerpt_reaches(excerpt, visit) || visit->stage >= excerpt->stage_count ||
-	    !excerpt->stages[visit->stage])
+	if (visit->end < excerpt->span.from || visit->begin > excerpt->span.to ||
+	    visit->stage >= excerpt->stage_count || !excerpt->stages[visit->stage])
 		return;
 	excerpt->visits[excerpt->count++] = *visit;
 	if (excerpt->count == 2 * excerpt->wanted)

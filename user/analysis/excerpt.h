@@ -60,11 +60,6 @@ struct excerpt_source {
 int excerpt_init(struct excerpt *excerpt, const struct excerpt_source *source, size_t finding,
 		 size_t wanted);
 
-static inline bool excerpt_reaches(const struct excerpt *excerpt, const struct excerpt_visit *visit)
-{
-	return visit->end >= excerpt->span.from && visit->begin <= excerpt->span.to;
-}
-
 /* If it has too many, its span shrinks. */
 void excerpt_add(struct excerpt *excerpt, const struct excerpt_visit *visit);
 

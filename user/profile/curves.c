@@ -32,16 +32,16 @@ static int64_t round_width(int64_t ns)
 	return width;
 }
 
-void curves_init(struct curves *curves, struct window window, struct window extent)
+void curves_init(struct curves *curves, struct window window, struct window extent, size_t buckets)
 {
 	int64_t length = extent.to - extent.from;
 
-	*curves = (struct curves){ .window = window,
-				   .origin = extent.from,
-				   .width = length > 0 ?
-						    round_width(length / CURVES_MAX_BUCKETS + 1) :
-						    FIRST_WIDTH,
-				   .length = CURVES_MAX_BUCKETS };
+	*curves =
+		(struct curves){ .window = window,
+				 .origin = extent.from,
+				 .width = length > 0 ? round_width(length / (int64_t)buckets + 1) :
+						       FIRST_WIDTH,
+				 .length = buckets };
 }
 
 struct curve_bucket curve_bucket_join(struct curve_bucket a, struct curve_bucket b)
@@ -434,6 +434,15 @@ const struct stage_curves *curves_of(const struct curves *curves, uint32_t stage
 {
 	return stage < curves->capacity && curves->stages[stage].curve ? &curves->stages[stage] :
 									 NULL;
+}
+
+const struct curve *curves_find(const struct curves *curves, uint32_t stage, uint32_t stream)
+{
+	const struct curve_lane *lane = table_get(&curves->lanes, lane_key(stage, stream));
+
+	if (lane && !curves->stages[stage].lanes->next)
+		return curves->stages[stage].curve;
+	return lane ? lane->curve : NULL;
 }
 
 void curves_release(struct curves *curves)

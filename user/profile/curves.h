@@ -76,8 +76,11 @@ struct curves {
 	int status; /* 0 or -ENOMEM */
 };
 
-/* @extent is what the report is expected to cover. It is empty if the end is not known yet. */
-void curves_init(struct curves *curves, struct window window, struct window extent);
+/*
+ * @extent is what the report is expected to cover, and is empty if the end is not known yet.
+ * @buckets is a power of two, up to CURVES_MAX_BUCKETS.
+ */
+void curves_init(struct curves *curves, struct window window, struct window extent, size_t buckets);
 
 void curves_see(struct curves *curves, const struct visit *frame);
 
@@ -89,6 +92,9 @@ void curves_finish(struct curves *curves, struct window extent);
 
 /* NULL if nothing happened in @stage. */
 const struct stage_curves *curves_of(const struct curves *curves, uint32_t stage);
+
+/* That of one stream in a stage, or NULL. */
+const struct curve *curves_find(const struct curves *curves, uint32_t stage, uint32_t stream);
 
 struct curve_bucket curve_bucket_join(struct curve_bucket a, struct curve_bucket b);
 

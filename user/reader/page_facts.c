@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "reader/selection.h"
+#include "reader/reread.h"
 
 /* The visits that the excerpts share, and the most for one. */
 #define VISITS_IN_ALL 6400
@@ -19,7 +19,7 @@ void page_facts_init(struct page_facts *facts, const struct query *query)
 	facts->opened_start = query->trace->info.start.monotonic;
 	if (query_has_pipe(query))
 		extent.to = extent.from;
-	curves_init(&facts->curves, query->window, extent);
+	curves_init(&facts->curves, query->window, extent, CURVES_MAX_BUCKETS);
 }
 
 /* A load may lie long before the recording, and is no part of its flow. */
@@ -41,118 +41,77 @@ int page_facts_take(void *context, const struct event *events, size_t count)
 	return facts->curves.status;
 }
 
-/* A second pass, over the spans of some excerpts. Its ids are its own. */
-struct rereading {
-	struct names *names; /* the first pass's */
-	const struct query *query;
-	struct excerpt *excerpts;
+/* Those that one second pass is for. */
+struct excerpt_list {
+	struct excerpt *items;
 	size_t count;
-	int status;
 };
 
-static void reread_visit(void *context, const struct visit *visit)
+static void excerpts_see(void *context, const struct visit *visit)
 {
-	struct rereading *pass = context;
-	const struct names *names = &pass->query->trace->names;
-	const struct stage_name *name = &names->stages[visit->stage];
+	const struct excerpt_list *list = context;
 	struct excerpt_visit copy = excerpt_visit_of(visit);
 
-	/* The pass ends early, so all that is known is that it outlasted the span. */
-	if (visit->left_open)
-		copy.end = MAX(copy.end, MIN(pass->query->window.to, pass->query->span.to));
-	for (struct excerpt *excerpt = pass->excerpts; excerpt < pass->excerpts + pass->count;
-	     excerpt++) {
-		int stage, stream;
-
-		if (!excerpt->is_missing || !excerpt_reaches(excerpt, &copy) ||
-		    name->flags & STAGE_LOAD)
-			continue;
-		stage = names_stage(pass->names, name->pipeline, name->module, name->process, 0,
-				    name->domain);
-		stream = names_stream(pass->names, names->streams[visit->stream]);
-		if (stage < 0 || stream < 0) {
-			pass->status = -ENOMEM;
-			return;
-		}
-		copy.stage = stage;
-		copy.stream = stream;
-		excerpt_add(excerpt, &copy);
-	}
-}
-
-static int reread_query(struct rereading *pass, struct query *query)
-{
-	struct profile *profile = profile_new(&query->trace->names, query->window);
-	int status;
-
-	if (!profile)
-		return -ENOMEM;
-	pass->query = query;
-	profile_observe(profile, (struct visit_observer){ .see = reread_visit, .context = pass });
-	status = query_replay(query, (struct event_sink){ profile_write, profile });
-	if (!status)
-		profile_finish(profile);
-	profile_free(profile);
-	return status ?: pass->status;
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i].is_missing)
+			excerpt_add(&list->items[i], &copy);
 }
 
 /* If that fails for another reason than memory, as when a slice has gone, they stay missing. */
-static int reread(struct page_facts *facts, struct excerpt *excerpts, size_t count)
+static int excerpts_reread(const struct page_facts *facts, struct excerpt_list list)
 {
-	struct rereading pass = { .names = &facts->query->trace->names,
-				  .excerpts = excerpts,
-				  .count = count };
-	struct stagetrace_trace part = *facts->query->owner;
-	struct window span = { INT64_MAX, INT64_MIN };
-	struct query *query;
+	struct excerpt *excerpt, *end = list.items + list.count;
+	struct window part = { INT64_MAX, INT64_MIN };
 	int status;
 
-	for (size_t i = 0; i < count; i++)
-		if (excerpts[i].is_missing)
-			span = (struct window){ MIN(span.from, excerpts[i].span.from),
-						MAX(span.to, excerpts[i].span.to) };
-	if (span.from > span.to)
+	for (excerpt = list.items; excerpt < end; excerpt++)
+		if (excerpt->is_missing)
+			part = (struct window){ MIN(part.from, excerpt->span.from),
+						MAX(part.to, excerpt->span.to) };
+	if (part.from > part.to || query_has_pipe(facts->query))
 		return 0;
-	part.selection.from = MAX(span.from - facts->opened_start, 0);
-	part.selection.to = MAX(span.to - facts->opened_start, 0) + 1;
-	part.selection.last = part.selection.first_iteration = -1;
-	status = query_open(&query, &part) ?: reread_query(&pass, query);
-	query_close(query);
-	for (size_t i = 0; i < count; i++) {
-		if (excerpts[i].is_missing && status)
-			excerpts[i].count = 0;
+	status = reread(facts->query, facts->opened_start, part,
+			(struct reread_observer){ excerpts_see, NULL, &list });
+	for (excerpt = list.items; excerpt < end; excerpt++) {
+		if (excerpt->is_missing && status)
+			excerpt->count = 0;
 		else
-			excerpts[i].is_missing = false;
+			excerpt->is_missing = false;
 	}
 	return status == -ENOMEM ? status : 0;
 }
 
-static bool has_json(const struct stagetrace_trace *trace)
+static int closeups_take(struct page_facts *facts, const struct excerpt_source *source)
 {
-	for (size_t i = 0; i < trace->count; i++)
-		if (trace->entries[i].member->json)
-			return true;
-	return false;
+	for (size_t i = 0; i < facts->excerpt_count && facts->closeup_count < PAGE_MAX_CLOSEUPS;
+	     i++) {
+		struct closeup *closeup = &facts->closeups[facts->closeup_count];
+		int status;
+
+		if (!closeup_init(closeup, source, &facts->excerpts[i]))
+			continue;
+		status = reread(
+			facts->query, facts->opened_start, closeup->curves.window,
+			(struct reread_observer){ closeup_see_visit, closeup_see_gauge, closeup });
+		curves_finish(&closeup->curves, closeup->curves.window);
+		status = status ?: closeup->curves.status;
+		if (status || closeup->curves.uncharted_streams)
+			curves_release(&closeup->curves);
+		else
+			facts->closeup_count++;
+		if (status == -ENOMEM)
+			return status;
+	}
+	return 0;
 }
 
-/* A dump is read only where an excerpt lies. JSON is read whole, so only once for them all. */
-static int excerpts_reread(struct page_facts *facts)
-{
-	size_t step = has_json(facts->query->owner) ? facts->excerpt_count : 1;
-	int status = 0;
-
-	for (size_t i = 0; i < facts->excerpt_count && !status && !query_has_pipe(facts->query);
-	     i += step)
-		status = reread(facts, facts->excerpts + i, step);
-	return status;
-}
-
-static int excerpts_take(struct page_facts *facts, const struct report *report)
+static int evidence_take(struct page_facts *facts, const struct report *report)
 {
 	const struct summary *summary = report->summary;
 	struct excerpt_source source = { report->names, summary, &facts->curves, &facts->latest,
 					 query_extent(facts->query) };
 	size_t shown[PAGE_MAX_FINDINGS], count = 0;
+	bool is_cheap = reread_is_cheap(facts->query);
 	int status = 0;
 
 	for (size_t i = 0; i < summary->finding_count && count < PAGE_MAX_FINDINGS; i++)
@@ -161,10 +120,12 @@ static int excerpts_take(struct page_facts *facts, const struct report *report)
 	for (size_t i = 0; i < count && !status; i++)
 		status = excerpt_init(&facts->excerpts[facts->excerpt_count++], &source, shown[i],
 				      MIN(VISITS_IN_ALL / count, MAX_VISITS));
-	status = status ?: excerpts_reread(facts);
+	/* What cannot be read in parts is read only once for them all. */
+	for (size_t i = 0, step = is_cheap ? 1 : count; i < count && !status; i += step)
+		status = excerpts_reread(facts, (struct excerpt_list){ facts->excerpts + i, step });
 	for (size_t i = 0; i < count && !status; i++)
 		excerpt_finish(&facts->excerpts[i]);
-	return status;
+	return status || !is_cheap ? status : closeups_take(facts, &source);
 }
 
 /* The file's own name, without the directories, which are nobody else's business. */
@@ -195,17 +156,21 @@ int page_facts_finish(struct page_facts *facts, struct report *report)
 	int status;
 
 	curves_finish(&facts->curves, query_extent(facts->query));
-	status = facts->curves.status ?: facts->latest.status ?: excerpts_take(facts, report);
+	status = facts->curves.status ?: facts->latest.status ?: evidence_take(facts, report);
 	title_make(facts);
 	report->title = facts->title;
 	report->curves = &facts->curves;
 	report->excerpts = facts->excerpts;
 	report->excerpt_count = facts->excerpt_count;
+	report->closeups = facts->closeups;
+	report->closeup_count = facts->closeup_count;
 	return status;
 }
 
 void page_facts_release(struct page_facts *facts)
 {
+	for (size_t i = 0; i < facts->closeup_count; i++)
+		curves_release(&facts->closeups[i].curves);
 	for (size_t i = 0; i < facts->excerpt_count; i++)
 		excerpt_release(&facts->excerpts[i]);
 	latest_visits_release(&facts->latest);

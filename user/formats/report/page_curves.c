@@ -5,30 +5,40 @@
 #include "formats/report/page_parts.h"
 
 #define MARK_BYTES (40 << 10)
-#define CURVE_BYTES (400 << 10)
+#define CLOSEUP_BYTES (30 << 10)
+#define CURVE_BYTES (340 << 10)
 /* More would only slow the page down. */
 #define MAX_CURVE_BYTES (900 << 10)
 /* Rather than have fewer intervals, it leaves curves out. */
 #define FEWEST_INTERVALS 48
 
-/* The curves' buckets from @first on, with @joined of them in each of @count intervals. */
+/* The buckets of some curves from @first on, with @joined of them in each of @count intervals. */
 struct intervals {
+	const struct closeup *closeup; /* or NULL, for the whole report */
+	const struct curves *curves;
+	struct window span;
 	size_t first, joined, count;
 	int64_t origin, width;
 };
 
-static struct intervals intervals_of(const struct page *page, size_t joined)
+static struct intervals intervals_of(const struct page *page, const struct closeup *closeup,
+				     size_t joined)
 {
 	const struct report *report = page->report;
-	const struct curves *curves = report->curves;
-	struct intervals intervals = { .joined = joined, .width = curves->width * (int64_t)joined };
+	const struct curves *curves = closeup ? &closeup->curves : report->curves;
+	struct intervals intervals = { .closeup = closeup,
+				       .curves = curves,
+				       .span = { report->from, report->from + report->duration },
+				       .joined = joined,
+				       .width = curves->width * (int64_t)joined };
 
-	intervals.first = (report->from - page_time(page, curves->origin)) / curves->width;
+	if (closeup)
+		intervals.span = (struct window){ page_time(page, curves->window.from),
+						  page_time(page, curves->window.to) };
+	intervals.first = (intervals.span.from - page_time(page, curves->origin)) / curves->width;
 	intervals.origin =
 		page_time(page, curves->origin) + (int64_t)intervals.first * curves->width;
-	intervals.count =
-		MAX(report->from + report->duration - intervals.origin - 1, 0) / intervals.width +
-		1;
+	intervals.count = MAX(intervals.span.to - intervals.origin - 1, 0) / intervals.width + 1;
 	return intervals;
 }
 
@@ -45,62 +55,77 @@ static int64_t rounded(double value)
 	return value < 0 ? -code : code;
 }
 
-static struct curve_bucket interval_bucket(const struct curves *curves, const struct curve *curve,
-					   const struct intervals *intervals, size_t index)
+/* @curve is NULL if nothing happened in it. */
+static struct curve_bucket interval_bucket(const struct intervals *intervals,
+					   const struct curve *curve, size_t index)
 {
 	size_t first = intervals->first + index * intervals->joined;
 	struct curve_bucket bucket = { 0 };
 
-	for (size_t i = first; i < MIN(first + intervals->joined, curves->length); i++)
+	for (size_t i = first;
+	     curve && i < MIN(first + intervals->joined, intervals->curves->length); i++)
 		bucket = curve_bucket_join(bucket, curve->buckets[i]);
 	return bucket;
 }
 
-/* In seconds. The first and the last may be short. */
-static double interval_length(const struct report *report, const struct intervals *intervals,
-			      size_t index)
+/* The first and the last interval may be short. */
+static double interval_seconds(const struct intervals *intervals, size_t index)
 {
 	int64_t from = intervals->origin + (int64_t)index * intervals->width;
+	int64_t length =
+		MIN(from + intervals->width, intervals->span.to) - MAX(from, intervals->span.from);
 
-	return (double)MAX(MIN(from + intervals->width, report->from + report->duration) -
-				   MAX(from, report->from),
-			   1) /
-	       NS_PER_S;
+	return (double)MAX(length, 1) / NS_PER_S;
 }
 
-/* The means and the maxima are only of the intervals that have any. False if it does not fit. */
-static bool put_curve(struct page *page, const struct intervals *intervals, uint32_t stage,
-		      const struct curve_lane *lane)
+/* The means and the maxima are only of the intervals that have any. */
+static void put_columns(struct page_buffer *out, const struct intervals *intervals,
+			const struct curve *curve, bool is_gauge)
 {
 	int64_t timed[CURVES_MAX_BUCKETS], dropped[CURVES_MAX_BUCKETS], rates[CURVES_MAX_BUCKETS];
 	int64_t means[CURVES_MAX_BUCKETS], maxima[CURVES_MAX_BUCKETS];
-	const struct report *report = page->report;
-	const struct stage_curves *curves = curves_of(report->curves, stage);
-	size_t mark = page_mark(page->out), values = 0;
+	size_t values = 0;
 
 	for (size_t i = 0; i < intervals->count; i++) {
-		struct curve_bucket bucket = interval_bucket(
-			report->curves, lane ? lane->curve : curves->curve, intervals, i);
+		struct curve_bucket bucket = interval_bucket(intervals, curve, i);
 
-		timed[i] = curves->is_gauge ? !!bucket.timed : bucket.timed;
+		timed[i] = is_gauge ? !!bucket.timed : bucket.timed;
 		dropped[i] = bucket.dropped;
-		rates[i] = curves->is_gauge ?
-				   0 :
-				   rounded(bucket.flow / interval_length(report, intervals, i));
-		means[values] =
-			rounded(bucket.sum / (curves->is_gauge ? bucket.flow : bucket.timed));
-		maxima[values] = rounded(bucket.maximum);
-		values += !!bucket.timed;
+		rates[i] = is_gauge ? 0 : rounded(bucket.flow / interval_seconds(intervals, i));
+		if (!bucket.timed)
+			continue;
+		means[values] = rounded(bucket.sum / (is_gauge ? bucket.flow : bucket.timed));
+		maxima[values++] = rounded(bucket.maximum);
 	}
+	page_packed(out, NULL, timed, intervals->count);
+	page_packed(out, NULL, dropped, intervals->count);
+	page_packed(out, NULL, rates, intervals->count);
+	page_packed(out, NULL, means, values);
+	page_packed(out, NULL, maxima, values);
+}
+
+/* Of @stage, or of a @lane that it has in the whole report. False if it does not fit. */
+static bool put_curve(struct page *page, const struct intervals *intervals, uint32_t stage,
+		      const struct curve_lane *lane)
+{
+	const struct stage_curves *own = curves_of(intervals->curves, stage);
+	bool is_gauge = page->report->names->stages[stage].flags & STAGE_GAUGE;
+	size_t mark = page_mark(page->out);
+
+	/* A gauge that a close-up has no sample of still has a value, which only the whole knows.
+	 */
+	if (intervals->closeup &&
+	    (!closeup_has_stage(intervals->closeup, stage) || (is_gauge && !own)))
+		return true;
 	page_enter(page->out, NULL, '[');
 	page_integer(page->out, NULL, stage);
 	page_text(page->out, NULL,
-		  lane ? page_stream_name(report->names->streams[lane->stream]) : NULL);
-	page_packed(page->out, NULL, timed, intervals->count);
-	page_packed(page->out, NULL, dropped, intervals->count);
-	page_packed(page->out, NULL, rates, intervals->count);
-	page_packed(page->out, NULL, means, values);
-	page_packed(page->out, NULL, maxima, values);
+		  lane ? page_stream_name(page->report->names->streams[lane->stream]) : NULL);
+	put_columns(page->out, intervals,
+		    lane ? curves_find(intervals->curves, stage, lane->stream) :
+		    own	 ? own->curve :
+			   NULL,
+		    is_gauge);
 	page_leave(page->out, ']');
 	return page_keep(page->out, mark);
 }
@@ -132,23 +157,27 @@ static int64_t put_curves(struct page *page, const struct intervals *intervals)
 	return omitted;
 }
 
-static void put_intervals(struct page *page)
+static void put_intervals(struct page *page, const char *name, const struct closeup *closeup)
 {
 	struct page_buffer *out = page->out;
 	size_t mark = page_mark(out);
 
 	for (size_t joined = 1;; joined *= 2) {
-		struct intervals intervals = intervals_of(page, joined);
+		struct intervals intervals = intervals_of(page, closeup, joined);
 		int64_t omitted;
 
+		page_enter(out, name, '{');
+		page_integer(out, "from", intervals.span.from);
+		page_integer(out, "to", intervals.span.to);
 		page_integer(out, "origin", intervals.origin);
 		page_integer(out, "interval", intervals.width);
-		page_integer(out, "intervals", (int64_t)intervals.count);
+		page_integer(out, "count", (int64_t)intervals.count);
 		page_enter(out, "curves", '[');
 		omitted = put_curves(page, &intervals);
 		page_leave(out, ']');
-		page_integer(out, "omitted_curves",
-			     omitted + (int64_t)page->report->curves->uncharted_streams);
+		page_integer(out, "omitted",
+			     omitted + (int64_t)intervals.curves->uncharted_streams);
+		page_leave(out, '}');
 		if (!omitted || intervals.count < 2 * (size_t)FEWEST_INTERVALS)
 			return;
 		out->bytes.size = mark;
@@ -195,11 +224,28 @@ static void put_marks(struct page *page)
 	page_leave(out, ']');
 }
 
+/* Unlike the other parts, these would fill whatever is left, so each has a bound of its own too. */
+static void put_intervals_within(struct page *page, const char *name, const struct closeup *closeup,
+				 size_t bytes)
+{
+	size_t limit = page->out->limit;
+
+	page->out->limit = MIN(limit, page_mark(page->out) + bytes);
+	put_intervals(page, name, closeup);
+	page->out->limit = limit;
+}
+
 void page_curves(struct page *page)
 {
 	page_allow(page->out, MARK_BYTES);
 	put_marks(page);
+	page_enter(page->out, "closeups", '[');
+	for (size_t i = 0; i < page->report->closeup_count; i++) {
+		page_allow(page->out, CLOSEUP_BYTES);
+		put_intervals_within(page, NULL, &page->report->closeups[i],
+				     2 * (size_t)CLOSEUP_BYTES);
+	}
+	page_leave(page->out, ']');
 	page_allow(page->out, CURVE_BYTES);
-	page->out->limit = MIN(page->out->limit, page_mark(page->out) + MAX_CURVE_BYTES);
-	put_intervals(page);
+	put_intervals_within(page, "whole", NULL, MAX_CURVE_BYTES);
 }

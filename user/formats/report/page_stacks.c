@@ -9,7 +9,7 @@
 
 #include "formats/report/page_parts.h"
 
-#define STACK_BYTES (300 << 10)
+#define STACK_BYTES (240 << 10)
 #define FINEST_SHARE 0.0002
 /* Rather than leave out larger calls than this, it leaves out stages. */
 #define COARSEST_SHARE 0.01

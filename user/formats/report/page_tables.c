@@ -7,7 +7,7 @@
 #include "formats/report/gauge_text.h"
 #include "formats/report/page_parts.h"
 
-#define STAGE_BYTES (300 << 10)
+#define STAGE_BYTES (280 << 10)
 #define FOLDED_BYTES (60 << 10)
 #define EDGE_BYTES (30 << 10)
 #define STREAM_BYTES (150 << 10)

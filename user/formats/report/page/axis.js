@@ -9,11 +9,11 @@ const LEAST_DRAG = 8;
 const TICK_SPACING = 84;
 
 export class Axis {
-	// It can show from @start to @end, and no less than @shortest at once.
-	constructor(start, end, shortest) {
+	// It can show from @start to @end, and no less at once than shortestAt() gives for the time in the middle.
+	constructor(start, end, shortestAt) {
 		this.start = this.from = start;
 		this.end = this.to = Math.max(end, start + 1);
-		this.shortest = Math.min(shortest, this.end - start);
+		this.shortestAt = time => Math.min(shortestAt(time), this.end - start);
 		this.listeners = [];
 	}
 
@@ -21,12 +21,16 @@ export class Axis {
 		return this.to - this.from;
 	}
 
+	get shortest() {
+		return this.shortestAt((this.from + this.to) / 2);
+	}
+
 	get isWhole() {
 		return this.from === this.start && this.to === this.end;
 	}
 
 	show(from, to) {
-		const length = clamp(to - from, this.shortest, this.end - this.start);
+		const length = clamp(to - from, this.shortestAt((from + to) / 2), this.end - this.start);
 
 		this.from = clamp((from + to - length) / 2, this.start, this.end - length);
 		this.to = length === this.end - this.start ? this.end : this.from + length;

@@ -4,52 +4,43 @@
  * across its interval, and no line slopes, so nothing is drawn that was not measured.
  */
 import { Axis, drawTicks, makeZoomable } from './axis.js';
+import { closeups, wholeGrid } from './curves.js';
 import { data } from './data.js';
 import { fill, html, sized, svg, swatch } from './dom.js';
 import { clamp, formatMoment, greatest, multiples, roundStep, trimmed } from './format.js';
 import { findingMarks, gapMarks, joinMarks, stallMarks, touches } from './marks.js';
-import { stretchOf } from './curves.js';
 
 export const MARGINS = [56, 8];
 const TOP = 8, BOTTOM = 22;
 // Unless the reader chooses an interval, it is the shortest of which no more than this are in view.
 const MOST_INTERVALS = 100;
+const FEWEST_INTERVALS = 4;
 // A change of more than this share of the height is left unjoined, so that one slow frame is a point.
 const LARGEST_STEP = 0.3;
 const MOST_MARKS_TOLD = 4;
 
-export const timeAxis = new Axis(data.from, data.to, 4 * data.interval);
+export const timeAxis = new Axis(data.from, data.to,
+	time => FEWEST_INTERVALS * (closeups.find(grid => grid.holds({ from: time, to: time })) ?? wholeGrid).interval);
 
-// How many of the data's intervals may be shown as one, so that the result is a round time.
-export const JOININGS = [1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60].filter(count => {
-	const ns = count * data.interval;
-
-	return count === 1 || count < data.intervals / 2 &&
-		(/^(1|2|25|5)0*$/.test(ns) && ns <= 1e10 || [15, 30, 60, 120, 300, 600].includes(ns / 1e9) ||
-			!/^[125]0*$/.test(data.interval) && [2, 4, 8].includes(count));
-});
-
-// @joining is the reader's choice, or zero. @cursor is the index of an interval's first part.
+// @joining is the reader's choice for the whole grid, or zero. @cursor is a time, or null.
 export const chartState = { joining: 0, cursor: null, active: null, finding: null };
 const charts = new Set();
 
-export function currentJoining() {
-	return chartState.joining || (JOININGS.find(count =>
-		timeAxis.length / (count * data.interval) <= MOST_INTERVALS) ?? JOININGS.at(-1));
+// The intervals in which some curves are shown now: { grid, joining, length }.
+export function resolutionOf(curves) {
+	const hasThem = grid => grid.holds(timeAxis) && curves.every(curve => grid.packed.has(curve.key));
+	const grid = !chartState.joining && closeups.find(hasThem) || wholeGrid;
+	const joining = chartState.joining || (grid.joinings.find(count =>
+		timeAxis.length / (count * grid.interval) <= MOST_INTERVALS) ?? grid.joinings.at(-1));
+
+	return { grid, joining, length: joining * grid.interval };
 }
 
-function intervalAt(time) {
-	const joining = currentJoining();
-	const index = clamp(Math.ceil((time - data.origin) / data.interval) - 1, 0, data.intervals - 1);
+function visibleIntervals(curve, { grid, joining }) {
+	const last = grid.indexAt(timeAxis.to, joining), intervals = [];
 
-	return index - index % joining;
-}
-
-function visibleIntervals(curve) {
-	const joining = currentJoining(), last = intervalAt(timeAxis.to), intervals = [];
-
-	for (let first = intervalAt(timeAxis.from + 1); first <= last; first += joining)
-		intervals.push(curve.join(first, joining));
+	for (let first = grid.indexAt(timeAxis.from + 1, joining); first <= last; first += joining)
+		intervals.push(grid.join(curve, first, joining));
 	return intervals;
 }
 
@@ -120,9 +111,10 @@ function drawBands(x, floor) {
 }
 
 /*
- * @spec has a title, a height, and lines(), which gives [{ curve, name, colour }]. Its value() takes an
- * interval and gives a number or null, and tell() takes the same and gives words. format() is for the
- * axis. It may be isCount, for bars; isOfFrames, if only intervals with frames have values; or isLogarithmic.
+ * @spec has a title, a height, and lines(), which gives [{ curve, name, colour }]. Its resolution() is one of
+ * resolutionOf(). value() takes an interval and gives a number or null, and tell() takes the same and gives words.
+ * format() is for the axis.
+ * It may be isCount, for bars; isOfFrames, if only intervals with frames have values; or isLogarithmic.
  */
 class Chart {
 	constructor(spec) {
@@ -138,16 +130,17 @@ class Chart {
 			pointerleave: event => event.pointerType === 'mouse' && this.point(null),
 		}, this.picture, this.cursor, this.readout);
 		makeZoomable(this.surface, timeAxis, MARGINS, {
-			point: time => this.point(intervalAt(clamp(time, timeAxis.from + 1, timeAxis.to))),
+			point: time => this.point(clamp(time, timeAxis.from + 1, timeAxis.to)),
 			key: name => this.press(name),
-			anchor: () => chartState.cursor === null ? undefined : stretchOf(chartState.cursor, 1).from,
+			anchor: () => chartState.cursor ?? undefined,
 		});
 		sized(this.surface, width => this.draw(width));
 	}
 
 	draw(width) {
 		const { spec } = this, floor = spec.height - BOTTOM, right = width - MARGINS[1];
-		const lines = spec.lines().map(line => ({ ...line, intervals: visibleIntervals(line.curve) }))
+		const resolution = spec.resolution();
+		const lines = spec.lines().map(line => ({ ...line, intervals: visibleIntervals(line.curve, resolution) }))
 			.filter(line => !spec.isCount || line.intervals.some(spec.value));
 		const scale = valueScale(lines.flatMap(line => line.intervals.map(spec.value))
 			.filter(value => value !== null), spec);
@@ -163,8 +156,7 @@ class Chart {
 				runsOf(points, largestStep).map(run => drawRun(run, line.colour)));
 		};
 
-		this.x = x;
-		this.width = width;
+		Object.assign(this, { x, width, resolution });
 		fill(this.picture, drawBands(x, floor),
 			scale.ticks.map(value => [
 				svg('path', { class: 'rule', d: `M${MARGINS[0]} ${y(value)}H${right}` }),
@@ -174,14 +166,21 @@ class Chart {
 		this.drawCursor();
 	}
 
-	drawCursor() {
-		const stretch = chartState.cursor !== null && stretchOf(chartState.cursor, currentJoining());
+	stretchAt(time) {
+		const { grid, joining } = this.resolution;
 
-		this.cursor.hidden = !stretch || !this.x;
+		return grid.stretchOf(grid.indexAt(time, joining), joining);
+	}
+
+	drawCursor() {
+		const { cursor } = chartState;
+
+		this.cursor.hidden = cursor === null || cursor < timeAxis.from || cursor > timeAxis.to || !this.x;
 		this.readout.hidden = this.cursor.hidden || chartState.active !== this;
 		if (this.cursor.hidden)
 			return;
 
+		const stretch = this.stretchAt(cursor);
 		const left = this.x(stretch.from), right = this.x(stretch.to), isLeft = left > this.width / 2;
 
 		this.cursor.style.cssText = `left: ${left}px; width: ${Math.max(right - left, 1)}px; ` +
@@ -192,41 +191,41 @@ class Chart {
 	}
 
 	tell(stretch) {
-		const joining = currentJoining(), step = joining * data.interval;
+		const { grid, joining, length } = this.resolution, first = grid.indexAt(chartState.cursor, joining);
 		const marks = [...gapMarks, ...findingMarks.filter(mark => mark.finding.passing), ...stallMarks]
 			.filter(mark => touches(mark, stretch));
 		const texts = [...new Set(marks.map(mark => mark.text))];
-		const moment = time => formatMoment(time, (time - data.origin) % step ? step / 10 : step, data.to);
+		const moment = time => formatMoment(time, time % length ? length / 10 : length, data.to);
 
 		fill(this.readout, html('strong', {}, `${moment(stretch.from)} to ${moment(stretch.to)}`),
 			this.spec.lines().map(line => html('div', { class: 'reading' },
 				html('span', {}, swatch(line.colour), line.name),
-				html('b', {}, this.spec.tell(line.curve.join(chartState.cursor, joining))))),
+				html('b', {}, this.spec.tell(grid.join(line.curve, first, joining))))),
 			texts.slice(0, MOST_MARKS_TOLD).map(text => html('div', { class: 'mark-text' }, text)),
 			texts.length > MOST_MARKS_TOLD &&
 				html('div', { class: 'mark-text' }, `And ${texts.length - MOST_MARKS_TOLD} more`));
 	}
 
-	point(interval) {
-		chartState.cursor = interval;
-		chartState.active = interval === null ? null : this;
+	point(time) {
+		chartState.cursor = time;
+		chartState.active = time === null ? null : this;
 		for (const chart of charts)
 			chart.drawCursor();
 	}
 
 	// Past the edge of a zoomed axis, the axis follows.
 	moveCursor(steps) {
-		const joining = currentJoining(), from = chartState.cursor ?? intervalAt(timeAxis.from + 1);
-		const next = clamp(from + steps * joining, 0, intervalAt(data.to)), stretch = stretchOf(next, joining);
+		const { cursor } = chartState, isInView = cursor !== null && cursor > timeAxis.from && cursor <= timeAxis.to;
+		const time = clamp((isInView ? cursor : timeAxis.from + 1) + steps * this.resolution.length, data.from + 1, data.to);
 
-		this.point(next);
-		if (stretch.to <= timeAxis.from || stretch.from >= timeAxis.to)
-			timeAxis.pan((stretch.from + stretch.to - timeAxis.from - timeAxis.to) / 2 / timeAxis.length);
+		if (time <= timeAxis.from || time > timeAxis.to)
+			timeAxis.pan((time - timeAxis.from) / timeAxis.length - 0.5);
+		this.point(time);
 	}
 
 	press(key) {
 		const steps = new Map([['ArrowLeft', -1], ['ArrowRight', 1], ['PageUp', -10], ['PageDown', 10],
-			['Home', -data.intervals], ['End', data.intervals]]).get(key);
+			['Home', -Infinity], ['End', Infinity]]).get(key);
 
 		if (steps)
 			this.moveCursor(steps);
@@ -235,12 +234,6 @@ class Chart {
 		return Boolean(steps);
 	}
 }
-
-// The interval may have changed with the zoom.
-timeAxis.listeners.push(() => {
-	if (chartState.cursor !== null)
-		chartState.cursor -= chartState.cursor % currentJoining();
-});
 
 export function drawChart(spec, controls) {
 	const chart = new Chart(spec);

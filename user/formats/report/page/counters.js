@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The gauges: a chart for each that changes, on the axis of the others, and a table of the rest.
-import { drawChart, timeAxis } from './chart.js';
+import { drawChart, resolutionOf, timeAxis } from './chart.js';
 import { data } from './data.js';
 import { colourAt, disclosure, html, noRoomFor, redraw, table, tableRow } from './dom.js';
 import { counted, formatNumber } from './format.js';
@@ -10,6 +10,8 @@ import { curveOf } from './curves.js';
 const FIRST_COUNTERS = 8;
 
 const gaugeName = gauge => `${gauge.group}: ${gauge.name}`;
+const changingGauges = data.gauges.filter(gauge => gauge.changes && curveOf(gauge.id));
+const gaugeResolution = () => resolutionOf(changingGauges.map(gauge => curveOf(gauge.id)));
 
 function drawGauge(gauge) {
 	const [mean, least, most, last] = gauge.readings, scaled = value => formatNumber(value / gauge.divisor);
@@ -17,7 +19,7 @@ function drawGauge(gauge) {
 
 	return drawChart({
 		name: 'counter', title: gaugeName(gauge) + (gauge.unit && ` (${gauge.unit})`), height: 120,
-		lines: () => lines, format: formatNumber,
+		lines: () => lines, resolution: gaugeResolution, format: formatNumber,
 		value: interval => interval.mean === null ? null : interval.mean / gauge.divisor,
 		tell: interval => interval.mean === null ? 'no value' :
 			`mean ${scaled(interval.mean)}, ${scaled(interval.maximum)} at most`,
@@ -28,11 +30,11 @@ const gaugeTable = gauges => table(['Counter', 'Mean', 'Min', 'Max', 'Last', 'Un
 	gauges.map(gauge => tableRow(gaugeName(gauge), [...gauge.readings, gauge.unit])));
 
 function drawCounters() {
-	const changing = data.gauges.filter(gauge => gauge.changes && curveOf(gauge.id));
 	const uncharted = data.gauges.filter(gauge => gauge.changes && !curveOf(gauge.id));
-	const constant = data.gauges.filter(gauge => !gauge.changes), rest = changing.slice(FIRST_COUNTERS);
+	const constant = data.gauges.filter(gauge => !gauge.changes), rest = changingGauges.slice(FIRST_COUNTERS);
 	const panels = gauges => html('div', { class: 'panels wide' }, gauges.map(drawGauge));
-	const body = html('div', {}, changing.length > 0 && [drawAxisControls(), panels(changing.slice(0, FIRST_COUNTERS))],
+	const body = html('div', {},
+		changingGauges.length > 0 && [drawAxisControls(gaugeResolution), panels(changingGauges.slice(0, FIRST_COUNTERS))],
 		rest.length > 0 && disclosure(`${counted(rest.length, 'more counter')} that changed`, () => panels(rest)),
 		uncharted.length > 0 && disclosure(`${counted(uncharted.length, 'counter')} with no room for a chart`,
 			() => gaugeTable(uncharted)),

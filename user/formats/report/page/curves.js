@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
-// A curve is what one stage, one stream in a stage or one counter did in each interval.
+/*
+ * A curve is what one stage, one stream in a stage or one counter did in each interval of a grid. One
+ * grid covers the whole report, and a close-up has shorter intervals for the time around a finding.
+ */
 import { data, stageById, unpack } from './data.js';
-import { greatest, median, sum } from './format.js';
+import { clamp, greatest, median, sum } from './format.js';
 
 // The reverse of rounded() in page_curves.c.
 function unround(code) {
@@ -10,76 +13,86 @@ function unround(code) {
 	return code && Math.sign(code) * Number(`${size % 900 + 100}e${Math.floor(size / 900) - 5}`);
 }
 
-// The time that some intervals cover, of which the first and the last may be short.
-export function stretchOf(first, count) {
-	return { from: Math.max(data.origin + first * data.interval, data.from),
-		to: Math.min(data.origin + (first + count) * data.interval, data.to) };
-}
+const keyOf = (id, stream) => JSON.stringify([id, stream]);
+const isRoundTime = ns => /^(1|2|25|5)0*$/.test(ns) && ns <= 1e10 || [15, 30, 60, 120, 300, 600, 1800, 3600].includes(ns / 1e9);
 
-class Curve {
-	constructor([id, stream, ...columns]) {
-		this.id = id;
-		this.stream = stream;
-		this.columns = columns;
-		this.stage = stageById.get(id);
-		this.name = this.stage && this.stage.name + (stream === null ? '' : `, stream ${stream}`);
+class Grid {
+	constructor({ from, to, origin, interval, count, curves }) {
+		Object.assign(this, { from, to, origin, interval, count });
+		this.packed = new Map(curves.map(([id, stream, ...columns]) => [keyOf(id, stream), columns]));
+		this.unpacked = new Map();
+		// How many intervals may be shown as one: those that make a round time, or else doublings.
+		this.joinings = [1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60].filter(joining => joining === 1 ||
+			joining < count / 2 && (isRoundTime(joining * interval) || !isRoundTime(interval) && 8 % joining === 0));
 	}
 
-	// Unpacked when they are first needed.
-	get intervals() {
-		if (!this.unpacked) {
-			const [timed, dropped, rates, means, maxima] = this.columns.map(unpack);
+	holds({ from, to }) {
+		return this.from <= from && to <= this.to;
+	}
+
+	// The first of the @joining intervals that are shown as one at @time.
+	indexAt(time, joining) {
+		const index = clamp(Math.ceil((time - this.origin) / this.interval) - 1, 0, this.count - 1);
+
+		return index - index % joining;
+	}
+
+	// The first interval of a grid and its last may be short.
+	stretchOf(first, joining) {
+		return { from: Math.max(this.origin + first * this.interval, this.from),
+			to: Math.min(this.origin + (first + joining) * this.interval, this.to) };
+	}
+
+	intervalsOf(curve) {
+		if (!this.unpacked.has(curve)) {
+			const [timed, dropped, rates, means, maxima] = this.packed.get(curve.key).map(unpack);
 			let next = 0;
 
-			this.unpacked = timed.map((count, i) => ({
+			this.unpacked.set(curve, timed.map((count, i) => ({
 				timed: count,
 				dropped: dropped[i],
 				rate: unround(rates[i]),
 				mean: count ? unround(means[next]) : null,
 				maximum: count ? unround(maxima[next++]) : null,
-			}));
+			})));
 		}
-		return this.unpacked;
+		return this.unpacked.get(curve);
 	}
 
-	// So many intervals from @first on, as one.
-	join(first, count) {
-		const some = this.intervals.slice(first, first + count);
+	join(curve, first, joining) {
+		const some = this.intervalsOf(curve).slice(first, first + joining);
 		const timed = some.filter(each => each.timed), frames = sum(timed.map(each => each.timed));
-		const lengths = some.map((_, i) => stretchOf(first + i, 1)).map(({ from, to }) => to - from || 1);
+		const lengths = some.map((_, i) => this.stretchOf(first + i, 1)).map(({ from, to }) => to - from || 1);
 
 		return {
-			...stretchOf(first, count),
+			...this.stretchOf(first, joining),
 			dropped: sum(some.map(each => each.dropped)),
 			rate: sum(some.map((each, i) => each.rate * lengths[i])) / sum(lengths),
 			mean: frames ? sum(timed.map(each => each.mean * each.timed)) / frames : null,
 			maximum: frames ? Math.max(...timed.map(each => each.maximum)) : null,
 		};
 	}
-
-	// How far its latency rose over twice what it usually is, in ns, summed over the intervals.
-	get rise() {
-		if (this.knownRise === undefined) {
-			const means = unpack(this.columns[3]).map(unround), usual = median(means);
-
-			this.knownRise = sum(means.map(mean => Math.max(mean - 2 * usual, 0)));
-			this.usual = usual ?? 0;
-			this.peak = greatest(means);
-		}
-		return this.knownRise;
-	}
 }
 
-const allCurves = data.curves.map(columns => new Curve(columns));
-const curvesByKey = new Map(allCurves.map(curve => [JSON.stringify([curve.id, curve.stream]), curve]));
+export const wholeGrid = new Grid(data.whole);
+export const closeups = data.closeups.map(closeup => new Grid(closeup));
+
+const curvesByKey = new Map(data.whole.curves.map(([id, stream]) => {
+	const stage = stageById.get(id), key = keyOf(id, stream);
+
+	return [key, { key, stream, stage, name: stage && stage.name + (stream === null ? '' : `, stream ${stream}`) }];
+}));
 
 // Those of the stages and their streams.
-export const curves = allCurves.filter(curve => curve.stage);
+export const curves = [...curvesByKey.values()].filter(curve => curve.stage);
 
 // A stage with one stream has no curve for it beside its own. Undefined if the page has none.
-export function curveOf(id, stream = null) {
-	const alone = stageById.get(id)?.streamCount === 1;
+export const curveOf = (id, stream = null) => curvesByKey.get(keyOf(id, stream)) ??
+	(stageById.get(id)?.streamCount === 1 ? curvesByKey.get(keyOf(id, null)) : undefined);
 
-	return curvesByKey.get(JSON.stringify([id, stream])) ??
-		(alone ? curvesByKey.get(JSON.stringify([id, null])) : undefined);
+// Of its mean latencies: the usual one, the peak, and how far they rose over twice the usual, in all.
+export function trendOf(curve) {
+	const means = unpack(wholeGrid.packed.get(curve.key)[3]).map(unround), usual = median(means) ?? 0;
+
+	return { curve, usual, peak: greatest(means), rise: sum(means.map(mean => Math.max(mean - 2 * usual, 0))) };
 }

@@ -50,8 +50,8 @@ export class Flame {
 		this.surface = sized(html('div', { class: 'flame', tabindex: 0, role: 'group',
 			'aria-label': 'Flame graph. The arrow keys move between calls, and Enter zooms.',
 			keydown: event => this.press(event.key) && event.preventDefault() }), width => this.draw(width));
-		this.element = html('div', { class: 'flame-view' }, html('div', { class: 'controls' }, this.reset, this.matches),
-			this.surface, this.details);
+		this.element = html('div', { class: 'flame-view' }, this.surface,
+			html('div', { class: 'flame-foot' }, this.details, this.matches, this.reset));
 		this.tell(root);
 	}
 

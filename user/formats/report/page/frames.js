@@ -3,7 +3,7 @@
 import { Axis, drawTicks, makeZoomable, zoomButtons } from './axis.js';
 import { data, findings, inFlowOrder, isOfSpans, stageById, unpack } from './data.js';
 import { colourAt, fill, html, noRoomFor, note, redraw, sized, svg, swatch } from './dom.js';
-import { clamp, formatMoment, formatTime, greatest, groupBy, sum } from './format.js';
+import { clamp, counted, formatMoment, formatTime, greatest, groupBy, sum } from './format.js';
 import { gapMarks, joinMarks, stallMarks, touches } from './marks.js';
 
 // By enum frame_fate.
@@ -79,7 +79,7 @@ class FrameView {
 		this.colours = new Map([...groupBy(this.visits, visit => visit.stage)]
 			.map(([stage, visits]) => [stage, sum(visits.map(visit => visit.to - visit.from))])
 			.sort((a, b) => b[1] - a[1]).map(([stage], i) => [stage, colourAt(i)]));
-		this.axis = new Axis(excerpt.from, excerpt.to, 1e3);
+		this.axis = new Axis(excerpt.from, excerpt.to, () => 1e3);
 		this.chosen = null;
 		this.details = html('div', { class: 'details', role: 'status' });
 		this.showAround(finding);
@@ -103,13 +103,15 @@ class FrameView {
 		const left = x(visit.from), y = visit.row * lane.rowHeight;
 		const width = Math.max(x(visit.fate === 'ongoing' ? Infinity : visit.to) - left, 2);
 		const height = Math.max(lane.rowHeight - (lane.rowHeight > 4), 1);
-		const frame = visit.frame[1]?.replace(/^frame (at )?/, '');
+		const frame = visit.frame[1]?.replace(/^frame (at |with )?/, '');
 		const label = (frame ? [lane.stages.length > 1 && `${visit.stage.label} ${frame}`, frame] : [visit.stage.label])
 			.find(text => text && width > 7 * text.length + 6);
 		const isDim = this.chosen && (isOfSpans ? visit.stage !== this.chosen.stage : visit.frame !== this.chosen.frame);
+		// An outline would cover a thin bar.
+		const kinds = ['visit', height >= 8 && visit.fate, isDim && 'dim', visit === this.chosen && 'chosen'];
 
 		return [
-			svg('rect', { class: `visit ${visit.fate}${isDim ? ' dim' : ''}${visit === this.chosen ? ' chosen' : ''}`,
+			svg('rect', { class: kinds.filter(Boolean).join(' '),
 				x: left, y, width, height, style: `fill: ${this.colours.get(visit.stage)}` }),
 			height >= 14 && label && !isDim &&
 				svg('text', { class: 'on-bar', x: left + 4, y: y + height - 4.5 }, label),
@@ -197,13 +199,15 @@ class FrameView {
 
 	drawLane(lane) {
 		const isOfOne = lane.name.startsWith('Held in ') && !isOfSpans;
+		const inside = lane.visits.filter(visit => visit.fate === 'ongoing').length;
 		const names = isOfSpans ? [] : lane.stages.slice(0, MOST_NAMES);
 
 		lane.picture = svg('svg', { height: lane.height, 'aria-hidden': true });
 		return html('div', { class: 'lane' }, html('div', { class: 'lane-name' },
 			html('strong', {}, isOfOne && swatch(this.colours.get(names[0])), lane.name),
 			!isOfOne && names.map(stage => html('span', {}, swatch(this.colours.get(stage)), stage.label)),
-			names.length === MOST_NAMES && lane.stages.length > MOST_NAMES && `and ${lane.stages.length - MOST_NAMES} more`),
+			names.length === MOST_NAMES && lane.stages.length > MOST_NAMES && `and ${lane.stages.length - MOST_NAMES} more`,
+			inside > 0 && html('span', { class: 'lost' }, `${counted(inside, isOfSpans ? 'span' : 'frame')} had not left`)),
 		lane.picture);
 	}
 

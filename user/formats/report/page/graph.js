@@ -71,12 +71,20 @@ function layOut(nodes, chain) {
 	return parts.sort((a, b) => b.includes(chain.at(-1)) - a.includes(chain.at(-1)));
 }
 
-function drawNode(node, chain, isFault, chart) {
+// Those that take turns are all at fault, and none waits for another.
+function roleOf(node, chain, finding) {
+	if (!chain.includes(node))
+		return '';
+	if (!finding.fault)
+		return 'named';
+	return finding.cause === 'shared' || node.stages.includes(finding.stage) ? 'culprit' : 'waiting';
+}
+
+function drawNode(node, chain, finding, chart) {
 	const rows = [...node.rows], isQueue = row => stageById.get(row.id)?.kind === 'queue' && !row.cells.utilization;
 	const main = rows.find(row => row.bottleneck) ?? rows.find(row => !isQueue(row)) ?? rows[0];
 	const queue = rows.find(row => row !== main && isQueue(row)), busy = parseCell(main.cells.utilization);
 	const has = cell => parseCell(cell) !== null, place = chain.indexOf(node);
-	const role = place < 0 ? '' : place < chain.length - 1 ? ' waiting' : isFault ? ' culprit' : ' named';
 	const facts = [
 		has(main.cells.latency) && `${isQueue(main) ? 'waits ' : ''}${main.cells.latency}`,
 		queue && has(queue.cells.latency) && `waits ${queue.cells.latency}`,
@@ -84,7 +92,7 @@ function drawNode(node, chain, isFault, chart) {
 		busy !== null && `${main.cells.utilization} busy`,
 	];
 
-	node.element = html('button', { type: 'button', class: `node${role}`, title: 'Chart it',
+	node.element = html('button', { type: 'button', class: `node ${roleOf(node, chain, finding)}`, title: 'Chart it',
 		style: `--step: ${node.step + 1}; --lane: ${node.lane + 1}`,
 		click: () => chart(node.stages.map(stage => curveOf(stage.id)).filter(Boolean)) },
 	chain.length > 1 && place >= 0 && html('span', { class: 'badge' }, `${place + 1}`),
@@ -97,9 +105,10 @@ function drawNode(node, chain, isFault, chart) {
 
 // Points are [along the flow, across it], so that one drawing serves both directions.
 function drawArrows(part, chain, isDown) {
+	const sides = (start, length, side, breadth) =>
+		({ start, end: start + length, side, far: side + breadth, middle: side + breadth / 2 });
 	const box = ({ element: { offsetLeft, offsetTop, offsetWidth, offsetHeight } }) => isDown ?
-		{ start: offsetTop, end: offsetTop + offsetHeight, side: offsetLeft, middle: offsetLeft + offsetWidth / 2 } :
-		{ start: offsetLeft, end: offsetLeft + offsetWidth, side: offsetTop, middle: offsetTop + offsetHeight / 2 };
+		sides(offsetTop, offsetHeight, offsetLeft, offsetWidth) : sides(offsetLeft, offsetWidth, offsetTop, offsetHeight);
 	const at = (along, across) => isDown ? `${across} ${along}` : `${along} ${across}`;
 
 	function drawEdge(from, to, isDeclared) {
@@ -108,12 +117,16 @@ function drawArrows(part, chain, isDown) {
 				`${at(to.start - 1, to.middle)}m${at(-5, -4)}l${at(5, 4)}l${at(-5, 4)}` });
 	}
 
+	// Over the top between neighbours in one lane, and otherwise from the side of one to that of the other.
 	function drawWait(from, to) {
-		const shift = Math.sign(to.start - from.start) * 10, side = Math.min(from.side, to.side) - 22;
+		const shift = Math.sign(to.start - from.start) * 10;
 		const start = (from.start + from.end) / 2 + shift, end = (to.start + to.end) / 2 - shift;
+		const [leaves, enters] = to.side > from.far ? [1, -1] : to.far < from.side ? [-1, 1] : [-1, -1];
+		const first = leaves > 0 ? from.far : from.side, last = (enters > 0 ? to.far : to.side) + 2 * enters;
 
-		return svg('path', { class: 'wait', d: `M${at(start, from.side)}C${at(start, side)} ${at(end, side)} ` +
-			`${at(end, to.side - 2)}m${at(-4, -6)}l${at(4, 6)}l${at(4, -6)}` });
+		return svg('path', { class: 'wait', d: `M${at(start, first)}C${at(start, first + 20 * leaves)} ` +
+			`${at(end, last + 20 * enters)} ${at(end, last)}` +
+			`m${at(-4, 6 * enters)}l${at(4, -6 * enters)}l${at(4, 6 * enters)}` });
 	}
 
 	return [part.map(node => [...node.links].map(([input, isDeclared]) => drawEdge(box(input), box(node), isDeclared))),
@@ -122,7 +135,7 @@ function drawArrows(part, chain, isDown) {
 
 function drawPart(part, chain, finding, chart) {
 	const arrows = svg('svg', { 'aria-hidden': true }), waits = finding?.cause === 'shared' ? [] : chain;
-	const grid = html('div', { class: 'flow' }, arrows, part.map(node => drawNode(node, chain, finding?.fault, chart)));
+	const grid = html('div', { class: 'flow' }, arrows, part.map(node => drawNode(node, chain, finding, chart)));
 	const holder = html('div', { class: 'flow-holder' }, grid);
 
 	return sized(holder, width => {
@@ -148,7 +161,7 @@ function describeChain(chain, finding) {
 }
 
 function drawGraph(finding, chart) {
-	const named = [...finding?.chain ?? [], ...finding?.stage && !finding.chain.length ? [finding.stage] : []];
+	const named = [...finding?.chain ?? [], finding?.stage].filter(Boolean);
 	const { nodes, nodeOf } = makeNodes(new Set(finding?.fault ? named.flatMap(stagesOfModule) : []));
 	const chain = [...new Set(named.map(stage => nodeOf.get(stage)).filter(Boolean))];
 	const parts = layOut(nodes, chain), omitted = graphed.filter(stage => !nodeOf.get(stage)).length;
@@ -159,7 +172,7 @@ function drawGraph(finding, chart) {
 	return [describeChain(chain, finding),
 		drawParts(joined.slice(0, shown)),
 		rest.length > 0 && disclosure(counted(rest.length, 'more branch', 'es'), () => drawParts(rest)),
-		alone.length > 0 && html('div', { class: 'unlinked' }, alone.map(([node]) => drawNode(node, chain, finding?.fault, chart))),
+		alone.length > 0 && html('div', { class: 'unlinked' }, alone.map(([node]) => drawNode(node, chain, finding, chart))),
 		note('Each box has a module\u2019s mean latency, rate and busy time. Press it to chart it. ',
 			nodes.some(node => [...node.links.values()].some(isDeclared => !isDeclared)) &&
 				'A dashed arrow is inferred from the order in which frames passed the stages.'),

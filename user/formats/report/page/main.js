@@ -31,7 +31,7 @@ function showFinding(finding, isChosen) {
 			section.show?.(finding, isChosen);
 	shownFinding = finding;
 	for (const subject of main.querySelectorAll('.subject'))
-		fill(subject, findings.length > 1 && [html('span', { class: 'badge' }, `${finding.number}`), finding.headline]);
+		fill(subject, findings.length > 1 && `For finding ${finding.number}. ${finding.headline}`);
 }
 
 function goTo(address) {

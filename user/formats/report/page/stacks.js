@@ -47,6 +47,9 @@ function drawComparison(flame) {
 	const { slowest, usual } = flame;
 	const slowRoot = readTree(slowest, flame.names, 'a slow frame');
 	const usualRoot = readTree(usual, flame.names, 'a usual frame');
+
+	compareCalls(slowRoot, usualRoot);
+
 	const whole = Math.max(slowRoot.total, usualRoot.total), extra = call => Math.max(1 - call.usual / call.total, 0) || 0;
 	const pair = [
 		new Flame(slowRoot, { whole, colour: call => `hsl(4 ${85 * extra(call)}% ${86 - 14 * extra(call)}%)`,
@@ -55,7 +58,6 @@ function drawComparison(flame) {
 		new Flame(usualRoot, { whole, colour: () => 'hsl(4 0% 86%)' }),
 	];
 
-	compareCalls(slowRoot, usualRoot);
 	shownFlames.push(...pair);
 	return html('div', { class: 'comparison' }, html('h3', {}, 'What the slowest 1% of frames did'),
 		html('p', {}, `The slowest 1% (${counted(Math.round(slowest.frames), 'frame')}) took `,

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 // "Over time": the latency, rate and drops of the stages and streams that the reader chooses.
 import { drawTicks, zoomButtons } from './axis.js';
-import { JOININGS, MARGINS, chartState, currentJoining, drawChart, timeAxis } from './chart.js';
+import { MARGINS, chartState, drawChart, resolutionOf, timeAxis } from './chart.js';
+import { curveOf, curves, trendOf, wholeGrid } from './curves.js';
 import { data, isOfSpans, stages, stagesOfModule } from './data.js';
 import { COLOUR_COUNT, button, checkbox, colourAt, fill, html, menu, noRoomFor, note, redraw, sized, svg, swatch } from './dom.js';
 import { clamp, formatCount, formatMoment, formatNumber, formatTime, greatest, parseCell, sum, trimmed } from './format.js';
 import { findingMarks, gapMarks, joinMarks, knownRate, stallMarks, touches } from './marks.js';
-import { curveOf, curves } from './curves.js';
 
 const FIRST_LINES = 5;
 const MOST_OFFERED = 40;
@@ -23,6 +23,7 @@ const timelineBody = html('div');
 
 const chartedLines = () => [...charted].map(([curve, colour]) =>
 	({ curve, name: curve.name, colour: colourAt(colour) }));
+const chartedResolution = () => resolutionOf([...charted.keys()]);
 
 // When there is no colour left, the oldest line gives its own up.
 function addLine(curve) {
@@ -43,7 +44,7 @@ function linesChanged() {
 		linesChanged();
 		timelineBody.querySelector('.picker input').focus({ preventScroll: true });
 	}, { class: 'chip', 'aria-label': `Remove ${line.name}` })));
-	redraw(timelineBody);
+	timeAxis.changed();
 }
 
 export function chartCurves(list) {
@@ -67,12 +68,13 @@ function curvesOfFinding(finding) {
 function notableCurves() {
 	const own = curves.filter(curve => curve.stream === null && curve.stage.kind !== 'overall');
 	const drops = curve => parseCell(curve.stage.cells.dropped) ?? 0;
-	const risen = own.filter(curve => curve.rise > 0).sort((a, b) => b.rise - a.rise);
+	const trends = own.map(trendOf);
 	// A rise that would not show beside the slowest stage is of no interest.
-	const visible = greatest(own.map(curve => curve.usual)) / 4;
+	const visible = greatest(trends.map(trend => trend.usual)) / 4;
+	const risen = trends.filter(trend => trend.rise > 0 && trend.peak >= visible).sort((a, b) => b.rise - a.rise);
 
 	return [...own.filter(drops).sort((a, b) => drops(b) - drops(a)).slice(0, 1),
-		...risen.filter(curve => curve.peak >= visible).slice(0, 3), ...own];
+		...risen.slice(0, 3).map(trend => trend.curve), ...own];
 }
 
 function chartFinding(finding, isAlone) {
@@ -84,7 +86,7 @@ function chartFinding(finding, isAlone) {
 			if (own.size < FIRST_LINES)
 				own.add(curve);
 	chartState.finding = finding;
-	chartCurves([...own]);
+	[...own].forEach(addLine);
 }
 
 function drawPicker() {
@@ -166,13 +168,13 @@ function drawMarkLanes() {
 }
 
 // The zoom, and the interval in words. The counters have the same.
-export function drawAxisControls() {
+export function drawAxisControls(resolution) {
 	const state = html('span', { class: 'axis-state' });
 	const update = () => {
-		const step = currentJoining() * data.interval, moment = time => formatMoment(time, data.interval, data.to);
+		const { grid, length } = resolution(), moment = time => formatMoment(time, grid.interval, data.to);
 
 		fill(state, `${moment(timeAxis.from)} to ${moment(timeAxis.to)}, in intervals of `,
-			html('strong', {}, trimmed(formatTime(step))));
+			html('strong', {}, trimmed(formatTime(length))));
 	};
 
 	timeAxis.listeners.push(update);
@@ -182,8 +184,8 @@ export function drawAxisControls() {
 
 function drawLatencyChart(unit) {
 	const spec = {
-		name: 'latency', title: 'Latency', height: 200, lines: chartedLines, format: formatTime, isOfFrames: true,
-		figure: 'maximum',
+		name: 'latency', title: 'Latency', height: 200, lines: chartedLines, resolution: chartedResolution,
+		format: formatTime, isOfFrames: true, figure: 'maximum',
 		value: interval => interval[spec.figure],
 		tell: interval => interval.mean === null ? `no ${unit} ${interval.rate ? 'timed' : 'ended'}` :
 			`${formatTime(interval.maximum)} at most, mean ${formatTime(interval.mean)}`,
@@ -201,7 +203,7 @@ function drawLatencyChart(unit) {
 
 // A drop counts in its pipeline as a whole too, which gets no second mark for it.
 function droppingLines() {
-	const lines = chartedLines(), dropsOf = line => sum(line.curve.intervals.map(each => each.dropped));
+	const lines = chartedLines(), dropsOf = line => sum(wholeGrid.intervalsOf(line.curve).map(each => each.dropped));
 	const inStages = whole => sum(lines.filter(({ curve: { stage } }) =>
 		stage.kind !== 'overall' && stage.pipeline === whole.pipeline).map(dropsOf));
 
@@ -215,20 +217,21 @@ function drawCharts() {
 	return [
 		drawLatencyChart(unit),
 		drawChart({ name: 'rate', title: isOfSpans ? 'Spans a second' : 'Frames a second', height: 150,
-			lines: chartedLines, format: formatNumber, value: knownRate,
+			lines: chartedLines, resolution: chartedResolution, format: formatNumber, value: knownRate,
 			tell: interval => knownRate(interval) === null ? 'not known' : formatNumber(interval.rate) }),
 		hasDrops && drawChart({ name: 'drops', title: 'Frames dropped in each interval', height: 110, isCount: true,
-			lines: droppingLines, format: formatNumber, value: interval => interval.dropped,
+			lines: droppingLines, resolution: chartedResolution, format: formatNumber,
+			value: interval => interval.dropped,
 			tell: interval => formatCount(interval.dropped) }),
 	];
 }
 
 function drawTimeline() {
-	const intervals = JOININGS.map(count => trimmed(formatTime(count * data.interval)));
-	const controls = drawAxisControls();
+	const intervals = wholeGrid.joinings.map(count => trimmed(formatTime(count * wholeGrid.interval)));
+	const controls = drawAxisControls(chartedResolution);
 
 	controls.append(menu('Interval', ['follows the zoom', ...intervals], index => {
-		chartState.joining = JOININGS[index - 1] ?? 0;
+		chartState.joining = wholeGrid.joinings[index - 1] ?? 0;
 		timeAxis.changed();
 	}));
 	timeAxis.listeners.push(() => redraw(timelineBody));
@@ -238,7 +241,7 @@ function drawTimeline() {
 			'A latency is drawn where its frame ended, and a line breaks where none did. ',
 			stallMarks.length > 0 && 'A red band is a stall. ',
 			gapMarks.length > 0 && 'A grey band is a gap of the tracer, and not the pipeline\u2019s doing.'),
-		noRoomFor(data.omitted_curves, 'more line', ': choose some with --module or --stream'));
+		noRoomFor(data.whole.omitted, 'more line', ': choose some with --module or --stream'));
 }
 
 export const timelineSection = {
@@ -249,12 +252,13 @@ export const timelineSection = {
 	draw: drawTimeline,
 	// As the page opens it shows all of the time, and whatever else stands out.
 	show(finding, isChosen) {
-		const margin = finding && Math.max(FINDING_MARGIN * (finding.to - finding.from), 4 * data.interval);
-
 		chartFinding(finding, isChosen);
-		if (isChosen && finding.passing)
-			timeAxis.show(finding.from - margin, finding.to + margin);
-		else if (isChosen)
-			timeAxis.reset();
+		if (isChosen) {
+			const margin = !finding.passing ? Infinity :
+				Math.max(FINDING_MARGIN * (finding.to - finding.from), timeAxis.shortestAt(finding.from));
+
+			timeAxis.show(Math.max(finding.from - margin, data.from), Math.min(finding.to + margin, data.to));
+		}
+		linesChanged();
 	},
 };

@@ -108,7 +108,7 @@ function drawSlowFrame(frame, chart) {
 	const lines = readLines(frame.lines), [slowest] = data.slowest;
 	const worst = lines.filter(line => line.stage).sort((a, b) => b.length - a.length)[0];
 	const showTime = () => {
-		const margin = Math.max(frame.to - frame.from, 10 * data.interval);
+		const margin = Math.max(frame.to - frame.from, 2 * timeAxis.shortestAt(frame.to));
 
 		timeAxis.show(frame.from - margin, frame.to + margin);
 		chart([curveOf(worst?.stage.id)].filter(Boolean));
