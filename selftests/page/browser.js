@@ -40,6 +40,10 @@ const FIREFOX_SETTINGS = {
 	// Each further process costs half a second.
 	'dom.ipc.processPrelaunch.enabled': false,
 	'fission.autostart': false,
+	'browser.sessionhistory.max_total_viewers': 0,
+	'places.history.enabled': false,
+	'ui.prefersReducedMotion': 1,
+	'ui.caretBlinkTime': 0,
 };
 
 // Requests and their answers, which both protocols match by an id.
@@ -79,7 +83,8 @@ class Chromium extends Browser {
 	static async start(profile) {
 		const browser = new Chromium(spawn('chromium', ['--headless', '--disable-gpu', '--disable-quic', '--no-first-run',
 			'--disable-sync', '--disable-background-networking', '--disable-component-update', '--disable-extensions',
-			'--host-resolver-rules=MAP * ~NOTFOUND', '--no-proxy-server', '--hide-scrollbars', '--no-startup-window',
+			'--host-resolver-rules=MAP * ^NOTFOUND', '--no-proxy-server', '--hide-scrollbars', '--no-startup-window',
+			'--disable-back-forward-cache', '--disable-features=SpareRendererForSitePerProcess,WebUIOmniboxPopup',
 			'--remote-debugging-pipe', `--user-data-dir=${profile}`, ...process.getuid() ? [] : ['--no-sandbox']],
 		{ stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'] }));
 		let unread = '';
@@ -171,7 +176,7 @@ class Firefox extends Browser {
 			.map(([name, value]) => `user_pref("${name}", ${JSON.stringify(value)});\n`).join(''));
 
 		const browser = new Firefox(spawn('firefox-esr',
-			['--headless', '--no-remote', '--profile', profile, '--remote-debugging-port', '0', 'about:blank'],
+			['--headless', '--no-remote', '--kiosk', '--profile', profile, '--remote-debugging-port', '0', 'about:blank'],
 			{ stdio: ['ignore', 'ignore', 'pipe'],
 				env: { ...process.env, HOME: profile, MOZ_REMOTE_SETTINGS_DEVTOOLS: '1' } }));
 		const address = await new Promise((resolve, reject) => {

@@ -12,7 +12,8 @@ const expectNear = (actual, expected, tolerance) => assert.ok(Math.abs(actual - 
 const textOf = name => fs.readFileSync(`${name}.txt`, 'utf8');
 
 // In seconds, if it is a time.
-const valueOf = label => parseFloat(label) * ({ us: 1e-6, ms: 1e-3 }[label.split(' ')[1]] ?? 1);
+const valueOf = label => label.split(':').reduce((sum, part) => 60 * sum + parseFloat(part), 0) *
+	({ us: 1e-6, ms: 1e-3 }[label.split(' ')[1]] ?? 1);
 
 // A function from a pixel to a value, by two labels of an axis.
 const scaleOf = ([a, b]) => pixel => valueOf(a.text) + (pixel - a.at) * (valueOf(b.text) - valueOf(a.text)) / (b.at - a.at);
@@ -58,6 +59,8 @@ function levelAt(shapes, seconds) {
 const readout = page => page.see('texts(".readout:not([hidden]) > *")');
 const axisState = async page => (await page.see('texts(".axis-state")'))[0];
 const legend = page => page.see('texts(".chip span:nth-child(2)")');
+const callShares = page => page.see(`Object.fromEntries([...one('.flame').children].map(call =>
+	[call.textContent, Math.round(100 * box(call).width / box(one('.flame')).width)]))`);
 const tableRows = page => page.see(`all('#stages tbody tr').map(row =>
 	[row.querySelector('.label').textContent, ...[...row.querySelectorAll('td')].map(cell => cell.textContent)])`);
 
@@ -97,6 +100,17 @@ module.exports = {
 		// The time that the tracer lost is not a rate of zero.
 		assert.deepEqual([1, 3.5, 6.5, 9.5, 12, 12.7].map(time => Math.abs(Math.round(levelAt(rates, time)))),
 			[25, 0, 25, 0, 25, NaN]);
+	},
+
+	async 'a stall of a second in ten minutes has a close-up that shows its gap'(page) {
+		await page.open('long', WIDE);
+		assert.match(await axisState(page), /^0:00:00 to 0:10:00, in intervals of 10 s$/);
+		await page.click('one(".evidence a", "When it happened")');
+		assert.match(await axisState(page), /^0:04:59.\d+ to 0:05:01.\d+, in intervals of 50 ms$/);
+
+		const { shapes } = await readChart(page, 'rate', 'detect');
+
+		assert.deepEqual([299.9, 300.5, 301.2].map(time => Math.abs(Math.round(levelAt(shapes, time)))), [10, 0, 10]);
 	},
 
 	async 'a steady rate is flat at every zoom, and one drop is one mark'(page) {
@@ -245,15 +259,13 @@ module.exports = {
 	},
 
 	async 'a flame graph zooms and searches, and shows what only the slowest frames did'(page) {
-		const shares = () => page.see(`Object.fromEntries([...one('.flame').children].map(call =>
-			[call.textContent, Math.round(100 * box(call).width / box(one('.flame')).width)]))`);
-
 		await page.open('stacks', WIDE);
 		await page.click('one(".evidence a", "Flame graph")');
 		// 2,400, 800 and 168 ms.
-		assert.deepEqual(await shares(), { detect: 100, main: 100, 'run<b>': 76, infer: 71, collect_garbage: 5, read_file: 24 });
+		assert.deepEqual(await callShares(page),
+			{ detect: 100, main: 100, 'run<b>': 76, infer: 71, collect_garbage: 5, read_file: 24 });
 		await page.click('one(".call", "run<b>")');
-		assert.deepEqual(await shares(), { detect: 100, main: 100, 'run<b>': 100, infer: 93, collect_garbage: 7 });
+		assert.deepEqual(await callShares(page), { detect: 100, main: 100, 'run<b>': 100, infer: 93, collect_garbage: 7 });
 		await page.press('ArrowDown', 'Enter');
 		assert.match((await page.see('texts(".flame-view .details")'))[0], /^infer \(shop\) 2.40 s, 71% of all/);
 		await page.click('one(".flame-view button", "Zoom out")');
@@ -272,13 +284,18 @@ module.exports = {
 		expectNear(usual / slow, 8 / 50, 0.01);
 		await page.see('one("#flame select").focus()');
 		await page.press('End');
-		assert.deepEqual(await shares(), { show: 100, main: 100, paint: 100 });
+		assert.deepEqual(await callShares(page), { show: 100, main: 100, paint: 100 });
 	},
 
 	async 'a framework\'s trace opens with what took the time, and has a flame graph'(page) {
 		await page.open('spans', WIDE);
 		assert.equal(await page.see('one("section").id'), 'stages');
-		assert.deepEqual(await page.see('[...new Set(all(".visit").map(each => each.getAttribute("y")))].length'), 3);
+		assert.deepEqual((await page.see('texts("#stages thead th")')).slice(0, 6),
+			['Span', 'Own', 'Own share', 'Total', 'Total share', 'Calls']);
+		assert.deepEqual((await tableRows(page)).map(row => row.slice(0, 6).join(' ')),
+			['hot 50.0 ms 50% 60.0 ms 60% 10', 'main 40.0 ms 40% 100 ms 100% 1', 'leaf 10.0 ms 10% 10.0 ms 10% 10']);
+		assert.deepEqual(Object.entries(await callShares(page)).slice(1), [['main', 100], ['hot', 60], ['leaf', 10]]);
+		assert.equal(await page.see('new Set(all(".visit").map(each => each.getAttribute("y"))).size'), 3);
 	},
 
 	async 'at 390 px, labels keep their size, bars their width, and figures their names'(page) {

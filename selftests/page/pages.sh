@@ -28,6 +28,19 @@ hang_script() {
 	}'
 }
 
+# Ten frames a second for ten minutes, but none between 300 s and 301.2 s.
+long_script() {
+	awk 'BEGIN {
+		print "stage shop detect PROCESS 8"
+		for (i = 1; i <= 6000; i++) {
+			if (i <= 3000 || i >= 3012)
+				print 100 * i "ms span 0 door", i, "2ms"
+			if (i % 100 == 0)
+				print i / 10, "tick"
+		}
+	}'
+}
+
 # 160 frames a second for 7.3 s, and at 3.05 s one more, which is dropped.
 steady_script() {
 	awk 'BEGIN {
@@ -138,7 +151,7 @@ page_of() {
 make_pages() {
 	local name
 
-	for name in hang steady many_stages stacks; do
+	for name in hang long steady many_stages stacks; do
 		"${name}_script" | make_dump >$name.stg
 		page_of $name $name.stg
 	done

@@ -9,22 +9,7 @@
 /* To either side of the focus. */
 #define MAX_REACH (5 * NS_PER_S)
 
-struct excerpt_visit excerpt_visit_of(const struct visit *visit)
-{
-	bool moved = visit->opened.seen && visit->opened.thread != visit->thread;
-	int64_t begin = visit->timed ? visit->begin : visit->end;
-
-	return (struct excerpt_visit){ .begin = MIN(begin, visit->end),
-				       .end = visit->end,
-				       .key = visit->key,
-				       .stage = visit->stage,
-				       .stream = visit->stream,
-				       .thread = moved ? 0 : visit->thread,
-				       .fate = visit->fate,
-				       .timed = visit->timed };
-}
-
-void latest_visits_add(struct latest_visits *latest, const struct visit *visit)
+void latest_visits_add(struct latest_visits *latest, const struct excerpt_visit *visit)
 {
 	struct excerpt_visit *slot;
 
@@ -39,7 +24,7 @@ void latest_visits_add(struct latest_visits *latest, const struct visit *visit)
 	slot = &latest->ring[latest->count % LATEST_VISITS];
 	if (latest->count++ >= LATEST_VISITS)
 		latest->forgotten_until = MAX(latest->forgotten_until, slot->end);
-	*slot = excerpt_visit_of(visit);
+	*slot = *visit;
 }
 
 void latest_visits_release(struct latest_visits *latest)

@@ -38,9 +38,22 @@ struct excerpt {
 	size_t count, wanted;
 };
 
-struct excerpt_visit excerpt_visit_of(const struct visit *visit);
+static inline struct excerpt_visit excerpt_visit_of(const struct visit *visit)
+{
+	bool moved = visit->opened.seen && visit->opened.thread != visit->thread;
+	int64_t begin = visit->timed ? visit->begin : visit->end;
 
-void latest_visits_add(struct latest_visits *latest, const struct visit *visit);
+	return (struct excerpt_visit){ .begin = MIN(begin, visit->end),
+				       .end = visit->end,
+				       .key = visit->key,
+				       .stage = visit->stage,
+				       .stream = visit->stream,
+				       .thread = moved ? 0 : visit->thread,
+				       .fate = visit->fate,
+				       .timed = visit->timed };
+}
+
+void latest_visits_add(struct latest_visits *latest, const struct excerpt_visit *visit);
 void latest_visits_release(struct latest_visits *latest);
 
 /* What an excerpt is chosen from. */

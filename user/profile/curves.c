@@ -64,6 +64,7 @@ static void curves_widen(struct curves *curves)
 								      curve->buckets[2 * i + 1]) :
 						    (struct curve_bucket){ 0 };
 	curves->width *= 2;
+	curves->recent = (struct window){ 0 };
 	curves->used = (curves->used + 1) / 2;
 }
 
@@ -83,6 +84,7 @@ static void curves_reach_back(struct curves *curves, int64_t time)
 	}
 	curves->origin -= (int64_t)count * curves->width;
 	curves->used += count;
+	curves->recent = (struct window){ 0 };
 }
 
 /* The bucket of @time, for which it makes room. */
@@ -97,6 +99,9 @@ static size_t curves_reach(struct curves *curves, int64_t time)
 		curves_widen(curves);
 	index = MAX(index, 0);
 	curves->used = MAX(curves->used, (size_t)index + 1);
+	curves->recent_index = index;
+	curves->recent.from = MAX(curves->origin + index * curves->width, curves->window.from);
+	curves->recent.to = MIN(curves->origin + (index + 1) * curves->width, curves->window.to);
 	return index;
 }
 
@@ -254,7 +259,14 @@ static void lane_beat(struct curves *curves, struct curve *curve, struct curve_l
 		lane->beat_time += (double)length;
 	}
 	lane->last = MAX(lane->last, end);
-	curves_spread(curves, &(struct spread){ { curve, lane->curve }, end - length, end, 1 });
+	if (unlikely(end - length <= curves->recent.from || end > curves->recent.to)) {
+		curves_spread(curves,
+			      &(struct spread){ { curve, lane->curve }, end - length, end, 1 });
+		return;
+	}
+	curve->buckets[curves->recent_index].flow++;
+	if (lane->curve)
+		lane->curve->buckets[curves->recent_index].flow++;
 }
 
 static void bucket_count(struct curve_bucket *bucket, const struct visit *frame)
@@ -278,10 +290,13 @@ void curves_see(struct curves *curves, const struct visit *frame)
 
 	if (!completed && frame->fate != FRAME_DROPPED)
 		return;
-	stage = stage_get(curves, frame->stage);
+	stage = curves_of(curves, frame->stage) ? &curves->stages[frame->stage] :
+						  stage_get(curves, frame->stage);
 	if (!stage)
 		return;
-	lane = table_get(&curves->lanes, lane_key(frame->stage, frame->stream));
+	lane = stage->lanes;
+	if (lane && lane->stream != frame->stream)
+		lane = table_get(&curves->lanes, lane_key(frame->stage, frame->stream));
 	if (!lane && curves->lanes.count < MAX_LANES)
 		lane = lane_add(curves, stage, frame);
 	if (completed && lane)
@@ -291,7 +306,8 @@ void curves_see(struct curves *curves, const struct visit *frame)
 			      &(struct spread){ { stage->curve }, frame->end, frame->end, 1 });
 	if (!window_holds(curves->window, frame->end) || (completed && !frame->timed))
 		return;
-	index = curves_reach(curves, frame->end);
+	index = window_holds(curves->recent, frame->end) ? curves->recent_index :
+							   curves_reach(curves, frame->end);
 	bucket_count(&stage->curve->buckets[index], frame);
 	if (lane && lane->curve)
 		bucket_count(&lane->curve->buckets[index], frame);
@@ -301,8 +317,8 @@ void curves_see(struct curves *curves, const struct visit *frame)
 		lane->slowest = frame->end - frame->begin;
 		lane->slowest_end = frame->end;
 	}
-	curves->status =
-		curves->status ?: histogram_add(&stage->latencies, frame->end - frame->begin);
+	if (histogram_queue_add(&curves->latencies, &stage->latencies, frame->end - frame->begin))
+		curves->status = -ENOMEM;
 }
 
 /* Each sample holds until the next, and the last for a nanosecond. */
@@ -414,6 +430,7 @@ static void lane_finish(struct curves *curves, struct curve *curve, const struct
 
 void curves_finish(struct curves *curves, struct window extent)
 {
+	histogram_queue_flush(&curves->latencies);
 	curves_reach(curves, extent.from);
 	curves_reach(curves, extent.to);
 	for (struct stage_curves *stage = curves->stages; stage < curves->stages + curves->capacity;

@@ -64,8 +64,11 @@ struct curves {
 	struct window window;
 	int64_t origin, width; /* bucket N holds what ends after origin + N * width */
 	size_t length, used; /* the buckets that each curve has, and those that may hold anything */
+	struct window recent; /* the bucket that was last looked for, within the window; or empty */
+	size_t recent_index;
 	struct stage_curves *stages; /* by id */
 	size_t capacity;
+	struct histogram_queue latencies; /* empty once they are finished */
 	struct table lanes;
 	struct curve *list;
 	size_t curve_count, stream_curve_count;

@@ -25,12 +25,17 @@ void page_facts_init(struct page_facts *facts, const struct query *query)
 /* A load may lie long before the recording, and is no part of its flow. */
 void page_facts_see(struct page_facts *facts, const struct visit *visit)
 {
-	if (facts->query->trace->names.stages[visit->stage].flags & STAGE_LOAD)
+	const struct query *query = facts->query;
+	struct excerpt_visit copy = excerpt_visit_of(visit);
+
+	if (query->trace->names.stages[visit->stage].flags & STAGE_LOAD)
 		return;
 	curves_see(&facts->curves, visit);
-	if (visit->end > facts->query->window.from &&
-	    (!visit->timed || visit->begin <= facts->query->window.to))
-		latest_visits_add(&facts->latest, visit);
+	/* A program that hangs sends no more events, but its frames stay to the end. */
+	if (unlikely(visit->left_open))
+		copy.end = MAX(copy.end, query_extent(query).to);
+	if (copy.end > query->window.from && copy.begin <= query->window.to)
+		latest_visits_add(&facts->latest, &copy);
 }
 
 int page_facts_take(void *context, const struct event *events, size_t count)

@@ -16,6 +16,7 @@ struct page_stage {
 	struct row row;
 	size_t order; /* among all the rows */
 	double weight;
+	double all_own_time; /* of a nested span: what its shares are of */
 };
 
 struct page {

@@ -14,6 +14,9 @@
 /* Rather than leave out larger calls than this, it leaves out stages. */
 #define COARSEST_SHARE 0.01
 #define TOP_FUNCTIONS 12
+/* In the place of a stage. */
+#define OF_NO_STAGE (-1)
+#define OF_SPANS (-2)
 
 enum column {
 	COLUMN_DEPTH,
@@ -156,7 +159,7 @@ static void put_functions(struct flame *flame)
 	page_leave(flame->out, ']');
 }
 
-/* It is of @stage, or if that is -1 of what @label says. False if it does not fit. */
+/* It is of @stage, or if that is negative of what @label says. False if it does not fit. */
 static bool put_flame(struct page *page, double least_share, int64_t stage, const char *label,
 		      const struct stack_summary *stacks)
 {
@@ -168,6 +171,7 @@ static bool put_flame(struct page *page, double least_share, int64_t stage, cons
 	page_enter(out, NULL, '{');
 	page_integer(out, "stage", stage);
 	page_text(out, "label", label);
+	page_integer(out, "of_spans", stage == OF_SPANS);
 	page_integer(out, "samples", (int64_t)stacks->samples);
 	page_integer(out, "not_unwound", llround(all->not_unwound));
 	page_enter(out, "all", '{');
@@ -214,16 +218,16 @@ static int64_t put_flames(struct page *page, double least_share)
 
 		snprintf(label, sizeof(label), "(between the stages of %s)", pipeline->name);
 		if (has_time(pipeline->between_stages))
-			omitted += omitted || !put_flame(page, least_share, -1, label,
+			omitted += omitted || !put_flame(page, least_share, OF_NO_STAGE, label,
 							 pipeline->between_stages);
 		for (size_t j = 0; j < pipeline->module_count; j++)
 			if (has_time(pipeline->modules[j].calls))
-				omitted += omitted || !put_flame(page, least_share, -1,
+				omitted += omitted || !put_flame(page, least_share, OF_SPANS,
 								 pipeline->modules[j].name,
 								 pipeline->modules[j].calls);
 	}
 	if (has_time(summary->outside_stages))
-		omitted += omitted || !put_flame(page, least_share, -1, "(in no stage)",
+		omitted += omitted || !put_flame(page, least_share, OF_NO_STAGE, "(in no stage)",
 						 summary->outside_stages);
 	return omitted;
 }

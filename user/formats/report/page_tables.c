@@ -6,6 +6,7 @@
 #include "formats/report/fold.h"
 #include "formats/report/gauge_text.h"
 #include "formats/report/page_parts.h"
+#include "formats/report/span_text.h"
 
 #define STAGE_BYTES (280 << 10)
 #define FOLDED_BYTES (60 << 10)
@@ -20,6 +21,7 @@
 struct walk {
 	struct page *page;
 	size_t rows;
+	double own_time; /* of the spans of the pipeline */
 };
 
 static bool is_named_by_finding(const struct report *report, uint32_t stage)
@@ -55,13 +57,18 @@ static void list_stage(void *context, const struct row *row)
 	struct page *page = walk->page;
 	double weight = fmax(row->figures->latency * (double)row->figures->completed, 0);
 
+	if (row->flags & STAGE_NESTED && !span_is_ranked(row->process))
+		return;
 	if (array_reserve(page->stages, page->stage_capacity, page->stage_count + 1)) {
 		page->out->bytes.failed = true;
 		return;
 	}
+	if (row->flags & STAGE_NESTED)
+		weight = row->figures->own_time + row->figures->total_time;
 	if (is_named_by_finding(page->report, row->process->stage))
 		weight = INFINITY;
-	page->stages[page->stage_count++] = (struct page_stage){ *row, walk->rows++, weight };
+	page->stages[page->stage_count++] =
+		(struct page_stage){ *row, walk->rows++, weight, walk->own_time };
 	if (page->stage_count == 2 * (size_t)MAX_STAGES)
 		keep_heaviest(page);
 }
@@ -72,12 +79,14 @@ static size_t list_stages(struct page *page)
 	const struct summary *summary = page->report->summary;
 	struct walk walk = { .page = page };
 
-	for (size_t i = 0; i < summary->pipeline_count; i++)
+	for (size_t i = 0; i < summary->pipeline_count; i++) {
+		walk.own_time = spans_own_time(&summary->pipelines[i]);
 		rows_walk(&summary->pipelines[i],
 			  &(struct row_visitor){ .visit = list_stage,
 						 .context = &walk,
 						 .flat = true,
 						 .used_only = page->report->partial });
+	}
 	keep_heaviest(page);
 	return walk.rows;
 }
@@ -120,7 +129,7 @@ static void put_cells(struct page_buffer *out, const char *name, const struct ro
 static void put_row(struct page_buffer *out, const struct row *row)
 {
 	page_integer(out, "id", row->process->stage);
-	page_text(out, "label", row->label);
+	page_text(out, "label", row->flags & STAGE_NESTED ? row->process->name : row->label);
 	if (!row->module || strcmp(row->module, row->label) != 0)
 		page_text(out, "module", row->module);
 	put_cells(out, "cells", row);
@@ -172,6 +181,12 @@ static void put_stage(struct page *page, const struct page_stage *stage, const s
 		  row->flags & STAGE_LOAD   ? "load" :
 		  row->is_queue		    ? "queue" :
 					      "work");
+	if (row->flags & STAGE_NESTED) {
+		page_text(out, "own_share",
+			  span_share(row->figures->own_time, stage->all_own_time).text);
+		page_text(out, "total_share",
+			  span_share(row->figures->total_time, stage->all_own_time).text);
+	}
 	if (fold_leader(fold, id) != id)
 		page_integer(out, "leader", fold_leader(fold, id));
 	if (curves && curves->latencies.length && row->figures->timed &&
@@ -214,6 +229,8 @@ static void put_folded(struct page_buffer *out, const struct fold *fold)
 		return;
 	page_enter(out, "folded", '[');
 	for (size_t i = 0; i < fold->pipeline_count; i++) {
+		if (pipeline_is_nested(&fold->pipelines[i]))
+			continue;
 		page_enter(out, NULL, '{');
 		page_text(out, "name", fold->pipelines[i].name);
 		page_enter(out, "rows", '[');

@@ -51,6 +51,22 @@ static int by_total(const void *left, const void *right)
 											 by_own(a, b);
 }
 
+bool span_is_ranked(const struct process_summary *process)
+{
+	return figures_are_used(&process->figures) && !isnan(process->figures.own_time);
+}
+
+double spans_own_time(const struct pipeline_summary *pipeline)
+{
+	double own = 0;
+
+	for (size_t i = 0; i < pipeline->module_count; i++)
+		for (size_t j = 0; j < pipeline->modules[i].process_count; j++)
+			if (span_is_ranked(&pipeline->modules[i].processes[j]))
+				own += pipeline->modules[i].processes[j].figures.own_time;
+	return own;
+}
+
 static bool ranking_fill(struct ranking *ranking, const struct pipeline_summary *pipeline)
 {
 	size_t room = 0;
@@ -65,13 +81,12 @@ static bool ranking_fill(struct ranking *ranking, const struct pipeline_summary 
 		for (size_t j = 0; j < module->process_count; j++) {
 			const struct process_summary *process = &module->processes[j];
 
-			if (!figures_are_used(&process->figures) ||
-			    isnan(process->figures.own_time))
-				continue;
-			ranking->rows[ranking->count++] = (struct ranked){ module->name, process };
-			ranking->own += process->figures.own_time;
+			if (span_is_ranked(process))
+				ranking->rows[ranking->count++] =
+					(struct ranked){ module->name, process };
 		}
 	}
+	ranking->own = spans_own_time(pipeline);
 	return ranking->rows;
 }
 
@@ -105,9 +120,9 @@ static struct units_text time_cell(double ms)
 	return isnan(ms) ? (struct units_text){ "-" } : units_time(ms * NS_PER_MS);
 }
 
-static struct units_text share_cell(const struct ranking *ranking, double ms)
+struct units_text span_share(double ms, double own)
 {
-	double percent = ranking->own > 0 ? 100 * ms / ranking->own : 0;
+	double percent = own > 0 ? 100 * ms / own : 0;
 	struct units_text cell = { "<1%" };
 
 	if (percent >= 0.5 || percent == 0)
@@ -118,9 +133,11 @@ static struct units_text share_cell(const struct ranking *ranking, double ms)
 static void print_figures(const struct ranking *ranking, const struct figures *figures)
 {
 	fprintf(ranking->out, "%9s%5s%10s%5s%11s%9s%9s\n", time_cell(figures->own_time).text,
-		share_cell(ranking, figures->own_time).text, time_cell(figures->total_time).text,
-		share_cell(ranking, figures->total_time).text, units_count(figures->completed).text,
-		time_cell(figures->latency).text, time_cell(figures->maximum_latency).text);
+		span_share(figures->own_time, ranking->own).text,
+		time_cell(figures->total_time).text,
+		span_share(figures->total_time, ranking->own).text,
+		units_count(figures->completed).text, time_cell(figures->latency).text,
+		time_cell(figures->maximum_latency).text);
 }
 
 static void print_rows(const struct ranking *ranking, const char *title, const struct ranked *rows,
@@ -147,7 +164,7 @@ static void print_rest(const struct ranking *ranking, size_t shown)
 	fprintf(ranking->out,
 		"  %s more have %s (%s): 'stagetrace report --all' shows every one.\n",
 		units_count(ranking->count - shown).text, time_cell(own).text,
-		share_cell(ranking, own).text);
+		span_share(own, ranking->own).text);
 }
 
 static void ranking_print(struct ranking *ranking, bool has_modules)

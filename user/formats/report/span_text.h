@@ -3,8 +3,18 @@
 #ifndef FORMATS_REPORT_SPAN_TEXT_H
 #define FORMATS_REPORT_SPAN_TEXT_H
 
+#include "base/units.h"
 #include "formats/report/report.h"
 
 void span_text(FILE *out, const struct report *report, const struct pipeline_summary *pipeline);
+
+/* Whether it gets a row. */
+bool span_is_ranked(const struct process_summary *process);
+
+/* In ms, of all its spans, which is the time that all of its threads spent in one. */
+double spans_own_time(const struct pipeline_summary *pipeline);
+
+/* As in "35%", where @own is that of spans_own_time(). */
+struct units_text span_share(double ms, double own);
 
 #endif

@@ -149,7 +149,7 @@ class Chart {
 		const largestStep = spec.isOfFrames ? LARGEST_STEP * (floor - TOP) : Infinity;
 		const drawLine = (line, index) => {
 			const points = line.intervals.map(each => ({ left: pixel(x(each.from)), right: pixel(x(each.to)),
-				y: y(spec.value(each)), flows: spec.isOfFrames && each.rate > 0 }));
+				y: y(spec.value(each)), flows: spec.isOfFrames && each.rate > 0 && line.curve.stage.kind !== 'span' }));
 
 			return svg('g', { class: 'series', 'data-name': line.name }, spec.isCount ?
 				drawBars(points, line.colour, index, lines.length, floor) :

@@ -53,15 +53,20 @@ export const inFlowOrder = list => [...list].sort((a, b) => a.order - b.order);
 // As the text's tables: { name, rows }. A folded row has the id of one of its stages.
 export const pipelines = [...groupBy(inFlowOrder(stages), stage => stage.pipeline)]
 	.map(([name, rows]) => ({ name, rows }));
-export const foldedPipelines = data.folded?.filter(pipeline => pipeline.rows.length)
-	.map(({ name, rows }) => ({ name, rows: rows.map(readRow) }));
+export const foldedPipelines = data.folded && [
+	...data.folded.filter(pipeline => pipeline.rows.length).map(({ name, rows }) => ({ name, rows: rows.map(readRow) })),
+	...pipelines.filter(pipeline => pipeline.rows[0].kind === 'span')];
 export const stagesByLeader = groupBy(inFlowOrder(stages), stage => stage.leader ?? stage.id);
 
 // Another program's trace has nested spans on threads, and no frames.
 export const isOfSpans = stages.length > 0 && stages.every(stage => stage.kind === 'span');
+// Whether its spans are of several processes, which their names must then tell apart.
+export const hasProcesses = new Set(stages.filter(stage => stage.kind === 'span').map(stage => stage.module)).size > 1;
 
 for (const stage of stages) {
-	stage.name = pipelines.length > 1 ? `${stage.label} of ${stage.pipeline}` : stage.label;
+	const owner = stage.kind === 'span' ? hasProcesses && stage.module : pipelines.length > 1 && stage.pipeline;
+
+	stage.name = owner ? `${stage.label} of ${owner}` : stage.label;
 	stage.streams = [];
 	stage.streamCount = 0;
 }

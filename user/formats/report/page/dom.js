@@ -63,11 +63,17 @@ export function disclosure(summary, make, attributes = {}) {
 	return element;
 }
 
-// Its headings and its first column stay in view as it scrolls.
-export const table = (headings, body) => html('div', { class: 'scroller', tabindex: 0 },
-	html('table', {}, html('thead', {}, html('tr', {}, headings.map(heading =>
-		heading instanceof Element ? heading : html('th', { scope: 'col' }, heading)))),
-	body instanceof Element ? body : html('tbody', {}, body)));
+// Its headings and its first column stay in view as it scrolls. A phone shows no scroll bar, so it says that it does.
+export function table(headings, body) {
+	const hint = html('div', { class: 'note more-columns', hidden: '' }, 'Scroll sideways for more columns \u2192');
+	const scroller = html('div', { class: 'scroller', tabindex: 0 }, html('table', {},
+		html('thead', {}, html('tr', {}, headings.map(heading =>
+			heading instanceof Element ? heading : html('th', { scope: 'col' }, heading)))),
+		body instanceof Element ? body : html('tbody', {}, body)));
+
+	return [hint, sized(scroller, width => (hint.hidden = scroller.scrollWidth <= width + 1))];
+}
+
 export const tableRow = (name, cells, attributes = {}) =>
 	html('tr', attributes, html('th', { scope: 'row' }, name),
 		cells.map(cell => cell instanceof Element ? cell : html('td', {}, cell)));

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The first screen: which recording this is, its findings with links to their evidence, and warnings.
-import { data, findings } from './data.js';
+import { data, findings, isOfSpans } from './data.js';
 import { disclosure, html, noRoomFor, note } from './dom.js';
 import { counted, formatTime } from './format.js';
 
@@ -37,7 +37,8 @@ function drawSymptoms(title, sentences) {
 export function drawFindings(linksOf) {
 	const list = some => some.map(finding => drawFinding(finding, linksOf)), rest = findings.slice(LISTED_FINDINGS);
 
-	return html('div', { id: 'findings' }, list(findings.slice(0, LISTED_FINDINGS)),
+	// Of nested spans, the ranking says more than the finding, so the text has none either.
+	return html('div', { id: 'findings' }, !isOfSpans && list(findings.slice(0, LISTED_FINDINGS)),
 		rest.length > 0 && disclosure(counted(rest.length, 'more finding'), () => list(rest)),
 		noRoomFor(data.omitted_findings, 'more finding'),
 		[data.emptiness, ...data.warnings].filter(Boolean).map(text => html('p', { class: 'warning' }, text)),

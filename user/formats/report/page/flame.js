@@ -34,7 +34,7 @@ function colourByState(call) {
 	const [name, file] = call.entry;
 	const hash = [...name.slice(0, 40)].reduce((value, letter) => (value * 31 + letter.codePointAt(0)) % 997, 0);
 
-	if (!call.parent || !file && name.startsWith('('))
+	if (!call.parent || !file && /^\(.*\)$/.test(name))
 		return 'hsl(215 12% 80%)';
 	return call.waiting * 2 > call.total ? `hsl(${198 + hash % 24} 70% ${74 + hash % 9}%)` :
 		`hsl(${18 + hash % 28} 92% ${68 + hash % 11}%)`;

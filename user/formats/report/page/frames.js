@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The single frames around a finding: a lane for each thread, and for each stage that holds frames.
 import { Axis, drawTicks, makeZoomable, zoomButtons } from './axis.js';
-import { data, findings, inFlowOrder, isOfSpans, stageById, unpack } from './data.js';
+import { data, findings, hasProcesses, inFlowOrder, isOfSpans, stageById, unpack } from './data.js';
 import { colourAt, fill, html, noRoomFor, note, redraw, sized, svg, swatch } from './dom.js';
 import { clamp, counted, formatMoment, formatTime, greatest, groupBy, sum } from './format.js';
 import { gapMarks, joinMarks, stallMarks, touches } from './marks.js';
@@ -30,7 +30,7 @@ function readVisits(excerpt) {
 // A frame in a queue, or in a stage that hands it to another thread, is on no thread.
 function laneName(visit) {
 	if (visit.stage.kind === 'span')
-		return visit.frame[0];
+		return hasProcesses ? `${visit.frame[0]} of ${visit.stage.module}` : visit.frame[0];
 	return visit.stage.kind === 'queue' || !visit.thread ? `Held in ${visit.stage.name}` : `Thread ${visit.thread}`;
 }
 
@@ -51,7 +51,7 @@ function makeLane([name, visits]) {
 		stages: inFlowOrder(new Set(visits.map(visit => visit.stage))) };
 }
 
-function describeVisit(visit, excerpt) {
+function describeVisit(visit) {
 	const length = formatTime(visit.to - visit.from);
 	const moment = formatMoment(visit.from, clamp(10 ** Math.floor(Math.log10(visit.to - visit.from)), 1e3, 1e6), data.to);
 
@@ -61,7 +61,7 @@ function describeVisit(visit, excerpt) {
 		completed: `for ${length}`,
 		dropped: `dropped after ${length}`,
 		unknown: 'until the tracer lost track of it',
-		ongoing: `still there after ${formatTime(Math.max(Math.min(visit.to, data.to), excerpt.to) - visit.from)}`,
+		ongoing: `still there after ${length}`,
 	}[visit.fate];
 }
 
@@ -72,7 +72,7 @@ class FrameView {
 		this.excerpt = excerpt;
 		this.visits = readVisits(excerpt);
 		this.lanes = [...groupBy(this.visits, laneName)].map(makeLane)
-			.sort((a, b) => a.stages[0].order - b.stages[0].order);
+			.sort((a, b) => isOfSpans ? b.visits.length - a.visits.length : a.stages[0].order - b.stages[0].order);
 		this.laneCount = this.lanes.length;
 		this.lanes = this.lanes.filter((lane, i) => i < MOST_LANES || lane.stages.includes(finding.stage));
 		// Colours may repeat, so the stages with the widest bars get theirs first.
@@ -101,7 +101,7 @@ class FrameView {
 
 	drawVisit(visit, lane, x) {
 		const left = x(visit.from), y = visit.row * lane.rowHeight;
-		const width = Math.max(x(visit.fate === 'ongoing' ? Infinity : visit.to) - left, 2);
+		const width = Math.max(x(visit.to) - left, 2);
 		const height = Math.max(lane.rowHeight - (lane.rowHeight > 4), 1);
 		const frame = visit.frame[1]?.replace(/^frame (at |with )?/, '');
 		const label = (frame ? [lane.stages.length > 1 && `${visit.stage.label} ${frame}`, frame] : [visit.stage.label])
@@ -124,7 +124,7 @@ class FrameView {
 		const { axis } = this, x = axis.scale(0, width);
 		const bands = [...joinMarks(stallMarks.filter(stall => this.colours.has(stageById.get(stall.stage)))),
 			...joinMarks(gapMarks.filter(gap => gap.hides))].filter(mark => touches(mark, axis));
-		const isInView = visit => (visit.to >= axis.from || visit.fate === 'ongoing') && visit.from <= axis.to;
+		const isInView = visit => visit.to >= axis.from && visit.from <= axis.to;
 
 		for (const lane of this.lanes)
 			fill(lane.picture, bands.map(mark => svg('rect', { class: `band ${mark.type}`, x: x(mark.from),
@@ -150,7 +150,7 @@ class FrameView {
 			[visit, ...way.filter(other => other !== visit)].map(other =>
 				html('div', { class: other === visit ? 'reading chosen' : 'reading' },
 					html('span', {}, swatch(this.colours.get(other.stage)), other.stage.name),
-					html('span', {}, describeVisit(other, this.excerpt)))));
+					html('span', {}, describeVisit(other)))));
 	}
 
 	choose(visit) {
@@ -170,7 +170,7 @@ class FrameView {
 		let nearest = null, least = REACH;
 
 		for (const visit of lane?.visits ?? []) {
-			const across = Math.max(visit.from - time, visit.fate === 'ongoing' ? 0 : time - visit.to, 0);
+			const across = Math.max(visit.from - time, time - visit.to, 0);
 			const down = Math.abs(box.top + (visit.row + 0.5) * lane.rowHeight - event.clientY) - lane.rowHeight / 2;
 			const distance = Math.hypot(across * box.width / this.axis.length, Math.max(down, 0));
 
@@ -242,7 +242,7 @@ export const frameSection = {
 	id: 'frames',
 	title: isOfSpans ? 'Spans on their threads' : 'Single frames',
 	exists: findings.some(({ excerpt }) => excerpt?.missing || excerpt?.names.length),
-	linkFor: () => isOfSpans ? 'Threads' : 'Single frames',
+	linkFor: () => 'Single frames',
 	draw: () => framesBody,
 	show: finding => redraw(fill(framesBody, drawFrames(finding))),
 };

@@ -63,7 +63,7 @@ function drawPage() {
 	let width = main.clientWidth;
 
 	fill(main, drawHeader(), drawFindings(evidenceOf),
-		sections.length > 0 && html('nav', { 'aria-label': 'Sections' }, linkTo('#findings', 'Findings'),
+		sections.length > 0 && html('nav', { 'aria-label': 'Sections' }, !isOfSpans && linkTo('#findings', 'Findings'),
 			sections.map(section => linkTo(`#${section.id}`, section.title))),
 		sections.map(section => html('section', { id: section.id, tabindex: -1 },
 			html('h2', {}, section.title), section.show && html('p', { class: 'subject' }), section.draw(actions))),

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Inside a stage: its flame graph, its top functions, and what its slowest frames did that others did not.
-import { data, isOfSpans, stageById, stagesOfModule } from './data.js';
+import { data, stageById, stagesOfModule } from './data.js';
 import { button, fill, html, menu, noRoomFor, note, redraw, table, tableRow } from './dom.js';
 import { Flame, functionLabel, readTree } from './flame.js';
 import { counted, formatShare, formatTime } from './format.js';
@@ -9,7 +9,7 @@ const totalOf = tree => tree.total_running + tree.total_waiting;
 const flames = data.flames.map(flame => ({ ...flame, name: flame.label ?? stageById.get(flame.stage).name }))
 	.sort((a, b) => (a.stage < 0) - (b.stage < 0) || totalOf(b.all) - totalOf(a.all));
 const stackBody = html('div');
-const searchBox = html('input', { type: 'search', placeholder: 'Search functions', 'aria-label': 'Search functions',
+const searchBox = html('input', { type: 'search', placeholder: 'Search by name', 'aria-label': 'Search by name',
 	input: () => applySearch() });
 let shownFlames = [], stageMenu;
 
@@ -81,13 +81,13 @@ function showFlame(flame) {
 	stageMenu.querySelector('select').selectedIndex = flames.indexOf(flame);
 	redraw(fill(stackBody, whole.element,
 		note('A call\u2019s width is its time, and what it calls lies under it. Press one to zoom. ',
-			!isOfSpans && ['Orange is mostly on the CPU, and blue mostly waiting. ',
+			!flame.of_spans && ['Orange is mostly on the CPU, and blue mostly waiting. ',
 				flame.samples > 0 && `From ${counted(flame.samples, 'sample')}. `],
 			flame.not_unwound > 0 &&
 				`${formatShare(flame.not_unwound / totalOf(flame.all))} of the time could not be unwound all the way. `,
 			data.least_call >= 0.001 && `Calls of under ${+(100 * data.least_call).toFixed(2)}% are left out, to save room.`),
-		html('h3', {}, 'The functions with the most time of their own'), drawTop(flame),
-		flame.slowest && !isOfSpans && drawComparison(flame)));
+		!flame.of_spans && [html('h3', {}, 'The functions with the most time of their own'), drawTop(flame)],
+		flame.slowest && drawComparison(flame)));
 	if (searchBox.value)
 		applySearch();
 }
@@ -96,7 +96,7 @@ export const stackSection = {
 	id: 'flame',
 	title: 'Flame graph',
 	exists: flames.length > 0,
-	linkFor: finding => (isOfSpans || flameOf(finding)) && 'Flame graph',
+	linkFor: finding => flameOf(finding) && 'Flame graph',
 	draw() {
 		stageMenu = menu('Of', flames.map(flame => `${flame.name} (${formatTime(totalOf(flame.all))})`),
 			index => showFlame(flames[index]));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // A heat map of the streams in the stages that they share.
 import { inFlowOrder, isOfSpans, stages } from './data.js';
-import { fill, html, menu, note, table, tableRow } from './dom.js';
+import { fill, html, menu, note, redraw, table, tableRow } from './dom.js';
 import { byName, clamp, greatest, median, parseCell } from './format.js';
 
 const MOST_HEAT_STAGES = 24, MOST_HEAT_STREAMS = 64;
@@ -42,7 +42,7 @@ function drawHeatMap() {
 	const holder = html('div', { class: 'heat' }, drawHeatTable(streams, HEAT_FIGURES[0][0]));
 
 	return [html('div', { class: 'controls' }, menu('Figure', HEAT_FIGURES.map(([, name]) => name),
-		index => fill(holder, drawHeatTable(streams, HEAT_FIGURES[index][0])))), holder,
+		index => redraw(fill(holder, drawHeatTable(streams, HEAT_FIGURES[index][0]))))), holder,
 	note('The redder a cell, the worse it is than the median stream of its stage. Full red is twice as bad.',
 		isCut && ` These are the worst ${streams.length} streams.`)];
 }
