@@ -243,10 +243,17 @@ static int64_t thread_paused(const struct thread *thread, int64_t from, int64_t 
 	return paused;
 }
 
+static int64_t thread_remove_debt(struct thread *thread, uint32_t stage)
+{
+	int64_t debt = calls_remove(thread->debts, &thread->debt_count, stage);
+
+	return MAX(debt, 0);
+}
+
 /* How much of the work of @event, in a stage that reports its own, was waiting. */
 static int64_t thread_take_debt(struct thread *thread, const struct event *event, uint32_t flags)
 {
-	int64_t debt = MAX(calls_remove(thread->debts, &thread->debt_count, event->stage), 0);
+	int64_t debt = thread_remove_debt(thread, event->stage);
 	int64_t work = MAX(event->work, 0), until;
 
 	if (thread->batch.time != event->time || thread->batch.stage != event->stage) {
@@ -278,7 +285,7 @@ static void thread_charge(struct wait_summer *summer, struct thread *thread, str
 	if (summer->names->stages[wait->stage].flags & STAGE_AWAITS_INPUT)
 		thread_add_pause(thread,
 				 (struct pause){ time_shift(wait->time, -length), wait->time });
-	earlier = MAX(calls_remove(thread->debts, &thread->debt_count, wait->stage), 0);
+	earlier = thread_remove_debt(thread, wait->stage);
 	calls_add(thread->debts, &thread->debt_count,
 		  (struct call){ wait->stage, time_shift(earlier, length) });
 }
