@@ -40,6 +40,7 @@ enum runtime_record_kind {
 
 #define RUNTIME_PROGRAM_MODULE "program"
 #define RUNTIME_PROGRAM_PROCESS "PROCESS"
+#define RUNTIME_WORKER_PROCESS "WORKER"
 
 static inline bool runtime_record_is(uint8_t kind)
 {

@@ -2,9 +2,11 @@
 """loops.py SCENE: programs that know nothing of stagetrace. a.avi and b.avi have 12 frames each."""
 
 import concurrent.futures
+import gc
 import logging.handlers
 import multiprocessing
 import queue
+import socket
 import sys
 import threading
 import time
@@ -177,6 +179,25 @@ def newest_only():
     taker = threading.Thread(target=lambda: (newest.get(), oldest.get()))
     taker.start()
     taker.join()
+
+
+def backlog():
+    """The whole stream is in the socket at once, and 100 ms go on each 33 ms of it."""
+    import cv2
+
+    with socket.create_server(("127.0.0.1", 0)) as server, open("long.mkv", "rb") as video:
+        sender = threading.Thread(target=lambda: server.accept()[0].sendfile(video))
+        sender.start()
+        for _ in pictures(f"tcp://127.0.0.1:{server.getsockname()[1]}", cv2.CAP_FFMPEG):
+            time.sleep(0.1)
+
+
+def garbage():
+    gc.disable()
+    kept = [[] for _ in range(500_000)]
+    for number, _ in enumerate(pictures("a.avi")):
+        gc.collect(0 if number % 4 else 2)
+    return kept
 
 
 def manners():

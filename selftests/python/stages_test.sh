@@ -100,6 +100,20 @@ test_frames_that_a_full_queue_costs_are_dropped_there() {
 		all(.stream_profiles[]; .completed == 1 and .dropped == 11)'
 }
 
+test_a_slow_loop_behind_a_live_input_is_the_bottleneck_and_its_backlog_is_told() {
+	use_python runtimes
+	ffmpeg -v error -f lavfi -i testsrc=s=64x48:r=30 -frames 30 -c:v mjpeg long.mkv
+	scene backlog
+	expect_json report.json 'any(.findings[]; .kind == "bottleneck" and .module_name == "program" and
+		(.text | test("a backlog grows in the socket")))'
+}
+
+test_long_collections_are_a_stage_and_short_ones_are_not() {
+	use_python runtimes
+	scene garbage
+	expect_json report.json 'stage("gc"; "COLLECTION") | stream("a.avi#0").completed == 3 and .minimum_latency >= 1'
+}
+
 test_the_vendors_bindings_are_found_and_an_unknown_version_gets_one_line() {
 	record -- "$HERE/bindings.py"
 	expect_rows infer/a.tflite=5 'infer 2/b.rknn=5' 'infer 3/c.hef=10' 'infer 4/TensorRT=5' \

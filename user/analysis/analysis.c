@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "analysis/backlog.h"
+#include "analysis/collector.h"
 #include "analysis/dead_end.h"
 #include "analysis/drops.h"
 #include "analysis/health.h"
@@ -62,6 +64,8 @@ int analysis_summarize(const struct profile *profile, struct summary *summary)
 		findings_rank(profile, &graph, summary);
 		remarks_add(profile, &graph, summary);
 		throttling_add(profile, &graph, summary);
+		collector_explain(&graph, summary);
+		backlog_explain(&graph, summary);
 	}
 	err = err ?: pipelines_name_bottlenecks(summary);
 	graph_release(&graph);

@@ -116,6 +116,9 @@ static void episode_merge(struct episode *into, const struct episode *from)
 	into->time += from->time;
 	into->drops += from->drops;
 	into->spared += from->spared;
+	into->demand += from->demand;
+	into->workers = MAX(into->workers, from->workers);
+	into->cameras = MAX(into->cameras, from->cameras);
 	into->threads = from->threads;
 	if (from->partner != NO_STAGE)
 		into->partner = from->partner;
@@ -292,6 +295,55 @@ static size_t knot_list_sharers(const struct wait_graph *waits, const struct wai
 	return piece->chain_length;
 }
 
+/* The one stream for which @thread spends much of its time at a semaphore of @knot's, or -1. */
+static int64_t thread_awaited_stream(const struct wait_graph *waits,
+				     const struct thread_node *thread,
+				     const struct thread_node *knot)
+{
+	const struct share *share = NULL;
+	double time = 0;
+
+	for (const struct wait_edge *edge = thread->edges;
+	     edge < thread->edges + thread->edge_count; edge++) {
+		if (edge->part != PART_STAGE || edge->reason != WAIT_SEMAPHORE || !edge->to ||
+		    edge->to->knot != knot || edge->stage == NO_STAGE)
+			continue;
+		time += edge->time;
+		share = table_get(&waits->profile->load.shares,
+				  (uint64_t)thread->id << 32 | edge->stage);
+	}
+	return share && share->one_stream && time >= STARVED * waits->length ?
+		       (int64_t)share->stream :
+		       -1;
+}
+
+/* Python's locks, futures and queues are semaphores. Each camera's thread runs the same stages. */
+static uint32_t knot_count_cameras(const struct wait_graph *waits, const struct thread_node *knot)
+{
+	int64_t first = -1;
+	uint32_t count = 0;
+
+	for (size_t i = 0; i < waits->count; i++) {
+		int64_t stream = thread_awaited_stream(waits, &waits->threads[i], knot);
+
+		count += stream >= 0 && stream != first;
+		first = first < 0 ? stream : first;
+	}
+	return count;
+}
+
+static void slice_measure_demand(const struct wait_graph *waits, struct episode *piece)
+{
+	for (size_t i = 0; i < waits->count; i++) {
+		const double *parts = waits->threads[i].total.parts;
+		double demand = parts[PART_CPU] + parts[PART_CPU_WAIT];
+
+		piece->demand += demand;
+		piece->workers +=
+			!waits->threads[i].has_stages && demand >= STARVED * waits->length;
+	}
+}
+
 static void knot_explain(struct wait_graph *waits, const struct thread_node *knot,
 			 struct episode *piece)
 {
@@ -320,6 +372,8 @@ static void knot_explain(struct wait_graph *waits, const struct thread_node *kno
 		if (part == PART_HELPER || part == PART_LOCK)
 			piece->is_shared = knot_list_sharers(waits, edge, piece) > 1;
 	}
+	piece->cameras = knot_count_cameras(waits, knot);
+	slice_measure_demand(waits, piece);
 	if (!piece->is_shared) {
 		piece->chain_length = 0;
 		knot_trace_chain(waits, leader, piece);
@@ -589,7 +643,7 @@ static void episode_join(struct episode *into, struct episode *from)
 {
 	bool together = from->from < into->to && into->from < from->to;
 	uint32_t threads = into->threads + from->threads;
-	double time = MAX(into->time, from->time);
+	double time = MAX(into->time, from->time), demand = MAX(into->demand, from->demand);
 
 	for (size_t i = 0; together && !from->is_shared && i < from->blame_count; i++)
 		from->blames[i].frames = 0;
@@ -598,6 +652,7 @@ static void episode_join(struct episode *into, struct episode *from)
 	episode_merge(into, from);
 	if (together) {
 		into->time = time;
+		into->demand = demand;
 		into->threads = threads;
 	}
 }

@@ -5,9 +5,12 @@
 
 #include "analysis/limit_text.h"
 #include "model/wait.h"
+#include "uapi/runtime_record.h"
 
 /* A stage with this part of its threads' time is all that they do. */
 #define NEARLY_ALL 0.9
+/* With this many threads for each core, each waits for a third of its time. */
+#define OVERSUBSCRIBED 1.5
 
 static const struct cause {
 	const char *name;
@@ -102,9 +105,11 @@ static const char *stage_name(const struct graph *graph, uint32_t stage)
 
 static void say_subject(struct finding *finding, const struct node *node)
 {
-	bool is_probe = !strcmp(node->name->process, "PROBE");
-
-	finding_say(finding, "%s%s", is_probe ? "A pad probe on " : "", node->name->module);
+	if (!strcmp(node->name->process, RUNTIME_WORKER_PROCESS))
+		finding_say(finding, "The worker behind the queue of ");
+	else if (!strcmp(node->name->process, "PROBE"))
+		finding_say(finding, "A pad probe on ");
+	finding_say(finding, "%s", node->name->module);
 }
 
 static void say_rate(struct finding *finding, const struct node *node, double frames, double time)
@@ -236,6 +241,36 @@ static void shared_describe(struct finding *finding, const struct episode *episo
 	finding_say(finding, " in all.");
 }
 
+/* One stage is what they share, and stands alone in the chain. */
+static void cameras_describe(struct finding *finding, const struct episode *episode,
+			     const struct names *names)
+{
+	finding->cause = "shared";
+	finding->stream = NULL;
+	finding->chain_length = 0;
+	finding_chain(finding, names, finding->place.stage);
+	finding_say(finding, " The threads of %u streams take turns at it.", episode->cameras);
+}
+
+/* Whatever else runs on the board, the program's own threads would be too many for its cores. */
+static bool episode_is_oversubscribed(const struct episode *episode, const struct profile *profile)
+{
+	return profile->millicores && episode->workers &&
+	       1000 * episode->demand >= OVERSUBSCRIBED * episode->time * profile->millicores;
+}
+
+static void oversubscription_describe(struct finding *finding, const struct episode *episode,
+				      const struct profile *profile)
+{
+	finding_say(
+		finding,
+		" The program oversubscribes its cores: it has %.3g, and on average %.1f threads that want one. Worker threads, such as a runtime's, are %u of those.",
+		profile->millicores / 1000.0, episode->demand / episode->time, episode->workers);
+	finding_advise(
+		finding,
+		"Give the runtimes fewer threads, so that all of them add up to the cores: intra_op_num_threads in ONNX Runtime, torch.set_num_threads(), INFERENCE_NUM_THREADS in OpenVINO, cv2.setNumThreads() or OMP_NUM_THREADS.");
+}
+
 static void source_describe(struct finding *finding, const struct episode *episode,
 			    const struct node *node)
 {
@@ -333,6 +368,14 @@ int episode_report(const struct episode *episode, const struct profile *profile,
 		knot_describe(finding, episode, graph);
 	if (!strcmp(finding->cause, causes[PART_POOL].name))
 		pool_blame_holder(finding, episode, profile->names);
+	if (!strcmp(finding->cause, causes[PART_CPU_WAIT].name) &&
+	    episode_is_oversubscribed(episode, profile)) {
+		oversubscription_describe(finding, episode, profile);
+		return 0;
+	}
+	if (episode->cameras > 1 && !episode->is_shared &&
+	    strcmp(finding->cause, causes[PART_GIL].name) != 0)
+		cameras_describe(finding, episode, profile->names);
 	bottleneck_advise(finding);
 	return 0;
 }

@@ -31,6 +31,11 @@ struct episode {
 	size_t blame_count;
 	struct division helper; /* of the thread without a stage that it waited for */
 	bool is_shared; /* the stages of @chain take turns at that helper, or at a lock */
+	uint32_t cameras; /* the threads of different streams that take turns at its culprit */
+	/* Of all traced threads: the time that they wanted a CPU, and the most busy ones with no
+	 * stage. */
+	double demand;
+	uint32_t workers;
 	uint32_t partner; /* the stage that holds the lock or the buffers, or that drops; or
 			     NO_STAGE */
 	double drops;

@@ -43,6 +43,22 @@ static bool holds_frames_up(const struct finding *finding)
 	       (finding->kind == FINDING_STREAM && !strcmp(finding->cause, "holds_up"));
 }
 
+/* The graph's edges stay within a pipeline, but a path shows what feeds that from another. */
+static void scope_follow_paths(const struct summary *summary, uint8_t *marks)
+{
+	for (const struct path_summary *path = summary->paths;
+	     path < summary->paths + summary->path_count; path++) {
+		uint8_t before = 0;
+
+		for (size_t i = path->part_count; i--;) {
+			uint8_t *mark = &marks[path_part_stage(&path->parts[i])->stage];
+
+			before |= *mark & SCOPE_BEFORE;
+			*mark |= before;
+		}
+	}
+}
+
 uint8_t *scope_of_findings(const struct graph *graph, const struct summary *summary)
 {
 	uint8_t *marks = calloc(graph->count + 1, sizeof(*marks));
@@ -56,7 +72,10 @@ uint8_t *scope_of_findings(const struct graph *graph, const struct summary *summ
 		for (size_t j = 0; j < finding->chain_length; j++)
 			marks[finding->chain[j].stage] = SCOPE_BEFORE | SCOPE_AFTER;
 	}
-	if (marks)
+	if (marks) {
 		scope_spread(graph, marks);
+		scope_follow_paths(summary, marks);
+		scope_spread(graph, marks);
+	}
 	return marks;
 }

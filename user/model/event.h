@@ -165,6 +165,8 @@ enum fact {
 	FACT_DEAD_END = 21, /* it gives frames to an output that is linked to nothing */
 	/* The stream's own headers declare a rate, which is in @value as for FACT_LIVE. */
 	FACT_RATE = 22,
+	/* It is read more slowly than its live input sends, and is @value ns behind that. */
+	FACT_BEHIND = 23,
 };
 
 enum event_flag {

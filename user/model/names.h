@@ -34,6 +34,9 @@
 #define NAMES_THROTTLING_SAMPLER "throttling"
 #define NAMES_FREQUENCY_SAMPLER "frequency"
 
+/* The process of a stage that is the pauses of a garbage collector. */
+#define NAMES_COLLECTOR_PROCESS "COLLECTION"
+
 /* The values are part of the dump format. */
 enum stage_flag {
 	STAGE_LOAD = 1 << 0, /* belongs to the load phase */

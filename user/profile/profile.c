@@ -97,6 +97,11 @@ void profile_keep_calls(struct profile *profile)
 	profile->keeps_calls = true;
 }
 
+void profile_set_cores(struct profile *profile, uint32_t millicores)
+{
+	profile->millicores = millicores;
+}
+
 void profile_observe(struct profile *profile, struct visit_observer observer)
 {
 	profile->lineage.observer = observer;

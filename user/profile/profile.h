@@ -29,6 +29,9 @@ void profile_limit_missing(struct profile *profile, uint32_t limit);
 
 void profile_observe(struct profile *profile, struct visit_observer observer);
 
+/* As in struct trace_info. Without it, no finding says that there are too few. */
+void profile_set_cores(struct profile *profile, uint32_t millicores);
+
 /* Before any write: be told of each hop that has settled, and of each route. */
 void profile_observe_hops(struct profile *profile, struct hop_observer observer);
 void profile_observe_routes(struct profile *profile, struct route_observer observer);

@@ -52,6 +52,7 @@ struct stage_facts {
 	uint8_t when_full;
 	int64_t capacity;
 	bool syncs;
+	int64_t behind; /* the most that it has been behind its live input */
 	int64_t probing_from, probing_to;
 	bool fed; /* from outside the trace */
 	bool paused; /* of its pipeline, as is the next */

@@ -255,6 +255,10 @@ static int fact_take(struct profile *profile, const struct event *event)
 		facts->when_full = event->fact;
 		facts->capacity = MAX(event->value, 0);
 		return 0;
+	case FACT_BEHIND:
+		if (window_holds(profile->window, event->time))
+			facts->behind = MAX(facts->behind, event->value);
+		return 0;
 	case FACT_SYNCS:
 		facts->syncs = true;
 		return 0;

@@ -93,6 +93,7 @@ struct stage {
 struct profile {
 	const struct names *names;
 	uint32_t revision; /* of the names, when the stages last copied their flags */
+	uint32_t millicores; /* as in struct trace_info */
 	struct window window;
 	struct route_observer route_observer;
 

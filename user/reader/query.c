@@ -230,6 +230,8 @@ static int query_pass(struct query *query, const struct query_extras *extras,
 	if (extras->slowest)
 		slowest_follow(extras->slowest, profile_lineage(tee.profile));
 	status = query_replay(query, (struct event_sink){ tee_write, &tee });
+	/* A dump tells this only once its program has started. */
+	profile_set_cores(tee.profile, query->trace->info.millicores);
 	if (!status && (profile_settle(tee.profile) || analysis_summarize(tee.profile, summary)))
 		status = error_no_memory(&query->owner->error);
 	if (!status && extras->predicts)

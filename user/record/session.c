@@ -488,6 +488,8 @@ static void session_note_cores(struct session *session)
 	session->cores_noted_for = pids[count - 1];
 	session->extent.millicores = cores_allowed(pids, count) ?: session->extent.millicores;
 	archive_set_cores(&session->archive, session->extent.millicores);
+	if (session->live.profile)
+		profile_set_cores(session->live.profile, session->extent.millicores);
 }
 
 int session_work(struct session *session, struct error *error)

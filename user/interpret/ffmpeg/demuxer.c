@@ -15,12 +15,22 @@
 /* libavformat takes a time base of more than this for the time between frames. */
 #define SHORTEST_FRAME_TIME 0.001
 #define PROBING_PERIOD (100 * NS_PER_MS)
+/* A reader that waits for this part of its time has emptied its socket. */
+#define EMPTIED 0.1
+/* In seconds: more than reordering and jitter explain, and more than any gap between frames. */
+#define SHORTEST_LAG 0.25
+#define LONGEST_STEP 5.0
 
 struct input_stream {
 	struct stage_row *row;
 	int64_t last_pts;
 	int64_t described_at;
 	uint16_t index;
+
+	/* For the lag of a live input. These are in seconds, and a skew is a time less a timestamp.
+	 */
+	double last_stamp, least_skew;
+	double checked_at, read_time;
 };
 
 struct kept_packet {
@@ -92,7 +102,9 @@ static struct input_stream *demuxer_stream(struct demuxer *demuxer, uint16_t ind
 		stream = outlet_allocate(demuxer->context->outlet, &demuxer->streams, index,
 					 sizeof(*stream));
 	if (stream)
-		*stream = (struct input_stream){ row, FFMPEG_NO_PTS, 0, index };
+		*stream = (struct input_stream){ .row = row,
+						 .last_pts = FFMPEG_NO_PTS,
+						 .index = index };
 	return stream;
 }
 
@@ -183,6 +195,35 @@ static const struct transit_packet *demuxer_find_sent(struct demuxer *demuxer,
 	return transit ? transit_take(transit, call->tail, demuxer->pipe && demuxer->whole) : NULL;
 }
 
+/*
+ * What waits in a socket is not seen. But if the reader never has to wait, the sender is ahead of
+ * it, by as much as the clock has gained on the timestamps since the socket was last empty.
+ */
+static void stream_check_lag(struct input_stream *stream, const struct call *call, int64_t arrival,
+			     int64_t work)
+{
+	double stamp = (double)call->item.pts * rational_value(call->item.time_base);
+	double now = (double)call->end / NS_PER_S, lag;
+
+	if (!stream->checked_at || fabs(stamp - stream->last_stamp) > LONGEST_STEP) {
+		stream->least_skew = INFINITY;
+		stream->checked_at = now;
+		stream->read_time = 0;
+	}
+	stream->last_stamp = stamp;
+	stream->least_skew = MIN(stream->least_skew, (double)arrival / NS_PER_S - stamp);
+	stream->read_time += (double)work / NS_PER_S;
+	if (now - stream->checked_at < SHORTEST_LAG)
+		return;
+	lag = now - stamp - stream->least_skew;
+	if (stream->read_time >= EMPTIED * (now - stream->checked_at))
+		stream->least_skew = now - stamp;
+	else if (lag >= SHORTEST_LAG && lag < EVENT_TIME_LIMIT / NS_PER_S)
+		stage_row_fact(stream->row, FACT_BEHIND, llround(lag * NS_PER_S), call);
+	stream->checked_at = now;
+	stream->read_time = 0;
+}
+
 static void demuxer_take_packet(struct demuxer *demuxer, const struct call *call, int64_t arrival)
 {
 	struct input_stream *stream = demuxer_stream(demuxer, call->item.stream_index, call);
@@ -210,6 +251,9 @@ static void demuxer_take_packet(struct demuxer *demuxer, const struct call *call
 		stage_row_fact(stream->row, demuxer->live ? FACT_LIVE : FACT_NOT_LIVE,
 			       declared_rate(call), call);
 	}
+	/* What feeds a pipe may be a file. */
+	if (demuxer->live && !demuxer->pipe && call->media == FFMPEG_VIDEO && pts != FFMPEG_NO_PTS)
+		stream_check_lag(stream, call, arrival, demuxer->work);
 	stage_row_mark(stream->row, origin.frame, EVENT_BEGIN, origin.since, call->thread);
 	if (sent && demuxer->pipe)
 		stage_row_link(stream->row, origin.frame,

@@ -7,7 +7,6 @@
 #include "interpret/runtime/frame.h"
 #include "interpret/runtime/tokens.h"
 
-#define WORKER_PROCESS "WORKER"
 /* Frames that go round in a circle of queues share the last row. */
 #define MAX_QUEUES 8
 
@@ -281,9 +280,9 @@ static void thread_receive(struct runtime_state *state, struct runtime_thread *t
 			      .kind = EVENT_SPAN };
 
 	runtime_frame_emit(state, &frame, span);
-	program_begin(
-		state, thread, frame,
-		runtime_stage_beside(state, frame.at.stage, NULL, WORKER_PROCESS, PROGRAM_FLAGS));
+	program_begin(state, thread, frame,
+		      runtime_stage_beside(state, frame.at.stage, NULL, RUNTIME_WORKER_PROCESS,
+					   PROGRAM_FLAGS));
 }
 
 static void thread_discard(struct runtime_state *state, struct runtime_thread *thread,

@@ -16,8 +16,8 @@ from . import Error
 def find_command() -> str:
     """The command that this package was installed with, or else the one on PATH."""
     package = Path(__file__).resolve().parent
-    if package.parent.parts[-3:] == ("lib", "stagetrace", "python"):
-        command = shutil.which(str(package.parents[3] / "bin" / "stagetrace"))
+    if package.parent.parts[-2:] == ("lib", "stagetrace-python"):
+        command = shutil.which(str(package.parents[2] / "bin" / "stagetrace"))
         if command:
             return command
     command = shutil.which("stagetrace")
