@@ -15,9 +15,10 @@ say = $(if $(V),,@printf '  %-5s %s\n' $(1) $@)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
-FEATURES := -DWITH_GSTREAMER=$(GSTREAMER) -DWITH_BPF=$(BPF) -DWITH_HTTP=$(HTTP) -DWITH_CURSES=$(CURSES)
+FEATURES := -DWITH_GSTREAMER=$(GSTREAMER) -DWITH_BPF=$(BPF) -DWITH_HTTP=$(HTTP) -DWITH_CURSES=$(CURSES) \
+	-DWITH_STACKS=$(STACKS)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 -DVERSION='"$(VERSION)"' \
-	$(FEATURES) -Iinclude -Iuser -pthread $(BPF_CFLAGS)
+	$(FEATURES) -Iinclude -Iuser -pthread $(BPF_CFLAGS) $(STACKS_CFLAGS)
 ALL_STATIC := $(filter -static,$(LDFLAGS))
 # musl gives a thread 128 KiB of stack, unless the program or a library asks for more.
 THREADS := -pthread -Wl,-z,stack-size=2097152
@@ -28,8 +29,8 @@ objects = $(patsubst %.c,$(O)/%.o,$(1))
 SDK := $(call objects,$(wildcard user/sdk/*.c))
 PLUGIN := $(call objects,$(wildcard user/hooks/gst/*.c))
 CLI := $(call objects,$(wildcard user/cli/*.c))
-CORE := $(call objects,$(filter-out user/sdk/% user/hooks/% user/cli/% user/source/bpf/%, \
-	$(wildcard user/*/*.c user/*/*/*.c)))
+CORE := $(call objects,$(filter-out user/sdk/% user/hooks/% user/cli/% user/source/bpf/% \
+	user/source/elf/% user/source/stacks/%,$(wildcard user/*/*.c user/*/*/*.c)))
 
 COMMAND := $(O)/bin/stagetrace
 SHARED := $(O)/lib/libstagetrace.so.$(VERSION)
@@ -51,7 +52,7 @@ $(O)/user/cli/metrics_http.o: EXTRA_FLAGS += $(HTTP_CFLAGS)
 $(O)/user/cli/screen.o: EXTRA_FLAGS += $(CURSES_CFLAGS)
 $(CLI) $(CORE): | core-libraries
 
-include bpf/rules.mk
+include bpf/rules.mk user/source/stacks/rules.mk
 
 # Everything is rebuilt when the compiler or its flags change.
 SETTINGS := $(subst ',,$(strip $(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)))

@@ -19,9 +19,10 @@ HOSTCFLAGS ?= $(or $(strip $(BUILD_CPPFLAGS) $(BUILD_CFLAGS)),$(CPPFLAGS_FOR_BUI
 HOSTLDFLAGS ?= $(or $(BUILD_LDFLAGS),$(LDFLAGS_FOR_BUILD))
 
 # Each is built if it can be. NAME=0 leaves it out, and NAME=1 insists on it.
-PARTS := GSTREAMER BPF HTTP CURSES MANUALS
+PARTS := GSTREAMER BPF STACKS HTTP CURSES MANUALS
 GSTREAMER_TITLE := the GStreamer plugin
 BPF_TITLE := eBPF
+STACKS_TITLE := --stacks, and the types of --probe
 HTTP_TITLE := --metrics-listen
 CURSES_TITLE := the screen of top
 MANUALS_TITLE := the man pages

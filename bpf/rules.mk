@@ -10,7 +10,7 @@ BPF_OBJECTS := $(call objects,$(wildcard bpf/*.bpf.c))
 BPF_LOADERS := $(call objects,$(wildcard user/source/bpf/*.c))
 
 CORE += $(BPF_LOADERS)
-LIBS := $(BPF_LIBS) -lsupc++ -ldl $(LIBS)
+LIBS := $(BPF_LIBS) -ldl $(LIBS)
 ifdef ALL_STATIC
 $(BPF_LOADERS): EXTRA_FLAGS += -DSTATIC_COMMAND
 LIBS += $(if $(filter x86_64,$(TARGET_MACHINE)),-lcapstone)

@@ -11,7 +11,7 @@
 #include "source/bpf/fetch.h"
 #include "source/bpf/ffmpeg_build.h"
 #include "source/bpf/types.h"
-#include "source/bpf/unwind.h"
+#include "source/elf/function_bounds.h"
 #include "source/bpf/usdt.h"
 
 #define MAX_VISITS 16
@@ -39,7 +39,7 @@ static int function_visit(void *context, const struct function *function)
 	require(exits.count <= EXITS_MAX);
 	for (size_t i = 0; i < exits.count; i++)
 		require(exits.offsets[i] < file->symbols.size);
-	unwind_find(&file->symbols, function->offset, &(struct function){ 0 });
+	function_bounds_find(&file->symbols, function->offset, &(struct function){ 0 });
 	for (unsigned int i = 0; i < ARGUMENTS; i++) {
 		type_check(file, function, (struct probe_value){ .argument = i });
 		type_check(file, function,

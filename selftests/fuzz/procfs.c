@@ -8,7 +8,7 @@
 #include "base/proc.h"
 #include "fuzz/file_tree.h"
 #include "fuzz/stored_events.h"
-#include "source/bpf/mapping.h"
+#include "source/elf/mapping.h"
 #include "source/bpf/sockets.h"
 #include "source/sample/sampler.h"
 #include "source/waits/task.h"

@@ -32,7 +32,7 @@ __attribute__((noinline)) void probed(long frame)
 
 #include "source/bpf/links.h"
 #include "source/bpf/plan.h"
-#include "source/bpf/symbols.h"
+#include "source/elf/symbols.h"
 
 /* The same places as --probe chooses, and the same kind of link. */
 static int probe_with_nothing(void)

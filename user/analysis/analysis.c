@@ -19,6 +19,7 @@
 #include "analysis/stall.h"
 #include "analysis/streams.h"
 #include "analysis/throttling.h"
+#include "analysis/top_functions.h"
 #include "analysis/waste.h"
 #include "profile/summarize.h"
 
@@ -67,6 +68,7 @@ int analysis_summarize(const struct profile *profile, struct summary *summary)
 		collector_explain(&graph, summary);
 		backlog_explain(&graph, summary);
 	}
+	err = err ?: top_functions_name(summary);
 	err = err ?: pipelines_name_bottlenecks(summary);
 	graph_release(&graph);
 	if (err)

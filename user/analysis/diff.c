@@ -243,6 +243,8 @@ static void compare(struct changes *changes, const struct entries *old, struct e
 		if (other) {
 			other->matched = true;
 			change->after = &other->process->figures;
+			/* Without memory, it names none. */
+			hot_spots_grown(&change->growth, entry->process, other->process);
 			judge(change, entry, series_of(old->series, entry->process->stage),
 			      series_of(new->series, other->process->stage), share);
 		}

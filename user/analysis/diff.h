@@ -3,6 +3,7 @@
 #ifndef ANALYSIS_DIFF_H
 #define ANALYSIS_DIFF_H
 
+#include "analysis/hot_spots.h"
 #include "profile/series.h"
 
 /* One of the two. */
@@ -25,6 +26,7 @@ struct change {
 	bool judged; /* both have enough frames to tell a change in latency from noise */
 	bool slight; /* its latency rose, but by too little time to be a fault */
 	unsigned int faults;
+	struct spot_growth growth; /* the function that grew, if both traces have stacks */
 };
 
 struct changes {

@@ -52,7 +52,7 @@ struct finding {
 		double fps;
 		const char *bottleneck;
 	} gain;
-	char text[1024], advice[400]; /* sentences, which may quote names */
+	char text[1400], advice[400]; /* sentences, which may quote names */
 };
 
 /* As in the JSON. */

@@ -22,6 +22,7 @@
 #include "source/kernel/kernel_source.h"
 #include "source/module/node.h"
 #include "source/sample/sample_source.h"
+#include "source/stacks/stack_source.h"
 
 #define DETAIL_COLUMN 20
 #define INSTEAD "Instead: "
@@ -69,6 +70,11 @@ static int check_preload(struct error *detail)
 	return error_set(detail, 0,
 			 "FFmpeg, and what each thread waits for, in programs that "
 			 "'record -- COMMAND' or 'run' starts");
+}
+
+static int check_timers(struct error *detail)
+{
+	return WITH_STACKS ? check_preload(detail) : stack_source_check(detail);
 }
 
 static int check_http(struct error *detail)
@@ -272,6 +278,9 @@ static const struct check {
 	  check_preload,
 	  { { check_uprobes, "'record' finds FFmpeg through eBPF, a moment after it starts" },
 	    MARK_FRAMES } },
+	{ "stacks",
+	  stack_source_check,
+	  { { check_timers, "a program that 'record --stacks' starts is sampled by timers" } } },
 	{ "bpf", check_bpf, { LAUNCH } },
 	{ "uprobes", check_uprobes, { LAUNCH } },
 	{ "sched",

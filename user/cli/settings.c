@@ -12,6 +12,7 @@
 #include "cli/recorder.h"
 #include "interpret/probe/spec_parser.h"
 #include "record/privileges.h"
+#include "source/stacks/stack_source.h"
 
 #define MAX_TIME (3650 * 86400 * NS_PER_S)
 #define MAX_STORAGE (65536LL << 30)
@@ -150,6 +151,19 @@ const struct option_spec recorder_options[] = {
 	  .type = OPTION_FLAG,
 	  .offset = FIELD(session.no_preload),
 	  .help = "Start the command without the preloaded library, which records its waits." },
+	{ .name = "stacks",
+	  .type = OPTION_FLAG,
+	  .offset = FIELD(session.stacks),
+	  .help = "Sample call stacks, on and off the CPU, to name the functions that each stage spends its time in." },
+	{ .name = "stack-rate",
+	  .type = OPTION_NUMBER,
+	  .offset = FIELD(session.stack_rate),
+	  .value = "HZ",
+	  .help = "Take so many samples of each thread a second.",
+	  .minimum = 1,
+	  .maximum = STACKS_MAX_RATE,
+	  .initial = STACKS_DEFAULT_RATE,
+	  .needs = { "stacks" } },
 	{ .name = "sched",
 	  .type = OPTION_FLAG,
 	  .offset = FIELD(session.bpf.sched),
@@ -276,6 +290,8 @@ static const char *settings_mistake(const struct recorder_settings *settings)
 		return "--cycles needs a process: give '-- COMMAND' or '-p PID'";
 	if (!session->command && session->bpf.probes.python_count)
 		return "a Python probe is put in place as its program starts: give '-- COMMAND'";
+	if (!has_process && session->stacks)
+		return "--stacks needs a process: give '-- COMMAND' or '-p PID'";
 	if (!has_process && (session->bpf.probes.count || session->bpf.sched))
 		return "--probe and --sched need '-- COMMAND' or '-p PID'";
 	if (!has_process && !session->devices && !session->bpf.v4l2 && !session->bpf.fences &&

@@ -338,6 +338,12 @@ static void thread_event_take(struct wait_summer *summer, struct event event)
 {
 	struct thread *thread = thread_find(summer, event.thread);
 
+	if (event.kind == EVENT_SAMPLE) {
+		if (thread)
+			event_place(summer, thread, &event);
+		outlet_add(&summer->outlet, event);
+		return;
+	}
 	summer->latest = MAX(summer->latest, event.time);
 	if (!thread || (event.kind == EVENT_WAIT && !wait_is_new(thread, &event)))
 		return;

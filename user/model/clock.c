@@ -20,6 +20,14 @@ int64_t clock_now(void)
 	return monotonic_read();
 }
 
+int64_t clock_thread_cpu(void)
+{
+	struct timespec used = { 0 };
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
 struct clock_pair clock_pair_now(void)
 {
 	struct timespec wall;

@@ -12,6 +12,9 @@
 int64_t clock_now(void);
 struct clock_pair clock_pair_now(void);
 
+/* The ns that the calling thread has run. */
+int64_t clock_thread_cpu(void);
+
 /* How far the wall clock may be off, in ns, as its time daemon told the kernel; or zero. */
 int64_t clock_wall_error(void);
 

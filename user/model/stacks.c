@@ -6,12 +6,28 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/util.h"
 
 static const struct function_name past_limit = { FUNCTION_PAST_LIMIT };
 
 bool function_is(const struct function_name *function, const char *name)
 {
 	return !function->file && !strcmp(function->name, name);
+}
+
+bool function_is_of_system(const struct function_name *function)
+{
+	static const char *const files[] = { "[vdso]",	      "ld-",	    "libasan.",
+					     "libc++.",	      "libc-",	    "libc.",
+					     "libgio-",	      "libglib-",   "libgobject-",
+					     "libgstreamer-", "libpthread", "libpython",
+					     "libstdc++.",    "libtsan." };
+	const char *file = function->file ? basename(function->file) : NULL;
+
+	for (size_t i = 0; file && i < ARRAY_SIZE(files); i++)
+		if (!strncmp(file, files[i], strlen(files[i])))
+			return true;
+	return !file;
 }
 
 static bool texts_are_equal(const char *kept, const char *text)

@@ -63,6 +63,12 @@ static inline const struct function_name *stacks_innermost(const struct stacks *
 bool function_is(const struct function_name *function, const char *name);
 
 /*
+ * Whether it is a stand-in, or belongs to a library that every program has and that works only on
+ * behalf of others, as the C library does.
+ */
+bool function_is_of_system(const struct function_name *function);
+
+/*
  * The id of a function, which is copied if it is new, or -ENOMEM. Long texts are cut. Past the
  * limit, it is that of FUNCTION_PAST_LIMIT.
  */

@@ -35,7 +35,14 @@ struct stream_sums {
 	struct sums sums;
 };
 
+struct frame_sums {
+	uint32_t stage;
+	double total;
+	struct sums sums;
+};
+
 struct stage_sums {
+	struct frame_sums longest; /* of those that have ended */
 	struct sums all;
 	struct table streams, ranges;
 	uint64_t samples;
@@ -44,7 +51,7 @@ struct stage_sums {
 struct stack_tally {
 	struct table stages;
 	struct sums outside;
-	struct table pending; /* by a hash of stage, stream and key: struct sums */
+	struct table pending; /* by a hash of stage, stream and key: struct frame_sums */
 	size_t stage_sums, stream_sums, range_sums, pending_sums; /* how many there are of each */
 };
 
@@ -113,10 +120,10 @@ struct stack_tally *stack_tally_new(void)
 
 static void tally_clear_pending(struct stack_tally *tally)
 {
-	struct sums *sums;
+	struct frame_sums *frame;
 
-	table_for_each(&tally->pending, sums)
-		sums_release(sums);
+	table_for_each(&tally->pending, frame)
+		sums_release(&frame->sums);
 	table_free_all(&tally->pending);
 	tally->pending_sums = 0;
 }
@@ -133,6 +140,7 @@ static void stage_release(struct stage_sums *stage)
 	table_free_all(&stage->streams);
 	table_free_all(&stage->ranges);
 	sums_release(&stage->all);
+	sums_release(&stage->longest.sums);
 }
 
 void stack_tally_free(struct stack_tally *tally)
@@ -158,7 +166,7 @@ static int tally_take_framed(struct stack_tally *tally, struct stage_sums *stage
 			     const struct event *sample, struct stack_time time)
 {
 	struct stream_sums *stream = entry_get(&stage->streams, sample->stream, sizeof(*stream));
-	struct sums *pending;
+	struct frame_sums *pending;
 
 	if (tally->pending_sums >= MAX_PENDING)
 		tally_clear_pending(tally);
@@ -166,8 +174,10 @@ static int tally_take_framed(struct stack_tally *tally, struct stage_sums *stage
 	if (!stream || !pending)
 		return -ENOMEM;
 	stream->stream = sample->stream;
+	pending->stage = sample->stage;
+	pending->total += sample->weight;
 	return sums_add(&stream->sums, &tally->stream_sums, time) ?:
-		       sums_add(pending, &tally->pending_sums, time);
+		       sums_add(&pending->sums, &tally->pending_sums, time);
 }
 
 int stack_tally_take(struct stack_tally *tally, const struct event *sample)
@@ -190,7 +200,7 @@ int stack_tally_complete(struct stack_tally *tally, const struct event *end, int
 	struct stage_sums *stage = entry_get(&tally->stages, end->stage, sizeof(*stage));
 	uint32_t number = histogram_bucket(MAX(latency, 0)) >> RANGE_SHIFT;
 	struct range *range = stage ? entry_get(&stage->ranges, number, sizeof(*range)) : NULL;
-	struct sums *pending;
+	struct frame_sums *pending;
 	int err;
 
 	if (!range)
@@ -201,9 +211,11 @@ int stack_tally_complete(struct stack_tally *tally, const struct event *end, int
 	pending = table_remove(&tally->pending, frame_hash(end));
 	if (!pending)
 		return 0;
-	err = sums_merge(&range->sums, &tally->range_sums, pending, 1);
-	tally->pending_sums -= pending->count;
-	sums_release(pending);
+	err = sums_merge(&range->sums, &tally->range_sums, &pending->sums, 1);
+	tally->pending_sums -= pending->sums.count;
+	sums_release(pending->total > stage->longest.total ? &stage->longest.sums : &pending->sums);
+	if (pending->total > stage->longest.total)
+		stage->longest = *pending;
 	free(pending);
 	return err;
 }
@@ -310,6 +322,18 @@ static int process_fill(struct process_summary *process, const struct stage_sums
 	return groups_fill(added, &names->stacks, stage);
 }
 
+static int longest_fill(struct process_summary *process, const struct stack_tally *tally,
+			const struct stage_sums *stage, const struct stacks *stacks)
+{
+	const struct frame_sums *longest = &stage->longest, *frame;
+
+	table_for_each(&tally->pending, frame)
+		if (frame->stage == process->stage && frame->total > longest->total)
+			longest = frame;
+	return call_tree_build(&process->stacks->longest, stacks, longest->sums.times,
+			       longest->sums.count);
+}
+
 static int whole_add(struct stage_sums *whole, size_t *made, const struct stage_sums *stage)
 {
 	const struct stream_sums *part;
@@ -347,7 +371,8 @@ static int pipeline_fill(struct pipeline_summary *pipeline, const struct stack_t
 
 			stage = table_get(&tally->stages, process->stage);
 			if (stage && stage->samples)
-				err = process_fill(process, stage, names, summary) ?:
+				err = process_fill(process, stage, names, summary)		  ?:
+					      longest_fill(process, tally, stage, &names->stacks) ?:
 					      whole_add(&whole, &made, stage);
 		}
 	}

@@ -82,6 +82,7 @@ void summary_release(struct summary *summary)
 		call_tree_release(&stacks->all);
 		call_tree_release(&stacks->slowest.tree);
 		call_tree_release(&stacks->usual.tree);
+		call_tree_release(&stacks->longest);
 	}
 	free(summary->edges);
 	summary_release_paths(summary);

@@ -40,6 +40,8 @@ struct stack_summary {
 	uint64_t samples;
 	struct frame_group slowest; /* the slowest 1% of its frames, and at least one */
 	struct frame_group usual; /* the middle half */
+	struct call_tree
+		longest; /* of the frame with the most samples, which may never have ended */
 	struct stack_summary *next; /* the summary's own list */
 };
 
@@ -67,7 +69,7 @@ struct process_summary {
 	uint8_t origin;
 	struct role role;
 	struct figures figures;
-	const struct stack_summary *stacks; /* NULL without samples */
+	struct stack_summary *stacks; /* NULL without samples */
 	struct stream_summary *streams; /* by name, with numbers in numeric order */
 	size_t stream_count;
 };

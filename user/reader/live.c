@@ -138,7 +138,7 @@ int stagetrace_live_start(struct stagetrace_live **result, size_t kept_events)
 	/* The first name, so its id is the zero in the limit. */
 	status = names_stream(&live->names, NAMES_OTHER_STREAMS);
 	status = status ?:
-			  event_chain_open(&live->chain, &live->names, false,
+			  event_chain_open(&live->chain, &live->names, false, false,
 					   (struct event_sink){ live_store, live });
 	if (!status)
 		status = live->ring && live->profile ? live_attach(live) : -ENOMEM;

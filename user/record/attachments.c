@@ -11,7 +11,7 @@
 #include "base/util.h"
 #include "model/clock.h"
 #include "source/bpf/gst_probes.h"
-#include "source/bpf/mapping.h"
+#include "source/elf/mapping.h"
 
 /* How often the processes are asked whether they have exited, which is a system call for each. */
 #define EXITS_PERIOD (400 * NS_PER_MS)

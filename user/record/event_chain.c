@@ -10,6 +10,7 @@
 #include "interpret/wait_summer.h"
 #include "model/clock.h"
 #include "lineage/linker.h"
+#include "lineage/sample_placer.h"
 
 /* How long the merge waits for stragglers; less when it holds many events. */
 #define HOLD_BACK (100 * NS_PER_MS)
@@ -17,9 +18,15 @@
 
 /* From the last step to the first. */
 int event_chain_open(struct event_chain *chain, struct names *names, bool has_devices,
-		     struct event_sink sink)
+		     bool has_stacks, struct event_sink sink)
 {
 	*chain = (struct event_chain){ 0 };
+	if (has_stacks) {
+		chain->samples = sample_placer_new(names, sink);
+		if (!chain->samples)
+			return -ENOMEM;
+		sink = (struct event_sink){ sample_placer_write, chain->samples };
+	}
 	chain->waits = wait_summer_new(names, sink);
 	if (!chain->waits)
 		return -ENOMEM;
@@ -45,6 +52,9 @@ int event_chain_open(struct event_chain *chain, struct names *names, bool has_de
 		return -ENOMEM;
 	sink = (struct event_sink){ runtime_interpreter_write, chain->runtimes };
 
+	chain->interpreters = sink;
+	if (has_stacks)
+		sink = (struct event_sink){ sample_placer_add_notices, &chain->interpreters };
 	chain->merged = sink;
 	return 0;
 }
@@ -57,6 +67,7 @@ void event_chain_close(struct event_chain *chain)
 	runtime_interpreter_free(chain->runtimes);
 	linker_free(chain->linker);
 	wait_summer_free(chain->waits);
+	sample_placer_free(chain->samples);
 }
 
 int64_t event_chain_limit(const struct event_chain *chain, int64_t read_at)
@@ -83,7 +94,8 @@ int event_chain_finish(struct event_chain *chain, int64_t end)
 	result = result ?: runtime_interpreter_finish(chain->runtimes, end);
 	result = result ?: ffmpeg_interpreter_finish(chain->ffmpeg, end);
 	result = result ?: gst_interpreter_finish(chain->gst, end);
-	return result ?: wait_summer_finish(chain->waits);
+	result = result ?: wait_summer_finish(chain->waits);
+	return result || !chain->samples ? result : sample_placer_finish(chain->samples);
 }
 
 void event_chain_mark_streams(const struct event_chain *chain, struct stream_set *used)

@@ -22,11 +22,13 @@ struct event_chain {
 	struct gst_interpreter *gst;
 	struct linker *linker; /* only with devices */
 	struct wait_summer *waits;
+	struct sample_placer *samples; /* only with stacks */
+	struct event_sink interpreters; /* likewise: the step after its notices */
 };
 
 /* Gives 0 or -ENOMEM. event_chain_close() must follow in any case; all zeroes can be closed too. */
 int event_chain_open(struct event_chain *chain, struct names *names, bool has_devices,
-		     struct event_sink sink);
+		     bool has_stacks, struct event_sink sink);
 void event_chain_close(struct event_chain *chain);
 
 /* Where the sources write. */

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "analysis/analysis.h"
 #include "base/util.h"
@@ -134,24 +133,16 @@ int live_advance(struct live *live, int64_t now)
 					0);
 }
 
-static int64_t thread_cpu_time(void)
-{
-	struct timespec used = { 0 };
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * NS_PER_S + used.tv_nsec;
-}
-
 void live_refresh_findings(struct live *live, bool last)
 {
 	int64_t now = clock_now(), cost;
 
 	if (!live->profile || (!last && now < live->findings_due))
 		return;
-	cost = -thread_cpu_time();
+	cost = -clock_thread_cpu();
 	if (current_findings_update(&live->findings, live->profile))
 		live->findings.count = 0;
-	cost += thread_cpu_time();
+	cost += clock_thread_cpu();
 	live->findings_due = now + MIN(cost * FINDINGS_REST, LONGEST_FINDINGS_PERIOD);
 }
 

@@ -156,6 +156,11 @@ static size_t session_add_processes(const struct session *session, pid_t pids[SA
 	return count;
 }
 
+static size_t session_list_own_processes(void *context, pid_t pids[SAMPLE_MAX_PROCESSES])
+{
+	return session_add_processes(context, pids, 0);
+}
+
 size_t session_list_processes(void *context, pid_t pids[SAMPLE_MAX_PROCESSES])
 {
 	const struct session *session = context, *each;
@@ -176,6 +181,9 @@ static int session_open_sources(struct session *session, struct error *error)
 	if (settings_have_process(session->settings))
 		lister.list = session_list_processes;
 	result = sources_open(&session->sources, lister, error);
+	/* Each user's session has the stacks of its own processes. */
+	lister.list = session_list_own_processes;
+	result = result ?: sources_open_stacks(&session->sources, lister, error);
 	result = result ?: attachments_open(&session->attachments, error);
 	return result ?: sources_open_bpf(&session->sources, error);
 }
@@ -221,7 +229,7 @@ int session_open(struct session *session, const struct session_settings *setting
 				       settings->devices || settings->samples.hz[SAMPLER_DEVICE] ||
 					       settings->bpf.v4l2 || settings->bpf.probes.count ||
 					       settings->bpf.probes.kernel_count,
-				       sink))
+				       settings->stacks, sink))
 		return error_no_memory(error);
 	result = session_open_sources(session, error);
 	if (result || !settings->command)
@@ -232,7 +240,9 @@ int session_open(struct session *session, const struct session_settings *setting
 	result = result ?: python_probes_export(&settings->bpf.probes, error);
 	if (result || settings->no_preload)
 		return result;
-	if (settings->bpf.probes.count)
+	if (session->sources.stack_variable)
+		result = environment_set(session->sources.stack_variable, error);
+	if (!result && settings->bpf.probes.count)
 		result = environment_set(WAIT_TABLE_VARIABLE "=1", error);
 	return result ?: environment_add_preload(settings->command[0], settings->note, error);
 }

@@ -32,6 +32,8 @@ struct session_settings {
 	bool keep_arguments;
 	bool no_preload;
 	bool cycles;
+	bool stacks;
+	int64_t stack_rate;
 	bool endless; /* it could run for ever, so nothing may grow */
 };
 

@@ -7,6 +7,7 @@
 #include "base/util.h"
 #include "source/kernel/kernel_source.h"
 #include "source/module/module_source.h"
+#include "source/stacks/stack_source.h"
 #include "source/waits/wait_source.h"
 
 static void source_close(struct sources *sources, struct source *source)
@@ -114,6 +115,26 @@ static int sources_open_kernel(struct sources *sources, struct error *error)
 
 	if (!result)
 		sources->kernel = source;
+	return result;
+}
+
+int sources_open_stacks(struct sources *sources, struct process_lister lister, struct error *error)
+{
+	const struct session_settings *settings = sources->settings;
+	struct stack_settings stacks = { .rate = settings->stack_rate,
+					 .budget = sources->budget,
+					 .processes = lister,
+					 .note = settings->note };
+	struct source *source = NULL;
+	int result;
+
+	if (!settings->stacks || !(settings->phases & PHASE_EXECUTE))
+		return 0;
+	stacks.can_preload = settings->command && !settings->no_preload;
+	result = stack_source_open(&source, sources->names, &stacks, error) ?:
+			 sources_add(sources, source, error);
+	if (!result)
+		sources->stack_variable = stack_source_variable(source);
 	return result;
 }
 

@@ -18,6 +18,8 @@ struct sources {
 	struct source *bpf; /* the one for the rest of eBPF, or NULL */
 	struct source *module; /* the one for devices, or NULL */
 	struct source *kernel; /* the one for probes in the kernel, or NULL */
+	const char
+		*stack_variable; /* what the command needs in its environment for stacks, or NULL */
 	struct error excuse; /* why FFmpeg could not be traced, or empty */
 	struct python_probes python_probes;
 
@@ -26,8 +28,9 @@ struct sources {
 	uint64_t device_losses; /* the lost events that a device is to blame for */
 };
 
-/* All but eBPF's, which comes after the processes of -p have been checked. */
+/* All but the stacks', and eBPF's, which comes after the processes of -p have been checked. */
 int sources_open(struct sources *sources, struct process_lister lister, struct error *error);
+int sources_open_stacks(struct sources *sources, struct process_lister lister, struct error *error);
 int sources_open_bpf(struct sources *sources, struct error *error);
 
 /* The set owns @source from now on, also after a failure. */

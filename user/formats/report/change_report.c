@@ -9,6 +9,8 @@
 #include "formats/report/printer.h"
 #include "formats/report/report.h"
 #include "formats/report/rows.h"
+#include "formats/report/stack_json.h"
+#include "formats/report/stack_text.h"
 
 #define LABEL_COLUMNS 23
 
@@ -96,6 +98,7 @@ static void print_change(FILE *out, const struct change *change)
 	print_side(out, "after", change->after);
 	if (change->before && change->after)
 		print_difference(out, change);
+	stack_text_growth(out, &change->growth, 4);
 }
 
 static void print_faults(FILE *out, const struct change *change)
@@ -198,6 +201,7 @@ static void print_stage(struct printer *printer, const struct change *change)
 		if (change->faults >> i & 1)
 			json_string(item(printer, NULL), fault_names[i]);
 	leave(printer, ']');
+	stack_json_growth(printer, &change->growth);
 	leave(printer, '}');
 }
 

@@ -13,6 +13,7 @@
 #include "formats/report/path_report.h"
 #include "formats/report/span_text.h"
 #include "formats/report/what_if_report.h"
+#include "formats/report/stack_text.h"
 
 /* The most for a gauge's name, and for its unit. */
 #define GAUGE_COLUMNS 30
@@ -185,6 +186,7 @@ void report_text(FILE *out, const struct report *report)
 	what_if_text(out, report);
 	has_samples = print_tables(out, report);
 	paths_text(out, report);
+	stack_text(out, report);
 	if (report->journey_count)
 		journeys_text(out, report);
 	if (!summary->events && (!has_samples || *report->info->command)) {

@@ -59,3 +59,18 @@ void stack_json_stage(struct printer *printer, const struct stack_summary *stack
 	group_print(printer, "usual_frames", &stacks->usual);
 	leave(printer, '}');
 }
+
+void stack_json_growth(struct printer *printer, const struct spot_growth *growth)
+{
+	if (!growth->spot.function.name) {
+		fputs("null", item(printer, "grown_function"));
+		return;
+	}
+	enter(printer, "grown_function", '{');
+	json_string(item(printer, "function_name"), growth->spot.function.name);
+	json_string(item(printer, "file"), growth->spot.function.file);
+	json_string(item(printer, "caller"), growth->spot.other.name);
+	print_real(printer, "before", growth->before / NS_PER_MS);
+	print_real(printer, "after", growth->after / NS_PER_MS);
+	leave(printer, '}');
+}

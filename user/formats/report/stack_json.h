@@ -3,13 +3,16 @@
 #ifndef FORMATS_REPORT_STACK_JSON_H
 #define FORMATS_REPORT_STACK_JSON_H
 
+#include "analysis/hot_spots.h"
 #include "formats/report/printer.h"
-#include "profile/summary.h"
 
 /* The member "functions" of a row. @stacks may be NULL. */
 void stack_json_functions(struct printer *printer, const struct stack_summary *stacks);
 
 /* That, and the member "stacks" of a stage. */
 void stack_json_stage(struct printer *printer, const struct stack_summary *stacks);
+
+/* The member "grown_function" of a stage in a diff. */
+void stack_json_growth(struct printer *printer, const struct spot_growth *growth);
 
 #endif

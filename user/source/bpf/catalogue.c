@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "source/bpf/demangle.h"
+#include "source/elf/demangle.h"
 #include "source/bpf/locate.h"
-#include "source/bpf/mapping.h"
+#include "source/elf/mapping.h"
 #include "source/bpf/usdt.h"
 
 struct catalogue {

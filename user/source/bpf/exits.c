@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "source/bpf/unwind.h"
+#include "source/elf/function_bounds.h"
 #include "uapi/user_probes.h"
 
 #define MAX_FUNCTION (1 << 20)
@@ -174,7 +174,8 @@ static bool parts_add(struct parts *parts, const struct symbols *symbols, uint64
 	for (size_t i = 0; i < parts->count; i++)
 		if (offset - parts->list[i].offset < parts->list[i].size)
 			return true;
-	if (parts->count == MAX_PARTS || !unwind_find(symbols, offset, &parts->list[parts->count]))
+	if (parts->count == MAX_PARTS ||
+	    !function_bounds_find(symbols, offset, &parts->list[parts->count]))
 		return false;
 	parts->count++;
 	return true;

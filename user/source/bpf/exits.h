@@ -6,7 +6,7 @@
 #ifndef SOURCE_BPF_EXITS_H
 #define SOURCE_BPF_EXITS_H
 
-#include "source/bpf/symbols.h"
+#include "source/elf/symbols.h"
 
 /* More than this would be slow to attach, and the function is then timed at its callers. */
 #define EXITS_MAX 32

@@ -4,7 +4,7 @@
 #ifndef SOURCE_BPF_FFMPEG_BUILD_H
 #define SOURCE_BPF_FFMPEG_BUILD_H
 
-#include "source/bpf/symbols.h"
+#include "source/elf/symbols.h"
 
 /* Of a shared library whose own major version is @lag behind. */
 int ffmpeg_library_version(const struct symbols *symbols, int lag);

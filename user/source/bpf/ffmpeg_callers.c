@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "source/bpf/ffmpeg_callers.h"
 
-#include "source/bpf/mapping.h"
+#include "source/elf/mapping.h"
 
 #define MAX_CALLERS 4096
 

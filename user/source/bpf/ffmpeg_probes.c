@@ -21,8 +21,8 @@
 #include "source/bpf/ffmpeg_hooks.h"
 #include "source/bpf/links.h"
 #include "source/bpf/locate.h"
-#include "source/bpf/mapping.h"
-#include "source/bpf/symbols.h"
+#include "source/elf/mapping.h"
+#include "source/elf/symbols.h"
 #include "uapi/ffmpeg_layout.h"
 #include "uapi/preload.h"
 

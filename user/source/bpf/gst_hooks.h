@@ -4,7 +4,7 @@
 #define SOURCE_BPF_GST_HOOKS_H
 
 #include "source/bpf/hooks.h"
-#include "source/bpf/mapping.h"
+#include "source/elf/mapping.h"
 #include "uapi/gst_probes.h"
 
 #define GST_CORE_LIBRARY "libgstreamer-*1.0.so*"

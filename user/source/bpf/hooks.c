@@ -8,8 +8,8 @@
 #include "base/array.h"
 #include "source/bpf/channel.h"
 #include "source/bpf/exits.h"
-#include "source/bpf/mapping.h"
-#include "source/bpf/unwind.h"
+#include "source/elf/mapping.h"
+#include "source/elf/function_bounds.h"
 #include "uapi/user_probes.h"
 
 #define MAX_CALLERS 256
@@ -69,7 +69,7 @@ static bool hook_find(const struct hook *hook, const struct symbols *symbols,
 	if (hook->wrapper) {
 		exits_find(&exits, symbols, &function);
 		if (exits.count || exits.jump_count != 1 || exits.jumps_elsewhere ||
-		    !unwind_find(symbols, exits.jumps[0], &function) ||
+		    !function_bounds_find(symbols, exits.jumps[0], &function) ||
 		    function.offset != exits.jumps[0])
 			return false;
 	}

@@ -11,7 +11,7 @@
 
 #include "base/table.h"
 #include "source/bpf/links.h"
-#include "source/bpf/symbols.h"
+#include "source/elf/symbols.h"
 #include "uapi/channel.h"
 
 /* Each is a trap in the traced process, so there are as few as will do. */

@@ -10,8 +10,8 @@
 #include "base/array.h"
 #include "base/proc_memory.h"
 #include "base/util.h"
-#include "source/bpf/mapping.h"
 #include "source/bpf/refusal.h"
+#include "source/elf/mapping.h"
 #include "source/process/threads.h"
 
 #define KERNEL_ENOTSUPP 524

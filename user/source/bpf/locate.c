@@ -11,7 +11,7 @@
 
 #include "base/program.h"
 #include "base/util.h"
-#include "source/bpf/symbols.h"
+#include "source/elf/symbols.h"
 
 #define ORIGIN "$ORIGIN"
 #define CACHE "/etc/ld.so.cache"

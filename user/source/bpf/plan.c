@@ -11,7 +11,7 @@
 
 #include "base/array.h"
 #include "base/nearest.h"
-#include "source/bpf/demangle.h"
+#include "source/elf/demangle.h"
 #include "source/bpf/exits.h"
 #include "source/bpf/fetch.h"
 #include "source/bpf/locate.h"

@@ -1,20 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "source/bpf/types.h"
 
-#if __has_include(<elfutils/libdw.h>)
+#if WITH_STACKS
 
-#include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/util.h"
+#include "source/elf/debug_file.h"
 
 #define MAX_NESTING 32
 #define FLOAT_REGISTERS 8
-#define MAX_BUILD_ID 64
 
 /* The registers of the integer arguments, as DWARF numbers them. */
 #ifdef __aarch64__
@@ -25,57 +22,25 @@ static const uint8_t registers[] = { 5, 4, 1, 2, 8, 9 };
 #define RESULT_TAKES_AN_ARGUMENT true
 #endif
 
-#define libdw(function) ((__typeof__(function) *)dlsym(library, #function))
-#define for_each_child(parent, child)                             \
-	for (int end_ = libdw(dwarf_child)(parent, child); !end_; \
-	     end_ = libdw(dwarf_siblingof)(child, child))
+#define for_each_child(parent, child) \
+	for (int end_ = dwarf_child(parent, child); !end_; end_ = dwarf_siblingof(child, child))
 
-/* Loaded only when needed, so that the command runs where it is not installed. */
-static void *library;
-
-/* Where distributions install it, by the file's build id. A descriptor, or a negative errno. */
-static int separate_open(const struct symbols *symbols)
-{
-	char path[2 * MAX_BUILD_ID + 64] = "/usr/lib/debug/.build-id/";
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(symbols->elf, section));) {
-		size_t name, id;
-		GElf_Shdr header;
-		GElf_Nhdr note;
-		Elf_Data *data;
-
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_NOTE ||
-		    !(data = elf_getdata(section, NULL)) ||
-		    !gelf_getnote(data, 0, &note, &name, &id) || note.n_type != NT_GNU_BUILD_ID ||
-		    note.n_descsz > MAX_BUILD_ID)
-			continue;
-		for (size_t i = 0; i < note.n_descsz; i++)
-			sprintf(path + strlen(path), i ? "%02x" : "%02x/",
-				((const uint8_t *)data->d_buf)[id + i]);
-		sprintf(path + strlen(path), ".debug");
-		return symbols_open_file(path);
-	}
-	return -1;
-}
-
-/* Through our own handle of the file where we can, since libdw's would map it. */
+/* Through our own handles of the files, since libdw's would map them. */
 static void types_open(struct types *types, const struct symbols *symbols)
 {
 	types->tried = true;
-	library = library ?: dlopen("libdw.so.1", RTLD_LAZY);
-	if (!library || dlsym(library, "elf_begin") != elf_begin)
-		return;
-	types->dwarf = libdw(dwarf_begin_elf)(symbols->elf, DWARF_C_READ, NULL);
-	if (!types->dwarf && (types->separate = separate_open(symbols)) > 0)
-		types->dwarf = libdw(dwarf_begin)(types->separate, DWARF_C_READ);
+	types->dwarf = dwarf_begin_elf(symbols->elf, DWARF_C_READ, NULL);
+	types->has_separate =
+		!types->dwarf && !debug_file_open(&types->separate, symbols, NULL, NULL);
+	if (types->has_separate)
+		types->dwarf = dwarf_begin_elf(types->separate.elf, DWARF_C_READ, NULL);
 }
 
 void types_release(struct types *types)
 {
-	if (types->dwarf)
-		libdw(dwarf_end)(types->dwarf);
-	if (types->separate > 0)
-		close(types->separate);
+	dwarf_end(types->dwarf);
+	if (types->has_separate)
+		symbols_close(&types->separate);
 	*types = (struct types){ 0 };
 }
 
@@ -89,7 +54,7 @@ static int search_visit(Dwarf_Die *function, void *context)
 	struct search *search = context;
 
 	search->found = *function;
-	return libdw(dwarf_haspc)(function, search->address) > 0 ? DWARF_CB_ABORT : DWARF_CB_OK;
+	return dwarf_haspc(function, search->address) > 0 ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
 static bool function_find(Dwarf *dwarf, struct search *search)
@@ -97,9 +62,9 @@ static bool function_find(Dwarf *dwarf, struct search *search)
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die top;
 
-	while (!libdw(dwarf_get_units)(dwarf, unit, &unit, NULL, NULL, &top, NULL))
-		if (top.addr && libdw(dwarf_haspc)(&top, search->address) > 0 &&
-		    libdw(dwarf_getfuncs)(&top, search_visit, search, 0) > 0)
+	while (!dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &top, NULL))
+		if (top.addr && dwarf_haspc(&top, search->address) > 0 &&
+		    dwarf_getfuncs(&top, search_visit, search, 0) > 0)
 			return true;
 	return false;
 }
@@ -108,25 +73,25 @@ static bool number_get(Dwarf_Die *die, unsigned int name, Dwarf_Word *number)
 {
 	Dwarf_Attribute attribute;
 
-	return !libdw(dwarf_formudata)(libdw(dwarf_attr_integrate)(die, name, &attribute), number);
+	return !dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), number);
 }
 
 static bool reference_get(Dwarf_Die *die, unsigned int name, Dwarf_Die *target)
 {
 	Dwarf_Attribute attribute;
 
-	return libdw(dwarf_formref_die)(libdw(dwarf_attr_integrate)(die, name, &attribute), target);
+	return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), target);
 }
 
 /* Without typedefs and qualifiers. @type may be @die. */
 static bool type_get(Dwarf_Die *die, Dwarf_Die *type)
 {
-	return reference_get(die, DW_AT_type, type) && !libdw(dwarf_peel_type)(type, type);
+	return reference_get(die, DW_AT_type, type) && !dwarf_peel_type(type, type);
 }
 
 static bool is_pointer(Dwarf_Die *type)
 {
-	int tag = libdw(dwarf_tag)(type);
+	int tag = dwarf_tag(type);
 
 	return tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
 	       tag == DW_TAG_rvalue_reference_type;
@@ -139,9 +104,9 @@ static Dwarf_Word type_encoding(Dwarf_Die type)
 
 	if (is_pointer(&type))
 		return DW_ATE_address;
-	if (libdw(dwarf_tag)(&type) == DW_TAG_enumeration_type && !type_get(&type, &type))
+	if (dwarf_tag(&type) == DW_TAG_enumeration_type && !type_get(&type, &type))
 		return DW_ATE_signed;
-	if (libdw(dwarf_tag)(&type) == DW_TAG_base_type && libdw(dwarf_bytesize)(&type) <= 8)
+	if (dwarf_tag(&type) == DW_TAG_base_type && dwarf_bytesize(&type) <= 8)
 		number_get(&type, DW_AT_encoding, &encoding);
 	return encoding == DW_ATE_complex_float ? 0 : encoding;
 }
@@ -157,11 +122,10 @@ static bool argument_by_register(struct search *function, unsigned int index, Dw
 	if (index >= ARRAY_SIZE(registers))
 		return false;
 	for_each_child(&function->found, &child)
-		if (libdw(dwarf_tag)(&child) == DW_TAG_formal_parameter &&
-		    libdw(dwarf_attr)(&child, DW_AT_location, &location) &&
-		    libdw(dwarf_whatform)(&location) != DW_FORM_exprloc &&
-		    libdw(dwarf_getlocation_addr)(&location, function->address, &place, &length,
-						  1) == 1 &&
+		if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
+		    dwarf_attr(&child, DW_AT_location, &location) &&
+		    dwarf_whatform(&location) != DW_FORM_exprloc &&
+		    dwarf_getlocation_addr(&location, function->address, &place, &length, 1) == 1 &&
 		    length == 1 && place->atom == DW_OP_reg0 + registers[index])
 			return type_get(&child, type);
 	return false;
@@ -176,12 +140,12 @@ static bool argument_by_count(Dwarf_Die function, unsigned int index, Dwarf_Die 
 
 	reference_get(&function, DW_AT_abstract_origin, &function);
 	if (RESULT_TAKES_AN_ARGUMENT && type_get(&function, type) && !type_encoding(*type) &&
-	    (libdw(dwarf_bytesize)(type) <= 16 || !index--))
+	    (dwarf_bytesize(type) <= 16 || !index--))
 		return false;
 	for_each_child(&function, &child) {
 		Dwarf_Word encoding;
 
-		if (libdw(dwarf_tag)(&child) != DW_TAG_formal_parameter)
+		if (dwarf_tag(&child) != DW_TAG_formal_parameter)
 			continue;
 		encoding = type_get(&child, type) ? type_encoding(*type) : 0;
 		if (!encoding || (encoding == DW_ATE_float && ++floats > FLOAT_REGISTERS))
@@ -201,10 +165,10 @@ static bool member_enter(Dwarf_Die *type, Dwarf_Word *offset)
 	for_each_child(type, &child) {
 		if (!number_get(&child, DW_AT_data_member_location, &start) ||
 		    number_get(&child, DW_AT_bit_size, &bits) || !type_get(&child, &inner) ||
-		    libdw(dwarf_aggregate_size)(&inner, &size) || *offset - start >= size)
+		    dwarf_aggregate_size(&inner, &size) || *offset - start >= size)
 			continue;
 		/* An empty base class shares its place with the first member. */
-		if (libdw(dwarf_tag)(&child) == DW_TAG_inheritance && size == 1)
+		if (dwarf_tag(&child) == DW_TAG_inheritance && size == 1)
 			continue;
 		*type = inner;
 		*offset -= start;
@@ -221,7 +185,7 @@ static bool field_follow(Dwarf_Die *type, int32_t signed_offset)
 	if (signed_offset < 0 || !is_pointer(type) || !type_get(type, type))
 		return false;
 	for (int depth = 0; depth < MAX_NESTING; depth++) {
-		int tag = libdw(dwarf_tag)(type);
+		int tag = dwarf_tag(type);
 
 		if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type) {
 			if (!member_enter(type, &offset))
@@ -229,7 +193,7 @@ static bool field_follow(Dwarf_Die *type, int32_t signed_offset)
 			continue;
 		}
 		if ((tag == DW_TAG_array_type && !type_get(type, type)) ||
-		    libdw(dwarf_aggregate_size)(type, &size) || !size)
+		    dwarf_aggregate_size(type, &size) || !size)
 			return false;
 		offset %= size;
 		if (tag != DW_TAG_array_type)
@@ -258,7 +222,7 @@ void types_complete(struct types *types, const struct symbols *symbols,
 		if (!field_follow(&type, value->offsets[i]))
 			return;
 	encoding = type_encoding(type);
-	size = libdw(dwarf_bytesize)(&type);
+	size = dwarf_bytesize(&type);
 	if (!encoding || size < 1 || size > 8 || size & (size - 1))
 		return;
 	value->size = size;

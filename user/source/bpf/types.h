@@ -4,13 +4,14 @@
 #define SOURCE_BPF_TYPES_H
 
 #include "interpret/probe/spec.h"
-#include "source/bpf/symbols.h"
+#include "source/elf/symbols.h"
 
 /* Those of one file. All zeroes is one that has not been read yet. */
 struct types {
 	bool tried;
 	struct Dwarf *dwarf;
-	int separate; /* the descriptor of a separate file of debugging information, or zero */
+	struct symbols separate; /* its debug file */
+	bool has_separate;
 };
 
 /* Give @value the size and sign of what it reads, unless it has them or nothing tells. */

@@ -3,7 +3,7 @@
 #ifndef SOURCE_BPF_USDT_H
 #define SOURCE_BPF_USDT_H
 
-#include "source/bpf/symbols.h"
+#include "source/elf/symbols.h"
 
 struct usdt {
 	const char *provider, *name;

@@ -40,7 +40,7 @@ static bool task_read(const struct task *task, const char *name, char *text, siz
 	return done;
 }
 
-static bool task_stat(const struct task *task, struct proc_stat *stat)
+bool task_stat(const struct task *task, struct proc_stat *stat)
 {
 	char text[1024];
 
@@ -52,6 +52,9 @@ void task_close(struct task *task)
 	if (task->fd >= 0)
 		close(task->fd);
 	task->fd = -1;
+	if (task->call_fd)
+		close(task->call_fd - 1);
+	task->call_fd = 0;
 }
 
 /* Without CONFIG_SCHED_INFO there are only clock ticks, and no time waiting for a CPU. */
@@ -66,6 +69,12 @@ static bool task_update_coarsely(struct task *task)
 	return true;
 }
 
+/* Most descriptors are left for the regions of programs that are yet to come. */
+static bool descriptor_is_scarce(int fd)
+{
+	return fd >= sysconf(_SC_OPEN_MAX) / 4;
+}
+
 bool task_update(struct task *task)
 {
 	bool opening = task->fd < 0, found;
@@ -74,8 +83,7 @@ bool task_update(struct task *task)
 	if (opening)
 		task->fd = task_open(task, "schedstat");
 	found = text_read(task->fd, text, sizeof(text));
-	/* Most descriptors are left for the regions of programs that are yet to come. */
-	if (opening && task->fd >= sysconf(_SC_OPEN_MAX) / 4)
+	if (opening && descriptor_is_scarce(task->fd))
 		task_close(task);
 	if (!found || !strcmp(text, "0 0 0\n"))
 		return task_update_coarsely(task);
@@ -175,40 +183,88 @@ static const struct system_call {
 
 /*
  * A mutex of glibc starts with three words: 2 if it has waiters, a count, and its holder. Gives
- * that if the @arguments of a futex call wait for such a word, and otherwise zero.
+ * that if @call waits for such a word, and otherwise zero.
  */
-static uint32_t futex_holder(const struct task *task, char *arguments)
+static uint32_t futex_holder(const struct task *task, const struct task_call *call)
 {
-	uint64_t address = strtoull(arguments, &arguments, 16);
-	int command = (int)strtoull(arguments, &arguments, 16) & FUTEX_CMD_MASK;
 	uint32_t words[3];
 
-	if (command != FUTEX_WAIT || strtoull(arguments, NULL, 16) != FUTEX_CONTENDED ||
-	    proc_memory_read(task->pid, address, words, sizeof(words)) != sizeof(words))
+	if (!task_call_is_for_lock(call) ||
+	    proc_memory_read(task->pid, call->arguments[0], words, sizeof(words)) != sizeof(words))
 		return 0;
 	return words[0] == FUTEX_CONTENDED ? words[2] : 0;
 }
 
+bool task_call_is_for_lock(const struct task_call *call)
+{
+	return call->reason == WAIT_CONDITION &&
+	       (call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT &&
+	       call->arguments[2] == FUTEX_CONTENDED;
+}
+
+/* @text is a number, six arguments unless that is -1, the stack pointer and the program counter. */
+static const struct system_call *call_parse(const char *text, struct task_call *call)
+{
+	uintptr_t words[8] = { 0 };
+	size_t count = 0;
+	char *rest;
+	long number = strtol(text, &rest, 10);
+
+	while (*rest == ' ' && count < ARRAY_SIZE(words))
+		words[count++] = strtoull(rest + 1, &rest, 16);
+	*call = (struct task_call){ 0 };
+	if (count < 2)
+		return NULL;
+	*call = (struct task_call){ { words[0], words[1], words[2] },
+				    words[count - 2],
+				    words[count - 1] };
+	for (size_t i = 0; i < ARRAY_SIZE(system_calls); i++) {
+		if (system_calls[i].number != number)
+			continue;
+		call->reason = system_calls[i].reason;
+		return &system_calls[i];
+	}
+	return NULL;
+}
+
+static bool stat_sleeps(const struct proc_stat *stat)
+{
+	return strchr("SDI", stat->state);
+}
+
 bool task_find_wait(const struct task *task, struct event *wait)
 {
+	const struct system_call *known;
+	struct task_call call;
 	struct proc_stat stat;
-	char text[256], *rest;
-	long number;
+	char text[256];
 
-	if (!task_stat(task, &stat) || !strchr("SDI", stat.state))
+	if (!task_stat(task, &stat) || !stat_sleeps(&stat))
 		return false;
 	/* Reading the call waits for an exec, which may hang in a file system. */
 	if (stat.state == 'D' || !task_read(task, "syscall", text, sizeof(text)))
 		return true;
-	number = strtol(text, &rest, 10);
-	for (size_t i = 0; rest != text && i < ARRAY_SIZE(system_calls); i++) {
-		if (system_calls[i].number != number)
-			continue;
-		wait->flags |= system_calls[i].flags;
-		wait->reason = system_calls[i].reason ?:
-				       descriptor_reason(task->pid, (int)strtol(rest, NULL, 16));
-		if (wait->reason == WAIT_CONDITION)
-			wait->waker = futex_holder(task, rest);
+	known = call_parse(text, &call);
+	if (known) {
+		wait->flags |= known->flags;
+		wait->reason =
+			known->reason ?: descriptor_reason(task->pid, (int)call.arguments[0]);
+		wait->waker = futex_holder(task, &call);
 	}
 	return true;
+}
+
+bool task_read_call(struct task *task, struct task_call *call)
+{
+	int fd = task->call_fd ? task->call_fd - 1 : task_open(task, "syscall");
+	struct proc_stat stat;
+	char text[256];
+	bool is_seen = text_read(fd, text, sizeof(text));
+
+	if (!task->call_fd && fd >= 0 && descriptor_is_scarce(fd))
+		close(fd);
+	else if (fd >= 0)
+		task->call_fd = fd + 1;
+	call_parse(text, call);
+	return is_seen ? call->pc != 0 : task_stat(task, &stat) && stat_sleeps(&stat);
 }

@@ -6,11 +6,13 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/proc.h"
 #include "model/event.h"
 
 struct task {
 	pid_t pid, id;
 	int fd; /* of its schedstat, or -1 if that is opened each time */
+	int call_fd; /* of its file syscall, plus one; or zero if that is opened each time */
 	int64_t cpu, cpu_wait; /* ns in all */
 };
 
@@ -26,6 +28,21 @@ uint32_t task_own_id(const struct task *task);
  * of @wait, and for a mutex the holder, by its id in the task's namespace.
  */
 bool task_find_wait(const struct task *task, struct event *wait);
+
+/* Where a thread sleeps. It is all zeroes if we may not see that. */
+struct task_call {
+	uintptr_t arguments[3];
+	uintptr_t sp, pc;
+	uint8_t reason; /* enum wait_reason, as far as the call alone tells */
+};
+
+/* False unless it sleeps. It is cheap to repeat, but waits for an exec, which may hang. */
+bool task_read_call(struct task *task, struct task_call *call);
+
+/* Whether it waits for a lock, as glibc, GLib and Rust make them. */
+bool task_call_is_for_lock(const struct task_call *call);
+
+bool task_stat(const struct task *task, struct proc_stat *stat);
 
 /* What the descriptor @fd of @pid is. It never waits for a file system. */
 enum wait_reason descriptor_reason(pid_t pid, int fd);

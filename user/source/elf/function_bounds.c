@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The Linux Standard Base describes .eh_frame_hdr and .eh_frame, under "Exception Frames". */
-#include "source/bpf/unwind.h"
+#include "source/elf/function_bounds.h"
 
 #include <stddef.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Version 1, with the encodings that every linker uses: all numbers have 32 bits. */
 static const uint8_t usual_format[] = { 1, 0x1b, 0x03, 0x3b };
@@ -26,13 +25,6 @@ struct description {
 	uint32_t size;
 };
 
-static bool read_at(const struct symbols *symbols, uint64_t address, void *to, size_t size)
-{
-	int64_t offset = symbols_offset(symbols, address, PF_R);
-
-	return offset >= 0 && pread(symbols->fd, to, size, offset) == (ssize_t)size;
-}
-
 /* The last row that starts at or before @address. */
 static bool row_find(const struct symbols *symbols, uint64_t table, uint64_t address,
 		     struct row *found)
@@ -40,15 +32,15 @@ static bool row_find(const struct symbols *symbols, uint64_t table, uint64_t add
 	struct header header;
 	uint32_t low = 0;
 
-	if (!read_at(symbols, table, &header, sizeof(header)) ||
+	if (!symbols_read(symbols, table, &header, sizeof(header)) ||
 	    memcmp(header.format, usual_format, sizeof(usual_format)) != 0)
 		return false;
 	for (uint32_t high = header.count; low < high;) {
 		uint32_t middle = low + (high - low) / 2;
 		struct row row;
 
-		if (!read_at(symbols, table + sizeof(header) + middle * sizeof(row), &row,
-			     sizeof(row)))
+		if (!symbols_read(symbols, table + sizeof(header) + middle * sizeof(row), &row,
+				  sizeof(row)))
 			return false;
 		if (table + row.start > address) {
 			high = middle;
@@ -60,7 +52,7 @@ static bool row_find(const struct symbols *symbols, uint64_t table, uint64_t add
 	return low;
 }
 
-bool unwind_find(const struct symbols *symbols, uint64_t offset, struct function *function)
+bool function_bounds_find(const struct symbols *symbols, uint64_t offset, struct function *function)
 {
 	uint64_t table = 0, address = symbols_address(symbols, offset), start, at;
 	struct description description;
@@ -75,7 +67,7 @@ bool unwind_find(const struct symbols *symbols, uint64_t offset, struct function
 	start = table + row.start;
 	at = table + row.description;
 	/* The two agree on the start only if the description has the usual encoding too. */
-	if (!read_at(symbols, at, &description, sizeof(description)) ||
+	if (!symbols_read(symbols, at, &description, sizeof(description)) ||
 	    at + offsetof(struct description, start) + description.start != start ||
 	    address - start >= description.size)
 		return false;

@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: MIT
-#include "source/bpf/symbols.h"
+#include "source/elf/symbols.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <link.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#ifdef __aarch64__
+#if defined(__aarch64__)
 #define MACHINE EM_AARCH64
+#elif defined(__arm__)
+#define MACHINE EM_ARM
 #else
 #define MACHINE EM_X86_64
 #endif
@@ -46,15 +49,15 @@ static int symbols_check(const struct symbols *symbols)
 		return -ENOEXEC;
 	if (!gelf_getehdr(symbols->elf, &header))
 		return -EBADMSG;
-	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != MACHINE ||
-	    (header.e_type != ET_EXEC && header.e_type != ET_DYN))
+	if (header.e_ident[EI_CLASS] != (sizeof(long) == 8 ? ELFCLASS64 : ELFCLASS32) ||
+	    header.e_machine != MACHINE || (header.e_type != ET_EXEC && header.e_type != ET_DYN))
 		return -ELIBBAD;
 	if (header.e_phnum > MAX_SEGMENTS ||
-	    !symbols_hold(symbols, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)))
+	    !symbols_hold(symbols, header.e_shoff, header.e_shnum * sizeof(ElfW(Shdr))))
 		return -EBADMSG;
 	for (int i = 0; i < header.e_phnum; i++)
 		if (!gelf_getphdr(symbols->elf, i, &segment) ||
-		    (segment.p_type == PT_LOAD &&
+		    (segment.p_type == PT_LOAD && segment.p_filesz &&
 		     !symbols_hold(symbols, segment.p_offset, segment.p_filesz)))
 			return -EBADMSG;
 	return 0;
@@ -121,27 +124,20 @@ uint64_t symbols_address(const struct symbols *symbols, uint64_t offset)
 	return 0;
 }
 
-static bool function_get(const struct symbols *symbols, const GElf_Shdr *table,
-			 const GElf_Sym *symbol, struct function *function)
+bool symbols_read(const struct symbols *symbols, uint64_t address, void *to, size_t size)
 {
-	int type = GELF_ST_TYPE(symbol->st_info);
-	int64_t offset;
+	int64_t offset = symbols_offset(symbols, address, PF_R | PF_X);
 
-	if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol->st_shndx == SHN_UNDEF)
-		return false;
-	offset = symbols_offset(symbols, symbol->st_value, PF_X);
-	*function = (struct function){ elf_strptr(symbols->elf, table->sh_link, symbol->st_name),
-				       offset, symbol->st_size, type == STT_GNU_IFUNC };
-	return offset >= 0 && function->name && *function->name;
+	return offset >= 0 && pread(symbols->fd, to, size, offset) == (ssize_t)size;
 }
 
-int symbols_walk(const struct symbols *symbols,
-		 int (*visit)(void *context, const struct function *function), void *context)
+int symbols_walk_all(const struct symbols *symbols,
+		     int (*visit)(void *context, const char *name, const GElf_Sym *symbol),
+		     void *context)
 {
 	int result = 0;
 
 	for (Elf_Scn *section = NULL; !result && (section = elf_nextscn(symbols->elf, section));) {
-		struct function function;
 		GElf_Shdr header;
 		GElf_Sym symbol;
 		Elf_Data *data;
@@ -150,11 +146,45 @@ int symbols_walk(const struct symbols *symbols,
 		    (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
 			continue;
 		data = elf_getdata(section, NULL);
-		for (int i = 0; !result && gelf_getsym(data, i, &symbol); i++)
-			if (function_get(symbols, &header, &symbol, &function))
-				result = visit(context, &function);
+		for (int i = 0; !result && gelf_getsym(data, i, &symbol); i++) {
+			const char *name =
+				symbol.st_shndx == SHN_UNDEF ?
+					NULL :
+					elf_strptr(symbols->elf, header.sh_link, symbol.st_name);
+
+			if (name && *name)
+				result = visit(context, name, &symbol);
+		}
 	}
 	return result;
+}
+
+struct function_walk {
+	const struct symbols *symbols;
+	int (*visit)(void *context, const struct function *function);
+	void *context;
+};
+
+static int function_visit(void *context, const char *name, const GElf_Sym *symbol)
+{
+	const struct function_walk *walk = context;
+	int type = GELF_ST_TYPE(symbol->st_info);
+	int64_t offset;
+
+	if (type != STT_FUNC && type != STT_GNU_IFUNC)
+		return 0;
+	offset = symbols_offset(walk->symbols, symbol->st_value, PF_X);
+	if (offset < 0)
+		return 0;
+	return walk->visit(walk->context, &(struct function){ name, offset, symbol->st_size,
+							      type == STT_GNU_IFUNC });
+}
+
+int symbols_walk(const struct symbols *symbols,
+		 int (*visit)(void *context, const struct function *function), void *context)
+{
+	return symbols_walk_all(symbols, function_visit,
+				&(struct function_walk){ symbols, visit, context });
 }
 
 static int function_take_if_named(void *context, const struct function *function)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What a running process has mapped. Only the code of files is listed. */
-#ifndef SOURCE_BPF_MAPPING_H
-#define SOURCE_BPF_MAPPING_H
+#ifndef SOURCE_ELF_MAPPING_H
+#define SOURCE_ELF_MAPPING_H
 
 #include <limits.h>
 #include <stdbool.h>
@@ -13,12 +13,18 @@ struct mapping {
 	pid_t thread; /* one that was alive, under whose id /proc shows the files */
 	uint64_t start, end;
 	uint64_t bias; /* what to add to the offset of code in the file to get its address */
+	bool is_shared;
+	bool is_deleted; /* so that its name may be another file's by now */
 	char name[PATH_MAX]; /* as the process has it */
 };
 
 /* Until @visit gives something other than zero, which is then the result. */
 int mapping_walk(pid_t pid, int (*visit)(void *context, const struct mapping *mapping),
 		 void *context);
+
+/* The same with the kernel's own code, whose name is "[vdso]". */
+int mapping_walk_with_vdso(pid_t pid, int (*visit)(void *context, const struct mapping *mapping),
+			   void *context);
 
 /* Whether the last component of @path fits the shell pattern. */
 bool mapping_name_fits(const char *path, const char *pattern);

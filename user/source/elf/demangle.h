@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* C++ names, as people write them. */
-#ifndef SOURCE_BPF_DEMANGLE_H
-#define SOURCE_BPF_DEMANGLE_H
+#ifndef SOURCE_ELF_DEMANGLE_H
+#define SOURCE_ELF_DEMANGLE_H
 
 /* Such as "shop::Model<int>::run(long) const", to be freed. NULL if @symbol is no C++ name. */
 char *demangle(const char *symbol);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "source/bpf/demangle.h"
+#include "source/elf/demangle.h"
 
 #include <string.h>
 

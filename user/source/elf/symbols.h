@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* An ELF file, which is untrusted, and the functions in it. */
-#ifndef SOURCE_BPF_SYMBOLS_H
-#define SOURCE_BPF_SYMBOLS_H
+#ifndef SOURCE_ELF_SYMBOLS_H
+#define SOURCE_ELF_SYMBOLS_H
 
 #include <gelf.h>
 #include <stdbool.h>
@@ -36,6 +36,14 @@ const char *symbols_cause(int err);
 /* Until @visit gives something other than zero. A function may come more than once. */
 int symbols_walk(const struct symbols *symbols,
 		 int (*visit)(void *context, const struct function *function), void *context);
+
+/* The same for every symbol that the file defines, as it stands there. */
+int symbols_walk_all(const struct symbols *symbols,
+		     int (*visit)(void *context, const char *name, const GElf_Sym *symbol),
+		     void *context);
+
+/* Copy what the file has for @address. */
+bool symbols_read(const struct symbols *symbols, uint64_t address, void *to, size_t size);
 
 /* Leaves @function alone if there is none of that name. */
 bool symbols_function(const struct symbols *symbols, const char *name, struct function *function);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "source/bpf/mapping.h"
+#include "source/elf/mapping.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -12,7 +12,7 @@
 
 #include "base/proc_memory.h"
 #include "base/util.h"
-#include "source/bpf/symbols.h"
+#include "source/elf/symbols.h"
 #include "source/process/threads.h"
 
 struct search {
@@ -21,11 +21,13 @@ struct search {
 	struct mapping *found;
 };
 
-static bool mapping_parse(char *line, struct mapping *mapping)
+static bool mapping_parse(char *line, bool with_vdso, struct mapping *mapping)
 {
 	char *path = strchr(line, '/'), *deleted, modes[5];
 	uint64_t offset;
 
+	if (!path && with_vdso)
+		path = strstr(line, "[vdso]");
 	if (!path ||
 	    sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64, &mapping->start, &mapping->end,
 		   modes, &offset) != 4 ||
@@ -33,13 +35,15 @@ static bool mapping_parse(char *line, struct mapping *mapping)
 		return false;
 	deleted = strstr(path, " (deleted)\n");
 	*(deleted ?: strchrnul(path, '\n')) = '\0';
+	mapping->is_shared = modes[3] == 's';
+	mapping->is_deleted = deleted;
 	mapping->bias = mapping->start - offset;
 	snprintf(mapping->name, sizeof(mapping->name), "%s", path);
 	return true;
 }
 
-int mapping_walk(pid_t pid, int (*visit)(void *context, const struct mapping *mapping),
-		 void *context)
+static int mappings_visit(pid_t pid, bool with_vdso,
+			  int (*visit)(void *context, const struct mapping *mapping), void *context)
 {
 	struct mapping mapping = { .pid = pid, .thread = thread_find_alive(pid) ?: pid };
 	char *line = NULL;
@@ -51,11 +55,23 @@ int mapping_walk(pid_t pid, int (*visit)(void *context, const struct mapping *ma
 	if (!maps)
 		return errno == ENOENT ? -ESRCH : -errno;
 	while (!result && getline(&line, &size, maps) > 0)
-		if (mapping_parse(line, &mapping))
+		if (mapping_parse(line, with_vdso, &mapping))
 			result = visit(context, &mapping);
 	free(line);
 	fclose(maps);
 	return result;
+}
+
+int mapping_walk(pid_t pid, int (*visit)(void *context, const struct mapping *mapping),
+		 void *context)
+{
+	return mappings_visit(pid, false, visit, context);
+}
+
+int mapping_walk_with_vdso(pid_t pid, int (*visit)(void *context, const struct mapping *mapping),
+			   void *context)
+{
+	return mappings_visit(pid, true, visit, context);
 }
 
 bool mapping_name_fits(const char *path, const char *pattern)
@@ -135,7 +151,7 @@ int mapping_open(const struct mapping *mapping)
 		 mapping->start, mapping->end);
 	fd = symbols_open_file(path);
 	/* That link takes root, and is gone if the mapping has been split meanwhile. */
-	if (fd != -EPERM && fd != -ENOENT)
+	if (mapping->is_deleted || (fd != -EPERM && fd != -EACCES && fd != -ENOENT))
 		return fd;
 	snprintf(path, sizeof(path), "/proc/%d/root%s", mapping->thread, mapping->name);
 	return symbols_open_file(path);

@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: MIT
+"""known.py SCENE FRAMES: Python functions of known cost. It prints the ms that each has had."""
+
+from __future__ import annotations
+
+import json
+import sys
+import threading
+import time
+import zlib
+
+import stagetrace
+
+costs = {"smooth": 0.0, "threshold": 0.0, "rest": 0.0}
+done = threading.Event()
+
+
+def smooth() -> None:
+    start = time.thread_time()
+    while time.thread_time() - start < 0.006:
+        for _ in range(20000):
+            pass
+    costs["smooth"] += (time.thread_time() - start) * 1000
+
+
+def threshold() -> None:
+    start = time.thread_time()
+    while time.thread_time() - start < 0.002:
+        for _ in range(20000):
+            pass
+    costs["threshold"] += (time.thread_time() - start) * 1000
+
+
+def rest() -> None:
+    time.sleep(0.002)
+    costs["rest"] += 2
+
+
+def pack(_: int) -> bytes:
+    return zlib.compress(bytes(range(256)) * 4096)
+
+
+def hog() -> None:
+    while not done.is_set():
+        for _ in range(100000):
+            pass
+
+
+def post(scene: str) -> None:
+    if scene == "native":
+        list(map(pack, [0]))
+        return
+    if scene == "plain":
+        smooth()
+        threshold()
+    rest()
+
+
+def main() -> None:
+    scene, frames = sys.argv[1], int(sys.argv[2])
+    stage = stagetrace.Stage("shop", "post")
+    door = stagetrace.Stream("door")
+    if scene == "gil":
+        sys.setswitchinterval(0.02)
+        threading.Thread(target=hog).start()
+    for frame in range(frames):
+        with stage.frame(door, frame):
+            post(scene)
+    done.set()
+    print(json.dumps(costs))
+
+
+main()

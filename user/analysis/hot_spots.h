@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Where a stage's time goes, in the terms of someone who has to fix it. That a thread slept in
+ * clock_nanosleep() says little, so the system's functions are told apart by who called them.
+ */
+#ifndef ANALYSIS_HOT_SPOTS_H
+#define ANALYSIS_HOT_SPOTS_H
+
+#include "profile/summary.h"
+
+struct hot_spot {
+	struct function_name function;
+	/* Its nearest caller that is not the system's, or the GIL's holder. It may have no name. */
+	struct function_name other;
+	struct call_time self;
+};
+
+/* Largest first. The caller frees @items. */
+struct hot_spots {
+	struct hot_spot *items;
+	size_t count;
+};
+
+/* Gives 0 or -ENOMEM. */
+int hot_spots_find(struct hot_spots *spots, const struct call_tree *tree);
+
+/* What a frame spent at one spot, in ns, in two traces or in two groups of frames. */
+struct spot_growth {
+	struct hot_spot spot; /* without a name if nothing grew */
+	double before, after;
+};
+
+/*
+ * The spot whose time for each frame has grown the most, if by more than the sampling's noise.
+ * Either row may lack stacks. Both give 0 or -ENOMEM.
+ */
+int hot_spots_grown(struct spot_growth *growth, const struct process_summary *before,
+		    const struct process_summary *after);
+
+/* Likewise from the usual frame to the slowest, if that explains much of their difference. */
+int hot_spots_of_slowest(struct spot_growth *growth, const struct stack_summary *stacks);
+
+struct spot_text {
+	char text[256];
+};
+
+/* Such as "post (app.py:12)" or "read in load_model". The names in it are untrusted. */
+struct spot_text hot_spot_text(const struct hot_spot *spot);
+
+#endif

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/top_functions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/finding.h"
+#include "analysis/hot_spots.h"
+#include "base/util.h"
+
+#define MOST_NAMED 3
+#define LEAST_SHARE 0.03
+#define LEAST_SAMPLES 10
+
+/* The stage of @place, or else the one of its module with the most samples. NULL without any. */
+static const struct stack_summary *stacks_at_place(const struct summary *summary,
+						   const struct finding_place *place)
+{
+	const struct stack_summary *best = NULL;
+
+	for (const struct pipeline_summary *pipeline = summary->pipelines;
+	     place->module && pipeline < summary->pipelines + summary->pipeline_count; pipeline++) {
+		for (const struct module_summary *module = pipeline->modules;
+		     module < pipeline->modules + pipeline->module_count; module++) {
+			if (strcmp(module->name, place->module) != 0 ||
+			    strcmp(pipeline->name, place->pipeline) != 0)
+				continue;
+			for (size_t i = 0; i < module->process_count; i++) {
+				const struct stack_summary *stacks = module->processes[i].stacks;
+
+				if (stacks && module->processes[i].stage == place->stage)
+					return stacks;
+				if (stacks && (!best || stacks->samples > best->samples))
+					best = stacks;
+			}
+		}
+	}
+	return best;
+}
+
+/* Gives 1 if it has named a holder of the GIL, and otherwise 0 or -ENOMEM. */
+static int finding_name_spots(struct finding *finding, const struct stack_summary *stacks)
+{
+	double total = call_time_sum(stacks->all.total);
+	struct hot_spots spots;
+	int result = hot_spots_find(&spots, &stacks->all);
+	size_t count = 0;
+
+	for (; count < spots.count && count < MOST_NAMED; count++) {
+		const struct hot_spot *spot = &spots.items[count];
+		bool is_gil = function_is(&spot->function, FUNCTION_GIL);
+
+		if (count && call_time_sum(spot->self) < LEAST_SHARE * total)
+			break;
+		finding_say(finding, "%s%s (%.0f%%%s)",
+			    count ? ", " : " Top functions: ", hot_spot_text(spot).text,
+			    100 * call_time_sum(spot->self) / total,
+			    spot->self.waiting > spot->self.running && !is_gil ? ", waiting" : "");
+		result |= is_gil && spot->other.name;
+	}
+	if (count)
+		finding_say(finding, ".");
+	free(spots.items);
+	return result;
+}
+
+/* Whichever stage has waited for it, since the finding may be about the one that holds it. */
+static int finding_name_holder(struct finding *finding, const struct summary *summary)
+{
+	struct hot_spot best = { 0 };
+	int err = 0;
+
+	for (const struct stack_summary *stacks = summary->stack_summaries; stacks && !err;
+	     stacks = stacks->next) {
+		struct hot_spots spots = { 0 };
+
+		err = stacks->samples ? hot_spots_find(&spots, &stacks->all) : 0;
+		for (size_t i = 0; i < spots.count; i++)
+			if (function_is(&spots.items[i].function, FUNCTION_GIL) &&
+			    spots.items[i].other.name &&
+			    spots.items[i].self.waiting > best.self.waiting)
+				best = spots.items[i];
+		free(spots.items);
+	}
+	if (best.other.name)
+		finding_say(finding, " The GIL was held most by %s.",
+			    hot_spot_text(&(struct hot_spot){ best.other }).text);
+	return err;
+}
+
+/* A hang is its stage's longest frame, whatever the others have done. */
+static int finding_name_hang(struct finding *finding, const struct stack_summary *stacks)
+{
+	struct hot_spots spots;
+	int err = hot_spots_find(&spots, &stacks->longest);
+
+	if (spots.count && spots.items->function.file)
+		finding_say(finding, " Its longest call spent %.0f%% of its time in %s.",
+			    100 * call_time_sum(spots.items->self) /
+				    call_time_sum(stacks->longest.total),
+			    hot_spot_text(spots.items).text);
+	free(spots.items);
+	return err;
+}
+
+static bool finding_has_cause(const struct finding *finding, const char *cause)
+{
+	return finding->cause && !strcmp(finding->cause, cause);
+}
+
+static int finding_name_functions(struct finding *finding, const struct summary *summary)
+{
+	const struct stack_summary *stacks = stacks_at_place(summary, &finding->place);
+	char *advice = strstr(finding->advice, " 'record --stacks' shows");
+	int result = 0;
+
+	/* That has been done. */
+	if (advice && stacks)
+		*advice = '\0';
+	if (finding_has_cause(finding, "hung") || finding_has_cause(finding, "deadlock"))
+		return stacks ? finding_name_hang(finding, stacks) : 0;
+	if (finding->kind != FINDING_BOTTLENECK)
+		return 0;
+	if (stacks && stacks->samples >= LEAST_SAMPLES)
+		result = finding_name_spots(finding, stacks);
+	if (!result && finding_has_cause(finding, "gil"))
+		return finding_name_holder(finding, summary);
+	return MIN(result, 0);
+}
+
+int top_functions_name(struct summary *summary)
+{
+	int err = 0;
+
+	for (size_t i = 0; summary->outside_stages && i < summary->finding_count && !err; i++)
+		err = finding_name_functions(&summary->findings[i], summary);
+	return err;
+}

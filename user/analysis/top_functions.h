@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef ANALYSIS_TOP_FUNCTIONS_H
+#define ANALYSIS_TOP_FUNCTIONS_H
+
+#include "profile/summary.h"
+
+/* If the trace has stacks, have bottlenecks and hangs name their functions. Gives 0 or -ENOMEM. */
+int top_functions_name(struct summary *summary);
+
+#endif

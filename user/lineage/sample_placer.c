@@ -1,0 +1,409 @@
+// SPDX-License-Identifier: MIT
+#include "lineage/sample_placer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "lineage/workers.h"
+#include "model/outlet.h"
+
+/* A sample waits this long for the end of its frame. */
+#define HOLD_TIME (2 * NS_PER_S)
+#define EXPIRY_PERIOD (250 * NS_PER_MS)
+#define MAX_HELD 262144
+/* A batch has no more frames than this. */
+#define MAX_SHARERS 64
+#define MAX_CREDIT NS_PER_S
+/* Nothing here needs a frame that has been given up for dropped. */
+#define MISSING_FRAMES 1
+
+struct held {
+	struct event sample;
+	uint32_t owner; /* the thread whose frame it is to be, or zero for any */
+	int64_t started; /* that frame must have begun by then */
+};
+
+/* The samples of one stage, or of one thread that is not known to be in any. Oldest first. */
+struct holding {
+	uint64_t key;
+	struct held *items;
+	size_t count, capacity;
+	/* How much of the stage's waiting its workers' time stands in for, and up to when. */
+	int64_t credit, credited_until;
+};
+
+struct sample_placer {
+	struct event_sink next;
+	struct outlet outlet;
+	struct lineage lineage; /* without a history */
+	struct workers workers;
+	struct table holdings;
+	size_t held_count;
+	int64_t expire_at;
+	uint64_t random;
+};
+
+static uint64_t stage_key(uint32_t stage)
+{
+	return 1ULL << 32 | stage;
+}
+
+/*
+ * The stage's own thread waits while its workers run, which is one stretch of time and not two.
+ * It waits a little longer than they run, since each has to be woken.
+ */
+static bool holding_absorbs(struct holding *holding, const struct workers *workers,
+			    const struct event *sample)
+{
+	int64_t length = sample->weight;
+
+	if (sample->flags & EVENT_WORKER) {
+		length = MIN(workers_stretch(workers, sample->thread, length),
+			     sample->time - holding->credited_until);
+		holding->credit = MIN(holding->credit + MAX(length, 0) * 2, MAX_CREDIT);
+		holding->credited_until = MAX(holding->credited_until, sample->time);
+		return false;
+	}
+	if (!(sample->flags & EVENT_OFF_CPU) || sample->reason != WAIT_CONDITION ||
+	    holding->credit <= 0)
+		return false;
+	holding->credit -= length;
+	return true;
+}
+
+static struct holding *holding_get(struct sample_placer *placer, uint64_t key)
+{
+	struct holding *holding =
+		table_get(&placer->holdings, key) ?:
+			outlet_allocate(&placer->outlet, &placer->holdings, key, sizeof(*holding));
+
+	if (holding)
+		holding->key = key;
+	return holding;
+}
+
+/* Samples of one frame that follow one another with one stack are stored as one. */
+static void sample_pass(struct sample_placer *placer, struct event sample)
+{
+	struct outlet *outlet = &placer->outlet;
+	struct event *last = outlet->count ? &outlet->events[outlet->count - 1] : NULL;
+
+	if (last && last->kind == EVENT_SAMPLE && sample.flags & EVENT_OFF_CPU &&
+	    last->flags == sample.flags && last->stack == sample.stack && last->key == sample.key &&
+	    last->stage == sample.stage && last->stream == sample.stream &&
+	    last->thread == sample.thread && last->weight + sample.weight < EXPIRY_PERIOD / 2)
+		last->weight += sample.weight;
+	else
+		outlet_add(outlet, sample);
+}
+
+static void sample_frame(struct sample_placer *placer, struct event sample, uint32_t stage,
+			 uint32_t stream, int64_t key)
+{
+	struct holding *holding = holding_get(placer, stage_key(stage));
+
+	if (!(sample.flags & (EVENT_WORKER | EVENT_PLACED)) &&
+	    placer->lineage.graph.vertices[stage]->is_step)
+		outlet_check(&placer->outlet,
+			     workers_note_sample(&placer->workers, placer->lineage.names, &sample,
+						 stage));
+	if (holding && holding_absorbs(holding, &placer->workers, &sample))
+		return;
+	sample.flags |= EVENT_PLACED | EVENT_IN_FRAME;
+	sample.stage = stage;
+	sample.stream = stream;
+	sample.key = key;
+	sample_pass(placer, sample);
+}
+
+/* The other frames that the thread of @visit had in its stage at @time, as in a batch. */
+static unsigned int sharers_count(const struct lineage *lineage, const struct visit *visit,
+				  int64_t time)
+{
+	const struct frames *frames = &lineage->frames;
+	unsigned int count = 0;
+
+	for (const struct site *site = lineage->graph.vertices[visit->stage]->sites;
+	     site && visit->opened.seen && count < MAX_SHARERS; site = site->next_of_stage) {
+		const struct frame *frame = frames_get(frames, site->open.tail);
+
+		for (int i = 0; frame && i < MAX_SHARERS;
+		     i++, frame = frames_get(frames, frame->previous))
+			count += frame->thread == visit->opened.thread && frame->begin <= time &&
+				 frame->begin >= visit->begin && !frame->overtaken &&
+				 (site->stream != visit->stream || frame->key != visit->key);
+	}
+	return count;
+}
+
+/* Each of the frames that share a moment has the same chance of its sample. */
+static bool visit_claims(struct sample_placer *placer, const struct visit *visit,
+			 const struct held *held)
+{
+	if (held->sample.time < visit->begin || held->sample.time > visit->end ||
+	    held->started < visit->begin ||
+	    (held->owner && held->owner != visit->thread &&
+	     (!visit->opened.seen || held->owner != visit->opened.thread)))
+		return false;
+	placer->random = hash_mix(placer->random, held->sample.time);
+	return !(placer->random % (1 + sharers_count(&placer->lineage, visit, held->sample.time)));
+}
+
+/* Pass on what @visit claims, from the item @first on, of the workers' samples or of the others. */
+static void holding_sift(struct sample_placer *placer, struct holding *holding, size_t first,
+			 const struct visit *visit, bool of_workers)
+{
+	size_t kept = first;
+
+	for (size_t i = first; i < holding->count; i++) {
+		const struct held *held = &holding->items[i];
+
+		if (!!(held->sample.flags & EVENT_WORKER) == of_workers &&
+		    visit_claims(placer, visit, held))
+			sample_frame(placer, held->sample, visit->stage, visit->stream, visit->key);
+		else
+			holding->items[kept++] = *held;
+	}
+	placer->held_count -= holding->count - kept;
+	holding->count = kept;
+}
+
+/* The workers' come first, since they stand in for waits that may have begun before them. */
+static void holding_yield(struct sample_placer *placer, uint64_t key, const struct visit *visit)
+{
+	struct holding *holding = table_get(&placer->holdings, key);
+	size_t first;
+
+	if (!holding)
+		return;
+	for (first = holding->count;
+	     first && holding->items[first - 1].sample.time >= visit->begin;)
+		first--;
+	holding_sift(placer, holding, first, visit, true);
+	holding_sift(placer, holding, first, visit, false);
+}
+
+/* A span, or a frame of a whole pipeline, tells only now that its thread was on it. */
+static void visit_see(void *context, const struct visit *visit)
+{
+	struct sample_placer *placer = context;
+	const struct vertex *vertex = placer->lineage.graph.vertices[visit->stage];
+	struct visit whole = *visit;
+
+	if (!visit->event || visit->fate > FRAME_DROPPED)
+		return;
+	if (visit->opened.seen)
+		whole.begin = MIN(visit->opened.time, visit->begin);
+	holding_yield(placer, stage_key(visit->stage), &whole);
+	if (!vertex->is_queue && !(vertex->flags & STAGE_OWN_TIME) &&
+	    vertex->domain != DOMAIN_MODULE &&
+	    (!visit->opened.seen || visit->opened.thread == visit->thread))
+		holding_yield(placer, visit->thread, &whole);
+}
+
+/* The newest frame in the stage of @held that was there at its time, and still is; or NULL. */
+static const struct frame *open_frame_find(const struct lineage *lineage, const struct held *held)
+{
+	const struct frames *frames = &lineage->frames;
+	int64_t latest = MIN(held->sample.time, held->started);
+	const struct frame *best = NULL;
+
+	for (const struct site *site = lineage->graph.vertices[held->sample.stage]->sites; site;
+	     site = site->next_of_stage) {
+		const struct frame *frame = frames_get(frames, site->open.head);
+
+		for (int i = 0; frame && frame->begin <= latest && i < MAX_SHARERS;
+		     i++, frame = frames_get(frames, frame->next))
+			if ((!held->owner || held->owner == frame->thread) && !frame->overtaken &&
+			    (!best || frame->begin > best->begin))
+				best = frame;
+	}
+	return best;
+}
+
+static void held_expire(struct sample_placer *placer, const struct held *held)
+{
+	struct event sample = held->sample;
+	const struct frame *frame =
+		sample.flags & EVENT_PLACED ? open_frame_find(&placer->lineage, held) : NULL;
+
+	if (frame) {
+		sample_frame(placer, sample, sample.stage, frame->list->site->stream, frame->key);
+		return;
+	}
+	if (sample.flags & EVENT_OFF_CPU)
+		return;
+	if (!(sample.flags & EVENT_PLACED) || held->started != INT64_MAX)
+		sample.flags = sample.stage = 0;
+	sample.key = 0;
+	sample_pass(placer, sample);
+}
+
+/* Only those of stages stay when they are empty: threads come and go. */
+static void placer_expire(struct sample_placer *placer, int64_t until)
+{
+	struct holding *holding;
+
+	for (size_t position = 0; (holding = table_next(&placer->holdings, &position));) {
+		size_t count = 0;
+
+		while (count < holding->count && holding->items[count].sample.time <= until)
+			held_expire(placer, &holding->items[count++]);
+		holding->count -= count;
+		placer->held_count -= count;
+		if (count)
+			memmove(holding->items, holding->items + count,
+				holding->count * sizeof(*holding->items));
+	}
+	for (size_t position = 0; (holding = table_next(&placer->holdings, &position));) {
+		if (holding->count || holding->key > UINT32_MAX)
+			continue;
+		free(holding->items);
+		free(table_remove(&placer->holdings, holding->key));
+	}
+}
+
+static void sample_hold(struct sample_placer *placer, const struct event *sample)
+{
+	struct held held = { *sample, sample->thread, INT64_MAX };
+	struct holding *holding;
+	struct worker_job job;
+	size_t at;
+
+	held.sample.flags &= ~EVENT_WORKER;
+	if (sample->flags & EVENT_PLACED) {
+		outlet_check(&placer->outlet,
+			     workers_note_sample(&placer->workers, placer->lineage.names, sample,
+						 sample->stage));
+	} else if (workers_find_job(&placer->workers, &placer->lineage, sample, &job)) {
+		held.owner = job.owner;
+		held.started = job.started;
+		held.sample.flags |= EVENT_WORKER | (job.stage == JOB_NO_STAGE ? 0 : EVENT_PLACED);
+		held.sample.stage = job.stage == JOB_NO_STAGE ? 0 : job.stage;
+	}
+	holding = holding_get(placer, held.sample.flags & EVENT_PLACED ?
+					      stage_key(held.sample.stage) :
+					      held.owner);
+	if (!holding ||
+	    !outlet_check(&placer->outlet,
+			  array_reserve(holding->items, holding->capacity, holding->count + 1)))
+		return;
+	/* A few come a little late. */
+	for (at = holding->count++; at && holding->items[at - 1].sample.time > sample->time; at--)
+		holding->items[at] = holding->items[at - 1];
+	holding->items[at] = held;
+	placer->held_count++;
+}
+
+static void sample_take(struct sample_placer *placer, const struct event *sample)
+{
+	if (sample->time >= placer->expire_at || placer->held_count >= MAX_HELD) {
+		placer_expire(placer, placer->held_count >= MAX_HELD ? INT64_MAX :
+								       sample->time - HOLD_TIME);
+		placer->expire_at = sample->time + EXPIRY_PERIOD;
+	}
+	if (!sample->weight)
+		outlet_check(&placer->outlet, workers_note_notice(&placer->workers, sample));
+	else if (sample->thread)
+		sample_hold(placer, sample);
+	else
+		outlet_add(&placer->outlet, *sample);
+}
+
+static void event_take(struct sample_placer *placer, const struct event *event)
+{
+	int err = lineage_take(&placer->lineage, event);
+
+	/* Past the limit of sites, samples have no frames, but the recording goes on. */
+	outlet_check(&placer->outlet, err == -E2BIG ? 0 : err);
+	if (event->kind <= EVENT_SPAN && event->thread)
+		outlet_check(&placer->outlet,
+			     workers_note_frames(&placer->workers, event->thread, event->time));
+	else if (event->kind == EVENT_USAGE)
+		workers_note_usage(&placer->workers, event);
+	outlet_add(&placer->outlet, *event);
+}
+
+int sample_placer_write(void *context, const struct event *events, size_t count)
+{
+	struct sample_placer *placer = context;
+
+	if (lineage_follow_names(&placer->lineage))
+		return -ENOMEM;
+	for (const struct event *event = events; event < events + count; event++) {
+		if (event->kind == EVENT_SAMPLE)
+			sample_take(placer, event);
+		else
+			event_take(placer, event);
+	}
+	return outlet_flush(&placer->outlet, &placer->next);
+}
+
+int sample_placer_finish(struct sample_placer *placer)
+{
+	placer_expire(placer, INT64_MAX);
+	return outlet_flush(&placer->outlet, &placer->next);
+}
+
+/* A wait that nobody is known to have ended gets a notice too, which ends its thread's job. */
+static bool wait_gets_notice(const struct event *event)
+{
+	return event->kind == EVENT_WAIT && !(event->flags & EVENT_UNFINISHED) &&
+	       (event->reason == WAIT_CONDITION || event->reason == WAIT_SEMAPHORE ||
+		event->reason == WAIT_POLL || event->reason == WAIT_PIPE ||
+		event->reason == WAIT_SOCKET || (event->reason == WAIT_UNKNOWN && event->waker));
+}
+
+int sample_placer_add_notices(void *context, const struct event *events, size_t count)
+{
+	const struct event_sink *next = context;
+	size_t passed = 0;
+	int err = 0;
+
+	for (size_t i = 0; i < count && !err; i++) {
+		if (!wait_gets_notice(&events[i]))
+			continue;
+		err = next->write(next->context, events + passed, i + 1 - passed) ?:
+			      next->write(next->context,
+					  &(struct event){ .time = events[i].time,
+							   .key = events[i].thread,
+							   .thread = events[i].waker,
+							   .kind = EVENT_SAMPLE },
+					  1);
+		passed = i + 1;
+	}
+	return err || passed == count ? err :
+					next->write(next->context, events + passed, count - passed);
+}
+
+struct sample_placer *sample_placer_new(const struct names *names, struct event_sink next)
+{
+	struct sample_placer *placer = calloc(1, sizeof(*placer));
+
+	if (!placer)
+		return NULL;
+	placer->next = next;
+	placer->expire_at = INT64_MIN;
+	lineage_init(&placer->lineage, names, WINDOW_ALL, 0,
+		     (struct lineage_owner){ .site_size = sizeof(struct site) });
+	placer->lineage.missing_limit = MISSING_FRAMES;
+	placer->lineage.observer = (struct visit_observer){ .see = visit_see, .context = placer };
+	return placer;
+}
+
+void sample_placer_free(struct sample_placer *placer)
+{
+	struct holding *holding;
+
+	if (!placer)
+		return;
+	table_for_each(&placer->holdings, holding)
+		free(holding->items);
+	table_free_all(&placer->holdings);
+	workers_release(&placer->workers);
+	lineage_release(&placer->lineage);
+	outlet_release(&placer->outlet);
+	free(placer);
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/* The code that a process has mapped. A file is opened only once a stack leads into it. */
+#ifndef SOURCE_STACKS_ADDRESS_SPACE_H
+#define SOURCE_STACKS_ADDRESS_SPACE_H
+
+#include "source/stacks/binary.h"
+
+/* The binaries of all processes, each once. All zeroes is none. */
+struct binaries {
+	struct table files;
+};
+
+struct code_range;
+
+/* All zeroes but the first two is a new one. */
+struct address_space {
+	struct binaries *binaries;
+	pid_t pid;
+	struct python_runtime python; /* once a stack has led into the interpreter */
+
+	pid_t thread;
+	struct code_range *ranges; /* by address */
+	size_t count, capacity;
+	int64_t read_at;
+	uint64_t shape; /* changes with an exec, and with nearly every change of its mappings */
+};
+
+struct located_site {
+	struct binary *binary;
+	struct code_site *site; /* NULL outside any file's code */
+};
+
+/* Before a batch of stacks: read the mappings again if they may have changed. */
+void address_space_update(struct address_space *space, int64_t now);
+
+struct located_site address_space_find(struct address_space *space, uintptr_t address,
+				       bool is_return);
+
+/* Whether some file of its code has @part in its name. */
+bool address_space_has(const struct address_space *space, const char *part);
+
+void address_space_release(struct address_space *space);
+
+/* After a batch: close those that no process has any more, and keep the rest within bounds. */
+void binaries_tidy(struct binaries *binaries);
+
+void binaries_release(struct binaries *binaries);
+
+#endif

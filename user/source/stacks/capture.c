@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: MIT
+#include "source/stacks/capture.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_STACK_BYTES (32 << 20)
+/* Only a recorder that stands still gets here. */
+#define MAX_BYTES (48 << 20)
+
+struct capture *captures_add(struct captures *captures, const struct capture *head,
+			     const void *stack, size_t size)
+{
+	struct capture *capture;
+
+	size = captures->bytes < MAX_STACK_BYTES ? size : 0;
+	capture = captures->bytes < MAX_BYTES ? malloc(sizeof(*capture) + size) : NULL;
+	if (!capture)
+		return NULL;
+	*capture = *head;
+	capture->size = size;
+	if (size)
+		memcpy(capture->stack, stack, size);
+	list_append(&captures->list, &capture->link);
+	captures->bytes += sizeof(*capture) + size;
+	return capture;
+}
+
+void captures_join(struct captures *to, struct captures *from)
+{
+	for (struct list_link *link; (link = from->list.first);) {
+		list_remove(&from->list, link);
+		list_append(&to->list, link);
+	}
+	to->bytes += from->bytes;
+	from->bytes = 0;
+}
+
+void captures_release(struct captures *captures)
+{
+	struct capture *capture = list_first(&captures->list, struct capture, link), *next;
+
+	for (; capture; capture = next) {
+		next = list_next(capture, link);
+		free(capture->python);
+		free(capture);
+	}
+	*captures = (struct captures){ 0 };
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A capture is a thread at one moment, before it is unwound: its registers and the top of its
+ * stack. It exists only in the recorder's memory, and only until its next pass.
+ */
+#ifndef SOURCE_STACKS_CAPTURE_H
+#define SOURCE_STACKS_CAPTURE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "base/list.h"
+#include "uapi/stack_table.h"
+
+enum capture_kind {
+	CAPTURE_RUNNING,
+	CAPTURE_WAITING,
+	/* The rest have no registers and no stack. */
+	CAPTURE_STILL_WAITING, /* in the wait of the thread's last CAPTURE_WAITING */
+	CAPTURE_RUNNABLE, /* a look from outside found that it did not wait */
+	CAPTURE_LOST, /* samples that found no room. It has no thread. */
+	CAPTURE_NEW_THREAD, /* it has started the thread @child */
+};
+
+struct registers {
+	uintptr_t values[STACK_REGISTER_COUNT];
+	unsigned int known; /* a bit for each */
+};
+
+#define REGISTER_BIT(name) (1U << (name))
+
+struct capture {
+	struct list_link link;
+	enum capture_kind kind;
+	pid_t pid, thread, child;
+	int64_t time;
+	int64_t weight; /* the ns that it stands for */
+	int64_t ran; /* of a runnable thread: its CPU time since the previous look */
+	uint8_t reason; /* enum wait_reason */
+	struct python_stack *python; /* or NULL. It is one allocation, which the capture owns. */
+	struct registers registers;
+	size_t size;
+	unsigned char stack[]; /* from the stack pointer up */
+};
+
+/* All zeroes is an empty queue. */
+struct captures {
+	struct list list;
+	size_t bytes;
+};
+
+/*
+ * Append a copy of @head with a stack of @size bytes. When the queue is too full it gets none, and
+ * so still counts. NULL when out of memory.
+ */
+struct capture *captures_add(struct captures *captures, const struct capture *head,
+			     const void *stack, size_t size);
+
+/* Move all of @from to the end of @to. */
+void captures_join(struct captures *to, struct captures *from);
+
+void captures_release(struct captures *captures);
+
+#endif

@@ -1,0 +1,305 @@
+// SPDX-License-Identifier: MIT
+/*
+ * @lock guards the members under it, and every call of the route but its wait. It is never held
+ * while a traced process's memory is read, since that can hang. The rest is the thread's own.
+ * If the thread is stuck when the collector is freed, it frees the collector when it comes back.
+ */
+#include "source/stacks/collector.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/helper_thread.h"
+#include "base/util.h"
+#include "model/clock.h"
+#include "source/stacks/thread_watch.h"
+
+/* With many threads, looks get rarer, so that they take at most this part of a core. */
+#define LOOK_COST_DIVISOR 200
+#define LONGEST_LOOK_PERIOD (250 * NS_PER_MS)
+/* The smallest ring holds about this much at the default rate. */
+#define LONGEST_SLEEP (20 * NS_PER_MS)
+/* At a higher rate than this, each sample is fetched at once. */
+#define EAGER_PERIOD (2 * NS_PER_MS)
+#define STOP_PATIENCE_S 1
+#define THREAD_NICENESS (-10)
+#define THREAD_SLICE (100 * NS_PER_US)
+
+struct collector {
+	struct cpu_route *route;
+	int64_t period;
+	pthread_t thread;
+	bool has_thread;
+
+	pthread_mutex_t lock;
+	struct captures captures;
+	struct collected_process wanted[COLLECTOR_MAX_PROCESSES];
+	size_t wanted_count;
+	bool has_news, is_stopping, is_abandoned, has_ended;
+
+	struct table watches; /* by pid */
+	bool has_python;
+	/* Time is cut into slots, and each gets one look at a random moment in it. */
+	int64_t slot_start, slot_length, look_at;
+	int64_t look_cost; /* a moving mean of its CPU time */
+	uint64_t random;
+};
+
+/* The kernel's struct sched_attr, as it first was. */
+struct scheduling {
+	uint32_t size, policy;
+	uint64_t flags;
+	int32_t niceness;
+	uint32_t priority;
+	uint64_t runtime, deadline, period;
+};
+
+/*
+ * A look that has to wait for a CPU gets it just when a thread of the program goes to sleep, and
+ * so finds too many asleep. A short slice, which takes no privilege, lets it cut in from
+ * Linux 6.12.
+ */
+static void thread_hurry(void)
+{
+	struct scheduling scheduling = { .size = sizeof(scheduling),
+					 .policy = SCHED_OTHER,
+					 .niceness = THREAD_NICENESS,
+					 .runtime = THREAD_SLICE };
+
+	if (sched_getscheduler(0) > SCHED_OTHER || !syscall(SYS_sched_setattr, 0, &scheduling, 0))
+		return;
+	scheduling.niceness = getpriority(PRIO_PROCESS, 0);
+	syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
+static void watches_release(struct table *watches)
+{
+	struct thread_watch *watch;
+
+	table_for_each(watches, watch)
+		thread_watch_release(watch);
+	table_free_all(watches);
+}
+
+static void collector_follow_processes(struct collector *collector)
+{
+	struct table before = collector->watches;
+
+	collector->watches = (struct table){ 0 };
+	collector->has_news = collector->has_python = false;
+	for (size_t i = 0; i < collector->wanted_count; i++) {
+		const struct collected_process *process = &collector->wanted[i];
+		struct thread_watch *watch =
+			table_remove(&before, process->pid) ?: calloc(1, sizeof(*watch));
+
+		if (!watch)
+			continue;
+		watch->pid = process->pid;
+		watch->is_unsampled = process->is_unsampled;
+		thread_watch_set_python(watch, process->python);
+		collector->has_python |= !!process->python.layout;
+		if (table_put(&collector->watches, process->pid, watch)) {
+			thread_watch_release(watch);
+			free(watch);
+		}
+	}
+	watches_release(&before);
+}
+
+static void collector_add_python(struct collector *collector, struct captures *captures)
+{
+	struct capture *capture;
+
+	list_for_each(&captures->list, capture, link) {
+		struct thread_watch *watch = table_get(&collector->watches, capture->pid);
+
+		if (watch && capture->kind == CAPTURE_RUNNING)
+			thread_watch_add_python(watch, capture);
+	}
+}
+
+static void collector_plan(struct collector *collector, int64_t start)
+{
+	collector->slot_start = start;
+	collector->slot_length =
+		MAX(MIN(collector->look_cost * LOOK_COST_DIVISOR, LONGEST_LOOK_PERIOD),
+		    collector->period);
+	/* Equal weights take less room in the dump. */
+	collector->slot_length -= collector->slot_length % collector->period;
+	collector->random = hash_mix(collector->random, 0);
+	collector->look_at = start + (int64_t)(collector->random % collector->slot_length);
+}
+
+/* A look that comes late stands for the slots that it has missed too. */
+static void collector_look(struct collector *collector, int64_t now, struct captures *captures)
+{
+	int64_t slots = (now - collector->look_at) / collector->slot_length + 1;
+	int64_t length = slots * collector->slot_length, cost = -clock_thread_cpu();
+	bool notes_runnable = !collector->route || !collector->route->sees_kernel;
+	struct thread_watch *watch;
+
+	table_for_each(&collector->watches, watch)
+		thread_watch_look(watch,
+				  MIN(length, MAX(LONGEST_LOOK_PERIOD, collector->slot_length)),
+				  notes_runnable, captures);
+	cost += clock_thread_cpu();
+	collector->look_cost += (cost - collector->look_cost) / 64;
+	collector_plan(collector, collector->slot_start + length);
+}
+
+static void collector_sleep(struct collector *collector)
+{
+	int64_t ns = MIN(collector->look_at - clock_now(), LONGEST_SLEEP);
+
+	if (ns <= 0)
+		return;
+	if (collector->route)
+		collector->route->wait(collector->route, ns,
+				       collector->has_python || collector->period < EAGER_PERIOD);
+	else
+		nanosleep(&(struct timespec){ 0, (long)ns }, NULL);
+}
+
+/* Gives false when it is to stop. */
+static bool collector_step(struct collector *collector)
+{
+	struct captures fresh = { 0 };
+	size_t queued;
+	bool goes_on;
+
+	collector_sleep(collector);
+	pthread_mutex_lock(&collector->lock);
+	/* The queue's limit holds for both together. */
+	fresh.bytes = queued = collector->captures.bytes;
+	if (collector->has_news)
+		collector_follow_processes(collector);
+	if (collector->route)
+		collector->route->drain(collector->route, &fresh);
+	pthread_mutex_unlock(&collector->lock);
+
+	if (collector->has_python)
+		collector_add_python(collector, &fresh);
+	if (clock_now() >= collector->look_at)
+		collector_look(collector, clock_now(), &fresh);
+
+	pthread_mutex_lock(&collector->lock);
+	fresh.bytes -= queued;
+	captures_join(&collector->captures, &fresh);
+	goes_on = !collector->is_stopping;
+	pthread_mutex_unlock(&collector->lock);
+	return goes_on;
+}
+
+static void collector_destroy(struct collector *collector)
+{
+	if (collector->route)
+		collector->route->close(collector->route);
+	watches_release(&collector->watches);
+	captures_release(&collector->captures);
+	pthread_mutex_destroy(&collector->lock);
+	free(collector);
+}
+
+static void *collector_run(void *context)
+{
+	struct collector *collector = context;
+	bool is_abandoned;
+
+	thread_hurry();
+	collector->random = clock_now();
+	collector_plan(collector, clock_now());
+	while (collector_step(collector))
+		;
+	pthread_mutex_lock(&collector->lock);
+	collector->has_ended = true;
+	is_abandoned = collector->is_abandoned;
+	pthread_mutex_unlock(&collector->lock);
+	if (is_abandoned)
+		collector_destroy(collector);
+	return NULL;
+}
+
+struct collector *collector_new(struct cpu_route *route, int64_t period)
+{
+	struct collector *collector = calloc(1, sizeof(*collector));
+
+	if (!collector) {
+		if (route)
+			route->close(route);
+		return NULL;
+	}
+	collector->route = route;
+	collector->period = period;
+	pthread_mutex_init(&collector->lock, NULL);
+	return collector;
+}
+
+int collector_attach(struct collector *collector, pid_t pid)
+{
+	int err = 0;
+
+	if (!collector->has_thread)
+		err = helper_thread_start(&collector->thread, collector_run, collector);
+	if (err)
+		return err;
+	collector->has_thread = true;
+	pthread_mutex_lock(&collector->lock);
+	if (collector->route)
+		err = collector->route->attach(collector->route, pid, &collector->captures);
+	pthread_mutex_unlock(&collector->lock);
+	return err;
+}
+
+void collector_set_processes(struct collector *collector, const struct collected_process *processes,
+			     size_t count)
+{
+	pthread_mutex_lock(&collector->lock);
+	collector->wanted_count = count;
+	memcpy(collector->wanted, processes, count * sizeof(*processes));
+	collector->has_news = true;
+	pthread_mutex_unlock(&collector->lock);
+}
+
+/* The route is drained here too, or a thread that is held up would make every sample late. */
+void collector_take(struct collector *collector, struct captures *captures)
+{
+	pthread_mutex_lock(&collector->lock);
+	if (collector->route)
+		collector->route->drain(collector->route, &collector->captures);
+	captures_join(captures, &collector->captures);
+	pthread_mutex_unlock(&collector->lock);
+}
+
+static bool collector_stop(struct collector *collector)
+{
+	pthread_t thread = collector->thread;
+	struct timespec until;
+	bool has_ended;
+
+	pthread_mutex_lock(&collector->lock);
+	collector->is_stopping = true;
+	pthread_mutex_unlock(&collector->lock);
+	clock_gettime(CLOCK_REALTIME, &until);
+	until.tv_sec += STOP_PATIENCE_S;
+	if (!pthread_timedjoin_np(thread, NULL, &until))
+		return true;
+	pthread_mutex_lock(&collector->lock);
+	has_ended = collector->has_ended;
+	collector->is_abandoned = !has_ended;
+	pthread_mutex_unlock(&collector->lock);
+	if (has_ended)
+		pthread_join(thread, NULL);
+	else
+		pthread_detach(thread);
+	return has_ended;
+}
+
+void collector_free(struct collector *collector)
+{
+	if (collector && (!collector->has_thread || collector_stop(collector)))
+		collector_destroy(collector);
+}

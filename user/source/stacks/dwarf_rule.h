@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* Frame rules from DWARF's call frame information, which libdw interprets. */
+#ifndef SOURCE_STACKS_DWARF_RULE_H
+#define SOURCE_STACKS_DWARF_RULE_H
+
+#include <elfutils/libdw.h>
+
+#include "source/stacks/frame_rule.h"
+
+/* False if @cfi, which may be NULL, has none for @address, or one that needs other registers. */
+bool dwarf_rule_find(Dwarf_CFI *cfi, uint64_t address, struct frame_rule *rule);
+
+#endif

@@ -1,0 +1,408 @@
+// SPDX-License-Identifier: MIT
+#include "source/stacks/stack_source.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/proc.h"
+#include "model/clock.h"
+#include "model/outlet.h"
+#include "source/memory/region_reader.h"
+#include "source/stacks/collector.h"
+#include "source/stacks/kernel_time.h"
+#include "source/stacks/stack_naming.h"
+#include "source/waits/task.h"
+#include "uapi/preload.h"
+
+/* The merge has let go of what happened this long before the previous pass. */
+#define LATEST_SAMPLE (90 * NS_PER_MS)
+/* A thread or a process is forgotten when it has been gone for this long. */
+#define MEMORY_TIME (2 * NS_PER_S)
+/* By this time after its start, a program has loaded the preloaded library if it ever will. */
+#define LOADING_TIME (500 * NS_PER_MS)
+#define MAX_THREADS 8192
+
+#define PERF_ADVICE "run as root, or set kernel.perf_event_paranoid to 2"
+
+_Static_assert(COLLECTOR_MAX_PROCESSES == SAMPLE_MAX_PROCESSES, "every process can be collected");
+
+struct thread {
+	pid_t id;
+	uint32_t traced_id; /* as its frames have it */
+	int64_t seen_at;
+	uint32_t waiting_stack; /* that of its latest wait */
+	struct kernel_time kernel;
+};
+
+struct process {
+	struct address_space space;
+	struct table threads;
+	uint32_t thread_offset;
+	bool is_unsampled; /* while it runs */
+	int64_t added_at, listed_at, updated_at;
+};
+
+struct stack_source {
+	struct source base;
+	struct stack_settings settings;
+	int64_t period;
+	int perf_failure;
+	int64_t ring_bytes;
+	bool sees_kernel, has_noted_running, has_noted_waiting;
+	char variable[TIMER_SAMPLER_VARIABLE_SIZE];
+	struct collector *collector;
+	struct outlet outlet;
+	struct binaries binaries;
+	struct table processes; /* by pid */
+	size_t thread_count;
+	int64_t previous, now, sweep_at;
+	struct native_stack native;
+};
+
+static uint32_t traced_id(const struct process *process, pid_t thread)
+{
+	const struct task task = { .pid = process->space.pid, .id = thread };
+
+	return process->thread_offset ? task_own_id(&task) + process->thread_offset :
+					(uint32_t)thread;
+}
+
+static struct thread *thread_find(struct stack_source *source, struct process *process, pid_t id)
+{
+	struct thread *thread = table_get(&process->threads, id);
+
+	if (!thread && source->thread_count < MAX_THREADS &&
+	    (thread = outlet_allocate(&source->outlet, &process->threads, id, sizeof(*thread)))) {
+		thread->id = id;
+		thread->traced_id = traced_id(process, id);
+		source->thread_count++;
+	}
+	if (thread)
+		thread->seen_at = source->now;
+	return thread;
+}
+
+/* One that comes too late would be put in whatever stage its thread is in by now. */
+static void sample_add(struct stack_source *source, const struct process *process,
+		       const struct thread *thread, struct event sample)
+{
+	sample.kind = EVENT_SAMPLE;
+	if (thread && sample.time > source->previous - LATEST_SAMPLE &&
+	    sample.time <= clock_now()) {
+		sample.thread = thread->traced_id;
+		sample.key = sample.weight ? process->space.pid : sample.key;
+		sample.flags |= thread->id == process->space.pid ? 0 : EVENT_WORKER;
+	} else if (sample.flags & EVENT_OFF_CPU || !sample.weight) {
+		return;
+	} else {
+		sample.time = source->now;
+	}
+	outlet_add(&source->outlet, sample);
+}
+
+static void process_update(const struct stack_source *source, struct process *process)
+{
+	if (process->updated_at != source->now)
+		address_space_update(&process->space, source->now);
+	process->updated_at = source->now;
+}
+
+static void process_set_unsampled(struct stack_source *source, struct process *process, int err)
+{
+	struct error note;
+
+	process->is_unsampled = true;
+	if (source->has_noted_running)
+		return;
+	source->has_noted_running = true;
+	error_set(
+		&note, err,
+		"no native stacks of process %d while it runs, since perf events fail: %s; " PERF_ADVICE
+		"%s",
+		process->space.pid, strerror(-err),
+		source->perf_failure ? ", or launch it with 'record --' and the preloaded library" :
+				       "");
+	source->settings.note(note.text);
+}
+
+static void source_note_hidden_waits(struct stack_source *source, pid_t pid)
+{
+	struct error note;
+
+	if (source->has_noted_waiting)
+		return;
+	source->has_noted_waiting = true;
+	error_set(
+		&note, -EPERM,
+		"no stacks of process %d while it waits, since its memory may not be read; run as root, or launch it with 'record --'",
+		pid);
+	source->settings.note(note.text);
+}
+
+/* A static program takes no preloaded library, and so has no timers. */
+static void process_check_timers(struct stack_source *source, struct process *process)
+{
+	if (!*source->variable || source->now - process->added_at < LOADING_TIME)
+		return;
+	process_update(source, process);
+	if (!process->space.count || address_space_has(&process->space, PRELOAD_NAME))
+		process->is_unsampled = false;
+	else
+		process_set_unsampled(source, process, source->perf_failure);
+}
+
+static uint32_t capture_stack(struct stack_source *source, struct process *process,
+			      const struct capture *capture)
+{
+	int stack;
+
+	process_update(source, process);
+	unwinder_run(&process->space, capture, &source->native);
+	stack = stack_naming_run(&source->outlet.names->stacks, &source->native, capture->python);
+	return outlet_check(&source->outlet, stack) ? stack : STACK_EMPTY;
+}
+
+/* Perf events are inherited by a command's helpers too, which have no stages. */
+static void capture_take(struct stack_source *source, const struct capture *capture)
+{
+	struct process *process = table_get(&source->processes, capture->pid);
+	struct thread *thread = process ? thread_find(source, process, capture->thread) : NULL;
+	struct event sample = { .time = capture->time,
+				.weight = MIN(capture->weight, INT32_MAX),
+				.reason = capture->reason };
+
+	if (capture->kind == CAPTURE_LOST)
+		sample_add(source, NULL, NULL, sample);
+	if (!thread)
+		return;
+	switch (capture->kind) {
+	case CAPTURE_RUNNING:
+		sample.stack = capture_stack(source, process, capture);
+		if (*source->variable)
+			sample.weight = MIN(kernel_time_correct(&thread->kernel, capture->weight),
+					    INT32_MAX);
+		kernel_time_note_sample(&thread->kernel, capture->weight);
+		break;
+	case CAPTURE_WAITING:
+		if (!capture->registers.known)
+			source_note_hidden_waits(source, capture->pid);
+		thread->waiting_stack = capture_stack(source, process, capture);
+		/* fall through */
+	case CAPTURE_STILL_WAITING:
+		sample.stack = thread->waiting_stack;
+		sample.flags = EVENT_OFF_CPU;
+		if (capture->python && capture->python->waits_for_gil)
+			sample.reason = WAIT_GIL;
+		break;
+	case CAPTURE_NEW_THREAD:
+		sample.key = traced_id(process, capture->child);
+		sample.reason = WAIT_EXIT;
+		break;
+	default:
+		if (!process->is_unsampled) {
+			kernel_time_note_look(&thread->kernel, capture->time, capture->ran,
+					      source->period);
+			return;
+		}
+		sample.stack = capture_stack(source, process, capture);
+	}
+	sample_add(source, process, thread, sample);
+}
+
+static void thread_add_kernel_time(struct stack_source *source, const struct process *process,
+				   struct thread *thread)
+{
+	const struct task task = { .pid = process->space.pid, .id = thread->id };
+	struct proc_stat stat;
+	unsigned int count;
+	int stack;
+
+	if (!thread->kernel.look_count || !task_stat(&task, &stat))
+		return;
+	count = kernel_time_settle(&thread->kernel, &stat);
+	stack = count ? stacks_push(&source->outlet.names->stacks, STACK_EMPTY,
+				    (struct function_name){ FUNCTION_KERNEL }) :
+			0;
+	for (unsigned int i = 0; i < count && outlet_check(&source->outlet, stack); i++)
+		if (thread->kernel.looks[i].ran)
+			sample_add(source, process, thread,
+				   (struct event){
+					   .time = thread->kernel.looks[i].time,
+					   .stack = stack,
+					   .weight = MIN(thread->kernel.looks[i].ran, INT32_MAX) });
+}
+
+static void process_add_kernel_time(struct stack_source *source, const struct process *process)
+{
+	struct thread *thread;
+
+	table_for_each(&process->threads, thread)
+		thread_add_kernel_time(source, process, thread);
+}
+
+static void process_free(struct stack_source *source, struct process *process)
+{
+	source->thread_count -= process->threads.count;
+	table_free_all(&process->threads);
+	address_space_release(&process->space);
+	free(process);
+}
+
+/* A removal may move another into its slot. Those that this misses go the next time. */
+static void source_sweep(struct stack_source *source)
+{
+	/* At a low rate, a thread that waits for long is seen only now and then. */
+	int64_t since = source->now - MAX(2 * MEMORY_TIME, 16 * source->period);
+	struct process *process;
+	struct thread *thread;
+
+	for (size_t i = 0; (process = table_next(&source->processes, &i));) {
+		if (process->listed_at < source->now - MEMORY_TIME) {
+			process_free(source, table_remove(&source->processes, process->space.pid));
+			continue;
+		}
+		for (size_t j = 0; (thread = table_next(&process->threads, &j));) {
+			if (thread->seen_at >= since)
+				continue;
+			free(table_remove(&process->threads, thread->id));
+			source->thread_count--;
+		}
+	}
+	binaries_tidy(&source->binaries);
+	source->sweep_at = source->now + MEMORY_TIME;
+}
+
+static struct process *process_add(struct stack_source *source, pid_t pid)
+{
+	struct process *process =
+		outlet_allocate(&source->outlet, &source->processes, pid, sizeof(*process));
+	const struct task task = { .pid = pid, .id = pid };
+	int err;
+
+	if (!process)
+		return NULL;
+	process->space = (struct address_space){ .binaries = &source->binaries, .pid = pid };
+	process->thread_offset = region_thread_offset(pid, task_own_id(&task));
+	process->added_at = source->now;
+	err = collector_attach(source->collector, pid) ?:
+		      *source->variable		       ? 0 :
+							 source->perf_failure;
+	if (err)
+		process_set_unsampled(source, process, err);
+	return process;
+}
+
+static void source_follow_processes(struct stack_source *source)
+{
+	struct collected_process collected[SAMPLE_MAX_PROCESSES];
+	const struct process_lister *lister = &source->settings.processes;
+	pid_t pids[SAMPLE_MAX_PROCESSES];
+	size_t count = lister->list(lister->context, pids), kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		struct process *process =
+			table_get(&source->processes, pids[i]) ?: process_add(source, pids[i]);
+
+		if (!process)
+			continue;
+		process->listed_at = source->now;
+		process_check_timers(source, process);
+		collected[kept++] = (struct collected_process){ pids[i], process->is_unsampled,
+								process->space.python };
+	}
+	collector_set_processes(source->collector, collected, kept);
+}
+
+static int source_read(struct source *base, const struct event_sink *sink, bool last,
+		       struct error *error)
+{
+	struct stack_source *source = container_of(base, struct stack_source, base);
+	struct captures captures = { 0 };
+	const struct capture *capture;
+	struct process *process;
+
+	source->now = clock_now();
+	source->previous = source->previous ?: source->now;
+	source_follow_processes(source);
+	collector_take(source->collector, &captures);
+	list_for_each(&captures.list, capture, link)
+		capture_take(source, capture);
+	captures_release(&captures);
+	if (!source->sees_kernel)
+		table_for_each(&source->processes, process)
+			process_add_kernel_time(source, process);
+	if (source->now >= source->sweep_at)
+		source_sweep(source);
+	source->previous = source->now;
+	return outlet_flush(&source->outlet, sink) ? error_no_memory(error) : 0;
+}
+
+static void source_close(struct source *base)
+{
+	struct stack_source *source = container_of(base, struct stack_source, base);
+	struct process *process;
+
+	collector_free(source->collector);
+	memory_budget_return_ring(source->settings.budget, source->ring_bytes);
+	table_for_each(&source->processes, process)
+		process_free(source, process);
+	table_release(&source->processes);
+	binaries_release(&source->binaries);
+	outlet_release(&source->outlet);
+	free(source);
+}
+
+static struct cpu_route *route_open(struct stack_source *source)
+{
+	struct cpu_route *route = NULL;
+
+	source->perf_failure = perf_sampler_open(&route, source->period, source->settings.budget);
+	if (source->perf_failure && source->settings.can_preload)
+		timer_sampler_open(&route, source->period, source->variable);
+	source->sees_kernel = route && route->sees_kernel;
+	source->ring_bytes = route ? route->ring_bytes : 0;
+	return route;
+}
+
+int stack_source_open(struct source **opened, struct names *names,
+		      const struct stack_settings *settings, struct error *error)
+{
+	struct stack_source *source = calloc(1, sizeof(*source));
+
+	if (!source)
+		return error_no_memory(error);
+	source->base = (struct source){ source_read, source_close, -1 };
+	source->settings = *settings;
+	source->period = NS_PER_S / settings->rate;
+	source->outlet.names = names;
+	source->collector = collector_new(route_open(source), source->period);
+	if (!source->collector) {
+		source_close(&source->base);
+		return error_no_memory(error);
+	}
+	*opened = &source->base;
+	return 0;
+}
+
+const char *stack_source_variable(const struct source *base)
+{
+	const struct stack_source *source = container_of(base, struct stack_source, base);
+
+	return *source->variable ? source->variable : NULL;
+}
+
+int stack_source_check(struct error *detail)
+{
+	struct cpu_route *route;
+	int err = perf_sampler_open(&route, NS_PER_S, NULL);
+
+	if (err)
+		return error_set(detail, err, "perf events fail: %s; " PERF_ADVICE, strerror(-err));
+	error_set(detail, 0, "by perf events%s",
+		  route->sees_kernel ? "" :
+				       "; only root sees which function's time is in the kernel");
+	route->close(route);
+	return 0;
+}

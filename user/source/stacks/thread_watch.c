@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: MIT
+#include "source/stacks/thread_watch.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/proc.h"
+#include "base/util.h"
+#include "model/clock.h"
+#include "source/stacks/remote_memory.h"
+#include "source/waits/task.h"
+
+#define LIST_PERIOD (100 * NS_PER_MS)
+#define MAX_THREADS 4096
+/* A thread that has waited this long gets only one look in so many, which stands for them all. */
+#define LONG_WAIT (500 * NS_PER_MS)
+#define LONG_WAIT_LOOKS 8
+
+struct watched {
+	struct task task;
+	uint32_t own_id;
+	bool is_listed;
+	int64_t waiting_since; /* when its present wait was captured, or zero */
+	struct task_call call; /* of that wait */
+	int64_t skipped; /* the weight of the looks that it has gone without */
+	unsigned int skipped_looks;
+};
+
+static struct watched *thread_find(struct thread_watch *watch, pid_t id)
+{
+	struct watched *thread = table_get(&watch->threads, id);
+
+	if (thread || watch->threads.count >= MAX_THREADS)
+		return thread;
+	thread = calloc(1, sizeof(*thread));
+	if (!thread || table_put(&watch->threads, id, thread)) {
+		free(thread);
+		return NULL;
+	}
+	thread->task = (struct task){ .pid = watch->pid, .id = id, .fd = -1 };
+	return thread;
+}
+
+static void thread_list(void *context, pid_t id)
+{
+	struct watched *thread = thread_find(context, id);
+
+	if (thread)
+		thread->is_listed = true;
+}
+
+static void watch_list(struct thread_watch *watch)
+{
+	struct table before = watch->threads;
+	struct watched *thread;
+	char directory[32];
+
+	table_for_each(&before, thread)
+		thread->is_listed = false;
+	snprintf(directory, sizeof(directory), "/proc/%d/task", watch->pid);
+	proc_list(directory, thread_list, watch);
+	before = watch->threads;
+	watch->threads = (struct table){ 0 };
+	table_for_each(&before, thread) {
+		if (thread->is_listed && !table_put(&watch->threads, thread->task.id, thread))
+			continue;
+		task_close(&thread->task);
+		free(thread);
+	}
+	table_release(&before);
+}
+
+static struct python_stack *thread_read_python(struct thread_watch *watch, struct watched *thread,
+					       uintptr_t sp, uintptr_t futex)
+{
+	if (!watch->python.runtime.layout)
+		return NULL;
+	thread->own_id = thread->own_id ?: task_own_id(&thread->task);
+	return python_stack_read(&watch->python,
+				 &(struct python_thread){ thread->task.id, thread->own_id,
+							  thread->task.id == watch->pid, sp,
+							  futex });
+}
+
+/* If the thread has run meanwhile, what was read is a mix, and only the wait itself is certain. */
+static void thread_capture(struct thread_watch *watch, struct watched *thread, struct capture *head,
+			   struct captures *captures)
+{
+	const struct task_call *call = &thread->call;
+	unsigned char stack[STACK_COPY_SIZE];
+	size_t size = remote_memory_read(thread->task.id, call->sp, stack, sizeof(stack));
+	int64_t cpu = thread->task.cpu;
+	struct capture *capture;
+
+	head->kind = CAPTURE_WAITING;
+	head->registers.values[STACK_PC] = call->pc;
+	head->registers.values[STACK_SP] = call->sp;
+	head->registers.known = call->pc ? REGISTER_BIT(STACK_PC) | REGISTER_BIT(STACK_SP) : 0;
+	head->python = thread_read_python(watch, thread, call->sp,
+					  call->reason == WAIT_CONDITION ? call->arguments[0] : 0);
+	if (task_update(&thread->task) && thread->task.cpu != cpu) {
+		free(head->python);
+		head->python = NULL;
+		size = 0;
+	} else if (!head->python || !head->python->waits_for_gil) {
+		/* The holder of the GIL goes from function to function, so that is read anew. */
+		thread->waiting_since = head->time;
+	}
+	capture = captures_add(captures, head, stack, size);
+	if (!capture)
+		free(head->python);
+}
+
+static void thread_look(struct thread_watch *watch, struct watched *thread, struct capture head,
+			bool notes_runnable, struct captures *captures)
+{
+	struct task_call before = thread->call;
+	int64_t cpu = thread->task.cpu, skipped = thread->skipped;
+	bool is_long = thread->waiting_since && head.time - thread->waiting_since > LONG_WAIT;
+	bool has_rested;
+
+	if (is_long && ++thread->skipped_looks % LONG_WAIT_LOOKS) {
+		thread->skipped += head.weight;
+		return;
+	}
+	thread->skipped = 0;
+	if (!task_update(&thread->task))
+		return;
+	head.thread = thread->task.id;
+	head.time = clock_now();
+	head.kind = CAPTURE_STILL_WAITING;
+	has_rested = thread->waiting_since && thread->task.cpu == cpu;
+	if (!(has_rested && is_long) && !task_read_call(&thread->task, &thread->call)) {
+		thread->waiting_since = 0;
+		head.kind = CAPTURE_RUNNABLE;
+		head.ran = cpu ? thread->task.cpu - cpu : 0;
+		if (watch->is_unsampled)
+			head.python = thread_read_python(watch, thread, UINTPTR_MAX, 0);
+		if ((notes_runnable || watch->is_unsampled) &&
+		    !captures_add(captures, &head, NULL, 0))
+			free(head.python);
+		return;
+	}
+	head.reason = task_call_is_for_lock(&thread->call) ? WAIT_LOCK : thread->call.reason;
+	if (has_rested && thread->call.sp == before.sp && thread->call.pc == before.pc) {
+		head.weight += skipped;
+		captures_add(captures, &head, NULL, 0);
+		return;
+	}
+	thread->waiting_since = 0;
+	thread_capture(watch, thread, &head, captures);
+}
+
+void thread_watch_look(struct thread_watch *watch, int64_t weight, bool notes_runnable,
+		       struct captures *captures)
+{
+	struct capture head = { .pid = watch->pid, .time = clock_now(), .weight = weight };
+	struct watched *thread;
+
+	if (head.time >= watch->list_at) {
+		watch_list(watch);
+		watch->list_at = head.time + LIST_PERIOD;
+	}
+	table_for_each(&watch->threads, thread)
+		thread_look(watch, thread, head, notes_runnable, captures);
+}
+
+void thread_watch_add_python(struct thread_watch *watch, struct capture *capture)
+{
+	struct watched *thread =
+		watch->python.runtime.layout ? thread_find(watch, capture->thread) : NULL;
+
+	if (thread)
+		capture->python =
+			thread_read_python(watch, thread, capture->registers.values[STACK_SP], 0);
+}
+
+/* The waits that go on were captured without their Python functions. */
+void thread_watch_set_python(struct thread_watch *watch, struct python_runtime runtime)
+{
+	struct watched *thread;
+
+	if (runtime.address == watch->python.runtime.address &&
+	    runtime.layout == watch->python.runtime.layout)
+		return;
+	python_reader_release(&watch->python);
+	watch->python.runtime = runtime;
+	table_for_each(&watch->threads, thread)
+		thread->waiting_since = 0;
+}
+
+void thread_watch_release(struct thread_watch *watch)
+{
+	struct watched *thread;
+
+	table_for_each(&watch->threads, thread)
+		task_close(&thread->task);
+	table_free_all(&watch->threads);
+	python_reader_release(&watch->python);
+}

@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Each step follows the rule for the place that the thread is at. That is not always possible: of a
+ * sleeping thread only two registers are known, and assembly and generated code have no rules. The
+ * stack is then searched for the return address. A word counts as one only if it follows a call,
+ * and either that call names this very function, or several more steps succeed from it.
+ */
+#include "source/stacks/unwinder.h"
+
+#include <string.h>
+
+#include "base/util.h"
+
+#define WORD sizeof(uintptr_t)
+#define CONFIRMING_STEPS 3
+#define MAX_SEARCHES 4
+#define LARGEST_FRAME (1 << 20)
+
+#ifdef __aarch64__
+#define IS_ARM64 true
+/* The bits above may hold a pointer's signature. */
+#define ADDRESS_MASK ((1UL << 48) - 1)
+#else
+#define IS_ARM64 false
+#define ADDRESS_MASK UINTPTR_MAX
+#endif
+
+struct unwinder {
+	struct address_space *space;
+	const struct capture *capture;
+};
+
+struct position {
+	struct registers registers;
+	struct located_site at;
+	bool is_at_frame_record; /* on arm64: of the stack, only the frame pointer is known */
+};
+
+enum step {
+	STEP_FAILED,
+	STEP_TAKEN,
+	STEP_OUTERMOST,
+	STEP_CUT, /* the frame reaches past the part of the stack that was copied */
+};
+
+static bool stack_read(const struct unwinder *unwinder, uintptr_t address, uintptr_t *value)
+{
+	const struct capture *capture = unwinder->capture;
+	uintptr_t offset = address - capture->registers.values[STACK_SP];
+
+	if (capture->size < WORD || offset > capture->size - WORD)
+		return false;
+	memcpy(value, capture->stack + offset, WORD);
+	return true;
+}
+
+static bool register_get(const struct registers *registers, unsigned int name, uintptr_t *value)
+{
+	*value = registers->values[name];
+	return registers->known & REGISTER_BIT(name);
+}
+
+static void register_set(struct registers *registers, unsigned int name, uintptr_t value)
+{
+	registers->values[name] = value;
+	registers->known |= REGISTER_BIT(name);
+}
+
+static bool frame_find(const struct unwinder *unwinder, const struct position *position,
+		       uintptr_t *frame)
+{
+	const struct frame_rule *rule = &position->at.site->rule;
+
+	/* The frame pointer points to where its caller's is saved. */
+	if (position->is_at_frame_record) {
+		*frame = position->registers.values[STACK_FP] - rule->saved[STACK_FP].offset;
+		return rule->saved[STACK_FP].base == BASE_FRAME;
+	}
+	if (!register_get(&position->registers, rule->frame.base, frame))
+		return false;
+	*frame += rule->frame.offset;
+	return !rule->frame_is_stored || stack_read(unwinder, *frame, frame);
+}
+
+static bool saved_read(const struct unwinder *unwinder, const struct registers *registers,
+		       struct stack_place place, uintptr_t frame, uintptr_t *value)
+{
+	return (place.base == BASE_FRAME || register_get(registers, place.base, &frame)) &&
+	       stack_read(unwinder, frame + place.offset, value);
+}
+
+/* Go to the caller at @address. With @checks, there must be a call before it. */
+static enum step position_return(const struct unwinder *unwinder, struct position *position,
+				 uintptr_t address, bool is_return, bool checks)
+{
+	const struct code_site *site;
+
+	register_set(&position->registers, STACK_PC, address & ADDRESS_MASK);
+	position->at = address_space_find(unwinder->space, address & ADDRESS_MASK, is_return);
+	site = position->at.site;
+	return site && (!checks || !is_return || site->call.is_call) ? STEP_TAKEN : STEP_FAILED;
+}
+
+/* @frame is the caller's stack pointer. */
+static enum step rule_apply(const struct unwinder *unwinder, const struct frame_rule *rule,
+			    uintptr_t frame, struct position *position, bool checks)
+{
+	const struct registers before = position->registers;
+	struct registers *after = &position->registers;
+	bool is_signal = rule->kind == RULE_SIGNAL;
+	uintptr_t address, value;
+
+	if (rule->saved[STACK_PC].base == BASE_UNCHANGED ?
+		    !register_get(&before, STACK_LINK, &address) :
+		    !saved_read(unwinder, &before, rule->saved[STACK_PC], frame, &address))
+		return STEP_FAILED;
+	if (!address && rule->kind == RULE_EXACT && !checks)
+		return STEP_OUTERMOST;
+	if (!is_signal && !position->is_at_frame_record && frame < before.values[STACK_SP])
+		return STEP_FAILED;
+	for (unsigned int i = STACK_FP; i < STACK_REGISTER_COUNT; i++) {
+		if (rule->saved[i].base == BASE_UNCHANGED)
+			continue;
+		after->known &= ~REGISTER_BIT(i);
+		if (saved_read(unwinder, &before, rule->saved[i], frame, &value))
+			register_set(after, i, value);
+	}
+	if (!is_signal)
+		after->known &= ~REGISTER_BIT(STACK_LINK);
+	register_set(after, STACK_SP, frame);
+	position->is_at_frame_record = false;
+	return position_return(unwinder, position, address, !is_signal,
+			       checks || rule->kind == RULE_USUAL);
+}
+
+static enum step position_step(const struct unwinder *unwinder, struct position *position,
+			       bool checks)
+{
+	const struct frame_rule *rule = position->at.site ? &position->at.site->rule : NULL;
+	uintptr_t frame;
+
+	if (rule && rule->kind == RULE_OUTERMOST)
+		return STEP_OUTERMOST;
+	if (!rule || rule->kind == RULE_NONE || !frame_find(unwinder, position, &frame))
+		return STEP_FAILED;
+	if (unwinder->capture->size == STACK_COPY_SIZE &&
+	    frame - unwinder->capture->registers.values[STACK_SP] - STACK_COPY_SIZE - 1 <
+		    LARGEST_FRAME)
+		return STEP_CUT;
+	return rule_apply(unwinder, rule, frame, position, checks);
+}
+
+static bool position_is_sound(const struct unwinder *unwinder, struct position position)
+{
+	enum step step = STEP_TAKEN;
+
+	for (int i = 0; i < CONFIRMING_STEPS && step == STEP_TAKEN; i++)
+		step = position_step(unwinder, &position, true);
+	return step != STEP_FAILED;
+}
+
+/* Whether @caller has called the function that @callee is in. */
+static bool caller_fits(const struct unwinder *unwinder, const struct position *callee,
+			const struct position *caller)
+{
+	const struct code_site *site = caller->at.site;
+	uint64_t start = callee->at.site ? callee->at.site->function_start : 0;
+
+	if (start && caller->at.binary == callee->at.binary && site->call.target == start)
+		return true;
+	return !(start && site->calls_other) && position_is_sound(unwinder, *caller);
+}
+
+/* Take the word at @slot for a return address, whatever function has saved it. */
+static enum step slot_follow(const struct unwinder *unwinder, struct position *position,
+			     uintptr_t slot)
+{
+	uintptr_t address, frame_pointer;
+
+	if (!stack_read(unwinder, slot, &address))
+		return STEP_FAILED;
+	position->registers.known &= ~REGISTER_BIT(STACK_LINK);
+	register_set(&position->registers, STACK_SP, slot + WORD);
+	/* There the locals lie above the return address, so it says nothing of the stack pointer.
+	 */
+	if (IS_ARM64) {
+		if (!stack_read(unwinder, slot - WORD, &frame_pointer) || frame_pointer <= slot)
+			return STEP_FAILED;
+		register_set(&position->registers, STACK_FP, frame_pointer);
+		position->is_at_frame_record = true;
+	}
+	return position_return(unwinder, position, address, true, true);
+}
+
+/* On ARM, a function that calls nothing may still have its return address in the register. */
+static bool link_follow(const struct unwinder *unwinder, struct position *position)
+{
+	struct position caller = *position;
+	uintptr_t address;
+
+	if (!register_get(&position->registers, STACK_LINK, &address))
+		return false;
+	caller.registers.known &= ~REGISTER_BIT(STACK_LINK);
+	if (position_return(unwinder, &caller, address, true, true) != STEP_TAKEN ||
+	    (caller.at.site->function_start && position->at.site &&
+	     caller.at.site->function_start == position->at.site->function_start) ||
+	    !position_is_sound(unwinder, caller))
+		return false;
+	*position = caller;
+	return true;
+}
+
+/*
+ * With *@skips, the function had its return address only in a register that is not known. What was
+ * found is then that of its caller.
+ */
+static bool position_search(const struct unwinder *unwinder, struct position *position, bool *skips)
+{
+	const struct frame_rule *rule = position->at.site ? &position->at.site->rule : NULL;
+	bool has_rule = rule && rule->kind != RULE_NONE;
+	bool knows_slot = has_rule && rule->saved[STACK_PC].base == BASE_FRAME;
+	uintptr_t word;
+
+	*skips = has_rule && rule->saved[STACK_PC].base == BASE_UNCHANGED &&
+		 !(position->registers.known & REGISTER_BIT(STACK_LINK));
+	if (link_follow(unwinder, position))
+		return true;
+	for (uintptr_t slot = position->registers.values[STACK_SP];
+	     stack_read(unwinder, slot, &word); slot += WORD) {
+		struct position caller = *position;
+		enum step step =
+			knows_slot ? rule_apply(unwinder, rule, slot - rule->saved[STACK_PC].offset,
+						&caller, true) :
+				     slot_follow(unwinder, &caller, slot);
+
+		if (step == STEP_TAKEN && (*skips ? position_is_sound(unwinder, caller) :
+						    caller_fits(unwinder, position, &caller))) {
+			*position = caller;
+			return true;
+		}
+	}
+	return false;
+}
+
+void unwinder_run(struct address_space *space, const struct capture *capture,
+		  struct native_stack *stack)
+{
+	const struct unwinder unwinder = { space, capture };
+	struct position position = { .registers = capture->registers };
+	int searches = 0;
+
+	stack->count = stack->is_whole = 0;
+	if (!(position.registers.known & REGISTER_BIT(STACK_PC)))
+		return;
+	position.at = address_space_find(space, position.registers.values[STACK_PC], false);
+	while (stack->count + 2 <= UNWINDER_MAX_FRAMES) {
+		struct position caller = position;
+		enum step step = position_step(&unwinder, &caller, false);
+		struct code_site *skipped;
+		bool skips = false;
+
+		stack->frames[stack->count++] = position.at;
+		stack->is_whole = step == STEP_OUTERMOST;
+		if (step == STEP_TAKEN)
+			position = caller;
+		else if (step != STEP_FAILED || searches++ == MAX_SEARCHES ||
+			 !position_search(&unwinder, &position, &skips))
+			return;
+		skipped = skips ? binary_callee(position.at.binary, position.at.site) : NULL;
+		if (skipped)
+			stack->frames[stack->count++] =
+				(struct located_site){ position.at.binary, skipped };
+	}
+}
