@@ -81,6 +81,25 @@ test_a_program_waits_undisturbed_in_the_hooks_when_its_recorder_is_killed() {
 	watch waits 3 kill_recorder
 }
 
+# verdicts_on_replay NAME: those records are what a trial's recorder got, saved by gstreamer/capture.
+verdicts_on_replay() {
+	"$BUILD/selftests/gstreamer/replay" <(xz -dc "$HERE/records/$1.xz") |
+		stagetrace report - --format json >report.json
+	xz -dc "$HERE/records/$1.truth.xz" >truth
+	jq -r --rawfile truth truth --argjson slack 0 -f "$HERE/truth.jq" report.json >verdicts
+}
+
+test_pictures_that_a_decoder_gives_one_time_after_a_camera_froze_each_count() {
+	verdicts_on_replay frozen_camera
+	expect_equal "$(<verdicts)" ''
+}
+
+test_records_that_are_lost_in_the_middle_of_a_picture_make_no_drop() {
+	verdicts_on_replay lost_records
+	expect_match verdicts ^short
+	expect_no_match verdicts ^wrong
+}
+
 # verdict FILTER: on a true report of two frames of 3 to 4 ms and a drop, after that change to its row.
 verdict() {
 	printf 'work door %s\n' in 'out 3000000 4000000' in 'out 3000000 4000000' in drop >truth

@@ -338,11 +338,42 @@ static struct gst_entry *find_shared(const struct gst_exit *exit, struct gst_pad
 	return NULL;
 }
 
+/*
+ * When a camera has frozen, its times can step back or be missing. A video decoder then makes up
+ * others, or gives several pictures the same one. Gives false if that does not explain this buffer.
+ */
+static bool match_corrected(const struct gst_exit *exit, struct gst_pad *input,
+			    struct gst_frame **frame)
+{
+	const struct gst_element *element = exit->element;
+	struct gst_entry *entry = gst_pad_last(input);
+	int budget = MAX_SEARCH;
+
+	if (!entry || element->nature.role != GST_ROLE_DECODER ||
+	    element->nature.media != GST_MEDIA_VIDEO)
+		return false;
+	if (element->answers && !element->delays && !element->retimes && entry->counts &&
+	    gst_exit_is_prompt(exit, entry)) {
+		*frame = match_exactly(exit, entry);
+		return true;
+	}
+	if (!gst_exit_repeats(exit))
+		return false;
+	/* One that holds frames leaves some doubt which of them it was. */
+	for (entry = gst_pad_first(input); entry && budget--; entry = list_next(entry, link))
+		if (entry->counts && !entry->overtaken && entry->buffer.pts <= exit->pts) {
+			*frame = gst_exit_pass(exit, entry, EVENT_UNTIMED);
+			return true;
+		}
+	return false;
+}
+
 static struct gst_frame *match_transformed(const struct gst_exit *exit)
 {
 	const struct gst_element *element = exit->element;
 	struct gst_pad *input = gst_exit_input(exit);
 	bool chooses = element->nature.role == GST_ROLE_PLAIN && !element->copies;
+	struct gst_frame *frame;
 	struct gst_entry *entry;
 
 	if (!input)
@@ -358,6 +389,8 @@ static struct gst_frame *match_transformed(const struct gst_exit *exit)
 		return gst_exit_invent(exit, input, EVENT_REPEATED);
 	if (entry)
 		return match_exactly(exit, entry);
+	if (match_corrected(exit, input, &frame))
+		return frame;
 	if ((gst_exit_repeats(exit) && !restamps(element)) || is_copy(exit))
 		return gst_exit_continue(exit, input);
 	return match_retimed(exit, input);
