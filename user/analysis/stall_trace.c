@@ -582,8 +582,8 @@ int stall_trace(struct stall_trace *trace, const struct stall_facts *facts,
 	if (!walk.stays)
 		return -ENOMEM;
 	*trace = (struct stall_trace){ .cause = STALL_NONE };
-	for (const struct stay *stay = facts->stays; stay < facts->stays + facts->stay_count;
-	     stay++)
+	for (const struct stay *stay = facts->stays;
+	     stay && stay < facts->stays + facts->stay_count; stay++)
 		if (stay->from <= walk.moment && stay->to >= walk.moment &&
 		    4 * (stay->to - stay->from) >= MIN(length, 8 * SLICE_LENGTH))
 			walk.stays[walk.stay_count++] = stay;

@@ -180,7 +180,8 @@ static void take_news(struct gst_interpreter *interpreter, const struct event *r
 
 	if (record->kind == GST_RECORD_EXIT)
 		elements_retire(interpreter, record->stream, false);
-	else if (record->kind == GST_RECORD_READY || record->kind == GST_RECORD_START)
+	else if (record->key &&
+		 (record->kind == GST_RECORD_READY || record->kind == GST_RECORD_START))
 		take_start(interpreter, element, record);
 	else if (record->kind == GST_RECORD_SOCKET && (element || !record->key))
 		gst_rtp_note_socket(topology, element, record->stream, record->arg);
