@@ -5,6 +5,7 @@
 # route it is traced. In each trial, the cameras vanish and return twice.
 
 SLOWNESS=6 RULES=('*:latency>1ms' '*:stall>50ms') STARTED=truth
+[[ $KIND != python ]] || SLOWNESS=10
 export GST_REGISTRY=$BUILD/selftests/faults/$KIND.registry GST_REGISTRY_FORK=no
 # GStreamer and FFmpeg keep memory to the end.
 ASAN_OPTIONS+=:detect_leaks=0
@@ -42,11 +43,10 @@ program_prepare() {
 	[[ $KIND == @(waits|probe) ]] || cameras_serve
 	case $KIND in
 	gstreamer*) PROGRAM=("$BUILD/selftests/faults/gst_viewer" "$PROTOCOL") ;;
-	ffmpeg*)
-		PROGRAM=("$BUILD/selftests/faults/ffmpeg_viewer" "$PROTOCOL")
-		for name in "${CAMERAS[@]}"; do
-			OPTIONS+=(--name-stream "$name=*/$name*")
-		done
+	ffmpeg*) PROGRAM=("$BUILD/selftests/faults/ffmpeg_viewer" "$PROTOCOL") ;;
+	python)
+		PROGRAM=(/usr/bin/python3 -B "$ROOT/selftests/faults/cv_viewer.py" "$PROTOCOL" marked)
+		[[ $TARGET != command ]] || PROGRAM[-1]=unmarked OPTIONS+=(--probe work=py:__main__:work)
 		;;
 	waits) PROGRAM=("$BUILD/selftests/faults/waiting_viewer" marked) ;;
 	probe)
@@ -54,7 +54,10 @@ program_prepare() {
 		OPTIONS+=(--probe "work=${PROGRAM[0]}:frame_work,stream=arg0:str,frame=arg1")
 		;;
 	esac
-	PROGRAM+=("${CAMERAS[@]/#/$URL/}")
+	for name in "${CAMERAS[@]}"; do
+		PROGRAM+=("$URL/$name")
+		OPTIONS+=(--name-stream "$name=*/$name*")
+	done
 	case $KIND:$TARGET in
 	gstreamer_ebpf:command) AROUND_PROGRAM+=(env -u GST_TRACERS -u GST_PLUGIN_PATH) ;;
 	ffmpeg_ebpf:command) OPTIONS+=(--no-preload) ;;
