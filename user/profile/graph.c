@@ -9,16 +9,22 @@
 #include "base/util.h"
 #include "profile/nested_spans.h"
 
+/* Most of a large graph's names are equal, which strcmp() finds far sooner. */
+static int compare_names(const char *a, const char *b)
+{
+	return strcmp(a, b) != 0 ? strverscmp(a, b) : 0;
+}
+
 static int compare_pipelines(const struct node *a, const struct node *b)
 {
-	return strverscmp(a->name->pipeline, b->name->pipeline);
+	return compare_names(a->name->pipeline, b->name->pipeline);
 }
 
 static int compare_modules(const struct node *a, const struct node *b)
 {
 	int order = compare_pipelines(a, b) ?: COMPARE(!a->name->module, !b->name->module);
 
-	return order ?: strverscmp(a->name->module ?: "", b->name->module ?: "");
+	return order ?: compare_names(a->name->module ?: "", b->name->module ?: "");
 }
 
 /*

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "profile/lane.h"
@@ -18,13 +19,13 @@
 /* One name in the threads of one name. */
 struct span_lane {
 	struct span_row row;
+	struct span_row *whole; /* of all its stage's lanes; NULL while it is the only one */
 	struct span_lengths lengths;
 	struct span_lane *next; /* of its stage */
 	uint32_t stage, stream;
 };
 
 struct span_stage {
-	struct span_row row;
 	struct span_lane *lanes;
 	uint32_t last_stack; /* of those that end in it */
 };
@@ -57,12 +58,21 @@ struct stack_sum {
 	uint32_t previous; /* that ends in the same stage */
 };
 
+/* Entries by key. They come and go with each span, so those that have gone are used again. */
+struct pool {
+	struct table table;
+	struct spare {
+		struct spare *next;
+	} * spares;
+};
+
 struct nested_spans {
 	const struct lineage *lineage;
 	int64_t first_time, last_time;
-	struct span_stage **stages; /* by id, or NULL */
+	struct span_stage *stages; /* by id */
 	size_t stage_capacity;
-	struct table lanes, open, tracks, recursions;
+	struct table lanes;
+	struct pool open, tracks, recursions;
 
 	bool keeps_tree;
 	/* That of id N is at N - 1, and its function is a stage. */
@@ -71,6 +81,38 @@ struct nested_spans {
 	size_t stack_count, stack_capacity, sum_capacity;
 	struct table stack_index;
 };
+
+/* The entry for @key, which is all zeroes if it is new. NULL when out of memory. */
+static void *pool_get(struct pool *pool, uint64_t key, size_t size)
+{
+	struct spare *entry = table_get(&pool->table, key);
+
+	if (entry)
+		return entry;
+	pool->spares = pool->spares ?: calloc(1, size);
+	entry = pool->spares;
+	if (!entry || table_put(&pool->table, key, entry))
+		return NULL;
+	pool->spares = entry->next;
+	return memset(entry, 0, size);
+}
+
+static void pool_put(struct pool *pool, uint64_t key)
+{
+	struct spare *entry = table_remove(&pool->table, key);
+
+	entry->next = pool->spares;
+	pool->spares = entry;
+}
+
+static void pool_release(struct pool *pool)
+{
+	table_free_all(&pool->table);
+	for (struct spare *next; pool->spares; pool->spares = next) {
+		next = pool->spares->next;
+		free(pool->spares);
+	}
+}
 
 struct nested_spans *nested_spans_new(const struct lineage *lineage, bool keeps_tree)
 {
@@ -93,16 +135,15 @@ void nested_spans_free(struct nested_spans *spans)
 	table_for_each(&spans->lanes, lane) {
 		span_row_release(&lane->row);
 		span_lengths_release(&lane->lengths);
-	}
-	for (size_t i = 0; i < spans->stage_capacity; i++) {
-		if (spans->stages[i])
-			span_row_release(&spans->stages[i]->row);
-		free(spans->stages[i]);
+		if (lane->whole && !lane->next) {
+			span_row_release(lane->whole);
+			free(lane->whole);
+		}
 	}
 	table_free_all(&spans->lanes);
-	table_free_all(&spans->open);
-	table_free_all(&spans->tracks);
-	table_free_all(&spans->recursions);
+	pool_release(&spans->open);
+	pool_release(&spans->tracks);
+	pool_release(&spans->recursions);
 	table_release(&spans->stack_index);
 	free(spans->stages);
 	free(spans->stacks);
@@ -110,43 +151,32 @@ void nested_spans_free(struct nested_spans *spans)
 	free(spans);
 }
 
-/* The entry for @key, which is all zeroes if it is new. NULL when out of memory. */
-static void *entry_get(struct table *table, uint64_t key, size_t size)
-{
-	void *entry = table_get(table, key);
-
-	if (entry)
-		return entry;
-	entry = calloc(1, size);
-	if (entry && !table_put(table, key, entry))
-		return entry;
-	free(entry);
-	return NULL;
-}
-
 static struct span_lane *lane_get(struct nested_spans *spans, const struct event *event)
 {
 	uint64_t key = (uint64_t)event->stage << 32 | event->stream;
-	struct span_lane *lane = table_get(&spans->lanes, key);
-	struct span_stage **stage;
+	struct span_lane *lane = table_get(&spans->lanes, key), *other;
 
 	if (lane || array_reserve(spans->stages, spans->stage_capacity, event->stage + 1))
 		return lane;
-	stage = &spans->stages[event->stage];
-	*stage = *stage ?: calloc(1, sizeof(**stage));
-	lane = *stage ? entry_get(&spans->lanes, key, sizeof(*lane)) : NULL;
-	if (!lane)
+	other = spans->stages[event->stage].lanes;
+	if (other && !other->whole && !(other->whole = span_row_copy(&other->row)))
 		return NULL;
-	lane->stage = event->stage;
-	lane->stream = event->stream;
-	lane->next = (*stage)->lanes;
-	return (*stage)->lanes = lane;
+	lane = malloc(sizeof(*lane));
+	if (!lane || table_put(&spans->lanes, key, lane)) {
+		free(lane);
+		return NULL;
+	}
+	*lane = (struct span_lane){ .whole = other ? other->whole : NULL,
+				    .next = other,
+				    .stage = event->stage,
+				    .stream = event->stream };
+	return spans->stages[event->stage].lanes = lane;
 }
 
-static struct span_row *stage_row(const struct nested_spans *spans, const struct span_lane *lane)
-{
-	return &spans->stages[lane->stage]->row;
-}
+/* A lane's own row, and then its stage's if that is another. */
+#define for_each_row(each, lane)                              \
+	for (struct span_row * (each) = &(lane)->row; (each); \
+	     (each) = (each) == (lane)->whole ? NULL : (lane)->whole)
 
 /* Move *@counted_until on to @time, and give how much of that lies in the window. */
 static double time_count(const struct nested_spans *spans, int64_t *counted_until, int64_t time)
@@ -163,8 +193,8 @@ static void track_count(struct nested_spans *spans, struct track *track, int64_t
 	const struct open_span *span = track->innermost;
 	double own = time_count(spans, &track->counted_until, time);
 
-	span->lane->row.own += own;
-	stage_row(spans, span->lane)->own += own;
+	for_each_row(row, span->lane)
+		row->own += own;
 	if (span->stack)
 		spans->sums[span->stack - 1].own += own;
 }
@@ -174,8 +204,8 @@ static void recursion_count(struct nested_spans *spans, struct recursion *recurs
 	double total =
 		time_count(spans, &recursion->counted_until, recursion->track->counted_until);
 
-	recursion->lane->row.total += total;
-	stage_row(spans, recursion->lane)->total += total;
+	for_each_row(row, recursion->lane)
+		row->total += total;
 }
 
 /* An async span may lie within one of another process, but each process has its own tree. */
@@ -202,8 +232,8 @@ static int span_find_stack(struct nested_spans *spans, struct open_span *span)
 	    table_put(&spans->stack_index, key, (void *)(spans->stack_count + 1)))
 		return -ENOMEM;
 	spans->stacks[spans->stack_count] = (struct stack){ caller, stage, depth };
-	spans->sums[spans->stack_count].previous = spans->stages[stage]->last_stack;
-	span->stack = spans->stages[stage]->last_stack = ++spans->stack_count;
+	spans->sums[spans->stack_count].previous = spans->stages[stage].last_stack;
+	span->stack = spans->stages[stage].last_stack = ++spans->stack_count;
 	return 0;
 }
 
@@ -218,11 +248,11 @@ static int take_begin(struct nested_spans *spans, struct span_lane *lane, const 
 	uint64_t track_key = key_in_file(event, event->track);
 	uint64_t recursion_key = hash_mix(hash_mix(1, track_key), event->stage);
 	bool counts = event->time <= spans->lineage->window.to;
-	struct track *track = entry_get(&spans->tracks, track_key, sizeof(*track));
+	struct track *track = pool_get(&spans->tracks, track_key, sizeof(*track));
 	struct recursion *recursion =
-		entry_get(&spans->recursions, recursion_key, sizeof(*recursion));
+		pool_get(&spans->recursions, recursion_key, sizeof(*recursion));
 	struct open_span *span =
-		entry_get(&spans->open, key_in_file(event, event->key), sizeof(*span));
+		pool_get(&spans->open, key_in_file(event, event->key), sizeof(*span));
 
 	if (!track || !recursion || !span)
 		return -ENOMEM;
@@ -238,10 +268,10 @@ static int take_begin(struct nested_spans *spans, struct span_lane *lane, const 
 	*span = (struct open_span){ track->innermost, NULL,	  lane,		recursion,
 				    event->time,      event->key, event->thread };
 	track->innermost = span;
-	lane->row.open++;
-	lane->row.ongoing += counts;
-	stage_row(spans, lane)->open++;
-	stage_row(spans, lane)->ongoing += counts;
+	for_each_row(row, lane) {
+		row->open++;
+		row->ongoing += counts;
+	}
 	return spans->keeps_tree ? span_find_stack(spans, span) : 0;
 }
 
@@ -257,14 +287,14 @@ static void span_leave(struct nested_spans *spans, struct open_span *span, int64
 		span->outer->inner = span->inner;
 	if (!--recursion->depth) {
 		recursion_count(spans, recursion);
-		free(table_remove(&spans->recursions, recursion->key));
+		pool_put(&spans->recursions, recursion->key);
 	}
 	if (!track->innermost)
-		free(table_remove(&spans->tracks, track->key));
-	span->lane->row.open--;
-	span->lane->row.ongoing -= was_counted;
-	stage_row(spans, span->lane)->open--;
-	stage_row(spans, span->lane)->ongoing -= was_counted;
+		pool_put(&spans->tracks, track->key);
+	for_each_row(row, span->lane) {
+		row->open--;
+		row->ongoing -= was_counted;
+	}
 }
 
 static void observe(const struct nested_spans *spans, struct visit visit,
@@ -281,7 +311,7 @@ static void observe(const struct nested_spans *spans, struct visit visit,
 
 static int take_end(struct nested_spans *spans, struct span_lane *lane, const struct event *event)
 {
-	struct open_span *span = table_remove(&spans->open, key_in_file(event, event->key));
+	struct open_span *span = table_get(&spans->open.table, key_in_file(event, event->key));
 	int64_t end = event->time, begin = span ? MIN(span->begin, end) : INT64_MAX;
 
 	if (span)
@@ -296,13 +326,16 @@ static int take_end(struct nested_spans *spans, struct span_lane *lane, const st
 					.thread = event->thread,
 					.event = event },
 			span);
-	free(span);
+	if (span)
+		pool_put(&spans->open, key_in_file(event, event->key));
 	if (!window_holds(spans->lineage->window, end))
 		return 0;
 	if (begin != INT64_MAX && span_lengths_add(&lane->lengths, lane->row.timed, end - begin))
 		return -ENOMEM;
-	return span_row_complete(&lane->row, begin, end) ?:
-		       span_row_complete(stage_row(spans, lane), begin, end);
+	for_each_row(row, lane)
+		if (span_row_complete(row, begin, end))
+			return -ENOMEM;
+	return 0;
 }
 
 int nested_spans_take(struct nested_spans *spans, const struct event *event)
@@ -316,7 +349,7 @@ int nested_spans_take(struct nested_spans *spans, const struct event *event)
 	if (event->kind == EVENT_END)
 		return take_end(spans, lane, event);
 	/* Only a forged dump has a key twice. */
-	if (table_get(&spans->open, key_in_file(event, event->key)))
+	if (table_get(&spans->open.table, key_in_file(event, event->key)))
 		return 0;
 	return take_begin(spans, lane, event);
 }
@@ -325,7 +358,7 @@ void nested_spans_settle(struct nested_spans *spans)
 {
 	struct recursion *recursion;
 
-	table_for_each(&spans->recursions, recursion)
+	table_for_each(&spans->recursions.table, recursion)
 		recursion_count(spans, recursion);
 }
 
@@ -335,7 +368,7 @@ void nested_spans_finish(const struct nested_spans *spans)
 
 	if (!spans->lineage->observer.see)
 		return;
-	table_for_each(&spans->open, span)
+	table_for_each(&spans->open.table, span)
 		observe(spans,
 			(struct visit){ .fate = FRAME_ONGOING,
 					.left_open = true,
@@ -368,12 +401,15 @@ static const struct span_stage *stage_of(const struct nested_spans *spans, uint3
 {
 	static const struct span_stage unused;
 
-	return id < spans->stage_capacity && spans->stages[id] ? spans->stages[id] : &unused;
+	return id < spans->stage_capacity ? &spans->stages[id] : &unused;
 }
 
 int nested_spans_figures(const struct nested_spans *spans, uint32_t stage, struct figures *figures)
 {
-	return row_figures(spans, &stage_of(spans, stage)->row, stage_of(spans, stage)->lanes, NULL,
+	static const struct span_row unused;
+	const struct span_lane *lanes = stage_of(spans, stage)->lanes;
+
+	return row_figures(spans, lanes ? lanes->whole ?: &lanes->row : &unused, lanes, NULL,
 			   figures);
 }
 

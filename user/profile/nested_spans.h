@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The figures of another producer's spans, which are calls and not frames. They come in time order,
- * each with a key of its own, so they need no lineage. A row takes a thirtieth of a stage's memory,
+ * each with a key of its own, so they need no lineage. A row takes far less memory than a stage,
  * since a framework's trace can have a hundred thousand names.
  */
 #ifndef PROFILE_NESTED_SPANS_H

@@ -4,11 +4,30 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "profile/lane.h"
 
 #define FEW_LENGTHS 128
+
+struct span_row *span_row_copy(const struct span_row *row)
+{
+	struct span_row *copy = malloc(sizeof(*copy));
+
+	if (!copy)
+		return NULL;
+	*copy = *row;
+	copy->pieces = NULL;
+	copy->piece_capacity = 0;
+	if (array_reserve(copy->pieces, copy->piece_capacity, row->piece_count)) {
+		free(copy);
+		return NULL;
+	}
+	if (row->piece_count)
+		memcpy(copy->pieces, row->pieces, row->piece_count * sizeof(*row->pieces));
+	return copy;
+}
 
 int span_row_complete(struct span_row *row, int64_t begin, int64_t end)
 {

@@ -27,6 +27,9 @@ struct span_lengths {
 	struct tally *many; /* takes their place, or NULL */
 };
 
+/* NULL when out of memory. */
+struct span_row *span_row_copy(const struct span_row *row);
+
 /* A span that began at @begin, or INT64_MAX if that is unknown, has ended. Gives 0 or -ENOMEM. */
 int span_row_complete(struct span_row *row, int64_t begin, int64_t end);
 

@@ -104,7 +104,6 @@ static int draw(struct query *query, struct chrome_options options, FILE *out)
 
 	if (!writer)
 		return error_no_memory(&query->owner->error);
-	fputs("{\"traceEvents\":[", out);
 	status = query_replay(query, (struct event_sink){ chrome_writer_write, writer });
 	if (!status &&
 	    chrome_writer_finish(writer, &query->trace->info, query_extent(query), &summary))
@@ -113,6 +112,15 @@ static int draw(struct query *query, struct chrome_options options, FILE *out)
 	summary_release(&summary);
 	chrome_writer_free(writer);
 	return status;
+}
+
+/* All of one other producer's file is copied as it is, so its spans need not be paired. */
+static bool is_plain_copy(const struct query *query, bool own)
+{
+	const struct merge_part *part = query->alignment.parts;
+
+	return !own && query->alignment.count == 1 && !part->shift && !part->label &&
+	       !query->windowed && !filter_is_set(&query->filter);
 }
 
 static int export_chrome(struct query *query, FILE *out)
@@ -124,7 +132,16 @@ static int export_chrome(struct query *query, FILE *out)
 	if (!originals)
 		return error_no_memory(&query->owner->error);
 	status = originals_find(originals, query, &options.own);
-	status = status ?: draw(query, options, out);
+	if (!status)
+		fputs("{\"traceEvents\":[", out);
+	if (!status && is_plain_copy(query, options.own)) {
+		const struct chrome_file *file = query->alignment.entries[0]->member->json;
+
+		status = query_conclude(query,
+					&(struct summary){ .events = file->spans.sites.count });
+	} else if (!status) {
+		status = draw(query, options, out);
+	}
 	status = status ?: copy_originals(originals, query, options.own, out);
 	for (size_t i = 0; i < query->alignment.count; i++)
 		free(originals->list[i].picked);

@@ -81,6 +81,14 @@ static int query_choose_window(struct query *query)
 	return status ?: query_focus(query);
 }
 
+/* Reading ahead takes a copy of the names. It also gains little for JSON, which is in memory. */
+static bool query_has_many_names(const struct query *query)
+{
+	const struct chrome_file *file = query->alignment.entries[0]->member->json;
+
+	return file && file->spans.sites.count > NAMES_MAX_STAGES;
+}
+
 static int query_start(struct query *query)
 {
 	struct error *error = &query->owner->error;
@@ -101,7 +109,7 @@ static int query_start(struct query *query)
 	query->other_streams = names_stream(&query->trace->names, NAMES_OTHER_STREAMS);
 	if (query->other_streams < 0)
 		return error_no_memory(error);
-	return read_ahead_start(&query->trace, error);
+	return query_has_many_names(query) ? 0 : read_ahead_start(&query->trace, error);
 }
 
 /* A trace with nothing in it is read as an empty array. */

@@ -9,6 +9,7 @@
 #include "model/event.h"
 
 #define MAX_EXPONENT 400
+#define MAX_SAFE_DIGITS 18
 
 static bool is_digit(char c)
 {
@@ -40,7 +41,29 @@ static bool parse_exponent(const char *text, long *exponent)
 	return end > text + 1 && !*end;
 }
 
-bool chrome_decimal(const char *text, int power, int64_t *value)
+/* Nearly every number has no exponent, no more decimals than @power, and too few digits to
+ * overflow. */
+static bool plain_decimal(const char *text, int power, int64_t *value)
+{
+	const char *at = text;
+	uint64_t size = 0;
+
+	while (is_digit(*at))
+		size = 10 * size + (*at++ - '0');
+	if (at == text || at - text + power > MAX_SAFE_DIGITS)
+		return false;
+	if (*at == '.')
+		for (at++; is_digit(*at) && power; power--)
+			size = 10 * size + (*at++ - '0');
+	if (*at)
+		return false;
+	while (power--)
+		size *= 10;
+	*value = (int64_t)size;
+	return true;
+}
+
+static bool any_decimal(const char *text, int power, int64_t *value)
 {
 	bool negative = *text == '-';
 	const char *digit = text + negative, *point = skip_digits(digit);
@@ -63,6 +86,11 @@ bool chrome_decimal(const char *text, int power, int64_t *value)
 		return false;
 	*value = negative ? -size : size;
 	return true;
+}
+
+bool chrome_decimal(const char *text, int power, int64_t *value)
+{
+	return plain_decimal(text, power, value) || any_decimal(text, power, value);
 }
 
 /* Not by strtod(), whose decimal point is that of the calling program's locale. */

@@ -151,7 +151,8 @@ static enum kinship kinship_of(const struct spans *spans, const struct open_span
 
 	if (begin->site == end->site)
 		return SAME_SITE;
-	if (named && !strcmp(sites[begin->site].name, sites[end->site].name))
+	if (named && sites[begin->site].name_hash == sites[end->site].name_hash &&
+	    !strcmp(sites[begin->site].name, sites[end->site].name))
 		return SAME_NAME;
 	if (threads[begin->thread].process != threads[end->thread].process)
 		return SAME_ID;

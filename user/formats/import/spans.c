@@ -72,8 +72,10 @@ static int site_get(struct spans *spans, const char *pid, uint64_t pid_hash, con
 		return site;
 	process = process_get(spans, pid, pid_hash);
 	site = process < 0 ? process : label_get(&spans->sites, hash, name, SPANS_NO_SITE);
-	if (site >= 0)
+	if (site >= 0) {
 		spans->sites.labels[site].process = process;
+		spans->sites.labels[site].name_hash = (uint16_t)(hash_text(1, name) >> 48);
+	}
 	return site;
 }
 

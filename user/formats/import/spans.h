@@ -49,6 +49,7 @@ struct span_label {
 	char *pid; /* of a process that has spans, or NULL */
 	char *pipeline; /* of a process in an export of several traces, or NULL */
 	uint32_t process; /* the number of a site's or a counter's; the hash of a thread's */
+	uint16_t name_hash; /* of a site */
 	bool has_no_row; /* of a site: see SPANS_MAX_ROWS */
 	/* Of a counter. */
 	int8_t decimals; /* enough for each of its values, up to nine */
