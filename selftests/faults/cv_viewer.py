@@ -14,12 +14,10 @@ import sys
 import threading
 import time
 
-os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = f"rtsp_transport;{sys.argv[1]}|fpsprobesize;0"
-
 import cv2
-
 import stagetrace
 
+os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = f"rtsp_transport;{sys.argv[1]}|fpsprobesize;0"
 TRUTH = os.open("truth", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 PATIENCE = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 1600, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 400]
 
