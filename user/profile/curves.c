@@ -73,10 +73,10 @@ static void curves_reach_back(struct curves *curves, int64_t time)
 {
 	size_t count;
 
-	while ((curves->origin - time - 1) / curves->width >=
+	while ((curves->origin - time) / curves->width >=
 	       (int64_t)(curves->length - curves->used))
 		curves_widen(curves);
-	count = (curves->origin - time - 1) / curves->width + 1;
+	count = (curves->origin - time) / curves->width + 1;
 	for (struct curve *curve = curves->list; curve; curve = curve->next) {
 		memmove(curve->buckets + count, curve->buckets,
 			curves->used * sizeof(struct curve_bucket));

@@ -27,11 +27,26 @@ function readVisits(excerpt) {
 	}));
 }
 
-// A frame in a queue, or in a stage that hands it to another thread, is on no thread.
-function laneName(visit) {
+// The stages that have several frames at once on one thread, as an encoder has. They keep them between calls.
+function findKeepers(visits) {
+	const keepers = new Set(), ends = new Map();
+
+	for (const visit of visits) {
+		const key = `${visit.stage.id} ${visit.thread}`;
+
+		if (visit.from < ends.get(key))
+			keepers.add(visit.stage);
+		ends.set(key, visit.to);
+	}
+	return keepers;
+}
+
+// A frame in a queue, or in a stage that keeps it or hands it to another thread, is on no thread.
+function laneName(visit, keepers) {
 	if (visit.stage.kind === 'span')
 		return hasProcesses ? `${visit.frame[0]} of ${visit.stage.module}` : visit.frame[0];
-	return visit.stage.kind === 'queue' || !visit.thread ? `Held in ${visit.stage.name}` : `Thread ${visit.thread}`;
+	return visit.stage.kind === 'queue' || !visit.thread || keepers.has(visit.stage) ?
+		`Held in ${visit.stage.name}` : `Thread ${visit.thread}`;
 }
 
 // Each visit takes the first row that is free, so a call lies under its caller.
@@ -71,7 +86,10 @@ class FrameView {
 
 		this.excerpt = excerpt;
 		this.visits = readVisits(excerpt);
-		this.lanes = [...groupBy(this.visits, laneName)].map(makeLane)
+
+		const keepers = findKeepers(this.visits);
+
+		this.lanes = [...groupBy(this.visits, visit => laneName(visit, keepers))].map(makeLane)
 			.sort((a, b) => isOfSpans ? b.visits.length - a.visits.length : a.stages[0].order - b.stages[0].order);
 		this.laneCount = this.lanes.length;
 		this.lanes = this.lanes.filter((lane, i) => i < MOST_LANES || lane.stages.includes(finding.stage));
