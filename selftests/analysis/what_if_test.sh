@@ -118,7 +118,7 @@ test_a_malformed_change_is_refused() {
 		expect_one_line 'give a'
 	done
 	expect_status 2 stagetrace report run.stg --what-if detect=2x --format csv
-	expect_one_line 'choose text or json'
+	expect_one_line 'choose text, json or html'
 }
 
 # The truth is in the properties: 7 buffers, and 100 ms at 50 frames a second, and 3 pictures' bytes.

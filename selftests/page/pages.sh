@@ -151,10 +151,12 @@ page_of() {
 make_pages() {
 	local name
 
-	for name in hang long steady many_stages stacks; do
+	for name in hang long steady many_stages; do
 		"${name}_script" | make_dump >$name.stg
 		page_of $name $name.stg
 	done
+	stacks_script | make_dump >stacks.stg
+	page_of stacks stacks.stg --what-if detect=2x
 	cameras_script 6 10 | make_dump >cameras.stg
 	page_of cameras cameras.stg
 	page_of cam11 cameras.stg --stream cam11

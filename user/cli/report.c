@@ -114,7 +114,8 @@ int cli_report(int argc, char **argv)
 			EXIT_USAGE, "--slowest has no place in %s: choose text, json or html",
 			format_of(&settings) == STAGETRACE_REPORT_FOLDED ? "stacks" : "CSV");
 	if (settings.what_if.count && !(report_formats[settings.format].traits & REPORT_WHAT_IF))
-		return cli_fail(EXIT_USAGE, "--what-if has no place in %s: choose text or json",
+		return cli_fail(EXIT_USAGE,
+				"--what-if has no place in %s: choose text, json or html",
 				report_format_names[settings.format]);
 	settings.failure = &failure;
 	status = input_open(&trace, command.name, argc - first, argv + first, &settings.input, 0);

@@ -13,12 +13,12 @@ enum report_trait {
 };
 
 /* The name for --format and as a file's suffix, the printer, and its traits. */
-#define REPORT_FORMATS(X)                                                     \
-	X("text", report_text_format, REPORT_SLOWEST | REPORT_WHAT_IF)        \
-	X("json", report_json, REPORT_SLOWEST | REPORT_WHAT_IF)               \
-	X("csv", report_csv, 0)                                               \
-	X("html", report_html, REPORT_SLOWEST | REPORT_CHARTS | REPORT_CALLS) \
-	X("gauge-csv", report_gauge_csv, 0)                                   \
+#define REPORT_FORMATS(X)                                                                      \
+	X("text", report_text_format, REPORT_SLOWEST | REPORT_WHAT_IF)                         \
+	X("json", report_json, REPORT_SLOWEST | REPORT_WHAT_IF)                                \
+	X("csv", report_csv, 0)                                                                \
+	X("html", report_html, REPORT_SLOWEST | REPORT_CHARTS | REPORT_CALLS | REPORT_WHAT_IF) \
+	X("gauge-csv", report_gauge_csv, 0)                                                    \
 	X("folded", report_folded, REPORT_CALLS)
 
 /* Each gives 0 or -ENOMEM. A failed write shows in ferror(). */

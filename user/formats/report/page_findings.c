@@ -7,6 +7,7 @@
 #include "formats/report/headline.h"
 #include "formats/report/losses.h"
 #include "formats/report/page_parts.h"
+#include "formats/report/what_if_report.h"
 
 #define FINDING_BYTES (90 << 10)
 #define SENTENCE_BYTES (15 << 10)
@@ -131,6 +132,29 @@ static void put_findings(struct page *page)
 	page_integer(page->out, "omitted_findings", (int64_t)(count - shown));
 }
 
+static void put_what_if(struct page_buffer *out, const struct prediction *prediction)
+{
+	struct what_if_words words = what_if_words(prediction);
+
+	page_enter(out, "what_if", '{');
+	page_text(out, "heading", words.heading);
+	page_enter(out, "rows", '[');
+	for (const struct what_if_row *row = words.rows; row < words.rows + words.row_count;
+	     row++) {
+		page_enter(out, NULL, '[');
+		page_text(out, NULL, row->label);
+		for (size_t i = 0; i < ARRAY_SIZE(row->cells); i++)
+			page_text(out, NULL, row->cells[i].text);
+		page_leave(out, ']');
+	}
+	page_leave(out, ']');
+	page_enter(out, "sentences", '[');
+	for (size_t i = 0; i < words.sentence_count; i++)
+		page_text(out, NULL, words.sentences[i]);
+	page_leave(out, ']');
+	page_leave(out, '}');
+}
+
 struct sentences {
 	struct page_buffer *out;
 	int64_t omitted;
@@ -175,6 +199,8 @@ void page_findings(struct page *page)
 {
 	page_allow(page->out, FINDING_BYTES);
 	put_recording(page);
+	if (page->report->summary->what_if)
+		put_what_if(page->out, page->report->summary->what_if);
 	put_findings(page);
 	put_symptoms(page);
 }

@@ -7,60 +7,74 @@
 #include "formats/json.h"
 #include "formats/report/grid.h"
 
-#define HEADING_SIZE 1024
-
 static void heading_add(char *heading, const struct what_if_change *change)
 {
 	if (change->kind == WHAT_IF_SPEED)
-		text_append(heading, HEADING_SIZE, "%s were %g times as fast", change->stage,
+		text_append(heading, WHAT_IF_TEXT_SIZE, "%s were %g times as fast", change->stage,
 			    change->value);
 	else if (change->kind == WHAT_IF_TIME)
-		text_append(heading, HEADING_SIZE, "%s took %s", change->stage,
+		text_append(heading, WHAT_IF_TEXT_SIZE, "%s took %s", change->stage,
 			    units_time(change->value).text);
 	else
-		text_append(heading, HEADING_SIZE, "%s had %g %s", change->stage, change->value,
-			    change->value == 1 ? "worker" : "workers");
+		text_append(heading, WHAT_IF_TEXT_SIZE, "%s had %g %s", change->stage,
+			    change->value, change->value == 1 ? "worker" : "workers");
 }
 
-static void print_row(FILE *out, const char *label, const struct output_figures *figures)
+static struct what_if_row row_of(const char *label, const struct output_figures *figures)
 {
-	fprintf(out, "  %-10s %9s %9s %8.1f%%\n", label, units_number(figures->fps).text,
-		isnan(figures->latency) ? "-" : units_time(figures->latency * NS_PER_MS).text,
-		100 * figures->dropped_share);
+	struct what_if_row row = { label, { units_number(figures->fps), { "-" } } };
+
+	if (!isnan(figures->latency))
+		row.cells[1] = units_time(figures->latency * NS_PER_MS);
+	snprintf(row.cells[2].text, sizeof(row.cells[2].text), "%.1f%%",
+		 100 * figures->dropped_share);
+	return row;
 }
 
-static void print_sentences(FILE *out, const char *start, const char *text, const char *end)
+static void sentence_add(struct what_if_words *words, const char *start, const char *text,
+			 const char *end)
 {
-	char line[sizeof(struct prediction)];
-
-	snprintf(line, sizeof(line), "%s%s%s", start, text, end);
 	if (*text)
-		text_print_wrapped(out, line, fprintf(out, "  "), 2, REPORT_COLUMNS);
+		text_append(words->sentences[words->sentence_count++], WHAT_IF_TEXT_SIZE, "%s%s%s",
+			    start, text, end);
+}
+
+struct what_if_words what_if_words(const struct prediction *prediction)
+{
+	struct what_if_words words = { .heading = "What if " };
+
+	for (size_t i = 0; i < prediction->request->count; i++) {
+		text_append(words.heading, sizeof(words.heading), "%s", i ? ", and " : "");
+		heading_add(words.heading, &prediction->request->changes[i]);
+	}
+	if (*prediction->refusal) {
+		sentence_add(&words, "No prediction. ", prediction->refusal, "");
+		return words;
+	}
+	words.rows[words.row_count++] = row_of("Recorded", &prediction->recorded);
+	words.rows[words.row_count++] = row_of("Predicted", &prediction->predicted);
+	sentence_add(&words, "Then the limit is ", prediction->limit, ".");
+	sentence_add(&words, "", prediction->remarks, "");
+	return words;
 }
 
 void what_if_text(FILE *out, const struct report *report)
 {
-	const struct prediction *prediction = report->summary->what_if;
-	char heading[HEADING_SIZE] = "What if ";
+	struct what_if_words words;
 
-	if (!prediction)
+	if (!report->summary->what_if)
 		return;
-	for (size_t i = 0; i < prediction->request->count; i++) {
-		text_append(heading, sizeof(heading), "%s", i ? ", and " : "");
-		heading_add(heading, &prediction->request->changes[i]);
-	}
+	words = what_if_words(report->summary->what_if);
 	fprintf(out, "\n%s", report->colour ? STYLE_BOLD : "");
-	text_print_wrapped(out, heading, 0, 4, REPORT_COLUMNS);
+	text_print_wrapped(out, words.heading, 0, 4, REPORT_COLUMNS);
 	fputs(report->colour ? STYLE_PLAIN : "", out);
-	if (*prediction->refusal) {
-		print_sentences(out, "No prediction. ", prediction->refusal, "");
-		return;
-	}
-	fprintf(out, "  %-10s %9s %9s %9s\n", "", "FPS", "Latency", "Dropped");
-	print_row(out, "Recorded", &prediction->recorded);
-	print_row(out, "Predicted", &prediction->predicted);
-	print_sentences(out, "Then the limit is ", prediction->limit, ".");
-	print_sentences(out, "", prediction->remarks, "");
+	if (words.row_count)
+		fprintf(out, "  %-10s %9s %9s %9s\n", "", "FPS", "Latency", "Dropped");
+	for (const struct what_if_row *row = words.rows; row < words.rows + words.row_count; row++)
+		fprintf(out, "  %-10s %9s %9s %9s\n", row->label, row->cells[0].text,
+			row->cells[1].text, row->cells[2].text);
+	for (size_t i = 0; i < words.sentence_count; i++)
+		text_print_wrapped(out, words.sentences[i], fprintf(out, "  "), 2, REPORT_COLUMNS);
 }
 
 static void print_figures(struct printer *printer, const struct output_figures *figures)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The first screen: which recording this is, its findings with links to their evidence, and warnings.
 import { data, findings, isOfSpans } from './data.js';
-import { disclosure, html, noRoomFor, note } from './dom.js';
+import { disclosure, html, noRoomFor, note, table, tableRow } from './dom.js';
 import { counted, formatTime } from './format.js';
 
 // The findings after these show only their headlines and links, until they are opened.
@@ -33,6 +33,10 @@ function drawSymptoms(title, sentences) {
 		list(sentences.slice(0, LISTED_SYMPTOMS)), rest.length > 0 && disclosure(`And ${rest.length} more`, () => list(rest)));
 }
 
+const drawWhatIf = ({ heading, rows, sentences }) => html('div', { class: 'what-if' }, html('h2', {}, heading),
+	rows.length > 0 && table(['Output', 'FPS', 'Latency', 'Dropped'], rows.map(([label, ...cells]) => tableRow(label, cells))),
+	sentences.map(sentence => html('p', {}, sentence)));
+
 // @linksOf gives a finding's links to its evidence.
 export function drawFindings(linksOf) {
 	const list = some => some.map(finding => drawFinding(finding, linksOf)), rest = findings.slice(LISTED_FINDINGS);
@@ -41,6 +45,7 @@ export function drawFindings(linksOf) {
 	return html('div', { id: 'findings' }, !isOfSpans && list(findings.slice(0, LISTED_FINDINGS)),
 		rest.length > 0 && disclosure(counted(rest.length, 'more finding'), () => list(rest)),
 		noRoomFor(data.omitted_findings, 'more finding'),
+		data.what_if && drawWhatIf(data.what_if),
 		[data.emptiness, ...data.warnings].filter(Boolean).map(text => html('p', { class: 'warning' }, text)),
 		drawSymptoms('Streams that stand out', data.outliers), drawSymptoms('Why frames were lost', data.losses),
 		noRoomFor(data.omitted_symptoms, 'more sentence'));
