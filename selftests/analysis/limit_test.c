@@ -19,6 +19,22 @@ TEST_F(scene, a_stage_that_keeps_up_with_little_to_spare_is_none)
 	EXPECT_EQ(0, scene_play(SCENE));
 }
 
+TEST_F(scene, a_screen_that_never_waits_for_a_frame_and_shows_them_all_is_none)
+{
+	camera(SCENE, 1, "cam", 0, 5000, 40);
+	LINK(SCENE, "cam", "q", "screen");
+	LOOP(SCENE, 2, 600, 5000, { "screen", 40, WAIT_DEVICE });
+	EXPECT_EQ(0, scene_play(SCENE));
+}
+
+TEST_F(scene, a_screen_that_is_a_tenth_slower_than_its_camera_is_one)
+{
+	camera(SCENE, 1, "cam", 0, 5000, 40);
+	LINK(SCENE, "cam", "q", "screen");
+	LOOP(SCENE, 2, 600, 5000, { "screen", 44, WAIT_DEVICE });
+	EXPECT_VERDICT(SCENE, "screen blocked: screen");
+}
+
 TEST_F(scene, a_camera_that_blocks_until_its_next_frame_is_none)
 {
 	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;

@@ -42,16 +42,24 @@ TEST_F(scene, a_stage_that_hardly_gets_a_cpu_has_not_hung)
 {
 	LOOP(SCENE, 1, 0, 2000, { NULL, 30, WAIT_SLEEP }, { "decode", 5, COMPUTE },
 	     { "detect", 5, COMPUTE });
-	scene_stay(SCENE, 1, 2000, 4000, true, STEP("decode", 50, QUEUE_FOR_CPU));
+	scene_stay(SCENE, 1, 2000, 4000, true, STEP("decode", 5, QUEUE_FOR_CPU));
 	EXPECT_VERDICT(SCENE, "decode cpu_wait: detect decode");
 	EXPECT_EQ(FINDING_BOTTLENECK, SCENE->rig.summary.findings->kind);
+}
+
+TEST_F(scene, a_slow_stage_that_then_loses_its_cpu_has_not_hung)
+{
+	LOOP(SCENE, 1, 0, 8000, { NULL, 30, WAIT_SLEEP }, { "detect", 10, COMPUTE });
+	LOOP(SCENE, 1, 8000, 9000, { "detect", 100, COMPUTE }, { "detect", 900, QUEUE_FOR_CPU });
+	scene_stay(SCENE, 1, 9000, 11000, true, STEP("detect", 20, QUEUE_FOR_CPU));
+	EXPECT_VERDICT(SCENE, "detect cpu_wait: detect");
 }
 
 TEST_F(scene, a_stage_that_spins_on_a_busy_machine_has_hung)
 {
 	LOOP(SCENE, 1, 0, 2000, { NULL, 30, WAIT_SLEEP }, { "decode", 5, COMPUTE },
 	     { "detect", 5, COMPUTE });
-	scene_stay(SCENE, 1, 2000, 5000, true, STEP("decode", 125, QUEUE_FOR_CPU));
+	scene_stay(SCENE, 1, 2000, 5000, true, STEP("decode", 50, QUEUE_FOR_CPU));
 	EXPECT_VERDICT(SCENE, "decode hung: detect decode");
 }
 

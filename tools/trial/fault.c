@@ -4,6 +4,7 @@
 #include <err.h>
 #include <fnmatch.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -14,6 +15,9 @@
 
 struct fault fault;
 static int64_t start;
+static pthread_mutex_t model = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t crossing;
+static sem_t holder_due, holder_in;
 
 static int64_t clock_read(clockid_t clock)
 {
@@ -53,12 +57,83 @@ bool fault_strikes(const char *kind, const char *place)
 	       fault_elapsed() >= fault.onset;
 }
 
+void fault_tick(int64_t *due, long period)
+{
+	int64_t now = microseconds();
+
+	*due = *due ? *due + period : now;
+	if (*due > now)
+		usleep(*due - now);
+}
+
+static void mutex_lock(int which)
+{
+	static pthread_mutex_t mutexes[2] = { PTHREAD_MUTEX_INITIALIZER,
+					      PTHREAD_MUTEX_INITIALIZER };
+
+	pthread_mutex_lock(&mutexes[which]);
+}
+
+void (*fault_lock)(int which) = mutex_lock;
+
+/* It and the stage take two locks in opposite orders. */
+static void *crosser_run(void *unused)
+{
+	fault_lock(1);
+	pthread_barrier_wait(&crossing);
+	fault_lock(0);
+	return NULL;
+}
+
+static void locks_cross(void)
+{
+	fault_lock(0);
+	pthread_barrier_init(&crossing, NULL, 2);
+	pthread_create(&(pthread_t){ 0 }, NULL, crosser_run, NULL);
+	pthread_barrier_wait(&crossing);
+	fault_lock(1);
+}
+
+/* A thread with no stage, such as a user interface's, has the lock again after each frame. */
+static void *holder_run(void *unused)
+{
+	while (!sem_wait(&holder_due)) {
+		pthread_mutex_lock(&model);
+		sem_post(&holder_in);
+		usleep(fault.size);
+		pthread_mutex_unlock(&model);
+	}
+	return NULL;
+}
+
+static void holder_start(void)
+{
+	sem_init(&holder_due, 0, 0);
+	sem_init(&holder_in, 0, 0);
+	pthread_create(&(pthread_t){ 0 }, NULL, holder_run, NULL);
+}
+
+static void holder_await(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, holder_start);
+	sem_post(&holder_due);
+	sem_wait(&holder_in);
+	pthread_mutex_lock(&model);
+	pthread_mutex_unlock(&model);
+}
+
 void fault_work(const char *place, long usual)
 {
-	static pthread_mutex_t model = PTHREAD_MUTEX_INITIALIZER;
-
 	while (fault_strikes("hang", place))
 		pause();
+	while (fault_strikes("spin", place))
+		continue;
+	if (fault_strikes("cross", place) || fault_strikes("gcross", place))
+		locks_cross();
+	if (fault_strikes("held", place))
+		holder_await();
 	if (fault_strikes("burn", place)) {
 		int64_t until = clock_read(CLOCK_THREAD_CPUTIME_ID) + fault.size;
 
@@ -81,9 +156,9 @@ void fault_expose(const char *place, int64_t *due, long period)
 		pause();
 	if (fault_strikes("dim", place))
 		period = fault.size;
-	*due = *due ? *due + period : now;
-	while (*due < now - (int64_t)CAMERA_BUFFERS * period)
+	if (!*due && fault_strikes("lag", place))
+		usleep(fault.size);
+	while (*due && *due + period < now - (int64_t)CAMERA_BUFFERS * period)
 		*due += period;
-	if (*due > now)
-		usleep(*due - now);
+	fault_tick(due, period);
 }

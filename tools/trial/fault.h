@@ -27,6 +27,12 @@ bool fault_strikes(const char *kind, const char *place);
 /* Spends a frame's time in a stage: @usual microseconds, or what the fault makes of them. */
 void fault_work(const char *place, long usual);
 
+/* Takes the first or the second of the locks that "cross" and "gcross" make a deadlock of. */
+extern void (*fault_lock)(int which);
+
+/* Waits until a @period after *@due, as a screen does for its next refresh. */
+void fault_tick(int64_t *due, long period);
+
 /*
  * Waits for a camera's next frame, which is due a @period after *@due. Like a real sensor, it
  * leaves out the frames that nobody came for.

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
  * launch SECONDS FAULT DESCRIPTION...: plays a GStreamer pipeline for so long. It adds the elements
- * "camera", "work cost=MICROSECONDS", "gather" and "scatter", and takes frames from an appsink
- * named "take".
+ * "camera", "gather", "scatter" and "work", and takes frames from an appsink named "take". It
+ *writes the port of a udpsrc at the fault's place to the file "port". The properties of work are:
+ *
+ *	cost	the microseconds that a frame takes
+ *	refresh	it passes one frame in so many microseconds, as a screen does
+ *	pool	its output comes from a pool of so many buffers
  */
 #include <err.h>
 #include <gst/base/gstbasetransform.h>
@@ -25,8 +29,12 @@ struct camera {
 
 struct work {
 	GstBaseTransform parent;
-	long cost;
+	long cost, refresh, buffers;
+	int64_t due;
+	GstBufferPool *pool;
 };
+
+static GMutex mutexes[2];
 
 static void template_add(gpointer class, const char *name, GstPadDirection direction,
 			 const char *media)
@@ -83,13 +91,52 @@ static void camera_init(GTypeInstance *camera, gpointer class)
 
 static GstFlowReturn work_transform(GstBaseTransform *element, GstBuffer *frame)
 {
-	fault_work(GST_ELEMENT_NAME(element), ((struct work *)element)->cost);
+	struct work *work = (struct work *)element;
+
+	if (!work->due && fault_strikes("warmup", GST_ELEMENT_NAME(element)))
+		usleep(fault.size);
+	if (work->refresh)
+		fault_tick(&work->due, work->refresh);
+	else
+		fault_work(GST_ELEMENT_NAME(element), work->cost);
 	return GST_FLOW_OK;
 }
 
-static void work_set_cost(GObject *work, guint id, const GValue *value, GParamSpec *spec)
+static GstFlowReturn work_prepare(GstBaseTransform *element, GstBuffer *in, GstBuffer **out)
 {
-	((struct work *)work)->cost = g_value_get_long(value);
+	struct work *work = (struct work *)element;
+	GstFlowReturn result;
+
+	*out = in;
+	if (!work->buffers)
+		return GST_FLOW_OK;
+	if (!work->pool) {
+		GstStructure *config;
+
+		work->pool = gst_buffer_pool_new();
+		config = gst_buffer_pool_get_config(work->pool);
+		gst_buffer_pool_config_set_params(config, NULL, gst_buffer_get_size(in),
+						  work->buffers, work->buffers);
+		gst_buffer_pool_set_config(work->pool, config);
+		gst_buffer_pool_set_active(work->pool, TRUE);
+	}
+	result = gst_buffer_pool_acquire_buffer(work->pool, out, NULL);
+	if (result == GST_FLOW_OK)
+		gst_buffer_copy_into(*out, in, GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
+	return result;
+}
+
+/* A property's id is its offset. */
+static void work_set(GObject *work, guint id, const GValue *value, GParamSpec *spec)
+{
+	G_STRUCT_MEMBER(long, work, id) = g_value_get_long(value);
+}
+
+static void property_add(gpointer class, const char *name, guint offset)
+{
+	g_object_class_install_property(
+		class, offset,
+		g_param_spec_long(name, NULL, NULL, 0, G_MAXLONG, 0, G_PARAM_WRITABLE));
 }
 
 static void work_class_init(gpointer class, gpointer data)
@@ -98,9 +145,11 @@ static void work_class_init(gpointer class, gpointer data)
 	template_add(class, "sink", GST_PAD_SINK, "ANY");
 	template_add(class, "src", GST_PAD_SRC, "ANY");
 	GST_BASE_TRANSFORM_CLASS(class)->transform_ip = work_transform;
-	G_OBJECT_CLASS(class)->set_property = work_set_cost;
-	g_object_class_install_property(
-		class, 1, g_param_spec_long("cost", NULL, NULL, 0, G_MAXLONG, 0, G_PARAM_WRITABLE));
+	GST_BASE_TRANSFORM_CLASS(class)->prepare_output_buffer = work_prepare;
+	G_OBJECT_CLASS(class)->set_property = work_set;
+	property_add(class, "cost", offsetof(struct work, cost));
+	property_add(class, "refresh", offsetof(struct work, refresh));
+	property_add(class, "pool", offsetof(struct work, buffers));
 }
 
 static void elements_register(void)
@@ -123,6 +172,49 @@ static GstPadProbeReturn probe_dawdle(GstPad *pad, GstPadProbeInfo *info, gpoint
 	return GST_PAD_PROBE_OK;
 }
 
+/* The receiver has not joined yet. */
+static GstPadProbeReturn probe_mute(GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+	return fault_strikes("mute", fault.place) ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
+}
+
+static void glib_lock(int which)
+{
+	g_mutex_lock(&mutexes[which]);
+}
+
+static gpointer sample_keep(gpointer sample)
+{
+	usleep(fault.size);
+	gst_sample_unref(sample);
+	return NULL;
+}
+
+/* It samples a file by seeking to each frame that it wants, far from the one key frame. */
+static void pipeline_seek_about(GstElement *pipeline, int64_t length)
+{
+	gst_element_set_state(pipeline, GST_STATE_PAUSED);
+	for (int64_t frame = 0; fault_elapsed() < length; frame++) {
+		gst_element_get_state(pipeline, NULL, NULL, LONGEST_START * GST_USECOND);
+		gst_element_seek_simple(
+			pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_ACCURATE,
+			5 * GST_SECOND + frame * 3 * fault.size * GST_USECOND % (10 * GST_SECOND));
+		usleep(fault.size);
+	}
+}
+
+static void port_tell(GstElement *element)
+{
+	g_autofree char *text = NULL;
+	int port;
+
+	if (!g_object_class_find_property(G_OBJECT_GET_CLASS(element), "port"))
+		return;
+	g_object_get(element, "port", &port, NULL);
+	text = g_strdup_printf("%d", port);
+	g_file_set_contents("port", text, -1, NULL);
+}
+
 static gpointer program_run(gpointer sink)
 {
 	for (;;) {
@@ -132,7 +224,10 @@ static gpointer program_run(gpointer sink)
 		if (!sample)
 			return NULL;
 		fault_work("program", 1000);
-		gst_sample_unref(sample);
+		if (fault_strikes("keep", "program"))
+			g_thread_unref(g_thread_new("keeper", sample_keep, sample));
+		else
+			gst_sample_unref(sample);
 	}
 }
 
@@ -163,9 +258,11 @@ int main(int argc, char **argv)
 {
 	GstElement *pipeline, *element;
 	GError *error = NULL;
+	int64_t length;
 
 	if (argc < 4)
 		errx(2, "usage: launch SECONDS FAULT DESCRIPTION...");
+	length = strtol(argv[1], NULL, 10) * G_USEC_PER_SEC;
 	fault_parse(argv[2]);
 	gst_init(NULL, NULL);
 	elements_register();
@@ -176,11 +273,23 @@ int main(int argc, char **argv)
 	if (element && !strcmp(fault.kind, "probe"))
 		gst_pad_add_probe(element->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, probe_dawdle,
 				  NULL, NULL);
+	if (element && !strcmp(fault.kind, "mute"))
+		gst_pad_add_probe(element->srcpads->data,
+				  GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_BUFFER_LIST,
+				  probe_mute, NULL, NULL);
+	if (!strcmp(fault.kind, "gcross"))
+		fault_lock = glib_lock;
+	if (!strcmp(fault.kind, "seek")) {
+		pipeline_seek_about(pipeline, length);
+		return 0;
+	}
 	gst_element_set_state(pipeline, GST_STATE_PLAYING);
+	if (element)
+		port_tell(element);
 	element = gst_bin_get_by_name(GST_BIN(pipeline), "take");
 	if (element)
 		g_thread_new("program", program_run, element);
-	pipeline_play(pipeline, strtol(argv[1], NULL, 10) * G_USEC_PER_SEC);
+	pipeline_play(pipeline, length);
 	/* A pipeline that hangs cannot be stopped. */
 	return 0;
 }

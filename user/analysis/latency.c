@@ -269,11 +269,15 @@ static int path_find_delay(const struct search *search, const struct path_summar
 	return 0;
 }
 
+static bool figures_are_timed(const struct figures *figures)
+{
+	return figures->timed >= FEWEST_FRAMES && 2 * figures->timed >= figures->completed;
+}
+
 bool path_is_slow(const struct path_summary *path)
 {
 	return path->figures.latency > SLOW_MS && path->part_count &&
-	       path->figures.timed >= FEWEST_FRAMES &&
-	       2 * path->figures.timed >= path->figures.completed;
+	       figures_are_timed(&path->figures);
 }
 
 static int path_judge(struct search *search, const struct path_summary *path)
@@ -312,6 +316,54 @@ static int path_judge(struct search *search, const struct path_summary *path)
 	return 0;
 }
 
+/* The next stage on the way to those in @scope. */
+static const struct node *node_follow(const struct node *node, const uint8_t *scope)
+{
+	for (size_t i = 0; i < node->next_count; i++)
+		if (scope[node->next[i]->id] & SCOPE_BEFORE && node->next[i]->rank > node->rank)
+			return node->next[i];
+	return NULL;
+}
+
+/*
+ * A path has no times if one stage on it cannot time its frames, as a muxer of like streams cannot.
+ * The rows in front of that stage still tell how long the way to it takes.
+ */
+static int path_judge_start(struct search *search, const struct path_summary *whole)
+{
+	const struct node *node = &search->graph->nodes[whole->from.stage];
+	struct path_summary start = { .stream = whole->stream,
+				      .stream_id = whole->stream_id,
+				      .from = whole->from };
+	uint8_t *scope = scope_of_stage(search->graph, whole->to.stage);
+	int err = -ENOMEM;
+
+	start.parts = scope ? calloc(search->graph->count, sizeof(*start.parts)) : NULL;
+	for (bool timed = start.parts; timed && node; node = node_follow(node, scope)) {
+		const struct lane *lane = table_get(&node->stage->lanes, whole->stream_id);
+		struct figures row = { 0 };
+
+		if (lane)
+			lane_figures(search->profile, lane, &row);
+		start.to = (struct stage_label){ .module = node->name->module, .stage = node->id };
+		start.parts[start.part_count++] =
+			(struct path_part){ start.to, figures_are_timed(&row) ? row.latency : 0 };
+		start.figures.latency += start.parts[start.part_count - 1].latency;
+		start.figures.timed = MAX(start.figures.timed, row.timed);
+		timed = node->name->module && (figures_are_timed(&row) || node_is_source(node));
+	}
+	if (start.parts)
+		err = start.to.module && path_is_slow(&start) ? path_judge(search, &start) : 0;
+	free(start.parts);
+	free(scope);
+	return err;
+}
+
+static bool path_is_untimed(const struct path_summary *path)
+{
+	return path->figures.completed >= FEWEST_FRAMES && !figures_are_timed(&path->figures);
+}
+
 int latency_find(const struct profile *profile, const struct graph *graph, struct summary *summary)
 {
 	struct search search = { .profile = profile,
@@ -322,7 +374,7 @@ int latency_find(const struct profile *profile, const struct graph *graph, struc
 	int err;
 
 	for (size_t i = 0; i < summary->path_count; i++)
-		any |= path_is_slow(&summary->paths[i]);
+		any |= path_is_slow(&summary->paths[i]) || path_is_untimed(&summary->paths[i]);
 	if (!any)
 		return 0;
 	search.scope = scope_of_findings(graph, summary);
@@ -334,9 +386,12 @@ int latency_find(const struct profile *profile, const struct graph *graph, struc
 	     node++)
 		for (size_t i = 0; node->figures.completed && i < node->next_count; i++)
 			search.inputs[node->next[i]->id]++;
-	for (size_t i = 0; i < summary->path_count && !err; i++)
-		err = path_is_slow(&summary->paths[i]) ? path_judge(&search, &summary->paths[i]) :
-							 0;
+	for (size_t i = 0; i < summary->path_count && !err; i++) {
+		if (path_is_slow(&summary->paths[i]))
+			err = path_judge(&search, &summary->paths[i]);
+		else if (path_is_untimed(&summary->paths[i]))
+			err = path_judge_start(&search, &summary->paths[i]);
+	}
 	clock_waits_release(&search.clock);
 	free(search.scope);
 	free(search.inputs);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/keeping_up.h"
 #include "analysis/limit_text.h"
 #include "analysis/saturation.h"
 #include "base/array.h"
@@ -697,8 +698,18 @@ static int search_report(struct search *search, struct summary *summary)
 
 	for (size_t i = 0; i < search->count; i++) {
 		size_t same = 0;
+		int keeps_up = 0;
 
 		if (!episode_counts(&episodes[i], search->graph, summary))
+			continue;
+		if (episodes[i].kind == LIMIT_KNOT)
+			keeps_up =
+				stage_keeps_up(search->waits.profile, search->graph,
+					       episode_subject(&episodes[i])->stage,
+					       (struct window){ episodes[i].from, episodes[i].to });
+		if (keeps_up < 0)
+			return keeps_up;
+		if (keeps_up)
 			continue;
 		while (same < kept && !episodes_are_one(&episodes[same], &episodes[i]))
 			same++;

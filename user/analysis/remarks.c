@@ -42,13 +42,38 @@ static void say_bin(struct finding *finding, const struct stage_name *stage)
 		finding_say(finding, " %s is a part of %s.", stage->module, stage->bin);
 }
 
+/* FFmpeg runs a whole graph in one call, so its filters have one row, with their names as its
+ * factory. */
+static bool is_filter_graph(const struct stage_name *stage)
+{
+	return stage->module && stage->factory && strstr(stage->pipeline, NAMES_FFMPEG_PIPELINE) &&
+	       strstr(stage->module, "filter");
+}
+
+static void say_filters(struct finding *finding, const struct stage_name *stage)
+{
+	if ((finding->kind != FINDING_BOTTLENECK && finding->kind != FINDING_STALL) ||
+	    !is_filter_graph(stage))
+		return;
+	if (!strchr(stage->factory, ',')) {
+		finding_say(finding, " The filter is %s.", stage->factory);
+		return;
+	}
+	finding_say(finding, " It holds the filters %s, which FFmpeg runs in one call.",
+		    stage->factory);
+	if (!strstr(finding->advice, "--stacks"))
+		finding_advise(finding, " 'record --stacks' shows which of them it is.");
+}
+
 void remarks_add(const struct profile *profile, const struct graph *graph, struct summary *summary)
 {
 	for (struct finding *finding = summary->findings;
 	     finding < summary->findings + summary->finding_count; finding++) {
-		if (finding->place.stage != FINDING_NO_STAGE)
-			say_bin(finding, graph->nodes[finding->place.stage].name);
 		if (!*finding->advice)
 			advise_recording(finding, &profile->activity);
+		if (finding->place.stage == FINDING_NO_STAGE)
+			continue;
+		say_bin(finding, graph->nodes[finding->place.stage].name);
+		say_filters(finding, graph->nodes[finding->place.stage].name);
 	}
 }

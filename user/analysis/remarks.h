@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* What is added to findings of any kind: the bin around the culprit, and what to record next. */
+/* What is added to findings of any kind: what the culprit is in or is made of, and what to record
+ * next. */
 #ifndef ANALYSIS_REMARKS_H
 #define ANALYSIS_REMARKS_H
 

@@ -171,17 +171,25 @@ static double stay_starvation(const struct stay *stay)
 	return (double)stay->cpu_wait / MAX((double)stay->cpu + (double)stay->cpu_wait, 1);
 }
 
-/* A stage that computes has hung only if the time for which it had a CPU makes a stall by itself.
+/*
+ * A stage that computes has hung only if the time for which it had a CPU makes a stall by itself.
+ * Or if it never came back, had a CPU for over a period, and has never taken nearly so long before.
  */
 static bool lacked_only_cpu(const struct stall_facts *facts, const struct silence *silence,
 			    const struct stall_trace *trace)
 {
-	double starvation = stay_starvation(&trace->stay);
+	double length = (double)(silence->to - silence->from),
+	       starvation = stay_starvation(&trace->stay);
+	double threshold = stall_threshold(silence_lane(facts, silence), silence);
+	double longest = facts->graph->nodes[trace->culprit].figures.maximum_latency * NS_PER_MS;
 
-	return trace->cause == STALL_HUNG && trace->stay.reason == ACTIVITY_CPU &&
-	       starvation >= STARVED &&
-	       (1 - starvation) * (double)(silence->to - silence->from) <
-		       stall_threshold(silence_lane(facts, silence), silence);
+	if (trace->cause != STALL_HUNG || trace->stay.reason != ACTIVITY_CPU ||
+	    starvation < STARVED)
+		return false;
+	if (!silence->resumed && length >= STALL_WITHOUT_PERIOD &&
+	    !(length < STALL_PERIODS * longest))
+		threshold /= STALL_PERIODS;
+	return (1 - starvation) * length < threshold;
 }
 
 /* What stops a mixer from behind stops its output too, whose own silence tells of that. */

@@ -26,11 +26,16 @@ static double losses_on_purpose(const struct loss *losses)
 	return (double)(losses[CAUSE_PROGRAM].frames + losses[CAUSE_RATE].frames);
 }
 
+static uint64_t node_frames(const struct node *node)
+{
+	return node->figures.counter + node->stage->facts.seek_skips;
+}
+
 static struct waste waste_at(const struct node *node)
 {
 	const struct figures *figures = &node->figures;
-	double all = (double)MAX(figures->counter, 1),
-	       sought = (double)node->stage->facts.seek_frames;
+	double all = (double)MAX(node_frames(node), 1);
+	double sought = (double)(node->stage->facts.seek_frames + node->stage->facts.seek_skips);
 	double discarded = losses_on_purpose(figures->losses);
 
 	if (sought > MOST * all)
@@ -120,7 +125,7 @@ static void waste_say(struct finding *finding, const struct waste *waste, const 
 
 	finding_say(finding, "%s of the %s frames at %s ",
 		    units_count((uint64_t)waste->frames).text,
-		    units_count(MAX(node->figures.counter, (uint64_t)waste->frames)).text, name);
+		    units_count(MAX(node_frames(node), (uint64_t)waste->frames)).text, name);
 	if (waste->side == SCOPE_AFTER) {
 		finding_say(finding, "are copies that it made of earlier ones");
 		finding_advise(

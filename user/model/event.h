@@ -160,6 +160,8 @@ enum fact {
 	FACT_FULL_DROPS_NEWEST = 13,
 	FACT_FULL_DROPS_OLDEST = 14,
 	FACT_SYNCS = 15, /* it holds a frame that comes early until its timestamp is due */
+	/* As FACT_SEEK_FRAME, for a frame that is withdrawn and so is not counted. */
+	FACT_SEEK_SKIP = 19,
 	/* The bin around this queue keeps frames in it, until it has a whole group of them. */
 	FACT_GATHERS = 20,
 	FACT_DEAD_END = 21, /* it gives frames to an output that is linked to nothing */

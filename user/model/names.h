@@ -30,6 +30,8 @@
 /* The process of a stage in which frames only wait. */
 #define NAMES_QUEUE_PROCESS "INPUT_QUEUE"
 
+#define NAMES_FFMPEG_PIPELINE "ffmpeg"
+
 /* The samplers that findings read. A gauge of the first says how far a processor is held back. */
 #define NAMES_THROTTLING_SAMPLER "throttling"
 #define NAMES_FREQUENCY_SAMPLER "frequency"

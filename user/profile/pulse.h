@@ -45,7 +45,7 @@ struct stage_facts {
 		LIVENESS_NOT_LIVE,
 	} liveness;
 	double declared_fps; /* or zero */
-	uint64_t seek_frames;
+	uint64_t seek_frames, seek_skips; /* the second are no part of the stage's counter */
 	bool has_segments, buffers, gathers, dead_end;
 	int64_t delay; /* that it is set to buffer for, or zero if that is not known */
 	/* Of a queue: one of the facts FACT_FULL_ and its value, or zero if it has given none. */

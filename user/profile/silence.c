@@ -242,6 +242,9 @@ static int fact_take(struct profile *profile, const struct event *event)
 	case FACT_SEEK_FRAME:
 		facts->seek_frames += window_holds(profile->window, event->time);
 		return 0;
+	case FACT_SEEK_SKIP:
+		facts->seek_skips += window_holds(profile->window, event->time);
+		return 0;
 	case FACT_SEGMENT:
 		facts->has_segments = true;
 		return 0;

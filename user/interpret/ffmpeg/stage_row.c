@@ -21,7 +21,7 @@ uint32_t stage_rows_stage(struct context *context, struct row_owner owner, uint8
 
 	if (owner.number > 1)
 		snprintf(module + length, sizeof(module) - length, " %u", owner.number);
-	stage = outlet_domain_stage(context->outlet, context->domain, FFMPEG_PIPELINE, module,
+	stage = outlet_domain_stage(context->outlet, context->domain, NAMES_FFMPEG_PIPELINE, module,
 				    "PROCESS", STAGE_OWN_TIME | STAGE_TRACKED);
 	if (stage != OUTLET_NO_STAGE && *owner.factory)
 		outlet_check(context->outlet, names_describe_stage(context->outlet->names, stage,
@@ -239,7 +239,8 @@ void stage_row_link(const struct stage_row *row, struct frame_identity child,
 	struct frame_identity from = parent->frame;
 	uint64_t seed = (uint64_t)from.stream << 16 | from.opening;
 	struct event event = { .time = call->end,
-			       .token = (int64_t)(hash_text(seed, FFMPEG_PIPELINE) ^ from.key),
+			       .token =
+				       (int64_t)(hash_text(seed, NAMES_FFMPEG_PIPELINE) ^ from.key),
 			       .thread = call->thread,
 			       .kind = EVENT_SEND };
 
@@ -272,7 +273,7 @@ void stage_row_hide_drops(const struct stage_row *row)
 
 static uint32_t overall_stage(struct context *context)
 {
-	return outlet_domain_stage(context->outlet, context->domain, FFMPEG_PIPELINE, NULL,
+	return outlet_domain_stage(context->outlet, context->domain, NAMES_FFMPEG_PIPELINE, NULL,
 				   NAMES_OVERALL_PROCESS, 0);
 }
 

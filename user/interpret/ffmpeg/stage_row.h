@@ -5,8 +5,6 @@
 
 #include "interpret/ffmpeg/context.h"
 
-#define FFMPEG_PIPELINE "ffmpeg"
-
 enum job {
 	JOB_READ,
 	JOB_DECODE,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "interpret/gst/exit.h"
 
+#include "interpret/gst/facts.h"
 #include "base/util.h"
 #include "interpret/gst/stream.h"
 
@@ -44,10 +45,13 @@ void gst_exit_overtake(const struct gst_exit *exit, const struct gst_entry *entr
 		if (older->counts)
 			gst_frame_blame(older->buffer.frame, &awaited);
 		/* After a seek, a decoder works through frames that nobody asked to see. */
-		if (entry->pad->flushed && older->buffer.pts < entry->buffer.pts)
+		if (entry->pad->flushed && older->buffer.pts < entry->buffer.pts) {
+			if (older->counts && exit->element->nature.role == GST_ROLE_DECODER)
+				gst_facts_note_skip(exit->topology, exit->element);
 			gst_entry_withdraw(exit->topology, older);
-		else if (++older->overtaken > EVENT_MAX_REORDERING && !awaited)
+		} else if (++older->overtaken > EVENT_MAX_REORDERING && !awaited) {
 			gst_entry_give_up(exit->topology, older);
+		}
 	}
 }
 

@@ -90,6 +90,11 @@ void gst_facts_note_gathering(struct gst_topology *topology, struct gst_element 
 	fact_tell(topology, queue->stage, NULL, FACT_GATHERS, 0);
 }
 
+void gst_facts_note_skip(struct gst_topology *topology, struct gst_element *decoder)
+{
+	fact_tell(topology, decoder->stage, NULL, FACT_SEEK_SKIP, 0);
+}
+
 void gst_facts_note_dead_end(struct gst_topology *topology, struct gst_element *element)
 {
 	if (topology->output->now < element->dead_end_due)

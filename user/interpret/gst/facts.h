@@ -20,6 +20,9 @@ void gst_facts_note_rate(struct gst_topology *topology, const struct gst_link *l
 /* @queue has taken more frames while its thread waited in a probe of the bin around it. */
 void gst_facts_note_gathering(struct gst_topology *topology, struct gst_element *queue);
 
+/* @decoder has worked on a frame that lies before the target of a seek. */
+void gst_facts_note_skip(struct gst_topology *topology, struct gst_element *decoder);
+
 /* What came out of @element has met a pad that is not linked. */
 void gst_facts_note_dead_end(struct gst_topology *topology, struct gst_element *element);
 
