@@ -7,6 +7,9 @@
 #include "returns.h"
 
 #define MAX_MIXER_PADS 256
+#define MAX_PAD_PROBES 32
+/* In the place of a call's output: it runs a pad's probes. */
+#define OUTPUT_PROBES 1
 
 /* Each appsrc whose stream the program has ended, and which so refuses buffers. */
 struct {
@@ -158,6 +161,10 @@ static __always_inline void leave(const __u64 *registers, __u64 stack, __u64 out
 	if (!context_get(&context))
 		return;
 	thread = context.thread;
+	if (output == OUTPUT_PROBES) {
+		emit_plain(GST_RECORD_PROBED, 0, 0);
+		return;
+	}
 	if (thread->sleep == stack) {
 		thread->sleep = 0;
 		emit_plain(GST_RECORD_WAKE, 0, 0);
@@ -205,6 +212,41 @@ int on_sleep(const __u64 *registers)
 		return 0;
 	context.thread->sleep = STACK(registers);
 	emit_plain(GST_RECORD_SLEEP, 0, 0);
+	return 0;
+}
+
+/* Whether any probe in @list is for one of these @types. */
+__noinline int probes_want(__u64 list, __u32 types)
+{
+	__u64 hook = read_pointer(list, ABI_HOOKS_FIRST);
+
+	for (int i = 0; hook && i < MAX_PAD_PROBES; i++, hook = read_pointer(hook, ABI_HOOK_NEXT))
+		if (read_field(__u32, hook, ABI_HOOK_FLAGS) >> ABI_HOOK_USER_SHIFT & types)
+			return true;
+	return false;
+}
+
+/* A pad runs its probes through g_hook_list_marshal(), whose data starts with the pad and the
+ * probes' info. */
+SEC("uprobe")
+int on_probes(const __u64 *registers)
+{
+	__u64 list = ARG0(registers), pad = read_pointer(ARG3(registers), 0);
+	__u32 type = read_field(__u32, read_pointer(ARG3(registers), sizeof(__u64)),
+				ABI_PROBE_INFO_TYPE);
+	struct context context;
+
+	if (list == pad + ABI_PAD_PROBES && !(type & ABI_PROBE_BLOCKING) &&
+	    probes_want(list, type & ABI_PROBE_BUFFERS) && context_get(&context) &&
+	    returns_expect(context.channel, registers, OUTPUT_PROBES))
+		emit_plain(GST_RECORD_PROBE, !pad_is_source(pad), 0);
+	return 0;
+}
+
+SEC("uprobe")
+int on_ask(const __u64 *registers)
+{
+	emit_plain(GST_RECORD_ASK, 0, 0);
 	return 0;
 }
 

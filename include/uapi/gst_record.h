@@ -134,6 +134,8 @@ enum gst_element_trait {
 	GST_TRAIT_HIDES_DROPS = 1 << 12,
 	GST_TRAIT_RTCP = 1 << 13, /* a source that feeds a pad which only takes RTCP */
 	GST_TRAIT_SYNCS = 1 << 14, /* a GstBaseSink that keeps to the clock */
+	GST_TRAIT_TELLS_ASKS =
+		1 << 15, /* a sink for which, if it is an appsink, uprobes give GST_RECORD_ASK */
 };
 
 enum gst_queue_policy {

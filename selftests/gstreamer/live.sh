@@ -49,3 +49,16 @@ test_every_frame_of_1000_passing_streams_is_accounted_for() {
 	expect 'stage("out").completed >= 1000 and ([modules] | length) == 3'
 	expect 'stage("cam").completed == overall.completed + overall.ongoing and stage("out").completed == overall.completed'
 }
+
+test_pad_probes_have_a_row_and_are_no_part_of_any_element() {
+	profile through "$(frames 10) ! identity name=probed ! identity name=next ! fakesink"
+	expect_whole
+	expect 'stage("probed"; "PROBE") | .completed == 10 and .latency >= 20 and .capacity_fps <= 25'
+	expect 'stage("probed"; "PROCESS"), stage("next") | .completed == 10 and .p50_latency < 10 and .capacity_fps > 50'
+}
+
+test_the_program_has_a_row_from_taking_a_frame_until_it_asks_for_the_next() {
+	profile take "$(live 8 10) ! appsink name=app sync=false"
+	expect 'stage("program") | .completed >= 6 and .dropped == 0 and .ongoing == 0'
+	expect 'stage("program").p50_latency | between(25; 70)'
+}

@@ -195,17 +195,4 @@ test_a_muxer_that_gives_sound_the_time_of_pictures_times_each_by_itself() {
 	expect 'stage("mux") | .timed == .completed, stream("mic").p50_latency > stream("cam").p50_latency + 100'
 }
 
-test_pad_probes_have_a_row_and_are_no_part_of_any_element() {
-	profile through "$(frames 10) ! identity name=probed ! identity name=next ! fakesink"
-	expect_whole
-	expect 'stage("probed"; "PROBE") | .completed == 10 and .latency >= 20 and .capacity_fps <= 25'
-	expect 'stage("probed"; "PROCESS"), stage("next") | .completed == 10 and .p50_latency < 10 and .capacity_fps > 50'
-}
-
-test_the_program_has_a_row_from_taking_a_frame_until_it_asks_for_the_next() {
-	profile take "$(live 8 10) ! appsink name=app sync=false"
-	expect 'stage("program") | .completed >= 6 and .dropped == 0 and .ongoing == 0'
-	expect 'stage("program").p50_latency | between(25; 70)'
-}
-
 tap_main "$@"

@@ -52,8 +52,9 @@ uint32_t gst_program_begin(struct gst_topology *topology, struct gst_visit *visi
 	struct gst_element *pipeline = gst_element_pipeline(sink);
 	struct gst_output *output = topology->output;
 
-	/* Only the plugin sees the thread wait for its next frame. */
-	if (!frame || sink->info.traits & GST_TRAIT_PROBED)
+	/* Unless the thread is seen to ask for its next frame, its wait would count as work. */
+	if (!frame ||
+	    (sink->info.traits & GST_TRAIT_PROBED && !(sink->info.traits & GST_TRAIT_TELLS_ASKS)))
 		return sink->stage;
 	if (sink->program_stage == GST_STAGE_UNNAMED) {
 		sink->program_stage = gst_element_extra_stage(topology, sink, "program", "PROCESS");

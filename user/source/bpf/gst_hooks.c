@@ -33,6 +33,16 @@ static const struct hook leak_hooks[] = {
 	{ .function = "gst_app_src_push_buffer", "on_offer", .returns = true, .wrapper = true },
 };
 
+/* Every way of taking a sample ends in the first, or before GStreamer 1.20 in the second. */
+static const struct hook ask_hooks[] = {
+	{ .function = "gst_app_sink_try_pull_object", "on_ask" },
+	{ .function = "gst_app_sink_try_pull_sample", "on_ask" },
+};
+
+static const struct hook probe_hook = { .function = "g_hook_list_marshal",
+					"on_probes",
+					.returns = true };
+
 /* A file does not say its version, but each brought new functions. */
 static struct gst_layout layout_of(const struct symbols *core)
 {
@@ -97,9 +107,22 @@ static int library_attach(struct hooks *hooks, const struct mapping *core, const
 	return err;
 }
 
+/* The rows of the program's own code. The rest works without them. */
+static int program_attach(struct hooks *hooks, const struct mapping *core, struct gst_sight *sight)
+{
+	int err = -ENOEXEC;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ask_hooks) && err == -ENOEXEC; i++)
+		err = library_attach(hooks, core, "libgstapp-1.0.so", &ask_hooks[i], 1);
+	sight->asks = !err;
+	if (!err || err == -ENOEXEC)
+		err = library_attach(hooks, core, "libglib-2.0.so", &probe_hook, 1);
+	return err == -ENOEXEC ? 0 : err;
+}
+
 /* Offers go in after the queues, or each buffer in between would seem to have been discarded. */
 int gst_hooks_attach(struct hooks *hooks, const struct mapping *core, const struct symbols *symbols,
-		     bool *sees_leaks)
+		     struct gst_sight *sight)
 {
 	int err = hooks_attach(hooks, symbols, core_hooks, ARRAY_SIZE(core_hooks));
 
@@ -112,6 +135,6 @@ int gst_hooks_attach(struct hooks *hooks, const struct mapping *core, const stru
 	err = err   ?:
 		      library_attach(hooks, core, "libgstapp-1.0.so", leak_hooks,
 				     ARRAY_SIZE(leak_hooks));
-	*sees_leaks = !err;
-	return err == -ENOEXEC ? 0 : err;
+	sight->leaks = !err;
+	return err && err != -ENOEXEC ? err : program_attach(hooks, core, sight);
 }

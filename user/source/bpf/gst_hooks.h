@@ -10,12 +10,18 @@
 #define GST_CORE_LIBRARY "libgstreamer-*1.0.so*"
 #define GST_APP_LIBRARY "libgstapp-1.0.so*"
 
+/* What can be seen only if libgstapp could be probed. */
+struct gst_sight {
+	bool leaks; /* an appsrc discards a buffer */
+	bool asks; /* the program asks an appsink for its next frame */
+};
+
 /* Of the process that has mapped libgstreamer as @core. -ENOEXEC if the file is something else. */
 int gst_hooks_survey(struct gst_probe_target *target, const struct mapping *core,
 		     const struct symbols *symbols);
 
 /* Also in the libraries beside @core, which the process may have yet to load. */
 int gst_hooks_attach(struct hooks *hooks, const struct mapping *core, const struct symbols *symbols,
-		     bool *sees_leaks);
+		     struct gst_sight *sight);
 
 #endif

@@ -40,7 +40,7 @@ struct gst_probes {
 	struct channel channel;
 	struct hooks hooks;
 	struct gst_probe_target target;
-	bool sees_leaks;
+	struct gst_sight sees;
 
 	uint64_t app_start, app_end; /* the code of libgstapp, once it is known to be mapped */
 	struct table other_callers; /* of the queues, before that */
@@ -90,9 +90,11 @@ static void probes_add(void *context, struct gst_probe_description *whole)
 	uint8_t kind = whole->record.kind;
 
 	whole->record.time = whole->record.time ?: clock_now();
-	if (kind == GST_RECORD_ELEMENT && !probes->sees_leaks &&
+	if (kind == GST_RECORD_ELEMENT && !probes->sees.leaks &&
 	    !strcmp(element->factory, "appsrc"))
 		element->traits |= GST_TRAIT_LEAKY;
+	if (kind == GST_RECORD_ELEMENT && probes->sees.asks && element->traits & GST_TRAIT_SINK)
+		element->traits |= GST_TRAIT_TELLS_ASKS;
 	if (kind == GST_RECORD_ELEMENT && !element->parent &&
 	    probes_note_pipeline(probes, element->element) &&
 	    !array_reserve(probes->unsurveyed, probes->unsurveyed_capacity,
@@ -196,7 +198,7 @@ static int probes_attach(struct gst_probes *probes, const struct mapping *librar
 		      channel_load(&probes->channel, &gst_image, &probes->target,
 				   sizeof(probes->target), &probes->hooks.object);
 	probes_find_app(probes);
-	return err ?: gst_hooks_attach(&probes->hooks, library, symbols, &probes->sees_leaks);
+	return err ?: gst_hooks_attach(&probes->hooks, library, symbols, &probes->sees);
 }
 
 static int probes_explain(const struct gst_probes *probes, int err, struct error *error)
