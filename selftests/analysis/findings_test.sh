@@ -80,6 +80,22 @@ test_a_frame_that_is_skipped_on_purpose_now_and_then_is_no_fault() {
 	expect_findings 'healthy null mix'
 }
 
+# mixer EVERY: two cameras at the mixer's own rate. It skips one frame in so many of the second.
+mixer() {
+	pipeline "$LIVE" 'cam PROCESS' 'mix PROCESS' 'view PROCESS' <<<'
+		visit(1, visit(0, t, t + 1, 1), t + 3, 1)
+		visit(0, t, t + 1, 1, "till")
+		if (k % '"$1"' == 1) print at(t + 2), "drop 1 till", k, "rate"; else visit(1, t + 1, t + 3, 1, "till")
+		visit(2, t + 3, t + 4, 1, "mix")'
+}
+
+test_a_mixer_that_keeps_its_inputs_rate_skips_frames_for_jitter_or_for_being_late() {
+	mixer 10
+	expect_json report.json '[.findings[].kind] == ["healthy"]'
+	mixer 2
+	expect_findings 'drops late mix'
+}
+
 test_drops_on_purpose_rank_behind_a_fault_that_costs_less() {
 	pipeline "$LIVE" 'cam PROCESS' 'rate PROCESS' 'view PROCESS' <<<'
 		visit(0, t, t + 1, 1)

@@ -301,6 +301,8 @@ draw_gstreamer() {
 	case $join in
 	none) ;;
 	gather) lines=("gather name=join ! queue max-size-buffers=4 ! work name=net cost=$((shared / 5)) ! scatter name=split") ;;
+	# Its sources do not declare how long their way is, so a mixer has to be told.
+	compositor) join+=" latency=200000000" ;;&
 	*) lines=("$join name=join ! queue max-size-buffers=32 ! work name=net cost=$((shared / 10)) ! fakesink name=out async=false") ;;
 	esac
 	for ((i = 0; i < streams; i++)); do

@@ -59,13 +59,24 @@ static gboolean camera_set_caps(GstBaseSrc *source, GstCaps *caps)
 	return TRUE;
 }
 
+static int64_t running_time(gpointer element)
+{
+	GstClockTime time = gst_element_get_current_running_time(element);
+
+	return GST_CLOCK_TIME_IS_VALID(time) ? (int64_t)GST_TIME_AS_USECONDS(time) : 0;
+}
+
 static GstFlowReturn camera_create(GstPushSrc *source, GstBuffer **frame)
 {
 	struct camera *camera = (struct camera *)source;
 	int64_t stamp;
 
 	fault_expose(GST_ELEMENT_NAME(source), &camera->due, camera->period);
-	camera->first = camera->first ?: camera->due;
+	/* As a driver does, it stamps a frame with the pipeline's time at which that was due. */
+	if (!camera->first)
+		camera->first =
+			camera->due -
+			(fault_strikes("lag", GST_ELEMENT_NAME(source)) ? 0 : running_time(source));
 	stamp = camera->due - camera->first;
 	if (fault_strikes("drift", GST_ELEMENT_NAME(source)))
 		stamp = stamp * fault.size / camera->period;

@@ -13,6 +13,9 @@
 /* Fewer than so many, if they are also a small part, are mentioned only where all else is well. */
 #define FEWEST_LOSSES 5
 #define LEAST_SHARE 0.05
+/* A mixer takes the latest frame at each tick, so an input that jitters about the ticks loses up to
+ * this. */
+#define JITTER_SHARE 0.2
 
 /* What one cause cost, counted at the stage where it struck. */
 struct cost {
@@ -32,7 +35,7 @@ static const struct {
 	[CAUSE_SOCKET] = { "overflow",
 			   "The network is not at fault. Give the socket a larger buffer (buffer-size on udpsrc, udp-buffer-size on rtspsrc, and net.core.rmem_max), or use TCP." },
 	[CAUSE_LATE] = { "late",
-			 "Allow the frames more time (latency on a jitter buffer, processing-deadline or sync=false on a sink), or shorten their way." },
+			 "Allow the frames more time (latency on a jitter buffer or a mixer, processing-deadline or sync=false on a sink), or shorten their way." },
 	[CAUSE_NETWORK] = { "network",
 			    "Check the link and the switches. Use TCP or retransmission, or shorten the key frame interval so that a loss costs less." },
 	[CAUSE_DAMAGED] = { "damaged", "Check the sender, and what else sends to that port." },
@@ -179,6 +182,18 @@ static void cost_say(struct finding *finding, const struct cost *cost, enum drop
 		finding_say(finding, ". That is %.3g%% of them all.", 100 * finding->weight);
 }
 
+/* @node mixes streams into as many pictures as @lane has frames, so it does not skip those to lower
+ * a rate. */
+static bool mixer_keeps_rate(const struct node *node, const struct lane *lane)
+{
+	double offered =
+		(double)(lane->tally.fates[FRAME_COMPLETED] + lane->tally.fates[FRAME_DROPPED]);
+
+	return node->stage->lanes.count > 1 && node->next_count &&
+	       node->next[0]->stage->lanes.count == 1 &&
+	       (double)node->next[0]->figures.counter >= (1 - LEAST_SHARE) * offered;
+}
+
 static int cost_report(const struct profile *profile, const struct graph *graph,
 		       struct summary *summary, const struct node *node, const struct cost *cost,
 		       enum drop_cause cause)
@@ -191,6 +206,11 @@ static int cost_report(const struct profile *profile, const struct graph *graph,
 	if (share < LEAST_SHARE &&
 	    (cause == CAUSE_RATE || MAX(cost->loss.frames, cost->loss.packets) < FEWEST_LOSSES))
 		return 0;
+	if (cause == CAUSE_RATE && mixer_keeps_rate(node, cost->worst)) {
+		if (share < JITTER_SHARE)
+			return 0;
+		cause = CAUSE_LATE;
+	}
 	/* A queue discards for no other reason. */
 	if (cause == CAUSE_UNKNOWN && node->stage->is_queue)
 		cause = CAUSE_OVERFLOW;
