@@ -15,23 +15,11 @@
 #include "analysis/stage_divisions.h"
 #include "analysis/suspect.h"
 
-/* A stage this busy, with frames always waiting, may be what holds up those before it. */
-#define INVOLVED 0.5
-/* Loads closer than this are not told apart. */
-#define LOAD_NOISE 0.02
-/* The mean number of frames inside a stage that takes one at a time. */
-#define SERIAL 1.1
-#define MAX_REFILL 0.1
-#define MAX_STAGGERED 0.25
+#define MOST 0.5
+#define FEWEST_FRAMES 5
+/* Bounds on walks, since a graph may have loops. */
 #define MAX_SECTION 256
 #define MAX_CALL_DEPTH 8
-/* Two counts or times that differ by no more than this part are the same. */
-#define SAME 0.1
-/* The few frames that are left past this say too little about the work that all would take. */
-#define MAX_SHED 0.75
-/* A suspect has seen this many frames, and was at work for this part of the pipeline's life. */
-#define MIN_FRAMES 5
-#define MIN_PRESENCE 0.5
 
 struct inquiry {
 	const struct profile *profile;
@@ -43,12 +31,15 @@ struct inquiry {
 	const struct node **stack; /* scratch */
 };
 
-/* The load from which whatever runs this stage is saturated. */
+/*
+ * The load from which whatever runs this stage has no slack. If frames always wait for it, that is
+ * a fact, and its work only has to account for the time. Frames that the queue in front of it
+ * dropped would have taken their share too, unless it mostly waited for something else.
+ */
 static double node_limit(const struct node *node)
 {
-	if (node->spilled >= SPILL)
-		return SATURATED_WITH_SPILL;
-	return node_backlog(node) >= STANDING_BACKLOG ? SATURATED_WITH_BACKLOG : SATURATED;
+	return MIN(node_backlog(node) >= ALWAYS ? NEARLY_ALWAYS : ALWAYS,
+		   MAX(ALWAYS * (1 - node->spilled), BUSY_ENOUGH));
 }
 
 static bool may_be_suspect(const struct node *node, double span, double life)
@@ -63,8 +54,8 @@ static bool may_be_suspect(const struct node *node, double span, double life)
 	/* An asynchronous element that keeps up looks just as busy, but holds nobody up. */
 	if (stage->flags & STAGE_ASYNC && stage->pressed * 2 < node->figures.completed)
 		return false;
-	return stage->is_step && !stage->is_queue && node->figures.completed >= MIN_FRAMES &&
-	       node_span(node) > 0 && span >= life * MIN_PRESENCE;
+	return stage->is_step && !stage->is_queue && node->figures.completed >= FEWEST_FRAMES &&
+	       node_span(node) > 0 && span >= life * MOST;
 }
 
 static void accuse(struct suspect *suspect, enum evidence evidence, double load, double part)
@@ -106,11 +97,11 @@ static void weigh_worker(struct inquiry *inquiry, const struct worker *worker)
 {
 	/* One pause, for a preroll, a seek or a warm-up, says nothing about the steady state. */
 	double span = (double)(worker->last - worker->first - worker->longest_pause);
-	double limit = SATURATED, time = 0, spared = 0;
+	double limit = ALWAYS, time = 0, spared = 0;
 	const struct share *leader = worker_leader(inquiry, worker, &time);
 	struct suspect *suspect;
 
-	if (!leader || span <= 0 || worker->staggered > worker->busy * MAX_STAGGERED)
+	if (!leader || span <= 0 || worker->staggered > worker->busy * UNACCOUNTED)
 		return;
 	for (const struct share *share = worker->shares; share; share = share->next) {
 		suspect = &inquiry->suspects[share->stage->id];
@@ -124,7 +115,7 @@ static void weigh_worker(struct inquiry *inquiry, const struct worker *worker)
 	suspect = &inquiry->suspects[leader->stage->id];
 	suspect->leading_time += leader->time;
 	/* It is the load with the frames that were skipped to let it catch up that counts. */
-	limit = MIN(limit, SATURATED - spared / span);
+	limit = MIN(limit, ALWAYS - spared / span);
 	/* Where frames go to any thread that is free, one busy thread proves nothing. */
 	if (!leader->stage->wanders && worker->busy / span >= limit &&
 	    may_be_suspect(share_node(inquiry, leader), span, suspect->life)) {
@@ -139,7 +130,7 @@ static bool is_serial(const struct node *node)
 {
 	if (node->stage->flags & STAGE_OWN_TIME)
 		return !(node->stage->flags & STAGE_SHARED);
-	return node->times.latency_sum <= node->times.busy * SERIAL &&
+	return node->times.latency_sum <= node->times.busy * (1 + UNACCOUNTED) &&
 	       node->stage->inflow.overlaps * 2 < node->figures.completed;
 }
 
@@ -147,7 +138,7 @@ static void weigh_stage(const struct node *node, struct suspect *suspect)
 {
 	double span = node_span(node), limit = node_limit(node);
 	double utilization = node->figures.utilization, pool = suspect->threads * span;
-	bool pressed = node_backlog(node) >= SATURATED_WITH_BACKLOG || node->spilled >= SPILL;
+	bool pressed = node_backlog(node) >= NEARLY_ALWAYS || node->spilled >= NO_SLACK;
 
 	if (suspect->evidence || !may_be_suspect(node, span, suspect->life))
 		return;
@@ -160,8 +151,8 @@ static void weigh_stage(const struct node *node, struct suspect *suspect)
 	else if (suspect->threads > 1 && suspect->threads_busy / pool >= limit)
 		accuse(suspect, EVIDENCE_POOL, suspect->threads_busy / pool,
 		       suspect->own_time / pool);
-	else if (utilization >= SATURATED && pressed &&
-		 node->stage->inflow.refill <= span * MAX_REFILL)
+	else if (utilization >= ALWAYS && pressed &&
+		 node->stage->inflow.refill <= span * UNACCOUNTED)
 		accuse(suspect, EVIDENCE_FULL, utilization, utilization);
 }
 
@@ -185,7 +176,7 @@ static void weigh_section(struct inquiry *inquiry, const struct node *node)
 			break;
 		node = node->next[0];
 	}
-	if (load >= SATURATED && !inquiry->suspects[largest->id].evidence &&
+	if (load >= ALWAYS && !inquiry->suspects[largest->id].evidence &&
 	    may_be_suspect(largest, node_span(largest), inquiry->suspects[largest->id].life))
 		accuse(&inquiry->suspects[largest->id], EVIDENCE_SECTION, load,
 		       largest->figures.utilization);
@@ -207,12 +198,12 @@ static bool is_cleared(struct inquiry *inquiry, const struct node *start)
 
 			if (next->rank <= node->rank || other->visit == start->rank)
 				continue;
-			if (node_backlog(next) >= STANDING_BACKLOG && !next->stage->is_queue &&
-			    next->figures.utilization >= INVOLVED &&
+			if (node_backlog(next) >= ALWAYS && !next->stage->is_queue &&
+			    next->figures.utilization >= MOST &&
 			    !(start->stage->flags & STAGE_OWN_TIME))
 				return true;
-			if (other->evidence && (other->load >= load - LOAD_NOISE ||
-						node_backlog(next) >= SATURATED_WITH_BACKLOG))
+			if (other->evidence &&
+			    (other->load >= load - NO_SLACK || node_backlog(next) >= NEARLY_ALWAYS))
 				return true;
 			other->visit = start->rank;
 			inquiry->stack[depth++] = next;
@@ -232,7 +223,7 @@ static const struct node *callee_of(const struct inquiry *inquiry, const struct 
 
 		*part = vertex->awaited / caller->times.latency_sum;
 		if (vertex->caller && vertex->caller->id == caller->id && !vertex->is_queue &&
-		    vertex->pipeline == vertex->caller->pipeline && *part > INVOLVED)
+		    vertex->pipeline == vertex->caller->pipeline && *part > MOST)
 			return &inquiry->graph->nodes[i];
 	}
 	return NULL;
@@ -303,7 +294,7 @@ static int judge_pipeline(struct inquiry *inquiry, struct node **nodes, size_t c
 		const struct suspect *suspect = &inquiry->suspects[nodes[i]->id];
 
 		/* A tie goes to the later stage, which may be blocking the earlier unseen. */
-		if (suspect->evidence && suspect->part >= largest - LOAD_NOISE &&
+		if (suspect->evidence && suspect->part >= largest - NO_SLACK &&
 		    !is_cleared(inquiry, nodes[i])) {
 			culprit = nodes[i];
 			largest = MAX(largest, suspect->part);
@@ -332,7 +323,7 @@ static void measure_life(struct inquiry *inquiry, struct node **nodes, size_t co
 /* A decoder has to decode a frame before it can skip it, and so is spared nothing. */
 static bool works_only_on_completed(const struct node *node)
 {
-	return fabs(node->times.busy - node->times.latency_sum) <= node->times.busy * SAME;
+	return fabs(node->times.busy - node->times.latency_sum) <= node->times.busy * UNACCOUNTED;
 }
 
 /* Shed frames count for the stages after, for as far as those pass on one frame for each. */
@@ -341,7 +332,7 @@ static void measure_shedding(struct inquiry *inquiry, const struct node *node)
 	struct suspect *suspect = &inquiry->suspects[node->id];
 	double completed = (double)node->figures.completed, shed = suspect->shed;
 
-	if (node->stage->flags & STAGE_SHEDS && node->figures.completed >= MIN_FRAMES)
+	if (node->stage->flags & STAGE_SHEDS && node->figures.completed >= FEWEST_FRAMES)
 		shed = 1 - (1 - shed) * completed / (double)node->figures.counter;
 	shed = MIN(shed, MAX_SHED);
 	if (works_only_on_completed(node))
@@ -351,7 +342,8 @@ static void measure_shedding(struct inquiry *inquiry, const struct node *node)
 		uint64_t frames = next->stage->flags & STAGE_SHEDS ? next->figures.counter :
 								     next->figures.completed;
 
-		if (next->rank > node->rank && fabs((double)frames - completed) <= completed * SAME)
+		if (next->rank > node->rank &&
+		    fabs((double)frames - completed) <= completed * UNACCOUNTED)
 			inquiry->suspects[next->id].shed = shed;
 	}
 }

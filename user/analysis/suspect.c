@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/suspect.h"
 
-#include "analysis/wait_graph.h"
-
 static void explain_evidence(struct finding *finding, const struct suspect *suspect,
 			     const struct node *node)
 {
@@ -25,7 +23,7 @@ static void explain_evidence(struct finding *finding, const struct suspect *susp
 		finding_say(finding,
 			    "%s holds %.1f frames at a time while others wait for room in it",
 			    node->name->module, node->times.latency_sum / node->times.busy);
-	else if (suspect->part >= SATURATED || suspect->evidence == EVIDENCE_SERIAL)
+	else if (suspect->part >= ALWAYS || suspect->evidence == EVIDENCE_SERIAL)
 		finding_say(finding, "%s is busy %.0f%% of the time", node->name->module, part);
 	else
 		finding_say(
@@ -51,13 +49,13 @@ void suspect_explain(struct finding *finding, const struct suspect *suspect,
 		finding_say(finding, ", and delivers %.*f %s a second", node->figures.fps < 100,
 			    node->figures.fps,
 			    node->stage->flags & STAGE_PIECES ? "buffers" : "frames");
-	if (node->spilled >= SPILL)
+	if (node->spilled >= NO_SLACK)
 		finding_say(finding, " while the queue before it drops %.0f%%",
 			    100 * node->spilled);
-	else if (suspect->shed >= SPILL)
+	else if (suspect->shed >= NO_SLACK)
 		finding_say(finding, " while %.0f%% are skipped for being late",
 			    100 * suspect->shed);
-	else if (suspect->evidence != EVIDENCE_FULL && node_backlog(node) >= SATURATED_WITH_BACKLOG)
+	else if (suspect->evidence != EVIDENCE_FULL && node_backlog(node) >= NEARLY_ALWAYS)
 		finding_say(finding, " while more wait for it");
 	finding_say(finding, ".");
 }

@@ -4,15 +4,12 @@
 #define ANALYSIS_SUSPECT_H
 
 #include "analysis/finding.h"
-#include "profile/graph.h"
+#include "analysis/wait_graph.h"
 
-/* Busy for this part of the time, it never waits; less will do if frames always wait for it. */
-#define SATURATED 0.96
-#define SATURATED_WITH_BACKLOG 0.85
-#define STANDING_BACKLOG 0.97
-/* And less still if the queue in front of it spills this part of its frames. */
-#define SATURATED_WITH_SPILL 0.75
-#define SPILL 0.05
+/* The graph of waits means the same by these. The first is a part of the time that leaves no slack.
+ */
+#define ALWAYS (1 - NO_SLACK)
+#define NEARLY_ALWAYS (1 - UNACCOUNTED)
 
 enum evidence {
 	EVIDENCE_NONE,

@@ -7,10 +7,6 @@
 
 #include "profile/activity.h"
 
-/* The clocks of the waits and of the CPU times are read apart, so up to this may go missing. */
-#define UNACCOUNTED 0.15
-/* The few frames that are left past this say too little about the work that all would take. */
-#define MAX_SHED 0.75
 /* With more threads without slack than this in one slice, no knot is looked for. */
 #define MAX_PRESSED 1024
 
@@ -422,8 +418,7 @@ static void graph_find_knots(struct wait_graph *graph)
 			own += division_own(&graph->stack[i]->total) + graph->stack[i]->spared;
 		}
 		/* Threads that only wait for one another are stalled, and not busy. */
-		for (size_t i = 0;
-		     closed && own >= (1 - 2 * UNACCOUNTED) * graph->length && i < count; i++)
+		for (size_t i = 0; closed && own >= BUSY_ENOUGH * graph->length && i < count; i++)
 			graph->stack[i]->knot = thread;
 	}
 }

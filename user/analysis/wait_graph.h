@@ -14,6 +14,12 @@
 
 /* A thread that waits for less than this part of its time does so by accident. */
 #define NO_SLACK 0.03
+/* Times that come from different clocks, or from around different calls, may be this part apart. */
+#define UNACCOUNTED 0.15
+/* What works for less of its time than this is held up by something else. */
+#define BUSY_ENOUGH (1 - 2 * UNACCOUNTED)
+/* The few frames that are left past this say too little about the work that all would take. */
+#define MAX_SHED 0.75
 
 /* One thread's time in one stage, or in NO_STAGE. */
 struct place {
