@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "interpret/call_set.h"
 #include "model/outlet.h"
 
 #define SUM_PERIOD (500 * NS_PER_MS)
@@ -16,7 +17,6 @@
 /* Lengths are cut to a multiple of this, since their low bits would only take room. */
 #define LENGTH_UNIT 1024
 
-#define MAX_CALLS 8
 #define MAX_PAUSES 8
 #define MAX_SUMS 16
 #define MAX_THREADS 8192
@@ -31,11 +31,6 @@ struct sum {
 	int64_t mean; /* a moving one, which outlasts the period */
 };
 
-struct call {
-	uint32_t stage;
-	int64_t waited; /* in it, for something that is no work */
-};
-
 /* A wait that is no work, in a stage with STAGE_AWAITS_INPUT. */
 struct pause {
 	int64_t from, to;
@@ -43,10 +38,6 @@ struct pause {
 
 struct thread {
 	uint32_t id;
-	struct call calls[MAX_CALLS]; /* the stages that it is in, the innermost last */
-	unsigned int depth;
-	struct call debts[MAX_CALLS]; /* waits that the next work of their stages includes */
-	unsigned int debt_count;
 	struct pause pauses[MAX_PAUSES]; /* the latest last */
 	unsigned int pause_count;
 	/* The frames of a batch end together, and each has a part of the work. */
@@ -61,6 +52,8 @@ struct thread {
 	bool has_hooks;
 	int64_t told_until; /* the end of its latest wait */
 	int64_t unfinished; /* the pieces so far of the wait that it is in */
+	struct call_set calls;
+	struct call_set debts; /* waits that the next work of their stages includes */
 	struct event held; /* its latest wait, in case it waits for the same again */
 	unsigned int sum_count;
 	struct sum sums[MAX_SUMS];
@@ -125,39 +118,23 @@ static bool stage_is_call(const struct wait_summer *summer, uint32_t id)
 	       strcmp(stage->process, NAMES_QUEUE_PROCESS) != 0;
 }
 
-/* Take @stage out of a list. Gives the time that was waited in it, or -1 if it was not there. */
-static inline int64_t calls_remove(struct call *calls, unsigned int *count, uint32_t stage)
-{
-	for (unsigned int i = *count; i--;) {
-		int64_t waited = calls[i].waited;
-
-		if (calls[i].stage != stage)
-			continue;
-		for (unsigned int left = --*count; i < left; i++)
-			calls[i] = calls[i + 1];
-		return waited;
-	}
-	return -1;
-}
-
-/* A stage is there once, so frames that pile up in it, as in a queue, push no other out. */
-static inline void calls_add(struct call *calls, unsigned int *count, struct call call)
-{
-	calls_remove(calls, count, call.stage);
-	if (*count == MAX_CALLS)
-		calls_remove(calls, count, calls[0].stage);
-	calls[(*count)++] = call;
-}
-
+/* In the innermost stage that is a call. */
 static void event_place(const struct wait_summer *summer, const struct thread *thread,
 			struct event *event)
 {
-	for (unsigned int i = thread->depth; i-- && !(event->flags & EVENT_PLACED);) {
-		if (stage_is_call(summer, thread->calls[i].stage)) {
-			event->stage = thread->calls[i].stage;
-			event->flags |= EVENT_PLACED;
-		}
-	}
+	const struct call_set *calls = &thread->calls;
+	const struct call *call, *inner = NULL;
+
+	if (event->flags & EVENT_PLACED)
+		return;
+	call_set_for_each(calls, call, calls->used)
+		if ((!inner || call_age(calls, call) < call_age(calls, inner)) &&
+		    stage_is_call(summer, call->stage))
+			inner = call;
+	if (!inner)
+		return;
+	event->stage = inner->stage;
+	event->flags |= EVENT_PLACED;
 }
 
 static void wait_emit(struct wait_summer *summer, struct event wait)
@@ -245,7 +222,7 @@ static int64_t thread_paused(const struct thread *thread, int64_t from, int64_t 
 
 static int64_t thread_remove_debt(struct thread *thread, uint32_t stage)
 {
-	int64_t debt = calls_remove(thread->debts, &thread->debt_count, stage);
+	int64_t debt = call_set_remove(&thread->debts, stage);
 
 	return MAX(debt, 0);
 }
@@ -273,21 +250,21 @@ static int64_t thread_take_debt(struct thread *thread, const struct event *event
 static void thread_charge(struct wait_summer *summer, struct thread *thread, struct event *wait)
 {
 	int64_t length = wait->length + thread->unfinished, earlier;
+	struct call *call;
 
 	thread->unfinished = 0;
 	if (!(wait->flags & EVENT_PLACED) || wait_is_work(summer, wait))
 		return;
 	wait->flags |= EVENT_NO_WORK;
-	for (unsigned int i = 0; i < thread->depth; i++)
-		thread->calls[i].waited = time_shift(thread->calls[i].waited, length);
+	call_set_for_each(&thread->calls, call, thread->calls.used)
+		call->waited = time_shift(call->waited, length);
 	if (!(summer->names->stages[wait->stage].flags & STAGE_OWN_TIME))
 		return;
 	if (summer->names->stages[wait->stage].flags & STAGE_AWAITS_INPUT)
 		thread_add_pause(thread,
 				 (struct pause){ time_shift(wait->time, -length), wait->time });
 	earlier = thread_remove_debt(thread, wait->stage);
-	calls_add(thread->debts, &thread->debt_count,
-		  (struct call){ wait->stage, time_shift(earlier, length) });
+	call_set_add(&thread->debts, wait->stage, time_shift(earlier, length));
 }
 
 /* The held wait is final. */
@@ -385,17 +362,17 @@ static inline __attribute__((always_inline)) int64_t frame_take(struct wait_summ
 		thread_settle(summer, thread);
 	thread->unfinished = 0;
 	if (flags & STAGE_OWN_TIME) {
-		waited = has_work && (thread->debt_count || thread->batch.time == event->time) ?
+		waited = has_work && (thread->debts.used || thread->batch.time == event->time) ?
 				 thread_take_debt(thread, event, flags) :
 				 0;
 		return waited > 0 && event->work > 0 ? MAX(event->work - waited, 1) : event->arg;
 	}
 	if (event->kind == EVENT_BEGIN) {
-		calls_add(thread->calls, &thread->depth, (struct call){ event->stage, 0 });
+		call_set_add(&thread->calls, event->stage, 0);
 		stage->beginner = thread->id;
 		return event->arg;
 	}
-	waited = calls_remove(thread->calls, &thread->depth, event->stage);
+	waited = call_set_remove(&thread->calls, event->stage);
 	if (event->kind != EVENT_END)
 		return event->arg;
 	if (waited >= 0 || stage->beginner != thread->id)
@@ -439,6 +416,33 @@ static bool is_frame_event(const struct event *event)
 	       event->kind == EVENT_STOP;
 }
 
+/* Nearly every event is a begin or an end that has no wait to settle. Gives the first other. */
+static const struct event *frames_take_plainly(struct wait_summer *summer,
+					       const struct event *event, const struct event *end)
+{
+	const struct stage_name *names = summer->names->stages;
+	struct thread *thread = summer->recent;
+	struct stage *stages = summer->stages;
+
+	if (!thread || !thread->has_frames || thread->held.length || thread->unfinished)
+		return event;
+	for (const uint32_t id = thread->id; event < end && event->thread == id; event++) {
+		uint32_t stage = event->stage;
+
+		if (event->kind > EVENT_END || names[stage].flags & STAGE_OWN_TIME)
+			break;
+		if (event->kind == EVENT_BEGIN) {
+			call_set_add(&thread->calls, stage, 0);
+			stages[stage].beginner = id;
+		} else if (call_set_remove_unwaited(&thread->calls, stage)) {
+			stages[stage].handed_on = false;
+		} else {
+			break;
+		}
+	}
+	return event;
+}
+
 /* Up to the first event that changes, they go on without a copy. */
 int wait_summer_write(void *context, const struct event *events, size_t count)
 {
@@ -448,7 +452,8 @@ int wait_summer_write(void *context, const struct event *events, size_t count)
 
 	if (array_reserve(summer->stages, summer->stage_capacity, summer->names->stage_count))
 		return -ENOMEM;
-	while (event < end && !event_is_about_thread(event) &&
+	while ((event = frames_take_plainly(summer, event, end)) < end &&
+	       !event_is_about_thread(event) &&
 	       (!is_frame_event(event) || (arg = frame_take(summer, event)) == event->arg))
 		event++;
 	if (event > events)

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The stages that one thread is in. Every begin and end comes here, and only the rare wait asks for
+ * their order, so each stage has a place by its id and a serial. All zeroes is an empty set.
+ */
+#ifndef INTERPRET_CALL_SET_H
+#define INTERPRET_CALL_SET_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/util.h"
+
+#define CALL_SET_SIZE 16
+
+struct call {
+	uint32_t stage;
+	uint32_t serial;
+	int64_t waited; /* in it, for something that is no work */
+};
+
+struct call_set {
+	uint32_t used, displaced; /* a bit for each place; of the second, the own one was taken */
+	uint32_t serial;
+	struct call places[CALL_SET_SIZE];
+};
+
+#define call_set_for_each(set, call, mask)                                                      \
+	for (uint32_t left_ = (mask); left_ && ((call) = &(set)->places[__builtin_ctz(left_)]); \
+	     left_ &= left_ - 1)
+
+/* Zero for the one that was added last. */
+static inline uint32_t call_age(const struct call_set *set, const struct call *call)
+{
+	return set->serial - call->serial;
+}
+
+static inline bool call_set_has_at_home(const struct call_set *set, uint32_t stage)
+{
+	return set->used >> stage % CALL_SET_SIZE & 1 &&
+	       set->places[stage % CALL_SET_SIZE].stage == stage;
+}
+
+/* The usual case of the next function: @stage is in its own place, with no wait. Or else false. */
+static inline bool call_set_remove_unwaited(struct call_set *set, uint32_t stage)
+{
+	if (!call_set_has_at_home(set, stage) || set->places[stage % CALL_SET_SIZE].waited)
+		return false;
+	set->used ^= 1U << stage % CALL_SET_SIZE;
+	return true;
+}
+
+/* Take @stage out. Gives the time that was waited in it, or -1 if it was not there. */
+static inline int64_t call_set_remove(struct call_set *set, uint32_t stage)
+{
+	uint32_t place = stage % CALL_SET_SIZE;
+	const struct call *call;
+
+	if (likely(call_set_has_at_home(set, stage))) {
+		set->used ^= 1U << place;
+		return set->places[place].waited;
+	}
+	call_set_for_each(set, call, set->displaced & set->used) {
+		if (call->stage == stage) {
+			set->used ^= 1U << (call - set->places);
+			return call->waited;
+		}
+	}
+	return -1;
+}
+
+/* A free place for @stage, or else that of the oldest. */
+static __attribute__((noinline, unused)) uint32_t call_set_make_room(struct call_set *set,
+								     uint32_t stage)
+{
+	uint32_t place = stage % CALL_SET_SIZE;
+
+	call_set_remove(set, stage);
+	for (uint32_t i = 0; i < CALL_SET_SIZE && set->used >> place & 1; i++)
+		if (!(set->used >> i & 1) ||
+		    call_age(set, &set->places[i]) > call_age(set, &set->places[place]))
+			place = i;
+	set->displaced &= set->used & ~(1U << place);
+	set->displaced |= (uint32_t)(place != stage % CALL_SET_SIZE) << place;
+	return place;
+}
+
+/* A stage is there once, so frames that pile up in it, as in a queue, push no other out. */
+static inline void call_set_add(struct call_set *set, uint32_t stage, int64_t waited)
+{
+	uint32_t place = stage % CALL_SET_SIZE;
+
+	if (unlikely(set->displaced | (set->used >> place & 1)))
+		place = call_set_make_room(set, stage);
+	set->used |= 1U << place;
+	set->places[place] = (struct call){ stage, ++set->serial, waited };
+}
+
+#endif
