@@ -105,11 +105,15 @@ static inline uint32_t *history_chain(const struct history *history, uint32_t st
 /* The newest hop of the frame that @hop belongs to. */
 static inline struct hop *frame_newest(const struct history *history, struct hop *hop)
 {
+	uint32_t number = *history_chain(history, hop->site->stream, hop->key);
 	struct hop *newest;
 
-	for_each_frame(history, newest, hop->site->stream, hop->key)
+	/* The root alone tells frames apart. */
+	for (int steps = 0; steps < HOP_MAX_STEPS && (newest = hop_at(history, number)); steps++) {
 		if (newest->root == hop->root)
 			return newest;
+		number = newest->chain;
+	}
 	return hop;
 }
 

@@ -213,6 +213,12 @@ static bool is_handed_on(const struct lineage *lineage, const struct hop *other,
 	return from->end <= hop->begin && other->end - hop->begin < hop->begin - from->end;
 }
 
+/* It is known to hand frames on, so it may be a better origin than the one that a hop has. */
+static inline bool vertex_has_claim(const struct vertex *vertex)
+{
+	return vertex->declared_outputs || vertex->is_queue;
+}
+
 /* @hop goes on after @outer, and came from one that is no better known than it was. */
 static inline bool is_untouched(const struct history *history, const struct hop *outer,
 				const struct hop *hop)
@@ -239,19 +245,45 @@ static __attribute__((noinline)) void hop_review(struct lineage *lineage, struct
 		hop_follow(lineage, hop, outer);
 }
 
-void succession_end(struct lineage *lineage, struct hop *outer, uint32_t thread)
+/*
+ * Whether the hops after @outer, up to @newest, are all open and each came from the one before, and
+ * none began together with it. Its end then shows nothing of them.
+ */
+static inline bool all_go_on(const struct history *history, const struct hop *outer,
+			     const struct hop *newest)
+{
+	const struct hop *before = hop_at(history, outer->earlier), *hop = newest;
+
+	if (before && (before->begin >= outer->begin || before->shape.depth >= outer->shape.depth))
+		return false;
+	for (int steps = HOP_MAX_STEPS; hop != outer; hop = hop_slot(history, hop->earlier))
+		if (!steps-- || hop->end != HOP_OPEN || hop->begin >= outer->end ||
+		    hop->from != hop->earlier)
+			return false;
+	return true;
+}
+
+static __attribute__((noinline)) void frame_review(struct lineage *lineage, struct hop *outer,
+						   uint32_t thread, struct hop *newest)
 {
 	/* No hop is added meanwhile, and a copy can stay in registers. */
 	const struct history history = lineage->history;
-	const struct vertex *vertex = outer->site->vertex;
-	const bool has_claim = vertex->declared_outputs || vertex->is_queue;
-	struct hop *newest = frame_newest(&history, outer), *hop;
+	const bool has_claim = vertex_has_claim(outer->site->vertex);
+	struct hop *hop;
 
-	newest->shape.follows_end = true;
 	for_each_hop(&history, hop, newest) {
 		if (hop->begin < outer->begin && hop->shape.depth < outer->shape.depth)
 			break;
 		if ((has_claim || !is_untouched(&history, outer, hop)) && hop->site != outer->site)
 			hop_review(lineage, outer, thread, hop);
 	}
+}
+
+void succession_end(struct lineage *lineage, struct hop *outer, uint32_t thread)
+{
+	struct hop *newest = frame_newest(&lineage->history, outer);
+
+	newest->shape.follows_end = true;
+	if (vertex_has_claim(outer->site->vertex) || !all_go_on(&lineage->history, outer, newest))
+		frame_review(lineage, outer, thread, newest);
 }

@@ -48,10 +48,11 @@ static inline int lane_add_interval(struct load *load, struct lane *lane, const 
 {
 	struct share *share = *share_cached(load, event->stage, event->thread);
 
-	if (unlikely(!share || share->thread != event->thread || share->stage != lane->stage ||
-		     !share_extend(share, event, begin)))
+	if (unlikely(!share_is(share, lane, event->thread)))
 		return load_add_interval(load, lane, event, begin);
 	lane_take_share(lane, share);
+	if (unlikely(!share_extend(share, event, begin)))
+		share_add_overlapping(share, event, begin);
 	return 0;
 }
 

@@ -108,20 +108,25 @@ static int64_t worker_add_stint(struct worker *worker, const struct event *event
 	return fresh;
 }
 
+void share_add_overlapping(struct share *share, const struct event *event, int64_t begin)
+{
+	share_charge(share, worker_add_stint(share->worker, event, begin), begin, event->time);
+}
+
 int load_add_interval(struct load *load, struct lane *lane, const struct event *event,
 		      int64_t begin)
 {
 	int err = lane_take_thread(load, lane, event->thread);
 
 	if (lane->share && !share_extend(lane->share, event, begin))
-		share_charge(lane->share, worker_add_stint(lane->share->worker, event, begin),
-			     begin, event->time);
+		share_add_overlapping(lane->share, event, begin);
 	return err;
 }
 
 int load_add_work(struct load *load, struct lane *lane, uint32_t thread, int64_t work, int64_t end)
 {
-	int err = lane_take_thread(load, lane, thread);
+	/* The lane's own is in the cache already, and seldom another thread's. */
+	int err = share_is(lane->share, lane, thread) ? 0 : lane_take_thread(load, lane, thread);
 
 	if (lane->share)
 		share_charge(lane->share, work, end - work, end);

@@ -7,6 +7,9 @@
 
 struct lane;
 
+/* The rest of that case: the interval reaches back into what the thread has done already. */
+void share_add_overlapping(struct share *share, const struct event *event, int64_t begin);
+
 /* The thread of @event, an end or a span, also began the frame. */
 int load_add_interval(struct load *load, struct lane *lane, const struct event *event,
 		      int64_t begin);

@@ -130,6 +130,11 @@ static inline struct lane *lane_of(const struct site *site)
 	return container_of(site, struct lane, site);
 }
 
+static inline bool share_is(const struct share *share, const struct lane *lane, uint32_t thread)
+{
+	return share && share->thread == thread && share->stage == lane->stage;
+}
+
 static inline void lane_take_share(struct lane *lane, struct share *share)
 {
 	lane->stage->wanders |= (lane->share != NULL) & (lane->share != share);

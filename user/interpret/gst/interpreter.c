@@ -395,7 +395,8 @@ int gst_interpreter_write(void *context, const struct event *events, size_t coun
 			continue;
 		}
 		for (past = i; past < count && events[past].kind < EVENT_RAW; past++)
-			take_event(interpreter, &events[past]);
+			if (unlikely(events[past].kind > EVENT_DROP))
+				take_event(interpreter, &events[past]);
 		if (!gst_output_flush(&interpreter->output, next))
 			outlet->error = next->write(next->context, &events[i], past - i);
 	}

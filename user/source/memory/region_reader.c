@@ -13,6 +13,7 @@
 #include "base/util.h"
 #include "interpret/ffmpeg/piece.h"
 #include "uapi/runtime_record.h"
+#include "uapi/gst_record.h"
 
 /* Thread ids are below 2^22. */
 #define THREAD_BITS 22
@@ -227,6 +228,12 @@ static bool span_convert(const struct record *record, struct event *event)
 	return true;
 }
 
+/* Within one tick of a slow clock, a begin comes before an end, and that before a close. */
+static int stamp_rank(uint8_t kind)
+{
+	return kind < EVENT_RAW ? (kind != EVENT_BEGIN) + (kind == EVENT_CLOSE) : 0;
+}
+
 static bool stamp_convert(const struct region_context *context, int64_t stamp, bool counter,
 			  uint8_t kind, int64_t *time)
 {
@@ -238,9 +245,7 @@ static bool stamp_convert(const struct region_context *context, int64_t stamp, b
 			return false;
 		*time = stamp;
 	}
-	/* Within one tick of a slow clock, a begin comes before an end, and that before a close. */
-	if (kind < EVENT_RAW)
-		*time += (kind != EVENT_BEGIN) + (kind == EVENT_CLOSE);
+	*time += stamp_rank(kind);
 	return true;
 }
 
@@ -306,16 +311,21 @@ static int record_convert(struct region_reader *reader, const struct record *rec
 	return handles_stream(&reader->handles, record->stream, event);
 }
 
+static bool is_gst_record(uint8_t kind)
+{
+	return kind >= GST_RECORD_CHUNK && kind <= GST_RECORD_PROBED;
+}
+
 static uint32_t reader_thread(const struct region_reader *reader, uint32_t thread)
 {
 	return thread % (1U << THREAD_BITS) + reader->thread_offset;
 }
 
 /* @latest keeps a thread's times from stepping back, so that the merge keeps their order. */
-static __attribute__((flatten)) int record_read(struct region_reader *reader,
-						const struct record *shared, bool counter,
-						uint32_t thread, int64_t *latest,
-						const struct event_sink *sink)
+static __attribute__((flatten, noinline)) int record_read(struct region_reader *reader,
+							  const struct record *shared, bool counter,
+							  uint32_t thread, int64_t *latest,
+							  const struct event_sink *sink)
 {
 	struct region_context *context = reader->context;
 	struct event *event = &context->batch[context->batch_count];
@@ -335,12 +345,12 @@ static __attribute__((flatten)) int record_read(struct region_reader *reader,
 }
 
 /*
- * A shorter way to the same events, for as long as the records are plain begins and ends of stages
- * and streams that are known. It leaves the batch's last place for record_read() to fill and flush.
+ * A shorter way to the same events, for as long as the records are GStreamer's, or plain begins and
+ * ends of stages and streams that are known. It leaves the batch's last place for record_read() to
+ * fill and flush.
  */
-static __attribute__((flatten)) void loan_read_usual(struct region_reader *reader,
-						     struct loan *loan,
-						     const volatile struct record *records)
+static __always_inline void loan_read_usual(struct region_reader *reader, struct loan *loan,
+					    const volatile struct record *records, bool counter)
 {
 	struct region_context *context = reader->context;
 	struct event *event = &context->batch[context->batch_count];
@@ -348,31 +358,61 @@ static __attribute__((flatten)) void loan_read_usual(struct region_reader *reade
 	const volatile struct record *record = &records[loan->read];
 	const volatile struct record *end = record + MIN(loan->available - loan->read, room);
 	const uint32_t thread = reader_thread(reader, loan->thread);
-	const bool counter = reader->gate & GATE_COUNTER;
+	const bool wants_raw = !(context->space.unwanted & PHASE_EXECUTE);
 	uint32_t handle = 0, packed = 0;
 	int64_t latest = loan->latest, time;
 
-	for (; record < end; record++) {
+	for (; record < end; record++, event++) {
 		uint32_t tag = record->tag, stream = record->stream;
 		int stage = handles_known_stage(&reader->handles, RECORD_STAGE(tag));
 
-		if (stream != handle || !packed)
-			packed = handles_known_stream(&reader->handles, handle = stream);
-		if (unlikely((uint16_t)tag > RECORD_END || stage < 0 || !packed ||
-			     !stamp_convert(context, record->time, counter, RECORD_KIND(tag),
-					    &time)))
+		if (unlikely(!stamp_convert(context, record->time, counter, EVENT_BEGIN, &time)))
 			break;
-		latest = MAX(latest, time);
-		*event = (struct event){ .time = latest,
-					 .key = record->key,
-					 .stage = stage,
-					 .thread = thread,
-					 .kind = RECORD_KIND(tag) };
-		handles_unpack(packed, event++);
+		if ((uint16_t)tag <= RECORD_END) {
+			if (stream != handle || !packed)
+				packed = handles_known_stream(&reader->handles, handle = stream);
+			if (unlikely(stage < 0 || !packed))
+				break;
+			time += stamp_rank(tag & RECORD_END);
+			event->arg = 0;
+			event->stage = stage;
+			handles_unpack(packed, event);
+		} else if (is_gst_record(RECORD_KIND(tag)) && wants_raw) {
+			event->arg = (uint32_t)record->arg;
+			event->stage = RECORD_STAGE(tag);
+			event->stream = stream;
+			event->opening = 0;
+		} else {
+			break;
+		}
+		event->time = latest = MAX(latest, time);
+		event->key = record->key;
+		event->thread = thread;
+		event->kind = RECORD_KIND(tag);
+		event->flags = RECORD_FLAGS(tag);
 	}
 	context->batch_count = event - context->batch;
 	loan->read = record - records;
 	loan->latest = latest;
+}
+
+static __attribute__((flatten)) int loan_read(struct region_reader *reader, struct loan *loan,
+					      const struct event_sink *sink)
+{
+	const struct record *records = region_chunk(reader->region, loan->index)->records;
+	const bool counter = reader->gate & GATE_COUNTER;
+	int result = 0;
+
+	while (!result && loan->read < loan->available) {
+		if (counter)
+			loan_read_usual(reader, loan, records, true);
+		else
+			loan_read_usual(reader, loan, records, false);
+		if (loan->read < loan->available)
+			result = record_read(reader, &records[loan->read++], counter, loan->thread,
+					     &loan->latest, sink);
+	}
+	return result;
 }
 
 /* A span's times are its caller's, and say nothing of when it was written. */
@@ -427,7 +467,6 @@ static int chunks_drain(struct region_reader *reader, const struct event_sink *s
 
 	for (size_t i = 0; !result && i < pool->loan_count; i++) {
 		struct loan *loan = &pool->loans[i];
-		const struct record *records = region_chunk(pool->region, loan->index)->records;
 
 		if (loan_continues(pool, loan))
 			loan->latest = MAX(loan->latest, loan[-1].latest);
@@ -439,11 +478,7 @@ static int chunks_drain(struct region_reader *reader, const struct event_sink *s
 		reader->context->room -= loan->available - loan->read;
 		pool->touched += !!loan->due;
 		loan->due = 0;
-		loan_read_usual(reader, loan, records);
-		while (!result && loan->read < loan->available)
-			result = record_read(reader, &records[loan->read++],
-					     reader->gate & GATE_COUNTER, loan->thread,
-					     &loan->latest, sink);
+		result = loan_read(reader, loan, sink);
 	}
 	reader->returned = pool_return(pool);
 	return result;
