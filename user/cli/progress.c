@@ -217,7 +217,7 @@ static void tell_of_python_probes(const struct session *session)
 			   progress_note);
 }
 
-void progress_conclude(const struct session *session, const char *path, bool streams)
+void progress_conclude(const struct session *session, const char *path, bool report, bool streams)
 {
 	struct session_totals totals = session_totals(session);
 	uint64_t invalid = totals.invalid_events;
@@ -229,7 +229,7 @@ void progress_conclude(const struct session *session, const char *path, bool str
 		return;
 	}
 	for_each_session(each, session) {
-		if (!each->live.profile || !has_report(each))
+		if (!report || !each->live.profile || !has_report(each))
 			continue;
 		if (each != session)
 			cli_note("the programs of user %s:", each->settings->user);

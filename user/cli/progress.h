@@ -16,7 +16,7 @@ void progress_update(struct session *session);
 void progress_clear(void);
 
 /* The closing profile, or else why there is none. */
-void progress_conclude(const struct session *session, const char *path, bool streams);
+void progress_conclude(const struct session *session, const char *path, bool report, bool streams);
 void progress_tell_disk_losses(const struct session *session);
 
 #endif

@@ -38,6 +38,14 @@ static void standard_streams_hold(void)
 	close(fd);
 }
 
+static bool errors_are_discarded(void)
+{
+	struct stat errors, null;
+
+	return !fstat(STDERR_FILENO, &errors) && !stat("/dev/null", &null) &&
+	       S_ISCHR(errors.st_mode) && errors.st_rdev == null.st_rdev;
+}
+
 static int dump_create(struct recorder_settings *settings, struct error *error)
 {
 	char *name = settings->default_output;
@@ -153,7 +161,7 @@ static bool recorder_record(struct recorder *recorder)
 		cli_note("%s: %s", settings->output ?: "recording", late_error.text);
 	else
 		progress_conclude(session, settings->no_dump ? NULL : settings->output,
-				  settings->streams);
+				  !settings->no_report, settings->streams);
 	if (result || finished)
 		progress_tell_disk_losses(session);
 	return result || finished;
@@ -188,6 +196,8 @@ int recorder_run(struct recorder_settings *settings, const struct recorder_view 
 
 	settings->session.endless = settings->session.archive.limit || settings->no_dump;
 	standard_streams_hold();
+	settings->no_report |= errors_are_discarded();
+	settings->session.live.unread = settings->no_report && !settings->session.archive.limit;
 	if (recorder_start(&recorder, &error))
 		status = cli_fail(EXIT_FAILED, "%s", error.text);
 	else

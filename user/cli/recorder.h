@@ -11,7 +11,7 @@ struct recorder_settings {
 	struct metrics_settings metrics;
 	const char *output;
 	const char *user;
-	bool force, no_dump, streams;
+	bool force, no_dump, streams, no_report;
 	int64_t interval; /* of `top` */
 	char *effective; /* the options as JSON */
 	char default_output[64];

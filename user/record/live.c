@@ -75,11 +75,13 @@ int live_open(struct live *live, const struct live_settings *settings, struct na
 			   .other = other,
 			   .max_rows = endless ? ENDLESS_ROWS : ROW_LIMIT_MAX,
 			   .max_closed_rows = endless ? ENDLESS_CLOSED_ROWS : CLOSED_ROWS },
-		.profile = profile_new_live(names, WINDOW_ALL, HISTORY_LIVE),
 		.meter = { .names = names, .stream_limit = (uint32_t)settings->metered_streams },
 		.trigger = { .names = names, .list = &settings->rules },
 		.recent = { .names = names, .length = settings->window },
 	};
+	if (settings->unread && !live_is_needed(live))
+		return other < 0 ? -ENOMEM : 0;
+	live->profile = profile_new_live(names, WINDOW_ALL, HISTORY_LIVE);
 	if (!live->profile || other < 0)
 		return -ENOMEM;
 	if (endless)

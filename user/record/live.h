@@ -14,6 +14,7 @@ struct live_settings {
 	struct rule_list rules;
 	bool metered;
 	int64_t metered_streams;
+	bool unread; /* no closing report or slice will ask for the profile */
 	int64_t window; /* of the recent profile, or zero for none */
 };
 
@@ -21,7 +22,7 @@ struct live {
 	const struct live_settings *settings;
 	struct names *names;
 	struct row_limit limit;
-	struct profile *profile; /* NULL if it could not keep up */
+	struct profile *profile; /* NULL if nobody wants it, or it could not keep up */
 	struct meter meter;
 	struct trigger trigger;
 	struct recent recent;
