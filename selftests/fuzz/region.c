@@ -115,8 +115,11 @@ static void emit_description(struct scene *scene, unsigned int thread,
 
 		if (chunk->key || chunk->id || chunk->arg)
 			emit(scene, thread,
-			     (struct record){ scene->now, chunk->key, chunk->arg, chunk->id,
-					      RECORD_TAG(GST_RECORD_CHUNK, 0, i) });
+			     (struct record){ .time = scene->now,
+					      .key = chunk->key,
+					      .arg = chunk->arg,
+					      .stream = chunk->id,
+					      .tag = RECORD_TAG(GST_RECORD_CHUNK, 0, i) });
 	}
 	emit(scene, thread, (struct record){ .time = scene->now, .stream = id, .tag = kind });
 }

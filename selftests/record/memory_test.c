@@ -248,13 +248,13 @@ static void *thread_run(void *index)
 	return NULL;
 }
 
-TEST(each_thread_keeps_its_order_while_a_small_pool_goes_round)
+static void expect_order_of_threads(struct __test_metadata *_metadata, int64_t buffer)
 {
 	int64_t next[THREADS] = { 0 }, latest[THREADS] = { 0 };
 	pthread_t threads[THREADS];
 	bool last = false;
 
-	attach(32 * sizeof(struct chunk));
+	attach(buffer);
 	for (uintptr_t i = 0; i < THREADS; i++)
 		ASSERT_EQ(0, pthread_create(&threads[i], NULL, thread_run, (void *)i));
 	while (!last) {
@@ -273,6 +273,21 @@ TEST(each_thread_keeps_its_order_while_a_small_pool_goes_round)
 		pthread_join(threads[i], NULL);
 		EXPECT_EQ(EACH, next[i]);
 	}
+}
+
+TEST(each_thread_keeps_its_order_while_a_small_pool_goes_round)
+{
+	expect_order_of_threads(_metadata, 32 * sizeof(struct chunk));
+}
+
+TEST(threads_that_take_runs_of_chunks_keep_their_order_and_leave_none_behind)
+{
+	const struct region *region = stagetrace__region;
+
+	expect_order_of_threads(_metadata, MEMORY_DEFAULT_BUFFER);
+	EXPECT_TRUE(region->pool.allows_runs);
+	pass();
+	EXPECT_EQ(region->pool.fresh, region->pool.returned - region->pool.taken);
 }
 
 TEST(a_stamp_that_steps_back_does_not_overtake_its_thread)

@@ -22,6 +22,9 @@
  * The library also writes the gate: it opens it when it hands the region to the recorder that
  * launched it, and shuts it when it finds that its recorder has died.
  *
+ * Runs. With pool.allows_runs, a few threads that flood may each take several chunks at once. They
+ * still fill one before they start the next.
+ *
  * The alarm. A recorder that is about to sleep long sets pool.alarm, a futex. The thread whose
  *chunk brings pool.taken + pool.fresh to pool.alarm_at or past it clears that word, and wakes it.
  *
@@ -84,8 +87,13 @@ struct record {
 	int64_t time; /* by the gate's clock; a span's end is always CLOCK_MONOTONIC */
 	int64_t key;
 	int64_t arg; /* a span's begin, the thread's cycles, or the token of a link */
-	uint32_t stream; /* a handle */
-	uint32_t tag; /* RECORD_TAG() */
+	union {
+		struct {
+			uint32_t stream; /* a handle */
+			uint32_t tag; /* RECORD_TAG() */
+		};
+		uint64_t label; /* both at once */
+	};
 };
 
 #define RECORD_TAG(kind, flags, stage) ((kind) | (uint32_t)(flags) << 8 | (uint32_t)(stage) << 16)
@@ -98,6 +106,9 @@ static inline uint32_t record_weight(uint32_t tag)
 {
 	return RECORD_KIND(tag) == RECORD_SPAN ? 2 : RECORD_KIND(tag) != RECORD_CLOSE;
 }
+
+#define POOL_RUN 16 /* chunks */
+#define POOL_MAX_RUNS 16
 
 #define CHUNK_RECORDS 63
 #define CHUNK_CLOSED 0x80000000U /* in the count: the thread has gone */
@@ -207,7 +218,8 @@ struct region {
 		uint32_t padding0[14];
 		uint32_t returned;
 		uint32_t alarm, alarm_at;
-		uint32_t padding1[13];
+		uint32_t allows_runs;
+		uint32_t padding1[12];
 	} pool;
 
 	/*

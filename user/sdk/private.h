@@ -37,6 +37,21 @@ int stagetrace__memfd_new(const char *name, size_t size);
 /* An empty chunk, or NULL if the pool has none. */
 struct chunk *stagetrace__region_take(void);
 
+/* Empty chunks that one thread has taken together. */
+struct chunk_run {
+	uint32_t in_use;
+	uint32_t gate; /* when it was filled; a later recorder may want a smaller pool */
+	uint32_t left;
+	struct chunk *chunks[POOL_RUN]; /* the last is used first */
+} __attribute__((aligned(64)));
+
+/* An empty run, or NULL if the recorder allows none, or other threads have them all. */
+struct chunk_run *stagetrace__run_open(void);
+/* @run is empty, and stays so if the pool is. */
+void stagetrace__run_fill(struct chunk_run *run);
+/* Give up @run, which may be NULL, and the chunks that are left in it. */
+void stagetrace__run_close(struct chunk_run *run);
+
 /* Gives the gate, after shutting it if the recorder has died. Looks a few times a second. */
 uint32_t stagetrace__region_check(void);
 

@@ -40,6 +40,7 @@ const uint32_t *producer_gate = &shut_gate;
 struct region *stagetrace__region;
 
 static struct mapping self;
+static struct chunk_run runs[POOL_MAX_RUNS];
 static bool started;
 
 int stagetrace__memfd_new(const char *name, size_t size)
@@ -195,6 +196,7 @@ static void region_renew(void)
 	if (mapping_has_fd(&parent))
 		close(parent.fd);
 	interrupted = stagetrace__writer_forget();
+	memset(runs, 0, sizeof(runs));
 	region_make(parent.region, &contact);
 	munmap(parent.region, region_size(parent.capacity));
 	/* A signal handler has forked: the call that it interrupted needs somewhere to write. */
@@ -235,22 +237,28 @@ struct region *stagetrace__region_get(void)
 	return stagetrace__region;
 }
 
-static uint32_t pool_take(struct region *region)
+/* Take up to @most chunks. Gives how many. */
+static inline uint32_t pool_take(struct region *region, uint32_t *indices, uint32_t most)
 {
 	uint32_t limit = MIN(load_relaxed(&region->contact.chunk_limit), self.capacity);
-	uint32_t next = load_acquire(&region->pool.taken);
+	uint32_t next = load_acquire(&region->pool.taken), count;
 
-	while (next != load_acquire(&region->pool.returned)) {
-		uint32_t index = load_relaxed(&region->ring[next % REGION_CHUNKS]);
-
-		if (compare_swap(&region->pool.taken, &next, next + 1))
-			return index;
+	while ((count = load_acquire(&region->pool.returned) - next)) {
+		count = MIN(count, most);
+		for (uint32_t i = 0; i < count; i++)
+			indices[i] = load_relaxed(&region->ring[(next + i) % REGION_CHUNKS]);
+		if (compare_swap(&region->pool.taken, &next, next + count))
+			return count;
 	}
 	next = load_relaxed(&region->pool.fresh);
-	while (next < limit)
-		if (compare_swap(&region->pool.fresh, &next, next + 1))
-			return next;
-	return UINT32_MAX;
+	while (next < limit) {
+		count = MIN(limit - next, most);
+		for (uint32_t i = 0; i < count; i++)
+			indices[i] = next + i;
+		if (compare_swap(&region->pool.fresh, &next, next + count))
+			return count;
+	}
+	return 0;
 }
 
 static void pool_check_alarm(struct region *region)
@@ -265,11 +273,8 @@ static void pool_check_alarm(struct region *region)
 		region_futex(&region->pool.alarm, FUTEX_WAKE);
 }
 
-struct chunk *stagetrace__region_take(void)
+static struct chunk *chunk_open(uint32_t index)
 {
-	uint32_t index = pool_take(self.region);
-
-	pool_check_alarm(self.region);
 	if (index >= self.capacity)
 		return NULL;
 	if (index >= load_acquire(&self.accessible)) {
@@ -280,6 +285,50 @@ struct chunk *stagetrace__region_take(void)
 		store_release(&self.accessible, accessible);
 	}
 	return region_chunk(self.region, index);
+}
+
+struct chunk *stagetrace__region_take(void)
+{
+	uint32_t index, count = pool_take(self.region, &index, 1);
+
+	pool_check_alarm(self.region);
+	return count ? chunk_open(index) : NULL;
+}
+
+struct chunk_run *stagetrace__run_open(void)
+{
+	if (!load_relaxed(&self.region->pool.allows_runs))
+		return NULL;
+	for (struct chunk_run *run = runs; run < runs + POOL_MAX_RUNS; run++) {
+		uint32_t in_use = load_relaxed(&run->in_use);
+
+		if (!in_use && compare_swap(&run->in_use, &in_use, 1)) {
+			run->left = 0;
+			return run;
+		}
+	}
+	return NULL;
+}
+
+void stagetrace__run_fill(struct chunk_run *run)
+{
+	uint32_t indices[POOL_RUN], count = pool_take(self.region, indices, POOL_RUN);
+
+	run->gate = load_relaxed(&self.region->gate);
+	pool_check_alarm(self.region);
+	while (count--) {
+		run->chunks[run->left] = chunk_open(indices[count]);
+		run->left += !!run->chunks[run->left];
+	}
+}
+
+void stagetrace__run_close(struct chunk_run *run)
+{
+	if (!run)
+		return;
+	for (uint32_t i = run->left; i--;)
+		store_release(&run->chunks[i]->count, CHUNK_CLOSED);
+	store_release(&run->in_use, 0);
 }
 
 /* The lock is not yet held while the region waits in the recorder's queue. */
@@ -312,9 +361,4 @@ uint32_t stagetrace__region_check(void)
 int(stagetrace_enabled)(void)
 {
 	return stagetrace__region_check() != 0;
-}
-
-uint32_t producer_epoch(void)
-{
-	return load_relaxed(producer_gate);
 }

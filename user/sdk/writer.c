@@ -23,6 +23,8 @@
  *   program's acquire does not hold it back; counter_fence() does. On arm64 the isb restarts all
  *   that follows the branch by which the thread found its frame. 32-bit ARM has no counter here,
  *   and clock_gettime() has that isb inside.
+ * - An end needs no fence if this thread stamped its begin, since one thread's reads of the counter
+ *   keep their order. So only a frame that changes threads pays for one.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -37,36 +39,85 @@
 #include "sdk/producer.h"
 
 #define MAX_DEPTH 4
+/* No gate has an epoch of zero. */
+#define NO_GATE GATE_COUNTER
+/* A thread takes its chunks in runs while it fills POOL_RUN of them within this many ns. */
+#define FLOOD_TIME 4000000
 
+#define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
-struct writer {
-	struct chunk *chunk; /* no longer ours once @room is zero */
-	uint32_t room;
-	uint32_t sequence;
-};
+/* Threads past this many share the tables of begins, and take a fence more often. */
+#define BEGUN_TABLES 32
+#define BEGUN_BITS 8
 
-static __thread struct {
+/* What the fast path loads lies in pairs. */
+struct writer {
+	const uint32_t *gate_word; /* a copy of producer_gate */
+	/* Zero until an end has not directly followed its begin: see frame_mark(). */
+	uint64_t multiplier;
+	uint32_t gate; /* the one for which the fast path is right, or NO_GATE */
 	uint32_t depth;
+	/* By depth. At the end of a chunk, which is aligned to its size, there is no room. */
+	struct record *next[MAX_DEPTH];
+	uint64_t *begun;
+	ptrdiff_t ahead; /* from the chunk of depth zero to the next in its run, or zero */
+	struct chunk_run *run; /* only for that depth; or NULL */
+	int64_t run_time; /* when it last began POOL_RUN chunks */
+	uint32_t sequences[MAX_DEPTH];
 	uint32_t id;
 	uint8_t links; /* counts them, with wrapping */
-	struct writer writers[MAX_DEPTH];
-} thread TLS_MODEL;
+	bool forked; /* in a signal handler, so @next may be back in the parent's region */
+};
+
+static const uint32_t no_region;
+static __thread struct writer thread TLS_MODEL = { .gate_word = &no_region, .gate = NO_GATE };
+
+/* Not in the threads' own storage, of which a library that is opened late gets very little. */
+static uint64_t begun_tables[COUNTER_PRESENT ? BEGUN_TABLES : 0][1 << BEGUN_BITS];
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
+
+static inline uintptr_t record_offset(const struct record *record)
+{
+	return (uintptr_t)record % sizeof(struct chunk);
+}
+
+static inline struct chunk *record_chunk(struct record *record)
+{
+	return (struct chunk *)((char *)record - record_offset(record));
+}
+
+/* Its chunk's count, once it has been written. */
+static inline uint32_t record_number(const struct record *record)
+{
+	return record_offset(record) / sizeof(*record);
+}
+
+/* The call that a fork interrupted has since gone on in a chunk that nobody reads. */
+static void writers_forget_parent(void)
+{
+	if (!thread.forked)
+		return;
+	thread.forked = false;
+	memset(thread.next, 0, sizeof(thread.next));
+	thread.run = NULL;
+}
 
 static void thread_exit(void *unused)
 {
 	thread.depth = MAX_DEPTH;
 	signal_fence();
-	for (struct writer *writer = thread.writers; writer < thread.writers + MAX_DEPTH;
-	     writer++) {
-		if (writer->room)
-			store_release(&writer->chunk->count,
-				      (CHUNK_RECORDS - writer->room) | CHUNK_CLOSED);
-		writer->room = 0;
+	writers_forget_parent();
+	for (struct record **next = thread.next; next < thread.next + MAX_DEPTH; next++) {
+		if (record_offset(*next))
+			store_release(&record_chunk(*next)->count,
+				      (record_number(*next) - 1) | CHUNK_CLOSED);
+		*next = NULL;
 	}
+	stagetrace__run_close(thread.run);
+	thread.run = NULL;
 	stagetrace__meter_close(false);
 	/* A later destructor may emit too, and then asks for this one again. */
 	thread.id = 0;
@@ -93,31 +144,78 @@ bool stagetrace__writer_forget(void)
 {
 	thread.id = 0;
 	stagetrace__meter_close(true);
-	memset(thread.writers, 0, sizeof(thread.writers));
-	return thread.depth;
+	memset(thread.next, 0, sizeof(thread.next));
+	thread.run = NULL;
+	thread.gate_word = &no_region;
+	thread.gate = NO_GATE;
+	thread.forked = thread.depth;
+	return thread.forked;
 }
 
-static inline void writer_commit(struct writer *writer, struct chunk *chunk, uint32_t room)
+static inline void record_commit(struct record *record, struct record **next)
 {
-	store_release(&chunk->count, CHUNK_RECORDS + 1 - room);
-	/* Not from @room: a fork in a signal handler may have zeroed it meanwhile. */
-	writer->room -= writer->room != 0;
+	store_release(&record_chunk(record)->count, record_number(record));
+	*next = record + 1;
 }
 
-static __attribute__((noinline)) bool writer_refill(struct writer *writer)
+static struct chunk *chunk_take(void)
+{
+	return stagetrace__region_check() ? stagetrace__region_take() : NULL;
+}
+
+/* Between two threads that flood, the pool's counters would change CPUs for every chunk. */
+static struct chunk_run *run_renew(struct chunk_run *run)
+{
+	int64_t before = thread.run_time;
+
+	thread.run_time = monotonic_read();
+	if (thread.run_time - before > FLOOD_TIME || !stagetrace__region_check()) {
+		stagetrace__run_close(run);
+		return NULL;
+	}
+	run = run ?: stagetrace__run_open();
+	if (run)
+		stagetrace__run_fill(run);
+	if (!run || run->left)
+		return run;
+	stagetrace__run_close(run);
+	return NULL;
+}
+
+static struct chunk *run_take(void)
+{
+	struct chunk_run *run = thread.run;
+	uint32_t left;
+
+	if (run && run->gate != load_relaxed(producer_gate)) {
+		stagetrace__run_close(run);
+		run = thread.run = NULL;
+	}
+	if (run ? !run->left : !(thread.sequences[0] % POOL_RUN))
+		run = thread.run = run_renew(run);
+	thread.ahead = 0;
+	left = run ? run->left : 0;
+	if (!left)
+		return chunk_take();
+	run->left = --left;
+	if (left)
+		thread.ahead = (char *)run->chunks[left - 1] - (char *)run->chunks[left];
+	return run->chunks[left];
+}
+
+/* Gives the first record of a new chunk, or NULL. */
+static __attribute__((noinline)) struct record *writer_refill(uint32_t depth)
 {
 	int saved_errno = errno;
-	struct chunk *chunk = stagetrace__region_check() ? stagetrace__region_take() : NULL;
+	struct chunk *chunk = depth ? chunk_take() : run_take();
 
 	if (chunk) {
 		chunk->thread = thread_id();
-		chunk->depth = writer - thread.writers;
-		chunk->sequence = writer->sequence++;
-		writer->chunk = chunk;
-		writer->room = CHUNK_RECORDS;
+		chunk->depth = depth;
+		chunk->sequence = thread.sequences[depth]++;
 	}
 	errno = saved_errno;
-	return chunk;
+	return chunk ? chunk->records : NULL;
 }
 
 static void loss_count(struct region *region, uint32_t tag)
@@ -139,31 +237,47 @@ static int64_t stamp(uint32_t gate)
 	return counter_read();
 }
 
+static bool cycles_are_wanted(void)
+{
+	const struct region *region = stagetrace__region;
+
+	return region && load_relaxed(&region->contact.cycles);
+}
+
+/* The recorder wants nothing but the time, by this architecture's best clock. */
+static inline bool gate_is_plain(uint32_t gate)
+{
+	return COUNTER_PRESENT ? gate & GATE_COUNTER : !cycles_are_wanted();
+}
+
 static inline __attribute__((always_inline)) bool record_store(struct record record, uint32_t gate)
 {
 	uint32_t depth = thread.depth;
-	struct writer *writer = &thread.writers[depth];
-	bool stored;
+	struct record *place = NULL;
 
 	thread.depth = depth + 1;
 	signal_fence();
-	stored = depth < MAX_DEPTH && (writer->room || writer_refill(writer));
-	if (stored) {
-		struct chunk *chunk = writer->chunk;
-		uint32_t room = writer->room;
-
+	if (!depth) {
+		writers_forget_parent();
+		thread.gate_word = producer_gate;
+		thread.gate = gate_is_plain(gate) ? gate : NO_GATE;
+	}
+	if (depth < MAX_DEPTH) {
+		place = thread.next[depth];
+		if (!record_offset(place))
+			place = writer_refill(depth);
+	}
+	if (place) {
 		if (RECORD_KIND(record.tag) != RECORD_SPAN)
 			record.time = stamp(gate);
-		if (room) {
-			chunk->records[CHUNK_RECORDS - room] = record;
-			writer_commit(writer, chunk, room);
-		}
+		*place = record;
+		record_commit(place, &thread.next[depth]);
 	} else if (stagetrace__region) {
 		loss_count(stagetrace__region, record.tag);
 	}
 	signal_fence();
 	thread.depth = depth;
-	return stored;
+	return place;
 }
 
 static inline bool record_keep(struct region *region, struct record record, uint32_t gate)
@@ -187,20 +301,16 @@ static inline bool record_keep(struct region *region, struct record record, uint
 	return true;
 }
 
-static bool cycles_are_wanted(void)
-{
-	const struct region *region = stagetrace__region;
-
-	return region && load_relaxed(&region->contact.cycles);
-}
-
 static __attribute__((noinline)) void emit_slowly(uint32_t stage, uint32_t stream, int64_t key,
 						  int64_t begin, int64_t end, uint8_t kind)
 {
 	uint32_t gate = load_acquire(producer_gate);
 	uint32_t index = stage & ~(STAGETRACE_KEPT_ | HANDLE_FENCED);
-	struct record record = { end, key, begin, stream,
-				 RECORD_TAG(kind, 0, index < REGION_STAGES ? index : 0) };
+	struct record record = { .time = end,
+				 .key = key,
+				 .arg = begin,
+				 .stream = stream,
+				 .tag = RECORD_TAG(kind, 0, index < REGION_STAGES ? index : 0) };
 	bool metered = gate && kind <= RECORD_END && cycles_are_wanted();
 
 	if (metered) {
@@ -216,58 +326,127 @@ static __attribute__((noinline)) void emit_slowly(uint32_t stage, uint32_t strea
 		record_store(record, gate);
 }
 
-/*
- * An end must not be stamped before its begin. It cannot be if the begin is this thread's latest
- * record, and so the commonest case does without the fence.
- */
-static inline bool follows_begin(const struct record *record, uint32_t room, uint32_t stage,
-				 uint32_t stream, int64_t key)
+/* Finding it takes instructions, which the compiler would otherwise repeat after each barrier. */
+static inline struct writer *writer_get(void)
 {
-	return room != CHUNK_RECORDS && record[-1].key == key && record[-1].stream == stream &&
-	       record[-1].tag == RECORD_TAG(RECORD_BEGIN, 0, stage);
+	struct writer *self = &thread;
+
+	__asm__("" : "+r"(self));
+	return self;
 }
 
-/* The recorder wants nothing but the time, by this architecture's best clock. */
-static inline bool gate_is_plain(uint32_t gate)
+/* The fast path, unless @refusal is set: the place for a record, or NULL. record_close() follows.
+ */
+static inline struct record *record_open(struct writer *self, uint32_t refusal)
 {
-	return COUNTER_PRESENT ? gate & GATE_COUNTER : gate && !cycles_are_wanted();
+	struct record *record;
+
+	if (unlikely((load_relaxed(self->gate_word) ^ self->gate) | self->depth | refusal))
+		return NULL;
+	self->depth = 1;
+	signal_fence();
+	record = self->next[0];
+	if (unlikely(!record_offset(record))) {
+		self->depth = 0;
+		return NULL;
+	}
+	return record;
+}
+
+static inline void record_close(struct writer *self, struct record *record)
+{
+#ifdef __x86_64__
+	/* The next chunk is in another CPU's cache. The compiler's prefetch would only share it. */
+	__asm__ volatile("prefetchw (%0,%1)" : : "r"(record), "r"(self->ahead));
+#endif
+	record->time = COUNTER_PRESENT ? counter_read() : monotonic_read();
+	record_commit(record, &self->next[0]);
+	signal_fence();
+	self->depth = 0;
+}
+
+/* The stream and the tag of a record, which on 64 bits are stored and compared as one word. */
+static inline uint64_t label_of(uint32_t stream, uint32_t tag)
+{
+	return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? (uint64_t)tag << 32 | stream :
+							   (uint64_t)stream << 32 | tag;
+}
+
+/* Before a chunk's first record lies its header, which has zeroes where a label would be. */
+static inline bool follows_begin(const struct record *record, uint64_t label, int64_t key)
+{
+	return (record[-1].key == key) & (record[-1].label == label);
+}
+
+/*
+ * A thread remembers its latest begins by their marks, which no other frame or thread has. A mark
+ * that has been pushed out only costs a fence.
+ */
+static inline uint64_t frame_mark(uint64_t multiplier, uint64_t label, int64_t key)
+{
+	return ((uint64_t)key * multiplier + label) * multiplier;
+}
+
+static inline uint64_t *begun_place(const struct writer *self, uint64_t mark)
+{
+	return &self->begun[mark >> (64 - BEGUN_BITS)];
+}
+
+/* Whether this thread has the mark, which it then forgets. */
+static inline bool begun_take(const struct writer *self, uint64_t mark)
+{
+	if (load_relaxed(begun_place(self, mark)) != mark)
+		return false;
+	store_relaxed(begun_place(self, mark), 0);
+	return true;
+}
+
+static void begun_start(struct writer *self)
+{
+	static uint32_t threads;
+	uint64_t number = __atomic_fetch_add(&threads, 1, __ATOMIC_RELAXED);
+
+	self->begun = begun_tables[number % BEGUN_TABLES];
+	number = (number + 1) * 0x9e3779b97f4a7c15ULL;
+	self->multiplier = (number ^ number >> 29) | 1;
+}
+
+static __attribute__((noinline)) void record_close_fenced(struct writer *self,
+							  struct record *record)
+{
+	if (!self->multiplier)
+		begun_start(self);
+	counter_fence();
+	record_close(self, record);
 }
 
 static inline __attribute__((always_inline)) void emit(uint32_t stage, uint32_t stream, int64_t key,
 						       uint8_t kind)
 {
-	struct writer *writer = &thread.writers[0];
-	struct record *record;
-	struct chunk *chunk;
-	uint32_t room;
+	const uint64_t begin = label_of(stream, RECORD_TAG(RECORD_BEGIN, 0, stage));
+	struct writer *self = writer_get();
+	const uint64_t multiplier = COUNTER_PRESENT ? self->multiplier : 0;
+	struct record *record = record_open(self, stage / REGION_STAGES);
+	bool is_own = !COUNTER_PRESENT || kind == RECORD_BEGIN;
 
-	if (unlikely(!gate_is_plain(load_relaxed(producer_gate)) || stage >= REGION_STAGES ||
-		     thread.depth))
-		goto slowly;
-	thread.depth = 1;
-	signal_fence();
-	chunk = writer->chunk;
-	signal_fence();
-	room = writer->room;
-	if (unlikely(!room)) {
-		thread.depth = 0;
-		goto slowly;
+	if (unlikely(!record)) {
+		emit_slowly(stage, stream, key, 0, 0, kind);
+		return;
 	}
-	record = &chunk->records[CHUNK_RECORDS - room];
-	if (COUNTER_PRESENT && kind != RECORD_BEGIN &&
-	    unlikely(!follows_begin(record, room, stage, stream, key)))
-		counter_fence();
 	record->key = key;
-	record->stream = stream;
-	record->tag = RECORD_TAG(kind, 0, stage);
-	record->time = COUNTER_PRESENT ? counter_read() : monotonic_read();
-	writer_commit(writer, chunk, room);
-	signal_fence();
-	thread.depth = 0;
-	return;
+	record->label = begin | label_of(0, kind);
+	if (multiplier) {
+		uint64_t mark = frame_mark(multiplier, begin, key);
 
-slowly:
-	emit_slowly(stage, stream, key, 0, 0, kind);
+		if (kind == RECORD_BEGIN)
+			store_relaxed(begun_place(self, mark), mark);
+		else
+			is_own = begun_take(self, mark);
+	}
+	if (is_own || likely(follows_begin(record, begin, key)))
+		record_close(self, record);
+	else
+		record_close_fenced(self, record);
 }
 
 void(stagetrace_begin)(stagetrace_stage_t stage, stagetrace_stream_t stream, int64_t frame)
@@ -301,11 +480,34 @@ void(stagetrace_link)(stagetrace_stream_t parent_stream, int64_t parent_frame,
 	producer_emit(RECORD_CHILD, 0, 0, child_stream, token, child_frame);
 }
 
-bool producer_emit(uint8_t kind, uint8_t flags, uint16_t small, uint32_t id, uint32_t arg,
-		   int64_t key)
+static __attribute__((noinline)) bool raw_store(struct record record)
 {
-	struct record record = { 0, key, arg, id, RECORD_TAG(kind, flags, small) };
 	uint32_t gate = load_acquire(producer_gate);
 
 	return gate && record_store(record, gate);
+}
+
+bool producer_emit_unfenced(uint8_t kind, uint8_t flags, uint16_t small, uint32_t id, uint32_t arg,
+			    int64_t key)
+{
+	struct writer *self = writer_get();
+	struct record *record = record_open(self, 0);
+
+	if (unlikely(!record))
+		return raw_store((struct record){ .key = key,
+						  .arg = arg,
+						  .stream = id,
+						  .tag = RECORD_TAG(kind, flags, small) });
+	record->key = key;
+	record->arg = arg;
+	record->label = label_of(id, RECORD_TAG(kind, flags, small));
+	record_close(self, record);
+	return true;
+}
+
+bool producer_emit(uint8_t kind, uint8_t flags, uint16_t small, uint32_t id, uint32_t arg,
+		   int64_t key)
+{
+	counter_fence();
+	return producer_emit_unfenced(kind, flags, small, id, arg, key);
 }

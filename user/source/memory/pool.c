@@ -6,8 +6,11 @@
 #include <sys/mman.h>
 
 #include "base/array.h"
+#include "base/util.h"
 
 #define MAX_TRIES 100
+/* Runs may hold back at most this part of a pool. */
+#define RUNS_DIVISOR 16
 
 static int loan_add(struct pool *pool, uint32_t index)
 {
@@ -48,10 +51,7 @@ static int loan_compare(const void *left, const void *right)
 	return (a->sequence > b->sequence) - (a->sequence < b->sequence);
 }
 
-/*
- * Both counters are read as of one moment. A thread fills a chunk before it takes the next, so
- * then none of its records can be found without all of the earlier ones.
- */
+/* Both counters are read as of one moment, so that no chunk is found without its forerunners. */
 static int pool_find_loans(struct pool *pool)
 {
 	struct region *region = pool->region;
@@ -73,14 +73,37 @@ static int pool_find_loans(struct pool *pool)
 	return result;
 }
 
+/* Gives whether a chunk has shown its first record, or a negative errno. */
+static int loans_update(struct pool *pool)
+{
+	bool started = false;
+
+	for (struct loan *loan = pool->loans; loan < pool->loans + pool->loan_count; loan++) {
+		bool was_empty = !loan->available;
+		int result = loan->finished ? 0 : loan_update(pool, loan);
+
+		if (result)
+			return result;
+		started |= was_empty && loan->available;
+	}
+	return started;
+}
+
+/*
+ * A thread fills a chunk before it starts the next. So once each count has been read after all the
+ * starts were seen, none of a thread's records is found without all of the earlier ones.
+ */
 int pool_scan(struct pool *pool)
 {
-	int result = pool_find_loans(pool);
+	int result = pool_find_loans(pool), tries = 0;
 
-	for (size_t i = 0; !result && i < pool->loan_count; i++)
-		if (!pool->loans[i].finished)
-			result = loan_update(pool, &pool->loans[i]);
-	if (!result && pool->loan_count)
+	if (result || !pool->loan_count)
+		return result;
+	do
+		result = loans_update(pool);
+	while (result > 0 && ++tries < MAX_TRIES + POOL_RUN * POOL_MAX_RUNS);
+	result = MIN(result, 0);
+	if (!result)
 		qsort(pool->loans, pool->loan_count, sizeof(*pool->loans), loan_compare);
 	return result;
 }
@@ -110,6 +133,8 @@ uint32_t pool_return(struct pool *pool)
 void pool_adopt(struct pool *pool)
 {
 	pool->taken = pool->returned = load_relaxed(&pool->region->pool.returned);
+	store_relaxed(&pool->region->pool.allows_runs,
+		      pool->limit / RUNS_DIVISOR >= POOL_RUN * POOL_MAX_RUNS);
 }
 
 /* Take all that is in the ring and mark it finished, since our limit may be lower. */
