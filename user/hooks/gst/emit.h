@@ -26,15 +26,27 @@ static inline struct emitter *emitter_get(void)
 	return emitter;
 }
 
-static inline bool emit(struct emitter *emitter, enum gst_record_kind kind, guint16 small,
-			guint32 id, guint32 arg, gint64 key)
+static inline bool emit_done(struct emitter *emitter, bool stored)
 {
-	bool stored = producer_emit(kind, emitter->flags, small, id, arg, key);
-
 	emitter->flags = stored ? 0 : GST_RECORD_AFTER_LOSS;
 	if (G_UNLIKELY(!stored))
 		emitter->head_epoch = 0;
 	return stored;
+}
+
+static inline bool emit(struct emitter *emitter, enum gst_record_kind kind, guint16 small,
+			guint32 id, guint32 arg, gint64 key)
+{
+	return emit_done(emitter, producer_emit(kind, emitter->flags, small, id, arg, key));
+}
+
+/* The same in a tracer's hook, before which GStreamer has read the clock, or after another record.
+ */
+static inline bool emit_unfenced(struct emitter *emitter, enum gst_record_kind kind, guint16 small,
+				 guint32 id, guint32 arg, gint64 key)
+{
+	return emit_done(emitter,
+			 producer_emit_unfenced(kind, emitter->flags, small, id, arg, key));
 }
 
 static inline GstMemory *buffer_memory(GstBuffer *buffer)
@@ -42,7 +54,8 @@ static inline GstMemory *buffer_memory(GstBuffer *buffer)
 	return buffer && gst_buffer_n_memory(buffer) ? gst_buffer_peek_memory(buffer, 0) : NULL;
 }
 
-/* A record that has @buffer, which may be NULL, and whose first memory is @memory. */
+/* A record that has @buffer, which may be NULL, and whose first memory is @memory. It is unfenced:
+ * see above. */
 static inline void emit_buffer(struct emitter *emitter, enum gst_record_kind kind, guint32 id,
 			       const GstBuffer *buffer, const GstMemory *memory)
 {
@@ -52,8 +65,9 @@ static inline void emit_buffer(struct emitter *emitter, enum gst_record_kind kin
 		emitter->flags |= GST_RECORD_DELTA;
 	if (buffer && GST_BUFFER_IS_DISCONT(buffer))
 		emitter->flags |= GST_RECORD_DISCONT;
-	emit(emitter, kind, gst_record_memory_tag((guintptr)memory), id,
-	     buffer ? gst_record_tag((guintptr)buffer, pts, GST_BUFFER_OFFSET(buffer)) : 0, pts);
+	emit_unfenced(emitter, kind, gst_record_memory_tag((guintptr)memory), id,
+		      buffer ? gst_record_tag((guintptr)buffer, pts, GST_BUFFER_OFFSET(buffer)) : 0,
+		      pts);
 }
 
 /* Whether more than the @holders that we know of have the buffer, or another has its memory. */

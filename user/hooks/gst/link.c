@@ -176,7 +176,7 @@ static bool link_describe(struct link *link, GstPad *pad, GstBuffer *buffer,
 				sizeof(*info));
 }
 
-static struct described *described_links(struct reporter *self)
+static inline struct described *described_links(struct reporter *self)
 {
 	guint64 validity =
 		(guint64)producer_epoch() << 32 | __atomic_load_n(&generation, __ATOMIC_RELAXED);
@@ -255,9 +255,8 @@ static void report_unwound(struct reporter *self, unsigned int count)
 	emit(self->emitter, GST_RECORD_UNWIND, 0, count, 0, 0);
 }
 
-void link_enter(GstPad *pad, const void *stack)
+static inline void reporter_enter(struct reporter *self, GstPad *pad, const void *stack)
 {
-	struct reporter *self = reporter_get();
 	unsigned int left = streaming_get(self) ?
 				    calls_enter(&self->streaming->calls, pad, (guintptr)stack) :
 				    0;
@@ -266,9 +265,9 @@ void link_enter(GstPad *pad, const void *stack)
 		report_unwound(self, left);
 }
 
-void link_report(enum gst_record_kind kind, GstPad *pad, GstBuffer *buffer)
+static inline __attribute__((always_inline)) void
+reporter_report(struct reporter *self, enum gst_record_kind kind, GstPad *pad, GstBuffer *buffer)
 {
-	struct reporter *self = reporter_get();
 	guint32 id = gst_record_link_id((guintptr)pad);
 	struct link *link = link_find(self, pad, id, buffer);
 	GstMemory *memory = buffer_memory(buffer);
@@ -279,6 +278,24 @@ void link_report(enum gst_record_kind kind, GstPad *pad, GstBuffer *buffer)
 		report_extras(self->emitter, link, pad, buffer, memory);
 	}
 	emit_buffer(self->emitter, kind, id, buffer, memory);
+}
+
+void link_enter(GstPad *pad, const void *stack)
+{
+	reporter_enter(reporter_get(), pad, stack);
+}
+
+void link_report(enum gst_record_kind kind, GstPad *pad, GstBuffer *buffer)
+{
+	reporter_report(reporter_get(), kind, pad, buffer);
+}
+
+void link_push(GstPad *pad, GstBuffer *buffer, const void *stack)
+{
+	struct reporter *self = reporter_get();
+
+	reporter_enter(self, pad, stack);
+	reporter_report(self, GST_RECORD_PUSH, pad, buffer);
 }
 
 void link_report_return(GstPad *pad, GstFlowReturn result, GstBuffer *pulled)

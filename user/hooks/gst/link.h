@@ -13,6 +13,9 @@ void link_enter(GstPad *pad, const void *stack);
 /* A record about the link at @pad. @buffer may be NULL. */
 void link_report(enum gst_record_kind kind, GstPad *pad, GstBuffer *buffer);
 
+/* Both of those, for a push. */
+void link_push(GstPad *pad, GstBuffer *buffer, const void *stack);
+
 /* Call it even if the recording has ended meanwhile, since link_report() may hold a reference. */
 void link_report_return(GstPad *pad, GstFlowReturn result, GstBuffer *pulled);
 

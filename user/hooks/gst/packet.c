@@ -8,6 +8,18 @@
 
 #include "hooks/gst/object.h"
 
+static GstAllocator *system_allocator;
+
+void packet_setup(void)
+{
+	GstAllocator *allocator = gst_allocator_find(GST_ALLOCATOR_SYSMEM);
+
+	/* GStreamer keeps it until gst_deinit(). */
+	if (allocator && allocator->mem_map)
+		system_allocator = allocator;
+	gst_clear_object(&allocator);
+}
+
 /* Gives whether the count has changed. */
 static bool socket_update(struct packet_socket *socket)
 {
@@ -51,8 +63,17 @@ static bool head_read(GstMemory *memory, guint8 *head)
 {
 	GstMapInfo map;
 
-	if (!memory || memory->size < GST_RECORD_HEAD_SIZE ||
-	    !gst_memory_is_type(memory, GST_ALLOCATOR_SYSMEM) ||
+	if (!memory || memory->size < GST_RECORD_HEAD_SIZE)
+		return false;
+	/* Its map only gives an address, and needs none of the locking that would cost the most. */
+	if (system_allocator && memory->allocator == system_allocator) {
+		const guint8 *data =
+			system_allocator->mem_map(memory, memory->maxsize, GST_MAP_READ);
+
+		memcpy(head, data + memory->offset, GST_RECORD_HEAD_SIZE);
+		return true;
+	}
+	if (!gst_memory_is_type(memory, GST_ALLOCATOR_SYSMEM) ||
 	    !gst_memory_map(memory, &map, GST_MAP_READ))
 		return false;
 	memcpy(head, map.data, GST_RECORD_HEAD_SIZE);
@@ -79,5 +100,5 @@ void packet_report(struct emitter *emitter, struct packet_socket *socket, GstMem
 	emitter->head_epoch = producer_epoch();
 	memcpy(&key, head, sizeof(key));
 	memcpy(&arg, head + sizeof(key), sizeof(arg));
-	emit(emitter, GST_RECORD_HEAD, 0, 0, arg, key);
+	emit_unfenced(emitter, GST_RECORD_HEAD, 0, 0, arg, key);
 }

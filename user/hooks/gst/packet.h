@@ -12,6 +12,9 @@ struct packet_socket {
 	guint16 next_sequence;
 };
 
+/* Once, before the functions below. */
+void packet_setup(void);
+
 /* If @source, which may be NULL, reads from a socket, say how much that has discarded so far. */
 void packet_watch(struct packet_socket *socket, GstElement *source);
 

@@ -6,14 +6,14 @@
 #include "hooks/gst/emit.h"
 #include "hooks/gst/link.h"
 #include "hooks/gst/muxer.h"
+#include "hooks/gst/packet.h"
 #include "hooks/gst/pad_probe.h"
 
 static void on_push(GObject *tracer, GstClockTime time, GstPad *pad, GstBuffer *buffer)
 {
 	if (!producer_enabled())
 		return;
-	link_enter(pad, __builtin_frame_address(0));
-	link_report(GST_RECORD_PUSH, pad, buffer);
+	link_push(pad, buffer, __builtin_frame_address(0));
 }
 
 static void on_push_list(GObject *tracer, GstClockTime time, GstPad *pad, GstBufferList *list)
@@ -138,6 +138,7 @@ static void tracer_init(GTypeInstance *instance, gpointer class)
 	system_clock_wait = clock_class->wait;
 	clock_class->wait = on_clock_wait;
 	pad_probes_watch();
+	packet_setup();
 
 	gst_tracing_register_hook(tracer, "pad-push-pre", G_CALLBACK(on_push));
 	gst_tracing_register_hook(tracer, "pad-push-post", G_CALLBACK(on_pushed));

@@ -30,6 +30,7 @@ struct gst_interpreter {
 	struct gst_output output;
 	struct gst_topology topology;
 	struct table threads; /* by id */
+	struct gst_thread *recent; /* that of the latest record, or NULL */
 	struct event_sink next;
 	int64_t advanced, swept;
 };
@@ -68,6 +69,7 @@ static bool thread_forget(struct gst_thread *thread, const struct gst_element *e
 
 static void thread_remove(struct gst_interpreter *interpreter, struct gst_thread *thread)
 {
+	interpreter->recent = NULL;
 	gst_thread_free(&interpreter->topology, table_remove(&interpreter->threads, thread->id));
 }
 
@@ -294,6 +296,7 @@ static void take_record(struct gst_interpreter *interpreter, const struct event 
 			description_discard(thread);
 		}
 	}
+	interpreter->recent = thread;
 	if (thread)
 		thread->last_time = record->time;
 	if (unlikely(is_news))
@@ -304,6 +307,27 @@ static void take_record(struct gst_interpreter *interpreter, const struct event 
 		take_description(interpreter, thread, record);
 	else
 		gst_thread_follow(&interpreter->topology, thread, record);
+}
+
+/* The usual case of that: the calls of the thread that had the record before. Gives how many. */
+static size_t take_calls(struct gst_interpreter *interpreter, const struct event *records,
+			 size_t count)
+{
+	struct gst_output *output = &interpreter->output;
+	struct gst_thread *thread = interpreter->recent;
+	const struct event *record = records;
+
+	if (!thread)
+		return 0;
+	output->thread = thread->id;
+	for (; record < records + count && record->thread == thread->id &&
+	       record->kind >= GST_RECORD_HEAD && record->kind <= GST_RECORD_RETURN &&
+	       !(record->flags & GST_RECORD_AFTER_LOSS);
+	     record++) {
+		thread->last_time = output->now = record->time;
+		gst_thread_follow(&interpreter->topology, thread, record);
+	}
+	return record - records;
 }
 
 static void take_gap(struct gst_output *output, const struct event *gap)
@@ -385,13 +409,15 @@ int gst_interpreter_write(void *context, const struct event *events, size_t coun
 
 	for (size_t i = 0, past; i < count && !outlet->error; i = past) {
 		if (events[i].kind >= EVENT_RAW || event_is_about_thread(&events[i])) {
-			if (events[i].kind >= EVENT_RAW)
+			past = i + 1;
+			if (events[i].kind >= EVENT_RAW) {
 				take_record(interpreter, &events[i]);
-			else
+				past += take_calls(interpreter, &events[past], count - past);
+			} else {
 				take_thread_event(interpreter, events[i]);
+			}
 			if (outlet->count >= BATCH)
 				gst_output_flush(&interpreter->output, next);
-			past = i + 1;
 			continue;
 		}
 		for (past = i; past < count && events[past].kind < EVENT_RAW; past++)
