@@ -9,7 +9,7 @@ export GST_REGISTRY=$PWD/registry.bin
 
 # Each of these takes a length in microseconds, and leaves run.stg and truth.json.
 record() {
-	stagetrace record --force -o run.stg "$@" >truth.json 2>/dev/null
+	stagetrace record --force -o run.stg "$@" >truth.json 2>log
 }
 
 library() {
@@ -26,7 +26,7 @@ probe() {
 
 uprobes() {
 	"$BIN/known_gst" "$1" 1 >truth.json &
-	stagetrace record --force -o run.stg --probe-rate 0 -p $! 2>/dev/null
+	stagetrace record --force -o run.stg --probe-rate 0 -p $! 2>log
 	wait $!
 }
 

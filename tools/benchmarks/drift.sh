@@ -12,7 +12,7 @@ offsets() {
 		[.traceEvents[] | select(.ph == "X") | .ts * 1000 - (.args.key | tonumber)] | '"$1" trace.json
 }
 
-stagetrace record -o run.stg -- "$BIN/drift" "$LENGTH" 2>/dev/null
+stagetrace record -o run.stg -- "$BIN/drift" "$LENGTH" 2>log
 stagetrace export run.stg >trace.json
 measure "drift in $LENGTH s" ns '<1000' \
 	'offsets "(length / 10 | floor) as \$n | (.[-\$n:] | median) - (.[:\$n] | median) | fabs"'

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* emit empty|floor|floors|pairs|apart|spans|streams|threads: the ns that one event takes. */
+/* emit empty|floor|floors|pairs|apart|handed|spans|streams|threads: the ns that one event takes. */
 #include <pthread.h>
 #include <string.h>
 
@@ -10,8 +10,9 @@
 
 #define RING_RECORDS 32768
 #define MANY_STREAMS 1024
+#define QUEUE_LENGTH 8
 
-static stagetrace_stage_t stage;
+static stagetrace_stage_t stage, next_stage;
 static stagetrace_stream_t stream, streams[MANY_STREAMS];
 static __thread int64_t frame;
 
@@ -45,12 +46,21 @@ static void burst_pairs(void)
 	}
 }
 
-/* No end comes straight after its own begin, as in a queue, so each takes a fence. */
+/* No end comes straight after its own begin, as in a queue. */
 static void burst_apart(void)
 {
 	for (int64_t i = frame, end = frame += BURST_EVENTS / 2; i < end; i++) {
-		stagetrace_begin(stage, stream, i + 1);
+		stagetrace_begin(stage, stream, i + QUEUE_LENGTH);
 		stagetrace_end(stage, stream, i);
+	}
+}
+
+/* A thread between two queues never ends a frame that it began, so each end takes a fence. */
+static void burst_handed(void)
+{
+	for (int64_t i = frame, end = frame += BURST_EVENTS / 2; i < end; i++) {
+		stagetrace_end(stage, stream, i);
+		stagetrace_begin(next_stage, stream, i);
 	}
 }
 
@@ -117,6 +127,7 @@ int main(int argc, char **argv)
 	const char *mode = argc == 2 ? argv[1] : "";
 
 	stage = stagetrace_stage("bench", "work", "PROCESS", 0);
+	next_stage = stagetrace_stage("bench", "next", "PROCESS", 0);
 	stream = stagetrace_stream_open("cam");
 	if (!strcmp(mode, "empty"))
 		bursts_time(burst_empty);
@@ -132,6 +143,8 @@ int main(int argc, char **argv)
 		bursts_time(burst_pairs);
 	else if (!strcmp(mode, "apart"))
 		bursts_time(burst_apart);
+	else if (!strcmp(mode, "handed"))
+		bursts_time(burst_handed);
 	else if (!strcmp(mode, "spans"))
 		bursts_time(burst_spans);
 	else

@@ -17,8 +17,8 @@ each_event() {
 	jq -n "($(executed "$@" 9000) - $(executed "$@" 1000)) / 16000"
 }
 
-for target in aarch64-linux-gnu:qemu-aarch64:arm64 arm-linux-gnueabihf:qemu-arm:'32-bit ARM'; do
-	IFS=: read -r triple emulator name <<<"$target"
+for target in aarch64-linux-gnu:qemu-aarch64:arm64:45 arm-linux-gnueabihf:qemu-arm:'32-bit ARM':90; do
+	IFS=: read -r triple emulator name most <<<"$target"
 	if ! type "$triple-gcc" "$emulator" &>/dev/null; then
 		skip "$name" "needs $triple-gcc and $emulator"
 		continue
@@ -27,7 +27,7 @@ for target in aarch64-linux-gnu:qemu-aarch64:arm64 arm-linux-gnueabihf:qemu-arm:
 		-I"$ROOT/include" -I"$ROOT/user" \
 		"$ROOT"/tools/benchmarks/instructions.c "$ROOT"/user/{sdk,source/memory,source/process,model}/*.c \
 		"$ROOT"/user/base/{array,error,helper_thread,pattern,perf_ring,proc,proc_memory,table,text}.c -pthread
-	measure "$name, begin then end" insns - "each_event $emulator pairs"
-	measure "$name, every end fenced" insns - "each_event $emulator apart"
+	measure "$name, begin then end" insns "<=$most" "each_event $emulator pairs"
+	measure "$name, in a queue" insns - "each_event $emulator apart"
 	measure "$name, with no recorder" insns - "each_event $emulator off"
 done

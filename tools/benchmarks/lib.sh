@@ -7,6 +7,8 @@
 #
 # A COMMAND is a line of shell that prints one number. A TARGET is a bound on that number, such as
 # '<1' or '>=20'; or on its ratio to the peer's, such as '<=2x'; or '-' for none.
+#
+# Send a recorder's standard error to a file. With /dev/null it keeps no profile, and would be flattered.
 
 set -euo pipefail
 shopt -s inherit_errexit
@@ -63,8 +65,7 @@ print_row() {
 			peer ? digits(median(ratios)) "x" : "-", target,
 			target == "-" ? "" : meets(judged) ? "met" : "MISSED"
 		if (target ~ /x$/)
-			printf "%s\t%s\t%s\t%g\t%g\t%g\t%d\n", name, peer, target, judged, ratios[1], ratios[NR],
-				meets(judged) >>ratios_file
+			printf "%s\t%s\t%s\t%g\t%g\t%g\n", name, peer, target, judged, ratios[1], ratios[NR] >>ratios_file
 	}'
 }
 
@@ -84,6 +85,10 @@ sample() {
 compare() {
 	local repeat ours theirs='' lines=()
 
+	if [[ -n ${WITHOUT:-} && $1 =~ $WITHOUT ]]; then
+		skip "$1" 'it matches WITHOUT'
+		return
+	fi
 	for ((repeat = 0; repeat < REPEATS; repeat++)); do
 		ours=$(sample "$4")
 		[[ -z ${6:-} ]] || theirs=$(sample "$6")
@@ -101,7 +106,7 @@ measure() {
 cpu_seconds() {
 	local TIMEFORMAT='%3U %3S'
 
-	{ time "$@" &>/dev/null; } 2>&1 | awk '{ print $1 + $2 }'
+	{ time "$@" >/dev/null 2>log; } 2>&1 | awk '{ print $1 + $2 }'
 }
 
 # rate EVENTS COMMAND...: in millions a second, by the wall clock.

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * paced THREADS RATE SECONDS: each thread emits RATE events a second.
- * Prints its own peak memory in MiB, and what its parent, the recorder, took meanwhile: the
+ * paced THREADS RATE SECONDS [SETTLE]: after SETTLE seconds, each thread emits RATE events a
+ * second. Prints its own peak memory in MiB, and what its parent, the recorder, took meanwhile: the
  * percentage of a core, and wake-ups a second.
  */
 #include <pthread.h>
@@ -41,7 +41,7 @@ static void *thread_run(void *index)
 
 int main(int argc, char **argv)
 {
-	long count = argc == 4 ? atol(argv[1]) : 0;
+	long count = argc >= 4 ? atol(argv[1]) : 0;
 	pthread_t threads[MAX_THREADS];
 	double cpu, wakeups;
 
@@ -50,7 +50,7 @@ int main(int argc, char **argv)
 	rate = atol(argv[2]);
 	seconds = atol(argv[3]);
 	/* The recorder's own start is not part of its steady cost. */
-	usleep(200000);
+	usleep(argc > 4 ? atol(argv[4]) * 1000000 : 200000);
 	cpu = parent_seconds();
 	wakeups = parent_wakeups();
 	for (long i = 0; i < count; i++)
@@ -58,6 +58,8 @@ int main(int argc, char **argv)
 			return 1;
 	for (long i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
+	if (!rate)
+		sleep(seconds);
 	printf("%f %f %f\n", proc_sum(getpid(), "status", "VmHWM:") / 1024,
 	       100 * (parent_seconds() - cpu) / (double)seconds,
 	       (parent_wakeups() - wakeups) / (double)seconds);

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # Draws the ratios that lib.sh has noted, as SVG. Each is turned so that further right is better.
-# A line has: name, peer, target, the median, least and greatest ratio, and whether the target is met.
+# A line has: name, peer, target, and the median, least and greatest ratio.
 
 function place(times) {
 	times = times < LEAST ? LEAST : times > MOST ? MOST : times
@@ -29,13 +29,10 @@ BEGIN {
 
 {
 	y = TOP + STEP * (NR - 0.5)
-	bound = $3
-	gsub(/[<=>x]/, "", bound)
-	colour = $7 ? "#2b6cb0" : "#c05621"
+	colour = advantage($4) >= 1 ? "#2b6cb0" : "#c05621"
 	rows = rows text(LEFT - 10, y + 4, "end", "#222", $1 ", against " $2)
 	rows = rows line(place(1), y, place(advantage($4)), y, colour, 14)
 	rows = rows line(place(advantage($5)), y, place(advantage($6)), y, "#222", 1.5)
-	rows = rows line(place(advantage(bound + 0)), y - 11, place(advantage(bound + 0)), y + 11, "#000", 2.5)
 	rows = rows text(WIDTH - 8, y + 4, "end", colour, sprintf("%.3g\303\227", advantage($4)))
 }
 
@@ -44,8 +41,7 @@ END {
 	printf "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 %d %d' font-family='sans-serif' font-size='13'>\n",
 		WIDTH, bottom + 10
 	print "<rect width='100%' height='100%' fill='#fff'/>"
-	printf "%s", text(WIDTH / 2, 20, "middle", "#222", "Times as good as the peer. The upright mark is the target, " \
-		"the thin line the range of the repeats, and orange a miss.")
+	printf "%s", text(WIDTH / 2, 20, "middle", "#222", "Times as good as the peer. The thin line is the range of the repeats.")
 	for (times = LEAST; times <= MOST; times *= 2)
 		printf "%s%s", line(place(times), TOP, place(times), bottom, times == 1 ? "#888" : "#ddd", 1),
 			text(place(times), TOP - 8, "middle", "#666", times)

@@ -29,7 +29,7 @@ call_cost() {
 
 # start FIELD: 1 for the ms until the first event, 2 for the peak memory.
 start() {
-	"$PROBED" start stagetrace record --force -o trace.stg "${PROBE[@]}" -- "$PROBED" first 2>/dev/null |
+	"$PROBED" start stagetrace record --force -o trace.stg "${PROBE[@]}" -- "$PROBED" first 2>log |
 		cut -d ' ' -f "$1"
 	expect_events 2
 }
@@ -117,8 +117,6 @@ if command -v ffmpeg >/dev/null; then
 	TRANSCODE_CALLS=$(count_calls)
 	REPEATS=$((REPEATS < 3 ? REPEATS : 3))
 	measure '720p30 transcode, CPU that uprobes add' % '<1' transcode_overhead
-	# shellcheck disable=SC2016 # compare evaluates them
-	compare '720p30 transcode, all CPU' ms - 'cpu_time record -- "${TRANSCODE[@]}"' untraced 'cpu_time "${TRANSCODE[@]}"'
 	tiny='ffmpeg -nostdin -v error -f lavfi -i color=s=16x16:r=1000:d=50 -f null -'
 	compare '50,000 tiny frames through FFmpeg, all CPU' ms - "cpu_time record -- $tiny" untraced "cpu_time $tiny"
 else

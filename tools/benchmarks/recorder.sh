@@ -5,11 +5,11 @@
 
 # missing EVENTS COMMAND...: how many of them are not in the dump.
 missing() {
-	stagetrace record --force -o run.stg -- "${@:2}" >out 2>/dev/null
+	stagetrace record --force -o run.stg -- "${@:2}" >out 2>log
 	stagetrace report --format json run.stg | jq "$1 - .events"
 }
 
-# figure COLUMN THREADS RATE SECONDS: from a run that lost nothing.
+# figure COLUMN THREADS RATE SECONDS [SETTLE]: from a run that lost nothing.
 figure() {
 	[[ $(missing $(($2 * $3 * $4)) "$BIN/paced" "${@:2}") == 0 ]]
 	cut -d ' ' -f "$1" out
@@ -29,14 +29,15 @@ measure 'lost of 2,000,000 events/s' events - 'missing 4000000 "$BIN/paced" 1 20
 measure 'lost of bursts of 20,000' events '<=0' 'missing 1020000 "$BIN/emit" pairs'
 measure 'added to 128 threads at 100/s, in 2 s' MiB '<=16' 'added_memory 2'
 REPEATS=1 measure 'added to 128 threads at 100/s, in 30 s' MiB '<=16' 'added_memory 30'
-measure 'recorder CPU at 10,000 events/s' % '<=0.5' 'figure 2 1 10000 3'
-measure 'recorder wake-ups at 10,000 events/s' /s '<=20' 'figure 3 1 10000 3'
+measure 'recorder CPU at 10,000 events/s' % '<=0.5' 'figure 2 1 10000 3 3'
+measure 'recorder wake-ups at 10,000 events/s' /s '<=20' 'figure 3 1 10000 3 3'
+REPEATS=1 measure 'recorder wake-ups, its program idle' /s '<=2.1' 'figure 3 1 0 15 5'
 
 # peak_after_stop PROCESSES: each fills its buffer while the recorder is stopped.
 peak_after_stop() {
 	stagetrace record --force -o run.stg -- sh -c 'kill -STOP $PPID
 		for _ in $(seq "$1"); do "$0" pairs >/dev/null & done; wait
-		kill -CONT $PPID; sleep 5; grep VmHWM /proc/$PPID/status' "$BIN/emit" "$1" 2>/dev/null |
+		kill -CONT $PPID; sleep 5; grep VmHWM /proc/$PPID/status' "$BIN/emit" "$1" 2>log |
 		awk '{ print $2 / 1024 }'
 }
 

@@ -17,7 +17,7 @@ service() {
 	stagetrace record -o dumps --flight-recorder "$1" --metrics-listen ":$PORT" \
 		--metrics-file metrics --metrics-interval 1h \
 		--trigger '*:latency>10s' "${stall[@]}" --trigger 'stage7:dropped' \
-		-- "$BIN/board" "${@:2}" >out 2>/dev/null
+		-- "$BIN/board" "${@:2}" >out 2>log
 	kill $scraper
 	echo "$(cat out) $(awk '/^stagetrace_lost/ { sum += $2 } END { print sum }' metrics)" >>runs
 }

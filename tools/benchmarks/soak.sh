@@ -13,7 +13,7 @@ soak() {
 
 	rm -rf dumps
 	stagetrace record -o dumps --storage-limit 16M --metrics-file metrics "${@:2}" \
-		-- "$BIN/churn" "$RECONNECTS" "$REBUILDS" >out 2>/dev/null
+		-- "$BIN/churn" "$RECONNECTS" "$REBUILDS" >out 2>log
 	read -r peak growth <out
 	print_row "$1: peak memory" MiB '<32' <<<"$peak"
 	print_row 'its growth in the second half' MiB '<=1' <<<"$growth"

@@ -8,7 +8,7 @@ readonly RATE=1000000 LENGTH=4 EVENTS=4000000
 
 # ours RATE SECONDS, and theirs: fail if an event was lost. The program's output is left in "out".
 ours() {
-	stagetrace record --force -o run.stg -- "$BIN/steady" "$@" >out 2>/dev/null &&
+	stagetrace record --force -o run.stg -- "$BIN/steady" "$@" >out 2>log &&
 		stagetrace report --format json run.stg 2>/dev/null | jq -e ".events == $(cut -d ' ' -f 1 out)" >/dev/null
 }
 
@@ -45,10 +45,11 @@ daemon_seconds() {
 	done | awk '{ sum += $1 } END { print sum / 1e9 }'
 }
 
+# our_cpu [OPTION...]
 our_cpu() {
 	local seconds
 
-	seconds=$(cpu_seconds stagetrace record --force -o run.stg -- "$BIN/steady" $RATE $LENGTH)
+	seconds=$(cpu_seconds stagetrace record --force -o run.stg "$@" -- "$BIN/steady" $RATE $LENGTH)
 	stagetrace report --format json run.stg | jq -e ".events == $EVENTS" >/dev/null
 	jq -n "$seconds * 1e9 / $EVENTS"
 }
@@ -73,6 +74,7 @@ if lttng_is_installed; then
 	lttng_start
 	REPEATS=$((REPEATS < 3 ? REPEATS : 3)) compare 'to disk for 10 s without loss' M/s '>=1.5x' \
 		'highest_rate ours' LTTng-UST 'highest_rate theirs'
+	compare 'total CPU for an event, --no-report' ns '<=0.5x' 'our_cpu --no-report' LTTng-UST their_cpu
 	compare 'total CPU for an event' ns '<=0.5x' our_cpu LTTng-UST their_cpu
 	(($(lttng_count) == EVENTS))
 	REPEATS=1 compare 'size on disk' B/event '<=0.25x' 'bytes_each run.stg' LTTng-UST 'bytes_each trace'
