@@ -63,7 +63,8 @@
 	X("ONNX Runtime", PYTHON_ONNX, "Session.run_with_ort_values", ROLE_INFER, "calls.plain") \
 	X("ONNX Runtime", PYTHON_ONNX, "Session.run_async", ROLE_START, "calls.start_onnx") \
 	X("PyTorch", "torch.nn.modules.module", "Module.__call__", ROLE_INFER, "pytorch.call") \
-	X("PyTorch", "torch.serialization", "load", ROLE_LOAD, "calls.load") \
+	X("PyTorch", "torch.fx._symbolic_trace", "Tracer.trace", ROLE_NONE, "pytorch.trace") \
+	X("PyTorch", "torch.serialization", "load", ROLE_LOAD, "pytorch.load") \
 	X("PyTorch", "torch.jit._serialization", "load", ROLE_LOAD, "calls.load") \
 	X("TensorRT", "tensorrt", "Runtime.deserialize_cuda_engine", ROLE_LOAD, "calls.load") \
 	X("TensorRT", "tensorrt", "ICudaEngine.create_execution_context", ROLE_NONE, "calls.derive") \

@@ -85,6 +85,7 @@ def torch():
             yield from packet.decode()
 
     torch.set_num_threads(1)
+    torch.fx.symbolic_trace(torch.nn.Sequential(torch.nn.ReLU()))
     detector, tracker, remote, softmax = Detector(), Tracker(), Remote(), torch.nn.Softmax(1)
     with av.open("a.avi") as a, av.open("b.avi") as b, av.open("out.mp4", "w") as out:
         stream = out.add_stream("mpeg4", 30)
@@ -162,6 +163,26 @@ def pool():
     with multiprocessing.get_context("fork").Pool(1) as workers:
         for picture in pictures("a.avi"):
             assert workers.apply(work, (picture,)) == (48, 64, 3)
+
+
+def tasks():
+    """Only the task tells whose frame a blank picture stands for."""
+    import asyncio
+
+    import numpy
+
+    out = writer()
+
+    async def camera(source, copies):
+        for _ in pictures(source):
+            await asyncio.sleep(0)
+            for _ in range(copies):
+                out.write(numpy.zeros((48, 64, 3), "uint8"))
+
+    async def main():
+        await asyncio.gather(camera("a.avi", 1), camera("b.avi", 2))
+
+    asyncio.run(main())
 
 
 def newest_only():

@@ -93,6 +93,12 @@ test_a_frame_is_followed_into_an_executor_and_a_pool() {
 		stream("a.avi#0").completed >= 11)'
 }
 
+test_a_task_keeps_its_frame_while_another_has_the_thread() {
+	use_python runtimes
+	scene tasks
+	expect_streams write 'a.avi#0=12' 'b.avi#0=24'
+}
+
 test_frames_that_a_full_queue_costs_are_dropped_there() {
 	use_python runtimes
 	scene newest_only

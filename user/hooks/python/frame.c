@@ -95,16 +95,26 @@ static void frame_open(struct frame *frame, struct list *list)
 		task_enter(frame);
 }
 
+/* One is kept to be used again whenever nothing else has it, which in most loops is every time. */
 static struct frame *frame_make(stagetrace_stage_t stage, PyObject *pipeline, struct frame_id id)
 {
-	struct frame *frame = (struct frame *)PyType_GenericAlloc(frame_type, 0);
+	static struct frame *spare;
+	struct frame *frame = spare;
 
-	if (frame) {
-		frame->stage = stage;
-		frame->pipeline = object_get(pipeline);
-		frame->id = id;
+	if (!frame || frame->base.ob_refcnt > 1 || frame->is_open || frame->outer) {
+		frame = (struct frame *)PyType_GenericAlloc(frame_type, 0);
+		if (!frame)
+			return NULL;
+		Py_DecRef((PyObject *)spare);
+		spare = frame;
 	}
-	return frame;
+	if (frame->pipeline != pipeline) {
+		Py_DecRef(frame->pipeline);
+		frame->pipeline = object_get(pipeline);
+	}
+	frame->stage = stage;
+	frame->id = id;
+	return (struct frame *)object_get(frame);
 }
 
 PyObject *frame_new(stagetrace_stage_t stage, PyObject *pipeline, struct frame_id id)

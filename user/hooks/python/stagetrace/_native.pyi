@@ -105,6 +105,7 @@ FRAME_SENT: int
 FRAME_ASKED: int
 FRAME_RECEIVED: int
 FRAME_DISCARDED: int
+FRAME_RESUMED: int
 
 class Call:
     def __new__(

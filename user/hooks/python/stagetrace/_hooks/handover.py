@@ -35,12 +35,17 @@ def receive(token: int, queue: int) -> None:
     frames.took(queue)
 
 
+def finish() -> None:
+    """This thread is done with its frame."""
+    _native.evidence(_native.FRAME_ASKED, 0)
+    frames.gave_up()
+
+
 def ask(queue: int, waits_for_frames: bool = False) -> None:
     """A thread is done with its frame when it comes back to that frame's queue, or waits at
     another that has frames. Polling for a command or for a result does not end its work."""
     if frames.thread.source == queue or (waits_for_frames and frames.thread.has_frame):
-        _native.evidence(_native.FRAME_ASKED, 0)
-        frames.gave_up()
+        finish()
 
 
 def blocks(args: list[Any], kwargs: dict[str, Any]) -> bool:

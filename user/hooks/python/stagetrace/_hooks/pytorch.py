@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 MOST_CALLERS = 8
 
+_call_rows: list[Row] = []
+
 
 def first_weight(module: Any) -> Any:
     for part in module.modules():
@@ -80,5 +82,25 @@ def call(row: Row) -> Observer:
         role = ROLE_INFER if is_on_cpu(module, args) else ROLE_SUBMIT
         return calls.leaving(Call(row.runtime, role, id(module)))
 
+    _call_rows[:] = [row]
     observe.outermost = True  # type: ignore[attr-defined]
     return observe
+
+
+def trace(row: Row) -> Observer:
+    """torch.fx replaces Module.__call__ for a while, and puts back the one without our hook."""
+
+    def after(graph: Any, error: type | None) -> Any:
+        for each in list(_call_rows):
+            each.install(sys.modules["torch.nn.modules.module"])
+        return graph
+
+    return lambda args, kwargs: after
+
+
+def load(row: Row) -> Observer:
+    """Every tensor that is unpickled comes through here too, from memory."""
+    observe = calls.load(row)
+    return lambda args, kwargs: (
+        observe(args, kwargs) if calls.path_of(imports.argument(args, kwargs, 0, "f")) else None
+    )

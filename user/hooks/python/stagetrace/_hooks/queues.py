@@ -8,7 +8,7 @@ from _weakref import ref
 from collections import deque
 from functools import partial
 
-from . import frames, handover, imports
+from . import frames, handover, imports, tasks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -124,9 +124,22 @@ def hook(queue: Any) -> None:
         imports.wrap(queue, "SimpleQueue.empty", handover.observe_empty)
 
 
+def hook_executor(thread: Any) -> None:
+    """A job may capture a frame, and its thread then waits at a queue that has had none."""
+
+    def after(result: Any, error: type | None) -> Any:
+        if frames.thread.has_frame:
+            handover.finish()
+        return result
+
+    imports.wrap(thread, "_WorkItem.run", lambda args, kwargs: after)
+
+
 def watch() -> None:
     """Only a program that can have frames pays for this."""
     global _watching
     if not _watching:
         _watching = True
         imports.when_imported("queue", hook)
+        imports.when_imported("concurrent.futures.thread", hook_executor)
+        imports.when_imported("asyncio.events", tasks.hook)
