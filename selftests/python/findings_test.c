@@ -88,4 +88,22 @@ TEST_F(scene, a_collection_that_fits_between_two_frames_is_not)
 	EXPECT_EQ(NULL, strstr(TEXT(SCENE), "collector"));
 }
 
+TEST_F(scene, a_collection_that_no_sample_falls_into_is_still_the_cause_of_its_stall)
+{
+	struct event pause = { .stage = use_process(&SCENE->rig, "gc", NAMES_COLLECTOR_PROCESS, 0),
+			       .thread = 1 };
+
+	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	scene_fact(SCENE, "cam", 0, FACT_LIVE, 25000);
+	LINK(SCENE, "cam", "view");
+	LOOP(SCENE, 1, 0, 2000, { "cam", 39, WAIT_DEVICE }, { "view", 1, COMPUTE });
+	scene_add(SCENE, 2010, pause);
+	pause.kind = EVENT_END;
+	scene_add(SCENE, 2480, pause);
+	LOOP(SCENE, 1, 2500, 5000, { "cam", 39, WAIT_DEVICE }, { "view", 1, COMPUTE });
+	ASSERT_EQ(1, scene_play(SCENE));
+	EXPECT_EQ(FINDING_STALL, SCENE->rig.summary.findings->kind);
+	EXPECT_STREQ("gc", SCENE->rig.summary.findings->place.module);
+}
+
 TEST_HARNESS_MAIN

@@ -6,6 +6,7 @@ import gc
 import logging.handlers
 import multiprocessing
 import queue
+import shutil
 import socket
 import sys
 import threading
@@ -44,6 +45,7 @@ def onnx():
     onnx_model.write("classify.onnx")
     detect = onnxruntime.InferenceSession("detect.onnx", options)
     classify = onnxruntime.InferenceSession("classify.onnx", options)
+    net = cv2.dnn.readNetFromONNX(shutil.copy("detect.onnx", "net.onnx"))
     out, done = writer(), threading.Semaphore(0)
     # Both are read before either is used, so only their memory tells which is which.
     for a, b in zip(pictures("a.avi"), pictures("b.avi")):
@@ -53,6 +55,8 @@ def onnx():
             blob = cv2.dnn.blobFromImage(cv2.resize(crop, SIZE))
             classify.run_async(None, {"x": blob}, lambda *_: done.release(), None)
             done.acquire()
+        net.setInput(blob)
+        net.forward()
         out.write(a)
     out.release()
 

@@ -42,12 +42,22 @@ test_opencv_and_onnx_runtime_are_found_and_two_cameras_in_one_loop_are_told_apar
 	use_python runtimes
 	scene onnx
 	expect_rows capture/OpenCV=24 program/PROCESS=24 infer/detect.onnx=12 'infer 2/classify.onnx=24' \
-		write/OpenCV=12
+		'infer 3/net.onnx=12' write/OpenCV=12
 	expect_streams infer 'a.avi#0=12'
 	expect_streams 'infer 2' 'b.avi#0=24'
 	expect_streams write 'a.avi#0=12'
 	expect_json report.json 'stage("load"; "detect.onnx").completed == 1 and stage("infer 2").timed == 24'
 	expect_path 'a.avi#0' write 5
+}
+
+test_the_manuals_example_has_all_its_stages() {
+	use_python runtimes
+	make_videos
+	PYTHONPATH=$HERE "$PYTHON" -c 'import onnx_model; onnx_model.write("model.onnx")'
+	record --probe draw=py:detect:draw -- "$ROOT/examples/detect.py" a.avi model.onnx out.avi
+	expect_json report.json '.pipeline_profiles[] | select(.pipeline_name == "detect") | {pipeline_profiles: [.]} |
+		all(stage("capture", "infer", "draw", "write"); stream("a.avi#0").completed == 12)'
+	expect_path 'a.avi#0' write 0
 }
 
 test_pyav_and_pytorch_are_found_and_only_whole_models_count() {
@@ -158,8 +168,11 @@ test_the_pipeline_is_named_after_the_script_or_the_module() {
 	done
 }
 
-# The hooks are the same in the sanitized build, and these add nothing that the recorder has not had.
-[[ -z ${SANITIZED:-} ]] || unset -f "$(compgen -A function test_pyav)" "$(compgen -A function test_the_output)" \
-	"$(compgen -A function test_a_frame_is_followed_into)"
+# The hooks are the same in the sanitized build, and these give the recorder nothing new.
+if [[ -n ${SANITIZED:-} ]]; then
+	for name in the_manuals pyav the_output a_frame_is_followed_into a_task long_coll the_pipeline; do
+		unset -f "$(compgen -A function "test_$name")"
+	done
+fi
 
 tap_main "$@"

@@ -80,7 +80,7 @@ static void pauses_say(struct finding *finding, const struct node *collector)
 void collector_explain(const struct graph *graph, struct summary *summary)
 {
 	for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
-		if (strcmp(node->name->process, NAMES_COLLECTOR_PROCESS) != 0)
+		if (!stage_is_collector(node->name))
 			continue;
 		for (struct finding *finding = summary->findings;
 		     finding < summary->findings + summary->finding_count; finding++)

@@ -150,16 +150,25 @@ static const struct lane *silence_lane(const struct stall_facts *facts,
 	return table_get(&facts->graph->nodes[silence->stage].stage->lanes, silence->stream);
 }
 
+/* A garbage collector interrupts a frame now and then, and the frame does not go on to it. */
+static bool node_passes_on(const struct node *node)
+{
+	for (size_t i = 0; i < node->next_count; i++)
+		if (!stage_is_collector(node->next[i]->name))
+			return true;
+	return false;
+}
+
 static bool is_stall(const struct stall_facts *facts, const struct silence *silence)
 {
 	const struct node *node = &facts->graph->nodes[silence->stage];
 	const struct lane *lane = silence_lane(facts, silence);
 
 	/* What is linked to nothing, as a camera's sound often is, owes no frames. */
-	if (!node->next_count && node->stage->facts.dead_end)
+	if ((!node->next_count && node->stage->facts.dead_end) || stage_is_collector(node->name))
 		return false;
 	/* A stream that has got no further than this yet has its output here. */
-	if (!lane || (node->next_count && (silence->has_period || silence->resumed) &&
+	if (!lane || (node_passes_on(node) && (silence->has_period || silence->resumed) &&
 		      !stops_at_mixer(node, silence)))
 		return false;
 	return (double)(silence->to - silence->from) >= stall_threshold(lane, silence);
@@ -198,7 +207,7 @@ static bool is_for_output(const struct graph *graph, const struct silence *silen
 {
 	const struct node *node = &graph->nodes[silence->stage];
 
-	return node->next_count && silence->has_period &&
+	return node_passes_on(node) && silence->has_period &&
 	       graph->nodes[trace->culprit].rank >= node->rank;
 }
 

@@ -10,6 +10,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/table.h"
 #include "model/stacks.h"
@@ -73,6 +74,11 @@ struct stage_name {
 	uint8_t domain; /* enum event_domain; DOMAIN_ALL if it has several */
 	uint8_t origin; /* in a merge, the board or the file that it comes from */
 };
+
+static inline bool stage_is_collector(const struct stage_name *stage)
+{
+	return !strcmp(stage->process, NAMES_COLLECTOR_PROCESS);
+}
 
 /* Frames go from one stage to the other. Only a source that knows its topology gives these. */
 struct stage_edge {

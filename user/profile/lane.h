@@ -83,6 +83,9 @@ static inline int lane_complete(struct profile *profile, struct lane *lane, bool
 		return 0;
 	if (unlikely(begin < lane->tally.first_begin))
 		lane->stage->first_begin = MIN(lane->stage->first_begin, begin);
+	if (unlikely(end - begin >= SHORTEST_STAY) &&
+	    stays_take_visit(&profile->stays, &profile->names->stages[event->stage], begin, event))
+		return -ENOMEM;
 	if (unlikely(lane->stage->flags & STAGE_NET_LATENCY) && event->kind == EVENT_END &&
 	    event->work > 0 && event->work < end - begin)
 		end = begin + event->work;

@@ -6,7 +6,6 @@
 
 #include "base/array.h"
 
-#define SHORTEST_STAY (150 * NS_PER_MS)
 /* The time between two waits of one stay, for a loop that checks something. */
 #define LONGEST_BREAK (50 * NS_PER_MS)
 /* A reason that has held for this long is what the thread is in now, whatever came before. */
@@ -151,6 +150,21 @@ int stays_take(struct stays *stays, const struct load *load, const struct event 
 	}
 	*stay = next;
 	return err;
+}
+
+/* Computing shows only where a sample falls into it, but a collection is known to do nothing else.
+ */
+int stays_take_visit(struct stays *stays, const struct stage_name *stage, int64_t begin,
+		     const struct event *end)
+{
+	struct stay stay = { .from = begin,
+			     .to = end->time,
+			     .thread = end->thread,
+			     .stage = end->stage,
+			     .reason = ACTIVITY_CPU,
+			     .reason_time = end->time - begin };
+
+	return stage_is_collector(stage) ? stays_keep(stays, &stay) : 0;
 }
 
 void stays_visit(const struct stays *stays, void (*visit)(void *context, const struct stay *stay),

@@ -4,8 +4,11 @@
 #ifndef PROFILE_STAY_H
 #define PROFILE_STAY_H
 
+#include "model/names.h"
 #include "profile/activity_log.h"
 #include "profile/worker.h"
+
+#define SHORTEST_STAY (150 * NS_PER_MS)
 
 struct stay {
 	int64_t from, to;
@@ -33,6 +36,10 @@ struct stays {
 
 /* Take an EVENT_WAIT or an EVENT_USAGE. Gives 0 or -ENOMEM. */
 int stays_take(struct stays *stays, const struct load *load, const struct event *event);
+
+/* The frame of @end has taken long since @begin, in a stage with this name. Gives 0 or -ENOMEM. */
+int stays_take_visit(struct stays *stays, const struct stage_name *stage, int64_t begin,
+		     const struct event *end);
 
 /* Visit them all, in no order. */
 void stays_visit(const struct stays *stays, void (*visit)(void *context, const struct stay *stay),
