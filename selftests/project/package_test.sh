@@ -165,6 +165,8 @@ test_apt_installs_the_packages_dkms_builds_the_module_and_a_purge_leaves_nothing
 		list >before
 		$(documented 'apt install .*build/deb' | head -n 1)
 
+		stagetrace run -- /usr/bin/python3 -c "import stagetrace"
+		/usr/bin/python3 -c "import stagetrace"
 		cc -o app cameras.c \$(pkg-config --cflags --libs stagetrace) -pthread
 		readelf -d app >app.dynamic
 		chmod 777 .
