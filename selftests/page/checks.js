@@ -260,8 +260,8 @@ module.exports = {
 
 	async 'a flame graph zooms and searches, and shows what only the slowest frames did'(page) {
 		await page.open('stacks', WIDE);
-		assert.ok(textOf('stacks').replace(/\s+/g, ' ').includes(
-			(await page.see('texts(".what-if :is(h2, th, td, p)")')).filter(text => text !== 'Output').join(' ') || 'a prediction'));
+		assert.equal((await page.see('texts(".what-if :is(h2, thead th + th, tbody th, td, p)")')).join(' '),
+			/^What if [^]*?(?=\n\n)/m.exec(textOf('stacks'))[0].replace(/\s+/g, ' '));
 		await page.click('one(".evidence a", "Flame graph")');
 		// 2,400, 800 and 168 ms.
 		assert.deepEqual(await callShares(page),

@@ -73,8 +73,7 @@ static void curves_reach_back(struct curves *curves, int64_t time)
 {
 	size_t count;
 
-	while ((curves->origin - time) / curves->width >=
-	       (int64_t)(curves->length - curves->used))
+	while ((curves->origin - time) / curves->width >= (int64_t)(curves->length - curves->used))
 		curves_widen(curves);
 	count = (curves->origin - time) / curves->width + 1;
 	for (struct curve *curve = curves->list; curve; curve = curve->next) {
