@@ -37,6 +37,7 @@ const FIREFOX_SETTINGS = {
 	'dom.push.connection.enabled': false,
 	'extensions.update.enabled': false,
 	'media.gmp-manager.updateEnabled': false,
+	'ui.click_hold_context_menus.delay': 600000,
 	// Each further process costs half a second.
 	'dom.ipc.processPrelaunch.enabled': false,
 	'fission.autostart': false,
@@ -147,9 +148,10 @@ class Chromium extends Browser {
 		}
 	}
 
-	async tap([x, y]) {
-		await this.callPage('Input.dispatchTouchEvent', { type: 'touchStart', touchPoints: [{ x, y }] });
-		await this.callPage('Input.dispatchTouchEvent', { type: 'touchEnd', touchPoints: [] });
+	// Both go at once, since on a busy machine a wait between them would make a long press.
+	tap([x, y]) {
+		return Promise.all([this.callPage('Input.dispatchTouchEvent', { type: 'touchStart', touchPoints: [{ x, y }] }),
+			this.callPage('Input.dispatchTouchEvent', { type: 'touchEnd', touchPoints: [] })]);
 	}
 
 	async press(keys) {

@@ -276,10 +276,14 @@ module.exports = {
 		assert.deepEqual(await page.see('[texts(".matches")[0], [...new Set(texts(".call.match"))]]'),
 			['Matches take 24% (800 ms)', ['read_file']]);
 
-		assert.match((await page.see('texts(".comparison p")'))[0],
-			/\(4 frames\) took 50.0 ms on average, and the usual frame 8.00 ms/);
-		assert.deepEqual(await page.see('texts(".comparison tbody :is(th, td)")'),
-			['collect_garbage (shop)', '+42.0 ms', '42.0 ms', '-']);
+		const [verdict, basis] = await page.see('texts(".comparison p")');
+
+		assert.match(verdict, /take 50.0 ms, and the usual frame 8.00 ms. They spend 42.0 ms more in collect_garbage/);
+		assert.match(basis, /^That is 4 frames/);
+		assert.deepEqual(await page.see('texts(".comparison tbody :is(th, td)")'), ['collect_garbage', '42.0 ms', '42.0 ms', '-']);
+		for (const line of [verdict, ...await page.see(`[...one('#flame tbody').rows].map(row =>
+			[2, 3, 0].map(index => row.cells[index].textContent).join(' '))`)])
+			assert.ok(textOf('stacks').replace(/\s+/g, ' ').includes(line), `the text lacks '${line}'`);
 
 		const [slow, usual] = await page.see('all(".comparison .flame").map(flame => box(flame.firstChild).width)');
 

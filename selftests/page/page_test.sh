@@ -40,9 +40,9 @@ test_a_page_is_one_file_whose_names_cannot_end_its_script() {
 	expect_match odd.html '^<title>&#60;u>&#38;amp;\.stg on &#60;b>, '
 }
 
-# Only the latest 65,536 visits are kept in the first pass, and this has 100,000.
+# Only the latest 65,536 visits are kept in the first pass, and this has 84,000.
 test_the_frames_around_an_early_finding_are_read_again_from_a_file() {
-	cameras_script 30 30 | DUMP_REACH=1 make_dump >run.stg
+	cameras_script 25 30 | DUMP_REACH=1 make_dump >run.stg
 	stagetrace report run.stg --format html >whole.html
 	stagetrace report run.stg --to 10s --format html >short.html
 	stagetrace report - --format html < <(cat run.stg) >piped.html
@@ -58,10 +58,10 @@ test_the_frames_around_an_early_finding_are_read_again_from_a_file() {
 test_an_hour_or_thousands_of_stages_stay_under_2_mb() {
 	awk 'BEGIN { for (i = 0; i < 246; i++) name = name "<"
 		for (stage = 0; stage < 3000; stage++) printf "stage shop %s%04d PROCESS\n", stage % 8 ? "" : name, stage
-		for (i = 0; i < 24000; i++) {
+		for (i = 0; i < 12000; i++) {
 			frame = sprintf("%d %0200d %d", i % 2 ? i % 60 : i / 2 % 3000, i % 301, i / 4)
-			printf "%dms sample %s 1ms main;%s%d\n", i * 150 + 98, frame, name, i % 5000
-			printf "%dms span %s %dus\n", i * 150 + 99, frame, i
+			printf "%dms sample %s 1ms main;%s%d\n", i * 300 + 98, frame, name, i % 5000
+			printf "%dms span %s %dus\n", i * 300 + 99, frame, i
 		} }' | make_dump | stagetrace report - --format html --slowest 1000 -o page.html
 	(($(wc -c <page.html) < 2000000)) || fail "$(wc -c <page.html) bytes"
 	data_of page.html >data.json

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "formats/report/page_parts.h"
+#include "formats/report/stack_text.h"
 
 #define STACK_BYTES (240 << 10)
 #define FINEST_SHARE 0.0002
@@ -87,14 +88,35 @@ static void put_nodes(struct flame *flame, const struct call_tree *tree)
 	free(values);
 }
 
-static void put_pair(struct flame *flame, const struct function_time *entry, double first,
-		     double second)
+/* A row of a table: its name, the function to search for, and three cells. */
+static void put_spot(struct page_buffer *out, const struct hot_spot *spot,
+		     const struct units_text *cells)
 {
-	page_enter(flame->out, NULL, '[');
-	page_integer(flame->out, NULL, function_index(flame, &entry->function));
-	page_integer(flame->out, NULL, llround(first));
-	page_integer(flame->out, NULL, llround(second));
-	page_leave(flame->out, ']');
+	page_enter(out, NULL, '[');
+	page_text(out, NULL, hot_spot_text(spot).text);
+	page_text(out, NULL, spot->function.name);
+	for (int i = 0; i < 3; i++)
+		page_text(out, NULL, cells[i].text);
+	page_leave(out, ']');
+}
+
+static void put_top(struct page_buffer *out, const struct call_tree *tree)
+{
+	double total = call_time_sum(tree->total);
+	struct hot_spots spots = { 0 };
+
+	out->bytes.failed |= !!hot_spots_find(&spots, tree);
+	page_enter(out, "top", '[');
+	for (size_t i = 0; i < MIN(spots.count, TOP_FUNCTIONS); i++) {
+		struct call_time self = spots.items[i].self;
+
+		put_spot(out, &spots.items[i],
+			 (struct units_text[]){ units_time(call_time_sum(self)),
+						stack_text_share(self.running, total),
+						stack_text_share(self.waiting, total) });
+	}
+	page_leave(out, ']');
+	free(spots.items);
 }
 
 static void put_group(struct flame *flame, const char *name, const struct frame_group *group)
@@ -106,42 +128,67 @@ static void put_group(struct flame *flame, const char *name, const struct frame_
 	page_leave(flame->out, '}');
 }
 
-/* A function's own time in a slow frame and in a usual one. */
-struct excess {
-	const struct function_time *entry;
-	double slow, usual;
-};
-
-static int by_excess(const void *left, const void *right)
+static int by_growth(const void *left, const void *right)
 {
-	const struct excess *a = left, *b = right;
+	const struct spot_growth *a = left, *b = right;
 
-	return COMPARE(b->slow - b->usual, a->slow - a->usual) ?: COMPARE(a->entry, b->entry);
+	return COMPARE(b->after - b->before, a->after - a->before) ?:
+		       strcmp(a->spot.function.name, b->spot.function.name);
+}
+
+static uint64_t spot_key(const struct hot_spot *spot)
+{
+	return hash_text(hash_text(1, hot_spot_text(spot).text), spot->function.file ?: "");
+}
+
+/* Gives a list as long as @slow, with the greatest growth first; or NULL when out of memory. */
+static struct spot_growth *growths_of(const struct hot_spots *slow, const struct hot_spots *usual)
+{
+	struct spot_growth *list = calloc(slow->count + 1, sizeof(*list));
+	struct table usual_spots = { 0 };
+	int err = !list;
+
+	for (size_t i = 0; i < usual->count && !err; i++)
+		err = table_put(&usual_spots, spot_key(&usual->items[i]), &usual->items[i]);
+	for (size_t i = 0; i < slow->count && !err; i++) {
+		const struct hot_spot *spot = &slow->items[i],
+				      *was = table_get(&usual_spots, spot_key(spot));
+
+		list[i] = (struct spot_growth){ *spot, was ? call_time_sum(was->self) : 0,
+						call_time_sum(spot->self) };
+	}
+	table_release(&usual_spots);
+	if (err) {
+		free(list);
+		return NULL;
+	}
+	qsort(list, slow->count, sizeof(*list), by_growth);
+	return list;
 }
 
 /* From the whole trees, in which nothing is left out. */
-static void put_excess(struct flame *flame, const struct call_tree *slow,
-		       const struct call_tree *usual)
+static void put_excess(struct page_buffer *out, const struct stack_summary *stacks)
 {
-	struct excess *list = calloc(slow->function_count + 1, sizeof(*list));
+	struct hot_spots slow = { 0 }, usual = { 0 };
+	int err = hot_spots_find(&slow, &stacks->slowest.tree) ?:
+			  hot_spots_find(&usual, &stacks->usual.tree);
+	struct spot_growth *list = err ? NULL : growths_of(&slow, &usual);
+	char sentence[STACK_SENTENCE_SIZE];
 
-	flame->out->bytes.failed |= !list;
-	if (!list)
-		return;
-	for (size_t i = 0; i < slow->function_count; i++) {
-		const struct function_time *entry = &slow->functions[i];
-		const struct function_time *other = call_tree_find(usual, &entry->function);
-
-		list[i] = (struct excess){ entry, call_time_sum(entry->self),
-					   other ? call_time_sum(other->self) : 0 };
-	}
-	qsort(list, slow->function_count, sizeof(*list), by_excess);
-	page_enter(flame->out, "excess", '[');
+	out->bytes.failed |= !list;
+	page_text(out, "verdict", stack_text_of_slowest(sentence, stacks));
+	page_enter(out, "excess", '[');
 	for (size_t i = 0;
-	     i < MIN(slow->function_count, TOP_FUNCTIONS) && list[i].slow > list[i].usual; i++)
-		put_pair(flame, list[i].entry, list[i].slow, list[i].usual);
-	page_leave(flame->out, ']');
+	     list && i < MIN(slow.count, TOP_FUNCTIONS) && list[i].after >= list[i].before + 1; i++)
+		put_spot(out, &list[i].spot,
+			 (struct units_text[]){ units_time(list[i].after - list[i].before),
+						units_time(list[i].after),
+						list[i].before ? units_time(list[i].before) :
+								 (struct units_text){ "-" } });
+	page_leave(out, ']');
 	free(list);
+	free(slow.items);
+	free(usual.items);
 }
 
 static void put_functions(struct flame *flame)
@@ -173,19 +220,19 @@ static bool put_flame(struct page *page, double least_share, int64_t stage, cons
 	page_text(out, "label", label);
 	page_integer(out, "of_spans", stage == OF_SPANS);
 	page_integer(out, "samples", (int64_t)stacks->samples);
-	page_integer(out, "not_unwound", llround(all->not_unwound));
+	page_text(out, "not_unwound",
+		  all->not_unwound > 0 ?
+			  stack_text_share(all->not_unwound, call_time_sum(all->total)).text :
+			  NULL);
 	page_enter(out, "all", '{');
 	put_nodes(&flame, all);
 	page_leave(out, '}');
-	page_enter(out, "top", '[');
-	for (size_t i = 0; i < MIN(all->function_count, TOP_FUNCTIONS); i++)
-		put_pair(&flame, &all->functions[i], all->functions[i].self.running,
-			 all->functions[i].self.waiting);
-	page_leave(out, ']');
+	if (stage != OF_SPANS)
+		put_top(out, all);
 	if (stacks->slowest.frames && stacks->usual.frames) {
 		put_group(&flame, "slowest", &stacks->slowest);
 		put_group(&flame, "usual", &stacks->usual);
-		put_excess(&flame, &stacks->slowest.tree, &stacks->usual.tree);
+		put_excess(out, stacks);
 	}
 	put_functions(&flame);
 	page_leave(out, '}');

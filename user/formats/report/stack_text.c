@@ -21,6 +21,14 @@ struct sampled_row {
 	const struct process_summary *process;
 };
 
+struct units_text stack_text_share(double time, double total)
+{
+	struct units_text share;
+
+	snprintf(share.text, sizeof(share.text), "%.1f%%", 100 * time / total);
+	return share;
+}
+
 static void spots_print(FILE *out, const struct call_tree *tree, bool all)
 {
 	double total = call_time_sum(tree->total);
@@ -33,28 +41,37 @@ static void spots_print(FILE *out, const struct call_tree *tree, bool all)
 		if (!all && i &&
 		    (i == MOST_SPOTS || call_time_sum(spot->self) < LEAST_SHARE * total))
 			break;
-		fprintf(out, "%*s%6.1f%%  %6.1f%%  ", INDENT, "", 100 * spot->self.running / total,
-			100 * spot->self.waiting / total);
+		fprintf(out, "%*s%7s  %7s  ", INDENT, "",
+			stack_text_share(spot->self.running, total).text,
+			stack_text_share(spot->self.waiting, total).text);
 		text_print_fitted(out, hot_spot_text(spot).text, SPOT_COLUMNS);
 		fputc('\n', out);
 	}
 	free(spots.items);
 }
 
-static void slowest_print(FILE *out, const struct stack_summary *stacks)
+const char *stack_text_of_slowest(char text[STACK_SENTENCE_SIZE],
+				  const struct stack_summary *stacks)
 {
 	struct spot_growth growth;
-	char text[512];
 
 	if (hot_spots_of_slowest(&growth, stacks) || !growth.spot.function.name)
-		return;
+		return NULL;
 	snprintf(
-		text, sizeof(text),
+		text, STACK_SENTENCE_SIZE,
 		"Its slowest 1%% of frames take %s, and the usual frame %s. They spend %s more in %s.",
 		units_time(stacks->slowest.latency).text, units_time(stacks->usual.latency).text,
 		units_time(growth.after - growth.before).text, hot_spot_text(&growth.spot).text);
-	fprintf(out, "%*s", INDENT, "");
-	text_print_wrapped(out, text, INDENT, INDENT, REPORT_COLUMNS);
+	return text;
+}
+
+static void slowest_print(FILE *out, const struct stack_summary *stacks)
+{
+	char text[STACK_SENTENCE_SIZE];
+
+	if (stack_text_of_slowest(text, stacks))
+		text_print_wrapped(out, text, fprintf(out, "%*s", INDENT, ""), INDENT,
+				   REPORT_COLUMNS);
 }
 
 static void heading_print(FILE *out, const char *label, const struct call_tree *tree)
@@ -65,8 +82,8 @@ static void heading_print(FILE *out, const char *label, const struct call_tree *
 	text_print_fitted(out, label, REPORT_COLUMNS / 2);
 	fprintf(out, ": %s sampled", units_time(total).text);
 	if (tree->not_unwound > 0)
-		fprintf(out, ", of which %.1f%% was not fully unwound",
-			100 * tree->not_unwound / total);
+		fprintf(out, ", of which %s was not fully unwound",
+			stack_text_share(tree->not_unwound, total).text);
 	fputc('\n', out);
 }
 

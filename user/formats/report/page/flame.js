@@ -9,7 +9,7 @@ const CALL_HEIGHT = 20;
 const NARROWEST_CALL = 1.5;
 
 // "name (file:line)", from an entry of a flame's names.
-export const functionLabel = ([name, file, line]) => file ? `${name} (${file}${line ? `:${line}` : ''})` : name;
+const functionLabel = ([name, file, line]) => file ? `${name} (${file}${line ? `:${line}` : ''})` : name;
 
 // The root of one of page_stacks.c's trees. A call's @start is its place in the whole, in ns.
 export function readTree(tree, names, rootName) {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // Inside a stage: its flame graph, its top functions, and what its slowest frames did that others did not.
 import { data, stageById, stagesOfModule } from './data.js';
-import { button, fill, html, menu, noRoomFor, note, redraw, table, tableRow } from './dom.js';
-import { Flame, functionLabel, readTree } from './flame.js';
-import { counted, formatShare, formatTime } from './format.js';
+import { button, disclosure, fill, html, menu, noRoomFor, note, redraw, table, tableRow } from './dom.js';
+import { Flame, readTree } from './flame.js';
+import { counted, formatTime } from './format.js';
 
 const totalOf = tree => tree.total_running + tree.total_waiting;
 const flames = data.flames.map(flame => ({ ...flame, name: flame.label ?? stageById.get(flame.stage).name }))
@@ -24,16 +24,21 @@ function flameOf(finding) {
 	return ids.map(id => flames.find(flame => flame.stage === id)).find(Boolean);
 }
 
-const functionButton = entry => button(functionLabel(entry), () => {
-	searchBox.value = functionLabel(entry);
-	applySearch();
-}, { class: 'link', title: 'Mark it in the graphs' });
+// Each of @rows is a name as the text has it, the function that it marks in the graphs, and cells.
+const drawSpots = (headings, rows) => table(['Function', ...headings], rows.map(([name, pattern, ...cells]) =>
+	tableRow(button(name, () => {
+		searchBox.value = pattern;
+		applySearch();
+	}, { class: 'link', title: 'Mark it in the graphs' }), cells)));
 
-function drawTop(flame) {
-	const share = ns => ns ? formatShare(ns / totalOf(flame.all)) : '-';
+// The few samples of the slowest frames differ from the rest by chance, so only the verdict names a cause.
+function describeSlowest(flame) {
+	const { slowest, usual } = flame, samples = Math.round(flame.samples * slowest.frames * totalOf(slowest) / totalOf(flame.all));
+	const verdict = flame.verdict ?? `Its slowest 1% of frames take ${formatTime(slowest.latency)}, and the usual frame ` +
+		`${formatTime(usual.latency)}. No function explains the difference beyond the noise of sampling.`;
 
-	return table(['Function', 'Own time', 'Running', 'Waiting'], flame.top.map(([index, running, waiting]) =>
-		tableRow(functionButton(flame.names[index]), [formatTime(running + waiting), share(running), share(waiting)])));
+	return [html('p', {}, verdict), note(`That is ${counted(Math.round(slowest.frames), 'frame')}, with about `,
+		counted(samples, 'sample'), flame.verdict ? '.' : '. For more, record for longer or raise --stack-rate.')];
 }
 
 // Give each call of a slow frame the time of the same call, from the same callers, in a usual one.
@@ -45,8 +50,8 @@ function compareCalls(slow, usual) {
 
 function drawComparison(flame) {
 	const { slowest, usual } = flame;
-	const slowRoot = readTree(slowest, flame.names, 'a slow frame');
-	const usualRoot = readTree(usual, flame.names, 'a usual frame');
+	const slowRoot = readTree(slowest, flame.names, 'Sampled in a slow frame');
+	const usualRoot = readTree(usual, flame.names, 'Sampled in a usual frame');
 
 	compareCalls(slowRoot, usualRoot);
 
@@ -59,19 +64,14 @@ function drawComparison(flame) {
 	];
 
 	shownFlames.push(...pair);
-	return html('div', { class: 'comparison' }, html('h3', {}, 'What the slowest 1% of frames did'),
-		html('p', {}, `The slowest 1% (${counted(Math.round(slowest.frames), 'frame')}) took `,
-			html('strong', {}, formatTime(slowest.latency)), ' on average, and the usual frame ',
-			html('strong', {}, formatTime(usual.latency)), '. ',
-			!slowRoot.total ? 'No sample fell in a slow frame: record for longer, or raise --stack-rate.' :
-				flame.excess.length ? 'These functions took longer in a slow frame:' : 'No function took longer in them.'),
-		flame.excess.length > 0 && table(['Function', 'Extra', 'Slow frame', 'Usual frame'],
-			flame.excess.map(([index, slow, normal]) => tableRow(functionButton(flame.names[index]),
-				[`+${formatTime(slow - normal)}`, formatTime(slow), normal ? formatTime(normal) : '-']))),
-		slowRoot.total > 0 && [html('h4', {}, 'A slow frame'), pair[0].element,
-			html('h4', {}, 'A usual frame, to the same scale'), pair[1].element,
-			note('Each is the mean of its frames. The usual frames are the middle half. The redder a call, the more of its ',
-				'time a usual frame does not spend.')]);
+
+	const drawSamples = () => [flame.excess.length > 0 && drawSpots(['Extra', 'Slow frame', 'Usual frame'], flame.excess),
+		html('h4', {}, 'A slow frame'), pair[0].element, html('h4', {}, 'A usual frame, to the same scale'), pair[1].element,
+		note('Each is the mean of its frames. The usual frames are the middle half. ',
+			'The redder a call, the more of its time a usual frame does not spend.')];
+
+	return html('div', { class: 'comparison' }, html('h3', {}, 'What the slowest 1% of frames did'), describeSlowest(flame),
+		slowRoot.total > 0 && (flame.verdict ? drawSamples() : disclosure('Compare their samples all the same', drawSamples)));
 }
 
 function showFlame(flame) {
@@ -83,10 +83,10 @@ function showFlame(flame) {
 		note('A call\u2019s width is its time, and what it calls lies under it. Press one to zoom. ',
 			!flame.of_spans && ['Orange is mostly on the CPU, and blue mostly waiting. ',
 				flame.samples > 0 && `From ${counted(flame.samples, 'sample')}. `],
-			flame.not_unwound > 0 &&
-				`${formatShare(flame.not_unwound / totalOf(flame.all))} of the time could not be unwound all the way. `,
+			flame.not_unwound && `${flame.not_unwound} of the time was not fully unwound. `,
 			data.least_call >= 0.001 && `Calls of under ${+(100 * data.least_call).toFixed(2)}% are left out, to save room.`),
-		!flame.of_spans && [html('h3', {}, 'The functions with the most time of their own'), drawTop(flame)],
+		!flame.of_spans && [html('h3', {}, 'The functions with the most time of their own'),
+			drawSpots(['Own time', 'Running', 'Waiting'], flame.top)],
 		flame.slowest && drawComparison(flame)));
 	if (searchBox.value)
 		applySearch();
