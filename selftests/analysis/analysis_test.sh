@@ -23,7 +23,7 @@ noisy_dump() {
 		srand(seed)
 		print "stage shop decode PROCESS\nstage shop detect INPUT_QUEUE"
 		print "stage shop detect PROCESS\nstage shop tiny PROCESS"
-		split(4000 " " 100 + seed % 3 * 2000 " " 10000 * factor " " 5 + seed % 2 * 10, usual)
+		split(4000 " " 100 + seed % 3 * 200 " " 10000 * factor " " 5 + seed % 2 * 10, usual)
 		for (i = 0; i < 400; i++) {
 			if (i % 20 == 0)
 				drift = 0.95 + 0.1 * rand()
@@ -141,7 +141,7 @@ test_the_gate_passes_noise_and_fails_a_stage_a_fifth_slower() {
 		expect_status 0 stagetrace diff slower.stg before.stg --fail-above 10%
 		expect_status 0 stagetrace diff before.stg slower.stg --fail-above 30
 		expect_status 1 stagetrace diff before.stg slower.stg --fail-above 10
-		expect_equal "$(grep '^!' out | cut -d' ' -f2)" detect
+		expect_equal "$(sed '/^Paths/q' out | grep '^!' | cut -d' ' -f2)" detect
 	done
 }
 
@@ -191,22 +191,98 @@ test_check_names_each_source_that_left_no_data() {
 	expect_match out '^ok +--sample cpu'
 }
 
-# small_stage_dump POST_US TINY_US: beside a stage of 30 ms.
-small_stage_dump() {
-	awk -v post="$1" -v tiny="$2" 'BEGIN {
-		print "stage p infer PROCESS\nstage p post PROCESS\nstage p tiny PROCESS"
-		for (i = 1; i <= 100; i++)
-			printf "%dms span 0 s %d 30ms\n%dms span 1 s %d %dus\n%dms span 2 s %d %dus\n",
-				40 * i, i, 40 * i + 2, i, post, 40 * i + 3, i, tiny
+# row_dump SEED [AWK]: 600 frames, 25 a second, through infer, post, a queue and tiny. The AWK may
+# change took[] in us, or the time "at" of frame k, and print more. Each varies by "noise".
+row_dump() {
+	awk -v seed="$1" 'BEGIN {
+		srand(seed)
+		print "stage p infer PROCESS\nstage p post PROCESS\nstage p tiny INPUT_QUEUE\nstage p tiny PROCESS"
+		print "edge 0 1\nedge 1 2\nedge 2 3"
+		for (k = 1; k <= 600; k++) {
+			split("30000 300 100 20", took)
+			split("0.02 0.01 0.5 0.5", noise)
+			at = 40000 * k
+			'"${2:-}"'
+			for (i = 1; i <= 4; i++) {
+				at += took[i] = int(took[i] * (1 + noise[i] * (rand() - 0.5)))
+				print at "us span", i - 1, "s", k, took[i] "us 0", i < 3 ? 1 : 2 | "sort -n >events"
+			}
+		}
+		close("sort -n >events")
+		system("cat events")
 	}' | make_dump
 }
 
-test_the_gate_fails_a_small_stage_and_only_names_one_of_microseconds() {
-	small_stage_dump 1000 20 >before.stg
-	expect_status 1 stagetrace diff before.stg <(small_stage_dump 1200 20) --fail-above 10
-	expect_match out 'post takes longer'
-	expect_status 0 stagetrace diff before.stg <(small_stage_dump 1000 60) --fail-above 10
-	expect_match out 'too little time to count: tiny'
+# expect_worse STATUS AWK: of row_dump with that, against one without.
+expect_worse() {
+	[[ -e before.stg ]] || row_dump 1 >before.stg
+	row_dump 2 "$2" >after.stg
+	stagetrace diff before.stg after.stg --format json >diff.json
+	expect_status "$1" stagetrace diff before.stg after.stg --fail-above 10
+}
+
+test_the_gate_fails_a_steady_small_stage_and_only_names_one_that_is_lost_in_the_noise() {
+	expect_worse 1 'took[2] = 360'
+	expect_json diff.json '[.stages[] | select(.worse != []) | [.module_name, .worse]] == [["post", ["latency"]]]'
+	expect_worse 0 'took[4] = 35'
+	expect_match out 'no more than a rerun may differ: tiny'
+}
+
+test_the_gate_fails_a_path_that_got_slower_in_a_queue() {
+	expect_worse 1 'took[3] = 6000'
+	expect_match out '^  The path s: infer -> tiny takes longer \([56].[0-9]+ ms more in tiny/INPUT_QUEUE\)'
+	expect_json diff.json 'all(.stages[]; .worse == []) and (.paths[0] | .worse == ["latency"] and .stream_name == "s"
+		and .to.module_name == "tiny" and .grew_at.process_name == "INPUT_QUEUE")'
+}
+
+test_the_gate_fails_a_worse_p99_and_passes_one_hiccup() {
+	expect_worse 1 'if (k % 40 == 0) took[2] = 1000'
+	expect_json diff.json '[.stages[] | select(.worse != []) | [.module_name, .worse]] == [["post", ["tail"]]]'
+	expect_match out 'post takes longer over its slowest frames'
+	expect_worse 0 'if (k > 300 && k <= 315) took[2] = 1000'
+}
+
+test_the_gate_passes_frames_that_only_waited_for_a_busy_cpu() {
+	local slow='if (k % 4) took[2] += 1000 * rand()'
+
+	expect_worse 1 "$slow"
+	expect_worse 0 "$slow"'; if (k % 10 == 0) print at "us usage 1 400ms 5ms" | "sort -n >events"'
+}
+
+test_the_gate_fails_a_new_or_a_longer_stall() {
+	expect_worse 1 'if (k == 300) took[1] = 1030000; if (k > 300) at += 1000000'
+	expect_match out '^! New\. Stall: infer'
+	expect_json diff.json '[.findings[] | [.change, .kind, .worse]] == [["new", "stall", true]]'
+	expect_status 0 stagetrace diff after.stg before.stg --fail-above 10
+	expect_match out '^  Gone\. Stall: infer'
+	mv after.stg before.stg
+	expect_worse 0 'if (k == 200) took[1] = 1130000; if (k > 200) at += 1100000'
+	expect_worse 1 'if (k == 300) took[1] = 3030000; if (k > 300) at += 3000000'
+	expect_match out '^! Longer\. Stall: infer'
+}
+
+test_the_gate_passes_a_bottleneck_that_takes_the_place_of_a_worse_one() {
+	row_dump 1 'took[2] = 20000; noise[1] = 0; at = 50200 * k' >before.stg
+	expect_worse 0 'took[1] = 10000; took[2] = 20000; noise[1] = 0; at = 30200 * k'
+	expect_json diff.json '[.findings[] | [.change, .module_name, .worse]] == [["new", "post", false], ["gone", "infer", false]]'
+}
+
+# two_streams_dump OFFSET_MS: each frame takes 10 ms of one worker, and b's come so long after a's.
+two_streams_dump() {
+	awk -v offset="$1" 'BEGIN {
+		print "stage p net INPUT_QUEUE\nstage p net PROCESS"
+		for (k = 1; k <= 200; k++) {
+			wait = offset < 10 ? 11 - offset : 1
+			printf "%dms span 0 a %d 1ms\n%dms span 1 a %d 10ms\n", 40 * k + 1, k, 40 * k + 11, k
+			printf "%dms span 0 b %d %dms\n", 40 * k + offset + wait, k, wait
+			printf "%dms span 1 b %d 10ms\n", 40 * k + offset + wait + 10, k
+		}
+	}' | make_dump
+}
+
+test_the_gate_passes_streams_that_happen_to_meet_at_a_shared_stage() {
+	expect_status 0 stagetrace diff <(two_streams_dump 20) <(two_streams_dump 1) --fail-above 10
+	expect_match out 'change +\+81.8%'
 }
 
 test_a_diff_of_nothing_gives_no_verdict() {

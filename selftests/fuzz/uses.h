@@ -11,6 +11,7 @@
 #include "formats/report/steps_report.h"
 #include "fuzz/target.h"
 #include "reader/audit.h"
+#include "reader/diff_side.h"
 #include "reader/iterations.h"
 #include "reader/query.h"
 #include "reader/selection.h"
@@ -187,32 +188,14 @@ static inline void use_profile(struct stagetrace_trace *trace)
 	stagetrace_profile_free(profile);
 }
 
-struct side {
-	struct query *query;
-	struct series series;
-	struct summary summary;
-};
-
-static inline bool side_read(struct side *side, struct stagetrace_trace *trace)
-{
-	struct query_extras extras = { .observer = { .see = series_see,
-						     .context = &side->series } };
-
-	if (!succeeded(query_open(&side->query, trace), &trace->error))
-		return false;
-	side->series.window = side->query->window;
-	side->series.start = query_extent(side->query).from;
-	return succeeded(query_summarize(side->query, &extras, &side->summary), &trace->error);
-}
-
 /* The whole trace against a selection from it. */
 static inline void use_diff(struct stagetrace_trace *trace, unsigned int selection)
 {
-	struct side sides[2] = { 0 };
-	bool whole = side_read(&sides[0], trace);
+	struct diff_side sides[2] = { 0 };
+	bool whole = succeeded(diff_side_read(&sides[0], trace), &trace->error);
 
 	use_select(trace, selection);
-	if (whole && side_read(&sides[1], trace)) {
+	if (whole && succeeded(diff_side_read(&sides[1], trace), &trace->error)) {
 		struct changes changes;
 		char *text;
 		size_t size;
@@ -225,13 +208,10 @@ static inline void use_diff(struct stagetrace_trace *trace, unsigned int selecti
 		require(!fclose(out));
 		(selection & 16 ? require_json : require_harmless)(text, size);
 		free(text);
-		free(changes.list);
+		changes_release(&changes);
 	}
-	for (struct side *side = sides; side < sides + 2; side++) {
-		summary_release(&side->summary);
-		series_release(&side->series);
-		query_close(side->query);
-	}
+	diff_side_release(&sides[0]);
+	diff_side_release(&sides[1]);
 }
 
 static inline void use_trace(struct stagetrace_trace *trace, struct use use)

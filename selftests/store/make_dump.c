@@ -19,6 +19,7 @@
  *   TIME sample STAGE STREAM KEY LENGTH MAIN;CALLED;... [waiting]
  *   TIME gauge STAGE VALUE
  *   TIME fact STAGE FACT VALUE                  the fact by its number
+ *   TIME usage THREAD PERIOD CPU_WAIT
  *   TIME close STREAM [stopped]
  *   TIME gap UNTIL COUNT
  *   TIME tick                                   ends a block, if the last was a second ago
@@ -87,6 +88,12 @@ static struct event parse_event(char **words, int64_t time)
 					     "halt",	  "open",     "packets" };
 	struct event event = { .time = time };
 
+	if (!strcmp(words[1], "usage"))
+		return (struct event){ .time = time,
+				       .cpu_wait = length(words[4]),
+				       .thread = strtoul(words[2], NULL, 10),
+				       .period_ms = length(words[3]) / NS_PER_MS,
+				       .kind = EVENT_USAGE };
 	if (!strcmp(words[1], "fact"))
 		return (struct event){ .time = time,
 				       .fact = strtoll(words[3], NULL, 10),

@@ -1,9 +1,4 @@
 // SPDX-License-Identifier: MIT
-/*
- * Neighbouring frames are slow together, so the scatter of single frames understates the noise.
- * Each run is cut into batches instead, and the noise is the scatter of those. Medians keep one
- * stall, which spoils one batch, from deciding anything.
- */
 #include "analysis/diff.h"
 
 #include <errno.h>
@@ -11,176 +6,84 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BATCHES 15
-#define MIN_BATCHES 3
-/* A change counts when it is this many standard errors. */
-#define CERTAINTY 3.0
-/* For normal noise, the standard deviation for each unit of median absolute deviation. */
-#define MAD_SCALE 1.4826
-/* And how much more a median scatters than a mean. */
-#define MEDIAN_SCALE 1.2533
-/* A rise in drops must be this part of all frames. */
-#define LEAST_SHARE 0.01
-/*
- * A stage shorter than this differs from run to run by far more than it scatters within one. Its
- * rise in latency must be LEAST_SHARE of its pipeline's total.
- */
-#define STEADY_LATENCY (750.0 * NS_PER_US)
+#include "analysis/diff_statistics.h"
+#include "analysis/finding.h"
+#include "profile/pulse.h"
 
-struct estimate {
-	double value, error; /* NAN with too few frames */
-};
+/* With fewer, a stage that has none any more may just have been rare. */
+#define FEWEST_FRAMES 3
 
-/* A stage on one side. */
+/* A stage or a path on one side. */
 struct entry {
-	const struct pipeline_summary *pipeline;
+	const struct pipeline_summary *pipeline; /* these three are NULL for a path */
 	const char *module;
 	const struct process_summary *process;
-	double least; /* ns: the smallest rise in latency that matters */
-	bool matched;
+	const struct path_summary *path;
+	uint32_t stage;
+	const struct figures *figures;
+	struct measures measures;
+	struct entry *other; /* the same on the other side, or NULL */
 };
 
 struct entries {
-	struct entry *list;
-	size_t count;
+	struct entry *list; /* the stages, by pipeline, and then the paths */
+	size_t count, stage_count;
 	const struct series *series;
-	struct table index;
+	struct table index; /* by a hash of their names */
+	struct table stages; /* by id */
+	struct table sinks; /* by id, the quickest path that ends there */
 };
 
-static int by_value(const void *left, const void *right)
-{
-	double a = *(const double *)left, b = *(const double *)right;
+struct comparison {
+	struct entries old, new;
+	bool by_pipeline;
+	double share, certainty;
+};
 
-	return (a > b) - (a < b);
+static bool entry_is_queue(const struct entry *entry)
+{
+	return entry->process && !strcmp(entry->process->name, NAMES_QUEUE_PROCESS);
 }
 
-static double median(double *values, size_t count)
+static bool entry_has(const struct entry *entry, uint32_t flags)
 {
-	qsort(values, count, sizeof(*values), by_value);
-	return (values[(count - 1) / 2] + values[count / 2]) / 2;
+	return entry->process && entry->process->flags & flags;
 }
 
-static struct estimate estimate_of(double *values, size_t count)
+/* Whether its time is a part of its pipeline's work. */
+static bool entry_works(const struct entry *entry)
 {
-	double middle;
-
-	if (count < MIN_BATCHES)
-		return (struct estimate){ NAN, NAN };
-	middle = median(values, count);
-	for (size_t i = 0; i < count; i++)
-		values[i] = fabs(values[i] - middle);
-	return (struct estimate){ middle, MEDIAN_SCALE * MAD_SCALE * median(values, count) /
-						  sqrt((double)count) };
+	return entry->module && !entry_is_queue(entry) &&
+	       !entry_has(entry, STAGE_LOAD | STAGE_NESTED);
 }
 
-/* Of the mean latency, or of the rate. */
-static struct estimate batch_estimate(const struct stage_series *stage, bool rate)
+static uint64_t stage_hash(uint64_t hash, const char *pipeline, const char *module,
+			   const char *process)
 {
-	uint64_t total = 0, frames = 0;
-	double values[SERIES_BUCKETS], sum = 0;
-	const struct bucket *previous = NULL;
-	size_t count = 0;
-
-	for (size_t i = 0; stage && i < SERIES_BUCKETS; i++)
-		total += rate ? stage->buckets[i].completed : stage->buckets[i].timed;
-	for (size_t i = 0; total && i < SERIES_BUCKETS; i++) {
-		const struct bucket *bucket = &stage->buckets[i];
-
-		frames += rate ? bucket->completed : bucket->timed;
-		sum += bucket->sum;
-		if (frames * BATCHES < total && (previous || !rate || !frames))
-			continue;
-		if (!rate)
-			values[count++] = sum / (double)frames;
-		else if (previous)
-			values[count++] = (double)frames / (double)(bucket->last - previous->last);
-		previous = bucket;
-		frames = 0;
-		sum = 0;
-	}
-	return estimate_of(values, count);
+	return hash_text(hash_text(hash_text(hash + !module, pipeline), module ?: ""),
+			 process ?: "");
 }
 
-/* The median latency. Its error comes from how far its rank may be off by chance. */
-static struct estimate median_estimate(const struct stage_series *stage)
+static uint64_t label_hash(uint64_t hash, const struct stage_label *label, bool by_pipeline)
 {
-	uint64_t total = 0, spread;
-	double low, high;
-
-	for (uint32_t i = 0; stage && i < stage->latencies.length; i++)
-		total += stage->latencies.counts[i];
-	spread = (uint64_t)ceil(CERTAINTY * sqrt((double)total) / 2);
-	if (total / 2 <= spread)
-		return (struct estimate){ NAN, NAN };
-	low = (double)histogram_value(&stage->latencies, total / 2 - spread);
-	high = (double)histogram_value(&stage->latencies, total / 2 + spread);
-	return (struct estimate){ (double)histogram_value(&stage->latencies, (total + 1) / 2),
-				  (high - low) / (2 * CERTAINTY) };
-}
-
-static bool rises(struct estimate from, struct estimate to, double least)
-{
-	return to.value - from.value > MAX(least, CERTAINTY * hypot(from.error, to.error));
-}
-
-static bool drops_rise(const struct figures *before, const struct figures *after, double share)
-{
-	double n = (double)before->counter, m = (double)after->counter;
-	double from = (double)before->dropped / n, to = (double)after->dropped / m;
-	double pooled = (double)(before->dropped + after->dropped) / (n + m);
-
-	if (before->hides_drops || after->hides_drops)
-		return false;
-	return rises((struct estimate){ from, sqrt(pooled * (1 - pooled) / n) },
-		     (struct estimate){ to, sqrt(pooled * (1 - pooled) / m) },
-		     MAX(from * share, LEAST_SHARE));
-}
-
-static bool is_queue(const struct process_summary *process)
-{
-	return !strcmp(process->name, NAMES_QUEUE_PROCESS);
-}
-
-/* A queue's wait is the effect of some other stage, and swings far more than its cause. */
-static void judge(struct change *change, const struct entry *entry, const struct stage_series *old,
-		  const struct stage_series *new, double share)
-{
-	struct estimate from = batch_estimate(old, false), to = batch_estimate(new, false);
-	struct estimate middle = median_estimate(old), later = median_estimate(new);
-	struct estimate rate = batch_estimate(old, true);
-
-	change->judged = !isnan(from.value) && !isnan(to.value);
-	if (change->judged && !is_queue(entry->process)) {
-		bool mean_rises = rises(from, to, from.value * share);
-		bool median_rises = rises(middle, later, middle.value * share);
-		double mean = mean_rises ? to.value - from.value : 0;
-		double typical = median_rises ? later.value - middle.value : 0;
-
-		if (MAX(mean, typical) > entry->least ||
-		    (mean_rises && median_rises && middle.value >= STEADY_LATENCY))
-			change->faults |= CHANGE_LATENCY;
-		else
-			change->slight = mean_rises || median_rises;
-	}
-	/* The rate of a span in another producer's trace is not a throughput. */
-	if (!(entry->process->flags & STAGE_NESTED) &&
-	    change->after->fps < change->before->fps * (1 - share) &&
-	    rises(batch_estimate(new, true), rate, rate.value * share))
-		change->faults |= CHANGE_RATE;
-	if (drops_rise(change->before, change->after, share))
-		change->faults |= CHANGE_DROPS;
+	return stage_hash(hash, by_pipeline ? label->pipeline ?: "" : "", label->module,
+			  label->process);
 }
 
 static uint64_t entry_hash(const struct entry *entry, bool by_pipeline)
 {
-	uint64_t hash = hash_text(1 + !entry->module, by_pipeline ? entry->pipeline->name : "");
+	const struct path_summary *path = entry->path;
 
-	return hash_text(hash_text(hash, entry->module ?: ""), entry->process->name);
+	if (path)
+		return label_hash(label_hash(hash_text(3, path->stream), &path->from, by_pipeline),
+				  &path->to, by_pipeline);
+	return stage_hash(1, by_pipeline ? entry->pipeline->name : "", entry->module,
+			  entry->process->name);
 }
 
-static size_t stage_count(const struct summary *summary)
+static size_t row_count(const struct summary *summary)
 {
-	size_t count = 0;
+	size_t count = summary->path_count;
 
 	for (size_t i = 0; i < summary->pipeline_count; i++) {
 		count++;
@@ -190,103 +93,425 @@ static size_t stage_count(const struct summary *summary)
 	return count;
 }
 
-static void entries_add(struct entries *entries, const struct pipeline_summary *pipeline)
+static void entries_add_stage(struct entries *entries, const struct pipeline_summary *pipeline,
+			      const char *module, const struct process_summary *process)
 {
-	struct entry *first = entries->list + entries->count, *entry = first;
-	double total = 0;
+	struct entry *entry = &entries->list[entries->count++];
 
-	for (const struct module_summary *module = pipeline->modules;
-	     module < pipeline->modules + pipeline->module_count; module++) {
-		for (size_t i = 0; i < module->process_count; i++) {
-			const struct process_summary *process = &module->processes[i];
-
-			*entry++ = (struct entry){ pipeline, module->name, process, 0, false };
-			if (!is_queue(process) && !(process->flags & (STAGE_LOAD | STAGE_NESTED)) &&
-			    !isnan(process->figures.p50_latency))
-				total += process->figures.p50_latency * NS_PER_MS;
-		}
-	}
-	if (pipeline->overall)
-		*entry++ = (struct entry){ pipeline, NULL, pipeline->overall, 0, false };
-	entries->count = entry - entries->list;
-	while (entry > first)
-		(--entry)->least = total * LEAST_SHARE;
+	*entry = (struct entry){ pipeline, module, process, .stage = process->stage,
+				 .figures = &process->figures };
+	measures_take(&entry->measures, series_of(entries->series, process->stage));
 }
 
 static int entries_make(struct entries *entries, struct change_side side)
 {
+	const struct summary *summary = side.summary;
+	int err = 0;
+
 	entries->series = side.series;
-	entries->list = calloc(stage_count(side.summary) + 1, sizeof(*entries->list));
+	entries->list = calloc(row_count(summary) + 1, sizeof(*entries->list));
 	if (!entries->list)
 		return -ENOMEM;
-	for (size_t i = 0; i < side.summary->pipeline_count; i++)
-		entries_add(entries, &side.summary->pipelines[i]);
-	return 0;
+	for (const struct pipeline_summary *pipeline = summary->pipelines;
+	     pipeline < summary->pipelines + summary->pipeline_count; pipeline++) {
+		for (const struct module_summary *module = pipeline->modules;
+		     module < pipeline->modules + pipeline->module_count; module++)
+			for (size_t i = 0; i < module->process_count; i++)
+				entries_add_stage(entries, pipeline, module->name,
+						  &module->processes[i]);
+		if (pipeline->overall)
+			entries_add_stage(entries, pipeline, NULL, pipeline->overall);
+	}
+	entries->stage_count = entries->count;
+	for (size_t i = 0; i < entries->stage_count && summary->path_count && !err; i++)
+		err = table_put(&entries->stages, entries->list[i].stage, &entries->list[i]);
+	for (const struct path_summary *path = summary->paths;
+	     path < summary->paths + summary->path_count; path++) {
+		struct entry *entry = &entries->list[entries->count++];
+		const struct entry *quickest;
+
+		*entry = (struct entry){ .path = path, .figures = &path->figures };
+		measures_take(&entry->measures, series_of_path(side.series, path));
+		quickest = table_get(&entries->sinks, path->to.stage);
+		if (!err &&
+		    (!quickest || !(quickest->figures->p50_latency <= path->figures.p50_latency)))
+			err = table_put(&entries->sinks, path->to.stage, entry);
+	}
+	return err;
 }
 
-static struct change change_for(const struct entry *entry)
+static void entries_release(struct entries *entries)
 {
-	return (struct change){ .pipeline = entry->pipeline->name,
-				.module = entry->module,
-				.process = entry->process->name };
-}
-
-static void compare(struct changes *changes, const struct entries *old, struct entries *new,
-		    bool by_pipeline, double share)
-{
-	for (const struct entry *entry = old->list; entry < old->list + old->count; entry++) {
-		struct entry *other = table_get(&new->index, entry_hash(entry, by_pipeline));
-		struct change *change = &changes->list[changes->count++];
-
-		*change = change_for(entry);
-		change->before = &entry->process->figures;
-		if (other) {
-			other->matched = true;
-			change->after = &other->process->figures;
-			/* Without memory, it names none. */
-			hot_spots_grown(&change->growth, entry->process, other->process);
-			judge(change, entry, series_of(old->series, entry->process->stage),
-			      series_of(new->series, other->process->stage), share);
-		}
-		if (change->before->completed >= MIN_BATCHES &&
-		    !(other && change->after->completed) &&
-		    !(entry->process->flags & (STAGE_NESTED | STAGE_LOAD)))
-			change->faults |= CHANGE_GONE;
-	}
-	for (const struct entry *entry = new->list; entry < new->list + new->count; entry++) {
-		if (entry->matched)
-			continue;
-		changes->list[changes->count] = change_for(entry);
-		changes->list[changes->count++].after = &entry->process->figures;
-	}
+	free(entries->list);
+	table_release(&entries->index);
+	table_release(&entries->stages);
+	table_release(&entries->sinks);
 }
 
 static size_t pipelines_with_stages(const struct entries *entries)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < entries->count; i++)
+	for (size_t i = 0; i < entries->stage_count; i++)
 		count += !i || entries->list[i].pipeline != entries->list[i - 1].pipeline;
 	return count;
+}
+
+static int entries_match(struct comparison *comparison)
+{
+	struct entries *old = &comparison->old, *new = &comparison->new;
+	size_t pairs = 0;
+	int err = 0;
+
+	/* One pipeline on each side is the same one, whatever it is called. */
+	comparison->by_pipeline = pipelines_with_stages(old) > 1 || pipelines_with_stages(new) > 1;
+	for (size_t i = 0; i < new->count && !err; i++)
+		err = table_put(&new->index, entry_hash(&new->list[i], comparison->by_pipeline),
+				&new->list[i]);
+	for (struct entry *entry = old->list; entry < old->list + old->count; entry++) {
+		entry->other = table_get(&new->index, entry_hash(entry, comparison->by_pipeline));
+		if (entry->other)
+			entry->other->other = entry;
+		pairs += entry->other && !entry_is_queue(entry);
+	}
+	comparison->certainty = certainty_for(pairs * LEVEL_COUNT);
+	return err;
+}
+
+/* Add the variance of the change in a stage's time, or with a @sign of -1 take it out again. */
+static void margins_add_stage(struct margins *margins, const struct entry *entry, double sign)
+{
+	for (int level = 0; level < LEVEL_COUNT && entry->other && entry_works(entry); level++) {
+		double error = hypot(entry->measures.levels[level].error,
+				     entry->other->measures.levels[level].error);
+		double value = entry->measures.levels[level].value;
+		double change = fabs(entry->other->measures.levels[level].value - value);
+
+		margins->others[level] += isnan(error) ? 0 : sign * error * error;
+		if (change <= margins->share * value)
+			margins->drift[level] = MAX(margins->drift[level], change);
+	}
+}
+
+/* How long a frame waits if those of the stage's other streams all come just before it. */
+static double entry_phase(const struct entry *entry)
+{
+	double latency =
+		fmax(entry->figures->latency, entry->other ? entry->other->figures->latency : NAN);
+
+	if (!entry_works(entry) || !entry->process->stream_count || isnan(latency))
+		return 0;
+	return latency * NS_PER_MS * (double)(entry->process->stream_count - 1);
+}
+
+/* Whether its frames come to its sink in another stream, as they do after a mixer. */
+static bool path_is_mixed(const struct entries *entries, const struct path_summary *path)
+{
+	const struct entry *sink = table_get(&entries->stages, path->to.stage);
+
+	for (size_t i = 0; sink && i < sink->process->stream_count; i++)
+		if (!strcmp(sink->process->streams[i].name, path->stream))
+			return false;
+	for (const struct entry *entry = entries->list + entries->stage_count;
+	     entry < entries->list + entries->count; entry++)
+		if (entry->path != path && entry->path->to.stage == path->to.stage)
+			return true;
+	return false;
+}
+
+/* Of the inputs of a mixer, those that started earlier wait for the last, for good. */
+static double path_skew(const struct entries *entries, const struct path_summary *path)
+{
+	const struct entry *quickest = table_get(&entries->sinks, path->to.stage);
+
+	return fmax(path->figures.p50_latency - quickest->figures->p50_latency, 0) * NS_PER_MS;
+}
+
+/* @path is the later one. Its frames have the noise of all the stages on their way. */
+static struct margins path_margins(const struct comparison *comparison,
+				   const struct path_summary *path)
+{
+	struct margins margins = { comparison->share, comparison->certainty };
+	double period = NS_PER_S / path->figures.fps;
+	uint32_t thread = 0;
+
+	for (const struct path_part *part = path->parts; part < path->parts + path->part_count;
+	     part++) {
+		const struct entry *stage =
+			part->label.module ? table_get(&comparison->new.stages, part->label.stage) :
+					     NULL;
+		const struct series_row *row = stage ? stage->measures.row : NULL;
+
+		if (!row)
+			continue;
+		margins_add_stage(&margins, stage, 1);
+		margins.phase += entry_phase(stage);
+		margins.cpu_wait += row->thread != thread ? row->cpu_wait : 0;
+		thread = row->thread;
+	}
+	margins.phase = fmin(margins.phase, period);
+	if (path_is_mixed(&comparison->new, path))
+		margins.phase = fmax(period, 0) + path_skew(&comparison->new, path);
+	margins.queued_cpu_wait = margins.cpu_wait;
+	return margins;
+}
+
+/* A pipeline as a whole is as noisy as the noisiest of the paths that start in it. */
+static void margins_add_paths(struct margins *margins, const struct comparison *comparison,
+			      const char *pipeline)
+{
+	const struct entries *new = &comparison->new;
+
+	for (const struct entry *entry = new->list + new->stage_count;
+	     entry < new->list + new->count; entry++) {
+		struct margins path;
+
+		if (strcmp(entry->path->from.pipeline, pipeline) != 0)
+			continue;
+		path = path_margins(comparison, entry->path);
+		margins->phase = MAX(margins->phase, path.phase);
+		margins->cpu_wait = MAX(margins->cpu_wait, path.cpu_wait);
+	}
+	margins->queued_cpu_wait = margins->cpu_wait;
+}
+
+/* A queue's wait is the effect of some other stage, so it is judged only as a part of its paths. */
+static void judge(struct change *change, const struct entry *entry, const struct margins *margins)
+{
+	const struct measures *old = &entry->measures, *new = &entry->other->measures;
+
+	change->judged = !isnan(old->mean.value) && !isnan(new->mean.value);
+	if (change->judged && !entry_is_queue(entry)) {
+		enum rise rise = latency_rise(old, new, margins);
+
+		if (rise == RISE_REAL)
+			change->faults |= CHANGE_LATENCY;
+		else if (tail_rises(old, new, margins))
+			change->faults |= CHANGE_TAIL;
+		else
+			change->slight = rise == RISE_WITHIN_NOISE;
+	}
+	/* The rate of a span in another producer's trace is not a throughput. */
+	if (!entry_has(entry, STAGE_NESTED) &&
+	    change->after->fps < change->before->fps * (1 - margins->share) &&
+	    rate_falls(old, new, margins))
+		change->faults |= CHANGE_RATE;
+	if (drops_rise(change->before, change->after, margins))
+		change->faults |= CHANGE_DROPS;
+}
+
+/* @entry is of the earlier trace, or with @is_new only of the later. */
+static struct change *change_add(struct changes *changes, const struct entry *entry, bool is_new)
+{
+	struct change *change = &changes->list[changes->count++];
+
+	*change = (struct change){ .path = entry->path,
+				   .before = is_new ? NULL : entry->figures,
+				   .after = is_new	 ? entry->figures :
+					    entry->other ? entry->other->figures :
+							   NULL };
+	if (entry->path)
+		return change;
+	change->pipeline = entry->pipeline->name;
+	change->module = entry->module;
+	change->process = entry->process->name;
+	if (!is_new && entry->figures->completed >= FEWEST_FRAMES &&
+	    !(change->after && change->after->completed) &&
+	    !entry_has(entry, STAGE_NESTED | STAGE_LOAD))
+		change->faults |= CHANGE_GONE;
+	return change;
+}
+
+static void changes_add_new(struct changes *changes, const struct entry *entry,
+			    const struct entry *end)
+{
+	for (; entry < end; entry++)
+		if (!entry->other)
+			change_add(changes, entry, true);
+}
+
+/* Gives the entry after the pipeline's last. */
+static const struct entry *pipeline_compare(struct changes *changes,
+					    const struct comparison *comparison,
+					    const struct entry *first)
+{
+	const struct entry *end = first,
+			   *stages_end = comparison->old.list + comparison->old.stage_count;
+	struct margins all = { comparison->share, comparison->certainty };
+
+	for (; end < stages_end && end->pipeline == first->pipeline; end++)
+		margins_add_stage(&all, end, 1);
+	for (const struct entry *entry = first; entry < end; entry++) {
+		struct change *change = change_add(changes, entry, false);
+		struct margins margins = all;
+
+		if (!entry->other)
+			continue;
+		/* Without memory, it names none. */
+		hot_spots_grown(&change->growth, entry->process, entry->other->process);
+		margins_add_stage(&margins, entry, -1);
+		margins.cpu_wait =
+			entry->other->measures.row ? entry->other->measures.row->cpu_wait : 0;
+		if (!entry->module)
+			margins_add_paths(&margins, comparison, entry->other->pipeline->name);
+		judge(change, entry, &margins);
+	}
+	return end;
+}
+
+static uint64_t part_hash(const struct path_part *part, bool by_pipeline)
+{
+	return label_hash(!part->label.module, path_part_stage(part), by_pipeline);
+}
+
+static void path_find_growth(struct change *change, const struct path_summary *old,
+			     const struct path_summary *new, bool by_pipeline)
+{
+	for (const struct path_part *part = new->parts; part < new->parts + new->part_count;
+	     part++) {
+		uint64_t hash = part_hash(part, by_pipeline);
+		double growth = part->latency;
+
+		for (size_t i = 0; i < old->part_count; i++)
+			growth -= part_hash(&old->parts[i], by_pipeline) == hash ?
+					  old->parts[i].latency :
+					  0;
+		if (growth > change->part_growth) {
+			change->part_growth = growth;
+			change->grown_part = part;
+		}
+	}
+}
+
+static void rows_compare(struct changes *changes, const struct comparison *comparison)
+{
+	const struct entries *old = &comparison->old, *new = &comparison->new;
+	const struct entry *entry = old->list;
+
+	while (entry < old->list + old->stage_count)
+		entry = pipeline_compare(changes, comparison, entry);
+	changes_add_new(changes, new->list, new->list + new->stage_count);
+	changes->stage_count = changes->count;
+	for (; entry < old->list + old->count; entry++) {
+		struct change *change = change_add(changes, entry, false);
+		struct margins margins;
+
+		if (!entry->other)
+			continue;
+		margins = path_margins(comparison, entry->other->path);
+		judge(change, entry, &margins);
+		if (change->faults & CHANGE_LATENCY)
+			path_find_growth(change, entry->path, entry->other->path,
+					 comparison->by_pipeline);
+	}
+	changes_add_new(changes, new->list + new->stage_count, new->list + new->count);
+}
+
+static bool texts_are_equal(const char *one, const char *other)
+{
+	return !strcmp(one ?: "", other ?: "");
+}
+
+/* How long @summary has findings of the same kind in the same pipeline, and with @exactly the same
+ * place. */
+static double findings_time(const struct comparison *comparison, const struct summary *summary,
+			    const struct finding *like, bool exactly)
+{
+	double time = 0;
+
+	for (const struct finding *finding = summary->findings;
+	     finding < summary->findings + summary->finding_count; finding++)
+		if (finding->kind == like->kind &&
+		    (!comparison->by_pipeline ||
+		     texts_are_equal(finding->place.pipeline, like->place.pipeline)) &&
+		    (!exactly || texts_are_equal(finding->place.module, like->place.module)))
+			time += MAX((double)finding->to - (double)finding->from, 1);
+	return time;
+}
+
+/*
+ * The other kinds come and go as a figure crosses their threshold, and that figure is judged
+ * itself. A bottleneck that takes the place of another is what fixing one gives, and one that only
+ * lacks a CPU is the machine's doing.
+ */
+static bool finding_is_regression(const struct comparison *comparison, const struct summary *before,
+				  const struct finding *finding)
+{
+	if (finding->kind == FINDING_BOTTLENECK)
+		return findings_time(comparison, before, finding, false) <= 0 &&
+		       !texts_are_equal(finding->cause, "cpu_wait");
+	return finding->kind == FINDING_STALL || finding->kind == FINDING_WASTE;
+}
+
+static void findings_compare(struct changes *changes, const struct comparison *comparison,
+			     const struct summary *before, const struct summary *after)
+{
+	for (size_t i = 0; i < after->finding_count; i++) {
+		const struct finding *finding = &after->findings[i];
+		double old = findings_time(comparison, before, finding, true);
+		struct finding_change change = {
+			after, i, FINDING_IS_NEW, finding_is_regression(comparison, before, finding)
+		};
+
+		if (old > 0)
+			change.how = FINDING_IS_LONGER;
+		if (finding_is_fault(finding) &&
+		    (old <= 0 || (finding->kind == FINDING_STALL &&
+				  findings_time(comparison, after, finding, true) >
+					  old + MAX(old * comparison->share, SHORTEST_SILENCE))))
+			changes->findings[changes->finding_count++] = change;
+	}
+	for (size_t i = 0; i < before->finding_count; i++)
+		if (finding_is_fault(&before->findings[i]) &&
+		    findings_time(comparison, after, &before->findings[i], true) <= 0)
+			changes->findings[changes->finding_count++] =
+				(struct finding_change){ before, i, FINDING_IS_GONE };
 }
 
 int changes_find(struct changes *changes, struct change_side before, struct change_side after,
 		 double percent)
 {
-	struct entries old = { 0 }, new = { 0 };
-	int status = entries_make(&old, before) ?: entries_make(&new, after);
-	/* One pipeline on each side is the same one, whatever it is called. */
-	bool by_pipeline = pipelines_with_stages(&old) > 1 || pipelines_with_stages(&new) > 1;
+	struct comparison comparison = { .share = percent / 100 };
+	int err = entries_make(&comparison.old, before) ?: entries_make(&comparison.new, after);
 
-	*changes = (struct changes){ calloc(old.count + new.count + 1, sizeof(*changes->list)), 0 };
-	if (!changes->list)
-		status = -ENOMEM;
-	for (size_t i = 0; i < new.count && !status; i++)
-		status = table_put(&new.index, entry_hash(&new.list[i], by_pipeline), &new.list[i]);
-	if (!status)
-		compare(changes, &old, &new, by_pipeline, percent / 100);
-	table_release(&new.index);
-	free(old.list);
-	free(new.list);
-	return status;
+	*changes = (struct changes){
+		.list = calloc(comparison.old.count + comparison.new.count + 1,
+			       sizeof(*changes->list)),
+		.findings = calloc(before.summary->finding_count + after.summary->finding_count + 1,
+				   sizeof(*changes->findings)),
+	};
+	if (!err)
+		err = changes->list && changes->findings ? entries_match(&comparison) : -ENOMEM;
+	if (!err) {
+		rows_compare(changes, &comparison);
+		findings_compare(changes, &comparison, before.summary, after.summary);
+	}
+	entries_release(&comparison.old);
+	entries_release(&comparison.new);
+	return err;
+}
+
+void changes_release(struct changes *changes)
+{
+	free(changes->list);
+	free(changes->findings);
+}
+
+bool changes_are_worse(const struct changes *changes)
+{
+	for (size_t i = 0; i < changes->count; i++)
+		if (changes->list[i].faults)
+			return true;
+	for (size_t i = 0; i < changes->finding_count; i++)
+		if (changes->findings[i].is_worse)
+			return true;
+	return false;
+}
+
+bool changes_are_judged(const struct changes *changes)
+{
+	for (size_t i = 0; i < changes->count; i++)
+		if (changes->list[i].judged)
+			return true;
+	return false;
 }

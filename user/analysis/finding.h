@@ -55,6 +55,13 @@ struct finding {
 	char text[1400], advice[400]; /* sentences, which may quote names */
 };
 
+/* Whether it tells of something wrong. */
+static inline bool finding_is_fault(const struct finding *finding)
+{
+	return finding->kind != FINDING_PACED && finding->kind != FINDING_HEALTHY &&
+	       finding->kind != FINDING_UNKNOWN;
+}
+
 /* As in the JSON. */
 const char *finding_kind_name(enum finding_kind kind);
 

@@ -6,8 +6,7 @@
 #include "cli/cli.h"
 #include "cli/input.h"
 #include "formats/report/change_report.h"
-#include "reader/query.h"
-#include "reader/selection.h"
+#include "reader/diff_side.h"
 
 /* What is marked when there is no gate. */
 #define DEFAULT_PERCENT 10
@@ -35,7 +34,7 @@ static const struct option_spec options[] = {
 	  .offset = offsetof(struct settings, percent),
 	  .parse = parse_percent,
 	  .value = "PERCENT",
-	  .help = "Exit with 1 if a stage is worse by more than this, and by more than the noise." },
+	  .help = "Exit with 1 if a stage or a path is worse by more than this and by more than the noise, or if there is a new stall." },
 	TEXT_OR_JSON_OPTION(struct settings),
 	{ 0 },
 };
@@ -43,65 +42,52 @@ static const struct option_spec options[] = {
 static const struct command_spec command = {
 	.name = "diff",
 	.usage = "BEFORE AFTER [OPTIONS]",
-	.description = "Print how each stage's latency, rate and drops changed from one trace to "
-		       "another. A selection applies to both. " TRACE_HELP,
+	.description =
+		"Print how the latency, rate and drops of each stage and path, and the findings, changed from one trace to "
+		"another. A selection applies to both. " TRACE_HELP,
 	.options = options,
 	.more_options = selection_options,
 };
 
 struct side {
 	struct stagetrace_trace *trace;
-	struct query *query;
-	struct series series;
-	struct summary summary;
+	struct diff_side read;
 };
 
 static int side_read(struct side *side, char **operand, const struct settings *settings)
 {
-	struct query_extras extras = { .observer = { .see = series_see,
-						     .context = &side->series } };
 	int status = input_open(&side->trace, command.name, 1, operand, &settings->input, 0);
 
 	if (status)
 		return status;
-	if (query_open(&side->query, side->trace))
-		return input_fail(side->trace);
-	side->series.window = side->query->window;
-	side->series.start = query_extent(side->query).from;
-	if (query_summarize(side->query, &extras, &side->summary))
+	if (diff_side_read(&side->read, side->trace))
 		return input_fail(side->trace);
 	input_warn(side->trace);
-	return side->series.status ? cli_fail(EXIT_FAILED, "out of memory") : EXIT_DONE;
+	return EXIT_DONE;
 }
 
 static void side_release(struct side *side)
 {
-	summary_release(&side->summary);
-	series_release(&side->series);
-	query_close(side->query);
+	diff_side_release(&side->read);
 	stagetrace_trace_free(side->trace);
 }
 
 /* A gate that had nothing to judge has not passed. */
 static int gate(const struct changes *changes)
 {
-	bool judged = false;
-
-	for (size_t i = 0; i < changes->count; i++) {
-		if (changes->list[i].faults)
-			return EXIT_FAILED;
-		judged |= changes->list[i].judged;
-	}
-	return judged ? EXIT_DONE :
-			cli_fail(EXIT_FAILED, "no stage has enough frames in both traces to be "
-					      "compared: record the same pipeline, for longer");
+	if (changes_are_worse(changes))
+		return EXIT_FAILED;
+	return changes_are_judged(changes) ?
+		       EXIT_DONE :
+		       cli_fail(EXIT_FAILED, "no stage has enough frames in both traces to be "
+					     "compared: record the same pipeline, for longer");
 }
 
 static int compare(const struct side *sides, const struct settings *settings)
 {
 	double percent = settings->percent < 0 ? DEFAULT_PERCENT : settings->percent;
-	struct change_side before = { &sides[0].summary, &sides[0].series };
-	struct change_side after = { &sides[1].summary, &sides[1].series };
+	struct change_side before = { &sides[0].read.summary, &sides[0].read.series };
+	struct change_side after = { &sides[1].read.summary, &sides[1].read.series };
 	struct changes changes;
 	int status;
 
@@ -113,7 +99,7 @@ static int compare(const struct side *sides, const struct settings *settings)
 	}
 	if (!status && settings->percent >= 0)
 		status = gate(&changes);
-	free(changes.list);
+	changes_release(&changes);
 	return status;
 }
 

@@ -2,104 +2,193 @@
 #include "profile/series.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "profile/path_tally.h"
 
-static struct bucket bucket_join(struct bucket a, struct bucket b)
+/* Threads that come and go are told apart up to here. */
+#define MAX_VISITORS 262144
+
+struct thread_wait {
+	double waited, sampled; /* ns */
+};
+
+struct visitor {
+	uint32_t stage, thread;
+	int64_t first, last;
+};
+
+/* Every other frame may be of another stream, so the choice must follow no pattern. */
+static bool row_draws(const struct series_row *row, uint64_t salt, uint64_t one_in)
 {
-	return (struct bucket){ .completed = a.completed + b.completed,
-				.timed = a.timed + b.timed,
-				.dropped = a.dropped + b.dropped,
-				.maximum = !a.timed || (b.timed && b.maximum > a.maximum) ?
-						   b.maximum :
-						   a.maximum,
-				.sum = a.sum + b.sum,
-				.last = b.completed ? b.last : a.last };
+	return !(hash_mix(row->frames, salt) % one_in);
 }
 
-static void series_widen(struct series *series)
+static void row_thin(struct series_row *row)
 {
-	for (size_t id = 0; id < series->capacity; id++) {
-		struct bucket *buckets = series->stages[id].buckets;
+	for (size_t i = 0; i < SERIES_POINTS / 2; i++)
+		row->points[i] =
+			(struct series_point){ row->points[2 * i + row_draws(row, i, 2)].latency,
+					       row->points[2 * i + 1].end };
+	row->count = SERIES_POINTS / 2;
+	row->stride *= 2;
+}
 
-		for (size_t i = 0; buckets && i < SERIES_BUCKETS; i++)
-			buckets[i] = i < SERIES_BUCKETS / 2 ?
-					     bucket_join(buckets[2 * i], buckets[2 * i + 1]) :
-					     (struct bucket){ 0 };
+static int row_add(struct series_row *row, int64_t end, double latency)
+{
+	struct series_point *point;
+	uint64_t place;
+
+	if (!row->frames) {
+		row->first_end = end;
+		row->stride = 1;
 	}
-	series->shift++;
+	if (row->frames == SERIES_POINTS * row->stride)
+		row_thin(row);
+	place = row->frames & (row->stride - 1);
+	if (!place && array_reserve(row->points, row->capacity, row->count + 1))
+		return -ENOMEM;
+	row->count += !place;
+	point = &row->points[row->count - 1];
+	point->end = (float)(end - row->first_end);
+	if (row_draws(row, 0, place + 1))
+		point->latency = (float)latency;
+	row->frames++;
+	return 0;
 }
 
-static uint64_t index_at(const struct series *series, int64_t time)
+static int visitor_note(struct series *series, const struct visit *frame)
 {
-	return (uint64_t)MAX(time - series->start, 0) >> series->shift;
-}
+	uint64_t key = (uint64_t)frame->stage << 32 | frame->thread;
+	struct visitor *visitor = table_get(&series->visitors, key);
 
-static void series_reach(struct series *series, int64_t time)
-{
-	while (index_at(series, time) >= SERIES_BUCKETS)
-		series_widen(series);
-}
-
-/* NULL outside the window, or when out of memory. */
-static struct bucket *bucket_at(struct series *series, uint32_t id, int64_t time)
-{
-	struct stage_series *stage;
-
-	if (time <= series->window.from || time > series->window.to || series->status)
-		return NULL;
-	series_reach(series, time);
-	series->status = array_reserve(series->stages, series->capacity, (size_t)id + 1);
-	if (series->status)
-		return NULL;
-	stage = &series->stages[id];
-	stage->buckets = stage->buckets ?: calloc(SERIES_BUCKETS, sizeof(*stage->buckets));
-	if (stage->buckets)
-		return &stage->buckets[index_at(series, time)];
-	series->status = -ENOMEM;
-	return NULL;
-}
-
-static void bucket_add(struct bucket *bucket, int64_t value)
-{
-	bucket->maximum = bucket->timed++ ? MAX(bucket->maximum, (float)value) : (float)value;
-	bucket->sum += (double)value;
+	if (!visitor && series->visitors.count < MAX_VISITORS) {
+		visitor = malloc(sizeof(*visitor));
+		if (!visitor || table_put(&series->visitors, key, visitor)) {
+			free(visitor);
+			return -ENOMEM;
+		}
+		*visitor = (struct visitor){ frame->stage, frame->thread, frame->begin };
+	}
+	if (visitor)
+		visitor->last = frame->end;
+	return 0;
 }
 
 void series_see(void *context, const struct visit *frame)
 {
 	struct series *series = context;
-	struct bucket *bucket;
+	uint32_t flags = series->names->stages[frame->stage].flags;
+	double latency = frame->timed ? (double)(frame->end - frame->begin) : NAN;
 
-	if (frame->fate != FRAME_COMPLETED && frame->fate != FRAME_DROPPED)
+	if (frame->fate != FRAME_COMPLETED || !window_holds(series->window, frame->end) ||
+	    series->status)
 		return;
-	bucket = bucket_at(series, frame->stage, frame->end);
-	if (!bucket)
+	series->status = array_reserve(series->stages, series->capacity, (size_t)frame->stage + 1);
+	if (series->status)
 		return;
-	if (frame->fate == FRAME_DROPPED) {
-		bucket->dropped++;
-		return;
-	}
-	bucket->last = bucket->completed++ ? MAX(bucket->last, frame->end) : frame->end;
-	if (!frame->timed)
-		return;
-	bucket_add(bucket, frame->end - frame->begin);
-	series->status =
-		histogram_add(&series->stages[frame->stage].latencies, frame->end - frame->begin);
+	if (flags & STAGE_OWN_TIME && frame->event && frame->event->kind == EVENT_END &&
+	    (double)frame->work < latency)
+		latency = (double)MAX(frame->work, 0);
+	series->stages[frame->stage].thread = frame->thread;
+	series->status = row_add(&series->stages[frame->stage], frame->end, latency);
+	if (!(flags & STAGE_NESTED))
+		series->status = series->status ?: visitor_note(series, frame);
 }
 
-const struct stage_series *series_of(const struct series *series, uint32_t stage)
+static uint64_t path_key(uint32_t source, uint32_t stream, uint32_t sink)
 {
-	return stage < series->capacity && series->stages[stage].buckets ? &series->stages[stage] :
-									   NULL;
+	return hash_mix((uint64_t)source << 32 | sink, stream);
+}
+
+void series_see_route(void *context, const struct route *route)
+{
+	uint64_t key = path_key(route->source->stage, route->source->stream, route->sink->stage);
+	struct series *series = context;
+	struct series_row *row = table_get(&series->paths, key);
+
+	if (!route->timed || route->is_copy || !window_holds(series->window, route->end) ||
+	    series->status)
+		return;
+	if (!row && series->paths.count < MAX_PATHS) {
+		row = calloc(1, sizeof(*row));
+		series->status = row ? table_put(&series->paths, key, row) : -ENOMEM;
+		if (series->status) {
+			free(row);
+			return;
+		}
+	}
+	if (row)
+		series->status = row_add(row, route->end, (double)(route->end - route->begin));
+}
+
+int series_write(void *context, const struct event *events, size_t count)
+{
+	struct series *series = context;
+
+	for (const struct event *event = events; event < events + count; event++) {
+		struct thread_wait *wait;
+
+		if (event->kind != EVENT_USAGE || !window_holds(series->window, event->time))
+			continue;
+		wait = table_get(&series->threads, event->thread);
+		if (!wait && series->threads.count < MAX_VISITORS) {
+			wait = calloc(1, sizeof(*wait));
+			if (!wait || table_put(&series->threads, event->thread, wait)) {
+				free(wait);
+				return -ENOMEM;
+			}
+		}
+		if (!wait)
+			continue;
+		wait->waited += (double)MAX(event->cpu_wait, 0);
+		wait->sampled += (double)event->period_ms * NS_PER_MS;
+	}
+	return 0;
+}
+
+/* The kernel times a thread as a whole, so any of its stages may have had all of its wait. */
+void series_finish(struct series *series)
+{
+	const struct visitor *visitor;
+
+	table_for_each(&series->visitors, visitor) {
+		const struct thread_wait *wait = table_get(&series->threads, visitor->thread);
+		struct series_row *row = &series->stages[visitor->stage];
+
+		if (wait && wait->sampled > 0)
+			row->cpu_wait +=
+				wait->waited *
+				MAX((double)(visitor->last - visitor->first) / wait->sampled, 1) /
+				(double)row->frames;
+	}
+}
+
+const struct series_row *series_of(const struct series *series, uint32_t stage)
+{
+	return stage < series->capacity && series->stages[stage].frames ? &series->stages[stage] :
+									  NULL;
+}
+
+const struct series_row *series_of_path(const struct series *series,
+					const struct path_summary *path)
+{
+	return table_get(&series->paths,
+			 path_key(path->from.stage, path->stream_id, path->to.stage));
 }
 
 void series_release(struct series *series)
 {
-	for (size_t i = 0; i < series->capacity; i++) {
-		free(series->stages[i].buckets);
-		histogram_release(&series->stages[i].latencies);
-	}
+	struct series_row *row;
+
+	for (size_t i = 0; i < series->capacity; i++)
+		free(series->stages[i].points);
 	free(series->stages);
+	table_for_each(&series->paths, row)
+		free(row->points);
+	table_free_all(&series->paths);
+	table_free_all(&series->threads);
+	table_free_all(&series->visitors);
 }

@@ -1,44 +1,60 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Each stage's frames over time, from which a diff tells noise from change. The buckets double in
- * width as the trace goes on, so their number is fixed.
+ * The frames of each stage and each path over time, from which a diff tells noise from change. Of a
+ * long trace it keeps one at random from each so many, so its memory is bounded.
  */
 #ifndef PROFILE_SERIES_H
 #define PROFILE_SERIES_H
 
-#include "profile/histogram.h"
+#include "lineage/route.h"
 #include "profile/profile.h"
 
-#define SERIES_BUCKETS 256
+#define SERIES_POINTS 1024
 
-struct bucket {
-	uint32_t completed, timed, dropped;
-	float maximum;
-	double sum; /* of latencies in ns */
-	int64_t last; /* the latest end */
+struct series_point {
+	float latency; /* ns, or NAN if the frame was not timed */
+	float end; /* of the last frame that it stands for, in ns after the row's first */
 };
 
-struct stage_series {
-	struct bucket *buckets; /* NULL if nothing happened */
-	struct histogram latencies;
+struct series_row {
+	struct series_point *points;
+	size_t count, capacity;
+	uint64_t frames;
+	uint64_t stride; /* the frames that each point stands for; the last may have fewer */
+	int64_t first_end;
+	uint32_t thread; /* that ended its latest frame */
+	double cpu_wait; /* of its threads, in ns for each frame; see series_finish() */
 };
 
 /* All zeroes but the first two is a new one. */
 struct series {
+	const struct names *names;
 	struct window window;
-	int64_t start;
 
-	int shift; /* a bucket is 2 to this power wide, in ns */
-	struct stage_series *stages; /* by id */
+	struct series_row *stages; /* by id */
 	size_t capacity;
+	struct table paths; /* by their source, its stream, and their sink */
+	struct table threads; /* by id, how long each has waited for a CPU */
+	struct table visitors; /* the pairs of a stage and a thread */
 	int status; /* 0 or -ENOMEM */
 };
 
-/* A visit_observer.see. */
+/* A visit_observer.see. Of a stage that reports its own time, it keeps that and not its waits. */
 void series_see(void *series, const struct visit *frame);
 
-/* NULL if nothing happened in @stage. */
-const struct stage_series *series_of(const struct series *series, uint32_t stage);
+/* A route_observer.see. */
+void series_see_route(void *series, const struct route *route);
+
+/* An event_sink.write, for the threads' CPU times. */
+int series_write(void *series, const struct event *events, size_t count);
+
+/* After the last event. */
+void series_finish(struct series *series);
+
+/* Each is NULL if no frame ended there. */
+const struct series_row *series_of(const struct series *series, uint32_t stage);
+const struct series_row *series_of_path(const struct series *series,
+					const struct path_summary *path);
 
 void series_release(struct series *series);
 

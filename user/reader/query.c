@@ -233,6 +233,7 @@ static int query_pass(struct query *query, const struct query_extras *extras,
 	if (!tee.profile)
 		return error_no_memory(&query->owner->error);
 	profile_observe(tee.profile, extras->observer);
+	profile_observe_routes(tee.profile, extras->route_observer);
 	if (extras->keeps_calls)
 		profile_keep_calls(tee.profile);
 	if (extras->slowest)

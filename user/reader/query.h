@@ -33,6 +33,7 @@ int query_replay(struct query *query, struct event_sink sink);
 /* What to do besides profiling. All zeroes is nothing. */
 struct query_extras {
 	struct visit_observer observer;
+	struct route_observer route_observer;
 	struct event_sink sink; /* sees the events before the profile does */
 	struct slowest *slowest; /* is given the lineage that its visits belong to */
 	bool keeps_calls; /* see profile_keep_calls() */

@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "analysis/what_if/samples.h"
+#include "base/quantile.h"
 
 /* What holds of more than this part of a stage's visits is its habit, and no accident. */
 #define HABIT 0.25

@@ -9,8 +9,8 @@
 #include <errno.h>
 #include <limits.h>
 
-#include "analysis/what_if/samples.h"
 #include "analysis/what_if/threads.h"
+#include "base/quantile.h"
 
 /* "Just after" is within this part of the wait, and of the time from one frame to the next. */
 #define JUST_AFTER 0.25
@@ -152,8 +152,8 @@ static int occupancies_find(struct model *model)
 	occupancies_fill(model);
 	for (queue = model->queues; queue; queue = queue->next) {
 		own = queue->occupancy;
-		values_quantile(own->enters, own->enter_count, 0);
-		values_quantile(own->leaves, own->leave_count, 0);
+		values_sort(own->enters, own->enter_count);
+		values_sort(own->leaves, own->leave_count);
 		own->spacing = model->length / (double)MAX(own->leave_count, 1);
 		queue->peak = 1;
 		for (size_t i = 0, left = 0; i < own->enter_count; i++) {

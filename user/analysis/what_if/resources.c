@@ -4,8 +4,8 @@
 #include <errno.h>
 
 #include "analysis/wait_graph.h"
-#include "analysis/what_if/samples.h"
 #include "analysis/what_if/threads.h"
+#include "base/quantile.h"
 
 /* A wait that takes less than this part of a stage's time is replayed as part of its work. */
 #define NOTABLE 0.1
@@ -414,8 +414,8 @@ static int stage_find_pool(struct model *model, struct model_stage *stage,
 				sample_returned(model, lane->timed[i], stage->pool_returner);
 		}
 	}
-	values_quantile(takes, count, 0);
-	values_quantile(returns, count, 0);
+	values_sort(takes, count);
+	values_sort(returns, count);
 	for (size_t i = 0, back = 0; i < count; i++) {
 		while (back < i && returns[back] <= takes[i])
 			back++;

@@ -19,19 +19,6 @@ struct collection {
 	size_t transition_capacity;
 };
 
-static int by_value(const void *left, const void *right)
-{
-	return COMPARE(*(const double *)left, *(const double *)right);
-}
-
-double values_quantile(double *values, size_t count, double part)
-{
-	if (!count)
-		return 0;
-	qsort(values, count, sizeof(*values), by_value);
-	return values[(size_t)(part * (double)(count - 1))];
-}
-
 static bool hop_is_wanted(const struct collection *collection, const struct hop *hop)
 {
 	return hop->site && collection->model->stages[hop->site->stage].node &&

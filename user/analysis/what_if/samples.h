@@ -14,7 +14,4 @@ int model_collect_samples(struct model *model, struct window window, size_t limi
 /* Once the model is whole: follow each frame to its end, and fill in what was recorded. */
 void model_follow_frames(struct model *model);
 
-/* The value with @part of the @count values below it. It sorts them. */
-double values_quantile(double *values, size_t count, double part);
-
 #endif

@@ -8,8 +8,8 @@
 #include <errno.h>
 
 #include "analysis/wait_graph.h"
-#include "analysis/what_if/samples.h"
 #include "analysis/what_if/threads.h"
+#include "base/quantile.h"
 
 /* A source whose thread did not wait for this part of the time was held up. */
 #define HELD_UP 0.1

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "formats/json.h"
+#include "formats/report/headline.h"
 #include "formats/report/printer.h"
 #include "formats/report/report.h"
 #include "formats/report/rows.h"
@@ -13,8 +14,14 @@
 #include "formats/report/stack_text.h"
 
 #define LABEL_COLUMNS 23
+#define LABEL_SIZE (5 * (NAMES_MAX_LENGTH + 4))
+/* Of more paths, only those that are worse get a row. */
+#define MAX_PATH_ROWS 8
 
-static const char *const fault_names[] = { "latency", "rate", "drops", "gone" };
+static const char *const fault_names[] = { "latency", "rate", "drops", "gone", "tail" };
+static const char *const finding_states[] = {
+	[FINDING_IS_NEW] = "new", [FINDING_IS_LONGER] = "longer", [FINDING_IS_GONE] = "gone"
+};
 
 static const struct column {
 	const char *name;
@@ -80,11 +87,23 @@ static void print_difference(FILE *out, const struct change *change)
 			(int64_t)(change->after->dropped - change->before->dropped));
 }
 
+static void change_label(char label[LABEL_SIZE], const struct change *change)
+{
+	const struct path_summary *path = change->path;
+
+	if (path)
+		snprintf(label, LABEL_SIZE, "%s: %s -> %s",
+			 *path->stream ? path->stream : "(unnamed)", path->from.module,
+			 path->to.module);
+	else
+		rows_label(label, LABEL_SIZE, change->module, change->process);
+}
+
 static void print_change(FILE *out, const struct change *change)
 {
-	char label[2 * NAMES_MAX_LENGTH + 2];
+	char label[LABEL_SIZE];
 
-	rows_label(label, sizeof(label), change->module, change->process);
+	change_label(label, change);
 	fputs(change->faults ? "! " : "  ", out);
 	if (text_width(label) > LABEL_COLUMNS) {
 		text_print_fitted(out, label, REPORT_COLUMNS - 2);
@@ -101,67 +120,137 @@ static void print_change(FILE *out, const struct change *change)
 	stack_text_growth(out, &change->growth, 4);
 }
 
+static void print_grown_part(FILE *out, const struct change *change)
+{
+	const struct stage_label *stage = path_part_stage(change->grown_part);
+	char label[LABEL_SIZE];
+
+	rows_label(label, sizeof(label), stage->module, stage->process);
+	fprintf(out, " (%s more %s ", units_time(change->part_growth * NS_PER_MS).text,
+		change->grown_part->label.module ? "in" : "before");
+	text_print(out, label);
+	fputc(')', out);
+}
+
 static void print_faults(FILE *out, const struct change *change)
 {
 	static const char *const phrases[] = { "takes longer", "delivers fewer frames a second",
-					       "drops more frames", "has no frames any more" };
-	char label[2 * NAMES_MAX_LENGTH + 2];
+					       "drops more frames", "has no frames any more",
+					       "takes longer over its slowest frames" };
 	const char *joint = " ";
+	char label[LABEL_SIZE];
 
-	rows_label(label, sizeof(label), change->module, change->process);
-	fputs("  ", out);
+	change_label(label, change);
+	fputs(change->path ? "  The path " : "  ", out);
 	text_print(out, label);
 	for (size_t i = 0; i < ARRAY_SIZE(phrases); i++) {
-		if (change->faults >> i & 1) {
-			fprintf(out, "%s%s", joint, phrases[i]);
-			joint = ", and ";
-		}
+		if (!(change->faults >> i & 1))
+			continue;
+		fprintf(out, "%s%s", joint, phrases[i]);
+		joint = ", and ";
+		if (1U << i == CHANGE_LATENCY && change->grown_part)
+			print_grown_part(out, change);
 	}
 	fputs(".\n", out);
 }
 
-static void print_slight(FILE *out, const struct change *change)
+static void print_finding_line(FILE *out, const char *start, const struct finding_change *change)
 {
-	char label[2 * NAMES_MAX_LENGTH + 2];
+	static const char *const words[] = { [FINDING_IS_NEW] = "New. ",
+					     [FINDING_IS_LONGER] = "Longer. ",
+					     [FINDING_IS_GONE] = "Gone. " };
 
-	rows_label(label, sizeof(label), change->module, change->process);
-	fputs("Slower, but by too little time to count: ", out);
-	text_print(out, label);
-	fputs(".\n", out);
+	text_print_wrapped(out, headline_of(change->summary, change->index, false).text,
+			   fprintf(out, "%s%s", start, words[change->how]), 4, REPORT_COLUMNS);
+}
+
+static void print_heading(FILE *out, const char *subject)
+{
+	fprintf(out, "\n  %-*s %9s %9s %9s %9s %10s %10s\n", LABEL_COLUMNS + 7, subject, "Mean",
+		"p50", "p99", "FPS", "Frames", "Dropped");
+}
+
+static void print_tables(FILE *out, const struct changes *changes)
+{
+	const struct change *change = changes->list, *paths = change + changes->stage_count;
+	size_t path_count = changes->count - changes->stage_count, shown = 0;
+
+	for (; change < paths; change++) {
+		if (change == changes->list || strcmp(change->pipeline, change[-1].pipeline) != 0) {
+			fputs(change == changes->list ? "Pipeline " : "\nPipeline ", out);
+			text_print_fitted(out, change->pipeline, REPORT_COLUMNS - 10);
+			print_heading(out, "Stage");
+		}
+		print_change(out, change);
+	}
+	for (; change < paths + path_count; change++) {
+		if (path_count > MAX_PATH_ROWS && !change->faults)
+			continue;
+		if (!shown++) {
+			fputs("\nPaths, from source to final sink", out);
+			print_heading(out, "Path");
+		}
+		print_change(out, change);
+	}
+	if (shown < path_count)
+		fprintf(out, "%sPaths that are no worse, and only in the JSON: %zu.\n",
+			shown ? "  " : "\n", path_count - shown);
+	if (changes->finding_count)
+		fputs("\nFindings\n", out);
+	for (size_t i = 0; i < changes->finding_count; i++)
+		print_finding_line(out, changes->findings[i].is_worse ? "! " : "  ",
+				   &changes->findings[i]);
+}
+
+static void print_slight(FILE *out, const struct changes *changes)
+{
+	char text[1024] = "", label[LABEL_SIZE];
+	size_t count = 0, named = 0;
+
+	for (const struct change *change = changes->list; change < changes->list + changes->count;
+	     change++) {
+		if (!change->slight)
+			continue;
+		change_label(label, change);
+		if (strlen(text) + strlen(label) < sizeof(text) / 2)
+			text_append(text, sizeof(text), "%s%s", named++ ? ", " : "", label);
+		count++;
+	}
+	if (count > named)
+		text_append(text, sizeof(text), " and %zu more", count - named);
+	text_append(text, sizeof(text), ".");
+	if (count)
+		text_print_wrapped(out, text,
+				   fprintf(out, "Slower, but by no more than a rerun may differ: "),
+				   2, REPORT_COLUMNS);
 }
 
 void changes_text(FILE *out, const struct changes *changes, double percent)
 {
-	const struct change *change, *end = changes->list + changes->count;
-	size_t faulty = 0, unjudged = 0, judged = 0;
+	bool is_worse = changes_are_worse(changes);
+	size_t unjudged = 0;
 
-	for (change = changes->list; change < end; change++) {
-		if (change == changes->list || strcmp(change->pipeline, change[-1].pipeline) != 0) {
-			fputs(change == changes->list ? "Pipeline " : "\nPipeline ", out);
-			text_print_fitted(out, change->pipeline, REPORT_COLUMNS - 10);
-			fprintf(out, "\n  %-*s %9s %9s %9s %9s %10s %10s\n", LABEL_COLUMNS + 7,
-				"Stage", "Mean", "p50", "p99", "FPS", "Frames", "Dropped");
-		}
-		print_change(out, change);
-		faulty += !!change->faults;
-		judged += change->judged;
-		unjudged += !change->judged && change->before && change->after &&
-			    !isnan(change->before->latency + change->after->latency);
-	}
-	if (!faulty && !judged) {
+	print_tables(out, changes);
+	if (!is_worse && !changes_are_judged(changes)) {
 		fputs("\nNothing was judged: no stage has enough frames in both traces.\n", out);
 		return;
 	}
 	fprintf(out,
-		faulty ? "\nWorse by over %g%%, and by more than the noise:\n" :
-			 "\nNo stage is worse by over %g%% and by more than the noise.\n",
+		is_worse ?
+			"\nWorse by over %g%%, and by more than the noise:\n" :
+			"\nNo stage is worse by over %g%% and by more than the noise, nor is a path.\n",
 		percent);
-	for (change = changes->list; change < end; change++)
+	for (size_t i = 0; i < changes->finding_count; i++)
+		if (changes->findings[i].is_worse)
+			print_finding_line(out, "  ", &changes->findings[i]);
+	for (const struct change *change = changes->list; change < changes->list + changes->count;
+	     change++) {
 		if (change->faults)
 			print_faults(out, change);
-	for (change = changes->list; change < end; change++)
-		if (change->slight)
-			print_slight(out, change);
+		unjudged += !change->path && !change->judged && change->before && change->after &&
+			    !isnan(change->before->latency + change->after->latency);
+	}
+	print_slight(out, changes);
 	if (unjudged)
 		fprintf(out, "Stages with too few frames to tell a change from noise: %zu.\n",
 			unjudged);
@@ -182,12 +271,35 @@ static void print_figures(struct printer *printer, const char *name, const struc
 	leave(printer, '}');
 }
 
-static void print_stage(struct printer *printer, const struct change *change)
+static void print_names(struct printer *printer, const struct stage_label *label)
+{
+	json_string(item(printer, "pipeline_name"), label->pipeline);
+	json_string(item(printer, "module_name"), label->module);
+	json_string(item(printer, "process_name"), label->process);
+}
+
+static void print_place(struct printer *printer, const char *name, const struct stage_label *label)
+{
+	enter(printer, name, '{');
+	print_names(printer, label);
+	leave(printer, '}');
+}
+
+static void print_row(struct printer *printer, const struct change *change)
 {
 	enter(printer, NULL, '{');
-	json_string(item(printer, "pipeline_name"), change->pipeline);
-	json_string(item(printer, "module_name"), change->module);
-	json_string(item(printer, "process_name"), change->process);
+	if (change->path) {
+		json_string(item(printer, "stream_name"), change->path->stream);
+		print_place(printer, "from", &change->path->from);
+		print_place(printer, "to", &change->path->to);
+		if (change->grown_part)
+			print_place(printer, "grew_at", path_part_stage(change->grown_part));
+		else
+			fputs("null", item(printer, "grew_at"));
+	} else {
+		print_names(printer, &(struct stage_label){ change->pipeline, change->module,
+							    change->process });
+	}
 	print_figures(printer, "before", change->before);
 	print_figures(printer, "after", change->after);
 	enter(printer, "change_percent", '{');
@@ -205,6 +317,22 @@ static void print_stage(struct printer *printer, const struct change *change)
 	leave(printer, '}');
 }
 
+static void print_finding(struct printer *printer, const struct finding_change *change)
+{
+	const struct finding *finding = &change->summary->findings[change->index];
+
+	enter(printer, NULL, '{');
+	json_string(item(printer, "change"), finding_states[change->how]);
+	fputs(change->is_worse ? "true" : "false", item(printer, "worse"));
+	json_string(item(printer, "kind"), finding_kind_name(finding->kind));
+	json_string(item(printer, "cause"), finding->cause);
+	json_string(item(printer, "pipeline_name"), finding->place.pipeline);
+	json_string(item(printer, "module_name"), finding->place.module);
+	json_string(item(printer, "stream_name"), finding->stream);
+	json_string(item(printer, "text"), finding->text);
+	leave(printer, '}');
+}
+
 void changes_json(FILE *out, const struct changes *changes, double percent)
 {
 	struct printer printer = { .out = out };
@@ -212,8 +340,16 @@ void changes_json(FILE *out, const struct changes *changes, double percent)
 	enter(&printer, NULL, '{');
 	print_real(&printer, "threshold_percent", percent);
 	enter(&printer, "stages", '[');
-	for (size_t i = 0; i < changes->count; i++)
-		print_stage(&printer, &changes->list[i]);
+	for (size_t i = 0; i < changes->stage_count; i++)
+		print_row(&printer, &changes->list[i]);
+	leave(&printer, ']');
+	enter(&printer, "paths", '[');
+	for (size_t i = changes->stage_count; i < changes->count; i++)
+		print_row(&printer, &changes->list[i]);
+	leave(&printer, ']');
+	enter(&printer, "findings", '[');
+	for (size_t i = 0; i < changes->finding_count; i++)
+		print_finding(&printer, &changes->findings[i]);
 	leave(&printer, ']');
 	leave(&printer, '}');
 	fputc('\n', out);

@@ -10,12 +10,6 @@
 /* A finding that holds for less of the report than this says when. */
 #define WHOLE_SHARE 0.8
 
-bool finding_is_fault(const struct finding *finding)
-{
-	return finding->kind != FINDING_PACED && finding->kind != FINDING_HEALTHY &&
-	       finding->kind != FINDING_UNKNOWN;
-}
-
 static bool has_several_pipelines(const struct summary *summary)
 {
 	size_t count = 0;

@@ -21,7 +21,4 @@ struct headline headline_of_outlier(const struct outlier *outlier);
 /* Whether it is a fault that held for only a part of what the report covers. */
 bool finding_is_passing(const struct report *report, const struct finding *finding);
 
-/* Whether a finding tells of something wrong. */
-bool finding_is_fault(const struct finding *finding);
-
 #endif
