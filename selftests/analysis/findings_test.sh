@@ -175,6 +175,32 @@ test_a_source_whose_only_way_ends_at_an_unlinked_output_loses_its_frames() {
 	expect_findings 'drops program demux'
 }
 
+# batches 'MS MS MS MS': four cameras at 10 fps come so long after each tick, and are detected together.
+batches() {
+	{
+		printf 'stage shop detect %s 8\n' INPUT_QUEUE PROCESS
+		echo edge 0 1
+		awk -v offsets="$1" 'BEGIN {
+			split(offsets, offset)
+			for (k = 0; k < 50; k++)
+				for (camera = 1; camera <= 4; camera++) {
+					print 100 * k + 10 + offset[4] "ms span 0 cam" camera, k, offset[4] - offset[camera] + 1 "ms"
+					print 100 * k + 30 + offset[4] "ms span 1 cam" camera, k, "20ms"
+				}
+		}' | sort -sn
+		echo 5100ms stop
+	} | "$BUILD/selftests/store/make_dump" >run.stg
+	stagetrace report run.stg --format json >report.json
+}
+
+test_the_one_camera_that_is_late_for_each_batch_holds_the_others_up() {
+	batches '0 2 1 60'
+	expect_findings 'stream holds_up detect'
+	expect_json report.json '.findings[0].stream_name == "cam4"'
+	batches '0 15 30 85'
+	expect_json report.json '[.findings[].kind] == ["healthy"]'
+}
+
 # four_cameras RATE: the last gives 5 frames a second and declares RATE, and the others give 25.
 four_cameras() {
 	local camera

@@ -27,6 +27,23 @@ TEST_F(scene, a_screen_that_never_waits_for_a_frame_and_shows_them_all_is_none)
 	EXPECT_EQ(0, scene_play(SCENE));
 }
 
+TEST_F(scene, a_stage_that_is_faster_than_its_camera_and_catches_up_for_long_is_none)
+{
+	camera(SCENE, 1, "cam", 0, 6000, 40);
+	LINK(SCENE, "cam", "q", "detect");
+	LOOP(SCENE, 2, 1000, 6000, { "detect", 34, COMPUTE });
+	EXPECT_EQ(0, scene_play(SCENE));
+}
+
+TEST_F(scene, a_stage_that_catches_up_was_one_while_it_fell_behind)
+{
+	camera(SCENE, 1, "cam", 0, 10000, 40);
+	LINK(SCENE, "cam", "q", "detect");
+	LOOP(SCENE, 2, 0, 2500, { "detect", 80, COMPUTE });
+	LOOP(SCENE, 2, 2500, 10000, { "detect", 35, COMPUTE });
+	EXPECT_VERDICT(SCENE, "detect cpu: detect");
+}
+
 TEST_F(scene, a_screen_that_is_a_tenth_slower_than_its_camera_is_one)
 {
 	camera(SCENE, 1, "cam", 0, 5000, 40);

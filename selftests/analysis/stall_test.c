@@ -55,6 +55,15 @@ TEST_F(scene, a_slow_stage_that_then_loses_its_cpu_has_not_hung)
 	EXPECT_VERDICT(SCENE, "detect cpu_wait: detect");
 }
 
+TEST_F(scene, a_stage_whose_worker_hardly_gets_a_cpu_has_not_hung)
+{
+	LOOP(SCENE, 1, 0, 2000, { NULL, 30, WAIT_SLEEP }, { "encode", 10, WAIT_CONDITION, 9 });
+	LOOP(SCENE, 1, 2000, 3500, { "encode", 1500, WAIT_CONDITION, 9 });
+	scene_stay(SCENE, 9, 2000, 3500, false, STEP(NULL, 5, QUEUE_FOR_CPU));
+	LOOP(SCENE, 1, 3500, 9000, { NULL, 30, WAIT_SLEEP }, { "encode", 10, WAIT_CONDITION, 9 });
+	EXPECT_VERDICT(SCENE, "encode cpu_wait: encode");
+}
+
 TEST_F(scene, a_stage_that_spins_on_a_busy_machine_has_hung)
 {
 	LOOP(SCENE, 1, 0, 2000, { NULL, 30, WAIT_SLEEP }, { "decode", 5, COMPUTE },

@@ -5,32 +5,45 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/limit_text.h"
 #include "analysis/scope.h"
 #include "analysis/wait_graph.h"
 
 /* A count over a stretch of time may be off by one frame at each end. */
 #define EDGE_FRAMES 2
-/* The rest of its time may be a disturbance, such as the one that left the backlog. */
-#define STEADY (2.0 / 3)
 
 struct flow {
 	double seconds, given, passed, dropped;
 };
 
-/* The rate that the sources in @scope declare in all, or zero unless each is live and declares one.
+/*
+ * The rate that the sources of @stage declare in all, or zero unless each is live and declares one.
+ * A network camera's is known only at its decoder. It is zero too if @stage makes several frames of
+ * one.
  */
-static double sources_rate(const struct graph *graph, const uint8_t *scope)
+static double sources_rate(const struct graph *graph, const uint8_t *scope,
+			   const struct node *stage)
 {
-	double rate = 0;
+	double rate = 0, decoded = 0, frames = 0;
+	size_t sources = 0, silent = 0;
 
 	for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
-		if (!(scope[node->id] & SCOPE_BEFORE) || !node_is_source(node))
+		if (!(scope[node->id] & SCOPE_BEFORE))
 			continue;
-		if (!node_is_live(node) || !(node->stage->facts.declared_fps > 0))
+		if (!node_is_source(node)) {
+			decoded = MAX(decoded, node->stage->facts.declared_fps);
+			continue;
+		}
+		if (!node_is_live(node))
 			return 0;
+		sources++;
+		silent += !(node->stage->facts.declared_fps > 0);
 		rate += node->stage->facts.declared_fps * (double)node->stage->lanes.count;
+		frames += (double)node->figures.completed;
 	}
-	return rate;
+	if ((double)stage->figures.completed > frames + EDGE_FRAMES)
+		return 0;
+	return !silent ? rate : sources == 1 ? decoded : 0;
 }
 
 static struct flow slice_flow(const struct slice *slice, const struct graph *graph,
@@ -53,33 +66,34 @@ static struct flow slice_flow(const struct slice *slice, const struct graph *gra
 	return flow;
 }
 
-static bool flow_is_even(struct flow flow)
+static bool flow_keeps_up(struct flow flow)
 {
-	return flow.dropped <= 0 && fabs(flow.passed - flow.given) <= EDGE_FRAMES;
+	return flow.dropped <= 0 && flow.passed >= flow.given - EDGE_FRAMES;
 }
 
 int stage_keeps_up(const struct profile *profile, const struct graph *graph, uint32_t stage,
 		   struct window window)
 {
 	const struct activity_log *log = &profile->activity;
+	double length = (double)(window.to - window.from), rate, behind;
 	uint8_t *scope = scope_of_stage(graph, stage);
-	struct flow even = { 0 };
-	double rate;
+	struct flow good = { 0 };
 
 	if (!scope)
 		return -ENOMEM;
-	rate = sources_rate(graph, scope);
+	rate = sources_rate(graph, scope, &graph->nodes[stage]);
 	for (const struct slice *slice = log->slices;
 	     rate > 0 && slice < log->slices + log->count && slice->to <= window.to; slice++) {
 		struct flow flow = slice_flow(slice, graph, scope, stage);
 
-		if (slice->from < window.from || !flow_is_even(flow))
+		if (slice->from < window.from || !flow_keeps_up(flow))
 			continue;
-		even.seconds += flow.seconds;
-		even.given += flow.given;
-		even.passed += flow.passed;
+		good.seconds += flow.seconds;
+		good.given += flow.given;
+		good.passed += flow.passed;
 	}
 	free(scope);
-	return even.seconds * NS_PER_S >= STEADY * (double)(window.to - window.from) &&
-	       flow_is_even(even) && even.given >= rate * even.seconds - EDGE_FRAMES;
+	behind = length - good.seconds * NS_PER_S;
+	return behind < MIN(SHORTEST_EPISODE, length / 2) && flow_keeps_up(good) &&
+	       good.given >= rate * good.seconds - EDGE_FRAMES;
 }

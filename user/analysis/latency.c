@@ -290,6 +290,9 @@ static int path_judge(struct search *search, const struct path_summary *path)
 	if (err)
 		return err;
 	place = part_node(search, delay.most);
+	/* Nobody waits for what is linked to nothing. */
+	if (search->graph->nodes[path->to.stage].stage->facts.dead_end)
+		return 0;
 	/* Whatever is slow or has stopped makes frames wait in front of it. */
 	if (search->scope[place->id] & SCOPE_BEFORE)
 		return 0;
@@ -364,6 +367,30 @@ static bool path_is_untimed(const struct path_summary *path)
 	return path->figures.completed >= FEWEST_FRAMES && !figures_are_timed(&path->figures);
 }
 
+/* The input that a stage waits for may be late for a reason that has a finding, such as an
+ * encoder's. */
+static int partners_explain(struct search *search)
+{
+	struct finding *first = search->summary->findings + search->first;
+	struct finding *end = search->summary->findings + search->summary->finding_count;
+
+	for (struct finding *partner = first; partner < end; partner++) {
+		uint8_t *scope;
+
+		if (strcmp(partner->cause, "partner") != 0)
+			continue;
+		scope = scope_of_stage(search->graph, partner->place.stage);
+		if (!scope)
+			return -ENOMEM;
+		for (const struct finding *other = first; other < end; other++)
+			partner->explained |= other != partner && !other->explained &&
+					      scope[other->place.stage] & SCOPE_BEFORE &&
+					      2 * other->weight > partner->weight;
+		free(scope);
+	}
+	return 0;
+}
+
 int latency_find(const struct profile *profile, const struct graph *graph, struct summary *summary)
 {
 	struct search search = { .profile = profile,
@@ -392,6 +419,8 @@ int latency_find(const struct profile *profile, const struct graph *graph, struc
 		else if (path_is_untimed(&summary->paths[i]))
 			err = path_judge_start(&search, &summary->paths[i]);
 	}
+	if (!err && summary->finding_count > search.first)
+		err = partners_explain(&search);
 	clock_waits_release(&search.clock);
 	free(search.scope);
 	free(search.inputs);

@@ -11,8 +11,7 @@
 #include "analysis/saturation.h"
 #include "base/array.h"
 
-/* What is over sooner than this, or is about fewer frames, is a hiccup and sets no rate. */
-#define SHORTEST_EPISODE (3 * SLICE_LENGTH)
+/* What is about fewer frames than this is a hiccup, and sets no rate. */
 #define FEWEST_FRAMES 5
 /* A stage may be so slow that a short recording has only a few of its frames. */
 #define LONG_EPISODE (2 * NS_PER_S)

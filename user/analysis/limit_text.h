@@ -7,6 +7,8 @@
 #include "analysis/wait_graph.h"
 
 #define EPISODE_STAGES 16
+/* What is over sooner than this is a hiccup, and sets no rate. */
+#define SHORTEST_EPISODE (3 * SLICE_LENGTH)
 /* Whoever lacks a CPU or a lock for this part of its time gains most from getting it. */
 #define STARVED (1.0 / 3)
 

@@ -73,6 +73,22 @@ static int by_length(const void *left, const void *right)
 							   COMPARE(a->stream, b->stream);
 }
 
+/*
+ * The silence that @lane is in at the end. Where a process had hung before the recording, the frame
+ * that it holds may be seen only at the last moment, so however short that silence is, it counts.
+ */
+static bool lane_last_silence(const struct profile *profile, const struct lane *lane,
+			      struct silence *silence)
+{
+	int64_t end = profile->lineage.last_time;
+
+	if (!silence_so_far(profile, lane,
+			    lane->pulse.first ? end : time_shift(end, SHORTEST_SILENCE), silence))
+		return false;
+	silence->to = MIN(silence->to, end);
+	return true;
+}
+
 static void collect_facts(struct collection *collection)
 {
 	const struct profile *profile = collection->facts.profile;
@@ -83,7 +99,7 @@ static void collect_facts(struct collection *collection)
 		collect_silence(collection, &profile->silences.items[i]);
 	for (size_t i = 0; i < profile->stage_count; i++)
 		table_for_each(&profile->stages[i]->lanes, lane)
-			if (silence_so_far(profile, lane, profile->lineage.last_time, &silence))
+			if (lane_last_silence(profile, lane, &silence))
 				collect_silence(collection, &silence);
 	if (!collection->facts.silence_count)
 		return;

@@ -515,7 +515,9 @@ static void walk_stuck(struct walk *walk, const struct stay *stay)
 	}
 	if (walk->stay || walk->node || stay_is_contention(walk, stay))
 		return;
-	walk->trace->stay = *stay;
+	/* The thread that it waits for computes outside any stage, as an encoder's workers do. */
+	next = is_lock ? NULL : thread_find_stay(walk, stay->waker, true);
+	walk->trace->stay = next && next->reason == ACTIVITY_CPU ? *next : *stay;
 	walk_end(walk, STALL_HUNG, node->id);
 }
 

@@ -2,17 +2,22 @@
 #include "analysis/streams.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analysis/limit.h"
 #include "analysis/scope.h"
+#include "analysis/wait_graph.h"
 #include "base/units.h"
 
 /* A stream hogs a stage of which it takes most, if that leaves the others short of time. */
 #define MOST 0.5
 #define TIMES_OTHERS 3
 #define FEWEST_STREAMS 3
+#define FEWEST_FRAMES 10
+/* A shorter wait for a batch is not worth a finding. */
+#define LEAST_WAIT (50 * NS_PER_MS)
 
 static const struct {
 	const char *symptom, *advice;
@@ -76,6 +81,66 @@ static int hog_find(const struct profile *profile, const struct node *node, stru
 	finding_advise(
 		finding,
 		"Give that stream fewer or smaller frames, limit what it may ask for, or give it a stage of its own.");
+	return 0;
+}
+
+static double lane_latency(const struct lane *lane)
+{
+	return lane->tally.latency_sum / (double)MAX(lane->tally.timed, 1);
+}
+
+/* It has a frame of each of @streams inside whenever it works. Gives how long that takes, or zero.
+ */
+static double batch_time(const struct node *node, size_t streams)
+{
+	bool batches = node->times.latency_sum > ((double)streams - 1) * node->times.busy;
+
+	return batches && node->figures.latency > 0 ? node->figures.latency * NS_PER_MS : 0;
+}
+
+/*
+ * A batch leaves @queue when its last frame comes. If the others all wait about as long, and for
+ * longer than a batch takes, they came together and that one is late. Cameras that are only out of
+ * step differ.
+ */
+static int straggler_find(const struct profile *profile, const struct node *queue,
+			  struct summary *summary)
+{
+	const struct table *lanes = &queue->stage->lanes;
+	double work = lanes->count >= FEWEST_STREAMS && queue->next_count == 1 ?
+			      batch_time(queue->next[0], lanes->count) :
+			      0;
+	double least = INFINITY, most = 0;
+	const struct lane *lane, *last = NULL;
+	struct finding *finding;
+
+	table_for_each(lanes, lane)
+		if (work > 0 && (!last || lane_latency(lane) < lane_latency(last)))
+			last = lane;
+	if (!last || last->tally.timed < FEWEST_FRAMES)
+		return 0;
+	table_for_each(lanes, lane) {
+		least = lane == last ? least : MIN(least, lane_latency(lane));
+		most = MAX(most, lane_latency(lane));
+	}
+	if (least - lane_latency(last) < MAX(LEAST_WAIT, work) ||
+	    least < TIMES_OTHERS * lane_latency(last) || least < (1 - UNACCOUNTED) * most)
+		return 0;
+	finding = finding_add(summary, FINDING_STREAM, "holds_up", profile->names, queue->id);
+	if (!finding)
+		return -ENOMEM;
+	finding->stream = profile->names->streams[last->stream];
+	finding->from = queue->times.first_begin;
+	finding->to = queue->times.last_end;
+	finding->is_minor = true;
+	finding_say(
+		finding,
+		"%s comes last for each batch of %s. The frames of the other %zu streams wait %s for it, and its own %s.",
+		finding->stream, queue->next[0]->name->module, lanes->count - 1,
+		units_time(least).text, units_time(lane_latency(last)).text);
+	finding_advise(
+		finding,
+		"Bring that camera into step with the others, or start a batch without a frame that is late.");
 	return 0;
 }
 
@@ -152,6 +217,9 @@ int streams_find(const struct profile *profile, const struct graph *graph, struc
 		err = scope[i] && graph->nodes[i].stage->is_step ?
 			      hog_find(profile, &graph->nodes[i], summary) :
 			      0;
+	for (size_t i = 0; i < graph->count && !err; i++)
+		if (!scope[i] && graph->nodes[i].stage->is_queue)
+			err = straggler_find(profile, &graph->nodes[i], summary);
 	for (const struct pipeline_summary *pipeline = summary->pipelines;
 	     pipeline < summary->pipelines + summary->pipeline_count; pipeline++) {
 		for (size_t i = 0;
