@@ -483,6 +483,23 @@ static const struct stay *stay_follow(struct walk *walk, const struct stay *stay
 	return NULL;
 }
 
+/*
+ * The stay of a thread that @stay waits for and that computes outside any stage, or NULL. That is
+ * its waker, as an encoder's worker is, or else the thread that gives out the stage's frames.
+ */
+static const struct stay *stay_helper(const struct walk *walk, const struct stay *stay)
+{
+	for (size_t i = 0; stay_is_for_thread(stay) && i < walk->stay_count; i++) {
+		const struct stay *other = walk->stays[i];
+
+		if (other->stage == NO_STAGE && other->reason == ACTIVITY_CPU &&
+		    (stay->waker ? other->thread == stay->waker :
+				   node_has_thread(walk_node(walk, stay->stage), other->thread)))
+			return other;
+	}
+	return NULL;
+}
+
 /* Why does the thread of @stay not come back? */
 static void walk_stuck(struct walk *walk, const struct stay *stay)
 {
@@ -515,9 +532,7 @@ static void walk_stuck(struct walk *walk, const struct stay *stay)
 	}
 	if (walk->stay || walk->node || stay_is_contention(walk, stay))
 		return;
-	/* The thread that it waits for computes outside any stage, as an encoder's workers do. */
-	next = is_lock ? NULL : thread_find_stay(walk, stay->waker, true);
-	walk->trace->stay = next && next->reason == ACTIVITY_CPU ? *next : *stay;
+	walk->trace->stay = *((is_lock ? NULL : stay_helper(walk, stay)) ?: stay);
 	walk_end(walk, STALL_HUNG, node->id);
 }
 
