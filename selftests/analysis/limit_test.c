@@ -104,6 +104,19 @@ TEST_F(scene, a_stage_that_takes_a_second_a_frame_is_found_from_four_of_them)
 	EXPECT_VERDICT(SCENE, "detect cpu: detect");
 }
 
+TEST_F(scene, so_is_one_that_reports_its_work_only_when_a_frame_ends)
+{
+	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	LOOP(SCENE, 1, 0, 5000, { "read", 1, COMPUTE }, { "filter", 1200, COMPUTE });
+	for (struct event *event = SCENE->events; event < SCENE->events + SCENE->count; event++) {
+		if (event->kind != EVENT_USAGE)
+			continue;
+		event->stage = scene_stage(SCENE, "filter");
+		event->flags |= EVENT_PLACED;
+	}
+	EXPECT_VERDICT(SCENE, "filter cpu: filter");
+}
+
 TEST_F(scene, a_quota_is_told_from_other_work)
 {
 	SCENE->throttled = true;

@@ -14,6 +14,8 @@
 
 struct overview {
 	const struct node *busiest;
+	const struct node
+		*sluggish; /* the longest at work of those with too few frames for figures */
 	double load; /* its utilization, or less than zero if it has none */
 	int64_t from, to;
 	uint64_t dropped;
@@ -36,6 +38,11 @@ static struct overview overview_of(const struct graph *graph)
 
 	for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
 		all.nested |= node->name->flags & STAGE_NESTED;
+		if (node->stage->is_step && !node->stage->is_queue && !node_is_source(node) &&
+		    !(node->name->flags & STAGE_NESTED) &&
+		    node->figures.completed < FEWEST_FRAMES &&
+		    node->times.busy > (all.sluggish ? all.sluggish->times.busy : 0))
+			all.sluggish = node;
 		if (node->figures.own_time > 0) {
 			all.span_time += node->figures.own_time;
 			if (!all.longest || node->figures.own_time > all.longest->figures.own_time)
@@ -122,6 +129,11 @@ static bool doubt_say(struct finding *finding, const struct overview *all,
 		finding_advise(
 			finding,
 			"Record for longer, and check that this is the process that handles the frames.");
+	} else if (all->sluggish && 2 * all->sluggish->times.busy > (double)(all->to - all->from)) {
+		finding_say(finding,
+			    "%s was busy for most of the time, and has had fewer than %d frames.",
+			    all->sluggish->name->module, FEWEST_FRAMES);
+		finding_advise(finding, "Record for longer.");
 	} else if ((double)summary->lost_events > MOST_LOST * (double)summary->events) {
 		finding_say(finding,
 			    "The tracer lost too many events to say that nothing is wrong.");

@@ -230,6 +230,14 @@ static void thread_share_out(const struct wait_graph *graph, struct thread_node 
 	if (usage[2] >= sampled / 2 && sampled > 0)
 		throttled = take(&ready, usage[2]) + take(&rest, usage[2]);
 	unseen = take(&rest, work - cpu - ready - throttled);
+	/* Work is reported when a frame ends. In the middle of a long one, only the samples place
+	 * it. */
+	if (work <= 0 && sampled > 0) {
+		for (struct place *place = thread->places; place < outside; place++) {
+			place->work = (cpu + ready + throttled) * place->seen / sampled;
+			work += place->work;
+		}
+	}
 	/* A stage that is marked afterwards, with a span, has had its waits put outside. */
 	spans = take(&outside->division.parts[PART_INPUT],
 		     work - cpu - ready - throttled - unseen - NO_SLACK * graph->length);
@@ -273,6 +281,7 @@ static const struct activity *thread_load(struct wait_graph *graph, struct threa
 			place->work += item->amount;
 		} else if (item->kind <= ACTIVITY_SAMPLED) {
 			usage[item->kind - ACTIVITY_CPU] += item->amount;
+			place->seen += item->kind == ACTIVITY_SAMPLED ? item->amount : 0;
 			thread->watched |= item->flags & EVENT_WATCHED;
 		}
 	}

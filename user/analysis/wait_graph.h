@@ -26,6 +26,7 @@ struct place {
 	uint32_t stage;
 	struct division division;
 	double work; /* that its waits do not account for */
+	double seen; /* the time of the samples that found the thread here */
 };
 
 struct wait_edge {

@@ -232,6 +232,8 @@ static int log_take_usage(struct activity_log *log, const struct event *usage)
 	for (size_t i = 0; i < ARRAY_SIZE(amounts) && !err; i++) {
 		item.kind = ACTIVITY_CPU + i;
 		item.amount = (double)amounts[i];
+		if (item.kind == ACTIVITY_SAMPLED && usage->flags & EVENT_PLACED)
+			item.stage = usage->stage;
 		err = log_spread(log, item, usage->time - period, usage->time);
 	}
 	return err;

@@ -22,7 +22,9 @@ enum activity_kind {
 	ACTIVITY_CPU,
 	ACTIVITY_CPU_WAIT,
 	ACTIVITY_THROTTLED,
-	ACTIVITY_SAMPLED, /* the time that the three above are about; with EVENT_WATCHED or not */
+	/* The time that the three above are about, with EVENT_WATCHED or not, and where it was
+	 * seen. */
+	ACTIVITY_SAMPLED,
 	/* The rest are for a stage, and have no thread. Two are counts. */
 	ACTIVITY_FRAMES,
 	ACTIVITY_DROPS,
