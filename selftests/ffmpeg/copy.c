@@ -10,6 +10,8 @@
 
 void *avcodec_alloc_context3(const void *codec);
 int avcodec_send_packet(void *context, const void *packet);
+const void *av_find_input_format(const char *name);
+int avformat_open_input(void **input, const char *url, const void *format, void *options);
 
 #if defined(NUMBER)
 static const char class[] = "AVCodecContext";
@@ -31,7 +33,22 @@ int avcodec_send_packet(void *context, const void *packet)
 	errno = NUMBER;
 	return NUMBER;
 }
+
+const void *av_find_input_format(const char *name)
+{
+	return class;
+}
+
+int avformat_open_input(void **input, const char *url, const void *format, void *options)
+{
+	return -NUMBER;
+}
 #elif defined(USER)
+int open_input(void **input)
+{
+	return avformat_open_input(input, "camera", av_find_input_format("v4l2"), NULL);
+}
+
 void *make(void)
 {
 	return avcodec_alloc_context3(NULL);
@@ -48,9 +65,10 @@ int main(int argc, char **argv)
 		void *user = dlopen(*argv, RTLD_NOW | RTLD_LOCAL);
 		void *(*make)(void) = dlsym(user, "make");
 		int (*feed)(void *) = dlsym(user, "feed");
-		int result = feed(make());
+		int (*open_input)(void **) = dlsym(user, "open_input");
+		int opened = open_input(&(void *){ NULL }), result = feed(make());
 
-		printf("%d:%d ", result, errno);
+		printf("%d:%d:%d ", -opened, result, errno);
 	}
 	return 0;
 }

@@ -112,7 +112,9 @@ HOOK(int, av_buffersink_get_frame_flags, void *object, void *frame, int flags)
 
 HOOK(int, avformat_open_input, void **object, const char *url, const void *format, void *options)
 {
-	struct ffmpeg_target target = TARGET(avformat_open_input, object ? *object : NULL);
+	/* There may be no context yet. A format lies in its library, as a context's class does. */
+	const void *witness = object && *object ? *object : format ? &format : NULL;
+	struct ffmpeg_target target = TARGET(avformat_open_input, witness);
 	struct ffmpeg_report report = WITH(FFMPEG_OPEN_INPUT, url);
 
 	ffmpeg_report_entry(&report, &target);
