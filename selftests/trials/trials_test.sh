@@ -30,6 +30,18 @@ test_the_first_finding_names_the_planted_fault() {
 	expect_match out '^all +4 +4 +0 +0$'
 }
 
+# The stage wants two thirds of a CPU and may have a tenth, which it gets even on a busy machine.
+test_a_real_cpu_quota_is_found() {
+	local status=0
+
+	# shellcheck disable=SC2016 # for the inner shell
+	bash -c '. "$0/tools/trial/prelude.sh" "$1"; quota 10; record "$programs/marked" 4 "burn detect 22000 0" 1 33333 detect:0:1:drop' \
+		"$ROOT" "$BUILD" 2>err || status=$?
+	((status != 4)) || skip "this user may not make a cgroup with a CPU quota"
+	stagetrace report run.stg --format json >report.json
+	expect_json report.json 'any(.findings[]; [.kind, .cause, .module_name] == ["bottleneck", "throttled", "detect"])'
+}
+
 test_a_seed_always_draws_the_same_trial() {
 	expect_equal "$(draw 7)" "$(RANDOM=1 && draw 8 >/dev/null && draw 7)"
 	[[ $(draw 7) != "$(draw 8)" ]]
