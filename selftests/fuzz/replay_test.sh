@@ -27,5 +27,6 @@ test_no_kept_reading_of_a_sensor_does_harm() { replay sensors; }
 test_no_kept_file_of_proc_does_harm() { replay procfs; }
 test_no_kept_start_of_a_program_does_harm() { replay program; }
 test_no_kept_elf_file_does_harm() { replay elf; }
+test_no_kept_sampled_library_does_harm() { replay stacks; }
 
 tap_main "$@"

@@ -42,6 +42,13 @@ test_the_library_and_the_recorder_account_for_every_frame() {
 	check cameras '.lost_events == 0 and overall.counter == 360 and (overall.stream_profiles | length) == 4'
 }
 
+test_stacks_are_unwound_on_and_off_the_cpu() {
+	outcome stacks 0
+	stagetrace report --format folded "$OUT/stacks.stg" >folded
+	expect_match folded '^shop;detect;_start;.*;main;detect;convolve [0-9]+$'
+	expect_match folded '^shop;detect;_start;.*;main;detect;wait_for_device;nap;.*nanosleep'
+}
+
 test_without_the_module_the_remedy_is_named() {
 	check bare_doctor 'entry("module") | (.supported | not) and (.detail | test("insmod"))'
 	outcome bare_devices 1

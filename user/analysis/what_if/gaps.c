@@ -344,7 +344,7 @@ static void queue_weigh_waits(struct model_queue *queue)
 	bool before = own->before.waits >= FEWEST && 2 * own->before.waits > own->before.cases;
 	bool after = own->after.waits >= FEWEST && 2 * own->after.waits > own->after.cases;
 	unsigned int level =
-		own->level.count >= FEWEST ? lround(mean_value(own->level)) : queue->peak;
+		own->level.count >= FEWEST ? (uint32_t)lround(mean_value(own->level)) : queue->peak;
 
 	if (!queue->is_known && own->failures <= 0 && (before || after)) {
 		queue->is_known = true;

@@ -21,10 +21,13 @@
 /* With many threads, looks get rarer, so that they take at most this part of a core. */
 #define LOOK_COST_DIVISOR 200
 #define LONGEST_LOOK_PERIOD (250 * NS_PER_MS)
-/* The smallest ring holds about this much at the default rate. */
-#define LONGEST_SLEEP (20 * NS_PER_MS)
+/* After this long with little to see, looks get so many times rarer. */
+#define QUIET_TIME (500 * NS_PER_MS)
+#define QUIET_FACTOR 4
+/* The ring that any user may have holds twice this much at the default rate. */
+#define LONGEST_SLEEP (40 * NS_PER_MS)
 /* At a higher rate than this, each sample is fetched at once. */
-#define EAGER_PERIOD (2 * NS_PER_MS)
+#define EAGER_PERIOD (4 * NS_PER_MS)
 #define STOP_PATIENCE_S 1
 #define THREAD_NICENESS (-10)
 #define THREAD_SLICE (100 * NS_PER_US)
@@ -45,6 +48,7 @@ struct collector {
 	bool has_python;
 	/* Time is cut into slots, and each gets one look at a random moment in it. */
 	int64_t slot_start, slot_length, look_at;
+	int64_t lively_at;
 	int64_t look_cost; /* a moving mean of its CPU time */
 	uint64_t random;
 };
@@ -128,6 +132,10 @@ static void collector_plan(struct collector *collector, int64_t start)
 	collector->slot_length =
 		MAX(MIN(collector->look_cost * LOOK_COST_DIVISOR, LONGEST_LOOK_PERIOD),
 		    collector->period);
+	if (start - collector->lively_at > QUIET_TIME)
+		collector->slot_length =
+			MAX(collector->slot_length,
+			    MIN(QUIET_FACTOR * collector->period, LONGEST_LOOK_PERIOD));
 	/* Equal weights take less room in the dump. */
 	collector->slot_length -= collector->slot_length % collector->period;
 	collector->random = hash_mix(collector->random, 0);
@@ -139,13 +147,13 @@ static void collector_look(struct collector *collector, int64_t now, struct capt
 {
 	int64_t slots = (now - collector->look_at) / collector->slot_length + 1;
 	int64_t length = slots * collector->slot_length, cost = -clock_thread_cpu();
+	int64_t weight = MIN(length, MAX(LONGEST_LOOK_PERIOD, collector->slot_length));
 	bool notes_runnable = !collector->route || !collector->route->sees_kernel;
 	struct thread_watch *watch;
 
 	table_for_each(&collector->watches, watch)
-		thread_watch_look(watch,
-				  MIN(length, MAX(LONGEST_LOOK_PERIOD, collector->slot_length)),
-				  notes_runnable, captures);
+		if (thread_watch_look(watch, weight, notes_runnable, captures))
+			collector->lively_at = now;
 	cost += clock_thread_cpu();
 	collector->look_cost += (cost - collector->look_cost) / 64;
 	collector_plan(collector, collector->slot_start + length);
@@ -210,7 +218,7 @@ static void *collector_run(void *context)
 	bool is_abandoned;
 
 	thread_hurry();
-	collector->random = clock_now();
+	collector->random = collector->lively_at = clock_now();
 	collector_plan(collector, clock_now());
 	while (collector_step(collector))
 		;

@@ -22,6 +22,10 @@
 #define MEMORY_TIME (2 * NS_PER_S)
 /* By this time after its start, a program has loaded the preloaded library if it ever will. */
 #define LOADING_TIME (500 * NS_PER_MS)
+/* Passes are frequent while a new process loads its libraries, and later as rare as this. */
+#define STARTING_TIME (2 * NS_PER_S)
+#define LONGEST_PATIENCE (250 * NS_PER_MS)
+#define AIMED_BYTES (4 << 20)
 #define MAX_THREADS 8192
 
 #define PERF_ADVICE "run as root, or set kernel.perf_event_paranoid to 2"
@@ -57,7 +61,7 @@ struct stack_source {
 	struct binaries binaries;
 	struct table processes; /* by pid */
 	size_t thread_count;
-	int64_t previous, now, sweep_at;
+	int64_t previous, now, sweep_at, added_at;
 	struct native_stack native;
 };
 
@@ -285,7 +289,7 @@ static struct process *process_add(struct stack_source *source, pid_t pid)
 		return NULL;
 	process->space = (struct address_space){ .binaries = &source->binaries, .pid = pid };
 	process->thread_offset = region_thread_offset(pid, task_own_id(&task));
-	process->added_at = source->now;
+	source->added_at = process->added_at = source->now;
 	err = collector_attach(source->collector, pid) ?:
 		      *source->variable		       ? 0 :
 							 source->perf_failure;
@@ -329,6 +333,11 @@ static int source_read(struct source *base, const struct event_sink *sink, bool 
 	collector_take(source->collector, &captures);
 	list_for_each(&captures.list, capture, link)
 		capture_take(source, capture);
+	base->patience = source->now - source->added_at < STARTING_TIME ?
+				 0 :
+				 MIN(source_patience(source->now - source->previous, captures.bytes,
+						     AIMED_BYTES),
+				     LONGEST_PATIENCE);
 	captures_release(&captures);
 	if (!source->sees_kernel)
 		table_for_each(&source->processes, process)

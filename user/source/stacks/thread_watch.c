@@ -11,11 +11,13 @@
 #include "source/stacks/remote_memory.h"
 #include "source/waits/task.h"
 
-#define LIST_PERIOD (100 * NS_PER_MS)
+#define LIST_PERIOD (200 * NS_PER_MS)
 #define MAX_THREADS 4096
 /* A thread that has waited this long gets only one look in so many, which stands for them all. */
 #define LONG_WAIT (500 * NS_PER_MS)
 #define LONG_WAIT_LOOKS 8
+#define RECENT_SLEEP (4 * NS_PER_S)
+#define SLEEP_SLACK (50 * NS_PER_MS)
 
 struct watched {
 	struct task task;
@@ -25,6 +27,10 @@ struct watched {
 	struct task_call call; /* of that wait */
 	int64_t skipped; /* the weight of the looks that it has gone without */
 	unsigned int skipped_looks;
+	/* Of its last seconds: how long it has slept by the scheduler's count, and by the looks. */
+	int64_t slept, seen_asleep;
+	int64_t slept_in_all; /* at the latest look that found it asleep, from any origin; or zero
+			       */
 };
 
 static struct watched *thread_find(struct thread_watch *watch, pid_t id)
@@ -112,7 +118,31 @@ static void thread_capture(struct thread_watch *watch, struct watched *thread, s
 		free(head->python);
 }
 
-static void thread_look(struct thread_watch *watch, struct watched *thread, struct capture head,
+/*
+ * On a busy machine looks come late, and not at random. But the time that a thread has neither run
+ * nor waited for a CPU is known exactly, so the weights are kept in step with that.
+ */
+static int64_t thread_weigh(struct watched *thread, int64_t now, int64_t weight)
+{
+	int64_t slept = now - thread->task.cpu - thread->task.cpu_wait;
+	double factor =
+		(double)(thread->slept + SLEEP_SLACK) / (double)(thread->seen_asleep + SLEEP_SLACK);
+
+	if (thread->slept_in_all && thread->task.cpu_wait) {
+		thread->slept += slept - thread->slept_in_all;
+		thread->seen_asleep += weight;
+	}
+	thread->slept_in_all = slept;
+	if (thread->seen_asleep > RECENT_SLEEP) {
+		thread->slept /= 2;
+		thread->seen_asleep /= 2;
+	}
+	/* In steps, since equal weights take less room in the dump. */
+	return weight * (int64_t)(MIN(MAX(factor, 0.5), 2) * 32 + 0.5) / 32;
+}
+
+/* Gives whether it was in a wait that is not long yet. */
+static bool thread_look(struct thread_watch *watch, struct watched *thread, struct capture head,
 			bool notes_runnable, struct captures *captures)
 {
 	struct task_call before = thread->call;
@@ -122,11 +152,11 @@ static void thread_look(struct thread_watch *watch, struct watched *thread, stru
 
 	if (is_long && ++thread->skipped_looks % LONG_WAIT_LOOKS) {
 		thread->skipped += head.weight;
-		return;
+		return false;
 	}
 	thread->skipped = 0;
 	if (!task_update(&thread->task))
-		return;
+		return false;
 	head.thread = thread->task.id;
 	head.time = clock_now();
 	head.kind = CAPTURE_STILL_WAITING;
@@ -140,30 +170,34 @@ static void thread_look(struct thread_watch *watch, struct watched *thread, stru
 		if ((notes_runnable || watch->is_unsampled) &&
 		    !captures_add(captures, &head, NULL, 0))
 			free(head.python);
-		return;
+		return watch->is_unsampled;
 	}
 	head.reason = task_call_is_for_lock(&thread->call) ? WAIT_LOCK : thread->call.reason;
 	if (has_rested && thread->call.sp == before.sp && thread->call.pc == before.pc) {
-		head.weight += skipped;
+		head.weight = thread_weigh(thread, head.time, head.weight + skipped);
 		captures_add(captures, &head, NULL, 0);
-		return;
+		return !is_long;
 	}
 	thread->waiting_since = 0;
+	head.weight = thread_weigh(thread, head.time, head.weight);
 	thread_capture(watch, thread, &head, captures);
+	return true;
 }
 
-void thread_watch_look(struct thread_watch *watch, int64_t weight, bool notes_runnable,
+bool thread_watch_look(struct thread_watch *watch, int64_t weight, bool notes_runnable,
 		       struct captures *captures)
 {
 	struct capture head = { .pid = watch->pid, .time = clock_now(), .weight = weight };
 	struct watched *thread;
+	bool is_lively = false;
 
 	if (head.time >= watch->list_at) {
 		watch_list(watch);
 		watch->list_at = head.time + LIST_PERIOD;
 	}
 	table_for_each(&watch->threads, thread)
-		thread_look(watch, thread, head, notes_runnable, captures);
+		is_lively |= thread_look(watch, thread, head, notes_runnable, captures);
+	return is_lively;
 }
 
 void thread_watch_add_python(struct thread_watch *watch, struct capture *capture)

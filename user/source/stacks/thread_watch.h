@@ -20,9 +20,10 @@ struct thread_watch {
 
 /*
  * Look at each thread, for a sample that stands for @weight ns. With @notes_runnable, one that does
- * not wait gets a capture too.
+ * not wait gets a capture too. Gives false if there was little to see: each ran, or had waited for
+ * long.
  */
-void thread_watch_look(struct thread_watch *watch, int64_t weight, bool notes_runnable,
+bool thread_watch_look(struct thread_watch *watch, int64_t weight, bool notes_runnable,
 		       struct captures *captures);
 
 /* Add the Python functions to a capture of a running thread, which should be only a moment old. */

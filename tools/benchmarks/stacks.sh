@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash disable=SC2016
+# What --stacks costs at its default rate, and how true its shares are, beside perf and py-spy.
+. "$(dirname "$0")/lib.sh"
+
+readonly LENGTH=${STACKS_SECONDS:-10} RATE=199 SAMPLED=$BUILD/selftests/stacks
+readonly SCRIPT=$ROOT/selftests/stacks/known.py
+readonly RECORD=(stagetrace record --force -o run.stg) PERF=(perf record -q -N -F "$RATE" --call-graph dwarf -o perf.data)
+
+# watched COMMAND...: run the program under it. It leaves its two figures in "figures".
+watched() {
+	"$@" -- sh -c 'exec "$0" "$1" >figures' "$BIN/interrupted" "$LENGTH"
+}
+
+# own_cpu COMMAND...: in ms, without the program's.
+own_cpu() {
+	local total
+
+	total=$(cpu_seconds watched "$@")
+	awk -v total="$total" '{ print (total - $2) * 1000 }' figures
+}
+
+# added program|recorder [WRAPPER]: what --stacks adds to the interruptions in %, or to our CPU time.
+added() {
+	local option
+
+	for option in '' --stacks; do
+		# shellcheck disable=SC2086 # nothing, or a word
+		own_cpu ${2:-} "${RECORD[@]}" $option >cpu
+		paste -d " " cpu figures >"with$option"
+	done
+	paste -d ' ' with with--stacks | awk -v whose="$1" '{ print whose == "program" ? $5 - $2 : $4 - $1 }'
+}
+
+# Each reads "NAME AMOUNT" lines. The largest difference between two lists' shares, in points.
+largest_error() {
+	awk 'FNR == 1 { side++ } side == 1 { wanted[$1] } $1 in wanted { amount[side, $1] += $2; sum[side] += $2 }
+		END { for (name in wanted) {
+			error = amount[1, name] / sum[1] - amount[2, name] / sum[2]
+			if (error * error > worst * worst) worst = error
+		} print 100 * (worst < 0 ? -worst : worst) }' "$1" "$2"
+}
+
+# A function has the time of the sleep that it calls. Reads folded stacks.
+by_function() {
+	sed -E 's/ \([^;]*\)//g; s/;(nap;|clock_nanosleep|select).* / /; s/.*;//'
+}
+
+# truth NAME...: of the latest run.
+truth() {
+	jq -r --args '. as $costs | $ARGS.positional[] | "\(.) \($costs[.])"' "$@" <costs
+}
+
+ours() {
+	stagetrace report run.stg --format folded | grep '^shop;' | by_function
+}
+
+# native [WRAPPER...]
+native() {
+	"$@" "${RECORD[@]}" --stacks -- "$SAMPLED/known" plain $((LENGTH * 80)) >costs 2>/dev/null
+	largest_error <(truth resize convolve wait_for_device encode) <(ours)
+}
+
+# perf sees no waits.
+beside_perf() {
+	native "${PERF[@]}" -- >/dev/null
+	perf script -i perf.data -G -F comm,ip,sym 2>/dev/null | awk '$1 == "known" && $3 ~ /^(resize|convolve|encode)/ { print $3, 1 }' >theirs
+	largest_error theirs <(ours)
+}
+
+python_truth() {
+	"${RECORD[@]}" --stacks -- /usr/bin/python3 "$SCRIPT" plain $((LENGTH * 100)) >costs 2>/dev/null
+	largest_error <(truth smooth threshold rest) <(ours)
+}
+
+beside_py_spy() {
+	"${RECORD[@]}" --stacks -- sh -c 'echo $$ >pid; exec /usr/bin/python3 "$0" plain "$1"' "$SCRIPT" $((LENGTH * 100)) &>/dev/null &
+	sleep 0.5
+	"$py_spy/bin/py-spy" record --nonblocking --rate "$RATE" --format raw -o spied --pid "$(cat pid)" &>/dev/null || true
+	wait $!
+	largest_error <(by_function <spied | grep -E '^(smooth|threshold) ') <(ours)
+}
+
+measure 'added to the program' % '<=2' 'added program'
+measure 'the same, by timers' % '<=2' 'added program "$SAMPLED/without_perf"'
+measure 'largest error of a share' points '<=5' native
+measure 'the same, by timers' points '<=5' 'native "$SAMPLED/without_perf"'
+measure 'the same, for Python' points '<=5' python_truth
+if command -v perf >/dev/null; then
+	compare 'CPU time' ms '<=0.5x' 'added recorder' 'perf record' 'own_cpu "${PERF[@]}"'
+	REPEATS=1 compare 'size of the whole dump' KiB '<=0.1x' 'stat -c %s run.stg | jq ". / 1024"' \
+		'perf record' 'stat -c %s perf.data | jq ". / 1024"'
+	measure 'largest difference from perf' points '<=5' beside_perf
+else
+	skip 'beside perf' 'no perf'
+fi
+if py_spy=$("$ROOT/tools/conda" py-spy); then
+	measure 'largest difference from py-spy' points '<=5' beside_py_spy
+else
+	skip 'beside py-spy' 'no micromamba'
+fi
