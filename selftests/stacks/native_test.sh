@@ -164,6 +164,8 @@ test_options_that_make_no_sense_are_refused() {
 	expect_status 2 stagetrace record --stacks --stack-rate 0 -- true
 	expect_status 2 stagetrace record --stacks --sample cpu
 	expect_one_line 'stacks needs a process'
+	expect_status 1 stagetrace report "$ROOT/selftests/store/version1.stg" --format folded
+	expect_one_line 'no call stacks.*record with --stacks'
 }
 
 tap_main "$@"

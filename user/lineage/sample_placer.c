@@ -88,9 +88,10 @@ static struct holding *holding_get(struct sample_placer *placer, uint64_t key)
 static void sample_pass(struct sample_placer *placer, struct event sample)
 {
 	struct outlet *outlet = &placer->outlet;
-	struct event *last = outlet->count ? &outlet->events[outlet->count - 1] : NULL;
+	struct event none = { 0 },
+		     *last = outlet->count ? &outlet->events[outlet->count - 1] : &none;
 
-	if (last && last->kind == EVENT_SAMPLE && sample.flags & EVENT_OFF_CPU &&
+	if (last->kind == EVENT_SAMPLE && sample.flags & EVENT_OFF_CPU &&
 	    last->flags == sample.flags && last->stack == sample.stack && last->key == sample.key &&
 	    last->stage == sample.stage && last->stream == sample.stream &&
 	    last->thread == sample.thread && last->weight + sample.weight < EXPIRY_PERIOD / 2)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "formats/report/format.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "reader/page_facts.h"
@@ -85,6 +86,9 @@ int reader_report(struct stagetrace_trace *trace, enum stagetrace_format format,
 	if (!query)
 		return status;
 	status = gather(&findings, query);
+	if (!status && format == STAGETRACE_REPORT_FOLDED && !findings.summary.stack_summaries)
+		status = error_set(&trace->error, -ENODATA,
+				   "%s has no call stacks here: record with --stacks", query->name);
 	if (!status && print(&findings, query, row, out))
 		status = error_no_memory(&trace->error);
 	slowest_free(findings.slowest);

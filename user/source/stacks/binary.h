@@ -16,6 +16,7 @@ enum code_trait {
 	CODE_IS_PYTHON = 1 << 1, /* the interpreter, whose place its Python functions take */
 	CODE_EVALUATES = 1 << 2, /* the interpreter's loop, which runs some of those */
 	CODE_STARTS_THREAD = 1 << 3, /* nothing of the program's calls it */
+	CODE_IS_LIBC = 1 << 4,
 };
 
 /* What is known of one address. The addresses in it are those of the file. */

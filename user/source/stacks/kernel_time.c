@@ -22,11 +22,16 @@ void kernel_time_note_look(struct kernel_time *kernel, int64_t time, int64_t ran
 
 void kernel_time_note_sample(struct kernel_time *kernel, int64_t weight)
 {
-	kernel->ran_since_sample = 0;
+	kernel->ran_since_sample = kernel->user_since_sample = 0;
 	if (!kernel->was_read)
 		return;
 	kernel->unsampled -= weight;
 	kernel->recent_sampled += weight;
+}
+
+bool kernel_time_lacks_samples(const struct kernel_time *kernel, int64_t period)
+{
+	return kernel->user_since_sample > SLACK + 4 * period;
 }
 
 int64_t kernel_time_correct(const struct kernel_time *kernel, int64_t weight)
@@ -49,6 +54,8 @@ static void kernel_time_read(struct kernel_time *kernel, const struct proc_stat 
 
 	if (kernel->was_read && user >= kernel->user && system >= kernel->system) {
 		kernel->recent_user += user - kernel->user;
+		kernel->user_since_sample = MIN(kernel->user_since_sample + user - kernel->user,
+						kernel->ran_since_sample);
 		kernel->unsampled += user - kernel->user + system - kernel->system;
 		kernel->unsampled = MAX(kernel->unsampled, -SLACK);
 		kernel->owed =

@@ -20,7 +20,7 @@ struct kernel_time {
 		bool is_silent; /* it had run for longer than from one sample to the next */
 	} looks[KERNEL_TIME_MOMENTS];
 	unsigned int look_count;
-	int64_t ran_since_sample;
+	int64_t ran_since_sample, user_since_sample;
 	unsigned int quiet; /* the settlings since the last that had a silent look */
 	bool was_read;
 	int64_t user, system; /* its times then, in ns */
@@ -33,6 +33,9 @@ struct kernel_time {
 /* At @time it did not wait, and it has run for @ran since the look before. */
 void kernel_time_note_look(struct kernel_time *kernel, int64_t time, int64_t ran, int64_t period);
 void kernel_time_note_sample(struct kernel_time *kernel, int64_t weight);
+
+/* Whether it has long been in user mode without a sample, as a thread that has no timer is. */
+bool kernel_time_lacks_samples(const struct kernel_time *kernel, int64_t period);
 
 /*
  * A timer counts the ticks that find a thread in user mode, and a thread that shares its CPU may

@@ -49,6 +49,10 @@ static int census_take(struct census *census, struct stacks *stacks,
 		if (binary_name(frame->binary, frame->site, stacks))
 			return -ENOMEM;
 		census->is_whole |= !!(frame->site->traits & CODE_STARTS_THREAD);
+		/* Where it is stripped and has no table, this is how a thread's start looks. */
+		census->is_whole |= i > 1 && i + 1 == native->count && !native->is_cut &&
+				    frame->site->traits & CODE_IS_LIBC &&
+				    frame->site->rule.kind != RULE_EXACT;
 		census->evaluations += !!(frame->site->traits & CODE_EVALUATES);
 		if (frame->site->traits & CODE_IS_PYTHON)
 			census->python_index = i + 1;

@@ -205,12 +205,14 @@ static void capture_take(struct stack_source *source, const struct capture *capt
 		sample.reason = WAIT_EXIT;
 		break;
 	default:
-		if (!process->is_unsampled) {
-			kernel_time_note_look(&thread->kernel, capture->time, capture->ran,
-					      source->period);
-			return;
+		if (process->is_unsampled) {
+			sample.stack = capture_stack(source, process, capture);
+			break;
 		}
-		sample.stack = capture_stack(source, process, capture);
+		kernel_time_note_look(&thread->kernel, capture->time, capture->ran, source->period);
+		if (!kernel_time_lacks_samples(&thread->kernel, source->period))
+			return;
+		sample.weight = MIN(MAX(capture->ran, 1), INT32_MAX);
 	}
 	sample_add(source, process, thread, sample);
 }

@@ -13,6 +13,7 @@
 
 #define WORD sizeof(uintptr_t)
 #define CONFIRMING_STEPS 3
+#define CERTAIN_REACH 2048
 #define MAX_SEARCHES 4
 #define LARGEST_FRAME (1 << 20)
 
@@ -159,16 +160,20 @@ static bool position_is_sound(const struct unwinder *unwinder, struct position p
 	return step != STEP_FAILED;
 }
 
-/* Whether @caller has called the function that @callee is in. */
-static bool caller_fits(const struct unwinder *unwinder, const struct position *callee,
-			const struct position *caller)
+/* Whether the call at @caller names the function that @callee is in. */
+static bool caller_names(const struct position *caller, const struct position *callee)
 {
-	const struct code_site *site = caller->at.site;
 	uint64_t start = callee->at.site ? callee->at.site->function_start : 0;
 
-	if (start && caller->at.binary == callee->at.binary && site->call.target == start)
-		return true;
-	return !(start && site->calls_other) && position_is_sound(unwinder, *caller);
+	return start && caller->at.binary == callee->at.binary &&
+	       caller->at.site->call.target == start;
+}
+
+/* Whether it may have gone there, through a pointer or a stub. */
+static bool caller_may_fit(const struct position *caller, const struct position *callee)
+{
+	return !callee->at.site || !callee->at.site->function_start ||
+	       !caller->at.site->calls_other;
 }
 
 /* Take the word at @slot for a return address, whatever function has saved it. */
@@ -219,27 +224,38 @@ static bool position_search(const struct unwinder *unwinder, struct position *po
 	const struct frame_rule *rule = position->at.site ? &position->at.site->rule : NULL;
 	bool has_rule = rule && rule->kind != RULE_NONE;
 	bool knows_slot = has_rule && rule->saved[STACK_PC].base == BASE_FRAME;
-	uintptr_t word;
+	uintptr_t start = position->registers.values[STACK_SP], word;
+	struct position found = *position;
+	bool has_found = false;
 
 	*skips = has_rule && rule->saved[STACK_PC].base == BASE_UNCHANGED &&
 		 !(position->registers.known & REGISTER_BIT(STACK_LINK));
 	if (link_follow(unwinder, position))
 		return true;
-	for (uintptr_t slot = position->registers.values[STACK_SP];
-	     stack_read(unwinder, slot, &word); slot += WORD) {
+	/* Earlier calls have left their return addresses too, so one that is certain goes first. */
+	for (uintptr_t slot = start;
+	     stack_read(unwinder, slot, &word) && (!has_found || slot - start < CERTAIN_REACH);
+	     slot += WORD) {
 		struct position caller = *position;
 		enum step step =
 			knows_slot ? rule_apply(unwinder, rule, slot - rule->saved[STACK_PC].offset,
 						&caller, true) :
 				     slot_follow(unwinder, &caller, slot);
 
-		if (step == STEP_TAKEN && (*skips ? position_is_sound(unwinder, caller) :
-						    caller_fits(unwinder, position, &caller))) {
+		if (step != STEP_TAKEN)
+			continue;
+		if (!*skips && caller_names(&caller, position)) {
 			*position = caller;
 			return true;
 		}
+		if (!has_found && (*skips || caller_may_fit(&caller, position)) &&
+		    position_is_sound(unwinder, caller)) {
+			found = caller;
+			has_found = true;
+		}
 	}
-	return false;
+	*position = found;
+	return has_found;
 }
 
 void unwinder_run(struct address_space *space, const struct capture *capture,
@@ -249,7 +265,7 @@ void unwinder_run(struct address_space *space, const struct capture *capture,
 	struct position position = { .registers = capture->registers };
 	int searches = 0;
 
-	stack->count = stack->is_whole = 0;
+	stack->count = stack->is_whole = stack->is_cut = 0;
 	if (!(position.registers.known & REGISTER_BIT(STACK_PC)))
 		return;
 	position.at = address_space_find(space, position.registers.values[STACK_PC], false);
@@ -261,6 +277,7 @@ void unwinder_run(struct address_space *space, const struct capture *capture,
 
 		stack->frames[stack->count++] = position.at;
 		stack->is_whole = step == STEP_OUTERMOST;
+		stack->is_cut = step != STEP_FAILED;
 		if (step == STEP_TAKEN)
 			position = caller;
 		else if (step != STEP_FAILED || searches++ == MAX_SEARCHES ||

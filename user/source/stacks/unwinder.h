@@ -12,6 +12,7 @@
 struct native_stack {
 	struct located_site frames[UNWINDER_MAX_FRAMES]; /* the innermost first */
 	size_t count;
+	bool is_cut; /* unless it is whole: there was more of it than was copied */
 	bool is_whole; /* it reaches the start of the thread */
 };
 
