@@ -45,6 +45,14 @@ TEST(a_thumb_prologue_counts_only_as_far_as_it_has_run)
 	EXPECT_EQ(0, arm_rule_find_prologue(code, sizeof(code), true));
 }
 
+TEST(a_prologue_that_sets_up_a_frame_pointer_counts_from_that)
+{
+	/* push {r7, lr}; sub sp, #16; add r7, sp, #8 */
+	const uint8_t code[] = { 0x80, 0xb5, 0x84, 0xb0, 0x02, 0xaf };
+
+	EXPECT_PLACE(arm_rule_from_prologue(code, sizeof(code), true).frame, STACK_THUMB_FP, 16);
+}
+
 TEST(an_arm_prologue_gives_the_frame)
 {
 	/* push {r4, fp, lr}; sub sp, sp, #4096 */

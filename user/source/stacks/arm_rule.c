@@ -138,6 +138,14 @@ static void prologue_push(struct prologue *prologue, unsigned int mask)
 	}
 }
 
+/* A function that sets up a frame pointer may move its stack pointer by any amount later. */
+static void prologue_set_pointer(struct prologue *prologue, unsigned int slot, uint32_t offset)
+{
+	if (prologue->rule.saved[slot].base == BASE_FRAME && prologue->rule.frame.base == STACK_SP)
+		prologue->rule.frame =
+			(struct stack_place){ slot, prologue->depth - (int32_t)offset };
+}
+
 static uint32_t rotate_right(uint32_t value, unsigned int bits)
 {
 	return bits ? value >> bits | value << (32 - bits) : value;
@@ -155,6 +163,10 @@ static bool thumb_short_run(struct prologue *prologue, uint16_t instruction)
 		prologue_push(prologue, (instruction & 0xff) | (instruction & 0x100) << (LR - 8));
 	else if ((instruction & 0xff80) == 0xb080) /* sub sp */
 		prologue->depth += 4 * (instruction & 0x7f);
+	else if ((instruction & 0xff00) == 0xaf00) /* add r7, sp */
+		prologue_set_pointer(prologue, STACK_THUMB_FP, 4 * (instruction & 0xff));
+	else if (instruction == 0x466f) /* mov r7, sp */
+		prologue_set_pointer(prologue, STACK_THUMB_FP, 0);
 	return (instruction & 0xf800) != 0xe000 && (instruction & 0xff00) != 0x4700 &&
 	       (instruction & 0xfe00) != 0xbc00;
 }
@@ -191,6 +203,8 @@ static bool arm_run(struct prologue *prologue, uint32_t instruction)
 	else if ((instruction & 0xfffff000) == 0xe24dd000) /* sub sp, sp */
 		prologue->depth += (int32_t)(0xffffff & rotate_right(instruction & 0xff,
 								     2 * (instruction >> 8 & 15)));
+	else if ((instruction & 0xffffff00) == 0xe28db000) /* add fp, sp */
+		prologue_set_pointer(prologue, STACK_FP, instruction & 0xff);
 	return instruction >> 25 != 0x75 && instruction >> 16 != 0xe8bd &&
 	       (instruction & 0xffffffd0) != 0xe12fff10;
 }
@@ -223,7 +237,8 @@ struct frame_rule arm_rule_from_prologue(const uint8_t *code, size_t size, bool 
 		/* A function may first see whether it can return at once. */
 		goes_on |= !prologue.depth;
 	}
-	prologue.rule.frame.offset = prologue.depth;
+	if (prologue.rule.frame.base == STACK_SP)
+		prologue.rule.frame.offset = prologue.depth;
 	return prologue.rule;
 }
 
