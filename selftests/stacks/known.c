@@ -102,7 +102,7 @@ static OWN_FUNCTION void wait_for_device(int us)
 
 static OWN_FUNCTION void reload_model(void)
 {
-	nap(RELOAD_MODEL, 400000);
+	nap(RELOAD_MODEL, 800000);
 	__asm__ volatile("");
 }
 
@@ -154,7 +154,7 @@ static OWN_FUNCTION void detect(const char *scene, int frame)
 		wait_for_device(600 * 1000000);
 	} else {
 		resize();
-		wait_for_device(3000);
+		wait_for_device(!strcmp(scene, "napping") && frame == 1 ? 800000 : 3000);
 		convolve(strcmp(scene, "slower") ? 5000 : 12000);
 	}
 	__asm__ volatile("");
@@ -191,5 +191,7 @@ int main(int argc, char **argv)
 		printf("%s\"%s\": %.3f", i ? ", " : "{ ", cost_names[i],
 		       (double)costs[i] / NS_PER_MS);
 	puts(" }");
+	/* A recorder that is held up finds the names only while the process is there. */
+	sleep(1);
 	return 0;
 }

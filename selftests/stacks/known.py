@@ -31,9 +31,9 @@ def threshold() -> None:
     costs["threshold"] += (time.thread_time() - start) * 1000
 
 
-def rest() -> None:
-    time.sleep(0.002)
-    costs["rest"] += 2
+def rest(seconds: float) -> None:
+    time.sleep(seconds)
+    costs["rest"] += seconds * 1000
 
 
 def pack(_: int) -> bytes:
@@ -50,16 +50,20 @@ def post(scene: str) -> None:
     if scene == "native":
         list(map(pack, [0]))
         return
-    if scene == "plain":
+    if scene != "gil":
         smooth()
         threshold()
-    rest()
+    rest(0.002)
 
 
 def main() -> None:
     scene, frames = sys.argv[1], int(sys.argv[2])
     stage = stagetrace.Stage("shop", "post")
     door = stagetrace.Stream("door")
+    if scene != "plain":
+        # Long enough for any recorder to see a wait, and to find the interpreter.
+        with stage.frame(door, -1):
+            rest(1.5)
     if scene == "gil":
         sys.setswitchinterval(0.02)
         threading.Thread(target=hog).start()

@@ -53,5 +53,7 @@ int main()
 		model_run();
 		stagetrace_end(stage, door, frame);
 	}
+	/* A recorder that is held up finds the names only while the process is there. */
+	std::this_thread::sleep_for(std::chrono::seconds(1));
 }
 #endif

@@ -214,5 +214,7 @@ int main(int argc, char **argv)
 		alternate();
 	else
 		library();
+	/* A recorder that is held up finds the names only while the process is there. */
+	sleep(1);
 	return 0;
 }

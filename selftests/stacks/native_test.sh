@@ -13,7 +13,7 @@ expect_known_stacks() {
 }
 
 test_functions_of_known_cost_get_their_shares_within_5_points() {
-	record run --stack-rate 1999 -- known plain 40
+	record run --stack-rate 1999 -- known napping 40
 	expect_known_stacks run
 	expect_figures run 'stage("detect") | (ms("convolve") / (ms("convolve") + ms("resize"))
 			- $truth.convolve / ($truth.convolve + $truth.resize) | between(-0.05; 0.05)),
@@ -30,19 +30,19 @@ test_a_user_without_privileges_gets_stacks_and_the_time_in_the_kernel() {
 	mkdir bin
 	cp "$BUILD/bin/stagetrace" "$BIN/known" bin
 	chmod -R a+rwX ..
-	PATH=$PWD/bin:$PATH THROUGH=${user[*]} record run -- known kernel 10
+	PATH=$PWD/bin:$PATH THROUGH=${user[*]} record run -- known kernel 15
 	expect_match run.folded '^shop;store;.*;main;encode [0-9]+$'
 	expect_match run.folded '^shop;detect;\(kernel\) [0-9]+$'
 }
 
 test_where_perf_events_are_forbidden_a_launched_program_gets_stacks() {
-	THROUGH=without_perf record run -- known plain 60
+	THROUGH=without_perf record run -- known napping 60
 	expect_known_stacks run
 	expect_no_match run.err 'no native stacks'
 }
 
 test_without_perf_events_and_timers_the_running_time_is_counted_and_the_remedy_named() {
-	THROUGH=without_perf record run --no-preload -- known plain 25
+	THROUGH=without_perf record run --no-preload -- known plain 40
 	expect_match run.err 'no native stacks of process [0-9]+ while it runs.*perf_event_paranoid'
 	expect_match run.folded '^shop;detect;\(no stack\) [0-9]+$'
 	expect_figures run 'stage("detect").stacks.not_unwound > 0'
@@ -114,11 +114,11 @@ test_a_file_with_damaged_sections_costs_only_its_names() {
 test_stacks_go_through_slices_windows_filters_and_merges_and_no_stack_memory_is_stored() {
 	local total='stage("detect").stacks | .running + .waiting'
 
-	SECRET=open-sesame-open-sesame stagetrace record --stacks --storage-limit 1M -o slices -- known plain 30 &>/dev/null
+	SECRET=open-sesame-open-sesame stagetrace record --stacks --storage-limit 1M -o slices -- known napping 30 &>/dev/null
 	report whole slices
 	expect_known_stacks whole
-	report first slices --to 200ms
-	report second slices --from 200ms
+	report first slices --to 1s
+	report second slices --from 1s
 	jq -L "$ROOT/selftests" -s "include \"report\"; map(try ($total) // 0)" whole.json first.json second.json >totals.json
 	expect_json totals.json '.[0] - .[1] - .[2] | between(-0.001; 0.001)'
 	report store slices --module store
@@ -146,15 +146,15 @@ test_a_flight_dump_has_the_names_of_its_stacks() {
 }
 
 test_a_gstreamer_elements_samples_are_its_own() {
-	record run -- gst-launch-1.0 -q videotestsrc num-buffers=15 pattern=snow ! video/x-raw,width=640,height=480 ! \
-		x264enc speed-preset=ultrafast threads=2 ! identity name=slow sleep-time=20000 ! fakesink
+	record run --stack-rate 997 -- gst-launch-1.0 -q videotestsrc num-buffers=6 pattern=snow ! video/x-raw,width=640,height=480 ! \
+		x264enc speed-preset=ultrafast threads=2 ! identity name=slow sleep-time=400000 ! fakesink
 	expect_match run.folded ';slow;.*;gst_pad_push;.*;g_usleep;.*nanosleep[a-z0-9_]* [0-9]+$'
 	expect_match run.folded ';x264enc0;.*libx264'
 	expect_no_match run.folded ';(videotestsrc0|fakesink0);.*(libx264\.so|g_usleep)'
 }
 
 test_ffmpegs_encoder_has_the_time_of_its_threads() {
-	record run -- ffmpeg -v error -f lavfi -i testsrc=d=1:s=640x480 -pix_fmt yuv420p -c:v libx264 -preset veryfast \
+	record run --stack-rate 997 -- ffmpeg -v error -re -f lavfi -i testsrc=d=2:s=320x240 -pix_fmt yuv420p -c:v libx264 -preset veryfast \
 		-threads 2 -f null -
 	expect_match run.folded ';encode;[^;]*;start_thread;libx264|;encode;\(not unwound\);libx264'
 }

@@ -13,7 +13,7 @@ frame() {
 }
 
 expect_python_stacks() {
-	record run -- "$1" "$SCRIPT" plain 20
+	record run -- "$1" "$SCRIPT" napping 20
 	expect_match run.folded "^shop;post;.*;$(frame main 'post(scene)');$(frame post '    smooth()');smooth \\([^;]*\\) [0-9]+\$"
 	expect_match run.folded "^shop;post;.*;$(frame rest time.sleep);[^;]*(sleep|select)"
 	expect_figures run 'any(stage("post").functions[]; .function_name == "smooth" and (.file | endswith("known.py")) and .line > 0)'
@@ -43,7 +43,7 @@ test_native_functions_come_below_the_python_function_that_called_them() {
 }
 
 test_a_wait_for_the_gil_names_the_function_that_held_it() {
-	record run -- /usr/bin/python3 "$SCRIPT" gil 12
+	record run -- /usr/bin/python3 "$SCRIPT" gil 25
 	expect_match run.folded "^shop;post;.*;$(frame rest time.sleep);\\(waiting for the GIL\\);hog \\([^;]*\\) [0-9]+\$"
 	expect_figures run 'stage("post") | share("(waiting for the GIL)").waiting > 0 and share("hog").waiting == 0'
 }

@@ -335,6 +335,9 @@ static int source_read(struct source *base, const struct event_sink *sink, bool 
 	collector_take(source->collector, &captures);
 	list_for_each(&captures.list, capture, link)
 		capture_take(source, capture);
+	/* They may have shown where a process has its Python. */
+	if (source->now - source->added_at < STARTING_TIME)
+		source_follow_processes(source);
 	base->patience = source->now - source->added_at < STARTING_TIME ?
 				 0 :
 				 MIN(source_patience(source->now - source->previous, captures.bytes,
