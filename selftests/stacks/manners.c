@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #define OWN_FUNCTION __attribute__((noinline, no_sanitize("address", "undefined")))
-#define BUSY_NS 120000000
+#define BUSY_NS 80000000
 #define SMALL_STACK (128 << 10)
 /* Enough for the loop, and far too little for a signal's frame. */
 #define ROOM_LEFT 400

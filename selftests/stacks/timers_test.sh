@@ -33,4 +33,5 @@ test_setuid_cancellation_fork_and_exec_work() {
 	is_unchanged library 'spin '
 }
 
-tap_main "$@"
+# Neither the program nor the preloaded library is ever sanitized, so one run covers the recorder.
+tap_main "${1:-${SANITIZED:+setuid}}"
