@@ -124,6 +124,19 @@ TEST_F(scene, the_end_of_the_stream_is_none)
 	EXPECT_EQ(0, scene_play(SCENE));
 }
 
+TEST_F(scene, a_stream_that_a_demuxer_gives_to_nothing_owes_no_frames)
+{
+	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	LINK(SCENE, "file", "demux", "view");
+	scene_fact(SCENE, NULL, 0, FACT_STARTED, 0);
+	scene_fact(SCENE, "demux", 0, FACT_DEAD_END, 0);
+	LOOP(SCENE, 1, 0, 6000, { "file", 1, COMPUTE }, { "demux", 1, COMPUTE },
+	     { "view", 38, WAIT_CLOCK });
+	use_stream(&SCENE->rig, "sound");
+	LOOP(SCENE, 2, 0, 2000, { "file", 19, WAIT_CLOCK }, { "demux", 1, COMPUTE });
+	EXPECT_EQ(0, scene_play(SCENE));
+}
+
 TEST_F(scene, a_time_whose_events_were_lost_is_none)
 {
 	camera_runs(SCENE, 0, 2000);

@@ -32,7 +32,9 @@ test_a_wait_in_a_bins_own_probe_belongs_to_the_element_that_the_frame_has_not_le
 }
 
 test_a_pipeline_whose_last_output_is_not_linked_says_so() {
-	stagetrace record -o run.stg -- "${LAUNCH[@]}" videotestsrc name=cam ! identity name=last 2>err || true
+	# gst-launch-1.0 may miss an error that comes before it plays, and then waits for ever. A live source starts later.
+	stagetrace record -o run.stg -- timeout 20 "${LAUNCH[@]}" videotestsrc name=cam is-live=true ! \
+		identity name=last sleep-time=300000 2>err || true
 	report
 	expect '.findings[0] | [.kind, .cause, .module_name] == ["drops", "program", "last"]'
 }

@@ -139,15 +139,20 @@ static void silence_backdate(const struct stall_facts *facts, struct silence *si
 	}
 }
 
+static bool stream_goes_on(const struct node *node, uint32_t stream)
+{
+	for (size_t i = 0; i < node->next_count; i++)
+		if (table_get(&node->next[i]->stage->lanes, stream))
+			return true;
+	return false;
+}
+
 /* A live mixer goes on without an input that has stopped, so only the mixer's own row shows that.
  */
 static bool stops_at_mixer(const struct node *node, const struct silence *silence)
 {
-	for (size_t i = 0; i < node->next_count; i++)
-		if (table_get(&node->next[i]->stage->lanes, silence->stream))
-			return false;
-	return !silence->resumed && node->is_fed && node->stage->lanes.count > 1 &&
-	       node->name->flags & STAGE_OWN_TIME;
+	return !stream_goes_on(node, silence->stream) && !silence->resumed && node->is_fed &&
+	       node->stage->lanes.count > 1 && node->name->flags & STAGE_OWN_TIME;
 }
 
 /* How long @silence has to be, for a stall. */
@@ -181,7 +186,8 @@ static bool is_stall(const struct stall_facts *facts, const struct silence *sile
 	const struct lane *lane = silence_lane(facts, silence);
 
 	/* What is linked to nothing, as a camera's sound often is, owes no frames. */
-	if ((!node->next_count && node->stage->facts.dead_end) || stage_is_collector(node->name))
+	if ((node->stage->facts.dead_end && !stream_goes_on(node, silence->stream)) ||
+	    stage_is_collector(node->name))
 		return false;
 	/* A stream that has got no further than this yet has its output here. */
 	if (!lane || (node_passes_on(node) && (silence->has_period || silence->resumed) &&
