@@ -21,6 +21,7 @@
 #include "analysis/throttling.h"
 #include "analysis/top_functions.h"
 #include "analysis/waste.h"
+#include "base/array.h"
 #include "profile/summarize.h"
 
 /* Each leaves out the symptoms that those before it explain. */
@@ -55,6 +56,8 @@ int analysis_summarize(const struct profile *profile, struct summary *summary)
 	struct graph graph;
 	int err = graph_summarize(&graph, profile, summary);
 
+	/* The finders walk the list, which C allows only if it is not NULL. */
+	err = err ?: array_reserve(summary->findings, summary->finding_capacity, 1);
 	err = err ?: outliers_find(summary);
 	err = err ?: paths_find(profile, summary);
 	for (size_t i = 0; i < ARRAY_SIZE(finders) && !err; i++) {

@@ -51,7 +51,7 @@ static struct flow slice_flow(const struct slice *slice, const struct graph *gra
 {
 	struct flow flow = { .seconds = (double)(slice->to - slice->from) / NS_PER_S };
 
-	for (const struct activity *item = slice->items; item < slice->items + slice->count;
+	for (const struct activity *item = slice->items; item && item < slice->items + slice->count;
 	     item++) {
 		if (item->stage == NO_STAGE || !(scope[item->stage] & SCOPE_BEFORE))
 			continue;

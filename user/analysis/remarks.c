@@ -9,8 +9,8 @@
 static bool has_all_waits(const struct activity_log *log)
 {
 	for (const struct slice *slice = log->slices; slice < log->slices + log->count; slice++)
-		for (const struct activity *item = slice->items; item < slice->items + slice->count;
-		     item++)
+		for (const struct activity *item = slice->items;
+		     item && item < slice->items + slice->count; item++)
 			if (item->kind < ACTIVITY_WORK ? !(item->flags & EVENT_UNFINISHED) :
 							 item->flags & EVENT_WATCHED)
 				return true;

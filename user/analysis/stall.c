@@ -128,8 +128,8 @@ static void silence_backdate(const struct stall_facts *facts, struct silence *si
 
 	if (silence->has_period || silence->resumed || !log->count)
 		return;
-	for (const struct stay *stay = facts->stays; stay < facts->stays + facts->stay_count;
-	     stay++) {
+	for (const struct stay *stay = facts->stays;
+	     stay && stay < facts->stays + facts->stay_count; stay++) {
 		if (stay->stage == silence->stage && stay->to >= silence->to - SLICE_LENGTH &&
 		    stay->from < silence->held_since - SLICE_LENGTH / 2 &&
 		    silence->held_since != INT64_MAX && stay->from < log->slices[0].from) {
@@ -247,7 +247,8 @@ static int collection_add(struct collection *collection, const struct silence *s
 {
 	struct stall *stall;
 
-	for (stall = collection->stalls; stall < collection->stalls + collection->count; stall++) {
+	for (stall = collection->stalls; stall && stall < collection->stalls + collection->count;
+	     stall++) {
 		if (!traces_end_alike(&stall->trace, trace))
 			continue;
 		stall->one_stream &= stall->silence.stream == silence->stream;

@@ -71,8 +71,8 @@ int wait_graph_open(struct wait_graph *graph, const struct profile *profile,
 	graph->drops = graph->frames + stages->count;
 	graph->shed = graph->drops + stages->count;
 	for (const struct slice *slice = log->slices; slice < log->slices + log->count; slice++)
-		for (const struct activity *item = slice->items; item < slice->items + slice->count;
-		     item++)
+		for (const struct activity *item = slice->items;
+		     item && item < slice->items + slice->count; item++)
 			if (item->waker && item->kind != WAIT_LOCK && item->kind != WAIT_GIL)
 				err = err ?: usual_waker_vote(graph, item);
 	return err ?: log->count ? workers_find(graph) : 0;
