@@ -25,9 +25,9 @@ def picture(name, *sizes):
     return message((1, name), (2, message((1, message((1, 1), (2, shape))))))
 
 
-def write(path, layers=1, channels=3):
+def write(path, layers=1, channels=3, sides=("h", "w")):
     """Convolutions that take "x", of 1 x 3 x any x any floats, to "y"."""
-    fields = [(2, "convolutions"), (11, picture("x", 1, 3, "h", "w"))]
+    fields = [(2, "convolutions"), (11, picture("x", 1, 3, *sides))]
     fields.append((12, picture("y", 1, channels, "p", "q")))
     names = ["x", *(f"t{layer}" for layer in range(1, layers)), "y"]
     for layer in range(layers):

@@ -57,6 +57,7 @@ enum stage_flag {
 	/* Its threads wait in it for input, so an end's work is the time just before that end. */
 	STAGE_AWAITS_INPUT = 1 << 15,
 	STAGE_NET_LATENCY = 1 << 16, /* other stages run inside it, so its latency is its work */
+	STAGE_IF_USED = 1 << 17, /* it is named before anyone knows whether frames will come */
 };
 
 enum phase {

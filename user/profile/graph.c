@@ -42,6 +42,15 @@ static int by_default(const void *left, const void *right)
 	return order ?: COMPARE(a->id, b->id);
 }
 
+/* A stage calls those that are not tracked, and only then hands the frame on to one that is. */
+static int by_turn(const void *left, const void *right)
+{
+	const struct node *a = *(struct node *const *)left, *b = *(struct node *const *)right;
+
+	return COMPARE(a->name->flags & STAGE_TRACKED, b->name->flags & STAGE_TRACKED) ?:
+		       by_default(left, right);
+}
+
 static int by_module(const void *left, const void *right)
 {
 	const struct node *a = *(struct node *const *)left, *b = *(struct node *const *)right;
@@ -95,7 +104,7 @@ static void graph_place(struct node *start, struct node **stack, size_t *rank)
 
 		node->rank = ++*rank;
 		if (node->next_count > 1)
-			qsort(node->next, node->next_count, sizeof(*node->next), by_default);
+			qsort(node->next, node->next_count, sizeof(*node->next), by_turn);
 		for (size_t i = node->next_count; i--;)
 			if (!--node->next[i]->unplaced_before && !node->next[i]->rank)
 				stack[depth++] = node->next[i];

@@ -70,7 +70,8 @@ static const struct node *overall_among(struct node **nodes, size_t count)
 
 static bool is_row(const struct node *node, const struct node *overall)
 {
-	return node != overall && !(node->name->flags & STAGE_GAUGE);
+	return node != overall && !(node->name->flags & STAGE_GAUGE) &&
+	       (node->stage->lanes.count || !(node->name->flags & STAGE_IF_USED));
 }
 
 static bool has_row(struct node **nodes, size_t count, const struct node *overall)

@@ -20,6 +20,8 @@
 /* Not beside the plugin: GStreamer would try to load the extension there. */
 #define PYTHON_PATH "/lib/stagetrace-python"
 #define TRACER "stagetrace"
+/* It names the one tool that gets NVTX's ranges, so the user's own choice stays. */
+#define NVTX_VARIABLE (sizeof(void *) == 8 ? "NVTX_INJECTION64_PATH" : "NVTX_INJECTION32_PATH")
 
 static bool installed_find(const char *name, char path[PATH_MAX])
 {
@@ -175,7 +177,7 @@ int environment_add_preload(const char *command, note_handler *note, struct erro
 		return 0;
 	/* qemu-user would hand the variable to a program of another architecture. */
 	if ((!libraries && setenv("QEMU_UNSET_ENV", "LD_PRELOAD", 0)) ||
-	    variable_join("LD_PRELOAD", libraries, ':', path) ||
+	    variable_join("LD_PRELOAD", libraries, ':', path) || setenv(NVTX_VARIABLE, path, 0) ||
 	    variable_prepend("ASAN_OPTIONS", PRELOAD_ASAN_OPTION, ':'))
 		return error_no_memory(error);
 	return 0;

@@ -6,9 +6,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 
 #include "hooks/preload/ffmpeg_report.h"
+#include "hooks/preload/runtimes/camera.h"
 #include "hooks/preload/wait.h"
 #include "sdk/layout.h"
 
@@ -107,15 +109,17 @@ static bool transfer_inspect(struct wait *wait)
 }
 
 /* @blocks is false if the call's own flags forbid it. @after is done with its result. */
-#define TRANSFER_HOOK(name, direction, blocks, after, arguments, ...)       \
+#define TRANSFER(name, direction, blocks, before, after, arguments, ...)    \
 	LIBC_HOOK(ssize_t, name, int fd, __VA_ARGS__)                       \
 	{                                                                   \
 		struct wait wait = { .flags = (direction),                  \
 				     .object = fd,                          \
 				     .inspect = transfer_inspect };         \
-		bool waits = (blocks) && wait_begin(&wait);                 \
 		ssize_t result;                                             \
+		bool waits;                                                 \
+		before;                                                     \
                                                                             \
+		waits = (blocks) && wait_begin(&wait);                      \
 		if (waits && is_listed(fd))                                 \
 			store_relaxed(&wait_table->users[fd], wait.thread); \
 		result = NEXT(name) arguments;                              \
@@ -125,7 +129,17 @@ static bool transfer_inspect(struct wait *wait)
 		return result;                                              \
 	}
 
+/* The call may be one for a camera's frame: see runtimes/camera.h. */
+#define CAMERA_BEFORE(function, ...) \
+	camera_call camera = 0;      \
+	if (cameras_are_used())      \
+	function(&camera, __VA_ARGS__)
+
+#define TRANSFER_HOOK(name, direction, blocks, ...) TRANSFER(name, direction, blocks, , __VA_ARGS__)
 #define READ_HOOK(name, ...) TRANSFER_HOOK(name, 0, true, , __VA_ARGS__)
+#define FRAME_READ_HOOK(name, ...)                                     \
+	TRANSFER(name, 0, true, CAMERA_BEFORE(camera_before_read, fd), \
+		 camera ? camera_after_read(&camera, fd, size, result) : (void)0, __VA_ARGS__)
 #define WRITE_HOOK(name, ...) TRANSFER_HOOK(name, WAIT_OUTPUT, true, , __VA_ARGS__)
 #define MESSAGE_HOOK(name, direction, ...) \
 	TRANSFER_HOOK(name, direction, !(flags & MSG_DONTWAIT), , __VA_ARGS__)
@@ -136,7 +150,7 @@ static bool transfer_inspect(struct wait *wait)
 #define RECEIVE_HOOK(name, ...) PACKET_HOOK(name, 0, __VA_ARGS__)
 #define SEND_HOOK(name, ...) PACKET_HOOK(name, WAIT_OUTPUT, __VA_ARGS__)
 
-READ_HOOK(read, (fd, data, size), void *data, size_t size)
+FRAME_READ_HOOK(read, (fd, data, size), void *data, size_t size)
 READ_HOOK(readv, (fd, parts, count), void *parts, int count)
 WRITE_HOOK(write, (fd, data, size), void *data, size_t size)
 WRITE_HOOK(writev, (fd, parts, count), void *parts, int count)
@@ -155,7 +169,7 @@ READ_HOOK(pread64, (fd, data, size, at), void *data, size_t size, int64_t at)
 WRITE_HOOK(pwrite, (fd, data, size, at), void *data, size_t size, long at)
 WRITE_HOOK(pwrite64, (fd, data, size, at), void *data, size_t size, int64_t at)
 /* What _FORTIFY_SOURCE calls. */
-READ_HOOK(__read_chk, (fd, data, size, room), void *data, size_t size, size_t room)
+FRAME_READ_HOOK(__read_chk, (fd, data, size, room), void *data, size_t size, size_t room)
 RECEIVE_HOOK(__recv_chk, (fd, data, size, room, flags), void *data, size_t size, size_t room,
 	     int flags)
 #else
@@ -165,8 +179,27 @@ WRITE_HOOK(pwrite, (fd, data, size, at), void *data, size_t size, off_t at)
 
 #define CALL_HOOK(name, why, ...) WAIT_HOOK(name, (.reason = (why)), false, __VA_ARGS__)
 
-CALL_HOOK(ioctl, WAIT_DEVICE, (fd, request, argument), int fd, unsigned long request,
-	  void *argument)
+#define IOCTL_HOOK(name)                                                           \
+	LIBC_HOOK(int, name, int fd, unsigned long request, void *argument)        \
+	{                                                                          \
+		struct wait wait = { .reason = WAIT_DEVICE };                      \
+		camera_call camera = 0;                                            \
+		bool waits;                                                        \
+		int result;                                                        \
+                                                                                   \
+		if (camera_request_is(request))                                    \
+			camera_before_ioctl(&camera, fd, request);                 \
+		waits = wait_begin(&wait);                                         \
+		result = NEXT(name)(fd, request, argument);                        \
+		if (waits)                                                         \
+			wait_end(&wait);                                           \
+		if (camera_request_is(request))                                    \
+			camera_after_ioctl(&camera, fd, request, argument, result, \
+					   __builtin_return_address(0));           \
+		return result;                                                     \
+	}
+
+IOCTL_HOOK(ioctl)
 CALL_HOOK(fsync, WAIT_FILE, (fd), int fd)
 CALL_HOOK(fdatasync, WAIT_FILE, (fd), int fd)
 CALL_HOOK(connect, WAIT_SOCKET, (fd, to, length), int fd, void *to, socklen_t length)
@@ -175,17 +208,43 @@ CALL_HOOK(accept4, WAIT_SOCKET, (fd, from, length, flags), int fd, void *from, v
 	  int flags)
 
 /* The object only tells one wait from the next, and is no address that a waker could name. */
-#define SELECT_HOOK(name, ...)                                                       \
-	WAIT_HOOK(name, (.reason = count ? WAIT_POLL : WAIT_SLEEP, .object = count), \
-		  count && !result, __VA_ARGS__)
+#define READY_HOOK(name, before, arguments, ...)                                                  \
+	LIBC_HOOK(int, name, __VA_ARGS__)                                                         \
+	{                                                                                         \
+		struct wait wait = { .reason = count ? WAIT_POLL : WAIT_SLEEP, .object = count }; \
+		bool waits;                                                                       \
+		int result;                                                                       \
+		before;                                                                           \
+                                                                                                  \
+		waits = wait_begin(&wait);                                                        \
+		result = NEXT(name) arguments;                                                    \
+		wait.flags |= count && !result ? WAIT_TIMED_OUT : 0;                              \
+		if (waits)                                                                        \
+			wait_end(&wait);                                                          \
+		if (camera)                                                                       \
+			camera_after_wait(&camera);                                               \
+		return result;                                                                    \
+	}
+#define SELECT_HOOK(name, ...) \
+	READY_HOOK(name, CAMERA_BEFORE(camera_before_select, count, in), __VA_ARGS__)
+#define EPOLL_HOOK(name, ...) READY_HOOK(name, CAMERA_BEFORE(camera_before_read, fd), __VA_ARGS__)
 
 SELECT_HOOK(select, (count, in, out, other, limit), int count, void *in, void *out, void *other,
 	    void *limit)
 SELECT_HOOK(pselect, (count, in, out, other, limit, mask), int count, void *in, void *out,
 	    void *other, void *limit, void *mask)
-SELECT_HOOK(epoll_wait, (fd, events, count, limit), int fd, void *events, int count, int limit)
-SELECT_HOOK(epoll_pwait, (fd, events, count, limit, mask), int fd, void *events, int count,
-	    int limit, void *mask)
+EPOLL_HOOK(epoll_wait, (fd, events, count, limit), int fd, void *events, int count, int limit)
+EPOLL_HOOK(epoll_pwait, (fd, events, count, limit, mask), int fd, void *events, int count,
+	   int limit, void *mask)
+
+LIBC_HOOK(int, epoll_ctl, int epoll, int operation, int fd, void *event)
+{
+	int result = NEXT(epoll_ctl)(epoll, operation, fd, event);
+
+	if (!result && cameras_are_used())
+		camera_note_epoll(epoll, fd, operation != EPOLL_CTL_DEL);
+	return result;
+}
 
 /* It has waited for the first that is ready. Only success shows that @fds can be read. */
 static int poll_end(struct wait *wait, const struct pollfd *fds, nfds_t count, int result)
@@ -204,14 +263,18 @@ static int poll_end(struct wait *wait, const struct pollfd *fds, nfds_t count, i
 	return result;
 }
 
-#define POLL_HOOK(name, arguments, ...)                                          \
-	LIBC_HOOK(int, name, struct pollfd *fds, nfds_t count, __VA_ARGS__)      \
-	{                                                                        \
-		struct wait wait = { .reason = count ? WAIT_POLL : WAIT_SLEEP }; \
-                                                                                 \
-		if (!wait_begin(&wait))                                          \
-			return NEXT(name) arguments;                             \
-		return poll_end(&wait, fds, count, NEXT(name) arguments);        \
+#define POLL_HOOK(name, arguments, ...)                                                          \
+	LIBC_HOOK(int, name, struct pollfd *fds, nfds_t count, __VA_ARGS__)                      \
+	{                                                                                        \
+		struct wait wait = { .reason = count ? WAIT_POLL : WAIT_SLEEP };                 \
+		int result;                                                                      \
+		CAMERA_BEFORE(camera_before_poll, fds, count);                                   \
+                                                                                                 \
+		result = wait_begin(&wait) ? poll_end(&wait, fds, count, NEXT(name) arguments) : \
+					     NEXT(name) arguments;                               \
+		if (camera)                                                                      \
+			camera_after_wait(&camera);                                              \
+		return result;                                                                   \
 	}
 
 POLL_HOOK(poll, (fds, count, limit), int limit)
@@ -227,6 +290,5 @@ SELECT_HOOK(__select64, (count, in, out, other, limit), int count, void *in, voi
 	    void *limit)
 MESSAGE_HOOK(__recvmsg64, 0, (fd, message, flags), void *message, int flags)
 MESSAGE_HOOK(__sendmsg64, WAIT_OUTPUT, (fd, message, flags), void *message, int flags)
-CALL_HOOK(__ioctl_time64, WAIT_DEVICE, (fd, request, argument), int fd, unsigned long request,
-	  void *argument)
+IOCTL_HOOK(__ioctl_time64)
 #endif

@@ -12,12 +12,12 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <link.h>
 #include <stdint.h>
 #include <string.h>
 
 #include "base/table.h"
 #include "base/util.h"
+#include "hooks/preload/loaded_file.h"
 #include "sdk/layout.h"
 
 #define MAX_LIBRARIES 64
@@ -43,13 +43,6 @@ struct site {
 	struct library *library;
 };
 
-struct loaded_file {
-	uintptr_t address; /* one that it holds; or zero, to go by @index */
-	size_t index;
-	uintptr_t start, end;
-	const char *path;
-};
-
 static const struct {
 	const char *pattern;
 	const char *version_function;
@@ -68,30 +61,6 @@ static struct library libraries[MAX_LIBRARIES];
 static unsigned int library_count;
 static struct site sites[SITE_BUCKETS][SITES_PER_BUCKET];
 
-static int file_visit(struct dl_phdr_info *info, size_t size, void *context)
-{
-	struct loaded_file *file = context;
-
-	file->start = UINTPTR_MAX;
-	file->end = 0;
-	for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
-	     part++) {
-		if (part->p_type != PT_LOAD)
-			continue;
-		file->start = MIN(file->start, info->dlpi_addr + part->p_vaddr);
-		file->end = MAX(file->end, info->dlpi_addr + part->p_vaddr + part->p_memsz);
-	}
-	file->path = info->dlpi_name;
-	return file->address ? file->address >= file->start && file->address < file->end :
-			       !file->index--;
-}
-
-static bool file_at(struct loaded_file *file, const void *address)
-{
-	*file = (struct loaded_file){ .address = (uintptr_t)address };
-	return address && dl_iterate_phdr(file_visit, file);
-}
-
 /* Its place in kinds[], or -1. */
 static int file_kind(const struct loaded_file *file)
 {
@@ -103,32 +72,6 @@ static int file_kind(const struct loaded_file *file)
 	return -1;
 }
 
-static void *file_open(const struct loaded_file *file)
-{
-	return *file->path ? dlopen(file->path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-}
-
-/* In @handle or what it depends on. */
-static void *handle_find(void *handle, const char *name)
-{
-	void *function = handle ? dlsym(handle, name) : NULL;
-	struct loaded_file own;
-
-	if (function && file_at(&own, libraries) && (uintptr_t)function >= own.start &&
-	    (uintptr_t)function < own.end)
-		return NULL;
-	return function;
-}
-
-static void *file_find(const struct loaded_file *file, const char *name)
-{
-	void *handle = file_open(file), *function = handle_find(handle, name);
-
-	if (handle)
-		dlclose(handle);
-	return function;
-}
-
 static struct library *library_add(const void *address)
 {
 	unsigned int (*version)(void) = NULL, index = load_relaxed(&library_count);
@@ -136,7 +79,7 @@ static struct library *library_add(const void *address)
 	struct loaded_file file;
 	int kind;
 
-	if (!file_at(&file, address))
+	if (!loaded_file_at(&file, address))
 		return NULL;
 	do {
 		if (index == MAX_LIBRARIES)
@@ -146,9 +89,9 @@ static struct library *library_add(const void *address)
 	library = &libraries[index];
 	library->start = file.start;
 	library->end = file.end;
-	library->handle = file_open(&file);
+	library->handle = loaded_file_open(&file);
 	if (kind >= 0 && kinds[kind].version_function)
-		version = handle_find(library->handle, kinds[kind].version_function);
+		version = loaded_handle_find(library->handle, kinds[kind].version_function);
 	library->version = version ? (int)(version() >> 16) + kinds[kind].lag : 0;
 	store_release(&library->ready, true);
 	return library;
@@ -177,20 +120,6 @@ static int function_version(const void *function)
 	return library ? library->version : 0;
 }
 
-static void *any_definition(const char *name)
-{
-	void *function = NULL;
-
-	for (size_t i = 0; !function; i++) {
-		struct loaded_file file = { .index = i };
-
-		if (!dl_iterate_phdr(file_visit, &file))
-			break;
-		function = file_find(&file, name);
-	}
-	return function;
-}
-
 /*
  * The loader looks in the global scope, and then in what the caller depends on. FFmpeg's symbols
  * carry their major version, so a global one of another version is passed over.
@@ -202,14 +131,14 @@ static struct site site_resolve(struct ffmpeg_symbol symbol, const void *caller)
 	struct loaded_file file;
 
 	site.from_program = true;
-	if (file_at(&file, caller)) {
+	if (loaded_file_at(&file, caller)) {
 		site.from_program = file_kind(&file) < 0;
-		local = file_find(&file, symbol.name);
+		local = loaded_file_find(&file, symbol.name);
 	}
 	if (global && local && global != local && function_version(global) &&
 	    function_version(global) != function_version(local))
 		global = NULL;
-	site.function = global ?: local ?: any_definition(symbol.name);
+	site.function = global ?: local ?: loaded_files_find(symbol.name);
 	site.library = library_of(site.function);
 	return site;
 }
@@ -258,7 +187,7 @@ static void site_redirect(struct site *site, struct ffmpeg_symbol symbol, const 
 		return;
 	if (!function) {
 		maker = maker ?: library_add(class);
-		function = maker ? handle_find(maker->handle, symbol.name) : NULL;
+		function = maker ? loaded_handle_find(maker->handle, symbol.name) : NULL;
 		if (function)
 			store_relaxed(&maker->functions[symbol.index], function);
 		dlerror();

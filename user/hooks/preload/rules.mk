@@ -3,7 +3,7 @@
 # needs one, and its objects are built apart from those of the same sources in the command.
 
 PRELOAD := $(if $(ALL_STATIC),,$(O)/lib/stagetrace/libstagetrace-preload.so)
-PRELOAD_SOURCES := $(wildcard user/hooks/preload/*.c) user/base/program.c \
+PRELOAD_SOURCES := $(wildcard user/hooks/preload/*.c user/hooks/preload/*/*.c) user/base/program.c \
 	$(addprefix user/sdk/,contact.c meter.c pmu.c region.c registry.c writer.c)
 PRELOAD_OBJECTS := $(patsubst %.c,$(O)/user/preloaded/%.o,$(PRELOAD_SOURCES))
 unsanitized = $(filter-out -fsanitize% -fno-sanitize%,$(1))

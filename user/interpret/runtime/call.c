@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "interpret/runtime/call.h"
 
+#include <string.h>
+
 #include "interpret/runtime/capture.h"
 #include "interpret/runtime/frame.h"
 #include "interpret/runtime/request.h"
@@ -56,6 +58,9 @@ static void call_begin(struct runtime_state *state, struct runtime_thread *threa
 		call->frame = runtime_thread_frame_for(state, thread, call->stage);
 		if (call->role == ROLE_WRITE)
 			runtime_stage_note_worker(state, &call->frame, thread->id);
+		/* It may yet turn out to be around the next capture, and not for this frame. */
+		if (call->role == ROLE_STAGE)
+			call->frame.from = 0;
 		runtime_frame_mark(state, &call->frame, EVENT_BEGIN, thread->id);
 	}
 }
@@ -85,7 +90,7 @@ void runtime_call_enter(struct runtime_state *state, struct runtime_thread *thre
 		call_begin(state, thread, call);
 	thread->depth++;
 	if (call->counts)
-		runtime_thread_note_call(state, thread, EVENT_BEGIN);
+		runtime_thread_note_call(state, thread, call, EVENT_BEGIN);
 }
 
 /* The frameworks see the begins and ends of the other calls. */
@@ -146,16 +151,17 @@ static void call_end(struct runtime_state *state, struct runtime_thread *thread,
 	}
 }
 
-static void thread_pop(struct runtime_state *state, struct runtime_thread *thread,
-		       enum runtime_outcome outcome)
+static void thread_remove_call(struct runtime_state *state, struct runtime_thread *thread,
+			       size_t index, enum runtime_outcome outcome)
 {
-	const struct thread_call *call = &thread->calls[thread->depth - 1];
+	const struct thread_call call = thread->calls[index];
 
-	if (call->counts)
-		runtime_thread_note_call(state, thread, EVENT_END);
-	thread->depth--;
-	if (call->counts)
-		call_end(state, thread, call, outcome);
+	memmove(&thread->calls[index], &thread->calls[index + 1],
+		(--thread->depth - index) * sizeof(call));
+	if (!call.counts)
+		return;
+	runtime_thread_note_call(state, thread, &call, EVENT_END);
+	call_end(state, thread, &call, outcome);
 }
 
 void runtime_call_leave(struct runtime_state *state, struct runtime_thread *thread,
@@ -172,9 +178,11 @@ void runtime_call_leave(struct runtime_state *state, struct runtime_thread *thre
 		depth--;
 	if (!depth)
 		return;
-	while (thread->depth > depth)
-		thread_pop(state, thread, OUTCOME_LEFT);
-	thread_pop(state, thread, outcome);
+	/* NVTX's ranges need not nest with those of another domain, or with any call. */
+	for (size_t i = thread->depth; role != ROLE_STAGE && i-- > depth;)
+		if (thread->calls[i].role != ROLE_STAGE)
+			thread_remove_call(state, thread, i, OUTCOME_LEFT);
+	thread_remove_call(state, thread, depth - 1, outcome);
 	/* Nobody knows how much of the time since then was the program's. */
 	if (outcome == OUTCOME_LEFT && thread->program.at.known) {
 		struct runtime_frame frame = thread->program;

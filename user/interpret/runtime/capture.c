@@ -91,9 +91,8 @@ void runtime_capture_enter(struct runtime_state *state, struct runtime_thread *t
 		source->name = thread->name;
 		thread->name = NULL;
 	}
-	if (call->role == ROLE_RETRIEVE)
-		return;
-	runtime_thread_put(state, thread, EVENT_END);
+	if (call->role == ROLE_CAPTURE)
+		runtime_thread_put(state, thread, EVENT_END);
 	thread->note.capturing = true;
 	thread->note.taken.known = false;
 }

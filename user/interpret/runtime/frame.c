@@ -11,6 +11,8 @@ void runtime_frame_emit(struct runtime_state *state, const struct runtime_frame 
 	event.opening = frame->at.opening;
 	if (event.kind != EVENT_FACT)
 		event.key = frame->at.key;
+	if (frame->from && (event.kind == EVENT_BEGIN || event.kind == EVENT_SPAN))
+		outlet_edge(&state->outlet, frame->from - 1, frame->at.stage);
 	outlet_add(&state->outlet, event);
 }
 
@@ -68,7 +70,7 @@ struct runtime_frame runtime_frame_enter(struct runtime_state *state, struct run
 
 	if (stage == OUTLET_NO_STAGE || frame.at.stage == OUTLET_NO_STAGE ||
 	    !strcmp(stages[frame.at.stage].pipeline, stages[stage].pipeline)) {
-		outlet_edge(&state->outlet, frame.at.stage, stage);
+		frame.from = frame.at.stage + 1;
 		frame.at.stage = stage;
 		return frame;
 	}

@@ -165,6 +165,8 @@ static void thread_follow(struct runtime_state *state, struct runtime_thread *th
 		runtime_request_complete(state, thread, record->key, outcome);
 		break;
 	case RUNTIME_RECORD_EVIDENCE:
+		if (runtime_record_has_stage(record->kind, detail))
+			outlet_flag(&state->outlet, record->stage, STAGE_IF_USED);
 		runtime_thread_take_evidence(state, thread, detail, record->key, record->stage);
 		break;
 	case RUNTIME_RECORD_ARRIVAL:

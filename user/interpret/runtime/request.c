@@ -10,13 +10,15 @@
 #define MAX_REQUESTS 1024
 /* Well under the time after which a frame's path is final. */
 #define LONGEST_HOLD (500 * NS_PER_MS)
+/* A request that has been counted is kept this long, for a wait that may follow. */
+#define LATEST_WAIT (5 * NS_PER_S)
 /* A wait that is over sooner has found the work done, at some time since it was submitted. */
 #define SHORTEST_WAIT (200 * NS_PER_US)
 
 enum request_state {
 	REQUEST_HELD,
 	REQUEST_BEGUN,
-	/* It has been counted, and is kept for a wait that may follow. */
+	/* With these two it has been counted. */
 	REQUEST_SUBMITTED,
 	REQUEST_COMPLETE,
 };
@@ -45,17 +47,23 @@ static void request_begin(struct runtime_state *state, struct request *request)
 	runtime_frame_emit(state, &request->frame, begin);
 }
 
+static uint32_t submission_stage(struct runtime_state *state, uint32_t model)
+{
+	char process[NAMES_MAX_LENGTH + 1];
+
+	snprintf(process, sizeof(process), "%.200s (submission)",
+		 state->outlet.names->stages[model].process);
+	return runtime_stage_beside(state, model, NULL, process, STAGE_IF_USED);
+}
+
 static void request_count_submission(struct runtime_state *state, struct request *request)
 {
-	const struct stage_name *model = &state->outlet.names->stages[request->frame.at.stage];
 	struct runtime_frame frame = request->frame;
 	struct event span = { .time = request->returned,
 			      .length = request->returned - request->begin,
 			      .kind = EVENT_SPAN };
-	char process[NAMES_MAX_LENGTH + 1];
 
-	snprintf(process, sizeof(process), "%.200s (submission)", model->process);
-	frame.at.stage = runtime_stage_beside(state, frame.at.stage, NULL, process, 0);
+	frame.at.stage = submission_stage(state, frame.at.stage);
 	runtime_frame_emit(state, &frame, span);
 	request->state = REQUEST_SUBMITTED;
 }
@@ -78,7 +86,7 @@ static void request_give_up(struct runtime_state *state, struct runtime_process 
 }
 
 void runtime_request_add(struct runtime_state *state, struct runtime_thread *thread,
-			 const struct thread_call *call, struct runtime_frame frame)
+			 struct thread_call *call, struct runtime_frame frame)
 {
 	const struct runtime_stage *stage = runtime_stage_get(state, call->stage);
 	struct runtime_process *process = thread->process;
@@ -99,10 +107,13 @@ void runtime_request_add(struct runtime_state *state, struct runtime_thread *thr
 				     .begin = call->begin,
 				     .thread = call->role == ROLE_RANGE ? thread->id : 0,
 				     .role = call->role };
+	outlet_flag(&state->outlet, call->stage, STAGE_IF_USED);
 	list_append(&process->requests, &request->link);
 	process->request_count++;
 	if (call->role != ROLE_SUBMIT || stage->submissions == SUBMISSIONS_AWAITED)
 		request_begin(state, request);
+	else if (stage->submissions == SUBMISSIONS_ALONE)
+		call->stage = submission_stage(state, call->stage);
 }
 
 static void request_end(struct runtime_state *state, struct request *request,
@@ -125,14 +136,15 @@ static void request_end(struct runtime_state *state, struct request *request,
 void runtime_request_submitted(struct runtime_state *state, struct runtime_thread *thread,
 			       const struct thread_call *call, enum runtime_outcome outcome)
 {
-	const struct runtime_stage *stage = table_get(&state->stages, call->stage);
+	const struct runtime_stage *stage;
 	struct request *request;
 
 	list_for_each(&thread->process->requests, request, link)
 		if (request->key == call->key && request->begin == call->begin &&
 		    !request->returned)
 			break;
-	if (!request || !stage)
+	stage = request ? table_get(&state->stages, request->frame.at.stage) : NULL;
+	if (!stage)
 		return;
 	request->returned = MAX(state->now, request->begin);
 	if (request->state > REQUEST_BEGUN)
@@ -222,9 +234,15 @@ void runtime_request_complete(struct runtime_state *state, struct runtime_thread
 
 void runtime_requests_advance(struct runtime_state *state, struct runtime_process *process)
 {
-	struct request *request;
+	struct request *request, *next;
 
-	list_for_each(&process->requests, request, link) {
+	for_each_request(process, request, next)
+	{
+		if (request->state >= REQUEST_SUBMITTED &&
+		    state->now - request->begin > LATEST_WAIT) {
+			request_free(process, request);
+			continue;
+		}
 		if (request->state != REQUEST_HELD || !request->returned)
 			continue;
 		if (state->now - request->returned > LONGEST_HOLD)

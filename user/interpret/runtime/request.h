@@ -11,7 +11,7 @@
 
 /* @call has ROLE_SUBMIT, ROLE_START or ROLE_RANGE, and is for @frame. */
 void runtime_request_add(struct runtime_state *state, struct runtime_thread *thread,
-			 const struct thread_call *call, struct runtime_frame frame);
+			 struct thread_call *call, struct runtime_frame frame);
 
 /* That call has returned. */
 void runtime_request_submitted(struct runtime_state *state, struct runtime_thread *thread,

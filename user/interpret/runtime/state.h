@@ -15,6 +15,7 @@
 
 struct runtime_frame {
 	struct staged_frame at;
+	uint32_t from; /* the stage before, plus one, if that edge is to be declared as it begins */
 	uint8_t queues; /* how many it has passed */
 };
 

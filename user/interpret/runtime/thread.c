@@ -35,21 +35,15 @@ static void thread_deduct_framework(struct runtime_state *state, struct runtime_
 	thread->deducted = thread->note.framework_time;
 }
 
-static void thread_note_depth(struct runtime_state *state, struct runtime_thread *thread,
-			      size_t depth, uint8_t kind)
+void runtime_thread_note_call(struct runtime_state *state, struct runtime_thread *thread,
+			      const struct thread_call *call, uint8_t kind)
 {
 	struct event event = {
-		.time = state->now, .key = (int64_t)depth, .stage = OUTLET_NO_STAGE, .kind = kind
+		.time = state->now, .key = call->begin, .stage = OUTLET_NO_STAGE, .kind = kind
 	};
 
 	thread_deduct_framework(state, thread);
 	inner_time_see(&thread->inner, &event);
-}
-
-void runtime_thread_note_call(struct runtime_state *state, struct runtime_thread *thread,
-			      uint8_t kind)
-{
-	thread_note_depth(state, thread, thread->depth, kind);
 }
 
 void runtime_thread_put(struct runtime_state *state, struct runtime_thread *thread, uint8_t kind)
@@ -61,7 +55,7 @@ void runtime_thread_put(struct runtime_state *state, struct runtime_thread *thre
 		return;
 	thread_deduct_framework(state, thread);
 	for (size_t depth = thread->depth; depth; depth--)
-		thread_note_depth(state, thread, depth, EVENT_END);
+		runtime_thread_note_call(state, thread, &thread->calls[depth - 1], EVENT_END);
 	event.work = kind == EVENT_END ? MAX(inner_time_rest(&thread->inner, state->now), 1) : 0;
 	runtime_frame_emit(state, &thread->program, event);
 	thread->program.at.known = false;

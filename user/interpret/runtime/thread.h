@@ -24,9 +24,9 @@ void runtime_thread_borrow(struct runtime_state *state, struct runtime_thread *t
 struct runtime_frame runtime_thread_frame_for(struct runtime_state *state,
 					      struct runtime_thread *thread, uint32_t stage);
 
-/* Its innermost call begins or ends, by @kind. That time is not the program's own. */
+/* @call begins or ends, by @kind. That time is not the program's own. */
 void runtime_thread_note_call(struct runtime_state *state, struct runtime_thread *thread,
-			      uint8_t kind);
+			      const struct thread_call *call, uint8_t kind);
 
 /* @event begins or ends a stage that the program marks. */
 void runtime_thread_note_mark(struct runtime_state *state, struct runtime_thread *thread,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Names the stage of each call, and writes the records of uapi/runtime_record.h. */
-#include "hooks/preload/runtime_report.h"
+#include "hooks/preload/runtimes/report.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -11,7 +11,7 @@
 #include "base/table.h"
 #include "base/util.h"
 #include "hooks/preload/hook.h"
-#include "hooks/preload/runtime_objects.h"
+#include "hooks/preload/runtimes/objects.h"
 #include "sdk/layout.h"
 #include "sdk/producer.h"
 
@@ -21,7 +21,7 @@
 static char program_name[REGION_NAME_SIZE];
 
 static HOOK_TLS struct {
-	const struct runtime_call *load; /* the outermost that it is in */
+	bool loads;
 	bool has_lost;
 } thread;
 
@@ -124,15 +124,19 @@ static uint32_t call_stage(const struct runtime_call *call, uint32_t epoch)
 
 	if (call->role >= ROLE_STAGE || call->role == ROLE_WAIT)
 		return call->stage;
-	object = runtime_object_find(call->object) ?: runtime_object_add(call->object, NULL);
+	object = runtime_object_get(call->object);
 	if (!object)
 		return object_stage(call, NULL);
 	if (call->role <= ROLE_RETRIEVE && load_relaxed(&object->epoch) != epoch) {
 		store_relaxed(&object->epoch, epoch);
 		name_send(object->name);
 	}
-	stage = load_relaxed(&object->stage) ?: object_stage(call, object);
-	store_relaxed(&object->stage, stage);
+	stage = load_relaxed(&object->role) == call->role ? load_relaxed(&object->stage) : 0;
+	if (!stage) {
+		stage = object_stage(call, object);
+		store_relaxed(&object->stage, stage);
+		store_relaxed(&object->role, call->role);
+	}
 	return stage;
 }
 
@@ -158,7 +162,7 @@ static void load_begin(struct runtime_call *call)
 {
 	static uint32_t loads;
 
-	thread.load = call;
+	thread.loads = true;
 	call->stage =
 		stage_find(NULL, "load", model_name(call->name, call->runtime), STAGETRACE_LOAD);
 	call->number = fetch_add(&loads, 1);
@@ -167,7 +171,7 @@ static void load_begin(struct runtime_call *call)
 
 static void load_end(const struct runtime_call *call, enum runtime_outcome outcome)
 {
-	thread.load = NULL;
+	thread.loads = false;
 	if (outcome == OUTCOME_DONE)
 		stagetrace_end(call->stage, load_stream(), call->number);
 	else
@@ -178,7 +182,7 @@ static void load_end(const struct runtime_call *call, enum runtime_outcome outco
 void runtime_enter(struct runtime_call *call)
 {
 	call->reported = 0;
-	if (thread.load || call->role == ROLE_NONE || call->role >= ROLE_COUNT)
+	if (thread.loads || call->role == ROLE_NONE || call->role >= ROLE_COUNT)
 		return;
 	if (call->role == ROLE_LOAD) {
 		load_begin(call);

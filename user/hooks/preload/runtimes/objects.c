@@ -4,7 +4,7 @@
  * which pairs with the acquire in each lookup. Nobody waits. A slot that is taken from an object in
  * use at that moment gives one call a wrong name, which is always terminated.
  */
-#include "hooks/preload/runtime_objects.h"
+#include "hooks/preload/runtimes/objects.h"
 
 #include <string.h>
 
@@ -122,6 +122,7 @@ static struct runtime_object *object_add(uintptr_t key, const char *name, uint32
 		return NULL;
 	object = &objects[slot - slots];
 	object->stage = object->epoch = 0;
+	object->note = object->count = 0;
 	memmove(object->name, name, length);
 	object->name[length] = '\0';
 	store_relaxed(&slot->model, model);
@@ -139,13 +140,21 @@ struct runtime_object *runtime_object_add(uintptr_t key, const char *name)
 	return object_add(key, name ?: "", hash_u64(model) ?: 1);
 }
 
+struct runtime_object *runtime_object_get(uintptr_t key)
+{
+	return runtime_object_find(key) ?: runtime_object_add(key, NULL);
+}
+
 void runtime_object_derive(uintptr_t key, uintptr_t parent)
 {
-	const struct runtime_object *from =
-		runtime_object_find(parent) ?: runtime_object_add(parent, NULL);
+	const struct runtime_object *from = runtime_object_get(parent);
+	struct runtime_object *object;
 
-	if (from && key != parent)
-		object_add(key, from->name, load_relaxed(&slots[from - objects].model));
+	if (!from || key == parent)
+		return;
+	object = object_add(key, from->name, load_relaxed(&slots[from - objects].model));
+	if (object)
+		object->note = from->note;
 }
 
 unsigned int runtime_object_number(const struct runtime_object *object)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The functions of uapi/runtime_api.h, as this library's own hooks call them. */
-#ifndef HOOKS_PRELOAD_RUNTIME_REPORT_H
-#define HOOKS_PRELOAD_RUNTIME_REPORT_H
+#ifndef HOOKS_PRELOAD_RUNTIMES_REPORT_H
+#define HOOKS_PRELOAD_RUNTIMES_REPORT_H
 
 #include "uapi/runtime_api.h"
 

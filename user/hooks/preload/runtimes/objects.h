@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* The names of the program's models, cameras and writers, and which model is the first or second.
  */
-#ifndef HOOKS_PRELOAD_RUNTIME_OBJECTS_H
-#define HOOKS_PRELOAD_RUNTIME_OBJECTS_H
+#ifndef HOOKS_PRELOAD_RUNTIMES_OBJECTS_H
+#define HOOKS_PRELOAD_RUNTIMES_OBJECTS_H
 
 #include "uapi/runtime_record.h"
 
@@ -10,6 +10,9 @@
 
 struct runtime_object {
 	uint32_t stage; /* its handle, or zero until it is first run */
+	uint32_t role; /* for which that was found; an address may go to another kind of object */
+	uintptr_t note,
+		count; /* for the hooks of its runtime. A derived object has the same note. */
 	uint32_t epoch; /* of the recorder that has been told its name */
 	char name[RUNTIME_NAME_SIZE];
 };
@@ -19,6 +22,9 @@ struct runtime_object *runtime_object_find(uintptr_t key);
 
 /* It takes the place of any other under @key. Models that have the same @name are one model. */
 struct runtime_object *runtime_object_add(uintptr_t key, const char *name);
+
+/* The same as finding it, or else adding it with no name. */
+struct runtime_object *runtime_object_get(uintptr_t key);
 
 /* @key is the same model as @parent. */
 void runtime_object_derive(uintptr_t key, uintptr_t parent);

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* The program's and its libraries' files, as they are loaded. All of this takes the loader's lock.
+ */
+#ifndef HOOKS_PRELOAD_LOADED_FILE_H
+#define HOOKS_PRELOAD_LOADED_FILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct loaded_file {
+	uintptr_t address; /* one that it holds; or zero, to go by @index */
+	size_t index;
+	uintptr_t start, end;
+	const char *path;
+	int protection; /* at @address, as for mprotect() */
+};
+
+/* False if @address is in none. */
+bool loaded_file_at(struct loaded_file *file, const void *address);
+
+/* A handle, which keeps it loaded. NULL for the program itself. */
+void *loaded_file_open(const struct loaded_file *file);
+
+/* The function @name in @handle or what it depends on, unless that is a hook; or NULL. */
+void *loaded_handle_find(void *handle, const char *name);
+void *loaded_file_find(const struct loaded_file *file, const char *name);
+
+/* The same in any file. */
+void *loaded_files_find(const char *name);
+
+/* What is in no file is taken to be writable. */
+int loaded_file_protection(const void *address);
+
+#endif
