@@ -13,6 +13,7 @@ test_no_kept_config_does_harm() { replay config; }
 test_no_kept_dump_does_harm() { replay dump; }
 test_no_kept_series_of_events_does_harm() { replay events; }
 test_no_kept_records_of_ffmpeg_do_harm() { replay ffmpeg; }
+test_no_kept_records_of_runtimes_do_harm() { replay runtimes; }
 test_no_kept_json_does_harm() { replay json; }
 test_no_kept_probe_spec_does_harm() { replay probe; }
 test_no_kept_region_does_harm() { replay region; }

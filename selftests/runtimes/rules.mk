@@ -3,7 +3,7 @@
 
 STAND_INS := $(O)/selftests/runtimes
 STAND_IN_FLAGS := -O1 -Wall -Wno-psabi -Iinclude -pthread
-OWN_RULES += selftests/runtimes/openvino.c
+OWN_RULES += selftests/runtimes/openvino.c selftests/runtimes/player.c
 
 $(STAND_INS)/libvendors.so: selftests/runtimes/vendors.cpp selftests/runtimes/vendors.h
 	$(call say,CXX)
@@ -14,4 +14,8 @@ $(STAND_INS)/caller: selftests/runtimes/caller.cpp $(STAND_INS)/libvendors.so
 	$(call say,CXX)
 	$(Q)$(CXX) $(STAND_IN_FLAGS) -O0 $^ -Wl,-rpath,'$$ORIGIN' -ldl -o $@
 
-selftests: $(STAND_INS)/caller
+$(STAND_INS)/player: selftests/runtimes/player.c $(STAND_INS)/libvendors.so
+	$(call say,CC)
+	$(Q)$(CC) $(STAND_IN_FLAGS) $(GST_CFLAGS) $^ $(GST_LIBS) -Wl,-rpath,'$$ORIGIN' -o $@
+
+selftests: $(STAND_INS)/caller $(if $(filter 1,$(GSTREAMER)),$(STAND_INS)/player)

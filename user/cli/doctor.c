@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "cli/cli.h"
+#include "cli/doctor_program.h"
 #include "cli/options.h"
 #include "cli/trial.h"
 #include "formats/json.h"
@@ -68,7 +69,7 @@ static int check_preload(struct error *detail)
 	if (!preload_check(library, &abi))
 		return error_set(detail, -ENOEXEC, "the preloaded library " PRELOAD_NEEDS);
 	return error_set(detail, 0,
-			 "FFmpeg, and what each thread waits for, in programs that "
+			 "FFmpeg, inference runtimes, and what each thread waits for, in programs that "
 			 "'record -- COMMAND' or 'run' starts");
 }
 
@@ -412,11 +413,13 @@ static const struct option_spec options[] = {
 
 static const struct command_spec command = {
 	.name = "doctor",
-	.usage = "[OPTIONS]",
+	.usage = "[OPTIONS]\n[OPTIONS] PROGRAM [ARGUMENT...]",
 	.description =
 		"Say what this machine lets you trace. For each thing that it lacks, name the "
-		"config option, package or permission behind that, and what to use instead.",
+		"config option, package or permission behind that, and what to use instead. "
+"With a program, list the stages that would be found in it, without running it.",
 	.options = options,
+	.runs_command = true,
 };
 
 int cli_doctor(int argc, char **argv)
@@ -426,7 +429,7 @@ int cli_doctor(int argc, char **argv)
 	struct diagnosis diagnosis = { 0 };
 
 	if (first < argc)
-		return cli_fail(EXIT_USAGE, "doctor takes no operand, but got '%s'", argv[first]);
+		return doctor_program(argv + first, settings.format);
 	uname(&diagnosis.system);
 	board_read(&diagnosis);
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)

@@ -1,0 +1,381 @@
+// SPDX-License-Identifier: MIT
+/* Made-up calls, which go the recorder's way into a profile. Times are in milliseconds. */
+#include "../profile/rig.h"
+#include "interpret/runtime/interpreter.h"
+#include "record/event_chain.h"
+#include "uapi/runtime_record.h"
+
+#define FRAMES 10
+#define CAMERA 1
+#define YARD 2
+#define QUEUE 7
+
+/* Times are kept to the microsecond. */
+#define EXPECT_MS(expected, seen) EXPECT_TRUE(fabs((expected) - (seen) / NS_PER_MS) < 0.01)
+
+FIXTURE(calls)
+{
+	struct rig rig;
+	struct event_chain chain;
+	double now;
+	uint32_t thread;
+	uint8_t flags; /* of the next record */
+};
+
+typedef FIXTURE_DATA(calls) scene;
+
+static int profile_take(void *profile, const struct event *events, size_t count)
+{
+	return profile_write(profile, events, count);
+}
+
+FIXTURE_SETUP(calls)
+{
+	*self = (scene){ .now = 1000, .thread = 1 };
+	rig_open(&self->rig, WINDOW_ALL);
+	ASSERT_EQ(0, event_chain_open(&self->chain, &self->rig.names, false,
+				      (struct event_sink){ profile_take, self->rig.profile }));
+}
+
+FIXTURE_TEARDOWN(calls)
+{
+	event_chain_close(&self->chain);
+	rig_close(&self->rig);
+}
+
+static void feed(scene *self, struct event event)
+{
+	event.time = ns(self->now);
+	event.thread = self->thread;
+	if (self->chain.merged.write(self->chain.merged.context, &event, 1))
+		abort();
+	self->now += 1e-6;
+}
+
+static void record(scene *self, uint8_t kind, uint8_t detail, int64_t key, uint32_t arg,
+		   uint32_t stage)
+{
+	feed(self, (struct event){ .key = key,
+				   .arg = 1LL << 32 | arg,
+				   .stage = stage,
+				   .kind = kind,
+				   .flags = detail | self->flags });
+	self->flags = 0;
+}
+
+static void pass(scene *self, double ms)
+{
+	self->now += ms;
+	runtime_interpreter_advance(self->chain.runtimes, ns(self->now));
+}
+
+static void enter(scene *self, enum runtime_role role, const char *module, int64_t key)
+{
+	record(self, RUNTIME_RECORD_ENTER, role, key, 0,
+	       module ? use_process(&self->rig, module, "toy", 0) : 0);
+}
+
+static void leave(scene *self, enum runtime_role role, int64_t key)
+{
+	record(self, RUNTIME_RECORD_LEAVE, role, key, OUTCOME_DONE, 0);
+}
+
+static void call(scene *self, enum runtime_role role, const char *module, int64_t key, double ms)
+{
+	enter(self, role, module, key);
+	pass(self, ms);
+	leave(self, role, key);
+}
+
+static void capture(scene *self, int64_t source)
+{
+	call(self, ROLE_CAPTURE, "capture", source, 2);
+}
+
+static void evidence(scene *self, enum runtime_evidence what, int64_t token)
+{
+	record(self, RUNTIME_RECORD_EVIDENCE, what, token, 0,
+	       what == FRAME_RECEIVED ? use_stage(&self->rig, "program", 0) : 0);
+}
+
+static void finish(scene *self)
+{
+	record(self, RUNTIME_RECORD_RELEASE, 0, CAMERA, 0, 0);
+	if (event_chain_finish(&self->chain, ns(self->now)))
+		abort();
+}
+
+static struct figures figures(scene *self, const char *module, const char *process,
+			      const char *stream)
+{
+	use_process(&self->rig, module, process, 0);
+	return row(&self->rig, stream);
+}
+
+static const struct path_summary *only_path(scene *self)
+{
+	pipeline(&self->rig);
+	if (self->rig.summary.path_count != 1)
+		abort();
+	return self->rig.summary.paths;
+}
+
+TEST_F(calls, the_program_has_the_time_that_is_in_no_other_stage)
+{
+	for (int i = 0; i < FRAMES; i++) {
+		capture(self, CAMERA);
+		pass(self, 1);
+		call(self, ROLE_INFER, "infer", 3, 20);
+		pass(self, 3);
+		call(self, ROLE_WRITE, "write", 4, 5);
+		pass(self, 2);
+	}
+	finish(self);
+	EXPECT_MS(2, figures(self, "capture", "toy", NULL).latency);
+	EXPECT_MS(6, figures(self, "program", "PROCESS", NULL).latency);
+	EXPECT_MS(20, figures(self, "infer", "toy", "camera0").latency);
+	EXPECT_EQ(FRAMES, only_path(self)->figures.timed);
+	EXPECT_MS(2 + 1 + 20 + 3 + 5, only_path(self)->figures.latency);
+}
+
+TEST_F(calls, a_binding_and_the_library_under_it_count_once)
+{
+	enter(self, ROLE_INFER, "infer", 3);
+	pass(self, 1);
+	call(self, ROLE_SUBMIT, "infer 2", QUEUE, 1);
+	call(self, ROLE_WAIT, NULL, QUEUE, 8);
+	leave(self, ROLE_INFER, 3);
+	finish(self);
+	EXPECT_MS(10, figures(self, "infer", "toy", NULL).latency);
+	EXPECT_EQ(0, figures(self, "infer 2", "toy", NULL).counter);
+}
+
+TEST_F(calls, a_request_is_timed_to_the_end_of_a_wait_that_blocked)
+{
+	for (int i = 0; i < FRAMES; i++) {
+		capture(self, CAMERA);
+		call(self, ROLE_SUBMIT, "infer", QUEUE, 1);
+		pass(self, 4);
+		call(self, ROLE_WAIT, NULL, QUEUE, 10);
+	}
+	finish(self);
+	EXPECT_EQ(FRAMES, figures(self, "infer", "toy", NULL).timed);
+	EXPECT_MS(15, figures(self, "infer", "toy", NULL).latency);
+	EXPECT_MS(4, figures(self, "program", "PROCESS", NULL).latency);
+}
+
+TEST_F(calls, a_wait_that_finds_the_work_done_does_not_time_it)
+{
+	call(self, ROLE_SUBMIT, "infer", QUEUE, 1);
+	pass(self, 40);
+	call(self, ROLE_WAIT, NULL, QUEUE, 0.01);
+	finish(self);
+	EXPECT_EQ(1, figures(self, "infer", "toy", NULL).completed);
+	EXPECT_EQ(0, figures(self, "infer", "toy", NULL).timed);
+}
+
+TEST_F(calls, one_wait_for_several_requests_times_only_the_last)
+{
+	for (int i = 0; i < 3; i++)
+		call(self, ROLE_SUBMIT, "infer", QUEUE, 1);
+	call(self, ROLE_WAIT, NULL, QUEUE, 29);
+	finish(self);
+	EXPECT_EQ(3, figures(self, "infer", "toy", NULL).completed);
+	EXPECT_EQ(1, figures(self, "infer", "toy", NULL).timed);
+	EXPECT_MS(30, figures(self, "infer", "toy", NULL).latency);
+}
+
+TEST_F(calls, requests_that_nobody_waits_for_are_submissions_until_someone_does)
+{
+	for (int i = 0; i < FRAMES; i++) {
+		call(self, ROLE_SUBMIT, "infer", QUEUE, 1);
+		pass(self, 200);
+	}
+	for (int i = 0; i < 3; i++) {
+		call(self, ROLE_SUBMIT, "infer", QUEUE, 1);
+		call(self, ROLE_WAIT, NULL, QUEUE, 9);
+	}
+	finish(self);
+	EXPECT_EQ(FRAMES + 1, figures(self, "infer", "toy (submission)", NULL).completed);
+	EXPECT_MS(1, figures(self, "infer", "toy (submission)", NULL).latency);
+	EXPECT_EQ(2, figures(self, "infer", "toy", NULL).completed);
+}
+
+/* Each round submits one camera's frame, and then writes the other's from the round before. */
+TEST_F(calls, a_wait_puts_the_thread_on_its_requests_frame_for_the_stages_that_follow)
+{
+	capture(self, CAMERA);
+	call(self, ROLE_SUBMIT, "infer", QUEUE, 1);
+	capture(self, YARD);
+	call(self, ROLE_WAIT, NULL, QUEUE, 5);
+	call(self, ROLE_WRITE, "write", 4, 1);
+	call(self, ROLE_SUBMIT, "infer", QUEUE, 1);
+	call(self, ROLE_WAIT, NULL, QUEUE, 5);
+	finish(self);
+	EXPECT_EQ(1, figures(self, "write", "toy", "camera0").completed);
+	EXPECT_EQ(1, figures(self, "infer", "toy", "camera1").completed);
+}
+
+TEST_F(calls, a_frame_passes_to_another_thread_by_its_memory_and_never_by_timing)
+{
+	capture(self, CAMERA);
+	evidence(self, FRAME_IS_IN, 0x100);
+	self->thread = 2;
+	call(self, ROLE_INFER, "infer", 3, 1);
+	evidence(self, FRAME_READ_FROM, 0x100);
+	call(self, ROLE_INFER, "infer", 3, 7);
+	call(self, ROLE_INFER, "infer", 3, 1);
+	finish(self);
+	EXPECT_EQ(1, figures(self, "infer", "toy", "camera0").completed);
+	EXPECT_MS(7, figures(self, "infer", "toy", "camera0").latency);
+	EXPECT_EQ(2, figures(self, "infer", "toy", "calls").completed);
+}
+
+TEST_F(calls, memory_that_held_an_earlier_frame_does_not_make_the_present_one_older)
+{
+	capture(self, CAMERA);
+	evidence(self, FRAME_IS_IN, 0x100);
+	call(self, ROLE_WRITE, "write", 4, 1);
+	capture(self, CAMERA);
+	evidence(self, FRAME_READ_FROM, 0x100);
+	call(self, ROLE_WRITE, "write", 4, 1);
+	finish(self);
+	EXPECT_EQ(2, only_path(self)->figures.timed);
+	EXPECT_MS(3, only_path(self)->figures.latency);
+}
+
+TEST_F(calls, a_queue_has_the_wait_and_its_worker_the_time_behind_it)
+{
+	for (int i = 0; i < FRAMES; i++) {
+		self->thread = 1;
+		capture(self, CAMERA);
+		evidence(self, FRAME_SENT, i);
+		evidence(self, FRAME_ASKED, 0);
+		pass(self, 8);
+		self->thread = 2;
+		evidence(self, FRAME_RECEIVED, i);
+		pass(self, 3);
+		call(self, ROLE_WRITE, "write", 4, 1);
+		evidence(self, FRAME_ASKED, 0);
+	}
+	finish(self);
+	EXPECT_MS(8, figures(self, "program", NAMES_QUEUE_PROCESS, NULL).latency);
+	EXPECT_MS(3, figures(self, "program", "WORKER", NULL).latency);
+	EXPECT_MS(2 + 8 + 3 + 1, only_path(self)->figures.latency);
+}
+
+static void mark(scene *self, uint8_t kind, const char *module, int64_t key)
+{
+	feed(self, (struct event){ .key = key,
+				   .stage = use_stage(&self->rig, module, 0),
+				   .stream = self->rig.stream,
+				   .kind = kind });
+}
+
+TEST_F(calls, a_model_that_is_run_inside_a_marked_stage_has_that_stages_stream)
+{
+	record(self, RUNTIME_RECORD_RELEASE, 0, 0, 0, 0);
+	mark(self, EVENT_BEGIN, "detect", 40);
+	call(self, ROLE_INFER, "infer", 3, 7);
+	mark(self, EVENT_END, "detect", 40);
+	call(self, ROLE_INFER, "infer", 3, 1);
+	finish(self);
+	EXPECT_MS(7, figures(self, "infer", "toy", "door").latency);
+	EXPECT_EQ(1, figures(self, "infer", "toy", "calls").completed);
+}
+
+TEST_F(calls, a_marked_stage_and_the_model_in_it_are_taken_out_of_the_program_once)
+{
+	capture(self, CAMERA);
+	pass(self, 4);
+	mark(self, EVENT_BEGIN, "detect", 40);
+	pass(self, 1);
+	call(self, ROLE_INFER, "infer", 3, 7);
+	mark(self, EVENT_END, "detect", 40);
+	finish(self);
+	EXPECT_MS(4, figures(self, "program", "PROCESS", NULL).latency);
+}
+
+TEST_F(calls, a_range_around_the_capture_counts_once_and_adds_no_path)
+{
+	for (int i = 0; i < FRAMES; i++) {
+		enter(self, ROLE_STAGE, "round", 9);
+		capture(self, CAMERA);
+		pass(self, 3);
+		call(self, ROLE_WRITE, "write", 4, 1);
+		leave(self, ROLE_STAGE, 9);
+	}
+	finish(self);
+	EXPECT_EQ(FRAMES, figures(self, "round", "toy", NULL).counter);
+	EXPECT_MS(6, figures(self, "round", "toy", NULL).latency);
+	EXPECT_MS(3, figures(self, "program", "PROCESS", NULL).latency);
+	EXPECT_MS(6, only_path(self)->figures.latency);
+}
+
+TEST_F(calls, a_cameras_frame_is_timed_from_its_making_and_those_that_it_skipped_are_drops)
+{
+	for (int i = 0; i < FRAMES; i++) {
+		enter(self, ROLE_CAPTURE, "capture", CAMERA);
+		pass(self, 30);
+		record(self, RUNTIME_RECORD_ARRIVAL, 0, ns(self->now - 4), UINT32_MAX - 7 + 3 * i, 0);
+		leave(self, ROLE_CAPTURE, CAMERA);
+	}
+	finish(self);
+	EXPECT_MS(4, figures(self, "capture", "toy", NULL).latency);
+	EXPECT_EQ(2 * (FRAMES - 1), figures(self, "capture", "toy", NULL).dropped);
+}
+
+static const struct finding *stall_after(scene *self, enum runtime_role role, const char *module)
+{
+	for (int i = 0; i < 3 * FRAMES; i++) {
+		capture(self, CAMERA);
+		call(self, ROLE_INFER, "infer", 3, 20);
+		call(self, ROLE_WRITE, "write", 4, 1);
+	}
+	if (role != ROLE_CAPTURE)
+		capture(self, CAMERA);
+	if (module)
+		enter(self, role, module, CAMERA);
+	pass(self, 5000);
+	if (event_chain_finish(&self->chain, ns(self->now)))
+		abort();
+	pipeline(&self->rig);
+	return self->rig.summary.findings;
+}
+
+TEST_F(calls, a_model_that_never_returns_is_where_the_pipeline_stalls)
+{
+	const struct finding *finding = stall_after(self, ROLE_INFER, "infer");
+
+	EXPECT_EQ(FINDING_STALL, finding->kind);
+	EXPECT_STREQ("infer", finding->place.module);
+}
+
+TEST_F(calls, a_camera_that_never_answers_is_where_the_pipeline_stalls)
+{
+	const struct finding *finding = stall_after(self, ROLE_CAPTURE, "capture");
+
+	EXPECT_EQ(FINDING_STALL, finding->kind);
+	EXPECT_STREQ("capture", finding->place.module);
+}
+
+TEST_F(calls, a_program_that_never_asks_again_is_where_the_pipeline_stalls)
+{
+	const struct finding *finding = stall_after(self, ROLE_NONE, NULL);
+
+	EXPECT_EQ(FINDING_STALL, finding->kind);
+	EXPECT_STREQ("program", finding->place.module);
+}
+
+TEST_F(calls, a_call_whose_return_was_lost_is_unknown_and_hides_no_later_one)
+{
+	enter(self, ROLE_INFER, "infer", 3);
+	pass(self, 50);
+	self->flags = RUNTIME_RECORD_AFTER_LOSS;
+	call(self, ROLE_INFER, "infer", 3, 7);
+	finish(self);
+	EXPECT_EQ(1, figures(self, "infer", "toy", NULL).unknown);
+	EXPECT_MS(7, figures(self, "infer", "toy", NULL).latency);
+}
+
+TEST_HARNESS_MAIN
