@@ -33,15 +33,16 @@ static struct event event_take(struct cursor *in)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const char *const modules[STAGES] = { "capture", "infer", "write", "program", NULL, "x" };
+	static const char *const modules[STAGES] = { "capture", "infer", "write",
+						     "program", NULL,	 "x" };
 	struct cursor in = { data, data + size };
 	struct names names = { 0 };
 	struct event_chain chain;
 	int64_t now = NS_PER_S;
 
 	for (int i = 0; i < STAGES; i++)
-		require(names_stage(&names, i < STAGES - 1 ? "app" : "shop", modules[i], "PROCESS", 0,
-				    DOMAIN_MEMORY) == i);
+		require(names_stage(&names, i < STAGES - 1 ? "app" : "shop", modules[i], "PROCESS",
+				    0, DOMAIN_MEMORY) == i);
 	require(!names_stream(&names, "door"));
 	require(!event_chain_open(&chain, &names, false,
 				  (struct event_sink){ require_storable, &names }));

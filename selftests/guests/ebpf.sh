@@ -127,20 +127,18 @@ media_tests() {
 			stage(\"program\"; \"PROCESS\").p50_latency >= 90"
 	}
 
+	# The reader takes 200 ms over each frame, and prints how many the camera has numbered.
 	test_a_camera_that_is_read_directly_has_the_drivers_drops_and_each_frames_age() {
-		local numbers
-
-		mapfile -t numbers < <(sed -n 's/^cap dqbuf.* seq: *\([0-9]*\).*/\1/p' "$OUT/slow_reader.err")
-		check slow_reader "pipeline(\"v4l2-ctl\") | stage(\"program\").p50_latency >= 90,
-			(stage(\"capture\"; \"V4L2\") | stream(\"/dev/video0\") | .completed == 20, .p50_latency > 200,
-				.counter == $((numbers[-1] - numbers[0] + 1)))"
+		check readers "pipeline(\"slow\") | stage(\"program\").minimum_latency >= 200,
+			(stage(\"capture\"; \"V4L2\") | stream(\"/dev/video0\") | .completed == 6, .maximum_latency > 200,
+				.counter == $(sed -n 's/^slow: //p' "$OUT/readers.out"))"
 	}
 
-	# A frame comes every 33 ms, and the program has each for 2.
+	# The program's time would otherwise last from one frame to the next.
 	test_waiting_for_a_camera_is_not_the_programs_time() {
-		check readers '(pipeline("poll", "epoll", "read") | stage("capture").completed == 10,
-				(stage("program").minimum_latency | between(2; 25))),
-			(pipeline("v4l2-ctl") | stage("capture").completed == 5)'
+		check readers '(pipeline("poll", "epoll", "read") | stage("capture").completed == 6,
+				(stage("program") | .completed >= 5, .minimum_latency >= 2, .minimum_latency < 1000 / .fps - 5)),
+			(pipeline("v4l2-ctl") | stage("capture").completed == 3)'
 	}
 
 	test_a_fence_is_a_job_and_a_wait_for_it_has_its_own_row() {

@@ -165,7 +165,7 @@ with_fences_that_interrupts_signal() {
 }
 
 with_a_camera_and_a_gpu() {
-	local camera='v4l2-ctl -d 0 -v width=320,height=180 -p 30 --stream-mmap=4' driver
+	local camera='v4l2-ctl -d 0 -v width=320,height=180 -p 30 --stream-mmap=4' driver way
 
 	for driver in /drivers/*.ko; do
 		case $driver in
@@ -178,8 +178,10 @@ with_a_camera_and_a_gpu() {
 	# The pipe holds less than a frame, so v4l2-ctl keeps each buffer until it has been read.
 	record slow_reader --v4l2 -- sh -c "$camera --verbose --stream-count=20 --stream-to=- |
 		while usleep 100000 && [ \$(head -c 115200 | wc -c) -gt 0 ]; do :; done"
-	record readers -- sh -c 'for way in poll epoll read; do cp /bin/reader /tmp/$way && /tmp/$way $way; done
-		v4l2-ctl -d 0 -w --stream-mmap --stream-poll --stream-count=5'
+	v4l2-ctl -d 0 -v width=320,height=180 -p 30 >/dev/null
+	for way in poll epoll read slow; do ln /hooked/bin/reader /hooked/bin/$way; done
+	PATH=/hooked/bin:$PATH record readers -- sh -c '/hooked/bin/poll && /hooked/bin/epoll && /hooked/bin/read &&
+		/hooked/bin/slow && v4l2-ctl -d 0 -w --stream-mmap --stream-poll --stream-count=3'
 	use_driver sim devices=1
 	record together --v4l2 --fences --sched --devices all --probe inner=/bin/libvendor.so.1:vendor_run \
 		-- sh -c "fences && $camera --stream-count=15 && exec subject mixed 10"

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: MIT
-/* reader poll|epoll|read: takes ten frames from /dev/video0, and 2 ms over each. */
+/*
+ * Takes six frames from /dev/video0, and 2 ms over each. The name that it is called by says how it
+ * waits: poll, epoll or read. As slow, it polls and takes 200 ms.
+ */
 #include <assert.h>
 #include <fcntl.h>
 #include <linux/videodev2.h>
 #include <poll.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -14,7 +18,7 @@
 
 #define CHECK(call) assert(!(call))
 #define BUFFERS 4
-#define FRAMES 10
+#define FRAMES 6
 
 static void streaming_start(int fd)
 {
@@ -41,7 +45,9 @@ int main(int argc, char **argv)
 {
 	struct v4l2_format format = { .type = V4L2_BUF_TYPE_VIDEO_CAPTURE };
 	struct v4l2_buffer buffer = { .type = format.type, .memory = V4L2_MEMORY_MMAP };
-	bool reads = !strcmp(argv[1], "read"), polls = !strcmp(argv[1], "poll");
+	const char *way = basename(argv[0]);
+	bool reads = !strcmp(way, "read"), polls = strcmp(way, "epoll") != 0;
+	uint32_t first = 0, last = 0;
 	int fd = open("/dev/video0", O_RDWR | (reads ? 0 : O_NONBLOCK)), epoll = epoll_create1(0);
 	struct epoll_event event = { EPOLLIN };
 
@@ -56,9 +62,13 @@ int main(int argc, char **argv)
 		} else {
 			assert(polls ? poll(&(struct pollfd){ fd, POLLIN }, 1, -1) :
 				       epoll_wait(epoll, &event, 1, -1));
-			CHECK(ioctl(fd, VIDIOC_DQBUF, &buffer) || ioctl(fd, VIDIOC_QBUF, &buffer));
+			CHECK(ioctl(fd, VIDIOC_DQBUF, &buffer));
+			first = frame ? first : buffer.sequence;
+			last = buffer.sequence;
+			CHECK(ioctl(fd, VIDIOC_QBUF, &buffer));
 		}
-		usleep(2000);
+		usleep(strcmp(way, "slow") ? 2000 : 200000);
 	}
+	printf("%s: %u\n", way, last - first + 1);
 	return !reads && ioctl(fd, VIDIOC_STREAMOFF, &format.type);
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# A model that is run inside GStreamer's or FFmpeg's stages, or between them.
+# A model that is run inside a GStreamer element, or behind an appsink.
 # shellcheck source=../tap.sh disable=SC2016
 . "$(dirname "$0")/../tap.sh"
 . "$HERE/runtimes.sh"
@@ -16,7 +16,7 @@ test_a_model_behind_an_appsink_is_taken_out_of_the_programs_time() {
 	[[ -x $BIN/player ]] || skip 'needs GStreamer'
 	record "$BIN/player" appsink
 	expect_json report.json '(stage("infer") | stream("door").completed == 6), .broken_links == 0,
-		(stage("program") | .completed >= 5, 1000 / .capacity_fps <= .latency - 10 or .latency < 10)'
+		(stage("program") | .completed >= 5, .minimum_latency < 10)'
 }
 
 tap_main "$@"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Made-up calls, which go the recorder's way into a profile. Times are in milliseconds. */
 #include "../profile/rig.h"
+#include "analysis/finding.h"
 #include "interpret/runtime/interpreter.h"
 #include "record/event_chain.h"
 #include "uapi/runtime_record.h"
@@ -11,7 +12,7 @@
 #define QUEUE 7
 
 /* Times are kept to the microsecond. */
-#define EXPECT_MS(expected, seen) EXPECT_TRUE(fabs((expected) - (seen) / NS_PER_MS) < 0.01)
+#define EXPECT_MS(expected, seen) EXPECT_TRUE(fabs((expected) - (seen)) < 0.01)
 
 FIXTURE(calls)
 {
@@ -317,7 +318,8 @@ TEST_F(calls, a_cameras_frame_is_timed_from_its_making_and_those_that_it_skipped
 	for (int i = 0; i < FRAMES; i++) {
 		enter(self, ROLE_CAPTURE, "capture", CAMERA);
 		pass(self, 30);
-		record(self, RUNTIME_RECORD_ARRIVAL, 0, ns(self->now - 4), UINT32_MAX - 7 + 3 * i, 0);
+		record(self, RUNTIME_RECORD_ARRIVAL, 0, ns(self->now - 4), UINT32_MAX - 7 + 3 * i,
+		       0);
 		leave(self, ROLE_CAPTURE, CAMERA);
 	}
 	finish(self);
@@ -325,7 +327,8 @@ TEST_F(calls, a_cameras_frame_is_timed_from_its_making_and_those_that_it_skipped
 	EXPECT_EQ(2 * (FRAMES - 1), figures(self, "capture", "toy", NULL).dropped);
 }
 
-static const struct finding *stall_after(scene *self, enum runtime_role role, const char *module)
+/* The module that is blamed when the loop stops in a call, or with no @module between two. */
+static const char *stall_after(scene *self, enum runtime_role role, const char *module)
 {
 	for (int i = 0; i < 3 * FRAMES; i++) {
 		capture(self, CAMERA);
@@ -336,35 +339,35 @@ static const struct finding *stall_after(scene *self, enum runtime_role role, co
 		capture(self, CAMERA);
 	if (module)
 		enter(self, role, module, CAMERA);
-	pass(self, 5000);
+	for (int i = 0; i < FRAMES; i++) {
+		pass(self, 500);
+		feed(self, (struct event){ .length = ns(500),
+					   .reason = WAIT_DEVICE,
+					   .kind = EVENT_WAIT,
+					   .flags = EVENT_UNFINISHED });
+	}
 	if (event_chain_finish(&self->chain, ns(self->now)))
 		abort();
 	pipeline(&self->rig);
-	return self->rig.summary.findings;
+	for (size_t i = 0; i < self->rig.summary.finding_count; i++)
+		if (self->rig.summary.findings[i].kind == FINDING_STALL)
+			return self->rig.summary.findings[i].place.module;
+	return "no stall";
 }
 
 TEST_F(calls, a_model_that_never_returns_is_where_the_pipeline_stalls)
 {
-	const struct finding *finding = stall_after(self, ROLE_INFER, "infer");
-
-	EXPECT_EQ(FINDING_STALL, finding->kind);
-	EXPECT_STREQ("infer", finding->place.module);
+	EXPECT_STREQ("infer", stall_after(self, ROLE_INFER, "infer"));
 }
 
 TEST_F(calls, a_camera_that_never_answers_is_where_the_pipeline_stalls)
 {
-	const struct finding *finding = stall_after(self, ROLE_CAPTURE, "capture");
-
-	EXPECT_EQ(FINDING_STALL, finding->kind);
-	EXPECT_STREQ("capture", finding->place.module);
+	EXPECT_STREQ("capture", stall_after(self, ROLE_CAPTURE, "capture"));
 }
 
 TEST_F(calls, a_program_that_never_asks_again_is_where_the_pipeline_stalls)
 {
-	const struct finding *finding = stall_after(self, ROLE_NONE, NULL);
-
-	EXPECT_EQ(FINDING_STALL, finding->kind);
-	EXPECT_STREQ("program", finding->place.module);
+	EXPECT_STREQ("program", stall_after(self, ROLE_NONE, NULL));
 }
 
 TEST_F(calls, a_call_whose_return_was_lost_is_unknown_and_hides_no_later_one)

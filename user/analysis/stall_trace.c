@@ -348,7 +348,7 @@ static bool node_may_have_stopped(const struct walk *walk, const struct node *no
 	const struct profile *profile = walk->facts->profile;
 
 	return node->name->flags & STAGE_OWN_TIME && node->figures.completed &&
-	       !node->stage->facts.liveness &&
+	       !node->figures.ongoing && !node->stage->facts.liveness &&
 	       !table_get(&profile->pipelines, profile->lineage.graph.vertices[node->id]->pipeline);
 }
 

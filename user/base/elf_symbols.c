@@ -39,7 +39,8 @@ static int table_walk(int fd, const ElfW(Shdr) * table, const ElfW(Shdr) * strin
 	err = err ?: bytes_read(fd, strings->sh_offset, strings->sh_size, &names);
 	for (size_t i = 0; !err && i < table->sh_size / sizeof(*symbols); i++)
 		if (symbols[i].st_name < strings->sh_size)
-			visit(context, names + symbols[i].st_name, symbols[i].st_shndx != SHN_UNDEF);
+			visit(context, names + symbols[i].st_name,
+			      symbols[i].st_shndx != SHN_UNDEF);
 	free(symbols);
 	free(names);
 	return err;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The names in an ELF file of this machine's class, for builds that have no libelf. It is untrusted. */
+/* The names in an ELF file of this machine's class, for builds that have no libelf. It is
+ * untrusted. */
 #ifndef BASE_ELF_SYMBOLS_H
 #define BASE_ELF_SYMBOLS_H
 

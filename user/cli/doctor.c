@@ -68,9 +68,10 @@ static int check_preload(struct error *detail)
 				 library);
 	if (!preload_check(library, &abi))
 		return error_set(detail, -ENOEXEC, "the preloaded library " PRELOAD_NEEDS);
-	return error_set(detail, 0,
-			 "FFmpeg, inference runtimes, and what each thread waits for, in programs that "
-			 "'record -- COMMAND' or 'run' starts");
+	return error_set(
+		detail, 0,
+		"FFmpeg, inference runtimes, and what each thread waits for, in programs that "
+		"'record -- COMMAND' or 'run' starts");
 }
 
 static int check_timers(struct error *detail)
@@ -417,7 +418,7 @@ static const struct command_spec command = {
 	.description =
 		"Say what this machine lets you trace. For each thing that it lacks, name the "
 		"config option, package or permission behind that, and what to use instead. "
-"With a program, list the stages that would be found in it, without running it.",
+		"With a program, list the stages that would be found in it, without running it.",
 	.options = options,
 	.runs_command = true,
 };

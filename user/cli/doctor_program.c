@@ -29,7 +29,8 @@ static void print_text(const struct inventory *inventory)
 	for (size_t i = 0; i < inventory->count; i++) {
 		const struct inventory_item *item = &inventory->items[i];
 
-		printf("%-11s%-17s%s", item->stage, item->runtime, sightings[item->sighting].before);
+		printf("%-11s%-17s%s", item->stage, item->runtime,
+		       sightings[item->sighting].before);
 		text_print(stdout, item->place);
 		puts(sightings[item->sighting].after);
 	}

@@ -123,13 +123,32 @@ int load_add_interval(struct load *load, struct lane *lane, const struct event *
 	return err;
 }
 
+/* An element's work includes the stages that it calls, for which the thread has been charged. */
+static int64_t worker_take_nested(struct worker *worker, int64_t begin, int64_t end)
+{
+	int64_t nested = 0;
+
+	for (; worker->depth; worker->depth--, worker->top--) {
+		const struct stint *stint = &worker->history[worker->top % WORKER_HISTORY];
+
+		if (stint->end <= begin || stint->end > end)
+			break;
+		nested += stint->end - MAX(stint->begin, begin);
+	}
+	return MIN(nested, end - begin);
+}
+
 int load_add_work(struct load *load, struct lane *lane, uint32_t thread, int64_t work, int64_t end)
 {
 	/* The lane's own is in the cache already, and seldom another thread's. */
 	int err = share_is(lane->share, lane, thread) ? 0 : lane_take_thread(load, lane, thread);
+	int64_t nested = 0;
 
-	if (lane->share)
-		share_charge(lane->share, work, end - work, end);
+	if (!lane->share)
+		return err;
+	if (unlikely(lane->share->worker->depth) && !(lane->stage->flags & STAGE_NET_LATENCY))
+		nested = worker_take_nested(lane->share->worker, end - work, end);
+	share_charge(lane->share, work - nested, end - work, end);
 	return err;
 }
 

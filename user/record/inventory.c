@@ -24,15 +24,17 @@
 #define OWN_NAMES "own names"
 #define PYTHON_NAME "python*"
 /* It imports nothing but the finder, and prints those of its arguments that could be imported. */
-#define PYTHON_SCRIPT                            \
-	"import importlib.util, sys\n"           \
-	"for name in sys.argv[1:]:\n"            \
+#define PYTHON_SCRIPT                              \
+	"import importlib.util, sys\n"             \
+	"for name in sys.argv[1:]:\n"              \
 	"    if importlib.util.find_spec(name):\n" \
 	"        print(name)\n"
 
 #define RUNTIME_ID(id, ...) RUNTIME_##id,
 #define RUNTIME_NAME(id, name, ...) name,
-enum { RUNTIMES(RUNTIME_ID) };
+enum {
+	RUNTIMES(RUNTIME_ID)
+};
 static const char *const runtime_names[] = { RUNTIMES(RUNTIME_NAME) };
 
 #define NATIVE_ROW(id, symbol, role, ...) { symbol, RUNTIME_##id, role },
@@ -180,8 +182,8 @@ static FILE *command_output(char *const *argv)
 
 	if (fd >= 0 && !posix_spawn_file_actions_init(&actions)) {
 		if (!posix_spawn_file_actions_adddup2(&actions, fd, STDOUT_FILENO) &&
-		    !posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY,
-						      0) &&
+		    !posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null",
+						      O_WRONLY, 0) &&
 		    !posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ))
 			waitpid(pid, &status, 0);
 		posix_spawn_file_actions_destroy(&actions);
@@ -239,8 +241,8 @@ static int python_scan(struct inventory *inventory, char *python, struct error *
 		line[strcspn(line, "\n")] = '\0';
 		for (size_t i = 0; i < ARRAY_SIZE(python_rows); i++)
 			if (!strcmp(line, packages[i]))
-				scan_add(&scan, role_stage(python_rows[i].role), python_rows[i].runtime,
-					 SIGHTING_IMPORTABLE);
+				scan_add(&scan, role_stage(python_rows[i].role),
+					 python_rows[i].runtime, SIGHTING_IMPORTABLE);
 	}
 	fclose(list);
 	return scan.err ? error_no_memory(error) : 0;
@@ -280,7 +282,9 @@ int inventory_take(struct inventory *inventory, char *const *argv, struct error 
 		snprintf(path, sizeof(path), "%s%s", strchr(argv[0], '/') ? "" : "./", argv[0]);
 	if (stat(path, &status))
 		return error_set(error, -errno, "cannot find '%s': %s", argv[0], strerror(errno));
-	python = !S_ISREG(status.st_mode) ? NULL : is_python(path) && !access(path, X_OK) ? path : script_python(path, line);
+	python = !S_ISREG(status.st_mode)		? NULL :
+		 is_python(path) && !access(path, X_OK) ? path :
+							  script_python(path, line);
 	if (python)
 		return python_scan(inventory, python, error);
 	err = S_ISREG(status.st_mode) ? file_scan(inventory, path, true) : -ENOEXEC;

@@ -22,7 +22,7 @@ struct inventory {
 		const char *stage, *runtime;
 		enum sighting sighting;
 		char *place;
-	} *items;
+	} * items;
 	size_t count, capacity;
 	struct error remark; /* what limits the list, or empty */
 };

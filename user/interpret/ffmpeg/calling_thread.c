@@ -40,3 +40,11 @@ void calling_thread_put(struct calling_thread *thread, uint8_t kind, int64_t tim
 					       .kind = kind });
 	thread->program_row = NULL;
 }
+
+void calling_thread_see(struct calling_thread *thread, const struct event *event)
+{
+	const struct stage_row *row = thread->program_row;
+
+	outlet_flag(row->context->outlet, row->stage, STAGE_NET_LATENCY);
+	inner_time_see(&thread->inner, event);
+}

@@ -45,4 +45,7 @@ void calling_thread_take(struct calling_thread *thread, struct stage_row *row,
 /* It is done with its frame, if it has one. @kind is EVENT_END, or else why not. */
 void calling_thread_put(struct calling_thread *thread, uint8_t kind, int64_t time);
 
+/* @event begins or ends a stage of another source, while it has a frame. */
+void calling_thread_see(struct calling_thread *thread, const struct event *event);
+
 #endif

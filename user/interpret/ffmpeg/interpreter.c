@@ -207,7 +207,7 @@ static void interpreter_pass(struct ffmpeg_interpreter *interpreter, struct even
 	}
 	if (thread && thread->program_row && !thread->calling &&
 	    event_marks_work(outlet->names, &event))
-		inner_time_see(&thread->inner, &event);
+		calling_thread_see(thread, &event);
 	if (outlet_check(outlet,
 			 array_reserve(outlet->events, outlet->capacity, outlet->count + 1)))
 		outlet->events[outlet->count++] = event;
@@ -291,8 +291,8 @@ static void framework_deduct(void *context, const struct event *span)
 	const struct ffmpeg_interpreter *interpreter = context;
 	struct calling_thread *thread = table_get(&interpreter->threads, span->thread);
 
-	if (thread && !thread->calling)
-		inner_time_see(&thread->inner, span);
+	if (thread && thread->program_row && !thread->calling)
+		calling_thread_see(thread, span);
 }
 
 struct framework ffmpeg_interpreter_framework(struct ffmpeg_interpreter *interpreter)

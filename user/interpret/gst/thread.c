@@ -49,6 +49,7 @@ void gst_thread_see(struct gst_topology *topology, struct gst_thread *thread,
 		return;
 	if (thread->inner->since != thread->program.since)
 		inner_time_start(thread->inner, thread->program.since);
+	outlet_flag(&topology->output->outlet, thread->program.frame.stage, STAGE_NET_LATENCY);
 	inner_time_see(thread->inner, event);
 	thread->program.inside = thread->inner->inside;
 }
