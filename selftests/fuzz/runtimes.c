@@ -44,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		require(names_stage(&names, i < STAGES - 1 ? "app" : "shop", modules[i], "PROCESS",
 				    0, DOMAIN_MEMORY) == i);
 	require(!names_stream(&names, "door"));
-	require(!event_chain_open(&chain, &names, false,
+	require(!event_chain_open(&chain, &names, false, false,
 				  (struct event_sink){ require_storable, &names }));
 	while (cursor_left(&in)) {
 		uint8_t step = cursor_byte(&in);

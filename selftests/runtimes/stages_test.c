@@ -34,7 +34,7 @@ FIXTURE_SETUP(calls)
 {
 	*self = (scene){ .now = 1000, .thread = 1 };
 	rig_open(&self->rig, WINDOW_ALL);
-	ASSERT_EQ(0, event_chain_open(&self->chain, &self->rig.names, false,
+	ASSERT_EQ(0, event_chain_open(&self->chain, &self->rig.names, false, false,
 				      (struct event_sink){ profile_take, self->rig.profile }));
 }
 
@@ -200,6 +200,22 @@ TEST_F(calls, requests_that_nobody_waits_for_are_submissions_until_someone_does)
 	EXPECT_EQ(FRAMES + 1, figures(self, "infer", "toy (submission)", NULL).completed);
 	EXPECT_MS(1, figures(self, "infer", "toy (submission)", NULL).latency);
 	EXPECT_EQ(2, figures(self, "infer", "toy", NULL).completed);
+}
+
+TEST_F(calls, a_wait_that_a_requests_callback_ends_is_not_the_programs_time)
+{
+	capture(self, CAMERA);
+	call(self, ROLE_START, "infer", QUEUE, 1);
+	pass(self, 3 + 20);
+	self->thread = 2;
+	record(self, RUNTIME_RECORD_COMPLETE, 0, QUEUE, OUTCOME_DONE, 0);
+	self->thread = 1;
+	feed(self,
+	     (struct event){
+		     .length = ns(20), .waker = 2, .reason = WAIT_CONDITION, .kind = EVENT_WAIT });
+	finish(self);
+	EXPECT_MS(24, figures(self, "infer", "toy", NULL).latency);
+	EXPECT_MS(3, figures(self, "program", "PROCESS", NULL).latency);
 }
 
 /* Each round submits one camera's frame, and then writes the other's from the round before. */

@@ -38,7 +38,9 @@ static int by_default(const void *left, const void *right)
 	int order = COMPARE(a->stage->first_time, b->stage->first_time);
 
 	if (a_tracked || b_tracked)
-		order = COMPARE(b_tracked, a_tracked) ?: compare_modules(a, b);
+		order = COMPARE(b_tracked, a_tracked)		    ?:
+				COMPARE(a->continues, b->continues) ?:
+								      compare_modules(a, b);
 	return order ?: COMPARE(a->id, b->id);
 }
 
@@ -70,8 +72,10 @@ static int graph_link(struct graph *graph, uint32_t from_id, uint32_t to_id)
 {
 	struct node *from = &graph->nodes[from_id], *to = &graph->nodes[to_id];
 
-	if (compare_pipelines(from, to))
+	if (compare_pipelines(from, to)) {
+		to->continues = true;
 		return 0;
+	}
 	if (array_reserve(from->next, from->next_capacity, from->next_count + 1))
 		return -ENOMEM;
 	from->next[from->next_count++] = to;

@@ -16,6 +16,7 @@ struct node {
 	struct node **next; /* where its frames go */
 	size_t next_count, next_capacity;
 	bool is_fed; /* by another stage */
+	bool continues; /* another pipeline feeds it */
 	double spilled; /* the part of its frames that a queue in front of it dropped */
 	size_t unplaced_before;
 	size_t rank; /* in flow order, from one */

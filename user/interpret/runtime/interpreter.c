@@ -226,14 +226,30 @@ static void take_record(struct runtime_state *state, const struct event *record)
 	thread_follow(state, thread, record);
 }
 
+/* A program may wait for its request on a condition of its own, which the callback signals. */
+static bool wait_is_for_request(const struct event *wait, const struct runtime_thread *waker)
+{
+	return waker && waker->completed_at && waker->completed_at <= wait->time &&
+	       waker->completed_at >= wait->time - MAX(wait->length, wait->spread);
+}
+
 /* Gives whether @event, a wait or a usage, has been changed. */
 static bool event_place(const struct runtime_state *state, struct event *event)
 {
-	const struct runtime_thread *thread = table_get(&state->threads, event->thread);
+	struct runtime_thread *thread = table_get(&state->threads, event->thread);
 	uint32_t stage = thread ? runtime_thread_stage(thread) : OUTLET_NO_STAGE;
+	const struct runtime_thread *waker =
+		event->kind == EVENT_WAIT ? table_get(&state->threads, event->waker) : NULL;
 
 	if (stage == OUTLET_NO_STAGE || event->flags & EVENT_PLACED)
 		return false;
+	if (thread->program.at.known && stage == thread->program.at.stage &&
+	    wait_is_for_request(event, waker)) {
+		stage = waker->completed_stage;
+		inner_time_see(&thread->inner, &(struct event){ .time = event->time,
+								.length = event->length,
+								.kind = EVENT_SPAN });
+	}
 	event->stage = stage;
 	event->flags |= EVENT_PLACED;
 	return true;

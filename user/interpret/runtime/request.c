@@ -226,10 +226,13 @@ void runtime_request_complete(struct runtime_state *state, struct runtime_thread
 		return;
 	request_set_mode(state, request, SUBMISSIONS_AWAITED);
 	request_end(state, request, outcome, request->thread ? thread->id : 0, 0);
-	if (request->role == ROLE_RANGE)
+	if (request->role == ROLE_RANGE) {
 		request_free(thread->process, request);
-	else
-		runtime_thread_borrow(state, thread, request->frame, false);
+		return;
+	}
+	thread->completed_stage = request->frame.at.stage;
+	thread->completed_at = state->now;
+	runtime_thread_borrow(state, thread, request->frame, false);
 }
 
 void runtime_requests_advance(struct runtime_state *state, struct runtime_process *process)

@@ -75,6 +75,10 @@ struct runtime_thread {
 	} marks[RUNTIME_MAX_MARKS];
 	size_t mark_count;
 
+	/* The latest request whose completion it has reported. */
+	uint32_t completed_stage;
+	int64_t completed_at;
+
 	struct runtime_frame program; /* the frame that it has in the stage `program` */
 	struct inner_time inner;
 	int64_t deducted; /* the part of the note's framework time that has been seen to */

@@ -161,9 +161,10 @@ static void camera_enter(camera_call *call, int fd)
 /* The size in the request's number differs with that of the time stamp. */
 static bool request_dequeues(unsigned long request)
 {
+	size_t size = _IOC_SIZE(request);
+
 	return camera_request_is(request) && _IOC_NR(request) == _IOC_NR(VIDIOC_DQBUF) &&
-	       (_IOC_SIZE(request) == sizeof(short_buffer) ||
-		_IOC_SIZE(request) == sizeof(long_buffer));
+	       size >= sizeof(short_buffer) && size <= sizeof(long_buffer);
 }
 
 static enum runtime_outcome camera_dequeued(int fd, unsigned long request, const void *argument,

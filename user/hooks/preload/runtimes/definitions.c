@@ -242,7 +242,7 @@ static void *dlsym_entry_point(void *handle, const char *name)
 		return NULL;
 	/* This fails too, and leaves the message for dlerror(). */
 	if (!function) {
-		dlsym(RTLD_NEXT, name);
+		(void)dlsym(RTLD_NEXT, name);
 		return NULL;
 	}
 	definition = definition_new(symbol_find(name), function);
