@@ -298,10 +298,12 @@ int runtime_interpreter_write(void *context, const struct event *events, size_t 
 	return result || unsent == end ? result : next->write(next->context, unsent, end - unsent);
 }
 
-/* Nothing tells of a thread's end, and one that has no frame needs no memory. */
+/* Nothing tells of a thread's end, and one that has no frame needs no memory. Where threads
+ * come and go by the thousand, one that has been silent for long is taken to have ended too. */
 static bool thread_is_idle(const struct runtime_state *state, const struct runtime_thread *thread)
 {
-	return !thread->depth && !thread->program.at.known &&
+	return ((!thread->depth && !thread->program.at.known) ||
+		state->threads.count > MAX_THREADS / 2) &&
 	       thread->last_time <= state->now - IDLE_THREAD;
 }
 

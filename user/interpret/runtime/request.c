@@ -92,13 +92,10 @@ void runtime_request_add(struct runtime_state *state, struct runtime_thread *thr
 	struct runtime_process *process = thread->process;
 	struct request *request, *next;
 
-	for_each_request(process, request,
-			 next) if (request->key == call->key && request->state >= REQUEST_SUBMITTED)
-		request_free(process, request);
-	if (process->request_count == MAX_REQUESTS)
-		request_give_up(state, process,
-				list_first(&process->requests, struct request, link),
-				EVENT_ABANDON);
+	for_each_request(process, request, next)
+		if (process->request_count == MAX_REQUESTS ||
+		    (request->key == call->key && request->state >= REQUEST_SUBMITTED))
+			request_give_up(state, process, request, EVENT_ABANDON);
 	request = stage ? outlet_allocate(&state->outlet, NULL, 0, sizeof(*request)) : NULL;
 	if (!request)
 		return;
@@ -198,8 +195,7 @@ void runtime_request_awaited(struct runtime_state *state, struct runtime_thread 
 		return;
 	if (last->state != REQUEST_SUBMITTED)
 		runtime_thread_borrow(state, thread, last->frame, false);
-	for_each_request(thread->process, request, next)
-	{
+	for_each_request(thread->process, request, next) {
 		bool is_last = request == last;
 		bool timed = is_last && (state->now - call->begin >= SHORTEST_WAIT ||
 					 state->now - request->returned < SHORTEST_WAIT);
@@ -239,8 +235,7 @@ void runtime_requests_advance(struct runtime_state *state, struct runtime_proces
 {
 	struct request *request, *next;
 
-	for_each_request(process, request, next)
-	{
+	for_each_request(process, request, next) {
 		if (request->state >= REQUEST_SUBMITTED &&
 		    state->now - request->begin > LATEST_WAIT) {
 			request_free(process, request);
@@ -261,7 +256,8 @@ void runtime_requests_release(struct runtime_state *state, struct runtime_proces
 {
 	struct request *request, *next;
 
-	for_each_request(process, request, next) request_give_up(state, process, request, kind);
+	for_each_request(process, request, next)
+		request_give_up(state, process, request, kind);
 }
 
 void runtime_requests_mark_streams(const struct runtime_state *state, struct stream_set *used)
