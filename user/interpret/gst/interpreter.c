@@ -383,8 +383,7 @@ static void take_event(struct gst_interpreter *interpreter, const struct event *
 		take_gap(&interpreter->output, event);
 	else if (event->kind == EVENT_LINK_TO)
 		take_submission(interpreter, event);
-	else if (interpreter->threads.count &&
-		 event_marks_work(interpreter->output.outlet.names, event))
+	else if (event_marks_work(interpreter->output.outlet.names, event))
 		framework_deduct(interpreter, event);
 }
 
@@ -421,7 +420,8 @@ int gst_interpreter_write(void *context, const struct event *events, size_t coun
 			continue;
 		}
 		for (past = i; past < count && events[past].kind < EVENT_RAW; past++)
-			if (unlikely(events[past].kind > EVENT_DROP))
+			if (unlikely(events[past].kind > EVENT_DROP ||
+				     interpreter->output.has_program))
 				take_event(interpreter, &events[past]);
 		if (!gst_output_flush(&interpreter->output, next))
 			outlet->error = next->write(next->context, &events[i], past - i);

@@ -31,6 +31,7 @@ struct gst_pending_stream {
 
 struct gst_output {
 	struct outlet outlet;
+	bool has_program; /* a frame has been in that stage, so the stages inside it matter */
 	const struct table *notes; /* see interpret/framework.h */
 	int64_t now;
 	uint32_t thread;

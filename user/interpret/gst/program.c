@@ -69,6 +69,7 @@ uint32_t gst_program_begin(struct gst_topology *topology, struct gst_visit *visi
 		return sink->stage;
 	visit_begin(output, visit, frame, sink->program_stage, true);
 	visit->sink = sink->identity;
+	output->has_program = true;
 	return sink->program_stage;
 }
 
