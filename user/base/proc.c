@@ -7,7 +7,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+/* A vendor's toolchain may have the headers of a kernel before 5.3. */
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
 
 /* As proc(5) numbers them. */
 enum stat_field {
@@ -78,6 +84,11 @@ bool proc_stat_read(struct proc_stat *stat, pid_t id)
 	char text[1024];
 
 	return text_read(id, "stat", text, sizeof(text)) && proc_stat_parse(stat, text);
+}
+
+int proc_watch(pid_t pid)
+{
+	return (int)syscall(SYS_pidfd_open, pid, 0);
 }
 
 /* A newline in the name, which comes first, is escaped. */

@@ -31,6 +31,9 @@ bool proc_stat_read(struct proc_stat *stat, pid_t id);
 /* A descriptor of its file @name, or a negative errno. */
 int proc_open(pid_t pid, const char *name);
 
+/* As pidfd_open(2): a descriptor that is readable once it has exited, or -1 and errno. */
+int proc_watch(pid_t pid);
+
 /* Its real user, which a setuid program does not change. False if it has gone. */
 bool proc_user(pid_t pid, uid_t *user);
 

@@ -21,6 +21,10 @@
 
 #include "base/util.h"
 
+#ifndef V4L2_BUF_FLAG_IN_REQUEST
+#define V4L2_BUF_FLAG_IN_REQUEST 0x80 /* Linux 4.20 */
+#endif
+
 /* Nothing reports that a buffer is freed, so the tables start afresh at these sizes. */
 #define MAX_BUFFERS 16384
 #define MAX_QUEUES 4096

@@ -3,11 +3,11 @@
 
 #include <poll.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <uapi/gst_record.h>
 
+#include "base/proc.h"
 #include "base/util.h"
 #include "model/clock.h"
 #include "source/bpf/gst_probes.h"
@@ -65,7 +65,7 @@ static int attachment_add(struct attachments *set, pid_t pid, struct attachment 
 {
 	struct attachment *attachment = *added = &set->list[set->count++];
 
-	*attachment = (struct attachment){ .pid = pid, .fd = (int)syscall(SYS_pidfd_open, pid, 0) };
+	*attachment = (struct attachment){ .pid = pid, .fd = proc_watch(pid) };
 	if (attachment->fd >= 0)
 		return 0;
 	return error_set(error, -errno, "cannot watch process %d: %s", pid, strerror(errno));

@@ -5,10 +5,10 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/proc.h"
 #include "base/util.h"
 
 /* Passes come far sooner in a flood of events. */
@@ -55,7 +55,7 @@ void new_processes_close(struct new_processes *recent)
 /* Most ids are of threads, or of processes that have gone. This is the cheapest way to learn so. */
 static bool is_process(pid_t pid)
 {
-	int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+	int fd = proc_watch(pid);
 
 	return fd >= 0 && !close(fd);
 }

@@ -7,10 +7,10 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "base/util.h"
 #include "model/clock.h"
 
@@ -34,7 +34,7 @@ static int target_poll(struct target *target, int fd)
 
 static int target_add_pid(struct target *target, pid_t pid, struct error *error)
 {
-	int fd = syscall(SYS_pidfd_open, pid, 0);
+	int fd = proc_watch(pid);
 
 	if (fd < 0 && errno == ESRCH)
 		return error_set(error, -ESRCH,

@@ -18,7 +18,8 @@ static bool is_numbered(GstElement *element, const char *name)
 	const char *type = G_OBJECT_TYPE_NAME(element);
 	size_t length;
 
-	type += g_str_has_prefix(type, "Gst") ? 3 : 0;
+	if (!strncmp(type, "Gst", 3))
+		type += 3;
 	length = strlen(type);
 	if (g_ascii_strncasecmp(name, type, length))
 		return false;
