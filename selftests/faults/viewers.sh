@@ -107,7 +107,7 @@ program_judge_end() {
 }
 
 program_judge_report() {
-	local slack=0
+	local slack=0 marks=$MARKS
 
 	[[ $KILLED != program ]] || slack=1
 	: >>truth
@@ -121,7 +121,8 @@ program_judge_report() {
 		grep -q ' lost in ' warnings || wrong "no warning of ${GOT[lost_events]} lost events"
 		OUTCOME=counted
 	else
-		[[ -n ${1:-} ]] || grep -Eq "$MARKS" warnings || wrong "$(<verdicts), and no warning: $(<warnings)"
+		[[ $KILLED != program ]] || marks+='|No process was ever found'
+		[[ -n ${1:-} ]] || grep -Eq "$marks" warnings || wrong "$(<verdicts), and no warning: $(<warnings)"
 		# It takes a moment to find a process, and to put probes into it.
 		[[ $TARGET != follow && $KIND != gstreamer_ebpf && ${GOT[probe_gaps]} == 0 ]] || MAY_MISS=1
 		OUTCOME=marked

@@ -146,6 +146,13 @@ test_children_without_the_hooks_are_counted_whole_or_have_a_gap() {
 		$stage.completed == 240 or .probe_gaps > 0'
 }
 
+test_a_child_that_has_begun_to_copy_packets_before_its_probes_come_has_a_gap() {
+	trace 0 --no-preload -- bash -c 'kill -STOP $PPID; "$@" &
+		until [[ -s progress ]]; do sleep 0.05; done; kill -CONT $PPID; wait' - \
+		"${FFMPEG[@]}" -re -stream_loop 1 -i "$IN" -c copy -stats_period 0.1 -progress progress -f null -
+	expect_json report.json '.probe_gaps > 0'
+}
+
 test_a_static_build_is_traced_unless_it_is_stripped() {
 	local others
 

@@ -29,6 +29,8 @@
 #define RING_SIZE (2 << 20)
 #define MAX_PLAIN_PROGRAMS 4096
 #define MAX_OPENED 4096
+/* Past this, a process may have opened an input and closed it again before the probes came. */
+#define LONGEST_START NS_PER_S
 /* GStreamer's own stages already cover what this does with FFmpeg. */
 #define GSTREAMER_PLUGIN "libgstlibav.so"
 /* It loads every plugin, and runs none. */
@@ -56,8 +58,8 @@ struct user {
 	uint8_t flags; /* for each of its records */
 	uint32_t lost;
 	struct table opened; /* its codecs, until it is known whether the probes came in time */
-	bool has_codecs;
-	bool joined_late; /* a codec may have been at work before the probes came */
+	bool has_codecs, has_inputs; /* it was seen to open some */
+	bool joined_late; /* an input or a codec may have been at work before the probes came */
 };
 
 struct ffmpeg_probes {
@@ -91,15 +93,18 @@ static void user_send(struct user *user, struct ffmpeg_head *head, size_t size, 
 			   &(struct stamped_outlet){ user->outlet, time, thread });
 }
 
-static void user_watch_codecs(struct user *user, const struct ffmpeg_head *head)
+static void user_watch_start(struct user *user, const struct ffmpeg_head *head)
 {
 	user->has_codecs |= head->function == FFMPEG_OPEN_CODEC;
+	user->has_inputs |= head->function == FFMPEG_OPEN_INPUT || head->function == FFMPEG_PROBE;
 	if (!user->mapped_at || user->opened.count == MAX_OPENED)
 		return;
 	if (head->function == FFMPEG_OPEN_CODEC)
 		table_put(&user->opened, head->object, user);
 	else if (head->function == FFMPEG_SEND_PACKET || head->function == FFMPEG_SEND_FRAME)
 		user->joined_late |= !table_get(&user->opened, head->object);
+	else if (head->function == FFMPEG_READ)
+		user->joined_late |= !user->has_inputs && !user->has_codecs;
 }
 
 /* The libraries' own objects may have been taken for the program's, and must be forgotten. */
@@ -129,7 +134,7 @@ static void user_take(void *context, const void *data, size_t size)
 	if (user->lost != stamp->lost)
 		record.head.flags |= FFMPEG_AFTER_LOSS;
 	user->lost = stamp->lost;
-	user_watch_codecs(user, &record.head);
+	user_watch_start(user, &record.head);
 	user_send(user, &record.head, size, stamp->time, stamp->thread);
 }
 
@@ -522,7 +527,8 @@ static void probes_read(struct family *family, bool last)
 			user_end(user, FFMPEG_AFTER_LOSS);
 		/* A process is usually still starting when the probes arrive, and nothing is lost.
 		 */
-		if (user->mapped_at && user->joined_late) {
+		if (user->mapped_at &&
+		    (user->joined_late || user->attached_at - user->mapped_at > LONGEST_START)) {
 			host_late(probes->host, user->mapped_at, user->attached_at);
 			user->mapped_at = 0;
 		}
