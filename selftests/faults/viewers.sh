@@ -107,7 +107,7 @@ program_judge_end() {
 }
 
 program_judge_report() {
-	local slack=0 marks=$MARKS
+	local slack=0 allowed=$MARKS
 
 	[[ $KILLED != program ]] || slack=1
 	: >>truth
@@ -121,8 +121,8 @@ program_judge_report() {
 		grep -q ' lost in ' warnings || wrong "no warning of ${GOT[lost_events]} lost events"
 		OUTCOME=counted
 	else
-		[[ $KILLED != program ]] || marks+='|No process was ever found'
-		[[ -n ${1:-} ]] || grep -Eq "$marks" warnings || wrong "$(<verdicts), and no warning: $(<warnings)"
+		[[ $KILLED != program ]] || allowed+='|No process was ever found'
+		[[ -n ${1:-} ]] || grep -Eq "$allowed" warnings || wrong "$(<verdicts), and no warning: $(<warnings)"
 		# It takes a moment to find a process, and to put probes into it.
 		[[ $TARGET != follow && $KIND != gstreamer_ebpf && ${GOT[probe_gaps]} == 0 ]] || MAY_MISS=1
 		OUTCOME=marked
