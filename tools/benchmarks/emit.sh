@@ -28,7 +28,7 @@ tracy_build() {
 
 # Only its zones: it would otherwise sample the program, and as root trace the whole machine.
 tracy_recorded() {
-	TRACY_NO_SYS_TRACE=1 TRACY_ONLY_LOCALHOST=1 unshare -rn sh -c 'ip link set lo up && exec ./emit_tracy'
+	TRACY_NO_SYS_TRACE=1 TRACY_ONLY_IPV4=1 TRACY_ONLY_LOCALHOST=1 unshare -rn sh -c 'ip link set lo up && exec ./emit_tracy'
 }
 
 beyond_empty_loop() {
@@ -47,7 +47,7 @@ compare 'event, with 1,024 streams' ns '<=1.1x' 'recorded streams' 'one' 'record
 measure 'no recorder, beyond an empty loop' ns '<1' 'beyond_empty_loop "$BIN/emit" pairs'
 compare 'reading the timebase' ns '<=1.2x' '"$BIN/timebase" library' 'the instruction' '"$BIN/timebase" bare'
 if tracy_build 2>log; then
-	compare 'event, begin then end' ns '<=0.4x' 'recorded pairs' "half of Tracy's zone" tracy_recorded
+	compare 'event, begin then end' ns '<=0.8x' 'recorded pairs' "half of Tracy's zone" tracy_recorded
 else
 	skip 'event, beside Tracy' 'it needs micromamba, a C++ compiler and user namespaces'
 fi

@@ -53,13 +53,15 @@ int main(int argc, char **argv)
 	usleep(argc > 4 ? atol(argv[4]) * 1000000 : 200000);
 	cpu = parent_seconds();
 	wakeups = parent_wakeups();
+	if (!rate) {
+		count = 0;
+		sleep(seconds);
+	}
 	for (long i = 0; i < count; i++)
 		if (pthread_create(&threads[i], NULL, thread_run, (void *)i))
 			return 1;
 	for (long i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
-	if (!rate)
-		sleep(seconds);
 	printf("%f %f %f\n", proc_sum(getpid(), "status", "VmHWM:") / 1024,
 	       100 * (parent_seconds() - cpu) / (double)seconds,
 	       (parent_wakeups() - wakeups) / (double)seconds);

@@ -324,6 +324,12 @@ int attachments_update(struct attachments *set, const struct event_sink *sink, s
 		return result;
 	if (set->settings->follow.count && set->recording_since && now >= set->follower.due)
 		follower_search(&set->follower, now);
+	/* On a busy machine, looking at every new process would be most of the recorder's work. */
+	if (memory_source_status(set->sources->memory).is_calm) {
+		new_processes_skip(&set->new_processes);
+		descendants_skip(&set->descendants, now);
+		return result;
+	}
 	if (new_processes_scan(&set->new_processes, now, attachments_see_new_process, set) &&
 	    !result)
 		result = error_no_memory(error);

@@ -51,6 +51,12 @@ void descendants_look(struct descendants *descendants, int64_t now,
 	}
 }
 
+void descendants_skip(struct descendants *descendants, int64_t now)
+{
+	for (size_t i = 0; i < descendants->count; i++)
+		descendants->children[i].looked_at = now;
+}
+
 void descendants_release(struct descendants *descendants)
 {
 	free(descendants->children);

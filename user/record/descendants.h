@@ -29,6 +29,9 @@ int descendants_add(struct descendants *descendants, const struct process *proce
 void descendants_look(struct descendants *descendants, int64_t now,
 		      bool (*look)(void *context, const struct child *child), void *context);
 
+/* In place of a look, when none of them can have changed since its last. */
+void descendants_skip(struct descendants *descendants, int64_t now);
+
 void descendants_release(struct descendants *descendants);
 
 #endif

@@ -83,6 +83,12 @@ static int new_processes_take(struct new_processes *recent, pid_t after, pid_t l
 	return 0;
 }
 
+void new_processes_skip(struct new_processes *recent)
+{
+	recent->before = recent->latest;
+	recent->latest = last_number(recent->fd) ?: recent->latest;
+}
+
 int new_processes_scan(struct new_processes *recent, int64_t now,
 		       void (*visit)(void *context, const struct process *process), void *context)
 {

@@ -32,4 +32,7 @@ void new_processes_close(struct new_processes *recent);
 int new_processes_scan(struct new_processes *recent, int64_t now,
 		       void (*visit)(void *context, const struct process *process), void *context);
 
+/* In place of a scan. The next scan still finds the processes that this one would have. */
+void new_processes_skip(struct new_processes *recent);
+
 #endif

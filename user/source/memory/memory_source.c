@@ -637,6 +637,7 @@ struct memory_status memory_source_status(const struct memory_source *memory)
 					.fill = memory->fill,
 					.backlog_since = memory->context.horizon,
 					.missed = memory->missed,
+					.is_calm = sightings_are_calm(&memory->sightings),
 					.invalid_events = memory->context.invalid };
 
 	for (const struct region_reader *reader = memory->readers; reader; reader = reader->next)

@@ -22,6 +22,8 @@ struct memory_status {
 	int64_t backlog_since; /* records from this time on have yet to be read; or zero */
 	uint64_t invalid_events;
 	bool missed; /* some process has gone unrecorded for a time */
+	bool is_calm; /* the traced processes have started none and mapped no file of late, and
+			 would be seen to */
 };
 
 struct memory_source;

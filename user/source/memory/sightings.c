@@ -51,12 +51,13 @@ void sightings_read(struct sightings *sightings)
 	tree_clear(tree);
 }
 
+/* A process that gains privileges loses its perf events, and seems to be ending from then on. */
 bool sightings_are_calm(const struct sightings *sightings)
 {
 	const struct tree *tree = &sightings->tree;
 
-	return tree->of_data && !tree->polled_count && !tree->stirred && !sightings->count &&
-	       tree->read_at - sightings->news_at > UNREST;
+	return tree->of_data && !tree->polled_count && !tree->ending_count && !tree->stirred &&
+	       !sightings->count && tree->read_at - sightings->news_at > UNREST;
 }
 
 void sightings_release(struct sightings *sightings)
