@@ -17,6 +17,7 @@
 #include "record/merge.h"
 #include "interpret/gst/interpreter.h"
 #include "record/gst_kinds.h"
+#include "source/memory/python_probes.h"
 #include "source/memory/region_reader.h"
 
 #define CHUNKS 16
@@ -204,6 +205,8 @@ static void pass(struct scene *scene, bool last)
 	if (scene->reader) {
 		require(!region_reader_scan(scene->reader));
 		require(!region_reader_drain(scene->reader, &sink));
+		python_probes_read(&(struct python_probes){ 0 }, scene->reader->region,
+				   &scene->reader->stages_seen);
 		require(!last || !region_reader_close_streams(scene->reader, &sink));
 	}
 	require(!region_context_flush(context, &sink));

@@ -12,9 +12,10 @@
 
 /*
  * The default model calls into the loader, which may allocate. On arm64 it is fast as it is, and
- * older loaders there run out of static space, so that dlopen() would fail.
+ * older loaders there run out of static space, so that dlopen() would fail. With musl it always
+ * would, and its loader never allocates there.
  */
-#ifdef __aarch64__
+#if defined(__aarch64__) || !defined(__GLIBC__)
 #define TLS_MODEL
 #else
 #define TLS_MODEL __attribute__((tls_model("initial-exec")))
