@@ -57,8 +57,8 @@ static int choose_joined_stages(struct excerpt *excerpt, const struct excerpt_so
 		return -ENOMEM;
 	for (uint32_t id = 0; id < excerpt->stage_count; id++)
 		groups[id] = id;
-	for (const struct edge_summary *edge = summary->edges;
-	     edge < summary->edges + summary->edge_count; edge++) {
+	for (size_t i = 0; i < summary->edge_count; i++) {
+		const struct edge_summary *edge = &summary->edges[i];
 		uint32_t from = group_of(groups, edge->from.stage);
 
 		groups[from] = group_of(groups, edge->to.stage);

@@ -432,8 +432,9 @@ void curves_finish(struct curves *curves, struct window extent)
 	histogram_queue_flush(&curves->latencies);
 	curves_reach(curves, extent.from);
 	curves_reach(curves, extent.to);
-	for (struct stage_curves *stage = curves->stages; stage < curves->stages + curves->capacity;
-	     stage++) {
+	for (size_t id = 0; id < curves->capacity; id++) {
+		struct stage_curves *stage = &curves->stages[id];
+
 		for (const struct curve_lane *lane = stage->lanes; lane; lane = lane->next)
 			lane_finish(curves, stage->curve, lane, extent.to);
 		if (stage->is_gauge)

@@ -55,11 +55,13 @@ static void put_recording(struct page *page)
 
 static bool path_passes(const struct path_summary *path, const struct finding_place *place)
 {
-	for (const struct path_part *part = path->parts; part < path->parts + path->part_count;
-	     part++)
-		if (part->label.module && !strcmp(part->label.module, place->module) &&
-		    !strcmp(part->label.pipeline, place->pipeline))
+	for (size_t i = 0; i < path->part_count; i++) {
+		const struct stage_label *label = &path->parts[i].label;
+
+		if (label->module && !strcmp(label->module, place->module) &&
+		    !strcmp(label->pipeline, place->pipeline))
 			return true;
+	}
 	return false;
 }
 

@@ -68,8 +68,8 @@ static void put_nodes(struct flame *flame, const struct call_tree *tree)
 	flame->out->bytes.failed |= !values;
 	if (!values)
 		return;
-	for (const struct call_node *node = tree->nodes; node < tree->nodes + tree->node_count;
-	     node++) {
+	for (size_t i = 0; i < tree->node_count; i++) {
+		const struct call_node *node = &tree->nodes[i];
 		int64_t *value = values + count;
 
 		if (call_time_sum(node->total) < least)

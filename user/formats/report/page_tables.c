@@ -256,8 +256,8 @@ static void put_edges(struct page *page)
 	int64_t omitted = 0;
 
 	page_enter(page->out, "edges", '[');
-	for (const struct edge_summary *edge = summary->edges;
-	     edge < summary->edges + summary->edge_count; edge++) {
+	for (size_t i = 0; i < summary->edge_count; i++) {
+		const struct edge_summary *edge = &summary->edges[i];
 		size_t mark = page_mark(page->out);
 
 		if (!page->is_shown[edge->from.stage] || !page->is_shown[edge->to.stage])
