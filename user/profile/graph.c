@@ -150,12 +150,12 @@ int graph_build(struct graph *graph, const struct profile *profile)
 	int err = 0;
 
 	*graph = (struct graph){ 0 };
-	if (!names->stage_count)
-		return 0;
-	graph->nodes = calloc(names->stage_count, sizeof(*graph->nodes));
-	graph->order = calloc(names->stage_count, sizeof(*graph->order));
+	graph->nodes = calloc(names->stage_count + 1, sizeof(*graph->nodes));
+	graph->order = calloc(names->stage_count + 1, sizeof(*graph->order));
 	if (!graph->nodes || !graph->order)
 		return -ENOMEM;
+	if (!names->stage_count)
+		return 0;
 	graph->count = names->stage_count;
 
 	for (size_t i = 0; i < graph->count && !err; i++) {
