@@ -82,7 +82,8 @@ static void model_check_stalls(const struct model *model, const struct summary *
 		    model->stages[stall->place.stage].node &&
 		    (double)stall->to - (double)MAX(stall->from, model->start) >
 			    NEGLIGIBLE * model->length &&
-		    stall->from < model->window_end)
+		    stall->from < model->window_end &&
+		    !(model->drains && (double)stall->to - (double)model->start >= model->length))
 			prediction_refuse(
 				prediction,
 				"The pipeline stalled at %s, which no change of speed would mend. Choose a time without that, with --from and --to.",
@@ -191,8 +192,12 @@ static void baseline_check(const struct baseline *baseline, struct prediction *p
 
 	for_each_model_stage(model, stage)
 	{
-		double recorded = ticks_rate(stage->recorded),
-		       off = fabs(ticks_rate(stage->replayed) - recorded);
+		double recorded = stage->recorded.count;
+		/* A sink that is soon done has no steady rate, but it must get as many frames. */
+		double off = fmin(
+			recorded *
+				fabs(ticks_rate(stage->replayed) / ticks_rate(stage->recorded) - 1),
+			fabs(stage->replayed.count - recorded));
 
 		if (!lane_is_sink(stage->lanes) || stage->recorded.count < FEWEST_FRAMES ||
 		    stage_has(stage, STAGE_PIECES))

@@ -24,7 +24,7 @@ struct habits {
 	double transitions, crossings, linked;
 	double inside, between; /* the time that frames waited in it, and after it */
 	/* Of the frames that come to it several at a time. */
-	double joined, repeats, lanes, inputs;
+	double joined, gathered, repeats, lanes, inputs;
 	double fewest, most; /* that any one lane gave */
 	struct ticks joins;
 };
@@ -162,7 +162,11 @@ static void batches_sum(struct model *model)
 		if (!sample->lane->stage->batches)
 			leader = sample->leader = sample;
 		leader->ready = MAX(leader->ready, sample->ready);
-		leader->inputs += sample->lane->is_source ? 1 : sample->parents;
+		/* The parts of one frame, as of sound that is cut up, wait for no others. */
+		if (sample->lane->is_source)
+			leader->inputs++;
+		else if (sample == leader || sample->parent != leader->parent)
+			leader->inputs += sample->parents;
 		if (leader != sample)
 			leader->work = sample->lane->stage->own_time ?
 					       leader->work + sample->work :
@@ -250,21 +254,26 @@ static void lane_find_habits(struct model_lane *lane, double *scratch)
 {
 	const struct model_stage *stage = lane->stage;
 	const struct sample *first = lane->samples[0], *last = lane->samples[lane->count - 1];
-	double completed = 0, failed = 0, length = last->begin - first->begin;
+	double completed = 0, failed = 0, copies = 0, length = last->begin - first->begin;
 	size_t count = 0;
 
 	/* Those that failed after the last to complete were only inside when it was closed. */
 	for (size_t i = lane->count; i--;) {
 		completed += sample_completed(lane->samples[i]);
 		failed += completed > 0 && sample_failed(lane->samples[i]);
+		copies += hop_is(lane->samples[i]->hop, HOP_COPY) && !lane->samples[i]->parent;
 	}
-	lane->kept = completed > 0 ? completed / (completed + failed) : !sample_failed(first);
+	if (lane->is_source || stage->holds || copies >= completed)
+		copies = 0;
+	lane->kept = completed > 0 ? (completed - copies) / (completed - copies + failed) :
+				     !sample_failed(first);
+	lane->copies = copies > 0 ? copies / (completed - copies) : 0;
 	lane->frame_time = lane_frame_time(lane, scratch);
 	for (struct model_exit *exit = lane->exits; exit; exit = exit->next)
 		exit_find_ratio(exit, lane);
 	if (lane->frame_time > 0)
 		length = (double)last->hop->key - (double)first->hop->key;
-	if (!stage->holds && stage_losses(stage, CAUSE_RATE) >= FEWEST && length > 0)
+	if (!stage->holds && stage_losses(stage, CAUSE_RATE) + copies >= FEWEST && length > 0)
 		lane->rate = completed / length;
 	if (stage->holds || !stage->overlaps || stage->batches)
 		return;
@@ -288,13 +297,15 @@ static void stages_find_mixers(struct model *model, struct habits *habits)
 	{
 		habits_of(habits, sample->lane)->inputs += sample->parents > 0;
 		habits_of(habits, sample->lane)->joined += sample->parents > 1;
+		habits_of(habits, sample->lane)->gathered += sample->inputs > 1;
 	}
 	for_each_model_stage(model, stage)
 	{
 		struct habits *own = habits_of(habits, stage->lanes);
 
 		stage->join.kind = 2 * own->joined > own->inputs ? JOIN_MIX :
-				   stage->batches		 ? JOIN_BATCH :
+				   stage->batches && own->gathered > HABIT * own->groups ?
+								   JOIN_BATCH :
 								   JOIN_NONE;
 		own->inputs = 0;
 	}
@@ -411,8 +422,7 @@ static bool overall_has(const struct model *model, const struct model_lane *lane
 	return false;
 }
 
-/* Where several streams are mixed, it counts the same frames as that row: the inputs, or the mix.
- */
+/* It counts the same frames as that row, which after a mixer may be the inputs or the mix. */
 static void counted_frames_find(struct model *model)
 {
 	const struct transition *transition;
@@ -427,9 +437,10 @@ static void counted_frames_find(struct model *model)
 		counts_inputs |= lane->starts_frames && overall_has(model, lane);
 		counts_mix |= lane->stage->join.kind == JOIN_MIX && overall_has(model, lane);
 	}
-	for (lane = model->lanes; lane && counts_mix && !counts_inputs; lane = lane->next)
-		lane->starts_frames =
-			lane->stage->join.kind == JOIN_MIX && overall_has(model, lane);
+	for (lane = model->lanes; lane && (counts_mix || counts_inputs); lane = lane->next)
+		lane->starts_frames = (counts_inputs ? lane->starts_frames :
+						       lane->stage->join.kind == JOIN_MIX) &&
+				      overall_has(model, lane);
 }
 
 int model_find_flow(struct model *model)

@@ -67,6 +67,14 @@ static bool suspect_beats(const struct suspect_queue *one, const struct suspect_
 	return one->queue->stage->node->rank > other->queue->stage->node->rank;
 }
 
+/* One that was done early, with its frames waiting in a queue, did not set the rate. */
+static bool suspect_lasts(const struct suspect_queue *suspect, const struct replay_result *result)
+{
+	const struct thread_group *group = suspect->queue ? suspect->queue->group : NULL;
+
+	return group && (group->last - group->first) * FASTER >= result->length;
+}
+
 static bool replay_keeps_up(const struct model *model, const struct replay_result *result)
 {
 	return model->is_live &&
@@ -127,7 +135,8 @@ void replay_find_limit(const struct model *model, const struct replay_result *re
 		suspect_find_stage(model, &best);
 	if (best.load < 1 - NO_SLACK && replay_keeps_up(model, result))
 		limit = "the pace of its sources";
-	else if (best.load < 1 - NO_SLACK && result->clock_wait > NO_SLACK * result->length)
+	else if ((best.load < 1 - NO_SLACK || !suspect_lasts(&best, result)) &&
+		 result->clock_wait > NO_SLACK * result->length)
 		limit = "the clock, which its sink keeps to";
 	else if (best.load < 1 - NO_SLACK && result->pool_wait <= NO_SLACK * result->length &&
 		 model->is_live && best.load < 1 - STARVED)

@@ -172,6 +172,7 @@ struct model_lane {
 	struct model_queue *queue; /* if its stage holds frames */
 	struct mean lead; /* its thread's time in no stage, before each visit */
 	double kept; /* the part of its frames that it does not drop on purpose */
+	double copies; /* that it adds for each frame */
 	double rate; /* if not zero, it gives so many for each ns of their timestamps */
 	double frame_time; /* from one timestamp to the next, or zero if that is not known */
 	unsigned int depth; /* how many later frames come in before one goes out */
@@ -189,7 +190,9 @@ struct model_lane {
 	/* In a replay. */
 	struct lane_state {
 		size_t cursor, nearest, given, passed;
-		double keeping, due, next_stamp, clock_due;
+		double ahead, ticks; /* of the frames that it is to give */
+		double due, clock_due;
+		bool flushes;
 		struct item *first_held, *last_held;
 		unsigned int held;
 		struct model_queue *entry; /* where its thread took its latest frame */

@@ -15,6 +15,7 @@
 #define SOURCE_BUFFERS 4
 /* A visit is replayed within so many of those that were recorded at that time. */
 #define NEIGHBOURS 6U
+#define MAX_COPIES 1024
 #define BLOCK_NODES 1024
 #define MAX_NODES (1U << 18)
 #define GOLDEN_RATIO 0.6180339887498949
@@ -596,23 +597,21 @@ static bool runner_wait_for_clock(struct replay *replay, struct runner *runner,
 	return false;
 }
 
-static bool lane_keeps(const struct replay *replay, struct model_lane *lane,
-		       const struct item *item)
+/* How many frames it gives for @item: none if it drops that, and several if it adds copies. */
+static long lane_outputs(const struct replay *replay, struct model_lane *lane,
+			 const struct item *item)
 {
 	struct lane_state *state = &lane->state;
+	double ticks = floor(item->frame->stamp * lane->rate), count;
 
 	if (lane->rate > 0 && replay->model->is_live) {
-		if (item->frame->stamp < state->next_stamp)
-			return false;
-		state->next_stamp = MAX(state->next_stamp, item->frame->stamp - 1 / lane->rate) +
-				    1 / lane->rate;
-		return true;
+		count = state->passed ? MAX(ticks - state->ticks, 0) : 1;
+		state->ticks = MAX(state->ticks, ticks);
+		return lround(MIN(count, lane->copies > 0 ? MAX_COPIES : 1));
 	}
-	state->keeping += 1 - lane->kept;
-	if (state->keeping < 1)
-		return true;
-	state->keeping--;
-	return false;
+	count = ceil(lane->kept * (1 + lane->copies) - state->ahead - 1e-9);
+	state->ahead += count - lane->kept * (1 + lane->copies);
+	return lround(MIN(count, MAX_COPIES));
 }
 
 /* Gives the one that comes out as @item goes in, or NULL. */
@@ -693,11 +692,23 @@ static void visit_leave(struct replay *replay, struct runner *runner, struct mod
 {
 	struct item *items = visit->items;
 
-	if (items->lane->depth)
+	if (items->lane->depth && !items->lane->state.flushes)
 		items = lane_hold(items->lane, items);
-	for (const struct item *item = items; item; item = item->next)
-		if (item->lane->queue || lane_keeps(replay, item->lane, item))
+	for (const struct item *item = items; item; item = item->next) {
+		long count = item->lane->queue ? 1 : lane_outputs(replay, item->lane, item);
+
+		if (count > 0)
 			item_leave(replay, runner, visit, item);
+		while (--count > 0 && replay->steps) {
+			struct item *copy = item_new(
+				replay, frame_derive(replay, item->frame, false), item->lane);
+
+			if (copy)
+				item_leave(replay, runner, visit, copy);
+			items_free(replay, copy);
+			replay->steps -= replay->steps > 0;
+		}
+	}
 	items_free(replay, items);
 }
 
@@ -743,7 +754,7 @@ static bool runner_step(struct replay *replay, struct runner *runner)
 	case VISIT_ARRIVE:
 		visit->queue = lane->queue;
 		visit->phase = lane->queue ? VISIT_PUT : VISIT_POOL;
-		if (lane->queue && !lane_keeps(replay, lane, visit->items)) {
+		if (lane->queue && !lane_outputs(replay, lane, visit->items)) {
 			items_free(replay, visit->items);
 			visit_pop(replay, runner);
 			return true;
@@ -862,6 +873,36 @@ static void group_dispatch(struct replay *replay, struct thread_group *group)
 	}
 }
 
+/* At the end of the stream, the earliest stage that still holds frames gives them out. */
+static bool replay_flush(struct replay *replay)
+{
+	struct model_lane *first = NULL;
+	struct thread_group *group;
+	struct runner *runner;
+	struct item *item;
+
+	for (struct model_lane *lane = replay->model->lanes; lane; lane = lane->next)
+		if (lane->state.first_held && lane->state.entry->group->idle &&
+		    (!first || lane->stage->node->rank < first->stage->node->rank))
+			first = lane;
+	if (!first)
+		return false;
+	group = first->state.entry->group;
+	runner = group->idle;
+	group->idle = runner->next;
+	runner->entry = first->state.entry;
+	runner->entry->state.active++;
+	first->state.flushes = true;
+	for (struct model_visit **place = &runner->visit;
+	     (item = first->state.first_held) && !replay->memory.failed;) {
+		first->state.first_held = item->behind;
+		visit_push(replay, place, item, VISIT_LEAVE, NULL);
+		place = *place ? &(*place)->below : place;
+	}
+	runner_resume(replay, runner);
+	return true;
+}
+
 static void replay_reset(struct replay *replay)
 {
 	struct model *model = replay->model;
@@ -901,7 +942,9 @@ static bool replay_advance(struct replay *replay)
 		heap = &replay->timers;
 		time = MAX((double)heap->entries->time, replay->now);
 	}
-	if (!heap->count || time > replay->end)
+	if (!heap->count)
+		return model->drains && replay->warm_up <= 0 && replay_flush(replay);
+	if (time > replay->end)
 		return false;
 	next = *heap->entries;
 	heap_pop(heap);
