@@ -344,6 +344,30 @@ TEST_F(what_if, a_stage_that_calls_another_gains_what_that_does)
 	EXPECT_TRUE(strstr(self->said->refusal, "inner runs inside another stage"));
 }
 
+/* One thread: a source of 20 ms, a stage of 10 that gives a frame out five frames later, and a
+ * sink. */
+TEST_F(what_if, a_stage_that_looks_ahead_keeps_its_frames_for_as_many_others)
+{
+	struct rig *rig = &self->rig;
+
+	rig->thread = 1;
+	for (int key = 0; key < 205; key++) {
+		use_stage(rig, "file", STAGE_OWN_TIME | STAGE_TRACKED);
+		begin(rig, key, 30 * key);
+		put(rig, EVENT_END, key, 30 * key + 20, 20);
+		use_stage(rig, "encode", STAGE_OWN_TIME | STAGE_TRACKED);
+		begin(rig, key, 30 * key + 20);
+		if (key < 5)
+			continue;
+		put(rig, EVENT_END, key - 5, 30 * key + 29.98, 9.98);
+		use_stage(rig, "write", STAGE_OWN_TIME | STAGE_TRACKED);
+		frame(rig, key - 5, 30 * key + 29.98, 30 * key + 29.99);
+	}
+	ASSERT_EQ(0, ask(self, "file=5ms"));
+	EXPECT_TRUE(WITHIN(0.03, 1000.0 / 15, self->said->predicted.fps));
+	EXPECT_TRUE(WITHIN(0.03, 6 * 15, self->said->predicted.latency));
+}
+
 /* A thread for each frame could take them all at once, and something unseen lets in one at a time.
  */
 TEST_F(what_if, a_replay_that_does_not_give_the_recording_back_predicts_nothing)
@@ -363,7 +387,7 @@ TEST_F(what_if, a_replay_that_does_not_give_the_recording_back_predicts_nothing)
 		frame(rig, key, 100 + 100 * key, 140 + 100 * key);
 	}
 	ASSERT_EQ(0, ask(self, "detect=2x"));
-	EXPECT_TRUE(strstr(self->said->refusal, "with no change, detect gives"));
+	EXPECT_TRUE(strstr(self->said->refusal, "Replayed with no change"));
 	EXPECT_TRUE(isnan(self->said->predicted.fps) && !self->said->bottleneck);
 }
 

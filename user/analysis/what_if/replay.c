@@ -287,6 +287,7 @@ static double lane_next_work(struct replay *replay, struct model_lane *lane)
 	const struct model_stage *stage = lane->stage;
 	struct lane_state *state = &lane->state;
 	size_t count = lane->timed_count;
+	double work;
 
 	if (!isnan(stage->fixed))
 		return stage->fixed;
@@ -306,7 +307,9 @@ static double lane_next_work(struct replay *replay, struct model_lane *lane)
 		    state->cursor + NEIGHBOURS < state->nearest)
 			state->cursor = state->nearest - MIN(state->nearest, NEIGHBOURS);
 	}
-	return lane->timed[state->cursor++ % count]->work * (1 - stage->contention) * stage->factor;
+	work = lane->timed[state->cursor++ % count]->work * (1 - stage->contention) * stage->factor;
+	/* A stage that reports its own time gives all of it with the frames that come out. */
+	return stage->own_time && !stage->holds ? work * lane->kept * (1 + lane->copies) : work;
 }
 
 static void queue_append(struct replay *replay, struct model_queue *queue, struct item *items)
