@@ -71,9 +71,9 @@ choose() {
 # run. This prints the change that was really made: each stage's mean time, where the two differ.
 real_changes() {
 	jq -rn --slurpfile before before.json --slurpfile after after.json '
-		def times: [.pipeline_profiles[].module_profiles[] | .module_name as $module | .process_profiles[]
+		def times: [.pipeline_profiles[].module_profiles[] | .module_name as $name | .process_profiles[]
 			| select(.process_name != "INPUT_QUEUE" and .timed >= 5 and .latency > 0.5)
-			| {key: "\($module)/\(.process_name)", value: .latency}] | from_entries;
+			| {key: "\($name)/\(.process_name)", value: .latency}] | from_entries;
 		($before[0] | times) as $old
 		| [$after[0] | times | to_entries[] | select($old[.key])] | sort_by(-.value)[:30][]
 		| select(.key | test($stages)) | "--what-if=\(.key)=\(.value * 1000 | round)us"' \

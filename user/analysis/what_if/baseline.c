@@ -18,8 +18,6 @@
 /* How far a replay with no change may be from the recording. */
 #define RATE_TOLERANCE 0.1
 #define LATENCY_TOLERANCE 0.25
-/* A pipeline that was running before is first replayed for up to so many times the recording. */
-#define LONGEST_WARM_UP 3
 #define CALIBRATION_ROUNDS 3
 /* A stall, or frames that are skipped for being late, may take up to this part. */
 #define NEGLIGIBLE 0.1
@@ -156,6 +154,7 @@ static int baseline_calibrate(struct baseline *baseline, struct replay_result *r
 		err = replay_run(model, baseline->warm_up, baseline->steps, result);
 	}
 	baseline->replayed = outcome_figures(&result->outcome);
+	baseline->delivered = result->outcome.delivered.count;
 	return err;
 }
 
@@ -166,20 +165,30 @@ static bool baseline_has_latency(const struct baseline *baseline,
 }
 
 /* A recording that was started late has queues that are already full. */
-static int baseline_replay(struct baseline *baseline, const struct prediction *prediction)
+static int baseline_replay(struct baseline *baseline, double longest,
+			   const struct prediction *prediction)
 {
 	struct model *model = &baseline->model;
 	struct replay_result result;
 	int err;
 
-	baseline->warm_up = MIN(model->age, LONGEST_WARM_UP * model->length);
+	baseline->warm_up = MIN(model->age, longest);
 	err = baseline_calibrate(baseline, &result);
-	if (err || !model->has_orphans ||
+	if (err || !model->has_orphans || baseline->warm_up >= longest ||
 	    !(baseline->replayed.latency < prediction->recorded.latency) ||
 	    baseline_has_latency(baseline, prediction))
 		return err;
-	baseline->warm_up = LONGEST_WARM_UP * model->length;
+	baseline->warm_up = longest;
 	return baseline_calibrate(baseline, &result);
+}
+
+/* In the same time. A slow start, or a burst, changes a short recording's rate but not this. */
+static bool baseline_gives_as_many(const struct baseline *baseline, double tolerance)
+{
+	const struct model *model = &baseline->model;
+
+	return !model->drains && baseline->warm_up <= 0 &&
+	       is_near(baseline->delivered, model->recorded.delivered.count, tolerance);
 }
 
 /* The sinks are compared one by one, lest one's error make up for another's. */
@@ -213,7 +222,8 @@ static void baseline_check(const struct baseline *baseline, struct prediction *p
 			"Replayed with no change, %s gives %s frames a second, and it gave %s. So something sets its rate that the trace does not show.",
 			stage_module(worst), units_number(ticks_rate(worst->replayed)).text,
 			units_number(ticks_rate(worst->recorded)).text);
-	else if (!is_near(baseline->replayed.fps, prediction->recorded.fps, tolerance))
+	else if (!is_near(baseline->replayed.fps, prediction->recorded.fps, tolerance) &&
+		 !baseline_gives_as_many(baseline, tolerance))
 		prediction_refuse(
 			prediction,
 			"Replayed with no change, the pipeline gives %s frames a second, and it gave %s. So something sets its rate that the trace does not show.",
@@ -241,7 +251,7 @@ int baseline_make(struct baseline *baseline, const struct baseline_plan *plan,
 			plan->summary->lost_events ? " since events were last lost" : "");
 	if (err || *prediction->refusal)
 		return err;
-	err = baseline_replay(baseline, prediction);
+	err = baseline_replay(baseline, plan->warm_up * model->length, prediction);
 	baseline_check(baseline, prediction);
 	return err;
 }

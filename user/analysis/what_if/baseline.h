@@ -14,6 +14,8 @@ struct baseline_plan {
 	uint32_t millicores; /* as in struct trace_info */
 	const bool *stages; /* by id, whether each is part of it */
 	struct window window;
+	double warm_up; /* a pipeline that ran before is first replayed for up to so many recordings
+			 */
 	size_t visits, steps; /* the most to take, and to make in one replay */
 };
 
@@ -21,7 +23,8 @@ struct baseline {
 	struct model model;
 	double warm_up;
 	size_t steps;
-	struct output_figures replayed;
+	struct output_figures replayed; /* with no change */
+	double delivered;
 };
 
 /*

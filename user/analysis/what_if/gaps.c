@@ -280,7 +280,12 @@ static double gap_room_made(const struct gap *gap, const struct model_queue *que
 static bool gap_is_wait(const struct gap *gap, const struct model_queue *queue)
 {
 	double room = gap_room_made(gap, queue);
+	const struct model_stage *stage = gap->sample->lane->stage;
 
+	/* The thread of a framework's queue does nothing but pass frames on. */
+	if (gap->is_take && gap->was_waiting && stage_is_queue(stage) &&
+	    stage_has(stage, STAGE_TRACKED))
+		return gap->to - gap->from > JUST_AFTER * queue->occupancy->spacing;
 	return gap->to - room < JUST_AFTER * MIN(room - gap->from, queue->occupancy->spacing) &&
 	       room - gap->from > 2 * MARKING_DELAY;
 }

@@ -224,6 +224,7 @@ struct model_stage {
 	double cpu_share; /* of its work, once the wait for a CPU is taken out */
 	double width; /* the CPUs that it keeps busy meanwhile */
 	double contention; /* the part of its recorded work that was that wait */
+	double wakeup_share; /* the part of the rest that it waited for one on waking */
 	struct resource *lock; /* or NULL */
 	double unlocked_share; /* of its work, which it does without that */
 	bool lock_covers; /* it keeps the lock while the frame goes on */

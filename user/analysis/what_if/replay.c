@@ -307,7 +307,8 @@ static double lane_next_work(struct replay *replay, struct model_lane *lane)
 		    state->cursor + NEIGHBOURS < state->nearest)
 			state->cursor = state->nearest - MIN(state->nearest, NEIGHBOURS);
 	}
-	work = lane->timed[state->cursor++ % count]->work * (1 - stage->contention) * stage->factor;
+	work = lane->timed[state->cursor++ % count]->work * (1 - stage->contention);
+	work *= stage->wakeup_share + (1 - stage->wakeup_share) * stage->factor;
 	/* A stage that reports its own time gives all of it with the frames that come out. */
 	return stage->own_time && !stage->holds ? work * lane->kept * (1 + lane->copies) : work;
 }

@@ -199,6 +199,8 @@ static void stage_take_cpu(struct totals *totals, struct model_stage *stage,
 				0;
 	double computing = parts[PART_CPU] + helped;
 
+	if (net > waited)
+		stage->wakeup_share = waited / net * (1 - parts[PART_CPU] / (net - waited));
 	if (computing <= 0 || net <= waited)
 		return;
 	totals->model->knows_cpu = true;
@@ -208,6 +210,7 @@ static void stage_take_cpu(struct totals *totals, struct model_stage *stage,
 		totals->model->cpu_work += computing / totals->covered;
 		totals->model->cpu_wait += waited / totals->covered;
 		stage->contention = waited / net;
+		stage->wakeup_share /= 1 - stage->contention;
 	}
 	stage->cpu_share = computing / (net * (1 - stage->contention));
 	/* CPU times are read twice a second, so a little of the time is always missing. */

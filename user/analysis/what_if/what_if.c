@@ -17,6 +17,9 @@
 #define GAIN_VISITS 8192U
 #define FEWEST_GAIN_VISITS 2048U
 #define STEPS_FOR_VISIT 32
+/* A latency needs the queues to have filled, and a rate hardly does. */
+#define WARM_UP 3
+#define GAIN_WARM_UP 0.5
 /* A finding that holds for this part of its stage's time is about all of it. */
 #define THROUGHOUT 0.75
 /* Room for the rest of the message, after a list of stages. */
@@ -126,6 +129,13 @@ static void finding_say_gain(struct finding *finding, const struct prediction *p
 	}
 	finding->gain.fps = MAX(prediction->predicted.fps, prediction->recorded.fps);
 	finding->gain.bottleneck = prediction->bottleneck;
+	if (finding->gain.fps < (1 + NO_SLACK) * prediction->recorded.fps) {
+		finding_say(
+			finding,
+			" Fixing it would leave the output at about %s frames a second, since the limit is then %s.",
+			units_number(finding->gain.fps).text, prediction->limit);
+		return;
+	}
 	finding_say(
 		finding,
 		" Fixing it can raise the output from %s to at most %s frames a second, and then the limit is %s.",
@@ -181,6 +191,7 @@ static int gains_add(struct baseline_plan plan, const struct stage_sets *sets,
 {
 	int err = 0;
 
+	plan.warm_up = GAIN_WARM_UP;
 	plan.visits = MAX(GAIN_VISITS / MAX(bottleneck_count(summary), 1), FEWEST_GAIN_VISITS);
 	plan.steps = STEPS_FOR_VISIT * plan.visits;
 	for (size_t i = 0; i < summary->finding_count && !err; i++)
@@ -283,6 +294,7 @@ static int request_answer(const struct what_if_input *input, struct baseline_pla
 		return err;
 	plan.stages = sets_take_choice(sets);
 	plan.visits = HISTORY_WHOLE;
+	plan.warm_up = WARM_UP;
 	plan.steps = STEPS_FOR_VISIT * plan.visits;
 	err = baseline_make(&baseline, &plan, prediction);
 	if (!err && !*prediction->refusal)
