@@ -36,6 +36,7 @@ struct occupancy {
 	struct {
 		double cases, waits;
 	} before, after;
+	double certain_wait; /* the time in such gaps that can have been nothing else */
 	double failures, aged_failures; /* the latter had been inside for a while */
 	double skips, skips_when_full; /* frames that never came to it, or never came out */
 	struct mean level; /* how many it held at the start of the gaps that look like waits */
@@ -277,14 +278,20 @@ static double gap_room_made(const struct gap *gap, const struct model_queue *que
 		       gap->from;
 }
 
+/* The thread of a framework's queue does nothing but pass frames on. */
+static bool gap_has_no_work(const struct gap *gap)
+{
+	const struct model_stage *stage = gap->sample->lane->stage;
+
+	return gap->is_take && gap->was_waiting && stage_is_queue(stage) &&
+	       stage_has(stage, STAGE_TRACKED);
+}
+
 static bool gap_is_wait(const struct gap *gap, const struct model_queue *queue)
 {
 	double room = gap_room_made(gap, queue);
-	const struct model_stage *stage = gap->sample->lane->stage;
 
-	/* The thread of a framework's queue does nothing but pass frames on. */
-	if (gap->is_take && gap->was_waiting && stage_is_queue(stage) &&
-	    stage_has(stage, STAGE_TRACKED))
+	if (gap_has_no_work(gap))
 		return gap->to - gap->from > JUST_AFTER * queue->occupancy->spacing;
 	return gap->to - room < JUST_AFTER * MIN(room - gap->from, queue->occupancy->spacing) &&
 	       room - gap->from > 2 * MARKING_DELAY;
@@ -322,6 +329,8 @@ static void gap_give_evidence(const struct gap *gap)
 	}
 	if (gap->after && queue_was_full(gap->after, false, gap->from)) {
 		gap->after->occupancy->after.cases++;
+		gap->after->occupancy->certain_wait +=
+			gap_has_no_work(gap) ? gap->to - gap->from : 0;
 		gap->after->occupancy->after.waits += gap_is_wait(gap, gap->after);
 	}
 }
@@ -343,11 +352,13 @@ static void queue_take_facts(struct model_queue *queue)
 	}
 }
 
-static void queue_weigh_waits(struct model_queue *queue)
+static void queue_weigh_waits(const struct model *model, struct model_queue *queue)
 {
 	struct occupancy *own = queue->occupancy;
 	bool before = own->before.waits >= FEWEST && 2 * own->before.waits > own->before.cases;
-	bool after = own->after.waits >= FEWEST && 2 * own->after.waits > own->after.cases;
+	bool after =
+		own->after.waits >= FEWEST && (2 * own->after.waits > own->after.cases ||
+					       own->certain_wait > JUST_AFTER / 2 * model->length);
 	unsigned int level =
 		own->level.count >= FEWEST ? (uint32_t)lround(mean_value(own->level)) : queue->peak;
 
@@ -609,7 +620,7 @@ int model_find_gaps(struct model *model)
 			if (lane->queue)
 				lane_count_failures(lane);
 		for (queue = model->queues; queue; queue = queue->next)
-			queue_weigh_waits(queue);
+			queue_weigh_waits(model, queue);
 		for (size_t i = 0; i < table.gap_count; i++) {
 			gap_account(model, &table.gaps[i]);
 			caller_deduct_wait(&table.gaps[i]);
