@@ -24,6 +24,10 @@
 #define LEAST_SHARE 0.01
 /* A rise of so many times the way from a stage's fastest frame to its median is its own doing. */
 #define UNMISTAKABLE 5
+/* For its fast frames, so is this many times the way to those, or the least that a clock tells
+ * apart. */
+#define UNMISTAKABLE_FAST 20
+#define CLOCK_STEP 100.0
 
 static const double level_parts[LEVEL_COUNT] = { 0.1, 0.5, 0.99 };
 static const struct estimate no_estimate = { NAN, NAN };
@@ -157,6 +161,14 @@ static bool estimate_rises(struct estimate from, struct estimate to, double leas
 	return to.value - from.value > MAX(least, certainty * hypot(from.error, to.error));
 }
 
+/* From the fastest frame to @level, in the run in which that is further. */
+static double level_scatter(const struct measures *before, const struct measures *after,
+			    enum level level)
+{
+	return MAX(before->levels[level].value - before->least,
+		   after->levels[level].value - after->least);
+}
+
 /*
  * A stage of microseconds differs from run to run by far more than it scatters within one, as the
  * caches are warm or cold. Such a rise is lost in the error of the pipeline's total.
@@ -164,12 +176,14 @@ static bool estimate_rises(struct estimate from, struct estimate to, double leas
 static double level_noise(const struct measures *before, const struct measures *after,
 			  enum level level, const struct margins *margins)
 {
-	double scatter = MAX(before->levels[LEVEL_USUAL].value - before->least,
-			     after->levels[LEVEL_USUAL].value - after->least);
+	double others = hypot(sqrt(MAX(margins->others[level], 0)), margins->drift[level]);
+	double noise =
+		MIN(RANK_ERRORS * others, UNMISTAKABLE * level_scatter(before, after, LEVEL_USUAL));
 
-	return margins->phase +
-	       MIN(RANK_ERRORS * hypot(sqrt(MAX(margins->others[level], 0)), margins->drift[level]),
-		   UNMISTAKABLE * scatter);
+	if (level == LEVEL_FAST)
+		noise = MIN(noise, UNMISTAKABLE_FAST *
+					   MAX(level_scatter(before, after, level), CLOCK_STEP));
+	return margins->phase + noise;
 }
 
 /* By Markov's inequality, the most that the wait for a CPU can have added to it. */
