@@ -7,7 +7,8 @@
  *
  * On the way in, a sample's @key is its process, and EVENT_WORKER says that its thread is not the
  * main one. A sample without weight is a notice: its thread has woken the thread @key, or with the
- * reason WAIT_EXIT has started it. The interpreters place notices like any other sample.
+ * reason WAIT_EXIT has started it, or with WAIT_CONDITION takes turns with it.
+ * The interpreters place notices like any other sample.
  */
 #ifndef LINEAGE_SAMPLE_PLACER_H
 #define LINEAGE_SAMPLE_PLACER_H

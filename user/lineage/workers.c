@@ -12,7 +12,7 @@
 #define MOST_DELAY 100
 
 struct thread {
-	bool has_frames;
+	bool has_frames, has_wakers;
 	int64_t seen_at;
 	struct worker_job job;
 	double delay; /* its latest wait for a CPU, for each ns that it ran */
@@ -105,6 +105,10 @@ int workers_note_notice(struct workers *workers, const struct event *notice)
 	thread = thread_get(workers, notice->key, notice->time);
 	if (!thread)
 		return -ENOMEM;
+	if (notice->reason == WAIT_CONDITION && (thread->has_wakers || !job.owner))
+		return 0;
+	thread->has_wakers = !is_new && (thread->has_wakers ||
+					 (notice->reason == WAIT_UNKNOWN && notice->thread));
 	/* A new thread may have the id of one that has ended. */
 	thread->has_frames &= !is_new;
 	thread->job = job;

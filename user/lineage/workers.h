@@ -3,6 +3,7 @@
  * Which stage a thread without frames of its own is working for. The evidence, the strongest first:
  *
  * - The thread that last woke it, and the stage that this was in then.
+ * - Where no wakers are known, the thread that it takes turns with: see source/stacks/turns.h.
  * - The library that started it, if only one stage has called that library, or of several only one
  *   has a frame inside. Pools that spin, and programs without hooks, show no wakers.
  * - The thread that started it, for as long as that stays on the same frame.

@@ -207,6 +207,13 @@ struct located_site address_space_find(struct address_space *space, uintptr_t ad
 						  is_return) };
 }
 
+void address_space_find_python(struct address_space *space)
+{
+	for (size_t i = 0; i < space->count; i++)
+		if (!space->ranges[i].shared && strstr(basename(space->ranges[i].name), "python3"))
+			address_space_find(space, space->ranges[i].start, false);
+}
+
 bool address_space_has(const struct address_space *space, const char *part)
 {
 	for (size_t i = 0; i < space->count; i++)

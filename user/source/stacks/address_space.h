@@ -36,6 +36,9 @@ void address_space_update(struct address_space *space, int64_t now);
 struct located_site address_space_find(struct address_space *space, uintptr_t address,
 				       bool is_return);
 
+/* Look into the files that have its name, and do not wait for a stack to lead there. */
+void address_space_find_python(struct address_space *space);
+
 /* Whether some file of its code has @part in its name. */
 bool address_space_has(const struct address_space *space, const char *part);
 

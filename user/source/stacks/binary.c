@@ -261,11 +261,13 @@ static const struct python_layout *python_layout_of(const struct binary *binary)
 struct python_runtime binary_python(const struct binary *binary, uint64_t offset, uintptr_t address)
 {
 	const GElf_Sym *runtime = &binary->python_runtime;
+	/* A mapping starts at a page, which may lie before its segment. */
+	uint64_t last = offset | (getpagesize() - 1);
+	uint64_t place = unwind_tables_address(&binary->tables, offset) ?:
+				 unwind_tables_address(&binary->tables, last) - (last - offset);
 
 	if (!runtime->st_size)
 		return (struct python_runtime){ 0 };
 	return (struct python_runtime){ python_layout_of(binary),
-					address - unwind_tables_address(&binary->tables, offset) +
-						runtime->st_value,
-					runtime->st_size };
+					address - place + runtime->st_value, runtime->st_size };
 }

@@ -21,6 +21,7 @@ enum capture_kind {
 	CAPTURE_RUNNABLE, /* a look from outside found that it did not wait */
 	CAPTURE_LOST, /* samples that found no room. It has no thread. */
 	CAPTURE_NEW_THREAD, /* it has started the thread @child */
+	CAPTURE_TURN, /* it waits while @child, which takes turns with it, is busy */
 };
 
 struct registers {

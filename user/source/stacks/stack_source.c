@@ -201,8 +201,9 @@ static void capture_take(struct stack_source *source, const struct capture *capt
 			sample.reason = WAIT_GIL;
 		break;
 	case CAPTURE_NEW_THREAD:
+	case CAPTURE_TURN:
 		sample.key = traced_id(process, capture->child);
-		sample.reason = WAIT_EXIT;
+		sample.reason = capture->kind == CAPTURE_TURN ? WAIT_CONDITION : WAIT_EXIT;
 		break;
 	default:
 		if (process->is_unsampled) {
@@ -315,6 +316,10 @@ static void source_follow_processes(struct stack_source *source)
 			continue;
 		process->listed_at = source->now;
 		process_check_timers(source, process);
+		if (source->now - process->added_at < STARTING_TIME) {
+			process_update(source, process);
+			address_space_find_python(&process->space);
+		}
 		collected[kept++] = (struct collected_process){ pids[i], process->is_unsampled,
 								process->space.python };
 	}
@@ -335,9 +340,6 @@ static int source_read(struct source *base, const struct event_sink *sink, bool 
 	collector_take(source->collector, &captures);
 	list_for_each(&captures.list, capture, link)
 		capture_take(source, capture);
-	/* They may have shown where a process has its Python. */
-	if (source->now - source->added_at < STARTING_TIME)
-		source_follow_processes(source);
 	base->patience = source->now - source->added_at < STARTING_TIME ?
 				 0 :
 				 MIN(source_patience(source->now - source->previous, captures.bytes,

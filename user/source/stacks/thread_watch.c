@@ -23,6 +23,7 @@ struct watched {
 	struct task task;
 	uint32_t own_id;
 	bool is_listed;
+	bool is_on_condition; /* at the latest look */
 	int64_t waiting_since; /* when its present wait was captured, or zero */
 	struct task_call call; /* of that wait */
 	int64_t skipped; /* the weight of the looks that it has gone without */
@@ -56,6 +57,31 @@ static void thread_list(void *context, pid_t id)
 		thread->is_listed = true;
 }
 
+static int watch_find_place(const struct thread_watch *watch, pid_t id)
+{
+	for (int place = 0; place < TURNS_MAX_THREADS; place++)
+		if (watch->placed[place] == id)
+			return place;
+	return -1;
+}
+
+static void watch_place_threads(struct thread_watch *watch)
+{
+	const struct watched *thread;
+	int place;
+
+	for (place = 0; place < TURNS_MAX_THREADS; place++)
+		if (!table_get(&watch->threads, watch->placed[place]))
+			watch->placed[place] = 0;
+	table_for_each(&watch->threads, thread) {
+		if (watch_find_place(watch, thread->task.id) >= 0 ||
+		    (place = watch_find_place(watch, 0)) < 0)
+			continue;
+		watch->placed[place] = thread->task.id;
+		turns_forget(&watch->turns, place);
+	}
+}
+
 static void watch_list(struct thread_watch *watch)
 {
 	struct table before = watch->threads;
@@ -75,6 +101,7 @@ static void watch_list(struct thread_watch *watch)
 		free(thread);
 	}
 	table_release(&before);
+	watch_place_threads(watch);
 }
 
 static struct python_stack *thread_read_python(struct thread_watch *watch, struct watched *thread,
@@ -160,6 +187,7 @@ static bool thread_look(struct thread_watch *watch, struct watched *thread, stru
 	head.thread = thread->task.id;
 	head.time = clock_now();
 	head.kind = CAPTURE_STILL_WAITING;
+	thread->is_on_condition = false;
 	has_rested = thread->waiting_since && thread->task.cpu == cpu;
 	if (!(has_rested && is_long) && !task_read_call(&thread->task, &thread->call)) {
 		thread->waiting_since = 0;
@@ -173,6 +201,7 @@ static bool thread_look(struct thread_watch *watch, struct watched *thread, stru
 		return watch->is_unsampled;
 	}
 	head.reason = task_call_is_for_lock(&thread->call) ? WAIT_LOCK : thread->call.reason;
+	thread->is_on_condition = head.reason == WAIT_CONDITION;
 	if (has_rested && thread->call.sp == before.sp && thread->call.pc == before.pc) {
 		head.weight = thread_weigh(thread, head.time, head.weight + skipped);
 		captures_add(captures, &head, NULL, 0);
@@ -182,6 +211,33 @@ static bool thread_look(struct thread_watch *watch, struct watched *thread, stru
 	head.weight = thread_weigh(thread, head.time, head.weight);
 	thread_capture(watch, thread, &head, captures);
 	return true;
+}
+
+static void watch_note_turns(struct thread_watch *watch, struct capture head,
+			     struct captures *captures)
+{
+	uint32_t present = 0, waiting = 0;
+
+	for (unsigned int place = 0; place < TURNS_MAX_THREADS; place++) {
+		const struct watched *thread =
+			watch->placed[place] ? table_get(&watch->threads, watch->placed[place]) :
+					       NULL;
+
+		present |= (uint32_t) !!thread << place;
+		waiting |= (uint32_t)(thread && thread->is_on_condition) << place;
+	}
+	turns_note(&watch->turns, present, waiting);
+	head.kind = CAPTURE_TURN;
+	head.weight = 0;
+	for (uint32_t busy = present & ~waiting; busy; busy &= busy - 1) {
+		int owner = turns_find_owner(&watch->turns, __builtin_ctz(busy), waiting);
+
+		if (owner < 0)
+			continue;
+		head.thread = watch->placed[owner];
+		head.child = watch->placed[__builtin_ctz(busy)];
+		captures_add(captures, &head, NULL, 0);
+	}
 }
 
 bool thread_watch_look(struct thread_watch *watch, int64_t weight, bool notes_runnable,
@@ -197,6 +253,7 @@ bool thread_watch_look(struct thread_watch *watch, int64_t weight, bool notes_ru
 	}
 	table_for_each(&watch->threads, thread)
 		is_lively |= thread_look(watch, thread, head, notes_runnable, captures);
+	watch_note_turns(watch, head, captures);
 	return is_lively;
 }
 

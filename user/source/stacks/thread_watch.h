@@ -8,6 +8,7 @@
 
 #include "source/stacks/capture.h"
 #include "source/stacks/python_stack.h"
+#include "source/stacks/turns.h"
 
 /* The threads of one process. All zeroes but @pid is a new one. */
 struct thread_watch {
@@ -15,6 +16,8 @@ struct thread_watch {
 	bool is_unsampled; /* a thread that runs always gets a capture, with its Python functions */
 	struct table threads;
 	int64_t list_at;
+	struct turns turns;
+	pid_t placed[TURNS_MAX_THREADS]; /* the thread at each of its places, or zero */
 	struct python_reader python;
 };
 
