@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "source/stacks/thread_watch.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@
 #define LONG_WAIT (500 * NS_PER_MS)
 #define LONG_WAIT_LOOKS 8
 #define RECENT_SLEEP (4 * NS_PER_S)
+#define MOST_CORRECTION 3.0
 #define SLEEP_SLACK (50 * NS_PER_MS)
 
 struct watched {
@@ -28,8 +30,9 @@ struct watched {
 	struct task_call call; /* of that wait */
 	int64_t skipped; /* the weight of the looks that it has gone without */
 	unsigned int skipped_looks;
-	/* Of its last seconds: how long it has slept by the scheduler's count, and by the looks. */
-	int64_t slept, seen_asleep;
+	/* Of its last seconds: how long it has slept by the scheduler, the looks and their weights.
+	 */
+	int64_t slept, seen_asleep, weighed;
 	int64_t slept_in_all; /* at the latest look that found it asleep, from any origin; or zero
 			       */
 };
@@ -151,21 +154,27 @@ static void thread_capture(struct thread_watch *watch, struct watched *thread, s
  */
 static int64_t thread_weigh(struct watched *thread, int64_t now, int64_t weight)
 {
-	int64_t slept = now - thread->task.cpu - thread->task.cpu_wait;
-	double factor =
-		(double)(thread->slept + SLEEP_SLACK) / (double)(thread->seen_asleep + SLEEP_SLACK);
+	int64_t slept = now - thread->task.cpu - thread->task.cpu_wait,
+		before = thread->slept_in_all;
+	double factor;
 
-	if (thread->slept_in_all && thread->task.cpu_wait) {
-		thread->slept += slept - thread->slept_in_all;
-		thread->seen_asleep += weight;
-	}
 	thread->slept_in_all = slept;
+	if (!before || !thread->task.cpu_wait)
+		return weight;
+	thread->slept += slept - before;
+	thread->seen_asleep += weight;
+	/* Whatever the earlier weights have missed is made up for over the next ones. */
+	factor = (double)(2 * thread->slept - thread->weighed - weight + SLEEP_SLACK) /
+		 (double)(thread->seen_asleep + SLEEP_SLACK);
+	/* In steps, since equal weights take less room in the dump. */
+	weight = weight * lround(MIN(MAX(factor, 1 / MOST_CORRECTION), MOST_CORRECTION) * 32) / 32;
+	thread->weighed += weight;
 	if (thread->seen_asleep > RECENT_SLEEP) {
 		thread->slept /= 2;
 		thread->seen_asleep /= 2;
+		thread->weighed /= 2;
 	}
-	/* In steps, since equal weights take less room in the dump. */
-	return weight * (int64_t)(MIN(MAX(factor, 0.5), 2) * 32 + 0.5) / 32;
+	return weight;
 }
 
 /* Gives whether it was in a wait that is not long yet. */
