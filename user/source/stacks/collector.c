@@ -23,7 +23,7 @@
 #define LONGEST_LOOK_PERIOD (250 * NS_PER_MS)
 /* After this long with little to see, looks get so many times rarer. */
 #define QUIET_TIME (500 * NS_PER_MS)
-#define QUIET_FACTOR 4
+#define QUIET_FACTOR 8
 /* The ring that any user may have holds twice this much at the default rate. */
 #define LONGEST_SLEEP (40 * NS_PER_MS)
 /* At a higher rate than this, each sample is fetched at once. */

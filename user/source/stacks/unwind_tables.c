@@ -94,6 +94,23 @@ static Dwarf_CFI *frames_from_segments(const struct unwind_tables *tables)
 	return NULL;
 }
 
+static bool has_section(Elf *elf, const char *wanted)
+{
+	size_t names;
+
+	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		const char *name =
+			gelf_getshdr(section, &header) && !elf_getshdrstrndx(elf, &names) ?
+				elf_strptr(elf, names, header.sh_name) :
+				NULL;
+
+		if (name && !strcmp(name, wanted))
+			return true;
+	}
+	return false;
+}
+
 void unwind_tables_open(struct unwind_tables *tables, int fd, Elf *file, Elf *debug)
 {
 	*tables = (struct unwind_tables){ .segments.fd = fd, .file = file, .debug = debug };
@@ -101,7 +118,10 @@ void unwind_tables_open(struct unwind_tables *tables, int fd, Elf *file, Elf *de
 		segments_open(tables);
 	if (!tables->segments.elf)
 		return;
-	tables->frames = (file ? dwarf_getcfi_elf(file) : NULL) ?: frames_from_segments(tables);
+	/* Without that section, libdw would read the whole file. */
+	if (has_section(file, ".eh_frame"))
+		tables->frames = dwarf_getcfi_elf(file);
+	tables->frames = tables->frames ?: frames_from_segments(tables);
 	if (IS_ARM)
 		segment_find(tables, PT_ARM_EXIDX, &tables->arm_index);
 }
@@ -137,32 +157,15 @@ uint64_t unwind_tables_function(const struct unwind_tables *tables, uint64_t add
 	return address - (offset - function.offset);
 }
 
-static bool has_debug_frames(Elf *elf)
-{
-	size_t names;
-
-	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		const char *name =
-			gelf_getshdr(section, &header) && !elf_getshdrstrndx(elf, &names) ?
-				elf_strptr(elf, names, header.sh_name) :
-				NULL;
-
-		if (name && !strcmp(name, ".debug_frame"))
-			return true;
-	}
-	return false;
-}
-
 /* libdw reads all of a file's DWARF at once, which may be hundreds of megabytes. */
 static Dwarf_CFI *debug_frames_get(struct unwind_tables *tables)
 {
 	Elf *elf;
 
 	if (!tables->has_tried_dwarf) {
-		elf = has_debug_frames(tables->file)  ? tables->file :
-		      has_debug_frames(tables->debug) ? tables->debug :
-							NULL;
+		elf = has_section(tables->file, ".debug_frame")	 ? tables->file :
+		      has_section(tables->debug, ".debug_frame") ? tables->debug :
+								   NULL;
 		tables->dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 		tables->has_tried_dwarf = true;
 	}
