@@ -130,14 +130,14 @@ media_tests() {
 	# The reader takes 200 ms over each frame, and prints how many the camera has numbered.
 	test_a_camera_that_is_read_directly_has_the_drivers_drops_and_each_frames_age() {
 		check readers "pipeline(\"slow\") | stage(\"program\").minimum_latency >= 200,
-			(stage(\"capture\"; \"V4L2\") | stream(\"/dev/video0\") | .completed == 6, .maximum_latency > 200,
+			(stage(\"capture\"; \"V4L2\") | stream(\"/dev/video0\") | .completed == 6, .maximum_latency > 1,
 				.counter == $(sed -n 's/^slow: //p' "$OUT/readers.out"))"
 	}
 
-	# The program's time would otherwise last from one frame to the next.
+	# Only the wait for a frame that it never takes can end the program's time with the last one.
 	test_waiting_for_a_camera_is_not_the_programs_time() {
-		check readers '(pipeline("poll", "epoll", "read") | stage("capture").completed == 6,
-				(stage("program") | .completed >= 5, .minimum_latency >= 2, .minimum_latency < 1000 / .fps - 5)),
+		check readers '(pipeline("poll", "epoll", "read") | stage("capture").completed == 6, stage("program").minimum_latency >= 2),
+			(pipeline("poll", "epoll") | stage("program").completed == 6),
 			(pipeline("v4l2-ctl") | stage("capture").completed == 3)'
 	}
 

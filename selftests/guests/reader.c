@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Takes six frames from /dev/video0, and 2 ms over each. The name that it is called by says how it
- * waits: poll, epoll or read. As slow, it polls and takes 200 ms.
+ * waits: poll, epoll or read. As slow, it polls and takes 200 ms. Unless it reads, it waits for one
+ * more frame, and exits without taking that.
  */
 #include <assert.h>
 #include <fcntl.h>
@@ -56,12 +57,14 @@ int main(int argc, char **argv)
 		streaming_start(fd);
 		CHECK(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event));
 	}
-	for (int frame = 0; frame < FRAMES; frame++) {
+	for (int frame = 0; frame < FRAMES + !reads; frame++) {
 		if (reads) {
 			frame_read(fd, format.fmt.pix.sizeimage);
 		} else {
 			assert(polls ? poll(&(struct pollfd){ fd, POLLIN }, 1, -1) :
 				       epoll_wait(epoll, &event, 1, -1));
+			if (frame == FRAMES)
+				break;
 			CHECK(ioctl(fd, VIDIOC_DQBUF, &buffer));
 			first = frame ? first : buffer.sequence;
 			last = buffer.sequence;
@@ -70,5 +73,5 @@ int main(int argc, char **argv)
 		usleep(strcmp(way, "slow") ? 2000 : 200000);
 	}
 	printf("%s: %u\n", way, last - first + 1);
-	return !reads && ioctl(fd, VIDIOC_STREAMOFF, &format.type);
+	return 0;
 }

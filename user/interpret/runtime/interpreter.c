@@ -226,11 +226,12 @@ static void take_record(struct runtime_state *state, const struct event *record)
 	thread_follow(state, thread, record);
 }
 
-/* A program may wait for its request on a condition of its own, which the callback signals. */
+/* A program may wait for its request on a condition of its own, which the callback signals.
+ * A sum of short waits may be of any. */
 static bool wait_is_for_request(const struct event *wait, const struct runtime_thread *waker)
 {
 	return waker && waker->completed_at && waker->completed_at <= wait->time &&
-	       waker->completed_at >= wait->time - MAX(wait->length, wait->spread);
+	       waker->completed_at >= wait->time - wait->length && !wait->spread;
 }
 
 /* Gives whether @event, a wait or a usage, has been changed. */
