@@ -5,6 +5,7 @@
 
 readonly PROGRAM=$ROOT/tools/benchmarks/python.py STARTS=20
 export PYTHONPYCACHEPREFIX=$PWD/bytecode
+unset PYTHONDONTWRITEBYTECODE
 
 # recorded NAME [OPTION...]
 recorded() {
