@@ -279,8 +279,10 @@ int session_start(struct session *session, struct error *error)
 	if (result)
 		return result;
 	/* Probes report from the first pass on. The caller is about to say that they do. */
-	if (!settings->command)
-		return session->recording ? MIN(session_work(session, error), 0) : 0;
+	if (!settings->command) {
+		result = session->recording ? session_work(session, error) : 0;
+		return MIN(result, 0);
+	}
 	result = target_launch(&session->target, settings->command,
 			       (struct launch_hook){ session_hold_command, session }, error);
 	return result ?:
@@ -292,7 +294,7 @@ static void session_wait(struct session *session)
 {
 	int64_t until = MIN(session->pass_at + session->period,
 			    session->recording ? session->end_at : session->begin_at);
-	int64_t wait = MAX(until - clock_now(), 0);
+	int64_t now = clock_now(), wait = MAX(until - now, 0);
 	struct pollfd fds[MAX_POLLED] = { { session->target.fd, POLLIN, 0 } };
 	struct session *each;
 	nfds_t count = 1;

@@ -134,8 +134,11 @@ static bool mapping_has_fd(const struct mapping *mapping)
 
 static void names_copy(struct region *to, const struct region *from)
 {
-	to->stage_count = MIN(load_acquire(&from->stage_count), REGION_STAGES - 1);
-	to->stream_count = MIN(load_acquire(&from->stream_count), REGION_STREAMS - 1);
+	uint32_t stages = load_acquire(&from->stage_count);
+	uint32_t streams = load_acquire(&from->stream_count);
+
+	to->stage_count = MIN(stages, REGION_STAGES - 1);
+	to->stream_count = MIN(streams, REGION_STREAMS - 1);
 	memcpy(&to->stages[1], &from->stages[1], to->stage_count * sizeof(to->stages[0]));
 	memcpy(&to->streams[1], &from->streams[1], to->stream_count * sizeof(to->streams[0]));
 	for (size_t i = 0; i < REGION_EDGES && load_relaxed(&from->edges[i]); i++)
@@ -240,7 +243,8 @@ struct region *stagetrace__region_get(void)
 /* Take up to @most chunks. Gives how many. */
 static inline uint32_t pool_take(struct region *region, uint32_t *indices, uint32_t most)
 {
-	uint32_t limit = MIN(load_relaxed(&region->contact.chunk_limit), self.capacity);
+	uint32_t wanted = load_relaxed(&region->contact.chunk_limit);
+	uint32_t limit = MIN(wanted, self.capacity);
 	uint32_t next = load_acquire(&region->pool.taken), count;
 
 	while ((count = load_acquire(&region->pool.returned) - next)) {
