@@ -9,7 +9,7 @@
 
 #if WITH_BPF
 #include "source/bpf/gst_hooks.h"
-#include "source/bpf/gst_survey.h"
+#include "source/bpf/gst_scan.h"
 
 #include "../../bpf/gst_abi.h"
 
@@ -111,7 +111,7 @@ FIXTURE_SETUP(objects)
 	gst_init(NULL, NULL);
 	ASSERT_EQ(mapping_find(getpid(), GST_CORE_LIBRARY, &core), 0);
 	ASSERT_EQ(symbols_open(&symbols, mapping_open(&core)), 0);
-	ASSERT_EQ(gst_hooks_survey(&self->target, &core, &symbols), 0);
+	ASSERT_EQ(gst_hooks_find_target(&self->target, &core, &symbols), 0);
 	symbols_close(&symbols);
 }
 
@@ -156,7 +156,7 @@ static void element_list(void *text, struct gst_probe_description *found)
 				       info->factory, info->class);
 }
 
-TEST_F(objects, a_survey_gives_each_bin_before_its_children)
+TEST_F(objects, a_scan_gives_each_bin_before_its_children)
 {
 	GstElement *pipeline = gst_element_factory_make("pipeline", "shop");
 	GstElement *bin = gst_element_factory_make("bin", "door");
@@ -164,8 +164,8 @@ TEST_F(objects, a_survey_gives_each_bin_before_its_children)
 
 	gst_bin_add(GST_BIN(pipeline), bin);
 	gst_bin_add(GST_BIN(bin), gst_element_factory_make("bin", "inner"));
-	gst_survey_pipeline(&(struct gst_survey){ &self->target, element_list, text, NULL },
-			    (uintptr_t)pipeline);
+	gst_scan_pipeline(&(struct gst_scan){ &self->target, element_list, text, NULL },
+			  (uintptr_t)pipeline);
 	EXPECT_STREQ(text->str, "shop in nothing: pipeline, Generic/Bin\n"
 				"door in shop: bin, Generic/Bin\n"
 				"inner in door: bin, Generic/Bin\n");

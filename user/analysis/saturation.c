@@ -13,7 +13,7 @@
 
 #include "analysis/limit_text.h"
 #include "analysis/stage_divisions.h"
-#include "analysis/suspect.h"
+#include "analysis/saturation_text.h"
 
 #define MOST 0.5
 #define FEWEST_FRAMES 5

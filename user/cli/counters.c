@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "source/module/node.h"
+#include "source/module/char_device.h"
 
 int counters_add(struct counters *counters, const char *name, size_t length)
 {
@@ -35,7 +35,7 @@ int counters_add_defaults(struct counters *counters, struct error *error)
 
 static void counter_open(struct counter *counter, bool children)
 {
-	bool is_task = node_counter_is_task(counter->name);
+	bool is_task = char_device_counter_is_task(counter->name);
 	unsigned int flags = PMU_CHILDREN | (strchr(counter->name, ':') ? PMU_USER_ONLY : 0);
 
 	counter->status = stagetrace_cycles_open(&counter->handle, counter->name);
@@ -78,7 +78,7 @@ static int counters_try(struct counters *counters, const char *name)
 int counters_discover(struct counters *counters, struct error *error)
 {
 	struct stagetrace_device_info device = { 0 };
-	int node = node_open(error), status;
+	int node = char_device_open(error), status;
 	char name[32];
 
 	counters_try(counters, "timebase");
@@ -88,12 +88,12 @@ int counters_discover(struct counters *counters, struct error *error)
 		snprintf(name, sizeof(name), "cpu%ld", cpu);
 		counters_try(counters, name);
 	}
-	while (node >= 0 && node_next_device(node, &device))
+	while (node >= 0 && char_device_next_device(node, &device))
 		counters_try(counters, device.name);
 	if (node >= 0)
 		close(node);
-	return status ? node_explain_counter(status == -EACCES ? "task:user" : "task", status,
-					     error) :
+	return status ? char_device_explain_counter(status == -EACCES ? "task:user" : "task",
+						    status, error) :
 			0;
 }
 
@@ -139,8 +139,10 @@ const char *counter_kind(const struct counter *counter)
 {
 	if (!strcmp(counter->name, "timebase"))
 		return "timebase";
-	return node_counter_is_task(counter->name) || node_counter_is_cpu(counter->name) ? "cpu" :
-											   "device";
+	return char_device_counter_is_task(counter->name) ||
+			       char_device_counter_is_cpu(counter->name) ?
+		       "cpu" :
+		       "device";
 }
 
 bool counter_complain(struct counter *counter, struct error *error)
@@ -148,5 +150,5 @@ bool counter_complain(struct counter *counter, struct error *error)
 	if (!counter->status || counter->told)
 		return false;
 	counter->told = true;
-	return node_explain_counter(counter->name, counter->status, error);
+	return char_device_explain_counter(counter->name, counter->status, error);
 }

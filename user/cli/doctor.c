@@ -13,7 +13,7 @@
 #include "cli/cli.h"
 #include "cli/doctor_program.h"
 #include "cli/options.h"
-#include "cli/trial.h"
+#include "cli/doctor_pipeline.h"
 #include "formats/json.h"
 #include "formats/report/report.h"
 #include "model/clock.h"
@@ -21,7 +21,7 @@
 #include "record/preload_check.h"
 #include "source/bpf/bpf_source.h"
 #include "source/kernel/kernel_source.h"
-#include "source/module/node.h"
+#include "source/module/char_device.h"
 #include "source/sample/sample_source.h"
 #include "source/stacks/stack_source.h"
 
@@ -163,7 +163,7 @@ static int check_kernel_tracepoints(struct error *detail)
 
 static int check_module(struct error *detail)
 {
-	int node = node_open(detail);
+	int node = char_device_open(detail);
 
 	if (node < 0)
 		return node;
@@ -173,11 +173,11 @@ static int check_module(struct error *detail)
 
 static int check_devices(struct error *detail)
 {
-	int node = node_open(detail), count;
+	int node = char_device_open(detail), count;
 
 	if (node < 0)
 		return error_set(detail, node, "they need the module");
-	count = node_list_devices(node, detail->text, sizeof(detail->text));
+	count = char_device_list_devices(node, detail->text, sizeof(detail->text));
 	close(node);
 	if (!count)
 		return error_set(detail, -ENODEV,
@@ -195,7 +195,7 @@ static int check_counter(const char *name, const char *use, struct error *detail
 	status = status ?: stagetrace_cycles_frequency(counter, &hz, &origin);
 	stagetrace_cycles_close(counter);
 	if (status)
-		return node_explain_counter(name, status, detail);
+		return char_device_explain_counter(name, status, detail);
 	return error_set(detail, 0, "%s, at %.3f MHz (%s)", use, (double)hz / 1e6, origin);
 }
 

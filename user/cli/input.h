@@ -39,7 +39,7 @@ struct input_settings {
 extern const struct option_spec selection_options[];
 
 /*
- * Open and merge the @count @operands of a command. @keep is an enum member_keep. Prints any
+ * Open and merge the @count @operands of a command. @keep is an enum trace_file_keep. Prints any
  * failure, and gives the exit status. Only after success is there a trace, for the caller to free.
  */
 int input_open(struct stagetrace_trace **trace, const char *command, int count, char **operands,

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/options.h"
-#include "source/bpf/catalogue.h"
+#include "source/bpf/probe_listing.h"
 
 struct listing {
 	int64_t pid;
@@ -34,7 +34,7 @@ static const struct command_spec command = {
 	.options = options,
 };
 
-static void entry_print(void *context, const struct catalogue_entry *entry)
+static void entry_print(void *context, const struct probe_listing_entry *entry)
 {
 	struct listing *listing = context;
 
@@ -56,11 +56,11 @@ static void entry_print(void *context, const struct catalogue_entry *entry)
 
 static int listing_print(struct listing *listing, const char *file, struct error *error)
 {
-	const struct catalogue_reader reader = { entry_print, listing };
+	const struct probe_listing_reader reader = { entry_print, listing };
 
 #if WITH_BPF
-	return file ? catalogue_read_file(file, &reader, error) :
-		      catalogue_read_process((pid_t)listing->pid, &reader, error);
+	return file ? probe_listing_read_file(file, &reader, error) :
+		      probe_listing_read_process((pid_t)listing->pid, &reader, error);
 #else
 	(void)reader;
 	return error_set(error, -1, "this build has no eBPF; build with BPF=1");

@@ -16,7 +16,7 @@
 #include "interpret/probe/spec_parser.h"
 #include "record/privileges.h"
 #include "record/user_sessions.h"
-#include "source/module/node.h"
+#include "source/module/char_device.h"
 
 struct recorder {
 	struct recorder_settings *settings;
@@ -86,7 +86,7 @@ static int cycles_check(const struct session_settings *settings, struct error *e
 		return 0;
 	result = stagetrace_cycles_open(&counter, "task:user");
 	stagetrace_cycles_close(counter);
-	return result == -EOPNOTSUPP ? node_explain_counter("task", result, error) : 0;
+	return result == -EOPNOTSUPP ? char_device_explain_counter("task", result, error) : 0;
 }
 
 /* A command would inherit the loss, and is to run as it does without us. */

@@ -9,7 +9,7 @@
 #include "analysis/paths.h"
 #include "base/text.h"
 #include "base/util.h"
-#include "formats/export/pen.h"
+#include "formats/export/number_writer.h"
 #include "model/cause.h"
 #include "profile/histogram.h"
 
@@ -228,22 +228,22 @@ static void print_histogram(FILE *out, const char *name, const char *labels,
 {
 	char start[LABELS_SIZE + 128];
 	uint64_t count = 0;
-	struct pen pen;
+	struct number_writer numbers;
 
-	_Static_assert(sizeof(start) + 64 <= PEN_ROOM, "a line fits");
+	_Static_assert(sizeof(start) + 64 <= NUMBER_WRITER_ROOM, "a line fits");
 	snprintf(start, sizeof(start), "stagetrace_%s_bucket{%s,le=\"", name, labels);
-	pen.out = out;
-	pen.used = 0;
+	numbers.out = out;
+	numbers.used = 0;
 	for (size_t i = 0; i <= METER_BUCKETS; i++) {
 		count += buckets[i];
-		pen_make_room(&pen);
-		pen_text(&pen, start);
-		pen_text(&pen, bounds->texts[i]);
-		pen_text(&pen, "\"} ");
-		pen_unsigned(&pen, count);
-		pen_text(&pen, "\n");
+		number_writer_make_room(&numbers);
+		number_writer_text(&numbers, start);
+		number_writer_text(&numbers, bounds->texts[i]);
+		number_writer_text(&numbers, "\"} ");
+		number_writer_unsigned(&numbers, count);
+		number_writer_text(&numbers, "\n");
 	}
-	pen_flush(&pen);
+	number_writer_flush(&numbers);
 	fprintf(out, "stagetrace_%s_sum{%s} %.9f\n", name, labels, seconds);
 	fprintf(out, "stagetrace_%s_count{%s} %" PRIu64 "\n", name, labels, count);
 }

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-#include "analysis/current.h"
+#include "analysis/live_findings.h"
 #include "profile/meter.h"
 
 #define PROMETHEUS_TYPE "text/plain; version=0.0.4; charset=utf-8"

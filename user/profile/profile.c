@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "profile/activity.h"
-#include "profile/inheritance.h"
+#include "profile/forgotten_streams.h"
 #include "profile/lane.h"
 #include "profile/nested_spans.h"
 #include "profile/path_tally.h"

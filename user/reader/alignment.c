@@ -16,16 +16,17 @@ static bool same_recording(const struct reader_entry *a, const struct reader_ent
 
 static int by_start(const void *left, const void *right)
 {
-	const struct member *a = *(struct member *const *)left, *b = *(struct member *const *)right;
+	const struct trace_file *a = *(struct trace_file *const *)left,
+				*b = *(struct trace_file *const *)right;
 
 	return (a->start > b->start) - (a->start < b->start);
 }
 
 /* Slices that were named one by one are read as their directory would be. */
-static int open_slices(struct trace **result, const struct member **members, size_t count,
+static int open_slices(struct trace **result, const struct trace_file **members, size_t count,
 		       struct error *error)
 {
-	const struct inlet **inlets = calloc(count, sizeof(*inlets));
+	const struct input_file **inlets = calloc(count, sizeof(*inlets));
 	const char **paths = calloc(count, sizeof(*paths));
 	size_t distinct = 0;
 	int status;
@@ -34,7 +35,7 @@ static int open_slices(struct trace **result, const struct member **members, siz
 	for (size_t i = 0; inlets && paths && i < count; i++) {
 		if (i && members[i]->start == members[i - 1]->start)
 			continue;
-		inlets[distinct] = &members[i]->inlet;
+		inlets[distinct] = &members[i]->input;
 		paths[distinct++] = members[i]->name;
 	}
 	status = distinct ? chain_open(result, inlets, paths, distinct, error) :
@@ -55,7 +56,7 @@ static int check_room(const struct alignment *alignment, struct error *error)
 static int open_directory(struct alignment *alignment, const struct reader_entry *entry,
 			  struct error *error)
 {
-	const struct member *member = entry->member;
+	const struct trace_file *member = entry->member;
 	struct chain_users users;
 	int status = chain_list_users(&users, member->fd, member->name, error);
 
@@ -74,7 +75,7 @@ static int open_directory(struct alignment *alignment, const struct reader_entry
 }
 
 static int open_part(struct alignment *alignment, const struct stagetrace_trace *trace,
-		     const struct reader_entry *entry, const struct member **slices,
+		     const struct reader_entry *entry, const struct trace_file **slices,
 		     struct error *error)
 {
 	struct merge_part *part = &alignment->parts[alignment->count];
@@ -94,8 +95,8 @@ static int open_part(struct alignment *alignment, const struct stagetrace_trace 
 			slices[count++] = other->member;
 	part->name = entry->member->name;
 	status = count > 1 ? open_slices(&part->trace, slices, count, error) :
-			     member_read(entry->member, &part->trace, alignment->count + 1,
-					 trace->wanted_spans, error);
+			     trace_file_read(entry->member, &part->trace, alignment->count + 1,
+					     trace->wanted_spans, error);
 	if (!status)
 		alignment->entries[alignment->count++] = entry;
 	return status;
@@ -269,7 +270,7 @@ static bool next_piece(const struct alignment *alignment, size_t index, size_t *
 		return trace->piece(trace, position, piece);
 	if ((*position)++ || !info->first.recording)
 		return false;
-	if (!member_is_pipe(alignment->entries[index]->member))
+	if (!trace_file_is_pipe(alignment->entries[index]->member))
 		trace->measure(trace, &ignored);
 	*piece = (struct trace_piece){ "", info->first.recording, start, info->end.monotonic };
 	memcpy(piece->boot_id, info->boot_id, sizeof(piece->boot_id));
@@ -319,7 +320,7 @@ static int refuse_overlaps(const struct alignment *alignment, struct error *erro
 int alignment_open(struct alignment *alignment, const struct stagetrace_trace *trace,
 		   struct error *error)
 {
-	const struct member **slices = calloc(trace->count + 1, sizeof(*slices));
+	const struct trace_file **slices = calloc(trace->count + 1, sizeof(*slices));
 	int status = 0;
 
 	if (!slices)

@@ -42,7 +42,7 @@ static int originals_find(struct originals *originals, const struct query *query
 {
 	originals->window = query->window;
 	for (size_t i = 0; i < query->alignment.count; i++) {
-		const struct member *member = query->alignment.entries[i]->member;
+		const struct trace_file *member = query->alignment.entries[i]->member;
 		const struct chrome_file *file = member->json;
 		struct chrome_original *original = &originals->list[i];
 
@@ -50,7 +50,7 @@ static int originals_find(struct originals *originals, const struct query *query
 		if (!file || !file->has_foreign)
 			continue;
 		*original = (struct chrome_original){ .file = file,
-						      .inlet = member->inlet,
+						      .input = member->input,
 						      .path = member->name,
 						      .label = query->alignment.parts[i].label,
 						      .number = i + 1,

@@ -137,7 +137,7 @@ static int evidence_take(struct page_facts *facts, const struct report *report)
 static void title_make(struct page_facts *facts)
 {
 	const struct stagetrace_trace *trace = facts->query->owner;
-	const struct member *first = trace->count ? trace->entries[0].member : NULL;
+	const struct trace_file *first = trace->count ? trace->entries[0].member : NULL;
 	const char *command = facts->query->trace->info.command;
 	const char *name = first ? first->name : facts->query->name, *end = strchr(name, 0), *start;
 	int length;
@@ -146,7 +146,7 @@ static void title_make(struct page_facts *facts)
 		end--;
 	for (start = end; start > name && start[-1] != '/';)
 		start--;
-	if (first && (member_is_pipe(first) || !strcmp(name, "standard input")) && *command) {
+	if (first && (trace_file_is_pipe(first) || !strcmp(name, "standard input")) && *command) {
 		start = command;
 		end = strchr(command, 0);
 	}

@@ -40,7 +40,7 @@ bool query_has_pipe(const struct query *query)
 	const struct stagetrace_trace *trace = query->owner;
 
 	for (size_t i = 0; i < trace->count; i++)
-		if (member_is_pipe(trace->entries[i].member))
+		if (trace_file_is_pipe(trace->entries[i].member))
 			return true;
 	return false;
 }

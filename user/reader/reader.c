@@ -29,7 +29,7 @@ struct stagetrace_trace *stagetrace_trace_new(void)
 void stagetrace_trace_reset(struct stagetrace_trace *trace)
 {
 	while (trace->count)
-		member_drop(trace->entries[--trace->count].member);
+		trace_file_drop(trace->entries[--trace->count].member);
 	stagetrace_trace_select(trace, NULL);
 	free(trace->entries);
 	free(trace->warnings);
@@ -62,14 +62,14 @@ static int fail(struct stagetrace_trace *trace, const char *verb, const char *wh
 
 int reader_add(struct stagetrace_trace *trace, int fd, const char *name, unsigned int keep)
 {
-	struct member *member;
+	struct trace_file *member;
 	int status;
 
 	if (array_reserve(trace->entries, trace->capacity, trace->count + 1)) {
 		close(fd);
 		return error_no_memory(&trace->error);
 	}
-	status = member_open(&member, fd, name, keep, trace->ticker, &trace->error);
+	status = trace_file_open(&member, fd, name, keep, trace->ticker, &trace->error);
 	if (!status)
 		trace->entries[trace->count++] = (struct reader_entry){ member, 0 };
 	return status;
@@ -110,7 +110,7 @@ int stagetrace_trace_merge(struct stagetrace_trace *trace, const struct stagetra
 		return error_no_memory(&trace->error);
 	for (size_t i = 0; i < count; i++)
 		trace->entries[trace->count++] =
-			(struct reader_entry){ member_share(other->entries[i].member),
+			(struct reader_entry){ trace_file_share(other->entries[i].member),
 					       other->entries[i].offset };
 	return 0;
 }

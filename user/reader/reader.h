@@ -5,10 +5,10 @@
 
 #include <stagetrace_reader.h>
 
-#include "reader/member.h"
+#include "reader/trace_file.h"
 
 struct reader_entry {
-	struct member *member;
+	struct trace_file *member;
 	int64_t offset;
 };
 
@@ -28,7 +28,7 @@ struct stagetrace_trace {
 	bool colour;
 };
 
-/* Add @fd, which it takes over, also after a failure. @keep is an enum member_keep. */
+/* Add @fd, which it takes over, also after a failure. @keep is an enum trace_file_keep. */
 int reader_add(struct stagetrace_trace *trace, int fd, const char *name, unsigned int keep);
 
 /* The two halves of stagetrace_trace_write(). */

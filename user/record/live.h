@@ -6,7 +6,7 @@
 #include "profile/meter.h"
 #include "profile/recent.h"
 #include "profile/row_limit.h"
-#include "analysis/current.h"
+#include "analysis/live_findings.h"
 #include "analysis/trigger.h"
 #include "record/loads.h"
 

@@ -13,19 +13,19 @@ struct walk {
 	bool has_reach;
 };
 
-static bool read_header(const struct inlet *inlet, uint64_t offset, struct block *block)
+static bool read_header(const struct input_file *input, uint64_t offset, struct block *block)
 {
 	uint8_t header[BLOCK_HEADER_SIZE];
-	struct inlet at = *inlet;
+	struct input_file at = *input;
 
 	at.offset = offset;
-	return inlet_read(&at, header, sizeof(header)) == sizeof(header) &&
+	return input_file_read(&at, header, sizeof(header)) == sizeof(header) &&
 	       block_unpack(block, header);
 }
 
-bool block_index_header(const struct inlet *inlet, uint64_t offset, struct block *block)
+bool block_index_header(const struct input_file *input, uint64_t offset, struct block *block)
 {
-	return read_header(inlet, offset, block) && block_index_next(offset, block) <= inlet->size;
+	return read_header(input, offset, block) && block_index_next(offset, block) <= input->size;
 }
 
 static void walk_block(struct block_index *index, struct walk *walk, const struct block *block,
@@ -48,12 +48,12 @@ static void walk_block(struct block_index *index, struct walk *walk, const struc
 }
 
 /* One block early, since a gap that lasts until @time is stored under the time of its start. */
-static uint64_t find_resume(const struct inlet *inlet, int64_t time)
+static uint64_t find_resume(const struct input_file *input, int64_t time)
 {
 	uint64_t offset = DUMP_HEADER_SIZE, previous = 0;
 	struct block block;
 
-	for (; block_index_header(inlet, offset, &block);
+	for (; block_index_header(input, offset, &block);
 	     offset = block_index_next(offset, &block)) {
 		if (block.type != BLOCK_EVENTS || !block.records)
 			continue;
@@ -64,7 +64,7 @@ static uint64_t find_resume(const struct inlet *inlet, int64_t time)
 	return previous;
 }
 
-bool block_index_make(struct block_index *index, const struct inlet *inlet, int64_t from,
+bool block_index_make(struct block_index *index, const struct input_file *input, int64_t from,
 		      int64_t to)
 {
 	struct walk walk = { .from = from, .to = to, .reach = INT64_MIN };
@@ -72,10 +72,10 @@ bool block_index_make(struct block_index *index, const struct inlet *inlet, int6
 	struct block first, block;
 
 	*index = (struct block_index){ .end = INT64_MIN, .stop = UNSET };
-	if (!inlet->seekable || !block_index_header(inlet, offset, &first) ||
+	if (!input->seekable || !block_index_header(input, offset, &first) ||
 	    first.type != BLOCK_START)
 		return false;
-	for (; block_index_header(inlet, offset, &block);
+	for (; block_index_header(input, offset, &block);
 	     offset = block_index_next(offset, &block)) {
 		if (block.recording != first.recording || index->finished)
 			return false;
@@ -84,13 +84,13 @@ bool block_index_make(struct block_index *index, const struct inlet *inlet, int6
 		walk_block(index, &walk, &block, block_index_next(offset, &block));
 	}
 	/* A last block that is cut short is no damage. */
-	if (offset + BLOCK_HEADER_SIZE <= inlet->size && !read_header(inlet, offset, &block))
+	if (offset + BLOCK_HEADER_SIZE <= input->size && !read_header(input, offset, &block))
 		return false;
 	if (walk.pending)
 		index->stop = UNSET;
 	index->reach = walk.has_reach && walk.entered ? MIN(walk.reach, from) : from;
 	if (walk.has_reach && from != INT64_MIN)
-		index->resume = find_resume(inlet, MIN(walk.reach, from));
+		index->resume = find_resume(input, MIN(walk.reach, from));
 	index->resume = MIN(index->resume, index->stop);
 	return true;
 }

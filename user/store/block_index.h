@@ -3,7 +3,7 @@
 #ifndef STORE_BLOCK_INDEX_H
 #define STORE_BLOCK_INDEX_H
 
-#include "base/inlet.h"
+#include "base/input_file.h"
 #include "model/trace.h"
 #include "store/block.h"
 
@@ -17,11 +17,11 @@ struct block_index {
 };
 
 /* False if damage is in the way. A dump that records no reach is needed whole. */
-bool block_index_make(struct block_index *index, const struct inlet *inlet, int64_t from,
+bool block_index_make(struct block_index *index, const struct input_file *input, int64_t from,
 		      int64_t to);
 
 /* The header at @offset, if it is sound and its whole block is in the file. */
-bool block_index_header(const struct inlet *inlet, uint64_t offset, struct block *block);
+bool block_index_header(const struct input_file *input, uint64_t offset, struct block *block);
 
 static inline uint64_t block_index_next(uint64_t offset, const struct block *block)
 {

@@ -20,8 +20,8 @@
 
 struct link {
 	char *path;
-	size_t entry; /* where its name in the directory starts within @path, if it has no inlet */
-	const struct inlet *inlet;
+	size_t entry; /* where its name in the directory starts within @path, if it has no input */
+	const struct input_file *input;
 	struct dump_name name; /* all zeroes unless it is in a directory, under its own name */
 	int64_t start; /* on the chain's clock */
 	int64_t shift;
@@ -73,8 +73,8 @@ static int slice_open(struct slice *slice, const struct chain *chain, const stru
 	int status;
 
 	*slice = (struct slice){ NULL, -1 };
-	if (link->inlet)
-		return dump_reader_start(&slice->trace, link->inlet, link->path, error);
+	if (link->input)
+		return dump_reader_start(&slice->trace, link->input, link->path, error);
 	/* Without O_NONBLOCK, a named pipe among the slices would hang us. */
 	slice->fd = openat(chain->directory, link_entry(link), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (slice->fd < 0)
@@ -396,14 +396,14 @@ static int chain_finish(struct trace **trace, struct chain *chain, bool whole, s
 	return status;
 }
 
-int chain_open(struct trace **trace, const struct inlet *const *inlets, const char *const *paths,
-	       size_t count, struct error *error)
+int chain_open(struct trace **trace, const struct input_file *const *inlets,
+	       const char *const *paths, size_t count, struct error *error)
 {
 	struct chain *chain = chain_new(-1, count);
 	bool whole = chain;
 
 	for (size_t i = 0; whole && i < count; i++) {
-		chain->links[i] = (struct link){ .path = strdup(paths[i]), .inlet = inlets[i] };
+		chain->links[i] = (struct link){ .path = strdup(paths[i]), .input = inlets[i] };
 		whole = chain->links[i].path;
 	}
 	return chain_finish(trace, chain, whole, error);

@@ -6,7 +6,7 @@
 #ifndef STORE_CHAIN_H
 #define STORE_CHAIN_H
 
-#include "base/inlet.h"
+#include "base/input_file.h"
 #include "model/trace.h"
 
 #define CHAIN_MAX_USERS 256
@@ -25,7 +25,7 @@ int chain_open_directory(struct trace **trace, int fd, const char *path, const c
 			 struct error *error);
 
 /* Reads @count dumps that can seek, in the order given. They and their @paths outlive it. */
-int chain_open(struct trace **trace, const struct inlet *const *inlets, const char *const *paths,
-	       size_t count, struct error *error);
+int chain_open(struct trace **trace, const struct input_file *const *inlets,
+	       const char *const *paths, size_t count, struct error *error);
 
 #endif

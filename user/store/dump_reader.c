@@ -15,7 +15,7 @@
 struct dump_reader {
 	struct trace trace;
 	const char *path;
-	struct inlet inlet; /* at its start */
+	struct input_file input; /* at its start */
 	uint64_t resume, stop; /* blocks are skipped before the one offset, and from the other */
 	struct scanner scanner;
 	struct decoder *decoder; /* NULL until the first events, since it is large */
@@ -217,7 +217,7 @@ static int skip_blocks(struct dump_reader *reader, uint64_t until)
 	struct block block;
 	int status = 0;
 
-	for (; !status && block_index_header(&reader->inlet, offset, &block);
+	for (; !status && block_index_header(&reader->input, offset, &block);
 	     offset = block_index_next(offset, &block)) {
 		reader->sequence = reader->next_sequence = block.sequence;
 		reader->tally = block.tally;
@@ -329,14 +329,14 @@ static int reader_measure(struct trace *trace, struct error *error)
 	bool sound;
 	int status;
 
-	if (!reader->inlet.seekable)
+	if (!reader->input.seekable)
 		return fail(reader, -ESPIPE, error);
-	sound = block_index_make(&index, &reader->inlet, INT64_MIN, INT64_MAX);
+	sound = block_index_make(&index, &reader->input, INT64_MIN, INT64_MAX);
 	if (sound)
 		extend(&trace->info, index.end);
 	if (sound && !index.early)
 		return 0;
-	status = dump_reader_start(&scout, &reader->inlet, reader->path, error);
+	status = dump_reader_start(&scout, &reader->input, reader->path, error);
 	if (!scout)
 		return status;
 	do
@@ -357,7 +357,7 @@ static int reader_focus(struct trace *trace, int64_t from, int64_t to, struct er
 	struct block_index index;
 	int status;
 
-	if (!block_index_make(&index, &reader->inlet, from, to))
+	if (!block_index_make(&index, &reader->input, from, to))
 		return 0;
 	reader->resume = index.resume;
 	reader->stop = index.stop;
@@ -370,7 +370,7 @@ int64_t dump_reader_reach(struct trace *trace, int64_t from)
 	struct dump_reader *reader = container_of(trace, struct dump_reader, trace);
 	struct block_index index;
 
-	return block_index_make(&index, &reader->inlet, from, INT64_MAX) ? index.reach : from;
+	return block_index_make(&index, &reader->input, from, INT64_MAX) ? index.reach : from;
 }
 
 static void reader_close(struct trace *trace)
@@ -415,7 +415,7 @@ static int reader_start(struct dump_reader *reader)
 	return status > 0 ? 0 : status ?: -EBADMSG;
 }
 
-int dump_reader_start(struct trace **trace, const struct inlet *inlet, const char *path,
+int dump_reader_start(struct trace **trace, const struct input_file *input, const char *path,
 		      struct error *error)
 {
 	struct dump_reader *reader = calloc(1, sizeof(*reader));
@@ -429,7 +429,7 @@ int dump_reader_start(struct trace **trace, const struct inlet *inlet, const cha
 	reader->trace.close = reader_close;
 	reader->trace.info.unfinished = true;
 	reader->path = path;
-	reader->inlet = reader->scanner.inlet = *inlet;
+	reader->input = reader->scanner.input = *input;
 	reader->stop = UINT64_MAX;
 
 	status = reader_start(reader);
@@ -444,10 +444,10 @@ int dump_reader_start(struct trace **trace, const struct inlet *inlet, const cha
 
 int dump_reader_open(struct trace **trace, int fd, const char *path, struct error *error)
 {
-	struct inlet inlet;
-	int status = inlet_open(&inlet, fd);
+	struct input_file input;
+	int status = input_file_open(&input, fd);
 
 	if (status)
 		return error_set(error, status, "cannot read %s: %s", path, strerror(-status));
-	return dump_reader_start(trace, &inlet, path, error);
+	return dump_reader_start(trace, &input, path, error);
 }

@@ -6,7 +6,7 @@
 #ifndef STORE_DUMP_READER_H
 #define STORE_DUMP_READER_H
 
-#include "base/inlet.h"
+#include "base/input_file.h"
 #include "model/trace.h"
 
 /* The most that one read gives: few enough to stay in the nearest cache. */
@@ -15,8 +15,8 @@
 /* @fd, which may be a pipe, stays the caller's. @path is for messages. Both outlive the trace. */
 int dump_reader_open(struct trace **trace, int fd, const char *path, struct error *error);
 
-/* The same, from an inlet at its start. */
-int dump_reader_start(struct trace **trace, const struct inlet *inlet, const char *path,
+/* The same, from an input at its start. */
+int dump_reader_start(struct trace **trace, const struct input_file *input, const char *path,
 		      struct error *error);
 
 /* How far back the frames began that end after @from in a dump, going by its reach blocks. */

@@ -29,13 +29,13 @@ static int fill(struct scanner *scanner, size_t size)
 	scanner->end -= scanner->at;
 	scanner->at = 0;
 	while (scanner->end < size) {
-		size_t step = MIN(scanner->inlet.offset + FIRST_READ, READ_SIZE);
+		size_t step = MIN(scanner->input.offset + FIRST_READ, READ_SIZE);
 		ssize_t got;
 
 		/* Not for all of @size at once, which a header may claim without having it. */
 		if (array_reserve(scanner->buffer, scanner->capacity, scanner->end + step))
 			return -ENOMEM;
-		got = inlet_read(&scanner->inlet, scanner->buffer + scanner->end, step);
+		got = input_file_read(&scanner->input, scanner->buffer + scanner->end, step);
 		if (got <= 0)
 			return got;
 		scanner->end += got;
@@ -144,7 +144,7 @@ int scanner_next(struct scanner *scanner, struct block *block, const uint8_t **p
 void scanner_seek(struct scanner *scanner, uint64_t offset)
 {
 	scanner->at = scanner->end = 0;
-	scanner->inlet.offset = scanner->offset = offset;
+	scanner->input.offset = scanner->offset = offset;
 }
 
 void scanner_reject(struct scanner *scanner)

@@ -3,13 +3,13 @@
 #ifndef STORE_SCANNER_H
 #define STORE_SCANNER_H
 
-#include "base/inlet.h"
+#include "base/input_file.h"
 #include "model/trace.h"
 #include "store/block.h"
 
-/* All zeroes but @inlet is a new one. */
+/* All zeroes but @input is a new one. */
 struct scanner {
-	struct inlet inlet;
+	struct input_file input;
 	uint8_t *buffer;
 	size_t capacity, at, end;
 	uint64_t offset; /* in the dump, of @at */

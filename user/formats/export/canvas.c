@@ -22,79 +22,82 @@ static __always_inline void put_event(struct canvas *canvas, const char *head, c
 				      struct spot spot)
 {
 	struct place *place = &canvas->places[hash_u64(spot.tid) % CANVAS_PLACES];
-	struct pen *pen = &canvas->pen;
+	struct number_writer *numbers = &canvas->numbers;
 
 	if (unlikely(place->tid != spot.tid))
 		place_fill(place, spot);
-	pen_make_room(pen);
-	pen_text(pen, ",\n{");
-	pen_text(pen, head);
-	pen_text(pen, quoted);
-	memcpy(pen->buffer + pen->used, place->text, sizeof(place->text));
-	pen->used += place->length;
-	pen_microseconds(pen, spot.time);
+	number_writer_make_room(numbers);
+	number_writer_text(numbers, ",\n{");
+	number_writer_text(numbers, head);
+	number_writer_text(numbers, quoted);
+	memcpy(numbers->buffer + numbers->used, place->text, sizeof(place->text));
+	numbers->used += place->length;
+	number_writer_microseconds(numbers, spot.time);
 }
 
 #define HEAD(phase, category) \
 	"\"ph\":\"" phase "\",\"cat\":\"" CHROME_OWN_CATEGORY category "\",\"name\":"
 
-static __always_inline void put_number(struct pen *pen, const char *member, uint64_t number)
+static __always_inline void put_number(struct number_writer *numbers, const char *member,
+				       uint64_t number)
 {
-	pen_text(pen, member);
-	pen_unsigned(pen, number);
+	number_writer_text(numbers, member);
+	number_writer_unsigned(numbers, number);
 }
 
-static __always_inline void put_time(struct pen *pen, const char *member, int64_t ns)
+static __always_inline void put_time(struct number_writer *numbers, const char *member, int64_t ns)
 {
-	pen_text(pen, member);
-	pen_microseconds(pen, ns);
+	number_writer_text(numbers, member);
+	number_writer_microseconds(numbers, ns);
 }
 
 /* Begin the arguments, and leave them open. */
 static void put_stream(struct canvas *canvas, uint32_t stream, uint16_t opening)
 {
-	pen_text(&canvas->pen, ",\"args\":{\"stream\":");
-	pen_text(&canvas->pen, canvas->tracks.streams[stream]);
+	number_writer_text(&canvas->numbers, ",\"args\":{\"stream\":");
+	number_writer_text(&canvas->numbers, canvas->tracks.streams[stream]);
 	if (opening)
-		put_number(&canvas->pen, ",\"opening\":", opening);
+		put_number(&canvas->numbers, ",\"opening\":", opening);
 }
 
 /* A string, since viewers hold numbers as doubles. @member ends with the opening quote. */
-static __always_inline void put_wide(struct pen *pen, const char *member, int64_t number)
+static __always_inline void put_wide(struct number_writer *numbers, const char *member,
+				     int64_t number)
 {
-	pen_text(pen, member);
-	pen_signed(pen, number);
-	pen_text(pen, "\"");
+	number_writer_text(numbers, member);
+	number_writer_signed(numbers, number);
+	number_writer_text(numbers, "\"");
 }
 
 /* The arguments that only a reader needs, where they are not zero. */
 static void put_details(struct canvas *canvas, const struct event *event, bool with_arg,
 			uint8_t flags, uint32_t rank)
 {
-	struct pen *pen = &canvas->pen;
+	struct number_writer *numbers = &canvas->numbers;
 
 	if ((event->kind == EVENT_DROP || event->kind == EVENT_PACKET_LOSS) && event_cause(event)) {
-		pen_text(pen, ",\"cause\":\"");
-		pen_text(pen, cause_words[event_cause(event)].name);
-		pen_text(pen, "\"");
+		number_writer_text(numbers, ",\"cause\":\"");
+		number_writer_text(numbers, cause_words[event_cause(event)].name);
+		number_writer_text(numbers, "\"");
 	}
 	if (with_arg && event->arg)
-		put_wide(pen, ",\"arg\":\"", event->arg);
+		put_wide(numbers, ",\"arg\":\"", event->arg);
 	if (flags)
-		put_number(pen, ",\"flags\":", flags);
+		put_number(numbers, ",\"flags\":", flags);
 	if (rank)
-		put_number(pen, ",\"tie\":", rank);
+		put_number(numbers, ",\"tie\":", rank);
 }
 
 /* The profile's rule: both readings are one thread's. */
-static void put_cycles(struct pen *pen, const struct visit *frame, const struct oddity *begin)
+static void put_cycles(struct number_writer *numbers, const struct visit *frame,
+		       const struct oddity *begin)
 {
 	const struct event *end = frame->event;
 
 	if (end->kind == EVENT_END && frame->fate == FRAME_COMPLETED && frame->timed &&
 	    begin->flags & CYCLE_FLAGS && frame->opened.thread == end->thread && begin->arg >= 0 &&
 	    end->cycles >= begin->arg)
-		put_number(pen,
+		put_number(numbers,
 			   end->flags & EVENT_USER_CYCLES ? ",\"user_cycles\":" : ",\"cycles\":",
 			   end->cycles - begin->arg);
 }
@@ -106,25 +109,25 @@ static void put_frame(struct canvas *canvas, const struct visit *frame,
 	const struct oddity *oddity = &details->begin;
 	bool works =
 		frame->work && canvas->tracks.names->stages[frame->stage].flags & STAGE_OWN_TIME;
-	struct pen *pen = &canvas->pen;
+	struct number_writer *numbers = &canvas->numbers;
 
 	put_stream(canvas, frame->stream, frame->opening);
-	put_wide(pen, ",\"key\":\"", frame->key);
-	put_number(pen, ",\"thread\":", frame->thread);
+	put_wide(numbers, ",\"key\":\"", frame->key);
+	put_number(numbers, ",\"thread\":", frame->thread);
 	if (works)
-		put_time(pen, ",\"work\":", frame->work);
+		put_time(numbers, ",\"work\":", frame->work);
 	if (frame->opened.seen && frame->opened.thread != frame->thread)
-		put_number(pen, ",\"begin_thread\":", frame->opened.thread);
+		put_number(numbers, ",\"begin_thread\":", frame->opened.thread);
 	if (oddity->arg)
-		put_wide(pen, ",\"begin_arg\":\"", oddity->arg);
+		put_wide(numbers, ",\"begin_arg\":\"", oddity->arg);
 	if (oddity->flags)
-		put_number(pen, ",\"begin_flags\":", oddity->flags);
+		put_number(numbers, ",\"begin_flags\":", oddity->flags);
 	if (oddity->tie)
-		put_number(pen, ",\"begin_tie\":", oddity->tie);
+		put_number(numbers, ",\"begin_tie\":", oddity->tie);
 	if (event && event->flags & CYCLE_FLAGS)
-		put_cycles(pen, frame, oddity);
+		put_cycles(numbers, frame, oddity);
 	if (event && event->kind == EVENT_SPAN)
-		pen_text(pen, ",\"span\":1");
+		number_writer_text(numbers, ",\"span\":1");
 	if (event)
 		put_details(canvas, event, !works && event->kind != EVENT_SPAN,
 			    event->flags | details->flags, details->rank);
@@ -138,22 +141,22 @@ static struct spot put_slice(struct canvas *canvas, struct track *track, int64_t
 {
 	int tid = tracks_place(&canvas->tracks, track, begin, end);
 	struct spot spot = { begin, track->pid, tid };
-	struct pen *pen = &canvas->pen;
+	struct number_writer *numbers = &canvas->numbers;
 
 	if (tid >= 0) {
 		put_event(canvas, HEAD("X", "frame"), track->quoted, spot);
-		put_time(pen, ",\"dur\":", end - begin);
+		put_time(numbers, ",\"dur\":", end - begin);
 		return spot;
 	}
 	if (tid != -ENOSPC)
 		canvas->status = tid;
 	spot.tid = track->tid;
 	put_event(canvas, HEAD("b", "frame"), track->quoted, spot);
-	put_number(pen, ",\"id\":", ++canvas->last_id);
-	pen_text(pen, "}");
+	put_number(numbers, ",\"id\":", ++canvas->last_id);
+	number_writer_text(numbers, "}");
 	put_event(canvas, HEAD("e", "frame"), track->quoted,
 		  (struct spot){ end, spot.pid, spot.tid });
-	put_number(pen, ",\"id\":", canvas->last_id);
+	put_number(numbers, ",\"id\":", canvas->last_id);
 	return (struct spot){ 0 };
 }
 
@@ -162,14 +165,14 @@ void canvas_arrow(void *context, struct spot one, struct spot other)
 {
 	struct canvas *canvas = context;
 	bool forward = one.time <= other.time;
-	struct pen *pen = &canvas->pen;
+	struct number_writer *numbers = &canvas->numbers;
 
 	put_event(canvas, HEAD("s", "flow"), "\"frame\"", forward ? one : other);
-	put_number(pen, ",\"id\":", ++canvas->last_id);
-	pen_text(pen, "}");
+	put_number(numbers, ",\"id\":", ++canvas->last_id);
+	number_writer_text(numbers, "}");
 	put_event(canvas, HEAD("f", "flow"), "\"frame\"", forward ? other : one);
-	put_number(pen, ",\"bp\":\"e\",\"id\":", canvas->last_id);
-	pen_text(pen, "}");
+	put_number(numbers, ",\"bp\":\"e\",\"id\":", canvas->last_id);
+	number_writer_text(numbers, "}");
 }
 
 static void draw_frame(struct canvas *canvas, const struct visit *frame,
@@ -180,8 +183,8 @@ static void draw_frame(struct canvas *canvas, const struct visit *frame,
 
 	put_frame(canvas, frame, details);
 	if (!spot.tid)
-		put_time(&canvas->pen, ",\"after\":", frame->end - frame->begin);
-	pen_text(&canvas->pen, "}}");
+		put_time(&canvas->numbers, ",\"after\":", frame->end - frame->begin);
+	number_writer_text(&canvas->numbers, "}}");
 	if (spot.tid)
 		arrows_note(canvas->arrows, frame->hop, spot);
 }
@@ -213,10 +216,10 @@ static void mark_frame(struct canvas *canvas, const struct visit *frame,
 		 at_begin ? begin : frame->end);
 	put_frame(canvas, frame, details);
 	if (frame->opened.seen && fate != FRAME_ONGOING)
-		put_time(&canvas->pen, ",\"after\":", frame->end - begin);
+		put_time(&canvas->numbers, ",\"after\":", frame->end - begin);
 	if (details->inferred)
-		pen_text(&canvas->pen, ",\"inferred\":1");
-	pen_text(&canvas->pen, "}}");
+		number_writer_text(&canvas->numbers, ",\"inferred\":1");
+	number_writer_text(&canvas->numbers, "}}");
 }
 
 void canvas_frame(struct canvas *canvas, const struct visit *frame,
@@ -231,15 +234,15 @@ void canvas_frame(struct canvas *canvas, const struct visit *frame,
 static void draw_gap(struct canvas *canvas, const struct event *gap, uint32_t rank)
 {
 	struct spot spot = put_slice(canvas, &canvas->tracks.tracer, gap->time, gap->until);
-	struct pen *pen = &canvas->pen;
+	struct number_writer *numbers = &canvas->numbers;
 
-	put_number(pen, ",\"args\":{\"domain\":", gap->domain);
+	put_number(numbers, ",\"args\":{\"domain\":", gap->domain);
 	if (gap->opening)
-		put_number(pen, ",\"opening\":", gap->opening);
+		put_number(numbers, ",\"opening\":", gap->opening);
 	if (gap->lost)
-		put_number(pen, ",\"events\":", gap->lost);
+		put_number(numbers, ",\"events\":", gap->lost);
 	if (!spot.tid)
-		put_time(pen, ",\"after\":", gap->until - gap->time);
+		put_time(numbers, ",\"after\":", gap->until - gap->time);
 	put_details(canvas, gap, false, gap->origin, rank);
 }
 
@@ -250,8 +253,8 @@ static void draw_gauge(struct canvas *canvas, const struct event *event)
 
 	put_event(canvas, HEAD("C", "gauge"), track->quoted,
 		  (struct spot){ event->time, track->pid, track->tid });
-	pen_text(&canvas->pen, ",\"args\":{\"value\":");
-	pen_signed(&canvas->pen, event->value);
+	number_writer_text(&canvas->numbers, ",\"args\":{\"value\":");
+	number_writer_signed(&canvas->numbers, event->value);
 }
 
 static const char *mark_name(uint8_t kind)
@@ -287,25 +290,25 @@ static const char *mark_name(uint8_t kind)
 }
 
 /* The times are for people: the reader takes them from "key" and "arg". */
-static void put_thread_event(struct pen *pen, const struct event *event)
+static void put_thread_event(struct number_writer *numbers, const struct event *event)
 {
-	put_number(pen, ",\"opening\":", event->opening);
+	put_number(numbers, ",\"opening\":", event->opening);
 	if (event->kind == EVENT_WAIT) {
-		put_time(pen, ",\"waited\":", event->length);
+		put_time(numbers, ",\"waited\":", event->length);
 		if (event->waker)
-			put_number(pen, ",\"waker\":", event->waker);
+			put_number(numbers, ",\"waker\":", event->waker);
 		return;
 	}
-	put_time(pen, ",\"cpu\":", event->cpu);
-	put_time(pen, ",\"cpu_wait\":", event->cpu_wait);
+	put_time(numbers, ",\"cpu\":", event->cpu);
+	put_time(numbers, ",\"cpu_wait\":", event->cpu_wait);
 	if (event->throttled_ms)
-		put_number(pen, ",\"throttled_ms\":", event->throttled_ms);
+		put_number(numbers, ",\"throttled_ms\":", event->throttled_ms);
 }
 
 static void draw_mark(struct canvas *canvas, const struct event *event, uint32_t rank)
 {
 	struct tracks *tracks = &canvas->tracks;
-	struct pen *pen = &canvas->pen;
+	struct number_writer *numbers = &canvas->numbers;
 	char name[64];
 
 	if (event->kind == EVENT_WAIT)
@@ -315,18 +318,18 @@ static void draw_mark(struct canvas *canvas, const struct event *event, uint32_t
 		 event->time);
 	if (event_has_stream(event))
 		put_stream(canvas, event->stream, event->opening);
-	put_number(pen,
+	put_number(numbers,
 		   event_has_stream(event) ? ",\"kind\":" : ",\"args\":{\"kind\":", event->kind);
 	if (event->key)
-		put_wide(pen, ",\"key\":\"", event->key);
+		put_wide(numbers, ",\"key\":\"", event->key);
 	if (event->kind == EVENT_PACKET_LOSS)
-		put_number(pen, ",\"packets\":", event->packets);
+		put_number(numbers, ",\"packets\":", event->packets);
 	if (event->thread)
-		put_number(pen, ",\"thread\":", event->thread);
+		put_number(numbers, ",\"thread\":", event->thread);
 	if (event_is_about_thread(event))
-		put_thread_event(pen, event);
+		put_thread_event(numbers, event);
 	if (event->kind == EVENT_WORK)
-		put_time(pen, ",\"work\":", event->work);
+		put_time(numbers, ",\"work\":", event->work);
 	put_details(canvas, event, event->kind != EVENT_WORK, event->flags, rank);
 }
 
@@ -338,11 +341,12 @@ void canvas_event(struct canvas *canvas, const struct event *event, uint32_t ran
 		draw_gauge(canvas, event);
 	else
 		draw_mark(canvas, event, rank);
-	pen_text(&canvas->pen, "}}");
+	number_writer_text(&canvas->numbers, "}}");
 }
 
 void canvas_begin(struct canvas *canvas)
 {
-	put_number(&canvas->pen, "\n{" HEAD("M", "track") "\"process_name\",\"pid\":", TRACER_PID);
-	pen_text(&canvas->pen, ",\"args\":{\"name\":\"stagetrace\"}}");
+	put_number(&canvas->numbers,
+		   "\n{" HEAD("M", "track") "\"process_name\",\"pid\":", TRACER_PID);
+	number_writer_text(&canvas->numbers, ",\"args\":{\"name\":\"stagetrace\"}}");
 }

@@ -4,7 +4,7 @@
 #define FORMATS_EXPORT_CANVAS_H
 
 #include "formats/export/arrows.h"
-#include "formats/export/pen.h"
+#include "formats/export/number_writer.h"
 #include "formats/export/tracks.h"
 
 #define CANVAS_PLACES 4096
@@ -15,14 +15,14 @@ struct place {
 	char text[48];
 };
 
-/* All zeroes but the tracks' names, the arrows and the pen's file is a new one. */
+/* All zeroes but the tracks' names, the arrows and the numbers's file is a new one. */
 struct canvas {
 	struct tracks tracks;
 	struct arrows *arrows;
 	uint64_t last_id;
 	int status;
 	struct place places[CANVAS_PLACES]; /* a cache */
-	struct pen pen;
+	struct number_writer numbers;
 };
 
 /* What a frame's outcome does not tell of its begin. */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "formats/dialect.h"
-#include "formats/export/pen.h"
+#include "formats/export/number_writer.h"
 #include "formats/json.h"
 #include "model/redact.h"
 
@@ -20,19 +20,19 @@ struct copy {
 	const struct chrome_original *original;
 	struct table ids; /* each pid's and tid's number plus one, by a hash of its text */
 	struct bytes text, redacted;
-	struct pen pen;
+	struct number_writer numbers;
 };
 
 static void put_bytes(struct copy *copy, const void *data, size_t size)
 {
-	if (size > PEN_ROOM / 2) {
-		pen_flush(&copy->pen);
-		fwrite(data, 1, size, copy->pen.out);
+	if (size > NUMBER_WRITER_ROOM / 2) {
+		number_writer_flush(&copy->numbers);
+		fwrite(data, 1, size, copy->numbers.out);
 	} else if (size) {
-		memcpy(copy->pen.buffer + copy->pen.used, data, size);
-		copy->pen.used += size;
+		memcpy(copy->numbers.buffer + copy->numbers.used, data, size);
+		copy->numbers.used += size;
 	}
-	pen_make_room(&copy->pen);
+	number_writer_make_room(&copy->numbers);
 }
 
 /* Gives @json itself if it holds no URL, and otherwise a copy that lasts until the next call. */
@@ -66,15 +66,15 @@ static void put_string(struct copy *copy, const char *text, size_t length)
 
 static void put_opening(struct copy *copy)
 {
-	pen_make_room(&copy->pen);
-	pen_text(&copy->pen, copy->copies->started ? ",\n{" : "\n{");
+	number_writer_make_room(&copy->numbers);
+	number_writer_text(&copy->numbers, copy->copies->started ? ",\n{" : "\n{");
 	copy->copies->started = true;
 }
 
 static void put_id(struct copy *copy, const char *member, uint32_t id)
 {
-	pen_text(&copy->pen, member);
-	pen_unsigned(&copy->pen, id);
+	number_writer_text(&copy->numbers, member);
+	number_writer_unsigned(&copy->numbers, id);
 }
 
 /* Leaves the arguments open. */
@@ -82,11 +82,11 @@ static void put_name(struct copy *copy, const char *what, uint32_t pid, uint32_t
 		     const char *name)
 {
 	put_opening(copy);
-	pen_text(&copy->pen, "\"ph\":\"M\",\"name\":\"");
-	pen_text(&copy->pen, what);
+	number_writer_text(&copy->numbers, "\"ph\":\"M\",\"name\":\"");
+	number_writer_text(&copy->numbers, what);
 	put_id(copy, "\",\"pid\":", pid);
 	put_id(copy, ",\"tid\":", tid);
-	pen_text(&copy->pen, ",\"args\":{\"name\":");
+	number_writer_text(&copy->numbers, ",\"args\":{\"name\":");
 	put_string(copy, name, strlen(name));
 }
 
@@ -100,11 +100,11 @@ static void put_origin(struct copy *copy, uint32_t pid, const char *pipeline, co
 		 module);
 	put_name(copy, "process_name", pid, 0, whole);
 	snprintf(whole, sizeof(whole), "%s/%s", label, pipeline ?: CHROME_PIPELINE);
-	pen_text(&copy->pen, ",\"pipeline\":");
+	number_writer_text(&copy->numbers, ",\"pipeline\":");
 	put_string(copy, whole, strlen(whole));
-	pen_text(&copy->pen, ",\"module\":");
+	number_writer_text(&copy->numbers, ",\"module\":");
 	put_string(copy, module, strlen(module));
-	pen_text(&copy->pen, "}}");
+	number_writer_text(&copy->numbers, "}}");
 }
 
 /* An id that became a number keeps its text as its name, unless it has another. */
@@ -114,7 +114,7 @@ static void put_text_id(struct copy *copy, const char *what, uint32_t pid, uint3
 	if (label && strcmp(label->name, text) != 0)
 		return;
 	put_name(copy, what, pid, tid, text);
-	pen_text(&copy->pen, "}}");
+	number_writer_text(&copy->numbers, "}}");
 }
 
 /* The id itself if it is a plain number, and otherwise negative. */
@@ -207,7 +207,7 @@ static void put_link(struct copy *copy, const struct chrome_event *event, enum c
 		number = plain ? (uint64_t)plain : number;
 	}
 	snprintf(text, sizeof(text), "\"0x%" PRIx64 "\"", number);
-	pen_text(&copy->pen, text);
+	number_writer_text(&copy->numbers, text);
 }
 
 static void put_links(struct copy *copy, const struct chrome_event *event)
@@ -216,12 +216,12 @@ static void put_links(struct copy *copy, const struct chrome_event *event)
 					     ",\"id2\":{\"global\":" };
 
 	if (chrome_has(event, CHROME_id)) {
-		pen_text(&copy->pen, forms[event->id_form]);
+		number_writer_text(&copy->numbers, forms[event->id_form]);
 		put_link(copy, event, CHROME_id);
-		pen_text(&copy->pen, event->id_form == CHROME_ID_PLAIN ? "" : "}");
+		number_writer_text(&copy->numbers, event->id_form == CHROME_ID_PLAIN ? "" : "}");
 	}
 	if (chrome_has(event, CHROME_bind_id)) {
-		pen_text(&copy->pen, ",\"bind_id\":");
+		number_writer_text(&copy->numbers, ",\"bind_id\":");
 		put_link(copy, event, CHROME_bind_id);
 	}
 }
@@ -264,12 +264,12 @@ static int take(void *context, const struct chrome_event *event, struct error *e
 	if (chrome_has(event, CHROME_tid))
 		put_id(copy, ",\"tid\":", tid);
 	if (timed) {
-		pen_text(&copy->pen, ",\"ts\":");
-		pen_microseconds(&copy->pen, time);
+		number_writer_text(&copy->numbers, ",\"ts\":");
+		number_writer_microseconds(&copy->numbers, time);
 	}
 	put_links(copy, event);
-	pen_text(&copy->pen, "}");
-	return ferror(copy->pen.out) ? error_set(error, -EIO, "cannot write the export") : 0;
+	number_writer_text(&copy->numbers, "}");
+	return ferror(copy->numbers.out) ? error_set(error, -EIO, "cannot write the export") : 0;
 }
 
 /* In a merge, each file's members go into an object of their own, since their names collide. */
@@ -307,9 +307,9 @@ int chrome_copy(struct chrome_copies *copies, const struct chrome_original *orig
 		return error_no_memory(error);
 	copy->copies = copies;
 	copy->original = original;
-	copy->pen.out = copies->out;
-	status = chrome_parse(&parse, &original->inlet, error);
-	pen_flush(&copy->pen);
+	copy->numbers.out = copies->out;
+	status = chrome_parse(&parse, &original->input, error);
+	number_writer_flush(&copy->numbers);
 	keep_extras(copy, &extras);
 	if (!status && (copies->extras.failed || copy->text.failed))
 		status = error_no_memory(error);

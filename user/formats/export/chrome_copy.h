@@ -27,7 +27,7 @@ struct chrome_copies {
 
 struct chrome_original {
 	const struct chrome_file *file;
-	struct inlet inlet;
+	struct input_file input;
 	const char *path;
 	const char *label; /* goes before its processes' names, or is NULL */
 	uint32_t number; /* tells it from the other traces */

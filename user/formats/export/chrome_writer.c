@@ -165,9 +165,9 @@ static int follow_names(struct chrome_writer *writer)
 
 	if (status || writer->described == writer->names->stage_count)
 		return status;
-	pen_flush(&writer->canvas.pen);
+	number_writer_flush(&writer->canvas.numbers);
 	while (writer->described < writer->names->stage_count)
-		description_stage(writer->canvas.pen.out, &writer->canvas.tracks,
+		description_stage(writer->canvas.numbers.out, &writer->canvas.tracks,
 				  writer->described++);
 	return 0;
 }
@@ -211,19 +211,19 @@ int chrome_writer_write(void *context, const struct event *events, size_t count)
 		status =
 			length ? write_batch(writer, events + done, length) : draw_expected(writer);
 	}
-	return status ?: writer->canvas.status ?: ferror(writer->canvas.pen.out) ? -EIO : 0;
+	return status ?: writer->canvas.status ?: ferror(writer->canvas.numbers.out) ? -EIO : 0;
 }
 
 int chrome_writer_finish(struct chrome_writer *writer, const struct trace_info *info,
 			 struct window extent, struct summary *summary)
 {
-	FILE *out = writer->canvas.pen.out;
+	FILE *out = writer->canvas.numbers.out;
 
 	if (follow_names(writer) || (!writer->entered && draw_expected(writer)) ||
 	    profile_settle(writer->profile) || profile_summarize(writer->profile, summary))
 		return -ENOMEM;
 	profile_finish(writer->profile);
-	pen_flush(&writer->canvas.pen);
+	number_writer_flush(&writer->canvas.numbers);
 	if (writer->options.own) {
 		tracks_print(&writer->canvas.tracks, summary, out);
 		description_finish(out, &writer->canvas.tracks, info, extent);
@@ -242,7 +242,7 @@ struct chrome_writer *chrome_writer_new(FILE *out, const struct names *names, st
 	writer->window = window;
 	writer->options = options;
 	writer->last_time = INT64_MIN;
-	writer->canvas.pen.out = out;
+	writer->canvas.numbers.out = out;
 	writer->profile = profile_new(names, window);
 	if (writer->profile)
 		writer->canvas.arrows =

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "formats/export/pen.h"
+#include "formats/export/number_writer.h"
 #include "formats/import/chrome_file.h"
 #include "formats/json.h"
 
@@ -22,7 +22,7 @@ struct cnstream_writer {
 	struct texts modules, processes, streams;
 	bool started;
 	int status;
-	struct pen pen;
+	struct number_writer numbers;
 };
 
 static const char *text_get(struct texts *texts, size_t id, const char *prefix, const char *name)
@@ -49,33 +49,33 @@ struct identity {
 static void put_event(struct cnstream_writer *writer, const struct identity *identity, bool ends,
 		      int64_t time)
 {
-	struct pen *pen = &writer->pen;
+	struct number_writer *numbers = &writer->numbers;
 
-	pen_make_room(pen);
-	pen_text(pen, writer->started ? ",{\"name\":\"" : "{\"name\":\"");
+	number_writer_make_room(numbers);
+	number_writer_text(numbers, writer->started ? ",{\"name\":\"" : "{\"name\":\"");
 	writer->started = true;
-	pen_text(pen, identity->process);
+	number_writer_text(numbers, identity->process);
 	if (ends) {
-		pen_text(pen, "\",\"ph\":\"e\",\"args\":{\"stream_name\":\"");
-		pen_text(pen, identity->stream);
-		pen_text(pen, "\",\"timestamp\":");
-		pen_signed(pen, identity->key);
-		pen_text(pen, "},\"ts\":");
+		number_writer_text(numbers, "\",\"ph\":\"e\",\"args\":{\"stream_name\":\"");
+		number_writer_text(numbers, identity->stream);
+		number_writer_text(numbers, "\",\"timestamp\":");
+		number_writer_signed(numbers, identity->key);
+		number_writer_text(numbers, "},\"ts\":");
 	} else {
-		pen_text(pen, "\",\"ph\":\"b\",\"ts\":");
+		number_writer_text(numbers, "\",\"ph\":\"b\",\"ts\":");
 	}
-	pen_signed(pen, time / NS_PER_US);
-	pen_text(pen, ",\"pid\":\"");
-	pen_text(pen, identity->module);
-	pen_text(pen, "\",\"cat\":\"");
-	pen_text(pen, identity->stream);
-	pen_text(pen, "_");
-	pen_text(pen, identity->module);
-	pen_text(pen, "_");
-	pen_text(pen, identity->process);
-	pen_text(pen, "\",\"id\":");
-	pen_signed(pen, identity->key);
-	pen_text(pen, "}");
+	number_writer_signed(numbers, time / NS_PER_US);
+	number_writer_text(numbers, ",\"pid\":\"");
+	number_writer_text(numbers, identity->module);
+	number_writer_text(numbers, "\",\"cat\":\"");
+	number_writer_text(numbers, identity->stream);
+	number_writer_text(numbers, "_");
+	number_writer_text(numbers, identity->module);
+	number_writer_text(numbers, "_");
+	number_writer_text(numbers, identity->process);
+	number_writer_text(numbers, "\",\"id\":");
+	number_writer_signed(numbers, identity->key);
+	number_writer_text(numbers, "}");
 }
 
 /* The format has one pipeline, so the modules of any other carry that one's name. */
@@ -123,9 +123,9 @@ void cnstream_writer_see(void *context, const struct visit *frame)
 
 int cnstream_writer_finish(struct cnstream_writer *writer)
 {
-	pen_make_room(&writer->pen);
-	pen_text(&writer->pen, "]\n");
-	pen_flush(&writer->pen);
+	number_writer_make_room(&writer->numbers);
+	number_writer_text(&writer->numbers, "]\n");
+	number_writer_flush(&writer->numbers);
 	return writer->status;
 }
 
@@ -138,8 +138,8 @@ struct cnstream_writer *cnstream_writer_new(FILE *out, const struct names *names
 		return NULL;
 	writer->names = names;
 	writer->window = window;
-	writer->pen.out = out;
-	pen_text(&writer->pen, "[");
+	writer->numbers.out = out;
+	number_writer_text(&writer->numbers, "[");
 	return writer;
 }
 

@@ -66,8 +66,8 @@ int tracks_place(struct tracks *tracks, struct track *track, int64_t begin, int6
 	uint32_t before = track->lanes.count;
 	/* Viewers read times as doubles, which after months up would make neighbours overlap. */
 	int64_t slack = llabs(end) >> 50;
-	int lane = shelf_place(&track->lanes, begin, slack > 1 ? end + slack : end,
-			       tracks->lane_count < MAX_LANES ? TRACK_MAX_LANES : 1);
+	int lane = track_packer_place(&track->lanes, begin, slack > 1 ? end + slack : end,
+				      tracks->lane_count < MAX_LANES ? TRACK_MAX_LANES : 1);
 
 	tracks->lane_count += track->lanes.count - before;
 	return lane < 0 ? lane : (int)track->tid + lane;
@@ -162,7 +162,7 @@ static void track_release(struct track *track)
 {
 	free(track->label);
 	free(track->quoted);
-	shelf_release(&track->lanes);
+	track_packer_release(&track->lanes);
 }
 
 void tracks_release(struct tracks *tracks)

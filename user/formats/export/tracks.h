@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "formats/dialect.h"
-#include "formats/export/shelf.h"
+#include "formats/export/track_packer.h"
 #include "model/names.h"
 #include "profile/summary.h"
 
@@ -18,7 +18,7 @@ struct track {
 	uint32_t tid; /* of the first lane */
 	char *label;
 	char *quoted; /* @label as JSON */
-	struct shelf lanes;
+	struct track_packer lanes;
 	bool has_drops, has_notes, printed;
 };
 

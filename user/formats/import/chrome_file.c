@@ -38,7 +38,7 @@ static int take_cnstream(struct chrome_file *file, const struct chrome_event *fr
 	item.event.stage = stage;
 	item.event.stream = stream;
 	file->has_cnstream = true;
-	return pile_add(&file->events, &item);
+	return event_sorter_add(&file->events, &item);
 }
 
 static int take_span(struct chrome_file *file, const struct chrome_event *from, int64_t time)
@@ -52,7 +52,7 @@ static int take_span(struct chrome_file *file, const struct chrome_event *from, 
 	status = spans_take(&file->spans, from, &span);
 	if (!status && span.part == SPAN_WHOLE)
 		file->last = MAX(file->last, time + span.length);
-	return status ?: pile_add(&file->nested, &span);
+	return status ?: event_sorter_add(&file->nested, &span);
 }
 
 static int take_counter(struct chrome_file *file, const struct chrome_event *from, int64_t time)
@@ -62,7 +62,7 @@ static int take_counter(struct chrome_file *file, const struct chrome_event *fro
 		struct span span = { .time = time, .index = from->index };
 		int status = spans_take_reading(&file->spans, from, name, value, &span);
 
-		status = status ?: pile_add(&file->nested, &span);
+		status = status ?: event_sorter_add(&file->nested, &span);
 		if (status && status != -ERANGE)
 			return status;
 		at = value + strlen(value) + 1 - from->series;
@@ -192,7 +192,7 @@ static void describe_flaws(const struct loader *loader, const struct chrome_pars
 			     loader->path);
 }
 
-int chrome_file_load(struct chrome_file *file, const struct inlet *inlet, const char *path,
+int chrome_file_load(struct chrome_file *file, const struct input_file *input, const char *path,
 		     struct ticker ticker, struct error *error)
 {
 	struct loader loader = { file, path, 0 };
@@ -206,11 +206,11 @@ int chrome_file_load(struct chrome_file *file, const struct inlet *inlet, const 
 	file->nested.rank = span_rank;
 	file->first = INT64_MAX;
 	file->last = INT64_MIN;
-	status = chrome_parse(&parse, inlet, error);
+	status = chrome_parse(&parse, input, error);
 	if (status)
 		return status;
-	pile_seal(&file->events);
-	pile_seal(&file->nested);
+	event_sorter_seal(&file->events);
+	event_sorter_seal(&file->nested);
 	status = chrome_own_finish(file) ?: spans_finish(&file->spans);
 	if (status)
 		return refuse(&loader, status, error);
@@ -230,8 +230,8 @@ void chrome_file_release(struct chrome_file *file)
 	}
 	free(file->own_stages);
 	free(file->own_edges);
-	pile_release(&file->events);
-	pile_release(&file->nested);
+	event_sorter_release(&file->events);
+	event_sorter_release(&file->nested);
 	names_release(&file->names);
 	spans_release(&file->spans);
 }

@@ -7,7 +7,7 @@
 #define FORMATS_IMPORT_CHROME_FILE_H
 
 #include "formats/import/chrome_parser.h"
-#include "formats/import/pile.h"
+#include "formats/import/event_sorter.h"
 #include "formats/import/spans.h"
 #include "model/trace.h"
 
@@ -40,8 +40,8 @@ struct own_stage {
 };
 
 struct chrome_file {
-	struct pile events; /* of struct chrome_item */
-	struct pile nested; /* of struct span */
+	struct event_sorter events; /* of struct chrome_item */
+	struct event_sorter nested; /* of struct span */
 	struct names names;
 	struct trace_info info;
 	uint64_t event_count;
@@ -57,7 +57,7 @@ struct chrome_file {
 };
 
 /* @file starts as all zeroes, and needs releasing after a failure too. */
-int chrome_file_load(struct chrome_file *file, const struct inlet *inlet, const char *path,
+int chrome_file_load(struct chrome_file *file, const struct input_file *input, const char *path,
 		     struct ticker ticker, struct error *error);
 void chrome_file_release(struct chrome_file *file);
 

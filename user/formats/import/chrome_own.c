@@ -172,7 +172,7 @@ static int add(struct chrome_file *file, const struct chrome_event *from, struct
 	file->last = MAX(file->last, event->time);
 	item = (struct chrome_item){ *event, chrome_order(tie, from->index,
 							  event->kind != EVENT_BEGIN, true) };
-	return pile_add(&file->events, &item);
+	return event_sorter_add(&file->events, &item);
 }
 
 /* Add @event, whose kind and time are set, with the rest of it from the arguments. */

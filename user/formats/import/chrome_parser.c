@@ -8,7 +8,7 @@
 #include "base/json_parser.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "formats/import/feed.h"
+#include "formats/import/gzip_reader.h"
 #include "formats/json.h"
 #include "store/block.h"
 
@@ -502,7 +502,7 @@ static int refuse_read(const struct parser *parser, int status)
 }
 
 /* yajl scans a token anew with each chunk, so chunks double while one goes on. */
-static int parser_run(struct parser *parser, struct feed *feed, uint8_t **chunk)
+static int parser_run(struct parser *parser, struct gzip_reader *feed, uint8_t **chunk)
 {
 	size_t capacity = 0, stalled = 0, usual = FIRST_CHUNK;
 
@@ -518,7 +518,7 @@ static int parser_run(struct parser *parser, struct feed *feed, uint8_t **chunk)
 					 parser->base - stalled);
 		if (array_reserve(*chunk, capacity, wanted))
 			return error_no_memory(parser->error);
-		size = feed_read(feed, *chunk, wanted);
+		size = gzip_reader_read(feed, *chunk, wanted);
 		if (size <= 0)
 			return size ? refuse_read(parser, size) : 0;
 		status = first ? check_encoding(parser, *chunk, size) : 0;
@@ -529,22 +529,22 @@ static int parser_run(struct parser *parser, struct feed *feed, uint8_t **chunk)
 			return status;
 		stalled = parser->moved ? 0 : stalled + size;
 		usual = MIN(2 * usual, CHUNK_SIZE);
-		ticker_tell(&parser->parse->ticker, "Reading JSON", feed_share(feed));
+		ticker_tell(&parser->parse->ticker, "Reading JSON", gzip_reader_share(feed));
 	}
 }
 
-static int parser_conclude(struct parser *parser, const struct feed *feed)
+static int parser_conclude(struct parser *parser, const struct gzip_reader *feed)
 {
 	struct chrome_parse *parse = parser->parse;
 
-	if (!parser->started && !feed_is_cut(feed)) {
+	if (!parser->started && !gzip_reader_is_cut(feed)) {
 		if (json_parser_push(&parser->json, NULL, 0) == -ENOMEM)
 			return error_no_memory(parser->error);
 		return parser->status ?:
 			       error_set(parser->error, -ENODATA, "%s is empty", parse->path);
 	}
 	/* A bare array needs no closing bracket. */
-	parse->cut = feed_is_cut(feed) || parser->depth > (parser->is_bare ? 1 : 0);
+	parse->cut = gzip_reader_is_cut(feed) || parser->depth > (parser->is_bare ? 1 : 0);
 	if (parse->cut && !parser->event.index)
 		return error_set(parser->error, -EBADMSG,
 				 "%s is cut at byte %" PRIu64 ", before its first whole event",
@@ -559,10 +559,10 @@ static int parser_conclude(struct parser *parser, const struct feed *feed)
 	return parse->extras && parse->extras->failed ? error_no_memory(parser->error) : 0;
 }
 
-int chrome_parse(struct chrome_parse *parse, const struct inlet *inlet, struct error *error)
+int chrome_parse(struct chrome_parse *parse, const struct input_file *input, struct error *error)
 {
 	struct parser parser = { .parse = parse, .error = error, .target = TARGET_NONE };
-	struct feed *feed = feed_new(inlet);
+	struct gzip_reader *feed = gzip_reader_new(input);
 	uint8_t *chunk = NULL;
 	int status;
 
@@ -579,6 +579,6 @@ int chrome_parse(struct chrome_parse *parse, const struct inlet *inlet, struct e
 	free(parser.rest.data);
 	free(parser.series.data);
 	free(chunk);
-	feed_free(feed);
+	gzip_reader_free(feed);
 	return status;
 }

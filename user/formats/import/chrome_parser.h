@@ -4,7 +4,7 @@
 #define FORMATS_IMPORT_CHROME_PARSER_H
 
 #include "base/error.h"
-#include "base/inlet.h"
+#include "base/input_file.h"
 #include "base/ticker.h"
 #include "formats/import/chrome_event.h"
 #include "store/bytes.h"
@@ -29,6 +29,6 @@ struct chrome_parse {
 	int64_t epoch; /* the wall clock at time zero in ns, or zero if the file does not say */
 };
 
-int chrome_parse(struct chrome_parse *parse, const struct inlet *inlet, struct error *error);
+int chrome_parse(struct chrome_parse *parse, const struct input_file *input, struct error *error);
 
 #endif

@@ -208,7 +208,7 @@ static int take_span(struct chrome_reader *reader, const struct span *span)
 	uint64_t track = span->is_async ? span->stack : span->thread;
 	int status = 0;
 
-	pile_advance(&reader->file->nested, &reader->nested);
+	event_sorter_advance(&reader->file->nested, &reader->nested);
 	if (span->part == SPAN_READING)
 		return reader->times ? 0 : yield_reading(reader, span);
 	if (span->part == SPAN_END)
@@ -238,7 +238,7 @@ static void take_item(struct chrome_reader *reader, const struct chrome_item *it
 {
 	struct event *event = &reader->events[reader->count++];
 
-	pile_advance(&reader->file->events, &reader->cursor);
+	event_sorter_advance(&reader->file->events, &reader->cursor);
 	*event = item->event;
 	if (item->order & CHROME_ORDER_OWN && event_has_stage(event))
 		event->stage = reader->file->own_stages[event->stage].id;
@@ -262,9 +262,10 @@ static int reader_read(struct trace *trace, const struct event **events, struct 
 		if (reader->ends.count && next_time(&reader->ends) <= MIN(item, span))
 			status = take_end(reader);
 		else if (span < item)
-			status = take_span(reader, pile_peek(&file->nested, &reader->nested));
+			status = take_span(reader,
+					   event_sorter_peek(&file->nested, &reader->nested));
 		else if (reader->cursor.count)
-			take_item(reader, pile_peek(&file->events, &reader->cursor));
+			take_item(reader, event_sorter_peek(&file->events, &reader->cursor));
 		else
 			break;
 	}
@@ -320,8 +321,8 @@ int chrome_reader_open(struct trace **trace, const struct chrome_file *file, uin
 	reader->streams = calloc(file->spans.threads.count + 1, sizeof(*reader->streams));
 	reader->gauges = calloc(file->spans.counters.count + 1, sizeof(*reader->gauges));
 	if (!reader->stages || !reader->streams || !reader->gauges ||
-	    pile_start(&file->events, &reader->cursor) ||
-	    pile_start(&file->nested, &reader->nested) ||
+	    event_sorter_start(&file->events, &reader->cursor) ||
+	    event_sorter_start(&file->nested, &reader->nested) ||
 	    names_catch_up(&reader->trace.names, &file->names)) {
 		reader_close(&reader->trace);
 		return error_no_memory(error);

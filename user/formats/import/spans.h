@@ -28,7 +28,7 @@ enum span_part {
 	SPAN_READING, /* no span, but the value of a counter, whose number is the site */
 };
 
-/* One event, as an item of a pile. */
+/* One event, as an item of an event_sorter. */
 struct span {
 	int64_t time;
 	union {
@@ -83,7 +83,7 @@ static inline uint64_t spans_process_hash(const char *pid)
 /* NULL if there is none. */
 const struct span_label *spans_label(const struct span_labels *labels, uint64_t hash);
 
-/* A pile.rank. Of two spans that begin together, the longer one holds the other. */
+/* An event_sorter.rank. Of two spans that begin together, the longer one holds the other. */
 uint64_t span_rank(const void *span);
 
 /*

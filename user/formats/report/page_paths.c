@@ -2,7 +2,7 @@
 /* The paths and the slowest frames, each as the lines of a waterfall. */
 #include <math.h>
 
-#include "formats/report/journeys.h"
+#include "formats/report/slowest_report.h"
 #include "formats/report/page_parts.h"
 #include "formats/report/path_rows.h"
 

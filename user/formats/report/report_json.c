@@ -5,7 +5,7 @@
 #include "formats/json.h"
 #include "formats/report/figure.h"
 #include "formats/report/format.h"
-#include "formats/report/journeys.h"
+#include "formats/report/slowest_report.h"
 #include "formats/report/path_report.h"
 #include "formats/report/stack_json.h"
 #include "formats/report/what_if_report.h"

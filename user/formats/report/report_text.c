@@ -9,7 +9,7 @@
 #include "formats/report/fold.h"
 #include "formats/report/gauge_text.h"
 #include "formats/report/grid.h"
-#include "formats/report/journeys.h"
+#include "formats/report/slowest_report.h"
 #include "formats/report/path_report.h"
 #include "formats/report/span_text.h"
 #include "formats/report/what_if_report.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "interpret/gst/holes.h"
+#include "interpret/gst/missing_frames.h"
 #include "interpret/gst/stream.h"
 
 /* How long a missing packet is waited for: as long as rtspsrc does by default. */

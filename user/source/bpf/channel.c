@@ -76,7 +76,7 @@ static int channel_take(void *context, void *record, size_t size)
 
 	channel->settings.take(channel->settings.context, record, size);
 	if (!channel->settings.rate_is_per_thread)
-		governor_count(&channel->governor, 0, 1);
+		rate_limiter_count(&channel->limiter, 0, 1);
 	/* libbpf reads until the ring is empty, which under a flood it never is. */
 	if (++channel->records % 4096 == 0 && clock_now() - channel->read_at > 20 * NS_PER_MS &&
 	    channel->state->enabled)
@@ -143,13 +143,13 @@ int channel_open(struct channel *channel, const struct channel_settings *setting
 				     .state_fd = -1,
 				     .read_at = now,
 				     .links.plain_program = channel_plain_program,
-				     .governor.limit = settings->rate };
+				     .limiter.limit = settings->rate };
 	if (settings->rate_is_per_thread) {
-		channel->governor.thread_limit = settings->rate;
-		channel->governor.limit =
+		channel->limiter.thread_limit = settings->rate;
+		channel->limiter.limit =
 			MIN(settings->rate, INT32_MAX) * sysconf(_SC_NPROCESSORS_ONLN);
 	}
-	governor_start(&channel->governor, now);
+	rate_limiter_start(&channel->limiter, now);
 	libbpf_set_print(NULL);
 	err = channel_map_state(channel) ?: channel_map_ring(channel);
 	if (err)
@@ -164,7 +164,7 @@ void channel_close(struct channel *channel)
 	while (channel->object_count)
 		loaded_close(&channel->objects[--channel->object_count]);
 	free(channel->objects);
-	governor_release(&channel->governor);
+	rate_limiter_release(&channel->limiter);
 	ring_buffer__free(channel->ring);
 	if (channel->state) {
 		channel->state->enabled = 0;
@@ -266,7 +266,7 @@ static void channel_drain(struct channel *channel)
 	if (!lost)
 		return;
 	channel->lost += lost;
-	governor_count(&channel->governor, 0, lost);
+	rate_limiter_count(&channel->limiter, 0, lost);
 	outlet_lose(settings->outlet, settings->domain,
 		    settings->size_is_capped ? GAP_BEHIND : GAP_BUFFER, since, clock_now(), lost);
 }
@@ -287,7 +287,7 @@ static void channel_tell_blindness(struct channel *channel, int64_t from, bool i
 	channel->blind_from = 0;
 	channel_mark_loss(channel);
 	__atomic_fetch_add(&channel->state->resumes, 1, __ATOMIC_RELAXED);
-	governor_start(&channel->governor, now);
+	rate_limiter_start(&channel->limiter, now);
 }
 
 static void channel_pause(struct channel *channel)
@@ -300,7 +300,7 @@ static void channel_pause(struct channel *channel)
 
 static void channel_try_resume(struct channel *channel, int64_t since)
 {
-	bool resumed = channel->read_at >= channel->governor.resume_at &&
+	bool resumed = channel->read_at >= channel->limiter.resume_at &&
 		       link_group_resume(&channel->links);
 
 	channel_tell_blindness(channel, since, resumed);
@@ -317,7 +317,7 @@ static void channel_mend(struct channel *channel, int64_t since)
 
 bool channel_read(struct channel *channel, bool last)
 {
-	bool was_hot = channel->governor.resume_at;
+	bool was_hot = channel->limiter.resume_at;
 	int64_t since = channel->read_at;
 
 	if (!channel->ring)
@@ -331,7 +331,7 @@ bool channel_read(struct channel *channel, bool last)
 		return false;
 	if (channel->links.paused)
 		channel_try_resume(channel, since);
-	else if (governor_stops(&channel->governor, channel->read_at))
+	else if (rate_limiter_stops(&channel->limiter, channel->read_at))
 		channel_pause(channel);
 	else
 		channel_mend(channel, since);

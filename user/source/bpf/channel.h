@@ -8,7 +8,7 @@
 
 #include "base/memory_budget.h"
 #include "model/outlet.h"
-#include "source/governor.h"
+#include "source/rate_limiter.h"
 #include "source/bpf/links.h"
 #include "uapi/channel.h"
 
@@ -35,7 +35,7 @@ struct channel_settings {
 	int64_t rate; /* records a second past which it is hot; zero for no limit */
 	/*
 	 * @rate is for each thread and for each CPU. Records do not count by themselves: @take
-	 * gives them to governor_count().
+	 * gives them to rate_limiter_count().
 	 */
 	bool rate_is_per_thread;
 	bool size_is_capped; /* by less than --buffer */
@@ -58,7 +58,7 @@ struct channel {
 	uint64_t records;
 
 	struct link_group links; /* the uprobes that write to it must join this */
-	struct governor governor;
+	struct rate_limiter limiter;
 	int64_t blind_from; /* since when probes are out, or zero */
 	int64_t told_until; /* how much of that has been reported */
 };

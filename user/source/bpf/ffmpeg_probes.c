@@ -392,21 +392,21 @@ static int mapping_links_ffmpeg(void *context, const struct mapping *mapping)
 	return links;
 }
 
-struct survey {
+struct scan {
 	bool gstreamer, preloaded;
 	struct mapping libraries[LIBRARY_COUNT];
 };
 
-static int mapping_survey(void *context, const struct mapping *mapping)
+static int mapping_scan(void *context, const struct mapping *mapping)
 {
-	struct survey *survey = context;
+	struct scan *scan = context;
 
-	survey->gstreamer |= mapping_name_fits(mapping->name, GSTREAMER_PLUGIN);
-	survey->preloaded |= is_preloaded(mapping->name);
+	scan->gstreamer |= mapping_name_fits(mapping->name, GSTREAMER_PLUGIN);
+	scan->preloaded |= is_preloaded(mapping->name);
 	for (enum library library = CODEC; library < LIBRARY_COUNT; library++)
-		if (!survey->libraries[library].pid &&
+		if (!scan->libraries[library].pid &&
 		    mapping_name_fits(mapping->name, patterns[library]))
-			survey->libraries[library] = *mapping;
+			scan->libraries[library] = *mapping;
 	return 0;
 }
 
@@ -421,11 +421,11 @@ static void probes_shun(struct ffmpeg_probes *probes, pid_t pid)
 }
 
 /* Whether the dynamic linker chose other files than were expected, or exec brought new ones. */
-static bool user_is_mistaken(const struct user *user, const struct survey *survey)
+static bool user_is_mistaken(const struct user *user, const struct scan *scan)
 {
 	for (enum library library = CODEC; library < LIBRARY_COUNT; library++) {
-		int file = user->files[library] && survey->libraries[library].pid ?
-				   mapping_open(&survey->libraries[library]) :
+		int file = user->files[library] && scan->libraries[library].pid ?
+				   mapping_open(&scan->libraries[library]) :
 				   -1;
 		struct stat status;
 		bool differs;
@@ -443,15 +443,15 @@ static bool user_is_mistaken(const struct user *user, const struct survey *surve
 static void probes_look(struct ffmpeg_probes *probes, const struct news *news)
 {
 	struct user *user = table_get(&probes->users, news->pid);
-	struct survey survey = { 0 };
+	struct scan scan = { 0 };
 	char path[PATH_MAX] = "";
 
 	if (user &&
 	    (user->shunned || (news->kind == NEWS_RUNNING &&
 			       (user->hooked || (user->files[FILTER] && user->files[FORMAT])))))
 		return;
-	probes_check_shortage(probes, mapping_walk(news->pid, mapping_survey, &survey));
-	if (survey.gstreamer) {
+	probes_check_shortage(probes, mapping_walk(news->pid, mapping_scan, &scan));
+	if (scan.gstreamer) {
 		probes_shun(probes, news->pid);
 		return;
 	}
@@ -459,7 +459,7 @@ static void probes_look(struct ffmpeg_probes *probes, const struct news *news)
 	user = table_get(&probes->users, news->pid);
 	if (user && user->built_in)
 		return;
-	if (!survey.libraries[CODEC].pid) {
+	if (!scan.libraries[CODEC].pid) {
 		/* It has been and gone. */
 		if (!user && !table_get(&probes->preloaded, news->pid) && news->path &&
 		    mapping_name_fits(news->path, patterns[CODEC]))
@@ -469,16 +469,16 @@ static void probes_look(struct ffmpeg_probes *probes, const struct news *news)
 	user = probes_user(probes, news->pid);
 	if (!user)
 		return;
-	/* One that has gone in the middle of the survey shows no links. */
-	user->hooked = survey.preloaded && !user->version &&
+	/* One that has gone in the middle of the scan shows no links. */
+	user->hooked = scan.preloaded && !user->version &&
 		       (user->hooked || mapping_walk(news->pid, mapping_links_ffmpeg, NULL) ||
-			mapping_find(news->pid, patterns[CODEC], &survey.libraries[CODEC]));
-	if (!user->has_codecs && user_is_mistaken(user, &survey))
+			mapping_find(news->pid, patterns[CODEC], &scan.libraries[CODEC]));
+	if (!user->has_codecs && user_is_mistaken(user, &scan))
 		user_detach(user);
 	for (enum library library = CODEC; library < LIBRARY_COUNT; library++)
-		if (survey.libraries[library].pid && !user->files[library])
+		if (scan.libraries[library].pid && !user->files[library])
 			user_attach_library(probes, user, library,
-					    mapping_open(&survey.libraries[library]), news->time);
+					    mapping_open(&scan.libraries[library]), news->time);
 	/* Nothing told of the loading, so it may have opened and closed a codec since. */
 	user->joined_late |= news->kind == NEWS_RUNNING && user->mapped_at;
 	user_enable(probes, user, path);

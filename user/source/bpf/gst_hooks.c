@@ -64,8 +64,8 @@ static struct gst_layout layout_of(const struct symbols *core)
 	};
 }
 
-int gst_hooks_survey(struct gst_probe_target *target, const struct mapping *core,
-		     const struct symbols *symbols)
+int gst_hooks_find_target(struct gst_probe_target *target, const struct mapping *core,
+			  const struct symbols *symbols)
 {
 	int64_t ghost = symbols_find(symbols, "gst_proxy_pad_iterate_internal_links_default");
 

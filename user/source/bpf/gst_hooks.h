@@ -17,8 +17,8 @@ struct gst_sight {
 };
 
 /* Of the process that has mapped libgstreamer as @core. -ENOEXEC if the file is something else. */
-int gst_hooks_survey(struct gst_probe_target *target, const struct mapping *core,
-		     const struct symbols *symbols);
+int gst_hooks_find_target(struct gst_probe_target *target, const struct mapping *core,
+			  const struct symbols *symbols);
 
 /* Also in the libraries beside @core, which the process may have yet to load. */
 int gst_hooks_attach(struct hooks *hooks, const struct mapping *core, const struct symbols *symbols,

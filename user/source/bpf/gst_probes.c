@@ -14,7 +14,7 @@
 #include "source/bpf/channel.h"
 #include "source/bpf/gst_hooks.h"
 #include "source/bpf/gst_records.h"
-#include "source/bpf/gst_standstill.h"
+#include "source/bpf/gst_hung_threads.h"
 #include "source/bpf/sockets.h"
 
 #define PLUGIN "libgststagetrace.so"
@@ -45,9 +45,9 @@ struct gst_probes {
 	uint64_t app_start, app_end; /* the code of libgstapp, once it is known to be mapped */
 	struct table other_callers; /* of the queues, before that */
 	struct table pipelines; /* the first few to be seen, by address */
-	uint64_t *unsurveyed;
-	size_t unsurveyed_count, unsurveyed_capacity;
-	struct gst_standstill standstill;
+	uint64_t *unscanned;
+	size_t unscanned_count, unscanned_capacity;
+	struct gst_hung_threads hung;
 	struct sockets sockets;
 	bool has_packets;
 	int64_t sockets_at;
@@ -97,9 +97,9 @@ static void probes_add(void *context, struct gst_probe_description *whole)
 		element->traits |= GST_TRAIT_TELLS_ASKS;
 	if (kind == GST_RECORD_ELEMENT && !element->parent &&
 	    probes_note_pipeline(probes, element->element) &&
-	    !array_reserve(probes->unsurveyed, probes->unsurveyed_capacity,
-			   probes->unsurveyed_count + 1))
-		probes->unsurveyed[probes->unsurveyed_count++] = element->element;
+	    !array_reserve(probes->unscanned, probes->unscanned_capacity,
+			   probes->unscanned_count + 1))
+		probes->unscanned[probes->unscanned_count++] = element->element;
 	gst_records_add(
 		&probes->outlet, probes->pid, &whole->record,
 		kind == GST_RECORD_ELEMENT || kind == GST_RECORD_LINK ? &whole->description : NULL);
@@ -120,8 +120,8 @@ static void probes_take_record(void *context, const void *data, size_t size)
 	/* These come with another record, from the same trap. */
 	if (size == sizeof(*record) && record->kind != GST_RECORD_ITEM &&
 	    record->kind != GST_RECORD_USES)
-		governor_count(&probes->channel.governor, record->thread, 1);
-	was_stuck = gst_standstill_hear(&probes->standstill, record->thread);
+		rate_limiter_count(&probes->channel.limiter, record->thread, 1);
+	was_stuck = gst_hung_threads_hear(&probes->hung, record->thread);
 	skipped = record->caller && !caller_is_app(probes, record->caller);
 	/* One that is skipped must still pass on that the thread has lost records. */
 	if (was_stuck || (skipped && record->flags & GST_RECORD_AFTER_LOSS)) {
@@ -144,14 +144,13 @@ static void probes_take_record(void *context, const void *data, size_t size)
 }
 
 /* Elements that pass no buffer, such as a camera that has stopped, would otherwise be unknown. */
-static void probes_survey(struct gst_probes *probes, bool last)
+static void probes_scan(struct gst_probes *probes, bool last)
 {
-	const struct gst_survey survey = { &probes->target, probes_add, probes,
-					   probes_note_pipeline };
+	const struct gst_scan scan = { &probes->target, probes_add, probes, probes_note_pipeline };
 
-	while (probes->unsurveyed_count)
-		gst_survey_pipeline(&survey, probes->unsurveyed[--probes->unsurveyed_count]);
-	gst_standstill_look(&probes->standstill, &survey, last);
+	while (probes->unscanned_count)
+		gst_scan_pipeline(&scan, probes->unscanned[--probes->unscanned_count]);
+	gst_hung_threads_look(&probes->hung, &scan, last);
 }
 
 static void probes_count_drops(struct gst_probes *probes, bool last)
@@ -191,7 +190,7 @@ static int probes_attach(struct gst_probes *probes, const struct mapping *librar
 						   .size_is_capped = probes->buffer >= MAX_RING,
 						   .domain = DOMAIN_BPF,
 						   .poll_fd = probes->source.fd };
-	int err = gst_hooks_survey(&probes->target, library, symbols) ?:
+	int err = gst_hooks_find_target(&probes->target, library, symbols) ?:
 			  channel_open(&probes->channel, &settings);
 
 	err = err   ?:
@@ -258,7 +257,7 @@ static int probes_read(struct source *source, const struct event_sink *sink, boo
 			  probes->pid, units_count(probes->rate).text);
 		probes->note(error->text);
 	}
-	probes_survey(probes, last);
+	probes_scan(probes, last);
 	probes_count_drops(probes, last);
 	err = outlet_flush(&probes->outlet, sink);
 	return err ? error_set(error, err, "cannot read the probes: %s", strerror(-err)) : 0;
@@ -271,8 +270,8 @@ static void probes_close(struct source *source)
 	probes_unload(probes);
 	table_release(&probes->other_callers);
 	table_release(&probes->pipelines);
-	free(probes->unsurveyed);
-	gst_standstill_release(&probes->standstill);
+	free(probes->unscanned);
+	gst_hung_threads_release(&probes->hung);
 	sockets_release(&probes->sockets);
 	outlet_release(&probes->outlet);
 	close(source->fd);

@@ -15,7 +15,7 @@
 #include "source/bpf/family.h"
 #include "source/bpf/locate.h"
 #include "source/elf/mapping.h"
-#include "source/bpf/planter.h"
+#include "source/bpf/uprobe_attach.h"
 #include "source/elf/symbols.h"
 #include "source/process/threads.h"
 #include "interpret/probe/calls.h"
@@ -31,7 +31,7 @@
 struct process {
 	pid_t pid;
 	struct links links;
-	struct planter planter; /* only used if the kernel cannot tell us its id */
+	struct uprobe_attacher attacher; /* only used if the kernel cannot tell us its id */
 	struct {
 		const struct plan *plan;
 		int64_t since; /* zero until it is attached */
@@ -47,7 +47,7 @@ struct probe {
 	struct host *host;
 	const struct probe_spec *spec;
 	struct plans plans;
-	struct planter planter;
+	struct uprobe_attacher attacher;
 	struct channel channel;
 	struct calls calls;
 	struct table processes;
@@ -73,9 +73,9 @@ static void process_expect(struct process *process, const struct plan *plan)
 		process->files[process->file_count++].plan = plan;
 }
 
-static struct planter *process_planter(struct probe *probe, struct process *process)
+static struct uprobe_attacher *process_planter(struct probe *probe, struct process *process)
 {
-	return process->planter.process ? &process->planter : &probe->planter;
+	return process->attacher.process ? &process->attacher : &probe->attacher;
 }
 
 /* The ends go in first, so that no frame that begins can miss its end. */
@@ -86,9 +86,9 @@ static void process_attach(struct probe *probe, struct process *process)
 			if (process->files[i].since)
 				continue;
 			probe_complain(probe, process->pid,
-				       planter_plant(process_planter(probe, process),
-						     process->files[i].plan, ends, process->pid,
-						     &process->links));
+				       uprobe_attacher_plant(process_planter(probe, process),
+							     process->files[i].plan, ends,
+							     process->pid, &process->links));
 			if (ends && process->files[i].plan->point) {
 				probe->calls.order.ends_process = process->pid;
 				probe->calls.order.ends_from = clock_now();
@@ -143,7 +143,7 @@ static void process_free(struct process *process)
 	if (!process)
 		return;
 	links_release(&process->links);
-	planter_release(&process->planter);
+	uprobe_attacher_release(&process->attacher);
 	process_forget_callers(process);
 	free(process);
 }
@@ -160,7 +160,7 @@ static struct process *probe_process(struct probe *probe, pid_t pid, pid_t paren
 		return NULL;
 	process->pid = pid;
 	process->links.group = &probe->channel.links;
-	planter_init(&process->planter, &probe->channel, pid);
+	uprobe_attacher_init(&process->attacher, &probe->channel, pid);
 	process->has_code = parent->has_code;
 	for (size_t i = 0; i < parent->file_count; i++)
 		process_expect(process, parent->files[i].plan);
@@ -236,8 +236,8 @@ static bool probe_is_blind(struct probe *probe, const struct probe_hit *hit)
 				sizeof(*since));
 	if (!since)
 		return true;
-	err = planter_plant_return(process_planter(probe, process), hit->caller, process->pid,
-				   &process->links);
+	err = uprobe_attacher_plant_return(process_planter(probe, process), hit->caller,
+					   process->pid, &process->links);
 	*since = err ? INT64_MAX : clock_now();
 	return true;
 }
@@ -302,7 +302,7 @@ static void probe_close(struct family *family)
 	table_for_each(&probe->processes, process)
 		process_free(process);
 	table_release(&probe->processes);
-	planter_release(&probe->planter);
+	uprobe_attacher_release(&probe->attacher);
 	channel_close(&probe->channel);
 	calls_release(&probe->calls);
 	plans_release(&probe->plans);
@@ -369,7 +369,7 @@ static int probe_load(struct probe *probe)
 	settings.take = probe_take;
 	settings.context = probe;
 	return channel_open(&probe->channel, &settings) ?:
-		       planter_prepare(&probe->planter, &probe->plans);
+		       uprobe_attacher_prepare(&probe->attacher, &probe->plans);
 }
 
 static int probe_start(struct family *family, struct error *error)
@@ -391,7 +391,7 @@ int user_probes_open(struct family **family, struct host *host, const struct pro
 				 .host = host,
 				 .spec = spec,
 				 .plans = { .spec = spec },
-				 .planter = { .channel = &probe->channel } };
+				 .attacher = { .channel = &probe->channel } };
 	*family = &probe->family;
 	err = probe_resolve_all(probe, &cause);
 	if (err)

@@ -15,7 +15,7 @@
 #include "base/util.h"
 #include "interpret/probe/jobs.h"
 #include "model/clock.h"
-#include "source/governor.h"
+#include "source/rate_limiter.h"
 #include "source/kernel/route.h"
 
 #define MAX_HELD 65536
@@ -39,7 +39,7 @@ struct probe {
 	uint64_t fired_before; /* the kernel's count at the start */
 	uint64_t overflows, suspected, reported;
 
-	struct governor governor;
+	struct rate_limiter limiter;
 	int64_t cut_at; /* when it was removed for firing too often, or zero */
 };
 
@@ -63,7 +63,7 @@ static void probe_take(void *context, const struct probe_hit *hit)
 	struct probe *probe = context;
 
 	probe->hits++;
-	governor_count(&probe->governor, 0, 1);
+	rate_limiter_count(&probe->limiter, 0, 1);
 	probe->kprobe_hits += probe->sites[hit->role != probe->sites[0].role].number >= 0;
 	if (probe->held_count == MAX_HELD ||
 	    array_reserve(probe->held, probe->held_capacity, probe->held_count + 1))
@@ -129,7 +129,7 @@ static void probe_settle(struct kernel_source *kernel, struct probe *probe, int6
 		outlet_gap(&kernel->outlet, DOMAIN_BPF,
 			   MIN(probe->passed_until, route->blind_since ?: now), clock_now(),
 			   lost - MIN(lost, probe->reported) + probe->held_count);
-		governor_count(&probe->governor, 0, lost - MIN(lost, probe->reported));
+		rate_limiter_count(&probe->limiter, 0, lost - MIN(lost, probe->reported));
 		probe->reported = MAX(probe->reported, lost);
 		probe->held_count = 0;
 		route->blind_since = 0;
@@ -166,7 +166,7 @@ static void probe_read(struct kernel_source *kernel, struct probe *probe, int64_
 		probe->route->read(probe->route);
 		probe_settle(kernel, probe, now, last);
 	}
-	if (probe->route && !last && governor_stops(&probe->governor, now)) {
+	if (probe->route && !last && rate_limiter_stops(&probe->limiter, now)) {
 		probe_detach(probe);
 		jobs_forget(&probe->jobs);
 		probe->cut_at = probe->passed_until;
@@ -230,7 +230,7 @@ static void kernel_close(struct source *source)
 	     probe++) {
 		probe_detach(probe);
 		jobs_release(&probe->jobs);
-		governor_release(&probe->governor);
+		rate_limiter_release(&probe->limiter);
 		free(probe->held);
 	}
 	kprobes_close(&kernel->kprobes);
@@ -246,8 +246,8 @@ void kernel_source_start(struct source *source)
 	for (struct probe *probe = kernel->probes; probe < kernel->probes + kernel->count;
 	     probe++) {
 		probe->passed_until = clock_now();
-		probe->governor.limit = kernel->settings.rate;
-		governor_start(&probe->governor, probe->passed_until);
+		probe->limiter.limit = kernel->settings.rate;
+		rate_limiter_start(&probe->limiter, probe->passed_until);
 		probe->route->enable(probe->route, true);
 	}
 	kprobes_count(&kernel->kprobes);

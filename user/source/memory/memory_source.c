@@ -16,7 +16,7 @@
 #include "source/memory/backlog.h"
 #include "source/memory/finder.h"
 #include "source/memory/region_reader.h"
-#include "source/memory/sightings.h"
+#include "source/memory/short_lived.h"
 #include "source/memory/watch.h"
 
 #define MAX_NOTES 10

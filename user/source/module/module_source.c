@@ -13,7 +13,7 @@
 #include "base/util.h"
 #include "model/clock.h"
 #include "source/module/device.h"
-#include "source/module/node.h"
+#include "source/module/char_device.h"
 
 /* All devices share these rings. The rest is left for the probes. */
 #define MOST_OF_BUDGET (2 / 3.0)
@@ -193,7 +193,7 @@ static bool device_named(int node, const char *word, size_t length,
 	struct stagetrace_device_info device = { 0 };
 	char id[16];
 
-	for (found->serial = 0; node_next_device(node, &device);) {
+	for (found->serial = 0; char_device_next_device(node, &device);) {
 		snprintf(id, sizeof(id), "%u", device.id);
 		if (is_word(word, length, device.name) ||
 		    (!found->serial && is_word(word, length, id)))
@@ -224,7 +224,7 @@ static int devices_choose(struct module_source *module, const char *text, struct
 		if (!text[length])
 			return 0;
 	}
-	if (!node_list_devices(module->node, known, sizeof(known)))
+	if (!char_device_list_devices(module->node, known, sizeof(known)))
 		return error_set(error, -ENODEV,
 				 "no device '%.*s', nor any other: load a driver that uses "
 				 "stagetrace, such as stagetrace_sim.ko",
@@ -238,7 +238,7 @@ int module_source_open(struct source **source, struct names *names, const char *
 		       struct error *error)
 {
 	struct module_source *module;
-	int node = node_open(error), status;
+	int node = char_device_open(error), status;
 
 	if (node < 0)
 		return node;
@@ -312,7 +312,7 @@ static int devices_start(struct module_source *module, note_handler *note, struc
 
 	for (size_t i = 0; !status && i < module->chosen_count; i++)
 		status = device_select(module->node, &module->chosen[i], error);
-	while (!module->chosen_count && node_next_device(module->node, &device)) {
+	while (!module->chosen_count && char_device_next_device(module->node, &device)) {
 		struct stagetrace_select select = { 0 };
 
 		memcpy(select.name, device.name, sizeof(device.name));

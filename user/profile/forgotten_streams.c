@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT
+#include "profile/forgotten_streams.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "lineage/forgetting.h"
+#include "profile/lane.h"
+#include "profile/path_tally.h"
+#include "profile/stack_tally.h"
+#include "profile/silence.h"
+
+static int lane_inherit(struct lane *heir, const struct lane *lane)
+{
+	struct tally counts = lane->tally;
+
+	heir->inherited = heir->inherited ?: calloc(1, sizeof(*heir->inherited));
+	if (!heir->inherited)
+		return -ENOMEM;
+	heir->logged.frames += lane->logged.frames;
+	heir->logged.drops += lane->logged.drops;
+	counts.latencies = (struct histogram){ 0 };
+	return tally_merge(heir->inherited, &counts) ?: tally_merge(&heir->tally, &lane->tally);
+}
+
+/* A verdict names a thread's stream only if it had no other. */
+static void shares_forget(struct profile *profile)
+{
+	struct share *share;
+
+	table_for_each(&profile->load.shares, share)
+		share->one_stream &= !!table_get(&share->stage->lanes, share->stream);
+}
+
+int inheritance_take(struct profile *profile, const struct event *events, size_t count)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < count && !err; i++)
+		err = lineage_forget(&profile->lineage, &events[i]);
+	for (struct site *site = profile->lineage.forgotten; site; site = site->next_of_stream) {
+		struct lane *lane = lane_of(site);
+
+		err = err ?: lane_inherit(lane_of(site->heir), lane);
+		table_remove(&lane->stage->lanes, lane->stream);
+		lane_release(profile, lane);
+	}
+	for (size_t i = 0; profile->stacks && i < count; i++)
+		stack_tally_forget(profile->stacks, &events[i]);
+	shares_forget(profile);
+	silences_forget(profile);
+	err = path_tallies_forget(profile->paths) ?: err;
+	lineage_purge(&profile->lineage);
+	return err;
+}

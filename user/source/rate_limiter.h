@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* Decides when probes fire so often that they harm the program, and how long they then stay out. */
+#ifndef SOURCE_RATE_LIMITER_H
+#define SOURCE_RATE_LIMITER_H
+
+#include <stdbool.h>
+
+#include "base/table.h"
+
+/* Its limits are in hits a second, and zero for none. The rest starts as zero. */
+struct rate_limiter {
+	int64_t limit, thread_limit;
+
+	int64_t counted_from;
+	uint64_t hits, most_of_a_thread;
+	struct table threads; /* the hits of each, in place of a pointer */
+	int64_t pause, resume_at; /* the latest */
+};
+
+/* @thread may be zero. */
+void rate_limiter_count(struct rate_limiter *limiter, uint32_t thread, uint64_t hits);
+
+/* Whether the probes must come out now. They may then go back in at @limiter->resume_at. */
+bool rate_limiter_stops(struct rate_limiter *limiter, int64_t now);
+
+/* Begin a new count, when the probes have gone in. */
+void rate_limiter_start(struct rate_limiter *limiter, int64_t now);
+
+void rate_limiter_release(struct rate_limiter *limiter);
+
+#endif
