@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Each rule of docs/profiles.md, on the smallest input that shows it. */
+/* Each rule of docs/reference/figures.md, on the smallest input that shows it. */
 #include "profile/rig.h"
 
 FIXTURE(rules)

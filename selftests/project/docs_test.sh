@@ -53,7 +53,7 @@ test_every_option_that_the_docs_give_to_a_command_is_one_of_its_own() {
 	local words word command count=0
 
 	# shellcheck disable=SC2016 # no expression
-	cat "$ROOT"/README.md "$ROOT"/docs/*.md | grep -oP '`(sudo )?\Kstagetrace [a-z]+ [^`]*' >lines
+	cat "$ROOT"/README.md "$ROOT"/docs/{,reference/}*.md | grep -oP '`(sudo )?\Kstagetrace [a-z]+ [^`]*' >lines
 	documented '^stagetrace [a-z]' >>lines
 	while read -ra words; do
 		command=("${words[@]:0:2}")

@@ -31,7 +31,7 @@ split_docs() {
 	file {
 		line = substr($0, indent)
 		printf "%s", (tag ~ /^(sh|)$/ && sub(/\\$/, "", line) ? line : line "\n") >file
-	}' "$ROOT"/README.md "$ROOT"/docs/*.md
+	}' "$ROOT"/README.md "$ROOT"/docs/{,reference/}*.md
 }
 
 # commands_of BLOCK: all of a shell block, and what looks like a command in one without a tag.

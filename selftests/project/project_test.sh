@@ -89,7 +89,7 @@ test_every_source_file_names_its_licence() {
 test_links_in_the_docs_lead_somewhere() {
 	local page link
 
-	for page in "$ROOT"/README.md "$ROOT"/docs/*.md; do
+	for page in "$ROOT"/README.md "$ROOT"/docs/{,reference/}*.md; do
 		while read -r link; do
 			[[ -e $(dirname "$page")/$link ]] || fail "$page links to $link"
 		done < <(grep -oP '\]\(\K(?!https?:)[^)#]+' "$page")

@@ -13,7 +13,7 @@ test_the_documented_example_builds_as_c_and_cxx_and_links_either_way() {
 	make -s -C "$ROOT" O="$BUILD" PREFIX="$PWD/prefix" install-reader >/dev/null
 	export PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig
 	# shellcheck disable=SC2016 # no expression
-	sed -n '/^```c$/,/^```$/{/^```$/q; /^```/!p}' "$ROOT/docs/reader-library.md" >example.c
+	sed -n '/^```c$/,/^```$/{/^```$/q; /^```/!p}' "$ROOT/docs/reference/reader-library.md" >example.c
 	# A program may have a function with the name of one of ours.
 	echo 'void table_put(void) {}' >>example.c
 	# shellcheck disable=SC2046 # lists of flags

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# The limits on options in docs/safety.md: the last value within each is taken, and the next refused.
+# The limits on options in docs/reference/safety.md: the last value within each is taken, and the next refused.
 . "$(dirname "$0")/../tap.sh"
 
 # expect_taken ARGUMENT...

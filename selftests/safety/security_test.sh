@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# The security model of docs/safety.md, between root and two users that exist only as numbers.
+# The security model of docs/reference/safety.md, between root and two users that exist only as numbers.
 # shellcheck disable=SC2016 # expanded by the recorded shell
 . "$(dirname "$0")/../tap.sh"
 

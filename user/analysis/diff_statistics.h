@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Whether one run's frames are worse than another's by more than chance. docs/diff.md has the
+/* Whether one run's frames are worse than another's by more than chance. docs/traces.md has the
  * rules. */
 #ifndef ANALYSIS_DIFF_STATISTICS_H
 #define ANALYSIS_DIFF_STATISTICS_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The streams that fare worse than their peers, and where. docs/late-camera.md has the rules. */
+/* The streams that fare worse than their peers, and where. docs/diagnosing.md has the rules. */
 #ifndef ANALYSIS_OUTLIER_H
 #define ANALYSIS_OUTLIER_H
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The graph's edges, and the paths from each source to each final sink. docs/paths.md has the
- * rules. */
+/* The graph's edges, and the paths from each source to each final sink. docs/reference/figures.md
+ * has the rules. */
 #ifndef ANALYSIS_PATHS_H
 #define ANALYSIS_PATHS_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The iterations of a training or inference loop, by the rules in docs/steps.md. */
+/* The iterations of a training or inference loop, by the rules in docs/traces.md. */
 #ifndef ANALYSIS_STEPS_H
 #define ANALYSIS_STEPS_H
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* A running recording in Prometheus's text format, version 0.0.4. docs/metrics.md lists the
- * metrics. */
+/* A running recording in Prometheus's text format, version 0.0.4. docs/reference/metrics.md lists
+ * the metrics. */
 #ifndef FORMATS_PROMETHEUS_H
 #define FORMATS_PROMETHEUS_H
 

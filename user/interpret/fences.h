@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Turns DMA fences into jobs. docs/tracepoints.md says how. */
+/* Turns DMA fences into jobs. docs/drivers.md says how. */
 #ifndef INTERPRET_FENCES_H
 #define INTERPRET_FENCES_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Turns the life of video buffers into frames. docs/tracepoints.md says how. */
+/* Turns the life of video buffers into frames. docs/drivers.md says how. */
 #ifndef INTERPRET_V4L2_H
 #define INTERPRET_V4L2_H
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Lineage: which frame this is, where it has been, and what it was made from. Events go in, and
- * visits, routes and the graph come out. docs/paths.md states the rules. It does no I/O.
+ * visits, routes and the graph come out. docs/reference/figures.md states the rules. It does no
+ *I/O.
  *
  *	pairing		begins and ends become visits, and fates are inferred
  *	history		the latest visits, as hops: each knows its frame and the hop before it

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Pairing: begins and ends become visits, and a fate is inferred for the frames that no event
- * settles. docs/profiles.md states the rules. The usual cases are inline, for the profile's loop.
+ * settles. docs/reference/figures.md states the rules. The usual cases are inline, for the
+ * profile's loop.
  */
 #ifndef LINEAGE_PAIRING_H
 #define LINEAGE_PAIRING_H

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What each event does to a profile. docs/profiles.md states the rules. */
+/* What each event does to a profile. docs/reference/figures.md states the rules. */
 #include "profile/profile.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The aggregator: events in, figures out, by the rules in docs/profiles.md.
+ * The aggregator: events in, figures out, by the rules in docs/reference/figures.md.
  * It serves every source, live or from a file. It does no I/O and reads no clock.
  */
 #ifndef PROFILE_PROFILE_H

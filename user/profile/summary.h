@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* A profile's figures, arranged as a report shows them. docs/profiles.md defines each one. */
+/* A profile's figures, arranged as a report shows them. docs/reference/figures.md defines each one.
+ */
 #ifndef PROFILE_SUMMARY_H
 #define PROFILE_SUMMARY_H
 
@@ -137,7 +138,7 @@ static inline const struct stage_label *path_part_stage(const struct path_part *
 	return &part[!part->label.module].label;
 }
 
-/* The way from one source to one final sink. docs/paths.md has the rules. */
+/* The way from one source to one final sink. docs/reference/figures.md has the rules. */
 struct path_summary {
 	const char *stream;
 	uint32_t stream_id;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The headers of a dump and of its blocks. docs/dump-format.md specifies them. */
+/* The headers of a dump and of its blocks. docs/reference/dump-format.md specifies them. */
 #ifndef STORE_BLOCK_H
 #define STORE_BLOCK_H
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Writes a dump, as docs/dump-format.md specifies. One thread makes all of these calls; a thread of
- * the writer's own, with every signal blocked, compresses and writes.
+ * Writes a dump, as docs/reference/dump-format.md specifies. One thread makes all of these calls; a
+ * thread of the writer's own, with every signal blocked, compresses and writes.
  */
 #ifndef STORE_DUMP_WRITER_H
 #define STORE_DUMP_WRITER_H

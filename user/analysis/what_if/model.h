@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The model of a pipeline that a what-if replays. It is made from the visits that the lineage still
- * remembers, in these steps, and docs/what-if.md states their rules:
+ * remembers, in these steps, and docs/slow-stage.md states their rules:
  *
  *	samples		the visits, and which came from which
  *	flow		what each stage does with its frames, and where they go next

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a pipeline would give after a change. docs/what-if.md defines each figure. */
+/* What a pipeline would give after a change. docs/slow-stage.md defines each figure. */
 #ifndef WHAT_IF_PREDICTION_H
 #define WHAT_IF_PREDICTION_H
 

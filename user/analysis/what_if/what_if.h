@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a change to a stage would gain: docs/what-if.md. model.h says how that is found. */
+/* What a change to a stage would gain: docs/slow-stage.md. model.h says how that is found. */
 #ifndef WHAT_IF_WHAT_IF_H
 #define WHAT_IF_WHAT_IF_H
 

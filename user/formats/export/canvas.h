@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* How frames and other events look as Chrome trace events. docs/export.md lists them. */
+/* How frames and other events look as Chrome trace events. docs/traces.md lists them. */
 #ifndef FORMATS_EXPORT_CANVAS_H
 #define FORMATS_EXPORT_CANVAS_H
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Streams the elements of an array of Chrome trace events, as docs/export.md describes. A profile
+ * Streams the elements of an array of Chrome trace events, as docs/traces.md describes. A profile
  * pairs the events, so that the timeline agrees with the report. A failed write shows in ferror().
  */
 #ifndef FORMATS_EXPORT_CHROME_WRITER_H

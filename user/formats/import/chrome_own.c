@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Turns our own export back into the events that it was drawn from. See docs/export.md. */
+/* Turns our own export back into the events that it was drawn from. See docs/traces.md. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

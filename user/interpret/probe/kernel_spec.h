@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The part of --probe's grammar that names places in the kernel. docs/kernel-probes.md has it. */
+/* The part of --probe's grammar that names places in the kernel. docs/drivers.md has it. */
 #ifndef INTERPRET_PROBE_KERNEL_SPEC_H
 #define INTERPRET_PROBE_KERNEL_SPEC_H
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Turns the records of uapi/runtime_record.h into the automatic stages: docs/runtimes.md says how.
+ * Turns the records of uapi/runtime_record.h into the automatic stages: docs/python.md says how.
  * It needs the records of all threads in time order, so it sits behind the merge, and it is ahead
  * of the frameworks' interpreters. Other events pass through. The records are untrusted.
  */
