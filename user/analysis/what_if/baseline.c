@@ -191,13 +191,17 @@ static bool baseline_gives_as_many(const struct baseline *baseline, double toler
 	       is_near(baseline->delivered, model->recorded.delivered.count, tolerance);
 }
 
-/* The sinks are compared one by one, lest one's error make up for another's. */
+/*
+ * The sinks are compared one by one, lest one's error make up for another's. But a real lock is not
+ * fair, so behind one only their sum can be replayed.
+ */
 static void baseline_check(const struct baseline *baseline, struct prediction *prediction)
 {
 	const struct model_stage *stage, *worst = NULL;
 	const struct model *model = &baseline->model;
 	double tolerance = RATE_TOLERANCE + 1 / model->recorded.delivered.count;
 	double total = 0, error = 0, most = -1;
+	bool has_lock = false;
 
 	for_each_model_stage(model, stage)
 	{
@@ -208,6 +212,7 @@ static void baseline_check(const struct baseline *baseline, struct prediction *p
 				fabs(ticks_rate(stage->replayed) / ticks_rate(stage->recorded) - 1),
 			fabs(stage->replayed.count - recorded));
 
+		has_lock |= stage->lock && !stage->is_service;
 		if (!lane_is_sink(stage->lanes) || stage->recorded.count < FEWEST_FRAMES ||
 		    stage_has(stage, STAGE_PIECES))
 			continue;
@@ -216,7 +221,7 @@ static void baseline_check(const struct baseline *baseline, struct prediction *p
 		worst = off > most ? stage : worst;
 		most = MAX(most, off);
 	}
-	if (worst && error > tolerance * total)
+	if (worst && !has_lock && error > tolerance * total)
 		prediction_refuse(
 			prediction,
 			"Replayed with no change, %s gives %s frames a second, and it gave %s. So something sets its rate that the trace does not show.",
