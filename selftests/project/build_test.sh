@@ -110,7 +110,7 @@ need_musl() {
 
 	MUSL=$BUILD/musl
 	mkdir -p "$MUSL"/lent/{include,lib}
-	ln -sf /usr/include/{linux,asm-generic,"$MULTIARCH"/asm,zlib.h,zconf.h,yajl,bpf,capstone,gelf.h,libelf.h} \
+	ln -sf /usr/include/{linux,asm-generic,"$MULTIARCH"/asm,zlib.h,zconf.h,yajl,bpf,capstone,gelf.h,libelf.h,dwarf.h,elfutils} \
 		/usr/include/{curses.h,ncurses_dll.h,unctrl.h,termcap.h,microhttpd.h} "$MUSL/lent/include"
 	musl-gcc -fPIC -c "$HERE/musl/fortify.c"
 	for library in libz.a libyajl_s.a; do
@@ -138,7 +138,7 @@ test_with_musl_the_parts_that_need_more_libraries_compile() {
 	cd "$ROOT"
 	read -ra flags < <(make -s O="$BUILD" print-BASE_FLAGS print-GST_CFLAGS | tr '\n' ' ' |
 		sed "s|-isystem /usr/include/$MULTIARCH | |"; echo)
-	mapfile -t sources < <({ ls user/source/bpf/*.c user/hooks/gst/*.c && grep -rl '^#if WITH_' user --include='*.c'; })
+	mapfile -t sources < <({ ls user/source/{bpf,elf,stacks}/*.c user/hooks/gst/*.c && grep -rl '^#if WITH_' user --include='*.c'; })
 	printf '%s\n' "${sources[@]}" | xargs -P "$(nproc)" -n 16 musl-gcc -fsyntax-only -Wall -Werror "${flags[@]}" \
 		-isystem "$MUSL/lent/include"
 }
