@@ -120,7 +120,7 @@ test_a_stream_that_nobody_takes_is_not_dropped() {
 	make_movie
 	profile through "filesrc location=movie.mp4 ! decodebin ! video/x-raw ! fakesink"
 	expect_no_drops
-	expect 'overall.completed == 60'
+	expect 'overall.completed == 60, (.paths[] | .open_end | not)'
 }
 
 test_a_parser_makes_frames_out_of_chunks() {

@@ -186,7 +186,8 @@ static int path_fill(const struct profile *profile, const struct path_tally *pat
 		.from = label_of(names, path->source->stage),
 		.to = label_of(names, path->sink->stage),
 		.open_start = starts_open(&profile->lineage, path->source),
-		.open_end = ends_open(path->sink),
+		.open_end = ends_open(path->sink) &&
+			    !profile->stages[path->sink->stage]->facts.dead_end,
 		.crosses_boards = path->source->vertex->origin != path->sink->vertex->origin,
 		.clock_error = path->source->vertex->origin != path->sink->vertex->origin ? NAN : 0,
 		.growth = trend_slope(&path->trend),
