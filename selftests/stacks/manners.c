@@ -133,6 +133,17 @@ static void coroutine(void)
 	busy(NULL);
 }
 
+/* As a switch of stacks does for a moment, before anything is pushed. */
+static OWN_FUNCTION void spin_on_empty(char *top)
+{
+#ifdef __x86_64__
+	long rounds = 10000000;
+
+	__asm__ volatile("xchg %0, %%rsp\n1: dec %1\njnz 1b\nxchg %0, %%rsp"
+			 : "+r"(top), "+r"(rounds));
+#endif
+}
+
 /* The coroutine's stack ends just below a page that cannot be read. */
 static void stacks(void)
 {
@@ -146,6 +157,8 @@ static void stacks(void)
 	inner.uc_link = &outer;
 	makecontext(&inner, coroutine, 0);
 	swapcontext(&outer, &inner);
+	for (long start = cpu_time(); cpu_time() - start < BUSY_NS;)
+		spin_on_empty(memory + SMALL_STACK);
 	puts("came back");
 }
 

@@ -102,12 +102,13 @@ static void registers_copy(uint64_t *to, const mcontext_t *from)
 
 /*
  * Of a stack that is not the thread's own, such as a coroutine's, only the first page is known to
- * be there. It goes word by word, since a sanitizer's memcpy() would object to what it reads.
+ * be there, and not even that while the stack is empty. It goes word by word, since a sanitizer's
+ * memcpy() would object to what it reads.
  */
 static uint32_t stack_copy(unsigned long *to, uintptr_t sp)
 {
 	const volatile unsigned long *from = (const void *)sp;
-	uintptr_t end = sp >= self.low && sp < self.high ? self.high : (sp | 4095) + 1;
+	uintptr_t end = sp >= self.low && sp < self.high ? self.high : ((sp - 1) | 4095) + 1;
 	size_t count = sp % sizeof(long) ? 0 : MIN(end - sp, STACK_COPY_SIZE) / sizeof(long);
 
 	for (size_t i = 0; i < count; i++)
