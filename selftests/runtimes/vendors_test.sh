@@ -120,6 +120,59 @@ test_dlsym_gives_a_hook_for_a_runtime_that_is_there_and_nothing_for_one_that_is_
 	expect_rows infer infer/model.rknn=4
 }
 
+# library NAME SOURCE [LIBRARY...]
+library() {
+	cc -O0 -shared -fPIC -o "$1.so" -xc - -xnone "${@:3}" -ldl <<<"$2"
+}
+
+# plugin_host: makes ./host, which loads, runs and unloads each plugin that it is given.
+plugin_host() {
+	cc -o host -xc - -ldl <<-'END'
+		#include <dlfcn.h>
+		#include <stdio.h>
+		int main(int argc, char **argv)
+		{
+			while (*++argv) {
+				void *plugin = dlopen(*argv, RTLD_NOW | RTLD_GLOBAL * (argc == 2));
+
+				printf("%d", ((int (*)(void))dlsym(plugin, "run"))());
+				dlclose(plugin);
+			}
+		}
+	END
+}
+
+# cuda_plugin NUMBER: makes NUMBER.so, with a copy of the runtime that gives that number.
+cuda_plugin() {
+	library "cuda$1" "int cudaDeviceSynchronize(void) { return $1; }"
+	library "$1" 'int cudaDeviceSynchronize(void); int run(void) { return cudaDeviceSynchronize(); }' "$PWD/cuda$1.so"
+}
+
+test_a_plugin_gets_its_own_runtime_and_not_that_of_the_one_that_was_unloaded() {
+	plugin_host
+	cuda_plugin 1
+	cuda_plugin 2
+	expect_equal "$(stagetrace run -- ./host ./1.so ./2.so ./1.so)" 121
+}
+
+test_a_hook_of_the_users_own_reaches_the_runtime() {
+	plugin_host
+	cuda_plugin 1
+	library hook '#define _GNU_SOURCE
+		#include <dlfcn.h>
+		int cudaDeviceSynchronize(void) { return 4 + ((int (*)(void))dlsym(RTLD_NEXT, __func__))(); }'
+	expect_equal "$(stagetrace run -- sh -c 'LD_PRELOAD=./hook.so:$LD_PRELOAD ./host ./1.so')" 5
+}
+
+test_a_model_is_not_named_after_the_end_of_a_url() {
+	plugin_host
+	library lite 'void *TfLiteModelCreateFromFile(const char *path) { return 0; }'
+	library load 'void *TfLiteModelCreateFromFile(const char *);
+		int run(void) { return !TfLiteModelCreateFromFile("https://models.example/m?key=SECRET"); }' "$PWD/lite.so"
+	record ./host ./load.so
+	expect_rows load/ 'load/TensorFlow Lite=0'
+}
+
 test_a_program_that_was_started_for_a_later_recording_keeps_its_results() {
 	local scene
 

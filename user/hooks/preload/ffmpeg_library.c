@@ -138,7 +138,7 @@ static struct site site_resolve(struct ffmpeg_symbol symbol, const void *caller)
 	if (global && local && global != local && function_version(global) &&
 	    function_version(global) != function_version(local))
 		global = NULL;
-	site.function = global ?: local ?: loaded_files_find(symbol.name);
+	site.function = global ?: local ?: loaded_files_find(symbol.name, 0);
 	site.library = library_of(site.function);
 	return site;
 }

@@ -35,8 +35,12 @@ static int file_visit(struct dl_phdr_info *info, size_t size, void *context)
 	if (sealed)
 		file->protection = PROT_READ;
 	file->path = info->dlpi_name;
-	return file->address ? file->address >= file->start && file->address < file->end :
-			       !file->index--;
+	if (!file->address)
+		return !file->index--;
+	if (file->address >= file->start && file->address < file->end)
+		return true;
+	file->index++;
+	return false;
 }
 
 bool loaded_file_at(struct loaded_file *file, const void *address)
@@ -70,11 +74,11 @@ void *loaded_file_find(const struct loaded_file *file, const char *name)
 	return function;
 }
 
-void *loaded_files_find(const char *name)
+void *loaded_files_find(const char *name, size_t first)
 {
 	void *function = NULL;
 
-	for (size_t i = 0; !function; i++) {
+	for (size_t i = first; !function; i++) {
 		struct loaded_file file = { .index = i };
 
 		if (!dl_iterate_phdr(file_visit, &file))

@@ -10,7 +10,7 @@
 
 struct loaded_file {
 	uintptr_t address; /* one that it holds; or zero, to go by @index */
-	size_t index;
+	size_t index; /* in the order of loading */
 	uintptr_t start, end;
 	const char *path;
 	int protection; /* at @address, as for mprotect() */
@@ -26,8 +26,8 @@ void *loaded_file_open(const struct loaded_file *file);
 void *loaded_handle_find(void *handle, const char *name);
 void *loaded_file_find(const struct loaded_file *file, const char *name);
 
-/* The same in any file. */
-void *loaded_files_find(const char *name);
+/* The same in any file, from the index @first on. */
+void *loaded_files_find(const char *name, size_t first);
 
 /* What is in no file is taken to be writable. */
 int loaded_file_protection(const void *address);

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
- * Both tables only grow. A thread claims an entry, fills it, and releases its last word, which
- * pairs with the acquire in each lookup. Two threads may add the same thing twice.
+ * A thread claims an entry of either table, fills it, and releases its last word, which pairs with
+ * the acquire in each lookup. Two threads may add the same thing twice. An entry is given up only
+ * when its file has been unloaded, so that no call can come from there.
  */
 #include "hooks/preload/runtimes/definitions.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -21,10 +23,13 @@
 #define MAX_CALLERS 256
 /* Code that is in no file, such as a JIT compiler's, is taken in parts of this size. */
 #define CODE_PART (1 << 20)
+/* As the end of a caller. */
+#define UNLOADED 1
 
 /* What the symbols mean in one file. A process may have several copies of a runtime. */
 static struct caller {
 	uintptr_t start, end;
+	bool is_file;
 } callers[MAX_CALLERS];
 static struct target {
 	void *function;
@@ -75,20 +80,60 @@ bool definition_is_known(const struct definition *definition)
 	return false;
 }
 
-/* After a tail call, or a call through a pointer, @caller may know nothing of the runtime. */
+/*
+ * After a tail call, or a call through a pointer, @caller may know nothing of the runtime. One that
+ * was loaded before this library is the program, or another hook that must not be given its own.
+ */
 static void *symbol_resolve(const struct entry_point *entry, const void *caller)
 {
+	struct loaded_file own, file;
 	void *function = NULL;
-	struct loaded_file file;
 
+	loaded_file_at(&own, callers);
+	if (loaded_file_at(&file, caller) && file.index < own.index)
+		caller = NULL;
 	if (runtimes[entry->runtime].has_symbol_versions)
 		function = definition_beside(caller, entry->symbol);
-	function = function ?: hook_find(entry->symbol, caller) ?: loaded_files_find(entry->symbol);
+	if (!function)
+		function = hook_find(entry->symbol, caller);
+	if (!function)
+		function = loaded_files_find(entry->symbol, own.index + 1);
 	/* It must stay for as long as its address is remembered. */
 	if (loaded_file_at(&file, function))
 		loaded_file_open(&file);
 	dlerror();
 	return function;
+}
+
+static bool caller_claim(unsigned int *index)
+{
+	for (*index = 0; *index < load_relaxed(&caller_count); ++*index) {
+		uintptr_t unloaded = UNLOADED;
+
+		if (!compare_swap(&callers[*index].end, &unloaded, 0))
+			continue;
+		for (size_t i = 0; i < SYMBOL_COUNT; i++)
+			store_relaxed(&targets[*index][i].function, NULL);
+		return true;
+	}
+	return index_claim(&caller_count, MAX_CALLERS, index);
+}
+
+/* The next file is often loaded at the same address, and may have another copy of a runtime. */
+LIBC_HOOK(int, dlclose, void *handle)
+{
+	int result = NEXT(dlclose)(handle), saved_errno = errno;
+
+	for (unsigned int i = 0; i < load_relaxed(&caller_count); i++) {
+		uintptr_t end = load_acquire(&callers[i].end);
+		struct loaded_file file;
+
+		if (end > UNLOADED && callers[i].is_file &&
+		    (!loaded_file_at(&file, (void *)callers[i].start) || file.end != end))
+			compare_swap(&callers[i].end, &end, UNLOADED);
+	}
+	errno = saved_errno;
+	return result;
 }
 
 /* NULL when there are too many. */
@@ -101,9 +146,10 @@ static struct target *caller_targets(const void *caller)
 	for (index = 0; index < count; index++)
 		if (address < load_acquire(&callers[index].end) && address >= callers[index].start)
 			return targets[index];
-	if (!index_claim(&caller_count, MAX_CALLERS, &index))
+	if (!caller_claim(&index))
 		return NULL;
-	if (!loaded_file_at(&file, caller)) {
+	callers[index].is_file = loaded_file_at(&file, caller);
+	if (!callers[index].is_file) {
 		file.start = address - address % CODE_PART;
 		file.end = file.start + CODE_PART;
 	}

@@ -82,12 +82,13 @@ void runtime_describe(uintptr_t object, const char *name)
 		record_send(RUNTIME_RECORD_RELEASE, 0, 0, 0, 0, object);
 }
 
+/* The end of a URL may be a secret, and no longer looks like one. */
 static const char *model_name(const char *path, const char *runtime)
 {
 	const char *slash = path ? strrchr(path, '/') : NULL;
 	const char *name = slash ? slash + 1 : path;
 
-	return name && *name ? name : runtime;
+	return name && *name && !strstr(path, "://") ? name : runtime;
 }
 
 static uint32_t object_stage(const struct runtime_call *call, const struct runtime_object *object)
