@@ -225,6 +225,32 @@ def garbage():
     return kept
 
 
+def alarms():
+    """Prints how many of a handler's exceptions were lost, in a collection and in a hook."""
+    import signal
+
+    import cv2
+
+    def ring(*_):
+        rung.append(True)
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, ring)
+    picture = next(pictures("a.avi"))
+    for work, rounds in ((gc.collect, 5), (lambda: cv2.flip(picture[:1, :1], 0), 300)):
+        lost = 0
+        for _ in range(rounds):
+            rung = []
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.0003)
+                while not rung:
+                    work()
+                lost += 1
+            except TimeoutError:
+                pass
+        print(lost)
+
+
 def manners():
     """All that it prints is to be the same under the recorder."""
     import inspect

@@ -157,6 +157,13 @@ test_the_output_the_tracebacks_and_the_status_are_the_same() {
 	expect_streams capture 'a.avi#0=1'
 }
 
+test_what_a_signals_handler_raises_is_not_lost_in_a_collection_or_a_hook() {
+	use_python runtimes
+	make_videos
+	record -- "$HERE/loops.py" alarms
+	expect_equal "$(xargs <out)" '0 0'
+}
+
 test_the_pipeline_is_named_after_the_script_or_the_module() {
 	local way
 
@@ -170,7 +177,7 @@ test_the_pipeline_is_named_after_the_script_or_the_module() {
 
 # The hooks are the same in the sanitized build, and these give the recorder nothing new.
 if [[ -n ${SANITIZED:-} ]]; then
-	for name in the_manuals pyav the_output a_frame_is_followed_into a_task long_coll the_pipeline; do
+	for name in the_manuals pyav the_output a_frame_is_followed_into a_task long_coll the_pipeline what_a; do
 		unset -f "$(compgen -A function "test_$name")"
 	done
 fi

@@ -94,7 +94,7 @@ typedef struct {
 
 extern PyObject _Py_NoneStruct;
 extern PyObject *PyExc_Exception, *PyExc_TypeError;
-extern PyTypeObject PyType_Type;
+extern PyTypeObject PyTuple_Type, PyType_Type;
 
 void Py_IncRef(PyObject *object);
 void Py_DecRef(PyObject *object);
@@ -115,7 +115,9 @@ PyObject *PyDict_New(void);
 Py_ssize_t PyDict_Size(PyObject *dict);
 int PyList_Append(PyObject *list, PyObject *item);
 PyObject *PyList_AsTuple(PyObject *list);
+PyObject *PyList_GetItem(PyObject *list, Py_ssize_t index);
 PyObject *PyList_New(Py_ssize_t size);
+Py_ssize_t PyList_Size(PyObject *list);
 PyObject *PySequence_List(PyObject *sequence);
 int PyTuple_SetItem(PyObject *tuple, Py_ssize_t index, PyObject *item);
 
@@ -128,6 +130,7 @@ PyObject *PyErr_Occurred(void);
 void PyErr_Restore(PyObject *type, PyObject *value, PyObject *traceback);
 
 PyObject *PyObject_Call(PyObject *callable, PyObject *args, PyObject *keywords);
+PyObject *PyObject_CallFunction(PyObject *callable, const char *format, ...);
 PyObject *PyObject_CallFunctionObjArgs(PyObject *callable, ...);
 PyObject *PyObject_CallMethod(PyObject *object, const char *name, const char *format, ...);
 PyObject *PyObject_GenericGetAttr(PyObject *object, PyObject *name);

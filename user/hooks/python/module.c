@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* stagetrace._native. Its types and functions are described in stagetrace/_native.pyi. */
+#include "hooks/python/collector.h"
 #include "hooks/python/frame.h"
 #include "hooks/python/patch.h"
 #include "hooks/python/runtime.h"
@@ -20,7 +21,7 @@ PyObject *PyInit__native(void)
 
 	if (!module || stream_setup(module) || stage_setup(module) || frame_setup(module) ||
 	    visit_setup(module) || wrapper_setup(module) || runtime_setup(module) ||
-	    patch_setup(module)) {
+	    patch_setup(module) || collector_setup(module)) {
 		Py_DecRef(module);
 		return NULL;
 	}

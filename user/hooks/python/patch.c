@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "hooks/python/signals.h"
+
 /* The start of a type object, which has been the same since Python 2. */
 struct type_start {
 	void *words[21];
@@ -61,7 +63,7 @@ static int audit(const char *event, PyObject *args, void *unused)
 	if (strcmp(event, "exec") != 0 || PyImport_GetModuleDict() != own_modules)
 		return 0;
 	result = PyObject_Call(exec_observer, args, NULL);
-	if (!result && !PyErr_ExceptionMatches(PyExc_Exception))
+	if (!result && error_is_programs())
 		return -1;
 	PyErr_Clear();
 	Py_DecRef(result);

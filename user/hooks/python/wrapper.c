@@ -2,6 +2,7 @@
 #include "hooks/python/wrapper.h"
 
 #include "hooks/python/runtime.h"
+#include "hooks/python/signals.h"
 #include "hooks/python/visit.h"
 
 struct wrapper {
@@ -55,7 +56,7 @@ static PyObject *observer_call(PyObject *observer, PyObject *first, PyObject *se
 {
 	PyObject *result = PyObject_CallFunctionObjArgs(observer, first, second, NULL);
 
-	if (result || !PyErr_ExceptionMatches(PyExc_Exception))
+	if (result || error_is_programs())
 		return result;
 	PyErr_Clear();
 	return object_get(fallback);
@@ -66,7 +67,7 @@ static PyObject *observer_finish(PyObject *after, PyObject *result)
 {
 	PyObject *type, *value, *traceback, *given;
 
-	/* Or a signal's handler would run in the observer, where its exception is lost. */
+	/* Or a signal's handler would run in the observer, and keep that from its work. */
 	if (result && !PyErr_CheckSignals()) {
 		given = observer_call(after, result, Py_None, result);
 		Py_DecRef(result);

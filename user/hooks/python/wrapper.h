@@ -6,7 +6,8 @@
  * The observer is a Stage, which each call visits, or it is called as observer(args, kwargs), with
  * a list and a dict that it may change. It gives None, or something to call afterwards as
  * after(result, error), which gives the result. The error is the type of the exception, or None.
- * If either raises an Exception, the call goes on as if it were not observed.
+ * If either raises an Exception, the call goes on as if it were not observed. What the handler of a
+ * signal raises meanwhile is the program's, and gets through.
  *
  * With a third argument that is true, calls inside an inference are not observed.
  */

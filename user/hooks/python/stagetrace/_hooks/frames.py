@@ -13,7 +13,7 @@ from functools import partial
 from itertools import islice
 
 from .. import _native
-from . import collector, imports
+from . import imports, program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -125,8 +125,9 @@ def read_from(value: object, depth: int = 2) -> bool:
 
 def took(source: int = 0) -> None:
     """This thread has got a frame: from a camera, or from the queue with this id."""
-    thread.has_frame = collector.frames_flow = True
+    thread.has_frame = True
     thread.source = source
+    _native.count_collections(program.name)
 
 
 def gave_up() -> None:
@@ -138,7 +139,7 @@ def _forget_all() -> None:
     _arrays.clear()
     _stamped.clear()
     gave_up()
-    collector.frames_flow = False
+    _native.count_collections(None)
 
 
 os.register_at_fork(after_in_child=_forget_all)
