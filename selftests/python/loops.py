@@ -84,6 +84,14 @@ def torch():
             super().__init__()
             self.register_buffer("weight", torch.empty(1, device="meta"))
 
+    class Doubler(Remote):
+        def __init__(self):
+            super().__init__()
+            self.weight = torch.tensor(2.0)
+
+        def forward(self, x):
+            return x * self.weight
+
     def demuxed(container):
         for packet in container.demux():
             yield from packet.decode()
@@ -104,6 +112,11 @@ def torch():
                     remote(x)
                 out.mux(stream.encode(av.VideoFrame.from_ndarray(array, format="rgb24")))
         out.mux(stream.encode())
+
+    graphs = []
+    compiled = torch.compile(Doubler(), backend=lambda g, _: graphs.append(g) or g, fullgraph=True)
+    compiled(x)
+    print(len(graphs))
 
 
 def gstreamer():

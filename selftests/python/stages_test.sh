@@ -62,10 +62,13 @@ test_the_manuals_example_has_all_its_stages() {
 
 test_pyav_and_pytorch_are_found_and_only_whole_models_count() {
 	use_python runtimes
-	scene torch
+	TORCHINDUCTOR_CACHE_DIR=$PWD scene torch
+	# torch.compile() has compiled its model, and not the hooks.
+	expect_equal "$(cat out)" 1
+	expect_no_match err Dynamo
 	# The first direct call of forward() only shows that it is one.
 	expect_rows capture/PyAV=24 program/PROCESS=24 infer/Detector=24 'infer 2/Remote (submission)=24' \
-		'infer 3/Tracker=23' write/PyAV=24
+		'infer 3/Tracker=23' 'infer 4/OptimizedModule=1' write/PyAV=24
 	expect_streams infer 'a.avi#0=12' 'b.avi#0=12'
 	expect_streams write 'a.avi#0=12' 'b.avi#0=12'
 	expect_json report.json 'stage("infer").minimum_latency >= 5'

@@ -14,6 +14,7 @@ struct wrapper {
 };
 
 static PyTypeObject *wrapper_type;
+static PyObject *compiler_switch; /* or NULL */
 
 static PyObject *wrapper_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
@@ -50,12 +51,35 @@ static void wrapper_free(struct wrapper *wrapper)
 	Py_DecRef((PyObject *)wrapper_type);
 }
 
+static PyObject *hide_from_compiler(PyObject *unused, PyObject *function)
+{
+	compiler_switch = object_get(function);
+	return object_none();
+}
+
+/* Gives the compiler that this thread had, or NULL. An exception that is set stays. */
+static PyObject *compiler_swap(PyObject *compiler)
+{
+	PyObject *type, *value, *traceback, *old;
+
+	if (!compiler_switch || !compiler)
+		return NULL;
+	PyErr_Fetch(&type, &value, &traceback);
+	old = PyObject_CallFunctionObjArgs(compiler_switch, compiler, NULL);
+	PyErr_Restore(type, value, traceback);
+	return old;
+}
+
 /* Call an observer. NULL only for what the program must see, such as a KeyboardInterrupt. */
 static PyObject *observer_call(PyObject *observer, PyObject *first, PyObject *second,
 			       PyObject *fallback)
 {
+	PyObject *compiler = compiler_swap(Py_None);
 	PyObject *result = PyObject_CallFunctionObjArgs(observer, first, second, NULL);
 
+	if (compiler != Py_None)
+		Py_DecRef(compiler_swap(compiler));
+	Py_DecRef(compiler);
 	if (result || error_is_programs())
 		return result;
 	PyErr_Clear();
@@ -183,9 +207,15 @@ static PyType_Slot slots[] = {
 	{ 0 },
 };
 
+static PyMethodDef functions[] = {
+	METHOD("hide_from_compiler", hide_from_compiler, METH_O, NULL),
+	{ 0 },
+};
+
 int wrapper_setup(PyObject *module)
 {
+	compiler_switch = NULL;
 	wrapper_type = object_add_type(module, "stagetrace._native.Wrapper", sizeof(struct wrapper),
 				       Py_TPFLAGS_HAVE_GC, slots);
-	return wrapper_type ? 0 : -1;
+	return wrapper_type ? object_add_functions(module, functions) : -1;
 }

@@ -10,6 +10,9 @@
  * signal raises meanwhile is the program's, and gets through.
  *
  * With a third argument that is true, calls inside an inference are not observed.
+ *
+ * torch.compile() would compile an observer in place of the model. hide_from_compiler(switch) has
+ * them run without it: switch(compiler) sets a thread's, or None, and gives the one before.
  */
 #ifndef HOOKS_PYTHON_WRAPPER_H
 #define HOOKS_PYTHON_WRAPPER_H

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import sys
 
-from .._native import ROLE_INFER, ROLE_SUBMIT, Call
+from .._native import ROLE_INFER, ROLE_SUBMIT, Call, hide_from_compiler
 from . import calls, frames, imports
 
 TYPE_CHECKING = False
@@ -82,6 +82,9 @@ def call(row: Row) -> Observer:
         role = ROLE_INFER if is_on_cpu(module, args) else ROLE_SUBMIT
         return calls.leaving(Call(row.runtime, role, id(module)))
 
+    switch = imports.find(sys.modules.get("torch._C"), "_dynamo.eval_frame.set_eval_frame")[2]
+    if switch:
+        hide_from_compiler(switch)
     _call_rows[:] = [row]
     observe.outermost = True  # type: ignore[attr-defined]
     return observe
