@@ -375,4 +375,11 @@ test_a_full_disk_is_an_error_and_what_was_written_stays_readable() {
 	expect_match err 'No space left'
 }
 
+test_a_command_that_has_nothing_to_trace_is_no_process_that_was_missed() {
+	for _ in {1..10}; do
+		expect_status 0 stagetrace record --force -o run.stg -- true
+		expect_no_match err 'before it was found'
+	done
+}
+
 tap_main "$@"

@@ -51,6 +51,10 @@ static _Noreturn void child_run(char **argv, const struct inheritance *inheritan
 {
 	int code;
 
+	/* From here on it may be watched. What the handlers of fork() have mapped is not the
+	 * command's. */
+	if (write(report, "", 1) != 1)
+		_exit(126);
 	while (read(report, &code, sizeof(code)) < 0 && errno == EINTR)
 		;
 	if (inheritance->output)
@@ -79,9 +83,11 @@ int command_launch(char **argv, const struct inheritance *inheritance, struct la
 	}
 	if (pid < 0)
 		code = errno;
-	else
-		hook.call(hook.context, pid);
 	close(report[1]);
+	while (read(report[0], &(char){ 0 }, 1) < 0 && errno == EINTR)
+		;
+	if (pid > 0)
+		hook.call(hook.context, pid);
 	shutdown(report[0], SHUT_WR);
 	if (pid > 0 && read(report[0], &code, sizeof(code)) > 0)
 		waitpid(pid, NULL, 0);
