@@ -37,7 +37,7 @@ test_wrong_usage_gets_one_line() {
 	local words
 
 	for words in 'cycles' 'cycles count' 'cycles measure' 'cycles list extra' 'cycles read a,,b' \
-		'doctor extra' 'record --cycles --devices all'; do
+		'doctor --extra' 'record --cycles --devices all'; do
 		# shellcheck disable=SC2086 # a list of words
 		expect_status 2 stagetrace $words
 		expect_equal "$(wc -l <err)" 1

@@ -109,8 +109,8 @@ test_calls_through_dlsym_which_no_hook_sees_are_probed() {
 test_the_time_between_a_programs_calls_is_its_own_but_for_the_stages_that_it_marks() {
 	launch 0 -- "$BIN/player" "$CLIPS/b.y4m" work 20
 	expect_json report.json 'stage("program") as $program | stage("marked") as $marked | $program.completed == 12,
-		$program.minimum_latency >= 40, 1000 / $program.capacity_fps >= 20,
-		(1000 / $program.capacity_fps + $marked.latency - $program.latency | between(-1; 1))'
+		$program.minimum_latency >= 20, $marked.minimum_latency >= 20, $program.minimum_latency < 40,
+		(1000 / $program.capacity_fps - $program.latency | between(-1; 1))'
 }
 
 # Key frames come every 10, so the seeks to 5, 10 and 15 decode 6, 1 and 6.
