@@ -61,6 +61,19 @@ TEST_F(scene, a_camera_that_blocks_until_its_next_frame_is_none)
 	EXPECT_EQ(0, scene_play(SCENE));
 }
 
+TEST_F(scene, a_capture_that_another_pipeline_feeds_waits_for_its_workers_and_not_for_input)
+{
+	uint32_t decode =
+		names_stage(&SCENE->rig.names, "ffmpeg", "decode", "PROCESS", 0, DOMAIN_MEMORY);
+
+	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	names_edge(&SCENE->rig.names, decode, scene_stage(SCENE, "capture"));
+	LINK(SCENE, "capture", "infer");
+	LOOP(SCENE, 1, 0, 5000, { "capture", 10, WAIT_CONDITION, 2 }, { "infer", 30, COMPUTE });
+	LOOP(SCENE, 2, 0, 5000, { NULL, 10, COMPUTE }, { NULL, 30, WAIT_CONDITION, 1 });
+	EXPECT_VERDICT(SCENE, "infer cpu: infer");
+}
+
 TEST_F(scene, the_largest_stage_of_a_thread_that_never_waits)
 {
 	LOOP(SCENE, 1, 0, 5000, { "decode", 10, COMPUTE }, { "detect", 25, COMPUTE },

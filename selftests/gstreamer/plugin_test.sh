@@ -197,4 +197,12 @@ test_a_muxer_that_gives_sound_the_time_of_pictures_times_each_by_itself() {
 	expect 'stage("mux") | .timed == .completed, stream("mic").p50_latency > stream("cam").p50_latency + 100'
 }
 
+# The other branch's queue fills and stops the source, but more frames would not get through either.
+test_a_shut_valve_starves_its_sink_and_is_no_deadlock() {
+	stagetrace record -o run.stg -- timeout 3.5 "${LAUNCH[@]}" videotestsrc is-live=true ! tee name=t \
+		t. ! queue max-size-buffers=5 ! fakesink t. ! queue ! valve name=gate drop=true ! fakesink || true
+	report
+	expect '.findings[0] | [.kind, .cause, .module_name] == ["stall", "preroll", "gate"]'
+}
+
 tap_main "$@"

@@ -73,6 +73,7 @@ need_root() {
 
 # attach PID OPTION...: returns once the probes report. RECORDER is left with its id.
 attach() {
+	rm -f messages
 	stagetrace record -o run.stg --probe-rate 0 -p "$@" 2>messages &
 	# shellcheck disable=SC2034 # for the caller
 	RECORDER=$!

@@ -32,7 +32,7 @@ static double node_load(const struct node *node)
 	return waits || isnan(node->figures.utilization) ? -1 : node->figures.utilization;
 }
 
-static struct overview overview_of(const struct graph *graph)
+static struct overview overview_of(const struct profile *profile, const struct graph *graph)
 {
 	struct overview all = { .from = INT64_MAX, .to = INT64_MIN };
 
@@ -57,7 +57,7 @@ static struct overview overview_of(const struct graph *graph)
 		all.hides_drops |= node->figures.hides_drops;
 		if (node_is_source(node) && node->stage->facts.liveness == LIVENESS_NOT_LIVE)
 			all.has_file = true;
-		else if (node_is_source(node))
+		else if (node_is_source(node) && !source_is_relay(profile, node))
 			all.has_live = true;
 		if (!all.busiest || node_load(node) > all.load) {
 			all.busiest = node;
@@ -153,7 +153,7 @@ int health_find(const struct profile *profile, const struct graph *graph, struct
 
 	if (summary->finding_count)
 		return 0;
-	all = overview_of(graph);
+	all = overview_of(profile, graph);
 	finding = finding_add(summary, FINDING_UNKNOWN, NULL, profile->names, FINDING_NO_STAGE);
 	if (!finding)
 		return -ENOMEM;

@@ -554,6 +554,14 @@ static void walk_end_circle(struct walk *walk, size_t start)
 		    !node_stuck_stay(walk, node))
 			walk_end(walk, STALL_DEADLOCK, node->id);
 	}
+	/* More frames would not help a stage that discards all that it gets, as a shut valve does.
+	 */
+	for (size_t i = start; trace->cause && trace->via_preroll && i < trace->length; i++) {
+		const struct figures *figures = &walk_node(walk, trace->stages[i])->figures;
+
+		if (!figures->completed && figures->losses[CAUSE_PROGRAM].frames)
+			walk_end(walk, STALL_PREROLL, trace->stages[i]);
+	}
 }
 
 static void walk_run(struct walk *walk)

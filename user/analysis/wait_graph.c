@@ -142,7 +142,8 @@ static enum part wait_part(const struct wait_graph *graph, const struct activity
 	if (wait->kind == WAIT_POOL)
 		return PART_POOL;
 	if (!node || node->stage->is_queue || wait->flags & EVENT_NO_WORK ||
-	    (node_is_source(node) && source_waits_for_input(node, wait)))
+	    (node_is_source(node) && !(waker && source_is_relay(graph->profile, node)) &&
+	     source_waits_for_input(node, wait)))
 		return PART_INPUT;
 	if (waker)
 		return PART_HELPER;

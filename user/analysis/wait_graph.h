@@ -96,6 +96,16 @@ static inline bool node_is_source(const struct node *node)
 	return node->stage->is_step && !node->is_fed && !node->stage->facts.fed;
 }
 
+/*
+ * A source that only hands on what another pipeline's stage gives it, as OpenCV's capture does with
+ * FFmpeg's decoder. The wait for input is then that pipeline's, and so is the liveness.
+ */
+static inline bool source_is_relay(const struct profile *profile, const struct node *node)
+{
+	return !node->stage->facts.liveness &&
+	       profile->lineage.graph.vertices[node->id]->declared_inputs;
+}
+
 /* A source that gives frames as they come, and not as fast as they are taken. */
 static inline bool node_is_live(const struct node *node)
 {
