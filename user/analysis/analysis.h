@@ -6,8 +6,8 @@
 #include "profile/profile.h"
 
 /*
- * Like profile_summarize(), and with the verdict. More events may follow.
- * Gives 0, or -ENOMEM with @summary empty.
+ * Like profile_summarize(), but also draws the findings. More events may be written afterwards.
+ * Returns 0, or -ENOMEM with @summary empty.
  */
 int analysis_summarize(const struct profile *profile, struct summary *summary);
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The backlog that no stage holds: what a live input has sent, and the program has yet to read. */
+/*
+ * Findings about a backlog outside the pipeline: data that a live input has sent, but that the
+ * program has not read yet.
+ */
 #ifndef ANALYSIS_BACKLOG_H
 #define ANALYSIS_BACKLOG_H
 

@@ -15,8 +15,8 @@ struct closeup {
 };
 
 /*
- * False if the finding needs none. Otherwise it is to be given the visits and gauges of its window,
- * and its curves are then to be finished and released.
+ * Returns false if the finding needs no close-up. Otherwise the caller feeds it the visits and
+ * gauges of its window, and then finishes and releases its curves.
  */
 bool closeup_init(struct closeup *closeup, const struct excerpt_source *source,
 		  const struct excerpt *excerpt);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* How stages, paths and findings changed between two traces, and whether that is more than noise.
+/*
+ * How stages, paths and findings changed between two traces, and whether that is more than noise.
  */
 #ifndef ANALYSIS_DIFF_H
 #define ANALYSIS_DIFF_H
@@ -48,7 +49,8 @@ struct finding_change {
 };
 
 struct changes {
-	/* The stages and then the paths, each in the earlier trace's order with the new ones last.
+	/*
+	 * The stages and then the paths, each in the earlier trace's order with the new ones last.
 	 */
 	struct change *list;
 	size_t count, stage_count;

@@ -53,7 +53,10 @@ bool rate_falls(const struct measures *before, const struct measures *after,
 bool drops_rise(const struct figures *before, const struct figures *after,
 		const struct margins *margins);
 
-/* The standard errors that any of so many @tests exceeds by chance in at most 1 of 100 diffs. */
+/*
+ * By how many standard errors a rise must stand out when a diff makes @tests comparisons, so that
+ * chance alone raises a false alarm in at most 1 of 100 diffs.
+ */
 double certainty_for(size_t tests);
 
 #endif

@@ -71,7 +71,8 @@ static bool is_worse(struct loss a, struct loss b)
 	return a.packets != b.packets ? a.packets > b.packets : a.frames > b.frames;
 }
 
-/* The lanes of one pipeline that have a loss: those of @nodes' modules, or else its overall ones.
+/*
+ * The lanes of one pipeline that have a loss: those of @nodes' modules, or else its overall ones.
  */
 struct search {
 	struct node *const *nodes;
@@ -201,7 +202,8 @@ static int cost_report(const struct profile *profile, const struct graph *graph,
 	double share = MIN((double)cost->loss.frames / MAX(cost->offered, 1), 1);
 	struct finding *finding;
 
-	/* A mixer or a rate converter skips a frame now and then, whenever two come close together.
+	/*
+	 * A mixer or a rate converter skips a frame now and then, whenever two come close together.
 	 */
 	if (share < LEAST_SHARE &&
 	    (cause == CAUSE_RATE || MAX(cost->loss.frames, cost->loss.packets) < FEWEST_LOSSES))

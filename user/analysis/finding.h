@@ -34,8 +34,7 @@ struct finding {
 	const char *cause; /* as in the JSON, or NULL */
 	struct finding_place place;
 	const char *stream; /* NULL unless one is to blame */
-	double weight; /* how much harm it does, from 0 to 1: the part of the time or of the frames
-			*/
+	double weight; /* its harm, from 0 to 1: the fraction of the time or of the frames */
 	bool is_minor; /* it only compares streams, which may differ for good reasons */
 	bool explained; /* by another, so that it is to be taken out */
 	bool awaits_turn; /* a stall that may be only a wait for busy threads, or for a CPU */
@@ -46,7 +45,8 @@ struct finding {
 	struct finding_place chain[FINDING_MAX_CHAIN];
 	size_t chain_length;
 	size_t like; /* the index of the first that says the same of another camera, or its own */
-	/* Of a bottleneck: the rate once it is fixed, or zero if that is not known; and the next.
+	/*
+	 * Of a bottleneck: the rate once it is fixed, or zero if that is not known; and the next.
 	 */
 	struct {
 		double fps;
@@ -67,7 +67,9 @@ const char *finding_kind_name(enum finding_kind kind);
 
 struct finding_place finding_place(const struct names *names, uint32_t stage);
 
-/* Append one of @kind at @stage to summary->findings. It moves with the next. NULL without memory.
+/*
+ * Append a finding of @kind at @stage to summary->findings. The next call may move the array, so do
+ * not keep the pointer. Returns NULL when out of memory.
  */
 struct finding *finding_add(struct summary *summary, enum finding_kind kind, const char *cause,
 			    const struct names *names, uint32_t stage);
@@ -75,7 +77,10 @@ struct finding *finding_add(struct summary *summary, enum finding_kind kind, con
 /* When it held, in ns after @start, and within @covered, which counts from @start too. */
 struct window finding_window(const struct finding *finding, int64_t start, struct window covered);
 
-/* Add a stage to the end of the chain. A full one keeps its start and its end. */
+/*
+ * Add a stage to the end of the chain, unless its module is already the last one there. If the
+ * chain is full, the new stage replaces the last.
+ */
 void finding_chain(struct finding *finding, const struct names *names, uint32_t stage);
 
 /* Append to the text or the advice, as far as there is room. */

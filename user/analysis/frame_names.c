@@ -117,7 +117,8 @@ static size_t number_of(const struct stream_keys *stream, int64_t key, int64_t t
 	return 0;
 }
 
-/* A program's own keys must keep up with the clock. A framework may go through a file at any pace.
+/*
+ * A program's own keys must keep up with the clock. A framework may go through a file at any pace.
  */
 static bool keys_are_pts(const struct stream_keys *stream, const struct stage_name *stage)
 {

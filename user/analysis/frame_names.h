@@ -10,7 +10,7 @@
 #include "lineage/visit.h"
 #include "model/names.h"
 
-/* All zeroes but the first two is a new one. */
+/* To initialize, set @names and @window and zero the rest. */
 struct frame_names {
 	const struct names *names;
 	struct window window;

@@ -6,7 +6,7 @@
 #include "analysis/finding.h"
 #include "profile/graph.h"
 
-/* Add it, if @summary has no other. Gives 0 or -ENOMEM. */
+/* If @summary has no finding, add one of the kind healthy or unknown. Returns 0 or -ENOMEM. */
 int health_find(const struct profile *profile, const struct graph *graph, struct summary *summary);
 
 #endif

@@ -44,7 +44,8 @@ static struct units_text ms_text(double ms)
 	return units_time(ms * NS_PER_MS);
 }
 
-/* What keeps the frames in the queue at @part: the first stage that its thread waits in, or NULL.
+/*
+ * What keeps the frames in the queue at @part: the first stage that its thread waits in, or NULL.
  */
 static const struct node *queue_holder(const struct search *search, const struct path_summary *path,
 				       const struct path_part *part)

@@ -9,7 +9,7 @@
 /* Add those that the findings in @summary do not explain. Gives 0 or -ENOMEM. */
 int latency_find(const struct profile *profile, const struct graph *graph, struct summary *summary);
 
-/* It takes long enough for a finding, and enough of its frames were timed to say so. */
+/* Whether the path is slow enough to deserve a finding, judged on enough timed frames. */
 bool path_is_slow(const struct path_summary *path);
 
 #endif

@@ -7,7 +7,7 @@
 #include "analysis/finding.h"
 #include "analysis/wait_graph.h"
 
-/* A source that gives this part of its rate has only jitter. */
+/* A source that reaches this fraction of its declared rate is keeping up: the rest is jitter. */
 #define FULL_RATE 0.9
 
 /* Add them to @summary, which has its stalls already. Gives 0 or -ENOMEM. */

@@ -37,7 +37,8 @@ static const struct cause {
 	[PART_UNKNOWN] = { "unknown", NULL, "" },
 };
 
-/* The CPU times of a thread's last moments are missing, so a third of its time is enough to go by.
+/*
+ * The CPU times of a thread's last moments are missing, so a third of its time is enough to go by.
  */
 static enum part division_largest(const struct division *division)
 {

@@ -7,9 +7,12 @@
 #include "analysis/wait_graph.h"
 
 #define EPISODE_STAGES 16
-/* What is over sooner than this is a hiccup, and sets no rate. */
+/* A limit that lasts less than this is treated as a hiccup, and not as what sets the rate. */
 #define SHORTEST_EPISODE (3 * SLICE_LENGTH)
-/* Whoever lacks a CPU or a lock for this part of its time gains most from getting it. */
+/*
+ * If the wait for a CPU or a lock takes this fraction of a stage's own time, that wait is named as
+ * the cause, even if another part of the time is larger.
+ */
 #define STARVED (1.0 / 3)
 
 enum limit_kind {

@@ -20,8 +20,9 @@ void clock_waits_release(struct clock_waits *waits);
 bool clock_holds(const struct clock_waits *waits, const struct node *node);
 
 /*
- * The stage of @member's pipeline that is set to hold frames longest, or NULL. That sets the
- * pipeline's latency, which all its sinks wait out.
+ * In the pipeline that the stage @member belongs to, find the stage that is configured to buffer
+ * frames longest, or NULL if none buffers. Its delay sets the pipeline's latency, which every sink
+ * waits out.
  */
 const struct node *pipeline_buffer(const struct graph *graph, const struct node *member);
 

@@ -16,7 +16,8 @@ void findings_prune(struct summary *summary)
 	summary->finding_count = kept;
 }
 
-/* A few frames that were lost in one moment, as at the start, matter no more than a lasting delay.
+/*
+ * A few frames that were lost in one moment, as at the start, matter no more than a lasting delay.
  */
 static bool is_hiccup(const struct finding *finding)
 {

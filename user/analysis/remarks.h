@@ -7,7 +7,10 @@
 #include "analysis/finding.h"
 #include "profile/graph.h"
 
-/* A finding that has no advice yet is one that the recording lacks the evidence for. */
+/*
+ * Add the remarks to each finding. One that has no advice yet lacks evidence, so it gets advice on
+ * what to record next.
+ */
 void remarks_add(const struct profile *profile, const struct graph *graph, struct summary *summary);
 
 #endif

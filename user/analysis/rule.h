@@ -30,7 +30,10 @@ struct rule_list {
 /* Add a rule to @list. @text outlives it. */
 int rule_list_parse(void *list, const char *text, struct error *error);
 
-/* By its module, its process, or module/process. A wildcard takes in no load-phase stage. */
+/*
+ * Whether the rule's pattern matches @stage's module, its process, or module/process. Gauges never
+ * match. Nor does a stage of the load phase, if the rule is about stalls or has a wildcard.
+ */
 bool rule_matches(const struct rule *rule, const struct stage_name *stage);
 
 bool rule_is_on_paths(const struct rule *rule);

@@ -8,7 +8,7 @@
 
 #include "profile/graph.h"
 
-/* With waits for this long, the graph of waits has had its say on a stage. */
+/* If a stage's waits are known for at least this long, the graph of waits has already judged it. */
 #define JUDGED (4 * SLICE_LENGTH)
 
 /*

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* The case against one stage, which saturation.c makes, and how it is put into words. */
+/* The evidence that saturation.c collects against one stage, and how it is put into words. */
 #ifndef ANALYSIS_SATURATION_TEXT_H
 #define ANALYSIS_SATURATION_TEXT_H
 
 #include "analysis/finding.h"
 #include "analysis/wait_graph.h"
 
-/* The graph of waits means the same by these. The first is a part of the time that leaves no slack.
+/*
+ * The fractions of the time that count as "always" and "nearly always". They follow the thresholds
+ * in wait_graph.h, so that both analyses agree.
  */
 #define ALWAYS (1 - NO_SLACK)
 #define NEARLY_ALWAYS (1 - UNACCOUNTED)

@@ -89,7 +89,8 @@ static bool has_room_for(const struct slowest *slowest, int64_t latency)
 	       latency > journey_latency(&slowest->journeys[slowest->least]);
 }
 
-/* Put the frame that @visit has ended into @journey, or if that is NULL in the place of the least.
+/*
+ * Put the frame that @visit has ended into @journey, or if that is NULL in the place of the least.
  */
 static struct journey *enlist(struct slowest *slowest, struct journey *journey,
 			      const struct visit *visit, int64_t begin, const struct hop *newest)

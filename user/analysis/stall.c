@@ -147,7 +147,8 @@ static bool stream_goes_on(const struct node *node, uint32_t stream)
 	return false;
 }
 
-/* A live mixer goes on without an input that has stopped, so only the mixer's own row shows that.
+/*
+ * A live mixer goes on without an input that has stopped, so only the mixer's own row shows that.
  */
 static bool stops_at_mixer(const struct node *node, const struct silence *silence)
 {

@@ -168,7 +168,8 @@ static const struct stay *node_stuck_stay(const struct walk *walk, const struct 
 static const struct stay *node_absent_stay(const struct walk *walk, const struct node *node)
 {
 	const struct lane *lane = table_get(&node->stage->lanes, walk->silence->stream);
-	/* A stream that has never come out of a mixer waits for the thread that gives the others.
+	/*
+	 * A stream that has never come out of a mixer waits for the thread that gives the others.
 	 */
 	bool any =
 		lane && !lane->tally.fates[FRAME_COMPLETED] && node->name->flags & STAGE_OWN_TIME;
@@ -216,7 +217,8 @@ static const struct node *node_silent_input(const struct walk *walk, const struc
 	return first;
 }
 
-/* A stage of @near's pipeline that has not passed on a single frame yet: the first in flow order.
+/*
+ * A stage of @near's pipeline that has not passed on a single frame yet: the first in flow order.
  */
 static const struct node *pipeline_dead_end(const struct walk *walk, const struct node *near)
 {
@@ -263,7 +265,8 @@ static bool node_holds_frame(const struct walk *walk, const struct node *node,
 		return false;
 	if (!(node->name->flags & STAGE_OWN_TIME))
 		return node_is_serial(node) || !node_silent_input(walk, node, false);
-	/* An element may keep frames until more come, and a source's work may be its wait for them.
+	/*
+	 * An element may keep frames until more come, and a source's work may be its wait for them.
 	 */
 	return silence->resumed && node_is_serial(node) && !node_is_source(node) &&
 	       !walk->stay_count;
@@ -554,7 +557,8 @@ static void walk_end_circle(struct walk *walk, size_t start)
 		    !node_stuck_stay(walk, node))
 			walk_end(walk, STALL_DEADLOCK, node->id);
 	}
-	/* More frames would not help a stage that discards all that it gets, as a shut valve does.
+	/*
+	 * More frames would not help a stage that discards all that it gets, as a shut valve does.
 	 */
 	for (size_t i = start; trace->cause && trace->via_preroll && i < trace->length; i++) {
 		const struct figures *figures = &walk_node(walk, trace->stages[i])->figures;

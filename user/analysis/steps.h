@@ -40,7 +40,7 @@ struct step_span {
 	uint32_t pipeline; /* until steps_finish(), the stage */
 };
 
-/* All zeroes but the first two is a new one. */
+/* To initialize, set @names and @points and zero the rest. */
 struct steps {
 	const struct names *names;
 	struct step_points points;

@@ -89,7 +89,8 @@ static double lane_latency(const struct lane *lane)
 	return lane->tally.latency_sum / (double)MAX(lane->tally.timed, 1);
 }
 
-/* It has a frame of each of @streams inside whenever it works. Gives how long that takes, or zero.
+/*
+ * It has a frame of each of @streams inside whenever it works. Gives how long that takes, or zero.
  */
 static double batch_time(const struct node *node, size_t streams)
 {

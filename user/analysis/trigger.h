@@ -6,7 +6,7 @@
 #include "profile/profile.h"
 #include "analysis/rule.h"
 
-/* All zeroes but the first two is a new one. */
+/* To initialize, set @names and @list and zero the rest. */
 struct trigger {
 	const struct names *names;
 	const struct rule_list *list;

@@ -115,7 +115,8 @@ static bool is_for_thread(uint8_t reason)
 	return reason == WAIT_CONDITION || reason == WAIT_SEMAPHORE;
 }
 
-/* A source that says nothing of itself is taken to be live if it blocks as a camera's reader does.
+/*
+ * A source that says nothing of itself is taken to be live if it blocks as a camera's reader does.
  */
 static bool source_waits_for_input(const struct node *node, const struct activity *wait)
 {
@@ -173,7 +174,8 @@ static void place_take_wait(struct wait_graph *graph, struct thread_node *thread
 									  .part = part,
 									  .time = wait->amount };
 	thread->watched |= !(wait->flags & EVENT_UNFINISHED);
-	/* The work that a stage reports has its own waits in it, and that of a marked one has all.
+	/*
+	 * The work that a stage reports has its own waits in it, and that of a marked one has all.
 	 */
 	if (wait->stage != NO_STAGE &&
 	    (!(graph->stages->nodes[wait->stage].name->flags & STAGE_OWN_TIME) ||

@@ -12,13 +12,19 @@
 
 #include "analysis/division.h"
 
-/* A thread that waits for less than this part of its time does so by accident. */
+/* A wait for less than this fraction of a thread's time is noise, and does not count as slack. */
 #define NO_SLACK 0.03
 /* Times that come from different clocks, or from around different calls, may be this part apart. */
 #define UNACCOUNTED 0.15
-/* What works for less of its time than this is held up by something else. */
+/*
+ * Threads that work for less than this fraction of the time are not the bottleneck: something else
+ * is holding them up.
+ */
 #define BUSY_ENOUGH (1 - 2 * UNACCOUNTED)
-/* The few frames that are left past this say too little about the work that all would take. */
+/*
+ * The cap on the fraction of frames that count as skipped for being late. Beyond it, too few frames
+ * remain to estimate the work that all of them would take.
+ */
 #define MAX_SHED 0.75
 
 /* One thread's time in one stage, or in NO_STAGE. */
@@ -84,7 +90,7 @@ size_t wait_graph_slices(const struct wait_graph *graph);
 /* NULL if it did nothing in this slice. */
 struct thread_node *wait_graph_thread(const struct wait_graph *graph, uint32_t id);
 
-/* Where it has the most time of its own, in a stage; or NULL. */
+/* The stage in which @thread has the most time of its own, or NULL if it is in no stage. */
 const struct place *thread_busiest_place(const struct thread_node *thread);
 
 /* Its longest wait for another stage's thread, or NULL. */

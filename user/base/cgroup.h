@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The CPU quotas over a process. The kernel's cgroup-v2.rst and sched-bwc.rst describe the files.
+/*
+ * The CPU quotas over a process. The kernel's cgroup-v2.rst and sched-bwc.rst describe the files.
  */
 #ifndef BASE_CGROUP_H
 #define BASE_CGROUP_H

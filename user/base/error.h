@@ -7,7 +7,8 @@ struct error {
 	char text[512];
 };
 
-/* Say in one line what failed, on what, and what to do about it. Returns @code, a negative errno.
+/*
+ * Say in one line what failed, on what, and what to do about it. Returns @code, a negative errno.
  */
 int error_set(struct error *error, int code, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));

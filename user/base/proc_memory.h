@@ -16,7 +16,8 @@
 /* A copy of /proc/@pid/@name, such as maps, cmdline or environ. NULL and errno on failure. */
 FILE *proc_memory_open(pid_t pid, const char *name);
 
-/* Up to @size bytes at @address, ending early at a page that is missing. Gives how many, or fails.
+/*
+ * Up to @size bytes at @address, ending early at a page that is missing. Gives how many, or fails.
  */
 ssize_t proc_memory_read(pid_t pid, uint64_t address, void *to, size_t size);
 

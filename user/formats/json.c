@@ -8,7 +8,8 @@
 
 #define ESCAPE_SIZE 8
 
-/* What stands for the character at @text, which has @length bytes left. Gives those that it took.
+/*
+ * What stands for the character at @text, which has @length bytes left. Gives those that it took.
  */
 static size_t escape_one(char escape[ESCAPE_SIZE], const char *text, size_t length)
 {

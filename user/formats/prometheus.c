@@ -221,7 +221,8 @@ static struct bounds bounds_make(void)
 	return bounds;
 }
 
-/* Buckets are most of the lines, and printf() would take a tenth of the recorder's time for them.
+/*
+ * Buckets are most of the lines, and printf() would take a tenth of the recorder's time for them.
  */
 static void print_histogram(FILE *out, const char *name, const char *labels,
 			    const struct bounds *bounds, const uint64_t *buckets, double seconds)

@@ -24,7 +24,8 @@ struct m2m_result {
 	int64_t done;
 };
 
-/* For every step of every queue. For V4L2_DONE, gives when the device's previous result was done.
+/*
+ * For every step of every queue. For V4L2_DONE, gives when the device's previous result was done.
  */
 int64_t m2m_step(struct m2m *m2m, enum v4l2_step step, int64_t time, uint64_t queue,
 		 uint64_t buffer);

@@ -59,7 +59,8 @@ struct queue {
 	uint16_t opening;
 	int64_t last_done; /* of any buffer */
 	int64_t delivered_done; /* of the buffer that was delivered last */
-	/* Nothing reports a stop either. Only the next frame tells whether these went through one.
+	/*
+	 * Nothing reports a stop either. Only the next frame tells whether these went through one.
 	 */
 	struct hold holds[VIDEO_MAX_FRAME];
 	size_t hold_count;
@@ -77,7 +78,8 @@ struct buffer {
 
 struct thread {
 	struct buffer *given, *taken; /* in the call that has not returned yet */
-	/* An input that waits in a request, as for a stateless decoder. With several, none is used.
+	/*
+	 * An input that waits in a request, as for a stateless decoder. With several, none is used.
 	 */
 	struct v4l2_call request;
 	unsigned int request_count;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Frees the sites of streams that have closed. Many things point at a site, so it takes two steps:
- * each stream is set aside, and then one pass over everything points them at the sites' heirs.
+ * Frees the sites of streams that have closed. Many things point at a site, so this takes two
+ * steps. First lineage_forget() sets each stream aside. Then lineage_purge() makes one pass that
+ * redirects every pointer to the site's heir: the site that takes over its counts.
  */
 #ifndef LINEAGE_FORGETTING_H
 #define LINEAGE_FORGETTING_H
@@ -9,12 +10,15 @@
 #include "lineage/lineage.h"
 
 /*
- * Take an EVENT_FORGET. Its frames get their last fates, and each of its sites gets a @heir and
- * goes on the list @lineage->forgotten. Fails like site_look_up().
+ * Handle an EVENT_FORGET. The stream's frames get their final fates. Each of its sites gets a @heir
+ * and moves to the list @lineage->forgotten. Fails like site_look_up().
  */
 int lineage_forget(struct lineage *lineage, const struct event *event);
 
-/* Free that list, before any other event is taken. The owner no longer points at its sites. */
+/*
+ * Free the sites on @lineage->forgotten. Call it before the next event, once the lineage's owner
+ * has dropped its own pointers to them.
+ */
 void lineage_purge(struct lineage *lineage);
 
 #endif

@@ -69,8 +69,9 @@ static inline bool edge_is_declared(const struct stage_graph *graph, const struc
 struct edge *edge_infer(struct stage_graph *graph, struct vertex *from, struct vertex *to);
 
 /*
- * Whether an edge belongs to the pipeline's shape. An inferred one that few frames took is chance,
- * as when one branch now and then ends before another begins.
+ * Whether an edge is really part of the pipeline. A declared edge always is. An inferred one is not
+ * if it carried far fewer frames than another input of the same stage. Such an edge is a
+ * coincidence, as when one branch now and then ends just before a parallel branch begins.
  */
 bool edge_is_real(const struct edge *edge);
 

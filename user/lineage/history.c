@@ -167,7 +167,8 @@ static bool starts_anew(const struct lineage *lineage, const struct candidate *c
 		return false;
 	if (hop_is(candidate->newest, HOP_FINISHED) || is_declared_source(vertex))
 		return true;
-	/* A buffer goes round and round. For want of better, the circle starts where the trace did.
+	/*
+	 * A buffer goes round and round. For want of better, the circle starts where the trace did.
 	 */
 	return !vertex->declared_inputs && vertex->rank < root->site->vertex->rank &&
 	       !table_get(&lineage->history.timed_wholly, vertex->pipeline);

@@ -10,7 +10,7 @@
 /* The most events for one history_fetch(). */
 #define HISTORY_FETCH_SIZE 512U
 
-/* With a @length of zero, it stays empty. Gives 0 or -ENOMEM. */
+/* Make room for @length hops. With zero, no history is kept. Returns 0 or -ENOMEM. */
 int history_init(struct history *history, uint32_t length);
 void history_release(struct history *history);
 
@@ -35,13 +35,18 @@ static inline struct hop *history_add(struct history *history, uint32_t *chain)
 	return hop_slot(history, history->newest);
 }
 
-/* Since when a frame that has been in @hop could have begun in the next stage. */
+/*
+ * The time from which a frame in @hop was ready for the next stage: when it left the stage, or, for
+ * a queue, when it entered.
+ */
 static inline int64_t hop_ready(const struct hop *hop)
 {
 	return hop->site->vertex->is_queue ? hop->begin : hop->end;
 }
 
-/* The usual case at a source: no frame of the stream has had so high a key, so this is a new one.
+/*
+ * The fast path at a source: a key higher than any that the stream has had must be a new frame, so
+ * there is no need to search for it.
  */
 static inline int64_t history_start(struct lineage *lineage, struct site *site,
 				    const struct event *event, int64_t begin, uint32_t *chain)
@@ -69,7 +74,10 @@ static inline int64_t history_start(struct lineage *lineage, struct site *site,
 	return INT64_MAX;
 }
 
-/* Whether the frame of @event, if @last is its newest hop, comes to @site as the one before did. */
+/*
+ * Whether the frame of @event reaches @site in the same way as the previous frame did, which allows
+ * the fast path. @last is taken to be the frame's newest hop.
+ */
 static inline bool is_usual(const struct site *site, const struct hop *last,
 			    const struct event *event, int64_t begin)
 {
@@ -136,7 +144,7 @@ static inline void history_leave(struct lineage *lineage, const struct site *sit
 		history_leave_slowly(lineage, hop, event, timed);
 }
 
-/* The hop @number will never complete, as became clear at @time. */
+/* Record that the hop @number will never complete. That became known at @time. */
 void history_fail(struct lineage *lineage, uint32_t number, int64_t time);
 
 /* The newest hop of the frame that a @visit to the @overall stage is about, or NULL. */

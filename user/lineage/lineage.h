@@ -41,8 +41,9 @@ int lineage_advance(struct lineage *lineage, int64_t now);
 int lineage_settle(struct lineage *lineage);
 
 /*
- * The earliest begin among the frames that are open, and those that have ended since the last call,
- * back to their sources. INT64_MAX if there is none. No earlier event bears on what comes next.
+ * The earliest time that later results can depend on. It is the earliest begin of any frame that is
+ * open, or that has ended since the last call, followed back to its sources. Returns INT64_MAX if
+ * there is no such frame.
  */
 int64_t lineage_reach(struct lineage *lineage);
 

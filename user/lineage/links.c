@@ -342,7 +342,8 @@ static void link_join(struct lineage *lineage, uint32_t number, struct hop *pare
 	hop_links(lineage, child)->parents = hop_links(lineage, parent)->children = number;
 }
 
-/* Then a link from @other to @hop says only that a batch has come back, and would close a circle.
+/*
+ * Then a link from @other to @hop says only that a batch has come back, and would close a circle.
  */
 static bool waits_for(const struct lineage *lineage, const struct hop *hop, const struct hop *other)
 {

@@ -227,7 +227,8 @@ static __attribute__((noinline)) int walk_inputs(struct walk *walk, struct posit
 	size_t count = inputs_find(walk, &at, hop, inputs);
 	int err = 0;
 
-	/* Links that lead in a circle, as into a batch and back into the stage that waits for it.
+	/*
+	 * Links that lead in a circle, as into a batch and back into the stage that waits for it.
 	 */
 	for (size_t i = 0; i < at.crossings; i++)
 		if (walk->crossings[i] == hop)

@@ -17,7 +17,7 @@
 /* Few enough to stay in the cache. A new frame with a rising key is put on its chain unsearched. */
 #define HISTORY_CHAINS (1U << 14)
 
-/* The sites of 61 stages and 67 streams have a place each. */
+/* The cache is large enough for 61 stages with 67 streams each, without a collision. */
 #define SITE_CACHE_SIZE 4096
 #define SITE_CACHE_STRIDE 67
 
@@ -48,7 +48,7 @@ struct site {
 	} usual;
 	bool is_followed; /* its visits go into the history */
 	bool is_watched; /* and its hops are looked at again when they have settled */
-	bool is_passed; /* so many frames have gone on from here that it is no sink for good */
+	bool is_passed; /* so many frames went on from here that it cannot be a sink */
 	bool sends, receives; /* frames, by tokens */
 	bool starts; /* some frame had its first hop here */
 	bool repeats; /* some frame came here twice */
@@ -79,10 +79,17 @@ struct lineage_owner {
 	/* Of the owner's own struct, whose first member is a site. */
 	size_t site_size;
 	int (*add_site)(void *context, struct site *site);
-	/* A frame has a fate that is no end or drop of its own, or with a @step of -1 no longer. */
+	/*
+	 * Count a fate that was inferred, and not given by the frame's own end or drop. @step is 1,
+	 * or -1 to take an earlier count back, as when a frame that was taken for dropped turns up
+	 * late.
+	 */
 	void (*count)(void *context, struct site *site, enum frame_fate fate, int64_t begin,
 		      int64_t time, int step);
-	/* A frame has come to a stage from which it did not go on. Gives 0 or -ENOMEM. */
+	/*
+	 * Called with the route of a frame that went no further than its last stage. Returns 0 or
+	 * -ENOMEM.
+	 */
 	int (*arrive)(void *context, const struct route *route);
 };
 

@@ -5,7 +5,7 @@
 
 #include "lineage/lineage.h"
 
-/* Names an open frame. Its place in the pool may have gone to another since. */
+/* A reference to an open frame. It can go stale, since the frame's slot in the pool is reused. */
 struct claim {
 	int64_t begin;
 	uint32_t frame;
@@ -22,11 +22,17 @@ struct thread_frames {
 /* @threads is a table of those, by thread. @frame has just begun. Gives 0 or -ENOMEM. */
 int threads_note(struct table *threads, const struct lineage *lineage, const struct frame *frame);
 
-/* The frame of a thread's claim number @index. NULL if that is over, or its end may be lost. */
+/*
+ * The frame that the thread's claim @index refers to. Returns NULL if that frame is no longer open,
+ * or if its end may have been among lost events.
+ */
 const struct frame *thread_frame(const struct lineage *lineage, const struct thread_frames *thread,
 				 size_t index);
 
-/* Those of @thread, with the last claim on its innermost frame; or NULL if it is on none. */
+/*
+ * The claims of @thread, after stale ones are popped, so that the last is the innermost frame that
+ * it is working on. Returns NULL if it is working on none.
+ */
 struct thread_frames *threads_find(const struct table *threads, const struct lineage *lineage,
 				   uint32_t thread);
 

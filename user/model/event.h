@@ -218,7 +218,8 @@ enum event_flag {
 	EVENT_NO_STREAM = 1 << 0,
 	/* On a usage: the thread's waits are recorded, and not only those that last. */
 	EVENT_WATCHED = 1 << 1,
-	/* Repeated at the start of a slice: an open frame's begin, a load's span or an EVENT_OPEN.
+	/*
+	 * Repeated at the start of a slice: an open frame's begin, a load's span or an EVENT_OPEN.
 	 */
 	EVENT_CARRIED = 1 << 7,
 };
@@ -281,7 +282,8 @@ struct event {
 		int64_t cpu_wait;
 		int64_t token;
 		int64_t track; /* of a STAGE_NESTED begin: the spans of one track nest */
-		/* Of a sample. A dump has them as its argument, with the stack in the lower half.
+		/*
+		 * Of a sample. A dump has them as its argument, with the stack in the lower half.
 		 */
 		struct {
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
@@ -393,7 +395,10 @@ static inline bool event_has_origin(const struct event *event)
 	       event->kind == EVENT_PARENT || event->kind == EVENT_CHILD;
 }
 
-/* What an event adds to the count of begins, ends and drops. A repeat adds nothing. */
+/*
+ * How many begins, ends and drops an event counts as. A span counts as two. An event that is only
+ * repeated at the start of a slice (EVENT_CARRIED) counts as none.
+ */
 static inline unsigned int event_weight(const struct event *event)
 {
 	if (__builtin_expect(event_is_plain(event), 1))

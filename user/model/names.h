@@ -121,10 +121,13 @@ bool stage_is_sampled_by(const struct stage_name *stage, const char *sampler);
 
 void names_flag_stage(struct names *names, uint32_t stage, uint32_t flags);
 
-/* Give a stage those of the two that it lacks. Either may be NULL. Fails like names_stream(). */
+/*
+ * Set the stage's @factory and @bin, where it does not have them yet. Either may be NULL. Fails
+ * like names_stream().
+ */
 int names_describe_stage(struct names *names, uint32_t stage, const char *factory, const char *bin);
 
-/* names_stage() for a stage of other names, with all that is known of it. */
+/* Like names_stage(), but copies a stage from another set of names, with all its details. */
 int names_copy_stage(struct names *names, const struct stage_name *stage);
 
 /* The id of a stream, which is added if it is new. Fails with -ENOMEM or -ENAMETOOLONG. */

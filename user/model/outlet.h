@@ -17,7 +17,7 @@ struct outlet {
 /* For an event whose stage the names had no room for. It is counted as lost. */
 #define OUTLET_NO_STAGE UINT32_MAX
 
-/* Remember @result if it is an error, and give whether it was not. */
+/* If @result is an error, remember it in @outlet. Returns true if it is no error. */
 static inline bool outlet_check(struct outlet *outlet, int result)
 {
 	if (result < 0 && !outlet->error)
@@ -56,7 +56,7 @@ static inline void outlet_add(struct outlet *outlet, struct event event)
 void outlet_gap(struct outlet *outlet, enum event_domain domain, int64_t from, int64_t to,
 		uint64_t count);
 
-/* The same, where that is not for a full buffer. */
+/* Like outlet_gap(), for a loss with another @cause than a full buffer. */
 void outlet_lose(struct outlet *outlet, enum event_domain domain, enum gap_cause cause,
 		 int64_t from, int64_t to, uint64_t count);
 

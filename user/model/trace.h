@@ -54,10 +54,13 @@ static inline int64_t trace_clock_error(int64_t ns)
 	return ns > 0 && ns <= EVENT_TIME_LIMIT ? ns : 0;
 }
 
-/* Copy what says what was recorded, and where. */
+/* Copy the fields that describe the recording, such as its host, command and options. */
 void trace_describe(struct trace_info *info, const struct trace_info *from);
 
-/* Add what is wrong with a @part. With its @name, the remarks say that it is that part. */
+/*
+ * Add the flaws of @part, such as damage, to @info. If @name is given, the warnings name the part
+ * by it.
+ */
 void trace_add_flaws(struct trace_info *info, const struct trace_info *part, const char *name);
 
 /* Move the start back to @time, if that is earlier. */
@@ -69,7 +72,11 @@ static inline int64_t trace_began(const struct trace_info *info)
 	return info->start.monotonic + info->stretched;
 }
 
-/* A caller's spans may lie before the recording began. Loads do not count, since they always do. */
+/*
+ * Move the trace's start back to cover spans that ended before the recording began, as those with a
+ * caller's own timestamps may. Spans of the load phase are ignored, since they always lie before
+ * it.
+ */
 void trace_stretch(struct trace_info *info, const struct names *names, const struct event *events,
 		   size_t count);
 

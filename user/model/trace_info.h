@@ -32,7 +32,8 @@ struct trace_place {
 
 /* All zeroes is "nothing known". */
 struct trace_info {
-	/* Of the recording. In a file that was not closed, @end is the last moment that it covers.
+	/*
+	 * Of the recording. In a file that was not closed, @end is the last moment that it covers.
 	 */
 	struct clock_pair start, end;
 	int64_t stretched; /* how far trace_stretch() has moved the start back */

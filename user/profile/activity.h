@@ -12,7 +12,8 @@ int activity_take(struct profile *profile, const struct event *event);
 
 void activity_spoil(struct activity_log *log, int64_t from, int64_t to);
 
-/* A copy of @slice's items by thread, stage and kind, for the caller to free. NULL without memory.
+/*
+ * A copy of @slice's items by thread, stage and kind, for the caller to free. NULL without memory.
  */
 struct activity *slice_items(const struct slice *slice, size_t *count);
 

@@ -57,7 +57,10 @@ static inline void busy_time_add(struct busy_time *busy, int64_t begin, int64_t 
 	busy->count += !overlaps;
 }
 
-/* Keep the next busy_time_compact() exact for an interval that begins at @time. */
+/*
+ * Mark @time as the begin of a frame that is still open. The next busy_time_compact() then keeps
+ * enough detail there to add that frame's interval exactly.
+ */
 void busy_time_pin(struct busy_time *busy, int64_t time);
 
 /* Leave room for at least @room more pieces. Gives 0 or -ENOMEM. */

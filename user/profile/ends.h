@@ -43,10 +43,16 @@ static inline void ends_add(struct ends *ends, int64_t time)
 /* Make room by forgetting the older half. Gives 0 or -ENOMEM. */
 int ends_compact(struct ends *ends);
 
-/* No wait reaches across a pause. The last end so far moves later by its @length. */
+/*
+ * Record a pause of @length, so that it does not count as a wait between two frames. The last end
+ * so far is moved later by @length.
+ */
 void ends_pause(struct ends *ends, int64_t length);
 
-/* How many waits lie between @count ends, and how long they are in all. */
+/*
+ * The number of intervals between @count ends, and their total length. Those that span a pause are
+ * left out: 10 ends with one pause among them have 8.
+ */
 uint64_t ends_waits(const struct ends *ends, uint64_t count);
 int64_t ends_wait_time(const struct ends *ends);
 

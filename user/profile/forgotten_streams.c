@@ -23,7 +23,10 @@ static int lane_inherit(struct lane *heir, const struct lane *lane)
 	return tally_merge(heir->inherited, &counts) ?: tally_merge(&heir->tally, &lane->tally);
 }
 
-/* A verdict names a thread's stream only if it had no other. */
+/*
+ * A finding names a thread's stream only if the thread worked for no other. Once that stream is
+ * forgotten, there is none to name.
+ */
 static void shares_forget(struct profile *profile)
 {
 	struct share *share;

@@ -127,7 +127,8 @@ static int graph_sort(struct graph *graph)
 		if (!order[i]->rank && !order[i]->unplaced_before &&
 		    (order[i]->next_count || order[i]->stage->first_time != INT64_MAX))
 			graph_place(order[i], stack, &rank);
-	/* Loops, such as reused keys make, are cut at their earliest stage. Unused stages go last.
+	/*
+	 * Loops, such as reused keys make, are cut at their earliest stage. Unused stages go last.
 	 */
 	for (size_t i = 0; i < graph->count; i++)
 		if (!order[i]->rank)

@@ -50,7 +50,7 @@ struct histogram_queue {
 	size_t count;
 };
 
-/* Before any of the histograms is read, grown or released. */
+/* Apply the queued additions. Call it before any of the histograms is read, grown or released. */
 static inline void histogram_queue_flush(struct histogram_queue *queue)
 {
 	for (size_t i = queue->count; i--;)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Whether frames wait in front of a stage. This is evidence for the verdict. */
+/* Whether frames wait in front of a stage. The findings use this as evidence. */
 #ifndef PROFILE_INFLOW_H
 #define PROFILE_INFLOW_H
 
@@ -14,7 +14,10 @@ struct inflow {
 	uint64_t overlaps; /* frames that began before the one ahead had ended */
 };
 
-/* The frame has waited since @ready, or that is INT64_MAX. @counts: @begin is within the window. */
+/*
+ * A frame enters the stage at @begin. It has been waiting since @ready, which is INT64_MAX if
+ * unknown. @counts says whether @begin is within the window.
+ */
 static inline void inflow_enter(struct inflow *inflow, int64_t ready, int64_t begin, bool counts)
 {
 	int64_t previous = inflow->last_begin;

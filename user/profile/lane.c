@@ -16,7 +16,8 @@
 #define HISTORY_LENGTH 8192
 #define HISTORY_BYTES (10U << 20)
 #define HISTORY_STEP (2U << 20)
-/* The first other rows to fill theirs get a little more too, since each compaction has its price.
+/*
+ * The first other rows to fill theirs get a little more too, since each compaction has its price.
  */
 #define BUSY_LENGTH 64
 #define BUSY_BYTES (1U << 20)

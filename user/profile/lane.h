@@ -101,7 +101,9 @@ void lanes_close(struct profile *profile, const struct event *event);
 
 void lane_figures(const struct profile *profile, const struct lane *lane, struct figures *figures);
 
-/* Those of frames that are in no one stage, so that there is no busy time. */
+/*
+ * The figures for frames that belong to no single stage, such as a path's. They have no busy time.
+ */
 void tally_figures(const struct tally *tally, const struct ends *ends, struct figures *figures);
 
 /* How a stage spent its time, in ns. All zero if no frame has a latency. */

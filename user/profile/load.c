@@ -6,7 +6,7 @@
 
 #include "profile/state.h"
 
-/* Threads past these go unweighed, which can cost a verdict but not a figure. */
+/* Threads beyond this many are not tracked. That can lose a finding, but changes no figure. */
 #define MAX_WORKERS 4096
 #define MAX_SHARES 65536
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* How each thread divides its time among the stages. This is evidence for the verdict. */
+/* How each thread divides its time among the stages. The findings use this as evidence. */
 #ifndef PROFILE_LOAD_H
 #define PROFILE_LOAD_H
 

@@ -42,7 +42,7 @@ struct meter_stream {
 	uint16_t label; /* its index plus one, or zero */
 };
 
-/* All zeroes but the first two is a new one. */
+/* To initialize, set @names and @stream_limit and zero the rest. */
 struct meter {
 	const struct names *names;
 	uint32_t stream_limit; /* at most METER_MAX_LABELS */

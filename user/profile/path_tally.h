@@ -29,7 +29,7 @@ struct path_tally {
 	size_t part_count, part_capacity;
 };
 
-/* All zeroes but the window is an empty one. */
+/* To initialize, set @window and zero the rest. */
 struct path_tallies {
 	struct window window;
 	struct table paths;

@@ -106,7 +106,8 @@ static size_t lane_open_frames(const struct profile *profile, const struct lane 
 	     i = profile->lineage.frames.pool[i].previous) {
 		const struct frame *frame = &profile->lineage.frames.pool[i];
 
-		/* Without its gap, an unknown frame would come to look dropped. So would all older.
+		/*
+		 * Without its gap, an unknown frame would come to look dropped. So would all older.
 		 */
 		if (frame_crossed_gap(&profile->lineage, frame))
 			break;
@@ -124,7 +125,8 @@ static size_t lane_open_frames(const struct profile *profile, const struct lane 
 	return count;
 }
 
-/* Until they are sorted, @arg counts from a row's newest frame, to keep the order of equal times.
+/*
+ * Until they are sorted, @arg counts from a row's newest frame, to keep the order of equal times.
  */
 static int by_time(const void *left, const void *right)
 {

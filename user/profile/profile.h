@@ -24,12 +24,18 @@ void profile_free(struct profile *profile);
 /* Before any event: also sum the time of nested spans by their callers, for a module's calls. */
 void profile_keep_calls(struct profile *profile);
 
-/* Before any write: remember fewer inferred drops, but at least one, for an end that comes late. */
+/*
+ * Limit how many frames that were taken for dropped are remembered in case their end comes late.
+ * @limit is at least 1. Call it before any write.
+ */
 void profile_limit_missing(struct profile *profile, uint32_t limit);
 
 void profile_observe(struct profile *profile, struct visit_observer observer);
 
-/* As in struct trace_info. Without it, no finding says that there are too few. */
+/*
+ * Say how many CPUs the traced processes may use, as in struct trace_info. Without this call, no
+ * finding reports a shortage of CPUs.
+ */
 void profile_set_cores(struct profile *profile, uint32_t millicores);
 
 /* Before any write: be told of each hop that has settled, and of each route. */
@@ -58,7 +64,10 @@ int64_t profile_reach(struct profile *profile);
 /* Tell the observer about the frames whose fate is still pending. No event may follow. */
 void profile_finish(struct profile *profile);
 
-/* It is @now, though no event says so. A program that hangs sends none, and its stall goes on. */
+/*
+ * Move the profile's time on to @now without an event. A program that hangs sends no events, but
+ * its stall must still grow.
+ */
 void profile_pass_time(struct profile *profile, int64_t now);
 
 #endif

@@ -7,7 +7,7 @@
 #include "lineage/visit.h"
 
 #define SHORTEST_SILENCE (250 * NS_PER_MS)
-/* A gap of fewer of its lane's periods is only that lane's pace. */
+/* A gap shorter than this many of the lane's usual frame periods is not a silence. */
 #define FEWEST_PERIODS 4
 
 struct silence {
@@ -65,7 +65,7 @@ struct silences {
 	size_t count, capacity;
 };
 
-/* The usual case of a completed frame. If it gives false, silence_end() must follow. */
+/* The fast path for a completed frame. If it returns false, the caller must call silence_end(). */
 static inline bool pulse_beat(struct pulse *pulse, const struct event *end)
 {
 	if (unlikely(end->time - pulse->last >= SHORTEST_SILENCE || pulse->state != PULSE_FLOWING))

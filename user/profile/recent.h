@@ -10,7 +10,7 @@
 
 #define RECENT_PROFILES 3
 
-/* All zeroes but the first two is a new one. */
+/* To initialize, set @names and @length and zero the rest. */
 struct recent {
 	const struct names *names;
 	int64_t length;

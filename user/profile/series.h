@@ -26,7 +26,7 @@ struct series_row {
 	double cpu_wait; /* of its threads, in ns for each frame; see series_finish() */
 };
 
-/* All zeroes but the first two is a new one. */
+/* To initialize, set @names and @window and zero the rest. */
 struct series {
 	const struct names *names;
 	struct window window;

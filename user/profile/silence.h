@@ -21,7 +21,10 @@ int silences_take(struct profile *profile, const struct event *event);
 /* Drop those of lanes that have been forgotten, since their streams' ids may be used again. */
 void silences_forget(struct profile *profile);
 
-/* False for one that only names where a frame was made, as a muxer's own stream does. */
+/*
+ * Whether the lane has ever had or expected a frame. It is false for a lane that only names where a
+ * frame was made, as a muxer's own stream does.
+ */
 bool lane_gives_frames(const struct lane *lane);
 
 /* The silence that @lane is in at @now. False if it is in none. */

@@ -110,7 +110,8 @@ void span_row_figures(const struct span_row *row, struct tally *lengths, double 
 	figures->own_time = row->own / NS_PER_MS;
 	figures->total_time = row->total / NS_PER_MS;
 	figures->capacity_fps = busy > 0 ? (double)row->timed * NS_PER_S / busy : NAN;
-	/* Of the whole trace. From its own first call to its last, one that ran once would be full.
+	/*
+	 * Of the whole trace. From its own first call to its last, one that ran once would be full.
 	 */
 	figures->utilization = row->timed && extent > 0 ? fmin(busy / extent, 1) : NAN;
 	if (row->completed > 1)

@@ -152,7 +152,8 @@ int stays_take(struct stays *stays, const struct load *load, const struct event 
 	return err;
 }
 
-/* Computing shows only where a sample falls into it, but a collection is known to do nothing else.
+/*
+ * Computing shows only where a sample falls into it, but a collection is known to do nothing else.
  */
 int stays_take_visit(struct stays *stays, const struct stage_name *stage, int64_t begin,
 		     const struct event *end)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The times at which a thread stayed long in one place, waiting or computing, and ended no frame.
+/*
+ * The times at which a thread stayed long in one place, waiting or computing, and ended no frame.
  */
 #ifndef PROFILE_STAY_H
 #define PROFILE_STAY_H

@@ -9,7 +9,8 @@
 #include "profile/role.h"
 #include "profile/stack_tally.h"
 
-/* The module under which a pipeline's stages stand if they have none, and are not the overall one.
+/*
+ * The module under which a pipeline's stages stand if they have none, and are not the overall one.
  */
 #define PIPELINE_MODULE "(pipeline)"
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* A profile's figures, arranged as a report shows them. docs/reference/figures.md defines each one.
+/*
+ * A profile's figures, arranged as a report shows them. docs/reference/figures.md defines each one.
  */
 #ifndef PROFILE_SUMMARY_H
 #define PROFILE_SUMMARY_H

@@ -24,7 +24,8 @@ struct worker {
 	int64_t first, last;
 	int64_t longest_pause;
 	double busy;
-	/* The part of @busy from frames that overlapped without nesting, as no thread's work can.
+	/*
+	 * The part of @busy from frames that overlapped without nesting, as no thread's work can.
 	 */
 	double staggered;
 	struct share *shares;
@@ -63,7 +64,9 @@ static inline void worker_remember(struct worker *worker, const struct event *ev
 	worker->depth += worker->depth < WORKER_HISTORY;
 }
 
-/* The usual case of load_add_interval(): the thread has done nothing since @begin. Or else false.
+/*
+ * The fast path of load_add_interval(), for a thread that has done nothing else since @begin.
+ * Returns false, and changes nothing, if it does not apply.
  */
 static inline bool share_extend(struct share *share, const struct event *event, int64_t begin)
 {

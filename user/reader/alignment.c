@@ -193,7 +193,8 @@ static void align(struct alignment *alignment, size_t index)
 	part->shift += alignment->entries[index]->offset;
 }
 
-/* Perfetto leaves out what lies before zero, as it does if one board started after another's trace.
+/*
+ * Perfetto leaves out what lies before zero, as it does if one board started after another's trace.
  */
 static void stay_above_zero(struct alignment *alignment)
 {

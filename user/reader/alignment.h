@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The members of a trace, opened, put on one clock, and named so that boards stay apart. */
+/* The files of a trace, opened, put on one clock, and named so that boards stay apart. */
 #ifndef READER_ALIGNMENT_H
 #define READER_ALIGNMENT_H
 

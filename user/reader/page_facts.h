@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* What a page needs of a trace beside its summary: the curves, and the frames around each finding.
+/*
+ * What a page needs of a trace beside its summary: the curves, and the frames around each finding.
  */
 #ifndef READER_PAGE_FACTS_H
 #define READER_PAGE_FACTS_H
@@ -31,7 +32,8 @@ void page_facts_see(struct page_facts *facts, const struct visit *visit);
 /* An event_sink.write. */
 int page_facts_take(void *facts, const struct event *events, size_t count);
 
-/* Fill in the page's part of @report, which may read parts of the trace again. Gives 0 or -ENOMEM.
+/*
+ * Fill in the page's part of @report, which may read parts of the trace again. Gives 0 or -ENOMEM.
  */
 int page_facts_finish(struct page_facts *facts, struct report *report);
 

@@ -50,7 +50,7 @@ int query_summarize(struct query *query, const struct query_extras *extras,
 /* The same, but without concluding. */
 int query_profile(struct query *query, const struct query_extras *extras, struct summary *summary);
 
-/* After a replay: take back verdicts that a filter has made unsound, and note the warnings. */
+/* After a replay: withdraw findings that a filter has made unsound, and note the warnings. */
 int query_conclude(struct query *query, struct summary *summary);
 
 /* The part of the recording that the window covers, once it has been replayed. */

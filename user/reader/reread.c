@@ -106,7 +106,7 @@ int reread(const struct query *first, int64_t start, struct window part,
 	   struct reread_observer observer)
 {
 	struct pass pass = { .first_names = &first->trace->names, .observer = observer };
-	/* It shares the members, and keeps its selection and any message to itself. */
+	/* The copy shares the trace's files, but has its own selection and error message. */
 	struct stagetrace_trace trace = *first->owner;
 	struct query *query;
 	int status;

@@ -61,7 +61,8 @@ int64_t live_trigger_delay(const struct live_settings *settings);
 /* Whether more depends on the profile than the closing report. */
 bool live_is_needed(const struct live *live);
 
-/* What a slice repeats: the loads, expected streams and open frames. @room is more than LOADS_MAX.
+/*
+ * What a slice repeats: the loads, expected streams and open frames. @room is more than LOADS_MAX.
  */
 size_t live_carried(const struct live *live, struct event *events, size_t room);
 

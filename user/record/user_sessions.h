@@ -17,7 +17,8 @@
 
 struct user_sessions;
 
-/* Between session_open() and session_start(). The primary session reads them as one of its sources.
+/*
+ * Between session_open() and session_start(). The primary session reads them as one of its sources.
  */
 int user_sessions_open(struct user_sessions **sessions, struct session *primary,
 		       struct error *error);

@@ -3,7 +3,8 @@
 
 #include "base/util.h"
 
-/* A burst costs a moment of the recording, and a lasting flood only a little of the program's time.
+/*
+ * A burst costs a moment of the recording, and a lasting flood only a little of the program's time.
  */
 #define SHORTEST_PAUSE NS_PER_S
 #define LONGEST_PAUSE (32 * NS_PER_S)

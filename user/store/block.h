@@ -29,7 +29,8 @@ enum block_flag {
 	BLOCK_DEFLATED = 1 << 0,
 	/* A reader that does not know the type must refuse the dump, and not skip the block. */
 	BLOCK_ESSENTIAL = 1 << 1,
-	/* It has names that are new or changed, which a reader needs even if it skips the events.
+	/*
+	 * It has names that are new or changed, which a reader needs even if it skips the events.
 	 */
 	BLOCK_NEWS = 1 << 2,
 	/* It has an EVENT_OPEN, or a close that may end one. These bear on every later window. */

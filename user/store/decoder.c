@@ -271,7 +271,8 @@ static int get_events(struct decoder *decoder, struct event *events, uint32_t re
 	const uint8_t *low = decoder->columns[COLUMN_SHAPE_LOW].at + decoder->position;
 	const uint8_t *high = decoder->columns[COLUMN_SHAPE_HIGH].at + decoder->position;
 	const uint8_t *hints = decoder->columns[COLUMN_HINTS].at + decoder->position;
-	/* Every shape has some trait, so that if one time is wrong, each event gets a closer look.
+	/*
+	 * Every shape has some trait, so that if one time is wrong, each event gets a closer look.
 	 */
 	const uint8_t doubtful = get_times(decoder, events, records) ? SHAPE_SPECIAL : UINT8_MAX;
 	struct shape *shape = &decoder->shapes[decoder->previous];

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* @lock covers the directory's counts and all of its series, and is held while files are deleted.
+/*
+ * @lock covers the directory's counts and all of its series, and is held while files are deleted.
  */
 #include "store/dump_directory.h"
 
@@ -98,7 +99,8 @@ struct dump_series *dump_directory_series(struct dump_directory *directory, cons
 	return series;
 }
 
-/* Its size if it is a dump, or is empty as a power cut leaves one; otherwise -ENOENT, or a failure.
+/*
+ * Its size if it is a dump, or is empty as a power cut leaves one; otherwise -ENOENT, or a failure.
  */
 static int64_t dump_size(int directory, const char *name)
 {

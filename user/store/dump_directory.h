@@ -47,7 +47,8 @@ void dump_series_grow(struct dump_series *series, size_t size);
 /* The disk is full: delete an old file. False if there is none, or if that has been no use. */
 bool dump_series_free_disk(struct dump_series *series);
 
-/* The bytes that the series can count on: its share of the limit, or of the disk if that is less.
+/*
+ * The bytes that the series can count on: its share of the limit, or of the disk if that is less.
  */
 int64_t dump_series_capacity(struct dump_series *series);
 

@@ -14,8 +14,7 @@ struct baseline_plan {
 	uint32_t millicores; /* as in struct trace_info */
 	const bool *stages; /* by id, whether each is part of it */
 	struct window window;
-	double warm_up; /* a pipeline that ran before is first replayed for up to so many recordings
-			 */
+	double warm_up; /* the most to replay first, in recordings, if it was already running */
 	size_t visits, steps; /* the most to take, and to make in one replay */
 };
 

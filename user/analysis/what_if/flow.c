@@ -207,7 +207,8 @@ static void calls_deduct(struct model *model)
 	}
 }
 
-/* Visits after the last that went this way may yet do so, and those before the first are too old.
+/*
+ * Visits after the last that went this way may yet do so, and those before the first are too old.
  */
 static void exit_find_ratio(struct model_exit *exit, const struct model_lane *lane)
 {
@@ -358,7 +359,8 @@ static void joins_find(struct model *model, struct habits *all)
 		struct join_rule *rule = &stage->join;
 		double groups = habits->joins.count;
 
-		/* A muxer passes on one frame at a time, and its other inputs wait for their turn.
+		/*
+		 * A muxer passes on one frame at a time, and its other inputs wait for their turn.
 		 */
 		stage->interleaves = stage->holds && stage->own_time && !stage_is_queue(stage) &&
 				     stage->lanes->next_of_stage &&
@@ -375,7 +377,8 @@ static void joins_find(struct model *model, struct habits *all)
 				     habits->inputs < (1 - HABIT / 2) * rule->size * groups;
 		rule->size = MAX(lround(habits->inputs / groups), 1);
 	}
-	/* A stage that waits for all its inputs may still give out what it took in several parts.
+	/*
+	 * A stage that waits for all its inputs may still give out what it took in several parts.
 	 */
 	for_each_transition(model, transition)
 	{
@@ -389,7 +392,10 @@ static void joins_find(struct model *model, struct habits *all)
 	}
 }
 
-/* Pieces count as frames only if nothing makes frames of them. */
+/*
+ * Mark the lanes that carry pieces (packets or chunks of bytes) from a source, so that those are
+ * not counted as frames. If no stage handles whole frames, none is marked, and the pieces count.
+ */
 static void pieces_find(struct model *model)
 {
 	const struct transition *transition;

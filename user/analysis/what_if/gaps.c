@@ -31,7 +31,8 @@ struct occupancy {
 	unsigned int fillers; /* threads */
 	uint32_t last_filler;
 	double takes, backlog; /* the latter found a frame waiting */
-	/* Gaps while it was full, before the frame counted as inside and after; and those that fit.
+	/*
+	 * Gaps while it was full, before the frame counted as inside and after; and those that fit.
 	 */
 	struct {
 		double cases, waits;
@@ -254,7 +255,8 @@ static void gap_add(struct timetable *table, struct sample *sample, bool is_take
 			      .after = free->put };
 }
 
-/* Unless it is marked @before its frame is inside, the frames that wait for room count as inside.
+/*
+ * Unless it is marked @before its frame is inside, the frames that wait for room count as inside.
  */
 static bool queue_was_full(const struct model_queue *queue, bool before, double time)
 {

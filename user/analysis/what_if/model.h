@@ -126,7 +126,8 @@ struct model_queue {
 	bool is_handover; /* it is no stage */
 	bool is_inline; /* the thread that fills it also empties it */
 	unsigned int peak; /* the most that it held in the recording */
-	/* From a thread's last work to its taking a frame that was waiting; and one that was not.
+	/*
+	 * From a thread's last work to its taking a frame that was waiting; and one that was not.
 	 */
 	struct mean overhead, wakeup;
 	struct occupancy *occupancy; /* see gaps.c */
@@ -147,7 +148,8 @@ struct model_exit {
 	double ratio; /* frames that go this way, for each that completes */
 	bool is_call; /* the stage waits for them to come back */
 	bool crosses, joins;
-	/* What the ratio is counted from: the transitions, and the first and last visit with one.
+	/*
+	 * What the ratio is counted from: the transitions, and the first and last visit with one.
 	 */
 	size_t count, crossings, count_before_last;
 	const struct sample *first, *last;

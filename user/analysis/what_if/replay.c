@@ -492,7 +492,8 @@ static struct item *join_take(struct replay *replay, struct join *join, struct t
 	return mix;
 }
 
-/* Since when it has had a frame to take, or infinite. What a thread has begun, it finishes first.
+/*
+ * Since when it has had a frame to take, or infinite. What a thread has begun, it finishes first.
  */
 static double queue_ready(const struct replay *replay, const struct model_queue *queue)
 {

@@ -22,7 +22,8 @@ static size_t number_length(const char *text)
 	return whole + (fraction ? 1 + fraction : 0);
 }
 
-/* strtod() would follow the caller's locale, and a time without a unit is just a number of seconds.
+/*
+ * strtod() would follow the caller's locale, and a time without a unit is just a number of seconds.
  */
 static double number_value(const char *text, size_t length)
 {
@@ -96,7 +97,8 @@ bool what_if_change_matches(const struct what_if_change *change, const struct st
 		return false;
 	if (pattern_matches(change->stage, stage->module))
 		return true;
-	/* A pattern such as "cam*" is for modules, and not for all of a pipeline called "cameras".
+	/*
+	 * A pattern such as "cam*" is for modules, and not for all of a pipeline called "cameras".
 	 */
 	if (!strchr(change->stage, '/'))
 		return false;

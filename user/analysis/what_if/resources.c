@@ -346,7 +346,8 @@ static int locks_find(struct totals *totals)
 	return err;
 }
 
-/* Stages that wait for Python's GIL are taken to hold it while they compute, as far as time allows.
+/*
+ * Stages that wait for Python's GIL are taken to hold it while they compute, as far as time allows.
  */
 static int gil_find(struct totals *totals)
 {

@@ -24,7 +24,8 @@ struct intervals {
 	double held; /* the sum of those in which it did not */
 };
 
-/* With its waits known, a gap in which the thread did not wait for input was work or backpressure.
+/*
+ * With its waits known, a gap in which the thread did not wait for input was work or backpressure.
  */
 static bool thread_gaps_are_idle(const struct model *model, const struct model_thread *thread)
 {

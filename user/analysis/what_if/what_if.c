@@ -12,7 +12,8 @@
 #include "base/text.h"
 #include "base/units.h"
 
-/* Every report pays for its bottlenecks, which share so many visits. One that asks gets them all.
+/*
+ * Every report pays for its bottlenecks, which share so many visits. One that asks gets them all.
  */
 #define GAIN_VISITS 8192U
 #define FEWEST_GAIN_VISITS 2048U

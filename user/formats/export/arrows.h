@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Remembers where each hop was drawn, so that arrows can follow the frames as their lineage does.
+/*
+ * Remembers where each hop was drawn, so that arrows can follow the frames as their lineage does.
  */
 #ifndef FORMATS_EXPORT_ARROWS_H
 #define FORMATS_EXPORT_ARROWS_H

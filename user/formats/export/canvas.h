@@ -32,7 +32,8 @@ struct oddity {
 	uint8_t flags;
 };
 
-/* What a reader needs beside the outcome. A rank or a tie counts the events of equal time before.
+/*
+ * What a reader needs beside the outcome. A rank or a tie counts the events of equal time before.
  */
 struct frame_details {
 	struct oddity begin;

@@ -47,7 +47,8 @@ static bool in_window(const struct chrome_writer *writer, int64_t time)
 	return time > writer->window.from && time <= writer->window.to;
 }
 
-/* A window leaves out what the profile inferred fates from, so each is stated as it counts there.
+/*
+ * A window leaves out what the profile inferred fates from, so each is stated as it counts there.
  */
 static void draw_in_window(struct chrome_writer *writer, struct visit frame,
 			   struct frame_details details)

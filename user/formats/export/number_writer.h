@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Output for the millions of numbers in an export, on which printf() would spend most of the time.
+/*
+ * Output for the millions of numbers in an export, on which printf() would spend most of the time.
  */
 #ifndef FORMATS_EXPORT_NUMBER_WRITER_H
 #define FORMATS_EXPORT_NUMBER_WRITER_H

@@ -9,7 +9,8 @@
 #include <stdint.h>
 
 struct track_packer {
-	/* A binary tree from index 1. Each node holds the earliest time that a lane below is free.
+	/*
+	 * A binary tree from index 1. Each node holds the earliest time that a lane below is free.
 	 */
 	int64_t *free_at;
 	uint32_t capacity; /* the leaves */

@@ -33,7 +33,7 @@ struct chrome_reader {
 	uint32_t tag;
 	const char *const *wanted;
 	double *times; /* if set, spans are added to it and not yielded */
-	struct heap cursor, nested; /* in the two piles */
+	struct heap cursor, nested; /* positions in the file's two event sorters */
 	struct heap
 		ends; /* of whole spans: the order is the index, the value a site and a thread */
 	struct table stacks; /* the innermost open span of each */

@@ -17,7 +17,8 @@
 
 struct fold {
 	const struct summary *summary;
-	/* They borrow from the summary. A folded row has no streams, and only the text's figures.
+	/*
+	 * They borrow from the summary. A folded row has no streams, and only the text's figures.
 	 */
 	struct pipeline_summary *pipelines;
 	size_t pipeline_count;

@@ -5,7 +5,8 @@
 
 #include "profile/summary.h"
 
-/* Add a stage that works beside @row. Counts and the mean cover both; the rest are the worse one's.
+/*
+ * Add a stage that works beside @row. Counts and the mean cover both; the rest are the worse one's.
  */
 void fold_row_add_like(struct process_summary *row, const struct process_summary *like);
 

@@ -42,7 +42,8 @@ static struct intervals intervals_of(const struct page *page, const struct close
 	return intervals;
 }
 
-/* To the three digits that people are shown, as a whole number that is small and keeps the order.
+/*
+ * To the three digits that people are shown, as a whole number that is small and keeps the order.
  */
 static int64_t rounded(double value)
 {
@@ -112,7 +113,8 @@ static bool put_curve(struct page *page, const struct intervals *intervals, uint
 	bool is_gauge = page->report->names->stages[stage].flags & STAGE_GAUGE;
 	size_t mark = page_mark(page->out);
 
-	/* A gauge that a close-up has no sample of still has a value, which only the whole knows.
+	/*
+	 * A gauge that a close-up has no sample of still has a value, which only the whole knows.
 	 */
 	if (intervals->closeup &&
 	    (!closeup_has_stage(intervals->closeup, stage) || (is_gauge && !own)))

@@ -22,7 +22,8 @@ struct page_stage {
 struct page {
 	struct page_buffer *out;
 	const struct report *report;
-	/* The most important first. Once page_tables() is done, only those that there was room for.
+	/*
+	 * The most important first. Once page_tables() is done, only those that there was room for.
 	 */
 	struct page_stage *stages;
 	size_t stage_count, stage_capacity;

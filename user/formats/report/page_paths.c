@@ -15,7 +15,8 @@ struct path_list {
 	size_t paths; /* that its rows stand for */
 };
 
-/* In ms. Time that lies in no one place has a @begin of NAN, and that of no stage a @stage of -1.
+/*
+ * In ms. Time that lies in no one place has a @begin of NAN, and that of no stage a @stage of -1.
  */
 static void put_line(struct page_buffer *out, const char *label, int64_t stage, double begin,
 		     double latency, double whole)

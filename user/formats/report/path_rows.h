@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The paths as labelled rows for people, with like ones folded. The text and the page share them.
+/*
+ * The paths as labelled rows for people, with like ones folded. The text and the page share them.
  */
 #ifndef FORMATS_REPORT_PATH_ROWS_H
 #define FORMATS_REPORT_PATH_ROWS_H

@@ -26,7 +26,7 @@ struct report {
 	bool all; /* text: fold no rows */
 	bool brief; /* text: like rows are folded, so frames that are only ongoing get no table */
 	bool colour; /* text: see text_wants_colour() */
-	bool partial; /* a filter has left out part of each pipeline, so there is no verdict */
+	bool partial; /* a filter left out part of each pipeline, so there are no findings */
 
 	/* Text, JSON and HTML: the slowest frames, if they were asked for. */
 	const struct names *names;
@@ -44,7 +44,7 @@ struct report {
 
 void report_text(FILE *out, const struct report *report);
 
-/* Why a pipeline gets no verdict, as a sentence; or NULL if it has been judged. */
+/* A sentence that says why no bottleneck is sought in this pipeline, or NULL if one is. */
 const char *report_unjudged(const struct pipeline_summary *pipeline);
 
 /* Whether report_losses() has anything to say. */
@@ -81,7 +81,8 @@ const char *report_date(char date[REPORT_DATE_SIZE], const struct trace_info *in
 /* The same as report_losses(), but each on one line, and not yet made harmless. */
 void report_warnings(FILE *out, const struct trace_info *info, const struct summary *summary);
 
-/* A sentence after @prefix for each way in which the trace is incomplete. The text includes them.
+/*
+ * A sentence after @prefix for each way in which the trace is incomplete. The text includes them.
  */
 void report_losses(FILE *out, const char *prefix, const struct trace_info *info,
 		   const struct summary *summary);

@@ -250,7 +250,8 @@ bool codec_receive(struct codec *codec, const struct call *call, struct origin *
 	return call->result >= 0;
 }
 
-/* A decoder gives its pictures in the order in which they are shown, so some are known to be lost.
+/*
+ * A decoder gives its pictures in the order in which they are shown, so some are known to be lost.
  */
 static void codec_empty(struct codec *codec, const struct call *call, uint8_t kind)
 {

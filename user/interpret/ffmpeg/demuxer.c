@@ -27,7 +27,8 @@ struct input_stream {
 	int64_t described_at;
 	uint16_t index;
 
-	/* For the lag of a live input. These are in seconds, and a skew is a time less a timestamp.
+	/*
+	 * For the lag of a live input. These are in seconds, and a skew is a time less a timestamp.
 	 */
 	double last_stamp, least_skew;
 	double checked_at, read_time;

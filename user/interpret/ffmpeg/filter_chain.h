@@ -58,7 +58,8 @@ void filter_chains_lose(struct filter_chains *chains);
 /* Nothing more will come out: drop the rest. */
 void filter_chains_finish(struct filter_chains *chains, const struct call *call);
 
-/* The graph is gone before its end: what is inside stays ongoing. With @shown, one is open already.
+/*
+ * The graph is gone before its end: what is inside stays ongoing. With @shown, one is open already.
  */
 void filter_chains_stop(struct filter_chains *chains, const struct call *call, bool shown);
 

@@ -302,7 +302,8 @@ void muxer_count(struct muxer *muxer, const struct ffmpeg_written *written)
 	muxer->counted = true;
 }
 
-/* The order of the packet that starts the next segment, of those that left the queue after @from.
+/*
+ * The order of the packet that starts the next segment, of those that left the queue after @from.
  */
 static uint64_t muxer_segment_start(const struct muxer *muxer, uint64_t from)
 {
@@ -343,7 +344,8 @@ void muxer_return(struct muxer *muxer, const struct call *call)
 
 	if (call->function == FFMPEG_WRITE_HEADER)
 		return;
-	/* A trailer may rewrite the whole file, which says nothing of the rate that it can keep up.
+	/*
+	 * A trailer may rewrite the whole file, which says nothing of the rate that it can keep up.
 	 */
 	muxer->work += ends ? 0 : call->end - call->begin;
 	if (call->result < 0 && muxer->current)

@@ -65,7 +65,8 @@ static bool row_has_twin(const struct stage_row *row)
 	return false;
 }
 
-/* Sixteen cameras that each keep a thread a tenth busy do not saturate the stage that they share.
+/*
+ * Sixteen cameras that each keep a thread a tenth busy do not saturate the stage that they share.
  */
 static void row_find_coworkers(const struct stage_row *row)
 {

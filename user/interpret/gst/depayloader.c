@@ -8,7 +8,8 @@ static void frame_blame(const struct gst_pad *pad, struct gst_frame *frame)
 		frame->packets->blamed = pad->blamed;
 }
 
-/* Until the next whole key frame, the cause of this is that of each frame that cannot be decoded.
+/*
+ * Until the next whole key frame, the cause of this is that of each frame that cannot be decoded.
  */
 static void pad_note_hole(struct gst_pad *pad, const struct gst_buffer *buffer)
 {
@@ -92,7 +93,8 @@ static void settle_passed(const struct gst_exit *exit, struct gst_entry *entry)
 	}
 }
 
-/* After lost records, the packets of one picture may have been taken for two frames, or for none.
+/*
+ * After lost records, the packets of one picture may have been taken for two frames, or for none.
  */
 static bool is_same_frame(const struct gst_buffer *a, const struct gst_buffer *b)
 {

@@ -50,8 +50,7 @@ struct gst_entry {
 	uint32_t thread;
 	int port; /* of a frame from a batch, as in struct gst_part */
 	uint16_t overtaken;
-	uint8_t cause; /* should it be dropped, if that is known better than by the element's role
-			*/
+	uint8_t cause; /* if it is dropped, and the element's role does not say it better */
 	bool counts; /* it is the first buffer of its frame here */
 	bool due; /* its begin event is to go out as soon as it is in the element */
 	bool begun; /* its begin event is out */
@@ -119,8 +118,7 @@ struct gst_element {
 	uint32_t stage;
 	uint32_t overall; /* its pipeline's stage */
 	uint32_t program_stage; /* of an appsink */
-	uint32_t program_thread; /* of a pipeline: the latest to start taking from an appsink in it
-				  */
+	uint32_t program_thread; /* of a pipeline: the latest to start reading its appsinks */
 	struct {
 		uint32_t stage;
 		bool at_sink; /* on which side its frames are counted */

@@ -276,7 +276,8 @@ void gst_entry_give_up(struct gst_topology *topology, struct gst_entry *entry)
 	bool doubtful = entry->begun && gst_entry_crossed_gap(topology, entry);
 	bool over = element->stopped || topology->output->finishing;
 
-	/* splitmuxsink ends its muxer's streams in a way that no hook sees, and then restarts it.
+	/*
+	 * splitmuxsink ends its muxer's streams in a way that no hook sees, and then restarts it.
 	 */
 	if (over && element->nature.role == GST_ROLE_MUXER && !topology->output->finishing &&
 	    !gst_element_pipeline(element)->halted)

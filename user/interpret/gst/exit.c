@@ -122,7 +122,8 @@ static int64_t exit_work(const struct gst_exit *exit, const struct gst_entry *en
 	return gst_exit_work_since(exit, exit->element->last_arrival);
 }
 
-/* An element that joins a frame's branches again, to add what was found in it, gives it out once.
+/*
+ * An element that joins a frame's branches again, to add what was found in it, gives it out once.
  */
 static void withdraw_twins(const struct gst_exit *exit, const struct gst_entry *entry)
 {

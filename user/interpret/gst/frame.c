@@ -128,7 +128,8 @@ static void frame_add_part(struct gst_output *output, struct gst_frame *frame, s
 	frame->parts[frame->part_count++] = part;
 }
 
-/* A mixed frame's parts have none, and a batch's are no batches. That bounds each recursion here.
+/*
+ * A mixed frame's parts have none, and a batch's are no batches. That bounds each recursion here.
  */
 void gst_frame_mix(struct gst_output *output, struct gst_frame *mixed, struct gst_frame *part)
 {

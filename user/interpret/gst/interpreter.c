@@ -73,7 +73,8 @@ static void thread_remove(struct gst_interpreter *interpreter, struct gst_thread
 	gst_thread_free(&interpreter->topology, table_remove(&interpreter->threads, thread->id));
 }
 
-/* Threads end unseen. One that has not will describe its links again, since an element has stopped.
+/*
+ * Threads end unseen. One that has not will describe its links again, since an element has stopped.
  */
 static void threads_sweep(struct gst_interpreter *interpreter, uint32_t process)
 {

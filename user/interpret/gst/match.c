@@ -405,7 +405,8 @@ static struct gst_frame *match_source(const struct gst_exit *exit)
 	int64_t queued;
 
 	if (unlikely(!element->has_output)) {
-		/* A camera's source makes up packets of its own, to open a way through a firewall.
+		/*
+		 * A camera's source makes up packets of its own, to open a way through a firewall.
 		 */
 		if (gst_element_row(element) != element &&
 		    !(element->nature.habits & GST_HABIT_PIECES))

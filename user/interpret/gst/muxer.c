@@ -89,7 +89,8 @@ static void take_by_time(const struct gst_exit *exit)
 
 	if (take_all_due(exit))
 		return;
-	/* A new frame has made it send the rest of the last, or has gone out under that one's time.
+	/*
+	 * A new frame has made it send the rest of the last, or has gone out under that one's time.
 	 */
 	if (gst_exit_repeats(exit) && element->last_arrival > exit->pad->last_exit) {
 		*(element->info.sink_pads == 1 ? &element->lags : &element->shares_times) = true;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Frames that one pipeline writes to a pipe and another reads, joined by their place in its bytes.
+/*
+ * Frames that one pipeline writes to a pipe and another reads, joined by their place in its bytes.
  */
 #ifndef INTERPRET_GST_PIPE_H
 #define INTERPRET_GST_PIPE_H

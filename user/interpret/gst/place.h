@@ -11,7 +11,8 @@
 /* Its name is one that GStreamer made up, such as queue12. */
 bool gst_element_is_numbered(const struct gst_element *element);
 
-/* The outermost bin, below @limit, that made @element for its own use, as decodebin does; or NULL.
+/*
+ * The outermost bin, below @limit, that made @element for its own use, as decodebin does; or NULL.
  */
 struct gst_element *gst_element_maker(struct gst_element *element, const struct gst_element *limit);
 

@@ -108,7 +108,8 @@ struct gst_frame *gst_frame_new(struct gst_topology *topology, struct gst_elemen
 	frame->serial = ++topology->serial;
 	frame->stream = stream;
 	gst_stream_get(topology->output, stream);
-	/* The frames that are cut from a chunk have its stream, and may have its PTS or its count.
+	/*
+	 * The frames that are cut from a chunk have its stream, and may have its PTS or its count.
 	 */
 	if (stream.pieces)
 		frame->key = -1 - element->next_key++;
@@ -186,7 +187,8 @@ void gst_source_start(struct gst_topology *topology, struct gst_element *element
 {
 	struct gst_element *row = gst_element_row(element);
 
-	/* Its frames may go by other names, as a demuxer's do, so the row stops waiting for them.
+	/*
+	 * Its frames may go by other names, as a demuxer's do, so the row stops waiting for them.
 	 */
 	if (row->is_expected && !row->has_output) {
 		struct gst_stream silent = row->own_stream;

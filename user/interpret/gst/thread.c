@@ -243,7 +243,8 @@ static void source_note_pace(struct gst_topology *topology, struct gst_element *
 	}
 }
 
-/* Take the call's buffers out of their element. @chain is the call that the thread is in, if any.
+/*
+ * Take the call's buffers out of their element. @chain is the call that the thread is in, if any.
  */
 static void call_leave_element(struct gst_topology *topology, const struct gst_thread *thread,
 			       struct gst_call *call, const struct gst_chain *chain)

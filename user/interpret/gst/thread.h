@@ -47,7 +47,8 @@ struct gst_thread {
 	struct gst_visit program;
 	struct inner_time *inner; /* NULL until it has marked a stage in the program's code */
 	bool before_probes; /* the buffers of its latest push may yet go to some */
-	/* The stage that it is in between its calls, plus one: that of the element it belongs to.
+	/*
+	 * The stage that it is in between its calls, plus one: that of the element it belongs to.
 	 */
 	uint32_t home;
 	bool ended; /* @home is only where it took the end of the stream */

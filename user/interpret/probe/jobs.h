@@ -18,7 +18,8 @@ void jobs_init(struct jobs *jobs, const struct probe_spec *spec, struct outlet *
 	       uint64_t secret);
 void jobs_release(struct jobs *jobs);
 
-/* In time order. The hit's @stack is a number for its task, and its @thread is zero if it has none.
+/*
+ * In time order. The hit's @stack is a number for its task, and its @thread is zero if it has none.
  */
 void jobs_take(struct jobs *jobs, struct probe_hit hit);
 

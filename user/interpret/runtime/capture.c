@@ -169,7 +169,8 @@ static void thread_move_calls(struct runtime_state *state, struct runtime_thread
 	}
 }
 
-/* The time in which a live source is waited for is no part of its frame, which is yet to be made.
+/*
+ * The time in which a live source is waited for is no part of its frame, which is yet to be made.
  */
 static void source_give(struct runtime_state *state, struct runtime_thread *thread,
 			struct runtime_source *source, const struct thread_call *call)

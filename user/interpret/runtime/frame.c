@@ -98,7 +98,8 @@ uint32_t runtime_stage_beside(struct runtime_state *state, uint32_t like, const 
 				   module ?: stages[like].module, process, flags);
 }
 
-/* Sixteen cameras that each keep a thread a tenth busy do not saturate the stage that they share.
+/*
+ * Sixteen cameras that each keep a thread a tenth busy do not saturate the stage that they share.
  */
 void runtime_stage_note_worker(struct runtime_state *state, const struct runtime_frame *frame,
 			       uint32_t thread)

@@ -28,7 +28,8 @@ struct uprobes {
 /* What a uprobe's program must be loaded with. */
 enum bpf_attach_type links_attach_type(void);
 
-/* They fire in all of the process, but the kernel only keeps them in for as long as @thread lives.
+/*
+ * They fire in all of the process, but the kernel only keeps them in for as long as @thread lives.
  */
 int attach_uprobes(struct attached *attached, pid_t pid, pid_t thread,
 		   const struct uprobes *uprobes);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Which FFmpeg a file holds. Versions are the major one of libavcodec, or zero if it is not told.
+/*
+ * Which FFmpeg a file holds. Versions are the major one of libavcodec, or zero if it is not told.
  */
 #ifndef SOURCE_BPF_FFMPEG_BUILD_H
 #define SOURCE_BPF_FFMPEG_BUILD_H

@@ -351,7 +351,8 @@ static void probes_prepare(struct ffmpeg_probes *probes, const struct news *news
 
 		if (!name || !(user = probes_user(probes, news->pid)))
 			continue;
-		/* It has our environment. Should it not load the library after all, we hear of it.
+		/*
+		 * It has our environment. Should it not load the library after all, we hear of it.
 		 */
 		user->hooked = strstr(getenv("LD_PRELOAD") ?: "", PRELOAD_NAME);
 		user_attach_library(probes, user, library, locate_library(name, command), 0);
@@ -525,7 +526,8 @@ static void probes_read(struct family *family, bool last)
 		}
 		if (!was_paused && user->channel.links.paused)
 			user_end(user, FFMPEG_AFTER_LOSS);
-		/* A process is usually still starting when the probes arrive, and nothing is lost.
+		/*
+		 * A process is usually still starting when the probes arrive, and nothing is lost.
 		 */
 		if (user->mapped_at &&
 		    (user->joined_late || user->attached_at - user->mapped_at > LONGEST_START)) {

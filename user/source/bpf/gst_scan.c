@@ -109,7 +109,8 @@ static bool pad_is_held(uint64_t pad, pid_t thread)
 	       (read_field(pid_t, mutex, MUSL_MUTEX_OWNER) & MUSL_OWNER_MASK) == thread;
 }
 
-/* Whether buffers get to the sink pad @later from @pad, through its element or its ghost partner.
+/*
+ * Whether buffers get to the sink pad @later from @pad, through its element or its ghost partner.
  */
 static bool pad_leads_to(uint64_t pad, uint64_t later)
 {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* What the recorder reads of a running pipeline itself, since no probe fires where nothing moves.
+/*
+ * What the recorder reads of a running pipeline itself, since no probe fires where nothing moves.
  */
 #ifndef SOURCE_BPF_GST_SCAN_H
 #define SOURCE_BPF_GST_SCAN_H

@@ -131,7 +131,8 @@ static bool argument_by_register(struct search *function, unsigned int index, Dw
 	return false;
 }
 
-/* Otherwise they are counted, up to the first struct: the registers that one takes are not known.
+/*
+ * Otherwise they are counted, up to the first struct: the registers that one takes are not known.
  */
 static bool argument_by_count(Dwarf_Die function, unsigned int index, Dwarf_Die *type)
 {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The source for --probe on the kernel's own functions and tracepoints. It works without eBPF too.
+/*
+ * The source for --probe on the kernel's own functions and tracepoints. It works without eBPF too.
  */
 #ifndef SOURCE_KERNEL_KERNEL_SOURCE_H
 #define SOURCE_KERNEL_KERNEL_SOURCE_H
@@ -24,7 +25,8 @@ struct kernel_settings {
 int kernel_source_open(struct source **source, const struct kernel_settings *settings,
 		       struct error *error);
 
-/* Whether this process can probe the kernel's functions, and its tracepoints. Nothing is attached.
+/*
+ * Whether this process can probe the kernel's functions, and its tracepoints. Nothing is attached.
  */
 int kernel_source_check_functions(struct error *error);
 int kernel_source_check_tracepoints(struct error *error);

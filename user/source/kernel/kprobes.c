@@ -14,7 +14,8 @@
 #include "model/clock.h"
 
 #define GROUP_PREFIX "stagetrace_"
-/* Calls that can be under way at once. The kernel's default is 10, fewer than a board has cameras.
+/*
+ * Calls that can be under way at once. The kernel's default is 10, fewer than a board has cameras.
  */
 #define MAX_ACTIVE 1024
 #define ARM_ARGUMENT_REGISTERS 4

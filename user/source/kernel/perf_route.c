@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* For kernels without eBPF: perf samples each hit into a ring of its CPU, with the event's record.
+/*
+ * For kernels without eBPF: perf samples each hit into a ring of its CPU, with the event's record.
  */
 #include <stdlib.h>
 #include <string.h>

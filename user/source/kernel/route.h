@@ -34,7 +34,8 @@ struct route {
 	int64_t blind_since;
 };
 
-/* Each attaches, but reports nothing yet. It sets *@route, which must be closed, even if it fails.
+/*
+ * Each attaches, but reports nothing yet. It sets *@route, which must be closed, even if it fails.
  */
 int perf_route_open(struct route **route, const struct route_settings *settings,
 		    struct error *error);

@@ -13,8 +13,7 @@
 enum field_form {
 	FIELD_NUMBER,
 	FIELD_CHARS, /* an array of them */
-	FIELD_STRING, /* a word whose low half is where the string is, and its high half its length
-		       */
+	FIELD_STRING, /* a word: the string's offset in the low half, its length in the high */
 	FIELD_RELATIVE_STRING, /* the same, counted from the word's end */
 	FIELD_OTHER, /* another array, or a struct */
 };

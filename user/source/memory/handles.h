@@ -27,7 +27,8 @@ struct handles {
 	uint16_t stages[REGION_STAGES]; /* the id plus one */
 	/* A program may open streams without end: a handle unused for two generations is let go. */
 	struct table streams, old_streams;
-	/* The closed ones, oldest first. The first @settled_count were closed before the last pass.
+	/*
+	 * The closed ones, oldest first. The first @settled_count were closed before the last pass.
 	 */
 	uint32_t *closed;
 	size_t closed_count, settled_count, closed_capacity;

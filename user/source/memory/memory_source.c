@@ -433,7 +433,8 @@ static int memory_drain(struct memory_source *memory, const struct event_sink *s
 
 static void memory_sample_clock(struct memory_source *memory)
 {
-	/* Passes follow closely in a backlog, and would push out the samples that it still needs.
+	/*
+	 * Passes follow closely in a backlog, and would push out the samples that it still needs.
 	 */
 	if (memory->context.horizon)
 		clock_map_thin(&memory->context.clock, NS_PER_S);

@@ -42,7 +42,8 @@ void memory_source_want_cycles(struct memory_source *memory);
  */
 void memory_source_choose(struct memory_source *memory, unsigned int phases, bool closing);
 
-/* Keep within @budget, which outlives the source. A read may then leave a backlog, even the last.
+/*
+ * Keep within @budget, which outlives the source. A read may then leave a backlog, even the last.
  */
 void memory_source_set_budget(struct memory_source *memory, const struct memory_budget *budget);
 

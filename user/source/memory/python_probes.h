@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The recorder's side of uapi/python_probe.h: asking for probes, and hearing what became of them.
+/*
+ * The recorder's side of uapi/python_probe.h: asking for probes, and hearing what became of them.
  */
 #ifndef SOURCE_MEMORY_PYTHON_PROBES_H
 #define SOURCE_MEMORY_PYTHON_PROBES_H

@@ -21,7 +21,8 @@ struct region_context {
 	struct clock_map clock;
 	int64_t now; /* no earlier than any stamp that has been scanned */
 	int64_t previous; /* the start of the previous pass */
-	/* Unless it is zero, chunks that are due later stay unread, as do ties past @room records.
+	/*
+	 * Unless it is zero, chunks that are due later stay unread, as do ties past @room records.
 	 */
 	int64_t horizon, room;
 	uint32_t opened; /* counts the readers */

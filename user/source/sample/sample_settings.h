@@ -18,8 +18,7 @@ enum sampler_id {
 	SAMPLER_POWER,
 	SAMPLER_GPU,
 	SAMPLER_DEVICE, /* read through the kernel module, and not by this source */
-	SAMPLER_THROTTLING, /* on wherever stages are traced, and silent until the board throttles
-			     */
+	SAMPLER_THROTTLING, /* on whenever stages are traced; silent until the board throttles */
 	SAMPLER_COUNT,
 };
 

@@ -18,7 +18,8 @@ struct cpu_route {
 	bool sees_kernel; /* or else only the time in user mode is sampled */
 };
 
-/* Each takes a sample in each @period ns of a thread's CPU time, and fails with a negative errno.
+/*
+ * Each takes a sample in each @period ns of a thread's CPU time, and fails with a negative errno.
  */
 int perf_sampler_open(struct cpu_route **route, int64_t period, struct memory_budget *budget);
 

@@ -22,8 +22,7 @@ struct stack_place {
 enum rule_kind {
 	RULE_NONE,
 	RULE_EXACT,
-	RULE_USUAL, /* it holds in the function's body, but not in its first and last instructions
-		     */
+	RULE_USUAL, /* holds in the body, but not in the first and last instructions */
 	RULE_SIGNAL, /* the "caller" was interrupted, and is not just past a call */
 	RULE_OUTERMOST,
 };

@@ -30,11 +30,11 @@ struct watched {
 	struct task_call call; /* of that wait */
 	int64_t skipped; /* the weight of the looks that it has gone without */
 	unsigned int skipped_looks;
-	/* Of its last seconds: how long it has slept by the scheduler, the looks and their weights.
+	/*
+	 * Of its last seconds: how long it has slept by the scheduler, the looks and their weights.
 	 */
 	int64_t slept, seen_asleep, weighed;
-	int64_t slept_in_all; /* at the latest look that found it asleep, from any origin; or zero
-			       */
+	int64_t slept_in_all; /* as of the latest look that found it asleep, any origin; or 0 */
 };
 
 static struct watched *thread_find(struct thread_watch *watch, pid_t id)

@@ -13,7 +13,8 @@
 
 /* Of the threads of one process, each of which has a place. All zeroes is nothing known. */
 struct turns {
-	/* By the other's place, and whether that waited: the recent looks, and those with one busy.
+	/*
+	 * By the other's place, and whether that waited: the recent looks, and those with one busy.
 	 */
 	struct turn_counts {
 		uint16_t looks[2];

@@ -186,7 +186,8 @@ static enum step slot_follow(const struct unwinder *unwinder, struct position *p
 		return STEP_FAILED;
 	position->registers.known &= ~REGISTER_BIT(STACK_LINK);
 	register_set(&position->registers, STACK_SP, slot + WORD);
-	/* There the locals lie above the return address, so it says nothing of the stack pointer.
+	/*
+	 * There the locals lie above the return address, so it says nothing of the stack pointer.
 	 */
 	if (IS_ARM64) {
 		if (!stack_read(unwinder, slot - WORD, &frame_pointer) || frame_pointer <= slot)
