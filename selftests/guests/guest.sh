@@ -44,9 +44,9 @@ test_the_library_and_the_recorder_account_for_every_frame() {
 
 test_stacks_are_unwound_on_and_off_the_cpu() {
 	outcome stacks 0
-	stagetrace report --format folded "$OUT/stacks.stg" >folded
-	expect_match folded '^shop;detect;_start;.*;main;detect;convolve [0-9]+$'
-	expect_match folded '^shop;detect;_start;.*;main;detect;wait_for_device;nap;.*nanosleep'
+	stagetrace report --format folded "$OUT/stacks.stg" >stacks
+	expect_match stacks '^shop;detect;_start;.*;main;detect;convolve [0-9]+$'
+	expect_match stacks '^shop;detect;_start;.*;main;detect;wait_for_device;nap;.*nanosleep'
 }
 
 test_without_the_module_the_remedy_is_named() {

@@ -248,8 +248,8 @@ static int collection_add(struct collection *collection, const struct silence *s
 {
 	struct stall *stall;
 
-	for (stall = collection->stalls; stall && stall < collection->stalls + collection->count;
-	     stall++) {
+	for (size_t i = 0; i < collection->count; i++) {
+		stall = &collection->stalls[i];
 		if (!traces_end_alike(&stall->trace, trace))
 			continue;
 		stall->one_stream &= stall->silence.stream == silence->stream;

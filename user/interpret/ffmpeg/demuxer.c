@@ -219,7 +219,7 @@ static void stream_check_lag(struct input_stream *stream, const struct call *cal
 	lag = now - stamp - stream->least_skew;
 	if (stream->read_time >= EMPTIED * (now - stream->checked_at))
 		stream->least_skew = now - stamp;
-	else if (lag >= SHORTEST_LAG && lag < EVENT_TIME_LIMIT / NS_PER_S)
+	else if (lag >= SHORTEST_LAG && lag < (double)EVENT_TIME_LIMIT / NS_PER_S)
 		stage_row_fact(stream->row, FACT_BEHIND, llround(lag * NS_PER_S), call);
 	stream->checked_at = now;
 	stream->read_time = 0;
