@@ -12,7 +12,10 @@ struct allocations {
 	bool failed; /* memory has run out, so some call gave NULL */
 };
 
-/* Take over @block, which is NULL if its allocation failed. Gives it back, or NULL. */
+/*
+ * Add @block to the set, and return it. If @block is NULL or there is no room to note it, free it,
+ * mark the set as failed and return NULL. So the result of malloc() can be passed in unchecked.
+ */
 void *allocations_own(struct allocations *allocations, void *block);
 
 void allocations_release(struct allocations *allocations);

@@ -22,7 +22,7 @@ int atomic_file_create(struct atomic_file *file, const char *path);
 int atomic_file_create_as(struct atomic_file *file, int directory, const char *temporary,
 			  mode_t mode);
 
-/* Give it its name. Without @replace, fails with -EEXIST if that is taken. */
+/* Rename the file to @path. Without @replace, fails with -EEXIST if @path exists. */
 int atomic_file_publish(struct atomic_file *file, const char *path, bool replace);
 
 /* Delete it, unless it has been published. */

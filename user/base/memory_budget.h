@@ -16,7 +16,10 @@
 #define MEMORY_BUDGET_DEFAULT (384LL << 20)
 #define MEMORY_BUDGET_MAX (4095LL << 20)
 
-/* In 64ths. A recorder has either the backlog or the three parts of a flight recorder. */
+/*
+ * Each part's share of the budget, in 64ths. A recorder uses either BUDGET_BACKLOG or, if it is a
+ * flight recorder, the three BUDGET_FLIGHT_ parts.
+ */
 enum budget_part {
 	BUDGET_MERGE = 8, /* events that are being put in order */
 	BUDGET_MAPPED = 8, /* the programs' buffers, as far as they are mapped here */

@@ -5,7 +5,10 @@
 
 #include <stdbool.h>
 
-/* Whether @name is, or matches as a shell pattern, all of @patterns or a part between commas. */
+/*
+ * Whether @name matches @patterns, a list of names or shell patterns such as "decode,infer*". The
+ * whole list is also tried as one pattern, since a name may contain a comma.
+ */
 bool pattern_matches(const char *patterns, const char *name);
 
 /* The same for a stage: its @process, its @module, which may be NULL, or module/process. */

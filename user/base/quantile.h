@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The value that has a given part of the others below it. Of no values, it is zero. */
+/* Quantiles of an array: a @part of 0.5 gives the median. An empty array gives zero. */
 #ifndef BASE_QUANTILE_H
 #define BASE_QUANTILE_H
 

@@ -41,7 +41,10 @@ static inline bool call_set_has_at_home(const struct call_set *set, uint32_t sta
 	       set->places[stage % CALL_SET_SIZE].stage == stage;
 }
 
-/* The usual case of the next function: @stage is in its own place, with no wait. Or else false. */
+/*
+ * The fast path of call_set_remove(), for a @stage that is in its home place and has not waited.
+ * Returns false, and changes nothing, in any other case.
+ */
 static inline bool call_set_remove_unwaited(struct call_set *set, uint32_t stage)
 {
 	if (!call_set_has_at_home(set, stage) || set->places[stage % CALL_SET_SIZE].waited)
@@ -85,7 +88,10 @@ static __attribute__((noinline, unused)) uint32_t call_set_make_room(struct call
 	return place;
 }
 
-/* A stage is there once, so frames that pile up in it, as in a queue, push no other out. */
+/*
+ * Add @stage, or replace its entry if it has one. Each stage is in the set only once, so the many
+ * frames in a queue cannot push other stages out.
+ */
 static inline void call_set_add(struct call_set *set, uint32_t stage, int64_t waited)
 {
 	uint32_t place = stage % CALL_SET_SIZE;

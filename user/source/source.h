@@ -34,7 +34,10 @@ struct source {
 	int64_t patience;
 };
 
-/* The patience in which @room will have come, if @count came in the last @elapsed ns. */
+/*
+ * A source's @patience: how long @room more items will take to arrive, given that @count arrived in
+ * the last @elapsed ns.
+ */
 static inline int64_t source_patience(int64_t elapsed, uint64_t count, uint32_t room)
 {
 	return count ? MIN(elapsed, SOURCE_LONGEST_PERIOD) * room / (int64_t)count : SOURCE_PATIENT;

@@ -29,7 +29,10 @@ size_t appender_size(const struct packed_block *packed);
 /* A start block goes after the dump's header. A failure leaves a regular file as it was. */
 int appender_write(struct appender *appender, struct packed_block *packed);
 
-/* Count how the writing of @packed went, and free it. Gives the @result that ends the recording. */
+/*
+ * Account for the @result of writing @packed, and free it. Returns 0 if the recording can go on, or
+ * else the error. If the appender has a status, a full disk is noted there and is not fatal.
+ */
 int appender_settle(struct appender *appender, struct packed_block *packed, int result);
 
 int appender_sync(const struct appender *appender);

@@ -16,7 +16,10 @@ struct block_index {
 	int64_t reach; /* the window's frames began no earlier, as far as the dump says */
 };
 
-/* False if damage is in the way. A dump that records no reach is needed whole. */
+/*
+ * Index the blocks for the window from @from to @to. Returns false if the file cannot seek or is
+ * damaged. Without reach blocks, the dump must be read from its start.
+ */
 bool block_index_make(struct block_index *index, const struct input_file *input, int64_t from,
 		      int64_t to);
 

@@ -24,7 +24,7 @@ struct block_stream {
 	uint32_t index;
 };
 
-/* The writer's side, by id. All zeroes but @names is a new one. */
+/* The writer's side, indexed by id. To initialize, set @names and zero the rest. */
 struct block_names {
 	const struct names *names;
 	struct block_stage *stages;

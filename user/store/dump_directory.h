@@ -44,7 +44,10 @@ int dump_series_reserve(struct dump_series *series, size_t size);
 /* It has grown by @size, and the rest of what was reserved is free again. */
 void dump_series_grow(struct dump_series *series, size_t size);
 
-/* The disk is full: delete an old file. False if there is none, or if that has been no use. */
+/*
+ * The disk is full: delete an old file. Returns false if there is none, or if a recent deletion
+ * freed no space.
+ */
 bool dump_series_free_disk(struct dump_series *series);
 
 /*

@@ -32,17 +32,23 @@ struct calling_thread {
 	struct inner_time inner;
 };
 
-/* Show its call as an open frame in @row, until calling_thread_settle(). */
+/* Show the thread's unfinished call as an open frame in @row, until calling_thread_settle(). */
 void calling_thread_show(struct calling_thread *thread, struct stage_row *row);
 
-/* Its call is over, or is followed no further. @kind is what becomes of that open frame. */
+/*
+ * The thread's call is over, or is no longer followed. If calling_thread_show() opened a frame for
+ * it, close that frame with an event of @kind.
+ */
 void calling_thread_settle(struct calling_thread *thread, uint8_t kind, int64_t time);
 
 /* A decoder has given it the frame of @origin, at the end of @call. */
 void calling_thread_take(struct calling_thread *thread, struct stage_row *row,
 			 const struct origin *origin, const struct call *call);
 
-/* It is done with its frame, if it has one. @kind is EVENT_END, or else why not. */
+/*
+ * The thread is done with its frame, if it has one. @kind is the event to report: EVENT_END if the
+ * frame completed, or another kind if it did not.
+ */
 void calling_thread_put(struct calling_thread *thread, uint8_t kind, int64_t time);
 
 /* @event begins or ends a stage of another source, while it has a frame. */

@@ -30,7 +30,10 @@ void gst_entry_begin(struct gst_topology *topology, struct gst_entry *entry);
  */
 void gst_entry_complete(struct gst_topology *topology, struct gst_entry *entry, int64_t work,
 			uint8_t flags);
-/* The element discarded it; or nobody knows, if records were lost in the meantime. */
+/*
+ * Report that the element dropped the buffer. If records were lost while it was inside, its fate is
+ * reported as unknown instead.
+ */
 void gst_entry_drop(struct gst_topology *topology, struct gst_entry *entry);
 /* Nobody knows what becomes of it. */
 void gst_entry_abandon(struct gst_topology *topology, struct gst_entry *entry);
@@ -39,7 +42,10 @@ void gst_entry_leave(struct gst_topology *topology, struct gst_entry *entry);
 /* It is no loss: it went into another buffer, or was flushed. */
 void gst_entry_withdraw(struct gst_topology *topology, struct gst_entry *entry);
 
-/* It will never come out: drop it or withdraw it, by what is known of the element. */
+/*
+ * The buffer will never come out. What is known of the element decides whether it counts as
+ * dropped, withdrawn, completed or still inside.
+ */
 void gst_entry_give_up(struct gst_topology *topology, struct gst_entry *entry);
 
 bool gst_entry_crossed_gap(const struct gst_topology *topology, const struct gst_entry *entry);
@@ -58,7 +64,10 @@ void gst_pad_flush(struct gst_topology *topology, struct gst_pad *pad);
 
 void gst_entries_release(struct gst_topology *topology);
 
-/* It was with a pad's probes until now, and not yet in its element. */
+/*
+ * Restart the entry's time from now: so far the buffer was in a pad's probes, and not yet in the
+ * element.
+ */
 void gst_entry_postpone(struct gst_topology *topology, struct gst_entry *entry);
 
 #endif

@@ -50,11 +50,18 @@ static inline bool gst_exit_shares(const struct gst_exit *exit, const struct gst
 /* The input that the element is most likely working for. */
 struct gst_pad *gst_exit_input(const struct gst_exit *exit);
 
-/* Settle the buffers that went in before @entry. It takes the place of those of its own frame. */
+/*
+ * Call @settle on each buffer that entered the pad before @entry. If one of them belongs to the
+ * same frame, @entry stands for that frame from now on.
+ */
 void gst_exit_settle_older(const struct gst_exit *exit, struct gst_entry *entry,
 			   void (*settle)(struct gst_topology *, struct gst_entry *));
 
-/* Those that @entry passes may still follow, but not from further back than any codec reorders. */
+/*
+ * @entry comes out ahead of older buffers. They may still follow, since codecs reorder frames. One
+ * that is overtaken more than EVENT_MAX_REORDERING times is given up, unless a packet of it may yet
+ * arrive.
+ */
 void gst_exit_overtake(const struct gst_exit *exit, const struct gst_entry *entry);
 
 /* It has the PTS of the buffer before it, so it is more of the same frame. */

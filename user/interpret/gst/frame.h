@@ -116,7 +116,10 @@ void gst_frame_mark_dropped(const struct gst_output *output, struct gst_frame *f
 /* The time since its source is not known after all. */
 void gst_frame_untime(struct gst_frame *frame);
 
-/* Its blame as things stand. *@awaited says whether a packet may yet turn up, and change that. */
+/*
+ * The cause to report if the frame is dropped now. *@awaited is set if a missing packet may yet
+ * arrive, which would change the cause.
+ */
 enum drop_cause gst_frame_blame(const struct gst_frame *frame, bool *awaited);
 
 void gst_frame_mix(struct gst_output *output, struct gst_frame *mixed, struct gst_frame *part);

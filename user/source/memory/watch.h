@@ -30,7 +30,7 @@ struct watch *watches_add(struct watches *watches, pid_t pid, bool is_child, int
  */
 bool watches_renew(struct watches *watches, pid_t pid, int64_t since);
 
-/* A search that began at @time is over. Each is longer in coming than the one before. */
+/* Schedule the next search, after one that began at @time. The interval doubles up to a limit. */
 void watch_postpone(struct watch *watch, int64_t time);
 
 /* Whether it is in its first seconds. */

@@ -62,7 +62,10 @@ void sampler_raise(struct sampler *sampler, double value, const char *unit, cons
 double sampler_growth(struct sampler *sampler, uint64_t total, uint64_t range, const char *key, ...)
 	SAMPLER_FORMAT(4);
 
-/* The same for a total that may step back for a while. It counts again from its highest value. */
+/*
+ * Like sampler_growth(), for a total that may step back for a while. Only growth past its highest
+ * value counts: the totals 10, 8 and 12 give 0 and then 2.
+ */
 double sampler_rise(struct sampler *sampler, uint64_t total, const char *key, ...)
 	SAMPLER_FORMAT(3);
 
@@ -89,7 +92,7 @@ void drm_sample(struct sampler *sampler);
 /* The files that hold sensors' readings. They are opened once, while we have the right to. */
 void sensors_find(struct sampler *sampler);
 void sensors_sample(struct sampler *sampler);
-/* What to do for readings that this board has, but keeps from us. NULL if there are none. */
+/* Advice on how to enable readings that this board has but does not let us read, or NULL. */
 const char *sensors_advise(const struct sampler *sampler);
 void sensors_release(struct sampler *sampler);
 

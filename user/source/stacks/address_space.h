@@ -36,7 +36,10 @@ void address_space_update(struct address_space *space, int64_t now);
 struct located_site address_space_find(struct address_space *space, uintptr_t address,
 				       bool is_return);
 
-/* Look into the files that have its name, and do not wait for a stack to lead there. */
+/*
+ * Look for CPython now in the mapped files with "python3" in their names, without waiting for a
+ * stack to lead into them.
+ */
 void address_space_find_python(struct address_space *space);
 
 /* Whether some file of its code has @part in its name. */

@@ -10,7 +10,7 @@
 #include "source/stacks/python_stack.h"
 #include "source/stacks/turns.h"
 
-/* The threads of one process. All zeroes but @pid is a new one. */
+/* The threads of one process. To initialize, set @pid and zero the rest. */
 struct thread_watch {
 	pid_t pid;
 	bool is_unsampled; /* a thread that runs always gets a capture, with its Python functions */
