@@ -44,7 +44,7 @@ test_a_launched_transcode_needs_no_root_and_writes_the_same_file() {
 	chmod 777 . ..
 	mkdir -p bin lib/stagetrace
 	cp "$BUILD/bin/stagetrace" bin
-	cp "$BUILD/lib/stagetrace/libstagetrace-preload.so" lib/stagetrace
+	cp "$BUILD/lib/stagetrace/libstagetrace-preload.so.0" lib/stagetrace
 	((EUID)) || user=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 	"${user[@]}" bin/stagetrace record -o trace.stg -- "${FFMPEG[@]}" -i "$IN" -vf scale=32:24 "${X264[@]}" out.mp4
 	stagetrace report --format json trace.stg >report.json

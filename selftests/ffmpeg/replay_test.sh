@@ -31,7 +31,7 @@ capture() {
 		sleep 1
 		ffmpeg -nostdin -v error -re -f lavfi -i "testsrc=s=64x48:r=30:d=$LIVE_INPUT" "${X264[@]}" \
 			-tune zerolatency -bf 0 -g 15 -flush_packets 1 -f mpegts -
-	fi | LD_PRELOAD=$BUILD/lib/stagetrace/libstagetrace-preload.so \
+	fi | LD_PRELOAD=$BUILD/lib/stagetrace/libstagetrace-preload.so.0 \
 		"$BIN/capture" "$RECORDS/$VERSION/$RUN" "${command[@]}" || status=$?
 	[[ $status == 0 || -n ${SIGNAL:-} ]] || fail "ffmpeg gave $status"
 }

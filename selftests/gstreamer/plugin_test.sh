@@ -205,4 +205,8 @@ test_a_shut_valve_starves_its_sink_and_is_no_deadlock() {
 	expect '.findings[0] | [.kind, .cause, .module_name] == ["stall", "preroll", "gate"]'
 }
 
+test_gstreamer_finds_nothing_but_the_plugin_to_load() {
+	expect_equal "$(find "$BUILD/lib/stagetrace" -name '*.so' -printf %f)" libgststagetrace.so
+}
+
 tap_main "$@"

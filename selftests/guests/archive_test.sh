@@ -79,7 +79,7 @@ test_where_glibc_is_too_old_for_the_preloaded_library_the_program_runs_without_i
 	unpack_archive "$arch"
 	make_board "$arch"
 	cp -r unpacked board/opt
-	cp "$BUILD/lib/stagetrace/libstagetrace-preload.so" board/opt/lib/stagetrace
+	cp "$BUILD/lib/stagetrace/libstagetrace-preload.so.0" board/opt/lib/stagetrace
 	mkdir board/{dev,proc}
 	unshare --mount sh -ec 'mount --rbind /proc board/proc && mount --rbind /dev board/dev &&
 		LD_LIBRARY_PATH=/opt/lib chroot board /opt/bin/stagetrace record -o /app.stg -- /usr/bin/app' 2>err

@@ -5,7 +5,7 @@
 # shellcheck source=../tap.sh
 . "$(dirname "$0")/../tap.sh"
 
-LIBRARY=$(realpath "$BUILD/lib/stagetrace/libstagetrace-preload.so")
+LIBRARY=$(realpath "$BUILD/lib/stagetrace/libstagetrace-preload.so.0")
 WAYS=(execv execve execvp execvpe execl execlp execle fexecve posix_spawn posix_spawnp system vfork)
 
 # make_printenv NAME COMPILER...: a program that prints the variable that it is given, or "unset".
@@ -135,7 +135,7 @@ test_an_install_with_a_space_in_its_path_preloads_through_a_link() {
 	install -D -t 'my tools/lib/stagetrace' "$LIBRARY"
 	mkdir -m 700 runtime
 	XDG_RUNTIME_DIR=$PWD/runtime expect_status 0 'my tools/bin/stagetrace' run -- cat /proc/self/maps
-	expect_match out 'my tools/lib/stagetrace/libstagetrace-preload.so'
+	expect_match out 'my tools/lib/stagetrace/libstagetrace-preload.so.0'
 	expect_equal "$(cat err)" ""
 }
 

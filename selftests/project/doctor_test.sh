@@ -27,7 +27,7 @@ test_a_command_without_its_hooks_names_the_files_and_offers_only_what_works() {
 	install -D "$BUILD/bin/stagetrace" bin/stagetrace
 	diagnose bin/stagetrace
 	expect_json checks.json '.gstreamer | (.supported | not) and (.detail | test("libgststagetrace.so.*gstreamer1.0-stagetrace"))'
-	expect_json checks.json '.preload | (.supported | not) and (.detail | test("libstagetrace-preload.so"))'
+	expect_json checks.json '.preload | (.supported | not) and (.detail | test("libstagetrace-preload.so.0"))'
 	expect_json checks.json '(.gstreamer.instead | test("eBPF")) == .uprobes.supported'
 	expect_json checks.json '.[].instead // "" | test("record -- COMMAND|V4L2 elements") | not'
 	bin/stagetrace doctor >out

@@ -183,7 +183,7 @@ test_a_program_that_was_started_for_a_later_recording_keeps_its_results() {
 
 # on_arm TRIPLE EMULATOR: the tests that depend on how arguments are passed and stacks unwound.
 on_arm() {
-	local build=$BUILD/selftests/runtimes/$1 library=lib/stagetrace/libstagetrace-preload.so
+	local build=$BUILD/selftests/runtimes/$1 library=lib/stagetrace/libstagetrace-preload.so.0
 
 	[[ -z ${SANITIZED:-} ]] || skip 'the hooks are never sanitized'
 	type "$1-g++" "$2" >/dev/null || skip "needs $1-g++ and $2"

@@ -16,7 +16,7 @@
 #include "uapi/preload.h"
 
 #define PLUGIN_PATH "/lib/stagetrace/libgststagetrace.so"
-#define PRELOAD_PATH "/lib/stagetrace/libstagetrace-preload.so"
+#define PRELOAD_PATH "/lib/stagetrace/libstagetrace-preload.so.0"
 /* Not beside the plugin: GStreamer would try to load the extension there. */
 #define PYTHON_PATH "/lib/stagetrace-python"
 #define TRACER "stagetrace"

@@ -2,7 +2,8 @@
 # The preloaded library. It is loaded into programs that have no sanitizer's runtime, so it never
 # needs one, and its objects are built apart from those of the same sources in the command.
 
-PRELOAD := $(if $(ALL_STATIC),,$(O)/lib/stagetrace/libstagetrace-preload.so)
+# GStreamer searches this directory, and would load any file that ends in .so as a plugin.
+PRELOAD := $(if $(ALL_STATIC),,$(O)/lib/stagetrace/libstagetrace-preload.so.0)
 PRELOAD_SOURCES := $(wildcard user/hooks/preload/*.c user/hooks/preload/*/*.c) user/base/program.c \
 	$(addprefix user/sdk/,contact.c meter.c pmu.c region.c registry.c writer.c)
 PRELOAD_OBJECTS := $(patsubst %.c,$(O)/user/preloaded/%.o,$(PRELOAD_SOURCES))
