@@ -85,20 +85,6 @@ static struct division division_with_helper(struct division division, const stru
 	return division;
 }
 
-/* With --sched, the scheduler has timed each frame. */
-static struct division division_settle(const struct division *division,
-				       const struct division *helper, const struct node *node)
-{
-	const struct figures *figures = &node->figures;
-	struct division settled = division_with_helper(*division, helper);
-
-	if (division_largest(&settled) != PART_UNKNOWN || !(figures->running_time >= 0))
-		return settled;
-	return (struct division){ .parts = { [PART_CPU] = figures->running_time,
-					     [PART_CPU_WAIT] = figures->cpu_wait_time,
-					     [PART_BLOCKED] = figures->blocked_time } };
-}
-
 static const char *stage_name(const struct graph *graph, uint32_t stage)
 {
 	return graph->nodes[stage].name->module ?: graph->nodes[stage].name->process;
@@ -157,11 +143,37 @@ void cause_explain(struct finding *finding, const struct division *division)
 	bottleneck_advise(finding);
 }
 
+static struct division division_by_scheduler(const struct figures *figures)
+{
+	return (struct division){ .parts = { [PART_CPU] = figures->running_time,
+					     [PART_CPU_WAIT] = figures->cpu_wait_time,
+					     [PART_BLOCKED] = figures->blocked_time } };
+}
+
+/* With --sched, the scheduler has timed each frame. */
+static struct division division_settle(const struct division *division,
+				       const struct division *helper, const struct node *node)
+{
+	const struct figures *figures = &node->figures;
+	struct division settled = division_with_helper(*division, helper);
+
+	if (division_largest(&settled) != PART_UNKNOWN || !(figures->running_time >= 0))
+		return settled;
+	return division_by_scheduler(figures);
+}
+
 void bottleneck_explain(struct finding *finding, const struct division *division,
 			const struct node *node)
 {
 	struct division settled = division_settle(division, &(struct division){ 0 }, node);
+	struct division exact = division_by_scheduler(&node->figures);
+	enum part part = division_largest(&settled);
 
+	/* The samples of a short run are too coarse to overrule the scheduler's times for each
+	 * frame. */
+	if (node->figures.running_time >= 0 && division_largest(&exact) != part &&
+	    (part == PART_CPU || part == PART_CPU_WAIT || part == PART_BLOCKED))
+		settled = exact;
 	cause_explain(finding, &settled);
 }
 

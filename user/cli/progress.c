@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analysis/analysis.h"
+#include "analysis/what_if/what_if.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/util.h"
@@ -153,8 +154,12 @@ static void profile_print(const struct session *session, bool streams)
 		.streams = streams,
 		.colour = text_wants_colour(stderr),
 	};
+	struct what_if_input input = { .profile = session->live.profile,
+				       .millicores = session->info.millicores };
+	struct error error;
 
-	if (analysis_summarize(session->live.profile, &summary))
+	if (analysis_summarize(session->live.profile, &summary) ||
+	    what_if_answer(&input, &summary, &error))
 		cli_note("out of memory for the closing profile");
 	else
 		report_text(stderr, &report);
