@@ -22,9 +22,7 @@ test_top_names_a_stream_that_stands_out_below_its_table() {
 }
 
 test_a_wait_in_a_bins_own_probe_belongs_to_the_element_that_the_frame_has_not_left() {
-	# shellcheck disable=SC2046 # a description in words
-	stagetrace record -o run.stg -- "${LAUNCH[@]}" $(live 45 30) ! x264enc tune=zerolatency key-int-max=20 ! h264parse ! \
-		splitmuxsink location=part%d.mp4
+	trace through "$(live 45 30) ! x264enc tune=zerolatency key-int-max=20 ! h264parse ! splitmuxsink location=part%d.mp4"
 	stagetrace export run.stg -o trace.json
 	expect_json trace.json 'any(.traceEvents[].args; .kind == 20 and .key == "20")'
 	report

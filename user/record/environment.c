@@ -52,7 +52,7 @@ static int variable_join(const char *name, const char *first, char separator, co
 	int result;
 
 	if (!first || !*first || !second || !*second)
-		return setenv(name, first && *first ? first : second, 1);
+		return setenv(name, first && *first ? first : second ?: "", 1);
 	if (asprintf(&value, "%s%c%s", first, separator, second) < 0)
 		return -1;
 	result = setenv(name, value, 1);
