@@ -100,3 +100,16 @@ void *table_next(const struct table *table, size_t *position)
 	}
 	return NULL;
 }
+
+void *table_get_or_add(struct table *table, uint64_t key, size_t size)
+{
+	void *entry = table_get(table, key);
+
+	if (entry)
+		return entry;
+	entry = calloc(1, size);
+	if (entry && !table_put(table, key, entry))
+		return entry;
+	free(entry);
+	return NULL;
+}

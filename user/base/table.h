@@ -62,4 +62,7 @@ void *table_next(const struct table *table, size_t *position);
 #define table_for_each(table, value) \
 	for (size_t position_ = 0; ((value) = table_next((table), &position_));)
 
+/* The entry under @key, which is @size zeroes from calloc() if it is new. NULL without memory. */
+void *table_get_or_add(struct table *table, uint64_t key, size_t size);
+
 #endif

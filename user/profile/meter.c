@@ -25,16 +25,10 @@ static uint64_t row_key(uint32_t stage, uint32_t stream)
 /* The entry of @table under @key, which is added as zeroes if it is new. */
 static void *meter_entry(struct meter *meter, struct table *table, uint64_t key, size_t size)
 {
-	void *entry = table_get(table, key);
+	void *entry = table_get_or_add(table, key, size);
 
-	if (entry)
-		return entry;
-	entry = calloc(1, size);
-	if (entry && !table_put(table, key, entry))
-		return entry;
-	meter->failed = true;
-	free(entry);
-	return NULL;
+	meter->failed |= !entry;
+	return entry;
 }
 
 static struct meter_label *label_of(struct meter *meter, uint32_t stream)

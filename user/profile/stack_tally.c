@@ -99,20 +99,6 @@ static int sums_merge(struct sums *into, size_t *made, const struct sums *from, 
 	return err;
 }
 
-/* The entry under @key, which is made of zeroes if it is new. NULL when out of memory. */
-static void *entry_get(struct table *table, uint64_t key, size_t size)
-{
-	void *entry = table_get(table, key);
-
-	if (entry)
-		return entry;
-	entry = calloc(1, size);
-	if (entry && !table_put(table, key, entry))
-		return entry;
-	free(entry);
-	return NULL;
-}
-
 struct stack_tally *stack_tally_new(void)
 {
 	return calloc(1, sizeof(struct stack_tally));
@@ -165,12 +151,13 @@ static uint64_t frame_hash(const struct event *event)
 static int tally_take_framed(struct stack_tally *tally, struct stage_sums *stage,
 			     const struct event *sample, struct stack_time time)
 {
-	struct stream_sums *stream = entry_get(&stage->streams, sample->stream, sizeof(*stream));
+	struct stream_sums *stream =
+		table_get_or_add(&stage->streams, sample->stream, sizeof(*stream));
 	struct frame_sums *pending;
 
 	if (tally->pending_sums >= MAX_PENDING)
 		tally_clear_pending(tally);
-	pending = entry_get(&tally->pending, frame_hash(sample), sizeof(*pending));
+	pending = table_get_or_add(&tally->pending, frame_hash(sample), sizeof(*pending));
 	if (!stream || !pending)
 		return -ENOMEM;
 	stream->stream = sample->stream;
@@ -188,7 +175,7 @@ int stack_tally_take(struct stack_tally *tally, const struct event *sample)
 	*(sample->flags & EVENT_OFF_CPU ? &time.time.waiting : &time.time.running) = sample->weight;
 	if (!event_has_stage(sample))
 		return sums_add(&tally->outside, &tally->stage_sums, time);
-	stage = entry_get(&tally->stages, sample->stage, sizeof(*stage));
+	stage = table_get_or_add(&tally->stages, sample->stage, sizeof(*stage));
 	if (!stage || sums_add(&stage->all, &tally->stage_sums, time))
 		return -ENOMEM;
 	stage->samples++;
@@ -197,9 +184,10 @@ int stack_tally_take(struct stack_tally *tally, const struct event *sample)
 
 int stack_tally_complete(struct stack_tally *tally, const struct event *end, int64_t latency)
 {
-	struct stage_sums *stage = entry_get(&tally->stages, end->stage, sizeof(*stage));
+	struct stage_sums *stage = table_get_or_add(&tally->stages, end->stage, sizeof(*stage));
 	uint32_t number = histogram_bucket(MAX(latency, 0)) >> RANGE_SHIFT;
-	struct range *range = stage ? entry_get(&stage->ranges, number, sizeof(*range)) : NULL;
+	struct range *range =
+		stage ? table_get_or_add(&stage->ranges, number, sizeof(*range)) : NULL;
 	struct frame_sums *pending;
 	int err;
 
@@ -342,7 +330,7 @@ static int whole_add(struct stage_sums *whole, size_t *made, const struct stage_
 	whole->samples += stage->samples;
 	table_for_each(&stage->streams, part) {
 		struct stream_sums *stream =
-			entry_get(&whole->streams, part->stream, sizeof(*stream));
+			table_get_or_add(&whole->streams, part->stream, sizeof(*stream));
 
 		if (err || !stream)
 			return -ENOMEM;
