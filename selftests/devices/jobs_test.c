@@ -8,7 +8,7 @@
 #define MS NS_PER_MS
 
 static struct names names;
-static struct outlet outlet = { .names = &names };
+static struct event_queue event_queue = { .names = &names };
 static struct probe_list list;
 static struct jobs jobs;
 
@@ -22,7 +22,7 @@ FIXTURE_TEARDOWN(kernel)
 {
 	jobs_release(&jobs);
 	probe_list_release(&list);
-	outlet_release(&outlet);
+	event_queue_release(&event_queue);
 	names_release(&names);
 }
 
@@ -30,7 +30,7 @@ static void probe(const char *spec)
 {
 	if (probe_list_parse(&list, spec, &(struct error){ "" }))
 		abort();
-	jobs_init(&jobs, list.kernel_specs, &outlet, 12345);
+	jobs_init(&jobs, list.kernel_specs, &event_queue, 12345);
 }
 
 /* A @thread of zero is an interrupt of @task. */
@@ -47,8 +47,9 @@ static const char *latencies(void)
 	size_t used = 0;
 
 	jobs_advance(&jobs, INT64_MAX);
-	for (const struct event *end = outlet.events; end < outlet.events + outlet.count; end++)
-		for (const struct event *begin = outlet.events; begin < end; begin++)
+	for (const struct event *end = event_queue.events;
+	     end < event_queue.events + event_queue.count; end++)
+		for (const struct event *begin = event_queue.events; begin < end; begin++)
 			if (end->kind == EVENT_END && begin->kind == EVENT_BEGIN &&
 			    begin->key == end->key)
 				used += sprintf(text + used, " %d",

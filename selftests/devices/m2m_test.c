@@ -18,20 +18,20 @@ struct client {
 static const struct client first = { 10, 0x10000, 0x10300 }, second = { 10, 0x10800, 0x10b00 };
 
 static struct names names;
-static struct outlet outlet = { .names = &names };
+static struct event_queue event_queue = { .names = &names };
 static struct v4l2 v4l2;
 
 FIXTURE(m2m){};
 
 FIXTURE_SETUP(m2m)
 {
-	v4l2_init(&v4l2, &outlet);
+	v4l2_init(&v4l2, &event_queue);
 }
 
 FIXTURE_TEARDOWN(m2m)
 {
 	v4l2_release(&v4l2);
-	outlet_release(&outlet);
+	event_queue_release(&event_queue);
 	names_release(&names);
 }
 
@@ -106,8 +106,8 @@ static const char *jobs_of(const char *stream)
 	size_t used = 0;
 
 	*text = '\0';
-	for (const struct event *event = outlet.events; event < outlet.events + outlet.count;
-	     event++) {
+	for (const struct event *event = event_queue.events;
+	     event < event_queue.events + event_queue.count; event++) {
 		if (strcmp(names.stages[event->stage].module, "driver") != 0 ||
 		    strcmp(names.streams[event->stream], stream) != 0)
 			continue;
@@ -245,8 +245,8 @@ TEST_F(m2m, a_node_that_copies_timestamps_in_one_direction_is_an_ordinary_queue)
 		finish(&first, 105 + 10 * i, true, i, i, 0);
 	}
 	v4l2_reset(&v4l2);
-	for (const struct event *event = outlet.events; event < outlet.events + outlet.count;
-	     event++) {
+	for (const struct event *event = event_queue.events;
+	     event < event_queue.events + event_queue.count; event++) {
 		EXPECT_STREQ("video200 output", names.stages[event->stage].pipeline);
 		frames += !strcmp(names.stages[event->stage].module, "driver") &&
 			  event->length == 5 * MS;

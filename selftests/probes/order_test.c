@@ -10,7 +10,7 @@
 FIXTURE(order)
 {
 	struct names names;
-	struct outlet outlet;
+	struct event_queue event_queue;
 	struct order order;
 	int ends[FRAMES]; /* when each frame ends, in ms, or zero if it is dropped */
 	int timed, untimed, dropped, wrong;
@@ -18,15 +18,15 @@ FIXTURE(order)
 
 FIXTURE_SETUP(order)
 {
-	self->outlet.names = &self->names;
-	self->order.outlet = &self->outlet;
-	outlet_stage(&self->outlet, "probes", "npu", "PROCESS", 0);
+	self->event_queue.names = &self->names;
+	self->order.event_queue = &self->event_queue;
+	event_queue_stage(&self->event_queue, "probes", "npu", "PROCESS", 0);
 }
 
 FIXTURE_TEARDOWN(order)
 {
 	order_release(&self->order);
-	outlet_release(&self->outlet);
+	event_queue_release(&self->event_queue);
 	names_release(&self->names);
 }
 
@@ -44,8 +44,8 @@ static void play(FIXTURE_DATA(order) * self, uint32_t end_thread)
 				order_take(&self->order, &event, 1, 0);
 	}
 	order_advance(&self->order, INT64_MAX);
-	for (const struct event *event = self->outlet.events;
-	     event < self->outlet.events + self->outlet.count; event++) {
+	for (const struct event *event = self->event_queue.events;
+	     event < self->event_queue.events + self->event_queue.count; event++) {
 		bool timed = event->kind == EVENT_END && !(event->flags & EVENT_UNTIMED);
 
 		self->timed += timed;

@@ -8,12 +8,12 @@
 
 #include "known.h"
 
-static GstPad *outlet;
+static GstPad *event_queue;
 
 static GstFlowReturn work_chain(GstPad *pad, GstObject *element, GstBuffer *buffer)
 {
 	known_work();
-	return gst_pad_push(outlet, buffer);
+	return gst_pad_push(event_queue, buffer);
 }
 
 static GstElement *work_new(void)
@@ -24,10 +24,10 @@ static GstElement *work_new(void)
 	GstElement *element = g_object_new(type, "name", "work", NULL);
 	GstPad *inlet = gst_pad_new("sink", GST_PAD_SINK);
 
-	outlet = gst_pad_new("src", GST_PAD_SRC);
+	event_queue = gst_pad_new("src", GST_PAD_SRC);
 	gst_pad_set_chain_function(inlet, work_chain);
 	gst_element_add_pad(element, inlet);
-	gst_element_add_pad(element, outlet);
+	gst_element_add_pad(element, event_queue);
 	return element;
 }
 

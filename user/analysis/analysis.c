@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analysis/backlog.h"
-#include "analysis/collector.h"
+#include "analysis/gc_pauses.h"
 #include "analysis/dead_end.h"
 #include "analysis/drops.h"
 #include "analysis/health.h"

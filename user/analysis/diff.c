@@ -8,7 +8,7 @@
 
 #include "analysis/diff_statistics.h"
 #include "analysis/finding.h"
-#include "profile/pulse.h"
+#include "profile/flow_state.h"
 
 /* With fewer, a stage that has none any more may just have been rare. */
 #define FEWEST_FRAMES 3

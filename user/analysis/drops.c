@@ -20,7 +20,7 @@
 /* What one cause cost, counted at the stage where it struck. */
 struct cost {
 	struct loss loss;
-	const struct lane *worst;
+	const struct stream_row *worst;
 	uint64_t worst_amount, amount;
 	double offered; /* the frames of the streams that it struck */
 	int64_t from, to;
@@ -54,14 +54,14 @@ static bool travels(enum drop_cause cause)
 	       cause == CAUSE_DAMAGED || cause == CAUSE_KEYFRAME;
 }
 
-static struct loss lane_loss(const struct lane *lane, enum drop_cause cause)
+static struct loss stream_row_loss(const struct stream_row *stream_row, enum drop_cause cause)
 {
-	struct loss loss = lane->tally.losses[cause];
+	struct loss loss = stream_row->tally.losses[cause];
 
 	if (cause == CAUSE_UNKNOWN) {
-		loss.frames = lane->tally.fates[FRAME_DROPPED];
+		loss.frames = stream_row->tally.fates[FRAME_DROPPED];
 		for (int other = CAUSE_UNKNOWN + 1; other < CAUSE_COUNT; other++)
-			loss.frames -= MIN(lane->tally.losses[other].frames, loss.frames);
+			loss.frames -= MIN(stream_row->tally.losses[other].frames, loss.frames);
 	}
 	return loss;
 }
@@ -72,30 +72,32 @@ static bool is_worse(struct loss a, struct loss b)
 }
 
 /*
- * The lanes of one pipeline that have a loss: those of @nodes' modules, or else its overall ones.
+ * The stream rows of one pipeline that have a loss: those of @nodes' modules, or else its overall
+ * ones.
  */
 struct search {
 	struct node *const *nodes;
 	size_t count;
 	enum drop_cause cause;
 	bool overall;
-	struct table origins; /* by stream, the lane where it lost most */
+	struct table origins; /* by stream, the stream row where it lost most */
 	struct cost *costs; /* by stage */
 };
 
-static int origin_note(struct search *search, const struct lane *lane, struct loss loss)
+static int origin_note(struct search *search, const struct stream_row *stream_row, struct loss loss)
 {
-	const struct lane *origin = table_get(&search->origins, lane->stream);
+	const struct stream_row *origin = table_get(&search->origins, stream_row->stream);
 
 	if (!travels(search->cause) ||
-	    (origin && !is_worse(loss, lane_loss(origin, search->cause))))
+	    (origin && !is_worse(loss, stream_row_loss(origin, search->cause))))
 		return 0;
-	return table_put(&search->origins, lane->stream, (void *)lane);
+	return table_put(&search->origins, stream_row->stream, (void *)stream_row);
 }
 
-static int cost_add(struct search *search, const struct lane *lane, struct loss loss)
+static int cost_add(struct search *search, const struct stream_row *stream_row, struct loss loss)
 {
-	const struct lane *origin = table_get(&search->origins, lane->stream) ?: lane;
+	const struct stream_row *origin =
+		table_get(&search->origins, stream_row->stream) ?: stream_row;
 	struct cost *cost = &search->costs[origin->stage_id];
 	uint64_t amount = loss.packets ?: loss.frames;
 
@@ -103,36 +105,36 @@ static int cost_add(struct search *search, const struct lane *lane, struct loss 
 		*cost = (struct cost){ .from = INT64_MAX, .to = INT64_MIN };
 	cost->loss.frames += loss.frames;
 	cost->loss.packets += loss.packets;
-	if (lane->stage->losses.any) {
-		cost->from = MIN(cost->from, lane->stage->losses.from);
-		cost->to = MAX(cost->to, lane->stage->losses.to);
+	if (stream_row->stage->losses.any) {
+		cost->from = MIN(cost->from, stream_row->stage->losses.from);
+		cost->to = MAX(cost->to, stream_row->stage->losses.to);
 	}
-	if (origin != lane)
+	if (origin != stream_row)
 		return 0;
-	cost->offered +=
-		(double)(lane->tally.fates[FRAME_COMPLETED] + lane->tally.fates[FRAME_DROPPED]);
+	cost->offered += (double)(stream_row->tally.fates[FRAME_COMPLETED] +
+				  stream_row->tally.fates[FRAME_DROPPED]);
 	cost->amount += amount;
 	if (amount > cost->worst_amount) {
 		cost->worst_amount = amount;
-		cost->worst = lane;
+		cost->worst = stream_row;
 	}
 	return 0;
 }
 
-static int lanes_visit(struct search *search,
-		       int (*visit)(struct search *, const struct lane *, struct loss))
+static int stream_rows_visit(struct search *search,
+			     int (*visit)(struct search *, const struct stream_row *, struct loss))
 {
-	const struct lane *lane;
+	const struct stream_row *stream_row;
 
 	for (size_t i = 0; i < search->count; i++) {
 		const struct node *node = search->nodes[i];
 
 		if (node->name->flags & STAGE_LOAD || !node->name->module != search->overall)
 			continue;
-		table_for_each(&node->stage->lanes, lane) {
-			struct loss loss = lane_loss(lane, search->cause);
+		table_for_each(&node->stage->stream_rows, stream_row) {
+			struct loss loss = stream_row_loss(stream_row, search->cause);
 
-			if ((loss.frames || loss.packets) && visit(search, lane, loss))
+			if ((loss.frames || loss.packets) && visit(search, stream_row, loss))
 				return -ENOMEM;
 		}
 	}
@@ -183,15 +185,15 @@ static void cost_say(struct finding *finding, const struct cost *cost, enum drop
 		finding_say(finding, ". That is %.3g%% of them all.", 100 * finding->weight);
 }
 
-/* @node mixes streams into as many pictures as @lane has frames, so it does not skip those to lower
- * a rate. */
-static bool mixer_keeps_rate(const struct node *node, const struct lane *lane)
+/* @node mixes streams into as many pictures as @stream_row has frames, so it does not skip those to
+ * lower a rate. */
+static bool mixer_keeps_rate(const struct node *node, const struct stream_row *stream_row)
 {
-	double offered =
-		(double)(lane->tally.fates[FRAME_COMPLETED] + lane->tally.fates[FRAME_DROPPED]);
+	double offered = (double)(stream_row->tally.fates[FRAME_COMPLETED] +
+				  stream_row->tally.fates[FRAME_DROPPED]);
 
-	return node->stage->lanes.count > 1 && node->next_count &&
-	       node->next[0]->stage->lanes.count == 1 &&
+	return node->stage->stream_rows.count > 1 && node->next_count &&
+	       node->next[0]->stage->stream_rows.count == 1 &&
 	       (double)node->next[0]->figures.counter >= (1 - LEAST_SHARE) * offered;
 }
 
@@ -239,7 +241,7 @@ static int pipeline_search(const struct profile *profile, const struct graph *gr
 		search->overall &= !search->nodes[i]->name->module ||
 				   !figures_have_losses(&search->nodes[i]->figures);
 	for (search->cause = 0; search->cause < CAUSE_COUNT && !err; search->cause++) {
-		err = lanes_visit(search, origin_note) ?: lanes_visit(search, cost_add);
+		err = stream_rows_visit(search, origin_note) ?: stream_rows_visit(search, cost_add);
 		table_release(&search->origins);
 		for (size_t i = 0; i < search->count && !err; i++) {
 			const struct node *node = search->nodes[i];

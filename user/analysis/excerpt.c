@@ -96,15 +96,16 @@ static int choose_stages(struct excerpt *excerpt, const struct excerpt_source *s
 }
 
 /* NULL unless the finding is about one stream, and that has frames at its stage. */
-static const struct curve_lane *blamed_lane(const struct excerpt_source *source,
-					    const struct finding *finding)
+static const struct curve_lane *blamed_stream_row(const struct excerpt_source *source,
+						  const struct finding *finding)
 {
 	const struct stage_curves *stage = curves_of(source->curves, finding->place.stage);
 
-	for (const struct curve_lane *lane = stage && finding->stream ? stage->lanes : NULL; lane;
-	     lane = lane->next)
-		if (!strcmp(source->names->streams[lane->stream], finding->stream))
-			return lane;
+	for (const struct curve_lane *stream_row = stage && finding->stream ? stage->stream_rows :
+									      NULL;
+	     stream_row; stream_row = stream_row->next)
+		if (!strcmp(source->names->streams[stream_row->stream], finding->stream))
+			return stream_row;
 	return NULL;
 }
 
@@ -113,12 +114,12 @@ static int64_t choose_focus(const struct excerpt_source *source, const struct fi
 			    int64_t kept_from)
 {
 	struct window when = finding_window(finding, 0, source->extent);
-	const struct curve_lane *lane = blamed_lane(source, finding);
+	const struct curve_lane *stream_row = blamed_stream_row(source, finding);
 
 	if (finding->kind == FINDING_STALL || finding->kind == FINDING_DROPS)
 		return when.from;
-	if (finding->kind == FINDING_STREAM && lane && lane->slowest)
-		return lane->slowest_end;
+	if (finding->kind == FINDING_STREAM && stream_row && stream_row->slowest)
+		return stream_row->slowest_end;
 	if (when.to <= when.from)
 		when = source->extent;
 	if (kept_from < when.to)

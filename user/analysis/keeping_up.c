@@ -38,7 +38,7 @@ static double sources_rate(const struct graph *graph, const uint8_t *scope,
 			return 0;
 		sources++;
 		silent += !(node->stage->facts.declared_fps > 0);
-		rate += node->stage->facts.declared_fps * (double)node->stage->lanes.count;
+		rate += node->stage->facts.declared_fps * (double)node->stage->stream_rows.count;
 		frames += (double)node->figures.completed;
 	}
 	if ((double)stage->figures.completed > frames + EDGE_FRAMES)

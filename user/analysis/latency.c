@@ -84,7 +84,7 @@ static struct finding *latency_add(struct search *search, const struct path_summ
 	finding->to = sink->times.last_end;
 	finding->weight = path->figures.latency / (path->figures.latency + 1000);
 	finding->stream = stream_to_blame(search->profile, search->graph, node,
-					  table_get(&node->stage->lanes, path->stream_id));
+					  table_get(&node->stage->stream_rows, path->stream_id));
 	finding_say(finding, "Frames take %s from %s to %s. ", ms_text(path->figures.latency).text,
 		    path->from.module, path->to.module);
 	return finding;
@@ -344,11 +344,12 @@ static int path_judge_start(struct search *search, const struct path_summary *wh
 
 	start.parts = scope ? calloc(search->graph->count, sizeof(*start.parts)) : NULL;
 	for (bool timed = start.parts; timed && node; node = node_follow(node, scope)) {
-		const struct lane *lane = table_get(&node->stage->lanes, whole->stream_id);
+		const struct stream_row *stream_row =
+			table_get(&node->stage->stream_rows, whole->stream_id);
 		struct figures row = { 0 };
 
-		if (lane)
-			lane_figures(search->profile, lane, &row);
+		if (stream_row)
+			stream_row_figures(search->profile, stream_row, &row);
 		start.to = (struct stage_label){ .module = node->name->module, .stage = node->id };
 		start.parts[start.part_count++] =
 			(struct path_part){ start.to, figures_are_timed(&row) ? row.latency : 0 };

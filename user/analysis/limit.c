@@ -445,11 +445,11 @@ static int slice_find_knots(struct search *search)
 static const struct thread_node *stage_thread(const struct wait_graph *waits,
 					      const struct node *node)
 {
-	const struct lane *lane;
+	const struct stream_row *stream_row;
 	const struct thread_node *thread = NULL;
 
-	table_for_each(&node->stage->lanes, lane)
-		thread = thread ?: wait_graph_thread(waits, lane->pulse.thread);
+	table_for_each(&node->stage->stream_rows, stream_row)
+		thread = thread ?: wait_graph_thread(waits, stream_row->flow_state.thread);
 	return thread;
 }
 
@@ -472,7 +472,7 @@ static int slice_check_source(struct search *search, const struct node *node)
 	struct episode piece;
 
 	if (!node_is_live(node) || node->name->flags & STAGE_PIECES || frames <= 0 ||
-	    frames / (double)node->stage->lanes.count + 1 >=
+	    frames / (double)node->stage->stream_rows.count + 1 >=
 		    FULL_RATE * declared * waits->length / NS_PER_S)
 		return 0;
 	thread = stage_thread(waits, node);
@@ -684,7 +684,7 @@ static void episode_explain_stalls(struct search *search, const struct episode *
 		node = &search->graph->nodes[stall->place.stage];
 		stall->explained |=
 			stall_is_turn_in(stall, episode) ||
-			(node->name->flags & STAGE_OWN_TIME && node->stage->lanes.count > 1 &&
+			(node->name->flags & STAGE_OWN_TIME && node->stage->stream_rows.count > 1 &&
 			 stage_leads_to(search, node->id, episode_subject(episode)->stage));
 	}
 }

@@ -202,7 +202,7 @@ static void knot_describe(struct finding *finding, const struct episode *episode
 		finding_say(finding, " on stream %s", finding->stream);
 	finding_say(finding, ", and delivers ");
 	say_rate(finding, node, blame->frames, episode->time);
-	if (finding->stream && node->stage->lanes.count > 1)
+	if (finding->stream && node->stage->stream_rows.count > 1)
 		finding_say(finding, " of all streams");
 	finding_say(finding, ".");
 	part = say_cause(finding, &division);
@@ -289,7 +289,8 @@ static void source_describe(struct finding *finding, const struct episode *episo
 {
 	finding->cause = "source";
 	finding_say(finding, "%s gives ", node->name->module);
-	say_rate(finding, node, episode_culprit(episode)->frames / (double)node->stage->lanes.count,
+	say_rate(finding, node,
+		 episode_culprit(episode)->frames / (double)node->stage->stream_rows.count,
 		 episode->time);
 	finding_say(finding, " of the %.4g that it declares, and nothing after it holds it up.",
 		    node->stage->facts.declared_fps);
@@ -319,15 +320,16 @@ static void partner_describe(struct finding *finding, const struct episode *epis
 }
 
 /* The one stream that the knot's one thread works on in @node, or NULL. */
-static const struct lane *knot_lane(const struct episode *episode, const struct profile *profile,
-				    const struct node *node)
+static const struct stream_row *knot_stream_row(const struct episode *episode,
+						const struct profile *profile,
+						const struct node *node)
 {
 	const struct share *share =
 		table_get(&profile->load.shares, (uint64_t)episode->key << 32 | node->id);
 
 	if (episode->kind != LIMIT_KNOT || episode->threads > 1 || !share || !share->one_stream)
 		return NULL;
-	return table_get(&node->stage->lanes, share->stream);
+	return table_get(&node->stage->stream_rows, share->stream);
 }
 
 static int untraced_report(const struct episode *episode, const struct profile *profile,
@@ -368,7 +370,7 @@ int episode_report(const struct episode *episode, const struct profile *profile,
 	finding->from = episode->from;
 	finding->to = episode->to;
 	finding->stream = stream_to_blame(profile, graph, &graph->nodes[stage],
-					  knot_lane(episode, profile, &graph->nodes[stage]));
+					  knot_stream_row(episode, profile, &graph->nodes[stage]));
 	for (size_t i = 0; i < episode->chain_length; i++)
 		finding_chain(finding, profile->names, episode->chain[i]);
 	if (episode->kind == LIMIT_SOURCE)

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "lineage/links.h"
-#include "profile/lane.h"
+#include "profile/stream_row.h"
 #include "profile/path_tally.h"
 
 static struct stage_label label_of(const struct names *names, uint32_t stage)
@@ -103,7 +103,7 @@ static void figures_add_losses(struct figures *figures, const struct profile *pr
 
 	if (site->called * 2 > site->hops)
 		return;
-	lane_figures(profile, lane_of(site), &row);
+	stream_row_figures(profile, stream_row_of(site), &row);
 	for (int cause = 0; cause < CAUSE_COUNT; cause++)
 		figures->losses[cause].packets += row.losses[cause].packets;
 	if (site->vertex->flags & STAGE_PIECES)

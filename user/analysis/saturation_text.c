@@ -39,7 +39,8 @@ void suspect_explain(struct finding *finding, const struct suspect *suspect,
 	const struct share *share = suspect->share;
 	const char *stream = stream_to_blame(
 		profile, graph, node,
-		share && share->one_stream ? table_get(&node->stage->lanes, share->stream) : NULL);
+		share && share->one_stream ? table_get(&node->stage->stream_rows, share->stream) :
+					     NULL);
 
 	finding->stream = stream;
 	explain_evidence(finding, suspect, node);

@@ -43,15 +43,16 @@ struct collection {
 	size_t count, capacity;
 };
 
-static void collect_stay(void *context, const struct stay *stay)
+static void collect_stuck_span(void *context, const struct stuck_span *stuck_span)
 {
 	struct collection *collection = context;
 	struct stall_facts *facts = &collection->facts;
 
-	if (array_reserve(facts->stays, facts->stay_capacity, facts->stay_count + 1))
+	if (array_reserve(facts->stuck_spans, facts->stuck_span_capacity,
+			  facts->stuck_span_count + 1))
 		collection->err = -ENOMEM;
 	else
-		facts->stays[facts->stay_count++] = *stay;
+		facts->stuck_spans[facts->stuck_span_count++] = *stuck_span;
 }
 
 static void collect_silence(struct collection *collection, const struct silence *silence)
@@ -74,16 +75,18 @@ static int by_length(const void *left, const void *right)
 }
 
 /*
- * The silence that @lane is in at the end. Where a process had hung before the recording, the frame
- * that it holds may be seen only at the last moment, so however short that silence is, it counts.
+ * The silence that @stream_row is in at the end. Where a process had hung before the recording, the
+ * frame that it holds may be seen only at the last moment, so however short that silence is, it
+ * counts.
  */
-static bool lane_last_silence(const struct profile *profile, const struct lane *lane,
-			      struct silence *silence)
+static bool stream_row_last_silence(const struct profile *profile,
+				    const struct stream_row *stream_row, struct silence *silence)
 {
 	int64_t end = profile->lineage.last_time;
 
-	if (!silence_so_far(profile, lane,
-			    lane->pulse.first ? end : time_shift(end, SHORTEST_SILENCE), silence))
+	if (!silence_so_far(profile, stream_row,
+			    stream_row->flow_state.first ? end : time_shift(end, SHORTEST_SILENCE),
+			    silence))
 		return false;
 	silence->to = MIN(silence->to, end);
 	return true;
@@ -92,33 +95,33 @@ static bool lane_last_silence(const struct profile *profile, const struct lane *
 static void collect_facts(struct collection *collection)
 {
 	const struct profile *profile = collection->facts.profile;
-	const struct lane *lane;
+	const struct stream_row *stream_row;
 	struct silence silence;
 
 	for (size_t i = 0; i < profile->silences.count; i++)
 		collect_silence(collection, &profile->silences.items[i]);
 	for (size_t i = 0; i < profile->stage_count; i++)
-		table_for_each(&profile->stages[i]->lanes, lane)
-			if (lane_last_silence(profile, lane, &silence))
+		table_for_each(&profile->stages[i]->stream_rows, stream_row)
+			if (stream_row_last_silence(profile, stream_row, &silence))
 				collect_silence(collection, &silence);
 	if (!collection->facts.silence_count)
 		return;
 	qsort(collection->facts.silences, collection->facts.silence_count, sizeof(silence),
 	      by_length);
-	stays_visit(&profile->stays, collect_stay, collection);
+	stuck_spans_visit(&profile->stuck_spans, collect_stuck_span, collection);
 }
 
 /* In ns, or zero if it has none. */
-static double lane_period(const struct lane *lane)
+static double stream_row_period(const struct stream_row *stream_row)
 {
-	const struct pulse *pulse = &lane->pulse;
-	double frames = (double)lane->tally.fates[FRAME_COMPLETED],
-	       span = (double)(pulse->last - pulse->first);
+	const struct flow_state *flow_state = &stream_row->flow_state;
+	double frames = (double)stream_row->tally.fates[FRAME_COMPLETED],
+	       span = (double)(flow_state->last - flow_state->first);
 
-	if (pulse->silences >= BURSTS && 2 * (double)pulse->silent_time > span)
-		return span / pulse->silences;
-	frames -= 1 + pulse->silences;
-	return frames > 1 ? (span - (double)pulse->silent_time) / frames : 0;
+	if (flow_state->silences >= BURSTS && 2 * (double)flow_state->silent_time > span)
+		return span / flow_state->silences;
+	frames -= 1 + flow_state->silences;
+	return frames > 1 ? (span - (double)flow_state->silent_time) / frames : 0;
 }
 
 /* Its frame's thread was already at rest there when the recording began, for who knows how long. */
@@ -128,12 +131,14 @@ static void silence_backdate(const struct stall_facts *facts, struct silence *si
 
 	if (silence->has_period || silence->resumed || !log->count)
 		return;
-	for (const struct stay *stay = facts->stays;
-	     stay && stay < facts->stays + facts->stay_count; stay++) {
-		if (stay->stage == silence->stage && stay->to >= silence->to - SLICE_LENGTH &&
-		    stay->from < silence->held_since - SLICE_LENGTH / 2 &&
-		    silence->held_since != INT64_MAX && stay->from < log->slices[0].from) {
-			silence->from = stay->from;
+	for (const struct stuck_span *stuck_span = facts->stuck_spans;
+	     stuck_span && stuck_span < facts->stuck_spans + facts->stuck_span_count;
+	     stuck_span++) {
+		if (stuck_span->stage == silence->stage &&
+		    stuck_span->to >= silence->to - SLICE_LENGTH &&
+		    stuck_span->from < silence->held_since - SLICE_LENGTH / 2 &&
+		    silence->held_since != INT64_MAX && stuck_span->from < log->slices[0].from) {
+			silence->from = stuck_span->from;
 			silence->began_earlier = true;
 		}
 	}
@@ -142,7 +147,7 @@ static void silence_backdate(const struct stall_facts *facts, struct silence *si
 static bool stream_goes_on(const struct node *node, uint32_t stream)
 {
 	for (size_t i = 0; i < node->next_count; i++)
-		if (table_get(&node->next[i]->stage->lanes, stream))
+		if (table_get(&node->next[i]->stage->stream_rows, stream))
 			return true;
 	return false;
 }
@@ -153,23 +158,23 @@ static bool stream_goes_on(const struct node *node, uint32_t stream)
 static bool stops_at_mixer(const struct node *node, const struct silence *silence)
 {
 	return !stream_goes_on(node, silence->stream) && !silence->resumed && node->is_fed &&
-	       node->stage->lanes.count > 1 && node->name->flags & STAGE_OWN_TIME;
+	       node->stage->stream_rows.count > 1 && node->name->flags & STAGE_OWN_TIME;
 }
 
 /* How long @silence has to be, for a stall. */
-static double stall_threshold(const struct lane *lane, const struct silence *silence)
+static double stall_threshold(const struct stream_row *stream_row, const struct silence *silence)
 {
-	double period = silence->has_period ? lane_period(lane) : 0;
+	double period = silence->has_period ? stream_row_period(stream_row) : 0;
 
 	if (silence->began_earlier)
 		return STALL_WITHOUT_PERIOD - SLICE_LENGTH;
 	return period > 0 ? MAX(STALL_PERIODS * period, SHORTEST_SILENCE) : STALL_WITHOUT_PERIOD;
 }
 
-static const struct lane *silence_lane(const struct stall_facts *facts,
-				       const struct silence *silence)
+static const struct stream_row *silence_stream_row(const struct stall_facts *facts,
+						   const struct silence *silence)
 {
-	return table_get(&facts->graph->nodes[silence->stage].stage->lanes, silence->stream);
+	return table_get(&facts->graph->nodes[silence->stage].stage->stream_rows, silence->stream);
 }
 
 /* A garbage collector interrupts a frame now and then, and the frame does not go on to it. */
@@ -184,23 +189,24 @@ static bool node_passes_on(const struct node *node)
 static bool is_stall(const struct stall_facts *facts, const struct silence *silence)
 {
 	const struct node *node = &facts->graph->nodes[silence->stage];
-	const struct lane *lane = silence_lane(facts, silence);
+	const struct stream_row *stream_row = silence_stream_row(facts, silence);
 
 	/* What is linked to nothing, as a camera's sound often is, owes no frames. */
 	if ((node->stage->facts.dead_end && !stream_goes_on(node, silence->stream)) ||
 	    stage_is_collector(node->name))
 		return false;
 	/* A stream that has got no further than this yet has its output here. */
-	if (!lane || (node_passes_on(node) && (silence->has_period || silence->resumed) &&
-		      !stops_at_mixer(node, silence)))
+	if (!stream_row || (node_passes_on(node) && (silence->has_period || silence->resumed) &&
+			    !stops_at_mixer(node, silence)))
 		return false;
-	return (double)(silence->to - silence->from) >= stall_threshold(lane, silence);
+	return (double)(silence->to - silence->from) >= stall_threshold(stream_row, silence);
 }
 
 /* The part of its time on or in line for a CPU that it spent in line. */
-static double stay_starvation(const struct stay *stay)
+static double stuck_span_starvation(const struct stuck_span *stuck_span)
 {
-	return (double)stay->cpu_wait / MAX((double)stay->cpu + (double)stay->cpu_wait, 1);
+	return (double)stuck_span->cpu_wait /
+	       MAX((double)stuck_span->cpu + (double)stuck_span->cpu_wait, 1);
 }
 
 /*
@@ -211,11 +217,11 @@ static bool lacked_only_cpu(const struct stall_facts *facts, const struct silenc
 			    const struct stall_trace *trace)
 {
 	double length = (double)(silence->to - silence->from),
-	       starvation = stay_starvation(&trace->stay);
-	double threshold = stall_threshold(silence_lane(facts, silence), silence);
+	       starvation = stuck_span_starvation(&trace->stuck_span);
+	double threshold = stall_threshold(silence_stream_row(facts, silence), silence);
 	double longest = facts->graph->nodes[trace->culprit].figures.maximum_latency * NS_PER_MS;
 
-	if (trace->cause != STALL_HUNG || trace->stay.reason != ACTIVITY_CPU ||
+	if (trace->cause != STALL_HUNG || trace->stuck_span.reason != ACTIVITY_CPU ||
 	    starvation < STARVED)
 		return false;
 	if (!silence->resumed && length >= STALL_WITHOUT_PERIOD &&
@@ -281,41 +287,41 @@ static int collection_add(struct collection *collection, const struct silence *s
 	return 0;
 }
 
-static void say_stay(struct finding *finding, const struct stay *stay)
+static void say_stuck_span(struct finding *finding, const struct stuck_span *stuck_span)
 {
-	if (!stay->thread)
+	if (!stuck_span->thread)
 		return;
-	if (stay->reason == ACTIVITY_CPU)
+	if (stuck_span->reason == ACTIVITY_CPU)
 		finding_say(finding, ", and computed all that time");
-	else if (stay->reason == WAIT_SLEEP)
+	else if (stuck_span->reason == WAIT_SLEEP)
 		finding_say(finding, ", and slept");
-	else if (stay->flags & EVENT_OUTPUT)
-		finding_say(finding, ", and waited to write to %s", wait_words[stay->reason]);
+	else if (stuck_span->flags & EVENT_OUTPUT)
+		finding_say(finding, ", and waited to write to %s", wait_words[stuck_span->reason]);
 	else
-		finding_say(finding, ", and waited for %s", wait_words[stay->reason]);
+		finding_say(finding, ", and waited for %s", wait_words[stuck_span->reason]);
 }
 
 static void hung_describe(struct finding *finding, const struct stall *stall, const char *name)
 {
-	const struct stay *stay = &stall->trace.stay;
+	const struct stuck_span *stuck_span = &stall->trace.stuck_span;
 
 	finding_say(finding, "%s %s", name,
 		    stall->silence.resumed ? "did not return for that long" : "never returned");
-	say_stay(finding, stay);
+	say_stuck_span(finding, stuck_span);
 	finding_say(finding, ".");
-	if (stay->thread && stay->reason == WAIT_PIPE)
+	if (stuck_span->thread && stuck_span->reason == WAIT_PIPE)
 		finding_advise(
 			finding,
 			"See that the other end of the pipe is served. Standard error counts too, if that is a pipe.");
-	else if (stay->thread && stay->reason == WAIT_POOL)
+	else if (stuck_span->thread && stuck_span->reason == WAIT_POOL)
 		finding_advise(
 			finding,
 			"Something keeps all of the pool's buffers: give them back, or copy the frames that are kept.");
-	else if (stay->thread && stay->reason == WAIT_LOCK)
+	else if (stuck_span->thread && stuck_span->reason == WAIT_LOCK)
 		finding_advise(
 			finding,
 			"Look for a path that keeps that lock, or takes it twice. 'record --stacks' shows which lock it is.");
-	else if (stay->thread && stay->reason == WAIT_CLOCK)
+	else if (stuck_span->thread && stuck_span->reason == WAIT_CLOCK)
 		finding_advise(
 			finding,
 			"A frame's timestamp lies far ahead of the clock: look for a jump in the source's timestamps.");
@@ -328,10 +334,11 @@ static void hung_describe(struct finding *finding, const struct stall *stall, co
 
 static void no_cpu_describe(struct finding *finding, const struct stall *stall, const char *name)
 {
-	const struct stay *stay = &stall->trace.stay;
-	struct division division = { .parts[PART_CPU] = (double)stay->cpu };
+	const struct stuck_span *stuck_span = &stall->trace.stuck_span;
+	struct division division = { .parts[PART_CPU] = (double)stuck_span->cpu };
 
-	division.parts[stay->throttled ? PART_THROTTLED : PART_CPU_WAIT] = (double)stay->cpu_wait;
+	division.parts[stuck_span->throttled ? PART_THROTTLED : PART_CPU_WAIT] =
+		(double)stuck_span->cpu_wait;
 	finding->kind = FINDING_BOTTLENECK;
 	finding_say(finding, "%s was at work on a frame meanwhile.", name);
 	cause_explain(finding, &division);
@@ -432,11 +439,12 @@ static void stall_describe(struct finding *finding, const struct stall *stall,
 
 static bool stall_awaits_turn(const struct stall *stall)
 {
-	const struct stay *stay = &stall->trace.stay;
+	const struct stuck_span *stuck_span = &stall->trace.stuck_span;
 
-	if (stall->trace.cause != STALL_HUNG || !stay->thread)
+	if (stall->trace.cause != STALL_HUNG || !stuck_span->thread)
 		return stall->trace.cause == STALL_DEADLOCK && !stall->trace.via_preroll;
-	return stay_is_for_thread(stay) || (stay->reason == ACTIVITY_CPU && stall->silence.resumed);
+	return stuck_span_is_for_thread(stuck_span) ||
+	       (stuck_span->reason == ACTIVITY_CPU && stall->silence.resumed);
 }
 
 /* The stage does come back each time, after about as long. */
@@ -471,7 +479,8 @@ static int stall_report(const struct stall_facts *facts, const struct stall *sta
 	finding->to = stall->to;
 	finding->stream = stream_to_blame(
 		facts->profile, facts->graph, node,
-		stall->one_stream ? table_get(&node->stage->lanes, stall->silence.stream) : NULL);
+		stall->one_stream ? table_get(&node->stage->stream_rows, stall->silence.stream) :
+				    NULL);
 	for (size_t i = 0; known && i < trace->length; i++)
 		if (trace->stages[i] != trace->culprit)
 			finding_chain(finding, names, trace->stages[i]);
@@ -527,7 +536,7 @@ int stalls_find(const struct profile *profile, const struct graph *graph, struct
 	for (size_t i = 0; i < collection.count && !err; i++)
 		err = stall_report(facts, &collection.stalls[i], summary);
 	free(collection.facts.silences);
-	free(collection.facts.stays);
+	free(collection.facts.stuck_spans);
 	free(collection.stalls);
 	return err;
 }

@@ -22,12 +22,13 @@ struct walk {
 	const struct silence *silence;
 	struct stall_trace *trace;
 	int64_t moment; /* at which the state of things is looked at */
-	const struct stay **stays; /* those that cover it */
-	size_t stay_count;
-	/* The next step: a @stay to explain, or else a silent @node. With neither, it is over. */
-	const struct stay *stay;
+	const struct stuck_span **stuck_spans; /* those that cover it */
+	size_t stuck_span_count;
+	/* The next step: a @stuck_span to explain, or else a silent @node. With neither, it is
+	 * over. */
+	const struct stuck_span *stuck_span;
 	const struct node *node;
-	const struct stay *seen[TRACE_MAX_STAGES];
+	const struct stuck_span *seen[TRACE_MAX_STAGES];
 	size_t seen_at[TRACE_MAX_STAGES], seen_count;
 };
 
@@ -41,12 +42,13 @@ static bool same_pipeline(const struct node *a, const struct node *b)
 	return !strcmp(a->name->pipeline, b->name->pipeline);
 }
 
-/* The lane of the stalled stream, or if it has another name there, any. */
-static bool lane_matters(const struct walk *walk, const struct lane *lane)
+/* The stream row of the stalled stream, or if it has another name there, any. */
+static bool stream_row_matters(const struct walk *walk, const struct stream_row *stream_row)
 {
-	const struct lane *own = table_get(&lane->stage->lanes, walk->silence->stream);
+	const struct stream_row *own =
+		table_get(&stream_row->stage->stream_rows, walk->silence->stream);
 
-	return lane == own || !own || !lane_gives_frames(own);
+	return stream_row == own || !own || !stream_row_gives_frames(own);
 }
 
 static const struct silence *node_silence(const struct walk *walk, const struct node *node)
@@ -55,39 +57,40 @@ static const struct silence *node_silence(const struct walk *walk, const struct 
 
 	for (const struct silence *silence = facts->silences;
 	     silence < facts->silences + facts->silence_count; silence++) {
-		const struct lane *lane;
+		const struct stream_row *stream_row;
 
 		if (silence->stage != node->id || silence->from > walk->moment ||
 		    silence->to < walk->moment)
 			continue;
-		lane = table_get(&node->stage->lanes, silence->stream);
-		if (lane && lane_matters(walk, lane))
+		stream_row = table_get(&node->stage->stream_rows, silence->stream);
+		if (stream_row && stream_row_matters(walk, stream_row))
 			return silence;
 	}
 	return NULL;
 }
 
 /* Its stay in a stage, or with @outside the one in none. */
-static const struct stay *thread_find_stay(const struct walk *walk, uint32_t thread, bool outside)
+static const struct stuck_span *thread_find_stuck_span(const struct walk *walk, uint32_t thread,
+						       bool outside)
 {
-	for (size_t i = 0; i < walk->stay_count; i++)
-		if (walk->stays[i]->thread == thread &&
-		    (walk->stays[i]->stage == NO_STAGE) == outside)
-			return walk->stays[i];
+	for (size_t i = 0; i < walk->stuck_span_count; i++)
+		if (walk->stuck_spans[i]->thread == thread &&
+		    (walk->stuck_spans[i]->stage == NO_STAGE) == outside)
+			return walk->stuck_spans[i];
 	return NULL;
 }
 
-static const struct stay *thread_stay(const struct walk *walk, uint32_t thread)
+static const struct stuck_span *thread_stuck_span(const struct walk *walk, uint32_t thread)
 {
-	return thread_find_stay(walk, thread, false);
+	return thread_find_stuck_span(walk, thread, false);
 }
 
 static bool node_has_thread(const struct node *node, uint32_t thread)
 {
-	const struct lane *lane;
+	const struct stream_row *stream_row;
 
-	table_for_each(&node->stage->lanes, lane)
-		if (lane->pulse.thread == thread)
+	table_for_each(&node->stage->stream_rows, stream_row)
+		if (stream_row->flow_state.thread == thread)
 			return true;
 	return false;
 }
@@ -106,81 +109,89 @@ static const struct edge *node_inputs(const struct walk *walk, const struct node
 }
 
 /* It came into the stage with a frame, and is not a thread of the stage's own that is idle. */
-static bool stay_has_frame(const struct walk *walk, const struct stay *stay)
+static bool stuck_span_has_frame(const struct walk *walk, const struct stuck_span *stuck_span)
 {
-	const struct node *node = walk_node(walk, stay->stage);
+	const struct node *node = walk_node(walk, stuck_span->stage);
 
 	if (!(node->name->flags & STAGE_OWN_TIME) ||
 	    (node->stage->facts.fed && !node->stage->is_queue))
 		return true;
 	for (const struct edge *edge = node_inputs(walk, node); edge;
 	     edge = input_from(edge->next_input))
-		if (node_has_thread(walk_node(walk, edge->from->id), stay->thread))
+		if (node_has_thread(walk_node(walk, edge->from->id), stuck_span->thread))
 			return true;
 	return false;
 }
 
-bool stay_is_for_thread(const struct stay *stay)
+bool stuck_span_is_for_thread(const struct stuck_span *stuck_span)
 {
-	return stay->reason == WAIT_CONDITION || stay->reason == WAIT_SEMAPHORE ||
-	       stay->reason == WAIT_POOL || stay->reason == WAIT_PREROLL ||
-	       stay->reason == WAIT_LOCK || stay->reason == WAIT_GIL || stay->reason == WAIT_EXIT ||
-	       (stay->reason == WAIT_UNKNOWN && stay->waker);
+	return stuck_span->reason == WAIT_CONDITION || stuck_span->reason == WAIT_SEMAPHORE ||
+	       stuck_span->reason == WAIT_POOL || stuck_span->reason == WAIT_PREROLL ||
+	       stuck_span->reason == WAIT_LOCK || stuck_span->reason == WAIT_GIL ||
+	       stuck_span->reason == WAIT_EXIT ||
+	       (stuck_span->reason == WAIT_UNKNOWN && stuck_span->waker);
 }
 
 /* A source or a stage's own thread that waits for frames does so in all sorts of ways. */
-static bool stay_is_idle(const struct walk *walk, const struct stay *stay)
+static bool stuck_span_is_idle(const struct walk *walk, const struct stuck_span *stuck_span)
 {
-	const struct node *node = walk_node(walk, stay->stage);
+	const struct node *node = walk_node(walk, stuck_span->stage);
 
-	if (stay->reason == WAIT_LOCK || stay->reason == WAIT_GIL || stay->reason == WAIT_POOL ||
-	    stay->reason == WAIT_PREROLL || stay->reason == ACTIVITY_CPU ||
-	    stay->flags & EVENT_OUTPUT)
+	if (stuck_span->reason == WAIT_LOCK || stuck_span->reason == WAIT_GIL ||
+	    stuck_span->reason == WAIT_POOL || stuck_span->reason == WAIT_PREROLL ||
+	    stuck_span->reason == ACTIVITY_CPU || stuck_span->flags & EVENT_OUTPUT)
 		return false;
 	if (node_is_source(node) && node->name->flags & STAGE_OWN_TIME)
 		return true;
 	if (node_is_source(node) && node->next_count)
-		return stay->reason == WAIT_SOCKET || stay->reason == WAIT_POLL ||
-		       stay->reason == WAIT_PIPE;
-	if (stay_has_frame(walk, stay))
+		return stuck_span->reason == WAIT_SOCKET || stuck_span->reason == WAIT_POLL ||
+		       stuck_span->reason == WAIT_PIPE;
+	if (stuck_span_has_frame(walk, stuck_span))
 		return false;
-	return node->stage->is_queue || stay_is_for_thread(stay) || stay->reason == WAIT_CLOCK ||
-	       (node->name->flags & STAGE_ASYNC && stay->reason != WAIT_SLEEP);
+	return node->stage->is_queue || stuck_span_is_for_thread(stuck_span) ||
+	       stuck_span->reason == WAIT_CLOCK ||
+	       (node->name->flags & STAGE_ASYNC && stuck_span->reason != WAIT_SLEEP);
 }
 
 /* A thread that is stuck in @node. One that waits for no other thread comes first. */
-static const struct stay *node_stuck_stay(const struct walk *walk, const struct node *node)
+static const struct stuck_span *node_stuck_stuck_span(const struct walk *walk,
+						      const struct node *node)
 {
-	const struct stay *found = NULL;
+	const struct stuck_span *found = NULL;
 
-	for (size_t i = 0; i < walk->stay_count; i++) {
-		const struct stay *stay = walk->stays[i];
+	for (size_t i = 0; i < walk->stuck_span_count; i++) {
+		const struct stuck_span *stuck_span = walk->stuck_spans[i];
 
-		if (stay->stage != node->id || stay_is_idle(walk, stay))
+		if (stuck_span->stage != node->id || stuck_span_is_idle(walk, stuck_span))
 			continue;
-		if (!found || (stay_is_for_thread(found) && !stay_is_for_thread(stay)))
-			found = stay;
+		if (!found ||
+		    (stuck_span_is_for_thread(found) && !stuck_span_is_for_thread(stuck_span)))
+			found = stuck_span;
 	}
 	return found;
 }
 
 /* A thread that gives out @node's frames, and is stuck in another stage. */
-static const struct stay *node_absent_stay(const struct walk *walk, const struct node *node)
+static const struct stuck_span *node_absent_stuck_span(const struct walk *walk,
+						       const struct node *node)
 {
-	const struct lane *lane = table_get(&node->stage->lanes, walk->silence->stream);
+	const struct stream_row *stream_row =
+		table_get(&node->stage->stream_rows, walk->silence->stream);
 	/*
 	 * A stream that has never come out of a mixer waits for the thread that gives the others.
 	 */
-	bool any =
-		lane && !lane->tally.fates[FRAME_COMPLETED] && node->name->flags & STAGE_OWN_TIME;
+	bool any = stream_row && !stream_row->tally.fates[FRAME_COMPLETED] &&
+		   node->name->flags & STAGE_OWN_TIME;
 
-	table_for_each(&node->stage->lanes, lane) {
-		const struct stay *stay = any || lane_matters(walk, lane) ?
-						  thread_stay(walk, lane->pulse.thread) :
-						  NULL;
+	table_for_each(&node->stage->stream_rows, stream_row) {
+		const struct stuck_span *stuck_span =
+			any || stream_row_matters(walk, stream_row) ?
+				thread_stuck_span(walk, stream_row->flow_state.thread) :
+				NULL;
 
-		if (stay && stay->stage != node->id && !stay_is_idle(walk, stay))
-			return stay;
+		if (stuck_span && stuck_span->stage != node->id &&
+		    !stuck_span_is_idle(walk, stuck_span))
+			return stuck_span;
 	}
 	return NULL;
 }
@@ -204,7 +215,7 @@ static const struct node *node_silent_input(const struct walk *walk, const struc
 	     edge = input_from(edge->next_input)) {
 		const struct node *from = walk_node(walk, edge->from->id);
 		const struct silence *silence = node_silence(walk, from);
-		const struct stay *away = idle ? node_absent_stay(walk, from) : NULL;
+		const struct stuck_span *away = idle ? node_absent_stuck_span(walk, from) : NULL;
 
 		/* A caller comes before the stage that it calls, but in a circle of edges none
 		 * does. */
@@ -228,9 +239,11 @@ static const struct node *pipeline_dead_end(const struct walk *walk, const struc
 		const struct node *node = graph->order[i];
 		const struct silence *silence =
 			node != near && same_pipeline(node, near) ? node_silence(walk, node) : NULL;
-		const struct stay *stay = silence ? node_stuck_stay(walk, node) : NULL;
+		const struct stuck_span *stuck_span =
+			silence ? node_stuck_stuck_span(walk, node) : NULL;
 
-		if (silence && !silence->has_period && !(stay && stay->reason == WAIT_PREROLL) &&
+		if (silence && !silence->has_period &&
+		    !(stuck_span && stuck_span->reason == WAIT_PREROLL) &&
 		    !(node_is_source(node) && walk_has_been_at(walk, node->id)))
 			return node;
 	}
@@ -259,9 +272,9 @@ static bool node_is_serial(const struct node *node)
 static bool node_holds_frame(const struct walk *walk, const struct node *node,
 			     const struct silence *silence)
 {
-	const struct stay *stay = node_absent_stay(walk, node);
+	const struct stuck_span *stuck_span = node_absent_stuck_span(walk, node);
 
-	if (!silence || silence->held_since > walk->moment || node->stage->is_queue || stay)
+	if (!silence || silence->held_since > walk->moment || node->stage->is_queue || stuck_span)
 		return false;
 	if (!(node->name->flags & STAGE_OWN_TIME))
 		return node_is_serial(node) || !node_silent_input(walk, node, false);
@@ -269,26 +282,27 @@ static bool node_holds_frame(const struct walk *walk, const struct node *node,
 	 * An element may keep frames until more come, and a source's work may be its wait for them.
 	 */
 	return silence->resumed && node_is_serial(node) && !node_is_source(node) &&
-	       !walk->stay_count;
+	       !walk->stuck_span_count;
 }
 
 static bool node_has_waiting_thread(const struct walk *walk, const struct node *node)
 {
-	for (size_t i = 0; i < walk->stay_count; i++)
-		if (walk->stays[i]->stage == node->id ||
-		    (node_has_thread(node, walk->stays[i]->thread) &&
-		     walk->stays[i]->reason != WAIT_EXIT))
+	for (size_t i = 0; i < walk->stuck_span_count; i++)
+		if (walk->stuck_spans[i]->stage == node->id ||
+		    (node_has_thread(node, walk->stuck_spans[i]->thread) &&
+		     walk->stuck_spans[i]->reason != WAIT_EXIT))
 			return true;
 	return false;
 }
 
 static bool node_has_flowing_stream(const struct walk *walk, const struct node *node)
 {
-	const struct lane *lane;
+	const struct stream_row *stream_row;
 
-	table_for_each(&node->stage->lanes, lane)
-		if (lane->pulse.state != PULSE_NEW && lane->tally.fates[FRAME_COMPLETED] &&
-		    ends_last(&lane->timeline.ends) > walk->moment)
+	table_for_each(&node->stage->stream_rows, stream_row)
+		if (stream_row->flow_state.state != FLOW_NEW &&
+		    stream_row->tally.fates[FRAME_COMPLETED] &&
+		    ends_last(&stream_row->timeline.ends) > walk->moment)
 			return true;
 	return false;
 }
@@ -305,29 +319,31 @@ static bool walk_passed_open_frame(const struct walk *walk)
 	return false;
 }
 
-static bool thread_has_stay(const struct walk *walk, uint32_t thread)
+static bool thread_has_stuck_span(const struct walk *walk, uint32_t thread)
 {
-	return thread_stay(walk, thread) || thread_find_stay(walk, thread, true);
+	return thread_stuck_span(walk, thread) || thread_find_stuck_span(walk, thread, true);
 }
 
 /* It lost its turn to others, again and again, at something that was moving all the while. */
-static bool stay_is_contention(const struct walk *walk, const struct stay *stay)
+static bool stuck_span_is_contention(const struct walk *walk, const struct stuck_span *stuck_span)
 {
-	return walk->silence->resumed && stay_is_for_thread(stay) && stay->reason != WAIT_PREROLL &&
-	       table_get(&walk->facts->profile->load.workers, stay->waker) &&
-	       !thread_has_stay(walk, stay->waker);
+	return walk->silence->resumed && stuck_span_is_for_thread(stuck_span) &&
+	       stuck_span->reason != WAIT_PREROLL &&
+	       table_get(&walk->facts->profile->load.workers, stuck_span->waker) &&
+	       !thread_has_stuck_span(walk, stuck_span->waker);
 }
 
 /* A source's thread is held up between its stages, by a queue of the program's that is full. */
 static bool node_is_held_back(const struct walk *walk, const struct node *node)
 {
-	const struct lane *lane;
+	const struct stream_row *stream_row;
 
-	table_for_each(&node->stage->lanes, lane)
-		for (size_t i = 0; lane_matters(walk, lane) && i < walk->stay_count; i++)
-			if (walk->stays[i]->thread == lane->pulse.thread &&
-			    walk->stays[i]->stage == NO_STAGE &&
-			    stay_is_contention(walk, walk->stays[i]))
+	table_for_each(&node->stage->stream_rows, stream_row)
+		for (size_t i = 0;
+		     stream_row_matters(walk, stream_row) && i < walk->stuck_span_count; i++)
+			if (walk->stuck_spans[i]->thread == stream_row->flow_state.thread &&
+			    walk->stuck_spans[i]->stage == NO_STAGE &&
+			    stuck_span_is_contention(walk, walk->stuck_spans[i]))
 				return true;
 	return false;
 }
@@ -335,12 +351,13 @@ static bool node_is_held_back(const struct walk *walk, const struct node *node)
 /* The pipeline that feeds it, as over RTP or a pipe, has come to the end of its stream. */
 static bool node_feeder_has_ended(const struct walk *walk, const struct node *node)
 {
-	const struct lane *lane;
+	const struct stream_row *stream_row;
 
 	for (const struct edge *edge = node_inputs(walk, node); edge;
 	     edge = input_from(edge->next_input))
-		table_for_each(&walk_node(walk, edge->from->id)->stage->lanes, lane)
-			if (lane->pulse.state == PULSE_ENDED && lane->pulse.last <= walk->moment)
+		table_for_each(&walk_node(walk, edge->from->id)->stage->stream_rows, stream_row)
+			if (stream_row->flow_state.state == FLOW_ENDED &&
+			    stream_row->flow_state.last <= walk->moment)
 				return true;
 	return false;
 }
@@ -366,7 +383,8 @@ static void source_conclude(struct walk *walk, const struct node *node,
 	else if (!silence || node_feeder_has_ended(walk, node) || node_is_held_back(walk, node) ||
 		 node_may_have_stopped(walk, node))
 		walk_end(walk, walk->trace->via_preroll ? STALL_PREROLL : STALL_NONE, node->id);
-	else if (!waits && !walk->stay_count && !silence->resumed && walk_passed_open_frame(walk))
+	else if (!waits && !walk->stuck_span_count && !silence->resumed &&
+		 walk_passed_open_frame(walk))
 		walk_end(walk, STALL_UNKNOWN, node->id);
 	/* A program that has done its frames may go on with other things, and never say so. */
 	else if (waits || silence->resumed || node->name->flags & STAGE_OWN_TIME ||
@@ -395,12 +413,12 @@ static void walk_silent(struct walk *walk, const struct node *node)
 	const struct stage_facts *facts = &node->stage->facts;
 
 	if (facts->probing_from > walk->moment || facts->probing_to < walk->moment)
-		walk->stay = node_stuck_stay(walk, node);
-	if (walk->stay)
+		walk->stuck_span = node_stuck_stuck_span(walk, node);
+	if (walk->stuck_span)
 		return;
 	/* Its frames wait their turn in a queue that moves. */
 	if (node->stage->is_queue && silence && !silence->resumed &&
-	    silence->held_since <= walk->moment && !node_absent_stay(walk, node) &&
+	    silence->held_since <= walk->moment && !node_absent_stuck_span(walk, node) &&
 	    node_has_flowing_stream(walk, node))
 		return;
 	if (node_holds_frame(walk, node, silence)) {
@@ -410,8 +428,8 @@ static void walk_silent(struct walk *walk, const struct node *node)
 	walk->node = node_silent_input(walk, node, false);
 	/* Another pipeline's silence is beyond this one's source only if it has no cause here. */
 	if (!walk->node || node_is_source(node))
-		walk->stay = node_absent_stay(walk, node);
-	if (walk->node || walk->stay)
+		walk->stuck_span = node_absent_stuck_span(walk, node);
+	if (walk->node || walk->stuck_span)
 		return;
 	if (node_is_source(node))
 		source_conclude(walk, node, silence);
@@ -424,16 +442,16 @@ static void walk_silent(struct walk *walk, const struct node *node)
 }
 
 /* A thread that is stuck further on, and so has the buffers. */
-static const struct stay *pool_holder(const struct walk *walk, const struct node *node)
+static const struct stuck_span *pool_holder(const struct walk *walk, const struct node *node)
 {
-	for (size_t i = 0; i < walk->stay_count; i++) {
-		const struct stay *stay = walk->stays[i];
+	for (size_t i = 0; i < walk->stuck_span_count; i++) {
+		const struct stuck_span *stuck_span = walk->stuck_spans[i];
 		const struct node *other =
-			stay->stage == NO_STAGE ? NULL : walk_node(walk, stay->stage);
+			stuck_span->stage == NO_STAGE ? NULL : walk_node(walk, stuck_span->stage);
 
 		if (other && other->rank > node->rank && same_pipeline(node, other) &&
-		    stay->reason != WAIT_POOL && !stay_is_idle(walk, stay))
-			return stay;
+		    stuck_span->reason != WAIT_POOL && !stuck_span_is_idle(walk, stuck_span))
+			return stuck_span;
 	}
 	return NULL;
 }
@@ -450,92 +468,103 @@ static bool silence_is_latency(const struct walk *walk, const struct node *node)
 }
 
 /* A thread that has hung by itself in a stage, and had done so when @waiter came to its lock. */
-static const struct stay *lock_hung_holder(const struct walk *walk, const struct stay *waiter)
+static const struct stuck_span *lock_hung_holder(const struct walk *walk,
+						 const struct stuck_span *waiter)
 {
-	for (size_t i = 0; i < walk->stay_count; i++) {
-		const struct stay *stay = walk->stays[i];
+	for (size_t i = 0; i < walk->stuck_span_count; i++) {
+		const struct stuck_span *stuck_span = walk->stuck_spans[i];
 
-		if (stay->stage != NO_STAGE && stay->from <= waiter->from + SLICE_LENGTH &&
-		    !stay_is_for_thread(stay) && !stay_is_idle(walk, stay))
-			return stay;
+		if (stuck_span->stage != NO_STAGE &&
+		    stuck_span->from <= waiter->from + SLICE_LENGTH &&
+		    !stuck_span_is_for_thread(stuck_span) && !stuck_span_is_idle(walk, stuck_span))
+			return stuck_span;
 	}
 	return NULL;
 }
 
 /*
- * The stay in a stage of the thread that @stay waits for, or NULL. The way there may lead through
- * threads outside any stage, such as the main one, that are stuck at a lock or in a join.
+ * The stay in a stage of the thread that @stuck_span waits for, or NULL. The way there may lead
+ * through threads outside any stage, such as the main one, that are stuck at a lock or in a join.
  */
-static const struct stay *stay_follow(struct walk *walk, const struct stay *stay)
+static const struct stuck_span *stuck_span_follow(struct walk *walk,
+						  const struct stuck_span *stuck_span)
 {
-	for (size_t hops = 0; stay && hops < walk->stay_count; hops++) {
-		bool unsure = stay->reason == WAIT_LOCK &&
-			      (!stay->waker || stay->flags & EVENT_SUSPECTED);
-		const struct stay *next = unsure ? lock_hung_holder(walk, stay) : NULL;
+	for (size_t hops = 0; stuck_span && hops < walk->stuck_span_count; hops++) {
+		bool unsure = stuck_span->reason == WAIT_LOCK &&
+			      (!stuck_span->waker || stuck_span->flags & EVENT_SUSPECTED);
+		const struct stuck_span *next = unsure ? lock_hung_holder(walk, stuck_span) : NULL;
 
 		if (next)
 			return next;
 		walk->trace->is_presumed |= unsure;
-		next = thread_stay(walk, stay->waker);
+		next = thread_stuck_span(walk, stuck_span->waker);
 		if (next)
 			return next;
-		stay = thread_find_stay(walk, stay->waker, true);
-		if (stay && stay->reason != WAIT_LOCK && stay->reason != WAIT_EXIT)
+		stuck_span = thread_find_stuck_span(walk, stuck_span->waker, true);
+		if (stuck_span && stuck_span->reason != WAIT_LOCK &&
+		    stuck_span->reason != WAIT_EXIT)
 			break;
 	}
 	return NULL;
 }
 
 /*
- * The stay of a thread that @stay waits for and that computes outside any stage, or NULL. That is
- * its waker, as an encoder's worker is, or else the thread that gives out the stage's frames.
+ * The stay of a thread that @stuck_span waits for and that computes outside any stage, or NULL.
+ * That is its waker, as an encoder's worker is, or else the thread that gives out the stage's
+ * frames.
  */
-static const struct stay *stay_helper(const struct walk *walk, const struct stay *stay)
+static const struct stuck_span *stuck_span_helper(const struct walk *walk,
+						  const struct stuck_span *stuck_span)
 {
-	for (size_t i = 0; stay_is_for_thread(stay) && i < walk->stay_count; i++) {
-		const struct stay *other = walk->stays[i];
+	for (size_t i = 0; stuck_span_is_for_thread(stuck_span) && i < walk->stuck_span_count;
+	     i++) {
+		const struct stuck_span *other = walk->stuck_spans[i];
 
 		if (other->stage == NO_STAGE && other->reason == ACTIVITY_CPU &&
-		    (stay->waker ? other->thread == stay->waker :
-				   node_has_thread(walk_node(walk, stay->stage), other->thread)))
+		    (stuck_span->waker ?
+			     other->thread == stuck_span->waker :
+			     node_has_thread(walk_node(walk, stuck_span->stage), other->thread)))
 			return other;
 	}
 	return NULL;
 }
 
-/* Why does the thread of @stay not come back? */
-static void walk_stuck(struct walk *walk, const struct stay *stay)
+/* Why does the thread of @stuck_span not come back? */
+static void walk_stuck(struct walk *walk, const struct stuck_span *stuck_span)
 {
-	const struct node *node = walk_node(walk, stay->stage), *dead_end;
-	const struct stay *next = stay_follow(walk, stay);
-	bool is_lock = stay->reason == WAIT_LOCK || stay->reason == WAIT_GIL;
+	const struct node *node = walk_node(walk, stuck_span->stage), *dead_end;
+	const struct stuck_span *next = stuck_span_follow(walk, stuck_span);
+	bool is_lock = stuck_span->reason == WAIT_LOCK || stuck_span->reason == WAIT_GIL;
 
-	if (stay->reason == WAIT_CLOCK && silence_is_latency(walk, node))
+	if (stuck_span->reason == WAIT_CLOCK && silence_is_latency(walk, node))
 		return;
-	if (next && (is_lock || !stay_is_idle(walk, next)) && stay->reason != WAIT_PREROLL) {
-		walk->stay = next;
-	} else if (stay->reason == WAIT_PREROLL) {
+	if (next && (is_lock || !stuck_span_is_idle(walk, next)) &&
+	    stuck_span->reason != WAIT_PREROLL) {
+		walk->stuck_span = next;
+	} else if (stuck_span->reason == WAIT_PREROLL) {
 		walk->trace->via_preroll = true;
 		walk->node = pipeline_dead_end(walk, node);
 		if (!walk->node)
 			walk_end(walk, STALL_NONE, node->id);
 		return;
-	} else if (stay_is_for_thread(stay) && !is_lock) {
-		next = node_stuck_stay(walk, node);
-		walk->stay =
-			next && !stay_is_for_thread(next) ? next : node_absent_stay(walk, node);
-		if (!walk->stay && stay->reason == WAIT_POOL)
-			walk->stay = pool_holder(walk, node);
-		if (!walk->stay && node->name->flags & STAGE_OWN_TIME)
+	} else if (stuck_span_is_for_thread(stuck_span) && !is_lock) {
+		next = node_stuck_stuck_span(walk, node);
+		walk->stuck_span = next && !stuck_span_is_for_thread(next) ?
+					   next :
+					   node_absent_stuck_span(walk, node);
+		if (!walk->stuck_span && stuck_span->reason == WAIT_POOL)
+			walk->stuck_span = pool_holder(walk, node);
+		if (!walk->stuck_span && node->name->flags & STAGE_OWN_TIME)
 			walk->node = node_silent_input(walk, node, true);
 		/* An input that has never had a frame has no edge yet. */
-		dead_end = walk->stay || walk->node ? NULL : pipeline_dead_end(walk, node);
+		dead_end = walk->stuck_span || walk->node ? NULL : pipeline_dead_end(walk, node);
 		if (dead_end && node_is_source(dead_end))
 			walk->node = dead_end;
 	}
-	if (walk->stay || walk->node || stay_is_contention(walk, stay))
+	if (walk->stuck_span || walk->node || stuck_span_is_contention(walk, stuck_span))
 		return;
-	walk->trace->stay = *((is_lock ? NULL : stay_helper(walk, stay)) ?: stay);
+	walk->trace->stuck_span =
+		*((is_lock ? NULL : stuck_span_helper(walk, stuck_span)) ?: stuck_span);
 	walk_end(walk, STALL_HUNG, node->id);
 }
 
@@ -554,7 +583,7 @@ static void walk_end_circle(struct walk *walk, size_t start)
 		const struct silence *silence = node_silence(walk, node);
 
 		if (silence && silence->held_since != INT64_MAX && !node->stage->is_queue &&
-		    !node_stuck_stay(walk, node))
+		    !node_stuck_stuck_span(walk, node))
 			walk_end(walk, STALL_DEADLOCK, node->id);
 	}
 	/*
@@ -572,15 +601,17 @@ static void walk_run(struct walk *walk)
 {
 	struct stall_trace *trace = walk->trace;
 
-	while ((walk->stay || walk->node) && trace->length < TRACE_MAX_STAGES &&
+	while ((walk->stuck_span || walk->node) && trace->length < TRACE_MAX_STAGES &&
 	       walk->seen_count < TRACE_MAX_STAGES) {
-		const struct stay *stay = walk->stay;
-		const struct node *node = stay ? walk_node(walk, stay->stage) : walk->node;
+		const struct stuck_span *stuck_span = walk->stuck_span;
+		const struct node *node =
+			stuck_span ? walk_node(walk, stuck_span->stage) : walk->node;
 
-		walk->stay = NULL;
+		walk->stuck_span = NULL;
 		walk->node = NULL;
 		for (size_t i = 0; i < walk->seen_count; i++) {
-			if (walk->seen[i] == stay && trace->stages[walk->seen_at[i]] == node->id) {
+			if (walk->seen[i] == stuck_span &&
+			    trace->stages[walk->seen_at[i]] == node->id) {
 				walk_end_circle(walk, walk->seen_at[i]);
 				return;
 			}
@@ -588,9 +619,9 @@ static void walk_run(struct walk *walk)
 		if (!trace->length || trace->stages[trace->length - 1] != node->id)
 			trace->stages[trace->length++] = node->id;
 		walk->seen_at[walk->seen_count] = trace->length - 1;
-		walk->seen[walk->seen_count++] = stay;
-		if (stay)
-			walk_stuck(walk, stay);
+		walk->seen[walk->seen_count++] = stuck_span;
+		if (stuck_span)
+			walk_stuck(walk, stuck_span);
 		else
 			walk_silent(walk, node);
 	}
@@ -605,18 +636,19 @@ int stall_trace(struct stall_trace *trace, const struct stall_facts *facts,
 			     .silence = silence,
 			     .trace = trace,
 			     .moment = silence->to - MIN(length / 2, 3 * SLICE_LENGTH),
-			     .stays = calloc(facts->stay_count + 1, sizeof(*walk.stays)),
+			     .stuck_spans =
+				     calloc(facts->stuck_span_count + 1, sizeof(*walk.stuck_spans)),
 			     .node = &facts->graph->nodes[silence->stage] };
 
-	if (!walk.stays)
+	if (!walk.stuck_spans)
 		return -ENOMEM;
 	*trace = (struct stall_trace){ .cause = STALL_NONE };
-	for (const struct stay *stay = facts->stays;
-	     stay && stay < facts->stays + facts->stay_count; stay++)
-		if (stay->from <= walk.moment && stay->to >= walk.moment &&
-		    4 * (stay->to - stay->from) >= MIN(length, 8 * SLICE_LENGTH))
-			walk.stays[walk.stay_count++] = stay;
+	for (const struct stuck_span *stuck_span = facts->stuck_spans;
+	     stuck_span && stuck_span < facts->stuck_spans + facts->stuck_span_count; stuck_span++)
+		if (stuck_span->from <= walk.moment && stuck_span->to >= walk.moment &&
+		    4 * (stuck_span->to - stuck_span->from) >= MIN(length, 8 * SLICE_LENGTH))
+			walk.stuck_spans[walk.stuck_span_count++] = stuck_span;
 	walk_run(&walk);
-	free(walk.stays);
+	free(walk.stuck_spans);
 	return 0;
 }

@@ -27,8 +27,8 @@ struct stall_facts {
 	const struct graph *graph;
 	struct silence *silences; /* the past ones and the present ones */
 	size_t silence_count, silence_capacity;
-	struct stay *stays;
-	size_t stay_count, stay_capacity;
+	struct stuck_span *stuck_spans;
+	size_t stuck_span_count, stuck_span_capacity;
 };
 
 struct stall_trace {
@@ -37,7 +37,8 @@ struct stall_trace {
 	uint32_t stages[TRACE_MAX_STAGES]; /* from the output on */
 	size_t length;
 	size_t circle; /* where in @stages that of a deadlock starts */
-	struct stay stay; /* of the thread that is in the culprit, unless its thread is zero */
+	struct stuck_span
+		stuck_span; /* of the thread that is in the culprit, unless its thread is zero */
 	bool via_preroll;
 	bool is_presumed; /* it has passed a lock whose holder is not known for certain */
 };
@@ -47,6 +48,6 @@ int stall_trace(struct stall_trace *trace, const struct stall_facts *facts,
 		const struct silence *silence);
 
 /* Only another thread can end it. */
-bool stay_is_for_thread(const struct stay *stay);
+bool stuck_span_is_for_thread(const struct stuck_span *stuck_span);
 
 #endif

@@ -41,30 +41,31 @@ static bool is_bottleneck(const struct summary *summary, uint32_t stage)
 	return false;
 }
 
-static double lane_time(const struct lane *lane)
+static double stream_row_time(const struct stream_row *stream_row)
 {
-	return lane->stage->flags & STAGE_OWN_TIME ? lane->tally.work : lane->tally.latency_sum;
+	return stream_row->stage->flags & STAGE_OWN_TIME ? stream_row->tally.work :
+							   stream_row->tally.latency_sum;
 }
 
 /* It is the root cause of the bottleneck that it makes, and so weighs more than that. */
 static int hog_find(const struct profile *profile, const struct node *node, struct summary *summary)
 {
-	const struct lane *lane, *most = NULL;
+	const struct stream_row *stream_row, *most = NULL;
 	double all = 0, second = 0;
 	struct finding *finding;
 
-	table_for_each(&node->stage->lanes, lane) {
-		all += lane_time(lane);
-		if (most && lane_time(lane) <= lane_time(most)) {
-			second = MAX(second, lane_time(lane));
+	table_for_each(&node->stage->stream_rows, stream_row) {
+		all += stream_row_time(stream_row);
+		if (most && stream_row_time(stream_row) <= stream_row_time(most)) {
+			second = MAX(second, stream_row_time(stream_row));
 			continue;
 		}
-		second = most ? lane_time(most) : 0;
-		most = lane;
+		second = most ? stream_row_time(most) : 0;
+		most = stream_row;
 	}
-	if (!most || node->stage->lanes.count < FEWEST_STREAMS || lane_time(most) <= MOST * all ||
-	    lane_time(most) < TIMES_OTHERS * second || second <= 0 ||
-	    !is_bottleneck(summary, node->id))
+	if (!most || node->stage->stream_rows.count < FEWEST_STREAMS ||
+	    stream_row_time(most) <= MOST * all || stream_row_time(most) < TIMES_OTHERS * second ||
+	    second <= 0 || !is_bottleneck(summary, node->id))
 		return 0;
 	finding = finding_add(summary, FINDING_STREAM, "hogs", profile->names, node->id);
 	if (!finding)
@@ -72,21 +73,21 @@ static int hog_find(const struct profile *profile, const struct node *node, stru
 	finding->stream = profile->names->streams[most->stream];
 	finding->from = node->times.first_begin;
 	finding->to = node->times.last_end;
-	finding->weight = 1 + lane_time(most) / all;
+	finding->weight = 1 + stream_row_time(most) / all;
 	finding_say(
 		finding,
 		"%s takes %.0f%% of the time of %s, which %zu streams share and which limits them all. The next takes %.0f%%.",
-		finding->stream, 100 * lane_time(most) / all, node->name->module,
-		node->stage->lanes.count, 100 * second / all);
+		finding->stream, 100 * stream_row_time(most) / all, node->name->module,
+		node->stage->stream_rows.count, 100 * second / all);
 	finding_advise(
 		finding,
 		"Give that stream fewer or smaller frames, limit what it may ask for, or give it a stage of its own.");
 	return 0;
 }
 
-static double lane_latency(const struct lane *lane)
+static double stream_row_latency(const struct stream_row *stream_row)
 {
-	return lane->tally.latency_sum / (double)MAX(lane->tally.timed, 1);
+	return stream_row->tally.latency_sum / (double)MAX(stream_row->tally.timed, 1);
 }
 
 /*
@@ -107,25 +108,26 @@ static double batch_time(const struct node *node, size_t streams)
 static int straggler_find(const struct profile *profile, const struct node *queue,
 			  struct summary *summary)
 {
-	const struct table *lanes = &queue->stage->lanes;
-	double work = lanes->count >= FEWEST_STREAMS && queue->next_count == 1 ?
-			      batch_time(queue->next[0], lanes->count) :
+	const struct table *stream_rows = &queue->stage->stream_rows;
+	double work = stream_rows->count >= FEWEST_STREAMS && queue->next_count == 1 ?
+			      batch_time(queue->next[0], stream_rows->count) :
 			      0;
 	double least = INFINITY, most = 0;
-	const struct lane *lane, *last = NULL;
+	const struct stream_row *stream_row, *last = NULL;
 	struct finding *finding;
 
-	table_for_each(lanes, lane)
-		if (work > 0 && (!last || lane_latency(lane) < lane_latency(last)))
-			last = lane;
+	table_for_each(stream_rows, stream_row)
+		if (work > 0 &&
+		    (!last || stream_row_latency(stream_row) < stream_row_latency(last)))
+			last = stream_row;
 	if (!last || last->tally.timed < FEWEST_FRAMES)
 		return 0;
-	table_for_each(lanes, lane) {
-		least = lane == last ? least : MIN(least, lane_latency(lane));
-		most = MAX(most, lane_latency(lane));
+	table_for_each(stream_rows, stream_row) {
+		least = stream_row == last ? least : MIN(least, stream_row_latency(stream_row));
+		most = MAX(most, stream_row_latency(stream_row));
 	}
-	if (least - lane_latency(last) < MAX(LEAST_WAIT, work) ||
-	    least < TIMES_OTHERS * lane_latency(last) || least < (1 - UNACCOUNTED) * most)
+	if (least - stream_row_latency(last) < MAX(LEAST_WAIT, work) ||
+	    least < TIMES_OTHERS * stream_row_latency(last) || least < (1 - UNACCOUNTED) * most)
 		return 0;
 	finding = finding_add(summary, FINDING_STREAM, "holds_up", profile->names, queue->id);
 	if (!finding)
@@ -137,8 +139,8 @@ static int straggler_find(const struct profile *profile, const struct node *queu
 	finding_say(
 		finding,
 		"%s comes last for each batch of %s. The frames of the other %zu streams wait %s for it, and its own %s.",
-		finding->stream, queue->next[0]->name->module, lanes->count - 1,
-		units_time(least).text, units_time(lane_latency(last)).text);
+		finding->stream, queue->next[0]->name->module, stream_rows->count - 1,
+		units_time(least).text, units_time(stream_row_latency(last)).text);
 	finding_advise(
 		finding,
 		"Bring that camera into step with the others, or start a batch without a frame that is late.");
@@ -166,13 +168,13 @@ static double stream_declared_rate(const struct profile *profile, const struct g
 
 	for (size_t i = 0; i < graph->count; i++) {
 		const struct node *node = graph->order[i];
-		const struct lane *lane;
+		const struct stream_row *stream_row;
 
-		if (!(node->stage->facts.declared_fps > 0) || node->stage->lanes.count != 1 ||
+		if (!(node->stage->facts.declared_fps > 0) || node->stage->stream_rows.count != 1 ||
 		    strcmp(node->name->pipeline, pipeline) != 0)
 			continue;
-		table_for_each(&node->stage->lanes, lane)
-			if (!strcmp(profile->names->streams[lane->stream], outlier->stream))
+		table_for_each(&node->stage->stream_rows, stream_row)
+			if (!strcmp(profile->names->streams[stream_row->stream], outlier->stream))
 				return node->stage->facts.declared_fps;
 	}
 	return 0;

@@ -46,15 +46,17 @@ static int workers_find(struct wait_graph *graph)
 {
 	const struct profile *profile = graph->profile;
 	const struct share *share;
-	const struct lane *lane;
+	const struct stream_row *stream_row;
 	int err = 0;
 
 	table_for_each(&profile->load.shares, share)
 		err = err ?: table_put(&graph->workers, share->thread, graph);
 	for (size_t i = 0; i < profile->stage_count; i++)
-		table_for_each(&profile->stages[i]->lanes, lane)
-			if (lane->pulse.thread && lane->stage->is_step)
-				err = err ?: table_put(&graph->workers, lane->pulse.thread, graph);
+		table_for_each(&profile->stages[i]->stream_rows, stream_row)
+			if (stream_row->flow_state.thread && stream_row->stage->is_step)
+				err = err   ?:
+					      table_put(&graph->workers,
+							stream_row->flow_state.thread, graph);
 	return err;
 }
 
@@ -516,7 +518,7 @@ const struct wait_edge *thread_longest_edge(const struct thread_node *thread)
 static bool stream_is_mix(const struct graph *graph, const struct node *node, const char *stream)
 {
 	for (const struct node *mixer = graph->nodes; mixer < graph->nodes + graph->count; mixer++)
-		if (mixer->is_fed && mixer->stage->lanes.count > 1 &&
+		if (mixer->is_fed && mixer->stage->stream_rows.count > 1 &&
 		    !strcmp(mixer->name->module ?: "", stream) &&
 		    !strcmp(mixer->name->pipeline, node->name->pipeline))
 			return true;
@@ -524,17 +526,17 @@ static bool stream_is_mix(const struct graph *graph, const struct node *node, co
 }
 
 const char *stream_to_blame(const struct profile *profile, const struct graph *graph,
-			    const struct node *node, const struct lane *lane)
+			    const struct node *node, const struct stream_row *stream_row)
 {
 	size_t position = 0, streams = 0;
 
-	if (!lane && node->stage->lanes.count == 1)
-		lane = table_next(&node->stage->lanes, &position);
+	if (!stream_row && node->stage->stream_rows.count == 1)
+		stream_row = table_next(&node->stage->stream_rows, &position);
 	for (const struct node *other = graph->nodes; other < graph->nodes + graph->count; other++)
 		if (node_is_source(other) && !strcmp(other->name->pipeline, node->name->pipeline))
-			streams += other->stage->lanes.count;
-	if (!lane || streams < 2 || !*profile->names->streams[lane->stream] ||
-	    stream_is_mix(graph, node, profile->names->streams[lane->stream]))
+			streams += other->stage->stream_rows.count;
+	if (!stream_row || streams < 2 || !*profile->names->streams[stream_row->stream] ||
+	    stream_is_mix(graph, node, profile->names->streams[stream_row->stream]))
 		return NULL;
-	return profile->names->streams[lane->stream];
+	return profile->names->streams[stream_row->stream];
 }

@@ -121,10 +121,10 @@ static inline bool node_is_live(const struct node *node)
 }
 
 /*
- * The name of the stream of @lane, or with none that of @node's only lane. NULL if there is none,
- * or if its pipeline has no other stream to tell it from.
+ * The name of the stream of @stream_row, or with none that of @node's only stream row. NULL if
+ * there is none, or if its pipeline has no other stream to tell it from.
  */
 const char *stream_to_blame(const struct profile *profile, const struct graph *graph,
-			    const struct node *node, const struct lane *lane);
+			    const struct node *node, const struct stream_row *stream_row);
 
 #endif

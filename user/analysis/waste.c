@@ -65,14 +65,14 @@ static bool is_at_source(const struct finding *finding)
  */
 static double waste_share(const struct waste *waste, const struct node *worker)
 {
-	const struct table *lanes = &waste->node->stage->lanes;
-	const struct lane *lane;
+	const struct table *stream_rows = &waste->node->stage->stream_rows;
+	const struct stream_row *stream_row;
 	double discarded = 0;
 
-	if (waste->side != SCOPE_BEFORE || lanes->count < 2 || worker == waste->node)
+	if (waste->side != SCOPE_BEFORE || stream_rows->count < 2 || worker == waste->node)
 		return waste->share;
-	table_for_each(&worker->stage->lanes, lane) {
-		const struct lane *there = table_get(lanes, lane->stream);
+	table_for_each(&worker->stage->stream_rows, stream_row) {
+		const struct stream_row *there = table_get(stream_rows, stream_row->stream);
 
 		if (there)
 			discarded += losses_on_purpose(there->tally.losses);

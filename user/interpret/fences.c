@@ -32,9 +32,9 @@ struct job {
 /* These only stand for other fences. */
 static const char *const wrappers[] = { "dma_fence_array", "dma_fence_chain", "stub" };
 
-void fences_init(struct fences *fences, struct outlet *outlet)
+void fences_init(struct fences *fences, struct event_queue *event_queue)
 {
-	*fences = (struct fences){ .outlet = outlet };
+	*fences = (struct fences){ .event_queue = event_queue };
 }
 
 void fences_reset(struct fences *fences)
@@ -64,7 +64,7 @@ static void job_begin(struct fences *fences, struct job *job, int64_t time)
 {
 	job->begun = true;
 	job->begin.time = time;
-	outlet_add(fences->outlet, job->begin);
+	event_queue_add(fences->event_queue, job->begin);
 }
 
 static void job_close(struct fences *fences, struct job *job, uint8_t kind, int64_t time)
@@ -77,7 +77,7 @@ static void job_close(struct fences *fences, struct job *job, uint8_t kind, int6
 	end.kind = kind;
 	end.time = time;
 	if (job->begun)
-		outlet_add(fences->outlet, end);
+		event_queue_add(fences->event_queue, end);
 	list_remove(&fences->jobs, &job->link);
 	table_remove(&fences->by_address, job->address);
 	free(table_remove(job->table, job->id));
@@ -97,15 +97,16 @@ static struct job *job_open(struct fences *fences, struct table *table, uint64_t
 	if (fences->by_fence.count + fences->by_waiter.count == MAX_JOBS)
 		job_close(fences, list_first(&fences->jobs, struct job, link), EVENT_ABANDON,
 			  seen->time);
-	job = outlet_allocate(fences->outlet, table, id, sizeof(*job));
+	job = event_queue_allocate(fences->event_queue, table, id, sizeof(*job));
 	if (!job)
 		return NULL;
 	job->table = table;
 	job->id = id;
 	job->begin = (struct event){
 		.key = (int64_t)fence_id(seen->context, seen->number),
-		.stage = outlet_stage(fences->outlet, PIPELINE, seen->driver, process, flags),
-		.stream = outlet_stream(fences->outlet, "%s", seen->timeline),
+		.stage = event_queue_stage(fences->event_queue, PIPELINE, seen->driver, process,
+					   flags),
+		.stream = event_queue_stream(fences->event_queue, "%s", seen->timeline),
 		.kind = EVENT_BEGIN,
 	};
 	list_append(&fences->jobs, &job->link);
@@ -118,9 +119,9 @@ static void take_init(struct fences *fences, const struct fence_sighting *seen)
 	struct job *start = table_get(&fences->by_fence, fence_id(seen->context - 1, seen->number));
 	bool follows = scheduled && start && start->starts_next;
 	const char *process = scheduled && !follows ? NAMES_QUEUE_PROCESS : "PROCESS";
-	uint64_t *id =
-		table_get(&fences->making, seen->thread) ?:
-			outlet_allocate(fences->outlet, &fences->making, seen->thread, sizeof(*id));
+	uint64_t *id = table_get(&fences->making, seen->thread) ?:
+			       event_queue_allocate(fences->event_queue, &fences->making,
+						    seen->thread, sizeof(*id));
 	struct job *job;
 
 	if (!id)
@@ -145,7 +146,8 @@ static void take_address(struct fences *fences, const struct fence_sighting *see
 
 	/* An interrupt made a fence, so a name is missing, or has gone to the wrong address. */
 	if (!id) {
-		outlet_lose(fences->outlet, DOMAIN_BPF, GAP_UNREADABLE, seen->time, seen->time, 1);
+		event_queue_lose(fences->event_queue, DOMAIN_BPF, GAP_UNREADABLE, seen->time,
+				 seen->time, 1);
 		fences_reset(fences);
 		return;
 	}
@@ -156,7 +158,7 @@ static void take_address(struct fences *fences, const struct fence_sighting *see
 		return;
 	job->address = seen->address;
 	if (table_put(&fences->by_address, job->address, job))
-		fences->outlet->error = -ENOMEM;
+		fences->event_queue->error = -ENOMEM;
 }
 
 static void take_signal(struct fences *fences, const struct fence_sighting *seen)

@@ -4,7 +4,7 @@
 #define INTERPRET_FENCES_H
 
 #include "base/list.h"
-#include "model/outlet.h"
+#include "model/event_queue.h"
 
 enum fence_step {
 	FENCE_INIT,
@@ -35,14 +35,14 @@ struct fence_sighting {
 };
 
 struct fences {
-	struct outlet *outlet;
+	struct event_queue *event_queue;
 	struct list jobs; /* oldest first */
 	struct table by_fence, by_waiter, by_address;
 	struct table making; /* the id of the fence that each thread is making */
 	bool unread_errors; /* a fence was not a struct kernel_fence */
 };
 
-void fences_init(struct fences *fences, struct outlet *outlet);
+void fences_init(struct fences *fences, struct event_queue *event_queue);
 void fences_take(struct fences *fences, const struct fence_sighting *sighting);
 
 /* Forget every job: at the end, and after a loss, so that it makes neither a time nor a drop. */

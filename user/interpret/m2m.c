@@ -71,8 +71,9 @@ static void input_give_up(struct m2m *m2m, struct port *port, struct input *inpu
 			  int64_t time)
 {
 	if (input->begun)
-		outlet_add(m2m->outlet,
-			   job_event(port, input->key, input->failed ? EVENT_DROP : kind, time));
+		event_queue_add(
+			m2m->event_queue,
+			job_event(port, input->key, input->failed ? EVENT_DROP : kind, time));
 	input_remove(port, input);
 }
 
@@ -94,8 +95,9 @@ static struct input *port_find_buffer(struct port *port, uint64_t buffer)
 int64_t m2m_step(struct m2m *m2m, enum v4l2_step step, int64_t time, uint64_t queue,
 		 uint64_t buffer)
 {
-	struct port *port = table_get(&m2m->ports, queue) ?:
-				    outlet_allocate(m2m->outlet, &m2m->ports, queue, sizeof(*port));
+	struct port *port =
+		table_get(&m2m->ports, queue) ?:
+			event_queue_allocate(m2m->event_queue, &m2m->ports, queue, sizeof(*port));
 	struct input *input = port ? port_find_buffer(port, buffer) : NULL;
 	int64_t before;
 
@@ -124,8 +126,8 @@ void m2m_identify(struct m2m *m2m, uint64_t queue, const struct v4l2_call *call,
 		return;
 	if (copies)
 		device = table_get(&m2m->devices, call->minor) ?:
-				 outlet_allocate(m2m->outlet, &m2m->devices, call->minor,
-						 sizeof(*device));
+				 event_queue_allocate(m2m->event_queue, &m2m->devices, call->minor,
+						      sizeof(*device));
 	/* The address has gone to another queue. */
 	if (port->device != device || port->is_input != is_input) {
 		port_stop(m2m, port, call->time);
@@ -139,8 +141,8 @@ void m2m_identify(struct m2m *m2m, uint64_t queue, const struct v4l2_call *call,
 	device->has_inputs |= is_input;
 	device->has_results |= !is_input;
 	if (!was_m2m && device_is_m2m(device))
-		device->stage = outlet_stage(m2m->outlet, name, "driver", "PROCESS",
-					     STAGE_OWN_TIME | STAGE_TRACKED);
+		device->stage = event_queue_stage(m2m->event_queue, name, "driver", "PROCESS",
+						  STAGE_OWN_TIME | STAGE_TRACKED);
 }
 
 bool m2m_owns(const struct m2m *m2m, uint64_t queue)
@@ -161,15 +163,15 @@ static void port_name(struct m2m *m2m, struct port *port, const struct v4l2_call
 	uint64_t key = (uint64_t)call->minor << 32 | call->process;
 	unsigned int *count =
 		table_get(&m2m->clients, key) ?:
-			outlet_allocate(m2m->outlet, &m2m->clients, key, sizeof(*count));
+			event_queue_allocate(m2m->event_queue, &m2m->clients, key, sizeof(*count));
 	char ordinal[16] = "";
 
 	if (count && ++*count > 1)
 		snprintf(ordinal, sizeof(ordinal), " %u", *count);
 	port_stop(m2m, port, call->time);
 	port->process = call->process;
-	port->stream = outlet_stream(m2m->outlet, "%.15s[%u]%s", call->thread_name, call->process,
-				     ordinal);
+	port->stream = event_queue_stream(m2m->event_queue, "%.15s[%u]%s", call->thread_name,
+					  call->process, ordinal);
 }
 
 /*
@@ -200,9 +202,9 @@ void m2m_give(struct m2m *m2m, uint64_t queue, uint64_t buffer, const struct v4l
 
 	if (!port || !port->device || !port->is_input)
 		return;
-	port->inputs =
-		port->inputs ?:
-			outlet_allocate(m2m->outlet, NULL, 0, MAX_INPUTS * sizeof(*port->inputs));
+	port->inputs = port->inputs ?:
+				      event_queue_allocate(m2m->event_queue, NULL, 0,
+							   MAX_INPUTS * sizeof(*port->inputs));
 	if (!port->inputs)
 		return;
 	if (port->process != call->process)
@@ -222,8 +224,8 @@ void m2m_give(struct m2m *m2m, uint64_t queue, uint64_t buffer, const struct v4l
 	if (!device_is_m2m(port->device))
 		return;
 	link.thread = call->thread;
-	outlet_add(m2m->outlet, link);
-	outlet_add(m2m->outlet, job_event(port, link.key, EVENT_BEGIN, given));
+	event_queue_add(m2m->event_queue, link);
+	event_queue_add(m2m->event_queue, job_event(port, link.key, EVENT_BEGIN, given));
 }
 
 void m2m_take_input(struct m2m *m2m, uint64_t queue, const struct v4l2_call *call)
@@ -342,17 +344,18 @@ bool m2m_take_result(struct m2m *m2m, uint64_t queue, const struct v4l2_call *ca
 		/* A second result of one input, as from a deinterlacer. */
 		*frame = job_event(port, port->next_key++, kind, result.done);
 		frame->flags = kind == EVENT_END ? EVENT_UNTIMED : 0;
-		outlet_add(m2m->outlet, *frame);
+		event_queue_add(m2m->event_queue, *frame);
 		return kind == EVENT_END;
 	}
 	results->partner = port;
 	source = port_find_source(port, call->timestamp, result.done);
 	if (!source->begun)
-		outlet_add(m2m->outlet, job_event(port, source->key, EVENT_BEGIN, source->given));
+		event_queue_add(m2m->event_queue,
+				job_event(port, source->key, EVENT_BEGIN, source->given));
 	*frame = job_event(port, source->key, kind, result.done);
 	if (kind == EVENT_END)
 		frame->work = result.done - job_start(port, source, result);
-	outlet_add(m2m->outlet, *frame);
+	event_queue_add(m2m->event_queue, *frame);
 	port_settle(m2m, port, source, result.done);
 	return kind == EVENT_END;
 }

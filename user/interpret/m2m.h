@@ -7,11 +7,11 @@
 #define INTERPRET_M2M_H
 
 #include "interpret/v4l2_call.h"
-#include "model/outlet.h"
+#include "model/event_queue.h"
 
-/* All zeroes but for @outlet is the start. */
+/* All zeroes but for @event_queue is the start. */
 struct m2m {
-	struct outlet *outlet;
+	struct event_queue *event_queue;
 	struct table devices; /* by minor */
 	struct table ports; /* by the queue's address */
 	struct table clients; /* how many each process has had on each device */

@@ -64,7 +64,7 @@ struct queue {
 	 */
 	struct hold holds[VIDEO_MAX_FRAME];
 	size_t hold_count;
-	struct outlet held_back; /* while it is undecided */
+	struct event_queue held_back; /* while it is undecided */
 };
 
 struct buffer {
@@ -100,32 +100,33 @@ static void device_name(int minor, char *name, size_t size)
 static void queue_name_stages(struct v4l2 *v4l2, struct queue *queue)
 {
 	bool is_output = V4L2_TYPE_IS_OUTPUT(queue->type);
-	struct outlet *outlet = v4l2->outlet;
+	struct event_queue *event_queue = v4l2->event_queue;
 	char name[48];
 
 	snprintf(name, sizeof(name), "%s%s", queue->device, is_output ? " output" : "");
 	queue->named = true;
 	queue->opening = queue->in_m2m ? 0 : v4l2->openings++;
 	if (!queue->in_m2m)
-		queue->stream = outlet_stream(outlet, "%s", name);
+		queue->stream = event_queue_stream(event_queue, "%s", name);
 	/* Both hold buffers all the time, which says nothing against them unless others wait. */
-	queue->stages[IN_DRIVER] = queue->in_m2m ? m2m_stage(&v4l2->m2m, queue->address) :
-						   outlet_stage(outlet, name, "driver", "PROCESS",
-								STAGE_ASYNC | STAGE_TRACKED);
+	queue->stages[IN_DRIVER] = queue->in_m2m ?
+					   m2m_stage(&v4l2->m2m, queue->address) :
+					   event_queue_stage(event_queue, name, "driver", "PROCESS",
+							     STAGE_ASYNC | STAGE_TRACKED);
 	queue->stages[WAITING] =
-		outlet_stage(outlet, name, "program", NAMES_QUEUE_PROCESS, STAGE_TRACKED);
-	queue->stages[IN_PROGRAM] = outlet_stage(outlet, name, "program", "PROCESS",
-						 STAGE_ASYNC | STAGE_OWN_TIME | STAGE_TRACKED |
-							 (queue->in_m2m ? STAGE_SHARED : 0));
-	outlet_edge(outlet, queue->stages[IN_DRIVER], queue->stages[WAITING]);
-	outlet_edge(outlet, queue->stages[WAITING], queue->stages[IN_PROGRAM]);
+		event_queue_stage(event_queue, name, "program", NAMES_QUEUE_PROCESS, STAGE_TRACKED);
+	queue->stages[IN_PROGRAM] = event_queue_stage(event_queue, name, "program", "PROCESS",
+						      STAGE_ASYNC | STAGE_OWN_TIME | STAGE_TRACKED |
+							      (queue->in_m2m ? STAGE_SHARED : 0));
+	event_queue_edge(event_queue, queue->stages[IN_DRIVER], queue->stages[WAITING]);
+	event_queue_edge(event_queue, queue->stages[WAITING], queue->stages[IN_PROGRAM]);
 }
 
 static void queue_emit(struct v4l2 *v4l2, struct queue *queue, enum place place, struct event event)
 {
 	event.stage = place;
 	if (queue->undecided) {
-		outlet_add(&queue->held_back, event);
+		event_queue_add(&queue->held_back, event);
 		return;
 	}
 	if (!queue->named)
@@ -133,7 +134,7 @@ static void queue_emit(struct v4l2 *v4l2, struct queue *queue, enum place place,
 	event.stage = queue->stages[place];
 	event.stream = queue->stream;
 	event.opening = queue->opening;
-	outlet_add(v4l2->outlet, event);
+	event_queue_add(v4l2->event_queue, event);
 }
 
 /* Its node has shown one direction only, so what was held back is true. */
@@ -143,9 +144,9 @@ static void queue_decide(struct v4l2 *v4l2, struct queue *queue)
 	for (size_t i = 0; i < queue->held_back.count; i++)
 		queue_emit(v4l2, queue, queue->held_back.events[i].stage,
 			   queue->held_back.events[i]);
-	outlet_check(v4l2->outlet, queue->held_back.error);
-	outlet_release(&queue->held_back);
-	queue->held_back = (struct outlet){ 0 };
+	event_queue_check(v4l2->event_queue, queue->held_back.error);
+	event_queue_release(&queue->held_back);
+	queue->held_back = (struct event_queue){ 0 };
 }
 
 static void queue_emit_span(struct v4l2 *v4l2, struct queue *queue, enum place place,
@@ -186,9 +187,9 @@ static void queue_finish(struct v4l2 *v4l2, struct queue *queue, bool timed)
 	queue_decide(v4l2, queue);
 }
 
-void v4l2_init(struct v4l2 *v4l2, struct outlet *outlet)
+void v4l2_init(struct v4l2 *v4l2, struct event_queue *event_queue)
 {
-	*v4l2 = (struct v4l2){ .outlet = outlet, .m2m = { .outlet = outlet } };
+	*v4l2 = (struct v4l2){ .event_queue = event_queue, .m2m = { .event_queue = event_queue } };
 }
 
 void v4l2_reset(struct v4l2 *v4l2)
@@ -330,7 +331,8 @@ static void buffer_give(struct v4l2 *v4l2, struct buffer *buffer, const struct v
 static struct thread *thread_get(struct v4l2 *v4l2, uint32_t id)
 {
 	return table_get(&v4l2->threads, id) ?:
-		       outlet_allocate(v4l2->outlet, &v4l2->threads, id, sizeof(struct thread));
+		       event_queue_allocate(v4l2->event_queue, &v4l2->threads, id,
+					    sizeof(struct thread));
 }
 
 void v4l2_give(struct v4l2 *v4l2, const struct v4l2_call *call)
@@ -393,13 +395,15 @@ void v4l2_step(struct v4l2 *v4l2, enum v4l2_step step, int64_t time, uint32_t th
 	    v4l2->m2m.ports.count >= MAX_QUEUES) {
 		/* The jobs that are under way can no longer end. */
 		if (v4l2->m2m.devices.count)
-			outlet_lose(v4l2->outlet, DOMAIN_BPF, GAP_LIMIT, time, time, 0);
+			event_queue_lose(v4l2->event_queue, DOMAIN_BPF, GAP_LIMIT, time, time, 0);
 		v4l2_release(v4l2);
 	}
 	queue = table_get(&v4l2->queues, queue_address) ?:
-			outlet_allocate(v4l2->outlet, &v4l2->queues, queue_address, sizeof(*queue));
+			event_queue_allocate(v4l2->event_queue, &v4l2->queues, queue_address,
+					     sizeof(*queue));
 	buffer = table_get(&v4l2->buffers, address) ?:
-			 outlet_allocate(v4l2->outlet, &v4l2->buffers, address, sizeof(*buffer));
+			 event_queue_allocate(v4l2->event_queue, &v4l2->buffers, address,
+					      sizeof(*buffer));
 	if (!queue || !buffer)
 		return;
 	queue->address = queue_address;

@@ -6,14 +6,14 @@
 #include "interpret/m2m.h"
 
 struct v4l2 {
-	struct outlet *outlet;
+	struct event_queue *event_queue;
 	struct table queues, buffers; /* by address */
 	struct table threads; /* what each is in the middle of */
 	struct m2m m2m;
 	uint16_t openings;
 };
 
-void v4l2_init(struct v4l2 *v4l2, struct outlet *outlet);
+void v4l2_init(struct v4l2 *v4l2, struct event_queue *event_queue);
 
 void v4l2_step(struct v4l2 *v4l2, enum v4l2_step step, int64_t time, uint32_t thread,
 	       uint64_t queue, uint64_t buffer);

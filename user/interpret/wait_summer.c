@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 #include "interpret/call_set.h"
-#include "model/outlet.h"
+#include "model/event_queue.h"
 
 #define SUM_PERIOD (500 * NS_PER_MS)
 /* A wait is stored by itself if it is this long, or is noticeable and far above its kind's mean. */
@@ -67,7 +67,7 @@ struct stage {
 struct wait_summer {
 	const struct names *names;
 	struct event_sink sink;
-	struct outlet outlet;
+	struct event_queue event_queue;
 	struct table threads;
 	struct thread *recent;
 	struct stage *stages;
@@ -89,7 +89,7 @@ void wait_summer_free(struct wait_summer *summer)
 	if (!summer)
 		return;
 	table_free_all(&summer->threads);
-	outlet_release(&summer->outlet);
+	event_queue_release(&summer->event_queue);
 	free(summer->stages);
 	free(summer);
 }
@@ -102,7 +102,8 @@ static inline struct thread *thread_find(struct wait_summer *summer, uint32_t id
 		return thread;
 	thread = table_get(&summer->threads, id);
 	if (!thread && id && summer->threads.count < MAX_THREADS)
-		thread = outlet_allocate(&summer->outlet, &summer->threads, id, sizeof(*thread));
+		thread = event_queue_allocate(&summer->event_queue, &summer->threads, id,
+					      sizeof(*thread));
 	if (thread) {
 		thread->id = id;
 		thread->quiet_periods = 0;
@@ -141,7 +142,7 @@ static void wait_emit(struct wait_summer *summer, struct event wait)
 {
 	wait.length -= wait.length % LENGTH_UNIT;
 	if (wait.length)
-		outlet_add(&summer->outlet, wait);
+		event_queue_add(&summer->event_queue, wait);
 }
 
 static void sum_flush(struct wait_summer *summer, struct sum *sum)
@@ -318,7 +319,7 @@ static void thread_event_take(struct wait_summer *summer, struct event event)
 	if (event.kind == EVENT_SAMPLE) {
 		if (thread)
 			event_place(summer, thread, &event);
-		outlet_add(&summer->outlet, event);
+		event_queue_add(&summer->event_queue, event);
 		return;
 	}
 	summer->latest = MAX(summer->latest, event.time);
@@ -329,7 +330,7 @@ static void thread_event_take(struct wait_summer *summer, struct event event)
 		thread->has_hooks = event.flags & EVENT_WATCHED;
 		event.cpu -= event.cpu % LENGTH_UNIT;
 		event.cpu_wait -= event.cpu_wait % LENGTH_UNIT;
-		outlet_add(&summer->outlet, event);
+		event_queue_add(&summer->event_queue, event);
 		return;
 	}
 	if (wait_continues(thread, &event))
@@ -457,8 +458,8 @@ int wait_summer_write(void *context, const struct event *events, size_t count)
 	       (!is_frame_event(event) || (arg = frame_take(summer, event)) == event->arg))
 		event++;
 	if (event > events)
-		outlet_check(&summer->outlet,
-			     summer->sink.write(summer->sink.context, events, event - events));
+		event_queue_check(&summer->event_queue,
+				  summer->sink.write(summer->sink.context, events, event - events));
 	for (const struct event *taken = event; event < end; event++) {
 		struct event copy = *event;
 
@@ -473,13 +474,13 @@ int wait_summer_write(void *context, const struct event *events, size_t count)
 		if (copy.arg != event->arg &&
 		    !(summer->names->stages[copy.stage].flags & STAGE_OWN_TIME))
 			copy.flags = EVENT_WAITED;
-		outlet_add(&summer->outlet, copy);
+		event_queue_add(&summer->event_queue, copy);
 	}
-	return outlet_flush(&summer->outlet, &summer->sink);
+	return event_queue_flush(&summer->event_queue, &summer->sink);
 }
 
 int wait_summer_finish(struct wait_summer *summer)
 {
 	summer_flush(summer);
-	return outlet_flush(&summer->outlet, &summer->sink);
+	return event_queue_flush(&summer->event_queue, &summer->sink);
 }

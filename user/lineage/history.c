@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #include "lineage/settling_queue.h"
-#include "lineage/succession.h"
+#include "lineage/predecessor.h"
 
 #define HUGE_PAGE (2U << 20)
 /* Few chains are longer. */
@@ -280,7 +280,7 @@ int64_t history_enter_slowly(struct lineage *lineage, struct site *site, const s
 		hop->root = history->newest;
 		return INT64_MAX;
 	}
-	from = succession_begin(lineage, hop);
+	from = predecessor_begin(lineage, hop);
 	if (!from)
 		return INT64_MAX;
 	site_learn(lineage, hop, from, before);
@@ -300,7 +300,7 @@ void history_leave_slowly(struct lineage *lineage, struct hop *hop, const struct
 	else if (!timed)
 		hop->shape.flags |= HOP_DOUBTFUL;
 	if (hop_is(hop, HOP_OVERLAPPED))
-		succession_end(lineage, hop, event->thread);
+		predecessor_end(lineage, hop, event->thread);
 	if (hop->site->is_watched)
 		settle_later(lineage, hop);
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "lineage/settling_queue.h"
-#include "lineage/succession.h"
+#include "lineage/predecessor.h"
 
 /* Bounds each search among the links of one hash or one hop. */
 #define MAX_STEPS 1024

@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 #include "lineage/workers.h"
-#include "model/outlet.h"
+#include "model/event_queue.h"
 
 /* A sample waits this long for the end of its frame. */
 #define HOLD_TIME (2 * NS_PER_S)
@@ -36,7 +36,7 @@ struct holding {
 
 struct sample_placer {
 	struct event_sink next;
-	struct outlet outlet;
+	struct event_queue event_queue;
 	struct lineage lineage; /* without a history */
 	struct workers workers;
 	struct table holdings;
@@ -77,7 +77,8 @@ static struct holding *holding_get(struct sample_placer *placer, uint64_t key)
 {
 	struct holding *holding =
 		table_get(&placer->holdings, key) ?:
-			outlet_allocate(&placer->outlet, &placer->holdings, key, sizeof(*holding));
+			event_queue_allocate(&placer->event_queue, &placer->holdings, key,
+					     sizeof(*holding));
 
 	if (holding)
 		holding->key = key;
@@ -87,9 +88,10 @@ static struct holding *holding_get(struct sample_placer *placer, uint64_t key)
 /* Samples of one frame that follow one another with one stack are stored as one. */
 static void sample_pass(struct sample_placer *placer, struct event sample)
 {
-	struct outlet *outlet = &placer->outlet;
-	struct event none = { 0 },
-		     *last = outlet->count ? &outlet->events[outlet->count - 1] : &none;
+	struct event_queue *event_queue = &placer->event_queue;
+	struct event none = { 0 }, *last = event_queue->count ?
+						   &event_queue->events[event_queue->count - 1] :
+						   &none;
 
 	if (last->kind == EVENT_SAMPLE && sample.flags & EVENT_OFF_CPU &&
 	    last->flags == sample.flags && last->stack == sample.stack && last->key == sample.key &&
@@ -97,7 +99,7 @@ static void sample_pass(struct sample_placer *placer, struct event sample)
 	    last->thread == sample.thread && last->weight + sample.weight < EXPIRY_PERIOD / 2)
 		last->weight += sample.weight;
 	else
-		outlet_add(outlet, sample);
+		event_queue_add(event_queue, sample);
 }
 
 static void sample_frame(struct sample_placer *placer, struct event sample, uint32_t stage,
@@ -107,9 +109,9 @@ static void sample_frame(struct sample_placer *placer, struct event sample, uint
 
 	if (!(sample.flags & (EVENT_WORKER | EVENT_PLACED)) &&
 	    placer->lineage.graph.vertices[stage]->is_step)
-		outlet_check(&placer->outlet,
-			     workers_note_sample(&placer->workers, placer->lineage.names, &sample,
-						 stage));
+		event_queue_check(&placer->event_queue,
+				  workers_note_sample(&placer->workers, placer->lineage.names,
+						      &sample, stage));
 	if (holding && holding_absorbs(holding, &placer->workers, &sample))
 		return;
 	sample.flags |= EVENT_PLACED | EVENT_IN_FRAME;
@@ -275,9 +277,9 @@ static void sample_hold(struct sample_placer *placer, const struct event *sample
 
 	held.sample.flags &= ~EVENT_WORKER;
 	if (sample->flags & EVENT_PLACED) {
-		outlet_check(&placer->outlet,
-			     workers_note_sample(&placer->workers, placer->lineage.names, sample,
-						 sample->stage));
+		event_queue_check(&placer->event_queue,
+				  workers_note_sample(&placer->workers, placer->lineage.names,
+						      sample, sample->stage));
 	} else if (workers_find_job(&placer->workers, &placer->lineage, sample, &job)) {
 		held.owner = job.owner;
 		held.started = job.started;
@@ -287,9 +289,9 @@ static void sample_hold(struct sample_placer *placer, const struct event *sample
 	holding = holding_get(placer, held.sample.flags & EVENT_PLACED ?
 					      stage_key(held.sample.stage) :
 					      held.owner);
-	if (!holding ||
-	    !outlet_check(&placer->outlet,
-			  array_reserve(holding->items, holding->capacity, holding->count + 1)))
+	if (!holding || !event_queue_check(&placer->event_queue,
+					   array_reserve(holding->items, holding->capacity,
+							 holding->count + 1)))
 		return;
 	/* A few come a little late. */
 	for (at = holding->count++; at && holding->items[at - 1].sample.time > sample->time; at--)
@@ -306,11 +308,12 @@ static void sample_take(struct sample_placer *placer, const struct event *sample
 		placer->expire_at = sample->time + EXPIRY_PERIOD;
 	}
 	if (!sample->weight)
-		outlet_check(&placer->outlet, workers_note_notice(&placer->workers, sample));
+		event_queue_check(&placer->event_queue,
+				  workers_note_notice(&placer->workers, sample));
 	else if (sample->thread)
 		sample_hold(placer, sample);
 	else
-		outlet_add(&placer->outlet, *sample);
+		event_queue_add(&placer->event_queue, *sample);
 }
 
 static void event_take(struct sample_placer *placer, const struct event *event)
@@ -318,13 +321,14 @@ static void event_take(struct sample_placer *placer, const struct event *event)
 	int err = lineage_take(&placer->lineage, event);
 
 	/* Past the limit of sites, samples have no frames, but the recording goes on. */
-	outlet_check(&placer->outlet, err == -E2BIG ? 0 : err);
+	event_queue_check(&placer->event_queue, err == -E2BIG ? 0 : err);
 	if (event->kind <= EVENT_SPAN && event->thread)
-		outlet_check(&placer->outlet,
-			     workers_note_frames(&placer->workers, event->thread, event->time));
+		event_queue_check(
+			&placer->event_queue,
+			workers_note_frames(&placer->workers, event->thread, event->time));
 	else if (event->kind == EVENT_USAGE)
 		workers_note_usage(&placer->workers, event);
-	outlet_add(&placer->outlet, *event);
+	event_queue_add(&placer->event_queue, *event);
 }
 
 int sample_placer_write(void *context, const struct event *events, size_t count)
@@ -339,13 +343,13 @@ int sample_placer_write(void *context, const struct event *events, size_t count)
 		else
 			event_take(placer, event);
 	}
-	return outlet_flush(&placer->outlet, &placer->next);
+	return event_queue_flush(&placer->event_queue, &placer->next);
 }
 
 int sample_placer_finish(struct sample_placer *placer)
 {
 	placer_expire(placer, INT64_MAX);
-	return outlet_flush(&placer->outlet, &placer->next);
+	return event_queue_flush(&placer->event_queue, &placer->next);
 }
 
 /* A wait that nobody is known to have ended gets a notice too, which ends its thread's job. */
@@ -405,6 +409,6 @@ void sample_placer_free(struct sample_placer *placer)
 	table_free_all(&placer->holdings);
 	workers_release(&placer->workers);
 	lineage_release(&placer->lineage);
-	outlet_release(&placer->outlet);
+	event_queue_release(&placer->event_queue);
 	free(placer);
 }

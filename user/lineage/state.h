@@ -111,7 +111,7 @@ struct lineage {
 	struct stream_lineage *streams;
 	size_t stream_count, stream_capacity;
 	struct table sites;
-	struct site *forgotten; /* see forgetting.h */
+	struct site *forgotten; /* see site_sweep.h */
 
 	struct frames frames;
 	uint32_t open_count, missing_count, missing_limit;

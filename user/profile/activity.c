@@ -165,16 +165,17 @@ static int slice_take_totals(struct slice *slice, struct profile *profile)
 		struct activity frames = { .stage = i, .kind = ACTIVITY_FRAMES };
 		struct activity drops = { .stage = i, .kind = ACTIVITY_DROPS };
 		struct activity level = { .stage = i, .kind = ACTIVITY_LEVEL };
-		struct lane *lane;
+		struct stream_row *stream_row;
 
-		table_for_each(&profile->stages[i]->lanes, lane) {
-			const uint64_t *fates = lane->tally.fates;
+		table_for_each(&profile->stages[i]->stream_rows, stream_row) {
+			const uint64_t *fates = stream_row->tally.fates;
 
 			frames.amount +=
-				(double)fates[FRAME_COMPLETED] - (double)lane->logged.frames;
-			drops.amount += (double)fates[FRAME_DROPPED] - (double)lane->logged.drops;
-			lane->logged.frames = fates[FRAME_COMPLETED];
-			lane->logged.drops = fates[FRAME_DROPPED];
+				(double)fates[FRAME_COMPLETED] - (double)stream_row->logged.frames;
+			drops.amount +=
+				(double)fates[FRAME_DROPPED] - (double)stream_row->logged.drops;
+			stream_row->logged.frames = fates[FRAME_COMPLETED];
+			stream_row->logged.drops = fates[FRAME_DROPPED];
 		}
 		if (stage_has_level(&profile->names->stages[i]))
 			level.amount = (double)profile->stages[i]->gauge.value *

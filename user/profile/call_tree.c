@@ -90,9 +90,9 @@ static struct call_time builder_emit(struct builder *builder, uint32_t caller, u
 	for (size_t i = builder_first_callee(builder, caller);
 	     i < builder->count && builder->drafts[i].caller == caller; i++) {
 		const struct draft *draft = &builder->drafts[i];
-		bool stays_whole = is_whole && draft->stack &&
-				   !function_is(draft->function, FUNCTION_NOT_UNWOUND) &&
-				   !function_is(draft->function, FUNCTION_PAST_LIMIT);
+		bool stuck_spans_whole = is_whole && draft->stack &&
+					 !function_is(draft->function, FUNCTION_NOT_UNWOUND) &&
+					 !function_is(draft->function, FUNCTION_PAST_LIMIT);
 		uint32_t index = tree->node_count++;
 		struct call_node *node = &tree->nodes[index];
 
@@ -101,8 +101,9 @@ static struct call_time builder_emit(struct builder *builder, uint32_t caller, u
 					    draft->self };
 		if (draft->stack)
 			call_time_add(&node->total,
-				      builder_emit(builder, draft->stack, index, stays_whole), 1);
-		if (!stays_whole)
+				      builder_emit(builder, draft->stack, index, stuck_spans_whole),
+				      1);
+		if (!stuck_spans_whole)
 			tree->not_unwound += call_time_sum(node->self);
 		call_time_add(&sum, node->total, 1);
 	}

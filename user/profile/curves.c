@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "profile/pulse.h"
+#include "profile/flow_state.h"
 
 /* 16 MiB. With more curves, each has fewer buckets. */
 #define MAX_BUCKETS_IN_ALL (512 * 1024)
@@ -14,7 +14,7 @@
 /* Only nested spans come in greater numbers. */
 #define MAX_CURVES (NAMES_MAX_STAGES + MAX_STREAM_CURVES)
 #define MAX_STREAM_CURVES 2048
-#define MAX_LANES 65536
+#define MAX_STREAM_ROWS 65536
 #define MAX_GAPS 256
 /* For a trace of unknown length. Doubled nine times, it is a second. */
 #define FIRST_WIDTH (NS_PER_S / 512)
@@ -159,19 +159,20 @@ static struct curve *stream_curve_add(struct curves *curves)
 	return curve_add(curves);
 }
 
-static uint64_t lane_key(uint32_t stage, uint32_t stream)
+static uint64_t stream_row_key(uint32_t stage, uint32_t stream)
 {
 	return (uint64_t)stage << 32 | stream;
 }
 
 /* Until a stage has a second stream, its own curve serves for the first. */
-static struct curve_lane *lane_add(struct curves *curves, struct stage_curves *stage,
-				   const struct visit *frame)
+static struct curve_lane *stream_row_add(struct curves *curves, struct stage_curves *stage,
+					 const struct visit *frame)
 {
-	struct curve_lane *lane = calloc(1, sizeof(*lane)), *other = stage->lanes;
+	struct curve_lane *stream_row = calloc(1, sizeof(*stream_row)), *other = stage->stream_rows;
 
-	if (!lane || table_put(&curves->lanes, lane_key(frame->stage, frame->stream), lane)) {
-		free(lane);
+	if (!stream_row || table_put(&curves->stream_rows,
+				     stream_row_key(frame->stage, frame->stream), stream_row)) {
+		free(stream_row);
 		curves->status = -ENOMEM;
 		return NULL;
 	}
@@ -181,11 +182,11 @@ static struct curve_lane *lane_add(struct curves *curves, struct stage_curves *s
 			memcpy(other->curve->buckets, stage->curve->buckets,
 			       curves->length * sizeof(struct curve_bucket));
 	}
-	*lane = (struct curve_lane){ .stream = frame->stream,
-				     .curve = other ? stream_curve_add(curves) : NULL,
-				     .next = other };
-	stage->lanes = lane;
-	return lane;
+	*stream_row = (struct curve_lane){ .stream = frame->stream,
+					   .curve = other ? stream_curve_add(curves) : NULL,
+					   .next = other };
+	stage->stream_rows = stream_row;
+	return stream_row;
 }
 
 /* What is added evenly over a time. */
@@ -234,38 +235,38 @@ static void curves_spread(struct curves *curves, const struct spread *spread)
 	}
 }
 
-static int64_t lane_period(const struct curve_lane *lane)
+static int64_t stream_row_period(const struct curve_lane *stream_row)
 {
-	return lane->beats ? (int64_t)(lane->beat_time / lane->beats) : 0;
+	return stream_row->beats ? (int64_t)(stream_row->beat_time / stream_row->beats) : 0;
 }
 
 /* A silence stays empty: the frame that ends it takes only its usual period. */
-static void lane_beat(struct curves *curves, struct curve *curve, struct curve_lane *lane,
-		      int64_t end)
+static void stream_row_beat(struct curves *curves, struct curve *curve,
+			    struct curve_lane *stream_row, int64_t end)
 {
-	int64_t length = MAX(end - lane->last, 0);
+	int64_t length = MAX(end - stream_row->last, 0);
 
-	if (!lane->has_ended) {
-		lane->has_ended = true;
-		lane->first = lane->last = end;
+	if (!stream_row->has_ended) {
+		stream_row->has_ended = true;
+		stream_row->first = stream_row->last = end;
 		return;
 	}
-	if (length >= SHORTEST_SILENCE && lane->beat_time > 0 &&
-	    length / FEWEST_PERIODS >= lane_period(lane)) {
-		length = lane_period(lane);
+	if (length >= SHORTEST_SILENCE && stream_row->beat_time > 0 &&
+	    length / FEWEST_PERIODS >= stream_row_period(stream_row)) {
+		length = stream_row_period(stream_row);
 	} else {
-		lane->beats++;
-		lane->beat_time += (double)length;
+		stream_row->beats++;
+		stream_row->beat_time += (double)length;
 	}
-	lane->last = MAX(lane->last, end);
+	stream_row->last = MAX(stream_row->last, end);
 	if (unlikely(end - length <= curves->recent.from || end > curves->recent.to)) {
-		curves_spread(curves,
-			      &(struct spread){ { curve, lane->curve }, end - length, end, 1 });
+		curves_spread(curves, &(struct spread){
+					      { curve, stream_row->curve }, end - length, end, 1 });
 		return;
 	}
 	curve->buckets[curves->recent_index].flow++;
-	if (lane->curve)
-		lane->curve->buckets[curves->recent_index].flow++;
+	if (stream_row->curve)
+		stream_row->curve->buckets[curves->recent_index].flow++;
 }
 
 static void bucket_count(struct curve_bucket *bucket, const struct visit *frame)
@@ -284,7 +285,7 @@ void curves_see(struct curves *curves, const struct visit *frame)
 {
 	bool completed = frame->fate == FRAME_COMPLETED;
 	struct stage_curves *stage;
-	struct curve_lane *lane;
+	struct curve_lane *stream_row;
 	size_t index;
 
 	if (!completed && frame->fate != FRAME_DROPPED)
@@ -293,13 +294,14 @@ void curves_see(struct curves *curves, const struct visit *frame)
 						  stage_get(curves, frame->stage);
 	if (!stage)
 		return;
-	lane = stage->lanes;
-	if (lane && lane->stream != frame->stream)
-		lane = table_get(&curves->lanes, lane_key(frame->stage, frame->stream));
-	if (!lane && curves->lanes.count < MAX_LANES)
-		lane = lane_add(curves, stage, frame);
-	if (completed && lane)
-		lane_beat(curves, stage->curve, lane, frame->end);
+	stream_row = stage->stream_rows;
+	if (stream_row && stream_row->stream != frame->stream)
+		stream_row = table_get(&curves->stream_rows,
+				       stream_row_key(frame->stage, frame->stream));
+	if (!stream_row && curves->stream_rows.count < MAX_STREAM_ROWS)
+		stream_row = stream_row_add(curves, stage, frame);
+	if (completed && stream_row)
+		stream_row_beat(curves, stage->curve, stream_row, frame->end);
 	else if (completed)
 		curves_spread(curves,
 			      &(struct spread){ { stage->curve }, frame->end, frame->end, 1 });
@@ -308,13 +310,13 @@ void curves_see(struct curves *curves, const struct visit *frame)
 	index = window_holds(curves->recent, frame->end) ? curves->recent_index :
 							   curves_reach(curves, frame->end);
 	bucket_count(&stage->curve->buckets[index], frame);
-	if (lane && lane->curve)
-		bucket_count(&lane->curve->buckets[index], frame);
+	if (stream_row && stream_row->curve)
+		bucket_count(&stream_row->curve->buckets[index], frame);
 	if (!completed)
 		return;
-	if (lane && frame->end - frame->begin >= lane->slowest) {
-		lane->slowest = frame->end - frame->begin;
-		lane->slowest_end = frame->end;
+	if (stream_row && frame->end - frame->begin >= stream_row->slowest) {
+		stream_row->slowest = frame->end - frame->begin;
+		stream_row->slowest_end = frame->end;
 	}
 	if (histogram_queue_add(&curves->latencies, &stage->latencies, frame->end - frame->begin))
 		curves->status = -ENOMEM;
@@ -409,20 +411,20 @@ void curves_take(struct curves *curves, const struct event *events, size_t count
 }
 
 /* Its first frame had no period yet, and the frame that was due when the trace ended never came. */
-static void lane_finish(struct curves *curves, struct curve *curve, const struct curve_lane *lane,
-			int64_t end)
+static void stream_row_finish(struct curves *curves, struct curve *curve,
+			      const struct curve_lane *stream_row, int64_t end)
 {
-	int64_t period = lane_period(lane), rest = end - lane->last;
+	int64_t period = stream_row_period(stream_row), rest = end - stream_row->last;
 
-	if (!lane->has_ended)
+	if (!stream_row->has_ended)
 		return;
-	curves_spread(curves, &(struct spread){ { curve, lane->curve },
-						time_shift(lane->first, -period),
-						lane->first,
+	curves_spread(curves, &(struct spread){ { curve, stream_row->curve },
+						time_shift(stream_row->first, -period),
+						stream_row->first,
 						1 });
 	if (rest > 0 && rest <= period)
-		curves_spread(curves, &(struct spread){ { curve, lane->curve },
-							lane->last,
+		curves_spread(curves, &(struct spread){ { curve, stream_row->curve },
+							stream_row->last,
 							end,
 							(double)rest / (double)period });
 }
@@ -435,8 +437,9 @@ void curves_finish(struct curves *curves, struct window extent)
 	for (size_t id = 0; id < curves->capacity; id++) {
 		struct stage_curves *stage = &curves->stages[id];
 
-		for (const struct curve_lane *lane = stage->lanes; lane; lane = lane->next)
-			lane_finish(curves, stage->curve, lane, extent.to);
+		for (const struct curve_lane *stream_row = stage->stream_rows; stream_row;
+		     stream_row = stream_row->next)
+			stream_row_finish(curves, stage->curve, stream_row, extent.to);
 		if (stage->is_gauge)
 			curves_spread(curves, &(struct spread){ { stage->curve },
 								stage->sampled_at,
@@ -455,11 +458,12 @@ const struct stage_curves *curves_of(const struct curves *curves, uint32_t stage
 
 const struct curve *curves_find(const struct curves *curves, uint32_t stage, uint32_t stream)
 {
-	const struct curve_lane *lane = table_get(&curves->lanes, lane_key(stage, stream));
+	const struct curve_lane *stream_row =
+		table_get(&curves->stream_rows, stream_row_key(stage, stream));
 
-	if (lane && !curves->stages[stage].lanes->next)
+	if (stream_row && !curves->stages[stage].stream_rows->next)
 		return curves->stages[stage].curve;
-	return lane ? lane->curve : NULL;
+	return stream_row ? stream_row->curve : NULL;
 }
 
 void curves_release(struct curves *curves)
@@ -471,7 +475,7 @@ void curves_release(struct curves *curves)
 	}
 	for (size_t i = 0; i < curves->capacity; i++)
 		histogram_release(&curves->stages[i].latencies);
-	table_free_all(&curves->lanes);
+	table_free_all(&curves->stream_rows);
 	free(curves->stages);
 	free(curves->gaps);
 }

@@ -41,7 +41,7 @@ struct curve_lane {
 
 struct stage_curves {
 	struct curve *curve; /* NULL if nothing happened */
-	struct curve_lane *lanes;
+	struct curve_lane *stream_rows;
 	struct histogram latencies;
 	bool is_gauge;
 	int64_t sampled_at, value; /* a gauge's latest */
@@ -69,7 +69,7 @@ struct curves {
 	struct stage_curves *stages; /* by id */
 	size_t capacity;
 	struct histogram_queue latencies; /* empty once they are finished */
-	struct table lanes;
+	struct table stream_rows;
 	struct curve *list;
 	size_t curve_count, stream_curve_count;
 	size_t uncharted_streams; /* past the limit on their curves */

@@ -4,23 +4,24 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "lineage/forgetting.h"
-#include "profile/lane.h"
+#include "lineage/site_sweep.h"
+#include "profile/stream_row.h"
 #include "profile/path_tally.h"
 #include "profile/stack_tally.h"
 #include "profile/silence.h"
 
-static int lane_inherit(struct lane *heir, const struct lane *lane)
+static int stream_row_inherit(struct stream_row *heir, const struct stream_row *stream_row)
 {
-	struct tally counts = lane->tally;
+	struct tally counts = stream_row->tally;
 
 	heir->inherited = heir->inherited ?: calloc(1, sizeof(*heir->inherited));
 	if (!heir->inherited)
 		return -ENOMEM;
-	heir->logged.frames += lane->logged.frames;
-	heir->logged.drops += lane->logged.drops;
+	heir->logged.frames += stream_row->logged.frames;
+	heir->logged.drops += stream_row->logged.drops;
 	counts.latencies = (struct histogram){ 0 };
-	return tally_merge(heir->inherited, &counts) ?: tally_merge(&heir->tally, &lane->tally);
+	return tally_merge(heir->inherited, &counts) ?:
+						       tally_merge(&heir->tally, &stream_row->tally);
 }
 
 /*
@@ -32,7 +33,7 @@ static void shares_forget(struct profile *profile)
 	struct share *share;
 
 	table_for_each(&profile->load.shares, share)
-		share->one_stream &= !!table_get(&share->stage->lanes, share->stream);
+		share->one_stream &= !!table_get(&share->stage->stream_rows, share->stream);
 }
 
 int inheritance_take(struct profile *profile, const struct event *events, size_t count)
@@ -42,11 +43,11 @@ int inheritance_take(struct profile *profile, const struct event *events, size_t
 	for (size_t i = 0; i < count && !err; i++)
 		err = lineage_forget(&profile->lineage, &events[i]);
 	for (struct site *site = profile->lineage.forgotten; site; site = site->next_of_stream) {
-		struct lane *lane = lane_of(site);
+		struct stream_row *stream_row = stream_row_of(site);
 
-		err = err ?: lane_inherit(lane_of(site->heir), lane);
-		table_remove(&lane->stage->lanes, lane->stream);
-		lane_release(profile, lane);
+		err = err ?: stream_row_inherit(stream_row_of(site->heir), stream_row);
+		table_remove(&stream_row->stage->stream_rows, stream_row->stream);
+		stream_row_release(profile, stream_row);
 	}
 	for (size_t i = 0; profile->stacks && i < count; i++)
 		stack_tally_forget(profile->stacks, &events[i]);

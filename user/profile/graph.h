@@ -3,7 +3,7 @@
 #ifndef PROFILE_GRAPH_H
 #define PROFILE_GRAPH_H
 
-#include "profile/lane.h"
+#include "profile/stream_row.h"
 
 struct node {
 	const struct stage *stage;

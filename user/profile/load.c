@@ -21,7 +21,8 @@ static void *table_put_new(struct table *table, uint64_t key, size_t size)
 	return value;
 }
 
-static int share_add(struct load *load, struct lane *lane, uint32_t thread, uint64_t key)
+static int share_add(struct load *load, struct stream_row *stream_row, uint32_t thread,
+		     uint64_t key)
 {
 	struct worker *worker = table_get(&load->workers, thread);
 
@@ -35,32 +36,33 @@ static int share_add(struct load *load, struct lane *lane, uint32_t thread, uint
 		worker->first = INT64_MAX;
 		worker->last = INT64_MIN;
 	}
-	lane->share = table_put_new(&load->shares, key, sizeof(*lane->share));
-	if (!lane->share)
+	stream_row->share = table_put_new(&load->shares, key, sizeof(*stream_row->share));
+	if (!stream_row->share)
 		return -ENOMEM;
-	*lane->share = (struct share){ .worker = worker,
-				       .stage = lane->stage,
-				       .next = worker->shares,
-				       .thread = thread,
-				       .stream = lane->stream,
-				       .one_stream = true };
-	worker->shares = lane->share;
+	*stream_row->share = (struct share){ .worker = worker,
+					     .stage = stream_row->stage,
+					     .next = worker->shares,
+					     .thread = thread,
+					     .stream = stream_row->stream,
+					     .one_stream = true };
+	worker->shares = stream_row->share;
 	return 0;
 }
 
-/* Point lane->share at this thread's, or at NULL if it goes unweighed. */
-static inline int lane_take_thread(struct load *load, struct lane *lane, uint32_t thread)
+/* Point stream row->share at this thread's, or at NULL if it goes unweighed. */
+static inline int stream_row_take_thread(struct load *load, struct stream_row *stream_row,
+					 uint32_t thread)
 {
-	uint64_t key = (uint64_t)thread << 32 | lane->stage->id;
+	uint64_t key = (uint64_t)thread << 32 | stream_row->stage->id;
 	struct share *share = table_get(&load->shares, key);
 
 	if (unlikely(!share)) {
-		lane->stage->wanders |= lane->share != NULL;
-		lane->share = NULL;
-		return share_add(load, lane, thread, key);
+		stream_row->stage->wanders |= stream_row->share != NULL;
+		stream_row->share = NULL;
+		return share_add(load, stream_row, thread, key);
 	}
-	lane_take_share(lane, share);
-	*share_cached(load, lane->stage_id, thread) = share;
+	stream_row_take_share(stream_row, share);
+	*share_cached(load, stream_row->stage_id, thread) = share;
 	return 0;
 }
 
@@ -113,13 +115,13 @@ void share_add_overlapping(struct share *share, const struct event *event, int64
 	share_charge(share, worker_add_stint(share->worker, event, begin), begin, event->time);
 }
 
-int load_add_interval(struct load *load, struct lane *lane, const struct event *event,
+int load_add_interval(struct load *load, struct stream_row *stream_row, const struct event *event,
 		      int64_t begin)
 {
-	int err = lane_take_thread(load, lane, event->thread);
+	int err = stream_row_take_thread(load, stream_row, event->thread);
 
-	if (lane->share && !share_extend(lane->share, event, begin))
-		share_add_overlapping(lane->share, event, begin);
+	if (stream_row->share && !share_extend(stream_row->share, event, begin))
+		share_add_overlapping(stream_row->share, event, begin);
 	return err;
 }
 
@@ -138,17 +140,21 @@ static int64_t worker_take_nested(struct worker *worker, int64_t begin, int64_t 
 	return MIN(nested, end - begin);
 }
 
-int load_add_work(struct load *load, struct lane *lane, uint32_t thread, int64_t work, int64_t end)
+int load_add_work(struct load *load, struct stream_row *stream_row, uint32_t thread, int64_t work,
+		  int64_t end)
 {
-	/* The lane's own is in the cache already, and seldom another thread's. */
-	int err = share_is(lane->share, lane, thread) ? 0 : lane_take_thread(load, lane, thread);
+	/* The stream row's own is in the cache already, and seldom another thread's. */
+	int err = share_is(stream_row->share, stream_row, thread) ?
+			  0 :
+			  stream_row_take_thread(load, stream_row, thread);
 	int64_t nested = 0;
 
-	if (!lane->share)
+	if (!stream_row->share)
 		return err;
-	if (unlikely(lane->share->worker->depth) && !(lane->stage->flags & STAGE_NET_LATENCY))
-		nested = worker_take_nested(lane->share->worker, end - work, end);
-	share_charge(lane->share, work - nested, end - work, end);
+	if (unlikely(stream_row->share->worker->depth) &&
+	    !(stream_row->stage->flags & STAGE_NET_LATENCY))
+		nested = worker_take_nested(stream_row->share->worker, end - work, end);
+	share_charge(stream_row->share, work - nested, end - work, end);
 	return err;
 }
 

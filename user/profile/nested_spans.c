@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "profile/lane.h"
+#include "profile/stream_row.h"
 #include "profile/span_row.h"
 
 /* Past this many stacks, or the greatest depth, a span's time shows as its caller's. */
@@ -19,14 +19,14 @@
 /* One name in the threads of one name. */
 struct span_lane {
 	struct span_row row;
-	struct span_row *whole; /* of all its stage's lanes; NULL while it is the only one */
+	struct span_row *whole; /* of all its stage's stream rows; NULL while it is the only one */
 	struct span_lengths lengths;
 	struct span_lane *next; /* of its stage */
 	uint32_t stage, stream;
 };
 
 struct span_stage {
-	struct span_lane *lanes;
+	struct span_lane *stream_rows;
 	uint32_t last_stack; /* of those that end in it */
 };
 
@@ -39,7 +39,7 @@ struct track {
 /* The open spans of one name on one track. A function that calls itself has its time once. */
 struct recursion {
 	uint64_t key;
-	struct span_lane *lane;
+	struct span_lane *stream_row;
 	struct track *track;
 	int64_t counted_until;
 	size_t depth;
@@ -47,7 +47,7 @@ struct recursion {
 
 struct open_span {
 	struct open_span *outer, *inner;
-	struct span_lane *lane;
+	struct span_lane *stream_row;
 	struct recursion *recursion;
 	int64_t begin, key;
 	uint32_t thread, stack;
@@ -71,7 +71,7 @@ struct nested_spans {
 	int64_t first_time, last_time;
 	struct span_stage *stages; /* by id */
 	size_t stage_capacity;
-	struct table lanes;
+	struct table stream_rows;
 	struct pool open, tracks, recursions;
 
 	bool keeps_tree;
@@ -128,19 +128,19 @@ struct nested_spans *nested_spans_new(const struct lineage *lineage, bool keeps_
 
 void nested_spans_free(struct nested_spans *spans)
 {
-	struct span_lane *lane;
+	struct span_lane *stream_row;
 
 	if (!spans)
 		return;
-	table_for_each(&spans->lanes, lane) {
-		span_row_release(&lane->row);
-		span_lengths_release(&lane->lengths);
-		if (lane->whole && !lane->next) {
-			span_row_release(lane->whole);
-			free(lane->whole);
+	table_for_each(&spans->stream_rows, stream_row) {
+		span_row_release(&stream_row->row);
+		span_lengths_release(&stream_row->lengths);
+		if (stream_row->whole && !stream_row->next) {
+			span_row_release(stream_row->whole);
+			free(stream_row->whole);
 		}
 	}
-	table_free_all(&spans->lanes);
+	table_free_all(&spans->stream_rows);
 	pool_release(&spans->open);
 	pool_release(&spans->tracks);
 	pool_release(&spans->recursions);
@@ -151,32 +151,32 @@ void nested_spans_free(struct nested_spans *spans)
 	free(spans);
 }
 
-static struct span_lane *lane_get(struct nested_spans *spans, const struct event *event)
+static struct span_lane *stream_row_get(struct nested_spans *spans, const struct event *event)
 {
 	uint64_t key = (uint64_t)event->stage << 32 | event->stream;
-	struct span_lane *lane = table_get(&spans->lanes, key), *other;
+	struct span_lane *stream_row = table_get(&spans->stream_rows, key), *other;
 
-	if (lane || array_reserve(spans->stages, spans->stage_capacity, event->stage + 1))
-		return lane;
-	other = spans->stages[event->stage].lanes;
+	if (stream_row || array_reserve(spans->stages, spans->stage_capacity, event->stage + 1))
+		return stream_row;
+	other = spans->stages[event->stage].stream_rows;
 	if (other && !other->whole && !(other->whole = span_row_copy(&other->row)))
 		return NULL;
-	lane = malloc(sizeof(*lane));
-	if (!lane || table_put(&spans->lanes, key, lane)) {
-		free(lane);
+	stream_row = malloc(sizeof(*stream_row));
+	if (!stream_row || table_put(&spans->stream_rows, key, stream_row)) {
+		free(stream_row);
 		return NULL;
 	}
-	*lane = (struct span_lane){ .whole = other ? other->whole : NULL,
-				    .next = other,
-				    .stage = event->stage,
-				    .stream = event->stream };
-	return spans->stages[event->stage].lanes = lane;
+	*stream_row = (struct span_lane){ .whole = other ? other->whole : NULL,
+					  .next = other,
+					  .stage = event->stage,
+					  .stream = event->stream };
+	return spans->stages[event->stage].stream_rows = stream_row;
 }
 
-/* A lane's own row, and then its stage's if that is another. */
-#define for_each_row(each, lane)                              \
-	for (struct span_row * (each) = &(lane)->row; (each); \
-	     (each) = (each) == (lane)->whole ? NULL : (lane)->whole)
+/* A stream row's own row, and then its stage's if that is another. */
+#define for_each_row(each, stream_row)                              \
+	for (struct span_row * (each) = &(stream_row)->row; (each); \
+	     (each) = (each) == (stream_row)->whole ? NULL : (stream_row)->whole)
 
 /* Move *@counted_until on to @time, and give how much of that lies in the window. */
 static double time_count(const struct nested_spans *spans, int64_t *counted_until, int64_t time)
@@ -193,7 +193,7 @@ static void track_count(struct nested_spans *spans, struct track *track, int64_t
 	const struct open_span *span = track->innermost;
 	double own = time_count(spans, &track->counted_until, time);
 
-	for_each_row(row, span->lane)
+	for_each_row(row, span->stream_row)
 		row->own += own;
 	if (span->stack)
 		spans->sums[span->stack - 1].own += own;
@@ -204,7 +204,7 @@ static void recursion_count(struct nested_spans *spans, struct recursion *recurs
 	double total =
 		time_count(spans, &recursion->counted_until, recursion->track->counted_until);
 
-	for_each_row(row, recursion->lane)
+	for_each_row(row, recursion->stream_row)
 		row->total += total;
 }
 
@@ -213,11 +213,11 @@ static int span_find_stack(struct nested_spans *spans, struct open_span *span)
 {
 	struct vertex *const *vertices = spans->lineage->graph.vertices;
 	const struct open_span *outer = span->outer;
-	uint32_t stage = span->lane->stage, caller = STACK_EMPTY, depth = 1;
+	uint32_t stage = span->stream_row->stage, caller = STACK_EMPTY, depth = 1;
 	uint64_t key;
 
 	if (outer && outer->stack &&
-	    vertices[outer->lane->stage]->module == vertices[stage]->module) {
+	    vertices[outer->stream_row->stage]->module == vertices[stage]->module) {
 		caller = outer->stack;
 		depth += spans->stacks[caller - 1].depth;
 	}
@@ -243,7 +243,8 @@ static uint64_t key_in_file(const struct event *event, int64_t key)
 	return (uint64_t)key ^ (uint64_t)event->thread * 0x9e3779b97f4a7c15ULL;
 }
 
-static int take_begin(struct nested_spans *spans, struct span_lane *lane, const struct event *event)
+static int take_begin(struct nested_spans *spans, struct span_lane *stream_row,
+		      const struct event *event)
 {
 	uint64_t track_key = key_in_file(event, event->track);
 	uint64_t recursion_key = hash_mix(hash_mix(1, track_key), event->stage);
@@ -263,12 +264,12 @@ static int take_begin(struct nested_spans *spans, struct span_lane *lane, const 
 		*track = (struct track){ .key = track_key, .counted_until = event->time };
 	}
 	if (!recursion->depth++)
-		*recursion =
-			(struct recursion){ recursion_key, lane, track, track->counted_until, 1 };
-	*span = (struct open_span){ track->innermost, NULL,	  lane,		recursion,
+		*recursion = (struct recursion){ recursion_key, stream_row, track,
+						 track->counted_until, 1 };
+	*span = (struct open_span){ track->innermost, NULL,	  stream_row,	recursion,
 				    event->time,      event->key, event->thread };
 	track->innermost = span;
-	for_each_row(row, lane) {
+	for_each_row(row, stream_row) {
 		row->open++;
 		row->ongoing += counts;
 	}
@@ -291,7 +292,7 @@ static void span_leave(struct nested_spans *spans, struct open_span *span, int64
 	}
 	if (!track->innermost)
 		pool_put(&spans->tracks, track->key);
-	for_each_row(row, span->lane) {
+	for_each_row(row, span->stream_row) {
 		row->open--;
 		row->ongoing -= was_counted;
 	}
@@ -309,7 +310,8 @@ static void observe(const struct nested_spans *spans, struct visit visit,
 	observer->see(observer->context, &visit);
 }
 
-static int take_end(struct nested_spans *spans, struct span_lane *lane, const struct event *event)
+static int take_end(struct nested_spans *spans, struct span_lane *stream_row,
+		    const struct event *event)
 {
 	struct open_span *span = table_get(&spans->open.table, key_in_file(event, event->key));
 	int64_t end = event->time, begin = span ? MIN(span->begin, end) : INT64_MAX;
@@ -330,9 +332,10 @@ static int take_end(struct nested_spans *spans, struct span_lane *lane, const st
 		pool_put(&spans->open, key_in_file(event, event->key));
 	if (!window_holds(spans->lineage->window, end))
 		return 0;
-	if (begin != INT64_MAX && span_lengths_add(&lane->lengths, lane->row.timed, end - begin))
+	if (begin != INT64_MAX &&
+	    span_lengths_add(&stream_row->lengths, stream_row->row.timed, end - begin))
 		return -ENOMEM;
-	for_each_row(row, lane)
+	for_each_row(row, stream_row)
 		if (span_row_complete(row, begin, end))
 			return -ENOMEM;
 	return 0;
@@ -340,18 +343,18 @@ static int take_end(struct nested_spans *spans, struct span_lane *lane, const st
 
 int nested_spans_take(struct nested_spans *spans, const struct event *event)
 {
-	struct span_lane *lane = lane_get(spans, event);
+	struct span_lane *stream_row = stream_row_get(spans, event);
 
-	if (!lane)
+	if (!stream_row)
 		return -ENOMEM;
 	spans->first_time = MIN(spans->first_time, event->time);
 	spans->last_time = MAX(spans->last_time, event->time);
 	if (event->kind == EVENT_END)
-		return take_end(spans, lane, event);
+		return take_end(spans, stream_row, event);
 	/* Only a forged dump has a key twice. */
 	if (table_get(&spans->open.table, key_in_file(event, event->key)))
 		return 0;
-	return take_begin(spans, lane, event);
+	return take_begin(spans, stream_row, event);
 }
 
 void nested_spans_settle(struct nested_spans *spans)
@@ -374,13 +377,13 @@ void nested_spans_finish(const struct nested_spans *spans)
 					.left_open = true,
 					.end = spans->lineage->last_time,
 					.key = span->key,
-					.stage = span->lane->stage,
-					.stream = span->lane->stream,
+					.stage = span->stream_row->stage,
+					.stream = span->stream_row->stream,
 					.thread = span->thread },
 			span);
 }
 
-/* Of @row, whose spans are those of the lanes from @first up to @end. */
+/* Of @row, whose spans are those of the stream rows from @first up to @end. */
 static int row_figures(const struct nested_spans *spans, const struct span_row *row,
 		       const struct span_lane *first, const struct span_lane *end,
 		       struct figures *figures)
@@ -389,8 +392,9 @@ static int row_figures(const struct nested_spans *spans, const struct span_row *
 	struct tally lengths = TALLY_EMPTY;
 	int err = 0;
 
-	for (const struct span_lane *lane = first; lane != end && !err; lane = lane->next)
-		err = span_lengths_sum(&lane->lengths, lane->row.timed, &lengths);
+	for (const struct span_lane *stream_row = first; stream_row != end && !err;
+	     stream_row = stream_row->next)
+		err = span_lengths_sum(&stream_row->lengths, stream_row->row.timed, &lengths);
 	if (!err)
 		span_row_figures(row, &lengths, extent, figures);
 	histogram_release(&lengths.latencies);
@@ -407,27 +411,28 @@ static const struct span_stage *stage_of(const struct nested_spans *spans, uint3
 int nested_spans_figures(const struct nested_spans *spans, uint32_t stage, struct figures *figures)
 {
 	static const struct span_row unused;
-	const struct span_lane *lanes = stage_of(spans, stage)->lanes;
+	const struct span_lane *stream_rows = stage_of(spans, stage)->stream_rows;
 
-	return row_figures(spans, lanes ? lanes->whole ?: &lanes->row : &unused, lanes, NULL,
-			   figures);
+	return row_figures(spans, stream_rows ? stream_rows->whole ?: &stream_rows->row : &unused,
+			   stream_rows, NULL, figures);
 }
 
 int nested_spans_streams(const struct nested_spans *spans, struct process_summary *process)
 {
-	const struct span_lane *first = stage_of(spans, process->stage)->lanes, *lane;
+	const struct span_lane *first = stage_of(spans, process->stage)->stream_rows, *stream_row;
 	size_t count = 0;
 
-	for (lane = first; lane; lane = lane->next)
+	for (stream_row = first; stream_row; stream_row = stream_row->next)
 		count++;
 	process->streams = calloc(MAX(count, 1U), sizeof(*process->streams));
 	if (!process->streams)
 		return -ENOMEM;
-	for (lane = first; lane; lane = lane->next) {
+	for (stream_row = first; stream_row; stream_row = stream_row->next) {
 		struct stream_summary *stream = &process->streams[process->stream_count];
 
-		stream->name = spans->lineage->names->streams[lane->stream];
-		if (row_figures(spans, &lane->row, lane, lane->next, &stream->figures))
+		stream->name = spans->lineage->names->streams[stream_row->stream];
+		if (row_figures(spans, &stream_row->row, stream_row, stream_row->next,
+				&stream->figures))
 			return -ENOMEM;
 		process->stream_count += figures_are_used(&stream->figures);
 	}

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "profile/lane.h"
+#include "profile/stream_row.h"
 
 /* A frame whose crops come to the sink further apart than this counts again. */
 #define HOLDING_TIME (5 * NS_PER_S)
@@ -103,7 +103,7 @@ static int paths_drop(struct path_tallies *tallies,
 
 static bool source_has_closed(const struct site *source)
 {
-	return lane_of(source)->pulse.state >= PULSE_CLOSED;
+	return stream_row_of(source)->flow_state.state >= FLOW_CLOSED;
 }
 
 static bool give_up_if_closed(struct path_tallies *tallies, struct path_tally *path)

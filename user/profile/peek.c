@@ -21,20 +21,20 @@ static struct row_counts tally_counts(const struct tally *tally)
 }
 
 /* What a row has inherited was seen in the rows that it came from. */
-static struct row_counts lane_counts(const struct profile *profile, const struct lane *lane,
-				     bool open)
+static struct row_counts stream_row_counts(const struct profile *profile,
+					   const struct stream_row *stream_row, bool open)
 {
-	struct row_counts row = tally_counts(&lane->tally);
+	struct row_counts row = tally_counts(&stream_row->tally);
 
-	row.stage = lane->stage_id;
-	row.stream = lane->stream;
-	if (lane->inherited) {
-		struct row_counts inherited = tally_counts(lane->inherited);
+	row.stage = stream_row->stage_id;
+	row.stream = stream_row->stream;
+	if (stream_row->inherited) {
+		struct row_counts inherited = tally_counts(stream_row->inherited);
 
 		for (size_t i = 0; i < ROW_TOTALS; i++)
 			row.totals[i] -= inherited.totals[i];
 	}
-	for (uint32_t i = open ? lane->site.open.head : 0; i;
+	for (uint32_t i = open ? stream_row->site.open.head : 0; i;
 	     i = profile->lineage.frames.pool[i].next)
 		++*(frame_crossed_gap(&profile->lineage, &profile->lineage.frames.pool[i]) ?
 			    &row.unknown :
@@ -44,11 +44,11 @@ static struct row_counts lane_counts(const struct profile *profile, const struct
 
 void peek_rows(const struct profile *profile, bool open, row_handler *handler, void *context)
 {
-	const struct lane *lane;
+	const struct stream_row *stream_row;
 
 	for (size_t i = 0; i < profile->stage_count; i++)
-		table_for_each(&profile->stages[i]->lanes, lane) {
-			struct row_counts row = lane_counts(profile, lane, open);
+		table_for_each(&profile->stages[i]->stream_rows, stream_row) {
+			struct row_counts row = stream_row_counts(profile, stream_row, open);
 
 			handler(context, &row);
 		}
@@ -61,7 +61,7 @@ void peek_stream(const struct profile *profile, uint32_t stream, row_handler *ha
 		return;
 	for (const struct site *site = profile->lineage.streams[stream].sites; site;
 	     site = site->next_of_stream) {
-		struct row_counts row = lane_counts(profile, lane_of(site), false);
+		struct row_counts row = stream_row_counts(profile, stream_row_of(site), false);
 
 		handler(context, &row);
 	}
@@ -70,39 +70,41 @@ void peek_stream(const struct profile *profile, uint32_t stream, row_handler *ha
 double peek_busy(const struct profile *profile, uint32_t id)
 {
 	const struct stage *stage = profile->stages[id];
-	const struct lane *lane;
+	const struct stream_row *stream_row;
 	double work = 0;
 
 	if (!(stage->flags & STAGE_OWN_TIME))
 		return (double)busy_time_length(&stage->timeline.busy);
-	table_for_each(&stage->lanes, lane)
-		work += lane->tally.work;
+	table_for_each(&stage->stream_rows, stream_row)
+		work += stream_row->tally.work;
 	return work;
 }
 
 size_t peek_expected(const struct profile *profile, struct event *opens, size_t room)
 {
-	const struct lane *lane;
+	const struct stream_row *stream_row;
 	size_t count = 0;
 
 	for (size_t i = 0; i < profile->stage_count; i++)
-		table_for_each(&profile->stages[i]->lanes, lane)
-			if (lane->expected.now && count < room)
-				opens[count++] = (struct event){ .time = lane->expected.since,
-								 .stage = lane->stage_id,
-								 .stream = lane->stream,
-								 .opening = lane->expected.opening,
-								 .kind = EVENT_OPEN,
-								 .flags = EVENT_CARRIED };
+		table_for_each(&profile->stages[i]->stream_rows, stream_row)
+			if (stream_row->expected.now && count < room)
+				opens[count++] =
+					(struct event){ .time = stream_row->expected.since,
+							.stage = stream_row->stage_id,
+							.stream = stream_row->stream,
+							.opening = stream_row->expected.opening,
+							.kind = EVENT_OPEN,
+							.flags = EVENT_CARRIED };
 	return count;
 }
 
-static size_t lane_open_frames(const struct profile *profile, const struct lane *lane,
-			       struct event *begins, size_t room)
+static size_t stream_row_open_frames(const struct profile *profile,
+				     const struct stream_row *stream_row, struct event *begins,
+				     size_t room)
 {
 	size_t count = 0;
 
-	for (uint32_t i = lane->site.open.tail; i && count < room;
+	for (uint32_t i = stream_row->site.open.tail; i && count < room;
 	     i = profile->lineage.frames.pool[i].previous) {
 		const struct frame *frame = &profile->lineage.frames.pool[i];
 
@@ -114,8 +116,8 @@ static size_t lane_open_frames(const struct profile *profile, const struct lane 
 		begins[count] = (struct event){ .time = frame->begin,
 						.key = frame->key,
 						.arg = (int64_t)count,
-						.stage = lane->stage->id,
-						.stream = lane->stream,
+						.stage = stream_row->stage->id,
+						.stream = stream_row->stream,
 						.thread = frame->thread,
 						.opening = frame->opening,
 						.kind = EVENT_BEGIN,
@@ -140,13 +142,13 @@ size_t peek_open_frames(const struct profile *profile, struct event *begins, siz
 	size_t share = profile->lineage.open_count > room ?
 			       MAX(room / profile->lineage.sites.count, 1) :
 			       room;
-	const struct lane *lane;
+	const struct stream_row *stream_row;
 	size_t count = 0;
 
 	for (size_t i = 0; i < profile->stage_count; i++)
-		table_for_each(&profile->stages[i]->lanes, lane)
-			count += lane_open_frames(profile, lane, begins + count,
-						  MIN(share, room - count));
+		table_for_each(&profile->stages[i]->stream_rows, stream_row)
+			count += stream_row_open_frames(profile, stream_row, begins + count,
+							MIN(share, room - count));
 	qsort(begins, count, sizeof(*begins), by_time);
 	for (size_t i = 0; i < count; i++)
 		begins[i].arg = 0;

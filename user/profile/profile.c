@@ -7,7 +7,7 @@
 
 #include "profile/activity.h"
 #include "profile/forgotten_streams.h"
-#include "profile/lane.h"
+#include "profile/stream_row.h"
 #include "profile/nested_spans.h"
 #include "profile/path_tally.h"
 #include "profile/stack_tally.h"
@@ -24,7 +24,7 @@ static void fate_count(void *context, struct site *site, enum frame_fate fate, i
 		       int64_t time, int step)
 {
 	const struct profile *profile = context;
-	struct tally *tally = &lane_of(site)->tally;
+	struct tally *tally = &stream_row_of(site)->tally;
 
 	if (window_holds(profile->window, time))
 		tally->fates[fate] += step;
@@ -45,8 +45,8 @@ struct profile *profile_new_live(const struct names *names, struct window window
 				 uint32_t history_length)
 {
 	struct profile *profile = calloc(1, sizeof(*profile));
-	struct lineage_owner owner = { profile, sizeof(struct lane), lane_add, fate_count,
-				       take_route };
+	struct lineage_owner owner = { profile, sizeof(struct stream_row), stream_row_add,
+				       fate_count, take_route };
 
 	if (!profile)
 		return NULL;
@@ -76,12 +76,12 @@ void profile_free(struct profile *profile)
 	free(profile->paths);
 	stack_tally_free(profile->stacks);
 	nested_spans_free(profile->nested);
-	lanes_release(profile);
+	stream_rows_release(profile);
 	lineage_release(&profile->lineage);
 	load_release(&profile->load);
 	off_cpu_release(&profile->off_cpu);
 	activity_release(&profile->activity);
-	stays_release(&profile->stays);
+	stuck_spans_release(&profile->stuck_spans);
 	free(profile->silences.items);
 	table_release(&profile->pipelines);
 	free(profile);
@@ -130,42 +130,45 @@ static inline void note_begin(struct stage *stage, int64_t ready, int64_t begin,
 		inflow_enter(&stage->inflow, ready, begin, counts);
 }
 
-static int take_begin(struct profile *profile, struct lane *lane, const struct event *event,
-		      bool counts)
+static int take_begin(struct profile *profile, struct stream_row *stream_row,
+		      const struct event *event, bool counts)
 {
 	int64_t ready;
 
-	if (!pairing_begin(&profile->lineage, &lane->site, event, &ready))
+	if (!pairing_begin(&profile->lineage, &stream_row->site, event, &ready))
 		return -ENOMEM;
-	note_begin(lane->stage, ready, event->time, counts);
+	note_begin(stream_row->stage, ready, event->time, counts);
 	return 0;
 }
 
-static int take_work(struct profile *profile, struct lane *lane, const struct event *event)
+static int take_work(struct profile *profile, struct stream_row *stream_row,
+		     const struct event *event)
 {
-	if (!(lane->stage->flags & STAGE_OWN_TIME) || event->work <= 0)
+	if (!(stream_row->stage->flags & STAGE_OWN_TIME) || event->work <= 0)
 		return 0;
-	lane->tally.work += (double)event->work;
-	return load_add_work(&profile->load, lane, event->thread, event->work, event->time);
+	stream_row->tally.work += (double)event->work;
+	return load_add_work(&profile->load, stream_row, event->thread, event->work, event->time);
 }
 
 /* A frame that a stage only held for much of the time had no claim on the thread meanwhile. */
-static void split_frame(struct profile *profile, struct lane *lane, const struct event *event,
-			int64_t begin)
+static void split_frame(struct profile *profile, struct stream_row *stream_row,
+			const struct event *event, int64_t begin)
 {
-	if (lane->stage->is_queue ||
-	    begin <= profile->lineage.gap_until[lane->stage->origin][DOMAIN_SCHEDULER] ||
-	    (lane->stage->flags & STAGE_OWN_TIME && event->work < (event->time - begin) / 4 * 3))
+	if (stream_row->stage->is_queue ||
+	    begin <= profile->lineage.gap_until[stream_row->stage->origin][DOMAIN_SCHEDULER] ||
+	    (stream_row->stage->flags & STAGE_OWN_TIME &&
+	     event->work < (event->time - begin) / 4 * 3))
 		return;
-	off_cpu_split(&profile->off_cpu, event->thread, begin, event->time, &lane->tally.split);
+	off_cpu_split(&profile->off_cpu, event->thread, begin, event->time,
+		      &stream_row->tally.split);
 }
 
 /* @visit must not reach any call that is not inlined, or building it takes a sixth of the time. */
-static inline int complete(struct profile *profile, struct lane *lane, const struct event *event,
-			   const struct visit *visit, bool counts)
+static inline int complete(struct profile *profile, struct stream_row *stream_row,
+			   const struct event *event, const struct visit *visit, bool counts)
 {
 	uint32_t thread = visit->opened.seen ? visit->opened.thread : event->thread;
-	struct stage *stage = lane->stage;
+	struct stage *stage = stream_row->stage;
 	int64_t begin = visit->begin;
 	bool timed = visit->timed;
 	int err;
@@ -173,91 +176,94 @@ static inline int complete(struct profile *profile, struct lane *lane, const str
 	if (stage->is_step)
 		inflow_leave(&stage->inflow, begin, event->time, counts);
 	if (!counts) {
-		fate_count(profile, &lane->site, FRAME_COMPLETED,
+		fate_count(profile, &stream_row->site, FRAME_COMPLETED,
 			   visit->opened.seen ? MIN(visit->opened.time, begin) : begin, event->time,
 			   1);
 		return 0;
 	}
 
-	if (!pulse_beat(&lane->pulse, event) &&
-	    silence_end(profile, lane, event, timed ? begin : INT64_MAX))
+	if (!flow_state_add_frame(&stream_row->flow_state, event) &&
+	    silence_end(profile, stream_row, event, timed ? begin : INT64_MAX))
 		return -ENOMEM;
-	lane->tally.fates[FRAME_COMPLETED]++;
+	stream_row->tally.fates[FRAME_COMPLETED]++;
 	if (unlikely(event->flags & EVENT_REPEATED))
-		lane->tally.repeated++;
+		stream_row->tally.repeated++;
 	if (unlikely(profile->off_cpu.threads.count) && timed && thread == event->thread)
-		split_frame(profile, lane, event, begin);
+		split_frame(profile, stream_row, event, begin);
 	if (unlikely(profile->stacks) && timed &&
 	    stack_tally_complete(profile->stacks, event, event->time - begin))
 		return -ENOMEM;
-	err = lane_complete(profile, lane, timed, begin, event);
+	err = stream_row_complete(profile, stream_row, timed, begin, event);
 	if (err || !stage->is_step)
 		return err;
 	if (stage->flags & STAGE_OWN_TIME) {
 		stage->pressed += !!(event->flags & EVENT_PRESSED);
-		return event->kind == EVENT_END ? take_work(profile, lane, event) : 0;
+		return event->kind == EVENT_END ? take_work(profile, stream_row, event) : 0;
 	}
 	/* A device's engines share no thread. */
 	if (!timed || stage->is_queue || thread != event->thread || stage->domain == DOMAIN_MODULE)
 		return 0;
-	return lane_add_interval(&profile->load, lane, event, begin);
+	return stream_row_add_interval(&profile->load, stream_row, event, begin);
 }
 
 /* Each thread has a counter of its own, so both readings must be one thread's. */
-static void take_cycles(struct lane *lane, const struct frame *frame, const struct event *event)
+static void take_cycles(struct stream_row *stream_row, const struct frame *frame,
+			const struct event *event)
 {
 	bool user_only = event->flags & EVENT_USER_CYCLES;
 
 	if (frame->thread != event->thread || frame->cycles < 0 || event->cycles < frame->cycles)
 		return;
-	lane->tally.cycles[user_only].frames++;
-	lane->tally.cycles[user_only].sum += (double)(event->cycles - frame->cycles);
+	stream_row->tally.cycles[user_only].frames++;
+	stream_row->tally.cycles[user_only].sum += (double)(event->cycles - frame->cycles);
 }
 
-static int take_end(struct profile *profile, struct lane *lane, const struct event *event,
-		    bool counts)
+static int take_end(struct profile *profile, struct stream_row *stream_row,
+		    const struct event *event, bool counts)
 {
 	struct visit visit;
-	struct frame *frame = pairing_end(&profile->lineage, &lane->site, event, &visit);
+	struct frame *frame = pairing_end(&profile->lineage, &stream_row->site, event, &visit);
 	int err;
 
 	if (unlikely(!frame)) {
-		lane->stage->first_time = MIN(lane->stage->first_time, event->time);
-		lane->tally.unmatched +=
+		stream_row->stage->first_time = MIN(stream_row->stage->first_time, event->time);
+		stream_row->tally.unmatched +=
 			counts && !(event->flags & (EVENT_UNTIMED | EVENT_REPEATED));
 	} else if (unlikely(event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES)) && visit.timed &&
 		   counts) {
-		take_cycles(lane, frame, event);
+		take_cycles(stream_row, frame, event);
 	}
 	if (unlikely(visit.late))
-		lane->tally.late += counts;
-	err = complete(profile, lane, event, &visit, counts);
-	pairing_close(&profile->lineage, &lane->site, frame, event);
+		stream_row->tally.late += counts;
+	err = complete(profile, stream_row, event, &visit, counts);
+	pairing_close(&profile->lineage, &stream_row->site, frame, event);
 	return err;
 }
 
-static int take_span(struct profile *profile, struct lane *lane, const struct event *event,
-		     bool counts)
+static int take_span(struct profile *profile, struct stream_row *stream_row,
+		     const struct event *event, bool counts)
 {
 	struct visit visit;
-	int64_t ready = pairing_span(&profile->lineage, &lane->site, event, &visit);
+	int64_t ready = pairing_span(&profile->lineage, &stream_row->site, event, &visit);
 
-	lane->stage->has_spans = true;
-	note_begin(lane->stage, ready, visit.begin, window_holds(profile->window, visit.begin));
-	return complete(profile, lane, event, &visit, counts);
+	stream_row->stage->has_spans = true;
+	note_begin(stream_row->stage, ready, visit.begin,
+		   window_holds(profile->window, visit.begin));
+	return complete(profile, stream_row, event, &visit, counts);
 }
 
-static void take_drop(struct profile *profile, struct lane *lane, const struct event *event)
+static void take_drop(struct profile *profile, struct stream_row *stream_row,
+		      const struct event *event)
 {
 	struct visit visit;
 
-	if (!pairing_drop(&profile->lineage, &lane->site, event, &visit))
+	if (!pairing_drop(&profile->lineage, &stream_row->site, event, &visit))
 		return;
-	lane->stage->first_time = MIN(lane->stage->first_time, visit.begin);
-	fate_count(profile, &lane->site, visit.fate, visit.begin, event->time, 1);
+	stream_row->stage->first_time = MIN(stream_row->stage->first_time, visit.begin);
+	fate_count(profile, &stream_row->site, visit.fate, visit.begin, event->time, 1);
 	if (visit.fate == FRAME_DROPPED && window_holds(profile->window, event->time)) {
-		lane->tally.losses[event_cause(event)].frames++;
-		stage_note_loss(lane->stage, event->time);
+		stream_row->tally.losses[event_cause(event)].frames++;
+		stage_note_loss(stream_row->stage, event->time);
 	}
 }
 
@@ -318,8 +324,8 @@ static int take_gap(struct profile *profile, const struct event *event)
 /* @counts: the event lies within the window. */
 static int take_frame_event(struct profile *profile, const struct event *event, bool counts)
 {
-	struct lane *lane;
-	int err = lane_find(profile, event, &lane);
+	struct stream_row *stream_row;
+	int err = stream_row_find(profile, event, &stream_row);
 
 	if (unlikely(err))
 		return err;
@@ -327,14 +333,14 @@ static int take_frame_event(struct profile *profile, const struct event *event, 
 		profile->events += event_weight(event);
 
 	if (event->kind == EVENT_BEGIN)
-		return take_begin(profile, lane, event, counts);
+		return take_begin(profile, stream_row, event, counts);
 	if (event->kind == EVENT_END)
-		return take_end(profile, lane, event, counts);
+		return take_end(profile, stream_row, event, counts);
 	if (event->kind == EVENT_SPAN)
-		return take_span(profile, lane, event, counts);
+		return take_span(profile, stream_row, event, counts);
 	if (event->kind == EVENT_WORK)
-		return counts ? take_work(profile, lane, event) : 0;
-	take_drop(profile, lane, event);
+		return counts ? take_work(profile, stream_row, event) : 0;
+	take_drop(profile, stream_row, event);
 	return 0;
 }
 
@@ -356,7 +362,7 @@ static int take_thread_event(struct profile *profile, const struct event *event)
 		return 0;
 	if (profile->lineage.last_time <= profile->window.to && activity_take(profile, event))
 		return -ENOMEM;
-	return stays_take(&profile->stays, &profile->load, event);
+	return stuck_spans_take(&profile->stuck_spans, &profile->load, event);
 }
 
 static __attribute__((noinline)) int take_event(struct profile *profile, const struct event *event)
@@ -375,11 +381,11 @@ static __attribute__((noinline)) int take_event(struct profile *profile, const s
 	if (err)
 		return err;
 	if (event->kind == EVENT_CLOSE)
-		lanes_close(profile, event);
+		stream_rows_close(profile, event);
 	else if (event->kind == EVENT_GAP)
 		return take_gap(profile, event);
 	else if (event->kind == EVENT_OPEN || event->kind == EVENT_PACKET_LOSS)
-		return lanes_note(profile, event);
+		return stream_rows_note(profile, event);
 	else if (event->kind == EVENT_AWAY)
 		return off_cpu_add(&profile->off_cpu, event);
 	else if (event->kind == EVENT_GAUGE)
@@ -439,7 +445,7 @@ static int take_mixed_batch(struct profile *profile, const struct event *events,
 int profile_write(void *context, const struct event *events, size_t count)
 {
 	struct profile *profile = context;
-	int err = lanes_follow_names(profile);
+	int err = stream_rows_follow_names(profile);
 
 	if (unlikely(profile->nested_stage.flags) && !profile->nested &&
 	    !(profile->nested = nested_spans_new(&profile->lineage, profile->keeps_calls)))

@@ -26,9 +26,9 @@ static bool is_word_at(const char *text, const char *at, const char *word, size_
 static const char *only_stream(const struct node *node, const struct names *names)
 {
 	size_t position = 0;
-	const struct lane *lane = table_next(&node->stage->lanes, &position);
+	const struct stream_row *stream_row = table_next(&node->stage->stream_rows, &position);
 
-	return node->stage->lanes.count == 1 ? names->streams[lane->stream] : "";
+	return node->stage->stream_rows.count == 1 ? names->streams[stream_row->stream] : "";
 }
 
 /*

@@ -44,22 +44,23 @@ static const struct stage_facts *pipeline_facts(const struct profile *profile, u
 }
 
 /* When its stream came to the pipeline, or if it has not, when the pipeline was started. */
-static int64_t lane_due(const struct profile *profile, const struct lane *lane)
+static int64_t stream_row_due(const struct profile *profile, const struct stream_row *stream_row)
 {
-	int64_t due = INT64_MAX, started = pipeline_facts(profile, lane->stage_id)->resumed_at;
+	int64_t due = INT64_MAX,
+		started = pipeline_facts(profile, stream_row->stage_id)->resumed_at;
 	bool any = false;
 
-	for (const struct site *site = profile->lineage.streams[lane->stream].sites; site;
+	for (const struct site *site = profile->lineage.streams[stream_row->stream].sites; site;
 	     site = site->next_of_stream) {
-		const struct lane *other = lane_of(site);
+		const struct stream_row *other = stream_row_of(site);
 
-		if (site->vertex->pipeline != lane->site.vertex->pipeline ||
+		if (site->vertex->pipeline != stream_row->site.vertex->pipeline ||
 		    other->stage->flags & STAGE_LOAD)
 			continue;
 		any |= other->tally.fates[FRAME_COMPLETED] || site->open.count;
 		due = MIN(due, other->tally.first_begin);
-		if (other->pulse.first)
-			due = MIN(due, other->pulse.first);
+		if (other->flow_state.first)
+			due = MIN(due, other->flow_state.first);
 		if (site->open.count)
 			due = MIN(due, profile->lineage.frames.pool[site->open.head].begin);
 		if (other->expected.now)
@@ -67,100 +68,106 @@ static int64_t lane_due(const struct profile *profile, const struct lane *lane)
 	}
 	if (started)
 		due = any ? MAX(due, started) : started;
-	return MAX(due, profile->lineage.gap_until[lane->stage->origin][lane->stage->domain]);
+	return MAX(
+		due,
+		profile->lineage.gap_until[stream_row->stage->origin][stream_row->stage->domain]);
 }
 
-bool lane_gives_frames(const struct lane *lane)
+bool stream_row_gives_frames(const struct stream_row *stream_row)
 {
-	return lane->pulse.first || lane->site.open.count || lane->expected.now ||
-	       lane->tally.fates[FRAME_DROPPED];
+	return stream_row->flow_state.first || stream_row->site.open.count ||
+	       stream_row->expected.now || stream_row->tally.fates[FRAME_DROPPED];
 }
 
-bool silence_so_far(const struct profile *profile, const struct lane *lane, int64_t now,
+bool silence_so_far(const struct profile *profile, const struct stream_row *stream_row, int64_t now,
 		    struct silence *silence)
 {
-	const struct pulse *pulse = &lane->pulse;
-	uint32_t newest = lane->site.open.tail;
+	const struct flow_state *flow_state = &stream_row->flow_state;
+	uint32_t newest = stream_row->site.open.tail;
 
-	if (pulse->state >= PULSE_PAUSED || !lane->stage->is_step || !lane_gives_frames(lane) ||
-	    pipeline_facts(profile, lane->stage_id)->paused)
+	if (flow_state->state >= FLOW_PAUSED || !stream_row->stage->is_step ||
+	    !stream_row_gives_frames(stream_row) ||
+	    pipeline_facts(profile, stream_row->stage_id)->paused)
 		return false;
 	*silence = (struct silence){
-		.from = MAX(pulse->state ? pulse->last : lane_due(profile, lane),
+		.from = MAX(flow_state->state ? flow_state->last :
+						stream_row_due(profile, stream_row),
 			    profile->window.from),
 		.to = MIN(now, profile->window.to),
-		.stage = lane->stage_id,
-		.stream = lane->stream,
-		.has_period = pulse->state == PULSE_FLOWING,
+		.stage = stream_row->stage_id,
+		.stream = stream_row->stream,
+		.has_period = flow_state->state == FLOW_FLOWING,
 		.held_since = newest ? profile->lineage.frames.pool[newest].begin : INT64_MAX,
 	};
 	return silence->from <= silence->to - SHORTEST_SILENCE;
 }
 
-int silence_end(struct profile *profile, struct lane *lane, const struct event *end,
+int silence_end(struct profile *profile, struct stream_row *stream_row, const struct event *end,
 		int64_t held_since)
 {
-	struct pulse *pulse = &lane->pulse;
-	uint64_t frames = lane->tally.fates[FRAME_COMPLETED];
+	struct flow_state *flow_state = &stream_row->flow_state;
+	uint64_t frames = stream_row->tally.fates[FRAME_COMPLETED];
 	struct silence silence;
-	bool counts = silence_so_far(profile, lane, end->time, &silence);
+	bool counts = silence_so_far(profile, stream_row, end->time, &silence);
 
 	if (counts && silence.has_period && frames > 1)
 		counts = (silence.to - silence.from) / FEWEST_PERIODS >=
-			 (pulse->last - pulse->first - pulse->silent_time) / (int64_t)(frames - 1);
-	if (!pulse->first)
-		pulse->first = end->time;
-	else if (counts || pulse->state != PULSE_FLOWING)
-		pulse->silent_time += end->time - pulse->last;
-	pulse->silences += counts && silence.has_period;
-	pulse->state = PULSE_FLOWING;
-	pulse->last = end->time;
-	pulse->thread = end->thread;
+			 (flow_state->last - flow_state->first - flow_state->silent_time) /
+				 (int64_t)(frames - 1);
+	if (!flow_state->first)
+		flow_state->first = end->time;
+	else if (counts || flow_state->state != FLOW_FLOWING)
+		flow_state->silent_time += end->time - flow_state->last;
+	flow_state->silences += counts && silence.has_period;
+	flow_state->state = FLOW_FLOWING;
+	flow_state->last = end->time;
+	flow_state->thread = end->thread;
 	if (!counts)
 		return 0;
 	silence.resumed = true;
 	silence.held_since = held_since;
 	/* A stage that reports its work may have held the frame without working on it. */
-	if (lane->stage->flags & STAGE_OWN_TIME)
+	if (stream_row->stage->flags & STAGE_OWN_TIME)
 		silence.held_since = end->time - MAX(end->work, 0);
 	return silences_add(profile, &silence);
 }
 
 /* Whatever silence it was in ends at @time, and it is in @state from @until on. */
-static int lane_excuse(struct profile *profile, struct lane *lane, int64_t time, int64_t until,
-		       int state)
+static int stream_row_excuse(struct profile *profile, struct stream_row *stream_row, int64_t time,
+			     int64_t until, int state)
 {
-	struct pulse *pulse = &lane->pulse;
+	struct flow_state *flow_state = &stream_row->flow_state;
 	struct silence silence;
-	int err =
-		silence_so_far(profile, lane, time, &silence) ? silences_add(profile, &silence) : 0;
+	int err = silence_so_far(profile, stream_row, time, &silence) ?
+			  silences_add(profile, &silence) :
+			  0;
 
-	pulse->silent_time += pulse->first ? until - pulse->last : 0;
-	if (state != PULSE_CLOSED || pulse->state != PULSE_ENDED)
-		pulse->state = state;
-	pulse->last = until;
+	flow_state->silent_time += flow_state->first ? until - flow_state->last : 0;
+	if (state != FLOW_CLOSED || flow_state->state != FLOW_ENDED)
+		flow_state->state = state;
+	flow_state->last = until;
 	return err;
 }
 
 /* Those that a gap is about, or those of a fact's pipeline. */
-static int lanes_excuse(struct profile *profile, const struct event *event)
+static int stream_rows_excuse(struct profile *profile, const struct event *event)
 {
 	bool is_gap = event->kind == EVENT_GAP;
 	int err = 0;
 
 	for (size_t i = 0; i < profile->stage_count; i++) {
 		const struct stage *stage = profile->stages[i];
-		struct lane *lane;
+		struct stream_row *stream_row;
 
 		if (is_gap ? stage->origin != event->origin || (event->domain && stage->domain &&
 								event->domain != stage->domain) :
 			     pipeline_of(profile, i) != pipeline_of(profile, event->stage))
 			continue;
-		table_for_each(&stage->lanes, lane) {
-			if (lane->pulse.state >= PULSE_CLOSED ||
-			    (is_gap && lane->pulse.state == PULSE_PAUSED))
+		table_for_each(&stage->stream_rows, stream_row) {
+			if (stream_row->flow_state.state >= FLOW_CLOSED ||
+			    (is_gap && stream_row->flow_state.state == FLOW_PAUSED))
 				continue;
-			err = lane_excuse(profile, lane, event->time, is_gap ? event->until : event->time, !is_gap && event->fact == FACT_PAUSED ? PULSE_PAUSED : PULSE_STARTING) ?:
+			err = stream_row_excuse(profile, stream_row, event->time, is_gap ? event->until : event->time, !is_gap && event->fact == FACT_PAUSED ? FLOW_PAUSED : FLOW_STARTING) ?:
 				      err;
 		}
 	}
@@ -179,7 +186,7 @@ static int stream_excuse(struct profile *profile, const struct event *event, int
 		if (event->kind == EVENT_CLOSE ?
 			    site->vertex->origin == event->origin :
 			    site->vertex->pipeline == pipeline_of(profile, event->stage))
-			err = lane_excuse(profile, lane_of(site), event->time, event->time, state) ?:
+			err = stream_row_excuse(profile, stream_row_of(site), event->time, event->time, state) ?:
 				      err;
 	}
 	return err;
@@ -187,13 +194,13 @@ static int stream_excuse(struct profile *profile, const struct event *event, int
 
 static int stage_drain(struct profile *profile, const struct event *event)
 {
-	struct lane *lane;
+	struct stream_row *stream_row;
 	int err = 0;
 
-	table_for_each(&profile->stages[event->stage]->lanes, lane)
-		if (!event_has_stream(event) || lane->stream == event->stream)
-			err = lane_excuse(profile, lane, event->time, event->time, PULSE_ENDED) ?:
-												  err;
+	table_for_each(&profile->stages[event->stage]->stream_rows, stream_row)
+		if (!event_has_stream(event) || stream_row->stream == event->stream)
+			err = stream_row_excuse(profile, stream_row, event->time, event->time, FLOW_ENDED) ?:
+				      err;
 	return err;
 }
 
@@ -207,7 +214,7 @@ static int pipeline_take_state(struct profile *profile, const struct event *even
 	if (!paused && !stage->facts.paused && stage->facts.resumed_at)
 		return 0;
 	if (paused || stage->facts.paused)
-		err = lanes_excuse(profile, event);
+		err = stream_rows_excuse(profile, event);
 	stage->facts.paused = paused;
 	stage->facts.resumed_at = event->time;
 	return err ?: table_put(&profile->pipelines, pipeline_of(profile, event->stage), stage);
@@ -266,11 +273,11 @@ static int fact_take(struct profile *profile, const struct event *event)
 		facts->syncs = true;
 		return 0;
 	case FACT_END_OF_STREAM:
-		return stream_excuse(profile, event, PULSE_ENDED);
+		return stream_excuse(profile, event, FLOW_ENDED);
 	case FACT_DRAINED:
 		return stage_drain(profile, event);
 	case FACT_SEEK:
-		return stream_excuse(profile, event, PULSE_STARTING);
+		return stream_excuse(profile, event, FLOW_STARTING);
 	case FACT_PAUSED:
 	case FACT_STARTED:
 		return pipeline_take_state(profile, event);
@@ -286,11 +293,11 @@ int silences_take(struct profile *profile, const struct event *event)
 	if (event->kind == EVENT_FACT)
 		return fact_take(profile, event);
 	if (event->kind == EVENT_CLOSE)
-		return stream_excuse(profile, event, PULSE_CLOSED);
+		return stream_excuse(profile, event, FLOW_CLOSED);
 	/* These have no stages. */
 	if (event->domain == DOMAIN_WAITS || event->domain == DOMAIN_SCHEDULER)
 		return 0;
-	return lanes_excuse(profile, event);
+	return stream_rows_excuse(profile, event);
 }
 
 void silences_forget(struct profile *profile)
@@ -299,7 +306,7 @@ void silences_forget(struct profile *profile)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < silences->count; i++)
-		if (table_get(&profile->stages[silences->items[i].stage]->lanes,
+		if (table_get(&profile->stages[silences->items[i].stage]->stream_rows,
 			      silences->items[i].stream))
 			silences->items[kept++] = silences->items[i];
 	silences->count = kept;

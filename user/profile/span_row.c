@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "profile/lane.h"
+#include "profile/stream_row.h"
 
 #define FEW_LENGTHS 128
 

@@ -13,8 +13,8 @@
 #include "profile/histogram.h"
 #include "profile/inflow.h"
 #include "profile/off_cpu.h"
-#include "profile/pulse.h"
-#include "profile/stay.h"
+#include "profile/flow_state.h"
+#include "profile/stuck_span.h"
 #include "profile/summary.h"
 #include "profile/worker.h"
 
@@ -46,12 +46,12 @@ struct timeline {
 };
 
 /* One stream in one stage. */
-struct lane {
+struct stream_row {
 	struct site site;
 	struct stage *stage;
 	uint32_t stage_id, stream;
 	struct share *share; /* that of the thread which worked here last */
-	struct pulse pulse;
+	struct flow_state flow_state;
 	struct timeline timeline;
 	struct tally tally;
 	struct tally *inherited; /* the counts that forgotten streams have added to it, or NULL */
@@ -77,8 +77,8 @@ struct stage {
 	bool wanders; /* some stream's frames were worked on by more than one thread */
 	uint64_t pressed;
 	int64_t first_time;
-	int64_t first_begin; /* the least of its lanes' tallies */
-	struct table lanes; /* by stream */
+	int64_t first_begin; /* the least of its stream rows' tallies */
+	struct table stream_rows; /* by stream */
 	struct timeline timeline;
 	struct inflow inflow;
 	struct gauge gauge;
@@ -112,7 +112,7 @@ struct profile {
 	struct load load;
 	struct off_cpu off_cpu;
 	struct activity_log activity;
-	struct stays stays;
+	struct stuck_spans stuck_spans;
 	struct silences silences;
 	struct table pipelines; /* by their numbers, the stages that have their facts */
 	struct lineage lineage;
@@ -125,21 +125,22 @@ static inline void stage_note_loss(struct stage *stage, int64_t time)
 	stage->losses.any = true;
 }
 
-static inline struct lane *lane_of(const struct site *site)
+static inline struct stream_row *stream_row_of(const struct site *site)
 {
-	return container_of(site, struct lane, site);
+	return container_of(site, struct stream_row, site);
 }
 
-static inline bool share_is(const struct share *share, const struct lane *lane, uint32_t thread)
+static inline bool share_is(const struct share *share, const struct stream_row *stream_row,
+			    uint32_t thread)
 {
-	return share && share->thread == thread && share->stage == lane->stage;
+	return share && share->thread == thread && share->stage == stream_row->stage;
 }
 
-static inline void lane_take_share(struct lane *lane, struct share *share)
+static inline void stream_row_take_share(struct stream_row *stream_row, struct share *share)
 {
-	lane->stage->wanders |= (lane->share != NULL) & (lane->share != share);
-	lane->share = share;
-	share->one_stream &= share->stream == lane->stream;
+	stream_row->stage->wanders |= (stream_row->share != NULL) & (stream_row->share != share);
+	stream_row->share = share;
+	share->one_stream &= share->stream == stream_row->stream;
 }
 
 #endif

@@ -24,17 +24,17 @@ static int by_name(const void *left, const void *right)
 static int streams_fill(struct process_summary *process, const struct profile *profile,
 			const struct stage *stage)
 {
-	const struct lane *lane;
+	const struct stream_row *stream_row;
 
-	process->streams = calloc(stage->lanes.count + 1, sizeof(*process->streams));
+	process->streams = calloc(stage->stream_rows.count + 1, sizeof(*process->streams));
 	if (!process->streams)
 		return -ENOMEM;
-	table_for_each(&stage->lanes, lane) {
+	table_for_each(&stage->stream_rows, stream_row) {
 		struct stream_summary *stream = &process->streams[process->stream_count];
 
-		stream->name = profile->names->streams[lane->stream];
-		lane_figures(profile, lane, &stream->figures);
-		if (lane->expected.in_window || figures_are_used(&stream->figures))
+		stream->name = profile->names->streams[stream_row->stream];
+		stream_row_figures(profile, stream_row, &stream->figures);
+		if (stream_row->expected.in_window || figures_are_used(&stream->figures))
 			process->stream_count++;
 	}
 	return 0;
@@ -72,7 +72,7 @@ static const struct node *overall_among(struct node **nodes, size_t count)
 static bool is_row(const struct node *node, const struct node *overall)
 {
 	return node != overall && !(node->name->flags & STAGE_GAUGE) &&
-	       (node->stage->lanes.count || !(node->name->flags & STAGE_IF_USED));
+	       (node->stage->stream_rows.count || !(node->name->flags & STAGE_IF_USED));
 }
 
 static bool has_row(struct node **nodes, size_t count, const struct node *overall)

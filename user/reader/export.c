@@ -25,7 +25,7 @@ static void pick(uint8_t *picked, uint64_t index)
 static void see_span(void *context, const struct visit *frame)
 {
 	struct originals *originals = context;
-	size_t part = (frame->thread & ((1U << ALIAS_THREAD_BITS) - 1)) - 1;
+	size_t part = (frame->thread & ((1U << ID_MAP_THREAD_BITS) - 1)) - 1;
 	uint8_t *picked = originals->list[part].picked;
 	bool later = frame->fate == FRAME_ONGOING || frame->end > originals->window.to;
 

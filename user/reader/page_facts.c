@@ -86,24 +86,22 @@ static int excerpts_reread(const struct page_facts *facts, struct excerpt_list l
 	return status == -ENOMEM ? status : 0;
 }
 
-static int closeups_take(struct page_facts *facts, const struct excerpt_source *source)
+static int zooms_take(struct page_facts *facts, const struct excerpt_source *source)
 {
-	for (size_t i = 0; i < facts->excerpt_count && facts->closeup_count < PAGE_MAX_CLOSEUPS;
-	     i++) {
-		struct closeup *closeup = &facts->closeups[facts->closeup_count];
+	for (size_t i = 0; i < facts->excerpt_count && facts->zoom_count < PAGE_MAX_ZOOMS; i++) {
+		struct zoom *zoom = &facts->zooms[facts->zoom_count];
 		int status;
 
-		if (!closeup_init(closeup, source, &facts->excerpts[i]))
+		if (!zoom_init(zoom, source, &facts->excerpts[i]))
 			continue;
-		status = reread(
-			facts->query, facts->opened_start, closeup->curves.window,
-			(struct reread_observer){ closeup_see_visit, closeup_see_gauge, closeup });
-		curves_finish(&closeup->curves, closeup->curves.window);
-		status = status ?: closeup->curves.status;
-		if (status || closeup->curves.uncharted_streams)
-			curves_release(&closeup->curves);
+		status = reread(facts->query, facts->opened_start, zoom->curves.window,
+				(struct reread_observer){ zoom_see_visit, zoom_see_gauge, zoom });
+		curves_finish(&zoom->curves, zoom->curves.window);
+		status = status ?: zoom->curves.status;
+		if (status || zoom->curves.uncharted_streams)
+			curves_release(&zoom->curves);
 		else
-			facts->closeup_count++;
+			facts->zoom_count++;
 		if (status == -ENOMEM)
 			return status;
 	}
@@ -130,7 +128,7 @@ static int evidence_take(struct page_facts *facts, const struct report *report)
 		status = excerpts_reread(facts, (struct excerpt_list){ facts->excerpts + i, step });
 	for (size_t i = 0; i < count && !status; i++)
 		excerpt_finish(&facts->excerpts[i]);
-	return status || !is_cheap ? status : closeups_take(facts, &source);
+	return status || !is_cheap ? status : zooms_take(facts, &source);
 }
 
 /* The file's own name, without the directories, which are nobody else's business. */
@@ -167,15 +165,15 @@ int page_facts_finish(struct page_facts *facts, struct report *report)
 	report->curves = &facts->curves;
 	report->excerpts = facts->excerpts;
 	report->excerpt_count = facts->excerpt_count;
-	report->closeups = facts->closeups;
-	report->closeup_count = facts->closeup_count;
+	report->zooms = facts->zooms;
+	report->zoom_count = facts->zoom_count;
 	return status;
 }
 
 void page_facts_release(struct page_facts *facts)
 {
-	for (size_t i = 0; i < facts->closeup_count; i++)
-		curves_release(&facts->closeups[i].curves);
+	for (size_t i = 0; i < facts->zoom_count; i++)
+		curves_release(&facts->zooms[i].curves);
 	for (size_t i = 0; i < facts->excerpt_count; i++)
 		excerpt_release(&facts->excerpts[i]);
 	latest_visits_release(&facts->latest);

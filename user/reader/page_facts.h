@@ -9,7 +9,7 @@
 #include "reader/query.h"
 
 #define PAGE_MAX_FINDINGS 32
-#define PAGE_MAX_CLOSEUPS 4
+#define PAGE_MAX_ZOOMS 4
 
 struct page_facts {
 	const struct query *query;
@@ -19,8 +19,8 @@ struct page_facts {
 	struct latest_visits latest;
 	struct excerpt excerpts[PAGE_MAX_FINDINGS];
 	size_t excerpt_count;
-	struct closeup closeups[PAGE_MAX_CLOSEUPS];
-	size_t closeup_count;
+	struct zoom zooms[PAGE_MAX_ZOOMS];
+	size_t zoom_count;
 	char title[NAMES_MAX_LENGTH + 32];
 };
 

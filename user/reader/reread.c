@@ -8,7 +8,7 @@
 #include "reader/selection.h"
 
 /* By an id of the second pass, that of the first plus one. */
-struct id_map {
+struct id_translation {
 	int *ids;
 	size_t capacity;
 };
@@ -18,7 +18,7 @@ struct pass {
 	const struct query *query;
 	struct reread_observer observer;
 	struct profile *profile;
-	struct id_map stages, streams;
+	struct id_translation stages, streams;
 	int status;
 };
 
@@ -26,7 +26,7 @@ struct pass {
 static bool translate_stage(struct pass *pass, uint32_t *id)
 {
 	const struct stage_name *name = &pass->query->trace->names.stages[*id];
-	struct id_map *map = &pass->stages;
+	struct id_translation *map = &pass->stages;
 
 	pass->status = pass->status ?: array_reserve(map->ids, map->capacity, (size_t)*id + 1);
 	if (pass->status)
@@ -39,7 +39,7 @@ static bool translate_stage(struct pass *pass, uint32_t *id)
 
 static bool translate_stream(struct pass *pass, uint32_t *id)
 {
-	struct id_map *map = &pass->streams;
+	struct id_translation *map = &pass->streams;
 
 	pass->status = pass->status ?: array_reserve(map->ids, map->capacity, (size_t)*id + 1);
 	if (pass->status)

@@ -10,7 +10,7 @@
 #include "base/util.h"
 #include "model/clock.h"
 #include "record/account.h"
-#include "store/alias.h"
+#include "store/id_map.h"
 
 #define BATCH_SIZE 256
 
@@ -21,7 +21,7 @@ struct user_session {
 	uint64_t polled; /* a hash of the descriptors that were last added to the epoll set */
 	struct session_settings settings;
 	struct session session;
-	struct alias alias; /* into the primary session's names, if it hands its events on */
+	struct id_map id_map; /* into the primary session's names, if it hands its events on */
 };
 
 struct user_sessions {
@@ -44,14 +44,14 @@ static int user_session_forward(void *context, const struct event *events, size_
 {
 	struct user_session *user = context;
 	struct event batch[BATCH_SIZE];
-	int result = alias_follow(&user->alias);
+	int result = id_map_follow(&user->id_map);
 
 	for (const struct event *end = events + count; !result && events < end;) {
 		size_t kept = 0;
 
 		for (; events < end && kept < BATCH_SIZE; events++) {
 			batch[kept] = *events;
-			kept += alias_apply(&user->alias, &batch[kept]);
+			kept += id_map_apply(&user->id_map, &batch[kept]);
 		}
 		result = session_store(user->owner->primary, batch, kept);
 	}
@@ -103,10 +103,10 @@ static int user_session_start(struct user_session *user, uint8_t number, struct 
 	settings_derive(&user->settings, primary->settings, user->user);
 	result = session_open(session, &user->settings, error);
 	if (!keeps_own_store(primary->settings)) {
-		user->alias = (struct alias){ .from = &session->names,
-					      .to = &primary->names,
-					      .label = user->settings.user,
-					      .origin = number };
+		user->id_map = (struct id_map){ .from = &session->names,
+						.to = &primary->names,
+						.label = user->settings.user,
+						.origin = number };
 		session->forward = (struct event_sink){ user_session_forward, user };
 	}
 	if (!result && user->settings.archive.limit)
@@ -124,8 +124,8 @@ static int user_session_start(struct user_session *user, uint8_t number, struct 
 static void user_session_release(struct user_session *user)
 {
 	session_close(&user->session);
-	alias_release(&user->alias);
-	user->alias = (struct alias){ 0 };
+	id_map_release(&user->id_map);
+	user->id_map = (struct id_map){ 0 };
 }
 
 static void user_session_finish(struct user_session *user)

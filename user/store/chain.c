@@ -11,7 +11,7 @@
 
 #include "base/array.h"
 #include "base/util.h"
-#include "store/alias.h"
+#include "store/id_map.h"
 #include "store/dump_name.h"
 #include "store/dump_reader.h"
 
@@ -45,7 +45,7 @@ struct chain {
 	bool has_renamed; /* some file in the directory no longer has its own name */
 
 	struct slice slice;
-	struct alias alias;
+	struct id_map id_map;
 	struct trace_place reached;
 	int64_t reached_time;
 	bool triggered; /* the last link was a flight dump, whatever it is called now */
@@ -206,10 +206,10 @@ static int chain_enter(struct chain *chain, struct error *error)
 	status = trace_focus(chain->slice.trace, chain->from, chain->to, link->shift, error);
 	if (status)
 		return status;
-	chain->alias.drop_carried &= continues;
-	chain->alias.from = &chain->slice.trace->names;
-	chain->alias.shift = link->shift;
-	chain->alias.loads = &chain->loads;
+	chain->id_map.drop_carried &= continues;
+	chain->id_map.from = &chain->slice.trace->names;
+	chain->id_map.shift = link->shift;
+	chain->id_map.loads = &chain->loads;
 	if (continues)
 		return 0;
 	chain->events[0] = (struct event){ .time = MIN(chain->reached_time, link->start),
@@ -233,13 +233,13 @@ static void chain_leave(struct chain *chain)
 
 	chain->reached = info->last;
 	chain->triggered = *info->trigger;
-	chain->reached_time = time_shift(info->end.monotonic, chain->alias.shift);
+	chain->reached_time = time_shift(info->end.monotonic, chain->id_map.shift);
 	whole->end.monotonic = MAX(whole->end.monotonic, chain->reached_time);
 	*whole->unfound = '\0';
 	trace_add_flaws(whole, info, chain->links[chain->next - 1].path);
 	slice_close(&chain->slice);
-	alias_release(&chain->alias);
-	chain->alias = (struct alias){ .to = &chain->trace.names, .drop_carried = true };
+	id_map_release(&chain->id_map);
+	chain->id_map = (struct id_map){ .to = &chain->trace.names, .drop_carried = true };
 }
 
 static int chain_take(struct chain *chain, struct error *error)
@@ -247,7 +247,7 @@ static int chain_take(struct chain *chain, struct error *error)
 	struct trace *inner = chain->slice.trace;
 	const struct event *events;
 	int count = inner->read(inner, &events, error), kept = 0;
-	int status = alias_follow(&chain->alias);
+	int status = id_map_follow(&chain->id_map);
 
 	if (status)
 		return error_set(error, status, "cannot add the names in %s: %s",
@@ -258,7 +258,7 @@ static int chain_take(struct chain *chain, struct error *error)
 		chain_leave(chain);
 	for (int i = 0; i < count; i++) {
 		chain->events[kept] = events[i];
-		kept += alias_apply(&chain->alias, &chain->events[kept]);
+		kept += id_map_apply(&chain->id_map, &chain->events[kept]);
 	}
 	return count < 0 ? count : kept;
 }
@@ -354,7 +354,7 @@ static void chain_close(struct trace *trace)
 	struct chain *chain = container_of(trace, struct chain, trace);
 
 	slice_close(&chain->slice);
-	alias_release(&chain->alias);
+	id_map_release(&chain->id_map);
 	for (size_t i = 0; i < chain->capacity; i++)
 		free(chain->links[i].path);
 	free(chain->links);
@@ -381,7 +381,7 @@ static struct chain *chain_new(int directory, size_t count)
 	chain->from = INT64_MIN;
 	chain->to = INT64_MAX;
 	chain->slice.fd = -1;
-	chain->alias.to = &chain->trace.names;
+	chain->id_map.to = &chain->trace.names;
 	return chain;
 }
 

@@ -12,7 +12,7 @@
 
 struct tributary {
 	struct merge_part part;
-	struct alias alias;
+	struct id_map id_map;
 	const struct event *next, *end;
 	bool ended;
 };
@@ -74,7 +74,7 @@ static int tributary_fill(struct tributary *from, struct error *error)
 		return count;
 	from->end = count ? from->next + count : from->next;
 	from->ended = !count;
-	status = alias_follow(&from->alias);
+	status = id_map_follow(&from->id_map);
 	if (status == -ENOSPC)
 		return error_set(error, status,
 				 "together the traces have more than the limit of %d stages: "
@@ -123,7 +123,7 @@ static int merge_step(struct trace_merge *merge, struct error *error)
 	int status;
 
 	merge->events[merge->filled] = *from->next++;
-	merge->filled += alias_apply(&from->alias, &merge->events[merge->filled]);
+	merge->filled += id_map_apply(&from->id_map, &merge->events[merge->filled]);
 	status = from->next < from->end ? 1 : tributary_fill(from, error);
 	if (status > 0) {
 		heap_replace(&merge->queue, entry_for(merge, index));
@@ -180,7 +180,7 @@ static void merge_close(struct trace *trace)
 
 	for (size_t i = 0; i < merge->count; i++) {
 		merge->tributaries[i].part.trace->close(merge->tributaries[i].part.trace);
-		alias_release(&merge->tributaries[i].alias);
+		id_map_release(&merge->tributaries[i].id_map);
 	}
 	table_release(&merge->loads);
 	heap_release(&merge->queue);
@@ -258,13 +258,13 @@ int trace_merge_open(struct trace **trace, const struct merge_part *parts, size_
 	for (size_t i = 0; i < count; i++)
 		merge->tributaries[i] =
 			(struct tributary){ .part = parts[i],
-					    .alias = { .from = &parts[i].trace->names,
-						       .to = &merge->trace.names,
-						       .filter = *filter,
-						       .loads = count > 1 ? &merge->loads : NULL,
-						       .label = parts[i].label,
-						       .shift = parts[i].shift,
-						       .origin = parts[i].origin } };
+					    .id_map = { .from = &parts[i].trace->names,
+							.to = &merge->trace.names,
+							.filter = *filter,
+							.loads = count > 1 ? &merge->loads : NULL,
+							.label = parts[i].label,
+							.shift = parts[i].shift,
+							.origin = parts[i].origin } };
 	merge_describe(merge, info);
 	*trace = &merge->trace;
 	return 0;

@@ -4,7 +4,7 @@
 #define STORE_TRACE_MERGE_H
 
 #include "model/trace.h"
-#include "store/alias.h"
+#include "store/id_map.h"
 
 struct merge_part {
 	struct trace *trace;

@@ -96,7 +96,7 @@ static int exit_give_workers(struct model *model, const struct model_lane *from,
 	(*added)->is_known = (*added)->is_handover = true;
 	exit->queue = *added;
 	if (stage->lanes->next_of_stage)
-		threads = MAX(threads, stage->node->stage->lanes.count);
+		threads = MAX(threads, stage->node->stage->stream_rows.count);
 	return followers_limit(model, exit->to, threads, HOP_MAX_STEPS);
 }
 

@@ -423,7 +423,7 @@ static bool overall_has(const struct model *model, const struct model_lane *lane
 	for (; site; site = site->next_of_stream)
 		if (!model->graph->nodes[site->stage].name->module &&
 		    site->vertex->pipeline == lane->site->vertex->pipeline &&
-		    lane_of(site)->tally.fates[FRAME_COMPLETED])
+		    stream_row_of(site)->tally.fates[FRAME_COMPLETED])
 			return true;
 	return false;
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/util.h"
-#include "formats/export/canvas.h"
+#include "formats/export/renderer.h"
 #include "formats/export/description.h"
 #include "profile/peek.h"
 #include "profile/summarize.h"
@@ -27,7 +27,7 @@ struct chrome_writer {
 	const struct event *batch;
 	uint32_t ranks[BATCH_SIZE], last_rank;
 	int64_t last_time;
-	struct canvas canvas;
+	struct renderer renderer;
 };
 
 static uint64_t oddity_key(uint32_t stage, uint32_t stream, int64_t key, int64_t time)
@@ -71,17 +71,17 @@ static void draw_in_window(struct chrome_writer *writer, struct visit frame,
 		frame.opening ^= OPENING_APART;
 	if (frame.fate == FRAME_COMPLETED && frame.opened.seen)
 		details.flags = (frame.timed ? 0 : EVENT_UNTIMED) | (frame.late ? EVENT_LATE : 0);
-	canvas_frame(&writer->canvas, &frame, &details);
+	renderer_frame(&writer->renderer, &frame, &details);
 	/* Left open, it could take the end of a later frame with its key. */
 	if (stopped)
-		canvas_event(&writer->canvas,
-			     &(struct event){ .time = frame.end,
-					      .key = frame.key,
-					      .stage = frame.stage,
-					      .stream = frame.stream,
-					      .opening = frame.opening,
-					      .kind = EVENT_STOP },
-			     details.begin.tie);
+		renderer_event(&writer->renderer,
+			       &(struct event){ .time = frame.end,
+						.key = frame.key,
+						.stage = frame.stage,
+						.stream = frame.stream,
+						.opening = frame.opening,
+						.kind = EVENT_STOP },
+			       details.begin.tie);
 }
 
 static void see_frame(void *context, const struct visit *frame)
@@ -104,7 +104,7 @@ static void see_frame(void *context, const struct visit *frame)
 	if (frame->event)
 		details.rank = writer->ranks[frame->event - writer->batch];
 	if (is_whole(writer))
-		canvas_frame(&writer->canvas, frame, &details);
+		renderer_frame(&writer->renderer, frame, &details);
 	else
 		draw_in_window(writer, *frame, details);
 }
@@ -121,7 +121,7 @@ static void draw_event(struct chrome_writer *writer, const struct event *event)
 	if (event->kind == EVENT_GAP ?
 		    event->time <= writer->window.to && event->until > writer->window.from :
 		    in_window(writer, event->time))
-		canvas_event(&writer->canvas, event, writer->ranks[event - writer->batch]);
+		renderer_event(&writer->renderer, event, writer->ranks[event - writer->batch]);
 }
 
 static int note_oddity(struct chrome_writer *writer, const struct event *begin, uint32_t rank)
@@ -162,13 +162,13 @@ static int note_ranks(struct chrome_writer *writer, const struct event *events, 
 /* Stages are described before their first use, so that an export that is cut can still be read. */
 static int follow_names(struct chrome_writer *writer)
 {
-	int status = tracks_update(&writer->canvas.tracks);
+	int status = tracks_update(&writer->renderer.tracks);
 
 	if (status || writer->described == writer->names->stage_count)
 		return status;
-	number_writer_flush(&writer->canvas.numbers);
+	number_writer_flush(&writer->renderer.numbers);
 	while (writer->described < writer->names->stage_count)
-		description_stage(writer->canvas.numbers.out, &writer->canvas.tracks,
+		description_stage(writer->renderer.numbers.out, &writer->renderer.tracks,
 				  writer->described++);
 	return 0;
 }
@@ -181,7 +181,7 @@ static int draw_expected(struct chrome_writer *writer)
 
 	for (size_t i = 0; i < count; i++) {
 		opens[i].time = writer->window.from + 1;
-		canvas_event(&writer->canvas, &opens[i], 0);
+		renderer_event(&writer->renderer, &opens[i], 0);
 	}
 	free(opens);
 	writer->entered = true;
@@ -212,24 +212,24 @@ int chrome_writer_write(void *context, const struct event *events, size_t count)
 		status =
 			length ? write_batch(writer, events + done, length) : draw_expected(writer);
 	}
-	return status ?: writer->canvas.status ?: ferror(writer->canvas.numbers.out) ? -EIO : 0;
+	return status ?: writer->renderer.status ?: ferror(writer->renderer.numbers.out) ? -EIO : 0;
 }
 
 int chrome_writer_finish(struct chrome_writer *writer, const struct trace_info *info,
 			 struct window extent, struct summary *summary)
 {
-	FILE *out = writer->canvas.numbers.out;
+	FILE *out = writer->renderer.numbers.out;
 
 	if (follow_names(writer) || (!writer->entered && draw_expected(writer)) ||
 	    profile_settle(writer->profile) || profile_summarize(writer->profile, summary))
 		return -ENOMEM;
 	profile_finish(writer->profile);
-	number_writer_flush(&writer->canvas.numbers);
+	number_writer_flush(&writer->renderer.numbers);
 	if (writer->options.own) {
-		tracks_print(&writer->canvas.tracks, summary, out);
-		description_finish(out, &writer->canvas.tracks, info, extent);
+		tracks_print(&writer->renderer.tracks, summary, out);
+		description_finish(out, &writer->renderer.tracks, info, extent);
 	}
-	return writer->canvas.status;
+	return writer->renderer.status;
 }
 
 struct chrome_writer *chrome_writer_new(FILE *out, const struct names *names, struct window window,
@@ -239,24 +239,24 @@ struct chrome_writer *chrome_writer_new(FILE *out, const struct names *names, st
 
 	if (!writer)
 		return NULL;
-	writer->names = writer->canvas.tracks.names = names;
+	writer->names = writer->renderer.tracks.names = names;
 	writer->window = window;
 	writer->options = options;
 	writer->last_time = INT64_MIN;
-	writer->canvas.numbers.out = out;
+	writer->renderer.numbers.out = out;
 	writer->profile = profile_new(names, window);
 	if (writer->profile)
-		writer->canvas.arrows =
-			arrows_new(profile_lineage(writer->profile), canvas_arrow, &writer->canvas);
-	if (!writer->canvas.arrows) {
+		writer->renderer.arrows = arrows_new(profile_lineage(writer->profile),
+						     renderer_arrow, &writer->renderer);
+	if (!writer->renderer.arrows) {
 		chrome_writer_free(writer);
 		return NULL;
 	}
 	profile_observe(writer->profile, (struct visit_observer){ see_frame, writer, true });
 	profile_observe_hops(writer->profile,
-			     (struct hop_observer){ arrows_see, writer->canvas.arrows });
+			     (struct hop_observer){ arrows_see, writer->renderer.arrows });
 	if (options.own)
-		canvas_begin(&writer->canvas);
+		renderer_begin(&writer->renderer);
 	return writer;
 }
 
@@ -266,7 +266,7 @@ void chrome_writer_free(struct chrome_writer *writer)
 		return;
 	table_free_all(&writer->oddities);
 	profile_free(writer->profile);
-	free(writer->canvas.arrows);
-	tracks_release(&writer->canvas.tracks);
+	free(writer->renderer.arrows);
+	tracks_release(&writer->renderer.tracks);
 	free(writer);
 }

@@ -45,7 +45,7 @@ struct bin_counts {
 
 /* The stages of a bin, added up. */
 struct bin {
-	bool has_outlet; /* some stage feeds one outside it */
+	bool has_event_queue; /* some stage feeds one outside it */
 	size_t used, entries;
 	bool forks;
 	const struct process_summary *last_used;
@@ -61,7 +61,7 @@ static void bin_add(struct bin *bin, const struct process_summary *stage)
 	const struct figures *figures = &stage->figures;
 	const struct role *role = &stage->role;
 
-	if (bin->has_outlet ? role->leaves_bin : role->is_last) {
+	if (bin->has_event_queue ? role->leaves_bin : role->is_last) {
 		unit->completed += figures->completed;
 		unit->unmatched += figures->unmatched;
 		unit->late += figures->late;
@@ -130,7 +130,7 @@ bool fold_row_of_bin(struct process_summary *row, const struct module_summary *c
 	*row = (struct process_summary){ .name = "PROCESS" };
 	for (size_t i = 0; i < count; i++)
 		for (size_t j = 0; j < modules[i]->process_count; j++)
-			bin.has_outlet |= modules[i]->processes[j].role.leaves_bin;
+			bin.has_event_queue |= modules[i]->processes[j].role.leaves_bin;
 	for (size_t i = 0; i < count; i++) {
 		for (size_t j = 0; j < modules[i]->process_count; j++) {
 			bin_add(&bin, &modules[i]->processes[j]);

@@ -5,7 +5,7 @@
 #include "formats/report/page_parts.h"
 
 #define MARK_BYTES (40 << 10)
-#define CLOSEUP_BYTES (30 << 10)
+#define ZOOM_BYTES (30 << 10)
 #define CURVE_BYTES (340 << 10)
 /* More would only slow the page down. */
 #define MAX_CURVE_BYTES (900 << 10)
@@ -14,25 +14,25 @@
 
 /* The buckets of some curves from @first on, with @joined of them in each of @count intervals. */
 struct intervals {
-	const struct closeup *closeup; /* or NULL, for the whole report */
+	const struct zoom *zoom; /* or NULL, for the whole report */
 	const struct curves *curves;
 	struct window span;
 	size_t first, joined, count;
 	int64_t origin, width;
 };
 
-static struct intervals intervals_of(const struct page *page, const struct closeup *closeup,
+static struct intervals intervals_of(const struct page *page, const struct zoom *zoom,
 				     size_t joined)
 {
 	const struct report *report = page->report;
-	const struct curves *curves = closeup ? &closeup->curves : report->curves;
-	struct intervals intervals = { .closeup = closeup,
+	const struct curves *curves = zoom ? &zoom->curves : report->curves;
+	struct intervals intervals = { .zoom = zoom,
 				       .curves = curves,
 				       .span = { report->from, report->from + report->duration },
 				       .joined = joined,
 				       .width = curves->width * (int64_t)joined };
 
-	if (closeup)
+	if (zoom)
 		intervals.span = (struct window){ page_time(page, curves->window.from),
 						  page_time(page, curves->window.to) };
 	intervals.first = (intervals.span.from - page_time(page, curves->origin)) / curves->width;
@@ -116,8 +116,7 @@ static bool put_curve(struct page *page, const struct intervals *intervals, uint
 	/*
 	 * A gauge that a close-up has no sample of still has a value, which only the whole knows.
 	 */
-	if (intervals->closeup &&
-	    (!closeup_has_stage(intervals->closeup, stage) || (is_gauge && !own)))
+	if (intervals->zoom && (!zoom_has_stage(intervals->zoom, stage) || (is_gauge && !own)))
 		return true;
 	page_enter(page->out, NULL, '[');
 	page_integer(page->out, NULL, stage);
@@ -151,7 +150,7 @@ static int64_t put_curves(struct page *page, const struct intervals *intervals)
 		uint32_t id = page->stages[i].row.process->stage;
 		const struct stage_curves *stage = curves_of(curves, id);
 
-		for (const struct curve_lane *lane = stage ? stage->lanes : NULL; lane;
+		for (const struct curve_lane *lane = stage ? stage->stream_rows : NULL; lane;
 		     lane = lane->next)
 			if (lane->curve)
 				omitted += omitted || !put_curve(page, intervals, id, lane);
@@ -159,13 +158,13 @@ static int64_t put_curves(struct page *page, const struct intervals *intervals)
 	return omitted;
 }
 
-static void put_intervals(struct page *page, const char *name, const struct closeup *closeup)
+static void put_intervals(struct page *page, const char *name, const struct zoom *zoom)
 {
 	struct page_buffer *out = page->out;
 	size_t mark = page_mark(out);
 
 	for (size_t joined = 1;; joined *= 2) {
-		struct intervals intervals = intervals_of(page, closeup, joined);
+		struct intervals intervals = intervals_of(page, zoom, joined);
 		int64_t omitted;
 
 		page_enter(out, name, '{');
@@ -227,13 +226,13 @@ static void put_marks(struct page *page)
 }
 
 /* Unlike the other parts, these would fill whatever is left, so each has a bound of its own too. */
-static void put_intervals_within(struct page *page, const char *name, const struct closeup *closeup,
+static void put_intervals_within(struct page *page, const char *name, const struct zoom *zoom,
 				 size_t bytes)
 {
 	size_t limit = page->out->limit;
 
 	page->out->limit = MIN(limit, page_mark(page->out) + bytes);
-	put_intervals(page, name, closeup);
+	put_intervals(page, name, zoom);
 	page->out->limit = limit;
 }
 
@@ -242,10 +241,9 @@ void page_curves(struct page *page)
 	page_allow(page->out, MARK_BYTES);
 	put_marks(page);
 	page_enter(page->out, "closeups", '[');
-	for (size_t i = 0; i < page->report->closeup_count; i++) {
-		page_allow(page->out, CLOSEUP_BYTES);
-		put_intervals_within(page, NULL, &page->report->closeups[i],
-				     2 * (size_t)CLOSEUP_BYTES);
+	for (size_t i = 0; i < page->report->zoom_count; i++) {
+		page_allow(page->out, ZOOM_BYTES);
+		put_intervals_within(page, NULL, &page->report->zooms[i], 2 * (size_t)ZOOM_BYTES);
 	}
 	page_leave(page->out, ']');
 	page_allow(page->out, CURVE_BYTES);

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "analysis/closeup.h"
+#include "analysis/zoom.h"
 #include "analysis/finding.h"
 #include "analysis/frame_names.h"
 #include "model/trace.h"
@@ -38,8 +38,8 @@ struct report {
 	const struct curves *curves;
 	const struct excerpt *excerpts; /* one for each finding that the page shows */
 	size_t excerpt_count;
-	const struct closeup *closeups;
-	size_t closeup_count;
+	const struct zoom *zooms;
+	size_t zoom_count;
 };
 
 void report_text(FILE *out, const struct report *report);

@@ -45,6 +45,6 @@ void calling_thread_see(struct calling_thread *thread, const struct event *event
 {
 	const struct stage_row *row = thread->program_row;
 
-	outlet_flag(row->context->outlet, row->stage, STAGE_NET_LATENCY);
+	event_queue_flag(row->context->event_queue, row->stage, STAGE_NET_LATENCY);
 	inner_time_see(&thread->inner, event);
 }

@@ -133,8 +133,8 @@ void codec_offer(struct codec *codec, const struct call *call, const struct orig
 
 	if (codec->count == MAX_HELD)
 		codec_give_up(codec, 0, call);
-	if (!outlet_check(codec->context->outlet,
-			  array_reserve(codec->held, codec->capacity, codec->count + 1)))
+	if (!event_queue_check(codec->context->event_queue,
+			       array_reserve(codec->held, codec->capacity, codec->count + 1)))
 		return;
 	codec->held[codec->count++] = held;
 	codec->offered = true;

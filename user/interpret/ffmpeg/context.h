@@ -8,11 +8,11 @@
 #include "base/list.h"
 #include "interpret/ffmpeg/handoff.h"
 #include "interpret/framework.h"
-#include "model/outlet.h"
+#include "model/event_queue.h"
 
 /* What all processes share. */
 struct ffmpeg_shared {
-	struct outlet outlet;
+	struct event_queue event_queue;
 	struct list rows;
 	size_t row_count;
 	struct table pipes; /* see transit.h */
@@ -22,7 +22,7 @@ struct ffmpeg_shared {
 
 struct context {
 	struct ffmpeg_shared *shared;
-	struct outlet *outlet;
+	struct event_queue *event_queue;
 	uint8_t domain; /* enum event_domain */
 	uint16_t opening; /* of the frames that come from no input that we see */
 	int64_t spare_key;
@@ -50,7 +50,7 @@ static inline struct handoff *context_hand_off(struct context *context, const st
 {
 	struct handoff *handoff = handoffs_add(&context->handoffs, call, origin, sink);
 
-	outlet_check(context->outlet, handoff ? 0 : -ENOMEM);
+	event_queue_check(context->event_queue, handoff ? 0 : -ENOMEM);
 	return handoff;
 }
 

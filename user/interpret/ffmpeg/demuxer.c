@@ -72,7 +72,7 @@ void demuxer_name(struct demuxer *demuxer, const struct ffmpeg_name *name)
 	if (demuxer->url)
 		redact_if_cut(demuxer->url, sizeof(name->url));
 	else
-		outlet_check(demuxer->context->outlet, -ENOMEM);
+		event_queue_check(demuxer->context->event_queue, -ENOMEM);
 }
 
 static uint32_t demuxer_stream_id(const struct demuxer *demuxer, uint16_t index)
@@ -84,7 +84,7 @@ static uint32_t demuxer_stream_id(const struct demuxer *demuxer, uint16_t index)
 	snprintf(source, sizeof(source), "%s#%u", demuxer->url, index);
 	shown = redact_name(redacted, source);
 	names_fit(name, shown, strlen(shown));
-	return outlet_source_stream(demuxer->context->outlet, name, demuxer->url);
+	return event_queue_source_stream(demuxer->context->event_queue, name, demuxer->url);
 }
 
 static struct input_stream *demuxer_stream(struct demuxer *demuxer, uint16_t index,
@@ -92,7 +92,7 @@ static struct input_stream *demuxer_stream(struct demuxer *demuxer, uint16_t ind
 {
 	struct row_owner owner = { demuxer, JOB_READ, demuxer->number, demuxer->kind, 0 };
 	struct input_stream *stream = table_get(&demuxer->streams, index);
-	struct origin origin = { .stage = OUTLET_NO_STAGE };
+	struct origin origin = { .stage = EVENT_QUEUE_NO_STAGE };
 	struct stage_row *row;
 
 	if (stream || !demuxer->url || demuxer->streams.count == MAX_STREAMS)
@@ -100,8 +100,8 @@ static struct input_stream *demuxer_stream(struct demuxer *demuxer, uint16_t ind
 	origin.frame.stream = demuxer_stream_id(demuxer, index);
 	row = stage_row_get(demuxer->context, owner, call, &origin);
 	if (row)
-		stream = outlet_allocate(demuxer->context->outlet, &demuxer->streams, index,
-					 sizeof(*stream));
+		stream = event_queue_allocate(demuxer->context->event_queue, &demuxer->streams,
+					      index, sizeof(*stream));
 	if (stream)
 		*stream = (struct input_stream){ .row = row,
 						 .last_pts = FFMPEG_NO_PTS,
@@ -132,8 +132,8 @@ void demuxer_keep(struct demuxer *demuxer, const struct call *probe, const struc
 
 	/* Those of a file would have been there all along, had it been read later. */
 	if (!kept && demuxer->live && demuxer->kept.count < MAX_KEPT)
-		kept = outlet_allocate(demuxer->context->outlet, &demuxer->kept, packet->data,
-				       sizeof(*kept));
+		kept = event_queue_allocate(demuxer->context->event_queue, &demuxer->kept,
+					    packet->data, sizeof(*kept));
 	if (kept)
 		*kept = (struct kept_packet){ call->end, packet->pts, packet->size,
 					      packet->stream_index };
@@ -179,7 +179,7 @@ void demuxer_receive_rtp(struct demuxer *demuxer, const struct call *call)
 					 .token = (int64_t)call->object,
 					 .time = call->end };
 
-	outlet_check(demuxer->context->outlet, transit_add(&demuxer->rtp, packet));
+	event_queue_check(demuxer->context->event_queue, transit_add(&demuxer->rtp, packet));
 }
 
 /* What is known of the way by which the packet of @call came, or NULL. */

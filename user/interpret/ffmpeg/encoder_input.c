@@ -78,8 +78,8 @@ static void input_start(struct encoder_input *input, const struct stage_row *row
 {
 	struct missing least = MISSING_UNSET;
 
-	if (!outlet_check(row->context->outlet,
-			  array_reserve(input->sinks, input->capacity, count)))
+	if (!event_queue_check(row->context->event_queue,
+			       array_reserve(input->sinks, input->capacity, count)))
 		return;
 	for (size_t i = 0; i < count; i++) {
 		struct sink_position *position = &input->sinks[input->count++];

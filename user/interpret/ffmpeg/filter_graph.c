@@ -27,7 +27,8 @@ static struct buffer_source *graph_source(struct filter_graph *graph, uint64_t a
 
 	if (source || graph->sources.count == MAX_ENDS)
 		return source;
-	return outlet_allocate(graph->context->outlet, &graph->sources, address, sizeof(*source));
+	return event_queue_allocate(graph->context->event_queue, &graph->sources, address,
+				    sizeof(*source));
 }
 
 static bool chains_have_source(const struct filter_chains *chains,
@@ -52,8 +53,8 @@ static void sink_add_chains(struct buffer_sink *sink, struct filter_graph *graph
 
 		if (sides && (!source || chains_have_source(chains, source)))
 			continue;
-		if (!outlet_check(graph->context->outlet,
-				  array_reserve(chains->all, chains->capacity, at + 1)))
+		if (!event_queue_check(graph->context->event_queue,
+				       array_reserve(chains->all, chains->capacity, at + 1)))
 			return;
 		chains->all[at] =
 			(struct filter_chain){ .source = source,
@@ -70,16 +71,17 @@ static void sink_add_chains(struct buffer_sink *sink, struct filter_graph *graph
 static struct buffer_sink *graph_sink(struct filter_graph *graph, uint64_t address)
 {
 	struct buffer_sink *sink = table_get(&graph->sinks, address);
-	struct outlet *outlet = graph->context->outlet;
+	struct event_queue *event_queue = graph->context->event_queue;
 	struct node *end;
 
 	if (!sink) {
 		struct sink_totals *totals =
 			graph->sinks.count < MAX_ENDS ?
-				outlet_allocate(outlet, NULL, 0, sizeof(*totals)) :
+				event_queue_allocate(event_queue, NULL, 0, sizeof(*totals)) :
 				NULL;
 
-		sink = totals ? outlet_allocate(outlet, &graph->sinks, address, sizeof(*sink)) :
+		sink = totals ? event_queue_allocate(event_queue, &graph->sinks, address,
+						     sizeof(*sink)) :
 				NULL;
 		if (!sink) {
 			free(totals);
@@ -113,7 +115,7 @@ static bool chain_origin(const struct filter_chain *chain, struct context *conte
 
 	*origin = (struct origin){
 		.frame = context_spare_frame(context, named ? source->latest.frame.stream : 0),
-		.stage = named ? source->latest.stage : OUTLET_NO_STAGE,
+		.stage = named ? source->latest.stage : EVENT_QUEUE_NO_STAGE,
 		.nameless = !mixer && source && source->latest.nameless,
 	};
 	if (mixer && !mixer->named)
@@ -257,10 +259,10 @@ void filter_graph_enter(struct filter_graph *graph, const struct call *call)
 
 	graph->offered = call->item.data ? graph_source(graph, call->object) : NULL;
 	if (graph->offered &&
-	    !outlet_check(context->outlet,
-			  buffer_source_add(graph->offered, call,
-					    handoffs_find(&context->handoffs, call),
-					    topology_reorders(&graph->topology))))
+	    !event_queue_check(context->event_queue,
+			       buffer_source_add(graph->offered, call,
+						 handoffs_find(&context->handoffs, call),
+						 topology_reorders(&graph->topology))))
 		graph->offered = NULL;
 }
 

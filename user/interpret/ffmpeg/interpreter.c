@@ -29,7 +29,7 @@ struct ffmpeg_interpreter *ffmpeg_interpreter_new(struct names *names, struct ev
 	struct ffmpeg_interpreter *interpreter = calloc(1, sizeof(*interpreter));
 
 	if (interpreter) {
-		interpreter->shared.outlet.names = names;
+		interpreter->shared.event_queue.names = names;
 		interpreter->next = next;
 	}
 	return interpreter;
@@ -51,14 +51,15 @@ void ffmpeg_interpreter_free(struct ffmpeg_interpreter *interpreter)
 		return;
 	interpreter_end_all(interpreter, 0);
 	transit_close_pipes(&interpreter->shared.pipes);
-	outlet_release(&interpreter->shared.outlet);
+	event_queue_release(&interpreter->shared.event_queue);
 	free(interpreter);
 }
 
 static void interpreter_count_loss(struct ffmpeg_interpreter *interpreter, const struct event *raw)
 {
 	if (raw->kind == FFMPEG_RAW_HEAD)
-		outlet_gap(&interpreter->shared.outlet, DOMAIN_ALL, raw->time, raw->time, 1);
+		event_queue_gap(&interpreter->shared.event_queue, DOMAIN_ALL, raw->time, raw->time,
+				1);
 }
 
 static struct calling_thread *interpreter_thread(struct ffmpeg_interpreter *interpreter,
@@ -68,8 +69,8 @@ static struct calling_thread *interpreter_thread(struct ffmpeg_interpreter *inte
 
 	if (thread || interpreter->threads.count == MAX_THREADS)
 		return thread;
-	thread = outlet_allocate(&interpreter->shared.outlet, &interpreter->threads, id,
-				 sizeof(*thread));
+	thread = event_queue_allocate(&interpreter->shared.event_queue, &interpreter->threads, id,
+				      sizeof(*thread));
 	if (thread)
 		thread->id = id;
 	return thread;
@@ -90,17 +91,19 @@ static struct ffmpeg_process *interpreter_process(struct ffmpeg_interpreter *int
 						  int64_t time)
 {
 	struct ffmpeg_process *process = table_get(&interpreter->processes, id);
-	struct outlet *outlet = &interpreter->shared.outlet;
+	struct event_queue *event_queue = &interpreter->shared.event_queue;
 
 	if (!process && interpreter->processes.count < MAX_PROCESSES) {
-		process = outlet_allocate(outlet, &interpreter->processes, id, sizeof(*process));
+		process = event_queue_allocate(event_queue, &interpreter->processes, id,
+					       sizeof(*process));
 		if (process)
 			ffmpeg_process_init(process, &interpreter->shared);
 	}
 	if (thread->process == process)
 		return process;
 	thread_leave_process(thread, time);
-	if (process && outlet_check(outlet, table_put(&process->threads, thread->id, thread)))
+	if (process &&
+	    event_queue_check(event_queue, table_put(&process->threads, thread->id, thread)))
 		thread->process = process;
 	return thread->process;
 }
@@ -194,23 +197,23 @@ static bool event_is_piece(const struct event *event)
 static void interpreter_pass(struct ffmpeg_interpreter *interpreter, struct event event)
 {
 	struct calling_thread *thread = table_get(&interpreter->threads, event.thread);
-	struct outlet *outlet = &interpreter->shared.outlet;
+	struct event_queue *event_queue = &interpreter->shared.event_queue;
 
 	if (thread && thread->process && event_is_about_thread(&event) &&
 	    (!(event.flags & EVENT_PLACED) || thread->calling)) {
 		uint32_t stage = ffmpeg_process_stage(thread->process, thread);
 
-		if (stage != OUTLET_NO_STAGE) {
+		if (stage != EVENT_QUEUE_NO_STAGE) {
 			event.stage = stage;
 			event.flags |= EVENT_PLACED;
 		}
 	}
 	if (thread && thread->program_row && !thread->calling &&
-	    event_marks_work(outlet->names, &event))
+	    event_marks_work(event_queue->names, &event))
 		calling_thread_see(thread, &event);
-	if (outlet_check(outlet,
-			 array_reserve(outlet->events, outlet->capacity, outlet->count + 1)))
-		outlet->events[outlet->count++] = event;
+	if (event_queue_check(event_queue, array_reserve(event_queue->events, event_queue->capacity,
+							 event_queue->count + 1)))
+		event_queue->events[event_queue->count++] = event;
 }
 
 int ffmpeg_interpreter_write(void *context, const struct event *events, size_t count)
@@ -229,10 +232,10 @@ int ffmpeg_interpreter_write(void *context, const struct event *events, size_t c
 			interpreter_take_piece(interpreter, &events[i]);
 		else
 			interpreter_pass(interpreter, events[i]);
-		if (interpreter->shared.outlet.count >= BATCH)
-			result = outlet_flush(&interpreter->shared.outlet, next);
+		if (interpreter->shared.event_queue.count >= BATCH)
+			result = event_queue_flush(&interpreter->shared.event_queue, next);
 	}
-	return result ?: outlet_flush(&interpreter->shared.outlet, next);
+	return result ?: event_queue_flush(&interpreter->shared.event_queue, next);
 }
 
 /* Nothing tells of a thread's end, and one that is in no call needs no memory. */
@@ -257,14 +260,14 @@ int ffmpeg_interpreter_advance(struct ffmpeg_interpreter *interpreter, int64_t t
 {
 	interpreter_show_calls(interpreter, time);
 	interpreter_forget_threads(interpreter, time);
-	return outlet_flush(&interpreter->shared.outlet, &interpreter->next);
+	return event_queue_flush(&interpreter->shared.event_queue, &interpreter->next);
 }
 
 int ffmpeg_interpreter_finish(struct ffmpeg_interpreter *interpreter, int64_t time)
 {
 	interpreter_show_calls(interpreter, time);
 	interpreter_end_all(interpreter, time);
-	return outlet_flush(&interpreter->shared.outlet, &interpreter->next);
+	return event_queue_flush(&interpreter->shared.event_queue, &interpreter->next);
 }
 
 static void framework_share(void *context, const struct table *notes)
@@ -280,7 +283,7 @@ static size_t framework_frames(void *context, uint32_t id,
 	const struct ffmpeg_interpreter *interpreter = context;
 	const struct calling_thread *thread = table_get(&interpreter->threads, id);
 
-	if (!thread || !thread->program_row || thread->frame.stage == OUTLET_NO_STAGE)
+	if (!thread || !thread->program_row || thread->frame.stage == EVENT_QUEUE_NO_STAGE)
 		return 0;
 	frames[0] = origin_staged(&thread->frame);
 	return 1;

@@ -171,10 +171,11 @@ static struct stage_row *muxer_row(struct muxer *muxer, struct output_stream *st
 
 static struct output_stream *muxer_stream(struct muxer *muxer, size_t index)
 {
-	struct outlet *outlet = muxer->context->outlet;
+	struct event_queue *event_queue = muxer->context->event_queue;
 
 	if (index >= MAX_STREAMS ||
-	    !outlet_check(outlet, array_reserve(muxer->streams, muxer->stream_capacity, index + 1)))
+	    !event_queue_check(event_queue,
+			       array_reserve(muxer->streams, muxer->stream_capacity, index + 1)))
 		return NULL;
 	return &muxer->streams[index];
 }
@@ -190,7 +191,7 @@ static void muxer_send_to_pipe(struct muxer *muxer, const struct output_packet *
 				       .stage = packet->row->stage,
 				       .frame = packet->origin.frame };
 
-	if (outlet_check(context->outlet, transit ? transit_add(transit, sent) : -ENOMEM))
+	if (event_queue_check(context->event_queue, transit ? transit_add(transit, sent) : -ENOMEM))
 		transit->has_holes |= !muxer->whole;
 }
 
@@ -232,8 +233,8 @@ void muxer_enter(struct muxer *muxer, const struct call *call)
 		return;
 	if (stream_held(stream) == MAX_HELD)
 		stream_settle(stream, EVENT_ABANDON, call);
-	if (!outlet_check(muxer->context->outlet,
-			  array_reserve(stream->held, stream->capacity, stream->count + 1)))
+	if (!event_queue_check(muxer->context->event_queue,
+			       array_reserve(stream->held, stream->capacity, stream->count + 1)))
 		return;
 	packet.row = muxer_row(muxer, stream, call, from);
 	if (packet.row) {

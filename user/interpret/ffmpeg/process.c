@@ -19,7 +19,7 @@
 void ffmpeg_process_init(struct ffmpeg_process *process, struct ffmpeg_shared *shared)
 {
 	process->context = (struct context){ .shared = shared,
-					     .outlet = &shared->outlet,
+					     .event_queue = &shared->event_queue,
 					     .opening = shared->openings++,
 					     /* Far from any PTS, and exact in a double. */
 					     .spare_key = -(1LL << 52) };
@@ -31,9 +31,9 @@ static void *object_add(struct ffmpeg_process *process, struct table *table, uin
 	struct context *context = &process->context;
 
 	if (table->count < MAX_OBJECTS)
-		return outlet_allocate(context->outlet, table, address, size);
-	outlet_lose(context->outlet, context->domain, GAP_LIMIT, process->last_time,
-		    process->last_time, 1);
+		return event_queue_allocate(context->event_queue, table, address, size);
+	event_queue_lose(context->event_queue, context->domain, GAP_LIMIT, process->last_time,
+			 process->last_time, 1);
 	return NULL;
 }
 
@@ -261,8 +261,8 @@ static void process_opened(struct ffmpeg_process *process, const struct call *ca
 		demuxer = table_get(&process->demuxers, call->object);
 		if (demuxer)
 			demuxer->whole = true;
-		if (demuxer && outlet_check(process->context.outlet,
-					    table_put(&process->demuxers, address, demuxer)))
+		if (demuxer && event_queue_check(process->context.event_queue,
+						 table_put(&process->demuxers, address, demuxer)))
 			table_remove(&process->demuxers, call->object);
 	}
 	process_forget(process, call->object, call);
@@ -405,7 +405,8 @@ static void process_take_node(struct ffmpeg_process *process, struct ffmpeg_node
 		process_forget(process, node->graph, call);
 	graph = process_graph(process, node->graph);
 	if (graph)
-		outlet_check(process->context.outlet, topology_add(&graph->topology, node));
+		event_queue_check(process->context.event_queue,
+				  topology_add(&graph->topology, node));
 }
 
 /* Records that tell of something within the thread's call. */
@@ -503,7 +504,7 @@ uint32_t ffmpeg_process_stage(struct ffmpeg_process *process, struct calling_thr
 	bool early = thread->calling && thread->call.function == FFMPEG_WRITE_HEADER;
 	const struct stage_row *row = early ? thread->stand_in_row : process_row(process, thread);
 
-	return row ? row->stage : OUTLET_NO_STAGE;
+	return row ? row->stage : EVENT_QUEUE_NO_STAGE;
 }
 
 void ffmpeg_process_show_call(struct ffmpeg_process *process, struct calling_thread *thread)

@@ -19,7 +19,7 @@ void ffmpeg_process_init(struct ffmpeg_process *process, struct ffmpeg_shared *s
 void ffmpeg_process_take(struct ffmpeg_process *process, struct calling_thread *thread,
 			 int64_t time);
 
-/* The stage that @thread is working in, or OUTLET_NO_STAGE. */
+/* The stage that @thread is working in, or EVENT_QUEUE_NO_STAGE. */
 uint32_t ffmpeg_process_stage(struct ffmpeg_process *process, struct calling_thread *thread);
 
 /* The call of @thread is taking long, and may never return. */

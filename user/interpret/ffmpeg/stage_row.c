@@ -21,13 +21,15 @@ uint32_t stage_rows_stage(struct context *context, struct row_owner owner, uint8
 
 	if (owner.number > 1)
 		snprintf(module + length, sizeof(module) - length, " %u", owner.number);
-	stage = outlet_domain_stage(context->outlet, context->domain, NAMES_FFMPEG_PIPELINE, module,
-				    "PROCESS", STAGE_OWN_TIME | STAGE_TRACKED);
-	if (stage != OUTLET_NO_STAGE && *owner.factory)
-		outlet_check(context->outlet, names_describe_stage(context->outlet->names, stage,
-								   owner.factory, NULL) == -ENOMEM ?
-						      -ENOMEM :
-						      0);
+	stage = event_queue_domain_stage(context->event_queue, context->domain,
+					 NAMES_FFMPEG_PIPELINE, module, "PROCESS",
+					 STAGE_OWN_TIME | STAGE_TRACKED);
+	if (stage != EVENT_QUEUE_NO_STAGE && *owner.factory)
+		event_queue_check(context->event_queue,
+				  names_describe_stage(context->event_queue->names, stage,
+						       owner.factory, NULL) == -ENOMEM ?
+					  -ENOMEM :
+					  0);
 	return stage;
 }
 
@@ -47,7 +49,7 @@ uint32_t stage_rows_spare_stream(struct context *context, const char *prefix, en
 
 	/* Different names give one stream when the names are full, or the user has renamed them. */
 	for (size_t i = 0;; i++, previous = stream) {
-		stream = outlet_stream(context->outlet, "%s%zu", prefix, i);
+		stream = event_queue_stream(context->event_queue, "%s%zu", prefix, i);
 		if (stream == previous || i == context->shared->row_count ||
 		    !stream_has_job(context->shared, stream, job))
 			return stream;
@@ -75,13 +77,13 @@ static void row_find_coworkers(const struct stage_row *row)
 	list_for_each(&row->context->shared->rows, other, link)
 		if (other->stage == row->stage && other->stream != row->stream &&
 		    other->thread != row->thread)
-			outlet_flag(row->context->outlet, row->stage, STAGE_SHARED);
+			event_queue_flag(row->context->event_queue, row->stage, STAGE_SHARED);
 }
 
 static struct stage_row *row_add(struct context *context, struct row_owner owner,
 				 const struct call *call, uint32_t stream)
 {
-	struct stage_row *row = outlet_allocate(context->outlet, NULL, 0, sizeof(*row));
+	struct stage_row *row = event_queue_allocate(context->event_queue, NULL, 0, sizeof(*row));
 
 	if (!row)
 		return NULL;
@@ -93,8 +95,8 @@ static struct stage_row *row_add(struct context *context, struct row_owner owner
 				   .stream = stream,
 				   .thread = call->thread,
 				   .index = owner.index };
-	if (!row->use && (row->use = outlet_allocate(context->outlet, &context->streams, stream,
-						     sizeof(*row->use))))
+	if (!row->use && (row->use = event_queue_allocate(context->event_queue, &context->streams,
+							  stream, sizeof(*row->use))))
 		row->use->opening = context->opening;
 	if (!row->use) {
 		free(row);
@@ -123,14 +125,15 @@ struct stage_row *stage_row_get(struct context *context, struct row_owner owner,
 			      row->unnamed && row->index == owner.index))
 			return row;
 	if (context->shared->row_count == MAX_ROWS) {
-		outlet_lose(context->outlet, context->domain, GAP_LIMIT, call->end, call->end, 1);
+		event_queue_lose(context->event_queue, context->domain, GAP_LIMIT, call->end,
+				 call->end, 1);
 		return NULL;
 	}
 	row = row_add(context, owner, call,
 		      origin ? origin->frame.stream :
 			       stage_rows_spare_stream(context, prefix, owner.job));
 	if (row && origin)
-		outlet_edge(context->outlet, origin->stage, row->stage);
+		event_queue_edge(context->event_queue, origin->stage, row->stage);
 	else if (row)
 		row->unnamed = true;
 	return row;
@@ -146,10 +149,10 @@ static void stream_close(struct context *context, uint32_t stream)
 			       .opening = use->opening,
 			       .kind = EVENT_CLOSE };
 
-	outlet_add(context->outlet, close);
+	event_queue_add(context->event_queue, close);
 	close.opening = context->opening;
 	if (close.opening != use->opening)
-		outlet_add(context->outlet, close);
+		event_queue_add(context->event_queue, close);
 	free(use);
 }
 
@@ -181,19 +184,19 @@ void stage_rows_close(struct context *context, const void *owner)
 	}
 }
 
-static void frame_emit(struct outlet *outlet, uint32_t stage, struct frame_identity frame,
+static void frame_emit(struct event_queue *event_queue, uint32_t stage, struct frame_identity frame,
 		       struct event event)
 {
 	event.stage = stage;
 	event.stream = frame.stream;
 	event.key = frame.key;
 	event.opening = frame.opening;
-	outlet_add(outlet, event);
+	event_queue_add(event_queue, event);
 }
 
 void stage_row_emit(const struct stage_row *row, struct frame_identity frame, struct event event)
 {
-	frame_emit(row->context->outlet, row->stage, frame, event);
+	frame_emit(row->context->event_queue, row->stage, frame, event);
 }
 
 void stage_row_mark(const struct stage_row *row, struct frame_identity frame, uint8_t kind,
@@ -225,13 +228,13 @@ void stage_row_work(const struct stage_row *row, int64_t work, const struct call
 void stage_row_fact(const struct stage_row *row, enum fact fact, int64_t value,
 		    const struct call *call)
 {
-	outlet_add(row->context->outlet, (struct event){ .time = call->end,
-							 .fact = fact,
-							 .value = MAX(value, 0),
-							 .stage = row->stage,
-							 .stream = row->stream,
-							 .thread = call->thread,
-							 .kind = EVENT_FACT });
+	event_queue_add(row->context->event_queue, (struct event){ .time = call->end,
+								   .fact = fact,
+								   .value = MAX(value, 0),
+								   .stage = row->stage,
+								   .stream = row->stream,
+								   .thread = call->thread,
+								   .kind = EVENT_FACT });
 }
 
 void stage_row_link(const struct stage_row *row, struct frame_identity child,
@@ -250,8 +253,8 @@ void stage_row_link(const struct stage_row *row, struct frame_identity child,
 		return;
 	/* Every process has the same stages, so an edge through a pipe would make a circle. */
 	if (row->job != JOB_READ)
-		outlet_edge(row->context->outlet, parent->stage, row->stage);
-	frame_emit(row->context->outlet, parent->stage, from, event);
+		event_queue_edge(row->context->event_queue, parent->stage, row->stage);
+	frame_emit(row->context->event_queue, parent->stage, from, event);
 	event.kind = EVENT_RECEIVE;
 	stage_row_emit(row, child, event);
 }
@@ -269,19 +272,20 @@ void stage_row_link_rtp(const struct stage_row *row, struct frame_identity frame
 
 void stage_row_hide_drops(const struct stage_row *row)
 {
-	outlet_flag(row->context->outlet, row->stage, STAGE_HIDES_DROPS);
+	event_queue_flag(row->context->event_queue, row->stage, STAGE_HIDES_DROPS);
 }
 
 static uint32_t overall_stage(struct context *context)
 {
-	return outlet_domain_stage(context->outlet, context->domain, NAMES_FFMPEG_PIPELINE, NULL,
-				   NAMES_OVERALL_PROCESS, 0);
+	return event_queue_domain_stage(context->event_queue, context->domain,
+					NAMES_FFMPEG_PIPELINE, NULL, NAMES_OVERALL_PROCESS, 0);
 }
 
 void stage_row_hide_overall_drops(const struct stage_row *row)
 {
 	if (row->use->has_overall)
-		outlet_flag(row->context->outlet, overall_stage(row->context), STAGE_HIDES_DROPS);
+		event_queue_flag(row->context->event_queue, overall_stage(row->context),
+				 STAGE_HIDES_DROPS);
 }
 
 void stage_row_end_overall(const struct stage_row *row, const struct origin *origin, int64_t time)
@@ -300,7 +304,7 @@ void stage_row_end_overall(const struct stage_row *row, const struct origin *ori
 		end = (struct event){ .time = time,
 				      .length = MAX(time - origin->since, 0),
 				      .kind = EVENT_SPAN };
-	frame_emit(row->context->outlet, overall_stage(row->context), origin->frame, end);
+	frame_emit(row->context->event_queue, overall_stage(row->context), origin->frame, end);
 }
 
 /* A stream that is only decoded has no OVERALL, which shows only when a frame comes to the end. */
@@ -314,7 +318,7 @@ void stage_row_drop_overall(const struct stage_row *row, uint64_t count, enum dr
 		return;
 	}
 	while (count--)
-		frame_emit(context->outlet, overall_stage(context),
+		frame_emit(context->event_queue, overall_stage(context),
 			   context_spare_frame(context, row->stream),
 			   (struct event){ .time = time, .cause = cause, .kind = EVENT_DROP });
 }

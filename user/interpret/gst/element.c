@@ -22,8 +22,8 @@ struct gst_element *gst_element_add(struct gst_topology *topology, uint32_t proc
 
 	if (topology->elements.count == MAX_ELEMENTS)
 		return NULL;
-	element = outlet_allocate(&topology->output->outlet, &topology->elements, identity,
-				  sizeof(*element));
+	element = event_queue_allocate(&topology->output->event_queue, &topology->elements,
+				       identity, sizeof(*element));
 	if (!element)
 		return NULL;
 	element->references = 1;
@@ -162,7 +162,7 @@ struct gst_pad *gst_pad_get(struct gst_topology *topology, struct gst_element *e
 		return gst_pad_hold(pad);
 	if (pads_sweep(pads) == MAX_PADS)
 		return NULL;
-	pad = outlet_allocate(&topology->output->outlet, NULL, 0, sizeof(*pad));
+	pad = event_queue_allocate(&topology->output->event_queue, NULL, 0, sizeof(*pad));
 	if (!pad)
 		return NULL;
 	snprintf(pad->name, sizeof(pad->name), "%s", name);

@@ -305,7 +305,7 @@ static void pad_note_upstream(struct gst_topology *topology, struct gst_pad *pad
 	pad->upstream = from;
 	if (pad->element->stage == GST_STAGE_UNNAMED)
 		gst_element_name_stage(topology, pad->element, upstream, frame->stream.id);
-	outlet_edge(&topology->output->outlet, from, pad->element->stage);
+	event_queue_edge(&topology->output->event_queue, from, pad->element->stage);
 }
 
 static void pad_make_room(struct gst_topology *topology, struct gst_pad *pad)
@@ -333,7 +333,8 @@ static struct gst_entry *entry_allocate(struct gst_topology *topology)
 	struct gst_entry *entry = list_first(&topology->spare_entries, struct gst_entry, link);
 
 	if (!entry)
-		return outlet_allocate(&topology->output->outlet, NULL, 0, sizeof(*entry));
+		return event_queue_allocate(&topology->output->event_queue, NULL, 0,
+					    sizeof(*entry));
 	list_remove(&topology->spare_entries, &entry->link);
 	return entry;
 }
@@ -455,14 +456,14 @@ void gst_entry_split(struct gst_topology *topology, struct gst_entry *entry)
 void gst_pad_report_work(struct gst_topology *topology, struct gst_pad *pad)
 {
 	if (pad->work && pad->stream.known)
-		outlet_add(&topology->output->outlet,
-			   (struct event){ .time = topology->output->now,
-					   .work = MIN(pad->work, EVENT_TIME_LIMIT),
-					   .stage = gst_element_stage(topology, pad->element),
-					   .stream = pad->stream.id,
-					   .thread = pad->work_thread,
-					   .opening = pad->stream.opening,
-					   .kind = EVENT_WORK });
+		event_queue_add(&topology->output->event_queue,
+				(struct event){ .time = topology->output->now,
+						.work = MIN(pad->work, EVENT_TIME_LIMIT),
+						.stage = gst_element_stage(topology, pad->element),
+						.stream = pad->stream.id,
+						.thread = pad->work_thread,
+						.opening = pad->stream.opening,
+						.kind = EVENT_WORK });
 	pad->work = 0;
 }
 

@@ -18,7 +18,7 @@ static void fact_tell(struct gst_topology *topology, uint32_t stage,
 	event.stream = stream ? stream->id : 0;
 	event.flags = stream ? 0 : EVENT_NO_STREAM;
 	if (stage != GST_STAGE_UNNAMED && (!stream || stream->known))
-		outlet_add(&topology->output->outlet, event);
+		event_queue_add(&topology->output->event_queue, event);
 }
 
 /* One that is not live but blocks for its input, such as a pipe's reader, may be either. */

@@ -10,11 +10,11 @@
 void gst_stream_put(struct gst_output *output, struct gst_stream stream)
 {
 	if (stream.known && !--output->holders[stream.opening] && !output->finishing)
-		outlet_add(&output->outlet, (struct event){ .time = output->now,
-							    .stopped = true,
-							    .stream = stream.id,
-							    .opening = stream.opening,
-							    .kind = EVENT_CLOSE });
+		event_queue_add(&output->event_queue, (struct event){ .time = output->now,
+								      .stopped = true,
+								      .stream = stream.id,
+								      .opening = stream.opening,
+								      .kind = EVENT_CLOSE });
 }
 
 static void frame_report(struct gst_output *output, const struct gst_frame *frame)
@@ -27,7 +27,7 @@ static void frame_report(struct gst_output *output, const struct gst_frame *fram
 	if (frame->stream.pieces && frame->journey != GST_JOURNEY_DELIVERED)
 		return;
 	if (frame->stream.pieces)
-		outlet_flag(&output->outlet, frame->overall, STAGE_PIECES);
+		event_queue_flag(&output->event_queue, frame->overall, STAGE_PIECES);
 
 	event.thread = frame->thread;
 	if (frame->journey == GST_JOURNEY_STOPPED || frame->journey == GST_JOURNEY_ONGOING) {
@@ -121,8 +121,9 @@ static void frame_add_part(struct gst_output *output, struct gst_frame *frame, s
 {
 	frame->start = MIN(frame->start, part.frame->start);
 	if (frame->part_count == MAX_PARTS ||
-	    !outlet_check(&output->outlet,
-			  array_reserve(frame->parts, frame->part_capacity, frame->part_count + 1)))
+	    !event_queue_check(
+		    &output->event_queue,
+		    array_reserve(frame->parts, frame->part_capacity, frame->part_count + 1)))
 		return;
 	gst_frame_get(part.frame);
 	frame->parts[frame->part_count++] = part;
@@ -187,7 +188,7 @@ void gst_frame_link(struct gst_output *output, struct gst_parent parent,
 	event.stream = parent.stream.id;
 	event.opening = parent.stream.opening;
 	event.token = ++output->token;
-	outlet_add(&output->outlet, event);
+	event_queue_add(&output->event_queue, event);
 	event.kind = EVENT_RECEIVE;
 	event.stage = stage;
 	gst_frame_emit(output, child, event);
@@ -203,5 +204,5 @@ void gst_stream_lose_packets(struct gst_output *output, struct gst_stream stream
 	event.packets = count;
 	event.cause = cause;
 	if (count)
-		outlet_add(&output->outlet, event);
+		event_queue_add(&output->event_queue, event);
 }

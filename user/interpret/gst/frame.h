@@ -156,7 +156,7 @@ static inline void gst_frame_emit(struct gst_output *output, const struct gst_fr
 	event.key = frame->key;
 	event.stream = frame->stream.id;
 	event.opening = frame->stream.opening;
-	outlet_add(&output->outlet, event);
+	event_queue_add(&output->event_queue, event);
 }
 
 /* @count packets of @stream were lost at @stage. */

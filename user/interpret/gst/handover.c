@@ -33,16 +33,17 @@ static void departure_add(struct gst_topology *topology, struct gst_element *sin
 			  unsigned int capacity)
 {
 	struct gst_departures *departures = sink->departures;
-	struct outlet *outlet = &topology->output->outlet;
+	struct event_queue *event_queue = &topology->output->event_queue;
 
 	if (!departures) {
-		departures = sink->departures =
-			outlet_allocate(outlet, NULL, 0,
-					sizeof(*departures) + capacity * sizeof(*departures->ring));
+		departures = sink->departures = event_queue_allocate(
+			event_queue, NULL, 0,
+			sizeof(*departures) + capacity * sizeof(*departures->ring));
 		if (!departures)
 			return;
 		departures->capacity = capacity;
-		outlet_check(outlet, table_put(&topology->departures, sink->identity, sink));
+		event_queue_check(event_queue,
+				  table_put(&topology->departures, sink->identity, sink));
 	}
 	departures->ring[departures->count++ % departures->capacity] = (struct departure){
 		.frame = gst_frame_parent(buffer->frame, stage),
@@ -253,7 +254,7 @@ void gst_handover_receive(const struct gst_exit *exit, struct gst_frame *frame,
 	if (unlikely(exit->element->info.pipe))
 		parent = gst_pipe_read(exit, frame);
 	if (unlikely(parent.stream.known) && parent.stage < GST_STAGE_UNNAMED) {
-		outlet_edge(&output->outlet, parent.stage, frame->birthplace);
+		event_queue_edge(&output->event_queue, parent.stage, frame->birthplace);
 		gst_frame_link(output, parent, frame, frame->birthplace);
 	}
 }

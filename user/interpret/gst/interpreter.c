@@ -42,7 +42,7 @@ struct gst_interpreter *gst_interpreter_new(struct names *names, struct event_si
 	if (!interpreter)
 		return NULL;
 	interpreter->next = next;
-	interpreter->output.outlet.names = names;
+	interpreter->output.event_queue.names = names;
 	interpreter->output.gap_until = INT64_MIN;
 	interpreter->topology.output = &interpreter->output;
 	return interpreter;
@@ -236,7 +236,8 @@ static void take_link(struct gst_interpreter *interpreter, struct gst_thread *th
 		return;
 	thread->process = thread->description->link.process;
 	if ((old || thread->links.count < MAX_LINKS) &&
-	    outlet_check(&interpreter->output.outlet, table_put(&thread->links, id, link)))
+	    event_queue_check(&interpreter->output.event_queue,
+			      table_put(&thread->links, id, link)))
 		link = old;
 	gst_link_put(link);
 }
@@ -251,8 +252,8 @@ static void take_description(struct gst_interpreter *interpreter, struct gst_thr
 			     const struct event *record)
 {
 	if (!thread->description)
-		thread->description = outlet_allocate(&interpreter->output.outlet, NULL, 0,
-						      sizeof(*thread->description));
+		thread->description = event_queue_allocate(&interpreter->output.event_queue, NULL,
+							   0, sizeof(*thread->description));
 	if (!thread->description)
 		return;
 	if (record->kind == GST_RECORD_CHUNK) {
@@ -274,8 +275,8 @@ static struct gst_thread *thread_get(struct gst_interpreter *interpreter, uint32
 
 	if (likely(thread) || interpreter->threads.count == MAX_THREADS)
 		return thread;
-	thread = outlet_allocate(&interpreter->output.outlet, &interpreter->threads, id,
-				 sizeof(*thread));
+	thread = event_queue_allocate(&interpreter->output.event_queue, &interpreter->threads, id,
+				      sizeof(*thread));
 	if (thread)
 		thread->id = id;
 	return thread;
@@ -384,7 +385,7 @@ static void take_event(struct gst_interpreter *interpreter, const struct event *
 		take_gap(&interpreter->output, event);
 	else if (event->kind == EVENT_LINK_TO)
 		take_submission(interpreter, event);
-	else if (event_marks_work(interpreter->output.outlet.names, event))
+	else if (event_marks_work(interpreter->output.event_queue.names, event))
 		framework_deduct(interpreter, event);
 }
 
@@ -398,16 +399,16 @@ static void take_thread_event(struct gst_interpreter *interpreter, struct event 
 	/* FFmpeg's calls may be inside an element. */
 	if (thread && !(event.flags & EVENT_PLACED))
 		gst_thread_place(&interpreter->topology, thread, &event);
-	outlet_add(&interpreter->output.outlet, event);
+	event_queue_add(&interpreter->output.event_queue, event);
 }
 
 int gst_interpreter_write(void *context, const struct event *events, size_t count)
 {
 	struct gst_interpreter *interpreter = context;
 	const struct event_sink *next = &interpreter->next;
-	struct outlet *outlet = &interpreter->output.outlet;
+	struct event_queue *event_queue = &interpreter->output.event_queue;
 
-	for (size_t i = 0, past; i < count && !outlet->error; i = past) {
+	for (size_t i = 0, past; i < count && !event_queue->error; i = past) {
 		if (events[i].kind >= EVENT_RAW || event_is_about_thread(&events[i])) {
 			past = i + 1;
 			if (events[i].kind >= EVENT_RAW) {
@@ -416,7 +417,7 @@ int gst_interpreter_write(void *context, const struct event *events, size_t coun
 			} else {
 				take_thread_event(interpreter, events[i]);
 			}
-			if (outlet->count >= BATCH)
+			if (event_queue->count >= BATCH)
 				gst_output_flush(&interpreter->output, next);
 			continue;
 		}
@@ -425,7 +426,7 @@ int gst_interpreter_write(void *context, const struct event *events, size_t coun
 				     interpreter->output.has_program))
 				take_event(interpreter, &events[past]);
 		if (!gst_output_flush(&interpreter->output, next))
-			outlet->error = next->write(next->context, &events[i], past - i);
+			event_queue->error = next->write(next->context, &events[i], past - i);
 	}
 	return gst_output_flush(&interpreter->output, next);
 }

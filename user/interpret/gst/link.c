@@ -37,7 +37,8 @@ static struct gst_pad *orphan_adopt(struct gst_topology *topology, const struct 
 
 struct gst_link *gst_link_new(struct gst_topology *topology, struct gst_link_info *info)
 {
-	struct gst_link *link = outlet_allocate(&topology->output->outlet, NULL, 0, sizeof(*link));
+	struct gst_link *link =
+		event_queue_allocate(&topology->output->event_queue, NULL, 0, sizeof(*link));
 
 	if (!link)
 		return NULL;

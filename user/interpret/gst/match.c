@@ -186,7 +186,8 @@ static struct gst_frame *cut_frame(const struct gst_exit *exit, struct gst_pad *
 		input->last_piece.stream.known = false;
 	parent = birth.piece ? gst_pipe_cut(exit, birth.piece) : (struct gst_parent){ 0 };
 	if (parent.stream.known)
-		outlet_edge(&exit->topology->output->outlet, parent.stage, frame->birthplace);
+		event_queue_edge(&exit->topology->output->event_queue, parent.stage,
+				 frame->birthplace);
 	else
 		parent = input->last_piece;
 	gst_frame_link(exit->topology->output, parent, frame, frame->birthplace);

@@ -17,7 +17,7 @@ void gst_output_name_pending(struct gst_output *output, uint32_t pending, uint32
 }
 
 /* Move the events of @from whose stream is named, or with @named false the others, to @to. */
-static void events_move(struct gst_output *output, struct outlet *from, struct outlet *to,
+static void events_move(struct gst_output *output, struct event_queue *from, struct event_queue *to,
 			bool named)
 {
 	size_t kept = 0;
@@ -30,7 +30,7 @@ static void events_move(struct gst_output *output, struct outlet *from, struct o
 		if (pending && pending->named)
 			event->stream = pending->id;
 		if ((!pending || pending->named) == named)
-			outlet_add(to, *event);
+			event_queue_add(to, *event);
 		else
 			from->events[kept++] = *event;
 	}
@@ -40,22 +40,22 @@ static void events_move(struct gst_output *output, struct outlet *from, struct o
 int gst_output_flush(struct gst_output *output, const struct event_sink *sink)
 {
 	if (output->has_new_name) {
-		struct outlet released = { 0 };
+		struct event_queue released = { 0 };
 
 		events_move(output, &output->held, &released, true);
-		outlet_check(&output->outlet, outlet_flush(&released, sink));
-		outlet_release(&released);
+		event_queue_check(&output->event_queue, event_queue_flush(&released, sink));
+		event_queue_release(&released);
 		output->has_new_name = false;
 	}
 	if (output->pending_count) {
-		events_move(output, &output->outlet, &output->held, false);
-		outlet_check(&output->outlet, output->held.error);
+		events_move(output, &output->event_queue, &output->held, false);
+		event_queue_check(&output->event_queue, output->held.error);
 	}
-	return outlet_flush(&output->outlet, sink);
+	return event_queue_flush(&output->event_queue, sink);
 }
 
 void gst_output_release(struct gst_output *output)
 {
-	outlet_release(&output->outlet);
-	outlet_release(&output->held);
+	event_queue_release(&output->event_queue);
+	event_queue_release(&output->held);
 }

@@ -4,10 +4,10 @@
 #define INTERPRET_GST_OUTPUT_H
 
 #include "interpret/framework.h"
-#include "model/outlet.h"
+#include "model/event_queue.h"
 
 /* For a stage that has not been named yet. */
-#define GST_STAGE_UNNAMED (OUTLET_NO_STAGE - 1)
+#define GST_STAGE_UNNAMED (EVENT_QUEUE_NO_STAGE - 1)
 
 /*
  * A camera's packets do not say whether they are its pictures or its sound, and the name of their
@@ -30,7 +30,7 @@ struct gst_pending_stream {
 };
 
 struct gst_output {
-	struct outlet outlet;
+	struct event_queue event_queue;
 	bool has_program; /* a frame has been in that stage, so the stages inside it matter */
 	const struct table *notes; /* see interpret/framework.h */
 	int64_t now;
@@ -44,14 +44,14 @@ struct gst_output {
 
 	struct gst_pending_stream pending[GST_MAX_PENDING];
 	uint32_t pending_count;
-	struct outlet held;
+	struct event_queue held;
 	bool has_new_name;
 };
 
 /* Something cannot be followed, for a limit has been reached. */
 static inline void gst_output_lose(struct gst_output *output)
 {
-	outlet_lose(&output->outlet, DOMAIN_ALL, GAP_LIMIT, output->now, output->now, 1);
+	event_queue_lose(&output->event_queue, DOMAIN_ALL, GAP_LIMIT, output->now, output->now, 1);
 }
 
 /* NULL for an id that is a real one. */

@@ -24,8 +24,8 @@ static struct gst_pipe *pipe_get(struct gst_topology *topology, const struct gst
 	struct gst_pipe *pipe = table_get(&topology->pipes, element->info.pipe);
 
 	if (!pipe && topology->pipes.count < MAX_PIPES)
-		pipe = outlet_allocate(&topology->output->outlet, &topology->pipes,
-				       element->info.pipe, sizeof(*pipe));
+		pipe = event_queue_allocate(&topology->output->event_queue, &topology->pipes,
+					    element->info.pipe, sizeof(*pipe));
 	if (pipe)
 		pipe->broken |= !gst_element_saw_all(topology, element);
 	return pipe;

@@ -135,12 +135,13 @@ static struct gst_place *vacancy_find(struct gst_place *place, const char *name,
 static struct gst_place *place_add(struct gst_topology *topology, uint64_t id, const char *name,
 				   uint64_t signature)
 {
-	struct outlet *outlet = &topology->output->outlet;
+	struct event_queue *event_queue = &topology->output->event_queue;
 	struct gst_place *place, *last = table_get(&topology->signatures, signature);
 
 	if (topology->places.count == MAX_PLACES)
 		return NULL;
-	place = outlet_allocate(outlet, &topology->places, id, sizeof(*place) + strlen(name) + 1);
+	place = event_queue_allocate(event_queue, &topology->places, id,
+				     sizeof(*place) + strlen(name) + 1);
 	if (!place)
 		return NULL;
 	place->id = id;
@@ -150,7 +151,7 @@ static struct gst_place *place_add(struct gst_topology *topology, uint64_t id, c
 	if (last)
 		last->next = place;
 	else
-		outlet_check(outlet, table_put(&topology->signatures, signature, place));
+		event_queue_check(event_queue, table_put(&topology->signatures, signature, place));
 	return place;
 }
 
@@ -251,8 +252,8 @@ void gst_place_leave(struct gst_element *element)
 static uint32_t stage_add(struct gst_topology *topology, struct gst_element *element,
 			  const char *module, const char *process, uint32_t flags)
 {
-	return outlet_domain_stage(
-		&topology->output->outlet,
+	return event_queue_domain_stage(
+		&topology->output->event_queue,
 		element->info.traits & GST_TRAIT_PROBED ? DOMAIN_BPF : DOMAIN_MEMORY,
 		gst_place_name(topology, gst_element_pipeline(element)), module, process, flags);
 }
@@ -266,7 +267,7 @@ void gst_pipeline_tell(struct gst_topology *topology, struct gst_element *pipeli
 	event.fact = fact;
 	event.time = time;
 	event.flags = EVENT_NO_STREAM;
-	outlet_add(&topology->output->outlet, event);
+	event_queue_add(&topology->output->event_queue, event);
 }
 
 /* Until an element has its stage, its pipeline has no place to tell of its start. */
@@ -287,7 +288,7 @@ void gst_element_name_stage(struct gst_topology *topology, struct gst_element *e
 	struct gst_element *row = gst_element_row(element);
 	struct gst_element *maker = gst_element_maker(row, gst_element_pipeline(row));
 	struct gst_place *from = upstream ? gst_element_row(upstream->element)->place : NULL;
-	struct outlet *outlet = &topology->output->outlet;
+	struct event_queue *event_queue = &topology->output->event_queue;
 	uint32_t habits = element->nature.habits, flags = STAGE_OWN_TIME | STAGE_TRACKED;
 	enum gst_role role = element->nature.role;
 
@@ -302,11 +303,12 @@ void gst_element_name_stage(struct gst_topology *topology, struct gst_element *e
 		flags |= STAGE_AWAITS_INPUT;
 	element->stage = stage_add(topology, element, gst_place_name(topology, row),
 				   role == GST_ROLE_QUEUE ? NAMES_QUEUE_PROCESS : "PROCESS", flags);
-	if (element->stage != OUTLET_NO_STAGE)
-		outlet_check(outlet,
-			     names_describe_stage(outlet->names, element->stage,
-						  row->info.factory[0] ? row->info.factory : NULL,
-						  maker ? gst_place_name(topology, maker) : NULL));
+	if (element->stage != EVENT_QUEUE_NO_STAGE)
+		event_queue_check(
+			event_queue,
+			names_describe_stage(event_queue->names, element->stage,
+					     row->info.factory[0] ? row->info.factory : NULL,
+					     maker ? gst_place_name(topology, maker) : NULL));
 	if (flags & STAGE_HIDES_DROPS)
 		gst_element_flag(topology, element, STAGE_HIDES_DROPS);
 	pipeline_tell_start(topology, element);
@@ -314,10 +316,11 @@ void gst_element_name_stage(struct gst_topology *topology, struct gst_element *e
 
 void gst_element_flag(struct gst_topology *topology, struct gst_element *element, uint32_t flags)
 {
-	outlet_flag(&topology->output->outlet, gst_element_stage(topology, element), flags);
+	event_queue_flag(&topology->output->event_queue, gst_element_stage(topology, element),
+			 flags);
 	if (flags & STAGE_HIDES_DROPS)
-		outlet_flag(&topology->output->outlet, gst_element_overall(topology, element),
-			    STAGE_HIDES_DROPS);
+		event_queue_flag(&topology->output->event_queue,
+				 gst_element_overall(topology, element), STAGE_HIDES_DROPS);
 }
 
 uint32_t gst_element_extra_stage(struct gst_topology *topology, struct gst_element *element,

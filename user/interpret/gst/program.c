@@ -15,7 +15,7 @@ static void visit_emit(struct gst_output *output, const struct gst_visit *visit,
 	if (visit->batch)
 		gst_frame_emit(output, visit->batch, event);
 	else
-		outlet_add(&output->outlet, event);
+		event_queue_add(&output->event_queue, event);
 }
 
 static void visit_begin(struct gst_output *output, struct gst_visit *visit, struct gst_frame *frame,
@@ -59,10 +59,10 @@ uint32_t gst_program_begin(struct gst_topology *topology, struct gst_visit *visi
 	if (sink->program_stage == GST_STAGE_UNNAMED) {
 		sink->program_stage = gst_element_extra_stage(topology, sink, "program", "PROCESS");
 		if (sink->program_stage < GST_STAGE_UNNAMED && sink->stage < GST_STAGE_UNNAMED)
-			outlet_edge(&output->outlet, sink->stage, sink->program_stage);
+			event_queue_edge(&output->event_queue, sink->stage, sink->program_stage);
 		/* Each appsink has a thread of its own. */
 		if (pipeline->program_thread && pipeline->program_thread != output->thread)
-			outlet_flag(&output->outlet, sink->program_stage, STAGE_SHARED);
+			event_queue_flag(&output->event_queue, sink->program_stage, STAGE_SHARED);
 		pipeline->program_thread = output->thread;
 	}
 	if (sink->program_stage >= GST_STAGE_UNNAMED)
@@ -80,7 +80,7 @@ void gst_program_drain(struct gst_topology *topology, const struct gst_pad *pad)
 	event.fact = FACT_DRAINED;
 	event.stream = pad->stream.id;
 	if (pad->ended && !pad->entry_count && pad->stream.known && event.stage < GST_STAGE_UNNAMED)
-		outlet_add(&topology->output->outlet, event);
+		event_queue_add(&topology->output->event_queue, event);
 }
 
 /* After the last frame, its question is answered at once, with no record. */
@@ -129,7 +129,7 @@ void gst_probe_begin(struct gst_topology *topology, struct gst_visit *visit,
 {
 	struct gst_element *owner = probe_owner(link, upstream, at_sink);
 	struct gst_frame *frame = chain->count ? chain->buffers[chain->count - 1].frame : NULL;
-	struct outlet *outlet = &topology->output->outlet;
+	struct event_queue *event_queue = &topology->output->event_queue;
 	bool counts;
 
 	if (!owner || !frame || !upstream || upstream->element->stage >= GST_STAGE_UNNAMED)
@@ -144,9 +144,9 @@ void gst_probe_begin(struct gst_topology *topology, struct gst_visit *visit,
 	counts = at_sink == owner->probe.at_sink && frame->serial != owner->probe.frame;
 	if (counts) {
 		owner->probe.frame = frame->serial;
-		outlet_edge(outlet, upstream->element->stage, owner->probe.stage);
+		event_queue_edge(event_queue, upstream->element->stage, owner->probe.stage);
 		if (link->to && link->to->element->stage < GST_STAGE_UNNAMED)
-			outlet_edge(outlet, owner->probe.stage, link->to->element->stage);
+			event_queue_edge(event_queue, owner->probe.stage, link->to->element->stage);
 	}
 	gst_probe_hold(topology, chain);
 	visit_begin(topology->output, visit, frame, owner->probe.stage, counts);

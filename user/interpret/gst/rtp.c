@@ -186,13 +186,15 @@ static struct gst_sender *sender_add(const struct gst_exit *exit, struct gst_str
 {
 	struct gst_topology *topology = exit->topology;
 	struct gst_output *output = topology->output;
-	struct gst_sender *sender = outlet_allocate(&output->outlet, NULL, 0, sizeof(*sender));
+	struct gst_sender *sender =
+		event_queue_allocate(&output->event_queue, NULL, 0, sizeof(*sender));
 	struct gst_holes *holes;
 
 	if (!sender)
 		return NULL;
 	holes = &sender->holes;
-	holes->sequence = outlet_allocate(&output->outlet, NULL, 0, sizeof(*holes->sequence));
+	holes->sequence =
+		event_queue_allocate(&output->event_queue, NULL, 0, sizeof(*holes->sequence));
 	if (!holes->sequence) {
 		free(sender);
 		return NULL;
@@ -309,7 +311,8 @@ static struct gst_frame *sender_add_frame(const struct gst_exit *exit, struct gs
 	frame = gst_exit_originate(exit, input, birth);
 	if (!frame)
 		return NULL;
-	frame->packets = outlet_allocate(&output->outlet, NULL, 0, sizeof(*frame->packets));
+	frame->packets =
+		event_queue_allocate(&output->event_queue, NULL, 0, sizeof(*frame->packets));
 	if (!frame->packets)
 		return frame;
 	frame->packets->sequence = sender->holes.sequence;

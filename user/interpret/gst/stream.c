@@ -49,8 +49,8 @@ struct gst_stream gst_element_stream(struct gst_topology *topology, struct gst_e
 		snprintf(name, sizeof(name), "%s", gst_place_name(topology, element));
 	element->own_stream = gst_stream_open(
 		topology, (struct gst_stream){
-				  .id = outlet_source_stream(&topology->output->outlet, name,
-							     *uri ? uri : NULL),
+				  .id = event_queue_source_stream(&topology->output->event_queue,
+								  name, *uri ? uri : NULL),
 				  .known = true,
 				  .pieces = element->nature.habits & GST_HABIT_PIECES,
 				  .remote = role == GST_ROLE_SOURCE &&
@@ -74,16 +74,17 @@ struct gst_stream gst_stream_open(struct gst_topology *topology, struct gst_stre
 uint32_t gst_stream_derive(struct gst_topology *topology, struct gst_stream stream,
 			   const char *suffix)
 {
-	struct outlet *outlet = &topology->output->outlet;
+	struct event_queue *event_queue = &topology->output->event_queue;
 	char name[NAMES_MAX_LENGTH + 1];
 	int id;
 
-	if (outlet->error)
+	if (event_queue->error)
 		return stream.id;
 	snprintf(name, sizeof(name), "%s:%s",
-		 outlet->names->streams[gst_output_stream(topology->output, stream.id)], suffix);
-	id = names_stream(outlet->names, name);
-	return outlet_check(outlet, id) ? (uint32_t)id : stream.id;
+		 event_queue->names->streams[gst_output_stream(topology->output, stream.id)],
+		 suffix);
+	id = names_stream(event_queue->names, name);
+	return event_queue_check(event_queue, id) ? (uint32_t)id : stream.id;
 }
 
 void gst_streams_leave(struct gst_topology *topology, struct gst_element *element)
@@ -100,7 +101,7 @@ struct gst_frame *gst_frame_new(struct gst_topology *topology, struct gst_elemen
 				struct gst_stream stream, int64_t pts, int64_t start)
 {
 	struct gst_frame *frame =
-		outlet_allocate(&topology->output->outlet, NULL, 0, sizeof(*frame));
+		event_queue_allocate(&topology->output->event_queue, NULL, 0, sizeof(*frame));
 
 	if (!frame)
 		return NULL;
@@ -151,11 +152,12 @@ void gst_frame_drop_unborn(struct gst_topology *topology, struct gst_element *el
 
 static void stream_expect(struct gst_topology *topology, struct gst_stream stream, uint32_t stage)
 {
-	outlet_add(&topology->output->outlet, (struct event){ .time = topology->output->now,
-							      .stage = stage,
-							      .stream = stream.id,
-							      .opening = stream.opening,
-							      .kind = EVENT_OPEN });
+	event_queue_add(&topology->output->event_queue,
+			(struct event){ .time = topology->output->now,
+					.stage = stage,
+					.stream = stream.id,
+					.opening = stream.opening,
+					.kind = EVENT_OPEN });
 }
 
 /* A bin has the flag of a source in it, and a bin that takes frames in has sources for reports. */

@@ -43,13 +43,14 @@ void gst_thread_see(struct gst_topology *topology, struct gst_thread *thread,
 	if (!gst_visit_is_open(&thread->program))
 		return;
 	if (!thread->inner)
-		thread->inner =
-			outlet_allocate(&topology->output->outlet, NULL, 0, sizeof(*thread->inner));
+		thread->inner = event_queue_allocate(&topology->output->event_queue, NULL, 0,
+						     sizeof(*thread->inner));
 	if (!thread->inner)
 		return;
 	if (thread->inner->since != thread->program.since)
 		inner_time_start(thread->inner, thread->program.since);
-	outlet_flag(&topology->output->outlet, thread->program.frame.stage, STAGE_NET_LATENCY);
+	event_queue_flag(&topology->output->event_queue, thread->program.frame.stage,
+			 STAGE_NET_LATENCY);
 	inner_time_see(thread->inner, event);
 	thread->program.inside = thread->inner->inside;
 }
@@ -146,12 +147,13 @@ static struct gst_call *call_begin(struct gst_topology *topology, struct gst_thr
 
 	if (thread->depth == MAX_DEPTH)
 		gst_thread_unwind(topology, thread);
-	if (!outlet_check(&output->outlet,
-			  array_reserve(thread->calls, thread->call_capacity, thread->depth + 1)))
+	if (!event_queue_check(
+		    &output->event_queue,
+		    array_reserve(thread->calls, thread->call_capacity, thread->depth + 1)))
 		return NULL;
 	call = &thread->calls[thread->depth];
-	if (!outlet_check(&output->outlet,
-			  array_reserve(call->chain.buffers, call->capacity, buffers)))
+	if (!event_queue_check(&output->event_queue,
+			       array_reserve(call->chain.buffers, call->capacity, buffers)))
 		return NULL;
 	thread->depth++;
 	call->link = table_get(&thread->links, record->stream);
@@ -159,7 +161,7 @@ static struct gst_call *call_begin(struct gst_topology *topology, struct gst_thr
 		call->link->references++;
 	} else {
 		output->gap_until = MAX(output->gap_until, output->now);
-		outlet_gap(&output->outlet, DOMAIN_ALL, output->now, output->now, 1);
+		event_queue_gap(&output->event_queue, DOMAIN_ALL, output->now, output->now, 1);
 	}
 	call->chain.serial = ++topology->serial;
 	call->chain.pad = NULL;
@@ -319,9 +321,10 @@ static void call_from_outside(struct gst_topology *topology, struct gst_call *ca
 	if (!stream->known) {
 		gst_facts_note_orphan(topology, pad->element);
 		*stream = gst_stream_open(
-			topology, (struct gst_stream){ .id = outlet_stream(&output->outlet, "%s",
-									   call->link->from_name),
-						       .known = true });
+			topology,
+			(struct gst_stream){ .id = event_queue_stream(&output->event_queue, "%s",
+								      call->link->from_name),
+					     .known = true });
 	}
 	for (size_t i = 0; i < call->chain.count; i++) {
 		call->chain.buffers[i].head = GST_HEAD_OTHER;
@@ -385,8 +388,8 @@ static struct gst_buffer *buffers_add(struct gst_topology *topology, struct gst_
 		topology->output->gap_until =
 			MAX(topology->output->gap_until, topology->output->now);
 		gst_output_lose(topology->output);
-	} else if (outlet_check(
-			   &topology->output->outlet,
+	} else if (event_queue_check(
+			   &topology->output->event_queue,
 			   array_reserve(buffers->at, buffers->capacity, buffers->count + 1))) {
 		buffers->at[buffers->count] = buffer;
 		return &buffers->at[buffers->count++];

@@ -26,15 +26,18 @@ struct call {
 	bool blind;
 };
 
-void calls_init(struct calls *calls, const struct probe_spec *spec, struct outlet *outlet)
+void calls_init(struct calls *calls, const struct probe_spec *spec, struct event_queue *event_queue)
 {
 	uint32_t flags = spec->reused ? STAGE_REUSED_KEYS : 0;
 
 	/* Calls nest and overtake each other, but none is ever dropped. */
 	if (spec->point_count == 1)
 		flags = STAGE_TRACKED;
-	*calls = (struct calls){ .spec = spec, .outlet = outlet, .order.outlet = outlet };
-	calls->stage = outlet_stage(outlet, spec->pipeline, spec->module, "PROCESS", flags);
+	*calls = (struct calls){ .spec = spec,
+				 .event_queue = event_queue,
+				 .order.event_queue = event_queue };
+	calls->stage =
+		event_queue_stage(event_queue, spec->pipeline, spec->module, "PROCESS", flags);
 	/* Numbers of our own must not look like the same frames in another stage. */
 	calls->next_key = (int64_t)((calls->stage + 1) % NAMES_MAX_STAGES) << 40;
 }
@@ -77,7 +80,7 @@ static uint32_t calls_text_stream(struct calls *calls, const struct probe_hit *h
 
 	snprintf(name, sizeof(name), "%.*s", (int)sizeof(name) - 1, hit->stream_text);
 	redact_if_cut(name, sizeof(name));
-	return outlet_source_stream(calls->outlet, name, NULL);
+	return event_queue_source_stream(calls->event_queue, name, NULL);
 }
 
 static uint32_t calls_stream(struct calls *calls, const struct probe_value *value,
@@ -86,15 +89,15 @@ static uint32_t calls_stream(struct calls *calls, const struct probe_value *valu
 	int64_t number = value_number(value, hit, hit->stream);
 
 	if (hit->flags & PROBE_STREAM_UNREAD)
-		return outlet_stream(calls->outlet, UNREAD_STREAM);
+		return event_queue_stream(calls->event_queue, UNREAD_STREAM);
 	if (value->form != VALUE_NUMBER)
 		return calls_text_stream(calls, hit);
 	if (calls->has_stream && number == calls->stream_number)
 		return calls->stream;
 	calls->has_stream = true;
 	calls->stream_number = number;
-	calls->stream = value->source ? outlet_stream(calls->outlet, "%" PRId64, number) :
-					outlet_stream(calls->outlet, DEFAULT_STREAM);
+	calls->stream = value->source ? event_queue_stream(calls->event_queue, "%" PRId64, number) :
+					event_queue_stream(calls->event_queue, DEFAULT_STREAM);
 	return calls->stream;
 }
 
@@ -125,7 +128,7 @@ static void call_close(struct calls *calls, struct call *call, uint8_t kind, uin
 	event.flags = flags;
 	event.time = time;
 	event.thread = thread;
-	outlet_add(calls->outlet, event);
+	event_queue_add(calls->event_queue, event);
 	call_free(calls, call);
 }
 
@@ -143,7 +146,7 @@ static struct call *call_open(struct calls *calls, const struct probe_hit *hit, 
 
 	if (calls->by_place.count == MAX_OPEN)
 		call_close(calls, call, EVENT_ABANDON, 0, hit->time, call->begin.thread);
-	call = outlet_allocate(calls->outlet, &calls->by_place, place, sizeof(*call));
+	call = event_queue_allocate(calls->event_queue, &calls->by_place, place, sizeof(*call));
 	if (!call)
 		return NULL;
 	*call = (struct call){ .begin = *begin,
@@ -154,7 +157,7 @@ static struct call *call_open(struct calls *calls, const struct probe_hit *hit, 
 			       .process = hit->process,
 			       .lost = hit->lost };
 	list_append(&calls->open, &call->link);
-	outlet_add(calls->outlet, *begin);
+	event_queue_add(calls->event_queue, *begin);
 	return call;
 }
 
@@ -202,7 +205,7 @@ static void take_entry(struct calls *calls, const struct probe_hit *hit, bool bl
 		return;
 	if (table_put(&calls->by_frame, frame, call) ||
 	    (!begin.opening && table_put(&calls->by_key, call_key(&begin), call)))
-		calls->outlet->error = -ENOMEM;
+		calls->event_queue->error = -ENOMEM;
 }
 
 /* After a loss, the end may be that of a later frame. */
@@ -219,11 +222,12 @@ static void take_point(struct calls *calls, const struct probe_hit *hit)
 
 	/* Its partner could not find it, and would be taken for a drop. */
 	if (hit->flags & (PROBE_FRAME_UNREAD | PROBE_STREAM_UNREAD))
-		outlet_lose(calls->outlet, DOMAIN_BPF, GAP_UNREADABLE, hit->time, hit->time, 1);
+		event_queue_lose(calls->event_queue, DOMAIN_BPF, GAP_UNREADABLE, hit->time,
+				 hit->time, 1);
 	else if (!calls->spec->points[0].frame.source)
 		order_take(&calls->order, &event, hit->process, hit->lost);
 	else
-		outlet_add(calls->outlet, event);
+		event_queue_add(calls->event_queue, event);
 }
 
 void calls_take(struct calls *calls, const struct probe_hit *hit, bool blind)

@@ -4,14 +4,14 @@
 #define INTERPRET_PROBE_CALLS_H
 
 #include "base/list.h"
-#include "model/outlet.h"
+#include "model/event_queue.h"
 #include "interpret/probe/order.h"
 #include "interpret/probe/spec.h"
 #include "uapi/user_probes.h"
 
 struct calls {
 	const struct probe_spec *spec;
-	struct outlet *outlet;
+	struct event_queue *event_queue;
 	uint32_t stage;
 	uint32_t stream; /* the one that was named last */
 	int64_t stream_number;
@@ -27,7 +27,8 @@ struct calls {
 	struct order order; /* for two points with no key */
 };
 
-void calls_init(struct calls *calls, const struct probe_spec *spec, struct outlet *outlet);
+void calls_init(struct calls *calls, const struct probe_spec *spec,
+		struct event_queue *event_queue);
 void calls_release(struct calls *calls);
 
 /* In the ring's order. @blind says of an entry that its return may go unseen. */

@@ -11,12 +11,12 @@
 /* A task that dies inside the function never leaves the table. */
 #define MAX_TASKS 65536
 
-void jobs_init(struct jobs *jobs, const struct probe_spec *spec, struct outlet *outlet,
+void jobs_init(struct jobs *jobs, const struct probe_spec *spec, struct event_queue *event_queue,
 	       uint64_t secret)
 {
-	*jobs = (struct jobs){ .outlet = outlet,
+	*jobs = (struct jobs){ .event_queue = event_queue,
 			       .secret = secret,
-			       .made = { .names = outlet->names } };
+			       .made = { .names = event_queue->names } };
 	calls_init(&jobs->calls, spec, &jobs->made);
 }
 
@@ -24,7 +24,7 @@ void jobs_release(struct jobs *jobs)
 {
 	calls_release(&jobs->calls);
 	table_free_all(&jobs->depths);
-	outlet_release(&jobs->made);
+	event_queue_release(&jobs->made);
 }
 
 /* A function's time is its thread's. A job between two points is the device's, and on no thread. */
@@ -35,15 +35,15 @@ static void jobs_pass(struct jobs *jobs, struct event event)
 	link.kind = EVENT_LINK_TO;
 	link.flags = jobs->calls.spec->points[0].stream.source ? EVENT_KEEPS_STREAM : 0;
 	if (event.kind == EVENT_BEGIN && event.thread)
-		outlet_add(jobs->outlet, link);
+		event_queue_add(jobs->event_queue, link);
 	if (jobs->calls.spec->point_count == 2)
 		event.thread = 0;
-	outlet_add(jobs->outlet, event);
+	event_queue_add(jobs->event_queue, event);
 }
 
 static void jobs_pass_all(struct jobs *jobs)
 {
-	outlet_check(jobs->outlet, jobs->made.error);
+	event_queue_check(jobs->event_queue, jobs->made.error);
 	for (size_t i = 0; i < jobs->made.count; i++)
 		jobs_pass(jobs, jobs->made.events[i]);
 	jobs->made.count = 0;
@@ -98,11 +98,12 @@ static bool jobs_place(struct jobs *jobs, struct probe_hit *hit)
 	uint32_t *depth = table_get(&jobs->depths, task);
 
 	if (!depth && hit->role == PROBE_ENTRY && jobs->depths.count == MAX_TASKS) {
-		outlet_lose(jobs->outlet, DOMAIN_BPF, GAP_LIMIT, hit->time, hit->time, 0);
+		event_queue_lose(jobs->event_queue, DOMAIN_BPF, GAP_LIMIT, hit->time, hit->time, 0);
 		jobs_forget(jobs);
 	}
 	if (!depth && hit->role == PROBE_ENTRY)
-		depth = outlet_allocate(jobs->outlet, &jobs->depths, task, sizeof(*depth));
+		depth = event_queue_allocate(jobs->event_queue, &jobs->depths, task,
+					     sizeof(*depth));
 	if (!depth)
 		return false;
 	*depth += hit->role == PROBE_ENTRY;
@@ -120,7 +121,7 @@ void jobs_take(struct jobs *jobs, struct probe_hit hit)
 		return;
 	/* The memory of one job goes to a later one. */
 	if (address_hide(jobs, &hit.frame, KEY_BITS))
-		outlet_flag(jobs->outlet, jobs->calls.stage, STAGE_REUSED_KEYS);
+		event_queue_flag(jobs->event_queue, jobs->calls.stage, STAGE_REUSED_KEYS);
 	address_hide(jobs, &hit.stream, STREAM_BITS);
 	/* Without a key, an end prefers a begin of its own thread. Two interrupts share none. */
 	if (hit.role == PROBE_END && !hit.thread && !end->frame.source &&

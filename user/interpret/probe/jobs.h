@@ -6,15 +6,15 @@
 #include "interpret/probe/calls.h"
 
 struct jobs {
-	struct outlet *outlet;
+	struct event_queue *event_queue;
 	uint64_t secret;
 	struct calls calls;
-	struct outlet made; /* what the calls make of one hit */
+	struct event_queue made; /* what the calls make of one hit */
 	struct table depths; /* how many calls each task is in */
 };
 
 /* @secret keeps kernel addresses out of the trace. @jobs must not be moved. */
-void jobs_init(struct jobs *jobs, const struct probe_spec *spec, struct outlet *outlet,
+void jobs_init(struct jobs *jobs, const struct probe_spec *spec, struct event_queue *event_queue,
 	       uint64_t secret);
 void jobs_release(struct jobs *jobs);
 

@@ -63,11 +63,11 @@ static void lane_release_held(struct order *order, struct lane *lane, bool timed
 {
 	for (size_t i = 0; i < lane->held_count; i++) {
 		lane->held[i].flags |= timed ? 0 : EVENT_UNTIMED;
-		outlet_add(order->outlet, lane->held[i]);
+		event_queue_add(order->event_queue, lane->held[i]);
 	}
 	if (!timed && lane->held_count) {
 		order->doubtful += lane->held_count;
-		outlet_flag(order->outlet, lane->held->stage, STAGE_HIDES_DROPS);
+		event_queue_flag(order->event_queue, lane->held->stage, STAGE_HIDES_DROPS);
 	}
 	lane->held_count = 0;
 }
@@ -85,19 +85,20 @@ static void take_begin(struct order *order, struct lane *lane, struct frame begu
 
 	/* Its thread has gone on to another frame, and not back to it. */
 	while ((frame = frame_of_thread(lane_oldest(lane), begin->thread)) && frame->passed) {
-		outlet_add(order->outlet, frame_close(order, lane, frame, EVENT_DROP, begin));
+		event_queue_add(order->event_queue,
+				frame_close(order, lane, frame, EVENT_DROP, begin));
 		lane->drops = true;
 	}
 	if (order->open >= MAX_OPEN && lane_oldest(lane))
-		outlet_add(order->outlet,
-			   frame_close(order, lane, lane_oldest(lane), EVENT_ABANDON, begin));
-	frame = outlet_allocate(order->outlet, NULL, 0, sizeof(*frame));
+		event_queue_add(order->event_queue,
+				frame_close(order, lane, lane_oldest(lane), EVENT_ABANDON, begin));
+	frame = event_queue_allocate(order->event_queue, NULL, 0, sizeof(*frame));
 	if (!frame)
 		return;
 	*frame = begun;
 	list_append(&lane->frames, &frame->link);
 	order->open++;
-	outlet_add(order->outlet, *begin);
+	event_queue_add(order->event_queue, *begin);
 }
 
 /* A thread that has taken one frame at a time has left the earlier ones. Gives its latest. */
@@ -144,9 +145,10 @@ static void take_end(struct order *order, struct lane *lane, const struct event 
 	event = frame_close(order, lane, frame, EVENT_END, end);
 	event.flags = timed ? 0 : EVENT_UNTIMED;
 	if (!lane->doubt_from)
-		outlet_add(order->outlet, event);
-	else if (outlet_check(order->outlet,
-			      array_reserve(lane->held, lane->held_capacity, lane->held_count + 1)))
+		event_queue_add(order->event_queue, event);
+	else if (event_queue_check(
+			 order->event_queue,
+			 array_reserve(lane->held, lane->held_capacity, lane->held_count + 1)))
 		lane->held[lane->held_count++] = event;
 	lane_advance(order, lane, end->time);
 }
@@ -156,7 +158,9 @@ void order_take(struct order *order, const struct event *event, uint32_t process
 	struct lane *lane = table_get(&order->lanes, event->stream);
 	struct frame *frame;
 
-	lane = lane ?: outlet_allocate(order->outlet, &order->lanes, event->stream, sizeof(*lane));
+	lane = lane  ?:
+		       event_queue_allocate(order->event_queue, &order->lanes, event->stream,
+					    sizeof(*lane));
 	if (!lane)
 		return;
 	if (event->kind == EVENT_BEGIN) {
@@ -167,11 +171,12 @@ void order_take(struct order *order, const struct event *event, uint32_t process
 	/* Its end may have come before that had a probe. */
 	while ((frame = lane_oldest(lane)) && frame->process == order->ends_process &&
 	       frame->begin.time < order->ends_from && event->time > order->ends_from)
-		outlet_add(order->outlet, frame_close(order, lane, frame, EVENT_ABANDON, event));
+		event_queue_add(order->event_queue,
+				frame_close(order, lane, frame, EVENT_ABANDON, event));
 	if (lane_oldest(lane))
 		take_end(order, lane, event, lost);
 	else
-		outlet_add(order->outlet, *event);
+		event_queue_add(order->event_queue, *event);
 }
 
 void order_advance(struct order *order, int64_t now)

@@ -10,15 +10,15 @@
 #ifndef INTERPRET_PROBE_ORDER_H
 #define INTERPRET_PROBE_ORDER_H
 
-#include "model/outlet.h"
+#include "model/event_queue.h"
 
 #define ORDER_ADVICE                                                                           \
 	"%s frames were not timed: with no key, a frame that was dropped cannot be told from " \
 	"a backlog; give frame="
 
-/* All zeroes but for @outlet is an empty one. */
+/* All zeroes but for @event_queue is an empty one. */
 struct order {
-	struct outlet *outlet;
+	struct event_queue *event_queue;
 	struct table lanes; /* by stream */
 	size_t open;
 	uint64_t doubtful; /* ends that were not timed for that reason */

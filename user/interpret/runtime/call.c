@@ -38,7 +38,7 @@ static void call_begin(struct runtime_state *state, struct runtime_thread *threa
 	case ROLE_WAIT:
 		call->stage = runtime_request_await(state, thread->process, call->key);
 		/* The program waits for work of its own, such as a copy. */
-		call->counts = call->stage != OUTLET_NO_STAGE;
+		call->counts = call->stage != EVENT_QUEUE_NO_STAGE;
 		break;
 	case ROLE_SUBMIT:
 	case ROLE_START:
@@ -47,14 +47,14 @@ static void call_begin(struct runtime_state *state, struct runtime_thread *threa
 				    runtime_thread_frame_for(state, thread, call->stage));
 		break;
 	case ROLE_ENQUEUE:
-		call->stage = OUTLET_NO_STAGE;
+		call->stage = EVENT_QUEUE_NO_STAGE;
 		break;
 	case ROLE_FLUSH:
-		outlet_flag(&state->outlet, call->stage, RUNTIME_STEP_FLAGS);
+		event_queue_flag(&state->event_queue, call->stage, RUNTIME_STEP_FLAGS);
 		break;
 	default:
 		if (call->role == ROLE_WRITE)
-			outlet_flag(&state->outlet, call->stage, RUNTIME_STEP_FLAGS);
+			event_queue_flag(&state->event_queue, call->stage, RUNTIME_STEP_FLAGS);
 		call->frame = runtime_thread_frame_for(state, thread, call->stage);
 		if (call->role == ROLE_WRITE)
 			runtime_stage_note_worker(state, &call->frame, thread->id);
@@ -74,8 +74,8 @@ void runtime_call_enter(struct runtime_state *state, struct runtime_thread *thre
 		return;
 	if (thread->depth == RUNTIME_MAX_CALLS) {
 		if (!call_is_nested(thread, role, stage))
-			outlet_lose(&state->outlet, DOMAIN_MEMORY, GAP_LIMIT, state->now,
-				    state->now, 2);
+			event_queue_lose(&state->event_queue, DOMAIN_MEMORY, GAP_LIMIT, state->now,
+					 state->now, 2);
 		thread->excess++;
 		return;
 	}
@@ -138,7 +138,7 @@ static void call_end(struct runtime_state *state, struct runtime_thread *thread,
 		end.stage = call->stage;
 		end.stream = stage ? stage->stream : 0;
 		if (stage && stage->thread && outcome != OUTCOME_LEFT)
-			outlet_add(&state->outlet, end);
+			event_queue_add(&state->event_queue, end);
 		break;
 	default:
 		if (outcome == OUTCOME_DONE || outcome == OUTCOME_ENDED)

@@ -35,11 +35,13 @@ static struct runtime_source *source_get(struct runtime_state *state,
 	if (source)
 		return source;
 	if (process->sources.count == MAX_SOURCES) {
-		outlet_lose(&state->outlet, DOMAIN_MEMORY, GAP_LIMIT, state->now, state->now, 1);
+		event_queue_lose(&state->event_queue, DOMAIN_MEMORY, GAP_LIMIT, state->now,
+				 state->now, 1);
 		return NULL;
 	}
 	number = free_number(process);
-	source = outlet_allocate(&state->outlet, &process->sources, object, sizeof(*source));
+	source = event_queue_allocate(&state->event_queue, &process->sources, object,
+				      sizeof(*source));
 	if (source)
 		*source = (struct runtime_source){ .object = object, .number = number };
 	return source;
@@ -56,11 +58,12 @@ static uint32_t source_stream(struct runtime_state *state, struct runtime_source
 	source->has_stream = true;
 	if (!source->name || !*source->name || strchr(source->name, '!'))
 		return source->latest.at.stream =
-			       outlet_stream(&state->outlet, "camera%u", source->number);
+			       event_queue_stream(&state->event_queue, "camera%u", source->number);
 	redact_if_cut(source->name, RUNTIME_NAME_SIZE);
 	shown = redact_name(redacted, source->name);
 	names_fit(name, shown, strlen(shown));
-	return source->latest.at.stream = outlet_source_stream(&state->outlet, name, source->name);
+	return source->latest.at.stream =
+		       event_queue_source_stream(&state->event_queue, name, source->name);
 }
 
 static void source_tell(struct runtime_state *state, const struct runtime_source *source,
@@ -86,7 +89,7 @@ void runtime_capture_enter(struct runtime_state *state, struct runtime_thread *t
 {
 	struct runtime_source *source = source_get(state, thread->process, call->key);
 
-	outlet_flag(&state->outlet, call->stage, RUNTIME_STEP_FLAGS);
+	event_queue_flag(&state->event_queue, call->stage, RUNTIME_STEP_FLAGS);
 	if (source && thread->name && !source->name) {
 		source->name = thread->name;
 		thread->name = NULL;
@@ -143,7 +146,7 @@ static void frame_receive(struct runtime_state *state, const struct runtime_fram
 			       .thread = thread,
 			       .kind = EVENT_SEND };
 
-	outlet_edge(&state->outlet, parent.stage, frame->at.stage);
+	event_queue_edge(&state->event_queue, parent.stage, frame->at.stage);
 	runtime_frame_emit(state, &(struct runtime_frame){ parent }, event);
 	event.kind = EVENT_RECEIVE;
 	runtime_frame_emit(state, frame, event);

@@ -12,8 +12,8 @@ void runtime_frame_emit(struct runtime_state *state, const struct runtime_frame 
 	if (event.kind != EVENT_FACT)
 		event.key = frame->at.key;
 	if (frame->from && (event.kind == EVENT_BEGIN || event.kind == EVENT_SPAN))
-		outlet_edge(&state->outlet, frame->from - 1, frame->at.stage);
-	outlet_add(&state->outlet, event);
+		event_queue_edge(&state->event_queue, frame->from - 1, frame->at.stage);
+	event_queue_add(&state->event_queue, event);
 }
 
 void runtime_frame_mark(struct runtime_state *state, const struct runtime_frame *frame,
@@ -34,12 +34,12 @@ struct runtime_frame runtime_frame_next(struct runtime_state *state,
 					struct runtime_process *process, uint32_t stream,
 					uint32_t stage)
 {
-	int64_t *next =
-		table_get(&state->next_keys, stream) ?:
-			outlet_allocate(&state->outlet, &state->next_keys, stream, sizeof(*next));
+	int64_t *next = table_get(&state->next_keys, stream) ?:
+				event_queue_allocate(&state->event_queue, &state->next_keys, stream,
+						     sizeof(*next));
 
-	outlet_check(&state->outlet,
-		     table_put(&process->streams, stream, (void *)((uintptr_t)stream + 1)));
+	event_queue_check(&state->event_queue,
+			  table_put(&process->streams, stream, (void *)((uintptr_t)stream + 1)));
 	return frame_new(process, stream, stage, next ? (*next)++ : 0);
 }
 
@@ -65,10 +65,10 @@ void runtime_frame_link(struct runtime_state *state, uint32_t thread, struct sta
 struct runtime_frame runtime_frame_enter(struct runtime_state *state, struct runtime_thread *thread,
 					 struct runtime_frame frame, uint32_t stage)
 {
-	const struct stage_name *stages = state->outlet.names->stages;
+	const struct stage_name *stages = state->event_queue.names->stages;
 	struct runtime_frame child;
 
-	if (stage == OUTLET_NO_STAGE || frame.at.stage == OUTLET_NO_STAGE ||
+	if (stage == EVENT_QUEUE_NO_STAGE || frame.at.stage == EVENT_QUEUE_NO_STAGE ||
 	    !strcmp(stages[frame.at.stage].pipeline, stages[stage].pipeline)) {
 		frame.from = frame.at.stage + 1;
 		frame.at.stage = stage;
@@ -83,19 +83,19 @@ struct runtime_frame runtime_frame_enter(struct runtime_state *state, struct run
 struct runtime_stage *runtime_stage_get(struct runtime_state *state, uint32_t stage)
 {
 	return table_get(&state->stages, stage) ?:
-		       outlet_allocate(&state->outlet, &state->stages, stage,
-				       sizeof(struct runtime_stage));
+		       event_queue_allocate(&state->event_queue, &state->stages, stage,
+					    sizeof(struct runtime_stage));
 }
 
 uint32_t runtime_stage_beside(struct runtime_state *state, uint32_t like, const char *module,
 			      const char *process, uint32_t flags)
 {
-	const struct stage_name *stages = state->outlet.names->stages;
+	const struct stage_name *stages = state->event_queue.names->stages;
 
-	if (like == OUTLET_NO_STAGE)
+	if (like == EVENT_QUEUE_NO_STAGE)
 		return like;
-	return outlet_domain_stage(&state->outlet, DOMAIN_MEMORY, stages[like].pipeline,
-				   module ?: stages[like].module, process, flags);
+	return event_queue_domain_stage(&state->event_queue, DOMAIN_MEMORY, stages[like].pipeline,
+					module ?: stages[like].module, process, flags);
 }
 
 /*
@@ -109,7 +109,7 @@ void runtime_stage_note_worker(struct runtime_state *state, const struct runtime
 	if (!stage)
 		return;
 	if (stage->thread && stage->thread != thread && stage->stream != frame->at.stream)
-		outlet_flag(&state->outlet, frame->at.stage, STAGE_SHARED);
+		event_queue_flag(&state->event_queue, frame->at.stage, STAGE_SHARED);
 	stage->thread = thread;
 	stage->stream = frame->at.stream;
 }

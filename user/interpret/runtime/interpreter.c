@@ -30,7 +30,7 @@ struct runtime_interpreter *runtime_interpreter_new(struct names *names, struct 
 	if (!interpreter)
 		return NULL;
 	/* Far from any PTS and from FFmpeg's spare keys, and exact in a double. */
-	interpreter->state = (struct runtime_state){ .outlet.names = names,
+	interpreter->state = (struct runtime_state){ .event_queue.names = names,
 						     .frameworks = { ffmpeg, gst },
 						     .spare_key = -(1LL << 51),
 						     .link_token = UINT8_MAX };
@@ -78,7 +78,7 @@ static void process_remove(struct runtime_state *state, struct runtime_process *
 	runtime_capture_release_all(process);
 	table_for_each(&process->streams, stream) {
 		close.stream = (uintptr_t)stream - 1;
-		outlet_add(&state->outlet, close);
+		event_queue_add(&state->event_queue, close);
 	}
 	table_release(&process->streams);
 	free(table_remove(&state->processes, process->id));
@@ -102,7 +102,7 @@ void runtime_interpreter_free(struct runtime_interpreter *interpreter)
 	table_free_all(&state->next_keys);
 	table_free_all(&state->stages);
 	frame_tokens_free(state->tokens);
-	outlet_release(&state->outlet);
+	event_queue_release(&state->event_queue);
 	free(interpreter);
 }
 
@@ -112,7 +112,8 @@ static struct runtime_process *process_get(struct runtime_state *state, uint32_t
 
 	if (process || state->processes.count == MAX_PROCESSES)
 		return process;
-	process = outlet_allocate(&state->outlet, &state->processes, id, sizeof(*process));
+	process =
+		event_queue_allocate(&state->event_queue, &state->processes, id, sizeof(*process));
 	/* The other sources of a stream count their openings up from zero. */
 	if (process)
 		*process = (struct runtime_process){ .id = id, .opening = --state->openings };
@@ -125,7 +126,7 @@ static struct runtime_thread *thread_get(struct runtime_state *state, uint32_t i
 
 	if (thread || state->threads.count == MAX_THREADS)
 		return thread;
-	thread = outlet_allocate(&state->outlet, &state->threads, id, sizeof(*thread));
+	thread = event_queue_allocate(&state->event_queue, &state->threads, id, sizeof(*thread));
 	if (thread)
 		thread->id = id;
 	return thread;
@@ -137,7 +138,8 @@ static void thread_take_name(struct runtime_state *state, struct runtime_thread 
 	uint32_t part = record->arg;
 
 	if (!thread->name)
-		thread->name = outlet_allocate(&state->outlet, NULL, 0, RUNTIME_NAME_SIZE);
+		thread->name =
+			event_queue_allocate(&state->event_queue, NULL, 0, RUNTIME_NAME_SIZE);
 	if (!thread->name || part >= RUNTIME_NAME_SIZE / sizeof(record->key))
 		return;
 	memcpy(thread->name + part * sizeof(record->key), &record->key, sizeof(record->key));
@@ -166,7 +168,7 @@ static void thread_follow(struct runtime_state *state, struct runtime_thread *th
 		break;
 	case RUNTIME_RECORD_EVIDENCE:
 		if (runtime_record_has_stage(record->kind, detail))
-			outlet_flag(&state->outlet, record->stage, STAGE_IF_USED);
+			event_queue_flag(&state->event_queue, record->stage, STAGE_IF_USED);
 		runtime_thread_take_evidence(state, thread, detail, record->key, record->stage);
 		break;
 	case RUNTIME_RECORD_ARRIVAL:
@@ -216,7 +218,8 @@ static void take_record(struct runtime_state *state, const struct event *record)
 		thread_remove(state, thread, EVENT_STOP);
 	thread = process ? thread_get(state, record->thread) : NULL;
 	if (!thread) {
-		outlet_lose(&state->outlet, DOMAIN_MEMORY, GAP_LIMIT, state->now, state->now, 1);
+		event_queue_lose(&state->event_queue, DOMAIN_MEMORY, GAP_LIMIT, state->now,
+				 state->now, 1);
 		return;
 	}
 	thread->process = process;
@@ -238,11 +241,11 @@ static bool wait_is_for_request(const struct event *wait, const struct runtime_t
 static bool event_place(const struct runtime_state *state, struct event *event)
 {
 	struct runtime_thread *thread = table_get(&state->threads, event->thread);
-	uint32_t stage = thread ? runtime_thread_stage(thread) : OUTLET_NO_STAGE;
+	uint32_t stage = thread ? runtime_thread_stage(thread) : EVENT_QUEUE_NO_STAGE;
 	const struct runtime_thread *waker =
 		event->kind == EVENT_WAIT ? table_get(&state->threads, event->waker) : NULL;
 
-	if (stage == OUTLET_NO_STAGE || event->flags & EVENT_PLACED)
+	if (stage == EVENT_QUEUE_NO_STAGE || event->flags & EVENT_PLACED)
 		return false;
 	if (thread->program.at.known && stage == thread->program.at.stage &&
 	    wait_is_for_request(event, waker)) {
@@ -281,7 +284,7 @@ int runtime_interpreter_write(void *context, const struct event *events, size_t 
 		/* Most recordings have no runtime in them. */
 		if (likely(!state->processes.count && event->kind < RUNTIME_RECORD_ENTER))
 			continue;
-		if (event_marks_work(state->outlet.names, event))
+		if (event_marks_work(state->event_queue.names, event))
 			take_mark(state, event);
 		placed = *event;
 		if (!runtime_record_is(event->kind) &&
@@ -293,8 +296,8 @@ int runtime_interpreter_write(void *context, const struct event *events, size_t 
 		if (runtime_record_is(event->kind))
 			take_record(state, event);
 		else
-			outlet_add(&state->outlet, placed);
-		result = result ?: outlet_flush(&state->outlet, next);
+			event_queue_add(&state->event_queue, placed);
+		result = result ?: event_queue_flush(&state->event_queue, next);
 	}
 	return result || unsent == end ? result : next->write(next->context, unsent, end - unsent);
 }
@@ -327,14 +330,14 @@ int runtime_interpreter_advance(struct runtime_interpreter *interpreter, int64_t
 	}
 	table_for_each(&state->processes, process)
 		runtime_requests_advance(state, process);
-	return outlet_flush(&state->outlet, &interpreter->next);
+	return event_queue_flush(&state->event_queue, &interpreter->next);
 }
 
 int runtime_interpreter_finish(struct runtime_interpreter *interpreter, int64_t time)
 {
 	interpreter->state.now = time;
 	processes_remove(&interpreter->state);
-	return outlet_flush(&interpreter->state.outlet, &interpreter->next);
+	return event_queue_flush(&interpreter->state.event_queue, &interpreter->next);
 }
 
 void runtime_interpreter_mark_streams(const struct runtime_interpreter *interpreter,

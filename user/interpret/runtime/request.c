@@ -52,7 +52,7 @@ static uint32_t submission_stage(struct runtime_state *state, uint32_t model)
 	char process[NAMES_MAX_LENGTH + 1];
 
 	snprintf(process, sizeof(process), "%.200s (submission)",
-		 state->outlet.names->stages[model].process);
+		 state->event_queue.names->stages[model].process);
 	return runtime_stage_beside(state, model, NULL, process, STAGE_IF_USED);
 }
 
@@ -96,7 +96,8 @@ void runtime_request_add(struct runtime_state *state, struct runtime_thread *thr
 		if (process->request_count == MAX_REQUESTS ||
 		    (request->key == call->key && request->state >= REQUEST_SUBMITTED))
 			request_give_up(state, process, request, EVENT_ABANDON);
-	request = stage ? outlet_allocate(&state->outlet, NULL, 0, sizeof(*request)) : NULL;
+	request =
+		stage ? event_queue_allocate(&state->event_queue, NULL, 0, sizeof(*request)) : NULL;
 	if (!request)
 		return;
 	*request = (struct request){ .key = call->key,
@@ -104,7 +105,7 @@ void runtime_request_add(struct runtime_state *state, struct runtime_thread *thr
 				     .begin = call->begin,
 				     .thread = call->role == ROLE_RANGE ? thread->id : 0,
 				     .role = call->role };
-	outlet_flag(&state->outlet, call->stage, STAGE_IF_USED);
+	event_queue_flag(&state->event_queue, call->stage, STAGE_IF_USED);
 	list_append(&process->requests, &request->link);
 	process->request_count++;
 	if (call->role != ROLE_SUBMIT || stage->submissions == SUBMISSIONS_AWAITED)
@@ -165,7 +166,7 @@ static void request_set_mode(struct runtime_state *state, const struct request *
 uint32_t runtime_request_await(struct runtime_state *state, struct runtime_process *process,
 			       uint64_t key)
 {
-	uint32_t stage = OUTLET_NO_STAGE;
+	uint32_t stage = EVENT_QUEUE_NO_STAGE;
 	struct request *request;
 
 	list_for_each(&process->requests, request, link) {

@@ -17,7 +17,7 @@ void runtime_request_add(struct runtime_state *state, struct runtime_thread *thr
 void runtime_request_submitted(struct runtime_state *state, struct runtime_thread *thread,
 			       const struct thread_call *call, enum runtime_outcome outcome);
 
-/* A thread begins to wait for the requests @key. Gives their stage, or OUTLET_NO_STAGE. */
+/* A thread begins to wait for the requests @key. Gives their stage, or EVENT_QUEUE_NO_STAGE. */
 uint32_t runtime_request_await(struct runtime_state *state, struct runtime_process *process,
 			       uint64_t key);
 

@@ -6,7 +6,7 @@
 #include "base/list.h"
 #include "interpret/framework.h"
 #include "interpret/inner_time.h"
-#include "model/outlet.h"
+#include "model/event_queue.h"
 #include "uapi/runtime_record.h"
 
 #define RUNTIME_FRAMEWORKS 2
@@ -51,7 +51,7 @@ struct thread_call {
 	int64_t begin;
 	int64_t framework_time; /* the thread's, at @begin */
 	struct runtime_frame frame; /* with the call's own stage */
-	uint32_t stage; /* where the thread's waits belong, or OUTLET_NO_STAGE */
+	uint32_t stage; /* where the thread's waits belong, or EVENT_QUEUE_NO_STAGE */
 	uint8_t role;
 	bool counts; /* it is inside no other call for the same kind of stage */
 	bool shown; /* a capture: @frame has begun, only to show that the call goes on */
@@ -107,7 +107,7 @@ struct runtime_stage {
 };
 
 struct runtime_state {
-	struct outlet outlet;
+	struct event_queue event_queue;
 	struct framework frameworks[RUNTIME_FRAMEWORKS];
 	int64_t now;
 	struct table threads, processes; /* by id */

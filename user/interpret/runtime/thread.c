@@ -39,7 +39,7 @@ void runtime_thread_note_call(struct runtime_state *state, struct runtime_thread
 			      const struct thread_call *call, uint8_t kind)
 {
 	struct event event = {
-		.time = state->now, .key = call->begin, .stage = OUTLET_NO_STAGE, .kind = kind
+		.time = state->now, .key = call->begin, .stage = EVENT_QUEUE_NO_STAGE, .kind = kind
 	};
 
 	thread_deduct_framework(state, thread);
@@ -180,9 +180,9 @@ struct runtime_frame runtime_thread_frame_for(struct runtime_state *state,
 	borrowed_visit(thread, stage);
 	count = thread_frames(state, thread, &frame, outer);
 	if (!count)
-		return runtime_frame_next(state, thread->process,
-					  outlet_stream(&state->outlet, RUNTIME_LOOSE_STREAM),
-					  stage);
+		return runtime_frame_next(
+			state, thread->process,
+			event_queue_stream(&state->event_queue, RUNTIME_LOOSE_STREAM), stage);
 	frame = runtime_frame_enter(state, thread, frame, stage);
 	for (size_t i = 1; i < count; i++)
 		runtime_frame_link(state, thread->id, outer[i], frame.at);
@@ -216,7 +216,7 @@ void runtime_thread_note_mark(struct runtime_state *state, struct runtime_thread
 		inner_time_see(&thread->inner, event);
 	}
 	if (event->kind == EVENT_SPAN ||
-	    state->outlet.names->stages[event->stage].flags & STAGE_LOAD)
+	    state->event_queue.names->stages[event->stage].flags & STAGE_LOAD)
 		return;
 	was_open = marks_remove(thread, event->stage);
 	if (event->kind == EVENT_BEGIN) {
@@ -331,17 +331,17 @@ void runtime_thread_take_evidence(struct runtime_state *state, struct runtime_th
 uint32_t runtime_thread_stage(const struct runtime_thread *thread)
 {
 	int64_t since = thread->program.at.known ? thread->inner.since : INT64_MIN;
-	uint32_t stage = thread->program.at.known ? thread->program.at.stage : OUTLET_NO_STAGE;
+	uint32_t stage = thread->program.at.known ? thread->program.at.stage : EVENT_QUEUE_NO_STAGE;
 
 	for (const struct thread_call *call = thread->calls; call < thread->calls + thread->depth;
 	     call++) {
-		if (call->counts && call->stage != OUTLET_NO_STAGE && call->begin >= since) {
+		if (call->counts && call->stage != EVENT_QUEUE_NO_STAGE && call->begin >= since) {
 			stage = call->stage;
 			since = call->begin;
 		}
 	}
 	if (thread->mark_count && thread->marks[thread->mark_count - 1].begin > since)
-		return OUTLET_NO_STAGE;
+		return EVENT_QUEUE_NO_STAGE;
 	return stage;
 }
 
@@ -350,5 +350,5 @@ void runtime_thread_update_note(struct runtime_thread *thread)
 	const struct runtime_frame *frame = thread_own_frame(thread);
 
 	thread->note.frame = frame ? frame->at : (struct staged_frame){ 0 };
-	thread->note.frame.known &= thread->note.frame.stage != OUTLET_NO_STAGE;
+	thread->note.frame.known &= thread->note.frame.stage != EVENT_QUEUE_NO_STAGE;
 }

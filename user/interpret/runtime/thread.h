@@ -36,7 +36,7 @@ void runtime_thread_note_mark(struct runtime_state *state, struct runtime_thread
 void runtime_thread_take_evidence(struct runtime_state *state, struct runtime_thread *thread,
 				  enum runtime_evidence evidence, uint64_t token, uint32_t stage);
 
-/* The stage that it is in, or OUTLET_NO_STAGE if that is not one of ours. */
+/* The stage that it is in, or EVENT_QUEUE_NO_STAGE if that is not one of ours. */
 uint32_t runtime_thread_stage(const struct runtime_thread *thread);
 
 /* Bring its note up to date, after any record. */

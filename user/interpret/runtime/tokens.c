@@ -14,7 +14,7 @@ void frame_tokens_put(struct runtime_state *state, uint64_t token, struct runtim
 		return;
 	}
 	tokens = state->tokens =
-		tokens ?: outlet_allocate(&state->outlet, NULL, 0, sizeof(*tokens));
+		tokens ?: event_queue_allocate(&state->event_queue, NULL, 0, sizeof(*tokens));
 	if (!tokens)
 		return;
 	entry = table_get(&tokens->index, token);
@@ -22,7 +22,7 @@ void frame_tokens_put(struct runtime_state *state, uint64_t token, struct runtim
 		entry = &tokens->ring[tokens->count++ % FRAME_TOKENS];
 		if (table_get(&tokens->index, entry->token) == entry)
 			table_remove(&tokens->index, entry->token);
-		outlet_check(&state->outlet, table_put(&tokens->index, token, entry));
+		event_queue_check(&state->event_queue, table_put(&tokens->index, token, entry));
 	}
 	*entry = (struct frame_token){ token, state->now, frame };
 }

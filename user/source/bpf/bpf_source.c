@@ -62,7 +62,7 @@ static int bpf_read(struct source *source, const struct event_sink *sink, bool l
 			"probes reached a new process or library up to %s after it could first run (%s); calls in that time are missing, and marked as a gap",
 			units_time((double)host->longest_late).text,
 			host->late_count == 1 ? "once" : "several times");
-	err = outlet_flush(&host->outlet, sink);
+	err = event_queue_flush(&host->event_queue, sink);
 	return err ? error_set(error, err, "cannot read the probes: %s", strerror(-err)) : 0;
 }
 
@@ -73,7 +73,7 @@ static void bpf_close(struct source *source)
 	for (size_t i = 0; i < bpf->count; i++)
 		bpf->families[i]->close(bpf->families[i]);
 	tree_release(&bpf->tree);
-	outlet_release(&bpf->host.outlet);
+	event_queue_release(&bpf->host.event_queue);
 	close(source->fd);
 	free(bpf);
 }
@@ -146,7 +146,7 @@ int bpf_source_open(struct source **source, const struct bpf_settings *settings,
 	fd = epoll_create1(EPOLL_CLOEXEC);
 	bpf->source = (struct source){ .read = bpf_read, .close = bpf_close, .fd = fd };
 	bpf->host = (struct host){ .settings = *settings,
-				   .outlet = { .names = settings->names },
+				   .event_queue = { .names = settings->names },
 				   .poll_fd = fd };
 	bpf->tree.poll_fd = fd;
 	err = fd < 0 ? error_set(error, -errno, "cannot wait for probes: %s", strerror(errno)) :

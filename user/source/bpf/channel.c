@@ -249,8 +249,8 @@ static void channel_mark_loss(struct channel *channel)
 void channel_lose(struct channel *channel)
 {
 	channel_mark_loss(channel);
-	outlet_lose(channel->settings.outlet, channel->settings.domain, GAP_UNREADABLE,
-		    channel->read_at, clock_now(), 1);
+	event_queue_lose(channel->settings.event_queue, channel->settings.domain, GAP_UNREADABLE,
+			 channel->read_at, clock_now(), 1);
 }
 
 /* Nothing says where the losses fell, but that it was since the last read. */
@@ -267,8 +267,9 @@ static void channel_drain(struct channel *channel)
 		return;
 	channel->lost += lost;
 	rate_limiter_count(&channel->limiter, 0, lost);
-	outlet_lose(settings->outlet, settings->domain,
-		    settings->size_is_capped ? GAP_BEHIND : GAP_BUFFER, since, clock_now(), lost);
+	event_queue_lose(settings->event_queue, settings->domain,
+			 settings->size_is_capped ? GAP_BEHIND : GAP_BUFFER, since, clock_now(),
+			 lost);
 }
 
 /* At each read, so that triggers know of it, and a dump does if the recorder is killed. */
@@ -279,11 +280,13 @@ static void channel_tell_blindness(struct channel *channel, int64_t from, bool i
 
 	if (!channel->blind_from)
 		channel->blind_from = channel->told_until = from;
-	outlet_lose(settings->outlet, settings->domain, GAP_BLIND, channel->told_until, now, 0);
+	event_queue_lose(settings->event_queue, settings->domain, GAP_BLIND, channel->told_until,
+			 now, 0);
 	channel->told_until = now;
 	if (!is_over)
 		return;
-	outlet_lose(settings->outlet, settings->domain, GAP_WAS_BLIND, channel->blind_from, now, 0);
+	event_queue_lose(settings->event_queue, settings->domain, GAP_WAS_BLIND,
+			 channel->blind_from, now, 0);
 	channel->blind_from = 0;
 	channel_mark_loss(channel);
 	__atomic_fetch_add(&channel->state->resumes, 1, __ATOMIC_RELAXED);

@@ -7,7 +7,7 @@
 #define SOURCE_BPF_CHANNEL_H
 
 #include "base/memory_budget.h"
-#include "model/outlet.h"
+#include "model/event_queue.h"
 #include "source/rate_limiter.h"
 #include "source/bpf/links.h"
 #include "uapi/channel.h"
@@ -26,7 +26,7 @@ struct image {
 	static const struct image name##_image = { name##_start, name##_end }
 
 struct channel_settings {
-	struct outlet *outlet;
+	struct event_queue *event_queue;
 	void (*take)(void *context, const void *record, size_t size);
 	void *context;
 	int64_t size; /* the most for the ring, which is resident from the start */

@@ -253,8 +253,8 @@ static int probes_open(struct family **family, struct host *host, const struct k
 		(struct device_probes){ .family = { probes_start, NULL, probes_read, probes_close },
 					.host = host,
 					.kind = kind };
-	v4l2_init(&probes->v4l2, &host->outlet);
-	fences_init(&probes->fences, &host->outlet);
+	v4l2_init(&probes->v4l2, &host->event_queue);
+	fences_init(&probes->fences, &host->event_queue);
 	*family = &probes->family;
 	settings.take = probes_take;
 	settings.context = probes;

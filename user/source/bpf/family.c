@@ -18,14 +18,14 @@ void host_note(const struct host *host, const char *format, ...)
 
 void host_late(struct host *host, int64_t from, int64_t to)
 {
-	outlet_gap(&host->outlet, DOMAIN_BPF, from, to, 0);
+	event_queue_gap(&host->event_queue, DOMAIN_BPF, from, to, 0);
 	host->late_count++;
 	host->longest_late = MAX(host->longest_late, to - from);
 }
 
 struct channel_settings host_channel(struct host *host, int64_t size)
 {
-	return (struct channel_settings){ .outlet = &host->outlet,
+	return (struct channel_settings){ .event_queue = &host->event_queue,
 					  .size = MIN(size, host->settings.buffer),
 					  .budget = host->settings.budget,
 					  .most = BUDGET_ONE_OF_MANY,

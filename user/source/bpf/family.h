@@ -10,7 +10,7 @@
 /* What the families share. */
 struct host {
 	struct bpf_settings settings;
-	struct outlet outlet;
+	struct event_queue event_queue;
 	int poll_fd;
 	bool found;
 	unsigned int late_count;

@@ -54,7 +54,7 @@ struct user {
 	struct channel channel;
 	struct hooks hooks;
 	struct table callers;
-	struct outlet *outlet;
+	struct event_queue *event_queue;
 	uint8_t flags; /* for each of its records */
 	uint32_t lost;
 	struct table opened; /* its codecs, until it is known whether the probes came in time */
@@ -71,17 +71,18 @@ struct ffmpeg_probes {
 	bool told_of_shortage;
 };
 
-struct stamped_outlet {
-	struct outlet *outlet;
+struct stamped_event_queue {
+	struct event_queue *event_queue;
 	int64_t time;
 	uint32_t thread;
 };
 
 static bool piece_add(void *context, uint8_t kind, uint32_t label, struct ffmpeg_piece piece)
 {
-	const struct stamped_outlet *to = context;
+	const struct stamped_event_queue *to = context;
 
-	outlet_add(to->outlet, ffmpeg_piece_event(kind, label, piece, to->time, to->thread));
+	event_queue_add(to->event_queue,
+			ffmpeg_piece_event(kind, label, piece, to->time, to->thread));
 	return true;
 }
 
@@ -90,7 +91,7 @@ static void user_send(struct user *user, struct ffmpeg_head *head, size_t size, 
 {
 	head->flags |= user->flags | FFMPEG_BY_UPROBE;
 	ffmpeg_pieces_send(head, size, user->pid, piece_add,
-			   &(struct stamped_outlet){ user->outlet, time, thread });
+			   &(struct stamped_event_queue){ user->event_queue, time, thread });
 }
 
 static void user_watch_start(struct user *user, const struct ffmpeg_head *head)
@@ -172,10 +173,10 @@ static struct user *probes_user(struct ffmpeg_probes *probes, pid_t pid)
 
 	if (user)
 		return user;
-	user = outlet_allocate(&probes->host->outlet, &probes->users, pid, sizeof(*user));
+	user = event_queue_allocate(&probes->host->event_queue, &probes->users, pid, sizeof(*user));
 	if (user) {
 		user->pid = user->hooks.pid = pid;
-		user->outlet = &probes->host->outlet;
+		user->event_queue = &probes->host->event_queue;
 		user->hooks.links.group = &user->channel.links;
 	}
 	return user;
@@ -206,7 +207,7 @@ static void probes_check_shortage(struct ffmpeg_probes *probes, int err)
 {
 	if (err != -EMFILE && err != -ENFILE && err != -ENOMEM)
 		return;
-	outlet_gap(&probes->host->outlet, DOMAIN_BPF, clock_now(), clock_now(), 0);
+	event_queue_gap(&probes->host->event_queue, DOMAIN_BPF, clock_now(), clock_now(), 0);
 	if (!probes->told_of_shortage)
 		host_note(probes->host, "cannot probe a process for FFmpeg: %s", strerror(-err));
 	probes->told_of_shortage = true;

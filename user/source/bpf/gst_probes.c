@@ -36,7 +36,7 @@ struct gst_probes {
 	note_handler *note;
 	int64_t look_at; /* when to look for GStreamer again; INT64_MAX for never */
 
-	struct outlet outlet;
+	struct event_queue event_queue;
 	struct channel channel;
 	struct hooks hooks;
 	struct gst_probe_target target;
@@ -101,7 +101,7 @@ static void probes_add(void *context, struct gst_probe_description *whole)
 			   probes->unscanned_count + 1))
 		probes->unscanned[probes->unscanned_count++] = element->element;
 	gst_records_add(
-		&probes->outlet, probes->pid, &whole->record,
+		&probes->event_queue, probes->pid, &whole->record,
 		kind == GST_RECORD_ELEMENT || kind == GST_RECORD_LINK ? &whole->description : NULL);
 }
 
@@ -162,7 +162,7 @@ static void probes_count_drops(struct gst_probes *probes, bool last)
 		return;
 	probes->sockets_at = now;
 	if (sockets_update(&probes->sockets) || first)
-		gst_records_add(&probes->outlet, probes->pid,
+		gst_records_add(&probes->event_queue, probes->pid,
 				&(struct gst_probe_record){ .time = now,
 							    .kind = GST_RECORD_SOCKET,
 							    .id = probes->pid,
@@ -179,7 +179,7 @@ static void probes_unload(struct gst_probes *probes)
 static int probes_attach(struct gst_probes *probes, const struct mapping *library,
 			 const struct symbols *symbols)
 {
-	const struct channel_settings settings = { .outlet = &probes->outlet,
+	const struct channel_settings settings = { .event_queue = &probes->event_queue,
 						   .take = probes_take_record,
 						   .context = probes,
 						   .size = MIN(probes->buffer, MAX_RING),
@@ -259,7 +259,7 @@ static int probes_read(struct source *source, const struct event_sink *sink, boo
 	}
 	probes_scan(probes, last);
 	probes_count_drops(probes, last);
-	err = outlet_flush(&probes->outlet, sink);
+	err = event_queue_flush(&probes->event_queue, sink);
 	return err ? error_set(error, err, "cannot read the probes: %s", strerror(-err)) : 0;
 }
 
@@ -273,7 +273,7 @@ static void probes_close(struct source *source)
 	free(probes->unscanned);
 	gst_hung_threads_release(&probes->hung);
 	sockets_release(&probes->sockets);
-	outlet_release(&probes->outlet);
+	event_queue_release(&probes->event_queue);
 	close(source->fd);
 	free(probes);
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* Only the first of the records is after a loss. */
-static void add(struct outlet *outlet, struct event *next, uint8_t kind, uint8_t flags,
+static void add(struct event_queue *event_queue, struct event *next, uint8_t kind, uint8_t flags,
 		uint16_t small, struct gst_chunk fields)
 {
 	next->kind = kind;
@@ -13,11 +13,12 @@ static void add(struct outlet *outlet, struct event *next, uint8_t kind, uint8_t
 	next->key = fields.key;
 	next->stream = fields.id;
 	next->arg = fields.arg;
-	outlet_add(outlet, *next);
+	event_queue_add(event_queue, *next);
 	next->flags = 0;
 }
 
-void gst_records_add(struct outlet *outlet, uint32_t process, const struct gst_probe_record *record,
+void gst_records_add(struct event_queue *event_queue, uint32_t process,
+		     const struct gst_probe_record *record,
 		     const union gst_description *description)
 {
 	struct event next = { .time = record->time,
@@ -28,19 +29,19 @@ void gst_records_add(struct outlet *outlet, uint32_t process, const struct gst_p
 		struct gst_chunk chunk = description->chunks[i];
 
 		if (chunk.key || chunk.id || chunk.arg)
-			add(outlet, &next, GST_RECORD_CHUNK, 0, i, chunk);
+			add(event_queue, &next, GST_RECORD_CHUNK, 0, i, chunk);
 	}
 	if (record->extras & GST_PROBE_MEMORY)
-		add(outlet, &next, GST_RECORD_MEMORY, record->flags & GST_RECORD_BORROWED, 0,
+		add(event_queue, &next, GST_RECORD_MEMORY, record->flags & GST_RECORD_BORROWED, 0,
 		    (struct gst_chunk){ (int64_t)record->memory, process, record->size });
 	if (record->extras & GST_PROBE_HEAD) {
 		struct gst_chunk head = { 0 };
 
 		memcpy(&head.key, record->head, sizeof(head.key));
 		memcpy(&head.arg, record->head + sizeof(head.key), sizeof(head.arg));
-		add(outlet, &next, GST_RECORD_HEAD, 0, 0, head);
+		add(event_queue, &next, GST_RECORD_HEAD, 0, 0, head);
 	}
-	add(outlet, &next, record->kind,
+	add(event_queue, &next, record->kind,
 	    record->flags & ~(GST_RECORD_AFTER_LOSS | GST_RECORD_BORROWED),
 	    gst_record_memory_tag(record->memory),
 	    (struct gst_chunk){ record->key, record->id, record->arg });

@@ -3,11 +3,12 @@
 #ifndef SOURCE_BPF_GST_RECORDS_H
 #define SOURCE_BPF_GST_RECORDS_H
 
-#include "model/outlet.h"
+#include "model/event_queue.h"
 #include "uapi/gst_probes.h"
 
 /* @description is that of an ELEMENT or a LINK, and otherwise NULL. */
-void gst_records_add(struct outlet *outlet, uint32_t process, const struct gst_probe_record *record,
+void gst_records_add(struct event_queue *event_queue, uint32_t process,
+		     const struct gst_probe_record *record,
 		     const union gst_description *description);
 
 #endif

@@ -21,7 +21,7 @@ struct bpf_route {
 	struct route base;
 	struct route_settings settings;
 	struct channel channel;
-	struct outlet gaps; /* only their count is of use */
+	struct event_queue gaps; /* only their count is of use */
 	/* Not struct links, which closes them later: a kprobe must be free before it is removed. */
 	int fds[4];
 	size_t fd_count;
@@ -62,7 +62,7 @@ static void route_close(struct route *base)
 	while (route->fd_count)
 		close(route->fds[--route->fd_count]);
 	channel_close(&route->channel);
-	outlet_release(&route->gaps);
+	event_queue_release(&route->gaps);
 	free(route);
 }
 
@@ -129,7 +129,7 @@ int bpf_route_open(struct route **result, const struct route_settings *settings,
 	route->settings = *settings;
 	*result = &route->base;
 	err = channel_open(&route->channel,
-			   &(struct channel_settings){ .outlet = &route->gaps,
+			   &(struct channel_settings){ .event_queue = &route->gaps,
 						       .take = route_take,
 						       .context = route,
 						       .size = MIN(RING_SIZE, settings->size),

@@ -46,26 +46,29 @@ static void probes_take(void *context, const void *record, size_t size)
 	int64_t woken = absence->woken ? MIN(MAX(absence->woken, absence->left), back) : back;
 
 	if (woken > absence->left)
-		outlet_add(&probes->host->outlet, (struct event){ .time = woken,
-								  .length = woken - absence->left,
-								  .thread = absence->thread,
-								  .waker = absence->waker,
-								  .reason = WAIT_UNKNOWN,
-								  .kind = EVENT_WAIT });
+		event_queue_add(&probes->host->event_queue,
+				(struct event){ .time = woken,
+						.length = woken - absence->left,
+						.thread = absence->thread,
+						.waker = absence->waker,
+						.reason = WAIT_UNKNOWN,
+						.kind = EVENT_WAIT });
 	if (!probes->asked)
 		return;
-	outlet_add(&probes->host->outlet, (struct event){ .time = back,
-							  .blocked = woken - absence->left,
-							  .cpu_wait = back - woken,
-							  .thread = absence->thread,
-							  .kind = EVENT_AWAY });
+	event_queue_add(&probes->host->event_queue,
+			(struct event){ .time = back,
+					.blocked = woken - absence->left,
+					.cpu_wait = back - woken,
+					.thread = absence->thread,
+					.kind = EVENT_AWAY });
 }
 
 /* An absence of no length says that the thread is watched, even if it never leaves its CPU. */
 static void thread_announce(void *context, pid_t thread)
 {
-	outlet_add(context,
-		   (struct event){ .time = clock_now(), .thread = thread, .kind = EVENT_AWAY });
+	event_queue_add(
+		context,
+		(struct event){ .time = clock_now(), .thread = thread, .kind = EVENT_AWAY });
 }
 
 static void probes_hear(struct family *family, const struct news *news)
@@ -81,7 +84,7 @@ static void probes_hear(struct family *family, const struct news *news)
 	    bpf_map_update_elem(map, &id, &id, BPF_NOEXIST) || !probes->asked)
 		return;
 	snprintf(threads, sizeof(threads), "/proc/%d/task", news->pid);
-	proc_list(threads, thread_announce, &probes->host->outlet);
+	proc_list(threads, thread_announce, &probes->host->event_queue);
 }
 
 static int probes_start(struct family *family, struct error *error)

@@ -155,7 +155,8 @@ static struct process *probe_process(struct probe *probe, pid_t pid, pid_t paren
 
 	if (process)
 		return process;
-	process = outlet_allocate(&probe->host->outlet, &probe->processes, pid, sizeof(*process));
+	process = event_queue_allocate(&probe->host->event_queue, &probe->processes, pid,
+				       sizeof(*process));
 	if (!process)
 		return NULL;
 	process->pid = pid;
@@ -232,8 +233,8 @@ static bool probe_is_blind(struct probe *probe, const struct probe_hit *hit)
 		return hit->time < *since;
 	if (!process || process->callers.count == MAX_CALLERS)
 		return true;
-	since = outlet_allocate(&probe->host->outlet, &process->callers, hit->caller,
-				sizeof(*since));
+	since = event_queue_allocate(&probe->host->event_queue, &process->callers, hit->caller,
+				     sizeof(*since));
 	if (!since)
 		return true;
 	err = uprobe_attacher_plant_return(process_planter(probe, process), hit->caller,
@@ -400,6 +401,6 @@ int user_probes_open(struct family **family, struct host *host, const struct pro
 	if (err)
 		return error_set(error, refusal_blame(err), "probe '%s': %s", spec->module,
 				 links_cause(err));
-	calls_init(&probe->calls, spec, &host->outlet);
+	calls_init(&probe->calls, spec, &host->event_queue);
 	return 0;
 }

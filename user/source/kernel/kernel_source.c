@@ -46,7 +46,7 @@ struct probe {
 struct kernel_source {
 	struct source base;
 	struct kernel_settings settings;
-	struct outlet outlet;
+	struct event_queue event_queue;
 	struct kprobes kprobes;
 	struct error kprobes_error; /* why they are closed */
 	size_t count;
@@ -126,9 +126,9 @@ static void probe_settle(struct kernel_source *kernel, struct probe *probe, int6
 
 	probe->suspected = missing;
 	if (lost > probe->reported || route->blind_since) {
-		outlet_gap(&kernel->outlet, DOMAIN_BPF,
-			   MIN(probe->passed_until, route->blind_since ?: now), clock_now(),
-			   lost - MIN(lost, probe->reported) + probe->held_count);
+		event_queue_gap(&kernel->event_queue, DOMAIN_BPF,
+				MIN(probe->passed_until, route->blind_since ?: now), clock_now(),
+				lost - MIN(lost, probe->reported) + probe->held_count);
 		rate_limiter_count(&probe->limiter, 0, lost - MIN(lost, probe->reported));
 		probe->reported = MAX(probe->reported, lost);
 		probe->held_count = 0;
@@ -179,11 +179,13 @@ static void probe_read(struct kernel_source *kernel, struct probe *probe, int64_
 	}
 	/* At each read, so that triggers know of it, and a dump does if the recorder is killed. */
 	if (probe->cut_at) {
-		outlet_lose(&kernel->outlet, DOMAIN_BPF, GAP_BLIND, probe->passed_until, now, 0);
+		event_queue_lose(&kernel->event_queue, DOMAIN_BPF, GAP_BLIND, probe->passed_until,
+				 now, 0);
 		probe->passed_until = now;
 	}
 	if (last && probe->cut_at)
-		outlet_lose(&kernel->outlet, DOMAIN_BPF, GAP_WAS_BLIND, probe->cut_at, now, 0);
+		event_queue_lose(&kernel->event_queue, DOMAIN_BPF, GAP_WAS_BLIND, probe->cut_at,
+				 now, 0);
 	if (last && probe->jobs.calls.order.doubtful) {
 		error_set(&text, 0, ORDER_ADVICE,
 			  units_count(probe->jobs.calls.order.doubtful).text);
@@ -217,7 +219,7 @@ static int kernel_read(struct source *source, const struct event_sink *sink, boo
 			probe->route->enable(probe->route, false);
 	for (struct probe *probe = kernel->probes; probe < kernel->probes + kernel->count; probe++)
 		probe_read(kernel, probe, now, last);
-	err = outlet_flush(&kernel->outlet, sink);
+	err = event_queue_flush(&kernel->event_queue, sink);
 	return err ? error_set(error, err, "cannot read the kernel's probes: %s", strerror(-err)) :
 		     0;
 }
@@ -234,7 +236,7 @@ static void kernel_close(struct source *source)
 		free(probe->held);
 	}
 	kprobes_close(&kernel->kprobes);
-	outlet_release(&kernel->outlet);
+	event_queue_release(&kernel->event_queue);
 	close(source->fd);
 	free(kernel);
 }
@@ -343,7 +345,7 @@ static int kernel_open_probes(struct kernel_source *kernel, struct error *error)
 		int err;
 
 		probe->spec = kernel->settings.specs[kernel->count++];
-		jobs_init(&probe->jobs, &probe->spec, &kernel->outlet, secret);
+		jobs_init(&probe->jobs, &probe->spec, &kernel->event_queue, secret);
 		err = probe_open_sites(kernel, probe, &cause) ?:
 								probe_attach(kernel, probe, &cause);
 		if (err)
@@ -364,7 +366,7 @@ int kernel_source_open(struct source **source, const struct kernel_settings *set
 		return error_no_memory(error);
 	kernel->base = (struct source){ kernel_read, kernel_close, epoll_create1(EPOLL_CLOEXEC) };
 	kernel->settings = *settings;
-	kernel->outlet.names = settings->names;
+	kernel->event_queue.names = settings->names;
 	if (kernel->base.fd < 0) {
 		err = error_set(error, -errno, "cannot wait for probes: %s", strerror(errno));
 	} else {

@@ -14,7 +14,7 @@
 #include "base/util.h"
 #include "sdk/counter.h"
 #include "source/memory/backlog.h"
-#include "source/memory/finder.h"
+#include "source/memory/region_finder.h"
 #include "source/memory/region_reader.h"
 #include "source/memory/short_lived.h"
 #include "source/memory/watch.h"

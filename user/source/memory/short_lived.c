@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 #include "base/util.h"
-#include "source/memory/finder.h"
+#include "source/memory/region_finder.h"
 
 /* The events take a descriptor for each thread and CPU, and regions need theirs more. */
 #define FEWEST_DESCRIPTORS 1024

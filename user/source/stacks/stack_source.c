@@ -8,7 +8,7 @@
 
 #include "base/proc.h"
 #include "model/clock.h"
-#include "model/outlet.h"
+#include "model/event_queue.h"
 #include "source/memory/region_reader.h"
 #include "source/stacks/collector.h"
 #include "source/stacks/kernel_time.h"
@@ -57,7 +57,7 @@ struct stack_source {
 	bool sees_kernel, has_noted_running, has_noted_waiting;
 	char variable[TIMER_SAMPLER_VARIABLE_SIZE];
 	struct collector *collector;
-	struct outlet outlet;
+	struct event_queue event_queue;
 	struct binaries binaries;
 	struct table processes; /* by pid */
 	size_t thread_count;
@@ -78,7 +78,8 @@ static struct thread *thread_find(struct stack_source *source, struct process *p
 	struct thread *thread = table_get(&process->threads, id);
 
 	if (!thread && source->thread_count < MAX_THREADS &&
-	    (thread = outlet_allocate(&source->outlet, &process->threads, id, sizeof(*thread)))) {
+	    (thread = event_queue_allocate(&source->event_queue, &process->threads, id,
+					   sizeof(*thread)))) {
 		thread->id = id;
 		thread->traced_id = traced_id(process, id);
 		source->thread_count++;
@@ -103,7 +104,7 @@ static void sample_add(struct stack_source *source, const struct process *proces
 	} else {
 		sample.time = source->now;
 	}
-	outlet_add(&source->outlet, sample);
+	event_queue_add(&source->event_queue, sample);
 }
 
 static void process_update(const struct stack_source *source, struct process *process)
@@ -164,8 +165,9 @@ static uint32_t capture_stack(struct stack_source *source, struct process *proce
 
 	process_update(source, process);
 	unwinder_run(&process->space, capture, &source->native);
-	stack = stack_naming_run(&source->outlet.names->stacks, &source->native, capture->python);
-	return outlet_check(&source->outlet, stack) ? stack : STACK_EMPTY;
+	stack = stack_naming_run(&source->event_queue.names->stacks, &source->native,
+				 capture->python);
+	return event_queue_check(&source->event_queue, stack) ? stack : STACK_EMPTY;
 }
 
 /* Perf events are inherited by a command's helpers too, which have no stages. */
@@ -229,10 +231,10 @@ static void thread_add_kernel_time(struct stack_source *source, const struct pro
 	if (!thread->kernel.look_count || !task_stat(&task, &stat))
 		return;
 	count = kernel_time_settle(&thread->kernel, &stat);
-	stack = count ? stacks_push(&source->outlet.names->stacks, STACK_EMPTY,
+	stack = count ? stacks_push(&source->event_queue.names->stacks, STACK_EMPTY,
 				    (struct function_name){ FUNCTION_KERNEL }) :
 			0;
-	for (unsigned int i = 0; i < count && outlet_check(&source->outlet, stack); i++)
+	for (unsigned int i = 0; i < count && event_queue_check(&source->event_queue, stack); i++)
 		if (thread->kernel.looks[i].ran)
 			sample_add(source, process, thread,
 				   (struct event){
@@ -283,8 +285,8 @@ static void source_sweep(struct stack_source *source)
 
 static struct process *process_add(struct stack_source *source, pid_t pid)
 {
-	struct process *process =
-		outlet_allocate(&source->outlet, &source->processes, pid, sizeof(*process));
+	struct process *process = event_queue_allocate(&source->event_queue, &source->processes,
+						       pid, sizeof(*process));
 	const struct task task = { .pid = pid, .id = pid };
 	int err;
 
@@ -352,7 +354,7 @@ static int source_read(struct source *base, const struct event_sink *sink, bool 
 	if (source->now >= source->sweep_at)
 		source_sweep(source);
 	source->previous = source->now;
-	return outlet_flush(&source->outlet, sink) ? error_no_memory(error) : 0;
+	return event_queue_flush(&source->event_queue, sink) ? error_no_memory(error) : 0;
 }
 
 static void source_close(struct source *base)
@@ -366,7 +368,7 @@ static void source_close(struct source *base)
 		process_free(source, process);
 	table_release(&source->processes);
 	binaries_release(&source->binaries);
-	outlet_release(&source->outlet);
+	event_queue_release(&source->event_queue);
 	free(source);
 }
 
@@ -392,7 +394,7 @@ int stack_source_open(struct source **opened, struct names *names,
 	source->base = (struct source){ source_read, source_close, -1 };
 	source->settings = *settings;
 	source->period = NS_PER_S / settings->rate;
-	source->outlet.names = names;
+	source->event_queue.names = names;
 	source->collector = collector_new(route_open(source), source->period);
 	if (!source->collector) {
 		source_close(&source->base);

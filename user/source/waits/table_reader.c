@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
-#include "source/memory/finder.h"
+#include "source/memory/region_finder.h"
 #include "source/memory/region_reader.h"
 
 /* Gives 1 to end the search. Another recorder may have the table, and then keeps it. */

@@ -7,7 +7,7 @@
 #include "base/cgroup.h"
 #include "base/proc.h"
 #include "model/clock.h"
-#include "model/outlet.h"
+#include "model/event_queue.h"
 #include "sdk/layout.h"
 #include "source/waits/table_reader.h"
 #include "source/waits/task.h"
@@ -69,7 +69,7 @@ struct wait_source {
 	struct process_lister lister;
 	const struct memory_source *memory;
 	bool launched;
-	struct outlet outlet;
+	struct event_queue event_queue;
 	struct table processes; /* by pid */
 	size_t thread_count;
 	int64_t started_at, previous, now, sample_at;
@@ -145,7 +145,7 @@ static void record_take(void *context, const struct wait_record *record)
 	}
 	wait.length = MIN(record->length, wait.time - earliest);
 	if (wait.length > 0)
-		outlet_add(&process->source->outlet, wait);
+		event_queue_add(&process->source->event_queue, wait);
 }
 
 /* Tell the wait in @thread->lasting from @since until @until. */
@@ -161,7 +161,7 @@ static void thread_tell_lasting(struct process *process, struct thread *thread, 
 	wait->length = until - MAX(MAX(since, thread->told_until), process->source->started_at);
 	thread->told_until = MAX(thread->told_until, until);
 	if (wait->length > 0)
-		outlet_add(&process->source->outlet, *wait);
+		event_queue_add(&process->source->event_queue, *wait);
 }
 
 static struct event slot_wait(const struct process *process, const struct wait_slot *slot)
@@ -258,13 +258,15 @@ static struct thread *thread_add(struct process *process, pid_t id)
 	struct thread *thread = NULL;
 
 	if (source->thread_count < MAX_THREADS)
-		thread = outlet_allocate(&source->outlet, &process->threads, id, sizeof(*thread));
+		thread = event_queue_allocate(&source->event_queue, &process->threads, id,
+					      sizeof(*thread));
 	if (!thread)
 		return NULL;
 	source->thread_count++;
 	thread->task = (struct task){ .pid = process->pid, .id = id, .fd = -1 };
 	thread->own_id = process->reader.thread_offset ? task_own_id(&thread->task) : (uint32_t)id;
-	outlet_check(&source->outlet, table_put(&process->own_threads, thread->own_id, thread));
+	event_queue_check(&source->event_queue,
+			  table_put(&process->own_threads, thread->own_id, thread));
 	return thread;
 }
 
@@ -299,7 +301,7 @@ static void thread_sample(void *context, pid_t id)
 	usage.thread = process_thread_id(process, thread->own_id);
 	usage.throttled_ms = process->throttled * (double)period;
 	usage.flags = process->reader.table ? EVENT_WATCHED : 0;
-	outlet_add(&source->outlet, usage);
+	event_queue_add(&source->event_queue, usage);
 }
 
 static void quota_take(void *context, const struct cgroup_quota *quota)
@@ -362,8 +364,8 @@ static void process_drain(struct process *process)
 		MIN(source->base.patience, source_patience(source->now - source->previous,
 							   reader->next - first, WAIT_RECORDS / 4));
 	if (reader->lost || !kept)
-		outlet_gap(&source->outlet, DOMAIN_WAITS, source->previous, source->now,
-			   reader->lost);
+		event_queue_gap(&source->event_queue, DOMAIN_WAITS, source->previous, source->now,
+				reader->lost);
 	reader->lost = 0;
 }
 
@@ -456,8 +458,8 @@ static void source_follow_processes(struct wait_source *source)
 		process->listed = false;
 	for (size_t i = 0; i < count; i++) {
 		process = table_get(&source->processes, pids[i]) ?:
-				  outlet_allocate(&source->outlet, &source->processes, pids[i],
-						  sizeof(*process));
+				  event_queue_allocate(&source->event_queue, &source->processes,
+						       pids[i], sizeof(*process));
 		if (!process)
 			continue;
 		process->source = source;
@@ -488,7 +490,7 @@ static int source_read(struct source *base, const struct event_sink *sink, bool 
 	table_for_each(&source->processes, process)
 		process_read(process, samples);
 	source->previous = source->now;
-	return outlet_flush(&source->outlet, sink) ? error_no_memory(error) : 0;
+	return event_queue_flush(&source->event_queue, sink) ? error_no_memory(error) : 0;
 }
 
 static void source_close(struct source *base)
@@ -501,7 +503,7 @@ static void source_close(struct source *base)
 		process_forget_threads(process);
 	}
 	table_free_all(&source->processes);
-	outlet_release(&source->outlet);
+	event_queue_release(&source->event_queue);
 	free(source);
 }
 

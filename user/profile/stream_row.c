@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "profile/lane.h"
+#include "profile/stream_row.h"
 
 #include <errno.h>
 #include <math.h>
@@ -41,7 +41,7 @@ static void stage_follow_vertex(struct stage *stage, const struct vertex *vertex
 	stage->is_step = vertex->is_step;
 }
 
-int lanes_follow_names(struct profile *profile)
+int stream_rows_follow_names(struct profile *profile)
 {
 	const struct names *names = profile->names;
 	size_t stale = profile->revision == names->revision ? profile->stage_count : 0;
@@ -73,52 +73,52 @@ int lanes_follow_names(struct profile *profile)
 	return 0;
 }
 
-int lane_add(void *context, struct site *site)
+int stream_row_add(void *context, struct site *site)
 {
 	const struct profile *profile = context;
-	struct lane *lane = lane_of(site);
+	struct stream_row *stream_row = stream_row_of(site);
 
-	lane->stage = profile->stages[site->stage];
-	lane->stage_id = site->stage;
-	lane->stream = site->stream;
-	lane->tally = TALLY_EMPTY;
-	return table_put(&lane->stage->lanes, site->stream, lane);
+	stream_row->stage = profile->stages[site->stage];
+	stream_row->stage_id = site->stage;
+	stream_row->stream = site->stream;
+	stream_row->tally = TALLY_EMPTY;
+	return table_put(&stream_row->stage->stream_rows, site->stream, stream_row);
 }
 
-int lanes_note(struct profile *profile, const struct event *event)
+int stream_rows_note(struct profile *profile, const struct event *event)
 {
-	struct lane *lane;
+	struct stream_row *stream_row;
 	int err;
 
 	if (event->time > profile->window.to ||
 	    (event->kind == EVENT_PACKET_LOSS && event->time <= profile->window.from))
 		return 0;
-	err = lane_find(profile, event, &lane);
+	err = stream_row_find(profile, event, &stream_row);
 	if (err)
 		return err;
 	if (event->kind == EVENT_PACKET_LOSS) {
-		lane->tally.losses[event_cause(event)].packets += event->packets;
-		stage_note_loss(lane->stage, event->time);
+		stream_row->tally.losses[event_cause(event)].packets += event->packets;
+		stage_note_loss(stream_row->stage, event->time);
 		return 0;
 	}
-	if (!lane->expected.now)
-		lane->expected.since = event->time;
-	lane->expected.opening = event->opening;
-	lane->expected.now = lane->expected.in_window = true;
+	if (!stream_row->expected.now)
+		stream_row->expected.since = event->time;
+	stream_row->expected.opening = event->opening;
+	stream_row->expected.now = stream_row->expected.in_window = true;
 	return 0;
 }
 
-void lanes_close(struct profile *profile, const struct event *event)
+void stream_rows_close(struct profile *profile, const struct event *event)
 {
 	for (const struct site *site = profile->lineage.streams[event->stream].sites; site;
 	     site = site->next_of_stream) {
-		struct lane *lane = lane_of(site);
+		struct stream_row *stream_row = stream_row_of(site);
 
-		if (lane->stage->origin != event->origin || !lane->expected.now ||
-		    lane->expected.opening != event->opening)
+		if (stream_row->stage->origin != event->origin || !stream_row->expected.now ||
+		    stream_row->expected.opening != event->opening)
 			continue;
-		lane->expected.now = false;
-		lane->expected.in_window = event->time > profile->window.from;
+		stream_row->expected.now = false;
+		stream_row->expected.in_window = event->time > profile->window.from;
 	}
 }
 
@@ -148,11 +148,11 @@ static size_t list_pin(const struct frames *frames, const struct frame_list *lis
 }
 
 /* Gives the number of steps that it took. */
-static size_t lane_pin(const struct profile *profile, const struct lane *lane,
-		       struct busy_time *busy)
+static size_t stream_row_pin(const struct profile *profile, const struct stream_row *stream_row,
+			     struct busy_time *busy)
 {
-	return 1 + list_pin(&profile->lineage.frames, &lane->site.open, busy) +
-	       list_pin(&profile->lineage.frames, &lane->site.missing, busy);
+	return 1 + list_pin(&profile->lineage.frames, &stream_row->site.open, busy) +
+	       list_pin(&profile->lineage.frames, &stream_row->site.missing, busy);
 }
 
 /* The older half of an array has left the cache. Its lines come sooner if asked for all at once. */
@@ -162,11 +162,12 @@ static void older_half_fetch(const void *array, size_t size)
 		__builtin_prefetch((const char *)array + offset);
 }
 
-int timeline_make_room(struct profile *profile, struct lane *lane, struct timeline *timeline)
+int timeline_make_room(struct profile *profile, struct stream_row *stream_row,
+		       struct timeline *timeline)
 {
 	struct busy_time *busy = &timeline->busy;
 	struct ends *ends = &timeline->ends;
-	struct stage *stage = lane->stage;
+	struct stage *stage = stream_row->stage;
 	size_t steps = 0;
 
 	if (ends_are_full(ends))
@@ -183,11 +184,11 @@ int timeline_make_room(struct profile *profile, struct lane *lane, struct timeli
 		return 0;
 	if (history_may_grow(profile, stage, timeline, busy->capacity, sizeof(*busy->pieces)))
 		return array_reserve(busy->pieces, busy->capacity, busy->capacity + 1);
-	if (timeline == &lane->timeline) {
-		steps = lane_pin(profile, lane, busy);
+	if (timeline == &stream_row->timeline) {
+		steps = stream_row_pin(profile, stream_row, busy);
 	} else {
-		table_for_each(&stage->lanes, lane)
-			steps += lane_pin(profile, lane, busy);
+		table_for_each(&stage->stream_rows, stream_row)
+			steps += stream_row_pin(profile, stream_row, busy);
 		steps += STAGE_ROOM;
 	}
 	/* Room in proportion to the pinning keeps the cost for each frame constant. */
@@ -196,25 +197,27 @@ int timeline_make_room(struct profile *profile, struct lane *lane, struct timeli
 
 void stage_pause(struct stage *stage, int64_t length)
 {
-	struct lane *lane;
+	struct stream_row *stream_row;
 
 	ends_pause(&stage->timeline.ends, length);
 	inflow_pause(&stage->inflow, length);
 	if (stage->first_begin != INT64_MAX)
 		stage->first_begin = time_shift(stage->first_begin, length);
-	table_for_each(&stage->lanes, lane) {
-		ends_pause(&lane->timeline.ends, length);
-		if (lane->tally.timed)
-			lane->tally.first_begin = time_shift(lane->tally.first_begin, length);
+	table_for_each(&stage->stream_rows, stream_row) {
+		ends_pause(&stream_row->timeline.ends, length);
+		if (stream_row->tally.timed)
+			stream_row->tally.first_begin =
+				time_shift(stream_row->tally.first_begin, length);
 	}
 }
 
-/* The lane's tally as it would be if the trace ended now. It shares the histogram. */
-static struct tally lane_tally(const struct profile *profile, const struct lane *lane)
+/* The stream row's tally as it would be if the trace ended now. It shares the histogram. */
+static struct tally stream_row_tally(const struct profile *profile,
+				     const struct stream_row *stream_row)
 {
-	struct tally tally = lane->tally;
+	struct tally tally = stream_row->tally;
 
-	for (uint32_t i = lane->site.open.head; i; i = profile->lineage.frames.pool[i].next) {
+	for (uint32_t i = stream_row->site.open.head; i; i = profile->lineage.frames.pool[i].next) {
 		const struct frame *frame = &profile->lineage.frames.pool[i];
 
 		if (frame->begin <= profile->window.to)
@@ -314,14 +317,14 @@ static bool worker_seems_overfull(const struct worker *worker)
 }
 
 /*
- * The time for which the lane's thread was at work, if its stages would otherwise add up to more
- * than the thread, as when one starts late. Else zero: each is measured over its own time.
+ * The time for which the stream row's thread was at work, if its stages would otherwise add up to
+ * more than the thread, as when one starts late. Else zero: each is measured over its own time.
  */
-static double lane_thread_time(const struct lane *lane)
+static double stream_row_thread_time(const struct stream_row *stream_row)
 {
-	const struct worker *worker = lane->share ? lane->share->worker : NULL;
+	const struct worker *worker = stream_row->share ? stream_row->share->worker : NULL;
 
-	if (!(lane->stage->flags & STAGE_OWN_TIME) || !worker || !worker->shares->next ||
+	if (!(stream_row->stage->flags & STAGE_OWN_TIME) || !worker || !worker->shares->next ||
 	    !worker_seems_overfull(worker))
 		return 0;
 	return MAX((double)(worker->last - worker->first), worker->busy);
@@ -381,17 +384,18 @@ static void row_figures(const struct stage *stage, const struct tally *tally,
 	}
 }
 
-void lane_figures(const struct profile *profile, const struct lane *lane, struct figures *figures)
+void stream_row_figures(const struct profile *profile, const struct stream_row *stream_row,
+			struct figures *figures)
 {
-	struct tally tally = lane_tally(profile, lane);
+	struct tally tally = stream_row_tally(profile, stream_row);
 	struct stage_times times = { 0 };
 
 	/* The times of forgotten streams are gone, and with them the rates. */
-	if (!lane->inherited)
-		times = row_times(lane->stage, &tally, &lane->timeline);
-	row_figures(lane->stage, &tally,
-		    lane->inherited ? &(struct timeline){ 0 } : &lane->timeline, &times,
-		    lane_thread_time(lane), figures);
+	if (!stream_row->inherited)
+		times = row_times(stream_row->stage, &tally, &stream_row->timeline);
+	row_figures(stream_row->stage, &tally,
+		    stream_row->inherited ? &(struct timeline){ 0 } : &stream_row->timeline, &times,
+		    stream_row_thread_time(stream_row), figures);
 }
 
 void tally_figures(const struct tally *tally, const struct ends *ends, struct figures *figures)
@@ -406,15 +410,15 @@ int stage_figures(const struct profile *profile, const struct stage *stage, stru
 	struct tally total = TALLY_EMPTY;
 	unsigned int workers = 0;
 	double thread_time = 0;
-	const struct lane *lane;
+	const struct stream_row *stream_row;
 	int err = 0;
 
-	table_for_each(&stage->lanes, lane) {
-		struct tally tally = lane_tally(profile, lane);
+	table_for_each(&stage->stream_rows, stream_row) {
+		struct tally tally = stream_row_tally(profile, stream_row);
 
 		err = err ?: tally_merge(&total, &tally);
 		workers += tally.work > 0;
-		thread_time = MAX(thread_time, lane_thread_time(lane));
+		thread_time = MAX(thread_time, stream_row_thread_time(stream_row));
 	}
 	/* Those that work side by side are together as busy as the average one. */
 	if (stage->flags & STAGE_SHARED && workers)
@@ -432,23 +436,23 @@ static void timeline_release(struct timeline *timeline)
 	free(timeline->ends.recent);
 }
 
-void lane_release(struct profile *profile, struct lane *lane)
+void stream_row_release(struct profile *profile, struct stream_row *stream_row)
 {
-	profile->history_bytes -= lane->timeline.history_bytes;
-	timeline_release(&lane->timeline);
-	histogram_release(&lane->tally.latencies);
-	free(lane->inherited);
+	profile->history_bytes -= stream_row->timeline.history_bytes;
+	timeline_release(&stream_row->timeline);
+	histogram_release(&stream_row->tally.latencies);
+	free(stream_row->inherited);
 }
 
-void lanes_release(struct profile *profile)
+void stream_rows_release(struct profile *profile)
 {
 	for (size_t i = 0; i < profile->stage_count; i++) {
 		struct stage *stage = profile->stages[i];
-		struct lane *lane;
+		struct stream_row *stream_row;
 
-		table_for_each(&stage->lanes, lane)
-			lane_release(profile, lane);
-		table_release(&stage->lanes);
+		table_for_each(&stage->stream_rows, stream_row)
+			stream_row_release(profile, stream_row);
+		table_release(&stage->stream_rows);
 		timeline_release(&stage->timeline);
 		if (stage != &profile->nested_stage)
 			free(stage);

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /* Carries one trace's names and events into another's, which may hold those of several. */
-#ifndef STORE_ALIAS_H
-#define STORE_ALIAS_H
+#ifndef STORE_ID_MAP_H
+#define STORE_ID_MAP_H
 
 #include "base/table.h"
 #include "model/event.h"
 #include "model/names.h"
 
 /* The origin goes into the bits of a thread id above these. */
-#define ALIAS_THREAD_BITS 24
+#define ID_MAP_THREAD_BITS 24
 
 /* Each is NULL for all, or a list of names or shell patterns with commas between them. */
 struct filter {
@@ -21,7 +21,7 @@ static inline bool filter_is_set(const struct filter *filter)
 }
 
 /* Fill in the first group; the rest starts as zeroes. */
-struct alias {
+struct id_map {
 	const struct names *from;
 	struct names *to;
 	struct filter filter;
@@ -40,12 +40,12 @@ struct alias {
 	bool failed; /* out of memory for the loads */
 };
 
-/* Catch up with the names. Fails as names_stage() does, or for an earlier alias_apply(). */
-int alias_follow(struct alias *alias);
+/* Catch up with the names. Fails as names_stage() does, or for an earlier id_map_apply(). */
+int id_map_follow(struct id_map *id_map);
 
 /* Translate an event in place. False if it is to be left out. */
-bool alias_apply(struct alias *alias, struct event *event);
+bool id_map_apply(struct id_map *id_map, struct event *event);
 
-void alias_release(struct alias *alias);
+void id_map_release(struct id_map *id_map);
 
 #endif

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* What a profile keeps in order to find silences: see silence.h. */
-#ifndef PROFILE_PULSE_H
-#define PROFILE_PULSE_H
+#ifndef PROFILE_FLOW_STATE_H
+#define PROFILE_FLOW_STATE_H
 
 #include "base/util.h"
 #include "lineage/visit.h"
 
 #define SHORTEST_SILENCE (250 * NS_PER_MS)
-/* A gap shorter than this many of the lane's usual frame periods is not a silence. */
+/* A gap shorter than this many of the stream row's usual frame periods is not a silence. */
 #define FEWEST_PERIODS 4
 
 struct silence {
@@ -20,20 +20,20 @@ struct silence {
 	int64_t held_since;
 };
 
-/* A lane's part. All zeroes is one that has had no frame. */
-struct pulse {
+/* A stream row's part. All zeroes is one that has had no frame. */
+struct flow_state {
 	int64_t first; /* its first frame */
 	int64_t last; /* its latest frame, or what has excused it since */
 	int64_t silent_time; /* between the two, in silences and pauses */
 	uint32_t silences;
 	uint32_t thread; /* the one that ended its latest frame */
 	enum {
-		PULSE_NEW,
-		PULSE_FLOWING,
-		PULSE_STARTING, /* again, since @last */
-		PULSE_PAUSED,
-		PULSE_CLOSED,
-		PULSE_ENDED, /* by the end of its stream */
+		FLOW_NEW,
+		FLOW_FLOWING,
+		FLOW_STARTING, /* again, since @last */
+		FLOW_PAUSED,
+		FLOW_CLOSED,
+		FLOW_ENDED, /* by the end of its stream */
 	} state;
 };
 
@@ -66,12 +66,13 @@ struct silences {
 };
 
 /* The fast path for a completed frame. If it returns false, the caller must call silence_end(). */
-static inline bool pulse_beat(struct pulse *pulse, const struct event *end)
+static inline bool flow_state_add_frame(struct flow_state *flow_state, const struct event *end)
 {
-	if (unlikely(end->time - pulse->last >= SHORTEST_SILENCE || pulse->state != PULSE_FLOWING))
+	if (unlikely(end->time - flow_state->last >= SHORTEST_SILENCE ||
+		     flow_state->state != FLOW_FLOWING))
 		return false;
-	pulse->last = MAX(pulse->last, end->time);
-	pulse->thread = end->thread;
+	flow_state->last = MAX(flow_state->last, end->time);
+	flow_state->thread = end->thread;
 	return true;
 }
 

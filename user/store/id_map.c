@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "store/alias.h"
+#include "store/id_map.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -67,80 +67,80 @@ static bool stage_passes(const struct filter *filter, const struct stage_name *s
 	return !filter->device || is_on_device(filter->device, stage);
 }
 
-static int follow_stage(struct alias *alias, size_t index)
+static int follow_stage(struct id_map *id_map, size_t index)
 {
-	const struct stage_name *stage = &alias->from->stages[index];
+	const struct stage_name *stage = &id_map->from->stages[index];
 	char whole[2 * NAMES_MAX_LENGTH + 2], pipeline[NAMES_MAX_LENGTH + 1];
 	struct stage_name copy = *stage;
 	int id;
 
-	snprintf(whole, sizeof(whole), "%s%s%s", alias->label ?: "", alias->label ? "/" : "",
+	snprintf(whole, sizeof(whole), "%s%s%s", id_map->label ?: "", id_map->label ? "/" : "",
 		 stage->pipeline);
 	names_fit(pipeline, whole, strlen(whole));
-	alias->stages[index] = LEFT_OUT;
-	if (!stage_passes(&alias->filter, stage, pipeline))
+	id_map->stages[index] = LEFT_OUT;
+	if (!stage_passes(&id_map->filter, stage, pipeline))
 		return 0;
 	copy.pipeline = pipeline;
-	copy.origin += alias->origin;
-	id = names_copy_stage(alias->to, &copy);
+	copy.origin += id_map->origin;
+	id = names_copy_stage(id_map->to, &copy);
 	if (id < 0)
 		return id;
-	alias->stages[index] = id;
+	id_map->stages[index] = id;
 	return 0;
 }
 
-static int follow_stream(struct alias *alias, size_t index)
+static int follow_stream(struct id_map *id_map, size_t index)
 {
-	const char *name = alias->from->streams[index], *wanted = alias->filter.stream;
+	const char *name = id_map->from->streams[index], *wanted = id_map->filter.stream;
 	char redacted[NAMES_MAX_LENGTH + 1];
 
-	alias->streams[index] = LEFT_OUT;
+	id_map->streams[index] = LEFT_OUT;
 	if (wanted && !pattern_matches(wanted, name) &&
 	    strcmp(redact_name(redacted, wanted), name) != 0)
 		return 0;
-	alias->streams[index] = names_stream(alias->to, name);
-	return MIN(alias->streams[index], 0);
+	id_map->streams[index] = names_stream(id_map->to, name);
+	return MIN(id_map->streams[index], 0);
 }
 
-static int follow_edge(struct alias *alias, const struct stage_edge *edge)
+static int follow_edge(struct id_map *id_map, const struct stage_edge *edge)
 {
-	int32_t from = alias->stages[edge->from], to = alias->stages[edge->to];
+	int32_t from = id_map->stages[edge->from], to = id_map->stages[edge->to];
 
-	return from < 0 || to < 0 ? 0 : names_edge(alias->to, from, to);
+	return from < 0 || to < 0 ? 0 : names_edge(id_map->to, from, to);
 }
 
-static int follow_stack(struct alias *alias, size_t index)
+static int follow_stack(struct id_map *id_map, size_t index)
 {
-	const struct stacks *from = &alias->from->stacks;
+	const struct stacks *from = &id_map->from->stacks;
 	uint32_t caller = from->items[index].caller;
-	int id = stacks_push(&alias->to->stacks, caller ? alias->stacks[caller - 1] : STACK_EMPTY,
+	int id = stacks_push(&id_map->to->stacks, caller ? id_map->stacks[caller - 1] : STACK_EMPTY,
 			     from->functions[from->items[index].function]);
 
-	alias->stacks[index] = MAX(id, 0);
+	id_map->stacks[index] = MAX(id, 0);
 	return MIN(id, 0);
 }
 
-int alias_follow(struct alias *alias)
+int id_map_follow(struct id_map *id_map)
 {
-	const struct names *from = alias->from;
+	const struct names *from = id_map->from;
 	int status = 0;
 
-	if (alias->failed ||
-	    array_reserve(alias->stages, alias->stage_capacity, from->stage_count) ||
-	    array_reserve(alias->streams, alias->stream_capacity, from->stream_count) ||
-	    array_reserve(alias->stacks, alias->stack_capacity, from->stacks.count))
+	if (id_map->failed ||
+	    array_reserve(id_map->stages, id_map->stage_capacity, from->stage_count) ||
+	    array_reserve(id_map->streams, id_map->stream_capacity, from->stream_count) ||
+	    array_reserve(id_map->stacks, id_map->stack_capacity, from->stacks.count))
 		return -ENOMEM;
-	if (alias->revision != from->revision)
-		alias->stage_count = 0;
-	alias->revision = from->revision;
-	while (!status && alias->stage_count < from->stage_count)
-		status = follow_stage(alias, alias->stage_count++);
-	while (!status && alias->stream_count < from->stream_count)
-		status = follow_stream(alias, alias->stream_count++);
-	while (!status && alias->edge_count < from->edge_count)
-		status = follow_edge(alias, &from->edges[alias->edge_count++]);
-	while (!status && alias->stack_count < from->stacks.count)
-		status = follow_stack(alias, alias->stack_count++);
+	if (id_map->revision != from->revision)
+		id_map->stage_count = 0;
+	id_map->revision = from->revision;
+	while (!status && id_map->stage_count < from->stage_count)
+		status = follow_stage(id_map, id_map->stage_count++);
+	while (!status && id_map->stream_count < from->stream_count)
+		status = follow_stream(id_map, id_map->stream_count++);
+	while (!status && id_map->edge_count < from->edge_count)
+		status = follow_edge(id_map, &from->edges[id_map->edge_count++]);
+	while (!status && id_map->stack_count < from->stacks.count)
+		status = follow_stack(id_map, id_map->stack_count++);
 	return status;
 }
 
@@ -152,9 +152,9 @@ enum {
 };
 
 /* A load is told again to each recorder and in each file, and always with the same begin. */
-static bool load_repeats(struct alias *alias, const struct event *event)
+static bool load_repeats(struct id_map *id_map, const struct event *event)
 {
-	struct table *loads = alias->loads;
+	struct table *loads = id_map->loads;
 	const uint64_t mix = 0xff51afd7ed558ccdULL;
 	int64_t begin = event->time - (event->kind == EVENT_SPAN ? event->length : 0);
 	uint64_t key = ((((uint64_t)event->stage << 32 | event->stream) * mix) ^ event->key) * mix;
@@ -172,56 +172,56 @@ static bool load_repeats(struct alias *alias, const struct event *event)
 		if (event->kind == EVENT_BEGIN)
 			state = repeats ? state | LOAD_REPEATED : state + LOAD_OPEN;
 		if (loads->count < MAX_LOADS)
-			alias->failed |= table_put(loads, begun, loads) != 0;
+			id_map->failed |= table_put(loads, begun, loads) != 0;
 	}
-	alias->failed |= table_put(loads, key, (void *)(state | LOAD_KNOWN)) != 0;
+	id_map->failed |= table_put(loads, key, (void *)(state | LOAD_KNOWN)) != 0;
 	return repeats;
 }
 
 /* A sample without a stage, or without a stream, is not among those that a filter names. */
-static bool sample_apply(const struct alias *alias, struct event *sample)
+static bool sample_apply(const struct id_map *id_map, struct event *sample)
 {
 	if (sample->stack)
-		sample->stack = alias->stacks[sample->stack - 1];
+		sample->stack = id_map->stacks[sample->stack - 1];
 	return event_has_stream(sample) ||
-	       (event_has_stage(sample) ? !alias->filter.stream : !filter_is_set(&alias->filter));
+	       (event_has_stage(sample) ? !id_map->filter.stream : !filter_is_set(&id_map->filter));
 }
 
-bool alias_apply(struct alias *alias, struct event *event)
+bool id_map_apply(struct id_map *id_map, struct event *event)
 {
-	if (event->kind == EVENT_SAMPLE && !sample_apply(alias, event))
+	if (event->kind == EVENT_SAMPLE && !sample_apply(id_map, event))
 		return false;
-	if (alias->drop_carried && event_has_stage(event) && event->flags & EVENT_CARRIED)
+	if (id_map->drop_carried && event_has_stage(event) && event->flags & EVENT_CARRIED)
 		return false;
 	if (event_has_stage(event)) {
-		if (alias->stages[event->stage] < 0)
+		if (id_map->stages[event->stage] < 0)
 			return false;
-		event->stage = alias->stages[event->stage];
+		event->stage = id_map->stages[event->stage];
 	}
 	if (event_has_origin(event))
-		event->origin += alias->origin;
+		event->origin += id_map->origin;
 	/* Two boards may use one thread id. */
 	if (event->thread)
-		event->thread += (uint32_t)alias->origin << ALIAS_THREAD_BITS;
+		event->thread += (uint32_t)id_map->origin << ID_MAP_THREAD_BITS;
 	if (event->kind == EVENT_WAIT && event->waker)
-		event->waker += (uint32_t)alias->origin << ALIAS_THREAD_BITS;
+		event->waker += (uint32_t)id_map->origin << ID_MAP_THREAD_BITS;
 	if (event_has_stream(event)) {
-		if (alias->streams[event->stream] < 0)
+		if (id_map->streams[event->stream] < 0)
 			return false;
-		event->stream = alias->streams[event->stream];
+		event->stream = id_map->streams[event->stream];
 	}
-	event->time = time_shift(event->time, alias->shift);
+	event->time = time_shift(event->time, id_map->shift);
 	if (event->kind == EVENT_GAP)
-		event->until = time_shift(event->until, alias->shift);
-	if (alias->loads && event->kind <= EVENT_SPAN &&
-	    alias->to->stages[event->stage].flags & STAGE_LOAD)
-		return !load_repeats(alias, event);
+		event->until = time_shift(event->until, id_map->shift);
+	if (id_map->loads && event->kind <= EVENT_SPAN &&
+	    id_map->to->stages[event->stage].flags & STAGE_LOAD)
+		return !load_repeats(id_map, event);
 	return true;
 }
 
-void alias_release(struct alias *alias)
+void id_map_release(struct id_map *id_map)
 {
-	free(alias->stages);
-	free(alias->streams);
-	free(alias->stacks);
+	free(id_map->stages);
+	free(id_map->streams);
+	free(id_map->stacks);
 }

@@ -3,16 +3,16 @@
  * Which of a frame's hops each one came from. A declared edge decides. Without one it is inferred,
  * at first from what had ended, and again when the hops that were open at the time have ended too.
  */
-#ifndef LINEAGE_SUCCESSION_H
-#define LINEAGE_SUCCESSION_H
+#ifndef LINEAGE_PREDECESSOR_H
+#define LINEAGE_PREDECESSOR_H
 
 #include "lineage/hop.h"
 
 /* @hop has begun, and is not its frame's first. Gives the hop that it came from, or NULL. */
-struct hop *succession_begin(struct lineage *lineage, struct hop *hop);
+struct hop *predecessor_begin(struct lineage *lineage, struct hop *hop);
 
 /* @thread has ended @hop, which is HOP_OVERLAPPED. */
-void succession_end(struct lineage *lineage, struct hop *hop, uint32_t thread);
+void predecessor_end(struct lineage *lineage, struct hop *hop, uint32_t thread);
 
 /* Let @hop come from @from instead, and keep the counts of the sites and edges in step. */
 void hop_follow(struct lineage *lineage, struct hop *hop, struct hop *from);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Finds the regions of a running process, through /proc. */
-#ifndef SOURCE_MEMORY_FINDER_H
-#define SOURCE_MEMORY_FINDER_H
+#ifndef SOURCE_MEMORY_REGION_FINDER_H
+#define SOURCE_MEMORY_REGION_FINDER_H
 
 #include "source/memory/listener.h"
 

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* How frames and other events look as Chrome trace events. docs/traces.md lists them. */
-#ifndef FORMATS_EXPORT_CANVAS_H
-#define FORMATS_EXPORT_CANVAS_H
+#ifndef FORMATS_EXPORT_RENDERER_H
+#define FORMATS_EXPORT_RENDERER_H
 
 #include "formats/export/arrows.h"
 #include "formats/export/number_writer.h"
 #include "formats/export/tracks.h"
 
-#define CANVAS_PLACES 4096
+#define RENDERER_PLACES 4096
 
 /* The members that say which track an event is on. A thread id has only one process. */
 struct place {
@@ -16,12 +16,12 @@ struct place {
 };
 
 /* All zeroes but the tracks' names, the arrows and the numbers's file is a new one. */
-struct canvas {
+struct renderer {
 	struct tracks tracks;
 	struct arrows *arrows;
 	uint64_t last_id;
 	int status;
-	struct place places[CANVAS_PLACES]; /* a cache */
+	struct place places[RENDERER_PLACES]; /* a cache */
 	struct number_writer numbers;
 };
 
@@ -43,15 +43,15 @@ struct frame_details {
 };
 
 /* The first element, which every other follows after a comma. */
-void canvas_begin(struct canvas *canvas);
+void renderer_begin(struct renderer *renderer);
 
-void canvas_frame(struct canvas *canvas, const struct visit *frame,
-		  const struct frame_details *details);
+void renderer_frame(struct renderer *renderer, const struct visit *frame,
+		    const struct frame_details *details);
 
 /* An arrow_handler. */
-void canvas_arrow(void *canvas, struct spot one, struct spot other);
+void renderer_arrow(void *renderer, struct spot one, struct spot other);
 
 /* One that is no part of a frame. */
-void canvas_event(struct canvas *canvas, const struct event *event, uint32_t rank);
+void renderer_event(struct renderer *renderer, const struct event *event, uint32_t rank);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "lineage/forgetting.h"
+#include "lineage/site_sweep.h"
 
 #include <stdlib.h>
 #include <string.h>

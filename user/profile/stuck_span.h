@@ -2,16 +2,16 @@
 /*
  * The times at which a thread stayed long in one place, waiting or computing, and ended no frame.
  */
-#ifndef PROFILE_STAY_H
-#define PROFILE_STAY_H
+#ifndef PROFILE_STUCK_SPAN_H
+#define PROFILE_STUCK_SPAN_H
 
 #include "model/names.h"
 #include "profile/activity_log.h"
 #include "profile/worker.h"
 
-#define SHORTEST_STAY (150 * NS_PER_MS)
+#define SHORTEST_STUCK_SPAN (150 * NS_PER_MS)
 
-struct stay {
+struct stuck_span {
 	int64_t from, to;
 	uint32_t thread;
 	uint32_t stage; /* or NO_STAGE */
@@ -28,24 +28,26 @@ struct stay {
 };
 
 /* All zeroes is an empty set. When there are too many, the longer half is kept. */
-struct stays {
+struct stuck_spans {
 	struct table current; /* by thread */
-	struct stay *past;
+	struct stuck_span *past;
 	size_t count, capacity;
 	int64_t swept_at;
 };
 
 /* Take an EVENT_WAIT or an EVENT_USAGE. Gives 0 or -ENOMEM. */
-int stays_take(struct stays *stays, const struct load *load, const struct event *event);
+int stuck_spans_take(struct stuck_spans *stuck_spans, const struct load *load,
+		     const struct event *event);
 
 /* The frame of @end has taken long since @begin, in a stage with this name. Gives 0 or -ENOMEM. */
-int stays_take_visit(struct stays *stays, const struct stage_name *stage, int64_t begin,
-		     const struct event *end);
+int stuck_spans_take_visit(struct stuck_spans *stuck_spans, const struct stage_name *stage,
+			   int64_t begin, const struct event *end);
 
 /* Visit them all, in no order. */
-void stays_visit(const struct stays *stays, void (*visit)(void *context, const struct stay *stay),
-		 void *context);
+void stuck_spans_visit(const struct stuck_spans *stuck_spans,
+		       void (*visit)(void *context, const struct stuck_span *stuck_span),
+		       void *context);
 
-void stays_release(struct stays *stays);
+void stuck_spans_release(struct stuck_spans *stuck_spans);
 
 #endif

@@ -4,8 +4,8 @@
  * steps. First lineage_forget() sets each stream aside. Then lineage_purge() makes one pass that
  * redirects every pointer to the site's heir: the site that takes over its counts.
  */
-#ifndef LINEAGE_FORGETTING_H
-#define LINEAGE_FORGETTING_H
+#ifndef LINEAGE_SITE_SWEEP_H
+#define LINEAGE_SITE_SWEEP_H
 
 #include "lineage/lineage.h"
 

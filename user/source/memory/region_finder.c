@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "source/memory/finder.h"
+#include "source/memory/region_finder.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "formats/export/canvas.h"
+#include "formats/export/renderer.h"
 
 #include <errno.h>
 
@@ -18,11 +18,11 @@ static void place_fill(struct place *place, struct spot spot)
 }
 
 /* Begin an event, and leave it open. @head is its first members, up to the name's @quoted value. */
-static __always_inline void put_event(struct canvas *canvas, const char *head, const char *quoted,
-				      struct spot spot)
+static __always_inline void put_event(struct renderer *renderer, const char *head,
+				      const char *quoted, struct spot spot)
 {
-	struct place *place = &canvas->places[hash_u64(spot.tid) % CANVAS_PLACES];
-	struct number_writer *numbers = &canvas->numbers;
+	struct place *place = &renderer->places[hash_u64(spot.tid) % RENDERER_PLACES];
+	struct number_writer *numbers = &renderer->numbers;
 
 	if (unlikely(place->tid != spot.tid))
 		place_fill(place, spot);
@@ -52,12 +52,12 @@ static __always_inline void put_time(struct number_writer *numbers, const char *
 }
 
 /* Begin the arguments, and leave them open. */
-static void put_stream(struct canvas *canvas, uint32_t stream, uint16_t opening)
+static void put_stream(struct renderer *renderer, uint32_t stream, uint16_t opening)
 {
-	number_writer_text(&canvas->numbers, ",\"args\":{\"stream\":");
-	number_writer_text(&canvas->numbers, canvas->tracks.streams[stream]);
+	number_writer_text(&renderer->numbers, ",\"args\":{\"stream\":");
+	number_writer_text(&renderer->numbers, renderer->tracks.streams[stream]);
 	if (opening)
-		put_number(&canvas->numbers, ",\"opening\":", opening);
+		put_number(&renderer->numbers, ",\"opening\":", opening);
 }
 
 /* A string, since viewers hold numbers as doubles. @member ends with the opening quote. */
@@ -70,10 +70,10 @@ static __always_inline void put_wide(struct number_writer *numbers, const char *
 }
 
 /* The arguments that only a reader needs, where they are not zero. */
-static void put_details(struct canvas *canvas, const struct event *event, bool with_arg,
+static void put_details(struct renderer *renderer, const struct event *event, bool with_arg,
 			uint8_t flags, uint32_t rank)
 {
-	struct number_writer *numbers = &canvas->numbers;
+	struct number_writer *numbers = &renderer->numbers;
 
 	if ((event->kind == EVENT_DROP || event->kind == EVENT_PACKET_LOSS) && event_cause(event)) {
 		number_writer_text(numbers, ",\"cause\":\"");
@@ -102,16 +102,16 @@ static void put_cycles(struct number_writer *numbers, const struct visit *frame,
 			   end->cycles - begin->arg);
 }
 
-static void put_frame(struct canvas *canvas, const struct visit *frame,
+static void put_frame(struct renderer *renderer, const struct visit *frame,
 		      const struct frame_details *details)
 {
 	const struct event *event = frame->event;
 	const struct oddity *oddity = &details->begin;
 	bool works =
-		frame->work && canvas->tracks.names->stages[frame->stage].flags & STAGE_OWN_TIME;
-	struct number_writer *numbers = &canvas->numbers;
+		frame->work && renderer->tracks.names->stages[frame->stage].flags & STAGE_OWN_TIME;
+	struct number_writer *numbers = &renderer->numbers;
 
-	put_stream(canvas, frame->stream, frame->opening);
+	put_stream(renderer, frame->stream, frame->opening);
 	put_wide(numbers, ",\"key\":\"", frame->key);
 	put_number(numbers, ",\"thread\":", frame->thread);
 	if (works)
@@ -129,7 +129,7 @@ static void put_frame(struct canvas *canvas, const struct visit *frame,
 	if (event && event->kind == EVENT_SPAN)
 		number_writer_text(numbers, ",\"span\":1");
 	if (event)
-		put_details(canvas, event, !works && event->kind != EVENT_SPAN,
+		put_details(renderer, event, !works && event->kind != EVENT_SPAN,
 			    event->flags | details->flags, details->rank);
 }
 
@@ -137,69 +137,70 @@ static void put_frame(struct canvas *canvas, const struct visit *frame,
  * Begin a slice, and leave it open for its arguments. Gives where it is, with a thread id of zero
  * if there was no lane for it: it is then a pair of async events, which viewers lay out themselves.
  */
-static struct spot put_slice(struct canvas *canvas, struct track *track, int64_t begin, int64_t end)
+static struct spot put_slice(struct renderer *renderer, struct track *track, int64_t begin,
+			     int64_t end)
 {
-	int tid = tracks_place(&canvas->tracks, track, begin, end);
+	int tid = tracks_place(&renderer->tracks, track, begin, end);
 	struct spot spot = { begin, track->pid, tid };
-	struct number_writer *numbers = &canvas->numbers;
+	struct number_writer *numbers = &renderer->numbers;
 
 	if (tid >= 0) {
-		put_event(canvas, HEAD("X", "frame"), track->quoted, spot);
+		put_event(renderer, HEAD("X", "frame"), track->quoted, spot);
 		put_time(numbers, ",\"dur\":", end - begin);
 		return spot;
 	}
 	if (tid != -ENOSPC)
-		canvas->status = tid;
+		renderer->status = tid;
 	spot.tid = track->tid;
-	put_event(canvas, HEAD("b", "frame"), track->quoted, spot);
-	put_number(numbers, ",\"id\":", ++canvas->last_id);
+	put_event(renderer, HEAD("b", "frame"), track->quoted, spot);
+	put_number(numbers, ",\"id\":", ++renderer->last_id);
 	number_writer_text(numbers, "}");
-	put_event(canvas, HEAD("e", "frame"), track->quoted,
+	put_event(renderer, HEAD("e", "frame"), track->quoted,
 		  (struct spot){ end, spot.pid, spot.tid });
-	put_number(numbers, ",\"id\":", canvas->last_id);
+	put_number(numbers, ",\"id\":", renderer->last_id);
 	return (struct spot){ 0 };
 }
 
 /* A stage that encloses another ends after it but began first, and arrows must point forward. */
-void canvas_arrow(void *context, struct spot one, struct spot other)
+void renderer_arrow(void *context, struct spot one, struct spot other)
 {
-	struct canvas *canvas = context;
+	struct renderer *renderer = context;
 	bool forward = one.time <= other.time;
-	struct number_writer *numbers = &canvas->numbers;
+	struct number_writer *numbers = &renderer->numbers;
 
-	put_event(canvas, HEAD("s", "flow"), "\"frame\"", forward ? one : other);
-	put_number(numbers, ",\"id\":", ++canvas->last_id);
+	put_event(renderer, HEAD("s", "flow"), "\"frame\"", forward ? one : other);
+	put_number(numbers, ",\"id\":", ++renderer->last_id);
 	number_writer_text(numbers, "}");
-	put_event(canvas, HEAD("f", "flow"), "\"frame\"", forward ? other : one);
-	put_number(numbers, ",\"bp\":\"e\",\"id\":", canvas->last_id);
+	put_event(renderer, HEAD("f", "flow"), "\"frame\"", forward ? other : one);
+	put_number(numbers, ",\"bp\":\"e\",\"id\":", renderer->last_id);
 	number_writer_text(numbers, "}");
 }
 
-static void draw_frame(struct canvas *canvas, const struct visit *frame,
+static void draw_frame(struct renderer *renderer, const struct visit *frame,
 		       const struct frame_details *details)
 {
-	struct track *track = &canvas->tracks.stages[frame->stage];
-	struct spot spot = put_slice(canvas, track, frame->begin, frame->end);
+	struct track *track = &renderer->tracks.stages[frame->stage];
+	struct spot spot = put_slice(renderer, track, frame->begin, frame->end);
 
-	put_frame(canvas, frame, details);
+	put_frame(renderer, frame, details);
 	if (!spot.tid)
-		put_time(&canvas->numbers, ",\"after\":", frame->end - frame->begin);
-	number_writer_text(&canvas->numbers, "}}");
+		put_time(&renderer->numbers, ",\"after\":", frame->end - frame->begin);
+	number_writer_text(&renderer->numbers, "}}");
 	if (spot.tid)
-		arrows_note(canvas->arrows, frame->hop, spot);
+		arrows_note(renderer->arrows, frame->hop, spot);
 }
 
 /* Begin an instant on a track's line of drops or of notes, and leave it open. */
-static void put_mark(struct canvas *canvas, struct track *track, int line, const char *quoted,
+static void put_mark(struct renderer *renderer, struct track *track, int line, const char *quoted,
 		     int64_t time)
 {
 	*(line == TRACK_DROPS ? &track->has_drops : &track->has_notes) = true;
-	put_event(canvas, "\"s\":\"t\"," HEAD("i", "mark"), quoted,
+	put_event(renderer, "\"s\":\"t\"," HEAD("i", "mark"), quoted,
 		  (struct spot){ time, track->pid, track->tid + line });
 }
 
 /* Nobody saw an ongoing or unknown frame leave, so it is marked where it went in. */
-static void mark_frame(struct canvas *canvas, const struct visit *frame,
+static void mark_frame(struct renderer *renderer, const struct visit *frame,
 		       const struct frame_details *details)
 {
 	static const char *const names[] = { [FRAME_COMPLETED] = "\"untimed\"",
@@ -211,30 +212,30 @@ static void mark_frame(struct canvas *canvas, const struct visit *frame,
 	bool at_begin = fate == FRAME_UNKNOWN || fate == FRAME_ONGOING;
 	int64_t begin = frame->opened.seen ? MIN(frame->opened.time, frame->end) : frame->begin;
 
-	put_mark(canvas, &canvas->tracks.stages[frame->stage],
+	put_mark(renderer, &renderer->tracks.stages[frame->stage],
 		 fate == FRAME_DROPPED ? TRACK_DROPS : TRACK_NOTES, names[fate],
 		 at_begin ? begin : frame->end);
-	put_frame(canvas, frame, details);
+	put_frame(renderer, frame, details);
 	if (frame->opened.seen && fate != FRAME_ONGOING)
-		put_time(&canvas->numbers, ",\"after\":", frame->end - begin);
+		put_time(&renderer->numbers, ",\"after\":", frame->end - begin);
 	if (details->inferred)
-		number_writer_text(&canvas->numbers, ",\"inferred\":1");
-	number_writer_text(&canvas->numbers, "}}");
+		number_writer_text(&renderer->numbers, ",\"inferred\":1");
+	number_writer_text(&renderer->numbers, "}}");
 }
 
-void canvas_frame(struct canvas *canvas, const struct visit *frame,
-		  const struct frame_details *details)
+void renderer_frame(struct renderer *renderer, const struct visit *frame,
+		    const struct frame_details *details)
 {
 	if (frame->fate == FRAME_COMPLETED && frame->timed)
-		draw_frame(canvas, frame, details);
+		draw_frame(renderer, frame, details);
 	else
-		mark_frame(canvas, frame, details);
+		mark_frame(renderer, frame, details);
 }
 
-static void draw_gap(struct canvas *canvas, const struct event *gap, uint32_t rank)
+static void draw_gap(struct renderer *renderer, const struct event *gap, uint32_t rank)
 {
-	struct spot spot = put_slice(canvas, &canvas->tracks.tracer, gap->time, gap->until);
-	struct number_writer *numbers = &canvas->numbers;
+	struct spot spot = put_slice(renderer, &renderer->tracks.tracer, gap->time, gap->until);
+	struct number_writer *numbers = &renderer->numbers;
 
 	put_number(numbers, ",\"args\":{\"domain\":", gap->domain);
 	if (gap->opening)
@@ -243,18 +244,18 @@ static void draw_gap(struct canvas *canvas, const struct event *gap, uint32_t ra
 		put_number(numbers, ",\"events\":", gap->lost);
 	if (!spot.tid)
 		put_time(numbers, ",\"after\":", gap->until - gap->time);
-	put_details(canvas, gap, false, gap->origin, rank);
+	put_details(renderer, gap, false, gap->origin, rank);
 }
 
 /* A viewer shows the members of a counter's arguments as series, so it gets only the value. */
-static void draw_gauge(struct canvas *canvas, const struct event *event)
+static void draw_gauge(struct renderer *renderer, const struct event *event)
 {
-	const struct track *track = &canvas->tracks.stages[event->stage];
+	const struct track *track = &renderer->tracks.stages[event->stage];
 
-	put_event(canvas, HEAD("C", "gauge"), track->quoted,
+	put_event(renderer, HEAD("C", "gauge"), track->quoted,
 		  (struct spot){ event->time, track->pid, track->tid });
-	number_writer_text(&canvas->numbers, ",\"args\":{\"value\":");
-	number_writer_signed(&canvas->numbers, event->value);
+	number_writer_text(&renderer->numbers, ",\"args\":{\"value\":");
+	number_writer_signed(&renderer->numbers, event->value);
 }
 
 static const char *mark_name(uint8_t kind)
@@ -305,19 +306,19 @@ static void put_thread_event(struct number_writer *numbers, const struct event *
 		put_number(numbers, ",\"throttled_ms\":", event->throttled_ms);
 }
 
-static void draw_mark(struct canvas *canvas, const struct event *event, uint32_t rank)
+static void draw_mark(struct renderer *renderer, const struct event *event, uint32_t rank)
 {
-	struct tracks *tracks = &canvas->tracks;
-	struct number_writer *numbers = &canvas->numbers;
+	struct tracks *tracks = &renderer->tracks;
+	struct number_writer *numbers = &renderer->numbers;
 	char name[64];
 
 	if (event->kind == EVENT_WAIT)
 		snprintf(name, sizeof(name), "\"waited for %s\"", wait_words[event->reason]);
-	put_mark(canvas, event_has_stage(event) ? &tracks->stages[event->stage] : &tracks->tracer,
+	put_mark(renderer, event_has_stage(event) ? &tracks->stages[event->stage] : &tracks->tracer,
 		 TRACK_NOTES, event->kind == EVENT_WAIT ? name : mark_name(event->kind),
 		 event->time);
 	if (event_has_stream(event))
-		put_stream(canvas, event->stream, event->opening);
+		put_stream(renderer, event->stream, event->opening);
 	put_number(numbers,
 		   event_has_stream(event) ? ",\"kind\":" : ",\"args\":{\"kind\":", event->kind);
 	if (event->key)
@@ -330,23 +331,23 @@ static void draw_mark(struct canvas *canvas, const struct event *event, uint32_t
 		put_thread_event(numbers, event);
 	if (event->kind == EVENT_WORK)
 		put_time(numbers, ",\"work\":", event->work);
-	put_details(canvas, event, event->kind != EVENT_WORK, event->flags, rank);
+	put_details(renderer, event, event->kind != EVENT_WORK, event->flags, rank);
 }
 
-void canvas_event(struct canvas *canvas, const struct event *event, uint32_t rank)
+void renderer_event(struct renderer *renderer, const struct event *event, uint32_t rank)
 {
 	if (event->kind == EVENT_GAP)
-		draw_gap(canvas, event, rank);
+		draw_gap(renderer, event, rank);
 	else if (event->kind == EVENT_GAUGE)
-		draw_gauge(canvas, event);
+		draw_gauge(renderer, event);
 	else
-		draw_mark(canvas, event, rank);
-	number_writer_text(&canvas->numbers, "}}");
+		draw_mark(renderer, event, rank);
+	number_writer_text(&renderer->numbers, "}}");
 }
 
-void canvas_begin(struct canvas *canvas)
+void renderer_begin(struct renderer *renderer)
 {
-	put_number(&canvas->numbers,
+	put_number(&renderer->numbers,
 		   "\n{" HEAD("M", "track") "\"process_name\",\"pid\":", TRACER_PID);
-	number_writer_text(&canvas->numbers, ",\"args\":{\"name\":\"stagetrace\"}}");
+	number_writer_text(&renderer->numbers, ",\"args\":{\"name\":\"stagetrace\"}}");
 }

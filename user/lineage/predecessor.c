@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "lineage/succession.h"
+#include "lineage/predecessor.h"
 
 #include "lineage/link.h"
 #include "lineage/settling_queue.h"
@@ -107,7 +107,7 @@ static enum claim claim_of(const struct lineage *lineage, const struct hop *othe
 	return ended ? CLAIM_ENDED : CLAIM_OPEN;
 }
 
-struct hop *succession_begin(struct lineage *lineage, struct hop *hop)
+struct hop *predecessor_begin(struct lineage *lineage, struct hop *hop)
 {
 	const struct history *history = &lineage->history;
 	struct hop *other, *from = NULL;
@@ -279,7 +279,7 @@ static __attribute__((noinline)) void frame_review(struct lineage *lineage, stru
 	}
 }
 
-void succession_end(struct lineage *lineage, struct hop *outer, uint32_t thread)
+void predecessor_end(struct lineage *lineage, struct hop *outer, uint32_t thread)
 {
 	struct hop *newest = frame_newest(&lineage->history, outer);
 

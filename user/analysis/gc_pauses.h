@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The pauses of a program's garbage collector, which are a stage with NAMES_COLLECTOR_PROCESS. */
-#ifndef ANALYSIS_COLLECTOR_H
-#define ANALYSIS_COLLECTOR_H
+#ifndef ANALYSIS_GC_PAUSES_H
+#define ANALYSIS_GC_PAUSES_H
 
 #include "analysis/finding.h"
 #include "profile/graph.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "analysis/collector.h"
+#include "analysis/gc_pauses.h"
 
 #include <string.h>
 
@@ -23,7 +23,7 @@ static double pipeline_period(const struct graph *graph, const char *pipeline)
 		const struct node *node = graph->order[i];
 
 		if (node_is_in(node, pipeline) && node->stage->is_step && node->figures.fps > 0)
-			return 1000 * (double)node->stage->lanes.count / node->figures.fps;
+			return 1000 * (double)node->stage->stream_rows.count / node->figures.fps;
 	}
 	return 0;
 }

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: MIT */
+/* The rows of a profile: finding them, adding to them, and turning them into figures. */
+#ifndef PROFILE_STREAM_ROW_H
+#define PROFILE_STREAM_ROW_H
+
+#include <errno.h>
+
+#include "profile/load.h"
+#include "profile/state.h"
+
+/* Catch up with the stages and streams that the names have gained. */
+int stream_rows_follow_names(struct profile *profile);
+
+/* A lineage_owner.add_site. */
+int stream_row_add(void *profile, struct site *site);
+
+/* The stream row of @event, which is added if it is new. Fails like site_look_up(). */
+static inline int stream_row_find(struct profile *profile, const struct event *event,
+				  struct stream_row **stream_row)
+{
+	struct site *site;
+	int err = site_find(&profile->lineage, event, &site);
+
+	*stream_row = stream_row_of(site);
+	return err;
+}
+
+/* @timeline is the stream row's or its stage's. The frame about to be added is still on its list.
+ */
+int timeline_make_room(struct profile *profile, struct stream_row *stream_row,
+		       struct timeline *timeline);
+
+static inline int timeline_add(struct profile *profile, struct stream_row *stream_row,
+			       struct timeline *timeline, bool busy, int64_t begin, int64_t end)
+{
+	if (unlikely(ends_are_full(&timeline->ends) || busy_time_is_full(&timeline->busy)) &&
+	    timeline_make_room(profile, stream_row, timeline))
+		return -ENOMEM;
+	ends_add(&timeline->ends, end);
+	if (busy)
+		busy_time_add(&timeline->busy, begin, end);
+	return 0;
+}
+
+/*
+ * load_add_interval(), by way of a cache. It does not ask whether the thread is that of the stream
+ * row's last frame: in a pool, the CPU would guess the answer wrongly most of the time.
+ */
+static inline int stream_row_add_interval(struct load *load, struct stream_row *stream_row,
+					  const struct event *event, int64_t begin)
+{
+	struct share *share = *share_cached(load, event->stage, event->thread);
+
+	if (unlikely(!share_is(share, stream_row, event->thread)))
+		return load_add_interval(load, stream_row, event, begin);
+	stream_row_take_share(stream_row, share);
+	if (unlikely(!share_extend(share, event, begin)))
+		share_add_overlapping(share, event, begin);
+	return 0;
+}
+
+/* All but the histogram. */
+static inline void tally_add_latency(struct tally *tally, int64_t begin, int64_t end)
+{
+	tally->timed++;
+	tally->latency_sum += (double)(end - begin);
+	if (unlikely(end - begin < tally->minimum))
+		tally->minimum = end - begin;
+	if (unlikely(end - begin > tally->maximum))
+		tally->maximum = end - begin;
+	if (unlikely(begin < tally->first_begin))
+		tally->first_begin = begin;
+}
+
+/* A frame completed within the window. With @timed, it began at @begin. */
+static inline int stream_row_complete(struct profile *profile, struct stream_row *stream_row,
+				      bool timed, int64_t begin, const struct event *event)
+{
+	int64_t end = event->time, busy_from = begin + event_waited(event);
+	bool busy = timed && busy_from < end && !(stream_row->stage->flags & STAGE_OWN_TIME);
+
+	if (timeline_add(profile, stream_row, &stream_row->timeline, busy, busy_from, end) ||
+	    timeline_add(profile, stream_row, &stream_row->stage->timeline, busy, busy_from, end))
+		return -ENOMEM;
+	if (!timed)
+		return 0;
+	if (unlikely(begin < stream_row->tally.first_begin))
+		stream_row->stage->first_begin = MIN(stream_row->stage->first_begin, begin);
+	if (unlikely(end - begin >= SHORTEST_STUCK_SPAN) &&
+	    stuck_spans_take_visit(&profile->stuck_spans, &profile->names->stages[event->stage],
+				   begin, event))
+		return -ENOMEM;
+	if (unlikely(stream_row->stage->flags & STAGE_NET_LATENCY) && event->kind == EVENT_END &&
+	    event->work > 0 && event->work < end - begin)
+		end = begin + event->work;
+	tally_add_latency(&stream_row->tally, begin, end);
+	return histogram_queue_add(&profile->latencies, &stream_row->tally.latencies, end - begin);
+}
+
+/* Take an EVENT_OPEN or an EVENT_PACKET_LOSS. Fails like stream_row_find(). */
+int stream_rows_note(struct profile *profile, const struct event *event);
+
+/* After an EVENT_CLOSE, the stages no longer expect frames of that opening. */
+void stream_rows_close(struct profile *profile, const struct event *event);
+
+void stream_row_figures(const struct profile *profile, const struct stream_row *stream_row,
+			struct figures *figures);
+
+/*
+ * The figures for frames that belong to no single stage, such as a path's. They have no busy time.
+ */
+void tally_figures(const struct tally *tally, const struct ends *ends, struct figures *figures);
+
+/* How a stage spent its time, in ns. All zero if no frame has a latency. */
+struct stage_times {
+	int64_t first_begin, last_end;
+	double busy;
+	double latency_sum;
+};
+
+int stage_figures(const struct profile *profile, const struct stage *stage, struct figures *figures,
+		  struct stage_times *times);
+
+/* Take a pause out of the rates, by moving what came before it later by its @length. */
+void stage_pause(struct stage *stage, int64_t length);
+
+/* Gives 0 or -ENOMEM. */
+int tally_merge(struct tally *into, const struct tally *from);
+
+/* All but the stream row itself, which is the lineage's. */
+void stream_row_release(struct profile *profile, struct stream_row *stream_row);
+void stream_rows_release(struct profile *profile);
+
+#endif
