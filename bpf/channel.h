@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * The way out of the kernel, for every family of probes. The loader makes both maps, and may give
- * the same ones to several objects. Programs only ever add to "lost", atomically.
+ * How every BPF program sends records to the recorder: a ring buffer, and a map with the state that
+ * it shares with its loader. The loader makes both maps, and may give the same ones to several
+ * objects. Programs only ever add to "lost", atomically.
  */
 #ifndef BPF_CHANNEL_H
 #define BPF_CHANNEL_H
@@ -31,7 +32,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } ring SEC(".maps");
 
-/* Zero where the process has no such memory. */
+/* Reads a value from the traced process. Gives zero if that address cannot be read. */
 #define read_field(type, object, offset)                                                     \
 	({                                                                                   \
 		type value_;                                                                 \
@@ -74,7 +75,7 @@ static __always_inline __u64 channel_wakeup(const struct channel_state *state)
 		       BPF_RB_NO_WAKEUP;
 }
 
-/* The ring counts no failures itself. */
+/* Counts a lost record. The kernel's ring buffer keeps no count of what did not fit. */
 static __always_inline void channel_lose(struct channel_state *state)
 {
 	__sync_fetch_and_add(&state->lost, 1);

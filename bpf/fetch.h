@@ -22,7 +22,7 @@ static __always_inline __s64 fetch_extend(__u64 word, __u32 size, bool is_signed
 	return is_signed ? (__s64)(word << shift) >> shift : (__s64)(word << shift >> shift);
 }
 
-/* A function of the kernel's may get a program's pointer, as an ioctl's handler does. */
+/* A kernel function's argument may point into user memory, as in an ioctl's handler. */
 static __always_inline bool memory_read(void *to, __u32 size, __u64 address, bool in_kernel)
 {
 	return (in_kernel && !bpf_probe_read_kernel(to, size, (void *)address)) ||
@@ -35,7 +35,10 @@ static __always_inline bool string_read(char *to, __u64 address, bool in_kernel)
 	       bpf_probe_read_user_str(to, PROBE_TEXT_SIZE, (void *)address) > 0;
 }
 
-/* False if memory could not be read. If that was only the string, @value has its address. */
+/*
+ * False if memory could not be read. If only the string itself was unreadable, @value has its
+ * address, so that the recorder can try again.
+ */
 static __always_inline bool fetch(const __u64 *registers, const volatile struct probe_fetch *how,
 				  __s64 *value, char *text, bool in_kernel)
 {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * Uprobes on FFmpeg's libraries, which give the records of uapi/ffmpeg_record.h, each after a
- * stamp. One copy is loaded for each process. The loader leaves out the libraries' own calls.
+ * Uprobes on FFmpeg's libraries, which give the records of uapi/ffmpeg_record.h, each preceded by a
+ * struct ffmpeg_stamp. One copy is loaded for each process. The loader leaves out the libraries'
+ * own calls.
  *
  * An entry in "calls" is touched only by the thread that runs on its stack, and one in "outermost"
  * by its own thread. FFmpeg lets only one thread at a time use an object.
@@ -57,7 +58,10 @@ struct {
 	__type(value, __u32);
 } described SEC(".maps");
 
-/* While the probes were out, any object may have been replaced. */
+/*
+ * Any object may have been replaced while the probes were detached, so the key changes each time
+ * that they are attached again.
+ */
 static __always_inline __u64 described_key(const struct channel_state *state, __u64 object)
 {
 	return object ^ (__u64)state->resumes << 48;
@@ -87,7 +91,10 @@ static __always_inline __u64 pads_size(__u64 count)
 	return (count < FFMPEG_MAX_PADS ? count : FFMPEG_MAX_PADS) * sizeof(__u64);
 }
 
-/* From here and not by the recorder, which may come by when the process has gone. */
+/*
+ * Sends a record for each filter of @graph. The recorder cannot read the graph itself, since the
+ * process may have exited by the time that it looks.
+ */
 static __always_inline void graph_describe(struct channel_state *state,
 					   const struct ffmpeg_stamp *stamp, __u64 graph)
 {
@@ -141,7 +148,9 @@ static __always_inline const struct begun_call *outer_call(__u32 thread, __u64 s
 	const struct begun_call *call =
 		outer && stack < *outer ? bpf_map_lookup_elem(&calls, outer) : NULL;
 
-	/* Where the return address is on the stack, one that is gone shows that the call is over.
+	/*
+	 * On x86-64 a call's return address is on the stack. If that word has been overwritten, the
+	 * call is over, although its return was not seen.
 	 */
 	if (!call || call->stamp.thread != thread ||
 	    (RETURN_POP && read_field(__u64, *outer, 0) != call->stamp.caller))
@@ -149,7 +158,10 @@ static __always_inline const struct begun_call *outer_call(__u32 thread, __u64 s
 	return call;
 }
 
-/* As av_buffersrc_add_frame() does, which then is one call. */
+/*
+ * Whether another probed function has reached this one by a tail call, as av_buffersrc_add_frame()
+ * does. The two are reported as one call.
+ */
 static __always_inline bool was_jumped_to(const struct begun_call *call, __u64 stack)
 {
 	const struct begun_call *first = bpf_map_lookup_elem(&calls, &stack);
@@ -237,7 +249,7 @@ PLAIN_ENTRY(on_configure, FFMPEG_CONFIGURE)
 PLAIN_ENTRY(on_free_object, FFMPEG_FREE)
 PLAIN_ENTRY(on_open_file, FFMPEG_OPEN_FILE)
 ENTRY(on_free, FFMPEG_FREE, read_field(__u64, ARG0(registers), 0), 0)
-/* The same as adding no frame. The graph may do all of its work then. */
+/* Closing a source is reported like adding a NULL frame. The graph may do all its work then. */
 ENTRY(on_filter_close, FFMPEG_FILTER_IN, ARG0(registers), 0)
 /* The packet comes after one pointer to the list, or in FFmpeg 4 after two. */
 ENTRY(on_list_put, FFMPEG_KEEP_PACKET, 0, ARG1(registers))

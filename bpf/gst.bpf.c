@@ -8,10 +8,10 @@
 
 #define MAX_MIXER_PADS 256
 #define MAX_PAD_PROBES 32
-/* In the place of a call's output: it runs a pad's probes. */
+/* A special value of struct open_call's @output: this call runs a pad's probes. */
 #define OUTPUT_PROBES 1
 
-/* Each appsrc whose stream the program has ended, and which so refuses buffers. */
+/* The appsrcs on which the program has ended the stream. They refuse any further buffer. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 1024);
@@ -19,7 +19,10 @@ struct {
 	__type(value, __u64);
 } ended SEC(".maps");
 
-/* Gives up the calls below @stack, which the thread has left by an exception or a coroutine. */
+/*
+ * Forgets the open calls below @stack. An exception or a coroutine has left them, so no return will
+ * come.
+ */
 __noinline int unwind(__u64 stack)
 {
 	struct context context;
@@ -61,7 +64,10 @@ static __always_inline __u64 sink_dropped(__u64 sink)
 			  ABI_SINK_PRIVATE_DROPPED);
 }
 
-/* A sink with qos=false discards late buffers without a message. Only its count tells. */
+/*
+ * A sink with qos=false discards late buffers without a message. So its private count of dropped
+ * buffers is read before the push, and compared afterwards.
+ */
 static __always_inline void lateness_begin(struct thread *thread, __u64 pad, __u64 stack)
 {
 	__u64 sink = object_parent(read_pointer(pad, ABI_PAD_PEER));
@@ -145,7 +151,10 @@ int on_pull(const __u64 *registers)
 	return 0;
 }
 
-/* A full appsrc answers EOS in some versions and OK in others. */
+/*
+ * The appsrc has returned without queuing the buffer. If it was full and discarded the buffer, the
+ * result is EOS in some versions and OK in others.
+ */
 static __always_inline void offer_end(__u64 source, int result)
 {
 	if (!result || (result == ABI_FLOW_EOS && !bpf_map_lookup_elem(&ended, &source)))
@@ -176,7 +185,10 @@ static __always_inline void leave(const __u64 *registers, __u64 stack, __u64 out
 		return;
 	}
 	unwind(stack);
-	/* Otherwise it is an offer that was taken, or a call that was given up. */
+	/*
+	 * If this is not the innermost push or pull, it is a call whose buffer an appsrc has
+	 * queued, or one that unwind() has forgotten. Neither needs a record.
+	 */
 	if (!thread->depth || thread->stacks[(thread->depth - 1) % MAX_DEPTH] != stack)
 		return;
 	thread->depth--;
@@ -226,8 +238,10 @@ __noinline int probes_want(__u64 list, __u32 types)
 	return false;
 }
 
-/* A pad runs its probes through g_hook_list_marshal(), whose data starts with the pad and the
- * probes' info. */
+/*
+ * A pad runs its probes through g_hook_list_marshal(), whose data starts with the pad and the
+ * probes' info.
+ */
 SEC("uprobe")
 int on_probes(const __u64 *registers)
 {
@@ -353,7 +367,10 @@ int on_state(const __u64 *registers)
 	if (!kind || !context_get(&context))
 		return 0;
 	emit_plain(kind, target.process, element);
-	/* After the record, so that no link that is described anew is forgotten. */
+	/*
+	 * Have every thread describe its links again. This must follow the record: the recorder
+	 * forgets links when it reads that, and would otherwise forget new descriptions too.
+	 */
 	if (kind == GST_RECORD_START || kind == GST_RECORD_STOP)
 		__sync_fetch_and_add(&generation, 1);
 	if (kind == GST_RECORD_READY || kind == GST_RECORD_START) {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * Where the probes find things in GStreamer 1.x on a 64-bit system. A test compares the public ones
- * with GStreamer's headers, and the private ones with real objects. Private offsets that differ
- * between versions are in struct gst_layout.
+ * The offsets and constants by which the probes read objects in GStreamer 1.x on a 64-bit system. A
+ * test compares the public ones with GStreamer's headers, and the private ones with real objects.
+ * Private offsets that differ between versions are in struct gst_layout.
  */
 #ifndef BPF_GST_ABI_H
 #define BPF_GST_ABI_H
@@ -75,7 +75,7 @@
 #define ABI_SINK_PRIVATE_QOS 0
 #define ABI_SINK_PRIVATE_DROPPED 136
 #define ABI_MIXER_PRIVATE_BUFFER 0
-#define ABI_METADATA_CLASS_FIELD 1 /* in that of a bin */
+#define ABI_METADATA_CLASS_FIELD 1 /* the index of "klass" in a bin's metadata */
 
 #define ABI_TYPE_STRING 64
 #define ABI_DIRECTION_SRC 1

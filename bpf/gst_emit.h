@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * The GStreamer probes' state for each thread, which only that thread touches, and their records.
+ * How the GStreamer probes write their records, and the state that they keep for each thread. Only
+ * that thread touches its state.
  *
  * Functions that are not static are checked by the verifier once, and not again for each call or
  * each turn of a loop. On Linux 5.10 they can only take numbers, so each finds the state anew.
@@ -27,7 +28,7 @@ struct thread {
 	__u32 flags; /* for its next record */
 	__u64 resumes; /* of the channel, when it last made a record */
 	/* Calls are known by their stack pointers. */
-	__u64 stacks[MAX_DEPTH]; /* its pushes and pulls, which descend */
+	__u64 stacks[MAX_DEPTH]; /* its open pushes and pulls, outermost first */
 	__u64 sleep; /* its wait for a clock */
 	__u64 offer; /* its call that gives an appsrc a buffer, until that is queued */
 	__u64 sink_push; /* its push to a sink that posts no message of a late buffer */
@@ -110,12 +111,12 @@ __noinline int emit_plain(__u32 kind, __u32 id, __u64 key)
 	return 0;
 }
 
-/* What is reported of a buffer, beyond the record that has it. */
+/* What else to report about a buffer, besides its PTS, its tag and its flags. */
 enum extra {
 	EXTRA_HEAD = 1 << 0,
 	EXTRA_MEMORY = 1 << 1,
-	EXTRA_BORROWED_MEMORY = 1 << 2, /* only if it is */
-	EXTRA_QUEUED = 1 << 3, /* the program may well hold it too */
+	EXTRA_BORROWED_MEMORY = 1 << 2, /* report the memory only if it is borrowed */
+	EXTRA_QUEUED = 1 << 3, /* in a queue, so allow for the program's own reference */
 	EXTRA_USES = 1 << 4,
 	EXTRA_LATENESS = 1 << 5,
 	EXTRA_NO_RETURN = 1 << 6,

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * Has each thread describe a link, its elements and their bins before it first uses them. Any
- * thread adds to the generation, atomically, when addresses may have been reused.
+ * Sends the descriptions of a link, its elements and their bins before a thread first uses that
+ * link. When an element starts or stops, addresses may be reused, so any thread then adds to
+ * "generation", atomically, and everything is described again.
  */
 #ifndef BPF_GST_LINKS_H
 #define BPF_GST_LINKS_H
@@ -28,7 +29,7 @@ struct {
 
 static __u64 generation;
 
-/* While the probes were out, elements may have started and stopped unseen. */
+/* While the probes were detached, elements may have started and stopped unseen. */
 static __always_inline __u64 generation_now(void)
 {
 	const struct channel_state *state = channel_get();
@@ -75,7 +76,7 @@ __noinline int traits_of(__u64 element)
 	return element_traits(element);
 }
 
-/* Like the next three, it gives whether its records were stored. */
+/* This and the next three functions give false if a record was lost. */
 __noinline int describe_one(__u64 element, __u64 parent)
 {
 	__u32 traits = traits_of(element);

@@ -46,7 +46,7 @@ OBJECTS_INLINE __u64 element_first_pad(__u64 element, __u32 pads)
 	return read_pointer(read_pointer(element, pads), ABI_LIST_DATA);
 }
 
-/* Zero unless it is a GstBaseSink. */
+/* The private struct of @element if that is a GstBaseSink, and otherwise zero. */
 OBJECTS_INLINE __u64 sink_private(__u64 element)
 {
 	if (read_field(__u16, element, ABI_ELEMENT_SOURCE_COUNT) ||
@@ -79,7 +79,7 @@ OBJECTS_INLINE bool pad_is_source(__u64 pad)
 	return read_field(__u32, pad, ABI_PAD_DIRECTION) == ABI_DIRECTION_SRC;
 }
 
-/* Its element, or the bin of a ghost pad or of its hidden partner. */
+/* The element that has @pad. For a ghost pad or its internal proxy pad, that is the bin. */
 OBJECTS_INLINE __u64 pad_owner(__u64 pad)
 {
 	__u64 parent = object_parent(pad);
@@ -109,7 +109,11 @@ OBJECTS_INLINE __u64 element_metadata(__u64 element)
 	return TARGET.layout.fields_in_array ? read_pointer(fields, ABI_ARRAY_DATA) : fields;
 }
 
-/* A field's name may be a number that only GLib knows, so the bin's "klass" says which it is. */
+/*
+ * The address of the element's "klass" string. A field's name may be a GQuark, which cannot be
+ * looked up from outside. But "klass" has a known place in a bin's metadata, so its name is read
+ * there and then searched for in the element's.
+ */
 OBJECTS_INLINE __u64 element_class_text(__u64 element, __u64 bin)
 {
 	__u32 name = read_field(__u32, element_metadata(bin ?: element),
@@ -126,7 +130,7 @@ OBJECTS_INLINE __u64 element_class_text(__u64 element, __u64 bin)
 	return 0;
 }
 
-/* Its class has metadata that starts with a string, as no other object's has. */
+/* Only an element's class has metadata whose first field is a string. */
 OBJECTS_INLINE bool is_element(__u64 object)
 {
 	return read_pointer(element_metadata(object) + TARGET.layout.field_value, ABI_VALUE_TYPE) ==
@@ -197,7 +201,7 @@ OBJECTS_INLINE __u32 buffer_size(__u64 buffer)
 	return size;
 }
 
-/* Makes @record have the buffer, which may be zero. */
+/* Fills in @record with the PTS, tag, flags and first memory of @buffer, which may be zero. */
 OBJECTS_INLINE void buffer_describe(struct gst_probe_record *record, __u64 buffer)
 {
 	__u32 flags;
@@ -214,7 +218,10 @@ OBJECTS_INLINE void buffer_describe(struct gst_probe_record *record, __u64 buffe
 	record->memory = buffer_memory(buffer, 0);
 }
 
-/* Whether more than the @holders that we know of have the buffer, or another has its memory. */
+/*
+ * Whether the buffer has more references than the @holders that are expected, or its memory is
+ * shared with another buffer.
+ */
 OBJECTS_INLINE bool buffer_is_borrowed(__u64 buffer, __u64 memory, int holders)
 {
 	return read_field(int, buffer, ABI_MINI_REFERENCES) > holders ||

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * Whether a program runs in an interrupt, so that the current task is only a bystander. No helper
- * says so, and boards have no BTF. But the start of struct task_struct is never shuffled, and
- * little in it depends on the configuration. A mistake would go towards "yes", which only costs a
- * link.
+ * Whether a BPF program runs in an interrupt, in which case the current task has nothing to do with
+ * the event. No helper says so, and boards have no BTF. But the start of struct task_struct is
+ * never randomized, and little in it depends on the configuration. A mistake would be a wrong
+ * "yes", which only loses the link from the event to its thread's frame.
  */
 #ifndef BPF_INTERRUPT_H
 #define BPF_INTERRUPT_H
@@ -50,7 +50,7 @@ static __always_inline bool in_interrupt(const __u64 *registers)
 #define USER_SEGMENT 0x2b
 #define FRED_PADDING 16
 
-/* Zero if @pointer is not in the task's own stack. */
+/* The base of the current task's kernel stack, or zero if @pointer is not in that stack. */
 static __always_inline __u64 task_stack(__u64 pointer)
 {
 	__u64 task = bpf_get_current_task();
@@ -66,8 +66,9 @@ static __always_inline __u64 task_stack(__u64 pointer)
 }
 
 /*
- * An interrupt of the kernel runs on a stack of its own. One of a program runs on the task's, at
- * whose top the program's registers then have -1 in place of a system call's number.
+ * An interrupt that arrives in kernel mode runs on a separate stack. One that arrives in user mode
+ * runs on the task's kernel stack. The user registers that are saved at the top of that stack then
+ * have -1 in place of a system call's number.
  */
 static __always_inline bool in_interrupt(const __u64 *registers)
 {

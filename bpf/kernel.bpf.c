@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The programs behind --probe for the kernel's functions and tracepoints. The recorder pairs hits.
+/*
+ * The programs behind --probe for the kernel's functions and tracepoints. They only report each
+ * hit, and the recorder pairs begins with ends..
  */
 #include "channel.h"
 #include "fetch.h"
@@ -25,7 +27,9 @@ static __always_inline void hit_start(struct probe_hit *hit, const struct channe
 	hit->time = channel_now(state);
 	hit->stack = KERNEL_TASK(global, bpf_get_smp_processor_id());
 	hit->role = rule.role;
-	/* A task outside the recorder's namespace must not pass for the one that has its id there.
+	/*
+	 * A task outside the recorder's pid namespace is reported without ids. Its global id could
+	 * be mistaken for that of another task inside the namespace.
 	 */
 	if (!in_interrupt(registers) && !(state->namespace_inode && ids == global)) {
 		hit->process = ids >> 32;
@@ -84,7 +88,7 @@ static __always_inline __u64 *runs_get(void)
 	return bpf_map_lookup_elem(&runs, &zero);
 }
 
-/* Zero would keep the event from perf and from everyone else who traces it. */
+/* It returns 1, since 0 would hide the event from perf and from every other tracer. */
 SEC("tracepoint")
 int on_tracepoint(const void *context)
 {
@@ -99,7 +103,7 @@ int on_tracepoint(const void *context)
 	__sync_fetch_and_add(count, 1);
 	/* The verifier allows no arithmetic on the context, but does on a copy of its address. */
 	bpf_probe_read_kernel(&record, sizeof(record), &context);
-	/* The kernel lends the record's first word to a pointer to the registers. */
+	/* While a BPF program runs, the record's first word points to the saved registers. */
 	bpf_probe_read_kernel(&registers, sizeof(registers), record);
 	hit_start(&hit, state, registers);
 	field_read(record, &rule.frame_field, &hit.frame, hit.frame_text);
@@ -109,8 +113,9 @@ int on_tracepoint(const void *context)
 }
 
 /*
- * The kernel silently skips on_tracepoint when it interrupts another program, as the end of a job
- * often does. This one runs after it and is not skipped, so it can count those.
+ * The kernel silently skips on_tracepoint if the tracepoint fires while another BPF program is
+ * running on that CPU, as often happens when an interrupt ends a job. This program runs after
+ * on_tracepoint and is never skipped, so it counts each skipped hit as lost.
  */
 SEC("raw_tracepoint")
 int on_every_hit(const void *arguments)

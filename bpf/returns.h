@@ -12,12 +12,15 @@
 #include "channel.h"
 #include "registers.h"
 
-/* Calls that never return stay until their place on the stack is taken, or they are the oldest. */
+/*
+ * The entry of a call that never returns stays until another call has the same stack pointer, or
+ * until the map is full and evicts it.
+ */
 #define MAX_OPEN_CALLS 4096
 
 struct open_call {
 	struct missed_return where;
-	__u64 output; /* where it will put what it makes */
+	__u64 output; /* passed on to the handler of its return, such as where it puts a buffer */
 };
 
 struct {
@@ -36,7 +39,11 @@ static __always_inline bool returns_expect(struct channel_state *state, const __
 	old = bpf_map_lookup_elem(&open_calls, &stack);
 	if (!old)
 		return !bpf_map_update_elem(&open_calls, &stack, &call, BPF_ANY);
-	/* One hooked function has jumped to another. */
+	/*
+	 * A call with this stack pointer is still open. With the same caller and another function,
+	 * this is a tail call. Otherwise the old call's return was missed, and the recorder is
+	 * told.
+	 */
 	if (old->where.caller == call.where.caller && old->where.site != call.where.site)
 		call.where.site = old->where.site;
 	else

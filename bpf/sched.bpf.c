@@ -3,7 +3,7 @@
  * One record for each time that a traced thread was without a CPU. Nothing is kept of other
  * threads. The scheduler's own locks put a thread's switches and wake-ups in order.
  *
- * Each program gives 1, since zero would keep the event from everyone else who traces it.
+ * Each program returns 1, since 0 would hide the event from every other tracer.
  */
 #include "channel.h"
 #include "uapi/tracepoints.h"
@@ -15,7 +15,10 @@
 
 const volatile struct sched_layout layout;
 
-/* The traced processes. The loader adds the first, and their children come and go here. */
+/*
+ * The traced processes. The loader adds the first, and the programs here add their children and
+ * remove those that exit.
+ */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 8192);
@@ -29,9 +32,12 @@ struct {
 	__uint(max_entries, 16384);
 	__type(key, __u32);
 	__type(value, struct sched_absence);
-} absent SEC(".maps");
+} off_cpu SEC(".maps");
 
-/* How many interrupts this CPU is in. What they wake is not woken by the thread under them. */
+/*
+ * How many interrupt handlers this CPU is in. A wake-up from a handler must not be credited to the
+ * thread that it interrupted.
+ */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
@@ -69,21 +75,21 @@ static __always_inline bool current_is_traced(const struct channel_state *state)
 static __always_inline void leave(struct channel_state *state, __u32 thread, __u32 known_as,
 				  bool asleep)
 {
-	struct sched_absence absence = { .left = channel_now(state), .thread = known_as };
+	struct sched_absence interval = { .left = channel_now(state), .thread = known_as };
 
-	absence.woken = asleep ? 0 : absence.left;
-	if (!bpf_map_update_elem(&absent, &thread, &absence, BPF_NOEXIST))
+	interval.woken = asleep ? 0 : interval.left;
+	if (!bpf_map_update_elem(&off_cpu, &thread, &interval, BPF_NOEXIST))
 		return;
 	/* The map is full, or the kernel skipped this program when the thread last came back. */
 	channel_lose(state);
-	bpf_map_update_elem(&absent, &thread, &absence, BPF_EXIST);
+	bpf_map_update_elem(&off_cpu, &thread, &interval, BPF_EXIST);
 }
 
 SEC("tracepoint")
 int on_switch(const void *fields)
 {
 	struct channel_state *state = channel_get();
-	struct sched_absence *absence;
+	struct sched_absence *interval;
 	__u32 next, previous_state, *depth = interrupt_depth();
 
 	if (!state || !depth)
@@ -97,11 +103,11 @@ int on_switch(const void *fields)
 			      previous_state & STATE_ASLEEP);
 	}
 	next = field(fields, layout.next_thread);
-	absence = bpf_map_lookup_elem(&absent, &next);
-	if (absence) {
-		absence->back = channel_now(state);
-		channel_send(state, absence, sizeof(*absence), false);
-		bpf_map_delete_elem(&absent, &next);
+	interval = bpf_map_lookup_elem(&off_cpu, &next);
+	if (interval) {
+		interval->back = channel_now(state);
+		channel_send(state, interval, sizeof(*interval), false);
+		bpf_map_delete_elem(&off_cpu, &next);
 	}
 	return 1;
 }
@@ -126,16 +132,16 @@ int on_interrupt_end(const void *fields)
 	return 1;
 }
 
-/* Unlike sched_wakeup, this runs where the waker does. */
+/* Unlike sched_wakeup, sched_waking runs in the context of the thread that does the waking. */
 SEC("tracepoint")
 int on_waking(const void *fields)
 {
 	__u32 thread = field(fields, layout.waking_thread), *depth = interrupt_depth();
-	struct sched_absence *absence = bpf_map_lookup_elem(&absent, &thread);
+	struct sched_absence *interval = bpf_map_lookup_elem(&off_cpu, &thread);
 	struct channel_state *state = channel_get();
 
-	if (absence && !absence->woken && state && depth && !*depth && current_is_traced(state))
-		absence->waker = channel_ids(state);
+	if (interval && !interval->woken && state && depth && !*depth && current_is_traced(state))
+		interval->waker = channel_ids(state);
 	return 1;
 }
 
@@ -143,11 +149,11 @@ SEC("tracepoint")
 int on_wakeup(const void *fields)
 {
 	__u32 thread = field(fields, layout.woken_thread);
-	struct sched_absence *absence = bpf_map_lookup_elem(&absent, &thread);
+	struct sched_absence *interval = bpf_map_lookup_elem(&off_cpu, &thread);
 	const struct channel_state *state;
 
-	if (absence && !absence->woken && (state = channel_get()))
-		absence->woken = channel_now(state);
+	if (interval && !interval->woken && (state = channel_get()))
+		interval->woken = channel_now(state);
 	return 1;
 }
 
@@ -166,7 +172,10 @@ int on_new_task(const void *fields)
 	}
 	if (!(field(fields, layout.clone_flags) & CLONE_THREAD) &&
 	    bpf_map_update_elem(&processes, &thread, &thread, BPF_ANY)) {
-		/* One absence on record would make it seem to run from then on. */
+		/*
+		 * The map is full, so the new process cannot be followed. Record nothing of it:
+		 * after a single record it would seem to be on a CPU for ever.
+		 */
 		channel_lose(state);
 		return 1;
 	}

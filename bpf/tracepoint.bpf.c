@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Copies a tracepoint out as it is, for the recorder to take apart. One copy is loaded for each. */
+/*
+ * Sends a tracepoint's record or arguments unchanged, for the recorder to decode. One copy of this
+ * object is loaded for each tracepoint.
+ */
 #include "channel.h"
 #include "uapi/tracepoints.h"
 
@@ -28,7 +31,7 @@ static __always_inline int copy(const void *context, __u32 size, const void *obj
 	return 0;
 }
 
-/* Zero would keep the event from perf and from everyone else who traces it. */
+/* It returns 1, since 0 would hide the event from perf and from every other tracer. */
 SEC("tracepoint")
 int on_fields(const void *fields)
 {

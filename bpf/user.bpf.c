@@ -15,7 +15,10 @@ const volatile struct probe_rule rule;
 /* A cache, so a race costs no more than a needless wake-up. */
 static __u64 known_callers[KNOWN_CALLERS];
 
-/* The recorder must probe a new caller before the call returns there. */
+/*
+ * Some functions return through code that has no probe, so the recorder puts one at each caller's
+ * return address. For a new caller it is woken at once, to do that before the call returns.
+ */
 static __always_inline bool caller_is_new(const struct probe_hit *hit)
 {
 	__u64 caller = hit->caller ^ (__u64)hit->process << 40;

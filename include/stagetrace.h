@@ -128,8 +128,8 @@ int stagetrace_cycles_frequency(stagetrace_cycles_t *counter, uint64_t *hz, cons
 void stagetrace_cycles_close(stagetrace_cycles_t *counter);
 
 /*
- * The rest is not for direct use. It spares the call while nobody records.
- * The functions above remain, for a pointer or another language to reach.
+ * The rest is not for direct use. It avoids the function call while nobody records. The functions
+ * above remain, for a pointer or another language to reach.
  */
 
 extern const uint32_t *stagetrace_gate_;

@@ -173,7 +173,9 @@ void stagetrace_profile_free(struct stagetrace_profile *profile);
 double stagetrace_profile_figure(const struct stagetrace_profile *profile,
 				 const struct stagetrace_figures *figures, const char *name);
 
-/* What one cause cost a row. @frames is NAN if the stage can drop them unseen, and none was seen.
+/*
+ * The frames that a stage or a stream lost to one cause. @frames is NAN if none was seen to be
+ * lost, but the stage can drop frames unseen.
  */
 struct stagetrace_loss {
 	const char *cause; /* as in a JSON report, such as "network" */
@@ -181,7 +183,8 @@ struct stagetrace_loss {
 	uint64_t packets;
 };
 
-/* The loss number @index, from 0, of @figures, or NULL past the last. It lasts as long as @profile.
+/*
+ * The loss number @index, from 0, of @figures, or NULL past the last. It lasts as long as @profile.
  */
 const struct stagetrace_loss *stagetrace_profile_loss(const struct stagetrace_profile *profile,
 						      const struct stagetrace_figures *figures,
@@ -196,7 +199,8 @@ struct stagetrace_place {
 	const char *pipeline_name, *module_name;
 };
 
-/* As in a JSON report. Each string but @kind, @text and @advice may be NULL. It may gain members.
+/*
+ * As in a JSON report. Each string but @kind, @text and @advice may be NULL. It may gain members.
  */
 struct stagetrace_finding {
 	const char *kind, *cause;
@@ -205,7 +209,9 @@ struct stagetrace_finding {
 	const struct stagetrace_place *chain; /* the stages that wait for one another */
 	size_t chain_length;
 	const char *text, *advice;
-	/* Of a bottleneck: the most that fixing it can raise the rate to, or NAN; and the next one.
+	/*
+	 * For a bottleneck: the highest rate that fixing it can give, or NAN, and the module that
+	 * would then be the bottleneck.
 	 */
 	double gain_fps;
 	const char *gain_bottleneck;
@@ -239,14 +245,17 @@ struct stagetrace_gauge {
 const struct stagetrace_gauge *stagetrace_profile_gauge(const struct stagetrace_profile *profile,
 							size_t index);
 
-/* A stage, and as a part of a path its mean time. Between stages, the module and process are NULL.
+/*
+ * A stage on a path, with the mean time that frames spend in it. For the time between two stages,
+ * the module and the process are NULL.
  */
 struct stagetrace_path_part {
 	const char *pipeline_name, *module_name, *process_name;
 	double latency;
 };
 
-/* The way from one source to one final sink, as in a JSON report. Later versions may add members.
+/*
+ * The way from one source to one final sink, as in a JSON report. Later versions may add members.
  */
 struct stagetrace_path {
 	const char *stream_name;

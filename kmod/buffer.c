@@ -10,7 +10,7 @@
 
 struct st_buffer {
 	struct st_clock clock;
-	u64 last_time; /* of the last entry placed, which is where a loss would start */
+	u64 last_time; /* of the last entry whose time was converted; a loss would start there */
 	struct stagetrace_entry entries[ST_BUFFER_BATCH];
 	struct stagetrace_device_event events[ST_BUFFER_BATCH];
 };
@@ -36,7 +36,7 @@ void st_buffer_start(struct st_buffer *buffer, u64 since)
 	st_clock_sync(&buffer->clock);
 }
 
-/* An entry that makes no sense, or has no sure time, becomes a loss and never a guess. */
+/* An entry that is invalid, or whose time cannot be converted, is reported as lost. */
 static void st_buffer_convert(struct st_buffer *buffer, const struct stagetrace_device_info *info,
 			      const struct stagetrace_entry *entry, bool synced,
 			      struct stagetrace_device_event *event)
@@ -69,7 +69,7 @@ int st_buffer_read(struct st_buffer *buffer, const struct stagetrace_device_info
 		   const struct stagetrace_ops *ops, const struct stagetrace_device_event **events)
 {
 	int count = ops->drain(buffer->clock.context, buffer->entries, ST_BUFFER_BATCH);
-	/* After the drain, so that every entry lies before a reading. */
+	/* Read the clock after the drain, so that every entry is older than the latest reading. */
 	bool synced = !st_clock_sync(&buffer->clock);
 	int i;
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Reads a device's own trace buffer, through its driver's callbacks. */
 #ifndef ST_BUFFER_H
 #define ST_BUFFER_H
 
@@ -13,7 +14,9 @@ struct st_buffer *st_buffer_new(const struct stagetrace_description *description
 
 /* Both need the device's lock. @since is a time before the device was started. */
 void st_buffer_start(struct st_buffer *buffer, u64 since);
-/* Gives how many *@events there are until the next call. Fewer than ST_BUFFER_BATCH are the last.
+/*
+ * Drains one batch, and gives the number of *@events, which stay valid until the next call. Fewer
+ * than ST_BUFFER_BATCH mean that the device's buffer is now empty.
  */
 int st_buffer_read(struct st_buffer *buffer, const struct stagetrace_device_info *info,
 		   const struct stagetrace_ops *ops, const struct stagetrace_device_event **events);

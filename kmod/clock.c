@@ -35,7 +35,10 @@ void st_clock_reset(struct st_clock *clock, u64 floor)
 	clock->floor = floor;
 }
 
-/* An interrupt can stretch any one attempt, so keep the one with the tightest bracket. */
+/*
+ * Reads the device's clock between two readings of ours. An interrupt can delay any one attempt, so
+ * keep the attempt in which our two readings are closest.
+ */
 static int st_clock_read(const struct st_clock *clock, struct st_clock_point *point, u64 *error)
 {
 	int attempt, err;
@@ -100,7 +103,10 @@ static u64 st_clock_age(const struct st_clock *clock, u64 index)
 	return clock->latest.ticks - st_clock_point(clock, index)->ticks;
 }
 
-/* For ticks from before the oldest point. The nominal rate serves until ours is better. */
+/*
+ * Converts a number of ticks before the oldest point to ns. It uses the nominal rate until the
+ * points span enough time to measure the real one.
+ */
 static u64 st_clock_extrapolate(const struct st_clock *clock, u64 ticks)
 {
 	u64 span = clock->latest.time - st_clock_point(clock, clock->first)->time;

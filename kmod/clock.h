@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Converts the ticks of a device's clock to CLOCK_MONOTONIC. */
 #ifndef ST_CLOCK_H
 #define ST_CLOCK_H
 
@@ -19,7 +20,7 @@ struct st_clock {
 	u64 hz;
 	u64 mask;
 
-	u64 floor; /* nothing before this time can be placed */
+	u64 floor; /* ticks from before this time cannot be converted */
 	struct st_clock_point latest;
 	u64 latest_error;
 	u64 first, end; /* the points in use, free-running */
@@ -31,7 +32,7 @@ u64 st_clock_scale(u64 value, u64 numerator, u64 denominator);
 
 void st_clock_reset(struct st_clock *clock, u64 floor);
 int st_clock_sync(struct st_clock *clock);
-/* Places a reading that was taken before the last sync. Returns false if it cannot. */
+/* Converts @ticks from before the last sync to our time. Returns false if it cannot. */
 bool st_clock_map(const struct st_clock *clock, u64 ticks, u64 *time);
 
 #endif

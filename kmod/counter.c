@@ -36,7 +36,7 @@ struct st_counter {
 	int cpu; /* or -1, for a thread */
 	bool user_only;
 	struct st_pmu *pmu; /* NULL while the CPU is offline */
-	int pmu_error; /* why there is none, though the CPU came back */
+	int pmu_error; /* why @pmu could not be opened when the CPU came back */
 	u64 missed;
 	struct hlist_node hotplug;
 
@@ -109,7 +109,7 @@ static int st_counter_update(struct st_counter *counter)
 	return 0;
 }
 
-/* Looks four times a wrap, so that a narrow counter never gets round unseen. */
+/* Read a device's counter at least four times in each wrap period, so that no wrap is missed. */
 static void st_counter_queue_widen(struct st_counter *counter)
 {
 	if (counter->enabled && counter->device)
@@ -128,7 +128,10 @@ static void st_counter_widen(struct work_struct *work)
 	mutex_unlock(&counter->lock);
 }
 
-/* perf ends a CPU's events for good when it goes offline, so each stay online has its own. */
+/*
+ * perf ends a CPU's events for good when it goes offline, so a new one is opened each time that it
+ * comes online.
+ */
 static int st_counter_cpu_up(unsigned int cpu, struct hlist_node *node)
 {
 	struct st_counter *counter = container_of(node, struct st_counter, hotplug);

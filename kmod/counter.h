@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The cycle counter that an open file of /dev/stagetrace can have. */
 #ifndef ST_COUNTER_H
 #define ST_COUNTER_H
 

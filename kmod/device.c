@@ -5,7 +5,8 @@
  * An emitter walks ->taps with interrupts off, which makes it an RCU reader, in an NMI too. So a
  * tap and its session may be freed a grace period after the tap left the list.
  *
- * The driver sees one recording, from the first tap's coming to the last one's going.
+ * A tap connects the device to one session. The driver sees a single recording: it is started when
+ * the first tap is added, and stopped when the last is removed.
  */
 #include <linux/bits.h>
 #include <linux/export.h>
@@ -23,7 +24,10 @@
 #include "session.h"
 
 #define DRAIN_PERIOD_MS 10
-/* Broken firmware that never runs dry must not hold the device's lock for ever. */
+/*
+ * The limit of one drain, so that firmware whose buffer never empties cannot hold the lock for
+ * ever.
+ */
 #define MAX_BATCHES 4096
 #define MIN_WRAP (100 * NSEC_PER_MSEC)
 
@@ -203,7 +207,7 @@ int st_device_start(struct stagetrace_device *device, struct st_session *session
 	return err;
 }
 
-/* Before a tap goes, so that it gets all that the device can give. */
+/* Called before a tap is removed, so that its session gets the entries that are still buffered. */
 static void st_device_flush(struct stagetrace_device *device, bool last)
 {
 	if (last && device->ops.stop)

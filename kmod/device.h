@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* A device that a driver has registered, and the sessions that record it. */
 #ifndef ST_DEVICE_H
 #define ST_DEVICE_H
 
@@ -38,9 +39,9 @@ struct stagetrace_device *st_device_new(const struct stagetrace_description *des
 void st_device_put(struct stagetrace_device *device);
 
 /*
- * These three need the registry's lock, which keeps the sessions alive. The first two do nothing if
- * it is done already. After the stop, emitters may write to the session until a grace period is
- * over.
+ * These three need the registry's lock, which keeps the sessions alive. Starting or stopping a
+ * second time does nothing. After the stop, emitters may write to the session until a grace period
+ * is over.
  */
 int st_device_start(struct stagetrace_device *device, struct st_session *session);
 void st_device_stop(struct stagetrace_device *device, struct st_session *session);

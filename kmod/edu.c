@@ -79,7 +79,7 @@ static irqreturn_t edu_interrupt(int irq, void *context)
 static int edu_run(struct edu *edu, u64 job, u32 operand)
 {
 	stagetrace_job_begin(edu->trace, EDU_RUN, 0, job);
-	/* Still at a job that timed out. */
+	/* The device is still busy with an earlier job that timed out. */
 	if (readl(edu->registers + EDU_STATUS) & EDU_STATUS_BUSY) {
 		stagetrace_job_drop(edu->trace, EDU_RUN, 0, job);
 		return -EBUSY;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The state of an open file of /dev/stagetrace, and the entry point of its ioctls. */
 #ifndef ST_IOCTL_H
 #define ST_IOCTL_H
 

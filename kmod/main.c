@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module, and its node /dev/stagetrace. */
+/* The module, and its device file /dev/stagetrace. */
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/slab.h>

@@ -93,8 +93,9 @@ bool st_pmu_revive(struct st_pmu *pmu)
 }
 
 /*
- * At any moment one of the events should have been counting. The youngest is read first and says
- * for how long, so that the time between two readings never looks like a miss.
+ * At any moment one of the events should have been counting, so the time missed is the time enabled
+ * minus the sum of their running times. The time enabled is that of the newest event, which is read
+ * first, so that the time that this loop takes is never counted as missed.
  */
 int st_pmu_read(struct st_pmu *pmu, struct st_pmu_reading *reading)
 {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Counts the CPU cycles of a thread or of a CPU, with perf events. */
 #ifndef ST_PMU_H
 #define ST_PMU_H
 
@@ -19,7 +20,7 @@ struct st_pmu_reading {
 /* Counts on @cpu, or for the calling thread if that is -1. Checks no permission. */
 struct st_pmu *st_pmu_open(int cpu, bool user_only);
 void st_pmu_close(struct st_pmu *pmu);
-/* True if it had lost its place in the PMU, for which it then asks again. */
+/* True if perf had taken an event off the PMU for lack of room. It is then enabled again. */
 bool st_pmu_revive(struct st_pmu *pmu);
 int st_pmu_read(struct st_pmu *pmu, struct st_pmu_reading *reading);
 int st_pmu_measure_rate(int cpu, u64 *hz);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Starts, stops and frees a recording: a session, together with its place in the registry. */
 #ifndef ST_RECORDING_H
 #define ST_RECORDING_H
 

@@ -66,7 +66,7 @@ static int st_registry_add(struct stagetrace_device *device)
 	device->info.id = lowest;
 	device->info.serial = ++last_serial;
 	by_id[lowest] = device;
-	/* A device that cannot be traced now is still a device. */
+	/* Registration succeeds even if the device cannot start tracing just now. */
 	list_for_each_entry(session, &sessions, link)
 		st_registry_offer(device, session);
 	return 0;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The lists of registered devices and of recording sessions, and which records which. */
 #ifndef ST_REGISTRY_H
 #define ST_REGISTRY_H
 

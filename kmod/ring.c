@@ -6,7 +6,7 @@
 
 #include "ring.h"
 
-/* Just below the wrap, so that a reader which gets it wrong fails at once. */
+/* Indices start just below 2^32, so that a reader which mishandles the wrap fails at once. */
 #define FIRST_INDEX ((u32)-16)
 
 void st_ring_init(struct st_ring *ring, struct stagetrace_device_event *events, u32 capacity,

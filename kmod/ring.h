@@ -12,7 +12,8 @@
  *	store-release head	(B)		store-release tail	(A)
  *	store-release unreported = 0 (C)	load-acquire unreported	(C)
  *
- * A reader that finds ->unreported lowered therefore finds the loss below the next head it loads.
+ * A reader that sees ->unreported at zero will therefore find the loss's event before the next head
+ * that it loads.
  *
  * The writer trusts only its own copy of the head. The tail decides whether the ring is full and
  * nothing more, so a reader that corrupts it harms only its own data.

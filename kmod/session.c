@@ -11,7 +11,7 @@
 #include "compat.h"
 #include "session.h"
 
-/* How long read() leaves events that are too few to wake it. */
+/* How long read() sleeps at most, when a ring has too few events to wake it. */
 #define READ_PATIENCE (HZ / 10)
 
 /* A cgroup that has no room for the rings gets an error, and none of its processes is killed. */
@@ -114,7 +114,7 @@ void st_session_write(struct st_session *session, const struct stagetrace_device
 
 	mutex_lock(&session->write_lock);
 	for (i = 0; i < count; i++)
-		/* A loss lasts until its argument. */
+		/* For a loss, @argument is the time at which it ended. */
 		if (max(events[i].time, events[i].argument) >= since)
 			st_ring_write(&session->rings[nr_cpu_ids], &events[i]);
 	mutex_unlock(&session->write_lock);
@@ -146,8 +146,8 @@ void st_session_flush(struct st_session *session)
 }
 
 /*
- * By frame number, since Linux 5.10 cannot count the mappings of a page that is charged to a
- * cgroup. The pages need no such count: the mapping holds the file, and the file holds them.
+ * Maps by page frame number, since Linux 5.10 cannot count the mappings of a page that is charged
+ * to a cgroup. The pages need no such count: the mapping holds the file, and the file holds them.
  */
 static int st_session_map_area(struct vm_area_struct *vma, void *area)
 {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The state of one recording: its rings, its settings, and the readers that wait on it. */
 #ifndef ST_SESSION_H
 #define ST_SESSION_H
 
@@ -44,7 +45,7 @@ void st_session_stop(struct st_session *session);
 void st_session_free_rings(struct st_session *session);
 void st_session_free(struct st_session *session);
 
-/* Writes to the ring for trace buffers, but for events from before @since. May sleep. */
+/* Writes to the ring for trace buffers, leaving out events from before @since. May sleep. */
 void st_session_write(struct st_session *session, const struct stagetrace_device_event *events,
 		      unsigned int count, u64 since);
 void st_session_flush(struct st_session *session);

@@ -8,17 +8,21 @@
 /* The one value of the map "channel". */
 struct channel_state {
 	/* The loader writes these. */
-	__u64 namespace_device; /* of its pid namespace; the inode is zero for the first one */
+	/* The loader's pid namespace. The inode is zero for the initial one. */
+	__u64 namespace_device;
 	__u64 namespace_inode;
 	__s64 time_offset; /* of its time namespace */
-	__u64 resumes; /* how often the probes have been put back in, having missed calls */
-	__u32 wake_level; /* bytes in the ring */
+	__u64 resumes; /* how often the probes have been detached and attached again */
+	__u32 wake_level; /* wake the recorder when the ring holds more bytes than this */
 	__u32 enabled;
 	/* The programs add to this. */
 	__u64 lost;
 };
 
-/* A record of bpf/returns.h, which its size tells from others: a call was not seen to return. */
+/*
+ * Sent by bpf/returns.h when it finds that it has missed a call's return. The recorder tells it
+ * from the ring's other records by its size.
+ */
 struct missed_return {
 	__u64 site; /* the function's address */
 	__u64 caller; /* where it was to return to */

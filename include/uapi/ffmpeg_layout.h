@@ -8,7 +8,7 @@
 /* By the major version of libavcodec, which libavformat shares. These are FFmpeg 4 and 9. */
 #define FFMPEG_OLDEST 58
 #define FFMPEG_NEWEST 63
-/* What libavfilter's is behind it. */
+/* Add this to libavfilter's major version to get that of libavcodec in the same release. */
 #define FFMPEG_FILTER_LAG 51
 
 /* Flags of av_buffersink_get_frame_flags() and of the seeks. */

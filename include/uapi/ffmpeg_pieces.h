@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * How a record of FFmpeg travels as raw events, which hold 16 bytes each. The pieces after the head
- * go first, but for those that are all zeroes. The head follows, and says how many there were.
+ * How the preloaded hooks send a record of ffmpeg_record.h, when a raw event holds only 16 bytes.
+ * The record is cut into pieces of that size. All but the first are sent in order, leaving out any
+ * that is all zeroes. The first, the head, is sent last and says how many came before it.
  */
 #ifndef UAPI_FFMPEG_PIECES_H
 #define UAPI_FFMPEG_PIECES_H
@@ -11,7 +12,7 @@
 
 #include "uapi/ffmpeg_record.h"
 
-/* Kinds of raw events. The @label of a body is its place in the record, and of a head, the pid. */
+/* Kinds of raw events. A body's @label is its index in the record, and a head's is the pid. */
 #define FFMPEG_RAW_BODY 224
 #define FFMPEG_RAW_HEAD 225
 

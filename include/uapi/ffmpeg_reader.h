@@ -97,7 +97,10 @@ FFMPEG_READER void ffmpeg_read_target(FFMPEG_LAYOUT *layout, struct ffmpeg_item 
 			     layout->stream_time_base);
 }
 
-/* @call has its function, and is otherwise zeroed. What goes in may be taken over by the call. */
+/*
+ * @call must have its function set, and be otherwise zeroed. A packet or frame that is passed in is
+ * read now, since the function may take it over and clear it.
+ */
 FFMPEG_READER void ffmpeg_read_entry(FFMPEG_LAYOUT *layout, struct ffmpeg_call *call,
 				     const struct ffmpeg_arguments *arguments)
 {
@@ -156,7 +159,7 @@ FFMPEG_READER void ffmpeg_read_return(FFMPEG_LAYOUT *layout, struct ffmpeg_call 
 	ffmpeg_bytes(item->frame_rate, sizeof(item->frame_rate), stream, layout->stream_frame_rate);
 }
 
-/* Whether the object of such a call has an FFMPEG_NAME. */
+/* Whether an FFMPEG_NAME record is sent for the object that @function is called on. */
 FFMPEG_READER bool ffmpeg_has_name(unsigned int function)
 {
 	return ffmpeg_is_format_call(function) || ffmpeg_is_codec_call(function);
@@ -203,8 +206,9 @@ FFMPEG_READER bool ffmpeg_is_setpts(const char *name)
 }
 
 /*
- * The links are left to the caller, who gets the addresses of their two arrays. The expression of
- * setpts is not public: it follows the class at the start of the filter's own structure.
+ * Describes filter number @index of @graph. The caller copies the filter's links: @links gets the
+ * addresses of the arrays of inputs and outputs. The expression of setpts is not public: it follows
+ * the class at the start of the filter's private structure.
  */
 FFMPEG_READER void ffmpeg_read_node(FFMPEG_LAYOUT *layout, struct ffmpeg_node *node,
 				    unsigned long graph, __u32 index, unsigned long links[2])

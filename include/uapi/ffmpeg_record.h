@@ -24,7 +24,7 @@
 #define FFMPEG_AUDIO 1
 #define FFMPEG_OTHER_MEDIA 2
 
-/* The numbers are in the stored records of the tests. */
+/* The tests' stored records have these numbers, so do not renumber them. */
 enum ffmpeg_function {
 	/* These are reported at their entry and at their return. */
 	FFMPEG_OPEN_INPUT,
@@ -53,12 +53,14 @@ enum ffmpeg_function {
 	/* libavformat makes these two calls itself. */
 	FFMPEG_KEEP_PACKET, /* during FFMPEG_PROBE, for a later read */
 	FFMPEG_OPEN_FILE, /* during a write, for a segment or a playlist */
-	/* These are no calls. */
+	/* These are descriptions and notices, and not calls. */
 	FFMPEG_NAME,
 	FFMPEG_NODE,
 	FFMPEG_WRITTEN,
-	FFMPEG_EXIT, /* from the recorder; for hooks, @object is the time of their last record */
-	/* The last packet of a frame, during a read or a write. @object is its SSRC and time stamp.
+	/* The recorder makes this. With hooks, @object is the time of their last record. */
+	FFMPEG_EXIT,
+	/*
+	 * The last packet of a frame, during a read or a write. @object is its SSRC and time stamp.
 	 */
 	FFMPEG_RTP,
 };
@@ -73,7 +75,10 @@ static inline bool ffmpeg_writes(unsigned int function)
 	return function == FFMPEG_WRITE || function == FFMPEG_WRITE_INTERLEAVED;
 }
 
-/* Whether its item goes in, and is in the record of its entry. Otherwise it is in the return's. */
+/*
+ * Whether the function takes a packet, a frame or a seek's target, which is then in the record of
+ * its entry. What any other function gives back is in the record of its return.
+ */
 static inline bool ffmpeg_takes_item(unsigned int function)
 {
 	return function == FFMPEG_SEEK || function == FFMPEG_SEND_PACKET ||
@@ -81,7 +86,10 @@ static inline bool ffmpeg_takes_item(unsigned int function)
 	       function == FFMPEG_BITSTREAM_IN || ffmpeg_writes(function);
 }
 
-/* Whether the object at its address is another from then on, and must be described again. */
+/*
+ * Whether the function opens, reconfigures or frees its object. Whatever is at that address
+ * afterwards must be described again.
+ */
 static inline bool ffmpeg_renews(unsigned int function)
 {
 	return function == FFMPEG_OPEN_CODEC || function == FFMPEG_CONFIGURE ||
@@ -89,8 +97,9 @@ static inline bool ffmpeg_renews(unsigned int function)
 }
 
 /*
- * By a program's file name. Builds add to it, as in ffmpeg7, ffmpeg_g, ffmpeg-static and
- * ffmpeg-linux64-v4.2.2, but ffmpeg_viewer and ffplayer are programs of their own.
+ * Whether @name is the file name of the ffmpeg or ffplay command. Builds add to it, as in ffmpeg7,
+ * ffmpeg_g, ffmpeg-static and ffmpeg-linux64-v4.2.2, but ffmpeg_viewer and ffplayer are programs of
+ * their own.
  */
 static inline bool ffmpeg_is_command(const char *name)
 {
@@ -135,8 +144,8 @@ struct ffmpeg_item {
 	union {
 		struct { /* of a frame */
 			__s64 best_effort;
-			__u64 tag; /* the buffer behind opaque_ref, one for each frame of the
-				      command */
+			/* The buffer behind opaque_ref. ffmpeg makes one for each frame. */
+			__u64 tag;
 		};
 		struct { /* of the stream of a packet that was read, or of a seek */
 			__s32 time_base[2];
@@ -152,30 +161,33 @@ struct ffmpeg_call {
 	struct ffmpeg_head head;
 	union {
 		__u64 graph;
-		__u32 tail; /* the last bytes of a packet that is read or written; from hooks only
-			     */
+		/* The last bytes of a packet that is read or written. From hooks only. */
+		__u32 tail;
 	};
 	struct ffmpeg_item item;
 };
 
-/* Of an input, an output or a codec, ahead of its first call, whose function is the head's @result.
+/*
+ * Names an input, an output or a codec. It is sent before the first call on that object, and the
+ * head's @result is that call's function.
  */
 struct ffmpeg_name {
 	struct ffmpeg_head head;
 	char kind[24]; /* the format or the codec */
-	__u32 pipe; /* its inode, if it is one; from hooks only */
+	__u32 pipe; /* the inode, if the URL names a pipe; from hooks only */
 	__u16 seekable;
-	__u16 first_video; /* the index of that stream, or zero */
+	__u16 first_video; /* the index of an input's first video stream, or zero */
 	char url[FFMPEG_URL_SIZE];
 };
 
-/* One filter. Those of a graph come in order, ahead of its calls. */
+/* One filter of a graph. A graph's filters are sent in order, before the calls on that graph. */
 struct ffmpeg_node {
 	struct ffmpeg_head head;
 	__u64 graph;
 	__u32 index, count; /* in the graph */
 	__u32 input_count, output_count;
-	__s32 time_base[2]; /* of its first output, or for a sink, of its input; as is the media */
+	/* This and the head's @media are those of its first output, or for a sink, of its input. */
+	__s32 time_base[2];
 	char name[32];
 	char expression[16]; /* of setpts */
 	__u64 inputs[FFMPEG_MAX_PADS], outputs[FFMPEG_MAX_PADS]; /* the addresses of the links */
@@ -207,8 +219,8 @@ struct ffmpeg_stamp {
 	__s64 time;
 	__u64 caller; /* where the call returns to */
 	__u32 thread;
-	__u32 lost; /* records so far */
-	__u32 nested; /* by the stack, the call is inside another of its thread */
+	__u32 lost; /* how many records have been lost so far */
+	__u32 nested; /* the stack pointer shows that it is inside another call of its thread */
 	__u32 unused;
 };
 

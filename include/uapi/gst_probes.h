@@ -10,7 +10,7 @@ struct gst_layout {
 	__u32 buffer_memory_count; /* the memories follow it */
 	__u32 memory_data;
 	__u32 structure_fields;
-	__u32 fields_in_array; /* that is a GArray, and not the fields themselves */
+	__u32 fields_in_array; /* @structure_fields points to a GArray, and not to the fields */
 	__u32 field_size, field_value;
 	__u32 queue_head, queue_length;
 };

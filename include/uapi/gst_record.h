@@ -18,9 +18,14 @@
 enum gst_record_kind {
 	/* Chunk number small of a description, in key, id and arg. Zero chunks are left out. */
 	GST_RECORD_CHUNK = 128,
-	/* Those chunks are a struct gst_element_info. Its parent has been described before. */
+	/*
+	 * The preceding chunks are a struct gst_element_info. Its parent has been described before.
+	 */
 	GST_RECORD_ELEMENT,
-	/* They describe the link that this thread calls id. Its elements have been described. */
+	/*
+	 * The preceding chunks are a struct gst_link_info, for the link that this thread calls id.
+	 * The link's elements have been described before.
+	 */
 	GST_RECORD_LINK,
 
 	/* The first 12 bytes of the buffer, in key and then arg, as they lie in memory. */
@@ -47,7 +52,7 @@ enum gst_record_kind {
 	GST_RECORD_PULL,
 	/* The innermost call returns the GstFlowReturn in id, and if it was a pull, a buffer. */
 	GST_RECORD_RETURN,
-	/* The id innermost calls will report no return: an exception or a coroutine left them. */
+	/* An exception or a coroutine has left the innermost calls. id says how many. */
 	GST_RECORD_UNWIND,
 	/* These events go downstream over link id. */
 	GST_RECORD_EOS,
@@ -80,10 +85,14 @@ enum gst_record_kind {
 	/* From the recorder: process id has gone, with whatever it had not stopped. */
 	GST_RECORD_EXIT,
 
-	/* The thread starts to wait in an appsink or an appsrc, as for a frame that is not there.
+	/*
+	 * The program's thread starts to wait in an appsink or an appsrc, for example because it
+	 * asks for a frame that has not arrived yet.
 	 */
 	GST_RECORD_ASK,
-	/* The buffer of its push goes to the probes of a pad, the sink pad if id is set, and back.
+	/*
+	 * During a push, the callbacks of a pad's probes start, and finish. id is 1 for a sink pad,
+	 * and 0 for a source pad.
 	 */
 	GST_RECORD_PROBE,
 	GST_RECORD_PROBED,
@@ -113,7 +122,7 @@ enum gst_record_flag {
 
 enum gst_element_trait {
 	GST_TRAIT_PROBED = 1 << 0, /* uprobes describe it, and not the plugin */
-	/* Its flags of these names. */
+	/* The element has GST_ELEMENT_FLAG_SINK, _SOURCE or _PROVIDE_CLOCK. */
 	GST_TRAIT_SINK = 1 << 1,
 	GST_TRAIT_SOURCE = 1 << 2,
 	GST_TRAIT_PROVIDES_CLOCK = 1 << 3,
@@ -124,8 +133,11 @@ enum gst_element_trait {
 	/* Of its class's pad templates. */
 	GST_TRAIT_TAKES_ANY = 1 << 7, /* a sink template has ANY caps */
 	GST_TRAIT_MANY_SINKS = 1 << 8, /* a sink template is not GST_PAD_ALWAYS */
-	GST_TRAIT_MANY_SOURCES = 1 << 9, /* nor is a source template */
-	/* GStreamer named it after its type. It need not be set where that is the factory's name.
+	GST_TRAIT_MANY_SOURCES = 1 << 9, /* a source template is not GST_PAD_ALWAYS */
+	/*
+	 * The element has GStreamer's default name: its type and a number, as in "queue0". This
+	 * need not be set if the name is that of the factory and a number, which the interpreter
+	 * sees for itself.
 	 */
 	GST_TRAIT_NUMBERED = 1 << 10,
 	/* An appsrc that may discard the buffer that it is given. */
@@ -158,14 +170,17 @@ struct gst_element_info {
 	__u32 process;
 	__u32 traits;
 	__u32 sink_pads, source_pads;
-	__s64 pts_shift; /* what a video encoder adds to each PTS; anything, for other elements */
+	__s64 pts_shift; /* what a video encoder adds to each PTS; meaningless for other elements */
 	__u64 pipe; /* a hash of the pipe that it reads or writes, or zero */
 	char factory[48];
 	char class[64]; /* its "klass", such as Codec/Decoder/Video */
 	char name[128];
 	char uri[248]; /* of a source, if known. It may hold secrets. */
-	__s64 delay; /* the ns that it is set to hold buffers for; -1 for a number of them; or zero
-		      */
+	/*
+	 * How long it is configured to hold each buffer, in ns. It is -1 if it holds a fixed number
+	 * of buffers instead, and otherwise zero.
+	 */
+	__s64 delay;
 	struct gst_queue_limits limits;
 };
 
@@ -188,7 +203,7 @@ struct gst_link_info {
 	__u32 process;
 	__u32 traits;
 	__u32 rate; /* in frames for each 1,000 s, or zero if the caps give none */
-	__u32 size; /* in bytes, of the buffer that it is described for, or zero */
+	__u32 size; /* in bytes, of the buffer whose push caused this description, or zero */
 	struct gst_end_info from, to; /* as buffers flow, whichever end makes the call */
 };
 
@@ -221,7 +236,10 @@ static inline __u32 gst_record_queue_id(__u64 queue, __u32 process)
 	return gst_record_link_id(queue) + process * 0x9e3779b1U;
 }
 
-/* Tells buffers apart. Addresses are soon reused, so without a PTS the offset has to help. */
+/*
+ * A number that tells buffers apart. Addresses are soon reused, so for a buffer without a PTS its
+ * offset is mixed in.
+ */
 static inline __u32 gst_record_tag(__u64 buffer, __s64 pts, __u64 offset)
 {
 	return gst_record_link_id(buffer) +
@@ -245,8 +263,9 @@ enum gst_head_kind {
 #define GST_RECORD_HEAD_SIZE 12
 
 /*
- * On a link whose caps are not known, each buffer in system memory whose head is not
- * GST_HEAD_OTHER has it reported. On a GST_LINK_PACKETS link they all do, and on others none.
+ * Decides which buffers get a GST_RECORD_HEAD. On a GST_LINK_PACKETS link, all do. On a link whose
+ * caps are not known, those in system memory do, unless this gives GST_HEAD_OTHER. On any other
+ * link, none does.
  */
 static inline enum gst_head_kind gst_record_head_kind(const __u8 *head)
 {

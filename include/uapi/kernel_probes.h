@@ -5,7 +5,10 @@
 
 #include "uapi/user_probes.h"
 
-/* Stands for a task, by its id in the first pid namespace. Each CPU's idle task has the id 0. */
+/*
+ * A key for a task, from its id in the initial pid namespace. Every CPU's idle task has the id 0,
+ * so those are told apart by their CPU.
+ */
 #define KERNEL_TASK(id, cpu) ((__u32)(id) ?: 0x80000000u | (cpu))
 
 /* A field of a tracepoint's record. */
@@ -14,8 +17,8 @@ struct kernel_field {
 	__u16 size; /* or zero if there is nothing to get */
 	__u8 is_signed;
 	__u8 is_text;
-	__u8 is_placed; /* it says where the text is */
-	__u8 is_relative; /* and counts from its own end */
+	__u8 is_placed; /* the field holds the offset of the text, as a __data_loc does */
+	__u8 is_relative; /* that offset counts from the field's end, as in a __rel_loc */
 };
 
 /* As with uprobes, each site gets a copy of the program. */

@@ -6,7 +6,7 @@
 /* Part of the library's file name, and of that of any link to it. */
 #define PRELOAD_NAME "stagetrace-preload"
 
-/* At these the loader splits LD_PRELOAD, and there is no way to escape them. */
+/* The loader splits LD_PRELOAD at these characters, and there is no way to escape them. */
 #define PRELOAD_SEPARATORS ": "
 
 /* Without this, a program that was built with ASan refuses to start after any other library. */

@@ -3,7 +3,7 @@
  * How a hook reports a call of a camera, a model or a writer. The preloaded library has the only
  * copy, as RUNTIME_API_SYMBOL, and hooks for other languages find it with dlsym(RTLD_DEFAULT).
  *
- * A hook only says what is called. interpret/runtime makes the stages of that, and knows which
+ * A hook only says what is called. interpret/runtime turns the calls into stages, and knows which
  * frame each thread is on. Of nested calls for the same stage only the outermost counts, so a
  * binding and the library under it may both be hooked. No function here waits or changes errno.
  */
@@ -40,13 +40,14 @@ enum runtime_outcome {
 	OUTCOME_NOT_YET, /* it gave no frame, or its time limit ended it */
 	OUTCOME_ENDED, /* the source has no more frames */
 	OUTCOME_FAILED, /* by its result or by an exception */
-	OUTCOME_LEFT, /* it is over, and nobody saw when */
+	OUTCOME_LEFT, /* its end was not seen, as after a longjmp() or a cancellation */
 	OUTCOME_COUNT,
 };
 
 /*
- * Evidence of which frame a thread is on. A token is an address, which may be used again unseen, or
- * an odd number that never is.
+ * What a hook can report to show which frame a thread is on, that is, working on. A token names a
+ * place that holds a frame. It is either an address, which may be reused without notice, or an odd
+ * number, which is never reused.
  */
 enum runtime_evidence {
 	/* The memory @token holds the frame that the thread is on, or has just captured. */
@@ -57,7 +58,9 @@ enum runtime_evidence {
 	FRAME_SENT,
 	/* It asks a queue for its next frame, which ends its time in `program`. No token. */
 	FRAME_ASKED,
-	/* It got @token from a queue, and `program` begins. If that was never sent, it is on none.
+	/*
+	 * It got @token from a queue, and its time in `program` begins. If nobody sent that token,
+	 * the thread is now on no frame.
 	 */
 	FRAME_RECEIVED,
 	/* It goes on with the frame that was sent as @token, as a task does when it is resumed. */
@@ -75,7 +78,7 @@ struct runtime_call {
 	const char *name;
 	uintptr_t object;
 	uintptr_t request;
-	int64_t number; /* this and the next are enter()'s own */
+	int64_t number; /* this and @reported are private to enter() and leave() */
 	uint32_t reported;
 };
 
@@ -95,7 +98,9 @@ struct runtime_api {
 	/* Both on one thread, and properly nested there. */
 	void (*enter)(struct runtime_call *call);
 	void (*leave)(struct runtime_call *call, enum runtime_outcome outcome);
-	/* The oldest @request is done just now. The thread is then on its frame, as in a callback.
+	/*
+	 * The oldest unfinished submission of @request is done just now. The calling thread is then
+	 * on that submission's frame, as a completion callback needs.
 	 */
 	void (*complete)(uintptr_t request, enum runtime_outcome outcome);
 	void (*frame)(enum runtime_evidence evidence, uint64_t token);

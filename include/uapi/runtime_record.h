@@ -15,7 +15,8 @@ enum runtime_record_kind {
 	RUNTIME_RECORD_LEAVE,
 	/* @key is the request, and @arg the outcome. */
 	RUNTIME_RECORD_COMPLETE,
-	/* @flags has the evidence, and @key is its token. FRAME_RECEIVED has the stage `program`.
+	/*
+	 * @flags has the evidence, and @key is its token. FRAME_RECEIVED has the stage `program`.
 	 */
 	RUNTIME_RECORD_EVIDENCE,
 	/*
@@ -25,7 +26,10 @@ enum runtime_record_kind {
 	RUNTIME_RECORD_ARRIVAL,
 	/* Ahead of a capture's entry: @key is part number @arg of its source's name. */
 	RUNTIME_RECORD_NAME,
-	/* The source @key is closed. With no key, it only says that calls are to be expected. */
+	/*
+	 * The source @key is closed. With a @key of zero, it only says that calls are to be
+	 * expected.
+	 */
 	RUNTIME_RECORD_RELEASE,
 	/* For the recorder itself: the stage's module is a runtime, and its process the version. */
 	RUNTIME_RECORD_REFUSAL,
@@ -47,7 +51,7 @@ static inline bool runtime_record_is(uint8_t kind)
 	return kind >= RUNTIME_RECORD_ENTER && kind <= RUNTIME_RECORD_EXIT;
 }
 
-/* Whether a record with these names a stage. */
+/* Whether a record of this @kind and these @flags carries a stage. */
 static inline bool runtime_record_has_stage(uint8_t kind, uint8_t flags)
 {
 	flags &= ~RUNTIME_RECORD_AFTER_LOSS;

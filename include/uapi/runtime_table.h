@@ -81,7 +81,7 @@
 	CV_CONVERT(X, "_ZNK2cv3Mat6copyToERKNS_12_OutputArrayE", .reads = MAT(0), .fills = ARRAY(1)) \
 	CV_CONVERT(X, "_ZNK2cv3Mat9convertToERKNS_12_OutputArrayEidd", .reads = MAT(0), .fills = ARRAY(1), .words = 8)
 
-/* libv4l2 goes past ioctl() and read(), whose hooks are among those for waits. */
+/* libv4l2 makes its system calls directly, and so bypasses the hooks on ioctl() and read(). */
 #define V4L2_ENTRY_POINTS(X) \
 	X(V4L2, "v4l2_ioctl", ROLE_NONE, .before = libv4l2_before_ioctl, .after = libv4l2_after_ioctl) \
 	X(V4L2, "v4l2_read", ROLE_NONE, .before = libv4l2_before_read, .after = libv4l2_after_read)
@@ -89,7 +89,10 @@
 #define ONNX_ENTRY_POINTS(X) \
 	X(ONNX, "OrtGetApiBase", ROLE_NONE, .leads_to = SLOTS_ONNX_BASE)
 
-/* A model, a compiled model and a request each start with a pointer to what their copies share. */
+/*
+ * A model, a compiled model and a request are handles. Word 0 points to the implementation, which
+ * all copies of a handle share, so that pointer identifies the object.
+ */
 #define OV_LOAD(X, symbol, ...) \
 	X(OPENVINO, symbol, ROLE_LOAD, .returns_object = true, .made = FIELD(RESULT, 0), .words = 6, __VA_ARGS__)
 #define OV_REQUEST(X, symbol, role, ...) \
@@ -113,7 +116,10 @@
 	OV_REQUEST(X, OV_SET_CALLBACK, ROLE_NONE, .before = openvino_wrap_callback)
 #define OV_SET_CALLBACK "12set_callbackESt8functionIFvNSt15__exception_ptr13exception_ptrEEE"
 
-/* A module starts with a pointer to what its copies share, and a method has that as word 5. */
+/*
+ * A module is identified by word 0, a pointer that all its copies share. A method has its module's
+ * pointer as word 5.
+ */
 #define TORCH_LOAD(X, arguments, ...) \
 	X(TORCH, "_ZN5torch3jit4loadE" arguments, ROLE_LOAD, .returns_object = true, .made = FIELD(RESULT, 0), .words = 6, __VA_ARGS__)
 #define TORCH_RUN(X, symbol, ...) X(TORCH, symbol, ROLE_INFER, .before = torch_check_device, __VA_ARGS__)
@@ -169,7 +175,10 @@
 	X(RKNN, "rknn_outputs_get", ROLE_WAIT, .object = ARG(0), .request = ARG(0), .success = IF_ZERO, .before = rknn_check_outputs) \
 	X(RKNN, "rknn_destroy", ROLE_NONE, .released = ARG(0))
 
-/* A virtual stream and a job have what their copies share as word 1, and a model as word 0. */
+/*
+ * These objects are identified by a pointer that all their copies share. It is word 1 of a virtual
+ * stream or a job, and word 0 of a model.
+ */
 #define HAILO_MODEL "_ZN7hailort20ConfiguredInferModel"
 #define HAILO_RUN(X, arguments) \
 	X(HAILO, HAILO_MODEL "3runE" arguments CXX_MILLISECONDS, ROLE_INFER, .object = FIELD(0, 0), .success = IF_ZERO)
@@ -237,15 +246,18 @@
 	HAILO_ENTRY_POINTS(X) ACL_ENTRY_POINTS(X) CNRT_ENTRY_POINTS(X)
 
 /*
- * Entry points that have no symbol. Each is slot number @slot of a table of functions, which a row
- * with .leads_to gives. It is there from version @since and before @until, unless that is zero.
+ * Entry points that have no symbol, and are called through a table of functions. Each is entry
+ * number @slot of its table, and the table is found from the result of a row that has .leads_to.
+ * The slot is valid from version @since, and up to but not including @until, unless that is zero.
  */
 #define ONNX_SLOT(X, number, first, name, role, ...) \
 	X(ONNX, "OrtApi::" name, role, .table = SLOTS_ONNX_API, .slot = number, .since = first, __VA_ARGS__)
 #define ONNX_LOAD(X, number, first, name, ...) ONNX_SLOT(X, number, first, name, ROLE_LOAD, .success = IF_NULL, __VA_ARGS__)
 #define ONNX_RUN(X, number, first, name, role, ...) ONNX_SLOT(X, number, first, name, role, .object = ARG(0), .success = IF_NULL, __VA_ARGS__)
 
-/* Each of TensorRT's objects has its implementation as word 1, whose virtual functions these are. */
+/*
+ * Word 1 of a TensorRT object points to its implementation. These slots are in that one's vtable.
+ */
 #define TRT_SLOT(X, class, number, first, past, name, role, ...) \
 	X(TENSORRT, name, role, .table = SLOTS_TENSORRT_##class, .slot = number, .since = first, .until = past, __VA_ARGS__)
 #define TRT_LOAD(X, ...) \

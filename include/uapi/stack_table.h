@@ -54,7 +54,7 @@ struct stack_slot {
 	uint32_t owner; /* the pid of the process that has taken it, or zero */
 	uint32_t is_full;
 	uint32_t thread;
-	uint32_t periods; /* how many it stands for */
+	uint32_t periods; /* how many sampling periods this sample stands for */
 	int64_t time;
 	uint32_t size; /* of the copy, which starts at the stack pointer */
 	uint32_t padding;

@@ -12,14 +12,14 @@ struct tracepoint_record {
 	__s64 time;
 	__u32 thread;
 	__u32 tag;
-	__u32 lost; /* records so far */
+	__u32 lost; /* how many records have been lost so far */
 	__u32 process;
 	char thread_name[16];
 	union {
 		struct {
 			__u64 arguments[2]; /* of a raw tracepoint */
-			__u8 object[TRACEPOINT_OBJECT_SIZE]; /* the start of what the first points
-								to */
+			/* The first bytes of what arguments[0] points to. */
+			__u8 object[TRACEPOINT_OBJECT_SIZE];
 		};
 		__u8 data[TRACEPOINT_DATA_SIZE]; /* as its format file describes */
 	};
@@ -33,7 +33,7 @@ struct sched_layout {
 	__u32 freed_thread;
 };
 
-/* Added to a process id that is as the loader's pid namespace has it, if that is not the first. */
+/* Marks a process id as one of the loader's pid namespace, where that is not the initial one. */
 #define SCHED_LOCAL_ID 0x80000000u
 
 /* A thread was without a CPU: blocked from @left until @woken, and then waiting until @back. */

@@ -14,7 +14,7 @@ enum probe_role {
 	PROBE_ENTRY,
 	PROBE_EXIT,
 	PROBE_RETURN_SITE,
-	/* Two separate points. */
+	/* The two places of a probe whose stage begins at one place and ends at another. */
 	PROBE_BEGIN,
 	PROBE_END,
 };
@@ -49,12 +49,15 @@ struct probe_rule {
 	__u32 unused;
 };
 
-/* An exit stops short of @caller, and a hit without strings short of @frame_text. */
+/*
+ * One hit of a probe. To save room in the ring, an exit's record ends before @caller, and a record
+ * without strings ends before @frame_text.
+ */
 struct probe_hit {
 	__s64 time;
 	__u64 stack; /* the stack pointer as it was at the entry */
 	__u32 process, thread;
-	__u32 lost; /* records so far */
+	__u32 lost; /* how many records have been lost so far */
 	__u16 role, flags;
 
 	__u64 caller, site;

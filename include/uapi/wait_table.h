@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The wait table: the sealed memfd in which the preloaded library tells a recorder of a process's
- * waits. It is apart from the regions, so that no number of waits takes room from a frame, and is
- * the same on 32 and 64 bits. The recorder finds it among the process's descriptors.
+ * waits. It is separate from the regions that hold frames' events, so that a flood of waits cannot
+ * crowd those out. Its layout is the same on 32 and 64 bits. The recorder finds it among the
+ * process's descriptors.
  *
  *	word		written by			release pairs with
  *	lease		the recorder; a thread, to zero	nothing: it guards no data
@@ -45,7 +46,8 @@ enum wait_flag {
 	WAIT_AGAIN = 1 << 6,
 };
 
-/* A wait that is over. Times are ns of CLOCK_MONOTONIC, and ids those of the process's namespace.
+/*
+ * A wait that is over. Times are ns of CLOCK_MONOTONIC, and ids those of the process's namespace.
  */
 struct wait_record {
 	uint32_t number; /* its place in the count of @head, plus one; zero while it is written */
@@ -63,13 +65,13 @@ struct wait_record {
 /*
  * The wait that a thread is in, at the index of its id modulo WAIT_SLOTS. Another thread may take
  * the slot over, and a thread that never came back from its hook leaves it set. So the recorder
- * believes it only of a thread that the kernel shows at rest.
+ * trusts a slot only if the kernel shows that its thread is not running.
  */
 struct wait_slot {
 	int64_t since; /* zero if there is none */
 	uint32_t thread;
 	uint32_t holder; /* of a lock */
-	int32_t fd; /* unless negative, this decides the reason */
+	int32_t fd; /* unless negative, the type of this descriptor decides the reason */
 	uint8_t reason;
 	uint8_t flags;
 	uint8_t scope; /* see wait_reason_within() */
@@ -106,8 +108,10 @@ static inline enum wait_reason wait_reason_of_file(mode_t mode)
 }
 
 /*
- * @scope is WAIT_POOL inside a library's call that waits for a buffer by other means,
- * and otherwise zero. A camera's pool waits for the camera, though, and a lock stays a lock.
+ * The reason to report for a wait. @scope is WAIT_POOL inside a call that acquires a buffer from a
+ * pool, and otherwise zero. There, a wait on a condition or a socket is really one for a free
+ * buffer. But a wait for a device, a file or a lock keeps its reason: a camera's pool, for example,
+ * waits for the camera.
  */
 static inline enum wait_reason wait_reason_within(enum wait_reason scope, enum wait_reason reason)
 {

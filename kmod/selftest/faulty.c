@@ -33,7 +33,7 @@ static const char *const fault_names[] = {
 	[RESET] = "reset", /* the cycle counter has 48 bits, and starts again at its third read */
 };
 
-/* On the heap, so that a callback after removal finds poison. */
+/* On the heap, so that the kernel's memory checks catch a callback that runs after removal. */
 struct faulty {
 	struct stagetrace_device *trace;
 	enum fault fault;

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash disable=SC2034 # the variables are for the scripts that source this
-# What each guest is.
+# The QEMU guests that the tests boot: the architecture, kernel and features of each.
 
 GUEST_TOOLS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 GUEST_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/stagetrace/guests
@@ -38,7 +38,8 @@ guest_architecture() {
 guest_describe() {
 	guest=$1 flavour='' suite='' features='' options=''
 	case $guest in
-	# QEMU's TSC is sound, but Linux cannot tell. The first guest is left to distrust it.
+	# QEMU's TSC is sound, but Linux cannot tell. Guests with the feature "counter" are told to
+	# trust it. This one is not, so that the fallback clock is tested too.
 	x86_64) guest_architecture x86_64 && flavour=amd64 features='nmi compat bpf media codec ebpf-route refusals' ;;
 	x86_64-6.12) guest_architecture x86_64 && flavour=6.12-amd64 suite=bookworm-security features='nmi counter gstreamer bpf ebpf-route' ;;
 	x86_64-5.10) guest_architecture x86_64 && flavour=amd64 suite=bullseye features='nmi counter compat bpf media' ;;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Waits for pipes, sockets, files and devices. Only a call that turns out to have taken long pays
- * for finding out what its descriptor is. The waker is the thread that last used the other end.
+ * Hooks on the calls that wait for pipes, sockets, files and devices. The type of a descriptor is
+ * looked up only after a call that took long. The waker is taken to be the thread that last used
+ * the other end of the pipe or socket pair.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +15,10 @@
 #include "hooks/preload/wait.h"
 #include "sdk/layout.h"
 
-/* No hook sees every close(), so an entry holds only while its descriptor has its inode. */
+/*
+ * The other end of each pipe and socket pair, by descriptor. No hook sees every close(), so an
+ * entry is valid only while its descriptor still has the inode that is stored here.
+ */
 static struct pair_end {
 	uint32_t inode;
 	int32_t other;
@@ -96,7 +100,10 @@ static bool poll_inspect(struct wait *wait)
 	return true;
 }
 
-/* A slow call that cannot block was at work, or had lost its CPU. A file blocks regardless. */
+/*
+ * On a non-blocking descriptor, a slow call was working or had lost its CPU, and so is not a wait.
+ * The exception is a regular file, which blocks in spite of O_NONBLOCK.
+ */
 static bool transfer_inspect(struct wait *wait)
 {
 	int flags = fcntl((int)wait->object, F_GETFL);
@@ -108,7 +115,10 @@ static bool transfer_inspect(struct wait *wait)
 	return flags >= 0 && poll_inspect(wait);
 }
 
-/* @blocks is false if the call's own flags forbid it. @after is done with its result. */
+/*
+ * Defines the hook of a read or a write. @blocks is false if the call's own flags forbid it to
+ * block. @before and @after are statements to run around the call, and @after may use its result.
+ */
 #define TRANSFER(name, direction, blocks, before, after, arguments, ...)    \
 	LIBC_HOOK(ssize_t, name, int fd, __VA_ARGS__)                       \
 	{                                                                   \
@@ -207,7 +217,10 @@ CALL_HOOK(accept, WAIT_SOCKET, (fd, from, length), int fd, void *from, void *len
 CALL_HOOK(accept4, WAIT_SOCKET, (fd, from, length, flags), int fd, void *from, void *length,
 	  int flags)
 
-/* The object only tells one wait from the next, and is no address that a waker could name. */
+/*
+ * For select() and epoll. The wait's object is only the count, which helps to recognize a repeated
+ * wait. It is not an address, so no waker will match it.
+ */
 #define READY_HOOK(name, before, arguments, ...)                                                  \
 	LIBC_HOOK(int, name, __VA_ARGS__)                                                         \
 	{                                                                                         \
@@ -246,7 +259,10 @@ LIBC_HOOK(int, epoll_ctl, int epoll, int operation, int fd, void *event)
 	return result;
 }
 
-/* It has waited for the first that is ready. Only success shows that @fds can be read. */
+/*
+ * The wait is put down to the first descriptor that is ready, or after a timeout to the first of
+ * all. If the call failed, @fds may be a bad pointer and is not read.
+ */
 static int poll_end(struct wait *wait, const struct pollfd *fds, nfds_t count, int result)
 {
 	const struct pollfd *chosen = fds;

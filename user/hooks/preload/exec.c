@@ -147,7 +147,7 @@ LIBC_HOOK(int, execvpe, const char *file, char *const *argv, char *const *envp)
 	return launch_run(&(struct launch){ file, true, argv, .call = call_execvpe }, envp);
 }
 
-/* The C library's own forms reach execve() by a way that cannot be hooked. */
+/* The C library's execv() and its relatives call execve() internally, past the hook on that. */
 HOOK(int, execv, const char *path, char *const *argv)
 {
 	return hook_execve(path, argv, environ);

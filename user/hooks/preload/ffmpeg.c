@@ -10,7 +10,7 @@
 #include "hooks/preload/ffmpeg_report.h"
 #include "hooks/preload/hook.h"
 
-/* In the body of the hook @name. */
+/* Finds the real function. Use it directly in the hook @name, since it needs the return address. */
 #define TARGET(name, object)                                              \
 	ffmpeg_library_find((struct ffmpeg_symbol){ __COUNTER__, #name }, \
 			    __builtin_return_address(0), object)
@@ -94,7 +94,7 @@ HOOK(int, avformat_seek_file, void *object, int index, int64_t least, int64_t ti
      int flags)
 REPORTED(avformat_seek_file, SEEK(index, time, flags), object, index, least, time, most, flags)
 
-/* The same as adding no frame. The graph may do all of its work then. */
+/* Closing a source is reported like adding a NULL frame. The graph may do all its work then. */
 HOOK(int, av_buffersrc_close, void *object, int64_t pts, unsigned int flags)
 REPORTED(av_buffersrc_close, WITH(FFMPEG_FILTER_IN, 0), object, pts, flags)
 
@@ -112,9 +112,12 @@ HOOK(int, av_buffersink_get_frame_flags, void *object, void *frame, int flags)
 
 HOOK(int, avformat_open_input, void **object, const char *url, const void *format, void *options)
 {
-	/* There may be no context yet. A format lies in its library, as a context's class does. */
-	const void *witness = object && *object ? *object : format ? &format : NULL;
-	struct ffmpeg_target target = TARGET(avformat_open_input, witness);
+	/*
+	 * The copy of FFmpeg is found from an object whose first word points into it. There may be
+	 * no context yet, but a format lies in its library too, so a pointer to @format will do.
+	 */
+	const void *locator = object && *object ? *object : format ? &format : NULL;
+	struct ffmpeg_target target = TARGET(avformat_open_input, locator);
 	struct ffmpeg_report report = WITH(FFMPEG_OPEN_INPUT, url);
 
 	ffmpeg_report_entry(&report, &target);
@@ -167,8 +170,8 @@ HOOK(int, avcodec_encode_video2, void *object, void *packet, const void *frame, 
 }
 
 /*
- * Probing keeps each packet with this, from FFmpeg 4.4 to 8. It has four arguments, but in FFmpeg 4
- * a fifth, and the packet is then the third.
+ * From FFmpeg 4.4 to 8, avformat_find_stream_info() calls this to keep each packet for a later
+ * read. The packet is the second of four arguments, or in FFmpeg 4 the third of five.
  */
 HOOK(int, avpriv_packet_list_put, void *list, void *second, void *third, void *fourth, void *fifth)
 {

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * The return address tells whose call it is, and so which copy the loader would have chosen. But
- * after a tail call, or a call through a pointer, it tells of someone else. An object's class lies
- * in the library that made it, so wherever there is an object, that decides.
+ * A call's return address shows which file made the call, and so which copy of FFmpeg the loader
+ * would have bound it to. After a tail call or a call through a pointer, though, it points into
+ * some other file. An object's AVClass lies in the library that made the object, so if the call has
+ * an object, that decides which copy is used.
  *
  * Both tables only grow. A thread claims an entry, fills it, and releases its @ready, which pairs
  * with the acquire in each lookup. Nobody waits: two threads may add the same thing twice.
@@ -46,7 +47,7 @@ struct site {
 static const struct {
 	const char *pattern;
 	const char *version_function;
-	int lag;
+	int version_offset;
 } kinds[] = {
 	{ "libavcodec*.so*", "avcodec_version", 0 },
 	{ "libavformat*.so*", "avformat_version", 0 },
@@ -92,7 +93,7 @@ static struct library *library_add(const void *address)
 	library->handle = loaded_file_open(&file);
 	if (kind >= 0 && kinds[kind].version_function)
 		version = loaded_handle_find(library->handle, kinds[kind].version_function);
-	library->version = version ? (int)(version() >> 16) + kinds[kind].lag : 0;
+	library->version = version ? (int)(version() >> 16) + kinds[kind].version_offset : 0;
 	store_release(&library->ready, true);
 	return library;
 }
@@ -204,7 +205,10 @@ struct ffmpeg_target ffmpeg_library_find(struct ffmpeg_symbol symbol, const void
 {
 	struct site site = site_get(symbol, caller);
 
-	/* Any other definition is someone's stand-in, or may not take such an object. */
+	/*
+	 * Redirect only a call that would go to one of FFmpeg's own libraries. Any other definition
+	 * is another tool's wrapper, or an unrelated function whose argument may have no class.
+	 */
 	if (object && site.library && site.library->version)
 		site_redirect(&site, symbol, *(const void *const *)object);
 	return (struct ffmpeg_target){

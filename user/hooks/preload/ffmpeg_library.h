@@ -20,8 +20,8 @@ struct ffmpeg_target {
 	void *function; /* NULL if the process has none */
 	int version; /* libavcodec's major one, or zero */
 	const struct ffmpeg_layout *layout; /* NULL if that version is not known */
-	bool from_program; /* and not from FFmpeg's libraries, or from GStreamer's plugin for them
-			    */
+	/* False for a call from FFmpeg itself, or from GStreamer's libav plugin. */
+	bool from_program;
 };
 
 /*

@@ -18,7 +18,7 @@
 #include "sdk/producer.h"
 #include "uapi/ffmpeg_pieces.h"
 
-/* What it is read to starts as zeroes. */
+/* Copies nothing if @object is zero. Callers zero @to beforehand. */
 static inline void *object_read(void *to, size_t size, unsigned long object, size_t offset)
 {
 	return object ? memcpy(to, (const char *)object + offset, size) : to;
@@ -43,15 +43,18 @@ static inline void text_read(char *to, size_t size, unsigned long text)
 #define DESCRIBED_BUCKETS 512
 #define DESCRIBED_PER_BUCKET 8
 
-/* The objects that this recorder knows of, each as its mark. */
+/* The objects that have been described to the current recorder, each as its object_mark(). */
 static uintptr_t described[DESCRIBED_BUCKETS][DESCRIBED_PER_BUCKET];
 static bool has_lost;
 
 static HOOK_TLS struct {
-	uint32_t epoch; /* for which the next two hold */
+	uint32_t epoch; /* the recorder for which @pid and @flags were set */
 	uint32_t pid;
 	uint8_t flags;
-	/* Of the program's call that it is in. One that was left stays until the next. */
+	/*
+	 * The FFmpeg call that the thread is in. If it never returns, as after a longjmp(), these
+	 * stay set until the next call.
+	 */
 	uint8_t function;
 	bool calling;
 } thread;
@@ -74,7 +77,10 @@ static bool record_send(struct ffmpeg_head *head, size_t size)
 	return false;
 }
 
-/* It differs for each recorder, and in the child of a fork. */
+/*
+ * The mark differs for each recorder and in the child of a fork, so that objects are described to
+ * each of them anew.
+ */
 static uintptr_t object_mark(unsigned long object)
 {
 	return object ^ hash_u64(thread.epoch);
@@ -130,7 +136,10 @@ static uint32_t url_pipe(const char *url, int fd)
 	return found && S_ISFIFO(status.st_mode) ? (uint32_t)status.st_ino : 0;
 }
 
-/* RTP leaves out the mark with which a JPEG ends. */
+/*
+ * The last four bytes of a packet, by which a frame is recognized in its last RTP packet. RTP
+ * leaves out a JPEG's end marker, so that is skipped.
+ */
 static uint32_t bytes_tail(const unsigned char *bytes, size_t size)
 {
 	uint32_t tail = 0;

@@ -18,7 +18,10 @@ struct ffmpeg_report {
 	bool has_item; /* set at the entry: a packet or a frame went in */
 };
 
-/* Report the entry of @report, which needs no layout, if @target is a call that counts. */
+/*
+ * Reports the entry of the call, if the program made it, FFmpeg's version is known and someone
+ * records. It then sets @report's layout, which the caller leaves NULL.
+ */
 void ffmpeg_report_entry(struct ffmpeg_report *report, const struct ffmpeg_target *target);
 
 /* Gives @result. */

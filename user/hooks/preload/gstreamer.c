@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The waits of a buffer pool would otherwise look like those for a socket or a condition. */
+/*
+ * A hook that marks the waits inside gst_buffer_pool_acquire_buffer() as waits for a free buffer.
+ * They would otherwise look like waits for a socket or a condition.
+ */
 #include "hooks/preload/lookup.h"
 #include "hooks/preload/wait.h"
 #include "sdk/layout.h"
@@ -18,7 +21,7 @@ static void *target_find(struct hook_target *target, const void *caller)
 	return function;
 }
 
-/* As the plugin loads, so that no streaming thread needs the loader's lock. */
+/* Called as the tracer plugin loads, so that no streaming thread needs the loader's lock later. */
 void gstreamer_find(const void *caller)
 {
 	if (!caller || !lookup_symbol(acquire.name, false).address)

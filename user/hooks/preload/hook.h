@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Standing in for another library's function. The rules for every hook:
+ * How the preloaded library hooks a function of another library. The rules for every hook:
  *
  * - It passes its arguments on and gives back the result and errno as they were.
  * - It takes no lock and allocates nothing, since it may run in a signal handler or an allocator.
@@ -24,10 +24,12 @@
 #endif
 
 /* On 32 bits, programs with a 64-bit time_t call functions of other names, since glibc 2.34. */
-/* Whatever the version: a library that was built against an older glibc may run on a later one. */
+/*
+ * They are hooked with any glibc, since this library may be built on an older one than it runs on.
+ */
 #define HOOK_TIME64 (HOOK_GLIBC(2, 0) && __SIZEOF_LONG__ == 4)
 
-/* This library is loaded at the start, so there is always room for it in the static block. */
+/* This library is loaded at the start, so there is always room for it in the static TLS block. */
 #define HOOK_TLS __thread __attribute__((tls_model("initial-exec")))
 
 /*

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The program's and its libraries' files, as they are loaded. All of this takes the loader's lock.
+/*
+ * Finds the loaded ELF file, the program or a library, that holds an address or defines a function.
+ * All of these functions take the loader's lock.
  */
 #ifndef HOOKS_PRELOAD_LOADED_FILE_H
 #define HOOKS_PRELOAD_LOADED_FILE_H
@@ -9,7 +11,7 @@
 #include <stdint.h>
 
 struct loaded_file {
-	uintptr_t address; /* one that it holds; or zero, to go by @index */
+	uintptr_t address; /* the address to search for; or zero, to search by @index */
 	size_t index; /* in the order of loading */
 	uintptr_t start, end;
 	const char *path;
@@ -29,7 +31,7 @@ void *loaded_file_find(const struct loaded_file *file, const char *name);
 /* The same in any file, from the index @first on. */
 void *loaded_files_find(const char *name, size_t first);
 
-/* What is in no file is taken to be writable. */
+/* The PROT_ flags at @address. Memory that belongs to no file is taken to be writable. */
 int loaded_file_protection(const void *address);
 
 #endif

@@ -16,7 +16,10 @@
 
 static uintptr_t python_start, python_size;
 
-/* Python keeps the GIL's condition inside this. */
+/*
+ * The GIL's condition variable lies inside _PyRuntime, so a wait on an address there is for the
+ * GIL.
+ */
 void locks_find_python(void)
 {
 	struct symbol runtime;
@@ -86,7 +89,10 @@ static __attribute__((noinline)) int lock_wait(int (*lock)(void *), void *object
 	return result;
 }
 
-/* A look at the lock's word costs less than a clock, and unlike a trylock it changes nothing. */
+/*
+ * Only a mutex that is already held is timed. Reading its word is cheaper than reading the clock,
+ * and unlike a trylock it changes nothing.
+ */
 LIBC_HOOK(int, pthread_mutex_lock, void *object)
 {
 	pthread_mutex_t *mutex = object;
@@ -131,7 +137,7 @@ LIBC_HOOK(int, pthread_join, pthread_t thread, void **value)
 	clockid_t clock;
 	int result;
 
-	/* The kernel's id of a thread's clock is made from that of the thread. */
+	/* The id of a thread's CPU clock encodes its tid, which a pthread_t does not reveal. */
 	if (waits_are_recorded() && !pthread_getcpuclockid(thread, &clock))
 		wait.waker = ~clock >> 3;
 	if (!wait_begin(&wait))
@@ -142,8 +148,9 @@ LIBC_HOOK(int, pthread_join, pthread_t thread, void **value)
 }
 
 /*
- * A condition waits for its counter to change, which is seldom FUTEX_CONTENDED. So the code at
- * @caller is a lock's if it has never waited with another value.
+ * Tells a lock from a condition by the value that the futex is expected to have. A lock always
+ * waits with FUTEX_CONTENDED. A condition waits with the value of a counter, which is seldom that.
+ * So the code at @caller is taken for a lock until it waits with any other value.
  */
 static enum wait_reason futex_reason(const void *caller, uint32_t expected)
 {
@@ -170,8 +177,9 @@ static bool is_futex(long number)
 }
 
 /*
- * GLib, GStreamer's clock, libstdc++ and Rust all reach the futex through this. It sees only their
- * slow paths, also the calls within a library, and needs none of their symbols.
+ * GLib, GStreamer's clock, libstdc++ and Rust all reach the futex through this. A hook here runs
+ * only on their slow paths, also sees the locking inside each library, and needs none of their
+ * symbols.
  */
 LIBC_HOOK(long, syscall, long number, long a, long b, long c, long d, long e, long f)
 {

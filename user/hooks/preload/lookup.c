@@ -23,7 +23,7 @@ struct object {
 
 struct search {
 	const char *name;
-	bool open; /* the objects from here on count */
+	bool searching; /* false while skipping the objects that were loaded before this library */
 	struct symbol found;
 };
 
@@ -105,8 +105,8 @@ static int search_visit(struct dl_phdr_info *info, size_t size, void *context)
 	struct object object;
 	uint32_t index;
 
-	if (!search->open || dynamic == _DYNAMIC) {
-		search->open |= dynamic == _DYNAMIC;
+	if (!search->searching || dynamic == _DYNAMIC) {
+		search->searching |= dynamic == _DYNAMIC;
 		return 0;
 	}
 	object = object_read(info->dlpi_addr, dynamic);
@@ -123,7 +123,7 @@ static int search_visit(struct dl_phdr_info *info, size_t size, void *context)
 
 struct symbol lookup_symbol(const char *name, bool anywhere)
 {
-	struct search search = { .name = name, .open = anywhere };
+	struct search search = { .name = name, .searching = anywhere };
 
 	dl_iterate_phdr(search_visit, &search);
 	return search.found;

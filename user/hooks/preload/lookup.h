@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Looks up a symbol in the loaded ELF files without dlsym(), which a hook cannot safely call. */
 #ifndef HOOKS_PRELOAD_LOOKUP_H
 #define HOOKS_PRELOAD_LOOKUP_H
 

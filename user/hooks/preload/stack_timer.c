@@ -32,7 +32,10 @@
 
 #if STACKS_ARE_SUPPORTED
 
-/* glibc's for setuid() and musl's for cancellation. Both of their handlers pass over a timer's. */
+/*
+ * glibc reserves this signal for setuid(), and musl for cancellation. Both libraries' handlers
+ * ignore it when it comes from a timer.
+ */
 #define TIMER_SIGNAL 33
 /* The kernel's number for the calling thread's CPUCLOCK_VIRT. */
 #define THREAD_USER_CLOCK (-3)
@@ -155,7 +158,10 @@ static void timer_start(void)
 		return;
 	self.pid = getpid();
 	self.id = event.thread = (int)syscall(SYS_gettid);
-	/* A first period of random length gives a thread that lives for less than one its share. */
+	/*
+	 * The first period has a random length. A thread that lives for less than a period then
+	 * still has a fair chance of being sampled.
+	 */
 	times[3] = 1 + (long)(monotonic_read() % period);
 	self.has_timer = !syscall(SYS_timer_create, THREAD_USER_CLOCK, &event, &self.timer);
 	if (self.has_timer)
@@ -183,7 +189,10 @@ void signal_return(void) __attribute__((visibility("hidden")));
 __asm__(".pushsection .text\nsignal_return:\n\tmovq $15, %rax\n\tsyscall\n.popsection");
 #endif
 
-/* The C library puts in its own handler when it first needs it, so this is done again and again. */
+/*
+ * The C library installs its own handler when it first needs the signal, which replaces ours. So
+ * this is called again whenever a thread is made.
+ */
 static bool handler_install(void)
 {
 	struct kernel_action before, ours = { signal_handle, SA_SIGINFO | SA_RESTART | SA_ONSTACK };
@@ -333,7 +342,10 @@ static void child_begin(void)
 	errno = saved_errno;
 }
 
-/* If the recorder has gone, the path may be another process's file, which is not even opened. */
+/*
+ * The path is under /proc/PID/fd. If the recorder has gone and its pid is reused, it may name
+ * another process's file, so the link's target is checked before it is opened.
+ */
 static struct stack_table *table_map(const char *path)
 {
 	static const char name[] = "/memfd:" STACK_TABLE_NAME;
@@ -369,7 +381,7 @@ __attribute__((constructor)) static void stack_timer_setup(void)
 	if (stack && !pthread_key_create(&exit_key, thread_end) &&
 	    !pthread_atfork(NULL, NULL, child_begin)) {
 		table = mapped;
-		/* The name of the program lies at the very top. */
+		/* The program's file name is stored at the very top of the main thread's stack. */
 		self.high = getauxval(AT_EXECFN);
 		self.low = self.high - MIN(self.high, MAIN_STACK_SIZE);
 		thread_begin(stack);

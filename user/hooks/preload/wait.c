@@ -18,15 +18,15 @@
 
 /* A call that is over sooner than this has not slept. */
 #define SHORTEST_WAIT (20 * NS_PER_US)
-/* These always get a record, which makes at most 500 a second for a thread. */
+/* A wait of this length always gets a record, which makes at most 500 a second for a thread. */
 #define LONG_WAIT (2 * NS_PER_MS)
-/* Shorter ones get one record in each period, after a burst. */
+/* Shorter waits are rate-limited: a thread may record a burst, and then one in each period. */
 #define RECORD_PERIOD (10 * NS_PER_MS)
 #define RECORD_BURST 20
-/* The rest are summed, and about this much of them makes one record. */
+/* Short waits past that limit are added up, and get one record for about this much waiting. */
 #define SUM_QUANTUM (4 * NS_PER_MS)
 #define LONGEST_SPREAD (500 * NS_PER_MS)
-/* A thread that waits again this soon has only checked its condition. */
+/* A thread that waits again this soon has done no work, and has only rechecked its condition. */
 #define AGAIN_WITHIN (500 * NS_PER_US)
 #define SCOPE_DEPTH 65536
 
@@ -41,7 +41,10 @@
 #define STAMP_TAG_BITS 11
 #define STAMP_TIME_SHIFT (STAMP_TAG_SHIFT + STAMP_TAG_BITS)
 #define STAMP_UNIT_BITS 10
-/* A waiter that came during a broadcast may have missed it, so the bit is believed only so long. */
+/*
+ * A thread that began to wait during a broadcast may have missed it and still be asleep. So
+ * STAMP_ALL_AWAKE is trusted only for this long.
+ */
 #define ALL_AWAKE_LIFE (50 * NS_PER_MS)
 #define BITS(count) ((1U << (count)) - 1)
 
@@ -50,7 +53,7 @@ static uint64_t stamps[STAMP_COUNT];
 static HOOK_TLS struct {
 	uint32_t id;
 	struct wait_scope scope;
-	int64_t next_record; /* when the burst will be whole again */
+	int64_t next_record; /* when the rate limit will allow a whole burst again */
 	int64_t summed, summed_since;
 	uintptr_t last_object;
 	int64_t last_return;
@@ -88,7 +91,8 @@ static int64_t stamp_age(uint64_t stamp, uint32_t hash, int64_t now)
 
 /*
  * Threads that share a condition often signal it again as soon as a broadcast has woken them. The
- * others are awake by then, and only waiting to run, so the broadcast keeps the credit.
+ * others are awake by then, and only waiting to run, so the thread that broadcast stays on record
+ * as their waker.
  */
 void wait_note_waker(const void *object, bool wakes_all)
 {
@@ -111,7 +115,10 @@ static void waker_expect(const struct wait *wait)
 		__atomic_fetch_and(stamp, ~STAMP_ALL_AWAKE, __ATOMIC_RELAXED);
 }
 
-/* Gives the time at which it was woken. From then on it waited for a CPU, if for anything. */
+/*
+ * Sets @wait's waker, and gives the time of the wake-up, or @now if there was none. Any time after
+ * that was spent waiting for a CPU, and is not part of this wait.
+ */
 static int64_t waker_find(struct wait *wait, int64_t now)
 {
 	uint32_t hash = hash_u64(wait->object);
@@ -198,9 +205,10 @@ static bool record_is_allowed(int64_t now)
 }
 
 /*
- * The wait that takes the sum past the quantum stands for all of it. The chance of that goes by its
- * length, so each reason and waker gets its share of the time. The quantum varies, or a loop would
- * always get there at the same wait.
+ * Adds a short wait to the thread's sum, and gives true when the sum is due for a record. That
+ * record gets the reason and the waker of the wait that crossed the threshold. A longer wait is
+ * more likely to be that one, so on average each reason and waker gets its true share of the time.
+ * The threshold varies, or a regular loop would always cross it at the same wait.
  */
 static bool sum_add(int64_t since, int64_t length)
 {

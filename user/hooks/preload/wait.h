@@ -13,7 +13,7 @@
 struct wait {
 	uint8_t reason;
 	uint8_t flags;
-	uintptr_t object; /* the address that a waker names, or with @inspect a descriptor */
+	uintptr_t object; /* the address that is waited on, or with @inspect a descriptor */
 	uint32_t waker; /* if it is known at the start, as a lock's holder is */
 	uint32_t peer;
 	/* Fills in the rest of a descriptor's wait. False if the call cannot have waited. */
@@ -66,8 +66,9 @@ void wait_end(struct wait *wait);
 void wait_note_waker(const void *object, bool wakes_all);
 
 /*
- * Until wait_scope_leave(), this thread's waits are for @reason. @outer is on the caller's stack,
- * and the scope counts only for calls below it, in case the caller never gets to leave.
+ * Until wait_scope_leave(), this thread's waits are reported as being for @reason. @outer is on the
+ * caller's stack, and the scope applies only to waits that are deeper on that stack. So it does no
+ * harm if an exception skips wait_scope_leave().
  */
 struct wait_scope {
 	const struct wait_scope *at;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * When a process gets its wait table. Waits matter only in a process that has stages, and every
- * such process makes a region, whichever copy of the library does it. So the making of a region is
- * the sign, and a shell or make never gets a table.
+ * Creates a process's wait table. Waits matter only in a process that has stages, and every such
+ * process creates a region, the memfd for its events, whichever copy of libstagetrace it uses. So
+ * the table is created when the hook on memfd_create() sees that. A shell or make never gets one.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -32,7 +32,10 @@ static void parents_fd_close(void)
 	table_fd = -1;
 }
 
-/* A child's takes the address of its parent's, which an interrupted hook may be using. */
+/*
+ * After a fork, the child's table is mapped at the address of the parent's, since a hook that was
+ * interrupted by the fork may still use that address.
+ */
 static struct wait_table *table_map(struct wait_table *inherited)
 {
 	int fixed = inherited ? MAP_FIXED : 0, access = PROT_READ | PROT_WRITE;
@@ -83,7 +86,10 @@ static void table_make(void)
 	errno = saved_errno;
 }
 
-/* In the child of a fork, another thread may have held the loader's lock. */
+/*
+ * The lookups take the loader's lock. They are skipped in the child of a fork, where a thread that
+ * no longer exists may hold it.
+ */
 static void table_ask(const void *caller)
 {
 	if (!load_relaxed(&owner) || load_relaxed(&owner) == getpid()) {
@@ -102,7 +108,10 @@ LIBC_HOOK(int, memfd_create, const char *name, unsigned int flags)
 	return fd;
 }
 
-/* Uprobes make stages of a process that has no region. */
+/*
+ * A process that is traced only by uprobes has stages but no region. The recorder then asks for a
+ * table with this variable.
+ */
 __attribute__((constructor)) static void table_setup(void)
 {
 	if (getenv(WAIT_TABLE_VARIABLE))

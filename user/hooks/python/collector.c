@@ -88,7 +88,7 @@ static PyMethodDef functions[] = {
 	{ 0 },
 };
 
-/* A program that embeds Python may have finalized it, with the objects of the last time. */
+/* A program that embeds Python may finalize it and start it again, so forget the old objects. */
 int collector_setup(PyObject *module)
 {
 	stage = NULL;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Open frames are on two lists, oldest first, and a thread finds its own there by its number. A
- * task's are also chained from a context variable, which the tasks that it starts inherit. Setting
- * that costs more than all the rest of a mark, so a plain thread does without.
+ * Open frames are on two lists, oldest first, and a thread finds its own there by its number. The
+ * frames of a task, such as asyncio's, are also chained from a context variable, which the tasks
+ * that it starts inherit. Setting that variable costs more than all the rest of a mark, so it is
+ * not done for a plain thread.
  */
 #include "hooks/python/frame.h"
 
@@ -37,7 +38,7 @@ static struct frame *chain_first(struct frame *frame)
 	return frame;
 }
 
-/* The context keeps it alive. */
+/* The current task's frame, or NULL. It is a borrowed reference, which the context keeps alive. */
 static struct frame *task_get(void)
 {
 	PyObject *value = NULL;
@@ -66,13 +67,17 @@ static void outer_set(struct frame *frame, struct frame *outer)
 	Py_DecRef((PyObject *)old);
 }
 
-/* Frames that are over leave the chain here, or one whose frames overlap would only grow. */
+/*
+ * Frames that are over are unlinked here. Otherwise the chain of a task whose frames overlap would
+ * grow for ever.
+ */
 static void task_enter(struct frame *frame)
 {
 	struct frame *outer = chain_first(task_get());
 
 	for (struct frame *each = outer; each; each = each->outer) {
-		/* A context manager that is entered again may be on the chain from the last time.
+		/*
+		 * A context manager that is entered again may be on the chain from the last time.
 		 */
 		if (each == frame)
 			return;
@@ -95,7 +100,7 @@ static void frame_open(struct frame *frame, struct list *list)
 		task_enter(frame);
 }
 
-/* One is kept to be used again whenever nothing else has it, which in most loops is every time. */
+/* The last object is reused if nothing else refers to it, which in most loops is every time. */
 static struct frame *frame_make(stagetrace_stage_t stage, PyObject *pipeline, struct frame_id id)
 {
 	static struct frame *spare;
@@ -141,7 +146,10 @@ static PyObject *frame_enter(struct frame *frame, PyObject *unused)
 	return object_none();
 }
 
-/* Tasks that were started inside go on with the frame, so only this one steps back. */
+/*
+ * Tasks that were started inside the with block keep the frame. Only the current task goes back to
+ * its outer frame.
+ */
 static PyObject *frame_exit(struct frame *frame, PyObject *const *args, Py_ssize_t count)
 {
 	if (!frame->is_dropped)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A frame's stay in a marked stage, and from those the frame that each thread or task is on: the
- * latest that it has begun, and that has not ended.
+ * Tracks the frames that are inside marked stages, to know which frame each thread or task is on:
+ * the latest that it has begun, and that has not ended.
  */
 #ifndef HOOKS_PYTHON_FRAME_H
 #define HOOKS_PYTHON_FRAME_H

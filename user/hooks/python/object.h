@@ -35,7 +35,9 @@ PyTypeObject *object_add_type(PyObject *module, const char *name, size_t size, u
 /* Put each of @functions into @owner. Like the rest, it gives -1 with an exception set. */
 int object_add_functions(void *owner, PyMethodDef *functions);
 
-/* The end of a tp_dealloc, and all of one for an object that holds no others. */
+/*
+ * Frees @object. It is the last step of a tp_dealloc, or all of it if there are no members to drop.
+ */
 void object_free(PyObject *object);
 
 /* The tp_new of a type whose objects only this extension makes. */

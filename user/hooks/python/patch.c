@@ -13,7 +13,9 @@ struct type_start {
 
 static PyObject *exec_observer, *own_modules;
 
-/* The types of most extensions refuse setattr(), which alone also updates a slot such as tp_init.
+/*
+ * The types of most extensions refuse setattr(). Writing to their dict is not enough, since only
+ * setattr() also updates a slot such as tp_init. So the type is made mutable for a moment.
  */
 static PyObject *set_on_type(PyObject *unused, PyObject *args)
 {
@@ -36,7 +38,10 @@ static PyObject *set_on_type(PyObject *unused, PyObject *args)
 	return result ? NULL : object_none();
 }
 
-/* For code that has yet to run. It fails if anything else has that tuple. */
+/*
+ * Replaces a constant of a code object that has not run yet. It fails if the tuple of constants is
+ * shared with anything else.
+ */
 static PyObject *set_constant(PyObject *unused, PyObject *args)
 {
 	PyObject *code, *value, *constants;
@@ -55,7 +60,11 @@ static PyObject *set_constant(PyObject *unused, PyObject *args)
 	return PyTuple_SetItem(constants, index, object_get(value)) ? NULL : object_none();
 }
 
-/* A hook in Python would slow every id() down. One in C is also called for other interpreters. */
+/*
+ * An audit hook that passes each "exec" event on to the observer. It is in C because a hook in
+ * Python would slow down every audited call, even id(). A hook in C is also called for other
+ * interpreters, so their events are skipped.
+ */
 static int audit(const char *event, PyObject *args, void *unused)
 {
 	PyObject *result;
@@ -63,7 +72,7 @@ static int audit(const char *event, PyObject *args, void *unused)
 	if (strcmp(event, "exec") != 0 || PyImport_GetModuleDict() != own_modules)
 		return 0;
 	result = PyObject_Call(exec_observer, args, NULL);
-	if (!result && error_is_programs())
+	if (!result && error_belongs_to_program())
 		return -1;
 	PyErr_Clear();
 	Py_DecRef(result);

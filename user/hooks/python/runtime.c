@@ -26,7 +26,10 @@ static void tokens_reset(void)
 	latest_token = 0;
 }
 
-/* They are odd. The clock tells apart the processes of two containers, which may have one id. */
+/*
+ * Tokens are odd, so that none equals an address. They start from the pid and the clock, since
+ * processes in two containers may have the same pid.
+ */
 uint64_t runtime_new_token(void)
 {
 	if (!latest_token)
@@ -93,7 +96,7 @@ static PyObject *call_leave(struct call *self, PyObject *outcome)
 	return PyErr_Occurred() ? NULL : object_none();
 }
 
-/* A KeyboardInterrupt may come between any two lines of a hook. */
+/* A KeyboardInterrupt may come between any two lines of a hook, so leave() may never be called. */
 static void call_free(struct call *self)
 {
 	call_finish(self, OUTCOME_LEFT);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The preloaded library's interface for cameras, models and writers, as the hooks in Python use it.
+/*
+ * The preloaded library's interface for cameras, models and writers, as the hooks in Python use it.
  */
 #ifndef HOOKS_PYTHON_RUNTIME_H
 #define HOOKS_PYTHON_RUNTIME_H

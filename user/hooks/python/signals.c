@@ -34,7 +34,10 @@ static bool items_have(PyObject *items, const PyObject *wanted, bool look_inside
 	return found;
 }
 
-/* A handler is known by its arguments: one is the frame that it has interrupted. */
+/*
+ * Whether a signal's handler is in @traceback. A handler is recognized by its arguments, one of
+ * which is the Python frame that it has interrupted.
+ */
 static bool traceback_has_handler(PyObject *traceback)
 {
 	PyObject *entry = object_get(traceback), *outer = NULL;
@@ -58,7 +61,7 @@ static bool traceback_has_handler(PyObject *traceback)
 	return found;
 }
 
-bool error_is_programs(void)
+bool error_belongs_to_program(void)
 {
 	PyObject *type, *value, *traceback;
 	bool found;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The handler of a signal runs between any two lines of Python, and so also inside a hook. */
+/*
+ * Tells a hook's own errors from exceptions that belong to the program. A signal's handler can run
+ * between any two lines of Python, so what it raises may come out of a hook.
+ */
 #ifndef HOOKS_PYTHON_SIGNALS_H
 #define HOOKS_PYTHON_SIGNALS_H
 
@@ -9,6 +12,6 @@
  * Whether the exception that a hook has ended with is for the program: an interrupt, an exit, or
  * anything that a handler has raised. It stays set.
  */
-bool error_is_programs(void);
+bool error_belongs_to_program(void);
 
 #endif

@@ -20,7 +20,7 @@ def is_known():
 
 
 def refuse():
-    """Have the recorder say so, by the member refuse of uapi/runtime_api.h."""
+    """Have the recorder say that this Python is unsupported, by refuse() of uapi/runtime_api.h."""
     import ctypes
     import platform
 

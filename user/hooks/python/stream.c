@@ -21,7 +21,10 @@ static PyObject *stream_new(PyTypeObject *type, PyObject *args, PyObject *keywor
 	return (PyObject *)stream;
 }
 
-/* It stays open: a close would drop the frames that are inside when the program exits. */
+/*
+ * The handle is not closed, since that would count the frames that are in a stage as dropped when
+ * the program exits.
+ */
 static void stream_free(struct stream *stream)
 {
 	Py_DecRef(stream->name);
@@ -39,7 +42,10 @@ static PyObject *stream_close(struct stream *stream, PyObject *unused)
 	return object_none();
 }
 
-/* A copy is no new opening, or each message that holds a stream would make one. */
+/*
+ * An unpickled copy shares the one stream of its name. Otherwise every message that holds a stream
+ * would open a new one.
+ */
 static PyObject *stream_reduce(struct stream *stream, PyObject *unused)
 {
 	PyObject *package = PyImport_ImportModule("stagetrace");

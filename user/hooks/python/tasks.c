@@ -18,7 +18,9 @@ static void schedulers_find(void)
 	has_greenlets = PyDict_GetItemString(modules, "greenlet");
 	has_other_scheduler = has_greenlets || PyDict_GetItemString(modules, "trio") ||
 			      PyDict_GetItemString(modules, "curio");
-	/* The package has it only once it is wholly imported, and then it is the one in C. */
+	/*
+	 * asyncio has _get_running_loop only once it is wholly imported, and that is the C version.
+	 */
 	events = get_running_loop ? NULL : PyDict_GetItemString(modules, "asyncio");
 	if (events)
 		get_running_loop = PyObject_GetAttrString(events, "_get_running_loop");

@@ -54,7 +54,10 @@ static stagetrace_stream_t stream_of_calls(void)
 	return stream ?: (stream = stagetrace_stream_open(RUNTIME_LOOSE_STREAM));
 }
 
-/* Equal keys would make one frame of the calls in two processes. */
+/*
+ * A new frame, for a call that belongs to none. Its key is unique across processes, or calls in two
+ * processes would be taken for one frame.
+ */
 static struct frame_id frame_of_its_own(void)
 {
 	return (struct frame_id){ stream_of_calls(), (int64_t)runtime_new_token() };

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* One call of a decorated or probed function: a stay in its stage of whatever frame the caller is
- * on. */
+/*
+ * Times one call of a decorated or probed function, as a visit to its stage by the frame that the
+ * caller is on.
+ */
 #ifndef HOOKS_PYTHON_VISIT_H
 #define HOOKS_PYTHON_VISIT_H
 
@@ -17,7 +19,8 @@ enum visit_route {
 	ROUTE_NONE,
 	ROUTE_MARKS,
 	ROUTE_SPAN,
-	ROUTE_CALL, /* this and the next leave the frame to the preloaded library */
+	/* These two report through the preloaded library, and the recorder finds the frame. */
+	ROUTE_CALL,
 	ROUTE_RANGE,
 };
 
@@ -39,7 +42,7 @@ struct visit {
 int visit_setup(PyObject *module);
 
 void visit_begin(struct visit *visit, struct stage *stage, unsigned int flags);
-/* Only a tentative visit can be taken back, by not being @counted. */
+/* If not @counted, a VISIT_TENTATIVE visit is left out of the trace. Others cannot be undone. */
 void visit_end(struct visit *visit, bool counted);
 
 #endif

@@ -80,7 +80,7 @@ static PyObject *observer_call(PyObject *observer, PyObject *first, PyObject *se
 	if (compiler != Py_None)
 		Py_DecRef(compiler_swap(compiler));
 	Py_DecRef(compiler);
-	if (result || error_is_programs())
+	if (result || error_belongs_to_program())
 		return result;
 	PyErr_Clear();
 	return object_get(fallback);
@@ -91,7 +91,10 @@ static PyObject *observer_finish(PyObject *after, PyObject *result)
 {
 	PyObject *type, *value, *traceback, *given;
 
-	/* Or a signal's handler would run in the observer, and keep that from its work. */
+	/*
+	 * Run pending signal handlers first. One that raised inside the observer would cut it
+	 * short.
+	 */
 	if (result && !PyErr_CheckSignals()) {
 		given = observer_call(after, result, Py_None, result);
 		Py_DecRef(result);
@@ -142,7 +145,10 @@ static PyObject *wrapper_call(struct wrapper *wrapper, PyObject *args, PyObject 
 	return result;
 }
 
-/* A model calls hundreds of its parts, which then cost no more than they did. */
+/*
+ * With @outermost_only, a call inside an inference gets the bare function. A model calls hundreds
+ * of its layers, and those then cost nothing extra.
+ */
 static PyObject *wrapper_bind(struct wrapper *wrapper, PyObject *object, PyObject *type)
 {
 	bool on_type = !object || object == Py_None || !wrapper->binds;

@@ -15,7 +15,7 @@ enum {
 	DESTROY_FUNCTOR
 };
 
-/* Copies share it, so that copying cannot fail. */
+/* All copies of the std::function share one of these, so that copying needs no allocation. */
 struct wrapper {
 	unsigned int references;
 	uintptr_t request;

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* A std::function of libstdc++ that reports a request's completion, and then calls the program's.
+/*
+ * Wraps a completion callback that the program passes to a runtime as a libstdc++ std::function.
+ * The wrapper reports that the request is done, and then calls the program's callback.
  */
 #ifndef HOOKS_PRELOAD_RUNTIMES_CALLBACK_H
 #define HOOKS_PRELOAD_RUNTIMES_CALLBACK_H
@@ -10,7 +12,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Of a function that takes one argument and gives nothing. All zeroes is an empty one. */
+/* The layout of a std::function that takes one argument and returns void. All zeroes is empty. */
 struct std_function {
 	void *storage[2];
 	bool (*manager)(void *to[2], void *const from[2], int operation);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * No hook sees every close(), so an entry holds only while its descriptor is that device. Any
- * thread may write any word here, relaxed: at worst one call is not reported.
+ * No hook sees every close(), so an entry of cameras[] is valid only while its descriptor still
+ * refers to the same device. Any thread may write any word here, relaxed: at worst one call is not
+ * reported.
  */
 #include "hooks/preload/runtimes/camera.h"
 
@@ -38,15 +39,18 @@ typedef BUFFER_WITH(long) short_buffer;
 typedef BUFFER_WITH(int64_t) long_buffer;
 
 static struct camera {
-	uint32_t device; /* zero if the descriptor is none */
+	uint32_t device; /* its device number, or zero if the descriptor is not a camera */
 	uint32_t rate; /* in frames for each 1,000 s */
 	uint32_t frame_size, filled, sequence; /* for read() */
-	int watched; /* an epoll's camera, plus one */
+	int watched; /* for an epoll: the descriptor of the camera that it watches, plus one */
 } cameras[MAX_FD];
 
 bool has_cameras;
 
-/* These have stages of their own, or hand the frames on from a thread of their own. */
+/*
+ * A camera that one of these libraries opens is not reported. They have stages of their own, or
+ * pass the frames on from a thread of their own.
+ */
 static const char *const frameworks[] = { "*/libgst*", "*/libav*", "*/libcamera*" };
 
 static uint32_t device_of(int fd)
@@ -231,7 +235,7 @@ void camera_before_read(camera_call *call, int fd)
 	struct stat status;
 	int saved_errno = errno;
 
-	/* An epoll is of no type of file. */
+	/* @fd is a camera, or an epoll that watches one. An epoll's st_mode has no file type. */
 	if (camera_is(fd))
 		camera_enter(call, fd);
 	else if (camera_is(watched) && !fstat(fd, &status) && !(status.st_mode & S_IFMT))

@@ -17,7 +17,7 @@
 /* On the stack of its hook. It is zero unless the call is reported. */
 typedef uintptr_t camera_call;
 
-/* Whether the process has used one. */
+/* Whether the process has used a camera. */
 extern bool has_cameras;
 
 static inline bool cameras_are_used(void)
@@ -30,12 +30,15 @@ static inline bool camera_request_is(unsigned long request)
 	return (request >> 8 & 0xff) == 'V';
 }
 
-/* For such a request. @caller is the return address of the hook. */
+/* For a request that camera_request_is() accepts. @caller is the return address of the hook. */
 void camera_before_ioctl(camera_call *call, int fd, unsigned long request);
 void camera_after_ioctl(camera_call *call, int fd, unsigned long request, const void *argument,
 			int result, const void *caller);
 
-/* The others matter only once cameras_are_used(). This one is also for a wait on an epoll's @fd. */
+/*
+ * The rest need only be called once cameras_are_used(). camera_before_read() also serves for
+ * epoll_wait(), with the epoll as @fd.
+ */
 void camera_before_read(camera_call *call, int fd);
 void camera_before_poll(camera_call *call, const struct pollfd *fds, nfds_t count);
 void camera_before_select(camera_call *call, int count, const fd_set *readable);

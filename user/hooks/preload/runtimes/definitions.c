@@ -23,10 +23,13 @@
 #define MAX_CALLERS 256
 /* Code that is in no file, such as a JIT compiler's, is taken in parts of this size. */
 #define CODE_PART (1 << 20)
-/* As the end of a caller. */
+/* In struct caller's @end: the file has been unloaded, and the entry may be reused. */
 #define UNLOADED 1
 
-/* What the symbols mean in one file. A process may have several copies of a runtime. */
+/*
+ * A file that calls entry points. Its row of targets[] has the function that each symbol resolves
+ * to from there, since a process may have several copies of a runtime.
+ */
 static struct caller {
 	uintptr_t start, end;
 	bool is_file;
@@ -81,8 +84,10 @@ bool definition_is_known(const struct definition *definition)
 }
 
 /*
- * After a tail call, or a call through a pointer, @caller may know nothing of the runtime. One that
- * was loaded before this library is the program, or another hook that must not be given its own.
+ * Finds the real function for a call from @caller. After a tail call or a call through a pointer,
+ * @caller may be in a file that does not link the runtime, so every file is searched in the end. A
+ * caller that was loaded before this library is ignored. It is the program or another preloaded
+ * hook, and a search from that hook would find the hook itself.
  */
 static void *symbol_resolve(const struct entry_point *entry, const void *caller)
 {
@@ -98,7 +103,7 @@ static void *symbol_resolve(const struct entry_point *entry, const void *caller)
 		function = hook_find(entry->symbol, caller);
 	if (!function)
 		function = loaded_files_find(entry->symbol, own.index + 1);
-	/* It must stay for as long as its address is remembered. */
+	/* Keep the library loaded, since the function's address is remembered. */
 	if (loaded_file_at(&file, function))
 		loaded_file_open(&file);
 	dlerror();
@@ -205,9 +210,10 @@ static void *definition_bind(struct definition definition)
 }
 
 /*
- * A table of functions is read-only once its library is loaded. Another thread must not take the
- * permission back in between, so they take turns; that happens only as a model is loaded. The
- * holder is a process id, since a fork would otherwise leave the turn taken for ever.
+ * A table of functions is read-only once its library is loaded, so its page is made writable for a
+ * moment. A spin lock keeps another thread from protecting the page again in between; this happens
+ * only as a model is loaded. The lock holds a pid, so that the child of a fork does not inherit it
+ * locked.
  */
 static void slot_write(void **slot, void *function)
 {
@@ -298,7 +304,10 @@ static void *dlsym_entry_point(void *handle, const char *name)
 	return definition_bind(definition);
 }
 
-/* The C library's own goes by the return address, so it cannot be called from here. */
+/*
+ * The C library's dlsym() chooses its scope by its return address. So this does not call it, but
+ * gives the function for the stub to jump to.
+ */
 void *dlsym_choose(void *handle, const char *name, const void *caller)
 {
 	static void *next;

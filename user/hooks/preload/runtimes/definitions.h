@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The function that each stub stands in for, and the ways by which a program comes to a stub. */
+/*
+ * Finds the real function behind each stub of trampoline.h. A program reaches a stub by its
+ * exported symbol, by dlsym(), or by a slot in a table of functions that has been replaced.
+ */
 #ifndef HOOKS_PRELOAD_RUNTIMES_DEFINITIONS_H
 #define HOOKS_PRELOAD_RUNTIMES_DEFINITIONS_H
 
@@ -13,10 +16,16 @@ struct definition {
 	int version;
 };
 
-/* Of stub @number, for a call from @caller. The first from each file takes the loader's lock. */
+/*
+ * The function behind stub @number, for a call from @caller. The first call from each file takes
+ * the loader's lock.
+ */
 struct definition definition_of_stub(size_t number, const void *caller);
 
-/* Whether it may be traced. If not, the recorder is told. */
+/*
+ * Whether the function exists and its runtime's version is supported. An unsupported version is
+ * reported to the recorder.
+ */
 bool definition_is_known(const struct definition *definition);
 
 /* Put stubs in the slots of @functions that SLOT_ENTRY_POINTS() lists for @table and @version. */

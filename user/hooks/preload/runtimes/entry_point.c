@@ -10,7 +10,7 @@
 #define CV_KIND_MAT (1 << 16)
 #define CV_DATA_START (16 / sizeof(void *) + 1)
 
-/* The address of an object that is returned comes first, but on arm64. */
+/* The address for a returned object is a hidden first argument, except on arm64, which uses x8. */
 #ifdef __aarch64__
 #define HIDDEN_ARGUMENTS(entry) 0
 #else
@@ -49,7 +49,9 @@ uintptr_t native_value(const struct native_call *call, struct operand operand)
 		words = (*(const int *)words & CV_KIND_MASK) == CV_KIND_MAT ?
 				(const uintptr_t *)words[1] :
 				NULL;
-	/* A part of a picture has the same start as the whole. */
+	/*
+	 * This is cv::Mat::datastart, which is the same for a region of a picture as for the whole.
+	 */
 	return words ? words[CV_DATA_START] : 0;
 }
 

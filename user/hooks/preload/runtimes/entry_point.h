@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a row of uapi/runtime_table.h says, and a call of its function. */
+/* The meaning of a row of uapi/runtime_table.h, and the state of one call of a row's function. */
 #ifndef HOOKS_PRELOAD_RUNTIMES_ENTRY_POINT_H
 #define HOOKS_PRELOAD_RUNTIMES_ENTRY_POINT_H
 
@@ -93,10 +93,11 @@ struct entry_point {
 	bool returns_object; /* in memory that the caller provides */
 	struct operand object, request; /* as in struct runtime_call */
 	struct operand name; /* of the model that it loads, or the source that it opens */
-	struct operand made; /* an object with that name, or else of the same model as @object */
+	/* The object that the call makes. It gets @name, or else is the same model as @object. */
+	struct operand made;
 	struct operand released;
 	struct operand reads, fills; /* memory that may hold a frame */
-	uint8_t leads_to; /* the enum slot_table that its result has */
+	uint8_t leads_to; /* the enum slot_table to hook in the call's result */
 	uint8_t table;
 	uint16_t slot, since, until;
 	/* For what the other members cannot say. They may change the call and its outcome. */
@@ -104,7 +105,7 @@ struct entry_point {
 	void (*after)(struct native_call *call);
 };
 
-/* It is on the stack of its hook. */
+/* One call of an entry point. It lives in the trampoline's stack frame. */
 struct native_call {
 	const struct entry_point *entry;
 	struct trampoline_frame *frame;
@@ -112,9 +113,11 @@ struct native_call {
 	const void *caller;
 	int version;
 	bool nested; /* in another call that has a role */
-	bool has_frame; /* what it reads holds one */
-	bool completes; /* its request is done when it returns, also if it came too early for that
-			 */
+	bool has_frame; /* the memory that the row's @reads names holds a frame */
+	/*
+	 * On return, report the request as done, even if this wait began before it was submitted.
+	 */
+	bool completes;
 	enum runtime_outcome outcome; /* once it has returned */
 	struct runtime_call report;
 	void *own; /* for @before and @after */
@@ -123,7 +126,9 @@ struct native_call {
 extern const struct runtime runtimes[RUNTIME_COUNT];
 extern const struct entry_point entry_points[ENTRY_POINT_COUNT];
 
-/* An argument, which may be changed before the call. One that is on the stack is only there then.
+/*
+ * Where an argument is stored, so that it can be changed before the call. An argument that is
+ * passed on the stack is valid only until the call is made.
  */
 uintptr_t *native_argument(const struct native_call *call, unsigned int index);
 
@@ -132,7 +137,7 @@ uintptr_t native_value(const struct native_call *call, struct operand operand);
 
 #define NATIVE_VALUE(call, ...) native_value(call, (struct operand)__VA_ARGS__)
 
-/* What stands for a runtime's pointer or number as an object or a request. It is never zero. */
+/* Turn a runtime's pointer or number into the key of an object or a request. It is never zero. */
 uintptr_t native_object(const struct native_call *call, uintptr_t value);
 uintptr_t native_request(uintptr_t value);
 

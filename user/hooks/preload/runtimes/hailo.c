@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * A job is done when its callback comes. A frame that is written to a network's virtual streams is
- * done when it is read back: the device keeps their order, so the Nth read is of the Nth write.
- * Only a network's first input and first output count. They are counted from their making, whether
- * or not anyone records.
+ * Handlers for HailoRT. An asynchronous job is done when its callback comes. A frame that is
+ * written to a network's virtual streams is done when it is read back: the device keeps their
+ * order, so the Nth read is of the Nth write. Only a network's first input and first output count.
+ * They are counted from their making, whether or not anyone records.
  */
 #include "base/table.h"
 #include "hooks/preload/runtimes/callback.h"
@@ -15,13 +15,14 @@
 #if HAS_TRAMPOLINE
 
 #define JOBS 256
-/* In words: where an Expected<> has its status, and the size of an InputVStream or OutputVStream.
+/*
+ * In words: where an Expected<> has its status, and the size of an InputVStream or OutputVStream.
  */
 #define JOB_STATUS 4
 #define VECTOR_STATUS 3
 #define STREAM_SIZE 3
 
-/* As the note of a stream, which is otherwise its network. */
+/* A stream's note is its network. It is this instead for any but the first input and output. */
 #define LATER_STREAM UINTPTR_MAX
 
 static struct job {
@@ -102,7 +103,10 @@ void hailo_number_frame(struct native_call *call)
 	call->report.request = hash_mix(stream->note ?: call->report.object, stream->count);
 }
 
-/* A reader is often waiting before the frame is written, and that wait is then for no request. */
+/*
+ * A read often starts before its frame has been written, when there is no request to wait for yet.
+ * So the request is also completed explicitly when the read returns.
+ */
 void hailo_count_frame(struct native_call *call)
 {
 	struct runtime_object *stream = call->own;

@@ -24,7 +24,7 @@ _Static_assert(sizeof(struct native_call) <= TRAMPOLINE_ROOM * sizeof(uintptr_t)
 
 /* The memory that has held a frame. What a program does to other pictures is not reported. */
 static uintptr_t pictures[PICTURES];
-/* Until then, a wait is for other work than a model's. */
+/* Until a model has been submitted, calls such as cudaStreamSynchronize() are not reported. */
 static bool has_submitted;
 
 static HOOK_TLS uintptr_t last_request;
@@ -195,7 +195,10 @@ void trampoline_leave(struct trampoline_frame *frame, const uintptr_t *return_ad
 	errno = saved_errno;
 }
 
-/* It only listens. A cleanup in C would tie every traced program to libgcc's unwinder. */
+/*
+ * Notes that an exception or a cancellation is passing, and lets it go on. A cleanup attribute in C
+ * could do the same, but would make every traced program load libgcc's unwinder.
+ */
 int trampoline_personality(int version, int actions)
 {
 	if (actions & UNWIND_CLEANUP_PHASE)

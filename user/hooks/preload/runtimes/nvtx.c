@@ -36,7 +36,7 @@ struct callbacks {
 	int (*get_functions)(int module, void ****functions, unsigned int *count);
 };
 
-/* Each domain has a stack of its own. */
+/* The thread's pushed ranges. Each domain nests separately, but they share this array. */
 static HOOK_TLS struct {
 	struct range {
 		const char *domain;

@@ -55,7 +55,10 @@ struct runtime_object *runtime_object_find(uintptr_t key)
 	return &objects[slot - slots];
 }
 
-/* The last object of a model frees its number, so that one that replaces it keeps its module. */
+/*
+ * When a model's last object goes, its number is freed. A model that is loaded to replace it then
+ * gets the same number, and so the same module in the report.
+ */
 static void model_release(uint32_t model)
 {
 	for (uint32_t *holder = numbered; model && holder < numbered + MAX_NUMBER; holder++) {
@@ -132,7 +135,7 @@ static struct runtime_object *object_add(uintptr_t key, const char *name, uint32
 
 struct runtime_object *runtime_object_add(uintptr_t key, const char *name)
 {
-	/* A model without a name is told by its address, which is its own while it lasts. */
+	/* A model is identified by its name, or without one by its address, while it lasts. */
 	uint64_t model = name && *name ? 0 : key;
 
 	for (const char *at = name; at && *at; at++)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The names of the program's models, cameras and writers, and which model is the first or second.
+/*
+ * A table of the program's models, cameras and writers. It has their names, and numbers the models,
+ * which gives the modules "infer", "infer 2" and so on.
  */
 #ifndef HOOKS_PRELOAD_RUNTIMES_OBJECTS_H
 #define HOOKS_PRELOAD_RUNTIMES_OBJECTS_H
@@ -10,14 +12,15 @@
 
 struct runtime_object {
 	uint32_t stage; /* its handle, or zero until it is first run */
-	uint32_t role; /* for which that was found; an address may go to another kind of object */
+	/* The role that @stage is for. The address may be reused for another kind of object. */
+	uint32_t role;
 	uintptr_t note,
 		count; /* for the hooks of its runtime. A derived object has the same note. */
 	uint32_t epoch; /* of the recorder that has been told its name */
 	char name[RUNTIME_NAME_SIZE];
 };
 
-/* NULL if it is not known. When there are too many, the one that was unused longest is not. */
+/* NULL if @key is not known. When the table is full, the object unused for longest is forgotten. */
 struct runtime_object *runtime_object_find(uintptr_t key);
 
 /* It takes the place of any other under @key. Models that have the same @name are one model. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Handlers for ONNX Runtime: the version of its API, and the completion of RunAsync(). */
 #include <stdlib.h>
 
 #include "base/util.h"
@@ -16,7 +17,10 @@ struct run {
 	void *user_data;
 };
 
-/* Version N of the table came with release 1.N. It only grows, and may be longer than that. */
+/*
+ * Version N of the OrtApi table came with release 1.N. Slots are only ever added, so the real table
+ * may be longer than the version that the program asks for.
+ */
 void onnx_take_api_version(struct native_call *call)
 {
 	call->version = 100 + (int)MIN(NATIVE_VALUE(call, INT(0)), 99);

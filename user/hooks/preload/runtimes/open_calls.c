@@ -4,9 +4,9 @@
 #include "hooks/preload/hook.h"
 #include "hooks/preload/runtimes/report.h"
 
-/* Calls that lie deeper are inside one that counts anyway. */
+/* Calls that are nested deeper are not tracked. The calls around them cover their time. */
 #define MAX_DEPTH 8
-/* An anchor that is further off may be on another stack, which may be gone. */
+/* An anchor is read only within this distance. Further off, it may be on a stack that is gone. */
 #define NEAR 65536
 
 static HOOK_TLS struct {

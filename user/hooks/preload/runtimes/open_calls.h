@@ -19,7 +19,10 @@ void open_call_leave(const uintptr_t *anchor, enum runtime_outcome outcome);
 /* An exception or a cancellation is passing the innermost hook that @unwinds. */
 void open_call_unwind(enum runtime_outcome outcome);
 
-/* Whether a call with a role lies outside the hook of @anchor. It settles those that are over. */
+/*
+ * Whether the hook of @anchor runs inside a call that has a role. On the way, it reports the end of
+ * any call that turns out to be over.
+ */
 bool open_calls_enclose(const uintptr_t *anchor);
 
 #pragma GCC visibility pop

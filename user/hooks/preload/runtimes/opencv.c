@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Handlers for OpenCV's VideoCapture: naming a camera, and noticing when it is closed. */
 #include <stdio.h>
 
 #include "hooks/preload/runtimes/report.h"

@@ -60,7 +60,9 @@ static bool is_digit(char character)
 	return character >= '0' && character <= '9';
 }
 
-/* Copy @text with '#' for its numbers: with @all each, and else those that follow an equals sign.
+/*
+ * Copies @text with '#' in place of numbers: of every number with @all, and otherwise only of those
+ * that follow an equals sign.
  */
 static void name_fold(char name[REGION_NAME_SIZE], const char *text, bool all)
 {

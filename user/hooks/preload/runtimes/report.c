@@ -82,7 +82,10 @@ void runtime_describe(uintptr_t object, const char *name)
 		record_send(RUNTIME_RECORD_RELEASE, 0, 0, 0, 0, object);
 }
 
-/* The end of a URL may be a secret, and no longer looks like one. */
+/*
+ * A model is named after its file, or else its runtime. A URL is never used: its last part may hold
+ * a secret, which could not be recognized and hidden once it is cut from the rest.
+ */
 static const char *model_name(const char *path, const char *runtime)
 {
 	const char *slash = path ? strrchr(path, '/') : NULL;
@@ -158,7 +161,10 @@ static stagetrace_stream_t load_stream(void)
 	return load_relaxed(&stream);
 }
 
-/* These are the library's own events, since those are kept for a recorder that comes later. */
+/*
+ * A load is sent as an ordinary begin and end of a STAGETRACE_LOAD stage, and not as raw records,
+ * because libstagetrace keeps those events for a recorder that attaches later.
+ */
 static void load_begin(struct runtime_call *call)
 {
 	static uint32_t loads;
@@ -211,7 +217,11 @@ void runtime_complete(uintptr_t request, enum runtime_outcome outcome)
 		record_send(RUNTIME_RECORD_COMPLETE, 0, 0, 0, outcome, request);
 }
 
-/* A process that has had no stage has no frame either, until it receives one. */
+/*
+ * Evidence about memory is sent only if the process has a region already, since without a stage it
+ * can have no frame. Evidence about queues creates the region, since a frame may come from another
+ * process.
+ */
 void runtime_frame(enum runtime_evidence evidence, uint64_t token)
 {
 	static uint32_t program;

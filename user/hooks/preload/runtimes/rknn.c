@@ -13,7 +13,7 @@ struct rknn_run_extend {
 	int32_t non_block; /* only in the second generation */
 };
 
-/* A size of zero makes the model a path. */
+/* If rknn_init() is given a size of zero, its model argument is a path. */
 void rknn_name_model(struct native_call *call)
 {
 	if (!NATIVE_VALUE(call, INT(2)))

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Expands the rows of uapi/runtime_table.h into arrays. */
 #include "hooks/preload/runtimes/entry_point.h"
 #include "hooks/preload/runtimes/vendors.h"
 

@@ -12,8 +12,8 @@ enum {
 };
 
 /*
- * On a GPU, a module returns once its work is queued. Nothing that can be read here says where it
- * runs, so any may be on one if the process has loaded a GPU's driver by its first call.
+ * On a GPU, a module returns once its work is queued. Its device cannot be read from here, so any
+ * module is assumed to be on a GPU if the process has loaded a GPU's driver by its first call.
  */
 void torch_check_device(struct native_call *call)
 {

@@ -39,7 +39,8 @@ struct trampoline_frame {
 		indirect; /* arm64's x8, the address of an object that is returned; x86-64's rax */
 	uintptr_t number;
 	uintptr_t results[2];
-	uintptr_t room[TRAMPOLINE_ROOM]; /* for the two functions */
+	/* Scratch space for trampoline_enter() and trampoline_leave(). */
+	uintptr_t room[TRAMPOLINE_ROOM];
 	uint64_t floats[16];
 };
 
@@ -51,7 +52,7 @@ extern const char trampoline_stubs[];
 void *trampoline_enter(struct trampoline_frame *frame, const uintptr_t *return_address);
 void trampoline_leave(struct trampoline_frame *frame, const uintptr_t *return_address);
 
-/* What the unwinder calls as it passes the trampoline, but on 32-bit ARM. */
+/* What the unwinder calls as it passes the trampoline, except on 32-bit ARM. */
 int trampoline_personality(int version, int actions);
 
 /* With glibc, dlsym() is a stub too. It jumps to what this gives, as if that had been called. */

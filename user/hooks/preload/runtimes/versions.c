@@ -22,7 +22,7 @@ static int version_parse(const char *text)
 	return version_of(major, rest && *rest == '.' ? strtol(rest + 1, NULL, 10) : 0);
 }
 
-/* One that cannot tell is older than 3.4.4. */
+/* An OpenCV without these functions is older than 3.4.4. */
 int opencv_version(void *function)
 {
 	int (*major)(void) = definition_beside(function, "_ZN2cv15getVersionMajorEv");

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""A Stage as a decorator. What it gives is the same kind of function as what it is given."""
+"""A Stage as a decorator. A coroutine or a generator function stays one when it is decorated."""
 
 from __future__ import annotations
 

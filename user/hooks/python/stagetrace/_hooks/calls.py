@@ -38,7 +38,7 @@ def leaving(call: Call) -> After:
 
 
 def path_of(value: object) -> bytes:
-    """Empty for what is no path, such as a model in memory."""
+    """The value as a path, or empty if it is something else, such as a model in memory."""
     return os.fsencode(value) if isinstance(value, (str, os.PathLike)) else b""
 
 

@@ -31,7 +31,10 @@ class Row:
 
 
 def install(library: Any, table: list[tuple[str, str, str, int, str]]) -> None:
-    """Versions differ in their entry points. One is unknown if it has none that make a stage."""
+    """Wrap those of the rows' functions that this version of the library has.
+
+    If it has none of the functions that make a stage, the version is reported as unsupported.
+    """
     rows = [Row(*row) for row in table]
     staged = [row for row in rows if row.role not in (_native.ROLE_NONE, _native.ROLE_LOAD)]
     if staged and not any(callable(imports.find(library, row.name)[2]) for row in staged):

@@ -25,7 +25,7 @@ MOST_STAMPED = 1024
 
 class Thread(_thread._local):
     has_frame = False
-    # What its frame came out of: the id of a queue, or zero.
+    # The id of the queue that the thread's current frame came from, or zero.
     source = 0
 
 
@@ -90,7 +90,11 @@ def put_nothing_in(picture: object) -> None:
 
 
 def token_in(value: Any, depth: int = 2) -> int:
-    """That of the first frame in the value, or in its first items. It runs none of their code."""
+    """The token of the first frame in the value, or zero.
+
+    Containers and objects are searched to the given depth, and only in their first few items. None
+    of the program's code is run.
+    """
     if _is_array(value):
         return _arrays.get(id(_owner(value)), (None, 0))[1]
     if is_picture(value):
@@ -123,14 +127,14 @@ def read_from(value: object, depth: int = 2) -> bool:
     return bool(token)
 
 
-def took(source: int = 0) -> None:
+def set_current(source: int = 0) -> None:
     """This thread has got a frame: from a camera, or from the queue with this id."""
     thread.has_frame = True
     thread.source = source
     _native.count_collections(program.name)
 
 
-def gave_up() -> None:
+def clear_current() -> None:
     thread.has_frame = False
     thread.source = 0
 
@@ -138,7 +142,7 @@ def gave_up() -> None:
 def _forget_all() -> None:
     _arrays.clear()
     _stamped.clear()
-    gave_up()
+    clear_current()
     _native.count_collections(None)
 
 

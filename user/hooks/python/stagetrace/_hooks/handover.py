@@ -10,7 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# Neither a log's line nor the sign to stop is a frame, whichever one its thread is on.
+# Types of items that are never frames, even if the sender is on one: log messages, and the None
+# that tells a worker to stop.
 NO_FRAMES = frozenset(("LogRecord", "NoneType", "str"))
 
 
@@ -32,24 +33,27 @@ def discard(token: int) -> None:
 
 def receive(token: int, queue: int) -> None:
     _native.evidence(_native.FRAME_RECEIVED, token)
-    frames.took(queue)
+    frames.set_current(queue)
 
 
 def finish() -> None:
     """This thread is done with its frame."""
     _native.evidence(_native.FRAME_ASKED, 0)
-    frames.gave_up()
+    frames.clear_current()
 
 
 def ask(queue: int, waits_for_frames: bool = False) -> None:
-    """A thread is done with its frame when it comes back to that frame's queue, or waits at
-    another that has frames. Polling for a command or for a result does not end its work."""
+    """The thread asks a queue for an item, which may end its work on its current frame.
+
+    It does if that frame came from the same queue, or if the thread blocks on another queue that
+    carries frames. Polling for a command or for a result does not end its work.
+    """
     if frames.thread.source == queue or (waits_for_frames and frames.thread.has_frame):
         finish()
 
 
 def blocks(args: list[Any], kwargs: dict[str, Any]) -> bool:
-    """Of the arguments of a queue's get()."""
+    """Whether a queue's get() with these arguments may block."""
     block = imports.argument(args, kwargs, 1, "block")
     return block is None or bool(block)
 

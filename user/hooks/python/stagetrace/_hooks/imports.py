@@ -21,7 +21,10 @@ def own_module(name: str) -> Any:
 
 
 def when_imported(name: str, action: Callable[[Any], None]) -> None:
-    """It may be called again: OpenCV imports two modules of one name, and any may be reloaded."""
+    """Call the action with the module, each time that it is imported.
+
+    That may be more than once: OpenCV imports two modules of one name, and any may be reloaded.
+    """
     _actions.setdefault(name, []).append(action)
     if name in sys.modules:
         action(sys.modules[name])
@@ -41,7 +44,10 @@ def _observe_import(args: list[Any], kwargs: dict[str, Any]) -> After | None:
 
 
 def watch() -> None:
-    """A finder on sys.meta_path would show in tracebacks, and change each module's loader."""
+    """Wrap importlib's loading of modules.
+
+    A finder on sys.meta_path would show in tracebacks, and change each module's loader.
+    """
     wrap(sys.modules["_frozen_importlib"], "_load_unlocked", _observe_import)
 
 

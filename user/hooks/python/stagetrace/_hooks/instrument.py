@@ -45,7 +45,7 @@ def call_of(probe: Probe, method: str, *args: ast.expr) -> ast.Call:
 
 
 class Yields(ast.NodeTransformer):
-    """Changes those of one function, and not those of the functions inside it."""
+    """Rewrites the yields of one function, but not those of the functions inside it."""
 
     def __init__(self, probe: Probe) -> None:
         self.probe = probe
@@ -77,7 +77,7 @@ def definitions(node: ast.AST, scope: str = "") -> Iterator[tuple[str, Function]
 
 
 def functions_in(code: CodeType, scope: str = "") -> Iterator[tuple[str, CodeType]]:
-    """The same from compiled code, where only later versions keep the qualified names."""
+    """Like definitions(), for compiled code. Before Python 3.11, that has no qualified names."""
     for inner in code.co_consts:
         if not isinstance(inner, CodeType):
             continue

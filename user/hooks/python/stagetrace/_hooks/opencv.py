@@ -36,13 +36,13 @@ def read(row: Row) -> Observer:
     def observe(args: list[Any], kwargs: dict[str, Any]) -> After:
         call = Call(row.runtime, row.role, id(args[0]))
         if row.role == ROLE_CAPTURE:
-            frames.gave_up()
+            frames.clear_current()
 
         def after(result: Any, error: type | None) -> Any:
             has_frame, picture = result if type(result) is tuple else (result, None)
             call.leave(calls.outcome(error) if has_frame or error else OUTCOME_ENDED)
             if has_frame:
-                frames.took()
+                frames.set_current()
                 frames.put_in(picture)
             return result
 
@@ -57,7 +57,7 @@ def seek(row: Row) -> Observer:
     def observe(args: list[Any], kwargs: dict[str, Any]) -> After | None:
         if imports.argument(args, kwargs, 1, "propId") not in POSITIONS:
             return None
-        frames.gave_up()
+        frames.clear_current()
         call = Call(row.runtime, row.role, id(args[0]))
 
         def after(result: Any, error: type | None) -> Any:

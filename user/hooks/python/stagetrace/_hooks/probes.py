@@ -221,7 +221,11 @@ def probed_functions(file: str, wanted: list[tuple[str, Probe]]) -> dict[CodeTyp
 
 
 def observe_exec(code: Any) -> None:
-    """A module's code is about to run. A script never ends its own, so now is the time."""
+    """Put probes into a module's code just before it runs.
+
+    Waiting until the import is over would be too late for a script, whose module code is still
+    running when its functions are called.
+    """
     if type(code) is not CodeType or code.co_name != "<module>":
         return
     own = [probe for probe in probes if probe.is_for_file(code.co_filename)]
@@ -249,7 +253,11 @@ def observe_exec(code: Any) -> None:
 
 
 def tell_modules() -> None:
-    """Not by a helper such as multiprocessing's resource tracker, which has none of them."""
+    """At exit, report each probe whose module was never imported.
+
+    A helper process such as multiprocessing's resource tracker imports none of the program's
+    modules, so it reports nothing.
+    """
     for probe in probes if program.name != program.NAMELESS else ():
         if not probe.has_module:
             names = [*sys.modules, program.name]

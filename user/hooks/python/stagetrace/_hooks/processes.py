@@ -43,7 +43,8 @@ class Thread(_thread._local):
 
 thread = Thread()
 
-# A Queue's own thread pickles each item some time after put(). By the item's id: their labels.
+# A Queue's feeder thread pickles each item some time after put(). Until then the item's labels wait
+# here, by its id.
 _pending: dict[int, list[bytes]] = {}
 # The ids of the queues and pipes that have given frames.
 _carriers: set[int] = set()
@@ -66,7 +67,8 @@ def observe_put(args: list[Any], kwargs: dict[str, Any]) -> After | None:
     if not label:
         return None
     _pending.setdefault(id(item), []).append(label)
-    # Between threads, the recorder sees for itself whom a full queue waits for.
+    # Report the wait for room in the queue. A queue between threads needs no such call, since the
+    # hooks on waits show the recorder which thread it waits for.
     call = _native.Call("", _native.ROLE_ENQUEUE)
 
     def after(result: Any, error: type | None) -> Any:

@@ -44,7 +44,7 @@ def capture(row: Row, source: int) -> After | None:
     if thread.is_capturing:
         return None
     call = Call(row.runtime, row.role, source)
-    frames.gave_up()
+    frames.clear_current()
 
     def after(result: Any, error: type | None) -> Any:
         thread.is_capturing = False
@@ -57,7 +57,7 @@ def capture(row: Row, source: int) -> After | None:
         for number, picture in enumerate(pictures):
             if number:
                 Call(row.runtime, row.role, source).leave(OUTCOME_DONE)
-            frames.took()
+            frames.set_current()
             frames.put_in(picture)
         return result
 

@@ -38,7 +38,8 @@ def is_model(module: Any) -> bool:
         for kind in type(part).__mro__
     ):
         return False
-    # The recorder shows the last part of a path, and takes equal paths for one model.
+    # The recorder shows the last part of a path, and takes equal paths for one model. The id in
+    # front keeps two models of one class apart.
     name = getattr(module, "original_name", type(module).__name__)
     calls.describe(module, f"{id(module)}/{name}".encode())
     return True
@@ -52,10 +53,11 @@ def is_on_cpu(module: Any, args: list[Any]) -> bool:
     return all(each.device.type == "cpu" for each in tensors)
 
 
-def hook_whole(module: Any, observer: Observer) -> bool:
-    """model.forward(x) goes past the hook, so that each layer would pass for a model.
+def hook_outer_model(module: Any, observer: Observer) -> bool:
+    """Hook forward() of the model that this module is a layer of, if there is one on the stack.
 
-    If that is how this layer came to be called, hook that method for the next time.
+    A program that calls model.forward(x) bypasses the hook on Module.__call__, so each of the
+    model's layers would be reported as a model of its own.
     """
     caller, whole = sys._getframe(2), None
     base = sys.modules["torch.nn.modules.module"].Module
@@ -74,7 +76,7 @@ def hook_whole(module: Any, observer: Observer) -> bool:
 def call(row: Row) -> Observer:
     def observe(args: list[Any], kwargs: dict[str, Any]) -> After | None:
         module = args[0]
-        if not calls.is_known(module) and hook_whole(module, observe):
+        if not calls.is_known(module) and hook_outer_model(module, observe):
             return None
         if not is_model(module):
             return None
@@ -102,7 +104,7 @@ def trace(row: Row) -> Observer:
 
 
 def load(row: Row) -> Observer:
-    """Every tensor that is unpickled comes through here too, from memory."""
+    """Only loads from a file count, since torch.load() is also called for each unpickled tensor."""
     observe = calls.load(row)
     return lambda args, kwargs: (
         observe(args, kwargs) if calls.path_of(imports.argument(args, kwargs, 0, "f")) else None

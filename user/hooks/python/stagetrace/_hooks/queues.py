@@ -115,7 +115,8 @@ def hook(queue: Any) -> None:
     imports.wrap(queue, "Queue.put", observe_refusal)
     imports.wrap(queue, "Queue.get", observe_get)
     imports.wrap(queue, "Queue.empty", handover.observe_empty)
-    # In the one in Python, put_nowait() calls put(), and would count twice.
+    # Only the SimpleQueue in C is hooked. In the one in Python, put_nowait() calls put(), so an
+    # item would count twice.
     if queue.SimpleQueue.__module__ == "_queue":
         imports.wrap(queue, "SimpleQueue.put", observe_put)
         imports.wrap(queue, "SimpleQueue.put_nowait", observe_put)
@@ -125,7 +126,11 @@ def hook(queue: Any) -> None:
 
 
 def hook_executor(thread: Any) -> None:
-    """A job may capture a frame, and its thread then waits at a queue that has had none."""
+    """End a thread's work on its frame when an executor's job returns.
+
+    A job may capture a frame itself. Its thread then waits on a queue that has never carried a
+    frame, which would not end that work.
+    """
 
     def after(result: Any, error: type | None) -> Any:
         if frames.thread.has_frame:
@@ -136,7 +141,7 @@ def hook_executor(thread: Any) -> None:
 
 
 def watch() -> None:
-    """Only a program that can have frames pays for this."""
+    """Hook queues and tasks. Only a program that can have frames calls this, and pays for it."""
     global _watching
     if not _watching:
         _watching = True
