@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Users, by /etc/passwd: getpwnam() needs shared libraries that a static build lacks. */
+/*
+ * Looks users up in /etc/passwd itself, since getpwnam() needs shared libraries that a static build
+ * lacks.
+ */
 #ifndef RECORD_ACCOUNT_H
 #define RECORD_ACCOUNT_H
 
@@ -12,10 +15,10 @@ struct account {
 	gid_t group;
 };
 
-/* @name may be a number, which needs no entry. */
+/* @name may be a numeric user id, which needs no entry in the file. */
 int account_find(struct account *account, const char *name, struct error *error);
 
-/* Its name if that can be part of a file's, and otherwise its number. */
+/* The name of @user if that is safe to use in a dump's file name, and otherwise the numeric id. */
 void account_name(char name[TRACE_USER_SIZE], uid_t user);
 
 #endif

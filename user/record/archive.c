@@ -8,15 +8,21 @@
 #include "base/util.h"
 #include "model/clock.h"
 
-/* Before compression, which about halves it. Deleting one slice then costs little of the whole. */
+/*
+ * A slice is cut when it reaches this fraction of the storage limit before compression, which about
+ * halves it. Deleting one slice then loses only a small part of the recording.
+ */
 #define SLICES_IN_LIMIT 8
 #define MIN_SLICE_SIZE (16LL << 10)
 #define MAX_SLICE_SIZE (128LL << 20)
 #define MAX_SLICE_AGE (3600 * NS_PER_S)
-/* Even a block of random keys and times is then an eighth of the limit at most. */
+/*
+ * With one event in a block for this many bytes of the storage limit, even a block that does not
+ * compress takes about an eighth of the limit at most.
+ */
 #define LIMIT_PER_BLOCK_EVENT 256
 #define MAX_BLOCK_EVENTS 32768
-/* A disk that is nearly full is full on and off. */
+/* A nearly full disk keeps changing between full and not, so the notes about it are spaced out. */
 #define TROUBLE_NOTE_PERIOD (2 * NS_PER_S)
 
 static size_t block_events(const struct archive_settings *settings)
@@ -64,7 +70,10 @@ static size_t archive_backlog(const struct archive *archive)
 							    BUDGET_BACKLOG);
 }
 
-/* Without the live profile, nothing is known to be over. */
+/*
+ * The earliest time that later results can depend on: see lineage_reach(). Without a live profile,
+ * that could be any time.
+ */
 static int64_t archive_reach(void *context)
 {
 	const struct archive *archive = context;
@@ -104,11 +113,17 @@ static void archive_cut(struct archive *archive, bool finish)
 	dump_writer_cut(archive->dump, pair_at(archive->time), archive->carried, count, finish);
 }
 
-/* A flight recorder can begin a dump only at a cut, so it has many. */
+/*
+ * Start a new slice when this one is large or old enough. A flight recorder can begin a dump only
+ * at a cut, so it cuts at least once a second.
+ */
 static void archive_cut_if_due(struct archive *archive)
 {
 	const struct archive_settings *settings = archive->settings;
-	/* A disk that has less room than the limit needs smaller slices, to have one to delete. */
+	/*
+	 * On a disk with less room than the limit, slices must be smaller, so that there is an old
+	 * one to delete when the disk fills.
+	 */
 	int64_t most = MAX(archive->status.capacity / SLICES_IN_LIMIT, MIN_SLICE_SIZE);
 	int64_t size, age = MAX_SLICE_AGE;
 
@@ -124,7 +139,7 @@ static void archive_cut_if_due(struct archive *archive)
 void archive_trigger(struct archive *archive, int64_t time, const char *reason, bool urgent)
 {
 	archive->triggers++;
-	/* It is in the dump that is being written. */
+	/* The dump that is being written already includes this time. */
 	if (archive->finish_at && !urgent && time <= archive->finish_at)
 		return;
 	archive->urgent |= urgent;
@@ -149,8 +164,9 @@ static void flight_start_dump(struct archive *archive)
 }
 
 /*
- * After a dump, a rule's trigger waits until the recorder is half full again, and so is still in
- * the next dump. A storm then makes few files, and no event is written twice.
+ * After a dump, a trigger from a rule waits until the flight recorder is half full again. The time
+ * of the trigger is then still in the next dump. Frequent triggers thus make few files, and no
+ * event is written twice.
  */
 static void flight_start_if_due(struct archive *archive)
 {

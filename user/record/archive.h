@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What a recording leaves on disk: nothing, a dump, slices, or a flight recorder's dumps. */
+/*
+ * Stores a recording on disk: as a single dump, as a directory of slices, as the dumps of a flight
+ * recorder, or not at all.
+ */
 #ifndef RECORD_ARCHIVE_H
 #define RECORD_ARCHIVE_H
 
@@ -8,35 +11,35 @@
 #include "store/dump_writer.h"
 
 struct archive_settings {
-	int64_t limit; /* of a directory, or zero for a single dump */
-	int64_t flight; /* how much a flight recorder holds, or zero */
-	int64_t after; /* how long its dumps go on past the trigger */
+	int64_t limit; /* the most bytes in a directory, or zero for a single dump */
+	int64_t flight; /* how many ns of events a flight recorder holds, or zero */
+	int64_t after; /* how long a flight dump goes on past its trigger */
 };
 
-/* All zeroes but the first four writes nothing. */
+/* Set the first four members and zero the rest. Unless it is then opened, it writes nothing. */
 struct archive {
 	const struct archive_settings *settings;
 	const struct live *live;
 	note_handler *note;
 	const struct memory_budget *budget;
 
-	struct dump_directory *directory; /* unless it is another archive's */
-	struct block_sink *sink; /* until the writer has it */
+	struct dump_directory *directory; /* NULL if another archive owns the directory */
+	struct block_sink *sink; /* owned here until archive_begin() gives it to @dump */
 	struct dump_writer *dump;
 	struct sink_status status;
-	uint64_t stalled; /* the events that a full backlog has cost */
+	uint64_t stalled; /* events lost because the writer's backlog was full */
 	bool told_of_deletion;
 	int told_trouble;
 	int64_t told_at;
 
-	int64_t time; /* up to which it has the events */
+	int64_t time; /* all events up to this time have been written */
 	int64_t cut_at;
 	struct event *carried;
 
-	char reason[512]; /* of a trigger that has yet to be acted on, or empty */
+	char reason[512]; /* the reason for a trigger whose dump has not begun, or empty */
 	int64_t triggered_at;
 	bool urgent;
-	int64_t finish_at; /* of the dump that is being written, or zero */
+	int64_t finish_at; /* when the flight dump being written ends, or zero */
 	int64_t quiet_until;
 	uint64_t triggers;
 };
@@ -52,10 +55,16 @@ int archive_open_series(struct archive *archive, const struct archive *owner, co
 int archive_begin(struct archive *archive, const struct names *names, const struct trace_info *info,
 		  struct error *error);
 
-/* The live profile has had them already. None is later than @now. A failure shows later. */
+/*
+ * Store events that the live profile has already seen. The archive's time does not advance past
+ * @now. A later call reports any failure.
+ */
 void archive_write(struct archive *archive, const struct event *events, size_t count, int64_t now);
 
-/* On every pass: it has all events up to @time. archive_finish() explains a failure. */
+/*
+ * Call this on every pass, to say that all events up to @time have been written. If it fails,
+ * archive_finish() gives the message.
+ */
 int archive_advance(struct archive *archive, int64_t time);
 
 /* See dump_writer_set_cores(). */
@@ -64,19 +73,22 @@ void archive_set_cores(struct archive *archive, uint32_t millicores);
 /* See dump_writer_set_unfound(). */
 void archive_set_unfound(struct archive *archive, const char *names);
 
-/* Ask a flight recorder for a dump around @time. An @urgent one does not wait out a storm. */
+/*
+ * Ask a flight recorder for a dump around @time. Triggers that come soon after a dump are normally
+ * delayed, but an @urgent one is not.
+ */
 void archive_trigger(struct archive *archive, int64_t time, const char *reason, bool urgent);
 
-/* Whether a flight recorder's dump is being written, or is yet to be. */
+/* Whether a flight dump is being written, or a trigger is waiting for one. */
 static inline bool archive_is_triggered(const struct archive *archive)
 {
 	return archive->finish_at || *archive->reason;
 }
 
-/* Events may be missing from here on, so the dump is to have no end. */
+/* Events may be missing from here on, so do not mark the dump as complete. */
 void archive_abandon(struct archive *archive);
 
-/* It may be called again, or without a beginning. */
+/* Safe to call twice, or without archive_begin(). */
 int archive_finish(struct archive *archive, struct clock_pair end, struct error *error);
 
 #endif

@@ -13,12 +13,18 @@
 #include "source/bpf/gst_probes.h"
 #include "source/elf/mapping.h"
 
-/* How often the processes are asked whether they have exited, which is a system call for each. */
+/* How often to check which processes have exited. That takes a system call for each. */
 #define EXITS_PERIOD (400 * NS_PER_MS)
-/* A helper that runs under sudo for a moment is no pipeline. */
-#define CLOSED_CHILD_PATIENCE NS_PER_S
+/*
+ * A child that we may not inspect is only reported once it has run for this long. A helper that
+ * runs under sudo for a moment is unlikely to handle frames.
+ */
+#define INACCESSIBLE_CHILD_DELAY NS_PER_S
 
-/* Trouble with a process that has the library too does not keep its stages from being recorded. */
+/*
+ * Put uprobes on the GStreamer of a process. If that fails and the process also uses the library,
+ * the failure is only a note, so that the library's stages are still recorded.
+ */
 static int attachment_open_probes(struct attachments *set, struct attachment *attachment,
 				  int64_t since, struct error *error)
 {
@@ -27,7 +33,10 @@ static int attachment_open_probes(struct attachments *set, struct attachment *at
 	struct source *source;
 	int result;
 
-	/* It may have yet to load the plugin, and every frame would then count twice. */
+	/*
+	 * A process that is going to load the plugin gets no probes, or every frame would count
+	 * twice.
+	 */
 	if (since && process_wants_plugin(attachment->pid))
 		return 0;
 	result = gst_probes_open(&source, attachment->pid, settings->buffer, set->sources->budget,
@@ -45,7 +54,7 @@ static int attachment_open_probes(struct attachments *set, struct attachment *at
 	return 0;
 }
 
-/* Probes that have gone in late have missed the frames before. */
+/* Once probes have been attached late, mark a gap for the frames that they missed. */
 static void attachment_check_probes(struct attachments *set, struct attachment *attachment,
 				    int64_t now)
 {
@@ -59,7 +68,7 @@ static void attachment_check_probes(struct attachments *set, struct attachment *
 #endif
 }
 
-/* After a failure too it is in the set, so that it is not tried again and again. */
+/* The process is added to the set even if this fails, so that it is not tried again and again. */
 static int attachment_add(struct attachments *set, pid_t pid, struct attachment **added,
 			  struct error *error)
 {
@@ -76,7 +85,10 @@ static bool attachment_has_exited(const struct attachment *attachment)
 	return attachment->fd < 0 || poll(&(struct pollfd){ attachment->fd, POLLIN, 0 }, 1, 0) > 0;
 }
 
-/* It has exited, perhaps with its pipelines still playing. */
+/*
+ * Read the last records of a process that has exited, and tell the interpreter of the exit, since
+ * its pipelines may still have been playing.
+ */
 static int attachment_drain(struct attachment *attachment, const struct event_sink *sink,
 			    struct error *error)
 {
@@ -90,7 +102,7 @@ static int attachment_drain(struct attachment *attachment, const struct event_si
 	return result ?: sink->write(sink->context, &exit, 1) ? error_no_memory(error) : 0;
 }
 
-/* The last one takes its place. */
+/* The last attachment in the list moves into its place. */
 static void attachment_remove(struct attachments *set, struct attachment *attachment)
 {
 #if WITH_BPF
@@ -111,7 +123,7 @@ static bool attachments_have(const struct attachments *set, pid_t pid)
 	return false;
 }
 
-bool attachments_cover(const struct attachments *set, pid_t pid)
+bool attachments_include(const struct attachments *set, pid_t pid)
 {
 	return attachments_have(set, pid) || memory_source_count(set->sources->memory, pid);
 }
@@ -124,17 +136,20 @@ static bool attachments_have_room(struct attachments *set, int64_t since)
 		return true;
 	error_set(&note, 0, "recording only %d processes%s", TARGET_MAX_PIDS,
 		  set->settings->follow.count ? "; give --follow a narrower name" : "");
-	if (!set->crowded) {
+	if (!set->over_limit) {
 		set->settings->note(note.text);
 		memory_source_miss(set->sources->memory, since);
 	}
-	set->crowded = true;
+	set->over_limit = true;
 	return false;
 }
 
-/* Gives whether the newcomer is recorded. Its failure is told, unless it has simply gone. */
-static bool attachment_judge(struct attachments *set, const struct attachment *attachment,
-			     int64_t since, int result, const struct error *error)
+/*
+ * Given the @result of attaching to a new process, say whether it is being recorded. A failure
+ * makes a note and a gap, unless the process has simply exited.
+ */
+static bool attachment_check_result(struct attachments *set, const struct attachment *attachment,
+				    int64_t since, int result, const struct error *error)
 {
 	if (result == -ESRCH || (attachment->fd >= 0 && attachment_has_exited(attachment)))
 		return false;
@@ -167,21 +182,24 @@ static void follow_process(void *context, pid_t pid, uid_t user, const char *nam
 	result = result ?: attachment_open_probes(set, attachment, since, &error);
 	if (result != -EACCES && result != -EBUSY && !attachment_has_exited(attachment))
 		bpf_source_add(set->sources->bpf, pid, since);
-	if (!attachment_judge(set, attachment, since, result, &error))
+	if (!attachment_check_result(set, attachment, since, result, &error))
 		return;
 	error_set(&error, 0, "following %s, process %d%s%s", name, pid,
 		  *set->settings->user ? " of user " : "", set->settings->user);
 	set->settings->note(error.text);
 }
 
-/* Whether it has a framework that only probes can reach, and has none yet. */
+/* Whether @pid has loaded GStreamer or FFmpeg, and only new probes would trace that. */
 static bool child_needs_probes(const struct attachments *set, pid_t pid, bool *ffmpeg)
 {
 #if WITH_BPF
 	const struct session_settings *settings = set->settings;
 	struct mapping library;
 
-	/* The usual case, and cheaper than its mappings. An exec hides the environment a moment. */
+	/*
+	 * The usual case: the child has our environment, which is cheaper to read than its
+	 * mappings. The environment is read again below, because an exec hides it for a moment.
+	 */
 	if (settings->command && process_wants_plugin(pid))
 		return false;
 	if (!mapping_find(pid, "libgstreamer-*1.0.so*", &library))
@@ -193,22 +211,25 @@ static bool child_needs_probes(const struct attachments *set, pid_t pid, bool *f
 	return *ffmpeg;
 }
 
-/* One that has handed its memory over is recorded, whoever it is. */
+/*
+ * Whether we may not inspect a child, in which case this marks a gap. A child that has handed its
+ * region over is recorded, whichever user it runs as.
+ */
 static bool child_is_out_of_reach(struct attachments *set, const struct process *process)
 {
 	struct error note;
 
-	if (clock_now() - process->started < CLOSED_CHILD_PATIENCE ||
+	if (clock_now() - process->started < INACCESSIBLE_CHILD_DELAY ||
 	    memory_source_count(set->sources->memory, process->pid) ||
-	    !process_is_closed(process->pid))
+	    !process_is_inaccessible(process->pid))
 		return false;
 	error_set(
 		&note, 0,
 		"cannot look into process %d, which runs as another user or with privileges; if it handles frames, run stagetrace with sudo",
 		process->pid);
-	if (!set->told_of_closed_child)
+	if (!set->told_of_inaccessible_child)
 		set->settings->note(note.text);
-	set->told_of_closed_child = true;
+	set->told_of_inaccessible_child = true;
 	memory_source_miss(set->sources->memory, process->started);
 	return true;
 }
@@ -235,7 +256,7 @@ static bool child_look(void *context, const struct child *child)
 		bpf_source_add(set->sources->bpf, pid, child->looked_at);
 	else if (!result)
 		result = attachment_open_probes(set, attachment, child->looked_at, &error);
-	attachment_judge(set, attachment, child->looked_at, result, &error);
+	attachment_check_result(set, attachment, child->looked_at, result, &error);
 	return true;
 }
 
@@ -246,11 +267,14 @@ static int child_add(struct attachments *set, const struct process *process)
 						 process->started);
 }
 
-/* A command's orphans become our own children. */
+/*
+ * Whether children of @pid are to be traced. The recorder itself counts, because it adopts the
+ * command's orphans.
+ */
 static bool is_ours(const struct attachments *set, pid_t pid)
 {
 	return (set->settings->command && pid == getpid()) ||
-	       descendants_have(&set->descendants, pid) || attachments_cover(set, pid);
+	       descendants_have(&set->descendants, pid) || attachments_include(set, pid);
 }
 
 static void attachments_see_new_process(void *context, const struct process *process)
@@ -325,7 +349,7 @@ int attachments_update(struct attachments *set, const struct event_sink *sink, s
 	if (set->settings->follow.count && set->recording_since && now >= set->follower.due)
 		follower_search(&set->follower, now);
 	/* On a busy machine, looking at every new process would be most of the recorder's work. */
-	if (memory_source_status(set->sources->memory).is_calm) {
+	if (memory_source_status(set->sources->memory).processes_are_quiet) {
 		new_processes_skip(&set->new_processes);
 		descendants_skip(&set->descendants, now);
 		return result;

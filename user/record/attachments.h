@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The processes that the recorder attaches to, since they do not report to it by themselves: those
- * that were running, those with a followed name, and children that have lost the environment.
+ * given with -p, those that match --follow, and children that did not inherit the recorder's
+ * environment variables.
  */
 #ifndef RECORD_ATTACHMENTS_H
 #define RECORD_ATTACHMENTS_H
@@ -13,26 +14,26 @@
 struct attachment {
 	pid_t pid;
 	int fd; /* a pidfd */
-	struct source *probes; /* for its GStreamer, or NULL */
-	int64_t unprobed_since; /* until they have gone in, or zero */
-	bool is_target; /* of -p, and so it stays to the end */
+	struct source *probes; /* the uprobes on its GStreamer, or NULL */
+	int64_t unprobed_since; /* since when it has lacked those probes, or zero */
+	bool is_target; /* given with -p, so it stays in the set to the end */
 };
 
 struct attachments;
 
-/* Says which set a followed process of @user belongs in, or NULL for none. */
+/* Chooses the set that a followed process of @user belongs in, or gives NULL for none. */
 struct attachment_router {
 	struct attachments *(*route)(void *context, const struct process *process, uid_t user,
 				     int64_t since);
 	void *context;
 };
 
-/* All zeroes but the first two is an empty set. */
+/* For an empty set, fill in the first two members and zero the rest. */
 struct attachments {
 	const struct session_settings *settings;
 	struct sources *sources;
 	int64_t recording_since; /* set by the owner, once the delay is over */
-	struct attachment_router router; /* without one, it looks for no followed process */
+	struct attachment_router router; /* without one, this set does not search for --follow */
 
 	struct attachment list[TARGET_MAX_PIDS];
 	size_t count;
@@ -40,26 +41,29 @@ struct attachments {
 	struct follower follower;
 	struct new_processes new_processes;
 	struct descendants descendants;
-	bool crowded; /* there are more than there is room for */
-	bool told_of_closed_child;
+	bool over_limit; /* there have been more processes than @list holds */
+	bool told_of_inaccessible_child;
 };
 
 /* Attach to the processes of -p, and begin to look out for others. */
 int attachments_open(struct attachments *set, struct error *error);
 
-/* The command has been launched. */
+/* Call this once the command has been launched, so that its descendants are watched. */
 int attachments_add_command(struct attachments *set, pid_t command, struct error *error);
 
-/* Before each pass but the last: attach to those that have come, and let go of those that left. */
+/*
+ * Call this before each pass but the last. It attaches to new processes, and lets go of those that
+ * have exited.
+ */
 int attachments_update(struct attachments *set, const struct event_sink *sink, struct error *error);
 
-/* Whether it has attached to @pid, or has been handed a region of it. */
-bool attachments_cover(const struct attachments *set, pid_t pid);
+/* Whether the set has attached to @pid, or @pid has handed a region to its memory source. */
+bool attachments_include(const struct attachments *set, pid_t pid);
 
-/* Those that are alive. Gives their number. */
+/* List the attached processes that are still alive, and give their number. */
 size_t attachments_list(const struct attachments *set, pid_t pids[TARGET_MAX_PIDS]);
 
-/* It may be called again, or without attachments_open(). */
+/* Safe to call twice, or without attachments_open(). */
 void attachments_close(struct attachments *set);
 
 #endif

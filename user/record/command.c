@@ -46,13 +46,18 @@ static void terminal_leave(int output)
 			dup2(output, fd);
 }
 
-/* Waits for the end of @report, and tells an errno through it. Otherwise it closes on exec. */
+/*
+ * The child's side of a launch. It waits for end of file on the socket @report, and then calls
+ * exec. If that fails, it writes the errno to the socket. Otherwise the exec closes the socket.
+ */
 static _Noreturn void child_run(char **argv, const struct inheritance *inheritance, int report)
 {
 	int code;
 
-	/* From here on it may be watched. What the handlers of fork() have mapped is not the
-	 * command's. */
+	/*
+	 * Tell the parent that it may start watching us. Anything that the fork handlers have
+	 * mapped before this point does not belong to the command.
+	 */
 	if (write(report, "", 1) != 1)
 		_exit(126);
 	while (read(report, &code, sizeof(code)) < 0 && errno == EINTR)

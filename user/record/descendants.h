@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The living processes that the targets have started, and those that these have. */
+/* The living descendants of the traced processes, and when to examine each of them next. */
 #ifndef RECORD_DESCENDANTS_H
 #define RECORD_DESCENDANTS_H
 
@@ -8,10 +8,10 @@
 struct child {
 	struct process process;
 	int64_t looked_at, due;
-	bool settled; /* it is only kept as a parent */
+	bool settled; /* it needs no more examining, and is kept to recognise its children */
 };
 
-/* All zeroes is an empty one. */
+/* A zeroed struct is an empty list. */
 struct descendants {
 	struct child *children;
 	size_t count, capacity;
@@ -23,13 +23,16 @@ bool descendants_have(const struct descendants *descendants, pid_t pid);
 int descendants_add(struct descendants *descendants, const struct process *process);
 
 /*
- * On every pass. Forgets those that have gone, and has @look at the others, often at first and then
- * ever more rarely, until that gives true.
+ * Call this on every pass. It forgets the descendants that have exited, and calls @look for the
+ * others: often while a process is young, then ever more rarely, and no more once @look gives true.
  */
 void descendants_look(struct descendants *descendants, int64_t now,
 		      bool (*look)(void *context, const struct child *child), void *context);
 
-/* In place of a look, when none of them can have changed since its last. */
+/*
+ * Call this in place of descendants_look() when no descendant can have changed since it was last
+ * examined.
+ */
 void descendants_skip(struct descendants *descendants, int64_t now);
 
 void descendants_release(struct descendants *descendants);

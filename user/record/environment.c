@@ -20,7 +20,10 @@
 /* Not beside the plugin: GStreamer would try to load the extension there. */
 #define PYTHON_PATH "/lib/stagetrace-python"
 #define TRACER "stagetrace"
-/* It names the one tool that gets NVTX's ranges, so the user's own choice stays. */
+/*
+ * NVTX sends its ranges to only one tool, which this variable names. So a value that the user has
+ * set is kept.
+ */
 #define NVTX_VARIABLE (sizeof(void *) == 8 ? "NVTX_INJECTION64_PATH" : "NVTX_INJECTION32_PATH")
 
 static bool installed_find(const char *name, char path[PATH_MAX])
@@ -111,7 +114,10 @@ static bool directory_is_private(const char *path)
 	       status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
 }
 
-/* Replace @path, which a list in the environment cannot hold, by that of a link to it. */
+/*
+ * @path contains a separator, such as a colon, so it cannot go in a list like LD_PRELOAD. Replace
+ * it by the path of a symbolic link to it.
+ */
 static bool hook_link(char path[PATH_MAX], const char *name, const char *suffix)
 {
 	const char *const directories[] = { getenv("XDG_RUNTIME_DIR"), "/run", getenv("HOME") };
@@ -132,7 +138,10 @@ static bool hook_link(char path[PATH_MAX], const char *name, const char *suffix)
 	return false;
 }
 
-/* It comes first, so that Python runs its sitecustomize. That one then runs the user's. */
+/*
+ * Our directory comes first in PYTHONPATH, so that Python runs our sitecustomize, which then runs
+ * the user's.
+ */
 int environment_add_python(note_handler *note, struct error *error)
 {
 	char directory[PATH_MAX];

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Putting the hooks in place, through the environment that a command will inherit. */
+/*
+ * Sets the environment variables that make a command load our hooks: the GStreamer plugin, the
+ * Python package and the preloaded library.
+ */
 #ifndef RECORD_ENVIRONMENT_H
 #define RECORD_ENVIRONMENT_H
 
@@ -9,14 +12,20 @@
 #include "base/error.h"
 #include "source/source.h"
 
-/* Where each of the hooks belongs, beside this program. False if it is not there. */
+/*
+ * Find a hook's library under the prefix that this program is installed in. False if it is not
+ * there.
+ */
 bool environment_find_plugin(char path[PATH_MAX]);
 bool environment_find_preload(char path[PATH_MAX]);
 
 /* Whether @list, a value of GST_TRACERS or NULL, turns that plugin on. */
 bool environment_lists_tracer(const char *list);
 
-/* Call these before there are threads: after them, a forked child must not allocate. */
+/*
+ * Call the rest before starting any thread. The environment cannot be set after the fork instead,
+ * because the child of a program with threads must not allocate.
+ */
 
 /* @variable is NAME=VALUE. */
 int environment_set(const char *variable, struct error *error);

@@ -12,11 +12,14 @@
 #include "lineage/linker.h"
 #include "lineage/sample_placer.h"
 
-/* How long the merge waits for stragglers; less when it holds many events. */
+/*
+ * How long the merge waits for events that arrive late. The wait is shorter when it holds many
+ * events.
+ */
 #define HOLD_BACK (100 * NS_PER_MS)
 #define FLOOD_HOLD_BACK (5 * NS_PER_MS)
 
-/* From the last step to the first. */
+/* The steps are created from the last to the first, since each needs the next as its sink. */
 int event_chain_open(struct event_chain *chain, struct names *names, bool has_devices,
 		     bool has_stacks, struct event_sink sink)
 {

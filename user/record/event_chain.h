@@ -11,7 +11,7 @@
 #include "model/names.h"
 #include "record/merge.h"
 
-/* While it holds more events than this, the merge hardly waits for stragglers. */
+/* While the merge holds more events than this, it waits only briefly for late ones. */
 #define EVENT_CHAIN_FLOOD 262144
 
 struct event_chain {
@@ -22,11 +22,15 @@ struct event_chain {
 	struct gst_interpreter *gst;
 	struct linker *linker; /* only with devices */
 	struct wait_summer *waits;
-	struct sample_placer *samples; /* only with stacks */
-	struct event_sink interpreters; /* likewise: the step after its notices */
+	struct sample_placer *samples; /* only with --stacks */
+	/* With --stacks: the step after sample_placer_add_notices(). */
+	struct event_sink interpreters;
 };
 
-/* Gives 0 or -ENOMEM. event_chain_close() must follow in any case; all zeroes can be closed too. */
+/*
+ * Gives 0 or -ENOMEM. Call event_chain_close() even after a failure. A zeroed chain can be closed
+ * too.
+ */
 int event_chain_open(struct event_chain *chain, struct names *names, bool has_devices,
 		     bool has_stacks, struct event_sink sink);
 void event_chain_close(struct event_chain *chain);
@@ -43,10 +47,15 @@ int64_t event_chain_limit(const struct event_chain *chain, int64_t read_at);
 /* Pass on the events up to time @limit. Fails like the sink, or with -ENOMEM. */
 int event_chain_flush(struct event_chain *chain, int64_t limit);
 
-/* Add the streams of the events that it holds, or may yet make from the library's. */
+/*
+ * Add to @used the streams of the events that the chain holds, or may yet derive from the library's
+ * events.
+ */
 void event_chain_mark_streams(const struct event_chain *chain, struct stream_set *used);
 
-/* Pass on all that is left, of a recording that ended at @end. Fails likewise. */
+/*
+ * Pass on all remaining events of a recording that ended at @end. Fails like event_chain_flush().
+ */
 int event_chain_finish(struct event_chain *chain, int64_t end);
 
 #endif

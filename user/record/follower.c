@@ -16,8 +16,9 @@
 
 #define SEARCH_PERIOD (400 * NS_PER_MS)
 /*
- * Reading every process's name each time would cost more than the recording. A young one is likely
- * to exec soon, and is read on every search. An older one is read on every so many.
+ * Reading every process's name in every search would cost more than the recording. A young process
+ * is likely to exec soon, so it is read in each of its first YOUNG_SEARCHES searches. An older one
+ * is read once in OLD_INTERVAL searches.
  */
 #define YOUNG_SEARCHES 8
 #define OLD_INTERVAL 64
@@ -26,12 +27,19 @@ struct seen_process {
 	pid_t pid;
 	uint64_t age; /* the searches that have seen it */
 	uint64_t search; /* the latest of them */
-	uint64_t identity; /* with which it had no listed name, or zero */
+	/*
+	 * A hash of its start time, stack address and short name when it last failed to match, or
+	 * zero.
+	 */
+	uint64_t identity;
 };
 
 _Static_assert(FOLLOW_MAX_NAMES <= 32, "each name has a bit");
 
-/* What follows the last '@' is a user if it can be one, so "a[@]b" is still a pattern. */
+/*
+ * The text after the last '@' is a user only if it is a valid user name, so "a[@]b" is still a
+ * pattern.
+ */
 static int name_parse(struct follow_name *name, const char *text, size_t length,
 		      struct error *error)
 {
@@ -85,7 +93,10 @@ static bool path_matches(const char *pattern, const char *path)
 	return !fnmatch(pattern, strchr(pattern, '/') ? path : basename(path), 0);
 }
 
-/* The program, the script that Python runs, or the short name; or NULL. */
+/*
+ * The name that @pattern matches: that of the program, that of the script which Python runs, or the
+ * kernel's short name. NULL if it matches none.
+ */
 static const char *matching_word(const char *pattern, const char *words, const char *short_name)
 {
 	if (path_matches(pattern, words))
@@ -100,7 +111,7 @@ static const char *matching_word(const char *pattern, const char *words, const c
 	return path_matches(pattern, short_name) ? short_name : NULL;
 }
 
-/* The start of its command line, with two zero bytes after it. */
+/* Read the start of the command line of @pid into @words, and end it with two zero bytes. */
 static bool words_read(pid_t pid, char *words, size_t size)
 {
 	FILE *file = proc_memory_open(pid, "cmdline");
@@ -114,7 +125,9 @@ static bool words_read(pid_t pid, char *words, size_t size)
 	return length;
 }
 
-/* Gives false only if it is sure that the process has no listed name. */
+/*
+ * Report the process if it matches. Gives false only if it certainly has none of the listed names.
+ */
 static bool follower_match(struct follower *follower, pid_t pid, const struct proc_stat *stat)
 {
 	const struct follow_list *list = follower->list;
@@ -140,7 +153,7 @@ static bool follower_match(struct follower *follower, pid_t pid, const struct pr
 	}
 	if (found)
 		follower->found(follower->context, pid, user, basename(found));
-	/* One with the name but another user may yet become the right one. */
+	/* A process with the right name but the wrong user may yet change to the right user. */
 	return user != FOLLOW_ANY_USER;
 }
 
@@ -153,8 +166,9 @@ void follower_examine(struct follower *follower, pid_t pid)
 }
 
 /*
- * A command line costs a thread to read, so it is read again only after an exec or a new short
- * name, and, for a program that rewrites its arguments, each time that its age doubles.
+ * Reading a command line takes a helper thread, which is costly. So it is read again only after an
+ * exec or a change of the short name, and each time that the process's age doubles, in case the
+ * program rewrites its arguments.
  */
 static void follower_visit(void *context, pid_t pid)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Finds the processes that have certain names, as they start. It needs no privilege. */
+/* Finds the processes whose names match --follow, as they start. It needs no privilege. */
 #ifndef RECORD_FOLLOWER_H
 #define RECORD_FOLLOWER_H
 
@@ -26,19 +26,21 @@ struct follow_list {
 /* Add NAME[@USER][,...] to @list. */
 int follow_list_parse(void *list, const char *text, struct error *error);
 
-/* FOLLOW_ANY_USER if it names none. */
+/* The first user that @list names, or FOLLOW_ANY_USER if it names none. */
 uid_t follow_list_first_user(const struct follow_list *list);
 
-/* All zeroes but the first three is a new one. */
+/* To start, fill in the first three members and zero the rest. */
 struct follower {
 	const struct follow_list *list;
-	/* Is told of a match now and then, for as long as it lives. */
+	/*
+	 * Called for a process that matches, and again from time to time for as long as that lives.
+	 */
 	void (*found)(void *context, pid_t pid, uid_t user, const char *name);
 	void *context;
 
 	struct table seen; /* by pid */
-	uint32_t matched; /* a bit for each name */
-	uint64_t searches; /* that are complete */
+	uint32_t matched; /* a bit for each name that has matched a process */
+	uint64_t searches; /* the number of completed searches */
 	int64_t due;
 };
 

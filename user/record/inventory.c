@@ -23,7 +23,7 @@
 
 #define OWN_NAMES "own names"
 #define PYTHON_NAME "python*"
-/* It imports nothing but the finder, and prints those of its arguments that could be imported. */
+/* This script prints those of its arguments that could be imported, without importing them. */
 #define PYTHON_SCRIPT                              \
 	"import importlib.util, sys\n"             \
 	"for name in sys.argv[1:]:\n"              \
@@ -49,13 +49,16 @@ static const struct python_row {
 	uint8_t role;
 } python_rows[] = {
 	PYTHON_ENTRY_POINTS(PYTHON_ROW)
-	/* These call the entry points of their libraries. */
+	/*
+	 * These packages have no Python hooks. They call the hooked functions of their native
+	 * libraries.
+	 */
 	{ "OpenVINO", "openvino", ROLE_INFER },
 	{ "ACL", "acl", ROLE_INFER },
 	{ "NVTX", "nvtx", ROLE_STAGE },
 };
 
-/* The signs of what has hooks of another kind. */
+/* Symbols that show the use of a framework whose hooks are not in the tables of runtimes. */
 static const struct other_row {
 	const char *symbol, *runtime, *stage;
 } other_rows[] = {
@@ -109,7 +112,10 @@ static void scan_add(struct scan *scan, const char *stage, const char *runtime,
 		(struct inventory_item){ stage, runtime, sighting, place };
 }
 
-/* A runtime whose entry points are slots has one symbol, which leads to them all. */
+/*
+ * Some runtimes export one symbol, which gives a table of function pointers (the slots). Finding
+ * that symbol adds the stages of all the slots.
+ */
 static void scan_add_row(struct scan *scan, const struct native_row *row, enum sighting sighting)
 {
 	scan_add(scan, role_stage(row->role), runtime_names[row->runtime], sighting);
@@ -138,7 +144,9 @@ static void symbol_visit(void *context, const char *name, bool defined)
 			scan_add(scan, other_rows[i].stage, other_rows[i].runtime, sighting);
 }
 
-/* Some things have no symbol, and show only by a string. */
+/*
+ * Look for uses that leave no symbol, only a string: NVTX, V4L2, and functions found with dlsym().
+ */
 static void scan_strings(struct scan *scan, int fd)
 {
 	struct stat status;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the hooks would find in a program, which is not run for it. A C or C++ program is read with
- * the libraries that it links. Of a Python program, its interpreter is asked what it can import.
+ * Lists the stages that the hooks would find in a program, without running it, for 'stagetrace
+ * doctor PROGRAM'. A C or C++ program is read together with the libraries that it links. For a
+ * Python program, the interpreter is asked which packages it can import.
  */
 #ifndef RECORD_INVENTORY_H
 #define RECORD_INVENTORY_H
@@ -11,10 +12,10 @@
 #include "base/error.h"
 
 enum sighting {
-	SIGHTING_CALLED, /* @place is the file that calls it */
-	SIGHTING_NAMED, /* that file has its name, and may load or open it */
-	SIGHTING_IMPORTABLE, /* @place is a package of Python's */
-	SIGHTING_LINKED_IN, /* that file has its code, where no hook can reach it */
+	SIGHTING_CALLED, /* @place is a file that calls the runtime */
+	SIGHTING_NAMED, /* @place only has a string that names it, and may load or open it */
+	SIGHTING_IMPORTABLE, /* @place is a Python package that can be imported */
+	SIGHTING_LINKED_IN, /* @place has it linked in statically, out of the hooks' reach */
 };
 
 struct inventory {
@@ -24,10 +25,10 @@ struct inventory {
 		char *place;
 	} * items;
 	size_t count, capacity;
-	struct error remark; /* what limits the list, or empty */
+	struct error remark; /* why the list may be incomplete, or empty */
 };
 
-/* @argv is the program's command line. inventory_release() must follow in any case. */
+/* @argv is the program's command line. inventory_release() must follow even after a failure. */
 int inventory_take(struct inventory *inventory, char *const *argv, struct error *error);
 void inventory_release(struct inventory *inventory);
 

@@ -10,18 +10,30 @@
 #include "formats/report/headline.h"
 #include "model/clock.h"
 
-/* The findings take a thousandth of a core, but are never older than a fault stays current. */
+/*
+ * After an analysis, wait this many times as long as it took, so that the findings use a thousandth
+ * of a core. The wait is capped, so that no fault stops being current before the next analysis.
+ */
 #define FINDINGS_REST 1000
 #define LONGEST_FINDINGS_PERIOD (15 * NS_PER_S)
 /* The analysis sees time in slices, so a fault may seem to end a little before a trigger. */
 #define EXPLAINS_FOR NS_PER_S
 
-/* The most pairs of a stage and a stream in an endless recording, and of those, closed ones. */
+/*
+ * An endless recording keeps at most this many rows (pairs of a stage and a stream), and this many
+ * of them for closed streams.
+ */
 #define ENDLESS_ROWS 16384
 #define ENDLESS_CLOSED_ROWS 1024
-/* Any other ends with a report, in which most streams are closed. */
+/*
+ * A recording that ends keeps more closed rows, since most streams are closed by the time of its
+ * report.
+ */
 #define CLOSED_ROWS 16384
-/* Over months, any number of them would be reached, and they are most of the memory. */
+/*
+ * How many frames that were taken for dropped an endless recording remembers, in case their ends
+ * come late. Over months it would reach any limit, and they would take most of its memory.
+ */
 #define ENDLESS_MISSING 4096
 
 static void live_see(void *context, const struct visit *frame)
@@ -104,7 +116,7 @@ void live_close(struct live *live)
 	recent_release(&live->recent);
 }
 
-static int live_judge(struct live *live, int result)
+static int live_check_result(struct live *live, int result)
 {
 	if (!result && (live->meter.failed || live->trigger.failed))
 		result = -ENOMEM;
@@ -117,7 +129,9 @@ static int live_judge(struct live *live, int result)
 
 int live_write(struct live *live, const struct event *events, size_t count)
 {
-	return live->profile ? live_judge(live, row_limit_write(&live->limit, events, count)) : 0;
+	return live->profile ?
+		       live_check_result(live, row_limit_write(&live->limit, events, count)) :
+		       0;
 }
 
 int live_advance(struct live *live, int64_t now)
@@ -129,10 +143,10 @@ int live_advance(struct live *live, int64_t now)
 	if (live->settings->metered || live->settings->rules.count)
 		profile_pass_time(live->profile, now);
 	if (profile_advance(live->profile, now))
-		return live_judge(live, -ENOMEM);
-	return live_judge(live, live->settings->window ?
-					recent_advance(&live->recent, live->profile, now) :
-					0);
+		return live_check_result(live, -ENOMEM);
+	return live_check_result(live, live->settings->window ?
+					       recent_advance(&live->recent, live->profile, now) :
+					       0);
 }
 
 void live_refresh_findings(struct live *live, bool last)
@@ -178,7 +192,7 @@ void live_mark_streams(const struct live *live, struct stream_set *used)
 void live_settle(struct live *live)
 {
 	if (live->profile)
-		live_judge(live, profile_settle(live->profile));
+		live_check_result(live, profile_settle(live->profile));
 }
 
 size_t live_carried(const struct live *live, struct event *events, size_t room)

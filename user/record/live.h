@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* All that is worked out from the events while they are being recorded. */
+/*
+ * Everything that is computed from the events during a recording: the live profile, metrics,
+ * triggers and findings.
+ */
 #ifndef RECORD_LIVE_H
 #define RECORD_LIVE_H
 
@@ -15,7 +18,7 @@ struct live_settings {
 	bool metered;
 	int64_t metered_streams;
 	bool unread; /* no closing report or slice will ask for the profile */
-	int64_t window; /* of the recent profile, or zero for none */
+	int64_t window; /* the length of the recent profile, or zero for none */
 };
 
 struct live {
@@ -31,12 +34,12 @@ struct live {
 	int64_t findings_due;
 };
 
-/* Gives 0 or -ENOMEM. live_close() must follow in any case. */
+/* Gives 0 or -ENOMEM. live_close() must follow even after a failure. */
 int live_open(struct live *live, const struct live_settings *settings, struct names *names,
 	      bool endless);
 void live_close(struct live *live);
 
-/* Each fails like profile_write(), and gives up the profile. After that they do nothing. */
+/* These fail like profile_write(). A failure frees the profile, and later calls do nothing. */
 int live_write(struct live *live, const struct event *events, size_t count);
 int live_advance(struct live *live, int64_t now);
 
@@ -49,20 +52,21 @@ void live_refresh_findings(struct live *live, bool last);
 /* Append to @reason the first fault that lasted until @time, if there is one. */
 void live_explain(const struct live *live, int64_t time, char *reason, size_t size);
 
-/* Add the streams that it has rows, labels or loads of. */
+/* Add to @used the streams that have rows, metric labels or load-phase frames here. */
 void live_mark_streams(const struct live *live, struct stream_set *used);
 
-/* The recording is over, so the last frames count in their paths too. */
+/* Call this at the end of the recording, so that the last frames are counted in their paths too. */
 void live_settle(struct live *live);
 
-/* How long after a breach the trigger may take to find it. */
+/* How long after a rule is broken the trigger may take to notice. */
 int64_t live_trigger_delay(const struct live_settings *settings);
 
-/* Whether more depends on the profile than the closing report. */
+/* Whether metrics, triggers or top depend on the profile, and not only the closing report. */
 bool live_is_needed(const struct live *live);
 
 /*
- * What a slice repeats: the loads, expected streams and open frames. @room is more than LOADS_MAX.
+ * Fill @events with what each new slice repeats at its start: the load-phase frames, the expected
+ * streams and the open frames. @room must be more than LOADS_MAX.
  */
 size_t live_carried(const struct live *live, struct event *events, size_t room);
 

@@ -3,7 +3,10 @@
 
 #include <string.h>
 
-/* The oldest whose stage has loaded again, so that reconnects do not push out a model's. */
+/*
+ * Choose the span to evict: the oldest whose stage also has a later span. That way a camera that
+ * keeps reconnecting does not push out a model's only load.
+ */
 static size_t loads_victim(const struct loads *loads)
 {
 	for (size_t i = 0; i < loads->count; i++)

@@ -7,13 +7,13 @@
 
 #define LOADS_MAX 256
 
-/* All zeroes is a new one. */
+/* A zeroed struct is an empty list. */
 struct loads {
 	struct event spans[LOADS_MAX]; /* oldest first, and marked EVENT_CARRIED */
 	size_t count;
 };
 
-/* @frame is of a load-phase stage. */
+/* Remember @frame, which must belong to a load-phase stage. */
 void loads_see(struct loads *loads, const struct visit *frame);
 
 #endif

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Each thread's events arrive in order, so they stay where they were written, as runs. A heap of
- * the runs gives the one that is next, and it goes on until another's turn comes. Threads work in
- * bursts, so most events cost one comparison and one copy.
+ * the runs gives the run with the earliest event, and events are taken from that run until another
+ * run has an earlier one. Threads work in bursts, so most events cost one comparison and one copy.
  */
 #include "record/merge.h"
 
@@ -15,9 +15,9 @@
 #include "base/util.h"
 
 #define BATCH_SIZE 512U
-/* So many in a row go to the sink from where they are. */
+/* A stretch of at least this many events from one run goes to the sink without being copied. */
 #define LONG_STRETCH 128U
-/* The room that a flood has taken is given back, down to so many events. */
+/* After a flood of events, the arrays shrink again, but not below this many entries. */
 #define USUAL_CAPACITY 16384
 
 struct merge_run {
@@ -70,7 +70,7 @@ int merge_write(void *context, const struct event *events, size_t count)
 	return 0;
 }
 
-/* Of equal times, the one that was written first lies first. */
+/* Between runs with equal times, the one that was written first goes first. */
 static inline bool run_precedes(const struct merge_run *run, const struct merge_run *other)
 {
 	return run->time < other->time || (run->time == other->time && run->first < other->first);
@@ -98,20 +98,20 @@ static inline void heap_replace_top(struct merge_run *heap, size_t count, struct
 	heap[at] = run;
 }
 
-static int claim_compare(const void *left, const void *right)
+static int future_compare(const void *left, const void *right)
 {
-	const struct merge_claim *a = left, *b = right;
+	const struct future_event *a = left, *b = right;
 
 	return COMPARE(a->event.time, b->event.time) ?: COMPARE(a->place, b->place);
 }
 
-static int run_set_claims_aside(struct merge *merge, struct merge_run *run, int64_t now)
+static int run_set_future_aside(struct merge *merge, struct merge_run *run, int64_t now)
 {
 	for (; run->end > run->first && merge->events[run->end - 1].time > now; run->end--) {
-		if (array_reserve(merge->claims, merge->claim_capacity, merge->claim_count + 1))
+		if (array_reserve(merge->future, merge->future_capacity, merge->future_count + 1))
 			return -ENOMEM;
-		merge->claims[merge->claim_count++] =
-			(struct merge_claim){ now, run->end - 1, merge->events[run->end - 1] };
+		merge->future[merge->future_count++] =
+			(struct future_event){ now, run->end - 1, merge->events[run->end - 1] };
 		merge->held--;
 	}
 	return 0;
@@ -120,20 +120,20 @@ static int run_set_claims_aside(struct merge *merge, struct merge_run *run, int6
 /* Put the new runs in the heap, without their events that lie after @now. */
 static int merge_admit(struct merge *merge, int64_t now)
 {
-	size_t claimed = merge->claim_count;
+	size_t known = merge->future_count;
 	int result = 0;
 
 	for (size_t i = merge->heap_count; i < merge->run_count; i++) {
 		struct merge_run run = merge->runs[i];
 
-		result = result ?: run_set_claims_aside(merge, &run, now);
+		result = result ?: run_set_future_aside(merge, &run, now);
 		if (run.first < run.end)
 			heap_push(merge, run);
 	}
 	merge->run_count = merge->heap_count;
-	if (merge->claim_count > claimed)
-		qsort(merge->claims + claimed, merge->claim_count - claimed, sizeof(*merge->claims),
-		      claim_compare);
+	if (merge->future_count > known)
+		qsort(merge->future + known, merge->future_count - known, sizeof(*merge->future),
+		      future_compare);
 	return result;
 }
 
@@ -185,18 +185,18 @@ static int merge_pass_on(struct merge *merge, int64_t limit, struct batch *batch
 	return result;
 }
 
-static int merge_pass_claims_on(struct merge *merge, int64_t limit, struct batch *batch)
+static int merge_pass_future_on(struct merge *merge, int64_t limit, struct batch *batch)
 {
 	size_t done = 0;
 	int result = 0;
 
-	for (; !result && done < merge->claim_count && merge->claims[done].due <= limit; done++)
-		result = merge_pass_on(merge, merge->claims[done].due, batch) ?:
-				 batch_add(batch, &merge->claims[done].event, 1);
-	merge->claim_count -= done;
+	for (; !result && done < merge->future_count && merge->future[done].due <= limit; done++)
+		result = merge_pass_on(merge, merge->future[done].due, batch) ?:
+				 batch_add(batch, &merge->future[done].event, 1);
+	merge->future_count -= done;
 	if (done)
-		memmove(merge->claims, &merge->claims[done],
-			merge->claim_count * sizeof(*merge->claims));
+		memmove(merge->future, &merge->future[done],
+			merge->future_count * sizeof(*merge->future));
 	return result;
 }
 
@@ -206,7 +206,7 @@ static int run_compare_places(const void *left, const void *right)
 		       ((const struct merge_run *)right)->first);
 }
 
-/* Close the holes between the runs, which keep their order. */
+/* Move the runs together, over the events that have been passed on. The runs keep their order. */
 static void merge_compact(struct merge *merge)
 {
 	if (merge->run_count)
@@ -248,7 +248,7 @@ int merge_flush(struct merge *merge, int64_t now, int64_t limit, const struct ev
 
 	batch.sink = sink;
 	batch.count = 0;
-	result = result ?: merge_pass_claims_on(merge, limit, &batch);
+	result = result ?: merge_pass_future_on(merge, limit, &batch);
 	result = result ?: merge_pass_on(merge, limit, &batch);
 	result = result ?: batch_flush(&batch);
 	merge_tidy(merge);
@@ -260,14 +260,14 @@ void merge_mark_streams(const struct merge *merge, struct stream_set *used)
 	for (size_t run = 0; run < merge->run_count; run++)
 		for (size_t i = merge->runs[run].first; i < merge->runs[run].end; i++)
 			stream_set_add(used, merge->events[i].stream);
-	for (size_t i = 0; i < merge->claim_count; i++)
-		stream_set_add(used, merge->claims[i].event.stream);
+	for (size_t i = 0; i < merge->future_count; i++)
+		stream_set_add(used, merge->future[i].event.stream);
 }
 
 void merge_release(struct merge *merge)
 {
 	free(merge->events);
 	free(merge->runs);
-	free(merge->claims);
+	free(merge->future);
 	*merge = (struct merge){ 0 };
 }

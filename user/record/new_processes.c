@@ -11,11 +11,11 @@
 #include "base/proc.h"
 #include "base/util.h"
 
-/* Passes come far sooner in a flood of events. */
+/* The least time between two scans, since passes are far more frequent during a flood of events. */
 #define SHORTEST_PERIOD (15 * NS_PER_MS)
 #define LOOKS 4
 
-/* The last word in a file, or zero. */
+/* The number at the end of a file, or zero. */
 static pid_t last_number(int fd)
 {
 	char text[128] = " ";
@@ -52,7 +52,10 @@ void new_processes_close(struct new_processes *recent)
 	*recent = (struct new_processes){ 0 };
 }
 
-/* Most ids are of threads, or of processes that have gone. This is the cheapest way to learn so. */
+/*
+ * Most ids are of threads, or of processes that have gone. Opening a pidfd is the cheapest way to
+ * rule those out.
+ */
 static bool is_process(pid_t pid)
 {
 	int fd = proc_watch(pid);
@@ -92,7 +95,9 @@ void new_processes_skip(struct new_processes *recent)
 int new_processes_scan(struct new_processes *recent, int64_t now,
 		       void (*visit)(void *context, const struct process *process), void *context)
 {
-	/* An id is out a moment before its process shows, so each is tried twice. */
+	/*
+	 * An id is assigned a moment before its process appears, so each id is tried in two scans.
+	 */
 	pid_t after = recent->before, last;
 	size_t kept = 0;
 	int result;

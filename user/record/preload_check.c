@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * A dynamic command was built with the library, so programs like itself can load it. A static one
- * comes from an archive, with a library for glibc, to a board that may have an older one or musl.
+ * If stagetrace itself is linked dynamically, it was built together with the library, so programs
+ * with the same loader can load that. A static stagetrace comes from a release archive, whose
+ * library is built for glibc, and the board may have an older glibc or musl.
  */
 #include "record/preload_check.h"
 
@@ -17,7 +18,10 @@
 #ifdef __GLIBC__
 #include <gnu/lib-names.h>
 
-/* As ldd does. The loader complains of a version that is missing, but does not fail for it. */
+/*
+ * Ask the loader to list the library's dependencies, as ldd does. It prints a complaint about a
+ * missing symbol version but still succeeds, so its stderr is checked too.
+ */
 static bool loader_takes(const char *loader, const char *library)
 {
 	char *const arguments[] = { (char *)loader, "--list", (char *)library, NULL };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Giving up what the rest of a recording does not need. */
+/* Drops the privileges that the rest of a recording does not need. */
 #ifndef RECORD_PRIVILEGES_H
 #define RECORD_PRIVILEGES_H
 
@@ -8,7 +8,7 @@
 #include "base/error.h"
 
 struct privilege_needs {
-	const char *user; /* the one to become, or NULL */
+	const char *user; /* the user to switch to, or NULL */
 	bool processes; /* other users' processes are yet to be searched */
 	bool probes; /* probes are yet to be loaded or attached */
 };
@@ -16,7 +16,10 @@ struct privilege_needs {
 /* Whether there is such a user, by name or number. */
 int privileges_check_user(const char *user, struct error *error);
 
-/* For good, and for every child. Capabilities belong to threads, so there must be only one. */
+/*
+ * The change is permanent, and children inherit it. Capabilities belong to threads, so call this
+ * while there is only one thread.
+ */
 int privileges_drop(const struct privilege_needs *needs, struct error *error);
 
 #endif

@@ -38,7 +38,7 @@ bool process_find(struct process *process, pid_t pid)
 	return stat.state != 'Z' && !stat.is_thread;
 }
 
-bool process_is_closed(pid_t pid)
+bool process_is_inaccessible(pid_t pid)
 {
 	int fd = proc_open(pid, "maps");
 

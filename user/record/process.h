@@ -10,16 +10,22 @@
 struct process {
 	pid_t pid, parent;
 	int64_t started; /* on CLOCK_MONOTONIC, and up to a tick early */
-	uint64_t stamp; /* tells it from others that have had its id */
+	uint64_t stamp; /* its start in ticks, which tells it from others with the same pid */
 };
 
 /* False for one that has exited, and for a thread. */
 bool process_find(struct process *process, pid_t pid);
 
-/* Whether we may not look into it: it is another user's, has gained privileges, or says so. */
-bool process_is_closed(pid_t pid);
+/*
+ * Whether we may not inspect @pid: it is another user's, has gained privileges, or has made itself
+ * non-dumpable.
+ */
+bool process_is_inaccessible(pid_t pid);
 
-/* Whether its environment turns our GStreamer plugin on, or has been overwritten and may have. */
+/*
+ * Whether the environment of @pid turns our GStreamer plugin on. Also true if the program has
+ * overwritten its environment, since it then may have done so.
+ */
 bool process_wants_plugin(pid_t pid);
 
 #endif

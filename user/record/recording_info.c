@@ -45,7 +45,7 @@ void recording_info_fill(struct trace_info *info, const struct session_settings 
 			info->boot_id[strcspn(info->boot_id, "\n")] = '\0';
 		fclose(file);
 	}
-	/* Half of it would be no JSON. */
+	/* Truncated options would not be valid JSON, so leave them out if they do not fit. */
 	if (settings->options &&
 	    redact_text(info->options, sizeof(info->options), settings->options,
 			strlen(settings->options), REDACT_JSON) == sizeof(info->options) - 1)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The texts that say what is recorded, and where. Reports and exports show them to others. */
+/*
+ * Fills in a trace's description: the command, the options, the host and the boot. Reports and
+ * exports show these to other people, so secrets are redacted.
+ */
 #ifndef RECORD_RECORDING_INFO_H
 #define RECORD_RECORDING_INFO_H
 

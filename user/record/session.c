@@ -18,12 +18,13 @@
 #include "uapi/wait_table.h"
 
 /*
- * Each pass finds the caches cold, and at the rates of cameras that is most of its cost. So events
- * are read as seldom as the sources can bear, and leave the merge in batches of this time or size.
+ * Each pass finds the CPU's caches cold, and at the event rates of cameras that is most of its
+ * cost. So the sources are read as seldom as they allow, and events leave the merge in batches of
+ * this duration or size.
  */
 #define USUAL_LAG (500 * NS_PER_MS)
 #define BATCH_EVENTS 49152
-/* Passes are never quite on time. */
+/* A flush is due this much early, since passes are never exactly on time. */
 #define LAG_SLACK (2 * NS_PER_MS)
 /* After this long without a frame, passes come as seldom as SOURCE_LONGEST_PERIOD. */
 #define IDLE_AFTER (3 * NS_PER_S)
@@ -77,7 +78,10 @@ static void session_count(struct session *session, const struct event *events, s
 		session->events += event_weight(event);
 		if (event->kind == EVENT_GAP)
 			session_count_gap(session, event);
-		/* Nobody asked for those of throttling, so by themselves they make no recording. */
+		/*
+		 * The throttling gauges are on by default, so they alone do not count as having
+		 * recorded something.
+		 */
 		session->has_gauges |= event->kind == EVENT_GAUGE &&
 				       !stage_is_sampled_by(&session->names.stages[event->stage],
 							    NAMES_THROTTLING_SAMPLER);
@@ -105,7 +109,10 @@ int session_store(void *context, const struct event *events, size_t count)
 	return 0;
 }
 
-/* Only the library has a load phase, and it leaves out the rest itself. Other sources do not. */
+/*
+ * The sink for a recording of the load phase alone. Only the library has load-phase stages, and its
+ * source already filters out the others. This filters the events of the other sources.
+ */
 static int session_store_loads(void *context, const struct event *events, size_t count)
 {
 	const struct session *session = context;
@@ -278,7 +285,10 @@ int session_start(struct session *session, struct error *error)
 	result = settings->delay ? 0 : session_begin(session, error);
 	if (result)
 		return result;
-	/* Probes report from the first pass on. The caller is about to say that they do. */
+	/*
+	 * Probes only report from the first pass on. Make that pass now, since the caller is about
+	 * to tell the user that the recording has started.
+	 */
 	if (!settings->command) {
 		result = session->recording ? session_work(session, error) : 0;
 		return MIN(result, 0);
@@ -305,7 +315,10 @@ static void session_wait(struct session *session)
 		if (session->sources.list[i]->fd >= 0)
 			fds[count++] = (struct pollfd){ session->sources.list[i]->fd, POLLIN, 0 };
 	ppoll(fds, count, &(struct timespec){ wait / NS_PER_S, wait % NS_PER_S }, NULL);
-	/* Whoever asks for figures gets the latest. */
+	/*
+	 * A signal or a request for figures ended the wait, so flush the merge to have the latest
+	 * events.
+	 */
 	for (size_t i = 0; i <= session->waker_count; i++)
 		if (fds[i].revents)
 			for_each_session(each, session)
@@ -330,7 +343,10 @@ static int64_t session_longest_period(const struct session *session)
 		patience = MIN(patience, session->sources.list[i]->patience);
 	if (patience <= SOURCE_USUAL_PERIOD)
 		return SOURCE_USUAL_PERIOD;
-	/* An even part of the lag, so that what is done once in that time stays on time. */
+	/*
+	 * Divide the lag into equal periods, so that work which is due once in each lag stays on
+	 * time.
+	 */
 	return lag / howmany(lag, patience);
 }
 
@@ -378,7 +394,10 @@ static int session_advance(struct session *session, int64_t time, struct error *
 			error, -E2BIG,
 			"more than %d pairs of a stage and a stream; give elements and streams names that repeat",
 			LINEAGE_MAX_SITES);
-	/* Whoever the events are forwarded to remembers each id's name. */
+	/*
+	 * A session that forwards its events never frees stream ids, because the receiver remembers
+	 * which name each id had.
+	 */
 	if (!session->failure && !session->forward.write)
 		session->failure =
 			stream_sweep(&session->names, session->sources.memory, &session->chain,
@@ -403,15 +422,19 @@ static int session_read(struct session *session, bool last, struct error *error)
 }
 
 /*
- * Events leave the merge by the time at which the pass began, or else by that at which the backlog
- * does. Whatever happened before then has been read, however long the recorder was stopped.
+ * The time up to which events may leave the merge. It counts back from the start of this pass, or
+ * from the oldest unread record if there is a backlog. Everything before that has been read,
+ * however long the recorder was stopped.
  */
 static int64_t session_limit(const struct session *session)
 {
 	int64_t backlog_since = session->memory_status.backlog_since;
 	size_t room = memory_budget_share(&session->budget, BUDGET_MERGE) / sizeof(struct event);
 
-	/* With false stamps, a program could have the merge wait for its whole buffer. */
+	/*
+	 * The wait for a backlog is bounded by memory, since a program that forges its timestamps
+	 * could otherwise make the merge hold its whole buffer.
+	 */
 	if (!backlog_since || merge_held(&session->chain.merge) > MAX(room, EVENT_CHAIN_FLOOD * 2U))
 		return event_chain_limit(&session->chain, session->pass_at);
 	return event_chain_limit(&session->chain, MIN(backlog_since, session->pass_at));
@@ -423,7 +446,10 @@ static int session_merge_failure(struct session *session, int result, struct err
 	return result ? error_set(error, result, "cannot merge events: %s", strerror(-result)) : 0;
 }
 
-/* The programs have been stopped, so their backlog only shrinks. */
+/*
+ * Read and pass on all remaining events. The programs have stopped writing, so the backlog can only
+ * shrink.
+ */
 static int session_drain(struct session *session, struct error *error)
 {
 	const struct event_sink sink = event_chain_input(&session->chain);
@@ -484,7 +510,10 @@ static void session_note_unfound(struct session *session)
 	archive_set_unfound(&session->archive, session->extent.unfound);
 }
 
-/* A process has its affinity and its cgroup by the time that it has stages. */
+/*
+ * Record how many cores the traced processes may use. By the time that a process has stages, its
+ * affinity and its cgroup have been set.
+ */
 static void session_note_cores(struct session *session)
 {
 	pid_t pids[MAX(TARGET_MAX_PIDS, SAMPLE_MAX_PROCESSES)];
@@ -532,7 +561,10 @@ int session_step(struct session *session, struct error *error)
 	       !target_is_over(&session->target, session->memory_status.regions_alive);
 }
 
-/* The seconds before a crash are what triggers are set for, though it breaks no rule. */
+/*
+ * A crash of the command triggers a flight dump, though it breaks no rule. A user who sets triggers
+ * wants the seconds before a crash too.
+ */
 static void session_note_crash(struct session *session)
 {
 	const struct target *target = &session->target;

@@ -13,14 +13,15 @@
 struct session {
 	const struct session_settings *settings;
 	struct memory_budget budget;
-	struct session *next; /* another user's: see user_sessions.h */
-	struct event_sink forward; /* if set, it takes the place of @live and @archive */
+	struct session *next; /* the session of another user: see user_sessions.h */
+	struct event_sink forward; /* if set, events go here instead of to @live and @archive */
 	struct target target;
 	struct names names;
 	struct trace_info info;
 	struct trace_info
-		extent; /* the same, from the first frame to the last, as a reader finds */
-	pid_t cores_noted_for; /* the last of the processes whose cores @extent has */
+		/* Like @info, but from the first frame to the last, as a reader would find it. */
+		extent;
+	pid_t cores_noted_for; /* the last listed process when @extent's cores were counted */
 
 	struct sources sources;
 	struct attachments attachments;
@@ -29,8 +30,8 @@ struct session {
 	struct live live;
 	struct archive archive; /* the caller opens it, before session_start() */
 	bool recording; /* the delay is over */
-	bool broken; /* a pass has failed, and may have mislaid events */
-	int failure; /* of a live profile that is needed */
+	bool broken; /* a pass has failed, and may have lost events without counting them */
+	int failure; /* the error that ended a live profile which is needed */
 	int wakers[2];
 	size_t waker_count;
 
@@ -40,10 +41,10 @@ struct session {
 	int64_t lag; /* how long events that have been read may wait in the merge */
 	int64_t flush_at;
 	int64_t active_at; /* the latest pass that had a frame */
-	int64_t longest_period; /* that a source can bear, or zero */
+	int64_t longest_period; /* the longest time between passes that a source allows, or zero */
 	uint64_t events, lost_events;
 	uint64_t lost_for[GAP_CAUSE_COUNT];
-	int64_t blind_time, blind_until; /* how long any probes were out, and up to when */
+	int64_t blind_time, blind_until; /* how long any probes were detached, and until when */
 	bool has_gauges, has_cycles;
 };
 
@@ -58,10 +59,13 @@ struct session_totals {
 	bool disk_is_full;
 };
 
-/* Of @session and those that follow it. */
+/* The sums over @session and the sessions that are linked after it. */
 struct session_totals session_totals(const struct session *session);
 
-/* Check the targets and get hold of the processes. session_close() must follow in any case. */
+/*
+ * Check the targets and get hold of the processes. session_close() must follow even after a
+ * failure.
+ */
 int session_open(struct session *session, const struct session_settings *settings,
 		 struct error *error);
 
@@ -80,10 +84,10 @@ int session_store(void *session, const struct event *events, size_t count);
 /* Stop the sources and complete the dump. The profile, and the command, live on. */
 int session_finish(struct session *session, struct error *error);
 
-/* End the wait for a pass whenever @fd is readable. The caller reads it after each step. */
+/* End the wait for a pass whenever @fd is readable. The caller must read @fd after each step. */
 void session_wake_on(struct session *session, int fd);
 
-/* Keep the live profile at most @lag further behind than it has to be. */
+/* Do not let batching delay the live profile by more than @lag. */
 void session_limit_lag(struct session *session, int64_t lag);
 
 /* The processes that are being traced now. It has the shape of process_lister.list. */

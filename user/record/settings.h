@@ -12,7 +12,7 @@
 
 struct session_settings {
 	char **command; /* or NULL */
-	int command_output; /* stands in for the terminal among its streams, unless zero */
+	int command_output; /* unless zero, replaces a terminal as the command's output */
 	struct stream_naming naming;
 	struct pid_list pids;
 	struct follow_list follow;
@@ -28,13 +28,14 @@ struct session_settings {
 	struct live_settings live;
 	const char *options; /* for the dump, or NULL */
 	note_handler *note;
-	char user[TRACE_USER_SIZE]; /* empty but in a session of user_sessions.h */
+	/* Empty, except in another user's session: see user_sessions.h. */
+	char user[TRACE_USER_SIZE];
 	bool keep_arguments;
 	bool no_preload;
 	bool cycles;
 	bool stacks;
 	int64_t stack_rate;
-	bool endless; /* it could run for ever, so nothing may grow */
+	bool endless; /* the recording could run for ever, so its memory must be bounded */
 };
 
 static inline bool settings_have_process(const struct session_settings *settings)

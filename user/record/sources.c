@@ -170,7 +170,7 @@ int sources_open(struct sources *sources, struct process_lister lister, struct e
 	if (!result)
 		memory_source_set_budget(sources->memory, sources->budget);
 	if (!result && settings->bpf.probes.python_count)
-		memory_source_hear_python(sources->memory, &sources->python_probes);
+		memory_source_set_python_probes(sources->memory, &sources->python_probes);
 	if (!result && settings->cycles)
 		memory_source_want_cycles(sources->memory);
 	if (!result)

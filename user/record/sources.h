@@ -6,7 +6,7 @@
 #include "record/settings.h"
 #include "source/memory/memory_source.h"
 
-/* All zeroes but the first three is an empty set. */
+/* For an empty set, fill in the first three members and zero the rest. */
 struct sources {
 	const struct session_settings *settings;
 	struct names *names;
@@ -14,12 +14,12 @@ struct sources {
 
 	struct source **list;
 	size_t count, capacity;
-	struct memory_source *memory; /* one of them */
-	struct source *bpf; /* the one for the rest of eBPF, or NULL */
+	struct memory_source *memory; /* this and the next three are also in @list */
+	struct source *bpf; /* for all eBPF but GStreamer's probes, or NULL */
 	struct source *module; /* the one for devices, or NULL */
 	struct source *kernel; /* the one for probes in the kernel, or NULL */
-	const char
-		*stack_variable; /* what the command needs in its environment for stacks, or NULL */
+	/* What the command needs in its environment for stacks, or NULL. */
+	const char *stack_variable;
 	struct error excuse; /* why FFmpeg could not be traced, or empty */
 	struct python_probes python_probes;
 
@@ -28,7 +28,10 @@ struct sources {
 	uint64_t device_losses; /* the lost events that a device is to blame for */
 };
 
-/* All but the stacks', and eBPF's, which comes after the processes of -p have been checked. */
+/*
+ * Open every source but two, which have their own functions: call stacks, and eBPF, which is opened
+ * after the processes of -p have been checked.
+ */
 int sources_open(struct sources *sources, struct process_lister lister, struct error *error);
 int sources_open_stacks(struct sources *sources, struct process_lister lister, struct error *error);
 int sources_open_bpf(struct sources *sources, struct error *error);
@@ -36,13 +39,13 @@ int sources_open_bpf(struct sources *sources, struct error *error);
 /* The set owns @source from now on, also after a failure. */
 int sources_add(struct sources *sources, struct source *source, struct error *error);
 
-/* Close one of them. */
+/* Close @source, and take it out of the set. */
 void sources_remove(struct sources *sources, struct source *source);
 
-/* The delay is over. @command is zero if none has been launched. */
+/* Start recording, once the delay is over. @command is zero if none has been launched. */
 int sources_start(struct sources *sources, pid_t command, struct error *error);
 
-/* It may be called again. */
+/* Safe to call twice. */
 void sources_close(struct sources *sources);
 
 #endif

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Only the library's streams are transient. Everything that can hold the id of one, from the source
- * to the dump's writer, is asked here. A new holder must be too, or it would get another's name.
+ * Only the library's streams have ids that can be freed. Every part that can hold such an id, from
+ * the source to the dump's writer, is asked here to mark those that it uses. Any new holder must be
+ * added too, or its id could be reused for another stream.
  */
 #include "record/stream_sweep.h"
 

@@ -8,8 +8,10 @@
 #include "source/memory/memory_source.h"
 #include "store/dump_writer.h"
 
-/* Between two passes. @dump may be NULL. It does nothing until enough names have come. Gives 0 or
- * -ENOMEM. */
+/*
+ * Call this between two passes. It does nothing until enough new names have come. @dump may be
+ * NULL. Gives 0 or -ENOMEM.
+ */
 int stream_sweep(struct names *names, struct memory_source *memory, struct event_chain *chain,
 		 struct live *live, struct dump_writer *dump);
 

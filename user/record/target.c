@@ -16,11 +16,16 @@
 
 /* How long an interrupted command is still recorded while it winds down. */
 #define WIND_DOWN (3 * NS_PER_S)
-/* How long a process that the command left behind has to turn out to be traceable. */
+/* After the command exits, wait this long for a process that it left behind to start tracing. */
 #define ORPHAN_GRACE NS_PER_S
-/* A signal may have gone to the whole group: give the command time to obey before it gets two. */
+/*
+ * The command may have got the same signal through its process group. Give it this long to exit
+ * before we send it another.
+ */
 #define FORWARD_DELAY (300 * NS_PER_MS)
-/* timeout(1) signals its child and then the group, which is one request. */
+/*
+ * Signals this close together count as one, since timeout(1) signals its child and then the group.
+ */
 #define REPEAT_LIMIT (100 * NS_PER_MS)
 
 static int target_poll(struct target *target, int fd)
@@ -111,11 +116,13 @@ void target_catch_signals(struct target *target)
 {
 	sigset_t blocked = signals_caught();
 
-	/* These two become the errors of a write. */
+	/*
+	 * While these two are blocked, a write fails with an error instead of ending the process.
+	 */
 	sigaddset(&blocked, SIGPIPE);
 	sigaddset(&blocked, SIGXFSZ);
 	sigprocmask(SIG_BLOCK, &blocked, &target->inheritance.blocked);
-	/* If it were ignored, the command's status would be thrown away. */
+	/* If SIGCHLD were ignored, the kernel would discard the command's exit status. */
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL },
 		  &target->inheritance.child_action);
 }
@@ -124,7 +131,7 @@ int target_launch(struct target *target, char **argv, struct launch_hook hook, s
 {
 	int pid;
 
-	/* Orphans become ours, which is how we know that there are any. */
+	/* Adopt the command's orphans, so that waitpid() tells whether any are still alive. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	pid = command_launch(argv, &target->inheritance, hook, error);
 	if (pid < 0)

@@ -23,13 +23,13 @@ struct target {
 	struct inheritance inheritance;
 
 	pid_t command; /* zero if there is none */
-	bool running; /* the command is */
-	bool has_children; /* the command, or any process that it left behind */
-	int status; /* the command's, as a shell gives it */
+	bool running; /* the command is still running */
+	bool has_children; /* the command, or a process that it left behind, is alive */
+	int status; /* the command's exit status, as a shell gives it */
 	int64_t exited_at;
 
 	bool dump_requested; /* by SIGUSR1; the owner clears it */
-	int signal; /* the latest that asked us to stop */
+	int signal; /* the latest signal that asked us to stop */
 	unsigned int interrupts;
 	int64_t interrupted_at;
 	int64_t forward_at; /* when to pass @signal on to the command, or zero */
@@ -51,10 +51,10 @@ void target_update(struct target *target);
 /* Whether the recording should end. @traced says that a traced process is still alive. */
 bool target_is_over(const struct target *target, bool traced);
 
-/* Whether a signal or the command's exit has set one of the timers behind that going. */
+/* Whether a signal or the command's exit has started a timer that target_is_over() checks. */
 bool target_is_ending(const struct target *target);
 
-/* Wait for the command, unless the user insists, and give its exit status. */
+/* Wait for the command and give its exit status. A second interrupt ends the wait. */
 int target_wait(struct target *target);
 
 #endif

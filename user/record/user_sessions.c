@@ -30,7 +30,7 @@ struct user_sessions {
 	uid_t own_user;
 	struct user_session *list[USER_SESSIONS_MAX];
 	size_t count;
-	bool crowded;
+	bool over_limit;
 	int disk_failure;
 	struct error disk_error;
 };
@@ -58,7 +58,10 @@ static int user_session_forward(void *context, const struct event *events, size_
 	return result;
 }
 
-/* What belongs to the whole board stays with the primary session. */
+/*
+ * The settings of a user's session. Devices and samplers belong to the whole board, so they stay
+ * with the primary session.
+ */
 static void settings_derive(struct session_settings *settings,
 			    const struct session_settings *primary, uid_t user)
 {
@@ -72,13 +75,16 @@ static void settings_derive(struct session_settings *settings,
 		settings->archive = (struct archive_settings){ 0 };
 		settings->live = (struct live_settings){ 0 };
 	}
-	/* But a flight dump has to stand alone. */
+	/* A flight dump is read by itself, though, so it needs its own samples. */
 	if (!settings->archive.flight)
 		settings->samples = (struct sample_choice){ 0 };
 	settings->samples.hz[SAMPLER_DEVICE] = 0;
 }
 
-/* Each session's share of the budget, and the list that starts at the primary one. */
+/*
+ * Update each session's share of the memory budget, and link the sessions into a list behind the
+ * primary one.
+ */
 static void sessions_arrange(struct user_sessions *sessions)
 {
 	struct session *last = sessions->primary;
@@ -93,7 +99,10 @@ static void sessions_arrange(struct user_sessions *sessions)
 	last->next = NULL;
 }
 
-/* @number tells its threads and losses from those of the others. */
+/*
+ * @number becomes the origin of its events, which tells its threads and losses from those of other
+ * users.
+ */
 static int user_session_start(struct user_session *user, uint8_t number, struct error *error)
 {
 	struct session *primary = user->owner->primary, *session = &user->session;
@@ -140,7 +149,10 @@ static void user_session_finish(struct user_session *user)
 	user->running = false;
 	result = session_finish(session, &error);
 	sessions->primary->sources.found |= session->sources.found;
-	/* A failure of the session's own is the user's doing, and has been told. */
+	/*
+	 * Only a failure of the disk ends the whole recording. Any other was caused by the user's
+	 * programs, and has been reported.
+	 */
 	if (result && !session->failure && !session->broken && !sessions->disk_failure) {
 		sessions->disk_failure = result;
 		sessions->disk_error = error;
@@ -169,16 +181,19 @@ static struct user_session *sessions_add(struct user_sessions *sessions, uid_t u
 		user->user = uid;
 		return sessions->list[sessions->count++] = user;
 	}
-	if (!sessions->crowded) {
+	if (!sessions->over_limit) {
 		sessions->primary->settings->note(
 			"too many users run a program of that name; give --follow NAME@USER");
 		memory_source_miss(sessions->primary->sources.memory, since);
 	}
-	sessions->crowded = true;
+	sessions->over_limit = true;
 	return NULL;
 }
 
-/* One that has failed starts afresh. */
+/*
+ * Find or create the session of @uid, and give its attachments. A session that has failed is
+ * started again.
+ */
 static struct attachments *sessions_get(struct user_sessions *sessions, uid_t uid, int64_t since)
 {
 	struct user_session *user;
@@ -198,17 +213,18 @@ static struct attachments *sessions_get(struct user_sessions *sessions, uid_t ui
 
 static struct attachments *sessions_holder(struct user_sessions *sessions, pid_t pid)
 {
-	if (attachments_cover(&sessions->primary->attachments, pid))
+	if (attachments_include(&sessions->primary->attachments, pid))
 		return &sessions->primary->attachments;
 	for (size_t i = 0; i < sessions->count; i++)
 		if (sessions->list[i]->running &&
-		    attachments_cover(&sessions->list[i]->session.attachments, pid))
+		    attachments_include(&sessions->list[i]->session.attachments, pid))
 			return &sessions->list[i]->session.attachments;
 	return NULL;
 }
 
-/* A process that changes its user stays where it is, and a forked one reports where its parent
- * does.
+/*
+ * A process that changes its user stays in its session, and a forked child goes to its parent's
+ * session.
  */
 static struct attachments *sessions_route(void *context, const struct process *process, uid_t uid,
 					  int64_t since)
@@ -220,14 +236,20 @@ static struct attachments *sessions_route(void *context, const struct process *p
 
 	if (holder)
 		return holder;
-	/* The primary session has the words for one that is out of our reach. */
+	/*
+	 * A process that we may not inspect goes to the primary session too, which reports the
+	 * problem.
+	 */
 	if (!uid || uid == sessions->own_user || uid == follow_list_first_user(follow) ||
-	    process_is_closed(process->pid))
+	    process_is_inaccessible(process->pid))
 		return &sessions->primary->attachments;
 	return sessions_get(sessions, uid, since);
 }
 
-/* By edge, since a source takes back a descriptor that it cannot read for now. */
+/*
+ * Add the descriptors of the session's sources to the epoll set. They are edge-triggered, because
+ * one can stay readable while its source is unable to read it, and would then wake us without end.
+ */
 static void user_session_poll(struct user_session *user)
 {
 	const struct sources *sources = &user->session.sources;
@@ -270,7 +292,7 @@ static int sessions_read(struct source *source, const struct event_sink *sink, b
 	return sessions->disk_failure;
 }
 
-/* Their figures are still wanted, so they are freed later. */
+/* The sessions' totals are still needed, so user_sessions_free() frees them later. */
 static void sessions_close(struct source *source)
 {
 	struct user_sessions *sessions = container_of(source, struct user_sessions, base);

@@ -4,7 +4,8 @@
 #include "base/util.h"
 
 /*
- * A burst costs a moment of the recording, and a lasting flood only a little of the program's time.
+ * The pause doubles while the flood goes on. A short burst then loses only a moment of the
+ * recording, and a lasting flood takes only a little of the program's time.
  */
 #define SHORTEST_PAUSE NS_PER_S
 #define LONGEST_PAUSE (32 * NS_PER_S)

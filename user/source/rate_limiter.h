@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Decides when probes fire so often that they harm the program, and how long they then stay out. */
+/*
+ * Decides when probes fire so often that they harm the program, and how long they then stay
+ * detached.
+ */
 #ifndef SOURCE_RATE_LIMITER_H
 #define SOURCE_RATE_LIMITER_H
 
@@ -7,23 +10,23 @@
 
 #include "base/table.h"
 
-/* Its limits are in hits a second, and zero for none. The rest starts as zero. */
+/* The limits are in hits a second, or zero for no limit. The other members start as zero. */
 struct rate_limiter {
 	int64_t limit, thread_limit;
 
 	int64_t counted_from;
 	uint64_t hits, most_of_a_thread;
-	struct table threads; /* the hits of each, in place of a pointer */
-	int64_t pause, resume_at; /* the latest */
+	struct table threads; /* each thread's count of hits, stored in place of a pointer */
+	int64_t pause, resume_at; /* the length and the end of the latest pause */
 };
 
 /* @thread may be zero. */
 void rate_limiter_count(struct rate_limiter *limiter, uint32_t thread, uint64_t hits);
 
-/* Whether the probes must come out now. They may then go back in at @limiter->resume_at. */
+/* Whether the probes must be detached now. They may be attached again at @limiter->resume_at. */
 bool rate_limiter_stops(struct rate_limiter *limiter, int64_t now);
 
-/* Begin a new count, when the probes have gone in. */
+/* Begin a new count. Call it when the probes have been attached. */
 void rate_limiter_start(struct rate_limiter *limiter, int64_t now);
 
 void rate_limiter_release(struct rate_limiter *limiter);

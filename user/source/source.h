@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What the recorder sees of anything that yields events. */
+/*
+ * The interface between the recorder and each source of events, such as shared memory, eBPF or the
+ * samplers.
+ */
 #ifndef SOURCE_SOURCE_H
 #define SOURCE_SOURCE_H
 
@@ -13,7 +16,7 @@
 #define SOURCE_LONGEST_PERIOD NS_PER_S
 #define SOURCE_PATIENT INT64_MAX
 
-/* Is told, in one line, of trouble that does not end the recording. */
+/* Receives a one-line message about trouble that does not end the recording. */
 typedef void note_handler(const char *text);
 
 /* Each source embeds one, and has an open function of its own that takes the names. */
@@ -28,8 +31,9 @@ struct source {
 	/* Becomes readable when a read should not wait for the next regular pass; or -1. */
 	int fd;
 	/*
-	 * How long it can be left unread while @fd stays quiet, with nothing lost or found late. A
-	 * read may change it. Zero, like anything shorter than SOURCE_USUAL_PERIOD, asks for that.
+	 * How long the source can be left unread while @fd is not readable, without losing events
+	 * or finding something late. A read may change it. Zero, or any value below
+	 * SOURCE_USUAL_PERIOD, means SOURCE_USUAL_PERIOD.
 	 */
 	int64_t patience;
 };

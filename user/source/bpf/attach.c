@@ -50,8 +50,9 @@ static int multi_create(const struct uprobes *uprobes, const char *path, pid_t p
 }
 
 /*
- * A directory cannot be probed, so these attach nothing. The first kernels with such links saw only
- * a process's main thread; the fix for that also began to refuse negative ids as invalid.
+ * Test for working multi-uprobe links. A directory cannot be probed, so these calls attach nothing.
+ * The first kernels with such links traced only a process's main thread. The fix for that also
+ * began to refuse a negative pid with EINVAL, which is how we detect it.
  */
 static bool multi_try(void)
 {
@@ -133,7 +134,10 @@ int links_check_uprobes(void)
 	return MIN(uprobe_type(), 0);
 }
 
-/* Older ones go by the main thread's memory, which it no longer has. Only trying would show it. */
+/*
+ * Older kernels compare with the main thread's address space, which that thread gives up when it
+ * ends. There is no cheap test for this, so it goes by the version.
+ */
 bool attach_outlives_main_thread(void)
 {
 	struct utsname kernel;

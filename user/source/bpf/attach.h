@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The kernel's ways to attach a program. Each attachment is a descriptor, so the kernel takes the
- * probes out however the recorder ends.
+ * The system calls that attach an eBPF program to uprobes and tracepoints. Each attachment is a
+ * descriptor, so the kernel removes the probes however the recorder ends.
  */
 #ifndef SOURCE_BPF_ATTACH_H
 #define SOURCE_BPF_ATTACH_H
@@ -10,7 +10,7 @@
 
 #include "source/bpf/compat.h"
 
-/* All zeroes is none. */
+/* The descriptors of some attachments. A zeroed struct has none. */
 struct attached {
 	int *fds;
 	size_t count, capacity;
@@ -25,28 +25,32 @@ struct uprobes {
 	size_t count;
 };
 
-/* What a uprobe's program must be loaded with. */
+/* The expected attach type that a uprobe's program must be loaded with. */
 enum bpf_attach_type links_attach_type(void);
 
 /*
- * They fire in all of the process, but the kernel only keeps them in for as long as @thread lives.
+ * The uprobes fire in every thread of @pid, but the kernel only keeps them for as long as @thread
+ * lives.
  */
 int attach_uprobes(struct attached *attached, pid_t pid, pid_t thread,
 		   const struct uprobes *uprobes);
 
-/* Whether that takes a program which was loaded without links_attach_type(). */
+/* Whether attach_uprobes() needs a program that was loaded without links_attach_type(). */
 bool attach_needs_plain_program(pid_t pid, pid_t thread);
 
-/* Whether such uprobes, where they are in already, go on firing when the main thread has ended. */
+/*
+ * Whether uprobes that were tied to the main thread, and are already in the process's memory, go on
+ * firing when that thread has ended.
+ */
 bool attach_outlives_main_thread(void);
 
 int attach_tracepoint(struct attached *attached, int program, int id);
 int attach_raw_tracepoint(struct attached *attached, int program, const char *name);
 
-/* Leaves none, without waiting for the kernel. */
+/* Detach everything, without waiting for the kernel to finish. */
 void attached_release(struct attached *attached);
 
-/* Whether some that were released may still fire. */
+/* Whether probes that attached_release() is detaching may still fire. */
 bool attach_is_closing(void);
 
 /* Whether uprobes also fire in other processes that share the memory, as a vfork child does. */

@@ -10,7 +10,10 @@
 #include "model/names.h"
 #include "source/source.h"
 
-/* Traps a second. At 2 to 10 microseconds each, this is at most a fifth of a core. */
+/*
+ * The default --probe-rate, in traps a second. At 2 to 10 microseconds each, this is at most a
+ * fifth of a core.
+ */
 #define BPF_DEFAULT_RATE "20000"
 
 /* What the user asked for. */
@@ -28,9 +31,12 @@ struct bpf_settings {
 	size_t pid_count;
 	int64_t buffer;
 	struct memory_budget *budget; /* for the rings, or NULL */
-	bool alone; /* the recording has nothing else, so it fails if none of this works */
+	bool alone; /* this is the recording's only source, so it fails if no probe works */
 	note_handler *note;
-	/* For why FFmpeg could not be traced, which matters only if nothing else is. */
+	/*
+	 * Receives the reason why FFmpeg could not be traced, which is only shown if nothing else
+	 * was traced.
+	 */
 	struct error *excuse;
 };
 

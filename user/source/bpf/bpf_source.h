@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Everything that is traced with eBPF, but for GStreamer: --probe, FFmpeg and the tracepoints. */
+/*
+ * The source for --probe, FFmpeg and the tracepoints, which are all traced with eBPF. GStreamer's
+ * uprobes have their own source in gst_probes.h.
+ */
 #ifndef SOURCE_BPF_BPF_SOURCE_H
 #define SOURCE_BPF_BPF_SOURCE_H
 
@@ -20,13 +23,16 @@ int bpf_source_open(struct source **source, const struct bpf_settings *settings,
 /* Attach, also to the command and its children if it is running by now. */
 int bpf_source_start(struct source *source, bool launched, struct error *error);
 
-/* After that: the command has been forked, and waits to call exec. */
+/* Call this after bpf_source_start(), when the command has been forked and waits to call exec. */
 void bpf_source_hold(struct source *source, pid_t pid);
 
-/* Or: a running process joins. It may have run unseen from @since, or zero at the start. */
+/*
+ * Add a process that is already running. It may have run untraced from @since, which is zero for
+ * one that was there when the recording began.
+ */
 void bpf_source_add(struct source *source, pid_t pid, int64_t since);
 
-/* Whether any probe has gone in. */
+/* Whether any probe has been attached. */
 bool bpf_source_found(const struct source *source);
 
 #else

@@ -122,7 +122,10 @@ static int channel_map_ring(struct channel *channel)
 	channel->ring = ring_buffer__new(channel->ring_fd, channel_take, channel, NULL);
 	if (!channel->ring)
 		return -errno;
-	/* By edge: a ring is readable whenever it holds a record, which is no reason to wake. */
+	/*
+	 * Edge-triggered, because a ring is readable whenever it holds a single record, and that
+	 * should not wake the recorder.
+	 */
 	if (channel->settings.poll_fd >= 0 &&
 	    epoll_ctl(channel->settings.poll_fd, EPOLL_CTL_ADD, channel->ring_fd,
 		      &(struct epoll_event){ .events = EPOLLIN | EPOLLET }))
@@ -218,7 +221,7 @@ void channel_unload(struct channel *channel, struct bpf_object *object)
 	}
 }
 
-/* The kernel gives a program a task's id in the first namespace, or in the task's very own. */
+/* An eBPF program can get a task's id only in the initial pid namespace, or in the task's own. */
 bool channel_mistakes_id(pid_t pid)
 {
 	struct stat ours, theirs;
@@ -239,7 +242,10 @@ void channel_enable(struct channel *channel)
 	__atomic_store_n(&channel->state->enabled, !channel->links.paused, __ATOMIC_RELAXED);
 }
 
-/* The count in later records says that some are missing, and is not reported again. */
+/*
+ * Raise the loss count that later records carry, so that their readers know that some are missing.
+ * Our copy is raised too, so that channel_drain() does not report this loss again.
+ */
 static void channel_mark_loss(struct channel *channel)
 {
 	__atomic_fetch_add(&channel->state->lost, 1, __ATOMIC_RELAXED);
@@ -253,7 +259,7 @@ void channel_lose(struct channel *channel)
 			 channel->read_at, clock_now(), 1);
 }
 
-/* Nothing says where the losses fell, but that it was since the last read. */
+/* The time of a loss is not known, so the gap covers all the time since the last read. */
 static void channel_drain(struct channel *channel)
 {
 	const struct channel_settings *settings = &channel->settings;
@@ -272,17 +278,20 @@ static void channel_drain(struct channel *channel)
 			 lost);
 }
 
-/* At each read, so that triggers know of it, and a dump does if the recorder is killed. */
-static void channel_tell_blindness(struct channel *channel, int64_t from, bool is_over)
+/*
+ * Report the time without probes as a gap. This is done at each read and not only at the end, so
+ * that triggers know of it, and so that the dump has it even if the recorder is killed.
+ */
+static void channel_report_detached(struct channel *channel, int64_t from, bool is_over)
 {
 	const struct channel_settings *settings = &channel->settings;
 	int64_t now = clock_now();
 
 	if (!channel->blind_from)
-		channel->blind_from = channel->told_until = from;
-	event_queue_lose(settings->event_queue, settings->domain, GAP_BLIND, channel->told_until,
-			 now, 0);
-	channel->told_until = now;
+		channel->blind_from = channel->reported_until = from;
+	event_queue_lose(settings->event_queue, settings->domain, GAP_BLIND,
+			 channel->reported_until, now, 0);
+	channel->reported_until = now;
 	if (!is_over)
 		return;
 	event_queue_lose(settings->event_queue, settings->domain, GAP_WAS_BLIND,
@@ -298,7 +307,7 @@ static void channel_pause(struct channel *channel)
 	__atomic_store_n(&channel->state->enabled, 0, __ATOMIC_RELAXED);
 	channel_drain(channel);
 	link_group_pause(&channel->links);
-	channel_tell_blindness(channel, channel->read_at, false);
+	channel_report_detached(channel, channel->read_at, false);
 }
 
 static void channel_try_resume(struct channel *channel, int64_t since)
@@ -306,16 +315,16 @@ static void channel_try_resume(struct channel *channel, int64_t since)
 	bool resumed = channel->read_at >= channel->limiter.resume_at &&
 		       link_group_resume(&channel->links);
 
-	channel_tell_blindness(channel, since, resumed);
+	channel_report_detached(channel, since, resumed);
 	channel_enable(channel);
 }
 
-static void channel_mend(struct channel *channel, int64_t since)
+static void channel_repair(struct channel *channel, int64_t since)
 {
-	enum link_health health = link_group_mend(&channel->links);
+	enum link_health health = link_group_repair(&channel->links);
 
 	if (health || channel->blind_from)
-		channel_tell_blindness(channel, since, health != LINKS_MISSING);
+		channel_report_detached(channel, since, health != LINKS_MISSING);
 }
 
 bool channel_read(struct channel *channel, bool last)
@@ -329,7 +338,7 @@ bool channel_read(struct channel *channel, bool last)
 		__atomic_store_n(&channel->state->enabled, 0, __ATOMIC_RELAXED);
 	channel_drain(channel);
 	if (last && channel->blind_from)
-		channel_tell_blindness(channel, since, true);
+		channel_report_detached(channel, since, true);
 	if (last)
 		return false;
 	if (channel->links.paused)
@@ -337,6 +346,6 @@ bool channel_read(struct channel *channel, bool last)
 	else if (rate_limiter_stops(&channel->limiter, channel->read_at))
 		channel_pause(channel);
 	else
-		channel_mend(channel, since);
+		channel_repair(channel, since);
 	return !was_hot && channel->links.paused;
 }

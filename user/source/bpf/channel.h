@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * One BPF ring, and the objects that write to it. It counts what the ring loses, and takes probes
- * out for a while when they fire so often that they harm the program.
+ * One BPF ring, and the objects that write to it. It counts what the ring loses, and detaches
+ * probes for a while when they fire so often that they harm the program.
  */
 #ifndef SOURCE_BPF_CHANNEL_H
 #define SOURCE_BPF_CHANNEL_H
@@ -12,7 +12,7 @@
 #include "source/bpf/links.h"
 #include "uapi/channel.h"
 
-/* A compiled file from bpf/, inside this program. */
+/* An object file compiled from bpf/, and embedded in this program. */
 struct image {
 	const char *start, *end;
 };
@@ -29,21 +29,21 @@ struct channel_settings {
 	struct event_queue *event_queue;
 	void (*take)(void *context, const void *record, size_t size);
 	void *context;
-	int64_t size; /* the most for the ring, which is resident from the start */
+	int64_t size; /* the largest size for the ring, which is all resident from the start */
 	struct memory_budget *budget; /* which the ring comes out of, or NULL */
-	double most; /* the fraction that it may take of what is left there */
-	int64_t rate; /* records a second past which it is hot; zero for no limit */
+	double most; /* the largest fraction of the remaining budget that the ring may take */
+	int64_t rate; /* records a second past which the probes are paused; zero for no limit */
 	/*
-	 * @rate is for each thread and for each CPU. Records do not count by themselves: @take
-	 * gives them to rate_limiter_count().
+	 * If set, @rate limits each thread, and the total may be @rate for each CPU. The channel
+	 * then does not count records itself: @take must pass them to rate_limiter_count().
 	 */
 	bool rate_is_per_thread;
-	bool size_is_capped; /* by less than --buffer */
+	bool size_is_capped; /* a larger --buffer would not make the ring larger */
 	enum event_domain domain;
 	int poll_fd; /* an epoll set that is to hold the ring, or -1 */
 };
 
-/* All zeroes is a closed one. */
+/* A zeroed channel is closed. */
 struct channel {
 	struct channel_settings settings;
 	int ring_fd, state_fd;
@@ -59,8 +59,8 @@ struct channel {
 
 	struct link_group links; /* the uprobes that write to it must join this */
 	struct rate_limiter limiter;
-	int64_t blind_from; /* since when probes are out, or zero */
-	int64_t told_until; /* how much of that has been reported */
+	int64_t blind_from; /* since when the probes have been detached, or zero */
+	int64_t reported_until; /* the time up to which that has been reported as a gap */
 };
 
 /* Its programs report nothing until channel_enable(). A failure leaves it closed. */
@@ -82,14 +82,17 @@ void channel_lose(struct channel *channel);
 
 /*
  * Take what has arrived, and report what was lost. With @last, the programs are stopped first.
- * True the first time that they are taken out for being hot.
+ * Gives true the first time that the probes are paused for firing too often.
  */
 bool channel_read(struct channel *channel, bool last);
 
-/* Whether the programs give this process another id than ours: it is in a container inside ours. */
+/*
+ * Whether the eBPF programs would report another id for @pid than the one we know. That happens
+ * when the recorder is in a container, and @pid is in another container inside that.
+ */
 bool channel_mistakes_id(pid_t pid);
 
-/* The line that tells of a cut. */
+/* The end of the note that says that probes were paused. */
 #define CHANNEL_HOT_ADVICE                                                                          \
 	"fired more than %s times a second and were removed, to spare the program; they come back " \
 	"after a pause, which grows while that goes on (see --probe-rate)"

@@ -40,7 +40,10 @@ int compat_prog_load(enum bpf_prog_type type, const char *name, const char *lice
 	return bpf_call(BPF_PROG_LOAD, &attributes);
 }
 
-/* Until Linux 5.11, which a helper of the same age reveals, maps counted as locked memory. */
+/*
+ * Before Linux 5.11, maps counted as locked memory. Such a kernel is recognised by its lack of a
+ * helper that came in the same version.
+ */
 static void memlock_lift(void)
 {
 	const struct bpf_insn code[] = { { .code = BPF_JMP | BPF_CALL, .imm = COARSE_CLOCK_HELPER },
@@ -71,7 +74,7 @@ int compat_map_create(enum bpf_map_type type, const char *name, uint32_t key_siz
 	return bpf_call(BPF_MAP_CREATE, &attributes);
 }
 
-/* The old versions know a section's name only with a slash and a place after it. */
+/* The old versions only recognise a section's name with a slash, as in "uprobe/". */
 enum bpf_prog_type compat_program_type(const struct bpf_program *program)
 {
 	char section[64];

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The loader is written for libbpf 1.0. This gives the calls that it makes the same names and
- * results with 0.3 (Debian 11) and 0.5 (Ubuntu 22.04), and is the only place that knows of them.
+ * Support for old versions of libbpf. Our code is written for libbpf 1.0. This gives its calls the
+ * same names and results with 0.3 (Debian 11) and 0.5 (Ubuntu 22.04), and is the only place that
+ * knows of those versions.
  */
 #ifndef SOURCE_BPF_COMPAT_H
 #define SOURCE_BPF_COMPAT_H

@@ -12,10 +12,13 @@
 #define MAX_PARTS 16
 #define UNKNOWN_TARGET (1ULL << 63)
 
-/* @at counts from the function's start, like every place here. */
+/* @at is an offset from the function's start, as are the jumps' targets below. */
 static bool exits_add(struct exits *exits, const struct function *function, uint64_t at)
 {
-	/* Two probes on one instruction fire in no known order. */
+	/*
+	 * A return at offset zero would share its instruction with the entry probe, and two probes
+	 * on one instruction fire in no known order.
+	 */
 	if (!at || exits->count == EXITS_MAX)
 		return false;
 	exits->offsets[exits->count++] = function->offset + at;

@@ -15,18 +15,19 @@ struct exits {
 	uint64_t offsets[EXITS_MAX]; /* in the file */
 	size_t count;
 	uint32_t flags; /* PROBE_ESCAPES and PROBE_LOOPS */
-	uint64_t jumps[EXITS_MAX]; /* where in the file it jumps to, outside itself */
+	uint64_t jumps[EXITS_MAX]; /* the file offsets of its jumps' targets outside itself */
 	size_t jump_count;
-	bool jumps_elsewhere; /* and to places that are not known */
+	bool jumps_elsewhere; /* it also jumps to places that are not known */
 };
 
-/* A function that cannot be made sense of has no exits, and escapes. */
+/* If the function cannot be disassembled, it gets no exits, and the flag PROBE_ESCAPES. */
 void exits_find(struct exits *exits, const struct symbols *symbols,
 		const struct function *function);
 
 /*
- * The same, with the exits of the code that it jumps to. It then escapes only by a jump that cannot
- * be followed. That code may have other callers, whose returns trap too.
+ * Like exits_find(), but with the exits of the code that the function jumps to. PROBE_ESCAPES is
+ * then only set for a jump that cannot be followed. That code may have other callers, whose returns
+ * will trap too.
  */
 void exits_follow(struct exits *exits, const struct symbols *symbols,
 		  const struct function *function);

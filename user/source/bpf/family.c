@@ -5,7 +5,7 @@
 
 #include "base/util.h"
 
-void host_note(const struct host *host, const char *format, ...)
+void family_note(const struct family_shared *shared, const char *format, ...)
 {
 	struct error line;
 	va_list arguments;
@@ -13,24 +13,24 @@ void host_note(const struct host *host, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(line.text, sizeof(line.text), format, arguments);
 	va_end(arguments);
-	host->settings.note(line.text);
+	shared->settings.note(line.text);
 }
 
-void host_late(struct host *host, int64_t from, int64_t to)
+void family_mark_late(struct family_shared *shared, int64_t from, int64_t to)
 {
-	event_queue_gap(&host->event_queue, DOMAIN_BPF, from, to, 0);
-	host->late_count++;
-	host->longest_late = MAX(host->longest_late, to - from);
+	event_queue_gap(&shared->event_queue, DOMAIN_BPF, from, to, 0);
+	shared->late_count++;
+	shared->longest_late = MAX(shared->longest_late, to - from);
 }
 
-struct channel_settings host_channel(struct host *host, int64_t size)
+struct channel_settings family_channel_settings(struct family_shared *shared, int64_t size)
 {
-	return (struct channel_settings){ .event_queue = &host->event_queue,
-					  .size = MIN(size, host->settings.buffer),
-					  .budget = host->settings.budget,
+	return (struct channel_settings){ .event_queue = &shared->event_queue,
+					  .size = MIN(size, shared->settings.buffer),
+					  .budget = shared->settings.budget,
 					  .most = BUDGET_ONE_OF_MANY,
-					  .size_is_capped = size <= host->settings.buffer,
-					  .rate = host->settings.options->rate,
+					  .size_is_capped = size <= shared->settings.buffer,
+					  .rate = shared->settings.options->rate,
 					  .domain = DOMAIN_BPF,
-					  .poll_fd = host->poll_fd };
+					  .poll_fd = shared->poll_fd };
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* One kind of probe. Each has objects and rings of its own, so that they fail separately. */
+/*
+ * A family is one kind of eBPF probe: a --probe, FFmpeg, V4L2, fences or the scheduler. Each has
+ * objects and rings of its own, so that one can fail without the others.
+ */
 #ifndef SOURCE_BPF_FAMILY_H
 #define SOURCE_BPF_FAMILY_H
 
@@ -8,7 +11,7 @@
 #include "source/process/tree.h"
 
 /* What the families share. */
-struct host {
+struct family_shared {
 	struct bpf_settings settings;
 	struct event_queue event_queue;
 	int poll_fd;
@@ -18,28 +21,34 @@ struct host {
 };
 
 struct family {
-	/* These two may be NULL. An exit is heard after the read that follows it. */
+	/*
+	 * These two may be NULL. A process's exit is passed on only after a read, so that its last
+	 * records come first.
+	 */
 	int (*start)(struct family *family, struct error *error);
-	void (*hear)(struct family *family, const struct news *news);
+	void (*on_change)(struct family *family, const struct process_change *change);
 	void (*read)(struct family *family, bool last);
 	void (*close)(struct family *family);
 };
 
-void host_note(const struct host *host, const char *format, ...)
+void family_note(const struct family_shared *shared, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* A process could run without its probes for this time. */
-void host_late(struct host *host, int64_t from, int64_t to);
+/* Mark a gap for a time in which a process could run before its probes were attached. */
+void family_mark_late(struct family_shared *shared, int64_t from, int64_t to);
 
-/* For a ring of at most @size. The caller adds @take and @context. */
-struct channel_settings host_channel(struct host *host, int64_t size);
+/* The settings for a ring of at most @size bytes. The caller adds @take and @context. */
+struct channel_settings family_channel_settings(struct family_shared *shared, int64_t size);
 
-/* Each sets *@family, which must be closed, even if it fails. -EOPNOTSUPP blames the kernel. */
-int user_probes_open(struct family **family, struct host *host, const struct probe_spec *spec,
-		     struct error *error);
-int ffmpeg_probes_open(struct family **family, struct host *host, struct error *error);
-int v4l2_probes_open(struct family **family, struct host *host, struct error *error);
-int fence_probes_open(struct family **family, struct host *host, struct error *error);
-int sched_probes_open(struct family **family, struct host *host, struct error *error);
+/*
+ * Each sets *@family, which must be closed even after a failure. -EOPNOTSUPP means that the kernel
+ * lacks something.
+ */
+int user_probes_open(struct family **family, struct family_shared *shared,
+		     const struct probe_spec *spec, struct error *error);
+int ffmpeg_probes_open(struct family **family, struct family_shared *shared, struct error *error);
+int v4l2_probes_open(struct family **family, struct family_shared *shared, struct error *error);
+int fence_probes_open(struct family **family, struct family_shared *shared, struct error *error);
+int sched_probes_open(struct family **family, struct family_shared *shared, struct error *error);
 
 #endif

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Where this architecture keeps an argument, as steps for the probe to follow. */
+/*
+ * Compiles an argument in a --probe into the register and the offsets at which the eBPF program
+ * finds it on this architecture.
+ */
 #ifndef SOURCE_BPF_FETCH_H
 #define SOURCE_BPF_FETCH_H
 

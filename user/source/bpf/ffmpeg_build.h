@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Which FFmpeg a file holds. Versions are the major one of libavcodec, or zero if it is not told.
+ * Finds which version of FFmpeg an ELF file holds. The result is libavcodec's major version, or
+ * zero if the file does not show it.
  */
 #ifndef SOURCE_BPF_FFMPEG_BUILD_H
 #define SOURCE_BPF_FFMPEG_BUILD_H
 
 #include "source/elf/symbols.h"
 
-/* Of a shared library whose own major version is @lag behind. */
+/* For a shared library whose own major version is @lag less than libavcodec's. */
 int ffmpeg_library_version(const struct symbols *symbols, int lag);
 
-/* Of a program that has the libraries linked into it. This reads all of its constants. */
+/* For a program that has FFmpeg linked in statically. This searches all of its read-only data. */
 int ffmpeg_program_version(const struct symbols *symbols);
 
 #endif

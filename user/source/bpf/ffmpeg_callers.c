@@ -5,7 +5,7 @@
 
 #define MAX_CALLERS 4096
 
-/* Only their addresses matter. */
+/* The kinds of caller. Only the addresses of these matter, which are stored in the cache. */
 static char program, library, either;
 
 static char *caller_find(pid_t pid, uint64_t address)

@@ -13,7 +13,7 @@
 #include "base/table.h"
 #include "uapi/ffmpeg_record.h"
 
-/* @callers caches the answers for one process, and is freed by table_release(). */
+/* @callers caches the results for one process, and is freed by table_release(). */
 bool ffmpeg_call_is_internal(struct table *callers, pid_t pid, bool built_in,
 			     const struct ffmpeg_stamp *call);
 

@@ -58,7 +58,9 @@ static const struct hook util_hooks[] = {
 	ENTRY("avpriv_open", "on_open_file"),
 };
 
-/* The one function by which probing keeps a packet, in this version. */
+/*
+ * Hook the function with which this version keeps a packet for later, while it analyses an input.
+ */
 static int keeping_attach(struct hooks *hooks, const struct symbols *symbols, int version)
 {
 	struct hook hook = ENTRY("avpriv_packet_list_put",

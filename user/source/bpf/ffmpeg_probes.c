@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * FFmpeg in whichever traced process turns out to use it, unless the preloaded hooks see its calls.
- * Nothing is loaded until one does, and a
+ * Puts uprobes on FFmpeg in each traced process that turns out to use it, unless the preloaded
+ * hooks already see its calls. No eBPF program is loaded until there is such a process, and a
  * failure never ends the recording.
  */
 #include <errno.h>
@@ -29,11 +29,17 @@
 #define RING_SIZE (2 << 20)
 #define MAX_PLAIN_PROGRAMS 4096
 #define MAX_OPENED 4096
-/* Past this, a process may have opened an input and closed it again before the probes came. */
+/*
+ * If the probes come later than this, the process may have opened an input and closed it again
+ * unseen.
+ */
 #define LONGEST_START NS_PER_S
-/* GStreamer's own stages already cover what this does with FFmpeg. */
+/*
+ * A process with this plugin is not probed, since GStreamer's stages already show its use of
+ * FFmpeg.
+ */
 #define GSTREAMER_PLUGIN "libgstlibav.so"
-/* It loads every plugin, and runs none. */
+/* This helper loads every plugin but runs none, so it is not probed either. */
 #define GSTREAMER_SCANNER "gst-plugin-scanner"
 
 IMAGE_DEFINE(ffmpeg);
@@ -43,30 +49,30 @@ static const char *const patterns[LIBRARY_COUNT] = { "libavcodec*.so*", "libavfo
 						     "libavfilter*.so*", "libavutil*.so*" };
 
 /* A process that has FFmpeg, or GStreamer's plugin for it. */
-struct user {
+struct process {
 	pid_t pid;
-	bool shunned;
+	bool ignored;
 	bool hooked; /* the preloaded library sees its calls */
-	bool built_in; /* the program has its own, which goes before any library */
+	bool built_in; /* FFmpeg is linked into the program, so libraries are ignored */
 	int version;
-	ino_t files[LIBRARY_COUNT]; /* those that have probes */
-	int64_t mapped_at, attached_at; /* if the probes came after the library */
+	ino_t files[LIBRARY_COUNT]; /* the inodes of the files that have probes */
+	int64_t mapped_at, attached_at; /* @mapped_at is zero unless the probes came later */
 	struct channel channel;
 	struct hooks hooks;
 	struct table callers;
 	struct event_queue *event_queue;
 	uint8_t flags; /* for each of its records */
 	uint32_t lost;
-	struct table opened; /* its codecs, until it is known whether the probes came in time */
+	struct table opened; /* the codecs seen to open, to tell whether the probes were late */
 	bool has_codecs, has_inputs; /* it was seen to open some */
 	bool joined_late; /* an input or a codec may have been at work before the probes came */
 };
 
 struct ffmpeg_probes {
 	struct family family;
-	struct host *host;
-	struct table users;
-	struct table preloaded; /* the processes that were seen to load that library */
+	struct family_shared *shared;
+	struct table processes;
+	struct table preloaded; /* the processes seen to load the preloaded library */
 	struct table plain; /* programs that have no FFmpeg of their own, by a hash of the file */
 	bool told_of_shortage;
 };
@@ -86,100 +92,106 @@ static bool piece_add(void *context, uint8_t kind, uint32_t label, struct ffmpeg
 	return true;
 }
 
-static void user_send(struct user *user, struct ffmpeg_head *head, size_t size, int64_t time,
-		      uint32_t thread)
+static void process_send(struct process *process, struct ffmpeg_head *head, size_t size,
+			 int64_t time, uint32_t thread)
 {
-	head->flags |= user->flags | FFMPEG_BY_UPROBE;
-	ffmpeg_pieces_send(head, size, user->pid, piece_add,
-			   &(struct stamped_event_queue){ user->event_queue, time, thread });
+	head->flags |= process->flags | FFMPEG_BY_UPROBE;
+	ffmpeg_pieces_send(head, size, process->pid, piece_add,
+			   &(struct stamped_event_queue){ process->event_queue, time, thread });
 }
 
-static void user_watch_start(struct user *user, const struct ffmpeg_head *head)
+static void process_watch_start(struct process *process, const struct ffmpeg_head *head)
 {
-	user->has_codecs |= head->function == FFMPEG_OPEN_CODEC;
-	user->has_inputs |= head->function == FFMPEG_OPEN_INPUT || head->function == FFMPEG_PROBE;
-	if (!user->mapped_at || user->opened.count == MAX_OPENED)
+	process->has_codecs |= head->function == FFMPEG_OPEN_CODEC;
+	process->has_inputs |=
+		head->function == FFMPEG_OPEN_INPUT || head->function == FFMPEG_PROBE;
+	if (!process->mapped_at || process->opened.count == MAX_OPENED)
 		return;
 	if (head->function == FFMPEG_OPEN_CODEC)
-		table_put(&user->opened, head->object, user);
+		table_put(&process->opened, head->object, process);
 	else if (head->function == FFMPEG_SEND_PACKET || head->function == FFMPEG_SEND_FRAME)
-		user->joined_late |= !table_get(&user->opened, head->object);
+		process->joined_late |= !table_get(&process->opened, head->object);
 	else if (head->function == FFMPEG_READ)
-		user->joined_late |= !user->has_inputs && !user->has_codecs;
+		process->joined_late |= !process->has_inputs && !process->has_codecs;
 }
 
-/* The libraries' own objects may have been taken for the program's, and must be forgotten. */
-static bool record_is_wanted(struct user *user, const struct ffmpeg_stamp *stamp,
+/*
+ * Calls that the libraries make among themselves are left out, with exceptions. A free is always
+ * wanted, because a library's own object may have been mistaken for the program's, and must be
+ * forgotten.
+ */
+static bool record_is_wanted(struct process *process, const struct ffmpeg_stamp *stamp,
 			     const struct ffmpeg_head *head)
 {
 	return head->function == FFMPEG_FREE || head->function == FFMPEG_KEEP_PACKET ||
 	       head->function == FFMPEG_OPEN_FILE ||
-	       !ffmpeg_call_is_internal(&user->callers, user->pid, user->built_in, stamp);
+	       !ffmpeg_call_is_internal(&process->callers, process->pid, process->built_in, stamp);
 }
 
-static void user_take(void *context, const void *data, size_t size)
+static void process_take(void *context, const void *data, size_t size)
 {
 	const struct ffmpeg_stamp *stamp = data;
-	struct user *user = context;
+	struct process *process = context;
 	union ffmpeg_record record;
 
 	if (size == sizeof(struct missed_return)) {
-		if (hooks_take_missed(&user->hooks, data))
-			channel_lose(&user->channel);
+		if (hooks_take_missed(&process->hooks, data))
+			channel_lose(&process->channel);
 		return;
 	}
 	size -= sizeof(*stamp);
 	memcpy(&record, stamp + 1, size);
-	if (!record_is_wanted(user, stamp, &record.head))
+	if (!record_is_wanted(process, stamp, &record.head))
 		return;
-	if (user->lost != stamp->lost)
+	if (process->lost != stamp->lost)
 		record.head.flags |= FFMPEG_AFTER_LOSS;
-	user->lost = stamp->lost;
-	user_watch_start(user, &record.head);
-	user_send(user, &record.head, size, stamp->time, stamp->thread);
+	process->lost = stamp->lost;
+	process_watch_start(process, &record.head);
+	process_send(process, &record.head, size, stamp->time, stamp->thread);
 }
 
-/* Have the interpreter forget its objects. */
-static void user_end(struct user *user, uint8_t flags)
+/* Have the interpreter forget the objects of this process. */
+static void process_end(struct process *process, uint8_t flags)
 {
 	struct ffmpeg_head head = { .function = FFMPEG_EXIT, .flags = flags };
 
-	user_send(user, &head, sizeof(head), clock_now(), user->pid);
+	process_send(process, &head, sizeof(head), clock_now(), process->pid);
 }
 
-static void user_detach(struct user *user)
+static void process_detach(struct process *process)
 {
-	if (user->version)
-		user_end(user, 0);
-	hooks_release(&user->hooks);
-	table_release(&user->opened);
-	table_release(&user->callers);
-	channel_close(&user->channel);
-	memset(user->files, 0, sizeof(user->files));
-	user->version = 0;
+	if (process->version)
+		process_end(process, 0);
+	hooks_release(&process->hooks);
+	table_release(&process->opened);
+	table_release(&process->callers);
+	channel_close(&process->channel);
+	memset(process->files, 0, sizeof(process->files));
+	process->version = 0;
 }
 
-static void user_free(struct user *user)
+static void process_free(struct process *process)
 {
-	if (!user)
+	if (!process)
 		return;
-	user_detach(user);
-	free(user);
+	process_detach(process);
+	free(process);
 }
 
-static struct user *probes_user(struct ffmpeg_probes *probes, pid_t pid)
+static struct process *probes_process(struct ffmpeg_probes *probes, pid_t pid)
 {
-	struct user *user = table_get(&probes->users, pid);
+	struct process *process = table_get(&probes->processes, pid);
 
-	if (user)
-		return user;
-	user = event_queue_allocate(&probes->host->event_queue, &probes->users, pid, sizeof(*user));
-	if (user) {
-		user->pid = user->hooks.pid = pid;
-		user->event_queue = &probes->host->event_queue;
-		user->hooks.links.group = &user->channel.links;
+	if (process)
+		return process;
+	process = event_queue_allocate(&probes->shared->event_queue, &probes->processes, pid,
+				       sizeof(*process));
+	if (process) {
+		process->pid = process->hooks.pid = pid;
+		process->event_queue = &probes->shared->event_queue;
+		process->hooks.links.group = &process->channel.links;
 	}
-	return user;
+	return process;
 }
 
 static bool version_is_known(int version)
@@ -187,19 +199,19 @@ static bool version_is_known(int version)
 	return version >= FFMPEG_OLDEST && version <= FFMPEG_NEWEST;
 }
 
-static int user_load(struct ffmpeg_probes *probes, struct user *user, int version)
+static int process_load(struct ffmpeg_probes *probes, struct process *process, int version)
 {
-	struct channel_settings settings = host_channel(probes->host, RING_SIZE);
+	struct channel_settings settings = family_channel_settings(probes->shared, RING_SIZE);
 
 	if (!version_is_known(version))
 		return -EPROTO;
-	settings.take = user_take;
-	settings.context = user;
-	user->version = version;
-	return channel_open(&user->channel, &settings) ?:
-							 channel_load(&user->channel, &ffmpeg_image,
-								      &ffmpeg_layouts[version - FFMPEG_OLDEST],
-								      sizeof(struct ffmpeg_layout), &user->hooks.object);
+	settings.take = process_take;
+	settings.context = process;
+	process->version = version;
+	return channel_open(&process->channel, &settings) ?:
+		       channel_load(&process->channel, &ffmpeg_image,
+				    &ffmpeg_layouts[version - FFMPEG_OLDEST],
+				    sizeof(struct ffmpeg_layout), &process->hooks.object);
 }
 
 /* If @err says that the recorder has run out of something, calls go unseen from now on. */
@@ -207,18 +219,20 @@ static void probes_check_shortage(struct ffmpeg_probes *probes, int err)
 {
 	if (err != -EMFILE && err != -ENFILE && err != -ENOMEM)
 		return;
-	event_queue_gap(&probes->host->event_queue, DOMAIN_BPF, clock_now(), clock_now(), 0);
+	event_queue_gap(&probes->shared->event_queue, DOMAIN_BPF, clock_now(), clock_now(), 0);
 	if (!probes->told_of_shortage)
-		host_note(probes->host, "cannot probe a process for FFmpeg: %s", strerror(-err));
+		family_note(probes->shared, "cannot probe a process for FFmpeg: %s",
+			    strerror(-err));
 	probes->told_of_shortage = true;
 }
 
-static void user_fail(struct ffmpeg_probes *probes, struct user *user, int version, int err)
+static void process_fail(struct ffmpeg_probes *probes, struct process *process, int version,
+			 int err)
 {
-	struct error *excuse = probes->host->settings.excuse;
+	struct error *excuse = probes->shared->settings.excuse;
 
-	user_detach(user);
-	user->shunned = true;
+	process_detach(process);
+	process->ignored = true;
 	probes_check_shortage(probes, err);
 	if (err == -EPROTO && !version)
 		error_set(
@@ -234,30 +248,32 @@ static void user_fail(struct ffmpeg_probes *probes, struct user *user, int versi
 }
 
 /* @since is when the process mapped the file, or zero if it has not run yet. */
-static void user_attach(struct ffmpeg_probes *probes, struct user *user, enum library library,
-			const struct symbols *symbols, int version, int64_t since)
+static void process_attach(struct ffmpeg_probes *probes, struct process *process,
+			   enum library library, const struct symbols *symbols, int version,
+			   int64_t since)
 {
 	struct stat status;
 	int err;
 
 	/* A second copy in one process is left alone, since it may have other layouts. */
-	if (user->shunned || user->files[library] || (user->hooked && version_is_known(version)) ||
-	    fstat(symbols->fd, &status) || (user->version && version != user->version))
+	if (process->ignored || process->files[library] ||
+	    (process->hooked && version_is_known(version)) || fstat(symbols->fd, &status) ||
+	    (process->version && version != process->version))
 		return;
-	err = user->version ? 0 : user_load(probes, user, version);
-	err = err ?: ffmpeg_hooks_attach(&user->hooks, symbols, library, version);
-	user->files[library] = status.st_ino;
-	user->mapped_at = user->mapped_at ?: since;
-	user->attached_at = clock_now();
+	err = process->version ? 0 : process_load(probes, process, version);
+	err = err ?: ffmpeg_hooks_attach(&process->hooks, symbols, library, version);
+	process->files[library] = status.st_ino;
+	process->mapped_at = process->mapped_at ?: since;
+	process->attached_at = clock_now();
 	if (err)
-		user_fail(probes, user, version, err);
+		process_fail(probes, process, version, err);
 	if (err == -ESRCH && since)
-		host_late(probes->host, since, clock_now());
+		family_mark_late(probes->shared, since, clock_now());
 }
 
 /* Takes over @file. */
-static void user_attach_library(struct ffmpeg_probes *probes, struct user *user,
-				enum library library, int file, int64_t since)
+static void process_attach_library(struct ffmpeg_probes *probes, struct process *process,
+				   enum library library, int file, int64_t since)
 {
 	int lag = library == FILTER ? FFMPEG_FILTER_LAG : 0;
 	struct symbols symbols;
@@ -268,31 +284,35 @@ static void user_attach_library(struct ffmpeg_probes *probes, struct user *user,
 		return;
 	}
 	/* libavutil's one hook reads nothing, so its version does not matter. */
-	if (library != UTIL || user->version)
-		user_attach(probes, user, library, &symbols,
-			    library == UTIL ? user->version : ffmpeg_library_version(&symbols, lag),
-			    since);
+	if (library != UTIL || process->version)
+		process_attach(probes, process, library, &symbols,
+			       library == UTIL ? process->version :
+						 ffmpeg_library_version(&symbols, lag),
+			       since);
 	symbols_close(&symbols);
 }
 
 /* @path is that of its program. */
-static void user_enable(struct ffmpeg_probes *probes, struct user *user, const char *path)
+static void process_enable(struct ffmpeg_probes *probes, struct process *process, const char *path)
 {
 	const char *slash = strrchr(path, '/');
 
-	if (!user || !user->version)
+	if (!process || !process->version)
 		return;
-	user->flags = ffmpeg_is_command(slash ? slash + 1 : path) ? FFMPEG_IN_COMMAND : 0;
-	channel_enable(&user->channel);
-	probes->host->found = true;
+	process->flags = ffmpeg_is_command(slash ? slash + 1 : path) ? FFMPEG_IN_COMMAND : 0;
+	channel_enable(&process->channel);
+	probes->shared->found = true;
 }
 
-/* A static build. Most programs are none, and each is read only once. */
-static void probes_try_program(struct ffmpeg_probes *probes, const struct news *news,
+/*
+ * Probe FFmpeg if it is linked into the program itself. Most programs do not have it, and are
+ * remembered so that each is read only once.
+ */
+static void probes_try_program(struct ffmpeg_probes *probes, const struct process_change *change,
 			       const struct symbols *program, const char *path)
 {
 	struct stat status = { 0 };
-	struct user *user;
+	struct process *process;
 	uint64_t key;
 	int version;
 
@@ -305,44 +325,44 @@ static void probes_try_program(struct ffmpeg_probes *probes, const struct news *
 		    !symbols_dynamic(program, DT_NEEDED, patterns[CODEC]) &&
 		    ffmpeg_program_version(program))
 			error_set(
-				probes->host->settings.excuse, -ENOENT,
+				probes->shared->settings.excuse, -ENOENT,
 				"cannot trace FFmpeg: it is a static build without symbols; use one that is shared or not stripped");
 		if (probes->plain.count == MAX_PLAIN_PROGRAMS)
 			table_release(&probes->plain);
 		table_put(&probes->plain, key, probes);
 		return;
 	}
-	user = probes_user(probes, news->pid);
-	if (!user || user->files[CODEC])
+	process = probes_process(probes, change->pid);
+	if (!process || process->files[CODEC])
 		return;
-	user->built_in = true;
+	process->built_in = true;
 	version = ffmpeg_program_version(program);
 	for (enum library library = CODEC; library < LIBRARY_COUNT; library++)
-		user_attach(probes, user, library, program, version,
-			    news->kind == NEWS_HELD ? 0 : news->time);
-	user_enable(probes, user, path);
+		process_attach(probes, process, library, program, version,
+			       change->kind == CHANGE_HELD ? 0 : change->time);
+	process_enable(probes, process, path);
 }
 
-/* Leaves the program's path in @path, which is zeroed. */
-static void probes_look_at_program(struct ffmpeg_probes *probes, const struct news *news,
-				   char path[PATH_MAX])
+/* Leaves the program's path in @path, which the caller must have zeroed. */
+static void probes_look_at_program(struct ffmpeg_probes *probes,
+				   const struct process_change *change, char path[PATH_MAX])
 {
 	char link[32];
 	struct symbols program;
 
-	snprintf(link, sizeof(link), "/proc/%d/exe", news->pid);
+	snprintf(link, sizeof(link), "/proc/%d/exe", change->pid);
 	if (readlink(link, path, PATH_MAX - 1) < 0 ||
 	    symbols_open(&program, symbols_open_file(link)))
 		return;
-	probes_try_program(probes, news, &program, path);
+	probes_try_program(probes, change, &program, path);
 	symbols_close(&program);
 }
 
 /* A command that needs the libraries gets its probes before it runs. */
-static void probes_prepare(struct ffmpeg_probes *probes, const struct news *news)
+static void probes_prepare(struct ffmpeg_probes *probes, const struct process_change *change)
 {
-	const char *command = probes->host->settings.command;
-	struct user *user = NULL;
+	const char *command = probes->shared->settings.command;
+	struct process *process = NULL;
 	struct symbols program;
 
 	if (symbols_open(&program, locate_program(command)))
@@ -350,18 +370,19 @@ static void probes_prepare(struct ffmpeg_probes *probes, const struct news *news
 	for (enum library library = CODEC; library < LIBRARY_COUNT; library++) {
 		const char *name = symbols_dynamic(&program, DT_NEEDED, patterns[library]);
 
-		if (!name || !(user = probes_user(probes, news->pid)))
+		if (!name || !(process = probes_process(probes, change->pid)))
 			continue;
 		/*
-		 * It has our environment. Should it not load the library after all, we hear of it.
+		 * The command inherits our environment. If it does not load the preloaded library
+		 * after all, its mappings will show that later.
 		 */
-		user->hooked = strstr(getenv("LD_PRELOAD") ?: "", PRELOAD_NAME);
-		user_attach_library(probes, user, library, locate_library(name, command), 0);
+		process->hooked = strstr(getenv("LD_PRELOAD") ?: "", PRELOAD_NAME);
+		process_attach_library(probes, process, library, locate_library(name, command), 0);
 	}
-	if (!user)
-		probes_try_program(probes, news, &program, command);
+	if (!process)
+		probes_try_program(probes, change, &program, command);
 	symbols_close(&program);
-	user_enable(probes, user, command);
+	process_enable(probes, process, command);
 }
 
 static bool is_library(const char *path)
@@ -377,13 +398,19 @@ static bool is_preloaded(const char *path)
 	return mapping_name_fits(path, "*" PRELOAD_NAME "*");
 }
 
-/* The hooks see only calls that the loader binds, and none through dlsym(), as ctypes makes. */
+/*
+ * Whether a mapped file links FFmpeg. The preloaded hooks see only calls that the loader binds, and
+ * not those made through dlsym(), as by Python's ctypes.
+ */
 static int mapping_links_ffmpeg(void *context, const struct mapping *mapping)
 {
 	struct symbols symbols;
 	bool links;
 
-	/* Of the libraries that FFmpeg's own bring along, Chromaprint links them again. */
+	/*
+	 * FFmpeg's own libraries do not count. Nor does Chromaprint, which they load and which
+	 * links them in turn.
+	 */
 	if (is_library(mapping->name) || mapping_name_fits(mapping->name, "libavdevice*.so*") ||
 	    mapping_name_fits(mapping->name, "libchromaprint.so*") ||
 	    symbols_open(&symbols, mapping_open(mapping)))
@@ -412,21 +439,21 @@ static int mapping_scan(void *context, const struct mapping *mapping)
 	return 0;
 }
 
-static void probes_shun(struct ffmpeg_probes *probes, pid_t pid)
+static void probes_ignore(struct ffmpeg_probes *probes, pid_t pid)
 {
-	struct user *user = probes_user(probes, pid);
+	struct process *process = probes_process(probes, pid);
 
-	if (user) {
-		user_detach(user);
-		user->shunned = true;
+	if (process) {
+		process_detach(process);
+		process->ignored = true;
 	}
 }
 
 /* Whether the dynamic linker chose other files than were expected, or exec brought new ones. */
-static bool user_is_mistaken(const struct user *user, const struct scan *scan)
+static bool process_is_mistaken(const struct process *process, const struct scan *scan)
 {
 	for (enum library library = CODEC; library < LIBRARY_COUNT; library++) {
-		int file = user->files[library] && scan->libraries[library].pid ?
+		int file = process->files[library] && scan->libraries[library].pid ?
 				   mapping_open(&scan->libraries[library]) :
 				   -1;
 		struct stat status;
@@ -434,7 +461,7 @@ static bool user_is_mistaken(const struct user *user, const struct scan *scan)
 
 		if (file < 0)
 			continue;
-		differs = !fstat(file, &status) && status.st_ino != user->files[library];
+		differs = !fstat(file, &status) && status.st_ino != process->files[library];
 		close(file);
 		if (differs)
 			return true;
@@ -442,98 +469,110 @@ static bool user_is_mistaken(const struct user *user, const struct scan *scan)
 	return false;
 }
 
-static void probes_look(struct ffmpeg_probes *probes, const struct news *news)
+static void probes_look(struct ffmpeg_probes *probes, const struct process_change *change)
 {
-	struct user *user = table_get(&probes->users, news->pid);
+	struct process *process = table_get(&probes->processes, change->pid);
 	struct scan scan = { 0 };
 	char path[PATH_MAX] = "";
 
-	if (user &&
-	    (user->shunned || (news->kind == NEWS_RUNNING &&
-			       (user->hooked || (user->files[FILTER] && user->files[FORMAT])))))
+	if (process && (process->ignored ||
+			(change->kind == CHANGE_RUNNING &&
+			 (process->hooked || (process->files[FILTER] && process->files[FORMAT])))))
 		return;
-	probes_check_shortage(probes, mapping_walk(news->pid, mapping_scan, &scan));
+	probes_check_shortage(probes, mapping_walk(change->pid, mapping_scan, &scan));
 	if (scan.gstreamer) {
-		probes_shun(probes, news->pid);
+		probes_ignore(probes, change->pid);
 		return;
 	}
-	probes_look_at_program(probes, news, path);
-	user = table_get(&probes->users, news->pid);
-	if (user && user->built_in)
+	probes_look_at_program(probes, change, path);
+	process = table_get(&probes->processes, change->pid);
+	if (process && process->built_in)
 		return;
 	if (!scan.libraries[CODEC].pid) {
-		/* It has been and gone. */
-		if (!user && !table_get(&probes->preloaded, news->pid) && news->path &&
-		    mapping_name_fits(news->path, patterns[CODEC]))
-			host_late(probes->host, news->time, clock_now());
+		/* The process mapped libavcodec, but has already exited or unloaded it. */
+		if (!process && !table_get(&probes->preloaded, change->pid) && change->path &&
+		    mapping_name_fits(change->path, patterns[CODEC]))
+			family_mark_late(probes->shared, change->time, clock_now());
 		return;
 	}
-	user = probes_user(probes, news->pid);
-	if (!user)
+	process = probes_process(probes, change->pid);
+	if (!process)
 		return;
-	/* One that has gone in the middle of the scan shows no links. */
-	user->hooked = scan.preloaded && !user->version &&
-		       (user->hooked || mapping_walk(news->pid, mapping_links_ffmpeg, NULL) ||
-			mapping_find(news->pid, patterns[CODEC], &scan.libraries[CODEC]));
-	if (!user->has_codecs && user_is_mistaken(user, &scan))
-		user_detach(user);
+	/*
+	 * A process that exits during the scan seems to link nothing, so check that libavcodec is
+	 * still mapped.
+	 */
+	process->hooked =
+		scan.preloaded && !process->version &&
+		(process->hooked || mapping_walk(change->pid, mapping_links_ffmpeg, NULL) ||
+		 mapping_find(change->pid, patterns[CODEC], &scan.libraries[CODEC]));
+	if (!process->has_codecs && process_is_mistaken(process, &scan))
+		process_detach(process);
 	for (enum library library = CODEC; library < LIBRARY_COUNT; library++)
-		if (scan.libraries[library].pid && !user->files[library])
-			user_attach_library(probes, user, library,
-					    mapping_open(&scan.libraries[library]), news->time);
-	/* Nothing told of the loading, so it may have opened and closed a codec since. */
-	user->joined_late |= news->kind == NEWS_RUNNING && user->mapped_at;
-	user_enable(probes, user, path);
+		if (scan.libraries[library].pid && !process->files[library])
+			process_attach_library(probes, process, library,
+					       mapping_open(&scan.libraries[library]),
+					       change->time);
+	/*
+	 * The library was found by polling, so the process may already have opened and closed a
+	 * codec.
+	 */
+	process->joined_late |= change->kind == CHANGE_RUNNING && process->mapped_at;
+	process_enable(probes, process, path);
 }
 
-static void probes_hear(struct family *family, const struct news *news)
+static void probes_on_change(struct family *family, const struct process_change *change)
 {
 	struct ffmpeg_probes *probes = container_of(family, struct ffmpeg_probes, family);
-	struct user *user = table_get(&probes->users, news->pid);
+	struct process *process = table_get(&probes->processes, change->pid);
 
-	if (news->kind == NEWS_EXEC && user && !user->version)
-		user->shunned = user->built_in = user->hooked = false;
-	if (news->kind == NEWS_EXEC || news->kind == NEWS_EXIT)
-		table_remove(&probes->preloaded, news->pid);
-	else if (news->kind == NEWS_MAP && is_preloaded(news->path))
-		table_put(&probes->preloaded, news->pid, probes);
-	if (news->kind == NEWS_HELD)
-		probes_prepare(probes, news);
-	else if (news->kind == NEWS_EXIT)
-		user_free(table_remove(&probes->users, news->pid));
-	else if (news->kind == NEWS_EXEC)
-		probes_look_at_program(probes, news, (char[PATH_MAX]){ 0 });
-	else if (news->kind == NEWS_MAP && (mapping_name_fits(news->path, GSTREAMER_PLUGIN) ||
-					    mapping_name_fits(news->path, GSTREAMER_SCANNER)))
-		probes_shun(probes, news->pid);
-	else if (news->kind == NEWS_RUNNING || (news->kind == NEWS_MAP && is_library(news->path)) ||
-		 (news->kind == NEWS_FORK && table_get(&probes->users, news->parent) &&
-		  !tree_shares_memory(news)))
-		probes_look(probes, news);
+	if (change->kind == CHANGE_EXEC && process && !process->version)
+		process->ignored = process->built_in = process->hooked = false;
+	if (change->kind == CHANGE_EXEC || change->kind == CHANGE_EXIT)
+		table_remove(&probes->preloaded, change->pid);
+	else if (change->kind == CHANGE_MAP && is_preloaded(change->path))
+		table_put(&probes->preloaded, change->pid, probes);
+	if (change->kind == CHANGE_HELD)
+		probes_prepare(probes, change);
+	else if (change->kind == CHANGE_EXIT)
+		process_free(table_remove(&probes->processes, change->pid));
+	else if (change->kind == CHANGE_EXEC)
+		probes_look_at_program(probes, change, (char[PATH_MAX]){ 0 });
+	else if (change->kind == CHANGE_MAP && (mapping_name_fits(change->path, GSTREAMER_PLUGIN) ||
+						mapping_name_fits(change->path, GSTREAMER_SCANNER)))
+		probes_ignore(probes, change->pid);
+	else if (change->kind == CHANGE_RUNNING ||
+		 (change->kind == CHANGE_MAP && is_library(change->path)) ||
+		 (change->kind == CHANGE_FORK && table_get(&probes->processes, change->parent) &&
+		  !tree_shares_memory(change)))
+		probes_look(probes, change);
 }
 
 static void probes_read(struct family *family, bool last)
 {
 	struct ffmpeg_probes *probes = container_of(family, struct ffmpeg_probes, family);
-	struct user *user;
+	struct process *process;
 
-	table_for_each(&probes->users, user) {
-		bool was_paused = user->channel.links.paused;
+	table_for_each(&probes->processes, process) {
+		bool was_paused = process->channel.links.paused;
 
-		if (channel_read(&user->channel, last)) {
-			host_note(probes->host,
-				  "the FFmpeg probes of process %d " CHANNEL_HOT_ADVICE, user->pid,
-				  units_count(probes->host->settings.options->rate).text);
+		if (channel_read(&process->channel, last)) {
+			family_note(probes->shared,
+				    "the FFmpeg probes of process %d " CHANNEL_HOT_ADVICE,
+				    process->pid,
+				    units_count(probes->shared->settings.options->rate).text);
 		}
-		if (!was_paused && user->channel.links.paused)
-			user_end(user, FFMPEG_AFTER_LOSS);
+		if (!was_paused && process->channel.links.paused)
+			process_end(process, FFMPEG_AFTER_LOSS);
 		/*
-		 * A process is usually still starting when the probes arrive, and nothing is lost.
+		 * A process is usually still starting when the probes arrive, and then nothing is
+		 * lost. Mark a gap only if it may have been at work.
 		 */
-		if (user->mapped_at &&
-		    (user->joined_late || user->attached_at - user->mapped_at > LONGEST_START)) {
-			host_late(probes->host, user->mapped_at, user->attached_at);
-			user->mapped_at = 0;
+		if (process->mapped_at &&
+		    (process->joined_late ||
+		     process->attached_at - process->mapped_at > LONGEST_START)) {
+			family_mark_late(probes->shared, process->mapped_at, process->attached_at);
+			process->mapped_at = 0;
 		}
 	}
 }
@@ -541,25 +580,25 @@ static void probes_read(struct family *family, bool last)
 static void probes_close(struct family *family)
 {
 	struct ffmpeg_probes *probes = container_of(family, struct ffmpeg_probes, family);
-	struct user *user;
+	struct process *process;
 
-	table_for_each(&probes->users, user)
-		user_free(user);
-	table_release(&probes->users);
+	table_for_each(&probes->processes, process)
+		process_free(process);
+	table_release(&probes->processes);
 	table_release(&probes->preloaded);
 	table_release(&probes->plain);
 	free(probes);
 }
 
-int ffmpeg_probes_open(struct family **family, struct host *host, struct error *error)
+int ffmpeg_probes_open(struct family **family, struct family_shared *shared, struct error *error)
 {
 	struct ffmpeg_probes *probes = malloc(sizeof(*probes));
 
 	if (!probes)
 		return error_no_memory(error);
-	*probes =
-		(struct ffmpeg_probes){ .family = { NULL, probes_hear, probes_read, probes_close },
-					.host = host };
+	*probes = (struct ffmpeg_probes){
+		.family = { NULL, probes_on_change, probes_read, probes_close }, .shared = shared
+	};
 	*family = &probes->family;
 	return 0;
 }

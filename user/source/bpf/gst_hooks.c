@@ -43,7 +43,10 @@ static const struct hook probe_hook = { .function = "g_hook_list_marshal",
 					"on_probes",
 					.returns = true };
 
-/* A file does not say its version, but each brought new functions. */
+/*
+ * The library does not state its version, so that is inferred from functions that each version
+ * added.
+ */
 static struct gst_layout layout_of(const struct symbols *core)
 {
 	bool since_1_18 = symbols_find(core, "gst_event_new_instant_rate_change") >= 0;
@@ -79,7 +82,10 @@ int gst_hooks_find_target(struct gst_probe_target *target, const struct mapping 
 	return 0;
 }
 
-/* The one that is mapped, or else the one that is installed with @core. */
+/*
+ * Open the library @name: the copy that the process has mapped, or else the one installed beside
+ * @core.
+ */
 static int library_open(const struct mapping *core, const char *name)
 {
 	char pattern[NAME_MAX], path[PATH_MAX + NAME_MAX];
@@ -107,22 +113,29 @@ static int library_attach(struct hooks *hooks, const struct mapping *core, const
 	return err;
 }
 
-/* The rows of the program's own code. The rest works without them. */
-static int program_attach(struct hooks *hooks, const struct mapping *core, struct gst_sight *sight)
+/*
+ * Attach the hooks that time the program's own code: its pulls from an appsink, and its pad probes.
+ * The rest works without them.
+ */
+static int program_attach(struct hooks *hooks, const struct mapping *core,
+			  struct gst_app_hooks *app_hooks)
 {
 	int err = -ENOEXEC;
 
 	for (size_t i = 0; i < ARRAY_SIZE(ask_hooks) && err == -ENOEXEC; i++)
 		err = library_attach(hooks, core, "libgstapp-1.0.so", &ask_hooks[i], 1);
-	sight->asks = !err;
+	app_hooks->asks = !err;
 	if (!err || err == -ENOEXEC)
 		err = library_attach(hooks, core, "libglib-2.0.so", &probe_hook, 1);
 	return err == -ENOEXEC ? 0 : err;
 }
 
-/* Offers go in after the queues, or each buffer in between would seem to have been discarded. */
+/*
+ * The hooks on pushes into an appsrc are attached after those on its queue. Otherwise each buffer
+ * that was pushed in between would seem to have been discarded.
+ */
 int gst_hooks_attach(struct hooks *hooks, const struct mapping *core, const struct symbols *symbols,
-		     struct gst_sight *sight)
+		     struct gst_app_hooks *app_hooks)
 {
 	int err = hooks_attach(hooks, symbols, core_hooks, ARRAY_SIZE(core_hooks));
 
@@ -135,6 +148,6 @@ int gst_hooks_attach(struct hooks *hooks, const struct mapping *core, const stru
 	err = err   ?:
 		      library_attach(hooks, core, "libgstapp-1.0.so", leak_hooks,
 				     ARRAY_SIZE(leak_hooks));
-	sight->leaks = !err;
-	return err && err != -ENOEXEC ? err : program_attach(hooks, core, sight);
+	app_hooks->leaks = !err;
+	return err && err != -ENOEXEC ? err : program_attach(hooks, core, app_hooks);
 }

@@ -11,17 +11,20 @@
 #define GST_APP_LIBRARY "libgstapp-1.0.so*"
 
 /* What can be seen only if libgstapp could be probed. */
-struct gst_sight {
+struct gst_app_hooks {
 	bool leaks; /* an appsrc discards a buffer */
 	bool asks; /* the program asks an appsink for its next frame */
 };
 
-/* Of the process that has mapped libgstreamer as @core. -ENOEXEC if the file is something else. */
+/*
+ * Fill in @target for the process that has mapped libgstreamer as @core. -ENOEXEC if the file is
+ * something else.
+ */
 int gst_hooks_find_target(struct gst_probe_target *target, const struct mapping *core,
 			  const struct symbols *symbols);
 
-/* Also in the libraries beside @core, which the process may have yet to load. */
+/* Probe @core, and also the libraries beside it, which the process may not have loaded yet. */
 int gst_hooks_attach(struct hooks *hooks, const struct mapping *core, const struct symbols *symbols,
-		     struct gst_sight *sight);
+		     struct gst_app_hooks *app_hooks);
 
 #endif

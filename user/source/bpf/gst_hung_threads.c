@@ -10,7 +10,7 @@
 #include "model/clock.h"
 
 #define SILENCE (500 * NS_PER_MS)
-/* The other threads wait for the next read. */
+/* How long one read may spend on examining threads. Those that are left wait for the next read. */
 #define TIME_FOR_A_READ (20 * NS_PER_MS)
 
 struct look {
@@ -20,14 +20,17 @@ struct look {
 	bool unfinished;
 };
 
-bool gst_hung_threads_hear(struct gst_hung_threads *hung, uint32_t thread)
+bool gst_hung_threads_note_record(struct gst_hung_threads *hung, uint32_t thread)
 {
 	if (hung->look_at != INT64_MAX)
 		table_put(&hung->looked, thread, hung);
 	return hung->stuck.count && table_remove(&hung->stuck, thread);
 }
 
-/* The number that is @back from the end of the first line that starts with @start, or zero. */
+/*
+ * In the thread's /proc file @name, find the first line that starts with @start. Give the number
+ * that is @back words before the last word, or zero.
+ */
 static uint64_t number_read(pid_t thread, const char *name, const char *start, int back)
 {
 	char path[64], line[256], *word = NULL;

@@ -9,17 +9,19 @@
 #include "base/table.h"
 #include "source/bpf/gst_scan.h"
 
-/* All zeroes is one for a process that has only just got its probes. */
+/* Zero it when the process gets its probes. */
 struct gst_hung_threads {
 	int64_t look_at;
 	struct table looked; /* threads that have made a record, or been looked at */
-	struct table stuck; /* those that were reported so */
+	struct table stuck; /* threads that were reported to be inside an element */
 };
 
-/* A thread has made a record. Gives whether it had been reported to be in an element. */
-bool gst_hung_threads_hear(struct gst_hung_threads *hung, uint32_t thread);
+/*
+ * Note that @thread has made a record. Gives whether it had been reported to be inside an element.
+ */
+bool gst_hung_threads_note_record(struct gst_hung_threads *hung, uint32_t thread);
 
-/* Call it after each read of the probes. After the @last, it takes as long as it needs. */
+/* Call it after each read of the probes. It limits its own time, except after the @last read. */
 void gst_hung_threads_look(struct gst_hung_threads *hung, const struct gst_scan *scan, bool last);
 
 void gst_hung_threads_release(struct gst_hung_threads *hung);

@@ -40,10 +40,11 @@ struct gst_probes {
 	struct channel channel;
 	struct hooks hooks;
 	struct gst_probe_target target;
-	struct gst_sight sees;
+	struct gst_app_hooks app_hooks;
 
 	uint64_t app_start, app_end; /* the code of libgstapp, once it is known to be mapped */
-	struct table other_callers; /* of the queues, before that */
+	/* Callers of the queue functions that are known not to be libgstapp. */
+	struct table other_callers;
 	struct table pipelines; /* the first few to be seen, by address */
 	uint64_t *unscanned;
 	size_t unscanned_count, unscanned_capacity;
@@ -64,7 +65,10 @@ static bool probes_find_app(struct gst_probes *probes)
 	return true;
 }
 
-/* Other elements, and buffer pools, have the same kind of queue. */
+/*
+ * Whether a queue function was called by libgstapp. Other elements and buffer pools use the same
+ * kind of queue.
+ */
 static bool caller_is_app(struct gst_probes *probes, uint64_t caller)
 {
 	if (!probes->app_end && probes->other_callers.count < MAX_CALLERS &&
@@ -73,7 +77,7 @@ static bool caller_is_app(struct gst_probes *probes, uint64_t caller)
 	return caller >= probes->app_start && caller < probes->app_end;
 }
 
-/* Gives whether it is new. */
+/* Remember @pipeline, and give whether it is new. */
 static bool probes_note_pipeline(void *context, uint64_t pipeline)
 {
 	struct gst_probes *probes = context;
@@ -90,10 +94,11 @@ static void probes_add(void *context, struct gst_probe_description *whole)
 	uint8_t kind = whole->record.kind;
 
 	whole->record.time = whole->record.time ?: clock_now();
-	if (kind == GST_RECORD_ELEMENT && !probes->sees.leaks &&
+	if (kind == GST_RECORD_ELEMENT && !probes->app_hooks.leaks &&
 	    !strcmp(element->factory, "appsrc"))
 		element->traits |= GST_TRAIT_LEAKY;
-	if (kind == GST_RECORD_ELEMENT && probes->sees.asks && element->traits & GST_TRAIT_SINK)
+	if (kind == GST_RECORD_ELEMENT && probes->app_hooks.asks &&
+	    element->traits & GST_TRAIT_SINK)
 		element->traits |= GST_TRAIT_TELLS_ASKS;
 	if (kind == GST_RECORD_ELEMENT && !element->parent &&
 	    probes_note_pipeline(probes, element->element) &&
@@ -117,13 +122,19 @@ static void probes_take_record(void *context, const void *data, size_t size)
 			channel_lose(&probes->channel);
 		return;
 	}
-	/* These come with another record, from the same trap. */
+	/*
+	 * ITEM and USES records come from the same trap as another record, so they do not count
+	 * towards the rate.
+	 */
 	if (size == sizeof(*record) && record->kind != GST_RECORD_ITEM &&
 	    record->kind != GST_RECORD_USES)
 		rate_limiter_count(&probes->channel.limiter, record->thread, 1);
-	was_stuck = gst_hung_threads_hear(&probes->hung, record->thread);
+	was_stuck = gst_hung_threads_note_record(&probes->hung, record->thread);
 	skipped = record->caller && !caller_is_app(probes, record->caller);
-	/* One that is skipped must still pass on that the thread has lost records. */
+	/*
+	 * Reset the thread's state if it was reported as hung, or if a record that we skip says
+	 * that earlier ones were lost.
+	 */
 	if (was_stuck || (skipped && record->flags & GST_RECORD_AFTER_LOSS)) {
 		whole.record =
 			(struct gst_probe_record){ .time = record->time,
@@ -197,7 +208,7 @@ static int probes_attach(struct gst_probes *probes, const struct mapping *librar
 		      channel_load(&probes->channel, &gst_image, &probes->target,
 				   sizeof(probes->target), &probes->hooks.object);
 	probes_find_app(probes);
-	return err ?: gst_hooks_attach(&probes->hooks, library, symbols, &probes->sees);
+	return err ?: gst_hooks_attach(&probes->hooks, library, symbols, &probes->app_hooks);
 }
 
 static int probes_explain(const struct gst_probes *probes, int err, struct error *error)
@@ -212,7 +223,7 @@ static int probes_explain(const struct gst_probes *probes, int err, struct error
 		probes->pid, cause);
 }
 
-/* Put the probes in, still disabled, if the process has GStreamer by now. */
+/* Attach the probes, still disabled, if the process has loaded GStreamer by now. */
 static int probes_look(struct gst_probes *probes, struct error *error)
 {
 	struct mapping library;

@@ -3,7 +3,10 @@
 
 #include <string.h>
 
-/* Only the first of the records is after a loss. */
+/*
+ * One probe record becomes several events. The flags are cleared here so that only the first has
+ * GST_RECORD_AFTER_LOSS.
+ */
 static void add(struct event_queue *event_queue, struct event *next, uint8_t kind, uint8_t flags,
 		uint16_t small, struct gst_chunk fields)
 {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the recorder reads of a running pipeline itself, since no probe fires where nothing moves.
+ * Reads the elements of a running pipeline directly from the process's memory. No probe fires in an
+ * element that passes no buffers, so it would otherwise be unknown.
  */
 #ifndef SOURCE_BPF_GST_SCAN_H
 #define SOURCE_BPF_GST_SCAN_H
@@ -16,7 +17,7 @@ struct gst_scan {
 	/* Gets records without their time, and with a thread only if they are about one. */
 	void (*take)(void *context, struct gst_probe_description *found);
 	void *context;
-	/* Gives true only the first time for each. */
+	/* Gives true only the first time that it is called for a pipeline. */
 	bool (*is_new)(void *context, uint64_t pipeline);
 };
 
@@ -24,13 +25,13 @@ struct gst_scan {
 void gst_scan_pipeline(const struct gst_scan *scan, __u64 pipeline);
 
 struct gst_silent_thread {
-	pid_t id, own_id; /* as we know it, and as it does itself in a container */
+	pid_t id, own_id; /* in our pid namespace, and in the thread's own */
 	__u64 stack; /* its stack pointer */
 };
 
 /*
- * Describe each new pipeline that the thread has a pad of on its stack, and report a push
- * into the element that it is in. Gives whether there is one.
+ * Search the thread's stack for pads. Describe each new pipeline that they belong to, and report a
+ * push into the element that the thread is in. Gives whether it is in an element.
  */
 bool gst_scan_thread(const struct gst_scan *scan, const struct gst_silent_thread *thread);
 

@@ -32,8 +32,8 @@ static int places_add(struct places *places, uint64_t offset)
 }
 
 /* Leaves @places empty. */
-static int hooks_plant(struct hooks *hooks, const struct symbols *symbols, const char *program,
-		       struct places *places)
+static int hooks_attach_places(struct hooks *hooks, const struct symbols *symbols,
+			       const char *program, struct places *places)
 {
 	const struct uprobes uprobes = { .program = channel_program(hooks->object, program),
 					 .file = symbols->fd,
@@ -91,13 +91,16 @@ int hooks_attach(struct hooks *hooks, const struct symbols *symbols, const struc
 			err = hooks_find_exits(hooks, symbols, &found[i], &places);
 	}
 	exits_rest();
-	/* The exits go in first, so that no call that is seen to begin can miss its end. */
-	err = err ?: hooks_plant(hooks, symbols, "on_exit", &places);
+	/*
+	 * The exits are attached first, so that every call whose entry is seen also has its end
+	 * seen.
+	 */
+	err = err ?: hooks_attach_places(hooks, symbols, "on_exit", &places);
 	for (size_t i = 0; !err && i < count; i++) {
 		if (found[i].offset)
 			err = places_add(&places, found[i].offset);
 		if (!err && (i + 1 == count || strcmp(list[i].program, list[i + 1].program) != 0))
-			err = hooks_plant(hooks, symbols, list[i].program, &places);
+			err = hooks_attach_places(hooks, symbols, list[i].program, &places);
 	}
 	free(places.offsets);
 	free(found);

@@ -14,16 +14,18 @@
 #include "source/elf/symbols.h"
 #include "uapi/channel.h"
 
-/* Each is a trap in the traced process, so there are as few as will do. */
+/*
+ * A function to probe. Each probe is a trap in the traced process, so there are as few as possible.
+ */
 struct hook {
 	const char *function;
-	const char *program; /* for its entry; the hooks of one program are neighbours */
+	const char *program; /* for its entry; list the hooks of one program next to each other */
 	bool returns; /* the program calls returns_expect() */
 	bool optional; /* not every version has it */
 	bool wrapper; /* it only jumps to a function that has no name, which gets the probes */
 };
 
-/* All zeroes but for @pid, @object and the group of @links is an empty set. */
+/* For an empty set, fill in @pid, @object and the group of @links, and zero the rest. */
 struct hooks {
 	pid_t pid;
 	struct bpf_object *object;
@@ -38,7 +40,10 @@ struct hooks {
 int hooks_attach(struct hooks *hooks, const struct symbols *symbols, const struct hook *list,
 		 size_t count);
 
-/* True if the call may have returned unseen. Otherwise it never returned. */
+/*
+ * Handle a call whose return was not seen, and probe its caller if that would help. True if the
+ * call may have returned unseen, and false if it never returned.
+ */
 bool hooks_take_missed(struct hooks *hooks, const struct missed_return *missed);
 
 /* Leaves an empty set. */

@@ -21,8 +21,12 @@ struct bpf_route {
 	struct route base;
 	struct route_settings settings;
 	struct channel channel;
-	struct event_queue gaps; /* only their count is of use */
-	/* Not struct links, which closes them later: a kprobe must be free before it is removed. */
+	/* The channel's gaps are discarded, as only its loss count is used. */
+	struct event_queue gaps;
+	/*
+	 * These are not in a struct links, which closes them in the background: a kprobe can only
+	 * be removed once its descriptors are closed.
+	 */
 	int fds[4];
 	size_t fd_count;
 };
@@ -112,7 +116,10 @@ static int route_attach(struct bpf_route *route, const struct site *site)
 	fd = bpf_raw_tracepoint_open(site->point->name, channel_program(object, "on_every_hit"));
 	if (fd >= 0)
 		route->fds[route->fd_count++] = fd;
-	/* Those of system calls have no raw form, and interrupt nothing. */
+	/*
+	 * The tracepoints of system calls have no raw form. They need none, since they never
+	 * interrupt another program.
+	 */
 	return fd == -ENOENT ? 0 : MIN(fd, 0);
 }
 

@@ -89,7 +89,7 @@ int links_add_uprobes(struct links *links, pid_t pid, const struct uprobes *upro
 	err = link_init(&link, uprobes);
 	if (!err && !(links->group && links->group->paused))
 		err = link_put_in(&link, links);
-	/* The thread has only just ended. */
+	/* The thread has only just ended. link_group_repair() will attach the probes to another. */
 	if (err == -ESRCH && links->group && thread_find_alive(pid)) {
 		link_take_out(&link);
 		err = 0;
@@ -99,7 +99,7 @@ int links_add_uprobes(struct links *links, pid_t pid, const struct uprobes *upro
 		return err;
 	}
 	if (!links->count && links->group)
-		list_append(&links->group->members, &links->member);
+		list_append(&links->group->sets, &links->in_group);
 	links->uprobes[links->count++] = link;
 	return 0;
 }
@@ -134,7 +134,7 @@ int links_add_raw_tracepoint(struct links *links, int program, const char *name)
 void links_release(struct links *links)
 {
 	if (links->count && links->group)
-		list_remove(&links->group->members, &links->member);
+		list_remove(&links->group->sets, &links->in_group);
 	while (links->count)
 		link_release(&links->uprobes[--links->count]);
 	free(links->uprobes);
@@ -147,7 +147,7 @@ void link_group_pause(struct link_group *group)
 	struct links *links;
 
 	group->paused = true;
-	list_for_each(&group->members, links, member)
+	list_for_each(&group->sets, links, in_group)
 		for (size_t i = 0; i < links->count; i++)
 			link_take_out(&links->uprobes[i]);
 }
@@ -159,7 +159,7 @@ bool link_group_resume(struct link_group *group)
 	if (attach_is_closing())
 		return false;
 	group->paused = false;
-	list_for_each(&group->members, links, member) {
+	list_for_each(&group->sets, links, in_group) {
 		links->thread = thread_find_alive(links->pid);
 		for (size_t i = 0; i < links->count; i++)
 			link_put_in(&links->uprobes[i], links);
@@ -167,7 +167,7 @@ bool link_group_resume(struct link_group *group)
 	return true;
 }
 
-/* Of its first probe in the process, or zero if the file is not mapped. */
+/* The address of the link's first probe in the process, or zero if the file is not mapped. */
 static uint64_t link_address(const struct link *link, pid_t pid)
 {
 	struct mapping mapping;
@@ -177,7 +177,9 @@ static uint64_t link_address(const struct link *link, pid_t pid)
 		       mapping.bias + *link->uprobes.offsets;
 }
 
-/* A probe that is in has replaced the file's instruction. */
+/*
+ * Whether the probe is in the process's code: the instruction there then differs from the file's.
+ */
 static bool link_is_in_memory(const struct link *link, const struct links *links)
 {
 	uint64_t address = link_address(link, links->pid);
@@ -200,14 +202,14 @@ static void links_leave_thread(struct links *links)
 			link_take_out(link);
 }
 
-static enum link_health links_mend(struct links *links)
+static enum link_health links_repair(struct links *links)
 {
-	enum link_health health = LINKS_SOUND;
+	enum link_health health = LINKS_OK;
 	bool wait;
 
 	if (links->thread && !thread_is_alive(links->pid, links->thread))
 		links_leave_thread(links);
-	/* With both the old and the new ones in, each call would count twice. */
+	/* If the old probes and the new ones were attached at once, each call would count twice. */
 	wait = attach_is_closing() && !links_follow_memory();
 	for (struct link *link = links->uprobes;
 	     links->thread && link < links->uprobes + links->count; link++) {
@@ -221,13 +223,13 @@ static enum link_health links_mend(struct links *links)
 	return health;
 }
 
-enum link_health link_group_mend(struct link_group *group)
+enum link_health link_group_repair(struct link_group *group)
 {
-	enum link_health worst = LINKS_SOUND;
+	enum link_health worst = LINKS_OK;
 	struct links *links;
 
-	list_for_each(&group->members, links, member) {
-		enum link_health health = group->paused ? LINKS_SOUND : links_mend(links);
+	list_for_each(&group->sets, links, in_group) {
+		enum link_health health = group->paused ? LINKS_OK : links_repair(links);
 
 		if (health && worst != LINKS_MISSING)
 			worst = health;
@@ -239,7 +241,10 @@ const char *links_cause(int err)
 {
 	if (refusal_cause(err))
 		return refusal_cause(err);
-	/* That check takes memory and a descriptor too. */
+	/*
+	 * links_check_uprobes() needs memory and a descriptor too, so it would mislead after these
+	 * errors.
+	 */
 	if (err != -ENOMEM && err != -EMFILE && err != -ENFILE && links_check_uprobes())
 		return "this kernel lacks CONFIG_UPROBE_EVENTS";
 	if (err == -KERNEL_ENOTSUPP)

@@ -9,18 +9,18 @@
 #include "base/list.h"
 #include "source/bpf/attach.h"
 
-/* The uprobes that write to one ring. All zeroes is an empty one. */
+/* The sets of uprobes that write to one ring. A zeroed group is empty. */
 struct link_group {
-	struct list members;
+	struct list sets;
 	bool paused;
 	/* The copy of @program that attach_needs_plain_program() asks for, or a negative errno. */
 	int (*plain_program)(struct link_group *group, int program);
 };
 
-/* All zeroes is an empty set. Uprobes are only put back if it has a @group. */
+/* A zeroed struct is an empty set. Uprobes are only attached again if it has a @group. */
 struct links {
 	struct link_group *group;
-	struct list_link member;
+	struct list_link in_group;
 	struct attached tracepoints;
 	struct link *uprobes;
 	size_t count, capacity;
@@ -39,20 +39,23 @@ int links_add_raw_tracepoint(struct links *links, int program, const char *name)
 /* Leaves an empty set of the same group, without waiting for the kernel. */
 void links_release(struct links *links);
 
-/* Take all the uprobes out. Those that are added meanwhile wait as well. */
+/*
+ * Detach all the group's uprobes. Any that are added during the pause also wait for
+ * link_group_resume().
+ */
 void link_group_pause(struct link_group *group);
 
-/* False if it is too soon, since the old ones may still fire. */
+/* Attach them again. False if it is too soon, since the old ones may still fire. */
 bool link_group_resume(struct link_group *group);
 
 enum link_health {
-	LINKS_SOUND,
-	LINKS_MISSING, /* some are out, and will be put back by a later call */
-	LINKS_RESTORED, /* some were out until now */
+	LINKS_OK,
+	LINKS_MISSING, /* some are detached, and a later call will attach them */
+	LINKS_RESTORED, /* some were detached until now */
 };
 
-/* Move the uprobes of threads that have ended to others. Call it regularly. */
-enum link_health link_group_mend(struct link_group *group);
+/* Tie the uprobes of threads that have ended to other threads of the process. Call it regularly. */
+enum link_health link_group_repair(struct link_group *group);
 
 /* What the user can do about @err from loading or attaching a uprobe. */
 const char *links_cause(int err);

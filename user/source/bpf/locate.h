@@ -15,7 +15,10 @@ int locate_program(const char *name);
 /* Likewise for the library that the dynamic linker would give @command, which may be NULL. */
 int locate_library(const char *name, const char *command);
 
-/* A path, or else a library, a file in this directory or a program. */
+/*
+ * Open @name as a path if it has a slash. Otherwise try it as a library, as a file in the current
+ * directory, and as a program.
+ */
 int locate_file(const char *name, const char *command);
 
 /* The same, but a path is first tried as process @pid sees it, unless that is zero. */

@@ -29,8 +29,8 @@ struct planner {
 	struct types types;
 	struct error *error;
 	size_t places;
-	bool indirect; /* a function of this name only chooses among others */
-	bool copies; /* the compiler's copies were found, which may be those others */
+	bool indirect; /* a function of this name is an IFUNC, which only selects another */
+	bool copies; /* the compiler's clones were found, which the IFUNC may select */
 	char stem[MAX_NAME]; /* a part of the name that mangling leaves as it is */
 	struct nearest nearest;
 };
@@ -50,7 +50,7 @@ static int planner_add(struct planner *planner, const struct probe_rule *rule, u
 		       uint64_t semaphore)
 {
 	struct plan *plan = planner->plan;
-	struct plant *plant;
+	struct probe_group *group;
 	size_t at = 0;
 
 	while (at < plan->count && memcmp(&plan->plants[at].rule, rule, sizeof(*rule)) != 0)
@@ -58,25 +58,25 @@ static int planner_add(struct planner *planner, const struct probe_rule *rule, u
 	if (array_reserve(plan->plants, plan->capacity, at + 1))
 		return error_no_memory(planner->error);
 	plan->count += at == plan->count;
-	plant = &plan->plants[at];
-	plant->rule = *rule;
+	group = &plan->plants[at];
+	group->rule = *rule;
 	/* One function may have several names, and be in both tables of symbols. */
-	for (size_t i = 0; i < plant->count; i++)
-		if (plant->offsets[i] == offset)
+	for (size_t i = 0; i < group->count; i++)
+		if (group->offsets[i] == offset)
 			return 0;
 	if (++planner->places > MAX_PLACES)
 		return error_set(planner->error, -E2BIG,
 				 "'%s' needs more than %d probes; give one function's full name",
 				 planner->point->name, MAX_PLACES);
-	if (array_reserve(plant->offsets, plant->offset_capacity, plant->count + 1) ||
-	    array_reserve(plant->semaphores, plant->semaphore_capacity, plant->count + 1))
+	if (array_reserve(group->offsets, group->offset_capacity, group->count + 1) ||
+	    array_reserve(group->semaphores, group->semaphore_capacity, group->count + 1))
 		return error_no_memory(planner->error);
-	plant->offsets[plant->count] = offset;
-	plant->semaphores[plant->count++] = semaphore;
+	group->offsets[group->count] = offset;
+	group->semaphores[group->count++] = semaphore;
 	return 0;
 }
 
-/* Of a @function, or of a USDT probe with these @operands. */
+/* Make the rule for a @function, or for a USDT probe with these @operands. */
 static int planner_rule(struct planner *planner, const struct function *function,
 			const char *operands, struct probe_rule *rule)
 {
@@ -91,7 +91,10 @@ static int planner_rule(struct planner *planner, const struct function *function
 		       fetch_compile(&rule->stream, &stream, operands);
 }
 
-/* The compiler's copies, such as run.constprop.0, get the calls but not the same arguments. */
+/*
+ * Whether @suffix marks a clone to probe too, such as run.constprop.0. A clone gets the function's
+ * calls but not the same arguments, so it only counts if the point reads no argument.
+ */
 static bool is_copy(const struct probe_point *point, const char *suffix)
 {
 	return *suffix == '.' && !strstr(suffix, ".cold") && !strstr(suffix, ".part") &&
@@ -218,7 +221,10 @@ static int planner_refuse(struct planner *planner)
 			 point->file, kind, nearest->wanted, nearest_text(nearest), point->file);
 }
 
-/* Demangling every symbol of a large library takes long, and most can be ruled out without. */
+/*
+ * Demangling every symbol of a large library is slow. Find a part of the name that must also be in
+ * the mangled symbol, so that most symbols can be ruled out first.
+ */
 static void planner_find_stem(struct planner *planner)
 {
 	char *stem = planner->stem, *last;

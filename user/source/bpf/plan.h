@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Where the probes for one point of a spec go in one file, and what each is to do. */
+/*
+ * Turns one point of a --probe, such as a function's name, into a plan: the offsets in one file
+ * that get uprobes, and the rule that each follows.
+ */
 #ifndef SOURCE_BPF_PLAN_H
 #define SOURCE_BPF_PLAN_H
 
@@ -10,7 +13,7 @@
 #include "uapi/user_probes.h"
 
 /* Places that share a rule. */
-struct plant {
+struct probe_group {
 	struct probe_rule rule;
 	uint64_t *offsets, *semaphores;
 	size_t count, offset_capacity, semaphore_capacity;
@@ -23,17 +26,20 @@ struct plan {
 	dev_t device;
 	ino_t inode;
 	char path[PATH_MAX];
-	struct plant *plants; /* none if the file does not have the point */
+	struct probe_group *plants; /* none if the file does not have the point */
 	size_t count, capacity;
 };
 
-/* Those of one spec. All zeroes but for @spec is an empty set. */
+/* The plans of one --probe. For an empty set, fill in @spec and zero the rest. */
 struct plans {
 	const struct probe_spec *spec;
 	struct plan *first;
 };
 
-/* Takes over @file. A file that lacks the point fails once, and then has a plan with no plants. */
+/*
+ * Find or make the plan for @point in @file, which this takes over. For a file that lacks the
+ * point, the first call fails, and later calls give a plan with no groups.
+ */
 int plans_get(struct plans *plans, unsigned int point, int file, const struct plan **found,
 	      struct error *error);
 

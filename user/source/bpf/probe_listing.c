@@ -12,30 +12,29 @@
 #include "source/elf/mapping.h"
 #include "source/bpf/usdt.h"
 
-struct catalogue {
+struct entry_list {
 	struct probe_listing_entry *entries;
 	size_t count, capacity;
 };
 
-struct tour {
+struct process_listing {
 	const struct probe_listing_reader *reader;
 	char previous[PATH_MAX];
 };
 
 /* Takes over @name. */
-static int probe_listing_add(struct catalogue *catalogue, char *name,
-			     struct probe_listing_entry entry)
+static int probe_listing_add(struct entry_list *list, char *name, struct probe_listing_entry entry)
 {
-	if (!name || array_reserve(catalogue->entries, catalogue->capacity, catalogue->count + 1)) {
+	if (!name || array_reserve(list->entries, list->capacity, list->count + 1)) {
 		free(name);
 		return -ENOMEM;
 	}
 	entry.name = name;
-	catalogue->entries[catalogue->count++] = entry;
+	list->entries[list->count++] = entry;
 	return 0;
 }
 
-static int function_add(void *catalogue, const struct function *function)
+static int function_add(void *list, const struct function *function)
 {
 	struct probe_listing_entry entry = { .arguments = -1, .indirect = function->indirect };
 	char *name;
@@ -44,17 +43,17 @@ static int function_add(void *catalogue, const struct function *function)
 		return 0;
 	name = strchr(function->name, '.') ? NULL : demangle(function->name);
 	entry.symbol = name ? function->name : NULL;
-	return probe_listing_add(catalogue, name ?: strdup(function->name), entry);
+	return probe_listing_add(list, name ?: strdup(function->name), entry);
 }
 
-static int usdt_add(void *catalogue, const struct usdt *usdt)
+static int usdt_add(void *list, const struct usdt *usdt)
 {
 	char *name;
 
 	if (asprintf(&name, "usdt:%s:%s", usdt->provider, usdt->name) < 0)
 		return -ENOMEM;
 	return probe_listing_add(
-		catalogue, name,
+		list, name,
 		(struct probe_listing_entry){ .arguments = (int)usdt_argument_count(usdt) });
 }
 
@@ -67,26 +66,25 @@ static int by_name(const void *left, const void *right)
 
 static int probe_listing_read(int fd, const char *file, const struct probe_listing_reader *reader)
 {
-	struct catalogue catalogue = { 0 };
+	struct entry_list list = { 0 };
 	struct symbols symbols;
 	int err = symbols_open(&symbols, fd);
 
 	if (err)
 		return err;
-	err = symbols_walk(&symbols, function_add, &catalogue) ?:
-		      usdt_walk(&symbols, usdt_add, &catalogue);
-	if (catalogue.count)
-		qsort(catalogue.entries, catalogue.count, sizeof(*catalogue.entries), by_name);
-	for (size_t i = 0; !err && i < catalogue.count; i++) {
-		struct probe_listing_entry *entry = &catalogue.entries[i];
+	err = symbols_walk(&symbols, function_add, &list) ?: usdt_walk(&symbols, usdt_add, &list);
+	if (list.count)
+		qsort(list.entries, list.count, sizeof(*list.entries), by_name);
+	for (size_t i = 0; !err && i < list.count; i++) {
+		struct probe_listing_entry *entry = &list.entries[i];
 
 		entry->file = file;
 		if (!entry->indirect && (!i || strcmp(entry[-1].name, entry->name) != 0))
 			reader->see(reader->context, entry);
 	}
-	while (catalogue.count)
-		free((char *)catalogue.entries[--catalogue.count].name);
-	free(catalogue.entries);
+	while (list.count)
+		free((char *)list.entries[--list.count].name);
+	free(list.entries);
 	symbols_close(&symbols);
 	return err;
 }
@@ -102,12 +100,13 @@ int probe_listing_read_file(const char *name, const struct probe_listing_reader 
 /* Code that a process has made for itself is mapped too, and is no ELF file. */
 static int mapping_read(void *context, const struct mapping *mapping)
 {
-	struct tour *tour = context;
+	struct process_listing *listing = context;
 
-	if (!strcmp(tour->previous, mapping->name))
+	if (!strcmp(listing->previous, mapping->name))
 		return 0;
-	memcpy(tour->previous, mapping->name, sizeof(tour->previous));
-	return probe_listing_read(mapping_open(mapping), mapping->name, tour->reader) == -ENOMEM ?
+	memcpy(listing->previous, mapping->name, sizeof(listing->previous));
+	return probe_listing_read(mapping_open(mapping), mapping->name, listing->reader) ==
+			       -ENOMEM ?
 		       -ENOMEM :
 		       0;
 }
@@ -115,7 +114,7 @@ static int mapping_read(void *context, const struct mapping *mapping)
 int probe_listing_read_process(pid_t pid, const struct probe_listing_reader *reader,
 			       struct error *error)
 {
-	int err = mapping_walk(pid, mapping_read, &(struct tour){ .reader = reader });
+	int err = mapping_walk(pid, mapping_read, &(struct process_listing){ .reader = reader });
 
 	if (err)
 		return error_set(error, err, "cannot look into process %d: %s%s", pid,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What can be probed in a file or a process. */
+/* Lists the functions and USDT probes of a file or a process, for 'stagetrace probes'. */
 #ifndef SOURCE_BPF_PROBE_LISTING_H
 #define SOURCE_BPF_PROBE_LISTING_H
 
@@ -13,7 +13,7 @@ struct probe_listing_entry {
 	const char *name; /* as --probe takes it */
 	const char *symbol; /* of a C++ function, and otherwise NULL */
 	int arguments; /* of a USDT probe, and otherwise -1 */
-	bool indirect; /* never shown, and nor is an old version of the same name */
+	bool indirect; /* an IFUNC, which is not listed, nor is an old version of the same name */
 };
 
 struct probe_listing_reader {

@@ -17,7 +17,8 @@ uint64_t kernel_version(const struct utsname *kernel);
 
 /*
  * Whether a BPF ring's lock sleeps. Probes run where sleeping is forbidden, so two CPUs that meet
- * at that lock can bring the kernel down. Only trying would show it, so this goes by the version.
+ * at that lock can bring the kernel down. There is no safe test for that, so this goes by the
+ * version.
  */
 bool realtime_ring_sleeps(const struct utsname *kernel);
 

@@ -7,13 +7,13 @@
 
 #include "base/table.h"
 
-/* All zeroes but for @thread, which is any live one of the process, has read nothing yet. */
+/* To start, set @thread to any live thread of the process, and zero the rest. */
 struct remote {
 	pid_t thread;
 	struct table pages;
 };
 
-/* Gives how many bytes there were. The rest of @to is zeroed. */
+/* Gives how many bytes could be read. The rest of @to is zeroed. */
 size_t remote_read(struct remote *remote, uint64_t address, void *to, size_t size);
 
 void remote_release(struct remote *remote);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Each time that a thread of a traced process was without a CPU, and who woke it. With --sched all
- * of that is stored. With -p alone it gives the waits, if the kernel and our rights allow.
+ * Records each time that a thread of a traced process was off the CPU, and which thread woke it.
+ * With --sched all of that is stored. With -p alone only the waits are, if the kernel and our
+ * privileges allow.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +30,7 @@ static const char *const programs[] = {
 
 struct sched_probes {
 	struct family family;
-	struct host *host;
+	struct family_shared *shared;
 	bool asked; /* by --sched */
 	int ids[ARRAY_SIZE(programs)];
 	struct channel channel;
@@ -39,31 +40,31 @@ struct sched_probes {
 
 static void probes_take(void *context, const void *record, size_t size)
 {
-	const struct sched_absence *absence = record;
+	const struct sched_absence *off_cpu = record;
 	struct sched_probes *probes = context;
 	/* A wake-up can come too early to be seen, or a moment late by another CPU's clock. */
-	int64_t back = MAX(absence->back, absence->left);
-	int64_t woken = absence->woken ? MIN(MAX(absence->woken, absence->left), back) : back;
+	int64_t back = MAX(off_cpu->back, off_cpu->left);
+	int64_t woken = off_cpu->woken ? MIN(MAX(off_cpu->woken, off_cpu->left), back) : back;
 
-	if (woken > absence->left)
-		event_queue_add(&probes->host->event_queue,
+	if (woken > off_cpu->left)
+		event_queue_add(&probes->shared->event_queue,
 				(struct event){ .time = woken,
-						.length = woken - absence->left,
-						.thread = absence->thread,
-						.waker = absence->waker,
+						.length = woken - off_cpu->left,
+						.thread = off_cpu->thread,
+						.waker = off_cpu->waker,
 						.reason = WAIT_UNKNOWN,
 						.kind = EVENT_WAIT });
 	if (!probes->asked)
 		return;
-	event_queue_add(&probes->host->event_queue,
+	event_queue_add(&probes->shared->event_queue,
 			(struct event){ .time = back,
-					.blocked = woken - absence->left,
+					.blocked = woken - off_cpu->left,
 					.cpu_wait = back - woken,
-					.thread = absence->thread,
+					.thread = off_cpu->thread,
 					.kind = EVENT_AWAY });
 }
 
-/* An absence of no length says that the thread is watched, even if it never leaves its CPU. */
+/* An EVENT_AWAY of zero length says that the thread is watched, even if it never leaves its CPU. */
 static void thread_announce(void *context, pid_t thread)
 {
 	event_queue_add(
@@ -71,20 +72,20 @@ static void thread_announce(void *context, pid_t thread)
 		(struct event){ .time = clock_now(), .thread = thread, .kind = EVENT_AWAY });
 }
 
-static void probes_hear(struct family *family, const struct news *news)
+static void probes_on_change(struct family *family, const struct process_change *change)
 {
 	struct sched_probes *probes = container_of(family, struct sched_probes, family);
 	int map = bpf_object__find_map_fd_by_name(probes->object, "processes");
-	uint32_t id = news->pid | (probes->channel.state->namespace_inode ? SCHED_LOCAL_ID : 0);
+	uint32_t id = change->pid | (probes->channel.state->namespace_inode ? SCHED_LOCAL_ID : 0);
 	char threads[32];
 
-	if (news->kind == NEWS_EXIT && id & SCHED_LOCAL_ID)
+	if (change->kind == CHANGE_EXIT && id & SCHED_LOCAL_ID)
 		bpf_map_delete_elem(map, &id);
-	if ((news->kind != NEWS_HELD && news->kind != NEWS_RUNNING) ||
+	if ((change->kind != CHANGE_HELD && change->kind != CHANGE_RUNNING) ||
 	    bpf_map_update_elem(map, &id, &id, BPF_NOEXIST) || !probes->asked)
 		return;
-	snprintf(threads, sizeof(threads), "/proc/%d/task", news->pid);
-	proc_list(threads, thread_announce, &probes->host->event_queue);
+	snprintf(threads, sizeof(threads), "/proc/%d/task", change->pid);
+	proc_list(threads, thread_announce, &probes->shared->event_queue);
 }
 
 static int probes_start(struct family *family, struct error *error)
@@ -148,9 +149,9 @@ static int probes_describe(struct sched_probes *probes, struct sched_layout *lay
 	return 0;
 }
 
-int sched_probes_open(struct family **family, struct host *host, struct error *error)
+int sched_probes_open(struct family **family, struct family_shared *shared, struct error *error)
 {
-	struct channel_settings settings = host_channel(host, RING_SIZE);
+	struct channel_settings settings = family_channel_settings(shared, RING_SIZE);
 	struct sched_probes *probes = malloc(sizeof(*probes));
 	struct sched_layout layout;
 	int err;
@@ -158,9 +159,9 @@ int sched_probes_open(struct family **family, struct host *host, struct error *e
 	if (!probes)
 		return error_no_memory(error);
 	*probes = (struct sched_probes){
-		.family = { probes_start, probes_hear, probes_read, probes_close },
-		.host = host,
-		.asked = host->settings.options->sched,
+		.family = { probes_start, probes_on_change, probes_read, probes_close },
+		.shared = shared,
+		.asked = shared->settings.options->sched,
 	};
 	*family = &probes->family;
 	err = probes_describe(probes, &layout, error);

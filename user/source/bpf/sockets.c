@@ -53,7 +53,10 @@ static void look_at_descriptor(void *context, pid_t descriptor)
 			&look->increases, strtoull(file + strlen(prefix), NULL, 10));
 }
 
-/* The lists do not say whose a socket is. That is only looked up once one has discarded more. */
+/*
+ * /proc/PID/net/udp does not say which process owns a socket. The process's descriptors are only
+ * searched when some socket's drops have increased.
+ */
 bool sockets_update(struct sockets *sockets)
 {
 	struct look look = { .sockets = sockets };

@@ -8,11 +8,12 @@
 
 #include "base/table.h"
 
-/* All zeroes but for @pid is one that has not looked yet. */
+/* To start, set @pid and zero the rest. */
 struct sockets {
 	pid_t pid;
-	struct table counts; /* of each socket in its network namespace that has any, by inode */
-	uint32_t drops; /* with those of sockets that have been closed since */
+	/* The drops of each socket in its network namespace that has any, by inode. */
+	struct table counts;
+	uint32_t drops; /* the total, including sockets that have since been closed */
 };
 
 /* Gives whether @sockets->drops has changed. */

@@ -25,7 +25,7 @@ static const uint8_t registers[] = { 5, 4, 1, 2, 8, 9 };
 #define for_each_child(parent, child) \
 	for (int end_ = dwarf_child(parent, child); !end_; end_ = dwarf_siblingof(child, child))
 
-/* Through our own handles of the files, since libdw's would map them. */
+/* Give libdw our own ELF handles, since it would map the files if it opened them itself. */
 static void types_open(struct types *types, const struct symbols *symbols)
 {
 	types->tried = true;
@@ -132,7 +132,8 @@ static bool argument_by_register(struct search *function, unsigned int index, Dw
 }
 
 /*
- * Otherwise they are counted, up to the first struct: the registers that one takes are not known.
+ * Without locations, find the argument by counting the parameters. That stops at the first struct
+ * passed by value, since we do not know how many registers it takes.
  */
 static bool argument_by_count(Dwarf_Die function, unsigned int index, Dwarf_Die *type)
 {

@@ -6,7 +6,7 @@
 #include "interpret/probe/spec.h"
 #include "source/elf/symbols.h"
 
-/* Those of one file. All zeroes is one that has not been read yet. */
+/* The debug information of one file. Zero it to start: it is read on first use. */
 struct types {
 	bool tried;
 	struct Dwarf *dwarf;
@@ -14,7 +14,10 @@ struct types {
 	bool has_separate;
 };
 
-/* Give @value the size and sign of what it reads, unless it has them or nothing tells. */
+/*
+ * Give @value the size and sign of the type that it reads, unless it already has them or DWARF does
+ * not tell.
+ */
 void types_complete(struct types *types, const struct symbols *symbols,
 		    const struct function *function, struct probe_value *value);
 

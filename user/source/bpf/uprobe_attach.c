@@ -59,29 +59,29 @@ int uprobe_attacher_prepare(struct uprobe_attacher *attacher, const struct plans
 	return MIN(result, 0);
 }
 
-int uprobe_attacher_plant(struct uprobe_attacher *attacher, const struct plan *plan, bool ends,
-			  pid_t pid, struct links *links)
+int uprobe_attacher_attach(struct uprobe_attacher *attacher, const struct plan *plan, bool ends,
+			   pid_t pid, struct links *links)
 {
 	int err = 0;
 
 	for (size_t i = 0; !err && i < plan->count; i++) {
-		const struct plant *plant = &plan->plants[i];
+		const struct probe_group *group = &plan->plants[i];
 		struct uprobes uprobes = { .file = plan->file,
-					   .offsets = plant->offsets,
-					   .semaphores = plant->semaphores,
-					   .count = plant->count };
+					   .offsets = group->offsets,
+					   .semaphores = group->semaphores,
+					   .count = group->count };
 
-		if (ends != (plant->rule.role == PROBE_EXIT || plant->rule.role == PROBE_END))
+		if (ends != (group->rule.role == PROBE_EXIT || group->rule.role == PROBE_END))
 			continue;
-		uprobes.program = uprobe_attacher_program(attacher, &plant->rule);
+		uprobes.program = uprobe_attacher_program(attacher, &group->rule);
 		err = uprobes.program < 0 ? uprobes.program :
 					    links_add_uprobes(links, pid, &uprobes);
 	}
 	return err;
 }
 
-int uprobe_attacher_plant_return(struct uprobe_attacher *attacher, uint64_t address, pid_t pid,
-				 struct links *links)
+int uprobe_attacher_attach_return(struct uprobe_attacher *attacher, uint64_t address, pid_t pid,
+				  struct links *links)
 {
 	int program = uprobe_attacher_program(attacher, &return_site);
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Puts plans into processes. It loads one copy of bpf/user.bpf.c for each rule. */
+/*
+ * Attaches the uprobes of a plan (see plan.h) to processes. It loads one copy of bpf/user.bpf.c for
+ * each rule.
+ */
 #ifndef SOURCE_BPF_UPROBE_ATTACH_H
 #define SOURCE_BPF_UPROBE_ATTACH_H
 
@@ -7,27 +10,30 @@
 #include "source/bpf/links.h"
 #include "source/bpf/plan.h"
 
-/* All zeroes but for @channel, which owns the programs, is the start. */
+/* To start, set @channel, which will own the programs, and zero the rest. */
 struct uprobe_attacher {
 	struct channel *channel;
-	pid_t process; /* if its programs are for that one alone */
+	pid_t process; /* the one process that its programs are for, or zero for all */
 	struct program *programs;
 	size_t count, capacity;
 };
 
-/* One for process @pid, which has no @process if the usual programs will do. */
+/*
+ * Set up an attacher for @pid. Its @process stays zero if the shared programs will do: see
+ * channel_mistakes_id().
+ */
 void uprobe_attacher_init(struct uprobe_attacher *attacher, struct channel *channel, pid_t pid);
 
 /* Load now what @plans need, so that a new process waits for nothing but the attaching. */
 int uprobe_attacher_prepare(struct uprobe_attacher *attacher, const struct plans *plans);
 
 /* Attach the probes of @plan that end a frame, or those that begin one. */
-int uprobe_attacher_plant(struct uprobe_attacher *attacher, const struct plan *plan, bool ends,
-			  pid_t pid, struct links *links);
+int uprobe_attacher_attach(struct uprobe_attacher *attacher, const struct plan *plan, bool ends,
+			   pid_t pid, struct links *links);
 
 /* Attach a probe at the @address that a call returns to. */
-int uprobe_attacher_plant_return(struct uprobe_attacher *attacher, uint64_t address, pid_t pid,
-				 struct links *links);
+int uprobe_attacher_attach_return(struct uprobe_attacher *attacher, uint64_t address, pid_t pid,
+				  struct links *links);
 
 void uprobe_attacher_release(struct uprobe_attacher *attacher);
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * One --probe. A process gets the probes of its parent as soon as it is born, before it maps the
- * file if that can be done, and those for any other file of the right name when it maps that.
+ * The uprobes of one --probe. A new process gets its parent's probes as soon as it is forked, if
+ * possible before it maps the file. It gets probes for any other file of the right name when it
+ * maps that.
  *
  * A function that may leave by a jump is also probed where it returns to, in each of its callers.
  */
@@ -37,21 +38,21 @@ struct process {
 		int64_t since; /* zero until it is attached */
 	} files[MAX_FILES];
 	size_t file_count;
-	int64_t attached_at; /* the latest of those */
-	bool has_code; /* it has mapped one of them */
+	int64_t attached_at; /* the latest @since among its files */
+	bool has_code; /* it has mapped one of those files */
 	struct table callers; /* since when each return address is probed */
 };
 
 struct probe {
 	struct family family;
-	struct host *host;
+	struct family_shared *shared;
 	const struct probe_spec *spec;
 	struct plans plans;
 	struct uprobe_attacher attacher;
 	struct channel channel;
 	struct calls calls;
 	struct table processes;
-	struct process command; /* the files that it is expected to use */
+	struct process command; /* stands for the command, with the files that it should use */
 	bool complained, has_code;
 };
 
@@ -60,8 +61,8 @@ static void probe_complain(struct probe *probe, pid_t pid, int err)
 	if (!err || err == -ESRCH || probe->complained)
 		return;
 	probe->complained = true;
-	host_note(probe->host, "probe '%s': cannot attach to process %d: %s", probe->spec->module,
-		  pid, links_cause(err));
+	family_note(probe->shared, "probe '%s': cannot attach to process %d: %s",
+		    probe->spec->module, pid, links_cause(err));
 }
 
 static void process_expect(struct process *process, const struct plan *plan)
@@ -73,12 +74,12 @@ static void process_expect(struct process *process, const struct plan *plan)
 		process->files[process->file_count++].plan = plan;
 }
 
-static struct uprobe_attacher *process_planter(struct probe *probe, struct process *process)
+static struct uprobe_attacher *process_attacher(struct probe *probe, struct process *process)
 {
 	return process->attacher.process ? &process->attacher : &probe->attacher;
 }
 
-/* The ends go in first, so that no frame that begins can miss its end. */
+/* The probes that end a frame are attached first, so that every frame that begins can also end. */
 static void process_attach(struct probe *probe, struct process *process)
 {
 	for (int ends = 1; ends >= 0; ends--) {
@@ -86,16 +87,16 @@ static void process_attach(struct probe *probe, struct process *process)
 			if (process->files[i].since)
 				continue;
 			probe_complain(probe, process->pid,
-				       uprobe_attacher_plant(process_planter(probe, process),
-							     process->files[i].plan, ends,
-							     process->pid, &process->links));
+				       uprobe_attacher_attach(process_attacher(probe, process),
+							      process->files[i].plan, ends,
+							      process->pid, &process->links));
 			if (ends && process->files[i].plan->point) {
 				probe->calls.order.ends_process = process->pid;
 				probe->calls.order.ends_from = clock_now();
 			}
 			if (!ends)
 				process->attached_at = process->files[i].since = clock_now();
-			probe->host->found = true;
+			probe->shared->found = true;
 		}
 	}
 }
@@ -126,7 +127,7 @@ static int mapping_take(void *context, const struct mapping *mapping)
 	return !!err;
 }
 
-/* Expect the files that it has mapped. True if one of them has something wrong with it. */
+/* Add the plans for the files that @process has mapped. True if making one of them failed. */
 static bool process_scan(struct probe *probe, struct process *process, struct error *error)
 {
 	return mapping_walk(process->pid, mapping_take, &(struct scan){ probe, process, error }) >
@@ -155,7 +156,7 @@ static struct process *probe_process(struct probe *probe, pid_t pid, pid_t paren
 
 	if (process)
 		return process;
-	process = event_queue_allocate(&probe->host->event_queue, &probe->processes, pid,
+	process = event_queue_allocate(&probe->shared->event_queue, &probe->processes, pid,
 				       sizeof(*process));
 	if (!process)
 		return NULL;
@@ -168,62 +169,66 @@ static struct process *probe_process(struct probe *probe, pid_t pid, pid_t paren
 	return process;
 }
 
-static void process_hear(struct probe *probe, struct process *process, const struct news *news)
+static void process_on_change(struct probe *probe, struct process *process,
+			      const struct process_change *change)
 {
 	int64_t attached_at = process->attached_at;
 	bool had_code = process->has_code;
 	struct error error;
 
-	if (news->kind == NEWS_EXEC) {
+	if (change->kind == CHANGE_EXEC) {
 		process->has_code = false;
 		process_forget_callers(process);
 	}
-	if (news->kind == NEWS_MAP)
+	if (change->kind == CHANGE_MAP)
 		process->has_code = probe->has_code = true;
-	/* Such a child only calls exec, and its probes would count its parent's calls again. */
-	if (news->kind == NEWS_FORK && tree_shares_memory(news)) {
+	/*
+	 * A vfork child only goes on to call exec, and probes on it could count its parent's calls
+	 * again.
+	 */
+	if (change->kind == CHANGE_FORK && tree_shares_memory(change)) {
 		process->has_code = false;
 		if (links_follow_memory())
 			return;
 	}
 	process_attach(probe, process);
-	if ((news->kind == NEWS_MAP || news->kind == NEWS_RUNNING) &&
+	if ((change->kind == CHANGE_MAP || change->kind == CHANGE_RUNNING) &&
 	    process_scan(probe, process, &error)) {
-		host_note(probe->host, "probe '%s', in process %d: %s", probe->spec->module,
-			  process->pid, error.text);
+		family_note(probe->shared, "probe '%s', in process %d: %s", probe->spec->module,
+			    process->pid, error.text);
 		probe->complained = true;
 	}
 	process_attach(probe, process);
 
-	if (!news->time || !process->has_code ||
-	    (news->kind == NEWS_RUNNING && attached_at == process->attached_at))
+	if (!change->time || !process->has_code ||
+	    (change->kind == CHANGE_RUNNING && attached_at == process->attached_at))
 		return;
 	if (!process->file_count && !had_code)
-		host_late(probe->host, news->time, clock_now());
-	else if (process->attached_at > news->time)
-		host_late(probe->host, news->time, process->attached_at);
+		family_mark_late(probe->shared, change->time, clock_now());
+	else if (process->attached_at > change->time)
+		family_mark_late(probe->shared, change->time, process->attached_at);
 }
 
-static void probe_hear(struct family *family, const struct news *news)
+static void probe_on_change(struct family *family, const struct process_change *change)
 {
 	struct probe *probe = container_of(family, struct probe, family);
 	struct process *process;
 
-	if (news->kind == NEWS_EXIT) {
-		calls_forget(&probe->calls, news->pid);
-		process_free(table_remove(&probe->processes, news->pid));
+	if (change->kind == CHANGE_EXIT) {
+		calls_forget(&probe->calls, change->pid);
+		process_free(table_remove(&probe->processes, change->pid));
 		return;
 	}
-	if (news->kind == NEWS_MAP && !plans_want(&probe->plans, 0, news->path) &&
-	    !(probe->spec->point_count == 2 && plans_want(&probe->plans, 1, news->path)))
+	if (change->kind == CHANGE_MAP && !plans_want(&probe->plans, 0, change->path) &&
+	    !(probe->spec->point_count == 2 && plans_want(&probe->plans, 1, change->path)))
 		return;
-	process = probe_process(probe, news->pid, news->parent);
+	process = probe_process(probe, change->pid, change->parent);
 	if (process)
-		process_hear(probe, process, news);
+		process_on_change(probe, process, change);
 }
 
 /* Whether the call began before there was a probe where it returns to. */
-static bool probe_is_blind(struct probe *probe, const struct probe_hit *hit)
+static bool probe_misses_return(struct probe *probe, const struct probe_hit *hit)
 {
 	struct process *process = table_get(&probe->processes, hit->process);
 	int64_t *since = process ? table_get(&process->callers, hit->caller) : NULL;
@@ -233,12 +238,12 @@ static bool probe_is_blind(struct probe *probe, const struct probe_hit *hit)
 		return hit->time < *since;
 	if (!process || process->callers.count == MAX_CALLERS)
 		return true;
-	since = event_queue_allocate(&probe->host->event_queue, &process->callers, hit->caller,
+	since = event_queue_allocate(&probe->shared->event_queue, &process->callers, hit->caller,
 				     sizeof(*since));
 	if (!since)
 		return true;
-	err = uprobe_attacher_plant_return(process_planter(probe, process), hit->caller,
-					   process->pid, &process->links);
+	err = uprobe_attacher_attach_return(process_attacher(probe, process), hit->caller,
+					    process->pid, &process->links);
 	*since = err ? INT64_MAX : clock_now();
 	return true;
 }
@@ -249,7 +254,10 @@ static void probe_take(void *context, const void *record, size_t size)
 	struct probe_hit hit = { 0 };
 
 	memcpy(&hit, record, MIN(size, sizeof(hit)));
-	/* A probe cannot wait for a page, and a constant string may not be in one yet. */
+	/*
+	 * A probe cannot take a page fault, and a constant string's page may not be loaded yet. So
+	 * try to read the string from here.
+	 */
 	if (hit.flags & PROBE_FRAME_UNREAD &&
 	    mapping_read_text(thread_find_alive(hit.process), hit.frame, hit.frame_text,
 			      PROBE_TEXT_SIZE))
@@ -258,7 +266,8 @@ static void probe_take(void *context, const void *record, size_t size)
 	    mapping_read_text(thread_find_alive(hit.process), hit.stream, hit.stream_text,
 			      PROBE_TEXT_SIZE))
 		hit.flags &= ~PROBE_STREAM_UNREAD;
-	calls_take(&probe->calls, &hit, hit.flags & PROBE_ESCAPES && probe_is_blind(probe, &hit));
+	calls_take(&probe->calls, &hit,
+		   hit.flags & PROBE_ESCAPES && probe_misses_return(probe, &hit));
 }
 
 static void probe_conclude(const struct probe *probe)
@@ -266,19 +275,19 @@ static void probe_conclude(const struct probe *probe)
 	const struct probe_spec *spec = probe->spec;
 
 	if (probe->calls.order.doubtful)
-		host_note(probe->host, "probe '%s': " ORDER_ADVICE, spec->module,
-			  units_count(probe->calls.order.doubtful).text);
+		family_note(probe->shared, "probe '%s': " ORDER_ADVICE, spec->module,
+			    units_count(probe->calls.order.doubtful).text);
 	if (probe->calls.unread)
-		host_note(
-			probe->host,
+		family_note(
+			probe->shared,
 			"probe '%s': the frame or stream could not be read %s times; check the argument and the offsets",
 			spec->module, units_count(probe->calls.unread).text);
 	else if (!probe->calls.hits && !probe->has_code)
-		host_note(probe->host, "probe '%s' never fired: no traced process loaded %s",
-			  spec->module, spec->points[0].file);
+		family_note(probe->shared, "probe '%s' never fired: no traced process loaded %s",
+			    spec->module, spec->points[0].file);
 	else if (!probe->calls.hits && !probe->complained)
-		host_note(
-			probe->host,
+		family_note(
+			probe->shared,
 			"probe '%s' never fired: '%s' was not reached, or the compiler inlined it",
 			spec->module, spec->points[0].name);
 }
@@ -288,8 +297,8 @@ static void probe_read(struct family *family, bool last)
 	struct probe *probe = container_of(family, struct probe, family);
 
 	if (channel_read(&probe->channel, last))
-		host_note(probe->host, "the probes of '%s' " CHANNEL_HOT_ADVICE,
-			  probe->spec->module, units_count(probe->channel.settings.rate).text);
+		family_note(probe->shared, "the probes of '%s' " CHANNEL_HOT_ADVICE,
+			    probe->spec->module, units_count(probe->channel.settings.rate).text);
 	order_advance(&probe->calls.order, last ? INT64_MAX : probe->channel.read_at);
 	if (last)
 		probe_conclude(probe);
@@ -321,12 +330,12 @@ static int probe_resolve(struct probe *probe, struct process *process, unsigned 
 	for (size_t i = 0; i < process->file_count; i++)
 		if (process->files[i].plan->point == point)
 			return 0;
-	file = locate_for_process(name, process->pid, probe->host->settings.command);
+	file = locate_for_process(name, process->pid, probe->shared->settings.command);
 	if (file == -ENOENT && !strchr(name, '/') &&
 	    (strstr(name, ".so") || !strncmp(name, "lib", 3))) {
 		if (!point || strcmp(name, probe->spec->points[0].file) != 0)
-			host_note(
-				probe->host,
+			family_note(
+				probe->shared,
 				"probe '%s': %s is not on the library path; waiting for it to be loaded",
 				probe->spec->module, name);
 		return 0;
@@ -340,7 +349,7 @@ static int probe_resolve(struct probe *probe, struct process *process, unsigned 
 
 static int probe_resolve_all(struct probe *probe, struct error *error)
 {
-	const struct bpf_settings *settings = &probe->host->settings;
+	const struct bpf_settings *settings = &probe->shared->settings;
 	int err = 0;
 
 	for (size_t i = 0; !err && i < MAX(settings->pid_count, 1); i++) {
@@ -358,15 +367,18 @@ static int probe_resolve_all(struct probe *probe, struct error *error)
 	return err;
 }
 
-/* All that is known to be needed, so that a new process waits for nothing but the attaching. */
+/*
+ * Load every program that is known to be needed, so that a new process only has to wait for the
+ * attaching.
+ */
 static int probe_load(struct probe *probe)
 {
-	int64_t rate = probe->host->settings.options->rate;
+	int64_t rate = probe->shared->settings.options->rate;
 	int64_t size = rate ? MIN(rate, MAX_RING_SIZE) * RING_BYTES_FOR_RATE : MAX_RING_SIZE;
-	struct channel_settings settings =
-		host_channel(probe->host, MIN(MAX(size, MIN_RING_SIZE), MAX_RING_SIZE));
+	struct channel_settings settings = family_channel_settings(
+		probe->shared, MIN(MAX(size, MIN_RING_SIZE), MAX_RING_SIZE));
 
-	settings.most = 1.0 / (probe->host->settings.options->probes.count + 1);
+	settings.most = 1.0 / (probe->shared->settings.options->probes.count + 1);
 	settings.take = probe_take;
 	settings.context = probe;
 	return channel_open(&probe->channel, &settings) ?:
@@ -379,8 +391,8 @@ static int probe_start(struct family *family, struct error *error)
 	return 0;
 }
 
-int user_probes_open(struct family **family, struct host *host, const struct probe_spec *spec,
-		     struct error *error)
+int user_probes_open(struct family **family, struct family_shared *shared,
+		     const struct probe_spec *spec, struct error *error)
 {
 	struct probe *probe = malloc(sizeof(*probe));
 	struct error cause;
@@ -388,11 +400,12 @@ int user_probes_open(struct family **family, struct host *host, const struct pro
 
 	if (!probe)
 		return error_no_memory(error);
-	*probe = (struct probe){ .family = { probe_start, probe_hear, probe_read, probe_close },
-				 .host = host,
-				 .spec = spec,
-				 .plans = { .spec = spec },
-				 .attacher = { .channel = &probe->channel } };
+	*probe =
+		(struct probe){ .family = { probe_start, probe_on_change, probe_read, probe_close },
+				.shared = shared,
+				.spec = spec,
+				.plans = { .spec = spec },
+				.attacher = { .channel = &probe->channel } };
 	*family = &probe->family;
 	err = probe_resolve_all(probe, &cause);
 	if (err)
@@ -401,6 +414,6 @@ int user_probes_open(struct family **family, struct host *host, const struct pro
 	if (err)
 		return error_set(error, refusal_blame(err), "probe '%s': %s", spec->module,
 				 links_cause(err));
-	calls_init(&probe->calls, spec, &host->event_queue);
+	calls_init(&probe->calls, spec, &shared->event_queue);
 	return 0;
 }

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-/* All zeroes is the start. The kernel is slow to print them, so that is done once. */
+/* Zero it to start. /proc/kallsyms is slow to read, so its text is read once and kept. */
 struct kallsyms {
 	char *text;
 };

@@ -22,7 +22,7 @@
 
 struct held_hit {
 	struct probe_hit hit;
-	uint64_t order; /* of arrival, which on one CPU is the true one */
+	uint64_t order; /* the order of arrival, which is exact among the hits of one CPU */
 };
 
 struct probe {
@@ -35,7 +35,7 @@ struct probe {
 	size_t held_count, held_capacity;
 	int64_t passed_until; /* every hit before this has gone to the jobs */
 
-	uint64_t hits, kprobe_hits; /* that arrived */
+	uint64_t hits, kprobe_hits; /* how many have arrived, in all and from kprobes */
 	uint64_t fired_before; /* the kernel's count at the start */
 	uint64_t overflows, suspected, reported;
 
@@ -48,7 +48,7 @@ struct kernel_source {
 	struct kernel_settings settings;
 	struct event_queue event_queue;
 	struct kprobes kprobes;
-	struct error kprobes_error; /* why they are closed */
+	struct error kprobes_error; /* why @kprobes could not be opened */
 	size_t count;
 	struct probe probes[];
 };
@@ -93,8 +93,10 @@ static int hit_compare(const void *left, const void *right)
 	return a->order < b->order ? -1 : a->order > b->order;
 }
 
-/* A begin is written before its end happens. So every end before @limit, when the read began, has
- * it. */
+/*
+ * Pass on the hits before @limit, the time at which this read began, in time order. A begin is
+ * written to its ring before its end happens, so the begin of every such end has been read.
+ */
 static void probe_pass(struct probe *probe, int64_t limit)
 {
 	size_t count = 0;
@@ -110,10 +112,12 @@ static void probe_pass(struct probe *probe, int64_t limit)
 
 /*
  * A kprobe is skipped when it interrupts another probe or program, or has too many returns to wait
- * for. Only the kernel's counts show that, and a hit that is still on its way looks the same. So
- * the hits wait for the next read, and it is a loss if it is still missing then.
+ * for. Only the kernel's counts show that, and a hit that is still on its way looks the same. So if
+ * the counts show a missing hit, the others are held until the next read, and it counts as lost
+ * only if it is still missing then.
  *
- * Nothing says where among the hits a loss fell, so they go with it.
+ * We cannot tell where among the held hits a loss fell, so those are discarded and counted as lost
+ * too.
  */
 static void probe_settle(struct kernel_source *kernel, struct probe *probe, int64_t now, bool last)
 {
@@ -177,7 +181,10 @@ static void probe_read(struct kernel_source *kernel, struct probe *probe, int64_
 			kernel->settings.rate);
 		probe_note(kernel, probe, &text);
 	}
-	/* At each read, so that triggers know of it, and a dump does if the recorder is killed. */
+	/*
+	 * Report the gap at each read and not only at the end, so that triggers know of it, and so
+	 * that the dump has it even if the recorder is killed.
+	 */
 	if (probe->cut_at) {
 		event_queue_lose(&kernel->event_queue, DOMAIN_BPF, GAP_BLIND, probe->passed_until,
 				 now, 0);
@@ -212,7 +219,10 @@ static int kernel_read(struct source *source, const struct event_sink *sink, boo
 
 	while (epoll_wait(source->fd, ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
 		;
-	/* Before the rings are read, so that all that is counted can be in them. */
+	/*
+	 * Read the kernel's counts before the rings, so that every counted hit has had time to
+	 * reach a ring.
+	 */
 	kprobes_count(&kernel->kprobes);
 	for (struct probe *probe = kernel->probes; probe < kernel->probes + kernel->count; probe++)
 		if (last && probe->route)
@@ -284,7 +294,10 @@ static int probe_open_sites(struct kernel_source *kernel, struct probe *probe, s
 	return 0;
 }
 
-/* eBPF first. Whatever keeps it from working, perf events may still do, and then say why not. */
+/*
+ * Try eBPF first. If that fails for any reason, perf events may still work, and otherwise their
+ * error is the one reported.
+ */
 static int probe_attach(struct kernel_source *kernel, struct probe *probe, struct error *error)
 {
 	const struct route_settings settings = { .sites = probe->sites,

@@ -70,7 +70,10 @@ int kprobes_open(struct kprobes *kprobes, const char *root)
 	if (!kprobes->events)
 		return -errno;
 	flock(fileno(kprobes->events), LOCK_EX);
-	/* Under the lock no two recorders read the same time, as they could have the same pid. */
+	/*
+	 * The group is named after the time, which is unique under the lock. A pid would not be,
+	 * across containers.
+	 */
 	snprintf(kprobes->group, sizeof(kprobes->group), GROUP_PREFIX "%" PRIx64, clock_now());
 	kprobes_remove_unused(kprobes, GROUP_PREFIX);
 	return 0;

@@ -13,7 +13,7 @@
 
 #define KPROBES_MAX (2 * PROBE_MAX_SPECS)
 
-/* All zeroes is a closed one. The files stay open, so they still serve after --user. */
+/* A zeroed struct is closed. The files are kept open, so that they still work after --user. */
 struct kprobes {
 	FILE *events, *profile;
 	struct kallsyms symbols; /* until kprobes_unlock() */
@@ -25,8 +25,9 @@ struct kprobes {
 };
 
 /*
- * Also removes what a recorder that was killed has left, which is whatever nobody is attached to.
- * So other recorders wait here until kprobes_unlock(). Gives 0 or a negative errno.
+ * This also removes probes left by a recorder that was killed, meaning any of ours that nobody is
+ * attached to. So that it cannot remove new ones too, other recorders wait here until
+ * kprobes_unlock(). Gives 0 or a negative errno.
  */
 int kprobes_open(struct kprobes *kprobes, const char *root);
 void kprobes_unlock(struct kprobes *kprobes);
@@ -42,7 +43,7 @@ void kprobes_event_name(const struct kprobes *kprobes, unsigned int number, char
 /* Bring @counts up to date. */
 void kprobes_count(struct kprobes *kprobes);
 
-/* Nothing may be attached any more. */
+/* Every perf event on the probes must have been closed first. */
 void kprobes_close(struct kprobes *kprobes);
 
 #endif

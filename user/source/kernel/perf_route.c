@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * For kernels without eBPF: perf samples each hit into a ring of its CPU, with the event's record.
+ * The route of kernel probes for kernels without eBPF: perf samples each hit into its CPU's ring,
+ * with the trace event's record.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -39,8 +40,8 @@ struct cpu {
 	int fds[2]; /* -1 while it is offline */
 	struct perf_ring ring;
 	uint64_t enabled_for;
-	uint64_t accounted; /* the part of the events' count that was sampled, or is known to be
-			       lost */
+	/* The part of the events' count that was sampled, or is known to be lost. */
+	uint64_t accounted;
 	bool in_doubt; /* hits that came after the count was read may have hidden some of a loss */
 };
 
@@ -104,7 +105,10 @@ static int cpu_open(struct cpu *cpu, const struct site **site)
 	return err;
 }
 
-/* Ends are on before begins and off after them, so that no frame is left without its end. */
+/*
+ * The end's site is enabled before the begin's and disabled after it, so that no frame is left
+ * without its end.
+ */
 static void route_enable(struct route *base, bool on)
 {
 	struct perf_route *route = route_of(base);
@@ -146,7 +150,10 @@ static bool cpu_drain(struct cpu *cpu)
 	return perf_ring_read(&cpu->ring, MIN(LARGEST_SAMPLE, cpu->ring.size / 2), cpu_take, cpu);
 }
 
-/* perf would report a loss only with that CPU's next hit. Its count of the hits tells at once. */
+/*
+ * Read one CPU's ring, and count its losses. perf would report a loss only with that CPU's next
+ * hit, so we compare the events' own counts with the samples that arrived.
+ */
 static void cpu_read(struct cpu *cpu)
 {
 	struct perf_route *route = cpu->route;
@@ -165,7 +172,10 @@ static void cpu_read(struct cpu *cpu)
 	cpu->in_doubt = true;
 }
 
-/* perf ends a CPU's events for good when it goes offline, and says nothing. Their clock stops. */
+/*
+ * When a CPU goes offline, perf stops its events for good, without notice. Detect that by their
+ * enabled time no longer growing, and open them again.
+ */
 static void cpu_check(struct cpu *cpu)
 {
 	struct perf_route *route = cpu->route;

@@ -18,9 +18,9 @@ struct route_settings {
 	const struct site *sites;
 	hit_handler *take;
 	void *context;
-	int64_t size; /* the most for its rings */
+	int64_t size; /* the most bytes for its rings */
 	struct memory_budget *budget;
-	double most; /* the fraction that it may take of what is left there */
+	double most; /* the largest fraction of the remaining budget that they may take */
 	int poll_fd; /* an epoll set that is to hold them */
 };
 
@@ -28,14 +28,15 @@ struct route {
 	void (*enable)(struct route *route, bool on);
 	void (*read)(struct route *route);
 	void (*close)(struct route *route);
-	/* A read adds to this. */
+	/* The hits lost so far. Each read adds to it. */
 	uint64_t lost;
-	/* It sets this if hits since then may be missing that it cannot count. */
+	/* A read sets this if an unknown number of hits since that time may be missing. */
 	int64_t blind_since;
 };
 
 /*
- * Each attaches, but reports nothing yet. It sets *@route, which must be closed, even if it fails.
+ * These attach the probe, which reports nothing until it is enabled. They set *@route, which must
+ * be closed even after a failure.
  */
 int perf_route_open(struct route **route, const struct route_settings *settings,
 		    struct error *error);

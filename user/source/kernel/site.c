@@ -124,7 +124,7 @@ static int site_open_function(struct site *site, struct kprobes *kprobes, struct
 	char name[48];
 	int err;
 
-	/* Its entry has been checked. */
+	/* For a return, the function was already checked when its entry was opened. */
 	err = at_return			? 0 :
 	      site_check_kprobes(error) ?:
 			  kallsyms_check_function(&kprobes->symbols, site->point->name, error);

@@ -9,7 +9,7 @@
 #include "source/kernel/tracefs.h"
 #include "uapi/user_probes.h"
 
-/* Where a value is in the event's record. A field of no size is not there. */
+/* Where a value is in the event's record. A field's size is zero if the record lacks it. */
 struct site_value {
 	struct trace_field field;
 	struct trace_field check; /* see kprobes_define() */

@@ -12,7 +12,7 @@
 
 enum field_form {
 	FIELD_NUMBER,
-	FIELD_CHARS, /* an array of them */
+	FIELD_CHARS, /* an array of char */
 	FIELD_STRING, /* a word: the string's offset in the low half, its length in the high */
 	FIELD_RELATIVE_STRING, /* the same, counted from the word's end */
 	FIELD_OTHER, /* another array, or a struct */

@@ -61,7 +61,7 @@ static void *alarm_run(void *context)
 static struct alarm *alarm_new(uint32_t *word, int poll_fd)
 {
 	struct alarm *alarm = alarm_count < MAX_ALARMS ? malloc(sizeof(*alarm)) : NULL;
-	/* By edge, so that the eventfd need never be read. */
+	/* Edge-triggered, so that the eventfd need never be read. */
 	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
 	pthread_t thread;
 

@@ -12,12 +12,12 @@
 struct alarm;
 
 /*
- * Have the epoll set @poll_fd become readable once @chunks more have been taken from @pool.
- * *@alarm starts as NULL. Gives false if that cannot be had, as with a library that has no alarm.
+ * Have the epoll set @poll_fd become readable once @chunks more have been taken from @pool. *@alarm
+ * starts as NULL. Gives false if no alarm can be set, as with a library that has no alarm.
  */
 bool alarm_set(struct alarm **alarm, const struct pool *pool, uint32_t chunks, int poll_fd);
 
-/* Before the region is unmapped. It does not wait for the thread. */
+/* Call this before the region is unmapped. It does not wait for the thread. */
 void alarm_close(struct alarm *alarm);
 
 #endif

@@ -22,9 +22,9 @@ static size_t records_due(const struct region_reader *readers, int64_t time)
 	for (const struct region_reader *reader = readers; reader; reader = reader->next) {
 		const struct pool *pool = &reader->pool;
 
-		for (size_t i = 0; reader->state == REGION_RECORDING && i < pool->loan_count; i++)
-			if (pool->loans[i].due <= time)
-				count += pool->loans[i].available - pool->loans[i].read;
+		for (size_t i = 0; reader->state == REGION_RECORDING && i < pool->cursor_count; i++)
+			if (pool->cursors[i].due <= time)
+				count += pool->cursors[i].available - pool->cursors[i].read;
 	}
 	return count;
 }
@@ -38,7 +38,7 @@ void backlog_plan(struct region_context *context, struct region_reader *readers,
 	if (records_due(readers, INT64_MAX) <= most)
 		return;
 	for (struct region_reader *reader = readers; reader; reader = reader->next) {
-		region_reader_date_loans(reader);
+		region_reader_date_cursors(reader);
 		backlog_trim_mapped(readers, most_mapped);
 	}
 	low = MIN(low, context->previous);

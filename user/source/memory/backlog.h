@@ -9,7 +9,10 @@
 
 #include "source/memory/region_reader.h"
 
-/* After the scans and the clock's sample: set @context's horizon for about @most records. */
+/*
+ * Call this after scanning the regions and sampling the clock. It sets @context's horizon so that
+ * this pass reads about @most records.
+ */
 void backlog_plan(struct region_context *context, struct region_reader *readers, size_t most,
 		  size_t most_mapped);
 

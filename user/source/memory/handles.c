@@ -12,7 +12,10 @@
 #include "model/stream_naming.h"
 
 #define GENERATION_SIZE (2 * REGION_STREAMS)
-/* A frame may end after its stream's close, and counts as late only under the same opening. */
+/*
+ * This many closed handles are remembered. A frame may end after its stream's close, and is only
+ * recognised as late if its handle still gives the same opening.
+ */
 #define KEPT_CLOSED 256
 
 _Static_assert(REGION_NAME_SIZE == NAMES_MAX_LENGTH + 1, "every name in a region fits a trace");

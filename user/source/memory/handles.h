@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* From one region's stage and stream handles, which may be garbage, to the trace's ids. */
+/*
+ * Translates one region's stage and stream handles into the trace's ids. The program wrote the
+ * handles, so they may be garbage.
+ */
 #ifndef SOURCE_MEMORY_HANDLES_H
 #define SOURCE_MEMORY_HANDLES_H
 
@@ -17,18 +20,22 @@
 struct handle_space {
 	struct names *names;
 	unsigned int unwanted; /* enum phase */
-	uint16_t openings[HANDLES_MAX_STREAMS + 1]; /* the next for each stream */
+	uint16_t openings[HANDLES_MAX_STREAMS + 1]; /* the next opening number of each stream */
 };
 
-/* Zero but for the first two fields is an empty map. */
+/* For an empty map, fill in the first two members and zero the rest. */
 struct handles {
 	struct handle_space *space;
 	const struct region *region;
 	uint16_t stages[REGION_STAGES]; /* the id plus one */
-	/* A program may open streams without end: a handle unused for two generations is let go. */
+	/*
+	 * A program may open streams without end, so there are two generations. When @streams is
+	 * full it replaces @old_streams, and a handle that was only in that is forgotten.
+	 */
 	struct table streams, old_streams;
 	/*
-	 * The closed ones, oldest first. The first @settled_count were closed before the last pass.
+	 * The closed handles, oldest first. The first @settled_count were closed before the last
+	 * pass.
 	 */
 	uint32_t *closed;
 	size_t closed_count, settled_count, closed_capacity;
@@ -69,7 +76,10 @@ static inline void handles_unpack(uint32_t packed, struct event *event)
 	event->opening = (uint16_t)packed;
 }
 
-/* Fill in the stream and opening of @event. Every handle has one. Gives 0 or -ENOMEM. */
+/*
+ * Fill in the stream and opening of @event. Even an invalid handle gets a stream. Gives 0 or
+ * -ENOMEM.
+ */
 static inline int handles_stream(struct handles *handles, uint32_t handle, struct event *event)
 {
 	uint32_t packed = handles_known_stream(handles, handle);

@@ -9,7 +9,7 @@
 
 #define BACKLOG 4096
 
-/* listen() cuts it down to the system's limit, and does not say so. */
+/* The real backlog: listen() silently reduces it to the system's limit. */
 static int backlog_allowed(void)
 {
 	FILE *file = fopen("/proc/sys/net/core/somaxconn", "re");
@@ -57,7 +57,7 @@ static int message_take_fd(struct msghdr *message)
 	return fds[0];
 }
 
-/* Gives -EAGAIN if it has not spoken yet. */
+/* Gives -EAGAIN if the program has not sent its greeting yet. */
 static int connection_read(const struct listener *listener, int connection,
 			   listener_handler *handler, void *context)
 {

@@ -8,7 +8,10 @@
 
 #include "sdk/layout.h"
 
-/* Connections that have yet to speak. Any user can make one, so the oldest gives way. */
+/*
+ * The most connections that have not sent their greeting yet. Any user can connect, so the oldest
+ * is closed to make room.
+ */
 #define LISTENER_MAX_PENDING 64
 
 struct listener {
@@ -21,7 +24,10 @@ struct listener {
 	size_t pending_count;
 };
 
-/* Is given a descriptor to look at but not to keep, or the program's negative errno. */
+/*
+ * @fd is a descriptor that the handler may use but not keep, or the negative errno that the program
+ * reported.
+ */
 typedef int listener_handler(void *context, pid_t pid, int fd);
 
 /* Fills in the address, token and user of @contact. */

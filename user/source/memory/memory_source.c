@@ -24,9 +24,15 @@
 /* Programs must not take the descriptors that a new slice or the socket needs. */
 #define SPARE_DESCRIPTORS 6
 #define TRIM_CHUNKS 64
-/* More than this in one pass would only take memory, and gain nothing. */
+/*
+ * The sleep between passes is chosen so that about this many chunks fill. A longer one would only
+ * take more memory.
+ */
 #define PATIENT_CHUNKS 768U
-/* The merge holds an event, the hole that an earlier one has left, and at worst a run for each. */
+/*
+ * For each event, the merge may need the event itself, the space of an earlier one that is not yet
+ * compacted, and at worst a run.
+ */
 #define MERGE_BYTES_PER_EVENT (3 * sizeof(struct event))
 
 struct memory_source {
@@ -34,14 +40,14 @@ struct memory_source {
 	struct region_context context;
 	const struct memory_budget *budget; /* or NULL for no limit */
 	struct listener listener;
-	int poll_fd; /* for a long sleep: the listener, the sightings and the alarms */
+	int poll_fd; /* ends a long sleep: has the listener, @short_lived and the alarms */
 	struct region_reader *readers;
 	struct watches watches;
-	struct sightings sightings;
+	struct short_lived short_lived;
 	int64_t started_at; /* or zero */
 	bool closing;
 	bool missed;
-	int64_t missed_since; /* of a gap that is yet to be told, or zero */
+	int64_t missed_since; /* the start of a gap that is yet to be reported, or zero */
 	size_t regions_seen;
 	double fill;
 	struct python_probes *python_probes; /* or NULL */
@@ -123,11 +129,14 @@ static int memory_add(struct memory_source *memory, pid_t pid, int fd)
 	struct stat status;
 	int result;
 
-	/* Only a memory file is safe to ask. */
+	/*
+	 * Check for seals first: only a memfd is safe to fstat(), which could hang on another file
+	 * system.
+	 */
 	if (fcntl(fd, F_GET_SEALS) >= 0 && !fstat(fd, &status) &&
 	    memory_knows(memory, status.st_ino))
 		return 0;
-	/* It got the lowest number that was free. */
+	/* A new descriptor gets the lowest free number, so a high one means that few are left. */
 	if (fd >= sysconf(_SC_OPEN_MAX) - SPARE_DESCRIPTORS)
 		return -EMFILE;
 	result = region_reader_open(&reader, &memory->context, fd, pid);
@@ -162,7 +171,10 @@ static int memory_take_found(void *context, pid_t pid, int fd)
 	return result == -EAGAIN ? 0 : result;
 }
 
-/* It is left alone if another recorder has launched it, which may not have taken hold of it yet. */
+/*
+ * A child's region is left alone if it names another recorder, which launched it and may not have
+ * locked it yet.
+ */
 static int memory_take_child(void *context, pid_t pid, int fd)
 {
 	const struct memory_source *memory = context;
@@ -194,7 +206,11 @@ size_t memory_source_pids(const struct memory_source *memory, pid_t *pids, size_
 	return count;
 }
 
-/* The library needs a stage for an event, and the gate is open by now. The plugin needs none. */
+/*
+ * Whether the program cannot have had an event before we opened its gate. That holds if it opened
+ * the gate itself, or still has no stage, which the library needs for any event. The GStreamer
+ * plugin needs no stage.
+ */
 static bool reader_is_in_time(const struct region_reader *reader)
 {
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
@@ -202,7 +218,7 @@ static bool reader_is_in_time(const struct region_reader *reader)
 	       (!load_relaxed(&reader->region->stage_count) && !finder_sees_plugin(reader->pid));
 }
 
-static void memory_tell_lateness(struct memory_source *memory, const struct watch *watch)
+static void memory_report_lateness(struct memory_source *memory, const struct watch *watch)
 {
 	memory_source_miss(memory, watch->since);
 	if (!memory->closing)
@@ -216,7 +232,10 @@ static int region_is_there(void *context, pid_t pid, int fd)
 	return 1;
 }
 
-/* Among its mappings too, in case it closes its descriptors as it starts. */
+/*
+ * Search a process for regions. A new one's mappings are searched too, in case it closes its
+ * descriptors as it starts.
+ */
 static int memory_search(struct memory_source *memory, struct watch *watch)
 {
 	listener_handler *take = watch->is_child ? memory_take_child : memory_take_found;
@@ -235,7 +254,7 @@ static int memory_search(struct memory_source *memory, struct watch *watch)
 	for (const struct region_reader *reader = memory->readers; reader != known;
 	     reader = reader->next)
 		if (memory->started_at && watch->since && !reader_is_in_time(reader))
-			memory_tell_lateness(memory, watch);
+			memory_report_lateness(memory, watch);
 	watch_postpone(watch, start);
 	return result;
 }
@@ -287,7 +306,7 @@ static void memory_search_due(struct memory_source *memory, int64_t now)
 
 void memory_source_watch_descendants(struct memory_source *memory, pid_t pid)
 {
-	sightings_watch(&memory->sightings, pid);
+	short_lived_watch(&memory->short_lived, pid);
 }
 
 static bool process_has_ended(pid_t pid)
@@ -299,17 +318,18 @@ static bool process_has_ended(pid_t pid)
 }
 
 /*
- * After the scan, when each reader that is about to go is still there. A process that is sighted
- * without a reader has one more pass, in which it hands its region over or is searched.
+ * Report processes that mapped a region but ended before we found it. This runs after the scan,
+ * while the readers of exited programs still exist. A process without a reader gets one more pass,
+ * in which it may hand its region over or be searched.
  */
-static void memory_settle_sightings(struct memory_source *memory, bool last)
+static void memory_check_short_lived(struct memory_source *memory, bool last)
 {
-	struct sightings *sightings = &memory->sightings;
-	size_t earlier = sightings->count, kept = 0;
+	struct short_lived *short_lived = &memory->short_lived;
+	size_t earlier = short_lived->count, kept = 0;
 
-	sightings_read(sightings);
-	for (size_t i = 0; i < sightings->count; i++) {
-		struct sighting seen = sightings->list[i];
+	short_lived_read(short_lived);
+	for (size_t i = 0; i < short_lived->count; i++) {
+		struct short_lived_process seen = short_lived->list[i];
 
 		if (!memory->started_at || seen.time < memory->started_at ||
 		    memory_source_count(memory, seen.pid))
@@ -317,7 +337,7 @@ static void memory_settle_sightings(struct memory_source *memory, bool last)
 		if (i >= earlier && !last) {
 			if (!watches_renew(&memory->watches, seen.pid, seen.time))
 				watches_add(&memory->watches, seen.pid, true, seen.time);
-			sightings->list[kept++] = seen;
+			short_lived->list[kept++] = seen;
 		} else if (process_has_ended(seen.pid)) {
 			memory_note(
 				memory,
@@ -326,7 +346,7 @@ static void memory_settle_sightings(struct memory_source *memory, bool last)
 			memory_source_miss(memory, seen.time);
 		}
 	}
-	sightings->count = kept;
+	short_lived->count = kept;
 }
 
 static void memory_remove(struct memory_source *memory, struct region_reader **link)
@@ -338,8 +358,8 @@ static void memory_remove(struct memory_source *memory, struct region_reader **l
 	region_reader_close(reader);
 }
 
-/* Not before the recording has begun, and not for a time before that. */
-static int memory_tell_miss(struct memory_source *memory, const struct event_sink *sink)
+/* Report a pending gap. It waits until the recording has begun, and never starts before that. */
+static int memory_report_miss(struct memory_source *memory, const struct event_sink *sink)
 {
 	struct event gap = { .kind = EVENT_GAP,
 			     .time = MAX(memory->missed_since, memory->started_at),
@@ -357,7 +377,10 @@ static size_t memory_share(const struct memory_source *memory, enum budget_part 
 	return memory->budget ? memory_budget_share(memory->budget, part) : SIZE_MAX;
 }
 
-/* With many regions, only those that have gained much can have made a difference. */
+/*
+ * Checking walks all regions, so do it only after the last one, or after one that has touched many
+ * chunks.
+ */
 static void memory_trim(struct memory_source *memory, const struct region_reader *reader,
 			uint64_t touched_before)
 {
@@ -379,7 +402,7 @@ static int memory_scan(struct memory_source *memory)
 	return result;
 }
 
-static void memory_tell_refusals(struct memory_source *memory, struct region_reader *reader)
+static void memory_report_refusals(struct memory_source *memory, struct region_reader *reader)
 {
 	char runtime[REGION_NAME_SIZE], version[REGION_NAME_SIZE];
 
@@ -398,7 +421,7 @@ static int memory_drain_one(struct memory_source *memory, struct region_reader *
 	bool was_sound = reader->state != REGION_SET_ASIDE;
 	int result = region_reader_drain(reader, sink);
 
-	memory_tell_refusals(memory, reader);
+	memory_report_refusals(memory, reader);
 	if (memory->python_probes && was_sound)
 		python_probes_read(memory->python_probes, reader->region, &reader->stages_seen);
 	if (was_sound && reader->state == REGION_SET_ASIDE)
@@ -427,14 +450,15 @@ static int memory_drain(struct memory_source *memory, const struct event_sink *s
 	if (!result && context->invalid != invalid)
 		result = region_context_gap(context, sink, context->now, context->now,
 					    context->invalid - invalid);
-	result = result ?: memory_tell_miss(memory, sink);
+	result = result ?: memory_report_miss(memory, sink);
 	return result ?: region_context_flush(context, sink);
 }
 
 static void memory_sample_clock(struct memory_source *memory)
 {
 	/*
-	 * Passes follow closely in a backlog, and would push out the samples that it still needs.
+	 * During a backlog, passes come in quick succession, and their clock samples would push out
+	 * the older ones that the unread records still need.
 	 */
 	if (memory->context.horizon)
 		clock_map_thin(&memory->context.clock, NS_PER_S);
@@ -451,7 +475,10 @@ static int memory_listen(struct memory_source *memory, bool last)
 	if (last)
 		listener_shut(listener);
 	result = listener_read(listener, memory_take_handed, memory);
-	/* Programs that we cannot take in stay in the queue, which would wake us without end. */
+	/*
+	 * Connections that we cannot accept stay in the queue and would wake us without end, so
+	 * stop polling it.
+	 */
 	memory->base.fd = listener->failure ? -1 : listener->fd;
 	if (listener->failure && last) {
 		memory_note(memory, "some processes were not recorded: %s",
@@ -473,7 +500,7 @@ static int64_t memory_prepare_sleep(struct memory_source *memory, int64_t elapse
 	uint64_t returned = 0;
 
 	if (memory->base.fd < 0 || memory->listener.pending_count || memory->context.horizon ||
-	    !sightings_are_calm(&memory->sightings))
+	    !short_lived_is_quiet(&memory->short_lived))
 		return 0;
 	for (const struct region_reader *reader = memory->readers; reader; reader = reader->next)
 		returned += reader->returned;
@@ -504,7 +531,7 @@ static int memory_read(struct source *source, const struct event_sink *sink, boo
 	for (reader = memory->readers; last && reader; reader = reader->next)
 		region_reader_stop(reader);
 	result = result ?: memory_scan(memory);
-	memory_settle_sightings(memory, last);
+	memory_check_short_lived(memory, last);
 	memory_sample_clock(memory);
 	backlog_plan(&memory->context, memory->readers,
 		     memory_share(memory, BUDGET_MERGE) / MERGE_BYTES_PER_EVENT,
@@ -534,7 +561,7 @@ static void memory_close(struct source *source)
 	while (memory->readers)
 		memory_remove(memory, &memory->readers);
 	watches_release(&memory->watches);
-	sightings_release(&memory->sightings);
+	short_lived_release(&memory->short_lived);
 	if (memory->poll_fd >= 0)
 		close(memory->poll_fd);
 	free(memory);
@@ -558,12 +585,15 @@ static void memory_name_contact(struct memory_source *memory)
 		 contact->counter, contact->cycles);
 }
 
-/* Without the counter, the library keeps off its fast path, which knows nothing of cycles. */
-void memory_source_hear_python(struct memory_source *memory, struct python_probes *probes)
+void memory_source_set_python_probes(struct memory_source *memory, struct python_probes *probes)
 {
 	memory->python_probes = probes;
 }
 
+/*
+ * The library's fast path cannot read cycles. It is only used with the CPU's counter as the clock,
+ * so that is turned off.
+ */
 void memory_source_want_cycles(struct memory_source *memory)
 {
 	memory->context.contact.cycles = 1;
@@ -591,7 +621,7 @@ int memory_source_open(struct memory_source **opened, struct names *names, int64
 	contact->counter = counter_is_wanted() ? COUNTER_TYPE : 0;
 	result = listener_open(&memory->listener, contact);
 	memory->base = (struct source){ memory_read, memory_close, memory->listener.fd };
-	memory->sightings.tree.poll_fd = memory->poll_fd = epoll_create1(EPOLL_CLOEXEC);
+	memory->short_lived.tree.poll_fd = memory->poll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (!result &&
 	    (memory->poll_fd < 0 || epoll_ctl(memory->poll_fd, EPOLL_CTL_ADD, memory->listener.fd,
 					      &(struct epoll_event){ .events = EPOLLIN })))
@@ -638,7 +668,8 @@ struct memory_status memory_source_status(const struct memory_source *memory)
 					.fill = memory->fill,
 					.backlog_since = memory->context.horizon,
 					.missed = memory->missed,
-					.is_calm = sightings_are_calm(&memory->sightings),
+					.processes_are_quiet =
+						short_lived_is_quiet(&memory->short_lived),
 					.invalid_events = memory->context.invalid };
 
 	for (const struct region_reader *reader = memory->readers; reader; reader = reader->next)

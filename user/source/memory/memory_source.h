@@ -22,14 +22,18 @@ struct memory_status {
 	int64_t backlog_since; /* records from this time on have yet to be read; or zero */
 	uint64_t invalid_events;
 	bool missed; /* some process has gone unrecorded for a time */
-	bool is_calm; /* the traced processes have started none and mapped no file of late, and
-			 would be seen to */
+	/*
+	 * No traced process has forked or mapped a file recently, and we would be told if one did.
+	 */
+	bool processes_are_quiet;
 };
 
 struct memory_source;
 
-/* @buffer is the most ring memory of one region. @names outlives the source, which limits its
- * streams. */
+/*
+ * @buffer is the most ring memory of one region. @names must outlive the source, which sets a limit
+ * on the streams in it.
+ */
 int memory_source_open(struct memory_source **memory, struct names *names, int64_t buffer,
 		       note_handler *note, struct error *error);
 
@@ -38,7 +42,8 @@ void memory_source_want_cycles(struct memory_source *memory);
 
 /*
  * Record only the stages of @phases. With @closing, a program's streams close when it ends, so that
- * the frames that it took with it do not pile up. They stay ongoing. Call it before anything else.
+ * the frames which were open at its exit do not accumulate. They are reported as ongoing. Call it
+ * before anything else.
  */
 void memory_source_choose(struct memory_source *memory, unsigned int phases, bool closing);
 
@@ -47,10 +52,10 @@ void memory_source_choose(struct memory_source *memory, unsigned int phases, boo
  */
 void memory_source_set_budget(struct memory_source *memory, const struct memory_budget *budget);
 
-/* Keep what programs tell of their probes in @probes, which outlives the source. */
-void memory_source_hear_python(struct memory_source *memory, struct python_probes *probes);
+/* Store what programs report about their Python probes in @probes, which outlives the source. */
+void memory_source_set_python_probes(struct memory_source *memory, struct python_probes *probes);
 
-/* Closing this closes the source. */
+/* The embedded struct source. Its close function frees @memory. */
 struct source *memory_source_base(struct memory_source *memory);
 
 /* NAME=VALUE: a process with this in its environment hands its region over as it loads. */
@@ -63,7 +68,10 @@ const char *memory_source_variable(const struct memory_source *memory);
 int memory_source_watch(struct memory_source *memory, pid_t pid, int64_t since,
 			struct error *error);
 
-/* The same from the next pass on, in case it does not hand them over. Gives 0 or -ENOMEM. */
+/*
+ * Likewise for a child, from the next pass on, in case it does not hand its regions over. Gives 0
+ * or -ENOMEM.
+ */
 int memory_source_watch_child(struct memory_source *memory, pid_t pid, int64_t since);
 
 /* Learn of each region that @pid or its later descendants make, however short their lives. */
@@ -78,7 +86,10 @@ size_t memory_source_count(const struct memory_source *memory, pid_t pid);
 /* The process of each region, up to @room. Gives their number. */
 size_t memory_source_pids(const struct memory_source *memory, pid_t *pids, size_t room);
 
-/* Until this call, regions are held with their gates shut. */
+/*
+ * Start recording. Until this call, regions are mapped but their gates are shut, so programs write
+ * no events.
+ */
 int memory_source_start(struct memory_source *memory, struct error *error);
 
 /* Add the streams that its programs may yet use. Their ids are transient: see names.h. */

@@ -9,40 +9,40 @@
 #include "base/util.h"
 
 #define MAX_TRIES 100
-/* Runs may hold back at most this part of a pool. */
+/* Threads may take chunks in runs only if those can tie up at most 1/RUNS_DIVISOR of the pool. */
 #define RUNS_DIVISOR 16
 
-static int loan_add(struct pool *pool, uint32_t index)
+static int cursor_add(struct pool *pool, uint32_t index)
 {
-	if (index >= pool->mapped || pool->loan_count == pool->mapped)
+	if (index >= pool->mapped || pool->cursor_count == pool->mapped)
 		return -EBADMSG;
-	if (array_reserve(pool->loans, pool->loan_capacity, pool->loan_count + 1))
+	if (array_reserve(pool->cursors, pool->cursor_capacity, pool->cursor_count + 1))
 		return -ENOMEM;
-	pool->loans[pool->loan_count++] = (struct loan){ .index = index };
+	pool->cursors[pool->cursor_count++] = (struct chunk_cursor){ .index = index };
 	return 0;
 }
 
-static int loan_update(struct pool *pool, struct loan *loan)
+static int cursor_update(struct pool *pool, struct chunk_cursor *cursor)
 {
-	const struct chunk *chunk = region_chunk(pool->region, loan->index);
+	const struct chunk *chunk = region_chunk(pool->region, cursor->index);
 	uint32_t word = load_acquire(&chunk->count), count = word & ~CHUNK_CLOSED;
 
 	pool->touched++;
-	if (count > CHUNK_RECORDS || count < loan->available)
+	if (count > CHUNK_RECORDS || count < cursor->available)
 		return -EBADMSG;
-	if (count && !loan->available) {
-		loan->thread = load_relaxed(&chunk->thread);
-		loan->depth = load_relaxed(&chunk->depth);
-		loan->sequence = load_relaxed(&chunk->sequence);
+	if (count && !cursor->available) {
+		cursor->thread = load_relaxed(&chunk->thread);
+		cursor->depth = load_relaxed(&chunk->depth);
+		cursor->sequence = load_relaxed(&chunk->sequence);
 	}
-	loan->available = count;
-	loan->finished = count == CHUNK_RECORDS || word & CHUNK_CLOSED;
+	cursor->available = count;
+	cursor->finished = count == CHUNK_RECORDS || word & CHUNK_CLOSED;
 	return 0;
 }
 
-static int loan_compare(const void *left, const void *right)
+static int cursor_compare(const void *left, const void *right)
 {
-	const struct loan *a = left, *b = right;
+	const struct chunk_cursor *a = left, *b = right;
 
 	if (a->thread != b->thread)
 		return a->thread < b->thread ? -1 : 1;
@@ -51,8 +51,11 @@ static int loan_compare(const void *left, const void *right)
 	return (a->sequence > b->sequence) - (a->sequence < b->sequence);
 }
 
-/* Both counters are read as of one moment, so that no chunk is found without its forerunners. */
-static int pool_find_loans(struct pool *pool)
+/*
+ * Both counters are read as of one moment, so that no chunk is found without those that were taken
+ * before it.
+ */
+static int pool_find_cursors(struct pool *pool)
 {
 	struct region *region = pool->region;
 	uint32_t taken, fresh;
@@ -67,24 +70,26 @@ static int pool_find_loans(struct pool *pool)
 	    fresh > pool->mapped || load_relaxed(&region->pool.returned) != pool->returned)
 		return -EBADMSG;
 	while (!result && pool->taken != taken)
-		result = loan_add(pool, load_relaxed(&region->ring[pool->taken++ % REGION_CHUNKS]));
+		result = cursor_add(pool,
+				    load_relaxed(&region->ring[pool->taken++ % REGION_CHUNKS]));
 	while (!result && pool->fresh != fresh)
-		result = loan_add(pool, pool->fresh++);
+		result = cursor_add(pool, pool->fresh++);
 	return result;
 }
 
 /* Gives whether a chunk has shown its first record, or a negative errno. */
-static int loans_update(struct pool *pool)
+static int cursors_update(struct pool *pool)
 {
 	bool started = false;
 
-	for (struct loan *loan = pool->loans; loan < pool->loans + pool->loan_count; loan++) {
-		bool was_empty = !loan->available;
-		int result = loan->finished ? 0 : loan_update(pool, loan);
+	for (struct chunk_cursor *cursor = pool->cursors;
+	     cursor < pool->cursors + pool->cursor_count; cursor++) {
+		bool was_empty = !cursor->available;
+		int result = cursor->finished ? 0 : cursor_update(pool, cursor);
 
 		if (result)
 			return result;
-		started |= was_empty && loan->available;
+		started |= was_empty && cursor->available;
 	}
 	return started;
 }
@@ -95,16 +100,16 @@ static int loans_update(struct pool *pool)
  */
 int pool_scan(struct pool *pool)
 {
-	int result = pool_find_loans(pool), tries = 0;
+	int result = pool_find_cursors(pool), tries = 0;
 
-	if (result || !pool->loan_count)
+	if (result || !pool->cursor_count)
 		return result;
 	do
-		result = loans_update(pool);
+		result = cursors_update(pool);
 	while (result > 0 && ++tries < MAX_TRIES + POOL_RUN * POOL_MAX_RUNS);
 	result = MIN(result, 0);
 	if (!result)
-		qsort(pool->loans, pool->loan_count, sizeof(*pool->loans), loan_compare);
+		qsort(pool->cursors, pool->cursor_count, sizeof(*pool->cursors), cursor_compare);
 	return result;
 }
 
@@ -114,19 +119,19 @@ uint32_t pool_return(struct pool *pool)
 	uint32_t before = pool->returned;
 	size_t kept = 0;
 
-	for (size_t i = 0; i < pool->loan_count; i++) {
-		const struct loan *loan = &pool->loans[i];
+	for (size_t i = 0; i < pool->cursor_count; i++) {
+		const struct chunk_cursor *cursor = &pool->cursors[i];
 
-		if (!loan->finished || loan->read < loan->available) {
-			pool->loans[kept++] = *loan;
-		} else if (loan->index < pool->limit) {
+		if (!cursor->finished || cursor->read < cursor->available) {
+			pool->cursors[kept++] = *cursor;
+		} else if (cursor->index < pool->limit) {
 			/* One at a time, so that a recorder that is killed mislays at most one. */
-			store_relaxed(&region_chunk(region, loan->index)->count, 0);
-			store_relaxed(&region->ring[pool->returned % REGION_CHUNKS], loan->index);
+			store_relaxed(&region_chunk(region, cursor->index)->count, 0);
+			store_relaxed(&region->ring[pool->returned % REGION_CHUNKS], cursor->index);
 			store_release(&region->pool.returned, ++pool->returned);
 		}
 	}
-	pool->loan_count = kept;
+	pool->cursor_count = kept;
 	return pool->returned - before;
 }
 
@@ -137,7 +142,10 @@ void pool_adopt(struct pool *pool)
 		      pool->limit / RUNS_DIVISOR >= POOL_RUN * POOL_MAX_RUNS);
 }
 
-/* Take all that is in the ring and mark it finished, since our limit may be lower. */
+/*
+ * Take every free chunk out of the ring, and mark it finished. pool_return() then puts back only
+ * those within our limit, which may be lower than the earlier recorder's.
+ */
 static int pool_empty_ring(struct pool *pool)
 {
 	struct region *region = pool->region;
@@ -166,8 +174,8 @@ int pool_reclaim(struct pool *pool)
 	result = pool_empty_ring(pool) ?: pool_scan(pool);
 	if (result)
 		return result;
-	for (size_t i = 0; i < pool->loan_count; i++)
-		pool->loans[i].read = pool->loans[i].available;
+	for (size_t i = 0; i < pool->cursor_count; i++)
+		pool->cursors[i].read = pool->cursors[i].available;
 	pool_return(pool);
 	return 0;
 }
@@ -182,5 +190,5 @@ void pool_unmap_pages(struct pool *pool)
 
 void pool_release(struct pool *pool)
 {
-	free(pool->loans);
+	free(pool->cursors);
 }

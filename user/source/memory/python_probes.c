@@ -16,7 +16,10 @@ static const char *argument_text(const struct probe_value *value, char text[stat
 	return value->source ? text : "";
 }
 
-/* The variable after the last may be left from a recorder that has launched this one. */
+/*
+ * The variable after the last probe's is unset, since a recorder that launched this one may have
+ * left it.
+ */
 int python_probes_export(const struct probe_list *list, struct error *error)
 {
 	char name[sizeof(PYTHON_PROBE_VARIABLE) + 12], stream[12], frame[12], *value;

@@ -19,7 +19,10 @@ static bool link_is(int directory, const char *name, const char *link)
 	       !memcmp(target, link, strlen(link));
 }
 
-/* The program can swap the file at any time, so pin it before looking: opening a device acts. */
+/*
+ * The program can replace the file at any time, and merely opening a device file can have side
+ * effects. So pin the file with O_PATH, and check it before opening it.
+ */
 static int region_open(int directory, const char *name, const char *link)
 {
 	int pinned = openat(directory, name, O_PATH | O_CLOEXEC), fd = -ENOENT;
@@ -85,7 +88,7 @@ int finder_search_maps(pid_t pid, bool (*is_known)(void *context, ino_t inode),
 	char path[80], line[256];
 	int result = 0;
 
-	/* One that hangs is searched again later. */
+	/* If reading the mappings hangs, the process is searched again later. */
 	if (!maps)
 		return errno == ETIMEDOUT ? 0 : -errno;
 	while (!result && fgets(line, sizeof(line), maps)) {

@@ -8,7 +8,7 @@
 /* What the kernel calls a region. */
 #define REGION_LINK FINDER_LINK(REGION_NAME)
 
-/* Among its descriptors. Fails like @handler, or with -EACCES or -ENOENT. */
+/* Search the descriptors of @pid. Fails like @handler, or with -EACCES or -ENOENT. */
 int finder_search_fds(pid_t pid, listener_handler *handler, void *context);
 
 /* The same for another memfd of ours, where @link is FINDER_LINK() of its name. */
@@ -16,14 +16,14 @@ int finder_search_fds(pid_t pid, listener_handler *handler, void *context);
 int finder_search_link(pid_t pid, const char *link, listener_handler *handler, void *context);
 
 /*
- * Among its mappings, for a program that has closed the descriptor. That takes root: a region
- * that cannot be opened gives -EPERM. A child has its parent's region for a moment, which
- * @is_known.
+ * Search the mappings of @pid, for a program that has closed the descriptor. That takes root: a
+ * region that cannot be opened gives -EPERM. Regions for which @is_known gives true are skipped,
+ * since a child has its parent's region mapped for a moment.
  */
 int finder_search_maps(pid_t pid, bool (*is_known)(void *context, ino_t inode),
 		       listener_handler *handler, void *context);
 
-/* Whether it has loaded the GStreamer plugin, or may have. */
+/* Whether @pid has loaded the GStreamer plugin. Also true if its mappings cannot be read. */
 bool finder_sees_plugin(pid_t pid);
 
 #endif

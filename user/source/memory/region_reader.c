@@ -17,7 +17,7 @@
 
 /* Thread ids are below 2^22. */
 #define THREAD_BITS 22
-/* No machine loses events faster. */
+/* No machine loses events faster than this, so a higher count means a corrupt region. */
 #define MOST_LOST_PER_NS 64
 /* Covers the error of the clock map. */
 #define GAP_MARGIN NS_PER_US
@@ -97,7 +97,10 @@ int region_reader_open(struct region_reader **opened, struct region_context *con
 	reader->pid = pid;
 	reader->number = ++context->opened;
 	reader->inode = status.st_ino;
-	/* A description of our own, so that its lock dies with us. */
+	/*
+	 * Open the file again, for a description that only we hold. Its lock is then released when
+	 * we exit.
+	 */
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	reader->fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
 	if (reader->fd < 0) {
@@ -138,8 +141,8 @@ void region_reader_close(struct region_reader *reader)
 	free(reader);
 }
 
-/* Nonsense in a region is no failure of the recording. */
-static int reader_judge(struct region_reader *reader, int result)
+/* If @result says that the region is corrupt, stop reading it. That does not fail the recording. */
+static int reader_check_result(struct region_reader *reader, int result)
 {
 	if (result != -EBADMSG)
 		return result;
@@ -166,7 +169,7 @@ int region_reader_start(struct region_reader *reader)
 	region_set_contact(region, contact);
 	result = pool_reclaim(&reader->pool);
 	if (result)
-		return reader_judge(reader, result);
+		return reader_check_result(reader, result);
 	store_relaxed(&region->lost.since, 0);
 	reader->lost = load_relaxed(&region->lost.count);
 	reader->gate = region_open_gate(region, contact->counter);
@@ -178,15 +181,18 @@ int region_reader_scan(struct region_reader *reader)
 {
 	uint32_t gate;
 
-	/* First, so that all that it wrote before it went is found below. */
+	/*
+	 * Check this first, so that the scan below finds all that the program wrote before it
+	 * exited.
+	 */
 	reader->gone = !region_is_locked(reader->fd, SIDE_LIBRARY);
 	if (reader->state != REGION_RECORDING)
 		return 0;
 	gate = load_relaxed(&reader->region->gate);
 	if (load_relaxed(&reader->region->magic) != REGION_MAGIC ||
 	    gate != (reader->stopped ? 0 : reader->gate))
-		return reader_judge(reader, -EBADMSG);
-	return reader_judge(reader, pool_scan(&reader->pool));
+		return reader_check_result(reader, -EBADMSG);
+	return reader_check_result(reader, pool_scan(&reader->pool));
 }
 
 int region_context_flush(struct region_context *context, const struct event_sink *sink)
@@ -197,7 +203,7 @@ int region_context_flush(struct region_context *context, const struct event_sink
 	return count ? sink->write(sink->context, context->batch, count) : 0;
 }
 
-/* The next event has been filled in. */
+/* Add the event that has just been filled in to the batch, and flush that if it is full. */
 static int context_commit(struct region_context *context, const struct event_sink *sink)
 {
 	if (++context->batch_count < ARRAY_SIZE(context->batch))
@@ -228,7 +234,10 @@ static bool span_convert(const struct record *record, struct event *event)
 	return true;
 }
 
-/* Within one tick of a slow clock, a begin comes before an end, and that before a close. */
+/*
+ * The ns to add to a timestamp, so that within one tick of a slow clock a begin sorts before an
+ * end, and an end before a close.
+ */
 static int stamp_rank(uint8_t kind)
 {
 	return kind < EVENT_RAW ? (kind != EVENT_BEGIN) + (kind == EVENT_CLOSE) : 0;
@@ -345,22 +354,23 @@ static __attribute__((flatten, noinline)) int record_read(struct region_reader *
 }
 
 /*
- * A shorter way to the same events, for as long as the records are GStreamer's, or plain begins and
- * ends of stages and streams that are known. It leaves the batch's last place for record_read() to
- * fill and flush.
+ * A fast path that gives the same events as record_read(), for as long as the records are
+ * GStreamer's, or plain begins and ends of stages and streams that are known. It leaves the batch's
+ * last place for record_read() to fill and flush.
  */
-static __always_inline void loan_read_usual(struct region_reader *reader, struct loan *loan,
-					    const volatile struct record *records, bool counter)
+static __always_inline void cursor_read_usual(struct region_reader *reader,
+					      struct chunk_cursor *cursor,
+					      const volatile struct record *records, bool counter)
 {
 	struct region_context *context = reader->context;
 	struct event *event = &context->batch[context->batch_count];
 	size_t room = ARRAY_SIZE(context->batch) - 1 - context->batch_count;
-	const volatile struct record *record = &records[loan->read];
-	const volatile struct record *end = record + MIN(loan->available - loan->read, room);
-	const uint32_t thread = reader_thread(reader, loan->thread);
+	const volatile struct record *record = &records[cursor->read];
+	const volatile struct record *end = record + MIN(cursor->available - cursor->read, room);
+	const uint32_t thread = reader_thread(reader, cursor->thread);
 	const bool wants_raw = !(context->space.unwanted & PHASE_EXECUTE);
 	uint32_t handle = 0, packed = 0;
-	int64_t latest = loan->latest, time;
+	int64_t latest = cursor->latest, time;
 
 	for (; record < end; record++, event++) {
 		uint32_t tag = record->tag, stream = record->stream;
@@ -392,36 +402,42 @@ static __always_inline void loan_read_usual(struct region_reader *reader, struct
 		event->flags = RECORD_FLAGS(tag);
 	}
 	context->batch_count = event - context->batch;
-	loan->read = record - records;
-	loan->latest = latest;
+	cursor->read = record - records;
+	cursor->latest = latest;
 }
 
-static __attribute__((flatten)) int loan_read(struct region_reader *reader, struct loan *loan,
-					      const struct event_sink *sink)
+static __attribute__((flatten)) int cursor_read(struct region_reader *reader,
+						struct chunk_cursor *cursor,
+						const struct event_sink *sink)
 {
-	const struct record *records = region_chunk(reader->region, loan->index)->records;
+	const struct record *records = region_chunk(reader->region, cursor->index)->records;
 	const bool counter = reader->gate & GATE_COUNTER;
 	int result = 0;
 
-	while (!result && loan->read < loan->available) {
+	while (!result && cursor->read < cursor->available) {
 		if (counter)
-			loan_read_usual(reader, loan, records, true);
+			cursor_read_usual(reader, cursor, records, true);
 		else
-			loan_read_usual(reader, loan, records, false);
-		if (loan->read < loan->available)
-			result = record_read(reader, &records[loan->read++], counter, loan->thread,
-					     &loan->latest, sink);
+			cursor_read_usual(reader, cursor, records, false);
+		if (cursor->read < cursor->available)
+			result = record_read(reader, &records[cursor->read++], counter,
+					     cursor->thread, &cursor->latest, sink);
 	}
 	return result;
 }
 
-/* A span's times are its caller's, and say nothing of when it was written. */
-static int64_t loan_first_time(const struct region_reader *reader, const struct loan *loan)
+/*
+ * The time of the chunk's first unread record. Spans are skipped: the program supplies their times,
+ * which say nothing of when they were written.
+ */
+static int64_t cursor_first_time(const struct region_reader *reader,
+				 const struct chunk_cursor *cursor)
 {
-	const volatile struct record *records = region_chunk(reader->region, loan->index)->records;
+	const volatile struct record *records =
+		region_chunk(reader->region, cursor->index)->records;
 	int64_t time = 0;
 
-	for (uint32_t i = loan->read; i < loan->available; i++)
+	for (uint32_t i = cursor->read; i < cursor->available; i++)
 		if (RECORD_KIND(records[i].tag) != RECORD_SPAN &&
 		    stamp_convert(reader->context, records[i].time, reader->gate & GATE_COUNTER,
 				  EVENT_BEGIN, &time))
@@ -429,35 +445,39 @@ static int64_t loan_first_time(const struct region_reader *reader, const struct 
 	return time;
 }
 
-static bool loan_continues(const struct pool *pool, const struct loan *loan)
+static bool cursor_continues(const struct pool *pool, const struct chunk_cursor *cursor)
 {
-	return loan > pool->loans && loan[-1].thread == loan->thread &&
-	       loan[-1].depth == loan->depth;
+	return cursor > pool->cursors && cursor[-1].thread == cursor->thread &&
+	       cursor[-1].depth == cursor->depth;
 }
 
-/* A chunk that is new in this pass goes behind older ones, whatever its stamps claim. */
-void region_reader_date_loans(struct region_reader *reader)
+/*
+ * Set the time at which each chunk is due. One that is new in this pass is due no earlier than the
+ * previous pass, whatever its timestamps say.
+ */
+void region_reader_date_cursors(struct region_reader *reader)
 {
 	const struct region_context *context = reader->context;
 	struct pool *pool = &reader->pool;
 
-	for (size_t i = 0; reader->state == REGION_RECORDING && i < pool->loan_count; i++) {
-		struct loan *loan = &pool->loans[i];
+	for (size_t i = 0; reader->state == REGION_RECORDING && i < pool->cursor_count; i++) {
+		struct chunk_cursor *cursor = &pool->cursors[i];
 
-		if (!loan->due && loan->read < loan->available) {
-			loan->due = MIN(MAX(loan_first_time(reader, loan), context->previous),
-					context->now);
+		if (!cursor->due && cursor->read < cursor->available) {
+			cursor->due = MIN(MAX(cursor_first_time(reader, cursor), context->previous),
+					  context->now);
 			pool->touched++;
 		}
-		if (loan->due && loan_continues(pool, loan))
-			loan->due = MAX(loan->due, loan[-1].due);
+		if (cursor->due && cursor_continues(pool, cursor))
+			cursor->due = MAX(cursor->due, cursor[-1].due);
 	}
 }
 
-static bool loan_must_wait(const struct region_context *context, const struct loan *loan)
+static bool cursor_must_wait(const struct region_context *context,
+			     const struct chunk_cursor *cursor)
 {
-	return context->horizon && (loan->due > context->horizon ||
-				    (loan->due == context->horizon && context->room <= 0));
+	return context->horizon && (cursor->due > context->horizon ||
+				    (cursor->due == context->horizon && context->room <= 0));
 }
 
 static int chunks_drain(struct region_reader *reader, const struct event_sink *sink)
@@ -465,26 +485,31 @@ static int chunks_drain(struct region_reader *reader, const struct event_sink *s
 	struct pool *pool = &reader->pool;
 	int result = 0;
 
-	for (size_t i = 0; !result && i < pool->loan_count; i++) {
-		struct loan *loan = &pool->loans[i];
+	for (size_t i = 0; !result && i < pool->cursor_count; i++) {
+		struct chunk_cursor *cursor = &pool->cursors[i];
 
-		if (loan_continues(pool, loan))
-			loan->latest = MAX(loan->latest, loan[-1].latest);
-		if (loan_must_wait(reader->context, loan)) {
-			/* Not until all that it wrote has been read. */
+		if (cursor_continues(pool, cursor))
+			cursor->latest = MAX(cursor->latest, cursor[-1].latest);
+		if (cursor_must_wait(reader->context, cursor)) {
+			/*
+			 * Do not treat the program as gone until all that it wrote has been read.
+			 */
 			reader->gone = false;
 			continue;
 		}
-		reader->context->room -= loan->available - loan->read;
-		pool->touched += !!loan->due;
-		loan->due = 0;
-		result = loan_read(reader, loan, sink);
+		reader->context->room -= cursor->available - cursor->read;
+		pool->touched += !!cursor->due;
+		cursor->due = 0;
+		result = cursor_read(reader, cursor, sink);
 	}
 	reader->returned = pool_return(pool);
 	return result;
 }
 
-/* The load-phase records, but for those that came through a chunk with their cycles. */
+/*
+ * Read the load-phase records that the region keeps, except those that also came through a chunk,
+ * with their cycles.
+ */
 static int kept_drain(struct region_reader *reader, const struct event_sink *sink)
 {
 	uint32_t count = load_relaxed(&reader->region->kept_count);
@@ -533,7 +558,7 @@ static int losses_drain(struct region_reader *reader, const struct event_sink *s
 		return 0;
 	now = clock_now();
 	if (lost / MOST_LOST_PER_NS > (uint64_t)(now - context->previous))
-		return reader_judge(reader, -EBADMSG);
+		return reader_check_result(reader, -EBADMSG);
 	reader->lost = count;
 	if (since < context->previous || since > now)
 		since = context->previous;

@@ -22,7 +22,8 @@ struct region_context {
 	int64_t now; /* no earlier than any stamp that has been scanned */
 	int64_t previous; /* the start of the previous pass */
 	/*
-	 * Unless it is zero, chunks that are due later stay unread, as do ties past @room records.
+	 * During a backlog, chunks that are due after @horizon stay unread. So do those due exactly
+	 * then, once @room records have been read. Otherwise @horizon is zero.
 	 */
 	int64_t horizon, room;
 	uint32_t opened; /* counts the readers */
@@ -34,7 +35,7 @@ struct region_context {
 enum region_state {
 	REGION_WAITING,
 	REGION_RECORDING,
-	REGION_BROKEN, /* but the loss is yet to be told */
+	REGION_BROKEN, /* its contents make no sense, and the loss is yet to be reported */
 	REGION_SET_ASIDE,
 };
 
@@ -43,7 +44,7 @@ struct region_reader {
 	struct region_context *context;
 	struct region *region;
 	enum region_state state;
-	bool adopted; /* it had opened the gate for us, so that we have all of its events */
+	bool adopted; /* the program opened the gate for us itself, so we have all of its events */
 	bool stopped; /* we have shut its gate */
 	bool gone; /* the program has exited, or replaced itself */
 	int fd;
@@ -52,28 +53,36 @@ struct region_reader {
 	uint32_t thread_offset;
 	uint32_t gate;
 	uint32_t kept_read, edges_read, stages_seen;
-	uint32_t returned; /* chunks, in the latest pass */
+	uint32_t returned; /* how many chunks were given back in the latest pass */
 	uint64_t lost;
-	struct event last_ffmpeg; /* its interpreter must be told of the program's end */
+	/* Its latest FFmpeg record, from which that of its exit is made. */
+	struct event last_ffmpeg;
 	uint32_t number; /* tells its program from all others, also across an exec */
 	bool calls_runtimes;
-	uint16_t refusals[REGION_MAX_REFUSALS]; /* the stages of RUNTIME_RECORD_REFUSAL, yet to be
-						   told */
+	/* The stages of RUNTIME_RECORD_REFUSAL records that are yet to be reported. */
+	uint16_t refusals[REGION_MAX_REFUSALS];
 	size_t refusal_count;
 	struct pool pool;
 	struct alarm *alarm;
 	struct handles handles;
 };
 
-/* Only a sealed file of ordinary memory can neither shrink under us, fault nor make us wait. */
+/*
+ * Check that @fd is a sealed memfd of ordinary memory. Any other file could shrink under us, fault
+ * or make us wait.
+ */
 int region_file_check(int fd, struct stat *status);
 
-/* What to add to a process's thread ids: in another pid namespace, they may be anybody's. */
+/*
+ * What to add to a process's thread ids to make them unique. Ids from another pid namespace could
+ * equal those of any other process.
+ */
 uint32_t region_thread_offset(pid_t pid, uint32_t own_pid);
 
 /*
  * @fd, which stays the caller's, may be anything. Fails with -EBUSY if the region has a recorder,
- * -EAGAIN if it is not ready, -EPROTO if it is of another version and -EBADMSG if it is none.
+ * -EAGAIN if it is not ready, -EPROTO if it is of another version and -EBADMSG if it is not a
+ * region.
  */
 int region_reader_open(struct region_reader **reader, struct region_context *context, int fd,
 		       pid_t pid);
@@ -86,7 +95,7 @@ void region_reader_stop(struct region_reader *reader);
 
 /* A pass scans each region, samples the clock, drains each, and flushes. */
 int region_reader_scan(struct region_reader *reader);
-void region_reader_date_loans(struct region_reader *reader); /* only for a backlog */
+void region_reader_date_cursors(struct region_reader *reader); /* only for a backlog */
 int region_reader_drain(struct region_reader *reader, const struct event_sink *sink);
 int region_context_flush(struct region_context *context, const struct event_sink *sink);
 

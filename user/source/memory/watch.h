@@ -9,19 +9,19 @@
 
 struct watch {
 	pid_t pid; /* zero once it has gone, since the number may be reused */
-	bool is_child; /* nobody named it, so it may well be another recorder's or user's */
+	bool is_child; /* the user did not name it, so it may be another recorder's or user's */
 	int64_t since; /* from when it may have had a region unseen, or zero if that is no loss */
 	int64_t period;
 	int64_t due;
 };
 
-/* All zeroes is an empty list. */
+/* A zeroed struct is an empty list. */
 struct watches {
 	struct watch *list;
 	size_t count, capacity;
 };
 
-/* It is due at once. NULL when out of memory. */
+/* Add a process, whose first search is due at once. NULL when out of memory. */
 struct watch *watches_add(struct watches *watches, pid_t pid, bool is_child, int64_t since);
 
 /*
@@ -33,7 +33,7 @@ bool watches_renew(struct watches *watches, pid_t pid, int64_t since);
 /* Schedule the next search, after one that began at @time. The interval doubles up to a limit. */
 void watch_postpone(struct watch *watch, int64_t time);
 
-/* Whether it is in its first seconds. */
+/* Whether the process has been watched for only a few seconds. */
 bool watch_is_new(const struct watch *watch);
 
 void watches_release(struct watches *watches);

@@ -32,27 +32,27 @@ static int char_device_explain(int code, struct error *error)
 
 int char_device_open(struct error *error)
 {
-	int node = open(STAGETRACE_NODE, O_RDWR | O_CLOEXEC);
+	int fd = open(STAGETRACE_NODE, O_RDWR | O_CLOEXEC);
 
-	return node < 0 ? char_device_explain(-errno, error) : node;
+	return fd < 0 ? char_device_explain(-errno, error) : fd;
 }
 
-bool char_device_next_device(int node, struct stagetrace_device_info *device)
+bool char_device_next_device(int fd, struct stagetrace_device_info *device)
 {
 	do {
 		device->serial++;
-		if (ioctl(node, STAGETRACE_IOC_DEVICE, device))
+		if (ioctl(fd, STAGETRACE_IOC_DEVICE, device))
 			return false;
 	} while (device->features & STAGETRACE_DEVICE_REMOVED);
 	return true;
 }
 
-int char_device_list_devices(int node, char *text, size_t size)
+int char_device_list_devices(int fd, char *text, size_t size)
 {
 	struct stagetrace_device_info device = { 0 };
 	int count = 0;
 
-	for (*text = '\0'; char_device_next_device(node, &device); count++) {
+	for (*text = '\0'; char_device_next_device(fd, &device); count++) {
 		size_t used = strlen(text);
 
 		snprintf(text + used, size - used, "%s%u (%s)", count ? ", " : "", device.id,
@@ -115,13 +115,13 @@ int char_device_explain_counter(const char *name, int code, struct error *error)
 	struct error cause;
 
 	if (!is_task) {
-		int node = char_device_open(&cause);
+		int fd = char_device_open(&cause);
 
-		if (node < 0)
+		if (fd < 0)
 			return error_set(error, code,
 					 "cannot count '%.64s', which would need the module: %s",
 					 name, cause.text);
-		close(node);
+		close(fd);
 	}
 	return error_set(error, code, "cannot count '%.64s': %s", name,
 			 is_task || char_device_counter_is_cpu(name) ?

@@ -8,7 +8,7 @@
 #include "model/stream_naming.h"
 
 /* Gives the id among the names' stages. */
-static int label_learn(const struct device *device, int node, uint32_t index, uint32_t flags,
+static int label_learn(const struct device *device, int fd, uint32_t index, uint32_t flags,
 		       struct names *names)
 {
 	struct stagetrace_label_info label = {
@@ -17,20 +17,20 @@ static int label_learn(const struct device *device, int node, uint32_t index, ui
 		.index = index,
 	};
 
-	if (ioctl(node, STAGETRACE_IOC_LABEL, &label))
+	if (ioctl(fd, STAGETRACE_IOC_LABEL, &label))
 		return -errno;
 	return names_stage(names, device->info.name, label.name, label.detail, flags,
 			   DOMAIN_MODULE);
 }
 
 /* An accelerator may finish jobs in any order, so only its driver can say that one was dropped. */
-static int stages_learn(struct device *device, int node, struct names *names)
+static int stages_learn(struct device *device, int fd, struct names *names)
 {
 	bool reuses = device->info.features & STAGETRACE_DEVICE_REUSES_JOBS;
 	uint32_t flags = STAGE_TRACKED | (reuses ? STAGE_REUSED_KEYS : 0);
 
 	for (uint32_t i = 0; i < device->info.stage_count; i++) {
-		int stage = label_learn(device, node, i, flags, names);
+		int stage = label_learn(device, fd, i, flags, names);
 
 		if (stage < 0)
 			return stage;
@@ -41,10 +41,10 @@ static int stages_learn(struct device *device, int node, struct names *names)
 	return 0;
 }
 
-static int gauges_learn(struct device *device, int node, struct names *names)
+static int gauges_learn(struct device *device, int fd, struct names *names)
 {
 	for (uint32_t i = 0; i < device->info.gauge_count; i++) {
-		int gauge = label_learn(device, node, i, STAGE_GAUGE, names);
+		int gauge = label_learn(device, fd, i, STAGE_GAUGE, names);
 
 		if (gauge < 0)
 			return gauge;
@@ -69,19 +69,19 @@ static int streams_learn(struct device *device, struct names *names)
 	return 0;
 }
 
-int device_learn(struct device *device, int node, uint32_t serial, struct names *names)
+int device_learn(struct device *device, int fd, uint32_t serial, struct names *names)
 {
 	const struct stagetrace_device_info *info = &device->info;
 
 	device->info = (struct stagetrace_device_info){ .serial = serial };
-	if (ioctl(node, STAGETRACE_IOC_DEVICE, &device->info) || info->serial != serial)
+	if (ioctl(fd, STAGETRACE_IOC_DEVICE, &device->info) || info->serial != serial)
 		return -ENODEV;
 	if (info->stage_count > STAGETRACE_MAX_STAGES ||
 	    info->gauge_count > STAGETRACE_MAX_GAUGES || info->queue_count > STAGETRACE_MAX_QUEUES)
 		return -EPROTO;
-	return stages_learn(device, node, names)	 ?:
-		       gauges_learn(device, node, names) ?:
-							   streams_learn(device, names);
+	return stages_learn(device, fd, names)	       ?:
+		       gauges_learn(device, fd, names) ?:
+							 streams_learn(device, names);
 }
 
 /* A device that comes back under its old name inherits none of the old one's jobs. */

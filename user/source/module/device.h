@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A device in a trace's terms: it is a pipeline, its jobs are frames, and its queues streams. */
+/*
+ * Converts a device's events from the kernel module into a trace's. The device becomes a pipeline,
+ * its jobs frames, and its queues streams.
+ */
 #ifndef SOURCE_MODULE_DEVICE_H
 #define SOURCE_MODULE_DEVICE_H
 
@@ -14,10 +17,16 @@ struct device {
 	uint32_t streams[STAGETRACE_MAX_QUEUES];
 };
 
-/* Ask the module about a serial, and enter the names. Fails with -ENODEV if it has forgotten. */
-int device_learn(struct device *device, int node, uint32_t serial, struct names *names);
+/*
+ * Ask the module about the device with @serial, and add its stages and streams to @names. Fails
+ * with -ENODEV if the module no longer knows it.
+ */
+int device_learn(struct device *device, int fd, uint32_t serial, struct names *names);
 
-/* For a job's event or a gauge's. False if it names something that the device lacks. */
+/*
+ * Convert a job's event or a gauge's. False if it names a stage, queue or gauge that the device
+ * lacks.
+ */
 bool device_convert(const struct device *device, const struct stagetrace_device_event *from,
 		    struct event *event);
 

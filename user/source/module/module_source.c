@@ -15,7 +15,10 @@
 #include "source/module/device.h"
 #include "source/module/char_device.h"
 
-/* All devices share these rings. The rest is left for the probes. */
+/*
+ * The fraction of the rings' budget that the devices may take together. The rest is left for the
+ * probes.
+ */
 #define MOST_OF_BUDGET (2 / 3.0)
 #define GAUGE_PERIOD_MS 100
 #define OLD_MODULE "the stagetrace.ko that is loaded is too old: unload it, and load the new one"
@@ -23,7 +26,7 @@
 struct module_source {
 	struct source base;
 	struct names *names;
-	int node;
+	int fd;
 	struct memory_budget *budget;
 	int64_t memory; /* for the rings, as the budget has it */
 	struct stagetrace_start layout;
@@ -72,7 +75,7 @@ static int device_find(struct module_source *module, uint32_t serial, struct dev
 	*device = malloc(sizeof(**device));
 	if (!*device)
 		return -ENOMEM;
-	status = device_learn(*device, module->node, serial, module->names);
+	status = device_learn(*device, module->fd, serial, module->names);
 	status = status ?: table_put(&module->devices, serial, *device);
 	if (status) {
 		free(*device);
@@ -116,8 +119,8 @@ static int event_take(struct module_source *module, const struct stagetrace_devi
 	return gap_add(module, from->time, from->time, 1);
 }
 
-/* Sets *@owes if the ring has a loss that it has had no room to report. */
-static int ring_read(struct module_source *module, uint32_t ring, bool *owes)
+/* Sets *@has_unreported if the ring has a loss that it has had no room to report. */
+static int ring_read(struct module_source *module, uint32_t ring, bool *has_unreported)
 {
 	const struct stagetrace_start *layout = &module->layout;
 	const struct stagetrace_ring_head *shared = (void *)(module->rings + ring * layout->stride);
@@ -131,18 +134,21 @@ static int ring_read(struct module_source *module, uint32_t ring, bool *owes)
 	for (uint32_t at = *tail; !status && at != head; at++)
 		status = event_take(module, &slots[at & (layout->ring_events - 1)]);
 	__atomic_store_n(tail, head, __ATOMIC_RELEASE);
-	*owes |= __atomic_load_n(&shared->unreported, __ATOMIC_ACQUIRE) != 0;
-	/* A writer that has reported its loss since we took the head has lowered the flag. */
-	*owes |= __atomic_load_n(&shared->head, __ATOMIC_ACQUIRE) != head;
+	*has_unreported |= __atomic_load_n(&shared->unreported, __ATOMIC_ACQUIRE) != 0;
+	/*
+	 * If the head has moved, a writer may have reported its loss and cleared the flag since we
+	 * read the head.
+	 */
+	*has_unreported |= __atomic_load_n(&shared->head, __ATOMIC_ACQUIRE) != head;
 	return status;
 }
 
-static int rings_read(struct module_source *module, bool *owes)
+static int rings_read(struct module_source *module, bool *has_unreported)
 {
 	int status = 0;
 
 	for (uint32_t ring = 0; !status && ring < module->layout.ring_count; ring++)
-		status = ring_read(module, ring, owes);
+		status = ring_read(module, ring, has_unreported);
 	return status;
 }
 
@@ -151,18 +157,19 @@ static int module_read(struct source *source, const struct event_sink *sink, boo
 		       struct error *error)
 {
 	struct module_source *module = container_of(source, struct module_source, base);
-	bool owes = false;
+	bool has_unreported = false;
 	int status;
 
 	if (!module->tails)
 		return 0;
 	module->sink = sink;
 	if (last)
-		ioctl(module->node, STAGETRACE_IOC_STOP);
-	status = rings_read(module, &owes);
-	if (!status && owes)
-		status = ioctl(module->node, STAGETRACE_IOC_FLUSH) ? -errno :
-								     rings_read(module, &owes);
+		ioctl(module->fd, STAGETRACE_IOC_STOP);
+	status = rings_read(module, &has_unreported);
+	if (!status && has_unreported)
+		status = ioctl(module->fd, STAGETRACE_IOC_FLUSH) ?
+				 -errno :
+				 rings_read(module, &has_unreported);
 	status = status ?: batch_flush(module);
 	return status ? error_set(error, status, "cannot read devices: %s", strerror(-status)) : 0;
 }
@@ -175,7 +182,7 @@ static void module_close(struct source *source)
 		munmap(module->rings, module->layout.rings_size);
 	if (module->tails)
 		munmap(module->tails, module->layout.tails_size);
-	close(module->node);
+	close(module->fd);
 	memory_budget_return_ring(module->budget, module->memory);
 	table_free_all(&module->devices);
 	free(module);
@@ -187,13 +194,13 @@ static bool is_word(const char *word, size_t length, const char *text)
 }
 
 /* A name comes before an id, since a device may be called "1". */
-static bool device_named(int node, const char *word, size_t length,
+static bool device_named(int fd, const char *word, size_t length,
 			 struct stagetrace_device_info *found)
 {
 	struct stagetrace_device_info device = { 0 };
 	char id[16];
 
-	for (found->serial = 0; char_device_next_device(node, &device);) {
+	for (found->serial = 0; char_device_next_device(fd, &device);) {
 		snprintf(id, sizeof(id), "%u", device.id);
 		if (is_word(word, length, device.name) ||
 		    (!found->serial && is_word(word, length, id)))
@@ -214,7 +221,7 @@ static int devices_choose(struct module_source *module, const char *text, struct
 	}
 	for (size_t length;; text += length + 1) {
 		length = strcspn(text, ",");
-		if (!device_named(module->node, text, length, &device))
+		if (!device_named(module->fd, text, length, &device))
 			break;
 		if (module->chosen_count == ARRAY_SIZE(module->chosen))
 			return error_set(error, -E2BIG, "more than %d devices",
@@ -224,7 +231,7 @@ static int devices_choose(struct module_source *module, const char *text, struct
 		if (!text[length])
 			return 0;
 	}
-	if (!char_device_list_devices(module->node, known, sizeof(known)))
+	if (!char_device_list_devices(module->fd, known, sizeof(known)))
 		return error_set(error, -ENODEV,
 				 "no device '%.*s', nor any other: load a driver that uses "
 				 "stagetrace, such as stagetrace_sim.ko",
@@ -238,19 +245,19 @@ int module_source_open(struct source **source, struct names *names, const char *
 		       struct error *error)
 {
 	struct module_source *module;
-	int node = char_device_open(error), status;
+	int fd = char_device_open(error), status;
 
-	if (node < 0)
-		return node;
+	if (fd < 0)
+		return fd;
 	module = malloc(sizeof(*module));
 	if (!module) {
-		close(node);
+		close(fd);
 		return error_no_memory(error);
 	}
 	*module = (struct module_source){
 		.base = { module_read, module_close, -1 },
 		.names = names,
-		.node = node,
+		.fd = fd,
 		.budget = budget,
 		.memory = memory_budget_take_ring(budget, MIN(buffer, STAGETRACE_MAX_RING_MEMORY),
 						  MOST_OF_BUDGET),
@@ -291,9 +298,9 @@ static int start_explain(int code, struct error *error)
 	}
 }
 
-static int device_select(int node, const struct stagetrace_select *device, struct error *error)
+static int device_select(int fd, const struct stagetrace_select *device, struct error *error)
 {
-	if (!ioctl(node, STAGETRACE_IOC_SELECT, device))
+	if (!ioctl(fd, STAGETRACE_IOC_SELECT, device))
 		return 0;
 	if (errno == ENOTTY)
 		return error_set(error, -ENOTTY, OLD_MODULE);
@@ -311,12 +318,12 @@ static int devices_start(struct module_source *module, note_handler *note, struc
 	int status = 0;
 
 	for (size_t i = 0; !status && i < module->chosen_count; i++)
-		status = device_select(module->node, &module->chosen[i], error);
-	while (!module->chosen_count && char_device_next_device(module->node, &device)) {
+		status = device_select(module->fd, &module->chosen[i], error);
+	while (!module->chosen_count && char_device_next_device(module->fd, &device)) {
 		struct stagetrace_select select = { 0 };
 
 		memcpy(select.name, device.name, sizeof(device.name));
-		if (device_select(module->node, &select, error))
+		if (device_select(module->fd, &select, error))
 			note(error->text);
 	}
 	return status;
@@ -328,18 +335,18 @@ int module_source_start(struct source *source, note_handler *note, struct error 
 	struct stagetrace_start *layout = &module->layout;
 	void *rings, *tails;
 
-	if (ioctl(module->node, STAGETRACE_IOC_START, layout))
+	if (ioctl(module->fd, STAGETRACE_IOC_START, layout))
 		return start_explain(-errno, error);
-	rings = mmap(NULL, layout->rings_size, PROT_READ, MAP_SHARED, module->node, 0);
+	rings = mmap(NULL, layout->rings_size, PROT_READ, MAP_SHARED, module->fd, 0);
 	if (rings == MAP_FAILED)
 		return start_explain(-errno, error);
 	module->rings = rings;
-	tails = mmap(NULL, layout->tails_size, PROT_READ | PROT_WRITE, MAP_SHARED, module->node,
+	tails = mmap(NULL, layout->tails_size, PROT_READ | PROT_WRITE, MAP_SHARED, module->fd,
 		     layout->tails_offset);
 	if (tails == MAP_FAILED)
 		return start_explain(-errno, error);
 	module->tails = tails;
-	source->fd = module->node;
+	source->fd = module->fd;
 	return devices_start(module, note, error);
 }
 

@@ -8,8 +8,9 @@
 #include "source/source.h"
 
 /*
- * @devices is "all", or ids and names between commas. An id stands for the name that has it now.
- * @names and @budget outlive the source. A @gauge_hz of zero is the default.
+ * @devices is "all", or ids and names between commas. An id selects the device that has it now,
+ * which is followed by its name from then on. @names and @budget outlive the source. A @gauge_hz of
+ * zero is the default.
  */
 int module_source_open(struct source **source, struct names *names, const char *devices,
 		       int64_t buffer, struct memory_budget *budget, double gauge_hz,

@@ -11,7 +11,7 @@ struct search {
 	pid_t pid, found;
 };
 
-/* The link goes when the thread gives up its memory. */
+/* The exe link disappears when an exiting thread gives up its memory. */
 bool thread_is_alive(pid_t pid, pid_t thread)
 {
 	char path[64], first;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A process can outlive its main thread. The kernel then shows no memory and no files under the
- * process's id, and only under those of its other threads.
+ * Finds a living thread of a process. A process can outlive its main thread. The kernel then shows
+ * no memory and no files under the process's id, and only under those of its other threads.
  */
 #ifndef SOURCE_PROCESS_THREADS_H
 #define SOURCE_PROCESS_THREADS_H

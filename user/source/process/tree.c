@@ -22,7 +22,7 @@
 #include "model/clock.h"
 #include "source/process/threads.h"
 
-/* Starting ffmpeg takes 25 KiB. */
+/* Starting ffmpeg makes 25 KiB of records. */
 #define RING_SIZE (128 << 10)
 #define POLL_PERIOD (500 * NS_PER_MS)
 #define MAX_ANCESTORS 64
@@ -32,7 +32,7 @@ struct tree_ring {
 	int fd;
 };
 
-/* Each is followed by its time. */
+/* The perf records that we read. Each ends with its time. */
 union record {
 	struct perf_event_header header;
 	struct {
@@ -53,17 +53,17 @@ struct visit {
 	bool follow, followed;
 };
 
-static void tree_tell(struct tree *tree, struct news news)
+static void tree_add_change(struct tree *tree, struct process_change change)
 {
 	size_t at = tree->count;
 
-	if (array_reserve(tree->news, tree->capacity, tree->count + 1)) {
-		free(news.path);
+	if (array_reserve(tree->changes, tree->capacity, tree->count + 1)) {
+		free(change.path);
 		return;
 	}
-	for (; at && tree->news[at - 1].time > news.time; at--)
-		tree->news[at] = tree->news[at - 1];
-	tree->news[at] = news;
+	for (; at && tree->changes[at - 1].time > change.time; at--)
+		tree->changes[at] = tree->changes[at - 1];
+	tree->changes[at] = change;
 	tree->count++;
 }
 
@@ -78,7 +78,7 @@ static bool tree_open_event(struct tree *tree, pid_t thread, int cpu)
 		.inherit = 1,
 		.exclude_kernel = 1,
 		.mmap = 1,
-		.mmap_data = tree->of_data,
+		.mmap_data = tree->with_data,
 		.comm = 1,
 		.comm_exec = 1,
 		.task = 1,
@@ -102,7 +102,10 @@ static bool tree_open_event(struct tree *tree, pid_t thread, int cpu)
 	if (perf_ring_map(&ring->ring, fd, RING_SIZE))
 		return false;
 	ring->fd = fd;
-	/* By edge, since it stays hung up once its thread has gone. */
+	/*
+	 * Edge-triggered, since the descriptor keeps reporting a hang-up once its thread has
+	 * exited.
+	 */
 	return !epoll_ctl(tree->poll_fd, EPOLL_CTL_ADD, fd,
 			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 }
@@ -115,7 +118,10 @@ static void thread_follow(void *context, pid_t thread)
 		visit->followed |= tree_open_event(visit->tree, thread, cpu);
 }
 
-/* Of processes that have gone with all their children. An event that has a ring must stay. */
+/*
+ * Close the events of processes that have exited with all their children. An event that owns a ring
+ * must stay open.
+ */
 static void tree_close_dead_events(struct tree *tree)
 {
 	for (size_t i = tree->fd_count; i--;) {
@@ -131,7 +137,7 @@ static void tree_close_dead_events(struct tree *tree)
 	}
 }
 
-void tree_add(struct tree *tree, struct news news, bool follow)
+void tree_add(struct tree *tree, struct process_change change, bool follow)
 {
 	struct visit visit = { .tree = tree };
 	char threads[32];
@@ -144,14 +150,14 @@ void tree_add(struct tree *tree, struct news news, bool follow)
 		tree->rings = calloc(sysconf(_SC_NPROCESSORS_CONF), sizeof(*tree->rings));
 		tree->cpu_count = tree->rings ? (int)sysconf(_SC_NPROCESSORS_CONF) : 0;
 	}
-	snprintf(threads, sizeof(threads), "/proc/%d/task", news.pid);
+	snprintf(threads, sizeof(threads), "/proc/%d/task", change.pid);
 	if (follow)
 		proc_list(threads, thread_follow, &visit);
 	if (!visit.followed &&
 	    !array_reserve(tree->polled, tree->polled_capacity, tree->polled_count + 1))
-		tree->polled[tree->polled_count++] = news.pid;
+		tree->polled[tree->polled_count++] = change.pid;
 	tree->read_at = tree->polled_at = clock_now();
-	tree_tell(tree, news);
+	tree_add_change(tree, change);
 }
 
 static pid_t parent_of(pid_t pid)
@@ -164,7 +170,7 @@ static pid_t parent_of(pid_t pid)
 static void process_take_if_ours(void *context, pid_t pid)
 {
 	struct visit *visit = context;
-	struct news news = { .kind = NEWS_RUNNING, .pid = pid, .time = visit->time };
+	struct process_change change = { .kind = CHANGE_RUNNING, .pid = pid, .time = visit->time };
 	pid_t ancestor = parent_of(pid);
 
 	for (int i = 0; i < MAX_ANCESTORS && ancestor > 0 && ancestor != getpid(); i++)
@@ -172,9 +178,9 @@ static void process_take_if_ours(void *context, pid_t pid)
 	if (ancestor != getpid())
 		return;
 	if (visit->time)
-		tree_tell(visit->tree, news);
+		tree_add_change(visit->tree, change);
 	else
-		tree_add(visit->tree, news, visit->follow);
+		tree_add(visit->tree, change, visit->follow);
 }
 
 void tree_add_descendants(struct tree *tree, bool follow)
@@ -186,40 +192,40 @@ static void tree_take(void *context, const struct perf_event_header *header)
 {
 	const union record *record = (const union record *)header;
 	struct tree *tree = context;
-	struct news news = { .pid = (pid_t)record->task.pid };
+	struct process_change change = { .pid = (pid_t)record->task.pid };
 	uint32_t type = record->header.type;
 
-	tree->stirred = true;
-	memcpy(&news.time, (const char *)record + record->header.size - sizeof(news.time),
-	       sizeof(news.time));
-	news.time = clock_from_kernel(news.time);
+	tree->had_records = true;
+	memcpy(&change.time, (const char *)record + record->header.size - sizeof(change.time),
+	       sizeof(change.time));
+	change.time = clock_from_kernel(change.time);
 	if (type == PERF_RECORD_MMAP && record->map.path[0] == '/' && record->map.path[1] != '/') {
-		news.kind = NEWS_MAP;
-		news.path = strdup(record->map.path);
-		if (!news.path)
+		change.kind = CHANGE_MAP;
+		change.path = strdup(record->map.path);
+		if (!change.path)
 			return;
 	} else if (type == PERF_RECORD_COMM && record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
-		news.kind = NEWS_EXEC;
+		change.kind = CHANGE_EXEC;
 	} else if ((type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT) &&
 		   record->task.pid == record->task.thread) {
-		news.kind = type == PERF_RECORD_FORK ? NEWS_FORK : NEWS_EXIT;
-		news.parent = (pid_t)record->task.parent;
+		change.kind = type == PERF_RECORD_FORK ? CHANGE_FORK : CHANGE_EXIT;
+		change.parent = (pid_t)record->task.parent;
 	} else {
 		return;
 	}
-	if (news.kind == NEWS_EXIT &&
+	if (change.kind == CHANGE_EXIT &&
 	    !array_reserve(tree->ending, tree->ending_capacity, tree->ending_count + 1))
-		tree->ending[tree->ending_count++] = news;
+		tree->ending[tree->ending_count++] = change;
 	else
-		tree_tell(tree, news);
+		tree_add_change(tree, change);
 }
 
-static void tree_tell_exits(struct tree *tree)
+static void tree_add_exits(struct tree *tree)
 {
 	for (size_t i = tree->ending_count; i--;) {
 		if (thread_find_alive(tree->ending[i].pid))
 			continue;
-		tree_tell(tree, tree->ending[i]);
+		tree_add_change(tree, tree->ending[i]);
 		tree->ending[i] = tree->ending[--tree->ending_count];
 	}
 }
@@ -227,15 +233,15 @@ static void tree_tell_exits(struct tree *tree)
 static void tree_poll(struct tree *tree, int64_t now)
 {
 	for (size_t i = tree->polled_count; i--;) {
-		struct news news = { .kind = NEWS_RUNNING,
-				     .pid = tree->polled[i],
-				     .time = tree->polled_at };
+		struct process_change change = { .kind = CHANGE_RUNNING,
+						 .pid = tree->polled[i],
+						 .time = tree->polled_at };
 
-		if (kill(news.pid, 0) && errno == ESRCH) {
-			news.kind = NEWS_EXIT;
+		if (kill(change.pid, 0) && errno == ESRCH) {
+			change.kind = CHANGE_EXIT;
 			tree->polled[i] = tree->polled[--tree->polled_count];
 		}
-		tree_tell(tree, news);
+		tree_add_change(tree, change);
 	}
 	tree->polled_at = now;
 }
@@ -246,27 +252,27 @@ void tree_read(struct tree *tree)
 	bool whole = true;
 
 	tree->read_at = clock_now();
-	tree->stirred = false;
+	tree->had_records = false;
 	for (int cpu = 0; cpu < tree->cpu_count; cpu++)
 		if (tree->rings[cpu].ring.page)
 			whole &= !perf_ring_read(&tree->rings[cpu].ring, sizeof(union record),
 						 tree_take, tree);
-	if (!whole && !tree->of_data)
+	if (!whole && !tree->with_data)
 		proc_list("/proc", process_take_if_ours, &rescan);
-	tree_tell_exits(tree);
+	tree_add_exits(tree);
 	if (tree->read_at - tree->polled_at >= POLL_PERIOD)
 		tree_poll(tree, tree->read_at);
 }
 
-bool tree_shares_memory(const struct news *news)
+bool tree_shares_memory(const struct process_change *change)
 {
-	return !syscall(SYS_kcmp, news->pid, news->parent, KCMP_VM, 0, 0);
+	return !syscall(SYS_kcmp, change->pid, change->parent, KCMP_VM, 0, 0);
 }
 
 void tree_clear(struct tree *tree)
 {
 	while (tree->count)
-		free(tree->news[--tree->count].path);
+		free(tree->changes[--tree->count].path);
 }
 
 void tree_release(struct tree *tree)
@@ -280,5 +286,5 @@ void tree_release(struct tree *tree)
 	free(tree->fds);
 	free(tree->polled);
 	free(tree->ending);
-	free(tree->news);
+	free(tree->changes);
 }

@@ -58,7 +58,10 @@ static void engine_add(struct sampler *sampler, const struct client *client, con
 		    client_value(client, "driver", ""), engine);
 }
 
-/* xe gives no time, but the cycles that an engine was busy for, and all that have passed. */
+/*
+ * Intel's xe driver gives no busy time. It gives the cycles that an engine was busy for, and the
+ * total that have passed.
+ */
 static void engine_take_cycles(struct sampler *sampler, const struct client *client, uint64_t id,
 			       const char *engine)
 {

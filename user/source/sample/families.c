@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * The files that hold sensors' readings, and how each is read. The units are those of the kernel's
- * Documentation/ABI and hwmon/sysfs-interface.rst, but where a comment names a driver.
+ * Documentation/ABI and hwmon/sysfs-interface.rst, except where a comment names a driver.
  *
  * Two files are left alone on purpose. A read of Vivante's gc/load powers the GPU up and turns its
  * profiler on, and a read of the Raspberry Pi's get_throttled makes the kernel warn.
@@ -125,7 +125,10 @@ static void take_limit(struct sampler *sampler, const struct sensor *sensor, cha
 			   limit > 0 ? MAX(100 - 100 * limit / (double)sensor->range, 0) : 0);
 }
 
-/* Rounded up, so that only none is zero. An idle intel_powerclamp reads -1. */
+/*
+ * The state as a percentage, rounded up so that it is zero only with no throttling at all. An idle
+ * intel_powerclamp reads -1.
+ */
 static void take_throttle(struct sampler *sampler, const struct sensor *sensor, char *text)
 {
 	double state = sensor_number(text);
@@ -182,7 +185,10 @@ static void take_rail(struct sampler *sampler, const struct sensor *sensor, char
 	sensor_add(sampler, sensor, sensor_number(text) * sensor_read_number(sensor->partner));
 }
 
-/* The firmware of a Raspberry Pi slows the CPU while this is set. Other chips only raise it. */
+/*
+ * The firmware of a Raspberry Pi slows the CPU while this is set. On other chips the alarm does not
+ * mean that anything is slowed.
+ */
 static bool admit_supply_alarm(struct sensor *sensor, struct sensor_site *site)
 {
 	return !strcmp(site->title, "rpi_volt");

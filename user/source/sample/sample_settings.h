@@ -22,13 +22,13 @@ enum sampler_id {
 	SAMPLER_COUNT,
 };
 
-/* As often as the threads are sampled, whose figures it explains. */
+/* Throttling is sampled as often as the threads are, since it explains their figures. */
 #define THROTTLING_HZ 2
 
-/* All zeroes is none. */
+/* A zeroed struct chooses no sampler. */
 struct sample_choice {
 	double hz[SAMPLER_COUNT];
-	bool named[SAMPLER_COUNT]; /* and not only part of "all" */
+	bool named[SAMPLER_COUNT]; /* named by itself, and not only through "all" */
 	bool any;
 };
 

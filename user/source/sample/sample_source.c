@@ -22,7 +22,7 @@
 static const struct kind {
 	const char *name;
 	int max_hz;
-	void (*sample)(struct sampler *sampler); /* beside its sensors */
+	void (*sample)(struct sampler *sampler); /* reads what its sensors do not, or NULL */
 	const char *lack;
 } kinds[SAMPLER_COUNT] = {
 	[SAMPLER_CPU] = { "cpu", SLOW_HZ, system_sample_cpu, "there is no /proc/stat" },
@@ -50,7 +50,7 @@ struct sample_source {
 	struct sampler samplers[SAMPLER_COUNT];
 	size_t count;
 	int64_t alarm;
-	bool told_of_crowding;
+	bool told_of_limit;
 };
 
 static int choose(struct sample_choice *choice, const char *name, const char *rate,
@@ -105,7 +105,10 @@ static void sampler_run(struct sampler *sampler, int64_t now)
 		kinds[sampler->id].sample(sampler);
 }
 
-/* Samples that were missed are not made up for, and the next is never too near for a rate. */
+/*
+ * Missed samples are not made up for. The next is at least half a period away, so that rates have a
+ * long enough interval.
+ */
 static int64_t next_due(const struct sampler *sampler, int64_t now)
 {
 	int64_t due = sampler->due + sampler->period;
@@ -127,13 +130,15 @@ static int samples_read(struct source *source, const struct event_sink *sink, bo
 			if (sampler_flush(sampler, sink))
 				return error_no_memory(error);
 		}
-		/* Nobody asked for this one, so it is not worth waking the recorder for. */
+		/*
+		 * The user did not ask for the throttling sampler, so it never wakes the recorder.
+		 */
 		if (sampler->id != SAMPLER_THROTTLING)
 			alarm = MIN(alarm, sampler->due);
-		if (sampler->crowded && !samples->told_of_crowding)
+		if (sampler->over_limit && !samples->told_of_limit)
 			samples->note(
 				"a sampler has more gauges than can be recorded; the newest are left out");
-		samples->told_of_crowding |= sampler->crowded;
+		samples->told_of_limit |= sampler->over_limit;
 	}
 	/* Setting the timer also makes it unreadable again. */
 	if (alarm != samples->alarm)

@@ -37,7 +37,7 @@ static struct reading *reading_find(struct sampler *sampler, const char *name, c
 				    DOMAIN_ALL);
 	reading = stage < 0 ? NULL : calloc(1, sizeof(*reading));
 	if (!reading || table_put(&sampler->readings, key, reading)) {
-		sampler->crowded = true;
+		sampler->over_limit = true;
 		free(reading);
 		return NULL;
 	}
@@ -45,8 +45,7 @@ static struct reading *reading_find(struct sampler *sampler, const char *name, c
 	return reading;
 }
 
-/* The reading that @value goes to, or NULL if it is no sample. */
-/* A value that comes under a name that this round has had is joined to that by @combine. */
+/* Record @value for a gauge. If this sample already has a value for it, @combine joins the two. */
 static void reading_take(struct sampler *sampler, double value, const char *name, const char *unit,
 			 double (*combine)(double, double))
 {
@@ -82,7 +81,10 @@ void sampler_raise(struct sampler *sampler, double value, const char *unit, cons
 	reading_take(sampler, value, text, unit, fmax);
 }
 
-/* Keep @value as the last of the totals. Gives the previous sample's under that key, or NULL. */
+/*
+ * Append @value to this sample's totals. Gives the previous sample's total with the same key, or
+ * NULL.
+ */
 static const struct total *total_keep(struct sampler *sampler, uint64_t value, const char *key)
 {
 	const struct totals *old = &sampler->old_totals;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* One sampler at work: what it reads with, and what it remembers. Private to sample/. */
+/*
+ * The state of one sampler, and the helpers with which it reads files and reports gauges. Private
+ * to sample/.
+ */
 #ifndef SOURCE_SAMPLE_SAMPLER_H
 #define SOURCE_SAMPLE_SAMPLER_H
 
@@ -9,7 +12,10 @@
 #include "source/sample/sample_settings.h"
 #include "source/source.h"
 
-/* In a whole recording, so that interfaces that come and go cannot use up the names. */
+/*
+ * The most gauges of a sampler in a whole recording, so that network interfaces that come and go
+ * cannot use up the names.
+ */
 #define SAMPLER_MAX_GAUGES 512
 
 struct reading {
@@ -30,12 +36,12 @@ struct totals {
 struct sampler {
 	enum sampler_id id;
 	const char *name;
-	const char *root; /* stands before /proc and /sys */
-	struct names *names; /* NULL during the trial, which only counts in @found */
+	const char *root; /* a prefix for the paths in /proc and /sys */
+	struct names *names; /* NULL during the trial sample, which only counts in @found */
 	struct process_lister processes;
 	size_t found;
-	bool denied; /* something was there, but not for this user */
-	bool crowded; /* a gauge was left out for SAMPLER_MAX_GAUGES */
+	bool denied; /* a file exists, but this user may not read it */
+	bool over_limit; /* a gauge was left out for SAMPLER_MAX_GAUGES */
 
 	int64_t period, due, sampled_at;
 	double elapsed; /* seconds since the previous sample */
@@ -89,7 +95,7 @@ void process_sample(struct sampler *sampler);
 void cgroup_sample(struct sampler *sampler, pid_t pid, const char *name);
 void drm_sample(struct sampler *sampler);
 
-/* The files that hold sensors' readings. They are opened once, while we have the right to. */
+/* Open the files that hold sensors' readings. That is done once, before privileges are dropped. */
 void sensors_find(struct sampler *sampler);
 void sensors_sample(struct sampler *sampler);
 /* Advice on how to enable readings that this board has but does not let us read, or NULL. */

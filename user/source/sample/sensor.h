@@ -29,7 +29,10 @@ struct sensor_family {
 	double scale; /* from the file's unit */
 	const char *title; /* a file beside it that says what the device is, or NULL */
 	const char *what; /* ends the name, or NULL */
-	/* Whether the file is of this family, and anything more that it takes. NULL for yes. */
+	/*
+	 * Says whether the file belongs to this family, and does any further setup. NULL accepts
+	 * every file.
+	 */
 	bool (*admit)(struct sensor *sensor, struct sensor_site *site);
 	/* Turns the file's text into samples. NULL for one whole number. */
 	void (*take)(struct sampler *sampler, const struct sensor *sensor, char *text);
@@ -38,13 +41,16 @@ struct sensor_family {
 /* It ends with a row of zeroes. */
 extern const struct sensor_family sensor_families[];
 
-/* The file at @name from the site's directory, or -1. */
+/* Open the file @name, relative to the site's directory. Gives -1 on failure. */
 int sensor_open_beside(const struct sensor_site *site, const char *name);
 
 /* The first line of such a file. If there is none, @text is left as it is. */
 bool sensor_read_beside(const struct sensor_site *site, const char *name, char text[SENSOR_WORD]);
 
-/* The whole number that is all of the text or of the file. Otherwise NAN, which is no sample. */
+/*
+ * Parse a text or a file that holds one integer and nothing else. Otherwise give NAN, which makes
+ * no sample.
+ */
 double sensor_number(const char *text);
 double sensor_read_number(int fd);
 

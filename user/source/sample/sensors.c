@@ -101,7 +101,10 @@ static void sensor_name(struct sensor *sensor, const struct sensor_site *site,
 		 (int)strcspn(device, "/"), device, what ? " " : "", what ?: "");
 }
 
-/* Two readings of one name would be added up. */
+/*
+ * Append the file's name if another sensor has the same name and unit, since their readings would
+ * be added up.
+ */
 static void sensor_distinguish(struct sensor *sensor, const struct sampler *sampler,
 			       const char *file)
 {

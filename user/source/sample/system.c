@@ -96,7 +96,10 @@ static void add_rate(struct sampler *sampler, uint64_t total, double scale, cons
 	sampler_add(sampler, growth * scale / sampler->elapsed, unit, "%s %s", device, what);
 }
 
-/* Each container has a veth, whose traffic shows on its bridge too. */
+/*
+ * Interfaces named veth are skipped: each container has one, and its traffic shows on the bridge
+ * too.
+ */
 static void take_interface(struct sampler *sampler, char *line)
 {
 	uint64_t received, errors, dropped, sent;

@@ -103,7 +103,10 @@ void table_reader_drain(struct table_reader *reader,
 	for (reader->stuck = false; reader->next != head; reader->next++) {
 		bool whole = record_copy(reader, &record);
 
-		/* Its thread may have lost the CPU in the middle, or never come back to it. */
+		/*
+		 * The record is unfinished. Its thread may have been preempted while writing it, or
+		 * may never finish, so wait for one pass only.
+		 */
 		if (!whole && patient) {
 			reader->stuck = true;
 			return;

@@ -15,7 +15,7 @@ struct table_reader {
 	uint32_t next; /* the number of the next record */
 	bool stuck; /* that record was unfinished in the previous pass too */
 	uint32_t lease;
-	uint64_t lost; /* for the caller to take */
+	uint64_t lost; /* records lost; the caller reports and clears this */
 };
 
 /* Look for the table of @pid. Gives whether there is one now. */
@@ -27,7 +27,10 @@ void table_reader_close(struct table_reader *reader);
 /* False once the program has exited, or replaced itself. */
 bool table_reader_is_alive(const struct table_reader *reader);
 
-/* Keep the hooks on. False if they had turned themselves off since the last time. */
+/*
+ * Renew the lease that keeps the hooks on. False if it had run out since the last call, so that
+ * they had turned themselves off.
+ */
 bool table_reader_renew(struct table_reader *reader, int64_t now);
 
 /* Visit the new records that make sense, and count the others as lost. */

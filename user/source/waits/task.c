@@ -69,7 +69,10 @@ static bool task_update_coarsely(struct task *task)
 	return true;
 }
 
-/* Most descriptors are left for the regions of programs that are yet to come. */
+/*
+ * Keep a descriptor open only within the first quarter of the limit. The rest are left for the
+ * regions of future programs.
+ */
 static bool descriptor_is_scarce(int fd)
 {
 	return fd >= sysconf(_SC_OPEN_MAX) / 4;
@@ -182,8 +185,8 @@ static const struct system_call {
 };
 
 /*
- * A mutex of glibc starts with three words: 2 if it has waiters, a count, and its holder. Gives
- * that if @call waits for such a word, and otherwise zero.
+ * A mutex of glibc starts with three words: 2 if it has waiters, a count, and its holder. Gives the
+ * holder if @call waits for such a word, and otherwise zero.
  */
 static uint32_t futex_holder(const struct task *task, const struct task_call *call)
 {
@@ -241,7 +244,10 @@ bool task_find_wait(const struct task *task, struct event *wait)
 
 	if (!task_stat(task, &stat) || !stat_sleeps(&stat))
 		return false;
-	/* Reading the call waits for an exec, which may hang in a file system. */
+	/*
+	 * Reading the syscall file blocks during an exec, which may hang in a file system. So skip
+	 * it for a thread in state D.
+	 */
 	if (stat.state == 'D' || !task_read(task, "syscall", text, sizeof(text)))
 		return true;
 	known = call_parse(text, &call);

@@ -12,7 +12,7 @@
 struct task {
 	pid_t pid, id;
 	int fd; /* of its schedstat, or -1 if that is opened each time */
-	int call_fd; /* of its file syscall, plus one; or zero if that is opened each time */
+	int call_fd; /* of its "syscall" file, plus one; or zero if that is opened each time */
 	int64_t cpu, cpu_wait; /* ns in all */
 };
 
@@ -36,10 +36,13 @@ struct task_call {
 	uint8_t reason; /* enum wait_reason, as far as the call alone tells */
 };
 
-/* False unless it sleeps. It is cheap to repeat, but waits for an exec, which may hang. */
+/*
+ * False unless the thread sleeps. This is cheap to repeat, but it blocks while the process is in an
+ * exec, which may hang.
+ */
 bool task_read_call(struct task *task, struct task_call *call);
 
-/* Whether it waits for a lock, as glibc, GLib and Rust make them. */
+/* Whether @call is a futex wait of the kind that the locks of glibc, GLib and Rust make. */
 bool task_call_is_for_lock(const struct task_call *call);
 
 bool task_stat(const struct task *task, struct proc_stat *stat);

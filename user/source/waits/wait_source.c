@@ -13,11 +13,19 @@
 #include "source/waits/task.h"
 
 #define SAMPLE_PERIOD (500 * NS_PER_MS)
-/* Passes that come once in that period are never quite on time. */
+/*
+ * A sample is due this much early, since passes that come once in each period are never exactly on
+ * time.
+ */
 #define SAMPLE_SLACK (10 * NS_PER_MS)
-/* A wait that has lasted this long is told in pieces, one with each sample, and not at its end. */
+/*
+ * A wait that has lasted this long is reported in pieces, one with each sample, and not at its end.
+ */
 #define LASTING_WAIT (250 * NS_PER_MS)
-/* A thread that ran for less than one part in this many has only handled signals. */
+/*
+ * A thread that ran for less than 1/AT_REST of the time is taken to have only handled signals
+ * during its wait.
+ */
 #define AT_REST 20
 #define FIRST_SEARCH_DELAY (50 * NS_PER_MS)
 #define LONGEST_SEARCH_DELAY NS_PER_S
@@ -34,7 +42,7 @@ _Static_assert((int)WAIT_TIMED_OUT == EVENT_TIMED_OUT && (int)WAIT_OUTPUT == EVE
 struct thread {
 	struct task task;
 	uint32_t own_id; /* in the process's namespace */
-	int64_t told_until; /* its waits have been told up to here */
+	int64_t told_until; /* its waits have been reported up to this time */
 	struct event lasting; /* the latest piece of the wait that it was in at the latest sample */
 	uint32_t object; /* of that wait, as in struct wait_slot */
 	bool listed;
@@ -53,7 +61,8 @@ struct process {
 		uint64_t periods, throttled;
 	} quotas[MAX_QUOTAS];
 	size_t quota_count;
-	double throttled; /* the share of the time since the previous sample */
+	/* The share of the time since the previous sample that it was throttled. */
+	double throttled;
 };
 
 /* Who has the other end of a pipe or a socket pair. */
@@ -148,7 +157,7 @@ static void record_take(void *context, const struct wait_record *record)
 		event_queue_add(&process->source->event_queue, wait);
 }
 
-/* Tell the wait in @thread->lasting from @since until @until. */
+/* Report the wait in @thread->lasting from @since until @until. */
 static void thread_tell_lasting(struct process *process, struct thread *thread, int64_t since,
 				int64_t until)
 {
@@ -180,8 +189,8 @@ static struct event slot_wait(const struct process *process, const struct wait_s
 
 /*
  * A lock such as GLib's does not record its holder. Gives a thread that has been stuck at another
- * lock since the previous sample, and so may have it; or NULL. Taking the next in the order of
- * their ids closes a circle of any number.
+ * lock since the previous sample, and so may have it; or NULL. Of several, it takes the one with
+ * the next higher id, wrapping around, so that any number of deadlocked threads form one cycle.
  */
 static const struct thread *lock_suspect(const struct process *process, const struct thread *waiter)
 {
@@ -216,7 +225,10 @@ static bool thread_find_wait(const struct process *process, struct thread *threa
 
 	if (!task_find_wait(&thread->task, wait))
 		return false;
-	/* Any other futex has anything but the id of a thread in that place. */
+	/*
+	 * The word is only a thread's id if the futex is a glibc mutex, so ignore one that names no
+	 * thread of this process.
+	 */
 	if (!table_get(&process->own_threads, wait->waker))
 		wait->waker = 0;
 	if (wait->waker)
@@ -225,7 +237,10 @@ static bool thread_find_wait(const struct process *process, struct thread *threa
 	return true;
 }
 
-/* What it is in right now, if that has lasted. It has run for @cpu since the previous sample. */
+/*
+ * Report the wait that the thread is in right now, if that has lasted. It has run for @cpu since
+ * the previous sample.
+ */
 static void thread_look(struct process *process, struct thread *thread, int64_t cpu)
 {
 	int64_t now = process->source->now, since = process->sampled_at;
@@ -381,8 +396,9 @@ static void process_forget_threads(struct process *process)
 }
 
 /*
- * A program that is killed in a wait leaves its slots as they were. It was there a pass ago, or
- * later if the recorder slept long, since its exit ended that sleep.
+ * Finish a process that has exited. If it was killed during a wait, its slots still show that wait,
+ * which is reported up to when it was last alive. That is the previous pass, or later if the
+ * recorder slept long, since the exit would have ended that sleep.
  */
 static void process_end(struct process *process)
 {
@@ -410,7 +426,10 @@ static void process_search(struct process *process)
 	struct wait_source *source = process->source;
 
 	if (table_reader_open(&process->reader, process->pid)) {
-		/* Only now is it known whether they have ids of their own. */
+		/*
+		 * Only now do we learn that its threads have ids in another namespace, so list them
+		 * again.
+		 */
 		if (process->reader.thread_offset)
 			process_forget_threads(process);
 		return;

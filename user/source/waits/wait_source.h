@@ -10,8 +10,8 @@
 #include "source/sample/sample_source.h"
 
 /*
- * Of @launched processes, those with neither a table nor a region in @memory are left alone: they
- * are the shells and wrappers around the program. NULL when out of memory.
+ * If the command was @launched by us, processes with neither a table nor a region in @memory are
+ * left alone: they are the shells and wrappers around the program. NULL when out of memory.
  */
 struct source *wait_source_new(struct process_lister lister, const struct memory_source *memory,
 			       bool launched);
