@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The stages that one thread is in. Every begin and end comes here, and only the rare wait asks for
- * their order, so each stage has a place by its id and a serial. All zeroes is an empty set.
+ * The set of stages that one thread is in, with the order in which it entered them. Every begin and
+ * end updates the set, while only the rare wait needs the order. So it is a small hash table and
+ * not a stack: a stage's home place is its id modulo the size, and a serial gives the order. All
+ * zeroes is an empty set.
  */
 #ifndef INTERPRET_CALL_SET_H
 #define INTERPRET_CALL_SET_H
@@ -16,11 +18,15 @@
 struct call {
 	uint32_t stage;
 	uint32_t serial;
-	int64_t waited; /* in it, for something that is no work */
+	int64_t waited; /* time in the stage that was spent in waits which are not work */
 };
 
 struct call_set {
-	uint32_t used, displaced; /* a bit for each place; of the second, the own one was taken */
+	/*
+	 * Each has a bit for each place. @displaced marks the stages that are not in their home
+	 * place.
+	 */
+	uint32_t used, displaced;
 	uint32_t serial;
 	struct call places[CALL_SET_SIZE];
 };
@@ -72,7 +78,7 @@ static inline int64_t call_set_remove(struct call_set *set, uint32_t stage)
 	return -1;
 }
 
-/* A free place for @stage, or else that of the oldest. */
+/* Find a place for @stage: a free one, or else that of the oldest stage. */
 static __attribute__((noinline, unused)) uint32_t call_set_make_room(struct call_set *set,
 								     uint32_t stage)
 {

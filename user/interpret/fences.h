@@ -17,7 +17,10 @@ enum fence_step {
 	FENCE_WAIT_END,
 };
 
-/* struct dma_fence of a 64-bit kernel. Its numbers are checked before its error is believed. */
+/*
+ * The layout of struct dma_fence in a 64-bit kernel. @error is believed only if @context and
+ * @number are as expected.
+ */
 struct kernel_fence {
 	uint64_t lock, ops, callbacks[2];
 	uint64_t context, number, flags;
@@ -39,13 +42,16 @@ struct fences {
 	struct list jobs; /* oldest first */
 	struct table by_fence, by_waiter, by_address;
 	struct table making; /* the id of the fence that each thread is making */
-	bool unread_errors; /* a fence was not a struct kernel_fence */
+	bool unread_errors; /* some fence had another layout, so its error could not be read */
 };
 
 void fences_init(struct fences *fences, struct event_queue *event_queue);
-void fences_take(struct fences *fences, const struct fence_sighting *sighting);
+void fences_take(struct fences *fences, const struct fence_sighting *record);
 
-/* Forget every job: at the end, and after a loss, so that it makes neither a time nor a drop. */
+/*
+ * Forget every job. Do this at the end, and after records are lost, so that the loss causes no
+ * false latency or drop.
+ */
 void fences_reset(struct fences *fences);
 
 #endif

@@ -9,7 +9,9 @@ bool event_marks_work(const struct names *names, const struct event *event)
 	       strcmp(names->stages[event->stage].process, NAMES_QUEUE_PROCESS) != 0;
 }
 
-/* A stage that encloses others takes the place of them all. */
+/*
+ * When a stage ends, its length replaces that of the stages nested in it, so no time counts twice.
+ */
 void inner_time_see(struct inner_time *inner, const struct event *event)
 {
 	int64_t held = MAX(event->time - inner->since, 0);

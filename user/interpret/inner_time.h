@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* How much of a thread's time with a frame it has spent in other stages. */
+/*
+ * Measures how much of a thread's time with a frame is spent inside other stages. The rest is the
+ * working time of the stage "program".
+ */
 #ifndef INTERPRET_INNER_TIME_H
 #define INTERPRET_INNER_TIME_H
 
@@ -36,7 +39,7 @@ static inline int64_t inner_time_rest(const struct inner_time *inner, int64_t no
 /* Whether @event begins or ends a stage in which its thread is at work. */
 bool event_marks_work(const struct names *names, const struct event *event);
 
-/* @event is such a one, of this thread. */
+/* Take an event of this thread for which event_marks_work() holds. */
 void inner_time_see(struct inner_time *inner, const struct event *event);
 
 #endif

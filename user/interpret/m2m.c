@@ -12,39 +12,45 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Inputs without a result: those in their buffers, and those that a decoder has swallowed. */
+/*
+ * The most inputs of a client that have no result yet. Some are still in their buffers, and others
+ * have been consumed by a decoder.
+ */
 #define MAX_INPUTS (4 * VIDEO_MAX_FRAME)
 
 struct device {
 	bool has_inputs, has_results;
 	uint32_t stage;
-	int64_t last_done; /* of any client's result */
+	int64_t last_done; /* when the latest result of any client was done */
 };
 
 struct input {
 	uint64_t buffer;
 	int64_t timestamp;
-	int64_t given, ready, consumed; /* ready: the driver has it */
+	int64_t given, ready, consumed; /* @ready is when the driver got it */
 	uint32_t key, index;
-	uint8_t overtaken; /* by so many results, since it was consumed */
+	uint8_t overtaken; /* how many results have overtaken it since it was consumed */
 	bool begun, returned, failed;
 };
 
-/* A queue of any device. Its first call says whether it can be a client's. */
+/*
+ * A buffer queue of any V4L2 device. Its first ioctl shows whether it can belong to a client of a
+ * memory-to-memory device.
+ */
 struct port {
 	uint64_t address;
 	bool identified, is_input;
 	struct device *device; /* NULL unless it copies timestamps */
 
-	/* A queue of inputs stands for its client. */
+	/* These are for a queue of inputs, which also holds the state of its client. */
 	uint32_t process, stream, next_key;
 	struct input *inputs; /* oldest first */
 	size_t count;
-	int64_t last_done; /* of its results */
+	int64_t last_done; /* when the client's latest result was done */
 
 	/* For a queue of results. */
-	struct port *partner; /* the latest */
-	unsigned int doubts; /* results in a row that only a further queue could explain */
+	struct port *partner; /* the queue of inputs that its latest result came from */
+	unsigned int doubts; /* results in a row whose timestamp was not in the nearest queue */
 };
 
 static bool device_is_m2m(const struct device *device)
@@ -66,7 +72,9 @@ static void input_remove(struct port *port, struct input *input)
 	memmove(input, input + 1, (port->inputs + --port->count - input) * sizeof(*input));
 }
 
-/* It will get no result. Unless its buffer had an error, @kind says what became of it. */
+/*
+ * The input will get no result. Report it as a drop if its buffer had an error, or else as @kind.
+ */
 static void input_give_up(struct m2m *m2m, struct port *port, struct input *input, uint8_t kind,
 			  int64_t time)
 {
@@ -128,7 +136,7 @@ void m2m_identify(struct m2m *m2m, uint64_t queue, const struct v4l2_call *call,
 		device = table_get(&m2m->devices, call->minor) ?:
 				 event_queue_allocate(m2m->event_queue, &m2m->devices, call->minor,
 						      sizeof(*device));
-	/* The address has gone to another queue. */
+	/* The address has been reused for another queue. */
 	if (port->device != device || port->is_input != is_input) {
 		port_stop(m2m, port, call->time);
 		*port = (struct port){ queue, .is_input = is_input, .device = device,
@@ -175,8 +183,9 @@ static void port_name(struct m2m *m2m, struct port *port, const struct v4l2_call
 }
 
 /*
- * Nothing reports VIDIOC_STREAMOFF. It shows when a buffer is given again that was never taken
- * back, or when timestamps start again. Neighbours may share one, as the slices of a picture do.
+ * No tracepoint reports VIDIOC_STREAMOFF. We infer it when a buffer is queued again that was never
+ * dequeued, or when an old timestamp comes again. Consecutive inputs may share a timestamp without
+ * that, as the slices of one picture do.
  */
 static void port_notice_stop(struct m2m *m2m, struct port *port, const struct v4l2_call *call)
 {
@@ -257,9 +266,10 @@ static uint64_t ports_distance(const struct port *a, const struct port *b)
 }
 
 /*
- * If the nearest queue lacks the timestamp, the input is probably from before the recording, and
- * another client's must not stand in for it. Only when that goes on for longer than such inputs
- * last is this a driver that keeps its queues apart.
+ * Find the queue of inputs that a result came from. If the nearest queue lacks the timestamp, the
+ * input is probably from before the recording, and another client's must not be taken for it. If
+ * that lasts for more than VIDEO_MAX_FRAME results, we conclude that this driver does not keep a
+ * client's queues side by side.
  */
 static struct port *port_find_partner(const struct m2m *m2m, struct port *results,
 				      int64_t timestamp, int64_t done)
@@ -283,7 +293,10 @@ static struct port *port_find_partner(const struct m2m *m2m, struct port *result
 		results->doubts = 0;
 	else if (results->doubts < VIDEO_MAX_FRAME && ++results->doubts)
 		return NULL;
-	/* There, distance means nothing, so a partner is kept for as long as it fits. */
+	/*
+	 * For such a driver the distance means nothing, so keep the partner for as long as it
+	 * matches.
+	 */
 	else if (results->partner && port_find_source(results->partner, timestamp, done))
 		return results->partner;
 	return best;
@@ -306,8 +319,9 @@ static int64_t job_start(const struct port *port, const struct input *source,
 }
 
 /*
- * Later inputs of the same timestamp were parts of this frame. An earlier one that stays behind for
- * longer than any codec reorders may have been a header or a skipped frame: nothing says which.
+ * @source has its result, so remove it. Later inputs with the same timestamp were parts of the same
+ * frame. An earlier input that is overtaken by more results than any codec reorders was a header or
+ * a skipped frame. We cannot tell which, so its fate is unknown.
  */
 static void port_settle(struct m2m *m2m, struct port *port, struct input *source, int64_t done)
 {
@@ -334,7 +348,7 @@ bool m2m_take_result(struct m2m *m2m, uint64_t queue, const struct v4l2_call *ca
 	uint8_t kind = call->flags & V4L2_BUF_FLAG_ERROR ? EVENT_DROP : EVENT_END;
 	struct input *source;
 
-	/* When it was done, nothing may have said yet whose queue this is. */
+	/* m2m_step() may not have known the queue's device yet when this result was done. */
 	results->device->last_done = MAX(results->device->last_done, result.done);
 	if (!port) {
 		port = results->partner;

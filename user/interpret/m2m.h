@@ -9,45 +9,57 @@
 #include "interpret/v4l2_call.h"
 #include "model/event_queue.h"
 
-/* All zeroes but for @event_queue is the start. */
+/* To start, set @event_queue and leave the rest zero. */
 struct m2m {
 	struct event_queue *event_queue;
 	struct table devices; /* by minor */
 	struct table ports; /* by the queue's address */
-	struct table clients; /* how many each process has had on each device */
+	struct table clients; /* how many clients each process has had on each device */
 };
 
 /* The times of a result's buffer. */
 struct m2m_result {
 	int64_t offered; /* when the driver got it empty, or zero */
-	int64_t after; /* what m2m_step() gave when it was done */
+	int64_t after; /* when the device's previous result was done, from m2m_step() */
 	int64_t done;
 };
 
 /*
- * For every step of every queue. For V4L2_DONE, gives when the device's previous result was done.
+ * Call this for every step of every queue. For V4L2_DONE of a result, it returns when the device's
+ * previous result was done.
  */
 int64_t m2m_step(struct m2m *m2m, enum v4l2_step step, int64_t time, uint64_t queue,
 		 uint64_t buffer);
 
-/* For every call on a queue. @device is the name of its node. */
+/*
+ * Call this for every ioctl on a queue. @device is the name of the device file, such as "video0".
+ */
 void m2m_identify(struct m2m *m2m, uint64_t queue, const struct v4l2_call *call,
 		  const char *device);
 
-/* Whether the queue's device has shown both directions, with timestamps that it copies. */
+/*
+ * Whether the queue belongs to a memory-to-memory device: one that has been seen to have queues in
+ * both directions that copy timestamps.
+ */
 bool m2m_owns(const struct m2m *m2m, uint64_t queue);
 
-/* The stage that the jobs are in. The queue must be owned. */
+/* The stage that the jobs are in. m2m_owns() must hold for the queue. */
 uint32_t m2m_stage(const struct m2m *m2m, uint64_t queue);
 
-/* The program gave an input at @given. It may be @done already. Other queues are ignored. */
+/*
+ * The program queued an input at @given. @done is when the driver finished with it, or zero if it
+ * has not yet. Does nothing unless @queue is a queue of inputs.
+ */
 void m2m_give(struct m2m *m2m, uint64_t queue, uint64_t buffer, const struct v4l2_call *call,
 	      int64_t given, int64_t done);
 
-/* It took an input's buffer back. Likewise. */
+/* The program dequeued an input's buffer. Does nothing unless @queue is a queue of inputs. */
 void m2m_take_input(struct m2m *m2m, uint64_t queue, const struct v4l2_call *call);
 
-/* It took a result. If that is a frame, and a good one, gives its stream, opening and key. */
+/*
+ * The program dequeued a result. Returns whether that is a frame without an error, and if so stores
+ * its stream, opening and key in @frame.
+ */
 bool m2m_take_result(struct m2m *m2m, uint64_t queue, const struct v4l2_call *call,
 		     struct m2m_result result, struct event *frame);
 

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: MIT
 /*
  * The tracepoints of videobuf2 have the times, but neither the device nor the sequence number.
- * Those come with the ioctl that takes the buffer, so a frame's past is reported when it is
- * delivered.
+ * Those come with the ioctl that dequeues the buffer, so a frame's earlier events are reported only
+ * then.
  *
- * vb2_buf_done fires after the buffer is on offer, so a quick program can take it first.
+ * vb2_buf_done fires after the buffer has become available, so a quick program can dequeue it
+ * first.
  *
- * A queue that copies timestamps is usually one of a memory-to-memory device's, whose jobs m2m.c
- * reports. But some devices have a node for each direction, so until the node has shown both, the
- * queue is read as any other, and its events are held back.
+ * A queue that copies timestamps usually belongs to a memory-to-memory device, whose jobs m2m.c
+ * reports. But some devices have a separate device file for each direction. So until a device file
+ * has shown both directions, its queue is read like any other, and its events are held back.
  */
 #include "interpret/v4l2.h"
 
@@ -30,7 +31,10 @@
 #define MAX_QUEUES 4096
 /* A sequence that leaps further has been restarted, not skipped. */
 #define MAX_SKIPPED 100000
-/* Each frame has four, and a decoder may take many inputs before it gets buffers for results. */
+/*
+ * Each frame has four events, and a decoder may take many inputs before it gets buffers for
+ * results.
+ */
 #define MAX_HELD_BACK (4 * VIDEO_MAX_FRAME)
 
 enum place {
@@ -57,10 +61,12 @@ struct queue {
 	uint32_t type, sequence;
 	uint32_t stages[PLACE_COUNT], stream;
 	uint16_t opening;
-	int64_t last_done; /* of any buffer */
+	int64_t last_done; /* when any of its buffers was last done */
 	int64_t delivered_done; /* of the buffer that was delivered last */
 	/*
-	 * Nothing reports a stop either. Only the next frame tells whether these went through one.
+	 * Holds that are not reported yet. No tracepoint reports that streaming stops, and only the
+	 * next frame shows whether a stop fell within them, which would make their times
+	 * meaningless.
 	 */
 	struct hold holds[VIDEO_MAX_FRAME];
 	size_t hold_count;
@@ -79,7 +85,8 @@ struct buffer {
 struct thread {
 	struct buffer *given, *taken; /* in the call that has not returned yet */
 	/*
-	 * An input that waits in a request, as for a stateless decoder. With several, none is used.
+	 * An input that waits in a media request, as for a stateless decoder. If the thread has
+	 * several, we cannot tell them apart, and use none.
 	 */
 	struct v4l2_call request;
 	unsigned int request_count;
@@ -108,7 +115,10 @@ static void queue_name_stages(struct v4l2 *v4l2, struct queue *queue)
 	queue->opening = queue->in_m2m ? 0 : v4l2->openings++;
 	if (!queue->in_m2m)
 		queue->stream = event_queue_stream(event_queue, "%s", name);
-	/* Both hold buffers all the time, which says nothing against them unless others wait. */
+	/*
+	 * The driver and the program hold buffers all the time. They are STAGE_ASYNC, so that this
+	 * counts against them only while other frames wait.
+	 */
 	queue->stages[IN_DRIVER] = queue->in_m2m ?
 					   m2m_stage(&v4l2->m2m, queue->address) :
 					   event_queue_stage(event_queue, name, "driver", "PROCESS",
@@ -137,7 +147,7 @@ static void queue_emit(struct v4l2 *v4l2, struct queue *queue, enum place place,
 	event_queue_add(v4l2->event_queue, event);
 }
 
-/* Its node has shown one direction only, so what was held back is true. */
+/* The device file has shown only one direction, so emit the events that were held back. */
 static void queue_decide(struct v4l2 *v4l2, struct queue *queue)
 {
 	queue->undecided = false;
@@ -210,7 +220,10 @@ void v4l2_release(struct v4l2 *v4l2)
 	m2m_release(&v4l2->m2m);
 }
 
-/* Each call says whose queue this is. The address may have gone to another since the last. */
+/*
+ * Note which device the queue belongs to. Every ioctl says so, and the address may have been reused
+ * since the last.
+ */
 static void queue_identify(struct v4l2 *v4l2, struct queue *queue, const struct v4l2_call *call)
 {
 	if (!*queue->device || queue->minor != call->minor || queue->type != call->type) {
@@ -249,7 +262,7 @@ static void queue_advance(struct v4l2 *v4l2, struct queue *queue, uint32_t seque
 	queue->has_sequence = true;
 }
 
-/* These two give whether it was a frame that the program can use. */
+/* This function and the next return whether the buffer has a frame that the program can use. */
 static bool buffer_deliver_frame(struct v4l2 *v4l2, struct buffer *buffer,
 				 const struct v4l2_call *call)
 {
@@ -277,7 +290,7 @@ static bool buffer_deliver_result(struct v4l2 *v4l2, struct buffer *buffer,
 	struct m2m_result result = { buffer->queued, buffer->after, buffer->done };
 	struct event frame;
 
-	/* Its vb2_buf_done is a moment away. */
+	/* The program dequeued the buffer just before its vb2_buf_done fired. */
 	if (!buffer->done) {
 		result.done = call->time;
 		result.after = m2m_step(&v4l2->m2m, V4L2_DONE, call->time, queue->address,

@@ -8,7 +8,7 @@
 struct v4l2 {
 	struct event_queue *event_queue;
 	struct table queues, buffers; /* by address */
-	struct table threads; /* what each is in the middle of */
+	struct table threads; /* by id, the ioctl that each is in */
 	struct m2m m2m;
 	uint16_t openings;
 };
@@ -24,7 +24,7 @@ void v4l2_give(struct v4l2 *v4l2, const struct v4l2_call *call);
 /* VIDIOC_DQBUF. It follows V4L2_TAKEN on the same thread. */
 void v4l2_deliver(struct v4l2 *v4l2, const struct v4l2_call *call);
 
-/* Forget every buffer after a loss, so that it makes neither a time nor a drop. */
+/* Forget every buffer after records are lost, so that the loss causes no false latency or drop. */
 void v4l2_reset(struct v4l2 *v4l2);
 
 /* Reports what is still held back. It may be used again afterwards. */

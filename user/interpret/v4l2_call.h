@@ -10,7 +10,7 @@ enum v4l2_step {
 	V4L2_QUEUED, /* the driver got the buffer */
 	V4L2_DONE,
 	V4L2_TAKEN, /* the program took it */
-	V4L2_GIVEN, /* the program gave it, which comes after V4L2_QUEUED once it streams */
+	V4L2_GIVEN, /* the program queued it; while streaming, this follows V4L2_QUEUED */
 };
 
 /* A VIDIOC_QBUF or a VIDIOC_DQBUF that is returning. It has no addresses. */

@@ -20,7 +20,7 @@
 #define MAX_PAUSES 8
 #define MAX_SUMS 16
 #define MAX_THREADS 8192
-/* After this many without an event, a thread is taken to have ended. */
+/* After this many periods without an event, a thread is taken to have ended. */
 #define QUIET_PERIODS 60
 
 #define KEPT_FLAGS (EVENT_PLACED | EVENT_TIMED_OUT | EVENT_OUTPUT | EVENT_NO_WORK)
@@ -28,7 +28,7 @@
 struct sum {
 	struct event wait; /* its length is the sum */
 	int64_t since;
-	int64_t mean; /* a moving one, which outlasts the period */
+	int64_t mean; /* a moving average of one wait's length, which is kept across periods */
 };
 
 /* A wait that is no work, in a stage with STAGE_AWAITS_INPUT. */
@@ -43,25 +43,26 @@ struct thread {
 	/* The frames of a batch end together, and each has a part of the work. */
 	struct {
 		int64_t time;
-		int64_t work; /* of those so far */
+		int64_t work; /* the work of the frames that have ended so far */
 		uint32_t stage;
-		int64_t debt; /* that they have not paid */
+		int64_t deduction; /* waiting time still to be subtracted from the others */
 	} batch;
 	unsigned int quiet_periods;
 	bool has_frames;
 	bool has_hooks;
-	int64_t told_until; /* the end of its latest wait */
-	int64_t unfinished; /* the pieces so far of the wait that it is in */
+	int64_t reported_until; /* the end of its latest wait */
+	int64_t unfinished; /* the length so far of the wait that it is in */
 	struct call_set calls;
-	struct call_set debts; /* waits that the next work of their stages includes */
-	struct event held; /* its latest wait, in case it waits for the same again */
+	/* For each stage, waiting time to subtract from the next work that it reports. */
+	struct call_set deductions;
+	struct event held; /* its latest wait, held back in case the next continues it */
 	unsigned int sum_count;
 	struct sum sums[MAX_SUMS];
 };
 
 struct stage {
-	uint32_t beginner; /* the thread that began its latest frame */
-	bool handed_on; /* its frames end on another thread, so it is no call */
+	uint32_t begin_thread; /* the thread that began its latest frame */
+	bool handed_on; /* its frames end on another thread, so no thread is inside it */
 };
 
 struct wait_summer {
@@ -119,7 +120,7 @@ static bool stage_is_call(const struct wait_summer *summer, uint32_t id)
 	       strcmp(stage->process, NAMES_QUEUE_PROCESS) != 0;
 }
 
-/* In the innermost stage that is a call. */
+/* Assign @event to the innermost stage that its thread is in, unless it has a stage already. */
 static void event_place(const struct wait_summer *summer, const struct thread *thread,
 			struct event *event)
 {
@@ -158,7 +159,10 @@ static bool waits_are_alike(const struct event *a, const struct event *b)
 	       !((a->flags ^ b->flags) & KEPT_FLAGS);
 }
 
-/* With no room, the smallest gives way. */
+/*
+ * Find or add the sum for waits like @wait. If there is no room, the smallest sum is emitted and
+ * replaced.
+ */
 static struct sum *sum_find(struct wait_summer *summer, struct thread *thread,
 			    const struct event *wait)
 {
@@ -200,7 +204,7 @@ static bool wait_is_work(const struct wait_summer *summer, const struct event *w
 	return !waker || !waker->has_frames;
 }
 
-/* With no room, the two oldest become one of their joint length. */
+/* If there is no room, the two oldest pauses are merged into one of their total length. */
 static void thread_add_pause(struct thread *thread, struct pause pause)
 {
 	struct pause *pauses = thread->pauses;
@@ -221,31 +225,32 @@ static int64_t thread_paused(const struct thread *thread, int64_t from, int64_t 
 	return paused;
 }
 
-static int64_t thread_remove_debt(struct thread *thread, uint32_t stage)
+static int64_t thread_remove_deduction(struct thread *thread, uint32_t stage)
 {
-	int64_t debt = call_set_remove(&thread->debts, stage);
+	int64_t deduction = call_set_remove(&thread->deductions, stage);
 
-	return MAX(debt, 0);
+	return MAX(deduction, 0);
 }
 
 /* How much of the work of @event, in a stage that reports its own, was waiting. */
-static int64_t thread_take_debt(struct thread *thread, const struct event *event, uint32_t flags)
+static int64_t thread_take_deduction(struct thread *thread, const struct event *event,
+				     uint32_t flags)
 {
-	int64_t debt = thread_remove_debt(thread, event->stage);
+	int64_t deduction = thread_remove_deduction(thread, event->stage);
 	int64_t work = MAX(event->work, 0), until;
 
 	if (thread->batch.time != event->time || thread->batch.stage != event->stage) {
 		thread->batch.time = event->time;
 		thread->batch.stage = event->stage;
-		thread->batch.work = thread->batch.debt = 0;
+		thread->batch.work = thread->batch.deduction = 0;
 	}
 	until = time_shift(event->time, -thread->batch.work);
 	thread->batch.work = time_shift(thread->batch.work, work);
 	if (flags & STAGE_AWAITS_INPUT && event->kind == EVENT_END)
 		return thread_paused(thread, time_shift(until, -work), until);
-	debt = time_shift(debt, thread->batch.debt);
-	thread->batch.debt = MAX(debt - work, 0);
-	return debt;
+	deduction = time_shift(deduction, thread->batch.deduction);
+	thread->batch.deduction = MAX(deduction - work, 0);
+	return deduction;
 }
 
 static void thread_charge(struct wait_summer *summer, struct thread *thread, struct event *wait)
@@ -264,11 +269,11 @@ static void thread_charge(struct wait_summer *summer, struct thread *thread, str
 	if (summer->names->stages[wait->stage].flags & STAGE_AWAITS_INPUT)
 		thread_add_pause(thread,
 				 (struct pause){ time_shift(wait->time, -length), wait->time });
-	earlier = thread_remove_debt(thread, wait->stage);
-	call_set_add(&thread->debts, wait->stage, time_shift(earlier, length));
+	earlier = thread_remove_deduction(thread, wait->stage);
+	call_set_add(&thread->deductions, wait->stage, time_shift(earlier, length));
 }
 
-/* The held wait is final. */
+/* The held wait will not be continued, so emit it or add it to its sum. */
 static void thread_settle(struct wait_summer *summer, struct thread *thread)
 {
 	struct event *wait = &thread->held;
@@ -300,15 +305,18 @@ static bool wait_continues(const struct thread *thread, const struct event *wait
 	       held->stage == wait->stage && held->reason == wait->reason;
 }
 
-/* The scheduler tells of waits that the hooks know better, or that have been told in pieces. */
+/*
+ * Whether @wait adds anything. The scheduler also reports waits that the hooks describe better,
+ * which are ignored. Time that an earlier event has covered is cut off.
+ */
 static bool wait_is_new(struct thread *thread, struct event *wait)
 {
 	if (wait->reason == WAIT_UNKNOWN && thread->has_hooks && !(wait->flags & EVENT_UNFINISHED))
 		return false;
 	if (wait->spread)
 		return true;
-	wait->length = MIN(wait->length, wait->time - thread->told_until);
-	thread->told_until = MAX(thread->told_until, wait->time);
+	wait->length = MIN(wait->length, wait->time - thread->reported_until);
+	thread->reported_until = MAX(thread->reported_until, wait->time);
 	return wait->length > 0;
 }
 
@@ -346,7 +354,10 @@ static void thread_event_take(struct wait_summer *summer, struct event event)
 	thread->held = event;
 }
 
-/* Gives the event's argument, less the waits that are no work. */
+/*
+ * Take an event about a frame, and return its new @arg. That is its work less the waits that are
+ * not work, or, if the stage does not report its own time, the length of those waits.
+ */
 static inline __attribute__((always_inline)) int64_t frame_take(struct wait_summer *summer,
 								const struct event *event)
 {
@@ -363,20 +374,21 @@ static inline __attribute__((always_inline)) int64_t frame_take(struct wait_summ
 		thread_settle(summer, thread);
 	thread->unfinished = 0;
 	if (flags & STAGE_OWN_TIME) {
-		waited = has_work && (thread->debts.used || thread->batch.time == event->time) ?
-				 thread_take_debt(thread, event, flags) :
-				 0;
+		waited =
+			has_work && (thread->deductions.used || thread->batch.time == event->time) ?
+				thread_take_deduction(thread, event, flags) :
+				0;
 		return waited > 0 && event->work > 0 ? MAX(event->work - waited, 1) : event->arg;
 	}
 	if (event->kind == EVENT_BEGIN) {
 		call_set_add(&thread->calls, event->stage, 0);
-		stage->beginner = thread->id;
+		stage->begin_thread = thread->id;
 		return event->arg;
 	}
 	waited = call_set_remove(&thread->calls, event->stage);
 	if (event->kind != EVENT_END)
 		return event->arg;
-	if (waited >= 0 || stage->beginner != thread->id)
+	if (waited >= 0 || stage->begin_thread != thread->id)
 		stage->handed_on = waited < 0;
 	return waited > 0 && !event->flags && stage_is_call(summer, event->stage) ? waited :
 										    event->arg;
@@ -417,7 +429,10 @@ static bool is_frame_event(const struct event *event)
 	       event->kind == EVENT_STOP;
 }
 
-/* Nearly every event is a begin or an end that has no wait to settle. Gives the first other. */
+/*
+ * The fast path: take begins and ends for as long as they have no wait to settle, as is nearly
+ * always so. Returns the first event that needs more.
+ */
 static const struct event *frames_take_plainly(struct wait_summer *summer,
 					       const struct event *event, const struct event *end)
 {
@@ -434,7 +449,7 @@ static const struct event *frames_take_plainly(struct wait_summer *summer,
 			break;
 		if (event->kind == EVENT_BEGIN) {
 			call_set_add(&thread->calls, stage, 0);
-			stages[stage].beginner = id;
+			stages[stage].begin_thread = id;
 		} else if (call_set_remove_unwaited(&thread->calls, stage)) {
 			stages[stage].handed_on = false;
 		} else {
@@ -444,7 +459,7 @@ static const struct event *frames_take_plainly(struct wait_summer *summer,
 	return event;
 }
 
-/* Up to the first event that changes, they go on without a copy. */
+/* The events before the first one that must be changed are passed on without being copied. */
 int wait_summer_write(void *context, const struct event *events, size_t count)
 {
 	struct wait_summer *summer = context;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The queues of appsrc and appsink, which the program fills and empties with no tracer hook. */
+/*
+ * Reports the buffers that go into and out of the queues of appsrc and appsink, for which GStreamer
+ * has no tracer hook.
+ */
 #ifndef HOOKS_GST_APP_H
 #define HOOKS_GST_APP_H
 
@@ -7,10 +10,12 @@
 
 #include "uapi/gst_record.h"
 
-/* Start to watch @element, if it is one of the two. Repeats are fine. */
+/* Start to watch @element if it is an appsrc or an appsink. Calling this again does no harm. */
 void app_watch(GstElement *element);
 
-/* Those of enum gst_element_trait that are about an appsrc's leaks. */
+/*
+ * GST_TRAIT_LEAKY if @element is an appsrc that discards new buffers when it is full, or else zero.
+ */
 __u32 app_traits(GstElement *element);
 
 #endif

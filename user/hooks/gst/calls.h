@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The pushes and pulls that one thread is in. An exception, a longjmp or a switch of stacks leaves
- * one without its second hook, which shows by the place on the stack of the next.
+ * The stack of pushes and pulls that one thread is in. An exception, a longjmp or a switch of
+ * stacks can leave a call without running its "post" hook. We detect that from the stack address of
+ * the next call.
  */
 #ifndef HOOKS_GST_CALLS_H
 #define HOOKS_GST_CALLS_H
@@ -19,7 +20,10 @@ struct calls {
 	} at[CALLS_MAX];
 };
 
-/* A call starts at @stack. Gives how many open ones cannot be around it, and so were left. */
+/*
+ * A call starts at the address @stack. Open calls at or below that address cannot enclose it, so
+ * they were left without returning. Removes them, and returns their number.
+ */
 static inline unsigned int calls_enter(struct calls *calls, const GstPad *pad, guintptr stack)
 {
 	unsigned int before = calls->depth, depth = before == CALLS_MAX ? 0 : before;
@@ -32,7 +36,10 @@ static inline unsigned int calls_enter(struct calls *calls, const GstPad *pad, g
 	return before - depth;
 }
 
-/* A call returns. Gives how many inside it were left, or -1 if it is not open. */
+/*
+ * The call on @pad returns. Returns how many calls inside it were left without returning, or -1 if
+ * it is not open.
+ */
 static inline int calls_leave(struct calls *calls, const GstPad *pad)
 {
 	for (unsigned int depth = calls->depth; depth; depth--) {

@@ -12,7 +12,7 @@
 
 #define copy_name(to, object) g_strlcpy(to, GST_OBJECT_NAME(object) ?: "", sizeof(to))
 
-/* GStreamer's own name for it: the type's without "Gst", and a number. */
+/* Whether @name is one that GStreamer generates: the type's name without "Gst", and a number. */
 static bool is_numbered(GstElement *element, const char *name)
 {
 	const char *type = G_OBJECT_TYPE_NAME(element);
@@ -81,7 +81,9 @@ static __u32 element_traits(GstElement *element)
 	return traits;
 }
 
-/* The pipe behind an element of files, which names it by a descriptor or a path. */
+/*
+ * If the element reads or writes a pipe, by its "fd" or "location", a hash of that pipe; or zero.
+ */
 static __u64 element_pipe(GstElement *element)
 {
 	g_autofree char *path = NULL;
@@ -99,7 +101,10 @@ static __u64 element_pipe(GstElement *element)
 	return file.st_ino * 0x9e3779b97f4a7c15ULL + file.st_dev;
 }
 
-/* A jitter buffer states it in milliseconds, and a queue as the level that it fills up to first. */
+/*
+ * The delay that the element is configured to add, as in struct gst_element_info. A jitter buffer
+ * has it as "latency", and a queue as the minimum level that it fills up to.
+ */
 static __s64 element_delay(GstElement *element)
 {
 	guint milliseconds = 0, buffers = 0;

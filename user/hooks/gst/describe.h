@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What elements and links are. bpf/gst.bpf.c reads the same facts from outside. */
+/*
+ * Builds the descriptions of elements and links that are sent to the recorder. bpf/gst.bpf.c reads
+ * the same facts from outside the process.
+ */
 #ifndef HOOKS_GST_DESCRIBE_H
 #define HOOKS_GST_DESCRIBE_H
 
@@ -8,7 +11,10 @@
 
 #include "uapi/gst_record.h"
 
-/* How a GstVideoEncoder begins. It is public ABI, but of a library that a board may not have. */
+/*
+ * The first members of GstVideoEncoder. They are public ABI, but of libgstvideo, which a board may
+ * not have.
+ */
 struct video_encoder {
 	GstElement element;
 	GstPad *sink_pad, *source_pad;
@@ -17,13 +23,13 @@ struct video_encoder {
 };
 
 /*
- * Reading a property can take a lock of the element's own, which the thread may hold. So only what
- * an element would itself allow at that point is asked.
+ * Why an element is being described, which decides the properties that are safe to read. Reading
+ * one can take a lock of the element's, which this thread may already hold.
  */
 enum occasion {
-	OCCASION_NEARBY, /* no property */
-	OCCASION_CHANGING, /* its state is about to change: where its data is */
-	OCCASION_PUSHING, /* it pushes, as for a pad probe: its settings too */
+	OCCASION_NEARBY, /* it is only a neighbour or a bin: read no property */
+	OCCASION_CHANGING, /* its state is about to change: read its URI and its file */
+	OCCASION_PUSHING, /* it is pushing, where a pad probe could run: read its settings too */
 };
 
 /* Each fills in a description that is all zeroes. */

@@ -10,14 +10,17 @@
 
 /* What one thread's records have said so far. */
 struct emitter {
-	guint8 flags; /* for the next */
-	guint32 head_epoch; /* the recorder that knows @head, or zero */
+	guint8 flags; /* the flags for the next record */
+	guint32 head_epoch; /* the epoch of the recorder that has been sent @head, or zero */
 	guint8 head[GST_RECORD_HEAD_SIZE];
 };
 
 extern __thread struct emitter thread_emitter;
 
-/* Finding it in a plugin takes a call, which the compiler would otherwise repeat at each use. */
+/*
+ * In a plugin, getting a thread-local's address takes a call. The empty asm stops the compiler from
+ * repeating that call at each use.
+ */
 static inline struct emitter *emitter_get(void)
 {
 	struct emitter *emitter = &thread_emitter;
@@ -40,7 +43,9 @@ static inline bool emit(struct emitter *emitter, enum gst_record_kind kind, guin
 	return emit_done(emitter, producer_emit(kind, emitter->flags, small, id, arg, key));
 }
 
-/* The same in a tracer's hook, before which GStreamer has read the clock, or after another record.
+/*
+ * Like emit(), but through producer_emit_unfenced(). Use it only in a tracer hook, before which
+ * GStreamer has read the clock, or directly after another record.
  */
 static inline bool emit_unfenced(struct emitter *emitter, enum gst_record_kind kind, guint16 small,
 				 guint32 id, guint32 arg, gint64 key)
@@ -54,8 +59,10 @@ static inline GstMemory *buffer_memory(GstBuffer *buffer)
 	return buffer && gst_buffer_n_memory(buffer) ? gst_buffer_peek_memory(buffer, 0) : NULL;
 }
 
-/* A record that has @buffer, which may be NULL, and whose first memory is @memory. It is unfenced:
- * see above. */
+/*
+ * Emit a record about @buffer, which may be NULL, and whose first memory is @memory. It uses
+ * emit_unfenced(), so the same conditions apply.
+ */
 static inline void emit_buffer(struct emitter *emitter, enum gst_record_kind kind, guint32 id,
 			       const GstBuffer *buffer, const GstMemory *memory)
 {
@@ -70,7 +77,10 @@ static inline void emit_buffer(struct emitter *emitter, enum gst_record_kind kin
 		      pts);
 }
 
-/* Whether more than the @holders that we know of have the buffer, or another has its memory. */
+/*
+ * Whether the buffer has more references than the @holders that we know of, or shares its memory
+ * with another buffer.
+ */
 static inline bool buffer_is_borrowed(GstBuffer *buffer, GstMemory *memory, int holders)
 {
 	return memory && (GST_MINI_OBJECT_REFCOUNT_VALUE(buffer) > holders ||
@@ -82,7 +92,10 @@ void emit_memory(struct emitter *emitter, GstBuffer *buffer, GstMemory *memory, 
 /* A record about an element, which may be NULL. */
 void emit_about(enum gst_record_kind kind, const GstElement *element, guint32 arg);
 
-/* The first @size bytes of @description, as a record of @kind. Gives whether all were stored. */
+/*
+ * Emit the first @size bytes of @description in chunks, and then a record of @kind. Returns whether
+ * all were stored.
+ */
 bool emit_description(enum gst_record_kind kind, guint32 id,
 		      const union gst_description *description, size_t size);
 

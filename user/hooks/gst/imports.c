@@ -23,7 +23,7 @@ struct library {
 	uintptr_t sealed_from, sealed_to; /* the pages that the linker has made read-only */
 };
 
-/* Two threads must not unseal and seal one page at once. */
+/* Two threads must not change the protection of one page at the same time. */
 G_LOCK_DEFINE_STATIC(sealing);
 
 static uintptr_t page_of(uintptr_t address)
@@ -98,7 +98,10 @@ static void **library_slot(const struct library *library, const char *name)
 		       find_in(library, DT_REL, DT_RELSZ, false, name);
 }
 
-/* The slot itself may still lead to the lazy resolver, which would overwrite it. */
+/*
+ * Look up the real function. The slot's value will not do: it may still point to the lazy resolver,
+ * which would overwrite our redirection.
+ */
 static void *library_resolve(const struct library *library, const char *name)
 {
 	void *function = dlsym(RTLD_DEFAULT, name), *handle;

@@ -10,8 +10,9 @@
 #include <stdbool.h>
 
 /*
- * Have the library that holds the code at @inside call @replacement in place of @name. Before any
- * such call, *@original is what it called so far. Gives whether it now does, so repeats are fine.
+ * Make the library that contains the address @inside call @replacement in place of @name. The real
+ * function is stored in *@original before the first such call. Returns whether the redirection is
+ * in place. Calling this again does no harm.
  */
 bool imports_redirect(const void *inside, const char *name, void *replacement, void **original);
 

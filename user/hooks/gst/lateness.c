@@ -35,7 +35,10 @@ bool lateness_is_silent(GstElement *element)
 {
 	GstBaseSink *sink = GST_BASE_SINK_CAST(element);
 
-	/* The getters of the first two would take the sink's lock. */
+	/*
+	 * @sync and @max_lateness are read directly, since their getters would take the sink's
+	 * lock.
+	 */
 	return has_stats(element) && sink->sync && sink->max_lateness >= 0 &&
 	       !gst_base_sink_is_qos_enabled(sink);
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A sink with qos=false discards late buffers without a message. Only its statistics tell. */
+/*
+ * Detects the late buffers that a sink with qos=false discards. It posts no message for them, so we
+ * compare its statistics before and after each push.
+ */
 #ifndef HOOKS_GST_LATENESS_H
 #define HOOKS_GST_LATENESS_H
 
@@ -21,7 +24,7 @@ void lateness_begin(struct lateness *lateness, GstPad *pad);
 /* The sink's address if it has discarded the buffer, or NULL. */
 const GstElement *lateness_end(struct lateness *lateness);
 
-/* The push, if there is one, will not return. */
+/* Stop watching the current push, if there is one, because it will not return. */
 void lateness_cancel(struct lateness *lateness);
 
 #endif

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * Each thread has its own state, so nothing here takes a lock. One shared word is the generation,
- * which any thread increments. It needs no ordering of its own: a pad's address can only be reused
- * through the allocator's and GStreamer's locks. The other says that the process reads a pipe, and
- * is set before the data from that pipe flows.
+ * Each thread has its own state, so nothing here takes a lock. Only two variables are shared.
+ *
+ * Any thread increments @generation. That needs no ordering of its own, since a pad's address can
+ * only be reused through the allocator's and GStreamer's locks.
+ *
+ * @reads_pipe says that the process reads a pipe, and is set before the data from that pipe flows.
  */
 #include "hooks/gst/link.h"
 
@@ -44,11 +46,12 @@ struct link {
 struct described {
 	guint64 validity; /* the recorder's epoch and the generation */
 	unsigned int count;
-	const GstObject *bin; /* the latest to be described, and so all those around it */
+	/* The bin described last; the bins around it have been described too. */
+	const GstObject *bin;
 	struct link links[CACHE_SIZE];
 };
 
-/* Too large to be given to every thread. */
+/* This is too large to be thread-local in every thread, so it is allocated on first use. */
 struct streaming {
 	struct described described;
 	struct calls calls;
@@ -64,7 +67,7 @@ static guint32 generation;
 static bool reads_pipe;
 static __thread struct reporter reporter;
 
-/* Finding it in a plugin takes a call, which the compiler would otherwise repeat at each use. */
+/* See emitter_get() for the empty asm. */
 static inline struct reporter *reporter_get(void)
 {
 	struct reporter *self = &reporter;
@@ -94,7 +97,10 @@ static bool streaming_get(struct reporter *self)
 	return self->streaming;
 }
 
-/* @known is a bin that needs no description, and becomes the element's. */
+/*
+ * Describe @element, after the bins around it. *@known is a bin that has been described already,
+ * and is set to the element's parent.
+ */
 static bool element_describe(GstElement *element, enum occasion occasion, const GstObject **known,
 			     int depth)
 {

@@ -7,16 +7,19 @@
 
 #include "uapi/gst_record.h"
 
-/* A push or a pull starts, whose hook has its frame at @stack. Its records follow. */
+/* A push or a pull starts, and @stack is the frame address of its hook. Call link_report() next. */
 void link_enter(GstPad *pad, const void *stack);
 
 /* A record about the link at @pad. @buffer may be NULL. */
 void link_report(enum gst_record_kind kind, GstPad *pad, GstBuffer *buffer);
 
-/* Both of those, for a push. */
+/* link_enter() and link_report() in one, for a push. */
 void link_push(GstPad *pad, GstBuffer *buffer, const void *stack);
 
-/* Call it even if the recording has ended meanwhile, since link_report() may hold a reference. */
+/*
+ * A push or a pull returns. Call this even if the recording has ended meanwhile, since
+ * link_report() may have taken a reference to the sink.
+ */
 void link_report_return(GstPad *pad, GstFlowReturn result, GstBuffer *pulled);
 
 /* Describe an element, and the bins around it. */

@@ -15,7 +15,7 @@ bool mixer_watch(GstElement *element)
 
 	if (!object_is_a(element, "GstVideoAggregator"))
 		return false;
-	/* It stays loaded anyway, since it has registered types. */
+	/* The library stays loaded after dlclose(), since it has registered types. */
 	library = dlopen("libgstvideo-1.0.so.0", RTLD_LAZY | RTLD_NOLOAD);
 	function = library ? dlsym(library, "gst_video_aggregator_pad_get_current_buffer") : NULL;
 	if (library)
@@ -25,7 +25,7 @@ bool mixer_watch(GstElement *element)
 	return function;
 }
 
-/* The lock keeps the pads, and a flush from taking their buffers away. */
+/* The mixer's lock keeps its pads in place, and stops a flush from taking their buffers away. */
 void mixer_report(GstElement *mixer)
 {
 	GstBuffer *(*ask)(GstPad *) = __atomic_load_n(&current_buffer, __ATOMIC_RELAXED);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Which buffers a video mixer drew into a picture. It skips and repeats others without a word. */
+/*
+ * Reports which input buffers a video mixer drew into each picture. A mixer skips and repeats
+ * buffers without any message.
+ */
 #ifndef HOOKS_GST_MIXER_H
 #define HOOKS_GST_MIXER_H
 
@@ -9,7 +12,10 @@
 /* Whether @element is a mixer that can be asked. */
 bool mixer_watch(GstElement *element);
 
-/* On the mixer's own thread, as it pushes the picture: emit GST_RECORD_USES for each. */
+/*
+ * Emit GST_RECORD_USES for each input buffer. Call this on the mixer's thread, as it pushes the
+ * picture.
+ */
 void mixer_report(GstElement *mixer);
 
 #endif

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Which buffers a muxer takes. One that copies them may give all inputs' data the time of one. */
+/*
+ * Reports which input buffers a muxer takes. Timestamps cannot tell that, since a muxer that copies
+ * the data may give that of several inputs the timestamp of one.
+ */
 #ifndef HOOKS_GST_MUXER_H
 #define HOOKS_GST_MUXER_H
 

@@ -4,7 +4,10 @@
 #include <sched.h>
 #include <string.h>
 
-/* Another thread holds a lock for a moment. Only our own caller holds it for this many tries. */
+/*
+ * Other threads hold a lock only for a moment. If it is still taken after this many tries, our own
+ * caller holds it.
+ */
 #define LOCK_TRIES 20
 
 bool object_try_lock(gpointer object)
@@ -17,7 +20,11 @@ bool object_try_lock(gpointer object)
 	return false;
 }
 
-/* Without the lock, it is read anyway: its target is only freed after being unlinked under that. */
+/*
+ * Take a reference to the object that @field of @owner points to. If the lock cannot be had, our
+ * caller holds it, and the field is read anyway: its target is only freed after being unlinked
+ * under that lock.
+ */
 static gpointer field_ref(gpointer owner, gpointer field)
 {
 	bool locked = object_try_lock(owner);

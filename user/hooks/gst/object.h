@@ -17,7 +17,7 @@ GstElement *object_owner(GstPad *pad);
 /* The first of an element's source pads. */
 GstPad *object_first_source(GstElement *element);
 
-/* Take its lock, unless that stays taken. */
+/* Take the object's lock. Returns false if it is still held after a few tries. */
 bool object_try_lock(gpointer object);
 
 /* Whether a function that takes the object's lock may be called. */

@@ -58,14 +58,20 @@ static void socket_see(struct packet_socket *socket, const guint8 *head)
 	socket->next_sequence = sequence + 1;
 }
 
-/* Mapping any other memory could make a device copy it. */
+/*
+ * Read the first bytes of @memory if it is system memory. Mapping any other kind could make a
+ * device copy it.
+ */
 static bool head_read(GstMemory *memory, guint8 *head)
 {
 	GstMapInfo map;
 
 	if (!memory || memory->size < GST_RECORD_HEAD_SIZE)
 		return false;
-	/* Its map only gives an address, and needs none of the locking that would cost the most. */
+	/*
+	 * The system allocator's mem_map only returns an address. Calling it directly avoids the
+	 * locking in gst_memory_map(), which costs the most.
+	 */
 	if (system_allocator && memory->allocator == system_allocator) {
 		const guint8 *data =
 			system_allocator->mem_map(memory, memory->maxsize, GST_MAP_READ);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The heads of RTP packets, and the count of those that a source's own socket has discarded. */
+/* Reports the headers of RTP packets, and how many packets a source's own socket has discarded. */
 #ifndef HOOKS_GST_PACKET_H
 #define HOOKS_GST_PACKET_H
 
@@ -12,13 +12,16 @@ struct packet_socket {
 	guint16 next_sequence;
 };
 
-/* Once, before the functions below. */
+/* Call this once, before the functions below. */
 void packet_setup(void);
 
 /* If @source, which may be NULL, reads from a socket, say how much that has discarded so far. */
 void packet_watch(struct packet_socket *socket, GstElement *source);
 
-/* Report the head of the buffer with this memory: with @always any, and otherwise a packet's. */
+/*
+ * Report the first bytes of @memory if they look like a packet's header, or with @always in any
+ * case.
+ */
 void packet_report(struct emitter *emitter, struct packet_socket *socket, GstMemory *memory,
 		   bool always);
 

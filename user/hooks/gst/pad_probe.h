@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The time that the program's pad probes take over a buffer, which GStreamer has no hook for. */
+/*
+ * Reports the time that the program's pad probes spend on a buffer. GStreamer has no hook for that.
+ */
 #ifndef HOOKS_GST_PAD_PROBE_H
 #define HOOKS_GST_PAD_PROBE_H
 

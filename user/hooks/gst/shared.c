@@ -17,7 +17,7 @@ struct mapping {
 	bool shared;
 };
 
-/* Those that this thread has looked up last, since reading the list takes long. */
+/* The mappings that this thread has looked up last, since reading /proc/self/maps is slow. */
 static __thread struct mapping mappings[8];
 static __thread unsigned int next_mapping;
 
@@ -84,7 +84,7 @@ static gsize on_extract(GstBuffer *buffer, gsize offset, gpointer to, gsize size
 	return buffer_extract(buffer, offset, to, size);
 }
 
-/* Such elements meet at a socket. */
+/* Elements such as shmsink and shmsrc are recognised by their "socket-path" property. */
 bool shared_watch(GstElement *element)
 {
 	if (!object_has(element, "socket-path", G_TYPE_STRING))

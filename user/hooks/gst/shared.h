@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Where in shared memory a buffer lies, which is what ties a frame to its copy in another process.
+/*
+ * Reports where in shared memory a buffer lies, which links a frame to its copy in another process.
  */
 #ifndef HOOKS_GST_SHARED_H
 #define HOOKS_GST_SHARED_H
@@ -13,7 +14,7 @@ bool shared_watch(GstElement *element);
 /* Emit GST_RECORD_SHARED, if the memory's data lies in a shared mapping. */
 void shared_report(GstMemory *memory);
 
-/* Mappings may have changed. */
+/* Empty this thread's cache of mappings, since they may have changed. */
 void shared_forget(void);
 
 #endif

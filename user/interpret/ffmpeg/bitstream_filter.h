@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A bitstream filter. It is no stage, but a packet that it rewrites keeps its name. */
+/*
+ * One of FFmpeg's bitstream filters. It is not a stage. We follow it only so that a packet which it
+ * rewrites into a new buffer is still known as the same frame.
+ */
 #ifndef INTERPRET_FFMPEG_BITSTREAM_FILTER_H
 #define INTERPRET_FFMPEG_BITSTREAM_FILTER_H
 

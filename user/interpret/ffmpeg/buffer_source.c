@@ -6,7 +6,7 @@
 #include "base/array.h"
 
 #define MEMORY 256
-/* The graph keeps as many whole pictures. */
+/* A graph that reorders this many frames holds that many whole pictures, so this is ample. */
 #define REORDERING_MEMORY 16384
 
 int buffer_source_add(struct buffer_source *source, const struct call *call,

@@ -29,13 +29,13 @@ static inline bool call_has_frame(const struct call *call)
 	       call->function == FFMPEG_FILTER_IN || call->function == FFMPEG_FILTER_OUT;
 }
 
-/* Whether its item goes in, and is known from its entry on. */
+/* Whether the call is given its packet or frame, which is then known at the call's entry. */
 static inline bool call_takes_item(const struct call *call)
 {
 	return ffmpeg_takes_item(call->function);
 }
 
-/* An AVRational. Zero if it is unset, or makes no sense. */
+/* The value of an AVRational, or zero if it is unset or not positive. */
 static inline double rational_value(const int32_t rational[2])
 {
 	return rational[0] > 0 && rational[1] > 0 ? (double)rational[0] / rational[1] : 0;

@@ -3,18 +3,19 @@
 
 void calling_thread_show(struct calling_thread *thread, struct stage_row *row)
 {
-	thread->stand_in_row = row;
-	thread->stand_in = context_spare_frame(row->context, row->stream);
-	stage_row_mark(row, thread->stand_in, EVENT_BEGIN, thread->call.begin, thread->id);
+	thread->placeholder_row = row;
+	thread->placeholder = context_spare_frame(row->context, row->stream);
+	stage_row_mark(row, thread->placeholder, EVENT_BEGIN, thread->call.begin, thread->id);
 }
 
 void calling_thread_settle(struct calling_thread *thread, uint8_t kind, int64_t time)
 {
-	if (thread->stand_in_row)
-		stage_row_mark(thread->stand_in_row, thread->stand_in, kind, time, thread->id);
+	if (thread->placeholder_row)
+		stage_row_mark(thread->placeholder_row, thread->placeholder, kind, time,
+			       thread->id);
 	if (thread->calling)
 		thread->inner.inside += time - thread->call.begin;
-	thread->stand_in_row = NULL;
+	thread->placeholder_row = NULL;
 	thread->calling = thread->shown = false;
 }
 

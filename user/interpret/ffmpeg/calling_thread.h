@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A thread that calls FFmpeg: the call that it is in, and the frame that it has from a decoder.
- * Its time with that frame, outside other stages, is the stage "program".
+ * A thread that calls FFmpeg: the call that it is in, and the frame that it last got from a
+ * decoder. The time that it spends on that frame, outside other stages, is the stage "program".
  */
 #ifndef INTERPRET_FFMPEG_CALLING_THREAD_H
 #define INTERPRET_FFMPEG_CALLING_THREAD_H
@@ -18,14 +18,16 @@ struct calling_thread {
 	/* The record whose pieces are coming in. */
 	union ffmpeg_record record;
 	unsigned int pieces;
-	size_t filled; /* no byte from here on is set */
+	size_t filled; /* the bytes of @record from this offset on are zero */
 
 	bool calling;
 	struct call call;
-	/* The open frame that stands for a call that is taking long. */
-	struct stage_row *stand_in_row;
-	struct frame_identity stand_in;
-	bool shown; /* it has been looked at for that */
+	/*
+	 * A call that takes long is shown as an open placeholder frame, in case it never returns.
+	 */
+	struct stage_row *placeholder_row;
+	struct frame_identity placeholder;
+	bool shown; /* the call has already been considered for a placeholder */
 
 	struct stage_row *program_row; /* NULL unless it has a frame */
 	struct origin frame;
@@ -41,7 +43,7 @@ void calling_thread_show(struct calling_thread *thread, struct stage_row *row);
  */
 void calling_thread_settle(struct calling_thread *thread, uint8_t kind, int64_t time);
 
-/* A decoder has given it the frame of @origin, at the end of @call. */
+/* At the end of @call, a decoder has given the thread the frame of @origin. Begin it in @row. */
 void calling_thread_take(struct calling_thread *thread, struct stage_row *row,
 			 const struct origin *origin, const struct call *call);
 
@@ -51,7 +53,10 @@ void calling_thread_take(struct calling_thread *thread, struct stage_row *row,
  */
 void calling_thread_put(struct calling_thread *thread, uint8_t kind, int64_t time);
 
-/* @event begins or ends a stage of another source, while it has a frame. */
+/*
+ * @event begins or ends a stage from another source while the thread has a frame. Subtract that
+ * time from the stage "program".
+ */
 void calling_thread_see(struct calling_thread *thread, const struct event *event);
 
 #endif

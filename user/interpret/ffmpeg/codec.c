@@ -13,7 +13,7 @@
 #define MAX_OVERTAKEN (2 * EVENT_MAX_REORDERING)
 /* Twice the packets that the ffmpeg command queues for a decoder. */
 #define MAX_PASSED 16
-/* A program that shows no read by then has a demuxer of its own. */
+/* If no read has been seen after this many inputs, the program has a demuxer of its own. */
 #define MAX_PASSED_UNREAD 3
 
 struct held {
@@ -21,7 +21,7 @@ struct held {
 	struct stage_row *row;
 	struct origin origin;
 	unsigned int overtaken;
-	uint8_t cause; /* of its drop, should it never come out */
+	uint8_t cause; /* the drop_cause to report if it never comes out */
 	bool repeated;
 	bool passed_over; /* a picture that is shown after it has come out */
 };
@@ -41,13 +41,17 @@ static void codec_settle(struct codec *codec, size_t at, const struct call *call
 	codec_remove(codec, at);
 }
 
-/* It will never come out. Audio is cut up anew, and a packet without a PTS may be half a frame. */
+/*
+ * The input will never come out. That is a drop only for video with a PTS: audio is regrouped, and
+ * a packet without a PTS may be half a frame.
+ */
 static void codec_give_up(struct codec *codec, size_t at, const struct call *call)
 {
 	const struct held *held = &codec->held[at];
-	bool dropped = codec->media == FFMPEG_VIDEO && held->pts != FFMPEG_NO_PTS && !codec->strays;
+	bool dropped =
+		codec->media == FFMPEG_VIDEO && held->pts != FFMPEG_NO_PTS && !codec->unmatched;
 
-	codec->strays -= !!codec->strays;
+	codec->unmatched -= !!codec->unmatched;
 	if (!dropped) {
 		codec_settle(codec, at, call, EVENT_WITHDRAW);
 		return;
@@ -59,14 +63,15 @@ static void codec_give_up(struct codec *codec, size_t at, const struct call *cal
 }
 
 /*
- * The first inputs of a running codec were made before the recording began, so their stream is
- * unknown. Its row starts with the first that has a name.
+ * Whether to ignore this input. When we attach to a running codec, its first inputs were made
+ * before the recording began, so their stream is unknown. Its row starts with the first input whose
+ * stream is known.
  */
-static bool codec_waits(struct codec *codec, const struct origin *from)
+static bool codec_ignores_input(struct codec *codec, const struct origin *from)
 {
 	if (from)
 		return from->nameless;
-	return !codec->whole &&
+	return !codec->saw_all &&
 	       codec->passed++ < (codec->context->reads ? MAX_PASSED : MAX_PASSED_UNREAD);
 }
 
@@ -112,8 +117,8 @@ void codec_offer(struct codec *codec, const struct call *call, const struct orig
 	codec->offered = false;
 	if (!call->item.data || call->item.marks & FFMPEG_DISCARD)
 		return;
-	if (!codec->row && codec_waits(codec, from)) {
-		codec->whole = codec->in_step = false;
+	if (!codec->row && codec_ignores_input(codec, from)) {
+		codec->saw_all = codec->in_step = false;
 		return;
 	}
 	from = from && !from->nameless ? from : NULL;
@@ -156,10 +161,13 @@ void codec_send(struct codec *codec, const struct call *call)
 	if (call->result == FFMPEG_AGAIN || call->result == FFMPEG_END_OF_FILE)
 		codec_settle(codec, codec->count - 1, call, EVENT_WITHDRAW);
 	else if (codec->encodes && codec->media == FFMPEG_VIDEO)
-		held->repeated = encoder_input_take(&codec->input, held->row, call, codec->whole);
+		held->repeated = encoder_input_take(&codec->input, held->row, call, codec->saw_all);
 }
 
-/* Gives the count if there is none. Audio comes out shifted by the codec's delay. */
+/*
+ * The index of the input for an output with @pts, or @codec->count if there is none. Audio comes
+ * out shifted by the codec's delay, so an earlier PTS matches too.
+ */
 static size_t codec_match(const struct codec *codec, int64_t pts)
 {
 	size_t before = codec->count;
@@ -173,7 +181,7 @@ static size_t codec_match(const struct codec *codec, int64_t pts)
 	return before;
 }
 
-/* The output of @call went in after the first @count. */
+/* The output of @call has overtaken the oldest @count inputs. */
 static void codec_overtake(struct codec *codec, size_t count, const struct call *call)
 {
 	while (count--) {
@@ -222,16 +230,19 @@ static void codec_output(struct codec *codec, const struct call *call, struct or
 	origin->since = timed ? origin->since : 0;
 	codec_pass_on(codec, held.row, call, origin);
 	if (!matched) {
-		codec->strays++;
+		codec->unmatched++;
 		codec->matches = 0;
 		return;
 	}
 	codec->unordered |= held.passed_over;
 	codec_remove(codec, at);
 	codec_overtake(codec, at, call);
-	/* Those strays went in before the recording began. */
+	/*
+	 * After this many matches, the unmatched outputs must have gone in before the recording
+	 * began.
+	 */
 	if (++codec->matches > MAX_DECODING)
-		codec->strays = 0;
+		codec->unmatched = 0;
 }
 
 bool codec_receive(struct codec *codec, const struct call *call, struct origin *origin)
@@ -251,7 +262,8 @@ bool codec_receive(struct codec *codec, const struct call *call, struct origin *
 }
 
 /*
- * A decoder gives its pictures in the order in which they are shown, so some are known to be lost.
+ * Close every input with an event of @kind. But a decoder gives its pictures in display order, so
+ * an input that a later picture has passed is known to be dropped.
  */
 static void codec_empty(struct codec *codec, const struct call *call, uint8_t kind)
 {
@@ -267,10 +279,10 @@ void codec_flush(struct codec *codec, const struct call *call)
 {
 	codec_empty(codec, call, EVENT_WITHDRAW);
 	encoder_input_release(&codec->input);
-	codec->strays = 0;
+	codec->unmatched = 0;
 	codec->has_key = false;
 	codec->in_step = true;
-	codec->whole |= call->function == FFMPEG_OPEN_CODEC;
+	codec->saw_all |= call->function == FFMPEG_OPEN_CODEC;
 }
 
 void codec_lose(struct codec *codec, const struct call *call)
@@ -278,7 +290,7 @@ void codec_lose(struct codec *codec, const struct call *call)
 	while (codec->count)
 		codec_settle(codec, codec->count - 1, call, EVENT_ABANDON);
 	encoder_input_release(&codec->input);
-	codec->whole = codec->in_step = false;
+	codec->saw_all = codec->in_step = false;
 	codec->work = 0;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the inputs, codecs, graphs and outputs of one process share. */
+/* The state that the demuxers, codecs, filter graphs and muxers of one process share. */
 #ifndef INTERPRET_FFMPEG_CONTEXT_H
 #define INTERPRET_FFMPEG_CONTEXT_H
 
@@ -26,7 +26,7 @@ struct context {
 	uint8_t domain; /* enum event_domain */
 	uint16_t opening; /* of the frames that come from no input that we see */
 	int64_t spare_key;
-	int64_t now; /* while an object is released */
+	int64_t now; /* the current time, which is valid only while an object is released */
 	struct handoffs handoffs;
 	struct table streams; /* struct stream_use, by stream */
 	bool reads; /* it has been seen to read a packet */
@@ -39,7 +39,7 @@ static inline struct staged_frame origin_staged(const struct origin *origin)
 				      origin->frame.opening, true };
 }
 
-/* For a frame that has no time stamp, or that nothing else is known of. */
+/* Make up an identity for a frame that has no timestamp, or whose origin is unknown. */
 static inline struct frame_identity context_spare_frame(struct context *context, uint32_t stream)
 {
 	return (struct frame_identity){ context->spare_key++, stream, context->opening };

@@ -15,7 +15,7 @@
 /* libavformat takes a time base of more than this for the time between frames. */
 #define SHORTEST_FRAME_TIME 0.001
 #define PROBING_PERIOD (100 * NS_PER_MS)
-/* A reader that waits for this part of its time has emptied its socket. */
+/* A reader that spends this fraction of its time in reads is taken to have emptied its socket. */
 #define EMPTIED 0.1
 /* In seconds: more than reordering and jitter explain, and more than any gap between frames. */
 #define SHORTEST_LAG 0.25
@@ -28,7 +28,8 @@ struct input_stream {
 	uint16_t index;
 
 	/*
-	 * For the lag of a live input. These are in seconds, and a skew is a time less a timestamp.
+	 * These measure the lag of a live input, in seconds. A skew is the clock's time minus a
+	 * packet's timestamp.
 	 */
 	double last_stamp, least_skew;
 	double checked_at, read_time;
@@ -50,11 +51,13 @@ void demuxer_init(struct demuxer *demuxer, struct context *context, unsigned int
 
 static bool input_is_live(const struct ffmpeg_name *name)
 {
-	/* Its file only describes the session. */
+	/* An SDP file only describes the session, whose packets come over the network. */
 	if (!strcmp(name->kind, "sdp"))
 		return true;
-	/* These two have no file of their own to seek in, but give a packet whenever they are
-	 * asked. */
+	/*
+	 * An input that cannot seek is live, except lavfi and image2. They have no file to seek in,
+	 * but give a packet whenever they are asked.
+	 */
 	return *name->kind && !name->seekable && strcmp(name->kind, "lavfi") != 0 &&
 	       strcmp(name->kind, "image2") != 0;
 }
@@ -116,8 +119,8 @@ struct stage_row *demuxer_main_row(struct demuxer *demuxer, const struct call *c
 	return stream ? stream->row : NULL;
 }
 
-static void demuxer_tell(struct demuxer *demuxer, enum fact fact, int64_t value,
-			 const struct call *call)
+static void demuxer_emit_fact(struct demuxer *demuxer, enum fact fact, int64_t value,
+			      const struct call *call)
 {
 	const struct stage_row *row = demuxer_main_row(demuxer, call);
 
@@ -130,16 +133,19 @@ void demuxer_keep(struct demuxer *demuxer, const struct call *probe, const struc
 	const struct ffmpeg_item *packet = &call->item;
 	struct kept_packet *kept = table_get(&demuxer->kept, packet->data);
 
-	/* Those of a file would have been there all along, had it been read later. */
+	/*
+	 * Only a live input's packets wait because of the probing. A file's could have been read
+	 * later.
+	 */
 	if (!kept && demuxer->live && demuxer->kept.count < MAX_KEPT)
 		kept = event_queue_allocate(demuxer->context->event_queue, &demuxer->kept,
 					    packet->data, sizeof(*kept));
 	if (kept)
 		*kept = (struct kept_packet){ call->end, packet->pts, packet->size,
 					      packet->stream_index };
-	if (call->end - MAX(probe->begin, demuxer->probing_told_at) >= PROBING_PERIOD) {
-		demuxer->probing_told_at = call->end;
-		demuxer_tell(demuxer, FACT_PROBING, call->end - probe->begin, call);
+	if (call->end - MAX(probe->begin, demuxer->probing_reported_at) >= PROBING_PERIOD) {
+		demuxer->probing_reported_at = call->end;
+		demuxer_emit_fact(demuxer, FACT_PROBING, call->end - probe->begin, call);
 	}
 }
 
@@ -167,8 +173,11 @@ static int64_t demuxer_arrival(struct demuxer *demuxer, const struct call *call)
 	    (kept->pts == packet->pts || kept->pts == FFMPEG_NO_PTS || kept->pts > PROVISIONAL_PTS))
 		return kept->time;
 	/* With "-fflags nobuffer", probing has thrown away what it read. */
-	demuxer->whole &= demuxer->has_read || !demuxer->kept.count;
-	/* Kept packets come first, so what is left are only addresses that may be used again. */
+	demuxer->saw_all &= demuxer->has_read || !demuxer->kept.count;
+	/*
+	 * Buffered packets come out first, so any that are left are stale, and their addresses may
+	 * be reused.
+	 */
 	table_free_all(&demuxer->kept);
 	return demuxer->live ? call->end : call->begin;
 }
@@ -182,7 +191,7 @@ void demuxer_receive_rtp(struct demuxer *demuxer, const struct call *call)
 	event_queue_check(demuxer->context->event_queue, transit_add(&demuxer->rtp, packet));
 }
 
-/* What is known of the way by which the packet of @call came, or NULL. */
+/* The record of how the packet of @call was sent, through a pipe or as RTP; or NULL. */
 static const struct transit_packet *demuxer_find_sent(struct demuxer *demuxer,
 						      const struct call *call)
 {
@@ -193,12 +202,14 @@ static const struct transit_packet *demuxer_find_sent(struct demuxer *demuxer,
 	if (demuxer->pipe)
 		transit = transit_of_pipe(&demuxer->context->shared->pipes, demuxer->pipe,
 					  call->item.stream_index);
-	return transit ? transit_take(transit, call->tail, demuxer->pipe && demuxer->whole) : NULL;
+	return transit ? transit_take(transit, call->tail, demuxer->pipe && demuxer->saw_all) :
+			 NULL;
 }
 
 /*
- * What waits in a socket is not seen. But if the reader never has to wait, the sender is ahead of
- * it, by as much as the clock has gained on the timestamps since the socket was last empty.
+ * Report FACT_BEHIND for a live input that is read too slowly. We cannot see the packets that wait
+ * in the socket. But if the reader never has to wait, it is behind the sender by as much as the
+ * clock has gained on the timestamps since the socket was last empty.
  */
 static void stream_check_lag(struct input_stream *stream, const struct call *call, int64_t arrival,
 			     int64_t work)
@@ -252,7 +263,7 @@ static void demuxer_take_packet(struct demuxer *demuxer, const struct call *call
 		stage_row_fact(stream->row, demuxer->live ? FACT_LIVE : FACT_NOT_LIVE,
 			       declared_rate(call), call);
 	}
-	/* What feeds a pipe may be a file. */
+	/* A pipe's lag is not checked, since its writer may be reading a file. */
 	if (demuxer->live && !demuxer->pipe && call->media == FFMPEG_VIDEO && pts != FFMPEG_NO_PTS)
 		stream_check_lag(stream, call, arrival, demuxer->work);
 	stage_row_mark(stream->row, origin.frame, EVENT_BEGIN, origin.since, call->thread);
@@ -272,13 +283,15 @@ static void demuxer_take_packet(struct demuxer *demuxer, const struct call *call
 	context_hand_off(demuxer->context, call, origin, NULL);
 }
 
-/* The same time stamps may come again, and are then other frames. */
+/*
+ * After a seek the same timestamps may come again, so start a new opening to keep the frames apart.
+ */
 static void demuxer_seek(struct demuxer *demuxer, const struct call *call)
 {
 	const struct ffmpeg_item *target = &call->item;
 
 	table_free_all(&demuxer->kept);
-	demuxer_tell(demuxer, FACT_SEEK, 0, call);
+	demuxer_emit_fact(demuxer, FACT_SEEK, 0, call);
 	demuxer->opening = demuxer->context->shared->openings++;
 	demuxer->target = target->pts == FFMPEG_NO_PTS ?
 				  NAN :
@@ -290,8 +303,8 @@ void demuxer_return(struct demuxer *demuxer, const struct call *call)
 	const struct input_stream *stream;
 	int64_t arrival;
 
-	if (call->function == FFMPEG_PROBE && demuxer->probing_told_at > call->begin)
-		demuxer_tell(demuxer, FACT_PROBING, call->end - call->begin, call);
+	if (call->function == FFMPEG_PROBE && demuxer->probing_reported_at > call->begin)
+		demuxer_emit_fact(demuxer, FACT_PROBING, call->end - call->begin, call);
 	if (call->function == FFMPEG_READ && call->result == FFMPEG_END_OF_FILE && !demuxer->ended)
 		table_for_each(&demuxer->streams, stream)
 			stage_row_fact(stream->row, FACT_END_OF_STREAM, 0, call);

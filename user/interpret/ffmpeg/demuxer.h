@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* An input, which is the stage "read". Frames get their identity here. */
+/*
+ * A demuxer (an input file, device or connection), which is reported as the stage "read". Each
+ * packet gets its frame's identity here.
+ */
 #ifndef INTERPRET_FFMPEG_DEMUXER_H
 #define INTERPRET_FFMPEG_DEMUXER_H
 
@@ -14,13 +17,13 @@ struct demuxer {
 	char kind[sizeof(((struct ffmpeg_name *)0)->kind)];
 	bool live; /* packets come when the other end sends them */
 	bool has_read, ended;
-	bool whole; /* every packet since it was opened has been seen to come out */
+	bool saw_all; /* every packet since it was opened has been seen to come out */
 	uint32_t pipe;
 	struct transit rtp;
-	int64_t probing_told_at;
+	int64_t probing_reported_at;
 	struct table streams; /* by index */
 	struct table kept; /* the packets that probing has read ahead, by address */
-	uint16_t main_index; /* the stream of its latest video packet */
+	uint16_t main_index; /* the index of the stream of its latest video packet */
 	int64_t work; /* time in its calls that no packet has been charged for */
 	double target; /* of the latest seek, in seconds; or NAN */
 };
@@ -28,13 +31,16 @@ struct demuxer {
 void demuxer_init(struct demuxer *demuxer, struct context *context, unsigned int number);
 void demuxer_name(struct demuxer *demuxer, const struct ffmpeg_name *name);
 
-/* The call @probe has read the packet of @call, and keeps it. */
+/* While it analyses the streams, the call @probe has read the packet of @call and buffered it. */
 void demuxer_keep(struct demuxer *demuxer, const struct call *probe, const struct call *call);
 
 void demuxer_receive_rtp(struct demuxer *demuxer, const struct call *call);
 void demuxer_return(struct demuxer *demuxer, const struct call *call);
 
-/* The row for a call that has not returned, so that its stream is not known. May be NULL. */
+/*
+ * The row in which to show a call that has not returned, and whose stream is therefore not known
+ * yet. May be NULL.
+ */
 struct stage_row *demuxer_main_row(struct demuxer *demuxer, const struct call *call);
 
 void demuxer_release(struct demuxer *demuxer);

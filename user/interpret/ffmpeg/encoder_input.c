@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Outputs that only pass a picture on all give the same buffer, so nothing tells which one feeds an
- * encoder. It is among those that gave all of its pictures, and the least that they skipped is
- * sure.
+ * Graph outputs that pass a picture on unchanged all give the same buffer, so we cannot tell which
+ * of them feeds an encoder. We keep as candidates those that gave every one of its pictures, and
+ * report the fewest drops that any candidate implies.
  */
 #include "interpret/ffmpeg/encoder_input.h"
 
@@ -12,14 +12,17 @@
 
 /* What is missing between two of an encoder's pictures. */
 struct missing {
-	uint64_t skipped; /* by the program */
-	uint64_t total; /* with those that the graph dropped */
-	uint8_t cause; /* of the latter */
+	uint64_t skipped; /* pictures that the program skipped */
+	uint64_t total; /* @skipped plus the pictures that the graph dropped */
+	uint8_t cause; /* the cause of the graph's drops */
 };
 
 #define MISSING_UNSET ((struct missing){ UINT64_MAX, UINT64_MAX, 0 })
 
-/* @position moves on to the given totals. A copy of an earlier picture takes nothing back. */
+/*
+ * Move @position on to the given totals, and lower *@least if less is missing here. A repeat of an
+ * earlier picture does not move it back.
+ */
 static void position_advance(struct sink_position *position, uint64_t picture, uint64_t drops,
 			     struct missing *least)
 {
@@ -74,7 +77,7 @@ static size_t handoffs_by_sink(const struct handoffs *handoffs, const struct cal
 
 static void input_start(struct encoder_input *input, const struct stage_row *row,
 			const struct handoff **found, size_t count, const struct call *call,
-			bool whole)
+			bool saw_all)
 {
 	struct missing least = MISSING_UNSET;
 
@@ -85,13 +88,16 @@ static void input_start(struct encoder_input *input, const struct stage_row *row
 		struct sink_position *position = &input->sinks[input->count++];
 		struct sink_totals *sink = found[i]->sink;
 
-		/* If an output has had its encoder, the earlier pictures went there. */
-		whole &= sink->whole && sink->encoders++ < count;
+		/*
+		 * If an output has fed an encoder before, its earlier pictures went there and are
+		 * not drops.
+		 */
+		saw_all &= sink->saw_all && sink->encoders++ < count;
 		sink->references++;
 		*position = (struct sink_position){ .sink = sink };
 		position_advance(position, found[i]->picture, found[i]->drops, &least);
 	}
-	if (whole)
+	if (saw_all)
 		missing_drop(least, row, call);
 }
 
@@ -120,7 +126,7 @@ static bool input_continue(struct encoder_input *input, const struct stage_row *
 }
 
 bool encoder_input_take(struct encoder_input *input, const struct stage_row *row,
-			const struct call *call, bool whole)
+			const struct call *call, bool saw_all)
 {
 	const struct handoffs *handoffs = &row->context->handoffs;
 	const struct origin *origin = handoffs_find(handoffs, call);
@@ -136,7 +142,7 @@ bool encoder_input_take(struct encoder_input *input, const struct stage_row *row
 		stage_row_hide_overall_drops(row);
 	if (!input_continue(input, row, found, count, call)) {
 		encoder_input_finish(input, row, call);
-		input_start(input, row, found, count, call, whole);
+		input_start(input, row, found, count, call, saw_all);
 	}
 	if (!origin || origin->nameless || call->item.data != input->last_data ||
 	    !frame_identity_equal(origin->frame, input->last_frame))

@@ -3,7 +3,10 @@
 
 #include <math.h>
 
-/* Time stamps are rounded to their time base: this is a half of it, and a little for doubles. */
+/*
+ * The tolerance for timestamps, in units of their time base: half a unit for rounding, and a little
+ * more for the error of doubles.
+ */
 #define ROUNDING 0.501
 
 #define for_each_chain(chains, chain, count) \
@@ -16,8 +19,9 @@ static bool chains_differ(const struct filter_chain *a, const struct filter_chai
 }
 
 /*
- * Raw video from two inputs can be alike in all that a frame carries. concat takes its inputs in
- * turn, which settles it, unless something on the way decides where an input starts or ends.
+ * Match the output by best_effort_timestamp and the other fields that filters copy. Raw video from
+ * two inputs can be equal in all of these. concat takes its inputs in turn, so the current chain
+ * wins a tie, unless a filter on the way may cut off an input's start or end.
  */
 static struct match match_stamp(const struct filter_chains *chains, const struct call *call)
 {
@@ -26,8 +30,7 @@ static struct match match_stamp(const struct filter_chains *chains, const struct
 	unsigned int most = 0, likeness;
 	bool doubtful = false;
 
-	for_each_chain(chains, chain, chains->count)
-	{
+	for_each_chain(chains, chain, chains->count) {
 		bool repeats = chain->traits & (TRAIT_RETIMES | TRAIT_RESAMPLES);
 		uint64_t due = chain->traits & TRAIT_REORDERS ? 0 : chain->next;
 		struct source_frame *frame;
@@ -55,19 +58,18 @@ static struct filter_chain *chains_only(const struct filter_chains *chains)
 {
 	struct filter_chain *chain;
 
-	for_each_chain(chains, chain,
-		       chains->count) if (chains->count > 1 &&
-					  (!chain->mixer ||
-					   chain->mixer != chains->all->mixer)) return NULL;
+	for_each_chain(chains, chain, chains->count)
+		if (chains->count > 1 && (!chain->mixer || chain->mixer != chains->all->mixer))
+			return NULL;
 	return chains->count ? chains->all : NULL;
 }
 
-static bool chain_keeps_time(const struct filter_chain *chain, bool whole)
+static bool chain_keeps_time(const struct filter_chain *chain, bool saw_all)
 {
 	unsigned int unknown = TRAIT_RETIMES | TRAIT_REORDERS | TRAIT_CHOOSES;
 
 	return chain->source && chain->source_tick && chain->sink_tick &&
-	       !(chain->traits & (unknown | (whole ? 0 : TRAIT_REBASES)));
+	       !(chain->traits & (unknown | (saw_all ? 0 : TRAIT_REBASES)));
 }
 
 /*
@@ -76,12 +78,12 @@ static bool chain_keeps_time(const struct filter_chain *chain, bool whole)
  * is nearer to that tick than to the next.
  */
 static struct source_frame *chain_find_by_time(const struct filter_chain *chain,
-					       const struct call *call, bool whole)
+					       const struct call *call, bool saw_all)
 {
 	double time = (double)call->item.pts * chain->sink_tick, start = 0, least;
 	double margin = chain->sink_tick * ROUNDING;
 
-	if (!chain_keeps_time(chain, whole) || call->item.pts == FFMPEG_NO_PTS)
+	if (!chain_keeps_time(chain, saw_all) || call->item.pts == FFMPEG_NO_PTS)
 		return NULL;
 	least = time - margin;
 	if (chain->traits & TRAIT_RESAMPLES)
@@ -102,7 +104,7 @@ static struct source_frame *chain_find_by_time(const struct filter_chain *chain,
 }
 
 static struct match match_time(const struct filter_chains *chains, const struct call *call,
-			       bool whole)
+			       bool saw_all)
 {
 	struct filter_chain *chain;
 	struct match best = { .chain = chains_only(chains), .by_time = true };
@@ -110,9 +112,8 @@ static struct match match_time(const struct filter_chains *chains, const struct 
 
 	if (!best.chain || call->media != FFMPEG_VIDEO)
 		return best;
-	for_each_chain(chains, chain, chains->count)
-	{
-		struct source_frame *frame = chain_find_by_time(chain, call, whole);
+	for_each_chain(chains, chain, chains->count) {
+		struct source_frame *frame = chain_find_by_time(chain, call, saw_all);
 		bool old = frame && frame->taken & chains->bit;
 
 		all_known &= frame || !chain->source;
@@ -127,14 +128,17 @@ static struct match match_time(const struct filter_chains *chains, const struct 
 }
 
 struct match filter_chains_match(const struct filter_chains *chains, const struct call *call,
-				 bool whole)
+				 bool saw_all)
 {
 	struct match match = match_stamp(chains, call);
 
-	return match.frame ? match : match_time(chains, call, whole);
+	return match.frame ? match : match_time(chains, call, saw_all);
 }
 
-/* A mix is a stream of its own, whose row counts the inputs' frames that are in no picture. */
+/*
+ * The identity under which to report @frame in the chain's row. A mixer's row has a stream of its
+ * own, so an input frame that is dropped there gets a made-up identity.
+ */
 static struct frame_identity chain_frame(const struct filter_chain *chain,
 					 const struct source_frame *frame)
 {
@@ -143,31 +147,34 @@ static struct frame_identity chain_frame(const struct filter_chain *chain,
 	return context_spare_frame(chain->row->context, chain->row->stream);
 }
 
-/* The frames before @index that have not come out never will. */
+/*
+ * Report as drops the frames before @index that have not come out. @at_edge says that they are at
+ * the start or the end of the input.
+ */
 static void chain_catch_up(struct filter_chains *chains, struct filter_chain *chain, uint64_t index,
 			   bool at_edge, const struct call *call)
 {
-	uint64_t from = chain->next + chain->strays;
+	uint64_t from = chain->next + chain->unmatched;
 	uint64_t missing = index - MIN(from, index);
 	/* A start or an end is cut off if more is missing there than between any two frames. */
 	bool trimmed = at_edge && missing > chain->longest_skip &&
 		       (chain->traits & TRAIT_TRIMS || (chain->mixer && chain->next));
 	enum drop_cause cause = trimmed ? CAUSE_PROGRAM : CAUSE_RATE;
 
-	if (!at_edge && !chain->astray)
+	if (!at_edge && !chain->missed_outputs)
 		chain->longest_skip = MAX(chain->longest_skip, missing);
-	for (uint64_t i = from; !chain->astray && i < index; i++) {
-		/* With strays, only the number of those that are missing is known. */
+	for (uint64_t i = from; !chain->missed_outputs && i < index; i++) {
+		/* After unmatched outputs we know how many frames are missing, but not which. */
 		const struct source_frame *frame =
-			chain->strays ? NULL : buffer_source_frame(chain->source, i);
+			chain->unmatched ? NULL : buffer_source_frame(chain->source, i);
 
 		stage_row_drop(chain->row, chain_frame(chain, frame), cause, call);
 		chains->totals->drops++;
 		chains->totals->drop_cause = cause;
 	}
 	chain->next = MAX(chain->next, index);
-	chain->strays = 0;
-	chain->astray = false;
+	chain->unmatched = 0;
+	chain->missed_outputs = false;
 }
 
 static void chain_pass(struct filter_chains *chains, struct filter_chain *chain,
@@ -177,12 +184,14 @@ static void chain_pass(struct filter_chains *chains, struct filter_chain *chain,
 	chain->next = MAX(chain->next, frame->index + 1);
 }
 
-/* @chain's frames go into new pictures. Each is linked to the first that it is in. */
+/*
+ * The frames of @chain are mixed into new pictures. Link each to the first picture that it is in.
+ */
 static void chain_contribute(struct filter_chains *chains, struct filter_chain *chain,
 			     struct stage_row *row, struct frame_identity picture,
-			     const struct call *call, bool whole)
+			     const struct call *call, bool saw_all)
 {
-	struct source_frame *frame = chain_find_by_time(chain, call, whole);
+	struct source_frame *frame = chain_find_by_time(chain, call, saw_all);
 	bool counts = chain < chains->all + chains->count;
 
 	if (!chain->source)
@@ -193,10 +202,10 @@ static void chain_contribute(struct filter_chains *chains, struct filter_chain *
 		frame->taken |= chains->bit;
 	if (!counts)
 		return;
-	if (!chain_keeps_time(chain, whole) || chain->traits & TRAIT_HIDES ||
-	    (!frame && whole && chain->source->oldest)) {
+	if (!chain_keeps_time(chain, saw_all) || chain->traits & TRAIT_HIDES ||
+	    (!frame && saw_all && chain->source->oldest)) {
 		stage_row_hide_drops(row);
-		chains->totals->hides_drops = chain->astray = true;
+		chains->totals->hides_drops = chain->missed_outputs = true;
 	} else if (frame) {
 		chain->row = row;
 		chain_pass(chains, chain, frame, call);
@@ -208,17 +217,17 @@ static void chain_advance(struct filter_chains *chains, struct match match, stru
 {
 	struct filter_chain *chain = match.chain;
 
-	chain->astray |= !chain->row && chain->traits & TRAIT_FADES;
+	chain->missed_outputs |= !chain->row && chain->traits & TRAIT_FADES;
 	chain->row = row;
-	/* Which are missing shows only at the end, by their number. */
+	/* Here we cannot tell which frames are missing. Only their number is known, at the end. */
 	if (chain->traits & TRAIT_REORDERS || (match.by_time && !(chain->traits & TRAIT_RESAMPLES)))
-		chain->strays += match.by_time || !match.repeated;
+		chain->unmatched += match.by_time || !match.repeated;
 	else
 		chain_pass(chains, chain, match.frame, call);
 }
 
 void filter_chains_advance(struct filter_chains *chains, struct match match, struct stage_row *row,
-			   struct frame_identity frame, const struct call *call, bool whole)
+			   struct frame_identity frame, const struct call *call, bool saw_all)
 {
 	struct filter_chain *mixed;
 	struct filter_chain *chain = match.chain;
@@ -228,21 +237,24 @@ void filter_chains_advance(struct filter_chains *chains, struct match match, str
 		filter_chains_lose(chains);
 	} else if (chain->mixer) {
 		for_each_chain(chains, mixed, video ? chains->count : 0)
-			chain_contribute(chains, mixed, row, frame, call, whole);
+			chain_contribute(chains, mixed, row, frame, call, saw_all);
 		return;
 	} else if (!match.frame) {
-		chain->strays++;
+		chain->unmatched++;
 	} else {
 		match.frame->taken |= chains->bit;
 		chains->current = chain;
-		/* Audio is cut up anew, so that none of its frames is missed. */
+		/*
+		 * Audio is regrouped, so an input frame without an output of its own is not a drop.
+		 */
 		if (video)
 			chain_advance(chains, match, row, call);
 	}
 	for (size_t i = 0; video && i < chains->side_count; i++)
-		chain_contribute(chains, &chains->all[chains->count + i], row, frame, call, whole);
-	if (video && whole && !match.frame &&
-	    (!chain || (chain->source && !chain_keeps_time(chain, whole)))) {
+		chain_contribute(chains, &chains->all[chains->count + i], row, frame, call,
+				 saw_all);
+	if (video && saw_all && !match.frame &&
+	    (!chain || (chain->source && !chain_keeps_time(chain, saw_all)))) {
 		stage_row_hide_drops(row);
 		chains->totals->hides_drops = true;
 	}
@@ -252,15 +264,17 @@ void filter_chains_lose(struct filter_chains *chains)
 {
 	struct filter_chain *chain;
 
-	for_each_chain(chains, chain, chains->count) chain->astray = true;
+	for_each_chain(chains, chain, chains->count)
+		chain->missed_outputs = true;
 }
 
 void filter_chains_finish(struct filter_chains *chains, const struct call *call)
 {
 	struct filter_chain *chain;
 
-	for_each_chain(chains, chain, chains->count) if (chain->row)
-		chain_catch_up(chains, chain, chain->source->count, true, call);
+	for_each_chain(chains, chain, chains->count)
+		if (chain->row)
+			chain_catch_up(chains, chain, chain->source->count, true, call);
 	chains->totals->ended = true;
 }
 
@@ -268,14 +282,14 @@ void filter_chains_stop(struct filter_chains *chains, const struct call *call, b
 {
 	struct filter_chain *chain;
 
-	for_each_chain(chains, chain, chains->count)
-	{
+	for_each_chain(chains, chain, chains->count) {
 		const struct buffer_source *source = chain->source;
 		uint64_t left;
 
-		if (!chain->row || chain->astray || chain->next + chain->strays >= source->count)
+		if (!chain->row || chain->missed_outputs ||
+		    chain->next + chain->unmatched >= source->count)
 			continue;
-		left = source->count - chain->next - chain->strays;
+		left = source->count - chain->next - chain->unmatched;
 		for (uint64_t i = source->count; left && i-- > MAX(source->oldest, chain->next);) {
 			const struct source_frame *frame = buffer_source_frame(source, i);
 			struct frame_identity identity;
@@ -292,7 +306,10 @@ void filter_chains_stop(struct filter_chains *chains, const struct call *call, b
 				       frame->thread);
 			stage_row_mark(chain->row, identity, EVENT_STOP, call->end, frame->thread);
 		}
-		/* More went in than any filter holds, so it was discarding them. */
+		/*
+		 * More frames are unaccounted for than any filter holds, so the graph was
+		 * discarding them.
+		 */
 		if (left)
 			stage_row_hide_drops(chain->row);
 	}

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The ways from a graph's inputs to one of its outputs, and which frame on them an output is.
- * Filters change the PTS, but copy the time stamp that the decoder estimated, so that is tried
- * first. Those that make a new picture copy nothing, but keep the time.
+ * Matches each frame that leaves a filter graph to the frame that went in. A chain is the path from
+ * one of the graph's inputs to one of its outputs.
+ *
+ * Filters change the PTS but copy best_effort_timestamp, so that is tried first. A filter that
+ * makes a new picture copies nothing, so its output is matched by its time in seconds.
  */
 #ifndef INTERPRET_FFMPEG_FILTER_CHAIN_H
 #define INTERPRET_FFMPEG_FILTER_CHAIN_H
@@ -19,47 +21,55 @@ struct filter_chain {
 	double source_tick, sink_tick; /* the seconds in a unit of each end's PTS */
 
 	struct stage_row *row; /* NULL until a frame has been matched */
-	uint64_t next; /* the first of the source's frames that is not accounted for */
-	uint64_t strays; /* outputs since then that matched nothing */
+	uint64_t next; /* the index of the source's first frame that is not accounted for */
+	uint64_t unmatched; /* outputs that matched no frame since @next last moved */
 	uint64_t longest_skip; /* the most frames that it has dropped between two outputs */
-	bool astray; /* outputs were missed, so what is skipped next may not have been dropped */
+	bool missed_outputs; /* we missed some outputs, so the next skipped frames may not be drops
+			      */
 };
 
 struct filter_chains {
-	/* After these come @side_count more, whose frames are only laid over the others'. */
+	/*
+	 * The first @count chains supply the output's frames. They are followed by @side_count
+	 * chains whose frames are only drawn over those, such as the second input of overlay.
+	 */
 	struct filter_chain *all;
 	size_t count, side_count, capacity;
 	struct filter_chain *current; /* that of the last match */
-	uint64_t bit; /* this output's, in the frames' @taken */
+	uint64_t bit; /* this output's bit in the frames' @taken */
 	struct sink_totals *totals;
 };
 
 struct match {
-	struct filter_chain *chain; /* NULL if not even that is known */
-	struct source_frame *frame; /* of a mix, the new frame that waited longest */
+	struct filter_chain *chain; /* NULL if it is not known which chain the output came by */
+	/* The input frame, or NULL; for a mix, the new one that waited longest. */
+	struct source_frame *frame;
 	bool by_time;
-	bool repeated; /* all that it is made of has come out before */
+	bool repeated; /* every frame that it is made of has come out before */
 };
 
-/* @whole says that the sources have had every frame since the graph's first. */
+/*
+ * Match the output of @call. @saw_all says that we have seen every frame that went into the graph.
+ */
 struct match filter_chains_match(const struct filter_chains *chains, const struct call *call,
-				 bool whole);
+				 bool saw_all);
 
 /*
- * The output of @call has come out through @row as @frame. Link it to the other frames that it is
- * made of, and drop those that it has overtaken for good.
+ * The output of @call has been reported in @row as @frame. Link it to the other frames that it is
+ * made of, and report as drops the earlier frames that can no longer come out.
  */
 void filter_chains_advance(struct filter_chains *chains, struct match match, struct stage_row *row,
-			   struct frame_identity frame, const struct call *call, bool whole);
+			   struct frame_identity frame, const struct call *call, bool saw_all);
 
-/* Outputs went by unseen or unrecognised. */
+/* Some outputs were not seen or not recognised. */
 void filter_chains_lose(struct filter_chains *chains);
 
-/* Nothing more will come out: drop the rest. */
+/* Nothing more will come out, so report the remaining frames as drops. */
 void filter_chains_finish(struct filter_chains *chains, const struct call *call);
 
 /*
- * The graph is gone before its end: what is inside stays ongoing. With @shown, one is open already.
+ * The graph is freed before its end, so report the frames inside as ongoing. @shown says that one
+ * of them is already open as a call's placeholder.
  */
 void filter_chains_stop(struct filter_chains *chains, const struct call *call, bool shown);
 

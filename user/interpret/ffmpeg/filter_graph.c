@@ -15,7 +15,7 @@ struct buffer_sink {
 	struct stage_row *row; /* that of its latest frame */
 	char filters[128];
 	uint64_t last_data;
-	unsigned int passed; /* frames before it had a row */
+	unsigned int passed; /* frames that were ignored before it had a row */
 	uint8_t media;
 	bool connected;
 	bool has_output;
@@ -56,14 +56,14 @@ static void sink_add_chains(struct buffer_sink *sink, struct filter_graph *graph
 		if (!event_queue_check(graph->context->event_queue,
 				       array_reserve(chains->all, chains->capacity, at + 1)))
 			return;
-		chains->all[at] =
-			(struct filter_chain){ .source = source,
-					       .mixer = node->mixer,
-					       .traits = node->chain_traits,
-					       .resamplers = node->resamplers,
-					       .source_tick = node_tick(node),
-					       .sink_tick = node_tick(end),
-					       .astray = !graph->whole || sink->has_output };
+		chains->all[at] = (struct filter_chain){ .source = source,
+							 .mixer = node->mixer,
+							 .traits = node->chain_traits,
+							 .resamplers = node->resamplers,
+							 .source_tick = node_tick(node),
+							 .sink_tick = node_tick(end),
+							 .missed_outputs = !graph->saw_all ||
+									   sink->has_output };
 		++*(sides ? &chains->side_count : &chains->count);
 	}
 }
@@ -87,7 +87,7 @@ static struct buffer_sink *graph_sink(struct filter_graph *graph, uint64_t addre
 			free(totals);
 			return NULL;
 		}
-		*totals = (struct sink_totals){ .references = 1, .whole = graph->whole };
+		*totals = (struct sink_totals){ .references = 1, .saw_all = graph->saw_all };
 		sink->chains.totals = totals;
 		sink->chains.bit = 1ULL << graph->sinks.count % 64;
 	}
@@ -104,8 +104,10 @@ static struct buffer_sink *graph_sink(struct filter_graph *graph, uint64_t addre
 	return sink;
 }
 
-/* Of what comes out by @chain, which may be NULL, as a frame that is not known. Gives whether the
- * stream is. */
+/*
+ * Fill in @origin for an unidentified frame that comes out by @chain, which may be NULL. Returns
+ * whether its stream is known.
+ */
 static bool chain_origin(const struct filter_chain *chain, struct context *context,
 			 struct origin *origin)
 {
@@ -155,7 +157,7 @@ static struct stage_row *sink_first_row(struct buffer_sink *sink, struct filter_
 		if (!chain->source || !chain->source->count)
 			continue;
 		named = chain_origin(chain, graph->context, &origin);
-		if (!named && !graph->whole)
+		if (!named && !graph->saw_all)
 			continue;
 		sink_row(sink, graph, &as_output, named ? &origin : NULL);
 		if (sink->media == FFMPEG_VIDEO && sink->chains.count == 1)
@@ -177,7 +179,10 @@ struct stage_row *filter_graph_main_row(struct filter_graph *graph, const struct
 	return graph->row;
 }
 
-/* A copy of a picture is the same picture to an encoder, since it has the same buffer. */
+/*
+ * The picture's number at this sink. A repeat keeps the number of the original, since it has the
+ * same buffer and an encoder cannot tell the two apart.
+ */
 static uint64_t sink_number_picture(struct buffer_sink *sink, const struct context *context,
 				    const struct call *call, bool repeated)
 {
@@ -205,7 +210,7 @@ static void sink_hand_off(struct buffer_sink *sink, struct context *context,
 static void sink_output(struct buffer_sink *sink, struct filter_graph *graph,
 			const struct call *call)
 {
-	struct match match = filter_chains_match(&sink->chains, call, graph->whole);
+	struct match match = filter_chains_match(&sink->chains, call, graph->saw_all);
 	const struct source_frame *frame = match.frame;
 	struct event end = { .time = call->end,
 			     .work = graph->work,
@@ -221,9 +226,9 @@ static void sink_output(struct buffer_sink *sink, struct filter_graph *graph,
 		origin.since = frame->origin.since;
 	else if (frame && frame->named)
 		origin = frame->origin;
-	/* What was under way when the recording began has no name yet. */
+	/* A frame that was under way when the recording began has no known stream. */
 	if (!named &&
-	    (origin.nameless || (!sink->row && !graph->whole && sink->passed++ < MAX_PASSED))) {
+	    (origin.nameless || (!sink->row && !graph->saw_all && sink->passed++ < MAX_PASSED))) {
 		filter_chains_lose(&sink->chains);
 		context_hand_off(graph->context, call, (struct origin){ .nameless = true }, NULL);
 		return;
@@ -234,8 +239,8 @@ static void sink_output(struct buffer_sink *sink, struct filter_graph *graph,
 	origin.stage = sink->row->stage;
 	if (frame)
 		stage_row_mark(sink->row, origin.frame, EVENT_BEGIN, frame->time, frame->thread);
-	filter_chains_advance(&sink->chains, match, sink->row, origin.frame, call, graph->whole);
-	/* Audio that is cut up anew comes out in several parts, which are no copies. */
+	filter_chains_advance(&sink->chains, match, sink->row, origin.frame, call, graph->saw_all);
+	/* Regrouped audio comes out in several parts, which are not repeats. */
 	if (match.repeated && call->media == FFMPEG_VIDEO)
 		end.flags |= EVENT_REPEATED;
 	stage_row_emit(sink->row, origin.frame, end);
@@ -292,7 +297,7 @@ void filter_graph_lose(struct filter_graph *graph)
 		source->oldest = source->count;
 	table_for_each(&graph->sinks, sink)
 		filter_chains_lose(&sink->chains);
-	graph->whole = false;
+	graph->saw_all = false;
 	graph->work = 0;
 }
 

@@ -7,7 +7,9 @@
 #include "base/table.h"
 #include "base/util.h"
 
-/* A buffer that waits in the program while this many others are given out loses its name. */
+/*
+ * A buffer that waits in the program while this many others are given out is no longer recognised.
+ */
 #define MAX_HANDOFFS 2048
 
 static int64_t call_stamp(const struct call *call)
@@ -41,7 +43,7 @@ struct handoff *handoffs_add(struct handoffs *handoffs, const struct call *call,
 	return &handoffs->ring[at];
 }
 
-/* A buffer with another stamp only shares the memory. */
+/* A buffer at the same address but with another stamp is a different one that reuses the memory. */
 const struct handoff *handoffs_next(const struct handoffs *handoffs, const struct call *call,
 				    const struct handoff *later)
 {

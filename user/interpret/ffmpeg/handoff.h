@@ -12,7 +12,7 @@
 
 #define HANDOFF_BUCKETS 256
 
-/* A frame has the same in every stage. */
+/* Identifies a frame. It stays the same from stage to stage. */
 struct frame_identity {
 	int64_t key;
 	uint32_t stream;
@@ -22,22 +22,26 @@ struct frame_identity {
 /* What is known of a packet or frame that a stage gives out. */
 struct origin {
 	struct frame_identity frame;
-	uint32_t stage; /* that stage */
+	uint32_t stage; /* the stage that gave it out */
 	int64_t since; /* when it entered the pipeline, or zero if that is not known */
-	bool nameless; /* its stage has yet to learn its stream, and all else is void */
+	bool nameless; /* its stream is not known yet, and the other members are not valid */
 	bool encoded;
 	bool overall; /* it has come from its stream's first encoder */
-	bool before_target; /* of a seek: it is decoded only because a later frame needs it */
+	/* It lies before a seek's target, and is decoded only for a later frame. */
+	bool before_target;
 };
 
-/* The running totals of one output of a filter graph, which an encoder may need after its end. */
+/*
+ * The running totals of one output of a filter graph. They are reference-counted, since an encoder
+ * may need them after the graph is freed.
+ */
 struct sink_totals {
 	unsigned int references;
-	unsigned int encoders; /* that may have been fed by it */
+	unsigned int encoders; /* how many encoders may have been fed by it */
 	uint64_t pictures; /* not counting copies */
 	uint64_t drops;
-	uint8_t drop_cause; /* of the latest */
-	bool whole; /* the totals start with its first picture */
+	uint8_t drop_cause; /* the cause of the latest drop */
+	bool saw_all; /* the totals start with its first picture */
 	bool hides_drops;
 	bool ended;
 };
@@ -48,7 +52,10 @@ struct handoff {
 	uint64_t previous; /* one more than the index of the one before it in its bucket */
 	bool is_frame;
 	struct origin origin;
-	/* Only from a graph: which picture of @sink it is, from 1, and the drops up to it. */
+	/*
+	 * These are set only for the output of a graph: the picture's number at @sink, from 1, and
+	 * the sink's drops up to that picture.
+	 */
 	struct sink_totals *sink;
 	uint64_t picture, drops;
 };
@@ -66,8 +73,9 @@ struct handoff *handoffs_add(struct handoffs *handoffs, const struct call *call,
 			     struct origin origin, struct sink_totals *sink);
 
 /*
- * The handoffs of the buffer that @call was given, latest first: the one before @later, which
- * starts as NULL. There are several if stages passed it on as it is.
+ * Iterate over the handoffs of the buffer that @call was given, latest first. Pass NULL as @later
+ * at first, and then the previous result. There are several if stages passed the buffer on
+ * unchanged.
  */
 const struct handoff *handoffs_next(const struct handoffs *handoffs, const struct call *call,
 				    const struct handoff *later);

@@ -117,7 +117,10 @@ static void interpreter_show_calls(struct ffmpeg_interpreter *interpreter, int64
 			ffmpeg_process_show_call(thread->process, thread);
 }
 
-/* After an exec, the new program may have spoken before the end of the old one is found. */
+/*
+ * After an exec, the new program may send records before the old one's exit is noticed. Such a late
+ * exit is ignored.
+ */
 static void interpreter_take_exit(struct ffmpeg_interpreter *interpreter, uint32_t id,
 				  const struct ffmpeg_head *head, int64_t time)
 {
@@ -238,7 +241,7 @@ int ffmpeg_interpreter_write(void *context, const struct event *events, size_t c
 	return result ?: event_queue_flush(&interpreter->shared.event_queue, next);
 }
 
-/* Nothing tells of a thread's end, and one that is in no call needs no memory. */
+/* No record reports the end of a thread, so free those that are idle and have no call or frame. */
 static void interpreter_forget_threads(struct ffmpeg_interpreter *interpreter, int64_t time)
 {
 	struct calling_thread *thread, *idle = NULL;

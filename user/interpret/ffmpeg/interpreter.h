@@ -17,13 +17,16 @@ struct ffmpeg_interpreter;
 struct ffmpeg_interpreter *ffmpeg_interpreter_new(struct names *names, struct event_sink next);
 void ffmpeg_interpreter_free(struct ffmpeg_interpreter *interpreter);
 
-/* It has the shape of event_sink.write. */
+/* An event_sink.write function. */
 int ffmpeg_interpreter_write(void *interpreter, const struct event *events, size_t count);
 
-/* All records up to @time have been written: show the calls that have been taking long. */
+/*
+ * All records up to @time have been written. Open a placeholder frame for each call that is taking
+ * long.
+ */
 int ffmpeg_interpreter_advance(struct ffmpeg_interpreter *interpreter, int64_t time);
 
-/* The recording ends at @time: what is inside stays ongoing. */
+/* The recording ends at @time. Frames that are inside a stage are reported as ongoing. */
 int ffmpeg_interpreter_finish(struct ffmpeg_interpreter *interpreter, int64_t time);
 
 struct framework ffmpeg_interpreter_framework(struct ffmpeg_interpreter *interpreter);

@@ -9,7 +9,7 @@
 #include "interpret/ffmpeg/transit.h"
 
 #define MAX_STREAMS 256
-/* Of one stream. That is nine minutes at 30 fps. */
+/* The most packets that are held for one stream: nine minutes at 30 fps. */
 #define MAX_HELD 16384
 /* Twice the packets that the ffmpeg command queues for an output. */
 #define MAX_PASSED 16
@@ -17,10 +17,10 @@
 struct output_packet {
 	struct stage_row *row; /* NULL if it is not reported, and only holds a place in the queue */
 	struct origin origin;
-	uint64_t order; /* in which it left the queue, among those of all streams */
+	uint64_t order; /* its turn in leaving the queue, among the packets of all streams */
 	uint32_t tail;
 	bool is_video, is_key;
-	bool is_sent; /* as RTP */
+	bool is_sent; /* it has been sent as RTP */
 	bool timed;
 };
 
@@ -28,12 +28,12 @@ struct output_stream {
 	struct stage_row *row; /* that of its latest packet */
 	struct output_packet *held; /* oldest first, from @first to @count */
 	size_t first, count, capacity;
-	size_t queued; /* the last so many of them are in the queue */
-	uint32_t written; /* FFmpeg's count */
+	size_t queued; /* how many of the newest held packets are in the interleaving queue */
+	uint32_t written; /* FFmpeg's own count of the packets that it has written */
 	bool has_written;
-	bool flows; /* that count has been seen to go up */
+	bool flows; /* @written has been seen to go up */
 	bool in_step; /* the queue has no packet of it that we did not see go in */
-	unsigned int passed; /* packets before it had a row */
+	unsigned int passed; /* packets that were ignored before it had a row */
 };
 
 /* From libavformat's sources: the muxers whose readers get nothing until a segment is complete. */
@@ -92,8 +92,9 @@ static void stream_settle(struct output_stream *stream, uint8_t kind, const stru
 }
 
 /*
- * A stream has one OVERALL: through its first encoder, or if nothing decodes it, through a copy.
- * Either way, to the first output that takes it.
+ * Whether the packet ends its stream's OVERALL stage. That is measured along one path only: through
+ * the stream's first encoder, or through a stream copy if nothing decodes it, and on to the first
+ * muxer that takes it.
  */
 static bool packet_is_overall(const struct output_packet *packet)
 {
@@ -136,8 +137,7 @@ static void muxer_publish(struct muxer *muxer, uint64_t order, const struct call
 	struct output_stream *stream;
 	bool segments = muxer->segmenting != SEGMENTS_NONE && muxer->segmenting != SEGMENTS_UNSEEN;
 
-	for_each_stream(muxer, stream)
-	{
+	for_each_stream(muxer, stream) {
 		size_t before = stream_held(stream);
 
 		while (stream_held(stream) > stream->queued &&
@@ -163,7 +163,7 @@ static struct stage_row *muxer_row(struct muxer *muxer, struct output_stream *st
 	if (from && !from->nameless) {
 		if (!stream->row || stream->row->stream != from->frame.stream)
 			stream->row = stage_row_get(muxer->context, owner, call, from);
-	} else if (!stream->row && !from && (muxer->whole || stream->passed++ >= MAX_PASSED)) {
+	} else if (!stream->row && !from && (muxer->saw_all || stream->passed++ >= MAX_PASSED)) {
 		stream->row = stage_row_get(muxer->context, owner, call, NULL);
 	}
 	return stream->row;
@@ -180,7 +180,7 @@ static struct output_stream *muxer_stream(struct muxer *muxer, size_t index)
 	return &muxer->streams[index];
 }
 
-/* At the entry, since the other end may have it before the call returns. */
+/* This is done at the call's entry, since the reader may get the packet before the call returns. */
 static void muxer_send_to_pipe(struct muxer *muxer, const struct output_packet *packet,
 			       const struct call *call)
 {
@@ -192,7 +192,7 @@ static void muxer_send_to_pipe(struct muxer *muxer, const struct output_packet *
 				       .frame = packet->origin.frame };
 
 	if (event_queue_check(context->event_queue, transit ? transit_add(transit, sent) : -ENOMEM))
-		transit->has_holes |= !muxer->whole;
+		transit->has_missed |= !muxer->saw_all;
 }
 
 /* The packet that is being sent may have waited in the queue, and need not be this call's. */
@@ -200,18 +200,18 @@ void muxer_send_rtp(struct muxer *muxer, const struct call *call)
 {
 	struct output_stream *stream;
 
-	for_each_stream(muxer, stream) for (size_t i = stream->count - stream->queued;
-					    i < stream->count; i++)
-	{
-		struct output_packet *packet = &stream->held[i];
+	for_each_stream(muxer, stream)
+		for (size_t i = stream->count - stream->queued; i < stream->count; i++) {
+			struct output_packet *packet = &stream->held[i];
 
-		if (!packet->row || !packet->is_video || packet->is_sent ||
-		    packet->tail != call->tail)
-			continue;
-		packet->is_sent = true;
-		stage_row_link_rtp(packet->row, packet->origin.frame, (int64_t)call->object, call);
-		return;
-	}
+			if (!packet->row || !packet->is_video || packet->is_sent ||
+			    packet->tail != call->tail)
+				continue;
+			packet->is_sent = true;
+			stage_row_link_rtp(packet->row, packet->origin.frame, (int64_t)call->object,
+					   call);
+			return;
+		}
 }
 
 void muxer_enter(struct muxer *muxer, const struct call *call)
@@ -255,10 +255,12 @@ void muxer_enter(struct muxer *muxer, const struct call *call)
 }
 
 /*
- * Whether the packet of the current call is the only one of its stream in the queue. The queue
- * gives out packets while every stream has one in it, or else when a stream has been silent for
- * long. So it is if the packet sets free those of another stream, or its own while no stream is
- * silent.
+ * Whether the packet of the current call is the only one of its stream in the interleaving queue.
+ * We need this after attaching to a running muxer, whose queue may hold packets that we never saw.
+ *
+ * The queue releases packets while every stream has one in it, or when a stream has been silent for
+ * long. So the packet was the only one if it released packets of another stream, or of its own
+ * stream while no stream is silent.
  */
 static bool muxer_find_step(struct muxer *muxer, const uint32_t *counts, size_t count)
 {
@@ -279,9 +281,9 @@ void muxer_count(struct muxer *muxer, const struct ffmpeg_written *written)
 {
 	size_t count = MIN((uint32_t)written->head.result, FFMPEG_MAX_COUNTED);
 	struct output_stream *current = muxer->current;
-	bool in_step = muxer->whole || muxer_find_step(muxer, written->counts, count);
+	bool in_step = muxer->saw_all || muxer_find_step(muxer, written->counts, count);
 
-	if (current && !muxer->whole && !current->in_step) {
+	if (current && !muxer->saw_all && !current->in_step) {
 		current->in_step = current->held[current->count - 1].timed = in_step;
 		if (in_step)
 			muxer_dequeue(muxer, current, current->queued - 1);
@@ -295,7 +297,7 @@ void muxer_count(struct muxer *muxer, const struct ffmpeg_written *written)
 			muxer_dequeue(muxer, stream, SIZE_MAX);
 			continue;
 		}
-		if (muxer->whole || stream->has_written)
+		if (muxer->saw_all || stream->has_written)
 			muxer_dequeue(muxer, stream, written->counts[i] - stream->written);
 		stream->written = written->counts[i];
 		stream->has_written = true;
@@ -310,14 +312,15 @@ static uint64_t muxer_segment_start(const struct muxer *muxer, uint64_t from)
 {
 	struct output_stream *stream;
 
-	for_each_stream(muxer,
-			stream) for (size_t i = stream->first; i < stream->count - stream->queued;
-				     i++) if (stream->held[i].is_video && stream->held[i].is_key &&
-					      stream->held[i].order > from) return stream->held[i]
-		.order;
-	for_each_stream(muxer, stream) if (muxer->segmenting == SEGMENTS_AT_KEY &&
-					   stream_held(stream) &&
-					   stream->held[stream->first].is_video) return 0;
+	for_each_stream(muxer, stream)
+		for (size_t i = stream->first; i < stream->count - stream->queued; i++)
+			if (stream->held[i].is_video && stream->held[i].is_key &&
+			    stream->held[i].order > from)
+				return stream->held[i].order;
+	for_each_stream(muxer, stream)
+		if (muxer->segmenting == SEGMENTS_AT_KEY && stream_held(stream) &&
+		    stream->held[stream->first].is_video)
+			return 0;
 	return from + 1;
 }
 
@@ -346,15 +349,17 @@ void muxer_return(struct muxer *muxer, const struct call *call)
 	if (call->function == FFMPEG_WRITE_HEADER)
 		return;
 	/*
-	 * A trailer may rewrite the whole file, which says nothing of the rate that it can keep up.
+	 * Writing the trailer may rewrite the whole file. That says nothing about the rate that the
+	 * muxer can keep up, so it is not counted as work.
 	 */
 	muxer->work += ends ? 0 : call->end - call->begin;
 	if (call->result < 0 && muxer->current)
 		muxer_refuse(muxer, muxer->current, call);
 	if (ends && call->result < 0)
 		return;
-	for_each_stream(muxer, stream) if (ends || (!muxer->counted && stream == muxer->current))
-		muxer_dequeue(muxer, stream, SIZE_MAX);
+	for_each_stream(muxer, stream)
+		if (ends || (!muxer->counted && stream == muxer->current))
+			muxer_dequeue(muxer, stream, SIZE_MAX);
 
 	if (ends || muxer->segmenting == SEGMENTS_NONE || muxer->segmenting == SEGMENTS_UNSEEN)
 		muxer_publish(muxer, UINT64_MAX, call);
@@ -381,8 +386,7 @@ static void muxer_settle(struct muxer *muxer, uint8_t kind, const struct call *c
 {
 	struct output_stream *stream;
 
-	for_each_stream(muxer, stream)
-	{
+	for_each_stream(muxer, stream) {
 		while (stream_held(stream))
 			stream_settle(stream, kind, call);
 		stream->in_step = stream->has_written = stream->flows = false;
@@ -393,7 +397,7 @@ static void muxer_settle(struct muxer *muxer, uint8_t kind, const struct call *c
 void muxer_lose(struct muxer *muxer, const struct call *call)
 {
 	muxer_settle(muxer, EVENT_ABANDON, call);
-	muxer->whole = false;
+	muxer->saw_all = false;
 }
 
 void muxer_release(struct muxer *muxer, const struct call *call)
@@ -401,7 +405,8 @@ void muxer_release(struct muxer *muxer, const struct call *call)
 	struct output_stream *stream;
 
 	muxer_settle(muxer, EVENT_STOP, call);
-	for_each_stream(muxer, stream) free(stream->held);
+	for_each_stream(muxer, stream)
+		free(stream->held);
 	stage_rows_close(muxer->context, muxer);
 	free(muxer->streams);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * An output, which is the stage "write". A packet may wait in it twice: in the queue that
- * interleaves the streams, and then for the end of its segment.
+ * A muxer (an output file or connection), which is reported as the stage "write". A packet may wait
+ * in it twice: in the queue that interleaves the streams, and then for the end of its segment.
  */
 #ifndef INTERPRET_FFMPEG_MUXER_H
 #define INTERPRET_FFMPEG_MUXER_H
@@ -11,8 +11,8 @@
 enum segmenting {
 	SEGMENTS_NONE,
 	SEGMENTS_AT_OPEN, /* it opens a file only when a segment is complete */
-	SEGMENTS_AT_KEY, /* it opens others too, but ends a segment only at a key frame */
-	SEGMENTS_UNSEEN, /* it uploads them, at times that no call tells */
+	SEGMENTS_AT_KEY, /* it opens other files too, but ends a segment only at a key frame */
+	SEGMENTS_UNSEEN, /* it uploads the segments, at times that no traced call shows */
 };
 
 struct muxer {
@@ -21,12 +21,12 @@ struct muxer {
 	char kind[sizeof(((struct ffmpeg_name *)0)->kind)];
 	enum segmenting segmenting;
 	uint32_t pipe;
-	bool whole; /* every call since it was made has been seen */
+	bool saw_all; /* every call since it was made has been seen */
 	struct output_stream *streams; /* by index */
 	size_t stream_capacity;
 	struct stage_row *row; /* that of its latest packet */
-	uint64_t packets; /* that have left the queue */
-	/* Of the call that is under way. */
+	uint64_t packets; /* how many packets have left the interleaving queue */
+	/* These are about the call that is under way. */
 	struct output_stream *current;
 	uint64_t packets_at_entry;
 	bool counted; /* muxer_count() has told what left the queue */
@@ -44,10 +44,10 @@ void muxer_return(struct muxer *muxer, const struct call *call);
 /* The row for a call that has no packet. May be NULL. */
 struct stage_row *muxer_main_row(struct muxer *muxer, const struct call *call);
 
-/* Records were lost. */
+/* Records were lost, so the fate of the packets inside is unknown. */
 void muxer_lose(struct muxer *muxer, const struct call *call);
 
-/* What is still inside stays ongoing. */
+/* The muxer is gone. The packets that were still inside are reported as ongoing. */
 void muxer_release(struct muxer *muxer, const struct call *call);
 
 #endif

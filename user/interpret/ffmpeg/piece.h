@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The raw events of uapi/ffmpeg_pieces.h, for records that the recorder passes on or makes. */
+/*
+ * An FFmpeg record is too large for one event, so it travels as several raw events called pieces:
+ * see uapi/ffmpeg_pieces.h. These functions let the recorder's sources build such events.
+ */
 #ifndef INTERPRET_FFMPEG_PIECE_H
 #define INTERPRET_FFMPEG_PIECE_H
 
@@ -25,7 +28,10 @@ static inline uint32_t ffmpeg_piece_label(const struct event *event)
 	return (uint16_t)event->stage | (uint32_t)event->flags << 16;
 }
 
-/* The process whose hooks last sent the head @last was found gone at @time. */
+/*
+ * The event which says that a process was found at @time to have exited. @last is the latest head
+ * that its hooks sent.
+ */
 static inline struct event ffmpeg_exit_event(const struct event *last, int64_t time)
 {
 	const struct ffmpeg_head head = { .function = FFMPEG_EXIT, .object = last->time };

@@ -10,10 +10,13 @@
 #include "interpret/ffmpeg/filter_graph.h"
 #include "interpret/ffmpeg/muxer.h"
 
-/* Of each kind. */
+/* The most objects of each kind in one process. */
 #define MAX_OBJECTS 4096
 
-/* An input may have no address until it is open, so until then it goes by its thread. */
+/*
+ * An input may have no address until it is open, so until then its key is made from the thread's
+ * id.
+ */
 #define OPENING_INPUT(thread) ((uint64_t)(thread) << 1 | 1)
 
 void ffmpeg_process_init(struct ffmpeg_process *process, struct ffmpeg_shared *shared)
@@ -37,7 +40,10 @@ static void *object_add(struct ffmpeg_process *process, struct table *table, uin
 	return NULL;
 }
 
-/* The lowest that none in @table has at @offset, so that one that is opened anew keeps its row. */
+/*
+ * The lowest number that no object in @table has in its member at @offset. An object that is closed
+ * and opened again thus gets its old number, and keeps its row.
+ */
 static unsigned int free_number(const struct table *table, size_t offset)
 {
 	bool used[MAX_OBJECTS + 2] = { false };
@@ -62,7 +68,7 @@ static struct demuxer *process_demuxer(struct ffmpeg_process *process, uint64_t 
 	return demuxer;
 }
 
-static struct muxer *process_muxer(struct ffmpeg_process *process, uint64_t address, bool whole)
+static struct muxer *process_muxer(struct ffmpeg_process *process, uint64_t address, bool saw_all)
 {
 	struct table *table = &process->muxers;
 	struct muxer *muxer = table_get(table, address);
@@ -71,7 +77,7 @@ static struct muxer *process_muxer(struct ffmpeg_process *process, uint64_t addr
 		*muxer = (struct muxer){ .context = &process->context,
 					 .number =
 						 free_number(table, offsetof(struct muxer, number)),
-					 .whole = whole };
+					 .saw_all = saw_all };
 	process->context.writes = true;
 	return muxer;
 }
@@ -102,7 +108,9 @@ static struct bitstream_filter *process_bitstream_filter(struct ffmpeg_process *
 				  sizeof(struct bitstream_filter));
 }
 
-/* No thread may be left with a row that is about to go. */
+/*
+ * The object at @address is about to be freed with its rows, so no thread may still refer to them.
+ */
 static void threads_leave(struct ffmpeg_process *process, uint64_t address, int64_t time)
 {
 	const void *codec = table_get(&process->codecs, address);
@@ -178,7 +186,7 @@ static struct thread_note *process_note(const struct ffmpeg_process *process,
 	return thread_note_find(process->context.shared->notes, thread->id);
 }
 
-/* What a codec is given is made from the frame that the thread is on. */
+/* An input of unknown origin is taken to be made from the frame that the thread is working on. */
 static void process_offer(struct ffmpeg_process *process, struct calling_thread *thread,
 			  struct codec *codec)
 {
@@ -227,7 +235,10 @@ static void process_enter(struct ffmpeg_process *process, struct calling_thread 
 	}
 }
 
-/* The ffmpeg command does nothing to a frame itself: between its calls it only waits. */
+/*
+ * A call that receives from a codec has returned. A decoded picture enters the stage "program",
+ * except in the ffmpeg command, which only waits between its calls.
+ */
 static void process_receive(struct calling_thread *thread, struct codec *codec,
 			    const struct call *call)
 {
@@ -260,7 +271,7 @@ static void process_opened(struct ffmpeg_process *process, const struct call *ca
 		process_forget(process, address, call);
 		demuxer = table_get(&process->demuxers, call->object);
 		if (demuxer)
-			demuxer->whole = true;
+			demuxer->saw_all = true;
 		if (demuxer && event_queue_check(process->context.event_queue,
 						 table_put(&process->demuxers, address, demuxer)))
 			table_remove(&process->demuxers, call->object);
@@ -361,7 +372,9 @@ static void process_take_call(struct ffmpeg_process *process, struct calling_thr
 	process_return(process, thread, &call);
 }
 
-/* A name comes just ahead of the call that needs it, whose function is in its @result. */
+/*
+ * A name record comes just before the call that needs it, and has that call's function in @result.
+ */
 static void process_take_name(struct ffmpeg_process *process, struct calling_thread *thread,
 			      const struct call *call)
 {
@@ -400,7 +413,7 @@ static void process_take_node(struct ffmpeg_process *process, struct ffmpeg_node
 	struct filter_graph *graph = table_get(&process->graphs, node->graph);
 
 	node->name[sizeof(node->name) - 1] = node->expression[sizeof(node->expression) - 1] = '\0';
-	/* A new graph in the place of one whose end was lost. */
+	/* This is a new graph at the address of one whose end we missed. */
 	if (graph && graph->topology.complete && !table_get(&graph->topology.nodes, call->object))
 		process_forget(process, node->graph, call);
 	graph = process_graph(process, node->graph);
@@ -448,7 +461,7 @@ void ffmpeg_process_take(struct ffmpeg_process *process, struct calling_thread *
 		break;
 	case FFMPEG_CONFIGURE:
 		if ((graph = process_graph(process, call.object)))
-			graph->whole = true;
+			graph->saw_all = true;
 		break;
 	case FFMPEG_ADD_OUTPUT_STREAM:
 		process_muxer(process, call.object, true);
@@ -471,7 +484,7 @@ void ffmpeg_process_take(struct ffmpeg_process *process, struct calling_thread *
 	}
 }
 
-/* It may make the row, for a call that is the first of its stage. */
+/* The row that the thread is working in, or NULL. The row is created if this call is its first. */
 static struct stage_row *process_row(struct ffmpeg_process *process, struct calling_thread *thread)
 {
 	const struct call *call = &thread->call;
@@ -502,7 +515,8 @@ uint32_t ffmpeg_process_stage(struct ffmpeg_process *process, struct calling_thr
 {
 	/* An output has no stream until its first packet, and a short wait must not give it one. */
 	bool early = thread->calling && thread->call.function == FFMPEG_WRITE_HEADER;
-	const struct stage_row *row = early ? thread->stand_in_row : process_row(process, thread);
+	const struct stage_row *row =
+		early ? thread->placeholder_row : process_row(process, thread);
 
 	return row ? row->stage : EVENT_QUEUE_NO_STAGE;
 }
@@ -514,7 +528,10 @@ void ffmpeg_process_show_call(struct ffmpeg_process *process, struct calling_thr
 	struct stage_row *row;
 
 	thread->shown = true;
-	/* What a codec or an output is given has begun there already. */
+	/*
+	 * A codec or a muxer needs no placeholder if it was given a frame, which is open there
+	 * already.
+	 */
 	if (kind == OBJECT_BITSTREAM_FILTER || (kind != OBJECT_GRAPH && call->item.data))
 		return;
 	row = process_row(process, thread);
@@ -536,7 +553,7 @@ void ffmpeg_process_lose(struct ffmpeg_process *process, int64_t time)
 		calling_thread_put(thread, EVENT_ABANDON, time);
 	}
 	table_for_each(&process->demuxers, demuxer)
-		demuxer->whole = false;
+		demuxer->saw_all = false;
 	table_for_each(&process->codecs, codec)
 		codec_lose(codec, &call);
 	table_for_each(&process->graphs, graph)
@@ -557,11 +574,13 @@ void ffmpeg_process_release(struct ffmpeg_process *process, int64_t time)
 
 	process->context.now = time;
 	table_for_each(&process->threads, thread) {
-		/* The frame that a graph is at work on is the one that stands for the call. */
-		graph = thread->stand_in_row ? table_get(&process->graphs, thread->call.graph) :
-					       NULL;
+		/*
+		 * The call's placeholder already stands for the frame that the graph is working on.
+		 */
+		graph = thread->placeholder_row ? table_get(&process->graphs, thread->call.graph) :
+						  NULL;
 		if (graph)
-			graph->shown_row = thread->stand_in_row;
+			graph->shown_row = thread->placeholder_row;
 		calling_thread_settle(thread, EVENT_STOP, time);
 		calling_thread_put(thread, EVENT_STOP, time);
 		thread->process = NULL;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* FFmpeg's objects in one process, and which of them each record is about. */
+/* Keeps the FFmpeg objects of one process, and hands each record to the object that it is about. */
 #ifndef INTERPRET_FFMPEG_PROCESS_H
 #define INTERPRET_FFMPEG_PROCESS_H
 
@@ -8,7 +8,7 @@
 struct ffmpeg_process {
 	struct context context;
 	struct table demuxers, codecs, graphs, bitstream_filters, muxers; /* by address */
-	struct table threads; /* by id; they are the interpreter's */
+	struct table threads; /* by id; the interpreter owns them */
 	int64_t last_time; /* of its latest record */
 	bool hooked; /* it has the preloaded hooks, so that uprobes would only repeat them */
 };
@@ -22,7 +22,7 @@ void ffmpeg_process_take(struct ffmpeg_process *process, struct calling_thread *
 /* The stage that @thread is working in, or EVENT_QUEUE_NO_STAGE. */
 uint32_t ffmpeg_process_stage(struct ffmpeg_process *process, struct calling_thread *thread);
 
-/* The call of @thread is taking long, and may never return. */
+/* The call of @thread is taking long and may never return, so open a placeholder frame for it. */
 void ffmpeg_process_show_call(struct ffmpeg_process *process, struct calling_thread *thread);
 
 /* Records were lost before @time. */

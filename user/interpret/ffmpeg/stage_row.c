@@ -11,7 +11,8 @@ static const char *const modules[] = {
 	[JOB_FILTER] = "filter", [JOB_ENCODE] = "encode", [JOB_WRITE] = "write",
 };
 
-uint32_t stage_rows_stage(struct context *context, struct row_owner owner, uint8_t media)
+/* The stage for a row of @owner, whose @number must not be zero. */
+static uint32_t owner_stage(struct context *context, struct row_owner owner, uint8_t media)
 {
 	bool audio = media == FFMPEG_AUDIO && owner.job != JOB_READ && owner.job != JOB_WRITE;
 	char module[64];
@@ -56,7 +57,7 @@ uint32_t stage_rows_spare_stream(struct context *context, const char *prefix, en
 	}
 }
 
-static bool row_has_twin(const struct stage_row *row)
+static bool row_number_is_taken(const struct stage_row *row)
 {
 	const struct stage_row *other;
 
@@ -68,9 +69,10 @@ static bool row_has_twin(const struct stage_row *row)
 }
 
 /*
- * Sixteen cameras that each keep a thread a tenth busy do not saturate the stage that they share.
+ * Set STAGE_SHARED if the stage handles different streams on different threads. Their busy times
+ * must not be added up: sixteen cameras that each keep a thread a tenth busy do not saturate it.
  */
-static void row_find_coworkers(const struct stage_row *row)
+static void row_flag_if_shared(const struct stage_row *row)
 {
 	const struct stage_row *other;
 
@@ -102,11 +104,11 @@ static struct stage_row *row_add(struct context *context, struct row_owner owner
 		free(row);
 		return NULL;
 	}
-	while (!owner.number && row_has_twin(row))
+	while (!owner.number && row_number_is_taken(row))
 		row->number++;
 	owner.number = row->number;
-	row->stage = stage_rows_stage(context, owner, call->media);
-	row_find_coworkers(row);
+	row->stage = owner_stage(context, owner, call->media);
+	row_flag_if_shared(row);
 	row->use->rows[row->job]++;
 	list_prepend(&context->shared->rows, &row->link);
 	context->shared->row_count++;
@@ -139,7 +141,10 @@ struct stage_row *stage_row_get(struct context *context, struct row_owner owner,
 	return row;
 }
 
-/* The stream gives up its triggers and its labels. Its frames have all been settled. */
+/*
+ * Emit EVENT_CLOSE, which releases the stream's triggers and metric labels. Its frames have all
+ * been settled.
+ */
 static void stream_close(struct context *context, uint32_t stream)
 {
 	struct stream_use *use = table_remove(&context->streams, stream);
@@ -248,10 +253,13 @@ void stage_row_link(const struct stage_row *row, struct frame_identity child,
 			       .thread = call->thread,
 			       .kind = EVENT_SEND };
 
-	/* One file may be two of a graph's inputs. */
+	/*
+	 * A frame is not linked to itself, which could happen if one file is two of a graph's
+	 * inputs.
+	 */
 	if (from.stream == child.stream && from.key == child.key)
 		return;
-	/* Every process has the same stages, so an edge through a pipe would make a circle. */
+	/* All processes share the same stages, so an edge through a pipe would make a cycle. */
 	if (row->job != JOB_READ)
 		event_queue_edge(row->context->event_queue, parent->stage, row->stage);
 	frame_emit(row->context->event_queue, parent->stage, from, event);
@@ -307,7 +315,10 @@ void stage_row_end_overall(const struct stage_row *row, const struct origin *ori
 	frame_emit(row->context->event_queue, overall_stage(row->context), origin->frame, end);
 }
 
-/* A stream that is only decoded has no OVERALL, which shows only when a frame comes to the end. */
+/*
+ * A stream that is only decoded has no OVERALL row. So drops are kept back until a frame reaches
+ * the end of the pipeline, which shows that the stream has one.
+ */
 void stage_row_drop_overall(const struct stage_row *row, uint64_t count, enum drop_cause cause,
 			    int64_t time)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The rows of the report that FFmpeg's objects fill, how they are named, and their events. */
+/*
+ * A row of the report is one stream in one stage, such as a camera in "decode". This file creates
+ * and names the rows of FFmpeg's objects, and emits their events.
+ */
 #ifndef INTERPRET_FFMPEG_STAGE_ROW_H
 #define INTERPRET_FFMPEG_STAGE_ROW_H
 
@@ -18,9 +21,10 @@ enum job {
 struct stream_use {
 	unsigned int rows[JOB_WRITE + 1];
 	uint16_t opening; /* of its latest frame from an input */
-	bool has_overall; /* a frame of it has come to the end */
-	uint64_t early_drops[CAUSE_COUNT]; /* for OVERALL, from before that */
-	const struct stage_row *overall_writer; /* the output at which it does */
+	bool has_overall; /* one of its frames has reached the end of the pipeline */
+	/* Drops for OVERALL, kept back until @has_overall is set. */
+	uint64_t early_drops[CAUSE_COUNT];
+	const struct stage_row *overall_writer; /* the muxer's row at which OVERALL ends */
 	bool overall_is_encoded;
 };
 
@@ -41,14 +45,15 @@ struct stage_row {
 struct row_owner {
 	const void *object;
 	enum job job;
-	unsigned int number; /* zero for the first that no other row of the stream has */
+	unsigned int number; /* or zero to take the lowest that the stream's other rows lack */
 	const char *factory; /* may be empty */
 	uint16_t index; /* tells apart the object's streams of unknown origin */
 };
 
 /*
- * @owner's row for the stream of @origin, or if that is NULL, for a stream of its own. @call gives
- * the media and the thread. NULL if there is no room, which has been reported.
+ * Find or add @owner's row for the stream of @origin. If @origin is NULL, the row gets a stream of
+ * its own, such as "video0". @call gives the media type and the thread. Returns NULL if there is no
+ * room, which has then been reported.
  */
 struct stage_row *stage_row_get(struct context *context, struct row_owner owner,
 				const struct call *call, const struct origin *origin);
@@ -57,13 +62,10 @@ void stage_rows_close(struct context *context, const void *owner);
 /* The first of the streams @prefix0, @prefix1 and so on for which no row has @job. */
 uint32_t stage_rows_spare_stream(struct context *context, const char *prefix, enum job job);
 
-/* The stage that a row of @owner has. It needs a number. */
-uint32_t stage_rows_stage(struct context *context, struct row_owner owner, uint8_t media);
-
-/* @event needs no stage, and the frame gives its stream, key and opening. */
+/* Emit @event with the stage of @row, and the stream, key and opening of @frame. */
 void stage_row_emit(const struct stage_row *row, struct frame_identity frame, struct event event);
 
-/* A begin, a stop or any other event that has only a time and a thread. */
+/* Emit a begin, a stop or any other event that has only a time and a thread. */
 void stage_row_mark(const struct stage_row *row, struct frame_identity frame, uint8_t kind,
 		    int64_t time, uint32_t thread);
 
@@ -80,18 +82,18 @@ void stage_row_fact(const struct stage_row *row, enum fact fact, int64_t value,
 void stage_row_link(const struct stage_row *row, struct frame_identity child,
 		    const struct origin *parent, const struct call *call);
 
-/* @frame comes or goes as RTP, with the SSRC and the time stamp in @token. */
+/* @frame is received or sent as RTP. @token has its SSRC and timestamp. */
 void stage_row_link_rtp(const struct stage_row *row, struct frame_identity frame, int64_t token,
 			const struct call *call);
 
-/* The stage may discard frames that cannot be counted. */
+/* Flag the stage as one that may discard frames which cannot be counted. */
 void stage_row_hide_drops(const struct stage_row *row);
 void stage_row_hide_overall_drops(const struct stage_row *row);
 
 /* The frame of @origin has come to the pipeline's end, in @row. */
 void stage_row_end_overall(const struct stage_row *row, const struct origin *origin, int64_t time);
 
-/* @count frames of the row's stream never will. */
+/* @count frames of the row's stream will never reach the pipeline's end. */
 void stage_row_drop_overall(const struct stage_row *row, uint64_t count, enum drop_cause cause,
 			    int64_t time);
 

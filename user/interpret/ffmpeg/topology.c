@@ -11,7 +11,7 @@
 #include "base/util.h"
 #include "interpret/ffmpeg/call.h"
 
-/* The walk is recursive. */
+/* This also bounds the depth of walk_visit()'s recursion. */
 #define MAX_NODES 4096
 
 /* From libavfilter's sources. The patterns take in the variants for audio and for hardware. */
@@ -100,17 +100,23 @@ static bool resamplers_equal(const struct resamplers *a, const struct resamplers
 	return true;
 }
 
-/* Against the flow. The other arguments tell of the filters after @node. */
+/*
+ * Visit @node and then the filters that feed it. The other arguments describe the filters between
+ * @node and the sink.
+ */
 static void walk_visit(struct walk *walk, struct node *node, unsigned int traits,
 		       struct node *mixer, struct resamplers resamplers)
 {
 	uint32_t pads = MIN(node->filter.input_count, FFMPEG_MAX_PADS);
 	unsigned int own = node->traits | (walk->mixes_all && pads > 1 ? TRAIT_MIXES : 0);
 
-	/* Pieces of one input can be joined in any order. */
+	/* One input reaches the sink by two paths, so its parts can be joined in any order. */
 	if (node->reached && !mixer)
 		traits |= TRAIT_REORDERS;
-	/* Zero is then the time of some other frame than the input's first. */
+	/*
+	 * After such a filter, the frame that a later setpts moves to zero may not be the input's
+	 * first.
+	 */
 	if (traits & TRAIT_REBASES && own & (TRAIT_CUTS | TRAIT_MIXES | TRAIT_RESAMPLES))
 		traits |= TRAIT_RETIMES;
 	if (own & TRAIT_RESAMPLES && !resamplers_add(&resamplers, node_tick(node)))
@@ -160,7 +166,10 @@ struct node *topology_sources(struct topology *topology, struct node *sink, bool
 {
 	struct node *first = topology->complete ? topology_walk(topology, sink, sides) : NULL;
 
-	/* What is laid over a blank background is a mosaic. */
+	/*
+	 * If the only source is a generated background, the inputs that are drawn over it count as
+	 * mixed.
+	 */
 	if (first && !first->next_source && node_generates(first))
 		return topology_walk(topology, sink, true);
 	return first;

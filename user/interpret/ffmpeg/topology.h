@@ -9,25 +9,34 @@
 #include "uapi/ffmpeg_record.h"
 
 enum trait {
-	/* Of a filter with several inputs. One with neither passes on its first input's frames. */
-	TRAIT_CHOOSES = 1 << 0, /* passes on those of any input */
-	TRAIT_MIXES = 1 << 1, /* makes new ones of them all */
+	/*
+	 * These two are for a filter with several inputs. A filter with neither passes on the
+	 * frames of its first input, as overlay does.
+	 */
+	TRAIT_CHOOSES = 1 << 0, /* passes on the frames of any input, as concat does */
+	TRAIT_MIXES = 1 << 1, /* makes new frames out of all its inputs, as hstack does */
 
 	TRAIT_RETIMES = 1 << 2, /* changes the time of frames, and may repeat them */
 	TRAIT_REBASES = 1 << 3, /* only moves the first frame's time to zero */
 	TRAIT_REORDERS = 1 << 4,
 	TRAIT_CUTS = 1 << 5, /* may leave out an input's start or end */
-	TRAIT_FADES = 1 << 6, /* spends an input's first frames on another's */
-	TRAIT_TRIMS = 1 << 7, /* does so by the time */
+	TRAIT_FADES = 1 << 6, /* blends an input's first frames into another's, as xfade does */
+	TRAIT_TRIMS = 1 << 7, /* cuts by time, as trim does */
 	TRAIT_THINS = 1 << 8, /* leaves out frames by a rule of its own */
 	TRAIT_RESAMPLES = 1 << 9, /* gives the nearest frame at each tick of its time base */
-	/* Of a chain: it discards frames ahead of a mixer, so nothing tells which one is mixed. */
+	/*
+	 * Only for a chain: it discards frames ahead of a mixer, so we cannot tell which frame is
+	 * mixed.
+	 */
 	TRAIT_HIDES = 1 << 10,
 };
 
 #define CHAIN_MAX_RESAMPLERS 2
 
-/* The periods in seconds of the filters with TRAIT_RESAMPLES, against the flow; then zeroes. */
+/*
+ * The periods in seconds of a chain's filters with TRAIT_RESAMPLES, from the output back to the
+ * input. Unused places are zero.
+ */
 struct resamplers {
 	double periods[CHAIN_MAX_RESAMPLERS];
 };
@@ -35,13 +44,13 @@ struct resamplers {
 struct node {
 	struct ffmpeg_node filter;
 	unsigned int traits;
-	/* What topology_sources() has found between it and the sink. */
+	/* What topology_sources() has found between this filter and the sink. */
 	bool reached;
 	unsigned int chain_traits;
 	struct resamplers resamplers;
-	struct node *mixer; /* the last one, or NULL */
+	struct node *mixer; /* the mixer nearest to the sink, or NULL */
 	struct node *next_source;
-	/* For the caller: a mixer's stream. */
+	/* The caller keeps a mixer's stream here. */
 	bool named;
 	uint32_t stream;
 };
@@ -61,9 +70,10 @@ struct topology {
 int topology_add(struct topology *topology, const struct ffmpeg_node *filter);
 
 /*
- * The sources whose frames may come out of @sink, in the order of the pads, linked by @next_source
- * until the next call. NULL if they are not known. With @sides, also those whose frames are only
- * laid over another's, and then every filter with several inputs counts as a mixer.
+ * The sources whose frames may come out of @sink, in the order of the pads, or NULL if they are not
+ * known. They are linked by @next_source, which is valid until the next call. With @sides, the list
+ * also has the sources whose frames are only drawn over others, and every filter with several
+ * inputs counts as a mixer.
  */
 struct node *topology_sources(struct topology *topology, struct node *sink, bool sides);
 

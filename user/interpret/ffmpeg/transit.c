@@ -7,7 +7,7 @@
 #include "base/array.h"
 #include "base/util.h"
 
-/* A demuxer that probes holds five seconds of them. */
+/* A demuxer that is analysing its input buffers five seconds of packets. */
 #define MAX_PACKETS 512
 #define MAX_PIPES 128
 
@@ -20,7 +20,7 @@ int transit_add(struct transit *transit, struct transit_packet packet)
 	transit->ring[at] = packet;
 	if (++transit->count - transit->first > MAX_PACKETS) {
 		transit->first++;
-		transit->has_holes = true;
+		transit->has_missed = true;
 	}
 	return 0;
 }
@@ -41,11 +41,11 @@ const struct transit_packet *transit_take(struct transit *transit, uint32_t tail
 	bool repeats = tail == transit->last_tail;
 
 	transit->last_tail = tail;
-	transit->has_holes |= !packet || next != transit->first + 1;
+	transit->has_missed |= !packet || next != transit->first + 1;
 	if (!packet)
 		return NULL;
 	transit->first = next;
-	if (in_order && !transit->has_holes)
+	if (in_order && !transit->has_missed)
 		return packet;
 	return repeats || transit_find(transit, tail, &next) ? NULL : packet;
 }
@@ -60,7 +60,10 @@ static uint64_t pipe_key(uint32_t pipe, uint16_t stream_index)
 	return (uint64_t)pipe << 16 | stream_index;
 }
 
-/* Nothing tells of the end of a reader that is not FFmpeg, so now and then all are forgotten. */
+/*
+ * We do not see the end of a reader that is not FFmpeg, so all pipes are forgotten when the table
+ * is full.
+ */
 struct transit *transit_of_pipe(struct table *pipes, uint32_t pipe, uint16_t stream_index)
 {
 	struct transit *transit = table_get(pipes, pipe_key(pipe, stream_index));

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Video packets on their way to a demuxer, through a pipe or as RTP. Containers change how a packet
- * starts, and its time stamps, but not how it ends. So each is known by its last bytes.
+ * Matches the video packets that a demuxer reads to those that were sent to it, through a pipe or
+ * as RTP. A container may change a packet's first bytes and its timestamps, but not its last bytes.
+ * So a packet is recognised by those, which are its tail.
  */
 #ifndef INTERPRET_FFMPEG_TRANSIT_H
 #define INTERPRET_FFMPEG_TRANSIT_H
@@ -11,9 +12,9 @@
 
 struct transit_packet {
 	uint32_t tail;
-	uint32_t stage; /* that wrote it to a pipe */
-	struct frame_identity frame; /* which it was there */
-	int64_t token; /* of RTP */
+	uint32_t stage; /* the stage that wrote it to a pipe */
+	struct frame_identity frame; /* its frame in that stage */
+	int64_t token; /* for RTP: the SSRC and the timestamp */
 	int64_t time;
 };
 
@@ -23,7 +24,7 @@ struct transit {
 	size_t capacity;
 	uint64_t first, count;
 	uint32_t last_tail; /* of the latest packet that was asked for */
-	bool has_holes; /* a packet has gone by that it does not know of */
+	bool has_missed; /* some packet was missed on one side, so the order proves nothing */
 };
 
 /* Gives 0 or -ENOMEM. */
@@ -37,10 +38,10 @@ const struct transit_packet *transit_take(struct transit *transit, uint32_t tail
 
 void transit_release(struct transit *transit);
 
-/* The one in @pipes for a stream of a pipe, which is added if it is new. NULL without memory. */
+/* Find or add the transit in @pipes for one stream of a pipe. Returns NULL when out of memory. */
 struct transit *transit_of_pipe(struct table *pipes, uint32_t pipe, uint16_t stream_index);
 
-/* Its reader has gone. */
+/* Free that transit, because its reader has gone. */
 void transit_close_pipe(struct table *pipes, uint32_t pipe, uint16_t stream_index);
 void transit_close_pipes(struct table *pipes);
 

@@ -3,7 +3,10 @@
 
 #include "interpret/gst/stream.h"
 
-/* A frame that was counted into a batch too soon comes with the next, behind fewer than this. */
+/*
+ * A frame that we assigned to a batch too early really comes with the next batch. Fewer than this
+ * many frames can overtake it meanwhile.
+ */
 #define MAX_OVERTAKEN 256
 
 static bool is_same(const struct gst_exit *exit, const struct gst_buffer *buffer)
@@ -13,7 +16,7 @@ static bool is_same(const struct gst_exit *exit, const struct gst_buffer *buffer
 		(buffer->memory && buffer->memory == exit->buffer->memory));
 }
 
-/* It gives out the buffers that it is given, and only decides whose turn it is. */
+/* Whether the element passes on single buffers from its inputs in turn, and so makes no batches. */
 static bool takes_turns(const struct gst_exit *exit)
 {
 	const struct gst_entry *entry;
@@ -23,12 +26,13 @@ static bool takes_turns(const struct gst_exit *exit)
 		if (entry && !exit->element->batches && is_same(exit, &entry->buffer))
 			return true;
 	}
-	return exit->element->answers || exit->element->delays;
+	return exit->element->outputs_in_call || exit->element->outputs_later;
 }
 
 /*
- * It takes the oldest frame of each input that has one. Nothing in the batch says so, but the times
- * that the frames get back when it is split show where that was wrong.
+ * Assume that the batch has the oldest frame of each input that has one. Nothing in the buffer
+ * confirms this. But the frames get their PTS back when the batch is split, which shows any
+ * mistake.
  */
 static struct gst_frame *batch_make(const struct gst_exit *exit)
 {
@@ -65,7 +69,10 @@ static struct gst_frame *batch_make(const struct gst_exit *exit)
 	return batch;
 }
 
-/* Two cameras can have the same times. Then the pads' numbers tell which is which. */
+/*
+ * Find the frame of a batch that the output is. Two cameras can have equal timestamps, and then the
+ * numbers in the pads' names tell them apart.
+ */
 static struct gst_entry *find_part(const struct gst_exit *exit, const struct gst_pad *input)
 {
 	int port = gst_pad_port(exit->pad);
@@ -82,7 +89,10 @@ static struct gst_entry *find_part(const struct gst_exit *exit, const struct gst
 	return same_port && port >= 0 ? same_port : same_pts;
 }
 
-/* The element that made the batch had discarded frames, so that we took an earlier one for this. */
+/*
+ * The batching element had discarded some frames, so we took an earlier frame for this output. Drop
+ * its entries up to the output's PTS, to get back in step.
+ */
 static void batcher_catch_up(const struct gst_exit *exit, int port)
 {
 	struct gst_element *batcher = table_get(&exit->topology->elements, exit->element->batcher);
@@ -104,7 +114,10 @@ static struct gst_frame *batch_split(const struct gst_exit *exit, struct gst_pad
 	entry = find_part(exit, input);
 	if (!entry)
 		return NULL;
-	/* Those of a stream that has no pad here are wanted by nobody. */
+	/*
+	 * A frame whose stream has no source pad here never comes out, and is not counted as a
+	 * drop.
+	 */
 	gst_entry_for_each(older, next, input) {
 		if (older == entry)
 			break;
@@ -131,7 +144,7 @@ static bool splits(const struct gst_exit *exit)
 
 bool gst_batch_match(const struct gst_exit *exit, struct gst_frame **frame)
 {
-	if (exit->element->nature.role == GST_ROLE_JOINER && !takes_turns(exit))
+	if (exit->element->behaviour.role == GST_ROLE_JOINER && !takes_turns(exit))
 		*frame = batch_make(exit);
 	else if (splits(exit))
 		*frame = batch_split(exit, exit->chain->pad);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Batches: one buffer that stands for a frame of each of several streams, as accelerators take
- * them. The frames keep their streams, and go on by themselves after an element that splits it.
+ * Batches, as inference accelerators take them. A batch is one buffer that holds a frame from each
+ * of several streams. The frames keep their own streams, and travel separately again after an
+ * element that splits the batch.
  */
 #ifndef INTERPRET_GST_BATCH_H
 #define INTERPRET_GST_BATCH_H

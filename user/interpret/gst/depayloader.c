@@ -9,9 +9,10 @@ static void frame_blame(const struct gst_pad *pad, struct gst_frame *frame)
 }
 
 /*
- * Until the next whole key frame, the cause of this is that of each frame that cannot be decoded.
+ * Packets are missing before @buffer. Find out why. Until the next complete key frame, that is the
+ * cause for each frame that cannot be decoded.
  */
-static void pad_note_hole(struct gst_pad *pad, const struct gst_buffer *buffer)
+static void pad_note_loss(struct gst_pad *pad, const struct gst_buffer *buffer)
 {
 	struct gst_packets *packets = buffer->frame->packets;
 	struct gst_entry *last = gst_pad_last(pad);
@@ -40,7 +41,7 @@ void gst_depayloader_take(struct gst_topology *topology, struct gst_pad *pad,
 	int distance = gst_sequence_distance(packet->number, pad->last_packet.number);
 	bool continues = pad->had_rtp && packet->ssrc == pad->last_packet.ssrc;
 
-	/* It discards a packet that is out of order. */
+	/* A depayloader discards a packet that is out of order. */
 	if (continues && distance <= 0 && distance >= -GST_SEQUENCE_DROPOUT) {
 		if (buffer->frame)
 			gst_stream_lose_packets(topology->output, buffer->frame->stream,
@@ -52,13 +53,16 @@ void gst_depayloader_take(struct gst_topology *topology, struct gst_pad *pad,
 		pad->blame = CAUSE_KEYFRAME;
 	if (buffer->frame && continues && distance > 1 && distance <= GST_SEQUENCE_DROPOUT &&
 	    pad->last_arrival > topology->output->gap_until)
-		pad_note_hole(pad, buffer);
+		pad_note_loss(pad, buffer);
 	else if (buffer->frame && buffer->frame->serial != pad->last_serial)
 		frame_blame(pad, buffer->frame);
 	pad->last_packet = *packet;
 }
 
-/* The packet that the buffer has its time from. With none, the one that has just ended a frame. */
+/*
+ * Find the packet that the output has its PTS from. Failing that, take the oldest packet, or the
+ * one that has just ended a frame if the oldest has no frame.
+ */
 static struct gst_entry *find_packet(const struct gst_exit *exit, struct gst_pad *input)
 {
 	struct gst_entry *entry, *found = NULL, *last = gst_pad_last(input);
@@ -73,7 +77,10 @@ static struct gst_entry *find_packet(const struct gst_exit *exit, struct gst_pad
 	return found && last->buffer.packet.marker && !found->buffer.frame ? last : found;
 }
 
-/* The frames before are lost. Those whose missing packet may yet come wait to learn the cause. */
+/*
+ * The frames before @entry will never come out. One whose missing packet may still arrive is kept
+ * for now, since that decides the cause of its drop.
+ */
 static void settle_passed(const struct gst_exit *exit, struct gst_entry *entry)
 {
 	struct gst_entry *older, *next;
@@ -125,7 +132,7 @@ bool gst_depayloader_match(const struct gst_exit *exit, struct gst_frame **frame
 	if (found && !(exit->buffer->flags & GST_RECORD_DELTA) &&
 	    !(found->packets && found->packets->damaged)) {
 		found->blame = CAUSE_UNKNOWN;
-		/* A later frame's packets may already have shown another hole. */
+		/* The packets of a later frame may already have shown another loss. */
 		if (!list_next(entry, link))
 			input->blame = CAUSE_UNKNOWN;
 	}

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Where packets become a frame again, and where a missing one damages that frame and the next. */
+/*
+ * RTP depayloaders, which join packets into frames. A missing packet damages its own frame, and the
+ * later frames that depend on that one.
+ */
 #ifndef INTERPRET_GST_DEPAYLOADER_H
 #define INTERPRET_GST_DEPAYLOADER_H
 

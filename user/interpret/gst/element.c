@@ -105,7 +105,7 @@ void gst_element_describe(struct gst_topology *topology, struct gst_element *ele
 	if (!*info->uri)
 		memcpy(element->info.uri, before.uri, sizeof(before.uri));
 	if (!element->in_use)
-		element->nature = gst_nature_of(&element->info);
+		element->behaviour = gst_behaviour_of(&element->info);
 }
 
 static void pads_free(struct gst_pad *pad)
@@ -132,7 +132,10 @@ void gst_element_remove(struct gst_topology *topology, struct gst_element *eleme
 	gst_element_put(element);
 }
 
-/* Request pads come and go for as long as an element runs. Gives how many are left. */
+/*
+ * Free the unused pads, since request pads come and go while an element runs. Returns how many are
+ * left.
+ */
 static size_t pads_sweep(struct gst_pad **at)
 {
 	size_t count = 0;

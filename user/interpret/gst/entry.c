@@ -3,25 +3,31 @@
 
 #include "base/util.h"
 
-/* An element that holds more has lost them, or gives them out in a way that we cannot follow. */
+/*
+ * A pad with more entries than this has lost them, or its element gives them out in a way that we
+ * cannot follow.
+ */
 #define MAX_ENTRIES 65536
 #define MAX_MIXER_ENTRIES 1024
 
 /* A decoder holds no more frames than it can reorder, and one for each of its threads. */
 #define MAX_DECODING 64
 
-/* Work that no frame has taken with it is reported by itself once there is this much. */
+/*
+ * Working time that no frame's end has reported is emitted as EVENT_WORK once there is this much.
+ */
 #define MAX_UNREPORTED_WORK (100 * NS_PER_MS)
 
 static bool mixes(const struct gst_element *element)
 {
-	return element->nature.role == GST_ROLE_MUXER || element->nature.role == GST_ROLE_MIXER;
+	return element->behaviour.role == GST_ROLE_MUXER ||
+	       element->behaviour.role == GST_ROLE_MIXER;
 }
 
-/* It needs each frame whole, and the frames that this was coded against. */
+/* Whether the element needs each frame to be complete, along with the frames that it refers to. */
 static bool decodes(const struct gst_element *element)
 {
-	enum gst_role role = element->nature.role;
+	enum gst_role role = element->behaviour.role;
 
 	return role == GST_ROLE_DEPAYLOADER || role == GST_ROLE_PARSER || role == GST_ROLE_DECODER;
 }
@@ -53,7 +59,7 @@ void gst_entry_begin(struct gst_topology *topology, struct gst_entry *entry)
 	if (!entry->counts || entry->begun)
 		return;
 	/* A full queue keeps the caller waiting outside until another buffer leaves. */
-	if (entry->pad->element->nature.role == GST_ROLE_QUEUE)
+	if (entry->pad->element->behaviour.role == GST_ROLE_QUEUE)
 		entry->time = MAX(entry->time, entry->pad->last_exit);
 	event = entry_event(topology, entry, EVENT_BEGIN);
 	event.time = entry->time;
@@ -110,7 +116,7 @@ static enum drop_cause entry_cause(const struct gst_entry *entry)
 		return gst_frame_blame(entry->buffer.frame, &awaited);
 	if (element->sheds)
 		return CAUSE_LATE;
-	switch (element->nature.role) {
+	switch (element->behaviour.role) {
 	case GST_ROLE_QUEUE:
 	case GST_ROLE_JITTER_BUFFER:
 		return CAUSE_OVERFLOW;
@@ -121,13 +127,20 @@ static enum drop_cause entry_cause(const struct gst_entry *entry)
 	case GST_ROLE_MIXER:
 		return CAUSE_RATE;
 	default:
-		/* It leaves pictures as they are, and only chooses among them. */
-		return element->shares && !element->copies && element->nature.media ? CAUSE_RATE :
-										      CAUSE_UNKNOWN;
+		/*
+		 * An element that only selects among unchanged pictures, as videorate does, drops
+		 * them to lower the rate.
+		 */
+		return element->shares && !element->copies && element->behaviour.media ?
+			       CAUSE_RATE :
+			       CAUSE_UNKNOWN;
 	}
 }
 
-/* The packets that a depayloader discards are counted where they were damaged, and not again. */
+/*
+ * Report the packets of a dropped entry as lost. Damaged frames are left out at a depayloader,
+ * parser or decoder, since their packets were counted where they went missing.
+ */
 static void entry_lose_packets(struct gst_topology *topology, const struct gst_entry *entry,
 			       enum drop_cause cause)
 {
@@ -153,7 +166,7 @@ void gst_entry_abandon(struct gst_topology *topology, struct gst_entry *entry)
 	if (entry->counts) {
 		gst_frame_emit(topology->output, entry->buffer.frame,
 			       entry_event(topology, entry, EVENT_ABANDON));
-		gst_frame_mark(topology->output, entry->buffer.frame, GST_JOURNEY_UNKNOWN);
+		gst_frame_mark(topology->output, entry->buffer.frame, GST_OUTCOME_UNKNOWN);
 	}
 	entry_free(topology, entry);
 }
@@ -187,13 +200,14 @@ void gst_entry_leave(struct gst_topology *topology, struct gst_entry *entry)
 	struct gst_frame *frame = entry->buffer.frame;
 
 	/* A parser may already have put a chunk in a frame. */
-	if (frame && (!frame->stream.pieces || entry->pad->element->nature.role == GST_ROLE_QUEUE))
+	if (frame &&
+	    (!frame->stream.pieces || entry->pad->element->behaviour.role == GST_ROLE_QUEUE))
 		gst_entry_begin(topology, entry);
 	if (frame && entry->begun && !output->finishing)
 		gst_frame_emit(output, frame, entry_event(topology, entry, EVENT_STOP));
 	if (entry->counts)
 		gst_frame_mark(output, frame,
-			       output->finishing ? GST_JOURNEY_ONGOING : GST_JOURNEY_STOPPED);
+			       output->finishing ? GST_OUTCOME_ONGOING : GST_OUTCOME_STOPPED);
 	entry_free(topology, entry);
 }
 
@@ -210,7 +224,9 @@ static bool is_blamed(const struct gst_entry *entry)
 	return entry->counts && entry->buffer.frame->blame && decodes(entry->pad->element);
 }
 
-/* Whether all that goes into the element is meant to come out, one for one. */
+/*
+ * Whether the element is expected to give one output for this entry, so that its absence is a drop.
+ */
 static bool owes_output(const struct gst_entry *entry)
 {
 	const struct gst_element *element = entry->pad->element;
@@ -218,7 +234,7 @@ static bool owes_output(const struct gst_entry *entry)
 
 	if (!frame || is_blamed(entry))
 		return frame;
-	switch (element->nature.role) {
+	switch (element->behaviour.role) {
 	case GST_ROLE_QUEUE:
 	case GST_ROLE_JITTER_BUFFER:
 		return true;
@@ -233,40 +249,49 @@ static bool owes_output(const struct gst_entry *entry)
 		return !element->retimes && entry->buffer.pts != GST_RECORD_NO_PTS &&
 		       entry->counts && !frame->stream.pieces;
 	case GST_ROLE_ENCODER:
-		/* An encoder of sound cuts its input anew. */
-		return element->nature.media == GST_MEDIA_VIDEO && !element->retimes &&
+		/*
+		 * An audio encoder regroups its samples, so inputs and outputs do not match one to
+		 * one.
+		 */
+		return element->behaviour.media == GST_MEDIA_VIDEO && !element->retimes &&
 		       entry->buffer.pts != GST_RECORD_NO_PTS;
 	case GST_ROLE_MIXER:
-		return element->nature.media == GST_MEDIA_VIDEO;
+		return element->behaviour.media == GST_MEDIA_VIDEO;
 	case GST_ROLE_PLAIN:
-		/* New buffers that come out later may each be made of several. */
+		/*
+		 * If new buffers come out after the call has returned, each may be made of several
+		 * inputs.
+		 */
 		return entry->pad->matched &&
 		       ((element->shares && !element->copies) ||
-			(!element->retimes && !(element->delays && element->rewraps)));
+			(!element->retimes && !(element->outputs_later && element->rewraps)));
 	default:
 		return false;
 	}
 }
 
-/* As its element stops: whether it had been discarded before, and was not merely on its way. */
+/*
+ * For an entry that is left when its element stops: whether the element had already discarded it,
+ * rather than still holding it.
+ */
 static bool was_discarded(const struct gst_entry *entry)
 {
 	const struct gst_pad *pad = entry->pad;
 
 	if (entry->held || !owes_output(entry))
 		return false;
-	if (pad->element->nature.role == GST_ROLE_GATE)
+	if (pad->element->behaviour.role == GST_ROLE_GATE)
 		return entry->returned;
 	if (is_blamed(entry) && !pad->conceals)
 		return true;
 	return entry->overtaken && decodes(pad->element) && entry->buffer.pts < pad->last_exit_pts;
 }
 
-/* A mixer has passed it on in some buffer, and there is no telling which. */
+/* A mixer or a muxer has put the entry into some output, but we cannot tell which. */
 static void entry_complete_unseen(struct gst_topology *topology, struct gst_entry *entry)
 {
 	if (entry->counts)
-		gst_frame_mark(topology->output, entry->buffer.frame, GST_JOURNEY_DELIVERED);
+		gst_frame_mark(topology->output, entry->buffer.frame, GST_OUTCOME_DELIVERED);
 	gst_entry_complete(topology, entry, 0, EVENT_UNTIMED);
 }
 
@@ -279,7 +304,7 @@ void gst_entry_give_up(struct gst_topology *topology, struct gst_entry *entry)
 	/*
 	 * splitmuxsink ends its muxer's streams in a way that no hook sees, and then restarts it.
 	 */
-	if (over && element->nature.role == GST_ROLE_MUXER && !topology->output->finishing &&
+	if (over && element->behaviour.role == GST_ROLE_MUXER && !topology->output->finishing &&
 	    !gst_element_pipeline(element)->halted)
 		over = false;
 	if (over && !doubtful && !was_discarded(entry))
@@ -319,7 +344,10 @@ static void pad_make_room(struct gst_topology *topology, struct gst_pad *pad)
 	else if (pad->entry_count >= MAX_ENTRIES)
 		gst_entry_withdraw(topology, oldest);
 
-	/* While it waits for a key frame, nothing comes out that would show these drops. */
+	/*
+	 * A decoder that waits for a key frame has no output that would reveal its drops, so settle
+	 * them here.
+	 */
 	while (pad->frame_count > MAX_DECODING && decodes(pad->element)) {
 		oldest = gst_pad_first(pad);
 		if (oldest->counts && !is_blamed(oldest))
@@ -381,7 +409,7 @@ struct gst_entry *gst_entry_add(struct gst_topology *topology, struct gst_pad *p
 				uint64_t call)
 {
 	struct gst_entry *entry = entry_allocate(topology);
-	enum gst_role role = pad->element->nature.role;
+	enum gst_role role = pad->element->behaviour.role;
 	struct gst_frame *frame = buffer->frame;
 
 	if (!entry)
@@ -414,7 +442,10 @@ struct gst_entry *gst_entry_add(struct gst_topology *topology, struct gst_pad *p
 	if (!pad->had_key_frame && (role == GST_ROLE_PARSER || role == GST_ROLE_DECODER))
 		pad_note_key_frame(topology, pad, buffer);
 
-	/* A queue may not have room yet, and pieces seldom turn out to be frames. */
+	/*
+	 * Delay the begin where it may not hold: a queue may have no room yet, and the chunks that
+	 * go into a parser are seldom whole frames.
+	 */
 	entry->due = role != GST_ROLE_QUEUE && role != GST_ROLE_PARSER &&
 		     role != GST_ROLE_DEMUXER && !(decodes(pad->element) && frame->stream.pieces);
 	if (entry->due && !pad->behind_probes)
@@ -424,7 +455,10 @@ struct gst_entry *gst_entry_add(struct gst_topology *topology, struct gst_pad *p
 
 void gst_entry_postpone(struct gst_topology *topology, struct gst_entry *entry)
 {
-	/* Only the first buffer to meet the probes has begun. */
+	/*
+	 * Only the first buffer on this pad can have begun, since @behind_probes delays the begins
+	 * of later ones.
+	 */
 	if (entry->begun)
 		gst_frame_emit(topology->output, entry->buffer.frame,
 			       entry_event(topology, entry, EVENT_WITHDRAW));
@@ -471,9 +505,12 @@ void gst_pad_charge(struct gst_topology *topology, struct gst_pad *pad, int64_t 
 {
 	pad->work += work;
 	pad->work_thread = topology->output->thread;
-	/* Before the first output, the time may yet prove to be a wait for a thread. */
+	/*
+	 * Before the first output, this time may still turn out to be a wait for the element's own
+	 * thread.
+	 */
 	if (pad->work >= MAX_UNREPORTED_WORK &&
-	    (pad->matched || pad->element->nature.role == GST_ROLE_GATE))
+	    (pad->matched || pad->element->behaviour.role == GST_ROLE_GATE))
 		gst_pad_report_work(topology, pad);
 	pad->work = MIN(pad->work, EVENT_TIME_LIMIT);
 }
@@ -484,7 +521,10 @@ void gst_pad_drain(struct gst_topology *topology, struct gst_pad *pad)
 
 	gst_entry_for_each(entry, next, pad)
 		gst_entry_give_up(topology, entry);
-	/* The event would make its thread seem to have lived until now, so a little is left out. */
+	/*
+	 * The event has the current time, and would make its thread seem to have lived until now.
+	 * That is not worth it for a millisecond of work or less.
+	 */
 	if (pad->work > NS_PER_MS)
 		gst_pad_report_work(topology, pad);
 	pad->work = 0;

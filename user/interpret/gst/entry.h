@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The buffers inside an element: taking them in, and the ways in which each is accounted for. */
+/*
+ * The buffers that are inside an element. Each has a struct gst_entry from the push that brings it
+ * until we know what became of it. These functions add entries, and emit the events that end them.
+ */
 #ifndef INTERPRET_GST_ENTRY_H
 #define INTERPRET_GST_ENTRY_H
 
@@ -15,18 +18,20 @@ struct gst_entry *gst_entry_add(struct gst_topology *topology, struct gst_pad *p
 				const struct gst_buffer *buffer, const struct gst_pad *upstream,
 				uint64_t call);
 
-/* Put an entry for each of its frames in the place of one for a batch. */
+/* Replace @entry, which holds a batch, with one entry for each frame of the batch. */
 void gst_entry_split(struct gst_topology *topology, struct gst_entry *entry);
 
 /* @to, a later buffer of the same frame, stands for that frame from now on. */
 void gst_entry_hand_on(struct gst_entry *from, struct gst_entry *to);
 
-/* Give out its begin event, unless that is done. */
+/* Emit the entry's begin event, unless that has been done. */
 void gst_entry_begin(struct gst_topology *topology, struct gst_entry *entry);
 
 /*
- * These free the entry.
- * It got through, and takes with it @work and its pad's unreported work. @flags are event flags.
+ * This function and the next five free the entry.
+ *
+ * Report that the buffer got through the element. Its working time is @work plus the pad's
+ * unreported work. @flags are those of the end event.
  */
 void gst_entry_complete(struct gst_topology *topology, struct gst_entry *entry, int64_t work,
 			uint8_t flags);
@@ -35,11 +40,11 @@ void gst_entry_complete(struct gst_topology *topology, struct gst_entry *entry, 
  * reported as unknown instead.
  */
 void gst_entry_drop(struct gst_topology *topology, struct gst_entry *entry);
-/* Nobody knows what becomes of it. */
+/* Report that the buffer's fate is unknown. */
 void gst_entry_abandon(struct gst_topology *topology, struct gst_entry *entry);
-/* It is still inside when the recording ends, or when its element is stopped. */
+/* Report that the buffer was still inside when the recording ended or its element stopped. */
 void gst_entry_leave(struct gst_topology *topology, struct gst_entry *entry);
-/* It is no loss: it went into another buffer, or was flushed. */
+/* The buffer was merged into another or flushed. Take back its begin, and count no drop. */
 void gst_entry_withdraw(struct gst_topology *topology, struct gst_entry *entry);
 
 /*
@@ -50,16 +55,19 @@ void gst_entry_give_up(struct gst_topology *topology, struct gst_entry *entry);
 
 bool gst_entry_crossed_gap(const struct gst_topology *topology, const struct gst_entry *entry);
 
-/* The element worked for what came through @pad. */
+/* Add @work to the element's unreported working time for the buffers of @pad. */
 void gst_pad_charge(struct gst_topology *topology, struct gst_pad *pad, int64_t work);
 
-/* Report that work now, for the thread that did it, and not with the next frame to come out. */
+/*
+ * Report the pad's unreported work now, as that of the thread that did it. Otherwise it would be
+ * added to the next frame that comes out.
+ */
 void gst_pad_report_work(struct gst_topology *topology, struct gst_pad *pad);
 
-/* Give up on all that the pad holds, and report its work. */
+/* Call gst_entry_give_up() on all the pad's entries, and report its work. */
 void gst_pad_drain(struct gst_topology *topology, struct gst_pad *pad);
 
-/* A seek discards all that the pad holds, and nobody misses it. */
+/* A seek has flushed the pad. Remove all its entries, and count no drops. */
 void gst_pad_flush(struct gst_topology *topology, struct gst_pad *pad);
 
 void gst_entries_release(struct gst_topology *topology);

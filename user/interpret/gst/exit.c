@@ -8,8 +8,11 @@
 /* Timestamps this far apart are on different timelines. x264enc, for one, adds 1000 hours. */
 #define PTS_JUMP (60 * NS_PER_S)
 
-/* How long to wait for a stream to show its source, on joining a pipeline that is running. */
-#define SOURCE_PATIENCE NS_PER_S
+/*
+ * When we attach to a running pipeline, an element's input has no known stream at first. Wait this
+ * long for a frame from the source before naming a stream after the element.
+ */
+#define SOURCE_TIMEOUT NS_PER_S
 
 struct gst_pad *gst_exit_input(const struct gst_exit *exit)
 {
@@ -46,7 +49,7 @@ void gst_exit_overtake(const struct gst_exit *exit, const struct gst_entry *entr
 			gst_frame_blame(older->buffer.frame, &awaited);
 		/* After a seek, a decoder works through frames that nobody asked to see. */
 		if (entry->pad->flushed && older->buffer.pts < entry->buffer.pts) {
-			if (older->counts && exit->element->nature.role == GST_ROLE_DECODER)
+			if (older->counts && exit->element->behaviour.role == GST_ROLE_DECODER)
 				gst_facts_note_skip(exit->topology, exit->element);
 			gst_entry_withdraw(exit->topology, older);
 		} else if (++older->overtaken > EVENT_MAX_REORDERING && !awaited) {
@@ -68,15 +71,15 @@ static bool pts_are_far(int64_t a, int64_t b)
 
 static bool exit_fits_stated_shift(const struct gst_exit *exit, const struct gst_entry *entry)
 {
-	return exit->element->nature.role == GST_ROLE_ENCODER &&
+	return exit->element->behaviour.role == GST_ROLE_ENCODER &&
 	       !pts_are_far(pts_minus(exit->pts, exit->element->info.pts_shift), entry->buffer.pts);
 }
 
-/* An encoder that moves its first frame to a time of its own does so again after each seek. */
+/* An encoder that shifts timestamps, as x264enc does, chooses a new shift after each seek. */
 static bool shifts_anew(const struct gst_pad *input)
 {
 	return input->flushed && input->pts_shift &&
-	       input->element->nature.role == GST_ROLE_ENCODER;
+	       input->element->behaviour.role == GST_ROLE_ENCODER;
 }
 
 int64_t gst_exit_input_pts(const struct gst_exit *exit, struct gst_pad *input)
@@ -108,8 +111,10 @@ int64_t gst_exit_work_since(const struct gst_exit *exit, int64_t time)
 }
 
 /*
- * An element's own thread waits for input too, and cannot have worked before that came. Where those
- * waits show, they are taken out later. Otherwise it may have needed even the latest buffer.
+ * The working time for this output. If the element has its own thread, that thread also waits for
+ * input, and cannot have worked on a buffer before it arrived. Where those waits are recorded,
+ * count from the arrival of @entry, and the waits are subtracted later. Otherwise count from the
+ * latest arrival, since the thread may have been waiting for that buffer.
  */
 static int64_t exit_work(const struct gst_exit *exit, const struct gst_entry *entry)
 {
@@ -123,20 +128,21 @@ static int64_t exit_work(const struct gst_exit *exit, const struct gst_entry *en
 }
 
 /*
- * An element that joins a frame's branches again, to add what was found in it, gives it out once.
+ * A frame may be split by a tee and joined again, for instance to attach inference results to it.
+ * The joining element gets it on several pads but gives it out once, so withdraw the other entries.
  */
-static void withdraw_twins(const struct gst_exit *exit, const struct gst_entry *entry)
+static void withdraw_other_branches(const struct gst_exit *exit, const struct gst_entry *entry)
 {
-	enum gst_role role = exit->element->nature.role;
+	enum gst_role role = exit->element->behaviour.role;
 
 	if (role != GST_ROLE_PLAIN && role != GST_ROLE_JOINER)
 		return;
 	for (struct gst_pad *pad = exit->element->inputs; pad; pad = pad->next) {
-		struct gst_entry *twin = gst_pad_first(pad);
+		struct gst_entry *other = gst_pad_first(pad);
 
-		if (twin && pad != entry->pad && !pad->matched && twin->counts &&
-		    twin->buffer.frame == entry->buffer.frame)
-			gst_entry_withdraw(exit->topology, twin);
+		if (other && pad != entry->pad && !pad->matched && other->counts &&
+		    other->buffer.frame == entry->buffer.frame)
+			gst_entry_withdraw(exit->topology, other);
 	}
 }
 
@@ -146,18 +152,22 @@ struct gst_frame *gst_exit_pass(const struct gst_exit *exit, struct gst_entry *e
 	struct gst_element *element = exit->element;
 	struct gst_pad *input = entry->pad;
 
-	*(gst_exit_is_prompt(exit, entry) ? &element->answers : &element->delays) = true;
+	*(gst_exit_is_prompt(exit, entry) ? &element->outputs_in_call : &element->outputs_later) =
+		true;
 	*(gst_exit_shares(exit, entry) ? &element->shares : &element->copies) = true;
 	element->rewraps |= entry->buffer.tag != exit->tag;
-	/* It has a thread or a store of its own after all. */
-	if (unlikely(element->delays && element->nature.role == GST_ROLE_GATE && frame &&
+	/* A gate that gives out a buffer after its call has returned is not a gate after all. */
+	if (unlikely(element->outputs_later && element->behaviour.role == GST_ROLE_GATE && frame &&
 		     !frame->stream.pieces))
-		element->nature.role = GST_ROLE_PLAIN;
+		element->behaviour.role = GST_ROLE_PLAIN;
 	if (unlikely(input->next || input != element->inputs))
-		withdraw_twins(exit, entry);
+		withdraw_other_branches(exit, entry);
 	if (!element->threaded && entry->thread != exit->topology->output->thread && frame &&
-	    element->nature.role != GST_ROLE_QUEUE) {
-		/* So the time in its calls may have been spent waiting for that thread. */
+	    element->behaviour.role != GST_ROLE_QUEUE) {
+		/*
+		 * The element has its own thread. The time in calls into it may have been spent
+		 * waiting for that thread, so it is not counted as work.
+		 */
 		element->threaded = true;
 		input->work = 0;
 		gst_element_flag(exit->topology, element, STAGE_ASYNC | STAGE_AWAITS_INPUT);
@@ -175,7 +185,10 @@ struct gst_frame *gst_exit_continue(const struct gst_exit *exit, struct gst_pad 
 {
 	const struct gst_chain *chain = exit->chain;
 
-	/* A thread that sends reports now and then, as for RTCP, waits in between. */
+	/*
+	 * Outside a call, the time is not work: a thread that sends RTCP reports, say, waits
+	 * between them.
+	 */
 	if (input && chain)
 		gst_pad_charge(exit->topology, input, exit_work(exit, NULL));
 	for (size_t i = 0; chain && i < chain->count; i++)
@@ -185,7 +198,10 @@ struct gst_frame *gst_exit_continue(const struct gst_exit *exit, struct gst_pad 
 	return NULL;
 }
 
-/* A camera's first pictures go by its own name, as over RTP. All else is named after its pad. */
+/*
+ * Name the stream of a demuxer's pad. For a network source, the first video pad gets the source's
+ * name, as with RTP, and the first audio pad gets "NAME:audio". Any other pad gets "NAME:PAD".
+ */
 static uint32_t demuxed_stream(const struct gst_exit *exit, struct gst_stream stream)
 {
 	uint32_t *first = &exit->element->first_pads[exit->media];
@@ -204,14 +220,17 @@ struct gst_stream gst_exit_stream(const struct gst_exit *exit, const struct gst_
 	struct gst_stream stream = input ? input->stream : (struct gst_stream){ 0 };
 
 	if (!stream.known) {
-		/* Buffers with no frame come in, such as the packets of one that was on its way. */
+		/*
+		 * Leave the stream unknown for a while, and for as long as buffers without a frame
+		 * arrive, such as the packets of a frame that began before the recording.
+		 */
 		if (!gst_exit_saw_all(exit) &&
-		    (output->now - element->first_seen < SOURCE_PATIENCE ||
+		    (output->now - element->first_seen < SOURCE_TIMEOUT ||
 		     (input && input->last_arrival >= element->first_seen)))
 			return stream;
 		stream = gst_element_stream(exit->topology, element);
 	}
-	if (element->nature.role != GST_ROLE_DEMUXER)
+	if (element->behaviour.role != GST_ROLE_DEMUXER)
 		return stream;
 	if (!exit->pad->stream.known || exit->pad->demuxed_from != stream.opening) {
 		gst_stream_put(output, exit->pad->stream);
@@ -225,7 +244,7 @@ struct gst_stream gst_exit_stream(const struct gst_exit *exit, const struct gst_
 static void exit_report(const struct gst_exit *exit, const struct gst_frame *frame,
 			enum event_kind kind, int64_t time, int64_t work, uint8_t flags)
 {
-	struct event event = gst_event(exit->topology->output, kind, frame->birthplace);
+	struct event event = gst_event(exit->topology->output, kind, frame->first_stage);
 
 	event.time = time;
 	event.work = MIN(work, EVENT_TIME_LIMIT);
@@ -236,23 +255,23 @@ static void exit_report(const struct gst_exit *exit, const struct gst_frame *fra
 }
 
 struct gst_frame *gst_exit_originate(const struct gst_exit *exit, struct gst_pad *input,
-				     struct gst_birth birth)
+				     struct gst_origin origin)
 {
 	int64_t now = exit->topology->output->now, work = exit_work(exit, NULL);
-	int64_t begin = birth.since ? MIN(*birth.since, now) : now - work;
-	bool timed = birth.since || exit->work != GST_WORK_UNKNOWN;
+	int64_t begin = origin.since ? MIN(*origin.since, now) : now - work;
+	bool timed = origin.since || exit->work != GST_WORK_UNKNOWN;
 	struct gst_frame *frame;
 
-	if (!birth.stream.known)
+	if (!origin.stream.known)
 		return NULL;
-	frame = gst_frame_new(exit->topology, exit->element, birth.stream, birth.key, begin);
+	frame = gst_frame_new(exit->topology, exit->element, origin.stream, origin.key, begin);
 	if (!frame)
 		return NULL;
-	if (birth.piece) {
-		frame->start = birth.piece->start;
-		frame->timed = birth.piece->timed;
-		frame->unseen = birth.piece->unseen;
-		if (birth.piece->overall == GST_STAGE_UNNAMED)
+	if (origin.piece) {
+		frame->start = origin.piece->start;
+		frame->timed = origin.piece->timed;
+		frame->unseen = origin.piece->unseen;
+		if (origin.piece->overall == GST_STAGE_UNNAMED)
 			frame->overall = GST_STAGE_UNNAMED;
 	}
 	if (input) {
@@ -261,21 +280,21 @@ struct gst_frame *gst_exit_originate(const struct gst_exit *exit, struct gst_pad
 	}
 	if (timed)
 		exit_report(exit, frame, EVENT_BEGIN, begin, 0, 0);
-	exit_report(exit, frame, EVENT_END, now, work, birth.flags | (timed ? 0 : EVENT_UNTIMED));
+	exit_report(exit, frame, EVENT_END, now, work, origin.flags | (timed ? 0 : EVENT_UNTIMED));
 	return frame;
 }
 
-struct gst_frame *gst_exit_invent(const struct gst_exit *exit, struct gst_pad *input, uint8_t flags)
+struct gst_frame *gst_exit_insert(const struct gst_exit *exit, struct gst_pad *input, uint8_t flags)
 {
-	struct gst_birth birth = { .stream = gst_exit_stream(exit, input),
-				   .key = exit->pts,
-				   .flags = flags };
+	struct gst_origin origin = { .stream = gst_exit_stream(exit, input),
+				     .key = exit->pts,
+				     .flags = flags };
 	struct gst_frame *frame;
 
-	/* Its PTS may be that of a frame from the source, which it must not be taken for. */
-	if (birth.key != GST_RECORD_NO_PTS)
-		birth.key = (int64_t)((uint64_t)birth.key + 1);
-	frame = gst_exit_originate(exit, input, birth);
+	/* A frame from the source may have the same PTS, so the key must differ from the PTS. */
+	if (origin.key != GST_RECORD_NO_PTS)
+		origin.key = (int64_t)((uint64_t)origin.key + 1);
+	frame = gst_exit_originate(exit, input, origin);
 	if (frame)
 		frame->overall = GST_STAGE_UNNAMED;
 	return frame;
@@ -290,12 +309,15 @@ struct gst_frame *gst_exit_unseen(const struct gst_exit *exit, struct gst_pad *i
 	if (!stream.known || gst_exit_repeats(exit) || exit->buffer->head == GST_HEAD_RTP)
 		return NULL;
 	frame = exit->pts == GST_RECORD_NO_PTS ?
-			gst_frame_new_unborn(exit->topology, exit->element, stream, now) :
+			gst_frame_new_without_pts(exit->topology, exit->element, stream, now) :
 			gst_frame_new(exit->topology, exit->element, stream, exit->pts, now);
 	if (!frame)
 		return NULL;
 	frame->timed = false;
-	/* Otherwise it came over a link that was only made while its push was blocked. */
+	/*
+	 * If we did see everything, the buffer came over a link that was made while its push was
+	 * blocked.
+	 */
 	frame->unseen = !gst_exit_saw_all(exit);
 	if (stream.mixed)
 		frame->overall = GST_STAGE_UNNAMED;

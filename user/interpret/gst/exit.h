@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* A buffer on its way out of an element, and the ways of accounting for it that all roles share. */
+/*
+ * A buffer that an element is pushing out, which is called an exit. The matchers for the various
+ * roles (see match.h) decide which input it was made from, and report that with these functions.
+ */
 #ifndef INTERPRET_GST_EXIT_H
 #define INTERPRET_GST_EXIT_H
 
 #include "interpret/gst/entry.h"
 #include "interpret/gst/stretch.h"
 
-/* A call into an element, while it lasts. */
+/* A push into an element (a call of its chain function) that has not returned yet. */
 struct gst_chain {
 	uint64_t serial;
 	int64_t start;
@@ -24,15 +27,15 @@ struct gst_exit {
 	struct gst_pad *pad;
 	int64_t pts;
 	uint32_t tag;
-	const struct gst_buffer *buffer; /* which has those two */
+	const struct gst_buffer *buffer; /* @pts and @tag are copied from here */
 	struct gst_notes notes;
 	enum gst_media media; /* as the link has it */
-	const struct gst_buffer *uses; /* what a mixer or a muxer has taken for it */
+	const struct gst_buffer *uses; /* the inputs that a mixer or a muxer made it from */
 	size_t use_count;
 	const struct gst_chain *outer; /* the call that the thread is in, into whichever element */
 	int64_t work; /* the thread's time in the element just before, or GST_WORK_UNKNOWN */
 	int64_t made; /* when the thread began to wait for a clock just before, or else now */
-	const struct gst_stretch *stretch; /* of the thread, up to now */
+	const struct gst_stretch *stretch; /* the thread's current stretch, which ends now */
 	const struct gst_chain *chain; /* NULL unless the thread is in a call into the element */
 };
 
@@ -41,7 +44,7 @@ static inline bool gst_exit_saw_all(const struct gst_exit *exit)
 	return gst_element_saw_all(exit->topology, exit->element);
 }
 
-/* It has the memory of @entry, as far as an address tells. */
+/* Whether the output has the same memory as @entry, as far as the address tells. */
 static inline bool gst_exit_shares(const struct gst_exit *exit, const struct gst_entry *entry)
 {
 	return exit->buffer->memory && exit->buffer->memory == entry->buffer.memory;
@@ -64,54 +67,61 @@ void gst_exit_settle_older(const struct gst_exit *exit, struct gst_entry *entry,
  */
 void gst_exit_overtake(const struct gst_exit *exit, const struct gst_entry *entry);
 
-/* It has the PTS of the buffer before it, so it is more of the same frame. */
+/* Whether the output has the PTS of the previous output, and so is more of the same frame. */
 static inline bool gst_exit_repeats(const struct gst_exit *exit)
 {
 	return exit->pts != GST_RECORD_NO_PTS && exit->pts == exit->pad->last_pts;
 }
 
-/* It comes out of the very call that brought @entry. */
+/* Whether the output is pushed during the same call that brought @entry. */
 static inline bool gst_exit_is_prompt(const struct gst_exit *exit, const struct gst_entry *entry)
 {
 	return exit->chain && exit->chain->serial == entry->call;
 }
 
-/* The PTS that it would have had at @input, or GST_RECORD_NO_PTS if there is no telling. */
+/*
+ * The output's PTS less the shift that the element adds to the buffers of @input. Returns
+ * GST_RECORD_NO_PTS if the PTS or the shift is not known.
+ */
 int64_t gst_exit_input_pts(const struct gst_exit *exit, struct gst_pad *input);
 
-/* The part of its work that was done after @time. */
+/* The part of @exit->work that was done after @time. */
 int64_t gst_exit_work_since(const struct gst_exit *exit, int64_t time);
 
 /*
- * Each of these gives a reference to the frame that the buffer carries, or NULL.
- * @input, which may be NULL, is the pad that the work is for.
+ * Each of the next five functions reports what the output is, and returns a reference to its frame,
+ * or NULL. @input is the sink pad that the work is charged to, and may be NULL.
  */
 
-/* It is @entry, or was made from it. @flags are event flags. */
+/* The output is the buffer of @entry, or was made from it. @flags are those of the end event. */
 struct gst_frame *gst_exit_pass(const struct gst_exit *exit, struct gst_entry *entry,
 				uint8_t flags);
 
-/* It is no new frame: more of the one that is being pushed in, or a header. */
+/* The output is not a new frame. It is a header, or more of the frame that is being pushed in. */
 struct gst_frame *gst_exit_continue(const struct gst_exit *exit, struct gst_pad *input);
 
-/* How a frame comes into being. */
-struct gst_birth {
+/* Describes a new frame that an element creates, as a source or a parser does. */
+struct gst_origin {
 	struct gst_stream stream;
-	int64_t key; /* or GST_RECORD_NO_PTS for a count */
+	int64_t key; /* its PTS, or GST_RECORD_NO_PTS to use a counter */
 	const int64_t *since; /* when its data entered the element, or NULL */
-	const struct gst_frame *piece; /* the first that it was made from, or NULL */
-	uint8_t flags; /* of its end */
+	/* The first chunk or packet that it was made from, or NULL. */
+	const struct gst_frame *piece;
+	uint8_t flags; /* for its end event */
 };
 
-/* It is a new frame. */
+/* The output is a new frame. */
 struct gst_frame *gst_exit_originate(const struct gst_exit *exit, struct gst_pad *input,
-				     struct gst_birth birth);
+				     struct gst_origin origin);
 
-/* It is a frame that the element added to its stream, and so no part of any source's. */
-struct gst_frame *gst_exit_invent(const struct gst_exit *exit, struct gst_pad *input,
+/*
+ * The output is a frame that the element added to the stream, such as a duplicate from videorate.
+ * It came from no source, so it has no OVERALL event.
+ */
+struct gst_frame *gst_exit_insert(const struct gst_exit *exit, struct gst_pad *input,
 				  uint8_t flags);
 
-/* It was not seen to go in, as before the recording began or during a gap. */
+/* The output was not seen to go in: that was before the recording began, or records were lost. */
 struct gst_frame *gst_exit_unseen(const struct gst_exit *exit, struct gst_pad *input);
 
 /* The stream of what comes out of the element from @input. */

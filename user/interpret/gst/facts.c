@@ -7,8 +7,8 @@
 
 #define REPEAT_PERIOD NS_PER_S
 
-/* @stream is NULL for a fact about all of the stage's. */
-static void fact_tell(struct gst_topology *topology, uint32_t stage,
+/* @stream is NULL for a fact about all streams of the stage. */
+static void fact_emit(struct gst_topology *topology, uint32_t stage,
 		      const struct gst_stream *stream, enum fact fact, int64_t value)
 {
 	struct event event = gst_event(topology->output, EVENT_FACT, stage);
@@ -21,20 +21,23 @@ static void fact_tell(struct gst_topology *topology, uint32_t stage,
 		event_queue_add(&topology->output->event_queue, event);
 }
 
-/* One that is not live but blocks for its input, such as a pipe's reader, may be either. */
+/*
+ * Nothing is reported for a source that is not flagged live but blocks for its input, such as a
+ * pipe's reader: its data may or may not be live.
+ */
 void gst_facts_note_source(struct gst_topology *topology, const struct gst_link *link)
 {
 	struct gst_element *source = link->from->element;
 	bool live = source->info.traits & GST_TRAIT_LIVE;
 
 	if (topology->output->now < source->facts_due ||
-	    (!live && source->nature.habits & GST_HABIT_WAITS))
+	    (!live && source->behaviour.flags & GST_BEHAVIOUR_WAITS))
 		return;
 	source->facts_due = topology->output->now + REPEAT_PERIOD;
-	fact_tell(topology, source->stage, NULL, live ? FACT_LIVE : FACT_NOT_LIVE, link->rate);
+	fact_emit(topology, source->stage, NULL, live ? FACT_LIVE : FACT_NOT_LIVE, link->rate);
 }
 
-/* How many buffers like those of @link fill its queue, or zero for no limit. */
+/* How many buffers of the size and rate of @link fill the queue, or zero if it has no limit. */
 static int64_t queue_capacity(const struct gst_queue_limits *limits, const struct gst_link *link)
 {
 	const double counts[] = {
@@ -58,11 +61,11 @@ void gst_facts_note_store(struct gst_topology *topology, const struct gst_link *
 	if (topology->output->now < element->facts_due)
 		return;
 	element->facts_due = topology->output->now + REPEAT_PERIOD;
-	if (element->info.delay || element->nature.role == GST_ROLE_JITTER_BUFFER)
-		fact_tell(topology, element->stage, NULL, FACT_BUFFERS,
+	if (element->info.delay || element->behaviour.role == GST_ROLE_JITTER_BUFFER)
+		fact_emit(topology, element->stage, NULL, FACT_BUFFERS,
 			  MIN(MAX(element->info.delay, 0), EVENT_TIME_LIMIT));
 	if (limits->policy >= GST_POLICY_WAITS && limits->policy <= GST_POLICY_DROPS_OLDEST)
-		fact_tell(topology, element->stage, NULL,
+		fact_emit(topology, element->stage, NULL,
 			  FACT_FULL_WAITS + limits->policy - GST_POLICY_WAITS,
 			  queue_capacity(limits, link));
 }
@@ -72,7 +75,7 @@ void gst_facts_note_sink(struct gst_topology *topology, struct gst_element *sink
 	if (!(sink->info.traits & GST_TRAIT_SYNCS) || topology->output->now < sink->facts_due)
 		return;
 	sink->facts_due = topology->output->now + REPEAT_PERIOD;
-	fact_tell(topology, sink->stage, NULL, FACT_SYNCS, 0);
+	fact_emit(topology, sink->stage, NULL, FACT_SYNCS, 0);
 }
 
 void gst_facts_note_rate(struct gst_topology *topology, const struct gst_link *link)
@@ -82,17 +85,17 @@ void gst_facts_note_rate(struct gst_topology *topology, const struct gst_link *l
 	if (topology->output->now < element->facts_due)
 		return;
 	element->facts_due = topology->output->now + REPEAT_PERIOD;
-	fact_tell(topology, element->stage, NULL, FACT_RATE, link->rate);
+	fact_emit(topology, element->stage, NULL, FACT_RATE, link->rate);
 }
 
 void gst_facts_note_gathering(struct gst_topology *topology, struct gst_element *queue)
 {
-	fact_tell(topology, queue->stage, NULL, FACT_GATHERS, 0);
+	fact_emit(topology, queue->stage, NULL, FACT_GATHERS, 0);
 }
 
 void gst_facts_note_skip(struct gst_topology *topology, struct gst_element *decoder)
 {
-	fact_tell(topology, decoder->stage, NULL, FACT_SEEK_SKIP, 0);
+	fact_emit(topology, decoder->stage, NULL, FACT_SEEK_SKIP, 0);
 }
 
 void gst_facts_note_dead_end(struct gst_topology *topology, struct gst_element *element)
@@ -100,34 +103,34 @@ void gst_facts_note_dead_end(struct gst_topology *topology, struct gst_element *
 	if (topology->output->now < element->dead_end_due)
 		return;
 	element->dead_end_due = topology->output->now + REPEAT_PERIOD;
-	fact_tell(topology, element->stage, NULL, FACT_DEAD_END, 0);
+	fact_emit(topology, element->stage, NULL, FACT_DEAD_END, 0);
 }
 
-void gst_facts_note_orphan(struct gst_topology *topology, struct gst_element *element)
+void gst_facts_note_external_input(struct gst_topology *topology, struct gst_element *element)
 {
-	fact_tell(topology, gst_element_stage(topology, element), NULL, FACT_FED, 0);
+	fact_emit(topology, gst_element_stage(topology, element), NULL, FACT_FED, 0);
 }
 
 void gst_facts_note_event(struct gst_topology *topology, const struct gst_link *link, bool flush)
 {
-	bool into_sink = link->to && link->to->element->nature.role == GST_ROLE_SINK;
+	bool into_sink = link->to && link->to->element->behaviour.role == GST_ROLE_SINK;
 
 	if (into_sink)
-		fact_tell(topology, link->to->element->stage, flush ? &link->to->stream : NULL,
+		fact_emit(topology, link->to->element->stage, flush ? &link->to->stream : NULL,
 			  flush ? FACT_SEEK : FACT_DRAINED, 0);
 	if (flush || !link->from)
 		return;
 	if (!link->from->element->outputs->next)
-		fact_tell(topology, link->from->element->stage, NULL, FACT_DRAINED, 0);
+		fact_emit(topology, link->from->element->stage, NULL, FACT_DRAINED, 0);
 	else if (link->to)
-		fact_tell(topology, link->from->element->stage, &link->to->stream, FACT_DRAINED, 0);
+		fact_emit(topology, link->from->element->stage, &link->to->stream, FACT_DRAINED, 0);
 }
 
 void gst_facts_note_state(struct gst_topology *topology, struct gst_element *element, uint8_t kind)
 {
 	element->paused = kind != GST_RECORD_PLAY;
 	if (element->has_stages)
-		gst_pipeline_tell(topology, element,
-				  kind <= GST_RECORD_PLAY ? FACT_STARTED : FACT_PAUSED,
-				  topology->output->now);
+		gst_pipeline_emit_fact(topology, element,
+				       kind <= GST_RECORD_PLAY ? FACT_STARTED : FACT_PAUSED,
+				       topology->output->now);
 }

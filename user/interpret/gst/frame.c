@@ -21,26 +21,29 @@ static void frame_report(struct gst_output *output, const struct gst_frame *fram
 {
 	struct event event = gst_event(output, EVENT_END, frame->overall);
 
-	if (frame->overall == GST_STAGE_UNNAMED || frame->journey == GST_JOURNEY_ABSORBED)
+	if (frame->overall == GST_STAGE_UNNAMED || frame->outcome == GST_OUTCOME_ABSORBED)
 		return;
-	/* Chunks are counted from end to end only if they reach a sink as they are. */
-	if (frame->stream.pieces && frame->journey != GST_JOURNEY_DELIVERED)
+	/*
+	 * Chunks of bytes have an OVERALL event only if they reach a sink without being parsed into
+	 * frames.
+	 */
+	if (frame->stream.pieces && frame->outcome != GST_OUTCOME_DELIVERED)
 		return;
 	if (frame->stream.pieces)
 		event_queue_flag(&output->event_queue, frame->overall, STAGE_PIECES);
 
 	event.thread = frame->thread;
-	if (frame->journey == GST_JOURNEY_STOPPED || frame->journey == GST_JOURNEY_ONGOING) {
+	if (frame->outcome == GST_OUTCOME_STOPPED || frame->outcome == GST_OUTCOME_ONGOING) {
 		event.kind = EVENT_BEGIN;
 		event.time = frame->start;
 		gst_frame_emit(output, frame, event);
-		if (frame->journey == GST_JOURNEY_ONGOING)
+		if (frame->outcome == GST_OUTCOME_ONGOING)
 			return;
 		event.kind = EVENT_STOP;
-	} else if (frame->journey == GST_JOURNEY_DROPPED) {
+	} else if (frame->outcome == GST_OUTCOME_DROPPED) {
 		event.kind = EVENT_DROP;
 		event.cause = frame->cause;
-	} else if (frame->journey == GST_JOURNEY_UNKNOWN) {
+	} else if (frame->outcome == GST_OUTCOME_UNKNOWN) {
 		event.kind = EVENT_ABANDON;
 	} else if (frame->timed) {
 		event.kind = EVENT_SPAN;
@@ -52,28 +55,28 @@ static void frame_report(struct gst_output *output, const struct gst_frame *fram
 	gst_frame_emit(output, frame, event);
 }
 
-static void frame_take_journey(struct gst_frame *frame, enum gst_journey journey,
+static void frame_take_outcome(struct gst_frame *frame, enum gst_outcome outcome,
 			       enum drop_cause cause, int64_t time, uint32_t thread)
 {
-	if (journey < frame->journey || (journey == frame->journey && time < frame->finish))
+	if (outcome < frame->outcome || (outcome == frame->outcome && time < frame->finish))
 		return;
-	frame->journey = journey;
+	frame->outcome = outcome;
 	frame->cause = cause;
 	frame->finish = time;
 	frame->thread = thread;
 }
 
 void gst_frame_mark(const struct gst_output *output, struct gst_frame *frame,
-		    enum gst_journey journey)
+		    enum gst_outcome outcome)
 {
 	if (frame)
-		frame_take_journey(frame, journey, CAUSE_UNKNOWN, output->now, output->thread);
+		frame_take_outcome(frame, outcome, CAUSE_UNKNOWN, output->now, output->thread);
 }
 
 void gst_frame_mark_dropped(const struct gst_output *output, struct gst_frame *frame,
 			    enum drop_cause cause)
 {
-	frame_take_journey(frame, GST_JOURNEY_DROPPED, cause, output->now, output->thread);
+	frame_take_outcome(frame, GST_OUTCOME_DROPPED, cause, output->now, output->thread);
 }
 
 void gst_frame_untime(struct gst_frame *frame)
@@ -100,7 +103,7 @@ enum drop_cause gst_frame_blame(const struct gst_frame *frame, bool *awaited)
 void gst_frame_finish(struct gst_output *output, struct gst_frame *frame)
 {
 	for (size_t i = 0; i < frame->part_count; i++) {
-		frame_take_journey(frame->parts[i].frame, frame->journey, frame->cause,
+		frame_take_outcome(frame->parts[i].frame, frame->outcome, frame->cause,
 				   frame->finish, frame->thread);
 		gst_frame_put(output, frame->parts[i].frame);
 	}
@@ -130,7 +133,8 @@ static void frame_add_part(struct gst_output *output, struct gst_frame *frame, s
 }
 
 /*
- * A mixed frame's parts have none, and a batch's are no batches. That bounds each recursion here.
+ * Parts are flattened as they are added: the parts of a mixed frame have no parts, and those of a
+ * batch are not batches. That bounds every recursion in this file.
  */
 void gst_frame_mix(struct gst_output *output, struct gst_frame *mixed, struct gst_frame *part)
 {
@@ -150,7 +154,7 @@ void gst_frame_batch(struct gst_output *output, struct gst_frame *batch, struct 
 		frame_add_part(output, batch, part.frame->parts[i]);
 }
 
-/* The parts share the work, so that it counts once. */
+/* The work is divided among the parts, so that it counts only once. */
 void gst_batch_emit(struct gst_output *output, const struct gst_frame *batch, struct event event)
 {
 	if (event.kind == EVENT_END && batch->part_count)

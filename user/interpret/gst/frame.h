@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A frame on its way from a source to the sinks. Every buffer that carries it, or a part of it,
- * holds a reference. When the last goes, the frame's journey is known and becomes its OVERALL
- * event. Buffers that carry no frame, such as headers, have NULL, which every function here takes.
+ * A frame on its way from a source to the sinks. Every buffer that carries the frame, or a part of
+ * it, holds a reference. When the last reference goes, the frame's outcome is known and is reported
+ * as its OVERALL event. Buffers that carry no frame, such as headers, have NULL for it.
  */
 #ifndef INTERPRET_GST_FRAME_H
 #define INTERPRET_GST_FRAME_H
@@ -24,28 +24,37 @@ static inline void gst_stream_get(struct gst_output *output, struct gst_stream s
 	output->holders[stream.opening]++;
 }
 
-/* When its source and its last frame have gone, its opening is closed. */
+/*
+ * Drop a reference to the stream's opening. The source and each frame hold one, and the last to go
+ * emits EVENT_CLOSE.
+ */
 void gst_stream_put(struct gst_output *output, struct gst_stream stream);
 
-/* The best that became of any of a frame's buffers. */
-enum gst_journey {
-	GST_JOURNEY_ABSORBED, /* joined to another frame, or flushed */
-	GST_JOURNEY_DROPPED,
-	GST_JOURNEY_UNKNOWN,
-	GST_JOURNEY_STOPPED,
-	GST_JOURNEY_ONGOING,
-	GST_JOURNEY_DELIVERED,
+/*
+ * What became of a frame. If its buffers fare differently, as after a tee, the highest value wins:
+ * a frame that reached any sink is delivered.
+ */
+enum gst_outcome {
+	GST_OUTCOME_ABSORBED, /* joined to another frame, or flushed */
+	GST_OUTCOME_DROPPED,
+	GST_OUTCOME_UNKNOWN,
+	GST_OUTCOME_STOPPED,
+	GST_OUTCOME_ONGOING,
+	GST_OUTCOME_DELIVERED,
 };
 
-/* Of a frame that arrived as RTP packets. */
+/* The extra state of a frame that arrived as RTP packets. */
 struct gst_packets {
 	struct gst_sequence *sequence;
-	struct gst_frame **watcher; /* is cleared when the frame goes; or NULL */
+	struct gst_frame **watcher; /* a pointer to set to NULL when the frame is freed; or NULL */
 	uint32_t count;
-	uint16_t blamed; /* the missing packet behind a blame of CAUSE_NETWORK */
-	bool has_marker; /* its last one has arrived */
-	bool damaged; /* a depayloader did not get them all */
-	/* The pads that it has entered, since packets of several frames can come in any order. */
+	uint16_t blamed; /* if the frame's @blame is CAUSE_NETWORK, the missing packet's number */
+	bool has_marker; /* the frame's last packet has arrived */
+	bool damaged; /* a depayloader did not get all of its packets */
+	/*
+	 * The serials of the pads that the frame has entered. Packets of several frames can be
+	 * interleaved, and each frame must count only once on a pad.
+	 */
 	uint32_t pads[32];
 	unsigned int pad_count;
 };
@@ -62,33 +71,34 @@ struct gst_frame {
 	uint64_t serial;
 	struct gst_stream stream;
 	int64_t key;
-	uint32_t birthplace; /* the stage that it came out of first */
+	uint32_t first_stage; /* the stage that it came out of first */
 	/* The stage of its pipeline, or GST_STAGE_UNNAMED if no source had a part in it. */
 	uint32_t overall;
 	bool timed; /* the time from @start to @finish is its latency */
-	bool unseen; /* it left its source before the recording began, or in a gap */
+	bool unseen; /* it left its source before the recording, or while records were lost */
 	/*
-	 * A frame with parts has no journey of its own. A mixed one has its own stream and key. A
-	 * batch has neither: each event about it is given out for each part.
+	 * A frame with @parts has no OVERALL event, and passes its outcome on to the parts. The
+	 * output of a mixer or a muxer has its own stream and key. A batch has neither, so each
+	 * event about it is emitted once for each part.
 	 */
 	bool is_batch;
-	uint8_t blame; /* the drop_cause, should it turn out that it cannot be decoded */
-	uint8_t cause; /* of GST_JOURNEY_DROPPED */
-	enum gst_journey journey;
+	uint8_t blame; /* the drop_cause to report if the frame cannot be decoded, or zero */
+	uint8_t cause; /* the drop_cause, for GST_OUTCOME_DROPPED */
+	enum gst_outcome outcome;
 	int64_t start, finish;
 	uint32_t thread;
-	uint64_t pipe; /* the one that a chunk was read from */
+	uint64_t pipe; /* for a chunk of bytes, the pipe that it was read from */
 	uint64_t batcher; /* the identity of the element that made a batch */
 	struct gst_packets *packets;
 	struct gst_part *parts;
 	size_t part_count, part_capacity;
 };
 
-/* Enough of a frame to name it as the parent of another, after it has gone. */
+/* Identifies a frame, so that it can be named as the parent of another even after it is freed. */
 struct gst_parent {
 	int64_t key;
-	uint32_t stage; /* the one that it left */
-	struct gst_stream stream; /* not known, for no frame */
+	uint32_t stage; /* the stage that it left */
+	struct gst_stream stream; /* @stream.known is false if there is no frame */
 };
 
 static inline struct gst_frame *gst_frame_get(struct gst_frame *frame)
@@ -107,13 +117,13 @@ static inline void gst_frame_put(struct gst_output *output, struct gst_frame *fr
 		gst_frame_finish(output, frame);
 }
 
-/* One of the frame's buffers has met this end, now. */
+/* Record that one of the frame's buffers has just had this outcome. */
 void gst_frame_mark(const struct gst_output *output, struct gst_frame *frame,
-		    enum gst_journey journey);
+		    enum gst_outcome outcome);
 void gst_frame_mark_dropped(const struct gst_output *output, struct gst_frame *frame,
 			    enum drop_cause cause);
 
-/* The time since its source is not known after all. */
+/* Mark the frame's latency from its source as unknown. */
 void gst_frame_untime(struct gst_frame *frame);
 
 /*
@@ -127,14 +137,17 @@ void gst_frame_batch(struct gst_output *output, struct gst_frame *batch, struct 
 
 struct gst_parent gst_frame_parent(const struct gst_frame *frame, uint32_t stage);
 
-/* The same for another interpreter, to which a stream that has no name yet is not known. */
+/*
+ * Convert @parent for use by another interpreter. The result is not known if its stream has no name
+ * yet.
+ */
 struct staged_frame gst_parent_staged(struct gst_output *output, struct gst_parent parent);
 
 /* @child, which enters @stage, was made from @parent. */
 void gst_frame_link(struct gst_output *output, struct gst_parent parent,
 		    const struct gst_frame *child, uint32_t stage);
 
-/* An event of this moment, to be filled in further. */
+/* An event with the time and the thread of the current record. The caller fills in the rest. */
 static inline struct event gst_event(const struct gst_output *output, enum event_kind kind,
 				     uint32_t stage)
 {
@@ -145,7 +158,7 @@ static inline struct event gst_event(const struct gst_output *output, enum event
 
 void gst_batch_emit(struct gst_output *output, const struct gst_frame *batch, struct event event);
 
-/* Give out @event as one about @frame. */
+/* Emit @event, with the key, stream and opening of @frame. */
 static inline void gst_frame_emit(struct gst_output *output, const struct gst_frame *frame,
 				  struct event event)
 {

@@ -4,10 +4,16 @@
 #include "interpret/gst/pipe.h"
 #include "interpret/gst/rtp.h"
 
-/* A sink keeps its latest buffer for others to borrow, while it waits to show the next. */
+/*
+ * How many buffers a sink can have for a source to borrow: its latest, and the one that it is
+ * waiting to show.
+ */
 #define HELD_BY_SINK 2
 
-/* A source may hold one while many more pass the sink, and so may a program. */
+/*
+ * How many frames are remembered for each sink. A source, or the program, may hold one buffer while
+ * many more pass through the sink.
+ */
 #define KEPT_BY_SINK 64
 #define KEPT_BY_PROGRAM 256
 
@@ -17,7 +23,7 @@ struct departure {
 	int64_t pts;
 	int64_t previous_left; /* when the sink was done with the frame before */
 	uint16_t memory_tag;
-	uint32_t birthplace;
+	uint32_t first_stage;
 	uint32_t thread;
 	uint32_t borrower; /* the stage of the source that gave it out last */
 };
@@ -51,13 +57,13 @@ static void departure_add(struct gst_topology *topology, struct gst_element *sin
 		.pts = buffer->pts,
 		.previous_left = sink->inputs ? sink->inputs->last_exit : 0,
 		.memory_tag = buffer->memory,
-		.birthplace = buffer->frame->birthplace,
+		.first_stage = buffer->frame->first_stage,
 		.thread = topology->output->thread,
 		.borrower = GST_STAGE_UNNAMED,
 	};
 }
 
-/* The one that is @back from the sink's latest, which is 1, or NULL. */
+/* The sink's latest departure if @back is 1, the one before if it is 2, and so on; or NULL. */
 static struct departure *departure_at(const struct gst_element *sink, unsigned int back)
 {
 	struct gst_departures *departures = sink->departures;
@@ -95,7 +101,7 @@ void gst_handover_send(struct gst_topology *topology, const struct gst_entry *en
 		pad->last_packet = buffer->packet;
 	} else if (notes.shared) {
 		token_emit(topology, EVENT_SEND, sink->stage, buffer->frame, notes.shared, 0);
-	} else if (notes.memory && !(sink->nature.habits & GST_HABIT_APP)) {
+	} else if (notes.memory && !(sink->behaviour.flags & GST_BEHAVIOUR_APP)) {
 		departure_add(topology, sink, sink->stage, buffer, notes, KEPT_BY_SINK);
 	}
 }
@@ -121,8 +127,9 @@ void gst_handover_take(struct gst_topology *topology, struct gst_element *sink, 
 }
 
 /*
- * How surely a buffer was made from @departure. Memory that nobody else holds may merely have been
- * freed and allocated again, and cameras can have the same times.
+ * Score, from 0 to 4, how likely it is that @buffer was made from @departure. An equal address
+ * counts only if the memory has another holder, since it may otherwise have been freed and
+ * allocated again. An equal PTS is weaker evidence, since cameras can have equal timestamps.
  */
 static int evidence(const struct departure *departure, const struct gst_buffer *buffer,
 		    struct gst_notes notes, uint32_t thread)
@@ -134,7 +141,10 @@ static int evidence(const struct departure *departure, const struct gst_buffer *
 	return memory && notes.borrowed ? 4 : 1 + (departure->thread == thread);
 }
 
-/* The frame that the call which the thread is in has brought, or in which the program took one. */
+/*
+ * The frame that the program took from an appsink during the call @outer, or else the frame that
+ * the call brought.
+ */
 static struct gst_parent nested_parent(const struct gst_chain *outer)
 {
 	if (outer && outer->taken.stream.known)
@@ -153,7 +163,7 @@ struct gst_parent gst_handover_trace(struct gst_topology *topology, uint32_t pro
 	int most = 0;
 
 	table_for_each(&topology->departures, sink) {
-		if (sink->process != process || !(sink->nature.habits & GST_HABIT_APP))
+		if (sink->process != process || !(sink->behaviour.flags & GST_BEHAVIOUR_APP))
 			continue;
 		for (unsigned int back = 1; (departure = departure_at(sink, back)); back++) {
 			int weight = evidence(departure, buffer, notes, topology->output->thread);
@@ -176,9 +186,10 @@ struct gst_parent gst_handover_trace(struct gst_topology *topology, uint32_t pro
 }
 
 /*
- * A live source makes its buffer and then waits for the clock, and meanwhile the sink lets go of
- * the memory. So it need not look borrowed, if the source has borrowed before, or has been watched
- * from its start and has never had memory of its own.
+ * Whether the output may have a sink's memory although it is not flagged as borrowed. A live source
+ * makes its buffer and then waits for the clock, and the sink may release the memory meanwhile. We
+ * allow for that if the source has borrowed before, or if it has been watched from its start and
+ * has never used memory of its own.
  */
 static bool may_have_borrowed(const struct gst_exit *exit)
 {
@@ -189,19 +200,20 @@ static bool may_have_borrowed(const struct gst_exit *exit)
 }
 
 /*
- * The frame with the buffer's memory, of those that @sink has held since the buffer was made.
- * An earlier one has been freed, and any source may have been given its address.
+ * Find the departure that has the output's memory, among those that @sink has held since the output
+ * was made. Earlier ones have been freed, and any source may have been given their addresses.
  */
 static struct departure *find_lent(const struct gst_exit *exit, const struct gst_element *sink)
 {
-	unsigned int held = sink->nature.habits & GST_HABIT_APP ? KEPT_BY_PROGRAM : HELD_BY_SINK;
+	unsigned int held =
+		sink->behaviour.flags & GST_BEHAVIOUR_APP ? KEPT_BY_PROGRAM : HELD_BY_SINK;
 	const struct gst_pad *input = sink->inputs;
 	int64_t left = !input || input->entry_count ? INT64_MAX : input->last_exit;
 	struct departure *departure;
 
 	for (unsigned int back = 1; (departure = departure_at(sink, back)); back++) {
 		/* A source that repeats a picture must not find it at its own sink. */
-		if (departure->birthplace != exit->element->stage &&
+		if (departure->first_stage != exit->element->stage &&
 		    (exit->notes.borrowed ? departure->memory == exit->notes.memory :
 					    departure->memory_tag == exit->buffer->memory))
 			return departure;
@@ -226,7 +238,7 @@ struct gst_parent gst_handover_find(const struct gst_exit *exit, uint8_t *flags)
 
 		/* A program may free a buffer at any time, and its address come again. */
 		if (sink->process != source->process ||
-		    (!exit->notes.borrowed && sink->nature.habits & GST_HABIT_APP))
+		    (!exit->notes.borrowed && sink->behaviour.flags & GST_BEHAVIOUR_APP))
 			continue;
 		departure = find_lent(exit, sink);
 		if (!departure)
@@ -249,13 +261,13 @@ void gst_handover_receive(const struct gst_exit *exit, struct gst_frame *frame,
 	struct gst_output *output = exit->topology->output;
 
 	if (unlikely(exit->notes.shared))
-		token_emit(exit->topology, EVENT_RECEIVE, frame->birthplace, frame,
+		token_emit(exit->topology, EVENT_RECEIVE, frame->first_stage, frame,
 			   exit->notes.shared, 0);
 	if (unlikely(exit->element->info.pipe))
 		parent = gst_pipe_read(exit, frame);
 	if (unlikely(parent.stream.known) && parent.stage < GST_STAGE_UNNAMED) {
-		event_queue_edge(&output->event_queue, parent.stage, frame->birthplace);
-		gst_frame_link(output, parent, frame, frame->birthplace);
+		event_queue_edge(&output->event_queue, parent.stage, frame->first_stage);
+		gst_frame_link(output, parent, frame, frame->first_stage);
 	}
 }
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Frames that leave through a sink and come back through a source, in this pipeline or another.
- * They are joined by a call that is nested in another, by their memory, or by a PTS that the
- * program carried over. RTP and shared memory have tokens that either side gives out by itself.
+ * Links a frame that leaves through a sink to the frame that then comes out of a source, in the
+ * same pipeline or another. The evidence is one of these: the source pushes during a call into the
+ * sink, the buffers have the same memory, or the program copied the PTS. For RTP and shared memory,
+ * each side emits a token instead, and the lineage matches the two.
  */
 #ifndef INTERPRET_GST_HANDOVER_H
 #define INTERPRET_GST_HANDOVER_H
@@ -21,13 +22,18 @@ void gst_handover_share(struct gst_topology *topology, const struct gst_chain *c
 void gst_handover_take(struct gst_topology *topology, struct gst_element *sink, uint32_t stage,
 		       const struct gst_buffer *buffer, struct gst_notes notes);
 
-/* What a buffer that @process gives to an appsrc was made from. @outer is the thread's call, or
- * NULL. */
+/*
+ * Find the frame from which @process made the @buffer that it gives to an appsrc. @outer is the
+ * call that the thread is in, or NULL.
+ */
 struct gst_parent gst_handover_trace(struct gst_topology *topology, uint32_t process,
 				     const struct gst_buffer *buffer, struct gst_notes notes,
 				     const struct gst_chain *outer);
 
-/* The same for a buffer from any other source. *@flags gains EVENT_REPEATED if it came before. */
+/*
+ * The same for the output of any other source. Adds EVENT_REPEATED to *@flags if the source has
+ * given out that frame before.
+ */
 struct gst_parent gst_handover_find(const struct gst_exit *exit, uint8_t *flags);
 
 /* A source has given out @frame, which was made from @parent if that is known. */

@@ -16,14 +16,16 @@
 #define MAX_THREADS 16384
 #define MAX_LINKS 4096 /* of one thread */
 
-/* Events go on in batches that are still in the cache. */
+/* Events are passed on in batches of this size, which are still in the CPU's cache. */
 #define BATCH 256
 
 #define ADVANCE_PERIOD (250 * NS_PER_MS)
 /* A source that has sent nothing for this long since its start gets a row that says so. */
 #define SILENCE (2 * NS_PER_S)
-/* A thread that was quiet for this long before an element stopped has noticed that by its next
- * record. */
+/*
+ * If a thread had been quiet for this long when an element stopped, it is sure to notice the stop
+ * before its next record, and to describe its links again.
+ */
 #define IDLE NS_PER_S
 
 struct gst_interpreter {
@@ -49,8 +51,10 @@ struct gst_interpreter *gst_interpreter_new(struct names *names, struct event_si
 }
 
 /*
- * Remove the thread's links to @element, and give whether it still has use. A removal can move a
- * later slot of a table into this one, which is why the loops in this file look at it again.
+ * Remove the thread's links to @element. Returns whether the thread's state is still needed.
+ *
+ * Removing from a table can move a later slot into the current one, so the loops in this file look
+ * at a slot again after a removal.
  */
 static bool thread_forget(struct gst_thread *thread, const struct gst_element *element)
 {
@@ -74,7 +78,8 @@ static void thread_remove(struct gst_interpreter *interpreter, struct gst_thread
 }
 
 /*
- * Threads end unseen. One that has not will describe its links again, since an element has stopped.
+ * No record reports the end of a thread, so idle threads are freed whenever an element has stopped.
+ * That is safe for one that is still alive, since the stop makes it describe its links again.
  */
 static void threads_sweep(struct gst_interpreter *interpreter, uint32_t process)
 {
@@ -122,7 +127,10 @@ static void element_retire(struct gst_interpreter *interpreter, struct gst_eleme
 	gst_element_remove(topology, element);
 }
 
-/* Those of @process, or with @all every one. The losses of their packets are settled first. */
+/*
+ * Retire the elements of @process, or with @all those of every process. Their missing packets are
+ * settled first.
+ */
 static void elements_retire(struct gst_interpreter *interpreter, uint32_t process, bool all)
 {
 	struct gst_topology *topology = &interpreter->topology;
@@ -174,8 +182,8 @@ static void take_start(struct gst_interpreter *interpreter, struct gst_element *
 		gst_facts_note_state(&interpreter->topology, element, record->kind);
 }
 
-/* These are no part of a thread's calls. */
-static void take_news(struct gst_interpreter *interpreter, const struct event *record)
+/* Take a record about an element or a process, which is not part of any thread's calls. */
+static void take_status(struct gst_interpreter *interpreter, const struct event *record)
 {
 	struct gst_topology *topology = &interpreter->topology;
 	struct gst_element *element =
@@ -217,7 +225,7 @@ static void take_element(struct gst_interpreter *interpreter, struct gst_element
 	terminate(info->uri);
 	if (!info->element)
 		return;
-	/* The address has a new owner, and the old one's end was not seen. */
+	/* A new element has this address, and we did not see the old one stop. */
 	if (element && element->place && strcmp(element->info.name, info->name) != 0) {
 		element_retire(interpreter, element);
 		element = NULL;
@@ -285,9 +293,9 @@ static struct gst_thread *thread_get(struct gst_interpreter *interpreter, uint32
 static void take_record(struct gst_interpreter *interpreter, const struct event *record)
 {
 	struct gst_output *output = &interpreter->output;
-	bool is_news = record->kind >= GST_RECORD_LEAK && record->kind <= GST_RECORD_EXIT;
-	struct gst_thread *thread = is_news ? table_get(&interpreter->threads, record->thread) :
-					      thread_get(interpreter, record->thread);
+	bool is_status = record->kind >= GST_RECORD_LEAK && record->kind <= GST_RECORD_EXIT;
+	struct gst_thread *thread = is_status ? table_get(&interpreter->threads, record->thread) :
+						thread_get(interpreter, record->thread);
 
 	output->now = record->time;
 	output->thread = record->thread;
@@ -301,8 +309,8 @@ static void take_record(struct gst_interpreter *interpreter, const struct event 
 	interpreter->recent = thread;
 	if (thread)
 		thread->last_time = record->time;
-	if (unlikely(is_news))
-		take_news(interpreter, record);
+	if (unlikely(is_status))
+		take_status(interpreter, record);
 	else if (unlikely(!thread))
 		gst_output_lose(output);
 	else if (unlikely(record->kind <= GST_RECORD_LINK))
@@ -311,7 +319,10 @@ static void take_record(struct gst_interpreter *interpreter, const struct event 
 		gst_thread_follow(&interpreter->topology, thread, record);
 }
 
-/* The usual case of that: the calls of the thread that had the record before. Gives how many. */
+/*
+ * The fast path of take_record(): take the call records that follow from the same thread as the
+ * previous record. Returns how many were taken.
+ */
 static size_t take_calls(struct gst_interpreter *interpreter, const struct event *records,
 			 size_t count)
 {
@@ -345,7 +356,7 @@ static void take_submission(struct gst_interpreter *interpreter, const struct ev
 	const struct gst_thread *thread = table_get(&interpreter->threads, event->thread);
 
 	if (thread)
-		gst_thread_reveal(&interpreter->topology, thread);
+		gst_thread_emit_begins(&interpreter->topology, thread);
 }
 
 static void framework_share(void *context, const struct table *notes)
@@ -389,14 +400,17 @@ static void take_event(struct gst_interpreter *interpreter, const struct event *
 		framework_deduct(interpreter, event);
 }
 
-/* There are many of these, so they go on in the same batches as the frames. */
+/*
+ * Waits, usages and samples are frequent, so they are queued with the frames' events and not
+ * written singly.
+ */
 static void take_thread_event(struct gst_interpreter *interpreter, struct event event)
 {
 	struct gst_thread *thread = table_get(&interpreter->threads, event.thread);
 
 	if (thread)
 		gst_stretch_note(&thread->stretch, &event);
-	/* FFmpeg's calls may be inside an element. */
+	/* FFmpeg's interpreter has already placed the event if the element was calling FFmpeg. */
 	if (thread && !(event.flags & EVENT_PLACED))
 		gst_thread_place(&interpreter->topology, thread, &event);
 	event_queue_add(&interpreter->output.event_queue, event);
@@ -442,7 +456,7 @@ int gst_interpreter_advance(struct gst_interpreter *interpreter, int64_t time)
 	output->thread = 0;
 	gst_rtp_advance(&interpreter->topology);
 	table_for_each(&interpreter->topology.elements, element)
-		if (element->nature.role == GST_ROLE_SOURCE && !element->has_output &&
+		if (element->behaviour.role == GST_ROLE_SOURCE && !element->has_output &&
 		    !element->halted &&
 		    (element->from_start || element->info.traits & GST_TRAIT_PROBED) &&
 		    time - element->first_seen > SILENCE)

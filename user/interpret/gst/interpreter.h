@@ -17,13 +17,13 @@ struct gst_interpreter;
 struct gst_interpreter *gst_interpreter_new(struct names *names, struct event_sink next);
 void gst_interpreter_free(struct gst_interpreter *interpreter);
 
-/* It has the shape of event_sink.write. */
+/* An event_sink.write function. */
 int gst_interpreter_write(void *interpreter, const struct event *events, size_t count);
 
-/* Every record up to @time has been written: give out what has been waited for long enough. */
+/* Every record up to @time has been written. Emit the events whose timeouts have passed. */
 int gst_interpreter_advance(struct gst_interpreter *interpreter, int64_t time);
 
-/* The recording ends at @time: give out what was held back. */
+/* The recording ends at @time. Emit the events that were held back. */
 int gst_interpreter_finish(struct gst_interpreter *interpreter, int64_t time);
 
 struct framework gst_interpreter_framework(struct gst_interpreter *interpreter);

@@ -25,12 +25,12 @@ static struct gst_pad *end_pad(struct gst_topology *topology, const struct gst_l
 }
 
 /* A source that is a bin may deliver what it receives through a pad that has no parent. */
-static struct gst_pad *orphan_adopt(struct gst_topology *topology, const struct gst_link *link)
+static struct gst_pad *source_bin_pad(struct gst_topology *topology, const struct gst_link *link)
 {
 	struct gst_element *bin = link->to ? link->to->element : link->to_bin;
 
 	while (bin &&
-	       !(bin->nature.role == GST_ROLE_SOURCE && gst_class_says(&bin->info, "Source")))
+	       !(bin->behaviour.role == GST_ROLE_SOURCE && gst_class_says(&bin->info, "Source")))
 		bin = bin->parent;
 	return bin ? gst_pad_get(topology, bin, false, link->from_name) : NULL;
 }
@@ -48,14 +48,14 @@ struct gst_link *gst_link_new(struct gst_topology *topology, struct gst_link_inf
 	link->from_ghost = info->from.ghost;
 	memcpy(link->from_name, info->from.pad, sizeof(link->from_name));
 	if (!info->from.element && !info->from.ghost)
-		link->from = orphan_adopt(topology, link);
+		link->from = source_bin_pad(topology, link);
 	link->traits = info->traits;
 	link->rate = info->rate;
 	link->size = info->size;
 	if (info->traits & (GST_LINK_VIDEO | GST_LINK_AUDIO))
 		link->media = info->traits & GST_LINK_VIDEO ? GST_MEDIA_VIDEO : GST_MEDIA_AUDIO;
 	else if (link->to)
-		link->media = link->to->element->nature.media;
+		link->media = link->to->element->behaviour.media;
 	/* By convention, a demuxer's pad templates are named after what they carry. */
 	if (!link->media && !strncmp(link->from_name, "video_", strlen("video_")))
 		link->media = GST_MEDIA_VIDEO;

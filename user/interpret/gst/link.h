@@ -5,11 +5,11 @@
 
 #include "interpret/gst/element.h"
 
-/* Either pad is NULL where it is a ghost, belongs to no element, or is not there. */
+/* @from or @to is NULL if that pad is a ghost pad, belongs to no element, or does not exist. */
 struct gst_link {
 	unsigned int references;
 	struct gst_pad *from, *to;
-	struct gst_element *from_bin, *to_bin; /* of a ghost pad */
+	struct gst_element *from_bin, *to_bin; /* the bin, where that end is a ghost pad */
 	uint32_t traits; /* enum gst_link_trait */
 	uint32_t rate, size; /* as in struct gst_link_info */
 	enum gst_media media;

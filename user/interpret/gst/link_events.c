@@ -5,14 +5,16 @@
 #include "interpret/gst/match.h"
 #include "interpret/gst/rtp.h"
 
-/* All that will ever come out of the element on this pad has come. */
+/*
+ * EOS leaves through @output, so give up on the buffers that are left on the inputs that feed it.
+ */
 static void pad_end_output(struct gst_topology *topology, const struct gst_pad *output)
 {
 	const struct gst_element *element = output->element;
 
 	for (struct gst_pad *input = element->inputs; input; input = input->next)
 		if (input->ended &&
-		    (element->nature.role != GST_ROLE_QUEUE || input == gst_queue_input(output)))
+		    (element->behaviour.role != GST_ROLE_QUEUE || input == gst_queue_input(output)))
 			gst_pad_drain(topology, input);
 }
 

@@ -38,7 +38,7 @@ struct gst_pad *gst_queue_input(const struct gst_pad *output)
 	return pad;
 }
 
-/* What a queue passes over, it has leaked. */
+/* A queue keeps the order, so it has leaked any buffer that is older than the output. */
 static struct gst_frame *match_queue(const struct gst_exit *exit)
 {
 	struct gst_pad *input = gst_queue_input(exit->pad);
@@ -49,7 +49,10 @@ static struct gst_frame *match_queue(const struct gst_exit *exit)
 	list_for_each(&input->entries, entry, link) {
 		if (is_same_buffer(exit, entry))
 			break;
-		/* A queue copies a shared buffer to mark the gap before it. */
+		/*
+		 * After a leak, a queue sets DISCONT on the next buffer, and copies it first if it
+		 * is shared.
+		 */
 		if (!copied && entry->buffer.pts == exit->pts && exit->pts != GST_RECORD_NO_PTS)
 			copied = entry;
 	}
@@ -64,7 +67,7 @@ static struct gst_frame *match_queue(const struct gst_exit *exit)
 	return gst_exit_unseen(exit, input);
 }
 
-/* The buffer itself, or else the oldest with its PTS. */
+/* Find the entry of the output buffer itself, or else the oldest entry with its PTS. */
 static struct gst_entry *find_in_pad(const struct gst_exit *exit, struct gst_pad *pad)
 {
 	struct gst_entry *entry = gst_pad_last(pad), *same_pts = NULL;
@@ -102,7 +105,9 @@ static bool is_part_of(const struct gst_entry *part, const struct gst_entry *ent
 	return entry->buffer.pts != GST_RECORD_NO_PTS && part->buffer.pts == entry->buffer.pts;
 }
 
-/* A new buffer takes in all the parts of its frame. */
+/*
+ * If the output is a new buffer, it contains all the parts of its frame, so withdraw their entries.
+ */
 static void absorb_parts(const struct gst_exit *exit, struct gst_entry *entry)
 {
 	struct gst_entry *part, *next;
@@ -111,25 +116,31 @@ static void absorb_parts(const struct gst_exit *exit, struct gst_entry *entry)
 		return;
 	for (part = list_next(entry, link); part && is_part_of(part, entry); part = next) {
 		next = list_next(part, link);
-		/* One by one, the buffers of a list have yet to get their turn. */
-		if (part->call == entry->call && exit->element->nature.role != GST_ROLE_PARSER)
+		/*
+		 * The element handles a buffer list one buffer at a time, so the rest may still
+		 * come out.
+		 */
+		if (part->call == entry->call && exit->element->behaviour.role != GST_ROLE_PARSER)
 			break;
 		/* A codec's headers have the PTS of its first frame. */
-		if (!part->counts || exit->element->nature.role == GST_ROLE_DECODER)
+		if (!part->counts || exit->element->behaviour.role == GST_ROLE_DECODER)
 			gst_entry_withdraw(exit->topology, part);
 	}
 }
 
-/* Whether the element has let go of all that came before @entry. */
+/* Whether the element keeps the order, so that the entries before @entry will never come out. */
 static bool keeps_order(const struct gst_exit *exit, const struct gst_entry *entry)
 {
 	const struct gst_element *element = exit->element;
-	enum gst_role role = element->nature.role;
+	enum gst_role role = element->behaviour.role;
 
 	if (role == GST_ROLE_DECODER || role == GST_ROLE_ENCODER)
 		return false;
-	/* It has always answered at once, or it only chooses among buffers, as videorate does. */
-	return (!element->delays && gst_exit_is_prompt(exit, entry)) ||
+	/*
+	 * It does if it has always pushed during the call that brought the input, or if it only
+	 * selects among buffers, as videorate does.
+	 */
+	return (!element->outputs_later && gst_exit_is_prompt(exit, entry)) ||
 	       (gst_exit_shares(exit, entry) && !element->copies && !element->threaded &&
 		entry->thread == exit->topology->output->thread);
 }
@@ -155,46 +166,46 @@ static struct gst_frame *match_exactly(const struct gst_exit *exit, struct gst_e
 
 static struct gst_frame *cut_frame(const struct gst_exit *exit, struct gst_pad *input)
 {
-	struct gst_birth birth = { .stream = gst_exit_stream(exit, input), .key = exit->pts };
+	struct gst_origin origin = { .stream = gst_exit_stream(exit, input), .key = exit->pts };
 	struct gst_entry *first = input ? gst_pad_first(input) : NULL;
 	struct gst_parent parent;
 	struct gst_frame *frame;
 
-	birth.stream.pieces = false;
+	origin.stream.pieces = false;
 	/* An element that pulls asks for headers and indexes too, and for the frame last of all. */
 	if (first && !exit->chain && !exit->element->threaded)
 		first = gst_pad_last(input);
 	/* One chunk can hold several frames, and has been accounted for with the first. */
 	if (!first && exit->chain && exit->chain->count) {
-		birth.since = &exit->chain->start;
-		birth.piece = exit->chain->buffers[exit->chain->count - 1].frame;
+		origin.since = &exit->chain->start;
+		origin.piece = exit->chain->buffers[exit->chain->count - 1].frame;
 	} else if (first && !gst_entry_crossed_gap(exit->topology, first)) {
-		birth.since = &first->time;
-		birth.piece = first->buffer.frame;
+		origin.since = &first->time;
+		origin.piece = first->buffer.frame;
 	}
 	if (exit->buffer->head == GST_HEAD_RTP)
-		return gst_rtp_receive(exit, input, birth);
+		return gst_rtp_receive(exit, input, origin);
 	if (gst_exit_repeats(exit))
 		return gst_exit_continue(exit, input);
-	frame = gst_exit_originate(exit, input, birth);
+	frame = gst_exit_originate(exit, input, origin);
 	if (!frame || !input)
 		return frame;
 	/* An element that pulls may cut many frames from the chunk that it read last. */
-	if (birth.piece)
-		input->last_piece = gst_frame_parent(birth.piece, input->upstream);
+	if (origin.piece)
+		input->last_piece = gst_frame_parent(origin.piece, input->upstream);
 	else if (first || input->last_arrival <= exit->topology->output->gap_until)
 		input->last_piece.stream.known = false;
-	parent = birth.piece ? gst_pipe_cut(exit, birth.piece) : (struct gst_parent){ 0 };
+	parent = origin.piece ? gst_pipe_cut(exit, origin.piece) : (struct gst_parent){ 0 };
 	if (parent.stream.known)
 		event_queue_edge(&exit->topology->output->event_queue, parent.stage,
-				 frame->birthplace);
+				 frame->first_stage);
 	else
 		parent = input->last_piece;
-	gst_frame_link(exit->topology->output, parent, frame, frame->birthplace);
+	gst_frame_link(exit->topology->output, parent, frame, frame->first_stage);
 	return frame;
 }
 
-/* The buffer is a frame cut from all that has come in since the last one. */
+/* The output is a new frame, cut from all the input since the previous output. */
 static struct gst_frame *match_joined(const struct gst_exit *exit, struct gst_pad *input)
 {
 	struct gst_frame *frame = cut_frame(exit, input);
@@ -206,7 +217,7 @@ static struct gst_frame *match_joined(const struct gst_exit *exit, struct gst_pa
 		/* A whole frame with a later time is still to come. */
 		if (entry->counts && !is_piece(entry) && exit->pts != GST_RECORD_NO_PTS &&
 		    entry->buffer.pts > exit->pts && gst_exit_is_prompt(exit, entry) &&
-		    exit->element->nature.role != GST_ROLE_DEMUXER)
+		    exit->element->behaviour.role != GST_ROLE_DEMUXER)
 			break;
 		gst_entry_withdraw(exit->topology, entry);
 	}
@@ -218,21 +229,24 @@ static struct gst_frame *match_parsed(const struct gst_exit *exit)
 	struct gst_pad *input = gst_exit_input(exit);
 	struct gst_entry *entry;
 
-	if (exit->element->nature.role == GST_ROLE_DEMUXER || !input)
+	if (exit->element->behaviour.role == GST_ROLE_DEMUXER || !input)
 		return match_joined(exit, input);
 	entry = find_entry(exit);
 	if (entry && (!is_piece(entry) || is_same_buffer(exit, entry)) &&
 	    (entry->buffer.frame || !input->stream.pieces))
 		return match_exactly(exit, entry);
-	/* A camera's frames are whole already, even if their times have not been kept. */
+	/* A frame that came as RTP is already whole, even if its timestamp has been changed. */
 	entry = gst_pad_last(input);
 	if (entry && entry->buffer.frame && entry->buffer.frame->packets &&
-	    !gst_exit_repeats(exit) && (input->frame_count == 1 || !exit->element->delays))
+	    !gst_exit_repeats(exit) && (input->frame_count == 1 || !exit->element->outputs_later))
 		return match_exactly(exit, entry);
 	return match_joined(exit, input);
 }
 
-/* The oldest frame that a buffer with this PTS can contain. The others in it are absorbed. */
+/*
+ * Returns the oldest frame that an output with this PTS can contain. The other entries up to that
+ * PTS are taken to be merged into it.
+ */
 static struct gst_entry *absorb_up_to(const struct gst_exit *exit, struct gst_pad *input,
 				      int64_t pts)
 {
@@ -266,16 +280,16 @@ static struct gst_entry *oldest_frame(const struct gst_exit *exit, struct gst_pa
 	return NULL;
 }
 
-/* Nothing that went in has the buffer's PTS. */
+/* Match an output whose PTS is not that of any input. */
 static struct gst_frame *match_retimed(const struct gst_exit *exit, struct gst_pad *input)
 {
 	struct gst_element *element = exit->element;
-	enum gst_role role = element->nature.role;
+	enum gst_role role = element->behaviour.role;
 	bool codec = role == GST_ROLE_DECODER || role == GST_ROLE_ENCODER;
 	int64_t pts = gst_exit_input_pts(exit, input);
 	struct gst_entry *entry = gst_pad_last(input);
 
-	if (entry && !codec && !element->delays && gst_exit_is_prompt(exit, entry) &&
+	if (entry && !codec && !element->outputs_later && gst_exit_is_prompt(exit, entry) &&
 	    (input->entry_count == 1 || pts == GST_RECORD_NO_PTS)) {
 		element->retimes = true;
 		for (entry = gst_pad_first(input); !gst_exit_is_prompt(exit, entry);)
@@ -291,7 +305,9 @@ static struct gst_frame *match_retimed(const struct gst_exit *exit, struct gst_p
 		return gst_exit_pass(exit, entry, 0);
 	}
 
-	/* With no times to go by, the order has to do, if every buffer has been seen. */
+	/*
+	 * Without timestamps, match by order. The latency is reliable only if we saw every buffer.
+	 */
 	entry = oldest_frame(exit, input);
 	if (entry && (entry->buffer.pts == GST_RECORD_NO_PTS ||
 		      (pts == GST_RECORD_NO_PTS && exit->pts != GST_RECORD_NO_PTS))) {
@@ -306,7 +322,7 @@ static struct gst_frame *match_retimed(const struct gst_exit *exit, struct gst_p
 	if (!gst_exit_saw_all(exit) && (codec || !input->matched))
 		return gst_exit_unseen(exit, input);
 	element->retimes = true;
-	return gst_exit_invent(exit, input, 0);
+	return gst_exit_insert(exit, input, 0);
 }
 
 /* A tee gives the buffer that it was given to each branch in turn. */
@@ -322,12 +338,13 @@ static bool is_copy(const struct gst_exit *exit)
 /* A filter that holds frames back, as deinterlace does, can give two of them the same PTS. */
 static bool restamps(const struct gst_element *element)
 {
-	return element->nature.role == GST_ROLE_PLAIN && element->delays && element->rewraps;
+	return element->behaviour.role == GST_ROLE_PLAIN && element->outputs_later &&
+	       element->rewraps;
 }
 
 /*
- * A buffer with a new time, around memory that went in. The latest such input is the one, since an
- * earlier must have been freed for its address to come again.
+ * Find the input whose memory the output has, though with a new PTS. Take the latest such input,
+ * since an earlier one must have been freed for its address to be reused.
  */
 static struct gst_entry *find_shared(const struct gst_exit *exit, struct gst_pad *input)
 {
@@ -350,17 +367,19 @@ static bool match_corrected(const struct gst_exit *exit, struct gst_pad *input,
 	struct gst_entry *entry = gst_pad_last(input);
 	int budget = MAX_SEARCH;
 
-	if (!entry || element->nature.role != GST_ROLE_DECODER ||
-	    element->nature.media != GST_MEDIA_VIDEO)
+	if (!entry || element->behaviour.role != GST_ROLE_DECODER ||
+	    element->behaviour.media != GST_MEDIA_VIDEO)
 		return false;
-	if (element->answers && !element->delays && !element->retimes && entry->counts &&
-	    gst_exit_is_prompt(exit, entry)) {
+	if (element->outputs_in_call && !element->outputs_later && !element->retimes &&
+	    entry->counts && gst_exit_is_prompt(exit, entry)) {
 		*frame = match_exactly(exit, entry);
 		return true;
 	}
 	if (!gst_exit_repeats(exit))
 		return false;
-	/* One that holds frames leaves some doubt which of them it was. */
+	/*
+	 * The decoder holds several frames, so we cannot be sure which this is, and do not time it.
+	 */
 	for (entry = gst_pad_first(input); entry && budget--; entry = list_next(entry, link))
 		if (entry->counts && !entry->overtaken && entry->buffer.pts <= exit->pts) {
 			*frame = gst_exit_pass(exit, entry, EVENT_UNTIMED);
@@ -373,13 +392,13 @@ static struct gst_frame *match_transformed(const struct gst_exit *exit)
 {
 	const struct gst_element *element = exit->element;
 	struct gst_pad *input = gst_exit_input(exit);
-	bool chooses = element->nature.role == GST_ROLE_PLAIN && !element->copies;
+	bool chooses = element->behaviour.role == GST_ROLE_PLAIN && !element->copies;
 	struct gst_frame *frame;
 	struct gst_entry *entry;
 
 	if (!input)
 		return gst_exit_unseen(exit, NULL);
-	if (element->nature.role == GST_ROLE_DECODER && input->stream.pieces)
+	if (element->behaviour.role == GST_ROLE_DECODER && input->stream.pieces)
 		return match_joined(exit, input);
 	entry = find_entry(exit);
 	if (chooses && !(entry && gst_exit_shares(exit, entry)) && (element->shares || !entry))
@@ -387,7 +406,7 @@ static struct gst_frame *match_transformed(const struct gst_exit *exit)
 	if (chooses && element->shares && exit->buffer->memory == exit->pad->last_memory &&
 	    !(entry && gst_exit_shares(exit, entry)) && !is_copy(exit) && !gst_exit_repeats(exit) &&
 	    input->last_exit > exit->topology->output->gap_until)
-		return gst_exit_invent(exit, input, EVENT_REPEATED);
+		return gst_exit_insert(exit, input, EVENT_REPEATED);
 	if (entry)
 		return match_exactly(exit, entry);
 	if (match_corrected(exit, input, &frame))
@@ -400,28 +419,29 @@ static struct gst_frame *match_transformed(const struct gst_exit *exit)
 static struct gst_frame *match_source(const struct gst_exit *exit)
 {
 	struct gst_element *element = exit->element;
-	struct gst_birth birth = { .key = exit->pts };
+	struct gst_origin origin = { .key = exit->pts };
 	struct gst_parent parent = { 0 };
 	struct gst_frame *frame;
 	int64_t queued;
 
 	if (unlikely(!element->has_output)) {
 		/*
-		 * A camera's source makes up packets of its own, to open a way through a firewall.
+		 * A source such as rtspsrc sends dummy packets of its own to open a firewall. They
+		 * are not frames.
 		 */
 		if (gst_element_row(element) != element &&
-		    !(element->nature.habits & GST_HABIT_PIECES))
+		    !(element->behaviour.flags & GST_BEHAVIOUR_PIECES))
 			return NULL;
 		gst_source_start(exit->topology, element);
 	}
-	if (element->nature.habits & GST_HABIT_APP && gst_app_dequeue(exit, &queued, &parent))
-		birth.since = &queued;
+	if (element->behaviour.flags & GST_BEHAVIOUR_APP && gst_app_dequeue(exit, &queued, &parent))
+		origin.since = &queued;
 	else
-		parent = gst_handover_find(exit, &birth.flags);
-	birth.stream = gst_element_stream(exit->topology, element);
+		parent = gst_handover_find(exit, &origin.flags);
+	origin.stream = gst_element_stream(exit->topology, element);
 	if (exit->buffer->head == GST_HEAD_RTP)
-		return gst_rtp_receive(exit, NULL, birth);
-	frame = gst_exit_originate(exit, NULL, birth);
+		return gst_rtp_receive(exit, NULL, origin);
+	frame = gst_exit_originate(exit, NULL, origin);
 	if (frame)
 		gst_handover_receive(exit, frame, parent);
 	return frame;
@@ -429,7 +449,7 @@ static struct gst_frame *match_source(const struct gst_exit *exit)
 
 static struct gst_frame *match_by_role(const struct gst_exit *exit)
 {
-	enum gst_role role = exit->element->nature.role;
+	enum gst_role role = exit->element->behaviour.role;
 	struct gst_frame *frame;
 
 	if (role == GST_ROLE_SOURCE)
@@ -460,7 +480,7 @@ struct gst_frame *gst_match(const struct gst_exit *exit)
 	struct gst_frame *frame;
 
 	exit->element->in_use = true;
-	if (unlikely(gst_buffer_is_helper(exit->buffer)))
+	if (unlikely(gst_buffer_is_control(exit->buffer)))
 		return NULL;
 	frame = match_by_role(exit);
 	exit->pad->last_pts = exit->pts;

@@ -23,15 +23,15 @@ struct gst_entry *gst_mix_last_due(const struct gst_exit *exit, struct gst_pad *
 	return last;
 }
 
-/* Whether a mixer has left out @entry, though it has taken that or a later one. */
+/* Whether a mixer has skipped @entry, which is the pad's @taken or an older entry. */
 static bool is_skipped(const struct gst_exit *exit, const struct gst_entry *entry)
 {
 	const struct gst_pad *pad = entry->pad;
 	int64_t pts = entry->buffer.pts;
 
-	if (exit->element->nature.role != GST_ROLE_MIXER)
+	if (exit->element->behaviour.role != GST_ROLE_MIXER)
 		return false;
-	if (exit->element->nature.media == GST_MEDIA_VIDEO)
+	if (exit->element->behaviour.media == GST_MEDIA_VIDEO)
 		return entry != pad->taken;
 	/* Sound is too late if it ends before the part that is being mixed begins. */
 	return pad->pts_step && pts >= 0 && exit->pts >= 0 && !pad->pts_shift &&
@@ -89,7 +89,7 @@ static void pad_mix(const struct gst_exit *exit, struct gst_pad *pad, int64_t wo
 			entry_mix(exit, entry, work, mixed);
 			continue;
 		}
-		if (exit->element->nature.media != GST_MEDIA_VIDEO)
+		if (exit->element->behaviour.media != GST_MEDIA_VIDEO)
 			entry->cause = CAUSE_LATE;
 		gst_entry_drop(exit->topology, entry);
 	}
@@ -117,7 +117,7 @@ struct gst_frame *gst_mix_complete(const struct gst_exit *exit, const struct gst
 		frame = gst_frame_get(mix->frame);
 	} else if (mix->frames) {
 		stream.pieces |=
-			element->nature.role == GST_ROLE_MUXER && element->info.sink_pads == 1;
+			element->behaviour.role == GST_ROLE_MUXER && element->info.sink_pads == 1;
 		frame = mixed = gst_frame_new(exit->topology, element, stream, exit->pts, now);
 	}
 	for (struct gst_pad *pad = element->inputs; pad; pad = pad->next)

@@ -4,7 +4,10 @@
 #include "interpret/gst/mix.h"
 #include "interpret/gst/stream.h"
 
-/* The latest, since a buffer's address can come again once an earlier one has been skipped. */
+/*
+ * Find the entry that the mixer reported using. Take the latest match, since a skipped buffer's
+ * address can be reused.
+ */
 static struct gst_entry *find_used(const struct gst_exit *exit, const struct gst_pad *pad)
 {
 	for (struct gst_entry *entry = gst_pad_last(pad); entry; entry = list_previous(entry, link))
@@ -15,7 +18,10 @@ static struct gst_entry *find_used(const struct gst_exit *exit, const struct gst
 	return NULL;
 }
 
-/* It repeats the last picture of each stream that has no new one. */
+/*
+ * No input had a new frame, so the mixer has repeated old pictures. The output has no OVERALL
+ * event.
+ */
 static struct gst_frame *mixer_repeat(const struct gst_exit *exit)
 {
 	struct gst_stream stream = gst_mix_stream(exit);
@@ -35,10 +41,10 @@ struct gst_frame *gst_mixer_match(const struct gst_exit *exit)
 	struct gst_frame *frame;
 	struct gst_mix mix;
 
-	element->tells_uses |= exit->use_count;
+	element->reports_uses |= exit->use_count;
 	for (struct gst_pad *pad = element->inputs; pad; pad = pad->next)
 		pad->taken =
-			element->tells_uses ? find_used(exit, pad) : gst_mix_last_due(exit, pad);
+			element->reports_uses ? find_used(exit, pad) : gst_mix_last_due(exit, pad);
 	mix = gst_mix_measure(exit);
 	frame = gst_mix_complete(exit, &mix, gst_exit_work_since(exit, mix.last_arrival));
 	return mix.frames ? frame : mixer_repeat(exit);

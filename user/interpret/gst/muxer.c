@@ -3,7 +3,10 @@
 
 #include "interpret/gst/mix.h"
 
-/* A new buffer often gets the address of one that has just been freed, but other memory. */
+/*
+ * Find the entry that the muxer is passing on unchanged. The memory is compared too, since a new
+ * buffer often gets the address of one that has just been freed.
+ */
 static struct gst_entry *find_forwarded(const struct gst_exit *exit)
 {
 	struct gst_entry *entry;
@@ -16,7 +19,10 @@ static struct gst_entry *find_forwarded(const struct gst_exit *exit)
 	return NULL;
 }
 
-/* A muxer goes by decoding time, which we do not have. But each new time takes some frame. */
+/*
+ * A muxer orders frames by DTS, which the records lack. But an output with a new PTS must contain
+ * some frame, so take the oldest on the pad that reorders the most.
+ */
 static struct gst_entry *find_next_decoded(const struct gst_exit *exit)
 {
 	struct gst_entry *oldest = NULL;
@@ -32,7 +38,10 @@ static struct gst_entry *find_next_decoded(const struct gst_exit *exit)
 	return oldest;
 }
 
-/* It may have given the buffer another time, in a copy with the same memory. */
+/*
+ * Mark as taken the entry that the muxer reported using. It is found by its memory, since the muxer
+ * may have copied the buffer to change its timestamp.
+ */
 static bool take_used(const struct gst_exit *exit, const struct gst_buffer *used)
 {
 	struct gst_entry *found = NULL;
@@ -58,7 +67,10 @@ static struct gst_entry *last_by_time(const struct gst_exit *exit, struct gst_pa
 
 	if (pts == GST_RECORD_NO_PTS)
 		return NULL;
-	/* Its buffers have the time of their first byte, and it has no other input to wait for. */
+	/*
+	 * This muxer's output has the PTS of its first byte, and it has no other input to wait for.
+	 * So it has taken everything.
+	 */
 	if (exit->element->lags && exit->element->info.sink_pads == 1)
 		return gst_pad_last(pad);
 	if (!pad->reordering)
@@ -90,7 +102,8 @@ static void take_by_time(const struct gst_exit *exit)
 	if (take_all_due(exit))
 		return;
 	/*
-	 * A new frame has made it send the rest of the last, or has gone out under that one's time.
+	 * A new input has led to an output with the previous PTS. With one input, that is the rest
+	 * of the previous frame. With several, the new frame has gone out under another's PTS.
 	 */
 	if (gst_exit_repeats(exit) && element->last_arrival > exit->pad->last_exit) {
 		*(element->info.sink_pads == 1 ? &element->lags : &element->shares_times) = true;
@@ -102,7 +115,10 @@ static void take_by_time(const struct gst_exit *exit)
 		entry->pad->taken = entry;
 }
 
-/* By the best evidence that it gives: the very buffer, its own word, or the timestamps. */
+/*
+ * Set each pad's @taken by the best evidence available: a buffer that is passed on unchanged, the
+ * muxer's GST_RECORD_USES, or else the timestamps.
+ */
 static void muxer_take(const struct gst_exit *exit)
 {
 	struct gst_element *element = exit->element;
@@ -114,8 +130,8 @@ static void muxer_take(const struct gst_exit *exit)
 	if (forwarded || element->forwards)
 		return;
 	for (size_t i = 0; i < exit->use_count; i++)
-		element->tells_uses |= take_used(exit, &exit->uses[i]);
-	if (!element->tells_uses)
+		element->reports_uses |= take_used(exit, &exit->uses[i]);
+	if (!element->reports_uses)
 		take_by_time(exit);
 }
 
@@ -132,11 +148,13 @@ struct gst_frame *gst_muxer_match(const struct gst_exit *exit)
 		return NULL;
 	}
 	/*
-	 * It waits for a buffer on every pad, even on those that it then takes nothing from. One
-	 * that holds each buffer until the next comes has, with no next, been waiting for the end.
+	 * A muxer waits for a buffer on every pad, even those that it then takes nothing from, so
+	 * its work starts at the latest arrival. Some muxers hold each buffer until the next one
+	 * comes. If none came, such a muxer was waiting for the end of the stream, and that is not
+	 * work.
 	 */
-	element->delays |= mix.has_successor;
-	if (!element->forwards || !element->delays || mix.has_successor)
+	element->outputs_later |= mix.has_successor;
+	if (!element->forwards || !element->outputs_later || mix.has_successor)
 		work = gst_exit_work_since(exit, element->last_arrival);
 	return gst_mix_complete(exit, &mix, work);
 }

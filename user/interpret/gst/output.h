@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Where the interpreter's events go, and the record that it is working on. */
+/* The queue of events that the interpreter emits, and the time and thread of the current record. */
 #ifndef INTERPRET_GST_OUTPUT_H
 #define INTERPRET_GST_OUTPUT_H
 
@@ -24,14 +24,18 @@ enum gst_media {
 };
 
 struct gst_pending_stream {
-	uint32_t id; /* once it is @named; before that, the source's own */
+	uint32_t id; /* the final id once it is @named; until then, the id of the source's stream */
 	enum gst_media media; /* as soon as anything downstream tells */
 	bool named;
 };
 
 struct gst_output {
 	struct event_queue event_queue;
-	bool has_program; /* a frame has been in that stage, so the stages inside it matter */
+	/*
+	 * A frame has been in the stage "program", so the stages that the program marks must be
+	 * subtracted from its time.
+	 */
+	bool has_program;
 	const struct table *notes; /* see interpret/framework.h */
 	int64_t now;
 	uint32_t thread;
@@ -39,7 +43,10 @@ struct gst_output {
 	bool finishing; /* the recording is over, so what is still on its way is ongoing */
 	uint16_t token; /* of the latest link between frames */
 
-	/* By opening: its frames that are on their way, and one for whatever makes them. */
+	/*
+	 * The reference count of each opening: one for each of its frames, and one for the element
+	 * that makes them.
+	 */
 	uint32_t holders[UINT16_MAX + 1];
 
 	struct gst_pending_stream pending[GST_MAX_PENDING];
@@ -48,19 +55,21 @@ struct gst_output {
 	bool has_new_name;
 };
 
-/* Something cannot be followed, for a limit has been reached. */
+/* Count one event as lost because one of the interpreter's limits has been reached. */
 static inline void gst_output_lose(struct gst_output *output)
 {
 	event_queue_lose(&output->event_queue, DOMAIN_ALL, GAP_LIMIT, output->now, output->now, 1);
 }
 
-/* NULL for an id that is a real one. */
+/* The pending stream that @id stands for, or NULL if @id is a real stream id. */
 static inline struct gst_pending_stream *gst_output_pending(struct gst_output *output, uint32_t id)
 {
 	return id & GST_STREAM_PENDING ? &output->pending[id % GST_MAX_PENDING] : NULL;
 }
 
-/* A real id for it: while it is pending, that of its source. */
+/*
+ * The real stream id for @id. While the stream has no name, that is the id of its source's stream.
+ */
 static inline uint32_t gst_output_stream(struct gst_output *output, uint32_t id)
 {
 	return id & GST_STREAM_PENDING ? gst_output_pending(output, id)->id : id;

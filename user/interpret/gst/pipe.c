@@ -2,7 +2,7 @@
 #include "interpret/gst/pipe.h"
 
 #define MAX_PIPES 256
-#define MAX_WRITES 1024 /* that the reader can be behind by */
+#define MAX_WRITES 1024 /* the most writes that the reader can be behind by */
 
 struct write {
 	uint64_t start, end;
@@ -14,7 +14,7 @@ struct gst_pipe {
 	const struct gst_element *reader; /* only compared */
 	bool broken; /* some of its bytes were not seen, so positions mean nothing */
 	uint64_t written, read;
-	uint64_t cut; /* how much of it a parser has made frames of */
+	uint64_t cut; /* how many bytes a parser has cut into frames */
 	struct write writes[MAX_WRITES];
 	uint64_t count;
 };
@@ -44,7 +44,7 @@ void gst_pipe_write(struct gst_topology *topology, struct gst_element *sink,
 	pipe->written += buffer->size;
 }
 
-/* The write that is @back from the latest, which is 1, or NULL. */
+/* The latest write if @back is 1, the one before if it is 2, and so on; or NULL. */
 static const struct write *pipe_write_at(const struct gst_pipe *pipe, uint64_t back)
 {
 	return pipe && !pipe->broken && back <= MIN(pipe->count, MAX_WRITES) ?
@@ -75,7 +75,7 @@ struct gst_parent gst_pipe_read(const struct gst_exit *exit, struct gst_frame *c
 	chunk->pipe = exit->element->info.pipe;
 	pipe->reader = exit->element;
 	pipe->read += exit->buffer->size;
-	/* Something that is not traced writes to it too. */
+	/* If more was read than written, a program that is not traced writes to the pipe too. */
 	pipe->broken |= pipe->read > pipe->written;
 	return whole ? write->frame : (struct gst_parent){ 0 };
 }
@@ -97,8 +97,9 @@ static struct gst_parent pipe_find_time(const struct gst_pipe *pipe, int64_t pts
 }
 
 /*
- * A parser gives out the bytes that it read, in order, but may change a header's length. So the
- * frame is the write that its middle lies in, and if it is most of that, the next starts after it.
+ * A parser gives out the bytes that it read, in order, but may change a header's length. So a frame
+ * is matched to the write that contains its middle. If the two end at nearly the same offset, the
+ * next frame is taken to start where that write ends.
  */
 struct gst_parent gst_pipe_cut(const struct gst_exit *exit, const struct gst_frame *chunk)
 {
@@ -106,7 +107,7 @@ struct gst_parent gst_pipe_cut(const struct gst_exit *exit, const struct gst_fra
 	uint64_t size = exit->buffer->size;
 	const struct write *write;
 
-	if (exit->element->nature.role == GST_ROLE_DEMUXER)
+	if (exit->element->behaviour.role == GST_ROLE_DEMUXER)
 		return pipe_find_time(pipe, exit->pts);
 	if (!pipe || !size)
 		return (struct gst_parent){ 0 };
@@ -117,7 +118,10 @@ struct gst_parent gst_pipe_cut(const struct gst_exit *exit, const struct gst_fra
 	return write ? write->frame : (struct gst_parent){ 0 };
 }
 
-/* What a writer has left stays for its reader, unless the room is needed. */
+/*
+ * Free the pipe's state when its reader stops. When the writer stops, keep it for a reader that may
+ * still come, unless the table is full.
+ */
 void gst_pipe_leave(struct gst_topology *topology, const struct gst_element *element)
 {
 	const struct gst_pipe *pipe = table_get(&topology->pipes, element->info.pipe);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* More than can have stages. Past this, an element goes by its own name. */
+/* This is more than the number of stages allowed. Past it, an element goes by its own name. */
 #define MAX_PLACES 65536
 
 struct gst_place {
@@ -17,7 +17,7 @@ struct gst_place {
 	char name[];
 };
 
-/* How an element was reached. */
+/* Where an element's first frame came from, which helps to recognise its place. */
 struct approach {
 	uint64_t upstream; /* a place's id, or zero */
 	uint64_t hint;
@@ -43,7 +43,10 @@ bool gst_element_is_numbered(const struct gst_element *element)
 	return *number && !number[strspn(number, "0123456789")];
 }
 
-/* A bin that the program fills has no class of its own. */
+/*
+ * Whether it is a bin that creates its own children, as decodebin does. A bin that the program
+ * fills has the klass "Generic/Bin".
+ */
 static bool makes_children(const struct gst_element *element)
 {
 	return !list_is_empty(&element->children) && element->info.class[0] &&
@@ -62,7 +65,7 @@ struct gst_element *gst_element_maker(struct gst_element *element, const struct 
 
 struct gst_element *gst_element_row(struct gst_element *element)
 {
-	if (element->nature.role != GST_ROLE_SOURCE)
+	if (element->behaviour.role != GST_ROLE_SOURCE)
 		return element;
 	for (struct gst_element *bin = element->parent; bin; bin = bin->parent)
 		if (gst_class_says(&bin->info, "Source/Network"))
@@ -70,19 +73,23 @@ struct gst_element *gst_element_row(struct gst_element *element)
 	return element;
 }
 
-static bool has_namesake(const struct gst_element *bin, const struct gst_element *element)
+static bool has_same_name(const struct gst_element *bin, const struct gst_element *element)
 {
 	const struct gst_element *child;
 
 	list_for_each(&bin->children, child, sibling)
 		if (!child->stopped && child != element &&
-		    (!strcmp(child->info.name, element->info.name) || has_namesake(child, element)))
+		    (!strcmp(child->info.name, element->info.name) ||
+		     has_same_name(child, element)))
 			return true;
 	return false;
 }
 
-/* A bin may number its own children, as splitmuxsink does the sink of each file. */
-static bool has_passing_name(const struct gst_element *element)
+/*
+ * Whether the element's name has a generated number, which its replacement will not share. A bin
+ * may number its own children, as splitmuxsink does with the sink of each file.
+ */
+static bool has_generated_name(const struct gst_element *element)
 {
 	size_t length = strlen(element->info.name);
 
@@ -94,10 +101,13 @@ static bool has_passing_name(const struct gst_element *element)
 static uint64_t identity_hash(const struct gst_element *element)
 {
 	return hash_text(hash_text(1, element->info.factory),
-			 has_passing_name(element) ? "" : element->info.name);
+			 has_generated_name(element) ? "" : element->info.name);
 }
 
-/* What an element has in common with the one that it replaces. */
+/*
+ * A hash of what an element has in common with one that it replaces: its factory, its bin, and
+ * either its name or its position in the pipeline.
+ */
 static uint64_t signature_of(const struct gst_element *element, struct approach approach)
 {
 	uint64_t hash = identity_hash(element), children = 0;
@@ -105,9 +115,12 @@ static uint64_t signature_of(const struct gst_element *element, struct approach 
 
 	if (element->parent)
 		hash = hash_number(hash, element->parent->place->id);
-	if (!has_passing_name(element))
+	if (!has_generated_name(element))
 		return hash;
-	/* Which of several inputs delivers first is chance. */
+	/*
+	 * Which of several inputs delivers first is chance, so such an element's upstream is left
+	 * out.
+	 */
 	if (element->parent)
 		return hash_number(
 			hash, element->info.traits & GST_TRAIT_MANY_SINKS ? 0 : approach.upstream);
@@ -116,7 +129,7 @@ static uint64_t signature_of(const struct gst_element *element, struct approach 
 	return hash_number(hash, children);
 }
 
-static struct gst_place *vacancy_find(struct gst_place *place, const char *name, uint64_t hint)
+static struct gst_place *free_place_find(struct gst_place *place, const char *name, uint64_t hint)
 {
 	struct gst_place *best = NULL;
 	int best_score = 0;
@@ -155,14 +168,18 @@ static struct gst_place *place_add(struct gst_topology *topology, uint64_t id, c
 	return place;
 }
 
-/* Elements that run at once never share a row, though a name is only unique within its bin. */
+/*
+ * Find a free place with the element's name, or add one. A name is unique only within its bin, and
+ * elements that run at the same time must not share a row. So the name may get its bin's as a
+ * prefix, or a suffix such as "#2".
+ */
 static struct gst_place *place_by_name(struct gst_topology *topology, struct gst_element *element,
 				       uint64_t signature)
 {
 	struct gst_element *pipeline = gst_element_pipeline(element);
 	uint64_t scope = element->parent ? pipeline->place->id : 1;
 	bool qualified =
-		element->parent && element->parent != pipeline && has_namesake(pipeline, element);
+		element->parent && element->parent != pipeline && has_same_name(pipeline, element);
 	char base[2 * NAMES_MAX_LENGTH], name[NAMES_MAX_LENGTH + 1];
 	int length = snprintf(base, sizeof(base), "%s%s%s",
 			      qualified ? element->parent->place->name : "", qualified ? "/" : "",
@@ -182,23 +199,23 @@ static struct gst_place *place_by_name(struct gst_topology *topology, struct gst
 	}
 }
 
-static bool is_elder(const struct gst_element *a, const struct gst_element *b)
+static bool was_created_before(const struct gst_element *a, const struct gst_element *b)
 {
 	size_t a_length = strlen(a->info.name), b_length = strlen(b->info.name);
 
 	return a_length != b_length ? a_length < b_length : strcmp(a->info.name, b->info.name) < 0;
 }
 
-/* Of several like sources, the one that was made first and has no place yet. */
-static struct gst_element *eldest_sibling(struct gst_element *element)
+/* Among the siblings of the same kind that have no place yet, the one that was created first. */
+static struct gst_element *first_created_sibling(struct gst_element *element)
 {
-	struct gst_element *eldest = element, *sibling;
+	struct gst_element *first = element, *sibling;
 
 	list_for_each(&element->parent->children, sibling, sibling)
-		if (!sibling->place && !sibling->stopped && is_elder(sibling, eldest) &&
+		if (!sibling->place && !sibling->stopped && was_created_before(sibling, first) &&
 		    identity_hash(sibling) == identity_hash(element))
-			eldest = sibling;
-	return eldest;
+			first = sibling;
+	return first;
 }
 
 static void place_take_one(struct gst_topology *topology, struct gst_element *element,
@@ -206,8 +223,8 @@ static void place_take_one(struct gst_topology *topology, struct gst_element *el
 {
 	uint64_t signature = signature_of(element, approach);
 	uint64_t hint = hash_text(approach.hint, element->info.uri);
-	struct gst_place *place =
-		vacancy_find(table_get(&topology->signatures, signature), element->info.name, hint);
+	struct gst_place *place = free_place_find(table_get(&topology->signatures, signature),
+						  element->info.name, hint);
 
 	element->place = place = place ?: place_by_name(topology, element, signature);
 	if (place && !element->stopped) {
@@ -225,10 +242,14 @@ static bool place_take(struct gst_topology *topology, struct gst_element *elemen
 	if (element->parent && (!place_take(topology, element->parent, approach) ||
 				!place_take(topology, gst_element_pipeline(element), approach)))
 		return false;
-	/* Sources take their places in the order of their making, and not of their first frames. */
+	/*
+	 * Sources take their places in the order in which they were created, and not in that of
+	 * their first frames.
+	 */
 	while (!element->place) {
-		struct gst_element *next =
-			element->parent && !approach.upstream ? eldest_sibling(element) : element;
+		struct gst_element *next = element->parent && !approach.upstream ?
+						   first_created_sibling(element) :
+						   element;
 
 		place_take_one(topology, next, approach);
 		if (!next->place)
@@ -258,8 +279,8 @@ static uint32_t stage_add(struct gst_topology *topology, struct gst_element *ele
 		gst_place_name(topology, gst_element_pipeline(element)), module, process, flags);
 }
 
-void gst_pipeline_tell(struct gst_topology *topology, struct gst_element *pipeline, enum fact fact,
-		       int64_t time)
+void gst_pipeline_emit_fact(struct gst_topology *topology, struct gst_element *pipeline,
+			    enum fact fact, int64_t time)
 {
 	struct event event =
 		gst_event(topology->output, EVENT_FACT, gst_element_overall(topology, pipeline));
@@ -270,16 +291,19 @@ void gst_pipeline_tell(struct gst_topology *topology, struct gst_element *pipeli
 	event_queue_add(&topology->output->event_queue, event);
 }
 
-/* Until an element has its stage, its pipeline has no place to tell of its start. */
-static void pipeline_tell_start(struct gst_topology *topology, struct gst_element *element)
+/*
+ * Emit the pipeline's FACT_STARTED. This waits until one of its elements has a stage, since the
+ * pipeline has no place before that.
+ */
+static void pipeline_emit_start(struct gst_topology *topology, struct gst_element *element)
 {
 	struct gst_element *pipeline = gst_element_pipeline(element);
 
 	if (pipeline->has_stages || pipeline->halted)
 		return;
 	pipeline->has_stages = true;
-	gst_pipeline_tell(topology, pipeline, FACT_STARTED,
-			  pipeline->from_start ? pipeline->first_seen : topology->output->now);
+	gst_pipeline_emit_fact(topology, pipeline, FACT_STARTED,
+			       pipeline->from_start ? pipeline->first_seen : topology->output->now);
 }
 
 void gst_element_name_stage(struct gst_topology *topology, struct gst_element *element,
@@ -289,13 +313,14 @@ void gst_element_name_stage(struct gst_topology *topology, struct gst_element *e
 	struct gst_element *maker = gst_element_maker(row, gst_element_pipeline(row));
 	struct gst_place *from = upstream ? gst_element_row(upstream->element)->place : NULL;
 	struct event_queue *event_queue = &topology->output->event_queue;
-	uint32_t habits = element->nature.habits, flags = STAGE_OWN_TIME | STAGE_TRACKED;
-	enum gst_role role = element->nature.role;
+	uint32_t behaviour = element->behaviour.flags, flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	enum gst_role role = element->behaviour.role;
 
 	if (from)
 		place_take(topology, row,
 			   (struct approach){ from->id, hash_text(stream + 1, upstream->name) });
-	if (role == GST_ROLE_SOURCE && habits & GST_HABIT_WAITS && !(habits & GST_HABIT_MAY_WAIT))
+	if (role == GST_ROLE_SOURCE && behaviour & GST_BEHAVIOUR_WAITS &&
+	    !(behaviour & GST_BEHAVIOUR_MAY_WAIT))
 		flags |= STAGE_UNLINKED;
 	if (element->info.traits & GST_TRAIT_HIDES_DROPS)
 		flags |= STAGE_HIDES_DROPS;
@@ -311,7 +336,7 @@ void gst_element_name_stage(struct gst_topology *topology, struct gst_element *e
 					     maker ? gst_place_name(topology, maker) : NULL));
 	if (flags & STAGE_HIDES_DROPS)
 		gst_element_flag(topology, element, STAGE_HIDES_DROPS);
-	pipeline_tell_start(topology, element);
+	pipeline_emit_start(topology, element);
 }
 
 void gst_element_flag(struct gst_topology *topology, struct gst_element *element, uint32_t flags)

@@ -60,7 +60,10 @@ uint32_t gst_program_begin(struct gst_topology *topology, struct gst_visit *visi
 		sink->program_stage = gst_element_extra_stage(topology, sink, "program", "PROCESS");
 		if (sink->program_stage < GST_STAGE_UNNAMED && sink->stage < GST_STAGE_UNNAMED)
 			event_queue_edge(&output->event_queue, sink->stage, sink->program_stage);
-		/* Each appsink has a thread of its own. */
+		/*
+		 * Different threads read the appsinks, so the stage can work on several frames at
+		 * once.
+		 */
 		if (pipeline->program_thread && pipeline->program_thread != output->thread)
 			event_queue_flag(&output->event_queue, sink->program_stage, STAGE_SHARED);
 		pipeline->program_thread = output->thread;
@@ -83,7 +86,10 @@ void gst_program_drain(struct gst_topology *topology, const struct gst_pad *pad)
 		event_queue_add(&topology->output->event_queue, event);
 }
 
-/* After the last frame, its question is answered at once, with no record. */
+/*
+ * After the last frame, the program's next pull returns at once and leaves no record. So the end of
+ * its work on that frame cannot be seen.
+ */
 bool gst_program_is_at_work(const struct gst_topology *topology, const struct gst_visit *visit)
 {
 	const struct gst_element *sink =

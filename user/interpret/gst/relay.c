@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "interpret/gst/relay.h"
 
-/* A packet that so many others have passed is gone, as after its sender has started again. */
+/*
+ * A packet that this many others have overtaken is given up, as happens when its sender restarts.
+ */
 #define MAX_OVERTAKEN 1024
 
 static bool is_from_sender(const struct gst_entry *entry, const struct gst_packet *packet)
@@ -31,7 +33,7 @@ static struct gst_entry *find_packet(const struct gst_exit *exit)
 	return NULL;
 }
 
-/* A frame is only dropped with the last of its packets that the element has. */
+/* Drop one packet. Its frame counts as dropped only if the element holds no other packet of it. */
 static void packet_discard(struct gst_topology *topology, struct gst_entry *entry)
 {
 	struct gst_entry *other = entry->counts ? list_next(entry, link) : NULL;
@@ -49,7 +51,7 @@ static void packet_discard(struct gst_topology *topology, struct gst_entry *entr
 static void settle_passed(const struct gst_exit *exit, struct gst_entry *entry)
 {
 	const struct gst_packet *packet = &entry->buffer.packet;
-	bool sorts = exit->element->nature.role == GST_ROLE_JITTER_BUFFER;
+	bool sorts = exit->element->behaviour.role == GST_ROLE_JITTER_BUFFER;
 	struct gst_pad *pad = entry->pad;
 	struct gst_entry *older, *next;
 
@@ -87,10 +89,10 @@ bool gst_relay_match(const struct gst_exit *exit, struct gst_frame **frame)
 	}
 	if (!input || !input->had_rtp) {
 		*frame = NULL;
-		return exit->element->nature.role == GST_ROLE_JITTER_BUFFER &&
+		return exit->element->behaviour.role == GST_ROLE_JITTER_BUFFER &&
 		       !gst_exit_saw_all(exit);
 	}
-	/* It has been given another number, or is a copy for another branch. */
+	/* The packet has been given another sequence number, or is a copy for another branch. */
 	entry = gst_pad_last(input);
 	*frame = entry && gst_exit_is_prompt(exit, entry) ? gst_exit_pass(exit, entry, 0) :
 							    gst_exit_continue(exit, input);

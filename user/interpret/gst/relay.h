@@ -1,11 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* Elements that take RTP packets and give them out again, which their numbers identify. */
+/*
+ * Matching for elements that pass RTP packets on, such as jitter buffers. A packet is recognised by
+ * its SSRC and sequence number.
+ */
 #ifndef INTERPRET_GST_RELAY_H
 #define INTERPRET_GST_RELAY_H
 
 #include "interpret/gst/exit.h"
 
-/* gst_match() for a packet. Gives false if the element takes none, and so has made this one. */
+/*
+ * gst_match() for an output that is a packet. Returns false if the element takes no packets in, and
+ * so has made this one itself.
+ */
 bool gst_relay_match(const struct gst_exit *exit, struct gst_frame **frame);
 
 #endif

@@ -6,30 +6,33 @@
 /* Queueing a buffer takes microseconds. A longer call has waited for room, or for a CPU. */
 #define QUEUE_WORK_LIMIT (500 * NS_PER_US)
 
-/* An element that still holds buffers from earlier calls may be passing on the answer to those. */
+/*
+ * Whether @flow means that the element did not accept this call's buffer. An element that holds
+ * buffers from earlier calls may only be passing on the error that those met downstream.
+ */
 static bool is_refusal(const struct gst_element *element, int32_t flow)
 {
-	/* A queue of several streams takes a buffer in, and yet passes on that answer. */
-	if (flow == GST_RESULT_NOT_LINKED && element->nature.role == GST_ROLE_QUEUE &&
+	/* multiqueue accepts the buffer even when it returns NOT_LINKED. */
+	if (flow == GST_RESULT_NOT_LINKED && element->behaviour.role == GST_ROLE_QUEUE &&
 	    element->info.traits & GST_TRAIT_MANY_SINKS)
 		return false;
 	/* imagefreeze takes its one buffer, and wants no more. */
-	if (flow == GST_RESULT_EOS && element->nature.role == GST_ROLE_PLAIN &&
+	if (flow == GST_RESULT_EOS && element->behaviour.role == GST_ROLE_PLAIN &&
 	    !element->inputs->matched)
 		return false;
 	return flow == GST_RESULT_FLUSHING ||
 	       (flow < GST_RESULT_OK &&
-		(!element->delays || element->nature.role == GST_ROLE_QUEUE));
+		(!element->outputs_later || element->behaviour.role == GST_ROLE_QUEUE));
 }
 
-/* What the element did with a buffer that is still its own when the call returns. */
+/* Settle a buffer that is still inside the element when the call that brought it returns. */
 static void entry_return(struct gst_topology *topology, struct gst_entry *entry, int32_t flow)
 {
-	enum gst_role role = entry->pad->element->nature.role;
+	enum gst_role role = entry->pad->element->behaviour.role;
 
-	/* A sink may well render its last buffer and then answer EOS. */
+	/* A sink may render its last buffer and then return EOS. */
 	if (role == GST_ROLE_SINK && flow != GST_RESULT_FLUSHING) {
-		gst_frame_mark(topology->output, entry->buffer.frame, GST_JOURNEY_DELIVERED);
+		gst_frame_mark(topology->output, entry->buffer.frame, GST_OUTCOME_DELIVERED);
 		entry->pad->matched = true;
 		gst_entry_complete(topology, entry, 0, 0);
 	} else if (flow == GST_RESULT_FLUSHING && gst_element_is_halted(entry->pad->element)) {
@@ -44,13 +47,14 @@ static void entry_return(struct gst_topology *topology, struct gst_entry *entry,
 }
 
 /*
- * A gate has discarded what it still has. But until it is seen to pass one at once, it may be
- * holding a few. And the rest of a frame's packets may yet get through.
+ * A gate has discarded the buffers that it still has when the call returns, with two exceptions.
+ * Until it has been seen to pass a buffer within a call, it may be holding a few. And the packets
+ * of an unfinished frame are kept, since the rest of them may still get through.
  */
 static void gate_settle(struct gst_topology *topology, struct gst_pad *pad)
 {
 	const struct gst_entry *last = gst_pad_last(pad);
-	size_t kept = pad->element->answers ? 0 : EVENT_MAX_REORDERING;
+	size_t kept = pad->element->outputs_in_call ? 0 : EVENT_MAX_REORDERING;
 	const struct gst_frame *unfinished =
 		last && last->buffer.head == GST_HEAD_RTP && !last->buffer.packet.marker ?
 			last->buffer.frame :
@@ -64,17 +68,20 @@ static void gate_settle(struct gst_topology *topology, struct gst_pad *pad)
 static bool chain_was_work(const struct gst_chain *chain, int32_t flow, int64_t now)
 {
 	const struct gst_pad *pad = chain->pad;
-	enum gst_role role = pad->element->nature.role;
+	enum gst_role role = pad->element->behaviour.role;
 
 	if (flow == GST_RESULT_FLUSHING || pad->element->threaded || role == GST_ROLE_MUXER ||
 	    role == GST_ROLE_MIXER)
 		return false;
-	/* If a buffer left the queue meanwhile, the caller may have been waiting for its place. */
+	/* If a buffer left the queue during the call, the caller may have been waiting for room. */
 	return role != GST_ROLE_QUEUE ||
 	       (pad->last_exit < chain->start && now - chain->start <= QUEUE_WORK_LIMIT);
 }
 
-/* The thread that an empty queue wakes often takes the CPU from the caller, which is not idle. */
+/*
+ * A push into an empty queue wakes the queue's thread, which often preempts the caller. That @delay
+ * was not a wait for room, so it is reported as work.
+ */
 static void queue_note_delay(struct gst_topology *topology, struct gst_pad *pad, int64_t delay)
 {
 	if (delay <= QUEUE_WORK_LIMIT)
@@ -89,7 +96,7 @@ void gst_result_take(struct gst_topology *topology, const struct gst_chain *chai
 	int64_t now = topology->output->now;
 	struct gst_entry *entry, *first = NULL, *next;
 	struct gst_pad *pad = chain->pad;
-	enum gst_role role = pad->element->nature.role;
+	enum gst_role role = pad->element->behaviour.role;
 
 	if (chain_was_work(chain, flow, now))
 		gst_pad_charge(topology, pad, MAX(gst_stretch_work(stretch, now, pad->element), 0));
@@ -108,15 +115,18 @@ void gst_result_take(struct gst_topology *topology, const struct gst_chain *chai
 		gate_settle(topology, pad);
 	if (role != GST_ROLE_SINK || pad->element->queue)
 		return;
-	/* An appsink whose queue cannot be seen. */
-	if (unlikely(pad->element->nature.habits & GST_HABIT_APP) && first && flow == GST_RESULT_OK)
+	/* This appsink's queue is not traced, so it may discard buffers without our knowledge. */
+	if (unlikely(pad->element->behaviour.flags & GST_BEHAVIOUR_APP) && first &&
+	    flow == GST_RESULT_OK)
 		gst_element_flag(topology, pad->element, STAGE_HIDES_DROPS);
 	/* A sink holds nothing, unless the return of an earlier call was lost. */
 	if (pad->entry_count && pad->calls == 1)
 		gst_pad_drain(topology, pad);
 }
 
-/* A queue throws away the rest of a stream that nobody takes, and nobody misses it. */
+/*
+ * A queue discards the rest of a stream whose output is not linked. Those are not counted as drops.
+ */
 void gst_result_queue(struct gst_pad *output, int32_t flow)
 {
 	struct gst_pad *input;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What the return of a push tells: whose time it took, and what became of its buffers. */
+/*
+ * Handles the return of a push: charges the call's time to the element, and settles its buffers
+ * according to the GstFlowReturn.
+ */
 #ifndef INTERPRET_GST_RESULT_H
 #define INTERPRET_GST_RESULT_H
 
@@ -11,11 +14,11 @@
 #define GST_RESULT_FLUSHING (-2)
 #define GST_RESULT_EOS (-3)
 
-/* The element of @chain answers @flow, at the end of @stretch. */
+/* The call @chain returns @flow, at the end of @stretch. */
 void gst_result_take(struct gst_topology *topology, const struct gst_chain *chain,
 		     const struct gst_stretch *stretch, int32_t flow);
 
-/* The pad @output of a queue is answered @flow. */
+/* A push from the pad @output of a queue has returned @flow. */
 void gst_result_queue(struct gst_pad *output, int32_t flow);
 
 #endif

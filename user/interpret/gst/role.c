@@ -5,7 +5,7 @@
 
 #include "base/util.h"
 
-/* GStreamer's terms for what an element does. The first that its class has decides. */
+/* Words in an element's "klass" string, and the roles that they imply. The first match decides. */
 static const struct {
 	const char *word;
 	enum gst_role role;
@@ -35,8 +35,11 @@ static enum gst_media media_of(const struct gst_element_info *info)
 	return video ? GST_MEDIA_VIDEO : GST_MEDIA_AUDIO;
 }
 
-/* It takes any data and claims to do nothing to it, so it can only hold, pass or discard it. */
-static bool is_plumbing(const struct gst_element_info *info)
+/*
+ * Whether the element accepts any caps and has a generic klass, as queue and valve do. It can then
+ * only hold, pass or discard buffers.
+ */
+static bool is_pass_through(const struct gst_element_info *info)
 {
 	return info->traits & GST_TRAIT_TAKES_ANY &&
 	       (!strcmp(info->class, "Generic") || !strcmp(info->class, "Filter"));
@@ -52,7 +55,7 @@ static enum gst_role role_of(const struct gst_element_info *info, enum gst_media
 		return GST_ROLE_SOURCE;
 	if (info->traits & GST_TRAIT_SINK || (!info->source_pads && gst_class_says(info, "Sink")))
 		return GST_ROLE_SINK;
-	if (is_plumbing(info))
+	if (is_pass_through(info))
 		return task ? GST_ROLE_QUEUE : GST_ROLE_GATE;
 	for (size_t i = 0; i < ARRAY_SIZE(terms); i++)
 		if (gst_class_says(info, terms[i].word))
@@ -65,39 +68,39 @@ static enum gst_role role_of(const struct gst_element_info *info, enum gst_media
 	return GST_ROLE_PLAIN;
 }
 
-static uint32_t source_habits(const struct gst_element_info *info, enum gst_media media)
+static uint32_t source_flags(const struct gst_element_info *info, enum gst_media media)
 {
-	uint32_t habits = 0;
+	uint32_t flags = 0;
 
 	if (!(info->traits & GST_TRAIT_NO_UNLOCK))
-		habits |= GST_HABIT_WAITS;
+		flags |= GST_BEHAVIOUR_WAITS;
 	else if (info->traits & GST_TRAIT_LIVE)
-		habits |= GST_HABIT_WAITS | GST_HABIT_MAY_WAIT;
+		flags |= GST_BEHAVIOUR_WAITS | GST_BEHAVIOUR_MAY_WAIT;
 	if (!media && (gst_class_says(info, "File") || gst_class_says(info, "Network")))
-		habits |= GST_HABIT_PIECES;
-	return habits;
+		flags |= GST_BEHAVIOUR_PIECES;
+	return flags;
 }
 
-struct gst_nature gst_nature_of(const struct gst_element_info *info)
+struct gst_behaviour gst_behaviour_of(const struct gst_element_info *info)
 {
-	struct gst_nature nature = { .media = media_of(info) };
+	struct gst_behaviour behaviour = { .media = media_of(info) };
 	bool source, sink;
 
-	nature.role = role_of(info, nature.media);
-	source = nature.role == GST_ROLE_SOURCE;
-	sink = nature.role == GST_ROLE_SINK;
+	behaviour.role = role_of(info, behaviour.media);
+	source = behaviour.role == GST_ROLE_SOURCE;
+	sink = behaviour.role == GST_ROLE_SINK;
 	if (source)
-		nature.habits |= source_habits(info, nature.media);
+		behaviour.flags |= source_flags(info, behaviour.media);
 	if (gst_class_says(info, "RTP") || gst_class_says(info, "DTLS"))
-		nature.habits |= GST_HABIT_RTP;
+		behaviour.flags |= GST_BEHAVIOUR_RTP;
 	if ((source || sink) && gst_class_says(info, "Generic") && !gst_class_says(info, "Bin"))
-		nature.habits |= GST_HABIT_APP;
+		behaviour.flags |= GST_BEHAVIOUR_APP;
 	/* A sound device sets the pace by blocking, and offers that as a clock. */
 	if ((source || sink) && info->traits & GST_TRAIT_PROVIDES_CLOCK)
-		nature.habits |= GST_HABIT_WAITS;
-	/* These hold one input back while another runs. */
-	if (nature.role == GST_ROLE_JITTER_BUFFER || nature.role == GST_ROLE_JOINER ||
-	    (nature.role == GST_ROLE_GATE && info->traits & GST_TRAIT_MANY_SINKS))
-		nature.habits |= GST_HABIT_WAITS;
-	return nature;
+		behaviour.flags |= GST_BEHAVIOUR_WAITS;
+	/* These elements block one input while they serve another. */
+	if (behaviour.role == GST_ROLE_JITTER_BUFFER || behaviour.role == GST_ROLE_JOINER ||
+	    (behaviour.role == GST_ROLE_GATE && info->traits & GST_TRAIT_MANY_SINKS))
+		behaviour.flags |= GST_BEHAVIOUR_WAITS;
+	return behaviour;
 }

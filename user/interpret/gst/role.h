@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What an element does to buffers, as far as its class, its flags and its pads tell. The rest is
- * learnt from what it does. Its name, and its factory's, have no part in this.
+ * Classifies an element by what it does to buffers, from its "klass" string, its flags and its
+ * pads. Anything else is learnt by watching it. The names of the element and its factory are never
+ * used.
  */
 #ifndef INTERPRET_GST_ROLE_H
 #define INTERPRET_GST_ROLE_H
@@ -31,22 +32,23 @@ enum gst_role {
 	GST_ROLE_JOINER, /* passes the frames of several inputs on, by turns or in batches */
 };
 
-enum gst_habit {
-	GST_HABIT_WAITS = 1 << 0, /* it blocks for input or on a device, so its time is not work */
-	GST_HABIT_PIECES = 1 << 1, /* a source of packets or of chunks of bytes */
-	GST_HABIT_APP = 1 << 2, /* a source that the program fills, or a sink that it empties */
-	GST_HABIT_RTP = 1 << 3, /* it makes, takes or passes on RTP */
+enum gst_behaviour_flag {
+	GST_BEHAVIOUR_WAITS =
+		1 << 0, /* it blocks for input or on a device, so its time is not work */
+	GST_BEHAVIOUR_PIECES = 1 << 1, /* a source of packets or of chunks of bytes */
+	GST_BEHAVIOUR_APP = 1 << 2, /* a source that the program fills, or a sink that it empties */
+	GST_BEHAVIOUR_RTP = 1 << 3, /* it makes, takes or passes on RTP */
 	/* A live source that could be blocking for its device, unless it waits for the clock. */
-	GST_HABIT_MAY_WAIT = 1 << 4,
+	GST_BEHAVIOUR_MAY_WAIT = 1 << 4,
 };
 
-struct gst_nature {
+struct gst_behaviour {
 	enum gst_role role;
-	uint32_t habits;
+	uint32_t flags;
 	enum gst_media media;
 };
 
-struct gst_nature gst_nature_of(const struct gst_element_info *info);
+struct gst_behaviour gst_behaviour_of(const struct gst_element_info *info);
 
 bool gst_class_says(const struct gst_element_info *info, const char *word);
 

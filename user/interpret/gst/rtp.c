@@ -4,15 +4,18 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "interpret/gst/missing_frames.h"
+#include "interpret/gst/missing_packets.h"
 #include "interpret/gst/stream.h"
 
 /* How long a missing packet is waited for: as long as rtspsrc does by default. */
-#define HOLE_PATIENCE (2 * NS_PER_S)
+#define PACKET_TIMEOUT (2 * NS_PER_S)
 /* How long a stream waits for its packets to reach an element that says what they are. */
-#define MEDIA_PATIENCE (3 * NS_PER_S)
-/* Sound has no marker for the end of a frame, and the last marker of pictures can be lost. */
-#define FRAME_PATIENCE NS_PER_S
+#define MEDIA_TIMEOUT (3 * NS_PER_S)
+/*
+ * A frame is closed after this long without a packet. Audio has no marker bit for the end of a
+ * frame, and the last marker of video can be lost.
+ */
+#define FRAME_TIMEOUT NS_PER_S
 
 /* Pictures have a clock of 90 kHz, and sound one of 48 kHz at most. */
 #define LEAST_VIDEO_RATE 69000
@@ -26,20 +29,20 @@ struct gst_sender {
 	struct list_link link, pad_link;
 	struct gst_pad *pad;
 	struct gst_stream source; /* what its stream is named after */
-	struct gst_packet first, latest; /* the latter by number */
+	struct gst_packet first, latest; /* @latest has the highest sequence number */
 	int64_t first_time, last_time;
 	int64_t timestamp; /* that of @latest, without wrapping */
-	/* A jump is only believed once the next packet follows it. */
+	/* A jump in the sequence numbers is believed only if the next packet continues from it. */
 	uint16_t jumped_to;
 	bool jumped;
 
-	struct gst_frame *open; /* more of its packets are to come */
+	struct gst_frame *open; /* the frame whose last packet has not come yet */
 	struct {
 		struct gst_frame *frame; /* NULL once it has gone */
 		uint32_t timestamp;
 	} recent[RECENT_FRAMES];
 	unsigned int frame_count;
-	struct gst_holes holes;
+	struct gst_missing_runs missing;
 };
 
 static uint32_t read_32(const uint8_t *bytes)
@@ -70,8 +73,8 @@ static bool gives_packets(const struct gst_pad *pad, const struct gst_buffer *bu
 {
 	const struct gst_element *element = pad->element;
 
-	if (element->nature.role != GST_ROLE_DEPAYLOADER &&
-	    (element->nature.habits & GST_HABIT_RTP || takes_packets(element)))
+	if (element->behaviour.role != GST_ROLE_DEPAYLOADER &&
+	    (element->behaviour.flags & GST_BEHAVIOUR_RTP || takes_packets(element)))
 		return true;
 	return buffer->head == GST_HEAD_HANDSHAKE ||
 	       (buffer->head == GST_HEAD_RTP && buffer->packet.ssrc == pad->last_packet.ssrc &&
@@ -89,8 +92,8 @@ void gst_rtp_classify(struct gst_topology *topology, struct gst_pad *pad, struct
 		buffer->head = GST_HEAD_HANDSHAKE;
 		if (!sender)
 			return;
-		sender->holes.malformed++;
-		gst_stream_lose_packets(topology->output, sender->holes.stream,
+		sender->missing.malformed++;
+		gst_stream_lose_packets(topology->output, sender->missing.stream,
 					gst_element_stage(topology, pad->element), CAUSE_DAMAGED,
 					1);
 		return;
@@ -103,7 +106,10 @@ void gst_rtp_classify(struct gst_topology *topology, struct gst_pad *pad, struct
 	pad->had_rtp |= buffer->head == GST_HEAD_RTP;
 }
 
-/* A camera's pictures go by its own name, and whatever else it sends by names after that. */
+/*
+ * Name a sender's stream. A camera's first video stream has the camera's name, and its first audio
+ * stream is "NAME:audio". Any other is named after its payload type, such as "NAME:pt97".
+ */
 static uint32_t sender_stream(struct gst_topology *topology, const struct gst_sender *sender,
 			      enum gst_media media)
 {
@@ -131,10 +137,13 @@ static enum gst_media media_by_clock(const struct gst_sender *sender)
 		       GST_MEDIA_VIDEO;
 }
 
-/* Name its stream, if that is pending and can be done, or with @now must be. */
+/*
+ * Name the sender's pending stream if its media type is known. With @now, guess the type if need
+ * be.
+ */
 static void sender_name(struct gst_topology *topology, struct gst_sender *sender, bool now)
 {
-	struct gst_stream *stream = &sender->holes.stream;
+	struct gst_stream *stream = &sender->missing.stream;
 	const struct gst_pending_stream *pending = gst_output_pending(topology->output, stream->id);
 	uint32_t id;
 
@@ -163,12 +172,12 @@ static void sender_forget_frame(struct gst_sender *sender, unsigned int index)
 static void sender_free(struct gst_topology *topology, struct gst_sender *sender)
 {
 	sender_name(topology, sender, true);
-	gst_holes_settle(topology, &sender->holes, INT64_MAX, sender->latest.number);
+	gst_missing_runs_settle(topology, &sender->missing, INT64_MAX, sender->latest.number);
 	sender_close_frame(topology, sender);
 	for (unsigned int i = 0; i < RECENT_FRAMES; i++)
 		sender_forget_frame(sender, i);
-	gst_stream_put(topology->output, sender->holes.stream);
-	gst_sequence_put(sender->holes.sequence);
+	gst_stream_put(topology->output, sender->missing.stream);
+	gst_sequence_put(sender->missing.sequence);
 	list_remove(&topology->senders, &sender->link);
 	list_remove(&sender->pad->senders, &sender->pad_link);
 	gst_pad_put(sender->pad);
@@ -188,19 +197,19 @@ static struct gst_sender *sender_add(const struct gst_exit *exit, struct gst_str
 	struct gst_output *output = topology->output;
 	struct gst_sender *sender =
 		event_queue_allocate(&output->event_queue, NULL, 0, sizeof(*sender));
-	struct gst_holes *holes;
+	struct gst_missing_runs *missing;
 
 	if (!sender)
 		return NULL;
-	holes = &sender->holes;
-	holes->sequence =
-		event_queue_allocate(&output->event_queue, NULL, 0, sizeof(*holes->sequence));
-	if (!holes->sequence) {
+	missing = &sender->missing;
+	missing->sequence =
+		event_queue_allocate(&output->event_queue, NULL, 0, sizeof(*missing->sequence));
+	if (!missing->sequence) {
 		free(sender);
 		return NULL;
 	}
-	holes->sequence->references = 1;
-	holes->element = exit->element;
+	missing->sequence->references = 1;
+	missing->element = exit->element;
 	source.pieces = false;
 	source.id = gst_output_stream(output, source.id);
 	sender->source = source;
@@ -213,13 +222,13 @@ static struct gst_sender *sender_add(const struct gst_exit *exit, struct gst_str
 	list_append(&exit->pad->senders, &sender->pad_link);
 
 	/* A source that the program made for one stream has that stream's name, whatever it is. */
-	holes->stream = gst_stream_open(topology, source);
+	missing->stream = gst_stream_open(topology, source);
 	if (gst_element_maker(exit->element, NULL)) {
-		holes->stream.id = gst_output_add_pending(output, source.id);
-		gst_output_pending(output, holes->stream.id)->media =
+		missing->stream.id = gst_output_add_pending(output, source.id);
+		gst_output_pending(output, missing->stream.id)->media =
 			exit->media ?: media_by_type(sender->first.type);
 	} else {
-		holes->stream.id = sender_stream(topology, sender, GST_MEDIA_UNKNOWN);
+		missing->stream.id = sender_stream(topology, sender, GST_MEDIA_UNKNOWN);
 	}
 	return sender;
 }
@@ -246,22 +255,23 @@ static struct gst_sender *sender_get(const struct gst_exit *exit, struct gst_str
 static void sender_move_on(struct gst_topology *topology, struct gst_sender *sender,
 			   const struct gst_packet *packet, bool counts)
 {
-	struct gst_holes *holes = &sender->holes;
+	struct gst_missing_runs *missing = &sender->missing;
 	int32_t step = (int32_t)(packet->timestamp - sender->latest.timestamp);
 	uint16_t distance = packet->number - sender->latest.number;
 
-	if (unlikely(holes->count))
-		gst_holes_settle(topology, holes, counts ? INT64_MIN : INT64_MAX, packet->number);
+	if (unlikely(missing->count))
+		gst_missing_runs_settle(topology, missing, counts ? INT64_MIN : INT64_MAX,
+					packet->number);
 	if (distance > 1 && counts) {
-		gst_holes_add(topology, holes, &sender->latest, packet);
+		gst_missing_runs_add(topology, missing, &sender->latest, packet);
 	} else if (distance > 1) {
-		memset(holes->sequence->slots, 0, sizeof(holes->sequence->slots));
+		memset(missing->sequence->slots, 0, sizeof(missing->sequence->slots));
 	} else if (step) {
-		holes->reorders |= step < 0;
-		holes->step = step > 0 ? (uint32_t)step : holes->step;
+		missing->reorders |= step < 0;
+		missing->step = step > 0 ? (uint32_t)step : missing->step;
 	}
-	*gst_sequence_slot(holes->sequence, packet->number) = 0;
-	holes->malformed = 0;
+	*gst_sequence_slot(missing->sequence, packet->number) = 0;
+	missing->malformed = 0;
 	sender->timestamp += step;
 	sender->latest = *packet;
 }
@@ -271,22 +281,28 @@ static bool sender_take_number(struct gst_topology *topology, struct gst_sender 
 			       const struct gst_packet *packet)
 {
 	int distance = gst_sequence_distance(packet->number, sender->latest.number);
-	uint8_t *slot = gst_sequence_slot(sender->holes.sequence, packet->number);
+	uint8_t *slot = gst_sequence_slot(sender->missing.sequence, packet->number);
 	bool restarted = sender->jumped && packet->number == (uint16_t)(sender->jumped_to + 1);
 
-	/* The packets of records that the tracer lost are no hole. */
+	/*
+	 * Packets that are missing only because the tracer lost their records are not counted as
+	 * lost.
+	 */
 	if (restarted || sender->last_time <= topology->output->gap_until) {
 		sender_move_on(topology, sender, packet, false);
 	} else if (distance > 0 && distance <= GST_SEQUENCE_DROPOUT) {
 		sender_move_on(topology, sender, packet, true);
 	} else if (distance <= 0 && distance >= -GST_SEQUENCE_DROPOUT &&
 		   *slot & GST_SEQUENCE_MISSING) {
-		/* One that has been counted as lost stays so. */
+		/* A late packet that has already been counted as lost stays lost. */
 		if (!(*slot & GST_SEQUENCE_AWAITED))
 			return false;
 		*slot = 0;
 	} else {
-		/* A repeat, unless it has a timestamp that is new too. */
+		/*
+		 * This is a duplicate, unless its number is far off or its timestamp is new. Then
+		 * the sender may have restarted.
+		 */
 		sender->jumped = abs(distance) > GST_SEQUENCE_DROPOUT ||
 				 (int32_t)(packet->timestamp - sender->latest.timestamp) > 0;
 		sender->jumped_to = packet->number;
@@ -297,7 +313,7 @@ static bool sender_take_number(struct gst_topology *topology, struct gst_sender 
 }
 
 static struct gst_frame *sender_add_frame(const struct gst_exit *exit, struct gst_pad *input,
-					  struct gst_sender *sender, struct gst_birth birth)
+					  struct gst_sender *sender, struct gst_origin origin)
 {
 	const struct gst_packet *packet = &exit->buffer->packet;
 	struct gst_output *output = exit->topology->output;
@@ -305,33 +321,36 @@ static struct gst_frame *sender_add_frame(const struct gst_exit *exit, struct gs
 	struct gst_frame *frame;
 	struct event receive;
 
-	birth.stream = sender->holes.stream;
-	birth.key =
+	origin.stream = sender->missing.stream;
+	origin.key =
 		MAX(sender->timestamp + (int32_t)(packet->timestamp - sender->latest.timestamp), 0);
-	frame = gst_exit_originate(exit, input, birth);
+	frame = gst_exit_originate(exit, input, origin);
 	if (!frame)
 		return NULL;
 	frame->packets =
 		event_queue_allocate(&output->event_queue, NULL, 0, sizeof(*frame->packets));
 	if (!frame->packets)
 		return frame;
-	frame->packets->sequence = sender->holes.sequence;
+	frame->packets->sequence = sender->missing.sequence;
 	frame->packets->sequence->references++;
 	sender_forget_frame(sender, sender->frame_count++);
 	sender->recent[index].frame = frame;
 	sender->recent[index].timestamp = packet->timestamp;
 	frame->packets->watcher = &sender->recent[index].frame;
 	if (packet->number != sender->latest.number)
-		gst_holes_note_frame(&sender->holes, packet);
+		gst_missing_runs_note_frame(&sender->missing, packet);
 
-	receive = gst_event(output, EVENT_RECEIVE, frame->birthplace);
+	receive = gst_event(output, EVENT_RECEIVE, frame->first_stage);
 	receive.token = gst_rtp_token(packet);
 	receive.flags = EVENT_GLOBAL;
 	gst_frame_emit(output, frame, receive);
 	return frame;
 }
 
-/* Gives whether it has had a frame with this timestamp, which may have gone. */
+/*
+ * Returns whether the sender has recently had a frame with this timestamp. If so, *@frame is a
+ * reference to it, or NULL if it has been freed.
+ */
 static bool sender_find_frame(const struct gst_sender *sender, uint32_t timestamp,
 			      struct gst_frame **frame)
 {
@@ -347,11 +366,11 @@ static bool sender_find_frame(const struct gst_sender *sender, uint32_t timestam
 }
 
 struct gst_frame *gst_rtp_receive(const struct gst_exit *exit, struct gst_pad *input,
-				  struct gst_birth birth)
+				  struct gst_origin origin)
 {
 	const struct gst_packet *packet = &exit->buffer->packet;
 	struct gst_topology *topology = exit->topology;
-	struct gst_sender *sender = birth.stream.known ? sender_get(exit, birth.stream) : NULL;
+	struct gst_sender *sender = origin.stream.known ? sender_get(exit, origin.stream) : NULL;
 	struct gst_frame *frame = NULL;
 	bool ended, is_new, in_order;
 
@@ -368,10 +387,10 @@ struct gst_frame *gst_rtp_receive(const struct gst_exit *exit, struct gst_pad *i
 	if (!sender_find_frame(sender, packet->timestamp, &frame) ||
 	    (ended && in_order && (!frame || frame->packets->has_marker))) {
 		gst_frame_put(topology->output, frame);
-		frame = sender_add_frame(exit, input, sender, birth);
+		frame = sender_add_frame(exit, input, sender, origin);
 	}
 	if (!frame)
-		gst_stream_lose_packets(topology->output, sender->holes.stream,
+		gst_stream_lose_packets(topology->output, sender->missing.stream,
 					gst_element_stage(topology, exit->element), CAUSE_LATE, 1);
 	if (!frame || !frame->packets)
 		return frame;
@@ -392,11 +411,13 @@ void gst_rtp_note_socket(struct gst_topology *topology, struct gst_element *elem
 	element = element ?: gst_element_add(topology, process, 0);
 	if (!element)
 		return;
-	/* What it had discarded before the recording began has left no hole in it. */
+	/*
+	 * Packets that the socket discarded before the recording began explain no loss that we see.
+	 */
 	if (element->has_socket && drops > element->socket_drops)
-		element->socket_credit += drops - element->socket_drops;
+		element->socket_unclaimed += drops - element->socket_drops;
 	else if (!element->has_socket && gst_element_saw_all(topology, element))
-		element->socket_credit = drops;
+		element->socket_unclaimed = drops;
 	element->socket_drops = drops;
 	element->has_socket = true;
 }
@@ -407,10 +428,10 @@ void gst_rtp_advance(struct gst_topology *topology)
 	struct gst_sender *sender;
 
 	list_for_each(&topology->senders, sender, link) {
-		sender_name(topology, sender, now - sender->first_time > MEDIA_PATIENCE);
-		gst_holes_settle(topology, &sender->holes, now - HOLE_PATIENCE,
-				 sender->latest.number);
-		if (now - sender->last_time > FRAME_PATIENCE)
+		sender_name(topology, sender, now - sender->first_time > MEDIA_TIMEOUT);
+		gst_missing_runs_settle(topology, &sender->missing, now - PACKET_TIMEOUT,
+					sender->latest.number);
+		if (now - sender->last_time > FRAME_TIMEOUT)
 			sender_close_frame(topology, sender);
 	}
 }

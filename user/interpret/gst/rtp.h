@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * RTP where it enters a pipeline. The packets of one sender with one timestamp are a frame, and the
- * holes in their sequence numbers are losses.
+ * Turns RTP packets into frames where they enter a pipeline. The packets of one sender that share a
+ * timestamp are one frame, and skipped sequence numbers are lost packets.
  */
 #ifndef INTERPRET_GST_RTP_H
 #define INTERPRET_GST_RTP_H
 
 #include "interpret/gst/exit.h"
 
-/* Read the head that @buffer was reported with. */
+/* Parse @head, the first bytes of @buffer, as an RTP header. */
 void gst_rtp_parse(struct gst_buffer *buffer, const uint8_t *head);
 
 /*
@@ -20,22 +20,25 @@ void gst_rtp_classify(struct gst_topology *topology, struct gst_pad *pad, struct
 
 /* The buffer is a packet that the element got from outside. Gives a reference to its frame. */
 struct gst_frame *gst_rtp_receive(const struct gst_exit *exit, struct gst_pad *input,
-				  struct gst_birth birth);
+				  struct gst_origin origin);
 
-/* What a packet's sender and its receiver both know its frame by. */
+/* The token of a packet's frame. The sender and the receiver both compute it, which links them. */
 static inline int64_t gst_rtp_token(const struct gst_packet *packet)
 {
 	return (int64_t)((uint64_t)packet->ssrc << 32 | packet->timestamp);
 }
 
-/* The socket of @element, or with NULL all those of @process, have discarded @drops so far. */
+/*
+ * The socket of @element has discarded @drops packets so far. If @element is NULL, @drops is the
+ * total for all sockets of @process.
+ */
 void gst_rtp_note_socket(struct gst_topology *topology, struct gst_element *element,
 			 uint32_t process, uint32_t drops);
 
-/* Count the packets that have been missing for long enough. */
+/* Count as lost the packets whose timeout has passed. */
 void gst_rtp_advance(struct gst_topology *topology);
 
-/* No more will come from the senders that @pad has had so far. */
+/* Settle and free the senders of @pad, because no more of their packets will come. */
 void gst_rtp_flush(struct gst_topology *topology, struct gst_pad *pad);
 
 #endif

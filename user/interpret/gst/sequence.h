@@ -13,9 +13,9 @@
 /* A number further ahead or behind means that the sender has started again (RFC 3550, A.1). */
 #define GST_SEQUENCE_DROPOUT 3000
 
-/* A slot holds an enum drop_cause, which is zero for a packet that arrived, and these. */
+/* A slot holds an enum drop_cause, which is zero for a packet that arrived, and these flags. */
 #define GST_SEQUENCE_MISSING 0x80 /* it has not arrived */
-#define GST_SEQUENCE_AWAITED 0x40 /* and has not been counted as lost yet */
+#define GST_SEQUENCE_AWAITED 0x40 /* it may still arrive, and is not counted as lost yet */
 
 struct gst_sequence {
 	unsigned int references;

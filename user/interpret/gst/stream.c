@@ -3,7 +3,10 @@
 
 #include <stdio.h>
 
-/* A bin that makes its own sources counts as one. */
+/*
+ * Count the sources in @element. A bin that creates its own sources, such as rtspsrc, counts as
+ * one.
+ */
 static unsigned int sources_in(struct gst_element *element)
 {
 	struct gst_element *child;
@@ -38,7 +41,7 @@ static void source_name(struct gst_topology *topology, struct gst_element *eleme
 struct gst_stream gst_element_stream(struct gst_topology *topology, struct gst_element *element)
 {
 	const char *uri = gst_element_row(element)->info.uri;
-	enum gst_role role = element->nature.role;
+	enum gst_role role = element->behaviour.role;
 	char name[NAMES_MAX_LENGTH + 1];
 
 	if (likely(element->own_stream.known))
@@ -52,7 +55,7 @@ struct gst_stream gst_element_stream(struct gst_topology *topology, struct gst_e
 				  .id = event_queue_source_stream(&topology->output->event_queue,
 								  name, *uri ? uri : NULL),
 				  .known = true,
-				  .pieces = element->nature.habits & GST_HABIT_PIECES,
+				  .pieces = element->behaviour.flags & GST_BEHAVIOUR_PIECES,
 				  .remote = role == GST_ROLE_SOURCE &&
 					    gst_class_says(&element->info, "Network"),
 				  .mixed = role == GST_ROLE_MIXER,
@@ -62,7 +65,10 @@ struct gst_stream gst_element_stream(struct gst_topology *topology, struct gst_e
 
 struct gst_stream gst_stream_open(struct gst_topology *topology, struct gst_stream stream)
 {
-	/* The numbers wrap, and one camera may stay connected while the others use them all up. */
+	/*
+	 * Skip the openings that are in use. The numbers wrap, and one camera may stay connected
+	 * while others reconnect 65,536 times.
+	 */
 	for (int tries = 0; tries <= UINT16_MAX; tries++)
 		if (!topology->output->holders[++topology->opening])
 			break;
@@ -110,36 +116,38 @@ struct gst_frame *gst_frame_new(struct gst_topology *topology, struct gst_elemen
 	frame->stream = stream;
 	gst_stream_get(topology->output, stream);
 	/*
-	 * The frames that are cut from a chunk have its stream, and may have its PTS or its count.
+	 * Chunks get negative keys. The frames that are cut from a chunk have its stream, and could
+	 * otherwise have its key too.
 	 */
 	if (stream.pieces)
 		frame->key = -1 - element->next_key++;
 	else
 		frame->key = pts == GST_RECORD_NO_PTS ? element->next_key++ : pts;
-	frame->birthplace = gst_element_stage(topology, element);
+	frame->first_stage = gst_element_stage(topology, element);
 	frame->overall = gst_element_overall(topology, element);
 	frame->timed = true;
 	frame->start = start;
 	return frame;
 }
 
-struct gst_frame *gst_frame_new_unborn(struct gst_topology *topology, struct gst_element *element,
-				       struct gst_stream stream, int64_t start)
+struct gst_frame *gst_frame_new_without_pts(struct gst_topology *topology,
+					    struct gst_element *element, struct gst_stream stream,
+					    int64_t start)
 {
 	struct gst_frame *frame =
 		gst_frame_new(topology, element, stream, GST_RECORD_NO_PTS, start);
 
-	/* It must not be taken for a frame that is open. */
+	/* A negative key cannot be that of a frame that is open. */
 	if (frame && !stream.pieces)
 		frame->key = -1 - frame->key;
 	return frame;
 }
 
-void gst_frame_drop_unborn(struct gst_topology *topology, struct gst_element *element,
-			   struct gst_stream stream, enum drop_cause cause)
+void gst_frame_drop_missing(struct gst_topology *topology, struct gst_element *element,
+			    struct gst_stream stream, enum drop_cause cause)
 {
 	struct gst_output *output = topology->output;
-	struct gst_frame *frame = gst_frame_new_unborn(topology, element, stream, output->now);
+	struct gst_frame *frame = gst_frame_new_without_pts(topology, element, stream, output->now);
 	struct event drop = gst_event(output, EVENT_DROP, gst_element_stage(topology, element));
 
 	if (!frame)
@@ -160,12 +168,15 @@ static void stream_expect(struct gst_topology *topology, struct gst_stream strea
 					.kind = EVENT_OPEN });
 }
 
-/* A bin has the flag of a source in it, and a bin that takes frames in has sources for reports. */
+/*
+ * Whether frames are expected from @element. A bin has the source flag if any element in it does,
+ * and a bin that takes frames in may contain sources that only produce RTCP.
+ */
 static bool is_frame_source(struct gst_element *element)
 {
 	const struct gst_element *maker = gst_element_maker(element, NULL);
 
-	if (element->nature.role != GST_ROLE_SOURCE || gst_element_row(element) != element ||
+	if (element->behaviour.role != GST_ROLE_SOURCE || gst_element_row(element) != element ||
 	    element->info.traits & GST_TRAIT_RTCP || (maker && maker->info.sink_pads))
 		return false;
 	if (gst_class_says(&element->info, "Source/Network"))
@@ -190,7 +201,8 @@ void gst_source_start(struct gst_topology *topology, struct gst_element *element
 	struct gst_element *row = gst_element_row(element);
 
 	/*
-	 * Its frames may go by other names, as a demuxer's do, so the row stops waiting for them.
+	 * The source was reported as silent. Its frames may belong to streams of other names, as
+	 * after a demuxer, so close the opening that was waiting for them.
 	 */
 	if (row->is_expected && !row->has_output) {
 		struct gst_stream silent = row->own_stream;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The time between two records of a thread is a stretch. It is an element's own if the thread
- * entered, or returned to, that element at the start, and leaves it at the end. That is what keeps
- * downstream elements out of an element's working time.
+ * Measures an element's working time. A stretch is the time between two records of one thread. It
+ * belongs to an element if it starts when the thread enters or returns to that element, and ends
+ * when the thread leaves it. That keeps downstream elements out of an element's working time.
  */
 #ifndef INTERPRET_GST_STRETCH_H
 #define INTERPRET_GST_STRETCH_H
@@ -12,14 +12,14 @@
 #define GST_WORK_UNKNOWN (-1)
 
 struct gst_stretch {
-	const struct gst_element *owner; /* only compared */
+	const struct gst_element *owner; /* only compared, since it may have been freed */
 	int64_t start;
 	int64_t asleep; /* how much of it went on waiting for a clock */
 	int64_t sleep_start, woke;
 	uint32_t waker; /* the latest thread to end one of its waits */
 	bool sleeping, slept;
 	bool shows_waits; /* the waits of its thread are recorded */
-	bool waited; /* for something, and not just for a time */
+	bool waited; /* the thread has waited in it, other than in a sleep or for a lock */
 };
 
 static inline void gst_stretch_begin(struct gst_stretch *stretch, int64_t now,
@@ -35,13 +35,13 @@ static inline void gst_stretch_begin(struct gst_stretch *stretch, int64_t now,
 static inline int64_t gst_stretch_work(const struct gst_stretch *stretch, int64_t now,
 				       const struct gst_element *element)
 {
-	if (element != stretch->owner || element->nature.habits & GST_HABIT_WAITS)
+	if (element != stretch->owner || element->behaviour.flags & GST_BEHAVIOUR_WAITS)
 		return GST_WORK_UNKNOWN;
 	/* While a pipeline is paused, its sinks and live sources hold their threads. */
 	return MAX(now - MAX(stretch->start, element->resumed) - stretch->asleep, 0);
 }
 
-/* Take an event about its thread. */
+/* Note a wait or a usage event of the stretch's thread. */
 static inline void gst_stretch_note(struct gst_stretch *stretch, const struct event *event)
 {
 	if (event->kind == EVENT_USAGE)

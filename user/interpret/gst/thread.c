@@ -25,7 +25,7 @@ static struct gst_call *thread_top(const struct gst_thread *thread)
 	return thread->depth ? &thread->calls[thread->depth - 1] : NULL;
 }
 
-void gst_thread_reveal(struct gst_topology *topology, const struct gst_thread *thread)
+void gst_thread_emit_begins(struct gst_topology *topology, const struct gst_thread *thread)
 {
 	const struct gst_call *call = thread_top(thread);
 	struct gst_entry *entry, *following;
@@ -67,7 +67,7 @@ size_t gst_thread_frames(struct gst_topology *topology, const struct gst_thread 
 	if (call && !gst_visit_is_open(visit) && call->chain.pad && call->chain.count) {
 		frame = call->chain.buffers[call->chain.count - 1].frame;
 		first = gst_frame_parent(frame, call->chain.pad->element->stage);
-		gst_thread_reveal(topology, thread);
+		gst_thread_emit_begins(topology, thread);
 	}
 	frames[0] = gst_parent_staged(topology->output, first);
 	count = frames[0].known;
@@ -81,7 +81,7 @@ size_t gst_thread_frames(struct gst_topology *topology, const struct gst_thread 
 	return count;
 }
 
-static uint32_t home_at(const struct gst_element *element)
+static uint32_t stage_plus_one(const struct gst_element *element)
 {
 	return element && element->stage < GST_STAGE_UNNAMED ? element->stage + 1 : 0;
 }
@@ -97,7 +97,7 @@ static const struct gst_element *call_wait_in_bin(struct gst_topology *topology,
 
 	call->held_back = true;
 	gst_probe_hold(topology, &call->chain);
-	if (wait->reason == WAIT_CONDITION && element->nature.role == GST_ROLE_QUEUE &&
+	if (wait->reason == WAIT_CONDITION && element->behaviour.role == GST_ROLE_QUEUE &&
 	    element->last_arrival > call->chain.start)
 		gst_facts_note_gathering(topology, element);
 	return element;
@@ -108,7 +108,7 @@ void gst_thread_place(struct gst_topology *topology, const struct gst_thread *th
 {
 	struct gst_call *call = thread_top(thread);
 	const struct gst_element *element = NULL;
-	uint32_t place = thread->home;
+	uint32_t place = thread->base_stage;
 
 	if (call) {
 		element = gst_pad_element(!call->link ? NULL :
@@ -116,7 +116,7 @@ void gst_thread_place(struct gst_topology *topology, const struct gst_thread *th
 							call->link->to);
 		if (call->in_bin_probe && event->kind == EVENT_WAIT)
 			element = call_wait_in_bin(topology, call, event);
-		place = home_at(element);
+		place = stage_plus_one(element);
 	}
 	if (call ? gst_visit_is_open(&call->probe) :
 		   gst_program_is_at_work(topology, &thread->program)) {
@@ -126,17 +126,23 @@ void gst_thread_place(struct gst_topology *topology, const struct gst_thread *th
 	if (event->kind == EVENT_WAIT && thread->stretch.sleeping && event->reason != WAIT_LOCK)
 		event->reason = WAIT_CLOCK;
 	else if (event->kind == EVENT_WAIT && event->reason <= WAIT_CONDITION && element &&
-		 element->paused && element->nature.role == GST_ROLE_SINK)
+		 element->paused && element->behaviour.role == GST_ROLE_SINK)
 		event->reason = WAIT_PREROLL;
-	/* Once its stream has ended, its task is parked on a condition. */
+	/*
+	 * After the end of the stream, the thread's task waits on a condition, which belongs to no
+	 * stage.
+	 */
 	if (!place || (!call && thread->ended && event->kind == EVENT_WAIT &&
 		       event->reason <= WAIT_CONDITION))
 		return;
 	event->stage = place - 1;
 	event->flags |= EVENT_PLACED;
-	/* If it never comes back, its frame must be seen to be there. */
+	/*
+	 * The call may never return, so emit its frame's begin now to show where the frame is
+	 * stuck.
+	 */
 	if (event->time - thread->stretch.start > LONG_CALL)
-		gst_thread_reveal(topology, thread);
+		gst_thread_emit_begins(topology, thread);
 }
 
 static struct gst_call *call_begin(struct gst_topology *topology, struct gst_thread *thread,
@@ -197,8 +203,10 @@ static void thread_forget_notes(struct gst_thread *thread)
 	thread->has_head = false;
 }
 
-/* The buffer that @record has. */
-/* @buffer may be NULL. It is filled in where it will stay, since a copy would stall. */
+/*
+ * Fill in @buffer, which may be NULL, from @record and the notes before it. It is built in place,
+ * since copying a struct that has just been written stalls the CPU.
+ */
 static void thread_take_buffer(struct gst_thread *thread, const struct event *record,
 			       struct gst_buffer *buffer)
 {
@@ -229,8 +237,8 @@ static bool expects_packets(const struct gst_link *link)
 {
 	const struct gst_element *to = link->to ? link->to->element : link->to_bin;
 
-	return link->traits & GST_LINK_PACKETS ||
-	       (to && to->nature.habits & GST_HABIT_RTP && to->nature.role != GST_ROLE_PAYLOADER);
+	return link->traits & GST_LINK_PACKETS || (to && to->behaviour.flags & GST_BEHAVIOUR_RTP &&
+						   to->behaviour.role != GST_ROLE_PAYLOADER);
 }
 
 /* A live source that waits for the clock is not waiting for a device. */
@@ -238,15 +246,16 @@ static void source_note_pace(struct gst_topology *topology, struct gst_element *
 			     const struct gst_stretch *stretch)
 {
 	if (stretch->slept) {
-		source->nature.habits &= ~(GST_HABIT_WAITS | GST_HABIT_MAY_WAIT);
+		source->behaviour.flags &= ~(GST_BEHAVIOUR_WAITS | GST_BEHAVIOUR_MAY_WAIT);
 	} else if (stretch->owner == source) {
-		source->nature.habits &= ~GST_HABIT_MAY_WAIT;
+		source->behaviour.flags &= ~GST_BEHAVIOUR_MAY_WAIT;
 		gst_element_flag(topology, source, STAGE_UNLINKED);
 	}
 }
 
 /*
- * Take the call's buffers out of their element. @chain is the call that the thread is in, if any.
+ * Match the call's buffers as outputs of the element that pushes them. @chain is the enclosing
+ * call, or NULL.
  */
 static void call_leave_element(struct gst_topology *topology, const struct gst_thread *thread,
 			       struct gst_call *call, const struct gst_chain *chain)
@@ -266,10 +275,10 @@ static void call_leave_element(struct gst_topology *topology, const struct gst_t
 
 	if (unlikely(pad->element->stopped))
 		return;
-	if (unlikely(pad->element->nature.habits & GST_HABIT_MAY_WAIT))
+	if (unlikely(pad->element->behaviour.flags & GST_BEHAVIOUR_MAY_WAIT))
 		source_note_pace(topology, pad->element, &thread->stretch);
 	/* A queue's thread waits for buffers, and does nothing else. */
-	exit.work = pad->element->nature.role == GST_ROLE_QUEUE ?
+	exit.work = pad->element->behaviour.role == GST_ROLE_QUEUE ?
 			    GST_WORK_UNKNOWN :
 			    gst_stretch_work(&thread->stretch, topology->output->now, pad->element);
 	if (chain && gst_pad_element(chain->pad) == pad->element)
@@ -286,11 +295,11 @@ static void call_leave_element(struct gst_topology *topology, const struct gst_t
 		exit.work = GST_WORK_UNKNOWN;
 		exit.use_count = 0;
 	}
-	if (pad->element->nature.role == GST_ROLE_SOURCE)
+	if (pad->element->behaviour.role == GST_ROLE_SOURCE)
 		gst_facts_note_source(topology, call->link);
 	else if (pad->element->info.traits & GST_TRAIT_TASK)
 		gst_facts_note_store(topology, call->link);
-	else if (pad->element->nature.role == GST_ROLE_DECODER && call->link->rate)
+	else if (pad->element->behaviour.role == GST_ROLE_DECODER && call->link->rate)
 		gst_facts_note_rate(topology, call->link);
 }
 
@@ -319,7 +328,7 @@ static void call_from_outside(struct gst_topology *topology, struct gst_call *ca
 	struct gst_stream *stream = &pad->element->own_stream;
 
 	if (!stream->known) {
-		gst_facts_note_orphan(topology, pad->element);
+		gst_facts_note_external_input(topology, pad->element);
 		*stream = gst_stream_open(
 			topology,
 			(struct gst_stream){ .id = event_queue_stream(&output->event_queue, "%s",
@@ -336,7 +345,7 @@ static void call_from_outside(struct gst_topology *topology, struct gst_call *ca
 static void packet_enter(struct gst_topology *topology, struct gst_pad *pad,
 			 const struct gst_buffer *buffer)
 {
-	if (pad->element->nature.role == GST_ROLE_DEPAYLOADER)
+	if (pad->element->behaviour.role == GST_ROLE_DEPAYLOADER)
 		gst_depayloader_take(topology, pad, buffer);
 	pad->had_rtp = true;
 }
@@ -359,14 +368,14 @@ static void call_enter_element(struct gst_topology *topology, const struct gst_t
 				NULL;
 		struct gst_entry *entry;
 
-		if (unlikely(gst_buffer_is_helper(buffer)))
+		if (unlikely(gst_buffer_is_control(buffer)))
 			continue;
 		if (unlikely(pending) && !pending->media)
 			pending->media = call->link->media;
 		if (buffer->head == GST_HEAD_RTP)
 			packet_enter(topology, pad, buffer);
 		entry = gst_entry_add(topology, pad, buffer, call->upstream, serial);
-		if (entry && pad->element->nature.role == GST_ROLE_SINK) {
+		if (entry && pad->element->behaviour.role == GST_ROLE_SINK) {
 			gst_handover_send(topology, entry, thread->notes);
 			gst_facts_note_sink(topology, pad->element);
 		}
@@ -397,11 +406,14 @@ static struct gst_buffer *buffers_add(struct gst_topology *topology, struct gst_
 	return NULL;
 }
 
-/* Once a buffer that was seen to go in has come out, no older one is left. */
+/*
+ * Whether the queue is known to be empty. Once a buffer that we saw go in has come out, the queue
+ * has none left that we did not see.
+ */
 static bool is_empty_queue(const struct gst_topology *topology, const struct gst_pad *pad)
 {
-	return pad->element->nature.role == GST_ROLE_QUEUE && !pad->entry_count && pad->matched &&
-	       topology->output->gap_until < pad->last_exit;
+	return pad->element->behaviour.role == GST_ROLE_QUEUE && !pad->entry_count &&
+	       pad->matched && topology->output->gap_until < pad->last_exit;
 }
 
 static void thread_push(struct gst_topology *topology, struct gst_thread *thread,
@@ -453,7 +465,10 @@ static void thread_pull(struct gst_topology *topology, struct gst_thread *thread
 			  link ? gst_pad_element(link->from) : NULL);
 }
 
-/* The buffer comes back up the calls, so a ghost pad's call is handed it by the one inside. */
+/*
+ * A pull has returned a buffer. The buffer travels outwards through the nested calls, so the call
+ * of a ghost pad gets its frame from the call inside it.
+ */
 static void call_finish_pull(struct gst_topology *topology, struct gst_thread *thread,
 			     struct gst_call *call, const struct event *record)
 {
@@ -507,14 +522,14 @@ static void thread_return(struct gst_topology *topology, struct gst_thread *thre
 			else if (call->chain.pad)
 				gst_result_take(topology, &call->chain, &thread->stretch, flow);
 			if (call->link->from &&
-			    call->link->from->element->nature.role == GST_ROLE_QUEUE)
+			    call->link->from->element->behaviour.role == GST_ROLE_QUEUE)
 				gst_result_queue(call->link->from, flow);
 			if (unlikely(flow == GST_RESULT_NOT_LINKED) && call->upstream &&
 			    !call->link->to && !call->link->to_bin)
 				gst_facts_note_dead_end(topology, call->upstream->element);
 			caller = gst_pad_element(call->pulls ? call->link->to : call->link->from);
 		}
-		thread->home = home_at(caller);
+		thread->base_stage = stage_plus_one(caller);
 		thread->ended = false;
 		call_end(topology, thread);
 	} while (!last);
@@ -524,7 +539,7 @@ static void thread_return(struct gst_topology *topology, struct gst_thread *thre
 			  flow < GST_RESULT_NOT_LINKED && !thread->depth ? NULL : caller);
 }
 
-/* Nobody knows what became of the buffers that these calls had brought into an element. */
+/* The innermost @count calls will never return. Report the fate of their buffers as unknown. */
 static void thread_abandon(struct gst_topology *topology, struct gst_thread *thread, uint32_t count)
 {
 	while (count && thread->depth) {
@@ -555,15 +570,18 @@ static void thread_event(struct gst_topology *topology, struct gst_thread *threa
 		gst_facts_note_event(topology, link, !eos);
 	if (link && link->to)
 		gst_program_drain(topology, link->to);
-	/* At the end of a stream, an element works off what it holds. */
+	/* On EOS an element processes the buffers that it still holds, so that time is its own. */
 	if (link && eos && link->to)
-		thread->home = home_at(link->to->element);
+		thread->base_stage = stage_plus_one(link->to->element);
 	thread->ended = eos;
 	gst_stretch_begin(&thread->stretch, topology->output->now,
 			  link && eos ? gst_pad_element(link->to) : NULL);
 }
 
-/* Any other element than a sink gives the buffer away by not passing it on. */
+/*
+ * An element has discarded a buffer for being late. A sink's is dropped here. In other elements,
+ * the drop shows later, when the buffer fails to come out.
+ */
 static void thread_late(struct gst_topology *topology, const struct gst_thread *thread,
 			const struct event *record)
 {
@@ -574,7 +592,7 @@ static void thread_late(struct gst_topology *topology, const struct gst_thread *
 
 	if (!element || element->stage == GST_STAGE_UNNAMED)
 		return;
-	if (element->nature.role != GST_ROLE_SINK) {
+	if (element->behaviour.role != GST_ROLE_SINK) {
 		element->sheds = true;
 		gst_element_flag(topology, element, STAGE_SHEDS);
 	} else if (gst_pad_element(pad) == element) {
@@ -604,7 +622,7 @@ static void thread_note(struct gst_topology *topology, struct gst_thread *thread
 		thread->notes.memory = record->key ? record->key ^ (uint64_t)record->arg << 40 : 0;
 		thread->notes.borrowed = record->flags & GST_RECORD_BORROWED;
 	} else if (call && call->chain.pad &&
-		   call->chain.pad->element->nature.role == GST_ROLE_SINK) {
+		   call->chain.pad->element->behaviour.role == GST_ROLE_SINK) {
 		gst_handover_share(topology, &call->chain, record->key);
 	} else {
 		thread->notes.shared = record->key;

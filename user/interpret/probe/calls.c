@@ -38,7 +38,10 @@ void calls_init(struct calls *calls, const struct probe_spec *spec, struct event
 				 .order.event_queue = event_queue };
 	calls->stage =
 		event_queue_stage(event_queue, spec->pipeline, spec->module, "PROCESS", flags);
-	/* Numbers of our own must not look like the same frames in another stage. */
+	/*
+	 * Each stage generates keys in a range of its own, so that they match no frame of another
+	 * stage.
+	 */
 	calls->next_key = (int64_t)((calls->stage + 1) % NAMES_MAX_STAGES) << 40;
 }
 
@@ -132,7 +135,7 @@ static void call_close(struct calls *calls, struct call *call, uint8_t kind, uin
 	call_free(calls, call);
 }
 
-/* It is over, though its return was not seen. */
+/* The call is over, though its return was not seen. */
 static void call_give_up(struct calls *calls, struct call *call, int64_t time)
 {
 	call_close(calls, call, call->blind ? EVENT_END : EVENT_ABANDON,
@@ -166,7 +169,10 @@ static uint64_t hit_place(const struct probe_hit *hit)
 	return hit->stack + hit->process * MIX;
 }
 
-/* Whether the function came here by a jump: from its own body, or from another of its name. */
+/*
+ * Whether @hit continues @call rather than starting a new one. That is so if the entry was reached
+ * by a jump, from the function's own body or from another function of the same name.
+ */
 static bool call_goes_on(const struct call *call, const struct probe_hit *hit)
 {
 	if (call->lost != hit->lost || (call->caller && hit->caller && call->caller != hit->caller))
@@ -187,7 +193,7 @@ static void take_entry(struct calls *calls, const struct probe_hit *hit, bool bl
 	begin = calls_event(calls, hit, EVENT_BEGIN);
 	frame = ((uint64_t)begin.thread << 32 | begin.stream) * MIX + (uint64_t)begin.key;
 
-	/* Recursion on one frame is one frame. */
+	/* A recursive call for the same frame is part of the outer call. */
 	call = table_get(&calls->by_frame, frame);
 	if (call && hit->stack < call->stack && call->lost == hit->lost)
 		return;
@@ -220,7 +226,10 @@ static void take_point(struct calls *calls, const struct probe_hit *hit)
 	struct event event =
 		calls_event(calls, hit, hit->role == PROBE_END ? EVENT_END : EVENT_BEGIN);
 
-	/* Its partner could not find it, and would be taken for a drop. */
+	/*
+	 * Without its key, this event would match nothing, and its frame would be taken for
+	 * dropped.
+	 */
 	if (hit->flags & (PROBE_FRAME_UNREAD | PROBE_STREAM_UNREAD))
 		event_queue_lose(calls->event_queue, DOMAIN_BPF, GAP_UNREADABLE, hit->time,
 				 hit->time, 1);
@@ -243,7 +252,10 @@ void calls_take(struct calls *calls, const struct probe_hit *hit, bool blind)
 		call_end(calls, call, hit);
 }
 
-/* The others stay ongoing: the process ended inside them. */
+/*
+ * Calls whose return we may have missed end untimed. The others stay ongoing, since the process
+ * ended inside them.
+ */
 void calls_forget(struct calls *calls, uint32_t process)
 {
 	struct call *call = list_first(&calls->open, struct call, link), *next;

@@ -13,7 +13,7 @@ struct calls {
 	const struct probe_spec *spec;
 	struct event_queue *event_queue;
 	uint32_t stage;
-	uint32_t stream; /* the one that was named last */
+	uint32_t stream; /* the stream that was looked up last, for @stream_number */
 	int64_t stream_number;
 	bool has_stream;
 	int64_t next_key;
@@ -22,7 +22,7 @@ struct calls {
 	struct table by_place; /* by process and stack pointer */
 	struct table by_frame; /* by thread, stream and key */
 	struct table by_key; /* by stream and key: the call that has opening zero */
-	uint16_t opening; /* the latest */
+	uint16_t opening; /* the latest opening that was given out */
 	uint64_t hits, unread;
 	struct order order; /* for two points with no key */
 };
@@ -31,7 +31,10 @@ void calls_init(struct calls *calls, const struct probe_spec *spec,
 		struct event_queue *event_queue);
 void calls_release(struct calls *calls);
 
-/* In the ring's order. @blind says of an entry that its return may go unseen. */
+/*
+ * Take the hits in the order of the ring buffer. For an entry, @blind says that its return may not
+ * be seen.
+ */
 void calls_take(struct calls *calls, const struct probe_hit *hit, bool blind);
 
 /* No more hits will come from @process. */

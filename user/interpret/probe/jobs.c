@@ -3,7 +3,10 @@
 
 #include <stdlib.h>
 
-/* Where the addresses of 64-bit kernels lie. Small negative numbers are errors, and stay. */
+/*
+ * The range of a 64-bit kernel's addresses. Small negative numbers are error codes, and are not
+ * hidden.
+ */
 #define LOWEST_ADDRESS (-(1LL << 60))
 #define HIGHEST_ADDRESS (-(1LL << 20))
 #define KEY_BITS 40
@@ -27,7 +30,10 @@ void jobs_release(struct jobs *jobs)
 	event_queue_release(&jobs->made);
 }
 
-/* A function's time is its thread's. A job between two points is the device's, and on no thread. */
+/*
+ * Emit @event, with a link to the submitting thread before a begin. A function runs on its thread,
+ * but a job between two points runs on the device, so its events have no thread.
+ */
 static void jobs_pass(struct jobs *jobs, struct event event)
 {
 	struct event link = event;
@@ -70,8 +76,9 @@ void jobs_forget(struct jobs *jobs)
 }
 
 /*
- * An address in a trace would tell its reader where the kernel lies. Equal addresses get equal
- * numbers, but too few of the mixed bits are kept to undo that.
+ * If *@value is a kernel address, replace it with a keyed hash of @bits bits, since an address in a
+ * trace would reveal where the kernel lies. Equal addresses get equal numbers, but too few bits are
+ * kept to reverse the hash.
  */
 static bool address_hide(const struct jobs *jobs, __s64 *value, unsigned int bits)
 {
@@ -88,9 +95,10 @@ static bool address_hide(const struct jobs *jobs, __s64 *value, unsigned int bit
 }
 
 /*
- * A return probe has no stack pointer that matches the entry's on every architecture. But a task's
- * calls nest, those of its interrupts too, so their depth does as well. False for a return whose
- * entry came before the recording.
+ * Replace the hit's @stack with a number made of its task and its depth of calls. On some
+ * architectures, a return probe's stack pointer does not match the entry's. But a task's calls
+ * nest, including those of its interrupts, so the depth does match. Returns false for a return
+ * whose entry came before the recording.
  */
 static bool jobs_place(struct jobs *jobs, struct probe_hit *hit)
 {
@@ -119,11 +127,14 @@ void jobs_take(struct jobs *jobs, struct probe_hit hit)
 
 	if (jobs->calls.spec->point_count == 1 && !jobs_place(jobs, &hit))
 		return;
-	/* The memory of one job goes to a later one. */
+	/* A job's address is reused for later jobs. */
 	if (address_hide(jobs, &hit.frame, KEY_BITS))
 		event_queue_flag(jobs->event_queue, jobs->calls.stage, STAGE_REUSED_KEYS);
 	address_hide(jobs, &hit.stream, STREAM_BITS);
-	/* Without a key, an end prefers a begin of its own thread. Two interrupts share none. */
+	/*
+	 * Without a key, an end prefers a begin on its own thread. Interrupts all have thread zero,
+	 * which must not count as the same thread.
+	 */
 	if (hit.role == PROBE_END && !hit.thread && !end->frame.source &&
 	    end->stream.source != VALUE_THREAD)
 		hit.thread = UINT32_MAX;

@@ -9,7 +9,7 @@ struct jobs {
 	struct event_queue *event_queue;
 	uint64_t secret;
 	struct calls calls;
-	struct event_queue made; /* what the calls make of one hit */
+	struct event_queue made; /* the events that @calls emits for one hit */
 	struct table depths; /* how many calls each task is in */
 };
 
@@ -19,14 +19,15 @@ void jobs_init(struct jobs *jobs, const struct probe_spec *spec, struct event_qu
 void jobs_release(struct jobs *jobs);
 
 /*
- * In time order. The hit's @stack is a number for its task, and its @thread is zero if it has none.
+ * Take the hits in time order. A hit's @stack identifies its task, and its @thread is zero if it
+ * has none, as in an interrupt.
  */
 void jobs_take(struct jobs *jobs, struct probe_hit hit);
 
 /* No more hits will come from before @now. */
 void jobs_advance(struct jobs *jobs, int64_t now);
 
-/* After a loss, so that no end is given to the wrong begin. */
+/* Forget the open jobs after records are lost, so that no end is matched to the wrong begin. */
 void jobs_forget(struct jobs *jobs);
 
 #endif

@@ -11,7 +11,7 @@ bool kernel_spec_is_meant(const char *text);
 /* Cuts @text into the points' strings. */
 int kernel_spec_parse_points(struct probe_spec *spec, char *text, struct error *error);
 
-/* Once its values are known. */
+/* Check the spec, once its frame= and stream= settings have been parsed. */
 int kernel_spec_check(const struct probe_spec *spec, struct error *error);
 
 #endif

@@ -16,12 +16,12 @@
 	"%s frames were not timed: with no key, a frame that was dropped cannot be told from " \
 	"a backlog; give frame="
 
-/* All zeroes but for @event_queue is an empty one. */
+/* To start, set @event_queue and leave the rest zero. */
 struct order {
 	struct event_queue *event_queue;
-	struct table lanes; /* by stream */
+	struct table streams; /* by stream */
 	size_t open;
-	uint64_t doubtful; /* ends that were not timed for that reason */
+	uint64_t doubtful; /* ends that were left untimed because they were in doubt */
 	/* The latest process to get its probes for the second point, and when. */
 	uint32_t ends_process;
 	int64_t ends_from;

@@ -10,7 +10,7 @@ bool python_spec_is_meant(const char *text);
 /* Cuts @text, which is "py:MODULE:FUNCTION", into the point's strings. The module is its file. */
 int python_spec_parse_point(struct probe_spec *spec, char *text, struct error *error);
 
-/* Once its values are known. */
+/* Check the spec, once its frame= and stream= settings have been parsed. */
 int python_spec_check(const struct probe_spec *spec, struct error *error);
 
 #endif

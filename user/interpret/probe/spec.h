@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What follows --probe. docs/probes.md has the grammar. */
+/* The parsed form of a --probe option. docs/probes.md has the grammar. */
 #ifndef INTERPRET_PROBE_SPEC_H
 #define INTERPRET_PROBE_SPEC_H
 
@@ -51,17 +51,17 @@ struct probe_spec {
 	struct probe_point points[2];
 	unsigned int point_count; /* one for a function from entry to return */
 	bool reused;
-	bool is_python; /* its pipeline may then be empty, for that of the frame that it is on */
+	bool is_python; /* @pipeline may then be empty, to use that of the thread's current frame */
 };
 
 /* All zeroes is an empty list. */
 struct probe_list {
 	struct probe_spec specs[PROBE_MAX_SPECS];
 	unsigned int count;
-	/* Those in the kernel need no process, and no eBPF. */
+	/* Probes in the kernel, which need no process and no eBPF. */
 	struct probe_spec kernel_specs[PROBE_MAX_SPECS];
 	unsigned int kernel_count;
-	/* The hooks in the program place those in Python. */
+	/* Probes on Python functions, which the hooks inside the program attach. */
 	struct probe_spec python_specs[PROBE_MAX_SPECS];
 	unsigned int python_count;
 };

@@ -5,7 +5,9 @@
 
 #include "interpret/probe/spec.h"
 
-/* Add one. It has the shape of option_spec.parse. */
+/*
+ * Parse @text and add the probe to @list, a struct probe_list. It is an option_spec.parse function.
+ */
 int probe_list_parse(void *list, const char *text, struct error *error);
 void probe_list_release(struct probe_list *list);
 

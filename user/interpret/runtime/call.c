@@ -8,7 +8,7 @@
 #include "interpret/runtime/request.h"
 #include "interpret/runtime/thread.h"
 
-/* The first role of those that make up one kind of stage. */
+/* Roles that make up one kind of stage map to the same value here: the first role of the group. */
 static const uint8_t kinds[ROLE_COUNT] = {
 	[ROLE_CAPTURE] = ROLE_CAPTURE, [ROLE_RETRIEVE] = ROLE_CAPTURE, [ROLE_INFER] = ROLE_INFER,
 	[ROLE_SUBMIT] = ROLE_INFER,    [ROLE_START] = ROLE_INFER,      [ROLE_WAIT] = ROLE_INFER,
@@ -16,7 +16,11 @@ static const uint8_t kinds[ROLE_COUNT] = {
 	[ROLE_RANGE] = ROLE_RANGE,     [ROLE_ENQUEUE] = ROLE_ENQUEUE,
 };
 
-/* A binding calls its library, one runtime another, and a function itself. */
+/*
+ * Whether the thread is already in a call for this kind of stage, so that the new call must not
+ * count again. That happens when a binding calls its library, one runtime calls another, or a
+ * function recurses.
+ */
 static bool call_is_nested(const struct runtime_thread *thread, enum runtime_role role,
 			   uint32_t stage)
 {
@@ -37,7 +41,10 @@ static void call_begin(struct runtime_state *state, struct runtime_thread *threa
 		break;
 	case ROLE_WAIT:
 		call->stage = runtime_request_await(state, thread->process, call->key);
-		/* The program waits for work of its own, such as a copy. */
+		/*
+		 * If no request has this key, the program is waiting for other work, such as a
+		 * copy.
+		 */
 		call->counts = call->stage != EVENT_QUEUE_NO_STAGE;
 		break;
 	case ROLE_SUBMIT:
@@ -58,7 +65,10 @@ static void call_begin(struct runtime_state *state, struct runtime_thread *threa
 		call->frame = runtime_thread_frame_for(state, thread, call->stage);
 		if (call->role == ROLE_WRITE)
 			runtime_stage_note_worker(state, &call->frame, thread->id);
-		/* It may yet turn out to be around the next capture, and not for this frame. */
+		/*
+		 * Declare no edge yet. The stage may turn out to enclose the next capture, and so
+		 * not be for this frame.
+		 */
 		if (call->role == ROLE_STAGE)
 			call->frame.from = 0;
 		runtime_frame_mark(state, &call->frame, EVENT_BEGIN, thread->id);
@@ -93,7 +103,10 @@ void runtime_call_enter(struct runtime_state *state, struct runtime_thread *thre
 		runtime_thread_note_call(state, thread, call, EVENT_BEGIN);
 }
 
-/* The frameworks see the begins and ends of the other calls. */
+/*
+ * Tell the frameworks of the time in a call that has no begin and end on this thread. They see the
+ * events of the other calls themselves.
+ */
 static void frameworks_deduct(struct runtime_state *state, const struct runtime_thread *thread,
 			      const struct thread_call *call)
 {

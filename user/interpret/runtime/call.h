@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The nested calls that a thread is in, and the stage that each of them is. */
+/* Follows the nested calls of runtimes that a thread is in, and reports each in its stage. */
 #ifndef INTERPRET_RUNTIME_CALL_H
 #define INTERPRET_RUNTIME_CALL_H
 
@@ -13,7 +13,7 @@ void runtime_call_leave(struct runtime_state *state, struct runtime_thread *thre
 /* The capture that the thread is in, or NULL. */
 struct thread_call *runtime_call_capture(struct runtime_thread *thread);
 
-/* It is followed no further. @kind is what becomes of its frames. */
+/* Stop following the thread's calls. Its open frames are closed with events of @kind. */
 void runtime_calls_unwind(struct runtime_state *state, struct runtime_thread *thread, uint8_t kind);
 
 #endif

@@ -9,7 +9,10 @@
 #include "model/redact.h"
 
 #define MAX_SOURCES 4096
-/* A larger step in a camera's numbers is a new start, and a larger age another clock. */
+/*
+ * A larger step in a camera's sequence numbers means that it has restarted. A frame that seems
+ * older than MAX_AGE has a timestamp from another clock.
+ */
 #define MAX_SKIPPED 4096
 #define MAX_AGE (60 * NS_PER_S)
 
@@ -47,7 +50,10 @@ static struct runtime_source *source_get(struct runtime_state *state,
 	return source;
 }
 
-/* The text of a GStreamer pipeline is no name, and may hold a password outside any URL. */
+/*
+ * Name the source's stream. If the source is a GStreamer pipeline, it is called "cameraN": the
+ * pipeline's text makes a poor name, and may hold a password outside any URL.
+ */
 static uint32_t source_stream(struct runtime_state *state, struct runtime_source *source)
 {
 	char redacted[NAMES_MAX_LENGTH + 1], name[NAMES_MAX_LENGTH + 1];
@@ -66,8 +72,8 @@ static uint32_t source_stream(struct runtime_state *state, struct runtime_source
 		       event_queue_source_stream(&state->event_queue, name, source->name);
 }
 
-static void source_tell(struct runtime_state *state, const struct runtime_source *source,
-			enum fact fact, int64_t value)
+static void source_emit_fact(struct runtime_state *state, const struct runtime_source *source,
+			     enum fact fact, int64_t value)
 {
 	struct event event = {
 		.time = state->now, .fact = fact, .value = value, .kind = EVENT_FACT
@@ -80,7 +86,7 @@ static void source_tell(struct runtime_state *state, const struct runtime_source
 static void source_end(struct runtime_state *state, struct runtime_source *source)
 {
 	if (!source->ended)
-		source_tell(state, source, FACT_END_OF_STREAM, 0);
+		source_emit_fact(state, source, FACT_END_OF_STREAM, 0);
 	source->ended = true;
 }
 
@@ -173,7 +179,8 @@ static void thread_move_calls(struct runtime_state *state, struct runtime_thread
 }
 
 /*
- * The time in which a live source is waited for is no part of its frame, which is yet to be made.
+ * The source has delivered a frame. For a live source, the time spent waiting for the frame to
+ * arrive is not part of its latency, since the frame did not exist yet.
  */
 static void source_give(struct runtime_state *state, struct runtime_thread *thread,
 			struct runtime_source *source, const struct thread_call *call)
@@ -193,7 +200,7 @@ static void source_give(struct runtime_state *state, struct runtime_thread *thre
 	if (source->live &&
 	    (!source->described_at || state->now - source->described_at >= NS_PER_S)) {
 		source->described_at = state->now;
-		source_tell(state, source, FACT_LIVE, source->rate);
+		source_emit_fact(state, source, FACT_LIVE, source->rate);
 	}
 	runtime_stage_note_worker(state, &source->latest, thread->id);
 	thread_move_calls(state, thread, &source->latest);

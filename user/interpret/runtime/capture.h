@@ -9,12 +9,18 @@
 void runtime_capture_enter(struct runtime_state *state, struct runtime_thread *thread,
 			   struct thread_call *call);
 
-/* It is no longer among the thread's calls. @work is its own time. */
+/*
+ * @call has returned, and is no longer among the thread's calls. @work is its time outside the
+ * frameworks.
+ */
 void runtime_capture_leave(struct runtime_state *state, struct runtime_thread *thread,
 			   const struct thread_call *call, enum runtime_outcome outcome,
 			   int64_t work);
 
-/* @call is taking long. If it never returns, it must be seen to be in the stage. */
+/*
+ * @call is taking long. Open a placeholder frame, so that it shows in the stage if it never
+ * returns.
+ */
 void runtime_capture_show(struct runtime_state *state, struct runtime_thread *thread,
 			  struct thread_call *call);
 

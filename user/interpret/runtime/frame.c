@@ -29,7 +29,9 @@ static struct runtime_frame frame_new(const struct runtime_process *process, uin
 	return (struct runtime_frame){ { key, stream, stage, process->opening, true } };
 }
 
-/* The count is the stream's, since two readers of one file must not give the same frames. */
+/*
+ * Frames are numbered by stream and not by reader, so two readers of one file give distinct keys.
+ */
 struct runtime_frame runtime_frame_next(struct runtime_state *state,
 					struct runtime_process *process, uint32_t stream,
 					uint32_t stage)
@@ -99,7 +101,8 @@ uint32_t runtime_stage_beside(struct runtime_state *state, uint32_t like, const 
 }
 
 /*
- * Sixteen cameras that each keep a thread a tenth busy do not saturate the stage that they share.
+ * Set STAGE_SHARED if the stage handles different streams on different threads. Their busy times
+ * must not be added up: sixteen cameras that each keep a thread a tenth busy do not saturate it.
  */
 void runtime_stage_note_worker(struct runtime_state *state, const struct runtime_frame *frame,
 			       uint32_t thread)

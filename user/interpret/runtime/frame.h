@@ -1,14 +1,20 @@
 /* SPDX-License-Identifier: MIT */
-/* The frames of automatic stages: their numbers, their events, and what they are made from. */
+/*
+ * Numbers the frames of the stages that are found in runtimes, emits their events, and links them
+ * to the frames that they are made from.
+ */
 #ifndef INTERPRET_RUNTIME_FRAME_H
 #define INTERPRET_RUNTIME_FRAME_H
 
 #include "interpret/runtime/state.h"
 
-/* Of the stages that pass a frame on, as against those that are called for it. */
+/*
+ * The flags of a stage that passes frames on, such as capture or write, as opposed to one that is
+ * only called for a frame, such as a model.
+ */
 #define RUNTIME_STEP_FLAGS (STAGE_OWN_TIME | STAGE_TRACKED)
 
-/* Gives @event the stage, stream and key of @frame. */
+/* Emit @event with the stage, stream and key of @frame. */
 void runtime_frame_emit(struct runtime_state *state, const struct runtime_frame *frame,
 			struct event event);
 
@@ -21,14 +27,14 @@ struct runtime_frame runtime_frame_next(struct runtime_state *state,
 					struct runtime_process *process, uint32_t stream,
 					uint32_t stage);
 
-/* The same, with a key that is no frame's number. */
+/* A frame of @stream in @stage with a made-up key, which takes no number from the stream. */
 struct runtime_frame runtime_frame_spare(struct runtime_state *state,
 					 struct runtime_process *process, uint32_t stream,
 					 uint32_t stage);
 
 /*
- * @frame, as it enters @stage. A frame is one only within its pipeline, so in another it is a new
- * one, with a link.
+ * Returns @frame as it is in @stage. A frame's identity holds only within one pipeline, so if
+ * @stage is in another, the result is a new frame that is linked to @frame.
  */
 struct runtime_frame runtime_frame_enter(struct runtime_state *state, struct runtime_thread *thread,
 					 struct runtime_frame frame, uint32_t stage);

@@ -213,7 +213,7 @@ static void take_record(struct runtime_state *state, const struct event *record)
 	}
 	process = process_get(state, id);
 	thread = table_get(&state->threads, record->thread);
-	/* After an exec, the new program may speak before the end of the old one is found. */
+	/* After an exec, the new program may send records before the old one's exit is noticed. */
 	if (thread && thread->process && thread->process != process)
 		thread_remove(state, thread, EVENT_STOP);
 	thread = process ? thread_get(state, record->thread) : NULL;
@@ -229,8 +229,11 @@ static void take_record(struct runtime_state *state, const struct event *record)
 	thread_follow(state, thread, record);
 }
 
-/* A program may wait for its request on a condition of its own, which the callback signals.
- * A sum of short waits may be of any. */
+/*
+ * Whether the thread was waiting for an inference request. A program may wait on its own condition
+ * variable, which the request's callback signals. A sum of several waits never counts, since they
+ * may have been for anything.
+ */
 static bool wait_is_for_request(const struct event *wait, const struct runtime_thread *waker)
 {
 	return waker && waker->completed_at && waker->completed_at <= wait->time &&
@@ -269,7 +272,10 @@ static void take_mark(struct runtime_state *state, const struct event *event)
 	}
 }
 
-/* The frameworks must have had all that came before a record, since it may ask them. */
+/*
+ * Earlier events are passed on before each record is handled, since handling it may ask the
+ * frameworks' interpreters about the thread.
+ */
 int runtime_interpreter_write(void *context, const struct event *events, size_t count)
 {
 	struct runtime_interpreter *interpreter = context;
@@ -302,8 +308,10 @@ int runtime_interpreter_write(void *context, const struct event *events, size_t 
 	return result || unsent == end ? result : next->write(next->context, unsent, end - unsent);
 }
 
-/* Nothing tells of a thread's end, and one that has no frame needs no memory. Where threads
- * come and go by the thousand, one that has been silent for long is taken to have ended too. */
+/*
+ * No record reports the end of a thread, so free those that are idle and have no call or frame.
+ * Once the table is half full, any thread that has been silent for long is taken to have ended.
+ */
 static bool thread_is_idle(const struct runtime_state *state, const struct runtime_thread *thread)
 {
 	return ((!thread->depth && !thread->program.at.known) ||

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Turns the records of uapi/runtime_record.h into the automatic stages: docs/python.md says how.
- * It needs the records of all threads in time order, so it sits behind the merge, and it is ahead
- * of the frameworks' interpreters. Other events pass through. The records are untrusted.
+ * Turns the records of uapi/runtime_record.h into stages for the libraries that read cameras, run
+ * models and write frames: docs/python.md says how. It needs the records of all threads in time
+ * order, so it comes after the merge, and before the interpreters of FFmpeg and GStreamer. Other
+ * events pass through. The records are untrusted.
  */
 #ifndef INTERPRET_RUNTIME_INTERPRETER_H
 #define INTERPRET_RUNTIME_INTERPRETER_H
@@ -17,16 +18,16 @@ struct runtime_interpreter *runtime_interpreter_new(struct names *names, struct 
 						    struct framework ffmpeg, struct framework gst);
 void runtime_interpreter_free(struct runtime_interpreter *interpreter);
 
-/* It has the shape of event_sink.write. */
+/* An event_sink.write function. */
 int runtime_interpreter_write(void *interpreter, const struct event *events, size_t count);
 
-/* All records up to @time have been written: give out what has been waited for long enough. */
+/* All records up to @time have been written. Emit the events whose timeouts have passed. */
 int runtime_interpreter_advance(struct runtime_interpreter *interpreter, int64_t time);
 
-/* The recording ends at @time: what is inside stays ongoing. */
+/* The recording ends at @time. Frames that are inside a stage are reported as ongoing. */
 int runtime_interpreter_finish(struct runtime_interpreter *interpreter, int64_t time);
 
-/* Add the streams of the frames that it remembers. */
+/* Add to @used the streams of all frames that the interpreter remembers. */
 void runtime_interpreter_mark_streams(const struct runtime_interpreter *interpreter,
 				      struct stream_set *used);
 

@@ -8,17 +8,20 @@
 #include "interpret/runtime/thread.h"
 
 #define MAX_REQUESTS 1024
-/* Well under the time after which a frame's path is final. */
+/*
+ * How long a request is held back for a wait to show. It is well under the time after which a
+ * frame's path is final.
+ */
 #define LONGEST_HOLD (500 * NS_PER_MS)
 /* A request that has been counted is kept this long, for a wait that may follow. */
 #define LATEST_WAIT (5 * NS_PER_S)
-/* A wait that is over sooner has found the work done, at some time since it was submitted. */
+/* A wait that returns sooner than this found the work already done, at an unknown time. */
 #define SHORTEST_WAIT (200 * NS_PER_US)
 
 enum request_state {
 	REQUEST_HELD,
 	REQUEST_BEGUN,
-	/* With these two it has been counted. */
+	/* In these two states, the request has been counted in a row. */
 	REQUEST_SUBMITTED,
 	REQUEST_COMPLETE,
 };
@@ -28,7 +31,8 @@ struct request {
 	uint64_t key;
 	struct runtime_frame frame; /* with the model's stage */
 	int64_t begin, returned;
-	uint32_t thread; /* zero but for a range: no thread of the program's is at work on it */
+	/* Zero except for ROLE_RANGE, since no thread of the program runs a request. */
+	uint32_t thread;
 	uint8_t role;
 	uint8_t state;
 };

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Work that goes on after the call that started it. It is timed to its completion. Where no
- * completion is ever seen, the call alone is timed, in a row whose name says so. Each request
- * counts in one of the two, so a model's first requests are held until it shows which.
+ * Asynchronous inference requests, which go on after the call that started them. A request is timed
+ * until it completes. If a model's completions are never seen, only the submitting call is timed,
+ * in a row marked "(submission)". Each request counts in just one of the two rows, so a model's
+ * first requests are held back until we know which.
  */
 #ifndef INTERPRET_RUNTIME_REQUEST_H
 #define INTERPRET_RUNTIME_REQUEST_H
@@ -28,10 +29,13 @@ void runtime_request_awaited(struct runtime_state *state, struct runtime_thread 
 void runtime_request_complete(struct runtime_state *state, struct runtime_thread *thread,
 			      uint64_t key, enum runtime_outcome outcome);
 
-/* Settle those that have been held for long enough. */
+/* Settle the requests that have been held back for long enough. */
 void runtime_requests_advance(struct runtime_state *state, struct runtime_process *process);
 
-/* None will be seen to end. @kind is what becomes of those that have begun. */
+/*
+ * No request of @process will be seen to end. Those that have begun are closed with events of
+ * @kind.
+ */
 void runtime_requests_release(struct runtime_state *state, struct runtime_process *process,
 			      uint8_t kind);
 

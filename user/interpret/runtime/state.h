@@ -15,8 +15,9 @@
 
 struct runtime_frame {
 	struct staged_frame at;
-	uint32_t from; /* the stage before, plus one, if that edge is to be declared as it begins */
-	uint8_t queues; /* how many it has passed */
+	/* The previous stage plus one, to declare an edge from it at the begin; or zero. */
+	uint32_t from;
+	uint8_t queues; /* how many queues it has passed */
 };
 
 /* A camera or a file. */
@@ -29,7 +30,7 @@ struct runtime_source {
 	bool fed; /* its frames come from a framework's stages */
 	bool ended;
 	int64_t work; /* of the calls since its latest frame */
-	int64_t arrival; /* of the frame that is being taken, or zero */
+	int64_t arrival; /* when the frame that is being captured arrived, or zero */
 	int64_t described_at;
 	uint32_t rate;
 	uint32_t next_sequence;
@@ -40,7 +41,7 @@ struct runtime_process {
 	uint32_t id;
 	uint16_t opening;
 	struct table sources; /* by object */
-	struct table streams; /* those that it has given frames of, each as its id plus one */
+	struct table streams; /* the streams that it has made frames of, each as its id plus one */
 	struct list requests; /* oldest first */
 	size_t request_count;
 };
@@ -49,12 +50,12 @@ struct runtime_process {
 struct thread_call {
 	uint64_t key;
 	int64_t begin;
-	int64_t framework_time; /* the thread's, at @begin */
+	int64_t framework_time; /* the thread's @note.framework_time at @begin */
 	struct runtime_frame frame; /* with the call's own stage */
 	uint32_t stage; /* where the thread's waits belong, or EVENT_QUEUE_NO_STAGE */
 	uint8_t role;
 	bool counts; /* it is inside no other call for the same kind of stage */
-	bool shown; /* a capture: @frame has begun, only to show that the call goes on */
+	bool shown; /* for a long capture: @frame is a placeholder that has begun */
 	bool encloses; /* a capture has given a frame during it */
 };
 
@@ -63,11 +64,11 @@ struct runtime_thread {
 	uint32_t id;
 	struct runtime_process *process; /* NULL if it has only marked stages so far */
 	int64_t last_time;
-	char *name; /* of the next source, while its parts come */
+	char *name; /* the name of the next source, while its parts are arriving */
 
 	struct thread_call calls[RUNTIME_MAX_CALLS];
 	size_t depth;
-	size_t excess; /* the calls inside those */
+	size_t excess; /* how many more calls it is in than fit in @calls */
 	/* The frames that it has begun in stages that the program marks, the innermost last. */
 	struct mark {
 		struct staged_frame frame;
@@ -81,11 +82,13 @@ struct runtime_thread {
 
 	struct runtime_frame program; /* the frame that it has in the stage `program` */
 	struct inner_time inner;
-	int64_t deducted; /* the part of the note's framework time that has been seen to */
+	int64_t deducted; /* how much of @note.framework_time has been subtracted from `program` */
 
 	/*
-	 * A frame that other evidence has put it on. Unless it is @lasting, that holds for one call
-	 * of each stage: the next frame may come with no evidence at all.
+	 * A frame that the thread neither captured nor dequeued, but that other evidence shows it
+	 * working on, such as reading the frame's memory. Unless @lasting is set, this holds for
+	 * only one call of each stage, which @visited lists, since the next frame may come with no
+	 * evidence.
 	 */
 	struct runtime_frame borrowed;
 	int64_t borrowed_at;
@@ -103,7 +106,7 @@ enum submission_mode {
 struct runtime_stage {
 	uint32_t thread, stream; /* of its latest frame */
 	uint8_t submissions; /* enum submission_mode */
-	bool handed_on; /* a marked one whose frames end on another thread, so that it is no call */
+	bool handed_on; /* the program marks it, and its frames end on another thread */
 };
 
 struct runtime_state {

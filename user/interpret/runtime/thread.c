@@ -24,7 +24,7 @@ static const struct thread_call *thread_visit(const struct runtime_thread *threa
 	return NULL;
 }
 
-/* Its calls of FFmpeg so far are no time of the program's. */
+/* Subtract the thread's time in FFmpeg so far from the stage `program`. */
 static void thread_deduct_framework(struct runtime_state *state, struct runtime_thread *thread)
 {
 	struct event span = { .time = state->now,
@@ -88,7 +88,10 @@ static bool frames_are_one(const struct runtime_frame *a, const struct runtime_f
 void runtime_thread_borrow(struct runtime_state *state, struct runtime_thread *thread,
 			   struct runtime_frame frame, bool lasting)
 {
-	/* Its own record of the frame knows better which stage that has left last. */
+	/*
+	 * If the thread has this frame already, keep that copy, which knows the frame's latest
+	 * stage.
+	 */
 	if (!frames_are_one(&frame, &thread->borrowed))
 		thread->borrowed = frame;
 	if (frames_are_one(&frame, &thread->program))
@@ -111,7 +114,7 @@ static void borrowed_visit(struct runtime_thread *thread, uint32_t stage)
 		thread->borrowed.at.known = false;
 }
 
-/* The frame of the latest evidence among its own records, or NULL. */
+/* The thread's frame by the latest evidence in its own records, or NULL. */
 static const struct runtime_frame *thread_own_frame(const struct runtime_thread *thread)
 {
 	const struct thread_call *call = thread_visit(thread);
@@ -153,7 +156,10 @@ static size_t thread_outer_frames(struct runtime_state *state, const struct runt
 	return count;
 }
 
-/* Gives the number of its frames, of which @first is the first and the rest are in @outer. */
+/*
+ * Returns how many frames the thread is working on. The first is stored in @first, and any others
+ * in @outer from index 1.
+ */
 static size_t thread_frames(struct runtime_state *state, const struct runtime_thread *thread,
 			    struct runtime_frame *first,
 			    struct staged_frame outer[FRAMEWORK_MAX_FRAMES])
@@ -186,7 +192,10 @@ struct runtime_frame runtime_thread_frame_for(struct runtime_state *state,
 	frame = runtime_frame_enter(state, thread, frame, stage);
 	for (size_t i = 1; i < count; i++)
 		runtime_frame_link(state, thread->id, outer[i], frame.at);
-	/* With no `program` to call them, its stages follow one another. */
+	/*
+	 * A borrowed frame has no stage `program`, so each stage that it visits is linked from the
+	 * one before.
+	 */
 	if (frames_are_one(&frame, &thread->borrowed) && !thread_visit(thread) && !thread->lasting)
 		thread->borrowed.at.stage = stage;
 	return frame;
@@ -232,8 +241,8 @@ void runtime_thread_note_mark(struct runtime_state *state, struct runtime_thread
 }
 
 /*
- * Memory is freed unseen, and may since have been given to something else. So it is not believed
- * where it names an older frame than one that the thread has had from the same camera.
+ * We do not see memory being freed, and an address may have been reused. So an address is not
+ * believed if it points to an older frame than one that the thread has had from the same camera.
  */
 static bool memory_is_stale(const struct runtime_thread *thread, const struct runtime_frame *frame)
 {

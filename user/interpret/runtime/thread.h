@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The frame that a thread is on. It is the one that the thread has last captured or taken from a
+ * Tracks which frame a thread is working on. That is the frame that it last captured or took from a
  * queue, unless later evidence shows another. Its time with that frame, outside other stages and
  * until it asks for the next, is the stage `program`.
  */
@@ -13,14 +13,22 @@
 void runtime_thread_take(struct runtime_state *state, struct runtime_thread *thread,
 			 struct runtime_frame frame);
 
-/* It is done with its frame, if it has one. @kind is EVENT_END, or else why not. */
+/*
+ * The thread is done with its frame, if it has one. @kind is EVENT_END, or the event that says why
+ * the frame did not complete.
+ */
 void runtime_thread_put(struct runtime_state *state, struct runtime_thread *thread, uint8_t kind);
 
-/* It is on @frame, which has been in its stage already. See struct runtime_thread for @lasting. */
+/*
+ * The thread works on @frame, without beginning `program`. See struct runtime_thread for @lasting.
+ */
 void runtime_thread_borrow(struct runtime_state *state, struct runtime_thread *thread,
 			   struct runtime_frame frame, bool lasting);
 
-/* The frame for which it calls @stage, as that enters there. With no evidence it is a new one. */
+/*
+ * The frame for which the thread calls @stage, as it is in that stage. With no evidence, a new
+ * frame is made.
+ */
 struct runtime_frame runtime_thread_frame_for(struct runtime_state *state,
 					      struct runtime_thread *thread, uint32_t stage);
 
@@ -32,14 +40,20 @@ void runtime_thread_note_call(struct runtime_state *state, struct runtime_thread
 void runtime_thread_note_mark(struct runtime_state *state, struct runtime_thread *thread,
 			      const struct event *event);
 
-/* @stage is `program`, for FRAME_RECEIVED. */
+/*
+ * Take evidence of which frame the thread has. For FRAME_RECEIVED and FRAME_DISCARDED, @stage is
+ * `program`.
+ */
 void runtime_thread_take_evidence(struct runtime_state *state, struct runtime_thread *thread,
 				  enum runtime_evidence evidence, uint64_t token, uint32_t stage);
 
-/* The stage that it is in, or EVENT_QUEUE_NO_STAGE if that is not one of ours. */
+/*
+ * The stage that the thread is in, or EVENT_QUEUE_NO_STAGE if that is not one of this
+ * interpreter's.
+ */
 uint32_t runtime_thread_stage(const struct runtime_thread *thread);
 
-/* Bring its note up to date, after any record. */
+/* Update the thread's struct thread_note. Call this after every record. */
 void runtime_thread_update_note(struct runtime_thread *thread);
 
 #endif

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The frames that were lately seen in some memory, or put in a queue. */
+/*
+ * Maps tokens to recent frames. A token stands for a piece of memory that holds a frame, or for an
+ * item in a queue. It lets us recognise the frame when another call or thread picks that up.
+ */
 #ifndef INTERPRET_RUNTIME_TOKENS_H
 #define INTERPRET_RUNTIME_TOKENS_H
 
