@@ -20,7 +20,7 @@ static const struct command_spec command = {
 	.options = options,
 };
 
-/* Gives whether all passed. */
+/* Print a line for each check. Returns true if all of them passed. */
 static bool print(const struct audit *audit)
 {
 	bool passed = true;

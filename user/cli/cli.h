@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the commands share. */
+/* The commands' entry points, their exit statuses, and how they print errors. */
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
@@ -11,25 +11,31 @@ enum {
 
 #define CLI_PREFIX "stagetrace: "
 
-/* The entry of --format, for settings of @type_ whose member "format" is an index into @names. */
+/*
+ * The row for --format in a table of options. The command's settings, of @type_, have a member
+ * "format", which receives the index of the user's choice in @names.
+ */
 #define FORMAT_OPTION(type_, names, help_)                                                  \
 	{                                                                                   \
 		.name = "format", .type = OPTION_CHOICE, .offset = offsetof(type_, format), \
 		.choices = (names), .value = "FORMAT", .help = (help_)                      \
 	}
 
-/* The same where there are two, so that the member says whether it is JSON. */
+/* FORMAT_OPTION() for a choice of text or JSON. The member "format" is non-zero for JSON. */
 #define TEXT_OR_JSON_OPTION(type) \
 	FORMAT_OPTION(type, cli_text_or_json, "text (the default) or json.")
 extern const char *const cli_text_or_json[];
 
-/* Print one line to standard error, with the names in it made harmless. Returns @status. */
+/*
+ * Print one line to standard error. Control characters in it are escaped, and secrets such as a
+ * URL's password are removed. Returns @status.
+ */
 int cli_fail(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* The same, for a line that is no failure. */
+/* Print a line as cli_fail() does, when nothing has failed. */
 #define cli_note(...) ((void)cli_fail(EXIT_DONE, __VA_ARGS__))
 
-/* The exit status after printing to standard output: a failure if that could not be written. */
+/* Flush standard output. Returns the exit status, which is a failure if any write failed. */
 int cli_flush(void);
 
 /* Each takes the command's name as argv[0], and gives the exit status. */

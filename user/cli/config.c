@@ -18,14 +18,14 @@
 struct reader {
 	config_handler *handler;
 	void *context;
-	char *key; /* NULL until the first */
+	char *key; /* the current key, or NULL before the first */
 	bool in_object, in_list;
 	unsigned int item;
 	int status; /* of the callback that stopped the parser */
 	struct error error;
 };
 
-/* yajl's callbacks give zero to stop. */
+/* Like every callback of yajl here, this returns zero to stop the parser. */
 static int refuse_shape(struct reader *reader)
 {
 	if (reader->key)
@@ -96,7 +96,10 @@ static int take_string(void *reader, const unsigned char *text, size_t length)
 	return result;
 }
 
-/* Programs write 2000 as 2e3 or 2000.0. It is given as a person types it, if that is exact. */
+/*
+ * A program that generates JSON may write 2000 as 2e3 or 2000.0. The handler gets such a number as
+ * a person would type it, "2000", unless that would change its value.
+ */
 static int take_number(void *reader, const char *text, size_t length)
 {
 	char plain[32] = "";
@@ -159,7 +162,10 @@ static size_t comment_length(const char *text)
 	return end ? (size_t)(end + 2 - text) : strlen(text);
 }
 
-/* Turn a byte order mark, comments and trailing commas into spaces, which keeps the lines. */
+/*
+ * Overwrite what JSON forbids but people write (a byte order mark, comments and trailing commas)
+ * with spaces. Newlines are kept, so that errors have the right line number.
+ */
 static void blank_extras(char *text)
 {
 	char *comma = NULL;
@@ -220,7 +226,7 @@ static int parse(struct reader *reader, const char *path, const char *text, size
 			 reader->error.text);
 }
 
-/* It stops soon after MAX_SIZE, and leaves a zero byte after the text. */
+/* Read the file into *@text, with a zero byte after it. Reading stops soon after MAX_SIZE bytes. */
 static int file_read(const char *path, char **text, size_t *size)
 {
 	FILE *file = fopen(path, "re");

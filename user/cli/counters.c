@@ -41,7 +41,7 @@ static void counter_open(struct counter *counter, bool children)
 	counter->status = stagetrace_cycles_open(&counter->handle, counter->name);
 	if (counter->status)
 		return;
-	/* A frequency that cannot be had leaves the origin NULL, and is no reason not to count. */
+	/* If the frequency is unknown, @origin stays NULL. The counter can still count. */
 	stagetrace_cycles_frequency(counter->handle, &counter->hz, &counter->origin);
 	if (children && is_task) {
 		stagetrace_cycles_close(counter->handle);
@@ -57,7 +57,7 @@ static void counter_close(struct counter *counter)
 	stagetrace__pmu_close(&counter->children);
 }
 
-/* Keeps it only if it works. */
+/* Add the counter @name if it can be opened. Returns 0 or a negative errno. */
 static int counters_try(struct counters *counters, const char *name)
 {
 	int status = counters_add(counters, name, SIZE_MAX);
@@ -78,20 +78,20 @@ static int counters_try(struct counters *counters, const char *name)
 int counters_discover(struct counters *counters, struct error *error)
 {
 	struct stagetrace_device_info device = { 0 };
-	int node = char_device_open(error), status;
+	int fd = char_device_open(error), status;
 	char name[32];
 
 	counters_try(counters, "timebase");
 	counters_try(counters, "task");
 	status = counters_try(counters, "task:user");
-	for (long cpu = 0; node >= 0 && cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
+	for (long cpu = 0; fd >= 0 && cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
 		snprintf(name, sizeof(name), "cpu%ld", cpu);
 		counters_try(counters, name);
 	}
-	while (node >= 0 && char_device_next_device(node, &device))
+	while (fd >= 0 && char_device_next_device(fd, &device))
 		counters_try(counters, device.name);
-	if (node >= 0)
-		close(node);
+	if (fd >= 0)
+		close(fd);
 	return status ? char_device_explain_counter(status == -EACCES ? "task:user" : "task",
 						    status, error) :
 			0;
@@ -145,10 +145,10 @@ const char *counter_kind(const struct counter *counter)
 		       "device";
 }
 
-bool counter_complain(struct counter *counter, struct error *error)
+bool counter_take_error(struct counter *counter, struct error *error)
 {
-	if (!counter->status || counter->told)
+	if (!counter->status || counter->reported)
 		return false;
-	counter->told = true;
+	counter->reported = true;
 	return char_device_explain_counter(counter->name, counter->status, error);
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A set of cycle counters, named as the library names them. Each keeps its own first failure. */
+/*
+ * The cycle counters that `stagetrace cycles` lists or reads. They have the names that
+ * stagetrace_cycles_open() takes. Each counter remembers its own first error.
+ */
 #ifndef CLI_COUNTERS_H
 #define CLI_COUNTERS_H
 
@@ -13,13 +16,13 @@
 struct counter {
 	char *name;
 	int status;
-	bool told;
+	bool reported;
 	uint64_t cycles;
 	uint64_t hz;
 	const char *origin; /* NULL if @hz is unknown */
 
 	stagetrace_cycles_t *handle;
-	struct pmu_counter children; /* in the handle's place, for a command's cycles */
+	struct pmu_counter children; /* used instead of @handle to count a child command */
 };
 
 /* All zeroes is an empty set. */
@@ -31,13 +34,16 @@ struct counters {
 /* Gives 0 or -ENOMEM. */
 int counters_add(struct counters *counters, const char *name, size_t length);
 
-/* The timebase, and as much of a task's cycles as we may count. */
+/* Add "timebase" and "task", or "task:user" if we may count only the cycles in user mode. */
 int counters_add_defaults(struct counters *counters, struct error *error);
 
-/* Add every counter that works, with its frequency. Fails to say why CPU cycles are not there. */
+/*
+ * Add every counter that can be opened, with its frequency. If CPU cycles cannot be counted, the
+ * other counters are still added, and the error says why.
+ */
 int counters_discover(struct counters *counters, struct error *error);
 
-/* With @children, "task" is whatever programs we start, and not ourselves. */
+/* With @children, the counter "task" counts the programs that we start, and not this process. */
 void counters_open(struct counters *counters, bool children);
 void counters_start(struct counters *counters);
 void counters_stop(struct counters *counters);
@@ -46,7 +52,7 @@ void counters_release(struct counters *counters);
 /* "timebase", "cpu" or "device". */
 const char *counter_kind(const struct counter *counter);
 
-/* True once for a counter that has failed, with the reason. */
-bool counter_complain(struct counter *counter, struct error *error);
+/* If the counter has failed and that is not yet reported, fill @error and return true. */
+bool counter_take_error(struct counter *counter, struct error *error);
 
 #endif

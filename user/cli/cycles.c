@@ -132,7 +132,7 @@ static bool failures_tell(struct counters *counters)
 	bool failed = false;
 
 	for (size_t i = 0; i < counters->count; i++) {
-		if (counter_complain(&counters->items[i], &error)) {
+		if (counter_take_error(&counters->items[i], &error)) {
 			cli_note("%s", error.text);
 			failed = true;
 		}
@@ -175,7 +175,10 @@ static int read_run(struct settings *settings, char **operands, int64_t *elapsed
 	return failures_tell(counters) ? EXIT_FAILED : EXIT_DONE;
 }
 
-/* Gives its status, as a shell does. Ctrl-C ends the command, and we live to report. */
+/*
+ * Run a command, and return its status as a shell would, or a negative errno. We block Ctrl-C, so
+ * that it ends only the command and we can still print the counts.
+ */
 static int child_run(char **argv)
 {
 	posix_spawnattr_t attributes;
@@ -214,7 +217,9 @@ static int measure_run(struct settings *settings, char **operands, int64_t *elap
 	    (!chosen && counters_add_defaults(counters, &error)))
 		return cli_fail(EXIT_FAILED, "%s", error.text);
 	counters_open(counters, true);
-	/* A counter that nobody asked for by name is no reason not to run. */
+	/*
+	 * Run the command even if a default counter failed, but not if the user named that counter.
+	 */
 	if (failures_tell(counters) && chosen)
 		return EXIT_FAILED;
 

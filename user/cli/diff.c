@@ -8,12 +8,12 @@
 #include "formats/report/change_report.h"
 #include "reader/diff_side.h"
 
-/* What is marked when there is no gate. */
+/* Without --fail-above, a stage is marked as worse if it changed by more than this. */
 #define DEFAULT_PERCENT 10
 
 struct settings {
 	struct input_settings input;
-	double percent; /* negative for no gate */
+	double percent; /* of --fail-above, or negative if that was not given */
 	int format;
 };
 
@@ -72,7 +72,7 @@ static void side_release(struct side *side)
 	stagetrace_trace_free(side->trace);
 }
 
-/* A gate that had nothing to judge has not passed. */
+/* The exit status for --fail-above. It is also a failure if no stage could be compared. */
 static int gate(const struct changes *changes)
 {
 	if (changes_are_worse(changes))

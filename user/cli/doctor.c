@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Each check tries the thing itself: neither a version nor a config file says what we may do. */
+/*
+ * `stagetrace doctor`. Each check tries to use the feature, because neither the kernel's version
+ * nor its config file shows whether this user is allowed to.
+ */
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -49,7 +52,7 @@ static int check_gstreamer(struct error *detail)
 	char plugin[PATH_MAX];
 
 	if (environment_find_plugin(plugin))
-		return trial_gstreamer(detail);
+		return doctor_try_gstreamer(detail);
 	return error_set(
 		detail, -ENOENT,
 		"%s is missing: install gstreamer1.0-stagetrace, or unpack the whole archive, "
@@ -163,22 +166,22 @@ static int check_kernel_tracepoints(struct error *detail)
 
 static int check_module(struct error *detail)
 {
-	int node = char_device_open(detail);
+	int fd = char_device_open(detail);
 
-	if (node < 0)
-		return node;
-	close(node);
+	if (fd < 0)
+		return fd;
+	close(fd);
 	return error_set(detail, 0, STAGETRACE_NODE " is open to you");
 }
 
 static int check_devices(struct error *detail)
 {
-	int node = char_device_open(detail), count;
+	int fd = char_device_open(detail), count;
 
-	if (node < 0)
-		return error_set(detail, node, "they need the module");
-	count = char_device_list_devices(node, detail->text, sizeof(detail->text));
-	close(node);
+	if (fd < 0)
+		return error_set(detail, fd, "they need the module");
+	count = char_device_list_devices(fd, detail->text, sizeof(detail->text));
+	close(fd);
 	if (!count)
 		return error_set(detail, -ENODEV,
 				 "no driver has registered one: load yours, or stagetrace_sim.ko");
@@ -239,7 +242,10 @@ static int check_gpu(struct error *detail)
 	return sample_source_check(SAMPLER_GPU, detail);
 }
 
-/* Another way to the same answers, which is offered only if the check that it @needs has passed. */
+/*
+ * What to use instead of a feature that is missing. It is suggested only if the check @needs has
+ * passed.
+ */
 struct substitute {
 	int (*needs)(struct error *detail); /* NULL for one that always works */
 	const char *text;
@@ -348,7 +354,9 @@ static bool check_passed(const struct diagnosis *diagnosis, int (*run)(struct er
 	return true;
 }
 
-/* NULL if the thing works, or if nothing here stands in for it. */
+/*
+ * The substitute to suggest for a check. NULL if the check passed, or if no substitute works here.
+ */
 static const char *substitute_for(const struct diagnosis *diagnosis, size_t index)
 {
 	const struct substitute *instead = checks[index].instead;

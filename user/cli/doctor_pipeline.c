@@ -14,10 +14,13 @@
 #define TRIAL                                            \
 	"record --duration 1m -o /dev/null -- " LAUNCHER \
 	" -q fakesrc num-buffers=5 ! identity ! fakesink"
-/* GStreamer's own name for the element, so that only a report or an error has it. */
+/*
+ * The name that GStreamer gives the identity element. The command line does not contain it, so it
+ * appears in the output only as part of a report or an error.
+ */
 #define STAGE "identity0"
 
-int trial_gstreamer(struct error *detail)
+int doctor_try_gstreamer(struct error *detail)
 {
 	char path[PATH_MAX], line[256];
 	bool traced = false;

@@ -11,7 +11,7 @@
 
 static const struct {
 	const char *key, *before, *after;
-} sightings[] = {
+} evidence_words[] = {
 	[SIGHTING_CALLED] = { "called", "called by ", "" },
 	[SIGHTING_NAMED] = { "named", "named in ", ", which may use it" },
 	[SIGHTING_IMPORTABLE] = { "importable", "if the program imports ", "" },
@@ -30,9 +30,9 @@ static void print_text(const struct inventory *inventory)
 		const struct inventory_item *item = &inventory->items[i];
 
 		printf("%-11s%-17s%s", item->stage, item->runtime,
-		       sightings[item->sighting].before);
+		       evidence_words[item->sighting].before);
 		text_print(stdout, item->place);
-		puts(sightings[item->sighting].after);
+		puts(evidence_words[item->sighting].after);
 	}
 	if (*inventory->remark.text) {
 		text_print(stdout, inventory->remark.text);
@@ -47,7 +47,8 @@ static void print_json(const struct inventory *inventory)
 		const struct inventory_item *item = &inventory->items[i];
 
 		printf("%s\n    { \"stage\": \"%s\", \"runtime\": \"%s\", \"evidence\": \"%s\", \"place\": ",
-		       i ? "," : "", item->stage, item->runtime, sightings[item->sighting].key);
+		       i ? "," : "", item->stage, item->runtime,
+		       evidence_words[item->sighting].key);
 		json_string(stdout, item->place);
 		fputs(" }", stdout);
 	}

@@ -39,7 +39,7 @@ static int run(const void *context, struct stagetrace_trace *trace, FILE *out)
 	const struct settings *settings = context;
 	int status;
 
-	/* The ticker would land in the middle of the JSON. */
+	/* On a terminal, the progress line would be printed in the middle of the JSON. */
 	if (isatty(fileno(out)))
 		trace->ticker.tell = NULL;
 	status = stagetrace_trace_write(trace, settings->format, out);

@@ -21,7 +21,7 @@ static void describe_others(FILE *out, const char *opening, const char *const *n
 			i + 1 < OPTION_RELATIONS && names[i + 1] ? "" : ".");
 }
 
-/* The help, and then all that the table's other fields say. */
+/* An option's help text, followed by its range, its default and its relations to other options. */
 static struct paragraph describe(const struct option_spec *spec)
 {
 	struct paragraph paragraph = { "" };
@@ -130,7 +130,10 @@ static int print_keys(const struct command_spec *command, const struct option_sp
 	return cli_flush();
 }
 
-/* For the completion: the operands, and then "--NAME -LETTER VALUE CHOICE..." with - for none. */
+/*
+ * Print what bash completion reads: a line for the operands, and then for each option "--NAME
+ * -LETTER VALUE CHOICE...". A missing letter or value is printed as "-".
+ */
 static int print_words(const struct command_spec *command, const struct option_spec *const *specs)
 {
 	printf("operands - %.*s\n", (int)strcspn(command->usage, "\n"), command->usage);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A command's options as its --help, and in the forms that the man pages and bash are fed. */
+/* Prints a command's options: as --help, as a part of a man page, or for bash completion. */
 #ifndef CLI_HELP_H
 #define CLI_HELP_H
 

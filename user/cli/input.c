@@ -12,7 +12,7 @@
 #include "cli/output.h"
 #include "model/clock.h"
 
-/* A job that is over by then shows nothing. */
+/* The progress line appears only after this long, so a quick command never shows one. */
 #define TICKER_DELAY (500 * NS_PER_MS)
 #define TICKER_PERIOD (200 * NS_PER_MS)
 
@@ -194,7 +194,10 @@ static int add_operands(struct stagetrace_trace *trace, int count, char **operan
 	const struct input_offsets *offsets = &settings->offsets;
 	int status = 0;
 
-	/* These have to know the whole trace before its first event. */
+	/*
+	 * --last and --iteration need a first pass over the whole trace, so it must be readable
+	 * twice.
+	 */
 	if (settings->selection.last >= 0 || settings->selection.first_iteration >= 0)
 		keep |= KEEP_DUMP;
 	if (isatty(STDERR_FILENO))
@@ -261,7 +264,7 @@ int input_convert(struct stagetrace_trace *trace, const char *path, bool force,
 	else
 		status = output_open(&output, path, force, &trace->error);
 	status = status ?: run(settings, trace, output.file);
-	/* After a failed write, closing the output says which file it was. */
+	/* If a write failed, commit anyway: that fails too, with a message that names the file. */
 	if (!status || (output.file && ferror(output.file)))
 		status = output_commit(&output, &trace->error);
 	output_discard(&output);

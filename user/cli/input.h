@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What the commands that read traces share: their operands, and the part that the user chose. */
+/*
+ * Opens the traces that a command such as `report` or `export` is given, and applies the options
+ * that select a part of them.
+ */
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
@@ -12,15 +15,15 @@
 struct input_offsets {
 	size_t count;
 	struct {
-		const char *trace; /* its text, up to an equals sign */
+		const char *trace; /* the option's value; its first @length bytes name the trace */
 		size_t length;
 		int64_t ns;
 	} list[INPUT_MAX_OFFSETS];
 };
 
-/* A command that takes selection_options has this first among its settings. */
+/* A command that takes selection_options must have this as the first member of its settings. */
 struct input_settings {
-	struct stagetrace_selection selection; /* but for its names, which follow */
+	struct stagetrace_selection selection; /* except for the lists of names, below */
 	char pipeline[INPUT_MAX_NAMES], module[INPUT_MAX_NAMES];
 	char stream[INPUT_MAX_NAMES], device[INPUT_MAX_NAMES];
 	struct input_offsets offsets;
@@ -45,7 +48,7 @@ extern const struct option_spec selection_options[];
 int input_open(struct stagetrace_trace **trace, const char *command, int count, char **operands,
 	       const struct input_settings *settings, unsigned int keep);
 
-/* Print the warnings of the trace's latest use on standard error. */
+/* Print, on standard error, the warnings from the latest pass over the trace. */
 void input_warn(const struct stagetrace_trace *trace);
 
 /*

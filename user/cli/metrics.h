@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Publishes a recording for Prometheus. Neither a scraper nor a disk can make the recorder wait. */
+/*
+ * Publishes the live figures of a recording for Prometheus, over HTTP or in a file. Neither a slow
+ * scraper nor a slow disk can make the recorder wait.
+ */
 #ifndef CLI_METRICS_H
 #define CLI_METRICS_H
 
@@ -10,10 +13,10 @@
 struct metrics_settings {
 	const char *listen; /* or NULL */
 	const char *file; /* or NULL */
-	int64_t interval; /* of the file */
+	int64_t interval; /* ns between updates of the file */
 };
 
-/* All zeroes but the first two publishes nothing. */
+/* Set @settings and @session, and zero the rest. Nothing is published until it is opened. */
 struct metrics {
 	const struct metrics_settings *settings;
 	struct session *session;
@@ -23,11 +26,14 @@ struct metrics {
 	bool file_failing;
 };
 
-/* In two steps: a low port takes privileges, and the file's thread must not have them. */
+/*
+ * These are separate so that privileges can be dropped between them. Listening on a port below 1024
+ * needs privileges, and the thread that writes the file must not have any.
+ */
 int metrics_listen(struct metrics *metrics, struct error *error);
 int metrics_open_file(struct metrics *metrics, bool force, struct error *error);
 
-/* After each pass. */
+/* Call this after each pass of the recorder over its sources. */
 void metrics_update(struct metrics *metrics);
 
 /* Stop listening, and leave the last figures in the file. It may be called again. */

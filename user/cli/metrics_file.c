@@ -16,7 +16,7 @@
 #include "base/helper_thread.h"
 #include "formats/prometheus.h"
 
-/* A collector reads only the names that end in .prom. */
+/* node_exporter reads only files that end in .prom, so it ignores the temporary file. */
 #define TEMPORARY_SUFFIX ".stagetrace-partial"
 
 struct metrics_file {
@@ -53,7 +53,7 @@ static int file_write(const struct metrics_file *file, const char *text)
 	return result;
 }
 
-/* NULL when closing. */
+/* Wait for the next text to write. Returns NULL once the file is closing and none is left. */
 static char *file_next(struct metrics_file *file)
 {
 	char *text;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A file that is replaced whole each time, by a thread of its own. */
+/* The file of --metrics-file. A thread of its own replaces it atomically at each update. */
 #ifndef CLI_METRICS_FILE_H
 #define CLI_METRICS_FILE_H
 
@@ -13,10 +13,13 @@ struct metrics_file;
 int metrics_file_open(struct metrics_file **file, const char *path, bool force,
 		      struct error *error);
 
-/* It takes @text, which may be NULL. That supersedes one that has yet to be written. */
+/*
+ * Queue @text for writing, in place of any text that is still queued. This takes ownership of
+ * @text, which may be NULL.
+ */
 void metrics_file_replace(struct metrics_file *file, char *text);
 
-/* How the latest write went. */
+/* The result of the latest write: 0, or a negative errno with a message. */
 int metrics_file_status(struct metrics_file *file, struct error *error);
 
 /* Wait for the last write, and give its status. */

@@ -13,7 +13,7 @@
 #include "base/util.h"
 #include "formats/prometheus.h"
 
-/* Each can hold a whole answer in memory. */
+/* This bounds memory, since each connection can hold a whole response. */
 #define MAX_CONNECTIONS 32
 #define IDLE_SECONDS 5
 #define LOOPBACK "127.0.0.1"
@@ -97,7 +97,10 @@ static int endpoint_listen(const char *address, struct error *error)
 	return result;
 }
 
-/* It takes @text, which may be NULL. A kept connection would use up one of the few. */
+/*
+ * Send and free @text, which may be NULL. The connection is then closed, since one that is kept
+ * alive would occupy one of only MAX_CONNECTIONS.
+ */
 static http_result respond(struct MHD_Connection *connection, unsigned int status, char *text)
 {
 	struct MHD_Response *response =
@@ -118,9 +121,9 @@ static http_result respond(struct MHD_Connection *connection, unsigned int statu
 	return result;
 }
 
-static http_result answer(void *context, struct MHD_Connection *connection, const char *url,
-			  const char *method, const char *version, const char *body,
-			  size_t *body_size, void **request)
+static http_result handle_request(void *context, struct MHD_Connection *connection, const char *url,
+				  const char *method, const char *version, const char *body,
+				  size_t *body_size, void **request)
 {
 	struct metrics_http *http = context;
 
@@ -147,7 +150,7 @@ int metrics_http_open(struct metrics_http **opened, const char *address, metrics
 	}
 	http->render = render;
 	http->context = context;
-	http->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, http,
+	http->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, handle_request, http,
 					MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
 					MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
 					IDLE_SECONDS, MHD_OPTION_END);
@@ -171,7 +174,10 @@ int metrics_http_fd(const struct metrics_http *http)
 	return MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 }
 
-/* One run moves a connection on by one step, and its socket does not tell of the next. */
+/*
+ * MHD_run() advances each connection by one step, and the socket does not become readable for the
+ * next step. So run again for as long as libmicrohttpd asks for a timeout of zero.
+ */
 void metrics_http_serve(struct metrics_http *http)
 {
 	MHD_UNSIGNED_LONG_LONG wait;

@@ -10,14 +10,16 @@ typedef char *metrics_renderer(void *context);
 
 struct metrics_http;
 
-/* Whether @address is [HOST]:PORT. The message is to follow the option and its value. */
+/*
+ * Check that @address is [HOST]:PORT. The caller prints the option and its value before the error.
+ */
 int metrics_http_check(const char *address, struct error *error);
 
 int metrics_http_open(struct metrics_http **http, const char *address, metrics_renderer *render,
 		      void *context, struct error *error);
 void metrics_http_close(struct metrics_http *http);
 
-/* Is readable when there is something to serve. */
+/* A descriptor that is readable when there is something to serve. */
 int metrics_http_fd(const struct metrics_http *http);
 
 /* Do what can be done without waiting. It also times out connections, so call it regularly. */

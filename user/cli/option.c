@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The value of one option. */
+/* Parses and prints the value of one option. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -41,7 +41,7 @@ struct units_text option_quantity(const struct option_spec *spec, int64_t value)
 	return quantity;
 }
 
-int option_truth(const char *text)
+int option_parse_boolean(const char *text)
 {
 	static const char *const words[] = { "false", "true", "off", "on", "no", "yes", "0", "1" };
 
@@ -106,8 +106,10 @@ int option_set(const struct option_spec *spec, void *settings, const char *text,
 
 	switch (spec->type) {
 	case OPTION_FLAG:
-		*(bool *)field = option_truth(text) > 0;
-		return option_truth(text) < 0 ? error_set(error, -EINVAL, "give on or off") : 0;
+		*(bool *)field = option_parse_boolean(text) > 0;
+		return option_parse_boolean(text) < 0 ?
+			       error_set(error, -EINVAL, "give on or off") :
+			       0;
 	case OPTION_TEXT:
 		*(const char **)field = text;
 		if (!*text)

@@ -12,7 +12,7 @@
 
 #define OPTION_RELATIONS 3
 
-/* With the type of the field that each fills. */
+/* The comments give the type of the field that an option of each kind fills. */
 enum option_type {
 	OPTION_FLAG, /* bool */
 	OPTION_TEXT, /* const char * */
@@ -31,15 +31,18 @@ struct option_spec {
 	size_t offset; /* of the field in the command's settings, which hold the defaults */
 	const char *value; /* what --help calls the value, such as "FILE" */
 	const char *help;
-	int64_t minimum, maximum; /* a maximum of zero is none */
+	int64_t minimum, maximum; /* a @maximum of zero means no limit */
 	const char *const *choices; /* ends with NULL */
-	/* The message is shown after the option and its value. For a text, it is only a check. */
+	/*
+	 * For OPTION_CUSTOM, this parses @text into @field. For OPTION_TEXT it is optional, and
+	 * only validates @text. Its error message is printed after the option and its value.
+	 */
 	int (*parse)(void *field, const char *text, struct error *error);
 
 	const char *initial; /* the default, as it would be typed */
 	const char *needs[OPTION_RELATIONS]; /* the names of options, of which one must be given */
 	const char *excludes[OPTION_RELATIONS];
-	/* Another option's default, when this one is given. */
+	/* When this option is given, the option @name defaults to @value. */
 	struct {
 		const char *name, *value;
 	} implies;
@@ -53,19 +56,23 @@ struct command_spec {
 	/* Options end at the first operand, which starts a command line of its own. */
 	bool runs_command;
 	const struct option_spec *more_options; /* a second table, or NULL */
-	/* With this, it takes --config and --print-config, and a flag may be given as --flag=off.
+	/*
+	 * If this is set, the command takes --config and --print-config, and a flag may be given as
+	 * --flag=off. It receives the options in force, as a config file on one line.
 	 */
-	char **effective; /* where to leave the options in force, as a config file in one line */
+	char **effective;
 };
 
-/* A value of a number, time or size, as it could be typed. */
+/* Format a number, time or size as a user could type it, such as "2s" or "32M". */
 struct units_text option_quantity(const struct option_spec *spec, int64_t value);
 
-/* Parse @text into the option's field. The message is to follow the option and its value. */
+/*
+ * Parse @text into the option's field. The caller prints the option and its value before the error.
+ */
 int option_set(const struct option_spec *spec, void *settings, const char *text,
 	       struct error *error);
 
 /* 1 for true, on, yes or 1, in any case; 0 for their opposites; otherwise -EINVAL. */
-int option_truth(const char *text);
+int option_parse_boolean(const char *text);
 
 #endif

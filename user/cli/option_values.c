@@ -29,7 +29,10 @@ static int index_of(const struct option_values *values, const char *name)
 	return -1;
 }
 
-/* Check a value and put it in force. With @join, it lengthens the list that the option has. */
+/*
+ * Parse @text into the settings, and keep a copy of it. With @join, it is appended to the option's
+ * current value after a comma.
+ */
 static int entry_take(struct option_entry *entry, void *settings, enum option_origin origin,
 		      const char *text, bool join, struct error *error)
 {
@@ -88,7 +91,10 @@ static struct option_entry *entry_of_key(struct option_values *values, const cha
 	return NULL;
 }
 
-/* As text, false or ["a", "b"] would pass for the name of a file. */
+/*
+ * Refuse a boolean or a list for an option that takes neither. Otherwise false or ["a", "b"] would
+ * be turned into text, and accepted as a file's name.
+ */
 static int shape_check(const struct option_spec *spec, const struct config_item *item,
 		       struct error *error)
 {
@@ -132,11 +138,11 @@ int option_values_read(struct option_values *values, const char *config, struct 
 	return config_read(config, take_item, values, error);
 }
 
-/* Whether the user asked for it. A flag that is off does not count. */
+/* Whether the user gave the option. A flag that was set to off does not count. */
 static bool is_given(const struct option_entry *entry)
 {
 	return entry->origin > FROM_DEFAULT &&
-	       (entry->spec->type != OPTION_FLAG || option_truth(entry->texts[0]));
+	       (entry->spec->type != OPTION_FLAG || option_parse_boolean(entry->texts[0]));
 }
 
 static const char *first_given(const struct option_values *values, const char *const *names)
@@ -158,11 +164,11 @@ static bool lacks_need(const struct option_values *values, const struct option_s
 static int relations_check(const struct option_values *values, const struct option_spec *spec,
 			   struct error *error)
 {
-	const char *rival = first_given(values, spec->excludes);
+	const char *conflict = first_given(values, spec->excludes);
 
-	if (rival)
+	if (conflict)
 		return error_set(error, -EINVAL, "give either --%s or --%s, not both", spec->name,
-				 rival);
+				 conflict);
 	if (lacks_need(values, spec))
 		return error_set(error, -EINVAL, "--%s needs --%s%s%s", spec->name, spec->needs[0],
 				 spec->needs[1] ? " or --" : "", spec->needs[1] ?: "");
@@ -197,7 +203,7 @@ int option_values_settle(struct option_values *values, struct error *error)
 static void entry_print(const struct option_entry *entry, FILE *out)
 {
 	if (entry->spec->type == OPTION_FLAG) {
-		fputs(option_truth(entry->texts[0]) ? "true" : "false", out);
+		fputs(option_parse_boolean(entry->texts[0]) ? "true" : "false", out);
 	} else if (entry->spec->type != OPTION_CUSTOM) {
 		json_string(out, entry->texts[0]);
 	} else {

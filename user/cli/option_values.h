@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The values in force for a command's options. They are gathered as text: from the command line,
- * then for the options that it left out from the config file, then from what those imply, and last
- * from the defaults.
+ * The values in force for a command's options, kept as text. Each option takes its value from the
+ * first of these that has one: the command line, the config file, another option that implies it,
+ * and its default.
  */
 #ifndef CLI_OPTION_VALUES_H
 #define CLI_OPTION_VALUES_H
@@ -20,9 +20,9 @@ enum option_origin {
 	FROM_COMMAND_LINE,
 };
 
-/* All zeroes but @settings is a new one. */
+/* To initialize it, set @settings and zero the rest. */
 struct option_values {
-	void *settings; /* they point into the texts */
+	void *settings; /* the command's; its strings point into @texts */
 	struct option_entry {
 		const struct option_spec *spec;
 		enum option_origin origin;
@@ -36,14 +36,17 @@ struct option_values {
 /* Add the options of @table, which may be NULL. */
 void option_values_add(struct option_values *values, const struct option_spec *table);
 
-/* In this order. @index counts the options as they were added. */
+/*
+ * Call these three in this order. The first takes one value from the command line, and its @index
+ * counts the options in the order in which they were added.
+ */
 int option_values_take(struct option_values *values, int index, const char *text,
 		       struct error *error);
 int option_values_read(struct option_values *values, const char *config, struct error *error);
 /* Fill in the defaults, and check which options need or exclude others. */
 int option_values_settle(struct option_values *values, struct error *error);
 
-/* As a config file. That @for_dump is one line, and lacks the options that are secret. */
+/* Print the values as a config file. With @for_dump it is one line, and omits secret options. */
 void option_values_print(const struct option_values *values, FILE *out, bool for_dump);
 
 void option_values_release(struct option_values *values);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The command line. */
+/* Parses a command line with getopt_long(), and handles --help, --config and --print-config. */
 #include "cli/options.h"
 
 #include <assert.h>
@@ -32,11 +32,11 @@ static const struct option_spec print_option = {
 	.help = "Check the options, print those in force as a config file, and exit."
 };
 
-/* The settings point into the values, so there is one for the life of the process. */
+/* This is static, because the command's settings point into @values until the process exits. */
 static struct parser {
 	const struct command_spec *command;
 	struct option_values values;
-	/* The command's own options, as in @values, and then those above. */
+	/* The command's own options, as in @values, followed by --help and the like. */
 	const struct option_spec *specs[OPTIONS_MAX + 1];
 	struct option longs[OPTIONS_MAX + 1];
 	char letters[2 * OPTIONS_MAX + 3];
@@ -122,7 +122,9 @@ static int refuse(const char *word)
 			nearest_name(word + 2).best[0].name);
 }
 
-/* A service is not restarted after a mistake of usage, so a lack of memory must not pass for one.
+/*
+ * Running out of memory must not give EXIT_USAGE, because the service is not restarted after that
+ * status.
  */
 static void exit_on_failure(int status, const struct error *error)
 {

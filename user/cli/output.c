@@ -13,7 +13,7 @@
 #include "base/pin.h"
 #include "base/util.h"
 
-#define NO_CONDUIT INT_MIN
+#define NOT_SPECIAL INT_MIN
 
 /* The temporary file that a fatal signal must not leave behind. */
 static const char *volatile unfinished;
@@ -26,13 +26,14 @@ static int fail(const char *path, int code, struct error *error)
 }
 
 /*
- * What is to be written into and not replaced, such as /dev/null or a named pipe: its descriptor, a
- * negative errno, or NO_CONDUIT. Another user's link or pipe could lead anywhere, and is none.
+ * Open @path if it is a special file that must be written to rather than replaced, such as
+ * /dev/null or a named pipe. Returns its descriptor, a negative errno, or NOT_SPECIAL. Another
+ * user's link or pipe could lead anywhere, so it gives NOT_SPECIAL too.
  */
-static int conduit_open(const char *path)
+static int special_file_open(const char *path)
 {
 	struct pin pin;
-	int found = pin_open(&pin, path), result = NO_CONDUIT;
+	int found = pin_open(&pin, path), result = NOT_SPECIAL;
 
 	if (found)
 		return found == -EMFILE || found == -ENFILE || found == -ENOMEM ? found : result;
@@ -42,7 +43,10 @@ static int conduit_open(const char *path)
 	return result;
 }
 
-/* Such as /dev/stdout when that is redirected to a file: the link is not ours to replace. */
+/*
+ * Whether @path is a symbolic link to our standard output, as /dev/stdout is. Such a link must not
+ * be replaced, even when standard output is redirected to a regular file.
+ */
 static bool is_standard_output(const char *path)
 {
 	struct stat entry, target, standard;
@@ -58,7 +62,7 @@ int output_create(const char *path, bool force, struct error *error)
 
 	if (is_standard_output(path))
 		fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	else if ((fd = conduit_open(path)) != NO_CONDUIT)
+	else if ((fd = special_file_open(path)) != NOT_SPECIAL)
 		return fd < 0 ? fail(path, -fd, error) : fd;
 	else if (force && unlink(path) && errno != ENOENT)
 		fd = -1;
@@ -75,7 +79,7 @@ static void remove_and_die(int number)
 	raise(number);
 }
 
-static void guard(const char *temporary)
+static void remove_on_signal(const char *temporary)
 {
 	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 
@@ -97,7 +101,7 @@ static mode_t mode_for(const char *path)
 	return 0666 & ~mask & (stat(path, &old) ? 0666 : old.st_mode);
 }
 
-/* It takes @fd. */
+/* Like fdopen(), but it closes @fd on failure. */
 static FILE *stream_open(int fd)
 {
 	FILE *file = fdopen(fd, "w");
@@ -113,7 +117,7 @@ static FILE *open_temporary(struct output *output)
 
 	if (fd < 0)
 		return NULL;
-	guard(output->atomic.temporary);
+	remove_on_signal(output->atomic.temporary);
 	fchmod(fd, mode_for(output->path));
 	return stream_open(fd);
 }
@@ -127,7 +131,7 @@ int output_open(struct output *output, const char *path, bool force, struct erro
 	if (!path || !strcmp(path, "-") || is_standard_output(path)) {
 		output->path = "standard output";
 		output->file = stdout;
-	} else if ((fd = conduit_open(path)) != NO_CONDUIT) {
+	} else if ((fd = special_file_open(path)) != NOT_SPECIAL) {
 		errno = -fd;
 		output->file = fd < 0 ? NULL : stream_open(fd);
 	} else if (!force && !lstat(path, &entry)) {

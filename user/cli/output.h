@@ -22,7 +22,10 @@
 		.help = "Replace FILE if it exists."               \
 	}
 
-/* A result that appears whole or not at all. A process has one at a time. */
+/*
+ * An output file that is written under a temporary name, and so appears whole or not at all. A
+ * process can have only one open at a time.
+ */
 struct output {
 	FILE *file;
 	const char *path;
@@ -40,8 +43,9 @@ int output_commit(struct output *output, struct error *error);
 void output_discard(struct output *output);
 
 /*
- * For a dump, which must be readable while it grows: the descriptor of a new file that only its
- * owner can read, or of the device or pipe at @path. It follows no link that another user made.
+ * Create the file for a dump. It has no temporary name, since a dump must be readable while it
+ * grows. Returns the descriptor of a new file that only its owner can read, or of the device or
+ * pipe at @path. It follows no link that another user made.
  */
 int output_create(const char *path, bool force, struct error *error);
 

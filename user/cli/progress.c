@@ -17,7 +17,7 @@
 #define REDRAW_PERIOD (500 * NS_PER_MS)
 #define ERASE_LINE "\033[K"
 
-static bool drawn, excused;
+static bool drawn, told_why_empty;
 
 void progress_clear(void)
 {
@@ -79,11 +79,11 @@ void progress_update(struct session *session)
 		progress_note("still recording the processes that were left behind; Ctrl-C stops");
 		told_of_orphans = true;
 	}
-	if (!excused && *session->sources.excuse.text && !session_totals(session).events &&
+	if (!told_why_empty && *session->sources.excuse.text && !session_totals(session).events &&
 	    !session->memory_status.regions_seen &&
 	    session->pass_at - session->info.start.monotonic > 2 * NS_PER_S) {
 		progress_note(session->sources.excuse.text);
-		excused = true;
+		told_why_empty = true;
 	}
 	if (session->pass_at >= redraw_at) {
 		if (redraw_at)
@@ -92,12 +92,12 @@ void progress_update(struct session *session)
 	}
 }
 
-static void explain_silence(const struct session *session)
+static void explain_empty_recording(const struct session *session)
 {
 	const struct session_settings *settings = session->settings;
 	char plugin[PATH_MAX];
 
-	if (excused)
+	if (told_why_empty)
 		return;
 	if (session->info.start.monotonic < session->begin_at)
 		cli_note(
@@ -207,7 +207,10 @@ static void tell_of_files(const struct session *session, const char *path)
 		cli_note("wrote %s", path);
 }
 
-/* A pipeline that never starts has no frames, but its report says where it is stuck. */
+/*
+ * Whether there is anything to report. A pipeline that never starts has no frames, but its report
+ * still says where it is stuck.
+ */
 static bool has_report(const struct session *session)
 {
 	const struct profile *profile = session->live.profile;
@@ -230,7 +233,7 @@ void progress_conclude(const struct session *session, const char *path, bool rep
 
 	if (!totals.events && !totals.lost_events && !has_report(session)) {
 		tell_of_python_probes(session);
-		explain_silence(session);
+		explain_empty_recording(session);
 		return;
 	}
 	for_each_session(each, session) {

@@ -8,14 +8,17 @@
 /* A note_handler. */
 void progress_note(const char *text);
 
-/* Say where it goes, unless a command has the terminal. @path is NULL without a dump. */
+/*
+ * Say that recording has begun, and where it is written. A plain recording of a command says
+ * nothing, and leaves the terminal to that command. @path is NULL if there is no dump.
+ */
 void progress_announce(const struct session *session, const char *path);
 
-/* After each pass. On a terminal it redraws the status line. */
+/* Call this after each pass of the recorder. On a terminal it redraws the status line. */
 void progress_update(struct session *session);
 void progress_clear(void);
 
-/* The closing profile, or else why there is none. */
+/* Print the closing profile and any losses, or explain why nothing was recorded. */
 void progress_conclude(const struct session *session, const char *path, bool report, bool streams);
 void progress_tell_disk_losses(const struct session *session);
 

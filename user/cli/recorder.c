@@ -27,7 +27,10 @@ struct recorder {
 	int fd; /* of a single dump, or -1 */
 };
 
-/* Otherwise the dump could get the number of a closed stream, and our messages with it. */
+/*
+ * Open /dev/null on any of the descriptors 0 to 2 that is closed. Otherwise the dump could be
+ * opened as descriptor 2, and our messages would be written into it.
+ */
 static void standard_streams_hold(void)
 {
 	int fd;
@@ -66,7 +69,10 @@ static int dump_create(struct recorder_settings *settings, struct error *error)
 	return fd;
 }
 
-/* Only a file that we made: not a device or a pipe, nor what standard output leads to. */
+/*
+ * Delete the dump, but only if @path is the regular file that we created: not a device, a pipe, or
+ * a link such as /dev/stdout.
+ */
 static void dump_remove(const char *path, int fd)
 {
 	struct stat named, opened;
@@ -76,7 +82,10 @@ static void dump_remove(const char *path, int fd)
 		unlink(path);
 }
 
-/* The traced program opens counters of its own, so only a lack of hardware is sure to stop it. */
+/*
+ * Refuse --cycles if the CPU has no counters. Other errors are ignored, because the traced program
+ * opens its own counters, and may have permissions that we lack.
+ */
 static int cycles_check(const struct session_settings *settings, struct error *error)
 {
 	stagetrace_cycles_t *counter;
@@ -89,7 +98,10 @@ static int cycles_check(const struct session_settings *settings, struct error *e
 	return result == -EOPNOTSUPP ? char_device_explain_counter("task", result, error) : 0;
 }
 
-/* A command would inherit the loss, and is to run as it does without us. */
+/*
+ * Privileges are kept if we start a command. It would inherit the reduced set, and it should run
+ * just as it does without us.
+ */
 static int recorder_drop_privileges(const struct recorder_settings *settings, struct error *error)
 {
 	const struct session_settings *session = &settings->session;
@@ -117,7 +129,10 @@ static int recorder_open_output(struct recorder *recorder, struct error *error)
 	return recorder->fd < 0 ? recorder->fd : archive_open_file(archive, recorder->fd, error);
 }
 
-/* All that can be refused comes before the command is started, and the dump is made last. */
+/*
+ * Everything that can fail is set up before the command is started. The dump is created last of
+ * those, so that an earlier failure leaves no file behind.
+ */
 static int recorder_start(struct recorder *recorder, struct error *error)
 {
 	const struct recorder_settings *settings = recorder->settings;
@@ -131,13 +146,13 @@ static int recorder_start(struct recorder *recorder, struct error *error)
 	result = result ?: metrics_open_file(&recorder->metrics, settings->force, error);
 	result = result ?: recorder_open_output(recorder, error);
 	result = result ?: session_start(&recorder->session, error);
-	/* The dump's thread may still use the descriptor, which goes with the process. */
+	/* The descriptor stays open until we exit, as the dump's thread may still be using it. */
 	if (result && recorder->fd >= 0)
 		dump_remove(settings->output, recorder->fd);
 	return result;
 }
 
-/* Gives whether it failed. */
+/* Record until the session ends, and print the result. Returns true if it failed. */
 static bool recorder_record(struct recorder *recorder)
 {
 	const struct recorder_settings *settings = recorder->settings;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What `record` and `top` share: their options, and the course of a recording. */
+/* What `record` and `top` share: their settings, and the loop that runs a recording. */
 #ifndef CLI_RECORDER_H
 #define CLI_RECORDER_H
 
@@ -17,7 +17,9 @@ struct recorder_settings {
 	char default_output[64];
 };
 
-/* What the user sees meanwhile. */
+/*
+ * Callbacks that display a running recording: the status line of `record`, or the table of `top`.
+ */
 struct recorder_view {
 	void (*start)(struct session *session); /* or NULL */
 	void (*update)(struct session *session); /* after each pass */

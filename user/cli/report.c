@@ -94,7 +94,7 @@ static int run(const void *context, struct stagetrace_trace *trace, FILE *out)
 	}
 	status = status ?: stagetrace_trace_write(trace, format_of(settings), out);
 	*settings->failure = status;
-	/* The text ends with them. */
+	/* A text report already ends with the warnings, so a terminal need not get them twice. */
 	if (!status && (format_of(settings) != STAGETRACE_REPORT_TEXT || out != stdout))
 		input_warn(trace);
 	return status;
@@ -120,6 +120,6 @@ int cli_report(int argc, char **argv)
 	settings.failure = &failure;
 	status = input_open(&trace, command.name, argc - first, argv + first, &settings.input, 0);
 	status = status ?: input_convert(trace, settings.output, settings.force, run, &settings);
-	/* A change to a stage that is not there is a mistake on the command line too. */
+	/* A --what-if that names a stage which the trace lacks is a usage error too. */
 	return failure == -ENOENT && settings.what_if.count ? EXIT_USAGE : status;
 }

@@ -19,8 +19,8 @@
 
 static struct {
 	SCREEN *terminal;
-	size_t cursor, first; /* among the rows: the chosen one, and the first that shows */
-	size_t room; /* for rows */
+	size_t cursor, first; /* indices of the selected row, and of the first visible one */
+	size_t room; /* how many rows fit on the screen */
 	attr_t styles[LINE_ALARM + 1];
 } screen;
 
@@ -69,7 +69,9 @@ static void cursor_move(const struct top_view *view, long step)
 	screen.cursor = (size_t)MAX(MIN((long)screen.cursor + step, (long)row_count(view) - 1), 0);
 }
 
-/* On a stream's row, it is that of the stage above. */
+/*
+ * Show or hide the streams of the selected stage. On a stream's row, that stream's stage is meant.
+ */
 static void stage_toggle(struct top_view *view)
 {
 	if (!row_count(view))
@@ -111,7 +113,10 @@ enum screen_request screen_read_keys(struct top_view *view)
 	enum screen_request request = SCREEN_NOTHING;
 	struct pollfd input = { STDIN_FILENO, 0, 0 };
 
-	/* The terminal has gone, and would be readable for ever. */
+	/*
+	 * With no events requested, poll() reports only a hangup or an error. The terminal has then
+	 * gone, and its descriptor would be readable for ever.
+	 */
 	if (poll(&input, 1, 0) > 0)
 		return SCREEN_QUIT;
 	for (int key; (key = getch()) != ERR; request = SCREEN_REDRAW) {
@@ -123,7 +128,7 @@ enum screen_request screen_read_keys(struct top_view *view)
 	return request;
 }
 
-/* What is too long for the terminal runs into the next line, which is drawn over it. */
+/* Text that is too long for the terminal wraps into the next line, which is then cleared. */
 static void line_draw(int y, const char *text, attr_t style)
 {
 	if (y < 0 || move(y, 0) == ERR)

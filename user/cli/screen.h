@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A view on a terminal, through ncurses. A process has one at a time. */
+/* The full-screen display of `top`, drawn with ncurses. A process can have only one at a time. */
 #ifndef CLI_SCREEN_H
 #define CLI_SCREEN_H
 

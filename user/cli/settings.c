@@ -277,7 +277,10 @@ const struct option_spec recorder_options[] = {
 	{ 0 },
 };
 
-/* What the table cannot say, since a command is no option. Gives a message, or NULL. */
+/*
+ * Check the rules that the table of options cannot express, mostly because they involve the traced
+ * command, which is not an option. Returns an error message, or NULL.
+ */
 static const char *settings_mistake(const struct recorder_settings *settings)
 {
 	const struct session_settings *session = &settings->session;
@@ -308,7 +311,11 @@ static const char *settings_mistake(const struct recorder_settings *settings)
 	return NULL;
 }
 
-/* A dump reaches back from the breach, and that comes only when the stall has lasted. */
+/*
+ * A stall rule fires only when the stall has lasted for the rule's time, and the dump reaches back
+ * from that moment. With stall>10s and --flight-recorder 5s, the dump would hold nothing from
+ * before the stall, so that is refused.
+ */
 static int stalls_check(const struct session_settings *session)
 {
 	const struct rule_list *list = &session->live.rules;

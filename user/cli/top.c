@@ -55,7 +55,7 @@ static void top_note(const char *text)
 		cli_note("%s", text);
 }
 
-/* As Ctrl-C would, so that a command is told too. */
+/* Quit by SIGINT, as Ctrl-C would, so that the traced command is told to stop too. */
 static void top_quit(void)
 {
 	if (!top.quitting)

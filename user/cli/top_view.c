@@ -33,8 +33,8 @@ struct painter {
 	char buffer[4096];
 	int result;
 
-	const struct pipeline_summary *recent; /* of the pipeline that is being walked, or NULL */
-	const struct process_summary *recent_stage; /* likewise */
+	const struct pipeline_summary *recent; /* recent figures of the current pipeline, or NULL */
+	const struct process_summary *recent_stage; /* the same for the current stage */
 	bool expanded;
 };
 
@@ -224,7 +224,7 @@ static void paint_paragraph(struct painter *painter, const char *text)
 	free(wrapped);
 }
 
-/* The first is explained, and the next few have only their headline. */
+/* The first finding is shown with its explanation, and the next few with only their headline. */
 static void paint_findings(struct painter *painter, const struct summary *summary)
 {
 	for (size_t i = 0, count = 0; i < summary->finding_count && count < MAX_FINDINGS; i++) {
@@ -266,7 +266,7 @@ static void paint_head(struct painter *painter, const struct session *session,
 	line_end(painter, LINE_HEADING, TOP_NO_STAGE);
 }
 
-/* With many cameras, the row of the one in trouble is off the screen. */
+/* List the streams that stand out. With many cameras, their own rows may be off the screen. */
 static void paint_outliers(struct painter *painter, const struct summary *summary,
 			   const struct pipeline_summary *pipeline)
 {
@@ -274,7 +274,7 @@ static void paint_outliers(struct painter *painter, const struct summary *summar
 		const struct outlier *outlier = &pipeline->outliers[i];
 		char line[2 * NAMES_MAX_LENGTH + sizeof(outlier->reason) + sizeof(" at : ")];
 
-		if (findings_cover(summary, pipeline, outlier))
+		if (findings_mention(summary, pipeline, outlier))
 			continue;
 		snprintf(line, sizeof(line), "%s at %s: %s", outlier->stream, outlier->module,
 			 outlier->reason);

@@ -16,12 +16,12 @@ enum line_style {
 };
 
 struct top_line {
-	char *text; /* harmless to a terminal */
+	char *text; /* with control characters escaped */
 	enum line_style style;
-	int stage; /* of a stage's own row, which can be expanded */
+	int stage; /* the stage of a row that can be expanded, or TOP_NO_STAGE */
 };
 
-/* All zeroes but the first two is an empty one. */
+/* To initialize it, set @columns and @all_streams, and zero the rest. */
 struct top_view {
 	int columns;
 	bool all_streams;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What the writer and the reader of our own Chrome traces agree on. */
+/*
+ * The categories, process ids and thread ids in the Chrome traces that we export. The importer uses
+ * the same ones to read such a trace back.
+ */
 #ifndef FORMATS_DIALECT_H
 #define FORMATS_DIALECT_H
 
@@ -8,10 +11,14 @@
 
 #define TRACER_PID 1
 #define FIRST_PID (TRACER_PID + 1)
-/* Above every pid, since a viewer takes a thread with its process's id for the main one. */
+/* Thread ids start above every pid, since a viewer treats tid == pid as a process's main thread. */
 #define TRACER_TID 20000
 
-/* A stage has a run of thread ids: one for each of its lanes, and two for marks. */
+/*
+ * Each stage has TRACK_IDS consecutive thread ids. The first are its lanes, which are the rows that
+ * its overlapping frames are spread over. The last two hold its instant events: one for drops, and
+ * one for the rest.
+ */
 enum {
 	TRACK_MAX_LANES = 998,
 	TRACK_DROPS = TRACK_MAX_LANES,

@@ -9,7 +9,8 @@
 #define ESCAPE_SIZE 8
 
 /*
- * What stands for the character at @text, which has @length bytes left. Gives those that it took.
+ * Write the JSON form of the first character of @text into @escape. @text has @length bytes left.
+ * Returns how many of them the character took.
  */
 static size_t escape_one(char escape[ESCAPE_SIZE], const char *text, size_t length)
 {

@@ -13,7 +13,10 @@
 #include "model/cause.h"
 #include "profile/histogram.h"
 
-/* Ten names, as for a part of a path, in which every byte takes five, and the labels' own. */
+/*
+ * Room for the longest set of labels, which is that of a part of a path: ten values in which each
+ * byte may be escaped as five, and the names of the labels.
+ */
 #define LABELS_SIZE (10 * 5 * NAMES_MAX_LENGTH + 1024)
 
 static const struct counter {
@@ -38,7 +41,7 @@ struct labels {
 	char *end;
 };
 
-/* One stage and stream. */
+/* The time series of one stream in one stage. */
 struct series {
 	const struct meter_row *row;
 	char *labels;
@@ -46,8 +49,9 @@ struct series {
 };
 
 /*
- * The format has three escapes. What is not UTF-8 or would upset a terminal is spelled out, and so
- * is a backslash that looks like such a spelling, since no two series may have the same labels.
+ * Append name="value". The format can escape only a backslash, a quote and a newline. Invalid UTF-8
+ * and other control characters are written as text such as \xff. A real backslash before an x is
+ * written in that way too, so that two different names never give the same label.
  */
 static void labels_add(struct labels *labels, const char *name, const char *value)
 {
@@ -87,7 +91,10 @@ static const char *labels_of_stage(struct labels *labels, const char *user,
 
 	labels->end = NULL;
 	labels_add_pipeline(labels, gauge ? "source" : "pipeline", user, stage->pipeline);
-	/* An empty label is no label, which stands for the pipeline as a whole. */
+	/*
+	 * Prometheus treats an empty label as absent, and an absent module means the pipeline as a
+	 * whole. So a module whose name really is empty is written as \x00.
+	 */
 	if (stage->module && !*stage->module)
 		labels->end += sprintf(labels->end, ",%s=\"\\\\x00\"", gauge ? "name" : "module");
 	else
@@ -166,7 +173,10 @@ static void print_gauges(FILE *out, const struct meter *meter, int64_t now)
 				meter->stages[id].value);
 }
 
-/* Few stages ever repeat a frame, so that series begins with its first. */
+/*
+ * Whether to print this counter for this row. Drops are omitted where the stage can drop frames
+ * unseen. Few stages ever repeat a frame, so that counter appears only once it is not zero.
+ */
 static bool series_has(const struct series *series, const struct counter *counter)
 {
 	if (counter->offset == COUNT(dropped))

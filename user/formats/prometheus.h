@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A running recording in Prometheus's text format, version 0.0.4. docs/reference/metrics.md lists
- * the metrics. */
+/*
+ * Prints the figures of a running recording in Prometheus's text format, version 0.0.4.
+ * docs/reference/metrics.md lists the metrics.
+ */
 #ifndef FORMATS_PROMETHEUS_H
 #define FORMATS_PROMETHEUS_H
 
@@ -13,7 +15,7 @@
 /* What the text begins with. */
 #define PROMETHEUS_OPENING "# HELP stagetrace_"
 
-/* The recorder's own. */
+/* Figures about the recorder itself, rather than the pipeline. */
 struct tracer_figures {
 	int64_t now;
 	uint64_t events;
@@ -33,8 +35,10 @@ struct user_meter {
 	const struct current_findings *findings; /* or NULL */
 };
 
-/* The gauges are those of the first of the @count @meters. Gives 0 or -ENOMEM. A failed write shows
- * in ferror(). */
+/*
+ * Print the metrics of @count @meters. Gauges are taken from the first only. Returns 0 or -ENOMEM.
+ * A failed write shows in ferror().
+ */
 int prometheus_print(FILE *out, const struct user_meter *meters, size_t count,
 		     const struct tracer_figures *tracer);
 

@@ -10,15 +10,15 @@
 #include "formats/json.h"
 #include "model/redact.h"
 
-/* Above any real pid or tid, and any of ours. */
+/* Ids that we have to invent start here, above any real pid or tid and any of our own tracks. */
 #define FIRST_SPARE_ID 1000000000U
-/* A viewer's doubles tell whole numbers apart up to here. */
+/* Viewers hold numbers as doubles, which represent every integer only up to this. */
 #define EXACT_LIMIT (1LL << 53)
 
 struct copy {
 	struct chrome_copies *copies;
 	const struct chrome_original *original;
-	struct table ids; /* each pid's and tid's number plus one, by a hash of its text */
+	struct table ids; /* the new id plus one, by a hash of the original pid or tid */
 	struct bytes text, redacted;
 	struct number_writer numbers;
 };
@@ -77,7 +77,7 @@ static void put_id(struct copy *copy, const char *member, uint32_t id)
 	number_writer_unsigned(&copy->numbers, id);
 }
 
-/* Leaves the arguments open. */
+/* Begin a metadata event that names a process or thread. The caller closes its "args" and it. */
 static void put_name(struct copy *copy, const char *what, uint32_t pid, uint32_t tid,
 		     const char *name)
 {
@@ -90,7 +90,10 @@ static void put_name(struct copy *copy, const char *what, uint32_t pid, uint32_t
 	put_string(copy, name, strlen(name));
 }
 
-/* A process of one trace among several, with the names that it has in their report. */
+/*
+ * Name a process in an export of several traces. The event also has the pipeline and module that a
+ * report on those traces would give it, so that a report on the export agrees.
+ */
 static void put_origin(struct copy *copy, uint32_t pid, const char *pipeline, const char *module)
 {
 	const char *label = copy->original->label;
@@ -107,7 +110,10 @@ static void put_origin(struct copy *copy, uint32_t pid, const char *pipeline, co
 	number_writer_text(&copy->numbers, "}}");
 }
 
-/* An id that became a number keeps its text as its name, unless it has another. */
+/*
+ * When a pid or tid is replaced by a spare number, its original text becomes its name, unless the
+ * trace gives it a different name.
+ */
 static void put_text_id(struct copy *copy, const char *what, uint32_t pid, uint32_t tid,
 			const struct span_label *label, const char *text)
 {
@@ -153,7 +159,11 @@ static int64_t copy_pid(struct copy *copy, const char *text)
 	return pid;
 }
 
-/* Perfetto knows a thread by its id alone, but for zero, which stands for the process. */
+/*
+ * Reserve @tid for the current trace. Returns it, or -1 if it is not free. Perfetto identifies a
+ * thread by its tid alone, so merged traces cannot share one. The exception is zero, which stands
+ * for the process.
+ */
 static int64_t claim_tid(struct copy *copy, int64_t tid)
 {
 	struct chrome_copies *copies = copy->copies;
@@ -185,7 +195,11 @@ static int64_t copy_tid(struct copy *copy, const char *pid_text, uint32_t pid, c
 	return tid;
 }
 
-/* In a merge, an id is hashed with its file's number. Viewers read a string as hexadecimal. */
+/*
+ * Write the id that links flow or async events. In a merge it is hashed with its file's number, so
+ * that ids from different files stay apart. A number that is too large for a double is written as a
+ * string, which viewers read as hexadecimal.
+ */
 static void put_link(struct copy *copy, const struct chrome_event *event, enum chrome_field field)
 {
 	const struct chrome_value *value = &event->values[field];
@@ -193,7 +207,7 @@ static void put_link(struct copy *copy, const struct chrome_event *event, enum c
 	int64_t plain = 0;
 	char text[32];
 
-	/* A counter's id is part of its name, and holds only in its process. */
+	/* A counter's id is not hashed: it is part of its name, and is local to its process. */
 	if (!copy->copies->merged || *chrome_text(event, CHROME_ph) == 'C') {
 		if (value->is_string) {
 			put_string(copy, value->text, value->length);
@@ -272,7 +286,10 @@ static int take(void *context, const struct chrome_event *event, struct error *e
 	return ferror(copy->numbers.out) ? error_set(error, -EIO, "cannot write the export") : 0;
 }
 
-/* In a merge, each file's members go into an object of their own, since their names collide. */
+/*
+ * Save the other members of the file's outer JSON object. In a merge, each file's members go into
+ * an object of their own, since their names would collide.
+ */
 static void keep_extras(struct copy *copy, const struct bytes *extras)
 {
 	struct chrome_copies *copies = copy->copies;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Copies other producers' events into an export, with all that we do not interpret. Only their
- * times, and the ids that must stay apart or be numbers, are rewritten.
+ * Copies the events of a Chrome trace from another producer, such as PyTorch, into an export, with
+ * all the members that we do not interpret. Only timestamps are rewritten, and those ids that are
+ * not numbers or that would collide with another trace's.
  */
 #ifndef FORMATS_EXPORT_CHROME_COPY_H
 #define FORMATS_EXPORT_CHROME_COPY_H
@@ -11,16 +12,19 @@
 #include "formats/import/chrome_file.h"
 #include "profile/profile.h"
 
-/* What the copies into one export share. All zeroes but the first group is a new one. */
+/*
+ * State shared by all the traces that are copied into one export. To initialize it, set the first
+ * four members and zero the rest.
+ */
 struct chrome_copies {
 	FILE *out;
 	bool merged; /* the export has more than one trace */
-	bool own; /* it has tracks of ours, whose pids are taken */
+	bool own; /* the export also has our own tracks, whose pids are reserved */
 	uint32_t own_tids_end;
 	bool started; /* the array has an element */
 
-	struct table pids; /* those given out */
-	struct table tids; /* the original that has each */
+	struct table pids; /* the pids that are in use */
+	struct table tids; /* for each tid in use, the struct chrome_original that owns it */
 	uint32_t spare_ids;
 	struct bytes extras; /* members for the outer object, each after a comma */
 };

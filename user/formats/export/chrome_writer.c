@@ -12,7 +12,10 @@
 
 #define BATCH_SIZE 1024
 #define MAX_EXPECTED 16384
-/* A span that is under way at the window's end becomes a begin, which no end may close. */
+/*
+ * A frame that is still under way at the window's end is exported as a begin alone. Flipping this
+ * bit of its opening keeps a reader from pairing that begin with another frame's end.
+ */
 #define OPENING_APART 0x8000
 
 struct chrome_writer {
@@ -21,16 +24,19 @@ struct chrome_writer {
 	struct chrome_options options;
 	struct profile *profile;
 	bool entered; /* an event has come that is not before the window */
-	size_t described; /* the stages so far */
-	struct table oddities; /* of the open frames that have any */
-	/* The events at hand, and how many of equal time came directly before each. */
+	size_t described; /* how many stages have had their metadata written */
+	struct table saved_begins; /* struct begin_details, for the open frames that need one */
+	/*
+	 * The current batch, and for each of its events how many directly before it have the same
+	 * time.
+	 */
 	const struct event *batch;
 	uint32_t ranks[BATCH_SIZE], last_rank;
 	int64_t last_time;
 	struct renderer renderer;
 };
 
-static uint64_t oddity_key(uint32_t stage, uint32_t stream, int64_t key, int64_t time)
+static uint64_t begin_key(uint32_t stage, uint32_t stream, int64_t key, int64_t time)
 {
 	return ((((uint64_t)stage << 32 | stream) * 0xff51afd7ed558ccdULL) ^ key) *
 		       0xc4ceb9fe1a85ec53ULL +
@@ -48,7 +54,9 @@ static bool in_window(const struct chrome_writer *writer, int64_t time)
 }
 
 /*
- * A window leaves out what the profile inferred fates from, so each is stated as it counts there.
+ * Draw a frame in an export of only a window of time. The events from which the profile inferred
+ * the frame's fate may lie outside the window, so a reader could not infer it again. The fate is
+ * therefore written explicitly, as a report on that window would count it.
  */
 static void draw_in_window(struct chrome_writer *writer, struct visit frame,
 			   struct frame_details details)
@@ -72,7 +80,10 @@ static void draw_in_window(struct chrome_writer *writer, struct visit frame,
 	if (frame.fate == FRAME_COMPLETED && frame.opened.seen)
 		details.flags = (frame.timed ? 0 : EVENT_UNTIMED) | (frame.late ? EVENT_LATE : 0);
 	renderer_frame(&writer->renderer, &frame, &details);
-	/* Left open, it could take the end of a later frame with its key. */
+	/*
+	 * Without a stop event, a reader could pair this frame with the end of a later one that has
+	 * the same key.
+	 */
 	if (stopped)
 		renderer_event(&writer->renderer,
 			       &(struct event){ .time = frame.end,
@@ -88,19 +99,19 @@ static void see_frame(void *context, const struct visit *frame)
 {
 	struct chrome_writer *writer = context;
 	struct frame_details details = { .inferred = !frame->event };
-	struct oddity *oddity = NULL;
+	struct begin_details *saved = NULL;
 
 	if (writer->names->stages[frame->stage].flags & STAGE_NESTED) {
 		writer->options.nested.see(writer->options.nested.context, frame);
 		return;
 	}
-	if (writer->oddities.count && frame->opened.seen)
-		oddity =
-			table_remove(&writer->oddities, oddity_key(frame->stage, frame->stream,
-								   frame->key, frame->opened.time));
-	if (oddity)
-		details.begin = *oddity;
-	free(oddity);
+	if (writer->saved_begins.count && frame->opened.seen)
+		saved = table_remove(
+			&writer->saved_begins,
+			begin_key(frame->stage, frame->stream, frame->key, frame->opened.time));
+	if (saved)
+		details.begin = *saved;
+	free(saved);
 	if (frame->event)
 		details.rank = writer->ranks[frame->event - writer->batch];
 	if (is_whole(writer))
@@ -109,7 +120,10 @@ static void see_frame(void *context, const struct visit *frame)
 		draw_in_window(writer, *frame, details);
 }
 
-/* The events that are no part of a frame. Another producer's counters are copied instead. */
+/*
+ * Draw an event that is not a frame's begin or end. Another producer's counters are skipped here,
+ * since chrome_copy.c copies them.
+ */
 static void draw_event(struct chrome_writer *writer, const struct event *event)
 {
 	if (event->kind == EVENT_WITHDRAW || event->kind == EVENT_ABANDON ||
@@ -124,24 +138,27 @@ static void draw_event(struct chrome_writer *writer, const struct event *event)
 		renderer_event(&writer->renderer, event, writer->ranks[event - writer->batch]);
 }
 
-static int note_oddity(struct chrome_writer *writer, const struct event *begin, uint32_t rank)
+static int save_begin(struct chrome_writer *writer, const struct event *begin, uint32_t rank)
 {
-	uint64_t key = oddity_key(begin->stage, begin->stream, begin->key, begin->time);
-	struct oddity *oddity;
+	uint64_t key = begin_key(begin->stage, begin->stream, begin->key, begin->time);
+	struct begin_details *saved;
 
 	if (writer->names->stages[begin->stage].flags & STAGE_NESTED ||
-	    table_get(&writer->oddities, key))
+	    table_get(&writer->saved_begins, key))
 		return 0;
-	oddity = malloc(sizeof(*oddity));
-	if (!oddity || table_put(&writer->oddities, key, oddity)) {
-		free(oddity);
+	saved = malloc(sizeof(*saved));
+	if (!saved || table_put(&writer->saved_begins, key, saved)) {
+		free(saved);
 		return -ENOMEM;
 	}
-	*oddity = (struct oddity){ begin->arg, rank, begin->flags };
+	*saved = (struct begin_details){ begin->arg, rank, begin->flags };
 	return 0;
 }
 
-/* The order of events of equal time can decide a frame's fate, and timestamps do not keep it. */
+/*
+ * Number the events that have the same time. Their order can decide a frame's fate, and a reader
+ * could not recover it from the timestamps.
+ */
 static int note_ranks(struct chrome_writer *writer, const struct event *events, size_t count)
 {
 	int status = 0;
@@ -154,7 +171,7 @@ static int note_ranks(struct chrome_writer *writer, const struct event *events, 
 		writer->ranks[i] = writer->last_rank = rank;
 		writer->last_time = event->time;
 		if (unlikely(rank | event->flags) && event->kind == EVENT_BEGIN)
-			status = note_oddity(writer, event, rank);
+			status = save_begin(writer, event, rank);
 	}
 	return status;
 }
@@ -173,7 +190,10 @@ static int follow_names(struct chrome_writer *writer)
 	return 0;
 }
 
-/* A stream that was expected before the window has a row in it too. */
+/*
+ * Repeat, at the window's start, the EVENT_OPEN of each stream that was opened earlier. A report on
+ * the export then has a row for that stream, even if it sends no frame.
+ */
 static int draw_expected(struct chrome_writer *writer)
 {
 	struct event *opens = malloc(MAX_EXPECTED * sizeof(*opens));
@@ -264,7 +284,7 @@ void chrome_writer_free(struct chrome_writer *writer)
 {
 	if (!writer)
 		return;
-	table_free_all(&writer->oddities);
+	table_free_all(&writer->saved_begins);
 	profile_free(writer->profile);
 	free(writer->renderer.arrows);
 	tracks_release(&writer->renderer.tracks);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Streams the elements of an array of Chrome trace events, as docs/traces.md describes. A profile
- * pairs the events, so that the timeline agrees with the report. A failed write shows in ferror().
+ * Writes our events as the elements of an array of Chrome trace events, as docs/traces.md
+ * describes. It pairs begins with ends through a struct profile, so that the timeline agrees with
+ * the report. A failed write shows in ferror().
  */
 #ifndef FORMATS_EXPORT_CHROME_WRITER_H
 #define FORMATS_EXPORT_CHROME_WRITER_H
@@ -12,8 +13,9 @@
 #include "profile/profile.h"
 
 struct chrome_options {
-	bool own; /* some stage may not be STAGE_NESTED; otherwise nothing is written */
-	struct visit_observer nested; /* gets the frames of those stages, which are not drawn */
+	bool own; /* write our own tracks; false if every stage is STAGE_NESTED */
+	/* Gets the frames of STAGE_NESTED stages, which are not drawn. */
+	struct visit_observer nested;
 };
 
 struct chrome_writer;
@@ -27,8 +29,8 @@ void chrome_writer_free(struct chrome_writer *writer);
 int chrome_writer_write(void *writer, const struct event *events, size_t count);
 
 /*
- * Write the last elements, and give the @summary of what it holds, for the caller to release.
- * @extent is the part of the recording that the window covers. Gives 0 or -ENOMEM.
+ * Write the last elements, and fill @summary with the figures of what was exported. The caller
+ * releases it. @extent is the part of the recording that the window covers. Returns 0 or -ENOMEM.
  */
 int chrome_writer_finish(struct chrome_writer *writer, const struct trace_info *info,
 			 struct window extent, struct summary *summary);

@@ -9,7 +9,7 @@
 #include "formats/import/chrome_file.h"
 #include "formats/json.h"
 
-/* Names as JSON, without their quotes. */
+/* A cache of names that have been escaped for JSON, by their ids. They are used without quotes. */
 struct texts {
 	char **list;
 	size_t capacity;
@@ -78,7 +78,7 @@ static void put_event(struct cnstream_writer *writer, const struct identity *ide
 	number_writer_text(numbers, "}");
 }
 
-/* The format has one pipeline, so the modules of any other carry that one's name. */
+/* The format has room for only one pipeline, so modules of any other are named PIPELINE/MODULE. */
 static bool identity_find(struct cnstream_writer *writer, const struct visit *frame,
 			  struct identity *identity)
 {
@@ -99,8 +99,8 @@ static bool identity_find(struct cnstream_writer *writer, const struct visit *fr
 }
 
 /*
- * The format has no drops: a frame that begins and never ends is taken for one. So an unknown frame
- * is left out, lest the tracer's loss turn into a drop.
+ * The format has no event for a drop: readers take a begin without an end for one. So a frame whose
+ * fate is unknown is left out, or the tracer's own loss would look like a drop.
  */
 void cnstream_writer_see(void *context, const struct visit *frame)
 {

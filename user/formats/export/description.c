@@ -5,7 +5,7 @@
 
 #include "formats/json.h"
 
-/* Leaves the arguments open. */
+/* Begin a metadata event. The caller adds the members of its "args", and closes both objects. */
 static void print_opening(FILE *out, const char *name, uint32_t pid, uint32_t tid)
 {
 	fprintf(out,

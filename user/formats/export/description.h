@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The metadata events of an export that no viewer needs, but that a reader does. */
+/*
+ * Writes the metadata events that describe an export's stages, edges and recording. Viewers ignore
+ * them, but our importer needs them to rebuild the trace.
+ */
 #ifndef FORMATS_EXPORT_DESCRIPTION_H
 #define FORMATS_EXPORT_DESCRIPTION_H
 
@@ -7,10 +10,10 @@
 #include "model/trace.h"
 #include "profile/profile.h"
 
-/* Each event follows a comma. */
+/* Describe the stage @id. Both functions here write a comma before each event. */
 void description_stage(FILE *out, const struct tracks *tracks, uint32_t id);
 
-/* The edges, the stages' last flags, and the recording, of which @extent was exported. */
+/* Describe the edges, the stages' final flags, and the recording, of which @extent was exported. */
 void description_finish(FILE *out, const struct tracks *tracks, const struct trace_info *info,
 			struct window extent);
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Output for the millions of numbers in an export, on which printf() would spend most of the time.
+ * Buffered output with fast formatting of integers. An export has millions of numbers, and printf()
+ * would take most of its time.
  */
 #ifndef FORMATS_EXPORT_NUMBER_WRITER_H
 #define FORMATS_EXPORT_NUMBER_WRITER_H
@@ -41,7 +42,10 @@ static inline void number_writer_text(struct number_writer *numbers, const char 
 	numbers->used = used + length;
 }
 
-/* The eight digits of @value, one to a byte and the first lowest, by dividing all lanes at once. */
+/*
+ * Split @value into eight decimal digits, one to a byte, with the most significant in the lowest
+ * byte. Each multiplication divides several packed fields at once.
+ */
 static inline uint64_t number_writer_spread(uint32_t value)
 {
 	uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
@@ -52,7 +56,7 @@ static inline uint64_t number_writer_spread(uint32_t value)
 	return tens | (pairs - tens * 10) << 8;
 }
 
-/* Put spread @digits without the first @skipped. */
+/* Write @digits, from number_writer_spread(), without the first @skipped of them. */
 static inline void number_writer_digits(struct number_writer *numbers, uint64_t digits,
 					unsigned int skipped)
 {
@@ -85,7 +89,7 @@ static inline void number_writer_unsigned(struct number_writer *numbers, uint64_
 	number_writer_digits(numbers, number_writer_spread(value % NUMBER_WRITER_GROUP), 0);
 }
 
-/* Puts the sign, and gives the rest. */
+/* Write a minus if @value is negative, and return its magnitude. */
 static inline uint64_t number_writer_sign(struct number_writer *numbers, int64_t value)
 {
 	if (value >= 0)

@@ -10,29 +10,30 @@
 
 #define CYCLE_FLAGS (EVENT_CYCLES | EVENT_USER_CYCLES)
 
-static void place_fill(struct place *place, struct spot spot)
+static void track_ids_fill(struct track_ids *ids, struct position position)
 {
-	place->tid = spot.tid;
-	place->length = snprintf(place->text, sizeof(place->text),
-				 ",\"pid\":%u,\"tid\":%u,\"ts\":", spot.pid, spot.tid);
+	ids->tid = position.tid;
+	ids->length = snprintf(ids->text, sizeof(ids->text),
+			       ",\"pid\":%u,\"tid\":%u,\"ts\":", position.pid, position.tid);
 }
 
 /* Begin an event, and leave it open. @head is its first members, up to the name's @quoted value. */
 static __always_inline void put_event(struct renderer *renderer, const char *head,
-				      const char *quoted, struct spot spot)
+				      const char *quoted, struct position position)
 {
-	struct place *place = &renderer->places[hash_u64(spot.tid) % RENDERER_PLACES];
+	struct track_ids *ids =
+		&renderer->id_cache[hash_u64(position.tid) % RENDERER_CACHED_TRACKS];
 	struct number_writer *numbers = &renderer->numbers;
 
-	if (unlikely(place->tid != spot.tid))
-		place_fill(place, spot);
+	if (unlikely(ids->tid != position.tid))
+		track_ids_fill(ids, position);
 	number_writer_make_room(numbers);
 	number_writer_text(numbers, ",\n{");
 	number_writer_text(numbers, head);
 	number_writer_text(numbers, quoted);
-	memcpy(numbers->buffer + numbers->used, place->text, sizeof(place->text));
-	numbers->used += place->length;
-	number_writer_microseconds(numbers, spot.time);
+	memcpy(numbers->buffer + numbers->used, ids->text, sizeof(ids->text));
+	numbers->used += ids->length;
+	number_writer_microseconds(numbers, position.time);
 }
 
 #define HEAD(phase, category) \
@@ -60,7 +61,10 @@ static void put_stream(struct renderer *renderer, uint32_t stream, uint16_t open
 		put_number(&renderer->numbers, ",\"opening\":", opening);
 }
 
-/* A string, since viewers hold numbers as doubles. @member ends with the opening quote. */
+/*
+ * Write a 64-bit number as a string, since viewers would round it to a double. @member ends with
+ * the opening quote.
+ */
 static __always_inline void put_wide(struct number_writer *numbers, const char *member,
 				     int64_t number)
 {
@@ -69,7 +73,7 @@ static __always_inline void put_wide(struct number_writer *numbers, const char *
 	number_writer_text(numbers, "\"");
 }
 
-/* The arguments that only a reader needs, where they are not zero. */
+/* Write the arguments that only our importer needs. Those that are zero are omitted. */
 static void put_details(struct renderer *renderer, const struct event *event, bool with_arg,
 			uint8_t flags, uint32_t rank)
 {
@@ -88,9 +92,12 @@ static void put_details(struct renderer *renderer, const struct event *event, bo
 		put_number(numbers, ",\"tie\":", rank);
 }
 
-/* The profile's rule: both readings are one thread's. */
+/*
+ * Write the cycles that a frame took. As in the profile, they count only if the begin and the end
+ * were read on the same thread.
+ */
 static void put_cycles(struct number_writer *numbers, const struct visit *frame,
-		       const struct oddity *begin)
+		       const struct begin_details *begin)
 {
 	const struct event *end = frame->event;
 
@@ -106,7 +113,7 @@ static void put_frame(struct renderer *renderer, const struct visit *frame,
 		      const struct frame_details *details)
 {
 	const struct event *event = frame->event;
-	const struct oddity *oddity = &details->begin;
+	const struct begin_details *begin = &details->begin;
 	bool works =
 		frame->work && renderer->tracks.names->stages[frame->stage].flags & STAGE_OWN_TIME;
 	struct number_writer *numbers = &renderer->numbers;
@@ -118,14 +125,14 @@ static void put_frame(struct renderer *renderer, const struct visit *frame,
 		put_time(numbers, ",\"work\":", frame->work);
 	if (frame->opened.seen && frame->opened.thread != frame->thread)
 		put_number(numbers, ",\"begin_thread\":", frame->opened.thread);
-	if (oddity->arg)
-		put_wide(numbers, ",\"begin_arg\":\"", oddity->arg);
-	if (oddity->flags)
-		put_number(numbers, ",\"begin_flags\":", oddity->flags);
-	if (oddity->tie)
-		put_number(numbers, ",\"begin_tie\":", oddity->tie);
+	if (begin->arg)
+		put_wide(numbers, ",\"begin_arg\":\"", begin->arg);
+	if (begin->flags)
+		put_number(numbers, ",\"begin_flags\":", begin->flags);
+	if (begin->tie)
+		put_number(numbers, ",\"begin_tie\":", begin->tie);
 	if (event && event->flags & CYCLE_FLAGS)
-		put_cycles(numbers, frame, oddity);
+		put_cycles(numbers, frame, begin);
 	if (event && event->kind == EVENT_SPAN)
 		number_writer_text(numbers, ",\"span\":1");
 	if (event)
@@ -134,35 +141,39 @@ static void put_frame(struct renderer *renderer, const struct visit *frame,
 }
 
 /*
- * Begin a slice, and leave it open for its arguments. Gives where it is, with a thread id of zero
- * if there was no lane for it: it is then a pair of async events, which viewers lay out themselves.
+ * Begin a slice, and leave it open for its arguments. Returns its position. If no lane is free, it
+ * is written as a pair of async events, which viewers lay out themselves, and the position has a
+ * thread id of zero.
  */
-static struct spot put_slice(struct renderer *renderer, struct track *track, int64_t begin,
-			     int64_t end)
+static struct position put_slice(struct renderer *renderer, struct track *track, int64_t begin,
+				 int64_t end)
 {
 	int tid = tracks_place(&renderer->tracks, track, begin, end);
-	struct spot spot = { begin, track->pid, tid };
+	struct position position = { begin, track->pid, tid };
 	struct number_writer *numbers = &renderer->numbers;
 
 	if (tid >= 0) {
-		put_event(renderer, HEAD("X", "frame"), track->quoted, spot);
+		put_event(renderer, HEAD("X", "frame"), track->quoted, position);
 		put_time(numbers, ",\"dur\":", end - begin);
-		return spot;
+		return position;
 	}
 	if (tid != -ENOSPC)
 		renderer->status = tid;
-	spot.tid = track->tid;
-	put_event(renderer, HEAD("b", "frame"), track->quoted, spot);
+	position.tid = track->tid;
+	put_event(renderer, HEAD("b", "frame"), track->quoted, position);
 	put_number(numbers, ",\"id\":", ++renderer->last_id);
 	number_writer_text(numbers, "}");
 	put_event(renderer, HEAD("e", "frame"), track->quoted,
-		  (struct spot){ end, spot.pid, spot.tid });
+		  (struct position){ end, position.pid, position.tid });
 	put_number(numbers, ",\"id\":", renderer->last_id);
-	return (struct spot){ 0 };
+	return (struct position){ 0 };
 }
 
-/* A stage that encloses another ends after it but began first, and arrows must point forward. */
-void renderer_arrow(void *context, struct spot one, struct spot other)
+/*
+ * Arrows must point forward in time, so the ends are swapped if needed. That happens when a stage
+ * encloses another: it ends after the inner one, but began first.
+ */
+void renderer_arrow(void *context, struct position one, struct position other)
 {
 	struct renderer *renderer = context;
 	bool forward = one.time <= other.time;
@@ -180,14 +191,14 @@ static void draw_frame(struct renderer *renderer, const struct visit *frame,
 		       const struct frame_details *details)
 {
 	struct track *track = &renderer->tracks.stages[frame->stage];
-	struct spot spot = put_slice(renderer, track, frame->begin, frame->end);
+	struct position position = put_slice(renderer, track, frame->begin, frame->end);
 
 	put_frame(renderer, frame, details);
-	if (!spot.tid)
+	if (!position.tid)
 		put_time(&renderer->numbers, ",\"after\":", frame->end - frame->begin);
 	number_writer_text(&renderer->numbers, "}}");
-	if (spot.tid)
-		arrows_note(renderer->arrows, frame->hop, spot);
+	if (position.tid)
+		arrows_note(renderer->arrows, frame->hop, position);
 }
 
 /* Begin an instant on a track's line of drops or of notes, and leave it open. */
@@ -196,7 +207,7 @@ static void put_mark(struct renderer *renderer, struct track *track, int line, c
 {
 	*(line == TRACK_DROPS ? &track->has_drops : &track->has_notes) = true;
 	put_event(renderer, "\"s\":\"t\"," HEAD("i", "mark"), quoted,
-		  (struct spot){ time, track->pid, track->tid + line });
+		  (struct position){ time, track->pid, track->tid + line });
 }
 
 /* Nobody saw an ongoing or unknown frame leave, so it is marked where it went in. */
@@ -234,7 +245,8 @@ void renderer_frame(struct renderer *renderer, const struct visit *frame,
 
 static void draw_gap(struct renderer *renderer, const struct event *gap, uint32_t rank)
 {
-	struct spot spot = put_slice(renderer, &renderer->tracks.tracer, gap->time, gap->until);
+	struct position position =
+		put_slice(renderer, &renderer->tracks.tracer, gap->time, gap->until);
 	struct number_writer *numbers = &renderer->numbers;
 
 	put_number(numbers, ",\"args\":{\"domain\":", gap->domain);
@@ -242,18 +254,18 @@ static void draw_gap(struct renderer *renderer, const struct event *gap, uint32_
 		put_number(numbers, ",\"opening\":", gap->opening);
 	if (gap->lost)
 		put_number(numbers, ",\"events\":", gap->lost);
-	if (!spot.tid)
+	if (!position.tid)
 		put_time(numbers, ",\"after\":", gap->until - gap->time);
 	put_details(renderer, gap, false, gap->origin, rank);
 }
 
-/* A viewer shows the members of a counter's arguments as series, so it gets only the value. */
+/* Only the value is written, since a viewer draws each of a counter's arguments as a series. */
 static void draw_gauge(struct renderer *renderer, const struct event *event)
 {
 	const struct track *track = &renderer->tracks.stages[event->stage];
 
 	put_event(renderer, HEAD("C", "gauge"), track->quoted,
-		  (struct spot){ event->time, track->pid, track->tid });
+		  (struct position){ event->time, track->pid, track->tid });
 	number_writer_text(&renderer->numbers, ",\"args\":{\"value\":");
 	number_writer_signed(&renderer->numbers, event->value);
 }
@@ -290,7 +302,7 @@ static const char *mark_name(uint8_t kind)
 	}
 }
 
-/* The times are for people: the reader takes them from "key" and "arg". */
+/* The times written here are only for display. Our importer reads them from "key" and "arg". */
 static void put_thread_event(struct number_writer *numbers, const struct event *event)
 {
 	put_number(numbers, ",\"opening\":", event->opening);

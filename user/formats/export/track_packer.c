@@ -39,7 +39,9 @@ int track_packer_place(struct track_packer *packer, int64_t begin, int64_t end, 
 		return -ENOSPC;
 	packer->count += lane == packer->count;
 
-	/* No two begin together in a lane, since an arrow finds its slice by that time. */
+	/*
+	 * An arrow finds its slice by the start time, so even a slice of no length occupies 1 ns.
+	 */
 	tree[node] = MAX(end, begin + 1);
 	while (node /= 2)
 		tree[node] = MIN(tree[2 * node], tree[2 * node + 1]);

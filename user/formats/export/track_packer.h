@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Spreads overlapping intervals over lanes, the lowest that is free first. A viewer cuts short or
- * drops slices that overlap on one track. All zeroes is an empty packer.
+ * Assigns intervals to lanes (rows of a timeline) so that none in a lane overlap. Each takes the
+ * lowest free lane. A viewer would cut short or drop slices that overlap on one track. A zeroed
+ * struct is an empty packer.
  */
 #ifndef FORMATS_EXPORT_TRACK_PACKER_H
 #define FORMATS_EXPORT_TRACK_PACKER_H
@@ -17,7 +18,7 @@ struct track_packer {
 	uint32_t count; /* the lanes in use */
 };
 
-/* The lane for an interval. -ENOSPC if that would be a new one and there are @limit; or -ENOMEM. */
+/* Returns the lane for an interval, -ENOSPC if all @limit lanes are occupied, or -ENOMEM. */
 int track_packer_place(struct track_packer *packer, int64_t begin, int64_t end, uint32_t limit);
 
 void track_packer_release(struct track_packer *packer);

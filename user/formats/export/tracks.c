@@ -9,7 +9,10 @@
 #include "formats/json.h"
 #include "formats/report/rows.h"
 
-/* Of all stages together, beyond the first of each. It bounds the memory. */
+/*
+ * Once all stages together have this many lanes, only a stage's first lane can still be added. This
+ * bounds the memory.
+ */
 #define MAX_LANES 262144
 
 static int track_init(struct track *track, uint32_t pid, uint32_t tid, const char *module,
@@ -42,7 +45,7 @@ int tracks_update(struct tracks *tracks)
 		const struct stage_name *stage = &names->stages[id];
 		int pipeline;
 
-		/* Those events are copied, and stay on their own tracks. */
+		/* Another producer's events are copied, and stay on their original tracks. */
 		if (stage->flags & STAGE_NESTED)
 			continue;
 		pipeline = names_stream(&tracks->pipelines, stage->pipeline);
@@ -64,7 +67,10 @@ int tracks_update(struct tracks *tracks)
 int tracks_place(struct tracks *tracks, struct track *track, int64_t begin, int64_t end)
 {
 	uint32_t before = track->lanes.count;
-	/* Viewers read times as doubles, which after months up would make neighbours overlap. */
+	/*
+	 * Viewers read times as doubles. After months of uptime, their rounding could make adjacent
+	 * slices overlap, so leave a gap that grows with the timestamp.
+	 */
 	int64_t slack = llabs(end) >> 50;
 	int lane = track_packer_place(&track->lanes, begin, slack > 1 ? end + slack : end,
 				      tracks->lane_count < MAX_LANES ? TRACK_MAX_LANES : 1);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Where an export draws things. A pipeline is a process, and the tracer has one of its own. */
+/*
+ * Assigns the process and thread ids that an export draws on. Each pipeline appears as a process,
+ * and each stage as some of its threads. The tracer has a process of its own.
+ */
 #ifndef FORMATS_EXPORT_TRACKS_H
 #define FORMATS_EXPORT_TRACKS_H
 
@@ -22,7 +25,7 @@ struct track {
 	bool has_drops, has_notes, printed;
 };
 
-/* All zeroes but @names is a new one. */
+/* To initialize it, set @names and zero the rest. */
 struct tracks {
 	const struct names *names;
 	struct track tracer; /* its lanes hold gaps, and its notes the closing of streams */
@@ -30,17 +33,20 @@ struct tracks {
 	char **streams; /* as JSON */
 	size_t stage_count, stream_count;
 	size_t stage_capacity, stream_capacity;
-	struct names pipelines; /* their names, held as streams */
+	struct names pipelines; /* numbers the pipelines, by storing their names as streams */
 	uint32_t lane_count;
 };
 
-/* Catch up with the names. Gives 0 or -ENOMEM. */
+/* Add the stages and streams that @names has gained since the last call. Returns 0 or -ENOMEM. */
 int tracks_update(struct tracks *tracks);
 
 /* The thread id of a lane that is free for an interval, -ENOSPC if there is none, or -ENOMEM. */
 int tracks_place(struct tracks *tracks, struct track *track, int64_t begin, int64_t end);
 
-/* The events, each after a comma, that name the tracks in use and put them in flow order. */
+/*
+ * Write the metadata events that name the tracks in use, and sort them in the order in which frames
+ * flow. Each has a comma before it.
+ */
 void tracks_print(struct tracks *tracks, const struct summary *summary, FILE *out);
 
 void tracks_release(struct tracks *tracks);

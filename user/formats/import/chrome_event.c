@@ -41,8 +41,10 @@ static bool parse_exponent(const char *text, long *exponent)
 	return end > text + 1 && !*end;
 }
 
-/* Nearly every number has no exponent, no more decimals than @power, and too few digits to
- * overflow. */
+/*
+ * The fast path, for nearly every number: it has no sign, no exponent, no more decimals than
+ * @power, and too few digits to overflow. Returns false for any other.
+ */
 static bool plain_decimal(const char *text, int power, int64_t *value)
 {
 	const char *at = text;
@@ -93,7 +95,7 @@ bool chrome_decimal(const char *text, int power, int64_t *value)
 	return plain_decimal(text, power, value) || any_decimal(text, power, value);
 }
 
-/* Not by strtod(), whose decimal point is that of the calling program's locale. */
+/* This avoids strtod(), whose decimal point depends on the calling program's locale. */
 bool chrome_real(const char *text, double *value, int *decimals)
 {
 	double scale = 1e9;

@@ -9,10 +9,10 @@
 #include <sys/types.h>
 
 /* clang-format off */
-/* Those from pid on are left out of an event's rest, since a copy rewrites them. */
+/* The members from pid on are left out of chrome_event.rest, since an export rewrites them. */
 #define CHROME_MEMBERS(X) X(ph) X(name) X(cat) X(dur) X(scope) X(pid) X(tid) X(ts) X(id) X(bind_id)
 
-/* All but the first two are those of our own exports. */
+/* The members of "args" that we read. Except for the first two, only our own exports have them. */
 #define CHROME_ARGUMENTS(X) \
 	X(name) X(labels) \
 	X(stream) X(opening) X(key) X(thread) X(waker) X(throttled_ms) X(work) X(after) X(value) X(domain) X(events) \
@@ -52,7 +52,10 @@ struct chrome_event {
 	/* Of a counter: the name and the text of each argument, with a zero after each. */
 	const char *series;
 	size_t series_size;
-	/* If it was asked for: the other members as JSON, with commas between them. */
+	/*
+	 * Only with chrome_parse.extras: the members that a copy keeps as they are, as JSON with
+	 * commas between them.
+	 */
 	const char *rest;
 	size_t rest_size;
 };
@@ -85,14 +88,23 @@ bool chrome_is_cnstream(const struct chrome_event *event);
 /* CNStream's category is STREAM_MODULE_PROCESS. Gives the length of the stream's name, or -1. */
 ssize_t chrome_cnstream_stream(const struct chrome_event *event);
 
-/* Each is false, and leaves the result alone, unless the field holds such a number in any form. */
+/*
+ * Parse a field as a time in microseconds, or as an integer. It may be a JSON number or a string.
+ * If it is missing or invalid, these return false and leave the result unchanged.
+ */
 bool chrome_time(const struct chrome_event *event, enum chrome_field field, int64_t *ns);
 bool chrome_integer(const struct chrome_event *event, enum chrome_field field, int64_t *value);
 
-/* A number of up to 63 bits, and how many of its first nine decimals matter. */
+/*
+ * Parse a number whose integer part fits in 63 bits. *@decimals gets the number of decimal places
+ * that it needs, up to nine.
+ */
 bool chrome_real(const char *text, double *value, int *decimals);
 
-/* Decimal @text times 10 to the @power, rounded, with no double between. False past 64 bits. */
+/*
+ * Parse the decimal @text, times 10 to the @power, and round it to an integer. No double is used,
+ * so no digits are lost. Returns false if it is invalid or does not fit in 64 bits.
+ */
 bool chrome_decimal(const char *text, int power, int64_t *value);
 
 #endif

@@ -8,7 +8,7 @@
 
 #include "base/units.h"
 
-/* Timestamps from 2001 on count from 1970, since no machine has been up for that long. */
+/* A timestamp of 31 years or more must be Unix time, since no machine has been up for that long. */
 #define EPOCH_FLOOR 1000000000000000000LL
 
 struct loader {
@@ -162,10 +162,10 @@ static void describe_flaws(const struct loader *loader, const struct chrome_pars
 			     "from byte %" PRIu64 ".",
 			     units_count(info->unusable_events).text, loader->path,
 			     loader->first_unusable);
-	if (parse->strays)
+	if (parse->non_objects)
 		trace_remark(info, "Elements that are not events were left out: %s in %s.",
-			     units_count(parse->strays).text, loader->path);
-	info->unusable_events += parse->strays;
+			     units_count(parse->non_objects).text, loader->path);
+	info->unusable_events += parse->non_objects;
 	if (parse->cut) {
 		info->unfinished = info->explained = true;
 		trace_remark(info,

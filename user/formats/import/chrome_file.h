@@ -14,11 +14,14 @@
 /* A longer name is refused. One past NAMES_MAX_LENGTH is shortened. */
 #define CHROME_MAX_NAME 65536
 
-/* A file has no name for its pipeline. */
+/* Chrome JSON does not name a pipeline, so these names are used. */
 #define CHROME_PIPELINE "trace"
 #define CNSTREAM_PIPELINE "pipeline"
 
-/* An event of our own export, whose stage is an index into the own stages, or of CNStream. */
+/*
+ * An event from our own export or from CNStream, as an item of an event_sorter. If @order has
+ * CHROME_ORDER_OWN, the event's stage is an index into chrome_file.own_stages.
+ */
 struct chrome_item {
 	struct event event;
 	uint64_t order;
@@ -27,14 +30,18 @@ struct chrome_item {
 #define CHROME_MAX_TIE ((1U << 22) - 1)
 #define CHROME_ORDER_OWN 1
 
-/* By the rank among events of one time, and then the place in the file, which may hold two. */
+/*
+ * The sort key among events that have the same time: first the @tie that the export recorded, then
+ * the @index in the file. One JSON event may yield both a begin and an end, and @second puts the
+ * end after the begin.
+ */
 static inline uint64_t chrome_order(uint32_t tie, uint64_t index, bool second, bool own)
 {
 	return (uint64_t)tie << 42 | index << 2 | second << 1 | own;
 }
 
 struct own_stage {
-	struct stage_name name; /* with no process until it is described */
+	struct stage_name name; /* its process is NULL until its metadata has been read */
 	bool used;
 	uint32_t id; /* in the names, once the file has been read */
 };
@@ -62,17 +69,17 @@ int chrome_file_load(struct chrome_file *file, const struct input_file *input, c
 void chrome_file_release(struct chrome_file *file);
 
 /*
- * Yields the events of @file, which outlives it. Foreign spans get @tag for their thread. Those
- * that match one of @wanted, which may be NULL and ends with it, keep their names however many
- * there are.
+ * Open @file as a trace. @file must outlive it. Another producer's spans get @tag as their thread.
+ * @wanted is NULL, or a list of patterns that ends with NULL. Spans that match one keep a row of
+ * their own, even in a file that has more than SPANS_MAX_ROWS names.
  */
 int chrome_reader_open(struct trace **trace, const struct chrome_file *file, uint32_t tag,
 		       const char *const *wanted, struct error *error);
 
-/* Add the lengths of each site's spans to its place in @times. */
-int chrome_reader_weigh(const struct chrome_file *file, double *times, struct error *error);
+/* For each site (see spans.h), add the lengths of its spans to @times[site]. */
+int chrome_reader_sum_times(const struct chrome_file *file, double *times, struct error *error);
 
-/* For the dialects. These give -EINVAL for an event that makes no sense, or another errno. */
+/* These read our own export. They return 0, -EINVAL for an invalid event, or another errno. */
 int chrome_own_take(struct chrome_file *file, const struct chrome_event *event);
 int chrome_own_finish(struct chrome_file *file);
 

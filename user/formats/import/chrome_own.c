@@ -175,7 +175,7 @@ static int add(struct chrome_file *file, const struct chrome_event *from, struct
 	return event_sorter_add(&file->events, &item);
 }
 
-/* Add @event, whose kind and time are set, with the rest of it from the arguments. */
+/* Add @event, whose kind and time are set. Its flags and argument are read from "args". */
 static int add_last(struct chrome_file *file, const struct chrome_event *from, struct event *event)
 {
 	event->flags |= number(from, CHROME_ARG_flags);
@@ -207,7 +207,7 @@ static int add_frame(struct chrome_file *file, const struct chrome_event *from, 
 	return status || inferred ? status : add_last(file, from, last);
 }
 
-/* From @begin to the time of @event. */
+/* Add the frame, span or gap of a slice that lasts from @begin to the time of @event. */
 static int take_slice(struct chrome_file *file, const struct chrome_event *from, int64_t begin,
 		      struct event *event)
 {
@@ -274,7 +274,7 @@ int chrome_own_take(struct chrome_file *file, const struct chrome_event *from)
 	file->has_own = true;
 	if (phase == 'M')
 		return take_description(file, from);
-	/* Arrows add nothing, and an async slice's end has all of it. */
+	/* Skip arrows, and the begins of async slices, whose ends carry all the information. */
 	if (!phase || !strchr("XeiC", phase))
 		return 0;
 	if (!chrome_time(from, CHROME_ts, &event.time))

@@ -17,7 +17,7 @@
 #define CHUNK_SIZE (256u << 10)
 #define WORD_SLOTS 256
 
-/* What the next value is, if it is no enum chrome_field. */
+/* What the next value means, when it is not one of enum chrome_field. */
 enum target {
 	TARGET_NONE = CHROME_FIELD_COUNT,
 	TARGET_ARGS,
@@ -63,26 +63,26 @@ struct parser {
 	struct error *error;
 	int status;
 	struct json_parser json;
-	yajl_callbacks callbacks; /* none while a new parser is led to the place of the old */
-	const char *literal; /* the letters that are yet to come of a NaN or an Infinity */
+	yajl_callbacks callbacks; /* empty while parser_restart() replays brackets */
+	const char *literal; /* the rest of a NaN or an Infinity that is being read */
 	const struct word *slots[WORD_SLOTS];
 	uint64_t base; /* the offset of the chunk */
-	bool moved; /* a token ended in it */
+	bool moved; /* at least one token ended in the chunk */
 
 	int depth;
-	int list_depth; /* that within the array of events, while it is open; otherwise zero */
+	int list_depth; /* the depth inside the array of events, or zero outside it */
 	uint8_t places[CHROME_MAX_DEPTH + 1];
 	bool is_array[CHROME_MAX_DEPTH + 1];
-	bool has_key; /* whose value is yet to come */
+	bool has_key; /* a key has been read, but not yet its value */
 	uint8_t target;
 	bool started, has_list, is_bare, has_phase;
 
 	struct chrome_event event;
 	struct bytes rest;
 	struct bytes series;
-	size_t series_whole; /* its size up to the last value */
+	size_t series_whole; /* the size of @series, without a key that has no value yet */
 	struct bytes *copy; /* where tokens go, or NULL */
-	bool comma; /* is due before the next of them */
+	bool comma; /* the next copied token needs a comma before it */
 };
 
 static unsigned int word_slot(unsigned int place, const unsigned char *text, size_t length)
@@ -117,14 +117,14 @@ static uint8_t word_target(const struct parser *parser, const unsigned char *tex
 	return TARGET_NONE;
 }
 
-/* Of the last byte of the current token. */
+/* The offset in the file of the current token's last byte. */
 static uint64_t position(const struct parser *parser)
 {
 	return parser->base + MAX(yajl_get_bytes_consumed(parser->json.yajl), 1U) - 1;
 }
 
-/* Gives what a callback does. */
-static int settle(struct parser *parser, int status)
+/* Store @status, and return what a callback of yajl must: zero to stop after an error. */
+static int set_status(struct parser *parser, int status)
 {
 	parser->status = status;
 	return !status;
@@ -150,7 +150,7 @@ static void copy_token(struct parser *parser, const void *text, size_t length, b
 }
 
 /* Choose where a member of an event, or of the outer object, is copied. */
-static void copy_aim(struct parser *parser)
+static void copy_choose_target(struct parser *parser)
 {
 	uint8_t target = parser->target;
 
@@ -199,7 +199,7 @@ static int on_key(void *context, const unsigned char *text, size_t length)
 	}
 	if (!parser->parse->extras)
 		return true;
-	copy_aim(parser);
+	copy_choose_target(parser);
 	if (parser->copy) {
 		copy_token(parser, text, length, true);
 		bytes_byte(parser->copy, ':');
@@ -214,7 +214,7 @@ static int keep_value(struct parser *parser, enum chrome_field field, const void
 	struct chrome_value *value = &parser->event.values[field];
 
 	if (array_reserve(value->text, value->capacity, length + 1))
-		return settle(parser, error_no_memory(parser->error));
+		return set_status(parser, error_no_memory(parser->error));
 	memcpy(value->text, text, length);
 	value->text[length] = 0;
 	value->length = length;
@@ -233,13 +233,16 @@ static void keep_epoch(struct parser *parser, const char *text, size_t length, i
 		parser->parse->epoch = epoch;
 }
 
-/* Something other than an object or the array of events begins. */
-static int note_stray(struct parser *parser)
+/*
+ * Called when a scalar or an array begins. If it is an element of the array of events, count it as
+ * one that is not an object. If no event has come before it, the file is not a trace.
+ */
+static int count_non_object(struct parser *parser)
 {
 	if (parser->depth != parser->list_depth)
 		return true;
-	parser->parse->strays++;
-	return parser->event.index || settle(parser, refuse_as_no_trace(parser));
+	parser->parse->non_objects++;
+	return parser->event.index || set_status(parser, refuse_as_no_trace(parser));
 }
 
 static int take_scalar(struct parser *parser, const void *text, size_t length, bool is_string)
@@ -260,7 +263,7 @@ static int take_scalar(struct parser *parser, const void *text, size_t length, b
 	}
 	if (target == TARGET_EPOCH_NS || target == TARGET_EPOCH_US)
 		keep_epoch(parser, text, length, target == TARGET_EPOCH_US ? 3 : 0);
-	return note_stray(parser);
+	return count_non_object(parser);
 }
 
 static int on_null(void *context)
@@ -289,10 +292,10 @@ static int on_string(void *context, const unsigned char *text, size_t length)
 static int enter(struct parser *parser, enum place place, const char *bracket)
 {
 	if (parser->depth == CHROME_MAX_DEPTH)
-		return settle(parser,
-			      error_set(parser->error, -E2BIG,
-					"%s nests deeper than the limit of %d at byte %" PRIu64,
-					parser->parse->path, CHROME_MAX_DEPTH, position(parser)));
+		return set_status(
+			parser, error_set(parser->error, -E2BIG,
+					  "%s nests deeper than the limit of %d at byte %" PRIu64,
+					  parser->parse->path, CHROME_MAX_DEPTH, position(parser)));
 	series_add_value(parser, bracket, 1);
 	parser->places[++parser->depth] = place;
 	parser->is_array[parser->depth] = *bracket == '[';
@@ -333,7 +336,7 @@ static int on_array(void *context)
 		parser->has_list = true;
 		parser->list_depth = parser->depth + 1;
 	}
-	return note_stray(parser) && enter(parser, IN_OTHER, "[");
+	return count_non_object(parser) && enter(parser, IN_OTHER, "[");
 }
 
 static int finish_event(struct parser *parser)
@@ -365,7 +368,7 @@ static int leave(struct parser *parser, char bracket)
 	if (parser->copy)
 		bytes_byte(parser->copy, bracket);
 	parser->comma = parser->moved = true;
-	return place != IN_EVENT || settle(parser, finish_event(parser));
+	return place != IN_EVENT || set_status(parser, finish_event(parser));
 }
 
 static int on_object_end(void *context)
@@ -390,27 +393,32 @@ static const yajl_callbacks callbacks = {
 	.yajl_end_array = on_array_end,
 };
 
-static bool parser_lead(struct parser *parser, const char *text)
+static bool parser_replay(struct parser *parser, const char *text)
 {
 	return !json_parser_push(&parser->json, text, strlen(text));
 }
 
-/* yajl cannot go on after an error. Put a new one just past a value within the open brackets. */
+/*
+ * yajl cannot continue after an error. So make a new parser, and bring it to the same state by
+ * feeding it the brackets that are open and then a dummy value.
+ */
 static int parser_restart(struct parser *parser)
 {
-	bool led;
+	bool ok;
 
 	json_parser_close(&parser->json);
 	parser->callbacks = (yajl_callbacks){ 0 };
-	led = !json_parser_open(&parser->json, &parser->callbacks, parser);
-	/* Names are bytes to us, so that one in another encoding does not cost the trace. */
-	if (led)
+	ok = !json_parser_open(&parser->json, &parser->callbacks, parser);
+	/*
+	 * Accept invalid UTF-8, so that one name in another encoding does not fail the whole trace.
+	 */
+	if (ok)
 		yajl_config(parser->json.yajl, yajl_dont_validate_strings, 1);
 	for (int depth = 1; depth <= parser->depth; depth++)
-		led = led && parser_lead(parser, parser->is_array[depth] ? "[" : "{\"\":");
-	led = led && (!parser->started || parser_lead(parser, "null"));
+		ok = ok && parser_replay(parser, parser->is_array[depth] ? "[" : "{\"\":");
+	ok = ok && (!parser->started || parser_replay(parser, "null"));
 	parser->callbacks = callbacks;
-	return led ? 0 : error_no_memory(parser->error);
+	return ok ? 0 : error_no_memory(parser->error);
 }
 
 static int refuse_as_malformed(const struct parser *parser)
@@ -424,8 +432,8 @@ static int refuse_as_malformed(const struct parser *parser)
 }
 
 /*
- * If yajl has stopped after @used bytes for a number that Python writes and JSON lacks, take that
- * as a string, and give whether it was one. yajl has read its first letter, or else its minus.
+ * Python writes NaN, Infinity and -Infinity, which JSON lacks. If one of those stopped yajl after
+ * @used bytes, take it as a string and return true. yajl has consumed its first character.
  */
 static bool take_special_number(struct parser *parser, const uint8_t *data, size_t size,
 				size_t used)
@@ -443,7 +451,10 @@ static bool take_special_number(struct parser *parser, const uint8_t *data, size
 	return take_scalar(parser, text, strlen(text), true);
 }
 
-/* The format also allows a comma after the last event. */
+/*
+ * Continue after a syntax error that real traces have: a comma after the last event, or a NaN or an
+ * Infinity.
+ */
 static int parser_recover(struct parser *parser, const uint8_t *data, size_t size, size_t used)
 {
 	if (parser->list_depth && parser->depth == parser->list_depth && used &&
@@ -501,8 +512,11 @@ static int refuse_read(const struct parser *parser, int status)
 			 status == -EBADMSG ? "its gzip data is damaged" : strerror(-status));
 }
 
-/* yajl scans a token anew with each chunk, so chunks double while one goes on. */
-static int parser_run(struct parser *parser, struct gzip_reader *feed, uint8_t **chunk)
+/*
+ * With each new chunk, yajl rescans an unfinished token from its start. So chunks double in size
+ * until the token ends, which keeps a very long string from taking quadratic time.
+ */
+static int parser_run(struct parser *parser, struct gzip_reader *gzip, uint8_t **chunk)
 {
 	size_t capacity = 0, stalled = 0, usual = FIRST_CHUNK;
 
@@ -518,7 +532,7 @@ static int parser_run(struct parser *parser, struct gzip_reader *feed, uint8_t *
 					 parser->base - stalled);
 		if (array_reserve(*chunk, capacity, wanted))
 			return error_no_memory(parser->error);
-		size = gzip_reader_read(feed, *chunk, wanted);
+		size = gzip_reader_read(gzip, *chunk, wanted);
 		if (size <= 0)
 			return size ? refuse_read(parser, size) : 0;
 		status = first ? check_encoding(parser, *chunk, size) : 0;
@@ -529,22 +543,22 @@ static int parser_run(struct parser *parser, struct gzip_reader *feed, uint8_t *
 			return status;
 		stalled = parser->moved ? 0 : stalled + size;
 		usual = MIN(2 * usual, CHUNK_SIZE);
-		ticker_tell(&parser->parse->ticker, "Reading JSON", gzip_reader_share(feed));
+		ticker_tell(&parser->parse->ticker, "Reading JSON", gzip_reader_share(gzip));
 	}
 }
 
-static int parser_conclude(struct parser *parser, const struct gzip_reader *feed)
+static int parser_conclude(struct parser *parser, const struct gzip_reader *gzip)
 {
 	struct chrome_parse *parse = parser->parse;
 
-	if (!parser->started && !gzip_reader_is_cut(feed)) {
+	if (!parser->started && !gzip_reader_is_cut(gzip)) {
 		if (json_parser_push(&parser->json, NULL, 0) == -ENOMEM)
 			return error_no_memory(parser->error);
 		return parser->status ?:
 			       error_set(parser->error, -ENODATA, "%s is empty", parse->path);
 	}
 	/* A bare array needs no closing bracket. */
-	parse->cut = gzip_reader_is_cut(feed) || parser->depth > (parser->is_bare ? 1 : 0);
+	parse->cut = gzip_reader_is_cut(gzip) || parser->depth > (parser->is_bare ? 1 : 0);
 	if (parse->cut && !parser->event.index)
 		return error_set(parser->error, -EBADMSG,
 				 "%s is cut at byte %" PRIu64 ", before its first whole event",
@@ -553,7 +567,10 @@ static int parser_conclude(struct parser *parser, const struct gzip_reader *feed
 		return refuse_as_no_trace(parser);
 	if (parser->list_depth && parser->depth > parser->list_depth)
 		parse->cut_offset = parser->event.offset;
-	/* The last of them may be half a member. */
+	/*
+	 * In a file that is cut short, the last of the outer members may be incomplete, so drop
+	 * them all.
+	 */
 	if (parse->extras && parse->cut)
 		parse->extras->size = 0;
 	return parse->extras && parse->extras->failed ? error_no_memory(parser->error) : 0;
@@ -562,16 +579,16 @@ static int parser_conclude(struct parser *parser, const struct gzip_reader *feed
 int chrome_parse(struct chrome_parse *parse, const struct input_file *input, struct error *error)
 {
 	struct parser parser = { .parse = parse, .error = error, .target = TARGET_NONE };
-	struct gzip_reader *feed = gzip_reader_new(input);
+	struct gzip_reader *gzip = gzip_reader_new(input);
 	uint8_t *chunk = NULL;
 	int status;
 
-	if (!feed)
+	if (!gzip)
 		return error_no_memory(error);
 	words_index(&parser);
 	status = parser_restart(&parser);
-	status = status ?: parser_run(&parser, feed, &chunk);
-	status = status ?: parser_conclude(&parser, feed);
+	status = status ?: parser_run(&parser, gzip, &chunk);
+	status = status ?: parser_conclude(&parser, gzip);
 
 	for (size_t i = 0; i < CHROME_FIELD_COUNT; i++)
 		free(parser.event.values[i].text);
@@ -579,6 +596,6 @@ int chrome_parse(struct chrome_parse *parse, const struct input_file *input, str
 	free(parser.rest.data);
 	free(parser.series.data);
 	free(chunk);
-	gzip_reader_free(feed);
+	gzip_reader_free(gzip);
 	return status;
 }

@@ -10,7 +10,7 @@
 #include "store/bytes.h"
 
 #define CHROME_MAX_DEPTH 128
-/* Of any one string or number. */
+/* The most bytes in any one string or number. */
 #define CHROME_MAX_TOKEN (64u << 20)
 
 struct chrome_parse {
@@ -19,13 +19,16 @@ struct chrome_parse {
 	/* Gives 0, or a negative errno with a message. */
 	int (*take)(void *context, const struct chrome_event *event, struct error *error);
 	void *context;
-	/* If set, events come with their rest, and this gets the outer object's other members. */
+	/*
+	 * If this is set, each event's @rest is filled in, and this receives the members of the
+	 * outer object other than traceEvents.
+	 */
 	struct bytes *extras;
 
-	/* What was found. */
+	/* The rest is filled in by chrome_parse(). @cut says that the file ends too early. */
 	bool cut;
 	uint64_t cut_offset; /* where the whole events end */
-	uint64_t strays; /* elements that are no objects */
+	uint64_t non_objects; /* elements that are no objects */
 	int64_t epoch; /* the wall clock at time zero in ns, or zero if the file does not say */
 };
 

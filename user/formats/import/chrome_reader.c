@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Yields the events of a Chrome trace in time order. Foreign spans are paired here, by their
- * nesting: each becomes a begin and an end whose key is the begin's index in the file, and the
- * end's argument is its own index. The begin's track is its thread, or its async id.
+ * Yields the events of a Chrome trace in time order. Another producer's spans are paired here, by
+ * how they nest. Each becomes a begin and an end, whose key is the index of the begin in the file.
+ * The end's argument is its own index in the file. The begin's track is its thread, or its async
+ * id.
  */
 #include <errno.h>
 #include <math.h>
@@ -15,16 +16,16 @@
 #include "store/columns.h"
 
 #define BATCH_SIZE 1024
-/* How far down its stack an async end looks for its name. */
+/* An async end searches at most this many open spans of its id for the one that it closes. */
 #define MAX_SEARCH 1024
-/* The last double within 63 bits. */
+/* The largest double that fits in an int64_t. */
 #define GREATEST_VALUE 0x1.fffffffffffffp62
 
 struct open_span {
 	struct open_span *outer;
 	uint64_t index;
 	uint32_t site, thread;
-	int64_t begin; /* unless it is a whole one, or an end alone */
+	int64_t begin; /* used only for a span that has separate begin and end events */
 };
 
 struct chrome_reader {
@@ -35,8 +36,12 @@ struct chrome_reader {
 	double *times; /* if set, spans are added to it and not yielded */
 	struct heap cursor, nested; /* positions in the file's two event sorters */
 	struct heap
-		ends; /* of whole spans: the order is the index, the value a site and a thread */
-	struct table stacks; /* the innermost open span of each */
+		/*
+		 * The pending ends of SPAN_WHOLE spans. An entry's order is the span's index, and
+		 * its value holds the site and the thread.
+		 */
+		ends;
+	struct table stacks; /* the innermost open span, by span.stack */
 	/* For each site, thread and counter, the id in the names plus one, from its first use. */
 	uint32_t *stages, *streams, *gauges;
 	int count;
@@ -136,15 +141,15 @@ static int open_span(struct chrome_reader *reader, uint64_t stack, const struct 
 	return -ENOMEM;
 }
 
-enum kinship {
+enum match {
 	SAME_ID,
 	SAME_PROCESS,
 	SAME_NAME,
 	SAME_SITE
 };
 
-static enum kinship kinship_of(const struct spans *spans, const struct open_span *begin,
-			       const struct span *end)
+static enum match match_of(const struct spans *spans, const struct open_span *begin,
+			   const struct span *end)
 {
 	const struct span_label *sites = spans->sites.labels, *threads = spans->threads.labels;
 	bool named = end->site != SPANS_NO_SITE;
@@ -160,23 +165,24 @@ static enum kinship kinship_of(const struct spans *spans, const struct open_span
 }
 
 /*
- * Async spans of one id may cross, and only their names then tell them apart. An id holds across
- * processes, but many producers count theirs in each, so the end's own process goes first.
+ * Find the open span that @end closes. On a thread, that is the innermost. Async spans with one id
+ * may overlap without nesting, and then only their names tell them apart. An id should be global,
+ * but many producers number them in each process, so a span of the end's own process is preferred.
  */
 static struct open_span **find_span(const struct spans *spans, struct open_span **top,
 				    const struct span *end)
 {
 	struct open_span **link = top, **best = end->site == SPANS_NO_SITE ? top : NULL;
-	enum kinship closest = SAME_ID;
+	enum match closest = SAME_ID;
 
 	if (!end->is_async)
 		return top;
 	for (int steps = 0; *link && steps < MAX_SEARCH && closest != SAME_SITE; steps++) {
-		enum kinship kinship = kinship_of(spans, *link, end);
+		enum match match = match_of(spans, *link, end);
 
-		if (kinship > closest) {
+		if (match > closest) {
 			best = link;
-			closest = kinship;
+			closest = match;
 		}
 		link = &(*link)->outer;
 	}
@@ -195,7 +201,7 @@ static int close_span(struct chrome_reader *reader, const struct span *end,
 		*link = span->outer;
 	if (span && reader->times)
 		reader->times[span->site] += (double)(end->time - span->begin);
-	/* With neither a begin nor a name, it belongs in no row. */
+	/* An end that has neither a begin nor a name belongs to no row, and is skipped. */
 	if (span || end->site != SPANS_NO_SITE)
 		status = yield(reader, span ?: alone, EVENT_END, end->time, end->index);
 	free(span);
@@ -331,7 +337,7 @@ int chrome_reader_open(struct trace **trace, const struct chrome_file *file, uin
 	return 0;
 }
 
-int chrome_reader_weigh(const struct chrome_file *file, double *times, struct error *error)
+int chrome_reader_sum_times(const struct chrome_file *file, double *times, struct error *error)
 {
 	const struct event *events;
 	struct trace *trace = NULL;

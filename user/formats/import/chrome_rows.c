@@ -43,7 +43,8 @@ int chrome_rows_choose(struct chrome_file *file, const char *path, struct error 
 		return 0;
 	times = calloc(count, sizeof(*times));
 	order = calloc(count, sizeof(*order));
-	status = times && order ? chrome_reader_weigh(file, times, error) : error_no_memory(error);
+	status = times && order ? chrome_reader_sum_times(file, times, error) :
+				  error_no_memory(error);
 	if (times && order && !status)
 		rows_choose(file, path, times, order);
 	free(times);

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* Which of a file's span names get rows of their own, where they are too many for all to. */
+/* Chooses which span names get a row of their own, when a file has more than SPANS_MAX_ROWS. */
 #ifndef FORMATS_IMPORT_CHROME_ROWS_H
 #define FORMATS_IMPORT_CHROME_ROWS_H
 
 #include "formats/import/chrome_file.h"
 
-/* Once @file has been loaded. Those that took the most time do, and a remark tells of the rest. */
+/*
+ * Call this once @file is loaded. The names that took the most time keep their rows, and a remark
+ * in the report says how many others share one.
+ */
 int chrome_rows_choose(struct chrome_file *file, const char *path, struct error *error);
 
 #endif

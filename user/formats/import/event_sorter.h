@@ -1,18 +1,21 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Events that come in any order, to be read back by time. They are sorted a chunk at a time and
- * merged as they are read, so that nothing is ever held twice. All zeroes but the size is an empty
- * sorter.
+ * Stores events that come in any order, and reads them back in time order. Each chunk is sorted in
+ * place, and the chunks are merged as they are read, so no second copy is needed. To initialize it,
+ * set @item_size and zero the rest.
  */
 #ifndef FORMATS_IMPORT_EVENT_SORTER_H
 #define FORMATS_IMPORT_EVENT_SORTER_H
 
 #include "base/heap.h"
 
-/* An item begins with its time, an int64_t, and ends with its order among those of equal time. */
+/*
+ * An item's first member is its time, an int64_t. Its last is a uint64_t that orders the items
+ * which have the same time.
+ */
 struct event_sorter {
 	size_t item_size;
-	uint64_t (*rank)(const void *item); /* if set, it counts before that order */
+	uint64_t (*rank)(const void *item); /* if set, compared before the item's last member */
 	char **chunks;
 	size_t count; /* of items */
 	size_t capacity; /* of @chunks */
@@ -21,7 +24,7 @@ struct event_sorter {
 /* Gives 0 or -ENOMEM. */
 int event_sorter_add(struct event_sorter *sorter, const void *item);
 
-/* After the last item. */
+/* Call this after adding the last item, and before reading. */
 void event_sorter_seal(struct event_sorter *sorter);
 void event_sorter_release(struct event_sorter *sorter);
 

@@ -10,36 +10,36 @@
 struct gzip_reader {
 	struct input_file input;
 	bool gzipped;
-	bool within; /* a gzip member */
+	bool in_stream; /* a gzip stream has begun, and has not yet ended */
 	z_stream zlib;
 	uint8_t packed[1 << 16];
 };
 
 struct gzip_reader *gzip_reader_new(const struct input_file *input)
 {
-	struct gzip_reader *feed = calloc(1, sizeof(*feed));
+	struct gzip_reader *reader = calloc(1, sizeof(*reader));
 
-	if (!feed)
+	if (!reader)
 		return NULL;
-	feed->input = *input;
-	feed->gzipped = input->head_size >= 2 && input->head[0] == 0x1f && input->head[1] == 0x8b;
-	if (feed->gzipped && inflateInit2(&feed->zlib, GZIP_WINDOW) != Z_OK) {
-		free(feed);
+	reader->input = *input;
+	reader->gzipped = input->head_size >= 2 && input->head[0] == 0x1f && input->head[1] == 0x8b;
+	if (reader->gzipped && inflateInit2(&reader->zlib, GZIP_WINDOW) != Z_OK) {
+		free(reader);
 		return NULL;
 	}
-	return feed;
+	return reader;
 }
 
-void gzip_reader_free(struct gzip_reader *feed)
+void gzip_reader_free(struct gzip_reader *reader)
 {
-	if (feed && feed->gzipped)
-		inflateEnd(&feed->zlib);
-	free(feed);
+	if (reader && reader->gzipped)
+		inflateEnd(&reader->zlib);
+	free(reader);
 }
 
-static ssize_t gzip_reader_inflate(struct gzip_reader *feed, uint8_t *buffer, size_t size)
+static ssize_t gzip_reader_inflate(struct gzip_reader *reader, uint8_t *buffer, size_t size)
 {
-	z_stream *zlib = &feed->zlib;
+	z_stream *zlib = &reader->zlib;
 
 	zlib->next_out = buffer;
 	zlib->avail_out = size;
@@ -47,20 +47,20 @@ static ssize_t gzip_reader_inflate(struct gzip_reader *feed, uint8_t *buffer, si
 		int result;
 
 		if (!zlib->avail_in) {
-			ssize_t got =
-				input_file_read(&feed->input, feed->packed, sizeof(feed->packed));
+			ssize_t got = input_file_read(&reader->input, reader->packed,
+						      sizeof(reader->packed));
 
 			if (got < 0)
 				return got;
-			zlib->next_in = feed->packed;
+			zlib->next_in = reader->packed;
 			zlib->avail_in = got;
 		}
-		feed->within |= zlib->avail_in > 0;
+		reader->in_stream |= zlib->avail_in > 0;
 		result = inflate(zlib, Z_NO_FLUSH);
 		if (result == Z_BUF_ERROR)
 			break;
 		if (result == Z_STREAM_END) {
-			feed->within = false;
+			reader->in_stream = false;
 			inflateReset(zlib);
 		} else if (result != Z_OK) {
 			return result == Z_MEM_ERROR ? -ENOMEM : -EBADMSG;
@@ -69,14 +69,15 @@ static ssize_t gzip_reader_inflate(struct gzip_reader *feed, uint8_t *buffer, si
 	return size - zlib->avail_out;
 }
 
-ssize_t gzip_reader_read(struct gzip_reader *feed, uint8_t *buffer, size_t size)
+ssize_t gzip_reader_read(struct gzip_reader *reader, uint8_t *buffer, size_t size)
 {
 	size_t filled = 0;
 
 	while (filled < size) {
-		ssize_t got = feed->gzipped ?
-				      gzip_reader_inflate(feed, buffer + filled, size - filled) :
-				      input_file_read(&feed->input, buffer + filled, size - filled);
+		ssize_t got =
+			reader->gzipped ?
+				gzip_reader_inflate(reader, buffer + filled, size - filled) :
+				input_file_read(&reader->input, buffer + filled, size - filled);
 
 		if (got < 0)
 			return got;
@@ -87,12 +88,12 @@ ssize_t gzip_reader_read(struct gzip_reader *feed, uint8_t *buffer, size_t size)
 	return filled;
 }
 
-bool gzip_reader_is_cut(const struct gzip_reader *feed)
+bool gzip_reader_is_cut(const struct gzip_reader *reader)
 {
-	return feed->within;
+	return reader->in_stream;
 }
 
-double gzip_reader_share(const struct gzip_reader *feed)
+double gzip_reader_share(const struct gzip_reader *reader)
 {
-	return feed->input.size ? (double)feed->input.offset / (double)feed->input.size : -1;
+	return reader->input.size ? (double)reader->input.offset / (double)reader->input.size : -1;
 }

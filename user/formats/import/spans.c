@@ -29,7 +29,7 @@ static int text_set(char **text, const char *name)
 	return 0;
 }
 
-/* The number for @hash, which gets @name if it is new. */
+/* Returns the number of the label for @hash, and adds it with @name if it is new. */
 static int label_get(struct span_labels *labels, uint64_t hash, const char *name, size_t limit)
 {
 	int number = label_find(labels, hash);
@@ -52,7 +52,7 @@ const struct span_label *spans_label(const struct span_labels *labels, uint64_t 
 	return number < 0 ? NULL : &labels->labels[number];
 }
 
-/* Of one that has spans or counters. */
+/* Returns the number of a process, and notes its pid to show that it has spans or counters. */
 static int process_get(struct spans *spans, const char *pid, uint64_t hash)
 {
 	int process = label_get(&spans->processes, hash, pid, SPANS_MAX_THREADS);
@@ -163,7 +163,7 @@ int spans_take_reading(struct spans *spans, const struct chrome_event *from, con
 	return 0;
 }
 
-/* Past six digits, further decimals would only make the numbers hard to read. */
+/* Scaling stops once the greatest value has six digits. More would only be hard to read. */
 const char *spans_counter_unit(const struct span_label *counter, int *power)
 {
 	static const char *const units[] = { "", "thousandths", "millionths", "billionths" };
@@ -241,7 +241,7 @@ static int add_details(struct span_labels *processes)
 	return status;
 }
 
-/* The ranks of one job have one name, and no label either. */
+/* Append the pid to processes that still share a name, as the ranks of a distributed job do. */
 static int add_pids(struct span_labels *processes)
 {
 	struct span_label *labels = processes->labels;

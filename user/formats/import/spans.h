@@ -14,7 +14,10 @@
 #define SPANS_SITE_BITS 22
 /* The site of an end that has no name. */
 #define SPANS_NO_SITE ((1 << SPANS_SITE_BITS) - 1)
-/* The sites past this many that took the least time share a row in each process. */
+/*
+ * Only this many sites get a row: those that took the most time. The rest share one row in each
+ * process.
+ */
 #define SPANS_MAX_ROWS 100000
 #define SPANS_OTHER "(other spans)"
 #define SPANS_MAX_THREADS 262144
@@ -24,17 +27,17 @@ enum span_part {
 	SPAN_BEGIN,
 	SPAN_END,
 	SPAN_WHOLE,
-	SPAN_ENDLESS, /* a whole one that had not ended when the trace did */
-	SPAN_READING, /* no span, but the value of a counter, whose number is the site */
+	SPAN_ENDLESS, /* an X event with no length, since the trace ended first */
+	SPAN_READING, /* a counter's value; span.site is then the counter's number */
 };
 
 /* One event, as an item of an event_sorter. */
 struct span {
 	int64_t time;
 	union {
-		int64_t length; /* of a whole one */
+		int64_t length; /* of a SPAN_WHOLE, which is an X event */
 		double value;
-		uint64_t stack; /* a hash of the thread or the id, on which the others nest */
+		uint64_t stack; /* of a begin or end: a hash of its thread or async id */
 	};
 	uint32_t thread;
 	uint32_t site : SPANS_SITE_BITS;
@@ -48,7 +51,11 @@ struct span_label {
 	char *detail; /* of a process: its labels, or NULL */
 	char *pid; /* of a process that has spans, or NULL */
 	char *pipeline; /* of a process in an export of several traces, or NULL */
-	uint32_t process; /* the number of a site's or a counter's; the hash of a thread's */
+	/*
+	 * For a site or a counter, the number of its process. For a thread, the hash of its
+	 * process.
+	 */
+	uint32_t process;
 	uint16_t name_hash; /* of a site */
 	bool has_no_row; /* of a site: see SPANS_MAX_ROWS */
 	/* Of a counter. */
@@ -74,7 +81,7 @@ static inline const char *spans_id(const struct chrome_event *event, enum chrome
 	return chrome_has(event, field) ? chrome_text(event, field) : "0";
 }
 
-/* A thread's hash goes on from this over its tid. */
+/* A thread's hash is hash_text() of its tid, with this as the seed. */
 static inline uint64_t spans_process_hash(const char *pid)
 {
 	return hash_text(0xcbf29ce484222325ULL, pid);
@@ -83,26 +90,31 @@ static inline uint64_t spans_process_hash(const char *pid)
 /* NULL if there is none. */
 const struct span_label *spans_label(const struct span_labels *labels, uint64_t hash);
 
-/* An event_sorter.rank. Of two spans that begin together, the longer one holds the other. */
+/*
+ * An event_sorter.rank. Of two spans that begin together, the longer is the outer and comes first.
+ */
 uint64_t span_rank(const void *span);
 
 /*
- * Complete @span, which has its time. Fails with -EINVAL, -ENOMEM, -E2BIG past the threads, or
- * -EOVERFLOW past the sites.
+ * Fill in @span from an event. Its time is already set. Fails with -EINVAL, -ENOMEM, -E2BIG if
+ * there are too many threads, or -EOVERFLOW if there are too many sites.
  */
 int spans_take(struct spans *spans, const struct chrome_event *from, struct span *span);
 
-/* Likewise for the series @name of a counter. Gives -ERANGE if it is left out, and counted. */
+/*
+ * Like spans_take(), for the series @name of a counter. Returns -ERANGE if the value is left out,
+ * which is counted in @bad_readings or @surplus_readings.
+ */
 int spans_take_reading(struct spans *spans, const struct chrome_event *from, const char *name,
 		       const char *value, struct span *span);
 
 /* Gauges are whole numbers, so a counter's values are multiplied by 10 to the *@power. */
 const char *spans_counter_unit(const struct span_label *counter, int *power);
 
-/* Take a metadata event. Fails likewise. */
+/* Take a process's or thread's name from a metadata event. Fails as spans_take() does. */
 int spans_name(struct spans *spans, const struct chrome_event *event);
 
-/* After the last event. Gives 0 or -ENOMEM. */
+/* After the last event, make the names of the processes distinct. Returns 0 or -ENOMEM. */
 int spans_finish(struct spans *spans);
 
 void spans_release(struct spans *spans);

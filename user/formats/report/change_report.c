@@ -6,7 +6,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "formats/json.h"
+#include "formats/report/grid.h"
 #include "formats/report/headline.h"
+#include "formats/report/path_report.h"
 #include "formats/report/printer.h"
 #include "formats/report/report.h"
 #include "formats/report/rows.h"
@@ -15,7 +17,7 @@
 
 #define LABEL_COLUMNS 23
 #define LABEL_SIZE (5 * (NAMES_MAX_LENGTH + 4))
-/* Of more paths, only those that are worse get a row. */
+/* With more paths than this, only those that got worse have a row. */
 #define MAX_PATH_ROWS 8
 
 static const char *const fault_names[] = { "latency", "rate", "drops", "gone", "tail" };
@@ -105,13 +107,7 @@ static void print_change(FILE *out, const struct change *change)
 
 	change_label(label, change);
 	fputs(change->faults ? "! " : "  ", out);
-	if (text_width(label) > LABEL_COLUMNS) {
-		text_print_fitted(out, label, REPORT_COLUMNS - 2);
-		fprintf(out, "\n%*s", LABEL_COLUMNS + 2, "");
-	} else {
-		fprintf(out, "%*s", LABEL_COLUMNS - text_print_fitted(out, label, LABEL_COLUMNS),
-			"");
-	}
+	grid_print_label(out, label, LABEL_COLUMNS);
 	print_side(out, "before", change->before);
 	fprintf(out, "%*s", LABEL_COLUMNS + 2, "");
 	print_side(out, "after", change->after);
@@ -271,17 +267,10 @@ static void print_figures(struct printer *printer, const char *name, const struc
 	leave(printer, '}');
 }
 
-static void print_names(struct printer *printer, const struct stage_label *label)
-{
-	json_string(item(printer, "pipeline_name"), label->pipeline);
-	json_string(item(printer, "module_name"), label->module);
-	json_string(item(printer, "process_name"), label->process);
-}
-
 static void print_place(struct printer *printer, const char *name, const struct stage_label *label)
 {
 	enter(printer, name, '{');
-	print_names(printer, label);
+	stage_label_json(printer, label);
 	leave(printer, '}');
 }
 
@@ -297,8 +286,8 @@ static void print_row(struct printer *printer, const struct change *change)
 		else
 			fputs("null", item(printer, "grew_at"));
 	} else {
-		print_names(printer, &(struct stage_label){ change->pipeline, change->module,
-							    change->process });
+		stage_label_json(printer, &(struct stage_label){ change->pipeline, change->module,
+								 change->process });
 	}
 	print_figures(printer, "before", change->before);
 	print_figures(printer, "after", change->after);

@@ -7,7 +7,7 @@
 
 #include "analysis/diff.h"
 
-/* @percent is the bound that their faults passed. */
+/* @percent is the threshold above which a change was counted as worse. */
 void changes_text(FILE *out, const struct changes *changes, double percent);
 void changes_json(FILE *out, const struct changes *changes, double percent);
 

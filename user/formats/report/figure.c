@@ -6,7 +6,7 @@
 
 #include "model/names.h"
 
-/* Fewer frames say nothing of a rate. */
+/* A rate is not shown if it would be based on fewer frames than this. */
 #define MIN_RATED_FRAMES 5
 
 #define FIELD(name) #name, offsetof(struct figures, name)
@@ -115,7 +115,7 @@ struct figures figures_shown(const struct figures *figures)
 	return shown;
 }
 
-/* Thirteen digits keep every nanosecond of an hour, and hide the last bits of a division. */
+/* Thirteen digits keep each nanosecond of a time up to an hour, and hide a division's rounding. */
 void figure_print(FILE *out, const struct figure *figure, const struct figures *figures,
 		  const char *absent)
 {

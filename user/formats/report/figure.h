@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The one list of a profile's figures, from which every format is made. */
+/*
+ * The table of the figures that a report has for each row, such as latency and FPS. Every format
+ * takes its columns from here.
+ */
 #ifndef FORMATS_REPORT_FIGURE_H
 #define FORMATS_REPORT_FIGURE_H
 
@@ -22,7 +25,7 @@ enum figure_place {
 	PLACE_OPTIONAL, /* in the main table, if any row has it */
 	PLACE_WORK, /* in the main table, but not for a queue, a load or a whole pipeline */
 	PLACE_EXCEPTION, /* in a second table, when it is not zero */
-	PLACE_SPLIT, /* in a third, when it is known */
+	PLACE_SPLIT, /* in a third table, of time on and off the CPU, when it is known */
 };
 
 struct figure {
@@ -32,7 +35,7 @@ struct figure {
 	enum figure_place place;
 	const char *heading;
 	const char *meaning; /* for the key under a table, if the heading is not enough */
-	const char *definition; /* of the others, for the page, which explains every column */
+	const char *definition; /* the same where @meaning is NULL; only the HTML page shows it */
 };
 
 #define FIGURE_TOTAL 27
@@ -47,29 +50,37 @@ extern const struct figure figure_list[FIGURE_TOTAL];
 
 uint64_t figure_count(const struct figure *figure, const struct figures *figures);
 
-/* Of any unit. NAN without data. */
+/* The value of a figure of any unit, as a double. NAN if there is no data. */
 double figure_value(const struct figure *figure, const struct figures *figures);
 
-/* Whether under half of the completed frames gave a latency, which then says little of them all. */
+/* Whether under half of the completed frames were timed, so that the latency may not be typical. */
 bool figures_are_mostly_untimed(const struct figures *figures);
 
-/* Whether people are told that it is not known, though the row has frames. */
+/*
+ * Whether the figure is shown as "?" because it would mislead: the drops of a stage that can drop
+ * frames unseen, or the latency of a row whose frames are mostly untimed.
+ */
 bool figure_is_withheld(const struct figure *figure, const struct figures *figures);
 
-/* The value for people: NAN also if it is withheld, or is a rate that rests on a few frames. */
+/*
+ * The value to display. It is NAN without data, if it is withheld, or if it is a rate that is based
+ * on too few frames.
+ */
 double figure_shown(const struct figure *figure, const struct figures *figures);
 
-/* Those of a row that people see, as figure_shown() gives them. */
+/* A copy of @figures in which each one that is not a count is as figure_shown() gives it. */
 struct figures figures_shown(const struct figures *figures);
 
 /* As a plain number for programs, or @absent without data. */
 void figure_print(FILE *out, const struct figure *figure, const struct figures *figures,
 		  const char *absent);
 
-/* The frames that @cause cost. NAN where none was seen, but the stage may drop them unseen. */
+/* The frames lost to @cause. NAN if none was seen, but the stage can drop frames unseen. */
 double figure_lost_frames(const struct figures *figures, enum drop_cause cause);
 
-/* What a stage's counts and rates are of. */
+/*
+ * What a stage's counts and rates measure: "frames", or "pieces" for packets and chunks of bytes.
+ */
 const char *figure_subject(const struct process_summary *process);
 
 #endif

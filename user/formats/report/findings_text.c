@@ -9,7 +9,7 @@
 #include "formats/report/headline.h"
 #include "formats/report/losses.h"
 
-/* Unless all were asked for. Those after the first few get only their headline. */
+/* Limits that apply without --all. Findings past MAX_EXPLAINED get only their headline. */
 #define MAX_EXPLAINED 2
 #define MAX_FINDINGS 6
 #define MAX_OUTLIERS 4
@@ -52,8 +52,8 @@ static void print_findings(FILE *out, const struct report *report)
 			units_count(summary->finding_count).text);
 }
 
-bool findings_cover(const struct summary *summary, const struct pipeline_summary *pipeline,
-		    const struct outlier *outlier)
+bool findings_mention(const struct summary *summary, const struct pipeline_summary *pipeline,
+		      const struct outlier *outlier)
 {
 	for (size_t i = 0; i < summary->finding_count; i++) {
 		const struct finding *finding = &summary->findings[i];
@@ -79,7 +79,7 @@ static void print_outliers(FILE *out, const struct report *report)
 		for (size_t j = 0; j < pipeline->outlier_count; j++) {
 			const struct outlier *outlier = &pipeline->outliers[j];
 
-			if (findings_cover(summary, pipeline, outlier) ||
+			if (findings_mention(summary, pipeline, outlier) ||
 			    (++count > MAX_OUTLIERS && !report->all))
 				continue;
 			if (count == 1) {

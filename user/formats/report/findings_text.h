@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The findings with which a text report opens, and the symptoms that none of them is about. */
+/*
+ * Prints the opening of a text report: the findings, and then any outlying streams and losses that
+ * no finding explains.
+ */
 #ifndef FORMATS_REPORT_FINDINGS_TEXT_H
 #define FORMATS_REPORT_FINDINGS_TEXT_H
 
@@ -7,8 +10,8 @@
 
 void findings_text(FILE *out, const struct report *report);
 
-/* Whether one of them is about the outlier's stream or module. */
-bool findings_cover(const struct summary *summary, const struct pipeline_summary *pipeline,
-		    const struct outlier *outlier);
+/* Whether some finding already reports a fault in the outlier's stream or module. */
+bool findings_mention(const struct summary *summary, const struct pipeline_summary *pipeline,
+		      const struct outlier *outlier);
 
 #endif

@@ -13,18 +13,24 @@
 #include "formats/report/fold_row.h"
 #include "model/names.h"
 
-/* Tables longer than this together fold their like rows, so that the report fits a screen. */
+/* If the tables together have more lines than this, similar rows are folded to fit a screen. */
 #define LONG_REPORT 24
-/* What a pipeline's title, headings and key take. */
+/* The lines that a pipeline's title, headings and key take. */
 #define TABLE_OVERHEAD 8
-/* When more are named, their stages fold with each other, though never with the rest. */
+/*
+ * Up to this many stages that findings or outliers name keep a row of their own. Beyond that, named
+ * stages may fold with each other, but never with stages that are not named.
+ */
 #define MAX_NAMED_ROWS 3
 
-/* Things with one key are folded together, at the place of the first. */
-struct member {
+/*
+ * A module or a pipeline that is being grouped. Those with the same key are folded together, at the
+ * position of the first.
+ */
+struct group_entry {
 	uint64_t key;
 	size_t index, first;
-	size_t count; /* of its group; only the first member has it */
+	size_t count; /* the size of its group; set only in the group's first entry */
 };
 
 static void *fold_array(struct fold *fold, size_t count, size_t size)
@@ -47,39 +53,41 @@ static __attribute__((format(printf, 2, 3))) char *fold_text(struct fold *fold, 
 
 static const char *group_name(struct fold *fold, const char *first, size_t count)
 {
-	fold->has_likes |= count > 1;
+	fold->has_similar |= count > 1;
 	return count > 1 ? fold_text(fold, "%s +%zu", first, count - 1) : first;
 }
 
 static int by_key(const void *left, const void *right)
 {
-	const struct member *a = left, *b = right;
+	const struct group_entry *a = left, *b = right;
 
 	return COMPARE(a->key, b->key) ?: COMPARE(a->index, b->index);
 }
 
 static int by_first(const void *left, const void *right)
 {
-	const struct member *a = left, *b = right;
+	const struct group_entry *a = left, *b = right;
 
 	return COMPARE(a->first, b->first) ?: COMPARE(a->index, b->index);
 }
 
-/* Bring each group together. A key of zero stays by itself. */
-static void members_group(struct member *members, size_t count)
+/*
+ * Sort the entries so that each group is contiguous. An entry whose key is zero is a group alone.
+ */
+static void entries_group(struct group_entry *entries, size_t count)
 {
-	struct member *first = NULL;
+	struct group_entry *first = NULL;
 
 	for (size_t i = 0; i < count; i++)
-		members[i].index = i;
-	qsort(members, count, sizeof(*members), by_key);
-	for (struct member *member = members; member < members + count; member++) {
-		if (!first || !member->key || member->key != first->key)
-			first = member;
-		member->first = first->index;
+		entries[i].index = i;
+	qsort(entries, count, sizeof(*entries), by_key);
+	for (struct group_entry *entry = entries; entry < entries + count; entry++) {
+		if (!first || !entry->key || entry->key != first->key)
+			first = entry;
+		entry->first = first->index;
 		first->count++;
 	}
-	qsort(members, count, sizeof(*members), by_first);
+	qsort(entries, count, sizeof(*entries), by_first);
 }
 
 static bool is_bottleneck(const struct pipeline_summary *pipeline, const char *module)
@@ -89,11 +97,11 @@ static bool is_bottleneck(const struct pipeline_summary *pipeline, const char *m
 
 enum mention {
 	MENTION_NONE,
-	MENTION_SHARED, /* the same is said of other cameras, or much is said */
+	MENTION_SHARED, /* other cameras have the same finding, or many modules are named */
 	MENTION_OWN,
 };
 
-static bool has_likes(const struct summary *summary, size_t index)
+static bool has_similar(const struct summary *summary, size_t index)
 {
 	for (size_t i = index; i < summary->finding_count; i++)
 		if (summary->findings[i].like == summary->findings[index].like &&
@@ -102,7 +110,7 @@ static bool has_likes(const struct summary *summary, size_t index)
 	return false;
 }
 
-/* What the report's opening says of a module. */
+/* Whether the findings or outliers at the top of the report name this module. */
 static enum mention mention_of(const struct fold *fold, const struct pipeline_summary *pipeline,
 			       const char *module)
 {
@@ -114,8 +122,8 @@ static enum mention mention_of(const struct fold *fold, const struct pipeline_su
 		if (place->module && !strcmp(place->module, module) &&
 		    !strcmp(place->pipeline, pipeline->name) &&
 		    summary->findings[i].kind != FINDING_HEALTHY)
-			return i < MAX_NAMED_ROWS && !has_likes(summary, i) ? MENTION_OWN :
-									      MENTION_SHARED;
+			return i < MAX_NAMED_ROWS && !has_similar(summary, i) ? MENTION_OWN :
+										MENTION_SHARED;
 	}
 	for (size_t i = 0; i < pipeline->outlier_count; i++)
 		if (!strcmp(pipeline->outliers[i].module, module))
@@ -125,10 +133,10 @@ static enum mention mention_of(const struct fold *fold, const struct pipeline_su
 }
 
 static void fold_note(struct fold *fold, const struct process_summary *row,
-		      const struct process_summary *member)
+		      const struct process_summary *folded)
 {
-	if (member->stage != row->stage)
-		fold->leaders[member->stage] = row->stage + 1;
+	if (folded->stage != row->stage)
+		fold->leaders[folded->stage] = row->stage + 1;
 }
 
 uint32_t fold_leader(const struct fold *fold, uint32_t stage)
@@ -138,24 +146,27 @@ uint32_t fold_leader(const struct fold *fold, uint32_t stage)
 	return stage;
 }
 
-/* Append the bin whose modules are the group at @members: as one row if it can be, or as it is. */
+/*
+ * Append the modules of one bin, which are the group at @entries. They become one row if they can,
+ * and are otherwise appended unchanged.
+ */
 static void add_bin(struct fold *fold, struct pipeline_summary *to,
-		    const struct pipeline_summary *from, const struct member *members)
+		    const struct pipeline_summary *from, const struct group_entry *entries)
 {
-	const struct module_summary **modules = fold_array(fold, members->count, sizeof(*modules));
+	const struct module_summary **modules = fold_array(fold, entries->count, sizeof(*modules));
 	struct process_summary *row = fold_array(fold, 0, sizeof(*row));
-	bool folds = members->count > 1;
+	bool folds = entries->count > 1;
 
 	if (fold->memory.failed)
 		return;
-	for (size_t i = 0; i < members->count; i++) {
-		modules[i] = &from->modules[members[i].index];
+	for (size_t i = 0; i < entries->count; i++) {
+		modules[i] = &from->modules[entries[i].index];
 		folds = folds && !mention_of(fold, from, modules[i]->name);
 	}
-	if (folds && fold_row_of_bin(row, modules, members->count)) {
+	if (folds && fold_row_of_bin(row, modules, entries->count)) {
 		fold->has_bins = true;
 		row->stage = modules[0]->processes->stage;
-		for (size_t i = 0; i < members->count; i++)
+		for (size_t i = 0; i < entries->count; i++)
 			for (size_t j = 0; j < modules[i]->process_count; j++)
 				fold_note(fold, row, &modules[i]->processes[j]);
 		to->modules[to->module_count++] = (struct module_summary){
@@ -163,14 +174,14 @@ static void add_bin(struct fold *fold, struct pipeline_summary *to,
 		};
 		return;
 	}
-	for (size_t i = 0; i < members->count; i++)
+	for (size_t i = 0; i < entries->count; i++)
 		to->modules[to->module_count++] = *modules[i];
 }
 
 static void fold_bins(struct fold *fold, struct pipeline_summary *to,
 		      const struct pipeline_summary *from)
 {
-	struct member *members = fold_array(fold, from->module_count, sizeof(*members));
+	struct group_entry *entries = fold_array(fold, from->module_count, sizeof(*entries));
 
 	*to = *from;
 	to->modules = fold_array(fold, from->module_count, sizeof(*to->modules));
@@ -179,13 +190,16 @@ static void fold_bins(struct fold *fold, struct pipeline_summary *to,
 		return;
 	for (size_t i = 0; i < from->module_count; i++)
 		if (from->modules[i].processes->bin)
-			members[i].key = hash_text(1, from->modules[i].processes->bin);
-	members_group(members, from->module_count);
-	for (size_t i = 0; i < from->module_count; i += members[i].count)
-		add_bin(fold, to, from, &members[i]);
+			entries[i].key = hash_text(1, from->modules[i].processes->bin);
+	entries_group(entries, from->module_count);
+	for (size_t i = 0; i < from->module_count; i += entries[i].count)
+		add_bin(fold, to, from, &entries[i]);
 }
 
-/* A stage that saw nothing is no like of those that work. */
+/*
+ * A hash that is equal for modules that may share a row, or zero if this one may not. A stage that
+ * completed no frame never shares a row with stages that did.
+ */
 static uint64_t module_key(const struct fold *fold, const struct pipeline_summary *pipeline,
 			   const struct module_summary *module)
 {
@@ -228,33 +242,33 @@ static struct process_summary *rows_copy(struct fold *fold, const struct process
 	return copy ? memcpy(copy, rows, count * sizeof(*copy)) : NULL;
 }
 
-/* Append one module for the group at @members, which are indices of @all. */
-static void add_likes(struct fold *fold, struct pipeline_summary *to,
-		      const struct module_summary *all, const struct member *members)
+/* Append one module that stands for the whole group at @entries, whose indices are into @all. */
+static void add_similar(struct fold *fold, struct pipeline_summary *to,
+			const struct module_summary *all, const struct group_entry *entries)
 {
-	struct module_summary module = all[members->index];
+	struct module_summary module = all[entries->index];
 
 	module.processes = rows_copy(fold, module.processes, module.process_count);
-	for (size_t i = 1; module.processes && i < members->count; i++) {
-		const struct module_summary *like = &all[members[i].index];
+	for (size_t i = 1; module.processes && i < entries->count; i++) {
+		const struct module_summary *other = &all[entries[i].index];
 
-		for (size_t j = 0; j < MIN(module.process_count, like->process_count); j++) {
-			fold_row_add_like(&module.processes[j], &like->processes[j]);
-			fold_note(fold, &module.processes[j], &like->processes[j]);
+		for (size_t j = 0; j < MIN(module.process_count, other->process_count); j++) {
+			fold_row_add_similar(&module.processes[j], &other->processes[j]);
+			fold_note(fold, &module.processes[j], &other->processes[j]);
 		}
 	}
-	module.name = group_name(fold, module.name, members->count);
-	if (is_bottleneck(to, all[members->index].name) && module.name)
+	module.name = group_name(fold, module.name, entries->count);
+	if (is_bottleneck(to, all[entries->index].name) && module.name)
 		to->bottleneck = module.name;
 	to->modules[to->module_count++] = module;
 }
 
-/* Make one table of the like pipelines in the group at @group, which are indices of @from. */
-static void fold_likes(struct fold *fold, struct pipeline_summary *to,
-		       const struct pipeline_summary *from, const struct member *group)
+/* Make one table from the similar pipelines in @group, whose indices are into @from. */
+static void fold_similar(struct fold *fold, struct pipeline_summary *to,
+			 const struct pipeline_summary *from, const struct group_entry *group)
 {
 	struct module_summary *all;
-	struct member *members;
+	struct group_entry *entries;
 	size_t count = 0;
 
 	for (size_t i = 0; i < group->count; i++)
@@ -265,7 +279,7 @@ static void fold_likes(struct fold *fold, struct pipeline_summary *to,
 	to->modules = fold_array(fold, count, sizeof(*to->modules));
 	to->module_count = 0;
 	all = fold_array(fold, count, sizeof(*all));
-	members = fold_array(fold, count, sizeof(*members));
+	entries = fold_array(fold, count, sizeof(*entries));
 	if (fold->memory.failed)
 		return;
 
@@ -275,16 +289,16 @@ static void fold_likes(struct fold *fold, struct pipeline_summary *to,
 
 		for (size_t j = 0; j < pipeline->module_count; j++, count++) {
 			all[count] = pipeline->modules[j];
-			members[count].key = module_key(fold, pipeline, &all[count]);
+			entries[count].key = module_key(fold, pipeline, &all[count]);
 		}
 		if (i && to->overall && pipeline->overall) {
-			fold_row_add_like(to->overall, pipeline->overall);
+			fold_row_add_similar(to->overall, pipeline->overall);
 			fold_note(fold, to->overall, pipeline->overall);
 		}
 	}
-	members_group(members, count);
-	for (size_t i = 0; i < count; i += members[i].count)
-		add_likes(fold, to, all, &members[i]);
+	entries_group(entries, count);
+	for (size_t i = 0; i < count; i += entries[i].count)
+		add_similar(fold, to, all, &entries[i]);
 }
 
 static bool is_long(const struct fold *fold)
@@ -301,17 +315,17 @@ static void fold_pipelines(struct fold *fold)
 {
 	const struct pipeline_summary *from = fold->pipelines;
 	size_t count = fold->pipeline_count;
-	struct member *members = fold_array(fold, count, sizeof(*members));
+	struct group_entry *entries = fold_array(fold, count, sizeof(*entries));
 
 	fold->pipelines = fold_array(fold, count, sizeof(*fold->pipelines));
 	fold->pipeline_count = 0;
 	if (fold->memory.failed)
 		return;
 	for (size_t i = 0; i < count; i++)
-		members[i].key = pipeline_key(fold, &from[i]);
-	members_group(members, count);
-	for (size_t i = 0; i < count && !fold->memory.failed; i += members[i].count)
-		fold_likes(fold, &fold->pipelines[fold->pipeline_count++], from, &members[i]);
+		entries[i].key = pipeline_key(fold, &from[i]);
+	entries_group(entries, count);
+	for (size_t i = 0; i < count && !fold->memory.failed; i += entries[i].count)
+		fold_similar(fold, &fold->pipelines[fold->pipeline_count++], from, &entries[i]);
 }
 
 int fold_make(struct fold *fold, const struct summary *summary)

@@ -11,14 +11,14 @@ static double *real_at(struct figures *figures, const struct figure *figure)
 	return (double *)((char *)figures + figure->offset);
 }
 
-void fold_row_add_like(struct process_summary *row, const struct process_summary *like)
+void fold_row_add_similar(struct process_summary *row, const struct process_summary *similar)
 {
-	struct figures one = figures_shown(&row->figures), other = figures_shown(&like->figures);
-	double timed = (double)(row->figures.timed + like->figures.timed);
+	struct figures one = figures_shown(&row->figures), other = figures_shown(&similar->figures);
+	double timed = (double)(row->figures.timed + similar->figures.timed);
 	double total = fmax(row->figures.latency, 0) * (double)row->figures.timed +
-		       fmax(like->figures.latency, 0) * (double)like->figures.timed;
+		       fmax(similar->figures.latency, 0) * (double)similar->figures.timed;
 	bool has_mean = (!row->figures.timed || !isnan(row->figures.latency)) &&
-			(!like->figures.timed || !isnan(like->figures.latency));
+			(!similar->figures.timed || !isnan(similar->figures.latency));
 
 	for_each_figure(figure) {
 		bool less_is_worse = FIGURE_IS(figure, fps) || FIGURE_IS(figure, capacity_fps);
@@ -32,7 +32,7 @@ void fold_row_add_like(struct process_summary *row, const struct process_summary
 	}
 	row->figures.latency = has_mean && timed ? total / timed : NAN;
 	row->figures.hides_drops |= other.hides_drops;
-	row->flags |= like->flags;
+	row->flags |= similar->flags;
 	row->stream_count = 0;
 }
 
@@ -45,7 +45,7 @@ struct bin_counts {
 
 /* The stages of a bin, added up. */
 struct bin {
-	bool has_event_queue; /* some stage feeds one outside it */
+	bool feeds_outside; /* some stage feeds one outside it */
 	size_t used, entries;
 	bool forks;
 	const struct process_summary *last_used;
@@ -61,7 +61,7 @@ static void bin_add(struct bin *bin, const struct process_summary *stage)
 	const struct figures *figures = &stage->figures;
 	const struct role *role = &stage->role;
 
-	if (bin->has_event_queue ? role->leaves_bin : role->is_last) {
+	if (bin->feeds_outside ? role->leaves_bin : role->is_last) {
 		unit->completed += figures->completed;
 		unit->unmatched += figures->unmatched;
 		unit->late += figures->late;
@@ -78,7 +78,10 @@ static void bin_add(struct bin *bin, const struct process_summary *stage)
 	bin->entries += !role->inputs_in_bin;
 	bin->forks |= role->inputs_in_bin > 1 || role->outputs_in_bin > 1;
 	bin->flags |= stage->flags & STAGE_UNLINKED;
-	/* The frames of a source that waits for the outside start as they leave it. */
+	/*
+	 * A source that waits for outside input has no latency, since its frames are first seen as
+	 * they leave it. It is skipped so that it does not make the sum NAN.
+	 */
 	if (figures->timed || !(stage->flags & STAGE_UNLINKED))
 		bin->latency += figures_shown(figures).latency;
 	unit->used++;
@@ -89,8 +92,8 @@ static void bin_add(struct bin *bin, const struct process_summary *stage)
 }
 
 /*
- * The row counts what leaves the bin. The stages' means add up only where every frame passes each
- * of them, and their percentiles and busy times never do.
+ * The row counts the frames that leave the bin. The stages' mean latencies can be added only if
+ * every frame passes through each of them. Percentiles and busy times can never be added.
  */
 static bool bin_figures(const struct bin *bin, struct process_summary *row)
 {
@@ -130,7 +133,7 @@ bool fold_row_of_bin(struct process_summary *row, const struct module_summary *c
 	*row = (struct process_summary){ .name = "PROCESS" };
 	for (size_t i = 0; i < count; i++)
 		for (size_t j = 0; j < modules[i]->process_count; j++)
-			bin.has_event_queue |= modules[i]->processes[j].role.leaves_bin;
+			bin.feeds_outside |= modules[i]->processes[j].role.leaves_bin;
 	for (size_t i = 0; i < count; i++) {
 		for (size_t j = 0; j < modules[i]->process_count; j++) {
 			bin_add(&bin, &modules[i]->processes[j]);

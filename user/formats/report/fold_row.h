@@ -1,16 +1,23 @@
 /* SPDX-License-Identifier: MIT */
-/* The figures of one row that stands for several stages. Each is right, or else NAN. */
+/*
+ * Computes the figures of a row that stands for several stages. A figure that cannot be derived
+ * correctly from theirs is NAN.
+ */
 #ifndef FORMATS_REPORT_FOLD_ROW_H
 #define FORMATS_REPORT_FOLD_ROW_H
 
 #include "profile/summary.h"
 
 /*
- * Add a stage that works beside @row. Counts and the mean cover both; the rest are the worse one's.
+ * Add to @row a stage that does the same job in parallel. The counts and the mean then cover both.
+ * Each other figure is the worse of the two.
  */
-void fold_row_add_like(struct process_summary *row, const struct process_summary *like);
+void fold_row_add_similar(struct process_summary *row, const struct process_summary *similar);
 
-/* The row of a bin, from the modules in it. False if it would have to hide a drop. */
+/*
+ * Make a bin's row from the modules in it. Returns false if one row would hide something: it counts
+ * either frames or packets, and the other kind was dropped in the bin or leaves it too.
+ */
 bool fold_row_of_bin(struct process_summary *row, const struct module_summary *const *modules,
 		     size_t count);
 

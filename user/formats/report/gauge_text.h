@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A gauge as people read it. Its values are whole numbers, so some are stored in a smaller unit. */
+/*
+ * Formats a gauge for display. Gauges are stored as whole numbers, so some are converted from a
+ * smaller unit: millidegC to degC, and MHz to GHz.
+ */
 #ifndef FORMATS_REPORT_GAUGE_TEXT_H
 #define FORMATS_REPORT_GAUGE_TEXT_H
 

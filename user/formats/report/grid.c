@@ -19,17 +19,17 @@
 #define NEARLY_FULL 0.85
 
 #define STAGE_HEADING "Stage"
-/* Each fits over the three narrowest columns of times. */
+/* Each heading must fit over three columns of times at their narrowest. */
 #define OWN_HEADING "Own latency"
 #define OVERALL_HEADING "End to end"
 
 struct grid {
 	FILE *out;
 	bool colour;
-	enum figure_place aside; /* whose figures a lesser table shows, or PLACE_NONE */
+	enum figure_place aside; /* which secondary table this is; PLACE_NONE for the main one */
 	int label_width;
 	int widths[FIGURE_TOTAL]; /* zero for a figure that is not shown */
-	unsigned int marks; /* of all the rows together */
+	unsigned int marks; /* row_marks() of all the rows together */
 	int section; /* the last row's: 0 before any, 1 stages, 2 the whole pipeline */
 };
 
@@ -104,7 +104,9 @@ static void grid_fit(struct grid *grid)
 	for_each_figure(figure)
 		if (figure->place == PLACE_SPARE && grid->label_width > label_room(grid))
 			*width_of(grid, figure) = 0;
-	/* Only the optional columns can leave this little. */
+	/*
+	 * If optional columns leave no room even for the labels' heading, drop Capacity and Busy.
+	 */
 	for_each_figure(figure)
 		if (figure->place == PLACE_WORK && label_room(grid) < (int)strlen(STAGE_HEADING))
 			*width_of(grid, figure) = 0;
@@ -285,5 +287,15 @@ void grid_print_exceptions(FILE *out, const struct report *report,
 		struct grid grid = { .out = out, .colour = report->colour, .aside = aside };
 
 		grid_print(&grid, report, pipeline);
+	}
+}
+
+void grid_print_label(FILE *out, const char *label, int columns)
+{
+	if (text_width(label) > columns) {
+		text_print_fitted(out, label, REPORT_COLUMNS - GUTTER);
+		fprintf(out, "\n%*s", GUTTER + columns, "");
+	} else {
+		fprintf(out, "%*s", columns - text_print_fitted(out, label, columns), "");
 	}
 }

@@ -20,4 +20,10 @@ void grid_print_main(FILE *out, const struct report *report,
 void grid_print_exceptions(FILE *out, const struct report *report,
 			   const struct pipeline_summary *pipeline);
 
+/*
+ * Print @label, padded to @columns, on a line that is already indented by two. A longer label gets
+ * the line to itself, and the padding goes on the next.
+ */
+void grid_print_label(FILE *out, const char *label, int columns);
+
 #endif

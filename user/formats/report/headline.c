@@ -7,7 +7,7 @@
 
 #include "base/units.h"
 
-/* A finding that holds for less of the report than this says when. */
+/* If a fault lasts for less than this share of the report's time, its headline says when. */
 #define WHOLE_SHARE 0.8
 
 static bool has_several_pipelines(const struct summary *summary)
@@ -19,7 +19,7 @@ static bool has_several_pipelines(const struct summary *summary)
 	return count > 1;
 }
 
-static size_t count_likes(const struct summary *summary, size_t index)
+static size_t count_similar(const struct summary *summary, size_t index)
 {
 	size_t count = 0;
 
@@ -28,13 +28,13 @@ static size_t count_likes(const struct summary *summary, size_t index)
 	return count;
 }
 
-/* The module of a healthy pipeline is only its busiest, so it stays out of the headline. */
-struct headline headline_of(const struct summary *summary, size_t index, bool for_likes)
+/* A healthy finding's module is merely the busiest one, so the headline does not name it. */
+struct headline headline_of(const struct summary *summary, size_t index, bool with_similar)
 {
 	const struct finding *finding = &summary->findings[index];
 	const char *module = finding->kind == FINDING_HEALTHY ? NULL : finding->place.module;
 	const char *pipeline = has_several_pipelines(summary) ? finding->place.pipeline : NULL;
-	size_t likes = for_likes ? count_likes(summary, index) : 0;
+	size_t similar = with_similar ? count_similar(summary, index) : 0;
 	struct headline headline;
 	char *end = stpcpy(headline.text, finding_kind_name(finding->kind));
 
@@ -48,12 +48,12 @@ struct headline headline_of(const struct summary *summary, size_t index, bool fo
 	if (finding->stream && (!module || strcmp(finding->stream, module) != 0))
 		end += sprintf(end, ", stream %s",
 			       *finding->stream ? finding->stream : "(unnamed)");
-	if (likes)
-		sprintf(end, ", and %zu more like it", likes);
+	if (similar)
+		sprintf(end, ", and %zu more like it", similar);
 	return headline;
 }
 
-bool finding_is_passing(const struct report *report, const struct finding *finding)
+bool finding_is_transient(const struct report *report, const struct finding *finding)
 {
 	struct window when = report_finding_window(report, finding);
 
@@ -61,14 +61,14 @@ bool finding_is_passing(const struct report *report, const struct finding *findi
 	       (double)(when.to - when.from) < WHOLE_SHARE * (double)report->duration;
 }
 
-struct headline headline_with_times(const struct report *report, size_t index, bool for_likes)
+struct headline headline_with_times(const struct report *report, size_t index, bool with_similar)
 {
 	const struct finding *finding = &report->summary->findings[index];
 	struct window when = report_finding_window(report, finding);
-	struct headline headline = headline_of(report->summary, index, for_likes);
+	struct headline headline = headline_of(report->summary, index, with_similar);
 	size_t used = strlen(headline.text);
 
-	if (finding_is_passing(report, finding))
+	if (finding_is_transient(report, finding))
 		snprintf(headline.text + used, sizeof(headline.text) - used, ", from %s to %s",
 			 when.from ? units_time((double)when.from).text : "the start",
 			 units_time((double)when.to).text);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * A packet is reported where it was missed, and the frames that it cost wherever they were dropped.
- * So a stream's rows are added up for each cause.
+ * A lost packet is recorded at the stage that missed it, but the frames that it cost are recorded
+ * wherever they were dropped. So for each cause, a stream's rows are added up over its pipeline.
  */
 #include "formats/report/losses.h"
 
@@ -20,7 +20,10 @@
 /* More streams than this share a sentence. */
 #define MAX_SENTENCES 2
 
-/* What one cause cost one stream: at first in one row, and then in its whole pipeline. */
+/*
+ * What one stream lost to one cause. It starts as the loss in one row, and costs_join() then sums
+ * it over the pipeline.
+ */
 struct cost {
 	const struct pipeline_summary *pipeline;
 	const char *stream;
@@ -41,7 +44,7 @@ static int costs_add(struct costs *costs, enum drop_cause cause,
 	for (size_t i = 0; i < process->stream_count; i++) {
 		struct loss loss = process->streams[i].figures.losses[cause];
 
-		/* What such a stage drops is packets too. */
+		/* This stage handles packets, so the "frames" that it drops are packets too. */
 		if (process->flags & STAGE_PIECES)
 			loss = (struct loss){ .packets = loss.packets ?: loss.frames };
 		if (!loss.frames && !loss.packets)
@@ -95,7 +98,10 @@ static int by_size(const void *left, const void *right)
 	return order ?: compare_streams(a, b);
 }
 
-/* The overall row repeats the others, but counts a frame once that two branches dropped. */
+/*
+ * The overall row repeats the other rows' losses, so it is not added to them. Its count of frames
+ * is preferred, because a frame that two branches dropped counts only once there.
+ */
 static void cost_join(struct cost *sum, const struct cost *row)
 {
 	if (!row->module) {
@@ -177,7 +183,9 @@ static int tell(const struct summary *summary, enum drop_cause cause, const stru
 	return 0;
 }
 
-/* A finding calls a full socket an overflow too. */
+/*
+ * Whether a finding already reports drops for @cause. Findings report a full socket as an overflow.
+ */
 static bool is_found(const struct summary *summary, enum drop_cause cause)
 {
 	const char *name = cause_words[cause == CAUSE_SOCKET ? CAUSE_OVERFLOW : cause].name;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What was lost for a known cause, in sentences. The text, the page and `top` share them. */
+/*
+ * Sentences that say which frames and packets were lost, and why. The text report, the HTML page
+ * and `top` share them.
+ */
 #ifndef FORMATS_REPORT_LOSSES_H
 #define FORMATS_REPORT_LOSSES_H
 
@@ -13,8 +16,8 @@ struct losses_visitor {
 };
 
 /*
- * By cause, and then the worst stream first. Unless it is for @each_stream, a cause that a finding
- * gives is left to that. Gives 0 or -ENOMEM.
+ * Visit the sentences by cause, and within a cause the worst stream first. Without @each_stream, a
+ * cause that a finding already reports is skipped. Returns 0 or -ENOMEM.
  */
 int losses_walk(const struct summary *summary, const struct losses_visitor *visitor);
 

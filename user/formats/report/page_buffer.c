@@ -9,7 +9,10 @@
 #include "base/memstream.h"
 #include "base/text.h"
 
-/* A digit holds five bits, and those of the second half say that another follows. */
+/*
+ * Each digit holds five bits of a number, lowest first. The last 32 mean that another digit
+ * follows.
+ */
 static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+_";
 
 static void add(struct page_buffer *buffer, const char *text)
@@ -60,7 +63,9 @@ void page_real(struct page_buffer *buffer, const char *name, double value)
 	add(buffer, text);
 }
 
-/* @text is UTF-8 with no control character. A < could end the element that the data stands in. */
+/*
+ * @text is UTF-8 with no control character. "<" is escaped, as it could close the script element.
+ */
 static void add_quoted(struct page_buffer *buffer, const char *text)
 {
 	add(buffer, "\"");
@@ -116,7 +121,10 @@ static void add_digits(struct page_buffer *buffer, uint64_t number)
 	bytes_byte(&buffer->bytes, digits[number]);
 }
 
-/* Each is the difference from the one before. A difference of zero is followed by its repeats. */
+/*
+ * Each value is written as its difference from the one before. A difference of zero is followed by
+ * the number of further times that the value repeats.
+ */
 void page_packed(struct page_buffer *buffer, const char *name, const int64_t *values, size_t count)
 {
 	int64_t last = 0;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The page's data as it is written: JSON without spaces, which may stand inside a <script>. Commas
- * are put in where they are due. Each part is allowed some bytes, and what would pass them is taken
- * back, so the page's size has a bound whatever the trace.
+ * Builds the data of the HTML report: compact JSON that is safe inside a script element. Commas are
+ * inserted automatically. Each part of the page has a budget of bytes, and an item that would
+ * exceed it is removed again, so the page's size is bounded for any trace.
  */
 #ifndef FORMATS_REPORT_PAGE_BUFFER_H
 #define FORMATS_REPORT_PAGE_BUFFER_H
@@ -22,12 +22,12 @@ void page_integer(struct page_buffer *buffer, const char *name, int64_t value);
 void page_real(struct page_buffer *buffer, const char *name, double value);
 /* Untrusted text with the escapes that the text report gives it, or null for NULL. */
 void page_text(struct page_buffer *buffer, const char *name, const char *text);
-/* As a string of a character or two for each, which unpack() in page/data.js reads. */
+/* Add @values as a string of a character or two for each, which unpack() in page/data.js reads. */
 void page_packed(struct page_buffer *buffer, const char *name, const int64_t *values, size_t count);
 
 void page_leave(struct page_buffer *buffer, char bracket);
 
-/* Let it grow by so many bytes, and by those that the parts before have not used. */
+/* Add @bytes to the budget. Whatever the earlier parts left unused remains available too. */
 static inline void page_allow(struct page_buffer *buffer, size_t bytes)
 {
 	buffer->limit += bytes;
@@ -38,7 +38,7 @@ static inline size_t page_mark(const struct page_buffer *buffer)
 	return buffer->bytes.size;
 }
 
-/* Keep what was added since @mark if it is allowed, and otherwise take it back and give false. */
+/* If the buffer is over its budget, remove what was added since @mark and return false. */
 bool page_keep(struct page_buffer *buffer, size_t mark);
 
 #endif

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* What the charts are drawn from. All curves have one interval, which is as short as fits. */
+/*
+ * Writes the data of the page's charts. All curves have the same interval, which is the shortest at
+ * which they fit the budget.
+ */
 #include <math.h>
 
 #include "formats/report/page_parts.h"
@@ -7,12 +10,15 @@
 #define MARK_BYTES (40 << 10)
 #define ZOOM_BYTES (30 << 10)
 #define CURVE_BYTES (340 << 10)
-/* More would only slow the page down. */
+/* Even if other parts leave more unused, more than this would only slow the page down. */
 #define MAX_CURVE_BYTES (900 << 10)
-/* Rather than have fewer intervals, it leaves curves out. */
+/* If the curves do not fit with this many intervals, some curves are left out instead. */
 #define FEWEST_INTERVALS 48
 
-/* The buckets of some curves from @first on, with @joined of them in each of @count intervals. */
+/*
+ * A division of time into @count intervals. Each is the sum of @joined buckets of @curves, starting
+ * at the bucket @first.
+ */
 struct intervals {
 	const struct zoom *zoom; /* or NULL, for the whole report */
 	const struct curves *curves;
@@ -43,7 +49,8 @@ static struct intervals intervals_of(const struct page *page, const struct zoom 
 }
 
 /*
- * To the three digits that people are shown, as a whole number that is small and keeps the order.
+ * Round @value to the three significant digits that are displayed, and encode it as a small integer
+ * that keeps the order of values. unround() in page/curves.js decodes it.
  */
 static int64_t rounded(double value)
 {
@@ -79,7 +86,7 @@ static double interval_seconds(const struct intervals *intervals, size_t index)
 	return (double)MAX(length, 1) / NS_PER_S;
 }
 
-/* The means and the maxima are only of the intervals that have any. */
+/* The columns of means and maxima have an entry only for intervals that have a timed frame. */
 static void put_columns(struct page_buffer *out, const struct intervals *intervals,
 			const struct curve *curve, bool is_gauge)
 {
@@ -105,7 +112,10 @@ static void put_columns(struct page_buffer *out, const struct intervals *interva
 	page_packed(out, NULL, maxima, values);
 }
 
-/* Of @stage, or of a @lane that it has in the whole report. False if it does not fit. */
+/*
+ * Write the curve of @stage, or of one of its streams if @lane is set. @lane is from the whole
+ * report's curves, even in a zoom. Returns false if it does not fit.
+ */
 static bool put_curve(struct page *page, const struct intervals *intervals, uint32_t stage,
 		      const struct curve_lane *lane)
 {
@@ -114,7 +124,8 @@ static bool put_curve(struct page *page, const struct intervals *intervals, uint
 	size_t mark = page_mark(page->out);
 
 	/*
-	 * A gauge that a close-up has no sample of still has a value, which only the whole knows.
+	 * A gauge with no sample in a zoom's window still has its earlier value, which only the
+	 * whole report's curve knows. So the zoom gets no curve for it.
 	 */
 	if (intervals->zoom && (!zoom_has_stage(intervals->zoom, stage) || (is_gauge && !own)))
 		return true;
@@ -131,7 +142,10 @@ static bool put_curve(struct page *page, const struct intervals *intervals, uint
 	return page_keep(page->out, mark);
 }
 
-/* The stages, the gauges and then the streams, until one does not fit. Gives how many do not. */
+/*
+ * Write the curves of the stages, the gauges and then the streams, until one does not fit. Returns
+ * how many were left out.
+ */
 static int64_t put_curves(struct page *page, const struct intervals *intervals)
 {
 	const struct curves *curves = page->report->curves;
@@ -225,7 +239,7 @@ static void put_marks(struct page *page)
 	page_leave(out, ']');
 }
 
-/* Unlike the other parts, these would fill whatever is left, so each has a bound of its own too. */
+/* Curves would grow to use all the remaining budget, so each set is also limited to @bytes. */
 static void put_intervals_within(struct page *page, const char *name, const struct zoom *zoom,
 				 size_t bytes)
 {
@@ -240,7 +254,7 @@ void page_curves(struct page *page)
 {
 	page_allow(page->out, MARK_BYTES);
 	put_marks(page);
-	page_enter(page->out, "closeups", '[');
+	page_enter(page->out, "zooms", '[');
 	for (size_t i = 0; i < page->report->zoom_count; i++) {
 		page_allow(page->out, ZOOM_BYTES);
 		put_intervals_within(page, NULL, &page->report->zooms[i], 2 * (size_t)ZOOM_BYTES);

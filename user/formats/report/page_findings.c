@@ -48,7 +48,7 @@ static void put_recording(struct page *page)
 	page_text(out, "host", info->host);
 	page_text(out, "command", info->command);
 	page_text(out, "trigger", info->trigger);
-	page_text(out, "emptiness", report->summary->events ? NULL : report_emptiness(report));
+	page_text(out, "emptiness", report->summary->events ? NULL : report_why_empty(report));
 	page_text(out, "version", VERSION);
 	put_warnings(page);
 }
@@ -65,7 +65,10 @@ static bool path_passes(const struct path_summary *path, const struct finding_pl
 	return false;
 }
 
-/* The slowest of those through its module, and of its stream if there is one; or -1. */
+/*
+ * The index of the slowest path through the finding's module, or -1. A path of the finding's own
+ * stream is preferred.
+ */
 static int64_t path_of(const struct summary *summary, const struct finding *finding)
 {
 	const struct path_summary *best = NULL;
@@ -102,7 +105,7 @@ static void put_finding(struct page *page, const struct excerpt *excerpt)
 	page_text(out, "cause", finding->cause);
 	page_text(out, "stream", finding->stream ? page_stream_name(finding->stream) : NULL);
 	page_integer(out, "fault", finding_is_fault(finding));
-	page_integer(out, "passing", finding_is_passing(report, finding));
+	page_integer(out, "transient", finding_is_transient(report, finding));
 	page_integer(out, "from", when.from);
 	page_integer(out, "to", when.to);
 	page_integer(out, "stage",
@@ -183,7 +186,7 @@ static void put_symptoms(struct page *page)
 		const struct pipeline_summary *pipeline = &summary->pipelines[i];
 
 		for (size_t j = 0; j < pipeline->outlier_count; j++)
-			if (!findings_cover(summary, pipeline, &pipeline->outliers[j]))
+			if (!findings_mention(summary, pipeline, &pipeline->outliers[j]))
 				put_sentence(&sentences,
 					     headline_of_outlier(&pipeline->outliers[j]).text);
 	}

@@ -19,7 +19,10 @@ enum column {
 static const char *const column_names[COLUMN_COUNT] = { "begins",  "lengths", "stages",
 							"threads", "frames",  "fates" };
 
-/* The index of the visit's frame, which is named if it is new. @indices holds each plus one. */
+/*
+ * Returns the index of the visit's frame, and writes the frame's name when it is first seen.
+ * @indices holds each index plus one.
+ */
 static int64_t put_frame(struct page *page, struct table *indices,
 			 const struct excerpt_visit *visit)
 {
@@ -89,7 +92,7 @@ static void put_excerpt(struct page *page, const struct excerpt *excerpt)
 	page_leave(page->out, '}');
 }
 
-/* In the order of the findings. */
+/* Write one excerpt for each finding, in the order of the findings. */
 void page_frames(struct page *page)
 {
 	page_allow(page->out, FRAME_BYTES);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The parts of the page's data, each of which adds its members to the object that is open. Times
- * are ns after the recording's start. Figures that the text also has are formatted here, by the
- * text's own functions, so that the two cannot disagree.
+ * The functions that write the data of the HTML report. Each adds its members to the JSON object
+ * that is open. Times are ns after the recording's start. Figures that the text report also has are
+ * formatted in C, by that report's own functions, so that the two cannot disagree.
  */
 #ifndef FORMATS_REPORT_PAGE_PARTS_H
 #define FORMATS_REPORT_PAGE_PARTS_H
@@ -11,12 +11,12 @@
 #include "formats/report/report.h"
 #include "formats/report/rows.h"
 
-/* A stage that the text would have a row for, if it folded none. */
+/* A stage's row, as the text report has it when nothing is folded. */
 struct page_stage {
 	struct row row;
 	size_t order; /* among all the rows */
 	double weight;
-	double all_own_time; /* of a nested span: what its shares are of */
+	double all_own_time; /* for a nested span: spans_own_time() of its pipeline */
 };
 
 struct page {

@@ -12,11 +12,12 @@
 
 struct path_list {
 	struct page *page;
-	size_t paths; /* that its rows stand for */
+	size_t paths; /* how many paths the rows written so far stand for */
 };
 
 /*
- * In ms. Time that lies in no one place has a @begin of NAN, and that of no stage a @stage of -1.
+ * Write one line of a waterfall. Times are in ms. @begin is NAN for time that is scattered along
+ * the path, and @stage is -1 for time between stages.
  */
 static void put_line(struct page_buffer *out, const char *label, int64_t stage, double begin,
 		     double latency, double whole)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The call trees of the flame graphs. Calls under a share of their tree are left out, and that
- * share is as small as fits.
+ * Writes the call trees of the flame graphs. Calls that take less than some share of their tree are
+ * left out. That share is the smallest at which the trees fit the budget.
  */
 #include <math.h>
 #include <stdio.h>
@@ -12,10 +12,12 @@
 
 #define STACK_BYTES (240 << 10)
 #define FINEST_SHARE 0.0002
-/* Rather than leave out larger calls than this, it leaves out stages. */
+/* If the trees still do not fit at this share, whole stages are left out instead. */
 #define COARSEST_SHARE 0.01
 #define TOP_FUNCTIONS 12
-/* In the place of a stage. */
+/*
+ * Used instead of a stage's id, for samples outside every stage and for another producer's spans.
+ */
 #define OF_NO_STAGE (-1)
 #define OF_SPANS (-2)
 
@@ -166,7 +168,10 @@ static struct spot_growth *growths_of(const struct hot_spots *slow, const struct
 	return list;
 }
 
-/* From the whole trees, in which nothing is left out. */
+/*
+ * Write the functions in which the slowest frames spend more time than the usual ones. This uses
+ * the complete trees, including the small calls that the flame graph leaves out.
+ */
 static void put_excess(struct page_buffer *out, const struct stack_summary *stacks)
 {
 	struct hot_spots slow = { 0 }, usual = { 0 };
@@ -206,7 +211,10 @@ static void put_functions(struct flame *flame)
 	page_leave(flame->out, ']');
 }
 
-/* It is of @stage, or if that is negative of what @label says. False if it does not fit. */
+/*
+ * Write the flame graph of @stage, or one named @label if @stage is negative. Returns false if it
+ * does not fit.
+ */
 static bool put_flame(struct page *page, double least_share, int64_t stage, const char *label,
 		      const struct stack_summary *stacks)
 {
@@ -246,7 +254,7 @@ static bool has_time(const struct stack_summary *stacks)
 	return stacks && call_time_sum(stacks->all.total) > 0;
 }
 
-/* Until one does not fit. Gives how many do not. */
+/* Write flame graphs until one does not fit. Returns how many were left out. */
 static int64_t put_flames(struct page *page, double least_share)
 {
 	const struct summary *summary = page->report->summary;

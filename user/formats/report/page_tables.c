@@ -13,7 +13,7 @@
 #define EDGE_BYTES (30 << 10)
 #define STREAM_BYTES (150 << 10)
 #define GAUGE_BYTES (50 << 10)
-/* More than there are ever bytes for. */
+/* STAGE_BYTES never has room for this many, so there is no need to keep more. */
 #define MAX_STAGES 4096
 #define MAX_STREAMS 64
 #define BINS 48
@@ -73,7 +73,7 @@ static void list_stage(void *context, const struct row *row)
 		keep_heaviest(page);
 }
 
-/* Gives how many rows there are, also of those that it does not keep. */
+/* Fill page->stages with the most important rows. Returns the number of all rows, kept or not. */
 static size_t list_stages(struct page *page)
 {
 	const struct summary *summary = page->report->summary;
@@ -91,7 +91,7 @@ static size_t list_stages(struct page *page)
 	return walk.rows;
 }
 
-/* Those that the text may leave out are marked as optional. */
+/* Describe the tables' columns. Those that the text report may leave out are marked optional. */
 static void put_columns(struct page_buffer *out)
 {
 	page_enter(out, "columns", '[');
@@ -139,13 +139,16 @@ static void put_row(struct page_buffer *out, const struct row *row)
 		page_integer(out, "bottleneck", 1);
 }
 
-/* In bins of equal ratio, from the least latency to the greatest. */
+/* Write the latencies in bins of equal width on a logarithmic scale, from least to greatest. */
 static void put_distribution(struct page_buffer *out, const struct histogram *latencies,
 			     const struct figures *figures)
 {
 	double low = fmax(figures->minimum_latency * NS_PER_MS, 1);
 	double high = fmax(figures->maximum_latency * NS_PER_MS, low), range = log(high / low);
-	/* Narrower than a few of the histogram's own, they would show its comb. */
+	/*
+	 * Each bin must cover a few of the histogram's own buckets. Narrower bins would be
+	 * alternately full and empty, which is not how the latencies are.
+	 */
 	int count = (int)fmin(BINS, ceil(range * (1 << HISTOGRAM_BITS) / 2) + 1);
 	int64_t bins[BINS] = { 0 };
 	uint64_t rank = 0;
@@ -220,12 +223,12 @@ static void put_folded_row(void *out, const struct row *row)
 	page_leave(out, '}');
 }
 
-/* All of them or none, since a part would hide stages without saying so. */
+/* Write all the folded tables or none, since a part would hide stages without saying so. */
 static void put_folded(struct page_buffer *out, const struct fold *fold)
 {
 	size_t mark = page_mark(out);
 
-	if (!fold->has_bins && !fold->has_likes)
+	if (!fold->has_bins && !fold->has_similar)
 		return;
 	page_enter(out, "folded", '[');
 	for (size_t i = 0; i < fold->pipeline_count; i++) {
@@ -244,8 +247,8 @@ static void put_folded(struct page_buffer *out, const struct fold *fold)
 	page_enter(out, "fold_keys", '[');
 	if (fold->has_bins)
 		page_text(out, NULL, FOLD_BINS_KEY);
-	if (fold->has_likes)
-		page_text(out, NULL, FOLD_LIKES_KEY);
+	if (fold->has_similar)
+		page_text(out, NULL, FOLD_SIMILAR_KEY);
 	page_leave(out, ']');
 	page_keep(out, mark);
 }
@@ -283,7 +286,9 @@ static int by_trouble(const void *left, const void *right)
 		       COMPARE(a, b);
 }
 
-/* Of too many streams, those with the most drops and then the highest p99. */
+/*
+ * Write a stage's streams, up to MAX_STREAMS: those with the most drops, and then the highest p99.
+ */
 static void put_stage_streams(struct page_buffer *out, struct row row)
 {
 	const struct process_summary *process = row.process;
@@ -345,7 +350,7 @@ static void put_gauge(struct page_buffer *out, const char *group, const struct g
 	page_leave(out, '}');
 }
 
-/* Those that change come first, and only they get a chart. */
+/* Gauges whose value changes come first, and only they get a chart. */
 static void put_gauges(struct page *page)
 {
 	const struct summary *summary = page->report->summary;

@@ -3,7 +3,7 @@
 #include "formats/report/path_report.h"
 #include "formats/report/path_rows.h"
 
-static void print_label(struct printer *printer, const struct stage_label *label)
+void stage_label_json(struct printer *printer, const struct stage_label *label)
 {
 	json_string(item(printer, "pipeline_name"), label->pipeline);
 	json_string(item(printer, "module_name"), label->module);
@@ -14,10 +14,10 @@ static void print_ends(struct printer *printer, const struct stage_label *from,
 		       const struct stage_label *to)
 {
 	enter(printer, "from", '{');
-	print_label(printer, from);
+	stage_label_json(printer, from);
 	leave(printer, '}');
 	enter(printer, "to", '{');
-	print_label(printer, to);
+	stage_label_json(printer, to);
 	leave(printer, '}');
 }
 
@@ -42,7 +42,7 @@ void path_json(struct printer *printer, const struct path_summary *path)
 	enter(printer, "parts", '[');
 	for (size_t i = 0; i < path->part_count; i++) {
 		enter(printer, NULL, '{');
-		print_label(printer, &path->parts[i].label);
+		stage_label_json(printer, &path->parts[i].label);
 		print_real(printer, "latency", path->parts[i].latency);
 		leave(printer, '}');
 	}

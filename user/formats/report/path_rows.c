@@ -7,9 +7,11 @@
 
 #include "formats/report/rows.h"
 
-/* Fewer like paths than this each keep their row. */
+/* Similar paths share a row only if there are at least this many. */
 #define MIN_FOLDED 3
-/* Those whose mean is this many times that of their likes stay apart from the rest. */
+/*
+ * A path whose mean is over this many times the median of similar ones is not folded with the rest.
+ */
 #define SLOW_RATIO 2
 
 const char *path_remark(char remark[PATH_REMARK_SIZE], const struct path_summary *path)
@@ -62,7 +64,9 @@ static bool spans_pipelines(const struct path_summary *path)
 	return strcmp(path->from.pipeline, path->to.pipeline) != 0;
 }
 
-/* A path that never leaves one bin would have nothing left to show. */
+/*
+ * Whether to show each bin as one part. Not for a path within one bin, which would have only one.
+ */
 static bool folds_bins(const struct report *report, const struct path_summary *path)
 {
 	return !report->all && (!path->from.bin || !path->to.bin || spans_pipelines(path) ||
@@ -82,7 +86,10 @@ static const char *stage_text(char text[PATH_LABEL_SIZE], const struct stage_lab
 	return text;
 }
 
-/* How many parts from @first on share a line, and their @latency. Those of one bin do. */
+/*
+ * Returns how many parts from @first on share a line, and sets their total @latency. With @bins,
+ * consecutive parts in the same bin share one.
+ */
 static size_t line_length(const struct path_summary *path, size_t first, bool bins, double *latency)
 {
 	const struct stage_label *label = &path->parts[first].label;
@@ -137,7 +144,7 @@ static void row_describe(struct path_row *row, const struct report *report)
 	row->cells[4] = path_time(shown.maximum_latency);
 }
 
-/* They go through stages that do the same jobs, and the same is to be said of them. */
+/* Whether two paths may share a row: their ends do the same jobs, and they have the same remark. */
 static bool are_alike(const struct path_summary *a, const struct path_summary *b)
 {
 	return a->from.place == b->from.place && a->to.place == b->to.place &&
@@ -152,7 +159,7 @@ static bool parts_match(const struct path_part *a, const struct path_part *b)
 	       path_part_stage(a)->place == path_part_stage(b)->place;
 }
 
-/* @sum has room for the parts of @path too. */
+/* Add @path to the row's weighted means and totals. row->sum.parts has room for its parts too. */
 static void row_add(struct path_row *row, const struct path_summary *path)
 {
 	struct path_summary *sum = &row->sum;
@@ -162,14 +169,17 @@ static void row_add(struct path_row *row, const struct path_summary *path)
 
 	for (size_t i = 0; i < sum->part_count; i++)
 		sum->parts[i].latency *= 1 - share;
-	/* From the sink back, so that time between stages is never left without its stage. */
+	/*
+	 * Match the parts from the sink backwards, so that the time before a stage is always
+	 * directly followed by that stage.
+	 */
 	for (size_t i = path->part_count; i--;) {
 		size_t past = sum->part_count - next, found = past;
 
 		while (found && !parts_match(&sum->parts[found - 1], &path->parts[i]))
 			found--;
 		if (!found) {
-			/* A stage goes ahead of the time that leads to the next one. */
+			/* Insert a new stage before the time that leads up to the next one. */
 			past -= past && path->parts[i].label.module &&
 				!sum->parts[past - 1].label.module;
 			memmove(sum->parts + past + 1, sum->parts + past,
@@ -198,9 +208,12 @@ static int by_latency(const void *left, const void *right)
 	return COMPARE(a->figures.latency, b->figures.latency);
 }
 
-/* Put into @likes the paths from @first on that share its row, if there are enough. */
-static size_t likes_find(const struct summary *summary, size_t first, const bool *shown,
-			 const struct path_summary **likes)
+/*
+ * Fill @similar with the paths that are to share a row with the path @first, and return their
+ * number. That is zero if there are too few to fold.
+ */
+static size_t similar_find(const struct summary *summary, size_t first, const bool *shown,
+			   const struct path_summary **similar)
 {
 	const struct path_summary *path = &summary->paths[first];
 	size_t count = 0, kept = 0;
@@ -208,39 +221,42 @@ static size_t likes_find(const struct summary *summary, size_t first, const bool
 
 	for (size_t i = 0; i < summary->path_count; i++)
 		if (are_alike(path, &summary->paths[i]))
-			likes[count++] = &summary->paths[i];
+			similar[count++] = &summary->paths[i];
 	if (count < MIN_FOLDED)
 		return 0;
-	qsort(likes, count, sizeof(*likes), by_latency);
-	usual = likes[count / 2]->figures.latency;
+	qsort(similar, count, sizeof(*similar), by_latency);
+	usual = similar[count / 2]->figures.latency;
 	for (size_t i = 0; i < count; i++) {
-		bool fits = (likes[i]->figures.latency > usual * SLOW_RATIO) ==
+		bool fits = (similar[i]->figures.latency > usual * SLOW_RATIO) ==
 			    (path->figures.latency > usual * SLOW_RATIO);
 
-		if (likes[i] != path && fits && !shown[likes[i] - summary->paths])
-			likes[kept++] = likes[i];
+		if (similar[i] != path && fits && !shown[similar[i] - summary->paths])
+			similar[kept++] = similar[i];
 	}
 	return kept + 1 < MIN_FOLDED ? 0 : kept;
 }
 
-/* Add the likes of its path to @row, and mark them as @shown. Gives its new parts, or NULL. */
+/*
+ * Add the similar paths to @row, and mark them in @shown. Returns the row's new array of parts, for
+ * the caller to free, or NULL if nothing was folded.
+ */
 static struct path_part *row_fold(struct path_row *row, const struct summary *summary, bool *shown,
-				  const struct path_summary **likes)
+				  const struct path_summary **similar)
 {
-	size_t count = likes_find(summary, row->first, shown, likes);
+	size_t count = similar_find(summary, row->first, shown, similar);
 	size_t room = row->sum.part_count + 1;
 	struct path_part *parts;
 
 	shown[row->first] = true;
 	for (size_t i = 0; i < count; i++)
-		room += likes[i]->part_count;
+		room += similar[i]->part_count;
 	parts = count ? calloc(room, sizeof(*parts)) : NULL;
 	if (parts)
 		row->sum.parts =
 			memcpy(parts, row->sum.parts, row->sum.part_count * sizeof(*parts));
 	for (size_t i = 0; parts && i < count; i++) {
-		row_add(row, likes[i]);
-		shown[likes[i] - summary->paths] = true;
+		row_add(row, similar[i]);
+		shown[similar[i] - summary->paths] = true;
 	}
 	return parts;
 }
@@ -251,8 +267,8 @@ void path_rows_walk(const struct report *report,
 	const struct summary *summary = report->summary;
 	bool *shown =
 		report_is_folded(report) ? calloc(summary->path_count + 1, sizeof(*shown)) : NULL;
-	const struct path_summary **likes =
-		shown ? calloc(summary->path_count + 1, sizeof(*likes)) : NULL;
+	const struct path_summary **similar =
+		shown ? calloc(summary->path_count + 1, sizeof(*similar)) : NULL;
 	bool goes_on = true;
 
 	for (size_t i = 0; i < summary->path_count && goes_on; i++) {
@@ -261,11 +277,11 @@ void path_rows_walk(const struct report *report,
 
 		if (shown && shown[i])
 			continue;
-		parts = likes ? row_fold(&row, summary, shown, likes) : NULL;
+		parts = similar ? row_fold(&row, summary, shown, similar) : NULL;
 		row_describe(&row, report);
 		goes_on = visit(context, &row);
 		free(parts);
 	}
-	free(likes);
+	free(similar);
 	free(shown);
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The paths as labelled rows for people, with like ones folded. The text and the page share them.
+ * Turns the paths from sources to sinks into labelled rows, and folds similar paths into one row.
+ * The text and HTML reports share them.
  */
 #ifndef FORMATS_REPORT_PATH_ROWS_H
 #define FORMATS_REPORT_PATH_ROWS_H
@@ -12,7 +13,7 @@
 #define PATH_LABEL_SIZE (3 * NAMES_MAX_LENGTH + 8)
 #define PATH_CELLS 5
 
-/* A path, or several like ones that share a row. */
+/* A path, or several similar ones that share a row. */
 struct path_row {
 	struct path_summary sum;
 	size_t first; /* the index of its first path in the summary */
@@ -29,20 +30,29 @@ struct path_line {
 	const struct path_part *part; /* the first */
 };
 
-/* Until @visit gives false. Without the memory to fold them, each path gets a row. */
+/*
+ * Call @visit for each row, until it returns false. If there is no memory for folding, each path
+ * gets a row of its own.
+ */
 void path_rows_walk(const struct report *report,
 		    bool (*visit)(void *context, const struct path_row *row), void *context);
 
-/* In the order in which frames flow. *@position starts as zero. False at the end. */
+/*
+ * Get the row's next line, in the order in which frames flow. *@position starts as zero. Returns
+ * false at the end.
+ */
 bool path_row_next_line(const struct path_row *row, size_t *position, struct path_line *line);
 
-/* It may be negative, where two boards' clocks differ. */
+/* Format a time on a path. It may be negative, where two boards' clocks differ. */
 struct units_text path_time(double ms);
 
 /* As in "85%". Empty if @latency is no part of @whole. */
 struct units_text path_share(double latency, double whole);
 
-/* What must be known to read the figures of @path rightly, as sentences. It quotes no name. */
+/*
+ * Sentences that qualify the figures of @path, such as that it ends on another board. They may be
+ * empty, and they contain no untrusted names.
+ */
 const char *path_remark(char remark[PATH_REMARK_SIZE], const struct path_summary *path);
 
 #endif

@@ -19,16 +19,8 @@
 
 static void print_figures(FILE *out, const struct path_row *row)
 {
-	const char *label = row->label;
-
 	fputs("  ", out);
-	if (text_width(label) > LABEL_COLUMNS) {
-		text_print_fitted(out, label, REPORT_COLUMNS - 2);
-		fprintf(out, "\n%*s", LABEL_COLUMNS + 2, "");
-	} else {
-		fprintf(out, "%*s", LABEL_COLUMNS - text_print_fitted(out, label, LABEL_COLUMNS),
-			"");
-	}
+	grid_print_label(out, row->label, LABEL_COLUMNS);
 	for (int i = 0; i < PATH_CELLS; i++)
 		fprintf(out, "%*s", i ? 9 : 10, row->cells[i].text);
 	fputc('\n', out);
@@ -79,7 +71,9 @@ static bool is_brief(const struct report *report)
 	return report_is_folded(report) && report->summary->path_count > MAX_TABULATED;
 }
 
-/* Whether a brief report says the same of every path, and so only once. */
+/*
+ * Whether the report is brief and all paths have the same remark, which is then printed only once.
+ */
 static bool shares_remark(const struct report *report)
 {
 	const struct summary *summary = report->summary;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* JSON for people too: it indents as it goes. */
+/* Prints indented JSON, one member or element at a time. */
 #ifndef FORMATS_REPORT_PRINTER_H
 #define FORMATS_REPORT_PRINTER_H
 
@@ -13,7 +13,7 @@
 struct printer {
 	FILE *out;
 	int depth;
-	bool empty; /* the innermost object or array */
+	bool empty; /* the innermost object or array has nothing in it yet */
 };
 
 /* Start a member, or without @name an element. */

@@ -29,13 +29,6 @@ struct window report_finding_window(const struct report *report, const struct fi
 			      (struct window){ report->from, report->from + report->duration });
 }
 
-const char *report_unjudged(const struct pipeline_summary *pipeline)
-{
-	if (pipeline_is_nested(pipeline))
-		return "These are nested spans, not a pipeline's stages, so no bottleneck is named.";
-	return NULL;
-}
-
 bool report_lacks_events(const struct report *report)
 {
 	return report->summary->lost_events || report->summary->uncounted_gaps ||
@@ -54,7 +47,7 @@ bool report_has_streams(const struct summary *summary)
 	return false;
 }
 
-const char *report_emptiness(const struct report *report)
+const char *report_why_empty(const struct report *report)
 {
 	if (report->windowed)
 		return "No frame began or ended in this window. Try a wider one.";

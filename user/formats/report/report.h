@@ -24,7 +24,7 @@ struct report {
 	int64_t from; /* with a window, its start in ns after the recording's */
 	bool streams; /* text and CSV: add a row for each stream */
 	bool all; /* text: fold no rows */
-	bool brief; /* text: like rows are folded, so frames that are only ongoing get no table */
+	bool brief; /* text: similar rows are folded, so omit a table of only ongoing frames */
 	bool colour; /* text: see text_wants_colour() */
 	bool partial; /* a filter left out part of each pipeline, so there are no findings */
 
@@ -44,9 +44,6 @@ struct report {
 
 void report_text(FILE *out, const struct report *report);
 
-/* A sentence that says why no bottleneck is sought in this pipeline, or NULL if one is. */
-const char *report_unjudged(const struct pipeline_summary *pipeline);
-
 /* Whether report_losses() has anything to say. */
 bool report_lacks_events(const struct report *report);
 
@@ -54,35 +51,38 @@ bool report_lacks_events(const struct report *report);
 bool report_has_streams(const struct summary *summary);
 
 /* For a report without events: why that may be, as sentences. */
-const char *report_emptiness(const struct report *report);
+const char *report_why_empty(const struct report *report);
 
-/* Whoever asks for streams, or for some of the stages, wants to see them one by one. */
+/* Nothing is folded for a user who asked for all rows, for streams, or for only some stages. */
 static inline bool report_is_folded(const struct report *report)
 {
 	return !report->all && !report->streams && !report->partial;
 }
 
-/* Findings that say the same of several cameras share the first one's place. */
+/* When several cameras have the same finding, only the first is shown, unless --all is given. */
 static inline bool report_shows_finding(const struct report *report, size_t index)
 {
 	return report->all || report->summary->findings[index].like == index;
 }
 
-/* When it held, in ns after the recording's start, and within what the report covers. */
+/* When @finding held, in ns after the recording's start, clipped to the report's window. */
 struct window report_finding_window(const struct report *report, const struct finding *finding);
 
-/* Quoted, and with a comma after it. A spreadsheet takes it for text. */
+/* Print @name as a quoted CSV field and a comma, so that a spreadsheet takes it as text. */
 void report_csv_name(FILE *out, const char *name);
 
 /* The start of the recording in UTC, by a @format of strftime(). NULL if it is unknown. */
 const char *report_date(char date[REPORT_DATE_SIZE], const struct trace_info *info,
 			const char *format);
 
-/* The same as report_losses(), but each on one line, and not yet made harmless. */
+/*
+ * Like report_losses(), but with one line for each sentence, and with control characters unescaped.
+ */
 void report_warnings(FILE *out, const struct trace_info *info, const struct summary *summary);
 
 /*
- * A sentence after @prefix for each way in which the trace is incomplete. The text includes them.
+ * Print @prefix and a sentence for each way in which the trace is incomplete. The text report ends
+ * with these.
  */
 void report_losses(FILE *out, const char *prefix, const struct trace_info *info,
 		   const struct summary *summary);

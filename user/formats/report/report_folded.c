@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Stacks as flame graph tools read them: a line for each, with semicolons, and then its µs. */
+/*
+ * The folded format that flame graph tools read. Each line is one stack, with semicolons between
+ * its functions, followed by its time in µs.
+ */
 #include <math.h>
 #include <string.h>
 
@@ -13,7 +16,7 @@ struct prefix {
 	const char *names[MAX_PREFIX + 1];
 };
 
-/* A semicolon would start another frame. */
+/* A semicolon in a name would be read as a separator, so it becomes a colon. */
 static void name_print(FILE *out, const char *name)
 {
 	char copy[STACKS_MAX_TEXT + 1];
@@ -56,7 +59,7 @@ static void tree_print(FILE *out, struct prefix prefix, const struct stack_summa
 	}
 }
 
-/* A process is named only where that tells it from another with stacks in its module. */
+/* The process's name is printed only if several processes of the module have stacks. */
 static void module_print(FILE *out, const char *pipeline, const struct module_summary *module)
 {
 	size_t sampled = 0;

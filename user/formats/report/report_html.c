@@ -46,7 +46,10 @@ static bool starts_with(const char *text, const char *start)
 	return !strncmp(text, start, strlen(start));
 }
 
-/* The modules become one, since a page that loads nothing cannot import. An import is one line. */
+/*
+ * Join the JavaScript modules into one by dropping "import" lines and the word "export", since a
+ * self-contained page has no files to import. So each import must be on one line.
+ */
 static void print_script(FILE *out)
 {
 	for (const char *line = page_script, *end; *line; line = end + 1) {
@@ -72,7 +75,10 @@ static void print_markup_text(FILE *out, const char *text)
 	free(escaped);
 }
 
-/* In the markup, for whatever shows a title without running the script. Many dumps are run.stg. */
+/*
+ * The title is in the HTML itself, for programs that show it without running the script. It has the
+ * host and the date, since many dumps have the same name, such as run.stg.
+ */
 static void print_title(FILE *out, const struct report *report)
 {
 	char date[REPORT_DATE_SIZE];
@@ -84,7 +90,7 @@ static void print_title(FILE *out, const struct report *report)
 		report_date(date, report->info, ", %Y-%m-%d %H:%M UTC") ?: "");
 }
 
-/* What the parts are allowed adds up to 1.8 MB. The charts come last, and take what is left. */
+/* The parts' budgets add up to 1.8 MB. The charts come last, and use what the others left. */
 static int write_data(struct page_buffer *out, const struct report *report)
 {
 	static void (*const parts[])(struct page * page) = {

@@ -17,7 +17,7 @@
 
 /* The most for a gauge's name, and for its unit. */
 #define GAUGE_COLUMNS 30
-/* Of another producer's, which may be thousands. */
+/* Without --all, show only this many of another producer's counters. There may be thousands. */
 #define MOST_COUNTERS 20
 
 static const char *styled(const struct report *report, const char *code)
@@ -115,7 +115,10 @@ static void print_pipeline(FILE *out, const struct report *report,
 		print_gauges(out, report, pipeline);
 }
 
-/* Tells whether there were any samples, which come last. */
+/*
+ * Print the pipelines that have stages, then those with only gauges. Returns whether there were any
+ * of the latter.
+ */
 static bool print_pipelines(FILE *out, const struct report *report,
 			    const struct pipeline_summary *pipelines, size_t count)
 {
@@ -134,14 +137,14 @@ static bool print_pipelines(FILE *out, const struct report *report,
 
 static void print_fold_key(FILE *out, const struct report *report, const struct fold *fold)
 {
-	if (!fold->has_bins && !fold->has_likes)
+	if (!fold->has_bins && !fold->has_similar)
 		return;
 	fprintf(out, "\n%sRows are folded: 'stagetrace report --all' shows every one.\n",
 		styled(report, STYLE_FAINT));
 	if (fold->has_bins)
 		fputs("  " FOLD_BINS_KEY "\n", out);
-	if (fold->has_likes)
-		fputs("  " FOLD_LIKES_KEY "\n", out);
+	if (fold->has_similar)
+		fputs("  " FOLD_SIMILAR_KEY "\n", out);
 	fputs(styled(report, STYLE_PLAIN), out);
 }
 
@@ -157,7 +160,7 @@ static bool print_tables(FILE *out, const struct report *report)
 	} else {
 		struct report folded = *report;
 
-		folded.brief = fold.has_likes;
+		folded.brief = fold.has_similar;
 		has_samples = print_pipelines(out, &folded, fold.pipelines, fold.pipeline_count);
 		print_fold_key(out, report, &fold);
 	}
@@ -165,7 +168,10 @@ static bool print_tables(FILE *out, const struct report *report)
 	return has_samples;
 }
 
-/* The ranking of its spans then says more than the finding. */
+/*
+ * Whether the trace has only another producer's nested spans. The ranking of those is more useful
+ * than any finding, so the findings are then omitted.
+ */
 static bool is_all_nested(const struct summary *summary)
 {
 	for (size_t i = 0; i < summary->pipeline_count; i++)
@@ -191,9 +197,9 @@ void report_text(FILE *out, const struct report *report)
 		journeys_text(out, report);
 	if (!summary->events && (!has_samples || *report->info->command)) {
 		fputc('\n', out);
-		text_print_wrapped(out, report_emptiness(report), 0, 0, REPORT_COLUMNS);
+		text_print_wrapped(out, report_why_empty(report), 0, 0, REPORT_COLUMNS);
 	}
-	/* Last, where the eye lands when a long report has scrolled by. */
+	/* Warnings come last, so that they are still on the screen after a long report. */
 	if (report_lacks_events(report)) {
 		fprintf(out, "\n%s", styled(report, STYLE_CAUTION));
 		report_losses(out, "Warning: ", report->info, summary);

@@ -113,7 +113,7 @@ bool row_lacks(const struct row *row, const struct figure *figure)
 	       (row->is_queue || row->is_overall || row->flags & STAGE_LOAD);
 }
 
-/* A source that waits for the outside has no latency to give. */
+/* A source that waits for outside input has no latency at all, so it shows "-" and not "?". */
 static bool is_never_timed(const struct row *row)
 {
 	return row->flags & STAGE_UNLINKED && !row->figures->timed;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A pipeline's profile as the labelled rows of a table for people. */
+/* Turns a pipeline's figures into the labelled rows and formatted cells of a table. */
 #ifndef FORMATS_REPORT_ROWS_H
 #define FORMATS_REPORT_ROWS_H
 
@@ -31,16 +31,19 @@ struct row_visitor {
 	bool used_only; /* leave out the modules that saw no frame */
 };
 
-/* In flow order, and the pipeline as a whole last. */
+/* Visit the rows in the order in which frames flow, and the pipeline as a whole last. */
 void rows_walk(const struct pipeline_summary *pipeline, const struct row_visitor *visitor);
 
-/* A stage by itself: "detect", "detect/INPUT_QUEUE", or with no @module "OVERALL". */
+/*
+ * The label of a stage outside a table: "detect", "detect/INPUT_QUEUE", or "OVERALL" if there is no
+ * @module.
+ */
 void rows_label(char *label, size_t size, const char *module, const char *process);
 
 /* A figure as people read it: "12.5 ms", "-" without data, or "?" if it is withheld. */
 struct units_text row_cell(const struct row *row, const struct figure *figure);
 
-/* Whether the figure does not apply to it, as a capacity does not to a queue. */
+/* Whether @figure does not apply to @row. For example, a queue has no capacity in FPS. */
 bool row_lacks(const struct row *row, const struct figure *figure);
 
 /* Whether its cell is of packets or chunks, and so gets a "*". */

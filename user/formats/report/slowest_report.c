@@ -11,7 +11,7 @@
 #define LABEL_COLUMNS 44
 #define BAR_COLUMNS 30
 
-/* A bar where the stretch lies within the whole. */
+/* Print one part of a frame's time. With @placed, a bar shows where it lies within the whole. */
 static void print_stretch(FILE *out, const struct journey *journey, const char *label,
 			  int64_t begin, int64_t length, bool placed)
 {

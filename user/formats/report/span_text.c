@@ -73,7 +73,7 @@ static bool ranking_fill(struct ranking *ranking, const struct pipeline_summary 
 
 	for (size_t i = 0; i < pipeline->module_count; i++)
 		room += pipeline->modules[i].process_count;
-	/* The second half is for another order. */
+	/* The second half of the array is for a copy that is sorted by total time. */
 	ranking->rows = calloc(2 * room + 1, sizeof(*ranking->rows));
 	for (size_t i = 0; ranking->rows && i < pipeline->module_count; i++) {
 		const struct module_summary *module = &pipeline->modules[i];
@@ -182,7 +182,7 @@ static void ranking_print(struct ranking *ranking, bool has_modules)
 		qsort(totals, ranking->count, sizeof(*totals), by_total);
 		ranking_widen(ranking, totals, MOST_BY_TOTAL, has_modules);
 	}
-	/* Whoever asks for every row wants to find one by its name. */
+	/* With --all, names are not shortened, so that the user can search for one. */
 	if (!ranking->report->all)
 		ranking->name_width =
 			MIN(ranking->name_width, NAME_COLUMNS - ranking->module_width);

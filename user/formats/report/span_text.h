@@ -8,10 +8,12 @@
 
 void span_text(FILE *out, const struct report *report, const struct pipeline_summary *pipeline);
 
-/* Whether it gets a row. */
+/* Whether this kind of span gets a row in the ranking. */
 bool span_is_ranked(const struct process_summary *process);
 
-/* In ms, of all its spans, which is the time that all of its threads spent in one. */
+/*
+ * The sum of all spans' own times, in ms. That is the time that all threads spent inside any span.
+ */
 double spans_own_time(const struct pipeline_summary *pipeline);
 
 /* As in "35%", where @own is that of spans_own_time(). */

@@ -9,7 +9,7 @@
 /* The member "functions" of a row. @stacks may be NULL. */
 void stack_json_functions(struct printer *printer, const struct stack_summary *stacks);
 
-/* That, and the member "stacks" of a stage. */
+/* The members "functions" and "stacks" of a stage. */
 void stack_json_stage(struct printer *printer, const struct stack_summary *stacks);
 
 /* The member "grown_function" of a stage in a diff. */

@@ -99,7 +99,10 @@ static int by_time(const void *left, const void *right)
 	return COMPARE(row_time(b), row_time(a)) ?: COMPARE(a->process->stage, b->process->stage);
 }
 
-/* What waits in a queue says nothing of any function, so by default queues are left out. */
+/*
+ * List the stages that have stacks, the one with the most time first. A queue only waits, so its
+ * functions explain nothing, and it is listed only with @all.
+ */
 static struct sampled_row *rows_list(const struct pipeline_summary *pipeline, bool all,
 				     size_t *count)
 {

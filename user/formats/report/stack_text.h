@@ -15,11 +15,14 @@ struct units_text stack_text_share(double time, double total);
 
 #define STACK_SENTENCE_SIZE 512
 
-/* What a stage's slowest frames did; or NULL, if nothing stands out from the sampling's noise. */
+/*
+ * A sentence that names the function in which a stage's slowest frames spend their extra time. NULL
+ * if no function stands out from the noise of sampling.
+ */
 const char *stack_text_of_slowest(char text[STACK_SENTENCE_SIZE],
 				  const struct stack_summary *stacks);
 
-/* A sentence that is indented by @indent, if anything has grown. */
+/* Print a sentence, indented by @indent, about the function whose time grew, if there is one. */
 void stack_text_growth(FILE *out, const struct spot_growth *growth, int indent);
 
 #endif

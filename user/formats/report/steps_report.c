@@ -29,8 +29,8 @@ static const struct {
 	{ "p99", "p99", 99 },  { "maximum", "Max", 100 },
 };
 
-/* One pipeline's steps. */
-struct digest {
+/* The statistics of one pipeline's steps, and its slowest steps. */
+struct step_stats {
 	const struct step *first;
 	size_t count;
 	double values[ARRAY_SIZE(statistics)][STEP_FIGURE_COUNT];
@@ -45,52 +45,52 @@ static int by_value(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-static void digest_column(struct digest *digest, int column, double *values)
+static void stats_column(struct step_stats *stats, int column, double *values)
 {
 	size_t count = 0;
 	double sum = 0;
 
-	for (const struct step *step = digest->first; step < digest->first + digest->count; step++)
+	for (const struct step *step = stats->first; step < stats->first + stats->count; step++)
 		if (!isnan(step->figures[column]))
 			sum += values[count++] = step->figures[column];
 	qsort(values, count, sizeof(*values), by_value);
 	for (size_t i = 0; i < ARRAY_SIZE(statistics); i++) {
 		size_t rank = MAX(((uint64_t)count * statistics[i].percent + 99) / 100, 1U);
 
-		digest->values[i][column] = count ? values[rank - 1] : NAN;
+		stats->values[i][column] = count ? values[rank - 1] : NAN;
 	}
-	digest->values[0][column] = count ? sum / (double)count : NAN;
+	stats->values[0][column] = count ? sum / (double)count : NAN;
 }
 
-static void digest_rank(struct digest *digest, const struct step *step)
+static void stats_rank(struct step_stats *stats, const struct step *step)
 {
-	size_t place = digest->slowest_count;
+	size_t place = stats->slowest_count;
 
-	digest->slowest_count += place < SLOWEST;
-	for (; place && digest->slowest[place - 1]->figures[STEP_ITERATION_TIME] <
+	stats->slowest_count += place < SLOWEST;
+	for (; place && stats->slowest[place - 1]->figures[STEP_ITERATION_TIME] <
 				step->figures[STEP_ITERATION_TIME];
 	     place--)
 		if (place < SLOWEST)
-			digest->slowest[place] = digest->slowest[place - 1];
+			stats->slowest[place] = stats->slowest[place - 1];
 	if (place < SLOWEST)
-		digest->slowest[place] = step;
+		stats->slowest[place] = step;
 }
 
-/* Of the pipeline that starts at step @index. */
-static int digest_make(struct digest *digest, const struct steps *steps, size_t index)
+/* Summarize the pipeline whose first step is at @index. */
+static int stats_make(struct step_stats *stats, const struct steps *steps, size_t index)
 {
 	const struct step *first = &steps->list[index];
 	double *values;
 
-	*digest = (struct digest){ .first = first };
-	while (index + digest->count < steps->count &&
-	       first[digest->count].pipeline == first->pipeline)
-		digest_rank(digest, &first[digest->count++]);
-	values = calloc(digest->count + 1, sizeof(*values));
+	*stats = (struct step_stats){ .first = first };
+	while (index + stats->count < steps->count &&
+	       first[stats->count].pipeline == first->pipeline)
+		stats_rank(stats, &first[stats->count++]);
+	values = calloc(stats->count + 1, sizeof(*values));
 	if (!values)
 		return -ENOMEM;
 	for (int column = 0; column < STEP_FIGURE_COUNT; column++)
-		digest_column(digest, column, values);
+		stats_column(stats, column, values);
 	free(values);
 	return 0;
 }
@@ -118,39 +118,39 @@ static void print_heading(FILE *out, const char *first, const char *second)
 	fputc('\n', out);
 }
 
-static void print_digest(FILE *out, const struct digest *digest, int64_t start)
+static void print_stats(FILE *out, const struct step_stats *stats, int64_t start)
 {
 	fputs("Pipeline ", out);
-	text_print_fitted(out, digest->first->pipeline, REPORT_COLUMNS - 40);
-	fprintf(out, ": %s iteration%s\n", units_count(digest->count).text,
-		digest->count == 1 ? "" : "s");
+	text_print_fitted(out, stats->first->pipeline, REPORT_COLUMNS - 40);
+	fprintf(out, ": %s iteration%s\n", units_count(stats->count).text,
+		stats->count == 1 ? "" : "s");
 	print_heading(out, "Iteration", "Ends at");
-	for (size_t i = 0; i < MIN(digest->count, LISTED); i++)
-		print_step(out, &digest->first[i], start);
-	if (digest->count > LISTED)
+	for (size_t i = 0; i < MIN(stats->count, LISTED); i++)
+		print_step(out, &stats->first[i], start);
+	if (stats->count > LISTED)
 		fprintf(out, "  ... and %s more, which --format csv lists.\n",
-			units_count(digest->count - LISTED).text);
-	if (digest->count == 1)
+			units_count(stats->count - LISTED).text);
+	if (stats->count == 1)
 		return;
 	fputs("\nSummary\n", out);
 	for (size_t i = 0; i < ARRAY_SIZE(statistics); i++) {
 		fprintf(out, "  %9s %12s", statistics[i].heading, "");
-		print_cells(out, digest->values[i]);
+		print_cells(out, stats->values[i]);
 	}
 	fputs("\nThe slowest\n", out);
-	for (size_t i = 0; i < digest->slowest_count; i++)
-		print_step(out, digest->slowest[i], start);
+	for (size_t i = 0; i < stats->slowest_count; i++)
+		print_step(out, stats->slowest[i], start);
 }
 
 int steps_text(FILE *out, const struct steps *steps, int64_t start)
 {
-	struct digest digest;
+	struct step_stats stats;
 
-	for (size_t i = 0; i < steps->count; i += digest.count) {
-		if (digest_make(&digest, steps, i))
+	for (size_t i = 0; i < steps->count; i += stats.count) {
+		if (stats_make(&stats, steps, i))
 			return -ENOMEM;
 		fputs(i ? "\n" : "", out);
-		print_digest(out, &digest, start);
+		print_stats(out, &stats, start);
 	}
 	return 0;
 }
@@ -161,19 +161,19 @@ static void print_figures(struct printer *printer, const double *figures)
 		print_real(printer, columns[i].name, figures[i]);
 }
 
-static void print_summary(struct printer *printer, const struct digest *digest)
+static void print_summary(struct printer *printer, const struct step_stats *stats)
 {
 	enter(printer, NULL, '{');
-	json_string(item(printer, "pipeline_name"), digest->first->pipeline);
-	print_count(printer, "iterations", digest->count);
+	json_string(item(printer, "pipeline_name"), stats->first->pipeline);
+	print_count(printer, "iterations", stats->count);
 	for (size_t i = 0; i < ARRAY_SIZE(statistics); i++) {
 		enter(printer, statistics[i].name, '{');
-		print_figures(printer, digest->values[i]);
+		print_figures(printer, stats->values[i]);
 		leave(printer, '}');
 	}
 	enter(printer, "slowest", '[');
-	for (size_t i = 0; i < digest->slowest_count; i++)
-		print_count(printer, NULL, digest->slowest[i]->iteration);
+	for (size_t i = 0; i < stats->slowest_count; i++)
+		print_count(printer, NULL, stats->slowest[i]->iteration);
 	leave(printer, ']');
 	leave(printer, '}');
 }
@@ -181,7 +181,7 @@ static void print_summary(struct printer *printer, const struct digest *digest)
 int steps_json(FILE *out, const struct steps *steps, int64_t start)
 {
 	struct printer printer = { .out = out };
-	struct digest digest;
+	struct step_stats stats;
 
 	enter(&printer, NULL, '{');
 	enter(&printer, "steps", '[');
@@ -195,10 +195,10 @@ int steps_json(FILE *out, const struct steps *steps, int64_t start)
 	}
 	leave(&printer, ']');
 	enter(&printer, "summaries", '[');
-	for (size_t i = 0; i < steps->count; i += digest.count) {
-		if (digest_make(&digest, steps, i))
+	for (size_t i = 0; i < steps->count; i += stats.count) {
+		if (stats_make(&stats, steps, i))
 			return -ENOMEM;
-		print_summary(&printer, &digest);
+		print_summary(&printer, &stats);
 	}
 	leave(&printer, ']');
 	leave(&printer, '}');

@@ -9,7 +9,8 @@ const LEAST_DRAG = 8;
 const TICK_SPACING = 84;
 
 export class Axis {
-	// It can show from @start to @end, and no less at once than shortestAt() gives for the time in the middle.
+	// The axis covers @start to @end. shortestAt(time) gives the shortest length that it can be
+	// zoomed to, when that time is in the middle.
 	constructor(start, end, shortestAt) {
 		this.start = this.from = start;
 		this.end = this.to = Math.max(end, start + 1);
@@ -57,13 +58,14 @@ export class Axis {
 		this.show(this.start, this.end);
 	}
 
-	// A function from a time to its place between @left and @right, and no further.
+	// Returns a function that maps a time to an x coordinate, clamped between @left and @right.
 	scale(left, right) {
 		return time => left + (right - left) * clamp((time - this.from) / this.length, 0, 1);
 	}
 }
 
-// Marks and labels under a picture that ends at @top. A label that would be cut moves in.
+// Ticks and labels under a picture whose lower edge is at @top. A label that would be cut off at
+// the side is moved inwards.
 export function drawTicks(axis, left, right, top) {
 	const most = Math.max((right - left) / TICK_SPACING, 2), x = axis.scale(left, right);
 	const step = Math.max(roundTimeStep(axis.length / most), 1);
@@ -95,9 +97,10 @@ export function zoomButtons(axis) {
 }
 
 /*
- * Let @surface zoom @axis. The picture lies between its @margins, left and right. Of @handlers,
- * point(time, event) is told of a mouse's moves and of taps, and key(name) of the keys that do not
- * zoom. That gives whether it used the key.
+ * Let the pointer and the keys on @surface zoom @axis. The picture lies between its @margins, left
+ * and right. @handlers has three functions: point(time, event) is called for mouse moves and taps;
+ * key(name) is called for keys that do not zoom, and returns whether it used the key; and anchor()
+ * gives the time that stays in place when a key zooms.
  */
 export function makeZoomable(surface, axis, margins, handlers) {
 	const selection = html('div', { class: 'selection', hidden: '' });

@@ -4,7 +4,7 @@
  * across its interval, and no line slopes, so nothing is drawn that was not measured.
  */
 import { Axis, drawTicks, makeZoomable } from './axis.js';
-import { closeups, wholeGrid } from './curves.js';
+import { wholeGrid, zoomGrids } from './curves.js';
 import { data } from './data.js';
 import { fill, html, sized, svg, swatch } from './dom.js';
 import { clamp, formatMoment, greatest, multiples, roundStep, trimmed } from './format.js';
@@ -12,7 +12,7 @@ import { findingMarks, gapMarks, joinMarks, stallMarks, touches } from './marks.
 
 export const MARGINS = [56, 8];
 const TOP = 8, BOTTOM = 22;
-// Unless the reader chooses an interval, it is the shortest of which no more than this are in view.
+// Unless the user chooses an interval, it is the shortest that puts at most this many in view.
 const MOST_INTERVALS = 100;
 const FEWEST_INTERVALS = 4;
 // A change of more than this share of the height is left unjoined, so that one slow frame is a point.
@@ -20,16 +20,18 @@ const LARGEST_STEP = 0.3;
 const MOST_MARKS_TOLD = 4;
 
 export const timeAxis = new Axis(data.from, data.to,
-	time => FEWEST_INTERVALS * (closeups.find(grid => grid.holds({ from: time, to: time })) ?? wholeGrid).interval);
+	time => FEWEST_INTERVALS * (zoomGrids.find(grid => grid.holds({ from: time, to: time })) ?? wholeGrid).interval);
 
-// @joining is the reader's choice for the whole grid, or zero. @cursor is a time, or null.
+// @joining is how many of the whole grid's intervals the user chose to show as one, or zero to
+// follow the zoom. @cursor is a time, or null.
 export const chartState = { joining: 0, cursor: null, active: null, finding: null };
 const charts = new Set();
 
-// The intervals in which some curves are shown now: { grid, joining, length }.
+// The resolution at which to show @curves at the current zoom: the grid to read, how many of its
+// intervals to join into one, and the resulting length in ns.
 export function resolutionOf(curves) {
 	const hasThem = grid => grid.holds(timeAxis) && curves.every(curve => grid.packed.has(curve.key));
-	const grid = !chartState.joining && closeups.find(hasThem) || wholeGrid;
+	const grid = !chartState.joining && zoomGrids.find(hasThem) || wholeGrid;
 	const joining = chartState.joining || (grid.joinings.find(count =>
 		timeAxis.length / (count * grid.interval) <= MOST_INTERVALS) ?? grid.joinings.at(-1));
 
@@ -90,7 +92,7 @@ function drawRun(run, colour) {
 		run.slice(1).map(point => `H${point.left}V${point.y}`).join('') + `H${run.at(-1).right}` });
 }
 
-// The lines that have any share each interval's width.
+// Draw one series as bars. The @count series that have bars stand side by side in each interval.
 function drawBars(points, colour, index, count, floor) {
 	return points.filter(point => point.y !== null && point.y < floor).map(point => {
 		const width = (point.right - point.left) / count;
@@ -102,7 +104,7 @@ function drawBars(points, colour, index, count, floor) {
 
 // The stalls and gaps, and the chosen finding if it held for only a part of the time.
 function drawBands(x, floor) {
-	const marks = [...findingMarks.filter(mark => mark.finding === chartState.finding && mark.finding.passing),
+	const marks = [...findingMarks.filter(mark => mark.finding === chartState.finding && mark.finding.transient),
 		...joinMarks(stallMarks), ...joinMarks(gapMarks.filter(gap => gap.hides))];
 
 	return marks.filter(mark => touches(mark, timeAxis)).map(mark =>
@@ -111,10 +113,13 @@ function drawBands(x, floor) {
 }
 
 /*
- * @spec has a title, a height, and lines(), which gives [{ curve, name, colour }]. Its resolution() is one of
- * resolutionOf(). value() takes an interval and gives a number or null, and tell() takes the same and gives words.
- * format() is for the axis.
- * It may be isCount, for bars; isOfFrames, if only intervals with frames have values; or isLogarithmic.
+ * @spec describes the chart. It has a title, a height and these functions: lines() gives [{ curve,
+ * name, colour }]; resolution() gives a result of resolutionOf(); value(interval) gives the number
+ * to draw, or null; tell(interval) gives the text for the readout; and format(value) labels the
+ * axis.
+ *
+ * It may also set isCount to draw bars, isOfFrames if only intervals with frames have values, and
+ * isLogarithmic.
  */
 class Chart {
 	constructor(spec) {
@@ -192,7 +197,7 @@ class Chart {
 
 	tell(stretch) {
 		const { grid, joining, length } = this.resolution, first = grid.indexAt(chartState.cursor, joining);
-		const marks = [...gapMarks, ...findingMarks.filter(mark => mark.finding.passing), ...stallMarks]
+		const marks = [...gapMarks, ...findingMarks.filter(mark => mark.finding.transient), ...stallMarks]
 			.filter(mark => touches(mark, stretch));
 		const texts = [...new Set(marks.map(mark => mark.text))];
 		const moment = time => formatMoment(time, time % length ? length / 10 : length, data.to);
@@ -213,7 +218,7 @@ class Chart {
 			chart.drawCursor();
 	}
 
-	// Past the edge of a zoomed axis, the axis follows.
+	// If the cursor moves past the edge of a zoomed axis, the axis pans to follow it.
 	moveCursor(steps) {
 		const { cursor } = chartState, isInView = cursor !== null && cursor > timeAxis.from && cursor <= timeAxis.to;
 		const time = clamp((isInView ? cursor : timeAxis.from + 1) + steps * this.resolution.length, data.from + 1, data.to);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * A curve is what one stage, one stream in a stage or one counter did in each interval of a grid. One
- * grid covers the whole report, and a close-up has shorter intervals for the time around a finding.
+ * A curve is what one stage, one stream in a stage or one counter did in each interval of a grid.
+ * One grid covers the whole report. Each zoom grid has shorter intervals, for the time around one
+ * finding.
  */
 import { data, stageById, unpack } from './data.js';
 import { clamp, greatest, median, sum } from './format.js';
@@ -21,7 +22,8 @@ class Grid {
 		Object.assign(this, { from, to, origin, interval, count });
 		this.packed = new Map(curves.map(([id, stream, ...columns]) => [keyOf(id, stream), columns]));
 		this.unpacked = new Map();
-		// How many intervals may be shown as one: those that make a round time, or else doublings.
+		// The numbers of intervals that may be joined into one: those that make a round
+		// time, or powers of two if the interval itself is not round.
 		this.joinings = [1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60].filter(joining => joining === 1 ||
 			joining < count / 2 && (isRoundTime(joining * interval) || !isRoundTime(interval) && 8 % joining === 0));
 	}
@@ -75,7 +77,7 @@ class Grid {
 }
 
 export const wholeGrid = new Grid(data.whole);
-export const closeups = data.closeups.map(closeup => new Grid(closeup));
+export const zoomGrids = data.zooms.map(zoom => new Grid(zoom));
 
 const curvesByKey = new Map(data.whole.curves.map(([id, stream]) => {
 	const stage = stageById.get(id), key = keyOf(id, stream);
@@ -83,14 +85,16 @@ const curvesByKey = new Map(data.whole.curves.map(([id, stream]) => {
 	return [key, { key, stream, stage, name: stage && stage.name + (stream === null ? '' : `, stream ${stream}`) }];
 }));
 
-// Those of the stages and their streams.
+// The curves of the stages and their streams, without those of the counters.
 export const curves = [...curvesByKey.values()].filter(curve => curve.stage);
 
-// A stage with one stream has no curve for it beside its own. Undefined if the page has none.
+// Undefined if the page has no such curve. A stage with only one stream has no separate curve for
+// it, so the stage's own is returned.
 export const curveOf = (id, stream = null) => curvesByKey.get(keyOf(id, stream)) ??
 	(stageById.get(id)?.streamCount === 1 ? curvesByKey.get(keyOf(id, null)) : undefined);
 
-// Of its mean latencies: the usual one, the peak, and how far they rose over twice the usual, in all.
+// From a curve's mean latency in each interval: the median (usual), the greatest (peak), and the
+// sum of the amounts by which they exceed twice the median (rise).
 export function trendOf(curve) {
 	const means = unpack(wholeGrid.packed.get(curve.key)[3]).map(unround), usual = median(means) ?? 0;
 

@@ -7,7 +7,7 @@ export const data = JSON.parse(document.getElementById('data').textContent);
 const DIGITS = new Map([...'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+_']
 	.map((digit, value) => [digit, value]));
 
-// The numbers of page_packed(). They may pass 32 bits, so there are no shifts here.
+// Decode the numbers that page_packed() wrote. They may exceed 32 bits, which rules out shifts.
 export function unpack(text) {
 	const values = [];
 	let at = 0, last = 0;
@@ -45,12 +45,12 @@ function readRow(row) {
 	return row;
 }
 
-// Those that take the most time come first.
+// The stages, with those that take the most time first.
 export const stages = data.stages.map(readRow);
 export const stageById = new Map(stages.map(stage => [stage.id, stage]));
 export const inFlowOrder = list => [...list].sort((a, b) => a.order - b.order);
 
-// As the text's tables: { name, rows }. A folded row has the id of one of its stages.
+// The tables of the text report, as { name, rows }. A folded row has the id of one of its stages.
 export const pipelines = [...groupBy(inFlowOrder(stages), stage => stage.pipeline)]
 	.map(([name, rows]) => ({ name, rows }));
 export const foldedPipelines = data.folded && [
@@ -60,7 +60,7 @@ export const stagesByLeader = groupBy(inFlowOrder(stages), stage => stage.leader
 
 // Another program's trace has nested spans on threads, and no frames.
 export const isOfSpans = stages.length > 0 && stages.every(stage => stage.kind === 'span');
-// Whether its spans are of several processes, which their names must then tell apart.
+// Whether the spans come from several processes. Their labels then name the process too.
 export const hasProcesses = new Set(stages.filter(stage => stage.kind === 'span').map(stage => stage.module)).size > 1;
 
 for (const stage of stages) {

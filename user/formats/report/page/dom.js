@@ -11,7 +11,7 @@ function build(element, attributes, children) {
 	return fill(element, children);
 }
 
-// Replace what is in it. Arrays are flattened, and null, false and '' are left out.
+// Replace an element's children. Arrays are flattened, and null, false and '' are left out.
 export function fill(element, ...children) {
 	const fragment = document.createDocumentFragment();
 
@@ -29,7 +29,7 @@ export const svg = (tag, attributes = {}, ...children) =>
 	build(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 
 export const note = (...text) => html('p', { class: 'note' }, text);
-// That so many things of a kind are left out, if any are.
+// A note that @count things were left out of the page, or nothing if none were.
 export const noRoomFor = (count, noun, rest = '') => count > 0 && note(`There was no room for ${counted(count, noun)}${rest}.`);
 export const button = (text, click, attributes = {}) =>
 	html('button', { type: 'button', click, ...attributes }, text);
@@ -51,7 +51,7 @@ export function checkbox(name, change, checked = false) {
 	return html('label', {}, input, ` ${name}`);
 }
 
-// What is in it is made when it is first opened.
+// A collapsible section. make() builds its content when it is first opened.
 export function disclosure(summary, make, attributes = {}) {
 	const body = html('div');
 	const draw = () => body.firstChild || redraw(fill(body, make()));
@@ -63,7 +63,8 @@ export function disclosure(summary, make, attributes = {}) {
 	return element;
 }
 
-// Its headings and its first column stay in view as it scrolls. A phone shows no scroll bar, so it says that it does.
+// A table whose headings and first column stay in view as it scrolls. A phone shows no scroll bar,
+// so a hint appears when there are more columns to the side.
 export function table(headings, body) {
 	const hint = html('div', { class: 'note more-columns', hidden: '' }, 'Scroll sideways for more columns \u2192');
 	const scroller = html('div', { class: 'scroller', tabindex: 0 }, html('table', {},

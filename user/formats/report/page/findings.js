@@ -41,7 +41,8 @@ const drawWhatIf = ({ heading, rows, sentences }) => html('div', { class: 'what-
 export function drawFindings(linksOf) {
 	const list = some => some.map(finding => drawFinding(finding, linksOf)), rest = findings.slice(LISTED_FINDINGS);
 
-	// Of nested spans, the ranking says more than the finding, so the text has none either.
+	// For nested spans, their ranking is more useful than a finding. The text report omits it
+	// too.
 	return html('div', { id: 'findings' }, !isOfSpans && list(findings.slice(0, LISTED_FINDINGS)),
 		rest.length > 0 && disclosure(counted(rest.length, 'more finding'), () => list(rest)),
 		noRoomFor(data.omitted_findings, 'more finding'),

@@ -11,7 +11,8 @@ const NARROWEST_CALL = 1.5;
 // "name (file:line)", from an entry of a flame's names.
 const functionLabel = ([name, file, line]) => file ? `${name} (${file}${line ? `:${line}` : ''})` : name;
 
-// The root of one of page_stacks.c's trees. A call's @start is its place in the whole, in ns.
+// Decode one of the call trees that page_stacks.c wrote, and return its root. A call's @start is
+// its distance from the left edge of the graph, in ns.
 export function readTree(tree, names, rootName) {
 	const [depths, functions, running, waiting, own] =
 		['depths', 'functions', 'running', 'waiting', 'own'].map(name => unpack(tree[name]));
@@ -29,7 +30,8 @@ export function readTree(tree, names, rootName) {
 	return root;
 }
 
-// Warm on the CPU and cool off it, and a little different for each name. A stand-in is grey.
+// Orange for a call that is mostly on the CPU and blue for one that mostly waits, varied a little
+// by name. The root, and a placeholder whose name is in parentheses, are grey.
 function colourByState(call) {
 	const [name, file] = call.entry;
 	const hash = [...name.slice(0, 40)].reduce((value, letter) => (value * 31 + letter.codePointAt(0)) % 997, 0);
@@ -41,7 +43,8 @@ function colourByState(call) {
 }
 
 export class Flame {
-	// It is as wide as its holder if it has @whole ns. remark() adds to what is said of a call.
+	// @whole is the time, in ns, that the full width stands for. remark(call) gives extra text
+	// for the details of a call.
 	constructor(root, { whole = root.total, colour = colourByState, remark = () => '' } = {}) {
 		Object.assign(this, { root, whole, colour, remark, zoomed: root, chosen: root, pattern: '' });
 		this.details = html('p', { class: 'details', role: 'status' });

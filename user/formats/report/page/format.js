@@ -4,10 +4,10 @@
 const TIME_UNITS = [[' ns', 1], [' us', 1e3], [' ms', 1e6], [' s', 1e9], [' min', 6e10],
 	[' h', 36e11], [' d', 864e11]];
 const NUMBER_UNITS = [['', 1], ['k', 1e3], ['M', 1e6], ['G', 1e9], ['T', 1e12]];
-// From a quarter of a minute on, the times that are round on a clock.
+// Steps for a time axis from 15 s upwards, which are round numbers on a clock.
 const CLOCK_STEPS = [15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200].map(s => s * 1e9);
 
-// In the first unit that needs no fourth digit.
+// Format with three digits, in the smallest unit in which the value is under 1,000.
 function threeDigits(value, units) {
 	const [name, scale] = units.find(unit => Math.abs(value) / unit[1] < 999.5) ?? units.at(-1);
 	const size = Math.abs(value / scale);
@@ -47,7 +47,7 @@ export function multiples(step, low, high) {
 	return Array.from({ length: Math.floor(high / step + 1e-6) - first + 1 }, (_, i) => (first + i) * step);
 }
 
-// A time in the recording, with the digits that tell it from one that is @step away.
+// Format a time in the recording, with enough digits to tell it from one that is @step away.
 export function formatMoment(ns, step, end) {
 	const [name, scale] = end < 1e6 ? [' us', 1e3] : end < 1e9 ? [' ms', 1e6] : [' s', 1e9];
 	const most = Math.min(Math.max(Math.ceil(Math.log10(scale / step) - 1e-9), 0) + 2, 9);

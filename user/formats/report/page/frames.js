@@ -12,7 +12,7 @@ const MOST_LANES = 48, MOST_NAMES = 8;
 const ROW_HEIGHT = 18, LANE_HEIGHT = 90, SPAN_LANE_HEIGHT = 400;
 // The first view has about this many visits of the finding's own stage.
 const FIRST_VISITS = 12;
-// How far from a bar, in pixels, a pointer still means it.
+// A pointer within this many pixels of a bar selects it.
 const REACH = 12;
 
 const framesBody = html('div');
@@ -27,7 +27,8 @@ function readVisits(excerpt) {
 	}));
 }
 
-// The stages that have several frames at once on one thread, as an encoder has. They keep them between calls.
+// Find the stages that hold several frames at once on one thread. An encoder does, since it keeps
+// frames between calls.
 function findKeepers(visits) {
 	const keepers = new Set(), ends = new Map();
 
@@ -41,7 +42,8 @@ function findKeepers(visits) {
 	return keepers;
 }
 
-// A frame in a queue, or in a stage that keeps it or hands it to another thread, is on no thread.
+// A frame that waits in a queue, is kept between calls or is handed to another thread does not
+// occupy a thread. It is drawn in a "Held in" lane for its stage.
 function laneName(visit, keepers) {
 	if (visit.stage.kind === 'span')
 		return hasProcesses ? `${visit.frame[0]} of ${visit.stage.module}` : visit.frame[0];
@@ -103,7 +105,8 @@ class FrameView {
 		this.showAround(finding);
 	}
 
-	// A stall is shown from a little before it, and anything else by a few of its frames.
+	// Set the first view. It covers a stall with a margin on each side, and for any other
+	// finding a few frames around the focus.
 	showAround(finding) {
 		const { focus } = this.excerpt, own = this.visits.filter(visit => visit.stage === finding.stage);
 		const distances = own.map(visit => Math.abs(visit.to - focus)).sort((a, b) => a - b);
@@ -152,7 +155,8 @@ class FrameView {
 			fill(ruler, drawTicks(axis, 0, width - 4, 0));
 	}
 
-	// Its frame's way through the stages, as far as the excerpt has it.
+	// Show the details of @visit: every stage that its frame passed, as far as the excerpt has
+	// them.
 	tell(visit) {
 		if (!visit) {
 			fill(this.details, note(`Point at a bar, tap it, or tab here and use the arrow keys, to follow its ${

@@ -6,7 +6,7 @@ import { counted, greatest, groupBy, parseCell } from './format.js';
 import { curveOf } from './curves.js';
 
 const MOST_NODES = 120;
-// In pixels. Where each step cannot have this much, frames flow down the page and not across it.
+// In pixels. If each column of nodes cannot be this wide, the graph flows downwards instead.
 const STEP_WIDTH = 136;
 // On a narrower page, the parts of the graph after the first are folded away.
 const WIDE_PAGE = 620;
@@ -15,7 +15,7 @@ const graphBody = html('div');
 const graphed = inFlowOrder(stages.filter(stage => stage.kind === 'work' || stage.kind === 'queue'));
 const foldedRows = new Map(foldedPipelines?.flatMap(pipeline => pipeline.rows.map(row => [row.id, [pipeline, row]])));
 
-// A node for each module. Those in @apart get their own, though the text folds them with others.
+// Make a node for each module, folded as in the text report. Stages in @apart are never folded.
 function makeNodes(apart) {
 	const nodes = new Map(), nodeOf = new Map();
 
@@ -40,7 +40,8 @@ function makeNodes(apart) {
 	return { nodes: [...nodes.values()], nodeOf };
 }
 
-// One step past the furthest node that feeds it. A loop is cut where it is met again.
+// A node's position along the flow: one past the furthest node that feeds it. A cycle is cut where
+// the search meets it again.
 function stepOf(node) {
 	if (node.step === undefined) {
 		node.step = -1;
@@ -49,7 +50,8 @@ function stepOf(node) {
 	return node.step;
 }
 
-// The parts that no edge or wait joins, each with its nodes in steps and in lanes across them.
+// Split the graph into connected parts, counting the chain of waits as a connection. Each node gets
+// a step, which is its position along the flow, and a lane, which is its position across it.
 function layOut(nodes, chain) {
 	const leaderOf = node => node.joined ? (node.joined = leaderOf(node.joined)) : node;
 	const join = (a, b) => leaderOf(a) === leaderOf(b) || (leaderOf(a).joined = leaderOf(b));
@@ -71,7 +73,8 @@ function layOut(nodes, chain) {
 	return parts.sort((a, b) => b.includes(chain.at(-1)) - a.includes(chain.at(-1)));
 }
 
-// Those that take turns are all at fault, and none waits for another.
+// The CSS class of a node in a finding's chain. With the cause "shared", the stages take turns and
+// none waits for another, so all are culprits.
 function roleOf(node, chain, finding) {
 	if (!chain.includes(node))
 		return '';
@@ -117,7 +120,8 @@ function drawArrows(part, chain, isDown) {
 				`${at(to.start - 1, to.middle)}m${at(-5, -4)}l${at(5, 4)}l${at(-5, 4)}` });
 	}
 
-	// Over the top between neighbours in one lane, and otherwise from the side of one to that of the other.
+	// Draw the arrow of a wait. It arcs over the top between nodes in the same lane, and
+	// otherwise joins the sides that face each other.
 	function drawWait(from, to) {
 		const shift = Math.sign(to.start - from.start) * 10;
 		const start = (from.start + from.end) / 2 + shift, end = (to.start + to.end) / 2 - shift;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * The page, and the ways around it. A section has an id, a title, whether it exists, and draw(). One
- * that holds evidence also has show(finding, isChosen), and linkFor(finding), which gives its link's
- * text. An address such as #graph-2 names a section and a finding, so it can be sent, and Back works.
+ * Assembles the page from its sections, and handles navigation. A section has an id, a title, a
+ * flag "exists", and draw(). One that shows evidence for a finding also has show(finding,
+ * isChosen), and linkFor(finding), which gives its link's text. An address such as #graph-2 names a
+ * section and a finding, so that it can be sent to someone, and Back works.
  */
 import { counterSection } from './counters.js';
 import { data, findings, isOfSpans } from './data.js';
@@ -44,7 +45,7 @@ function goTo(address) {
 	target?.focus({ preventScroll: true });
 }
 
-// A link to where the page already is changes no address, and so makes no event.
+// A link to the current address fires no hashchange event, so its click is handled here.
 const linkTo = (address, text, kind) => html('a', { href: address, class: kind,
 	click: () => location.hash === address && goTo(address) }, text);
 

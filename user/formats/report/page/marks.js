@@ -20,18 +20,19 @@ export const stallMarks = data.stalls.map(stall => ({ ...stall, type: 'stall', t
 export const gapMarks = data.gaps.map(gap =>
 	({ ...gap, ...GAP_KINDS[gap.kind], type: 'gap', text: GAP_KINDS[gap.kind].say(gap) }));
 
-// A mark of no length belongs to the interval that it ends.
+// Whether a mark overlaps an interval. One of zero length on a boundary belongs to the earlier.
 export const touches = (mark, { from, to }) => mark.from === mark.to ?
 	mark.to <= to && (mark.to > from || from === data.from) : mark.from < to && mark.to > from;
 
-// A curve's rate in an interval, or null if the tracer's own gap would pass for the pipeline's.
+// A curve's rate in an interval. It is null where a gap in the trace would otherwise look as if the
+// pipeline had stopped.
 export function knownRate(interval) {
 	const hidden = gapMarks.some(gap => gap.hides && (gap.isBlank || !interval.rate) && touches(gap, interval));
 
 	return hidden ? null : interval.rate;
 }
 
-// Marks that overlap, as one stretch each.
+// Merge the marks that overlap.
 export function joinMarks(marks) {
 	const joined = [];
 

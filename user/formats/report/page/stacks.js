@@ -24,14 +24,16 @@ function flameOf(finding) {
 	return ids.map(id => flames.find(flame => flame.stage === id)).find(Boolean);
 }
 
-// Each of @rows is a name as the text has it, the function that it marks in the graphs, and cells.
+// A table of functions. Each of @rows has a label as in the text report, the name to search for in
+// the graphs when it is pressed, and then the cells.
 const drawSpots = (headings, rows) => table(['Function', ...headings], rows.map(([name, pattern, ...cells]) =>
 	tableRow(button(name, () => {
 		searchBox.value = pattern;
 		applySearch();
 	}, { class: 'link', title: 'Mark it in the graphs' }), cells)));
 
-// The few samples of the slowest frames differ from the rest by chance, so only the verdict names a cause.
+// The slowest frames have few samples, so their graph differs from the usual one by chance. A cause
+// is named only if the report's verdict found a difference beyond that noise.
 function describeSlowest(flame) {
 	const { slowest, usual } = flame, samples = Math.round(flame.samples * slowest.frames * totalOf(slowest) / totalOf(flame.all));
 	const verdict = flame.verdict ?? `Its slowest 1% of frames take ${formatTime(slowest.latency)}, and the usual frame ` +

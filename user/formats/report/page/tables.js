@@ -9,7 +9,8 @@ const FIRST_ROWS = 100, FIRST_SPAN_ROWS = 12, FIRST_TABLES = 12;
 
 const columnNamed = name => data.columns.find(column => column.name === name);
 
-// As the text's ranking of spans has them. A column with of() takes its cell from the row itself.
+// The columns of the text report's ranking of spans. A column with of() takes its cell from the row
+// itself.
 const SPAN_COLUMNS = [
 	{ ...columnNamed('own_time'), optional: false },
 	{ heading: 'Own share', meaning: 'its own time, of the time that all threads spent in spans', of: row => row.own_share },
@@ -47,7 +48,7 @@ class StageTable {
 		this.order = { column: null, sign: 1 };
 	}
 
-	membersOf(row) {
+	stagesIn(row) {
 		return (this.isFolded ? stagesByLeader.get(row.id) : [stageById.get(row.id)]) ?? [];
 	}
 
@@ -62,23 +63,25 @@ class StageTable {
 		html('span', {}, html('span', { class: 'label' }, name), more));
 	}
 
-	// What lies under a row: the stages that it folds, or else its stage's streams.
+	// The rows shown when a row is expanded: the stages that were folded into it, or else its
+	// streams.
 	drawInner(row) {
-		const members = this.membersOf(row), [stage] = members;
+		const rowStages = this.stagesIn(row), [stage] = rowStages;
 		const inner = (part, curve) =>
 			tableRow(this.drawName(part.name, curve ? [curve] : []), this.drawCells(part), { class: 'inner' });
 
-		if (members.length > 1)
-			return members.map(member => inner(member, curveOf(member.id)));
+		if (rowStages.length > 1)
+			return rowStages.map(each => inner(each, curveOf(each.id)));
 		return [stage?.streams.map(stream => inner(stream, curveOf(stage.id, stream.name))),
 			stage?.streamCount > stage?.streams.length && tableRow(
 				`And ${formatCount(stage.streamCount - stage.streams.length)} that fare better`, [], { class: 'inner' })];
 	}
 
 	drawRow(row) {
-		const members = this.membersOf(row), isOpen = this.opened.has(row);
-		const inside = members.length > 1 ? counted(members.length, 'stage') :
-			members[0]?.streams.length > 1 && counted(members[0].streamCount, this.isOfSpans ? 'thread' : 'stream');
+		const rowStages = this.stagesIn(row), isOpen = this.opened.has(row);
+		const inside = rowStages.length > 1 ? counted(rowStages.length, 'stage') :
+			rowStages[0]?.streams.length > 1 &&
+				counted(rowStages[0].streamCount, this.isOfSpans ? 'thread' : 'stream');
 		const opener = inside && button(inside, () => {
 			if (!this.opened.delete(row))
 				this.opened.add(row);
@@ -86,7 +89,7 @@ class StageTable {
 			this.body.querySelector(`[data-id="${row.id}"] .opener`).focus();
 		}, { class: 'small opener', 'aria-expanded': isOpen });
 
-		return [tableRow(this.drawName(row.label, members.map(stage => curveOf(stage.id)).filter(Boolean),
+		return [tableRow(this.drawName(row.label, rowStages.map(stage => curveOf(stage.id)).filter(Boolean),
 			this.isOfSpans && hasProcesses && html('span', { class: 'note' }, `${row.module} `), opener),
 		this.drawCells(row), { class: row.bottleneck ? 'bottleneck' : undefined, 'data-id': row.id }),
 		isOpen && this.drawInner(row)];
@@ -108,7 +111,9 @@ class StageTable {
 		}));
 	}
 
-	// A figure sorts from the greatest and then from the least. The names sort by name, and then as frames flow.
+	// Pressing a figure's heading sorts from the greatest, and pressing it again from the
+	// least. The first column alternates between the order of names and the order in which
+	// frames flow.
 	sortBy(column) {
 		const sign = this.order.column === column ? -this.order.sign : column ? -1 : 1;
 

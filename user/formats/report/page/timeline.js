@@ -13,7 +13,7 @@ const MOST_OFFERED = 40;
 const MOST_FINDING_LANES = 6;
 // In pixels, and enough for most fonts.
 const LETTER_WIDTH = 6.6;
-// Around a finding's stretch, as a share of its length.
+// The margin shown on each side of a finding, as a share of its duration.
 const FINDING_MARGIN = 0.25;
 
 // The charted curves, and the index of each one's colour, which stays for as long as it is charted.
@@ -52,7 +52,7 @@ export function chartCurves(list) {
 	linesChanged();
 }
 
-// What a finding is about: its module, the far end of its chain, and its pipeline as a whole.
+// The curves for a finding: its module, the first stage of its chain, and its pipeline as a whole.
 function curvesOfFinding(finding) {
 	if (!finding?.stage)
 		return [];
@@ -167,7 +167,7 @@ function drawMarkLanes() {
 	});
 }
 
-// The zoom, and the interval in words. The counters have the same.
+// The zoom buttons, and a line with the visible time and the interval. The counters use it too.
 export function drawAxisControls(resolution) {
 	const state = html('span', { class: 'axis-state' });
 	const update = () => {
@@ -201,7 +201,8 @@ function drawLatencyChart(unit) {
 		checkbox('Log scale', isLogarithmic => set({ isLogarithmic }))]);
 }
 
-// A drop counts in its pipeline as a whole too, which gets no second mark for it.
+// The lines of the chart of drops. A stage's drops also count in its pipeline's overall line, so
+// that line is left out unless it has more drops than the charted stages.
 function droppingLines() {
 	const lines = chartedLines(), dropsOf = line => sum(wholeGrid.intervalsOf(line.curve).map(each => each.dropped));
 	const inStages = whole => sum(lines.filter(({ curve: { stage } }) =>
@@ -248,13 +249,14 @@ export const timelineSection = {
 	id: 'time',
 	title: 'Over time',
 	exists: curves.length > 0,
-	linkFor: finding => finding.passing ? 'When it happened' : 'Over time',
+	linkFor: finding => finding.transient ? 'When it happened' : 'Over time',
 	draw: drawTimeline,
-	// As the page opens it shows all of the time, and whatever else stands out.
+	// When the page first opens, the charts cover the whole time and add other notable stages.
+	// When the user follows a finding's link (@isChosen), they zoom to that finding.
 	show(finding, isChosen) {
 		chartFinding(finding, isChosen);
 		if (isChosen) {
-			const margin = !finding.passing ? Infinity :
+			const margin = !finding.transient ? Infinity :
 				Math.max(FINDING_MARGIN * (finding.to - finding.from), timeAxis.shortestAt(finding.from));
 
 			timeAxis.show(Math.max(finding.from - margin, data.from), Math.min(finding.to + margin, data.to));

@@ -8,12 +8,12 @@ import { curveOf } from './curves.js';
 
 const PATH_FIGURES = ['Frames', 'Dropped', 'Mean', 'p99', 'Max'];
 const FIRST_SLOWEST = 10;
-// So many parts in a row, each under this share of the whole, share a line.
+// At least FEWEST_FOLDED consecutive parts, each under SMALL_PART of the whole, share a line.
 const FEWEST_FOLDED = 4, SMALL_PART = 0.01;
 
 const pathBody = html('div');
 
-// @begin and @length are shares of the whole. Time in no one place has no @begin.
+// @begin and @length are shares of the whole. @begin is null for time scattered along the path.
 function readLines(lines) {
 	let colours = 0;
 
@@ -51,7 +51,7 @@ function drawLines(lines, blamed = []) {
 		run.length >= FEWEST_FOLDED ? drawSmallSteps(run) : run.map(line => drawStep(line, blamed))));
 }
 
-// @scale is its length beside the longest in its list.
+// @scale is the length of this path or frame, as a share of the longest in its list.
 const drawHead = (label, figures, lines, scale) => html('span', { class: 'head' },
 	html('span', { class: 'label' }, label),
 	html('span', { class: 'figures' }, figures.map(([name, value]) => html('span', {}, `${name} `, html('b', {}, value)))),
@@ -65,7 +65,8 @@ function drawPath(path, longest, isOpen, blamed) {
 	() => [drawLines(lines, blamed), path.remark && note(path.remark)], { class: 'path', open: isOpen ? '' : undefined });
 }
 
-// The finding's own path comes first, and open: as the text has it, if that shows its stage apart.
+// The finding's own path comes first, and is expanded. Its row from the text report is used if that
+// shows the finding's stage separately, and otherwise its unfolded row.
 function drawPaths(finding, showsAll) {
 	const { rows, omitted } = showsAll ? data.all_paths : data.paths;
 	const blamed = finding?.fault && finding.stage ? stagesOfModule(finding.stage) : [];
