@@ -24,7 +24,7 @@
 #include "base/array.h"
 #include "profile/summarize.h"
 
-/* Each leaves out the symptoms that those before it explain. */
+/* The finders run in this order. Each skips the symptoms that the findings so far explain. */
 static int (*const finders[])(const struct profile *, const struct graph *, struct summary *) = {
 	stalls_find,  limits_find,  waste_find, drops_find,  dead_ends_find,
 	latency_find, streams_find, pace_find,	health_find,
@@ -68,7 +68,7 @@ int analysis_summarize(const struct profile *profile, struct summary *summary)
 		findings_rank(profile, &graph, summary);
 		remarks_add(profile, &graph, summary);
 		throttling_add(profile, &graph, summary);
-		collector_explain(&graph, summary);
+		gc_pauses_explain(&graph, summary);
 		backlog_explain(&graph, summary);
 	}
 	err = err ?: top_functions_name(summary);

@@ -9,7 +9,7 @@
 #include "analysis/finding.h"
 #include "profile/graph.h"
 
-/* Add it to the bottleneck that causes it. */
+/* Add a sentence and advice about the backlog to each bottleneck that causes one. */
 void backlog_explain(const struct graph *graph, struct summary *summary);
 
 #endif

@@ -8,7 +8,7 @@
 #include "analysis/scope.h"
 #include "analysis/wait_graph.h"
 
-/* Each one costs two walks of the graph. */
+/* Each dead end costs two walks of the graph, so only this many are examined. */
 #define MAX_DEAD_ENDS 256
 
 static bool is_final(const struct node *node)

@@ -10,10 +10,13 @@
 #include "analysis/finding.h"
 #include "profile/flow_state.h"
 
-/* With fewer, a stage that has none any more may just have been rare. */
+/*
+ * A stage is reported as gone only if it had this many frames before. With fewer, it may just be
+ * rare.
+ */
 #define FEWEST_FRAMES 3
 
-/* A stage or a path on one side. */
+/* A stage or a path in one of the two traces. */
 struct entry {
 	const struct pipeline_summary *pipeline; /* these three are NULL for a path */
 	const char *module;
@@ -22,7 +25,7 @@ struct entry {
 	uint32_t stage;
 	const struct figures *figures;
 	struct measures measures;
-	struct entry *other; /* the same on the other side, or NULL */
+	struct entry *other; /* the matching entry in the other trace, or NULL */
 };
 
 struct entries {
@@ -163,7 +166,7 @@ static int entries_match(struct comparison *comparison)
 	size_t pairs = 0;
 	int err = 0;
 
-	/* One pipeline on each side is the same one, whatever it is called. */
+	/* If each trace has only one pipeline, the two are compared whatever their names. */
 	comparison->by_pipeline = pipelines_with_stages(old) > 1 || pipelines_with_stages(new) > 1;
 	for (size_t i = 0; i < new->count && !err; i++)
 		err = table_put(&new->index, entry_hash(&new->list[i], comparison->by_pipeline),
@@ -219,7 +222,10 @@ static bool path_is_mixed(const struct entries *entries, const struct path_summa
 	return false;
 }
 
-/* Of the inputs of a mixer, those that started earlier wait for the last, for good. */
+/*
+ * The latency that @path has only because of when its stream started. At a mixer, the inputs that
+ * started earlier wait for the last one, and keep that delay for the whole run.
+ */
 static double path_skew(const struct entries *entries, const struct path_summary *path)
 {
 	const struct entry *quickest = table_get(&entries->sinks, path->to.stage);
@@ -227,7 +233,10 @@ static double path_skew(const struct entries *entries, const struct path_summary
 	return fmax(path->figures.p50_latency - quickest->figures->p50_latency, 0) * NS_PER_MS;
 }
 
-/* @path is the later one. Its frames have the noise of all the stages on their way. */
+/*
+ * The margins for @path, which is of the later trace. Its frames have the noise of all the stages
+ * on their way.
+ */
 static struct margins path_margins(const struct comparison *comparison,
 				   const struct path_summary *path)
 {
@@ -347,7 +356,7 @@ static const struct entry *pipeline_compare(struct changes *changes,
 
 		if (!entry->other)
 			continue;
-		/* Without memory, it names none. */
+		/* If this runs out of memory, the change just names no function. */
 		hot_spots_grown(&change->growth, entry->process, entry->other->process);
 		margins_add_stage(&margins, entry, -1);
 		margins.cpu_wait =
@@ -412,8 +421,10 @@ static bool texts_are_equal(const char *one, const char *other)
 	return !strcmp(one ?: "", other ?: "");
 }
 
-/* How long @summary has findings of the same kind in the same pipeline, and with @exactly the same
- * place. */
+/*
+ * The total length of @summary's findings that have the same kind and pipeline as @like, and with
+ * @exactly the same module too.
+ */
 static double findings_time(const struct comparison *comparison, const struct summary *summary,
 			    const struct finding *like, bool exactly)
 {
@@ -430,9 +441,10 @@ static double findings_time(const struct comparison *comparison, const struct su
 }
 
 /*
- * The other kinds come and go as a figure crosses their threshold, and that figure is judged
- * itself. A bottleneck that takes the place of another is what fixing one gives, and one that only
- * lacks a CPU is the machine's doing.
+ * Only a new stall, waste or bottleneck is a regression. The other kinds come and go as a figure
+ * crosses a threshold, and that figure is already judged directly. A bottleneck does not count if
+ * the pipeline had one before, since fixing one exposes the next. Nor does it count if the stage
+ * only waits for a CPU, since the machine's load is then the cause.
  */
 static bool finding_is_regression(const struct comparison *comparison, const struct summary *before,
 				  const struct finding *finding)

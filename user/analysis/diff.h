@@ -8,7 +8,7 @@
 #include "analysis/hot_spots.h"
 #include "profile/series.h"
 
-/* One of the two. */
+/* One of the two traces that are compared. */
 struct change_side {
 	const struct summary *summary;
 	const struct series *series;
@@ -22,10 +22,10 @@ enum change_fault {
 	CHANGE_TAIL = 1 << 4,
 };
 
-/* Of a stage or a path. The strings and figures are borrowed from the summaries. */
+/* How one stage or path changed. The strings and figures are borrowed from the summaries. */
 struct change {
 	const char *pipeline, *module, *process; /* @module is NULL for the whole pipeline */
-	const struct path_summary *path; /* or NULL for a stage; it has the names then */
+	const struct path_summary *path; /* NULL for a stage; a path has its names in here */
 	const struct figures *before, *after; /* either is NULL if it is only in the other */
 	bool judged; /* both have enough frames to tell a change in latency from noise */
 	bool slight; /* its latency rose, but by no more than a rerun may differ */

@@ -14,7 +14,7 @@
 #define BATCHES 15
 #define MIN_BATCHES 3
 #define FALSE_ALARMS 0.01
-/* A quantile's error is found from so many standard errors of its rank. */
+/* A quantile's error is estimated from the value this many standard errors below its rank. */
 #define RANK_ERRORS 3
 /* For normal noise, the standard deviation for each unit of median absolute deviation. */
 #define MAD_SCALE 1.4826
@@ -22,17 +22,22 @@
 #define MEDIAN_SCALE 1.2533
 /* A rise in drops must be this part of all frames. */
 #define LEAST_SHARE 0.01
-/* A rise of so many times the way from a stage's fastest frame to its median is its own doing. */
+/*
+ * A rise is never put down to the noise of other stages if it exceeds this many times the distance
+ * from the stage's fastest frame to its median.
+ */
 #define UNMISTAKABLE 5
-/* For its fast frames, so is this many times the way to those, or the least that a clock tells
- * apart. */
+/*
+ * The same for the 10th percentile: this many times its distance from the fastest frame. That
+ * distance counts as at least CLOCK_STEP, the smallest difference in ns that a clock resolves.
+ */
 #define UNMISTAKABLE_FAST 20
 #define CLOCK_STEP 100.0
 
 static const double level_parts[LEVEL_COUNT] = { 0.1, 0.5, 0.99 };
 static const struct estimate no_estimate = { NAN, NAN };
 
-/* The median, which one stall does not move. */
+/* The median of @values and its standard error. Unlike a mean, it is not moved by one stall. */
 static struct estimate estimate_of(double *values, size_t count)
 {
 	double middle;
@@ -107,7 +112,8 @@ void measures_take(struct measures *measures, const struct series_row *row)
 /* Of the frames of one run, those that took longer than some limit. */
 struct excess {
 	double frames, over;
-	double independent; /* how many separate frames would tell as much */
+	/* The effective sample size: the number of independent frames that would tell as much. */
+	double independent;
 };
 
 static struct excess row_excess(const struct series_row *row, double limit)
@@ -126,7 +132,10 @@ static struct excess row_excess(const struct series_row *row, double limit)
 		excess.over += is_over;
 		was_over = is_over;
 	}
-	/* As for a Markov chain, whose correlation shows in how seldom it changes sides. */
+	/*
+	 * Treat the frames as a Markov chain with the states over and under the limit. The more
+	 * seldom it changes state, the more correlated the frames are, and the less they tell.
+	 */
 	share = excess.over / excess.frames;
 	expected = 2 * (excess.frames - 1) * share * (1 - share);
 	excess.independent = excess.frames;
@@ -144,7 +153,10 @@ static bool share_rises(struct excess from, struct excess to, double least, doub
 						  (1 / from.independent + 1 / to.independent)));
 }
 
-/* It lies past the margin, and more frames do than before. */
+/*
+ * Whether the percentile @level has risen by more than the margin, and significantly more frames
+ * than before lie above that margin.
+ */
 static bool level_rises(const struct measures *before, const struct measures *after,
 			enum level level, const struct margins *margins, double noise)
 {
@@ -170,8 +182,9 @@ static double level_scatter(const struct measures *before, const struct measures
 }
 
 /*
- * A stage of microseconds differs from run to run by far more than it scatters within one, as the
- * caches are warm or cold. Such a rise is lost in the error of the pipeline's total.
+ * How much @level may differ between reruns. A stage that takes microseconds differs from run to
+ * run by far more than it scatters within one, as the caches are warm or cold. So a rise is ignored
+ * if it is within the error of the pipeline's other stages.
  */
 static double level_noise(const struct measures *before, const struct measures *after,
 			  enum level level, const struct margins *margins)
@@ -186,7 +199,9 @@ static double level_noise(const struct measures *before, const struct measures *
 	return margins->phase + noise;
 }
 
-/* By Markov's inequality, the most that the wait for a CPU can have added to it. */
+/*
+ * By Markov's inequality, the most that the wait for a CPU can have added to the percentile @level.
+ */
 static double level_cpu_wait(enum level level, const struct margins *margins)
 {
 	return margins->cpu_wait / (1 - level_parts[level]);
@@ -199,7 +214,7 @@ enum rise latency_rise(const struct measures *before, const struct measures *aft
 	double usual = level_noise(before, after, LEVEL_USUAL, margins) +
 		       level_cpu_wait(LEVEL_USUAL, margins);
 
-	/* Even a busy machine leaves a tenth of the frames alone. */
+	/* Even on a busy machine, the fastest tenth of the frames are not delayed. */
 	if (level_rises(before, after, LEVEL_FAST, margins,
 			level_noise(before, after, LEVEL_FAST, margins) +
 				margins->queued_cpu_wait) ||

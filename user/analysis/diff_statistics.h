@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* Whether one run's frames are worse than another's by more than chance. docs/traces.md has the
- * rules. */
+/*
+ * Whether one run's frames are worse than another's by more than chance. docs/traces.md has the
+ * rules.
+ */
 #ifndef ANALYSIS_DIFF_STATISTICS_H
 #define ANALYSIS_DIFF_STATISTICS_H
 
 #include "profile/series.h"
 
-/* The frames by which a latency is judged. */
+/* The percentiles by which a latency is judged. */
 enum level {
 	LEVEL_FAST, /* the 10th percentile, which a busy machine disturbs least */
 	LEVEL_USUAL, /* the median */
@@ -18,7 +20,7 @@ struct estimate {
 	double value, error; /* NAN with too few frames */
 };
 
-/* What a row of one run shows. */
+/* The statistics of one stage or path in one run. */
 struct measures {
 	const struct series_row *row; /* or NULL */
 	double least;
@@ -32,15 +34,20 @@ struct margins {
 	double share; /* of the earlier value */
 	double certainty; /* in standard errors */
 	double others[LEVEL_COUNT]; /* the variance of the sum of the pipeline's other stages */
-	double drift[LEVEL_COUNT]; /* the most that any of those changed, within the share */
-	double cpu_wait; /* of each frame, in the later run */
-	double queued_cpu_wait; /* that even a fast frame has had, since it passed many threads */
-	double phase; /* that frames may wait, or not, by when the streams happened to start */
+	/* The largest change of any of those stages that stayed within @share. */
+	double drift[LEVEL_COUNT];
+	double cpu_wait; /* the ns that a frame waited for a CPU, in the later run */
+	/* The wait for a CPU that even a fast frame has, since it passes many threads. */
+	double queued_cpu_wait;
+	/*
+	 * The ns that a frame may or may not wait, depending on when the streams happened to start.
+	 */
+	double phase;
 };
 
 enum rise {
 	RISE_NONE,
-	RISE_WITHIN_NOISE, /* it is no accident of these frames, but a rerun may differ as much */
+	RISE_WITHIN_NOISE, /* significant for these frames, but a rerun may differ by as much */
 	RISE_REAL,
 };
 

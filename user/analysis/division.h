@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/* How the time of a stage's threads divides. */
+/* The division of a stage's time into parts: on the CPU, and in each kind of wait. */
 #ifndef ANALYSIS_DIVISION_H
 #define ANALYSIS_DIVISION_H
 
 #include "profile/graph.h"
 
 enum part {
-	/* Up to PART_OWN_COUNT, making the stage faster or what it waits for would shorten it. */
+	/*
+	 * The parts before PART_OWN_COUNT are the stage's own time: they shrink if the stage, or
+	 * what it waits for, is made faster. In the others, it waits for another stage, a clock or
+	 * input.
+	 */
 	PART_CPU,
 	PART_CPU_WAIT,
 	PART_THROTTLED,

@@ -10,19 +10,24 @@
 #include "base/units.h"
 #include "model/cause.h"
 
-/* Fewer than so many, if they are also a small part, are mentioned only where all else is well. */
+/*
+ * Fewer losses than FEWEST_LOSSES, if they are also under LEAST_SHARE of the frames, get no
+ * finding. Only the finding that a pipeline is healthy mentions them.
+ */
 #define FEWEST_LOSSES 5
 #define LEAST_SHARE 0.05
-/* A mixer takes the latest frame at each tick, so an input that jitters about the ticks loses up to
- * this. */
+/*
+ * A mixer takes the latest frame of each input at each tick. An input whose frames jitter around
+ * the ticks loses up to this fraction of them, without any fault.
+ */
 #define JITTER_SHARE 0.2
 
-/* What one cause cost, counted at the stage where it struck. */
+/* The losses from one cause, counted at the stage where they started. */
 struct cost {
 	struct loss loss;
 	const struct stream_row *worst;
 	uint64_t worst_amount, amount;
-	double offered; /* the frames of the streams that it struck */
+	double offered; /* all the frames of the streams that lost some */
 	int64_t from, to;
 };
 
@@ -47,7 +52,10 @@ static const struct {
 			    "Check that it is meant to: look at its settings, such as drop on a valve." },
 };
 
-/* A packet is missed in one place, and the frames that it costs are dropped further on. */
+/*
+ * Whether the losses from @cause can show in several stages: a packet is missed in one, and the
+ * frames that needed it are dropped further on.
+ */
 static bool travels(enum drop_cause cause)
 {
 	return cause == CAUSE_SOCKET || cause == CAUSE_LATE || cause == CAUSE_NETWORK ||
@@ -72,8 +80,8 @@ static bool is_worse(struct loss a, struct loss b)
 }
 
 /*
- * The stream rows of one pipeline that have a loss: those of @nodes' modules, or else its overall
- * ones.
+ * A search through one pipeline's stream rows for the losses from one cause. It looks at the
+ * modules' rows, or at the overall rows if no module has a loss.
  */
 struct search {
 	struct node *const *nodes;
@@ -141,8 +149,10 @@ static int stream_rows_visit(struct search *search,
 	return 0;
 }
 
-/* A queue spills because of what lies behind it, and a frame is late because of anything on its
- * way. */
+/*
+ * Whether an earlier finding explains the loss, given the stage's scope @marks. A queue overflows
+ * because of a stage after it. A frame can be late because of a stage on either side.
+ */
 static bool is_explained(enum drop_cause cause, uint8_t marks)
 {
 	if (cause == CAUSE_OVERFLOW || cause == CAUSE_SOCKET || cause == CAUSE_UNKNOWN)
@@ -150,7 +160,7 @@ static bool is_explained(enum drop_cause cause, uint8_t marks)
 	return marks && (cause == CAUSE_LATE || cause == CAUSE_KEYFRAME || cause == CAUSE_RATE);
 }
 
-/* The stage stopped or wasted the frames by discarding them, which its finding says. */
+/* Whether a finding of waste or of a stall in preroll already says that @stage discards frames. */
 static bool has_finding(const struct summary *summary, uint32_t stage)
 {
 	for (size_t i = 0; i < summary->finding_count; i++)
@@ -185,8 +195,10 @@ static void cost_say(struct finding *finding, const struct cost *cost, enum drop
 		finding_say(finding, ". That is %.3g%% of them all.", 100 * finding->weight);
 }
 
-/* @node mixes streams into as many pictures as @stream_row has frames, so it does not skip those to
- * lower a rate. */
+/*
+ * Whether @node is a mixer that puts out about as many frames as @stream_row brings in. If so, the
+ * frames that it skipped were late, and not skipped to lower the rate.
+ */
 static bool mixer_keeps_rate(const struct node *node, const struct stream_row *stream_row)
 {
 	double offered = (double)(stream_row->tally.fates[FRAME_COMPLETED] +
@@ -260,7 +272,10 @@ static int pipeline_search(const struct profile *profile, const struct graph *gr
 	return err;
 }
 
-/* A decoder that waits for a key frame because the last one was lost has stalled for that loss. */
+/*
+ * If a decoder stalled while it waited for a key frame, and a loss came before that, the loss is
+ * the root cause. Mark such stalls as explained by the findings from @first on.
+ */
 static int stalls_explain(const struct graph *graph, struct summary *summary, size_t first)
 {
 	for (size_t i = first; i < summary->finding_count; i++) {

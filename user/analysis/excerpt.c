@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define LATEST_VISITS 65536
-/* To either side of the focus. */
+/* An excerpt reaches at most this far to either side of its focus. */
 #define MAX_REACH (5 * NS_PER_S)
 
 void latest_visits_add(struct latest_visits *latest, const struct excerpt_visit *visit)
@@ -45,7 +45,10 @@ static uint32_t group_of(uint32_t *groups, uint32_t stage)
 	return stage;
 }
 
-/* Those that edges join to the finding's own. Gives whether there are any, or -ENOMEM. */
+/*
+ * Choose the stages that are connected by edges to the finding's own. Returns 1 if there are any, 0
+ * if not, or -ENOMEM.
+ */
 static int choose_joined_stages(struct excerpt *excerpt, const struct excerpt_source *source,
 				const struct finding *finding)
 {
@@ -76,7 +79,10 @@ static int choose_joined_stages(struct excerpt *excerpt, const struct excerpt_so
 	return has_edges;
 }
 
-/* Where no edge says which stages belong together, those of its pipeline do, or else all. */
+/*
+ * Choose the excerpt's stages. If no edge joins the finding's stage to others, take those of its
+ * pipeline, or all stages if it names no pipeline.
+ */
 static int choose_stages(struct excerpt *excerpt, const struct excerpt_source *source,
 			 const struct finding *finding)
 {
@@ -89,7 +95,10 @@ static int choose_stages(struct excerpt *excerpt, const struct excerpt_source *s
 		excerpt->stages[id] |= stage->module && !(stage->flags & STAGE_GAUGE) &&
 				       (!pipeline || !strcmp(stage->pipeline, pipeline));
 	}
-	/* A load may lie long before the recording, and is no part of its flow. */
+	/*
+	 * Loading a model may have happened long before the recording, and no frames flow through
+	 * it.
+	 */
 	for (size_t id = 0; id < excerpt->stage_count; id++)
 		excerpt->stages[id] &= !(source->names->stages[id].flags & STAGE_LOAD);
 	return MIN(joined, 0);
@@ -109,7 +118,10 @@ static const struct curve_lane *blamed_stream_row(const struct excerpt_source *s
 	return NULL;
 }
 
-/* A stall or a loss shows where it starts. What goes on shows anywhere, so among the latest. */
+/*
+ * The moment that shows the finding best. For a stall or a loss, that is its start. A lasting fault
+ * shows at any time, so prefer a time whose visits are still in memory, from @kept_from on.
+ */
 static int64_t choose_focus(const struct excerpt_source *source, const struct finding *finding,
 			    int64_t kept_from)
 {

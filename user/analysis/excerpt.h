@@ -30,7 +30,7 @@ struct excerpt {
 	size_t finding; /* its index in the summary */
 	int64_t focus;
 	struct window span; /* it has every visit of its stages that reaches into this */
-	bool is_missing; /* those were no longer among the latest */
+	bool is_missing; /* the visits of @span were no longer among the latest */
 	bool is_cut; /* more were under way at once than it may hold */
 	bool *stages; /* by id */
 	size_t stage_count;
@@ -66,14 +66,14 @@ struct excerpt_source {
 };
 
 /*
- * Choose the time and the stages for a finding, and take up to @wanted of the latest visits. If it
- * is then missing, excerpt_add() is to be given the visits of its span. Gives 0 or -ENOMEM.
- * excerpt_release() follows in any case.
+ * Choose the time and the stages for a finding, and take up to @wanted of the latest visits. If
+ * @is_missing is then set, the caller must read the visits of @span again and pass them to
+ * excerpt_add(). Returns 0 or -ENOMEM. Call excerpt_release() in either case.
  */
 int excerpt_init(struct excerpt *excerpt, const struct excerpt_source *source, size_t finding,
 		 size_t wanted);
 
-/* If it has too many, its span shrinks. */
+/* Add a visit. If the excerpt then has too many, its span shrinks around the focus. */
 void excerpt_add(struct excerpt *excerpt, const struct excerpt_visit *visit);
 
 /* Put its visits in the order of their begins. */

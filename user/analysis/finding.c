@@ -45,7 +45,7 @@ struct finding *finding_add(struct summary *summary, enum finding_kind kind, con
 	return finding;
 }
 
-/* One that gives no times holds throughout. */
+/* A finding without times is taken to hold throughout. */
 struct window finding_window(const struct finding *finding, int64_t start, struct window covered)
 {
 	int64_t from = time_shift(finding->from, -start), to = time_shift(finding->to, -start);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A finding: one answer to why a pipeline froze, fell behind or lost frames. */
+/* A finding: one explanation of why a pipeline froze, fell behind or lost frames. */
 #ifndef ANALYSIS_FINDING_H
 #define ANALYSIS_FINDING_H
 
@@ -23,7 +23,7 @@ enum finding_kind {
 	FINDING_UNKNOWN,
 };
 
-/* The strings are the names' own. */
+/* The stage that a finding is about. The strings are borrowed from the trace's names. */
 struct finding_place {
 	uint32_t stage; /* or FINDING_NO_STAGE, and then the names are NULL */
 	const char *pipeline, *module;
@@ -36,9 +36,10 @@ struct finding {
 	const char *stream; /* NULL unless one is to blame */
 	double weight; /* its harm, from 0 to 1: the fraction of the time or of the frames */
 	bool is_minor; /* it only compares streams, which may differ for good reasons */
-	bool explained; /* by another, so that it is to be taken out */
+	bool explained; /* another finding explains it, so findings_prune() removes it */
 	bool awaits_turn; /* a stall that may be only a wait for busy threads, or for a CPU */
-	bool is_slowness; /* a bottleneck at the same stage would say it better */
+	/* A stall that is only a slow stage, which a bottleneck there describes better. */
+	bool is_slowness;
 	bool names_bin; /* its text says which bin the stage is in */
 	int64_t from, to; /* ns, on the events' clock */
 	/* The stages that wait for one another, up to the culprit. */
@@ -46,7 +47,8 @@ struct finding {
 	size_t chain_length;
 	size_t like; /* the index of the first that says the same of another camera, or its own */
 	/*
-	 * Of a bottleneck: the rate once it is fixed, or zero if that is not known; and the next.
+	 * For a bottleneck: the rate once it is fixed, or zero if that is not known, and the module
+	 * that would then be the bottleneck.
 	 */
 	struct {
 		double fps;
@@ -62,7 +64,7 @@ static inline bool finding_is_fault(const struct finding *finding)
 	       finding->kind != FINDING_UNKNOWN;
 }
 
-/* As in the JSON. */
+/* The name of @kind, as the JSON report has it. */
 const char *finding_kind_name(enum finding_kind kind);
 
 struct finding_place finding_place(const struct names *names, uint32_t stage);

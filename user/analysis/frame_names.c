@@ -24,7 +24,10 @@
 #define MIN_PTS_STEP (2 * NS_PER_MS)
 #define MAX_PTS_STEP (60 * NS_PER_S)
 
-/* Frames in the order in which they came. The low half of a key tells it from its neighbours. */
+/*
+ * The keys of consecutive frames. Only the low 32 bits are kept, which is enough to tell a frame
+ * from its neighbours.
+ */
 struct key_block {
 	int64_t time; /* of the first */
 	uint32_t keys[BLOCK_KEYS];
@@ -95,7 +98,7 @@ void frame_names_see(struct frame_names *frames, const struct visit *visit)
 		stream_number(frames, stream, visit);
 }
 
-/* From one; or zero if it is not known. */
+/* The position of the frame in its stream, counted from one, or zero if it is not known. */
 static size_t number_of(const struct stream_keys *stream, int64_t key, int64_t time)
 {
 	size_t low = 0, high = (stream->count + BLOCK_KEYS - 1) / BLOCK_KEYS, past;
@@ -118,7 +121,8 @@ static size_t number_of(const struct stream_keys *stream, int64_t key, int64_t t
 }
 
 /*
- * A program's own keys must keep up with the clock. A framework may go through a file at any pace.
+ * Whether the keys look like timestamps in ns. Keys that a program chose must advance about as fast
+ * as the clock. A framework's need not, since it may go through a file at any speed.
  */
 static bool keys_are_pts(const struct stream_keys *stream, const struct stage_name *stage)
 {

@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 
-/* A pause is felt once it makes this many frames late. */
+/* A pause is worth mentioning once it lasts this many frame periods. */
 #define FELT_PERIODS 2
 
 #define ADVICE \
@@ -42,7 +42,10 @@ static bool path_joins(const struct graph *graph, const struct path_summary *pat
 	return has_stage && has_pipeline;
 }
 
-/* Pauses make frames late, and so make queues overflow. They say nothing of a rate's limit. */
+/*
+ * Whether @finding should mention the collector's pauses. They make frames late, and so make queues
+ * overflow, but they do not explain what limits the rate.
+ */
 static bool finding_feels_pauses(const struct finding *finding, const struct graph *graph,
 				 const struct summary *summary, const struct node *collector)
 {
@@ -77,7 +80,7 @@ static void pauses_say(struct finding *finding, const struct node *collector)
 	finding_advise(finding, ADVICE);
 }
 
-void collector_explain(const struct graph *graph, struct summary *summary)
+void gc_pauses_explain(const struct graph *graph, struct summary *summary)
 {
 	for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
 		if (!stage_is_collector(node->name))

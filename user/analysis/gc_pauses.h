@@ -6,7 +6,10 @@
 #include "analysis/finding.h"
 #include "profile/graph.h"
 
-/* Name it in the findings that are about it, and in those of a pipeline that it holds up. */
-void collector_explain(const struct graph *graph, struct summary *summary);
+/*
+ * Describe the pauses in the findings about the collector's stage, and in those of a pipeline that
+ * the pauses delay.
+ */
+void gc_pauses_explain(const struct graph *graph, struct summary *summary);
 
 #endif

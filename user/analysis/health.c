@@ -15,8 +15,8 @@
 struct overview {
 	const struct node *busiest;
 	const struct node
-		*sluggish; /* the longest at work of those with too few frames for figures */
-	double load; /* its utilization, or less than zero if it has none */
+		*sluggish; /* the busiest of the stages that have too few frames for figures */
+	double load; /* the utilization of @busiest, or negative if it has none */
 	int64_t from, to;
 	uint64_t dropped;
 	bool nested, hides_drops, has_live, has_file;
@@ -67,7 +67,7 @@ static struct overview overview_of(const struct profile *profile, const struct g
 	return all;
 }
 
-/* A long way with no one place to blame has no finding of its own, but is worth knowing of. */
+/* A slow path with no single stage to blame gets no finding of its own, so mention it here. */
 static void say_slowest_path(struct finding *finding, const struct summary *summary)
 {
 	const struct path_summary *slowest = NULL;
@@ -112,9 +112,9 @@ static void healthy_say(struct finding *finding, const struct overview *all,
 		"If it is at fault only now and then, catch that with --flight-recorder and a --trigger.");
 }
 
-/* Gives whether there is a reason not to call it healthy, and then says that. */
-static bool doubt_say(struct finding *finding, const struct overview *all,
-		      const struct summary *summary)
+/* If there is a reason not to call the trace healthy, write it in @finding and return true. */
+static bool say_why_unknown(struct finding *finding, const struct overview *all,
+			    const struct summary *summary)
 {
 	if (!all->busiest && all->nested) {
 		finding_say(finding, "These are nested spans, and not the stages of a pipeline.");
@@ -159,7 +159,7 @@ int health_find(const struct profile *profile, const struct graph *graph, struct
 		return -ENOMEM;
 	finding->from = all.from;
 	finding->to = all.to;
-	if (doubt_say(finding, &all, summary) || !all.busiest)
+	if (say_why_unknown(finding, &all, summary) || !all.busiest)
 		return 0;
 	finding->kind = FINDING_HEALTHY;
 	finding->place = finding_place(profile->names, all.busiest->id);

@@ -12,8 +12,10 @@
 /* A growth counts if it is this many standard errors, and this part of a frame's time. */
 #define LEAST_ERRORS 3
 #define LEAST_GROWTH 0.05
-/* The slowest frames are unusual if they take this much longer, which a spot must explain a part
- * of. */
+/*
+ * The slowest frames are explained only if they take UNUSUAL_RATIO times as long as the usual ones,
+ * and one spot accounts for LEAST_EXPLAINED of the difference.
+ */
 #define UNUSUAL_RATIO 1.25
 #define LEAST_EXPLAINED 0.25
 #define LEAST_SAMPLES 2
@@ -70,7 +72,9 @@ static struct hot_spot spot_of(const struct call_tree *tree, const struct call_n
 	return spot;
 }
 
-/* Each once, in the order of by_place(), and with the lines that had the most. */
+/*
+ * List each spot of @tree once, in the order of by_place(), with the line that took the most time.
+ */
 static int spots_gather(struct hot_spots *spots, const struct call_tree *tree)
 {
 	struct hot_spot *items = calloc(tree->node_count + 1, sizeof(*items));

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Where a stage's time goes, in the terms of someone who has to fix it. That a thread slept in
- * clock_nanosleep() says little, so the system's functions are told apart by who called them.
+ * The functions in which a stage's time goes. That a thread slept in clock_nanosleep() says little,
+ * so a function of the system is listed separately for each of the program's functions that called
+ * it.
  */
 #ifndef ANALYSIS_HOT_SPOTS_H
 #define ANALYSIS_HOT_SPOTS_H

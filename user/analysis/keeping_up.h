@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A stage may never run out of frames and yet limit nothing, as a screen does that shows one frame
- * in each refresh, or a stage that works off what piled up in a hiccup. Speeding it up would
- * shorten the queue in front of it, and not raise the rate.
+ * Whether a stage that is always busy still keeps up with its live sources. Examples are a screen
+ * that shows one frame in each refresh, and a stage that works off a backlog after a brief delay.
+ * Such a stage is no bottleneck: speeding it up would shorten the queue in front of it, but not
+ * raise the rate.
  */
 #ifndef ANALYSIS_KEEPING_UP_H
 #define ANALYSIS_KEEPING_UP_H

@@ -19,10 +19,10 @@ struct search {
 	const struct profile *profile;
 	const struct graph *graph;
 	struct summary *summary;
-	size_t first; /* of its findings */
+	size_t first; /* the index of the first finding that this search added */
 	uint8_t *scope;
 	struct clock_waits clock;
-	unsigned int *inputs; /* by stage, those that bring it frames */
+	unsigned int *inputs; /* by stage, the number of stages that bring it frames */
 };
 
 /* The time of a path that one stage is to blame for, wherever the frames spend it. */
@@ -31,7 +31,8 @@ struct delay {
 	const char *cause; /* NULL if the stage just takes that long over a frame */
 	const struct path_part *most; /* the largest of its parts */
 	double ms, own_ms; /* in all, and in the stage itself */
-	const struct node *sink; /* that waits out the latency which @node declares, or NULL */
+	/* The sink that waits out the latency which @node declares, or NULL. */
+	const struct node *sink;
 };
 
 static const struct node *part_node(const struct search *search, const struct path_part *part)
@@ -45,7 +46,8 @@ static struct units_text ms_text(double ms)
 }
 
 /*
- * What keeps the frames in the queue at @part: the first stage that its thread waits in, or NULL.
+ * The stage that keeps frames waiting in the queue at @part: the first one after it that waits for
+ * the clock or has several inputs. NULL if there is none.
  */
 static const struct node *queue_holder(const struct search *search, const struct path_summary *path,
 				       const struct path_part *part)
@@ -160,7 +162,10 @@ static void place_say(struct finding *finding, const struct delay *delay)
 	}
 }
 
-/* Gives the cause, or NULL if the stage just takes that long over a frame. *@node may move on. */
+/*
+ * Returns the cause of the delay in @part, or NULL if the stage just takes that long over a frame.
+ * If a later stage is to blame, *@node is changed to that one.
+ */
 static const char *part_cause(const struct search *search, const struct path_summary *path,
 			      const struct path_part *part, const struct node **node)
 {
@@ -188,7 +193,10 @@ static const char *part_cause(const struct search *search, const struct path_sum
 	return (*node)->next_count ? "lookahead" : "backlog";
 }
 
-/* The sink plays each frame at its timestamp, so a delay that grows steadily is in those. */
+/*
+ * The sink plays each frame at its timestamp. So if the delay grows steadily, the source's
+ * timestamps run faster than the clock.
+ */
 static int drift_report(struct search *search, const struct path_summary *path)
 {
 	int err = 0;
@@ -291,10 +299,10 @@ static int path_judge(struct search *search, const struct path_summary *path)
 	if (err)
 		return err;
 	place = part_node(search, delay.most);
-	/* Nobody waits for what is linked to nothing. */
+	/* A delay does not matter on a path whose output is linked to nothing. */
 	if (search->graph->nodes[path->to.stage].stage->facts.dead_end)
 		return 0;
-	/* Whatever is slow or has stopped makes frames wait in front of it. */
+	/* An earlier finding explains it: frames wait in front of a slow or stopped stage. */
 	if (search->scope[place->id] & SCOPE_BEFORE)
 		return 0;
 	/* A file's frames are not late for anything, unless they are held back on purpose. */
@@ -330,8 +338,8 @@ static const struct node *node_follow(const struct node *node, const uint8_t *sc
 }
 
 /*
- * A path has no times if one stage on it cannot time its frames, as a muxer of like streams cannot.
- * The rows in front of that stage still tell how long the way to it takes.
+ * A path has no latency if one of its stages cannot time its frames, such as a muxer of similar
+ * streams. Judge the part of the path up to that stage, from the stages' own rows.
  */
 static int path_judge_start(struct search *search, const struct path_summary *whole)
 {
@@ -369,8 +377,10 @@ static bool path_is_untimed(const struct path_summary *path)
 	return path->figures.completed >= FEWEST_FRAMES && !figures_are_timed(&path->figures);
 }
 
-/* The input that a stage waits for may be late for a reason that has a finding, such as an
- * encoder's. */
+/*
+ * A stage may wait for an input that is late for a reason with its own finding, such as an
+ * encoder's lookahead. Mark the finding about the waiting stage as explained then.
+ */
 static int partners_explain(struct search *search)
 {
 	struct finding *first = search->summary->findings + search->first;

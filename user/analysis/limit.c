@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* Each slice of time is judged by itself, and the slices that agree make an episode. */
+/*
+ * Each slice of the activity log is judged by itself, from its graph of waits (see wait_graph.h,
+ * which explains slack and knots). Consecutive slices with the same limit are joined into an
+ * episode, and an episode that lasts long enough becomes a finding.
+ */
 #include "analysis/limit.h"
 
 #include <errno.h>
@@ -11,12 +15,12 @@
 #include "analysis/saturation.h"
 #include "base/array.h"
 
-/* What is about fewer frames than this is a hiccup, and sets no rate. */
+/* An episode with fewer frames than this is a brief disturbance, and not what sets the rate. */
 #define FEWEST_FRAMES 5
 /* A stage may be so slow that a short recording has only a few of its frames. */
 #define LONG_EPISODE (2 * NS_PER_S)
 #define FEWEST_LONG_FRAMES 3
-/* An episode goes on over one slice that says otherwise. */
+/* An episode continues across one slice in which its limit is not seen. */
 #define LONGEST_BREAK (SLICE_LENGTH * 3 / 2)
 
 struct search {
@@ -54,7 +58,10 @@ static bool stage_leads_to(struct search *search, uint32_t from, uint32_t to)
 	return false;
 }
 
-/* With no room, it takes the place of the smallest. */
+/*
+ * Find or add the episode's entry for @stage. If the array is full, the new entry replaces the one
+ * with the least time.
+ */
 static struct blame *episode_blame(struct episode *episode, uint32_t stage)
 {
 	struct blame *smallest = episode->blames;
@@ -91,7 +98,10 @@ static void episode_chain(struct episode *episode, uint32_t stage)
 		episode->chain[episode->chain_length++] = stage;
 }
 
-/* The longest chain is kept, of those that end at the culprit of @whole. */
+/*
+ * Ranks chains when episodes are merged. The longest wins, among those that end at the culprit of
+ * @whole. The chain of a shared limit may end anywhere.
+ */
 static size_t chain_merit(const struct episode *episode, const struct episode *whole)
 {
 	if (!episode->chain_length ||
@@ -131,7 +141,10 @@ static void episode_merge(struct episode *into, const struct episode *from)
 	}
 }
 
-/* On one thread, another stage may become the slow one. One long frame does not show that. */
+/*
+ * Whether the slice @piece continues @episode. It does not if another stage on the same thread has
+ * become the slow one, but a single long frame is not enough to show that.
+ */
 static bool episode_continues(struct episode *episode, struct episode *piece)
 {
 	const struct blame *old = episode_culprit(episode), *new = episode_culprit(piece);
@@ -179,7 +192,7 @@ static const struct place *thread_find_place(const struct thread_node *thread, u
 	return NULL;
 }
 
-/* Its longest wait of @part in @stage, or in any with NO_STAGE. */
+/* The thread's longest wait of the kind @part in @stage, or in any stage with NO_STAGE. */
 static const struct wait_edge *thread_find_edge(const struct thread_node *thread, uint32_t stage,
 						enum part part)
 {
@@ -193,7 +206,11 @@ static const struct wait_edge *thread_find_edge(const struct thread_node *thread
 	return longest;
 }
 
-/* Behind a funnel, the lock's holder is at work further on, where this thread is going too. */
+/*
+ * Whether the lock that @thread waits for in @place is held for another stage's work. After a
+ * funnel, several threads run the same stages under one lock, and the holder is busy in a later
+ * stage, which is the one to blame.
+ */
 static bool lock_is_for_later_stage(const struct thread_node *thread, const struct place *place)
 {
 	const struct wait_edge *edge = thread_find_edge(thread, place->stage, PART_LOCK);
@@ -284,7 +301,8 @@ static size_t knot_list_sharers(const struct wait_graph *waits, const struct wai
 			    edge->waker == ours->waker :
 			    edge->to && ours->to &&
 				    ours->to->total.parts[PART_LOCK] >= NO_SLACK * waits->length &&
-				    (thread->pressed || thread == ours->to) && edge->to->has_stages)
+				    (thread->saturated || thread == ours->to) &&
+				    edge->to->has_stages)
 			episode_chain(piece, edge->stage);
 	}
 	for (size_t i = 0; i < piece->chain_length; i++)
@@ -317,7 +335,10 @@ static int64_t thread_awaited_stream(const struct wait_graph *waits,
 		       -1;
 }
 
-/* Python's locks, futures and queues are semaphores. Each camera's thread runs the same stages. */
+/*
+ * Count the threads of different streams that wait for @knot. In Python, each camera's thread runs
+ * the same stages, and waits on a lock, future or queue, all of which are semaphores.
+ */
 static uint32_t knot_count_cameras(const struct wait_graph *waits, const struct thread_node *knot)
 {
 	int64_t first = -1;
@@ -380,7 +401,11 @@ static void knot_explain(struct wait_graph *waits, const struct thread_node *kno
 	}
 }
 
-/* The thread that takes a device's results is always waiting for one, also if that keeps up. */
+/*
+ * Whether the knot only collects the results of an asynchronous device. Such a thread always waits
+ * for the next result, even if the device keeps up. So it is a limit only if another thread in that
+ * stage has no slack either.
+ */
 static bool knot_only_collects(const struct search *search, const struct thread_node *knot,
 			       const struct blame *blame)
 {
@@ -397,13 +422,16 @@ static bool knot_only_collects(const struct search *search, const struct thread_
 	     thread < waits->threads + waits->count; thread++) {
 		const struct place *place = thread_find_place(thread, blame->stage);
 
-		if (place && thread->knot != knot && thread->pressed)
+		if (place && thread->knot != knot && thread->saturated)
 			return false;
 	}
 	return true;
 }
 
-/* Until the queues between them have filled, a stage before the slowest has no slack either. */
+/*
+ * Whether @stage feeds the culprit of a knot, which is then the one to report. Until the queues
+ * between them have filled, a stage before the slowest has no slack either.
+ */
 static bool leads_to_knot(struct search *search, uint32_t stage)
 {
 	for (size_t i = 0; stage != NO_STAGE && i < search->waits.count; i++)
@@ -462,7 +490,10 @@ static double place_time(const struct place *place)
 	return time;
 }
 
-/* Its thread must be waiting for the frames, or else something further on may be holding it up. */
+/*
+ * Look for a live source that gives less than its declared rate. It is to blame only if its thread
+ * is waiting for input. Otherwise a later stage may be holding it up.
+ */
 static int slice_check_source(struct search *search, const struct node *node)
 {
 	const struct wait_graph *waits = &search->waits;
@@ -500,7 +531,8 @@ static int slice_check_queue(struct search *search, const struct node *queue)
 	const struct wait_edge *edge = thread ? thread_longest_edge(thread) : NULL;
 	struct episode piece;
 
-	if (!edge || thread->pressed || edge->stage == queue->id || 2 * edge->time < waits->length)
+	if (!edge || thread->saturated || edge->stage == queue->id ||
+	    2 * edge->time < waits->length)
 		return 0;
 	piece = piece_new(waits, LIMIT_PARTNER, queue->id);
 	for (int hops = 0; edge && hops < FINDING_MAX_CHAIN; hops++) {
@@ -564,7 +596,10 @@ static int slice_judge(struct search *search, const struct slice *slice)
 	return err;
 }
 
-/* The stage that it is about: for work outside any, the busiest of that thread's. */
+/*
+ * The stage that the episode is about: its culprit, or if most of the work is outside any stage,
+ * the first stage that its threads work in.
+ */
 static const struct blame *episode_subject(const struct episode *episode)
 {
 	const struct blame *subject = episode_culprit(episode);
@@ -583,7 +618,10 @@ static bool episode_lists(const struct episode *episode, uint32_t stage)
 	return false;
 }
 
-/* Its stage was only slow, or waited for what the episode is short of: a turn, or a CPU. */
+/*
+ * Whether @stall is only a symptom of @episode: its stage was just slow, or it waited for what the
+ * episode is short of, which is a turn at something shared, or a CPU.
+ */
 static bool stall_is_turn_in(const struct finding *stall, const struct episode *episode)
 {
 	const struct blame *subject = episode_subject(episode);
@@ -600,7 +638,10 @@ static bool stall_is_turn_in(const struct finding *stall, const struct episode *
 		       division_own(&subject->division);
 }
 
-/* A stage that hangs is busy too, and so is one that catches up after it. */
+/*
+ * Whether the episode deserves a finding. It must last, and must not be mostly a stall: a stage
+ * that hangs looks busy too, and so does one that catches up afterwards.
+ */
 static bool episode_counts(const struct episode *episode, const struct graph *graph,
 			   const struct summary *summary)
 {
@@ -638,7 +679,10 @@ static bool episodes_are_one(const struct episode *a, const struct episode *b)
 				      episode_subject(a)->stage == episode_subject(b)->stage;
 }
 
-/* Those at the same time are of the stage's other threads, and it has counted its frames once. */
+/*
+ * Merge two episodes about the same stage. If they overlap in time, they come from different
+ * threads of it. Each then has all of the stage's frames, which must be counted only once.
+ */
 static void episode_join(struct episode *into, struct episode *from)
 {
 	bool together = from->from < into->to && into->from < from->to;

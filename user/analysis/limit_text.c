@@ -7,14 +7,14 @@
 #include "model/wait.h"
 #include "uapi/runtime_record.h"
 
-/* A stage with this part of its threads' time is all that they do. */
+/* A stage that takes this fraction of its threads' time is described as if it took all of it. */
 #define NEARLY_ALL 0.9
 /* With this many threads for each core, each waits for a third of its time. */
 #define OVERSUBSCRIBED 1.5
 
 static const struct cause {
 	const char *name;
-	const char *evidence; /* stands before a share of its time */
+	const char *evidence; /* the words that come before the percentage, in the finding's text */
 	const char *advice;
 } causes[] = {
 	[PART_CPU] = { "cpu", "computes for",
@@ -38,7 +38,8 @@ static const struct cause {
 };
 
 /*
- * The CPU times of a thread's last moments are missing, so a third of its time is enough to go by.
+ * The part that is named as the cause. The CPU times of a thread's last moments are missing from a
+ * trace, so it is enough if a third of the time is accounted for.
  */
 static enum part division_largest(const struct division *division)
 {
@@ -68,7 +69,11 @@ static void bottleneck_advise(struct finding *finding)
 			finding_advise(finding, "%s", causes[i].advice);
 }
 
-/* The wait for a helper becomes what the helper did meanwhile. It has no stage to wait in. */
+/*
+ * Replace the wait for a helper thread, such as a library's worker, by what the helper did
+ * meanwhile. A helper has no stage to record its waits in, so if it hardly ran, it is taken to have
+ * been blocked.
+ */
 static struct division division_with_helper(struct division division, const struct division *helper)
 {
 	double waited = division.parts[PART_HELPER];
@@ -120,7 +125,7 @@ static void say_blocked(struct finding *finding, const struct division *division
 		finding_say(finding, ", on %s", wait_words[most]);
 }
 
-/* Set the cause by @division, and give its share. */
+/* Set the finding's cause from @division, and write what percentage of the time that takes. */
 static enum part say_cause(struct finding *finding, const struct division *division)
 {
 	enum part part = division_largest(division);
@@ -150,7 +155,10 @@ static struct division division_by_scheduler(const struct figures *figures)
 					     [PART_BLOCKED] = figures->blocked_time } };
 }
 
-/* With --sched, the scheduler has timed each frame. */
+/*
+ * The division to report. If the waits and samples leave the cause unknown, use the scheduler's
+ * times for each frame, which a recording with --sched has.
+ */
 static struct division division_settle(const struct division *division,
 				       const struct division *helper, const struct node *node)
 {
@@ -169,8 +177,10 @@ void bottleneck_explain(struct finding *finding, const struct division *division
 	struct division exact = division_by_scheduler(&node->figures);
 	enum part part = division_largest(&settled);
 
-	/* The samples of a short run are too coarse to overrule the scheduler's times for each
-	 * frame. */
+	/*
+	 * The samples of a short run are too coarse to overrule the scheduler's times for each
+	 * frame.
+	 */
 	if (node->figures.running_time >= 0 && division_largest(&exact) != part &&
 	    (part == PART_CPU || part == PART_CPU_WAIT || part == PART_BLOCKED))
 		settled = exact;
@@ -216,7 +226,7 @@ static void knot_describe(struct finding *finding, const struct episode *episode
 		finding_say(finding, ".");
 }
 
-/* The stage that waits for buffers is not to blame, but whoever keeps them. */
+/* When a pool is empty, blame the stage that keeps the buffers, not the one that waits for them. */
 static void pool_blame_holder(struct finding *finding, const struct episode *episode,
 			      const struct names *names)
 {
@@ -254,7 +264,7 @@ static void shared_describe(struct finding *finding, const struct episode *episo
 	finding_say(finding, " in all.");
 }
 
-/* One stage is what they share, and stands alone in the chain. */
+/* Several cameras' threads take turns at one stage. The chain then names only that stage. */
 static void cameras_describe(struct finding *finding, const struct episode *episode,
 			     const struct names *names)
 {

@@ -26,7 +26,7 @@ struct episode {
 	enum limit_kind kind;
 	uint32_t key; /* the knot's first thread, zero for several; or the stage that it is about */
 	int64_t from, to;
-	double time; /* of its slices, as are the sums that follow */
+	double time; /* the total length of its slices, over which the sums below are taken */
 	uint32_t threads;
 	struct blame {
 		uint32_t stage;
@@ -37,12 +37,14 @@ struct episode {
 	struct division helper; /* of the thread without a stage that it waited for */
 	bool is_shared; /* the stages of @chain take turns at that helper, or at a lock */
 	uint32_t cameras; /* the threads of different streams that take turns at its culprit */
-	/* Of all traced threads: the time that they wanted a CPU, and the most busy ones with no
-	 * stage. */
+	/*
+	 * @demand is the time for which all traced threads ran or waited for a CPU. @workers is the
+	 * greatest number of busy threads that belong to no stage.
+	 */
 	double demand;
 	uint32_t workers;
-	uint32_t partner; /* the stage that holds the lock or the buffers, or that drops; or
-			     NO_STAGE */
+	/* The stage that holds the lock or the buffers, or the queue that drops; or NO_STAGE. */
+	uint32_t partner;
 	double drops;
 	double spared; /* as in struct thread_node */
 	uint32_t chain[FINDING_MAX_CHAIN];

@@ -21,7 +21,10 @@ static bool are_equal(const char *a, const char *b)
 	return !strcmp(a ?: "", b ?: "");
 }
 
-/* A stall may come twice, but a metric has one series for each set of labels. */
+/*
+ * Two findings, such as two stalls, may have the same labels, but a metric has only one series for
+ * each set of labels.
+ */
 static bool is_listed(const struct current_findings *current, const struct finding *finding)
 {
 	for (const struct current_finding *each = current->list;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Each symptom has a test, which gives how severe it is in one passage, or zero. A measure that is
- * NAN fails every comparison, and so never makes a symptom.
+ * Each symptom has a test, which returns how severe it is for one stream in one stage, or zero. A
+ * measure that is NAN fails every comparison, and so never makes a symptom.
  */
 #include "analysis/outlier.h"
 
@@ -15,7 +15,9 @@
 #include "base/util.h"
 #include "analysis/peers.h"
 
-/* So many times the usual stands out, if it is also large enough to matter. */
+/*
+ * A measure stands out at this many times the peers' value, if it is also large enough to matter.
+ */
 #define FACTOR 3
 #define MIN_WORK_MS 1.0
 #define MIN_WORK_PERIODS 0.05
@@ -23,43 +25,42 @@
 #define MIN_DROP_SHARE 0.01
 #define MIN_STALL_MS 200.0
 #define MIN_STALL_PERIODS 4
-#define MIN_ABSENCE_MS 1000.0
-#define MIN_ABSENCE_PERIODS 10
+#define MIN_ABSENT_MS 1000.0
+#define MIN_ABSENT_PERIODS 10
 #define MIN_WAIT_MS 50.0
 #define MAX_LIFE_SHARE 0.95
 #define MAX_RATE_SHARE 0.8
 
-static double excess(const struct passage *passage, enum measure measure)
+static double excess(const struct peer_row *row, enum measure measure)
 {
-	return passage->own[measure] - passage->usual[measure];
+	return row->own[measure] - row->usual[measure];
 }
 
-static bool stands_out(const struct passage *passage, enum measure measure, double least)
+static bool stands_out(const struct peer_row *row, enum measure measure, double least)
 {
-	return passage->own[measure] >= FACTOR * passage->usual[measure] &&
-	       excess(passage, measure) >= least;
+	return row->own[measure] >= FACTOR * row->usual[measure] && excess(row, measure) >= least;
 }
 
-static bool falls_short(const struct passage *passage, enum measure measure, double share)
+static bool falls_short(const struct peer_row *row, enum measure measure, double share)
 {
-	return passage->own[measure] < share * passage->usual[measure];
+	return row->own[measure] < share * row->usual[measure];
 }
 
 /* The median has to agree: a few frames that lost their CPU are enough to raise a mean. */
-static double test_slow(const struct passage *passage, double period)
+static double test_slow(const struct peer_row *row, double period)
 {
 	double least = fmax(MIN_WORK_MS, MIN_WORK_PERIODS * period);
 
-	if (passage->is_queue || !stands_out(passage, MEASURE_WORK, least))
+	if (row->is_queue || !stands_out(row, MEASURE_WORK, least))
 		return 0;
-	return excess(passage, MEASURE_MEDIAN) >= least ? excess(passage, MEASURE_WORK) : 0;
+	return excess(row, MEASURE_MEDIAN) >= least ? excess(row, MEASURE_WORK) : 0;
 }
 
-static double test_drops(const struct passage *passage, double period)
+static double test_drops(const struct peer_row *row, double period)
 {
-	uint64_t dropped = passage->stream->figures.dropped;
+	uint64_t dropped = row->stream->figures.dropped;
 
-	if (dropped < MIN_DROPS || !stands_out(passage, MEASURE_DROPS, MIN_DROP_SHARE))
+	if (dropped < MIN_DROPS || !stands_out(row, MEASURE_DROPS, MIN_DROP_SHARE))
 		return 0;
 	return (double)dropped;
 }
@@ -69,43 +70,47 @@ static double least_stall(double period)
 	return fmax(MIN_STALL_MS, MIN_STALL_PERIODS * period);
 }
 
-/* A stage that holds a frame until the next one comes is not busy meanwhile. */
-static double test_hangs(const struct passage *passage, double period)
+/*
+ * The long frame must show in the busy time too. A stage that only holds a frame until the next one
+ * comes has a long latency, but has not hung.
+ */
+static double test_hangs(const struct peer_row *row, double period)
 {
-	double longest = passage->own[MEASURE_MAXIMUM];
+	double longest = row->own[MEASURE_MAXIMUM];
 
-	if (passage->is_queue || !stands_out(passage, MEASURE_MAXIMUM, least_stall(period)))
+	if (row->is_queue || !stands_out(row, MEASURE_MAXIMUM, least_stall(period)))
 		return 0;
-	return excess(passage, MEASURE_WORK) * passage->own[MEASURE_FRAMES] >= longest / 2 ?
-		       longest :
-		       0;
+	return excess(row, MEASURE_WORK) * row->own[MEASURE_FRAMES] >= longest / 2 ? longest : 0;
 }
 
-static double test_pauses(const struct passage *passage, double period)
+static double test_pauses(const struct peer_row *row, double period)
 {
-	return stands_out(passage, MEASURE_STALL, least_stall(period));
+	return stands_out(row, MEASURE_STALL, least_stall(period));
 }
 
-/* Files of one length that are read at different speeds have the same number of frames. */
-static double test_absent(const struct passage *passage, double period)
+/*
+ * The stream must also have fewer frames than its peers. A file that is read faster ends sooner,
+ * but has as many frames.
+ */
+static double test_absent(const struct peer_row *row, double period)
 {
-	return passage->usual[MEASURE_FRAMES] >= PEERS_MIN_FRAMES &&
-	       falls_short(passage, MEASURE_LIFE, MAX_LIFE_SHARE) &&
-	       falls_short(passage, MEASURE_FRAMES, MAX_LIFE_SHARE) &&
-	       -excess(passage, MEASURE_LIFE) >= fmax(MIN_ABSENCE_MS, MIN_ABSENCE_PERIODS * period);
+	return row->usual[MEASURE_FRAMES] >= PEERS_MIN_FRAMES &&
+	       falls_short(row, MEASURE_LIFE, MAX_LIFE_SHARE) &&
+	       falls_short(row, MEASURE_FRAMES, MAX_LIFE_SHARE) &&
+	       -excess(row, MEASURE_LIFE) >= fmax(MIN_ABSENT_MS, MIN_ABSENT_PERIODS * period);
 }
 
-static double test_sparse(const struct passage *passage, double period)
+static double test_sparse(const struct peer_row *row, double period)
 {
-	return !passage->has_pieces && falls_short(passage, MEASURE_RATE, MAX_RATE_SHARE) &&
-	       falls_short(passage, MEASURE_FRAMES, MAX_RATE_SHARE);
+	return !row->has_pieces && falls_short(row, MEASURE_RATE, MAX_RATE_SHARE) &&
+	       falls_short(row, MEASURE_FRAMES, MAX_RATE_SHARE);
 }
 
-static double test_waits(const struct passage *passage, double period)
+static double test_waits(const struct peer_row *row, double period)
 {
-	if (!stands_out(passage, MEASURE_MEDIAN, fmax(MIN_WAIT_MS, 2 * period)))
+	if (!stands_out(row, MEASURE_MEDIAN, fmax(MIN_WAIT_MS, 2 * period)))
 		return 0;
-	return excess(passage, MEASURE_MEDIAN);
+	return excess(row, MEASURE_MEDIAN);
 }
 
 enum {
@@ -119,10 +124,13 @@ enum {
 	SYMPTOM_COUNT,
 };
 
-/* Causes stand before their effects. Of equally severe passages, the earliest is named. */
+/*
+ * A symptom is listed before those that it can cause. If it is equally severe in several stages,
+ * the earliest is named.
+ */
 static const struct symptom {
 	const char *name;
-	double (*test)(const struct passage *passage, double period);
+	double (*test)(const struct peer_row *row, double period);
 	const char *before, *after; /* the words around the measure */
 	enum measure measure;
 	unsigned int causes; /* the symptoms that would explain it */
@@ -153,9 +161,9 @@ static struct units_text measure_text(enum measure measure, double value)
 	return text;
 }
 
-static int outliers_add(const struct symptom *symptom, const struct passage *passage)
+static int outliers_add(const struct symptom *symptom, const struct peer_row *row)
 {
-	struct pipeline_summary *pipeline = passage->pipeline;
+	struct pipeline_summary *pipeline = row->pipeline;
 	enum measure measure = symptom->measure;
 	struct outlier *outlier;
 
@@ -163,35 +171,36 @@ static int outliers_add(const struct symptom *symptom, const struct passage *pas
 			  pipeline->outlier_count + 1))
 		return -ENOMEM;
 	outlier = &pipeline->outliers[pipeline->outlier_count++];
-	outlier->stream = passage->stream->name;
-	outlier->module = passage->module;
-	outlier->stage = passage->stage;
+	outlier->stream = row->stream->name;
+	outlier->module = row->module;
+	outlier->stage = row->stage;
 	outlier->symptom = symptom->name;
-	outlier->rate = passage->own[MEASURE_RATE];
-	if (measure == MEASURE_LIFE && passage->own[MEASURE_FRAMES] < 2)
+	outlier->rate = row->own[MEASURE_RATE];
+	if (measure == MEASURE_LIFE && row->own[MEASURE_FRAMES] < 2)
 		snprintf(outlier->reason, sizeof(outlier->reason),
 			 "Delivers %s; %s frames are usual.",
-			 passage->own[MEASURE_FRAMES] ? "only one frame" : "nothing",
-			 units_count((uint64_t)passage->usual[MEASURE_FRAMES]).text);
+			 row->own[MEASURE_FRAMES] ? "only one frame" : "nothing",
+			 units_count((uint64_t)row->usual[MEASURE_FRAMES]).text);
 	else
 		snprintf(outlier->reason, sizeof(outlier->reason), "%s %s %s; %s is usual.",
-			 symptom->before, measure_text(measure, passage->own[measure]).text,
-			 symptom->after, measure_text(measure, passage->usual[measure]).text);
+			 symptom->before, measure_text(measure, row->own[measure]).text,
+			 symptom->after, measure_text(measure, row->usual[measure]).text);
 	return 0;
 }
 
 /* The time from frame to frame where the stream first has frames, since packets come in bursts. */
-static double stream_period(const struct passage *passages, size_t count)
+static double stream_period(const struct peer_row *rows, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (!passages[i].has_pieces && passages[i].own[MEASURE_RATE] > 0)
-			return 1000 / passages[i].own[MEASURE_RATE];
-	return 1000 / passages->own[MEASURE_RATE];
+		if (!rows[i].has_pieces && rows[i].own[MEASURE_RATE] > 0)
+			return 1000 / rows[i].own[MEASURE_RATE];
+	return 1000 / rows->own[MEASURE_RATE];
 }
 
 /*
- * How many of a stream's passages are not explained by the @causes that it has, at @places. Missing
- * frames explain only what follows them, but a delay also holds up the stages before it.
+ * How many of a stream's rows, from the first, are not explained by the symptoms in @causes.
+ * @places has the row at which each symptom was found. Missing frames explain only the later
+ * stages, but a delay also holds up the earlier ones.
  */
 static size_t unexplained(unsigned int causes, const size_t *places, size_t count)
 {
@@ -203,9 +212,9 @@ static size_t unexplained(unsigned int causes, const size_t *places, size_t coun
 	return limit;
 }
 
-static int stream_examine(const struct passage *passages, size_t count)
+static int stream_examine(const struct peer_row *rows, size_t count)
 {
-	double period = stream_period(passages, count);
+	double period = stream_period(rows, count);
 	size_t places[SYMPTOM_COUNT] = { 0 }; /* @count for a symptom that it does not have */
 	int err = 0;
 
@@ -215,7 +224,7 @@ static int stream_examine(const struct passage *passages, size_t count)
 
 		places[i] = count;
 		for (size_t j = 0; j < limit; j++) {
-			double severity = symptoms[i].test(&passages[j], period);
+			double severity = symptoms[i].test(&rows[j], period);
 
 			if (severity > worst) {
 				worst = severity;
@@ -226,7 +235,7 @@ static int stream_examine(const struct passage *passages, size_t count)
 	for (size_t j = 0; j < count; j++)
 		for (int i = 0; i < SYMPTOM_COUNT && !err; i++)
 			if (places[i] == j)
-				err = outliers_add(&symptoms[i], &passages[j]);
+				err = outliers_add(&symptoms[i], &rows[j]);
 	return err;
 }
 
@@ -238,8 +247,8 @@ int outliers_find(struct summary *summary)
 
 	for (size_t i = 0; i < peers.count && !err; i += length) {
 		length = peers_stream_length(&peers, i);
-		err = stream_examine(peers.passages + i, length);
+		err = stream_examine(peers.rows + i, length);
 	}
-	free(peers.passages);
+	free(peers.rows);
 	return err;
 }

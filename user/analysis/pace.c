@@ -27,7 +27,7 @@ void clock_waits_release(struct clock_waits *waits)
 	free(waits->divisions);
 }
 
-/* It waits for the clock for over @share of its time. */
+/* Whether @node waits for the clock for over @share of its time. */
 static bool clock_takes(const struct clock_waits *waits, const struct node *node, double share)
 {
 	const struct division *division = &waits->divisions[node->id];
@@ -42,7 +42,10 @@ static bool clock_takes(const struct clock_waits *waits, const struct node *node
 		known += division->parts[part];
 	if (known > 0)
 		return division->parts[PART_CLOCK] > share * MIN(span, waits->covered);
-	/* Without its waits: a sink that has one frame at a time, and does no work on it. */
+	/*
+	 * Its waits were not recorded. Then recognize a sink that holds one frame at a time, for
+	 * most of the time, without working on it.
+	 */
 	return node->name->flags & STAGE_OWN_TIME && !(node->name->flags & STAGE_ASYNC) &&
 	       !node->next_count && node->times.latency_sum - node->times.busy > MOST * span &&
 	       node->times.latency_sum <= span;
@@ -53,13 +56,13 @@ bool clock_holds(const struct clock_waits *waits, const struct node *node)
 	return clock_takes(waits, node, MOST);
 }
 
-const struct node *pipeline_buffer(const struct graph *graph, const struct node *member)
+const struct node *pipeline_buffer(const struct graph *graph, const struct node *stage)
 {
 	const struct node *longest = NULL;
 
 	for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
 		if (node->stage->facts.buffers &&
-		    !strcmp(node->name->pipeline, member->name->pipeline) &&
+		    !strcmp(node->name->pipeline, stage->name->pipeline) &&
 		    (!longest || node->stage->facts.delay > longest->stage->facts.delay))
 			longest = node;
 	return longest;
@@ -116,7 +119,10 @@ int pace_find(const struct profile *profile, const struct graph *graph, struct s
 		return 0;
 	scope = scope_of_findings(graph, summary);
 	err = clock_waits_find(&waits, profile, graph) ?: scope ? 0 : -ENOMEM;
-	/* The stages on the sink's thread may take most of its time: any slack shows the pace. */
+	/*
+	 * The other stages on the sink's thread may take most of its time, so even a small wait for
+	 * the clock shows that the clock sets the rate.
+	 */
 	for (const struct node *node = graph->nodes; node < graph->nodes + graph->count && !err;
 	     node++)
 		if (node->stage->is_step && !scope[node->id] && clock_takes(&waits, node, NO_SLACK))

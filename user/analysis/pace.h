@@ -20,11 +20,11 @@ void clock_waits_release(struct clock_waits *waits);
 bool clock_holds(const struct clock_waits *waits, const struct node *node);
 
 /*
- * In the pipeline that the stage @member belongs to, find the stage that is configured to buffer
- * frames longest, or NULL if none buffers. Its delay sets the pipeline's latency, which every sink
- * waits out.
+ * In the pipeline that @stage belongs to, find the stage that is configured to buffer frames
+ * longest, or NULL if none buffers. Its delay sets the pipeline's latency, which every sink waits
+ * out.
  */
-const struct node *pipeline_buffer(const struct graph *graph, const struct node *member);
+const struct node *pipeline_buffer(const struct graph *graph, const struct node *stage);
 
 /* Add the findings of the kind paced. Gives 0 or -ENOMEM. */
 int pace_find(const struct profile *profile, const struct graph *graph, struct summary *summary);

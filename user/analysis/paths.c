@@ -49,7 +49,10 @@ static int edges_find(const struct lineage *lineage, struct summary *summary)
 	return 0;
 }
 
-/* Its frames started on the way to the sink, at a stage where others have a known origin. */
+/*
+ * Whether @path is only the tail of a real path: its frames could be followed back no further than
+ * a stage in the middle, whose other frames do have a known origin.
+ */
 static bool is_fragment(const struct path_tally *path)
 {
 	const struct site *source = path->source;
@@ -75,7 +78,7 @@ static bool is_path(const struct path_tally *path)
 {
 	if (site_passes_on(path->sink) || is_fragment(path) || !path->tally.fates[FRAME_COMPLETED])
 		return false;
-	/* A stage that is all of its path has its figures in its row. */
+	/* A path of a single stage is not listed, since the stage's row has the same figures. */
 	return path->source != path->sink || path->part_count > 1;
 }
 
@@ -87,7 +90,10 @@ static bool path_has(const struct path_tally *path, const struct site *site)
 	return false;
 }
 
-/* A fragment in a stream of its own, as after a mixer, cannot be put down to one source. */
+/*
+ * Whether the frames of @fragment count towards @path. A fragment with a stream of its own, as
+ * after a mixer, belongs to no one source.
+ */
 static bool belongs_to(const struct path_tally *fragment, const struct path_tally *path)
 {
 	return fragment->sink->stage == path->sink->stage &&
@@ -95,7 +101,10 @@ static bool belongs_to(const struct path_tally *fragment, const struct path_tall
 	       (path_has(path, fragment->source) || !path->part_count);
 }
 
-/* The frames that never came to the sink are in the rows of the stages on the way. */
+/*
+ * Add to a path's figures the frames that never reached its sink. Those are counted in the rows of
+ * the stages on the way, of which @site is one.
+ */
 static void figures_add_losses(struct figures *figures, const struct profile *profile,
 			       const struct site *site)
 {
@@ -136,7 +145,10 @@ static void path_figures(const struct profile *profile, const struct path_tally 
 	figures->counter = figures->completed + figures->dropped;
 }
 
-/* The part of @stage. If it is new, it comes after the time between stages that leads to it. */
+/*
+ * Find or add the part for @stage. Parts come in pairs: the wait in front of a stage, and then the
+ * stage itself.
+ */
 static struct path_part *part_of(struct path_summary *summary, const struct names *names,
 				 uint32_t stage)
 {

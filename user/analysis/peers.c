@@ -9,16 +9,16 @@
 #include "base/util.h"
 #include "model/names.h"
 
-/* Of two streams that differ, either may be the odd one. */
+/* A comparison needs this many streams. If only two differ, either may be the odd one. */
 #define MIN_PEERS 3
 
-static void passage_measure(struct passage *passage)
+static void row_measure(struct peer_row *row)
 {
-	const struct figures *figures = &passage->stream->figures;
-	double frames = (double)figures->completed, *own = passage->own;
+	const struct figures *figures = &row->stream->figures;
+	double frames = (double)figures->completed, *own = row->own;
 
 	for (int i = 0; i < MEASURE_COUNT; i++)
-		own[i] = passage->usual[i] = NAN;
+		own[i] = row->usual[i] = NAN;
 	if (figures->counter >= PEERS_MIN_FRAMES && !figures->hides_drops)
 		own[MEASURE_DROPS] = (double)figures->dropped / (double)figures->counter;
 	own[MEASURE_FRAMES] = frames;
@@ -44,7 +44,7 @@ static void peers_add(struct peers *peers, struct pipeline_summary *pipeline, ui
 	if (process->flags & (STAGE_LOAD | STAGE_NESTED))
 		return;
 	for (size_t i = 0; i < process->stream_count; i++, peers->count++) {
-		peers->passages[peers->count] = (struct passage){
+		peers->rows[peers->count] = (struct peer_row){
 			.pipeline = pipeline,
 			.stream = &process->streams[i],
 			.module = module,
@@ -55,27 +55,27 @@ static void peers_add(struct peers *peers, struct pipeline_summary *pipeline, ui
 			.job = process->role.job,
 			.scope = hash_mix(process->origin, process->role.by_name ? shape : 0),
 		};
-		passage_measure(&peers->passages[peers->count]);
+		row_measure(&peers->rows[peers->count]);
 	}
 }
 
 static int by_job(const void *left, const void *right)
 {
-	const struct passage *a = left, *b = right;
+	const struct peer_row *a = left, *b = right;
 
 	return COMPARE(a->job, b->job)		   ?:
 		       COMPARE(a->scope, b->scope) ?:
 						     COMPARE(a->order, b->order);
 }
 
-static int compare_streams(const struct passage *a, const struct passage *b)
+static int compare_streams(const struct peer_row *a, const struct peer_row *b)
 {
 	return COMPARE(a->pipeline, b->pipeline) ?: strverscmp(a->stream->name, b->stream->name);
 }
 
 static int by_stream(const void *left, const void *right)
 {
-	const struct passage *a = left, *b = right;
+	const struct peer_row *a = left, *b = right;
 
 	return compare_streams(a, b) ?: COMPARE(a->order, b->order);
 }
@@ -87,83 +87,90 @@ static int by_value(const void *left, const void *right)
 
 size_t peers_stream_length(const struct peers *peers, size_t first)
 {
-	const struct passage *passages = peers->passages;
+	const struct peer_row *rows = peers->rows;
 	size_t past = first + 1;
 
-	while (past < peers->count && !compare_streams(&passages[past], &passages[first]))
+	while (past < peers->count && !compare_streams(&rows[past], &rows[first]))
 		past++;
 	return past - first;
 }
 
-/* Only streams that start alike are peers, and one's second queue is the other's second queue. */
-static void stream_refine_jobs(struct passage *passages, size_t count)
+/*
+ * Narrow down which rows are peers. Their streams must start in the same kind of stage, and audio
+ * is kept apart from video. If a stream passes several stages with one job, its second queue, say,
+ * is compared only with the others' second queues.
+ */
+static void stream_refine_jobs(struct peer_row *rows, size_t count)
 {
-	uint64_t family = passages->job + !!strstr(passages->stream->name, ":audio");
+	uint64_t family = rows->job + !!strstr(rows->stream->name, ":audio");
 	uint64_t previous = 0, repeats = 0;
 
-	qsort(passages, count, sizeof(*passages), by_job);
+	qsort(rows, count, sizeof(*rows), by_job);
 	for (size_t i = 0; i < count; i++) {
-		repeats = passages[i].job == previous ? repeats + 1 : 0;
-		previous = passages[i].job;
-		passages[i].job = hash_mix(hash_mix(previous, family), repeats);
+		repeats = rows[i].job == previous ? repeats + 1 : 0;
+		previous = rows[i].job;
+		rows[i].job = hash_mix(hash_mix(previous, family), repeats);
 	}
 }
 
-/* Where these passages have enough data, they replace what was usual. @values is scratch. */
-static void job_find_usual(struct passage *passages, size_t count, double *values)
+/*
+ * Set each measure's usual value to the median of these rows, if enough of them have it. Otherwise
+ * the earlier value stays. @values is scratch space.
+ */
+static void job_find_usual(struct peer_row *rows, size_t count, double *values)
 {
 	for (int measure = 0; measure < MEASURE_COUNT; measure++) {
 		size_t known = 0;
 
 		for (size_t i = 0; i < count; i++)
-			if (isfinite(passages[i].own[measure]))
-				values[known++] = passages[i].own[measure];
+			if (isfinite(rows[i].own[measure]))
+				values[known++] = rows[i].own[measure];
 		if (known < MIN_PEERS)
 			continue;
 		qsort(values, known, sizeof(*values), by_value);
 		for (size_t i = 0; i < count; i++)
-			passages[i].usual[measure] =
+			rows[i].usual[measure] =
 				values[(measure < MEASURE_FRAMES ? known : known - 1) / 2];
 	}
 }
 
 /* Peers in a stream's own pipeline are the better ones, if it has enough of them. */
-static void job_compare(struct passage *passages, size_t count, double *scratch)
+static void job_compare(struct peer_row *rows, size_t count, double *scratch)
 {
 	size_t length;
 
-	job_find_usual(passages, count, scratch);
+	job_find_usual(rows, count, scratch);
 	for (size_t i = 0; i < count; i += length) {
 		for (length = 1; i + length < count; length++)
-			if (passages[i + length].pipeline != passages[i].pipeline)
+			if (rows[i + length].pipeline != rows[i].pipeline)
 				break;
 		if (length < count)
-			job_find_usual(passages + i, length, scratch);
+			job_find_usual(rows + i, length, scratch);
 	}
 }
 
 static void peers_match(struct peers *peers, double *scratch)
 {
-	struct passage *passages = peers->passages;
+	struct peer_row *rows = peers->rows;
 	size_t length;
 
-	qsort(passages, peers->count, sizeof(*passages), by_stream);
+	qsort(rows, peers->count, sizeof(*rows), by_stream);
 	for (size_t i = 0; i < peers->count; i += length) {
 		length = peers_stream_length(peers, i);
-		stream_refine_jobs(passages + i, length);
+		stream_refine_jobs(rows + i, length);
 	}
-	qsort(passages, peers->count, sizeof(*passages), by_job);
+	qsort(rows, peers->count, sizeof(*rows), by_job);
 	for (size_t i = 0; i < peers->count; i += length) {
 		for (length = 1; i + length < peers->count; length++)
-			if (passages[i + length].job != passages[i].job ||
-			    passages[i + length].scope != passages[i].scope)
+			if (rows[i + length].job != rows[i].job ||
+			    rows[i + length].scope != rows[i].scope)
 				break;
-		job_compare(passages + i, length, scratch);
+		job_compare(rows + i, length, scratch);
 	}
-	qsort(passages, peers->count, sizeof(*passages), by_stream);
+	qsort(rows, peers->count, sizeof(*rows), by_stream);
 }
 
-static size_t pipeline_passages(const struct pipeline_summary *pipeline)
+static size_t pipeline_row_count(const struct pipeline_summary *pipeline)
 {
 	size_t count = 0;
 
@@ -190,10 +197,10 @@ int peers_compare(struct summary *summary, struct peers *peers)
 	double *scratch;
 
 	for (size_t i = 0; i < summary->pipeline_count; i++)
-		room += pipeline_passages(&summary->pipelines[i]);
-	*peers = (struct peers){ .passages = calloc(room, sizeof(*peers->passages)) };
+		room += pipeline_row_count(&summary->pipelines[i]);
+	*peers = (struct peers){ .rows = calloc(room, sizeof(*peers->rows)) };
 	scratch = calloc(room, sizeof(*scratch));
-	if (!peers->passages || !scratch) {
+	if (!peers->rows || !scratch) {
 		free(scratch);
 		return -ENOMEM;
 	}

@@ -10,7 +10,7 @@
 
 #include "profile/summary.h"
 
-/* Fewer frames say nothing of a stream but how few they are. */
+/* With fewer frames than this, only a stream's count of frames and its lifetime are compared. */
 #define PEERS_MIN_FRAMES 10
 
 /* Times are milliseconds. A measure without enough data is NAN. */
@@ -29,29 +29,29 @@ enum measure {
 };
 
 /* One stream in one stage. */
-struct passage {
+struct peer_row {
 	struct pipeline_summary *pipeline;
 	const struct stream_summary *stream;
 	const char *module;
 	uint32_t stage;
 	bool is_queue, has_pieces;
 	double own[MEASURE_COUNT];
-	double usual[MEASURE_COUNT]; /* the median; of two, the worse */
+	double usual[MEASURE_COUNT]; /* the peers' median; of two middle values, the worse */
 
 	size_t order;
 	uint64_t job; /* the same for peers */
-	uint64_t scope; /* and so is this, for peers in other pipelines */
+	uint64_t scope; /* peers in other pipelines must match in this too */
 };
 
 struct peers {
-	struct passage *passages; /* by pipeline, then by stream, and then as frames flow */
+	struct peer_row *rows; /* by pipeline, then by stream, and then as frames flow */
 	size_t count;
 };
 
-/* Gives 0 or -ENOMEM. Either way the caller frees @peers->passages. */
+/* Gives 0 or -ENOMEM. Either way the caller frees @peers->rows. */
 int peers_compare(struct summary *summary, struct peers *peers);
 
-/* How many passages, from @first on, are of its stream. */
+/* How many rows, from @first on, are of its stream. */
 size_t peers_stream_length(const struct peers *peers, size_t first);
 
 #endif

@@ -25,7 +25,11 @@ static bool is_hiccup(const struct finding *finding)
 	       finding->to - finding->from < SLICE_LENGTH;
 }
 
-/* Frames that never come are worse than late ones, and those than what was asked for. */
+/*
+ * Findings are sorted by tier first. Frames that never come (0) are worse than late ones (1). Then
+ * come mere differences between streams (2), and last what the user asked for (3), such as pacing
+ * or a lower rate.
+ */
 static int finding_tier(const struct finding *finding)
 {
 	if (finding->kind == FINDING_PACED ||

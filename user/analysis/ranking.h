@@ -6,10 +6,10 @@
 #include "analysis/finding.h"
 #include "profile/graph.h"
 
-/* Take out those that another explains. */
+/* Remove the findings that another finding explains. */
 void findings_prune(struct summary *summary);
 
-/* Sort them, keep the first FINDINGS_MAX, and say which are alike. */
+/* Sort the findings, keep the first FINDINGS_MAX, and set each one's @like. */
 void findings_rank(const struct profile *profile, const struct graph *graph,
 		   struct summary *summary);
 

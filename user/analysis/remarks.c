@@ -5,7 +5,10 @@
 
 #include "analysis/saturation.h"
 
-/* Waits that last are seen in any process, so only the others show that all were recorded. */
+/*
+ * Whether every wait was recorded. A wait that is still going on can be seen in any process, so
+ * only a finished wait, or a sample with EVENT_WATCHED, shows that.
+ */
 static bool has_all_waits(const struct activity_log *log)
 {
 	for (const struct slice *slice = log->slices; slice < log->slices + log->count; slice++)
@@ -34,7 +37,10 @@ static void advise_recording(struct finding *finding, const struct activity_log 
 		finding_advise(finding, "'record --stacks' shows what its threads do.");
 }
 
-/* The user knows the bin by name, and seldom what it has made for itself. */
+/*
+ * Name the bin that the stage is in. A user knows decodebin, but seldom the elements that it
+ * creates.
+ */
 static void say_bin(struct finding *finding, const struct stage_name *stage)
 {
 	if (stage->bin && stage->module && strcmp(stage->bin, stage->module) != 0 &&
@@ -42,8 +48,10 @@ static void say_bin(struct finding *finding, const struct stage_name *stage)
 		finding_say(finding, " %s is a part of %s.", stage->module, stage->bin);
 }
 
-/* FFmpeg runs a whole graph in one call, so its filters have one row, with their names as its
- * factory. */
+/*
+ * FFmpeg runs a whole graph in one call, so its filters have one row, with their names as its
+ * factory.
+ */
 static bool is_filter_graph(const struct stage_name *stage)
 {
 	return stage->module && stage->factory && strstr(stage->pipeline, NAMES_FFMPEG_PIPELINE) &&

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What is added to findings of any kind: what the culprit is in or is made of, and what to record
- * next. */
+/*
+ * Remarks that findings of any kind may get: the bin that the stage is in, the filters that it
+ * holds, and what to record next.
+ */
 #ifndef ANALYSIS_REMARKS_H
 #define ANALYSIS_REMARKS_H
 

@@ -38,7 +38,10 @@ bool rule_matches(const struct rule *rule, const struct stage_name *stage);
 
 bool rule_is_on_paths(const struct rule *rule);
 
-/* By a pattern SOURCE..SINK, where either may be empty. SOURCE may also name the path's stream. */
+/*
+ * Whether a path matches the rule's pattern SOURCE..SINK, where either side may be empty. SOURCE
+ * may also name the path's stream.
+ */
 bool rule_matches_path(const struct rule *rule, const char *stream, const struct stage_name *source,
 		       const struct stage_name *sink);
 

@@ -21,7 +21,7 @@
 #define MAX_SECTION 256
 #define MAX_CALL_DEPTH 8
 
-struct inquiry {
+struct search {
 	const struct profile *profile;
 	const struct graph *graph;
 	const double *watched;
@@ -32,9 +32,10 @@ struct inquiry {
 };
 
 /*
- * The load from which whatever runs this stage has no slack. If frames always wait for it, that is
- * a fact, and its work only has to account for the time. Frames that the queue in front of it
- * dropped would have taken their share too, unless it mostly waited for something else.
+ * The utilization at which the thread or pool that runs this stage counts as saturated. It is lower
+ * if frames always wait in front of the stage, since that already proves it. It is also lower if
+ * the queue in front dropped frames, which would have added to the load, but never below
+ * BUSY_ENOUGH: such a stage mostly waited for something else.
  */
 static double node_limit(const struct node *node)
 {
@@ -48,41 +49,44 @@ static bool may_be_suspect(const struct node *node, double span, double life)
 
 	if (node_is_live(node))
 		return false;
-	/* Reading bytes may be waiting for whoever writes them. */
+	/* A source that reads bytes may only be waiting for whoever writes them. */
 	if (stage->flags & STAGE_PIECES && !node->is_fed)
 		return false;
-	/* An asynchronous element that keeps up looks just as busy, but holds nobody up. */
+	/*
+	 * An asynchronous element looks always busy even when it keeps up. It is a suspect only if
+	 * at least half of its frames have EVENT_PRESSED.
+	 */
 	if (stage->flags & STAGE_ASYNC && stage->pressed * 2 < node->figures.completed)
 		return false;
 	return stage->is_step && !stage->is_queue && node->figures.completed >= FEWEST_FRAMES &&
 	       node_span(node) > 0 && span >= life * MOST;
 }
 
-static void accuse(struct suspect *suspect, enum evidence evidence, double load, double part)
+static void suspect_set(struct suspect *suspect, enum evidence evidence, double load, double part)
 {
 	suspect->evidence = evidence;
 	suspect->load = MIN(load, 1);
 	suspect->part = MIN(part, 1);
 }
 
-static const struct node *share_node(const struct inquiry *inquiry, const struct share *share)
+static const struct node *share_node(const struct search *search, const struct share *share)
 {
-	return &inquiry->graph->nodes[share->stage->id];
+	return &search->graph->nodes[share->stage->id];
 }
 
 /* The largest share of the module that takes most of the thread, and that module's @time. */
-static const struct share *worker_leader(struct inquiry *inquiry, const struct worker *worker,
+static const struct share *worker_leader(struct search *search, const struct worker *worker,
 					 double *time)
 {
 	const struct share *share, *leader = NULL;
-	double *times = inquiry->module_times;
+	double *times = search->module_times;
 
 	for (share = worker->shares; share; share = share->next)
-		times[share_node(inquiry, share)->module_rank] = 0;
+		times[share_node(search, share)->module_rank] = 0;
 	for (share = worker->shares; share; share = share->next)
-		times[share_node(inquiry, share)->module_rank] += share->time;
+		times[share_node(search, share)->module_rank] += share->time;
 	for (share = worker->shares; share; share = share->next) {
-		double module_time = times[share_node(inquiry, share)->module_rank];
+		double module_time = times[share_node(search, share)->module_rank];
 
 		if (!leader || module_time > *time ||
 		    (module_time == *time && share->time > leader->time)) {
@@ -93,36 +97,36 @@ static const struct share *worker_leader(struct inquiry *inquiry, const struct w
 	return leader;
 }
 
-static void weigh_worker(struct inquiry *inquiry, const struct worker *worker)
+static void weigh_worker(struct search *search, const struct worker *worker)
 {
 	/* One pause, for a preroll, a seek or a warm-up, says nothing about the steady state. */
 	double span = (double)(worker->last - worker->first - worker->longest_pause);
 	double limit = ALWAYS, time = 0, spared = 0;
-	const struct share *leader = worker_leader(inquiry, worker, &time);
+	const struct share *leader = worker_leader(search, worker, &time);
 	struct suspect *suspect;
 
 	if (!leader || span <= 0 || worker->staggered > worker->busy * UNACCOUNTED)
 		return;
 	for (const struct share *share = worker->shares; share; share = share->next) {
-		suspect = &inquiry->suspects[share->stage->id];
+		suspect = &search->suspects[share->stage->id];
 		suspect->threads++;
 		suspect->threads_busy += worker->busy;
 		suspect->own_time += share->time;
 		spared += share->time * suspect->shed / (1 - suspect->shed);
-		limit = MIN(limit, node_limit(share_node(inquiry, share)));
+		limit = MIN(limit, node_limit(share_node(search, share)));
 	}
 
-	suspect = &inquiry->suspects[leader->stage->id];
+	suspect = &search->suspects[leader->stage->id];
 	suspect->leading_time += leader->time;
-	/* It is the load with the frames that were skipped to let it catch up that counts. */
+	/* Judge by the load that the thread would have if no late frames had been skipped. */
 	limit = MIN(limit, ALWAYS - spared / span);
 	/* Where frames go to any thread that is free, one busy thread proves nothing. */
-	if (!leader->stage->wanders && worker->busy / span >= limit &&
-	    may_be_suspect(share_node(inquiry, leader), span, suspect->life)) {
+	if (!leader->stage->changes_threads && worker->busy / span >= limit &&
+	    may_be_suspect(share_node(search, leader), span, suspect->life)) {
 		/* With several saturated threads, no one stream is to blame. */
 		suspect->share = suspect->evidence ? NULL : leader;
 		if (time / span > suspect->part)
-			accuse(suspect, EVIDENCE_THREAD, worker->busy / span, time / span);
+			suspect_set(suspect, EVIDENCE_THREAD, worker->busy / span, time / span);
 	}
 }
 
@@ -147,28 +151,31 @@ static void weigh_stage(const struct node *node, struct suspect *suspect)
 		return;
 
 	if (is_serial(node) && utilization >= limit)
-		accuse(suspect, EVIDENCE_SERIAL, utilization, utilization);
+		suspect_set(suspect, EVIDENCE_SERIAL, utilization, utilization);
 	else if (suspect->threads > 1 && suspect->threads_busy / pool >= limit)
-		accuse(suspect, EVIDENCE_POOL, suspect->threads_busy / pool,
-		       suspect->own_time / pool);
+		suspect_set(suspect, EVIDENCE_POOL, suspect->threads_busy / pool,
+			    suspect->own_time / pool);
 	else if (utilization >= ALWAYS && pressed &&
 		 node->stage->inflow.refill <= span * UNACCOUNTED)
-		accuse(suspect, EVIDENCE_FULL, utilization, utilization);
+		suspect_set(suspect, EVIDENCE_FULL, utilization, utilization);
 }
 
-static bool takes_turns(const struct inquiry *inquiry, const struct node *node)
+static bool takes_turns(const struct search *search, const struct node *node)
 {
 	return node->stage->flags & STAGE_OWN_TIME && is_serial(node) && !node->stage->is_queue &&
-	       inquiry->suspects[node->id].threads > 1 && node_span(node) > 0;
+	       search->suspects[node->id].threads > 1 && node_span(node) > 0;
 }
 
-/* Behind a funnel, each thread holds the whole chain of elements for as long as its call lasts. */
-static void weigh_section(struct inquiry *inquiry, const struct node *node)
+/*
+ * After a funnel, several threads take turns at one chain of elements, and each holds the whole
+ * chain for as long as its call lasts. So the chain can be saturated though no one element is.
+ */
+static void weigh_section(struct search *search, const struct node *node)
 {
 	const struct node *largest = node;
 	double load = 0;
 
-	for (int length = 0; length < MAX_SECTION && takes_turns(inquiry, node); length++) {
+	for (int length = 0; length < MAX_SECTION && takes_turns(search, node); length++) {
 		load += node->figures.utilization;
 		if (node->figures.utilization > largest->figures.utilization)
 			largest = node;
@@ -176,25 +183,25 @@ static void weigh_section(struct inquiry *inquiry, const struct node *node)
 			break;
 		node = node->next[0];
 	}
-	if (load >= ALWAYS && !inquiry->suspects[largest->id].evidence &&
-	    may_be_suspect(largest, node_span(largest), inquiry->suspects[largest->id].life))
-		accuse(&inquiry->suspects[largest->id], EVIDENCE_SECTION, load,
-		       largest->figures.utilization);
+	if (load >= ALWAYS && !search->suspects[largest->id].evidence &&
+	    may_be_suspect(largest, node_span(largest), search->suspects[largest->id].life))
+		suspect_set(&search->suspects[largest->id], EVIDENCE_SECTION, load,
+			    largest->figures.utilization);
 }
 
 /* Whether a suspect further on is as busy, or has frames piling up in front of it. */
-static bool is_cleared(struct inquiry *inquiry, const struct node *start)
+static bool is_cleared(struct search *search, const struct node *start)
 {
-	double load = inquiry->suspects[start->id].load;
+	double load = search->suspects[start->id].load;
 	size_t depth = 0;
 
-	inquiry->stack[depth++] = start;
+	search->stack[depth++] = start;
 	while (depth) {
-		const struct node *node = inquiry->stack[--depth];
+		const struct node *node = search->stack[--depth];
 
 		for (size_t i = 0; i < node->next_count; i++) {
 			const struct node *next = node->next[i];
-			struct suspect *other = &inquiry->suspects[next->id];
+			struct suspect *other = &search->suspects[next->id];
 
 			if (next->rank <= node->rank || other->visit == start->rank)
 				continue;
@@ -206,17 +213,17 @@ static bool is_cleared(struct inquiry *inquiry, const struct node *start)
 			    (other->load >= load - NO_SLACK || node_backlog(next) >= NEARLY_ALWAYS))
 				return true;
 			other->visit = start->rank;
-			inquiry->stack[depth++] = next;
+			search->stack[depth++] = next;
 		}
 	}
 	return false;
 }
 
 /* The stage on another thread that @caller waits for during most of its time, or NULL. */
-static const struct node *callee_of(const struct inquiry *inquiry, const struct node *caller,
+static const struct node *callee_of(const struct search *search, const struct node *caller,
 				    double *part)
 {
-	const struct stage_graph *graph = &inquiry->profile->lineage.graph;
+	const struct stage_graph *graph = &search->profile->lineage.graph;
 
 	for (size_t i = 0; i < graph->count; i++) {
 		const struct vertex *vertex = graph->vertices[i];
@@ -224,23 +231,23 @@ static const struct node *callee_of(const struct inquiry *inquiry, const struct 
 		*part = vertex->awaited / caller->times.latency_sum;
 		if (vertex->caller && vertex->caller->id == caller->id && !vertex->is_queue &&
 		    vertex->pipeline == vertex->caller->pipeline && *part > MOST)
-			return &inquiry->graph->nodes[i];
+			return &search->graph->nodes[i];
 	}
 	return NULL;
 }
 
-/* A stage that is busy with waiting for another passes the blame on. */
-static const struct node *follow_calls(struct inquiry *inquiry, const struct node *culprit)
+/* If the culprit spends most of its time waiting for a stage that it calls, blame that stage. */
+static const struct node *follow_calls(struct search *search, const struct node *culprit)
 {
 	for (int depth = 0; depth < MAX_CALL_DEPTH; depth++) {
 		double part;
-		const struct node *callee = callee_of(inquiry, culprit, &part);
+		const struct node *callee = callee_of(search, culprit, &part);
 
 		if (!callee)
 			break;
-		accuse(&inquiry->suspects[callee->id], EVIDENCE_CALLED,
-		       inquiry->suspects[culprit->id].load, part);
-		inquiry->suspects[callee->id].caller = culprit;
+		suspect_set(&search->suspects[callee->id], EVIDENCE_CALLED,
+			    search->suspects[culprit->id].load, part);
+		search->suspects[callee->id].caller = culprit;
 		culprit = callee;
 	}
 	return culprit;
@@ -254,7 +261,11 @@ static bool pipeline_is_judged(const struct summary *summary, const struct node 
 		if (!finding->place.pipeline ||
 		    strcmp(finding->place.pipeline, culprit->name->pipeline) != 0)
 			continue;
-		/* Most of its time was the stall, or it ran only for a moment before. */
+		/*
+		 * Any finding but a stall (or a stall that is only slowness) has judged the
+		 * pipeline. Those count too if they take over half of the culprit's time, since too
+		 * little is then left to judge by.
+		 */
 		if ((finding->kind != FINDING_STALL && !finding->is_slowness) ||
 		    2 * (double)(finding->to - finding->from) > node_span(culprit))
 			return true;
@@ -262,51 +273,51 @@ static bool pipeline_is_judged(const struct summary *summary, const struct node 
 	return false;
 }
 
-static int culprit_report(const struct inquiry *inquiry, const struct node *culprit)
+static int culprit_report(const struct search *search, const struct node *culprit)
 {
-	const struct names *names = inquiry->profile->names;
-	struct division *divisions = calloc(inquiry->graph->count, sizeof(*divisions));
+	const struct names *names = search->profile->names;
+	struct division *divisions = calloc(search->graph->count, sizeof(*divisions));
 	struct finding *finding = NULL;
 	double covered;
 
 	if (divisions &&
-	    !divisions_find(inquiry->profile, inquiry->graph, WINDOW_ALL, divisions, &covered))
+	    !divisions_find(search->profile, search->graph, WINDOW_ALL, divisions, &covered))
 		finding =
-			finding_add(inquiry->summary, FINDING_BOTTLENECK, NULL, names, culprit->id);
+			finding_add(search->summary, FINDING_BOTTLENECK, NULL, names, culprit->id);
 	if (finding) {
 		finding->from = culprit->times.first_begin;
 		finding->to = culprit->times.last_end;
 		finding_chain(finding, names, culprit->id);
-		suspect_explain(finding, &inquiry->suspects[culprit->id], culprit, inquiry->profile,
-				inquiry->graph);
+		suspect_explain(finding, &search->suspects[culprit->id], culprit, search->profile,
+				search->graph);
 		bottleneck_explain(finding, &divisions[culprit->id], culprit);
 	}
 	free(divisions);
 	return finding ? 0 : -ENOMEM;
 }
 
-static int judge_pipeline(struct inquiry *inquiry, struct node **nodes, size_t count)
+static int judge_pipeline(struct search *search, struct node **nodes, size_t count)
 {
 	const struct node *culprit = NULL;
 	double largest = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct suspect *suspect = &inquiry->suspects[nodes[i]->id];
+		const struct suspect *suspect = &search->suspects[nodes[i]->id];
 
 		/* A tie goes to the later stage, which may be blocking the earlier unseen. */
 		if (suspect->evidence && suspect->part >= largest - NO_SLACK &&
-		    !is_cleared(inquiry, nodes[i])) {
+		    !is_cleared(search, nodes[i])) {
 			culprit = nodes[i];
 			largest = MAX(largest, suspect->part);
 		}
 	}
-	if (!culprit || inquiry->watched[culprit->id] >= JUDGED ||
-	    pipeline_is_judged(inquiry->summary, culprit))
+	if (!culprit || search->watched[culprit->id] >= JUDGED ||
+	    pipeline_is_judged(search->summary, culprit))
 		return 0;
-	return culprit_report(inquiry, follow_calls(inquiry, culprit));
+	return culprit_report(search, follow_calls(search, culprit));
 }
 
-static void measure_life(struct inquiry *inquiry, struct node **nodes, size_t count)
+static void measure_life(struct search *search, struct node **nodes, size_t count)
 {
 	int64_t first = INT64_MAX, last = INT64_MIN;
 
@@ -317,19 +328,25 @@ static void measure_life(struct inquiry *inquiry, struct node **nodes, size_t co
 		}
 	}
 	for (size_t i = 0; i < count && first < last; i++)
-		inquiry->suspects[nodes[i]->id].life = (double)(last - first);
+		search->suspects[nodes[i]->id].life = (double)(last - first);
 }
 
-/* A decoder has to decode a frame before it can skip it, and so is spared nothing. */
+/*
+ * Whether all of the stage's work goes to frames that it completes. If not, skipping a frame saves
+ * it nothing: a decoder has to decode a frame before it can skip it.
+ */
 static bool works_only_on_completed(const struct node *node)
 {
 	return fabs(node->times.busy - node->times.latency_sum) <= node->times.busy * UNACCOUNTED;
 }
 
-/* Shed frames count for the stages after, for as far as those pass on one frame for each. */
-static void measure_shedding(struct inquiry *inquiry, const struct node *node)
+/*
+ * Find the fraction of frames that were skipped for being late. It carries over to the later
+ * stages, as long as those pass on one frame for each that they get.
+ */
+static void measure_shedding(struct search *search, const struct node *node)
 {
-	struct suspect *suspect = &inquiry->suspects[node->id];
+	struct suspect *suspect = &search->suspects[node->id];
 	double completed = (double)node->figures.completed, shed = suspect->shed;
 
 	if (node->stage->flags & STAGE_SHEDS && node->figures.completed >= FEWEST_FRAMES)
@@ -344,32 +361,32 @@ static void measure_shedding(struct inquiry *inquiry, const struct node *node)
 
 		if (next->rank > node->rank &&
 		    fabs((double)frames - completed) <= completed * UNACCOUNTED)
-			inquiry->suspects[next->id].shed = shed;
+			search->suspects[next->id].shed = shed;
 	}
 }
 
-static int inquire(struct inquiry *inquiry)
+static int search_run(struct search *search)
 {
-	const struct graph *graph = inquiry->graph;
+	const struct graph *graph = search->graph;
 	const struct worker *worker;
 	size_t length;
 	int err = 0;
 
 	for (size_t i = 0; i < graph->count; i += length) {
 		length = graph_pipeline_length(graph, i);
-		measure_life(inquiry, graph->order + i, length);
+		measure_life(search, graph->order + i, length);
 	}
 	for (size_t i = 0; i < graph->count; i++)
-		measure_shedding(inquiry, graph->order[i]);
-	table_for_each(&inquiry->profile->load.workers, worker)
-		weigh_worker(inquiry, worker);
+		measure_shedding(search, graph->order[i]);
+	table_for_each(&search->profile->load.workers, worker)
+		weigh_worker(search, worker);
 	for (size_t i = 0; i < graph->count; i++)
-		weigh_stage(&graph->nodes[i], &inquiry->suspects[i]);
+		weigh_stage(&graph->nodes[i], &search->suspects[i]);
 	for (size_t i = 0; i < graph->count; i++)
-		weigh_section(inquiry, graph->order[i]);
+		weigh_section(search, graph->order[i]);
 	for (size_t i = 0; i < graph->count && !err; i += length) {
 		length = graph_pipeline_length(graph, i);
-		err = judge_pipeline(inquiry, graph->order + i, length);
+		err = judge_pipeline(search, graph->order + i, length);
 	}
 	return err;
 }
@@ -377,21 +394,21 @@ static int inquire(struct inquiry *inquiry)
 int saturation_judge(const struct profile *profile, const struct graph *graph,
 		     const double *watched, struct summary *summary)
 {
-	struct inquiry inquiry = {
+	struct search search = {
 		.profile = profile,
 		.graph = graph,
 		.watched = watched,
 		.summary = summary,
-		.suspects = calloc(graph->count + 1, sizeof(*inquiry.suspects)),
-		.module_times = calloc(graph->count + 1, sizeof(*inquiry.module_times)),
-		.stack = calloc(graph->count + 1, sizeof(*inquiry.stack)),
+		.suspects = calloc(graph->count + 1, sizeof(*search.suspects)),
+		.module_times = calloc(graph->count + 1, sizeof(*search.module_times)),
+		.stack = calloc(graph->count + 1, sizeof(*search.stack)),
 	};
 	int err = -ENOMEM;
 
-	if (inquiry.suspects && inquiry.module_times && inquiry.stack)
-		err = inquire(&inquiry);
-	free(inquiry.suspects);
-	free(inquiry.module_times);
-	free(inquiry.stack);
+	if (search.suspects && search.module_times && search.stack)
+		err = search_run(&search);
+	free(search.suspects);
+	free(search.module_times);
+	free(search.stack);
 	return err;
 }

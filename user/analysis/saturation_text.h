@@ -24,14 +24,14 @@ enum evidence {
 };
 
 struct suspect {
-	double life; /* its pipeline's, in ns */
+	double life; /* the ns from its pipeline's first frame to its last */
 	double shed; /* the part of its frames that were skipped, up to here, for being late */
 	/* Sums over the threads that work for the stage. */
 	unsigned int threads;
 	double threads_busy, own_time, leading_time;
 
 	enum evidence evidence;
-	double load; /* of the saturated thing */
+	double load; /* the utilization of the saturated stage, thread, pool or chain */
 	double part; /* of the time, taken by this stage's module */
 	const struct share *share; /* with EVIDENCE_THREAD from just one thread */
 	const struct node *caller; /* with EVIDENCE_CALLED */

@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In flow order, each pass settles a whole pipeline, so it takes about one for each. */
+/*
+ * Spread SCOPE_AFTER downstream and SCOPE_BEFORE upstream, until nothing changes. Each pass goes
+ * through the stages in flow order and then back, so one pass usually does all the work.
+ */
 static void scope_spread(const struct graph *graph, uint8_t *marks)
 {
 	for (bool changed = true; changed;) {

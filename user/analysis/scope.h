@@ -14,7 +14,10 @@ enum scope_mark {
 	SCOPE_AFTER = 1 << 1, /* its frames come from one, or it is one */
 };
 
-/* By stage, an enum scope_mark for the stages around @stage. NULL without memory. */
+/*
+ * Returns an array of enum scope_mark by stage id, with the stages before and after @stage marked.
+ * The caller frees it. NULL when out of memory.
+ */
 uint8_t *scope_of_stage(const struct graph *graph, uint32_t stage);
 
 /* The same around every finding in @summary that slows or stops the frames. */

@@ -16,7 +16,7 @@ struct slowest {
 	struct window window;
 	struct journey *journeys;
 	size_t count, wanted;
-	size_t least; /* among a full list */
+	size_t least; /* once the list is full, the index of its fastest frame */
 	struct table listed; /* the journeys, by their frames */
 	struct table timed_wholly; /* the pipelines whose overall stage has timed a frame */
 	int status;
@@ -92,8 +92,9 @@ static bool has_room_for(const struct slowest *slowest, int64_t latency)
 /*
  * Put the frame that @visit has ended into @journey, or if that is NULL in the place of the least.
  */
-static struct journey *enlist(struct slowest *slowest, struct journey *journey,
-			      const struct visit *visit, int64_t begin, const struct hop *newest)
+static struct journey *list_frame(struct slowest *slowest, struct journey *journey,
+				  const struct visit *visit, int64_t begin,
+				  const struct hop *newest)
 {
 	if (!journey)
 		journey = &slowest->journeys[slowest->count < slowest->wanted ? slowest->count++ :
@@ -114,7 +115,10 @@ static struct journey *enlist(struct slowest *slowest, struct journey *journey,
 	return journey;
 }
 
-/* Until a pipeline's overall stage shows itself, its frames are timed from their first begins. */
+/*
+ * Until a pipeline's overall stage has timed a frame, its frames are timed from their first begins.
+ * Once it has, discard those entries, by giving them a negative latency.
+ */
 static void forget_pipeline(struct slowest *slowest, uint32_t pipeline)
 {
 	for (struct journey *journey = slowest->journeys;
@@ -134,8 +138,8 @@ static void see_whole(struct slowest *slowest, const struct visit *visit)
 		forget_pipeline(slowest, vertex->pipeline);
 	if (window_holds(slowest->window, visit->end) &&
 	    has_room_for(slowest, visit->end - visit->begin))
-		enlist(slowest, NULL, visit, visit->begin,
-		       history_find(slowest->lineage, vertex, visit));
+		list_frame(slowest, NULL, visit, visit->begin,
+			   history_find(slowest->lineage, vertex, visit));
 }
 
 static void see_step(struct slowest *slowest, const struct visit *visit)
@@ -148,7 +152,7 @@ static void see_step(struct slowest *slowest, const struct visit *visit)
 	int64_t begin = root ? MIN(root->begin, visit->begin) : visit->begin;
 
 	if (table_get(&slowest->timed_wholly, vertex_of(slowest, visit->stage)->pipeline)) {
-		/* The last stage may end just after the whole. */
+		/* The last stage may end just after the overall one does. */
 		if (journey)
 			journey_add(journey, step);
 		return;
@@ -156,8 +160,8 @@ static void see_step(struct slowest *slowest, const struct visit *visit)
 	if (!window_holds(slowest->window, visit->end) ||
 	    !(journey || has_room_for(slowest, visit->end - begin)))
 		return;
-	journey = enlist(slowest, journey, visit, journey ? MIN(journey->begin, begin) : begin,
-			 hop ? frame_newest(history, hop) : NULL);
+	journey = list_frame(slowest, journey, visit, journey ? MIN(journey->begin, begin) : begin,
+			     hop ? frame_newest(history, hop) : NULL);
 	if (!hop)
 		journey_add(journey, step);
 }

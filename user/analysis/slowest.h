@@ -14,6 +14,7 @@ struct journey_step {
 	uint32_t stage;
 };
 
+/* One slow frame, and its visits to the stages. */
 struct journey {
 	int64_t begin, end;
 	int64_t key;

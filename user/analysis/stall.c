@@ -15,10 +15,13 @@
 #define STALL_PERIODS 10
 /* An output that is silent this often, and for most of its time, gives its frames in bursts. */
 #define BURSTS 4
-/* So many stalls in a row, which fill this part of their time, are the pace of a slow stage. */
+/*
+ * SLOW_FRAMES stalls in a row, which fill BACK_TO_BACK of the time that they span, are not hangs
+ * but the frames of a very slow stage.
+ */
 #define SLOW_FRAMES 3
 #define BACK_TO_BACK 0.8
-/* Of more, the longest are traced. */
+/* Only this many stalls are followed to their cause, the longest first. */
 #define MAX_TRACED 256
 
 static const char *const cause_names[] = {
@@ -43,7 +46,7 @@ struct collection {
 	size_t count, capacity;
 };
 
-static void collect_stuck_span(void *context, const struct stuck_span *stuck_span)
+static void collect_stuck_span(void *context, const struct stuck_span *span)
 {
 	struct collection *collection = context;
 	struct stall_facts *facts = &collection->facts;
@@ -52,7 +55,7 @@ static void collect_stuck_span(void *context, const struct stuck_span *stuck_spa
 			  facts->stuck_span_count + 1))
 		collection->err = -ENOMEM;
 	else
-		facts->stuck_spans[facts->stuck_span_count++] = *stuck_span;
+		facts->stuck_spans[facts->stuck_span_count++] = *span;
 }
 
 static void collect_silence(struct collection *collection, const struct silence *silence)
@@ -111,7 +114,7 @@ static void collect_facts(struct collection *collection)
 	stuck_spans_visit(&profile->stuck_spans, collect_stuck_span, collection);
 }
 
-/* In ns, or zero if it has none. */
+/* The row's usual time between frames, or between bursts of them, in ns. Zero if not known. */
 static double stream_row_period(const struct stream_row *stream_row)
 {
 	const struct flow_state *flow_state = &stream_row->flow_state;
@@ -124,21 +127,22 @@ static double stream_row_period(const struct stream_row *stream_row)
 	return frames > 1 ? (span - (double)flow_state->silent_time) / frames : 0;
 }
 
-/* Its frame's thread was already at rest there when the recording began, for who knows how long. */
+/*
+ * If the thread that holds the frame was already stuck in this stage when the recording began, the
+ * silence started earlier, at an unknown time. Move its start back as far as the stuck span goes.
+ */
 static void silence_backdate(const struct stall_facts *facts, struct silence *silence)
 {
 	const struct activity_log *log = &facts->profile->activity;
 
 	if (silence->has_period || silence->resumed || !log->count)
 		return;
-	for (const struct stuck_span *stuck_span = facts->stuck_spans;
-	     stuck_span && stuck_span < facts->stuck_spans + facts->stuck_span_count;
-	     stuck_span++) {
-		if (stuck_span->stage == silence->stage &&
-		    stuck_span->to >= silence->to - SLICE_LENGTH &&
-		    stuck_span->from < silence->held_since - SLICE_LENGTH / 2 &&
-		    silence->held_since != INT64_MAX && stuck_span->from < log->slices[0].from) {
-			silence->from = stuck_span->from;
+	for (const struct stuck_span *span = facts->stuck_spans;
+	     span && span < facts->stuck_spans + facts->stuck_span_count; span++) {
+		if (span->stage == silence->stage && span->to >= silence->to - SLICE_LENGTH &&
+		    span->from < silence->held_since - SLICE_LENGTH / 2 &&
+		    silence->held_since != INT64_MAX && span->from < log->slices[0].from) {
+			silence->from = span->from;
 			silence->began_earlier = true;
 		}
 	}
@@ -177,7 +181,10 @@ static const struct stream_row *silence_stream_row(const struct stall_facts *fac
 	return table_get(&facts->graph->nodes[silence->stage].stage->stream_rows, silence->stream);
 }
 
-/* A garbage collector interrupts a frame now and then, and the frame does not go on to it. */
+/*
+ * Whether frames go on from @node to another stage. A garbage collector does not count: it
+ * interrupts a frame now and then, but the frame does not go on to it.
+ */
 static bool node_passes_on(const struct node *node)
 {
 	for (size_t i = 0; i < node->next_count; i++)
@@ -191,27 +198,33 @@ static bool is_stall(const struct stall_facts *facts, const struct silence *sile
 	const struct node *node = &facts->graph->nodes[silence->stage];
 	const struct stream_row *stream_row = silence_stream_row(facts, silence);
 
-	/* What is linked to nothing, as a camera's sound often is, owes no frames. */
+	/*
+	 * No frames are expected from an output that is linked to nothing, as a camera's sound
+	 * often is, or from the garbage collector.
+	 */
 	if ((node->stage->facts.dead_end && !stream_goes_on(node, silence->stream)) ||
 	    stage_is_collector(node->name))
 		return false;
-	/* A stream that has got no further than this yet has its output here. */
+	/*
+	 * Only a silence at an output is a stall. A stage in the middle counts as the output of a
+	 * stream that has never got past it, or that stops at it because it is a mixer.
+	 */
 	if (!stream_row || (node_passes_on(node) && (silence->has_period || silence->resumed) &&
 			    !stops_at_mixer(node, silence)))
 		return false;
 	return (double)(silence->to - silence->from) >= stall_threshold(stream_row, silence);
 }
 
-/* The part of its time on or in line for a CPU that it spent in line. */
-static double stuck_span_starvation(const struct stuck_span *stuck_span)
+/* Of the time for which the thread wanted a CPU, the fraction that it had to wait for one. */
+static double stuck_span_starvation(const struct stuck_span *span)
 {
-	return (double)stuck_span->cpu_wait /
-	       MAX((double)stuck_span->cpu + (double)stuck_span->cpu_wait, 1);
+	return (double)span->cpu_wait / MAX((double)span->cpu + (double)span->cpu_wait, 1);
 }
 
 /*
- * A stage that computes has hung only if the time for which it had a CPU makes a stall by itself.
- * Or if it never came back, had a CPU for over a period, and has never taken nearly so long before.
+ * Whether a stage that seems hung was only short of CPU time. It has really hung if the time for
+ * which it ran would be a stall by itself. It has also hung if it never came back, ran for over a
+ * frame period, and has never taken nearly so long before.
  */
 static bool lacked_only_cpu(const struct stall_facts *facts, const struct silence *silence,
 			    const struct stall_trace *trace)
@@ -230,7 +243,10 @@ static bool lacked_only_cpu(const struct stall_facts *facts, const struct silenc
 	return (1 - starvation) * length < threshold;
 }
 
-/* What stops a mixer from behind stops its output too, whose own silence tells of that. */
+/*
+ * Whether this silence is at a mixer, and its culprit is the mixer or a later stage. The pipeline's
+ * output then stops too, and that silence is the one to report.
+ */
 static bool is_for_output(const struct graph *graph, const struct silence *silence,
 			  const struct stall_trace *trace)
 {
@@ -240,7 +256,10 @@ static bool is_for_output(const struct graph *graph, const struct silence *silen
 	       graph->nodes[trace->culprit].rank >= node->rank;
 }
 
-/* A circle may be entered anywhere. */
+/*
+ * Whether two stalls have the same cause and culprit. Two walks may enter the circle of one
+ * deadlock at different stages.
+ */
 static bool traces_end_alike(const struct stall_trace *a, const struct stall_trace *b)
 {
 	for (size_t i = 0; a->cause == STALL_DEADLOCK && b->cause == a->cause && i < a->length; i++)
@@ -287,41 +306,41 @@ static int collection_add(struct collection *collection, const struct silence *s
 	return 0;
 }
 
-static void say_stuck_span(struct finding *finding, const struct stuck_span *stuck_span)
+static void say_stuck_span(struct finding *finding, const struct stuck_span *span)
 {
-	if (!stuck_span->thread)
+	if (!span->thread)
 		return;
-	if (stuck_span->reason == ACTIVITY_CPU)
+	if (span->reason == ACTIVITY_CPU)
 		finding_say(finding, ", and computed all that time");
-	else if (stuck_span->reason == WAIT_SLEEP)
+	else if (span->reason == WAIT_SLEEP)
 		finding_say(finding, ", and slept");
-	else if (stuck_span->flags & EVENT_OUTPUT)
-		finding_say(finding, ", and waited to write to %s", wait_words[stuck_span->reason]);
+	else if (span->flags & EVENT_OUTPUT)
+		finding_say(finding, ", and waited to write to %s", wait_words[span->reason]);
 	else
-		finding_say(finding, ", and waited for %s", wait_words[stuck_span->reason]);
+		finding_say(finding, ", and waited for %s", wait_words[span->reason]);
 }
 
 static void hung_describe(struct finding *finding, const struct stall *stall, const char *name)
 {
-	const struct stuck_span *stuck_span = &stall->trace.stuck_span;
+	const struct stuck_span *span = &stall->trace.stuck_span;
 
 	finding_say(finding, "%s %s", name,
 		    stall->silence.resumed ? "did not return for that long" : "never returned");
-	say_stuck_span(finding, stuck_span);
+	say_stuck_span(finding, span);
 	finding_say(finding, ".");
-	if (stuck_span->thread && stuck_span->reason == WAIT_PIPE)
+	if (span->thread && span->reason == WAIT_PIPE)
 		finding_advise(
 			finding,
 			"See that the other end of the pipe is served. Standard error counts too, if that is a pipe.");
-	else if (stuck_span->thread && stuck_span->reason == WAIT_POOL)
+	else if (span->thread && span->reason == WAIT_POOL)
 		finding_advise(
 			finding,
 			"Something keeps all of the pool's buffers: give them back, or copy the frames that are kept.");
-	else if (stuck_span->thread && stuck_span->reason == WAIT_LOCK)
+	else if (span->thread && span->reason == WAIT_LOCK)
 		finding_advise(
 			finding,
 			"Look for a path that keeps that lock, or takes it twice. 'record --stacks' shows which lock it is.");
-	else if (stuck_span->thread && stuck_span->reason == WAIT_CLOCK)
+	else if (span->thread && span->reason == WAIT_CLOCK)
 		finding_advise(
 			finding,
 			"A frame's timestamp lies far ahead of the clock: look for a jump in the source's timestamps.");
@@ -334,11 +353,10 @@ static void hung_describe(struct finding *finding, const struct stall *stall, co
 
 static void no_cpu_describe(struct finding *finding, const struct stall *stall, const char *name)
 {
-	const struct stuck_span *stuck_span = &stall->trace.stuck_span;
-	struct division division = { .parts[PART_CPU] = (double)stuck_span->cpu };
+	const struct stuck_span *span = &stall->trace.stuck_span;
+	struct division division = { .parts[PART_CPU] = (double)span->cpu };
 
-	division.parts[stuck_span->throttled ? PART_THROTTLED : PART_CPU_WAIT] =
-		(double)stuck_span->cpu_wait;
+	division.parts[span->throttled ? PART_THROTTLED : PART_CPU_WAIT] = (double)span->cpu_wait;
 	finding->kind = FINDING_BOTTLENECK;
 	finding_say(finding, "%s was at work on a frame meanwhile.", name);
 	cause_explain(finding, &division);
@@ -367,7 +385,10 @@ static void deadlock_describe(struct finding *finding, const struct stall_trace 
 			"Make the queues of the other branches larger or leaky, lower that stage's delay (tune=zerolatency for x264enc), or set async=false on the sinks.");
 		return;
 	}
-	/* A longer one is in the chain. */
+	/*
+	 * Name the other stages of a short circle. Those of a longer one are in the finding's
+	 * chain.
+	 */
 	for (size_t i = trace->circle; i < trace->length && trace->length - trace->circle <= 3; i++)
 		if (trace->stages[i] != trace->culprit)
 			finding_say(finding, " and %s",
@@ -439,15 +460,18 @@ static void stall_describe(struct finding *finding, const struct stall *stall,
 
 static bool stall_awaits_turn(const struct stall *stall)
 {
-	const struct stuck_span *stuck_span = &stall->trace.stuck_span;
+	const struct stuck_span *span = &stall->trace.stuck_span;
 
-	if (stall->trace.cause != STALL_HUNG || !stuck_span->thread)
+	if (stall->trace.cause != STALL_HUNG || !span->thread)
 		return stall->trace.cause == STALL_DEADLOCK && !stall->trace.via_preroll;
-	return stuck_span_is_for_thread(stuck_span) ||
-	       (stuck_span->reason == ACTIVITY_CPU && stall->silence.resumed);
+	return stuck_span_is_for_thread(span) ||
+	       (span->reason == ACTIVITY_CPU && stall->silence.resumed);
 }
 
-/* The stage does come back each time, after about as long. */
+/*
+ * Whether the stage is slow rather than hung: it lacked a CPU, or it comes back each time after
+ * about as long.
+ */
 static bool stall_is_slowness(const struct stall *stall)
 {
 	double longest = (double)(stall->silence.to - stall->silence.from);

@@ -6,7 +6,7 @@
 #include "analysis/finding.h"
 #include "profile/graph.h"
 
-/* Add them to @summary. Gives 0 or -ENOMEM. */
+/* Add these findings to @summary. Returns 0 or -ENOMEM. */
 int stalls_find(const struct profile *profile, const struct graph *graph, struct summary *summary);
 
 #endif

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * There are two questions, which lead to each other. Why does this stage give nothing? That leads
- * up to the stage before it. And why does this thread not come back from this stage? That leads to
- * the thread that it waits for: a lock's holder, or the one that takes the stage's frames out.
+ * The walk alternates between two questions. walk_silent() asks why a stage gives no frames, which
+ * leads to the stage before it or to a thread that is stuck. walk_stuck() asks why a thread does
+ * not return from a stage, which leads to the thread that it waits for: a lock's holder, or the one
+ * that takes the stage's frames out.
  */
 #include "analysis/stall_trace.h"
 
@@ -21,12 +22,14 @@ struct walk {
 	const struct stall_facts *facts;
 	const struct silence *silence;
 	struct stall_trace *trace;
-	int64_t moment; /* at which the state of things is looked at */
-	const struct stuck_span **stuck_spans; /* those that cover it */
+	int64_t moment; /* the time within the stall that the walk examines */
+	const struct stuck_span **stuck_spans; /* the stuck spans that include @moment */
 	size_t stuck_span_count;
-	/* The next step: a @stuck_span to explain, or else a silent @node. With neither, it is
-	 * over. */
-	const struct stuck_span *stuck_span;
+	/*
+	 * The next step: a stuck thread's @span to explain, or else a silent @node. With neither,
+	 * the walk is over.
+	 */
+	const struct stuck_span *span;
 	const struct node *node;
 	const struct stuck_span *seen[TRACE_MAX_STAGES];
 	size_t seen_at[TRACE_MAX_STAGES], seen_count;
@@ -42,7 +45,10 @@ static bool same_pipeline(const struct node *a, const struct node *b)
 	return !strcmp(a->name->pipeline, b->name->pipeline);
 }
 
-/* The stream row of the stalled stream, or if it has another name there, any. */
+/*
+ * Whether @stream_row is that of the stalled stream. If that stream has no frames in this stage,
+ * because it goes by another name here, every row matters.
+ */
 static bool stream_row_matters(const struct walk *walk, const struct stream_row *stream_row)
 {
 	const struct stream_row *own =
@@ -69,7 +75,7 @@ static const struct silence *node_silence(const struct walk *walk, const struct 
 	return NULL;
 }
 
-/* Its stay in a stage, or with @outside the one in none. */
+/* The stuck span of @thread inside a stage, or with @outside, the one outside any stage. */
 static const struct stuck_span *thread_find_stuck_span(const struct walk *walk, uint32_t thread,
 						       bool outside)
 {
@@ -108,90 +114,93 @@ static const struct edge *node_inputs(const struct walk *walk, const struct node
 	return input_from(walk->facts->profile->lineage.graph.vertices[node->id]->inputs);
 }
 
-/* It came into the stage with a frame, and is not a thread of the stage's own that is idle. */
-static bool stuck_span_has_frame(const struct walk *walk, const struct stuck_span *stuck_span)
+/*
+ * Whether the stuck thread came into the stage with a frame, as opposed to being one of the stage's
+ * own threads with nothing to do.
+ */
+static bool stuck_span_has_frame(const struct walk *walk, const struct stuck_span *span)
 {
-	const struct node *node = walk_node(walk, stuck_span->stage);
+	const struct node *node = walk_node(walk, span->stage);
 
 	if (!(node->name->flags & STAGE_OWN_TIME) ||
 	    (node->stage->facts.fed && !node->stage->is_queue))
 		return true;
 	for (const struct edge *edge = node_inputs(walk, node); edge;
 	     edge = input_from(edge->next_input))
-		if (node_has_thread(walk_node(walk, edge->from->id), stuck_span->thread))
+		if (node_has_thread(walk_node(walk, edge->from->id), span->thread))
 			return true;
 	return false;
 }
 
-bool stuck_span_is_for_thread(const struct stuck_span *stuck_span)
+bool stuck_span_is_for_thread(const struct stuck_span *span)
 {
-	return stuck_span->reason == WAIT_CONDITION || stuck_span->reason == WAIT_SEMAPHORE ||
-	       stuck_span->reason == WAIT_POOL || stuck_span->reason == WAIT_PREROLL ||
-	       stuck_span->reason == WAIT_LOCK || stuck_span->reason == WAIT_GIL ||
-	       stuck_span->reason == WAIT_EXIT ||
-	       (stuck_span->reason == WAIT_UNKNOWN && stuck_span->waker);
+	return span->reason == WAIT_CONDITION || span->reason == WAIT_SEMAPHORE ||
+	       span->reason == WAIT_POOL || span->reason == WAIT_PREROLL ||
+	       span->reason == WAIT_LOCK || span->reason == WAIT_GIL || span->reason == WAIT_EXIT ||
+	       (span->reason == WAIT_UNKNOWN && span->waker);
 }
 
-/* A source or a stage's own thread that waits for frames does so in all sorts of ways. */
-static bool stuck_span_is_idle(const struct walk *walk, const struct stuck_span *stuck_span)
+/*
+ * Whether the thread is only waiting for frames to work on. How that looks depends on the stage: a
+ * source waits on a socket, for example, and a queue's thread on a condition.
+ */
+static bool stuck_span_is_idle(const struct walk *walk, const struct stuck_span *span)
 {
-	const struct node *node = walk_node(walk, stuck_span->stage);
+	const struct node *node = walk_node(walk, span->stage);
 
-	if (stuck_span->reason == WAIT_LOCK || stuck_span->reason == WAIT_GIL ||
-	    stuck_span->reason == WAIT_POOL || stuck_span->reason == WAIT_PREROLL ||
-	    stuck_span->reason == ACTIVITY_CPU || stuck_span->flags & EVENT_OUTPUT)
+	if (span->reason == WAIT_LOCK || span->reason == WAIT_GIL || span->reason == WAIT_POOL ||
+	    span->reason == WAIT_PREROLL || span->reason == ACTIVITY_CPU ||
+	    span->flags & EVENT_OUTPUT)
 		return false;
 	if (node_is_source(node) && node->name->flags & STAGE_OWN_TIME)
 		return true;
 	if (node_is_source(node) && node->next_count)
-		return stuck_span->reason == WAIT_SOCKET || stuck_span->reason == WAIT_POLL ||
-		       stuck_span->reason == WAIT_PIPE;
-	if (stuck_span_has_frame(walk, stuck_span))
+		return span->reason == WAIT_SOCKET || span->reason == WAIT_POLL ||
+		       span->reason == WAIT_PIPE;
+	if (stuck_span_has_frame(walk, span))
 		return false;
-	return node->stage->is_queue || stuck_span_is_for_thread(stuck_span) ||
-	       stuck_span->reason == WAIT_CLOCK ||
-	       (node->name->flags & STAGE_ASYNC && stuck_span->reason != WAIT_SLEEP);
+	return node->stage->is_queue || stuck_span_is_for_thread(span) ||
+	       span->reason == WAIT_CLOCK ||
+	       (node->name->flags & STAGE_ASYNC && span->reason != WAIT_SLEEP);
 }
 
 /* A thread that is stuck in @node. One that waits for no other thread comes first. */
-static const struct stuck_span *node_stuck_stuck_span(const struct walk *walk,
-						      const struct node *node)
+static const struct stuck_span *node_stuck_inside(const struct walk *walk, const struct node *node)
 {
 	const struct stuck_span *found = NULL;
 
 	for (size_t i = 0; i < walk->stuck_span_count; i++) {
-		const struct stuck_span *stuck_span = walk->stuck_spans[i];
+		const struct stuck_span *span = walk->stuck_spans[i];
 
-		if (stuck_span->stage != node->id || stuck_span_is_idle(walk, stuck_span))
+		if (span->stage != node->id || stuck_span_is_idle(walk, span))
 			continue;
-		if (!found ||
-		    (stuck_span_is_for_thread(found) && !stuck_span_is_for_thread(stuck_span)))
-			found = stuck_span;
+		if (!found || (stuck_span_is_for_thread(found) && !stuck_span_is_for_thread(span)))
+			found = span;
 	}
 	return found;
 }
 
 /* A thread that gives out @node's frames, and is stuck in another stage. */
-static const struct stuck_span *node_absent_stuck_span(const struct walk *walk,
-						       const struct node *node)
+static const struct stuck_span *node_stuck_elsewhere(const struct walk *walk,
+						     const struct node *node)
 {
 	const struct stream_row *stream_row =
 		table_get(&node->stage->stream_rows, walk->silence->stream);
 	/*
-	 * A stream that has never come out of a mixer waits for the thread that gives the others.
+	 * If the stream has never come out of this mixer, it has no thread here yet. It then
+	 * depends on the thread that puts out the other streams.
 	 */
 	bool any = stream_row && !stream_row->tally.fates[FRAME_COMPLETED] &&
 		   node->name->flags & STAGE_OWN_TIME;
 
 	table_for_each(&node->stage->stream_rows, stream_row) {
-		const struct stuck_span *stuck_span =
+		const struct stuck_span *span =
 			any || stream_row_matters(walk, stream_row) ?
 				thread_stuck_span(walk, stream_row->flow_state.thread) :
 				NULL;
 
-		if (stuck_span && stuck_span->stage != node->id &&
-		    !stuck_span_is_idle(walk, stuck_span))
-			return stuck_span;
+		if (span && span->stage != node->id && !stuck_span_is_idle(walk, span))
+			return span;
 	}
 	return NULL;
 }
@@ -215,10 +224,12 @@ static const struct node *node_silent_input(const struct walk *walk, const struc
 	     edge = input_from(edge->next_input)) {
 		const struct node *from = walk_node(walk, edge->from->id);
 		const struct silence *silence = node_silence(walk, from);
-		const struct stuck_span *away = idle ? node_absent_stuck_span(walk, from) : NULL;
+		const struct stuck_span *away = idle ? node_stuck_elsewhere(walk, from) : NULL;
 
-		/* A caller comes before the stage that it calls, but in a circle of edges none
-		 * does. */
+		/*
+		 * Follow only edges that lead back in flow order, or into another pipeline, so as
+		 * not to go round a loop of edges.
+		 */
 		if (!silence || silence->from >= since || (away && away->stage == node->id) ||
 		    (from->rank >= node->rank && same_pipeline(from, node)))
 			continue;
@@ -239,11 +250,9 @@ static const struct node *pipeline_dead_end(const struct walk *walk, const struc
 		const struct node *node = graph->order[i];
 		const struct silence *silence =
 			node != near && same_pipeline(node, near) ? node_silence(walk, node) : NULL;
-		const struct stuck_span *stuck_span =
-			silence ? node_stuck_stuck_span(walk, node) : NULL;
+		const struct stuck_span *span = silence ? node_stuck_inside(walk, node) : NULL;
 
-		if (silence && !silence->has_period &&
-		    !(stuck_span && stuck_span->reason == WAIT_PREROLL) &&
+		if (silence && !silence->has_period && !(span && span->reason == WAIT_PREROLL) &&
 		    !(node_is_source(node) && walk_has_been_at(walk, node->id)))
 			return node;
 	}
@@ -268,13 +277,16 @@ static bool node_is_serial(const struct node *node)
 		node->times.latency_sum <= 1.5 * node->times.busy || !node->figures.completed);
 }
 
-/* Without a thread to show it: the stage took a frame before the stall, and kept it throughout. */
+/*
+ * Whether the stage took a frame before the stall and kept it throughout. This is the evidence of a
+ * hang when no stuck thread was seen there.
+ */
 static bool node_holds_frame(const struct walk *walk, const struct node *node,
 			     const struct silence *silence)
 {
-	const struct stuck_span *stuck_span = node_absent_stuck_span(walk, node);
+	const struct stuck_span *span = node_stuck_elsewhere(walk, node);
 
-	if (!silence || silence->held_since > walk->moment || node->stage->is_queue || stuck_span)
+	if (!silence || silence->held_since > walk->moment || node->stage->is_queue || span)
 		return false;
 	if (!(node->name->flags & STAGE_OWN_TIME))
 		return node_is_serial(node) || !node_silent_input(walk, node, false);
@@ -324,13 +336,16 @@ static bool thread_has_stuck_span(const struct walk *walk, uint32_t thread)
 	return thread_stuck_span(walk, thread) || thread_find_stuck_span(walk, thread, true);
 }
 
-/* It lost its turn to others, again and again, at something that was moving all the while. */
-static bool stuck_span_is_contention(const struct walk *walk, const struct stuck_span *stuck_span)
+/*
+ * Whether the thread only kept losing a contended resource to others: the stall ended, and the
+ * thread that woke it was at work and not stuck itself.
+ */
+static bool stuck_span_is_contention(const struct walk *walk, const struct stuck_span *span)
 {
-	return walk->silence->resumed && stuck_span_is_for_thread(stuck_span) &&
-	       stuck_span->reason != WAIT_PREROLL &&
-	       table_get(&walk->facts->profile->load.workers, stuck_span->waker) &&
-	       !thread_has_stuck_span(walk, stuck_span->waker);
+	return walk->silence->resumed && stuck_span_is_for_thread(span) &&
+	       span->reason != WAIT_PREROLL &&
+	       table_get(&walk->facts->profile->load.workers, span->waker) &&
+	       !thread_has_stuck_span(walk, span->waker);
 }
 
 /* A source's thread is held up between its stages, by a queue of the program's that is full. */
@@ -362,7 +377,10 @@ static bool node_feeder_has_ended(const struct walk *walk, const struct node *no
 	return false;
 }
 
-/* A framework's trace of an older release does not say when it was paused, stopped or done. */
+/*
+ * Whether the pipeline may simply have stopped. A dump from an older release does not say when a
+ * framework's pipeline was paused, stopped or done.
+ */
 static bool node_may_have_stopped(const struct walk *walk, const struct node *node)
 {
 	const struct profile *profile = walk->facts->profile;
@@ -386,13 +404,19 @@ static void source_conclude(struct walk *walk, const struct node *node,
 	else if (!waits && !walk->stuck_span_count && !silence->resumed &&
 		 walk_passed_open_frame(walk))
 		walk_end(walk, STALL_UNKNOWN, node->id);
-	/* A program that has done its frames may go on with other things, and never say so. */
+	/*
+	 * A program that has finished its frames may go on with other things, and never say so. So
+	 * the source is blamed only with some evidence that more frames were expected.
+	 */
 	else if (waits || silence->resumed || node->name->flags & STAGE_OWN_TIME ||
 		 node_has_flowing_stream(walk, node))
 		walk_end(walk, STALL_STARVED, node->id);
 }
 
-/* It has kept all that came for much longer than it ever has, or is set to. */
+/*
+ * Whether the stage goes on taking frames and has given none out, for much longer than it has ever
+ * held one or is configured to.
+ */
 static bool node_only_takes(const struct node *node, const struct silence *silence)
 {
 	const struct stage_facts *facts = &node->stage->facts;
@@ -413,12 +437,14 @@ static void walk_silent(struct walk *walk, const struct node *node)
 	const struct stage_facts *facts = &node->stage->facts;
 
 	if (facts->probing_from > walk->moment || facts->probing_to < walk->moment)
-		walk->stuck_span = node_stuck_stuck_span(walk, node);
-	if (walk->stuck_span)
+		walk->span = node_stuck_inside(walk, node);
+	if (walk->span)
 		return;
-	/* Its frames wait their turn in a queue that moves. */
+	/*
+	 * The queue still passes other streams, so this one's frames are only waiting their turn.
+	 */
 	if (node->stage->is_queue && silence && !silence->resumed &&
-	    silence->held_since <= walk->moment && !node_absent_stuck_span(walk, node) &&
+	    silence->held_since <= walk->moment && !node_stuck_elsewhere(walk, node) &&
 	    node_has_flowing_stream(walk, node))
 		return;
 	if (node_holds_frame(walk, node, silence)) {
@@ -426,10 +452,13 @@ static void walk_silent(struct walk *walk, const struct node *node)
 		return;
 	}
 	walk->node = node_silent_input(walk, node, false);
-	/* Another pipeline's silence is beyond this one's source only if it has no cause here. */
+	/*
+	 * At a source, look for a cause in this pipeline before following the silence into the
+	 * pipeline that feeds it.
+	 */
 	if (!walk->node || node_is_source(node))
-		walk->stuck_span = node_absent_stuck_span(walk, node);
-	if (walk->node || walk->stuck_span)
+		walk->span = node_stuck_elsewhere(walk, node);
+	if (walk->node || walk->span)
 		return;
 	if (node_is_source(node))
 		source_conclude(walk, node, silence);
@@ -445,18 +474,21 @@ static void walk_silent(struct walk *walk, const struct node *node)
 static const struct stuck_span *pool_holder(const struct walk *walk, const struct node *node)
 {
 	for (size_t i = 0; i < walk->stuck_span_count; i++) {
-		const struct stuck_span *stuck_span = walk->stuck_spans[i];
+		const struct stuck_span *span = walk->stuck_spans[i];
 		const struct node *other =
-			stuck_span->stage == NO_STAGE ? NULL : walk_node(walk, stuck_span->stage);
+			span->stage == NO_STAGE ? NULL : walk_node(walk, span->stage);
 
 		if (other && other->rank > node->rank && same_pipeline(node, other) &&
-		    stuck_span->reason != WAIT_POOL && !stuck_span_is_idle(walk, stuck_span))
-			return stuck_span;
+		    span->reason != WAIT_POOL && !stuck_span_is_idle(walk, span))
+			return span;
 	}
 	return NULL;
 }
 
-/* The first frame waits out the pipeline's latency, and so does the one at which that is raised. */
+/*
+ * Whether the silence is only a sink waiting out the pipeline's latency. That happens at the first
+ * frame, and again when the latency is raised.
+ */
 static bool silence_is_latency(const struct walk *walk, const struct node *node)
 {
 	const struct node *buffer = pipeline_buffer(walk->facts->graph, node);
@@ -467,108 +499,109 @@ static bool silence_is_latency(const struct walk *walk, const struct node *node)
 						       buffer->stage->facts.delay + SLICE_LENGTH));
 }
 
-/* A thread that has hung by itself in a stage, and had done so when @waiter came to its lock. */
+/*
+ * The likely holder of the lock that @waiter waits for: a thread that hangs in a stage without
+ * waiting for another thread, and that already did so when @waiter came to the lock.
+ */
 static const struct stuck_span *lock_hung_holder(const struct walk *walk,
 						 const struct stuck_span *waiter)
 {
 	for (size_t i = 0; i < walk->stuck_span_count; i++) {
-		const struct stuck_span *stuck_span = walk->stuck_spans[i];
+		const struct stuck_span *span = walk->stuck_spans[i];
 
-		if (stuck_span->stage != NO_STAGE &&
-		    stuck_span->from <= waiter->from + SLICE_LENGTH &&
-		    !stuck_span_is_for_thread(stuck_span) && !stuck_span_is_idle(walk, stuck_span))
-			return stuck_span;
+		if (span->stage != NO_STAGE && span->from <= waiter->from + SLICE_LENGTH &&
+		    !stuck_span_is_for_thread(span) && !stuck_span_is_idle(walk, span))
+			return span;
 	}
 	return NULL;
 }
 
 /*
- * The stay in a stage of the thread that @stuck_span waits for, or NULL. The way there may lead
- * through threads outside any stage, such as the main one, that are stuck at a lock or in a join.
+ * The stuck span, inside a stage, of the thread that @span waits for, or NULL. The way there may
+ * lead through threads outside any stage, such as the main one, that are stuck at a lock or in a
+ * join.
  */
-static const struct stuck_span *stuck_span_follow(struct walk *walk,
-						  const struct stuck_span *stuck_span)
+static const struct stuck_span *stuck_span_follow(struct walk *walk, const struct stuck_span *span)
 {
-	for (size_t hops = 0; stuck_span && hops < walk->stuck_span_count; hops++) {
-		bool unsure = stuck_span->reason == WAIT_LOCK &&
-			      (!stuck_span->waker || stuck_span->flags & EVENT_SUSPECTED);
-		const struct stuck_span *next = unsure ? lock_hung_holder(walk, stuck_span) : NULL;
+	for (size_t hops = 0; span && hops < walk->stuck_span_count; hops++) {
+		bool unsure = span->reason == WAIT_LOCK &&
+			      (!span->waker || span->flags & EVENT_SUSPECTED);
+		const struct stuck_span *next = unsure ? lock_hung_holder(walk, span) : NULL;
 
 		if (next)
 			return next;
 		walk->trace->is_presumed |= unsure;
-		next = thread_stuck_span(walk, stuck_span->waker);
+		next = thread_stuck_span(walk, span->waker);
 		if (next)
 			return next;
-		stuck_span = thread_find_stuck_span(walk, stuck_span->waker, true);
-		if (stuck_span && stuck_span->reason != WAIT_LOCK &&
-		    stuck_span->reason != WAIT_EXIT)
+		span = thread_find_stuck_span(walk, span->waker, true);
+		if (span && span->reason != WAIT_LOCK && span->reason != WAIT_EXIT)
 			break;
 	}
 	return NULL;
 }
 
 /*
- * The stay of a thread that @stuck_span waits for and that computes outside any stage, or NULL.
- * That is its waker, as an encoder's worker is, or else the thread that gives out the stage's
- * frames.
+ * The stuck span of a thread that @span waits for and that computes outside any stage, or NULL.
+ * That thread is the waker, such as an encoder's worker, or with no waker, the thread that gives
+ * out the stage's frames.
  */
 static const struct stuck_span *stuck_span_helper(const struct walk *walk,
-						  const struct stuck_span *stuck_span)
+						  const struct stuck_span *span)
 {
-	for (size_t i = 0; stuck_span_is_for_thread(stuck_span) && i < walk->stuck_span_count;
-	     i++) {
+	for (size_t i = 0; stuck_span_is_for_thread(span) && i < walk->stuck_span_count; i++) {
 		const struct stuck_span *other = walk->stuck_spans[i];
 
 		if (other->stage == NO_STAGE && other->reason == ACTIVITY_CPU &&
-		    (stuck_span->waker ?
-			     other->thread == stuck_span->waker :
-			     node_has_thread(walk_node(walk, stuck_span->stage), other->thread)))
+		    (span->waker ? other->thread == span->waker :
+				   node_has_thread(walk_node(walk, span->stage), other->thread)))
 			return other;
 	}
 	return NULL;
 }
 
-/* Why does the thread of @stuck_span not come back? */
-static void walk_stuck(struct walk *walk, const struct stuck_span *stuck_span)
+/* Why does the thread of @span not come back? */
+static void walk_stuck(struct walk *walk, const struct stuck_span *span)
 {
-	const struct node *node = walk_node(walk, stuck_span->stage), *dead_end;
-	const struct stuck_span *next = stuck_span_follow(walk, stuck_span);
-	bool is_lock = stuck_span->reason == WAIT_LOCK || stuck_span->reason == WAIT_GIL;
+	const struct node *node = walk_node(walk, span->stage), *dead_end;
+	const struct stuck_span *next = stuck_span_follow(walk, span);
+	bool is_lock = span->reason == WAIT_LOCK || span->reason == WAIT_GIL;
 
-	if (stuck_span->reason == WAIT_CLOCK && silence_is_latency(walk, node))
+	if (span->reason == WAIT_CLOCK && silence_is_latency(walk, node))
 		return;
-	if (next && (is_lock || !stuck_span_is_idle(walk, next)) &&
-	    stuck_span->reason != WAIT_PREROLL) {
-		walk->stuck_span = next;
-	} else if (stuck_span->reason == WAIT_PREROLL) {
+	if (next && (is_lock || !stuck_span_is_idle(walk, next)) && span->reason != WAIT_PREROLL) {
+		walk->span = next;
+	} else if (span->reason == WAIT_PREROLL) {
 		walk->trace->via_preroll = true;
 		walk->node = pipeline_dead_end(walk, node);
 		if (!walk->node)
 			walk_end(walk, STALL_NONE, node->id);
 		return;
-	} else if (stuck_span_is_for_thread(stuck_span) && !is_lock) {
-		next = node_stuck_stuck_span(walk, node);
-		walk->stuck_span = next && !stuck_span_is_for_thread(next) ?
-					   next :
-					   node_absent_stuck_span(walk, node);
-		if (!walk->stuck_span && stuck_span->reason == WAIT_POOL)
-			walk->stuck_span = pool_holder(walk, node);
-		if (!walk->stuck_span && node->name->flags & STAGE_OWN_TIME)
+	} else if (stuck_span_is_for_thread(span) && !is_lock) {
+		next = node_stuck_inside(walk, node);
+		walk->span = next && !stuck_span_is_for_thread(next) ?
+				     next :
+				     node_stuck_elsewhere(walk, node);
+		if (!walk->span && span->reason == WAIT_POOL)
+			walk->span = pool_holder(walk, node);
+		if (!walk->span && node->name->flags & STAGE_OWN_TIME)
 			walk->node = node_silent_input(walk, node, true);
 		/* An input that has never had a frame has no edge yet. */
-		dead_end = walk->stuck_span || walk->node ? NULL : pipeline_dead_end(walk, node);
+		dead_end = walk->span || walk->node ? NULL : pipeline_dead_end(walk, node);
 		if (dead_end && node_is_source(dead_end))
 			walk->node = dead_end;
 	}
-	if (walk->stuck_span || walk->node || stuck_span_is_contention(walk, stuck_span))
+	if (walk->span || walk->node || stuck_span_is_contention(walk, span))
 		return;
-	walk->trace->stuck_span =
-		*((is_lock ? NULL : stuck_span_helper(walk, stuck_span)) ?: stuck_span);
+	walk->trace->stuck_span = *((is_lock ? NULL : stuck_span_helper(walk, span)) ?: span);
 	walk_end(walk, STALL_HUNG, node->id);
 }
 
-/* In a circle, the stage that takes frames and wants more is the one to change; else any lock's. */
+/*
+ * The walk has come back to the stage at @start, which is a deadlock if a thread waits on the way.
+ * Blame a stage of the circle that has taken frames and wants more, or else one where a thread is
+ * stuck.
+ */
 static void walk_end_circle(struct walk *walk, size_t start)
 {
 	struct stall_trace *trace = walk->trace;
@@ -583,7 +616,7 @@ static void walk_end_circle(struct walk *walk, size_t start)
 		const struct silence *silence = node_silence(walk, node);
 
 		if (silence && silence->held_since != INT64_MAX && !node->stage->is_queue &&
-		    !node_stuck_stuck_span(walk, node))
+		    !node_stuck_inside(walk, node))
 			walk_end(walk, STALL_DEADLOCK, node->id);
 	}
 	/*
@@ -601,17 +634,15 @@ static void walk_run(struct walk *walk)
 {
 	struct stall_trace *trace = walk->trace;
 
-	while ((walk->stuck_span || walk->node) && trace->length < TRACE_MAX_STAGES &&
+	while ((walk->span || walk->node) && trace->length < TRACE_MAX_STAGES &&
 	       walk->seen_count < TRACE_MAX_STAGES) {
-		const struct stuck_span *stuck_span = walk->stuck_span;
-		const struct node *node =
-			stuck_span ? walk_node(walk, stuck_span->stage) : walk->node;
+		const struct stuck_span *span = walk->span;
+		const struct node *node = span ? walk_node(walk, span->stage) : walk->node;
 
-		walk->stuck_span = NULL;
+		walk->span = NULL;
 		walk->node = NULL;
 		for (size_t i = 0; i < walk->seen_count; i++) {
-			if (walk->seen[i] == stuck_span &&
-			    trace->stages[walk->seen_at[i]] == node->id) {
+			if (walk->seen[i] == span && trace->stages[walk->seen_at[i]] == node->id) {
 				walk_end_circle(walk, walk->seen_at[i]);
 				return;
 			}
@@ -619,15 +650,18 @@ static void walk_run(struct walk *walk)
 		if (!trace->length || trace->stages[trace->length - 1] != node->id)
 			trace->stages[trace->length++] = node->id;
 		walk->seen_at[walk->seen_count] = trace->length - 1;
-		walk->seen[walk->seen_count++] = stuck_span;
-		if (stuck_span)
-			walk_stuck(walk, stuck_span);
+		walk->seen[walk->seen_count++] = span;
+		if (span)
+			walk_stuck(walk, span);
 		else
 			walk_silent(walk, node);
 	}
 }
 
-/* Late in the stall the queues have filled and drained, but the last waits may not be told yet. */
+/*
+ * The walk examines a moment late in the stall, when the queues have filled or drained. It is not
+ * the very end, since the last waits may not have been reported yet.
+ */
 int stall_trace(struct stall_trace *trace, const struct stall_facts *facts,
 		const struct silence *silence)
 {
@@ -643,11 +677,11 @@ int stall_trace(struct stall_trace *trace, const struct stall_facts *facts,
 	if (!walk.stuck_spans)
 		return -ENOMEM;
 	*trace = (struct stall_trace){ .cause = STALL_NONE };
-	for (const struct stuck_span *stuck_span = facts->stuck_spans;
-	     stuck_span && stuck_span < facts->stuck_spans + facts->stuck_span_count; stuck_span++)
-		if (stuck_span->from <= walk.moment && stuck_span->to >= walk.moment &&
-		    4 * (stuck_span->to - stuck_span->from) >= MIN(length, 8 * SLICE_LENGTH))
-			walk.stuck_spans[walk.stuck_span_count++] = stuck_span;
+	for (const struct stuck_span *span = facts->stuck_spans;
+	     span && span < facts->stuck_spans + facts->stuck_span_count; span++)
+		if (span->from <= walk.moment && span->to >= walk.moment &&
+		    4 * (span->to - span->from) >= MIN(length, 8 * SLICE_LENGTH))
+			walk.stuck_spans[walk.stuck_span_count++] = span;
 	walk_run(&walk);
 	free(walk.stuck_spans);
 	return 0;

@@ -9,7 +9,7 @@
 #define STALL_WITHOUT_PERIOD (2 * NS_PER_S)
 
 enum stall_cause {
-	STALL_NONE, /* frames arrive, and a stage keeps or discards them as its job is */
+	STALL_NONE, /* frames arrive, and a stage keeps or discards them as it is meant to */
 	STALL_UNKNOWN,
 	STALL_KEPT, /* frames pile up in a stage whose threads are idle, for no reason that shows */
 	STALL_HUNG,
@@ -21,7 +21,7 @@ enum stall_cause {
 	STALL_PROBING,
 };
 
-/* What all traces of one profile share. */
+/* The evidence that is collected once from a profile, and used to follow each of its stalls. */
 struct stall_facts {
 	const struct profile *profile;
 	const struct graph *graph;
@@ -36,9 +36,10 @@ struct stall_trace {
 	uint32_t culprit;
 	uint32_t stages[TRACE_MAX_STAGES]; /* from the output on */
 	size_t length;
-	size_t circle; /* where in @stages that of a deadlock starts */
+	size_t circle; /* for a deadlock, the index in @stages at which the circle starts */
 	struct stuck_span
-		stuck_span; /* of the thread that is in the culprit, unless its thread is zero */
+		/* The thread that is stuck in the culprit; its @thread is zero if none is known. */
+		stuck_span;
 	bool via_preroll;
 	bool is_presumed; /* it has passed a lock whose holder is not known for certain */
 };
@@ -47,7 +48,7 @@ struct stall_trace {
 int stall_trace(struct stall_trace *trace, const struct stall_facts *facts,
 		const struct silence *silence);
 
-/* Only another thread can end it. */
+/* Whether the span is a wait that only another thread can end. */
 bool stuck_span_is_for_thread(const struct stuck_span *stuck_span);
 
 #endif

@@ -55,7 +55,10 @@ void steps_see(void *context, const struct visit *frame)
 	}
 }
 
-/* The ranks of a job are processes of one foreign trace, and each has a loop of its own. */
+/*
+ * In an imported trace of distributed training, each rank is a process with a loop of its own. If
+ * steps come from several processes, treat each process as a separate pipeline.
+ */
 static int steps_part_ranks(struct steps *steps, const char **modules)
 {
 	static const char several[] = "";
@@ -138,7 +141,10 @@ static double milliseconds(int64_t ns)
 	return (double)ns / NS_PER_MS;
 }
 
-/* The lengths have been turned into running sums, in the place of the begins. */
+/*
+ * The time of the reduce spans that end within @step. steps_finish() has replaced each one's @begin
+ * by the running sum of their lengths, so this is a subtraction.
+ */
 static double reduce_time(const struct steps *steps, uint32_t pipeline, const struct step *step)
 {
 	const struct step_spans *list = &steps->roles[ROLE_REDUCE];
@@ -174,7 +180,7 @@ static void step_measure(const struct steps *steps, uint32_t pipeline, struct st
 	figures[STEP_REDUCE] = reduce_time(steps, pipeline, step);
 }
 
-/* The steps come first. */
+/* Sort one role's spans. The spans of ROLE_STEP must be sorted before the others. */
 static void spans_sort(struct step_spans *list, const struct steps *steps)
 {
 	if (!list->count)

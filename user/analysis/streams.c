@@ -47,7 +47,10 @@ static double stream_row_time(const struct stream_row *stream_row)
 							   stream_row->tally.latency_sum;
 }
 
-/* It is the root cause of the bottleneck that it makes, and so weighs more than that. */
+/*
+ * Look for a stream that takes most of a bottleneck's time. It is the root cause, so its finding
+ * gets a weight above 1, which ranks it before the bottleneck.
+ */
 static int hog_find(const struct profile *profile, const struct node *node, struct summary *summary)
 {
 	const struct stream_row *stream_row, *most = NULL;
@@ -91,7 +94,8 @@ static double stream_row_latency(const struct stream_row *stream_row)
 }
 
 /*
- * It has a frame of each of @streams inside whenever it works. Gives how long that takes, or zero.
+ * If @node works in batches, with a frame of each of @streams streams inside whenever it is busy,
+ * return how long a batch takes. Otherwise return zero.
  */
 static double batch_time(const struct node *node, size_t streams)
 {
@@ -101,9 +105,9 @@ static double batch_time(const struct node *node, size_t streams)
 }
 
 /*
- * A batch leaves @queue when its last frame comes. If the others all wait about as long, and for
- * longer than a batch takes, they came together and that one is late. Cameras that are only out of
- * step differ.
+ * Look for one stream that delays every batch. A batch leaves @queue when its last frame comes. If
+ * the other streams all wait about equally long, and longer than a batch takes, they came together
+ * and that one is late. Cameras that are only out of step wait for different times.
  */
 static int straggler_find(const struct profile *profile, const struct node *queue,
 			  struct summary *summary)
@@ -147,7 +151,10 @@ static int straggler_find(const struct profile *profile, const struct node *queu
 	return 0;
 }
 
-/* One finding for each stream is enough, and its first place is where its trouble starts. */
+/*
+ * Whether an earlier finding covers @outlier. One finding for each stream is enough, and the first
+ * stage at which it stands out is where its trouble starts.
+ */
 static bool is_explained(const struct summary *summary, const uint8_t *scope,
 			 const struct outlier *outlier)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Findings about streams that fare worse than their peers, or take their time. */
+/* Findings about streams that fare worse than their peers, or that slow the others down. */
 #ifndef ANALYSIS_STREAMS_H
 #define ANALYSIS_STREAMS_H
 

@@ -6,16 +6,22 @@
 
 #include "analysis/limit_text.h"
 
-/* A mean of fewer percent is the edge of a time of throttling, or makes no difference. */
+/*
+ * Throttling of under this many percent on average is ignored. It makes no difference, or the
+ * finding only just overlaps it.
+ */
 #define NOTICEABLE 5
 
 /* By how much one gauge says that a processor was held back. */
-struct cut {
+struct slowdown {
 	const struct node *gauge;
 	double percent;
 };
 
-/* The mean of @gauge while @finding held. A trace with no threads has only that of all its time. */
+/*
+ * The mean of @gauge while @finding held. A trace without records of threads has no slices, so its
+ * mean over the whole trace is used.
+ */
 static double gauge_level(const struct activity_log *log, const struct gauge *gauge, uint32_t stage,
 			  const struct finding *finding)
 {
@@ -49,12 +55,15 @@ static bool gauge_matches(const struct node *gauge, const struct node *stage, co
 	       !fnmatch(pattern, gauge->name->module, 0);
 }
 
-/* The deepest of those that the board reports, of the CPU or else of its other processors. */
-static struct cut reported_cut(const struct profile *profile, const struct graph *graph,
-			       const struct finding *finding, bool of_cpu)
+/*
+ * The strongest throttling that the board reports: of the CPU with @of_cpu, or else of its other
+ * processors.
+ */
+static struct slowdown reported_slowdown(const struct profile *profile, const struct graph *graph,
+					 const struct finding *finding, bool of_cpu)
 {
 	const struct node *stage = &graph->nodes[finding->place.stage];
-	struct cut deepest = { 0 };
+	struct slowdown deepest = { 0 };
 
 	for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
 		double percent;
@@ -64,20 +73,21 @@ static struct cut reported_cut(const struct profile *profile, const struct graph
 			continue;
 		percent = gauge_level(&profile->activity, &node->stage->gauge, node->id, finding);
 		if (percent >= NOTICEABLE && percent > deepest.percent)
-			deepest = (struct cut){ node, percent };
+			deepest = (struct slowdown){ node, percent };
 	}
 	return deepest;
 }
 
 /*
- * Firmware may slow a CPU and tell the kernel nothing. An idle cluster runs slowly too, so only if
- * all were far below their own best was that of a stage that computes among them.
+ * Infer throttling from the CPUs' frequencies, since firmware may slow a CPU without telling the
+ * kernel. An idle cluster runs slowly too, and the stage's cluster is not known. So this counts
+ * only if every cluster was far below its highest frequency.
  */
-static struct cut measured_cut(const struct profile *profile, const struct graph *graph,
-			       const struct finding *finding)
+static struct slowdown measured_slowdown(const struct profile *profile, const struct graph *graph,
+					 const struct finding *finding)
 {
 	const struct node *stage = &graph->nodes[finding->place.stage];
-	struct cut least = { 0 };
+	struct slowdown least = { 0 };
 
 	for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
 		const struct gauge *gauge = &node->stage->gauge;
@@ -89,9 +99,9 @@ static struct cut measured_cut(const struct profile *profile, const struct graph
 		level = gauge_level(&profile->activity, gauge, node->id, finding);
 		percent = 100 - 100 * MAX(level, (double)gauge->minimum) / (double)gauge->maximum;
 		if (!least.gauge || percent < least.percent)
-			least = (struct cut){ node, percent };
+			least = (struct slowdown){ node, percent };
 	}
-	return least.percent >= 100 * STARVED ? least : (struct cut){ 0 };
+	return least.percent >= 100 * STARVED ? least : (struct slowdown){ 0 };
 }
 
 static void advise_first(struct finding *finding)
@@ -103,17 +113,17 @@ static void advise_first(struct finding *finding)
 	finding_advise(finding, "Check the board's cooling, power supply and power mode. %s", rest);
 }
 
-static void bottleneck_add_cuts(const struct profile *profile, const struct graph *graph,
-				struct finding *finding)
+static void bottleneck_add_slowdowns(const struct profile *profile, const struct graph *graph,
+				     struct finding *finding)
 {
 	bool computes = !strcmp(finding->cause, "cpu") || !strcmp(finding->cause, "cpu_wait");
-	struct cut cpu = reported_cut(profile, graph, finding, true);
-	struct cut device = reported_cut(profile, graph, finding, false);
+	struct slowdown cpu = reported_slowdown(profile, graph, finding, true);
+	struct slowdown device = reported_slowdown(profile, graph, finding, false);
 
 	if (cpu.gauge) {
 		finding_say(finding, " Meanwhile the CPU was throttled: %s stood at %.0f%%.",
 			    cpu.gauge->name->module, cpu.percent);
-	} else if (computes && (cpu = measured_cut(profile, graph, finding)).gauge) {
+	} else if (computes && (cpu = measured_slowdown(profile, graph, finding)).gauge) {
 		finding_say(
 			finding,
 			" Meanwhile the CPU was throttled: %s ran %.0f%% below its highest frequency.",
@@ -135,5 +145,5 @@ void throttling_add(const struct profile *profile, const struct graph *graph,
 	for (struct finding *finding = summary->findings;
 	     finding < summary->findings + summary->finding_count; finding++)
 		if (finding->kind == FINDING_BOTTLENECK && strcmp(finding->cause, "source") != 0)
-			bottleneck_add_cuts(profile, graph, finding);
+			bottleneck_add_slowdowns(profile, graph, finding);
 }

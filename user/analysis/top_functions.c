@@ -12,7 +12,10 @@
 #define LEAST_SHARE 0.03
 #define LEAST_SAMPLES 10
 
-/* The stage of @place, or else the one of its module with the most samples. NULL without any. */
+/*
+ * The stacks of @place's stage, or else of the stage in its module with the most samples. NULL if
+ * there are none.
+ */
 static const struct stack_summary *stacks_at_place(const struct summary *summary,
 						   const struct finding_place *place)
 {
@@ -64,7 +67,10 @@ static int finding_name_spots(struct finding *finding, const struct stack_summar
 	return result;
 }
 
-/* Whichever stage has waited for it, since the finding may be about the one that holds it. */
+/*
+ * Name the function that held the GIL most. The waits of all stages are searched, since the finding
+ * may be about the stage that holds it.
+ */
 static int finding_name_holder(struct finding *finding, const struct summary *summary)
 {
 	struct hot_spot best = { 0 };
@@ -88,7 +94,7 @@ static int finding_name_holder(struct finding *finding, const struct summary *su
 	return err;
 }
 
-/* A hang is its stage's longest frame, whatever the others have done. */
+/* For a hang, only the samples of the stage's longest frame matter. */
 static int finding_name_hang(struct finding *finding, const struct stack_summary *stacks)
 {
 	struct hot_spots spots;
@@ -114,7 +120,7 @@ static int finding_name_functions(struct finding *finding, const struct summary 
 	char *advice = strstr(finding->advice, " 'record --stacks' shows");
 	int result = 0;
 
-	/* That has been done. */
+	/* The trace has stacks already, so drop the advice to record them. */
 	if (advice && stacks)
 		*advice = '\0';
 	if (finding_has_cause(finding, "hung") || finding_has_cause(finding, "deadlock"))

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Naming, in a finding's text, the functions in which the stage spent its time. */
 #ifndef ANALYSIS_TOP_FUNCTIONS_H
 #define ANALYSIS_TOP_FUNCTIONS_H
 

@@ -113,7 +113,7 @@ static void take_close(struct trigger *trigger, const struct event *event)
 	}
 }
 
-/* Probes that are out hide nothing from the stages that have none. */
+/* A gap because probes were out hides only the stages of their domain. Any other gap hides all. */
 static void take_gap(struct trigger *trigger, const struct event *gap)
 {
 	for (uint32_t domain = 0; domain < DOMAIN_COUNT; domain++)
@@ -132,7 +132,7 @@ static void check_drops(void *context, const struct row_counts *counts)
 
 	if (!row)
 		return;
-	/* What a module drops, its pipeline drops too, and the module is the one to name. */
+	/* A module's drop also counts in its pipeline's overall row. Prefer to name the module. */
 	if (counts->dropped > row->dropped && (!trigger->breached || trigger->vague)) {
 		trigger->breached = false;
 		trigger->vague = !trigger->names->stages[row->stage].module;

@@ -23,13 +23,16 @@ struct trigger {
 	size_t stream_capacity;
 	struct table rows;
 	bool watches[RULE_KIND_COUNT];
-	bool vague; /* this patrol's breach is a drop that names no module */
+	bool vague; /* the breach found in this poll is a drop that names no module */
 	int64_t now;
 	int64_t blind_until[DOMAIN_COUNT];
 	bool failed; /* it ran out of memory */
 };
 
-/* Show it the events before @profile takes them, then the fates that it gives their frames. */
+/*
+ * Call trigger_write() with each batch of events before @profile takes it, and trigger_see() with
+ * each visit that the profile then reports.
+ */
 void trigger_write(struct trigger *trigger, const struct profile *profile,
 		   const struct event *events, size_t count);
 void trigger_see(struct trigger *trigger, const struct visit *frame);

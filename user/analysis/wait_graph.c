@@ -8,7 +8,7 @@
 #include "profile/activity.h"
 
 /* With more threads without slack than this in one slice, no knot is looked for. */
-#define MAX_PRESSED 1024
+#define MAX_SATURATED 1024
 
 /* The thread that has ended most of one thread's waits, in one stage and for one reason. */
 struct usual_waker {
@@ -18,7 +18,7 @@ struct usual_waker {
 
 static uint64_t wait_key(const struct activity *wait)
 {
-	/* The scheduler tells who ended a wait, but not its reason, which is most often this. */
+	/* The scheduler says who ended a wait, but not its reason. Assume the most common one. */
 	uint8_t reason = wait->kind == WAIT_UNKNOWN ? WAIT_CONDITION : wait->kind;
 
 	return hash_mix((uint64_t)wait->thread << 32 | wait->stage, reason);
@@ -27,15 +27,11 @@ static uint64_t wait_key(const struct activity *wait)
 /* This is Boyer and Moore's vote for a majority, with weights. */
 static int usual_waker_vote(struct wait_graph *graph, const struct activity *wait)
 {
-	struct usual_waker *usual = table_get(&graph->usual_wakers, wait_key(wait));
+	struct usual_waker *usual =
+		table_get_or_add(&graph->usual_wakers, wait_key(wait), sizeof(*usual));
 
-	if (!usual) {
-		usual = calloc(1, sizeof(*usual));
-		if (!usual || table_put(&graph->usual_wakers, wait_key(wait), usual)) {
-			free(usual);
-			return -ENOMEM;
-		}
-	}
+	if (!usual)
+		return -ENOMEM;
 	usual->lead += usual->thread == wait->waker ? wait->amount : -wait->amount;
 	if (usual->lead < 0)
 		*usual = (struct usual_waker){ wait->waker, -usual->lead };
@@ -118,7 +114,8 @@ static bool is_for_thread(uint8_t reason)
 }
 
 /*
- * A source that says nothing of itself is taken to be live if it blocks as a camera's reader does.
+ * Whether a source's @wait is for input from outside. A source that does not say whether it is live
+ * is taken to be if it blocks as a camera's reader does: on a socket, a device or a poll.
  */
 static bool source_waits_for_input(const struct node *node, const struct activity *wait)
 {
@@ -159,7 +156,7 @@ static enum part wait_part(const struct wait_graph *graph, const struct activity
 static void place_take_wait(struct wait_graph *graph, struct thread_node *thread,
 			    struct place *place, const struct activity *wait)
 {
-	/* The piece of a long wait does not know yet who will end it. */
+	/* A wait that has not ended has no waker yet, so assume the usual one. */
 	const struct usual_waker *usual = !wait->waker && wait->flags & EVENT_UNFINISHED ?
 						  table_get(&graph->usual_wakers, wait_key(wait)) :
 						  NULL;
@@ -177,7 +174,9 @@ static void place_take_wait(struct wait_graph *graph, struct thread_node *thread
 									  .time = wait->amount };
 	thread->watched |= !(wait->flags & EVENT_UNFINISHED);
 	/*
-	 * The work that a stage reports has its own waits in it, and that of a marked one has all.
+	 * Take the wait out of the stage's work, if the work includes it. The time between a begin
+	 * and an end includes every wait. Work that a stage reports itself includes only the
+	 * stage's own waits.
 	 */
 	if (wait->stage != NO_STAGE &&
 	    (!(graph->stages->nodes[wait->stage].name->flags & STAGE_OWN_TIME) ||
@@ -185,6 +184,7 @@ static void place_take_wait(struct wait_graph *graph, struct thread_node *thread
 		place->work -= wait->amount;
 }
 
+/* Subtract up to @most from *@from, without going below zero. Returns the amount subtracted. */
 static double take(double *from, double most)
 {
 	double taken = MAX(MIN(*from, most), 0);
@@ -212,8 +212,9 @@ static void thread_deduct_wakeups(struct thread_node *thread, double delay, doub
 }
 
 /*
- * The kernel times only the thread as a whole, so each stage gets its share of that by the work
- * that its waits leave unexplained. The last place is the one outside any stage.
+ * The kernel gives CPU times only for a whole thread. Divide them among its stages, in proportion
+ * to the work that each one's waits leave unexplained. @usage has the amounts of ACTIVITY_CPU to
+ * ACTIVITY_SAMPLED. The last place is the one outside any stage.
  */
 static void thread_share_out(const struct wait_graph *graph, struct thread_node *thread,
 			     const double usage[4])
@@ -235,15 +236,20 @@ static void thread_share_out(const struct wait_graph *graph, struct thread_node 
 	if (usage[2] >= sampled / 2 && sampled > 0)
 		throttled = take(&ready, usage[2]) + take(&rest, usage[2]);
 	unseen = take(&rest, work - cpu - ready - throttled);
-	/* Work is reported when a frame ends. In the middle of a long one, only the samples place
-	 * it. */
+	/*
+	 * Work is reported when a frame ends. In the middle of a long frame, only the samples say
+	 * which stage the thread is in.
+	 */
 	if (work <= 0 && sampled > 0) {
 		for (struct place *place = thread->places; place < outside; place++) {
 			place->work = (cpu + ready + throttled) * place->seen / sampled;
 			work += place->work;
 		}
 	}
-	/* A stage that is marked afterwards, with a span, has had its waits put outside. */
+	/*
+	 * A span is reported only after it has ended, so the waits inside it were recorded as
+	 * outside any stage. Move them back.
+	 */
 	spans = take(&outside->division.parts[PART_INPUT],
 		     work - cpu - ready - throttled - unseen - NO_SLACK * graph->length);
 	for (struct place *place = thread->places; place <= outside; place++) {
@@ -269,7 +275,7 @@ static struct place *thread_place(struct thread_node *thread, uint32_t stage)
 	return &thread->places[thread->place_count - 1];
 }
 
-/* Gives the item past its last. */
+/* Fill in @thread from the items that start at @item. Returns the first item of the next thread. */
 static const struct activity *thread_load(struct wait_graph *graph, struct thread_node *thread,
 					  const struct activity *item, const struct activity *end)
 {
@@ -321,7 +327,10 @@ static void graph_count_shedding(struct wait_graph *graph)
 					  (1 - graph->shed[place->stage]);
 }
 
-/* If a buffer's holder is idle, and not to keep to a clock, the pool is what they both wait for. */
+/*
+ * A wait for a pool's buffer normally counts as a wait for the stage that gives the buffer back.
+ * But if that thread is itself waiting for input, the pool's size holds both up, so blame the pool.
+ */
 static void thread_blame_pools(const struct wait_graph *graph, struct thread_node *thread)
 {
 	for (struct wait_edge *edge = thread->edges; edge < thread->edges + thread->edge_count;
@@ -341,7 +350,8 @@ static void thread_blame_pools(const struct wait_graph *graph, struct thread_nod
 	}
 }
 
-static bool thread_may_be_pressed(const struct wait_graph *graph, const struct thread_node *thread)
+static bool thread_may_be_saturated(const struct wait_graph *graph,
+				    const struct thread_node *thread)
 {
 	const double *parts = thread->total.parts;
 
@@ -362,32 +372,39 @@ static bool thread_inherits_slack(const struct wait_graph *graph, const struct t
 	for (size_t i = 0; i < thread->edge_count; i++) {
 		const struct wait_edge *edge = &thread->edges[i];
 
-		if (edge->part == PART_STAGE && (!edge->to || !edge->to->pressed))
+		if (edge->part == PART_STAGE && (!edge->to || !edge->to->saturated))
 			slack += edge->time;
 	}
 	return slack >= NO_SLACK * graph->length;
 }
 
-/* Gives how many are pressed. */
+/*
+ * Find the threads without slack. One that waits for a thread with slack has slack too, so repeat
+ * until nothing changes. Returns their number.
+ */
 static size_t graph_spread_slack(struct wait_graph *graph)
 {
-	size_t pressed, before = SIZE_MAX;
+	size_t saturated, before = SIZE_MAX;
 
 	for (size_t i = 0; i < graph->count; i++)
-		graph->threads[i].pressed = thread_may_be_pressed(graph, &graph->threads[i]);
-	for (;; before = pressed) {
-		pressed = 0;
+		graph->threads[i].saturated = thread_may_be_saturated(graph, &graph->threads[i]);
+	for (;; before = saturated) {
+		saturated = 0;
 		for (struct thread_node *thread = graph->threads;
 		     thread < graph->threads + graph->count; thread++) {
-			thread->pressed = thread->pressed && !thread_inherits_slack(graph, thread);
-			pressed += thread->pressed;
+			thread->saturated =
+				thread->saturated && !thread_inherits_slack(graph, thread);
+			saturated += thread->saturated;
 		}
-		if (pressed == before)
-			return pressed;
+		if (saturated == before)
+			return saturated;
 	}
 }
 
-/* Leaves in the stack the threads that @start waits for, at any remove, itself first. */
+/*
+ * Put @start in the stack, followed by the threads that it waits for, directly or through others.
+ * Returns their number.
+ */
 static size_t graph_reach(struct wait_graph *graph, struct thread_node *start)
 {
 	size_t count = 1;
@@ -403,7 +420,7 @@ static size_t graph_reach(struct wait_graph *graph, struct thread_node *start)
 			const struct wait_edge *edge = &thread->edges[j];
 
 			/* The edges below the mean, as from a stray signal, may be left out. */
-			if (edge->part != PART_STAGE || !edge->to || !edge->to->pressed ||
+			if (edge->part != PART_STAGE || !edge->to || !edge->to->saturated ||
 			    edge->to->mark == graph->marks ||
 			    edge->time < MIN(waited / (double)(thread->edge_count + 1),
 					     NO_SLACK * graph->length))
@@ -415,15 +432,18 @@ static size_t graph_reach(struct wait_graph *graph, struct thread_node *start)
 	return count;
 }
 
-/* A thread is in a knot if all that it waits for wait for as many: then they wait for it too. */
+/*
+ * A thread is in a knot if each thread that it reaches through its waits reaches it too. That is so
+ * exactly when all of them reach the same number of threads.
+ */
 static void graph_find_knots(struct wait_graph *graph)
 {
 	struct thread_node *end = graph->threads + graph->count;
 
 	for (struct thread_node *thread = graph->threads; thread < end; thread++)
-		thread->reach = thread->pressed ? graph_reach(graph, thread) : 0;
+		thread->reach = thread->saturated ? graph_reach(graph, thread) : 0;
 	for (struct thread_node *thread = graph->threads; thread < end; thread++) {
-		size_t count = thread->pressed && !thread->knot ? graph_reach(graph, thread) : 0;
+		size_t count = thread->saturated && !thread->knot ? graph_reach(graph, thread) : 0;
 		bool closed = true;
 		double own = 0;
 
@@ -487,7 +507,7 @@ int wait_graph_load(struct wait_graph *graph, const struct slice *slice)
 	graph_count_shedding(graph);
 	for (size_t i = 0; i < graph->count; i++)
 		thread_blame_pools(graph, &graph->threads[i]);
-	if (!slice->spoiled && graph_spread_slack(graph) <= MAX_PRESSED)
+	if (!slice->spoiled && graph_spread_slack(graph) <= MAX_SATURATED)
 		graph_find_knots(graph);
 	return 0;
 }
@@ -514,7 +534,7 @@ const struct wait_edge *thread_longest_edge(const struct thread_node *thread)
 	return longest;
 }
 
-/* A mix of streams goes by the name of its mixer, and is none of them. */
+/* Whether @stream is a mixer's output. That is named after the mixer, and is no camera to blame. */
 static bool stream_is_mix(const struct graph *graph, const struct node *node, const char *stream)
 {
 	for (const struct node *mixer = graph->nodes; mixer < graph->nodes + graph->count; mixer++)

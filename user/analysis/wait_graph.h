@@ -31,7 +31,7 @@
 struct place {
 	uint32_t stage;
 	struct division division;
-	double work; /* that its waits do not account for */
+	double work; /* the work that its waits do not account for */
 	double seen; /* the time of the samples that found the thread here */
 };
 
@@ -50,10 +50,11 @@ struct thread_node {
 	struct wait_edge *edges;
 	size_t place_count, edge_count;
 	struct division total;
-	double spared; /* the time that the frames which were shed would have taken */
+	/* The time that the frames which were skipped for being late would have taken. */
+	double spared;
 	bool has_stages;
 	bool watched; /* all its waits are known */
-	bool pressed; /* it has no slack */
+	bool saturated; /* it has no slack */
 	struct thread_node *knot; /* the first thread of the knot that it is in, or NULL */
 	size_t reach, mark;
 };
@@ -80,7 +81,7 @@ struct wait_graph {
 /* These give 0 or -ENOMEM. wait_graph_close() follows in any case. */
 int wait_graph_open(struct wait_graph *graph, const struct profile *profile,
 		    const struct graph *stages);
-/* Make it that of @slice. */
+/* Build the graph for @slice, in place of the previous slice's. */
 int wait_graph_load(struct wait_graph *graph, const struct slice *slice);
 void wait_graph_close(struct wait_graph *graph);
 
@@ -96,7 +97,7 @@ const struct place *thread_busiest_place(const struct thread_node *thread);
 /* Its longest wait for another stage's thread, or NULL. */
 const struct wait_edge *thread_longest_edge(const struct thread_node *thread);
 
-/* Frames enter its pipeline there. */
+/* Whether frames enter the pipeline at @node. */
 static inline bool node_is_source(const struct node *node)
 {
 	return node->stage->is_step && !node->is_fed && !node->stage->facts.fed;

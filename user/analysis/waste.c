@@ -11,13 +11,13 @@
 
 #define MOST 0.5
 #define FEWEST_FRAMES 10
-/* Each one costs a walk of the graph. */
+/* Each suspect costs a walk of the graph, so only this many are examined. */
 #define MAX_SUSPECTS 256
 
 struct waste {
 	const struct node *node;
 	const char *cause;
-	double frames, share; /* of the stage's */
+	double frames, share; /* the wasted frames, and their fraction of all the stage's frames */
 	uint8_t side; /* enum scope_mark: where the work on them is done */
 };
 
@@ -87,8 +87,10 @@ static bool waste_explains(const struct graph *graph, const struct waste *waste,
 	       waste_share(waste, &graph->nodes[finding->place.stage]) > MOST;
 }
 
-/* The part of all the work on these frames' way that goes to the wasted ones, or zero if it is no
- * fault. */
+/*
+ * The part of all the work on these frames' way that goes to the wasted ones, or zero if it is no
+ * fault.
+ */
 static double waste_weigh(const struct graph *graph, const struct summary *summary,
 			  const struct waste *waste, const uint8_t *scope)
 {

@@ -6,7 +6,7 @@
 #include "analysis/finding.h"
 #include "profile/graph.h"
 
-/* Add them, and take out the bottlenecks that they explain. Gives 0 or -ENOMEM. */
+/* Add these findings, and mark the bottlenecks that they explain. Returns 0 or -ENOMEM. */
 int waste_find(const struct profile *profile, const struct graph *graph, struct summary *summary);
 
 #endif

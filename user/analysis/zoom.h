@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A close-up: finer curves of the time around a finding that is too short for those of the whole
- * trace to show, as a stall of a second is in an hour.
+ * A zoom: finer curves of the time around a finding that is too short to show in the curves of the
+ * whole trace, such as a stall of one second in an hour.
  */
 #ifndef ANALYSIS_ZOOM_H
 #define ANALYSIS_ZOOM_H
@@ -15,16 +15,16 @@ struct zoom {
 };
 
 /*
- * Returns false if the finding needs no close-up. Otherwise the caller feeds it the visits and
- * gauges of its window, and then finishes and releases its curves.
+ * Returns false if the finding needs no zoom. Otherwise the caller feeds it the visits and gauges
+ * of its window, and then finishes and releases its curves.
  */
 bool zoom_init(struct zoom *zoom, const struct excerpt_source *source,
 	       const struct excerpt *excerpt);
 
-/* The finding's stages, the pipelines as wholes, and the gauges. */
+/* Whether the zoom shows @stage: it has the finding's stages, the overall stages and the gauges. */
 bool zoom_has_stage(const struct zoom *zoom, uint32_t stage);
 
-/* The two of a reread_observer. */
+/* The two callbacks of a reread_observer. */
 void zoom_see_visit(void *zoom, const struct visit *visit);
 void zoom_see_gauge(void *zoom, const struct event *sample);
 

@@ -9,12 +9,21 @@
 #include "base/array.h"
 #include "profile/state.h"
 
-/* Waits are told up to a second late, so the latest slices are not merged. */
+/*
+ * A wait may be reported up to a second late. The last LATE_SLICES slices are therefore left
+ * unsorted, and the last OPEN_SLICES are never merged.
+ */
 #define LATE_SLICES 2
 #define OPEN_SLICES 5
-/* Past this many, a slice keeps the larger half. Only threads that come and go make so many. */
+/*
+ * A slice with this many items combines those that are alike, and keeps at most half this number,
+ * the largest. Only threads that come and go make so many.
+ */
 #define MAX_ITEMS 16384
-/* A stage's rate that doubles weighs as much as a thread that spends this part otherwise. */
+/*
+ * When slices are compared, a stage whose rate doubles counts as much as a thread that spends this
+ * fraction of its time differently.
+ */
 #define RATE_WEIGHT 0.25
 
 static int by_subject(const void *left, const void *right)
@@ -38,7 +47,10 @@ static int by_size(const void *left, const void *right)
 	return COMPARE(item_size(right), item_size(left));
 }
 
-/* Gives how many are left. */
+/*
+ * Sort @items, and add up those with the same thread, stage, kind, waker and flags. Returns the
+ * number that remain.
+ */
 static size_t items_combine(struct activity *items, size_t count)
 {
 	size_t kept = 0;
@@ -90,7 +102,10 @@ static int slice_add(struct slice *slice, struct activity item)
 	return 0;
 }
 
-/* What merging them would hide, by Ward's criterion: a short and unlike slice weighs the most. */
+/*
+ * How much detail would be lost by merging two slices, by Ward's criterion. The difference in their
+ * activity is weighted by their lengths, so a short slice that is unlike its neighbour is kept.
+ */
 static double slices_difference(struct slice *a, struct slice *b)
 {
 	double length_a = (double)(a->to - a->from), length_b = (double)(b->to - b->from);
@@ -146,7 +161,10 @@ static bool stage_has_level(const struct stage_name *stage)
 	       stage_is_sampled_by(stage, NAMES_FREQUENCY_SAMPLER);
 }
 
-/* The profile's own totals are read at each cut, so that frames cost nothing here. */
+/*
+ * Add to @slice the work, frames and drops since the previous slice. They are read from the
+ * profile's totals once per slice, so that the log costs nothing per frame.
+ */
 static int slice_take_totals(struct slice *slice, struct profile *profile)
 {
 	struct share *share;
@@ -186,6 +204,7 @@ static int slice_take_totals(struct slice *slice, struct profile *profile)
 	return err;
 }
 
+/* End the current slice at @time, and start the next. */
 static int log_cut(struct profile *profile, int64_t time)
 {
 	struct activity_log *log = &profile->activity;
@@ -195,7 +214,7 @@ static int log_cut(struct profile *profile, int64_t time)
 	last->to = time;
 	err = slice_take_totals(last, profile);
 	free(before.items);
-	/* Once here, so that no summary has to sort it again. */
+	/* Sort the older slices now, so that each summary does not have to do it again. */
 	for (size_t i = 0; i + LATE_SLICES < log->count; i++)
 		slice_sort(&log->slices[i]);
 	if (log->count == MAX_SLICES)
@@ -205,7 +224,7 @@ static int log_cut(struct profile *profile, int64_t time)
 	return err;
 }
 
-/* Share @item out over the slices from @from to @to. */
+/* Divide @item's amount among the slices, in proportion to their overlap with @from to @to. */
 static int log_spread(struct activity_log *log, struct activity item, int64_t from, int64_t to)
 {
 	double density = item.amount / (double)MAX(to - from, 1);
@@ -261,7 +280,7 @@ int activity_take(struct profile *profile, const struct event *event)
 		event->time - MAX(event->length, event->spread), event->time);
 }
 
-void activity_spoil(struct activity_log *log, int64_t from, int64_t to)
+void activity_mark_gap(struct activity_log *log, int64_t from, int64_t to)
 {
 	for (size_t i = log->count; i-- && log->slices[i].to > from;)
 		log->slices[i].spoiled |= log->slices[i].from <= to;

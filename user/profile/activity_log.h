@@ -16,16 +16,20 @@
 #define MAX_SLICES 96
 #define NO_STAGE UINT32_MAX
 
-/* Below these, the kind is an enum wait_reason. */
+/* What an item measures. A value below ACTIVITY_WORK is a wait, and is its enum wait_reason. */
 enum activity_kind {
 	ACTIVITY_WORK = WAIT_REASON_COUNT,
 	ACTIVITY_CPU,
 	ACTIVITY_CPU_WAIT,
 	ACTIVITY_THROTTLED,
-	/* The time that the three above are about, with EVENT_WATCHED or not, and where it was
-	 * seen. */
+	/*
+	 * The length of the sampling periods that the three kinds above were measured over. Its
+	 * item also carries EVENT_WATCHED, and the stage in which the sample found the thread.
+	 */
 	ACTIVITY_SAMPLED,
-	/* The rest are for a stage, and have no thread. Two are counts. */
+	/*
+	 * The remaining kinds belong to a stage, and have no thread. Frames and drops are counts.
+	 */
 	ACTIVITY_FRAMES,
 	ACTIVITY_DROPS,
 	ACTIVITY_LEVEL, /* of a gauge of throttling or frequency, times the slice's length */
@@ -42,12 +46,12 @@ struct slice {
 	int64_t from, to;
 	struct activity *items;
 	size_t count, capacity;
-	size_t sorted; /* so many items are in order, and no two of them are of the same thing */
+	size_t sorted; /* the first @sorted items are in order, and have no duplicates */
 	bool spoiled; /* events were lost */
 	double difference; /* from the next slice, or negative if that is not known yet */
 };
 
-/* All zeroes is an empty one. It starts with the first wait or usage. */
+/* All zeroes is an empty log. The first slice starts at the first wait or CPU sample. */
 struct activity_log {
 	struct slice slices[MAX_SLICES]; /* the last is being filled */
 	size_t count;

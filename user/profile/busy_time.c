@@ -7,7 +7,10 @@
 #include "base/util.h"
 
 #define MIN_CAPACITY ((size_t)16)
-/* An array of so many pieces makes lumps as long as they are old; a larger one, finer ones. */
+/*
+ * With an array of this many pieces, a lump may be as long as it is old: one that began 10 s ago
+ * spans up to 10 s. With an array twice as large it spans up to 5 s, and so on.
+ */
 #define COARSEST 128
 
 /* The first piece that ends after @time. */
@@ -15,7 +18,7 @@ static size_t busy_time_search(const struct busy_time *busy, int64_t time)
 {
 	size_t low = 0, high = busy->count;
 
-	/* A frame that others have overlapped is nearly always in the last. */
+	/* Even when frames end out of order, the piece that is wanted is nearly always the last. */
 	if (high >= 2 && busy->pieces[high - 2].end <= time)
 		low = high - 1;
 	while (low < high) {
@@ -42,18 +45,22 @@ static int64_t lump_share(const struct busy_piece *lump, int64_t length)
 	return MIN((int64_t)(density * (double)length), length);
 }
 
-/* Nobody knows how much is covered on either side of a cut that takes @length off a lump. */
-static void busy_time_doubt(struct busy_time *busy, const struct busy_piece *lump, int64_t length)
+/*
+ * A lump does not record where its busy time lies, so cutting @length off it needs an estimate. Add
+ * the most that the estimate can be wrong by to the bound on the error.
+ */
+static void busy_time_add_error(struct busy_time *busy, const struct busy_piece *lump,
+				int64_t length)
 {
 	int64_t whole = lump->end - lump->begin;
 
-	busy->doubt +=
+	busy->max_error +=
 		(double)MIN(MIN(length, whole - length), MIN(lump->covered, whole - lump->covered));
 }
 
 static void lump_trim(struct busy_time *busy, struct busy_piece *lump, int64_t begin, int64_t end)
 {
-	busy_time_doubt(busy, lump, end - begin);
+	busy_time_add_error(busy, lump, end - begin);
 	*lump = (struct busy_piece){ begin, end, lump_share(lump, end - begin), false };
 }
 
@@ -66,7 +73,7 @@ void busy_time_insert(struct busy_time *busy, int64_t begin, int64_t end)
 		struct busy_piece *lump = &pieces[first++];
 
 		if (end < lump->end) {
-			busy_time_doubt(busy, lump, end - begin);
+			busy_time_add_error(busy, lump, end - begin);
 			lump->covered += end - begin - lump_share(lump, end - begin);
 			lump->covered = MIN(lump->covered, lump->end - lump->begin);
 			return;
@@ -120,7 +127,7 @@ int busy_time_compact(struct busy_time *busy, size_t room)
 		memmove(&pieces[kept], &pieces[older], newer * sizeof(*pieces));
 	kept += newer;
 	busy->count = kept;
-	/* A quarter free pays for the pass above. */
+	/* Leave at least a quarter of the array free, so that the pass above runs seldom. */
 	room = MAX(room, busy->capacity / 4);
 	return array_reserve(busy->pieces, busy->capacity, MAX(kept + room, MIN_CAPACITY));
 }

@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The length of a union of intervals, in bounded memory.
+ * The time for which a stage had at least one frame: the length of a union of intervals, in bounded
+ * memory.
  *
- * The union is kept as sorted, disjoint pieces. When they fill their array, the older ones are
- * joined into lumps, which remember how much of them is covered but not where. That loses nothing
- * unless a later interval starts inside a lump, so the owner first pins the begin of each frame
- * that may still end. Only a span, which comes without warning, can then land in one; the overlap
- * is estimated from the lump's density, and it keeps a bound on the error. Younger lumps are
- * shorter, which keeps that bound small beside the length of a span that reaches back to them.
+ * The union is kept as sorted, disjoint pieces. When they fill their array, neighbours among the
+ * older ones are merged. A merged piece, called a lump, remembers how much of it was busy but not
+ * where. That loses nothing unless a later interval starts inside a lump, so the owner first pins
+ * the begin of each frame that may still end. Only an EVENT_SPAN, whose begin is not known in
+ * advance, can then start in a lump. Its overlap is estimated from the lump's density, and a bound
+ * on the error is kept. Younger lumps are shorter, which keeps that bound small compared with the
+ * length of a span that reaches back to them.
  */
 #ifndef PROFILE_BUSY_TIME_H
 #define PROFILE_BUSY_TIME_H
@@ -20,14 +22,14 @@
 
 struct busy_piece {
 	int64_t begin, end;
-	int64_t covered; /* less than its length in a lump */
+	int64_t covered; /* the busy ns; in a lump, less than end - begin */
 	bool pinned;
 };
 
 struct busy_time {
 	struct busy_piece *pieces;
 	size_t count, capacity;
-	double doubt; /* the length is wrong by no more than this */
+	double max_error; /* the length is wrong by no more than this */
 };
 
 static inline bool busy_time_is_full(const struct busy_time *busy)
@@ -37,7 +39,7 @@ static inline bool busy_time_is_full(const struct busy_time *busy)
 
 void busy_time_insert(struct busy_time *busy, int64_t begin, int64_t end);
 
-/* @busy is not full. */
+/* Add an interval. The caller has made sure that @busy is not full. */
 static inline void busy_time_add(struct busy_time *busy, int64_t begin, int64_t end)
 {
 	struct busy_piece *next = &busy->pieces[busy->count];

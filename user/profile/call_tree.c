@@ -30,7 +30,10 @@ static int functions_compare(const struct function_name *a, const struct functio
 	return strcmp(a->name, b->name) ?: strcmp(a->file ?: "", b->file ?: "");
 }
 
-/* Give @stack and all its callers a draft. The empty stack is one too, beside the outermost. */
+/*
+ * Add @time to the draft of @stack, and make drafts for it and its callers where they are missing.
+ * The empty stack gets a draft too, as a sibling of the outermost functions.
+ */
 static int builder_add(struct builder *builder, uint32_t stack, struct call_time time)
 {
 	do {
@@ -90,9 +93,9 @@ static struct call_time builder_emit(struct builder *builder, uint32_t caller, u
 	for (size_t i = builder_first_callee(builder, caller);
 	     i < builder->count && builder->drafts[i].caller == caller; i++) {
 		const struct draft *draft = &builder->drafts[i];
-		bool stuck_spans_whole = is_whole && draft->stack &&
-					 !function_is(draft->function, FUNCTION_NOT_UNWOUND) &&
-					 !function_is(draft->function, FUNCTION_PAST_LIMIT);
+		bool still_whole = is_whole && draft->stack &&
+				   !function_is(draft->function, FUNCTION_NOT_UNWOUND) &&
+				   !function_is(draft->function, FUNCTION_PAST_LIMIT);
 		uint32_t index = tree->node_count++;
 		struct call_node *node = &tree->nodes[index];
 
@@ -101,9 +104,8 @@ static struct call_time builder_emit(struct builder *builder, uint32_t caller, u
 					    draft->self };
 		if (draft->stack)
 			call_time_add(&node->total,
-				      builder_emit(builder, draft->stack, index, stuck_spans_whole),
-				      1);
-		if (!stuck_spans_whole)
+				      builder_emit(builder, draft->stack, index, still_whole), 1);
+		if (!still_whole)
 			tree->not_unwound += call_time_sum(node->self);
 		call_time_add(&sum, node->total, 1);
 	}

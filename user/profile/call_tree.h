@@ -36,19 +36,22 @@ struct call_node {
 	struct call_time self, total; /* without and with what it calls */
 };
 
-/* What a function had itself, from whichever caller. */
+/* A function's self time, summed over all its callers. */
 struct function_time {
-	struct function_name function; /* with the line that had the most */
+	struct function_name function; /* with the line that took the most time */
 	struct call_time self;
-	uint32_t node; /* where it had the most */
+	uint32_t node; /* the index of the node in which it took the most time */
 };
 
 /* All zeroes is an empty one. */
 struct call_tree {
-	/* Each comes directly before all that it calls. Those of one caller are by name. */
+	/* In depth-first order. The callees of one function are sorted by name. */
 	struct call_node *nodes;
 	size_t node_count;
-	/* Largest first. A wait for the GIL is FUNCTION_GIL's own, whoever held it. */
+	/*
+	 * Largest first. All of a wait for the GIL counts as self time of FUNCTION_GIL, whichever
+	 * function held the GIL.
+	 */
 	struct function_time *functions;
 	size_t function_count;
 	struct call_time total;

@@ -11,7 +11,7 @@
 /* 16 MiB. With more curves, each has fewer buckets. */
 #define MAX_BUCKETS_IN_ALL (512 * 1024)
 #define MIN_BUCKETS 32
-/* Only nested spans come in greater numbers. */
+/* Only a trace of nested spans can have more stages than this. */
 #define MAX_CURVES (NAMES_MAX_STAGES + MAX_STREAM_CURVES)
 #define MAX_STREAM_CURVES 2048
 #define MAX_STREAM_ROWS 65536
@@ -19,7 +19,10 @@
 /* For a trace of unknown length. Doubled nine times, it is a second. */
 #define FIRST_WIDTH (NS_PER_S / 512)
 
-/* The least of 1, 2, 5, 10... that is no less than @ns. From 20 s on, a clock's round times. */
+/*
+ * The smallest width of the series 1, 2, 5, 10... that is at least @ns. Above 10 s, the series
+ * continues with round times: 15 s, 30 s, 1 min and so on.
+ */
 static int64_t round_width(int64_t ns)
 {
 	static const int seconds[] = { 15, 30, 60, 120, 300, 600, 1800, 3600 };
@@ -68,7 +71,7 @@ static void curves_widen(struct curves *curves)
 	curves->used = (curves->used + 1) / 2;
 }
 
-/* A caller's spans may lie before the recording began. */
+/* Extend the curves back to @time. A program may report a span that began before the recording. */
 static void curves_reach_back(struct curves *curves, int64_t time)
 {
 	size_t count;
@@ -86,7 +89,7 @@ static void curves_reach_back(struct curves *curves, int64_t time)
 	curves->recent = (struct window){ 0 };
 }
 
-/* The bucket of @time, for which it makes room. */
+/* Returns the index of the bucket for @time, and extends the curves to reach it if needed. */
 static size_t curves_reach(struct curves *curves, int64_t time)
 {
 	int64_t index;
@@ -164,7 +167,10 @@ static uint64_t stream_row_key(uint32_t stage, uint32_t stream)
 	return (uint64_t)stage << 32 | stream;
 }
 
-/* Until a stage has a second stream, its own curve serves for the first. */
+/*
+ * While a stage has one stream, the stage's curve is also that stream's. When a second comes, the
+ * first gets a copy of the curve so far.
+ */
 static struct curve_lane *stream_row_add(struct curves *curves, struct stage_curves *stage,
 					 const struct visit *frame)
 {
@@ -189,7 +195,7 @@ static struct curve_lane *stream_row_add(struct curves *curves, struct stage_cur
 	return stream_row;
 }
 
-/* What is added evenly over a time. */
+/* An amount that is to be added evenly over the buckets from @from to @to. */
 struct spread {
 	struct curve *curves[2]; /* the second may be NULL */
 	int64_t from, to;
@@ -237,12 +243,17 @@ static void curves_spread(struct curves *curves, const struct spread *spread)
 
 static int64_t stream_row_period(const struct curve_lane *stream_row)
 {
-	return stream_row->beats ? (int64_t)(stream_row->beat_time / stream_row->beats) : 0;
+	return stream_row->intervals ?
+		       (int64_t)(stream_row->interval_time / stream_row->intervals) :
+		       0;
 }
 
-/* A silence stays empty: the frame that ends it takes only its usual period. */
-static void stream_row_beat(struct curves *curves, struct curve *curve,
-			    struct curve_lane *stream_row, int64_t end)
+/*
+ * Count a frame that ended at @end, spread over the time since the previous one. After a silence,
+ * it is spread only over the usual frame period, so that the silence shows as a rate of zero.
+ */
+static void stream_row_add_end(struct curves *curves, struct curve *curve,
+			       struct curve_lane *stream_row, int64_t end)
 {
 	int64_t length = MAX(end - stream_row->last, 0);
 
@@ -251,12 +262,12 @@ static void stream_row_beat(struct curves *curves, struct curve *curve,
 		stream_row->first = stream_row->last = end;
 		return;
 	}
-	if (length >= SHORTEST_SILENCE && stream_row->beat_time > 0 &&
+	if (length >= SHORTEST_SILENCE && stream_row->interval_time > 0 &&
 	    length / FEWEST_PERIODS >= stream_row_period(stream_row)) {
 		length = stream_row_period(stream_row);
 	} else {
-		stream_row->beats++;
-		stream_row->beat_time += (double)length;
+		stream_row->intervals++;
+		stream_row->interval_time += (double)length;
 	}
 	stream_row->last = MAX(stream_row->last, end);
 	if (unlikely(end - length <= curves->recent.from || end > curves->recent.to)) {
@@ -301,7 +312,7 @@ void curves_see(struct curves *curves, const struct visit *frame)
 	if (!stream_row && curves->stream_rows.count < MAX_STREAM_ROWS)
 		stream_row = stream_row_add(curves, stage, frame);
 	if (completed && stream_row)
-		stream_row_beat(curves, stage->curve, stream_row, frame->end);
+		stream_row_add_end(curves, stage->curve, stream_row, frame->end);
 	else if (completed)
 		curves_spread(curves,
 			      &(struct spread){ { stage->curve }, frame->end, frame->end, 1 });
@@ -322,7 +333,10 @@ void curves_see(struct curves *curves, const struct visit *frame)
 		curves->status = -ENOMEM;
 }
 
-/* Each sample holds until the next, and the last for a nanosecond. */
+/*
+ * A gauge keeps each sample's value until the next sample. One that has no next, because it is the
+ * last or came out of order, counts for a nanosecond.
+ */
 static void take_sample(struct curves *curves, const struct event *sample)
 {
 	bool is_first = !curves_of(curves, sample->stage);
@@ -410,7 +424,11 @@ void curves_take(struct curves *curves, const struct event *events, size_t count
 	}
 }
 
-/* Its first frame had no period yet, and the frame that was due when the trace ended never came. */
+/*
+ * Fill in both ends of a stream's curve. The first frame could not be spread when it came, since
+ * the period was not known yet. And the frame that was due when the trace ended counts in part, or
+ * the last bucket would show a dip.
+ */
 static void stream_row_finish(struct curves *curves, struct curve *curve,
 			      const struct curve_lane *stream_row, int64_t end)
 {

@@ -33,10 +33,11 @@ struct curve_lane {
 	uint32_t stream;
 	struct curve *curve; /* NULL for a stage's only stream, and past the limit on curves */
 	struct curve_lane *next; /* of its stage */
-	int64_t first, last; /* ends */
-	double beats, beat_time; /* the times from one end to the next, without silences */
+	int64_t first, last; /* when its first and its last frame ended */
+	/* The number and total length of the intervals between frames, without silences. */
+	double intervals, interval_time;
 	bool has_ended;
-	int64_t slowest, slowest_end; /* its greatest latency */
+	int64_t slowest, slowest_end; /* the greatest latency, and when that frame ended */
 };
 
 struct stage_curves {
@@ -96,7 +97,7 @@ void curves_finish(struct curves *curves, struct window extent);
 /* NULL if nothing happened in @stage. */
 const struct stage_curves *curves_of(const struct curves *curves, uint32_t stage);
 
-/* That of one stream in a stage, or NULL. */
+/* The curve of one stream in a stage, or NULL. */
 const struct curve *curves_find(const struct curves *curves, uint32_t stage, uint32_t stream);
 
 struct curve_bucket curve_bucket_join(struct curve_bucket a, struct curve_bucket b);

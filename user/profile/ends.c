@@ -23,7 +23,10 @@ void ends_insert(struct ends *ends, int64_t time)
 	size_t i = ends->count;
 
 	if (ends->count && ends->first < ends->recent[0] && time < ends->recent[0]) {
-		/* Its neighbours are forgotten, unless it is the new first. */
+		/*
+		 * @time is older than all the ends that are still kept, so its neighbours are not
+		 * known, unless it is earlier than the very first end.
+		 */
 		if (time < ends->first) {
 			ends_note_wait(ends, time, ends->first);
 			ends->first = time;

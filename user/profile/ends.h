@@ -16,10 +16,14 @@ struct ends {
 	size_t count, capacity;
 	int64_t last; /* a copy of the latest of them, since the array is seldom in the cache */
 	int64_t first;
-	int64_t longest_older; /* among those up to recent[0] */
+	int64_t longest_older; /* the longest interval between the ends up to recent[0] */
 	int64_t longest_end; /* when that wait ended */
-	bool longest_is_split; /* by an end that came too late, so that it is only a bound */
-	/* The stretches that a pause has ended: how many, how long in all, and the last end. */
+	/* An end came late and fell inside that interval, so its length is only an upper bound. */
+	bool longest_is_split;
+	/*
+	 * A pause divides the ends into stretches. These are the number of finished stretches,
+	 * their total length, and the last end in them.
+	 */
 	uint64_t stretches;
 	int64_t stretch_time, stretch_last;
 };
@@ -31,7 +35,7 @@ static inline bool ends_are_full(const struct ends *ends)
 
 void ends_insert(struct ends *ends, int64_t time);
 
-/* They are not full. */
+/* Add an end. The caller has made sure that @ends is not full. */
 static inline void ends_add(struct ends *ends, int64_t time)
 {
 	if (ends->count && time >= ends->last)
@@ -56,7 +60,10 @@ void ends_pause(struct ends *ends, int64_t length);
 uint64_t ends_waits(const struct ends *ends, uint64_t count);
 int64_t ends_wait_time(const struct ends *ends);
 
-/* These need one end, and one wait. The longest is -1 if it is no longer known. */
+/*
+ * ends_last() needs at least one end, and ends_longest_wait() at least two. The latter returns -1
+ * if the longest interval is no longer known.
+ */
 int64_t ends_last(const struct ends *ends);
 int64_t ends_longest_wait(const struct ends *ends);
 

@@ -14,30 +14,32 @@ struct silence {
 	int64_t from, to;
 	uint32_t stage, stream;
 	bool has_period; /* frames were flowing before it */
-	bool began_earlier; /* than the recording */
+	bool began_earlier; /* it began before the recording did */
 	bool resumed; /* a frame ended it */
 	/* When the stage took in the frame that it then held to the end; or INT64_MAX. */
 	int64_t held_since;
 };
 
-/* A stream row's part. All zeroes is one that has had no frame. */
+/* Whether frames are flowing in one stream row. All zeroes means that it has had no frame. */
 struct flow_state {
 	int64_t first; /* its first frame */
-	int64_t last; /* its latest frame, or what has excused it since */
-	int64_t silent_time; /* between the two, in silences and pauses */
+	/* Its latest frame, or a later pause, seek, close or gap that restarted the clock. */
+	int64_t last;
+	/* The time between @first and @last that was spent in silences and pauses. */
+	int64_t silent_time;
 	uint32_t silences;
 	uint32_t thread; /* the one that ended its latest frame */
 	enum {
 		FLOW_NEW,
 		FLOW_FLOWING,
-		FLOW_STARTING, /* again, since @last */
+		FLOW_STARTING, /* waiting for a first frame again, since @last */
 		FLOW_PAUSED,
 		FLOW_CLOSED,
 		FLOW_ENDED, /* by the end of its stream */
 	} state;
 };
 
-/* What a stage's facts have said. */
+/* What EVENT_FACT events have said about a stage. See model/event.h for each fact. */
 struct stage_facts {
 	enum {
 		LIVENESS_UNKNOWN,
@@ -45,9 +47,9 @@ struct stage_facts {
 		LIVENESS_NOT_LIVE,
 	} liveness;
 	double declared_fps; /* or zero */
-	uint64_t seek_frames, seek_skips; /* the second are no part of the stage's counter */
+	uint64_t seek_frames, seek_skips; /* the skips are not included in the stage's counter */
 	bool has_segments, buffers, gathers, dead_end;
-	int64_t delay; /* that it is set to buffer for, or zero if that is not known */
+	int64_t delay; /* the ns that it is configured to buffer, or zero if not known */
 	/* Of a queue: one of the facts FACT_FULL_ and its value, or zero if it has given none. */
 	uint8_t when_full;
 	int64_t capacity;
@@ -55,7 +57,7 @@ struct stage_facts {
 	int64_t behind; /* the most that it has been behind its live input */
 	int64_t probing_from, probing_to;
 	bool fed; /* from outside the trace */
-	bool paused; /* of its pipeline, as is the next */
+	bool paused; /* this and @resumed_at describe the stage's whole pipeline */
 	int64_t resumed_at;
 };
 

@@ -36,7 +36,7 @@ static void shares_forget(struct profile *profile)
 		share->one_stream &= !!table_get(&share->stage->stream_rows, share->stream);
 }
 
-int inheritance_take(struct profile *profile, const struct event *events, size_t count)
+int forgotten_streams_take(struct profile *profile, const struct event *events, size_t count)
 {
 	int err = 0;
 

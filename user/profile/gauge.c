@@ -14,7 +14,7 @@ void gauge_add(struct gauge *gauge, struct window window, const struct event *sa
 {
 	int64_t from = MAX(gauge->time, window.from), to = MIN(sample->time, window.to);
 	bool inside = sample->time > window.from && sample->time <= window.to;
-	/* One that was reported late counts among the extremes, but the mean has moved on. */
+	/* A sample that comes out of order counts for the minimum and maximum, but not the mean. */
 	bool latest = !gauge->held || sample->time >= gauge->time;
 
 	if (gauge->held && from < to) {

@@ -28,8 +28,9 @@ static int compare_modules(const struct node *a, const struct node *b)
 }
 
 /*
- * The order where edges leave it open. Tracked stages have all their edges, and racing sources read
- * best by name. For the others, the time of the first frame is the only clue.
+ * The order of stages that the edges do not decide. Stages with STAGE_TRACKED have all their edges
+ * declared, and sort by name, so that the order does not depend on which source started first. For
+ * the other stages, the time of the first frame is the only clue.
  */
 static int by_default(const void *left, const void *right)
 {
@@ -44,7 +45,10 @@ static int by_default(const void *left, const void *right)
 	return order ?: COMPARE(a->id, b->id);
 }
 
-/* A stage calls those that are not tracked, and only then hands the frame on to one that is. */
+/*
+ * The order of one stage's successors. Those without STAGE_TRACKED come first: the stage calls them
+ * while it works, and only then hands the frame on to a tracked one.
+ */
 static int by_turn(const void *left, const void *right)
 {
 	const struct node *a = *(struct node *const *)left, *b = *(struct node *const *)right;
@@ -97,7 +101,10 @@ static int graph_link_inferred(struct graph *graph, const struct vertex *vertex)
 	return err;
 }
 
-/* Rank @start and all that it frees, depth first, so that each chain of stages stays together. */
+/*
+ * Rank @start, and then each stage whose predecessors all have a rank. This goes depth first, so
+ * that each chain of stages stays together.
+ */
 static void graph_place(struct node *start, struct node **stack, size_t *rank)
 {
 	size_t depth = 0;

@@ -42,8 +42,9 @@ static inline int histogram_add(struct histogram *histogram, uint64_t value)
 }
 
 /*
- * Additions that are put off. A bucket is seldom in the cache, and one by one the misses would take
- * a tenth of a report's time, but in a loop of their own they overlap.
+ * Increments that are applied later, in a batch. A bucket is seldom in the cache. Taken one at a
+ * time, those misses would cost a tenth of a report's time, but in a tight loop the CPU overlaps
+ * them.
  */
 struct histogram_queue {
 	uint64_t *counts[256];

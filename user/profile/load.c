@@ -10,17 +10,6 @@
 #define MAX_WORKERS 4096
 #define MAX_SHARES 65536
 
-static void *table_put_new(struct table *table, uint64_t key, size_t size)
-{
-	void *value = calloc(1, size);
-
-	if (value && table_put(table, key, value)) {
-		free(value);
-		return NULL;
-	}
-	return value;
-}
-
 static int share_add(struct load *load, struct stream_row *stream_row, uint32_t thread,
 		     uint64_t key)
 {
@@ -30,13 +19,13 @@ static int share_add(struct load *load, struct stream_row *stream_row, uint32_t 
 	    (!worker && load->workers.count == MAX_WORKERS))
 		return 0;
 	if (!worker) {
-		worker = table_put_new(&load->workers, thread, sizeof(*worker));
+		worker = table_get_or_add(&load->workers, thread, sizeof(*worker));
 		if (!worker)
 			return -ENOMEM;
 		worker->first = INT64_MAX;
 		worker->last = INT64_MIN;
 	}
-	stream_row->share = table_put_new(&load->shares, key, sizeof(*stream_row->share));
+	stream_row->share = table_get_or_add(&load->shares, key, sizeof(*stream_row->share));
 	if (!stream_row->share)
 		return -ENOMEM;
 	*stream_row->share = (struct share){ .worker = worker,
@@ -49,7 +38,7 @@ static int share_add(struct load *load, struct stream_row *stream_row, uint32_t 
 	return 0;
 }
 
-/* Point stream row->share at this thread's, or at NULL if it goes unweighed. */
+/* Point @stream_row->share at this thread's share, or at NULL if the thread is not tracked. */
 static inline int stream_row_take_thread(struct load *load, struct stream_row *stream_row,
 					 uint32_t thread)
 {
@@ -57,7 +46,7 @@ static inline int stream_row_take_thread(struct load *load, struct stream_row *s
 	struct share *share = table_get(&load->shares, key);
 
 	if (unlikely(!share)) {
-		stream_row->stage->wanders |= stream_row->share != NULL;
+		stream_row->stage->changes_threads |= stream_row->share != NULL;
 		stream_row->share = NULL;
 		return share_add(load, stream_row, thread, key);
 	}
@@ -78,8 +67,11 @@ static void share_charge(struct share *share, int64_t time, int64_t begin, int64
 	worker->last = MAX(worker->last, end);
 }
 
-/* Gives the part of the stint that the thread has not been charged for yet. */
-static int64_t worker_add_stint(struct worker *worker, const struct event *event, int64_t begin)
+/*
+ * Remember the interval from @begin to @event. Returns the part of it that is not yet counted in
+ * the thread's busy time.
+ */
+static int64_t worker_add_interval(struct worker *worker, const struct event *event, int64_t begin)
 {
 	int64_t fresh = event->time - begin;
 
@@ -89,19 +81,25 @@ static int64_t worker_add_stint(struct worker *worker, const struct event *event
 		return 0;
 	}
 	for (; worker->depth; worker->depth--, worker->top--) {
-		const struct stint *other = &worker->history[worker->top % WORKER_HISTORY];
+		const struct work_interval *other = &worker->history[worker->top % WORKER_HISTORY];
 
 		if (other->end <= begin)
 			break;
 		if (other->begin < begin) {
-			/* The frames of a batch overlap like this too, but add next to nothing. */
+			/*
+			 * Two frames overlap without nesting. The frames of a batch do so too, but
+			 * they add almost nothing to @staggered.
+			 */
 			fresh -= other->end - begin;
 			worker->staggered += (double)fresh;
 			begin = other->begin;
 			continue;
 		}
 		fresh -= other->end - other->begin;
-		/* A span may have run anywhere, and enclose another frame's by chance. */
+		/*
+		 * A span may have run on any thread, and enclose another frame's interval by
+		 * chance.
+		 */
 		if (event->kind == EVENT_SPAN && other->key != (uint32_t)event->key &&
 		    other->stage != event->stage)
 			worker->staggered += (double)(other->end - other->begin);
@@ -112,7 +110,7 @@ static int64_t worker_add_stint(struct worker *worker, const struct event *event
 
 void share_add_overlapping(struct share *share, const struct event *event, int64_t begin)
 {
-	share_charge(share, worker_add_stint(share->worker, event, begin), begin, event->time);
+	share_charge(share, worker_add_interval(share->worker, event, begin), begin, event->time);
 }
 
 int load_add_interval(struct load *load, struct stream_row *stream_row, const struct event *event,
@@ -125,17 +123,21 @@ int load_add_interval(struct load *load, struct stream_row *stream_row, const st
 	return err;
 }
 
-/* An element's work includes the stages that it calls, for which the thread has been charged. */
+/*
+ * The work that an element reports includes the stages that it called, which are already counted
+ * for the thread. Returns their time between @begin and @end.
+ */
 static int64_t worker_take_nested(struct worker *worker, int64_t begin, int64_t end)
 {
 	int64_t nested = 0;
 
 	for (; worker->depth; worker->depth--, worker->top--) {
-		const struct stint *stint = &worker->history[worker->top % WORKER_HISTORY];
+		const struct work_interval *interval =
+			&worker->history[worker->top % WORKER_HISTORY];
 
-		if (stint->end <= begin || stint->end > end)
+		if (interval->end <= begin || interval->end > end)
 			break;
-		nested += stint->end - MAX(stint->begin, begin);
+		nested += interval->end - MAX(interval->begin, begin);
 	}
 	return MIN(nested, end - begin);
 }
@@ -143,7 +145,7 @@ static int64_t worker_take_nested(struct worker *worker, int64_t begin, int64_t 
 int load_add_work(struct load *load, struct stream_row *stream_row, uint32_t thread, int64_t work,
 		  int64_t end)
 {
-	/* The stream row's own is in the cache already, and seldom another thread's. */
+	/* Try the row's latest share first: it is in the cache, and is usually this thread's. */
 	int err = share_is(stream_row->share, stream_row, thread) ?
 			  0 :
 			  stream_row_take_thread(load, stream_row, thread);

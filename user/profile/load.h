@@ -7,14 +7,17 @@
 
 struct stream_row;
 
-/* The rest of that case: the interval reaches back into what the thread has done already. */
+/* The slow path of share_extend(): the interval overlaps work that is already counted. */
 void share_add_overlapping(struct share *share, const struct event *event, int64_t begin);
 
-/* The thread of @event, an end or a span, also began the frame. */
+/*
+ * Count the time from @begin to @event, an end or a span, as work of the event's thread. That
+ * thread must also have begun the frame.
+ */
 int load_add_interval(struct load *load, struct stream_row *stream_row, const struct event *event,
 		      int64_t begin);
 
-/* The thread did so much work, by the source's own account, at some time up to @end. */
+/* Count @work ns that a stage reported for @thread, and that were done by @end. */
 int load_add_work(struct load *load, struct stream_row *stream_row, uint32_t thread, int64_t work,
 		  int64_t end);
 

@@ -10,7 +10,10 @@
 #define US NS_PER_US
 #define MS NS_PER_MS
 
-/* Closest around the frame times of 15 to 100 fps. Every board must have the same. */
+/*
+ * The bounds are densest around the frame times of 15 to 100 fps. They are fixed, so that the
+ * histograms of several boards can be added up.
+ */
 const int64_t meter_bounds[METER_BUCKETS] = {
 	100 * US, 250 * US, 500 * US, 1 * MS,	2 * MS,	   3 * MS,    5 * MS,	 7500 * US,
 	10 * MS,  15 * MS,  20 * MS,  25 * MS,	33 * MS,   40 * MS,   50 * MS,	 75 * MS,
@@ -66,8 +69,9 @@ static void row_move(struct meter_row *to, const struct meter_row *from)
 }
 
 /*
- * Its series end. If they were never seen to grow, no rate has counted their frames, so those go to
- * the other streams. Otherwise that would count them twice.
+ * Take a label from its closed stream, which ends that stream's series. If their counters never
+ * grew between two refreshes, no rate has counted their frames, so the counts move to
+ * METER_OTHER_STREAMS. Otherwise moving them would count the frames twice.
  */
 static void label_take_back(struct meter *meter, struct meter_label *label)
 {
@@ -195,7 +199,10 @@ void meter_see(struct meter *meter, const struct visit *frame)
 	row->latency_sum += (double)latency;
 }
 
-/* A frame can still be withdrawn, or turn out not to be unknown. A fall would read as a restart. */
+/*
+ * Publish a row's counts, but never lower one. The profile's counts can fall, when a frame is
+ * withdrawn or turns out not to be unknown, and monitoring would take that for a restart.
+ */
 static void row_show(struct meter_row *row, struct meter_label *label)
 {
 	for (size_t i = 0; i < ROW_TOTALS; i++) {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A running profile as a monitoring system wants it: counters that never go down, and buckets. */
+/*
+ * A running profile in the form that the metrics need: counters that never go down, and latency
+ * histograms with fixed buckets.
+ */
 #ifndef PROFILE_METER_H
 #define PROFILE_METER_H
 
@@ -33,7 +36,7 @@ struct meter_stage {
 struct meter_label {
 	uint32_t stream;
 	uint64_t close_number; /* zero while it is open */
-	bool shown, has_grown; /* the second: between two times that it was shown */
+	bool shown, has_grown; /* @has_grown: a counter rose between two refreshes */
 	struct meter_row *rows;
 };
 
@@ -58,7 +61,10 @@ struct meter {
 	bool failed; /* it ran out of memory */
 };
 
-/* Show it the events before @profile takes them, then the fates that it gives their frames. */
+/*
+ * Call meter_write() with each batch of events before @profile takes it, and meter_see() with each
+ * visit that the profile then reports.
+ */
 void meter_write(struct meter *meter, const struct profile *profile, const struct event *events,
 		 size_t count);
 void meter_see(struct meter *meter, const struct visit *frame);
@@ -72,7 +78,7 @@ static inline bool meter_has_label(const struct meter *meter, uint32_t stream)
 	return stream < meter->stream_capacity && meter->streams[stream].label;
 }
 
-/* False once its samples have stopped coming. */
+/* Returns false once the gauge's samples have stopped coming. */
 bool meter_gauge_is_current(const struct meter_stage *gauge, int64_t now);
 
 void meter_mark_streams(const struct meter *meter, struct stream_set *used);

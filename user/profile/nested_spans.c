@@ -16,18 +16,19 @@
 /* Past this many stacks, or the greatest depth, a span's time shows as its caller's. */
 #define MAX_STACKS (1U << 20)
 
-/* One name in the threads of one name. */
-struct span_lane {
+/* The spans of one name (the stage), in all threads of one name (the stream). */
+struct span_stream {
 	struct span_row row;
-	struct span_row *whole; /* of all its stage's stream rows; NULL while it is the only one */
+	/* The sum over all streams of its stage; NULL while this is the only one. */
+	struct span_row *whole;
 	struct span_lengths lengths;
-	struct span_lane *next; /* of its stage */
+	struct span_stream *next; /* of its stage */
 	uint32_t stage, stream;
 };
 
 struct span_stage {
-	struct span_lane *stream_rows;
-	uint32_t last_stack; /* of those that end in it */
+	struct span_stream *stream_rows;
+	uint32_t last_stack; /* the head of the list of stacks whose innermost span is this stage */
 };
 
 struct track {
@@ -36,10 +37,13 @@ struct track {
 	int64_t counted_until;
 };
 
-/* The open spans of one name on one track. A function that calls itself has its time once. */
+/*
+ * The open spans of one name on one track. With it, the total time of a function that calls itself
+ * is counted only once.
+ */
 struct recursion {
 	uint64_t key;
-	struct span_lane *stream_row;
+	struct span_stream *stream_row;
 	struct track *track;
 	int64_t counted_until;
 	size_t depth;
@@ -47,7 +51,7 @@ struct recursion {
 
 struct open_span {
 	struct open_span *outer, *inner;
-	struct span_lane *stream_row;
+	struct span_stream *stream_row;
 	struct recursion *recursion;
 	int64_t begin, key;
 	uint32_t thread, stack;
@@ -55,10 +59,10 @@ struct open_span {
 
 struct stack_sum {
 	double own;
-	uint32_t previous; /* that ends in the same stage */
+	uint32_t previous; /* the next in the list of stacks that end in the same stage */
 };
 
-/* Entries by key. They come and go with each span, so those that have gone are used again. */
+/* A table whose entries come and go with each span. Removed entries are kept for reuse. */
 struct pool {
 	struct table table;
 	struct spare {
@@ -75,7 +79,7 @@ struct nested_spans {
 	struct pool open, tracks, recursions;
 
 	bool keeps_tree;
-	/* That of id N is at N - 1, and its function is a stage. */
+	/* The stack with id N is at index N - 1. Its function is the id of a stage. */
 	struct stack *stacks;
 	struct stack_sum *sums;
 	size_t stack_count, stack_capacity, sum_capacity;
@@ -128,7 +132,7 @@ struct nested_spans *nested_spans_new(const struct lineage *lineage, bool keeps_
 
 void nested_spans_free(struct nested_spans *spans)
 {
-	struct span_lane *stream_row;
+	struct span_stream *stream_row;
 
 	if (!spans)
 		return;
@@ -151,10 +155,10 @@ void nested_spans_free(struct nested_spans *spans)
 	free(spans);
 }
 
-static struct span_lane *stream_row_get(struct nested_spans *spans, const struct event *event)
+static struct span_stream *stream_row_get(struct nested_spans *spans, const struct event *event)
 {
 	uint64_t key = (uint64_t)event->stage << 32 | event->stream;
-	struct span_lane *stream_row = table_get(&spans->stream_rows, key), *other;
+	struct span_stream *stream_row = table_get(&spans->stream_rows, key), *other;
 
 	if (stream_row || array_reserve(spans->stages, spans->stage_capacity, event->stage + 1))
 		return stream_row;
@@ -166,14 +170,14 @@ static struct span_lane *stream_row_get(struct nested_spans *spans, const struct
 		free(stream_row);
 		return NULL;
 	}
-	*stream_row = (struct span_lane){ .whole = other ? other->whole : NULL,
-					  .next = other,
-					  .stage = event->stage,
-					  .stream = event->stream };
+	*stream_row = (struct span_stream){ .whole = other ? other->whole : NULL,
+					    .next = other,
+					    .stage = event->stage,
+					    .stream = event->stream };
 	return spans->stages[event->stage].stream_rows = stream_row;
 }
 
-/* A stream row's own row, and then its stage's if that is another. */
+/* Visit a stream's row, and then the row of its whole stage if that is a separate one. */
 #define for_each_row(each, stream_row)                              \
 	for (struct span_row * (each) = &(stream_row)->row; (each); \
 	     (each) = (each) == (stream_row)->whole ? NULL : (stream_row)->whole)
@@ -237,13 +241,16 @@ static int span_find_stack(struct nested_spans *spans, struct open_span *span)
 	return 0;
 }
 
-/* Each file's spans have a thread of their own, and keys and tracks hold only within it. */
+/*
+ * Keys and tracks are unique only within one imported file. Each file's spans have a thread id of
+ * their own, so mixing that in makes the key unique in a merge.
+ */
 static uint64_t key_in_file(const struct event *event, int64_t key)
 {
 	return (uint64_t)key ^ (uint64_t)event->thread * 0x9e3779b97f4a7c15ULL;
 }
 
-static int take_begin(struct nested_spans *spans, struct span_lane *stream_row,
+static int take_begin(struct nested_spans *spans, struct span_stream *stream_row,
 		      const struct event *event)
 {
 	uint64_t track_key = key_in_file(event, event->track);
@@ -310,7 +317,7 @@ static void observe(const struct nested_spans *spans, struct visit visit,
 	observer->see(observer->context, &visit);
 }
 
-static int take_end(struct nested_spans *spans, struct span_lane *stream_row,
+static int take_end(struct nested_spans *spans, struct span_stream *stream_row,
 		    const struct event *event)
 {
 	struct open_span *span = table_get(&spans->open.table, key_in_file(event, event->key));
@@ -343,7 +350,7 @@ static int take_end(struct nested_spans *spans, struct span_lane *stream_row,
 
 int nested_spans_take(struct nested_spans *spans, const struct event *event)
 {
-	struct span_lane *stream_row = stream_row_get(spans, event);
+	struct span_stream *stream_row = stream_row_get(spans, event);
 
 	if (!stream_row)
 		return -ENOMEM;
@@ -383,16 +390,16 @@ void nested_spans_finish(const struct nested_spans *spans)
 			span);
 }
 
-/* Of @row, whose spans are those of the stream rows from @first up to @end. */
+/* The figures of @row, whose spans are those of the stream rows from @first up to @end. */
 static int row_figures(const struct nested_spans *spans, const struct span_row *row,
-		       const struct span_lane *first, const struct span_lane *end,
+		       const struct span_stream *first, const struct span_stream *end,
 		       struct figures *figures)
 {
 	double extent = time_count(spans, &(int64_t){ spans->first_time }, spans->last_time);
 	struct tally lengths = TALLY_EMPTY;
 	int err = 0;
 
-	for (const struct span_lane *stream_row = first; stream_row != end && !err;
+	for (const struct span_stream *stream_row = first; stream_row != end && !err;
 	     stream_row = stream_row->next)
 		err = span_lengths_sum(&stream_row->lengths, stream_row->row.timed, &lengths);
 	if (!err)
@@ -411,7 +418,7 @@ static const struct span_stage *stage_of(const struct nested_spans *spans, uint3
 int nested_spans_figures(const struct nested_spans *spans, uint32_t stage, struct figures *figures)
 {
 	static const struct span_row unused;
-	const struct span_lane *stream_rows = stage_of(spans, stage)->stream_rows;
+	const struct span_stream *stream_rows = stage_of(spans, stage)->stream_rows;
 
 	return row_figures(spans, stream_rows ? stream_rows->whole ?: &stream_rows->row : &unused,
 			   stream_rows, NULL, figures);
@@ -419,7 +426,7 @@ int nested_spans_figures(const struct nested_spans *spans, uint32_t stage, struc
 
 int nested_spans_streams(const struct nested_spans *spans, struct process_summary *process)
 {
-	const struct span_lane *first = stage_of(spans, process->stage)->stream_rows, *stream_row;
+	const struct span_stream *first = stage_of(spans, process->stage)->stream_rows, *stream_row;
 	size_t count = 0;
 
 	for (stream_row = first; stream_row; stream_row = stream_row->next)

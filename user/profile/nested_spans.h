@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The figures of another producer's spans, which are calls and not frames. They come in time order,
- * each with a key of its own, so they need no lineage. A row takes far less memory than a stage,
- * since a framework's trace can have a hundred thousand names.
+ * The figures for nested spans that were imported from another tool's trace, such as a Chrome JSON
+ * file. They are calls and not frames. They come in time order, each with a key of its own, so they
+ * need no lineage. A row here takes far less memory than a struct stage, because a framework's
+ * trace can have a hundred thousand names.
  */
 #ifndef PROFILE_NESTED_SPANS_H
 #define PROFILE_NESTED_SPANS_H
@@ -28,7 +29,10 @@ void nested_spans_settle(struct nested_spans *spans);
 /* Tell the observer of the spans that never ended. */
 void nested_spans_finish(const struct nested_spans *spans);
 
-/* Each gives 0 or -ENOMEM. The last needs the rows of all modules, and gives each its calls. */
+/*
+ * Each returns 0 or -ENOMEM. nested_spans_trees() gives each module its tree of calls, and needs
+ * the summary's rows to be filled in first.
+ */
 int nested_spans_figures(const struct nested_spans *spans, uint32_t stage, struct figures *figures);
 int nested_spans_streams(const struct nested_spans *spans, struct process_summary *process);
 int nested_spans_trees(const struct nested_spans *spans, struct summary *summary);

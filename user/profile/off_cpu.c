@@ -8,13 +8,19 @@
 #include "base/array.h"
 #include "base/util.h"
 
-/* A history is kept for this long at least, as far as the allowance goes. */
+/*
+ * A thread's history is kept for at least MEMORY_TIME, unless all the histories together would
+ * exceed ALLOWANCE entries.
+ */
 #define MEMORY_TIME (10 * NS_PER_S)
 #define ALLOWANCE 524288
 #define SHORTEST_HISTORY 16
 #define MAX_THREADS 16384
 
-/* The sums are those of the thread's history up to @back. */
+/*
+ * One time off the CPU: the thread blocked at @left, became runnable at @woken, and ran again at
+ * @back. @waiting and @blocked are the thread's running totals up to @back.
+ */
 struct off_cpu_span {
 	int64_t left, woken, back;
 	int64_t waiting, blocked;
@@ -33,7 +39,10 @@ static void history_free(struct off_cpu *off_cpu, struct history *history)
 	free(history);
 }
 
-/* Nothing tells of a thread's end, so when room runs out, those that have been quiet go. */
+/*
+ * No event says that a thread has exited, so when room runs out, drop the histories of the threads
+ * that have been quiet for MEMORY_TIME.
+ */
 static void off_cpu_sweep(struct off_cpu *off_cpu, int64_t now)
 {
 	struct table kept = { 0 };

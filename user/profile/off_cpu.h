@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* When threads were without a CPU, from which the time of a frame is split three ways. */
+/*
+ * When each thread was off the CPU, from the scheduler's events. With that, a frame's time is split
+ * into running, waiting for a CPU, and blocked.
+ */
 #ifndef PROFILE_OFF_CPU_H
 #define PROFILE_OFF_CPU_H
 

@@ -8,11 +8,20 @@
 #include "base/array.h"
 #include "profile/stream_row.h"
 
-/* A frame whose crops come to the sink further apart than this counts again. */
+/*
+ * A frame that was cut into crops reaches the sink once for each. It counts as one frame if the
+ * crops arrive within this time of one another.
+ */
 #define HOLDING_TIME (5 * NS_PER_S)
-/* While open streams have all the paths, closed ones are looked for only every so many frames. */
+/*
+ * When the table of paths is full and a search found no closed stream's path to evict, the search
+ * is repeated only once in this many frames.
+ */
 #define SEARCH_PERIOD 4096
-/* Past this many parts, one stands for all the streams of its stage; and past twice, for all. */
+/*
+ * Once a path has this many parts, all streams of a stage share one part. At twice as many, no part
+ * is added, and the time goes to a neighbouring one.
+ */
 #define MAX_PARTS ROUTE_MAX_LEGS
 
 static uint64_t path_key(const struct route *route)
@@ -173,7 +182,10 @@ static int held_set(struct held_route *held, const struct route *route)
 	return 0;
 }
 
-/* A frame is through when the last of its crops is. */
+/*
+ * A frame has reached the sink only when its last crop has. So hold its route back, and replace it
+ * if a later crop of the same frame arrives.
+ */
 static int route_hold(struct path_tallies *tallies, const struct route *route)
 {
 	int err = 0;
@@ -216,7 +228,7 @@ static bool pass_to_heirs(struct path_tallies *tallies, struct path_tally *path)
 	return path->source->heir;
 }
 
-/* A held route is counted first, since it may pass such a site. */
+/* The held routes are counted first, since they may point to sites that are being forgotten. */
 int path_tallies_forget(struct path_tallies *tallies)
 {
 	int err = path_tallies_advance(tallies, INT64_MAX);

@@ -21,7 +21,8 @@ struct part_tally {
 
 struct path_tally {
 	const struct site *source;
-	const struct site *sink; /* the first; crops may come to its stage in other streams too */
+	/* The first that was seen; crops may reach the same stage in other streams. */
+	const struct site *sink;
 	struct tally tally;
 	struct ends ends;
 	struct trend trend; /* of the latency, by when a frame began */
@@ -56,7 +57,7 @@ int path_tallies_forget(struct path_tallies *tallies);
 /* As stage_pause(), for the paths that end on one board. */
 void path_tallies_pause(struct path_tallies *tallies, uint8_t origin, int64_t length);
 
-/* The same for those that a GAP_WAS_BLIND hid. */
+/* The same for the paths that a GAP_WAS_BLIND hid, because their sink's probes were out. */
 void path_tallies_blind(struct path_tallies *tallies, const struct event *gap);
 
 void path_tallies_release(struct path_tallies *tallies);

@@ -20,7 +20,10 @@ static struct row_counts tally_counts(const struct tally *tally)
 	return row;
 }
 
-/* What a row has inherited was seen in the rows that it came from. */
+/*
+ * Counts that the row took over from forgotten streams are left out, since the caller has already
+ * seen them in those streams' own rows.
+ */
 static struct row_counts stream_row_counts(const struct profile *profile,
 					   const struct stream_row *stream_row, bool open)
 {
@@ -109,7 +112,9 @@ static size_t stream_row_open_frames(const struct profile *profile,
 		const struct frame *frame = &profile->lineage.frames.pool[i];
 
 		/*
-		 * Without its gap, an unknown frame would come to look dropped. So would all older.
+		 * Stop at a frame that was open during a loss of events. Its fate is unknown, but a
+		 * profile that has not seen the loss would count it as dropped. The same holds for
+		 * all older frames.
 		 */
 		if (frame_crossed_gap(&profile->lineage, frame))
 			break;
@@ -128,7 +133,8 @@ static size_t stream_row_open_frames(const struct profile *profile,
 }
 
 /*
- * Until they are sorted, @arg counts from a row's newest frame, to keep the order of equal times.
+ * During the sort, @arg is a frame's position in its row, counted from the newest. That keeps
+ * frames with equal times in their order.
  */
 static int by_time(const void *left, const void *right)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A look into a running profile that costs far less than a summary. */
+/* Reading the counts and the open frames of a running profile, far more cheaply than a summary. */
 #ifndef PROFILE_PEEK_H
 #define PROFILE_PEEK_H
 
@@ -34,7 +34,7 @@ void peek_rows(const struct profile *profile, bool open, row_handler *handler, v
 void peek_stream(const struct profile *profile, uint32_t stream, row_handler *handler,
 		 void *context);
 
-/* In ns. */
+/* The stage's busy time so far, in ns. */
 double peek_busy(const struct profile *profile, uint32_t stage);
 
 /* An EVENT_OPEN, marked EVENT_CARRIED, for each row that expects frames now. Gives their number. */

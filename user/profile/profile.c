@@ -13,7 +13,7 @@
 #include "profile/stack_tally.h"
 #include "profile/silence.h"
 
-/* Between two batches of this many events, the hops that are due settle. */
+/* After each batch of this many events, the lineage finishes the visits that are old enough. */
 #define BATCH_SIZE 2048U
 
 /*
@@ -150,7 +150,10 @@ static int take_work(struct profile *profile, struct stream_row *stream_row,
 	return load_add_work(&profile->load, stream_row, event->thread, event->work, event->time);
 }
 
-/* A frame that a stage only held for much of the time had no claim on the thread meanwhile. */
+/*
+ * Split the frame's time into running, waiting for a CPU and blocked. A frame that the stage only
+ * held for much of the time, as a queue does, is left out: the thread was doing other things.
+ */
 static void split_frame(struct profile *profile, struct stream_row *stream_row,
 			const struct event *event, int64_t begin)
 {
@@ -163,7 +166,10 @@ static void split_frame(struct profile *profile, struct stream_row *stream_row,
 		      &stream_row->tally.split);
 }
 
-/* @visit must not reach any call that is not inlined, or building it takes a sixth of the time. */
+/*
+ * Do not pass @visit to a function that is not inlined. The compiler would then have to build it in
+ * memory, which takes a sixth of the total time.
+ */
 static inline int complete(struct profile *profile, struct stream_row *stream_row,
 			   const struct event *event, const struct visit *visit, bool counts)
 {
@@ -200,7 +206,7 @@ static inline int complete(struct profile *profile, struct stream_row *stream_ro
 		stage->pressed += !!(event->flags & EVENT_PRESSED);
 		return event->kind == EVENT_END ? take_work(profile, stream_row, event) : 0;
 	}
-	/* A device's engines share no thread. */
+	/* A device's stages run on its engines, so their time is no thread's work. */
 	if (!timed || stage->is_queue || thread != event->thread || stage->domain == DOMAIN_MODULE)
 		return 0;
 	return stream_row_add_interval(&profile->load, stream_row, event, begin);
@@ -279,7 +285,10 @@ static int take_pause(struct profile *profile, uint8_t origin, int64_t length)
 	return err;
 }
 
-/* Only the probes of some stages were out, and those are the ones where nothing ended meanwhile. */
+/*
+ * The probes were out during @gap. Treat it as a pause for the stages of that domain in which no
+ * frame ended meanwhile. The others evidently still had their probes.
+ */
 static int take_blindness(struct profile *profile, const struct event *gap)
 {
 	int err = profile_settle(profile);
@@ -300,14 +309,14 @@ static int take_blindness(struct profile *profile, const struct event *gap)
 static int take_gap(struct profile *profile, const struct event *event)
 {
 	int64_t until = MAX(event->time, event->until);
-	/* One time without probes comes as many gaps. */
+	/* One period without probes is reported as many gaps, and is counted only once. */
 	bool goes_on = event->gap_cause >= GAP_BLIND && profile->probe_gaps &&
 		       event->time <= profile->blind_until;
 
 	if (event->gap_cause == GAP_BLIND)
 		profile->blind_until = MAX(profile->blind_until, until);
 	if (event->time <= profile->window.to && until > profile->window.from) {
-		activity_spoil(&profile->activity, event->time, until);
+		activity_mark_gap(&profile->activity, event->time, until);
 		profile->lost_events += event->lost;
 		profile->probe_gaps += !event->lost && event->domain == DOMAIN_BPF && !goes_on;
 		profile->uncounted_gaps += !event->lost && (event->domain == DOMAIN_MEMORY ||
@@ -373,7 +382,7 @@ static __attribute__((noinline)) int take_event(struct profile *profile, const s
 		return take_frame_event(profile, event, window_holds(profile->window, event->time));
 	if (event_is_about_thread(event))
 		return take_thread_event(profile, event);
-	/* Before the frames that are open are settled. */
+	/* The silences must see the open frames before lineage_take() decides their fates. */
 	if ((event->kind == EVENT_FACT || event->kind == EVENT_CLOSE || event->kind == EVENT_GAP) &&
 	    silences_take(profile, event))
 		return -ENOMEM;
@@ -393,8 +402,10 @@ static __attribute__((noinline)) int take_event(struct profile *profile, const s
 	return 0;
 }
 
-/* Nearly every event is a begin or an end within the window, so the compiler makes a copy for
- * those. */
+/*
+ * Nearly every event is a begin or an end within the window, so that case has a call of its own,
+ * which the compiler inlines and specializes.
+ */
 static __attribute__((flatten)) int take_batch(struct profile *profile, const struct event *events,
 					       size_t count)
 {
@@ -417,7 +428,9 @@ static bool is_nested(const struct profile *profile, const struct event *event)
 	return event_has_stage(event) && profile->stages[event->stage] == &profile->nested_stage;
 }
 
-/* Nested spans go their own way, and the runs of other events between them the usual one. */
+/*
+ * Send nested spans to nested_spans.c, and the runs of other events between them to take_batch().
+ */
 static int take_mixed_batch(struct profile *profile, const struct event *events, size_t count)
 {
 	const struct event *end = events + count;
@@ -451,7 +464,7 @@ int profile_write(void *context, const struct event *events, size_t count)
 	    !(profile->nested = nested_spans_new(&profile->lineage, profile->keeps_calls)))
 		return -ENOMEM;
 	if (unlikely(count && events->kind == EVENT_FORGET))
-		return err ?: inheritance_take(profile, events, count);
+		return err ?: forgotten_streams_take(profile, events, count);
 	for (size_t done = 0, length; done < count && !err; done += length) {
 		length = MIN(count - done, BATCH_SIZE);
 		for (size_t i = 0; i < length && !err; i += HISTORY_FETCH_SIZE)

@@ -42,7 +42,7 @@ void profile_set_cores(struct profile *profile, uint32_t millicores);
 void profile_observe_hops(struct profile *profile, struct hop_observer observer);
 void profile_observe_routes(struct profile *profile, struct route_observer observer);
 
-/* What the figures are made from. */
+/* The lineage, which pairs the profile's events into the visits that the figures add up. */
 const struct lineage *profile_lineage(const struct profile *profile);
 
 /*
@@ -52,7 +52,10 @@ const struct lineage *profile_lineage(const struct profile *profile);
  */
 int profile_write(void *profile, const struct event *events, size_t count);
 
-/* No event has come up to @now either, so frames can settle. Gives 0 or -ENOMEM. */
+/*
+ * Say that all events up to @now have been written, so that older frames can be finished. Returns 0
+ * or -ENOMEM.
+ */
 int profile_advance(struct profile *profile, int64_t now);
 
 /* Count the paths of the last frames too, without waiting for more evidence. Gives 0 or -ENOMEM. */

@@ -23,7 +23,11 @@ struct recent {
 /* Fails like profile_write(). */
 int recent_write(struct recent *recent, const struct event *events, size_t count);
 
-/* Every event up to @now has been written, to @whole too, from which the open frames are taken. */
+/*
+ * Start the next profile if it is due. All events up to @now must have been written, both here and
+ * to @whole, the profile of the whole recording. The new profile copies its open frames from
+ * @whole.
+ */
 int recent_advance(struct recent *recent, const struct profile *whole, int64_t now);
 
 /* The profile to show, and the time @from which it counts. NULL before recent_advance(). */

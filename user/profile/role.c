@@ -6,14 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A framework names these stages, and numbers them itself. */
+/* Stages with both these flags are named by a framework, which numbers them: queue0, queue1. */
 #define STAGE_OF_FRAMEWORK (STAGE_TRACKED | STAGE_OWN_TIME)
 
 /* Sums of hashes, so that the order of the edges does not matter. */
 struct surroundings {
 	uint64_t kind;
 	uint64_t before, after; /* the kinds of its neighbours */
-	uint64_t upstream; /* the places of those before it */
+	uint64_t upstream; /* the sum of role.place over the stages that feed it */
 	bool is_branch; /* it is one of several that a stage feeds */
 };
 
@@ -32,8 +32,9 @@ static const char *only_stream(const struct node *node, const struct names *name
 }
 
 /*
- * Without a factory there is only the name. "decode_door" and "decode_yard" are of one kind if
- * each has only the stream in its name, but "resnet18" and "resnet152" are not.
+ * A hash of what kind of stage @node is. Without a factory, only its name can tell. The name of its
+ * only stream is left out of that, so "decode_door" and "decode_yard" are of one kind if their
+ * streams are "door" and "yard". But "resnet18" and "resnet152" are different kinds.
  */
 static uint64_t kind_of(const struct node *node, const struct names *names)
 {
@@ -67,7 +68,10 @@ static void note_bin_edge(struct node *from, struct node *to)
 	}
 }
 
-/* Edges that were only learnt differ by chance, so they are no part of a role. */
+/*
+ * Only the edges between tracked stages count for a role. The others are inferred from the frames,
+ * and so differ between runs by chance.
+ */
 static void note_edges(struct surroundings *all, struct node *from)
 {
 	from->role.is_last = !from->next_count;

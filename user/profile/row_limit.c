@@ -9,9 +9,16 @@
 #include "model/stream_life.h"
 
 #define BATCH_SIZE 256
-/* So few streams are cameras that stay, and not connections that come and go. */
+/*
+ * Up to this many streams are taken to be permanent, like cameras, and not connections that come
+ * and go. The limit on the rows of closed streams does not apply then.
+ */
 #define FEW_STREAMS 128
-/* Forgetting goes over all the rows, so it waits until it can free this part of the limit. */
+/*
+ * Forgetting takes a pass over all the rows, so it is done in bulk. One pass frees a quarter of the
+ * limit on closed rows. To make room for an open stream, it runs only if closed streams hold over
+ * 1/64 of the limit on all rows.
+ */
 #define FORGET_DIVISOR 4
 #define LEAST_GAIN_DIVISOR 64
 /* Odd, and far from any small difference between two ids. */
@@ -49,7 +56,10 @@ static struct event *batch_add(struct batch *batch, const struct event *event)
 	return &batch->events[batch->count++];
 }
 
-/* Each stream becomes an opening of the shared one, which keeps its frames apart from the rest. */
+/*
+ * Move an event to the shared stream, NAMES_OTHER_STREAMS. Each original stream gets an opening
+ * number of its own there, so that equal keys of different streams are not confused.
+ */
 static void batch_add_shared(struct batch *batch, const struct event *event)
 {
 	struct event *shared = batch_add(batch, event);

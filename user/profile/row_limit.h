@@ -1,15 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Stands in front of a profile, and bounds its pairs of a stage and a stream by counting those that
- * are alive. When closed streams have too many, the oldest get an EVENT_FORGET. When open ones do,
- * the events of further pairs go to NAMES_OTHER_STREAMS. Either way each frame is still counted.
+ * A filter in front of a profile that limits the number of its rows, which are pairs of a stage and
+ * a stream. When closed streams have too many rows, the oldest of them get an EVENT_FORGET. When
+ * open streams do, the events that would need a new row go to NAMES_OTHER_STREAMS. Either way each
+ * frame is still counted.
  */
 #ifndef PROFILE_ROW_LIMIT_H
 #define PROFILE_ROW_LIMIT_H
 
 #include "model/names.h"
 
-/* Rows from before the counting starts are not counted, so a profile holds twice as many. */
+/*
+ * Rows that were made before the counting started are not counted, so a profile may hold up to
+ * twice this number.
+ */
 #define ROW_LIMIT_MAX 120000
 
 /* Fill in the first group; the rest starts as zeroes. */

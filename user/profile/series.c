@@ -8,19 +8,22 @@
 #include "base/array.h"
 #include "profile/path_tally.h"
 
-/* Threads that come and go are told apart up to here. */
-#define MAX_VISITORS 262144
+/* The limit on threads, and on pairs of a stage and a thread. Further ones are ignored. */
+#define MAX_THREADS 262144
 
 struct thread_wait {
 	double waited, sampled; /* ns */
 };
 
-struct visitor {
+struct stage_thread {
 	uint32_t stage, thread;
 	int64_t first, last;
 };
 
-/* Every other frame may be of another stream, so the choice must follow no pattern. */
+/*
+ * Returns true once in @one_in times, pseudo-randomly. A regular choice would be biased: with two
+ * streams that alternate, every second frame is always of the same stream.
+ */
 static bool row_draws(const struct series_row *row, uint64_t salt, uint64_t one_in)
 {
 	return !(hash_mix(row->frames, salt) % one_in);
@@ -59,21 +62,21 @@ static int row_add(struct series_row *row, int64_t end, double latency)
 	return 0;
 }
 
-static int visitor_note(struct series *series, const struct visit *frame)
+static int stage_thread_note(struct series *series, const struct visit *frame)
 {
 	uint64_t key = (uint64_t)frame->stage << 32 | frame->thread;
-	struct visitor *visitor = table_get(&series->visitors, key);
+	struct stage_thread *pair = table_get(&series->stage_threads, key);
 
-	if (!visitor && series->visitors.count < MAX_VISITORS) {
-		visitor = malloc(sizeof(*visitor));
-		if (!visitor || table_put(&series->visitors, key, visitor)) {
-			free(visitor);
+	if (!pair && series->stage_threads.count < MAX_THREADS) {
+		pair = malloc(sizeof(*pair));
+		if (!pair || table_put(&series->stage_threads, key, pair)) {
+			free(pair);
 			return -ENOMEM;
 		}
-		*visitor = (struct visitor){ frame->stage, frame->thread, frame->begin };
+		*pair = (struct stage_thread){ frame->stage, frame->thread, frame->begin };
 	}
-	if (visitor)
-		visitor->last = frame->end;
+	if (pair)
+		pair->last = frame->end;
 	return 0;
 }
 
@@ -95,7 +98,7 @@ void series_see(void *context, const struct visit *frame)
 	series->stages[frame->stage].thread = frame->thread;
 	series->status = row_add(&series->stages[frame->stage], frame->end, latency);
 	if (!(flags & STAGE_NESTED))
-		series->status = series->status ?: visitor_note(series, frame);
+		series->status = series->status ?: stage_thread_note(series, frame);
 }
 
 static uint64_t path_key(uint32_t source, uint32_t stream, uint32_t sink)
@@ -134,7 +137,7 @@ int series_write(void *context, const struct event *events, size_t count)
 		if (event->kind != EVENT_USAGE || !window_holds(series->window, event->time))
 			continue;
 		wait = table_get(&series->threads, event->thread);
-		if (!wait && series->threads.count < MAX_VISITORS) {
+		if (!wait && series->threads.count < MAX_THREADS) {
 			wait = calloc(1, sizeof(*wait));
 			if (!wait || table_put(&series->threads, event->thread, wait)) {
 				free(wait);
@@ -149,19 +152,22 @@ int series_write(void *context, const struct event *events, size_t count)
 	return 0;
 }
 
-/* The kernel times a thread as a whole, so any of its stages may have had all of its wait. */
+/*
+ * The kernel gives the wait for a CPU only for a whole thread. Any one of the thread's stages may
+ * have had all of it, so each is given all of it, as an upper bound.
+ */
 void series_finish(struct series *series)
 {
-	const struct visitor *visitor;
+	const struct stage_thread *pair;
 
-	table_for_each(&series->visitors, visitor) {
-		const struct thread_wait *wait = table_get(&series->threads, visitor->thread);
-		struct series_row *row = &series->stages[visitor->stage];
+	table_for_each(&series->stage_threads, pair) {
+		const struct thread_wait *wait = table_get(&series->threads, pair->thread);
+		struct series_row *row = &series->stages[pair->stage];
 
 		if (wait && wait->sampled > 0)
 			row->cpu_wait +=
 				wait->waited *
-				MAX((double)(visitor->last - visitor->first) / wait->sampled, 1) /
+				MAX((double)(pair->last - pair->first) / wait->sampled, 1) /
 				(double)row->frames;
 	}
 }
@@ -190,5 +196,5 @@ void series_release(struct series *series)
 		free(row->points);
 	table_free_all(&series->paths);
 	table_free_all(&series->threads);
-	table_free_all(&series->visitors);
+	table_free_all(&series->stage_threads);
 }

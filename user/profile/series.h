@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The frames of each stage and each path over time, from which a diff tells noise from change. Of a
- * long trace it keeps one at random from each so many, so its memory is bounded.
+ * The latencies of each stage's and each path's frames over time, from which a diff tells noise
+ * from change. In a long trace, each point stands for a run of frames and keeps the latency of one
+ * of them, chosen at random, so that memory is bounded.
  */
 #ifndef PROFILE_SERIES_H
 #define PROFILE_SERIES_H
@@ -35,7 +36,7 @@ struct series {
 	size_t capacity;
 	struct table paths; /* by their source, its stream, and their sink */
 	struct table threads; /* by id, how long each has waited for a CPU */
-	struct table visitors; /* the pairs of a stage and a thread */
+	struct table stage_threads; /* the pairs of a stage and a thread */
 	int status; /* 0 or -ENOMEM */
 };
 

@@ -35,7 +35,10 @@ static uint32_t pipeline_of(const struct profile *profile, uint32_t stage)
 	return profile->lineage.graph.vertices[stage]->pipeline;
 }
 
-/* Its stages share them, and they are kept with the one that stands for it as a whole. */
+/*
+ * The facts about a whole pipeline, such as being paused. They are kept in the stage that reported
+ * them, which profile->pipelines finds.
+ */
 static const struct stage_facts *pipeline_facts(const struct profile *profile, uint32_t stage)
 {
 	const struct stage *whole = table_get(&profile->pipelines, pipeline_of(profile, stage));
@@ -43,7 +46,10 @@ static const struct stage_facts *pipeline_facts(const struct profile *profile, u
 	return &(whole ?: profile->stages[stage])->facts;
 }
 
-/* When its stream came to the pipeline, or if it has not, when the pipeline was started. */
+/*
+ * The time from which a row that has had no frame could expect one: when its stream first appeared
+ * in the pipeline, or if it has not, when the pipeline was started.
+ */
 static int64_t stream_row_due(const struct profile *profile, const struct stream_row *stream_row)
 {
 	int64_t due = INT64_MAX,
@@ -132,7 +138,10 @@ int silence_end(struct profile *profile, struct stream_row *stream_row, const st
 	return silences_add(profile, &silence);
 }
 
-/* Whatever silence it was in ends at @time, and it is in @state from @until on. */
+/*
+ * There is a good reason for the row to have no frames from @time to @until, such as a pause. End
+ * any silence at @time, and put the row in @state from @until on.
+ */
 static int stream_row_excuse(struct profile *profile, struct stream_row *stream_row, int64_t time,
 			     int64_t until, int state)
 {
@@ -149,7 +158,9 @@ static int stream_row_excuse(struct profile *profile, struct stream_row *stream_
 	return err;
 }
 
-/* Those that a gap is about, or those of a fact's pipeline. */
+/*
+ * Call stream_row_excuse() for the rows that a gap affects, or for all rows of a fact's pipeline.
+ */
 static int stream_rows_excuse(struct profile *profile, const struct event *event)
 {
 	bool is_gap = event->kind == EVENT_GAP;
@@ -174,7 +185,10 @@ static int stream_rows_excuse(struct profile *profile, const struct event *event
 	return err;
 }
 
-/* In the stages of a close's origin, or in those of a fact's pipeline. */
+/*
+ * Call stream_row_excuse() for the rows of the event's stream: for a close, in all stages of the
+ * same origin, and for a fact, in the stages of its pipeline.
+ */
 static int stream_excuse(struct profile *profile, const struct event *event, int state)
 {
 	int err = 0;
@@ -294,7 +308,7 @@ int silences_take(struct profile *profile, const struct event *event)
 		return fact_take(profile, event);
 	if (event->kind == EVENT_CLOSE)
 		return stream_excuse(profile, event, FLOW_CLOSED);
-	/* These have no stages. */
+	/* These domains hold only records of threads, so a gap in them hides no frames. */
 	if (event->domain == DOMAIN_WAITS || event->domain == DOMAIN_SCHEDULER)
 		return 0;
 	return stream_rows_excuse(profile, event);

@@ -11,15 +11,17 @@
 struct profile;
 struct stream_row;
 
-/* Gives 0 or -ENOMEM. */
+/*
+ * The slow path for a completed frame, after flow_state_add_frame() has returned false. It records
+ * the silence that the frame ends, if there is one. Returns 0 or -ENOMEM.
+ */
 int silence_end(struct profile *profile, struct stream_row *stream_row, const struct event *end,
 		int64_t held_since);
 
 /* Take an EVENT_FACT, an EVENT_CLOSE or an EVENT_GAP. Gives 0 or -ENOMEM. */
 int silences_take(struct profile *profile, const struct event *event);
 
-/* Drop those of stream rows that have been forgotten, since their streams' ids may be used again.
- */
+/* Drop the silences of forgotten streams, since their ids may be used again. */
 void silences_forget(struct profile *profile);
 
 /*

@@ -111,7 +111,8 @@ void span_row_figures(const struct span_row *row, struct tally *lengths, double 
 	figures->total_time = row->total / NS_PER_MS;
 	figures->capacity_fps = busy > 0 ? (double)row->timed * NS_PER_S / busy : NAN;
 	/*
-	 * Of the whole trace. From its own first call to its last, one that ran once would be full.
+	 * Utilization is measured against the whole trace. Against the time from its own first call
+	 * to its last, a span that ran once would show 100%.
 	 */
 	figures->utilization = row->timed && extent > 0 ? fmin(busy / extent, 1) : NAN;
 	if (row->completed > 1)

@@ -24,7 +24,7 @@ struct span_row {
 struct span_lengths {
 	int64_t *few;
 	size_t capacity;
-	struct tally *many; /* takes their place, or NULL */
+	struct tally *many; /* replaces @few once there are too many; NULL until then */
 };
 
 /* NULL when out of memory. */
@@ -33,11 +33,13 @@ struct span_row *span_row_copy(const struct span_row *row);
 /* A span that began at @begin, or INT64_MAX if that is unknown, has ended. Gives 0 or -ENOMEM. */
 int span_row_complete(struct span_row *row, int64_t begin, int64_t end);
 
-/* @count is how many it has so far. Both give 0 or -ENOMEM. */
+/* @count is the number of lengths in @lengths so far. Both return 0 or -ENOMEM. */
 int span_lengths_add(struct span_lengths *lengths, uint64_t count, int64_t length);
 int span_lengths_sum(const struct span_lengths *lengths, uint64_t count, struct tally *into);
 
-/* @lengths has been summed from its spans', and @extent is the time that the profile covers. */
+/*
+ * @lengths is the sum of the row's span_lengths, and @extent is the time that the profile covers.
+ */
 void span_row_figures(const struct span_row *row, struct tally *lengths, double extent,
 		      struct figures *figures);
 

@@ -8,9 +8,15 @@
 #include "base/array.h"
 #include "profile/histogram.h"
 
-/* Past this many sums of one kind, the time of a new stack goes to the empty one. */
+/*
+ * The limit on the sums of each kind: by stage, by stream and by range. Past it, the time of a new
+ * stack is added to the empty stack.
+ */
 #define MAX_SUMS 262144
-/* Samples wait for their frame's end. Past this many, their frames are taken to have been lost. */
+/*
+ * A frame's samples are kept until it ends, since only then is its latency known. When this many
+ * sums are pending, their frames are taken to be lost, and all are dropped.
+ */
 #define MAX_PENDING 65536
 /* Four of a histogram's buckets make one range, which is then at most 6% wide. */
 #define RANGE_SHIFT 2
@@ -42,7 +48,7 @@ struct frame_sums {
 };
 
 struct stage_sums {
-	struct frame_sums longest; /* of those that have ended */
+	struct frame_sums longest; /* the completed frame with the most sampled time */
 	struct sums all;
 	struct table streams, ranges;
 	uint64_t samples;

@@ -38,11 +38,11 @@ struct tally {
 
 #define TALLY_EMPTY ((struct tally){ .minimum = INT64_MAX, .first_begin = INT64_MAX })
 
-/* The part that does not. */
+/* The part of a row that cannot be added up from the streams, so a stage keeps its own. */
 struct timeline {
 	struct busy_time busy;
 	struct ends ends;
-	size_t history_bytes; /* its part of the profile's */
+	size_t history_bytes; /* its part of the profile's @history_bytes */
 };
 
 /* One stream in one stage. */
@@ -50,7 +50,7 @@ struct stream_row {
 	struct site site;
 	struct stage *stage;
 	uint32_t stage_id, stream;
-	struct share *share; /* that of the thread which worked here last */
+	struct share *share; /* the share of the thread that worked here last */
 	struct flow_state flow_state;
 	struct timeline timeline;
 	struct tally tally;
@@ -74,7 +74,8 @@ struct stage {
 	bool is_queue;
 	bool is_step; /* a module's stage in the running pipeline: not overall, and not loading */
 	bool has_spans; /* so its times may come in any order */
-	bool wanders; /* some stream's frames were worked on by more than one thread */
+	bool changes_threads; /* some stream's frames were worked on by more than one thread */
+	/* The completed frames with EVENT_PRESSED: another frame was waiting to get in. */
 	uint64_t pressed;
 	int64_t first_time;
 	int64_t first_begin; /* the least of its stream rows' tallies */
@@ -101,20 +102,21 @@ struct profile {
 	size_t stage_count, stage_capacity;
 	uint64_t events, lost_events, probe_gaps, uncounted_gaps, pauses;
 	int64_t blind_until;
-	size_t history_bytes; /* what the timelines have taken beyond their least */
+	size_t history_bytes; /* the memory that the timelines use beyond their minimum */
 
 	struct histogram_queue latencies; /* empty between batches */
 	struct path_tallies *paths;
 	struct stack_tally *stacks; /* NULL until the first sample */
 	struct nested_spans *nested; /* NULL until the first such stage */
-	struct stage nested_stage; /* stands for them all among the stages, and stays empty */
+	/* An empty placeholder, to which @stages points for every stage of nested spans. */
+	struct stage nested_stage;
 	bool keeps_calls;
 	struct load load;
 	struct off_cpu off_cpu;
 	struct activity_log activity;
 	struct stuck_spans stuck_spans;
 	struct silences silences;
-	struct table pipelines; /* by their numbers, the stages that have their facts */
+	struct table pipelines; /* by pipeline, the stage that holds its facts */
 	struct lineage lineage;
 };
 
@@ -138,7 +140,8 @@ static inline bool share_is(const struct share *share, const struct stream_row *
 
 static inline void stream_row_take_share(struct stream_row *stream_row, struct share *share)
 {
-	stream_row->stage->wanders |= (stream_row->share != NULL) & (stream_row->share != share);
+	stream_row->stage->changes_threads |=
+		(stream_row->share != NULL) & (stream_row->share != share);
 	stream_row->share = share;
 	share->one_stream &= share->stream == stream_row->stream;
 }

@@ -9,15 +9,17 @@
 #include "base/array.h"
 
 /*
- * Spans can be reported in any order, so their rows keep a longer history to sort them into: this
- * many entries each, while the profile's allowance lasts. That is larger for each halving of the
- * length, so that the first rows cannot leave the later ones with nothing.
+ * Spans can be reported in any order, so their rows keep a longer history to sort them into: up to
+ * HISTORY_LENGTH entries each, within HISTORY_BYTES for the whole profile. A short history may
+ * exceed that budget by HISTORY_STEP for each halving of the length, so that the first rows cannot
+ * leave the later ones with nothing.
  */
 #define HISTORY_LENGTH 8192
 #define HISTORY_BYTES (10U << 20)
 #define HISTORY_STEP (2U << 20)
 /*
- * The first other rows to fill theirs get a little more too, since each compaction has its price.
+ * Rows without spans may grow to BUSY_LENGTH entries, within a budget of BUSY_BYTES, so that they
+ * are compacted less often.
  */
 #define BUSY_LENGTH 64
 #define BUSY_BYTES (1U << 20)
@@ -25,11 +27,14 @@
 /* A busy time that may be further off than this gives no figure. */
 #define BUSY_TOLERANCE 0.01
 
-/* A stage has few timelines but many frames, so it is worth compacting its own less often. */
+/*
+ * Extra room when a whole stage's timeline is compacted. There are few of those, and each gets many
+ * frames, so it is worth compacting them less often.
+ */
 #define STAGE_ROOM 256
 
 #define CACHE_LINE 64
-/* From there on, the CPU fetches ahead by itself. */
+/* Prefetch at most this many bytes. After that, the CPU's own prefetcher has taken over. */
 #define MAX_FETCHED ((size_t)2048)
 
 static void stage_follow_vertex(struct stage *stage, const struct vertex *vertex)
@@ -147,7 +152,10 @@ static size_t list_pin(const struct frames *frames, const struct frame_list *lis
 	return list->count;
 }
 
-/* Gives the number of steps that it took. */
+/*
+ * Pin the begins of the row's open and missing frames. Returns their number plus one, as a measure
+ * of the work.
+ */
 static size_t stream_row_pin(const struct profile *profile, const struct stream_row *stream_row,
 			     struct busy_time *busy)
 {
@@ -191,7 +199,9 @@ int timeline_make_room(struct profile *profile, struct stream_row *stream_row,
 			steps += stream_row_pin(profile, stream_row, busy);
 		steps += STAGE_ROOM;
 	}
-	/* Room in proportion to the pinning keeps the cost for each frame constant. */
+	/*
+	 * Leave room in proportion to the work of pinning, so that the cost per frame is constant.
+	 */
 	return busy_time_compact(busy, steps / 2);
 }
 
@@ -336,12 +346,15 @@ static void row_figures(const struct stage *stage, const struct tally *tally,
 {
 	uint64_t completed = tally->fates[FRAME_COMPLETED];
 	const struct ends *ends = &timeline->ends;
-	double busy = timeline->busy.doubt > times->busy * BUSY_TOLERANCE ? NAN : times->busy;
+	double busy = timeline->busy.max_error > times->busy * BUSY_TOLERANCE ? NAN : times->busy;
 	double utilization = tally->timed ?
 				     ratio(busy, MAX((double)(times->last_end - times->first_begin),
 						     thread_time)) :
 				     NAN;
-	/* The few frames that happen to stay on one thread say nothing of the others. */
+	/*
+	 * The time is split only for frames that stay on one thread. If those are fewer than half,
+	 * they are not representative, and no split is given.
+	 */
 	double split = tally->split.frames * 2 >= tally->timed ? (double)tally->split.frames : 0;
 
 	*figures = (struct figures){
@@ -420,7 +433,7 @@ int stage_figures(const struct profile *profile, const struct stage *stage, stru
 		workers += tally.work > 0;
 		thread_time = MAX(thread_time, stream_row_thread_time(stream_row));
 	}
-	/* Those that work side by side are together as busy as the average one. */
+	/* The workers of a shared stage run in parallel, so its busy time is their average. */
 	if (stage->flags & STAGE_SHARED && workers)
 		total.work /= workers;
 	*times = row_times(stage, &total, &stage->timeline);

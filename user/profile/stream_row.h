@@ -25,7 +25,9 @@ static inline int stream_row_find(struct profile *profile, const struct event *e
 	return err;
 }
 
-/* @timeline is the stream row's or its stage's. The frame about to be added is still on its list.
+/*
+ * Make room for one more frame in @timeline, which is the stream row's or its stage's. That frame
+ * must still be on the row's list of frames, so that its begin is pinned.
  */
 int timeline_make_room(struct profile *profile, struct stream_row *stream_row,
 		       struct timeline *timeline);
@@ -43,8 +45,9 @@ static inline int timeline_add(struct profile *profile, struct stream_row *strea
 }
 
 /*
- * load_add_interval(), by way of a cache. It does not ask whether the thread is that of the stream
- * row's last frame: in a pool, the CPU would guess the answer wrongly most of the time.
+ * Like load_add_interval(), but looks the share up in a cache. It does not first test whether the
+ * thread is that of the row's last frame: with a thread pool, the CPU would mispredict that branch
+ * most of the time.
  */
 static inline int stream_row_add_interval(struct load *load, struct stream_row *stream_row,
 					  const struct event *event, int64_t begin)
@@ -59,7 +62,10 @@ static inline int stream_row_add_interval(struct load *load, struct stream_row *
 	return 0;
 }
 
-/* All but the histogram. */
+/*
+ * Add a frame's latency to the count, the sum and the extremes. The caller adds it to the
+ * histogram.
+ */
 static inline void tally_add_latency(struct tally *tally, int64_t begin, int64_t end)
 {
 	tally->timed++;
@@ -127,7 +133,7 @@ void stage_pause(struct stage *stage, int64_t length);
 /* Gives 0 or -ENOMEM. */
 int tally_merge(struct tally *into, const struct tally *from);
 
-/* All but the stream row itself, which is the lineage's. */
+/* Free what the row points to. The row's own memory belongs to the lineage. */
 void stream_row_release(struct profile *profile, struct stream_row *stream_row);
 void stream_rows_release(struct profile *profile);
 

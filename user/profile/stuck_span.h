@@ -19,8 +19,8 @@ struct stuck_span {
 	uint8_t reason; /* an enum wait_reason, or ACTIVITY_CPU */
 	uint8_t flags;
 	int64_t reason_time;
-	uint8_t rival; /* the reason of its latest waits, if that is another */
-	int64_t rival_time;
+	uint8_t other_reason; /* the reason of its latest waits, if that differs from @reason */
+	int64_t other_reason_time;
 	int64_t waker_time; /* the length of the wait that @waker ended, so far */
 	/* How long it ran, and how long it was ready to but was kept from a CPU. */
 	int64_t cpu, cpu_wait;

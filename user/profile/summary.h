@@ -8,7 +8,7 @@
 #include "model/event.h"
 #include "profile/call_tree.h"
 
-/* What one cause cost a row. */
+/* The frames and packets that a row lost to one cause. */
 struct loss {
 	uint64_t frames, packets;
 };
@@ -25,7 +25,10 @@ struct figures {
 	double running_time, cpu_wait_time, blocked_time;
 	double cycles, user_cycles; /* for each frame */
 	double own_time,
-		total_time; /* of nested spans: all of them, without and with those inside */
+		/*
+		 * Only for nested spans: their summed time, without and with the spans inside them.
+		 */
+		total_time;
 };
 
 /* Some of a stage's frames, chosen by their latencies. */
@@ -35,7 +38,7 @@ struct frame_group {
 	struct call_tree tree; /* the mean for one frame */
 };
 
-/* What the samples say of a row. */
+/* The sampled call stacks of a row. */
 struct stack_summary {
 	struct call_tree all;
 	/* From here on, only for a stage. */
@@ -107,7 +110,8 @@ struct pipeline_summary {
 	size_t module_count;
 	struct process_summary *overall; /* or NULL */
 	const struct stack_summary
-		*between_stages; /* samples of no other stage than that; or NULL */
+		/* The samples that lay in the overall stage and in no other; or NULL. */
+		*between_stages;
 	struct gauge_summary *gauges; /* those with a value in the window */
 	size_t gauge_count;
 	const char *bottleneck; /* a module's name, or NULL */
@@ -153,7 +157,8 @@ struct path_summary {
 	bool crosses_boards;
 	double clock_error;
 	double growth; /* of its latency for each unit of time, if that is steady; or else zero */
-	const struct histogram *latencies; /* the profile's own, for as long as that lasts */
+	/* Borrowed from the profile, and valid as long as that is. */
+	const struct histogram *latencies;
 };
 
 /* One time in which an output gave no frame. A finding may stand for several. */
@@ -171,7 +176,7 @@ struct summary {
 	uint64_t pauses; /* times between flight dumps, which the rates leave out */
 	struct pipeline_summary *pipelines; /* by name */
 	size_t pipeline_count;
-	/* The samples of no stage. NULL unless the trace has stacks. */
+	/* The samples that lay in no stage. NULL unless the trace has stacks. */
 	const struct stack_summary *outside_stages;
 	struct stack_summary *stack_summaries; /* all of them */
 	/* From here on, analysis_summarize() fills them in. */
@@ -181,7 +186,7 @@ struct summary {
 	size_t path_count;
 	uint64_t
 		broken_links; /* calls of stagetrace_link() that named a frame which no stage saw */
-	uint64_t frames_past_paths; /* those of paths past the limit */
+	uint64_t frames_past_paths; /* frames that are in no path, because MAX_PATHS was reached */
 	struct finding *findings; /* see analysis/finding.h */
 	size_t finding_count, finding_capacity;
 	struct prediction *what_if; /* or NULL; see analysis/what_if/what_if.h */

@@ -13,7 +13,7 @@
 #define SHARE_CACHE_SIZE 1024
 #define SHARE_CACHE_STRIDE 67
 
-struct stint {
+struct work_interval {
 	int64_t begin, end;
 	uint32_t key; /* its low half */
 	uint32_t stage;
@@ -25,13 +25,15 @@ struct worker {
 	int64_t longest_pause;
 	double busy;
 	/*
-	 * The part of @busy from frames that overlapped without nesting, as no thread's work can.
+	 * The part of @busy that comes from frames which overlapped without nesting. One thread
+	 * cannot work like that, so a large value means that @busy is not really this thread's
+	 * work.
 	 */
 	double staggered;
 	struct share *shares;
 	/* The latest outermost intervals, as a ring, in case the next one encloses them. */
 	unsigned int top, depth;
-	struct stint history[WORKER_HISTORY];
+	struct work_interval history[WORKER_HISTORY];
 };
 
 /* One thread's work for one stage, without the stages nested in it. */
@@ -60,7 +62,7 @@ static inline struct share **share_cached(struct load *load, uint32_t stage, uin
 static inline void worker_remember(struct worker *worker, const struct event *event, int64_t begin)
 {
 	worker->history[++worker->top % WORKER_HISTORY] =
-		(struct stint){ begin, event->time, (uint32_t)event->key, event->stage };
+		(struct work_interval){ begin, event->time, (uint32_t)event->key, event->stage };
 	worker->depth += worker->depth < WORKER_HISTORY;
 }
 
