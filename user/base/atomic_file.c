@@ -45,7 +45,10 @@ int atomic_file_publish(struct atomic_file *file, const char *path, bool replace
 {
 	const int at = file->directory;
 
-	/* A link fails if the name is taken. FAT has none, and relies on the caller's check. */
+	/*
+	 * linkat() fails if the name is taken, which rename() does not. FAT has no hard links, so
+	 * there we rename and rely on the caller's check.
+	 */
 	if (!replace && !linkat(at, file->temporary, at, path, 0)) {
 		atomic_file_discard(file);
 		return 0;

@@ -16,8 +16,8 @@ struct cgroup_quota {
 };
 
 /*
- * Visit the process's group and those above it, if they have a quota: any of them holds it up.
- * @root stands before /proc and /sys.
+ * Visit the process's group and those above it, if they have a quota: any of them can throttle the
+ * process. @root is a prefix for the paths in /proc and /sys.
  */
 void cgroup_list_quotas(const char *root, pid_t pid,
 			void (*visit)(void *context, const struct cgroup_quota *quota),

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Starts the threads that do our own background work. */
 #ifndef BASE_HELPER_THREAD_H
 #define BASE_HELPER_THREAD_H
 

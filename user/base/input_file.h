@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* A copy reads on by itself, if the file can seek. */
+/* If the file can seek, a copy of this struct reads independently of the original. */
 struct input_file {
 	int fd;
 	bool seekable;

@@ -7,7 +7,7 @@
 
 #include "base/util.h"
 
-/* Levenshtein's, without regard to case. */
+/* The Levenshtein distance, without regard to case. */
 static unsigned int edit_distance(const char *wanted, const char *name)
 {
 	unsigned int row[NEAREST_LENGTH + 1];
@@ -36,7 +36,10 @@ void nearest_offer(struct nearest *nearest, const char *name)
 
 	if (strlen(name) > NEAREST_LENGTH)
 		return;
-	/* A name that lacks only its namespace or prefix is as near as one slip of the finger. */
+	/*
+	 * A name that contains the wanted one, as "ns::run" contains "run", ranks just after a name
+	 * that differs by one character.
+	 */
 	distance = edit_distance(nearest->wanted, name);
 	distance = strcasestr(name, nearest->wanted) ? NEAREST_LENGTH + distance :
 						       NEAREST_LENGTH * distance;

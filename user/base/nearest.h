@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The few names that are most like one that was not found. */
+/* Finds the few names that are most like one that was not found, to suggest them in a message. */
 #ifndef BASE_NEAREST_H
 #define BASE_NEAREST_H
 
@@ -8,7 +8,7 @@
 #define NEAREST_COUNT 3
 #define NEAREST_LENGTH 80
 
-/* All zeroes but for @wanted is the start. */
+/* To initialize, set @wanted and zero the rest. */
 struct nearest {
 	const char *wanted;
 	size_t count;

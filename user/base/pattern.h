@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The names that a user asks for. */
+/* Matches names against the lists of names and shell patterns that users give in options. */
 #ifndef BASE_PATTERN_H
 #define BASE_PATTERN_H
 

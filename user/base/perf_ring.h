@@ -20,7 +20,10 @@ typedef void perf_record_handler(void *context, const struct perf_event_header *
 int perf_ring_map(struct perf_ring *ring, int fd, size_t size);
 void perf_ring_unmap(struct perf_ring *ring);
 
-/* True if it was too full for a record of @largest bytes, so that some may have been lost. */
+/*
+ * Pass each new record to @take. Returns true if the ring had no room for a record of @largest
+ * bytes, so that some may have been lost.
+ */
 bool perf_ring_read(struct perf_ring *ring, size_t largest, perf_record_handler *take,
 		    void *context);
 

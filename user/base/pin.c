@@ -34,8 +34,10 @@ static int pin_take_entry(struct pin *pin, char *path)
 	return pin_take(pin, path, O_NOFOLLOW);
 }
 
-/* From the link that is pinned at @path to its target. Those in /proc have no text that leads
- * there. */
+/*
+ * Move @pin from the symbolic link at @path to its target. The kernel is left to follow links in
+ * /proc, since their text, such as "pipe:[12]", need not be a path.
+ */
 static int pin_follow(struct pin *pin, char path[PATH_MAX])
 {
 	char target[PATH_MAX] = "";

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Takes hold of what is at a path, so that it cannot be swapped between a check and its use. */
+/* Opens a path with O_PATH, so that the file cannot be swapped between a check and its use. */
 #ifndef BASE_PIN_H
 #define BASE_PIN_H
 
@@ -19,7 +19,9 @@ struct pin {
 int pin_open(struct pin *pin, const char *path);
 void pin_close(struct pin *pin);
 
-/* A descriptor of it that can be used, or a negative errno. */
+/*
+ * Open the pinned file with @flags, for reading or writing. Gives a descriptor or a negative errno.
+ */
 int pin_reopen(const struct pin *pin, int flags);
 
 #endif

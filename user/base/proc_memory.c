@@ -21,7 +21,7 @@
 
 #define TICK (10 * NS_PER_MS)
 /* How long a read may be asleep. Each process that hangs already shortens it for the next. */
-#define PATIENCE_TICKS 25
+#define TIMEOUT_TICKS 25
 #define READ_SIZE 16384
 /* More than the maps of a process at the kernel's default limit of 65,530 mappings. */
 #define MAX_FILE_SIZE (16 << 20)
@@ -109,7 +109,7 @@ static int stuck_count(pid_t pid)
 }
 
 /* Time in which the thread only waits for a CPU does not count, so load makes no read fail. */
-static bool job_wait(struct job *job, int patience)
+static bool job_wait(struct job *job, int ticks_left)
 {
 	do {
 		struct proc_stat stat;
@@ -121,8 +121,8 @@ static bool job_wait(struct job *job, int patience)
 		if (!pthread_timedjoin_np(job->thread, NULL, &until))
 			return true;
 		if (job->thread_id && (!proc_stat_read(&stat, job->thread_id) || stat.state != 'R'))
-			patience--;
-	} while (patience > 0);
+			ticks_left--;
+	} while (ticks_left > 0);
 	return !pthread_tryjoin_np(job->thread, NULL);
 }
 
@@ -135,7 +135,7 @@ static int job_do(struct job *job)
 		job->status = -ETIMEDOUT;
 	} else if (job->pid == getpid() || helper_thread_start(&job->thread, job_run, job)) {
 		job_run(job);
-	} else if (!job_wait(job, PATIENCE_TICKS / (1 + others))) {
+	} else if (!job_wait(job, TIMEOUT_TICKS / (1 + others))) {
 		pthread_mutex_lock(&lock);
 		job->next = stuck;
 		stuck = job;

@@ -12,7 +12,7 @@ static inline double sorted_quantile(const double *values, size_t count, double 
 
 void values_sort(double *values, size_t count);
 
-/* It sorts them. */
+/* The same for @values in any order. It sorts them in place. */
 static inline double values_quantile(double *values, size_t count, double part)
 {
 	values_sort(values, count);

@@ -58,21 +58,24 @@ void *table_remove(struct table *table, uint64_t key)
 {
 	size_t mask = table->capacity - 1;
 	void *value = table_get(table, key);
-	size_t hole;
+	size_t empty;
 
 	if (!value)
 		return NULL;
-	/* Pull later members of the run into the hole, so that no tombstone is needed. */
-	hole = table_probe(table, key) - table->slots;
-	for (size_t i = (hole + 1) & mask; table->slots[i].value; i = (i + 1) & mask) {
+	/*
+	 * Move later entries of the probe sequence back into the empty slot, so that no tombstone
+	 * is needed.
+	 */
+	empty = table_probe(table, key) - table->slots;
+	for (size_t i = (empty + 1) & mask; table->slots[i].value; i = (i + 1) & mask) {
 		size_t home = hash_u64(table->slots[i].key) & mask;
 
-		if (((i - home) & mask) >= ((i - hole) & mask)) {
-			table->slots[hole] = table->slots[i];
-			hole = i;
+		if (((i - home) & mask) >= ((i - empty) & mask)) {
+			table->slots[empty] = table->slots[i];
+			empty = i;
 		}
 	}
-	table->slots[hole].value = NULL;
+	table->slots[empty].value = NULL;
 	table->count--;
 	return value;
 }

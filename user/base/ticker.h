@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Whoever wants to know how far a long job has come. */
+/* A callback that is told the progress of a long job. */
 #ifndef BASE_TICKER_H
 #define BASE_TICKER_H
 

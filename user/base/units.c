@@ -82,7 +82,10 @@ int units_parse_size(const char *text, int64_t *bytes)
 	return parse(text, typed_sizes, strcasecmp, bytes);
 }
 
-/* In the first unit that needs no fourth digit. The first of all has no fractions if @whole. */
+/*
+ * Print @value in the smallest unit that needs at most three digits. With @whole, the first unit in
+ * the list is printed without a fraction, as in "850 ns".
+ */
 static struct units_text print(double value, const struct unit *unit, int whole)
 {
 	struct units_text result;

@@ -38,7 +38,7 @@ static void chain_remove(struct frames *frames, uint32_t number)
 		*chain = frame->chain_next == number ? 0 : frame->chain_next;
 }
 
-/* In the list's order, which keeps equal keys oldest first. */
+/* Frames are indexed in the list's order, so that of equal keys the oldest is found first. */
 static void list_index(struct frames *frames, struct frame_list *list)
 {
 	list->indexed = true;
@@ -64,7 +64,7 @@ void frames_unindex(struct frames *frames, uint32_t number)
 	list->indexed = list->count;
 }
 
-/* Every frame is in use. */
+/* Called only when every frame is in use, so each frame is on a list. */
 static int frames_grow(struct frames *frames)
 {
 	size_t capacity = MAX(frames->capacity * 2, 1024U);

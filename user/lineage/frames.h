@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The frames that may yet end. Each is on one list of its site, in the order of arrival. Short
- * lists are searched, and long ones have an index by key. They are named by number, since the pool
- * moves as it grows; zero is none.
+ * The pool of frames that have begun and may yet end. Each is on one list of its site (see
+ * state.h), in the order of arrival. Short lists are searched, and long ones have an index by key.
+ * Frames are referred to by number, since the pool moves as it grows. Zero means no frame.
  */
 #ifndef LINEAGE_FRAMES_H
 #define LINEAGE_FRAMES_H
@@ -29,29 +29,29 @@ struct frame_list {
 struct frame {
 	int64_t begin;
 	int64_t key;
-	int64_t missed; /* when it was given up for missing */
-	int64_t cycles; /* its thread's at the begin, or -1 */
+	int64_t missed; /* when it was moved to the list of missing frames */
+	int64_t cycles; /* its thread's cycle count at the begin, or -1 */
 	struct frame_list *list; /* NULL when free */
 	uint32_t previous, next;
 	uint32_t chain_previous, chain_next; /* circular, oldest first */
 	uint32_t thread;
 	uint32_t hop; /* its number in the history, or zero */
 	uint16_t opening;
-	uint8_t overtaken; /* or FRAME_SETTLED */
+	uint8_t overtaken; /* how many later frames have ended before it, or FRAME_SETTLED */
 	uint8_t fate; /* of a missing frame: an enum frame_fate */
 };
 
 struct frames {
 	struct frame *pool;
-	uint32_t *chains; /* as many as the pool holds */
+	uint32_t *chains; /* the index's hash buckets, one for each frame of the pool */
 	size_t capacity;
 	uint32_t used; /* the highest number given out */
-	uint32_t spare; /* the free ones, through next */
+	uint32_t spare; /* the first free frame; @next leads to the others */
 };
 
 #define FRAMES_ANY_OPENING (-1)
 
-/* The rare halves of the functions below. */
+/* The slow paths of the inline functions below. */
 void frames_index(struct frames *frames, uint32_t number);
 void frames_unindex(struct frames *frames, uint32_t number);
 bool frames_make_spare(struct frames *frames);

@@ -9,7 +9,10 @@
 #include "base/util.h"
 
 #define MAX_INFERRED_EDGES 65536
-/* An inferred edge that carries less than this part of a stage's main input is chance. */
+/*
+ * An inferred edge is a coincidence if the stage's main input carries this many times as many
+ * frames.
+ */
 #define MINOR_EDGE_DIVISOR 10
 
 /* Gives a number from 1, or zero when out of memory. */

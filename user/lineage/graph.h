@@ -23,7 +23,10 @@ struct vertex {
 	uint32_t declared_inputs, declared_outputs;
 	struct edge *inputs;
 	struct site *sites;
-	/* The stage that last waited for this one on another thread, and all such waits in ns. */
+	/*
+	 * The stage that last waited for this one from another thread, and the sum of such waits in
+	 * ns.
+	 */
 	const struct vertex *caller;
 	double awaited;
 };

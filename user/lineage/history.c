@@ -8,7 +8,7 @@
 #include "lineage/predecessor.h"
 
 #define HUGE_PAGE (2U << 20)
-/* Few chains are longer. */
+/* How many frames of a hash chain are prefetched. Few chains are longer. */
 #define FETCHED_FRAMES 3
 
 /* Pages take memory only once they are used, so a short trace costs little. */
@@ -41,7 +41,7 @@ void history_release(struct history *history)
 {
 	if (history->memory)
 		munmap(history->memory, history->size);
-	table_release(&history->timed_wholly);
+	table_release(&history->timed_overall);
 }
 
 void history_fetch(const struct lineage *lineage, const struct event *events, size_t count)
@@ -53,7 +53,10 @@ void history_fetch(const struct lineage *lineage, const struct event *events, si
 
 	if (!history->length)
 		return;
-	/* These loops have no branch on the data, since a wrong guess costs as much as a miss. */
+	/*
+	 * These loops have no branch on the data, since a mispredicted branch costs as much as a
+	 * cache miss.
+	 */
 	for (const struct event *event = events; event < events + count; event++) {
 		starts[found] = event;
 		found += history->sources >> event->stage % 64 & (event->kind == EVENT_BEGIN);
@@ -113,8 +116,10 @@ struct candidate {
 };
 
 /*
- * Each process has its own opening of a stream's name, and so does a camera that reconnects. The
- * one hands its frames on to stages that they have not been in, and the other starts them anew.
+ * Find the frame that has the stream and key of @event. It may be of another opening of the stream,
+ * for two reasons. Each process has its own opening, and frames pass from one process to the next.
+ * A camera that reconnects also has a new opening, but its frames are new. So a frame of another
+ * opening is accepted only if it has not been in this stage yet.
  */
 static struct candidate candidate_find(const struct history *history, const struct site *site,
 				       const struct event *event)
@@ -145,7 +150,10 @@ static bool is_declared_source(const struct vertex *vertex)
 	return vertex->declared_outputs && !vertex->declared_inputs;
 }
 
-/* Whether the key is on a new frame: after a seek or a loop, or as a buffer's index. */
+/*
+ * Whether the key now belongs to a new frame and not to @candidate. Keys repeat after a seek or a
+ * loop, and when they are buffer indices.
+ */
 static bool starts_anew(const struct lineage *lineage, const struct candidate *candidate,
 			const struct site *site)
 {
@@ -168,13 +176,18 @@ static bool starts_anew(const struct lineage *lineage, const struct candidate *c
 	if (hop_is(candidate->newest, HOP_FINISHED) || is_declared_source(vertex))
 		return true;
 	/*
-	 * A buffer goes round and round. For want of better, the circle starts where the trace did.
+	 * A reused buffer passes through the same stages again and again. Unless an overall stage
+	 * shows where a frame ends, a new frame is taken to start at the stage that was seen first
+	 * in the trace.
 	 */
 	return !vertex->declared_inputs && vertex->rank < root->site->vertex->rank &&
-	       !table_get(&lineage->history.timed_wholly, vertex->pipeline);
+	       !table_get(&lineage->history.timed_overall, vertex->pipeline);
 }
 
-/* If so, nothing tells its later visits from those of a new frame with its key. */
+/*
+ * Whether the frame of @newest is probably still on its way through the pipeline. If a new frame
+ * then starts with the same key, the later visits of the two cannot be told apart.
+ */
 static bool is_under_way(const struct hop *newest)
 {
 	const struct site *site = newest->site;
@@ -213,13 +226,20 @@ static void hop_continue(const struct history *history, struct hop *hop,
 	*candidate->link = before->chain;
 }
 
-/* Let the next frame that looks the same as this one did skip the search. */
+/*
+ * Remember how this frame reached the site, so that the next frame that comes the same way can take
+ * the fast path in history_enter().
+ */
 static void site_learn(struct lineage *lineage, const struct hop *hop, const struct hop *from,
 		       union hop_shape before)
 {
 	struct site *site = hop->site;
 	bool overlaps = from->end == HOP_OPEN;
-	/* Among branches, only a sole declared input or a sole way in leaves no choice. */
+	/*
+	 * A frame that has branched may have several hops to come from. The fast path is then right
+	 * only if there is no choice: the stage has a single declared input, or none of the frame's
+	 * earlier hops has ended.
+	 */
 	bool forced = overlaps ? !hop->shape.follows_end && !site->vertex->declared_inputs :
 				 hop_is(hop, HOP_DECLARED) && site->vertex->declared_inputs == 1;
 	struct edge *edge;
@@ -264,7 +284,10 @@ int64_t history_enter_slowly(struct lineage *lineage, struct site *site, const s
 	if (!candidate.newest || starts_anew(lineage, &candidate, site)) {
 		hop_start(&fresh, &candidate);
 		history->sources |= 1ULL << site->stage % 64;
-		/* An earlier slice has the stages that it had been in. */
+		/*
+		 * A carried frame's earlier stages are in an earlier slice, so its route is
+		 * incomplete.
+		 */
 		fresh.shape.flags |= event->flags & EVENT_CARRIED ? HOP_DOUBTFUL : 0;
 	} else {
 		before = candidate.newest->shape;
@@ -313,7 +336,7 @@ void history_fail(struct lineage *lineage, uint32_t number, int64_t time)
 		return;
 	hop->end = MAX(time, hop->begin);
 	hop->shape.flags |= HOP_FAILED;
-	/* Its links still show where frames go. */
+	/* A failed hop is still settled, since its links show edges of the graph. */
 	if (site_may_have_parents(lineage, hop->site))
 		settle_later(lineage, hop);
 }
@@ -340,7 +363,7 @@ struct hop *history_find(const struct lineage *lineage, const struct vertex *ove
 void history_finish(struct lineage *lineage, const struct vertex *overall,
 		    const struct visit *visit)
 {
-	struct table *timed_wholly = &lineage->history.timed_wholly;
+	struct table *timed_overall = &lineage->history.timed_overall;
 	struct hop *newest;
 
 	if (overall->flags & (STAGE_LOAD | STAGE_NESTED))
@@ -349,7 +372,7 @@ void history_finish(struct lineage *lineage, const struct vertex *overall,
 	if (!newest)
 		return;
 	newest->shape.flags |= HOP_FINISHED;
-	if (!table_get(timed_wholly, overall->pipeline) &&
-	    table_put(timed_wholly, overall->pipeline, lineage))
+	if (!table_get(timed_overall, overall->pipeline) &&
+	    table_put(timed_overall, overall->pipeline, lineage))
 		lineage->status = -ENOMEM;
 }

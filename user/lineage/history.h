@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Frame identity: puts each visit into the history, as the next hop of its frame or a new one. */
+/*
+ * The history is a ring of the latest visits, stored as hops (see hop.h). This file decides whether
+ * a visit continues a frame that an earlier stage has seen, or starts a new frame.
+ */
 #ifndef LINEAGE_HISTORY_H
 #define LINEAGE_HISTORY_H
 
@@ -15,12 +18,13 @@ int history_init(struct history *history, uint32_t length);
 void history_release(struct history *history);
 
 /*
- * These events are about to be taken. A new frame's chain has left the cache since its last use, as
- * have the hops on it. Fetched together, they cost a fraction of what they do one by one.
+ * Prefetch what the history will need for @events, which are about to be taken. The hash chain of a
+ * new frame, and the hops on that chain, have left the cache since their last use. Fetched
+ * together, they cost a fraction of what they do one by one.
  */
 void history_fetch(const struct lineage *lineage, const struct event *events, size_t count);
 
-/* The rare halves of the functions below. */
+/* The slow paths of the inline functions below. */
 int64_t history_enter_slowly(struct lineage *lineage, struct site *site, const struct event *event,
 			     int64_t begin);
 void history_leave_slowly(struct lineage *lineage, struct hop *hop, const struct event *event,
@@ -89,8 +93,9 @@ static inline bool is_usual(const struct site *site, const struct hop *last,
 }
 
 /*
- * The frame of @event has entered a site that is followed, at @begin. Its hop is then the newest.
- * Gives hop_ready() of the hop that it came from, or INT64_MAX.
+ * Add a hop for the frame of @event, which entered @site at @begin. The site has @is_followed set,
+ * and the new hop becomes the history's newest. Gives hop_ready() of the hop that the frame came
+ * from, or INT64_MAX if there is none.
  */
 static inline int64_t history_enter(struct lineage *lineage, struct site *site,
 				    const struct event *event, int64_t begin)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The hop: a visit as the history remembers it. Hops are named by numbers that count up, so one
- * that the ring has overwritten is seen to be too old. Zero is none.
+ * A hop is one frame's visit to one stage, as stored in the history's ring. Hops are referred to by
+ * numbers that count up, so the number of a hop that has been overwritten is recognized as too old.
+ * Zero means no hop.
  *
  * A frame is all the hops with one @root. They are in one pipeline, and have one stream and key.
  */
@@ -10,10 +11,10 @@
 
 #include "lineage/site.h"
 
-/* As the end of a hop. */
+/* The @end of a hop that has not ended yet. */
 #define HOP_OPEN INT64_MAX
 
-/* So that over four minutes fit. */
+/* @arg is stored in units of 64 ns, so that over four minutes fit in 32 bits. */
 #define HOP_ARG_SHIFT 6
 
 /* Bounds each search among a frame's hops, or among the frames of one hash. */
@@ -24,14 +25,14 @@ enum hop_flag {
 	HOP_BRANCHED = 1 << 0, /* the frame has been in two stages at once */
 	HOP_REPEATING =
 		1 << 1, /* it has been in one stage twice, as with crops that share its key */
-	HOP_AGAIN = 1 << 2, /* this is such a second time */
+	HOP_AGAIN = 1 << 2, /* this hop is a repeated visit to its stage */
 	HOP_DECLARED = 1 << 3, /* it came along a declared edge */
 	HOP_FAILED = 1 << 4, /* it was dropped, withdrawn or lost */
-	HOP_DOUBTFUL = 1 << 5, /* it may be another frame's, so it times no route */
+	HOP_DOUBTFUL = 1 << 5, /* it may be another frame's, so routes through it are not timed */
 	HOP_COPY = 1 << 6, /* EVENT_REPEATED */
 	HOP_OVERLAPPED = 1 << 7, /* other hops began before its end was known */
 	HOP_CALLS = 1 << 8, /* it waited for hops that lie within it */
-	HOP_CALLED = 1 << 9, /* it is one of those */
+	HOP_CALLED = 1 << 9, /* it lies within a hop that waited for it */
 	HOP_FINISHED = 1 << 10, /* its frame has left the pipeline's overall stage */
 	HOP_LINKED = 1 << 11, /* it has parents or children: see links.h */
 	HOP_UNSETTLED = 1 << 12, /* it has been queued to settle */
@@ -46,12 +47,13 @@ struct hop {
 	int64_t begin, end;
 	int64_t key;
 	union hop_shape shape;
-	uint32_t root; /* its frame's first */
-	uint32_t earlier; /* the one of its frame that was reported before it */
-	uint32_t from; /* the one that the frame came from, which may be that of a batch */
-	uint32_t chain; /* in a frame's newest: that of the next older frame with the same hash */
+	uint32_t root; /* the first hop of its frame */
+	uint32_t earlier; /* the hop of its frame that was reported before it */
+	uint32_t from; /* the hop that the frame came from, which may be a batch's */
+	/* Only in a frame's newest hop: links to the next older frame with the same hash. */
+	uint32_t chain;
 	uint32_t thread; /* that began it */
-	uint32_t arg; /* its end's, such as the work, in units of 1 << HOP_ARG_SHIFT */
+	uint32_t arg; /* the argument of its end, such as the work, >> HOP_ARG_SHIFT */
 	struct site *site;
 };
 
@@ -60,7 +62,7 @@ static inline struct hop *hop_slot(const struct history *history, uint32_t numbe
 	return &history->hops[number & (history->length - 1)];
 }
 
-/* NULL if it is none, or forgotten. */
+/* NULL if @number is zero, or if the hop has been overwritten. */
 static inline struct hop *hop_at(const struct history *history, uint32_t number)
 {
 	return number && history->newest - number < history->length ? hop_slot(history, number) :

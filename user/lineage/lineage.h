@@ -2,7 +2,9 @@
 /*
  * Lineage: which frame this is, where it has been, and what it was made from. Events go in, and
  * visits, routes and the graph come out. docs/reference/figures.md states the rules. It does no
- *I/O.
+ * I/O.
+ *
+ * A visit is one frame in one stage. A site is one stream in one stage. The parts are:
  *
  *	pairing		begins and ends become visits, and fates are inferred
  *	history		the latest visits, as hops: each knows its frame and the hop before it

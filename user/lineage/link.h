@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Links between frames: a parent, and a child that was made from it. They are kept as their events
- * name them, and bound to two hops when the child's has settled.
+ * A link says that a child frame was made from a parent frame, as a crop is from a picture. It is
+ * first stored with the streams and keys that its events give. When the child's hop has settled,
+ * the link is bound to the parent's hop and the child's.
  */
 #ifndef LINEAGE_LINK_H
 #define LINEAGE_LINK_H
@@ -15,7 +16,10 @@ enum link_kind {
 	LINK_STATED, /* EVENT_PARENT and EVENT_CHILD, from stagetrace_link() */
 };
 
-/* One end of a link. The child's end has the rest. Like hops, they are named by number. */
+/*
+ * One end of a link: the parent's or the child's. The members from @is_call on are used only in the
+ * child's end. Like hops, the ends are referred to by number.
+ */
 struct link {
 	int64_t time, key, token;
 	struct site *site; /* NULL for LINK_STATED */
@@ -32,7 +36,7 @@ struct link {
 	uint32_t next_parent, next_child;
 };
 
-/* Those of one hop, if it is HOP_LINKED. */
+/* The heads of a hop's two lists of links. Valid only if the hop is HOP_LINKED. */
 struct hop_links {
 	uint32_t parents, children;
 };
@@ -41,12 +45,12 @@ struct links {
 	struct link *ring;
 	uint32_t *chains;
 	uint32_t length, newest;
-	struct hop_links *of_hops; /* beside the history's ring */
+	struct hop_links *of_hops; /* indexed like the history's ring */
 	/* The links of LINK_STATED in the window, and those of them that joined two frames. */
 	uint64_t stated, joined;
 };
 
-/* NULL if it is none, or forgotten. */
+/* NULL if @number is zero, or if the link has been overwritten. */
 static inline struct link *link_at(const struct links *links, uint32_t number)
 {
 	return number && links->newest - number < links->length ?

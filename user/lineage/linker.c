@@ -9,9 +9,9 @@
 
 /* A job keeps its stream until this many later ones have been submitted. */
 #define MAX_JOBS 65536
-/* No device holds more at once. */
+/* No device has more jobs than this in flight. */
 #define RUNNING_JOBS 4096
-/* Nothing here needs a frame that has been given up for dropped. */
+/* The linker has no use for frames that were taken for dropped, so it keeps as few as possible. */
 #define MISSING_FRAMES 1
 
 struct job {
@@ -66,7 +66,10 @@ static void linker_pass(struct linker *linker, struct event event)
 		linker_flush(linker);
 }
 
-/* Queues may number their jobs alike, so on a shared stream the high bits keep them apart. */
+/*
+ * Move a job to the stream of @frame. Two device queues may give their jobs the same numbers, so
+ * the queue goes into the high bits of the key.
+ */
 static void job_add(struct linker *linker, const struct event *submission,
 		    const struct frame *frame)
 {
@@ -97,14 +100,20 @@ static void take_submission(struct linker *linker, const struct event *submissio
 {
 	const struct lineage *lineage = &linker->lineage;
 	struct thread_frames *thread = threads_find(&linker->threads, lineage, submission->thread);
-	/* A reused number could be another job's by the time that a late batch names it. */
+	/*
+	 * A job with a reused key does not move, since the key could belong to another job by the
+	 * time that a late event names it.
+	 */
 	bool moves = !(vertex_of(linker, submission)->flags & STAGE_REUSED_KEYS) &&
 		     !(submission->flags & EVENT_KEEPS_STREAM);
 	const struct job *known = table_get(&linker->jobs, job_hash(linker, submission));
 	const struct frame *newest;
 	struct event link;
 
-	/* A probed driver hands a job on to its next stage, often on a thread of its own. */
+	/*
+	 * A known job is only being handed on to its next stage by a probed driver, often on the
+	 * driver's own thread. That is not a new submission.
+	 */
 	if (known && known->stage != submission->stage)
 		return;
 	table_remove(&linker->jobs, job_hash(linker, submission));
@@ -112,7 +121,7 @@ static void take_submission(struct linker *linker, const struct event *submissio
 		return;
 	newest = thread_frame(lineage, thread, thread->count - 1);
 	for (size_t i = thread->count;
-	     i-- && thread->claims[i].round == thread->claims[thread->count - 1].round;) {
+	     i-- && thread->refs[i].round == thread->refs[thread->count - 1].round;) {
 		const struct frame *frame = thread_frame(lineage, thread, i);
 
 		if (!frame || frame->list->site->stage != newest->list->site->stage)
@@ -169,7 +178,10 @@ static void linker_take(struct linker *linker, const struct event *event)
 		take_submission(linker, event);
 		return;
 	}
-	/* A probed function of the kernel's is a job that may submit others, under its new name. */
+	/*
+	 * A call of a probed kernel function is a job, and may itself submit jobs. Those must be
+	 * linked to the stream and key that it has after the move.
+	 */
 	moved = event_is_about_visit(event) ? job_move(linker, *event) : *event;
 	if (!event_is_about_visit(event))
 		err = lineage_take(&linker->lineage, event);

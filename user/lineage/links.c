@@ -98,7 +98,10 @@ static void job_add(struct links *links, struct link job)
 	}
 }
 
-/* The first child of a stream or a site may have been over before anyone knew to look at it. */
+/*
+ * Start watching a stream when it, or one of its sites, gets its first child. That child's hops may
+ * have ended before the link came, so they are queued to settle now.
+ */
 static void child_watch(struct lineage *lineage, const struct link *link)
 {
 	const struct history *history = &lineage->history;
@@ -167,8 +170,9 @@ int links_take(struct lineage *lineage, const struct event *event)
 }
 
 /*
- * On a board whose clock is ahead, the send comes after the receive. A pipeline that passes a
- * packet on as it is sends its token later too, but is not its own parent.
+ * Find a send that is stamped later than its @receive, as happens when the sender's board has a
+ * clock that is ahead. Sends of the receiver's own pipeline are skipped: a pipeline that forwards a
+ * packet unchanged also sends the token later, but is not its own parent.
  */
 static uint32_t later_send(const struct links *links, const struct link *receive)
 {
@@ -197,7 +201,10 @@ static bool end_may_name(const struct link *end, const struct hop *newest)
 			   vertex->origin == end->origin;
 }
 
-/* Where the frame of @newest was at @time: in the stage that @end names, or else last seen. */
+/*
+ * The hop that the frame of @newest was in at @time. That is its hop in the stage that @end names,
+ * or else the hop where it was last seen.
+ */
 static struct hop *frame_place(const struct history *history, struct hop *newest,
 			       const struct link *end, int64_t time)
 {
@@ -225,7 +232,7 @@ static struct hop *frame_place(const struct history *history, struct hop *newest
 /* Of several frames with the parent's key, the latest that had begun by @time. */
 static struct hop *parent_find(const struct history *history, const struct link *end, int64_t time)
 {
-	struct hop *newest, *foreign = NULL, *unborn = NULL;
+	struct hop *newest, *foreign = NULL, *not_begun = NULL;
 
 	for_each_frame(history, newest, end->stream, end->key) {
 		struct hop *place;
@@ -237,12 +244,15 @@ static struct hop *parent_find(const struct history *history, const struct link 
 			return place;
 		foreign = foreign ?: place;
 		if (!place)
-			unborn = hop_at(history, newest->root);
+			not_begun = hop_at(history, newest->root);
 	}
-	return foreign ?: unborn;
+	return foreign ?: not_begun;
 }
 
-/* A stage that makes a frame has no hop of it: the frame's @first is in the stage behind. */
+/*
+ * The site at which a child starts. A stage that makes a new frame, as a mixer does, has no hop of
+ * that frame. The frame's @first hop is then in the stage after the one that the link has @named.
+ */
 static const struct site *site_entered(const struct lineage *lineage, const struct site *named,
 				       const struct hop *first)
 {
@@ -253,8 +263,9 @@ static const struct site *site_entered(const struct lineage *lineage, const stru
 }
 
 /*
- * The hop that a child enters: the first that is not over when the link is made. A link may also be
- * made just after that hop, so it goes back to one that is over if that is nearer, or the only one.
+ * The child's hop that a link leads to: the first hop that has not ended when the link is made. But
+ * a program may also report the link just after that hop. So a hop that has ended is chosen if it
+ * is nearer in time, or if there is no other.
  */
 static struct hop *child_find(const struct lineage *lineage, const struct link *end)
 {
@@ -281,7 +292,10 @@ static struct hop *child_find(const struct lineage *lineage, const struct link *
 	}
 	if (behind && end->kind == LINK_STATED)
 		behind = hop_at(history, behind->root);
-	/* A key that had its parents in good time is being named for its next frame. */
+	/*
+	 * If the hop that has ended got its parents before its end, this link is for the next frame
+	 * with the same key.
+	 */
 	other = behind ? hop_parents(lineage, behind) : NULL;
 	if (!behind || (other && other->time <= behind->end))
 		return ahead;
@@ -302,7 +316,10 @@ static struct hop_links *hop_links(struct lineage *lineage, struct hop *hop)
 	return of_hop;
 }
 
-/* A stage that submits a job or makes a crop, and ends only after that has, waited for it. */
+/*
+ * If the stage that submitted a job or made a crop ends only after the job or crop has, the stage
+ * waited for it. Mark the child's hops as called by @parent then, and return true.
+ */
 static bool try_call(struct lineage *lineage, struct hop *parent, struct hop *child)
 {
 	const struct history *history = &lineage->history;
@@ -343,7 +360,8 @@ static void link_join(struct lineage *lineage, uint32_t number, struct hop *pare
 }
 
 /*
- * Then a link from @other to @hop says only that a batch has come back, and would close a circle.
+ * Whether the frame of @other is a child of @hop. A link from @other back to @hop then says only
+ * that a batch has returned, and binding it would make a cycle.
  */
 static bool waits_for(const struct lineage *lineage, const struct hop *hop, const struct hop *other)
 {
@@ -358,7 +376,10 @@ static bool waits_for(const struct lineage *lineage, const struct hop *hop, cons
 	return false;
 }
 
-/* False if it is a link to another hop of the frame, or must wait for more evidence. */
+/*
+ * Bind the link @number to @child. Returns false if the link is to be tried again later, because it
+ * leads to another hop of the frame or needs more evidence.
+ */
 static bool link_bind(struct lineage *lineage, uint32_t number, struct hop *child)
 {
 	struct links *links = lineage->links;
@@ -371,7 +392,10 @@ static bool link_bind(struct lineage *lineage, uint32_t number, struct hop *chil
 	/* With a clock that is off, the send may still come. */
 	if (!end)
 		return link->other_end;
-	/* By the time of a link that follows its child, the parent may have moved on. */
+	/*
+	 * If the link was reported after its child's hop, the parent may have moved on by then. So
+	 * look for where the parent was when the child began.
+	 */
 	parent = parent_find(&lineage->history, end,
 			     link->kind == LINK_STATED && child->end < end->time ? child->begin :
 										   end->time);
@@ -400,7 +424,10 @@ static void parents_bind(struct lineage *lineage, struct hop *hop)
 		    (link->time <= hop->end || !hop_parents(lineage, hop)) &&
 		    (!link->site || link->site == hop->site || !hop->earlier))
 			due[count++] = at;
-	/* The oldest first, which also keeps the places in the chain valid. */
+	/*
+	 * Bind the oldest first. Removing a link from the chain then leaves the remaining pointers
+	 * in @due valid.
+	 */
 	while (count--)
 		if (link_bind(lineage, *due[count], hop))
 			*due[count] = link_at(links, *due[count])->chain;
@@ -426,7 +453,11 @@ static struct hop *child_last(const struct lineage *lineage, const struct link *
 	return last;
 }
 
-/* After a batch or its crops, a frame goes on under its own key, with no link back. */
+/*
+ * After a batch, or after its crops, a frame goes on under its own key, and no link leads back to
+ * it. Let @hop come from the child's hop that ended last, so that the route passes through the
+ * batch.
+ */
 static void hop_rejoin(struct lineage *lineage, struct hop *hop)
 {
 	struct hop *from = hop_at(&lineage->history, hop->from), *latest = from;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Keeping the links that events state, and binding them to hops. */
+/* Stores the links between frames that events report, and binds them to hops. See link.h. */
 #ifndef LINEAGE_LINKS_H
 #define LINEAGE_LINKS_H
 
@@ -15,7 +15,10 @@ static inline bool event_is_link(const struct event *event)
 /* Fails like site_look_up(). */
 int links_take(struct lineage *lineage, const struct event *event);
 
-/* Bind the links to @hop's parents, and see if it came back from a batch. There are links. */
+/*
+ * Bind the links to @hop's parents, and check whether its frame came back from a batch. Call it
+ * only if @lineage->links is set.
+ */
 void links_bind(struct lineage *lineage, struct hop *hop);
 
 void links_free(struct links *links);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "lineage/pairing.h"
 
-#define MAX_STRANGERS 256
+#define MAX_SKIPPED 256
 #define EVICTION_SAMPLES 8
 
 static void tell(const struct lineage *lineage, const struct visit *visit)
@@ -11,7 +11,7 @@ static void tell(const struct lineage *lineage, const struct visit *visit)
 		lineage->observer.see(lineage->observer.context, visit);
 }
 
-/* Tell of a fate that no event of the frame's own has given it. */
+/* Tell the observer of a fate that did not come from an end or a drop of the frame itself. */
 static void observe_frame(const struct lineage *lineage, const struct frame *frame,
 			  enum frame_fate fate, int64_t time, bool left_open)
 {
@@ -39,7 +39,10 @@ static void frame_count(const struct lineage *lineage, const struct frame *frame
 				     time, step);
 }
 
-/* Give a frame its last fate. A missing frame has had one since it went missing. */
+/*
+ * Give a frame its final fate, and free it. A missing frame keeps the fate that it got when it went
+ * missing.
+ */
 static void frame_settle(struct lineage *lineage, struct frame *frame, enum frame_fate fate,
 			 int64_t time)
 {
@@ -53,7 +56,10 @@ static void frame_settle(struct lineage *lineage, struct frame *frame, enum fram
 	frame_forget(lineage, frame);
 }
 
-/* Settle the oldest frame of a long list, so that a stage that leaks harms no other. */
+/*
+ * Make room by giving up the oldest frame of the longest among a few sampled lists. A stage that
+ * never ends its frames then loses its own, and does not push out those of other stages.
+ */
 void pairing_evict(struct lineage *lineage, bool missing, int64_t time)
 {
 	const struct frame_list *longest = NULL;
@@ -72,7 +78,10 @@ void pairing_evict(struct lineage *lineage, bool missing, int64_t time)
 	frame_settle(lineage, &lineage->frames.pool[longest->head], FRAME_UNKNOWN, time);
 }
 
-/* The tracer's own losses never turn into drops. */
+/*
+ * If the tracer lost events while the frame was open, its end may have been among them. Its fate is
+ * then unknown, and it is never counted as dropped.
+ */
 static enum frame_fate inferred_fate(const struct lineage *lineage, const struct frame *frame,
 				     enum frame_fate fate)
 {
@@ -93,7 +102,10 @@ static void frame_miss(struct lineage *lineage, struct frame *frame, enum frame_
 	lineage->missing_count++;
 }
 
-/* A frame that turns up is no longer what it was taken for. */
+/*
+ * An end or a drop has come for @frame. If the frame was missing, undo the fate that was inferred
+ * for it.
+ */
 static void frame_take_back(struct lineage *lineage, const struct frame *frame)
 {
 	struct hop *hop = hop_at(&lineage->history, frame->hop);
@@ -232,24 +244,26 @@ bool pairing_drop(struct lineage *lineage, struct site *site, const struct event
 }
 
 /*
- * A frame has ended ahead of the open ones before @ended, or for a span, those older than @begin.
- * Each frame is passed 17 times at most, so the cost for each frame is constant. Frames of other
- * openings are not overtaken, and only so many of them are stepped over.
+ * A frame has ended while older ones are still open: those before @ended, or for a span those that
+ * began before @begin. Count that against each of them. A frame that is overtaken more than
+ * EVENT_MAX_REORDERING times is taken for dropped, so each is visited at most 17 times and the cost
+ * per frame is constant. Frames of other openings are not overtaken, and at most MAX_SKIPPED of
+ * them are stepped over.
  */
 void pairing_overtake(struct lineage *lineage, struct site *site, const struct frame *ended,
 		      int64_t begin, const struct event *event)
 {
 	struct frame *frame = frames_get(&lineage->frames, site->open.head), *next;
 	uint16_t opening = ended ? ended->opening : event->opening;
-	int strangers = MAX_STRANGERS;
+	int skips_left = MAX_SKIPPED;
 
 	if (site->vertex->flags & STAGE_TRACKED)
 		return;
-	for (; frame && strangers && (ended ? frame != ended : frame->begin < begin);
+	for (; frame && skips_left && (ended ? frame != ended : frame->begin < begin);
 	     frame = next) {
 		next = frames_get(&lineage->frames, frame->next);
 		if (frame->opening != opening || frame->overtaken == FRAME_SETTLED)
-			strangers--;
+			skips_left--;
 		else if (++frame->overtaken > EVENT_MAX_REORDERING)
 			frame_miss(lineage, frame, FRAME_DROPPED, event->time);
 	}

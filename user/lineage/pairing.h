@@ -9,7 +9,9 @@
 
 #include "lineage/history.h"
 
-/* Together, and with the unused frame zero, a power of two. */
+/*
+ * These two and the unused frame zero add up to a power of two, which is the pool's largest size.
+ */
 #define MAX_OPEN 196608
 #define MAX_MISSING 65535
 
@@ -27,7 +29,7 @@ static inline bool frame_crossed_gap(const struct lineage *lineage, const struct
 	       frame->overtaken != FRAME_SETTLED;
 }
 
-/* The rare halves of the functions below. */
+/* The slow paths of the inline functions below. */
 void pairing_reuse_key(struct lineage *lineage, struct site *site, const struct event *event);
 void pairing_evict(struct lineage *lineage, bool missing, int64_t time);
 void pairing_overtake(struct lineage *lineage, struct site *site, const struct frame *ended,
@@ -94,7 +96,7 @@ static inline struct frame *pairing_begin(struct lineage *lineage, struct site *
 }
 
 /*
- * Take an EVENT_END, and fill in its @visit. Gives its frame, or NULL if it had no begin. That
+ * Take an EVENT_END, and fill in its @visit. Gives its frame, or NULL if it had no begin. The frame
  * stays among the site's frames until pairing_close().
  */
 static inline struct frame *pairing_end(struct lineage *lineage, struct site *site,

@@ -4,7 +4,11 @@
 #include "lineage/link.h"
 #include "lineage/settling_queue.h"
 
-/* Whether the frame has gone on from @from to @hop, and is not just taking turns or calling. */
+/*
+ * Whether the frame really moved on from @from to @hop. It did not if @from only called @hop, or if
+ * @hop is a repeated visit along an edge that no frame has taken, as when crops take turns in the
+ * stages.
+ */
 static bool is_successor(const struct lineage *lineage, const struct hop *from,
 			 const struct hop *hop)
 {
@@ -18,7 +22,7 @@ static bool is_successor(const struct lineage *lineage, const struct hop *from,
 	return edge && edge->frames;
 }
 
-/* Count what @hop shows of the graph, or with a @step of -1 take it back. */
+/* Add @hop to the counts of its edge and sites, or with a @step of -1 subtract it. */
 static void hop_count(struct lineage *lineage, struct hop *hop, int step)
 {
 	struct hop *from = hop_at(&lineage->history, hop->from);
@@ -73,48 +77,48 @@ void hop_call(struct lineage *lineage, struct hop *hop, struct hop *caller)
 }
 
 /* How well a hop explains where a later one came from. The last is the best. */
-enum claim {
-	CLAIM_NONE,
-	CLAIM_OPEN,
-	CLAIM_ENDED,
-	CLAIM_DECLARED_OPEN,
-	CLAIM_DECLARED,
-	CLAIM_OWN_QUEUE,
+enum evidence {
+	EVIDENCE_NONE,
+	EVIDENCE_OPEN,
+	EVIDENCE_ENDED,
+	EVIDENCE_DECLARED_OPEN,
+	EVIDENCE_DECLARED,
+	EVIDENCE_OWN_QUEUE,
 };
 
-static enum claim claim_of(const struct lineage *lineage, const struct hop *other,
-			   const struct hop *hop)
+static enum evidence evidence_for(const struct lineage *lineage, const struct hop *other,
+				  const struct hop *hop)
 {
 	const struct vertex *from = other->site->vertex, *to = hop->site->vertex;
 	bool ended = other->end <= hop->begin;
 
 	if (other->begin > hop->begin || hop_is(other, HOP_FAILED))
-		return CLAIM_NONE;
+		return EVIDENCE_NONE;
 	/* A queue gives each frame to one stage, and that is its own module's if it has one. */
 	if (from->is_queue && !to->is_queue && from->module == to->module && ended &&
 	    !other->shape.successors)
-		return CLAIM_OWN_QUEUE;
+		return EVIDENCE_OWN_QUEUE;
 	if (edge_is_declared(&lineage->graph, from, to))
-		return ended ? CLAIM_DECLARED : CLAIM_DECLARED_OPEN;
+		return ended ? EVIDENCE_DECLARED : EVIDENCE_DECLARED_OPEN;
 	/* A source that declares edges declares them all, so a stage in between went unseen. */
 	if (from->flags & to->flags & STAGE_TRACKED && to->declared_inputs)
-		return CLAIM_NONE;
+		return EVIDENCE_NONE;
 	if (from->is_queue && !to->is_queue && from->module == to->module &&
 	    !other->shape.successors)
-		return hop_is(hop, HOP_AGAIN) ? CLAIM_OPEN : CLAIM_OWN_QUEUE;
+		return hop_is(hop, HOP_AGAIN) ? EVIDENCE_OPEN : EVIDENCE_OWN_QUEUE;
 	if (hop_is(other, HOP_CALLED) || (from->is_queue && other->shape.successors))
-		return CLAIM_NONE;
-	return ended ? CLAIM_ENDED : CLAIM_OPEN;
+		return EVIDENCE_NONE;
+	return ended ? EVIDENCE_ENDED : EVIDENCE_OPEN;
 }
 
 struct hop *predecessor_begin(struct lineage *lineage, struct hop *hop)
 {
 	const struct history *history = &lineage->history;
 	struct hop *other, *from = NULL;
-	enum claim best = CLAIM_NONE;
+	enum evidence best = EVIDENCE_NONE;
 
 	for_each_hop(history, other, hop_at(history, hop->earlier)) {
-		enum claim claim = claim_of(lineage, other, hop);
+		enum evidence evidence = evidence_for(lineage, other, hop);
 
 		if (other->begin > hop->begin)
 			hop->shape.flags |= HOP_OVERLAPPED | HOP_BRANCHED;
@@ -124,10 +128,13 @@ struct hop *predecessor_begin(struct lineage *lineage, struct hop *hop)
 			other->shape.flags |= HOP_OVERLAPPED;
 		else
 			hop->shape.follows_end = true;
-		/* The frame waited for the last to end. Of open ones, it is in the innermost. */
-		if (claim > best || (claim && claim == best && other->end <= hop->begin &&
-				     other->end > from->end)) {
-			best = claim;
+		/*
+		 * Among equally good hops that have ended, take the one that ended last, since the
+		 * frame waited for it. Among open ones, take the innermost.
+		 */
+		if (evidence > best || (evidence && evidence == best && other->end <= hop->begin &&
+					other->end > from->end)) {
+			best = evidence;
 			from = other;
 		}
 	}
@@ -146,9 +153,10 @@ static bool lies_within(const struct hop *hop, const struct hop *outer)
 }
 
 /*
- * The hops from @first to @last lie within @outer. It waited for them, or else they are a branch
- * that happened to be shorter. A branch starts at once when the stage before both ends, and a
- * caller ends at once when its callee does.
+ * The hops from @first to @last lie within @outer in time. Either @outer called them and waited, or
+ * they are a parallel branch that happened to be shorter. Timing tells the two apart: a branch
+ * starts right after the stage before the fork ends, whereas a caller ends right after its callee
+ * does.
  */
 static bool is_call(const struct lineage *lineage, const struct hop *outer, bool on_one_thread,
 		    const struct hop *first, const struct hop *last)
@@ -163,7 +171,10 @@ static bool is_call(const struct lineage *lineage, const struct hop *outer, bool
 		return false;
 	if (!from || from->end > first->begin || (on_one_thread && last->thread == outer->thread))
 		return true;
-	/* A stage in another process that fills most of this one is a service to it. */
+	/*
+	 * A stage in another process that fills most of @outer's time is a service that @outer
+	 * called.
+	 */
 	if (last->shape.opening != outer->shape.opening &&
 	    last->end - first->begin > (outer->end - outer->begin) / 2)
 		return true;
@@ -192,20 +203,24 @@ static bool try_call(struct lineage *lineage, struct hop *outer, bool on_one_thr
 	return true;
 }
 
-/* Whether @hop came from @other, now that the end of that is known. */
+/*
+ * Whether @hop came from @other rather than from its present predecessor, now that the end of
+ * @other is known.
+ */
 static bool is_handed_on(const struct lineage *lineage, const struct hop *other,
 			 const struct hop *hop)
 {
 	const struct hop *from = hop_at(&lineage->history, hop->from);
-	enum claim claim = claim_of(lineage, other, hop);
+	enum evidence evidence = evidence_for(lineage, other, hop);
 
-	if (!claim || from == other)
+	if (!evidence || from == other)
 		return false;
 	if (!from)
 		return true;
-	if (claim >= CLAIM_DECLARED_OPEN && !hop_is(hop, HOP_DECLARED))
+	if (evidence >= EVIDENCE_DECLARED_OPEN && !hop_is(hop, HOP_DECLARED))
 		return from->site->vertex->module != hop->site->vertex->module;
-	if (from->site->vertex->is_queue || (hop_is(hop, HOP_DECLARED) && claim < CLAIM_DECLARED))
+	if (from->site->vertex->is_queue ||
+	    (hop_is(hop, HOP_DECLARED) && evidence < EVIDENCE_DECLARED))
 		return false;
 	if (other->end <= hop->begin)
 		return other->end > from->end || from->end > hop->begin;
@@ -213,13 +228,19 @@ static bool is_handed_on(const struct lineage *lineage, const struct hop *other,
 	return from->end <= hop->begin && other->end - hop->begin < hop->begin - from->end;
 }
 
-/* It is known to hand frames on, so it may be a better origin than the one that a hop has. */
-static inline bool vertex_has_claim(const struct vertex *vertex)
+/*
+ * Whether the stage is known to hand frames on, so that it may be a better predecessor than the one
+ * that a hop has.
+ */
+static inline bool vertex_hands_on(const struct vertex *vertex)
 {
 	return vertex->declared_outputs || vertex->is_queue;
 }
 
-/* @hop goes on after @outer, and came from one that is no better known than it was. */
+/*
+ * Whether the end of @outer changes nothing for @hop: @hop began before that end and is still open,
+ * and its predecessor had not ended when it began either.
+ */
 static inline bool is_untouched(const struct history *history, const struct hop *outer,
 				const struct hop *hop)
 {
@@ -227,7 +248,10 @@ static inline bool is_untouched(const struct history *history, const struct hop 
 	       hop_slot(history, hop->from)->end > hop->begin;
 }
 
-/* What the end of @outer shows about @hop, of the same frame. Most never come here. */
+/*
+ * Now that @outer has ended, check whether it called @hop or handed the frame on to it. Both are of
+ * one frame. Few hops get this far.
+ */
 static __attribute__((noinline)) void hop_review(struct lineage *lineage, struct hop *outer,
 						 uint32_t thread, struct hop *hop)
 {
@@ -247,7 +271,7 @@ static __attribute__((noinline)) void hop_review(struct lineage *lineage, struct
 
 /*
  * Whether the hops after @outer, up to @newest, are all open and each came from the one before, and
- * none began together with it. Its end then shows nothing of them.
+ * none began together with it. The end of @outer then changes nothing for them.
  */
 static inline bool all_go_on(const struct history *history, const struct hop *outer,
 			     const struct hop *newest)
@@ -268,13 +292,13 @@ static __attribute__((noinline)) void frame_review(struct lineage *lineage, stru
 {
 	/* No hop is added meanwhile, and a copy can stay in registers. */
 	const struct history history = lineage->history;
-	const bool has_claim = vertex_has_claim(outer->site->vertex);
+	const bool hands_on = vertex_hands_on(outer->site->vertex);
 	struct hop *hop;
 
 	for_each_hop(&history, hop, newest) {
 		if (hop->begin < outer->begin && hop->shape.depth < outer->shape.depth)
 			break;
-		if ((has_claim || !is_untouched(&history, outer, hop)) && hop->site != outer->site)
+		if ((hands_on || !is_untouched(&history, outer, hop)) && hop->site != outer->site)
 			hop_review(lineage, outer, thread, hop);
 	}
 }
@@ -284,6 +308,6 @@ void predecessor_end(struct lineage *lineage, struct hop *outer, uint32_t thread
 	struct hop *newest = frame_newest(&lineage->history, outer);
 
 	newest->shape.follows_end = true;
-	if (vertex_has_claim(outer->site->vertex) || !all_go_on(&lineage->history, outer, newest))
+	if (vertex_hands_on(outer->site->vertex) || !all_go_on(&lineage->history, outer, newest))
 		frame_review(lineage, outer, thread, newest);
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Which of a frame's hops each one came from. A declared edge decides. Without one it is inferred,
- * at first from what had ended, and again when the hops that were open at the time have ended too.
+ * Finds each hop's predecessor: the hop of the same frame that it came from. A declared edge
+ * decides. Without one, the predecessor is first inferred from the hops that had ended when the hop
+ * began. It is reconsidered when the hops that were still open then have ended too.
  */
 #ifndef LINEAGE_PREDECESSOR_H
 #define LINEAGE_PREDECESSOR_H

@@ -123,7 +123,7 @@ static inline void step_back(struct walk *walk, struct position *at, struct hop 
 
 	if (before) {
 		left = MAX(MIN(before->end, begin), before->begin);
-		/* It was waiting for this input before that had begun. */
+		/* If @hop began before its input did, it was only waiting until then. */
 		if (!other_clock)
 			begin = MAX(begin, left);
 	}
@@ -168,8 +168,11 @@ static int arrive(struct walk *walk, struct position at, struct hop *source)
 	return lineage->owner.arrive(lineage->owner.context, &route);
 }
 
-/* How well @input fits a frame that the walk has come from: by its stream, and by its key too. */
-static int kinship(const struct walk *walk, const struct position *at, const struct hop *input)
+/*
+ * How well @input matches a frame that the walk has passed through: 1 for the same stream, 2 for
+ * the same stream and key, and otherwise 0.
+ */
+static int match_score(const struct walk *walk, const struct position *at, const struct hop *input)
 {
 	int best = 0;
 
@@ -179,7 +182,10 @@ static int kinship(const struct walk *walk, const struct position *at, const str
 	return best;
 }
 
-/* A frame that was put together from packets is timed by the first. */
+/*
+ * Whether @hop is a packet other than the first. A frame that was put together from packets is
+ * timed from its first.
+ */
 static bool is_later_piece(const struct input *inputs, size_t count, const struct hop *hop)
 {
 	for (size_t i = 0; hop->site->vertex->flags & STAGE_PIECES && i < count; i++)
@@ -188,7 +194,11 @@ static bool is_later_piece(const struct input *inputs, size_t count, const struc
 	return false;
 }
 
-/* A camera's frame that comes out of a batch is that camera's, and not its neighbours'. */
+/*
+ * List the inputs of @hop to walk back through, the latest first. A batch has a parent from each
+ * camera. Only the parents that best match the frame that the walk came from are kept, so that one
+ * camera's route does not lead to another camera.
+ */
 static size_t inputs_find(const struct walk *walk, const struct position *at, const struct hop *hop,
 			  struct input inputs[MAX_INPUTS])
 {
@@ -200,12 +210,12 @@ static size_t inputs_find(const struct walk *walk, const struct position *at, co
 
 	for_each_parent(walk->lineage, link, hop) {
 		struct hop *parent = hop_at(history, link->parent);
-		int kin = parent ? kinship(walk, at, parent) : -1;
+		int score = parent ? match_score(walk, at, parent) : -1;
 
-		if (kin > best)
+		if (score > best)
 			count = 0;
-		best = MAX(best, kin);
-		if (kin == best && count < MAX_INPUTS - 1)
+		best = MAX(best, score);
+		if (score == best && count < MAX_INPUTS - 1)
 			inputs[count++] = (struct input){ parent, link->kind };
 	}
 	for (size_t i = 0; i < count; i++)
@@ -228,7 +238,8 @@ static __attribute__((noinline)) int walk_inputs(struct walk *walk, struct posit
 	int err = 0;
 
 	/*
-	 * Links that lead in a circle, as into a batch and back into the stage that waits for it.
+	 * Stop at a cycle of links, as into a batch and back into the stage that waits for the
+	 * batch.
 	 */
 	for (size_t i = 0; i < at.crossings; i++)
 		if (walk->crossings[i] == hop)
@@ -253,8 +264,9 @@ static __attribute__((noinline)) int walk_inputs(struct walk *walk, struct posit
 }
 
 /*
- * A shorter way to the same legs, for as long as each hop is plain and began after the one before
- * it did. Gives the first hop that is not.
+ * The fast path of walk_back(), which gives the same legs. It goes on while hops have no links,
+ * calls or other special flags, and each began after its predecessor did. Returns the first hop
+ * that needs the slow path.
  */
 static struct hop *walk_plainly(struct walk *walk, struct position *at, struct hop *hop)
 {

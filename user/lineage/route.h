@@ -12,7 +12,9 @@
 struct leg {
 	const struct site *site;
 	int64_t time;
-	/* In no stage, before it. Negative if the clock of the board before is ahead. */
+	/*
+	 * The time in no stage, before this one. Negative if the previous board's clock is ahead.
+	 */
 	int64_t wait;
 };
 
@@ -20,14 +22,17 @@ struct route {
 	const struct site *source, *sink;
 	uint32_t first_hop; /* tells the source's frames apart */
 	int64_t begin, end;
-	bool timed; /* so the legs add up to the time from @begin to @end */
+	bool timed; /* if set, the legs add up to the time from @begin to @end */
 	bool is_copy; /* a stage on the way made the frame as a copy of another */
 	bool may_recur; /* the source's frame may come to the sink again, in another crop */
 	size_t count;
 	const struct leg *legs; /* from the sink back */
 };
 
-/* Give the owner each route that ends with @sink: one for each source's frame that is in it. */
+/*
+ * Call the lineage's owner with each route that ends at the hop @sink. There is one route for each
+ * source frame that went into the sink's frame.
+ */
 int routes_find(struct lineage *lineage, struct hop *sink);
 
 struct route_observer {

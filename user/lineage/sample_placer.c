@@ -16,7 +16,7 @@
 /* A batch has no more frames than this. */
 #define MAX_SHARERS 64
 #define MAX_CREDIT NS_PER_S
-/* Nothing here needs a frame that has been given up for dropped. */
+/* The placer has no use for frames that were taken for dropped, so it keeps as few as possible. */
 #define MISSING_FRAMES 1
 
 struct held {
@@ -26,11 +26,14 @@ struct held {
 };
 
 /* The samples of one stage, or of one thread that is not known to be in any. Oldest first. */
-struct holding {
+struct sample_queue {
 	uint64_t key;
 	struct held *items;
 	size_t count, capacity;
-	/* How much of the stage's waiting its workers' time stands in for, and up to when. */
+	/*
+	 * The ns of the stage's waiting that its workers' samples already account for, and the time
+	 * of the latest of those samples.
+	 */
 	int64_t credit, credited_until;
 };
 
@@ -39,7 +42,7 @@ struct sample_placer {
 	struct event_queue event_queue;
 	struct lineage lineage; /* without a history */
 	struct workers workers;
-	struct table holdings;
+	struct table queues;
 	size_t held_count;
 	int64_t expire_at;
 	uint64_t random;
@@ -51,38 +54,40 @@ static uint64_t stage_key(uint32_t stage)
 }
 
 /*
- * The stage's own thread waits while its workers run, which is one stretch of time and not two.
- * It waits a little longer than they run, since each has to be woken.
+ * Whether to leave out @sample, a wait of the stage's own thread. That thread waits while its
+ * workers run, and keeping both would count the time twice. So each worker's sample adds credit,
+ * and waits use it up. The credit is doubled, since the workers have to be woken and the wait is
+ * therefore longer than their run.
  */
-static bool holding_absorbs(struct holding *holding, const struct workers *workers,
-			    const struct event *sample)
+static bool queue_absorbs(struct sample_queue *queue, const struct workers *workers,
+			  const struct event *sample)
 {
 	int64_t length = sample->weight;
 
 	if (sample->flags & EVENT_WORKER) {
 		length = MIN(workers_stretch(workers, sample->thread, length),
-			     sample->time - holding->credited_until);
-		holding->credit = MIN(holding->credit + MAX(length, 0) * 2, MAX_CREDIT);
-		holding->credited_until = MAX(holding->credited_until, sample->time);
+			     sample->time - queue->credited_until);
+		queue->credit = MIN(queue->credit + MAX(length, 0) * 2, MAX_CREDIT);
+		queue->credited_until = MAX(queue->credited_until, sample->time);
 		return false;
 	}
 	if (!(sample->flags & EVENT_OFF_CPU) || sample->reason != WAIT_CONDITION ||
-	    holding->credit <= 0)
+	    queue->credit <= 0)
 		return false;
-	holding->credit -= length;
+	queue->credit -= length;
 	return true;
 }
 
-static struct holding *holding_get(struct sample_placer *placer, uint64_t key)
+static struct sample_queue *queue_get(struct sample_placer *placer, uint64_t key)
 {
-	struct holding *holding =
-		table_get(&placer->holdings, key) ?:
-			event_queue_allocate(&placer->event_queue, &placer->holdings, key,
-					     sizeof(*holding));
+	struct sample_queue *queue =
+		table_get(&placer->queues, key) ?:
+			event_queue_allocate(&placer->event_queue, &placer->queues, key,
+					     sizeof(*queue));
 
-	if (holding)
-		holding->key = key;
-	return holding;
+	if (queue)
+		queue->key = key;
+	return queue;
 }
 
 /* Samples of one frame that follow one another with one stack are stored as one. */
@@ -105,14 +110,14 @@ static void sample_pass(struct sample_placer *placer, struct event sample)
 static void sample_frame(struct sample_placer *placer, struct event sample, uint32_t stage,
 			 uint32_t stream, int64_t key)
 {
-	struct holding *holding = holding_get(placer, stage_key(stage));
+	struct sample_queue *queue = queue_get(placer, stage_key(stage));
 
 	if (!(sample.flags & (EVENT_WORKER | EVENT_PLACED)) &&
 	    placer->lineage.graph.vertices[stage]->is_step)
 		event_queue_check(&placer->event_queue,
 				  workers_note_sample(&placer->workers, placer->lineage.names,
 						      &sample, stage));
-	if (holding && holding_absorbs(holding, &placer->workers, &sample))
+	if (queue && queue_absorbs(queue, &placer->workers, &sample))
 		return;
 	sample.flags |= EVENT_PLACED | EVENT_IN_FRAME;
 	sample.stage = stage;
@@ -141,9 +146,12 @@ static unsigned int sharers_count(const struct lineage *lineage, const struct vi
 	return count;
 }
 
-/* Each of the frames that share a moment has the same chance of its sample. */
-static bool visit_claims(struct sample_placer *placer, const struct visit *visit,
-			 const struct held *held)
+/*
+ * Whether the sample in @held goes to @visit. If several frames were in the stage at that time, as
+ * in a batch, each has the same chance of getting it.
+ */
+static bool visit_gets_sample(struct sample_placer *placer, const struct visit *visit,
+			      const struct held *held)
 {
 	if (held->sample.time < visit->begin || held->sample.time > visit->end ||
 	    held->started < visit->begin ||
@@ -154,41 +162,49 @@ static bool visit_claims(struct sample_placer *placer, const struct visit *visit
 	return !(placer->random % (1 + sharers_count(&placer->lineage, visit, held->sample.time)));
 }
 
-/* Pass on what @visit claims, from the item @first on, of the workers' samples or of the others. */
-static void holding_sift(struct sample_placer *placer, struct holding *holding, size_t first,
-			 const struct visit *visit, bool of_workers)
+/*
+ * Pass on the samples that go to @visit, from the item @first on. With @of_workers it looks only at
+ * workers' samples, and otherwise only at the rest.
+ */
+static void queue_pass_some(struct sample_placer *placer, struct sample_queue *queue, size_t first,
+			    const struct visit *visit, bool of_workers)
 {
 	size_t kept = first;
 
-	for (size_t i = first; i < holding->count; i++) {
-		const struct held *held = &holding->items[i];
+	for (size_t i = first; i < queue->count; i++) {
+		const struct held *held = &queue->items[i];
 
 		if (!!(held->sample.flags & EVENT_WORKER) == of_workers &&
-		    visit_claims(placer, visit, held))
+		    visit_gets_sample(placer, visit, held))
 			sample_frame(placer, held->sample, visit->stage, visit->stream, visit->key);
 		else
-			holding->items[kept++] = *held;
+			queue->items[kept++] = *held;
 	}
-	placer->held_count -= holding->count - kept;
-	holding->count = kept;
+	placer->held_count -= queue->count - kept;
+	queue->count = kept;
 }
 
-/* The workers' come first, since they stand in for waits that may have begun before them. */
-static void holding_yield(struct sample_placer *placer, uint64_t key, const struct visit *visit)
+/*
+ * The workers' samples go first, since their credit must be there for waits that began before them.
+ */
+static void queue_pass(struct sample_placer *placer, uint64_t key, const struct visit *visit)
 {
-	struct holding *holding = table_get(&placer->holdings, key);
+	struct sample_queue *queue = table_get(&placer->queues, key);
 	size_t first;
 
-	if (!holding)
+	if (!queue)
 		return;
-	for (first = holding->count;
-	     first && holding->items[first - 1].sample.time >= visit->begin;)
+	for (first = queue->count; first && queue->items[first - 1].sample.time >= visit->begin;)
 		first--;
-	holding_sift(placer, holding, first, visit, true);
-	holding_sift(placer, holding, first, visit, false);
+	queue_pass_some(placer, queue, first, visit, true);
+	queue_pass_some(placer, queue, first, visit, false);
 }
 
-/* A span, or a frame of a whole pipeline, tells only now that its thread was on it. */
+/*
+ * Hand out samples when a visit ends. The samples that are held by thread are checked too: for a
+ * span, or a frame of a whole pipeline, it is known only now that the thread was working on the
+ * frame.
+ */
 static void visit_see(void *context, const struct visit *visit)
 {
 	struct sample_placer *placer = context;
@@ -199,11 +215,11 @@ static void visit_see(void *context, const struct visit *visit)
 		return;
 	if (visit->opened.seen)
 		whole.begin = MIN(visit->opened.time, visit->begin);
-	holding_yield(placer, stage_key(visit->stage), &whole);
+	queue_pass(placer, stage_key(visit->stage), &whole);
 	if (!vertex->is_queue && !(vertex->flags & STAGE_OWN_TIME) &&
 	    vertex->domain != DOMAIN_MODULE &&
 	    (!visit->opened.seen || visit->opened.thread == visit->thread))
-		holding_yield(placer, visit->thread, &whole);
+		queue_pass(placer, visit->thread, &whole);
 }
 
 /* The newest frame in the stage of @held that was there at its time, and still is; or NULL. */
@@ -244,34 +260,37 @@ static void held_expire(struct sample_placer *placer, const struct held *held)
 	sample_pass(placer, sample);
 }
 
-/* Only those of stages stay when they are empty: threads come and go. */
+/*
+ * Pass on or discard the samples up to @until. Then free the empty queues of threads, since threads
+ * come and go. Those of stages stay.
+ */
 static void placer_expire(struct sample_placer *placer, int64_t until)
 {
-	struct holding *holding;
+	struct sample_queue *queue;
 
-	for (size_t position = 0; (holding = table_next(&placer->holdings, &position));) {
+	for (size_t position = 0; (queue = table_next(&placer->queues, &position));) {
 		size_t count = 0;
 
-		while (count < holding->count && holding->items[count].sample.time <= until)
-			held_expire(placer, &holding->items[count++]);
-		holding->count -= count;
+		while (count < queue->count && queue->items[count].sample.time <= until)
+			held_expire(placer, &queue->items[count++]);
+		queue->count -= count;
 		placer->held_count -= count;
 		if (count)
-			memmove(holding->items, holding->items + count,
-				holding->count * sizeof(*holding->items));
+			memmove(queue->items, queue->items + count,
+				queue->count * sizeof(*queue->items));
 	}
-	for (size_t position = 0; (holding = table_next(&placer->holdings, &position));) {
-		if (holding->count || holding->key > UINT32_MAX)
+	for (size_t position = 0; (queue = table_next(&placer->queues, &position));) {
+		if (queue->count || queue->key > UINT32_MAX)
 			continue;
-		free(holding->items);
-		free(table_remove(&placer->holdings, holding->key));
+		free(queue->items);
+		free(table_remove(&placer->queues, queue->key));
 	}
 }
 
 static void sample_hold(struct sample_placer *placer, const struct event *sample)
 {
 	struct held held = { *sample, sample->thread, INT64_MAX };
-	struct holding *holding;
+	struct sample_queue *queue;
 	struct worker_job job;
 	size_t at;
 
@@ -286,17 +305,16 @@ static void sample_hold(struct sample_placer *placer, const struct event *sample
 		held.sample.flags |= EVENT_WORKER | (job.stage == JOB_NO_STAGE ? 0 : EVENT_PLACED);
 		held.sample.stage = job.stage == JOB_NO_STAGE ? 0 : job.stage;
 	}
-	holding = holding_get(placer, held.sample.flags & EVENT_PLACED ?
-					      stage_key(held.sample.stage) :
-					      held.owner);
-	if (!holding || !event_queue_check(&placer->event_queue,
-					   array_reserve(holding->items, holding->capacity,
-							 holding->count + 1)))
+	queue = queue_get(placer, held.sample.flags & EVENT_PLACED ? stage_key(held.sample.stage) :
+								     held.owner);
+	if (!queue ||
+	    !event_queue_check(&placer->event_queue,
+			       array_reserve(queue->items, queue->capacity, queue->count + 1)))
 		return;
-	/* A few come a little late. */
-	for (at = holding->count++; at && holding->items[at - 1].sample.time > sample->time; at--)
-		holding->items[at] = holding->items[at - 1];
-	holding->items[at] = held;
+	/* Keep the queue in time order, since a few samples come a little late. */
+	for (at = queue->count++; at && queue->items[at - 1].sample.time > sample->time; at--)
+		queue->items[at] = queue->items[at - 1];
+	queue->items[at] = held;
 	placer->held_count++;
 }
 
@@ -352,7 +370,10 @@ int sample_placer_finish(struct sample_placer *placer)
 	return event_queue_flush(&placer->event_queue, &placer->next);
 }
 
-/* A wait that nobody is known to have ended gets a notice too, which ends its thread's job. */
+/*
+ * A wait with no known waker gets a notice too, which says that its thread no longer works for the
+ * earlier waker.
+ */
 static bool wait_gets_notice(const struct event *event)
 {
 	return event->kind == EVENT_WAIT && !(event->flags & EVENT_UNFINISHED) &&
@@ -400,13 +421,13 @@ struct sample_placer *sample_placer_new(const struct names *names, struct event_
 
 void sample_placer_free(struct sample_placer *placer)
 {
-	struct holding *holding;
+	struct sample_queue *queue;
 
 	if (!placer)
 		return;
-	table_for_each(&placer->holdings, holding)
-		free(holding->items);
-	table_free_all(&placer->holdings);
+	table_for_each(&placer->queues, queue)
+		free(queue->items);
+	table_free_all(&placer->queues);
 	workers_release(&placer->workers);
 	lineage_release(&placer->lineage);
 	event_queue_release(&placer->event_queue);

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The last step before samples of stacks are stored. It holds each until the frame that its thread
- * was on has ended, and then passes it on with that stream and key, just before the end. A worker's
- * sample goes to the stage that it works for: see workers.h. Waits that lie in no frame are
- * idleness, and are left out.
+ * Assigns each stack sample to a stage and a frame, as the last step before samples are stored. It
+ * holds a sample until the frame that its thread was on has ended, and then passes it on with that
+ * stream and key, just before the end. A worker's sample goes to the stage that it works for: see
+ * workers.h. Waits that lie in no frame are idleness, and are left out.
  *
  * On the way in, a sample's @key is its process, and EVENT_WORKER says that its thread is not the
- * main one. A sample without weight is a notice: its thread has woken the thread @key, or with the
- * reason WAIT_EXIT has started it, or with WAIT_CONDITION takes turns with it.
- * The interpreters place notices like any other sample.
+ * main one. A sample without weight is a notice, which says how its thread is related to the thread
+ * @key. Normally it has woken that thread. With the reason WAIT_EXIT it has started that thread,
+ * and with WAIT_CONDITION the two run in turns. The interpreters give a notice its stage as they do
+ * for any other sample.
  */
 #ifndef LINEAGE_SAMPLE_PLACER_H
 #define LINEAGE_SAMPLE_PLACER_H
@@ -26,7 +27,10 @@ void sample_placer_free(struct sample_placer *placer);
 int sample_placer_write(void *placer, const struct event *events, size_t count);
 int sample_placer_finish(struct sample_placer *placer);
 
-/* The first step, before the interpreters, which adds a notice for each wait. @next is a sink. */
+/*
+ * An event_sink.write that runs before the interpreters, and adds a notice after each wait. @next
+ * points to the struct event_sink that follows.
+ */
 int sample_placer_add_notices(void *next, const struct event *events, size_t count);
 
 #endif

@@ -4,8 +4,11 @@
 #include "lineage/links.h"
 #include "lineage/route.h"
 
-/* At a high rate, a hop does not wait while more than this part of the history is overwritten. */
-#define PATIENCE_DIVISOR 8
+/*
+ * At a high event rate a hop settles early, once 1/8 of the ring has been written after it.
+ * Otherwise the hops that it came from could be overwritten.
+ */
+#define EARLY_SETTLING_DIVISOR 8
 #define FETCH_AHEAD 32
 #define MAX_FETCHED 64U
 
@@ -24,8 +27,8 @@ static void hop_settle(struct lineage *lineage, struct hop *hop)
 }
 
 /*
- * A walk back goes from hop to hop, and each has left the cache during the wait. Fetched in the
- * order of the ring, they cost a fraction of that.
+ * A walk back goes from hop to hop, and each has left the cache during the wait. Prefetching them
+ * in the order of the ring costs a fraction of those cache misses.
  */
 static void hops_fetch(struct history *history, uint32_t number)
 {
@@ -48,7 +51,7 @@ void settle_until(struct lineage *lineage, int64_t time)
 		struct hop *hop = hop_at(history, number);
 
 		if (hop && hop->end > time &&
-		    history->newest - number < history->length / PATIENCE_DIVISOR)
+		    history->newest - number < history->length / EARLY_SETTLING_DIVISOR)
 			break;
 		history->first_unsettled++;
 		hops_fetch(history, number + FETCH_AHEAD);

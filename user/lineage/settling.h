@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The wait between a hop's end and following it back. A link, the end of a caller, or a send from
- * a board whose clock is behind may all come after the hops that they explain.
+ * Settling: a hop's route is followed back only some time after the hop has ended. The evidence for
+ * it may come late, such as a link, the end of a caller, or a send from a board whose clock is
+ * behind.
  */
 #ifndef LINEAGE_SETTLING_H
 #define LINEAGE_SETTLING_H

@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "lineage/settling_queue.h"
 
-/* A site is no sink for good once this many frames have gone on, and they are not just a few. */
+/*
+ * Once this many frames have gone on from a site, and site_passes_on() holds, it is never again
+ * treated as a sink.
+ */
 #define PASSED_FRAMES 32
 
-/* The visits of a stage that is all of its pipeline would only repeat its row. */
+/*
+ * Whether the hop's stage is connected to no other. Its route would only repeat the stage's own
+ * figures, so none is made.
+ */
 static bool is_alone(const struct lineage *lineage, const struct hop *hop)
 {
 	const struct vertex *vertex = hop->site->vertex;

@@ -5,11 +5,13 @@
 
 #include "lineage/hop.h"
 
-/* @hop is over. A second call for it does nothing. */
+/* Queue @hop, which has ended, to be settled. A second call for it does nothing. */
 void settle_later(struct lineage *lineage, struct hop *hop);
 
-/* A frame may be received in a stage that it has no visit to, as a mixer's is. It then starts
- * later. */
+/*
+ * Whether links may lead to the hops of @site. A frame may be received in a stage where it has no
+ * visit, as a mixer's output is. The link then leads to the later site where the frame starts.
+ */
 static inline bool site_may_have_parents(const struct lineage *lineage, const struct site *site)
 {
 	const struct stream_lineage *stream = &lineage->streams[site->stream];

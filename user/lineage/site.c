@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* A stage from which under this part of the frames go on is still where its frames end. */
+/* If at most a tenth of a site's frames go on to other stages, it still counts as a sink. */
 #define ONWARD_DIVISOR 10
 
 void site_follow_graph(struct lineage *lineage, struct site *site)
@@ -49,7 +49,10 @@ int site_look_up(struct lineage *lineage, const struct event *event, struct site
 bool site_passes_on(const struct site *site)
 {
 	uint64_t onward = site->continued + site->linked;
-	/* Only the program's own marks can put one stage after another by chance. */
+	/*
+	 * With tokens or declared edges, a single frame that goes on is proof. Only with stages
+	 * that the program marks itself can one follow another by coincidence.
+	 */
 	bool certain = site->sends ||
 		       (site->vertex->flags & STAGE_TRACKED && site->vertex->declared_outputs);
 

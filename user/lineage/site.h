@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Finding the site of one stream in one stage, and where its frames come from and go. */
+/*
+ * A site holds the state of one stream in one stage: see state.h. These functions find a site, and
+ * say whether its frames come from other stages and go on to others.
+ */
 #ifndef LINEAGE_SITE_H
 #define LINEAGE_SITE_H
 

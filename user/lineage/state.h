@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a lineage remembers. */
+/* The data structures that the files of lineage/ share. lineage.h has the overview. */
 #ifndef LINEAGE_STATE_H
 #define LINEAGE_STATE_H
 
@@ -14,7 +14,10 @@
 #define HISTORY_WHOLE (1U << 17)
 #define HISTORY_LIVE (1U << 16)
 #define HISTORY_RECENT (1U << 14)
-/* Few enough to stay in the cache. A new frame with a rising key is put on its chain unsearched. */
+/*
+ * The number of hash chains, which is small enough to stay in the cache. Long chains cost little,
+ * since a new frame with a rising key is added without a search.
+ */
 #define HISTORY_CHAINS (1U << 14)
 
 /* The cache is large enough for 61 stages with 67 streams each, without a collision. */
@@ -27,7 +30,8 @@ union hop_shape {
 		uint16_t opening;
 		uint16_t flags; /* enum hop_flag */
 		uint8_t depth; /* how many hops its frame has had, with this one, up to 255 */
-		bool follows_end; /* one of those is over; kept up to date in the newest */
+		/* one of its frame's hops has ended; kept up to date in the newest */
+		bool follows_end;
 		uint16_t successors; /* the hops that came from it */
 	};
 	uint64_t all;
@@ -49,7 +53,7 @@ struct site {
 	bool is_followed; /* its visits go into the history */
 	bool is_watched; /* and its hops are looked at again when they have settled */
 	bool is_passed; /* so many frames went on from here that it cannot be a sink */
-	bool sends, receives; /* frames, by tokens */
+	bool sends, receives; /* it has had an EVENT_SEND, an EVENT_RECEIVE */
 	bool starts; /* some frame had its first hop here */
 	bool repeats; /* some frame came here twice */
 
@@ -68,7 +72,7 @@ struct stream_lineage {
 	struct site *sites;
 	int64_t highest_key; /* a key above it is a new frame */
 	bool has_parents; /* stagetrace_link() has named some frame of it as a child */
-	bool is_received; /* some frame of it has been, by a token */
+	bool is_received; /* some frame of it has had an EVENT_RECEIVE */
 };
 
 struct route;
@@ -76,7 +80,7 @@ struct route;
 /* The owner of a lineage. All but @site_size may be zero. */
 struct lineage_owner {
 	void *context;
-	/* Of the owner's own struct, whose first member is a site. */
+	/* The size of the owner's struct for a site, whose first member is a struct site. */
 	size_t site_size;
 	int (*add_site)(void *context, struct site *site);
 	/*
@@ -105,7 +109,7 @@ struct lineage {
 	struct lineage_owner owner;
 	struct visit_observer observer;
 	struct hop_observer hop_observer;
-	int status; /* the first failure of something that cannot give one back */
+	int status; /* the first failure in a function that cannot return one */
 
 	struct stage_graph graph;
 	struct stream_lineage *streams;
@@ -132,10 +136,11 @@ struct lineage {
 		uint32_t first_unsettled, past_unsettled;
 		uint32_t fetched; /* the hops up to this one have been fetched for settling */
 		uint64_t sources; /* a bit for each stage where frames start, by its id modulo 64 */
-		bool reuses_keys; /* some stage does */
-		struct table timed_wholly; /* the pipelines whose overall stage has ended a frame */
+		bool reuses_keys; /* some stage has STAGE_REUSED_KEYS */
+		struct table
+			timed_overall; /* the pipelines whose overall stage has ended a frame */
 	} history;
-	struct links *links; /* NULL until the first */
+	struct links *links; /* NULL until the first link */
 
 	struct site *cached_sites[SITE_CACHE_SIZE];
 	int64_t gap_until[UINT8_MAX + 1][DOMAIN_COUNT]; /* by origin */

@@ -7,17 +7,20 @@
 #include "base/array.h"
 #include "lineage/pairing.h"
 
-/* A program that leaks frames loses its oldest claims. So do threads that are gone. */
-#define MAX_CLAIMS 512
+/*
+ * These bound the memory. A thread that never ends its frames loses its oldest references, and
+ * threads that are on no frame are forgotten.
+ */
+#define MAX_REFS 512
 #define MAX_THREADS 4096
 
 const struct frame *thread_frame(const struct lineage *lineage, const struct thread_frames *thread,
 				 size_t index)
 {
-	const struct claim *claim = &thread->claims[index];
-	const struct frame *frame = &lineage->frames.pool[claim->frame];
+	const struct frame_ref *ref = &thread->refs[index];
+	const struct frame *frame = &lineage->frames.pool[ref->frame];
 
-	return frame->list && frame->begin == claim->begin && frame->thread == thread->thread &&
+	return frame->list && frame->begin == ref->begin && frame->thread == thread->thread &&
 			       !frame_is_missing(frame) && !frame_crossed_gap(lineage, frame) ?
 		       frame :
 		       NULL;
@@ -37,11 +40,11 @@ static void thread_make_room(const struct lineage *lineage, struct thread_frames
 {
 	size_t first = thread->count, open = 0, kept = 0;
 
-	while (first && open < MAX_CLAIMS / 2)
+	while (first && open < MAX_REFS / 2)
 		open += !!thread_frame(lineage, thread, --first);
 	for (size_t i = first; i < thread->count; i++)
 		if (thread_frame(lineage, thread, i))
-			thread->claims[kept++] = thread->claims[i];
+			thread->refs[kept++] = thread->refs[i];
 	thread->count = kept;
 }
 
@@ -59,7 +62,7 @@ static int threads_make_room(struct table *threads, const struct lineage *lineag
 			if (!err)
 				continue;
 		}
-		free(thread->claims);
+		free(thread->refs);
 		free(thread);
 	}
 	table_release(threads);
@@ -87,20 +90,23 @@ int threads_note(struct table *threads, const struct lineage *lineage, const str
 {
 	struct thread_frames *thread =
 		table_get(threads, frame->thread) ?: thread_add(threads, lineage, frame->thread);
-	struct claim claim = { frame->begin, frame - lineage->frames.pool, 0 };
+	struct frame_ref ref = { frame->begin, frame - lineage->frames.pool, 0 };
 
 	if (!thread)
 		return -ENOMEM;
-	/* On a slow clock, an earlier frame in the same place may have had the same begin. */
-	while (thread->count && (thread->claims[thread->count - 1].frame == claim.frame ||
+	/*
+	 * Pop stale references, and any to this frame's slot in the pool. With a coarse clock, an
+	 * earlier frame in that slot may have had the same begin, and would look valid.
+	 */
+	while (thread->count && (thread->refs[thread->count - 1].frame == ref.frame ||
 				 !thread_frame(lineage, thread, thread->count - 1)))
 		thread->count--;
-	if (thread->count == MAX_CLAIMS)
+	if (thread->count == MAX_REFS)
 		thread_make_room(lineage, thread);
-	if (array_reserve(thread->claims, thread->capacity, thread->count + 1))
+	if (array_reserve(thread->refs, thread->capacity, thread->count + 1))
 		return -ENOMEM;
-	claim.round = thread->round;
-	thread->claims[thread->count++] = claim;
+	ref.round = thread->round;
+	thread->refs[thread->count++] = ref;
 	return 0;
 }
 
@@ -109,6 +115,6 @@ void threads_release(struct table *threads)
 	struct thread_frames *thread;
 
 	table_for_each(threads, thread)
-		free(thread->claims);
+		free(thread->refs);
 	table_free_all(threads);
 }

@@ -37,10 +37,12 @@ struct visit {
 	enum frame_fate fate;
 	bool timed; /* @begin is known */
 	bool late; /* it had been taken for dropped */
-	/* At the end of the trace, so that it counts in every window since its begin. */
+	/*
+	 * It was still open at the end of the trace, so it counts in every window since its begin.
+	 */
 	bool left_open;
 	int64_t begin;
-	int64_t end; /* when it met its fate; if it was left open, the last time in the trace */
+	int64_t end; /* when it left the stage; if it was left open, the last time in the trace */
 	int64_t key;
 	int64_t work; /* on a STAGE_OWN_TIME stage */
 	uint32_t stage;

@@ -24,7 +24,10 @@ struct library {
 	size_t count; /* past MAX_CALLERS, they are too many to choose from */
 };
 
-/* Nothing tells of a thread's end, so when room runs out, the older half goes. */
+/*
+ * No event reports a thread's exit. So when the table is full, the threads that were seen longest
+ * ago are forgotten, which is about half of them.
+ */
 static void threads_make_room(struct table *threads)
 {
 	struct table kept = { 0 };
@@ -128,15 +131,10 @@ static uint64_t library_key(const struct event *sample, const struct function_na
 
 static int library_add_caller(struct workers *workers, uint64_t key, uint32_t stage)
 {
-	struct library *library = table_get(&workers->libraries, key);
+	struct library *library = table_get_or_add(&workers->libraries, key, sizeof(*library));
 
-	if (!library) {
-		library = calloc(1, sizeof(*library));
-		if (!library || table_put(&workers->libraries, key, library)) {
-			free(library);
-			return -ENOMEM;
-		}
-	}
+	if (!library)
+		return -ENOMEM;
 	for (size_t i = 0; i < MIN(library->count, MAX_CALLERS); i++)
 		if (library->stages[i] == stage)
 			return 0;
@@ -212,7 +210,10 @@ bool workers_find_job(const struct workers *workers, const struct lineage *linea
 	if (!(sample->flags & EVENT_WORKER) || (thread && thread->has_frames))
 		return false;
 	*job = thread ? thread->job : (struct worker_job){ 0 };
-	/* A library's thread that waits is far more often idle than held up. */
+	/*
+	 * A worker that waits is usually just idle. Its wait counts for the stage only if it is a
+	 * sleep, or for a device, a file or the GIL.
+	 */
 	if (sample->flags & EVENT_OFF_CPU)
 		return job->owner &&
 		       (sample->reason == WAIT_SLEEP || sample->reason == WAIT_DEVICE ||

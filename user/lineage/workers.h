@@ -2,10 +2,11 @@
 /*
  * Which stage a thread without frames of its own is working for. The evidence, the strongest first:
  *
- * - The thread that last woke it, and the stage that this was in then.
+ * - The thread that last woke it, and the stage that the waker was in at the time.
  * - Where no wakers are known, the thread that it takes turns with: see source/stacks/turns.h.
- * - The library that started it, if only one stage has called that library, or of several only one
- *   has a frame inside. Pools that spin, and programs without hooks, show no wakers.
+ * - The library at the root of its stack, if only one stage has called that library, or if only one
+ *   of those that have is working on a frame. This covers thread pools that spin, and programs
+ *   without hooks, which show no wakers.
  * - The thread that started it, for as long as that stays on the same frame.
  */
 #ifndef LINEAGE_WORKERS_H
@@ -17,15 +18,16 @@
 
 struct worker_job {
 	uint32_t owner; /* the thread that it works for, or zero */
-	uint32_t stage; /* or JOB_NO_STAGE, which that thread's next span may yet tell */
-	int64_t started; /* if it is known only by who started it, when that was; or INT64_MAX */
+	uint32_t stage; /* or JOB_NO_STAGE, until the owner's next span shows the stage */
+	/* When the worker started, if the only evidence is who started it; or INT64_MAX. */
+	int64_t started;
 };
 
 /* All zeroes is an empty one. */
 struct workers {
 	struct table threads;
 	struct table libraries;
-	struct table seen; /* by stack, the stage and the process that it was last noted for */
+	struct table seen; /* the combinations of process, stage and stack already noted */
 };
 
 /* All that give an int give 0 or -ENOMEM. */
@@ -42,7 +44,7 @@ int64_t workers_stretch(const struct workers *workers, uint32_t thread, int64_t 
 /* Take a notice, as sample_placer.h describes them. */
 int workers_note_notice(struct workers *workers, const struct event *notice);
 
-/* A stage's own thread gave @sample in @stage. */
+/* Note which libraries @stage calls, from a @sample of the stage's own thread. */
 int workers_note_sample(struct workers *workers, const struct names *names,
 			const struct event *sample, uint32_t stage);
 

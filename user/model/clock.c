@@ -46,7 +46,7 @@ int64_t clock_wall_error(void)
 	return MAX(state.maxerror, 1) * NS_PER_US;
 }
 
-/* The file is about the namespace of our children, which is ours too. */
+/* The file describes the time namespace of our children, which is also our own. */
 static int64_t namespace_offset(void)
 {
 	FILE *file = fopen("/proc/self/timens_offsets", "re");
@@ -83,7 +83,10 @@ bool clock_counter_is_steady(void)
 	return COUNTER_PRESENT && steady;
 }
 
-/* The tightest of a few brackets, since any one of them may be interrupted. */
+/*
+ * Read the clock between two reads of the counter. An interrupt may come in between, so try a few
+ * times and keep the try whose two counter values are closest.
+ */
 struct clock_sample clock_counter_sample(void)
 {
 	struct clock_sample best = { 0 };

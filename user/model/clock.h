@@ -18,7 +18,10 @@ int64_t clock_thread_cpu(void);
 /* How far the wall clock may be off, in ns, as its time daemon told the kernel; or zero. */
 int64_t clock_wall_error(void);
 
-/* A time that the kernel took, as eBPF and perf do. In a time namespace, ours is offset from it. */
+/*
+ * Convert a timestamp from the kernel, such as one of eBPF or perf, to our clock. The two differ
+ * when this process is in a time namespace.
+ */
 int64_t clock_from_kernel(int64_t time);
 
 /* One moment on a counter and on the common clock. */
@@ -27,16 +30,20 @@ struct clock_sample {
 	int64_t time;
 };
 
-/* Whether the kernel keeps time by the CPU's raw counter, which is then fit for stamps. */
+/*
+ * Whether the kernel keeps time by the CPU's raw counter. Only then may the counter be used for
+ * timestamps.
+ */
 bool clock_counter_is_steady(void);
 struct clock_sample clock_counter_sample(void);
 
 #define CLOCK_MAP_SAMPLES 64
 
 /*
- * Straight lines between the latest samples. Take a sample after the stamps that are to be
- * converted: the map then only interpolates, so that it needs no calibration, never steps back,
- * and follows the clock however it is slewed. All zeroes is an empty map.
+ * Converts counter values to the common clock, by linear interpolation between the latest samples.
+ * Take a sample after the timestamps that are to be converted: the map then only interpolates, so
+ * that it needs no calibration, never steps back, and follows the clock however it is slewed. All
+ * zeroes is an empty map.
  */
 struct clock_map {
 	struct clock_piece {
@@ -49,10 +56,16 @@ struct clock_map {
 	uint64_t recent_ticks;
 };
 
-/* A counter that has gone back, as in a suspend, starts the map anew. */
+/*
+ * Add a sample. If the counter has gone back, as it may in a suspend, the older samples are
+ * discarded.
+ */
 void clock_map_add(struct clock_map *map, struct clock_sample sample);
 
-/* Have the next sample replace the latest, if that came less than @spacing after the one before. */
+/*
+ * Remove the latest sample if it came less than @spacing after the one before. Called before
+ * clock_map_add(), this keeps frequent samples from pushing the old ones out.
+ */
 void clock_map_thin(struct clock_map *map, int64_t spacing);
 
 static inline int64_t clock_piece_ticks(const struct clock_piece *piece, int64_t ticks)

@@ -56,15 +56,17 @@ enum event_kind {
 	EVENT_LINK_FROM = 10,
 	EVENT_LINK_TO = 11,
 	/*
-	 * @thread got a CPU, after the times @blocked and then @cpu_wait. Its first says since when
-	 * it is watched. No stage and no stream.
+	 * @thread got a CPU, after it was blocked for @blocked ns and then ready to run for
+	 * @cpu_wait ns. A thread's first such event says since when the thread is watched. No stage
+	 * and no stream.
 	 */
 	EVENT_AWAY = 12,
 	/*
 	 * Evidence that one frame was made from another. The parent is sent from the stage that it
 	 * leaves, and the child is received at the stage that it enters. A receive belongs to the
-	 * latest send with an equal @token, and may have none. Either may come some time after its
-	 * frame was in that stage. A child of several frames is received once for each.
+	 * latest send with an equal @token, and may have none. The send and the receive may each be
+	 * reported some time after the frame was in the stage. A child of several frames is
+	 * received once for each.
 	 */
 	EVENT_SEND = 13,
 	EVENT_RECEIVE = 14,
@@ -76,13 +78,15 @@ enum event_kind {
 	EVENT_PACKET_LOSS = 17,
 	/*
 	 * @thread waited for @length, until @time, for @reason. @waker ended the wait or held the
-	 * lock, and is zero if that is not known. Unless @spread is zero, it is the sum of several
-	 * waits within that time before @time. No stream, and a stage only with EVENT_PLACED.
+	 * lock, and is zero if that is not known. If @spread is not zero, the event is the sum of
+	 * several waits within the last @spread ns before @time. No stream, and a stage only with
+	 * EVENT_PLACED.
 	 */
 	EVENT_WAIT = 18,
 	/*
 	 * In the @period_ms before @time, @thread ran for @cpu and was ready to run for @cpu_wait,
-	 * and its cgroup was throttled for @throttled_ms. No stream, and a stage as for a wait.
+	 * and its cgroup was throttled for @throttled_ms. No stream, and a stage only with
+	 * EVENT_PLACED.
 	 */
 	EVENT_USAGE = 19,
 	/* @fact holds of @stream in @stage, with a @value that is not negative. */
@@ -96,7 +100,8 @@ enum event_kind {
 	/*
 	 * @thread was seen with the call @stack, which stands for @weight ns of its time. With
 	 * EVENT_OFF_CPU it waited, for @reason. It has a stage only with EVENT_PLACED, and @stream
-	 * and @key only with EVENT_IN_FRAME too. It then comes before that frame's end.
+	 * and @key only with EVENT_IN_FRAME too. A sample with a frame is stored before that
+	 * frame's end.
 	 */
 	EVENT_SAMPLE = 23,
 	EVENT_KIND_COUNT,
@@ -108,8 +113,9 @@ enum event_kind {
 	EVENT_FORGET = 127,
 
 	/*
-	 * From here up, records for an interpreter, which gives the members other than @time and
-	 * @thread its own meaning. They are merged by time, and never stored.
+	 * Kinds from here up are raw records, which a source's interpreter turns into events. The
+	 * interpreter defines the meaning of every member except @time and @thread. They are merged
+	 * by time, and never stored.
 	 */
 	EVENT_RAW = 128,
 };
@@ -128,12 +134,15 @@ enum drop_cause {
 	CAUSE_COUNT,
 };
 
-/* What a source knows that no frame shows. A reader passes over those that it does not know. */
+/*
+ * Something that a source knows about a stage, and that the frames' own events do not show. In the
+ * comments below, "it" is the stage. A reader skips the facts that it does not know.
+ */
 enum fact {
 	/*
-	 * Its frames come in real time, or whenever they are asked for. @value is the rate that it
-	 * declares, in frames for each 1,000 s, or zero. They are repeated each second while frames
-	 * come, so that every window has them.
+	 * The stage's frames come in real time (live), or whenever they are asked for (not live).
+	 * @value is the rate that it declares, in frames per 1,000 s, or zero. These two facts are
+	 * repeated each second while frames come, so that every window has them.
 	 */
 	FACT_LIVE = 0,
 	FACT_NOT_LIVE = 1,
@@ -150,11 +159,11 @@ enum fact {
 	FACT_DRAINED = 9,
 	/* It is set to hold frames, for @value ns unless that is zero. Repeated like FACT_LIVE. */
 	FACT_BUFFERS = 10,
-	FACT_FED = 11, /* it is no source, though no stage is seen to feed it */
+	FACT_FED = 11, /* it has an input, though no stage is seen to feed it */
 	/*
-	 * A queue holds @value frames, or any number if that is zero. When it is full it makes the
-	 * next wait, drops that, or drops its oldest. These and the next are repeated like
-	 * FACT_LIVE.
+	 * The stage is a queue with room for @value frames, or for any number if @value is zero.
+	 * When it is full, it makes a new frame wait, drops the new frame, or drops its oldest.
+	 * These three and FACT_SYNCS are repeated like FACT_LIVE.
 	 */
 	FACT_FULL_WAITS = 12,
 	FACT_FULL_DROPS_NEWEST = 13,
@@ -176,18 +185,25 @@ enum event_flag {
 	EVENT_UNTIMED = 1 << 0,
 	/* On an end of a STAGE_ASYNC stage: another frame was waiting to get in. */
 	EVENT_PRESSED = 1 << 1,
-	/* On an end of a stage without STAGE_OWN_TIME, and alone: it has @waited. */
+	/* On an end of a stage without STAGE_OWN_TIME, with no other flag: @waited is set. */
 	EVENT_WAITED = 1 << 1,
-	/* On a begin or an end: @cycles are those of its thread so far, or those in user mode. */
+	/*
+	 * On a begin or an end: @cycles is the count of CPU cycles that the thread has used so far,
+	 * in all modes or in user mode only.
+	 */
 	EVENT_CYCLES = 1 << 2,
 	EVENT_USER_CYCLES = 1 << 3,
 	/*
-	 * For a window's export, which leaves out the evidence. On a begin: nothing is to be
-	 * inferred of this frame. On an end: it had been taken for dropped.
+	 * These two are for the export of a window, which leaves out the events that a frame's fate
+	 * was inferred from. On a begin: infer no fate for this frame. On an end: the frame had
+	 * been taken for dropped before this end came.
 	 */
 	EVENT_SETTLED = 1 << 4,
 	EVENT_LATE = 1 << 5,
-	/* On a link to a job, up to the linker: the user chose its stream, so it stays there. */
+	/*
+	 * On an EVENT_LINK_TO, until lineage/linker.h has handled it: the user chose the job's
+	 * stream, so the job is not moved to the stream of its frames.
+	 */
 	EVENT_KEEPS_STREAM = 1 << 5,
 	/* On an end or a span: the stage made this frame as a copy of an earlier one. */
 	EVENT_REPEATED = 1 << 6,
@@ -195,15 +211,18 @@ enum event_flag {
 	EVENT_GLOBAL = 1 << 6,
 	/* On a wait, a usage or a sample: @stage is the one that the thread was in. */
 	EVENT_PLACED = 1 << 0,
-	/* On a sample. A worker has no frames of its own, and works for the stage of another. */
+	/*
+	 * On a sample: it belongs to a frame; its thread was waiting; its thread is a worker. A
+	 * worker has no frames of its own, and works for the stage of another thread.
+	 */
 	EVENT_IN_FRAME = 1 << 1,
 	EVENT_OFF_CPU = 1 << 4,
 	EVENT_WORKER = 1 << 5,
 	/* On a wait: it goes on, and the rest of it will be another event. */
 	EVENT_UNFINISHED = 1 << 1,
 	/*
-	 * On an unfinished wait for a lock that does not record its holder: @waker only may have
-	 * it. That is a thread of the same process which is stuck at another lock.
+	 * On an unfinished wait for a lock that does not record its holder: @waker is only a guess
+	 * at the holder. It is a thread of the same process which is stuck at another lock.
 	 */
 	EVENT_SUSPECTED = 1 << 2,
 	/* On a wait: its time limit ended it. */
@@ -216,15 +235,19 @@ enum event_flag {
 	EVENT_NO_WORK = 1 << 6,
 	/* On a fact: it is about its stage, and no one stream. */
 	EVENT_NO_STREAM = 1 << 0,
-	/* On a usage: the thread's waits are recorded, and not only those that last. */
+	/* On a usage: all of the thread's waits are recorded, and not only the long ones. */
 	EVENT_WATCHED = 1 << 1,
 	/*
-	 * Repeated at the start of a slice: an open frame's begin, a load's span or an EVENT_OPEN.
+	 * The event is a copy of an earlier one, repeated so that a slice can be read alone. It is
+	 * an open frame's begin, a span of the load phase or an EVENT_OPEN.
 	 */
 	EVENT_CARRIED = 1 << 7,
 };
 
-/* The routes by which events travel. A loss on one casts no doubt on the stages of another. */
+/*
+ * The channels by which events reach the recorder. A loss in one domain does not affect the figures
+ * of the stages in another.
+ */
 enum event_domain {
 	DOMAIN_ALL = 0,
 	DOMAIN_MEMORY = 1, /* shared memory: the library and the GStreamer plugin */
@@ -238,7 +261,7 @@ enum event_domain {
 
 /*
  * As the @pause of a gap: the trace has nothing at all from that time, so it counts in no rate and
- * no stall. With the first, that is on purpose, as between two flight dumps, and nothing was lost.
+ * no stall. With GAP_PAUSE that is on purpose, as between two flight dumps, and nothing was lost.
  */
 #define GAP_PAUSE 1
 #define GAP_UNRECORDED 2
@@ -249,9 +272,12 @@ enum gap_cause {
 	GAP_BEHIND = 1, /* a buffer overflowed that --buffer does not make larger */
 	GAP_LIMIT = 2, /* one of the recorder's tables was full */
 	GAP_UNREADABLE = 3, /* a probe could not read a key, or see a return */
-	/* Probes are out. Such gaps follow one another for as long as that lasts. */
+	/* The probes are detached. Such gaps follow one another for as long as that lasts. */
 	GAP_BLIND = 4,
-	/* It comes late, at the end of that, and has all of the time, which rates leave out. */
+	/*
+	 * Sent once the probes are back. It spans the whole time without them, which rates leave
+	 * out.
+	 */
 	GAP_WAS_BLIND = 5,
 	GAP_CAUSE_COUNT,
 };
@@ -269,7 +295,7 @@ struct event {
 		int64_t cpu;
 	};
 	union {
-		int64_t arg; /* for code that only carries it */
+		int64_t arg; /* for code that copies it without knowing the kind */
 		int64_t work;
 		int64_t waited;
 		int64_t length;
@@ -303,9 +329,10 @@ struct event {
 	uint32_t thread; /* a thread id, or zero if there is none */
 	union {
 		/*
-		 * Which opening of the stream's name this is, counted with wrapping. Openings share
-		 * a row, but a close ends only the frames of its own, and a later one inherits
-		 * none.
+		 * Which opening of the stream's name this is: a camera that reconnects opens the
+		 * same name again. The count wraps. All openings share a row in the report, but a
+		 * close ends only the frames of its own opening, and a later opening inherits no
+		 * frames.
 		 */
 		uint16_t opening;
 		/* Of a gap. A dump has them as its opening, with the pause in the lower byte. */
@@ -346,7 +373,10 @@ static inline enum drop_cause event_cause(const struct event *event)
 	return (uint64_t)event->cause < CAUSE_COUNT ? (enum drop_cause)event->cause : CAUSE_UNKNOWN;
 }
 
-/* Which of a stored event's ids are names. A new kind that lacks either is entered here. */
+/*
+ * These two say whether a stored event's @stage and @stream are ids in struct names. A new kind of
+ * event that has no stage or no stream must be entered here.
+ */
 static inline bool event_has_stage(const struct event *event)
 {
 	uint8_t kind = event->kind;

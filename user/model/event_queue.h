@@ -9,23 +9,26 @@
 
 struct event_queue {
 	struct names *names;
-	int error; /* the first, which the next flush gives */
+	int error; /* the first failure, which the next flush returns */
 	struct event *events;
 	size_t count, capacity;
 };
 
-/* For an event whose stage the names had no room for. It is counted as lost. */
+/*
+ * The stage id to use when the table of names was full. An event with this stage is counted as
+ * lost.
+ */
 #define EVENT_QUEUE_NO_STAGE UINT32_MAX
 
-/* If @result is an error, remember it in @event_queue. Returns true if it is no error. */
-static inline bool event_queue_check(struct event_queue *event_queue, int result)
+/* If @result is an error, remember it in @queue. Returns true if it is no error. */
+static inline bool event_queue_check(struct event_queue *queue, int result)
 {
-	if (result < 0 && !event_queue->error)
-		event_queue->error = result;
+	if (result < 0 && !queue->error)
+		queue->error = result;
 	return result >= 0;
 }
 
-void event_queue_add_slowly(struct event_queue *event_queue, struct event event);
+void event_queue_add_slowly(struct event_queue *queue, struct event event);
 
 /*
  * A copy, field by field, which lets an event that is being filled in stay in registers. A copy of
@@ -44,45 +47,43 @@ static inline struct event event_by_fields(const struct event *event)
 			       .flags = event->flags };
 }
 
-static inline void event_queue_add(struct event_queue *event_queue, struct event event)
+static inline void event_queue_add(struct event_queue *queue, struct event event)
 {
-	if (likely(event_queue->count < event_queue->capacity &&
-		   event.stage != EVENT_QUEUE_NO_STAGE))
-		event_queue->events[event_queue->count++] = event_by_fields(&event);
+	if (likely(queue->count < queue->capacity && event.stage != EVENT_QUEUE_NO_STAGE))
+		queue->events[queue->count++] = event_by_fields(&event);
 	else
-		event_queue_add_slowly(event_queue, event_by_fields(&event));
+		event_queue_add_slowly(queue, event_by_fields(&event));
 }
 
 /* @count events, or an unknown number if that is zero, are missing from this time. */
-void event_queue_gap(struct event_queue *event_queue, enum event_domain domain, int64_t from,
-		     int64_t to, uint64_t count);
+void event_queue_gap(struct event_queue *queue, enum event_domain domain, int64_t from, int64_t to,
+		     uint64_t count);
 
 /* Like event_queue_gap(), for a loss with another @cause than a full buffer. */
-void event_queue_lose(struct event_queue *event_queue, enum event_domain domain,
-		      enum gap_cause cause, int64_t from, int64_t to, uint64_t count);
+void event_queue_lose(struct event_queue *queue, enum event_domain domain, enum gap_cause cause,
+		      int64_t from, int64_t to, uint64_t count);
 
-uint32_t event_queue_domain_stage(struct event_queue *event_queue, enum event_domain domain,
+uint32_t event_queue_domain_stage(struct event_queue *queue, enum event_domain domain,
 				  const char *pipeline, const char *module, const char *process,
 				  uint32_t flags);
 /* The same in DOMAIN_BPF. */
-uint32_t event_queue_stage(struct event_queue *event_queue, const char *pipeline,
-			   const char *module, const char *process, uint32_t flags);
-void event_queue_flag(struct event_queue *event_queue, uint32_t stage, uint32_t flags);
-void event_queue_edge(struct event_queue *event_queue, uint32_t from, uint32_t to);
+uint32_t event_queue_stage(struct event_queue *queue, const char *pipeline, const char *module,
+			   const char *process, uint32_t flags);
+void event_queue_flag(struct event_queue *queue, uint32_t stage, uint32_t flags);
+void event_queue_edge(struct event_queue *queue, uint32_t from, uint32_t to);
 
 /* The stream of the source that is called @name and reads @url, or NULL: see stream_naming_id(). */
-uint32_t event_queue_source_stream(struct event_queue *event_queue, const char *name,
-				   const char *url);
+uint32_t event_queue_source_stream(struct event_queue *queue, const char *name, const char *url);
 
 /* The same with no URL. A name that is too long is cut. */
-uint32_t event_queue_stream(struct event_queue *event_queue, const char *format, ...)
+uint32_t event_queue_stream(struct event_queue *queue, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* Zeroed memory, or NULL and an error in @event_queue. With a @table, it has been put there. */
-void *event_queue_allocate(struct event_queue *event_queue, struct table *table, uint64_t key,
+/* Zeroed memory, or NULL and an error in @queue. With a @table, it has been put there. */
+void *event_queue_allocate(struct event_queue *queue, struct table *table, uint64_t key,
 			   size_t size);
 
-int event_queue_flush(struct event_queue *event_queue, const struct event_sink *sink);
-void event_queue_release(struct event_queue *event_queue);
+int event_queue_flush(struct event_queue *queue, const struct event_sink *sink);
+void event_queue_release(struct event_queue *queue);
 
 #endif

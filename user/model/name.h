@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* One name of a pipeline, module, process or stream. */
+/* The limit on the length of the name of a pipeline, module, process or stream. */
 #ifndef MODEL_NAME_H
 #define MODEL_NAME_H
 

@@ -13,7 +13,7 @@
 
 /*
  * An index holds each id plus one under the hash of its name. When two names share a hash, the
- * later takes the next free number.
+ * later one is stored under the next hash value that is free.
  */
 static int index_get(const struct table *index, uint64_t hash)
 {
@@ -156,13 +156,14 @@ static int stream_find(const struct names *names, const char *name, uint64_t *ha
 	return id;
 }
 
-enum stream_term {
+enum stream_lifetime {
 	STREAM_LASTING,
 	STREAM_TRANSIENT,
 	STREAM_FREE,
 };
 
-static int stream_add(struct names *names, const char *name, uint64_t hash, enum stream_term term)
+static int stream_add(struct names *names, const char *name, uint64_t hash,
+		      enum stream_lifetime lifetime)
 {
 	size_t id = names->free_count ? names->free_streams[names->free_count - 1] :
 					names->stream_count;
@@ -171,7 +172,7 @@ static int stream_add(struct names *names, const char *name, uint64_t hash, enum
 	if (too_long(name))
 		return -ENAMETOOLONG;
 	if (array_reserve(names->streams, names->stream_capacity, id + 1) ||
-	    array_reserve(names->stream_terms, names->term_capacity, id + 1))
+	    array_reserve(names->stream_lifetimes, names->lifetime_capacity, id + 1))
 		return -ENOMEM;
 	copy = strdup(name);
 	if (!copy || index_put(&names->stream_index, hash, id)) {
@@ -184,12 +185,12 @@ static int stream_add(struct names *names, const char *name, uint64_t hash, enum
 		names->stream_count++;
 	free(names->streams[id]);
 	names->streams[id] = copy;
-	names->stream_terms[id] = term;
-	names->fresh_streams += term == STREAM_TRANSIENT;
+	names->stream_lifetimes[id] = lifetime;
+	names->fresh_streams += lifetime == STREAM_TRANSIENT;
 	return (int)id;
 }
 
-static int stream_get(struct names *names, const char *name, enum stream_term term)
+static int stream_get(struct names *names, const char *name, enum stream_lifetime lifetime)
 {
 	char redacted[NAMES_MAX_LENGTH + 1];
 	uint64_t hash;
@@ -200,13 +201,13 @@ static int stream_get(struct names *names, const char *name, enum stream_term te
 	if (id < 0 && !names->free_count &&
 	    names->stream_count >= (names->stream_limit ?: NAMES_MAX_STREAMS)) {
 		name = NAMES_OTHER_STREAMS;
-		term = STREAM_LASTING;
+		lifetime = STREAM_LASTING;
 		id = stream_find(names, name, &hash);
 	}
 	if (id < 0)
-		return stream_add(names, name, hash, term);
-	if (term == STREAM_LASTING)
-		names->stream_terms[id] = term;
+		return stream_add(names, name, hash, lifetime);
+	if (lifetime == STREAM_LASTING)
+		names->stream_lifetimes[id] = lifetime;
 	return id;
 }
 
@@ -228,11 +229,11 @@ int names_sweep(struct names *names, const struct stream_set *used)
 	for (size_t id = used->size; id--;) {
 		uint64_t hash;
 
-		if (used->has[id] || names->stream_terms[id] != STREAM_TRANSIENT ||
+		if (used->has[id] || names->stream_lifetimes[id] != STREAM_TRANSIENT ||
 		    stream_find(names, names->streams[id], &hash) != (int)id)
 			continue;
 		table_remove(&names->stream_index, hash);
-		names->stream_terms[id] = STREAM_FREE;
+		names->stream_lifetimes[id] = STREAM_FREE;
 		names->free_streams[names->free_count++] = id;
 	}
 	names->fresh_streams = 0;
@@ -279,7 +280,7 @@ void names_fit(char name[NAMES_MAX_LENGTH + 1], const char *text, size_t length)
 	}
 	for (size_t i = 0; i < length; i++)
 		hash = hash * 131 + (unsigned char)text[i];
-	/* Not in the middle of a character. */
+	/* Do not cut in the middle of a UTF-8 character. */
 	for (int i = 0; i < 3 && (text[kept] & 0xc0) == 0x80; i++)
 		kept--;
 	sprintf(name, "%.*s~%08x", (int)kept, text, hash_u64(hash));
@@ -293,7 +294,7 @@ void names_release(struct names *names)
 		free(names->streams[i]);
 	free(names->stages);
 	free(names->streams);
-	free(names->stream_terms);
+	free(names->stream_lifetimes);
 	free(names->free_streams);
 	free(names->edges);
 	table_release(&names->stage_index);

@@ -33,11 +33,14 @@
 
 #define NAMES_FFMPEG_PIPELINE "ffmpeg"
 
-/* The samplers that findings read. A gauge of the first says how far a processor is held back. */
+/*
+ * The samplers whose gauges the findings read. A throttling gauge says how far a processor is held
+ * back.
+ */
 #define NAMES_THROTTLING_SAMPLER "throttling"
 #define NAMES_FREQUENCY_SAMPLER "frequency"
 
-/* The process of a stage that is the pauses of a garbage collector. */
+/* The process of a stage whose spans are the pauses of a garbage collector. */
 #define NAMES_COLLECTOR_PROCESS "COLLECTION"
 
 /* The values are part of the dump format. */
@@ -69,8 +72,8 @@ struct stage_name {
 	char *pipeline;
 	char *module; /* NULL for the pipeline as a whole */
 	char *process;
-	char *factory; /* what kind of thing it is, the same for its peers; or NULL */
-	char *bin; /* the bin that made it for its own use, or NULL */
+	char *factory; /* its type, such as a GStreamer element's factory; or NULL */
+	char *bin; /* the bin that created it internally, or NULL */
 	uint32_t flags;
 	uint8_t domain; /* enum event_domain; DOMAIN_ALL if it has several */
 	uint8_t origin; /* in a merge, the board or the file that it comes from */
@@ -103,9 +106,9 @@ struct names {
 
 	size_t nested_count;
 	size_t stage_capacity, stream_capacity, edge_capacity;
-	uint8_t *stream_terms; /* by id: whether it is lasting, transient or free */
+	uint8_t *stream_lifetimes; /* by id: whether it is lasting, transient or free */
 	uint32_t *free_streams;
-	size_t term_capacity, free_count, free_capacity;
+	size_t lifetime_capacity, free_count, free_capacity;
 	struct table stage_index, stream_index, edge_index;
 };
 
@@ -134,8 +137,9 @@ int names_copy_stage(struct names *names, const struct stage_name *stage);
 int names_stream(struct names *names, const char *name);
 
 /*
- * The same for a caller that can tell the recorder which ids it still uses. Unless someone has also
- * asked names_stream() for it, the id may then be given to another name.
+ * Like names_stream(), for a caller that can tell the recorder which ids it still uses. Once the id
+ * is unused, names_sweep() may free it for another name, unless names_stream() has also been called
+ * for this name.
  */
 int names_transient_stream(struct names *names, const char *name);
 
@@ -145,10 +149,16 @@ int names_sweep(struct names *names, const struct stream_set *used);
 /* Gives 0 or -ENOMEM. Repeats, and edges past NAMES_MAX_EDGES, are left out. */
 int names_edge(struct names *names, uint32_t from, uint32_t to);
 
-/* @to is empty or an earlier state of @from, and gets the same ids. Gives 0 or -ENOMEM. */
+/*
+ * Copy what is new in @from to @to, with the same ids. @to must be empty or an earlier copy of
+ * @from. Gives 0 or -ENOMEM.
+ */
 int names_catch_up(struct names *to, const struct names *from);
 
-/* Copy @length bytes. If they are too many, a hash of all of them takes the place of the tail. */
+/*
+ * Copy @length bytes as a name. A text that is too long is cut, and ends in a hash of the whole
+ * text so that it stays distinct.
+ */
 void names_fit(char name[NAMES_MAX_LENGTH + 1], const char *text, size_t length);
 
 void names_release(struct names *names);

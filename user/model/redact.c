@@ -104,7 +104,8 @@ static struct range authority_of(struct range url)
 /*
  * Find the host and the port in @url, which starts after the "://". People leave '/', '?' and '@'
  * in passwords unescaped, so with an '@' in what seems to be the path there are two readings:
- * "admin:12/34@door" could be port 12 of the host admin. Where neither is sure, there is no host.
+ * "admin:12/34@door" could be port 12 of the host admin. If neither reading is certain, this
+ * returns false and the host is hidden too.
  */
 static bool host_find(struct range url, struct range *host)
 {
@@ -145,8 +146,9 @@ static bool ends_password_key(struct range text)
 }
 
 /*
- * A guess at a path can be checked against its tag, and passwords can be guessed. So one that is
- * labelled as such stays out of the tag, which then also outlasts a change of password.
+ * Add the tag, which is a hash of @path. Someone could guess a password and check the guess against
+ * the tag, so a value such as that of "password=" is left out of the hash. The tag then also stays
+ * the same when the password changes.
  */
 static void output_add_tag(struct output *out, struct range path)
 {
@@ -283,7 +285,7 @@ void redact_credentials(char *out, size_t size, const char *url)
 	snprintf(out, size, "%.*s%s", (int)(after - url), url, host.at);
 }
 
-/* No host or port holds a '~'. */
+/* No host or port holds a '~', so a URL that was cut within those is hidden entirely. */
 void redact_if_cut(char *text, size_t size)
 {
 	if (strnlen(text, size) >= size - 1 && redact_is_needed(text, size - 2))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What keeps secrets out of a trace. No list of secret-looking words is complete, so only what is
- * known to be harmless is kept:
+ * Keeps secrets out of a trace. No list of secret-looking words is complete, so only what is known
+ * to be harmless is kept:
  *
  *	of a URL, the scheme, the host and the port, and a tag in place of the rest:
  *		rtsp://admin:hunter2@door:554/live?key=7  ->  rtsp://door:554/~03135f
@@ -21,7 +21,7 @@
 /* A text of n bytes takes at most REDACT_GROWTH * n when it is redacted. */
 #define REDACT_GROWTH 3
 
-/* What a text is, which says where a URL in it ends. */
+/* The kind of text, which decides where a URL in it ends. */
 enum redact_syntax {
 	REDACT_NAME, /* at the end: a password may hold any character */
 	REDACT_MESSAGE, /* at the closing quote if it follows one, and else at a space */
@@ -44,15 +44,16 @@ size_t redact_length_before_index(const char *name, size_t length);
 void redact_credentials(char *out, size_t size, const char *url);
 
 /*
- * For a text that was cut if it fills its buffer of @size: in "rtsp://admin:1234", the "@door" that
- * was lost would leave the password looking like a port.
+ * A text that fills its buffer of @size may have been cut. Cutting "rtsp://admin:1234@door" to
+ * "rtsp://admin:1234" would leave the password looking like a port. This changes the last byte so
+ * that redaction hides it.
  */
 void redact_if_cut(char *text, size_t size);
 
 /* The words of a command that are harmless, joined by spaces. @words ends with NULL. */
 void redact_command(char *out, size_t size, char *const *words);
 
-/* Apply the rule to the command, the options and the trigger, as a file gave them. */
+/* Redact the command, the options and the trigger that were read from a file. */
 void redact_info(struct trace_info *info);
 
 #endif

@@ -62,7 +62,9 @@ static int function_add(struct stacks *stacks, struct function_name function, ui
 	return (int)id;
 }
 
-/* When two functions share a hash, the later takes the next free number. */
+/*
+ * When two functions share a hash, the later one is stored under the next hash value that is free.
+ */
 static int function_find(const struct stacks *stacks, struct function_name function, uint64_t *hash)
 {
 	uintptr_t place;

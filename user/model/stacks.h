@@ -24,7 +24,7 @@
 #define FUNCTION_NO_STACK "(no stack)" /* what the empty stack is shown as */
 #define FUNCTION_NOT_UNWOUND "(not unwound)" /* callers that could not be found */
 #define FUNCTION_KERNEL "(kernel)"
-#define FUNCTION_GIL "(waiting for the GIL)" /* it "calls" the function that held it */
+#define FUNCTION_GIL "(waiting for the GIL)" /* shown as the caller of the GIL's holder */
 #define FUNCTION_PAST_LIMIT "(too many stacks)"
 
 struct function_name {
@@ -80,10 +80,13 @@ int stacks_function(struct stacks *stacks, struct function_name function);
  */
 int stacks_call(struct stacks *stacks, uint32_t caller, uint32_t function);
 
-/* Both in one. */
+/* stacks_function() and then stacks_call(). */
 int stacks_push(struct stacks *stacks, uint32_t caller, struct function_name function);
 
-/* @to is empty or an earlier state of @from, and gets the same ids. Gives 0 or -ENOMEM. */
+/*
+ * Copy what is new in @from to @to, with the same ids. @to must be empty or an earlier copy of
+ * @from. Gives 0 or -ENOMEM.
+ */
 int stacks_catch_up(struct stacks *to, const struct stacks *from);
 
 void stacks_release(struct stacks *stacks);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Whether a stream is closed, for the limits that count only what is alive. */
+/* Tracks whether a stream is open or closed, for the limits that count only open streams. */
 #ifndef MODEL_STREAM_LIFE_H
 #define MODEL_STREAM_LIFE_H
 

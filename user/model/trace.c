@@ -18,7 +18,7 @@ void trace_remark(struct trace_info *info, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(line, sizeof(line), format, arguments);
 	va_end(arguments);
-	/* A path may hold the separator. */
+	/* Newlines separate the remarks, and a path may hold one. */
 	for (char *at = line; (at = strchr(at, '\n'));)
 		*at = ' ';
 	if (strstr(info->remarks, MORE))

@@ -11,7 +11,7 @@
 #include "model/names.h"
 #include "model/trace_info.h"
 
-/* The time that a trace holds of one recording, on that recording's clock. */
+/* The stretch of one recording that a trace holds, on that recording's clock. */
 struct trace_piece {
 	char boot_id[40];
 	uint32_t recording;
@@ -19,8 +19,9 @@ struct trace_piece {
 };
 
 /*
- * Each reader embeds one, and has an open function of its own. The start is known from the first;
- * the names and the rest of the information grow as events are read.
+ * The interface to a trace in any format. Each reader embeds this struct, and has its own open
+ * function. The start time is known as soon as the trace is open. The names and the rest of @info
+ * grow as events are read.
  */
 struct trace {
 	struct names names;
@@ -33,11 +34,14 @@ struct trace {
 	/* Before any read, and only on a file that can seek: look ahead to fill in @info.end. */
 	int (*measure)(struct trace *trace, struct error *error);
 	/*
-	 * Likewise, or NULL: leave out what it can that has no bearing on the frames that end in
-	 * (@from, @to].
+	 * Also only before any read, and may be NULL. Lets the reader skip events that have no
+	 * bearing on the frames that end in (@from, @to].
 	 */
 	int (*focus)(struct trace *trace, int64_t from, int64_t to, struct error *error);
-	/* NULL unless it may hold several recordings: give the next. *@position starts as zero. */
+	/*
+	 * Give the next recording in the trace, or false after the last. *@position starts as zero.
+	 * NULL for a reader whose trace never holds several recordings.
+	 */
 	bool (*piece)(struct trace *trace, size_t *position, struct trace_piece *piece);
 	void (*close)(struct trace *trace);
 };
@@ -66,7 +70,7 @@ void trace_add_flaws(struct trace_info *info, const struct trace_info *part, con
 /* Move the start back to @time, if that is earlier. */
 void trace_start_by(struct trace_info *info, int64_t time);
 
-/* When the recorder started, whatever has stretched the trace since. */
+/* When the recorder started, even if trace_stretch() has since moved the trace's start back. */
 static inline int64_t trace_began(const struct trace_info *info)
 {
 	return info->start.monotonic + info->stretched;

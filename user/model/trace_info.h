@@ -33,7 +33,8 @@ struct trace_place {
 /* All zeroes is "nothing known". */
 struct trace_info {
 	/*
-	 * Of the recording. In a file that was not closed, @end is the last moment that it covers.
+	 * The start and end of the recording. In a file that was not closed, @end is the last
+	 * moment that the file covers.
 	 */
 	struct clock_pair start, end;
 	int64_t stretched; /* how far trace_stretch() has moved the start back */
@@ -47,7 +48,7 @@ struct trace_info {
 	char command[1024];
 	char options[8192]; /* those in force, as a config file */
 	char trigger[512]; /* why a flight recorder wrote the dump */
-	char user[TRACE_USER_SIZE]; /* whose programs it holds, if those were kept apart */
+	char user[TRACE_USER_SIZE]; /* set if the recorder wrote a dump for each user */
 	char unfound[TRACE_UNFOUND_SIZE]; /* the names of --follow that had matched no process */
 	/* The recorder was killed or is still running, or the file was cut. */
 	bool unfinished;

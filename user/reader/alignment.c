@@ -23,24 +23,24 @@ static int by_start(const void *left, const void *right)
 }
 
 /* Slices that were named one by one are read as their directory would be. */
-static int open_slices(struct trace **result, const struct trace_file **members, size_t count,
+static int open_slices(struct trace **result, const struct trace_file **files, size_t count,
 		       struct error *error)
 {
-	const struct input_file **inlets = calloc(count, sizeof(*inlets));
+	const struct input_file **inputs = calloc(count, sizeof(*inputs));
 	const char **paths = calloc(count, sizeof(*paths));
 	size_t distinct = 0;
 	int status;
 
-	qsort(members, count, sizeof(*members), by_start);
-	for (size_t i = 0; inlets && paths && i < count; i++) {
-		if (i && members[i]->start == members[i - 1]->start)
+	qsort(files, count, sizeof(*files), by_start);
+	for (size_t i = 0; inputs && paths && i < count; i++) {
+		if (i && files[i]->start == files[i - 1]->start)
 			continue;
-		inlets[distinct] = &members[i]->input;
-		paths[distinct++] = members[i]->name;
+		inputs[distinct] = &files[i]->input;
+		paths[distinct++] = files[i]->name;
 	}
-	status = distinct ? chain_open(result, inlets, paths, distinct, error) :
+	status = distinct ? chain_open(result, inputs, paths, distinct, error) :
 			    error_no_memory(error);
-	free(inlets);
+	free(inputs);
 	free(paths);
 	return status;
 }
@@ -56,19 +56,18 @@ static int check_room(const struct alignment *alignment, struct error *error)
 static int open_directory(struct alignment *alignment, const struct reader_entry *entry,
 			  struct error *error)
 {
-	const struct trace_file *member = entry->member;
+	const struct trace_file *file = entry->member;
 	struct chain_users users;
-	int status = chain_list_users(&users, member->fd, member->name, error);
+	int status = chain_list_users(&users, file->fd, file->name, error);
 
 	for (size_t i = 0; !status && i < users.count; i++) {
 		status = check_room(alignment, error);
 		status = status ?:
 				  chain_open_directory(&alignment->parts[alignment->count].trace,
-						       member->fd, member->name, users.names[i],
-						       error);
+						       file->fd, file->name, users.names[i], error);
 		if (status)
 			break;
-		alignment->parts[alignment->count].name = member->name;
+		alignment->parts[alignment->count].name = file->name;
 		alignment->entries[alignment->count++] = entry;
 	}
 	return status;
@@ -108,7 +107,7 @@ static const struct trace_info *info_of(const struct alignment *alignment, size_
 }
 
 /* The first part from the same boot, which may be this one. */
-static size_t leader_of(const struct alignment *alignment, size_t index)
+static size_t first_of_boot(const struct alignment *alignment, size_t index)
 {
 	const char *boot_id = info_of(alignment, index)->boot_id;
 
@@ -118,12 +117,15 @@ static size_t leader_of(const struct alignment *alignment, size_t index)
 	return index;
 }
 
-/* The first part with the same boot and user. Between those, losses and pauses are shared. */
-static size_t origin_leader_of(const struct alignment *alignment, size_t index)
+/*
+ * The first part with the same boot and user. Such parts get the same origin, so a loss or a pause
+ * in one applies to the others.
+ */
+static size_t first_of_origin(const struct alignment *alignment, size_t index)
 {
-	size_t leader = leader_of(alignment, index), first = leader;
+	size_t leader = first_of_boot(alignment, index), first = leader;
 
-	while (leader_of(alignment, first) != leader ||
+	while (first_of_boot(alignment, first) != leader ||
 	       strcmp(info_of(alignment, first)->user, info_of(alignment, index)->user) != 0)
 		first++;
 	return first;
@@ -144,12 +146,16 @@ static bool host_is_unique(const struct alignment *alignment, size_t index)
 	const char *host = info_of(alignment, index)->host;
 
 	for (size_t i = 0; i < alignment->count; i++)
-		if (leader_of(alignment, i) != index && !strcmp(info_of(alignment, i)->host, host))
+		if (first_of_boot(alignment, i) != index &&
+		    !strcmp(info_of(alignment, i)->host, host))
 			return false;
 	return *host;
 }
 
-/* Its host's name if that tells it from the others, or else its file's. */
+/*
+ * The label of a part: its host's name if no other board has that name, or else the name of its
+ * file.
+ */
 static char *label_for(const struct alignment *alignment, size_t index)
 {
 	const char *path = alignment->parts[index].name, *name = basename(path);
@@ -176,17 +182,17 @@ static int64_t boot_time(const struct trace_info *info)
 static void align(struct alignment *alignment, size_t index)
 {
 	struct merge_part *part = &alignment->parts[index];
-	size_t leader = leader_of(alignment, index), reference = 0;
+	size_t leader = first_of_boot(alignment, index), reference = 0;
 
 	for (size_t i = alignment->count; i--;)
-		if (info_of(alignment, i)->start.wall && leader_of(alignment, i) == i)
+		if (info_of(alignment, i)->start.wall && first_of_boot(alignment, i) == i)
 			reference = i;
 	if (leader != reference && info_of(alignment, leader)->start.wall)
 		part->shift = time_shift(boot_time(info_of(alignment, leader)),
 					 -boot_time(info_of(alignment, reference)));
 	else if (leader != reference && !alignment->entries[index]->offset)
 		trace_remark(
-			&alignment->doubts,
+			&alignment->warnings,
 			"The clock of %s cannot be aligned with that of %s, since it has no wall "
 			"time. Its times are kept as they are: move them with --offset.",
 			part->name, alignment->parts[reference].name);
@@ -194,7 +200,8 @@ static void align(struct alignment *alignment, size_t index)
 }
 
 /*
- * Perfetto leaves out what lies before zero, as it does if one board started after another's trace.
+ * Shift all parts so that no time is negative, since Perfetto leaves out what lies before zero.
+ * That happens when one board booted after another board's trace began.
  */
 static void stay_above_zero(struct alignment *alignment)
 {
@@ -208,11 +215,14 @@ static void stay_above_zero(struct alignment *alignment)
 		alignment->parts[i].shift = time_shift(alignment->parts[i].shift, -earliest);
 }
 
-/* Its board's label, if boards are told @apart, and its user's name, if it has one. */
+/*
+ * Set the label that goes before the part's pipeline names. It has the board's label if boards are
+ * to be told @apart, and the user's name if the part has one.
+ */
 static int label_part(struct alignment *alignment, size_t index, bool apart)
 {
 	const char *user = info_of(alignment, index)->user;
-	char *board = apart ? label_for(alignment, leader_of(alignment, index)) : NULL;
+	char *board = apart ? label_for(alignment, first_of_boot(alignment, index)) : NULL;
 	char **label = &alignment->labels[index];
 
 	*label = board;
@@ -231,18 +241,18 @@ static int arrange(struct alignment *alignment, struct error *error)
 	bool apart = false;
 
 	for (size_t i = 0; i < alignment->count; i++)
-		apart |= leader_of(alignment, i) != 0;
+		apart |= first_of_boot(alignment, i) != 0;
 	for (size_t i = 0; i < alignment->count; i++) {
 		struct merge_part *part = &alignment->parts[i];
 
 		align(alignment, i);
-		if (origin_leader_of(alignment, i) == i) {
+		if (first_of_origin(alignment, i) == i) {
 			part->origin = origins;
 			origins += origin_count(&part->trace->names);
 		}
 		if (label_part(alignment, i, apart))
 			return error_no_memory(error);
-		part->origin = alignment->parts[origin_leader_of(alignment, i)].origin;
+		part->origin = alignment->parts[first_of_origin(alignment, i)].origin;
 	}
 	stay_above_zero(alignment);
 	if (origins > ALIGNMENT_MAX)
@@ -251,11 +261,11 @@ static int arrange(struct alignment *alignment, struct error *error)
 	return 0;
 }
 
-struct claims {
-	struct claim {
+struct piece_list {
+	struct part_piece {
 		struct trace_piece piece;
 		size_t part;
-	} * list;
+	} * items;
 	size_t count, capacity;
 };
 
@@ -284,12 +294,15 @@ static bool pieces_overlap(const struct trace_piece *a, const struct trace_piece
 	       (a->from == b->from || (a->from < b->to && b->from < a->to));
 }
 
-/* A copy that was moved with an offset is there on purpose. */
-static int claim(struct claims *claims, const struct alignment *alignment, struct claim new,
-		 struct error *error)
+/*
+ * Add @new to @list, or fail if another part holds the same stretch of the same recording. A copy
+ * with a different offset is allowed, since the user put it there on purpose.
+ */
+static int piece_list_add(struct piece_list *list, const struct alignment *alignment,
+			  struct part_piece new, struct error *error)
 {
-	for (size_t i = 0; i < claims->count; i++) {
-		const struct claim *old = &claims->list[i];
+	for (size_t i = 0; i < list->count; i++) {
+		const struct part_piece *old = &list->items[i];
 
 		if (old->part != new.part && pieces_overlap(&old->piece, &new.piece) &&
 		    alignment->entries[old->part]->offset == alignment->entries[new.part]->offset)
@@ -299,22 +312,23 @@ static int claim(struct claims *claims, const struct alignment *alignment, struc
 					 alignment->parts[old->part].name,
 					 alignment->parts[new.part].name);
 	}
-	if (array_reserve(claims->list, claims->capacity, claims->count + 1))
+	if (array_reserve(list->items, list->capacity, list->count + 1))
 		return error_no_memory(error);
-	claims->list[claims->count++] = new;
+	list->items[list->count++] = new;
 	return 0;
 }
 
 static int refuse_overlaps(const struct alignment *alignment, struct error *error)
 {
-	struct claims claims = { 0 };
+	struct piece_list list = { 0 };
 	struct trace_piece piece;
 	int status = 0;
 
 	for (size_t i = 0; alignment->count > 1 && i < alignment->count; i++)
 		for (size_t position = 0; !status && next_piece(alignment, i, &position, &piece);)
-			status = claim(&claims, alignment, (struct claim){ piece, i }, error);
-	free(claims.list);
+			status = piece_list_add(&list, alignment, (struct part_piece){ piece, i },
+						error);
+	free(list.items);
 	return status;
 }
 

@@ -6,7 +6,7 @@
 #include "reader/reader.h"
 #include "store/trace_merge.h"
 
-/* Of boards and files together. The slices of one recording count once. */
+/* The most parts in a merge, and the most origins. The slices of one recording count as one. */
 #define ALIGNMENT_MAX 256
 
 struct alignment {
@@ -14,10 +14,13 @@ struct alignment {
 	struct merge_part parts[ALIGNMENT_MAX];
 	const struct reader_entry *entries[ALIGNMENT_MAX]; /* the first of each part */
 	char *labels[ALIGNMENT_MAX];
-	struct trace_info doubts; /* only its remarks */
+	struct trace_info warnings; /* only its remarks are used: warnings about the clocks */
 };
 
-/* A part's foreign spans have its index plus one for their thread. */
+/*
+ * Open the files of @trace. Spans from another producer's JSON get the index of their part, plus
+ * one, as their thread id.
+ */
 int alignment_open(struct alignment *alignment, const struct stagetrace_trace *trace,
 		   struct error *error);
 

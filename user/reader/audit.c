@@ -12,19 +12,19 @@
 #include "reader/selection.h"
 #include "store/columns.h"
 
-/* The subject where no program was named. */
+/* The subject of the check for frames, if the trace names no program. */
 #define ALL_FRAMES "frames"
 
 /* What the events showed. */
-struct census {
+struct event_counts {
 	struct audit *audit;
 	const struct names *names;
-	uint64_t gaps, uncounted_gaps, cycles, absences;
+	uint64_t gaps, uncounted_gaps, cycles, away_events;
 	uint64_t stages[NAMES_MAX_STAGES + NAMES_MAX_NESTED];
 };
 
-static __attribute__((format(printf, 4, 5))) void find(struct audit *audit, bool passed,
-						       const char *subject, const char *format, ...)
+static __attribute__((format(printf, 4, 5))) void
+add_result(struct audit *audit, bool passed, const char *subject, const char *format, ...)
 {
 	struct audit_result *finding;
 	va_list arguments;
@@ -40,19 +40,19 @@ static __attribute__((format(printf, 4, 5))) void find(struct audit *audit, bool
 	va_end(arguments);
 }
 
-static int census_write(void *context, const struct event *events, size_t count)
+static int counts_write(void *context, const struct event *events, size_t count)
 {
-	struct census *census = context;
+	struct event_counts *counts = context;
 
 	for (const struct event *event = events; event < events + count; event++) {
 		if (event_has_stage(event))
-			census->stages[event->stage]++;
+			counts->stages[event->stage]++;
 		if (event->kind == EVENT_GAP && event->pause != GAP_PAUSE) {
-			census->gaps++;
-			census->uncounted_gaps += !event->lost;
+			counts->gaps++;
+			counts->uncounted_gaps += !event->lost;
 		}
-		census->absences += event->kind == EVENT_AWAY;
-		census->cycles += event->kind == EVENT_END &&
+		counts->away_events += event->kind == EVENT_AWAY;
+		counts->cycles += event->kind == EVENT_END &&
 				  event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES);
 	}
 	return 0;
@@ -102,137 +102,145 @@ static bool is_sample(const struct stage_name *stage, const char *item)
 	return !strcmp(item, "all") || !strcmp(item, stage->pipeline);
 }
 
-static void find_data(struct audit *audit, const char *subject, uint64_t count)
+static void check_data(struct audit *audit, const char *subject, uint64_t count)
 {
 	if (count)
-		find(audit, true, subject, "%s records", units_count(count).text);
+		add_result(audit, true, subject, "%s records", units_count(count).text);
 	else if (!strcmp(subject, ALL_FRAMES))
-		find(audit, false, subject, "there are none");
+		add_result(audit, false, subject, "there are none");
 	else
-		find(audit, false, subject, "was asked for, but left no data");
+		add_result(audit, false, subject, "was asked for, but left no data");
 }
 
-static void find_stages(const struct census *census, const char *option, const char *item,
-			bool (*is_its)(const struct stage_name *stage, const char *item))
+static void check_stages(const struct event_counts *counts, const char *option, const char *item,
+			 bool (*matches)(const struct stage_name *stage, const char *item))
 {
 	uint64_t count = 0;
 	char subject[48];
 
-	for (size_t id = 0; id < census->names->stage_count; id++)
-		count += is_its(&census->names->stages[id], item) ? census->stages[id] : 0;
+	for (size_t id = 0; id < counts->names->stage_count; id++)
+		count += matches(&counts->names->stages[id], item) ? counts->stages[id] : 0;
 	snprintf(subject, sizeof(subject), "%s%s%.30s", option, *item ? " " : "", item);
-	find_data(census->audit, subject, count);
+	check_data(counts->audit, subject, count);
 }
 
-static void find_lists(const struct census *census, const struct requests *requests)
+static void check_lists(const struct event_counts *counts, const struct requests *requests)
 {
 	char item[NAMES_MAX_LENGTH + 1];
 	const char *text;
 
 	for (size_t i = 0; (text = requests_get(requests, "probe", i)); i++) {
 		snprintf(item, sizeof(item), "%.*s", (int)strcspn(text, "="), text);
-		find_stages(census, "--probe", item, is_probe);
+		check_stages(counts, "--probe", item, is_probe);
 	}
 	for (size_t i = 0; (text = requests_get(requests, "sample", i)); i++) {
 		for (const char *end; *text; text = end + !!*end) {
 			end = strchrnul(text, ',');
 			snprintf(item, sizeof(item), "%.*s", (int)strcspn(text, ",@"), text);
-			find_stages(census, "--sample", item, is_sample);
+			check_stages(counts, "--sample", item, is_sample);
 		}
 	}
 }
 
-static void find_sources(const struct census *census, const struct trace_info *info)
+static void check_sources(const struct event_counts *counts, const struct trace_info *info)
 {
 	struct requests requests = { 0 };
 	int status = *info->options ? requests_read(&requests, info->options) : 0;
-	size_t before = census->audit->count;
+	size_t before = counts->audit->count;
 
-	census->audit->failed |= status == -ENOMEM;
+	counts->audit->failed |= status == -ENOMEM;
 	if (status)
-		find(census->audit, false, "options",
-		     "cannot be read, so the sources are unchecked");
+		add_result(counts->audit, false, "options",
+			   "cannot be read, so the sources are unchecked");
 	if (requests_get(&requests, "devices", 0))
-		find_stages(census, "--devices", "", is_job);
+		check_stages(counts, "--devices", "", is_job);
 	if (requests_get(&requests, "v4l2", 0))
-		find_stages(census, "--v4l2", "", is_video);
+		check_stages(counts, "--v4l2", "", is_video);
 	if (requests_get(&requests, "fences", 0))
-		find_stages(census, "--fences", "", is_fence);
-	/* With those, a command may be there only to keep the devices busy. */
-	if (before == census->audit->count &&
+		check_stages(counts, "--fences", "", is_fence);
+	/*
+	 * With one of those three options, the command may only be there to keep the devices busy,
+	 * so it need not have frames.
+	 */
+	if (before == counts->audit->count &&
 	    (*info->command || requests_get(&requests, "follow", 0) ||
 	     !requests_get(&requests, "sample", 0)))
-		find_stages(census, *info->command ? "the program" : ALL_FRAMES, "",
-			    *info->options ? is_program : is_frame);
+		check_stages(counts, *info->command ? "the program" : ALL_FRAMES, "",
+			     *info->options ? is_program : is_frame);
 	if (*info->unfound)
-		find(census->audit, false, "--follow", "no process was found for %.100s",
-		     info->unfound);
-	find_lists(census, &requests);
+		add_result(counts->audit, false, "--follow", "no process was found for %.100s",
+			   info->unfound);
+	check_lists(counts, &requests);
 	if (requests_get(&requests, "sched", 0))
-		find_data(census->audit, "--sched", census->absences);
+		check_data(counts->audit, "--sched", counts->away_events);
 	if (requests_get(&requests, "cycles", 0))
-		find_data(census->audit, "--cycles", census->cycles);
+		check_data(counts->audit, "--cycles", counts->cycles);
 	requests_release(&requests);
 }
 
-static void find_soundness(struct audit *audit, const struct trace_info *info, bool is_json)
+static void check_soundness(struct audit *audit, const struct trace_info *info, bool is_json)
 {
 	const struct trace_damage *damage = &info->damage;
 
 	if (damage->places)
-		find(audit, false, "checksums", "%s cannot be read, from byte %llu; places: %s",
-		     units_size(damage->bytes).text, (unsigned long long)damage->first_offset,
-		     units_count(damage->places).text);
+		add_result(audit, false, "checksums",
+			   "%s cannot be read, from byte %llu; places: %s",
+			   units_size(damage->bytes).text, (unsigned long long)damage->first_offset,
+			   units_count(damage->places).text);
 	else if (!is_json)
-		find(audit, true, "checksums", "every block is sound");
+		add_result(audit, true, "checksums", "every block is sound");
 	if (info->unusable_events || is_json)
-		find(audit, !info->unusable_events, "events", "%s make no sense",
-		     info->unusable_events ? units_count(info->unusable_events).text : "none");
+		add_result(audit, !info->unusable_events, "events", "%s make no sense",
+			   info->unusable_events ? units_count(info->unusable_events).text :
+						   "none");
 	if (info->foreign_events)
-		find(audit, false, "events", "%s need a newer stagetrace",
-		     units_count(info->foreign_events).text);
-	find(audit, !info->unfinished, "completeness", "%s",
-	     info->unfinished ? "it has no end: it was cut short, or its recorder was killed or is "
-				"still running" :
-				"it has its end");
+		add_result(audit, false, "events", "%s need a newer stagetrace",
+			   units_count(info->foreign_events).text);
+	add_result(audit, !info->unfinished, "completeness", "%s",
+		   info->unfinished ?
+			   "it has no end: it was cut short, or its recorder was killed or is "
+			   "still running" :
+			   "it has its end");
 }
 
-static void find_losses(const struct census *census, const struct trace_info *info, uint64_t lost)
+static void check_losses(const struct event_counts *counts, const struct trace_info *info,
+			 uint64_t lost)
 {
-	bool uncounted = census->uncounted_gaps || info->damage.uncounted;
+	bool uncounted = counts->uncounted_gaps || info->damage.uncounted;
 
 	if (lost)
-		find(census->audit, false, "losses", "%s%s events were lost; gaps: %s",
-		     uncounted ? "at least " : "", units_count(lost).text,
-		     units_count(census->gaps).text);
+		add_result(counts->audit, false, "losses", "%s%s events were lost; gaps: %s",
+			   uncounted ? "at least " : "", units_count(lost).text,
+			   units_count(counts->gaps).text);
 	else
-		find(census->audit, !uncounted, "losses", "%s",
-		     uncounted ? "there is a gap in which nothing counted the events" : "none");
+		add_result(counts->audit, !uncounted, "losses", "%s",
+			   uncounted ? "there is a gap in which nothing counted the events" :
+				       "none");
 }
 
 int audit_run(struct audit *audit, struct stagetrace_trace *trace)
 {
-	struct census *census = calloc(1, sizeof(*census));
-	struct query_extras extras = { .sink = { census_write, census } };
+	struct event_counts *counts = calloc(1, sizeof(*counts));
+	struct query_extras extras = { .sink = { counts_write, counts } };
 	struct summary summary = { 0 };
 	struct query *query = NULL;
 	int status;
 
-	if (!census)
+	if (!counts)
 		return error_no_memory(&trace->error);
 	status = query_open(&query, trace);
 	status = status ?: query_summarize(query, &extras, &summary);
 	if (!status) {
 		const struct trace_info *info = &query->trace->info;
 
-		census->audit = audit;
-		census->names = &query->trace->names;
-		find_soundness(audit, info, trace->entries[0].member->json);
-		find_losses(census, info, summary.lost_events);
-		find_sources(census, info);
+		counts->audit = audit;
+		counts->names = &query->trace->names;
+		check_soundness(audit, info, trace->entries[0].member->json);
+		check_losses(counts, info, summary.lost_events);
+		check_sources(counts, info);
 	}
 	summary_release(&summary);
 	query_close(query);
-	free(census);
+	free(counts);
 	return status ?: audit->failed ? error_no_memory(&trace->error) : 0;
 }

@@ -19,7 +19,10 @@ int diff_side_read(struct diff_side *side, struct stagetrace_trace *trace)
 	if (status || series->status)
 		return status ?: error_no_memory(&trace->error);
 	series_finish(series);
-	/* Its paths are then from a second pass, whose stages have other ids. */
+	/*
+	 * With a filter, the paths may come from a second pass. Their stage ids would not match the
+	 * series, so leave them out.
+	 */
 	if (side->query->unfiltered)
 		summary_release_paths(&side->summary);
 	return 0;

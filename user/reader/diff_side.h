@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* One of the two traces of a diff, read. */
+/* Reads one of the two traces that `stagetrace diff` compares. */
 #ifndef READER_DIFF_SIDE_H
 #define READER_DIFF_SIDE_H
 

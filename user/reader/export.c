@@ -42,16 +42,16 @@ static int originals_find(struct originals *originals, const struct query *query
 {
 	originals->window = query->window;
 	for (size_t i = 0; i < query->alignment.count; i++) {
-		const struct trace_file *member = query->alignment.entries[i]->member;
-		const struct chrome_file *file = member->json;
+		const struct trace_file *file = query->alignment.entries[i]->member;
+		const struct chrome_file *json = file->json;
 		struct chrome_original *original = &originals->list[i];
 
-		*own |= !file || file->has_own || file->has_cnstream;
-		if (!file || !file->has_foreign)
+		*own |= !json || json->has_own || json->has_cnstream;
+		if (!json || !json->has_foreign)
 			continue;
-		*original = (struct chrome_original){ .file = file,
-						      .input = member->input,
-						      .path = member->name,
+		*original = (struct chrome_original){ .file = json,
+						      .input = file->input,
+						      .path = file->name,
 						      .label = query->alignment.parts[i].label,
 						      .number = i + 1,
 						      .shift = query->alignment.parts[i].shift,
@@ -61,7 +61,7 @@ static int originals_find(struct originals *originals, const struct query *query
 			original->others.to = INT64_MIN;
 		if (!query->windowed && !filter_is_set(&query->filter))
 			continue;
-		original->picked = calloc(file->event_count / 8 + 1, 1);
+		original->picked = calloc(json->event_count / 8 + 1, 1);
 		if (!original->picked)
 			return error_no_memory(&query->owner->error);
 	}
@@ -114,7 +114,10 @@ static int draw(struct query *query, struct chrome_options options, FILE *out)
 	return status;
 }
 
-/* All of one other producer's file is copied as it is, so its spans need not be paired. */
+/*
+ * Whether the export is just the whole of one file from another producer. That is copied as it is,
+ * so its spans need not be paired.
+ */
 static bool is_plain_copy(const struct query *query, bool own)
 {
 	const struct merge_part *part = query->alignment.parts;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The steps of a trace. Failures leave their message in the trace. */
+/*
+ * Finds the iterations of a trace, such as the steps of a training loop. Failures leave their
+ * message in the trace.
+ */
 #ifndef READER_ITERATIONS_H
 #define READER_ITERATIONS_H
 
@@ -9,8 +12,9 @@
 #define ITERATIONS_DEFAULT_STEP "OVERALL"
 
 /*
- * Fill @steps, which has its points, from the whole of the selected pipelines. It fails if a point
- * matches nothing. The caller releases @steps in any case. *@start gets the start of the trace.
+ * Fill @steps from the selected pipelines, over the whole trace. The caller has set @steps->points,
+ * and it is a failure if one of those patterns matches no span. The caller releases @steps in any
+ * case. *@start gets the start of the trace.
  */
 int iterations_find(struct stagetrace_trace *trace, struct steps *steps, int64_t *start);
 

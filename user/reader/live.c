@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * A recorder inside the program that it records. @lock covers all that follows it in the struct:
- * the thread takes it for each pass, and a caller for a pass of its own and a copy of the result.
+ * A recorder inside the program that it records. @lock protects the members that follow it. The
+ * recorder's thread takes it for each pass over the new events. A caller of the API takes it to
+ * make a pass of its own and to copy the result.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -53,7 +54,10 @@ static int live_store(void *context, const struct event *events, size_t count)
 	return row_limit_write(&live->limit, events, count);
 }
 
-/* With @at_once, for somebody who asks for the figures, the merge waits for no stragglers. */
+/*
+ * Read the new events into the profile. With @at_once, which is for a caller that wants the figures
+ * now, the merge does not hold events back to wait for late ones.
+ */
 static int live_pass(struct stagetrace_live *live, bool at_once)
 {
 	const struct event_sink input = event_chain_input(&live->chain);
@@ -135,7 +139,7 @@ int stagetrace_live_start(struct stagetrace_live **result, size_t kept_events)
 					  .sink = { profile_write, live->profile },
 					  .max_rows = ROW_LIMIT_MAX,
 					  .max_closed_rows = ROW_LIMIT_MAX };
-	/* The first name, so its id is the zero in the limit. */
+	/* This is the first stream, so its id is zero, which is what @live->limit.other holds. */
 	status = names_stream(&live->names, NAMES_OTHER_STREAMS);
 	status = status ?:
 			  event_chain_open(&live->chain, &live->names, false, false,
@@ -196,7 +200,7 @@ static int live_dump(struct stagetrace_live *live, int fd, struct error *error)
 				  &(struct dump_options){ .wait = true }, error);
 	if (status)
 		return status;
-	/* Closing gives any failure. */
+	/* dump_writer_close() reports any failure of these writes. */
 	dump_writer_write(writer, live->ring + oldest, count - oldest);
 	dump_writer_write(writer, live->ring, oldest);
 	return dump_writer_close(writer, clock_pair_now(), error);

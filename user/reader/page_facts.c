@@ -7,7 +7,7 @@
 
 #include "reader/reread.h"
 
-/* The visits that the excerpts share, and the most for one. */
+/* The most visits in all excerpts together, and the most in one. */
 #define VISITS_IN_ALL 6400
 #define MAX_VISITS 2400
 
@@ -22,7 +22,10 @@ void page_facts_init(struct page_facts *facts, const struct query *query)
 	curves_init(&facts->curves, query->window, extent, CURVES_MAX_BUCKETS);
 }
 
-/* A load may lie long before the recording, and is no part of its flow. */
+/*
+ * Spans of the load phase are left out. They may lie long before the recording, and are no part of
+ * the flow of frames.
+ */
 void page_facts_see(struct page_facts *facts, const struct visit *visit)
 {
 	const struct query *query = facts->query;
@@ -46,7 +49,7 @@ int page_facts_take(void *context, const struct event *events, size_t count)
 	return facts->curves.status;
 }
 
-/* Those that one second pass is for. */
+/* The excerpts that one more pass over the trace is to fill. */
 struct excerpt_list {
 	struct excerpt *items;
 	size_t count;
@@ -62,7 +65,10 @@ static void excerpts_see(void *context, const struct visit *visit)
 			excerpt_add(&list->items[i], &copy);
 }
 
-/* If that fails for another reason than memory, as when a slice has gone, they stay missing. */
+/*
+ * Read the trace again for the excerpts whose visits are missing. If that fails, as when a slice
+ * has been deleted, they stay missing. Only a lack of memory is returned as a failure.
+ */
 static int excerpts_reread(const struct page_facts *facts, struct excerpt_list list)
 {
 	struct excerpt *excerpt, *end = list.items + list.count;
@@ -123,7 +129,10 @@ static int evidence_take(struct page_facts *facts, const struct report *report)
 	for (size_t i = 0; i < count && !status; i++)
 		status = excerpt_init(&facts->excerpts[facts->excerpt_count++], &source, shown[i],
 				      MIN(VISITS_IN_ALL / count, MAX_VISITS));
-	/* What cannot be read in parts is read only once for them all. */
+	/*
+	 * A trace that can be read in parts is read once for each excerpt. Any other is read once
+	 * for all of them.
+	 */
 	for (size_t i = 0, step = is_cheap ? 1 : count; i < count && !status; i += step)
 		status = excerpts_reread(facts, (struct excerpt_list){ facts->excerpts + i, step });
 	for (size_t i = 0; i < count && !status; i++)
@@ -131,7 +140,10 @@ static int evidence_take(struct page_facts *facts, const struct report *report)
 	return status || !is_cheap ? status : zooms_take(facts, &source);
 }
 
-/* The file's own name, without the directories, which are nobody else's business. */
+/*
+ * The title is the file's name without its directories, which should not be revealed when the page
+ * is shared.
+ */
 static void title_make(struct page_facts *facts)
 {
 	const struct stagetrace_trace *trace = facts->query->owner;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What a page needs of a trace beside its summary: the curves, and the frames around each finding.
+ * Gathers what the HTML report needs beside the summary: the curves, and the frames around each
+ * finding.
  */
 #ifndef READER_PAGE_FACTS_H
 #define READER_PAGE_FACTS_H

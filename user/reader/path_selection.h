@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the paths of a summary need from a query: its filter, and its boards' clocks. */
+/* Applies a query's filter, and the clock errors of its boards, to the paths of a summary. */
 #ifndef READER_PATH_SELECTION_H
 #define READER_PATH_SELECTION_H
 

@@ -17,8 +17,9 @@
 #include "store/read_ahead.h"
 
 /*
- * A window also reads this much before it, for its frames' sources. A dump knows how far back they
- * lie, unless it is from before there were paths, but not if they are in another dump.
+ * Reading starts this long before a window, to see where its frames came from. A dump's reach
+ * blocks say how far back that is, except in an old dump from before paths were measured. They say
+ * nothing of sources in another dump, so a merge starts earlier still.
  */
 #define LEAD_TIME NS_PER_S
 #define MERGED_LEAD_TIME (30 * NS_PER_S)
@@ -100,7 +101,7 @@ static int query_start(struct query *query)
 	if (alignment->count > 1 || alignment->parts[0].shift || alignment->parts[0].label ||
 	    filter_is_set(&query->filter))
 		status = trace_merge_open(&query->trace, alignment->parts, alignment->count,
-					  &query->filter, &alignment->doubts, error);
+					  &query->filter, &alignment->warnings, error);
 	else
 		query->trace = alignment->parts[0].trace;
 	status = status ?: query_choose_window(query);
@@ -252,7 +253,10 @@ static int query_pass(struct query *query, const struct query_extras *extras,
 	return status;
 }
 
-/* A path has the same figures with a filter as without, so the trace is read once more. */
+/*
+ * A path must have the same figures with a filter as without. So read the trace once more,
+ * unfiltered, and take the selected paths from that pass.
+ */
 static int query_take_whole_paths(struct query *query, struct summary *summary)
 {
 	struct summary whole = { 0 };

@@ -16,7 +16,8 @@ struct query {
 	bool windowed;
 	struct window window, iterations;
 	struct window span; /* the times that the pass should go through, if they are known */
-	struct query *unfiltered; /* or NULL: a second pass, from which the paths borrow */
+	/* A second pass without the filter, whose names the paths point into; or NULL. */
+	struct query *unfiltered;
 };
 
 /* @iterations is the window of the owner's selected iterations, if it has any. See selection.h. */

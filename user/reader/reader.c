@@ -62,16 +62,16 @@ static int fail(struct stagetrace_trace *trace, const char *verb, const char *wh
 
 int reader_add(struct stagetrace_trace *trace, int fd, const char *name, unsigned int keep)
 {
-	struct trace_file *member;
+	struct trace_file *file;
 	int status;
 
 	if (array_reserve(trace->entries, trace->capacity, trace->count + 1)) {
 		close(fd);
 		return error_no_memory(&trace->error);
 	}
-	status = trace_file_open(&member, fd, name, keep, trace->ticker, &trace->error);
+	status = trace_file_open(&file, fd, name, keep, trace->ticker, &trace->error);
 	if (!status)
-		trace->entries[trace->count++] = (struct reader_entry){ member, 0 };
+		trace->entries[trace->count++] = (struct reader_entry){ file, 0 };
 	return status;
 }
 

@@ -23,7 +23,7 @@ struct stagetrace_trace {
 	struct error error;
 	char *warnings;
 
-	/* The command's. */
+	/* Set only by the stagetrace command. */
 	struct ticker ticker;
 	bool colour;
 };

@@ -11,7 +11,7 @@
 #define PAGE_SLOWEST 10
 
 /* What a report gathers beside the profile. */
-struct findings {
+struct report_data {
 	struct slowest *slowest; /* or NULL */
 	struct frame_names frame_names;
 	bool for_page, keeps_calls;
@@ -21,40 +21,40 @@ struct findings {
 
 static void see_frame(void *context, const struct visit *frame)
 {
-	struct findings *findings = context;
+	struct report_data *data = context;
 
-	slowest_see(findings->slowest, frame);
-	frame_names_see(&findings->frame_names, frame);
-	if (findings->for_page)
-		page_facts_see(&findings->page, frame);
+	slowest_see(data->slowest, frame);
+	frame_names_see(&data->frame_names, frame);
+	if (data->for_page)
+		page_facts_see(&data->page, frame);
 }
 
-static int gather(struct findings *findings, struct query *query)
+static int gather(struct report_data *data, struct query *query)
 {
-	size_t wanted = query->owner->slowest ?: findings->for_page * PAGE_SLOWEST;
-	struct query_extras extras = { .keeps_calls = findings->keeps_calls, .predicts = true };
+	size_t wanted = query->owner->slowest ?: data->for_page * PAGE_SLOWEST;
+	struct query_extras extras = { .keeps_calls = data->keeps_calls, .predicts = true };
 
 	if (wanted) {
-		findings->slowest = slowest_new(query->window, wanted);
-		if (!findings->slowest)
+		data->slowest = slowest_new(query->window, wanted);
+		if (!data->slowest)
 			return error_no_memory(&query->owner->error);
-		extras.slowest = findings->slowest;
-		findings->frame_names.names = &query->trace->names;
-		findings->frame_names.window = query->window;
-		extras.observer = (struct visit_observer){ .see = see_frame, .context = findings };
+		extras.slowest = data->slowest;
+		data->frame_names.names = &query->trace->names;
+		data->frame_names.window = query->window;
+		extras.observer = (struct visit_observer){ .see = see_frame, .context = data };
 	}
-	if (findings->for_page) {
-		page_facts_init(&findings->page, query);
-		extras.sink = (struct event_sink){ page_facts_take, &findings->page };
+	if (data->for_page) {
+		page_facts_init(&data->page, query);
+		extras.sink = (struct event_sink){ page_facts_take, &data->page };
 	}
-	return query_summarize(query, &extras, &findings->summary);
+	return query_summarize(query, &extras, &data->summary);
 }
 
-static int print(struct findings *findings, const struct query *query,
+static int print(struct report_data *data, const struct query *query,
 		 const struct report_format *format, FILE *out)
 {
 	struct window extent = query_extent(query);
-	struct report report = { .summary = &findings->summary,
+	struct report report = { .summary = &data->summary,
 				 .info = &query->trace->info,
 				 .duration = extent.to - extent.from,
 				 .windowed = query->windowed,
@@ -64,13 +64,13 @@ static int print(struct findings *findings, const struct query *query,
 				 .colour = query->owner->colour,
 				 .partial = query_is_partial(query),
 				 .names = &query->trace->names,
-				 .frame_names = &findings->frame_names };
-	int count = findings->slowest ? slowest_finish(findings->slowest, &report.journeys) : 0;
+				 .frame_names = &data->frame_names };
+	int count = data->slowest ? slowest_finish(data->slowest, &report.journeys) : 0;
 
-	if (count < 0 || findings->frame_names.status)
+	if (count < 0 || data->frame_names.status)
 		return -1;
 	report.journey_count = count;
-	if (findings->for_page && page_facts_finish(&findings->page, &report))
+	if (data->for_page && page_facts_finish(&data->page, &report))
 		return -1;
 	return format->print(out, &report);
 }
@@ -78,23 +78,23 @@ static int print(struct findings *findings, const struct query *query,
 int reader_report(struct stagetrace_trace *trace, enum stagetrace_format format, FILE *out)
 {
 	const struct report_format *row = &report_formats[format - STAGETRACE_REPORT_TEXT];
-	struct findings findings = { .for_page = row->traits & REPORT_CHARTS,
-				     .keeps_calls = row->traits & REPORT_CALLS };
+	struct report_data data = { .for_page = row->traits & REPORT_CHARTS,
+				    .keeps_calls = row->traits & REPORT_CALLS };
 	struct query *query;
 	int status = query_open(&query, trace);
 
 	if (!query)
 		return status;
-	status = gather(&findings, query);
-	if (!status && format == STAGETRACE_REPORT_FOLDED && !findings.summary.stack_summaries)
+	status = gather(&data, query);
+	if (!status && format == STAGETRACE_REPORT_FOLDED && !data.summary.stack_summaries)
 		status = error_set(&trace->error, -ENODATA,
 				   "%s has no call stacks here: record with --stacks", query->name);
-	if (!status && print(&findings, query, row, out))
+	if (!status && print(&data, query, row, out))
 		status = error_no_memory(&trace->error);
-	slowest_free(findings.slowest);
-	frame_names_release(&findings.frame_names);
-	page_facts_release(&findings.page);
-	summary_release(&findings.summary);
+	slowest_free(data.slowest);
+	frame_names_release(&data.frame_names);
+	page_facts_release(&data.page);
+	summary_release(&data.summary);
 	query_close(query);
 	return status;
 }

@@ -7,7 +7,7 @@
 
 #include "base/json_parser.h"
 
-/* Like each callback, it gives zero for anything outside an object. */
+/* Each callback returns the depth. Outside an object that is zero, which makes yajl stop. */
 static int on_text(void *context, const char *text, size_t length)
 {
 	struct requests *requests = context;

@@ -7,7 +7,10 @@
 #include "base/array.h"
 #include "reader/selection.h"
 
-/* By an id of the second pass, that of the first plus one. */
+/*
+ * Indexed by an id of the second pass. Each entry is the first pass's id plus one, or zero if it is
+ * not known yet.
+ */
 struct id_translation {
 	int *ids;
 	size_t capacity;
@@ -57,7 +60,10 @@ static void see_visit(void *context, const struct visit *visit)
 	struct pass *pass = context;
 	struct visit copy = *visit;
 
-	/* The pass ends early, so all that is known is that it outlasted the part. */
+	/*
+	 * This pass stops soon after the part, so of a frame that is still open it is known only
+	 * that it outlasted the part.
+	 */
 	if (visit->left_open)
 		copy.end = MAX(copy.end, MIN(pass->query->window.to, pass->query->span.to));
 	if (translate_stage(pass, &copy.stage) && translate_stream(pass, &copy.stream))

@@ -1,11 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* A second pass over a short part of a trace, for what only the first could say is of interest. */
+/*
+ * Reads a short part of a trace again. Which parts are of interest, such as the time around a
+ * finding, is known only after the first pass.
+ */
 #ifndef READER_REREAD_H
 #define READER_REREAD_H
 
 #include "reader/query.h"
 
-/* What they are given has the ids of the first pass, and may lie outside the part. */
+/*
+ * The callbacks get the stage and stream ids of the first pass. They may also get visits and
+ * samples from outside the part.
+ */
 struct reread_observer {
 	void (*see_visit)(void *context, const struct visit *visit);
 	void (*see_gauge)(void *context, const struct event *sample); /* or NULL */

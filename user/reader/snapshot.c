@@ -14,8 +14,11 @@
 #include "reader/query.h"
 #include "reader/selection.h"
 
-/* All that is known of a row. The public struct cannot grow. */
-struct whole {
+/*
+ * All the figures of a row. They are kept here because adding members to the public struct would
+ * break the ABI.
+ */
+struct row_details {
 	struct figures figures;
 	struct stagetrace_loss *losses;
 	size_t loss_count;
@@ -25,7 +28,7 @@ struct whole {
 struct snapshot {
 	struct stagetrace_profile profile;
 	struct allocations memory; /* all that it points to */
-	struct table wholes; /* by the address of their public figures */
+	struct table rows; /* by the address of their public figures */
 	struct stagetrace_finding *findings;
 	size_t finding_count;
 	struct stagetrace_gauge *gauges;
@@ -45,19 +48,19 @@ static const char *copy_text(struct snapshot *snapshot, const char *text)
 
 #define SAME(name) .name = from->name
 
-static void copy_losses(struct snapshot *snapshot, struct whole *whole)
+static void copy_losses(struct snapshot *snapshot, struct row_details *row)
 {
 	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
-		const struct loss *loss = &whole->figures.losses[cause];
+		const struct loss *loss = &row->figures.losses[cause];
 
 		if (!loss->frames && !loss->packets)
 			continue;
-		whole->losses = whole->losses ?: NEW_ARRAY(snapshot, whole->losses, CAUSE_COUNT);
-		if (whole->losses)
-			whole->losses[whole->loss_count++] = (struct stagetrace_loss){
-				cause_words[cause].name, figure_lost_frames(&whole->figures, cause),
-				loss->packets
-			};
+		row->losses = row->losses ?: NEW_ARRAY(snapshot, row->losses, CAUSE_COUNT);
+		if (row->losses)
+			row->losses[row->loss_count++] =
+				(struct stagetrace_loss){ cause_words[cause].name,
+							  figure_lost_frames(&row->figures, cause),
+							  loss->packets };
 	}
 }
 
@@ -65,18 +68,18 @@ static void copy_losses(struct snapshot *snapshot, struct whole *whole)
 static void copy_figures(struct snapshot *snapshot, struct stagetrace_figures *to,
 			 const struct figures *from, const struct process_summary *process)
 {
-	struct whole *whole = allocations_own(&snapshot->memory, calloc(1, sizeof(*whole)));
+	struct row_details *row = allocations_own(&snapshot->memory, calloc(1, sizeof(*row)));
 
-	if (!whole || table_put(&snapshot->wholes, (uintptr_t)to, whole)) {
+	if (!row || table_put(&snapshot->rows, (uintptr_t)to, row)) {
 		snapshot->memory.failed = true;
 		return;
 	}
-	whole->figures = *from;
-	copy_losses(snapshot, whole);
+	row->figures = *from;
+	copy_losses(snapshot, row);
 	if (process) {
-		whole->factory = copy_text(snapshot, process->factory);
-		whole->bin = copy_text(snapshot, process->bin);
-		whole->counts = figure_subject(process);
+		row->factory = copy_text(snapshot, process->factory);
+		row->bin = copy_text(snapshot, process->bin);
+		row->counts = figure_subject(process);
 	}
 	*to = (struct stagetrace_figures){
 		SAME(counter),	       SAME(completed),	      SAME(dropped),	 SAME(ongoing),
@@ -264,25 +267,25 @@ void stagetrace_profile_free(struct stagetrace_profile *profile)
 	if (!snapshot)
 		return;
 	allocations_release(&snapshot->memory);
-	table_release(&snapshot->wholes);
+	table_release(&snapshot->rows);
 	free(snapshot->gauges);
 	free(snapshot);
 }
 
-static const struct whole *whole_of(const struct stagetrace_profile *profile,
-				    const struct stagetrace_figures *figures)
+static const struct row_details *row_of(const struct stagetrace_profile *profile,
+					const struct stagetrace_figures *figures)
 {
-	return table_get(&((const struct snapshot *)profile)->wholes, (uintptr_t)figures);
+	return table_get(&((const struct snapshot *)profile)->rows, (uintptr_t)figures);
 }
 
 double stagetrace_profile_figure(const struct stagetrace_profile *profile,
 				 const struct stagetrace_figures *figures, const char *name)
 {
-	const struct whole *whole = whole_of(profile, figures);
+	const struct row_details *row = row_of(profile, figures);
 
 	for_each_figure(figure)
-		if (whole && !strcmp(figure->name, name))
-			return figure_value(figure, &whole->figures);
+		if (row && !strcmp(figure->name, name))
+			return figure_value(figure, &row->figures);
 	return NAN;
 }
 
@@ -290,22 +293,22 @@ const struct stagetrace_loss *stagetrace_profile_loss(const struct stagetrace_pr
 						      const struct stagetrace_figures *figures,
 						      size_t index)
 {
-	const struct whole *whole = whole_of(profile, figures);
+	const struct row_details *row = row_of(profile, figures);
 
-	return whole && index < whole->loss_count ? &whole->losses[index] : NULL;
+	return row && index < row->loss_count ? &row->losses[index] : NULL;
 }
 
 const char *stagetrace_profile_property(const struct stagetrace_profile *profile,
 					const struct stagetrace_process_profile *process,
 					const char *name)
 {
-	const struct whole *whole = whole_of(profile, &process->figures);
+	const struct row_details *row = row_of(profile, &process->figures);
 
-	if (whole && !strcmp(name, "factory"))
-		return whole->factory;
-	if (whole && !strcmp(name, "bin"))
-		return whole->bin;
-	return whole && !strcmp(name, "counts") ? whole->counts : NULL;
+	if (row && !strcmp(name, "factory"))
+		return row->factory;
+	if (row && !strcmp(name, "bin"))
+		return row->bin;
+	return row && !strcmp(name, "counts") ? row->counts : NULL;
 }
 
 const struct stagetrace_finding *

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A summary as the library's public structs. */
+/* Copies a summary into the public structs of the reader library. */
 #ifndef READER_SNAPSHOT_H
 #define READER_SNAPSHOT_H
 

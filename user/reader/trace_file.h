@@ -20,26 +20,26 @@ struct trace_file {
 	bool is_directory;
 	struct input_file input;
 	struct chrome_file *json; /* or NULL */
-	/* Of a dump that can seek. */
+	/* These three are set only for a dump that can seek. */
 	char boot_id[40];
 	uint32_t recording;
 	int64_t start;
 };
 
 /* It takes over @fd, also after a failure. */
-int trace_file_open(struct trace_file **member, int fd, const char *name, unsigned int keep,
+int trace_file_open(struct trace_file **file, int fd, const char *name, unsigned int keep,
 		    struct ticker ticker, struct error *error);
 
-struct trace_file *trace_file_share(struct trace_file *member);
-void trace_file_drop(struct trace_file *member);
+struct trace_file *trace_file_share(struct trace_file *file);
+void trace_file_drop(struct trace_file *file);
 
 /* Start to read one that is no directory. @tag and @wanted are for chrome_reader_open(). */
-int trace_file_read(const struct trace_file *member, struct trace **trace, uint32_t tag,
+int trace_file_read(const struct trace_file *file, struct trace **trace, uint32_t tag,
 		    const char *const *wanted, struct error *error);
 
-static inline bool trace_file_is_pipe(const struct trace_file *member)
+static inline bool trace_file_is_pipe(const struct trace_file *file)
 {
-	return !member->is_directory && !member->json && !member->input.seekable;
+	return !file->is_directory && !file->json && !file->input.seekable;
 }
 
 #endif

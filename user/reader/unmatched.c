@@ -16,7 +16,7 @@ enum subject {
 	SUBJECT_STREAM,
 };
 
-/* What is known of one subject, as the filter compares it. */
+/* The state of a search for @patterns among the names of all pipelines, modules or streams. */
 struct search {
 	const char *patterns;
 	bool found;

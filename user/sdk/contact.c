@@ -69,7 +69,10 @@ bool stagetrace__contact_greet(const struct contact *contact, int fd, int error)
 	return sent;
 }
 
-/* By trying to take its address: connections would fill the queue of a stopped recorder. */
+/*
+ * Test for the recorder by trying to bind its address. Connecting instead would fill the listen
+ * queue of a recorder that is stopped.
+ */
 bool stagetrace__contact_is_alive(const struct contact *contact)
 {
 	struct sockaddr_un address;

@@ -3,9 +3,9 @@
  * The public cycle counters. The timebase and a thread's cycles are read here; a CPU's and a
  * device's belong to the kernel module, and the calls are passed on to it.
  *
- * The hardware runs free. A counter's state is one word, changed by compare-and-swap: a bit for
- * "enabled" under 63 bits that hold the count while disabled, and while enabled what must be taken
- * from the hardware's value to give the count.
+ * The hardware runs free. A counter's state is one word, changed by compare-and-swap. The lowest
+ * bit says whether it is enabled. While it is disabled, the other 63 bits hold the count. While it
+ * is enabled, they hold the baseline to subtract from the hardware's value.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -27,23 +27,23 @@
 
 struct stagetrace_cycles {
 	_Alignas(8) uint64_t state;
-	int node; /* or -1 */
+	int module_fd; /* the kernel module's device file, or -1 */
 	struct pmu_counter pmu; /* closed for the timebase */
 	bool is_counter;
 };
 
-static int node_call(int node, unsigned long number, void *argument)
+static int module_call(int module_fd, unsigned long number, void *argument)
 {
-	return ioctl(node, number, argument) ? -errno : 0;
+	return ioctl(module_fd, number, argument) ? -errno : 0;
 }
 
 /* Gives the device's id. */
-static int node_find_device(int node, const char *name)
+static int module_find_device(int module_fd, const char *name)
 {
 	struct stagetrace_device_info info = { 0 };
 	int status;
 
-	while (!(status = node_call(node, STAGETRACE_IOC_DEVICE, &info))) {
+	while (!(status = module_call(module_fd, STAGETRACE_IOC_DEVICE, &info))) {
 		if (!(info.features & STAGETRACE_DEVICE_REMOVED) && !strcmp(info.name, name))
 			return (int)info.id;
 		info.serial++;
@@ -51,23 +51,26 @@ static int node_find_device(int node, const char *name)
 	return status;
 }
 
-static int node_open(struct stagetrace_cycles *counter, struct stagetrace_counter_open request,
-		     const char *name)
+static int module_open(struct stagetrace_cycles *counter, struct stagetrace_counter_open request,
+		       const char *name)
 {
-	counter->node = open(STAGETRACE_NODE, O_RDWR | O_CLOEXEC);
-	if (counter->node < 0)
+	counter->module_fd = open(STAGETRACE_NODE, O_RDWR | O_CLOEXEC);
+	if (counter->module_fd < 0)
 		return -errno;
 	if (request.kind == STAGETRACE_COUNTER_DEVICE) {
-		int id = node_find_device(counter->node, name);
+		int id = module_find_device(counter->module_fd, name);
 
 		if (id < 0)
 			return id;
 		request.index = id;
 	}
-	return node_call(counter->node, STAGETRACE_IOC_COUNTER_OPEN, &request);
+	return module_call(counter->module_fd, STAGETRACE_IOC_COUNTER_OPEN, &request);
 }
 
-/* Where perf is closed to ordinary users, those who are given the node can still count. */
+/*
+ * Where perf is closed to ordinary users, a user who may open the module's device file can still
+ * count.
+ */
 static int task_open(struct stagetrace_cycles *counter, bool user_only)
 {
 	struct stagetrace_counter_open request = {
@@ -77,7 +80,7 @@ static int task_open(struct stagetrace_cycles *counter, bool user_only)
 	int status = stagetrace__pmu_open(&counter->pmu, user_only ? PMU_USER_ONLY : 0);
 
 	if (status == -EACCES)
-		status = node_open(counter, request, NULL);
+		status = module_open(counter, request, NULL);
 	return status == -ENOENT ? -EACCES : status;
 }
 
@@ -103,7 +106,7 @@ static int counter_open(struct stagetrace_cycles *counter, const char *name)
 		return task_open(counter, name[4]);
 	if (cpu_parse(name, &request.index))
 		request.kind = STAGETRACE_COUNTER_CPU;
-	return node_open(counter, request, name);
+	return module_open(counter, request, name);
 }
 
 int stagetrace_cycles_open(stagetrace_cycles_t **counter, const char *name)
@@ -115,7 +118,7 @@ int stagetrace_cycles_open(stagetrace_cycles_t **counter, const char *name)
 	*counter = malloc(sizeof(**counter));
 	if (!*counter)
 		return -ENOMEM;
-	**counter = (struct stagetrace_cycles){ .node = -1 };
+	**counter = (struct stagetrace_cycles){ .module_fd = -1 };
 	status = name ? counter_open(*counter, name) : -EINVAL;
 	if (status) {
 		stagetrace_cycles_close(*counter);
@@ -128,8 +131,8 @@ void stagetrace_cycles_close(stagetrace_cycles_t *counter)
 {
 	if (!counter)
 		return;
-	if (counter->node >= 0)
-		close(counter->node);
+	if (counter->module_fd >= 0)
+		close(counter->module_fd);
 	stagetrace__pmu_close(&counter->pmu);
 	free(counter);
 }
@@ -144,7 +147,10 @@ static int snapshot_take(struct snapshot *snapshot, const struct stagetrace_cycl
 	uint64_t value = 0;
 	int status = 0;
 
-	/* The state first: a baseline that was set after the hardware's value would exceed it. */
+	/*
+	 * Read the state first. If another thread set the baseline after we read the hardware, the
+	 * baseline would exceed our value.
+	 */
 	snapshot->state = load_acquire(&counter->state);
 	if (counter->pmu.count)
 		status = stagetrace__pmu_read(&counter->pmu, &value);
@@ -175,8 +181,8 @@ static int counter_change(struct stagetrace_cycles *counter, enum change change)
 
 	if (!counter)
 		return -EINVAL;
-	if (counter->node >= 0)
-		return node_call(counter->node, numbers[change], NULL);
+	if (counter->module_fd >= 0)
+		return module_call(counter->module_fd, numbers[change], NULL);
 	do {
 		int status = snapshot_take(&now, counter);
 
@@ -208,8 +214,8 @@ static __attribute__((noinline)) int counter_read_slowly(struct stagetrace_cycle
 
 	if (!counter || !cycles)
 		return -EINVAL;
-	if (counter->node >= 0) {
-		status = node_call(counter->node, STAGETRACE_IOC_COUNTER_READ, &result);
+	if (counter->module_fd >= 0) {
+		status = module_call(counter->module_fd, STAGETRACE_IOC_COUNTER_READ, &result);
 	} else {
 		status = snapshot_take(&now, counter);
 		result.value = now.count >> 1;
@@ -243,7 +249,10 @@ static int64_t thread_time(void)
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-/* With a counter of our own, since the caller's may be another thread's. */
+/*
+ * Measure the CPU's frequency by spinning. It opens a counter of its own, since the caller's may
+ * count another thread.
+ */
 static int task_measure(struct stagetrace_counter_value *result)
 {
 	uint64_t before = 0, after = 0;
@@ -256,7 +265,7 @@ static int task_measure(struct stagetrace_counter_value *result)
 		status = stagetrace__pmu_open(&pmu, PMU_USER_ONLY);
 	if (status)
 		return status;
-	/* The first calls are slow, so they stay outside. */
+	/* The first calls are slow, so make them before the measurement starts. */
 	thread_time();
 	stagetrace__pmu_read(&pmu, &before);
 	began = thread_time();
@@ -287,8 +296,8 @@ int stagetrace_cycles_frequency(stagetrace_cycles_t *counter, uint64_t *hz, cons
 
 	if (!counter || !hz)
 		return -EINVAL;
-	if (counter->node >= 0)
-		status = node_call(counter->node, STAGETRACE_IOC_COUNTER_FREQUENCY, &result);
+	if (counter->module_fd >= 0)
+		status = module_call(counter->module_fd, STAGETRACE_IOC_COUNTER_FREQUENCY, &result);
 	else if (counter->pmu.count)
 		status = task_measure(&result);
 	else

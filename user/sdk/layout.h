@@ -22,11 +22,11 @@
  * The library also writes the gate: it opens it when it hands the region to the recorder that
  * launched it, and shuts it when it finds that its recorder has died.
  *
- * Runs. With pool.allows_runs, a few threads that flood may each take several chunks at once. They
- * still fill one before they start the next.
+ * Runs. With pool.allows_runs, a few threads with very high event rates may each take several
+ * chunks at once. They still fill one before they start the next.
  *
- * The alarm. A recorder that is about to sleep long sets pool.alarm, a futex. The thread whose
- *chunk brings pool.taken + pool.fresh to pool.alarm_at or past it clears that word, and wakes it.
+ * The alarm. A recorder that is about to sleep long sets pool.alarm, a futex. The thread whose new
+ * chunk brings pool.taken + pool.fresh to pool.alarm_at or past it clears that word, and wakes it.
  *
  * Locks. Each side holds an open file description lock on a byte of its own, which the kernel
  * drops when that side is gone. A mapping holds the description too, so the library's lock lasts
@@ -122,7 +122,10 @@ struct chunk {
 	struct record records[CHUNK_RECORDS];
 };
 
-/* The gate is zero while nobody records. Otherwise it holds an epoch and this bit. */
+/*
+ * The gate is the word that says whether anyone records. It is zero while nobody does. Otherwise it
+ * holds this bit and an epoch, which goes up with each new recorder.
+ */
 #define GATE_COUNTER 1U /* stamp with the raw counter, not with CLOCK_MONOTONIC */
 
 /* How to reach a recorder, and what it wants. A launched command finds it in CONTACT_VARIABLE. */
@@ -157,14 +160,18 @@ struct region_stage {
 };
 
 /*
- * A stream's handle is the index of its name's entry under a serial, which goes up at each
- * opening. An entry is given to another name only when the table is full, and its serial runs on.
- * Index zero has no name: with a serial, it means that there was no room.
+ * A stream's handle has the index of its name's entry in the low bits, and above them a serial,
+ * which goes up at each opening. An entry is given to another name only when the table is full, and
+ * its serial then keeps counting. Index zero has no name: with a serial, it means that the table
+ * had no room.
  */
 #define STREAM_INDEX(handle) ((handle) % REGION_STREAMS)
 #define STREAM_SERIAL(handle) ((handle)-STREAM_INDEX(handle))
 #define STREAM_NEXT_SERIAL REGION_STREAMS
-/* The state is the latest serial, over a count of open handles that sticks at STREAM_PINNED. */
+/*
+ * An entry's state has the latest serial in the high bits, and the count of open handles in the low
+ * bits. A count that reaches STREAM_PINNED stays there.
+ */
 #define STREAM_USERS(state) STREAM_INDEX(state)
 #define STREAM_PINNED (REGION_STREAMS - 2)
 #define STREAM_BUSY (REGION_STREAMS - 1) /* in place of the count, while the name is written */
@@ -186,7 +193,10 @@ static inline bool stream_owns(uint32_t state, uint32_t first, uint32_t handle)
 		STREAM_SERIAL(handle) - first <= STREAM_SERIAL(state) - first);
 }
 
-/* A record of a load-phase stage, stamped with CLOCK_MONOTONIC. */
+/*
+ * A record of a load-phase stage, kept so that a recorder that attaches later still gets it. It is
+ * stamped with CLOCK_MONOTONIC.
+ */
 struct region_kept {
 	uint32_t ready;
 	uint32_t gate; /* the recorder with this gate got the record through a chunk too */
@@ -232,7 +242,7 @@ struct region {
 		uint32_t padding[12];
 	} lost;
 
-	uint32_t stage_count; /* the highest index, as is the next */
+	uint32_t stage_count; /* the highest index in use, and likewise @stream_count */
 	uint32_t stream_count;
 	uint32_t kept_count;
 	uint32_t kept_missed;
@@ -266,7 +276,10 @@ static inline struct chunk *region_chunk(struct region *region, uint32_t index)
 	return (struct chunk *)((char *)region + region_size(index));
 }
 
-/* Threads that passed an earlier gate may be reading it. */
+/*
+ * The stores are atomic, since threads that saw an earlier recorder's gate may be reading the
+ * contact.
+ */
 static inline void region_set_contact(struct region *region, const struct contact *contact)
 {
 	store_relaxed(&region->contact.address, contact->address);

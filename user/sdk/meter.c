@@ -7,7 +7,7 @@
 #include "sdk/private.h"
 
 static __thread struct {
-	bool busy; /* so that a signal handler's event goes without */
+	bool busy; /* while set, an event from a signal handler gets no cycles */
 	uint8_t flag;
 	uint32_t tried_gate;
 	struct pmu_counter pmu;

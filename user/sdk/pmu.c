@@ -48,7 +48,10 @@ static int event_add(struct pmu_counter *counter, uint32_t type, uint64_t config
 		.type = type,
 		.config = config,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-		/* A pinned event that loses its place says so, but a child's copy does not. */
+		/*
+		 * A pinned event fails to read once it has lost the PMU, which tells us that its
+		 * count is short. A child's inherited copy does not, so it is not pinned.
+		 */
 		.pinned = !children,
 		.inherit = children,
 		.disabled = children,
@@ -72,7 +75,7 @@ static int event_add(struct pmu_counter *counter, uint32_t type, uint64_t config
 	return 0;
 }
 
-/* A PMU that serves one kind of core lists them in a file called "cpus". */
+/* A PMU that serves one kind of core lists those cores in a file called "cpus". */
 static int kind_add(struct pmu_counter *counter, int parent, const char *name, unsigned int flags)
 {
 	int pmu = directory_open(parent, name), status = 0;
@@ -92,7 +95,7 @@ static int kind_add(struct pmu_counter *counter, int parent, const char *name, u
 	return status;
 }
 
-/* readdir() would allocate. */
+/* This uses getdents64, since readdir() would allocate, which is not safe in a signal handler. */
 static int kinds_add(struct pmu_counter *counter, unsigned int flags)
 {
 	int parent = directory_open(AT_FDCWD, PMU_DIRECTORY), status = 0;

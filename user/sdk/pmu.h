@@ -10,7 +10,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Big, middle and little cores each have their own. */
+/* The most kinds of core. Big, middle and little cores each have their own PMU. */
 #define PMU_MAX_KINDS 4
 
 enum pmu_flag {

@@ -11,9 +11,10 @@
 #define signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 /*
- * The default model calls into the loader, which may allocate. On arm64 it is fast as it is, and
- * older loaders there run out of static space, so that dlopen() would fail. With musl it always
- * would, and its loader never allocates there.
+ * The model for thread-local variables. The default one calls into the loader, which may allocate,
+ * so initial-exec is used where it is safe. On arm64 the default is fast, and with initial-exec
+ * older loaders run out of static TLS space, so that dlopen() fails. With musl, dlopen() would
+ * always fail, and its loader never allocates on access.
  */
 #if defined(__aarch64__) || !defined(__GLIBC__)
 #define TLS_MODEL
@@ -53,7 +54,10 @@ void stagetrace__run_fill(struct chunk_run *run);
 /* Give up @run, which may be NULL, and the chunks that are left in it. */
 void stagetrace__run_close(struct chunk_run *run);
 
-/* Gives the gate, after shutting it if the recorder has died. Looks a few times a second. */
+/*
+ * Gives the gate, after shutting it if the recorder has died. It checks for that at most four times
+ * a second.
+ */
 uint32_t stagetrace__region_check(void);
 
 bool stagetrace__contact_from_environment(struct contact *contact);

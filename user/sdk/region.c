@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* This process's region: its making, its pool, and its renewal after a fork. See layout.h. */
+/*
+ * Creates this process's shared region, hands out the chunks of its pool, and makes a new region
+ * after a fork. See layout.h.
+ */
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -22,12 +25,12 @@
 #define STEP_CHUNKS 512
 /* Clear of the standard streams, and of the numbers that programs dup2() onto. */
 #define LOWEST_FD 100
-/* The ring's indices start here, so that every run crosses their wrap. */
+/* The ring's indices start just below their wrap, so that every recording exercises the wrap. */
 #define FIRST_INDEX (UINT32_MAX - 15)
 
 struct mapping {
 	struct region *region;
-	uint32_t capacity; /* in chunks, as is the next */
+	uint32_t capacity; /* in chunks, like @accessible */
 	uint32_t accessible;
 	int fd;
 	dev_t device;
@@ -85,7 +88,7 @@ static int mapping_try(struct mapping *mapping, uint32_t capacity)
 		goto close_fd;
 	if (mprotect(region, region_size(0), PROT_READ | PROT_WRITE) || fstat(fd, &status))
 		goto unmap;
-	/* A core dump would allocate every hole. */
+	/* A core dump would allocate every untouched page of the sparse file. */
 	madvise(region, size, MADV_DONTDUMP);
 	*mapping = (struct mapping){ region, capacity, 0, fd, status.st_dev, status.st_ino };
 	return 0;
@@ -170,7 +173,10 @@ static void region_make(const struct region *parent, const struct contact *conta
 		region->epoch = parent->epoch;
 		names_copy(region, parent);
 	}
-	/* The gate opens first, so that the very first event is kept with no wait for an answer. */
+	/*
+	 * The gate opens first, so that the very first event is kept without waiting for the
+	 * recorder to reply.
+	 */
 	if (contact->address) {
 		region->contact = *contact;
 		region_open_gate(region, contact->counter);
@@ -211,8 +217,9 @@ static void region_renew(void)
 }
 
 /*
- * At load, so that a recorder can attach before the first call. But the preloaded library is in
- * every child, and most of them never have anything to report.
+ * The region is made when the library is loaded, so that a recorder can attach before the first
+ * call. The preloaded library makes it on demand instead: it is loaded into every child process,
+ * and most of those never report anything.
  */
 #ifndef REGION_ON_DEMAND
 static void region_start(void) __attribute__((constructor(101)));
@@ -335,7 +342,10 @@ void stagetrace__run_close(struct chunk_run *run)
 	store_release(&run->in_use, 0);
 }
 
-/* The lock is not yet held while the region waits in the recorder's queue. */
+/*
+ * The recorder does not hold its lock until it has taken the region from its socket's queue, so the
+ * socket is checked too.
+ */
 static bool recorder_is_alive(void)
 {
 	return (mapping_has_fd(&self) && region_is_locked(self.fd, SIDE_RECORDER)) ||

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The names of stages and streams. They are state, filled in whether or not anyone records.
- * No lock is taken: an entry is claimed by CAS, written, and then published.
+ * The names of stages and streams. They are stored in the region whether or not anyone records, so
+ * that a recorder that attaches later finds them. No lock is taken: an entry is claimed by CAS,
+ * written, and then published.
  */
 #include <string.h>
 
@@ -139,7 +140,10 @@ static uint32_t serial_bit(uint32_t handle)
 	return 1U << (handle / STREAM_NEXT_SERIAL % 32);
 }
 
-/* Open the name at @index once more, if it is @name. A change of name changes the state too. */
+/*
+ * Open the entry at @index once more, if it has @name. Renaming an entry changes its state, so the
+ * compare-and-swap fails if the name changed after the comparison.
+ */
 static uint32_t stream_reopen(struct region *region, uint32_t index, const char *name)
 {
 	struct region_stream *stream = &region->streams[index];
@@ -176,10 +180,13 @@ static uint32_t stream_claim(struct region *region, uint32_t index, const char *
 	return serial | index;
 }
 
-/* Closed entries are reused in rotation, which leaves the recorder the longest to read each. */
+/*
+ * Closed entries are reused in rotation, which gives the recorder as long as possible to read a
+ * name before it is replaced.
+ */
 static uint32_t stream_add(struct region *region, const char *name, uint32_t hash)
 {
-	static uint32_t rotation, homeless;
+	static uint32_t rotation, nameless;
 	uint32_t index = index_claim(&region->stream_count, REGION_STREAMS);
 	uint32_t handle = index ? stream_claim(region, index, name, hash) : 0;
 
@@ -188,7 +195,7 @@ static uint32_t stream_add(struct region *region, const char *name, uint32_t has
 		handle = index ? stream_claim(region, index, name, hash) : 0;
 	}
 	while (!handle)
-		handle = fetch_add(&homeless, STREAM_NEXT_SERIAL);
+		handle = fetch_add(&nameless, STREAM_NEXT_SERIAL);
 	return handle;
 }
 

@@ -19,7 +19,7 @@ bool stagetrace__timebase_is_counter(void)
 	FILE *file;
 
 #ifdef __aarch64__
-	/* The architecture promises as much. */
+	/* The architecture guarantees a fixed rate that all CPUs agree on. */
 	return true;
 #endif
 	file = COUNTER_PRESENT ? fopen(CLOCKSOURCES, "re") : NULL;
@@ -43,7 +43,10 @@ uint64_t stagetrace__timebase_read(bool is_counter)
 	return (uint64_t)now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
-/* The counter and the clock at one moment: the tightest of a few brackets. */
+/*
+ * Read the counter between two reads of the clock. Of a few tries, keep the one whose two clock
+ * values are closest.
+ */
 static void timebase_sample(uint64_t *ticks, uint64_t *time)
 {
 	uint64_t tightest = UINT64_MAX;

@@ -8,7 +8,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Whether the CPU's own counter is one. If not, CLOCK_MONOTONIC_RAW stands in for it. */
+/* Whether the CPU's own counter can be the timebase. If not, CLOCK_MONOTONIC_RAW is used. */
 bool stagetrace__timebase_is_counter(void);
 
 uint64_t stagetrace__timebase_read(bool is_counter);

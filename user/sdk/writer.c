@@ -51,14 +51,20 @@
 #define BEGUN_TABLES 32
 #define BEGUN_BITS 8
 
-/* What the fast path loads lies in pairs. */
+/*
+ * A thread's state. Members that the fast path loads together are adjacent, so that they can be
+ * loaded in pairs.
+ */
 struct writer {
 	const uint32_t *gate_word; /* a copy of producer_gate */
-	/* Zero until an end has not directly followed its begin: see frame_mark(). */
+	/* Zero until the first end that does not directly follow its begin. See frame_mark(). */
 	uint64_t multiplier;
 	uint32_t gate; /* the one for which the fast path is right, or NO_GATE */
 	uint32_t depth;
-	/* By depth. At the end of a chunk, which is aligned to its size, there is no room. */
+	/*
+	 * The place for the next record, by depth. Chunks are aligned to their size, so a pointer
+	 * with that alignment means that the chunk is full, or that there is none.
+	 */
 	struct record *next[MAX_DEPTH];
 	uint64_t *begun;
 	ptrdiff_t ahead; /* from the chunk of depth zero to the next in its run, or zero */
@@ -66,14 +72,21 @@ struct writer {
 	int64_t run_time; /* when it last began POOL_RUN chunks */
 	uint32_t sequences[MAX_DEPTH];
 	uint32_t id;
-	uint8_t links; /* counts them, with wrapping */
-	bool forked; /* in a signal handler, so @next may be back in the parent's region */
+	uint8_t links; /* counts the calls of stagetrace_link(), with wrapping */
+	/*
+	 * A signal handler has forked, so the interrupted call may have pointed @next back into the
+	 * parent's region.
+	 */
+	bool forked;
 };
 
 static const uint32_t no_region;
 static __thread struct writer thread TLS_MODEL = { .gate_word = &no_region, .gate = NO_GATE };
 
-/* Not in the threads' own storage, of which a library that is opened late gets very little. */
+/*
+ * These tables are not thread-local, since a library that is loaded with dlopen() gets very little
+ * thread-local storage.
+ */
 static uint64_t begun_tables[COUNTER_PRESENT ? BEGUN_TABLES : 0][1 << BEGUN_BITS];
 
 static pthread_key_t exit_key;
@@ -89,7 +102,7 @@ static inline struct chunk *record_chunk(struct record *record)
 	return (struct chunk *)((char *)record - record_offset(record));
 }
 
-/* Its chunk's count, once it has been written. */
+/* The count that @record's chunk has once @record has been written. */
 static inline uint32_t record_number(const struct record *record)
 {
 	return record_offset(record) / sizeof(*record);
@@ -163,7 +176,10 @@ static struct chunk *chunk_take(void)
 	return stagetrace__region_check() ? stagetrace__region_take() : NULL;
 }
 
-/* Between two threads that flood, the pool's counters would change CPUs for every chunk. */
+/*
+ * Take several chunks at once while this thread's event rate is very high. With two such threads,
+ * the cache line of the pool's counters would otherwise move between CPUs for every chunk.
+ */
 static struct chunk_run *run_renew(struct chunk_run *run)
 {
 	int64_t before = thread.run_time;
@@ -318,7 +334,10 @@ static __attribute__((noinline)) void emit_slowly(uint32_t stage, uint32_t strea
 		thread_id();
 		stagetrace__meter_stamp(&record, gate);
 	}
-	/* Stamped only once, a load has the same time for every recorder, and so counts once. */
+	/*
+	 * A load-phase record is stamped and stored only once. It then has the same time for every
+	 * recorder, so that a reader recognizes repeats and counts it once.
+	 */
 	if (stage & STAGETRACE_KEPT_ && index < REGION_STAGES && stagetrace__region &&
 	    record_keep(stagetrace__region, record, metered ? gate : 0) && !metered)
 		return;
@@ -326,7 +345,10 @@ static __attribute__((noinline)) void emit_slowly(uint32_t stage, uint32_t strea
 		record_store(record, gate);
 }
 
-/* Finding it takes instructions, which the compiler would otherwise repeat after each barrier. */
+/*
+ * The address of this thread's writer. Computing it takes several instructions, and the empty asm
+ * keeps the compiler from repeating them after each barrier.
+ */
 static inline struct writer *writer_get(void)
 {
 	struct writer *self = &thread;
@@ -335,7 +357,9 @@ static inline struct writer *writer_get(void)
 	return self;
 }
 
-/* The fast path, unless @refusal is set: the place for a record, or NULL. record_close() follows.
+/*
+ * The fast path: gives the place for a record, and record_close() must follow. Gives NULL if the
+ * slow path is needed, which a @refusal other than zero forces.
  */
 static inline struct record *record_open(struct writer *self, uint32_t refusal)
 {
@@ -356,7 +380,10 @@ static inline struct record *record_open(struct writer *self, uint32_t refusal)
 static inline void record_close(struct writer *self, struct record *record)
 {
 #ifdef __x86_64__
-	/* The next chunk is in another CPU's cache. The compiler's prefetch would only share it. */
+	/*
+	 * The next chunk is in another CPU's cache. Prefetch it for writing: the compiler's
+	 * prefetch would only get a shared copy of the line.
+	 */
 	__asm__ volatile("prefetchw (%0,%1)" : : "r"(record), "r"(self->ahead));
 #endif
 	record->time = COUNTER_PRESENT ? counter_read() : monotonic_read();
@@ -379,8 +406,9 @@ static inline bool follows_begin(const struct record *record, uint64_t label, in
 }
 
 /*
- * A thread remembers its latest begins by their marks, which no other frame or thread has. A mark
- * that has been pushed out only costs a fence.
+ * A mark is a hash of a frame, with a multiplier that differs between threads. A thread stores the
+ * marks of its latest begins, so that it can tell at an end whether it stamped the begin itself and
+ * needs no fence. If a mark has been overwritten, the only cost is a fence.
  */
 static inline uint64_t frame_mark(uint64_t multiplier, uint64_t label, int64_t key)
 {
@@ -470,7 +498,10 @@ void(stagetrace_span)(stagetrace_stage_t stage, stagetrace_stream_t stream, int6
 	emit_slowly(stage, stream, frame, begin_ns, end_ns, RECORD_SPAN);
 }
 
-/* The token keeps a child whose parent's record was lost from taking that of the link before. */
+/*
+ * The parent and the child share a token. Without it, a child whose parent's record was lost would
+ * be joined to the parent of the previous link.
+ */
 void(stagetrace_link)(stagetrace_stream_t parent_stream, int64_t parent_frame,
 		      stagetrace_stream_t child_stream, int64_t child_frame)
 {

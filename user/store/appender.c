@@ -5,7 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Half a block would cost a reader the count of what follows it. */
+/*
+ * On a full disk, truncate the part of the block that was written. After half a block, a reader
+ * could not count the events that are missing.
+ */
 static int take_back(int fd, size_t written, int code)
 {
 	off_t end = lseek(fd, 0, SEEK_CUR) - (off_t)written;
@@ -44,7 +47,10 @@ int appender_write(struct appender *appender, struct packed_block *packed)
 	int result;
 
 	block.sequence += appender->carried;
-	/* So what the previous slice lost at its end shows as a gap in this one. */
+	/*
+	 * These blocks go on from the numbers of the last block that was written. Blocks that the
+	 * previous slice lost at its end then show as a gap in this slice.
+	 */
 	if ((starts && packed->role != ROLE_FRESH) || packed->role == ROLE_CARRIED) {
 		block.sequence = appender->sequence;
 		block.tally = appender->tally;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Appends whole blocks to a dump, or to one slice after another, and numbers their records. A block
- * that is left out leaves a hole in the numbers, which a reader turns into a counted gap.
+ * that is left out makes the numbers jump, and a reader turns the jump into a gap with a count of
+ * lost events.
  */
 #ifndef STORE_APPENDER_H
 #define STORE_APPENDER_H
@@ -10,12 +11,12 @@
 
 #include "store/block_sink.h"
 
-/* All zeroes but @fd and @status is a new one. */
+/* To initialize, set @fd and @status and zero the rest. */
 struct appender {
 	int fd;
 	struct sink_status *status; /* NULL if a full disk is a failure */
 	uint64_t sequence, tally; /* after the last block that was written */
-	uint64_t carried; /* the records that the writer's own numbers leave out */
+	uint64_t carried; /* carried records written; the writer's numbers leave these out */
 };
 
 static inline bool is_lack_of_room(int code)
@@ -26,7 +27,10 @@ static inline bool is_lack_of_room(int code)
 /* The bytes that appender_write() writes. */
 size_t appender_size(const struct packed_block *packed);
 
-/* A start block goes after the dump's header. A failure leaves a regular file as it was. */
+/*
+ * Write one block. Before a start block, it also writes the dump's header. If the disk is full, a
+ * regular file is left as it was.
+ */
 int appender_write(struct appender *appender, struct packed_block *packed);
 
 /*

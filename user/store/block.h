@@ -14,7 +14,10 @@
 #define BLOCK_MAGIC_SIZE 4
 #define BLOCK_HEADER_SIZE 64
 #define BLOCK_MAX_RECORDS 65535
-/* Stored or inflated. It has room for the most and longest names, beside the most events. */
+/*
+ * The limit on a payload, both compressed and inflated. It has room for the largest number of names
+ * at their longest, together with the largest number of events.
+ */
 #define BLOCK_MAX_SIZE (24u << 20)
 
 enum block_type {

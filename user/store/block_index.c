@@ -47,7 +47,10 @@ static void walk_block(struct block_index *index, struct walk *walk, const struc
 	}
 }
 
-/* One block early, since a gap that lasts until @time is stored under the time of its start. */
+/*
+ * The offset at which to start reading for @time. It is one block early, since a gap that lasts
+ * until @time is stored under the time of its start.
+ */
 static uint64_t find_resume(const struct input_file *input, int64_t time)
 {
 	uint64_t offset = DUMP_HEADER_SIZE, previous = 0;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What a dump's block headers alone tell: where it ends, and which blocks a window needs. */
+/*
+ * An index made from a dump's block headers alone. It says where the dump ends, and which blocks
+ * must be read for a window of time.
+ */
 #ifndef STORE_BLOCK_INDEX_H
 #define STORE_BLOCK_INDEX_H
 
@@ -10,8 +13,12 @@
 struct block_index {
 	int64_t end;
 	bool finished;
-	uint64_t early; /* the end of the last block with events from before the start, or zero */
-	/* The blocks from one offset up to the other decide the window's figures. */
+	/*
+	 * The file offset after the last block with events from before the recording's start, or
+	 * zero.
+	 */
+	uint64_t early;
+	/* The window's figures depend only on the blocks between these two file offsets. */
 	uint64_t resume, stop;
 	int64_t reach; /* the window's frames began no earlier, as far as the dump says */
 };

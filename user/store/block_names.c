@@ -9,7 +9,9 @@
 /* A stage's origin is stored above its flags. */
 #define ORIGIN_SHIFT 24
 
-/* More would not fit in a block beside the most and longest names. */
+/*
+ * More would not fit in BLOCK_MAX_SIZE, in a block that also has the largest possible set of names.
+ */
 #define MAX_DESCRIPTION_BYTES (2u << 20)
 
 int block_names_update(struct block_names *listing)

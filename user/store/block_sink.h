@@ -15,7 +15,10 @@
 
 enum block_role {
 	ROLE_PLAIN,
-	/* The loads and open frames at a start block. Its records have no sequence numbers yet. */
+	/*
+	 * Follows a start block, and repeats the load-phase spans and the open frames. Its records
+	 * have no sequence numbers yet.
+	 */
 	ROLE_CARRIED,
 	/* A clock block, at which a flight recorder writes out what it holds. */
 	ROLE_TRIGGER,
@@ -48,7 +51,10 @@ struct sink_status {
 struct block_sink {
 	/* Gives 0, or the negative errno that ends the recording. */
 	int (*put)(struct block_sink *sink, struct packed_block *packed);
-	/* Of a directory: write what is waiting for room, if there is some now. Fails likewise. */
+	/*
+	 * Only in a sink for a directory: write the blocks that wait for room, if there is room
+	 * now. Fails like @put.
+	 */
 	int (*retry)(struct block_sink *sink);
 	/* Sync and free it. Fails likewise. */
 	int (*close)(struct block_sink *sink);
@@ -63,17 +69,18 @@ struct block_sink *file_sink_new(int fd, struct sink_status *status);
 #define SLICES_MIN_LIMIT (1LL << 20)
 
 /*
- * A file in @series from each start block to the next end block. Blocks that meet a full disk, with
- * nothing left to delete, are lost; with a @flight_budget, they first wait in memory, up to half of
- * the directory's @limit. NULL when out of memory.
+ * A sink that writes one file in @series from each start block to the next end block. If the disk
+ * is full and there is nothing left to delete, blocks are lost. With a @flight_budget they first
+ * wait in memory, up to half of the directory's @limit. NULL when out of memory.
  */
 struct block_sink *slice_sink_new(struct dump_series *series, int64_t limit,
 				  const struct memory_budget *flight_budget,
 				  struct sink_status *status);
 
 /*
- * Holds the last @length ns, within @budget and half of @limit. From a trigger until the next end
- * block, that and all that follows goes to @slices, which it owns. NULL when out of memory.
+ * A sink that holds the last @length ns of blocks in memory, within @budget and half of @limit. At
+ * a trigger it passes them to @slices, and then every new block up to the next end block. It owns
+ * @slices. NULL when out of memory.
  */
 struct block_sink *flight_sink_new(struct block_sink *slices, int64_t length, int64_t limit,
 				   const struct memory_budget *budget);

@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* More would not fit in a block beside the most and longest names. */
+/*
+ * More would not fit in BLOCK_MAX_SIZE, in a block that also has the largest possible set of names.
+ */
 #define MAX_FUNCTION_BYTES (2u << 20)
 
 static uint32_t place_add(struct block_stacks *listing, struct table *places, uint32_t id)
@@ -42,7 +44,9 @@ uint32_t block_stacks_list(struct block_stacks *listing, const struct stacks *st
 	while (count--) {
 		uint32_t function = stacks_at(stacks, missing[count])->function;
 
-		/* The caller is mostly the stack just before. */
+		/*
+		 * The caller is stored as a distance back, since it is usually the previous stack.
+		 */
 		bytes_varint(&listing->list, listing->places.count - place);
 		bytes_varint(&listing->list, function_list(listing, stacks, function) - 1);
 		place = place_add(listing, &listing->places, missing[count]);

@@ -80,7 +80,9 @@ static inline uint8_t *bytes_extend(struct bytes *bytes, size_t size)
 	return bytes->data + bytes->size - size;
 }
 
-/* Where there is known to be room. Gives the next place. */
+/*
+ * Write a varint at @to, which must have room for VARINT_MAX bytes. Returns the address after it.
+ */
 static inline uint8_t *varint_put(uint8_t *to, uint64_t value)
 {
 	for (; value >= 0x80; value >>= 7)

@@ -18,7 +18,7 @@
 /* A slice may hold events from a little before its start, which the recorder held back. */
 #define HOLD_BACK (2 * NS_PER_S)
 
-struct link {
+struct chain_file {
 	char *path;
 	size_t entry; /* where its name in the directory starts within @path, if it has no input */
 	const struct input_file *input;
@@ -29,7 +29,7 @@ struct link {
 	char boot_id[40];
 };
 
-/* A link that is open. */
+/* A file of the chain that is open. */
 struct slice {
 	struct trace *trace;
 	int fd; /* or -1 */
@@ -38,7 +38,7 @@ struct slice {
 struct chain {
 	struct trace trace;
 	int directory;
-	struct link *links;
+	struct chain_file *files;
 	size_t count, capacity;
 	size_t next, past; /* those still to read */
 	int64_t from, to;
@@ -48,14 +48,14 @@ struct chain {
 	struct id_map id_map;
 	struct trace_place reached;
 	int64_t reached_time;
-	bool triggered; /* the last link was a flight dump, whatever it is called now */
+	bool triggered; /* the last file was a flight dump, even if it has been renamed */
 	struct table loads;
 	struct event events[DUMP_READER_BATCH];
 };
 
-static const char *link_entry(const struct link *link)
+static const char *file_entry(const struct chain_file *file)
 {
-	return link->path + link->entry;
+	return file->path + file->entry;
 }
 
 static void slice_close(struct slice *slice)
@@ -67,78 +67,84 @@ static void slice_close(struct slice *slice)
 	*slice = (struct slice){ NULL, -1 };
 }
 
-static int slice_open(struct slice *slice, const struct chain *chain, const struct link *link,
+static int slice_open(struct slice *slice, const struct chain *chain, const struct chain_file *file,
 		      struct error *error)
 {
 	int status;
 
 	*slice = (struct slice){ NULL, -1 };
-	if (link->input)
-		return dump_reader_start(&slice->trace, link->input, link->path, error);
+	if (file->input)
+		return dump_reader_start(&slice->trace, file->input, file->path, error);
 	/* Without O_NONBLOCK, a named pipe among the slices would hang us. */
-	slice->fd = openat(chain->directory, link_entry(link), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	slice->fd = openat(chain->directory, file_entry(file), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (slice->fd < 0)
-		return error_set(error, -errno, "cannot open %s: %s", link->path, strerror(errno));
-	status = dump_reader_open(&slice->trace, slice->fd, link->path, error);
+		return error_set(error, -errno, "cannot open %s: %s", file->path, strerror(errno));
+	status = dump_reader_open(&slice->trace, slice->fd, file->path, error);
 	if (status)
 		slice_close(slice);
 	return status;
 }
 
-/* Stretch the chain over all of a link, unless that has gone. */
-static int chain_cover(struct chain *chain, const struct link *link, struct error *error)
+/* Extend the chain's start and end to include all of @file, unless that has been deleted. */
+static int chain_extend(struct chain *chain, const struct chain_file *file, struct error *error)
 {
 	struct trace_info *whole = &chain->trace.info;
 	struct slice slice;
-	int status = slice_open(&slice, chain, link, error);
+	int status = slice_open(&slice, chain, file, error);
 
-	whole->end.monotonic = MAX(whole->end.monotonic, link->start);
+	whole->end.monotonic = MAX(whole->end.monotonic, file->start);
 	if (slice.trace)
 		status = slice.trace->measure(slice.trace, error);
 	if (slice.trace && !status) {
 		const struct trace_info *info = &slice.trace->info;
 
-		trace_start_by(whole, time_shift(info->start.monotonic, link->shift));
+		trace_start_by(whole, time_shift(info->start.monotonic, file->shift));
 		whole->end.monotonic =
-			MAX(whole->end.monotonic, time_shift(info->end.monotonic, link->shift));
+			MAX(whole->end.monotonic, time_shift(info->end.monotonic, file->shift));
 	}
 	slice_close(&slice);
 	return status == -ENOENT || status == -ESPIPE ? 0 : status;
 }
 
-/* After a reboot the clock starts again, so the wall clock says how much later it is. */
-static int link_place(struct chain *chain, struct link *link, const struct trace_info *info,
+/*
+ * Put @file on the chain's clock. After a reboot the monotonic clock starts again, so the wall
+ * clock says how much later than the previous file it is.
+ */
+static int file_place(struct chain *chain, struct chain_file *file, const struct trace_info *info,
 		      struct trace_info *previous, struct error *error)
 {
-	const struct link *before = link - 1;
+	const struct chain_file *before = file - 1;
 	int status = 0;
 
-	if (link == chain->links) {
+	if (file == chain->files) {
 		trace_describe(&chain->trace.info, info);
 		chain->trace.info.start = chain->trace.info.end = info->start;
 		chain->trace.info.first = info->first;
 	} else if (info->first.recording == previous->first.recording ||
 		   (!strcmp(info->boot_id, previous->boot_id) &&
 		    info->start.monotonic >= previous->start.monotonic)) {
-		link->shift = before->shift;
+		file->shift = before->shift;
 	} else {
 		int64_t later = info->start.wall && previous->start.wall ?
 					info->start.wall - previous->start.wall :
 					0;
 
-		status = chain_cover(chain, before, error);
-		link->shift =
+		status = chain_extend(chain, before, error);
+		file->shift =
 			MAX(time_shift(before->start, later), chain->trace.info.end.monotonic) -
 			info->start.monotonic;
 	}
-	link->start = time_shift(info->start.monotonic, link->shift);
-	link->first = info->first;
-	memcpy(link->boot_id, info->boot_id, sizeof(link->boot_id));
+	file->start = time_shift(info->start.monotonic, file->shift);
+	file->first = info->first;
+	memcpy(file->boot_id, info->boot_id, sizeof(file->boot_id));
 	*previous = *info;
 	return status;
 }
 
-/* The oldest may be deleted at any moment, and the newest may have nothing in it yet. */
+/*
+ * Read the start of each file, and leave out those that cannot be read. The oldest may be deleted
+ * at any moment, and the newest may have nothing in it yet.
+ */
 static int chain_scan(struct chain *chain, struct error *error)
 {
 	struct trace_info previous = { 0 };
@@ -147,10 +153,10 @@ static int chain_scan(struct chain *chain, struct error *error)
 
 	chain->count = 0;
 	for (size_t i = 0; i < listed; i++) {
-		struct link link = chain->links[i];
+		struct chain_file file = chain->files[i];
 		struct slice slice;
 
-		status = slice_open(&slice, chain, &link, error);
+		status = slice_open(&slice, chain, &file, error);
 		if (status == -EBADMSG || status == -EMEDIUMTYPE) {
 			chain->trace.info.damage.uncounted |= i + 1 < listed;
 			trace_remark(&chain->trace.info, "%s.", error->text);
@@ -159,9 +165,9 @@ static int chain_scan(struct chain *chain, struct error *error)
 		}
 		if (!slice.trace)
 			continue;
-		chain->links[i] = chain->links[chain->count];
-		chain->links[chain->count] = link;
-		status = link_place(chain, &chain->links[chain->count++], &slice.trace->info,
+		chain->files[i] = chain->files[chain->count];
+		chain->files[chain->count] = file;
+		status = file_place(chain, &chain->files[chain->count++], &slice.trace->info,
 				    &previous, error);
 		slice_close(&slice);
 		if (status)
@@ -170,57 +176,61 @@ static int chain_scan(struct chain *chain, struct error *error)
 	if (!chain->count)
 		return status;
 	chain->past = chain->count;
-	chain->reached = chain->links[0].first;
-	chain->reached_time = chain->links[0].start;
+	chain->reached = chain->files[0].first;
+	chain->reached_time = chain->files[0].start;
 	return 0;
 }
 
-static bool is_flight(const struct link *link)
+static bool is_flight(const struct chain_file *file)
 {
-	return !strncmp(basename(link->path), "flight-", strlen("flight-"));
+	return !strncmp(basename(file->path), "flight-", strlen("flight-"));
 }
 
-/* Where two files are not of one stretch of a recording, only their numbers show a missing one. */
-static bool follows_deleted(struct chain *chain, const struct link *link)
+/*
+ * Whether a file before @file has been deleted, which is then remarked on. If two files do not
+ * continue one another, as with two runs of the recorder, only the numbers in their names show that
+ * one between them is missing.
+ */
+static bool follows_deleted(struct chain *chain, const struct chain_file *file)
 {
-	if (link == chain->links || chain->has_renamed || !link->name.number ||
-	    link->name.number <= link[-1].name.number + 1)
+	if (file == chain->files || chain->has_renamed || !file->name.number ||
+	    file->name.number <= file[-1].name.number + 1)
 		return false;
 	trace_remark(&chain->trace.info, "What was recorded between %s and %s has been deleted.",
-		     link_entry(link - 1), link_entry(link));
+		     file_entry(file - 1), file_entry(file));
 	return true;
 }
 
-/* Start on the next link. Gives the number of gaps that come before its events, or an errno. */
+/* Start on the next file. Gives the number of gaps that come before its events, or an errno. */
 static int chain_enter(struct chain *chain, struct error *error)
 {
-	const struct link *link = &chain->links[chain->next++];
-	bool related = link->first.recording == chain->reached.recording;
-	bool continues = related && link->first.sequence == chain->reached.sequence;
-	bool pause = link > chain->links && (chain->triggered || is_flight(link - 1));
-	uint64_t lost = related && !pause ? link->first.tally - chain->reached.tally : 0;
-	int status = slice_open(&chain->slice, chain, link, error);
+	const struct chain_file *file = &chain->files[chain->next++];
+	bool related = file->first.recording == chain->reached.recording;
+	bool continues = related && file->first.sequence == chain->reached.sequence;
+	bool pause = file > chain->files && (chain->triggered || is_flight(file - 1));
+	uint64_t lost = related && !pause ? file->first.tally - chain->reached.tally : 0;
+	int status = slice_open(&chain->slice, chain, file, error);
 
 	if (!chain->slice.trace)
 		return status == -ENOENT ? 0 : status;
-	status = trace_focus(chain->slice.trace, chain->from, chain->to, link->shift, error);
+	status = trace_focus(chain->slice.trace, chain->from, chain->to, file->shift, error);
 	if (status)
 		return status;
 	chain->id_map.drop_carried &= continues;
 	chain->id_map.from = &chain->slice.trace->names;
-	chain->id_map.shift = link->shift;
+	chain->id_map.shift = file->shift;
 	chain->id_map.loads = &chain->loads;
 	if (continues)
 		return 0;
-	chain->events[0] = (struct event){ .time = MIN(chain->reached_time, link->start),
-					   .until = link->start,
+	chain->events[0] = (struct event){ .time = MIN(chain->reached_time, file->start),
+					   .until = file->start,
 					   .lost = lost <= EVENT_TIME_LIMIT ? lost : 0,
 					   .pause = pause ? GAP_PAUSE : GAP_UNRECORDED,
 					   .kind = EVENT_GAP };
-	if (lost || !follows_deleted(chain, link))
+	if (lost || !follows_deleted(chain, file))
 		return 1;
 	chain->events[1] = (struct event){ .time = chain->events[0].time,
-					   .until = link->start,
+					   .until = file->start,
 					   .domain = DOMAIN_UNSEEN,
 					   .kind = EVENT_GAP };
 	return 2;
@@ -236,7 +246,7 @@ static void chain_leave(struct chain *chain)
 	chain->reached_time = time_shift(info->end.monotonic, chain->id_map.shift);
 	whole->end.monotonic = MAX(whole->end.monotonic, chain->reached_time);
 	*whole->unfound = '\0';
-	trace_add_flaws(whole, info, chain->links[chain->next - 1].path);
+	trace_add_flaws(whole, info, chain->files[chain->next - 1].path);
 	slice_close(&chain->slice);
 	id_map_release(&chain->id_map);
 	chain->id_map = (struct id_map){ .to = &chain->trace.names, .drop_carried = true };
@@ -251,7 +261,7 @@ static int chain_take(struct chain *chain, struct error *error)
 
 	if (status)
 		return error_set(error, status, "cannot add the names in %s: %s",
-				 chain->links[chain->next - 1].path,
+				 chain->files[chain->next - 1].path,
 				 status == -ENOSPC ? "there are too many stages" :
 						     strerror(-status));
 	if (!count)
@@ -278,51 +288,54 @@ static int chain_measure(struct trace *trace, struct error *error)
 {
 	struct chain *chain = container_of(trace, struct chain, trace);
 
-	return chain_cover(chain, &chain->links[0], error) ?:
-		       chain_cover(chain, &chain->links[chain->count - 1], error);
+	return chain_extend(chain, &chain->files[0], error) ?:
+		       chain_extend(chain, &chain->files[chain->count - 1], error);
 }
 
 static bool chain_piece(struct trace *trace, size_t *position, struct trace_piece *piece)
 {
 	struct chain *chain = container_of(trace, struct chain, trace);
-	const struct link *link = chain->links + *position;
+	const struct chain_file *file = chain->files + *position;
 	struct error ignored;
 	struct slice slice;
 
 	if (*position == chain->count)
 		return false;
-	*piece = (struct trace_piece){ "", link->first.recording, link->start - link->shift, 0 };
-	memcpy(piece->boot_id, link->boot_id, sizeof(piece->boot_id));
-	while (++*position < chain->count && link[1].first.recording == piece->recording)
-		link++;
-	piece->to = link->start - link->shift;
-	slice_open(&slice, chain, link, &ignored);
+	*piece = (struct trace_piece){ "", file->first.recording, file->start - file->shift, 0 };
+	memcpy(piece->boot_id, file->boot_id, sizeof(piece->boot_id));
+	while (++*position < chain->count && file[1].first.recording == piece->recording)
+		file++;
+	piece->to = file->start - file->shift;
+	slice_open(&slice, chain, file, &ignored);
 	if (slice.trace && !slice.trace->measure(slice.trace, &ignored))
 		piece->to = slice.trace->info.end.monotonic;
 	slice_close(&slice);
 	return true;
 }
 
-/* The first link that may hold events after @time. */
+/* The first file that may hold events after @time. */
 static size_t chain_find(const struct chain *chain, int64_t time)
 {
 	size_t index = 0;
 
-	while (index + 1 < chain->count && chain->links[index + 1].start + HOLD_BACK <= time)
+	while (index + 1 < chain->count && chain->files[index + 1].start + HOLD_BACK <= time)
 		index++;
 	return index;
 }
 
-/* A link that cannot be opened has its say when it is read. */
-static int64_t link_reach(const struct chain *chain, const struct link *link, int64_t from)
+/*
+ * dump_reader_reach() for @file, on the chain's clock. A failure to open the file is ignored here,
+ * and reported when it is read.
+ */
+static int64_t file_reach(const struct chain *chain, const struct chain_file *file, int64_t from)
 {
 	struct error ignored;
 	struct slice slice;
 
-	slice_open(&slice, chain, link, &ignored);
+	slice_open(&slice, chain, file, &ignored);
 	if (slice.trace)
-		from = time_shift(dump_reader_reach(slice.trace, time_shift(from, -link->shift)),
-				  link->shift);
+		from = time_shift(dump_reader_reach(slice.trace, time_shift(from, -file->shift)),
+				  file->shift);
 	slice_close(&slice);
 	return from;
 }
@@ -339,13 +352,13 @@ static int chain_focus(struct trace *trace, int64_t from, int64_t to, struct err
 	chain->to = to;
 	chain->next = chain_find(chain, from);
 	while (chain->past > chain->next + 2 &&
-	       chain->links[chain->past - 2].start - HOLD_BACK > to)
+	       chain->files[chain->past - 2].start - HOLD_BACK > to)
 		chain->past--;
 	for (size_t i = chain->next; from != INT64_MIN && i < chain->past; i++)
-		chain->from = MIN(chain->from, link_reach(chain, &chain->links[i], from));
+		chain->from = MIN(chain->from, file_reach(chain, &chain->files[i], from));
 	chain->next = chain_find(chain, chain->from);
-	chain->reached = chain->links[chain->next].first;
-	chain->reached_time = chain->links[chain->next].start;
+	chain->reached = chain->files[chain->next].first;
+	chain->reached_time = chain->files[chain->next].start;
 	return 0;
 }
 
@@ -356,8 +369,8 @@ static void chain_close(struct trace *trace)
 	slice_close(&chain->slice);
 	id_map_release(&chain->id_map);
 	for (size_t i = 0; i < chain->capacity; i++)
-		free(chain->links[i].path);
-	free(chain->links);
+		free(chain->files[i].path);
+	free(chain->files);
 	table_release(&chain->loads);
 	names_release(&trace->names);
 	free(chain);
@@ -367,7 +380,7 @@ static struct chain *chain_new(int directory, size_t count)
 {
 	struct chain *chain = calloc(1, sizeof(*chain));
 
-	if (!chain || array_reserve(chain->links, chain->capacity, count)) {
+	if (!chain || array_reserve(chain->files, chain->capacity, count)) {
 		free(chain);
 		return NULL;
 	}
@@ -396,15 +409,16 @@ static int chain_finish(struct trace **trace, struct chain *chain, bool whole, s
 	return status;
 }
 
-int chain_open(struct trace **trace, const struct input_file *const *inlets,
+int chain_open(struct trace **trace, const struct input_file *const *inputs,
 	       const char *const *paths, size_t count, struct error *error)
 {
 	struct chain *chain = chain_new(-1, count);
 	bool whole = chain;
 
 	for (size_t i = 0; whole && i < count; i++) {
-		chain->links[i] = (struct link){ .path = strdup(paths[i]), .input = inlets[i] };
-		whole = chain->links[i].path;
+		chain->files[i] =
+			(struct chain_file){ .path = strdup(paths[i]), .input = inputs[i] };
+		whole = chain->files[i].path;
 	}
 	return chain_finish(trace, chain, whole, error);
 }
@@ -420,19 +434,19 @@ static bool is_slice(const struct dirent *entry)
 static int by_number(const void *a, const void *b)
 {
 	static const char digits[] = "0123456789";
-	const char *one = link_entry(a), *other = link_entry(b);
+	const char *one = file_entry(a), *other = file_entry(b);
 
 	return strverscmp(one + strcspn(one, digits), other + strcspn(other, digits)) ?:
 		       strcmp(one, other);
 }
 
-static bool link_name(struct link *link, const char *directory, const char *name)
+static bool file_name(struct chain_file *file, const char *directory, const char *name)
 {
 	char *path;
 
 	if (asprintf(&path, "%s/%s", directory, name) < 0)
 		return false;
-	*link = (struct link){ .path = path, .entry = strlen(directory) + 1 };
+	*file = (struct chain_file){ .path = path, .entry = strlen(directory) + 1 };
 	return true;
 }
 
@@ -496,7 +510,7 @@ struct listing {
 	const char *path, *user;
 };
 
-static int link_add(void *context, const char *entry)
+static int file_add(void *context, const char *entry)
 {
 	const struct listing *listing = context;
 	struct chain *chain = listing->chain;
@@ -505,10 +519,10 @@ static int link_add(void *context, const char *entry)
 	chain->has_renamed |= !dump_name_parse(&name, entry);
 	if (strcmp(name.user, listing->user) != 0)
 		return 0;
-	if (array_reserve(chain->links, chain->capacity, chain->count + 1) ||
-	    !link_name(&chain->links[chain->count], listing->path, entry))
+	if (array_reserve(chain->files, chain->capacity, chain->count + 1) ||
+	    !file_name(&chain->files[chain->count], listing->path, entry))
 		return -ENOMEM;
-	chain->links[chain->count++].name = name;
+	chain->files[chain->count++].name = name;
 	return 0;
 }
 
@@ -520,11 +534,11 @@ int chain_open_directory(struct trace **trace, int fd, const char *path, const c
 
 	if (!chain)
 		return error_no_memory(error);
-	result = directory_list(fd, link_add, &(struct listing){ chain, path, user });
+	result = directory_list(fd, file_add, &(struct listing){ chain, path, user });
 	if (result || !chain->count) {
 		chain_close(&chain->trace);
 		return listing_fail(result, path, error);
 	}
-	qsort(chain->links, chain->count, sizeof(*chain->links), by_number);
+	qsort(chain->files, chain->count, sizeof(*chain->files), by_number);
 	return chain_finish(trace, chain, true, error);
 }

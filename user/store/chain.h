@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Dumps that follow one another, read as one: the slices in a directory, which may be in use. A gap
- * takes the place of what lies between two of them, or was deleted before its turn.
+ * Reads a sequence of dumps as one trace, such as the slices in a directory that a recorder may
+ * still be writing. A gap stands for the time between two dumps, and for a dump that was deleted
+ * before it could be read.
  */
 #ifndef STORE_CHAIN_H
 #define STORE_CHAIN_H
@@ -11,7 +12,10 @@
 
 #define CHAIN_MAX_USERS 256
 
-/* Those who have dumps in a directory, in order. The recorder's own have an empty name. */
+/*
+ * The users who have dumps in a directory, sorted by name. The recorder's own dumps have an empty
+ * name.
+ */
 struct chain_users {
 	char names[CHAIN_MAX_USERS][TRACE_USER_SIZE];
 	size_t count;
@@ -25,7 +29,7 @@ int chain_open_directory(struct trace **trace, int fd, const char *path, const c
 			 struct error *error);
 
 /* Reads @count dumps that can seek, in the order given. They and their @paths outlive it. */
-int chain_open(struct trace **trace, const struct input_file *const *inlets,
+int chain_open(struct trace **trace, const struct input_file *const *inputs,
 	       const char *const *paths, size_t count, struct error *error);
 
 #endif

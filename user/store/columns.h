@@ -35,10 +35,13 @@ enum shape_trait {
 	SHAPE_STREAM = 1 << 2, /* likewise */
 };
 
-/* The low bits of a hint say where the key comes from, and the high bits the thread. */
+/*
+ * Each event has a hint byte. Its low bits say where to find the event's key, and its high bits
+ * where to find the thread.
+ */
 enum hint {
-	HINT_KEY_NEXT = 0, /* the slot after the shape's last */
-	HINT_KEY_NEW = 1, /* the key column, and it takes a new slot */
+	HINT_KEY_NEXT = 0, /* the history's slot after the one that the shape used last */
+	HINT_KEY_NEW = 1, /* it is in the key column, and takes a new slot */
 	HINT_KEY_BACK = 2, /* and up: so many slots before the newest */
 	HINT_KEY_MASK = 0x3f,
 	HINT_THREAD_SHAPE = 0x00,
@@ -86,7 +89,7 @@ _Static_assert(SHAPE_SHARES(stage) && SHAPE_SHARES(stream) && SHAPE_SHARES(threa
 		       offsetof(struct shape, key) == SHAPE_SHARED_SIZE,
 	       "a shape starts as an event ends");
 
-static inline unsigned int history_add(struct key_history *history, uint64_t key)
+static inline unsigned int key_history_add(struct key_history *history, uint64_t key)
 {
 	history->newest = (history->newest + 1) % HISTORY_SLOTS;
 	history->keys[history->newest] = key;
@@ -94,8 +97,8 @@ static inline unsigned int history_add(struct key_history *history, uint64_t key
 }
 
 /* The slot that a hint other than HINT_KEY_NEW names. */
-static inline unsigned int history_slot(const struct key_history *history,
-					const struct shape *shape, unsigned int hint)
+static inline unsigned int key_history_slot(const struct key_history *history,
+					    const struct shape *shape, unsigned int hint)
 {
 	return (hint == HINT_KEY_NEXT ? shape->slot + 1u : history->newest + HINT_KEY_BACK - hint) %
 	       HISTORY_SLOTS;

@@ -8,7 +8,7 @@
 #include "store/block_names.h"
 #include "store/block_stacks.h"
 
-/* A trait of our own: each event of this shape needs more than a look at its time. */
+/* A trait that only the decoder uses: events of this shape must go through get_special(). */
 #define SHAPE_SPECIAL (1 << 7)
 #define SHAPE_TRAITS (SHAPE_ARG | SHAPE_STAGE | SHAPE_STREAM)
 
@@ -82,7 +82,10 @@ static void get_shape(struct shape *shape, struct cursor *in, const struct block
 		shape->traits |= SHAPE_SPECIAL;
 }
 
-/* Only those in use: all of them together are several times the size of a usual block. */
+/*
+ * Clear only the key histories that this block uses. All of them together are several times the
+ * size of a usual block.
+ */
 static void clear_histories(struct decoder *decoder)
 {
 	bool cleared[HISTORY_COUNT] = { false };
@@ -145,7 +148,7 @@ static void get_threads(struct decoder *decoder, const uint8_t *hints, uint32_t 
 
 /*
  * Fills in the key and the thread. Where pools of threads take frames in turn, hints come at
- * random, so they choose by an index and not by a branch.
+ * random, so the thread is chosen by an array index and not by a branch that would be mispredicted.
  */
 static inline void get_frame(struct decoder *decoder, struct shape *shape, unsigned int hint,
 			     const uint32_t **stored, struct event *event)
@@ -155,11 +158,11 @@ static inline void get_frame(struct decoder *decoder, struct shape *shape, unsig
 	uint32_t threads[4];
 
 	if (unlikely(key_hint == HINT_KEY_NEW)) {
-		uint64_t surprise = unzigzag(cursor_varint(&decoder->columns[COLUMN_KEYS]));
+		uint64_t residual = unzigzag(cursor_varint(&decoder->columns[COLUMN_KEYS]));
 
-		slot = history_add(history, shape->key + shape->step + surprise);
+		slot = key_history_add(history, shape->key + shape->step + residual);
 	} else {
-		slot = history_slot(history, shape, key_hint);
+		slot = key_history_slot(history, shape, key_hint);
 	}
 	threads[0] = shape->thread;
 	threads[1] = history->threads[slot];
@@ -272,9 +275,10 @@ static int get_events(struct decoder *decoder, struct event *events, uint32_t re
 	const uint8_t *high = decoder->columns[COLUMN_SHAPE_HIGH].at + decoder->position;
 	const uint8_t *hints = decoder->columns[COLUMN_HINTS].at + decoder->position;
 	/*
-	 * Every shape has some trait, so that if one time is wrong, each event gets a closer look.
+	 * If any time is out of range, the mask has every bit set. Every shape has some trait, so
+	 * each event then goes through get_special(), which checks its time.
 	 */
-	const uint8_t doubtful = get_times(decoder, events, records) ? SHAPE_SPECIAL : UINT8_MAX;
+	const uint8_t check_mask = get_times(decoder, events, records) ? SHAPE_SPECIAL : UINT8_MAX;
 	struct shape *shape = &decoder->shapes[decoder->previous];
 	const uint32_t *stored = decoder->stored;
 	size_t count = records;
@@ -292,7 +296,7 @@ static int get_events(struct decoder *decoder, struct event *events, uint32_t re
 		event->arg = 0;
 		memcpy((char *)event + offsetof(struct event, stage), shape, SHAPE_SHARED_SIZE);
 		get_frame(decoder, shape, hints[i], &stored, event);
-		if (shape->traits & doubtful && !get_special(decoder, shape, event, totals)) {
+		if (shape->traits & check_mask && !get_special(decoder, shape, event, totals)) {
 			event->kind = EVENT_KIND_COUNT;
 			count--;
 		}

@@ -7,7 +7,7 @@
 #include "model/names.h"
 #include "store/block.h"
 
-/* How a block's records have fared so far. */
+/* Counts of a block's records so far. */
 struct decoder_totals {
 	uint32_t left; /* still to decode */
 	uint32_t sound; /* yielded or foreign */
@@ -31,7 +31,10 @@ int decoder_start(struct decoder *decoder, const struct block *block, const uint
 size_t decoder_next(struct decoder *decoder, struct event *events, size_t room,
 		    struct decoder_totals *totals);
 
-/* Whether an event from outside, whose time is in range, keeps its kind's rules. May mend it. */
+/*
+ * Whether an event from outside, whose time is in range, keeps its kind's rules. It may correct the
+ * event, as by replacing a reason that this version does not know.
+ */
 bool event_check(struct event *event);
 
 #endif

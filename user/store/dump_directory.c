@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * @lock covers the directory's counts and all of its series, and is held while files are deleted.
+ * @lock protects the directory's counts and all of its series, and is held while files are deleted.
  */
 #include "store/dump_directory.h"
 
@@ -29,7 +29,8 @@
 #define ENTRY_SIZE 128
 /*
  * Deleting a file frees nothing while a reader or a snapshot holds it, or while root has eaten into
- * the disk's reserve. The whole history must not go in a moment for nothing.
+ * the disk's reserve. After a deletion that freed nothing, wait this long before the next.
+ * Otherwise all the old dumps would be deleted at once, to no use.
  */
 #define FUTILE_DELETION_PERIOD (10 * NS_PER_S)
 
@@ -62,7 +63,10 @@ struct dump_directory {
 	int64_t may_free_disk_at;
 };
 
-/* Whole units, so that the limit holds for du as it does for ls. */
+/*
+ * What a file of @size counts against the limit. It is rounded up to whole units, so that the limit
+ * holds for du as it does for ls.
+ */
 static int64_t charge_for(const struct dump_directory *directory, int64_t size)
 {
 	return roundup(size, directory->unit) + ENTRY_SIZE;
@@ -100,7 +104,8 @@ struct dump_series *dump_directory_series(struct dump_directory *directory, cons
 }
 
 /*
- * Its size if it is a dump, or is empty as a power cut leaves one; otherwise -ENOENT, or a failure.
+ * The size of the file @name if it is a dump, or is empty, as a dump may be after a power cut.
+ * Gives -ENOENT for any other file, and another negative errno for a failure.
  */
 static int64_t dump_size(int directory, const char *name)
 {
@@ -194,7 +199,7 @@ static int series_delete_one(struct dump_series *series)
 	return 0;
 }
 
-/* This series, and the others that have files. */
+/* How many series share the limit: this one, and the others that have files. */
 static int series_sharers(const struct dump_series *series)
 {
 	int count = 1;
@@ -237,7 +242,7 @@ void dump_series_grow(struct dump_series *series, size_t size)
 	pthread_mutex_unlock(&series->directory->lock);
 }
 
-/* The list has its place from the start, so that finishing cannot fail. */
+/* The file's entry in the list is reserved here, so that dump_series_finish() cannot fail. */
 int dump_series_create(struct dump_series *series, size_t size)
 {
 	char partial[sizeof(PARTIAL_NAME) + TRACE_USER_SIZE];
@@ -266,7 +271,10 @@ int dump_series_publish(struct dump_series *series)
 		dump_name_print(name, &series->latest);
 	} while (!fstatat(series->directory->fd, name, &taken, AT_SYMLINK_NOFOLLOW));
 	result = atomic_file_publish(&series->partial, name, true);
-	/* To a reader, a number that is left out is a dump that was deleted. */
+	/*
+	 * After a failure the number is used again, since a reader takes a skipped number for a
+	 * deleted dump.
+	 */
 	series->latest.number -= !!result;
 	if (!result)
 		memcpy(series->current.name, name, sizeof(name));
@@ -318,7 +326,10 @@ int64_t dump_series_capacity(struct dump_series *series)
 	return capacity;
 }
 
-/* Another user's link could lead a root recorder anywhere. */
+/*
+ * Open the directory, but not through another user's symbolic link, which could make a recorder
+ * that runs as root write anywhere.
+ */
 static int path_open(const char *path)
 {
 	struct pin pin;
@@ -349,7 +360,10 @@ static int directory_prepare(struct dump_directory *directory)
 			;
 	if (result)
 		return result;
-	/* A flight recorder must not learn only at the first trigger that it cannot write. */
+	/*
+	 * Try to create a file now. Otherwise a flight recorder would learn only at its first
+	 * trigger that it cannot write.
+	 */
 	fd = atomic_file_create_as(&trial, directory->fd, PARTIAL_NAME, 0600);
 	if (fd < 0)
 		return fd == -ENOSPC || fd == -EDQUOT ? 0 : fd;

@@ -4,8 +4,8 @@
  * oldest. A file is one of them only if both its name and its first bytes say so. No other is
  * counted or touched.
  *
- * Each user's dumps are a series, which one thread writes. A series makes room only at its own
- * cost or at that of a larger one, so nobody can push another below an equal share.
+ * Each user's dumps are a series, which one thread writes. To make room, a series deletes only its
+ * own files or those of a larger series. So no user can push another below an equal share.
  */
 #ifndef STORE_DUMP_DIRECTORY_H
 #define STORE_DUMP_DIRECTORY_H
@@ -23,10 +23,10 @@ struct dump_series;
 int dump_directory_open(struct dump_directory **directory, const char *path, int64_t limit,
 			bool flight, struct error *error);
 
-/* It takes its series with it. @directory may be NULL. */
+/* Also frees the directory's series. @directory may be NULL. */
 void dump_directory_close(struct dump_directory *directory);
 
-/* That of @user, which is empty for the recorder's own. NULL when out of memory. */
+/* The series of @user, which is "" for the recorder's own dumps. NULL when out of memory. */
 struct dump_series *dump_directory_series(struct dump_directory *directory, const char *user);
 
 /*
@@ -41,7 +41,7 @@ void dump_series_finish(struct dump_series *series);
 /* Make room for the file to grow by @size. -ENOSPC if that alone would pass the series' share. */
 int dump_series_reserve(struct dump_series *series, size_t size);
 
-/* It has grown by @size, and the rest of what was reserved is free again. */
+/* The file has grown by @size. The rest of what was reserved is free again. */
 void dump_series_grow(struct dump_series *series, size_t size);
 
 /*

@@ -19,10 +19,10 @@ struct dump_name {
 	char user[TRACE_USER_SIZE]; /* or empty */
 };
 
-/* False, and all zeroes, for any other name. */
+/* Returns false, and zeroes @name, if @text is not of one of the forms above. */
 bool dump_name_parse(struct dump_name *name, const char *text);
 
-/* A flight dump's has the present time. */
+/* A flight dump's name gets the present time, in UTC. */
 void dump_name_print(char text[DUMP_NAME_SIZE], const struct dump_name *name);
 
 /* Whether @user can stand in a file's name, and in front of a pipeline's. */

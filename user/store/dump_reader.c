@@ -16,7 +16,8 @@ struct dump_reader {
 	struct trace trace;
 	const char *path;
 	struct input_file input; /* at its start */
-	uint64_t resume, stop; /* blocks are skipped before the one offset, and from the other */
+	/* blocks before the offset @resume, and from @stop on, are skipped */
+	uint64_t resume, stop;
 	struct scanner scanner;
 	struct decoder *decoder; /* NULL until the first events, since it is large */
 	z_stream zlib;
@@ -27,7 +28,7 @@ struct dump_reader {
 	uint32_t recording;
 	/* What the next header holds if nothing is missing. */
 	uint64_t sequence, tally;
-	uint64_t next_sequence; /* the least that it can hold */
+	uint64_t next_sequence; /* the lowest sequence number that the next header may have */
 	int64_t reached; /* the time up to which nothing is missing */
 	bool reached_whole; /* no event after that time has been yielded */
 	bool decoding;
@@ -62,7 +63,10 @@ static int inflate_payload(struct dump_reader *reader, const uint8_t **payload)
 	return inflate(zlib, Z_FINISH) == Z_STREAM_END && !zlib->avail_out ? 0 : -EBADMSG;
 }
 
-/* The wall clock is carried along, since only notes hold it. */
+/*
+ * Move the trace's end forward to @time. The wall time moves by the same amount, since only start,
+ * clock and end blocks store it.
+ */
 static void extend(struct trace_info *info, int64_t time)
 {
 	if (time <= info->end.monotonic)
@@ -143,14 +147,20 @@ static void queue_gap(struct dump_reader *reader, int64_t until, uint64_t lost)
 	reader->trace.info.damage.uncounted |= !lost;
 }
 
-/* Compare the header's counts with what we have yielded, and make up the difference. */
+/*
+ * Compare the counts in the block's header with the events that were yielded so far. If some are
+ * missing, queue a gap for them.
+ */
 static void account(struct dump_reader *reader)
 {
 	const struct block *block = &reader->block;
 	struct trace_info *info = &reader->trace.info;
 
 	if (!reader->started) {
-		/* A slice counts on from the one before, so without its start nothing is known. */
+		/*
+		 * A slice's counts continue those of the slice before. So without its start block,
+		 * the number of events that are missing is not known.
+		 */
 		if (block->type != BLOCK_START) {
 			info->start.monotonic = info->end.monotonic = block->first;
 			info->first = (struct trace_place){ block->recording, block->sequence,
@@ -194,7 +204,7 @@ static int next_block(struct dump_reader *reader)
 }
 
 /* Take only the names, or the note, of the block at @offset. */
-static int glance(struct dump_reader *reader, uint64_t offset)
+static int read_without_events(struct dump_reader *reader, uint64_t offset)
 {
 	const uint8_t *payload;
 	int status;
@@ -226,7 +236,7 @@ static int skip_blocks(struct dump_reader *reader, uint64_t until)
 		reader->reached = block.last;
 		extend(&reader->trace.info, block.last);
 		if (block.flags & BLOCK_NEWS || block.type == BLOCK_END)
-			status = glance(reader, offset);
+			status = read_without_events(reader, offset);
 	}
 	scanner_seek(&reader->scanner, offset);
 	return status;
@@ -319,11 +329,14 @@ static int reader_read(struct trace *trace, const struct event **events, struct 
 	return count;
 }
 
-/* A second reader goes over the blocks that may stretch the start, or past damage over all. */
+/*
+ * Find the trace's start and end. The block headers give the end. A second reader decodes the
+ * blocks whose spans may move the start back, or all blocks if the dump is damaged.
+ */
 static int reader_measure(struct trace *trace, struct error *error)
 {
 	struct dump_reader *reader = container_of(trace, struct dump_reader, trace);
-	struct trace *scout = NULL;
+	struct trace *second = NULL;
 	const struct event *events;
 	struct block_index index;
 	bool sound;
@@ -336,18 +349,18 @@ static int reader_measure(struct trace *trace, struct error *error)
 		extend(&trace->info, index.end);
 	if (sound && !index.early)
 		return 0;
-	status = dump_reader_start(&scout, &reader->input, reader->path, error);
-	if (!scout)
+	status = dump_reader_start(&second, &reader->input, reader->path, error);
+	if (!second)
 		return status;
 	do
-		status = scout->read(scout, &events, error);
+		status = second->read(second, &events, error);
 	while (status > 0 &&
 	       (!sound ||
-		container_of(scout, struct dump_reader, trace)->scanner.offset <= index.early));
-	trace->info.start = scout->info.start;
-	trace->info.stretched = scout->info.stretched;
-	extend(&trace->info, scout->info.end.monotonic);
-	scout->close(scout);
+		container_of(second, struct dump_reader, trace)->scanner.offset <= index.early));
+	trace->info.start = second->info.start;
+	trace->info.stretched = second->info.stretched;
+	extend(&trace->info, second->info.end.monotonic);
+	second->close(second);
 	return MIN(status, 0);
 }
 

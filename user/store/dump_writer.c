@@ -141,7 +141,10 @@ static int add_events(struct dump_writer *writer)
 	return status;
 }
 
-/* It comes after every event that its answer took into account. */
+/*
+ * Write a reach block, which says how far back the frames that are open or have just ended began.
+ * It must follow all the events that @writer->reach has taken into account.
+ */
 static int add_reach(struct dump_writer *writer, int64_t now)
 {
 	struct block_label label = { .block = writer->next };
@@ -218,7 +221,10 @@ int dump_writer_tick(struct dump_writer *writer, struct clock_pair now)
 {
 	int status = follow_names(writer);
 
-	/* While the disk is behind, the events are better off waiting here. */
+	/*
+	 * While the backlog is full, leave the events in the writer's buffer rather than discard
+	 * them.
+	 */
 	if (!status && now.monotonic - writer->last_tick >= BLOCK_AGE &&
 	    spool_has_room(writer->spool, writer->wait)) {
 		status = add_events(writer) ?: add_reach(writer, now.monotonic);

@@ -54,15 +54,16 @@ void dump_writer_set_backlog(struct dump_writer *writer, size_t backlog);
 /* Have the end blocks from now on say that these names of --follow have matched no process. */
 void dump_writer_set_unfound(struct dump_writer *writer, const char *names);
 
-/* Have the start and end blocks from now on give this, as in struct trace_info. */
+/* Store @millicores, as in struct trace_info, in the start and end blocks from now on. */
 void dump_writer_set_cores(struct dump_writer *writer, uint32_t millicores);
 
 /* The bytes since the last start block, before compression; zero while the backlog is full. */
 uint64_t dump_writer_size(struct dump_writer *writer);
 
 /*
- * Mark a place at @time from which the rest stands alone: a start block, and the @count
- * carried events in @open, which is at most a block's. With @finish, an end block comes first.
+ * Start a part of the dump at @time that can be read without what came before. It writes a start
+ * block, and then the @count carried events in @open, which must fit in one block. With @finish, an
+ * end block comes first.
  */
 int dump_writer_cut(struct dump_writer *writer, struct clock_pair time, const struct event *open,
 		    size_t count, bool finish);
@@ -73,7 +74,7 @@ void dump_writer_note_clock(struct dump_writer *writer, int64_t error);
 /* Have a flight recorder write a dump, until the next cut that finishes it. */
 int dump_writer_trigger(struct dump_writer *writer, struct clock_pair time, const char *reason);
 
-/* Add the streams of the events that it has yet to encode, and so to name. */
+/* Add to @used the streams of the events that are not encoded yet. Their names are still needed. */
 void dump_writer_mark_streams(const struct dump_writer *writer, struct stream_set *used);
 
 /* The begins, ends and drops that a full backlog has cost so far. */

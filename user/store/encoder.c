@@ -84,14 +84,14 @@ static void put_split(struct bytes *columns, int64_t value)
 static unsigned int key_hint(const struct key_history *history, uint64_t *highest,
 			     const struct shape *shape, uint64_t key)
 {
-	if (history->keys[history_slot(history, shape, HINT_KEY_NEXT)] == key)
+	if (history->keys[key_history_slot(history, shape, HINT_KEY_NEXT)] == key)
 		return HINT_KEY_NEXT;
 	if (key > *highest) {
 		*highest = key;
 		return HINT_KEY_NEW;
 	}
 	for (unsigned int hint = HINT_KEY_BACK; hint <= HINT_KEY_MASK; hint++)
-		if (history->keys[history_slot(history, shape, hint)] == key)
+		if (history->keys[key_history_slot(history, shape, hint)] == key)
 			return hint;
 	return HINT_KEY_NEW;
 }
@@ -118,9 +118,9 @@ static uint8_t put_frame(struct encoder *encoder, struct shape *shape, const str
 
 	if (unlikely(hint == HINT_KEY_NEW)) {
 		bytes_varint(column(encoder, COLUMN_KEYS), zigzag(key - shape->key - shape->step));
-		slot = history_add(history, key);
+		slot = key_history_add(history, key);
 	} else {
-		slot = history_slot(history, shape, hint);
+		slot = key_history_slot(history, shape, hint);
 	}
 	if (event->thread == shape->thread) {
 		hint |= HINT_THREAD_SHAPE;

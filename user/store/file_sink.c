@@ -55,7 +55,10 @@ struct block_sink *file_sink_new(int fd, struct sink_status *status)
 
 	if (!file)
 		return NULL;
-	/* A device that is full stays full. */
+	/*
+	 * Only a regular file may get room again. On anything else, lack of room ends the
+	 * recording.
+	 */
 	if (fstat(fd, &kind) || !S_ISREG(kind.st_mode))
 		status = NULL;
 	*file = (struct file_sink){ .base = { .put = file_put, .close = file_close },

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * The writer sends a start block and the open frames every so often. Each is a place where a dump
- * could begin: the oldest that is held does begin it, and the later ones are left out.
+ * The flight recorder's sink, which keeps the latest blocks in memory until a trigger. Every so
+ * often the writer sends a start block and the open frames, which is a place where a dump could
+ * begin. A dump begins at the oldest start block that is still held, and the later ones are left
+ * out of it.
  */
 #include <stdlib.h>
 

@@ -13,7 +13,10 @@
 #include "store/columns.h"
 
 #define LEFT_OUT (-1)
-/* Repeats of the loads past these count again. */
+/*
+ * The most load-phase spans to remember. Repeats of further ones are not recognized, and count
+ * again.
+ */
 #define MAX_LOADS 65536
 
 /* A device is known by its name, or by the number that ends the name, as in npu0 or GPU:0. */
@@ -26,7 +29,10 @@ static bool is_device(const char *patterns, const char *name)
 	return pattern_matches(patterns, name) || (*number && pattern_matches(patterns, number));
 }
 
-/* TensorFlow 1 has it inside a path, as in "/task:0/gpu:0 Compute" or "/device:GPU:0/memcpy". */
+/*
+ * TensorFlow 1 has the device's name inside a path, as in "/task:0/gpu:0 Compute" or
+ * "/device:GPU:0/memcpy".
+ */
 static bool holds_device(const char *patterns, const char *path)
 {
 	char name[NAMES_MAX_LENGTH + 1];
@@ -37,7 +43,10 @@ static bool holds_device(const char *patterns, const char *path)
 		if (at - path < 2 || !strchr("/:", at[-2]))
 			continue;
 		snprintf(name, sizeof(name), "%.*s", length, at - 1);
-		/* A number alone means an accelerator, though the host is "cpu:0". */
+		/*
+		 * A pattern that is only a number selects an accelerator: "0" matches "gpu:0" but
+		 * not "cpu:0".
+		 */
 		if (strchr("cC", *name) ? pattern_matches(patterns, name) :
 					  is_device(patterns, name))
 			return true;
@@ -53,7 +62,7 @@ static bool is_on_device(const char *patterns, const struct stage_name *stage)
 	return stage->domain != DOMAIN_MEMORY && is_device(patterns, stage->pipeline);
 }
 
-/* Gauges stay, since they are the background to any stage. */
+/* Gauges pass every filter, since figures such as the CPU's frequency bear on any stage. */
 static bool stage_passes(const struct filter *filter, const struct stage_name *stage,
 			 const char *pipeline)
 {
@@ -151,7 +160,10 @@ enum {
 	LOAD_OPEN = 4
 };
 
-/* A load is told again to each recorder and in each file, and always with the same begin. */
+/*
+ * Whether @event repeats a load-phase span that has been seen. Such a span is sent again to each
+ * recorder and stored again in each file, always with the same begin.
+ */
 static bool load_repeats(struct id_map *id_map, const struct event *event)
 {
 	struct table *loads = id_map->loads;

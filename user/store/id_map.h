@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Carries one trace's names and events into another's, which may hold those of several. */
+/*
+ * Copies one trace's names into another set of names, and translates its events to the new ids. It
+ * also filters them and shifts their times. This is how several traces become one.
+ */
 #ifndef STORE_ID_MAP_H
 #define STORE_ID_MAP_H
 
@@ -20,7 +23,7 @@ static inline bool filter_is_set(const struct filter *filter)
 	return filter->pipeline || filter->module || filter->stream || filter->device;
 }
 
-/* Fill in the first group; the rest starts as zeroes. */
+/* Fill in the members up to @loads, and zero the rest. */
 struct id_map {
 	const struct names *from;
 	struct names *to;
@@ -29,7 +32,7 @@ struct id_map {
 	int64_t shift; /* is added to each time */
 	uint8_t origin; /* is added to each origin */
 	bool drop_carried;
-	struct table *loads; /* those that have passed, to leave out their repeats; or NULL */
+	struct table *loads; /* the load-phase spans seen so far, to leave out repeats; or NULL */
 
 	int32_t *stages, *streams; /* negative for one that is left out */
 	size_t stage_count, stream_count, edge_count;

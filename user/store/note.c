@@ -19,7 +19,7 @@ static const struct field {
 	{ FIELD(trigger) }, { FIELD(user) }, { FIELD(unfound) },
 };
 
-/* Zero is left out. */
+/* A value of zero is not stored. */
 static void number_encode(struct bytes *out, const char *key, int64_t value)
 {
 	char number[24];
@@ -68,7 +68,9 @@ bool note_decode(struct cursor in, int64_t *wall, struct trace_info *info)
 					 value);
 	}
 	redact_info(info);
-	/* A clock that is set absurdly is no damage. */
+	/*
+	 * An absurd wall time means that the clock was set wrongly, not that the dump is damaged.
+	 */
 	if (*wall < 0 || *wall > 2 * EVENT_TIME_LIMIT)
 		*wall = 0;
 	return !in.failed;

@@ -6,8 +6,9 @@
 #include "model/trace.h"
 
 /*
- * Put in the place of *@trace one that owns it and yields the same. It cannot be measured, and its
- * information is brought up to date only at the end. After a failure *@trace is as it was.
+ * Replace *@trace with a wrapper that owns it and yields the same events. The wrapper has no
+ * measure(), and its info is brought up to date only after the last event. After a failure *@trace
+ * is unchanged.
  */
 int read_ahead_start(struct trace **trace, struct error *error);
 

@@ -32,7 +32,10 @@ static int fill(struct scanner *scanner, size_t size)
 		size_t step = MIN(scanner->input.offset + FIRST_READ, READ_SIZE);
 		ssize_t got;
 
-		/* Not for all of @size at once, which a header may claim without having it. */
+		/*
+		 * Grow the buffer step by step, since a damaged header may claim a @size that the
+		 * file does not have.
+		 */
 		if (array_reserve(scanner->buffer, scanner->capacity, scanner->end + step))
 			return -ENOMEM;
 		got = input_file_read(&scanner->input, scanner->buffer + scanner->end, step);
@@ -49,7 +52,7 @@ static void consume(struct scanner *scanner, size_t size)
 	scanner->offset += size;
 }
 
-/* From @start to where we are. */
+/* Count the bytes from @start to the current offset as damage. */
 static void note_damage(struct scanner *scanner, uint64_t start)
 {
 	struct trace_damage *damage = &scanner->damage;
@@ -133,7 +136,10 @@ int scanner_next(struct scanner *scanner, struct block *block, const uint8_t **p
 			consume(scanner, size);
 			return 1;
 		}
-		/* Searching within it too would let nested headers cost quadratic time. */
+		/*
+		 * Skip the whole block. Searching inside it for headers would take quadratic time
+		 * on a file of nested headers.
+		 */
 		skip_damage(scanner, size);
 	}
 	if (!status)

@@ -7,7 +7,7 @@
 #include "model/trace.h"
 #include "store/block.h"
 
-/* All zeroes but @input is a new one. */
+/* To initialize, set @input and zero the rest. */
 struct scanner {
 	struct input_file input;
 	uint8_t *buffer;

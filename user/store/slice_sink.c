@@ -22,7 +22,7 @@ struct slice_sink {
 };
 
 /* The bytes that may wait for room. */
-static size_t slice_patience(const struct slice_sink *slices)
+static size_t slice_waiting_limit(const struct slice_sink *slices)
 {
 	if (!slices->flight_budget || slices->closing)
 		return 0;
@@ -101,7 +101,10 @@ static int slice_end(struct slice_sink *slices)
 	return is_lack_of_room(result) ? 0 : result;
 }
 
-/* Takes @packed, unless it @may_wait and the disk is full, which gives WAITS. */
+/*
+ * Write @packed and take ownership of it. But if the disk is full and @may_wait is set, return
+ * WAITS and leave @packed to the caller.
+ */
 static int slice_write(struct slice_sink *slices, struct packed_block *packed, bool may_wait)
 {
 	bool ends = packed->block.type == BLOCK_END;
@@ -116,7 +119,10 @@ static int slice_write(struct slice_sink *slices, struct packed_block *packed, b
 	result = slice_begin(slices);
 	if (!result) {
 		result = dump_series_reserve(slices->series, size + (ends ? 0 : END_SIZE));
-		/* No wait helps a file that has filled the limit. */
+		/*
+		 * If the file has reached the directory's limit, waiting for room on the disk
+		 * cannot help.
+		 */
 		may_wait &= !result;
 	}
 	result = result ?: slice_append(slices, packed);
@@ -138,8 +144,8 @@ static int slice_retry(struct block_sink *sink)
 		size_t size = sizeof(*packed) + appender_size(packed);
 
 		list_remove(&slices->waiting, &packed->link);
-		result =
-			slice_write(slices, packed, slices->waiting_size <= slice_patience(slices));
+		result = slice_write(slices, packed,
+				     slices->waiting_size <= slice_waiting_limit(slices));
 		if (result == WAITS) {
 			list_prepend(&slices->waiting, &packed->link);
 			slices->stuck = true;
@@ -147,7 +153,7 @@ static int slice_retry(struct block_sink *sink)
 		}
 		slices->waiting_size -= size;
 	}
-	if (slices->stuck && slice_patience(slices))
+	if (slices->stuck && slice_waiting_limit(slices))
 		slices->appender.status->trouble = 0;
 	slices->stuck = false;
 	return result;

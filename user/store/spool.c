@@ -45,12 +45,14 @@ struct spool {
 };
 
 #define SAMPLES 1024
-/* Hardly more than for random bytes. */
+/*
+ * Thresholds for byte_match_chance(). Random bytes give 1/256, and NOISY is hardly more than that.
+ */
 #define NOISY (1.5 / 256)
 #define MONOTONOUS 0.75
 
 /* The chance that two of the bytes are equal, going by a sample. */
-static double sameness(const uint8_t *data, size_t size)
+static double byte_match_chance(const uint8_t *data, size_t size)
 {
 	size_t stride = size / SAMPLES | 1;
 	uint32_t seen[256] = { 0 }, equal_pairs = 0, samples = 0;
@@ -61,20 +63,22 @@ static double sameness(const uint8_t *data, size_t size)
 }
 
 /*
- * The low bytes of times are noise, which is fastest stored. What prediction leaves of the other
- * per-event columns has runs but no phrases, and the search for those costs both time and space.
- * Long runs are the exception: zlib inflates them several times faster if they come as phrases.
+ * Choose zlib's settings for one column. The low bytes of times are noise, so storing them
+ * uncompressed is fastest. After prediction, the other per-event columns have runs of one byte but
+ * no repeated sequences, and searching for those costs both time and space, so they get Z_RLE.
+ * Columns that are nearly all one byte are the exception: zlib inflates them several times faster
+ * if they were compressed with the default strategy.
  */
 static void tune(z_stream *zlib, int part, const uint8_t *data, size_t size)
 {
-	double chance = sameness(data, size);
-	bool phrases = part <= 1 + COLUMN_KEYS || chance > MONOTONOUS;
+	double chance = byte_match_chance(data, size);
+	bool find_matches = part <= 1 + COLUMN_KEYS || chance > MONOTONOUS;
 
 	deflate(zlib, Z_BLOCK);
 	if (chance <= NOISY)
 		deflateParams(zlib, Z_NO_COMPRESSION, Z_DEFAULT_STRATEGY);
 	else
-		deflateParams(zlib, Z_BEST_SPEED, phrases ? Z_DEFAULT_STRATEGY : Z_RLE);
+		deflateParams(zlib, Z_BEST_SPEED, find_matches ? Z_DEFAULT_STRATEGY : Z_RLE);
 }
 
 /*
@@ -196,7 +200,7 @@ int spool_open(struct spool **result, struct block_sink *sink, size_t backlog)
 	return status;
 }
 
-/* Only the caller reads it. */
+/* No lock is needed, since only the caller's thread reads @backlog. */
 void spool_set_backlog(struct spool *spool, size_t backlog)
 {
 	spool->backlog = backlog;

@@ -10,7 +10,7 @@
 
 #define BATCH_SIZE 1024
 
-struct tributary {
+struct merge_input {
 	struct merge_part part;
 	struct id_map id_map;
 	const struct event *next, *end;
@@ -19,21 +19,21 @@ struct tributary {
 
 struct trace_merge {
 	struct trace trace;
-	struct heap queue; /* of the tributaries, by the time of their next events */
+	struct heap queue; /* of the inputs, by the time of their next events */
 	bool started, concluded;
 	struct table loads;
 	int filled;
 	struct event events[BATCH_SIZE];
 	size_t count;
-	struct tributary tributaries[];
+	struct merge_input inputs[];
 };
 
-static int64_t start_of(const struct tributary *from)
+static int64_t start_of(const struct merge_input *from)
 {
 	return time_shift(from->part.trace->info.start.monotonic, from->part.shift);
 }
 
-static int64_t end_of(const struct tributary *from)
+static int64_t end_of(const struct merge_input *from)
 {
 	return time_shift(from->part.trace->info.end.monotonic, from->part.shift);
 }
@@ -43,18 +43,21 @@ static void merge_extend(struct trace_merge *merge)
 	struct trace_info *info = &merge->trace.info;
 
 	for (size_t i = 0; i < merge->count; i++) {
-		trace_start_by(info, start_of(&merge->tributaries[i]));
-		info->end.monotonic = MAX(info->end.monotonic, end_of(&merge->tributaries[i]));
+		trace_start_by(info, start_of(&merge->inputs[i]));
+		info->end.monotonic = MAX(info->end.monotonic, end_of(&merge->inputs[i]));
 	}
 }
 
-/* What a board did between two of its recordings is not known. */
-static void note_pause(struct trace_merge *merge, const struct tributary *ended)
+/*
+ * When a recording has ended, add a gap up to the start of the same board's next one. What the
+ * board did in between is not known.
+ */
+static void note_pause(struct trace_merge *merge, const struct merge_input *ended)
 {
 	int64_t time = end_of(ended), until = INT64_MAX;
 
-	for (const struct tributary *other = merge->tributaries;
-	     other < merge->tributaries + merge->count; other++)
+	for (const struct merge_input *other = merge->inputs; other < merge->inputs + merge->count;
+	     other++)
 		if (other != ended && other->part.origin == ended->part.origin && !other->ended)
 			until = MIN(until, start_of(other));
 	if (until != INT64_MAX && until > time)
@@ -66,7 +69,7 @@ static void note_pause(struct trace_merge *merge, const struct tributary *ended)
 }
 
 /* Gives 1, 0 at its end, or a negative errno. */
-static int tributary_fill(struct tributary *from, struct error *error)
+static int merge_input_fill(struct merge_input *from, struct error *error)
 {
 	int count = from->part.trace->read(from->part.trace, &from->next, error), status;
 
@@ -85,7 +88,7 @@ static int tributary_fill(struct tributary *from, struct error *error)
 
 static struct heap_entry entry_for(const struct trace_merge *merge, size_t index)
 {
-	const struct tributary *from = &merge->tributaries[index];
+	const struct merge_input *from = &merge->inputs[index];
 
 	return (struct heap_entry){ time_shift(from->next->time, from->part.shift), index, 0 };
 }
@@ -94,7 +97,7 @@ static int merge_start(struct trace_merge *merge, struct error *error)
 {
 	merge->started = true;
 	for (size_t i = 0; i < merge->count; i++) {
-		int status = tributary_fill(&merge->tributaries[i], error);
+		int status = merge_input_fill(&merge->inputs[i], error);
 
 		if (status < 0)
 			return status;
@@ -110,8 +113,8 @@ static void merge_conclude(struct trace_merge *merge)
 
 	merge->concluded = true;
 	merge_extend(merge);
-	for (const struct tributary *from = merge->tributaries;
-	     from < merge->tributaries + merge->count; from++)
+	for (const struct merge_input *from = merge->inputs; from < merge->inputs + merge->count;
+	     from++)
 		trace_add_flaws(info, &from->part.trace->info,
 				merge->count > 1 ? from->part.name : NULL);
 }
@@ -119,12 +122,12 @@ static void merge_conclude(struct trace_merge *merge)
 static int merge_step(struct trace_merge *merge, struct error *error)
 {
 	size_t index = merge->queue.entries[0].order;
-	struct tributary *from = &merge->tributaries[index];
+	struct merge_input *from = &merge->inputs[index];
 	int status;
 
 	merge->events[merge->filled] = *from->next++;
 	merge->filled += id_map_apply(&from->id_map, &merge->events[merge->filled]);
-	status = from->next < from->end ? 1 : tributary_fill(from, error);
+	status = from->next < from->end ? 1 : merge_input_fill(from, error);
 	if (status > 0) {
 		heap_replace(&merge->queue, entry_for(merge, index));
 	} else if (!status) {
@@ -153,7 +156,7 @@ static int merge_measure(struct trace *trace, struct error *error)
 	int status = 0;
 
 	for (size_t i = 0; i < merge->count && !status; i++) {
-		struct trace *inner = merge->tributaries[i].part.trace;
+		struct trace *inner = merge->inputs[i].part.trace;
 
 		status = inner->measure(inner, error);
 	}
@@ -167,7 +170,7 @@ static int merge_focus(struct trace *trace, int64_t from, int64_t to, struct err
 	int status = 0;
 
 	for (size_t i = 0; i < merge->count && !status; i++) {
-		const struct merge_part *part = &merge->tributaries[i].part;
+		const struct merge_part *part = &merge->inputs[i].part;
 
 		status = trace_focus(part->trace, from, to, part->shift, error);
 	}
@@ -179,8 +182,8 @@ static void merge_close(struct trace *trace)
 	struct trace_merge *merge = container_of(trace, struct trace_merge, trace);
 
 	for (size_t i = 0; i < merge->count; i++) {
-		merge->tributaries[i].part.trace->close(merge->tributaries[i].part.trace);
-		id_map_release(&merge->tributaries[i].id_map);
+		merge->inputs[i].part.trace->close(merge->inputs[i].part.trace);
+		id_map_release(&merge->inputs[i].id_map);
 	}
 	table_release(&merge->loads);
 	heap_release(&merge->queue);
@@ -188,17 +191,19 @@ static void merge_close(struct trace *trace)
 	free(merge);
 }
 
-#define KEEP_IF_SHARED(info, other, member) \
-	((info)->member[0] *= !strcmp((info)->member, (other)->member))
+#define KEEP_IF_SHARED(info, other, field) \
+	((info)->field[0] *= !strcmp((info)->field, (other)->field))
 
-/* A board's dumps are all aligned as its first is. */
+/*
+ * Take each board's clock error from its first dump, since its other dumps are aligned by that one.
+ */
 static void merge_clock_errors(struct trace_merge *merge)
 {
 	int64_t *errors = merge->trace.info.clock_errors;
 	size_t past = 0;
 
-	for (const struct tributary *from = merge->tributaries;
-	     from < merge->tributaries + merge->count; from++) {
+	for (const struct merge_input *from = merge->inputs; from < merge->inputs + merge->count;
+	     from++) {
 		size_t origin = from->part.origin;
 
 		if (origin < past)
@@ -209,10 +214,13 @@ static void merge_clock_errors(struct trace_merge *merge)
 	}
 }
 
-/* The whole has what its parts agree on, and starts with the earliest. */
+/*
+ * Fill in the merged trace's info. It keeps the texts that all parts agree on, and starts when the
+ * earliest part does.
+ */
 static void merge_describe(struct trace_merge *merge, const struct trace_info *given)
 {
-	const struct tributary *first = merge->tributaries;
+	const struct merge_input *first = merge->inputs;
 	struct trace_info *info = &merge->trace.info;
 	int64_t start = INT64_MAX;
 
@@ -222,10 +230,10 @@ static void merge_describe(struct trace_merge *merge, const struct trace_info *g
 		info->first = first->part.trace->info.first;
 	if (given)
 		memcpy(info->remarks, given->remarks, sizeof(info->remarks));
-	for (const struct tributary *from = first; from < first + merge->count; from++)
+	for (const struct merge_input *from = first; from < first + merge->count; from++)
 		start = MIN(start, start_of(from));
 	info->start = info->end = (struct clock_pair){ start, 0 };
-	for (const struct tributary *from = first; from < first + merge->count; from++) {
+	for (const struct merge_input *from = first; from < first + merge->count; from++) {
 		const struct trace_info *other = &from->part.trace->info;
 
 		if (!info->start.wall && other->start.wall)
@@ -242,8 +250,7 @@ int trace_merge_open(struct trace **trace, const struct merge_part *parts, size_
 		     const struct filter *filter, const struct trace_info *info,
 		     struct error *error)
 {
-	struct trace_merge *merge =
-		calloc(1, sizeof(*merge) + count * sizeof(merge->tributaries[0]));
+	struct trace_merge *merge = calloc(1, sizeof(*merge) + count * sizeof(merge->inputs[0]));
 
 	if (!merge) {
 		while (count--)
@@ -256,15 +263,15 @@ int trace_merge_open(struct trace **trace, const struct merge_part *parts, size_
 	merge->trace.close = merge_close;
 	merge->count = count;
 	for (size_t i = 0; i < count; i++)
-		merge->tributaries[i] =
-			(struct tributary){ .part = parts[i],
-					    .id_map = { .from = &parts[i].trace->names,
-							.to = &merge->trace.names,
-							.filter = *filter,
-							.loads = count > 1 ? &merge->loads : NULL,
-							.label = parts[i].label,
-							.shift = parts[i].shift,
-							.origin = parts[i].origin } };
+		merge->inputs[i] =
+			(struct merge_input){ .part = parts[i],
+					      .id_map = { .from = &parts[i].trace->names,
+							  .to = &merge->trace.names,
+							  .filter = *filter,
+							  .loads = count > 1 ? &merge->loads : NULL,
+							  .label = parts[i].label,
+							  .shift = parts[i].shift,
+							  .origin = parts[i].origin } };
 	merge_describe(merge, info);
 	*trace = &merge->trace;
 	return 0;

@@ -9,7 +9,7 @@
 struct merge_part {
 	struct trace *trace;
 	const char *name; /* for messages */
-	/* As in struct alias. */
+	/* As in struct id_map. */
 	const char *label;
 	int64_t shift;
 	uint8_t origin;
