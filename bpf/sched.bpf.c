@@ -31,7 +31,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 16384);
 	__type(key, __u32);
-	__type(value, struct sched_absence);
+	__type(value, struct sched_off_cpu);
 } off_cpu SEC(".maps");
 
 /*
@@ -75,7 +75,7 @@ static __always_inline bool current_is_traced(const struct channel_state *state)
 static __always_inline void leave(struct channel_state *state, __u32 thread, __u32 known_as,
 				  bool asleep)
 {
-	struct sched_absence interval = { .left = channel_now(state), .thread = known_as };
+	struct sched_off_cpu interval = { .left = channel_now(state), .thread = known_as };
 
 	interval.woken = asleep ? 0 : interval.left;
 	if (!bpf_map_update_elem(&off_cpu, &thread, &interval, BPF_NOEXIST))
@@ -89,7 +89,7 @@ SEC("tracepoint")
 int on_switch(const void *fields)
 {
 	struct channel_state *state = channel_get();
-	struct sched_absence *interval;
+	struct sched_off_cpu *interval;
 	__u32 next, previous_state, *depth = interrupt_depth();
 
 	if (!state || !depth)
@@ -137,7 +137,7 @@ SEC("tracepoint")
 int on_waking(const void *fields)
 {
 	__u32 thread = field(fields, layout.waking_thread), *depth = interrupt_depth();
-	struct sched_absence *interval = bpf_map_lookup_elem(&off_cpu, &thread);
+	struct sched_off_cpu *interval = bpf_map_lookup_elem(&off_cpu, &thread);
 	struct channel_state *state = channel_get();
 
 	if (interval && !interval->woken && state && depth && !*depth && current_is_traced(state))
@@ -149,7 +149,7 @@ SEC("tracepoint")
 int on_wakeup(const void *fields)
 {
 	__u32 thread = field(fields, layout.woken_thread);
-	struct sched_absence *interval = bpf_map_lookup_elem(&off_cpu, &thread);
+	struct sched_off_cpu *interval = bpf_map_lookup_elem(&off_cpu, &thread);
 	const struct channel_state *state;
 
 	if (interval && !interval->woken && (state = channel_get()))

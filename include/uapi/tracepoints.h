@@ -37,7 +37,7 @@ struct sched_layout {
 #define SCHED_LOCAL_ID 0x80000000u
 
 /* A thread was without a CPU: blocked from @left until @woken, and then waiting until @back. */
-struct sched_absence {
+struct sched_off_cpu {
 	__s64 left, woken, back;
 	__u32 thread;
 	__u32 waker; /* zero unless a traced thread woke it */

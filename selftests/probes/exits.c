@@ -24,7 +24,7 @@ int main(int argc, char **argv)
 		return 1;
 	symbols_walk(&symbols, function_print, &symbols);
 	symbols_close(&symbols);
-	exits_rest();
+	exits_unload_disassembler();
 	return 0;
 }
 #else

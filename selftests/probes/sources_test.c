@@ -58,13 +58,12 @@ static void fence(struct fences *fences, enum fence_step step, int64_t ms, const
 		  uint32_t context)
 {
 	if (step == FENCE_INIT) {
-		fences_take(fences, &(struct fence_sighting){ step, ms * MS, 1, context, 7, driver,
-							      "ring" });
+		fences_take(fences,
+			    &(struct fence_record){ step, ms * MS, 1, context, 7, driver, "ring" });
 		step = FENCE_PLACED;
 	}
-	fences_take(fences,
-		    &(struct fence_sighting){ step, ms * MS, 1, .address = 64 * context,
-					      .fence = { .context = context, .number = 7 } });
+	fences_take(fences, &(struct fence_record){ step, ms * MS, 1, .address = 64 * context,
+						    .fence = { .context = context, .number = 7 } });
 }
 
 TEST_F(sources, a_job_of_the_drm_scheduler_is_one_wait_and_one_run)
@@ -108,7 +107,7 @@ static void fence_fail(struct fences *fences, int64_t ms, uint32_t context, uint
 {
 	fences_take(
 		fences,
-		&(struct fence_sighting){
+		&(struct fence_record){
 			FENCE_SIGNALED, ms * MS, 1, .address = 64 * context,
 			.fence = { .context = context, .number = number, .error = -ECANCELED } });
 }

@@ -134,7 +134,7 @@ static bool is_breached(struct bench *bench)
 {
 	bool breached;
 
-	trigger_patrol(&bench->trigger, bench->rig.profile, bench->now);
+	trigger_poll(&bench->trigger, bench->rig.profile, bench->now);
 	breached = bench->trigger.breached;
 	bench->trigger.breached = false;
 	return breached;

@@ -55,8 +55,8 @@ static int probe_with_nothing(void)
 		err = links_add_uprobes(&links, getpid(),
 					&(struct uprobes){ .program = program,
 							   .file = plan->file,
-							   .offsets = plan->plants[i].offsets,
-							   .count = plan->plants[i].count });
+							   .offsets = plan->groups[i].offsets,
+							   .count = plan->groups[i].count });
 	return err;
 }
 #else

@@ -105,13 +105,13 @@ static int choose_stages(struct excerpt *excerpt, const struct excerpt_source *s
 }
 
 /* NULL unless the finding is about one stream, and that has frames at its stage. */
-static const struct curve_lane *blamed_stream_row(const struct excerpt_source *source,
-						  const struct finding *finding)
+static const struct curve_row *blamed_stream_row(const struct excerpt_source *source,
+						 const struct finding *finding)
 {
 	const struct stage_curves *stage = curves_of(source->curves, finding->place.stage);
 
-	for (const struct curve_lane *stream_row = stage && finding->stream ? stage->stream_rows :
-									      NULL;
+	for (const struct curve_row *stream_row = stage && finding->stream ? stage->stream_rows :
+									     NULL;
 	     stream_row; stream_row = stream_row->next)
 		if (!strcmp(source->names->streams[stream_row->stream], finding->stream))
 			return stream_row;
@@ -126,7 +126,7 @@ static int64_t choose_focus(const struct excerpt_source *source, const struct fi
 			    int64_t kept_from)
 {
 	struct window when = finding_window(finding, 0, source->extent);
-	const struct curve_lane *stream_row = blamed_stream_row(source, finding);
+	const struct curve_row *stream_row = blamed_stream_row(source, finding);
 
 	if (finding->kind == FINDING_STALL || finding->kind == FINDING_DROPS)
 		return when.from;

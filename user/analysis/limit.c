@@ -781,7 +781,7 @@ int limits_find(const struct profile *profile, const struct graph *graph, struct
 	if (!search.watched || !search.stack || !search.marks)
 		err = -ENOMEM;
 	for (size_t i = 0; !err && i < wait_graph_slices(&search.waits); i++)
-		if (!profile->activity.slices[i].spoiled)
+		if (!profile->activity.slices[i].has_gap)
 			err = slice_judge(&search, &profile->activity.slices[i]);
 	err = err ?: search_report(&search, summary);
 	err = err ?: saturation_judge(profile, graph, search.watched, summary);

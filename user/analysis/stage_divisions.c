@@ -14,7 +14,7 @@ int divisions_find(const struct profile *profile, const struct graph *graph, str
 		const struct slice *slice = &profile->activity.slices[i];
 		int64_t from = MAX(slice->from, window.from), to = MIN(slice->to, window.to);
 
-		if (from >= to || slice->spoiled)
+		if (from >= to || slice->has_gap)
 			continue;
 		err = wait_graph_load(&waits, slice);
 		*covered += (double)(to - from);

@@ -219,7 +219,7 @@ void trigger_see_route(void *context, const struct route *route)
 	}
 }
 
-void trigger_patrol(struct trigger *trigger, const struct profile *profile, int64_t now)
+void trigger_poll(struct trigger *trigger, const struct profile *profile, int64_t now)
 {
 	struct trigger_row *row;
 

@@ -41,7 +41,7 @@ void trigger_see(struct trigger *trigger, const struct visit *frame);
 void trigger_see_route(void *trigger, const struct route *route);
 
 /* Look for drops, and for stalls that are still going on. Every event up to @now has been shown. */
-void trigger_patrol(struct trigger *trigger, const struct profile *profile, int64_t now);
+void trigger_poll(struct trigger *trigger, const struct profile *profile, int64_t now);
 
 void trigger_release(struct trigger *trigger);
 

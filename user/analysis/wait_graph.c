@@ -507,7 +507,7 @@ int wait_graph_load(struct wait_graph *graph, const struct slice *slice)
 	graph_count_shedding(graph);
 	for (size_t i = 0; i < graph->count; i++)
 		thread_blame_pools(graph, &graph->threads[i]);
-	if (!slice->spoiled && graph_spread_slack(graph) <= MAX_SATURATED)
+	if (!slice->has_gap && graph_spread_slack(graph) <= MAX_SATURATED)
 		graph_find_knots(graph);
 	return 0;
 }

@@ -12,10 +12,10 @@
 static const struct {
 	const char *key, *before, *after;
 } evidence_words[] = {
-	[SIGHTING_CALLED] = { "called", "called by ", "" },
-	[SIGHTING_NAMED] = { "named", "named in ", ", which may use it" },
-	[SIGHTING_IMPORTABLE] = { "importable", "if the program imports ", "" },
-	[SIGHTING_LINKED_IN] = { "linked_in", "not found: it is linked into ",
+	[EVIDENCE_CALLED] = { "called", "called by ", "" },
+	[EVIDENCE_NAMED] = { "named", "named in ", ", which may use it" },
+	[EVIDENCE_IMPORTABLE] = { "importable", "if the program imports ", "" },
+	[EVIDENCE_LINKED_IN] = { "linked_in", "not found: it is linked into ",
 				 ", so time it with --probe" },
 };
 
@@ -30,9 +30,9 @@ static void print_text(const struct inventory *inventory)
 		const struct inventory_item *item = &inventory->items[i];
 
 		printf("%-11s%-17s%s", item->stage, item->runtime,
-		       evidence_words[item->sighting].before);
+		       evidence_words[item->evidence].before);
 		text_print(stdout, item->place);
-		puts(evidence_words[item->sighting].after);
+		puts(evidence_words[item->evidence].after);
 	}
 	if (*inventory->remark.text) {
 		text_print(stdout, inventory->remark.text);
@@ -48,7 +48,7 @@ static void print_json(const struct inventory *inventory)
 
 		printf("%s\n    { \"stage\": \"%s\", \"runtime\": \"%s\", \"evidence\": \"%s\", \"place\": ",
 		       i ? "," : "", item->stage, item->runtime,
-		       evidence_words[item->sighting].key);
+		       evidence_words[item->evidence].key);
 		json_string(stdout, item->place);
 		fputs(" }", stdout);
 	}

@@ -244,7 +244,7 @@ static bool input_is(const struct stagetrace_trace *trace, const char *path)
 	struct stat ours, other;
 
 	for (size_t i = 0; path && i < trace->count; i++)
-		if (!fstat(trace->entries[i].member->fd, &ours) && S_ISREG(ours.st_mode) &&
+		if (!fstat(trace->entries[i].file->fd, &ours) && S_ISREG(ours.st_mode) &&
 		    !stat(path, &other) && ours.st_dev == other.st_dev &&
 		    ours.st_ino == other.st_ino)
 			return true;

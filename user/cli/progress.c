@@ -79,10 +79,10 @@ void progress_update(struct session *session)
 		progress_note("still recording the processes that were left behind; Ctrl-C stops");
 		told_of_orphans = true;
 	}
-	if (!told_why_empty && *session->sources.excuse.text && !session_totals(session).events &&
-	    !session->memory_status.regions_seen &&
+	if (!told_why_empty && *session->sources.ffmpeg_error.text &&
+	    !session_totals(session).events && !session->memory_status.regions_seen &&
 	    session->pass_at - session->info.start.monotonic > 2 * NS_PER_S) {
-		progress_note(session->sources.excuse.text);
+		progress_note(session->sources.ffmpeg_error.text);
 		told_why_empty = true;
 	}
 	if (session->pass_at >= redraw_at) {
@@ -117,8 +117,8 @@ static void explain_empty_recording(const struct session *session)
 			settings->command || settings->pids.count ?
 				", and no process used GStreamer or libstagetrace" :
 				"");
-	else if (*session->sources.excuse.text && !session->memory_status.regions_seen)
-		cli_note("nothing was recorded: %s", session->sources.excuse.text);
+	else if (*session->sources.ffmpeg_error.text && !session->memory_status.regions_seen)
+		cli_note("nothing was recorded: %s", session->sources.ffmpeg_error.text);
 	else if (settings->bpf.probes.count || settings->bpf.probes.kernel_count ||
 		 settings->bpf.probes.python_count || (!settings->command && !settings->pids.count))
 		cli_note("nothing was recorded");
@@ -221,8 +221,8 @@ static bool has_report(const struct session *session)
 
 static void tell_of_python_probes(const struct session *session)
 {
-	python_probes_tell(&session->sources.python_probes, &session->settings->bpf.probes,
-			   progress_note);
+	python_probes_report_missing(&session->sources.python_probes,
+				     &session->settings->bpf.probes, progress_note);
 }
 
 void progress_conclude(const struct session *session, const char *path, bool report, bool streams)

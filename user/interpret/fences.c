@@ -79,7 +79,7 @@ static void job_close(struct fences *fences, struct job *job, uint8_t kind, int6
 }
 
 static struct job *job_open(struct fences *fences, struct table *table, uint64_t id,
-			    const struct fence_sighting *record, const char *process)
+			    const struct fence_record *record, const char *process)
 {
 	/* A wait is the symptom of a slow job, and must never be taken for the bottleneck. */
 	uint32_t flags = STAGE_TRACKED | (table == &fences->by_waiter ? STAGE_ASYNC : 0);
@@ -108,7 +108,7 @@ static struct job *job_open(struct fences *fences, struct table *table, uint64_t
 	return job;
 }
 
-static void take_init(struct fences *fences, const struct fence_sighting *record)
+static void take_init(struct fences *fences, const struct fence_record *record)
 {
 	bool scheduled = !strcmp(record->driver, SCHEDULER);
 	struct job *start =
@@ -135,7 +135,7 @@ static void take_init(struct fences *fences, const struct fence_sighting *record
 	}
 }
 
-static void take_address(struct fences *fences, const struct fence_sighting *record)
+static void take_address(struct fences *fences, const struct fence_record *record)
 {
 	uint64_t *id = table_remove(&fences->making, record->thread);
 	struct job *job;
@@ -161,7 +161,7 @@ static void take_address(struct fences *fences, const struct fence_sighting *rec
 		fences->event_queue->error = -ENOMEM;
 }
 
-static void take_signal(struct fences *fences, const struct fence_sighting *record)
+static void take_signal(struct fences *fences, const struct fence_record *record)
 {
 	struct job *job = table_get(&fences->by_address, record->address), *next = NULL;
 	bool readable, failed;
@@ -178,7 +178,7 @@ static void take_signal(struct fences *fences, const struct fence_sighting *reco
 	job_close(fences, job, failed ? EVENT_DROP : EVENT_END, record->time);
 }
 
-static void take_wait(struct fences *fences, const struct fence_sighting *record)
+static void take_wait(struct fences *fences, const struct fence_record *record)
 {
 	struct job *wait;
 
@@ -189,7 +189,7 @@ static void take_wait(struct fences *fences, const struct fence_sighting *record
 		job_begin(fences, wait, record->time);
 }
 
-void fences_take(struct fences *fences, const struct fence_sighting *record)
+void fences_take(struct fences *fences, const struct fence_record *record)
 {
 	switch (record->step) {
 	case FENCE_INIT:

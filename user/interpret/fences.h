@@ -27,7 +27,7 @@ struct kernel_fence {
 	int32_t references, error;
 };
 
-struct fence_sighting {
+struct fence_record {
 	enum fence_step step;
 	int64_t time;
 	uint32_t thread;
@@ -46,7 +46,7 @@ struct fences {
 };
 
 void fences_init(struct fences *fences, struct event_queue *event_queue);
-void fences_take(struct fences *fences, const struct fence_sighting *record);
+void fences_take(struct fences *fences, const struct fence_record *record);
 
 /*
  * Forget every job. Do this at the end, and after records are lost, so that the loss causes no

@@ -109,7 +109,7 @@ static int slice_add(struct slice *slice, struct activity item)
 static double slices_difference(struct slice *a, struct slice *b)
 {
 	double length_a = (double)(a->to - a->from), length_b = (double)(b->to - b->from);
-	double sum = a->spoiled != b->spoiled;
+	double sum = a->has_gap != b->has_gap;
 
 	slice_sort(a);
 	slice_sort(b);
@@ -145,7 +145,7 @@ static int log_make_room(struct activity_log *log)
 	for (size_t i = 0; i < next->count && !err; i++)
 		err = slice_add(best, next->items[i]);
 	best->to = next->to;
-	best->spoiled |= next->spoiled;
+	best->has_gap |= next->has_gap;
 	best->difference = -1;
 	if (best > log->slices)
 		best[-1].difference = -1;
@@ -283,7 +283,7 @@ int activity_take(struct profile *profile, const struct event *event)
 void activity_mark_gap(struct activity_log *log, int64_t from, int64_t to)
 {
 	for (size_t i = log->count; i-- && log->slices[i].to > from;)
-		log->slices[i].spoiled |= log->slices[i].from <= to;
+		log->slices[i].has_gap |= log->slices[i].from <= to;
 }
 
 void activity_release(struct activity_log *log)

@@ -47,7 +47,7 @@ struct slice {
 	struct activity *items;
 	size_t count, capacity;
 	size_t sorted; /* the first @sorted items are in order, and have no duplicates */
-	bool spoiled; /* events were lost */
+	bool has_gap; /* events were lost */
 	double difference; /* from the next slice, or negative if that is not known yet */
 };
 

@@ -171,10 +171,10 @@ static uint64_t stream_row_key(uint32_t stage, uint32_t stream)
  * While a stage has one stream, the stage's curve is also that stream's. When a second comes, the
  * first gets a copy of the curve so far.
  */
-static struct curve_lane *stream_row_add(struct curves *curves, struct stage_curves *stage,
-					 const struct visit *frame)
+static struct curve_row *stream_row_add(struct curves *curves, struct stage_curves *stage,
+					const struct visit *frame)
 {
-	struct curve_lane *stream_row = calloc(1, sizeof(*stream_row)), *other = stage->stream_rows;
+	struct curve_row *stream_row = calloc(1, sizeof(*stream_row)), *other = stage->stream_rows;
 
 	if (!stream_row || table_put(&curves->stream_rows,
 				     stream_row_key(frame->stage, frame->stream), stream_row)) {
@@ -188,9 +188,9 @@ static struct curve_lane *stream_row_add(struct curves *curves, struct stage_cur
 			memcpy(other->curve->buckets, stage->curve->buckets,
 			       curves->length * sizeof(struct curve_bucket));
 	}
-	*stream_row = (struct curve_lane){ .stream = frame->stream,
-					   .curve = other ? stream_curve_add(curves) : NULL,
-					   .next = other };
+	*stream_row = (struct curve_row){ .stream = frame->stream,
+					  .curve = other ? stream_curve_add(curves) : NULL,
+					  .next = other };
 	stage->stream_rows = stream_row;
 	return stream_row;
 }
@@ -241,7 +241,7 @@ static void curves_spread(struct curves *curves, const struct spread *spread)
 	}
 }
 
-static int64_t stream_row_period(const struct curve_lane *stream_row)
+static int64_t stream_row_period(const struct curve_row *stream_row)
 {
 	return stream_row->intervals ?
 		       (int64_t)(stream_row->interval_time / stream_row->intervals) :
@@ -253,7 +253,7 @@ static int64_t stream_row_period(const struct curve_lane *stream_row)
  * it is spread only over the usual frame period, so that the silence shows as a rate of zero.
  */
 static void stream_row_add_end(struct curves *curves, struct curve *curve,
-			       struct curve_lane *stream_row, int64_t end)
+			       struct curve_row *stream_row, int64_t end)
 {
 	int64_t length = MAX(end - stream_row->last, 0);
 
@@ -296,7 +296,7 @@ void curves_see(struct curves *curves, const struct visit *frame)
 {
 	bool completed = frame->fate == FRAME_COMPLETED;
 	struct stage_curves *stage;
-	struct curve_lane *stream_row;
+	struct curve_row *stream_row;
 	size_t index;
 
 	if (!completed && frame->fate != FRAME_DROPPED)
@@ -430,7 +430,7 @@ void curves_take(struct curves *curves, const struct event *events, size_t count
  * the last bucket would show a dip.
  */
 static void stream_row_finish(struct curves *curves, struct curve *curve,
-			      const struct curve_lane *stream_row, int64_t end)
+			      const struct curve_row *stream_row, int64_t end)
 {
 	int64_t period = stream_row_period(stream_row), rest = end - stream_row->last;
 
@@ -455,7 +455,7 @@ void curves_finish(struct curves *curves, struct window extent)
 	for (size_t id = 0; id < curves->capacity; id++) {
 		struct stage_curves *stage = &curves->stages[id];
 
-		for (const struct curve_lane *stream_row = stage->stream_rows; stream_row;
+		for (const struct curve_row *stream_row = stage->stream_rows; stream_row;
 		     stream_row = stream_row->next)
 			stream_row_finish(curves, stage->curve, stream_row, extent.to);
 		if (stage->is_gauge)
@@ -476,7 +476,7 @@ const struct stage_curves *curves_of(const struct curves *curves, uint32_t stage
 
 const struct curve *curves_find(const struct curves *curves, uint32_t stage, uint32_t stream)
 {
-	const struct curve_lane *stream_row =
+	const struct curve_row *stream_row =
 		table_get(&curves->stream_rows, stream_row_key(stage, stream));
 
 	if (stream_row && !curves->stages[stage].stream_rows->next)

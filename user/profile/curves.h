@@ -29,10 +29,10 @@ struct curve {
 };
 
 /* One stream in one stage. */
-struct curve_lane {
+struct curve_row {
 	uint32_t stream;
 	struct curve *curve; /* NULL for a stage's only stream, and past the limit on curves */
-	struct curve_lane *next; /* of its stage */
+	struct curve_row *next; /* of its stage */
 	int64_t first, last; /* when its first and its last frame ended */
 	/* The number and total length of the intervals between frames, without silences. */
 	double intervals, interval_time;
@@ -42,7 +42,7 @@ struct curve_lane {
 
 struct stage_curves {
 	struct curve *curve; /* NULL if nothing happened */
-	struct curve_lane *stream_rows;
+	struct curve_row *stream_rows;
 	struct histogram latencies;
 	bool is_gauge;
 	int64_t sampled_at, value; /* a gauge's latest */

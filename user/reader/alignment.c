@@ -10,8 +10,8 @@
 
 static bool same_recording(const struct reader_entry *a, const struct reader_entry *b)
 {
-	return *a->member->boot_id && !strcmp(a->member->boot_id, b->member->boot_id) &&
-	       a->member->recording == b->member->recording && a->offset == b->offset;
+	return *a->file->boot_id && !strcmp(a->file->boot_id, b->file->boot_id) &&
+	       a->file->recording == b->file->recording && a->offset == b->offset;
 }
 
 static int by_start(const void *left, const void *right)
@@ -56,7 +56,7 @@ static int check_room(const struct alignment *alignment, struct error *error)
 static int open_directory(struct alignment *alignment, const struct reader_entry *entry,
 			  struct error *error)
 {
-	const struct trace_file *file = entry->member;
+	const struct trace_file *file = entry->file;
 	struct chain_users users;
 	int status = chain_list_users(&users, file->fd, file->name, error);
 
@@ -84,17 +84,17 @@ static int open_part(struct alignment *alignment, const struct stagetrace_trace 
 	for (size_t i = 0; i < alignment->count; i++)
 		if (same_recording(alignment->entries[i], entry))
 			return 0;
-	if (entry->member->is_directory)
+	if (entry->file->is_directory)
 		return open_directory(alignment, entry, error);
 	if (check_room(alignment, error))
 		return -E2BIG;
 	for (const struct reader_entry *other = entry; other < trace->entries + trace->count;
 	     other++)
 		if (same_recording(entry, other))
-			slices[count++] = other->member;
-	part->name = entry->member->name;
+			slices[count++] = other->file;
+	part->name = entry->file->name;
 	status = count > 1 ? open_slices(&part->trace, slices, count, error) :
-			     trace_file_read(entry->member, &part->trace, alignment->count + 1,
+			     trace_file_read(entry->file, &part->trace, alignment->count + 1,
 					     trace->wanted_spans, error);
 	if (!status)
 		alignment->entries[alignment->count++] = entry;
@@ -281,7 +281,7 @@ static bool next_piece(const struct alignment *alignment, size_t index, size_t *
 		return trace->piece(trace, position, piece);
 	if ((*position)++ || !info->first.recording)
 		return false;
-	if (!trace_file_is_pipe(alignment->entries[index]->member))
+	if (!trace_file_is_pipe(alignment->entries[index]->file))
 		trace->measure(trace, &ignored);
 	*piece = (struct trace_piece){ "", info->first.recording, start, info->end.monotonic };
 	memcpy(piece->boot_id, info->boot_id, sizeof(piece->boot_id));

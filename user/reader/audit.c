@@ -235,7 +235,7 @@ int audit_run(struct audit *audit, struct stagetrace_trace *trace)
 
 		counts->audit = audit;
 		counts->names = &query->trace->names;
-		check_soundness(audit, info, trace->entries[0].member->json);
+		check_soundness(audit, info, trace->entries[0].file->json);
 		check_losses(counts, info, summary.lost_events);
 		check_sources(counts, info);
 	}

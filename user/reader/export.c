@@ -42,7 +42,7 @@ static int originals_find(struct originals *originals, const struct query *query
 {
 	originals->window = query->window;
 	for (size_t i = 0; i < query->alignment.count; i++) {
-		const struct trace_file *file = query->alignment.entries[i]->member;
+		const struct trace_file *file = query->alignment.entries[i]->file;
 		const struct chrome_file *json = file->json;
 		struct chrome_original *original = &originals->list[i];
 
@@ -138,7 +138,7 @@ static int export_chrome(struct query *query, FILE *out)
 	if (!status)
 		fputs("{\"traceEvents\":[", out);
 	if (!status && is_plain_copy(query, options.own)) {
-		const struct chrome_file *file = query->alignment.entries[0]->member->json;
+		const struct chrome_file *file = query->alignment.entries[0]->file->json;
 
 		status = query_conclude(query,
 					&(struct summary){ .events = file->spans.sites.count });

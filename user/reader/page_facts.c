@@ -147,7 +147,7 @@ static int evidence_take(struct page_facts *facts, const struct report *report)
 static void title_make(struct page_facts *facts)
 {
 	const struct stagetrace_trace *trace = facts->query->owner;
-	const struct trace_file *first = trace->count ? trace->entries[0].member : NULL;
+	const struct trace_file *first = trace->count ? trace->entries[0].file : NULL;
 	const char *command = facts->query->trace->info.command;
 	const char *name = first ? first->name : facts->query->name, *end = strchr(name, 0), *start;
 	int length;

@@ -41,7 +41,7 @@ bool query_has_pipe(const struct query *query)
 	const struct stagetrace_trace *trace = query->owner;
 
 	for (size_t i = 0; i < trace->count; i++)
-		if (trace_file_is_pipe(trace->entries[i].member))
+		if (trace_file_is_pipe(trace->entries[i].file))
 			return true;
 	return false;
 }
@@ -85,7 +85,7 @@ static int query_choose_window(struct query *query)
 /* Reading ahead takes a copy of the names. It also gains little for JSON, which is in memory. */
 static bool query_has_many_names(const struct query *query)
 {
-	const struct chrome_file *file = query->alignment.entries[0]->member->json;
+	const struct chrome_file *file = query->alignment.entries[0]->file->json;
 
 	return file && file->spans.sites.count > NAMES_MAX_STAGES;
 }
@@ -132,7 +132,7 @@ int query_open_with(struct query **result, struct stagetrace_trace *owner, struc
 	if (!query)
 		return error_no_memory(&owner->error);
 	query->owner = owner;
-	query->name = owner->count == 1 ? owner->entries[0].member->name : "the merged trace";
+	query->name = owner->count == 1 ? owner->entries[0].file->name : "the merged trace";
 	query->filter = filter;
 	query->window = WINDOW_ALL;
 	query->iterations = iterations;

@@ -29,7 +29,7 @@ struct stagetrace_trace *stagetrace_trace_new(void)
 void stagetrace_trace_reset(struct stagetrace_trace *trace)
 {
 	while (trace->count)
-		trace_file_drop(trace->entries[--trace->count].member);
+		trace_file_drop(trace->entries[--trace->count].file);
 	stagetrace_trace_select(trace, NULL);
 	free(trace->entries);
 	free(trace->warnings);
@@ -110,7 +110,7 @@ int stagetrace_trace_merge(struct stagetrace_trace *trace, const struct stagetra
 		return error_no_memory(&trace->error);
 	for (size_t i = 0; i < count; i++)
 		trace->entries[trace->count++] =
-			(struct reader_entry){ trace_file_share(other->entries[i].member),
+			(struct reader_entry){ trace_file_share(other->entries[i].file),
 					       other->entries[i].offset };
 	return 0;
 }

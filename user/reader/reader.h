@@ -8,7 +8,7 @@
 #include "reader/trace_file.h"
 
 struct reader_entry {
-	struct trace_file *member;
+	struct trace_file *file;
 	int64_t offset;
 };
 

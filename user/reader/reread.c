@@ -103,7 +103,7 @@ static int pass_run(struct pass *pass, struct query *query)
 bool reread_is_cheap(const struct query *first)
 {
 	for (size_t i = 0; i < first->owner->count; i++)
-		if (first->owner->entries[i].member->json)
+		if (first->owner->entries[i].file->json)
 			return false;
 	return !query_has_pipe(first);
 }

@@ -91,7 +91,7 @@ static const char *role_stage(enum runtime_role role)
 
 /* Each stage of a runtime is listed once, with the first place that was seen. */
 static void scan_add(struct scan *scan, const char *stage, const char *runtime,
-		     enum sighting sighting)
+		     enum evidence evidence)
 {
 	struct inventory *inventory = scan->inventory;
 	char *place;
@@ -109,25 +109,25 @@ static void scan_add(struct scan *scan, const char *stage, const char *runtime,
 		return;
 	}
 	inventory->items[inventory->count++] =
-		(struct inventory_item){ stage, runtime, sighting, place };
+		(struct inventory_item){ stage, runtime, evidence, place };
 }
 
 /*
  * Some runtimes export one symbol, which gives a table of function pointers (the slots). Finding
  * that symbol adds the stages of all the slots.
  */
-static void scan_add_row(struct scan *scan, const struct native_row *row, enum sighting sighting)
+static void scan_add_row(struct scan *scan, const struct native_row *row, enum evidence evidence)
 {
-	scan_add(scan, role_stage(row->role), runtime_names[row->runtime], sighting);
+	scan_add(scan, role_stage(row->role), runtime_names[row->runtime], evidence);
 	for (size_t i = 0; i < ARRAY_SIZE(slot_rows); i++)
 		if (slot_rows[i].runtime == row->runtime)
 			scan_add(scan, role_stage(slot_rows[i].role), runtime_names[row->runtime],
-				 sighting);
+				 evidence);
 }
 
 static void symbol_visit(void *context, const char *name, bool defined)
 {
-	enum sighting sighting = defined ? SIGHTING_LINKED_IN : SIGHTING_CALLED;
+	enum evidence evidence = defined ? EVIDENCE_LINKED_IN : EVIDENCE_CALLED;
 	struct scan *scan = context;
 
 	if (defined && !scan->is_program)
@@ -135,13 +135,13 @@ static void symbol_visit(void *context, const char *name, bool defined)
 	scan->has_dlsym |= !strcmp(name, "dlsym");
 	scan->has_ioctl |= !strcmp(name, "ioctl") || !strcmp(name, "__ioctl_time64");
 	if (!strcmp(name, "stagetrace_stage"))
-		scan_add(scan, OWN_NAMES, "libstagetrace", SIGHTING_CALLED);
+		scan_add(scan, OWN_NAMES, "libstagetrace", EVIDENCE_CALLED);
 	for (size_t i = 0; i < ARRAY_SIZE(native_rows); i++)
 		if (!strcmp(name, native_rows[i].symbol))
-			scan_add_row(scan, &native_rows[i], sighting);
+			scan_add_row(scan, &native_rows[i], evidence);
 	for (size_t i = 0; i < ARRAY_SIZE(other_rows); i++)
 		if (!strcmp(name, other_rows[i].symbol))
-			scan_add(scan, other_rows[i].stage, other_rows[i].runtime, sighting);
+			scan_add(scan, other_rows[i].stage, other_rows[i].runtime, evidence);
 }
 
 /*
@@ -156,13 +156,13 @@ static void scan_strings(struct scan *scan, int fd)
 	if (bytes == MAP_FAILED)
 		return;
 	if (memmem(bytes, size, "InitializeInjectionNvtx2", strlen("InitializeInjectionNvtx2")))
-		scan_add(scan, OWN_NAMES, "NVTX", SIGHTING_CALLED);
+		scan_add(scan, OWN_NAMES, "NVTX", EVIDENCE_CALLED);
 	if (scan->is_program && scan->has_ioctl &&
 	    memmem(bytes, size, "/dev/video", strlen("/dev/video")))
-		scan_add(scan, "capture", "V4L2", SIGHTING_NAMED);
+		scan_add(scan, "capture", "V4L2", EVIDENCE_NAMED);
 	for (size_t i = 0; scan->is_program && scan->has_dlsym && i < ARRAY_SIZE(native_rows); i++)
 		if (memmem(bytes, size, native_rows[i].symbol, strlen(native_rows[i].symbol) + 1))
-			scan_add_row(scan, &native_rows[i], SIGHTING_NAMED);
+			scan_add_row(scan, &native_rows[i], EVIDENCE_NAMED);
 	munmap(bytes, size);
 }
 
@@ -250,7 +250,7 @@ static int python_scan(struct inventory *inventory, char *python, struct error *
 		for (size_t i = 0; i < ARRAY_SIZE(python_rows); i++)
 			if (!strcmp(line, packages[i]))
 				scan_add(&scan, role_stage(python_rows[i].role),
-					 python_rows[i].runtime, SIGHTING_IMPORTABLE);
+					 python_rows[i].runtime, EVIDENCE_IMPORTABLE);
 	}
 	fclose(list);
 	return scan.err ? error_no_memory(error) : 0;

@@ -11,17 +11,17 @@
 
 #include "base/error.h"
 
-enum sighting {
-	SIGHTING_CALLED, /* @place is a file that calls the runtime */
-	SIGHTING_NAMED, /* @place only has a string that names it, and may load or open it */
-	SIGHTING_IMPORTABLE, /* @place is a Python package that can be imported */
-	SIGHTING_LINKED_IN, /* @place has it linked in statically, out of the hooks' reach */
+enum evidence {
+	EVIDENCE_CALLED, /* @place is a file that calls the runtime */
+	EVIDENCE_NAMED, /* @place only has a string that names it, and may load or open it */
+	EVIDENCE_IMPORTABLE, /* @place is a Python package that can be imported */
+	EVIDENCE_LINKED_IN, /* @place has it linked in statically, out of the hooks' reach */
 };
 
 struct inventory {
 	struct inventory_item {
 		const char *stage, *runtime;
-		enum sighting sighting;
+		enum evidence evidence;
 		char *place;
 	} * items;
 	size_t count, capacity;

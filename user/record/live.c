@@ -139,7 +139,7 @@ int live_advance(struct live *live, int64_t now)
 	if (!live->profile)
 		return 0;
 	if (live->settings->rules.count)
-		trigger_patrol(&live->trigger, live->profile, now);
+		trigger_poll(&live->trigger, live->profile, now);
 	if (live->settings->metered || live->settings->rules.count)
 		profile_pass_time(live->profile, now);
 	if (profile_advance(live->profile, now))

@@ -153,7 +153,7 @@ int sources_open_bpf(struct sources *sources, struct error *error)
 						   !settings->devices && !settings->samples.any &&
 						   !sources->kernel,
 					  .note = settings->note,
-					  .excuse = &sources->excuse };
+					  .ffmpeg_error = &sources->ffmpeg_error };
 	int result = bpf_source_open(&sources->bpf, &bpf, error);
 
 	return result || !sources->bpf ? result : sources_add(sources, sources->bpf, error);

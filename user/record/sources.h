@@ -20,7 +20,7 @@ struct sources {
 	struct source *kernel; /* the one for probes in the kernel, or NULL */
 	/* What the command needs in its environment for stacks, or NULL. */
 	const char *stack_variable;
-	struct error excuse; /* why FFmpeg could not be traced, or empty */
+	struct error ffmpeg_error; /* why FFmpeg could not be traced, or empty */
 	struct python_probes python_probes;
 
 	/* These two are complete after sources_close(). */

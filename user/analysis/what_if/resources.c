@@ -141,7 +141,7 @@ static int totals_take_slices(struct totals *totals)
 		const struct slice *slice = &model->profile->activity.slices[i];
 		double shared = (double)(MIN(slice->to, end) - MAX(slice->from, model->start));
 
-		if (shared <= 0 || slice->spoiled)
+		if (shared <= 0 || slice->has_gap)
 			continue;
 		err = wait_graph_load(&waits, slice);
 		totals->covered += shared;

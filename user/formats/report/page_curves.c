@@ -113,11 +113,11 @@ static void put_columns(struct page_buffer *out, const struct intervals *interva
 }
 
 /*
- * Write the curve of @stage, or of one of its streams if @lane is set. @lane is from the whole
+ * Write the curve of @stage, or of one of its streams if @row is set. @row is from the whole
  * report's curves, even in a zoom. Returns false if it does not fit.
  */
 static bool put_curve(struct page *page, const struct intervals *intervals, uint32_t stage,
-		      const struct curve_lane *lane)
+		      const struct curve_row *row)
 {
 	const struct stage_curves *own = curves_of(intervals->curves, stage);
 	bool is_gauge = page->report->names->stages[stage].flags & STAGE_GAUGE;
@@ -132,11 +132,11 @@ static bool put_curve(struct page *page, const struct intervals *intervals, uint
 	page_enter(page->out, NULL, '[');
 	page_integer(page->out, NULL, stage);
 	page_text(page->out, NULL,
-		  lane ? page_stream_name(page->report->names->streams[lane->stream]) : NULL);
+		  row ? page_stream_name(page->report->names->streams[row->stream]) : NULL);
 	put_columns(page->out, intervals,
-		    lane ? curves_find(intervals->curves, stage, lane->stream) :
-		    own	 ? own->curve :
-			   NULL,
+		    row ? curves_find(intervals->curves, stage, row->stream) :
+		    own ? own->curve :
+			  NULL,
 		    is_gauge);
 	page_leave(page->out, ']');
 	return page_keep(page->out, mark);
@@ -164,10 +164,10 @@ static int64_t put_curves(struct page *page, const struct intervals *intervals)
 		uint32_t id = page->stages[i].row.process->stage;
 		const struct stage_curves *stage = curves_of(curves, id);
 
-		for (const struct curve_lane *lane = stage ? stage->stream_rows : NULL; lane;
-		     lane = lane->next)
-			if (lane->curve)
-				omitted += omitted || !put_curve(page, intervals, id, lane);
+		for (const struct curve_row *row = stage ? stage->stream_rows : NULL; row;
+		     row = row->next)
+			if (row->curve)
+				omitted += omitted || !put_curve(page, intervals, id, row);
 	}
 	return omitted;
 }

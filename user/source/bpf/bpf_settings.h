@@ -37,7 +37,7 @@ struct bpf_settings {
 	 * Receives the reason why FFmpeg could not be traced, which is only shown if nothing else
 	 * was traced.
 	 */
-	struct error *excuse;
+	struct error *ffmpeg_error;
 };
 
 #endif

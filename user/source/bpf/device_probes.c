@@ -100,9 +100,9 @@ static void take_v4l2(struct device_probes *probes, const struct tracepoint_reco
 
 static void take_fence(struct device_probes *probes, const struct tracepoint_record *record)
 {
-	struct fence_sighting seen = { .step = record->tag,
-				       .time = record->time,
-				       .thread = record->thread };
+	struct fence_record seen = { .step = record->tag,
+				     .time = record->time,
+				     .thread = record->thread };
 
 	if (probes->kind->points[record->tag].fields[0]) {
 		seen.driver = field_text(probes, record, 0);

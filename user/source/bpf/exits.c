@@ -68,7 +68,7 @@ static bool exits_decode(struct exits *exits, const struct function *function, c
 	return true;
 }
 
-void exits_rest(void)
+void exits_unload_disassembler(void)
 {
 }
 
@@ -82,7 +82,7 @@ void exits_rest(void)
 #define capstone(function) function
 #define capstone_load() true
 
-void exits_rest(void)
+void exits_unload_disassembler(void)
 {
 }
 
@@ -103,7 +103,7 @@ static bool capstone_load(void)
 	return library;
 }
 
-void exits_rest(void)
+void exits_unload_disassembler(void)
 {
 	if (library)
 		dlclose(library);

@@ -33,6 +33,6 @@ void exits_follow(struct exits *exits, const struct symbols *symbols,
 		  const struct function *function);
 
 /* Give back the disassembler's memory. */
-void exits_rest(void);
+void exits_unload_disassembler(void);
 
 #endif

@@ -229,22 +229,22 @@ static void probes_check_shortage(struct ffmpeg_probes *probes, int err)
 static void process_fail(struct ffmpeg_probes *probes, struct process *process, int version,
 			 int err)
 {
-	struct error *excuse = probes->shared->settings.excuse;
+	struct error *ffmpeg_error = probes->shared->settings.ffmpeg_error;
 
 	process_detach(process);
 	process->ignored = true;
 	probes_check_shortage(probes, err);
 	if (err == -EPROTO && !version)
 		error_set(
-			excuse, err,
+			ffmpeg_error, err,
 			"cannot trace FFmpeg: nothing in the file tells its version; use --probe");
 	else if (err == -EPROTO)
 		error_set(
-			excuse, err,
+			ffmpeg_error, err,
 			"cannot trace FFmpeg: its libavcodec is version %d, and only %d to %d are known; use --probe",
 			version, FFMPEG_OLDEST, FFMPEG_NEWEST);
 	else if (err != -ESRCH)
-		error_set(excuse, err, "cannot trace FFmpeg: %s", links_cause(err));
+		error_set(ffmpeg_error, err, "cannot trace FFmpeg: %s", links_cause(err));
 }
 
 /* @since is when the process mapped the file, or zero if it has not run yet. */
@@ -325,7 +325,7 @@ static void probes_try_program(struct ffmpeg_probes *probes, const struct proces
 		    !symbols_dynamic(program, DT_NEEDED, patterns[CODEC]) &&
 		    ffmpeg_program_version(program))
 			error_set(
-				probes->shared->settings.excuse, -ENOENT,
+				probes->shared->settings.ffmpeg_error, -ENOENT,
 				"cannot trace FFmpeg: it is a static build without symbols; use one that is shared or not stripped");
 		if (probes->plain.count == MAX_PLAIN_PROGRAMS)
 			table_release(&probes->plain);

@@ -90,7 +90,7 @@ int hooks_attach(struct hooks *hooks, const struct symbols *symbols, const struc
 		else if (list[i].returns)
 			err = hooks_find_exits(hooks, symbols, &found[i], &places);
 	}
-	exits_rest();
+	exits_unload_disassembler();
 	/*
 	 * The exits are attached first, so that every call whose entry is seen also has its end
 	 * seen.

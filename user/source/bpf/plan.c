@@ -38,11 +38,11 @@ struct planner {
 static void plan_clear(struct plan *plan)
 {
 	while (plan->count) {
-		free(plan->plants[--plan->count].offsets);
-		free(plan->plants[plan->count].semaphores);
+		free(plan->groups[--plan->count].offsets);
+		free(plan->groups[plan->count].semaphores);
 	}
-	free(plan->plants);
-	plan->plants = NULL;
+	free(plan->groups);
+	plan->groups = NULL;
 	plan->capacity = 0;
 }
 
@@ -53,12 +53,12 @@ static int planner_add(struct planner *planner, const struct probe_rule *rule, u
 	struct probe_group *group;
 	size_t at = 0;
 
-	while (at < plan->count && memcmp(&plan->plants[at].rule, rule, sizeof(*rule)) != 0)
+	while (at < plan->count && memcmp(&plan->groups[at].rule, rule, sizeof(*rule)) != 0)
 		at++;
-	if (array_reserve(plan->plants, plan->capacity, at + 1))
+	if (array_reserve(plan->groups, plan->capacity, at + 1))
 		return error_no_memory(planner->error);
 	plan->count += at == plan->count;
-	group = &plan->plants[at];
+	group = &plan->groups[at];
 	group->rule = *rule;
 	/* One function may have several names, and be in both tables of symbols. */
 	for (size_t i = 0; i < group->count; i++)
@@ -251,7 +251,7 @@ static int plan_make(struct plan *plan, const struct probe_spec *spec, struct er
 	planner_find_stem(&planner);
 	err = planner.point->provider ? usdt_walk(&planner.symbols, usdt_plan, &planner) :
 					symbols_walk(&planner.symbols, function_plan, &planner);
-	exits_rest();
+	exits_unload_disassembler();
 	types_release(&planner.types);
 	/* A plain function beside an indirect one is an old version, which no program calls now. */
 	if (!err && (!plan->count || (planner.indirect && !planner.copies)))

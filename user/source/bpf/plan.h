@@ -26,7 +26,7 @@ struct plan {
 	dev_t device;
 	ino_t inode;
 	char path[PATH_MAX];
-	struct probe_group *plants; /* none if the file does not have the point */
+	struct probe_group *groups; /* none if the file does not have the point */
 	size_t count, capacity;
 };
 

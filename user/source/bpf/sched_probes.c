@@ -40,7 +40,7 @@ struct sched_probes {
 
 static void probes_take(void *context, const void *record, size_t size)
 {
-	const struct sched_absence *off_cpu = record;
+	const struct sched_off_cpu *off_cpu = record;
 	struct sched_probes *probes = context;
 	/* A wake-up can come too early to be seen, or a moment late by another CPU's clock. */
 	int64_t back = MAX(off_cpu->back, off_cpu->left);

@@ -51,8 +51,8 @@ int uprobe_attacher_prepare(struct uprobe_attacher *attacher, const struct plans
 
 	for (const struct plan *plan = plans->first; plan; plan = plan->next) {
 		for (size_t i = 0; result >= 0 && i < plan->count; i++) {
-			result = uprobe_attacher_program(attacher, &plan->plants[i].rule);
-			if (result >= 0 && plan->plants[i].rule.flags & PROBE_ESCAPES)
+			result = uprobe_attacher_program(attacher, &plan->groups[i].rule);
+			if (result >= 0 && plan->groups[i].rule.flags & PROBE_ESCAPES)
 				result = uprobe_attacher_program(attacher, &return_site);
 		}
 	}
@@ -65,7 +65,7 @@ int uprobe_attacher_attach(struct uprobe_attacher *attacher, const struct plan *
 	int err = 0;
 
 	for (size_t i = 0; !err && i < plan->count; i++) {
-		const struct probe_group *group = &plan->plants[i];
+		const struct probe_group *group = &plan->groups[i];
 		struct uprobes uprobes = { .file = plan->file,
 					   .offsets = group->offsets,
 					   .semaphores = group->semaphores,

@@ -73,8 +73,8 @@ void python_probes_read(struct python_probes *probes, const struct region *regio
 		stage_read(probes, &region->stages[++*seen]);
 }
 
-void python_probes_tell(const struct python_probes *probes, const struct probe_list *list,
-			note_handler *note)
+void python_probes_report_missing(const struct python_probes *probes, const struct probe_list *list,
+				  note_handler *note)
 {
 	for (unsigned int i = 0; i < list->python_count; i++) {
 		const struct python_probe *probe = &probes->probes[i];

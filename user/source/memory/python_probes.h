@@ -25,7 +25,7 @@ int python_probes_export(const struct probe_list *list, struct error *error);
 void python_probes_read(struct python_probes *probes, const struct region *region, uint32_t *seen);
 
 /* Give @note a line for each probe that no process has installed. */
-void python_probes_tell(const struct python_probes *probes, const struct probe_list *list,
-			note_handler *note);
+void python_probes_report_missing(const struct python_probes *probes, const struct probe_list *list,
+				  note_handler *note);
 
 #endif
