@@ -6,7 +6,6 @@
 #include "analysis/analysis.h"
 #include "base/util.h"
 #include "kselftest_harness.h"
-#include "analysis/analysis.h"
 #include "interpret/gst/interpreter.h"
 #include "store/seeded.h"
 #include "record/gst_kinds.h"
@@ -14,7 +13,8 @@
 struct check {
 	struct names names;
 	struct profile *profile;
-	size_t events, invalid;
+	size_t events, invalid, drops;
+	struct event last;
 };
 
 static int check_write(void *context, const struct event *events, size_t count)
@@ -27,6 +27,8 @@ static int check_write(void *context, const struct event *events, size_t count)
 		check->invalid += event->kind >= EVENT_KIND_COUNT ||
 				  llabs(event->time) > EVENT_TIME_LIMIT ||
 				  (!has_token && (event->arg < 0 || event->arg > EVENT_TIME_LIMIT));
+		check->drops += event->kind == EVENT_DROP;
+		check->last = *event;
 		if (event->kind != EVENT_GAP)
 			check->invalid += event->stage >= check->names.stage_count ||
 					  (event_has_stream(event) &&
@@ -161,9 +163,8 @@ static void send(struct gst_interpreter *interpreter, uint8_t kind, uint32_t thr
 			      1);
 }
 
-/* Each frame takes 8 ms to make, and then its thread loses 2 ms inside the push to an empty queue.
- */
-TEST(a_thread_that_loses_its_cpu_to_the_one_that_it_wakes_is_still_saturated)
+/* Thread 1 pushes from "cam" into "queue", and thread 2 from there into "out". */
+static struct gst_interpreter *pipeline_open(struct check *check)
 {
 	const struct gst_element_info elements[] = {
 		{ .element = 9, .name = "pipeline" },
@@ -172,12 +173,10 @@ TEST(a_thread_that_loses_its_cpu_to_the_one_that_it_wakes_is_still_saturated)
 		  .class = "Generic", .name = "queue" },
 		{ 3, 9, .traits = GST_TRAIT_SINK, .sink_pads = 1, .class = "Sink", .name = "out" },
 	};
-	struct check check = { 0 };
 	struct gst_interpreter *interpreter =
-		gst_interpreter_new(&check.names, (struct event_sink){ check_write, &check });
-	struct summary summary;
+		gst_interpreter_new(&check->names, (struct event_sink){ check_write, check });
 
-	check.profile = profile_new(&check.names, WINDOW_ALL);
+	check->profile = profile_new(&check->names, WINDOW_ALL);
 	for (size_t i = 0; i < ARRAY_SIZE(elements); i++)
 		send_description(interpreter, &(union gst_description){ .element = elements[i] },
 				 (struct event){ .kind = GST_RECORD_ELEMENT });
@@ -186,6 +185,24 @@ TEST(a_thread_that_loses_its_cpu_to_the_one_that_it_wakes_is_still_saturated)
 				 &(union gst_description){ .link = { .from.element = thread,
 								     .to.element = thread + 1 } },
 				 (struct event){ .thread = thread, .kind = GST_RECORD_LINK });
+	return interpreter;
+}
+
+static void pipeline_close(struct gst_interpreter *interpreter, struct check *check)
+{
+	gst_interpreter_free(interpreter);
+	profile_free(check->profile);
+	names_release(&check->names);
+}
+
+/* Each frame takes 8 ms to make, and then its thread loses 2 ms inside the push to an empty queue.
+ */
+TEST(a_thread_that_loses_its_cpu_to_the_one_that_it_wakes_is_still_saturated)
+{
+	struct check check = { 0 };
+	struct gst_interpreter *interpreter = pipeline_open(&check);
+	struct summary summary;
+
 	for (int64_t frame = 0, start = 1000; frame < 100; frame++, start += 10000) {
 		send(interpreter, GST_RECORD_PUSH, 1, start, frame);
 		send(interpreter, GST_RECORD_PUSH, 2, start + 100, frame);
@@ -196,9 +213,46 @@ TEST(a_thread_that_loses_its_cpu_to_the_one_that_it_wakes_is_still_saturated)
 	ASSERT_EQ(0, analysis_summarize(check.profile, &summary));
 	EXPECT_STREQ("cam", summary.pipelines->bottleneck ?: "");
 	summary_release(&summary);
-	gst_interpreter_free(interpreter);
-	profile_free(check.profile);
-	names_release(&check.names);
+	pipeline_close(interpreter, &check);
+}
+
+TEST(a_wait_that_directly_follows_another_sources_event_is_placed_in_its_element)
+{
+	const struct event events[] = {
+		{ .time = 2 * NS_PER_MS, .domain = DOMAIN_MODULE, .kind = EVENT_GAP },
+		{ .time = 3 * NS_PER_MS, .length = NS_PER_MS, .thread = 1, .kind = EVENT_WAIT },
+	};
+	struct check check = { 0 };
+	struct gst_interpreter *interpreter = pipeline_open(&check);
+
+	send(interpreter, GST_RECORD_PUSH, 1, 1000, 0);
+	ASSERT_EQ(0, gst_interpreter_write(interpreter, events, ARRAY_SIZE(events)));
+	ASSERT_EQ(EVENT_WAIT, check.last.kind);
+	ASSERT_EQ(EVENT_PLACED, check.last.flags);
+	EXPECT_STREQ("queue", check.names.stages[check.last.stage].module);
+	pipeline_close(interpreter, &check);
+}
+
+/* Two frames go into the queue, there is a gap, and only the second frame comes out. */
+TEST(only_a_gap_in_gstreamers_own_records_leaves_a_leak_in_doubt)
+{
+	for (uint32_t domain = 0; domain < DOMAIN_COUNT; domain++) {
+		const struct event gap = { .time = 3 * NS_PER_MS,
+					   .domain = domain,
+					   .kind = EVENT_GAP };
+		struct check check = { 0 };
+		struct gst_interpreter *interpreter = pipeline_open(&check);
+
+		for (int64_t frame = 0; frame < 2; frame++) {
+			send(interpreter, GST_RECORD_PUSH, 1, 1000 + 1000 * frame, frame);
+			send(interpreter, GST_RECORD_RETURN, 1, 1010 + 1000 * frame, 0);
+		}
+		ASSERT_EQ(0, gst_interpreter_write(interpreter, &gap, 1));
+		send(interpreter, GST_RECORD_PUSH, 2, 4000, 1);
+		EXPECT_EQ(domain == DOMAIN_ALL || domain == DOMAIN_MEMORY || domain == DOMAIN_BPF,
+			  !check.drops);
+		pipeline_close(interpreter, &check);
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -331,6 +331,9 @@ static void thread_event_take(struct wait_summer *summer, struct event event)
 		return;
 	}
 	summer->latest = MAX(summer->latest, event.time);
+	if (!thread && event.thread)
+		event_queue_lose(&summer->event_queue, DOMAIN_WAITS, GAP_LIMIT, event.time,
+				 event.time, 1);
 	if (!thread || (event.kind == EVENT_WAIT && !wait_is_new(thread, &event)))
 		return;
 	event_place(summer, thread, &event);

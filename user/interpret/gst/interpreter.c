@@ -343,10 +343,10 @@ static size_t take_calls(struct gst_interpreter *interpreter, const struct event
 	return record - records;
 }
 
+/* GStreamer's records come through shared memory or from probes. */
 static void take_gap(struct gst_output *output, const struct event *gap)
 {
-	if (gap->stream != DOMAIN_MODULE && gap->stream != DOMAIN_WAITS &&
-	    gap->stream != DOMAIN_UNSEEN)
+	if (gap->domain == DOMAIN_ALL || gap->domain == DOMAIN_MEMORY || gap->domain == DOMAIN_BPF)
 		output->gap_until = MAX(output->gap_until, MAX(gap->time, gap->key));
 }
 
@@ -416,6 +416,12 @@ static void take_thread_event(struct gst_interpreter *interpreter, struct event 
 	event_queue_add(&interpreter->output.event_queue, event);
 }
 
+static bool passes_unchanged(const struct event *event)
+{
+	return likely(event->kind <= EVENT_DROP) ||
+	       (event->kind < EVENT_RAW && !event_is_about_thread(event));
+}
+
 int gst_interpreter_write(void *context, const struct event *events, size_t count)
 {
 	struct gst_interpreter *interpreter = context;
@@ -423,7 +429,7 @@ int gst_interpreter_write(void *context, const struct event *events, size_t coun
 	struct event_queue *event_queue = &interpreter->output.event_queue;
 
 	for (size_t i = 0, past; i < count && !event_queue->error; i = past) {
-		if (events[i].kind >= EVENT_RAW || event_is_about_thread(&events[i])) {
+		if (!passes_unchanged(&events[i])) {
 			past = i + 1;
 			if (events[i].kind >= EVENT_RAW) {
 				take_record(interpreter, &events[i]);
@@ -435,7 +441,7 @@ int gst_interpreter_write(void *context, const struct event *events, size_t coun
 				gst_output_flush(&interpreter->output, next);
 			continue;
 		}
-		for (past = i; past < count && events[past].kind < EVENT_RAW; past++)
+		for (past = i; past < count && passes_unchanged(&events[past]); past++)
 			if (unlikely(events[past].kind > EVENT_DROP ||
 				     interpreter->output.has_program))
 				take_event(interpreter, &events[past]);
