@@ -46,9 +46,10 @@ ifeq ($(GSTREAMER),1)
 all: $(TRACER)
 endif
 
-CLI_LIBS := $(HTTP_LIBS) $(CURSES_LIBS)
+CLI_LIBS := $(if $(HTTP_SONAME),-ldl,$(HTTP_LIBS)) $(CURSES_LIBS)
 $(COMMAND): LIBS += $(CLI_LIBS)
-$(O)/user/cli/metrics_http.o: EXTRA_FLAGS += $(HTTP_CFLAGS)
+$(O)/user/cli/metrics_http.o: EXTRA_FLAGS += $(HTTP_CFLAGS) \
+	$(if $(HTTP_SONAME),-DHTTP_SONAME='"$(HTTP_SONAME)"')
 $(O)/user/cli/screen.o: EXTRA_FLAGS += $(CURSES_CFLAGS)
 $(CLI) $(CORE): | core-libraries
 

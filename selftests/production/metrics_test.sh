@@ -50,6 +50,13 @@ test_only_a_file_of_metrics_is_replaced_without_force() {
 	expect_equal "$(metric m.prom events_total)" $((2 * EVENTS_A_TICK))
 }
 
+test_only_listening_needs_libmicrohttpd() {
+	touch libmicrohttpd.so.12
+	LD_LIBRARY_PATH=$PWD stagetrace record --no-dump --metrics-file m.prom -- "$SHOP" 1 100
+	expect_equal "$(metric m.prom events_total)" "$EVENTS_A_TICK"
+	LD_LIBRARY_PATH=$PWD expect_refusal 1 'needs libmicrohttpd; install it' --metrics-listen :9464
+}
+
 test_it_listens_on_loopback_and_stuck_scrapers_cost_no_event() {
 	local port stuck
 

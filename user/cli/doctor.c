@@ -15,6 +15,7 @@
 #include "base/util.h"
 #include "cli/cli.h"
 #include "cli/doctor_program.h"
+#include "cli/metrics_http.h"
 #include "cli/options.h"
 #include "cli/doctor_pipeline.h"
 #include "formats/json.h"
@@ -88,7 +89,7 @@ static int check_http(struct error *detail)
 		return error_set(
 			detail, -ENOSYS,
 			"this build left it out: install libmicrohttpd-dev and build again");
-	return error_set(detail, 0, "--metrics-listen");
+	return metrics_http_load(detail) ?: error_set(detail, 0, "--metrics-listen");
 }
 
 static int check_curses(struct error *detail)

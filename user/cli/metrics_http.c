@@ -18,6 +18,35 @@
 #define IDLE_SECONDS 5
 #define LOOPBACK "127.0.0.1"
 
+#ifdef HTTP_SONAME
+
+#include <dlfcn.h>
+
+#define mhd(function) ((__typeof__(MHD_##function) *)dlsym(library, "MHD_" #function))
+
+/* Loaded only when needed: with GnuTLS, it would more than double the start of every command. */
+static void *library;
+
+int metrics_http_load(struct error *error)
+{
+	library = library ?: dlopen(HTTP_SONAME, RTLD_LAZY);
+	return library ? 0 :
+			 error_set(error, -ENOENT,
+				   "--metrics-listen needs libmicrohttpd; install it (%s)",
+				   dlerror());
+}
+
+#else
+
+#define mhd(function) MHD_##function
+
+int metrics_http_load(struct error *error)
+{
+	return 0;
+}
+
+#endif
+
 /* An int until libmicrohttpd 0.9.71, and an enum since. */
 typedef __typeof__(MHD_run(NULL)) http_result;
 
@@ -104,7 +133,7 @@ static int endpoint_listen(const char *address, struct error *error)
 static http_result respond(struct MHD_Connection *connection, unsigned int status, char *text)
 {
 	struct MHD_Response *response =
-		text ? MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE) :
+		text ? mhd(create_response_from_buffer)(strlen(text), text, MHD_RESPMEM_MUST_FREE) :
 		       NULL;
 	http_result result;
 
@@ -112,12 +141,12 @@ static http_result respond(struct MHD_Connection *connection, unsigned int statu
 		free(text);
 		return MHD_NO;
 	}
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, PROMETHEUS_TYPE);
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
+	mhd(add_response_header)(response, MHD_HTTP_HEADER_CONTENT_TYPE, PROMETHEUS_TYPE);
+	mhd(add_response_header)(response, MHD_HTTP_HEADER_CONNECTION, "close");
 	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
-		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
-	result = MHD_queue_response(connection, status, response);
-	MHD_destroy_response(response);
+		mhd(add_response_header)(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+	result = mhd(queue_response)(connection, status, response);
+	mhd(destroy_response)(response);
 	return result;
 }
 
@@ -138,7 +167,7 @@ static http_result handle_request(void *context, struct MHD_Connection *connecti
 int metrics_http_open(struct metrics_http **opened, const char *address, metrics_renderer *render,
 		      void *context, struct error *error)
 {
-	int fd = endpoint_listen(address, error);
+	int fd = metrics_http_load(error) ?: endpoint_listen(address, error);
 	struct metrics_http *http;
 
 	if (fd < 0)
@@ -150,10 +179,10 @@ int metrics_http_open(struct metrics_http **opened, const char *address, metrics
 	}
 	http->render = render;
 	http->context = context;
-	http->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, handle_request, http,
-					MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
-					MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
-					IDLE_SECONDS, MHD_OPTION_END);
+	http->daemon = mhd(start_daemon)(MHD_USE_EPOLL, 0, NULL, NULL, handle_request, http,
+					 MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
+					 MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
+					 IDLE_SECONDS, MHD_OPTION_END);
 	if (!http->daemon) {
 		free(http);
 		return error_set(error, -EIO, "cannot serve metrics on %s", address);
@@ -165,13 +194,13 @@ int metrics_http_open(struct metrics_http **opened, const char *address, metrics
 void metrics_http_close(struct metrics_http *http)
 {
 	if (http)
-		MHD_stop_daemon(http->daemon);
+		mhd(stop_daemon)(http->daemon);
 	free(http);
 }
 
 int metrics_http_fd(const struct metrics_http *http)
 {
-	return MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+	return mhd(get_daemon_info)(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 }
 
 /*
@@ -184,17 +213,22 @@ void metrics_http_serve(struct metrics_http *http)
 	int runs = 0;
 
 	do
-		MHD_run(http->daemon);
-	while (++runs < 16 && MHD_get_timeout(http->daemon, &wait) == MHD_YES && !wait);
+		mhd(run)(http->daemon);
+	while (++runs < 16 && mhd(get_timeout)(http->daemon, &wait) == MHD_YES && !wait);
 }
 
 #else
 
-int metrics_http_check(const char *address, struct error *error)
+int metrics_http_load(struct error *error)
 {
 	return error_set(
 		error, -ENOSYS,
 		"this build has no HTTP; use --metrics-file, or install libmicrohttpd-dev and build again");
+}
+
+int metrics_http_check(const char *address, struct error *error)
+{
+	return metrics_http_load(error);
 }
 
 int metrics_http_open(struct metrics_http **http, const char *address, metrics_renderer *render,

@@ -15,6 +15,9 @@ struct metrics_http;
  */
 int metrics_http_check(const char *address, struct error *error);
 
+/* Load the HTTP library, as metrics_http_open() does by itself. */
+int metrics_http_load(struct error *error);
+
 int metrics_http_open(struct metrics_http **http, const char *address, metrics_renderer *render,
 		      void *context, struct error *error);
 void metrics_http_close(struct metrics_http *http);
