@@ -222,6 +222,41 @@ TEST_F(bench, a_stream_that_never_sends_stalls)
 	EXPECT_TRUE(is_breached(BENCH));
 }
 
+static void send_fact(struct bench *bench, enum fact fact)
+{
+	bool whole = fact == FACT_PAUSED || fact == FACT_STARTED;
+
+	send(bench, "yard",
+	     (struct event){
+		     .kind = EVENT_FACT, .fact = fact, .flags = whole ? EVENT_NO_STREAM : 0 });
+}
+
+TEST_F(bench, a_pause_is_no_stall_but_silence_after_it_is)
+{
+	watch(BENCH, "detect:stall>1s");
+	pass(BENCH, "yard", 0);
+	send_fact(BENCH, FACT_PAUSED);
+	BENCH->now += 5 * NS_PER_S;
+	EXPECT_FALSE(is_breached(BENCH));
+	send_fact(BENCH, FACT_STARTED);
+	BENCH->now += NS_PER_S;
+	EXPECT_FALSE(is_breached(BENCH));
+	BENCH->now++;
+	EXPECT_TRUE(is_breached(BENCH));
+}
+
+TEST_F(bench, a_seek_and_the_end_of_a_stream_are_no_stall)
+{
+	watch(BENCH, "detect:stall>1s");
+	pass(BENCH, "yard", 0);
+	BENCH->now += 900 * NS_PER_MS;
+	send_fact(BENCH, FACT_SEEK);
+	BENCH->now += 900 * NS_PER_MS;
+	send_fact(BENCH, FACT_END_OF_STREAM);
+	BENCH->now += 5 * NS_PER_S;
+	EXPECT_FALSE(is_breached(BENCH));
+}
+
 TEST_F(bench, a_drop_fires_once_also_if_its_stream_is_forgotten)
 {
 	watch(BENCH, "detect:dropped");

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/units.h"
@@ -12,6 +13,8 @@
 
 struct trigger_stage {
 	const struct rule *rules[RULE_KIND_COUNT]; /* the strictest of each kind, or NULL */
+	bool paused; /* its pipeline is */
+	int64_t resumed_at; /* when its pipeline's latest pause ended */
 };
 
 struct trigger_row {
@@ -70,14 +73,16 @@ static struct trigger_row *row_find(struct trigger *trigger, uint32_t stage, uin
 	return trigger->streams[stream] = row;
 }
 
-/* Where the tracer lost events, the frames may well have flowed. */
+/* A pause is no stall. Nor is a time in which the tracer lost events: frames may have flowed. */
 static void row_check_stall(struct trigger *trigger, struct trigger_row *row, int64_t now)
 {
-	const struct rule *rule = trigger->stages[row->stage].rules[RULE_STALL];
+	const struct trigger_stage *stage = &trigger->stages[row->stage];
+	const struct rule *rule = stage->rules[RULE_STALL];
 	int64_t since =
 		MAX(row->since, trigger->blind_until[trigger->names->stages[row->stage].domain]);
 
-	if (!row->flowing || now - since <= rule->limit)
+	since = MAX(since, stage->resumed_at);
+	if (!row->flowing || stage->paused || now - since <= rule->limit)
 		return;
 	row->flowing = false;
 	trigger_breach(trigger, rule, row->stage, row->stream, since + rule->limit,
@@ -110,6 +115,62 @@ static void take_close(struct trigger *trigger, const struct event *event)
 			row_check_stall(trigger, row, event->time);
 		row->flowing = false;
 		row->since = 0;
+	}
+}
+
+static bool in_same_pipeline(const struct trigger *trigger, uint32_t a, uint32_t b)
+{
+	const struct stage_name *stages = trigger->names->stages;
+
+	return !strcmp(stages[a].pipeline, stages[b].pipeline);
+}
+
+static void take_pipeline_state(struct trigger *trigger, const struct event *event)
+{
+	struct trigger_row *row;
+
+	table_for_each(&trigger->rows, row)
+		if (row->flowing && in_same_pipeline(trigger, row->stage, event->stage))
+			row_check_stall(trigger, row, event->time);
+	for (uint32_t i = 0; i < trigger->stage_count; i++) {
+		struct trigger_stage *stage = &trigger->stages[i];
+
+		if (!in_same_pipeline(trigger, i, event->stage))
+			continue;
+		if (stage->paused)
+			stage->resumed_at = event->time;
+		stage->paused = event->fact == FACT_PAUSED;
+	}
+}
+
+/* A seek starts the wait for the row's next frame anew. The end of its stream ends that wait. */
+static void row_take_fact(struct trigger *trigger, struct trigger_row *row,
+			  const struct event *event)
+{
+	if (!row->flowing ||
+	    (event->fact == FACT_DRAINED ? row->stage != event->stage :
+					   !in_same_pipeline(trigger, row->stage, event->stage)))
+		return;
+	row_check_stall(trigger, row, event->time);
+	row->flowing &= event->fact == FACT_SEEK;
+	row->since = MAX(row->since, event->time);
+}
+
+static void take_fact(struct trigger *trigger, const struct event *event)
+{
+	struct trigger_row *row;
+
+	if (event->fact == FACT_PAUSED || event->fact == FACT_STARTED)
+		take_pipeline_state(trigger, event);
+	if (event->fact != FACT_SEEK && event->fact != FACT_END_OF_STREAM &&
+	    event->fact != FACT_DRAINED)
+		return;
+	if (event_has_stream(event)) {
+		for (row = trigger->streams[event->stream]; row; row = row->next_of_stream)
+			row_take_fact(trigger, row, event);
+	} else if (event->fact == FACT_DRAINED) {
+		table_for_each(&trigger->rows, row)
+			row_take_fact(trigger, row, event);
 	}
 }
 
@@ -175,6 +236,8 @@ void trigger_write(struct trigger *trigger, const struct profile *profile,
 			take_gap(trigger, event);
 		else if (event->kind == EVENT_CLOSE)
 			take_close(trigger, event);
+		else if (event->kind == EVENT_FACT)
+			take_fact(trigger, event);
 		else if ((event->kind <= EVENT_SPAN || event->kind == EVENT_OPEN) &&
 			 trigger->stages[event->stage].rules[RULE_STALL])
 			take_frame(trigger, event);
