@@ -104,10 +104,28 @@ static void say_subject(struct finding *finding, const struct node *node)
 	finding_say(finding, "%s", node->name->module);
 }
 
-static void say_rate(struct finding *finding, const struct node *node, double frames, double time)
+/*
+ * The frames a second that a blamed stage delivered during @episode. An episode is made of whole
+ * slices, so it can reach beyond the stage's first and last frame, and that time does not count. If
+ * it has all of the stage's time, this is the exact rate that the stage's row shows too.
+ */
+static double blame_rate(const struct blame *blame, const struct episode *episode,
+			 const struct node *node)
 {
-	double rate = frames * NS_PER_S / time;
+	const struct stage_times *times = &node->times;
+	double time = episode->time;
 
+	if (times->last_end > times->first_begin) {
+		time -= (double)(MAX(times->first_begin - episode->from, 0) +
+				 MAX(episode->to - times->last_end, 0));
+		if (blame->frames + 1 >= (double)node->figures.completed && node->figures.fps > 0)
+			return node->figures.fps;
+	}
+	return blame->frames * NS_PER_S / (time > 0 ? time : episode->time);
+}
+
+static void say_rate(struct finding *finding, const struct node *node, double rate)
+{
 	finding_say(finding, "%.*f %s a second", rate < 100, rate,
 		    node->name->flags & STAGE_PIECES ? "buffers" : "frames");
 }
@@ -211,7 +229,7 @@ static void knot_describe(struct finding *finding, const struct episode *episode
 	if (finding->stream)
 		finding_say(finding, " on stream %s", finding->stream);
 	finding_say(finding, ", and delivers ");
-	say_rate(finding, node, blame->frames, episode->time);
+	say_rate(finding, node, blame_rate(blame, episode, node));
 	if (finding->stream && node->stage->stream_rows.count > 1)
 		finding_say(finding, " of all streams");
 	finding_say(finding, ".");
@@ -246,21 +264,21 @@ static void shared_describe(struct finding *finding, const struct episode *episo
 			    const struct graph *graph)
 {
 	const struct division *division = &episode_culprit(episode)->division;
-	double frames = 0;
+	double rate = 0;
 
 	finding->cause = "shared";
 	finding->stream = NULL;
 	for (size_t i = 0; i < episode->blame_count; i++)
 		for (size_t j = 0; j < episode->chain_length; j++)
-			frames += episode->blames[i].stage == episode->chain[j] ?
-					  episode->blames[i].frames :
-					  0;
+			if (episode->blames[i].stage == episode->chain[j])
+				rate += blame_rate(&episode->blames[i], episode,
+						   &graph->nodes[episode->chain[j]]);
 	finding_say(
 		finding,
 		"%s and %zu more take turns at one %s, which is never free. Those that it holds up deliver ",
 		stage_name(graph, episode->chain[0]), episode->chain_length - 1,
 		division->parts[PART_LOCK] > division->parts[PART_HELPER] ? "lock" : "thread");
-	say_rate(finding, &graph->nodes[episode->chain[0]], frames, episode->time);
+	say_rate(finding, &graph->nodes[episode->chain[0]], rate);
 	finding_say(finding, " in all.");
 }
 
@@ -300,8 +318,8 @@ static void source_describe(struct finding *finding, const struct episode *episo
 	finding->cause = "source";
 	finding_say(finding, "%s gives ", node->name->module);
 	say_rate(finding, node,
-		 episode_culprit(episode)->frames / (double)node->stage->stream_rows.count,
-		 episode->time);
+		 blame_rate(episode_culprit(episode), episode, node) /
+			 (double)node->stage->stream_rows.count);
 	finding_say(finding, " of the %.4g that it declares, and nothing after it holds it up.",
 		    node->stage->facts.declared_fps);
 	finding_advise(
@@ -319,7 +337,8 @@ static void partner_describe(struct finding *finding, const struct episode *epis
 	finding->cause = "holds_up";
 	finding_say(finding, "%s waits for %s, which gives ", waiter,
 		    stage_name(graph, blame->stage));
-	say_rate(finding, &graph->nodes[blame->stage], blame->frames, episode->time);
+	say_rate(finding, &graph->nodes[blame->stage],
+		 blame_rate(blame, episode, &graph->nodes[blame->stage]));
 	finding_say(finding,
 		    ". That holds up the other streams, and %s drops %.0f of their frames.",
 		    stage_name(graph, episode->partner), episode->drops);
