@@ -149,8 +149,8 @@ static bool are_alike(const struct path_summary *a, const struct path_summary *b
 {
 	return a->from.place == b->from.place && a->to.place == b->to.place &&
 	       a->open_start == b->open_start && a->open_end == b->open_end && !a->crosses_boards &&
-	       !b->crosses_boards && !figures_are_mostly_untimed(&a->figures) &&
-	       !figures_are_mostly_untimed(&b->figures);
+	       !b->crosses_boards && a->figures.timed && b->figures.timed &&
+	       !figures_are_mostly_untimed(&a->figures) && !figures_are_mostly_untimed(&b->figures);
 }
 
 static bool parts_match(const struct path_part *a, const struct path_part *b)
