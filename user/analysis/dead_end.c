@@ -11,11 +11,6 @@
 /* Each dead end costs two walks of the graph, so only this many are examined. */
 #define MAX_DEAD_ENDS 256
 
-static bool is_final(const struct node *node)
-{
-	return node->stage->is_step && !node->next_count;
-}
-
 /*
  * Whether the sources in front of @end feed nothing but dead ends. It is usual to leave one of a
  * camera's streams unlinked, such as its sound. Gives 0, 1 or -ENOMEM.
@@ -35,7 +30,7 @@ static int is_only_way(const struct graph *graph, const struct node *end,
 	if (!scope)
 		return -ENOMEM;
 	for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
-		if (scope[node->id] & SCOPE_AFTER && is_final(node) &&
+		if (scope[node->id] & SCOPE_AFTER && node_is_final(node) &&
 		    (!node->stage->facts.dead_end || node->id < end->id))
 			only = 0;
 	free(scope);
@@ -76,7 +71,7 @@ int dead_ends_find(const struct profile *profile, const struct graph *graph,
 	     node < graph->nodes + graph->count && count < MAX_DEAD_ENDS && !err; node++) {
 		const struct node *source;
 
-		if (!node->stage->facts.dead_end || !is_final(node))
+		if (!node->stage->facts.dead_end || !node_is_final(node))
 			continue;
 		count++;
 		err = is_only_way(graph, node, &source);

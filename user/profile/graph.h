@@ -29,6 +29,12 @@ struct graph {
 	size_t count;
 };
 
+/* Whether frames pass through the stage, and go no further. */
+static inline bool node_is_final(const struct node *node)
+{
+	return node->stage->is_step && !node->next_count;
+}
+
 int graph_build(struct graph *graph, const struct profile *profile);
 void graph_release(struct graph *graph);
 
