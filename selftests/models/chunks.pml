@@ -29,10 +29,11 @@
 #define COUNT(chunk) (5 + CHUNKS + (chunk))
 #define OWNER(chunk) (5 + 2 * CHUNKS + (chunk))
 #define RECORD(chunk, place, half) (5 + 3 * CHUNKS + ((chunk) * MAX_RECORDS + (place)) * 2 + (half))
-#define WORDS RECORD(CHUNKS, 0, 0)
+#define RETURNING RECORD(CHUNKS, 0, 0)
+#define WORDS (RETURNING + 1)
 #define SEQUENCES 16
 #define READS(cpu, word) \
-	((cpu) == RECORDER -> (word) >= OWNER(0) : (word) >= RING(0) && (word) < COUNT(0))
+	((cpu) == RECORDER -> (word) >= OWNER(0) && (word) < RETURNING : (word) >= RING(0) && (word) < COUNT(0))
 
 #include "memory.pml"
 
@@ -41,7 +42,7 @@
 byte events, peer_events, signals, restarts, records;
 bit no_count_release, no_count_acquire, no_returned_release, no_returned_acquire, no_count_reset;
 bit no_taken_swap, no_taken_recheck, no_depth, no_loss_count, no_close, no_sort;
-bit no_ring_emptying, no_skipping, no_epoch;
+bit no_free_check, no_returning, no_skipping, no_epoch;
 
 /* Each thread's own. */
 byte depth[2], chunk[WRITERS], room[WRITERS], sequence[WRITERS];
@@ -56,7 +57,7 @@ typedef loan {
 loan loans[CHUNKS];
 byte my_taken = FIRST_INDEX, my_returned = FIRST_INDEX, my_fresh, my_lost, my_gate = 1;
 byte at, found, again, fresh;
-bool last, killed, alive = true;
+bool last, killed, emptied, alive = true;
 byte epoch = 1;
 
 /* For the assertions. The last four count from when the latest recorder opened the gate. */
@@ -295,12 +296,14 @@ inline loan_return(index) {
 	:: d_step {
 		loans[index].finished ->
 		loan_forget(index);
+		store(RECORDER, RING(my_returned), index)
+	}
+		/* Only a later recorder reads this word, and all of these stores have landed by then. */
+		atomic { memory[RETURNING] = (restarts -> (my_returned + 1) % WRAP + 1 : 0) }
 		if
 		:: !no_count_reset -> store(RECORDER, COUNT(index), 0)
 		:: else
-		fi
-	}
-		store(RECORDER, RING(my_returned), index);
+		fi;
 		atomic {
 			my_returned = (my_returned + 1) % WRAP;
 			store_release(RECORDER, RETURNED, my_returned, no_returned_release)
@@ -352,7 +355,36 @@ inline empty_ring() {
 	atomic { found = 0; again = 0; at = 0 }
 }
 
-/* region_reader_start(). */
+/* pool_finish_returning(). The word holds one more, so that zero is none. */
+inline finish_returning() {
+	if
+	:: memory[RETURNING] == (my_returned + 1) % WRAP + 1 && !no_returning ->
+		store(RECORDER, COUNT(memory[RING(my_returned)]), CLOSED)
+	:: else
+	fi
+}
+
+/* pool_find_taken(). */
+inline find_taken() {
+	load_acquire(RECORDER, FRESH, fresh, false);
+	load_acquire(RECORDER, TAKEN, my_taken, false);
+	atomic {
+		do
+		:: my_fresh != fresh -> loan_add(my_fresh); my_fresh++
+		:: else -> break
+		od;
+		found = my_taken;
+		do
+		:: found != my_returned && !no_free_check ->
+			loan_forget(memory[RING(found)]);
+			found = (found + 1) % WRAP
+		:: else -> break
+		od;
+		found = 0; fresh = 0
+	}
+}
+
+/* region_reader_start(). Only a recorder with a smaller buffer empties the ring. */
 inline attach() {
 	alive = true;
 	atomic {
@@ -360,10 +392,12 @@ inline attach() {
 		my_returned = memory[RETURNED];
 		my_taken = my_returned
 	}
+	finish_returning();
 	if
-	:: !no_ring_emptying -> empty_ring()
-	:: else
+	:: true -> emptied = true; empty_ring()
+	:: true
 	fi;
+	find_taken();
 	scan();
 	d_step {
 		loans[0].read = (no_skipping -> 0 : loans[0].available);
@@ -412,8 +446,8 @@ proctype recorder() {
 verdict:
 	/* Recorded plus lost equals emitted. A call that began under an earlier gate may count too. */
 	assert(!(due & ~seen) && lost_told >= lost_due && lost_told <= lost_at_most);
-	/* Unless a recorder was killed, every chunk has come back. */
-	assert(epoch > 1 || DISTANCE(memory[TAKEN], my_returned) == memory[FRESH])
+	/* Every chunk has come back, unless a recorder may have been killed as it emptied the ring. */
+	assert(emptied || DISTANCE(memory[TAKEN], my_returned) == memory[FRESH])
 }
 
 proctype killer() {
@@ -430,7 +464,7 @@ init {
 		setting(no_returned_release); setting(no_returned_acquire);
 		setting(no_taken_swap); setting(no_taken_recheck); setting(no_depth);
 		setting(no_loss_count); setting(no_close); setting(no_sort);
-		setting(no_ring_emptying); setting(no_skipping); setting(no_epoch);
+		setting(no_free_check); setting(no_returning); setting(no_skipping); setting(no_epoch);
 		assert(records >= 1 && records <= MAX_RECORDS && events + peer_events + signals < 15);
 		memory[GATE] = 1;
 		memory[TAKEN] = FIRST_INDEX;

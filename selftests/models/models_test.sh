@@ -41,7 +41,7 @@ test_chunks_are_exact_with_two_threads() {
 }
 
 test_chunks_are_exact_for_the_recorder_after_one_that_was_killed() {
-	holds_only_with 'chunks records=1 events=2 restarts=1' ring_emptying skipping epoch
+	holds_only_with 'chunks records=1 events=2 restarts=1' free_check returning skipping epoch
 }
 
 tap_main "$@"

@@ -16,6 +16,7 @@
 #include "sdk/producer.h"
 #include "source/memory/alarm.h"
 #include "source/memory/memory_source.h"
+#include "source/memory/pool.h"
 
 /* These run in emulated guests too. */
 #undef TEST_TIMEOUT_DEFAULT
@@ -208,19 +209,78 @@ TEST(a_gap_counts_and_brackets_what_a_full_buffer_refused)
 	EXPECT_TRUE(emit(0));
 }
 
-TEST(a_smaller_buffer_holds_after_a_larger_one)
+static int64_t fill(void)
 {
 	int64_t stored = 0;
 
+	while (emit(0))
+		stored++;
+	return stored;
+}
+
+TEST(a_smaller_buffer_holds_after_a_larger_one)
+{
 	attach(MEMORY_DEFAULT_BUFFER);
 	for (int i = 0; i < 100 * CHUNK_RECORDS; i++)
 		emit(i);
 	pass();
 	detach();
 	attach(2 * sizeof(struct chunk));
-	while (emit(0))
-		stored++;
-	EXPECT_EQ(2 * CHUNK_RECORDS, stored);
+	EXPECT_EQ(2 * CHUNK_RECORDS, fill());
+}
+
+/* Kill a recorder at a random moment, while it returns chunks or takes the pool over. */
+static void recorder_churn_and_kill(int64_t buffer, unsigned int *seed)
+{
+	int ready[2];
+	pid_t child;
+	char byte;
+
+	if (pipe(ready) || (child = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)) < 0)
+		abort();
+	while (!child) {
+		struct pool pool = { .region = stagetrace__region,
+				     .mapped = REGION_CHUNKS,
+				     .limit = buffer / sizeof(struct chunk) };
+
+		if (pool_reclaim(&pool) || (ready[1] >= 0 && close(ready[1])))
+			_exit(1);
+		ready[1] = -1;
+		pool_release(&pool);
+	}
+	close(ready[1]);
+	if (read(ready[0], &byte, 1))
+		abort();
+	close(ready[0]);
+	usleep(rand_r(seed) % 200);
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+}
+
+TEST(recorders_that_are_killed_as_they_attach_leave_the_buffer_whole)
+{
+	const int chunks = 64;
+	unsigned int seed = 1;
+
+	attach(chunks * sizeof(struct chunk));
+	fill();
+	detach();
+	for (int i = 0; i < 20; i++)
+		recorder_churn_and_kill(chunks * sizeof(struct chunk), &seed);
+	attach(chunks * sizeof(struct chunk));
+	EXPECT_EQ(chunks * CHUNK_RECORDS, fill());
+}
+
+TEST(a_recorder_that_is_killed_as_it_returns_a_chunk_leaves_the_buffer_whole)
+{
+	attach(4 * sizeof(struct chunk));
+	fill();
+	pass();
+	detach();
+	/* Undo the last store of its last return. */
+	stagetrace__region->pool.returned--;
+	attach(4 * sizeof(struct chunk));
+	EXPECT_EQ(4 * CHUNK_RECORDS, fill());
 }
 
 TEST(chunks_are_used_again_before_fresh_ones)

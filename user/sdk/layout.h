@@ -229,7 +229,10 @@ struct region {
 		uint32_t returned;
 		uint32_t alarm, alarm_at;
 		uint32_t allows_runs;
-		uint32_t padding1[12];
+		/* What @returned is about to become. Only a killed recorder's successor reads it.
+		 */
+		uint32_t returning;
+		uint32_t padding1[11];
 	} pool;
 
 	/*

@@ -125,9 +125,11 @@ uint32_t pool_return(struct pool *pool)
 		if (!cursor->finished || cursor->read < cursor->available) {
 			pool->cursors[kept++] = *cursor;
 		} else if (cursor->index < pool->limit) {
-			/* One at a time, so that a recorder that is killed mislays at most one. */
-			store_relaxed(&region_chunk(region, cursor->index)->count, 0);
+			/* In this order, so that pool_reclaim() finds the chunk if we are killed.
+			 */
 			store_relaxed(&region->ring[pool->returned % REGION_CHUNKS], cursor->index);
+			store_release(&region->pool.returning, pool->returned + 1);
+			store_release(&region_chunk(region, cursor->index)->count, 0);
 			store_release(&region->pool.returned, ++pool->returned);
 		}
 	}
@@ -144,7 +146,8 @@ void pool_adopt(struct pool *pool)
 
 /*
  * Take every free chunk out of the ring, and mark it finished. pool_return() then puts back only
- * those within our limit, which may be lower than the earlier recorder's.
+ * those within our limit. This is only done if that is lower than the earlier recorder's, since
+ * the chunks would be mislaid if we were killed in the middle.
  */
 static int pool_empty_ring(struct pool *pool)
 {
@@ -166,12 +169,60 @@ static int pool_empty_ring(struct pool *pool)
 	return 0;
 }
 
+/*
+ * An earlier recorder may have been killed after it emptied a chunk, and before it put that into
+ * the ring. The chunk would look like one that a thread has only just taken.
+ */
+static int pool_finish_returning(struct pool *pool)
+{
+	struct region *region = pool->region;
+	uint32_t index = load_relaxed(&region->ring[pool->returned % REGION_CHUNKS]);
+
+	if (load_relaxed(&region->pool.returning) != pool->returned + 1)
+		return 0;
+	if (index >= pool->mapped)
+		return -EBADMSG;
+	store_relaxed(&region_chunk(region, index)->count, CHUNK_CLOSED);
+	return 0;
+}
+
+/* Make a cursor for each chunk that has been used, and is not free in the ring. */
+static int pool_find_taken(struct pool *pool)
+{
+	struct region *region = pool->region;
+	uint32_t fresh = load_acquire(&region->pool.fresh);
+	size_t kept = 0;
+	int result = 0;
+
+	pool->taken = load_acquire(&region->pool.taken);
+	if (pool->returned - pool->taken > fresh)
+		return -EBADMSG;
+	while (!result && pool->fresh != fresh)
+		result = cursor_add(pool, pool->fresh++);
+	for (uint32_t at = pool->taken; !result && at != pool->returned; at++) {
+		uint32_t index = load_relaxed(&region->ring[at % REGION_CHUNKS]);
+
+		if (index >= fresh)
+			return -EBADMSG;
+		pool->cursors[index].finished = true;
+	}
+	for (size_t i = 0; i < pool->cursor_count; i++)
+		if (!pool->cursors[i].finished)
+			pool->cursors[kept++] = pool->cursors[i];
+	pool->cursor_count = kept;
+	return result;
+}
+
 int pool_reclaim(struct pool *pool)
 {
 	int result;
 
 	pool_adopt(pool);
-	result = pool_empty_ring(pool) ?: pool_scan(pool);
+	result = pool_finish_returning(pool);
+	if (!result && load_relaxed(&pool->region->pool.fresh) > pool->limit)
+		result = pool_empty_ring(pool);
+	result = result ?: pool_find_taken(pool);
+	result = result ?: pool_scan(pool);
 	if (result)
 		return result;
 	for (size_t i = 0; i < pool->cursor_count; i++)
