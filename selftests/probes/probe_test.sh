@@ -251,6 +251,42 @@ test_probes_come_back_after_a_burst_and_their_absence_is_no_stall() {
 	expect_json report.json 'stage("calm").completed > 5'
 }
 
+test_probes_that_cannot_be_put_back_stay_a_gap_until_they_can() {
+	needs_uprobes
+	"$SUBJECT" outage &
+	local program=$!
+	wait_until test -e waiting
+	stagetrace record -o trace.stg --probe-rate 1000 --probe "calm=$SUBJECT:quick" -p $program 2>err &
+	wait_until grep -q 'Ctrl-C stops' err
+	touch gate
+	wait_until grep -q 'were removed' err
+	# The pause is over after a second, and the recorder then has no descriptor to attach with.
+	prlimit --pid $! --nofile=3:
+	sleep 1.5
+	prlimit --pid $! --nofile=1024:
+	wait_until test -e probed
+	kill $program
+	wait $!
+	stagetrace report --format json trace.stg >report.json
+	expect_json report.json '.probe_gaps > 0, stage("calm").dropped == 0'
+}
+
+test_a_process_is_probed_in_every_file_that_fits() {
+	needs_uprobes
+	for i in {1..20}; do
+		cp "$BIN/libvendor.so.1" "libplugin.so.$i"
+	done
+	"$SUBJECT" plugins 20 &
+	local program=$!
+	wait_until test -e waiting
+	stagetrace record -o trace.stg --probe npu=libplugin.so:vendor_run -p $program 2>err &
+	wait_until grep -q 'Ctrl-C stops' err
+	touch gate
+	wait $!
+	stagetrace report --format json trace.stg >report.json
+	expect_json report.json 'stage("npu").completed == 20'
+}
+
 test_a_full_ring_is_counted_as_loss_and_never_as_drops() {
 	needs_uprobes
 	GATE=1 stagetrace record -o trace.stg --buffer 64K --probe-rate 0 \

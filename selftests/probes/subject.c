@@ -237,15 +237,52 @@ static void scene_service(void)
 	}
 }
 
-/* Makes the file "waiting" when it has started, and "flooded" when it has done. */
-static void scene_flood(void)
+/* Makes the file "waiting", and waits for the file "gate". */
+static void gate_await(void)
 {
 	fclose(fopen("waiting", "w"));
-	while (getenv("GATE") && access("gate", F_OK))
+	while (access("gate", F_OK))
 		usleep(1000);
+}
+
+/* Makes the file "flooded" when it has done. */
+static void scene_flood(void)
+{
+	if (getenv("GATE"))
+		gate_await();
 	for (int i = 0; i < count; i++)
 		quick(i);
 	fclose(fopen("flooded", "w"));
+}
+
+/* Floods until its probe has been taken out, and makes the file "probed" once that is back. */
+static void scene_outage(void)
+{
+	const volatile int *code = (const volatile int *)quick;
+	int unprobed = *code;
+
+	gate_await();
+	for (int i = 0; *code != unprobed; i++)
+		quick(i);
+	while (*code == unprobed)
+		usleep(1000);
+	fclose(fopen("probed", "w"));
+	pause();
+}
+
+/* One call into each of libplugin.so.1 to libplugin.so.COUNT. */
+static void scene_plugins(void)
+{
+	void *plugins[count];
+	char path[32];
+
+	for (int i = 0; i < count; i++) {
+		snprintf(path, sizeof(path), "./libplugin.so.%d", i + 1);
+		plugins[i] = dlopen(path, RTLD_NOW);
+	}
+	gate_await();
+	for (int i = 0; i < count; i++)
+		((int (*)(int64_t))dlsym(plugins[i], "vendor_run"))(i);
 }
 
 static void *hog_run(void *unused)
@@ -377,6 +414,7 @@ static const struct {
 	{ "scheduler", scene_scheduler }, { "mixed", scene_mixed },
 	{ "rivals", scene_rivals },	  { "relay", scene_relay },
 	{ "headless", scene_headless },	  { "burst", scene_burst },
+	{ "outage", scene_outage },	  { "plugins", scene_plugins },
 };
 
 int main(int argc, char **argv)

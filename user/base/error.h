@@ -3,6 +3,9 @@
 #ifndef BASE_ERROR_H
 #define BASE_ERROR_H
 
+#include <errno.h>
+#include <stdbool.h>
+
 struct error {
 	char text[512];
 };
@@ -15,5 +18,11 @@ int error_set(struct error *error, int code, const char *format, ...)
 
 /* error_set() for a failed allocation. Returns -ENOMEM. */
 int error_no_memory(struct error *error);
+
+/* Whether @code says that we ran out of descriptors or memory, so that a later try may work. */
+static inline bool error_is_shortage(int code)
+{
+	return code == -EMFILE || code == -ENFILE || code == -ENOMEM;
+}
 
 #endif

@@ -310,21 +310,21 @@ static void channel_pause(struct channel *channel)
 	channel_report_detached(channel, channel->read_at, false);
 }
 
-static void channel_try_resume(struct channel *channel, int64_t since)
-{
-	bool resumed = channel->read_at >= channel->limiter.resume_at &&
-		       link_group_resume(&channel->links);
-
-	channel_report_detached(channel, since, resumed);
-	channel_enable(channel);
-}
-
 static void channel_repair(struct channel *channel, int64_t since)
 {
 	enum link_health health = link_group_repair(&channel->links);
 
 	if (health || channel->blind_from)
 		channel_report_detached(channel, since, health != LINKS_MISSING);
+}
+
+static void channel_try_resume(struct channel *channel, int64_t since)
+{
+	if (channel->read_at >= channel->limiter.resume_at && link_group_resume(&channel->links))
+		channel_repair(channel, since);
+	else
+		channel_report_detached(channel, since, false);
+	channel_enable(channel);
 }
 
 bool channel_read(struct channel *channel, bool last)

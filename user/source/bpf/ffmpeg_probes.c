@@ -217,7 +217,7 @@ static int process_load(struct ffmpeg_probes *probes, struct process *process, i
 /* If @err says that the recorder has run out of something, calls go unseen from now on. */
 static void probes_check_shortage(struct ffmpeg_probes *probes, int err)
 {
-	if (err != -EMFILE && err != -ENFILE && err != -ENOMEM)
+	if (!error_is_shortage(err))
 		return;
 	event_queue_gap(&probes->shared->event_queue, DOMAIN_BPF, clock_now(), clock_now(), 0);
 	if (!probes->told_of_shortage)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/error.h"
 #include "base/proc_memory.h"
 #include "base/util.h"
 #include "source/bpf/refusal.h"
@@ -52,11 +53,18 @@ static int link_init(struct link *link, const struct uprobes *uprobes)
 		       -ENOMEM;
 }
 
+static void link_take_out(struct link *link)
+{
+	attached_release(&link->attached);
+	link->is_out = true;
+}
+
+/* After a failure, none of the link's probes is attached. */
 static int link_put_in(struct link *link, const struct links *links)
 {
 	struct uprobes uprobes = link->uprobes;
+	int err;
 
-	link->is_out = false;
 	link->on_main_thread = links->thread == links->pid;
 	if (!links->thread)
 		return -ESRCH;
@@ -64,13 +72,12 @@ static int link_put_in(struct link *link, const struct links *links)
 		uprobes.program = links->group->plain_program(links->group, uprobes.program);
 	if (uprobes.program < 0)
 		return uprobes.program;
-	return attach_uprobes(&link->attached, links->pid, links->thread, &uprobes);
-}
-
-static void link_take_out(struct link *link)
-{
-	attached_release(&link->attached);
-	link->is_out = true;
+	err = attach_uprobes(&link->attached, links->pid, links->thread, &uprobes);
+	if (err)
+		link_take_out(link);
+	else
+		link->is_out = false;
+	return err;
 }
 
 int links_add_uprobes(struct links *links, pid_t pid, const struct uprobes *uprobes)
@@ -90,10 +97,8 @@ int links_add_uprobes(struct links *links, pid_t pid, const struct uprobes *upro
 	if (!err && !(links->group && links->group->paused))
 		err = link_put_in(&link, links);
 	/* The thread has only just ended. link_group_repair() will attach the probes to another. */
-	if (err == -ESRCH && links->group && thread_find_alive(pid)) {
-		link_take_out(&link);
+	if (err == -ESRCH && links->group && thread_find_alive(pid))
 		err = 0;
-	}
 	if (err) {
 		link_release(&link);
 		return err;
@@ -154,17 +159,8 @@ void link_group_pause(struct link_group *group)
 
 bool link_group_resume(struct link_group *group)
 {
-	struct links *links;
-
-	if (attach_is_closing())
-		return false;
-	group->paused = false;
-	list_for_each(&group->sets, links, in_group) {
-		links->thread = thread_find_alive(links->pid);
-		for (size_t i = 0; i < links->count; i++)
-			link_put_in(&links->uprobes[i], links);
-	}
-	return true;
+	group->paused = attach_is_closing();
+	return !group->paused;
 }
 
 /* The address of the link's first probe in the process, or zero if the file is not mapped. */
@@ -192,14 +188,22 @@ static bool link_is_in_memory(const struct link *link, const struct links *links
 	       now != original;
 }
 
-static void links_leave_thread(struct links *links)
+/* False if we lack the descriptor or the memory to look for another thread. */
+static bool links_leave_thread(struct links *links)
 {
-	links->thread = thread_find_alive(links->pid);
+	pid_t thread;
+
+	errno = 0;
+	thread = thread_find_alive(links->pid);
+	if (!thread && error_is_shortage(-errno))
+		return false;
+	links->thread = thread;
 	for (struct link *link = links->uprobes;
 	     links->thread && link < links->uprobes + links->count; link++)
 		if (!link->on_main_thread || !attach_outlives_main_thread() ||
 		    !link_is_in_memory(link, links))
 			link_take_out(link);
+	return true;
 }
 
 static enum link_health links_repair(struct links *links)
@@ -207,18 +211,23 @@ static enum link_health links_repair(struct links *links)
 	enum link_health health = LINKS_OK;
 	bool wait;
 
-	if (links->thread && !thread_is_alive(links->pid, links->thread))
-		links_leave_thread(links);
+	if (links->thread && !thread_is_alive(links->pid, links->thread) &&
+	    !links_leave_thread(links))
+		return LINKS_MISSING;
 	/* If the old probes and the new ones were attached at once, each call would count twice. */
 	wait = attach_is_closing() && !links_follow_memory();
 	for (struct link *link = links->uprobes;
 	     links->thread && link < links->uprobes + links->count; link++) {
+		int err;
+
 		if (!link->is_out)
 			continue;
-		if (!wait)
-			link_put_in(link, links);
-		if (!health && link_address(link, links->pid))
-			health = wait ? LINKS_MISSING : LINKS_RESTORED;
+		err = wait ? 0 : link_put_in(link, links);
+		if (err && err != -ESRCH)
+			health = LINKS_MISSING;
+		else if (health != LINKS_MISSING && (!health || err) &&
+			 link_address(link, links->pid))
+			health = link->is_out ? LINKS_MISSING : LINKS_RESTORED;
 	}
 	return health;
 }
@@ -245,7 +254,7 @@ const char *links_cause(int err)
 	 * links_check_uprobes() needs memory and a descriptor too, so it would mislead after these
 	 * errors.
 	 */
-	if (err != -ENOMEM && err != -EMFILE && err != -ENFILE && links_check_uprobes())
+	if (!error_is_shortage(err) && links_check_uprobes())
 		return "this kernel lacks CONFIG_UPROBE_EVENTS";
 	if (err == -KERNEL_ENOTSUPP)
 		return "the kernel cannot put a probe on that instruction";

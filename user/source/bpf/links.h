@@ -45,16 +45,22 @@ void links_release(struct links *links);
  */
 void link_group_pause(struct link_group *group);
 
-/* Attach them again. False if it is too soon, since the old ones may still fire. */
+/*
+ * End the pause, so that link_group_repair() attaches them again. False if it is too soon, since
+ * the old ones may still fire.
+ */
 bool link_group_resume(struct link_group *group);
 
 enum link_health {
 	LINKS_OK,
-	LINKS_MISSING, /* some are detached, and a later call will attach them */
+	LINKS_MISSING, /* some are detached, and a later call will try to attach them */
 	LINKS_RESTORED, /* some were detached until now */
 };
 
-/* Tie the uprobes of threads that have ended to other threads of the process. Call it regularly. */
+/*
+ * Attach the uprobes that are out, and tie those of threads that have ended to other threads of the
+ * process. Call it regularly.
+ */
 enum link_health link_group_repair(struct link_group *group);
 
 /* What the user can do about @err from loading or attaching a uprobe. */

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/units.h"
 #include "base/util.h"
 #include "model/clock.h"
@@ -26,18 +27,19 @@
 #define RING_BYTES_FOR_RATE 11
 #define MIN_RING_SIZE (256 << 10)
 #define MAX_RING_SIZE (64 << 20)
-#define MAX_FILES 16
 #define MAX_CALLERS 256
+
+struct probed_file {
+	const struct plan *plan;
+	int64_t since; /* zero until it is attached */
+};
 
 struct process {
 	pid_t pid;
 	struct links links;
 	struct uprobe_attacher attacher; /* only used if the kernel cannot tell us its id */
-	struct {
-		const struct plan *plan;
-		int64_t since; /* zero until it is attached */
-	} files[MAX_FILES];
-	size_t file_count;
+	struct probed_file *files;
+	size_t file_count, file_capacity;
 	int64_t attached_at; /* the latest @since among its files */
 	bool has_code; /* it has mapped one of those files */
 	struct table callers; /* since when each return address is probed */
@@ -56,22 +58,28 @@ struct probe {
 	bool complained, has_code;
 };
 
+/* If @err says that a process that still runs is without its probes, mark that as a gap. */
 static void probe_complain(struct probe *probe, pid_t pid, int err)
 {
-	if (!err || err == -ESRCH || probe->complained)
+	if (!err || err == -ESRCH)
 		return;
+	event_queue_gap(&probe->shared->event_queue, DOMAIN_BPF, clock_now(), clock_now(), 0);
+	if (!probe->complained)
+		family_note(probe->shared, "probe '%s': cannot attach to process %d: %s",
+			    probe->spec->module, pid, links_cause(err));
 	probe->complained = true;
-	family_note(probe->shared, "probe '%s': cannot attach to process %d: %s",
-		    probe->spec->module, pid, links_cause(err));
 }
 
-static void process_expect(struct process *process, const struct plan *plan)
+static void process_expect(struct probe *probe, struct process *process, const struct plan *plan)
 {
 	for (size_t i = 0; i < process->file_count; i++)
 		if (process->files[i].plan == plan)
 			return;
-	if (plan && plan->count && process->file_count < MAX_FILES)
-		process->files[process->file_count++].plan = plan;
+	if (plan && plan->count &&
+	    event_queue_check(
+		    &probe->shared->event_queue,
+		    array_reserve(process->files, process->file_capacity, process->file_count + 1)))
+		process->files[process->file_count++] = (struct probed_file){ plan, 0 };
 }
 
 static struct uprobe_attacher *process_attacher(struct probe *probe, struct process *process)
@@ -115,13 +123,15 @@ static int mapping_take(void *context, const struct mapping *mapping)
 	for (unsigned int point = 0; !err && point < scan->probe->spec->point_count; point++) {
 		int file = plans_want(&scan->probe->plans, point, mapping->name) ?
 				   mapping_open(mapping) :
-				   -1;
+				   -ENOENT;
 		const struct plan *plan;
 
+		if (error_is_shortage(file))
+			probe_complain(scan->probe, scan->process->pid, file);
 		if (file < 0)
 			continue;
 		err = plans_get(&scan->probe->plans, point, file, &plan, scan->error);
-		process_expect(scan->process, plan);
+		process_expect(scan->probe, scan->process, plan);
 		scan->process->has_code = scan->probe->has_code = true;
 	}
 	return !!err;
@@ -146,6 +156,7 @@ static void process_free(struct process *process)
 	links_release(&process->links);
 	uprobe_attacher_release(&process->attacher);
 	process_forget_callers(process);
+	free(process->files);
 	free(process);
 }
 
@@ -165,7 +176,7 @@ static struct process *probe_process(struct probe *probe, pid_t pid, pid_t paren
 	uprobe_attacher_init(&process->attacher, &probe->channel, pid);
 	process->has_code = parent->has_code;
 	for (size_t i = 0; i < parent->file_count; i++)
-		process_expect(process, parent->files[i].plan);
+		process_expect(probe, process, parent->files[i].plan);
 	return process;
 }
 
@@ -312,6 +323,7 @@ static void probe_close(struct family *family)
 	table_for_each(&probe->processes, process)
 		process_free(process);
 	table_release(&probe->processes);
+	free(probe->command.files);
 	uprobe_attacher_release(&probe->attacher);
 	channel_close(&probe->channel);
 	calls_release(&probe->calls);
@@ -343,7 +355,7 @@ static int probe_resolve(struct probe *probe, struct process *process, unsigned 
 	if (file < 0)
 		return error_set(error, file, "%s: %s", name, symbols_cause(file));
 	err = plans_get(&probe->plans, point, file, &plan, error);
-	process_expect(process, plan);
+	process_expect(probe, process, plan);
 	return err;
 }
 
