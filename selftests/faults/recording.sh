@@ -99,7 +99,7 @@ judge_recorder() {
 # A flight recorder writes nothing until a rule is broken.
 judge_absence() {
 	[[ $STATUS == 1 || $KILLED == recorder ]] || ((!RETURNED)) ||
-		grep -Eq 'nothing triggered|cannot (record|probe a) process|marked as a gap' log || wrong "no trace: $(cat log warnings)"
+		grep -Eq 'nothing triggered|cannot (record|probe a) process|marked as a gap|ended before it was found' log || wrong "no trace: $(cat log warnings)"
 }
 
 record_and_judge() {

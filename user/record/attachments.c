@@ -249,6 +249,7 @@ static bool child_look(void *context, const struct child *child)
 		return true;
 	if (!child_needs_probes(set, pid, &ffmpeg))
 		return false;
+	memory_source_note_attached(set->sources->memory, pid);
 	if (!attachments_have_room(set, child->looked_at))
 		return true;
 	result = attachment_add(set, pid, &attachment, &error);
@@ -310,8 +311,10 @@ int attachments_open(struct attachments *set, struct error *error)
 				 memory_source_watch(set->sources->memory, pid, 0, error);
 		result = result ?: attachment_open_probes(set, attachment, 0, error);
 		attachment->is_target = true;
-		if (!result)
-			memory_source_watch_descendants(set->sources->memory, pid);
+		if (result)
+			break;
+		memory_source_watch_descendants(set->sources->memory, pid);
+		memory_source_note_attached(set->sources->memory, pid);
 	}
 	return result;
 }

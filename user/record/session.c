@@ -119,8 +119,9 @@ static int session_store_loads(void *context, const struct event *events, size_t
 
 	for (const struct event *event = events; count--; event++)
 		if (event->kind == EVENT_GAP || event->kind == EVENT_CLOSE ||
-		    event->kind == EVENT_GAUGE ||
-		    session->names.stages[event->stage].flags & STAGE_LOAD)
+		    event->kind == EVENT_GAUGE || event->kind == EVENT_AWAY ||
+		    (event_has_stage(event) &&
+		     session->names.stages[event->stage].flags & STAGE_LOAD))
 			session_store(context, event, 1);
 	return 0;
 }

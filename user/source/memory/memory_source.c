@@ -145,6 +145,7 @@ static int memory_add(struct memory_source *memory, pid_t pid, int fd)
 	reader->next = memory->readers;
 	memory->readers = reader;
 	memory->regions_seen++;
+	short_lived_note_found(&memory->short_lived, pid, false);
 	if (load_relaxed(&reader->region->kept_missed))
 		memory_note(memory, "process %d has kept only its first %d load-phase calls", pid,
 			    REGION_KEPT);
@@ -309,6 +310,21 @@ void memory_source_watch_descendants(struct memory_source *memory, pid_t pid)
 	short_lived_watch(&memory->short_lived, pid);
 }
 
+void memory_source_note_attached(struct memory_source *memory, pid_t pid)
+{
+	short_lived_note_found(&memory->short_lived, pid, true);
+}
+
+static void memory_report_crowd(struct memory_source *memory)
+{
+	if (!memory->started_at)
+		return;
+	memory_note(
+		memory,
+		"so many processes started while the recorder was held up that some may be missing");
+	memory_source_miss(memory, memory->context.previous);
+}
+
 static bool process_has_ended(pid_t pid)
 {
 	struct proc_stat stat;
@@ -328,11 +344,15 @@ static void memory_check_short_lived(struct memory_source *memory, bool last)
 	size_t earlier = short_lived->count, kept = 0;
 
 	short_lived_read(short_lived);
+	if (short_lived->tree.lost_since)
+		watches_hurry(&memory->watches);
+	if (short_lived->tree.lost_since && short_lived->lives.lost_since)
+		memory_report_crowd(memory);
 	for (size_t i = 0; i < short_lived->count; i++) {
 		struct short_lived_process seen = short_lived->list[i];
 
 		if (!memory->started_at || seen.time < memory->started_at ||
-		    memory_source_count(memory, seen.pid))
+		    (!seen.lacked_plugin && memory_source_count(memory, seen.pid)))
 			continue;
 		if (i >= earlier && !last) {
 			if (!watches_renew(&memory->watches, seen.pid, seen.time))
@@ -485,12 +505,8 @@ static int memory_listen(struct memory_source *memory, bool last)
 			    failure_text(listener->failure));
 		memory_source_miss(memory, 0);
 	}
-	if (listener->overflowed && memory->started_at) {
-		memory_note(
-			memory,
-			"so many processes started while the recorder was held up that some may be missing");
-		memory_source_miss(memory, memory->context.previous);
-	}
+	if (listener->overflowed)
+		memory_report_crowd(memory);
 	return result;
 }
 

@@ -77,6 +77,9 @@ int memory_source_watch_child(struct memory_source *memory, pid_t pid, int64_t s
 /* Learn of each region that @pid or its later descendants make, however short their lives. */
 void memory_source_watch_descendants(struct memory_source *memory, pid_t pid);
 
+/* The caller traces @pid in another way, or has marked a gap for it. */
+void memory_source_note_attached(struct memory_source *memory, pid_t pid);
+
 /* Have the next pass mark a gap of unknown size, since a process has gone unrecorded. */
 void memory_source_miss(struct memory_source *memory, int64_t since);
 

@@ -35,6 +35,12 @@ bool watches_renew(struct watches *watches, pid_t pid, int64_t since)
 	return found;
 }
 
+void watches_hurry(struct watches *watches)
+{
+	for (size_t i = 0; i < watches->count; i++)
+		watches->list[i].due = 0;
+}
+
 void watch_postpone(struct watch *watch, int64_t time)
 {
 	watch->since = time;

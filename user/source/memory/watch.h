@@ -30,6 +30,9 @@ struct watch *watches_add(struct watches *watches, pid_t pid, bool is_child, int
  */
 bool watches_renew(struct watches *watches, pid_t pid, int64_t since);
 
+/* Make the next search of every process due at once. */
+void watches_hurry(struct watches *watches);
+
 /* Schedule the next search, after one that began at @time. The interval doubles up to a limit. */
 void watch_postpone(struct watch *watch, int64_t time);
 

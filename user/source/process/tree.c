@@ -24,7 +24,10 @@
 
 /* Starting ffmpeg makes 25 KiB of records. */
 #define RING_SIZE (128 << 10)
+/* That is 600 forks, execs and exits on each CPU. */
+#define SMALL_RING_SIZE (32 << 10)
 #define POLL_PERIOD (500 * NS_PER_MS)
+#define LARGEST_TASK_RECORD 128
 #define MAX_ANCESTORS 64
 
 struct tree_ring {
@@ -77,7 +80,7 @@ static bool tree_open_event(struct tree *tree, pid_t thread, int cpu)
 		.sample_type = PERF_SAMPLE_TIME,
 		.inherit = 1,
 		.exclude_kernel = 1,
-		.mmap = 1,
+		.mmap = !tree->without_maps,
 		.mmap_data = tree->with_data,
 		.comm = 1,
 		.comm_exec = 1,
@@ -99,7 +102,7 @@ static bool tree_open_event(struct tree *tree, pid_t thread, int cpu)
 	tree->fds[tree->fd_count++] = fd;
 	if (ring->ring.page)
 		return !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
-	if (perf_ring_map(&ring->ring, fd, RING_SIZE))
+	if (perf_ring_map(&ring->ring, fd, tree->without_maps ? SMALL_RING_SIZE : RING_SIZE))
 		return false;
 	ring->fd = fd;
 	/*
@@ -249,15 +252,16 @@ static void tree_poll(struct tree *tree, int64_t now)
 void tree_read(struct tree *tree)
 {
 	struct visit rescan = { .tree = tree, .time = tree->read_at };
+	size_t largest = tree->without_maps ? LARGEST_TASK_RECORD : sizeof(union record);
 	bool whole = true;
 
 	tree->read_at = clock_now();
 	tree->had_records = false;
 	for (int cpu = 0; cpu < tree->cpu_count; cpu++)
 		if (tree->rings[cpu].ring.page)
-			whole &= !perf_ring_read(&tree->rings[cpu].ring, sizeof(union record),
-						 tree_take, tree);
-	if (!whole && !tree->with_data)
+			whole &= !perf_ring_read(&tree->rings[cpu].ring, largest, tree_take, tree);
+	tree->lost_since = whole ? 0 : rescan.time;
+	if (!whole && !tree->with_data && !tree->without_maps)
 		proc_list("/proc", process_take_if_ours, &rescan);
 	tree_add_exits(tree);
 	if (tree->read_at - tree->polled_at >= POLL_PERIOD)

@@ -30,6 +30,8 @@ struct process_change {
 struct tree {
 	int poll_fd; /* an epoll set, which becomes readable when there is a change */
 	bool with_data; /* tell of mapped data too, which is frequent */
+	bool without_maps; /* tell of no mapping at all, so that the rings are slow to fill */
+	int64_t lost_since; /* the latest read may lack changes from this time on; or zero */
 	bool had_records; /* the latest read found a perf record, even if it was no change */
 	struct tree_ring *rings; /* by CPU */
 	int cpu_count;
