@@ -273,7 +273,7 @@ static void scene_outage(void)
 /* One call into each of libplugin.so.1 to libplugin.so.COUNT. */
 static void scene_plugins(void)
 {
-	void *plugins[count];
+	void *plugins[64] = { 0 };
 	char path[32];
 
 	for (int i = 0; i < count; i++) {
