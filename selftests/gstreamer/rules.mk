@@ -12,6 +12,8 @@ $(O)/tools/cameras/server: tools/cameras/server.c tools/cameras/stamp.h
 $(GSTREAMER_TESTS)/capture: $(GSTREAMER_TESTS)/capture.o $(CLI) $(O)/core.a $(STATIC)
 	$(link) $^ $(LIBS) $(CLI_LIBS) -Wl,--wrap=gst_interpreter_write
 
+$(GSTREAMER_TESTS)/dispatch_test: $(O)/user/hooks/gst/dispatch.o $(O)/user/hooks/gst/imports.o
+$(GSTREAMER_TESTS)/dispatch_test: LIBS += -ldl
 $(GSTREAMER_TESTS)/play: $(GSTREAMER_TESTS)/accelerator.o
 
 selftests: $(if $(filter 1,$(GSTREAMER)),$(O)/tools/cameras/server $(GSTREAMER_TESTS)/capture)

@@ -44,8 +44,8 @@ static inline bool emit(struct emitter *emitter, enum gst_record_kind kind, guin
 }
 
 /*
- * Like emit(), but through producer_emit_unfenced(). Use it only in a tracer hook, before which
- * GStreamer has read the clock, or directly after another record.
+ * Like emit(), but through producer_emit_unfenced(). It is for a record that only adds to the
+ * thread's next one, so that its own time does not matter.
  */
 static inline bool emit_unfenced(struct emitter *emitter, enum gst_record_kind kind, guint16 small,
 				 guint32 id, guint32 arg, gint64 key)
@@ -59,10 +59,7 @@ static inline GstMemory *buffer_memory(GstBuffer *buffer)
 	return buffer && gst_buffer_n_memory(buffer) ? gst_buffer_peek_memory(buffer, 0) : NULL;
 }
 
-/*
- * Emit a record about @buffer, which may be NULL, and whose first memory is @memory. It uses
- * emit_unfenced(), so the same conditions apply.
- */
+/* Emit a record about @buffer, which may be NULL, and whose first memory is @memory. */
 static inline void emit_buffer(struct emitter *emitter, enum gst_record_kind kind, guint32 id,
 			       const GstBuffer *buffer, const GstMemory *memory)
 {
@@ -72,9 +69,8 @@ static inline void emit_buffer(struct emitter *emitter, enum gst_record_kind kin
 		emitter->flags |= GST_RECORD_DELTA;
 	if (buffer && GST_BUFFER_IS_DISCONT(buffer))
 		emitter->flags |= GST_RECORD_DISCONT;
-	emit_unfenced(emitter, kind, gst_record_memory_tag((guintptr)memory), id,
-		      buffer ? gst_record_tag((guintptr)buffer, pts, GST_BUFFER_OFFSET(buffer)) : 0,
-		      pts);
+	emit(emitter, kind, gst_record_memory_tag((guintptr)memory), id,
+	     buffer ? gst_record_tag((guintptr)buffer, pts, GST_BUFFER_OFFSET(buffer)) : 0, pts);
 }
 
 /*

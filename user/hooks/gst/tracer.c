@@ -3,6 +3,7 @@
 #define GST_USE_UNSTABLE_API
 
 #include "hooks/gst/app.h"
+#include "hooks/gst/dispatch.h"
 #include "hooks/gst/emit.h"
 #include "hooks/gst/link.h"
 #include "hooks/gst/muxer.h"
@@ -140,6 +141,7 @@ static void tracer_init(GTypeInstance *instance, gpointer class)
 	pad_probes_watch();
 	packet_setup();
 
+	dispatch_watch();
 	gst_tracing_register_hook(tracer, "pad-push-pre", G_CALLBACK(on_push));
 	gst_tracing_register_hook(tracer, "pad-push-post", G_CALLBACK(on_pushed));
 	gst_tracing_register_hook(tracer, "pad-push-list-pre", G_CALLBACK(on_push_list));
@@ -150,6 +152,7 @@ static void tracer_init(GTypeInstance *instance, gpointer class)
 	gst_tracing_register_hook(tracer, "bin-add-pre", G_CALLBACK(on_added));
 	gst_tracing_register_hook(tracer, "element-post-message-pre", G_CALLBACK(on_message));
 	gst_tracing_register_hook(tracer, "element-change-state-pre", G_CALLBACK(on_state));
+	dispatch_shorten();
 }
 
 static gboolean plugin_init(GstPlugin *plugin)
