@@ -30,8 +30,8 @@
 #define STACKS_ARE_SUPPORTED 0
 #endif
 
-/* How much of the top of a stack is looked at. Callers that lie further up are not found. */
-#define STACK_COPY_SIZE 32768
+/* How much of a stack is copied with a sample. A perf record cannot hold much more. */
+#define STACK_COPY_SIZE (63 << 10)
 #define STACK_SLOTS 128
 
 /* The registers that unwinding needs. */

@@ -100,6 +100,17 @@ static OWN_FUNCTION void wait_for_device(int us)
 	room[1] = 0;
 }
 
+/* Its frame is several times the size of what a sample copies. */
+static OWN_FUNCTION void with_large_frame(int wait_us)
+{
+	volatile char picture[300000];
+
+	picture[0] = 0;
+	convolve(10000 + picture[0]);
+	nap(WAIT_FOR_DEVICE, wait_us);
+	picture[1] = 0;
+}
+
 static OWN_FUNCTION void reload_model(void)
 {
 	nap(RELOAD_MODEL, 800000);
@@ -150,6 +161,8 @@ static OWN_FUNCTION void detect(const char *scene, int frame)
 		convolve(500);
 		if (frame % SLOW_FRAME_PERIOD == SLOW_FRAME_PERIOD / 2)
 			reload_model();
+	} else if (!strcmp(scene, "deep")) {
+		with_large_frame(frame == 1 ? 1500000 : 3000);
 	} else if (!strcmp(scene, "hang")) {
 		wait_for_device(600 * 1000000);
 	} else {

@@ -55,6 +55,12 @@ test_a_hang_names_its_function_though_the_frame_never_ends() {
 	expect_json run.json 'any(.findings[]; .cause == "hung" and (.text | test("nanosleep.* in nap")))'
 }
 
+test_callers_are_found_beyond_a_frame_of_300_kb() {
+	record run --stack-rate 997 -- known deep 20
+	expect_match run.folded ';main;detect;with_large_frame;nap;'
+	expect_match run.folded ';main;detect;with_large_frame;convolve [0-9]+$'
+}
+
 test_a_running_program_is_sampled_with_p() {
 	known plain 100000 &
 	wait_until grep -qs memfd:stagetrace "/proc/$!/maps"

@@ -32,6 +32,32 @@ added() {
 	paste -d ' ' with with--stacks | awk -v whose="$1" '{ print whose == "program" ? $5 - $2 : $4 - $1 }'
 }
 
+# transcode SECONDS COMMAND...: the CPU time in ms of COMMAND alone, while it runs a live pipeline of
+# some 25 threads and large libraries.
+transcode() {
+	local total
+
+	total=$(cpu_seconds "${@:2}" -- bash -c 'TIMEFORMAT="%3U %3S"; { time "$@" &>/dev/null; } 2>own' bash \
+		gst-launch-1.0 -q videotestsrc is-live=true pattern=ball num-buffers=$(($1 * 30)) ! \
+		video/x-raw,width=1280,height=720,framerate=30/1 ! queue ! x264enc threads=8 speed-preset=veryfast ! \
+		queue ! avdec_h264 ! fakesink)
+	awk -v total="$total" '{ print (total - $1 - $2) * 1000 }' own
+}
+
+# ours_in_transcode SECONDS: what --stacks adds to the recorder.
+ours_in_transcode() {
+	jq -n "-$(transcode "$1" "${RECORD[@]}") + $(transcode "$1" "${RECORD[@]}" --stacks)"
+}
+
+perf_in_transcode() {
+	transcode "$1" "${PERF[@]}"
+}
+
+# each_second FUNCTION: without the start and the end, which are most of what perf takes.
+each_second() {
+	jq -n "($("$1" $((3 * LENGTH))) - $("$1" "$LENGTH")) / (2 * $LENGTH)"
+}
+
 # Each reads "NAME AMOUNT" lines. The largest difference between two lists' shares, in points.
 largest_error() {
 	awk 'FNR == 1 { side++ } side == 1 { wanted[$1] } $1 in wanted { amount[side, $1] += $2; sum[side] += $2 }
@@ -90,6 +116,10 @@ if command -v perf >/dev/null; then
 	compare 'CPU time' ms '<=0.5x' 'added recorder' 'perf record' 'own_cpu "${PERF[@]}"'
 	REPEATS=1 compare 'size of the whole dump' KiB '<=0.1x' 'stat -c %s run.stg | jq ". / 1024"' \
 		'perf record' 'stat -c %s perf.data | jq ". / 1024"'
+	compare 'CPU time, with GStreamer and x264' ms '<=0.5x' 'ours_in_transcode "$LENGTH"' 'perf record' 'perf_in_transcode "$LENGTH"'
+	REPEATS=1 compare 'size of that dump' KiB '<=0.1x' 'stat -c %s run.stg | jq ". / 1024"' \
+		'perf record' 'stat -c %s perf.data | jq ". / 1024"'
+	REPEATS=1 compare 'CPU time of each further second' ms - 'each_second ours_in_transcode' 'perf record' 'each_second perf_in_transcode'
 	measure 'largest difference from perf' points '<=5' beside_perf
 else
 	skip 'beside perf' 'no perf'

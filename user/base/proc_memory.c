@@ -58,18 +58,22 @@ static int file_read(struct job *job)
 	return status;
 }
 
-/* In two parts, since the next page may not exist, and a part is read whole or not at all. */
+/* The kernel copies page by page, and reports what it had copied before one that is missing. */
+size_t proc_memory_read_directly(pid_t pid, uintptr_t address, void *to, size_t size)
+{
+	struct iovec local = { to, size }, remote = { (void *)address, size };
+	ssize_t length = -1;
+
+	errno = EFAULT;
+	if (address)
+		length = process_vm_readv(pid, &local, 1, &remote, 1, 0);
+	return MAX(length, 0);
+}
+
 static int memory_read(struct job *job)
 {
-	size_t first = MIN(job->capacity, getpagesize() - job->address % getpagesize());
-	uintptr_t address = job->address;
-	struct iovec local = { job->data, job->capacity };
-	struct iovec remote[] = { { (void *)address, first },
-				  { (void *)(address + first), job->capacity - first } };
-	ssize_t length = process_vm_readv(job->pid, &local, 1, remote, ARRAY_SIZE(remote), 0);
-
-	job->size = MAX(length, 0);
-	return length < 0 ? -errno : 0;
+	job->size = proc_memory_read_directly(job->pid, job->address, job->data, job->capacity);
+	return job->size || !job->capacity ? 0 : -errno;
 }
 
 static void *job_run(void *context)

@@ -21,4 +21,10 @@ FILE *proc_memory_open(pid_t pid, const char *name);
  */
 ssize_t proc_memory_read(pid_t pid, uint64_t address, void *to, size_t size);
 
+/*
+ * The same in the calling thread, which is far cheaper but may never return. It is only for a
+ * thread that nothing waits for. After a failure it gives zero and sets errno.
+ */
+size_t proc_memory_read_directly(pid_t pid, uintptr_t address, void *to, size_t size);
+
 #endif

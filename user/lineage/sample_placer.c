@@ -99,9 +99,10 @@ static void sample_pass(struct sample_placer *placer, struct event sample)
 						   &none;
 
 	if (last->kind == EVENT_SAMPLE && sample.flags & EVENT_OFF_CPU &&
-	    last->flags == sample.flags && last->stack == sample.stack && last->key == sample.key &&
-	    last->stage == sample.stage && last->stream == sample.stream &&
-	    last->thread == sample.thread && last->weight + sample.weight < EXPIRY_PERIOD / 2)
+	    last->flags == sample.flags && last->reason == sample.reason &&
+	    last->stack == sample.stack && last->key == sample.key && last->stage == sample.stage &&
+	    last->stream == sample.stream && last->thread == sample.thread &&
+	    last->weight + sample.weight < EXPIRY_PERIOD / 2)
 		last->weight += sample.weight;
 	else
 		event_queue_add(event_queue, sample);
@@ -362,6 +363,11 @@ int sample_placer_write(void *context, const struct event *events, size_t count)
 			event_take(placer, event);
 	}
 	return event_queue_flush(&placer->event_queue, &placer->next);
+}
+
+bool sample_placer_has_frames(const struct sample_placer *placer, uint32_t thread)
+{
+	return workers_has_frames(&placer->workers, thread);
 }
 
 int sample_placer_finish(struct sample_placer *placer)

@@ -27,6 +27,9 @@ void sample_placer_free(struct sample_placer *placer);
 int sample_placer_write(void *placer, const struct event *events, size_t count);
 int sample_placer_finish(struct sample_placer *placer);
 
+/* Whether @thread has begun or ended a frame, in the events so far. */
+bool sample_placer_has_frames(const struct sample_placer *placer, uint32_t thread);
+
 /*
  * An event_sink.write that runs before the interpreters, and adds a notice after each wait. @next
  * points to the struct event_sink that follows.

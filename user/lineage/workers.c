@@ -75,6 +75,13 @@ int workers_note_frames(struct workers *workers, uint32_t id, int64_t time)
 	return 0;
 }
 
+bool workers_has_frames(const struct workers *workers, uint32_t id)
+{
+	const struct thread *thread = table_get(&workers->threads, id);
+
+	return thread && thread->has_frames;
+}
+
 void workers_note_usage(struct workers *workers, const struct event *usage)
 {
 	struct thread *thread = thread_get(workers, usage->thread, usage->time);

@@ -34,6 +34,7 @@ struct workers {
 
 /* @thread has frames, and so is no worker. */
 int workers_note_frames(struct workers *workers, uint32_t thread, int64_t time);
+bool workers_has_frames(const struct workers *workers, uint32_t thread);
 
 /* Take an EVENT_USAGE. */
 void workers_note_usage(struct workers *workers, const struct event *usage);

@@ -11,6 +11,7 @@
 
 #include "base/cores.h"
 #include "base/util.h"
+#include "lineage/sample_placer.h"
 #include "model/clock.h"
 #include "record/environment.h"
 #include "record/recording_info.h"
@@ -181,6 +182,13 @@ size_t session_list_processes(void *context, pid_t pids[SAMPLE_MAX_PROCESSES])
 	return count;
 }
 
+static bool session_thread_has_frames(void *context, uint32_t thread)
+{
+	const struct session *session = context;
+
+	return !session->chain.samples || sample_placer_has_frames(session->chain.samples, thread);
+}
+
 static int session_open_sources(struct session *session, struct error *error)
 {
 	struct process_lister lister = { .context = session };
@@ -191,7 +199,9 @@ static int session_open_sources(struct session *session, struct error *error)
 	result = sources_open(&session->sources, lister, error);
 	/* Each user's session has the stacks of its own processes. */
 	lister.list = session_list_own_processes;
-	result = result ?: sources_open_stacks(&session->sources, lister, error);
+	result = result ?:
+			  sources_open_stacks(&session->sources, lister, session_thread_has_frames,
+					      error);
 	result = result ?: attachments_open(&session->attachments, error);
 	return result ?: sources_open_bpf(&session->sources, error);
 }

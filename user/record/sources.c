@@ -118,12 +118,14 @@ static int sources_open_kernel(struct sources *sources, struct error *error)
 	return result;
 }
 
-int sources_open_stacks(struct sources *sources, struct process_lister lister, struct error *error)
+int sources_open_stacks(struct sources *sources, struct process_lister lister,
+			bool (*has_frames)(void *context, uint32_t thread), struct error *error)
 {
 	const struct session_settings *settings = sources->settings;
 	struct stack_settings stacks = { .rate = settings->stack_rate,
 					 .budget = sources->budget,
 					 .processes = lister,
+					 .has_frames = has_frames,
 					 .note = settings->note };
 	struct source *source = NULL;
 	int result;

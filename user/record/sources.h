@@ -33,7 +33,8 @@ struct sources {
  * after the processes of -p have been checked.
  */
 int sources_open(struct sources *sources, struct process_lister lister, struct error *error);
-int sources_open_stacks(struct sources *sources, struct process_lister lister, struct error *error);
+int sources_open_stacks(struct sources *sources, struct process_lister lister,
+			bool (*has_frames)(void *context, uint32_t thread), struct error *error);
 int sources_open_bpf(struct sources *sources, struct error *error);
 
 /* The set owns @source from now on, also after a failure. */

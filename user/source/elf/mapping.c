@@ -23,15 +23,15 @@ struct search {
 
 static bool mapping_parse(char *line, bool with_vdso, struct mapping *mapping)
 {
-	char *path = strchr(line, '/'), *deleted, modes[5];
+	char *path = strchr(line, '/'), *modes = strchrnul(line, ' '), *deleted;
 	uint64_t offset;
 
 	if (!path && with_vdso)
 		path = strstr(line, "[vdso]");
-	if (!path ||
-	    sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64, &mapping->start, &mapping->end,
-		   modes, &offset) != 4 ||
-	    modes[2] != 'x')
+	/* Most lines are not code, and sscanf() is slow, so the modes are checked first. */
+	if (!path || strnlen(modes++, 5) < 5 || modes[2] != 'x' ||
+	    sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64, &mapping->start, &mapping->end,
+		   &offset) != 3)
 		return false;
 	deleted = strstr(path, " (deleted)\n");
 	*(deleted ?: strchrnul(path, '\n')) = '\0';

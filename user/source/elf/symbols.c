@@ -17,9 +17,6 @@
 #define MACHINE EM_X86_64
 #endif
 
-/* Real files have about ten, and each symbol is looked up among them. */
-#define MAX_SEGMENTS 256
-
 int symbols_open_file(const char *path)
 {
 	struct stat status;
@@ -52,7 +49,7 @@ static int symbols_check(const struct symbols *symbols)
 	if (header.e_ident[EI_CLASS] != (sizeof(long) == 8 ? ELFCLASS64 : ELFCLASS32) ||
 	    header.e_machine != MACHINE || (header.e_type != ET_EXEC && header.e_type != ET_DYN))
 		return -ELIBBAD;
-	if (header.e_phnum > MAX_SEGMENTS ||
+	if (header.e_phnum > SYMBOLS_MAX_SEGMENTS ||
 	    !symbols_hold(symbols, header.e_shoff, header.e_shnum * sizeof(ElfW(Shdr))))
 		return -EBADMSG;
 	for (int i = 0; i < header.e_phnum; i++)
@@ -100,6 +97,15 @@ const char *symbols_cause(int err)
 	if (err == -ELIBBAD)
 		return "it is not a 64-bit program or shared library for this machine";
 	return strerror(-err);
+}
+
+bool symbols_segment(const struct symbols *symbols, uint32_t type, GElf_Phdr *segment)
+{
+	for (int i = 0; gelf_getphdr(symbols->elf, i, segment); i++)
+		if (segment->p_type == type)
+			return true;
+	*segment = (GElf_Phdr){ 0 };
+	return false;
 }
 
 int64_t symbols_offset(const struct symbols *symbols, uint64_t address, uint32_t flags)

@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Real files have about ten segments, and each symbol is looked up among them. */
+#define SYMBOLS_MAX_SEGMENTS 256
+
 struct symbols {
 	int fd;
 	Elf *elf;
@@ -50,6 +53,9 @@ bool symbols_function(const struct symbols *symbols, const char *name, struct fu
 
 /* The offset in the file of a function's first instruction, or -ENOENT. */
 int64_t symbols_find(const struct symbols *symbols, const char *name);
+
+/* The first segment of this @type, such as PT_GNU_EH_FRAME. @segment is zeroed if there is none. */
+bool symbols_segment(const struct symbols *symbols, uint32_t type, GElf_Phdr *segment);
 
 /* The offset in the file of an address in a segment with @flags (PF_X, PF_W), or -ENOENT. */
 int64_t symbols_offset(const struct symbols *symbols, uint64_t address, uint32_t flags);

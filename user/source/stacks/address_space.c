@@ -76,44 +76,68 @@ static int range_add(void *context, const struct mapping *mapping)
 	return 0;
 }
 
-static uint64_t shape_read(pid_t pid)
+/* Continue @hash over the line of /proc/PID/status that starts with @name. */
+static uint64_t status_hash(uint64_t hash, const char *status, const char *name)
 {
-	int fd = proc_open(pid, "statm");
-	unsigned long size, resident, shared, text, library, data;
-	char line[128] = "";
+	const char *line = strstr(status, name);
 
-	if (fd < 0)
-		return 0;
-	if (read(fd, line, sizeof(line) - 1) < 0)
-		*line = '\0';
-	close(fd);
-	if (sscanf(line, "%lu %lu %lu %lu %lu %lu", &size, &resident, &shared, &text, &library,
-		   &data) != 6)
-		return 0;
-	/* Without the data, which changes with every large allocation. */
-	return hash_mix(size - data, text);
+	return hash && line ? hash_mix(hash, strtoull(line + strlen(name), NULL, 10)) : 0;
 }
 
-/* The last stacks of a process that has ended are unwound with what it had. */
-void address_space_update(struct address_space *space, int64_t now)
+static ssize_t file_read(pid_t thread, const char *name, void *to, size_t size)
+{
+	int fd = proc_open(thread, name);
+	ssize_t length = fd < 0 ? -1 : read(fd, to, size);
+
+	if (fd >= 0)
+		close(fd);
+	return length;
+}
+
+/*
+ * A number that changes when the process maps or unmaps code, or calls exec(). It is zero once the
+ * thread has begun to exit. Reading it takes a hundredth of the time that the mappings of a large
+ * program take, and unlike the sizes in statm it does not change as the heap grows.
+ */
+static uint64_t fingerprint_read(pid_t thread)
+{
+	unsigned long auxiliary[64] = { 0 };
+	char status[4096] = "";
+	uint64_t hash = 1;
+
+	file_read(thread, "auxv", auxiliary, sizeof(auxiliary));
+	file_read(thread, "status", status, sizeof(status) - 1);
+	for (size_t i = 0; i < ARRAY_SIZE(auxiliary); i++)
+		hash = hash_mix(hash, auxiliary[i]);
+	return status_hash(status_hash(hash, status, "\nVmExe:"), status, "\nVmLib:");
+}
+
+/*
+ * The list of a process that exits meanwhile ends early, without an error. The earlier list is then
+ * kept, so that the last samples can still be unwound.
+ */
+bool address_space_update(struct address_space *space, int64_t now)
 {
 	struct update update = { space, space->ranges, space->count };
 	struct address_space before = *space;
 
-	space->shape = shape_read(space->pid);
-	if (space->read_at && space->shape == before.shape && now - space->read_at < LONGEST_TRUST)
-		return;
+	space->fingerprint = fingerprint_read(space->thread ?: space->pid);
+	if (space->fingerprint && space->fingerprint == before.fingerprint &&
+	    now - space->read_at < LONGEST_TRUST)
+		return false;
 	space->read_at = now;
 	space->ranges = NULL;
 	space->count = space->capacity = 0;
-	if (!mapping_walk_with_vdso(space->pid, range_add, &update) && space->count) {
+	if (!mapping_walk_with_vdso(space->pid, range_add, &update) && space->count &&
+	    fingerprint_read(space->thread)) {
 		ranges_release(before.ranges, before.count);
-		return;
+		return true;
 	}
 	ranges_release(space->ranges, space->count);
 	space->ranges = before.ranges;
 	space->count = before.count;
 	space->capacity = before.capacity;
+	return false;
 }
 
 /* The kernel gives every process of one kind the same, so ours stands in for it. */

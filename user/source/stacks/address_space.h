@@ -22,7 +22,7 @@ struct address_space {
 	struct code_range *ranges; /* by address */
 	size_t count, capacity;
 	int64_t read_at;
-	uint64_t shape; /* changes with an exec, and with nearly every change of its mappings */
+	uint64_t fingerprint; /* of its code, as of the latest update */
 };
 
 struct located_site {
@@ -30,8 +30,8 @@ struct located_site {
 	struct code_site *site; /* NULL outside any file's code */
 };
 
-/* Before a batch of stacks: read the mappings again if they may have changed. */
-void address_space_update(struct address_space *space, int64_t now);
+/* Read the mappings again if they may have changed. Gives whether it did. */
+bool address_space_update(struct address_space *space, int64_t now);
 
 struct located_site address_space_find(struct address_space *space, uintptr_t address,
 				       bool is_return);

@@ -131,6 +131,7 @@ static void site_fill(struct binary *binary, struct code_site *site, uint64_t of
 	/* A call may be the last instruction of its function. */
 	site->address = address - (is_return ? 2 : 0);
 	symbol = symbol_find(binary, site->address, &site->function_start);
+	site->symbol = symbol ? symbol->name : NULL;
 	if (is_return)
 		site_find_call(binary, site, address);
 	position = (struct code_position){ site->address, symbol ? symbol->address : 0,
@@ -207,7 +208,7 @@ static uint8_t traits_of(const struct binary *binary, const char *name)
 		traits |= strcmp(name, starts[i]) ? 0 : CODE_STARTS_THREAD;
 	if (starts_with(binary->name, "libc.") || starts_with(binary->name, "libc-"))
 		traits |= CODE_IS_LIBC;
-	if (strstr(binary->name, PRELOAD_NAME))
+	if (strstr(binary->name, PRELOAD_NAME) || starts_with(binary->name, "libgststagetrace."))
 		traits |= CODE_IS_OURS;
 	/* A collection of garbage is worth seeing, since no line of Python asks for it. */
 	if (is_python && !starts_with(name, "gc_collect"))
@@ -219,15 +220,12 @@ static uint8_t traits_of(const struct binary *binary, const char *name)
 
 int binary_name(struct binary *binary, struct code_site *site, struct stacks *stacks)
 {
-	const struct indexed_symbol *symbol;
 	char name[STACKS_MAX_TEXT + 1];
-	uint64_t start;
 
 	if (site->function >= 0)
 		return 0;
-	symbol = symbol_find(binary, site->address, &start);
-	if (symbol)
-		symbol_tidy(name, symbol->name);
+	if (site->symbol)
+		symbol_tidy(name, site->symbol);
 	else
 		snprintf(name, sizeof(name), "%s+0x%" PRIx64, binary->name,
 			 site->function_start ?: site->address - site->address % PIECE_SIZE);

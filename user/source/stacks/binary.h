@@ -25,6 +25,7 @@ struct code_site {
 	struct call_site call; /* only for a return address */
 	bool calls_other; /* that call is to the start of a known function, and so to no stub */
 	uint64_t function_start; /* or zero */
+	const char *symbol; /* of that function, or NULL */
 	int32_t function; /* its id, or -1 until binary_name() */
 	uint8_t traits; /* likewise */
 	uint64_t address;

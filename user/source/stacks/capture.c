@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/proc_memory.h"
+
 #define MAX_STACK_BYTES (32 << 20)
 /* Only a recorder that stands still gets here. */
 #define MAX_BYTES (48 << 20)
@@ -26,6 +28,19 @@ struct capture *captures_add(struct captures *captures, const struct capture *he
 	return capture;
 }
 
+void captures_read_rest(struct captures *captures, struct capture *capture, size_t size)
+{
+	uintptr_t start = capture->registers.values[STACK_SP] + capture->size;
+
+	if (!capture->is_partial || !capture->size || size <= capture->size ||
+	    captures->bytes >= MAX_STACK_BYTES || !(capture->rest = malloc(size - capture->size)))
+		return;
+	capture->rest_size = proc_memory_read_directly(capture->thread, start, capture->rest,
+						       size - capture->size);
+	capture->is_partial = capture->size + capture->rest_size == size;
+	captures->bytes += capture->rest_size;
+}
+
 void captures_join(struct captures *to, struct captures *from)
 {
 	for (struct list_link *link; (link = from->list.first);) {
@@ -43,6 +58,7 @@ void captures_release(struct captures *captures)
 	for (; capture; capture = next) {
 		next = list_next(capture, link);
 		free(capture->python);
+		free(capture->rest);
 		free(capture);
 	}
 	*captures = (struct captures){ 0 };

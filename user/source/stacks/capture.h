@@ -41,7 +41,9 @@ struct capture {
 	uint8_t reason; /* enum wait_reason */
 	struct python_stack *python; /* or NULL. It is one allocation, which the capture owns. */
 	struct registers registers;
-	size_t size;
+	bool is_partial; /* the stack may go on past what was copied */
+	unsigned char *rest; /* what follows @stack, or NULL. The capture owns it. */
+	size_t size, rest_size;
 	unsigned char stack[]; /* from the stack pointer up */
 };
 
@@ -57,6 +59,12 @@ struct captures {
  */
 struct capture *captures_add(struct captures *captures, const struct capture *head,
 			     const void *stack, size_t size);
+
+/*
+ * If the stack of @capture is partial, read more of it from the process, up to @size bytes in all.
+ * This may block: see proc_memory_read_directly().
+ */
+void captures_read_rest(struct captures *captures, struct capture *capture, size_t size);
 
 /* Move all of @from to the end of @to. */
 void captures_join(struct captures *to, struct captures *from);

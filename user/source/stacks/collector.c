@@ -18,8 +18,14 @@
 #include "model/clock.h"
 #include "source/stacks/thread_watch.h"
 
-/* With many threads, looks get rarer, so that they take at most this part of a core. */
-#define LOOK_COST_DIVISOR 200
+/*
+ * Looks get rarer when they would take more than these parts of a core: one for waking up and for
+ * the threads that have frames, and one for the others. Both grow with a rate above the default.
+ */
+#define LOOK_COST_DIVISOR 400
+#define FRAMELESS_COST_DIVISOR 1200
+#define DEFAULT_PERIOD (5 * NS_PER_MS)
+#define COST_MEAN_LOOKS 32
 #define LONGEST_LOOK_PERIOD (250 * NS_PER_MS)
 /* After this long with little to see, looks get so many times rarer. */
 #define QUIET_TIME (500 * NS_PER_MS)
@@ -32,6 +38,11 @@
 #define THREAD_NICENESS (-10)
 #define THREAD_SLICE (100 * NS_PER_US)
 
+/* A moving mean of the CPU time that one kind of look takes. */
+struct look_cost {
+	int64_t mean, count;
+};
+
 struct collector {
 	struct cpu_route *route;
 	int64_t period;
@@ -42,14 +53,17 @@ struct collector {
 	struct captures captures;
 	struct collected_process wanted[COLLECTOR_MAX_PROCESSES];
 	size_t wanted_count;
+	struct table wanted_frameless;
 	bool has_news, is_stopping, is_abandoned, has_ended;
 
 	struct table watches; /* by pid */
-	bool has_python;
+	struct table frameless;
+	bool needs_fresh_samples; /* some process has Python or deep stacks */
 	/* Time is cut into slots, and each gets one look at a random moment in it. */
 	int64_t slot_start, slot_length, look_at;
 	int64_t lively_at;
-	int64_t look_cost; /* a moving mean of its CPU time */
+	struct look_cost cost, frameless_cost;
+	int64_t frameless_weight; /* of the looks since the last at the frameless threads */
 	uint64_t random;
 };
 
@@ -93,8 +107,10 @@ static void collector_follow_processes(struct collector *collector)
 {
 	struct table before = collector->watches;
 
-	collector->watches = (struct table){ 0 };
-	collector->has_news = collector->has_python = false;
+	table_release(&collector->frameless);
+	collector->frameless = collector->wanted_frameless;
+	collector->watches = collector->wanted_frameless = (struct table){ 0 };
+	collector->has_news = collector->needs_fresh_samples = false;
 	for (size_t i = 0; i < collector->wanted_count; i++) {
 		const struct collected_process *process = &collector->wanted[i];
 		struct thread_watch *watch =
@@ -105,7 +121,8 @@ static void collector_follow_processes(struct collector *collector)
 		watch->pid = process->pid;
 		watch->is_unsampled = process->is_unsampled;
 		thread_watch_set_python(watch, process->python);
-		collector->has_python |= !!process->python.layout;
+		thread_watch_set_stack_size(watch, process->stack_size);
+		collector->needs_fresh_samples |= process->python.layout || process->stack_size;
 		if (table_put(&collector->watches, process->pid, watch)) {
 			thread_watch_release(watch);
 			free(watch);
@@ -114,7 +131,7 @@ static void collector_follow_processes(struct collector *collector)
 	watches_release(&before);
 }
 
-static void collector_add_python(struct collector *collector, struct captures *captures)
+static void collector_complete_samples(struct collector *collector, struct captures *captures)
 {
 	struct capture *capture;
 
@@ -122,15 +139,31 @@ static void collector_add_python(struct collector *collector, struct captures *c
 		struct thread_watch *watch = table_get(&collector->watches, capture->pid);
 
 		if (watch && capture->kind == CAPTURE_RUNNING)
-			thread_watch_add_python(watch, capture);
+			thread_watch_complete(watch, capture, captures);
 	}
+}
+
+/* The first looks open files and so cost more than the rest, which is why they count for less. */
+static void look_cost_add(struct look_cost *cost, int64_t cpu)
+{
+	cost->count = MIN(cost->count + 1, COST_MEAN_LOOKS);
+	cost->mean += (cpu - cost->mean) / MAX(cost->count, COST_MEAN_LOOKS / 4);
+}
+
+/* The time between looks at which they take one part in @divisor of a core. */
+static int64_t collector_affordable_period(const struct collector *collector,
+					   const struct look_cost *cost, int64_t divisor)
+{
+	return MIN(cost->mean * divisor * MIN(collector->period, DEFAULT_PERIOD) / DEFAULT_PERIOD,
+		   LONGEST_LOOK_PERIOD);
 }
 
 static void collector_plan(struct collector *collector, int64_t start)
 {
 	collector->slot_start = start;
 	collector->slot_length =
-		MAX(MIN(collector->look_cost * LOOK_COST_DIVISOR, LONGEST_LOOK_PERIOD),
+		MAX(collector_affordable_period(collector, &collector->cost, LOOK_COST_DIVISOR) +
+			    collector->period / 2,
 		    collector->period);
 	if (start - collector->lively_at > QUIET_TIME)
 		collector->slot_length =
@@ -142,20 +175,40 @@ static void collector_plan(struct collector *collector, int64_t start)
 	collector->look_at = start + (int64_t)(collector->random % collector->slot_length);
 }
 
-/* A look that comes late stands for the slots that it has missed too. */
-static void collector_look(struct collector *collector, int64_t now, struct captures *captures)
+/* Gives the CPU time that it took. */
+static int64_t collector_look_at(struct collector *collector, int64_t weight, bool of_frameless,
+				 struct captures *captures)
 {
-	int64_t slots = (now - collector->look_at) / collector->slot_length + 1;
-	int64_t length = slots * collector->slot_length, cost = -clock_thread_cpu();
-	int64_t weight = MIN(length, MAX(LONGEST_LOOK_PERIOD, collector->slot_length));
-	bool notes_runnable = !collector->route || !collector->route->sees_kernel;
+	const struct look look = { weight, !collector->route || !collector->route->sees_kernel,
+				   &collector->frameless, of_frameless };
+	int64_t before = clock_thread_cpu();
 	struct thread_watch *watch;
 
 	table_for_each(&collector->watches, watch)
-		if (thread_watch_look(watch, weight, notes_runnable, captures))
-			collector->lively_at = now;
-	cost += clock_thread_cpu();
-	collector->look_cost += (cost - collector->look_cost) / 64;
+		if (thread_watch_look(watch, &look, captures))
+			collector->lively_at = collector->look_at;
+	return clock_thread_cpu() - before;
+}
+
+/* A look that comes late stands for the slots that it has missed too. */
+static void collector_look(struct collector *collector, int64_t wake_cost,
+			   struct captures *captures)
+{
+	int64_t slots = (clock_now() - collector->look_at) / collector->slot_length + 1;
+	int64_t length = slots * collector->slot_length;
+	int64_t weight = MIN(length, MAX(LONGEST_LOOK_PERIOD, collector->slot_length));
+
+	look_cost_add(&collector->cost,
+		      wake_cost + collector_look_at(collector, weight, false, captures));
+	collector->frameless_weight += weight;
+	if (collector->frameless_weight >= collector_affordable_period(collector,
+								       &collector->frameless_cost,
+								       FRAMELESS_COST_DIVISOR)) {
+		look_cost_add(
+			&collector->frameless_cost,
+			collector_look_at(collector, collector->frameless_weight, true, captures));
+		collector->frameless_weight = 0;
+	}
 	collector_plan(collector, collector->slot_start + length);
 }
 
@@ -167,7 +220,8 @@ static void collector_sleep(struct collector *collector)
 		return;
 	if (collector->route)
 		collector->route->wait(collector->route, ns,
-				       collector->has_python || collector->period < EAGER_PERIOD);
+				       collector->needs_fresh_samples ||
+					       collector->period < EAGER_PERIOD);
 	else
 		nanosleep(&(struct timespec){ 0, (long)ns }, NULL);
 }
@@ -178,8 +232,10 @@ static bool collector_step(struct collector *collector)
 	struct captures fresh = { 0 };
 	size_t queued;
 	bool goes_on;
+	int64_t wake_cost = -clock_thread_cpu();
 
 	collector_sleep(collector);
+	wake_cost += clock_thread_cpu();
 	pthread_mutex_lock(&collector->lock);
 	/* The queue's limit holds for both together. */
 	fresh.bytes = queued = collector->captures.bytes;
@@ -189,10 +245,9 @@ static bool collector_step(struct collector *collector)
 		collector->route->drain(collector->route, &fresh);
 	pthread_mutex_unlock(&collector->lock);
 
-	if (collector->has_python)
-		collector_add_python(collector, &fresh);
+	collector_complete_samples(collector, &fresh);
 	if (clock_now() >= collector->look_at)
-		collector_look(collector, clock_now(), &fresh);
+		collector_look(collector, wake_cost, &fresh);
 
 	pthread_mutex_lock(&collector->lock);
 	fresh.bytes -= queued;
@@ -207,6 +262,8 @@ static void collector_destroy(struct collector *collector)
 	if (collector->route)
 		collector->route->close(collector->route);
 	watches_release(&collector->watches);
+	table_release(&collector->frameless);
+	table_release(&collector->wanted_frameless);
 	captures_release(&collector->captures);
 	pthread_mutex_destroy(&collector->lock);
 	free(collector);
@@ -263,11 +320,14 @@ int collector_attach(struct collector *collector, pid_t pid)
 }
 
 void collector_set_processes(struct collector *collector, const struct collected_process *processes,
-			     size_t count)
+			     size_t count, struct table *frameless)
 {
 	pthread_mutex_lock(&collector->lock);
 	collector->wanted_count = count;
 	memcpy(collector->wanted, processes, count * sizeof(*processes));
+	table_release(&collector->wanted_frameless);
+	collector->wanted_frameless = *frameless;
+	*frameless = (struct table){ 0 };
 	collector->has_news = true;
 	pthread_mutex_unlock(&collector->lock);
 }

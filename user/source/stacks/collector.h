@@ -15,6 +15,8 @@ struct collected_process {
 	pid_t pid;
 	bool is_unsampled; /* no route reaches it, so a look is all that its running threads get */
 	struct python_runtime python;
+	size_t stack_size; /* how much to read of each stack; zero until a sample has had too little
+			    */
 };
 
 struct collector;
@@ -26,9 +28,12 @@ struct collector *collector_new(struct cpu_route *route, int64_t period);
  * unsampled. */
 int collector_attach(struct collector *collector, pid_t pid);
 
-/* Those whose threads are to be looked at from now on. */
+/*
+ * Set the processes whose threads are looked at. @frameless has the ids of the threads that have
+ * had no frame of their own, whose waits seldom count. It is taken over, and left empty.
+ */
 void collector_set_processes(struct collector *collector, const struct collected_process *processes,
-			     size_t count);
+			     size_t count, struct table *frameless);
 
 /* Append all that has been captured since the last call. */
 void collector_take(struct collector *collector, struct captures *captures);

@@ -25,6 +25,8 @@
 #define RING_TIME (250 * NS_PER_MS)
 #define LARGEST_RING (8 << 20)
 #define SMALLEST_RING (128 << 10)
+/* In a smaller ring than this, each sample gets only half as much of its stack. */
+#define AMPLE_RING (1 << 20)
 #define MAX_KNOWN 65536
 #define MAX_ATTACH_ROUNDS 4
 
@@ -76,6 +78,7 @@ struct cpu {
 struct perf_sampler {
 	struct cpu_route base;
 	int64_t period;
+	size_t copy_size; /* how much of its stack each sample holds */
 	struct cpu *cpus;
 	struct pollfd *rings; /* for each of those */
 	size_t cpu_count;
@@ -108,7 +111,7 @@ static int event_open(const struct perf_sampler *sampler, pid_t thread, int cpu,
 		attributes.sample_period = sampler->period;
 		attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
 					 PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attributes.sample_stack_user = STACK_COPY_SIZE;
+		attributes.sample_stack_user = sampler->copy_size;
 		attributes.inherit = attributes.task = 1;
 		attributes.wakeup_events = 1;
 		for (size_t i = 0; i < ARRAY_SIZE(sampled_registers); i++)
@@ -161,6 +164,7 @@ static void sample_take(struct perf_sampler *sampler, const struct sample_record
 			head.registers.known |= REGISTER_BIT(sampled_registers[i].name);
 		}
 		size = *room ? room[1 + *room / sizeof(*room)] : 0;
+		head.is_partial = size && size == *room;
 	}
 	captures_add(sampler->captures, &head, room + 1, size);
 }
@@ -346,13 +350,14 @@ int perf_sampler_open(struct cpu_route **route, int64_t period, struct memory_bu
 {
 	struct perf_sampler *sampler = calloc(1, sizeof(*sampler));
 	int possible = (int)sysconf(_SC_NPROCESSORS_CONF), err;
-	size_t size = SMALLEST_RING;
+	size_t size = AMPLE_RING;
 
 	if (!sampler)
 		return -ENOMEM;
 	sampler->base =
 		(struct cpu_route){ sampler_attach, sampler_drain, sampler_wait, sampler_close };
 	sampler->period = period;
+	sampler->copy_size = STACK_COPY_SIZE;
 	sampler->cpus = calloc(possible, sizeof(*sampler->cpus));
 	sampler->rings = calloc(possible, sizeof(*sampler->rings));
 	err = sampler->cpus && sampler->rings ? sampler_probe(sampler) : -ENOMEM;
@@ -370,6 +375,7 @@ int perf_sampler_open(struct cpu_route **route, int64_t period, struct memory_bu
 		err = 0;
 	}
 	if (!err) {
+		sampler->copy_size = size < AMPLE_RING ? STACK_COPY_SIZE / 2 : STACK_COPY_SIZE;
 		*route = &sampler->base;
 		return 0;
 	}

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/proc_memory.h"
 #include "base/util.h"
 #include "source/stacks/python_lines.h"
-#include "source/stacks/remote_memory.h"
 
 /* Enough for the members that are needed of a thread state, a frame or a code object. */
 #define STRUCT_SIZE 256
@@ -55,7 +55,18 @@ struct reading {
 static bool view_read(const struct reading *reading, uintptr_t address, struct view *view)
 {
 	*view = (struct view){ 0 };
-	return remote_memory_read(reading->through, address, view, sizeof(*view));
+	return proc_memory_read_directly(reading->through, address, view, sizeof(*view));
+}
+
+/* Zero if it cannot be read. */
+static uintptr_t word_read(const struct reading *reading, uintptr_t address)
+{
+	uintptr_t word;
+
+	return proc_memory_read_directly(reading->through, address, &word, sizeof(word)) ==
+			       sizeof(word) ?
+		       word :
+		       0;
 }
 
 static uintptr_t view_word(const struct view *view, size_t offset)
@@ -101,8 +112,8 @@ static bool text_read(const struct reading *reading, uintptr_t address, char tex
 		return false;
 	kept = MIN(length, state & TEXT_ASCII && width == 1 ? MAX_TEXT : MAX_TEXT / 4);
 	address += state & TEXT_ASCII ? reading->layout->ascii_start : reading->layout->text_start;
-	if (remote_memory_read(reading->through, address + (length - kept) * width, units,
-			       kept * width) != kept * width)
+	if (proc_memory_read_directly(reading->through, address + (length - kept) * width, units,
+				      kept * width) != kept * width)
 		return false;
 	for (size_t i = 0; i < kept; i++) {
 		uint32_t code = 0;
@@ -120,7 +131,7 @@ static struct code *code_read(const struct reading *reading, const struct view *
 {
 	const struct python_layout *layout = reading->layout;
 	uintptr_t table = view_word(view, layout->code_lines);
-	size_t size = remote_memory_word(reading->through, table + LENGTH_OFFSET);
+	size_t size = word_read(reading, table + LENGTH_OFFSET);
 	struct code *code;
 
 	size = MIN(size, MAX_LINE_TABLE);
@@ -131,8 +142,8 @@ static struct code *code_read(const struct reading *reading, const struct view *
 		return NULL;
 	}
 	code->first_line = view_int(view, layout->code_first_line);
-	code->table_size = remote_memory_read(reading->through, table + layout->bytes_start,
-					      code->table, size);
+	code->table_size = proc_memory_read_directly(reading->through, table + layout->bytes_start,
+						     code->table, size);
 	return code;
 }
 
@@ -174,11 +185,9 @@ static void states_list(struct reading *reading)
 	if (reading->has_states)
 		return;
 	reading->has_states = true;
-	interpreter = remote_memory_word(reading->through, reading->reader->runtime.address +
-								   layout->first_interpreter);
-	address = interpreter ?
-			  remote_memory_word(reading->through, interpreter + layout->first_thread) :
-			  0;
+	interpreter =
+		word_read(reading, reading->reader->runtime.address + layout->first_interpreter);
+	address = interpreter ? word_read(reading, interpreter + layout->first_thread) : 0;
 	for (; reading->state_count < MAX_THREADS && view_read(reading, address, &view) &&
 	       view_word(&view, layout->thread_interpreter) == interpreter;
 	     address = view_word(&view, layout->thread_next))
@@ -203,7 +212,7 @@ static const struct state *state_by_stack(const struct reading *reading,
 			best = state;
 	for (uintptr_t at = thread->sp; best && at < best->id; at += 4096)
 		if (at - thread->sp > (1 << 20) ||
-		    !remote_memory_read(reading->through, at, &byte, 1))
+		    !proc_memory_read_directly(reading->through, at, &byte, 1))
 			return NULL;
 	return best;
 }
@@ -245,7 +254,7 @@ static uintptr_t state_frame(const struct reading *reading, const struct view *s
 	uintptr_t frame = view_word(state, layout->thread_frame);
 
 	if (frame && (layout->minor == 11 || layout->minor == 12))
-		return remote_memory_word(reading->through, frame + layout->current_frame);
+		return word_read(reading, frame + layout->current_frame);
 	return frame;
 }
 
@@ -318,8 +327,8 @@ static uintptr_t holder_find(struct reading *reading, uintptr_t futex)
 	uintptr_t words[GIL_WORDS] = { 0 };
 
 	states_list(reading);
-	remote_memory_read(reading->through, futex - futex % sizeof(*words) - sizeof(words), words,
-			   sizeof(words));
+	proc_memory_read_directly(reading->through, futex - futex % sizeof(*words) - sizeof(words),
+				  words, sizeof(words));
 	for (size_t i = GIL_WORDS; i--;)
 		for (size_t j = 0; j < reading->state_count; j++)
 			if (words[i] == reading->states[j].address)

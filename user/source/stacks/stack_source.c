@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "source/stacks/stack_source.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,8 +26,12 @@
 /* Passes are frequent while a new process loads its libraries, and later as rare as this. */
 #define STARTING_TIME (2 * NS_PER_S)
 #define LONGEST_PATIENCE (250 * NS_PER_MS)
+/* While all of a process's stacks unwind, its mappings are checked only this often. */
+#define MAPPINGS_PERIOD (500 * NS_PER_MS)
 #define AIMED_BYTES (4 << 20)
 #define MAX_THREADS 8192
+/* The most that is read of one stack, however deep it is. */
+#define MAX_STACK_SIZE (1 << 20)
 
 #define PERF_ADVICE "run as root, or set kernel.perf_event_paranoid to 2"
 
@@ -45,6 +50,7 @@ struct process {
 	struct table threads;
 	uint32_t thread_offset;
 	bool is_unsampled; /* while it runs */
+	size_t stack_size; /* as in struct collected_process */
 	int64_t added_at, listed_at, updated_at;
 };
 
@@ -107,11 +113,13 @@ static void sample_add(struct stack_source *source, const struct process *proces
 	event_queue_add(&source->event_queue, sample);
 }
 
-static void process_update(const struct stack_source *source, struct process *process)
+/* Gives whether its mappings were read again. That happens at most once in a pass. */
+static bool process_update(const struct stack_source *source, struct process *process)
 {
-	if (process->updated_at != source->now)
-		address_space_update(&process->space, source->now);
+	bool is_due = process->updated_at != source->now;
+
 	process->updated_at = source->now;
+	return is_due && address_space_update(&process->space, source->now);
 }
 
 static void process_set_unsampled(struct stack_source *source, struct process *process, int err)
@@ -163,8 +171,17 @@ static uint32_t capture_stack(struct stack_source *source, struct process *proce
 {
 	int stack;
 
-	process_update(source, process);
+	if (source->now - process->updated_at > MAPPINGS_PERIOD)
+		process_update(source, process);
 	unwinder_run(&process->space, capture, &source->native);
+	if ((!source->native.is_whole || source->native.has_guesses) &&
+	    process_update(source, process))
+		unwinder_run(&process->space, capture, &source->native);
+	/* The function's callers need some room too. */
+	if (source->native.wanted_size > process->stack_size &&
+	    source->native.wanted_size < MAX_STACK_SIZE)
+		process->stack_size =
+			MIN(source->native.wanted_size + STACK_COPY_SIZE, MAX_STACK_SIZE);
 	stack = stack_naming_run(&source->event_queue.names->stacks, &source->native,
 				 capture->python);
 	return event_queue_check(&source->event_queue, stack) ? stack : STACK_EMPTY;
@@ -303,12 +320,24 @@ static struct process *process_add(struct stack_source *source, pid_t pid)
 	return process;
 }
 
+/* Without memory, a thread is only looked at more often than it need be. */
+static void process_list_frameless(const struct stack_settings *settings,
+				   const struct process *process, struct table *frameless)
+{
+	struct thread *thread;
+
+	table_for_each(&process->threads, thread)
+		if (!settings->has_frames(settings->processes.context, thread->traced_id))
+			table_put(frameless, thread->id, thread);
+}
+
 static void source_follow_processes(struct stack_source *source)
 {
 	struct collected_process collected[SAMPLE_MAX_PROCESSES];
 	const struct process_lister *lister = &source->settings.processes;
 	pid_t pids[SAMPLE_MAX_PROCESSES];
 	size_t count = lister->list(lister->context, pids), kept = 0;
+	struct table frameless = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
 		struct process *process =
@@ -318,14 +347,16 @@ static void source_follow_processes(struct stack_source *source)
 			continue;
 		process->listed_at = source->now;
 		process_check_timers(source, process);
+		process_list_frameless(&source->settings, process, &frameless);
 		if (source->now - process->added_at < STARTING_TIME) {
 			process_update(source, process);
 			address_space_find_python(&process->space);
 		}
-		collected[kept++] = (struct collected_process){ pids[i], process->is_unsampled,
-								process->space.python };
+		collected[kept++] =
+			(struct collected_process){ pids[i], process->is_unsampled,
+						    process->space.python, process->stack_size };
 	}
-	collector_set_processes(source->collector, collected, kept);
+	collector_set_processes(source->collector, collected, kept, &frameless);
 }
 
 static int source_read(struct source *base, const struct event_sink *sink, bool last,
@@ -384,6 +415,18 @@ static struct cpu_route *route_open(struct stack_source *source)
 	return route;
 }
 
+/*
+ * Each pass frees megabytes of captures. By default glibc gives that memory back to the kernel, and
+ * faulting it in again takes a tenth of the time that stacks cost.
+ */
+static void allocator_keep_freed_memory(void)
+{
+#ifdef M_TRIM_THRESHOLD
+	mallopt(M_TRIM_THRESHOLD, 2 * AIMED_BYTES);
+	mallopt(M_MMAP_THRESHOLD, MAX_STACK_SIZE);
+#endif
+}
+
 int stack_source_open(struct source **opened, struct names *names,
 		      const struct stack_settings *settings, struct error *error)
 {
@@ -400,6 +443,7 @@ int stack_source_open(struct source **opened, struct names *names,
 		source_close(&source->base);
 		return error_no_memory(error);
 	}
+	allocator_keep_freed_memory();
 	*opened = &source->base;
 	return 0;
 }

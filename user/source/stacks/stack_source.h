@@ -25,6 +25,8 @@ struct stack_settings {
 	bool can_preload; /* the processes are yet to be launched, with the preloaded library */
 	struct memory_budget *budget;
 	struct process_lister processes;
+	/* Whether @thread has had a frame of its own. It gets the context of @processes. */
+	bool (*has_frames)(void *context, uint32_t thread);
 	note_handler *note;
 };
 

@@ -7,34 +7,43 @@
 #include <string.h>
 
 #include "base/proc.h"
+#include "base/proc_memory.h"
 #include "base/util.h"
 #include "model/clock.h"
-#include "source/stacks/remote_memory.h"
 #include "source/waits/task.h"
 
 #define LIST_PERIOD (200 * NS_PER_MS)
 #define MAX_THREADS 4096
-/* A thread that has waited this long gets only one look in so many, which stands for them all. */
+/* A wait that has lasted this long is not worth frequent looks. */
 #define LONG_WAIT (500 * NS_PER_MS)
-#define LONG_WAIT_LOOKS 8
+/*
+ * A long wait skips up to this many looks, and the next one stands for them all. The looks that
+ * were skipped before it ended are lost, so they may add up to only this part of its length.
+ */
+#define MOST_SKIPPED_LOOKS 7
+#define SKIPPED_PART_DIVISOR 32
+/* For thread_weigh(). */
 #define RECENT_SLEEP (4 * NS_PER_S)
-#define MOST_CORRECTION 3.0
-#define SLEEP_SLACK (50 * NS_PER_MS)
+#define SLEEP_SLACK (20 * NS_PER_MS)
+#define MOST_CORRECTION 4.0
+#define MOST_OWED (500 * NS_PER_MS)
+#define REPAYMENT_LOOKS 16
+/* After this long, a running thread is too likely to have left the calls that it was sampled in. */
+#define OLDEST_SAMPLE NS_PER_MS
 
 struct watched {
 	struct task task;
 	uint32_t own_id;
+	uintptr_t stack_end; /* where the readable memory above its stack ends, or zero */
 	bool is_listed;
 	bool is_on_condition; /* at the latest look */
 	int64_t waiting_since; /* when its present wait was captured, or zero */
 	struct task_call call; /* of that wait */
 	int64_t skipped; /* the weight of the looks that it has gone without */
-	unsigned int skipped_looks;
-	/*
-	 * Of its last seconds: how long it has slept by the scheduler, the looks and their weights.
-	 */
-	int64_t slept, seen_asleep, weighed;
 	int64_t slept_in_all; /* as of the latest look that found it asleep, any origin; or 0 */
+	/* Over its last seconds of sleep: the scheduler's figure, and that of the looks. */
+	int64_t slept, seen_asleep;
+	int64_t owed; /* how much more it has slept than its captures' weights add up to */
 };
 
 static struct watched *thread_find(struct thread_watch *watch, pid_t id)
@@ -125,7 +134,7 @@ static void thread_capture(struct thread_watch *watch, struct watched *thread, s
 {
 	const struct task_call *call = &thread->call;
 	unsigned char stack[STACK_COPY_SIZE];
-	size_t size = remote_memory_read(thread->task.id, call->sp, stack, sizeof(stack));
+	size_t size = proc_memory_read_directly(thread->task.id, call->sp, stack, sizeof(stack));
 	int64_t cpu = thread->task.cpu;
 	struct capture *capture;
 
@@ -135,22 +144,28 @@ static void thread_capture(struct thread_watch *watch, struct watched *thread, s
 	head->registers.known = call->pc ? REGISTER_BIT(STACK_PC) | REGISTER_BIT(STACK_SP) : 0;
 	head->python = thread_read_python(watch, thread, call->sp,
 					  call->reason == WAIT_CONDITION ? call->arguments[0] : 0);
-	if (task_update(&thread->task) && thread->task.cpu != cpu) {
+	head->is_partial = size == sizeof(stack);
+	capture = captures_add(captures, head, stack, size);
+	if (!capture) {
 		free(head->python);
-		head->python = NULL;
-		size = 0;
-	} else if (!head->python || !head->python->waits_for_gil) {
+		return;
+	}
+	captures_read_rest(captures, capture, watch->stack_size);
+	if (task_update(&thread->task) && thread->task.cpu != cpu) {
+		free(capture->python);
+		capture->python = NULL;
+		capture->size = capture->rest_size = 0;
+	} else if (!capture->python || !capture->python->waits_for_gil) {
 		/* The holder of the GIL goes from function to function, so that is read anew. */
 		thread->waiting_since = head->time;
 	}
-	capture = captures_add(captures, head, stack, size);
-	if (!capture)
-		free(head->python);
 }
 
 /*
- * On a busy machine looks come late, and not at random. But the time that a thread has neither run
- * nor waited for a CPU is known exactly, so the weights are kept in step with that.
+ * The weight for a look that has found @thread asleep. On a busy machine looks come late, and not
+ * at random moments, so they find too much or too little sleep. But the scheduler knows exactly how
+ * long a thread has neither run nor waited for a CPU. So weights are scaled by the recent ratio of
+ * the two, and what they still miss is spread over the next ones.
  */
 static int64_t thread_weigh(struct watched *thread, int64_t now, int64_t weight)
 {
@@ -162,17 +177,17 @@ static int64_t thread_weigh(struct watched *thread, int64_t now, int64_t weight)
 	if (!before || !thread->task.cpu_wait)
 		return weight;
 	thread->slept += slept - before;
+	thread->owed += slept - before;
 	thread->seen_asleep += weight;
-	/* Whatever the earlier weights have missed is made up for over the next ones. */
-	factor = (double)(2 * thread->slept - thread->weighed - weight + SLEEP_SLACK) /
-		 (double)(thread->seen_asleep + SLEEP_SLACK);
+	factor =
+		(double)(thread->slept + SLEEP_SLACK) / (double)(thread->seen_asleep + SLEEP_SLACK);
+	factor += ((double)thread->owed / (double)weight - factor) / REPAYMENT_LOOKS;
 	/* In steps, since equal weights take less room in the dump. */
-	weight = weight * lround(MIN(MAX(factor, 1 / MOST_CORRECTION), MOST_CORRECTION) * 32) / 32;
-	thread->weighed += weight;
+	weight = weight * lround(MIN(MAX(factor, 1 / MOST_CORRECTION), MOST_CORRECTION) * 16) / 16;
+	thread->owed = MIN(MAX(thread->owed - weight, -MOST_OWED), MOST_OWED);
 	if (thread->seen_asleep > RECENT_SLEEP) {
 		thread->slept /= 2;
 		thread->seen_asleep /= 2;
-		thread->weighed /= 2;
 	}
 	return weight;
 }
@@ -186,7 +201,9 @@ static bool thread_look(struct thread_watch *watch, struct watched *thread, stru
 	bool is_long = thread->waiting_since && head.time - thread->waiting_since > LONG_WAIT;
 	bool has_rested;
 
-	if (is_long && ++thread->skipped_looks % LONG_WAIT_LOOKS) {
+	if (is_long && skipped + head.weight <=
+			       MIN(MOST_SKIPPED_LOOKS * head.weight,
+				   (head.time - thread->waiting_since) / SKIPPED_PART_DIVISOR)) {
 		thread->skipped += head.weight;
 		return false;
 	}
@@ -249,45 +266,77 @@ static void watch_note_turns(struct thread_watch *watch, struct capture head,
 	}
 }
 
-bool thread_watch_look(struct thread_watch *watch, int64_t weight, bool notes_runnable,
+bool thread_watch_look(struct thread_watch *watch, const struct look *look,
 		       struct captures *captures)
 {
-	struct capture head = { .pid = watch->pid, .time = clock_now(), .weight = weight };
+	struct capture head = { .pid = watch->pid, .time = clock_now(), .weight = look->weight };
 	struct watched *thread;
 	bool is_lively = false;
 
-	if (head.time >= watch->list_at) {
+	if (head.time >= watch->list_at && !look->is_of_frameless) {
 		watch_list(watch);
 		watch->list_at = head.time + LIST_PERIOD;
 	}
 	table_for_each(&watch->threads, thread)
-		is_lively |= thread_look(watch, thread, head, notes_runnable, captures);
-	watch_note_turns(watch, head, captures);
+		if (!!table_get(look->frameless, thread->task.id) == look->is_of_frameless)
+			is_lively |=
+				thread_look(watch, thread, head, look->notes_runnable, captures);
+	if (look->is_of_frameless)
+		watch_note_turns(watch, head, captures);
 	return is_lively;
 }
 
-void thread_watch_add_python(struct thread_watch *watch, struct capture *capture)
+/*
+ * The kernel's copy of a stack ends at the first page that was never touched, as in a large local
+ * array. Reading such pages from here maps the zero page there, so that later copies get past them.
+ */
+static void thread_fill_stack(struct watched *thread, const struct capture *capture)
 {
-	struct watched *thread =
-		watch->python.runtime.layout ? thread_find(watch, capture->thread) : NULL;
+	uintptr_t end = capture->registers.values[STACK_SP] + capture->size;
+	unsigned char ignored[STACK_COPY_SIZE];
 
-	if (thread)
-		capture->python =
-			thread_read_python(watch, thread, capture->registers.values[STACK_SP], 0);
+	if (capture->size && !capture->is_partial && end != thread->stack_end)
+		thread->stack_end = end + proc_memory_read_directly(thread->task.id, end, ignored,
+								    sizeof(ignored));
 }
 
-/* The waits that go on were captured without their Python functions. */
-void thread_watch_set_python(struct thread_watch *watch, struct python_runtime runtime)
+void thread_watch_complete(struct thread_watch *watch, struct capture *capture,
+			   struct captures *captures)
+{
+	struct watched *thread = thread_find(watch, capture->thread);
+
+	if (!thread)
+		return;
+	if (watch->stack_size && clock_now() - capture->time < OLDEST_SAMPLE)
+		captures_read_rest(captures, capture, watch->stack_size);
+	capture->python = thread_read_python(watch, thread, capture->registers.values[STACK_SP], 0);
+	thread_fill_stack(thread, capture);
+}
+
+/* A wait is captured only once, so those that go on must be captured again to show more. */
+static void watch_forget_waits(struct thread_watch *watch)
 {
 	struct watched *thread;
 
+	table_for_each(&watch->threads, thread)
+		thread->waiting_since = 0;
+}
+
+void thread_watch_set_python(struct thread_watch *watch, struct python_runtime runtime)
+{
 	if (runtime.address == watch->python.runtime.address &&
 	    runtime.layout == watch->python.runtime.layout)
 		return;
 	python_reader_release(&watch->python);
 	watch->python.runtime = runtime;
-	table_for_each(&watch->threads, thread)
-		thread->waiting_since = 0;
+	watch_forget_waits(watch);
+}
+
+void thread_watch_set_stack_size(struct thread_watch *watch, size_t size)
+{
+	if (size != watch->stack_size)
+		watch_forget_waits(watch);
+	watch->stack_size = size;
 }
 
 void thread_watch_release(struct thread_watch *watch)

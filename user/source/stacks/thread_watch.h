@@ -14,6 +14,7 @@
 struct thread_watch {
 	pid_t pid;
 	bool is_unsampled; /* a thread that runs always gets a capture, with its Python functions */
+	size_t stack_size; /* as in struct collected_process */
 	struct table threads;
 	int64_t list_at;
 	struct turns turns;
@@ -21,18 +22,30 @@ struct thread_watch {
 	struct python_reader python;
 };
 
+/* One look at some of a process's threads. */
+struct look {
+	int64_t weight; /* the ns that each capture stands for */
+	bool notes_runnable; /* a thread that does not wait gets a capture too */
+	const struct table *frameless; /* by id, the threads that have had no frame of their own */
+	bool is_of_frameless; /* it is at those, and otherwise at all the others */
+};
+
 /*
- * Look at each thread, for a sample that stands for @weight ns. With @notes_runnable, one that does
- * not wait gets a capture too. Gives false if there was little to see: each ran, or had waited for
- * long.
+ * A look at the frameless threads must come straight after one at the others. Gives false if there
+ * was little to see, because each thread was running or had been waiting for a long time.
  */
-bool thread_watch_look(struct thread_watch *watch, int64_t weight, bool notes_runnable,
+bool thread_watch_look(struct thread_watch *watch, const struct look *look,
 		       struct captures *captures);
 
-/* Add the Python functions to a capture of a running thread, which should be only a moment old. */
-void thread_watch_add_python(struct thread_watch *watch, struct capture *capture);
+/*
+ * Add the Python functions, and the rest of a deep stack, to a sample of a running thread. Both are
+ * read from the process now, so the sample should be only a moment old. It is in @captures.
+ */
+void thread_watch_complete(struct thread_watch *watch, struct capture *capture,
+			   struct captures *captures);
 
 void thread_watch_set_python(struct thread_watch *watch, struct python_runtime runtime);
+void thread_watch_set_stack_size(struct thread_watch *watch, size_t size);
 
 void thread_watch_release(struct thread_watch *watch);
 

@@ -52,6 +52,7 @@ static void slot_take(const struct timer_sampler *sampler, const struct stack_sl
 				.thread = (pid_t)slot->thread,
 				.time = slot->time,
 				.weight = MIN(periods, MAX_PERIODS) * sampler->period,
+				.is_partial = size >= STACK_COPY_SIZE,
 				.registers.known = REGISTER_BIT(REGISTER_COUNT) - 1 };
 
 	for (int i = 0; i < REGISTER_COUNT; i++)

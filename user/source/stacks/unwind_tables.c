@@ -18,7 +18,6 @@
 #define IS_ARM false
 #endif
 
-#define MAX_SEGMENTS 256
 /* The segment that has .eh_frame is read whole, which is worth it only up to this size. */
 #define MAX_SEGMENT_SIZE (256 << 20)
 #define ARM_CANNOT_UNWIND 1
@@ -54,7 +53,7 @@ static void segments_open(struct unwind_tables *tables)
 		return;
 	tables->image = image;
 	header = image;
-	if (!image_fill(tables, 0, sizeof(*header)) || header->e_phnum > MAX_SEGMENTS ||
+	if (!image_fill(tables, 0, sizeof(*header)) || header->e_phnum > SYMBOLS_MAX_SEGMENTS ||
 	    header->e_phoff < sizeof(*header) ||
 	    header->e_ident[EI_CLASS] != (sizeof(long) == 8 ? ELFCLASS64 : ELFCLASS32) ||
 	    !image_fill(tables, header->e_phoff, header->e_phnum * sizeof(ElfW(Phdr))))
@@ -64,21 +63,12 @@ static void segments_open(struct unwind_tables *tables)
 	segments->elf = elf_memory(image, segments->size);
 }
 
-static bool segment_find(const struct unwind_tables *tables, uint32_t type, GElf_Phdr *segment)
-{
-	for (int i = 0; gelf_getphdr(tables->segments.elf, i, segment); i++)
-		if (segment->p_type == type)
-			return true;
-	*segment = (GElf_Phdr){ 0 };
-	return false;
-}
-
 static Dwarf_CFI *frames_from_segments(const struct unwind_tables *tables)
 {
 	const ElfW(Ehdr) *header = (const void *)tables->image;
 	GElf_Phdr index, segment;
 
-	if (!segment_find(tables, PT_GNU_EH_FRAME, &index))
+	if (!symbols_segment(&tables->segments, PT_GNU_EH_FRAME, &index))
 		return NULL;
 	for (int i = 0; gelf_getphdr(tables->segments.elf, i, &segment); i++) {
 		/* The headers have been changed, and stay as they are. */
@@ -123,7 +113,7 @@ void unwind_tables_open(struct unwind_tables *tables, int fd, Elf *file, Elf *de
 		tables->frames = dwarf_getcfi_elf(file);
 	tables->frames = tables->frames ?: frames_from_segments(tables);
 	if (IS_ARM)
-		segment_find(tables, PT_ARM_EXIDX, &tables->arm_index);
+		symbols_segment(&tables->segments, PT_ARM_EXIDX, &tables->arm_index);
 }
 
 void unwind_tables_close(struct unwind_tables *tables)

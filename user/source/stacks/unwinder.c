@@ -15,7 +15,7 @@
 #define CONFIRMING_STEPS 3
 #define CERTAIN_REACH 2048
 #define MAX_SEARCHES 4
-#define LARGEST_FRAME (1 << 20)
+#define LARGEST_FRAME (8 << 20)
 
 #ifdef __aarch64__
 #define IS_ARM64 true
@@ -49,9 +49,12 @@ static bool stack_read(const struct unwinder *unwinder, uintptr_t address, uintp
 	const struct capture *capture = unwinder->capture;
 	uintptr_t offset = address - capture->registers.values[STACK_SP];
 
-	if (capture->size < WORD || offset > capture->size - WORD)
+	if (capture->size >= WORD && offset <= capture->size - WORD)
+		memcpy(value, capture->stack + offset, WORD);
+	else if (capture->rest_size >= WORD && offset - capture->size <= capture->rest_size - WORD)
+		memcpy(value, capture->rest + offset - capture->size, WORD);
+	else
 		return false;
-	memcpy(value, capture->stack + offset, WORD);
 	return true;
 }
 
@@ -138,15 +141,15 @@ static enum step position_step(const struct unwinder *unwinder, struct position 
 			       bool checks)
 {
 	const struct frame_rule *rule = position->at.site ? &position->at.site->rule : NULL;
-	uintptr_t frame;
+	const struct capture *capture = unwinder->capture;
+	uintptr_t frame, depth;
 
 	if (rule && rule->kind == RULE_OUTERMOST)
 		return STEP_OUTERMOST;
 	if (!rule || rule->kind == RULE_NONE || !frame_find(unwinder, position, &frame))
 		return STEP_FAILED;
-	if (unwinder->capture->size == STACK_COPY_SIZE &&
-	    frame - unwinder->capture->registers.values[STACK_SP] - STACK_COPY_SIZE - 1 <
-		    LARGEST_FRAME)
+	depth = frame - capture->registers.values[STACK_SP];
+	if (capture->is_partial && depth - capture->size - capture->rest_size - 1 < LARGEST_FRAME)
 		return STEP_CUT;
 	return rule_apply(unwinder, rule, frame, position, checks);
 }
@@ -259,6 +262,25 @@ static bool position_search(const struct unwinder *unwinder, struct position *po
 	return has_found;
 }
 
+/* Whether it was found in the part of a running thread's stack that was read after the sample. */
+static bool position_is_in_rest(const struct unwinder *unwinder, const struct position *position)
+{
+	const struct capture *capture = unwinder->capture;
+
+	return capture->kind == CAPTURE_RUNNING && capture->rest_size &&
+	       position->registers.values[STACK_SP] - capture->registers.values[STACK_SP] >
+		       capture->size;
+}
+
+/* How much of the stack it would take to get past the frame at @position. */
+static size_t size_wanted(const struct unwinder *unwinder, const struct position *position)
+{
+	uintptr_t frame;
+
+	frame_find(unwinder, position, &frame);
+	return frame - unwinder->capture->registers.values[STACK_SP];
+}
+
 void unwinder_run(struct address_space *space, const struct capture *capture,
 		  struct native_stack *stack)
 {
@@ -266,7 +288,8 @@ void unwinder_run(struct address_space *space, const struct capture *capture,
 	struct position position = { .registers = capture->registers };
 	int searches = 0;
 
-	stack->count = stack->is_whole = stack->is_cut = 0;
+	stack->count = stack->wanted_size = stack->is_whole = stack->is_cut = stack->has_guesses =
+		0;
 	if (!(position.registers.known & REGISTER_BIT(STACK_PC)))
 		return;
 	position.at = address_space_find(space, position.registers.values[STACK_PC], false);
@@ -277,8 +300,19 @@ void unwinder_run(struct address_space *space, const struct capture *capture,
 		bool skips = false;
 
 		stack->frames[stack->count++] = position.at;
+		if (step == STEP_CUT)
+			stack->wanted_size = size_wanted(&unwinder, &position);
+		/* The rest was read a moment later, when the thread may have been in another call.
+		 */
+		if (step == STEP_TAKEN && position_is_in_rest(&unwinder, &caller) &&
+		    !(caller.at.site->call.is_call &&
+		      (caller_names(&caller, &position) || caller_may_fit(&caller, &position)))) {
+			stack->is_cut = true;
+			return;
+		}
 		stack->is_whole = step == STEP_OUTERMOST;
 		stack->is_cut = step != STEP_FAILED;
+		stack->has_guesses |= step == STEP_FAILED;
 		if (step == STEP_TAKEN)
 			position = caller;
 		else if (step != STEP_FAILED || searches++ == MAX_SEARCHES ||

@@ -12,7 +12,9 @@
 struct native_stack {
 	struct located_site frames[UNWINDER_MAX_FRAMES]; /* the innermost first */
 	size_t count;
+	size_t wanted_size; /* if too little of the stack was copied, the least that would help */
 	bool is_cut; /* unless it is whole: there was more of it than was copied */
+	bool has_guesses; /* some step had no rule to follow, or led outside all known code */
 	bool is_whole; /* it reaches the start of the thread */
 };
 
