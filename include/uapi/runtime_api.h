@@ -70,6 +70,15 @@ enum runtime_evidence {
 	FRAME_EVIDENCE_COUNT,
 };
 
+/*
+ * The request that stands for a runtime's own @handle, such as a CUDA stream. A binding and a
+ * native wait must agree on it. It is not zero even for the default stream.
+ */
+static inline uintptr_t runtime_request_of(uintptr_t handle)
+{
+	return (uintptr_t)((handle + 1ULL) * 0x9e3779b97f4a7c15ULL) ?: 1;
+}
+
 /* On the caller's stack, or anywhere else until leave(). Members that do not apply are zero. */
 struct runtime_call {
 	uint32_t role;

@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 void *avcodec_alloc_context3(const void *codec);
 int avcodec_send_packet(void *context, const void *packet);
@@ -49,6 +50,12 @@ int open_input(void **input)
 	return avformat_open_input(input, "camera", av_find_input_format("v4l2"), NULL);
 }
 
+/* Nothing in this call belongs to one copy. */
+int open_file(void **input)
+{
+	return avformat_open_input(input, "file", NULL, NULL);
+}
+
 void *make(void)
 {
 	return avcodec_alloc_context3(NULL);
@@ -66,9 +73,13 @@ int main(int argc, char **argv)
 		void *(*make)(void) = dlsym(user, "make");
 		int (*feed)(void *) = dlsym(user, "feed");
 		int (*open_input)(void **) = dlsym(user, "open_input");
+		int (*open_file)(void **) = dlsym(user, "open_file");
 		int opened = open_input(&(void *){ NULL }), result = feed(make());
 
-		printf("%d:%d:%d ", -opened, result, errno);
+		printf("%d:%d:%d", -opened, result, errno);
+		printf(":%d ", -open_file(&(void *){ NULL }));
+		if (getenv("UNLOAD"))
+			dlclose(user);
 	}
 	return 0;
 }

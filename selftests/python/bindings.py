@@ -4,6 +4,7 @@
 They have the names and the parameters of the vendors' own. A model takes 5 ms.
 """
 
+import ctypes
 import os
 import sys
 import threading
@@ -66,8 +67,9 @@ def main():
     rknn = RKNNLite()
     assert rknn.load_rknn("b.rknn") == 0 and rknn.init_runtime() == 0
     hailo = VDevice().create_infer_model("c.hef").configure()
-    engines = [tensorrt.Runtime().deserialize_cuda_engine(b"plan") for _ in range(2)]
-    waited, queued = (engine.create_execution_context() for engine in engines)
+    engines = [tensorrt.Runtime().deserialize_cuda_engine(b"plan") for _ in range(3)]
+    waited, queued, synced = (engine.create_execution_context() for engine in engines)
+    cuda = ctypes.CDLL("./libcudart.so")
     done = threading.Semaphore(0)
     for _ in range(5):
         lite.invoke()
@@ -76,6 +78,8 @@ def main():
         hailo.run_async([], lambda completion_info: done.release())
         done.acquire()
         assert waited.execute_v2([]) and queued.execute_async_v3(stream_handle=7)
+        assert synced.execute_async_v3(8)
+        cuda.cudaStreamSynchronize(8)
 
 
 main()

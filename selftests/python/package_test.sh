@@ -120,6 +120,9 @@ test_the_declared_abi_is_that_of_pythons_own_headers() {
 		sed -nE 's/^#define ((METH|T|Py_tp|Py_TPFLAGS|PYTHON)_\w+|READONLY) (.*)/_Static_assert(\1 == \3, "\1");/p' \
 			"$ROOT/user/hooks/python/abi.h"
 		sed -n '/visibility push/,/visibility pop/p' "$ROOT/user/hooks/python/abi.h"
+		sed -n '/^struct type_start/,/^}/p' "$ROOT/user/hooks/python/abi.h"
+		printf '_Static_assert(offsetof(struct type_start, %s) == offsetof(PyTypeObject, tp_%s), "");\n' \
+			vectorcall_offset{,} flags{,}
 	} >constants.c
 	expect_match constants.c 'Py_tp_call == 50'
 	# shellcheck disable=SC2046 # a list of flags

@@ -133,8 +133,36 @@ test_long_collections_are_a_stage_and_short_ones_are_not() {
 	expect_json report.json 'stage("gc"; "COLLECTION") | stream("a.avi#0").completed == 3 and .minimum_latency >= 1'
 }
 
+# A collection starts at every depth, and a hook runs at every depth too.
+recurse_to_the_limit() {
+	cat >deep.py <<-'END'
+		import asyncio, gc, multiprocessing.connection
+		sender, receiver = multiprocessing.Pipe()
+		def collect(kept): collect([[kept], [], [], []])
+		def send(kept): sender.send(1), receiver.recv(), send(kept)
+		def probed(kept): probed(kept)
+		for threshold in range(1, 6):
+		    gc.set_threshold(threshold)
+		    for function in (collect, send, probed) if threshold == 5 else (collect,):
+		        try: function(None)
+		        except RecursionError: print(end=".")
+	END
+	expect_status 0 stagetrace record --force -o run.stg --probe probed=py:deep:probed -- "$PYTHON" deep.py
+	expect_equal "$(cat out)" .......
+	expect_no_match err RecursionError
+}
+
+test_a_program_that_reaches_the_recursion_limit_gets_its_exception_and_nothing_else() {
+	each_python recurse_to_the_limit
+}
+
 test_the_vendors_bindings_are_found_and_an_unknown_version_gets_one_line() {
+	cc -shared -fPIC -include unistd.h -xc - -o libcudart.so <<<'int cudaStreamSynchronize(void *stream) { return usleep(5000); }'
 	record -- "$HERE/bindings.py"
+	# A first request whose wait is held up for long counts as a submission.
+	expect_json report.json 'stage("infer 6"; "TensorRT") | .completed >= 4 and .minimum_latency >= 5'
+	jq '.pipeline_profiles[].module_profiles |= map(select(.module_name != "infer 6"))' report.json >rest.json
+	mv rest.json report.json
 	expect_rows infer/a.tflite=5 'infer 2/b.rknn=5' 'infer 3/c.hef=10' 'infer 4/TensorRT=5' \
 		'infer 5/TensorRT (submission)=5'
 	expect_json report.json 'all(stage("infer", "infer 2", "infer 3", "infer 4"); .minimum_latency >= 5)'

@@ -6,6 +6,7 @@
 . "$HERE/runtimes.sh"
 
 CALLER=("$BIN/caller")
+EMULATOR=()
 
 play() {
 	record "${CALLER[@]}" "$@"
@@ -155,6 +156,40 @@ test_a_plugin_gets_its_own_runtime_and_not_that_of_the_one_that_was_unloaded() {
 	expect_equal "$(stagetrace run -- ./host ./1.so ./2.so ./1.so)" 121
 }
 
+# Three plugins with a copy each. The first calls from a table and the others by a jump. The last
+# leaves the linking to the plugin that brings it in.
+test_a_tail_call_reaches_the_copy_that_its_file_links() {
+	local cc=${CROSS:-}gcc flags=(-O2 -shared -fPIC -xc - -xnone '-Wl,--no-as-needed') number mode
+	local call='int cudaDeviceSynchronize(void);'
+
+	for number in 1 2 3; do
+		$cc "${flags[@]}" -Wl,--hash-style=sysv -o cuda$number.so <<<"int cudaDeviceSynchronize(void) { return $number; }"
+	done
+	$cc "${flags[@]}" ./cuda1.so -o 1.so <<<"$call int (*table)(void) = cudaDeviceSynchronize; int run(void) { return table(); }"
+	$cc "${flags[@]}" ./cuda2.so -o 2.so <<<"$call int run(void) { return cudaDeviceSynchronize(); }"
+	$cc "${flags[@]}" -Wl,-z,relro,-z,now -o inner.so <<<"$call int run(void) { return cudaDeviceSynchronize(); }"
+	$cc "${flags[@]}" ./inner.so ./cuda3.so -o 3.so <<<''
+	$cc -o host -xc - -ldl <<-'END'
+		#include <dlfcn.h>
+		#include <stdio.h>
+		#include <stdlib.h>
+		int main(int argc, char **argv)
+		{
+			void *plugins[8];
+
+			for (int i = 1; i < argc; i += 2)
+				plugins[i] = dlopen(argv[i + 1], atoi(argv[i]));
+			for (int i = argc - 2; i > 0; i -= 2)
+				printf("%d", ((int (*)(void))dlsym(plugins[i], "run"))());
+		}
+	END
+	# RTLD_LAZY is 1, RTLD_NOW 2, RTLD_DEEPBIND 8 and RTLD_GLOBAL 256.
+	for mode in 1 2; do
+		expect_equal "$(stagetrace run -- "${EMULATOR[@]}" ./host $mode ./1.so $mode ./2.so $mode ./3.so)" 321
+	done
+	expect_equal "$(stagetrace run -- "${EMULATOR[@]}" ./host 257 ./1.so 9 ./2.so 1 ./3.so)" 121
+}
+
 test_a_hook_of_the_users_own_reaches_the_runtime() {
 	plugin_host
 	cuda_plugin 1
@@ -189,8 +224,9 @@ on_arm() {
 	type "$1-g++" "$2" >/dev/null || skip "needs $1-g++ and $2"
 	MAKEFLAGS='' make -sC "$ROOT" O="$build" CROSS_COMPILE="$1-" CFLAGS=-O1 WERROR=1 GSTREAMER=0 BPF=0 HTTP=0 \
 		CURSES=0 MANUALS=0 "$build/$library" "$build/selftests/runtimes/caller" >/dev/null
-	CALLER=(env -u QEMU_UNSET_ENV -u LD_PRELOAD "$2" -L "/usr/$1" -E "LD_PRELOAD=$build/$library"
-		"$build/selftests/runtimes/caller")
+	EMULATOR=(env -u QEMU_UNSET_ENV -u LD_PRELOAD "$2" -L "/usr/$1" -E "LD_PRELOAD=$build/$library")
+	CALLER=("${EMULATOR[@]}" "$build/selftests/runtimes/caller")
+	CROSS=$1- test_a_tail_call_reaches_the_copy_that_its_file_links
 	test_rknn_is_timed_to_the_end_of_a_run_or_is_called_a_submission
 	test_tensorflow_lite_counts_once_when_one_interface_calls_the_other
 	test_acl_is_timed_to_the_wait_for_its_stream

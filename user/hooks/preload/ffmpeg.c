@@ -8,12 +8,11 @@
 #include <stdarg.h>
 
 #include "hooks/preload/ffmpeg_report.h"
-#include "hooks/preload/hook.h"
+#include "hooks/preload/imports.h"
 
-/* Finds the real function. Use it directly in the hook @name, since it needs the return address. */
-#define TARGET(name, object)                                              \
-	ffmpeg_library_find((struct ffmpeg_symbol){ __COUNTER__, #name }, \
-			    __builtin_return_address(0), object)
+/* Finds the real function. Use it directly in the hook @name, since it needs its caller. */
+#define TARGET(name, object) \
+	ffmpeg_library_find((struct ffmpeg_symbol){ __COUNTER__, #name }, CALLER(), object)
 #define CALL(name, target, missing, ...) \
 	((target).function ? ((__typeof__(&hook_##name))(target).function)(__VA_ARGS__) : (missing))
 
@@ -36,17 +35,18 @@
 				 .target = ffmpeg_seek_target(time, flags) })
 
 /* Functions that take an object, and a packet, a frame or options. */
-#define ITEM_HOOK(name, function) \
-	HOOK(int, name, void *object, void *item) REPORTED(name, WITH(function, item), object, item)
-#define FLAGS_HOOK(name, function)                           \
-	HOOK(int, name, void *object, void *item, int flags) \
+#define ITEM_HOOK(name, function)                         \
+	LIBRARY_HOOK(int, name, void *object, void *item) \
+	REPORTED(name, WITH(function, item), object, item)
+#define FLAGS_HOOK(name, function)                                   \
+	LIBRARY_HOOK(int, name, void *object, void *item, int flags) \
 	REPORTED(name, WITH(function, item), object, item, flags)
 #define OBJECT_HOOK(name, function) \
-	HOOK(int, name, void *object) REPORTED(name, WITH(function, 0), object)
+	LIBRARY_HOOK(int, name, void *object) REPORTED(name, WITH(function, 0), object)
 
 /* Functions that give nothing back, and are reported at their entry. */
 #define VOID_HOOK(name, function, object_of_argument)               \
-	HOOK(void, name, void *argument)                            \
+	LIBRARY_HOOK(void, name, void *argument)                    \
 	{                                                           \
 		void *object = object_of_argument;                  \
 		struct ffmpeg_target target = TARGET(name, object); \
@@ -84,22 +84,22 @@ FREE_HOOK(avcodec_free_context)
 FREE_HOOK(avfilter_graph_free)
 FREE_HOOK(av_bsf_free)
 
-HOOK(int, avcodec_open2, void *object, const void *codec, void *options)
+LIBRARY_HOOK(int, avcodec_open2, void *object, const void *codec, void *options)
 REPORTED(avcodec_open2, WITH(FFMPEG_OPEN_CODEC, 0), object, codec, options)
 
-HOOK(int, av_seek_frame, void *object, int index, int64_t time, int flags)
+LIBRARY_HOOK(int, av_seek_frame, void *object, int index, int64_t time, int flags)
 REPORTED(av_seek_frame, SEEK(index, time, flags), object, index, time, flags)
 
-HOOK(int, avformat_seek_file, void *object, int index, int64_t least, int64_t time, int64_t most,
-     int flags)
+LIBRARY_HOOK(int, avformat_seek_file, void *object, int index, int64_t least, int64_t time,
+	     int64_t most, int flags)
 REPORTED(avformat_seek_file, SEEK(index, time, flags), object, index, least, time, most, flags)
 
 /* Closing a source is reported like adding a NULL frame. The graph may do all its work then. */
-HOOK(int, av_buffersrc_close, void *object, int64_t pts, unsigned int flags)
+LIBRARY_HOOK(int, av_buffersrc_close, void *object, int64_t pts, unsigned int flags)
 REPORTED(av_buffersrc_close, WITH(FFMPEG_FILTER_IN, 0), object, pts, flags)
 
 /* A frame that is only peeked at stays in the graph, and is counted when it is taken. */
-HOOK(int, av_buffersink_get_frame_flags, void *object, void *frame, int flags)
+LIBRARY_HOOK(int, av_buffersink_get_frame_flags, void *object, void *frame, int flags)
 {
 	struct ffmpeg_target target = TARGET(av_buffersink_get_frame_flags, object);
 	struct ffmpeg_report report = WITH(FFMPEG_FILTER_OUT, frame);
@@ -110,7 +110,8 @@ HOOK(int, av_buffersink_get_frame_flags, void *object, void *frame, int flags)
 						  object, frame, flags));
 }
 
-HOOK(int, avformat_open_input, void **object, const char *url, const void *format, void *options)
+LIBRARY_HOOK(int, avformat_open_input, void **object, const char *url, const void *format,
+	     void *options)
 {
 	/*
 	 * The copy of FFmpeg is found from an object whose first word points into it. There may be
@@ -125,7 +126,7 @@ HOOK(int, avformat_open_input, void **object, const char *url, const void *forma
 		&report, CALL(avformat_open_input, target, -ENOSYS, object, url, format, options));
 }
 
-HOOK(void *, avformat_new_stream, void *object, const void *codec)
+LIBRARY_HOOK(void *, avformat_new_stream, void *object, const void *codec)
 {
 	struct ffmpeg_target target = TARGET(avformat_new_stream, object);
 
@@ -145,7 +146,7 @@ static int old_call_finish(const struct ffmpeg_target *target, const struct ffmp
 	return result;
 }
 
-HOOK(int, avcodec_decode_video2, void *object, void *frame, int *got, const void *packet)
+LIBRARY_HOOK(int, avcodec_decode_video2, void *object, void *frame, int *got, const void *packet)
 {
 	struct ffmpeg_target target = TARGET(avcodec_decode_video2, object);
 	struct ffmpeg_report report = WITH(FFMPEG_SEND_PACKET, packet);
@@ -157,7 +158,7 @@ HOOK(int, avcodec_decode_video2, void *object, void *frame, int *got, const void
 			       !report.has_item);
 }
 
-HOOK(int, avcodec_encode_video2, void *object, void *packet, const void *frame, int *got)
+LIBRARY_HOOK(int, avcodec_encode_video2, void *object, void *packet, const void *frame, int *got)
 {
 	struct ffmpeg_target target = TARGET(avcodec_encode_video2, object);
 	struct ffmpeg_report report = WITH(FFMPEG_SEND_FRAME, frame);
@@ -173,7 +174,8 @@ HOOK(int, avcodec_encode_video2, void *object, void *packet, const void *frame, 
  * From FFmpeg 4.4 to 8, avformat_find_stream_info() calls this to keep each packet for a later
  * read. The packet is the second of four arguments, or in FFmpeg 4 the third of five.
  */
-HOOK(int, avpriv_packet_list_put, void *list, void *second, void *third, void *fourth, void *fifth)
+LIBRARY_HOOK(int, avpriv_packet_list_put, void *list, void *second, void *third, void *fourth,
+	     void *fifth)
 {
 	struct ffmpeg_target target = TARGET(avpriv_packet_list_put, NULL);
 
@@ -183,7 +185,7 @@ HOOK(int, avpriv_packet_list_put, void *list, void *second, void *third, void *f
 }
 
 /* In the other versions the list is libavformat's own, and calls this for each packet. */
-HOOK(int, av_packet_make_refcounted, void *packet)
+LIBRARY_HOOK(int, av_packet_make_refcounted, void *packet)
 {
 	struct ffmpeg_target target = TARGET(av_packet_make_refcounted, NULL);
 
@@ -191,7 +193,7 @@ HOOK(int, av_packet_make_refcounted, void *packet)
 	return CALL(av_packet_make_refcounted, target, -ENOSYS, packet);
 }
 
-HOOK(int, avpriv_open, const char *path, int flags, ...)
+LIBRARY_HOOK(int, avpriv_open, const char *path, int flags, ...)
 {
 	struct ffmpeg_target target = TARGET(avpriv_open, NULL);
 	unsigned int mode;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * A call's return address shows which file made the call, and so which copy of FFmpeg the loader
- * would have bound it to. After a tail call or a call through a pointer, though, it points into
- * some other file. An object's AVClass lies in the library that made the object, so if the call has
- * an object, that decides which copy is used.
+ * The file that makes a call decides which copy of FFmpeg the loader would have bound it to. A
+ * pointer to a function may have been handed to another file, though. An object's AVClass lies in
+ * the library that made the object, so if the call has an object, that decides which copy is used.
  *
- * Both tables only grow. A thread claims an entry, fills it, and releases its @ready, which pairs
- * with the acquire in each lookup. Nobody waits: two threads may add the same thing twice.
+ * A thread claims an entry of either table, fills it, and releases its @ready, which pairs with the
+ * acquire in each lookup. Nobody waits: two threads may add the same thing twice. A site is given
+ * up only when its file has been unloaded, so that no call can come from there.
  */
 #include "hooks/preload/ffmpeg_library.h"
 
@@ -139,7 +139,7 @@ static struct site site_resolve(struct ffmpeg_symbol symbol, const void *caller)
 	if (global && local && global != local && function_version(global) &&
 	    function_version(global) != function_version(local))
 		global = NULL;
-	site.function = global ?: local ?: loaded_files_find(symbol.name, 0);
+	site.function = global ?: local ?: loaded_files_find(symbol.name, caller);
 	site.library = library_of(site.function);
 	return site;
 }
@@ -151,8 +151,8 @@ static struct site site_get(struct ffmpeg_symbol symbol, const void *caller)
 	struct site site;
 
 	for (size_t i = 0; i < SITES_PER_BUCKET; i++)
-		if (load_acquire(&bucket[i].ready) && bucket[i].caller == (uintptr_t)caller &&
-		    bucket[i].symbol == symbol.index)
+		if (load_acquire(&bucket[i].caller) == (uintptr_t)caller &&
+		    load_acquire(&bucket[i].ready) && bucket[i].symbol == symbol.index)
 			return bucket[i];
 	site = site_resolve(symbol, caller);
 	for (size_t i = 0; site.function && i < SITES_PER_BUCKET; i++) {
@@ -170,6 +170,18 @@ static struct site site_get(struct ffmpeg_symbol symbol, const void *caller)
 	dlerror();
 	errno = saved_errno;
 	return site;
+}
+
+void ffmpeg_library_forget_unloaded(void)
+{
+	struct loaded_file file;
+
+	for (size_t i = 0; i < SITE_BUCKETS; i++)
+		for (struct site *site = sites[i]; site < sites[i] + SITES_PER_BUCKET; site++)
+			if (load_acquire(&site->ready) &&
+			    !loaded_file_at(&file, (void *)load_relaxed(&site->caller)) &&
+			    __atomic_exchange_n(&site->ready, false, __ATOMIC_ACQ_REL))
+				store_release(&site->caller, 0);
 }
 
 static bool library_is_known(const struct library *library)

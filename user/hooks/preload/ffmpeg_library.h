@@ -25,10 +25,13 @@ struct ffmpeg_target {
 };
 
 /*
- * @caller is the call's return address. @object, unless it is NULL, is one of FFmpeg's that starts
+ * @caller is the hook's CALLER(). @object, unless it is NULL, is one of FFmpeg's that starts
  * with its class. The first call from each place takes the loader's lock. errno is kept.
  */
 struct ffmpeg_target ffmpeg_library_find(struct ffmpeg_symbol symbol, const void *caller,
 					 const void *object);
+
+/* Forgets what is known of the callers that have been unloaded. */
+void ffmpeg_library_forget_unloaded(void);
 
 #endif

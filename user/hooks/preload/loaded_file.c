@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "hooks/preload/pid_lock.h"
+#include "sdk/layout.h"
 
 static int file_visit(struct dl_phdr_info *info, size_t size, void *context)
 {
@@ -74,23 +76,46 @@ void *loaded_file_find(const struct loaded_file *file, const char *name)
 	return function;
 }
 
-void *loaded_files_find(const char *name, size_t first)
+static bool file_at_index(struct loaded_file *file, size_t index)
 {
+	*file = (struct loaded_file){ .index = index };
+	return dl_iterate_phdr(file_visit, file);
+}
+
+void *loaded_files_find(const char *name, const void *caller)
+{
+	size_t own = 0, start = 0;
+	struct loaded_file file;
 	void *function = NULL;
 
-	for (size_t i = first; !function; i++) {
-		struct loaded_file file = { .index = i };
-
-		if (!dl_iterate_phdr(file_visit, &file))
-			break;
+	if (loaded_file_at(&file, loaded_files_find))
+		own = file.index;
+	if (loaded_file_at(&file, caller))
+		start = file.index;
+	for (size_t i = start; !function && i > own && file_at_index(&file, i); i--)
 		function = loaded_file_find(&file, name);
-	}
+	for (size_t i = MAX(start, own) + 1; !function && file_at_index(&file, i); i++)
+		function = loaded_file_find(&file, name);
 	return function;
 }
 
-int loaded_file_protection(const void *address)
+/* The lock keeps another thread from protecting the page again in between. */
+void loaded_file_write(void **slot, void *function)
 {
+	static pid_t holder;
+	size_t page_size = getpagesize();
+	void *page = (void *)((uintptr_t)slot - (uintptr_t)slot % page_size);
 	struct loaded_file file;
+	int protection = loaded_file_at(&file, slot) ? file.protection : PROT_WRITE;
 
-	return loaded_file_at(&file, address) ? file.protection : PROT_READ | PROT_WRITE;
+	if (protection & PROT_WRITE) {
+		store_release(slot, function);
+		return;
+	}
+	pid_lock(&holder);
+	if (!mprotect(page, page_size, protection | PROT_WRITE)) {
+		store_release(slot, function);
+		mprotect(page, page_size, protection);
+	}
+	pid_unlock(&holder);
 }

@@ -28,10 +28,13 @@ void *loaded_file_open(const struct loaded_file *file);
 void *loaded_handle_find(void *handle, const char *name);
 void *loaded_file_find(const struct loaded_file *file, const char *name);
 
-/* The same in any file, from the index @first on. */
-void *loaded_files_find(const char *name, size_t first);
+/*
+ * The same in any file that was loaded after this library. A file may rely on what the plugin that
+ * brought it in has linked, so the search goes back from @caller's file before it goes forward.
+ */
+void *loaded_files_find(const char *name, const void *caller);
 
-/* The PROT_ flags at @address. Memory that belongs to no file is taken to be writable. */
-int loaded_file_protection(const void *address);
+/* Stores @function in @slot. If its page is read-only, it is made writable for a moment. */
+void loaded_file_write(void **slot, void *function);
 
 #endif

@@ -18,6 +18,14 @@ typedef struct {
 	PyTypeObject *ob_type;
 } PyObject;
 
+/* The start of a type object, which is outside the stable ABI but has not changed since 3.8. */
+struct type_start {
+	void *words_before[7];
+	Py_ssize_t vectorcall_offset;
+	void *words_after[13];
+	unsigned long flags;
+};
+
 typedef PyObject *(*PyCFunction)(PyObject *, PyObject *);
 
 typedef struct {
@@ -75,6 +83,7 @@ typedef struct {
 
 #define Py_TPFLAGS_IMMUTABLETYPE (1UL << 8)
 #define Py_TPFLAGS_HEAPTYPE (1UL << 9)
+#define Py_TPFLAGS_HAVE_VECTORCALL (1UL << 11)
 #define Py_TPFLAGS_HAVE_GC (1UL << 14)
 #define Py_TPFLAGS_HAVE_VERSION_TAG (1UL << 18)
 
@@ -93,9 +102,11 @@ typedef struct {
 #pragma GCC visibility push(default)
 
 extern PyObject _Py_NoneStruct;
-extern PyObject *PyExc_Exception, *PyExc_TypeError;
-extern PyTypeObject PyTuple_Type, PyType_Type;
+extern PyObject *PyExc_Exception, *PyExc_RecursionError, *PyExc_TypeError;
+extern PyTypeObject PyTuple_Type, PyType_Type, PyUnicode_Type;
 
+int Py_GetRecursionLimit(void);
+void Py_SetRecursionLimit(int limit);
 void Py_IncRef(PyObject *object);
 void Py_DecRef(PyObject *object);
 PyObject *Py_BuildValue(const char *format, ...);
@@ -158,6 +169,7 @@ unsigned long PyType_GetFlags(PyTypeObject *type);
 PyObject *PyContextVar_New(const char *name, PyObject *fallback);
 int PyContextVar_Get(PyObject *variable, PyObject *fallback, PyObject **value);
 PyObject *PyContextVar_Set(PyObject *variable, PyObject *value);
+PyObject *PyVectorcall_Call(PyObject *callable, PyObject *args, PyObject *keywords);
 PyObject *PyMethod_New(PyObject *function, PyObject *self);
 int PySys_AddAuditHook(int (*hook)(const char *event, PyObject *args, void *context),
 		       void *context);

@@ -37,7 +37,9 @@ static void pause_begin(void)
 		stage = (struct stage *)PyObject_CallFunction((PyObject *)stage_type, "Oss",
 							      pipeline, "gc", "COLLECTION");
 	}
-	if (stage)
+	if (!stage)
+		error_discard();
+	else
 		visit_begin(&visit, stage, VISIT_TENTATIVE);
 }
 
@@ -56,21 +58,63 @@ static void collection_note(bool starts, unsigned int generation)
 	since = thread_time();
 }
 
-static PyObject *observe_collection(PyObject *unused, PyObject *args)
+static PyObject *observe_collection(PyObject *self, PyObject *const *args, size_t count,
+				    PyObject *keywords)
 {
-	PyObject *phase, *info, *generation;
+	PyObject *generation;
 
-	if (!PyArg_ParseTuple(args, "UO", &phase, &info))
-		return NULL;
-	generation = PyDict_GetItemString(info, "generation");
+	/* The top bit of @count is a flag. */
+	if ((count & SIZE_MAX >> 1) != 2 || !object_is(args[0], &PyUnicode_Type))
+		return PyErr_Format(PyExc_TypeError, "it takes a phase and a dict");
+	generation = PyDict_GetItemString(args[1], "generation");
 	if (generation) {
 		unsigned long long number = PyLong_AsUnsignedLongLongMask(generation);
 
-		collection_note(!PyUnicode_CompareWithASCIIString(phase, "start"),
+		collection_note(!PyUnicode_CompareWithASCIIString(args[0], "start"),
 				MIN(number, OLDEST_GENERATION));
 	}
-	PyErr_Clear();
+	error_discard();
 	return object_none();
+}
+
+/*
+ * A call of a function counts towards the recursion limit, and would fail in a collection that
+ * starts at the limit. An object's own vectorcall does not count.
+ */
+struct observer {
+	PyObject base;
+	__typeof__(&observe_collection) vectorcall;
+};
+
+static PyMemberDef members[] = {
+	{ "__vectorcalloffset__", T_PYSSIZET, offsetof(struct observer, vectorcall), READONLY },
+	{ 0 },
+};
+
+static PyType_Slot slots[] = {
+	{ Py_tp_new, object_refuse_new },
+	{ Py_tp_dealloc, object_free },
+	{ Py_tp_call, PyVectorcall_Call },
+	{ Py_tp_members, members },
+	{ 0 },
+};
+
+static int observer_add(PyObject *module)
+{
+	PyTypeObject *type =
+		object_add_type(module, "stagetrace._native.CollectionObserver",
+				sizeof(struct observer), Py_TPFLAGS_HAVE_VECTORCALL, slots);
+	struct observer *observer = type ? (struct observer *)PyType_GenericAlloc(type, 0) : NULL;
+	int result;
+
+	if (!observer)
+		return -1;
+	/* Python 3.8 does not take it from the member. */
+	((struct type_start *)type)->vectorcall_offset = members->offset;
+	observer->vectorcall = observe_collection;
+	result = PyObject_SetAttrString(module, "observe_collection", &observer->base);
+	Py_DecRef(&observer->base);
+	return result;
 }
 
 static PyObject *count_collections(PyObject *unused, PyObject *pipeline)
@@ -83,7 +127,6 @@ static PyObject *count_collections(PyObject *unused, PyObject *pipeline)
 }
 
 static PyMethodDef functions[] = {
-	METHOD("observe_collection", observe_collection, METH_VARARGS, NULL),
 	METHOD("count_collections", count_collections, METH_O, NULL),
 	{ 0 },
 };
@@ -93,5 +136,5 @@ int collector_setup(PyObject *module)
 {
 	stage = NULL;
 	found_pipeline = object_none();
-	return object_add_functions(module, functions);
+	return observer_add(module) ?: object_add_functions(module, functions);
 }

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "hooks/python/object.h"
 
+#include <limits.h>
 #include <string.h>
+
+#define RECURSION_MARGIN 200
 
 PyTypeObject *object_add_type(PyObject *module, const char *name, size_t size, unsigned int flags,
 			      PyType_Slot *slots)
@@ -40,6 +43,24 @@ void object_free(PyObject *object)
 PyObject *object_refuse_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
 	return PyErr_Format(PyExc_TypeError, "cannot create instances of %R", type);
+}
+
+/*
+ * After a RecursionError, Python 3.8 and 3.9 raise no second one, and abort 50 calls further down.
+ * They are reset by a call that returns well below the limit, so the limit is raised for one call.
+ */
+void error_discard(void)
+{
+	bool too_deep = PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_RecursionError);
+	int limit = Py_GetRecursionLimit();
+
+	PyErr_Clear();
+	if (!too_deep || limit > INT_MAX - RECURSION_MARGIN)
+		return;
+	Py_SetRecursionLimit(limit + RECURSION_MARGIN);
+	Py_DecRef(PyObject_Repr(Py_None));
+	Py_SetRecursionLimit(limit);
+	PyErr_Clear();
 }
 
 /* A file's name may hold bytes that are not UTF-8. */

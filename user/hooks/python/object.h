@@ -43,6 +43,9 @@ void object_free(PyObject *object);
 /* The tp_new of a type whose objects only this extension makes. */
 PyObject *object_refuse_new(PyTypeObject *type, PyObject *args, PyObject *keywords);
 
+/* Clears a hook's own exception, if one is set, so that the program notices nothing of it. */
+void error_discard(void);
+
 /* The bytes of the str @text. NULL with a TypeError that calls it @what. */
 PyObject *object_encode(PyObject *text, const char *what);
 

@@ -5,12 +5,6 @@
 
 #include "hooks/python/signals.h"
 
-/* The start of a type object, which has been the same since Python 2. */
-struct type_start {
-	void *words[21];
-	unsigned long flags;
-};
-
 static PyObject *exec_observer, *own_modules;
 
 /*
@@ -74,7 +68,7 @@ static int audit(const char *event, PyObject *args, void *unused)
 	result = PyObject_Call(exec_observer, args, NULL);
 	if (!result && error_belongs_to_program())
 		return -1;
-	PyErr_Clear();
+	error_discard();
 	Py_DecRef(result);
 	return 0;
 }

@@ -129,6 +129,13 @@ static PyObject *new_token(PyObject *unused, PyObject *nothing)
 	return Py_BuildValue("K", (unsigned long long)runtime_new_token());
 }
 
+static PyObject *request_of(PyObject *unused, PyObject *handle)
+{
+	unsigned long long request = runtime_request_of(PyLong_AsUnsignedLongLongMask(handle));
+
+	return PyErr_Occurred() ? NULL : Py_BuildValue("K", request);
+}
+
 /* Empty without the preloaded library. */
 static PyObject *entry_points(PyObject *unused, PyObject *nothing)
 {
@@ -176,6 +183,7 @@ static PyMethodDef functions[] = {
 	FORWARDED(evidence),
 	FORWARDED(refuse),
 	METHOD("new_token", new_token, METH_NOARGS, NULL),
+	METHOD("request_of", request_of, METH_O, NULL),
 	METHOD("entry_points", entry_points, METH_NOARGS, NULL),
 	{ 0 },
 };

@@ -45,7 +45,7 @@ bool tasks_take_turns(void)
 		return has_other_scheduler;
 	loop = PyObject_CallFunctionObjArgs(get_running_loop, NULL);
 	if (!loop)
-		PyErr_Clear();
+		error_discard();
 	Py_DecRef(loop);
 	return loop != Py_None;
 }

@@ -82,7 +82,7 @@ static PyObject *observer_call(PyObject *observer, PyObject *first, PyObject *se
 	Py_DecRef(compiler);
 	if (result || error_belongs_to_program())
 		return result;
-	PyErr_Clear();
+	error_discard();
 	return object_get(fallback);
 }
 

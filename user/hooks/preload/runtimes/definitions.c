@@ -7,11 +7,7 @@
 #include "hooks/preload/runtimes/definitions.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <sched.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "hooks/preload/hook.h"
 #include "hooks/preload/loaded_file.h"
@@ -84,8 +80,8 @@ bool definition_is_known(const struct definition *definition)
 }
 
 /*
- * Finds the real function for a call from @caller. After a tail call or a call through a pointer,
- * @caller may be in a file that does not link the runtime, so every file is searched in the end. A
+ * Finds the real function for a call from @caller. While a runtime has only one copy, @caller is
+ * a return address. After a tail call that may be in any file, so all are searched in the end. A
  * caller that was loaded before this library is ignored. It is the program or another preloaded
  * hook, and a search from that hook would find the hook itself.
  */
@@ -102,7 +98,7 @@ static void *symbol_resolve(const struct entry_point *entry, const void *caller)
 	if (!function)
 		function = hook_find(entry->symbol, caller);
 	if (!function)
-		function = loaded_files_find(entry->symbol, own.index + 1);
+		function = loaded_files_find(entry->symbol, caller);
 	/* Keep the library loaded, since the function's address is remembered. */
 	if (loaded_file_at(&file, function))
 		loaded_file_open(&file);
@@ -124,11 +120,8 @@ static bool caller_claim(unsigned int *index)
 	return index_claim(&caller_count, MAX_CALLERS, index);
 }
 
-/* The next file is often loaded at the same address, and may have another copy of a runtime. */
-LIBC_HOOK(int, dlclose, void *handle)
+void definitions_forget_unloaded(void)
 {
-	int result = NEXT(dlclose)(handle), saved_errno = errno;
-
 	for (unsigned int i = 0; i < load_relaxed(&caller_count); i++) {
 		uintptr_t end = load_acquire(&callers[i].end);
 		struct loaded_file file;
@@ -137,8 +130,6 @@ LIBC_HOOK(int, dlclose, void *handle)
 		    (!loaded_file_at(&file, (void *)callers[i].start) || file.end != end))
 			compare_swap(&callers[i].end, &end, UNLOADED);
 	}
-	errno = saved_errno;
-	return result;
 }
 
 /* NULL when there are too many. */
@@ -188,7 +179,7 @@ struct definition definition_of_stub(size_t number, const void *caller)
 static bool is_stub(const void *function)
 {
 	return (uintptr_t)function - (uintptr_t)trampoline_stubs <
-	       (SPARE_STUBS + SYMBOL_COUNT) * STUB_SIZE;
+	       (FIRST_IMPORT_STUB + IMPORT_STUBS) * STUB_SIZE;
 }
 
 /* A stub that stands in for @definition, or its own function when none is left. */
@@ -209,32 +200,6 @@ static void *definition_bind(struct definition definition)
 	return (void *)(trampoline_stubs + (size_t)index * STUB_SIZE);
 }
 
-/*
- * A table of functions is read-only once its library is loaded, so its page is made writable for a
- * moment. A spin lock keeps another thread from protecting the page again in between; this happens
- * only as a model is loaded. The lock holds a pid, so that the child of a fork does not inherit it
- * locked.
- */
-static void slot_write(void **slot, void *function)
-{
-	static pid_t holder;
-	size_t page_size = getpagesize();
-	void *page = (void *)((uintptr_t)slot - (uintptr_t)slot % page_size);
-	int protection = loaded_file_protection(slot);
-
-	if (protection & PROT_WRITE) {
-		store_release(slot, function);
-		return;
-	}
-	while (__atomic_exchange_n(&holder, getpid(), __ATOMIC_ACQUIRE) == getpid())
-		sched_yield();
-	if (!mprotect(page, page_size, protection | PROT_WRITE)) {
-		store_release(slot, function);
-		mprotect(page, page_size, protection);
-	}
-	store_release(&holder, 0);
-}
-
 void definitions_replace(enum slot_table table, void **functions, int version)
 {
 	for (const struct entry_point *entry = entry_points + SYMBOL_COUNT;
@@ -246,8 +211,9 @@ void definitions_replace(enum slot_table table, void **functions, int version)
 			continue;
 		function = load_relaxed(&functions[entry->slot]);
 		if (function && !is_stub(function))
-			slot_write(&functions[entry->slot], definition_bind((struct definition){
-								    entry, function, version }));
+			loaded_file_write(
+				&functions[entry->slot],
+				definition_bind((struct definition){ entry, function, version }));
 	}
 }
 

@@ -28,6 +28,9 @@ struct definition definition_of_stub(size_t number, const void *caller);
  */
 bool definition_is_known(const struct definition *definition);
 
+/* Forgets what is known of the callers that have been unloaded. */
+void definitions_forget_unloaded(void);
+
 /* Put stubs in the slots of @functions that SLOT_ENTRY_POINTS() lists for @table and @version. */
 void definitions_replace(enum slot_table table, void **functions, int version);
 

@@ -60,9 +60,4 @@ uintptr_t native_object(const struct native_call *call, uintptr_t value)
 	return (uintptr_t)hash_mix(call->entry->runtime + 1, value) ?: 1;
 }
 
-uintptr_t native_request(uintptr_t value)
-{
-	return (uintptr_t)hash_mix(0, value) ?: 1;
-}
-
 #endif

@@ -20,6 +20,7 @@ enum runtime_id {
 #define ROW_MARK(...) 0,
 #define SYMBOL_COUNT sizeof((char[]){ ENTRY_POINTS(ROW_MARK) })
 #define ENTRY_POINT_COUNT (SYMBOL_COUNT + sizeof((char[]){ SLOT_ENTRY_POINTS(ROW_MARK) }))
+#define FIRST_IMPORT_STUB (SPARE_STUBS + SYMBOL_COUNT)
 
 struct runtime {
 	const char *name;
@@ -137,9 +138,8 @@ uintptr_t native_value(const struct native_call *call, struct operand operand);
 
 #define NATIVE_VALUE(call, ...) native_value(call, (struct operand)__VA_ARGS__)
 
-/* Turn a runtime's pointer or number into the key of an object or a request. It is never zero. */
+/* Turn a runtime's pointer or number into the key of an object. It is never zero. */
 uintptr_t native_object(const struct native_call *call, uintptr_t value);
-uintptr_t native_request(uintptr_t value);
 
 #pragma GCC visibility pop
 

@@ -33,7 +33,7 @@ void hailo_wrap_callback(struct native_call *call)
 {
 	static uintptr_t started;
 
-	call->report.request = native_request(fetch_add(&started, 1) + 1);
+	call->report.request = runtime_request_of(fetch_add(&started, 1) + 1);
 	if (call->nested || !runtime_reports() ||
 	    !callback_wrap((void *)NATIVE_VALUE(call, ARG(2)), call->report.request, sizeof(int)))
 		call->report.role = ROLE_SUBMIT;

@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "base/util.h"
 #include "hooks/preload/hook.h"
+#include "hooks/preload/imports.h"
 #include "hooks/preload/runtimes/definitions.h"
 #include "hooks/preload/runtimes/objects.h"
 #include "hooks/preload/runtimes/open_calls.h"
@@ -24,10 +25,6 @@ _Static_assert(sizeof(struct native_call) <= TRAMPOLINE_ROOM * sizeof(uintptr_t)
 
 /* The memory that has held a frame. What a program does to other pictures is not reported. */
 static uintptr_t pictures[PICTURES];
-/* Until a model has been submitted, calls such as cudaStreamSynchronize() are not reported. */
-static bool has_submitted;
-
-static HOOK_TLS uintptr_t last_request;
 
 static uintptr_t *picture_slot(uintptr_t memory)
 {
@@ -69,18 +66,15 @@ static void call_prepare(struct native_call *call)
 	if (entry->object.kind)
 		report->object = native_object(call, native_value(call, entry->object));
 	if (entry->request.kind == OPERAND_LAST_REQUEST)
-		report->request = last_request;
+		report->request = runtime_last_request();
 	else if (entry->request.kind)
-		report->request = native_request(native_value(call, entry->request));
+		report->request = runtime_request_of(native_value(call, entry->request));
 	if (entry->role == ROLE_LOAD && (model = runtime_object_find(report->object)))
 		report->name = model->name;
 	if (entry->before)
 		entry->before(call);
-	if (report->role == ROLE_SUBMIT || report->role == ROLE_START) {
-		last_request = report->request;
-		store_relaxed(&has_submitted, true);
-	}
-	if (report->role == ROLE_WAIT && !load_relaxed(&has_submitted))
+	/* Until a model has been submitted, calls such as cudaStreamSynchronize() are left out. */
+	if (report->role == ROLE_WAIT && !runtime_has_submitted())
 		report->role = ROLE_NONE;
 	if (entry->released.kind)
 		runtime_forget(native_object(call, native_value(call, entry->released)));
@@ -101,11 +95,26 @@ static intptr_t fail_with_null(void)
 	return 0;
 }
 
+/* A hook that is written in C reports its call itself, so its row only passes the arguments on. */
+static struct definition definition_of_call(size_t number, const void **caller)
+{
+	static const struct entry_point hook_in_c = { .words = 10 };
+	const struct import *import;
+
+	if (number < FIRST_IMPORT_STUB)
+		return definition_of_stub(number, *caller);
+	import = import_of_stub(number);
+	*caller = import->slot;
+	if (import->symbol < SYMBOL_COUNT)
+		return definition_of_stub(SPARE_STUBS + import->symbol, *caller);
+	return (struct definition){ &hook_in_c, import_enter(import) };
+}
+
 void *trampoline_enter(struct trampoline_frame *frame, const uintptr_t *return_address)
 {
 	int saved_errno = errno;
 	const void *caller = (const void *)*return_address;
-	struct definition definition = definition_of_stub(frame->number, caller);
+	struct definition definition = definition_of_call(frame->number, &caller);
 	struct native_call *call = (struct native_call *)frame->room;
 	const struct entry_point *entry = definition.entry;
 
@@ -117,7 +126,7 @@ void *trampoline_enter(struct trampoline_frame *frame, const uintptr_t *return_a
 				      .caller = caller,
 				      .version = definition.version,
 				      .nested = open_calls_enclose(return_address) };
-	if (definition_is_known(&definition)) {
+	if (entry->symbol && definition_is_known(&definition)) {
 		call->function = definition.function;
 		call_prepare(call);
 	}

@@ -29,7 +29,8 @@ static callback_setter *setter_find(void *function)
 
 void openvino_watch_request(struct native_call *call)
 {
-	uintptr_t shared = NATIVE_VALUE(call, FIELD(RESULT, 0)), request = native_request(shared);
+	uintptr_t shared = NATIVE_VALUE(call, FIELD(RESULT, 0)),
+		  request = runtime_request_of(shared);
 	callback_setter *set = setter_find(call->function);
 	struct std_function callback = { 0 };
 

@@ -19,8 +19,10 @@
 #define MAX_REFUSALS 16
 
 static char program_name[REGION_NAME_SIZE];
+static bool has_submitted;
 
 static HOOK_TLS struct {
+	uintptr_t last_request;
 	bool loads;
 	bool has_lost;
 } thread;
@@ -185,10 +187,24 @@ static void load_end(const struct runtime_call *call, enum runtime_outcome outco
 		stagetrace_drop(call->stage, load_stream(), call->number);
 }
 
+bool runtime_has_submitted(void)
+{
+	return load_relaxed(&has_submitted);
+}
+
+uintptr_t runtime_last_request(void)
+{
+	return thread.last_request;
+}
+
 /* What a runtime does to load a model, such as a trial run, is part of the load. */
 void runtime_enter(struct runtime_call *call)
 {
 	call->reported = 0;
+	if (call->request && (call->role == ROLE_SUBMIT || call->role == ROLE_START)) {
+		thread.last_request = call->request;
+		store_relaxed(&has_submitted, true);
+	}
 	if (thread.loads || call->role == ROLE_NONE || call->role >= ROLE_COUNT)
 		return;
 	if (call->role == ROLE_LOAD) {

@@ -23,6 +23,10 @@ void runtime_announce(void);
 /* Within a capture: see RUNTIME_RECORD_ARRIVAL. */
 void runtime_arrival(int64_t time, uint32_t sequence, uint32_t rate);
 
+/* Whether the process has submitted a request, in any language, and this thread's latest. */
+bool runtime_has_submitted(void);
+uintptr_t runtime_last_request(void);
+
 #pragma GCC visibility pop
 
 #endif

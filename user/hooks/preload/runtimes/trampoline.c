@@ -221,6 +221,7 @@ __asm__(".pushsection .text\n"
 	"trampoline_stubs:\n"
 	".rept " TEXT(SPARE_STUBS) "\n" NEXT_STUB ".endr\n"
 	ENTRY_POINTS(EXPORTED_STUB)
+	".rept " TEXT(IMPORT_STUBS) "\n" NEXT_STUB ".endr\n"
 	END
 #ifdef __thumb__
 	".thumb\n"

@@ -30,6 +30,8 @@
 #define TRAMPOLINE_ROOM 24
 /* Stubs with no symbol, numbered from zero. Those of ENTRY_POINTS() follow, in its order. */
 #define SPARE_STUBS 256
+/* After them come the stubs of hooks/preload/imports.h. */
+#define IMPORT_STUBS 4096
 
 /* On the stack, from the stack pointer up. The assembly has the offsets. */
 struct trampoline_frame {

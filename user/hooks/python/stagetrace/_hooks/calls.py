@@ -80,7 +80,7 @@ def submit(row: Row) -> Observer:
 
     def observe(args: list[Any], kwargs: dict[str, Any]) -> After:
         stream = kwargs.get("stream_handle") or next((a for a in args[1:] if type(a) is int), 0)
-        return leaving(Call(row.runtime, row.role, id(args[0]), stream))
+        return leaving(Call(row.runtime, row.role, id(args[0]), _native.request_of(stream)))
 
     return observe
 
