@@ -101,10 +101,13 @@ compare() {
 		| (($said.bottleneck == $next.module_name)
 		   or ($next.cause == "shared" and any($next.chain[]; .module_name == $said.bottleneck))) as $same
 		| ($said.fps | off($real.fps)) as $rate
+		# OVERALL ends at an appsink, and the prediction goes on through the program that reads it.
+		| ([$after[0].pipeline_profiles[].module_profiles[] | select(.module_name == "program")
+		    | .process_profiles[] | .latency * .completed / $real.completed] | add + $real.latency) as $latency
 		| if $said.refusal then "refused \($trial) \($what): \($said.refusal)" else
 			[if ($rate | fabs) <= 10 and $same then "right" else "wrong" end, $trial,
-			 ($rate | short), ($said.latency | off($real.latency) | short),
-			 (($said.dropped_share - ($real.dropped // 0) / ($real.counter // 1)) * 100 | short),
+			 ($rate | short), ($said.latency | off($latency) | short),
+			 ($said.dropped_share | if . then (. - ($real.dropped // 0) / ($real.counter // 1)) * 100 else . end | short),
 			 if $same then "same" else "other" end, ($made[0].what_if.fps | off($real.fps) | short),
 			 "\($what): \($said.recorded.fps | short) fps to \($said.fps | short) and \($said.bottleneck),",
 			 "really \($real.fps | short) and \($next.module_name)"] | join(" ") end'

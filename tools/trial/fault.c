@@ -124,6 +124,14 @@ static void holder_await(void)
 	pthread_mutex_unlock(&model);
 }
 
+static void compute(long length)
+{
+	int64_t until = clock_read(CLOCK_THREAD_CPUTIME_ID) + length;
+
+	while (clock_read(CLOCK_THREAD_CPUTIME_ID) < until)
+		continue;
+}
+
 void fault_work(const char *place, long usual)
 {
 	while (fault_strikes("hang", place))
@@ -135,10 +143,9 @@ void fault_work(const char *place, long usual)
 	if (fault_strikes("held", place))
 		holder_await();
 	if (fault_strikes("burn", place)) {
-		int64_t until = clock_read(CLOCK_THREAD_CPUTIME_ID) + fault.size;
-
-		while (clock_read(CLOCK_THREAD_CPUTIME_ID) < until)
-			continue;
+		compute(fault.size);
+	} else if (usual < 0) {
+		compute(-usual);
 	} else if (fault_strikes("lock", place)) {
 		pthread_mutex_lock(&model);
 		usleep(fault.size);

@@ -24,7 +24,10 @@ int64_t fault_elapsed(void);
 /* Whether the fault is of that kind, is at that place, and has set in. */
 bool fault_strikes(const char *kind, const char *place);
 
-/* Spends a frame's time in a stage: @usual microseconds, or what the fault makes of them. */
+/*
+ * Spends a frame's time in a stage. Unless the fault strikes there, it sleeps for @usual
+ * microseconds, or if that is negative, computes for as long.
+ */
 void fault_work(const char *place, long usual);
 
 /* Takes the first or the second of the locks that "cross" and "gcross" make a deadlock of. */

@@ -4,7 +4,7 @@
  * "camera", "gather", "scatter" and "work", and takes frames from an appsink named "take". It
  *writes the port of a udpsrc at the fault's place to the file "port". The properties of work are:
  *
- *	cost	the microseconds that a frame takes
+ *	cost	the microseconds that a frame takes: asleep, or computing if the number is negative
  *	refresh	it passes one frame in so many microseconds, as a screen does
  *	pool	its output comes from a pool of so many buffers
  */
@@ -147,7 +147,7 @@ static void property_add(gpointer class, const char *name, guint offset)
 {
 	g_object_class_install_property(
 		class, offset,
-		g_param_spec_long(name, NULL, NULL, 0, G_MAXLONG, 0, G_PARAM_WRITABLE));
+		g_param_spec_long(name, NULL, NULL, G_MINLONG, G_MAXLONG, 0, G_PARAM_WRITABLE));
 }
 
 static void work_class_init(gpointer class, gpointer data)

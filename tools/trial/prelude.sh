@@ -83,6 +83,12 @@ quota() {
 	confine=(sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$group")
 }
 
+# cores COUNT: the program may run on only so many of the CPUs that we may.
+cores() {
+	confine=(taskset -c "$(taskset -pc $$ | sed 's/.*: //' | tr , '\n' | awk -F - '{ for (i = $1; i <= $NF; i++) print i }' |
+		tail -n "$1" | paste -sd ,)")
+}
+
 record() {
 	"$build/bin/stagetrace" record --force -o run.stg -- "${confine[@]}" "$@"
 }
