@@ -148,6 +148,10 @@ enum gst_element_trait {
 	GST_TRAIT_SYNCS = 1 << 14, /* a GstBaseSink that keeps to the clock */
 	GST_TRAIT_TELLS_ASKS =
 		1 << 15, /* a sink for which, if it is an appsink, uprobes give GST_RECORD_ASK */
+	/* A GstBaseSink that drops the buffers which come too late, as video sinks do. */
+	GST_TRAIT_DROPS_LATE = 1 << 16,
+	/* A GstVideoAggregator. Its delay is the extra time that it waits for a late input. */
+	GST_TRAIT_MIXES_PICTURES = 1 << 17,
 };
 
 enum gst_queue_policy {

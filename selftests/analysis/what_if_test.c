@@ -269,9 +269,46 @@ TEST_F(what_if, a_slower_stage_becomes_the_bottleneck)
 
 	record(self, &line);
 	line.stages[2].ms = 50;
-	EXPECT_ALL("track=0.1x", &line, "track");
+	EXPECT_RATE("track=0.1x", &line, "track");
+	/* They would be quite different if its queue were short, and nothing shows that it is not.
+	 */
+	EXPECT_TRUE(isnan(self->said->predicted.latency));
+	EXPECT_TRUE(isnan(self->said->predicted.dropped_share));
 	EXPECT_TRUE(strstr(self->said->remarks,
 			   "would wait at track, where the recording had at most 1"));
+}
+
+TEST_F(what_if, a_queue_that_never_filled_is_taken_to_be_like_one_that_did)
+{
+	struct line line = { { CAMERA,
+			       { "detect", 100, 1, 12, .drops = true },
+			       { "track", 50, 1, 12, .drops = true } },
+			     .period = 25 };
+
+	record(self, &line);
+	line.stages[1].ms = 10;
+	EXPECT_ALL("detect=10x", &line, "track");
+	EXPECT_TRUE(strstr(self->said->remarks, "it takes 12 frames, and then drops frames"));
+}
+
+/* Each wait for the camera ends just as the next frame goes through the empty queue. */
+TEST_F(what_if, a_wait_for_the_camera_is_not_taken_for_a_wait_for_room)
+{
+	struct line line = { { { "capture", 0.25 }, { "detect", 5, 1, 200 } }, .period = 25 };
+
+	record(self, &line);
+	line.stages[1].ms = 15;
+	EXPECT_ALL("detect=15ms", &line, "none");
+}
+
+/* No frame that came after the first drop gets through before the recording ends. */
+TEST_F(what_if, a_long_queue_is_found_to_drop)
+{
+	struct line line = { { CAMERA, { "detect", 200, 1, 40, .drops = true } }, .period = 20 };
+
+	record(self, &line);
+	line.stages[1].ms = 100;
+	EXPECT_ALL("detect=2x", &line, "detect");
 }
 
 static int between(unsigned int *seed, int low, int high)

@@ -5,7 +5,22 @@
 . "$(dirname "$0")/../tap.sh"
 
 OWN=12 # the flags of a stage that reports its working time and its drops
-LIVE=0 NOT_LIVE=1 DROPS_OLDEST=14 SYNCS=15
+ASYNC=16 # and of one that has threads of its own
+LIVE=0 NOT_LIVE=1 DROPS_OLDEST=14 SYNCS=15 MIXES=24
+
+HELPERS='
+	function at(ms) { return sprintf("%dus", ms * 1000) }
+	function fact(stage, which, value) { if (!k) printf "%s fact %d %d %d\n", at(1), stage, which, value }
+	function visit(stage, from, to, work, thread) {
+		printf "%s begin %d %s %.0f 0 0 %d\n", at(from), stage, stream, k * 4e7, thread
+		printf "%s end %d %s %.0f %s 0 %d\n", at(to), stage, stream, k * 4e7, at(work), thread
+		return to
+	}'
+
+dump_script() {
+	echo "$(tail -n 1 script | cut -d ' ' -f 1) stop" >>script
+	"$BUILD/selftests/store/make_dump" <script >run.stg
+}
 
 # dump 'MODULE PROCESS'... <<<PROGRAM: a row of stages. The awk PROGRAM gives the events of frame k of
 # 100, whose key is a timestamp at 25 frames a second. Times are in ms.
@@ -18,18 +33,9 @@ dump() {
 			echo "stage shop $stage $OWN"
 			((count++ == 0)) || echo "edge $((count - 2)) $((count - 1))"
 		done
-		awk '
-			function at(ms) { return sprintf("%dus", ms * 1000) }
-			function fact(stage, which, value) { if (!k) print at(1), "fact", stage, which, value }
-			function visit(stage, from, to, work, thread) {
-				printf "%s begin %d door %.0f 0 0 %d\n", at(from), stage, k * 4e7, thread
-				printf "%s end %d door %.0f %s 0 %d\n", at(to), stage, k * 4e7, at(work), thread
-				return to
-			}
-			BEGIN { for (k = 0; k < 100; k++) { '"$program"' } }' | sort -sn
+		awk "$HELPERS"'BEGIN { stream = "door"; for (k = 0; k < 100; k++) { '"$program"' } }' | sort -sn
 	} >script
-	echo "$(tail -n 1 script | cut -d ' ' -f 1) stop" >>script
-	"$BUILD/selftests/store/make_dump" <script >run.stg
+	dump_script
 }
 
 # One thread reads a file in 2 ms, detects in 60 and tracks in 18.
@@ -75,6 +81,23 @@ test_a_sink_that_was_always_late_holds_a_faster_pipeline_to_the_clock() {
 	expect_prediction '(.fps | near(25)) and .bottleneck == null and (.limit | test("clock"))' --what-if detect=1ms
 }
 
+test_frames_that_would_be_too_late_for_a_video_sink_get_no_prediction() {
+	local program="fact(0, $LIVE, 25000); t = 10 + 40 * k; visit(2, visit(1, visit(0, t, t + 1, 1, 1), t + 11, 10, 1), t + 12, 1, 1)"
+
+	dump 'cam PROCESS' 'detect PROCESS' 'screen PROCESS' <<<"fact(2, $SYNCS, 1); $program"
+	expect_prediction '.fps | near(25)' --what-if detect=20ms
+	expect_prediction '.fps == null and (.refusal | test("too late for screen"))' --what-if detect=98ms
+	dump 'cam PROCESS' 'detect PROCESS' 'screen PROCESS' <<<"fact(2, $SYNCS, 0); $program"
+	expect_prediction '.fps | near(10)' --what-if detect=98ms
+}
+
+# A muxer's header goes through "send" before each frame, so 10 ms of latency are 20 ms of work.
+test_a_time_is_taken_for_each_buffer_that_a_frame_comes_in() {
+	dump 'cam PROCESS' 'send PROCESS' <<<"fact(0, $LIVE, 25000)
+		t = 10 + 40 * k; visit(1, visit(0, t, t + 2, 2, 1), t + 12, 20, 1)"
+	expect_prediction '.fps | near(1000 / (2 + 2 * 49))' --what-if send=49ms
+}
+
 test_a_camera_that_was_held_up_throughout_gives_what_it_declares() {
 	dump_file "fact(0, $LIVE, 25000)"
 	expect_prediction '(.fps | near(25)) and .bottleneck == null' --what-if detect=1ms
@@ -94,6 +117,46 @@ test_a_queue_that_never_filled_has_the_limit_that_it_declares() {
 		t = 10 + 40 * k; visit(2, visit(1, visit(0, t, t + 1, 1, 1), t + 1.1, 0, 1), t + 11.1, 10, 2)"
 	expect_prediction '(.fps | near(10)) and (.dropped_share - 0.58 | fabs) < 0.03 and .latency > 180 and .latency < 221
 		and .remarks == null' --what-if detect=100ms
+}
+
+# dump_cameras EDGE... <<<PROGRAM: cameras a and b each have a thread, which then runs "detect" for a and
+# "track" for b. Frame k starts at t and leaves those at t + 6. The awk PROGRAM may take it further.
+dump_cameras() {
+	local program
+
+	program=$(cat)
+	{
+		printf "stage shop %s PROCESS $OWN\n" a b detect track
+		printf 'stage shop mix PROCESS %d\nstage shop out PROCESS %d\n' $((OWN + ASYNC)) "$OWN"
+		printf 'edge %s\n' '0 2' '1 3' "$@"
+		awk "$HELPERS"'BEGIN { for (k = 0; k < 100; k++) { t = 10 + 40 * k
+			for (c = 0; c < 2; c++) {
+				stream = c ? "b" : "a"; fact(c, '"$LIVE"', 25000)
+				visit(2 + c, visit(c, t, t + 1, 1, 1 + c), t + 6, 5, 1 + c)
+			}
+			'"$program"' } }' | sort -sn
+	} >script
+	dump_script
+}
+
+# The recording happens to end with every frame through. The slow camera must not prolong the replay.
+test_one_slow_camera_leaves_the_other_its_rate() {
+	dump_cameras <<<''
+	expect_prediction '(.fps / (25 + 10) - 1 | fabs) < 0.04 and .bottleneck == "track"' --what-if track=99ms
+}
+
+test_a_live_mixer_goes_on_without_a_slow_input() {
+	local program='for (c = 0; c < 2; c++) {
+			stream = c ? "b" : "a"; visit(4, t + 6, t + 7, 0.1, 1 + c)
+			printf "%s link %s %.0f mixed %.0f\n", at(t + 7), stream, k * 4e7, k * 4e7
+		}
+		stream = "mixed"; visit(5, t + 7, t + 8, 1, 3)'
+
+	dump_cameras '2 4' '3 4' '4 5' <<<"fact(4, $MIXES, 2e8); $program"
+	expect_prediction '(.fps / (25 + 10) - 1 | fabs) < 0.06 and .bottleneck == "track"' --what-if track=99ms
+	# Any other stage that joins frames waits for them all.
+	dump_cameras '2 4' '3 4' '4 5' <<<"$program"
+	expect_prediction '.fps | near(10 + 10)' --what-if track=99ms
 }
 
 test_a_filter_that_hides_part_of_the_load_gets_no_prediction() {
@@ -132,6 +195,15 @@ test_a_recording_has_its_queues_limits_its_sink_s_clock_and_its_cores() {
 	expect_equal "$(jq -c '[.traceEvents[] | select(.name == "fact") | [.args.key, .args.arg] | map(. // 0 | tonumber) | select(.[0] >= 12 and .[0] <= 15)] | unique' run.json)" \
 		'[[12,3],[12,5],[12,7],[14,0],[15,0]]'
 	expect_match run.json '"millicores":1000,'
+}
+
+test_a_recording_has_its_mixer_s_latency_and_says_that_its_sink_drops_late_frames() {
+	[[ -e $BUILD/lib/stagetrace/libgststagetrace.so ]] || skip "built without GStreamer"
+	stagetrace record -o run.stg -- gst-launch-1.0 -q videotestsrc num-buffers=3 ! video/x-raw,width=32,height=32 \
+		! compositor latency=7000000 ! fakesink sync=true max-lateness=60000000000
+	stagetrace export run.stg -o run.json
+	expect_equal "$(jq -c '[.traceEvents[] | select(.name == "fact") | [.args.key, .args.arg] | map(. // 0 | tonumber) | select(.[0] == (10, 15, 24))] | unique' run.json)" \
+		'[[15,1],[24,7000000]]'
 }
 
 tap_main "$@"

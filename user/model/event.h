@@ -168,7 +168,11 @@ enum fact {
 	FACT_FULL_WAITS = 12,
 	FACT_FULL_DROPS_NEWEST = 13,
 	FACT_FULL_DROPS_OLDEST = 14,
-	FACT_SYNCS = 15, /* it holds a frame that comes early until its timestamp is due */
+	/*
+	 * It holds a frame that comes early until its timestamp is due. Unless @value is zero, it
+	 * also drops a frame that comes too late.
+	 */
+	FACT_SYNCS = 15,
 	/* As FACT_SEEK_FRAME, for a frame that is withdrawn and so is not counted. */
 	FACT_SEEK_SKIP = 19,
 	/* The bin around this queue keeps frames in it, until it has a whole group of them. */
@@ -178,6 +182,12 @@ enum fact {
 	FACT_RATE = 22,
 	/* It is read more slowly than its live input sends, and is @value ns behind that. */
 	FACT_BEHIND = 23,
+	/*
+	 * It mixes its inputs' pictures, by their timestamps, into a stream with a steady rate. If
+	 * they are live, it waits for a late one for @value ns more than the latency that they
+	 * declare, and then goes on without it. Repeated like FACT_LIVE.
+	 */
+	FACT_MIXES = 24,
 };
 
 enum event_flag {

@@ -53,7 +53,9 @@ struct stage_facts {
 	/* Of a queue: one of the facts FACT_FULL_ and its value, or zero if it has given none. */
 	uint8_t when_full;
 	int64_t capacity;
-	bool syncs;
+	bool syncs, drops_late;
+	bool mixes;
+	int64_t mixer_wait; /* the value of FACT_MIXES */
 	int64_t behind; /* the most that it has been behind its live input */
 	int64_t probing_from, probing_to;
 	bool fed; /* from outside the trace */

@@ -285,6 +285,11 @@ static int fact_take(struct profile *profile, const struct event *event)
 		return 0;
 	case FACT_SYNCS:
 		facts->syncs = true;
+		facts->drops_late = event->value;
+		return 0;
+	case FACT_MIXES:
+		facts->mixes = true;
+		facts->mixer_wait = MAX(event->value, 0);
 		return 0;
 	case FACT_END_OF_STREAM:
 		return stream_excuse(profile, event, FLOW_ENDED);

@@ -18,6 +18,7 @@
 /* How far a replay with no change may be from the recording. */
 #define RATE_TOLERANCE 0.1
 #define LATENCY_TOLERANCE 0.25
+#define DROPPED_TOLERANCE 0.1 /* of all frames */
 #define CALIBRATION_ROUNDS 3
 /* A stall, or frames that are skipped for being late, may take up to this part. */
 #define NEGLIGIBLE 0.1
@@ -278,6 +279,22 @@ static int baseline_check_cores(struct baseline *baseline, double *fps)
 	return err;
 }
 
+/*
+ * If other programs take the cores, more workers get more CPU time only where the kernel shares it
+ * out by thread. It may as well share it by cgroup or by session, and the trace does not say.
+ */
+static void model_check_workers(const struct model *model, struct prediction *prediction)
+{
+	const struct model_stage *stage;
+
+	for_each_model_stage(model, stage) if (stage->has_workers && stage->contention > 0 &&
+					       model->rivals >= model->cores)
+		prediction_refuse(
+			prediction,
+			"Other work kept the cores busy, and the trace does not show whether more workers for %s would get more of them.",
+			stage_module(stage));
+}
+
 int baseline_predict(struct baseline *baseline, struct prediction *prediction)
 {
 	struct model *model = &baseline->model;
@@ -298,10 +315,15 @@ int baseline_predict(struct baseline *baseline, struct prediction *prediction)
 		prediction_refuse(
 			prediction,
 			"The rate depends on the number of cores, which the trace does not have. Record it again with this version.");
+	if (result.late > NEGLIGIBLE * result.outcome.delivered.count)
+		prediction_refuse(
+			prediction,
+			"After the change, frames would come too late for %s, which drops those. The trace does not show how many would be left.",
+			stage_module(result.late_sink));
+	model_check_workers(model, prediction);
 	if (*prediction->refusal)
 		return 0;
 	replay_find_limit(model, &result, prediction);
-	replay_note_assumptions(model, prediction);
 	if (!baseline_has_latency(baseline, prediction)) {
 		prediction_remark(
 			prediction,
@@ -310,7 +332,17 @@ int baseline_predict(struct baseline *baseline, struct prediction *prediction)
 			units_time(prediction->recorded.latency * NS_PER_MS).text);
 		figures.latency = NAN;
 	}
+	if (fabs(baseline->replayed.dropped_share - prediction->recorded.dropped_share) >
+	    DROPPED_TOLERANCE) {
+		prediction_remark(
+			prediction,
+			"No drops are given: replayed with no change they are %.0f%%, and they were %.0f%%.",
+			100 * baseline->replayed.dropped_share,
+			100 * prediction->recorded.dropped_share);
+		figures.dropped_share = NAN;
+	}
 	prediction->predicted = figures;
+	replay_note_assumptions(model, prediction);
 	return 0;
 }
 

@@ -39,6 +39,26 @@ static double stage_share(const struct model *model, const struct model_stage *s
 	return stage_mean_work(stage) / MAX(all, 1);
 }
 
+/*
+ * How many calls of the stage each frame takes. A muxer may send a header before each frame, and
+ * the stage's work for that header is then counted with the frame's, but not in its latency.
+ */
+static double stage_calls_for_frame(const struct model_stage *stage)
+{
+	double work = 0, latency = 0;
+
+	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage) {
+		for (size_t i = 0; i < lane->timed_count; i++) {
+			work += lane->timed[i]->work * lane->kept;
+			latency += lane->timed[i]->end - lane->timed[i]->begin;
+		}
+	}
+	if (!stage->own_time || stage->holds || stage->batches || stage->lanes->is_source ||
+	    latency <= 0)
+		return 1;
+	return MAX(round(work / latency), 1);
+}
+
 static void queue_move(struct model_queue *queue, struct thread_group *group)
 {
 	struct model_queue **place = &queue->group->queues;
@@ -163,7 +183,8 @@ static int change_apply(struct model *model, const struct what_if_change *change
 			stage->factor /= change->value;
 			stage->fixed /= change->value;
 		} else if (change->kind == WHAT_IF_TIME) {
-			stage->fixed = change->value * stage_share(model, stage, change);
+			stage->fixed = change->value * stage_share(model, stage, change) *
+				       stage_calls_for_frame(stage);
 		} else {
 			err = stage_set_workers(model, stage, change, prediction);
 		}

@@ -27,6 +27,7 @@ struct habits {
 	double joined, gathered, repeats, lanes, inputs;
 	double fewest, most; /* that any one lane gave */
 	struct ticks joins;
+	bool follows_mixer; /* the stage before it has said that it is one */
 };
 
 static struct habits *habits_of(struct habits *all, const struct model_lane *lane)
@@ -291,9 +292,14 @@ static void lane_find_habits(struct model_lane *lane, double *scratch)
 
 static void stages_find_mixers(struct model *model, struct habits *habits)
 {
+	const struct transition *transition;
 	struct model_stage *stage;
 	struct sample *sample;
 
+	for_each_transition(model, transition) habits_of(habits, transition->to->lane)
+		->follows_mixer |= stage_facts(transition->from->lane->stage)->mixes &&
+				   transition->from->lane->stage->holds &&
+				   transition->from->lane->stage->lanes->next_of_stage;
 	for_each_sample(model, sample)
 	{
 		habits_of(habits, sample->lane)->inputs += sample->parents > 0;
@@ -304,10 +310,10 @@ static void stages_find_mixers(struct model *model, struct habits *habits)
 	{
 		struct habits *own = habits_of(habits, stage->lanes);
 
-		stage->join.kind = 2 * own->joined > own->inputs ? JOIN_MIX :
-				   stage->batches && own->gathered > HABIT * own->groups ?
-								   JOIN_BATCH :
-								   JOIN_NONE;
+		stage->join.kind =
+			own->follows_mixer || 2 * own->joined > own->inputs   ? JOIN_MIX :
+			stage->batches && own->gathered > HABIT * own->groups ? JOIN_BATCH :
+										JOIN_NONE;
 		own->inputs = 0;
 	}
 }
@@ -367,7 +373,8 @@ static void joins_find(struct model *model, struct habits *all)
 				     2 * habits->linked > habits->transitions;
 		if (!rule->size)
 			continue;
-		rule->each = habits->repeats < HABIT * groups && 2 * rule->size > habits->lanes;
+		rule->each = habits->follows_mixer ||
+			     (habits->repeats < HABIT * groups && 2 * rule->size > habits->lanes);
 		if (rule->each && habits->fewest + FEWEST < (1 - HABIT / 2) * habits->most &&
 		    ticks_rate(habits->joins) > 0)
 			rule->period = MIN(NS_PER_S / ticks_rate(habits->joins),

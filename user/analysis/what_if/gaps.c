@@ -276,6 +276,9 @@ static double gap_room_made(const struct gap *gap, const struct model_queue *que
 	size_t count = times_until(occupancy->leaves, occupancy->leave_count,
 				   gap->to + JUST_AFTER * JUST_AFTER * occupancy->spacing);
 
+	/* A frame that came after the gap had ended cannot be the one that the thread waited for.
+	 */
+	count = MIN(count, times_until(occupancy->enters, occupancy->enter_count, gap->to - 1));
 	return count ? MAX(MIN(occupancy->leaves[count - 1] + MARKING_DELAY, gap->to), gap->from) :
 		       gap->from;
 }
@@ -295,8 +298,10 @@ static bool gap_is_wait(const struct gap *gap, const struct model_queue *queue)
 
 	if (gap_has_no_work(gap))
 		return gap->to - gap->from > JUST_AFTER * queue->occupancy->spacing;
+	/* Cameras that run in step can make the times fit by chance, with the queue empty. */
 	return gap->to - room < JUST_AFTER * MIN(room - gap->from, queue->occupancy->spacing) &&
-	       room - gap->from > 2 * MARKING_DELAY;
+	       room - gap->from > 2 * MARKING_DELAY &&
+	       occupancy_at(queue->occupancy, (gap->from + room) / 2) > 0;
 }
 
 /* It may once have held a few more than it does when it makes a thread wait. */
@@ -339,7 +344,7 @@ static void gap_give_evidence(const struct gap *gap)
 
 static void queue_take_facts(struct model_queue *queue)
 {
-	const struct stage_facts *facts = &queue->stage->node->stage->facts;
+	const struct stage_facts *facts = stage_facts(queue->stage);
 
 	if (queue->is_inline || queue->source) {
 		queue->is_known = true;
@@ -390,7 +395,7 @@ static void queue_add_take(struct model_queue *queue, const struct gap *gap, dou
 	queue->occupancy->takes++;
 	queue->occupancy->backlog += gap->was_waiting;
 	/* Its wait for other frames, or the time for which it is set to hold them, is no work. */
-	if (queue->join || queue->stage->node->stage->facts.buffers)
+	if (queue->join || stage_facts(queue->stage)->buffers)
 		return;
 	if (!gap->was_waiting)
 		mean_add(&queue->wakeup, MIN(length, LONGEST_WAKEUP));
@@ -444,15 +449,21 @@ static void exit_count_skips(const struct model_lane *lane, const struct model_e
 static void lane_count_failures(const struct model_lane *lane)
 {
 	struct occupancy *occupancy = lane->queue->occupancy;
+	double last_served = -INFINITY;
 	bool served = false;
 
 	if (!stage_is_queue(lane->stage) && stage_losses(lane->stage, CAUSE_OVERFLOW) <= 0)
 		return;
+	for (size_t i = 0; i < lane->count; i++)
+		if (sample_completed(lane->samples[i]))
+			last_served = MAX(last_served, lane->samples[i]->end);
 	for (size_t i = lane->count; i--;) {
 		const struct sample *sample = lane->samples[i];
 
+		/* Frames that were inside when the queue was closed fail too, and that is no
+		 * overflow. */
 		served |= sample_completed(sample);
-		if (!served || !sample_failed(sample))
+		if (!sample_failed(sample) || !(served || sample->end < last_served))
 			continue;
 		occupancy->failures++;
 		occupancy->aged_failures +=
@@ -538,7 +549,7 @@ static void holders_find_work(const struct timetable *table)
 		stage = sample->lane->stage;
 		if (!gap->is_take || stage->only_delays)
 			continue;
-		if (stage->node->stage->facts.buffers) {
+		if (stage_facts(stage)->buffers) {
 			sample->work = 0;
 			if (!gap->was_waiting || length > LONGEST_WAKEUP)
 				mean_add(&stage->delay, sample->end - sample->begin);
@@ -560,6 +571,39 @@ static void caller_deduct_wait(const struct gap *gap)
 			MAX(caller->end - gap->free - (gap->sample->end - gap->sample->begin), 0));
 }
 
+/*
+ * A framework's queue passes frames on as fast as the next stage takes them. So if frames backed up
+ * in the queue in front of a muxer, the muxer's input was full. Its gaps may not show that, because
+ * the input's thread also runs the muxer's output, and waits there.
+ */
+static void join_inputs_find_full(const struct model *model)
+{
+	for (const struct model_lane *lane = model->lanes; lane; lane = lane->next) {
+		struct model_queue *input = lane->exits ? lane->exits->to->queue : NULL;
+
+		if (!input || !input->join || input->is_known || !lane->queue ||
+		    !stage_is_queue(lane->stage) || !stage_has(lane->stage, STAGE_TRACKED) ||
+		    lane->queue->peak < FEWEST ||
+		    2 * lane->queue->occupancy->backlog <= lane->queue->occupancy->takes)
+			continue;
+		input->is_known = true;
+		input->capacity = input->peak;
+	}
+}
+
+/* The inputs of one stage are alike, but the input that it waits for never fills. */
+static void join_input_follow_others(struct model_queue *input)
+{
+	for (const struct model_queue *other = input->join->queues; other && !input->is_known;
+	     other = other->next_of_join) {
+		if (!other->is_known || other->is_inline)
+			continue;
+		input->is_known = true;
+		input->capacity = MAX(other->capacity, input->peak);
+		input->policy = other->policy;
+	}
+}
+
 /* A program's queues are mostly of one kind. */
 static void queues_assume(struct model *model)
 {
@@ -570,7 +614,10 @@ static void queues_assume(struct model *model)
 		if (queue->is_known && !queue->is_handover && !queue->source &&
 		    stage_is_queue(queue->stage) && !stage_has(queue->stage, STAGE_TRACKED))
 			known = queue;
+	join_inputs_find_full(model);
 	for (queue = model->queues; queue; queue = queue->next) {
+		if (queue->join)
+			join_input_follow_others(queue);
 		if (queue->is_known) {
 			queue->capacity = MAX(
 				queue->capacity,
@@ -579,6 +626,7 @@ static void queues_assume(struct model *model)
 			   !queue->is_handover && stage_is_queue(queue->stage)) {
 			queue->capacity = known->capacity;
 			queue->policy = known->policy;
+			queue->has_example = true;
 		} else {
 			queue->capacity = MAX(ASSUMED_CAPACITY, 2 * queue->peak);
 		}

@@ -154,21 +154,45 @@ void replay_find_limit(const struct model *model, const struct replay_result *re
 			    stage_module(result->pool), result->pool->pool->count);
 }
 
-static void queues_note(const struct model *model, struct prediction *prediction)
+/* Of the queues that never filled in the recording, the fullest that grew far beyond it; or NULL.
+ */
+static const struct model_queue *queue_beyond_recording(const struct model *model, bool has_example)
 {
 	const struct model_queue *fullest = NULL;
 
 	for (const struct model_queue *queue = model->queues; queue; queue = queue->next)
-		if (!queue->is_known && queue->state.longest > 2 * queue->peak + FEWEST &&
+		if (!queue->is_known && queue->has_example == has_example &&
+		    queue->state.longest > 2 * queue->peak + FEWEST &&
 		    (!fullest || queue->state.longest > fullest->state.longest))
 			fullest = queue;
-	if (fullest)
+	return fullest;
+}
+
+/* The rate hardly depends on the capacity of such a queue, but the latency and the drops do. */
+static void queues_note(const struct model *model, struct prediction *prediction)
+{
+	const struct model_queue *queue = queue_beyond_recording(model, false);
+	struct output_figures *figures = &prediction->predicted;
+
+	if (queue) {
 		prediction_remark(
 			prediction,
-			"Up to %s frames would wait at %s, where the recording had at most %u and does not show how many fit. The latency and the drops hold only if that many do, and it then %s.",
-			units_count(fullest->state.longest).text, stage_module(fullest->stage),
-			fullest->peak,
-			fullest->policy == POLICY_WAITS ? "makes the next wait" : "drops frames");
+			"No latency or drops are given: up to %s frames would wait at %s, where the recording had at most %u and does not show how many fit.",
+			units_count(queue->state.longest).text, stage_module(queue->stage),
+			queue->peak);
+		if (!isnan(figures->latency))
+			prediction_remark(prediction, "If they all do, the latency is %s.",
+					  units_time(figures->latency * NS_PER_MS).text);
+		figures->latency = figures->dropped_share = NAN;
+		return;
+	}
+	queue = queue_beyond_recording(model, true);
+	if (queue)
+		prediction_remark(
+			prediction,
+			"The queue at %s never filled in the recording. The latency and the drops hold only if it is like the queue that did: it takes %u frames, and then %s.",
+			stage_module(queue->stage), queue->capacity,
+			queue->policy == POLICY_WAITS ? "makes the next wait" : "drops frames");
 }
 
 const struct model_stage *replay_outruns_source(const struct model *model)

@@ -87,6 +87,7 @@ enum join_kind {
 	JOIN_NONE,
 	JOIN_BATCH, /* frames go on side by side */
 	JOIN_MIX, /* they become one */
+	JOIN_LIVE_MIX, /* the same at a steady rate, without the inputs that are too late */
 	JOIN_INTERLEAVE, /* one at a time, in the order of their timestamps */
 };
 
@@ -97,12 +98,16 @@ struct join_rule {
 	bool discards; /* the frames of an input that is ahead of the others */
 	unsigned int size;
 	double period; /* if not zero, it goes on without the missing ones this often */
+	double timeout; /* of JOIN_LIVE_MIX: from a picture's timestamp until it is made anyway */
 };
 
 struct join {
 	struct join_rule rule;
 	struct model_queue *queues;
-	double due; /* in a replay */
+	/* In a replay. */
+	double due; /* when it goes on without the missing inputs */
+	double stamp; /* of the picture that a live mixer makes next, or NAN before its first input
+		       */
 };
 
 enum queue_policy {
@@ -122,6 +127,7 @@ struct model_queue {
 	unsigned int capacity;
 	enum queue_policy policy;
 	bool is_known; /* its capacity and policy, which are otherwise assumed */
+	bool has_example; /* they are assumed to be those of another queue, which did fill */
 	bool is_declared; /* and not inferred */
 	bool is_handover; /* it is no stage */
 	bool is_inline; /* the thread that fills it also empties it */
@@ -135,6 +141,7 @@ struct model_queue {
 	/* In a replay. */
 	struct queue_state {
 		struct item *first, *last;
+		struct item *late; /* a live mixer shows this next, unless a newer frame comes */
 		struct runner *waiters, *last_waiter;
 		unsigned int length, longest, active;
 		double busy;
@@ -348,6 +355,11 @@ static inline bool stage_is_queue(const struct model_stage *stage)
 static inline bool stage_has(const struct model_stage *stage, uint32_t flags)
 {
 	return stage->node->name->flags & flags;
+}
+
+static inline const struct stage_facts *stage_facts(const struct model_stage *stage)
+{
+	return &stage->node->stage->facts;
 }
 
 static inline const char *stage_module(const struct model_stage *stage)

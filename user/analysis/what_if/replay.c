@@ -21,7 +21,7 @@
 #define GOLDEN_RATIO 0.6180339887498949
 
 struct model_frame {
-	double birth, stamp;
+	double birth, stamp, duration;
 	double delivered; /* or -infinite */
 	unsigned int references;
 	bool counts; /* it is a source's frame, and neither a piece nor a mix */
@@ -199,7 +199,8 @@ static struct model_frame *frame_new(struct replay *replay, double stamp, bool c
 
 	if (!node)
 		return NULL;
-	node->frame = (struct model_frame){ replay->now, stamp, -INFINITY, .counts = counts };
+	node->frame = (struct model_frame){ replay->now, stamp, .delivered = -INFINITY,
+					    .counts = counts };
 	return &node->frame;
 }
 
@@ -208,8 +209,10 @@ static struct model_frame *frame_derive(struct replay *replay, const struct mode
 {
 	struct model_frame *frame = frame_new(replay, from->stamp, counts);
 
-	if (frame)
-		frame->birth = from->birth;
+	if (!frame)
+		return NULL;
+	frame->birth = from->birth;
+	frame->duration = from->duration;
 	return frame;
 }
 
@@ -398,6 +401,7 @@ static struct item *source_take(struct replay *replay, struct model_lane *lane)
 	struct lane_state *state = &lane->state;
 	double stamp = (double)state->given *
 		       (lane->frame_time ?: replay->model->length / (double)lane->count);
+	struct model_frame *frame;
 
 	while (lane->pace != PACE_FREE && replay->steps &&
 	       state->due < replay->now - SOURCE_BUFFERS * lane->period &&
@@ -411,21 +415,27 @@ static struct item *source_take(struct replay *replay, struct model_lane *lane)
 	state->due = source_due(replay, lane, ++state->given);
 	if (isfinite(state->due) && state->due > replay->now)
 		group_wake(replay, lane->feed->group, state->due);
-	return item_new(replay, frame_new(replay, stamp, lane->starts_frames), lane);
+	frame = frame_new(replay, stamp, lane->starts_frames);
+	if (frame && !lane->has_pieces)
+		frame->duration = lane->period;
+	return item_new(replay, frame, lane);
 }
 
-static bool join_is_ready(const struct replay *replay, const struct join *join)
+static unsigned int join_length(const struct join *join)
 {
 	unsigned int frames = 0;
-	bool has_each = true;
 
-	for (const struct model_queue *queue = join->queues; queue; queue = queue->next_of_join) {
+	for (const struct model_queue *queue = join->queues; queue; queue = queue->next_of_join)
 		frames += queue->state.length;
-		has_each &= queue->state.length > 0;
-	}
-	if (join->rule.period > 0 && frames && replay->now >= join->due)
-		return true;
-	return join->rule.each ? has_each : frames >= join->rule.size;
+	return frames;
+}
+
+static bool join_has_each(const struct join *join)
+{
+	for (const struct model_queue *queue = join->queues; queue; queue = queue->next_of_join)
+		if (!queue->state.length)
+			return false;
+	return true;
 }
 
 /* The queue whose first frame has the earliest timestamp. */
@@ -456,11 +466,116 @@ static void join_discard(struct replay *replay, const struct join *join)
 			items_free(replay, queue_take(replay, queue));
 }
 
+/* Whether the first frame of @queue ends before the picture that the mixer makes next. */
+static bool mixer_input_is_late(const struct join *join, const struct model_queue *queue)
+{
+	const struct model_frame *frame = queue->state.first ? queue->state.first->frame : NULL;
+
+	return frame && frame->stamp + MAX(frame->duration, join->rule.period) <= join->stamp;
+}
+
+static void mixer_move_to(struct replay *replay, struct join *join, double stamp)
+{
+	join->stamp = stamp;
+	join->due = stamp + join->rule.timeout;
+	group_wake(replay, join->queues->group, join->due);
+}
+
+/*
+ * This follows GstVideoAggregator. It looks at its inputs when each has a frame, or at the timeout.
+ * A late frame that it finds then is kept for the next picture, in case no newer one comes. A late
+ * frame that it finds while it still waits for another input is dropped.
+ */
+static bool mixer_is_ready(struct replay *replay, struct join *join)
+{
+	if (isnan(join->stamp) && join_length(join))
+		mixer_move_to(replay, join, join_earliest(join)->state.first->frame->stamp);
+	if (isnan(join->stamp) ||
+	    (join->stamp > replay->warm_up + replay->model->length && !join_length(join)))
+		return false;
+	for (bool any_late = true; any_late;) {
+		bool looks = join_has_each(join) || replay->now >= join->due;
+
+		any_late = false;
+		for (struct model_queue *queue = join->queues; queue; queue = queue->next_of_join) {
+			if (!mixer_input_is_late(join, queue))
+				continue;
+			any_late = true;
+			items_free(replay, looks ? queue->state.late : queue_take(replay, queue));
+			if (looks)
+				queue->state.late = queue_take(replay, queue);
+		}
+	}
+	return join_has_each(join) || replay->now >= join->due;
+}
+
+/* Gives the new frames that go into the next picture. There may be none. */
+static struct item *mixer_take_inputs(struct replay *replay, struct join *join)
+{
+	struct item *items = NULL;
+
+	for (struct model_queue *queue = join->queues; queue; queue = queue->next_of_join) {
+		struct queue_state *state = &queue->state;
+
+		if (state->first && state->first->frame->stamp < join->stamp + join->rule.period) {
+			items_free(replay, state->late);
+			state->late = queue_take(replay, queue);
+		}
+		items = items_join(state->late, items);
+		state->late = NULL;
+	}
+	mixer_move_to(replay, join, join->stamp + join->rule.period);
+	return items;
+}
+
+static bool join_is_ready(struct replay *replay, struct join *join)
+{
+	if (join->rule.kind == JOIN_LIVE_MIX)
+		return mixer_is_ready(replay, join);
+	if (join->rule.period > 0 && replay->now >= join->due && join_length(join))
+		return true;
+	return join->rule.each ? join_has_each(join) : join_length(join) >= join->rule.size;
+}
+
+/* One new frame, which stands for all of @parts until it is through. */
+static struct item *items_mix(struct replay *replay, struct item *parts)
+{
+	struct model_lane *lane = parts->lane;
+	struct item *mix =
+		item_new(replay,
+			 frame_derive(replay, parts->frame,
+				      lane->starts_frames && lane->stage->join.kind == JOIN_MIX),
+			 lane);
+
+	if (!mix)
+		return NULL;
+	mix->frame->parts = parts;
+	for (; parts; parts = parts->next)
+		mix->frame->birth = MIN(mix->frame->birth, parts->frame->birth);
+	return mix;
+}
+
+/* With no new frames it repeats the last picture, which costs the later stages just as much. */
+static struct item *mixer_take(struct replay *replay, struct join *join)
+{
+	double stamp = join->stamp;
+	struct item *parts = mixer_take_inputs(replay, join);
+	struct item *mix = parts ? items_mix(replay, parts) :
+				   item_new(replay, frame_new(replay, stamp, false),
+					    join->queues->stage->lanes);
+
+	if (mix)
+		mix->frame->stamp = stamp;
+	return mix;
+}
+
 static struct item *join_take(struct replay *replay, struct join *join, struct thread_group *group)
 {
 	const struct join_rule *rule = &join->rule;
-	struct item *items = NULL, *mix;
+	struct item *items = NULL;
 
+	if (rule->kind == JOIN_LIVE_MIX)
+		return mixer_take(replay, join);
 	if (rule->kind == JOIN_INTERLEAVE)
 		return queue_take(replay, join_earliest(join));
 	if (rule->discards && rule->each)
@@ -477,25 +592,13 @@ static struct item *join_take(struct replay *replay, struct join *join, struct t
 			    rule->period;
 		group_wake(replay, group, join->due);
 	}
-	if (rule->kind != JOIN_MIX || !items)
-		return items;
-	mix = item_new(replay,
-		       frame_derive(replay, items->frame,
-				    items->lane->starts_frames &&
-					    items->lane->stage->join.kind == JOIN_MIX),
-		       items->lane);
-	if (!mix)
-		return NULL;
-	mix->frame->parts = items;
-	for (; items; items = items->next)
-		mix->frame->birth = MIN(mix->frame->birth, items->frame->birth);
-	return mix;
+	return rule->kind == JOIN_MIX && items ? items_mix(replay, items) : items;
 }
 
 /*
  * Since when it has had a frame to take, or infinite. What a thread has begun, it finishes first.
  */
-static double queue_ready(const struct replay *replay, const struct model_queue *queue)
+static double queue_ready(struct replay *replay, const struct model_queue *queue)
 {
 	const struct model_lane *source = queue->source;
 
@@ -595,6 +698,15 @@ static bool runner_wait_for_clock(struct replay *replay, struct runner *runner,
 		due = lane->state.clock_due ?: replay->now;
 		lane->state.clock_due = due + lane->frame_time;
 	}
+	/* A sink shows a frame that is late by less than the frame's own duration. */
+	if (stage_facts(lane->stage)->drops_late && is_measuring(replay) &&
+	    replay->now > lane->frame_time + (model->is_live ?
+						      item->frame->birth +
+							      mean_value(model->recorded.latency) :
+						      due)) {
+		replay->result->late++;
+		replay->result->late_sink = lane->stage;
+	}
 	if (due <= replay->now)
 		return true;
 	runner->wait = &replay->result->clock_wait;
@@ -682,7 +794,7 @@ static void item_leave(struct replay *replay, struct runner *runner, const struc
 				frame = frame_derive(replay, frame, exit->to->starts_frames);
 			else if (exit->joins && !exit->queue &&
 				 exit->to->stage->join.kind == JOIN_MIX)
-				frame->counts = exit->to->starts_frames;
+				frame->counts = exit->to->starts_frames && frame->parts;
 			visit_add(replay, &runner->visit, end, exit,
 				  item_new(replay, frame, exit->to));
 		}
@@ -919,8 +1031,10 @@ static void replay_reset(struct replay *replay)
 						.first = INFINITY };
 	for (struct model_queue *queue = model->queues; queue; queue = queue->next) {
 		queue->state = (struct queue_state){ 0 };
-		if (queue->join)
-			queue->join->due = queue->join->rule.period;
+		if (!queue->join)
+			continue;
+		queue->join->due = queue->join->rule.period;
+		queue->join->stamp = NAN;
 	}
 	for (struct model_lane *lane = model->lanes; lane; lane = lane->next) {
 		lane->state = (struct lane_state){ 0 };

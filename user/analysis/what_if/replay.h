@@ -10,6 +10,8 @@ struct replay_result {
 	double length; /* of the time that it measured */
 	double missed; /* frames that a source with a pace gave while nobody came for them */
 	double overflows; /* frames that found a queue full, or made way for another */
+	double late; /* frames that came too late to a sink which drops those */
+	const struct model_stage *late_sink; /* the last such sink, or NULL */
 	double clock_wait, pool_wait;
 	double cpu_work, cpu_wait; /* as in struct model */
 	const struct model_stage *pool; /* the stage that last waited for one, or NULL */

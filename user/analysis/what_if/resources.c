@@ -205,7 +205,9 @@ static void stage_take_cpu(struct totals *totals, struct model_stage *stage,
 		return;
 	totals->model->knows_cpu = true;
 	stage->width = (parts[PART_CPU] + (helped > 0 ? usage->helper_cpu : 0)) / computing;
-	if (parts[PART_CPU] >= NOTABLE_CPU * totals->covered) {
+	/* A stage that mostly computes may have used little only because it was kept waiting. */
+	if (parts[PART_CPU] + (2 * parts[PART_CPU] > net - waited ? waited : 0) >=
+	    NOTABLE_CPU * totals->covered) {
 		waited *= parts[PART_CPU] / (net - waited);
 		totals->model->cpu_work += computing / totals->covered;
 		totals->model->cpu_wait += waited / totals->covered;

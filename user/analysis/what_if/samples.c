@@ -73,7 +73,7 @@ static double sample_work(const struct sample *sample)
 		return 0;
 	/* A live source's own time has its wait for the frame in it. */
 	if (stage->own_time)
-		return stage->node->stage->facts.liveness == LIVENESS_LIVE ? MIN(arg, length) : arg;
+		return stage_facts(stage)->liveness == LIVENESS_LIVE ? MIN(arg, length) : arg;
 	/* The argument may also be a span's length, or a count of cycles. */
 	if (stage->node->stage->has_spans || !isnan(figures->cycles) ||
 	    !isnan(figures->user_cycles) || arg > length)
@@ -266,6 +266,17 @@ static bool transitions_pass_finish(struct model *model)
 	return changed;
 }
 
+/*
+ * A live pipeline that keeps up is often empty at the moment when the recording stops. Its sources
+ * had really ended only if they said so, or if they had been silent for some frames by then.
+ */
+static bool source_has_ended(const struct model *model, const struct model_lane *lane)
+{
+	return lane->pace == PACE_FREE ||
+	       stream_row_of(lane->site)->flow_state.state == FLOW_ENDED ||
+	       model->length - lane->samples[lane->count - 1]->begin > FEWEST * lane->period;
+}
+
 void model_follow_frames(struct model *model)
 {
 	struct outcome *recorded = &model->recorded;
@@ -278,6 +289,8 @@ void model_follow_frames(struct model *model)
 	     pass++)
 		continue;
 	model->drains = true;
+	for (const struct model_lane *lane = model->lanes; lane; lane = lane->next)
+		model->drains &= !lane->is_source || source_has_ended(model, lane);
 	for_each_sample(model, sample)
 	{
 		model->drains &= !sample->lane->is_source || sample->finish < INFINITY;

@@ -136,6 +136,41 @@ static void source_find_lead(const struct model *model, struct model_lane *lane)
 			thread->outside_work / thread->covered * model->length / thread->idle, 1);
 }
 
+/* The longest that any stage is set to buffer for. A jitter buffer declares that as its latency. */
+static double model_longest_delay(const struct model *model)
+{
+	const struct model_stage *stage;
+	double longest = 0;
+
+	for_each_model_stage(model, stage) longest =
+		MAX(longest, (double)stage_facts(stage)->delay);
+	return longest;
+}
+
+/*
+ * A GStreamer mixer with live inputs waits for a picture for its own "latency", for the latency of
+ * its inputs, and for the picture's duration. A camera declares a latency of between none and one
+ * frame, which the trace does not have, so half a frame is taken for it.
+ */
+static void queue_time_mixer(const struct model *model, struct model_queue *queue)
+{
+	const struct model_exit *exit = queue->stage->lanes->exits;
+	struct join_rule *rule = &queue->join->rule;
+	double period = exit ? exit->to->frame_time : 0;
+
+	if (!rule->each || rule->kind == JOIN_INTERLEAVE || period <= 0)
+		return;
+	rule->kind = JOIN_LIVE_MIX;
+	rule->period = period;
+	rule->timeout = (double)stage_facts(queue->stage)->mixer_wait + model_longest_delay(model) +
+			period + period / 2;
+	/* It takes in as much of each input as it waits for. */
+	if (!queue->is_known)
+		queue->capacity =
+			(unsigned int)MIN(MAX(ceil(rule->timeout / period), 2), queue->capacity);
+	queue->is_known = true;
+}
+
 int model_find_sources(struct model *model)
 {
 	double *room = model_alloc(model, double, 2 * model->sample_count);
@@ -149,8 +184,11 @@ int model_find_sources(struct model *model)
 			source_find_pace(model, lane, &intervals);
 	model->is_live = true;
 	for (lane = model->lanes; lane; lane = lane->next) {
-		model->has_orphans |= !lane->is_source && (!lane->samples[0]->parent ||
-							   lane->stage->node->figures.unmatched);
+		/* A live mixer may make its first picture before any input has come. */
+		model->has_orphans |=
+			!lane->is_source &&
+			((!lane->samples[0]->parent && lane->stage->join.kind != JOIN_MIX) ||
+			 lane->stage->node->figures.unmatched);
 		if (!lane->is_source)
 			continue;
 		if (!lane->pace_is_known)
@@ -160,5 +198,8 @@ int model_find_sources(struct model *model)
 		model->age = MAX(model->age,
 				 (double)(model->start - lane->stage->node->stage->first_time));
 	}
+	for (struct model_queue *queue = model->queues; queue; queue = queue->next)
+		if (model->is_live && queue->join && stage_facts(queue->stage)->mixes)
+			queue_time_mixer(model, queue);
 	return 0;
 }

@@ -105,7 +105,7 @@ static void finding_fix(const struct finding *finding, struct model *model)
 
 	for_each_model_stage(model, stage)
 	{
-		double declared = stage->node->stage->facts.declared_fps;
+		double declared = stage_facts(stage)->declared_fps;
 
 		if (!finding_blames(finding, stage))
 			continue;

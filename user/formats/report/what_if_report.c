@@ -22,12 +22,13 @@ static void heading_add(char *heading, const struct what_if_change *change)
 
 static struct what_if_row row_of(const char *label, const struct output_figures *figures)
 {
-	struct what_if_row row = { label, { units_number(figures->fps), { "-" } } };
+	struct what_if_row row = { label, { units_number(figures->fps), { "-" }, { "-" } } };
 
 	if (!isnan(figures->latency))
 		row.cells[1] = units_time(figures->latency * NS_PER_MS);
-	snprintf(row.cells[2].text, sizeof(row.cells[2].text), "%.1f%%",
-		 100 * figures->dropped_share);
+	if (!isnan(figures->dropped_share))
+		snprintf(row.cells[2].text, sizeof(row.cells[2].text), "%.1f%%",
+			 100 * figures->dropped_share);
 	return row;
 }
 

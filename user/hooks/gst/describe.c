@@ -78,6 +78,8 @@ static __u32 element_traits(GstElement *element)
 		traits |= GST_TRAIT_LIVE;
 	if (GST_IS_BASE_SINK(element) && GST_BASE_SINK_CAST(element)->sync)
 		traits |= GST_TRAIT_SYNCS;
+	if (GST_IS_BASE_SINK(element) && GST_BASE_SINK_CAST(element)->max_lateness >= 0)
+		traits |= GST_TRAIT_DROPS_LATE;
 	return traits;
 }
 
@@ -117,6 +119,18 @@ static __s64 element_delay(GstElement *element)
 		g_object_get(element, "min-threshold-time", &time, "min-threshold-buffers",
 			     &buffers, NULL);
 	return buffers ? -1 : (__s64)(time + milliseconds * GST_MSECOND);
+}
+
+static void describe_mixer(GstElement *element, struct gst_element_info *info)
+{
+	guint64 latency = 0;
+
+	if (!object_is_a(element, "GstVideoAggregator") ||
+	    !object_has(element, "latency", G_TYPE_UINT64))
+		return;
+	g_object_get(element, "latency", &latency, NULL);
+	info->delay = (__s64)MIN(latency, G_MAXINT64);
+	info->traits |= GST_TRAIT_MIXES_PICTURES;
 }
 
 /* The values of "leaky" are those of GstQueueLeaky: no, upstream and downstream. */
@@ -171,6 +185,7 @@ void describe_element(GstElement *element, GstObject *parent, enum occasion occa
 		info->delay = element_delay(element);
 		info->limits = element_limits(element);
 		info->traits |= app_traits(element);
+		describe_mixer(element, info);
 	}
 	if (is_numbered(element, info->name))
 		info->traits |= GST_TRAIT_NUMBERED;

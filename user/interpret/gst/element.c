@@ -97,7 +97,7 @@ void gst_element_describe(struct gst_topology *topology, struct gst_element *ele
 	element->info = *info;
 	element->info.sink_pads = MAX(before.sink_pads, info->sink_pads);
 	/* Its properties cannot be read on every occasion. */
-	element->info.traits |= before.traits & GST_TRAIT_LEAKY;
+	element->info.traits |= before.traits & (GST_TRAIT_LEAKY | GST_TRAIT_MIXES_PICTURES);
 	element->info.pipe = info->pipe ?: before.pipe;
 	element->info.delay = info->delay ?: before.delay;
 	if (!info->limits.policy)

@@ -57,13 +57,15 @@ void gst_facts_note_store(struct gst_topology *topology, const struct gst_link *
 {
 	struct gst_element *element = link->from->element;
 	const struct gst_queue_limits *limits = &element->info.limits;
+	int64_t delay = MIN(MAX(element->info.delay, 0), EVENT_TIME_LIMIT);
 
 	if (topology->output->now < element->facts_due)
 		return;
 	element->facts_due = topology->output->now + REPEAT_PERIOD;
-	if (element->info.delay || element->behaviour.role == GST_ROLE_JITTER_BUFFER)
-		fact_emit(topology, element->stage, NULL, FACT_BUFFERS,
-			  MIN(MAX(element->info.delay, 0), EVENT_TIME_LIMIT));
+	if (element->info.traits & GST_TRAIT_MIXES_PICTURES)
+		fact_emit(topology, element->stage, NULL, FACT_MIXES, delay);
+	else if (element->info.delay || element->behaviour.role == GST_ROLE_JITTER_BUFFER)
+		fact_emit(topology, element->stage, NULL, FACT_BUFFERS, delay);
 	if (limits->policy >= GST_POLICY_WAITS && limits->policy <= GST_POLICY_DROPS_OLDEST)
 		fact_emit(topology, element->stage, NULL,
 			  FACT_FULL_WAITS + limits->policy - GST_POLICY_WAITS,
@@ -75,7 +77,8 @@ void gst_facts_note_sink(struct gst_topology *topology, struct gst_element *sink
 	if (!(sink->info.traits & GST_TRAIT_SYNCS) || topology->output->now < sink->facts_due)
 		return;
 	sink->facts_due = topology->output->now + REPEAT_PERIOD;
-	fact_emit(topology, sink->stage, NULL, FACT_SYNCS, 0);
+	fact_emit(topology, sink->stage, NULL, FACT_SYNCS,
+		  !!(sink->info.traits & GST_TRAIT_DROPS_LATE));
 }
 
 void gst_facts_note_rate(struct gst_topology *topology, const struct gst_link *link)
