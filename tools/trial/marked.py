@@ -2,7 +2,7 @@
 """marked.py SECONDS PERIOD NAME:COST:WORKERS...: a Python pipeline whose threads share the GIL.
 
 A camera gives a frame every PERIOD microseconds. Each stage has WORKERS threads and a short queue
-that is not marked. It sleeps for COST microseconds, or if that is negative, runs Python for as long.
+that is not marked. It sleeps for COST microseconds, or runs Python for as long if COST is negative.
 """
 
 from __future__ import annotations
