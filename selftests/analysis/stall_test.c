@@ -162,6 +162,20 @@ TEST_F(scene, a_branch_that_hangs_stops_the_other_through_the_tee)
 	EXPECT_VERDICT(SCENE, "disk hung: view tee cam q disk");
 }
 
+TEST_F(scene, a_full_sink_leads_to_the_thread_that_has_stopped_taking_its_frames)
+{
+	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	LINK(SCENE, "cam", "tee", "view");
+	LINK(SCENE, "tee", "sink", "program");
+	LOOP(SCENE, 1, 0, 2000, { "cam", 37, WAIT_CLOCK }, { "tee", 1, COMPUTE },
+	     { "view", 1, COMPUTE }, { "sink", 1, COMPUTE });
+	LOOP(SCENE, 2, 0, 2000, { NULL, 39, WAIT_CONDITION, 1 }, { "program", 1, COMPUTE });
+	scene_stay(SCENE, 2, 2000, 5000, true, STEP("program", 0, WAIT_SOCKET));
+	scene_stay(SCENE, 1, 2000, 5000, true, STEP("sink", 0, WAIT_CONDITION));
+	ASSERT_EQ(1, scene_play(SCENE));
+	EXPECT_STREQ("program", SCENE->rig.summary.findings->place.module);
+}
+
 TEST_F(scene, a_muxer_only_waits_for_the_input_that_is_silent)
 {
 	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;

@@ -3,8 +3,10 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "analysis/latency.h"
+#include "analysis/stage_divisions.h"
 #include "analysis/wait_graph.h"
 #include "base/units.h"
 
@@ -17,6 +19,7 @@ struct overview {
 	const struct node
 		*sluggish; /* the busiest of the stages that have too few frames for figures */
 	double load; /* the utilization of @busiest, or negative if it has none */
+	double gil; /* the share of its time that @busiest waits for the GIL */
 	int64_t from, to;
 	uint64_t dropped;
 	bool nested, hides_drops, has_live, has_file;
@@ -90,6 +93,22 @@ static void say_slowest_path(struct finding *finding, const struct summary *summ
 		    most->label.module ? "in" : "in front of", path_part_stage(most)->module);
 }
 
+/* The share of the busiest stage's own time that it waits for Python's GIL. Gives 0 or -ENOMEM. */
+static int overview_find_gil(struct overview *all, const struct profile *profile,
+			     const struct graph *graph)
+{
+	struct division *divisions = calloc(graph->count, sizeof(*divisions));
+	struct window window = { all->from, all->to };
+	double covered;
+	int err = divisions ? divisions_find(profile, graph, window, divisions, &covered) : -ENOMEM;
+
+	if (!err)
+		all->gil = divisions[all->busiest->id].parts[PART_GIL] /
+			   MAX(division_own(&divisions[all->busiest->id]), 1);
+	free(divisions);
+	return err;
+}
+
 static void healthy_say(struct finding *finding, const struct overview *all,
 			const struct summary *summary)
 {
@@ -101,6 +120,9 @@ static void healthy_say(struct finding *finding, const struct overview *all,
 			all->busiest->name->module, 100 * all->load, MIN(1 / all->load, 99));
 	else if (all->load >= 0)
 		finding_say(finding, " No stage is busy for even 1%% of the time.");
+	if (all->load >= 0.005 && all->gil > 0.5)
+		finding_say(finding, " It spends %.0f%% of that time waiting for Python's GIL.",
+			    100 * all->gil);
 	say_slowest_path(finding, summary);
 	if (all->dropped)
 		finding_say(finding, " %s frame%s dropped.", units_count(all->dropped).text,
@@ -161,6 +183,8 @@ int health_find(const struct profile *profile, const struct graph *graph, struct
 	finding->to = all.to;
 	if (say_why_unknown(finding, &all, summary) || !all.busiest)
 		return 0;
+	if (overview_find_gil(&all, profile, graph))
+		return -ENOMEM;
 	finding->kind = FINDING_HEALTHY;
 	finding->place = finding_place(profile->names, all.busiest->id);
 	healthy_say(finding, &all, summary);

@@ -106,8 +106,8 @@ static void say_subject(struct finding *finding, const struct node *node)
 
 /*
  * The frames a second that a blamed stage delivered during @episode. An episode is made of whole
- * slices, so it can reach beyond the stage's first and last frame, and that time does not count. If
- * it has all of the stage's time, this is the exact rate that the stage's row shows too.
+ * slices, so its count of frames and its time are both rough at the edges. If it spans all of the
+ * stage's time, give the exact rate that the stage's row shows too.
  */
 static double blame_rate(const struct blame *blame, const struct episode *episode,
 			 const struct node *node)
@@ -118,7 +118,8 @@ static double blame_rate(const struct blame *blame, const struct episode *episod
 	if (times->last_end > times->first_begin) {
 		time -= (double)(MAX(times->first_begin - episode->from, 0) +
 				 MAX(episode->to - times->last_end, 0));
-		if (blame->frames + 1 >= (double)node->figures.completed && node->figures.fps > 0)
+		if (time + SLICE_LENGTH >= (double)(times->last_end - times->first_begin) &&
+		    node->figures.fps > 0)
 			return node->figures.fps;
 	}
 	return blame->frames * NS_PER_S / (time > 0 ? time : episode->time);

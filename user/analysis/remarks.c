@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/remarks.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/saturation.h"
+#include "analysis/scope.h"
+#include "base/units.h"
 
 /*
  * Whether every wait was recorded. A wait that is still going on can be seen in any process, so
@@ -73,6 +76,32 @@ static void say_filters(struct finding *finding, const struct stage_name *stage)
 		finding_advise(finding, " 'record --stacks' shows which of them it is.");
 }
 
+/*
+ * The drops in front of a stall get no finding of their own. Those with a known cause are listed
+ * under the findings, and this mentions the others, which may be the user's whole complaint.
+ */
+static void say_drops(struct finding *finding, const struct graph *graph)
+{
+	uint8_t *scope = scope_of_stage(graph, finding->place.stage);
+	const struct node *most = NULL;
+	uint64_t frames = 0;
+
+	for (const struct node *node = graph->nodes; scope && node < graph->nodes + graph->count;
+	     node++) {
+		if (scope[node->id] & SCOPE_BEFORE && node->name->module &&
+		    node->figures.losses[CAUSE_UNKNOWN].frames > frames) {
+			most = node;
+			frames = node->figures.losses[CAUSE_UNKNOWN].frames;
+		}
+	}
+	if (most)
+		finding_say(finding, " In the whole recording, %s%s dropped %s frame%s.",
+			    !strcmp(most->name->process, NAMES_QUEUE_PROCESS) ? "the queue of " :
+										"",
+			    most->name->module, units_count(frames).text, frames == 1 ? "" : "s");
+	free(scope);
+}
+
 void remarks_add(const struct profile *profile, const struct graph *graph, struct summary *summary)
 {
 	for (struct finding *finding = summary->findings;
@@ -81,6 +110,8 @@ void remarks_add(const struct profile *profile, const struct graph *graph, struc
 			advise_recording(finding, &profile->activity);
 		if (finding->place.stage == FINDING_NO_STAGE)
 			continue;
+		if (finding->kind == FINDING_STALL)
+			say_drops(finding, graph);
 		say_bin(finding, graph->nodes[finding->place.stage].name);
 		say_filters(finding, graph->nodes[finding->place.stage].name);
 	}

@@ -344,10 +344,19 @@ static void hung_describe(struct finding *finding, const struct stall *stall, co
 		finding_advise(
 			finding,
 			"A frame's timestamp lies far ahead of the clock: look for a jump in the source's timestamps.");
+	else if (span->thread && span->reason == WAIT_CONDITION)
+		finding_advise(
+			finding,
+			"It waits for a thread that is in no stage, such as a worker, or the one that should take its frames. 'record --stacks' shows what each thread does.");
+	else if (stall->silence.resumed && (!span->thread || span->reason == ACTIVITY_CPU))
+		finding_advise(
+			finding,
+			"Find what %s does for those frames, and move that to another thread. 'record --stacks' shows it.",
+			name);
 	else
 		finding_advise(
 			finding,
-			"Look at what %s calls, such as a driver, and give that call a time limit. 'record --stacks' shows where it is.",
+			"Find the call that %s is in, and give it a time limit. 'record --stacks' shows where it is.",
 			name);
 }
 

@@ -205,6 +205,19 @@ static const struct stuck_span *node_stuck_elsewhere(const struct walk *walk,
 	return NULL;
 }
 
+/*
+ * A thread that is stuck with a frame in the stage after @node. If @node has no thread of its own
+ * to give frames out, as an appsink has none, that is the thread which should come back for more.
+ */
+static const struct stuck_span *node_stuck_after(const struct walk *walk, const struct node *node)
+{
+	const struct stuck_span *span = NULL;
+
+	for (size_t i = 0; !span && i < node->next_count; i++)
+		span = node_stuck_inside(walk, node->next[i]);
+	return span;
+}
+
 static bool walk_has_been_at(const struct walk *walk, uint32_t stage)
 {
 	for (size_t i = 0; i < walk->trace->length; i++)
@@ -390,6 +403,27 @@ static bool node_may_have_stopped(const struct walk *walk, const struct node *no
 	       !table_get(&profile->pipelines, profile->lineage.graph.vertices[node->id]->pipeline);
 }
 
+/*
+ * Whether a source that has given no frame in this trace may be held up further on. In a process
+ * that had hung before the recording, nothing says which thread is the source's. But if a thread is
+ * stuck with a frame of its stream, the source did send.
+ */
+static bool source_may_be_held_up(const struct walk *walk, const struct node *source)
+{
+	for (size_t i = 0; !source->figures.completed && i < walk->stuck_span_count; i++) {
+		const struct stuck_span *span = walk->stuck_spans[i];
+		const struct node *node =
+			span->stage == NO_STAGE ? NULL : walk_node(walk, span->stage);
+		const struct stream_row *row =
+			node ? table_get(&node->stage->stream_rows, walk->silence->stream) : NULL;
+
+		if (row && row->site.open.count && node != source && same_pipeline(node, source) &&
+		    !stuck_span_is_idle(walk, span))
+			return true;
+	}
+	return false;
+}
+
 static void source_conclude(struct walk *walk, const struct node *node,
 			    const struct silence *silence)
 {
@@ -399,7 +433,7 @@ static void source_conclude(struct walk *walk, const struct node *node,
 	if (facts->probing_from <= walk->moment && facts->probing_to >= walk->moment)
 		walk_end(walk, STALL_PROBING, node->id);
 	else if (!silence || node_feeder_has_ended(walk, node) || node_is_held_back(walk, node) ||
-		 node_may_have_stopped(walk, node))
+		 node_may_have_stopped(walk, node) || (!waits && source_may_be_held_up(walk, node)))
 		walk_end(walk, walk->trace->via_preroll ? STALL_PREROLL : STALL_NONE, node->id);
 	else if (!waits && !walk->stuck_span_count && !silence->resumed &&
 		 walk_passed_open_frame(walk))
@@ -586,6 +620,8 @@ static void walk_stuck(struct walk *walk, const struct stuck_span *span)
 			walk->span = pool_holder(walk, node);
 		if (!walk->span && node->name->flags & STAGE_OWN_TIME)
 			walk->node = node_silent_input(walk, node, true);
+		if (!walk->span && !walk->node)
+			walk->span = node_stuck_after(walk, node);
 		/* An input that has never had a frame has no edge yet. */
 		dead_end = walk->span || walk->node ? NULL : pipeline_dead_end(walk, node);
 		if (dead_end && node_is_source(dead_end))
