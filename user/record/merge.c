@@ -17,6 +17,11 @@
 #define BATCH_SIZE 512U
 /* A stretch of at least this many events from one run goes to the sink without being copied. */
 #define LONG_STRETCH 128U
+/*
+ * How many events ahead a run is prefetched. The CPU cannot follow dozens of runs by itself. This
+ * is about one burst of a thread, so that its next burst is in the cache when its turn comes.
+ */
+#define PREFETCH_AHEAD 96U
 /* After a flood of events, the arrays shrink again, but not below this many entries. */
 #define USUAL_CAPACITY 16384
 
@@ -171,8 +176,8 @@ static int merge_pass_on(struct merge *merge, int64_t limit, struct batch *batch
 		for (size_t child = 1; child < MIN(count, 3U); child++)
 			until = MIN(until, heap[child].time);
 		/* A tie is left to the heap. */
-		for (past = first + 1; past < end && events[past].time < until;)
-			past++;
+		for (past = first + 1; past < end && events[past].time < until; past++)
+			__builtin_prefetch(&events[MIN(past + PREFETCH_AHEAD, run.end - 1)]);
 		if (past < run.end)
 			run = (struct merge_run){ events[past].time, past, run.end };
 		else

@@ -69,7 +69,6 @@ struct gst_pad {
 	struct gst_element *element;
 	unsigned int references; /* from links and RTP senders */
 	uint32_t serial;
-	char name[sizeof(((struct gst_end_info *)0)->pad)];
 	struct gst_stream stream; /* of its latest frame */
 	uint64_t last_serial;
 	int64_t last_pts;
@@ -118,21 +117,19 @@ struct gst_pad {
 	bool flushed; /* it has been flushed, and nothing has come out since */
 	bool ended;
 	bool unwanted; /* of a queue: its stream leads to a pad that is not linked */
+
+	char name[sizeof(((struct gst_end_info *)0)->pad)];
 };
 
 struct gst_element {
 	unsigned int references;
 	uint64_t identity;
 	uint32_t process;
-	struct gst_element_info info;
-	struct gst_behaviour behaviour;
 	struct gst_element *parent;
 	struct list children;
 	struct list_link sibling;
-	struct gst_pad *inputs, *outputs;
 
 	struct gst_place *place; /* see place.h; NULL until the element needs a name */
-	uint32_t stage;
 	uint32_t overall; /* its pipeline's stage */
 	uint32_t program_stage; /* of an appsink */
 	/* On a pipeline: the latest thread to start reading one of its appsinks. */
@@ -146,6 +143,33 @@ struct gst_element {
 	struct gst_stream own_stream;
 	int64_t next_key; /* for frames with no PTS */
 
+	uint64_t batcher; /* the identity of the element whose batches it splits */
+
+	/* On a demuxer: the serial of the first source pad for each enum gst_media. */
+	uint32_t first_pads[GST_MEDIA_AUDIO + 1];
+
+	/* These are for a source. */
+	bool has_output, is_expected;
+	int64_t dead_end_due;
+	/*
+	 * How many packets its socket has discarded, and how many of those are not yet matched to
+	 * missing sequence numbers.
+	 */
+	uint32_t socket_drops, socket_unclaimed;
+	bool has_socket;
+	/* For each enum gst_media, the payload type of its first RTP stream, plus one. */
+	uint8_t payload_types[GST_MEDIA_AUDIO + 1];
+	bool reports_leaks;
+
+	/* These are for a source or a sink. */
+	struct gst_app_queue *queue;
+	struct gst_departures *departures;
+
+	/* Every push reads these and the start of @info, so they lie together. */
+	struct gst_pad *inputs, *outputs;
+	struct gst_behaviour behaviour;
+	uint32_t stage;
+	int64_t facts_due;
 	bool described;
 	bool from_start; /* it was not running before the recording */
 	bool in_use; /* it has handled a buffer, so later descriptions do not change @behaviour */
@@ -174,27 +198,8 @@ struct gst_element {
 	bool reports_uses; /* a mixer or a muxer for which GST_RECORD_USES names the inputs */
 	bool shares_times; /* a muxer that gives the frames of one input the time of another's */
 	bool batches;
-	uint64_t batcher; /* the identity of the element whose batches it splits */
 
-	/* On a demuxer: the serial of the first source pad for each enum gst_media. */
-	uint32_t first_pads[GST_MEDIA_AUDIO + 1];
-
-	/* These are for a source. */
-	bool has_output, is_expected;
-	int64_t facts_due, dead_end_due;
-	/*
-	 * How many packets its socket has discarded, and how many of those are not yet matched to
-	 * missing sequence numbers.
-	 */
-	uint32_t socket_drops, socket_unclaimed;
-	bool has_socket;
-	/* For each enum gst_media, the payload type of its first RTP stream, plus one. */
-	uint8_t payload_types[GST_MEDIA_AUDIO + 1];
-	bool reports_leaks;
-
-	/* These are for a source or a sink. */
-	struct gst_app_queue *queue;
-	struct gst_departures *departures;
+	struct gst_element_info info;
 };
 
 struct gst_topology {

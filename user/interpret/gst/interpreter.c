@@ -32,7 +32,6 @@ struct gst_interpreter {
 	struct gst_output output;
 	struct gst_topology topology;
 	struct table threads; /* by id */
-	struct gst_thread *recent; /* that of the latest record, or NULL */
 	struct event_sink next;
 	int64_t advanced, swept;
 };
@@ -73,7 +72,6 @@ static bool thread_forget(struct gst_thread *thread, const struct gst_element *e
 
 static void thread_remove(struct gst_interpreter *interpreter, struct gst_thread *thread)
 {
-	interpreter->recent = NULL;
 	gst_thread_free(&interpreter->topology, table_remove(&interpreter->threads, thread->id));
 }
 
@@ -290,7 +288,9 @@ static struct gst_thread *thread_get(struct gst_interpreter *interpreter, uint32
 	return thread;
 }
 
-static void take_record(struct gst_interpreter *interpreter, const struct event *record)
+/* Take @record, and perhaps more of the @count from there on. Returns how many were taken. */
+static size_t take_records(struct gst_interpreter *interpreter, const struct event *record,
+			   size_t count)
 {
 	struct gst_output *output = &interpreter->output;
 	bool is_status = record->kind >= GST_RECORD_LEAK && record->kind <= GST_RECORD_EXIT;
@@ -306,7 +306,6 @@ static void take_record(struct gst_interpreter *interpreter, const struct event 
 			description_discard(thread);
 		}
 	}
-	interpreter->recent = thread;
 	if (thread)
 		thread->last_time = record->time;
 	if (unlikely(is_status))
@@ -316,31 +315,8 @@ static void take_record(struct gst_interpreter *interpreter, const struct event 
 	else if (unlikely(record->kind <= GST_RECORD_LINK))
 		take_description(interpreter, thread, record);
 	else
-		gst_thread_follow(&interpreter->topology, thread, record);
-}
-
-/*
- * The fast path of take_record(): take the call records that follow from the same thread as the
- * previous record. Returns how many were taken.
- */
-static size_t take_calls(struct gst_interpreter *interpreter, const struct event *records,
-			 size_t count)
-{
-	struct gst_output *output = &interpreter->output;
-	struct gst_thread *thread = interpreter->recent;
-	const struct event *record = records;
-
-	if (!thread)
-		return 0;
-	output->thread = thread->id;
-	for (; record < records + count && record->thread == thread->id &&
-	       record->kind >= GST_RECORD_HEAD && record->kind <= GST_RECORD_RETURN &&
-	       !(record->flags & GST_RECORD_AFTER_LOSS);
-	     record++) {
-		thread->last_time = output->now = record->time;
-		gst_thread_follow(&interpreter->topology, thread, record);
-	}
-	return record - records;
+		return gst_thread_follow(&interpreter->topology, thread, record, count);
+	return 1;
 }
 
 /* GStreamer's records come through shared memory or from probes. */
@@ -431,12 +407,10 @@ int gst_interpreter_write(void *context, const struct event *events, size_t coun
 	for (size_t i = 0, past; i < count && !event_queue->error; i = past) {
 		if (!passes_unchanged(&events[i])) {
 			past = i + 1;
-			if (events[i].kind >= EVENT_RAW) {
-				take_record(interpreter, &events[i]);
-				past += take_calls(interpreter, &events[past], count - past);
-			} else {
+			if (events[i].kind >= EVENT_RAW)
+				past = i + take_records(interpreter, &events[i], count - i);
+			else
 				take_thread_event(interpreter, events[i]);
-			}
 			if (event_queue->count >= BATCH)
 				gst_output_flush(&interpreter->output, next);
 			continue;

@@ -50,14 +50,13 @@ static uint32_t read_32(const uint8_t *bytes)
 	return (uint32_t)bytes[0] << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
 }
 
-void gst_rtp_parse(struct gst_buffer *buffer, const uint8_t *head)
+void gst_rtp_parse(struct gst_packet *packet, const uint8_t *head)
 {
-	buffer->head = gst_record_head_kind(head);
-	buffer->packet = (struct gst_packet){ .ssrc = read_32(head + 8),
-					      .timestamp = read_32(head + 4),
-					      .number = (uint16_t)read_32(head),
-					      .type = head[1] & 0x7f,
-					      .marker = head[1] >> 7 };
+	*packet = (struct gst_packet){ .ssrc = read_32(head + 8),
+				       .timestamp = read_32(head + 4),
+				       .number = (uint16_t)read_32(head),
+				       .type = head[1] & 0x7f,
+				       .marker = head[1] >> 7 };
 }
 
 static bool takes_packets(const struct gst_element *element)

@@ -8,8 +8,8 @@
 
 #include "interpret/gst/exit.h"
 
-/* Parse @head, the first bytes of @buffer, as an RTP header. */
-void gst_rtp_parse(struct gst_buffer *buffer, const uint8_t *head);
+/* Parse @head, the first bytes of a buffer, as an RTP header. */
+void gst_rtp_parse(struct gst_packet *packet, const uint8_t *head);
 
 /*
  * Any data can look like a packet, so decide whether @buffer, which leaves @pad, is one.

@@ -145,25 +145,37 @@ void gst_thread_place(struct gst_topology *topology, const struct gst_thread *th
 		gst_thread_emit_begins(topology, thread);
 }
 
-static struct gst_call *call_begin(struct gst_topology *topology, struct gst_thread *thread,
-				   const struct event *record, size_t buffers)
+/* Make room for one more call, with @buffers. */
+static __attribute__((noinline)) bool thread_reserve(struct gst_topology *topology,
+						     struct gst_thread *thread, size_t buffers)
 {
-	struct gst_output *output = topology->output;
+	struct event_queue *event_queue = &topology->output->event_queue;
 	struct gst_call *call;
 
 	if (thread->depth == MAX_DEPTH)
 		gst_thread_unwind(topology, thread);
-	if (!event_queue_check(
-		    &output->event_queue,
-		    array_reserve(thread->calls, thread->call_capacity, thread->depth + 1)))
-		return NULL;
+	if (!event_queue_check(event_queue, array_reserve(thread->calls, thread->call_capacity,
+							  thread->depth + 1)))
+		return false;
 	call = &thread->calls[thread->depth];
-	if (!event_queue_check(&output->event_queue,
-			       array_reserve(call->chain.buffers, call->capacity, buffers)))
+	return event_queue_check(event_queue,
+				 array_reserve(call->chain.buffers, call->capacity, buffers));
+}
+
+static __always_inline struct gst_call *call_begin(struct gst_topology *topology,
+						   struct gst_thread *thread,
+						   const struct event *record, size_t buffers)
+{
+	struct gst_output *output = topology->output;
+	struct gst_call *call;
+
+	if (unlikely(thread->depth == thread->call_capacity || thread->depth == MAX_DEPTH ||
+		     thread->calls[thread->depth].capacity < buffers) &&
+	    !thread_reserve(topology, thread, buffers))
 		return NULL;
-	thread->depth++;
+	call = &thread->calls[thread->depth++];
 	call->link = table_get(&thread->links, record->stream);
-	if (call->link) {
+	if (likely(call->link)) {
 		call->link->references++;
 	} else {
 		output->gap_until = MAX(output->gap_until, output->now);
@@ -182,11 +194,12 @@ static struct gst_call *call_begin(struct gst_topology *topology, struct gst_thr
 	return call;
 }
 
-static void call_end(struct gst_topology *topology, struct gst_thread *thread)
+static __always_inline void call_end(struct gst_topology *topology, struct gst_thread *thread)
 {
 	struct gst_call *call = &thread->calls[--thread->depth];
 
-	gst_visit_withdraw(topology->output, &call->probe);
+	if (unlikely(gst_visit_is_open(&call->probe) || call->probe.batch))
+		gst_visit_withdraw(topology->output, &call->probe);
 	for (size_t i = 0; i < call->chain.count; i++)
 		gst_frame_put(topology->output, call->chain.buffers[i].frame);
 	if (call->chain.pad)
@@ -207,8 +220,8 @@ static void thread_forget_notes(struct gst_thread *thread)
  * Fill in @buffer, which may be NULL, from @record and the notes before it. It is built in place,
  * since copying a struct that has just been written stalls the CPU.
  */
-static void thread_take_buffer(struct gst_thread *thread, const struct event *record,
-			       struct gst_buffer *buffer)
+static __always_inline void
+thread_take_buffer(struct gst_thread *thread, const struct event *record, struct gst_buffer *buffer)
 {
 	if (buffer) {
 		*buffer = (struct gst_buffer){ .pts = record->key,
@@ -216,8 +229,10 @@ static void thread_take_buffer(struct gst_thread *thread, const struct event *re
 					       .memory = record->stage,
 					       .flags = record->flags,
 					       .size = thread->size };
-		if (thread->has_head || record->flags & GST_RECORD_SAME_HEAD)
-			gst_rtp_parse(buffer, thread->head);
+		if (thread->has_head || record->flags & GST_RECORD_SAME_HEAD) {
+			buffer->head = thread->head;
+			buffer->packet = thread->packet;
+		}
 	}
 	thread->has_head = false;
 	thread->size = 0;
@@ -257,32 +272,33 @@ static void source_note_pace(struct gst_topology *topology, struct gst_element *
  * Match the call's buffers as outputs of the element that pushes them. @chain is the enclosing
  * call, or NULL.
  */
-static void call_leave_element(struct gst_topology *topology, const struct gst_thread *thread,
-			       struct gst_call *call, const struct gst_chain *chain)
+static __always_inline void call_leave_element(struct gst_topology *topology,
+					       const struct gst_thread *thread,
+					       struct gst_call *call, const struct gst_chain *chain)
 {
 	struct gst_pad *pad = call->link->from;
-	struct gst_exit exit = { .topology = topology,
-				 .element = pad->element,
-				 .pad = pad,
-				 .notes = thread->notes,
-				 .media = call->link->media,
-				 .uses = thread->uses.at,
-				 .use_count = thread->uses.count,
-				 .outer = call->pulls ? NULL : chain,
-				 .made = thread->stretch.slept ? thread->stretch.sleep_start :
-								 topology->output->now,
-				 .stretch = &thread->stretch };
+	struct gst_exit exit;
 
 	if (unlikely(pad->element->stopped))
 		return;
 	if (unlikely(pad->element->behaviour.flags & GST_BEHAVIOUR_MAY_WAIT))
 		source_note_pace(topology, pad->element, &thread->stretch);
+	/* Field by field, since zeroing the whole first is slow. */
+	exit.topology = topology;
+	exit.element = pad->element;
+	exit.pad = pad;
+	exit.notes = thread->notes;
+	exit.media = call->link->media;
+	exit.uses = thread->uses.at;
+	exit.use_count = thread->uses.count;
+	exit.outer = call->pulls ? NULL : chain;
+	exit.chain = chain && gst_pad_element(chain->pad) == pad->element ? chain : NULL;
+	exit.made = thread->stretch.slept ? thread->stretch.sleep_start : topology->output->now;
+	exit.stretch = &thread->stretch;
 	/* A queue's thread waits for buffers, and does nothing else. */
 	exit.work = pad->element->behaviour.role == GST_ROLE_QUEUE ?
 			    GST_WORK_UNKNOWN :
 			    gst_stretch_work(&thread->stretch, topology->output->now, pad->element);
-	if (chain && gst_pad_element(chain->pad) == pad->element)
-		exit.chain = chain;
 	for (size_t i = 0; i < call->chain.count; i++) {
 		struct gst_buffer *buffer = &call->chain.buffers[i];
 
@@ -350,8 +366,9 @@ static void packet_enter(struct gst_topology *topology, struct gst_pad *pad,
 	pad->had_rtp = true;
 }
 
-static void call_enter_element(struct gst_topology *topology, const struct gst_thread *thread,
-			       struct gst_call *call, uint64_t serial)
+static __always_inline void call_enter_element(struct gst_topology *topology,
+					       const struct gst_thread *thread,
+					       struct gst_call *call, uint64_t serial)
 {
 	struct gst_pad *pad = call->link->to;
 
@@ -382,6 +399,12 @@ static void call_enter_element(struct gst_topology *topology, const struct gst_t
 	}
 }
 
+/* The push of an empty list has none. */
+static bool record_has_buffer(const struct event *record)
+{
+	return (uint32_t)record->arg || record->key != GST_RECORD_NO_PTS;
+}
+
 /* Add the buffer of @record, with only its PTS and its tag. Gives it, or NULL. */
 static struct gst_buffer *buffers_add(struct gst_topology *topology, struct gst_buffers *buffers,
 				      const struct event *record)
@@ -390,8 +413,7 @@ static struct gst_buffer *buffers_add(struct gst_topology *topology, struct gst_
 					   .tag = record->arg,
 					   .memory = record->stage };
 
-	/* An empty list has no buffer. */
-	if (!buffer.tag && buffer.pts == GST_RECORD_NO_PTS)
+	if (!record_has_buffer(record))
 		return NULL;
 	if (buffers->count == GST_RECORD_MAX_ITEMS) {
 		topology->output->gap_until =
@@ -416,19 +438,35 @@ static bool is_empty_queue(const struct gst_topology *topology, const struct gst
 	       pad->matched && topology->output->gap_until < pad->last_exit;
 }
 
+/* Begin the call of a push, with its buffers. */
+static __always_inline struct gst_call *
+push_begin(struct gst_topology *topology, struct gst_thread *thread, const struct event *record)
+{
+	struct gst_call *call;
+
+	if (likely(!thread->list.count && record_has_buffer(record))) {
+		call = call_begin(topology, thread, record, 1);
+		if (call)
+			thread_take_buffer(thread, record,
+					   &call->chain.buffers[call->chain.count++]);
+		return call;
+	}
+	thread_take_buffer(thread, record, buffers_add(topology, &thread->list, record));
+	call = call_begin(topology, thread, record, thread->list.count);
+	for (size_t i = 0; call && i < thread->list.count; i++)
+		call->chain.buffers[call->chain.count++] = thread->list.at[i];
+	thread->list.count = 0;
+	return call;
+}
+
 static void thread_push(struct gst_topology *topology, struct gst_thread *thread,
 			const struct event *record)
 {
-	struct gst_call *call, *outer;
+	struct gst_call *call = push_begin(topology, thread, record), *outer;
 
-	thread_take_buffer(thread, record, buffers_add(topology, &thread->list, record));
-	call = call_begin(topology, thread, record, thread->list.count);
 	if (!call)
 		return;
 	outer = thread->depth > 1 ? call - 1 : NULL;
-	for (size_t i = 0; i < thread->list.count; i++)
-		call->chain.buffers[call->chain.count++] = thread->list.at[i];
-	thread->list.count = 0;
 	if (!call->link) {
 		gst_stretch_begin(&thread->stretch, topology->output->now, NULL);
 		return;
@@ -469,8 +507,10 @@ static void thread_pull(struct gst_topology *topology, struct gst_thread *thread
  * A pull has returned a buffer. The buffer travels outwards through the nested calls, so the call
  * of a ghost pad gets its frame from the call inside it.
  */
-static void call_finish_pull(struct gst_topology *topology, struct gst_thread *thread,
-			     struct gst_call *call, const struct event *record)
+static __attribute__((noinline)) void call_finish_pull(struct gst_topology *topology,
+						       struct gst_thread *thread,
+						       struct gst_call *call,
+						       const struct event *record)
 {
 	struct gst_call *outer = thread->depth > 1 ? call - 1 : NULL;
 	struct gst_link *link = call->link;
@@ -606,17 +646,25 @@ static void thread_late(struct gst_topology *topology, const struct gst_thread *
 	}
 }
 
+/* A packet's head is reported once for all its pushes on a thread, so it is parsed here. */
+static void thread_take_head(struct gst_thread *thread, const struct event *record)
+{
+	uint8_t head[GST_RECORD_HEAD_SIZE];
+	uint32_t rest = record->arg;
+
+	memcpy(head, &record->key, sizeof(record->key));
+	memcpy(head + sizeof(record->key), &rest, sizeof(rest));
+	thread->head = gst_record_head_kind(head);
+	gst_rtp_parse(&thread->packet, head);
+	thread->has_head = true;
+}
+
 static void thread_note(struct gst_topology *topology, struct gst_thread *thread,
 			const struct event *record)
 {
 	const struct gst_call *call = thread_top(thread);
-	uint32_t rest = record->arg;
 
-	if (record->kind == GST_RECORD_HEAD) {
-		memcpy(thread->head, &record->key, sizeof(record->key));
-		memcpy(thread->head + sizeof(record->key), &rest, sizeof(rest));
-		thread->has_head = true;
-	} else if (record->kind == GST_RECORD_MEMORY) {
+	if (record->kind == GST_RECORD_MEMORY) {
 		thread->process = record->stream;
 		thread->size = record->arg;
 		thread->notes.memory = record->key ? record->key ^ (uint64_t)record->arg << 40 : 0;
@@ -683,16 +731,11 @@ static void thread_ask(struct gst_topology *topology, struct gst_thread *thread)
 		gst_visit_withdraw(topology->output, &thread->program);
 }
 
-void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
-		       const struct event *record)
+static __attribute__((noinline)) void thread_follow_rare(struct gst_topology *topology,
+							 struct gst_thread *thread,
+							 const struct event *record)
 {
-	if (unlikely(thread->before_probes)) {
-		thread->before_probes = false;
-		if (thread->depth && record->kind != GST_RECORD_PROBE)
-			gst_probes_pass(topology, &thread_top(thread)->chain);
-	}
 	switch (record->kind) {
-	case GST_RECORD_HEAD:
 	case GST_RECORD_MEMORY:
 	case GST_RECORD_SHARED:
 		thread_note(topology, thread, record);
@@ -702,10 +745,6 @@ void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
 		break;
 	case GST_RECORD_ITEM:
 		thread_take_buffer(thread, record, buffers_add(topology, &thread->list, record));
-		break;
-	case GST_RECORD_PUSH:
-		thread_push(topology, thread, record);
-		thread_forget_notes(thread);
 		break;
 	case GST_RECORD_PUT:
 	case GST_RECORD_GET:
@@ -720,9 +759,6 @@ void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
 		break;
 	case GST_RECORD_PULL:
 		thread_pull(topology, thread, record);
-		break;
-	case GST_RECORD_RETURN:
-		thread_return(topology, thread, record);
 		break;
 	case GST_RECORD_UNWIND:
 		thread_abandon(topology, thread, record->stream);
@@ -743,6 +779,40 @@ void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
 	default:
 		break;
 	}
+}
+
+/* Whether @record is another of the thread's calls, which needs nothing from the caller. */
+static bool record_continues(const struct gst_thread *thread, const struct event *record)
+{
+	return record->thread == thread->id && record->kind >= GST_RECORD_HEAD &&
+	       record->kind <= GST_RECORD_RETURN && !(record->flags & GST_RECORD_AFTER_LOSS);
+}
+
+size_t gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
+			 const struct event *records, size_t count)
+{
+	const struct event *record = records, *end = records + count;
+
+	do {
+		topology->output->now = record->time;
+		if (unlikely(thread->before_probes)) {
+			thread->before_probes = false;
+			if (thread->depth && record->kind != GST_RECORD_PROBE)
+				gst_probes_pass(topology, &thread_top(thread)->chain);
+		}
+		if (record->kind == GST_RECORD_RETURN) {
+			thread_return(topology, thread, record);
+		} else if (record->kind == GST_RECORD_PUSH) {
+			thread_push(topology, thread, record);
+			thread_forget_notes(thread);
+		} else if (record->kind == GST_RECORD_HEAD) {
+			thread_take_head(thread, record);
+		} else {
+			thread_follow_rare(topology, thread, record);
+		}
+	} while (++record < end && record_continues(thread, record));
+	thread->last_time = record[-1].time;
+	return record - records;
 }
 
 void gst_thread_free(struct gst_topology *topology, struct gst_thread *thread)

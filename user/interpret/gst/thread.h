@@ -37,7 +37,8 @@ struct gst_thread {
 	/* What earlier records have said about the thread's next buffer. */
 	struct gst_notes notes;
 	uint32_t size;
-	uint8_t head[GST_RECORD_HEAD_SIZE];
+	struct gst_packet packet;
+	uint8_t head; /* enum gst_head_kind */
 	bool has_head;
 	struct gst_buffers list; /* the buffers so far of the list that it will push next */
 	struct gst_buffers uses;
@@ -55,9 +56,13 @@ struct gst_thread {
 	bool ended; /* the thread has pushed EOS, and @base_stage is only the element that got it */
 };
 
-/* Follow a record from GST_RECORD_HEAD to GST_RECORD_LATE, or from GST_RECORD_ASK on. */
-void gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
-		       const struct event *record);
+/*
+ * Follow the first of @records, which is from GST_RECORD_HEAD to GST_RECORD_LATE or from
+ * GST_RECORD_ASK on, and any of the thread's calls that directly follow it. Returns how many
+ * records that was.
+ */
+size_t gst_thread_follow(struct gst_topology *topology, struct gst_thread *thread,
+			 const struct event *records, size_t count);
 
 /*
  * Emit now the begin events of the buffers in the thread's current call. Some would otherwise be
