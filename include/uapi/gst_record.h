@@ -70,10 +70,7 @@ enum gst_record_kind {
 	GST_RECORD_LATE,
 	/* It is an appsrc that is full, and discards the buffer that it was given. */
 	GST_RECORD_LEAK,
-	/*
-	 * Its socket has discarded arg packets so far. With a key of zero, that is the sum for the
-	 * whole process.
-	 */
+	/* Its socket has discarded arg packets so far. */
 	GST_RECORD_SOCKET,
 	/* It goes from NULL to READY. Its description follows, as it does after a START. */
 	GST_RECORD_READY,
@@ -152,6 +149,8 @@ enum gst_element_trait {
 	GST_TRAIT_DROPS_LATE = 1 << 16,
 	/* A GstVideoAggregator. Its delay is the extra time that it waits for a late input. */
 	GST_TRAIT_MIXES_PICTURES = 1 << 17,
+	/* The recorder read it from the memory of a process whose plugin had not described it. */
+	GST_TRAIT_FOUND = 1 << 18,
 };
 
 enum gst_queue_policy {

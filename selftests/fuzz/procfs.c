@@ -87,7 +87,7 @@ static void sample(struct sampler *sampler, int64_t now)
 	require(!sampler_flush(sampler, &(struct event_sink){ require_storable, sampler->names }));
 }
 
-static void look(struct task *task, struct sockets *sockets)
+static void look(struct task *task)
 {
 	struct event wait = { 0 };
 	uid_t user;
@@ -97,7 +97,10 @@ static void look(struct task *task, struct sockets *sockets)
 	task_own_id(task);
 	require(!task_find_wait(task, &wait) || wait.reason < WAIT_REASON_COUNT);
 #if WITH_BPF
-	sockets_update(sockets);
+	struct sockets sockets = { .pid = PID };
+
+	sockets_start(&sockets);
+	sockets_release(&sockets);
 	mapping_find(PID, "lib*.so", &(struct mapping){ 0 });
 #endif
 }
@@ -106,7 +109,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor in = { data, data + size, false };
 	struct task task = { .pid = PID, .id = 1, .fd = -1 };
-	struct sockets sockets = { .pid = PID };
 	struct names names = { 0 };
 	struct sampler sampler = {
 		.name = "proc", .root = tree.root, .names = &names, .processes = { list_one }
@@ -118,10 +120,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (int round = 1; round <= MAX_ROUNDS && cursor_left(&in); round++) {
 		tree_fill(&in);
 		sample(&sampler, round * NS_PER_S);
-		look(&task, &sockets);
+		look(&task);
 	}
 	task_close(&task);
-	table_release(&sockets.counts);
 	sampler_release(&sampler);
 	names_release(&names);
 	return 0;

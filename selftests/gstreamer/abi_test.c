@@ -53,6 +53,7 @@ TEST(offsets_are_those_of_the_headers)
 	EXPECT_AT(GstBaseSrc, srcpad, ABI_BASE_SRC_PAD);
 	EXPECT_AT(GstBaseSrc, is_live, ABI_BASE_SRC_IS_LIVE);
 	EXPECT_AT(GstBaseSrc, priv, ABI_BASE_SRC_PRIVATE);
+	EXPECT_EQ(sizeof(GstBaseSrc), ABI_BASE_SRC_SIZE);
 	EXPECT_AT(GstBaseSrcClass, unlock, ABI_BASE_SRC_CLASS_UNLOCK);
 	EXPECT_AT(GstBaseSink, sinkpad, ABI_BASE_SINK_PAD);
 	EXPECT_AT(GstBaseSink, priv, ABI_BASE_SINK_PRIVATE);

@@ -21,6 +21,17 @@
  */
 #define INACCESSIBLE_CHILD_DELAY NS_PER_S
 
+#if WITH_BPF
+static void attachments_see_thread(void *context, pid_t pid, uint32_t thread, int64_t time)
+{
+	struct attachments *set = context;
+
+	for (size_t i = 0; i < set->count; i++)
+		if (set->list[i].pid == pid && set->list[i].probes)
+			gst_probes_note_thread(set->list[i].probes, thread, time);
+}
+#endif
+
 /*
  * Put uprobes on the GStreamer of a process. If that fails and the process also uses the library,
  * the failure is only a note, so that the library's stages are still recorded.
@@ -40,7 +51,7 @@ static int attachment_open_probes(struct attachments *set, struct attachment *at
 	if (since && process_wants_plugin(attachment->pid))
 		return 0;
 	result = gst_probes_open(&source, attachment->pid, settings->buffer, set->sources->budget,
-				 settings->bpf.rate, settings->note, error);
+				 settings->bpf.rate, process_wants_plugin, settings->note, error);
 	if (result && memory_source_count(set->sources->memory, attachment->pid)) {
 		settings->note(error->text);
 		return 0;
@@ -49,6 +60,7 @@ static int attachment_open_probes(struct attachments *set, struct attachment *at
 	if (result)
 		return result;
 	attachment->probes = source;
+	memory_source_tell_of_threads(set->sources->memory, attachments_see_thread, set);
 	attachment->unprobed_since = gst_probes_attached(source) ? since : clock_now();
 #endif
 	return 0;

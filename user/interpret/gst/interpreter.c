@@ -192,10 +192,10 @@ static void take_status(struct gst_interpreter *interpreter, const struct event 
 	else if (record->key &&
 		 (record->kind == GST_RECORD_READY || record->kind == GST_RECORD_START))
 		take_start(interpreter, element, record);
-	else if (record->kind == GST_RECORD_SOCKET && (element || !record->key))
-		gst_rtp_note_socket(topology, element, record->stream, record->arg);
 	else if (!element)
 		return;
+	else if (record->kind == GST_RECORD_SOCKET)
+		gst_rtp_note_socket(topology, element, record->arg);
 	else if (record->kind == GST_RECORD_LEAK && element->described)
 		gst_app_leak(topology, element);
 	else if (record->kind == GST_RECORD_PLAY)
@@ -221,7 +221,8 @@ static void take_element(struct gst_interpreter *interpreter, struct gst_element
 	terminate(info->class);
 	terminate(info->name);
 	terminate(info->uri);
-	if (!info->element)
+	/* The plugin knows more of an element than can be read from outside. */
+	if (!info->element || (info->traits & GST_TRAIT_FOUND && element && element->described))
 		return;
 	/* A new element has this address, and we did not see the old one stop. */
 	if (element && element->place && strcmp(element->info.name, info->name) != 0) {
@@ -438,7 +439,8 @@ int gst_interpreter_advance(struct gst_interpreter *interpreter, int64_t time)
 	table_for_each(&interpreter->topology.elements, element)
 		if (element->behaviour.role == GST_ROLE_SOURCE && !element->has_output &&
 		    !element->halted &&
-		    (element->from_start || element->info.traits & GST_TRAIT_PROBED) &&
+		    (element->from_start ||
+		     element->info.traits & (GST_TRAIT_PROBED | GST_TRAIT_FOUND)) &&
 		    time - element->first_seen > SILENCE)
 			gst_source_expect(&interpreter->topology, element);
 	return gst_output_flush(output, &interpreter->next);

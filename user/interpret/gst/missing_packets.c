@@ -12,15 +12,11 @@ static struct gst_missing_run *run_at(struct gst_missing_runs *runs, unsigned in
  * How many of @count missing packets our own socket is known to have discarded. Each discard is
  * claimed only once.
  */
-static unsigned int socket_claim(struct gst_topology *topology, struct gst_element *element,
-				 unsigned int count)
+static unsigned int socket_claim(struct gst_element *element, unsigned int count)
 {
-	struct gst_element *counter =
-		element->has_socket ? element : gst_element_find(topology, element->process, 0);
-	unsigned int claimed = counter ? MIN(count, counter->socket_unclaimed) : 0;
+	unsigned int claimed = MIN(count, element->socket_unclaimed);
 
-	if (counter)
-		counter->socket_unclaimed -= claimed;
+	element->socket_unclaimed -= claimed;
 	return claimed;
 }
 
@@ -47,10 +43,10 @@ static void run_settle(struct gst_topology *topology, struct gst_missing_runs *r
 		missing += *gst_sequence_slot(runs->sequence, run->before.number + i) ==
 			   (GST_SEQUENCE_MISSING | GST_SEQUENCE_AWAITED | CAUSE_NETWORK);
 	/*
-	 * The count of discards for a whole process is read only now and then, so it is claimed
+	 * With uprobes, the count of discards is read only now and then, so it is claimed
 	 * this late.
 	 */
-	unclaimed = socket_claim(topology, runs->element, missing);
+	unclaimed = socket_claim(runs->element, missing);
 	for (unsigned int i = run->count; i >= 1; i--) {
 		uint8_t *slot = gst_sequence_slot(runs->sequence, run->before.number + i);
 
@@ -95,8 +91,7 @@ void gst_missing_runs_add(struct gst_topology *topology, struct gst_missing_runs
 	uint16_t count = after->number - before->number - 1;
 	unsigned int malformed = MIN(runs->malformed, count), discarded = malformed;
 
-	if (runs->element->has_socket)
-		discarded += socket_claim(topology, runs->element, count - malformed);
+	discarded += socket_claim(runs->element, count - malformed);
 	if (runs->count == GST_MAX_MISSING_RUNS)
 		runs_settle_first(topology, runs);
 	*run_at(runs, runs->count++) = (struct gst_missing_run){

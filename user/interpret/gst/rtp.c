@@ -402,14 +402,8 @@ struct gst_frame *gst_rtp_receive(const struct gst_exit *exit, struct gst_pad *i
 	return frame;
 }
 
-void gst_rtp_note_socket(struct gst_topology *topology, struct gst_element *element,
-			 uint32_t process, uint32_t drops)
+void gst_rtp_note_socket(struct gst_topology *topology, struct gst_element *element, uint32_t drops)
 {
-	/* The element at address zero stands for the process. */
-	element = element ?: gst_element_find(topology, process, 0);
-	element = element ?: gst_element_add(topology, process, 0);
-	if (!element)
-		return;
 	/*
 	 * Packets that the socket discarded before the recording began explain no loss that we see.
 	 */

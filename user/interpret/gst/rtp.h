@@ -28,12 +28,9 @@ static inline int64_t gst_rtp_token(const struct gst_packet *packet)
 	return (int64_t)((uint64_t)packet->ssrc << 32 | packet->timestamp);
 }
 
-/*
- * The socket of @element has discarded @drops packets so far. If @element is NULL, @drops is the
- * total for all sockets of @process.
- */
+/* The socket of @element has discarded @drops packets so far. */
 void gst_rtp_note_socket(struct gst_topology *topology, struct gst_element *element,
-			 uint32_t process, uint32_t drops);
+			 uint32_t drops);
 
 /* Count as lost the packets whose timeout has passed. */
 void gst_rtp_advance(struct gst_topology *topology);

@@ -9,6 +9,7 @@
 #include "base/proc.h"
 #include "model/clock.h"
 
+#define MAX_THREADS 65536
 #define SILENCE (500 * NS_PER_MS)
 /* How long one read may spend on examining threads. Those that are left wait for the next read. */
 #define TIME_FOR_A_READ (20 * NS_PER_MS)
@@ -22,7 +23,7 @@ struct look {
 
 bool gst_hung_threads_note_record(struct gst_hung_threads *hung, uint32_t thread)
 {
-	if (hung->look_at != INT64_MAX)
+	if (hung->look_at != INT64_MAX && hung->looked.count < MAX_THREADS)
 		table_put(&hung->looked, thread, hung);
 	return hung->stuck.count && table_remove(&hung->stuck, thread);
 }
@@ -62,6 +63,8 @@ static void look_at_thread(void *context, pid_t id)
 	/* A thread that is running shows no registers. */
 	thread.stack = number_read(id, "syscall", "", 1);
 	thread.own_id = (pid_t)number_read(id, "status", "NSpid:", 0) ?: id;
+	if (hung->needs_own_ids && thread.own_id != id)
+		return;
 	if (thread.stack && gst_scan_thread(look->scan, &thread))
 		table_put(&hung->stuck, id, hung);
 }
@@ -81,6 +84,11 @@ void gst_hung_threads_look(struct gst_hung_threads *hung, const struct gst_scan 
 		return;
 	hung->look_at = INT64_MAX;
 	table_release(&hung->looked);
+}
+
+bool gst_hung_threads_are_known(const struct gst_hung_threads *hung)
+{
+	return hung->look_at == INT64_MAX;
 }
 
 void gst_hung_threads_release(struct gst_hung_threads *hung)

@@ -9,9 +9,12 @@
 #include "base/table.h"
 #include "source/bpf/gst_scan.h"
 
-/* Zero it when the process gets its probes. */
+/* Zero it before the process is recorded. */
 struct gst_hung_threads {
 	int64_t look_at;
+	/* Records have the process's own thread ids, so threads that we know by others are left
+	 * out. */
+	bool needs_own_ids;
 	struct table looked; /* threads that have made a record, or been looked at */
 	struct table stuck; /* threads that were reported to be inside an element */
 };
@@ -23,6 +26,9 @@ bool gst_hung_threads_note_record(struct gst_hung_threads *hung, uint32_t thread
 
 /* Call it after each read of the probes. It limits its own time, except after the @last read. */
 void gst_hung_threads_look(struct gst_hung_threads *hung, const struct gst_scan *scan, bool last);
+
+/* Whether every thread has been looked at. */
+bool gst_hung_threads_are_known(const struct gst_hung_threads *hung);
 
 void gst_hung_threads_release(struct gst_hung_threads *hung);
 

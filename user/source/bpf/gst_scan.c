@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "base/util.h"
 #include "source/bpf/remote.h"
@@ -11,6 +12,8 @@
 #define MAX_ELEMENTS 16384
 #define MAX_STACK (128 << 10)
 #define MAX_CALLS 64
+/* How much of what a subclass adds to GstBaseSrc is searched for a socket. */
+#define SOURCE_MEMBERS_SIZE 128
 
 /* Where a pthread_mutex_t has the id of the thread that holds it. */
 #define GLIBC_MUTEX_OWNER 8
@@ -87,6 +90,30 @@ void gst_scan_pipeline(const struct gst_scan *scan, __u64 pipeline)
 	if (is_element(pipeline))
 		scan_element(pipeline, 0, 0, &budget);
 	remote_release(&remote);
+}
+
+/* The descriptor of @object if that is a GSocket for UDP, and otherwise -1. */
+static int socket_fd(uint64_t object)
+{
+	uint64_t private = object && !(object % 8) ? object_private(object, ABI_SOCKET_PRIVATE) : 0;
+	int family = read_field(int, private, ABI_SOCKET_PRIVATE_FAMILY);
+
+	if ((family != AF_INET && family != AF_INET6) ||
+	    read_field(int, private, ABI_SOCKET_PRIVATE_TYPE) != ABI_SOCKET_DATAGRAM)
+		return -1;
+	return read_field(int, private, ABI_SOCKET_PRIVATE_FD);
+}
+
+int gst_scan_socket(const struct gst_scan *scan, __u64 element)
+{
+	int fd = -1;
+
+	scan_begin(scan, thread_find_alive((pid_t)scan->target->process));
+	for (int at = 0; fd < 0 && at < SOURCE_MEMBERS_SIZE && element_is_base_source(element);
+	     at += 8)
+		fd = socket_fd(read_pointer(element, ABI_BASE_SRC_SIZE + at));
+	remote_release(&remote);
+	return fd;
 }
 
 /* The sink pad of the link that @address may be one end of, or zero. */

@@ -24,6 +24,9 @@ struct gst_scan {
 /* Describe @pipeline and all that is in it, bins before their children. */
 void gst_scan_pipeline(const struct gst_scan *scan, __u64 pipeline);
 
+/* The process's descriptor of the UDP socket that @element is a source for, or -1. */
+int gst_scan_socket(const struct gst_scan *scan, __u64 element);
+
 struct gst_silent_thread {
 	pid_t id, own_id; /* in our pid namespace, and in the thread's own */
 	__u64 stack; /* its stack pointer */

@@ -4,77 +4,102 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "base/proc.h"
+#include "base/array.h"
+#include "base/util.h"
+#include "source/process/threads.h"
 
-/* The tables hold each count in place of a pointer. */
-struct look {
-	struct sockets *sockets;
-	struct table counts, increases;
+struct watched_socket {
+	uint64_t owner, inode;
+	int fd;
+	uint32_t drops;
 };
 
-static void look_at_list(struct look *look, const char *name)
+/* Fill @counts with the drops of each socket in the process's network namespace that has any. */
+static void counts_read(struct table *counts, pid_t pid)
 {
+	static const char *const lists[] = { "udp", "udp6" };
+	pid_t thread = thread_find_alive(pid) ?: pid;
 	char path[64], line[256];
-	FILE *list;
 
-	snprintf(path, sizeof(path), "/proc/%d/net/%s", look->sockets->pid, name);
-	list = fopen(path, "re");
-	if (!list)
-		return;
-	while (fgets(line, sizeof(line), list)) {
-		uintptr_t drops, before;
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		uintptr_t drops;
 		uint64_t inode;
+		FILE *list;
 
-		if (sscanf(line,
-			   "%*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %*s %*s %" SCNuPTR,
-			   &inode, &drops) != 2 ||
-		    !drops)
+		snprintf(path, sizeof(path), "/proc/%d/net/%s", thread, lists[i]);
+		list = fopen(path, "re");
+		if (!list)
 			continue;
-		before = (uintptr_t)table_get(&look->sockets->counts, inode);
-		table_put(&look->counts, inode, (void *)drops);
-		if (drops > before)
-			table_put(&look->increases, inode, (void *)(drops - before));
+		/* The table holds each count in place of a pointer. */
+		while (fgets(line, sizeof(line), list))
+			if (sscanf(line,
+				   "%*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64
+				   " %*s %*s %" SCNuPTR,
+				   &inode, &drops) == 2 &&
+			    drops)
+				table_put(counts, inode, (void *)drops);
+		fclose(list);
 	}
-	fclose(list);
 }
 
-static void look_at_descriptor(void *context, pid_t descriptor)
+/* Zero unless the descriptor is a socket. */
+static uint64_t socket_inode(pid_t pid, int fd)
 {
-	static const char prefix[] = "socket:[";
-	struct look *look = context;
 	char path[64], file[64] = "";
+	uint64_t inode;
 
-	snprintf(path, sizeof(path), "/proc/%d/fd/%d", look->sockets->pid, descriptor);
-	if (readlink(path, file, sizeof(file) - 1) > 0 && !strncmp(file, prefix, strlen(prefix)))
-		look->sockets->drops += (uintptr_t)table_remove(
-			&look->increases, strtoull(file + strlen(prefix), NULL, 10));
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", thread_find_alive(pid), fd);
+	if (readlink(path, file, sizeof(file) - 1) <= 0 ||
+	    sscanf(file, "socket:[%" SCNu64, &inode) != 1)
+		return 0;
+	return inode;
 }
 
-/*
- * /proc/PID/net/udp does not say which process owns a socket. The process's descriptors are only
- * searched when some socket's drops have increased.
- */
-bool sockets_update(struct sockets *sockets)
+void sockets_start(struct sockets *sockets)
 {
-	struct look look = { .sockets = sockets };
-	uint32_t before = sockets->drops;
-	char path[32];
+	counts_read(&sockets->earlier, sockets->pid);
+}
 
-	look_at_list(&look, "udp");
-	look_at_list(&look, "udp6");
-	snprintf(path, sizeof(path), "/proc/%d/fd", sockets->pid);
-	if (look.increases.count)
-		proc_list(path, look_at_descriptor, &look);
-	table_release(&look.increases);
-	table_release(&sockets->counts);
-	sockets->counts = look.counts;
-	return sockets->drops != before;
+bool sockets_watch(struct sockets *sockets, uint64_t owner, int fd)
+{
+	uint64_t inode = socket_inode(sockets->pid, fd);
+	size_t at = 0;
+
+	while (at < sockets->count && sockets->list[at].owner != owner)
+		at++;
+	if (!inode || (at < sockets->count && sockets->list[at].inode == inode) ||
+	    array_reserve(sockets->list, sockets->capacity, at + 1))
+		return false;
+	sockets->count += at == sockets->count;
+	sockets->list[at] = (struct watched_socket){ owner, inode, fd, 0 };
+	return true;
+}
+
+void sockets_update(struct sockets *sockets)
+{
+	struct table counts = { 0 };
+
+	if (sockets->count)
+		counts_read(&counts, sockets->pid);
+	for (size_t i = sockets->count; i--;) {
+		struct watched_socket *socket = &sockets->list[i];
+		uintptr_t total = (uintptr_t)table_get(&counts, socket->inode);
+		uint32_t drops = total - (uintptr_t)table_get(&sockets->earlier, socket->inode);
+
+		if (total && drops != socket->drops) {
+			socket->drops = drops;
+			sockets->report(sockets->context, socket->owner, drops);
+		} else if (!total && socket_inode(sockets->pid, socket->fd) != socket->inode) {
+			*socket = sockets->list[--sockets->count];
+		}
+	}
+	table_release(&counts);
 }
 
 void sockets_release(struct sockets *sockets)
 {
-	table_release(&sockets->counts);
+	table_release(&sockets->earlier);
+	free(sockets->list);
 }

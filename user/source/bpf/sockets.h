@@ -8,16 +8,26 @@
 
 #include "base/table.h"
 
-/* To start, set @pid and zero the rest. */
+/* To start, set the first three members, zero the rest, and call sockets_start(). */
 struct sockets {
 	pid_t pid;
-	/* The drops of each socket in its network namespace that has any, by inode. */
-	struct table counts;
-	uint32_t drops; /* the total, including sockets that have since been closed */
+	/* The socket that @owner reads has discarded @drops since sockets_start(). */
+	void (*report)(void *context, uint64_t owner, uint32_t drops);
+	void *context;
+
+	struct table earlier; /* the drops at the start, of each socket that had any, by inode */
+	struct watched_socket *list;
+	size_t count, capacity;
 };
 
-/* Gives whether @sockets->drops has changed. */
-bool sockets_update(struct sockets *sockets);
+void sockets_start(struct sockets *sockets);
+
+/* @owner reads the process's descriptor @fd. Gives true if that is a socket that is new to it. */
+bool sockets_watch(struct sockets *sockets, uint64_t owner, int fd);
+
+/* Report each watched socket whose drops have changed, and forget those that have been closed. */
+void sockets_update(struct sockets *sockets);
+
 void sockets_release(struct sockets *sockets);
 
 #endif

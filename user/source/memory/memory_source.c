@@ -657,6 +657,15 @@ int memory_source_open(struct memory_source **opened, struct names *names, int64
 	return 0;
 }
 
+void memory_source_tell_of_threads(struct memory_source *memory,
+				   void (*tell)(void *context, pid_t pid, uint32_t thread,
+						int64_t time),
+				   void *context)
+{
+	memory->context.tell_of_thread = tell;
+	memory->context.tell_context = context;
+}
+
 void memory_source_set_budget(struct memory_source *memory, const struct memory_budget *budget)
 {
 	memory->budget = budget;

@@ -83,6 +83,13 @@ void memory_source_note_attached(struct memory_source *memory, pid_t pid);
 /* Have the next pass mark a gap of unknown size, since a process has gone unrecorded. */
 void memory_source_miss(struct memory_source *memory, int64_t since);
 
+/* Call @tell at least once in each pass for each thread that has new records, with the first's
+ * time. */
+void memory_source_tell_of_threads(struct memory_source *memory,
+				   void (*tell)(void *context, pid_t pid, uint32_t thread,
+						int64_t time),
+				   void *context);
+
 /* How many regions @pid has now. */
 size_t memory_source_count(const struct memory_source *memory, pid_t pid);
 

@@ -497,6 +497,10 @@ static int chunks_drain(struct region_reader *reader, const struct event_sink *s
 			reader->gone = false;
 			continue;
 		}
+		if (reader->context->tell_of_thread && cursor->read < cursor->available)
+			reader->context->tell_of_thread(reader->context->tell_context, reader->pid,
+							reader_thread(reader, cursor->thread),
+							cursor_first_time(reader, cursor));
 		reader->context->room -= cursor->available - cursor->read;
 		pool->touched += !!cursor->due;
 		cursor->due = 0;

@@ -28,6 +28,9 @@ struct region_context {
 	int64_t horizon, room;
 	uint32_t opened; /* counts the readers */
 	uint64_t invalid; /* events that were lost to a bad handle or bad times */
+	void (*tell_of_thread)(void *context, pid_t pid, uint32_t thread,
+			       int64_t time); /* or NULL */
+	void *tell_context;
 	struct event batch[512];
 	size_t batch_count;
 };

@@ -27,7 +27,8 @@
 struct known_process {
 	pid_t pid;
 	int64_t gstreamer_since; /* when it first loaded a GStreamer plugin, or zero */
-	bool has_plugin; /* or needs none, as the scanner that loads every plugin and runs none */
+	bool has_plugin;
+	bool is_scanner; /* GStreamer's helper, which loads every plugin and runs none */
 	bool has_environment; /* so it hands its regions over */
 	bool has_region, is_attached; /* the recorder has found these */
 };
@@ -80,21 +81,24 @@ void short_lived_note_found(struct short_lived *short_lived, pid_t pid, bool who
 static void take_mapping(struct short_lived *short_lived, const struct process_change *change)
 {
 	const char *name = strrchr(change->path, '/') + 1;
-	bool has_plugin =
-		!strcmp(name, "libgststagetrace.so") || !strcmp(name, "gst-plugin-scanner");
+	bool has_plugin = !strcmp(name, "libgststagetrace.so");
+	bool is_scanner = !strcmp(name, "gst-plugin-scanner");
 	/* The files of GStreamer's libraries end in a version, and those of its plugins do not. */
 	bool is_plugin = !fnmatch("libgst*.so", name, 0);
 	/* Only a command gets the preloaded library together with the recorder's variable. */
 	bool has_environment = strstr(name, PRELOAD_NAME) && getenv(CONTACT_VARIABLE);
-	struct known_process *known;
+	struct known_process *known = table_get(&short_lived->known, change->pid);
 
+	if (known && known->is_scanner)
+		return;
 	if (!strcmp(change->path, REGION_LINK))
 		short_lived_add(short_lived,
 				(struct short_lived_process){ change->pid, change->time, false });
-	if (!(has_plugin || is_plugin || has_environment) ||
+	if (!(is_scanner || is_plugin || has_environment) ||
 	    !(known = known_get(short_lived, change->pid)))
 		return;
 	known->has_plugin |= has_plugin;
+	known->is_scanner = is_scanner;
 	known->has_environment |= has_environment;
 	if (is_plugin && !known->gstreamer_since)
 		known->gstreamer_since = change->time;
@@ -106,7 +110,7 @@ static void take_exit(struct short_lived *short_lived, const struct process_chan
 	struct known_process known = removed ? *removed : (struct known_process){ 0 };
 
 	free(removed);
-	if (known.is_attached)
+	if (known.is_attached || known.is_scanner)
 		return;
 	if (known.gstreamer_since && !known.has_plugin)
 		short_lived_add(short_lived, (struct short_lived_process){
