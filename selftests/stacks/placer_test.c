@@ -95,6 +95,25 @@ TEST_F(placer, a_span_takes_the_samples_of_its_thread_and_idle_waits_are_left_ou
 	EXPECT_NEAR(0, self->rig.summary.outside_stages->all.total.waiting);
 }
 
+TEST_F(placer, while_a_frame_is_stuck_the_waits_of_the_programs_other_threads_are_kept)
+{
+	const struct call_tree *outside;
+
+	sample(self, 10, WORKER_THREAD, EVENT_OFF_CPU, "earlier", "app");
+	mark(self, EVENT_BEGIN, 1, 100);
+	for (int time = 200; time < 5000; time += 100) {
+		sample(self, time, STAGE_THREAD, EVENT_PLACED | EVENT_OFF_CPU, "push", "app");
+		sample(self, time, WORKER_THREAD, EVENT_OFF_CPU, "upload", "app");
+		sample(self, time, WORKER_THREAD + 1, EVENT_OFF_CPU, "idle", "libpool.so");
+	}
+	finish(self);
+	outside = &self->rig.summary.outside_stages->all;
+
+	ASSERT_EQ(1, outside->function_count);
+	EXPECT_STREQ("upload", outside->functions->function.name);
+	EXPECT_NEAR(ns(48), outside->total.waiting);
+}
+
 TEST_F(placer, the_streams_of_a_batch_share_its_samples)
 {
 	const struct process_summary *row;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* From made-up samples to trees, lists of functions and the slowest frames. */
+#include "analysis/hot_spots.h"
 #include "profile/rig.h"
 
 /* The stack of functions with one letter each, the outermost first. */
@@ -105,6 +106,115 @@ TEST_F(tally, the_slowest_frames_show_what_only_they_did)
 	EXPECT_NEAR(ns(10), stacks->usual.latency);
 	EXPECT_NEAR(0, time_of(&stacks->usual.tree, "g").waiting);
 	EXPECT_NEAR(ns(10), time_of(&stacks->usual.tree, "a").running);
+}
+
+/* One visit, in which @letters ran for @sampled of its @length. */
+static void visit(struct rig *rig, const char *stage, const char *letters, int64_t key, double from,
+		  double length, double sampled)
+{
+	use_stage(rig, stage, 0);
+	begin(rig, key, from);
+	sample(rig, stack_of(rig, letters), key, from + length / 2, sampled, 0);
+	end(rig, key, from + length);
+}
+
+TEST_F(tally, the_slowest_whole_frames_name_their_stage_and_function)
+{
+	struct rig *rig = &self->rig;
+	const struct path_summary *path;
+
+	for (int i = 0; i < 400; i++) {
+		double store = i % 100 == 50 ? 60 : 5;
+
+		visit(rig, "detect", "ma", i, i * 100, 10, 10);
+		visit(rig, "store", store > 5 ? "mg" : "mb", i, i * 100 + 12, store, store);
+	}
+	pipeline(rig);
+	ASSERT_EQ(1, rig->summary.path_count);
+	path = rig->summary.paths;
+
+	EXPECT_NEAR(4, path->stacks->slowest.frames);
+	EXPECT_NEAR(ns(72), path->stacks->slowest.latency);
+	EXPECT_NEAR(ns(10), time_of(&path->stacks->slowest.tree, "a").running);
+	EXPECT_NEAR(ns(60), time_of(&path->stacks->slowest.tree, "g").running);
+	EXPECT_NEAR(ns(17), path->stacks->usual.latency);
+	EXPECT_NEAR(ns(5), time_of(&path->stacks->usual.tree, "b").running);
+	EXPECT_STREQ("store", path->slowest_part.stage.module);
+	EXPECT_FALSE(path->slowest_part.is_before);
+	EXPECT_NEAR(ns(55), path->slowest_part.extra);
+}
+
+TEST_F(tally, time_that_the_slowest_frames_lose_between_stages_is_put_before_the_next)
+{
+	struct rig *rig = &self->rig;
+	const struct path_summary *path;
+
+	for (int i = 0; i < 200; i++) {
+		visit(rig, "detect", "ma", i, i * 100, 10, 10);
+		visit(rig, "store", "mb", i, i * 100 + (i % 100 == 50 ? 80 : 10), 5, 5);
+	}
+	pipeline(rig);
+	path = rig->summary.paths;
+
+	EXPECT_STREQ("store", path->slowest_part.stage.module);
+	EXPECT_TRUE(path->slowest_part.is_before);
+	EXPECT_NEAR(ns(70), path->slowest_part.extra);
+	EXPECT_NEAR(ns(70), hot_spots_unsampled_in_slowest(path->stacks));
+}
+
+TEST_F(tally, a_dropped_frames_samples_do_not_go_to_the_next_with_its_key)
+{
+	struct rig *rig = &self->rig;
+
+	begin(rig, 1, 0);
+	sample(rig, stack_of(rig, "g"), 1, 1, 50, 0);
+	put(rig, EVENT_DROP, 1, 50, 0);
+	for (int i = 1; i <= 4; i++)
+		visit(rig, "detect", "a", i, i * 100, 20 - i, 10);
+
+	EXPECT_NEAR(0, time_of(&first_row(rig)->stacks->slowest.tree, "g").running);
+}
+
+/* The text of the only spot in a stack of @functions, the outermost first. */
+static struct spot_text spot_in(struct rig *rig, const struct function_name *functions)
+{
+	struct stack_time time = { STACK_EMPTY, { 1 } };
+	struct spot_text text;
+	struct hot_spots spots;
+	struct call_tree tree;
+
+	for (; functions->name; functions++)
+		time.stack = stacks_push(&rig->names.stacks, time.stack, *functions);
+	if (call_tree_build(&tree, &rig->names.stacks, &time, 1) || hot_spots_find(&spots, &tree))
+		abort();
+	text = hot_spot_text(spots.items);
+	free(spots.items);
+	call_tree_release(&tree);
+	return text;
+}
+
+#define EXPECT_SPOT(expected, ...)                                                           \
+	do {                                                                                 \
+		struct spot_text spot =                                                      \
+			spot_in(&self->rig, (struct function_name[]){ __VA_ARGS__, { 0 } }); \
+                                                                                             \
+		EXPECT_STREQ(expected, spot.text);                                           \
+	} while (0)
+
+TEST_F(tally, a_librarys_function_is_shown_with_the_nearest_caller_that_a_user_knows)
+{
+	const struct function_name own = { "save", "/srv/app.py", 4 };
+	const struct function_name dumps = { "dumps", "/usr/lib/python3.11/json/__init__.py", 231 };
+	const struct function_name nameless = { "libx.so+0x10", "libx.so" };
+	const struct function_name wait = { "g_cond_wait", "libglib-2.0.so" };
+	const struct function_name stub = { "syscall", "libc.so.6" };
+
+	EXPECT_SPOT("dumps (__init__.py:231) in save (app.py:4)", own, dumps);
+	EXPECT_SPOT("libx.so+0x10 in save (app.py:4)", own, dumps, nameless);
+	EXPECT_SPOT("g_cond_wait in libx.so+0x10", nameless, wait, stub);
+	EXPECT_SPOT("g_cond_wait in pull", { "pull", "libx.so" }, nameless, wait, stub);
+	EXPECT_SPOT("waiting for the GIL held by dumps (__init__.py:231) in save (app.py:4)",
+		    { FUNCTION_GIL }, own, dumps);
 }
 
 TEST_F(tally, each_stream_has_its_own_functions)

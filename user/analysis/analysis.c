@@ -23,6 +23,7 @@
 #include "analysis/waste.h"
 #include "base/array.h"
 #include "profile/summarize.h"
+#include "profile/stack_tally.h"
 
 /* The finders run in this order. Each skips the symptoms that the findings so far explain. */
 static int (*const finders[])(const struct profile *, const struct graph *, struct summary *) = {
@@ -60,6 +61,8 @@ int analysis_summarize(const struct profile *profile, struct summary *summary)
 	err = err ?: array_reserve(summary->findings, summary->finding_capacity, 1);
 	err = err ?: outliers_find(summary);
 	err = err ?: paths_find(profile, summary);
+	if (!err && profile->stacks)
+		err = stack_tally_summarize_paths(profile->stacks, profile->names, summary);
 	for (size_t i = 0; i < ARRAY_SIZE(finders) && !err; i++) {
 		err = finders[i](profile, &graph, summary);
 		findings_prune(summary);

@@ -38,8 +38,9 @@ static int by_place(const void *left, const void *right)
 {
 	const struct hot_spot *a = left, *b = right;
 
-	return functions_compare(&a->function, &b->function) ?:
-		       functions_compare(&a->other, &b->other);
+	return functions_compare(&a->function, &b->function)   ?:
+		       functions_compare(&a->other, &b->other) ?:
+		       functions_compare(&a->holder_caller, &b->holder_caller);
 }
 
 static int by_time(const void *left, const void *right)
@@ -54,21 +55,55 @@ static int by_place_and_time(const void *left, const void *right)
 	return by_place(left, right) ?: by_time(left, right);
 }
 
+/* NULL for an outermost function, and for no function. */
+static const struct call_node *caller_of(const struct call_tree *tree, const struct call_node *node)
+{
+	return node && node->parent != CALL_NO_PARENT ? &tree->nodes[node->parent] : NULL;
+}
+
+/* The C library's ways into the kernel, which are the same for every kind of lock and condition. */
+static bool is_system_call_stub(const struct function_name *function)
+{
+	return function_is_of_system(function) &&
+	       (strstr(function->name, "syscall") || strstr(function->name, "futex") ||
+		strstr(function->name, "_lll_"));
+}
+
+/* As in "libx264.so.164+0x5d280". */
+static bool is_nameless(const struct function_name *function)
+{
+	return !function->line && strstr(function->name, "+0x");
+}
+
+/* Whether its name alone would not tell a user where in the program it ran. */
+static bool needs_caller(const struct function_name *function)
+{
+	return function_is_of_system(function) || is_nameless(function) ||
+	       (function->line && !function_is_own_python(function));
+}
+
 static struct hot_spot spot_of(const struct call_tree *tree, const struct call_node *node)
 {
+	const struct call_node *caller = caller_of(tree, node), *above = caller_of(tree, caller);
 	struct hot_spot spot = { node->function, .self = node->self };
 
-	if (node->parent != CALL_NO_PARENT &&
-	    function_is(&tree->nodes[node->parent].function, FUNCTION_GIL))
-		return (struct hot_spot){ tree->nodes[node->parent].function, node->function,
-					  node->self };
-	if (!node->function.file)
+	if (caller && function_is(&caller->function, FUNCTION_GIL))
+		return (struct hot_spot){ caller->function, node->function, node->self };
+	if (above && function_is(&above->function, FUNCTION_GIL))
+		return (struct hot_spot){ above->function, node->function, node->self,
+					  caller->function };
+	if (!node->function.file || !needs_caller(&node->function))
 		return spot;
-	while (function_is_of_system(&node->function) && node->parent != CALL_NO_PARENT) {
-		node = &tree->nodes[node->parent];
-		if (!function_is_of_system(&node->function))
-			spot.other = node->function;
-	}
+	for (; caller && is_system_call_stub(&spot.function) && caller->function.file &&
+	       function_is_of_system(&caller->function) && !is_nameless(&caller->function);
+	     caller = caller_of(tree, caller))
+		spot.function = caller->function;
+	for (; caller && needs_caller(&caller->function); caller = caller_of(tree, caller))
+		if (!spot.other.name && function_is_of_system(&spot.function) &&
+		    !function_is_of_system(&caller->function))
+			spot.other = caller->function;
+	if (caller)
+		spot.other = caller->function;
 	return spot;
 }
 
@@ -161,20 +196,43 @@ int hot_spots_grown(struct spot_growth *growth, const struct process_summary *be
 	return err;
 }
 
+bool hot_spots_slowest_stand_out(const struct stack_summary *stacks)
+{
+	return stacks->slowest.frames &&
+	       stacks->slowest.latency >= UNUSUAL_RATIO * stacks->usual.latency;
+}
+
+/* Samples that have gone missing by chance would look the same, so it must be several of those. */
+double hot_spots_unsampled_in_slowest(const struct stack_summary *stacks)
+{
+	double difference = stacks->slowest.latency - stacks->usual.latency;
+	double sampled = call_time_sum(stacks->slowest.tree.total);
+	double unsampled = difference - (sampled - call_time_sum(stacks->usual.tree.total));
+	double error = sqrt(MAX(sampled, sample_length(stacks)) * sample_length(stacks) /
+			    stacks->slowest.frames);
+
+	return unsampled >= MAX(LEAST_EXPLAINED * difference, LEAST_ERRORS * error) ? unsampled : 0;
+}
+
 /* A difference of less than a few samples in all cannot be seen. */
 int hot_spots_of_slowest(struct spot_growth *growth, const struct stack_summary *stacks)
 {
 	double difference = stacks->slowest.latency - stacks->usual.latency;
 	double least = LEAST_SAMPLES * sample_length(stacks) / MAX(stacks->slowest.frames, 1);
+	double noise, sampled;
 	int err;
 
 	*growth = (struct spot_growth){ 0 };
-	if (!stacks->slowest.frames ||
-	    stacks->slowest.latency < UNUSUAL_RATIO * stacks->usual.latency || difference < least)
+	if (!hot_spots_slowest_stand_out(stacks) || difference < least)
 		return 0;
 	err = growth_find(growth, (struct side){ &stacks->usual.tree, 1 },
 			  (struct side){ &stacks->slowest.tree, 1 });
-	if (growth->after - growth->before < MAX(LEAST_EXPLAINED * difference, least))
+	/* It need not explain the time without samples, if it is clearly more than their noise. */
+	noise = LEAST_ERRORS * sqrt(growth->after * sample_length(stacks) / stacks->slowest.frames);
+	sampled = difference - hot_spots_unsampled_in_slowest(stacks);
+	least = MAX(least,
+		    MIN(LEAST_EXPLAINED * difference, MAX(LEAST_EXPLAINED * sampled, noise)));
+	if (growth->after - growth->before < least)
 		*growth = (struct spot_growth){ 0 };
 	return err;
 }
@@ -197,7 +255,11 @@ struct spot_text hot_spot_text(const struct hot_spot *spot)
 		       function_print(at, end - at, &spot->function);
 	if (spot->other.name) {
 		at = stpcpy(at, is_gil ? " held by " : " in ");
-		function_print(at, end - at, &spot->other);
+		at += function_print(at, end - at, &spot->other);
+	}
+	if (spot->holder_caller.name) {
+		at = stpcpy(at, " in ");
+		function_print(at, end - at, &spot->holder_caller);
 	}
 	return result;
 }

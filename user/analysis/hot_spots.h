@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The functions in which a stage's time goes. That a thread slept in clock_nanosleep() says little,
- * so a function of the system is listed separately for each of the program's functions that called
- * it.
+ * The functions in which a stage's time goes. That a thread slept in clock_nanosleep() says little.
+ * So a function of the system or of a Python library, or one without a name, is listed separately
+ * for each of the program's functions that called it.
  */
 #ifndef ANALYSIS_HOT_SPOTS_H
 #define ANALYSIS_HOT_SPOTS_H
@@ -11,9 +11,9 @@
 
 struct hot_spot {
 	struct function_name function;
-	/* Its nearest caller that is not the system's, or the GIL's holder. It may have no name. */
-	struct function_name other;
+	struct function_name other; /* that caller, or the GIL's holder. It may have no name. */
 	struct call_time self;
+	struct function_name holder_caller; /* if the holder is a library's, likewise for that */
 };
 
 /* Largest first. The caller frees @items. */
@@ -41,8 +41,17 @@ int hot_spots_grown(struct spot_growth *growth, const struct process_summary *be
 /* Likewise from the usual frame to the slowest, if that explains much of their difference. */
 int hot_spots_of_slowest(struct spot_growth *growth, const struct stack_summary *stacks);
 
+/*
+ * How much of the slowest frames' extra time has no samples, if that is much of it; or else zero.
+ * No thread ran or slept for a frame then, so it waited for a CPU or lay in a queue or a codec.
+ */
+double hot_spots_unsampled_in_slowest(const struct stack_summary *stacks);
+
+/* Whether the slowest frames take much longer than the usual ones. */
+bool hot_spots_slowest_stand_out(const struct stack_summary *stacks);
+
 struct spot_text {
-	char text[256];
+	char text[384];
 };
 
 /* Such as "post (app.py:12)" or "read in load_model". The names in it are untrusted. */

@@ -89,8 +89,9 @@ static int finding_name_holder(struct finding *finding, const struct summary *su
 		free(spots.items);
 	}
 	if (best.other.name)
-		finding_say(finding, " The GIL was held most by %s.",
-			    hot_spot_text(&(struct hot_spot){ best.other }).text);
+		finding_say(
+			finding, " The GIL was held most by %s.",
+			hot_spot_text(&(struct hot_spot){ best.other, best.holder_caller }).text);
 	return err;
 }
 
@@ -105,6 +106,27 @@ static int finding_name_hang(struct finding *finding, const struct stack_summary
 			    100 * call_time_sum(spots.items->self) /
 				    call_time_sum(stacks->longest.total),
 			    hot_spot_text(spots.items).text);
+	free(spots.items);
+	return err;
+}
+
+/* Threads in no stage have their waits sampled only while a frame is stuck. */
+static int finding_name_other_waits(struct finding *finding, const struct summary *summary)
+{
+	const struct call_tree *tree = &summary->outside_stages->all;
+	struct hot_spots spots;
+	int err = hot_spots_find(&spots, tree);
+	size_t count = 0;
+
+	for (size_t i = 0; i < spots.count && count < MOST_NAMED; i++)
+		if (spots.items[i].function.file &&
+		    spots.items[i].self.waiting > LEAST_SHARE * tree->total.waiting)
+			finding_say(finding, "%s%s",
+				    count++ ? ", and in " :
+					      " Meanwhile threads in no stage waited in ",
+				    hot_spot_text(&spots.items[i]).text);
+	if (count)
+		finding_say(finding, ".");
 	free(spots.items);
 	return err;
 }
@@ -124,7 +146,8 @@ static int finding_name_functions(struct finding *finding, const struct summary 
 	if (advice && stacks)
 		*advice = '\0';
 	if (finding_has_cause(finding, "hung") || finding_has_cause(finding, "deadlock"))
-		return stacks ? finding_name_hang(finding, stacks) : 0;
+		return (stacks ? finding_name_hang(finding, stacks) : 0) ?:
+			       finding_name_other_waits(finding, summary);
 	if (finding->kind != FINDING_BOTTLENECK)
 		return 0;
 	if (stacks && stacks->samples >= LEAST_SAMPLES)

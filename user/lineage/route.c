@@ -41,16 +41,16 @@ struct input {
 	uint8_t kind; /* enum link_kind */
 };
 
-static inline void leg_add(struct walk *walk, struct position *at, const struct site *site,
+static inline void leg_add(struct walk *walk, struct position *at, const struct hop *hop,
 			   int64_t time, int64_t wait)
 {
 	struct leg *next = &walk->legs[at->legs];
 
-	if (unlikely(at->legs && next[-1].site == site && !at->crossings)) {
+	if (unlikely(at->legs && next[-1].site == hop->site && !at->crossings)) {
 		next[-1].time += time;
 		next[-1].wait += wait;
 	} else if (likely(at->legs < ROUTE_MAX_LEGS)) {
-		*next = (struct leg){ site, time, wait };
+		*next = (struct leg){ hop->site, time, wait, hop->key };
 		at->legs++;
 	} else {
 		at->flags |= HOP_DOUBTFUL;
@@ -105,7 +105,7 @@ static int64_t calls_add(struct walk *walk, struct position *at, struct hop *cal
 			continue;
 		if (hop_is(callee, HOP_CALLS) && nesting < MAX_NESTING)
 			inner = calls_add(walk, at, callee, from, to, nesting + 1);
-		leg_add(walk, at, callee->site, to - from - inner, 0);
+		leg_add(walk, at, callee, to - from - inner, 0);
 		total += to - from;
 		end = from;
 	}
@@ -133,7 +133,7 @@ static inline void step_back(struct walk *walk, struct position *at, struct hop 
 	}
 	if (unlikely(hop_is(hop, HOP_CALLS)))
 		calls = calls_add(walk, at, hop, begin, at->cursor, 1);
-	leg_add(walk, at, hop->site, at->cursor - begin - calls, begin - left);
+	leg_add(walk, at, hop, at->cursor - begin - calls, begin - left);
 	at->cursor = left;
 }
 
@@ -283,6 +283,7 @@ static struct hop *walk_plainly(struct walk *walk, struct position *at, struct h
 		    hop->site->receives || hop_is(from, HOP_LINKED))
 			break;
 		leg->site = hop->site;
+		leg->key = hop->key;
 		leg->time = cursor - hop->begin;
 		cursor = MIN(from->end, hop->begin);
 		leg->wait = hop->begin - cursor;

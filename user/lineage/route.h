@@ -16,6 +16,7 @@ struct leg {
 	 * The time in no stage, before this one. Negative if the previous board's clock is ahead.
 	 */
 	int64_t wait;
+	int64_t key; /* the frame's, in that stage */
 };
 
 struct route {

@@ -11,6 +11,8 @@
 
 /* A sample waits this long for the end of its frame. */
 #define HOLD_TIME (2 * NS_PER_S)
+/* A frame that has been in one stage for this long may be stuck. */
+#define STUCK_TIME NS_PER_S
 #define EXPIRY_PERIOD (250 * NS_PER_MS)
 #define MAX_HELD 262144
 /* A batch has no more frames than this. */
@@ -45,6 +47,8 @@ struct sample_placer {
 	struct table queues;
 	size_t held_count;
 	int64_t expire_at;
+	int64_t newest; /* the time of the latest sample */
+	struct window stuck; /* the latest time in which a thread waited in a stuck frame */
 	uint64_t random;
 };
 
@@ -243,6 +247,33 @@ static const struct frame *open_frame_find(const struct lineage *lineage, const 
 	return best;
 }
 
+static void placer_note_waiting_frame(struct sample_placer *placer, const struct frame *frame,
+				      int64_t time)
+{
+	if (placer->newest - frame->begin < STUCK_TIME)
+		return;
+	if (frame->begin > placer->stuck.to || frame->begin < placer->stuck.from)
+		placer->stuck.from = frame->begin;
+	placer->stuck.to = MAX(placer->stuck.to, time + EXPIRY_PERIOD);
+}
+
+/*
+ * A wait in no frame is normally idleness. But while a frame is stuck, the cause may be a thread
+ * that has no stage, such as one that should be emptying an appsink. So the waits of the program's
+ * own code are then kept. Those of the libraries' thread pools still are not.
+ */
+static bool wait_may_explain_hang(const struct sample_placer *placer, const struct event *sample)
+{
+	const struct stacks *stacks = &placer->lineage.names->stacks;
+
+	if (sample->flags & EVENT_PLACED || !window_holds(placer->stuck, sample->time))
+		return false;
+	for (uint32_t id = sample->stack; id; id = stacks_at(stacks, id)->caller)
+		if (function_is_of_program(stacks_innermost(stacks, id)))
+			return true;
+	return false;
+}
+
 static void held_expire(struct sample_placer *placer, const struct held *held)
 {
 	struct event sample = held->sample;
@@ -250,15 +281,31 @@ static void held_expire(struct sample_placer *placer, const struct held *held)
 		sample.flags & EVENT_PLACED ? open_frame_find(&placer->lineage, held) : NULL;
 
 	if (frame) {
+		if (sample.flags & EVENT_OFF_CPU)
+			placer_note_waiting_frame(placer, frame, sample.time);
 		sample_frame(placer, sample, sample.stage, frame->list->site->stream, frame->key);
 		return;
 	}
-	if (sample.flags & EVENT_OFF_CPU)
+	if (sample.flags & EVENT_OFF_CPU && !wait_may_explain_hang(placer, &sample))
 		return;
-	if (!(sample.flags & EVENT_PLACED) || held->started != INT64_MAX)
-		sample.flags = sample.stage = 0;
+	if (!(sample.flags & EVENT_PLACED) || held->started != INT64_MAX) {
+		sample.flags &= EVENT_OFF_CPU;
+		sample.stage = 0;
+	}
 	sample.key = 0;
 	sample_pass(placer, sample);
+}
+
+static void queue_expire(struct sample_placer *placer, struct sample_queue *queue, int64_t until)
+{
+	size_t count = 0;
+
+	while (count < queue->count && queue->items[count].sample.time <= until)
+		held_expire(placer, &queue->items[count++]);
+	queue->count -= count;
+	placer->held_count -= count;
+	if (count)
+		memmove(queue->items, queue->items + count, queue->count * sizeof(*queue->items));
 }
 
 /*
@@ -269,17 +316,13 @@ static void placer_expire(struct sample_placer *placer, int64_t until)
 {
 	struct sample_queue *queue;
 
-	for (size_t position = 0; (queue = table_next(&placer->queues, &position));) {
-		size_t count = 0;
-
-		while (count < queue->count && queue->items[count].sample.time <= until)
-			held_expire(placer, &queue->items[count++]);
-		queue->count -= count;
-		placer->held_count -= count;
-		if (count)
-			memmove(queue->items, queue->items + count,
-				queue->count * sizeof(*queue->items));
-	}
+	/* The stages go first, since they show whether a frame is stuck. */
+	table_for_each(&placer->queues, queue)
+		if (queue->key > UINT32_MAX)
+			queue_expire(placer, queue, until);
+	table_for_each(&placer->queues, queue)
+		if (queue->key <= UINT32_MAX)
+			queue_expire(placer, queue, until);
 	for (size_t position = 0; (queue = table_next(&placer->queues, &position));) {
 		if (queue->count || queue->key > UINT32_MAX)
 			continue;
@@ -321,6 +364,7 @@ static void sample_hold(struct sample_placer *placer, const struct event *sample
 
 static void sample_take(struct sample_placer *placer, const struct event *sample)
 {
+	placer->newest = MAX(placer->newest, sample->time);
 	if (sample->time >= placer->expire_at || placer->held_count >= MAX_HELD) {
 		placer_expire(placer, placer->held_count >= MAX_HELD ? INT64_MAX :
 								       sample->time - HOLD_TIME);

@@ -3,7 +3,7 @@
  * Assigns each stack sample to a stage and a frame, as the last step before samples are stored. It
  * holds a sample until the frame that its thread was on has ended, and then passes it on with that
  * stream and key, just before the end. A worker's sample goes to the stage that it works for: see
- * workers.h. Waits that lie in no frame are idleness, and are left out.
+ * workers.h. Waits that lie in no frame are idleness, and are left out unless a frame is stuck.
  *
  * On the way in, a sample's @key is its process, and EVENT_WORKER says that its thread is not the
  * main one. A sample without weight is a notice, which says how its thread is related to the thread

@@ -30,6 +30,27 @@ bool function_is_of_system(const struct function_name *function)
 	return !file;
 }
 
+bool function_is_own_python(const struct function_name *function)
+{
+	static const char *const places[] = { "/lib/python3",	     "/lib64/python3",
+					      "/site-packages/",     "/dist-packages/",
+					      "/stagetrace-python/", "<frozen " };
+
+	if (!function->file || !function->line)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		if (strstr(function->file, places[i]))
+			return false;
+	return true;
+}
+
+bool function_is_of_program(const struct function_name *function)
+{
+	if (function->line)
+		return function_is_own_python(function);
+	return !function_is_of_system(function) && !strstr(basename(function->file), ".so");
+}
+
 static bool texts_are_equal(const char *kept, const char *text)
 {
 	return kept && text ? !strncmp(kept, text, STACKS_MAX_TEXT) : kept == text;

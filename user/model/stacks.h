@@ -68,6 +68,13 @@ bool function_is(const struct function_name *function, const char *name);
  */
 bool function_is_of_system(const struct function_name *function);
 
+/* Whether it is a Python function of the program's own, and not of Python or an installed package.
+ */
+bool function_is_own_python(const struct function_name *function);
+
+/* Whether it is that, or is in the program's executable rather than in a library. */
+bool function_is_of_program(const struct function_name *function);
+
 /*
  * The id of a function, which is copied if it is new, or -ENOMEM. Long texts are cut. Past the
  * limit, it is that of FUNCTION_PAST_LIMIT.

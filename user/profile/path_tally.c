@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "profile/stack_tally.h"
 #include "profile/stream_row.h"
 
 /*
@@ -161,6 +162,8 @@ static int route_count(struct path_tallies *tallies, const struct route *route)
 	path->tally.fates[FRAME_COMPLETED]++;
 	if (!route->timed)
 		return 0;
+	if (unlikely(tallies->stacks) && stack_tally_take_route(tallies->stacks, route))
+		return -ENOMEM;
 	trend_add(&path->trend, route->begin, (double)(route->end - route->begin));
 	tally_add_latency(&path->tally, route->begin, route->end);
 	return histogram_add(&path->tally.latencies, route->end - route->begin) ?:

@@ -33,6 +33,7 @@ struct path_tally {
 /* To initialize, set @window and zero the rest. */
 struct path_tallies {
 	struct window window;
+	struct stack_tally *stacks; /* is given each timed route that counts; or NULL */
 	struct table paths;
 	uint64_t uncounted; /* the frames of the paths past MAX_PATHS */
 	uint64_t refused; /* the frames of open streams among those, since a path was last added */

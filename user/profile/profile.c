@@ -196,8 +196,9 @@ static inline int complete(struct profile *profile, struct stream_row *stream_ro
 		stream_row->tally.repeated++;
 	if (unlikely(profile->off_cpu.threads.count) && timed && thread == event->thread)
 		split_frame(profile, stream_row, event, begin);
-	if (unlikely(profile->stacks) && timed &&
-	    stack_tally_complete(profile->stacks, event, event->time - begin))
+	if (unlikely(profile->stacks) &&
+	    stack_tally_end_visit(profile->stacks, event,
+				  timed ? MAX(event->time - begin, 0) : STACK_TALLY_NO_LATENCY))
 		return -ENOMEM;
 	err = stream_row_complete(profile, stream_row, timed, begin, event);
 	if (err || !stage->is_step)
@@ -350,12 +351,14 @@ static int take_frame_event(struct profile *profile, const struct event *event, 
 	if (event->kind == EVENT_WORK)
 		return counts ? take_work(profile, stream_row, event) : 0;
 	take_drop(profile, stream_row, event);
-	return 0;
+	return profile->stacks ?
+		       stack_tally_end_visit(profile->stacks, event, STACK_TALLY_NO_LATENCY) :
+		       0;
 }
 
 static int take_sample(struct profile *profile, const struct event *sample)
 {
-	profile->stacks = profile->stacks ?: stack_tally_new();
+	profile->paths->stacks = profile->stacks = profile->stacks ?: stack_tally_new();
 	if (!profile->stacks)
 		return -ENOMEM;
 	return window_holds(profile->window, sample->time) ?

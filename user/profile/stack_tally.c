@@ -9,7 +9,7 @@
 #include "profile/histogram.h"
 
 /*
- * The limit on the sums of each kind: by stage, by stream and by range. Past it, the time of a new
+ * The limit on the sums of each kind: by stage, stream, range and path. Past it, the time of a new
  * stack is added to the empty stack.
  */
 #define MAX_SUMS 262144
@@ -18,6 +18,13 @@
  * sums are pending, their frames are taken to be lost, and all are dropped.
  */
 #define MAX_PENDING 65536
+/*
+ * A frame's route is known only a while after it has reached its sink, so the sums of visits that
+ * have ended are kept too: at least the latest this many, and at most twice that.
+ */
+#define ENDED_SUMS 32768
+/* How many visits with one key are searched for the one on a route. */
+#define MAX_KEY_REUSES 64
 /* Four of a histogram's buckets make one range, which is then at most 6% wide. */
 #define RANGE_SHIFT 2
 #define SLOWEST_SHARE 0.01
@@ -29,11 +36,12 @@ struct sums {
 	struct table places; /* by stack, the index plus one */
 };
 
-/* The frames of one stage whose latencies lie in one range. */
+/* The frames of one stage or path whose latencies lie in one range. */
 struct range {
 	uint32_t number;
 	double frames, latency_sum;
 	struct sums sums;
+	struct sums parts; /* of a path: the exact time in each part, by part_id() */
 };
 
 struct stream_sums {
@@ -44,6 +52,7 @@ struct stream_sums {
 struct frame_sums {
 	uint32_t stage;
 	double total;
+	uint64_t samples;
 	struct sums sums;
 };
 
@@ -54,11 +63,29 @@ struct stage_sums {
 	uint64_t samples;
 };
 
+struct ended_visit {
+	struct ended_visit *older; /* with the same stage, stream and key */
+	int64_t begin, end;
+	size_t count;
+	uint64_t samples;
+	struct stack_time times[];
+};
+
+struct path_sums {
+	uint64_t key;
+	uint32_t stream;
+	uint64_t samples;
+	struct table ranges;
+};
+
 struct stack_tally {
-	struct table stages;
+	struct table stages, paths;
+	struct table ended[2]; /* by visit_hash(): the newer ones, and the older */
+	size_t ended_sums; /* among the newer */
 	struct sums outside;
-	struct table pending; /* by a hash of stage, stream and key: struct frame_sums */
-	size_t stage_sums, stream_sums, range_sums, pending_sums; /* how many there are of each */
+	struct table pending; /* by visit_hash(): struct frame_sums */
+	/* How many there are of each kind. */
+	size_t stage_sums, stream_sums, range_sums, path_sums, pending_sums;
 };
 
 /* The part of a stage's frames between two ranks, counted from the fastest. */
@@ -120,17 +147,42 @@ static void tally_clear_pending(struct stack_tally *tally)
 	tally->pending_sums = 0;
 }
 
+/* Gives how many sums they had. */
+static size_t ranges_release(struct table *ranges)
+{
+	struct range *range;
+	size_t count = 0;
+
+	table_for_each(ranges, range) {
+		count += range->sums.count + range->parts.count;
+		sums_release(&range->sums);
+		sums_release(&range->parts);
+	}
+	table_free_all(ranges);
+	return count;
+}
+
+static void ended_release(struct table *ended)
+{
+	struct ended_visit *visit;
+
+	table_for_each(ended, visit) {
+		for (struct ended_visit *older; visit; visit = older) {
+			older = visit->older;
+			free(visit);
+		}
+	}
+	table_release(ended);
+}
+
 static void stage_release(struct stage_sums *stage)
 {
 	struct stream_sums *stream;
-	struct range *range;
 
 	table_for_each(&stage->streams, stream)
 		sums_release(&stream->sums);
-	table_for_each(&stage->ranges, range)
-		sums_release(&range->sums);
 	table_free_all(&stage->streams);
-	table_free_all(&stage->ranges);
+	ranges_release(&stage->ranges);
 	sums_release(&stage->all);
 	sums_release(&stage->longest.sums);
 }
@@ -138,9 +190,15 @@ static void stage_release(struct stage_sums *stage)
 void stack_tally_free(struct stack_tally *tally)
 {
 	struct stage_sums *stage;
+	struct path_sums *path;
 
 	if (!tally)
 		return;
+	table_for_each(&tally->paths, path)
+		ranges_release(&path->ranges);
+	table_free_all(&tally->paths);
+	ended_release(&tally->ended[0]);
+	ended_release(&tally->ended[1]);
 	table_for_each(&tally->stages, stage)
 		stage_release(stage);
 	table_free_all(&tally->stages);
@@ -149,9 +207,9 @@ void stack_tally_free(struct stack_tally *tally)
 	free(tally);
 }
 
-static uint64_t frame_hash(const struct event *event)
+static uint64_t visit_hash(uint32_t stage, uint32_t stream, int64_t key)
 {
-	return hash_mix(hash_mix(event->stage, event->stream), event->key);
+	return hash_mix(hash_mix(stage, stream), key);
 }
 
 static int tally_take_framed(struct stack_tally *tally, struct stage_sums *stage,
@@ -163,12 +221,15 @@ static int tally_take_framed(struct stack_tally *tally, struct stage_sums *stage
 
 	if (tally->pending_sums >= MAX_PENDING)
 		tally_clear_pending(tally);
-	pending = table_get_or_add(&tally->pending, frame_hash(sample), sizeof(*pending));
+	pending = table_get_or_add(&tally->pending,
+				   visit_hash(sample->stage, sample->stream, sample->key),
+				   sizeof(*pending));
 	if (!stream || !pending)
 		return -ENOMEM;
 	stream->stream = sample->stream;
 	pending->stage = sample->stage;
 	pending->total += sample->weight;
+	pending->samples++;
 	return sums_add(&stream->sums, &tally->stream_sums, time) ?:
 		       sums_add(&pending->sums, &tally->pending_sums, time);
 }
@@ -188,24 +249,62 @@ int stack_tally_take(struct stack_tally *tally, const struct event *sample)
 	return event_has_stream(sample) ? tally_take_framed(tally, stage, sample, time) : 0;
 }
 
-int stack_tally_complete(struct stack_tally *tally, const struct event *end, int64_t latency)
+/* Count a frame in its range, which is the result. NULL when out of memory. */
+static struct range *ranges_add_frame(struct table *ranges, int64_t latency)
+{
+	uint32_t number = histogram_bucket(latency) >> RANGE_SHIFT;
+	struct range *range = table_get_or_add(ranges, number, sizeof(*range));
+
+	if (range) {
+		range->number = number;
+		range->frames++;
+		range->latency_sum += (double)latency;
+	}
+	return range;
+}
+
+static int tally_keep_ended(struct stack_tally *tally, uint64_t hash,
+			    const struct frame_sums *frame, int64_t begin, int64_t end)
+{
+	size_t size = frame->sums.count * sizeof(*frame->sums.times);
+	struct ended_visit *visit = malloc(sizeof(*visit) + size);
+
+	if (!visit)
+		return -ENOMEM;
+	if (tally->ended_sums >= ENDED_SUMS) {
+		ended_release(&tally->ended[1]);
+		tally->ended[1] = tally->ended[0];
+		tally->ended[0] = (struct table){ 0 };
+		tally->ended_sums = 0;
+	}
+	*visit = (struct ended_visit){ table_get(&tally->ended[0], hash), begin, end,
+				       frame->sums.count, frame->samples };
+	memcpy(visit->times, frame->sums.times, size);
+	tally->ended_sums += visit->count;
+	if (!table_put(&tally->ended[0], hash, visit))
+		return 0;
+	free(visit);
+	return -ENOMEM;
+}
+
+int stack_tally_end_visit(struct stack_tally *tally, const struct event *end, int64_t latency)
 {
 	struct stage_sums *stage = table_get_or_add(&tally->stages, end->stage, sizeof(*stage));
-	uint32_t number = histogram_bucket(MAX(latency, 0)) >> RANGE_SHIFT;
-	struct range *range =
-		stage ? table_get_or_add(&stage->ranges, number, sizeof(*range)) : NULL;
+	uint64_t hash = visit_hash(end->stage, end->stream, end->key);
 	struct frame_sums *pending;
-	int err;
+	struct range *range = NULL;
+	int err = 0;
 
-	if (!range)
+	if (!stage || (latency != STACK_TALLY_NO_LATENCY &&
+		       !(range = ranges_add_frame(&stage->ranges, latency))))
 		return -ENOMEM;
-	range->number = number;
-	range->frames++;
-	range->latency_sum += (double)latency;
-	pending = table_remove(&tally->pending, frame_hash(end));
+	pending = table_remove(&tally->pending, hash);
 	if (!pending)
 		return 0;
-	err = sums_merge(&range->sums, &tally->range_sums, &pending->sums, 1);
+	if (range)
+		err = sums_merge(&range->sums, &tally->range_sums, &pending->sums, 1) ?:
+			      tally_keep_ended(tally, hash, pending, end->time - latency,
+					       end->time);
 	tally->pending_sums -= pending->sums.count;
 	sums_release(pending->total > stage->longest.total ? &stage->longest.sums : &pending->sums);
 	if (pending->total > stage->longest.total)
@@ -214,10 +313,98 @@ int stack_tally_complete(struct stack_tally *tally, const struct event *end, int
 	return err;
 }
 
+/* The visit that @leg of @route was spent in, or NULL if that had no samples. */
+static const struct ended_visit *tally_find_ended(const struct stack_tally *tally,
+						  const struct route *route, const struct leg *leg)
+{
+	uint64_t hash = visit_hash(leg->site->stage, leg->site->stream, leg->key);
+
+	for (size_t age = 0; age < ARRAY_SIZE(tally->ended); age++) {
+		const struct ended_visit *visit = table_get(&tally->ended[age], hash);
+
+		for (int i = 0; visit && i < MAX_KEY_REUSES; i++, visit = visit->older)
+			if (visit->begin < route->end && visit->end > route->begin)
+				return visit;
+	}
+	return NULL;
+}
+
+static uint64_t path_hash(uint32_t stream, uint32_t source, uint32_t sink)
+{
+	return hash_mix(hash_mix(stream, source), sink);
+}
+
+/* The time in @stage, or the time in no stage just before it. Zero is for time past the limit. */
+static uint32_t part_id(uint32_t stage, bool is_before)
+{
+	return 2 * (stage + 1) + is_before;
+}
+
+static int range_add_part(struct range *range, size_t *made, uint32_t id, int64_t time)
+{
+	return time ? sums_add(&range->parts, made, (struct stack_time){ id, { (double)time } }) :
+		      0;
+}
+
+/* A stage that calls another has a leg on each side of the call, and both are of one visit. */
+static bool leg_repeats_visit(const struct route *route, const struct leg *leg)
+{
+	for (const struct leg *other = route->legs; other < leg; other++)
+		if (other->site == leg->site && other->key == leg->key)
+			return true;
+	return false;
+}
+
+int stack_tally_take_route(struct stack_tally *tally, const struct route *route)
+{
+	uint64_t key = path_hash(route->source->stream, route->source->stage, route->sink->stage);
+	struct path_sums *path;
+	struct range *range;
+	int err = 0;
+
+	/* Each range has a sum, so this also bounds the number of paths and ranges. */
+	if (tally->path_sums >= MAX_SUMS && !table_get(&tally->paths, key))
+		return 0;
+	path = table_get_or_add(&tally->paths, key, sizeof(*path));
+	range = path ? ranges_add_frame(&path->ranges, route->end - route->begin) : NULL;
+	if (!range)
+		return -ENOMEM;
+	path->key = key;
+	path->stream = route->source->stream;
+	for (const struct leg *leg = route->legs; leg < route->legs + route->count && !err; leg++) {
+		const struct ended_visit *visit = tally_find_ended(tally, route, leg);
+
+		err = range_add_part(range, &tally->path_sums, part_id(leg->site->stage, false), leg->time) ?:
+			      range_add_part(range, &tally->path_sums,
+					     part_id(leg->site->stage, true), leg->wait);
+		if (!visit || leg_repeats_visit(route, leg))
+			continue;
+		path->samples += visit->samples;
+		for (size_t i = 0; i < visit->count && !err; i++)
+			err = sums_add(&range->sums, &tally->path_sums, visit->times[i]);
+	}
+	return err;
+}
+
+/* Removing one may move another into its slot, so the search then starts again. */
+static void tally_forget_paths(struct stack_tally *tally, uint32_t stream)
+{
+	struct path_sums *path;
+
+	for (size_t position = 0; (path = table_next(&tally->paths, &position));) {
+		if (path->stream != stream)
+			continue;
+		tally->path_sums -= ranges_release(&path->ranges);
+		free(table_remove(&tally->paths, path->key));
+		position = 0;
+	}
+}
+
 void stack_tally_forget(struct stack_tally *tally, const struct event *event)
 {
 	struct stage_sums *stage;
 
+	tally_forget_paths(tally, event->stream);
 	table_for_each(&tally->stages, stage) {
 		struct stream_sums *stream = table_remove(&stage->streams, event->stream);
 
@@ -234,9 +421,13 @@ static int by_number(const void *left, const void *right)
 	return COMPARE(((const struct range *)left)->number, ((const struct range *)right)->number);
 }
 
-/* A range that lies only partly between the ranks counts with that part. */
+/*
+ * A range that lies only partly between the ranks counts with that share. The mean time of a frame
+ * in each part of a path is added to @parts, times @sign.
+ */
 static int group_fill(struct frame_group *group, const struct stacks *stacks,
-		      const struct range *ranges, size_t count, struct ranks ranks)
+		      const struct range *ranges, size_t count, struct ranks ranks,
+		      struct sums *parts, double sign)
 {
 	struct sums sums = { 0 };
 	size_t made = 0;
@@ -252,17 +443,19 @@ static int group_fill(struct frame_group *group, const struct stacks *stacks,
 		if (inside <= 0)
 			continue;
 		group->latency += range->latency_sum * factor;
-		err = sums_merge(&sums, &made, &range->sums, factor);
+		err = sums_merge(&sums, &made, &range->sums, factor) ?:
+			      sums_merge(parts, &(size_t){ 0 }, &range->parts, sign * factor);
 	}
 	err = err ?: call_tree_build(&group->tree, stacks, sums.times, sums.count);
 	sums_release(&sums);
 	return err;
 }
 
+/* @extra gets how much longer the slowest frames spend in each part than the usual ones. */
 static int groups_fill(struct stack_summary *summary, const struct stacks *stacks,
-		       const struct stage_sums *stage)
+		       const struct table *by_range, struct sums *extra)
 {
-	struct range *ranges = calloc(stage->ranges.count + 1, sizeof(*ranges));
+	struct range *ranges = calloc(by_range->count + 1, sizeof(*ranges));
 	const struct range *range;
 	double frames = 0, slowest;
 	size_t count = 0;
@@ -270,16 +463,16 @@ static int groups_fill(struct stack_summary *summary, const struct stacks *stack
 
 	if (!ranges)
 		return -ENOMEM;
-	table_for_each(&stage->ranges, range) {
+	table_for_each(by_range, range) {
 		ranges[count++] = *range;
 		frames += range->frames;
 	}
 	qsort(ranges, count, sizeof(*ranges), by_number);
 	slowest = MAX((double)(uint64_t)(frames * SLOWEST_SHARE), 1);
 	if (frames >= 4)
-		err = group_fill(&summary->slowest, stacks, ranges, count, (struct ranks){ frames - slowest, frames }) ?:
+		err = group_fill(&summary->slowest, stacks, ranges, count, (struct ranks){ frames - slowest, frames }, extra, 1) ?:
 			      group_fill(&summary->usual, stacks, ranges, count,
-					 (struct ranks){ frames / 4, frames * 3 / 4 });
+					 (struct ranks){ frames / 4, frames * 3 / 4 }, extra, -1);
 	free(ranges);
 	return err;
 }
@@ -313,7 +506,7 @@ static int process_fill(struct process_summary *process, const struct stage_sums
 		if (row && !(row->stacks = summary_add(summary, &names->stacks, &stream->sums)))
 			return -ENOMEM;
 	}
-	return groups_fill(added, &names->stacks, stage);
+	return groups_fill(added, &names->stacks, &stage->ranges, &(struct sums){ 0 });
 }
 
 static int longest_fill(struct process_summary *process, const struct stack_tally *tally,
@@ -385,4 +578,63 @@ int stack_tally_summarize(const struct stack_tally *tally, const struct names *n
 	for (size_t i = 0; i < summary->pipeline_count && !err; i++)
 		err = pipeline_fill(&summary->pipelines[i], tally, names, summary);
 	return summary->outside_stages ? err : -ENOMEM;
+}
+
+static struct slowest_part largest_part(const struct sums *extra, const struct names *names)
+{
+	struct slowest_part largest = { 0 };
+
+	for (size_t i = 0; i < extra->count; i++) {
+		uint32_t id = extra->times[i].stack, stage = id / 2 - 1;
+		const struct stage_name *name;
+
+		if (!id || extra->times[i].time.running <= largest.extra)
+			continue;
+		name = &names->stages[stage];
+		largest = (struct slowest_part){ { name->pipeline, name->module, name->process,
+						   name->bin, stage },
+						 id == part_id(stage, true),
+						 extra->times[i].time.running };
+	}
+	return largest;
+}
+
+static int path_fill(struct path_summary *path, const struct path_sums *sums,
+		     const struct names *names, struct summary *summary)
+{
+	struct sums all = { 0 }, extra = { 0 };
+	struct stack_summary *added = NULL;
+	const struct range *range;
+	int err = 0;
+
+	table_for_each(&sums->ranges, range)
+		err = err ?: sums_merge(&all, &(size_t){ 0 }, &range->sums, 1);
+	if (!err)
+		added = summary_add(summary, &names->stacks, &all);
+	err = added ? groups_fill(added, &names->stacks, &sums->ranges, &extra) : -ENOMEM;
+	if (!err) {
+		added->samples = sums->samples;
+		path->stacks = added;
+		path->slowest_part = largest_part(&extra, names);
+	}
+	sums_release(&all);
+	sums_release(&extra);
+	return err;
+}
+
+int stack_tally_summarize_paths(const struct stack_tally *tally, const struct names *names,
+				struct summary *summary)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < summary->path_count && !err; i++) {
+		struct path_summary *path = &summary->paths[i];
+		const struct path_sums *sums =
+			table_get(&tally->paths,
+				  path_hash(path->stream_id, path->from.stage, path->to.stage));
+
+		if (sums && sums->samples)
+			err = path_fill(path, sums, names, summary);
+	}
+	return err;
 }

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The samples of a profile, summed by stack: for each stage, for each stream in it, and for each
- * range of its frames' latencies. The last tells the slowest frames from the usual ones without
- * keeping any frame.
+ * range of its frames' latencies. The ranges tell the slowest frames from the usual ones without
+ * keeping any frame. Each path from a source to a sink has such ranges too, for whole frames.
  */
 #ifndef PROFILE_STACK_TALLY_H
 #define PROFILE_STACK_TALLY_H
 
+#include "lineage/route.h"
 #include "model/names.h"
 #include "profile/summary.h"
 
@@ -19,8 +20,16 @@ void stack_tally_free(struct stack_tally *tally);
 /* Take an EVENT_SAMPLE of the window. All of these give 0 or -ENOMEM. */
 int stack_tally_take(struct stack_tally *tally, const struct event *sample);
 
-/* The frame of @end has completed in the window, after all of its samples. */
-int stack_tally_complete(struct stack_tally *tally, const struct event *end, int64_t latency);
+#define STACK_TALLY_NO_LATENCY (-1)
+
+/*
+ * The visit of @end is over, after all of its samples. It has no @latency if the frame was dropped,
+ * or its begin is not known.
+ */
+int stack_tally_end_visit(struct stack_tally *tally, const struct event *end, int64_t latency);
+
+/* A frame has gone along the timed @route, whose visits ended in the last seconds. */
+int stack_tally_take_route(struct stack_tally *tally, const struct route *route);
 
 /* Take an EVENT_FORGET. */
 void stack_tally_forget(struct stack_tally *tally, const struct event *event);
@@ -28,5 +37,9 @@ void stack_tally_forget(struct stack_tally *tally, const struct event *event);
 /* Give the rows of @summary their trees. */
 int stack_tally_summarize(const struct stack_tally *tally, const struct names *names,
 			  struct summary *summary);
+
+/* The same for its paths, once it has them. */
+int stack_tally_summarize_paths(const struct stack_tally *tally, const struct names *names,
+				struct summary *summary);
 
 #endif

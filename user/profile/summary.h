@@ -41,7 +41,7 @@ struct frame_group {
 /* The sampled call stacks of a row. */
 struct stack_summary {
 	struct call_tree all;
-	/* From here on, only for a stage. */
+	/* From here on, only for a stage or a path. */
 	uint64_t samples;
 	struct frame_group slowest; /* the slowest 1% of its frames, and at least one */
 	struct frame_group usual; /* the middle half */
@@ -159,6 +159,14 @@ struct path_summary {
 	double growth; /* of its latency for each unit of time, if that is steady; or else zero */
 	/* Borrowed from the profile, and valid as long as that is. */
 	const struct histogram *latencies;
+	const struct stack_summary
+		*stacks; /* of its frames in all its stages; NULL without samples */
+	/* With those, the part in which its slowest frames lose the most time to the usual ones. */
+	struct slowest_part {
+		struct stage_label stage; /* without a module if there is none */
+		bool is_before; /* the part is the time in no stage before that */
+		double extra; /* ns for each frame */
+	} slowest_part;
 };
 
 /* One time in which an output gave no frame. A finding may stand for several. */

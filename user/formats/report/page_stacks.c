@@ -172,7 +172,8 @@ static struct spot_growth *growths_of(const struct hot_spots *slow, const struct
  * Write the functions in which the slowest frames spend more time than the usual ones. This uses
  * the complete trees, including the small calls that the flame graph leaves out.
  */
-static void put_excess(struct page_buffer *out, const struct stack_summary *stacks)
+static void put_excess(struct page_buffer *out, const struct stack_summary *stacks,
+		       const struct path_summary *path)
 {
 	struct hot_spots slow = { 0 }, usual = { 0 };
 	int err = hot_spots_find(&slow, &stacks->slowest.tree) ?:
@@ -181,7 +182,7 @@ static void put_excess(struct page_buffer *out, const struct stack_summary *stac
 	char sentence[STACK_SENTENCE_SIZE];
 
 	out->bytes.failed |= !list;
-	page_text(out, "verdict", stack_text_of_slowest(sentence, stacks));
+	page_text(out, "verdict", stack_text_of_slowest(sentence, stacks, path));
 	page_enter(out, "excess", '[');
 	for (size_t i = 0;
 	     list && i < MIN(slow.count, TOP_FUNCTIONS) && list[i].after >= list[i].before + 1; i++)
@@ -216,7 +217,7 @@ static void put_functions(struct flame *flame)
  * does not fit.
  */
 static bool put_flame(struct page *page, double least_share, int64_t stage, const char *label,
-		      const struct stack_summary *stacks)
+		      const struct stack_summary *stacks, const struct path_summary *path)
 {
 	struct flame flame = { .out = page->out, .least_share = least_share };
 	struct page_buffer *out = page->out;
@@ -240,7 +241,7 @@ static bool put_flame(struct page *page, double least_share, int64_t stage, cons
 	if (stacks->slowest.frames && stacks->usual.frames) {
 		put_group(&flame, "slowest", &stacks->slowest);
 		put_group(&flame, "usual", &stacks->usual);
-		put_excess(out, stacks);
+		put_excess(out, stacks, path);
 	}
 	put_functions(&flame);
 	page_leave(out, '}');
@@ -265,7 +266,7 @@ static int64_t put_flames(struct page *page, double least_share)
 
 		if (has_time(process->stacks))
 			omitted += omitted || !put_flame(page, least_share, process->stage, NULL,
-							 process->stacks);
+							 process->stacks, NULL);
 	}
 	for (size_t i = 0; i < summary->pipeline_count; i++) {
 		const struct pipeline_summary *pipeline = &summary->pipelines[i];
@@ -274,16 +275,27 @@ static int64_t put_flames(struct page *page, double least_share)
 		snprintf(label, sizeof(label), "(between the stages of %s)", pipeline->name);
 		if (has_time(pipeline->between_stages))
 			omitted += omitted || !put_flame(page, least_share, OF_NO_STAGE, label,
-							 pipeline->between_stages);
+							 pipeline->between_stages, NULL);
 		for (size_t j = 0; j < pipeline->module_count; j++)
 			if (has_time(pipeline->modules[j].calls))
 				omitted += omitted || !put_flame(page, least_share, OF_SPANS,
 								 pipeline->modules[j].name,
-								 pipeline->modules[j].calls);
+								 pipeline->modules[j].calls, NULL);
 	}
 	if (has_time(summary->outside_stages))
 		omitted += omitted || !put_flame(page, least_share, OF_NO_STAGE, "(in no stage)",
-						 summary->outside_stages);
+						 summary->outside_stages, NULL);
+	for (size_t i = 0; i < summary->path_count; i++) {
+		const struct path_summary *path = &summary->paths[i];
+		char label[STACK_PATH_LABEL_SIZE];
+
+		/* It repeats the samples of its stages, so it is worth its room only for the
+		 * comparison. */
+		if (has_time(path->stacks) && hot_spots_slowest_stand_out(path->stacks))
+			omitted += omitted || !put_flame(page, least_share, OF_NO_STAGE,
+							 stack_text_path_label(label, path),
+							 path->stacks, path);
+	}
 	return omitted;
 }
 

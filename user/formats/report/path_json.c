@@ -2,6 +2,7 @@
 #include "formats/json.h"
 #include "formats/report/path_report.h"
 #include "formats/report/path_rows.h"
+#include "formats/report/stack_json.h"
 
 void stage_label_json(struct printer *printer, const struct stage_label *label)
 {
@@ -47,6 +48,7 @@ void path_json(struct printer *printer, const struct path_summary *path)
 		leave(printer, '}');
 	}
 	leave(printer, ']');
+	stack_json_path(printer, path);
 	leave(printer, '}');
 }
 

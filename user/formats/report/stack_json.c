@@ -2,6 +2,7 @@
 #include "formats/report/stack_json.h"
 
 #include "formats/json.h"
+#include "formats/report/path_report.h"
 
 /* Each time is divided by @unit. */
 static void functions_print(struct printer *printer, const struct call_tree *tree, double unit)
@@ -57,6 +58,24 @@ void stack_json_stage(struct printer *printer, const struct stack_summary *stack
 		   stacks->all.not_unwound / call_time_sum(stacks->all.total));
 	group_print(printer, "slowest_frames", &stacks->slowest);
 	group_print(printer, "usual_frames", &stacks->usual);
+	leave(printer, '}');
+}
+
+void stack_json_path(struct printer *printer, const struct path_summary *path)
+{
+	const struct slowest_part *part = &path->slowest_part;
+
+	if (!path->stacks)
+		return;
+	stack_json_stage(printer, path->stacks);
+	if (!part->stage.module) {
+		fputs("null", item(printer, "slowest_part"));
+		return;
+	}
+	enter(printer, "slowest_part", '{');
+	stage_label_json(printer, &part->stage);
+	fputs(part->is_before ? "true" : "false", item(printer, "before"));
+	print_real(printer, "extra_latency", part->extra / NS_PER_MS);
 	leave(printer, '}');
 }
 

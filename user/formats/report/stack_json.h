@@ -12,6 +12,9 @@ void stack_json_functions(struct printer *printer, const struct stack_summary *s
 /* The members "functions" and "stacks" of a stage. */
 void stack_json_stage(struct printer *printer, const struct stack_summary *stacks);
 
+/* The same two for a path that has samples, and the member "slowest_part". */
+void stack_json_path(struct printer *printer, const struct path_summary *path);
+
 /* The member "grown_function" of a stage in a diff. */
 void stack_json_growth(struct printer *printer, const struct spot_growth *growth);
 

@@ -12,8 +12,12 @@
 /* Without --all, a pipeline shows so many stages, and each of them so many functions. */
 #define MOST_STAGES 6
 #define MOST_SPOTS 5
+#define MOST_PATHS 3
 #define LEAST_SHARE 0.02
 #define INDENT 4
+#define LABEL_SIZE (2 * NAMES_MAX_LENGTH + 2)
+/* A part of a path is named if it has this share of the slowest frames' extra time. */
+#define LEAST_PART 0.25
 #define SPOT_COLUMNS (REPORT_COLUMNS - INDENT - 18)
 
 struct sampled_row {
@@ -50,26 +54,60 @@ static void spots_print(FILE *out, const struct call_tree *tree, bool all)
 	free(spots.items);
 }
 
-const char *stack_text_of_slowest(char text[STACK_SENTENCE_SIZE],
-				  const struct stack_summary *stacks)
+static const char *stage_label(char label[LABEL_SIZE], const struct stage_label *stage)
 {
+	rows_label(label, LABEL_SIZE, stage->module, stage->process);
+	return label;
+}
+
+const char *stack_text_path_label(char label[STACK_PATH_LABEL_SIZE],
+				  const struct path_summary *path)
+{
+	char from[LABEL_SIZE], to[LABEL_SIZE];
+
+	snprintf(label, STACK_PATH_LABEL_SIZE, "%s: %s -> %s",
+		 *path->stream ? path->stream : "(unnamed)", stage_label(from, &path->from),
+		 stage_label(to, &path->to));
+	return label;
+}
+
+const char *stack_text_of_slowest(char text[STACK_SENTENCE_SIZE],
+				  const struct stack_summary *stacks,
+				  const struct path_summary *path)
+{
+	double difference = stacks->slowest.latency - stacks->usual.latency, unsampled;
+	bool has_part = path && path->slowest_part.stage.module &&
+			path->slowest_part.extra >= LEAST_PART * difference;
+	char label[LABEL_SIZE], *at = text;
 	struct spot_growth growth;
 
-	if (hot_spots_of_slowest(&growth, stacks) || !growth.spot.function.name)
+	if (!hot_spots_slowest_stand_out(stacks) || hot_spots_of_slowest(&growth, stacks) ||
+	    (!growth.spot.function.name && !has_part))
 		return NULL;
-	snprintf(
-		text, STACK_SENTENCE_SIZE,
-		"Its slowest 1%% of frames take %s, and the usual frame %s. They spend %s more in %s.",
-		units_time(stacks->slowest.latency).text, units_time(stacks->usual.latency).text,
-		units_time(growth.after - growth.before).text, hot_spot_text(&growth.spot).text);
+	at += sprintf(at, "Its slowest 1%% of frames take %s, and the usual frame %s.",
+		      units_time(stacks->slowest.latency).text,
+		      units_time(stacks->usual.latency).text);
+	if (has_part)
+		at += sprintf(at, " They lose %s %s %s.", units_time(path->slowest_part.extra).text,
+			      path->slowest_part.is_before ? "before" : "in",
+			      stage_label(label, &path->slowest_part.stage));
+	if (!growth.spot.function.name)
+		return text;
+	at += sprintf(at, " They spend %s more %s%s.",
+		      units_time(growth.after - growth.before).text,
+		      function_is(&growth.spot.function, FUNCTION_GIL) ? "" : "in ",
+		      hot_spot_text(&growth.spot).text);
+	unsampled = hot_spots_unsampled_in_slowest(stacks);
+	if (unsampled)
+		sprintf(at,
+			" For another %s they wait for a CPU or are held, while no function works on them.",
+			units_time(unsampled).text);
 	return text;
 }
 
-static void slowest_print(FILE *out, const struct stack_summary *stacks)
+static void sentences_print(FILE *out, const char *text)
 {
-	char text[STACK_SENTENCE_SIZE];
-
-	if (stack_text_of_slowest(text, stacks))
+	if (text)
 		text_print_wrapped(out, text, fprintf(out, "%*s", INDENT, ""), INDENT,
 				   REPORT_COLUMNS);
 }
@@ -130,7 +168,7 @@ static struct sampled_row *rows_list(const struct pipeline_summary *pipeline, bo
 
 static void pipeline_print(FILE *out, const struct pipeline_summary *pipeline, bool all)
 {
-	char label[2 * NAMES_MAX_LENGTH + 2];
+	char label[LABEL_SIZE], text[STACK_SENTENCE_SIZE];
 	size_t count, shown = 0;
 	struct sampled_row *rows = rows_list(pipeline, all, &count);
 
@@ -148,11 +186,51 @@ static void pipeline_print(FILE *out, const struct pipeline_summary *pipeline, b
 		rows_label(label, sizeof(label), rows[shown].module, rows[shown].process->name);
 		heading_print(out, label, &stacks->all);
 		spots_print(out, &stacks->all, all);
-		slowest_print(out, stacks);
+		sentences_print(out, stack_text_of_slowest(text, stacks, NULL));
 	}
 	if (shown < count)
 		fprintf(out, "  --all shows %zu more, which take less time.\n", count - shown);
 	free(rows);
+}
+
+static double path_excess(const struct path_summary *path)
+{
+	return path->stacks->slowest.latency - path->stacks->usual.latency;
+}
+
+static int by_excess(const void *left, const void *right)
+{
+	const struct path_summary *a = *(const struct path_summary *const *)left;
+	const struct path_summary *b = *(const struct path_summary *const *)right;
+
+	return COMPARE(path_excess(b), path_excess(a)) ?: COMPARE(a, b);
+}
+
+static void paths_print(FILE *out, const struct summary *summary, bool all)
+{
+	const struct path_summary **paths = calloc(summary->path_count + 1, sizeof(void *));
+	char label[STACK_PATH_LABEL_SIZE], text[STACK_SENTENCE_SIZE];
+	size_t count = 0, shown = 0;
+
+	for (size_t i = 0; paths && i < summary->path_count; i++)
+		if (summary->paths[i].stacks &&
+		    stack_text_of_slowest(text, summary->paths[i].stacks, &summary->paths[i]))
+			paths[count++] = &summary->paths[i];
+	if (count) {
+		qsort(paths, count, sizeof(void *), by_excess);
+		fputs("\nThe slowest frames, from source to final sink\n", out);
+	}
+	for (; shown < count && (all || shown < MOST_PATHS); shown++) {
+		fputs("  ", out);
+		text_print_fitted(out, stack_text_path_label(label, paths[shown]),
+				  REPORT_COLUMNS - 2);
+		fputc('\n', out);
+		sentences_print(out,
+				stack_text_of_slowest(text, paths[shown]->stacks, paths[shown]));
+	}
+	if (shown < count)
+		fprintf(out, "  --all shows %zu more, whose frames differ less.\n", count - shown);
+	free(paths);
 }
 
 void stack_text(FILE *out, const struct report *report)
@@ -163,16 +241,17 @@ void stack_text(FILE *out, const struct report *report)
 		return;
 	for (size_t i = 0; i < summary->pipeline_count; i++)
 		pipeline_print(out, &summary->pipelines[i], report->all);
+	paths_print(out, summary, report->all);
 	if (!summary->outside_stages->all.node_count)
 		return;
-	fputs("\nFunctions that ran in no stage\n", out);
+	fputs("\nFunctions in no stage\n", out);
 	heading_print(out, "All threads", &summary->outside_stages->all);
 	spots_print(out, &summary->outside_stages->all, report->all);
 }
 
 void stack_text_growth(FILE *out, const struct spot_growth *growth, int indent)
 {
-	char text[512];
+	char text[STACK_SENTENCE_SIZE];
 
 	if (!growth->spot.function.name)
 		return;

@@ -208,7 +208,8 @@ static uint8_t traits_of(const struct binary *binary, const char *name)
 		traits |= strcmp(name, starts[i]) ? 0 : CODE_STARTS_THREAD;
 	if (starts_with(binary->name, "libc.") || starts_with(binary->name, "libc-"))
 		traits |= CODE_IS_LIBC;
-	if (strstr(binary->name, PRELOAD_NAME) || starts_with(binary->name, "libgststagetrace."))
+	if (strstr(binary->name, PRELOAD_NAME) || starts_with(binary->name, "libgststagetrace.") ||
+	    strstr(binary->path, "/stagetrace-python/"))
 		traits |= CODE_IS_OURS;
 	/* A collection of garbage is worth seeing, since no line of Python asks for it. */
 	if (is_python && !starts_with(name, "gc_collect"))

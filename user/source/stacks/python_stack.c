@@ -14,6 +14,8 @@
 #define MAX_CODES 4096
 #define MAX_LINE_TABLE 16384
 #define MAX_TEXT 255
+/* How far up the stack of the GIL's holder the program's own code is looked for. */
+#define HOLDER_FRAMES 24
 /* From 3.12, frames with this owner or a later one only mark where native code has called in. */
 #define OWNER_NATIVE 3
 /* The GIL's last holder lies a little before its conditions. */
@@ -336,6 +338,25 @@ static uintptr_t holder_find(struct reading *reading, uintptr_t futex)
 	return 0;
 }
 
+static void holder_read(const struct reading *reading, const struct view *state,
+			struct python_stack *stack, char **room)
+{
+	struct python_frame frames[HOLDER_FRAMES];
+	uintptr_t innermost = state_frame(reading, state);
+	size_t count, own = 0;
+
+	if (!frames_read(reading, innermost, frames, 1, room))
+		return;
+	stack->holder = frames->function;
+	if (function_is_own_python(&stack->holder))
+		return;
+	count = frames_read(reading, innermost, frames, HOLDER_FRAMES - 1, room);
+	while (own < count && !function_is_own_python(&frames[own].function))
+		own++;
+	if (own < count)
+		stack->holder_caller = frames[own].function;
+}
+
 static void function_move(struct function_name *function, const char *from, const char *to)
 {
 	if (!function->name)
@@ -356,6 +377,7 @@ static struct python_stack *stack_pack(struct python_stack head, const struct py
 	*stack = head;
 	kept = memcpy(stack->frames + head.count, texts, text_size);
 	function_move(&stack->holder, texts, kept);
+	function_move(&stack->holder_caller, texts, kept);
 	for (size_t i = 0; i < head.count; i++) {
 		stack->frames[i] = frames[i];
 		function_move(&stack->frames[i].function, texts, kept);
@@ -366,8 +388,8 @@ static struct python_stack *stack_pack(struct python_stack head, const struct py
 struct python_stack *python_stack_read(struct python_reader *reader,
 				       const struct python_thread *thread)
 {
-	char texts[(PYTHON_MAX_FRAMES + 1) * 2 * (MAX_TEXT + 1)], *room = texts;
-	struct python_frame frames[PYTHON_MAX_FRAMES], holder;
+	char texts[(PYTHON_MAX_FRAMES + HOLDER_FRAMES) * 2 * (MAX_TEXT + 1)], *room = texts;
+	struct python_frame frames[PYTHON_MAX_FRAMES];
 	struct python_stack head = { 0 };
 	struct reading reading;
 	uintptr_t own, other;
@@ -390,9 +412,8 @@ struct python_stack *python_stack_read(struct python_reader *reader,
 			holder_find(&reading, thread->futex) :
 			0;
 	head.waits_for_gil = other;
-	if (other && other != own && view_read(&reading, other, &state) &&
-	    frames_read(&reading, state_frame(&reading, &state), &holder, 1, &room))
-		head.holder = holder.function;
+	if (other && other != own && view_read(&reading, other, &state))
+		holder_read(&reading, &state, &head, &room);
 	return head.count || other ? stack_pack(head, frames, texts, room - texts) : NULL;
 }
 

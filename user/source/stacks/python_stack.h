@@ -30,6 +30,8 @@ struct python_frame {
 struct python_stack {
 	bool waits_for_gil;
 	struct function_name holder; /* the function that has the GIL then; or one without a name */
+	/* If that is a library's, its nearest caller in the program's own code; or likewise. */
+	struct function_name holder_caller;
 	size_t count;
 	struct python_frame frames[]; /* the innermost first */
 };

@@ -104,6 +104,8 @@ int stack_naming_run(struct stacks *stacks, const struct native_stack *native,
 	}
 	if (waits_for_gil)
 		naming_push(&naming, (struct function_name){ FUNCTION_GIL });
+	if (waits_for_gil && python->holder_caller.name)
+		naming_push(&naming, python->holder_caller);
 	if (waits_for_gil && python->holder.name)
 		naming_push(&naming, python->holder);
 	return naming.stack;
