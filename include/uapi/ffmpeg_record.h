@@ -63,6 +63,7 @@ enum ffmpeg_function {
 	 * The last packet of a frame, during a read or a write. @object is its SSRC and time stamp.
 	 */
 	FFMPEG_RTP,
+	FFMPEG_WORKED,
 };
 
 static inline bool ffmpeg_reports_return(unsigned int function)
@@ -202,16 +203,28 @@ struct ffmpeg_written {
 	__u32 counts[FFMPEG_MAX_COUNTED];
 };
 
+/*
+ * From hooks only, now and then before a codec's call returns: the least @time in which the codec's
+ * own threads could have done all that they have done since they were started.
+ */
+struct ffmpeg_worked {
+	struct ffmpeg_head head;
+	__s64 time;
+	__u64 unused;
+};
+
 union ffmpeg_record {
 	struct ffmpeg_head head;
 	struct ffmpeg_call call;
 	struct ffmpeg_name name;
 	struct ffmpeg_node node;
 	struct ffmpeg_written written;
+	struct ffmpeg_worked worked;
 };
 
 _Static_assert(sizeof(struct ffmpeg_call) == 64 && sizeof(struct ffmpeg_name) == 1072 &&
-		       sizeof(struct ffmpeg_node) == 1120 && sizeof(struct ffmpeg_written) == 272,
+		       sizeof(struct ffmpeg_node) == 1120 && sizeof(struct ffmpeg_written) == 272 &&
+		       sizeof(struct ffmpeg_worked) == 32,
 	       "records have no padding, and are made of whole pieces");
 
 /* In the BPF ring, this is before each record. */

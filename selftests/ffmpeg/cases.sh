@@ -263,6 +263,8 @@ expect_links() {
 case_a_frame_is_followed_through_a_pipe_whatever_the_container() {
 	SCRIPT='"$@" -i in.mp4 -c copy -f mpegts - | "$@" -i - -f null -' run pipe
 	expect_links 30
+	expect_json report.json '[.pipeline_profiles[].pipeline_name] == ["ffmpeg", "ffmpeg#2"], stages.completed == 30,
+		any(.paths[]; .from.pipeline_name == "ffmpeg" and .to.pipeline_name == "ffmpeg#2" and .timed == 30)'
 	# These frames are all alike.
 	SCRIPT='"$@" -f lavfi -i color=s=16x16:r=30:d=0.4 -c:v rawvideo -f nut - | "$@" -i - -f null -' run alike-pipe
 	expect_links 12
@@ -276,6 +278,7 @@ case_a_frame_is_followed_over_rtp() {
 		"$@" -re -i in.mp4 -c copy -rtpflags send_bye -pkt_size 300 -f rtp $url >/dev/null
 		wait' run rtp
 	expect_match facts '^read in.sdp#0 live'
+	expect_json report.json '.pipeline_profiles | length == 2'
 	# A frame is 512 ticks in the file and 3,000 in RTP, which starts elsewhere and gives the first none.
 	awk '$3 == "send" { number[$4] = $5 / 512 }
 		$3 == "link" && $5 > 0 { print $5 / 3000 - number[$4] }' facts >links

@@ -138,13 +138,35 @@ test_a_frame_that_a_filter_holds_for_a_known_time_shows_it() {
 test_children_of_a_script_are_counted_whole() {
 	launch 0 -- bash -c '"$@" & "$@"; wait; exec "$@"' - "${FFMPEG[@]}" -i "$IN" -f null -
 	expect_nothing_astray
-	expect_json report.json 'stages.completed == 90'
+	expect_json report.json '[modules | select(.module_name == "decode").process_profiles[].completed] | add == 90'
+}
+
+# Each job stands at its output until all three have begun.
+test_jobs_that_run_at_once_are_one_pipeline_unless_they_read_the_same_input() {
+	mkfifo 1 2 3
+	launch 0 -- bash -c 'for job in 1:in.mp4 2:other.mp4 3:in.mp4; do
+			"${@:2}" -i "$1/${job#*:}" -c copy -v info -f nut "${job%:*}" 2>"${job%:*}.log" &
+			until grep -qs Duration "${job%:*}.log"; do sleep 0.02; done
+		done; cat 1 2 3 >/dev/null; wait' - "$CLIPS" "${FFMPEG[@]}"
+	expect_json report.json '[.pipeline_profiles[] | [.pipeline_name, .module_profiles[0].process_profiles[0].completed]]
+		== [["ffmpeg", 60], ["ffmpeg#2", 30]]'
+}
+
+# Each frame is sent long after the one before, so the caller never waits for the encoder's threads.
+test_a_codec_is_busy_while_its_own_threads_work() {
+	local cpu
+
+	launch 0 -- bash -c 'TIMEFORMAT=%U; time "$@"' - "${FFMPEG[@]}" -re -f lavfi -i testsrc2=s=480x360:r=20:d=1.5 \
+		-c:v libx264 -preset slower -x264-params rc-lookahead=0:sync-lookahead=0:bframes=0 -threads 2 -f null -
+	cpu=$(grep -Ex '[0-9.]+' err)
+	# The encoder has most of the job's CPU time, on its two threads.
+	expect_json report.json "stage(\"encode\") | .completed == 30, 30 / .capacity_fps > $cpu / 2 * 0.5"
 }
 
 test_children_without_the_hooks_are_counted_whole_or_have_a_gap() {
 	trace 0 --no-preload -- bash -c '"$@" & "$@"; wait' - "${FFMPEG[@]}" -stream_loop 3 -i "$IN" -vf realtime -f null -
-	expect_json report.json 'stage("decode") as $stage | $stage.dropped == 0, $stage.completed > 0,
-		$stage.completed == 240 or .probe_gaps > 0'
+	expect_json report.json '[modules | select(.module_name == "decode").process_profiles[]] as $rows
+		| ($rows | map(.completed) | add) as $frames | $rows[].dropped == 0, $frames > 0, $frames == 240 or .probe_gaps > 0'
 }
 
 test_a_child_that_has_begun_to_copy_packets_before_its_probes_come_has_a_gap() {

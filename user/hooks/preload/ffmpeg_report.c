@@ -13,6 +13,7 @@
 
 #include "base/table.h"
 #include "base/util.h"
+#include "hooks/preload/codec_threads.h"
 #include "hooks/preload/hook.h"
 #include "sdk/layout.h"
 #include "sdk/producer.h"
@@ -223,13 +224,40 @@ static bool thread_reports(void)
 	return epoch;
 }
 
+static void worked_send(const void *codec, bool at_once)
+{
+	struct ffmpeg_worked worked = { .head = { .function = FFMPEG_WORKED,
+						  .object = (uintptr_t)codec },
+					.time = codec_threads_measure(codec, at_once) };
+
+	if (worked.time)
+		record_send(&worked.head, sizeof(worked));
+}
+
+/* A codec's threads are noted even while nobody records, since a recorder may come later. */
+static void codec_enter(const struct ffmpeg_report *report)
+{
+	if (report->function == FFMPEG_FREE) {
+		if (thread_reports())
+			worked_send(report->object, true);
+		codec_threads_forget(report->object);
+	} else if (report->function == FFMPEG_OPEN_CODEC ||
+		   (report->function >= FFMPEG_SEND_PACKET &&
+		    report->function <= FFMPEG_RECEIVE_PACKET)) {
+		codec_threads_enter(report->object);
+	}
+}
+
 void ffmpeg_report_entry(struct ffmpeg_report *report, const struct ffmpeg_target *target)
 {
 	struct ffmpeg_arguments arguments = report_arguments(report);
 	struct ffmpeg_call call = { .head.function = report->function };
 	const struct ffmpeg_layout *layout = target->layout;
 
-	if (!layout || !target->from_program || !report->object || !thread_reports())
+	if (!layout || !target->from_program || !report->object)
+		return;
+	codec_enter(report);
+	if (!thread_reports())
 		return;
 	if (report->function == FFMPEG_ADD_OUTPUT_STREAM &&
 	    !ffmpeg_pointer(arguments.object, layout->format_muxer))
@@ -264,6 +292,7 @@ int ffmpeg_report_return(const struct ffmpeg_report *report, int result)
 	struct ffmpeg_call call = { .head = { .function = report->function, .result = result } };
 	struct ffmpeg_arguments arguments = report_arguments(report);
 
+	codec_threads_leave(report->object);
 	if (!report->layout || !ffmpeg_reports_return(report->function))
 		return result;
 	thread.calling = false;
@@ -272,6 +301,10 @@ int ffmpeg_report_return(const struct ffmpeg_report *report, int result)
 	ffmpeg_read_return(report->layout, &call, &arguments);
 	if (report->function == FFMPEG_READ)
 		call_add_tail(&call);
+	if ((report->function == FFMPEG_RECEIVE_FRAME ||
+	     report->function == FFMPEG_RECEIVE_PACKET) &&
+	    result != FFMPEG_AGAIN)
+		worked_send(report->object, result == FFMPEG_END_OF_FILE);
 	if (report->function == FFMPEG_OPEN_INPUT)
 		object_forget(call.head.object);
 	if (ffmpeg_interleaves(report->layout, report->function, arguments.object))

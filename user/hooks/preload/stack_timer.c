@@ -25,6 +25,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "hooks/preload/codec_threads.h"
 #include "hooks/preload/hook.h"
 #include "sdk/counter.h"
 #include "sdk/layout.h"
@@ -301,10 +302,14 @@ LIBC_HOOK(int, pthread_create, void *thread, void *attributes, void *(*run)(void
 			      NULL;
 
 	errno = saved_errno;
+	if (stack)
+		*(struct thread_start *)stack = (struct thread_start){ run, argument };
+	result = NEXT(pthread_create)(thread, attributes, stack ? thread_run : run,
+				      stack ?: argument);
+	if (!result)
+		codec_threads_note(*(pthread_t *)thread, attributes);
 	if (!stack)
-		return NEXT(pthread_create)(thread, attributes, run, argument);
-	*(struct thread_start *)stack = (struct thread_start){ run, argument };
-	result = NEXT(pthread_create)(thread, attributes, thread_run, stack);
+		return result;
 	saved_errno = errno;
 	if (result)
 		signal_stack_unmap(stack);

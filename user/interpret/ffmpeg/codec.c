@@ -149,12 +149,37 @@ void codec_offer(struct codec *codec, const struct call *call, const struct orig
 		stage_row_link(held.row, held.origin.frame, made_from, call);
 }
 
+static void codec_count_call(struct codec *codec, const struct call *call)
+{
+	codec->work += call->end - call->begin;
+	codec->calls_time += call->end - call->begin;
+}
+
+/*
+ * The codec's threads work while its caller does, so it is as busy as the busier of the two. What
+ * the threads add is no time of the calling thread.
+ */
+void codec_note_threads(struct codec *codec, const struct call *call, int64_t time)
+{
+	int64_t under_way = call->end - call->begin;
+
+	if (time < codec->threads_time || time > EVENT_TIME_LIMIT)
+		return;
+	if (codec->row && (codec->threads_time || codec->saw_all))
+		stage_row_work(codec->row,
+			       time - codec->threads_time - codec->calls_time - under_way,
+			       &(struct call){ .end = call->end });
+	codec->threads_time = time;
+	codec->calls_time = -under_way;
+}
+
 void codec_send(struct codec *codec, const struct call *call)
 {
 	struct held *held = codec->offered ? &codec->held[codec->count - 1] : NULL;
 
 	codec->offered = false;
-	codec->work += codec->row ? call->end - call->begin : 0;
+	if (codec->row)
+		codec_count_call(codec, call);
 	codec_note_result(codec, call);
 	if (!held)
 		return;
@@ -252,7 +277,7 @@ bool codec_receive(struct codec *codec, const struct call *call, struct origin *
 	/* An encoder also gives frames, if it is asked for the pictures that it reconstructs. */
 	if (!codec->row || codec->encodes == call_decodes(call))
 		return false;
-	codec->work += call->end - call->begin;
+	codec_count_call(codec, call);
 	codec_note_result(codec, call);
 	if (call->result >= 0)
 		codec_output(codec, call, origin);
@@ -291,7 +316,7 @@ void codec_lose(struct codec *codec, const struct call *call)
 		codec_settle(codec, codec->count - 1, call, EVENT_ABANDON);
 	encoder_input_release(&codec->input);
 	codec->saw_all = codec->in_step = false;
-	codec->work = 0;
+	codec->work = codec->threads_time = 0;
 }
 
 void codec_release(struct codec *codec, const struct call *call)

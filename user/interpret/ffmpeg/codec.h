@@ -15,6 +15,8 @@ struct codec {
 	struct held *held; /* the inputs that have not come out, oldest first */
 	size_t count, capacity;
 	int64_t work; /* time in its calls that no frame has been charged for */
+	/* The latest struct ffmpeg_worked's time, and the time in its calls since then. */
+	int64_t threads_time, calls_time;
 	/* Outputs that matched no input; as many leftover inputs are not counted as drops. */
 	unsigned int unmatched;
 	unsigned int matches; /* outputs that have matched since the last unmatched one */
@@ -42,6 +44,9 @@ void codec_send(struct codec *codec, const struct call *call);
  * @origin.
  */
 bool codec_receive(struct codec *codec, const struct call *call, struct origin *origin);
+
+/* Take the @time of a struct ffmpeg_worked. @call is the part so far of the call that it is in. */
+void codec_note_threads(struct codec *codec, const struct call *call, int64_t time);
 
 /* The codec has been opened, or the program has flushed it, as for a seek. */
 void codec_flush(struct codec *codec, const struct call *call);

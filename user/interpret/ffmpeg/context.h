@@ -7,6 +7,7 @@
 
 #include "base/list.h"
 #include "interpret/ffmpeg/handoff.h"
+#include "interpret/ffmpeg/pipeline.h"
 #include "interpret/framework.h"
 #include "model/event_queue.h"
 
@@ -15,6 +16,7 @@ struct ffmpeg_shared {
 	struct event_queue event_queue;
 	struct list rows;
 	size_t row_count;
+	struct pipelines pipelines;
 	struct table pipes; /* see transit.h */
 	const struct table *notes; /* see interpret/framework.h */
 	uint16_t openings;
@@ -23,6 +25,7 @@ struct ffmpeg_shared {
 struct context {
 	struct ffmpeg_shared *shared;
 	struct event_queue *event_queue;
+	struct pipeline_member member;
 	uint8_t domain; /* enum event_domain */
 	uint16_t opening; /* of the frames that come from no input that we see */
 	int64_t spare_key;
@@ -32,6 +35,11 @@ struct context {
 	bool reads; /* it has been seen to read a packet */
 	bool writes; /* it has been seen to have an output */
 };
+
+static inline const char *context_pipeline(struct context *context)
+{
+	return pipeline_join(&context->shared->pipelines, &context->member);
+}
 
 static inline struct staged_frame origin_staged(const struct origin *origin)
 {

@@ -47,6 +47,7 @@ void demuxer_init(struct demuxer *demuxer, struct context *context, unsigned int
 				     .number = number,
 				     .opening = context->shared->openings++,
 				     .target = NAN };
+	context->member.inputs++;
 }
 
 static bool input_is_live(const struct ffmpeg_name *name)
@@ -71,6 +72,7 @@ void demuxer_name(struct demuxer *demuxer, const struct ffmpeg_name *name)
 		demuxer->main_index = name->first_video;
 	if (demuxer->url)
 		return;
+	pipeline_note_input(&demuxer->context->shared->pipelines, &demuxer->context->member, name);
 	demuxer->url = strdup(*name->url ? name->url : "input");
 	if (demuxer->url)
 		redact_if_cut(demuxer->url, sizeof(name->url));
@@ -335,4 +337,5 @@ void demuxer_release(struct demuxer *demuxer)
 	table_free_all(&demuxer->streams);
 	table_free_all(&demuxer->kept);
 	free(demuxer->url);
+	demuxer->context->member.inputs--;
 }

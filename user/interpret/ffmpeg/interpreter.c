@@ -9,7 +9,6 @@
 #include "interpret/ffmpeg/process.h"
 #include "interpret/ffmpeg/transit.h"
 
-#define MAX_PROCESSES 1024
 #define MAX_THREADS 8192
 #define BATCH 4096
 /* Well under the time after which an output counts as stalled. */
@@ -93,7 +92,7 @@ static struct ffmpeg_process *interpreter_process(struct ffmpeg_interpreter *int
 	struct ffmpeg_process *process = table_get(&interpreter->processes, id);
 	struct event_queue *event_queue = &interpreter->shared.event_queue;
 
-	if (!process && interpreter->processes.count < MAX_PROCESSES) {
+	if (!process && interpreter->processes.count < FFMPEG_MAX_PROCESSES) {
 		process = event_queue_allocate(event_queue, &interpreter->processes, id,
 					       sizeof(*process));
 		if (process)

@@ -55,6 +55,9 @@ void muxer_name(struct muxer *muxer, const struct ffmpeg_name *name)
 
 	snprintf(muxer->kind, sizeof(muxer->kind), "%s", name->kind);
 	muxer->pipe = name->pipe;
+	if (name->pipe)
+		pipeline_note_output(&muxer->context->shared->pipelines, &muxer->context->member,
+				     name->pipe);
 	for (size_t i = 0; i < ARRAY_SIZE(segmenters); i++)
 		if (!strcmp(name->kind, segmenters[i].kind))
 			muxer->segmenting = is_file ? segmenters[i].segmenting : SEGMENTS_UNSEEN;

@@ -472,6 +472,13 @@ void ffmpeg_process_take(struct ffmpeg_process *process, struct calling_thread *
 	case FFMPEG_RTP:
 		process_take_inner(process, thread, &call);
 		break;
+	case FFMPEG_WORKED:
+		/* It comes just before the return of a call, whose time so far counts too. */
+		if (thread->calling && thread->call.object == call.object)
+			call.begin = MIN(thread->call.begin, call.end);
+		if ((codec = table_get(&process->codecs, call.object)))
+			codec_note_threads(codec, &call, thread->record.worked.time);
+		break;
 	case FFMPEG_NAME:
 		process_take_name(process, thread, &call);
 		break;
@@ -598,6 +605,7 @@ void ffmpeg_process_release(struct ffmpeg_process *process, int64_t time)
 	table_free_all(&process->codecs);
 	table_free_all(&process->muxers);
 	table_free_all(&process->bitstream_filters);
+	pipeline_leave(&process->context.shared->pipelines, &process->context.member);
 	table_release(&process->threads);
 	table_release(&process->context.streams);
 	handoffs_release(&process->context.handoffs);

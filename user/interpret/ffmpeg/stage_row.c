@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MAX_ROWS 8192
 
@@ -23,7 +24,7 @@ static uint32_t owner_stage(struct context *context, struct row_owner owner, uin
 	if (owner.number > 1)
 		snprintf(module + length, sizeof(module) - length, " %u", owner.number);
 	stage = event_queue_domain_stage(context->event_queue, context->domain,
-					 NAMES_FFMPEG_PIPELINE, module, "PROCESS",
+					 context_pipeline(context), module, "PROCESS",
 					 STAGE_OWN_TIME | STAGE_TRACKED);
 	if (stage != EVENT_QUEUE_NO_STAGE && *owner.factory)
 		event_queue_check(context->event_queue,
@@ -242,6 +243,13 @@ void stage_row_fact(const struct stage_row *row, enum fact fact, int64_t value,
 								   .kind = EVENT_FACT });
 }
 
+static bool stage_is_in(struct context *context, uint32_t stage)
+{
+	return stage != EVENT_QUEUE_NO_STAGE &&
+	       !strcmp(context->event_queue->names->stages[stage].pipeline,
+		       context_pipeline(context));
+}
+
 void stage_row_link(const struct stage_row *row, struct frame_identity child,
 		    const struct origin *parent, const struct call *call)
 {
@@ -257,10 +265,11 @@ void stage_row_link(const struct stage_row *row, struct frame_identity child,
 	 * A frame is not linked to itself, which could happen if one file is two of a graph's
 	 * inputs.
 	 */
-	if (from.stream == child.stream && from.key == child.key)
+	if (from.stream == child.stream && from.key == child.key &&
+	    stage_is_in(row->context, parent->stage))
 		return;
-	/* All processes share the same stages, so an edge through a pipe would make a cycle. */
-	if (row->job != JOB_READ)
+	/* A process may read its own pipe, where an edge would make a cycle. */
+	if (row->job != JOB_READ || !stage_is_in(row->context, parent->stage))
 		event_queue_edge(row->context->event_queue, parent->stage, row->stage);
 	frame_emit(row->context->event_queue, parent->stage, from, event);
 	event.kind = EVENT_RECEIVE;
@@ -286,7 +295,7 @@ void stage_row_hide_drops(const struct stage_row *row)
 static uint32_t overall_stage(struct context *context)
 {
 	return event_queue_domain_stage(context->event_queue, context->domain,
-					NAMES_FFMPEG_PIPELINE, NULL, NAMES_OVERALL_PROCESS, 0);
+					context_pipeline(context), NULL, NAMES_OVERALL_PROCESS, 0);
 }
 
 void stage_row_hide_overall_drops(const struct stage_row *row)
