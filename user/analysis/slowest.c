@@ -171,7 +171,8 @@ void slowest_see(void *context, const struct visit *visit)
 	struct slowest *slowest = context;
 	const struct stage_name *stage = &slowest->lineage->names->stages[visit->stage];
 
-	if (visit->fate != FRAME_COMPLETED || !visit->timed || stage->flags & STAGE_LOAD)
+	if (visit->fate != FRAME_COMPLETED || !visit->timed ||
+	    stage->flags & (STAGE_LOAD | STAGE_SUMMARY))
 		return;
 	if (stage->module)
 		see_step(slowest, visit);

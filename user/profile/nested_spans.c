@@ -253,7 +253,9 @@ static uint64_t key_in_file(const struct event *event, int64_t key)
 static int take_begin(struct nested_spans *spans, struct span_stream *stream_row,
 		      const struct event *event)
 {
-	uint64_t track_key = key_in_file(event, event->track);
+	bool is_summary = spans->lineage->names->stages[event->stage].flags & STAGE_SUMMARY;
+	/* Summaries share a track of their own, on which all time counts as counted already. */
+	uint64_t track_key = key_in_file(event, is_summary ? -1 : event->track);
 	uint64_t recursion_key = hash_mix(hash_mix(1, track_key), event->stage);
 	bool counts = event->time <= spans->lineage->window.to;
 	struct track *track = pool_get(&spans->tracks, track_key, sizeof(*track));
@@ -268,7 +270,8 @@ static int take_begin(struct nested_spans *spans, struct span_stream *stream_row
 		track_count(spans, track, event->time);
 		track->innermost->inner = span;
 	} else {
-		*track = (struct track){ .key = track_key, .counted_until = event->time };
+		*track = (struct track){ .key = track_key,
+					 .counted_until = is_summary ? INT64_MAX : event->time };
 	}
 	if (!recursion->depth++)
 		*recursion = (struct recursion){ recursion_key, stream_row, track,

@@ -48,6 +48,7 @@ static const struct word {
 	/* clang-format off */
 	CHROME_MEMBERS(MEMBER)
 	CHROME_ARGUMENTS(ARGUMENT)
+	WORD("avg ms", IN_ARGS, CHROME_ARG_avg_ms)
 	WORD("args", IN_EVENT, TARGET_ARGS)
 	WORD("id2", IN_EVENT, TARGET_ID2)
 	WORD("local", IN_ID2, TARGET_LOCAL)

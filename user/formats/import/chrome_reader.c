@@ -61,10 +61,11 @@ static int name_site(struct chrome_reader *reader, uint32_t number)
 	const struct spans *spans = &reader->file->spans;
 	const struct span_label *site = &spans->sites.labels[number];
 	const struct span_label *process = &spans->processes.labels[site->process];
-	bool has_row = !site->has_no_row || is_wanted(reader, process->name, site->name);
+	bool has_row = !site->has_no_row || site->is_summary ||
+		       is_wanted(reader, process->name, site->name);
+	uint32_t flags = STAGE_NESTED | STAGE_TRACKED | (site->is_summary ? STAGE_SUMMARY : 0);
 	int id = names_stage(&reader->trace.names, process->pipeline ?: CHROME_PIPELINE,
-			     process->name, has_row ? site->name : SPANS_OTHER,
-			     STAGE_NESTED | STAGE_TRACKED, DOMAIN_ALL);
+			     process->name, has_row ? site->name : SPANS_OTHER, flags, DOMAIN_ALL);
 
 	reader->stages[number] = id + 1;
 	return MIN(id, 0);

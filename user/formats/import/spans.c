@@ -63,18 +63,31 @@ static int process_get(struct spans *spans, const char *pid, uint64_t hash)
 	return process;
 }
 
-static int site_get(struct spans *spans, const char *pid, uint64_t pid_hash, const char *name)
+/*
+ * Some producers draw sums as if they were spans, on tracks of their own. clang has a total for
+ * each kind of span, and PyTorch one span for the whole recording.
+ */
+static bool is_summary(const struct chrome_event *event)
 {
+	return chrome_has(event, CHROME_ARG_avg_ms) ||
+	       (!strcmp(chrome_text(event, CHROME_cat), "Trace") &&
+		!strcmp(chrome_text(event, CHROME_pid), "Spans"));
+}
+
+static int site_get(struct spans *spans, const struct chrome_event *event, uint64_t pid_hash)
+{
+	const char *name = chrome_text(event, CHROME_name);
 	uint64_t hash = hash_text(pid_hash, name);
 	int site = label_find(&spans->sites, hash), process;
 
 	if (site >= 0)
 		return site;
-	process = process_get(spans, pid, pid_hash);
+	process = process_get(spans, spans_id(event, CHROME_pid), pid_hash);
 	site = process < 0 ? process : label_get(&spans->sites, hash, name, SPANS_NO_SITE);
 	if (site >= 0) {
 		spans->sites.labels[site].process = process;
 		spans->sites.labels[site].name_hash = (uint16_t)(hash_text(1, name) >> 48);
+		spans->sites.labels[site].is_summary = is_summary(event);
 	}
 	return site;
 }
@@ -116,7 +129,7 @@ int spans_take(struct spans *spans, const struct chrome_event *from, struct span
 
 	span->part = phase == 'E' || phase == 'e' || phase == 'F' ? SPAN_END : SPAN_BEGIN;
 	if (span->part != SPAN_END || *name)
-		site = site_get(spans, pid, pid_hash, name);
+		site = site_get(spans, from, pid_hash);
 	if (thread < 0 || site < 0)
 		return MIN(thread, site);
 	spans->threads.labels[thread].process = (uint32_t)pid_hash;

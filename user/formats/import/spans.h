@@ -58,6 +58,7 @@ struct span_label {
 	uint32_t process;
 	uint16_t name_hash; /* of a site */
 	bool has_no_row; /* of a site: see SPANS_MAX_ROWS */
+	bool is_summary; /* of a site: see STAGE_SUMMARY */
 	/* Of a counter. */
 	int8_t decimals; /* enough for each of its values, up to nine */
 	double greatest;

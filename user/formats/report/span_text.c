@@ -81,7 +81,8 @@ static bool ranking_fill(struct ranking *ranking, const struct pipeline_summary 
 		for (size_t j = 0; j < module->process_count; j++) {
 			const struct process_summary *process = &module->processes[j];
 
-			if (span_is_ranked(process))
+			if (span_is_ranked(process) &&
+			    (ranking->report->all || !(process->flags & STAGE_SUMMARY)))
 				ranking->rows[ranking->count++] =
 					(struct ranked){ module->name, process };
 		}
@@ -197,6 +198,19 @@ static void ranking_print(struct ranking *ranking, bool has_modules)
 		time_cell(ranking->own).text);
 }
 
+static bool ranking_has_modules(const struct ranking *ranking)
+{
+	const char *module = NULL;
+
+	for (const struct ranked *row = ranking->rows; row < ranking->rows + ranking->count;
+	     row++) {
+		if (module && module != row->module)
+			return true;
+		module = row->module;
+	}
+	return false;
+}
+
 void span_text(FILE *out, const struct report *report, const struct pipeline_summary *pipeline)
 {
 	struct ranking ranking = { .out = out, .report = report };
@@ -204,6 +218,6 @@ void span_text(FILE *out, const struct report *report, const struct pipeline_sum
 	if (!ranking_fill(&ranking, pipeline))
 		fputs("  There is not enough memory to rank the spans.\n", out);
 	else if (ranking.count)
-		ranking_print(&ranking, pipeline->module_count > 1);
+		ranking_print(&ranking, ranking_has_modules(&ranking));
 	free(ranking.rows);
 }
