@@ -35,6 +35,59 @@ test_a_function_that_calls_itself_has_its_total_time_once() {
 	expect_times visit:3:8 walk:10:13
 }
 
+test_the_sums_that_clang_and_pytorch_draw_as_spans_take_no_time() {
+	cat >trace.json <<-'END'
+		[{"ph":"X","name":"Frontend","pid":7,"tid":7,"ts":0,"dur":4000},
+		{"ph":"X","name":"Total loss","pid":7,"tid":7,"ts":1000,"dur":1000,"args":{"count":1}},
+		{"ph":"X","name":"Total Frontend","pid":7,"tid":8,"ts":0,"dur":4000,"args":{"count":1,"avg ms":4}},
+		{"ph":"X","name":"PyTorch Profiler (0)","cat":"Trace","pid":"Spans","tid":"PyTorch Profiler","ts":0,"dur":5000}]
+	END
+	stagetrace report trace.json --format json >report.json
+	expect_times Frontend:3:4 'Total loss:1:1'
+	expect_equal "$(stagetrace report trace.json --slowest 5 | grep -c 'Total Frontend\|Profiler')" 0
+	expect_match <(stagetrace report trace.json --all) 'PyTorch Profiler \(0\) +0 ns .* 1 +5.00 ms'
+}
+
+# calls_of FILE: from lines of PID LENGTH NAME, in us. Each is called 20 times.
+calls_of() {
+	awk '{ name = $0; sub(/^[^ ]+ [^ ]+ /, "", name)
+		for (i = 0; i < 20; i++)
+			printf "%s{\"ph\":\"X\",\"name\":\"%s\",\"ts\":%d,\"dur\":%d,\"tid\":%d,\"pid\":%d}",
+				(n++ ? ",\n" : "["), name, i * 20000, $2, NR, $1 }' >"$1"
+}
+
+# expect_worse MODULE/PROCESS...: from before.json to after.json.
+expect_worse() {
+	expect_equal "$(stagetrace diff before.json after.json --format json |
+		jq -r '.stages[] | select(.worse != []) | "\(.module_name)/\(.process_name)"')" "$(printf '%s\n' "$@")"
+}
+
+test_diff_pairs_spans_whose_pids_and_addresses_changed() {
+	printf '%s\n' '99 1000 step' '100 5000 step' '99 1000 mul at 0x7f24e09b7200' | calls_of before.json
+	printf '%s\n' '512 9000 step' '511 1000 step' '511 2000 mul at 0x7fdf4564d110' | calls_of after.json
+	expect_worse '99/mul at 0x7f24e09b7200' 100/step
+}
+
+test_diff_does_not_guess_among_spans_that_differ_only_in_their_addresses() {
+	printf '%s\n' '1 1000 add at 0x7f0000001000' '1 5000 add at 0x7f0000002000' '1 1000 op 0x1f' | calls_of before.json
+	printf '%s\n' '1 5000 add at 0x7e0000001000' '1 5000 op 0x2f' | calls_of after.json
+	expect_worse
+}
+
+test_diff_fails_on_a_tiny_span_only_once_it_takes_a_share_of_the_time() {
+	printf '%s\n' '1 10000 step' '1 5 cast' '1 5 lookup' | calls_of before.json
+	printf '%s\n' '1 10000 step' '1 50 cast' '1 500 lookup' | calls_of after.json
+	expect_worse 1/lookup
+}
+
+test_diff_of_many_spans_shows_the_longest_and_those_that_got_worse() {
+	seq 30 | awk '{ print 1, 100 * $1, "op" $1 }' | calls_of before.json
+	seq 30 | awk '{ print 1, ($1 == 2 ? 400 : 100 * $1), "op" $1 }' | calls_of after.json
+	stagetrace diff before.json after.json >out
+	expect_equal "$(sed -n 's|.* 1/op\([0-9]*\) *before.*|\1|p' out | sort -n | xargs)" "2 $(seq 15 30 | xargs)"
+	expect_match out 'only in the JSON: 13'
+}
+
 test_spans_that_cross_share_their_threads_time() {
 	printf '%s\n' 'first 0 10' 'second 6 10' | trace_of
 	expect_times first:6:10 second:10:10

@@ -27,8 +27,7 @@ static const struct {
 } dimensions[] = {
 	{ "frames", &frames }, /* of each stream */
 	{ "streams", &streams }, /* of each pipeline, and likewise the stages */
-	{ "stages", &stages },
-	{ "pipelines", &pipelines },
+	{ "stages", &stages },	   { "pipelines", &pipelines },
 	{ "threads", &threads }, /* of each stage */
 	{ "drops", &drops }, /* the percentage of the frames that some stage drops */
 	{ "crops", &crops }, /* made from each frame, and classified */
@@ -207,7 +206,8 @@ static void simulate(void)
 	for (long i = 0; i < gaps; i++) {
 		int64_t time = frame_time(start) + frames * PERIOD / gaps * i + LATENCY / 2;
 
-		add((struct event){ .time = time, .until = time + 1, .lost = 1, .kind = EVENT_GAP });
+		add((struct event){
+			.time = time, .until = time + 1, .lost = 1, .kind = EVENT_GAP });
 	}
 	qsort(events, count, sizeof(*events), by_time);
 }

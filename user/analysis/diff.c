@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/diff_names.h"
 #include "analysis/diff_statistics.h"
 #include "analysis/finding.h"
 #include "profile/flow_state.h"
@@ -16,6 +17,12 @@
  */
 #define FEWEST_FRAMES 3
 
+/*
+ * A profile has hundreds of tiny spans, and a few of those differ in any rerun, by where their code
+ * and data lie. So a span can be worse only if it has this share of the time of the longest.
+ */
+#define LEAST_SPAN_SHARE 0.01
+
 /* A stage or a path in one of the two traces. */
 struct entry {
 	const struct pipeline_summary *pipeline; /* these three are NULL for a path */
@@ -25,6 +32,7 @@ struct entry {
 	uint32_t stage;
 	const struct figures *figures;
 	struct measures measures;
+	uint64_t loose_hash; /* of a nested span: see spans_index() */
 	struct entry *other; /* the matching entry in the other trace, or NULL */
 };
 
@@ -160,6 +168,76 @@ static size_t pipelines_with_stages(const struct entries *entries)
 	return count;
 }
 
+static int by_module(const void *left, const void *right)
+{
+	const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
+
+	return strverscmp(a->pipeline->name, b->pipeline->name) ?: strverscmp(a->module, b->module);
+}
+
+/*
+ * Index the spans of another producer by their names without pids and addresses. Processes that
+ * differ only in their pids are numbered in the order of those. A name that several spans then
+ * share leads to @index itself.
+ */
+static int spans_index(struct table *index, const struct entries *entries, bool by_pipeline)
+{
+	struct entry **spans = calloc(entries->stage_count + 1, sizeof(struct entry *));
+	struct table processes = { 0 }; /* how many have each name so far */
+	int err = spans ? 0 : -ENOMEM;
+	uint64_t process = 0;
+	size_t count = 0;
+
+	for (size_t i = 0; i < entries->stage_count && !err; i++)
+		if (entries->list[i].module && entry_has(&entries->list[i], STAGE_NESTED))
+			spans[count++] = &entries->list[i];
+	if (count)
+		qsort(spans, count, sizeof(struct entry *), by_module);
+	for (size_t i = 0; i < count && !err; i++) {
+		uint64_t hash = hash_text(1, by_pipeline ? spans[i]->pipeline->name : "");
+
+		if (!i || by_module(&spans[i - 1], &spans[i])) {
+			uintptr_t number;
+
+			hash = hash_without_pid(hash, spans[i]->module);
+			number = (uintptr_t)table_get(&processes, hash) + 1;
+			err = table_put(&processes, hash, (void *)number);
+			process = hash_mix(hash, number);
+		}
+		hash = hash_without_addresses(process, spans[i]->process->name);
+		spans[i]->loose_hash = hash;
+		err = err   ?:
+			      table_put(index, hash,
+					table_get(index, hash) ? (void *)index : spans[i]);
+	}
+	table_release(&processes);
+	free(spans);
+	return err;
+}
+
+/* Pair the spans whose names differ only by what changes from run to run. */
+static int spans_match(struct comparison *comparison)
+{
+	struct entries *old = &comparison->old;
+	struct table olds = { 0 }, news = { 0 };
+	int err = spans_index(&olds, old, comparison->by_pipeline) ?:
+			  spans_index(&news, &comparison->new, comparison->by_pipeline);
+
+	for (struct entry *entry = old->list; entry < old->list + old->stage_count && !err;
+	     entry++) {
+		struct entry *other = table_get(&news, entry->loose_hash);
+
+		if (entry->other || table_get(&olds, entry->loose_hash) != entry || !other ||
+		    other == (void *)&news || other->other)
+			continue;
+		entry->other = other;
+		other->other = entry;
+	}
+	table_release(&olds);
+	table_release(&news);
+	return err;
+}
+
 static int entries_match(struct comparison *comparison)
 {
 	struct entries *old = &comparison->old, *new = &comparison->new;
@@ -175,8 +253,10 @@ static int entries_match(struct comparison *comparison)
 		entry->other = table_get(&new->index, entry_hash(entry, comparison->by_pipeline));
 		if (entry->other)
 			entry->other->other = entry;
-		pairs += entry->other && !entry_is_queue(entry);
 	}
+	err = err ?: spans_match(comparison);
+	for (const struct entry *entry = old->list; entry < old->list + old->count; entry++)
+		pairs += entry->other && !entry_is_queue(entry);
 	comparison->certainty = certainty_for(pairs * LEVEL_COUNT);
 	return err;
 }
@@ -339,6 +419,18 @@ static void changes_add_new(struct changes *changes, const struct entry *entry,
 			change_add(changes, entry, true);
 }
 
+/* The greatest total time, in the later trace, of the nested spans that can be judged. */
+static double spans_longest(const struct entry *entry, const struct entry *end)
+{
+	double longest = 0;
+
+	for (; entry < end; entry++)
+		if (entry->other &&
+		    !isnan(entry->measures.mean.value + entry->other->measures.mean.value))
+			longest = fmax(longest, entry->other->figures->total_time);
+	return longest;
+}
+
 /* Gives the entry after the pipeline's last. */
 static const struct entry *pipeline_compare(struct changes *changes,
 					    const struct comparison *comparison,
@@ -347,9 +439,11 @@ static const struct entry *pipeline_compare(struct changes *changes,
 	const struct entry *end = first,
 			   *stages_end = comparison->old.list + comparison->old.stage_count;
 	struct margins all = { comparison->share, comparison->certainty };
+	double least_time;
 
 	for (; end < stages_end && end->pipeline == first->pipeline; end++)
 		margins_add_stage(&all, end, 1);
+	least_time = LEAST_SPAN_SHARE * spans_longest(first, end);
 	for (const struct entry *entry = first; entry < end; entry++) {
 		struct change *change = change_add(changes, entry, false);
 		struct margins margins = all;
@@ -364,6 +458,10 @@ static const struct entry *pipeline_compare(struct changes *changes,
 		if (!entry->module)
 			margins_add_paths(&margins, comparison, entry->other->pipeline->name);
 		judge(change, entry, &margins);
+		if (change->after->total_time < least_time) {
+			change->slight |= change->faults;
+			change->faults = 0;
+		}
 	}
 	return end;
 }

@@ -19,6 +19,8 @@
 #define LABEL_SIZE (5 * (NAMES_MAX_LENGTH + 4))
 /* With more paths than this, only those that got worse have a row. */
 #define MAX_PATH_ROWS 8
+/* Of another producer's spans, those that got worse have a row, and this many by own time. */
+#define MAX_SPAN_ROWS 16
 
 static const char *const fault_names[] = { "latency", "rate", "drops", "gone", "tail" };
 static const char *const finding_states[] = {
@@ -166,19 +168,62 @@ static void print_heading(FILE *out, const char *subject)
 		"p50", "p99", "FPS", "Frames", "Dropped");
 }
 
-static void print_tables(FILE *out, const struct changes *changes)
+/* The greater of its two own times, or NaN if it is no nested span. */
+static double change_own_time(const struct change *change)
 {
-	const struct change *change = changes->list, *paths = change + changes->stage_count;
-	size_t path_count = changes->count - changes->stage_count, shown = 0;
+	return fmax(change->before ? change->before->own_time : NAN,
+		    change->after ? change->after->own_time : NAN);
+}
 
-	for (; change < paths; change++) {
-		if (change == changes->list || strcmp(change->pipeline, change[-1].pipeline) != 0) {
-			fputs(change == changes->list ? "Pipeline " : "\nPipeline ", out);
+/* The greatest own time of the spans that get no row for it, or -1 if there are none. */
+static double spans_cutoff(const struct changes *changes)
+{
+	double times[MAX_SPAN_ROWS + 1]; /* the greatest first */
+
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++)
+		times[i] = -1;
+	for (size_t i = 0; i < changes->stage_count; i++) {
+		double time = change_own_time(&changes->list[i]);
+
+		for (int at = MAX_SPAN_ROWS; at >= 0 && times[at] < time; at--) {
+			times[MIN(at + 1, MAX_SPAN_ROWS)] = times[at];
+			times[at] = time;
+		}
+	}
+	return times[MAX_SPAN_ROWS];
+}
+
+static void print_stages(FILE *out, const struct changes *changes)
+{
+	const struct change *last = NULL, *end = changes->list + changes->stage_count;
+	double cutoff = spans_cutoff(changes);
+	size_t hidden = 0;
+
+	for (const struct change *change = changes->list; change < end; change++) {
+		if (!change->faults && change_own_time(change) <= cutoff) {
+			hidden++;
+			continue;
+		}
+		if (!last || strcmp(change->pipeline, last->pipeline) != 0) {
+			fputs(last ? "\nPipeline " : "Pipeline ", out);
 			text_print_fitted(out, change->pipeline, REPORT_COLUMNS - 10);
 			print_heading(out, "Stage");
 		}
 		print_change(out, change);
+		last = change;
 	}
+	if (hidden)
+		fprintf(out,
+			"  Spans that took less time, are no worse, and are only in the JSON: %zu.\n",
+			hidden);
+}
+
+static void print_tables(FILE *out, const struct changes *changes)
+{
+	const struct change *paths = changes->list + changes->stage_count, *change = paths;
+	size_t path_count = changes->count - changes->stage_count, shown = 0;
+
+	print_stages(out, changes);
 	for (; change < paths + path_count; change++) {
 		if (path_count > MAX_PATH_ROWS && !change->faults)
 			continue;
