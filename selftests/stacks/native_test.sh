@@ -12,6 +12,15 @@ expect_known_stacks() {
 	expect_no_match "$1.folded" '^shop;store;.*(convolve|resize|nap)|^shop;detect;.*encode'
 }
 
+# ticks PID: its time in user mode.
+ticks() {
+	cut -d ' ' -f 14 "/proc/$1/stat"
+}
+
+has_ticks() {
+	(($(ticks "$1") >= $2))
+}
+
 test_functions_of_known_cost_get_their_shares_within_5_points() {
 	record run --stack-rate 1999 -- known napping 40
 	expect_known_stacks run
@@ -68,6 +77,30 @@ test_a_running_program_is_sampled_with_p() {
 		record run --force -p $! --duration 500ms
 		! grep -q '^shop;detect;.*;convolve' run.folded || break
 	done
+	expect_match run.folded '^shop;detect;.*;main;detect;convolve [0-9]+$'
+}
+
+test_a_program_in_its_own_namespaces_has_its_stages_and_names() {
+	unshare -Urmpf --mount-proc true || skip 'needs user namespaces'
+	mkdir hidden
+	record run -- unshare -Urmpf --mount-proc sh -c 'mount -t tmpfs none hidden && cp "$0" hidden && exec hidden/known napping 20' \
+		"$BIN/known"
+	expect_match run.folded '^shop;detect;.*;main;detect;convolve [0-9]+$'
+}
+
+test_a_program_that_is_followed_is_sampled() {
+	local recorder
+
+	cp "$BIN/known" "sampled$$"
+	stagetrace record --stacks -o run.stg --follow "sampled$$" 2>err &
+	recorder=$!
+	wait_until grep -qs 'recording to' err
+	"./sampled$$" plain 100000 &
+	wait_until grep -qs following err
+	wait_until has_ticks $! $(($(ticks $!) + 30))
+	kill -INT $recorder
+	wait $recorder
+	report run run.stg
 	expect_match run.folded '^shop;detect;.*;main;detect;convolve [0-9]+$'
 }
 

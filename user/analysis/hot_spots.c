@@ -19,6 +19,7 @@
 #define UNUSUAL_RATIO 1.25
 #define LEAST_EXPLAINED 0.25
 #define LEAST_SAMPLES 2
+#define LOCALS ".<locals>."
 
 /* One side of a comparison. */
 struct side {
@@ -102,7 +103,8 @@ static struct hot_spot spot_of(const struct call_tree *tree, const struct call_n
 		if (!spot.other.name && function_is_of_system(&spot.function) &&
 		    !function_is_of_system(&caller->function))
 			spot.other = caller->function;
-	if (caller)
+	/* A codec's inner loop would be split between its workers and the thread that calls it. */
+	if (caller && (caller->function.line || function_is_of_system(&spot.function)))
 		spot.other = caller->function;
 	return spot;
 }
@@ -239,9 +241,14 @@ int hot_spots_of_slowest(struct spot_growth *growth, const struct stack_summary 
 
 static int function_print(char *text, size_t size, const struct function_name *function)
 {
+	const char *name = function->name;
+
+	/* Python names a nested function "outer.<locals>.inner". The line says where it is. */
+	for (const char *rest; (rest = strstr(name, LOCALS));)
+		name = rest + strlen(LOCALS);
 	if (function->line && function->file)
-		return snprintf(text, size, "%.60s (%.32s:%u)", function->name,
-				basename(function->file), function->line);
+		return snprintf(text, size, "%.60s (%.32s:%u)", name, basename(function->file),
+				function->line);
 	return snprintf(text, size, "%.100s", function->name);
 }
 

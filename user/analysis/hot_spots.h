@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The functions in which a stage's time goes. That a thread slept in clock_nanosleep() says little.
- * So a function of the system or of a Python library, or one without a name, is listed separately
- * for each of the program's functions that called it.
+ * So a function of the system or of a Python library is listed separately for each of the program's
+ * functions that called it. So is one without a name, if Python code called it.
  */
 #ifndef ANALYSIS_HOT_SPOTS_H
 #define ANALYSIS_HOT_SPOTS_H

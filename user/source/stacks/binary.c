@@ -206,7 +206,8 @@ static uint8_t traits_of(const struct binary *binary, const char *name)
 
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
 		traits |= strcmp(name, starts[i]) ? 0 : CODE_STARTS_THREAD;
-	if (starts_with(binary->name, "libc.") || starts_with(binary->name, "libc-"))
+	if (starts_with(binary->name, "libc.") || starts_with(binary->name, "libc-") ||
+	    starts_with(binary->name, "ld-"))
 		traits |= CODE_IS_LIBC;
 	if (strstr(binary->name, PRELOAD_NAME) || starts_with(binary->name, "libgststagetrace.") ||
 	    strstr(binary->path, "/stagetrace-python/"))

@@ -122,7 +122,7 @@ static void collector_follow_processes(struct collector *collector)
 		watch->is_unsampled = process->is_unsampled;
 		thread_watch_set_python(watch, process->python);
 		thread_watch_set_stack_size(watch, process->stack_size);
-		collector->needs_fresh_samples |= process->python.layout || process->stack_size;
+		collector->needs_fresh_samples |= process->python.layout || process->runs_deep;
 		if (table_put(&collector->watches, process->pid, watch)) {
 			thread_watch_release(watch);
 			free(watch);

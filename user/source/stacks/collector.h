@@ -17,6 +17,8 @@ struct collected_process {
 	struct python_runtime python;
 	size_t stack_size; /* how much to read of each stack; zero until a sample has had too little
 			    */
+	bool runs_deep; /* that is so for many running samples, which must then be fetched at once
+			 */
 };
 
 struct collector;

@@ -18,6 +18,8 @@
 #define HOLDER_FRAMES 24
 /* From 3.12, frames with this owner or a later one only mark where native code has called in. */
 #define OWNER_NATIVE 3
+#define OWNER_GENERATOR 1
+#define MOST_TRIES 4
 /* The GIL's last holder lies a little before its conditions. */
 #define GIL_WORDS 32
 /* Every object starts with two words, and one that has a length goes on with that. */
@@ -51,6 +53,7 @@ struct reading {
 	struct state states[MAX_THREADS];
 	size_t state_count;
 	bool has_states;
+	bool may_retry;
 };
 
 /* The members that are needed come first, so a read that ends early is filled up with zeroes. */
@@ -311,6 +314,11 @@ static size_t frames_read(const struct reading *reading, uintptr_t address,
 			return 0;
 		address = view_word(&view, layout->frame_caller);
 		entry = view.bytes[layout->frame_entry];
+		/* A generator that has just yielded has no caller. 3.11 has the owner after a flag.
+		 */
+		if (!address && reading->may_retry && layout->minor >= 11 &&
+		    view.bytes[layout->frame_entry + (layout->minor == 11)] == OWNER_GENERATOR)
+			return 0;
 		if (layout->minor >= 12 && entry >= OWNER_NATIVE) {
 			if (count)
 				frames[count - 1].is_entry = true;
@@ -403,11 +411,14 @@ struct python_stack *python_stack_read(struct python_reader *reader,
 		return NULL;
 	/* A function may return just as it is read. */
 	for (int tries = 0;
-	     tries < 2 && !head.count && (!tries || view_read(&reading, own, &state)); tries++) {
+	     tries < MOST_TRIES && !head.count && (!tries || view_read(&reading, own, &state));
+	     tries++) {
 		room = texts;
+		reading.may_retry = tries + 1 < MOST_TRIES;
 		head.count = frames_read(&reading, state_frame(&reading, &state), frames,
 					 PYTHON_MAX_FRAMES, &room);
 	}
+	reading.may_retry = false;
 	other = thread->futex - reader->runtime.address < reader->runtime.size ?
 			holder_find(&reading, thread->futex) :
 			0;

@@ -32,6 +32,8 @@
 #define MAX_THREADS 8192
 /* The most that is read of one stack, however deep it is. */
 #define MAX_STACK_SIZE (1 << 20)
+/* Waking up for each sample is worth it once this many, and one in this many, were cut short. */
+#define DEEP_SAMPLES 8
 
 #define PERF_ADVICE "run as root, or set kernel.perf_event_paranoid to 2"
 
@@ -50,7 +52,9 @@ struct process {
 	struct table threads;
 	uint32_t thread_offset;
 	bool is_unsampled; /* while it runs */
-	size_t stack_size; /* as in struct collected_process */
+	size_t stack_size; /* this and the next are as in struct collected_process */
+	bool runs_deep;
+	uint64_t running_samples, cut_samples;
 	int64_t added_at, listed_at, updated_at;
 };
 
@@ -60,7 +64,7 @@ struct stack_source {
 	int64_t period;
 	int perf_failure;
 	int64_t ring_bytes;
-	bool sees_kernel, has_noted_running, has_noted_waiting;
+	bool sees_kernel, has_noted_running, has_noted_waiting, has_noted_timers;
 	char variable[TIMER_SAMPLER_VARIABLE_SIZE];
 	struct collector *collector;
 	struct event_queue event_queue;
@@ -154,6 +158,21 @@ static void source_note_hidden_waits(struct stack_source *source, pid_t pid)
 	source->settings.note(note.text);
 }
 
+static void source_note_missing_timer(struct stack_source *source, pid_t pid)
+{
+	struct error note;
+
+	if (source->has_noted_timers || !*source->variable)
+		return;
+	source->has_noted_timers = true;
+	error_set(
+		&note, source->perf_failure,
+		"no native stacks of a running thread of process %d, since perf events fail and it has no timer, as in a namespace of its own; " PERF_ADVICE
+		", or record inside the namespace",
+		pid);
+	source->settings.note(note.text);
+}
+
 /* A static program takes no preloaded library, and so has no timers. */
 static void process_check_timers(struct stack_source *source, struct process *process)
 {
@@ -164,6 +183,23 @@ static void process_check_timers(struct stack_source *source, struct process *pr
 		process->is_unsampled = false;
 	else
 		process_set_unsampled(source, process, source->perf_failure);
+}
+
+/* @wanted is the least of the stack that would have let @capture be unwound further, or zero. */
+static void process_note_depth(struct process *process, const struct capture *capture,
+			       size_t wanted)
+{
+	bool is_running = capture->kind == CAPTURE_RUNNING;
+
+	process->running_samples += is_running;
+	if (!wanted || wanted >= MAX_STACK_SIZE)
+		return;
+	process->cut_samples += is_running;
+	process->runs_deep |=
+		process->cut_samples >= MAX(DEEP_SAMPLES, process->running_samples / DEEP_SAMPLES);
+	/* The callers of that function need some room too. */
+	if (wanted > process->stack_size)
+		process->stack_size = MIN(wanted + STACK_COPY_SIZE, MAX_STACK_SIZE);
 }
 
 static uint32_t capture_stack(struct stack_source *source, struct process *process,
@@ -177,11 +213,7 @@ static uint32_t capture_stack(struct stack_source *source, struct process *proce
 	if ((!source->native.is_whole || source->native.has_guesses) &&
 	    process_update(source, process))
 		unwinder_run(&process->space, capture, &source->native);
-	/* The function's callers need some room too. */
-	if (source->native.wanted_size > process->stack_size &&
-	    source->native.wanted_size < MAX_STACK_SIZE)
-		process->stack_size =
-			MIN(source->native.wanted_size + STACK_COPY_SIZE, MAX_STACK_SIZE);
+	process_note_depth(process, capture, source->native.wanted_size);
 	stack = stack_naming_run(&source->event_queue.names->stacks, &source->native,
 				 capture->python);
 	return event_queue_check(&source->event_queue, stack) ? stack : STACK_EMPTY;
@@ -232,6 +264,7 @@ static void capture_take(struct stack_source *source, const struct capture *capt
 		kernel_time_note_look(&thread->kernel, capture->time, capture->ran, source->period);
 		if (!kernel_time_lacks_samples(&thread->kernel, source->period))
 			return;
+		source_note_missing_timer(source, capture->pid);
 		sample.weight = MIN(MAX(capture->ran, 1), INT32_MAX);
 	}
 	sample_add(source, process, thread, sample);
@@ -354,7 +387,8 @@ static void source_follow_processes(struct stack_source *source)
 		}
 		collected[kept++] =
 			(struct collected_process){ pids[i], process->is_unsampled,
-						    process->space.python, process->stack_size };
+						    process->space.python, process->stack_size,
+						    process->runs_deep };
 	}
 	collector_set_processes(source->collector, collected, kept, &frameless);
 }

@@ -22,8 +22,8 @@
  */
 #define MOST_SKIPPED_LOOKS 7
 #define SKIPPED_PART_DIVISOR 32
-/* For thread_weigh(). */
-#define RECENT_SLEEP (4 * NS_PER_S)
+/* For the weights of captures. */
+#define RECENT_TIME (4 * NS_PER_S)
 #define SLEEP_SLACK (20 * NS_PER_MS)
 #define MOST_CORRECTION 4.0
 #define MOST_OWED (500 * NS_PER_MS)
@@ -40,6 +40,7 @@ struct watched {
 	int64_t waiting_since; /* when its present wait was captured, or zero */
 	struct task_call call; /* of that wait */
 	int64_t skipped; /* the weight of the looks that it has gone without */
+	int64_t ran, wanted_cpu; /* lately; the second includes its waits for a CPU */
 	int64_t slept_in_all; /* as of the latest look that found it asleep, any origin; or 0 */
 	/* Over its last seconds of sleep: the scheduler's figure, and that of the looks. */
 	int64_t slept, seen_asleep;
@@ -185,11 +186,31 @@ static int64_t thread_weigh(struct watched *thread, int64_t now, int64_t weight)
 	/* In steps, since equal weights take less room in the dump. */
 	weight = weight * lround(MIN(MAX(factor, 1 / MOST_CORRECTION), MOST_CORRECTION) * 16) / 16;
 	thread->owed = MIN(MAX(thread->owed - weight, -MOST_OWED), MOST_OWED);
-	if (thread->seen_asleep > RECENT_SLEEP) {
+	if (thread->seen_asleep > RECENT_TIME) {
 		thread->slept /= 2;
 		thread->seen_asleep /= 2;
 	}
 	return weight;
+}
+
+/* A thread that does not sleep may be waiting for a CPU, which is no function's time. */
+static int64_t thread_weigh_runnable(struct watched *thread, const struct task *before,
+				     int64_t weight)
+{
+	int64_t ran = thread->task.cpu - before->cpu;
+
+	thread->ran += ran;
+	thread->wanted_cpu += ran + thread->task.cpu_wait - before->cpu_wait;
+	if (thread->wanted_cpu > RECENT_TIME) {
+		thread->ran /= 2;
+		thread->wanted_cpu /= 2;
+	}
+	return thread->wanted_cpu ?
+		       MAX(weight *
+				   lround(32.0 * (double)thread->ran / (double)thread->wanted_cpu) /
+				   32,
+			   1) :
+		       weight;
 }
 
 /* Gives whether it was in a wait that is not long yet. */
@@ -197,7 +218,8 @@ static bool thread_look(struct thread_watch *watch, struct watched *thread, stru
 			bool notes_runnable, struct captures *captures)
 {
 	struct task_call before = thread->call;
-	int64_t cpu = thread->task.cpu, skipped = thread->skipped;
+	int64_t cpu = thread->task.cpu, skipped = thread->skipped, running_weight;
+	const struct task earlier = thread->task;
 	bool is_long = thread->waiting_since && head.time - thread->waiting_since > LONG_WAIT;
 	bool has_rested;
 
@@ -210,6 +232,7 @@ static bool thread_look(struct thread_watch *watch, struct watched *thread, stru
 	thread->skipped = 0;
 	if (!task_update(&thread->task))
 		return false;
+	running_weight = thread_weigh_runnable(thread, &earlier, head.weight);
 	head.thread = thread->task.id;
 	head.time = clock_now();
 	head.kind = CAPTURE_STILL_WAITING;
@@ -218,6 +241,7 @@ static bool thread_look(struct thread_watch *watch, struct watched *thread, stru
 	if (!(has_rested && is_long) && !task_read_call(&thread->task, &thread->call)) {
 		thread->waiting_since = 0;
 		head.kind = CAPTURE_RUNNABLE;
+		head.weight = running_weight;
 		head.ran = cpu ? thread->task.cpu - cpu : 0;
 		if (watch->is_unsampled)
 			head.python = thread_read_python(watch, thread, UINTPTR_MAX, 0);
