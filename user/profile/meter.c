@@ -44,19 +44,57 @@ static struct meter_label *label_of(struct meter *meter, uint32_t stream)
 static struct meter_row *meter_row(struct meter *meter, uint32_t stage, uint32_t stream)
 {
 	struct meter_label *label = label_of(meter, stream);
-	size_t count = meter->rows.count;
 	struct meter_row *row;
 
 	stream = label ? stream : METER_OTHER_STREAMS;
-	row = meter_entry(meter, &meter->rows, row_key(stage, stream), sizeof(*row));
-	if (!row || meter->rows.count == count)
+	row = table_get(&meter->rows, row_key(stage, stream));
+	if (likely(row))
 		return row;
+	row = meter_entry(meter, &meter->rows, row_key(stage, stream), sizeof(*row));
+	if (!row)
+		return NULL;
 	row->counts = (struct row_counts){ .stage = stage, .stream = stream };
 	if (label) {
 		row->next = label->rows;
 		label->rows = row;
 	}
 	return row;
+}
+
+static size_t bucket_of(int64_t latency)
+{
+	size_t bucket = 0;
+
+	while (bucket < METER_BUCKETS && latency > meter_bounds[bucket])
+		bucket++;
+	return bucket;
+}
+
+/*
+ * Add the latencies that meter_see() has noted to their rows. With many rows each is a cache miss,
+ * so all are prefetched first.
+ */
+static void meter_count_latencies(struct meter *meter)
+{
+	struct meter_row *rows[METER_MAX_NOTED];
+	uint8_t buckets[METER_MAX_NOTED];
+	size_t count = meter->noted_count;
+
+	for (size_t i = 0; i < count; i++) {
+		rows[i] = meter_row(meter, meter->noted[i].stage, meter->noted[i].stream);
+		buckets[i] = bucket_of(meter->noted[i].latency);
+		if (!rows[i])
+			continue;
+		__builtin_prefetch(&rows[i]->buckets[buckets[i]], 1);
+		__builtin_prefetch(&rows[i]->latency_sum, 1);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (!rows[i])
+			continue;
+		rows[i]->buckets[buckets[i]]++;
+		rows[i]->latency_sum += (double)meter->noted[i].latency;
+	}
+	meter->noted_count = 0;
 }
 
 static void row_move(struct meter_row *to, const struct meter_row *from)
@@ -166,6 +204,8 @@ static void take_gauge(struct meter_stage *gauge, const struct event *event)
 void meter_write(struct meter *meter, const struct profile *profile, const struct event *events,
 		 size_t count)
 {
+	/* First, since these events may move a label to another stream. */
+	meter_count_latencies(meter);
 	if (array_reserve(meter->stages, meter->stage_capacity, meter->names->stage_count) ||
 	    array_reserve(meter->streams, meter->stream_capacity, meter->names->stream_count)) {
 		meter->failed = true;
@@ -184,19 +224,12 @@ void meter_write(struct meter *meter, const struct profile *profile, const struc
 
 void meter_see(struct meter *meter, const struct visit *frame)
 {
-	int64_t latency = frame->end - frame->begin;
-	struct meter_row *row;
-	size_t bucket = 0;
-
 	if (frame->fate != FRAME_COMPLETED || !frame->timed)
 		return;
-	row = meter_row(meter, frame->stage, frame->stream);
-	if (!row)
-		return;
-	while (bucket < METER_BUCKETS && latency > meter_bounds[bucket])
-		bucket++;
-	row->buckets[bucket]++;
-	row->latency_sum += (double)latency;
+	meter->noted[meter->noted_count++] =
+		(struct meter_latency){ frame->end - frame->begin, frame->stage, frame->stream };
+	if (meter->noted_count == METER_MAX_NOTED)
+		meter_count_latencies(meter);
 }
 
 /*
@@ -220,6 +253,7 @@ void meter_refresh(struct meter *meter, const struct profile *profile)
 {
 	struct meter_row *row;
 
+	meter_count_latencies(meter);
 	peek_rows(profile, true, meter_gather, meter);
 	table_for_each(&meter->rows, row)
 		row_show(row, label_of(meter, row->counts.stream));

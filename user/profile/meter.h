@@ -11,6 +11,7 @@
 
 #define METER_BUCKETS 24
 #define METER_MAX_LABELS 512
+#define METER_MAX_NOTED 64
 /* Stands for all the streams that have no label. */
 #define METER_OTHER_STREAMS UINT32_MAX
 
@@ -45,6 +46,11 @@ struct meter_stream {
 	uint16_t label; /* its index plus one, or zero */
 };
 
+struct meter_latency {
+	int64_t latency;
+	uint32_t stage, stream;
+};
+
 /* To initialize, set @names and @stream_limit and zero the rest. */
 struct meter {
 	const struct names *names;
@@ -58,6 +64,8 @@ struct meter {
 	size_t stream_capacity;
 	struct meter_stage *stages; /* by id */
 	size_t stage_count, stage_capacity;
+	struct meter_latency noted[METER_MAX_NOTED]; /* not yet in their rows */
+	size_t noted_count;
 	bool failed; /* it ran out of memory */
 };
 
@@ -69,7 +77,7 @@ void meter_write(struct meter *meter, const struct profile *profile, const struc
 		 size_t count);
 void meter_see(struct meter *meter, const struct visit *frame);
 
-/* Bring the counts and the busy times up to date. */
+/* Bring the counts, the histograms and the busy times up to date. */
 void meter_refresh(struct meter *meter, const struct profile *profile);
 
 /* Whether @stream has series of its own. */

@@ -8,18 +8,21 @@
 #ifndef RECORD_EVENT_CHAIN_H
 #define RECORD_EVENT_CHAIN_H
 
-#include "model/names.h"
+#include "model/event_queue.h"
 #include "record/merge.h"
 
 /* While the merge holds more events than this, it waits only briefly for late ones. */
 #define EVENT_CHAIN_FLOOD 262144
 
 struct event_chain {
+	const struct names *names;
 	struct merge merge;
 	struct event_sink merged; /* the first step after the merge */
 	struct runtime_interpreter *runtimes;
 	struct ffmpeg_interpreter *ffmpeg;
 	struct gst_interpreter *gst;
+	struct event_queue gathered; /* from @gst, on their way to @interpreted */
+	struct event_sink interpreted;
 	struct linker *linker; /* only with devices */
 	struct wait_summer *waits;
 	struct sample_placer *samples; /* only with --stacks */
@@ -40,6 +43,9 @@ static inline struct event_sink event_chain_input(struct event_chain *chain)
 {
 	return (struct event_sink){ merge_write, &chain->merge };
 }
+
+/* Whether the merge holds enough events for a flush to be worth its cost. */
+bool event_chain_is_full(const struct event_chain *chain);
 
 /* The time up to which events can be passed on, when the sources have been read since @read_at. */
 int64_t event_chain_limit(const struct event_chain *chain, int64_t read_at);

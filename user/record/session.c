@@ -21,10 +21,9 @@
 /*
  * Each pass finds the CPU's caches cold, and at the event rates of cameras that is most of its
  * cost. So the sources are read as seldom as they allow, and events leave the merge in batches of
- * this duration or size.
+ * this duration, or sooner if event_chain_is_full().
  */
 #define USUAL_LAG (500 * NS_PER_MS)
-#define BATCH_EVENTS 49152
 /* A flush is due this much early, since passes are never exactly on time. */
 #define LAG_SLACK (2 * NS_PER_MS)
 /* After this long without a frame, passes come as seldom as SOURCE_LONGEST_PERIOD. */
@@ -496,7 +495,7 @@ static int session_pass(struct session *session, bool last, struct error *error)
 		return result;
 
 	if (!last && start < session->flush_at && !session->memory_status.backlog_since &&
-	    merge_held(&session->chain.merge) < BATCH_EVENTS)
+	    !event_chain_is_full(&session->chain))
 		return 0;
 
 	limit = session_limit(session);

@@ -55,8 +55,8 @@ struct gst_packets {
 	 * The serials of the pads that the frame has entered. Packets of several frames can be
 	 * interleaved, and each frame must count only once on a pad.
 	 */
-	uint32_t pads[32];
 	unsigned int pad_count;
+	uint32_t pads[32];
 };
 
 struct gst_part {

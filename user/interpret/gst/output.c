@@ -1,6 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "interpret/gst/output.h"
 
+#include <errno.h>
+#include <stdlib.h>
+
+void *gst_output_allocate(struct gst_output *output, size_t size)
+{
+	void *memory = malloc(size);
+
+	event_queue_check(&output->event_queue, memory ? 0 : -ENOMEM);
+	return memory;
+}
+
 uint32_t gst_output_add_pending(struct gst_output *output, uint32_t source)
 {
 	uint32_t slot = output->pending_count++ % GST_MAX_PENDING;

@@ -75,6 +75,12 @@ static inline uint32_t gst_output_stream(struct gst_output *output, uint32_t id)
 	return id & GST_STREAM_PENDING ? gst_output_pending(output, id)->id : id;
 }
 
+/*
+ * Memory that is not zeroed, or NULL and an error in the queue. It is for what each frame needs,
+ * since glibc's calloc() does not use the cache of recently freed blocks.
+ */
+void *gst_output_allocate(struct gst_output *output, size_t size);
+
 /* A pending id for a stream that comes from the source whose own stream is @source. */
 uint32_t gst_output_add_pending(struct gst_output *output, uint32_t source);
 void gst_output_name_pending(struct gst_output *output, uint32_t pending, uint32_t id);

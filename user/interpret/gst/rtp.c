@@ -326,11 +326,10 @@ static struct gst_frame *sender_add_frame(const struct gst_exit *exit, struct gs
 	frame = gst_exit_originate(exit, input, origin);
 	if (!frame)
 		return NULL;
-	frame->packets =
-		event_queue_allocate(&output->event_queue, NULL, 0, sizeof(*frame->packets));
+	frame->packets = gst_output_allocate(output, sizeof(*frame->packets));
 	if (!frame->packets)
 		return frame;
-	frame->packets->sequence = sender->missing.sequence;
+	*frame->packets = (struct gst_packets){ .sequence = sender->missing.sequence };
 	frame->packets->sequence->references++;
 	sender_forget_frame(sender, sender->frame_count++);
 	sender->recent[index].frame = frame;

@@ -40,12 +40,13 @@ static void source_name(struct gst_topology *topology, struct gst_element *eleme
 
 struct gst_stream gst_element_stream(struct gst_topology *topology, struct gst_element *element)
 {
-	const char *uri = gst_element_row(element)->info.uri;
 	enum gst_role role = element->behaviour.role;
 	char name[NAMES_MAX_LENGTH + 1];
+	const char *uri;
 
 	if (likely(element->own_stream.known))
 		return element->own_stream;
+	uri = gst_element_row(element)->info.uri;
 	if (role == GST_ROLE_SOURCE)
 		source_name(topology, element, name, sizeof(name));
 	else
@@ -106,14 +107,13 @@ void gst_streams_leave(struct gst_topology *topology, struct gst_element *elemen
 struct gst_frame *gst_frame_new(struct gst_topology *topology, struct gst_element *element,
 				struct gst_stream stream, int64_t pts, int64_t start)
 {
-	struct gst_frame *frame =
-		event_queue_allocate(&topology->output->event_queue, NULL, 0, sizeof(*frame));
+	struct gst_frame *frame = gst_output_allocate(topology->output, sizeof(*frame));
 
 	if (!frame)
 		return NULL;
-	frame->references = 1;
-	frame->serial = ++topology->serial;
-	frame->stream = stream;
+	*frame = (struct gst_frame){ .references = 1,
+				     .serial = ++topology->serial,
+				     .stream = stream };
 	gst_stream_get(topology->output, stream);
 	/*
 	 * Chunks get negative keys. The frames that are cut from a chunk have its stream, and could

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/cgroup.h"
 #include "base/proc.h"
@@ -275,6 +276,9 @@ static struct thread *thread_add(struct process *process, pid_t id)
 	if (source->thread_count < MAX_THREADS)
 		thread = event_queue_allocate(&source->event_queue, &process->threads, id,
 					      sizeof(*thread));
+	else
+		event_queue_lose(&source->event_queue, DOMAIN_WAITS, GAP_LIMIT, source->now,
+				 source->now, 1);
 	if (!thread)
 		return NULL;
 	source->thread_count++;
@@ -300,7 +304,7 @@ static void thread_sample(void *context, pid_t id)
 	int64_t period = MIN((source->now - process->sampled_at) / NS_PER_MS, UINT16_MAX);
 	struct event usage = { .time = source->now, .kind = EVENT_USAGE, .period_ms = period };
 
-	if (!thread)
+	if (!thread || thread->listed)
 		return;
 	/* A thread that was not there at the previous sample has had all of its time since. */
 	usage.cpu = thread->task.cpu;
@@ -350,14 +354,21 @@ static void process_sample(struct process *process)
 {
 	struct thread *thread;
 	char directory[32];
+	struct stat status;
+	size_t alive = 0;
 
 	process->quota_count = 0;
 	process->throttled = 0;
 	cgroup_list_quotas("", process->pid, quota_take, process);
-	table_for_each(&process->threads, thread)
+	table_for_each(&process->threads, thread) {
 		thread->listed = false;
+		thread_sample(process, thread->task.id);
+		alive += thread->listed;
+	}
+	/* Listing the directory is slow. It has two links, and one more for each thread. */
 	snprintf(directory, sizeof(directory), "/proc/%d/task", process->pid);
-	proc_list(directory, thread_sample, process);
+	if (!alive || stat(directory, &status) || status.st_nlink != alive + 2)
+		proc_list(directory, thread_sample, process);
 	while ((thread = process_find_unlisted(process))) {
 		table_remove(&process->threads, thread->task.id);
 		if (table_get(&process->own_threads, thread->own_id) == thread)
