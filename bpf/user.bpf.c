@@ -54,7 +54,7 @@ int on_hit(const __u64 *registers)
 	}
 
 	hit.site = SITE(registers);
-	hit.caller = rule.flags ? CALLER(registers) : 0;
+	hit.caller = rule.flags & (PROBE_ESCAPES | PROBE_LOOPS) ? CALLER(registers) : 0;
 	hit.frame = hit.stream = 0;
 	if (rule.flags & PROBE_ESCAPES)
 		urgent = caller_is_new(&hit);

@@ -120,7 +120,13 @@ int stagetrace_trace_to_string(struct stagetrace_trace *trace, enum stagetrace_f
 int stagetrace_trace_to_file(struct stagetrace_trace *trace, enum stagetrace_format format,
 			     const char *path);
 
-/* As in a JSON report. Times are milliseconds, and a figure without data is NAN. */
+/* In place of a count that nobody knows, where a JSON report has null. */
+#define STAGETRACE_UNKNOWN_COUNT UINT64_MAX
+
+/*
+ * As in a JSON report. Times are milliseconds, and a figure without data is NAN. For a stage that
+ * can drop frames unseen, @dropped and @counter are STAGETRACE_UNKNOWN_COUNT.
+ */
 struct stagetrace_figures {
 	uint64_t counter, completed, dropped, ongoing, unknown, unmatched, late;
 	double latency, minimum_latency, maximum_latency;
@@ -167,8 +173,7 @@ void stagetrace_profile_free(struct stagetrace_profile *profile);
 
 /*
  * Any figure by its name in a JSON report, also those that the struct lacks, such as "cycles" and
- * "timed". @figures points into @profile. NAN without data, or for an unknown name. For a stage
- * that can drop frames unseen, "dropped" and "counter" are NAN here, and the struct has those seen.
+ * "timed". @figures points into @profile. NAN without data, or for an unknown name.
  */
 double stagetrace_profile_figure(const struct stagetrace_profile *profile,
 				 const struct stagetrace_figures *figures, const char *name);

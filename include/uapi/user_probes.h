@@ -24,6 +24,9 @@ enum probe_flag {
 	PROBE_LOOPS = 1 << 1, /* it may jump back to its first instruction */
 	PROBE_FRAME_UNREAD = 1 << 2,
 	PROBE_STREAM_UNREAD = 1 << 3,
+	/* The number was read as 64 bits, but may be narrower. */
+	PROBE_FRAME_UNTYPED = 1 << 4,
+	PROBE_STREAM_UNTYPED = 1 << 5,
 };
 
 /*

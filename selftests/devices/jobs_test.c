@@ -74,7 +74,7 @@ TEST_F(kernel, a_return_after_a_loss_is_given_to_no_entry_from_before_it)
 {
 	probe("a=kernel:run");
 	hit(PROBE_ENTRY, 10, 1, 1);
-	jobs_forget(&jobs);
+	jobs_forget(&jobs, 50 * MS);
 	hit(PROBE_EXIT, 90, 1, 1);
 	hit(PROBE_ENTRY, 100, 1, 1);
 	hit(PROBE_EXIT, 103, 1, 1);
@@ -89,6 +89,42 @@ TEST_F(kernel, jobs_with_no_key_end_in_order_though_some_began_in_interrupts)
 	hit(PROBE_END, 30, 1, 0);
 	hit(PROBE_END, 36, 1, 0);
 	EXPECT_STREQ("20 21", latencies());
+}
+
+static void keyed_hit(enum probe_role role, int64_t ms, int64_t frame, int64_t stream)
+{
+	jobs_take(&jobs, (struct probe_hit){
+				 .time = ms * MS, .role = role, .frame = frame, .stream = stream });
+}
+
+TEST_F(kernel, an_int_of_unknown_type_is_paired_whatever_its_upper_half_holds)
+{
+	probe("a=kernel:start..kernel:done,frame=arg0,stream=arg1");
+	keyed_hit(PROBE_BEGIN, 10, 7LL << 32 | 1, 5LL << 32 | 3);
+	keyed_hit(PROBE_BEGIN, 15, -2, 3);
+	keyed_hit(PROBE_END, 30, (uint32_t)-2, 6LL << 32 | 3);
+	keyed_hit(PROBE_END, 40, 9LL << 32 | 1, 3);
+	EXPECT_STREQ("15 30", latencies());
+	for (size_t i = 0; i < event_queue.count; i++)
+		EXPECT_EQ(event_queue_stream(&event_queue, "3"), event_queue.events[i].stream);
+}
+
+TEST_F(kernel, keys_of_unknown_type_that_differ_only_in_their_upper_halves_stay_apart)
+{
+	probe("a=kernel:start..kernel:done,frame=arg0");
+	keyed_hit(PROBE_BEGIN, 10, 1LL << 32, 0);
+	keyed_hit(PROBE_BEGIN, 15, 2LL << 32, 0);
+	keyed_hit(PROBE_END, 30, 1LL << 32, 0);
+	keyed_hit(PROBE_END, 40, 2LL << 32, 0);
+	EXPECT_STREQ("20 25", latencies());
+}
+
+TEST_F(kernel, keys_that_have_a_type_are_paired_only_if_they_are_equal)
+{
+	probe("a=kernel:start..kernel:done,frame=arg0:u64");
+	keyed_hit(PROBE_BEGIN, 10, 1LL << 32, 0);
+	keyed_hit(PROBE_END, 30, 2LL << 32, 0);
+	EXPECT_STREQ("", latencies());
 }
 
 TEST_HARNESS_MAIN

@@ -214,13 +214,13 @@ with_kernel_probes() {
 
 	if [ "$route" = perf ] && has bpf; then THROUGH='board without-bpf'; fi
 	record "${route}_values" --probe "short=$points,frame=id,stream=priority" \
-		--probe "array=$points,frame=job,stream=engine,pipeline=b" --probe "string=$points,stream=owner,pipeline=c" \
+		--probe "array=$points,frame=job,stream=engine,pipeline=b" --probe "string=$points,stream=owner,pipeline=c,serial" \
 		--probe "pointers=$functions,frame=arg0@0:u32,stream=arg0@16:str,pipeline=d" \
 		--probe mixed=kernel:stagetrace_exerciser:job_start..tracepoint:exerciser:exerciser_done,frame=arg0,end-frame=job,stream=arg0@6:chars,end-stream=engine,pipeline=e \
 		--probe unreadable=kernel:stagetrace_exerciser:job_run,stream=arg0@0:u32,pipeline=f \
 		-- sh -c 'echo jobs 10 20 1 >/dev/exerciser
 			grep -l "^prog_type" /proc/$PPID/fdinfo/* | wc -l'
-	record "${route}_submitted" --probe "points=$points,frame=id" --probe "functions=$functions,pipeline=b" -- board submit
+	record "${route}_submitted" --probe "points=$points,frame=id" --probe "functions=$functions,pipeline=b,serial" -- board submit
 	record "${route}_crowd" --probe call=kernel:stagetrace_exerciser:job_run,stream=arg1:u32 -- sh -c '
 		for i in $(seq 16); do echo jobs 1 300 0 >/dev/exerciser & done; wait
 		echo 0 >/sys/devices/system/cpu/cpu1/online; echo 1 >/sys/devices/system/cpu/cpu1/online
@@ -229,8 +229,8 @@ with_kernel_probes() {
 		kill -STOP $PPID; echo jobs 1000 0 0 >/dev/exerciser; kill -CONT $PPID
 		sleep 0.3; taskset 1 sh -c "echo jobs 5 5 0 >/dev/exerciser"; taskset 2 sh -c "echo jobs 5 5 1 >/dev/exerciser"'
 	has codec || return 0
-	record "${route}_codec" --probe job=kernel:vim2m_buf_out_validate..kernel:vim2m:device_work \
-		--probe scaler=kernel:vim2m:device_run..kernel:vim2m:device_work,pipeline=b -- codec "$CODEC" 10 1 10 door
+	record "${route}_codec" --probe job=kernel:vim2m_buf_out_validate..kernel:vim2m:device_work,serial \
+		--probe scaler=kernel:vim2m:device_run..kernel:vim2m:device_work,pipeline=b,serial -- codec "$CODEC" 10 1 10 door
 }
 
 # shellcheck disable=SC2016 # likewise

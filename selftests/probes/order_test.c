@@ -13,6 +13,8 @@ FIXTURE(order)
 	struct event_queue event_queue;
 	struct order order;
 	int ends[FRAMES]; /* when each frame ends, in ms, or zero if it is dropped */
+	int joined; /* the time in ms before which nothing is seen */
+	int pause_from, pause_until; /* the frames between these never begin */
 	int timed, untimed, dropped, wrong;
 };
 
@@ -33,12 +35,16 @@ FIXTURE_TEARDOWN(order)
 /* Frames begin on thread 1. A timed end is wrong unless it is that of the frame it was given to. */
 static void play(FIXTURE_DATA(order) * self, uint32_t end_thread)
 {
-	for (int now = 1; now < 3 * FRAMES * PERIOD; now++) {
+	order_note_unseen(&self->order, self->joined * MS);
+	for (int now = self->joined + 1; now < 3 * FRAMES * PERIOD; now++) {
 		struct event event = { .time = now * MS, .key = now / PERIOD - 1, .thread = 1 };
 
-		if (now % PERIOD == 0 && now <= FRAMES * PERIOD)
+		if (now % PERIOD == 0 && now <= FRAMES * PERIOD &&
+		    (event.key < self->pause_from || event.key >= self->pause_until))
 			order_take(&self->order, &event, 1, 0);
-		event = (struct event){ .time = now * MS, .thread = end_thread, .kind = EVENT_END };
+		event = (struct event){
+			.time = now * MS, .key = -1, .thread = end_thread, .kind = EVENT_END
+		};
 		for (int i = 0; i < FRAMES; i++)
 			if (self->ends[i] == now)
 				order_take(&self->order, &event, 1, 0);
@@ -48,6 +54,8 @@ static void play(FIXTURE_DATA(order) * self, uint32_t end_thread)
 	     event < self->event_queue.events + self->event_queue.count; event++) {
 		bool timed = event->kind == EVENT_END && !(event->flags & EVENT_UNTIMED);
 
+		/* An end that was given to no frame has no key. */
+		timed &= event->key >= 0;
 		self->timed += timed;
 		self->untimed += event->kind == EVENT_END && !timed;
 		self->dropped += event->kind == EVENT_DROP;
@@ -119,6 +127,49 @@ TEST_F(order, a_thread_that_turns_to_batches_drops_nothing)
 	play(self, 1);
 	EXPECT_EQ(self->dropped, 0);
 	EXPECT_GE(self->timed, FRAMES - 2);
+	EXPECT_EQ(self->wrong, 0);
+}
+
+TEST_F(order, frames_that_were_under_way_at_the_start_give_no_other_a_false_time)
+{
+	each_takes(self, 65);
+	self->joined = 210;
+	play(self, 2);
+	EXPECT_EQ(self->timed, 0);
+	EXPECT_GE(self->untimed, FRAMES - 10);
+	EXPECT_EQ(self->dropped, 0);
+}
+
+TEST_F(order, nor_do_they_on_a_thread_that_submits_ahead)
+{
+	each_takes(self, 45);
+	self->joined = 210;
+	play(self, 1);
+	EXPECT_EQ(self->timed, 0);
+	EXPECT_EQ(self->dropped, 0);
+}
+
+TEST_F(order, frames_are_timed_once_the_stream_has_stood_empty_for_a_second)
+{
+	each_takes(self, 65);
+	self->joined = 210;
+	self->pause_from = 40;
+	self->pause_until = 100;
+	memset(&self->ends[40], 0, 60 * sizeof(*self->ends));
+	play(self, 2);
+	EXPECT_EQ(self->timed, 100);
+	EXPECT_EQ(self->wrong, 0);
+}
+
+TEST_F(order, serial_frames_are_timed_from_the_start_and_one_that_never_ends_is_dropped)
+{
+	each_takes(self, 15);
+	self->ends[100] = 0;
+	self->joined = 210;
+	self->order.serial = true;
+	play(self, 2);
+	EXPECT_EQ(self->timed, FRAMES - 11);
+	EXPECT_EQ(self->dropped, 1);
 	EXPECT_EQ(self->wrong, 0);
 }
 

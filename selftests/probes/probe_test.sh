@@ -123,9 +123,23 @@ test_two_functions_pair_across_threads_and_a_frame_that_never_returns_is_dropped
 }
 
 test_two_points_without_a_key_pair_in_order_and_may_be_in_two_files() {
-	trace 0 --probe "both=$SUBJECT:quick..libvendor.so:vendor_run" \
+	trace 0 --probe "both=$SUBJECT:quick..libvendor.so:vendor_run,serial" \
 		-- timeout --preserve-status 1 "$SUBJECT" service
 	expect_json report.json 'stage("both") | .completed > 0, .dropped == 0, .minimum_latency < 5'
+}
+
+test_two_points_without_a_key_are_timed_from_a_launch_and_not_in_a_busy_process() {
+	local probe=libvendor.so:vendor_wrapper..libc.so:usleep
+
+	trace 0 --probe "launched=$probe" -- "$SUBJECT" wrapper 5
+	expect_json report.json 'stage("launched") | .completed == 5, .timed == 5'
+	probe=$SUBJECT:quick..libvendor.so:vendor_run
+	"$SUBJECT" service >service.out &
+	wait_until grep -q ready service.out
+	trace 0 -p $! --duration 400ms --probe "joined=$probe" --probe "serial=$probe,serial"
+	expect_json report.json '(stage("joined") | .completed > 0, .timed == 0, .latency == null, .utilization == null),
+		(stage("serial") | .timed > 0, .minimum_latency < 5)'
+	expect_match err "'joined': .* were not timed"
 }
 
 test_usdt_probes_raise_their_semaphores_and_give_their_arguments() {
@@ -340,6 +354,7 @@ test_a_malformed_spec_says_which_part_is_wrong() {
 	refused 2 'a=./app:run,frame=arg0@x' 'offset in bytes'
 	refused 2 'a=./app:run,frame=arg0@1@1@1@1@1' 'more than 4 pointers'
 	refused 2 'a=./app:run,frame=arg0:float' "unknown type 'float'"
+	refused 2 'a=./app:run,serial' 'two points with no frame='
 	refused 2 'a=./app:run,end-frame=arg0' 'needs a second function'
 	expect_status 2 stagetrace record --probe a=./app:run --probe a=./app:walk -- true
 	expect_match err "another probe is called 'a'"

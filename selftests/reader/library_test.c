@@ -76,6 +76,8 @@ TEST_F(reader, losses_factories_and_unseen_drops_have_accessors)
 	EXPECT_TRUE(loss->packets == 12 && isnan(loss->frames));
 	EXPECT_EQ(NULL, stagetrace_profile_loss(self->profile, &process->figures, 1));
 	EXPECT_TRUE(isnan(stagetrace_profile_figure(self->profile, &process->figures, "dropped")));
+	EXPECT_EQ(STAGETRACE_UNKNOWN_COUNT, process->figures.dropped);
+	EXPECT_EQ(STAGETRACE_UNKNOWN_COUNT, process->stream_profiles->figures.counter);
 	EXPECT_STREQ("udpsrc", stagetrace_profile_property(self->profile, process, "factory"));
 	EXPECT_EQ(NULL, stagetrace_profile_property(self->profile, process, "bin"));
 }

@@ -88,6 +88,8 @@ static void copy_figures(struct snapshot *snapshot, struct stagetrace_figures *t
 		SAME(p99_latency),     SAME(p999_latency),    SAME(fps),	 SAME(capacity_fps),
 		SAME(utilization),     SAME(longest_stall),
 	};
+	if (from->hides_drops)
+		to->counter = to->dropped = STAGETRACE_UNKNOWN_COUNT;
 }
 
 static const struct stagetrace_process_profile *

@@ -35,7 +35,7 @@ void calls_init(struct calls *calls, const struct probe_spec *spec, struct event
 		flags = STAGE_TRACKED;
 	*calls = (struct calls){ .spec = spec,
 				 .event_queue = event_queue,
-				 .order.event_queue = event_queue };
+				 .order = { .event_queue = event_queue, .serial = spec->serial } };
 	calls->stage =
 		event_queue_stage(event_queue, spec->pipeline, spec->module, "PROCESS", flags);
 	/*
@@ -64,6 +64,7 @@ static void call_free(struct calls *calls, struct call *call)
 void calls_release(struct calls *calls)
 {
 	order_release(&calls->order);
+	untyped_keys_release(&calls->untyped_keys);
 	table_free_all(&calls->by_place);
 	table_release(&calls->by_frame);
 	table_release(&calls->by_key);
@@ -95,6 +96,9 @@ static uint32_t calls_stream(struct calls *calls, const struct probe_value *valu
 		return event_queue_stream(calls->event_queue, UNREAD_STREAM);
 	if (value->form != VALUE_NUMBER)
 		return calls_text_stream(calls, hit);
+	/* An int has rubbish in its upper half, and the lower half tells pointers apart as well. */
+	if (hit->flags & PROBE_STREAM_UNTYPED)
+		number = (int32_t)number;
 	if (calls->has_stream && number == calls->stream_number)
 		return calls->stream;
 	calls->has_stream = true;
@@ -191,7 +195,8 @@ static void take_entry(struct calls *calls, const struct probe_hit *hit, bool bl
 	if (call)
 		call_give_up(calls, call, hit->time);
 	begin = calls_event(calls, hit, EVENT_BEGIN);
-	frame = ((uint64_t)begin.thread << 32 | begin.stream) * MIX + (uint64_t)begin.key;
+	frame = ((uint64_t)begin.thread << 32 | begin.stream) * MIX +
+		(hit->flags & PROBE_FRAME_UNTYPED ? (uint32_t)begin.key : (uint64_t)begin.key);
 
 	/* A recursive call for the same frame is part of the outer call. */
 	call = table_get(&calls->by_frame, frame);
@@ -221,6 +226,26 @@ static void call_end(struct calls *calls, struct call *call, const struct probe_
 		   hit->thread);
 }
 
+static void take_keyed(struct calls *calls, struct event event, bool untyped)
+{
+	const struct probe_point *points = calls->spec->points;
+
+	if (!probe_value_is_untyped(&points[0].frame) &&
+	    !probe_value_is_untyped(&points[1].frame)) {
+		event_queue_add(calls->event_queue, event);
+		return;
+	}
+	if (event.kind == EVENT_BEGIN)
+		event_queue_check(calls->event_queue,
+				  untyped_keys_begin(&calls->untyped_keys, &event, untyped));
+	/* If the keys do have 64 bits, this may be the end of another frame, which began unseen. */
+	else if (untyped_keys_end(&calls->untyped_keys, &event, untyped) &&
+		 calls->order.unseen_until &&
+		 event.time - calls->order.unseen_until < ORDER_SILENCE)
+		event.flags = EVENT_UNTIMED;
+	event_queue_add(calls->event_queue, event);
+}
+
 static void take_point(struct calls *calls, const struct probe_hit *hit)
 {
 	struct event event =
@@ -236,7 +261,7 @@ static void take_point(struct calls *calls, const struct probe_hit *hit)
 	else if (!calls->spec->points[0].frame.source)
 		order_take(&calls->order, &event, hit->process, hit->lost);
 	else
-		event_queue_add(calls->event_queue, event);
+		take_keyed(calls, event, hit->flags & PROBE_FRAME_UNTYPED);
 }
 
 void calls_take(struct calls *calls, const struct probe_hit *hit, bool blind)

@@ -7,6 +7,7 @@
 #include "model/event_queue.h"
 #include "interpret/probe/order.h"
 #include "interpret/probe/spec.h"
+#include "interpret/probe/untyped_keys.h"
 #include "uapi/user_probes.h"
 
 struct calls {
@@ -25,6 +26,7 @@ struct calls {
 	uint16_t opening; /* the latest opening that was given out */
 	uint64_t hits, unread;
 	struct order order; /* for two points with no key */
+	struct untyped_keys untyped_keys; /* for two points with a key */
 };
 
 void calls_init(struct calls *calls, const struct probe_spec *spec,

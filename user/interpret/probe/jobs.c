@@ -61,7 +61,7 @@ void jobs_advance(struct jobs *jobs, int64_t now)
 	jobs_pass_all(jobs);
 }
 
-void jobs_forget(struct jobs *jobs)
+void jobs_forget(struct jobs *jobs, int64_t now)
 {
 	struct calls before;
 
@@ -73,6 +73,7 @@ void jobs_forget(struct jobs *jobs)
 	jobs->calls.next_key = before.next_key;
 	jobs->calls.unread = before.unread;
 	jobs->calls.order.doubtful = before.order.doubtful;
+	order_note_unseen(&jobs->calls.order, now);
 }
 
 /*
@@ -107,7 +108,7 @@ static bool jobs_place(struct jobs *jobs, struct probe_hit *hit)
 
 	if (!depth && hit->role == PROBE_ENTRY && jobs->depths.count == MAX_TASKS) {
 		event_queue_lose(jobs->event_queue, DOMAIN_BPF, GAP_LIMIT, hit->time, hit->time, 0);
-		jobs_forget(jobs);
+		jobs_forget(jobs, hit->time);
 	}
 	if (!depth && hit->role == PROBE_ENTRY)
 		depth = event_queue_allocate(jobs->event_queue, &jobs->depths, task,
@@ -123,10 +124,12 @@ static bool jobs_place(struct jobs *jobs, struct probe_hit *hit)
 
 void jobs_take(struct jobs *jobs, struct probe_hit hit)
 {
-	const struct probe_point *end = &jobs->calls.spec->points[1];
+	const struct probe_point *point = &jobs->calls.spec->points[hit.role == PROBE_END];
 
 	if (jobs->calls.spec->point_count == 1 && !jobs_place(jobs, &hit))
 		return;
+	hit.flags |= probe_value_is_untyped(&point->frame) ? PROBE_FRAME_UNTYPED : 0;
+	hit.flags |= probe_value_is_untyped(&point->stream) ? PROBE_STREAM_UNTYPED : 0;
 	/* A job's address is reused for later jobs. */
 	if (address_hide(jobs, &hit.frame, KEY_BITS))
 		event_queue_flag(jobs->event_queue, jobs->calls.stage, STAGE_REUSED_KEYS);
@@ -135,8 +138,8 @@ void jobs_take(struct jobs *jobs, struct probe_hit hit)
 	 * Without a key, an end prefers a begin on its own thread. Interrupts all have thread zero,
 	 * which must not count as the same thread.
 	 */
-	if (hit.role == PROBE_END && !hit.thread && !end->frame.source &&
-	    end->stream.source != VALUE_THREAD)
+	if (hit.role == PROBE_END && !hit.thread && !point->frame.source &&
+	    point->stream.source != VALUE_THREAD)
 		hit.thread = UINT32_MAX;
 	calls_take(&jobs->calls, &hit, false);
 	jobs_pass_all(jobs);

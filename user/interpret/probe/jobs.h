@@ -27,7 +27,7 @@ void jobs_take(struct jobs *jobs, struct probe_hit hit);
 /* No more hits will come from before @now. */
 void jobs_advance(struct jobs *jobs, int64_t now);
 
-/* Forget the open jobs after records are lost, so that no end is matched to the wrong begin. */
-void jobs_forget(struct jobs *jobs);
+/* Hits before @now have gone unseen, so no later end may be given to an earlier begin. */
+void jobs_forget(struct jobs *jobs, int64_t now);
 
 #endif

@@ -25,6 +25,8 @@ struct stream_frames {
 	int64_t doubt_from; /* when its ends began to be in doubt, or zero */
 	struct event *held; /* the ends since then */
 	size_t held_count, held_capacity;
+	int64_t latest; /* the time of its latest begin or end */
+	int64_t empty_at; /* when it was last known to have no frame under way */
 
 	/* What has been seen of threads that end their own frames. */
 	bool one_at_a_time, several_at_a_time, drops;
@@ -83,6 +85,14 @@ static void take_begin(struct order *order, struct stream_frames *stream, struct
 	const struct event *begin = &begun.begin;
 	struct frame *frame;
 
+	if (!stream_oldest(stream) &&
+	    begin->time - MAX(stream->latest, order->unseen_until) >= ORDER_SILENCE)
+		stream->empty_at = begin->time;
+	if (order->serial && (frame = stream_oldest(stream)))
+		event_queue_add(order->event_queue,
+				frame_close(order, stream, frame,
+					    frame->lost == begun.lost ? EVENT_DROP : EVENT_ABANDON,
+					    begin));
 	/* The thread has ended a later frame and now begins another, so it has dropped these. */
 	while ((frame = frame_of_thread(stream_oldest(stream), begin->thread)) && frame->passed) {
 		event_queue_add(order->event_queue,
@@ -128,22 +138,27 @@ static void take_end(struct order *order, struct stream_frames *stream, const st
 	struct frame *own = frame_of_thread(stream_oldest(stream), end->thread);
 	struct frame *frame = own ?: stream_oldest(stream), *next;
 	struct event event;
+	/* A thread that is known to end each frame before it begins the next leaves none under way.
+	 */
+	bool is_sure = order->serial || stream->empty_at >= order->unseen_until ||
+		       (own && stream->one_at_a_time && !stream->several_at_a_time);
 	bool timed;
 
 	next = own ? frame_of_thread(list_next(own, link), end->thread) : list_next(frame, link);
 	/* After a loss, the end may be that of a later frame. */
-	timed = frame->lost == lost && !frame->passed;
+	timed = is_sure && frame->lost == lost && !frame->passed;
+	order->doubtful += !is_sure;
 	stream->several_at_a_time |= frame->passed;
-	stream->one_at_a_time |= own && !next;
+	stream->one_at_a_time |= is_sure && own && !next;
 	if (own && next && stream->one_at_a_time && !stream->several_at_a_time) {
 		frame = frames_pass(own, end->thread);
 		timed = frame->lost == lost && stream->drops;
 		next = NULL;
 	}
-	if (end_is_in_doubt(stream, frame, next, end->time)) {
+	if (is_sure && end_is_in_doubt(stream, frame, next, end->time)) {
 		stream->doubt_from = stream->doubt_from ?: end->time;
 	} else {
-		stream_release_held(order, stream, true);
+		stream_release_held(order, stream, is_sure);
 		stream->doubt_from = 0;
 		stream->usual = timed ? end->time - frame->begin.time : stream->usual;
 	}
@@ -158,6 +173,11 @@ static void take_end(struct order *order, struct stream_frames *stream, const st
 	stream_advance(order, stream, end->time);
 }
 
+void order_note_unseen(struct order *order, int64_t time)
+{
+	order->unseen_until = MAX(order->unseen_until, time);
+}
+
 void order_take(struct order *order, const struct event *event, uint32_t process, uint32_t lost)
 {
 	struct stream_frames *stream = table_get(&order->streams, event->stream);
@@ -168,11 +188,15 @@ void order_take(struct order *order, const struct event *event, uint32_t process
 					       sizeof(*stream));
 	if (!stream)
 		return;
-	if (event->kind == EVENT_BEGIN) {
+	if (lost != order->lost)
+		order_note_unseen(order, event->time);
+	order->lost = lost;
+	if (event->kind == EVENT_BEGIN)
 		take_begin(order, stream,
 			   (struct frame){ .begin = *event, .process = process, .lost = lost });
+	stream->latest = event->time;
+	if (event->kind == EVENT_BEGIN)
 		return;
-	}
 	/*
 	 * This frame began before the probe on its end point was attached, so its end may have been
 	 * missed.
@@ -181,10 +205,13 @@ void order_take(struct order *order, const struct event *event, uint32_t process
 	       frame->begin.time < order->ends_from && event->time > order->ends_from)
 		event_queue_add(order->event_queue,
 				frame_close(order, stream, frame, EVENT_ABANDON, event));
-	if (stream_oldest(stream))
+	if (stream_oldest(stream)) {
 		take_end(order, stream, event, lost);
-	else
-		event_queue_add(order->event_queue, *event);
+		return;
+	}
+	/* The stream was not empty after all. */
+	stream->empty_at = 0;
+	event_queue_add(order->event_queue, *event);
 }
 
 void order_advance(struct order *order, int64_t now)

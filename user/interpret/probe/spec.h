@@ -38,6 +38,12 @@ struct probe_value {
 	bool is_signed;
 };
 
+/* Whether @value is a number of which nothing says how wide it is. */
+static inline bool probe_value_is_untyped(const struct probe_value *value)
+{
+	return value->source == VALUE_ARGUMENT && value->form == VALUE_NUMBER && !value->size;
+}
+
 struct probe_point {
 	const char *file; /* NULL in the kernel */
 	const char *provider; /* or a tracepoint's system; NULL for a function */
@@ -51,6 +57,7 @@ struct probe_spec {
 	struct probe_point points[2];
 	unsigned int point_count; /* one for a function from entry to return */
 	bool reused;
+	bool serial; /* a stream has at most one frame between the two points */
 	bool is_python; /* @pipeline may then be empty, to use that of the thread's current frame */
 };
 

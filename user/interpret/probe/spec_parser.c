@@ -197,6 +197,10 @@ static int setting_parse(struct probe_spec *spec, char *text, struct error *erro
 		spec->reused = true;
 		return 0;
 	}
+	if (!text && !strcmp(key, "serial")) {
+		spec->serial = true;
+		return 0;
+	}
 	if (text && !strcmp(key, "pipeline")) {
 		if (spec->pipeline)
 			return refuse_repeat(key, error);
@@ -206,7 +210,7 @@ static int setting_parse(struct probe_spec *spec, char *text, struct error *erro
 	if (!text || (strcmp(which, "frame") != 0 && strcmp(which, "stream") != 0))
 		return error_set(
 			error, -EINVAL,
-			"unknown setting '%s': expected frame=, stream=, end-frame=, end-stream=, pipeline= or reused",
+			"unknown setting '%s': expected frame=, stream=, end-frame=, end-stream=, pipeline=, reused or serial",
 			key);
 	if (point == spec->points + spec->point_count)
 		return error_set(error, -EINVAL, "'%s' needs a second function, after '..'", key);
@@ -233,6 +237,8 @@ static int spec_parse(struct probe_spec *spec, struct error *error)
 	    (end->stream.source && !begin->stream.source))
 		return error_set(error, -EINVAL,
 				 "end-frame= needs frame=, and end-stream= needs stream=");
+	if (spec->serial && (spec->point_count == 1 || begin->frame.source))
+		return error_set(error, -EINVAL, "'serial' is for two points with no frame=");
 	if (!end->frame.source)
 		end->frame = begin->frame;
 	if (!end->stream.source)

@@ -87,6 +87,11 @@ static int planner_rule(struct planner *planner, const struct function *function
 		types_complete(&planner->types, &planner->symbols, function, &stream);
 	}
 	*rule = (struct probe_rule){ .role = planner->plan->point ? PROBE_END : PROBE_BEGIN };
+	/* A USDT probe declares the sizes of its arguments, but not those of fields behind them. */
+	if (probe_value_is_untyped(&frame) && (function || frame.depth))
+		rule->flags |= PROBE_FRAME_UNTYPED;
+	if (probe_value_is_untyped(&stream) && (function || stream.depth))
+		rule->flags |= PROBE_STREAM_UNTYPED;
 	return fetch_compile(&rule->frame, &frame, operands) ?:
 		       fetch_compile(&rule->stream, &stream, operands);
 }
@@ -142,7 +147,7 @@ static int function_plan(void *context, const struct function *function)
 	if (planner->spec->point_count == 1) {
 		exits_find(&exits, &planner->symbols, function);
 		rule.role = PROBE_ENTRY;
-		rule.flags = exits.flags;
+		rule.flags |= exits.flags;
 	}
 	err = planner_add(planner, &rule, function->offset, 0);
 	for (size_t i = 0; !err && i < exits.count; i++)

@@ -27,6 +27,11 @@
 #define RING_BYTES_FOR_RATE 11
 #define MIN_RING_SIZE (256 << 10)
 #define MAX_RING_SIZE (64 << 20)
+/*
+ * A process that is silent for this many times as long as it ran unprobed had not started on its
+ * frames then.
+ */
+#define START_UP_FACTOR 10
 #define MAX_CALLERS 256
 
 struct probed_file {
@@ -41,6 +46,8 @@ struct process {
 	struct probed_file *files;
 	size_t file_count, file_capacity;
 	int64_t attached_at; /* the latest @since among its files */
+	/* If it hits a probe before this time, it may have begun frames unseen. Or zero. */
+	int64_t silence_due;
 	bool has_code; /* it has mapped one of those files */
 	struct table callers; /* since when each return address is probed */
 };
@@ -211,8 +218,15 @@ static void process_on_change(struct probe *probe, struct process *process,
 	}
 	process_attach(probe, process);
 
-	if (!change->time || !process->has_code ||
+	if (!process->has_code ||
 	    (change->kind == CHANGE_RUNNING && attached_at == process->attached_at))
+		return;
+	if (process->attached_at > change->time)
+		process->silence_due =
+			process->attached_at + MIN((process->attached_at - change->time),
+						   ORDER_SILENCE / START_UP_FACTOR) *
+						       START_UP_FACTOR;
+	if (!change->time)
 		return;
 	if (!process->file_count && !had_code)
 		family_mark_late(probe->shared, change->time, clock_now());
@@ -259,6 +273,17 @@ static bool probe_misses_return(struct probe *probe, const struct probe_hit *hit
 	return true;
 }
 
+static void probe_check_silence(struct probe *probe, const struct probe_hit *hit)
+{
+	struct process *process = table_get(&probe->processes, hit->process);
+
+	if (!process || !process->silence_due)
+		return;
+	if (hit->time < process->silence_due)
+		order_note_unseen(&probe->calls.order, process->attached_at);
+	process->silence_due = 0;
+}
+
 static void probe_take(void *context, const void *record, size_t size)
 {
 	struct probe *probe = context;
@@ -277,6 +302,8 @@ static void probe_take(void *context, const void *record, size_t size)
 	    mapping_read_text(thread_find_alive(hit.process), hit.stream, hit.stream_text,
 			      PROBE_TEXT_SIZE))
 		hit.flags &= ~PROBE_STREAM_UNREAD;
+	if (hit.role == PROBE_BEGIN || hit.role == PROBE_END)
+		probe_check_silence(probe, &hit);
 	calls_take(&probe->calls, &hit,
 		   hit.flags & PROBE_ESCAPES && probe_misses_return(probe, &hit));
 }

@@ -137,7 +137,7 @@ static void probe_settle(struct kernel_source *kernel, struct probe *probe, int6
 		probe->reported = MAX(probe->reported, lost);
 		probe->held_count = 0;
 		route->blind_since = 0;
-		jobs_forget(&probe->jobs);
+		jobs_forget(&probe->jobs, clock_now());
 	} else if (counted + missing > probe->reported) {
 		return;
 	}
@@ -172,7 +172,7 @@ static void probe_read(struct kernel_source *kernel, struct probe *probe, int64_
 	}
 	if (probe->route && !last && rate_limiter_stops(&probe->limiter, now)) {
 		probe_detach(probe);
-		jobs_forget(&probe->jobs);
+		jobs_forget(&probe->jobs, now);
 		probe->cut_at = probe->passed_until;
 		error_set(
 			&text, 0,
@@ -261,6 +261,7 @@ void kernel_source_start(struct source *source)
 		probe->limiter.limit = kernel->settings.rate;
 		rate_limiter_start(&probe->limiter, probe->passed_until);
 		probe->route->enable(probe->route, true);
+		jobs_forget(&probe->jobs, clock_now());
 	}
 	kprobes_count(&kernel->kprobes);
 	for (struct probe *probe = kernel->probes; probe < kernel->probes + kernel->count; probe++)
