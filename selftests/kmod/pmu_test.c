@@ -250,6 +250,22 @@ TEST(the_library_counts_beside_perf_on_every_cpu_before_and_after_hotplug)
 	}
 }
 
+/* With a PMU for each CPU, one event is opened and read a moment after the other. */
+TEST(the_library_counts_a_thread_that_changes_cpu_just_after_the_counter_is_opened)
+{
+	for (int round = 0; round < 20; round++) {
+		stagetrace_cycles_t *counter;
+		uint64_t cycles;
+
+		ASSERT_EQ(0, move_to_cpu(round % 2));
+		ASSERT_EQ(0, stagetrace_cycles_open(&counter, "task"));
+		ASSERT_EQ(0, move_to_cpu(!(round % 2)));
+		EXPECT_EQ(0, stagetrace_cycles_enable(counter, 1) ?:
+				     stagetrace_cycles_read(counter, &cycles));
+		stagetrace_cycles_close(counter);
+	}
+}
+
 TEST(the_library_reports_a_pmu_that_others_have_filled)
 {
 	ASSERT_EQ(0, move_to_cpu(0));

@@ -137,11 +137,16 @@ static bool event_is_ours(const struct pmu_counter *counter, int index)
 	       (uint32_t)id == counter->ids[index];
 }
 
+/*
+ * The events are opened and read at different moments. The newest is read first, so that all the
+ * others have been there for the whole of its time, and neither loop counts as time that was
+ * missed.
+ */
 int stagetrace__pmu_read(const struct pmu_counter *counter, uint64_t *cycles)
 {
 	uint64_t enabled = UINT64_MAX, running = 0, total = 0;
 
-	for (int i = 0; i < counter->count; i++) {
+	for (int i = counter->count; i--;) {
 		struct {
 			uint64_t cycles, enabled, running;
 		} reading;
