@@ -79,3 +79,8 @@ int st_buffer_read(struct st_buffer *buffer, const struct stagetrace_device_info
 	*events = buffer->events;
 	return count;
 }
+
+u64 st_buffer_last_time(const struct st_buffer *buffer)
+{
+	return buffer->last_time;
+}

@@ -21,4 +21,7 @@ void st_buffer_start(struct st_buffer *buffer, u64 since);
 int st_buffer_read(struct st_buffer *buffer, const struct stagetrace_device_info *info,
 		   const struct stagetrace_ops *ops, const struct stagetrace_device_event **events);
 
+/* The time of the latest entry that has been drained. It needs the device's lock too. */
+u64 st_buffer_last_time(const struct st_buffer *buffer);
+
 #endif

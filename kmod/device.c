@@ -212,8 +212,25 @@ static void st_device_flush(struct stagetrace_device *device, bool last)
 {
 	if (last && device->ops.stop)
 		device->ops.stop(device->context);
+	if (!last && device->ops.flush)
+		device->ops.flush(device->context);
 	if (device->buffer)
 		st_device_drain(device);
+}
+
+/* Firmware that only @stop can flush may still hold entries from the time of @tap. */
+static void st_device_mark_held(struct stagetrace_device *device, struct st_tap *tap)
+{
+	struct stagetrace_device_event event = {
+		.kind = STAGETRACE_EVENT_LOST,
+		.device = device->info.serial,
+		.argument = ktime_get_ns(),
+	};
+
+	if (!device->buffer || !device->ops.stop || device->ops.flush)
+		return;
+	event.time = min(max(st_buffer_last_time(device->buffer), tap->since), event.argument);
+	st_session_write(tap->session, &event, 1, 0);
 }
 
 void st_device_stop(struct stagetrace_device *device, struct st_session *session)
@@ -224,6 +241,8 @@ void st_device_stop(struct stagetrace_device *device, struct st_session *session
 	tap = st_device_find_tap(device, session);
 	if (tap) {
 		st_device_flush(device, list_is_singular(&device->taps));
+		if (!list_is_singular(&device->taps))
+			st_device_mark_held(device, tap);
 		st_tap_free(tap);
 	}
 	mutex_unlock(&device->lock);

@@ -30,6 +30,7 @@ SIM_PARAMETER(period_us, 10000, "Time from one job to the next");
 SIM_PARAMETER(dma_us, 1000, "Time that a job spends in DMA");
 SIM_PARAMETER(compute_us, 4000, "Time that a job spends computing");
 SIM_PARAMETER(batch_ms, 20, "How long the firmware holds entries back");
+SIM_PARAMETER(flushes, 1, "Whether the firmware can hand its entries over early without stopping");
 SIM_PARAMETER(entries, 1024, "Size of the trace buffer, which overflows if a batch is larger");
 SIM_PARAMETER(clock_hz, 1000000000, "Nominal rate of the 32-bit clock");
 SIM_PARAMETER(drift_ppm, 200, "How fast even devices' clocks run, and how slow odd ones'");
@@ -153,6 +154,14 @@ static void sim_stop(void *context)
 	sim->stopped = true;
 }
 
+static void sim_flush(void *context)
+{
+	struct sim *sim = context;
+
+	cancel_delayed_work_sync(&sim->firmware);
+	sim_run_firmware(&sim->firmware.work);
+}
+
 static int sim_drain(void *context, struct stagetrace_entry *to, unsigned int max)
 {
 	struct sim *sim = context;
@@ -192,6 +201,7 @@ static int sim_read_gauge(void *context, unsigned int gauge, s64 *value)
 static const struct stagetrace_ops sim_ops = {
 	.start = sim_start,
 	.stop = sim_stop,
+	.flush = sim_flush,
 	.drain = sim_drain,
 	.read_clock = sim_read_clock,
 	.read_cycles = sim_read_cycles,
@@ -219,6 +229,7 @@ static void sim_remove(void *context)
 static int sim_probe(struct platform_device *platform)
 {
 	u32 drift = mul_u64_u32_div(clock_hz, drift_ppm, 1000000);
+	struct stagetrace_ops ops = sim_ops;
 	char name[STAGETRACE_NAME_SIZE];
 	const struct stagetrace_description description = {
 		.name = name,
@@ -231,7 +242,7 @@ static int sim_probe(struct platform_device *platform)
 		.clock_bits = 32,
 		.cycles_hz = SIM_CYCLES_HZ,
 		.cycles_bits = 32,
-		.ops = &sim_ops,
+		.ops = &ops,
 	};
 	struct sim *sim = devm_kzalloc(&platform->dev, sizeof(*sim), GFP_KERNEL);
 
@@ -241,6 +252,8 @@ static int sim_probe(struct platform_device *platform)
 	INIT_DELAYED_WORK(&sim->firmware, sim_run_firmware);
 	sim->true_hz = platform->id % 2 ? clock_hz - drift : clock_hz + drift;
 
+	if (!flushes)
+		ops.flush = NULL;
 	snprintf(name, sizeof(name), "sim%d", platform->id);
 	sim->trace = stagetrace_register(&description, sim);
 	return devm_add_action_or_reset(&platform->dev, sim_remove, sim) ?:

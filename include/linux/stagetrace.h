@@ -44,6 +44,8 @@ struct stagetrace_entry {
  * struct stagetrace_ops - a driver's callbacks, all optional
  * @start: the first recorder comes: empty the trace buffer and turn tracing on
  * @stop: the last one goes: turn tracing off and make every entry available. A drain follows.
+ * @flush: a recorder goes while others stay: make every entry available, and go on tracing. A
+ *	drain follows. With @stop but no @flush, that recorder's trace ends in a gap.
  * @drain: move up to @max entries out of the trace buffer, and return how many. Called every
  *	10 ms, and again while it returns @max. Needs @read_clock.
  * @read_clock: read the clock that stamps the entries, as quickly as possible
@@ -58,6 +60,7 @@ struct stagetrace_entry {
 struct stagetrace_ops {
 	int (*start)(void *context);
 	void (*stop)(void *context);
+	void (*flush)(void *context);
 	int (*drain)(void *context, struct stagetrace_entry *entries, unsigned int max);
 	int (*read_clock)(void *context, u64 *ticks);
 	int (*read_cycles)(void *context, u64 *cycles);

@@ -57,6 +57,11 @@ ebpf_tests() {
 			| map(max_by(.waited)) | sort_by(.thread) | .[0].waker == .[1].thread and .[1].waker == null'
 	}
 
+	test_a_recording_of_the_load_phase_takes_the_schedulers_events_of_a_process_with_no_stage() {
+		outcome no_loads 1
+		expect_match "$OUT/no_loads.err" 'nothing was recorded'
+	}
+
 	# What is left is the shell, the counting program, and the sleep that has only just ended.
 	test_children_that_have_gone_make_room_for_others() {
 		expect_match <(tail -n 1 "$OUT/children.out") '^[23]$'

@@ -148,6 +148,9 @@ with_ebpf() {
 	waiter calls &
 	record attached_waits -p $! --duration 3s
 	kill $!
+	sh -c 'while :; do usleep 5000; done' &
+	try no_loads stagetrace record -o /tmp/no_loads.stg --phase load --sched -p $! --duration 500ms
+	kill $!
 
 	# Another busy process, of whose switches none may be recorded.
 	sh -c 'while :; do usleep 5000; done' &

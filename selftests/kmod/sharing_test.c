@@ -69,6 +69,38 @@ TEST(a_visitor_shares_a_trace_buffer_and_takes_nothing_from_the_first_reader)
 		EXPECT_GE(visitor.events[i].time, came);
 }
 
+/* The firmware holds its entries back for longer than the test takes. */
+TEST(a_visitor_gets_the_entries_that_the_firmware_still_holds)
+{
+	struct reader first, visitor;
+
+	driver_load("stagetrace_sim", "devices=1 batch_ms=600000 entries=65536");
+	first = reader_start(LARGE_RINGS);
+	visitor = reader_start(LARGE_RINGS);
+	sleep_ms(100);
+	reader_stop(&visitor);
+	reader_stop(&first);
+	EXPECT_GE(reader_delivered(&visitor), 9 * 4);
+	EXPECT_EQ(0, reader_total(&visitor, STAGETRACE_EVENT_LOST));
+	EXPECT_EQ(sim_emitted(1), reader_delivered(&first));
+}
+
+TEST(a_visitor_gets_a_gap_if_the_firmware_cannot_hand_them_over)
+{
+	struct reader first, visitor;
+
+	driver_load("stagetrace_sim", "devices=1 batch_ms=600000 entries=65536 flushes=0");
+	first = reader_start(LARGE_RINGS);
+	visitor = reader_start(LARGE_RINGS);
+	sleep_ms(100);
+	reader_stop(&visitor);
+	reader_stop(&first);
+	ASSERT_EQ(1, visitor.count);
+	EXPECT_EQ(STAGETRACE_EVENT_LOST, visitor.events->kind);
+	EXPECT_GE(visitor.events->argument - visitor.events->time, 100000 * NS_PER_US);
+	EXPECT_EQ(sim_emitted(1), reader_delivered(&first));
+}
+
 TEST(a_reader_that_is_killed_while_events_flow_costs_another_nothing)
 {
 	struct emitter emitter = { 1, "irq 3000 0" };

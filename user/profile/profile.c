@@ -325,6 +325,7 @@ static int take_gap(struct profile *profile, const struct event *event)
 		profile->lost_events += event->lost;
 		profile->probe_gaps += !event->lost && event->domain == DOMAIN_BPF && !goes_on;
 		profile->uncounted_gaps += !event->lost && (event->domain == DOMAIN_MEMORY ||
+							    event->domain == DOMAIN_MODULE ||
 							    event->domain == DOMAIN_UNSEEN);
 		profile->pauses += event->pause == GAP_PAUSE;
 		if (event->pause)

@@ -35,7 +35,10 @@
 #define STAGETRACE_EVENT_SUBMIT 4
 /* Gauge @index had @value. */
 #define STAGETRACE_EVENT_GAUGE 5
-/* @value events with times from @time to @argument are missing. @device is 0 for a full ring. */
+/*
+ * @value events with times from @time to @argument are missing, or an unknown number if @value is
+ * 0. @device is 0 for a full ring.
+ */
 #define STAGETRACE_EVENT_LOST 6
 /* The device is gone. */
 #define STAGETRACE_EVENT_REMOVED 7
