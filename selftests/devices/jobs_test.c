@@ -91,6 +91,32 @@ TEST_F(kernel, jobs_with_no_key_end_in_order_though_some_began_in_interrupts)
 	EXPECT_STREQ("20 21", latencies());
 }
 
+static size_t events_of(uint8_t kind, uint8_t flags)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < event_queue.count; i++)
+		count += event_queue.events[i].kind == kind && event_queue.events[i].flags == flags;
+	return count;
+}
+
+TEST_F(kernel, a_call_whose_return_the_kernel_may_have_skipped_is_never_left_ongoing)
+{
+	probe("a=kernel:run");
+	jobs.most_returns = 1;
+	hit(PROBE_ENTRY, 10, 1, 1);
+	hit(PROBE_ENTRY, 11, 2, 2);
+	hit(PROBE_ENTRY, 12, 3, 3);
+	hit(PROBE_ENTRY, 20, 2, 2);
+	hit(PROBE_EXIT, 23, 2, 2);
+	hit(PROBE_EXIT, 30, 1, 1);
+	jobs_finish(&jobs, 40 * MS);
+	EXPECT_EQ(4, events_of(EVENT_BEGIN, 0));
+	EXPECT_EQ(2, events_of(EVENT_END, 0));
+	EXPECT_EQ(1, events_of(EVENT_END, EVENT_UNTIMED));
+	EXPECT_EQ(1, events_of(EVENT_ABANDON, 0));
+}
+
 static void keyed_hit(enum probe_role role, int64_t ms, int64_t frame, int64_t stream)
 {
 	jobs_take(&jobs, (struct probe_hit){

@@ -293,3 +293,14 @@ void calls_forget(struct calls *calls, uint32_t process)
 			call_free(calls, call);
 	}
 }
+
+void calls_abandon_blind(struct calls *calls, int64_t time)
+{
+	struct call *call = list_first(&calls->open, struct call, link), *next;
+
+	for (; call; call = next) {
+		next = list_next(call, link);
+		if (call->blind)
+			call_close(calls, call, EVENT_ABANDON, 0, time, call->begin.thread);
+	}
+}

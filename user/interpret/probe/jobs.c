@@ -14,6 +14,11 @@
 /* A task that dies inside the function never leaves the table. */
 #define MAX_TASKS 65536
 
+struct task {
+	uint32_t depth; /* how many calls it is in */
+	bool may_be_out; /* the innermost may have returned unseen */
+};
+
 void jobs_init(struct jobs *jobs, const struct probe_spec *spec, struct event_queue *event_queue,
 	       uint64_t secret)
 {
@@ -26,7 +31,7 @@ void jobs_init(struct jobs *jobs, const struct probe_spec *spec, struct event_qu
 void jobs_release(struct jobs *jobs)
 {
 	calls_release(&jobs->calls);
-	table_free_all(&jobs->depths);
+	table_free_all(&jobs->tasks);
 	event_queue_release(&jobs->made);
 }
 
@@ -61,6 +66,12 @@ void jobs_advance(struct jobs *jobs, int64_t now)
 	jobs_pass_all(jobs);
 }
 
+void jobs_finish(struct jobs *jobs, int64_t now)
+{
+	calls_abandon_blind(&jobs->calls, now);
+	jobs_advance(jobs, INT64_MAX);
+}
+
 void jobs_forget(struct jobs *jobs, int64_t now)
 {
 	struct calls before;
@@ -68,7 +79,8 @@ void jobs_forget(struct jobs *jobs, int64_t now)
 	jobs_advance(jobs, INT64_MAX);
 	before = jobs->calls;
 	calls_release(&jobs->calls);
-	table_free_all(&jobs->depths);
+	table_free_all(&jobs->tasks);
+	jobs->open = 0;
 	calls_init(&jobs->calls, before.spec, &jobs->made);
 	jobs->calls.next_key = before.next_key;
 	jobs->calls.unread = before.unread;
@@ -101,32 +113,41 @@ static bool address_hide(const struct jobs *jobs, __s64 *value, unsigned int bit
  * nest, including those of its interrupts, so the depth does match. Returns false for a return
  * whose entry came before the recording.
  */
-static bool jobs_place(struct jobs *jobs, struct probe_hit *hit)
+static bool jobs_place(struct jobs *jobs, struct probe_hit *hit, bool *blind)
 {
-	uint64_t task = hit->stack;
-	uint32_t *depth = table_get(&jobs->depths, task);
+	bool enters = hit->role == PROBE_ENTRY;
+	uint64_t id = hit->stack;
+	struct task *task = table_get(&jobs->tasks, id);
 
-	if (!depth && hit->role == PROBE_ENTRY && jobs->depths.count == MAX_TASKS) {
+	if (!task && enters && jobs->tasks.count == MAX_TASKS) {
 		event_queue_lose(jobs->event_queue, DOMAIN_BPF, GAP_LIMIT, hit->time, hit->time, 0);
 		jobs_forget(jobs, hit->time);
 	}
-	if (!depth && hit->role == PROBE_ENTRY)
-		depth = event_queue_allocate(jobs->event_queue, &jobs->depths, task,
-					     sizeof(*depth));
-	if (!depth)
+	if (!task && enters)
+		task = event_queue_allocate(jobs->event_queue, &jobs->tasks, id, sizeof(*task));
+	if (!task)
 		return false;
-	*depth += hit->role == PROBE_ENTRY;
-	hit->stack = task << 32 | (UINT32_MAX - *depth);
-	if (hit->role == PROBE_EXIT && !--*depth)
-		free(table_remove(&jobs->depths, task));
+	/* A new call takes the place of one that may have returned, which is then not timed. */
+	if (enters && !task->may_be_out) {
+		task->depth++;
+		jobs->open++;
+	}
+	*blind = task->may_be_out = enters && jobs->most_returns && jobs->open > jobs->most_returns;
+	hit->stack = id << 32 | (UINT32_MAX - task->depth);
+	if (enters)
+		return true;
+	jobs->open--;
+	if (!--task->depth)
+		free(table_remove(&jobs->tasks, id));
 	return true;
 }
 
 void jobs_take(struct jobs *jobs, struct probe_hit hit)
 {
 	const struct probe_point *point = &jobs->calls.spec->points[hit.role == PROBE_END];
+	bool blind = false;
 
-	if (jobs->calls.spec->point_count == 1 && !jobs_place(jobs, &hit))
+	if (jobs->calls.spec->point_count == 1 && !jobs_place(jobs, &hit, &blind))
 		return;
 	hit.flags |= probe_value_is_untyped(&point->frame) ? PROBE_FRAME_UNTYPED : 0;
 	hit.flags |= probe_value_is_untyped(&point->stream) ? PROBE_STREAM_UNTYPED : 0;
@@ -141,6 +162,6 @@ void jobs_take(struct jobs *jobs, struct probe_hit hit)
 	if (hit.role == PROBE_END && !hit.thread && !point->frame.source &&
 	    point->stream.source != VALUE_THREAD)
 		hit.thread = UINT32_MAX;
-	calls_take(&jobs->calls, &hit, false);
+	calls_take(&jobs->calls, &hit, blind);
 	jobs_pass_all(jobs);
 }

@@ -10,7 +10,10 @@ struct jobs {
 	uint64_t secret;
 	struct calls calls;
 	struct event_queue made; /* the events that @calls emits for one hit */
-	struct table depths; /* how many calls each task is in */
+	struct table tasks; /* those that are in a call */
+	size_t open; /* the calls of them all */
+	/* Past this many calls at once, the kernel may skip a return without saying so. Or zero. */
+	size_t most_returns;
 };
 
 /* @secret keeps kernel addresses out of the trace. @jobs must not be moved. */
@@ -26,6 +29,9 @@ void jobs_take(struct jobs *jobs, struct probe_hit hit);
 
 /* No more hits will come from before @now. */
 void jobs_advance(struct jobs *jobs, int64_t now);
+
+/* The recording ends at @now. */
+void jobs_finish(struct jobs *jobs, int64_t now);
 
 /* Hits before @now have gone unseen, so no later end may be given to an earlier begin. */
 void jobs_forget(struct jobs *jobs, int64_t now);

@@ -142,7 +142,10 @@ static void probe_settle(struct kernel_source *kernel, struct probe *probe, int6
 		return;
 	}
 	probe_pass(probe, last ? INT64_MAX : now);
-	jobs_advance(&probe->jobs, last ? INT64_MAX : now);
+	if (last)
+		jobs_finish(&probe->jobs, now);
+	else
+		jobs_advance(&probe->jobs, now);
 	probe->passed_until = now;
 }
 
@@ -313,6 +316,8 @@ static int probe_attach(struct kernel_source *kernel, struct probe *probe, struc
 	struct error cause = *error;
 
 	if (!err && !defined) {
+		/* Every kernel keeps room for at least one return for each CPU. */
+		probe->jobs.most_returns = sysconf(_SC_NPROCESSORS_ONLN);
 		error_set(
 			&cause, 0,
 			"tracefs cannot be written, so calls that the kernel skips are not counted as lost");
