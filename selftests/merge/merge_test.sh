@@ -309,6 +309,20 @@ test_traces_that_hold_the_same_events_are_refused() {
 	expect_json out 'overall.completed == 40'
 }
 
+test_an_export_of_several_recordings_is_refused_beside_any_of_them() {
+	DUMP_BOOT=one shop_dump 2 >a.stg
+	DUMP_BOOT=two shop_dump 2 >b.stg
+	stagetrace export a.stg b.stg -o both.json
+	stagetrace export both.json --to 1 -o early.json
+	for trace in a.stg b.stg; do
+		expect_status 1 stagetrace report both.json $trace
+		expect_one_line "both.json and $trace hold the same"
+		expect_status 1 stagetrace report early.json $trace
+	done
+	stagetrace export a.stg b.stg --from 1 -o late.json
+	expect_status 0 stagetrace report early.json late.json
+}
+
 test_a_load_that_each_recording_repeats_counts_once() {
 	mkdir dir
 	DUMP_BOOT=one dump_of 'stage shop model LOAD 1' '-7 begin 0 door 0' '-5 end 0 door 0' '1 stop' \

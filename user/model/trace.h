@@ -16,6 +16,7 @@ struct trace_piece {
 	char boot_id[40];
 	uint32_t recording;
 	int64_t from, to;
+	int64_t shift; /* what to add to those to get the trace's own times */
 };
 
 /*

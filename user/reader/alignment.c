@@ -283,7 +283,7 @@ static bool next_piece(const struct alignment *alignment, size_t index, size_t *
 		return false;
 	if (!trace_file_is_pipe(alignment->entries[index]->file))
 		trace->measure(trace, &ignored);
-	*piece = (struct trace_piece){ "", info->first.recording, start, info->end.monotonic };
+	*piece = (struct trace_piece){ "", info->first.recording, start, info->end.monotonic, 0 };
 	memcpy(piece->boot_id, info->boot_id, sizeof(piece->boot_id));
 	return true;
 }
@@ -330,6 +330,20 @@ static int refuse_overlaps(const struct alignment *alignment, struct error *erro
 						error);
 	free(list.items);
 	return status;
+}
+
+void alignment_list_pieces(const struct alignment *alignment,
+			   void (*take)(void *context, struct trace_piece piece), void *context)
+{
+	struct trace_piece piece;
+
+	for (size_t i = 0; i < alignment->count; i++) {
+		for (size_t position = 0; !alignment->entries[i]->offset &&
+					  next_piece(alignment, i, &position, &piece);) {
+			piece.shift = time_shift(piece.shift, alignment->parts[i].shift);
+			take(context, piece);
+		}
+	}
 }
 
 int alignment_open(struct alignment *alignment, const struct stagetrace_trace *trace,

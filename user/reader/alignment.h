@@ -25,6 +25,13 @@ int alignment_open(struct alignment *alignment, const struct stagetrace_trace *t
 		   struct error *error);
 
 /* The parts' traces are the caller's to close. */
+/*
+ * Give @take each stretch of a recording that the parts hold, with its shift to the common clock.
+ * Those that the user has moved are left out, since they are meant to be other traces.
+ */
+void alignment_list_pieces(const struct alignment *alignment,
+			   void (*take)(void *context, struct trace_piece piece), void *context);
+
 void alignment_release(struct alignment *alignment);
 
 #endif

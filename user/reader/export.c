@@ -5,6 +5,7 @@
 #include "formats/dialect.h"
 #include "formats/export/chrome_copy.h"
 #include "formats/export/chrome_writer.h"
+#include "formats/export/description.h"
 #include "formats/export/cnstream_writer.h"
 #include "reader/query.h"
 #include "reader/selection.h"
@@ -95,6 +96,18 @@ static int copy_originals(const struct originals *originals, const struct query 
 	return status;
 }
 
+struct piece_output {
+	FILE *out;
+	struct window extent;
+};
+
+static void piece_print(void *context, struct trace_piece piece)
+{
+	const struct piece_output *output = context;
+
+	description_piece(output->out, piece, output->extent);
+}
+
 static int draw(struct query *query, struct chrome_options options, FILE *out)
 {
 	struct chrome_writer *writer =
@@ -108,6 +121,11 @@ static int draw(struct query *query, struct chrome_options options, FILE *out)
 	if (!status &&
 	    chrome_writer_finish(writer, &query->trace->info, query_extent(query), &summary))
 		status = error_no_memory(&query->owner->error);
+	/* So that a merge of the export with any of its recordings is refused. */
+	if (!status && options.own &&
+	    (query->alignment.count > 1 || query->alignment.parts->trace->piece))
+		alignment_list_pieces(&query->alignment, piece_print,
+				      &(struct piece_output){ out, query_extent(query) });
 	status = status ?: query_conclude(query, &summary);
 	summary_release(&summary);
 	chrome_writer_free(writer);

@@ -301,7 +301,8 @@ static bool chain_piece(struct trace *trace, size_t *position, struct trace_piec
 
 	if (*position == chain->count)
 		return false;
-	*piece = (struct trace_piece){ "", file->first.recording, file->start - file->shift, 0 };
+	*piece = (struct trace_piece){ "", file->first.recording, file->start - file->shift, 0,
+				       file->shift };
 	memcpy(piece->boot_id, file->boot_id, sizeof(piece->boot_id));
 	while (++*position < chain->count && file[1].first.recording == piece->recording)
 		file++;

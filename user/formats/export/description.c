@@ -87,3 +87,19 @@ void description_finish(FILE *out, const struct tracks *tracks, const struct tra
 	}
 	print_recording(out, info, extent);
 }
+
+void description_piece(FILE *out, struct trace_piece piece, struct window extent)
+{
+	int64_t from = MAX(piece.from, time_shift(extent.from, -piece.shift));
+	int64_t to = MIN(piece.to, time_shift(extent.to, -piece.shift));
+
+	if (from >= to)
+		return;
+	print_opening(out, "piece", TRACER_PID, TRACER_TID);
+	fprintf(out,
+		"\"from\":\"%" PRId64 "\",\"to\":\"%" PRId64 "\",\"value\":\"%" PRId64
+		"\",\"recording\":%" PRIu32,
+		from, to, piece.shift, piece.recording);
+	print_text(out, "boot_id", piece.boot_id);
+	fputs("}}", out);
+}

@@ -17,4 +17,7 @@ void description_stage(FILE *out, const struct tracks *tracks, uint32_t id);
 void description_finish(FILE *out, const struct tracks *tracks, const struct trace_info *info,
 			struct window extent);
 
+/* Name one of several recordings in the export, if @extent has any of it. */
+void description_piece(FILE *out, struct trace_piece piece, struct window extent);
+
 #endif

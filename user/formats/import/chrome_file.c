@@ -230,6 +230,7 @@ void chrome_file_release(struct chrome_file *file)
 	}
 	free(file->own_stages);
 	free(file->own_edges);
+	free(file->pieces);
 	event_sorter_release(&file->events);
 	event_sorter_release(&file->nested);
 	names_release(&file->names);

@@ -60,6 +60,8 @@ struct chrome_file {
 	size_t own_capacity;
 	struct stage_edge *own_edges;
 	size_t own_edge_count, own_edge_capacity;
+	struct trace_piece *pieces; /* if it is an export of several recordings */
+	size_t piece_count, piece_capacity;
 	struct spans spans;
 };
 

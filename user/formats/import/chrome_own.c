@@ -11,6 +11,8 @@
 #include "store/columns.h"
 #include "store/decoder.h"
 
+#define MAX_PIECES 4096
+
 static int64_t number(const struct chrome_event *event, enum chrome_field field)
 {
 	int64_t value = 0;
@@ -124,6 +126,25 @@ static int take_recording(struct chrome_file *file, const struct chrome_event *e
 	return 0;
 }
 
+static int take_piece(struct chrome_file *file, const struct chrome_event *event)
+{
+	struct trace_piece piece = { .recording = number(event, CHROME_ARG_recording),
+				     .from = number(event, CHROME_ARG_from),
+				     .to = number(event, CHROME_ARG_to),
+				     .shift = number(event, CHROME_ARG_value) };
+
+	if (!is_time(piece.from) || !is_time(piece.to) || !is_time(piece.shift))
+		return -EINVAL;
+	/* Each piece is compared with every other. */
+	if (file->piece_count == MAX_PIECES)
+		return 0;
+	if (array_reserve(file->pieces, file->piece_capacity, file->piece_count + 1))
+		return -ENOMEM;
+	COPY_TEXT(&piece, event, boot_id);
+	file->pieces[file->piece_count++] = piece;
+	return 0;
+}
+
 static int take_description(struct chrome_file *file, const struct chrome_event *event)
 {
 	const char *name = chrome_text(event, CHROME_name);
@@ -132,6 +153,8 @@ static int take_description(struct chrome_file *file, const struct chrome_event 
 		return take_stage(file, event);
 	if (!strcmp(name, "stagetrace_edge"))
 		return take_edge(file, event);
+	if (!strcmp(name, "stagetrace_piece"))
+		return take_piece(file, event);
 	if (!strcmp(name, "stagetrace_clock"))
 		file->info.clock_errors[(uint8_t)number(event, CHROME_ARG_origin)] =
 			trace_clock_error(number(event, CHROME_ARG_value));

@@ -310,6 +310,16 @@ static void reader_close(struct trace *trace)
 	free(reader);
 }
 
+static bool reader_piece(struct trace *trace, size_t *position, struct trace_piece *piece)
+{
+	const struct chrome_file *file = container_of(trace, struct chrome_reader, trace)->file;
+
+	if (*position == file->piece_count)
+		return false;
+	*piece = file->pieces[(*position)++];
+	return true;
+}
+
 int chrome_reader_open(struct trace **trace, const struct chrome_file *file, uint32_t tag,
 		       const char *const *wanted, struct error *error)
 {
@@ -320,6 +330,7 @@ int chrome_reader_open(struct trace **trace, const struct chrome_file *file, uin
 	reader->trace.info = file->info;
 	reader->trace.read = reader_read;
 	reader->trace.measure = reader_measure;
+	reader->trace.piece = file->piece_count ? reader_piece : NULL;
 	reader->trace.close = reader_close;
 	reader->file = file;
 	reader->tag = tag;
