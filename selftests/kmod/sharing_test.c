@@ -69,36 +69,39 @@ TEST(a_visitor_shares_a_trace_buffer_and_takes_nothing_from_the_first_reader)
 		EXPECT_GE(visitor.events[i].time, came);
 }
 
-/* The firmware holds its entries back for longer than the test takes. */
-TEST(a_visitor_gets_the_entries_that_the_firmware_still_holds)
+/* Visit a firmware that holds its entries for a second. Gives the last event, and when it left. */
+static struct stagetrace_device_event visit(const char *parameters, int64_t *left_at)
 {
 	struct reader first, visitor;
 
-	driver_load("stagetrace_sim", "devices=1 batch_ms=600000 entries=65536");
+	driver_load("stagetrace_sim", parameters);
 	first = reader_start(LARGE_RINGS);
 	visitor = reader_start(LARGE_RINGS);
 	sleep_ms(100);
+	*left_at = now();
 	reader_stop(&visitor);
 	reader_stop(&first);
-	EXPECT_GE(reader_delivered(&visitor), 9 * 4);
-	EXPECT_EQ(0, reader_total(&visitor, STAGETRACE_EVENT_LOST));
-	EXPECT_EQ(sim_emitted(1), reader_delivered(&first));
+	MUST(visitor.count && sim_emitted(1) == reader_delivered(&first));
+	return visitor.events[visitor.count - 1];
+}
+
+TEST(a_visitor_gets_the_entries_that_the_firmware_still_holds)
+{
+	int64_t left_at;
+	struct stagetrace_device_event last = visit("devices=1 batch_ms=1000", &left_at);
+
+	EXPECT_NE(STAGETRACE_EVENT_LOST, last.kind);
+	EXPECT_GE(sim_true_time(&last), left_at - 10 * NS_PER_MS);
 }
 
 TEST(a_visitor_gets_a_gap_if_the_firmware_cannot_hand_them_over)
 {
-	struct reader first, visitor;
+	int64_t left_at;
+	struct stagetrace_device_event last = visit("devices=1 batch_ms=1000 flushes=0", &left_at);
 
-	driver_load("stagetrace_sim", "devices=1 batch_ms=600000 entries=65536 flushes=0");
-	first = reader_start(LARGE_RINGS);
-	visitor = reader_start(LARGE_RINGS);
-	sleep_ms(100);
-	reader_stop(&visitor);
-	reader_stop(&first);
-	ASSERT_EQ(1, visitor.count);
-	EXPECT_EQ(STAGETRACE_EVENT_LOST, visitor.events->kind);
-	EXPECT_GE(visitor.events->argument - visitor.events->time, 100000 * NS_PER_US);
-	EXPECT_EQ(sim_emitted(1), reader_delivered(&first));
+	EXPECT_EQ(STAGETRACE_EVENT_LOST, last.kind);
+	EXPECT_EQ(0, last.value);
+	EXPECT_GE((int64_t)last.argument, left_at);
 }
 
 TEST(a_reader_that_is_killed_while_events_flow_costs_another_nothing)
