@@ -324,11 +324,13 @@ TEST(reading_ahead_can_be_given_up_at_any_point)
 	const struct event *events;
 
 	write_seconds(10, 20000, false);
-	for (int reads = 0; reads < 20; reads++) {
+	for (int wanted = 0; wanted <= 200000; wanted += 20000) {
 		ASSERT_EQ(0, open_bytes(dump.data, dump.size));
 		ASSERT_EQ(0, read_ahead_start(&trace, &error));
-		for (int i = 0; i < reads; i++)
-			ASSERT_LT(0, trace->read(trace, &events, &error));
+		for (int taken = 0, count; taken < wanted; taken += count) {
+			count = trace->read(trace, &events, &error);
+			ASSERT_LT(0, count);
+		}
 	}
 }
 

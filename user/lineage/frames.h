@@ -75,9 +75,10 @@ static inline uint32_t frames_unlink(struct frames *frames, struct frame *frame)
 {
 	struct frame *pool = frames->pool;
 	struct frame_list *list = frame->list;
-	uint32_t number = frame - pool, previous = frame->previous, next = frame->next;
+	uint32_t previous = frame->previous, next = frame->next;
+	uint32_t *link = previous ? &pool[previous].next : &list->head, number = *link;
 
-	*(previous ? &pool[previous].next : &list->head) = next;
+	*link = next;
 	*(next ? &pool[next].previous : &list->tail) = previous;
 	list->count--;
 	if (unlikely(list->indexed))

@@ -34,6 +34,7 @@ int history_init(struct history *history, uint32_t length)
 	history->unsettled = history->chains + HISTORY_CHAINS;
 	history->hops = (struct hop *)(history->unsettled + length);
 	history->length = length;
+	history->mask = length - 1;
 	return 0;
 }
 
@@ -51,7 +52,7 @@ void history_fetch(const struct lineage *lineage, const struct event *events, si
 	uint32_t numbers[HISTORY_FETCH_SIZE];
 	size_t found = 0, searched = 0;
 
-	if (!history->length)
+	if (!history->sources)
 		return;
 	/*
 	 * These loops have no branch on the data, since a mispredicted branch costs as much as a
@@ -59,7 +60,8 @@ void history_fetch(const struct lineage *lineage, const struct event *events, si
 	 */
 	for (const struct event *event = events; event < events + count; event++) {
 		starts[found] = event;
-		found += history->sources >> event->stage % 64 & (event->kind == EVENT_BEGIN);
+		found += history->sources >> event->stage % 64 &
+			 (event->kind == EVENT_BEGIN || event->kind == EVENT_SPAN);
 	}
 	for (size_t i = 0; i < found; i++) {
 		const struct event *event = starts[i];
@@ -270,6 +272,7 @@ int64_t history_enter_slowly(struct lineage *lineage, struct site *site, const s
 			     .shape.opening = event->opening,
 			     .thread = event->thread,
 			     .site = site };
+	bool may_be_known = event->key <= stream->highest_key;
 	struct candidate candidate = { 0 };
 	union hop_shape before = { 0 };
 	struct hop *hop, *from;
@@ -277,13 +280,13 @@ int64_t history_enter_slowly(struct lineage *lineage, struct site *site, const s
 
 	if (!site->vertex->rank)
 		site->vertex->rank = ++lineage->graph.ranked;
-	if (event->key > stream->highest_key)
-		stream->highest_key = event->key;
-	else
+	if (may_be_known)
 		candidate = candidate_find(history, site, event);
+	else
+		stream->highest_key = event->key;
 	if (!candidate.newest || starts_anew(lineage, &candidate, site)) {
 		hop_start(&fresh, &candidate);
-		history->sources |= 1ULL << site->stage % 64;
+		history->sources |= (uint64_t)may_be_known << site->stage % 64;
 		/*
 		 * A carried frame's earlier stages are in an earlier slice, so its route is
 		 * incomplete.

@@ -32,11 +32,13 @@ void history_leave_slowly(struct lineage *lineage, struct hop *hop, const struct
 
 static inline struct hop *history_add(struct history *history, uint32_t *chain)
 {
-	if (unlikely(!++history->newest))
-		history->newest++;
-	*chain = history->newest;
-	__builtin_prefetch(hop_slot(history, history->newest + HOP_PREFETCH), 1);
-	return hop_slot(history, history->newest);
+	uint32_t number = history->newest + 1 ?: 1;
+	struct hop *hop = hop_slot(history, number);
+
+	*chain = history->newest = number;
+	/* This may point past the ring, where a prefetch does no harm. */
+	__builtin_prefetch(hop + HOP_PREFETCH, 1);
+	return hop;
 }
 
 /*

@@ -59,7 +59,7 @@ struct hop {
 
 static inline struct hop *hop_slot(const struct history *history, uint32_t number)
 {
-	return &history->hops[number & (history->length - 1)];
+	return &history->hops[number & history->mask];
 }
 
 /* NULL if @number is zero, or if the hop has been overwritten. */
@@ -73,7 +73,7 @@ static inline uint32_t hop_number(const struct history *history, const struct ho
 {
 	uint32_t index = hop - history->hops;
 
-	return history->newest - ((history->newest - index) & (history->length - 1));
+	return history->newest - ((history->newest - index) & history->mask);
 }
 
 static inline bool hop_is(const struct hop *hop, unsigned int flags)
@@ -88,7 +88,10 @@ static inline uint32_t frame_hash(uint32_t stream, int64_t key)
 
 static inline uint32_t *history_chain(const struct history *history, uint32_t stream, int64_t key)
 {
-	return &history->chains[frame_hash(stream, key) % HISTORY_CHAINS];
+	/* Each begin comes here, so this is shorter than frame_hash(). The top bits mix best. */
+	uint64_t hash = ((uint64_t)key + stream * 0x2545f491ULL) * 0x9e3779b97f4a7c15ULL;
+
+	return &history->chains[hash >> (64 - HISTORY_CHAIN_BITS)];
 }
 
 /* Each hop of a frame from its @newest, which may be NULL, back in the order of reporting. */

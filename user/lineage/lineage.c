@@ -65,6 +65,15 @@ static void take_gap(struct lineage *lineage, const struct event *event)
 			gap_until[domain] = MAX(gap_until[domain], MAX(event->time, event->until));
 }
 
+static void take_end(struct lineage *lineage, struct site *site, const struct event *event)
+{
+	struct visit visit;
+	struct frame *frame = pairing_end_plainly(lineage, site, event, &visit) ?:
+				      pairing_end(lineage, site, event, &visit);
+
+	pairing_close(lineage, site, frame, event);
+}
+
 static int take_visit_event(struct lineage *lineage, const struct event *event)
 {
 	struct site *site;
@@ -77,7 +86,7 @@ static int take_visit_event(struct lineage *lineage, const struct event *event)
 	if (event->kind == EVENT_BEGIN)
 		return pairing_begin(lineage, site, event, &ready) ? 0 : -ENOMEM;
 	if (event->kind == EVENT_END)
-		pairing_close(lineage, site, pairing_end(lineage, site, event, &visit), event);
+		take_end(lineage, site, event);
 	else if (event->kind == EVENT_SPAN)
 		pairing_span(lineage, site, event, &visit);
 	else

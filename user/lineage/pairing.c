@@ -31,6 +31,21 @@ static void observe_frame(const struct lineage *lineage, const struct frame *fra
 				       .opened = { true, frame->thread, frame->begin } });
 }
 
+void pairing_tell_end(const struct lineage *lineage, const struct frame *frame,
+		      const struct event *event)
+{
+	struct visit visit;
+
+	visit_init(&visit, event, frame, FRAME_COMPLETED, true);
+	tell(lineage, &visit);
+}
+
+static void frame_forget(struct lineage *lineage, struct frame *frame)
+{
+	--*(frame_is_missing(frame) ? &lineage->missing_count : &lineage->open_count);
+	frames_remove(&lineage->frames, frame);
+}
+
 static void frame_count(const struct lineage *lineage, const struct frame *frame,
 			enum frame_fate fate, int64_t time, int step)
 {
@@ -143,7 +158,8 @@ static struct frame *frame_of(const struct lineage *lineage, const struct site *
 }
 
 /* The key is in use again, so whatever had it before will never end. */
-void pairing_reuse_key(struct lineage *lineage, struct site *site, const struct event *event)
+__attribute__((noinline)) void pairing_reuse_key(struct lineage *lineage, struct site *site,
+						 const struct event *event)
 {
 	struct frame *older = frame_in_opening(lineage, site, event);
 
@@ -176,8 +192,8 @@ static void visit_leave(struct lineage *lineage, struct site *site, const struct
 	tell(lineage, visit);
 }
 
-struct frame *pairing_end_slowly(struct lineage *lineage, struct site *site,
-				 const struct event *event, struct visit *visit)
+struct frame *pairing_end(struct lineage *lineage, struct site *site, const struct event *event,
+			  struct visit *visit)
 {
 	struct frame *frame = frame_of(lineage, site, event);
 	/* A camera that is connected again repeats its keys too, and a loss may hide its close. */
@@ -186,7 +202,7 @@ struct frame *pairing_end_slowly(struct lineage *lineage, struct site *site,
 		!((site->vertex->flags & STAGE_REUSED_KEYS || frame->opening != event->opening) &&
 		  frame_crossed_gap(lineage, frame));
 
-	*visit = visit_of(event, frame, FRAME_COMPLETED, timed);
+	visit_init(visit, event, frame, FRAME_COMPLETED, timed);
 	if (frame) {
 		visit->late = frame_is_missing(frame) ? frame->fate == FRAME_DROPPED :
 							event->flags & EVENT_LATE;
@@ -198,51 +214,6 @@ struct frame *pairing_end_slowly(struct lineage *lineage, struct site *site,
 	return frame;
 }
 
-int64_t pairing_span(struct lineage *lineage, struct site *site, const struct event *event,
-		     struct visit *visit)
-{
-	int64_t ready;
-
-	*visit = visit_of(event, NULL, FRAME_COMPLETED, true);
-	visit->begin -= event->length;
-	lineage->reach = MIN(lineage->reach, visit->begin);
-	if (site->vertex->flags & (STAGE_REUSED_KEYS | STAGE_TRACKED))
-		pairing_reuse_key(lineage, site, event);
-	ready = visit_enter(lineage, site, visit);
-	pairing_overtake(lineage, site, NULL, visit->begin, event);
-	visit_leave(lineage, site, visit);
-	return ready;
-}
-
-bool pairing_drop(struct lineage *lineage, struct site *site, const struct event *event,
-		  struct visit *visit)
-{
-	struct frame *frame = frame_of(lineage, site, event);
-	enum frame_fate fate = event->kind == EVENT_DROP    ? FRAME_DROPPED :
-			       event->kind == EVENT_ABANDON ? FRAME_UNKNOWN :
-			       event->kind == EVENT_STOP    ? FRAME_ONGOING :
-							      FRAME_WITHDRAWN;
-
-	if (!frame && fate >= FRAME_ONGOING)
-		return false;
-	*visit = visit_of(event, frame, fate, frame != NULL);
-	if (frame) {
-		visit->late = frame_is_missing(frame) && frame->fate == FRAME_DROPPED;
-		frame_take_back(lineage, frame);
-	} else {
-		visit_enter(lineage, site, visit);
-	}
-	if (fate == FRAME_ONGOING) {
-		history_fail(lineage, frame->hop, event->time);
-		observe_frame(lineage, frame, fate, event->time, false);
-	} else {
-		visit_leave(lineage, site, visit);
-	}
-	if (frame)
-		frame_forget(lineage, frame);
-	return fate != FRAME_WITHDRAWN;
-}
-
 /*
  * A frame has ended while older ones are still open: those before @ended, or for a span those that
  * began before @begin. Count that against each of them. A frame that is overtaken more than
@@ -250,8 +221,9 @@ bool pairing_drop(struct lineage *lineage, struct site *site, const struct event
  * per frame is constant. Frames of other openings are not overtaken, and at most MAX_SKIPPED of
  * them are stepped over.
  */
-void pairing_overtake(struct lineage *lineage, struct site *site, const struct frame *ended,
-		      int64_t begin, const struct event *event)
+static __attribute__((noinline)) void overtake(struct lineage *lineage, struct site *site,
+					       const struct frame *ended, int64_t begin,
+					       const struct event *event)
 {
 	struct frame *frame = frames_get(&lineage->frames, site->open.head), *next;
 	uint16_t opening = ended ? ended->opening : event->opening;
@@ -267,6 +239,60 @@ void pairing_overtake(struct lineage *lineage, struct site *site, const struct f
 		else if (++frame->overtaken > EVENT_MAX_REORDERING)
 			frame_miss(lineage, frame, FRAME_DROPPED, event->time);
 	}
+}
+
+void pairing_close_slowly(struct lineage *lineage, struct site *site, struct frame *frame,
+			  const struct event *event)
+{
+	if (!frame_is_missing(frame))
+		overtake(lineage, site, frame, 0, event);
+	frame_forget(lineage, frame);
+}
+
+__attribute__((flatten)) int64_t pairing_span(struct lineage *lineage, struct site *site,
+					      const struct event *event, struct visit *visit)
+{
+	int64_t ready;
+
+	visit_init(visit, event, NULL, FRAME_COMPLETED, true);
+	visit->begin -= event->length;
+	lineage->reach = MIN(lineage->reach, visit->begin);
+	if (site->vertex->flags & (STAGE_REUSED_KEYS | STAGE_TRACKED))
+		pairing_reuse_key(lineage, site, event);
+	ready = visit_enter(lineage, site, visit);
+	if (site->open.head)
+		overtake(lineage, site, NULL, visit->begin, event);
+	visit_leave(lineage, site, visit);
+	return ready;
+}
+
+bool pairing_drop(struct lineage *lineage, struct site *site, const struct event *event,
+		  struct visit *visit)
+{
+	struct frame *frame = frame_of(lineage, site, event);
+	enum frame_fate fate = event->kind == EVENT_DROP    ? FRAME_DROPPED :
+			       event->kind == EVENT_ABANDON ? FRAME_UNKNOWN :
+			       event->kind == EVENT_STOP    ? FRAME_ONGOING :
+							      FRAME_WITHDRAWN;
+
+	if (!frame && fate >= FRAME_ONGOING)
+		return false;
+	visit_init(visit, event, frame, fate, frame != NULL);
+	if (frame) {
+		visit->late = frame_is_missing(frame) && frame->fate == FRAME_DROPPED;
+		frame_take_back(lineage, frame);
+	} else {
+		visit_enter(lineage, site, visit);
+	}
+	if (fate == FRAME_ONGOING) {
+		history_fail(lineage, frame->hop, event->time);
+		observe_frame(lineage, frame, fate, event->time, false);
+	} else {
+		visit_leave(lineage, site, visit);
+	}
+	if (frame)
+		frame_forget(lineage, frame);
+	return fate != FRAME_WITHDRAWN;
 }
 
 void pairing_close_stream(struct lineage *lineage, const struct event *event)

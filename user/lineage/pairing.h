@@ -32,37 +32,35 @@ static inline bool frame_crossed_gap(const struct lineage *lineage, const struct
 /* The slow paths of the inline functions below. */
 void pairing_reuse_key(struct lineage *lineage, struct site *site, const struct event *event);
 void pairing_evict(struct lineage *lineage, bool missing, int64_t time);
-void pairing_overtake(struct lineage *lineage, struct site *site, const struct frame *ended,
-		      int64_t begin, const struct event *event);
-struct frame *pairing_end_slowly(struct lineage *lineage, struct site *site,
-				 const struct event *event, struct visit *visit);
+void pairing_tell_end(const struct lineage *lineage, const struct frame *frame,
+		      const struct event *event);
+void pairing_close_slowly(struct lineage *lineage, struct site *site, struct frame *frame,
+			  const struct event *event);
 
-static inline void frame_forget(struct lineage *lineage, struct frame *frame)
+/*
+ * @frame is the one that @event settles, or NULL. The members are set one by one: from a compound
+ * literal, GCC builds a copy and reads it back with wider loads, which stall for 20 ns.
+ */
+static inline void visit_init(struct visit *visit, const struct event *event,
+			      const struct frame *frame, enum frame_fate fate, bool timed)
 {
-	--*(frame_is_missing(frame) ? &lineage->missing_count : &lineage->open_count);
-	frames_remove(&lineage->frames, frame);
-}
-
-/* @frame is the one that @event settles, or NULL. */
-static inline struct visit visit_of(const struct event *event, const struct frame *frame,
-				    enum frame_fate fate, bool timed)
-{
+	visit->fate = fate;
+	visit->timed = timed;
+	visit->late = visit->left_open = false;
 	/* Two CPUs' clocks can put an end a moment before its begin. */
-	return (struct visit){
-		.fate = fate,
-		.timed = timed,
-		.begin = timed && frame ? MIN(frame->begin, event->time) : event->time,
-		.end = event->time,
-		.key = event->key,
-		.work = event->kind == EVENT_END ? event->work : 0,
-		.stage = event->stage,
-		.stream = event->stream,
-		.thread = event->thread,
-		.hop = frame ? frame->hop : 0,
-		.opening = event->opening,
-		.event = event,
-		.opened = { frame != NULL, frame ? frame->thread : 0, frame ? frame->begin : 0 }
-	};
+	visit->begin = timed && frame ? MIN(frame->begin, event->time) : event->time;
+	visit->end = event->time;
+	visit->key = event->key;
+	visit->work = event->kind == EVENT_END ? event->work : 0;
+	visit->stage = event->stage;
+	visit->stream = event->stream;
+	visit->thread = event->thread;
+	visit->hop = frame ? frame->hop : 0;
+	visit->opening = event->opening;
+	visit->event = event;
+	visit->opened.seen = frame != NULL;
+	visit->opened.thread = frame ? frame->thread : 0;
+	visit->opened.time = frame ? frame->begin : 0;
 }
 
 /*
@@ -72,25 +70,35 @@ static inline struct visit visit_of(const struct event *event, const struct fram
 static inline struct frame *pairing_begin(struct lineage *lineage, struct site *site,
 					  const struct event *event, int64_t *ready)
 {
-	uint32_t flags = site->vertex->flags;
 	struct frame *frame;
+	uint32_t hop = 0;
 
 	/* A tracked stage repeats a key after a seek, which only a lost end can confuse. */
-	if (unlikely(flags & (STAGE_REUSED_KEYS | STAGE_TRACKED)) &&
+	if (unlikely(site->vertex->flags & (STAGE_REUSED_KEYS | STAGE_TRACKED)) &&
 	    (site->open.head || site->missing.head))
 		pairing_reuse_key(lineage, site, event);
 	if (unlikely(lineage->open_count == MAX_OPEN))
 		pairing_evict(lineage, false, event->time);
-	*ready = site->is_followed ? history_enter(lineage, site, event, event->time) : INT64_MAX;
+	*ready = INT64_MAX;
+	if (likely(site->is_followed)) {
+		*ready = history_enter(lineage, site, event, event->time);
+		hop = lineage->history.newest;
+	}
 	frame = frames_add(&lineage->frames, &site->open, event->key);
 	if (!frame)
 		return NULL;
 	frame->begin = event->time;
-	frame->cycles = event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES) ? event->cycles : -1;
+	frame->cycles = -1;
 	frame->thread = event->thread;
-	frame->hop = site->is_followed ? lineage->history.newest : 0;
+	frame->hop = hop;
 	frame->opening = event->opening;
-	frame->overtaken = event->flags & EVENT_SETTLED ? FRAME_SETTLED : 0;
+	frame->overtaken = 0;
+	if (unlikely(event->flags)) {
+		if (event->flags & (EVENT_CYCLES | EVENT_USER_CYCLES))
+			frame->cycles = event->cycles;
+		if (event->flags & EVENT_SETTLED)
+			frame->overtaken = FRAME_SETTLED;
+	}
 	lineage->open_count++;
 	return frame;
 }
@@ -99,24 +107,28 @@ static inline struct frame *pairing_begin(struct lineage *lineage, struct site *
  * Take an EVENT_END, and fill in its @visit. Gives its frame, or NULL if it had no begin. The frame
  * stays among the site's frames until pairing_close().
  */
-static inline struct frame *pairing_end(struct lineage *lineage, struct site *site,
-					const struct event *event, struct visit *visit)
+struct frame *pairing_end(struct lineage *lineage, struct site *site, const struct event *event,
+			  struct visit *visit);
+
+/*
+ * The same for the usual end, which has no flags and belongs to an open frame. For any other it
+ * does nothing, and gives NULL.
+ */
+static inline struct frame *pairing_end_plainly(struct lineage *lineage, struct site *site,
+						const struct event *event, struct visit *visit)
 {
-	struct frame *frame =
-		frames_find(&lineage->frames, &site->open, event->key, event->opening);
+	struct frame *frame;
 
-	if (unlikely(!frame || event->flags & (EVENT_UNTIMED | EVENT_LATE) ||
-		     lineage->observer.see || lineage->history.reuses_keys ||
-		     site->vertex->flags & STAGE_REUSED_KEYS)) {
-		/* A copy, so that the usual case can keep its visit in registers. */
-		struct visit unusual;
-
-		frame = pairing_end_slowly(lineage, site, event, &unusual);
-		*visit = unusual;
-		return frame;
-	}
-	*visit = visit_of(event, frame, FRAME_COMPLETED, true);
+	if (unlikely(event->flags) || unlikely(site->vertex->flags & STAGE_REUSED_KEYS) ||
+	    unlikely(lineage->history.reuses_keys && !site->vertex->is_step))
+		return NULL;
+	frame = frames_find(&lineage->frames, &site->open, event->key, event->opening);
+	if (unlikely(!frame))
+		return NULL;
+	visit_init(visit, event, frame, FRAME_COMPLETED, true);
 	history_leave(lineage, site, frame->hop, event, true);
+	if (unlikely(lineage->observer.see))
+		pairing_tell_end(lineage, frame, event);
 	return frame;
 }
 
@@ -125,9 +137,12 @@ static inline void pairing_close(struct lineage *lineage, struct site *site, str
 {
 	if (unlikely(!frame))
 		return;
-	if (unlikely(frame->previous) && !frame_is_missing(frame))
-		pairing_overtake(lineage, site, frame, 0, event);
-	frame_forget(lineage, frame);
+	if (unlikely(frame->list != &site->open || frame->previous)) {
+		pairing_close_slowly(lineage, site, frame, event);
+		return;
+	}
+	frames_remove(&lineage->frames, frame);
+	lineage->open_count--;
 }
 
 /* Take an EVENT_SPAN, and fill in its @visit. Gives what pairing_begin() puts in *@ready. */

@@ -46,8 +46,7 @@ void settle_until(struct lineage *lineage, int64_t time)
 	struct history *history = &lineage->history;
 
 	while (history->first_unsettled != history->past_unsettled) {
-		uint32_t number =
-			history->unsettled[history->first_unsettled & (history->length - 1)];
+		uint32_t number = history->unsettled[history->first_unsettled & history->mask];
 		struct hop *hop = hop_at(history, number);
 
 		if (hop && hop->end > time &&

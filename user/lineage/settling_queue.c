@@ -36,7 +36,7 @@ void settle_later(struct lineage *lineage, struct hop *hop)
 	if (!is_alone(lineage, hop)) {
 		/* Each hop comes here once, and settles long before it is overwritten. */
 		hop->shape.flags |= HOP_UNSETTLED;
-		history->unsettled[history->past_unsettled++ & (history->length - 1)] =
+		history->unsettled[history->past_unsettled++ & history->mask] =
 			hop_number(history, hop);
 	} else if (!hop->site->continued) {
 		return;

@@ -18,7 +18,8 @@
  * The number of hash chains, which is small enough to stay in the cache. Long chains cost little,
  * since a new frame with a rising key is added without a search.
  */
-#define HISTORY_CHAINS (1U << 14)
+#define HISTORY_CHAIN_BITS 14
+#define HISTORY_CHAINS (1U << HISTORY_CHAIN_BITS)
 
 /* The cache is large enough for 61 stages with 67 streams each, without a collision. */
 #define SITE_CACHE_SIZE 4096
@@ -130,12 +131,14 @@ struct lineage {
 		struct hop *hops; /* a ring */
 		uint32_t *chains; /* by a hash of stream and key, the newest hop of a frame */
 		uint32_t length; /* of the ring: zero or a power of two */
+		uint32_t mask; /* one less */
 		uint32_t newest;
 		/* The hops that have yet to settle, in a ring of the same length. */
 		uint32_t *unsettled;
 		uint32_t first_unsettled, past_unsettled;
 		uint32_t fetched; /* the hops up to this one have been fetched for settling */
-		uint64_t sources; /* a bit for each stage where frames start, by its id modulo 64 */
+		/* A bit for each stage, modulo 64, where a new frame has needed a search. */
+		uint64_t sources;
 		bool reuses_keys; /* some stage has STAGE_REUSED_KEYS */
 		struct table
 			timed_overall; /* the pipelines whose overall stage has ended a frame */

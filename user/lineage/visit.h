@@ -3,6 +3,7 @@
 #ifndef LINEAGE_VISIT_H
 #define LINEAGE_VISIT_H
 
+#include "base/util.h"
 #include "model/event.h"
 
 /* The frames that end in (from, to]. */
@@ -15,7 +16,7 @@ struct window {
 
 static inline bool window_holds(struct window window, int64_t time)
 {
-	return time > window.from && time <= window.to;
+	return likely(time > window.from) && likely(time <= window.to);
 }
 
 /* Whether @event begins or ends a visit. */

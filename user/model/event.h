@@ -441,11 +441,11 @@ static inline bool event_has_origin(const struct event *event)
  */
 static inline unsigned int event_weight(const struct event *event)
 {
-	if (__builtin_expect(event_is_plain(event), 1))
-		return 1;
-	if (event->flags & EVENT_CARRIED)
+	if (__builtin_expect(event->flags & EVENT_CARRIED, 0))
 		return 0;
-	return event->kind == EVENT_SPAN ? 2 : event->kind <= EVENT_DROP;
+	if (__builtin_expect(event->kind <= EVENT_DROP, 1))
+		return 1;
+	return event->kind == EVENT_SPAN ? 2 : 0;
 }
 
 /*

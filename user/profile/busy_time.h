@@ -59,6 +59,20 @@ static inline void busy_time_add(struct busy_time *busy, int64_t begin, int64_t 
 	busy->count += !overlaps;
 }
 
+/* The same, but quicker where intervals seldom overlap, as those of one stream. */
+static inline void busy_time_append(struct busy_time *busy, int64_t begin, int64_t end)
+{
+	struct busy_piece *next = &busy->pieces[busy->count];
+
+	if (unlikely(!busy->count || begin <= next[-1].end)) {
+		busy_time_add(busy, begin, end);
+		return;
+	}
+	__builtin_prefetch(next + 2, 1);
+	*next = (struct busy_piece){ begin, end, end - begin, false };
+	busy->count++;
+}
+
 /*
  * Mark @time as the begin of a frame that is still open. The next busy_time_compact() then keeps
  * enough detail there to add that frame's interval exactly.

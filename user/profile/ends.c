@@ -42,11 +42,12 @@ void ends_insert(struct ends *ends, int64_t time)
 		ends->recent[i] = ends->recent[i - 1];
 	ends->recent[i] = time;
 	ends->last = ends->recent[ends->count++];
+	ends->unchecked = ends->count;
 }
 
 static void ends_note_waits(struct ends *ends, size_t count)
 {
-	for (size_t i = 1; i < count; i++)
+	for (size_t i = 1; i < MIN(count, ends->unchecked); i++)
 		ends_note_wait(ends, ends->recent[i - 1], ends->recent[i]);
 }
 
@@ -58,6 +59,7 @@ int ends_compact(struct ends *ends)
 		return array_reserve(ends->recent, ends->capacity, MIN_CAPACITY);
 	ends_note_waits(ends, older + 1);
 	ends->count -= older;
+	ends->unchecked -= MIN(older, ends->unchecked);
 	memmove(ends->recent, ends->recent + older, ends->count * sizeof(*ends->recent));
 	return 0;
 }
@@ -68,7 +70,7 @@ void ends_pause(struct ends *ends, int64_t length)
 	ends->stretch_time = time_shift(ends_wait_time(ends), 0);
 	ends_note_waits(ends, ends->count);
 	ends->stretches += !!ends->count;
-	ends->count = 0;
+	ends->count = ends->unchecked = 0;
 }
 
 uint64_t ends_waits(const struct ends *ends, uint64_t count)

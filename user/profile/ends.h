@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/util.h"
+
 struct ends {
 	int64_t *recent;
 	size_t count, capacity;
@@ -18,6 +20,7 @@ struct ends {
 	int64_t first;
 	int64_t longest_older; /* the longest interval between the ends up to recent[0] */
 	int64_t longest_end; /* when that wait ended */
+	size_t unchecked; /* only the first so many in @recent can have a longer one between them */
 	/* An end came late and fell inside that interval, so its length is only an upper bound. */
 	bool longest_is_split;
 	/*
@@ -33,12 +36,13 @@ static inline bool ends_are_full(const struct ends *ends)
 	return ends->count == ends->capacity;
 }
 
+/* The slow path of ends_add(): for the first end, a late one, or one after a long interval. */
 void ends_insert(struct ends *ends, int64_t time);
 
 /* Add an end. The caller has made sure that @ends is not full. */
 static inline void ends_add(struct ends *ends, int64_t time)
 {
-	if (ends->count && time >= ends->last)
+	if (likely(ends->count && (uint64_t)(time - ends->last) <= (uint64_t)ends->longest_older))
 		ends->recent[ends->count++] = ends->last = time;
 	else
 		ends_insert(ends, time);

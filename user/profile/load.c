@@ -45,8 +45,8 @@ static inline int stream_row_take_thread(struct load *load, struct stream_row *s
 	uint64_t key = (uint64_t)thread << 32 | stream_row->stage->id;
 	struct share *share = table_get(&load->shares, key);
 
+	stream_row->stage->changes_threads |= stream_row->share && stream_row->share != share;
 	if (unlikely(!share)) {
-		stream_row->stage->changes_threads |= stream_row->share != NULL;
 		stream_row->share = NULL;
 		return share_add(load, stream_row, thread, key);
 	}

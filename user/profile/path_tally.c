@@ -60,20 +60,30 @@ static int part_find(struct path_tally *path, const struct site *site, size_t pl
 	return place;
 }
 
+static void part_add(struct part_tally *part, const struct leg *leg)
+{
+	part->time += (double)leg->time;
+	part->wait += (double)leg->wait;
+}
+
 static int parts_add(struct path_tally *path, const struct route *route)
 {
+	const struct leg *leg = route->legs, *end = leg + route->count;
 	size_t place = 0;
 
-	for (const struct leg *leg = route->legs; leg < route->legs + route->count; leg++) {
+	/* Nearly every frame goes the same way as those before it. */
+	for (size_t both = MIN(route->count, path->part_count);
+	     place < both && path->parts[place].site == leg->site;)
+		part_add(&path->parts[place++], leg++);
+	for (; leg < end; leg++) {
 		int index = place;
 
-		if (unlikely(place == path->part_count || path->parts[place].site != leg->site)) {
+		if (place == path->part_count || path->parts[place].site != leg->site) {
 			index = part_find(path, leg->site, place);
 			if (index < 0)
 				return index;
 		}
-		path->parts[index].time += (double)leg->time;
-		path->parts[index].wait += (double)leg->wait;
+		part_add(&path->parts[index], leg);
 		place = MAX(place, (size_t)index + 1);
 	}
 	return 0;

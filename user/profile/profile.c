@@ -172,10 +172,11 @@ static void split_frame(struct profile *profile, struct stream_row *stream_row,
 
 /*
  * Do not pass @visit to a function that is not inlined. The compiler would then have to build it in
- * memory, which takes a sixth of the total time.
+ * memory, which takes a sixth of the total time. @waited is event_waited().
  */
 static inline int complete(struct profile *profile, struct stream_row *stream_row,
-			   const struct event *event, const struct visit *visit, bool counts)
+			   const struct event *event, const struct visit *visit, int64_t waited,
+			   bool counts)
 {
 	uint32_t thread = visit->opened.seen ? visit->opened.thread : event->thread;
 	struct stage *stage = stream_row->stage;
@@ -196,25 +197,33 @@ static inline int complete(struct profile *profile, struct stream_row *stream_ro
 	    silence_end(profile, stream_row, event, timed ? begin : INT64_MAX))
 		return -ENOMEM;
 	stream_row->tally.fates[FRAME_COMPLETED]++;
-	if (unlikely(event->flags & EVENT_REPEATED))
-		stream_row->tally.repeated++;
 	if (unlikely(profile->off_cpu.threads.count) && timed && thread == event->thread)
 		split_frame(profile, stream_row, event, begin);
 	if (unlikely(profile->stacks) &&
 	    stack_tally_end_visit(profile->stacks, event,
 				  timed ? MAX(event->time - begin, 0) : STACK_TALLY_NO_LATENCY))
 		return -ENOMEM;
-	err = stream_row_complete(profile, stream_row, timed, begin, event);
-	if (err || !stage->is_step)
+	err = stream_row_complete(profile, stream_row, timed, begin, waited, event);
+	if (unlikely(err))
 		return err;
-	if (stage->flags & STAGE_OWN_TIME) {
-		stage->pressed += !!(event->flags & EVENT_PRESSED);
-		return event->kind == EVENT_END ? take_work(profile, stream_row, event) : 0;
-	}
-	/* A device's stages run on its engines, so their time is no thread's work. */
-	if (!timed || stage->is_queue || thread != event->thread || stage->domain == DOMAIN_MODULE)
-		return 0;
-	return stream_row_add_interval(&profile->load, stream_row, event, begin);
+	if (stage->occupies_thread && timed && thread == event->thread)
+		return stream_row_add_interval(&profile->load, stream_row, event, begin);
+	return stage->is_step && event->kind == EVENT_END ? take_work(profile, stream_row, event) :
+							    0;
+}
+
+/* As complete(), for an end or a span that may have flags. */
+static int complete_with_flags(struct profile *profile, struct stream_row *stream_row,
+			       const struct event *event, const struct visit *visit, bool counts)
+{
+	struct stage *stage = stream_row->stage;
+
+	if (counts && event->flags & EVENT_REPEATED)
+		stream_row->tally.repeated++;
+	if (counts && event->flags & EVENT_PRESSED && stage->is_step &&
+	    stage->flags & STAGE_OWN_TIME)
+		stage->pressed++;
+	return complete(profile, stream_row, event, visit, event_waited(event), counts);
 }
 
 /* Each thread has a counter of its own, so both readings must be one thread's. */
@@ -229,8 +238,9 @@ static void take_cycles(struct stream_row *stream_row, const struct frame *frame
 	stream_row->tally.cycles[user_only].sum += (double)(event->cycles - frame->cycles);
 }
 
-static int take_end(struct profile *profile, struct stream_row *stream_row,
-		    const struct event *event, bool counts)
+static __attribute__((noinline, flatten)) int take_any_end(struct profile *profile,
+							   struct stream_row *stream_row,
+							   const struct event *event, bool counts)
 {
 	struct visit visit;
 	struct frame *frame = pairing_end(&profile->lineage, &stream_row->site, event, &visit);
@@ -246,13 +256,29 @@ static int take_end(struct profile *profile, struct stream_row *stream_row,
 	}
 	if (unlikely(visit.late))
 		stream_row->tally.late += counts;
-	err = complete(profile, stream_row, event, &visit, counts);
+	err = complete_with_flags(profile, stream_row, event, &visit, counts);
 	pairing_close(&profile->lineage, &stream_row->site, frame, event);
 	return err;
 }
 
-static int take_span(struct profile *profile, struct stream_row *stream_row,
-		     const struct event *event, bool counts)
+static int take_end(struct profile *profile, struct stream_row *stream_row,
+		    const struct event *event, bool counts)
+{
+	struct visit visit;
+	struct frame *frame =
+		pairing_end_plainly(&profile->lineage, &stream_row->site, event, &visit);
+	int err;
+
+	if (unlikely(!frame))
+		return take_any_end(profile, stream_row, event, counts);
+	err = complete(profile, stream_row, event, &visit, 0, counts);
+	pairing_close(&profile->lineage, &stream_row->site, frame, event);
+	return err;
+}
+
+static __attribute__((flatten)) int take_span(struct profile *profile,
+					      struct stream_row *stream_row,
+					      const struct event *event, bool counts)
 {
 	struct visit visit;
 	int64_t ready = pairing_span(&profile->lineage, &stream_row->site, event, &visit);
@@ -260,7 +286,7 @@ static int take_span(struct profile *profile, struct stream_row *stream_row,
 	stream_row->stage->has_spans = true;
 	note_begin(stream_row->stage, ready, visit.begin,
 		   window_holds(profile->window, visit.begin));
-	return complete(profile, stream_row, event, &visit, counts);
+	return complete_with_flags(profile, stream_row, event, &visit, counts);
 }
 
 static void take_drop(struct profile *profile, struct stream_row *stream_row,
@@ -420,12 +446,15 @@ static __attribute__((flatten)) int take_batch(struct profile *profile, const st
 	int err = 0;
 
 	history_fetch(&profile->lineage, events, count);
-	for (const struct event *event = events; count-- && !err; event++) {
+	for (const struct event *event = events; event < events + count; event++) {
 		profile->lineage.last_time = MAX(profile->lineage.last_time, event->time);
-		if (likely(event->kind <= EVENT_END && window_holds(profile->window, event->time)))
-			err = take_frame_event(profile, event, true);
-		else
+		if (unlikely(!window_holds(profile->window, event->time)) ||
+		    unlikely(event->kind > EVENT_END))
 			err = take_event(profile, event);
+		else
+			err = take_frame_event(profile, event, true);
+		if (unlikely(err))
+			break;
 	}
 	histogram_queue_flush(&profile->latencies);
 	return err;

@@ -73,6 +73,8 @@ struct stage {
 	uint8_t domain, origin;
 	bool is_queue;
 	bool is_step; /* a module's stage in the running pipeline: not overall, and not loading */
+	bool occupies_thread; /* a frame's time in it is work of the thread that begins and ends it
+			       */
 	bool has_spans; /* so its times may come in any order */
 	bool changes_threads; /* some stream's frames were worked on by more than one thread */
 	/* The completed frames with EVENT_PRESSED: another frame was waiting to get in. */
@@ -140,8 +142,6 @@ static inline bool share_is(const struct share *share, const struct stream_row *
 
 static inline void stream_row_take_share(struct stream_row *stream_row, struct share *share)
 {
-	stream_row->stage->changes_threads |=
-		(stream_row->share != NULL) & (stream_row->share != share);
 	stream_row->share = share;
 	share->one_stream &= share->stream == stream_row->stream;
 }

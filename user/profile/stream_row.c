@@ -44,6 +44,9 @@ static void stage_follow_vertex(struct stage *stage, const struct vertex *vertex
 	stage->origin = vertex->origin;
 	stage->is_queue = vertex->is_queue;
 	stage->is_step = vertex->is_step;
+	/* A device's stages run on its engines, so their time is no thread's work. */
+	stage->occupies_thread = stage->is_step && !stage->is_queue &&
+				 !(stage->flags & STAGE_OWN_TIME) && stage->domain != DOMAIN_MODULE;
 }
 
 int stream_rows_follow_names(struct profile *profile)

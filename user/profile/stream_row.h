@@ -32,31 +32,46 @@ static inline int stream_row_find(struct profile *profile, const struct event *e
 int timeline_make_room(struct profile *profile, struct stream_row *stream_row,
 		       struct timeline *timeline);
 
-static inline int timeline_add(struct profile *profile, struct stream_row *stream_row,
-			       struct timeline *timeline, bool busy, int64_t begin, int64_t end)
+/* Add a frame's end, and leave room for its busy time. */
+static inline int timeline_add_end(struct profile *profile, struct stream_row *stream_row,
+				   struct timeline *timeline, int64_t end)
 {
 	if (unlikely(ends_are_full(&timeline->ends) || busy_time_is_full(&timeline->busy)) &&
 	    timeline_make_room(profile, stream_row, timeline))
 		return -ENOMEM;
 	ends_add(&timeline->ends, end);
-	if (busy)
-		busy_time_add(&timeline->busy, begin, end);
 	return 0;
 }
 
+static inline void stream_row_add_busy(struct stream_row *stream_row, int64_t begin, int64_t end)
+{
+	struct stage *stage = stream_row->stage;
+
+	busy_time_append(&stream_row->timeline.busy, begin, end);
+	if (stage->inflow.overlaps)
+		busy_time_add(&stage->timeline.busy, begin, end);
+	else
+		busy_time_append(&stage->timeline.busy, begin, end);
+}
+
 /*
- * Like load_add_interval(), but looks the share up in a cache. It does not first test whether the
- * thread is that of the row's last frame: with a thread pool, the CPU would mispredict that branch
- * most of the time.
+ * Like load_add_interval(), but quicker to find the share. Where each stream keeps to its thread,
+ * that is the share of the row's last frame. With a thread pool, the CPU would mispredict such a
+ * test most of the time, so the share comes from a cache.
  */
 static inline int stream_row_add_interval(struct load *load, struct stream_row *stream_row,
 					  const struct event *event, int64_t begin)
 {
-	struct share *share = *share_cached(load, event->stage, event->thread);
+	struct share *share = stream_row->share;
 
-	if (unlikely(!share_is(share, stream_row, event->thread)))
+	if (stream_row->stage->changes_threads) {
+		share = *share_cached(load, event->stage, event->thread);
+		if (unlikely(!share_is(share, stream_row, event->thread)))
+			return load_add_interval(load, stream_row, event, begin);
+		stream_row_take_share(stream_row, share);
+	} else if (unlikely(!share || share->thread != event->thread)) {
 		return load_add_interval(load, stream_row, event, begin);
-	stream_row_take_share(stream_row, share);
+	}
 	if (unlikely(!share_extend(share, event, begin)))
 		share_add_overlapping(share, event, begin);
 	return 0;
@@ -78,25 +93,28 @@ static inline void tally_add_latency(struct tally *tally, int64_t begin, int64_t
 		tally->first_begin = begin;
 }
 
-/* A frame completed within the window. With @timed, it began at @begin. */
+/* A frame completed within the window. With @timed, it began at @begin and @waited so long. */
 static inline int stream_row_complete(struct profile *profile, struct stream_row *stream_row,
-				      bool timed, int64_t begin, const struct event *event)
+				      bool timed, int64_t begin, int64_t waited,
+				      const struct event *event)
 {
-	int64_t end = event->time, busy_from = begin + event_waited(event);
-	bool busy = timed && busy_from < end && !(stream_row->stage->flags & STAGE_OWN_TIME);
+	struct stage *stage = stream_row->stage;
+	int64_t end = event->time;
 
-	if (timeline_add(profile, stream_row, &stream_row->timeline, busy, busy_from, end) ||
-	    timeline_add(profile, stream_row, &stream_row->stage->timeline, busy, busy_from, end))
+	if (timeline_add_end(profile, stream_row, &stream_row->timeline, end) ||
+	    timeline_add_end(profile, stream_row, &stage->timeline, end))
 		return -ENOMEM;
 	if (!timed)
 		return 0;
+	if (begin + waited < end && !(stage->flags & STAGE_OWN_TIME))
+		stream_row_add_busy(stream_row, begin + waited, end);
 	if (unlikely(begin < stream_row->tally.first_begin))
-		stream_row->stage->first_begin = MIN(stream_row->stage->first_begin, begin);
+		stage->first_begin = MIN(stage->first_begin, begin);
 	if (unlikely(end - begin >= SHORTEST_STUCK_SPAN) &&
 	    stuck_spans_take_visit(&profile->stuck_spans, &profile->names->stages[event->stage],
 				   begin, event))
 		return -ENOMEM;
-	if (unlikely(stream_row->stage->flags & STAGE_NET_LATENCY) && event->kind == EVENT_END &&
+	if (unlikely(stage->flags & STAGE_NET_LATENCY) && event->kind == EVENT_END &&
 	    event->work > 0 && event->work < end - begin)
 		end = begin + event->work;
 	tally_add_latency(&stream_row->tally, begin, end);

@@ -63,7 +63,8 @@ static inline void worker_remember(struct worker *worker, const struct event *ev
 {
 	worker->history[++worker->top % WORKER_HISTORY] =
 		(struct work_interval){ begin, event->time, (uint32_t)event->key, event->stage };
-	worker->depth += worker->depth < WORKER_HISTORY;
+	if (unlikely(worker->depth < WORKER_HISTORY))
+		worker->depth++;
 }
 
 /*
@@ -73,14 +74,17 @@ static inline void worker_remember(struct worker *worker, const struct event *ev
 static inline bool share_extend(struct share *share, const struct event *event, int64_t begin)
 {
 	struct worker *worker = share->worker;
+	int64_t end = event->time, pause;
 
 	if (unlikely(begin < worker->last || !worker->depth))
 		return false;
+	pause = begin - worker->last;
 	worker_remember(worker, event, begin);
-	share->time += (double)(event->time - begin);
-	worker->busy += (double)(event->time - begin);
-	worker->longest_pause = MAX(worker->longest_pause, begin - worker->last);
-	worker->last = event->time;
+	share->time += (double)(end - begin);
+	worker->busy += (double)(end - begin);
+	if (unlikely(pause > worker->longest_pause))
+		worker->longest_pause = pause;
+	worker->last = end;
 	return true;
 }
 

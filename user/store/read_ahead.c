@@ -17,7 +17,7 @@
 
 #include "base/util.h"
 
-#define BATCH_SIZE 4096
+#define BATCH_SIZE 16384
 #define BATCH_COUNT 4
 
 struct batch {
