@@ -54,6 +54,13 @@ test_a_launched_transcode_needs_no_root_and_writes_the_same_file() {
 	cmp out.mp4 plain.mp4
 }
 
+# An output's streams are followed up to the 256th.
+test_the_packets_of_streams_beyond_the_limit_are_counted_as_lost() {
+	# shellcheck disable=SC2046 # a list of words
+	launch 0 -- "${FFMPEG[@]}" -i "$CLIPS/b.y4m" $(printf -- '-map 0 %.0s' {1..257}) -c copy -f null -
+	expect_json report.json '.lost_events == 12'
+}
+
 # That is over 100,000 calls, which would be five times --probe-rate if they took a second.
 test_a_fast_file_job_is_traced_whole() {
 	launch 0 -- "${FFMPEG[@]}" -f lavfi -i color=s=16x16:r=1000:d=10 -f null -
@@ -112,6 +119,12 @@ test_the_time_between_a_programs_calls_is_its_own_but_for_the_stages_that_it_mar
 	expect_json report.json 'stage("program") as $program | stage("marked") as $marked | $program.completed == 12,
 		$program.minimum_latency >= 20, $marked.minimum_latency >= 20, $program.minimum_latency < 40,
 		(1000 / $program.capacity_fps - $program.latency | between(-1; 1))'
+}
+
+# A round in which the program loses its CPU between the two files looks like work on each.
+test_the_work_on_two_files_that_are_read_together_is_not_put_down_to_the_second() {
+	launch 0 -- "$BIN/player" "$CLIPS/b.y4m" pair "$CLIPS/a.y4m"
+	expect_json report.json 'stage("program") | .completed == 24, .timed <= 12, .utilization > 0.2'
 }
 
 # Key frames come every 10, so the seeks to 5, 10 and 15 decode 6, 1 and 6.

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * player FILE [refusals | work MS | seeks]: a program of its own on libavcodec.
+ * player FILE [refusals | work MS | seeks | pair FILE]: a program of its own on libavcodec.
  *
  *	refusals	sends packets until the decoder says EAGAIN, takes one frame and sends the
  *same packet again. Prints its frames and those refusals.
  *	work MS		spends so long on each frame, and as long again in a stage that it marks
  *	seeks		seeks to the frames 5, 10 and 15, and decodes up to each
+ *	pair FILE	takes a frame of each file, and then spends 20 ms on both
  */
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
@@ -74,23 +75,46 @@ static void play_with_seeks(void)
 	}
 }
 
+static bool file_open(const char *path, int threads)
+{
+	input = NULL;
+	if (avformat_open_input(&input, path, NULL, NULL) || avformat_find_stream_info(input, NULL))
+		return false;
+	decoder =
+		avcodec_alloc_context3(avcodec_find_decoder(input->streams[0]->codecpar->codec_id));
+	avcodec_parameters_to_context(decoder, input->streams[0]->codecpar);
+	decoder->thread_count = threads;
+	return !avcodec_open2(decoder, NULL, NULL);
+}
+
+static void play_with_second(const char *path)
+{
+	AVFormatContext *inputs[2] = { input };
+	AVCodecContext *decoders[2] = { decoder };
+
+	if (!file_open(path, 1))
+		return;
+	inputs[1] = input;
+	decoders[1] = decoder;
+	for (int turn = 0; input = inputs[turn], decoder = decoders[turn], frame_next(); turn ^= 1)
+		if (turn)
+			usleep(20000);
+	avcodec_free_context(&decoders[input == inputs[0]]);
+	avformat_close_input(&inputs[input == inputs[0]]);
+}
+
 int main(int argc, char **argv)
 {
 	const char *way = argc > 2 ? argv[2] : "refusals";
 
-	if (argc < 2 || avformat_open_input(&input, argv[1], NULL, NULL) ||
-	    avformat_find_stream_info(input, NULL))
-		return 1;
-	decoder =
-		avcodec_alloc_context3(avcodec_find_decoder(input->streams[0]->codecpar->codec_id));
-	avcodec_parameters_to_context(decoder, input->streams[0]->codecpar);
-	decoder->thread_count = strcmp(way, "refusals") != 0 ? 1 : 4;
-	if (avcodec_open2(decoder, NULL, NULL))
+	if (argc < 2 || !file_open(argv[1], strcmp(way, "refusals") != 0 ? 1 : 4))
 		return 1;
 	packet = av_packet_alloc();
 	frame = av_frame_alloc();
 	if (!strcmp(way, "work") && argc > 3)
 		play_with_work(atoi(argv[3]));
+	else if (!strcmp(way, "pair") && argc > 3)
+		play_with_second(argv[3]);
 	else if (!strcmp(way, "seeks"))
 		play_with_seeks();
 	else

@@ -195,6 +195,25 @@ test_what_a_signals_handler_raises_is_not_lost_in_a_collection_or_a_hook() {
 	expect_equal "$(xargs <out)" '0 0'
 }
 
+start_in_every_way() {
+	local way
+
+	mkdir -p theirs
+	touch theirs/sitecustomize.py
+	printf '%s\n' 'import sys' 'def step(): print(sys.path, sys.flags)' 'step()' >app.py
+	# shellcheck disable=SC2016 # for the inner shell
+	for way in '"$0" -BI -X dev app.py' '"$0" -BES -m app' 'PYTHONPATH=theirs "$0" app.py'; do
+		expect_status 0 stagetrace record --force -o run.stg --probe step=py:app:step -- sh -c "$way" "$PYTHON"
+		expect_equal "$(cat out)" "$(sh -c "$way" "$PYTHON")"
+		stagetrace report --format json run.stg >report.json
+		expect_json report.json '[.pipeline_profiles[].pipeline_name] == ["app"], stage("step").completed == 1'
+	done
+}
+
+test_a_python_that_ignores_our_path_gets_the_hooks_all_the_same() {
+	each_python start_in_every_way
+}
+
 test_the_pipeline_is_named_after_the_script_or_the_module() {
 	local way
 

@@ -233,6 +233,69 @@ TEST_F(calls, a_wait_puts_the_thread_on_its_requests_frame_for_the_stages_that_f
 	EXPECT_EQ(1, figures(self, "infer", "toy", "camera1").completed);
 }
 
+/* The model is given the first camera's picture. Nothing shows what the writer is given. */
+TEST_F(calls, what_a_loop_does_after_reading_two_cameras_is_not_put_down_to_the_second)
+{
+	for (int i = 0; i < FRAMES; i++) {
+		capture(self, CAMERA);
+		evidence(self, FRAME_IS_IN, 4 * i + 1);
+		pass(self, 0.1);
+		capture(self, YARD);
+		evidence(self, FRAME_IS_IN, 4 * i + 3);
+		call(self, ROLE_WRITE, "write", 4, 1);
+		pass(self, 20);
+		evidence(self, FRAME_READ_FROM, 4 * i + 1);
+		call(self, ROLE_INFER, "infer", 3, 5);
+		evidence(self, FRAME_READ_FROM, 4 * i + 3);
+		call(self, ROLE_INFER, "infer", 3, 7);
+	}
+	record(self, RUNTIME_RECORD_RELEASE, 0, YARD, 0, 0);
+	finish(self);
+	EXPECT_EQ(2 * FRAMES, figures(self, "program", "PROCESS", NULL).completed);
+	EXPECT_EQ(0, figures(self, "program", "PROCESS", NULL).timed);
+	EXPECT_TRUE(fabs(figures(self, "program", "PROCESS", NULL).utilization - 20.1 / 37.1) <
+		    0.02);
+	EXPECT_EQ(FRAMES, figures(self, "write", "toy", "calls").completed);
+	EXPECT_MS(5, figures(self, "infer", "toy", "camera0").latency);
+	EXPECT_MS(7, figures(self, "infer", "toy", "camera1").latency);
+}
+
+TEST_F(calls, the_frames_of_two_cameras_that_are_read_together_keep_their_paths)
+{
+	for (int i = 0; i < FRAMES; i++) {
+		capture(self, CAMERA);
+		evidence(self, FRAME_IS_IN, 2 * i + 1);
+		capture(self, YARD);
+		pass(self, i % 2 ? 20 : 200);
+		evidence(self, FRAME_READ_FROM, 2 * i + 1);
+		call(self, ROLE_WRITE, "write", 4, 1);
+	}
+	finish(self);
+	pipeline(&self->rig);
+	ASSERT_STREQ("camera0", self->rig.summary.paths->stream);
+	EXPECT_EQ(FRAMES, self->rig.summary.paths->figures.timed);
+	EXPECT_MS(2 + 2 + 110 + 1, self->rig.summary.paths->figures.latency);
+}
+
+/* In two rounds of three it skips both frames. */
+TEST_F(calls, a_loop_that_finishes_each_cameras_frame_before_it_reads_the_next_is_timed)
+{
+	for (int i = 0; i < 3 * FRAMES; i++) {
+		for (int source = CAMERA; source <= YARD; source++) {
+			capture(self, source);
+			pass(self, i % 3 == 2 ? 3 * source : 0);
+			if (i % 3 == 2 && source == YARD)
+				call(self, ROLE_INFER, "infer", 3, 5);
+		}
+	}
+	record(self, RUNTIME_RECORD_RELEASE, 0, YARD, 0, 0);
+	finish(self);
+	EXPECT_EQ(6 * FRAMES, figures(self, "program", "PROCESS", NULL).timed);
+	EXPECT_MS(1, figures(self, "program", "PROCESS", "camera0").latency);
+	EXPECT_MS(2, figures(self, "program", "PROCESS", "camera1").latency);
+	EXPECT_EQ(FRAMES, figures(self, "infer", "toy", "camera1").completed);
+}
+
 TEST_F(calls, a_frame_passes_to_another_thread_by_its_memory_and_never_by_timing)
 {
 	capture(self, CAMERA);

@@ -208,6 +208,48 @@ test_a_model_is_not_named_after_the_end_of_a_url() {
 	expect_rows load/ 'load/TensorFlow Lite=0'
 }
 
+# The library makes a camera of /dev/zero, whose frames have 64 bytes.
+test_a_camera_is_traced_whatever_its_descriptor() {
+	library camera '#include <linux/videodev2.h>
+		#include <sys/syscall.h>
+		int ioctl(int fd, unsigned int request, void *data)
+		{
+			if (request == VIDIOC_QUERYCAP)
+				((struct v4l2_capability *)data)->capabilities = V4L2_CAP_VIDEO_CAPTURE;
+			if (request == VIDIOC_G_FMT)
+				((struct v4l2_format *)data)->fmt.pix.sizeimage = 64;
+			return 0;
+		}
+		void *dlsym(void *, const char *);
+		long syscall(long number, long a, long b, long c, long d, long e, long f)
+		{
+			return number == SYS_ioctl ? ioctl(a, b, (void *)c) :
+				((long (*)())dlsym((void *)-1, "syscall"))(number, a, b, c, d, e, f);
+		}' -Wl,-Bsymbolic
+	cc -o reader -xc - -xnone "$PWD/camera.so" <<-'END'
+		#include <fcntl.h>
+		#include <linux/videodev2.h>
+		#include <sys/ioctl.h>
+		#include <unistd.h>
+		int main(void)
+		{
+			struct v4l2_capability can;
+			char frame[64];
+
+			for (int fd = 100; fd < 2000; fd += 900) {
+				dup2(open("/dev/zero", O_RDONLY), fd);
+				ioctl(fd, VIDIOC_QUERYCAP, &can);
+				for (int i = 0; i < 4; i++)
+					read(fd, frame, sizeof(frame));
+				close(fd);
+			}
+		}
+	END
+	ulimit -Sn 2000
+	record ./reader
+	expect_rows capture capture/V4L2=12
+}
+
 test_a_program_that_was_started_for_a_later_recording_keeps_its_results() {
 	local scene
 

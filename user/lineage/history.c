@@ -318,6 +318,10 @@ void history_leave_slowly(struct lineage *lineage, struct hop *hop, const struct
 {
 	if (event->flags & EVENT_REPEATED)
 		hop->shape.flags |= HOP_COPY;
+	/* Such a stage's latency is its work. That may be unknown though the frame's times are not.
+	 */
+	timed |= event->flags & EVENT_UNTIMED && hop->site->vertex->flags & STAGE_NET_LATENCY &&
+		 hop->from;
 	if (!timed)
 		hop->shape.flags |= HOP_UNTIMED;
 	/* A source that waits for the outside has no latency: its frames start as they leave it. */

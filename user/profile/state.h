@@ -28,6 +28,7 @@ struct tally {
 	struct histogram latencies;
 	uint64_t fates[FRAME_ONGOING + 1];
 	uint64_t unmatched, late, repeated;
+	uint64_t pooled; /* completed frames whose work is in @work, but is known only as a sum */
 	struct loss losses[CAUSE_COUNT]; /* as reported, so without the inferred drops */
 	struct {
 		uint64_t frames;

@@ -208,6 +208,15 @@ int timeline_make_room(struct profile *profile, struct stream_row *stream_row,
 	return busy_time_compact(busy, steps / 2);
 }
 
+void stream_row_pool(struct stream_row *stream_row, const struct event *event)
+{
+	int64_t begin = time_shift(event->time, -MAX(event->work, 0));
+
+	stream_row->tally.pooled++;
+	stream_row->tally.first_begin = MIN(stream_row->tally.first_begin, begin);
+	stream_row->stage->first_begin = MIN(stream_row->stage->first_begin, begin);
+}
+
 void stage_pause(struct stage *stage, int64_t length)
 {
 	struct stream_row *stream_row;
@@ -218,7 +227,7 @@ void stage_pause(struct stage *stage, int64_t length)
 		stage->first_begin = time_shift(stage->first_begin, length);
 	table_for_each(&stage->stream_rows, stream_row) {
 		ends_pause(&stream_row->timeline.ends, length);
-		if (stream_row->tally.timed)
+		if (stream_row->tally.timed || stream_row->tally.pooled)
 			stream_row->tally.first_begin =
 				time_shift(stream_row->tally.first_begin, length);
 	}
@@ -254,6 +263,7 @@ int tally_merge(struct tally *into, const struct tally *from)
 	into->timed += from->timed;
 	into->latency_sum += from->latency_sum;
 	into->work += from->work;
+	into->pooled += from->pooled;
 	into->split.frames += from->split.frames;
 	into->split.running += from->split.running;
 	into->split.waiting += from->split.waiting;
@@ -294,7 +304,7 @@ static double tally_percentile(const struct tally *tally, unsigned int per_mille
 static struct stage_times row_times(const struct stage *stage, const struct tally *tally,
 				    const struct timeline *timeline)
 {
-	if (!tally->timed)
+	if (!tally->timed && !tally->pooled)
 		return (struct stage_times){ 0 };
 	return (struct stage_times){
 		.first_begin = tally->first_begin,
@@ -350,7 +360,7 @@ static void row_figures(const struct stage *stage, const struct tally *tally,
 	uint64_t completed = tally->fates[FRAME_COMPLETED];
 	const struct ends *ends = &timeline->ends;
 	double busy = timeline->busy.max_error > times->busy * BUSY_TOLERANCE ? NAN : times->busy;
-	double utilization = tally->timed ?
+	double utilization = tally->timed || tally->pooled ?
 				     ratio(busy, MAX((double)(times->last_end - times->first_begin),
 						     thread_time)) :
 				     NAN;
@@ -379,7 +389,7 @@ static void row_figures(const struct stage *stage, const struct tally *tally,
 		.p99_latency = tally_percentile(tally, 990),
 		.p999_latency = tally_percentile(tally, 999),
 		.fps = NAN,
-		.capacity_fps = ratio((double)tally->timed * NS_PER_S, busy),
+		.capacity_fps = ratio((double)(tally->timed + tally->pooled) * NS_PER_S, busy),
 		/* Working time can exceed the span: several threads may work at once. */
 		.utilization = utilization > 1 ? 1 : utilization,
 		.longest_stall = NAN,
@@ -412,6 +422,9 @@ void stream_row_figures(const struct profile *profile, const struct stream_row *
 	row_figures(stream_row->stage, &tally,
 		    stream_row->inherited ? &(struct timeline){ 0 } : &stream_row->timeline, &times,
 		    stream_row_thread_time(stream_row), figures);
+	/* Some of its work was for other streams, or the other way round. */
+	if (tally.pooled)
+		figures->capacity_fps = figures->utilization = NAN;
 }
 
 void tally_figures(const struct tally *tally, const struct ends *ends, struct figures *figures)

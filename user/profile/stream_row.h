@@ -93,6 +93,9 @@ static inline void tally_add_latency(struct tally *tally, int64_t begin, int64_t
 		tally->first_begin = begin;
 }
 
+/* The frame that ends with @event has no latency, but counts for the busy time and the capacity. */
+void stream_row_pool(struct stream_row *stream_row, const struct event *event);
+
 /* A frame completed within the window. With @timed, it began at @begin and @waited so long. */
 static inline int stream_row_complete(struct profile *profile, struct stream_row *stream_row,
 				      bool timed, int64_t begin, int64_t waited,
@@ -104,8 +107,11 @@ static inline int stream_row_complete(struct profile *profile, struct stream_row
 	if (timeline_add_end(profile, stream_row, &stream_row->timeline, end) ||
 	    timeline_add_end(profile, stream_row, &stage->timeline, end))
 		return -ENOMEM;
-	if (!timed)
+	if (!timed) {
+		if (stage->flags & STAGE_NET_LATENCY && event->flags & EVENT_UNTIMED)
+			stream_row_pool(stream_row, event);
 		return 0;
+	}
 	if (begin + waited < end && !(stage->flags & STAGE_OWN_TIME))
 		stream_row_add_busy(stream_row, begin + waited, end);
 	if (unlikely(begin < stream_row->tally.first_begin))

@@ -3,6 +3,8 @@
 
 It starts the hooks, takes the directory off sys.path again, and gives way to the sitecustomize
 that it has hidden. Every version of Python must be able to run it, Python 2 too.
+
+Where Python passes it over, the preloaded library runs it under another name.
 """
 
 import os
@@ -54,4 +56,5 @@ def give_way():
 
 
 start()
-give_way()
+if __name__ == "sitecustomize":
+    give_way()

@@ -7,6 +7,7 @@
 #define INTERPRET_FFMPEG_CALLING_THREAD_H
 
 #include "interpret/ffmpeg/stage_row.h"
+#include "interpret/frame_round.h"
 #include "interpret/inner_time.h"
 
 struct calling_thread {
@@ -32,6 +33,8 @@ struct calling_thread {
 	struct stage_row *program_row; /* NULL unless it has a frame */
 	struct origin frame;
 	struct inner_time inner;
+	struct frame_round round;
+	bool takes_turns; /* its process has several inputs, and its last two frames were of two */
 };
 
 /* Show the thread's unfinished call as an open frame in @row, until calling_thread_settle(). */
@@ -52,6 +55,9 @@ void calling_thread_take(struct calling_thread *thread, struct stage_row *row,
  * frame completed, or another kind if it did not.
  */
 void calling_thread_put(struct calling_thread *thread, uint8_t kind, int64_t time);
+
+/* The thread asks for another frame, and so is done with the one that it has, or sets it aside. */
+void calling_thread_ask(struct calling_thread *thread, int64_t time);
 
 /*
  * @event begins or ends a stage from another source while the thread has a frame. Subtract that

@@ -41,6 +41,12 @@ static inline const char *context_pipeline(struct context *context)
 	return pipeline_join(&context->shared->pipelines, &context->member);
 }
 
+/* The frame of @call is lost, since one of our tables is full. */
+static inline void context_lose(struct context *context, const struct call *call)
+{
+	event_queue_lose(context->event_queue, context->domain, GAP_LIMIT, call->end, call->end, 1);
+}
+
 static inline struct staged_frame origin_staged(const struct origin *origin)
 {
 	return (struct staged_frame){ origin->frame.key, origin->frame.stream, origin->stage,

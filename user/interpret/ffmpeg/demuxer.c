@@ -246,6 +246,8 @@ static void demuxer_take_packet(struct demuxer *demuxer, const struct call *call
 								   arrival };
 	int64_t pts = call->item.pts;
 
+	if (!stream && demuxer->streams.count == MAX_STREAMS)
+		context_lose(demuxer->context, call);
 	if (!stream)
 		return;
 	origin.stage = stream->row->stage;

@@ -263,6 +263,8 @@ void filter_graph_enter(struct filter_graph *graph, const struct call *call)
 	struct context *context = graph->context;
 
 	graph->offered = call->item.data ? graph_source(graph, call->object) : NULL;
+	if (call->item.data && !graph->offered)
+		context_lose(context, call);
 	if (graph->offered &&
 	    !event_queue_check(context->event_queue,
 			       buffer_source_add(graph->offered, call,
@@ -276,6 +278,8 @@ void filter_graph_return(struct filter_graph *graph, const struct call *call)
 	struct buffer_sink *sink =
 		call->function == FFMPEG_FILTER_OUT ? graph_sink(graph, call->object) : NULL;
 
+	if (call->function == FFMPEG_FILTER_OUT && call->result >= 0 && !sink)
+		context_lose(graph->context, call);
 	graph->work += call->end - call->begin;
 	if (graph->offered && call->result < 0)
 		buffer_source_take_back(graph->offered);

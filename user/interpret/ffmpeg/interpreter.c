@@ -81,6 +81,7 @@ static void thread_leave_process(struct calling_thread *thread, int64_t time)
 		return;
 	calling_thread_settle(thread, EVENT_STOP, time);
 	calling_thread_put(thread, EVENT_STOP, time);
+	frame_round_flush(&thread->round, thread->process->context.event_queue);
 	table_remove(&thread->process->threads, thread->id);
 	thread->process = NULL;
 }
@@ -111,9 +112,11 @@ static void interpreter_show_calls(struct ffmpeg_interpreter *interpreter, int64
 {
 	struct calling_thread *thread;
 
-	table_for_each(&interpreter->threads, thread)
+	table_for_each(&interpreter->threads, thread) {
 		if (thread->calling && !thread->shown && thread->call.begin <= time - LONG_CALL)
 			ffmpeg_process_show_call(thread->process, thread);
+		frame_round_advance(&thread->round, &interpreter->shared.event_queue, time);
+	}
 }
 
 /*

@@ -232,8 +232,10 @@ void muxer_enter(struct muxer *muxer, const struct call *call)
 	if (!call->item.data || call->media == FFMPEG_OTHER_MEDIA)
 		return;
 	stream = muxer_stream(muxer, call->item.stream_index);
-	if (!stream)
+	if (!stream) {
+		context_lose(muxer->context, call);
 		return;
+	}
 	if (stream_held(stream) == MAX_HELD)
 		stream_settle(stream, EVENT_ABANDON, call);
 	if (!event_queue_check(muxer->context->event_queue,

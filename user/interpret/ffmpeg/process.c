@@ -121,6 +121,7 @@ static void threads_leave(struct ffmpeg_process *process, uint64_t address, int6
 			calling_thread_settle(thread, EVENT_WITHDRAW, time);
 		if (thread->program_row && thread->program_row->owner == codec)
 			calling_thread_put(thread, EVENT_END, time);
+		frame_round_flush(&thread->round, process->context.event_queue);
 	}
 }
 
@@ -175,7 +176,7 @@ static void process_ask(struct ffmpeg_process *process, struct calling_thread *t
 {
 	struct calling_thread *taker = codec ? table_get(&process->threads, codec->taker) : NULL;
 
-	calling_thread_put(thread, EVENT_END, thread->call.begin);
+	calling_thread_ask(thread, thread->call.begin);
 	if (taker && taker->program_row && taker->program_row->owner == codec)
 		calling_thread_put(taker, EVENT_END, thread->call.begin);
 }
@@ -197,8 +198,10 @@ static void process_offer(struct ffmpeg_process *process, struct calling_thread 
 			    &(struct origin){ .frame = { note->frame.key, note->frame.stream,
 							 note->frame.opening },
 					      .stage = note->frame.stage });
+	else if (thread->program_row && !frame_round_is_shared(&thread->round))
+		codec_offer(codec, &thread->call, &thread->frame);
 	else
-		codec_offer(codec, &thread->call, thread->program_row ? &thread->frame : NULL);
+		codec_offer(codec, &thread->call, NULL);
 }
 
 static void process_enter(struct ffmpeg_process *process, struct calling_thread *thread)
@@ -209,6 +212,8 @@ static void process_enter(struct ffmpeg_process *process, struct calling_thread 
 	struct muxer *muxer;
 	struct codec *codec;
 
+	thread->round.has_worked |=
+		call->function >= FFMPEG_SEND_FRAME && call->function < FFMPEG_BITSTREAM_IN;
 	switch (function_object(call->function)) {
 	case OBJECT_DEMUXER:
 		process_ask(process, thread, NULL);
@@ -590,6 +595,7 @@ void ffmpeg_process_release(struct ffmpeg_process *process, int64_t time)
 			graph->shown_row = thread->placeholder_row;
 		calling_thread_settle(thread, EVENT_STOP, time);
 		calling_thread_put(thread, EVENT_STOP, time);
+		frame_round_flush(&thread->round, process->context.event_queue);
 		thread->process = NULL;
 	}
 	table_for_each(&process->demuxers, demuxer)

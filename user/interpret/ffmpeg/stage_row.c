@@ -128,8 +128,7 @@ struct stage_row *stage_row_get(struct context *context, struct row_owner owner,
 			      row->unnamed && row->index == owner.index))
 			return row;
 	if (context->shared->row_count == MAX_ROWS) {
-		event_queue_lose(context->event_queue, context->domain, GAP_LIMIT, call->end,
-				 call->end, 1);
+		context_lose(context, call);
 		return NULL;
 	}
 	row = row_add(context, owner, call,

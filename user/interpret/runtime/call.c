@@ -127,6 +127,8 @@ static void call_end(struct runtime_state *state, struct runtime_thread *thread,
 	struct event end = { .time = state->now, .thread = thread->id, .kind = EVENT_END };
 	const struct runtime_stage *stage;
 
+	thread->round.has_worked |=
+		kinds[call->role] != ROLE_CAPTURE && !call->encloses && outcome != OUTCOME_NOT_YET;
 	switch (call->role) {
 	case ROLE_CAPTURE:
 	case ROLE_RETRIEVE:

@@ -101,7 +101,7 @@ void runtime_capture_enter(struct runtime_state *state, struct runtime_thread *t
 		thread->name = NULL;
 	}
 	if (call->role == ROLE_CAPTURE)
-		runtime_thread_put(state, thread, EVENT_END);
+		runtime_thread_ask(state, thread, source);
 	thread->note.capturing = true;
 	thread->note.taken.known = false;
 }

@@ -332,8 +332,10 @@ int runtime_interpreter_advance(struct runtime_interpreter *interpreter, int64_t
 			thread_remove(state, thread, EVENT_STOP);
 			continue;
 		}
-		if (thread)
+		if (thread) {
 			thread_show_capture(state, thread);
+			frame_round_advance(&thread->round, &state->event_queue, time);
+		}
 		i++;
 	}
 	table_for_each(&state->processes, process)

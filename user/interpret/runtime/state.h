@@ -4,6 +4,7 @@
 #define INTERPRET_RUNTIME_STATE_H
 
 #include "base/list.h"
+#include "interpret/frame_round.h"
 #include "interpret/framework.h"
 #include "interpret/inner_time.h"
 #include "model/event_queue.h"
@@ -82,6 +83,7 @@ struct runtime_thread {
 
 	struct runtime_frame program; /* the frame that it has in the stage `program` */
 	struct inner_time inner;
+	struct frame_round round;
 	int64_t deducted; /* how much of @note.framework_time has been subtracted from `program` */
 
 	/*

@@ -46,25 +46,49 @@ void runtime_thread_note_call(struct runtime_state *state, struct runtime_thread
 	inner_time_see(&thread->inner, &event);
 }
 
-void runtime_thread_put(struct runtime_state *state, struct runtime_thread *thread, uint8_t kind)
+static void program_end(struct runtime_state *state, struct runtime_thread *thread, uint8_t kind,
+			bool goes_on)
 {
-	struct event event = { .time = state->now, .thread = thread->id, .kind = kind };
+	const struct staged_frame *frame = &thread->program.at;
+	struct event event = { .time = state->now,
+			       .key = frame->key,
+			       .stage = frame->stage,
+			       .stream = frame->stream,
+			       .thread = thread->id,
+			       .opening = frame->opening,
+			       .kind = kind };
 
 	thread->borrowed.at.known = false;
-	if (!thread->program.at.known)
+	if (!frame->known)
 		return;
 	thread_deduct_framework(state, thread);
 	for (size_t depth = thread->depth; depth; depth--)
 		runtime_thread_note_call(state, thread, &thread->calls[depth - 1], EVENT_END);
 	event.work = kind == EVENT_END ? MAX(inner_time_rest(&thread->inner, state->now), 1) : 0;
-	runtime_frame_emit(state, &thread->program, event);
+	frame_round_put(&thread->round, &state->event_queue, event, goes_on);
 	thread->program.at.known = false;
+}
+
+void runtime_thread_put(struct runtime_state *state, struct runtime_thread *thread, uint8_t kind)
+{
+	program_end(state, thread, kind, false);
+	frame_round_flush(&thread->round, &state->event_queue);
+}
+
+void runtime_thread_ask(struct runtime_state *state, struct runtime_thread *thread,
+			const struct runtime_source *source)
+{
+	program_end(state, thread, EVENT_END,
+		    source && !thread->program.queues &&
+			    !(source->has_stream &&
+			      source->latest.at.stream == thread->program.at.stream));
 }
 
 static void program_begin(struct runtime_state *state, struct runtime_thread *thread,
 			  struct runtime_frame frame, uint32_t stage)
 {
-	runtime_thread_put(state, thread, EVENT_END);
+	program_end(state, thread, EVENT_END, false);
+	frame_round_take(&thread->round, &state->event_queue, frame.at.stream);
 	thread->program = runtime_frame_enter(state, thread, frame, stage);
 	thread->deducted = thread->note.framework_time;
 	inner_time_start(&thread->inner, state->now);
@@ -94,7 +118,7 @@ void runtime_thread_borrow(struct runtime_state *state, struct runtime_thread *t
 	 */
 	if (!frames_are_one(&frame, &thread->borrowed))
 		thread->borrowed = frame;
-	if (frames_are_one(&frame, &thread->program))
+	if (frames_are_one(&frame, &thread->program) && !frame_round_is_shared(&thread->round))
 		thread->borrowed.at.known = false;
 	thread->borrowed_at = state->now;
 	thread->lasting = lasting;
@@ -185,6 +209,11 @@ struct runtime_frame runtime_thread_frame_for(struct runtime_state *state,
 
 	borrowed_visit(thread, stage);
 	count = thread_frames(state, thread, &frame, outer);
+	/* It holds the frames of several cameras, and nothing shows which of them this is for. */
+	if (frame_round_is_shared(&thread->round) && thread_own_frame(thread) == &thread->program) {
+		count = thread_outer_frames(state, thread, outer);
+		frame = (struct runtime_frame){ count ? outer[0] : frame.at };
+	}
 	if (!count)
 		return runtime_frame_next(
 			state, thread->process,
@@ -196,7 +225,8 @@ struct runtime_frame runtime_thread_frame_for(struct runtime_state *state,
 	 * A borrowed frame has no stage `program`, so each stage that it visits is linked from the
 	 * one before.
 	 */
-	if (frames_are_one(&frame, &thread->borrowed) && !thread_visit(thread) && !thread->lasting)
+	if (frames_are_one(&frame, &thread->borrowed) && !thread_visit(thread) &&
+	    !thread->lasting && !frames_are_one(&frame, &thread->program))
 		thread->borrowed.at.stage = stage;
 	return frame;
 }
@@ -223,6 +253,7 @@ void runtime_thread_note_mark(struct runtime_state *state, struct runtime_thread
 		state->now = event->time;
 		thread_deduct_framework(state, thread);
 		inner_time_see(&thread->inner, event);
+		thread->round.has_worked = true;
 	}
 	if (event->kind == EVENT_SPAN ||
 	    state->event_queue.names->stages[event->stage].flags & STAGE_LOAD)
@@ -313,10 +344,17 @@ void runtime_thread_take_evidence(struct runtime_state *state, struct runtime_th
 	case FRAME_SENT:
 		thread_frames(state, thread, &frame, outer);
 		frame_tokens_put(state, token, frame);
+		thread->round.has_worked |= evidence == FRAME_SENT;
 		break;
 	case FRAME_READ_FROM:
-		if (found && !(is_address && memory_is_stale(thread, &found->frame)))
-			runtime_thread_borrow(state, thread, found->frame, false);
+		if (!found || (is_address && memory_is_stale(thread, &found->frame)))
+			break;
+		thread->round.has_gone_back |= thread->program.at.known &&
+					       !thread->program.queues &&
+					       found->frame.at.stream != thread->program.at.stream;
+		runtime_thread_borrow(state, thread, found->frame, false);
+		/* The frame may be given to a stage again, as each of its crops is to one model. */
+		thread->visited_count = 0;
 		break;
 	case FRAME_ASKED:
 	case FRAME_RECEIVED:

@@ -56,4 +56,8 @@ uint32_t runtime_thread_stage(const struct runtime_thread *thread);
 /* Update the thread's struct thread_note. Call this after every record. */
 void runtime_thread_update_note(struct runtime_thread *thread);
 
+/* It asks @source for a frame, and so is done with the one that it has, or sets that aside. */
+void runtime_thread_ask(struct runtime_state *state, struct runtime_thread *thread,
+			const struct runtime_source *source);
+
 #endif

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
  * No hook sees every close(), so an entry of cameras[] is valid only while its descriptor still
- * refers to the same device. Any thread may write any word here, relaxed: at worst one call is not
- * reported.
+ * refers to the same device. A thread claims an entry by its @key. Any thread may write the other
+ * words, relaxed: at worst one call is not reported.
  */
 #include "hooks/preload/runtimes/camera.h"
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <limits.h>
 #include <linux/videodev2.h>
 #include <stdio.h>
 #include <string.h>
@@ -22,7 +23,8 @@
 #include "hooks/preload/runtimes/vendors.h"
 #include "sdk/layout.h"
 
-#define MAX_FD 1024
+/* Four descriptors for each of the 256 video devices that Linux can have. */
+#define MAX_CAMERAS 1024
 #define IS_REPORTED ((uintptr_t)0x76346c3263616d21ULL)
 
 /* struct v4l2_buffer, whose time stamp has either width on 32 bits. */
@@ -39,11 +41,13 @@ typedef BUFFER_WITH(long) short_buffer;
 typedef BUFFER_WITH(int64_t) long_buffer;
 
 static struct camera {
+	int key; /* its descriptor plus one, or zero if the entry is free */
 	uint32_t device; /* its device number, or zero if the descriptor is not a camera */
 	uint32_t rate; /* in frames for each 1,000 s */
 	uint32_t frame_size, filled, sequence; /* for read() */
 	int watched; /* for an epoll: the descriptor of the camera that it watches, plus one */
-} cameras[MAX_FD];
+} cameras[MAX_CAMERAS];
+static unsigned int camera_count; /* no entry from here on has ever been claimed */
 
 bool has_cameras;
 
@@ -60,28 +64,71 @@ static uint32_t device_of(int fd)
 	return !fstat(fd, &status) && S_ISCHR(status.st_mode) ? (uint32_t)status.st_rdev : 0;
 }
 
-static uintptr_t camera_object(int fd)
+/* The entry of @fd, which may be a camera's or an epoll's; or NULL. */
+static struct camera *entry_find(int fd)
 {
-	return (uintptr_t)&cameras[fd];
+	struct camera *end = cameras + load_relaxed(&camera_count);
+
+	for (struct camera *entry = cameras; fd >= 0 && fd < INT_MAX && entry < end; entry++)
+		if (load_relaxed(&entry->key) == fd + 1)
+			return entry;
+	return NULL;
 }
 
-static void camera_close(int fd)
+static void entry_free(struct camera *entry)
 {
-	if (__atomic_exchange_n(&cameras[fd].device, 0, __ATOMIC_RELAXED))
-		runtime_forget(camera_object(fd));
+	if (!entry)
+		return;
+	if (__atomic_exchange_n(&entry->device, 0, __ATOMIC_RELAXED))
+		runtime_forget((uintptr_t)entry);
+	store_relaxed(&entry->watched, 0);
+	store_release(&entry->key, 0);
 }
 
-static bool camera_is(int fd)
+/* NULL unless @fd is a camera. */
+static struct camera *camera_find(int fd)
 {
-	uint32_t device = fd >= 0 && fd < MAX_FD ? load_relaxed(&cameras[fd].device) : 0;
+	struct camera *camera = entry_find(fd);
+	uint32_t device = camera ? load_relaxed(&camera->device) : 0;
 	int saved_errno = errno;
 
 	if (device && device != device_of(fd)) {
-		camera_close(fd);
+		entry_free(camera);
 		device = 0;
 	}
 	errno = saved_errno;
-	return device;
+	return device ? camera : NULL;
+}
+
+/* Frees the entries of cameras that have been closed, and of the epolls that watched them. */
+static void entries_sweep(void)
+{
+	for (struct camera *entry = cameras; entry < cameras + load_relaxed(&camera_count);
+	     entry++) {
+		int watched = load_relaxed(&entry->watched);
+
+		if (!camera_find(load_relaxed(&entry->key) - 1) && watched &&
+		    !camera_find(watched - 1))
+			entry_free(entry);
+	}
+}
+
+static struct camera *entry_get(int fd)
+{
+	struct camera *entry = entry_find(fd);
+
+	if (!entry)
+		entries_sweep();
+	for (unsigned int i = 0; !entry && i < MAX_CAMERAS; i++) {
+		unsigned int count = load_relaxed(&camera_count);
+		int none = 0;
+
+		if (compare_swap(&cameras[i].key, &none, fd + 1))
+			entry = &cameras[i];
+		while (entry && count <= i && !compare_swap(&camera_count, &count, i + 1))
+			continue;
+	}
+	return entry;
 }
 
 static bool camera_ask(int fd, unsigned long request, void *argument)
@@ -122,10 +169,11 @@ static void camera_inspect(int fd, const void *caller)
 							      camera_type(fd) };
 	const struct v4l2_fract *period = &parameters.parm.capture.timeperframe;
 	struct v4l2_format format = { .type = parameters.type };
-	struct camera *camera = &cameras[fd];
+	bool is_known = camera_find(fd);
+	struct camera *camera = format.type ? entry_get(fd) : NULL;
 
-	if (!format.type) {
-		camera_close(fd);
+	if (!camera) {
+		entry_free(camera_find(fd));
 		return;
 	}
 	store_relaxed(&camera->rate,
@@ -135,13 +183,14 @@ static void camera_inspect(int fd, const void *caller)
 	store_relaxed(&camera->frame_size,
 		      camera_ask(fd, VIDIOC_G_FMT, &format) ? format.fmt.pix.sizeimage : 0);
 	store_relaxed(&camera->filled, 0);
-	if (!camera_is(fd)) {
+	if (!is_known) {
 		char link[32], path[128] = "";
 
 		snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 		if (readlink(link, path, sizeof(path) - 1) < 0)
 			*path = '\0';
-		runtime_describe(camera_object(fd), path);
+		runtime_describe((uintptr_t)camera, path);
+		store_relaxed(&camera->watched, 0);
 		store_relaxed(&camera->device, device_of(fd));
 		store_relaxed(&has_cameras, true);
 	}
@@ -151,7 +200,7 @@ static struct runtime_call camera_report(int fd)
 {
 	return (struct runtime_call){ .role = ROLE_CAPTURE,
 				      .runtime = "V4L2",
-				      .object = camera_object(fd) };
+				      .object = (uintptr_t)entry_find(fd) };
 }
 
 static void camera_enter(camera_call *call, int fd)
@@ -177,17 +226,19 @@ static enum runtime_outcome camera_dequeued(int fd, unsigned long request, const
 	const short_buffer *narrow = argument;
 	const long_buffer *wide = argument;
 	bool is_wide = _IOC_SIZE(request) == sizeof(*wide);
+	const struct camera *camera = entry_find(fd);
 	uint64_t time;
 
-	if (result || (narrow->type != V4L2_BUF_TYPE_VIDEO_CAPTURE &&
-		       narrow->type != V4L2_BUF_TYPE_VIDEO_CAPTURE_MPLANE))
+	if (result || !camera ||
+	    (narrow->type != V4L2_BUF_TYPE_VIDEO_CAPTURE &&
+	     narrow->type != V4L2_BUF_TYPE_VIDEO_CAPTURE_MPLANE))
 		return OUTCOME_NOT_YET;
 	time = (uint64_t)(is_wide ? wide->seconds : narrow->seconds) * NS_PER_S +
 	       (uint64_t)(is_wide ? wide->microseconds : narrow->microseconds) * NS_PER_US;
 	if ((narrow->flags & V4L2_BUF_FLAG_TIMESTAMP_MASK) != V4L2_BUF_FLAG_TIMESTAMP_MONOTONIC)
 		time = 0;
 	runtime_arrival((int64_t)time, is_wide ? wide->sequence : narrow->sequence,
-			load_relaxed(&cameras[fd].rate));
+			load_relaxed(&camera->rate));
 	return OUTCOME_DONE;
 }
 
@@ -195,7 +246,7 @@ static void camera_configured(int fd, unsigned long request, int result, const v
 {
 	int saved_errno = errno;
 
-	if (result || fd < 0 || fd >= MAX_FD)
+	if (result)
 		return;
 	switch ((uint32_t)request) {
 	case VIDIOC_QUERYCAP:
@@ -206,7 +257,7 @@ static void camera_configured(int fd, unsigned long request, int result, const v
 		camera_inspect(fd, caller);
 		break;
 	case VIDIOC_STREAMOFF:
-		camera_close(fd);
+		entry_free(camera_find(fd));
 		break;
 	default:
 		break;
@@ -216,7 +267,7 @@ static void camera_configured(int fd, unsigned long request, int result, const v
 
 void camera_before_ioctl(camera_call *call, int fd, unsigned long request)
 {
-	if (request_dequeues(request) && camera_is(fd))
+	if (request_dequeues(request) && camera_find(fd))
 		camera_enter(call, fd);
 }
 
@@ -231,14 +282,16 @@ void camera_after_ioctl(camera_call *call, int fd, unsigned long request, const 
 
 void camera_before_read(camera_call *call, int fd)
 {
-	int watched = fd >= 0 && fd < MAX_FD ? load_relaxed(&cameras[fd].watched) - 1 : -1;
+	const struct camera *entry = entry_find(fd);
+	int watched = entry ? load_relaxed(&entry->watched) - 1 : -1, saved_errno = errno;
 	struct stat status;
-	int saved_errno = errno;
 
+	if (!entry)
+		return;
 	/* @fd is a camera, or an epoll that watches one. An epoll's st_mode has no file type. */
-	if (camera_is(fd))
+	if (camera_find(fd))
 		camera_enter(call, fd);
-	else if (camera_is(watched) && !fstat(fd, &status) && !(status.st_mode & S_IFMT))
+	else if (camera_find(watched) && !fstat(fd, &status) && !(status.st_mode & S_IFMT))
 		camera_enter(call, watched);
 	errno = saved_errno;
 }
@@ -246,9 +299,9 @@ void camera_before_read(camera_call *call, int fd)
 /* A frame may be read in parts. No read gives more than the rest of one. */
 static enum runtime_outcome camera_has_read(int fd, size_t size, ssize_t result)
 {
-	struct camera *camera = &cameras[fd];
+	struct camera *camera = entry_find(fd);
 
-	if (result <= 0 || !load_relaxed(&camera->device))
+	if (result <= 0 || !camera || !load_relaxed(&camera->device))
 		return OUTCOME_NOT_YET;
 	if ((size_t)result == size &&
 	    fetch_add(&camera->filled, size) + size < load_relaxed(&camera->frame_size))
@@ -266,15 +319,22 @@ void camera_after_read(camera_call *call, int fd, size_t size, ssize_t result)
 void camera_before_poll(camera_call *call, const struct pollfd *fds, nfds_t count)
 {
 	for (nfds_t i = 0; fds && !*call && i < count; i++)
-		if (fds[i].events & (POLLIN | POLLRDNORM) && camera_is(fds[i].fd))
+		if (fds[i].events & (POLLIN | POLLRDNORM) && camera_find(fds[i].fd))
 			camera_enter(call, fds[i].fd);
 }
 
 void camera_before_select(camera_call *call, int count, const fd_set *readable)
 {
-	for (int fd = 0; readable && !*call && fd < MIN(count, MAX_FD); fd++)
-		if (load_relaxed(&cameras[fd].device) && FD_ISSET(fd, readable) && camera_is(fd))
+	/* The set may be larger than an fd_set, which FD_ISSET() would refuse. */
+	const unsigned long *words = (const void *)readable;
+	const int bits = sizeof(*words) * CHAR_BIT;
+
+	for (unsigned int i = 0; readable && !*call && i < load_relaxed(&camera_count); i++) {
+		int fd = load_relaxed(&cameras[i].key) - 1;
+
+		if (fd >= 0 && fd < count && words[fd / bits] >> fd % bits & 1 && camera_find(fd))
 			camera_enter(call, fd);
+	}
 }
 
 void camera_after_wait(camera_call *call)
@@ -284,14 +344,16 @@ void camera_after_wait(camera_call *call)
 
 void camera_note_epoll(int epoll, int fd, bool added)
 {
-	int watched = fd + 1;
+	struct camera *entry;
 
-	if (epoll < 0 || epoll >= MAX_FD || !camera_is(fd))
+	if (epoll < 0 || !camera_find(fd))
 		return;
-	if (added)
-		store_relaxed(&cameras[epoll].watched, watched);
-	else
-		compare_swap(&cameras[epoll].watched, &watched, 0);
+	camera_find(epoll); /* It may have the number of a camera that was closed. */
+	entry = added ? entry_get(epoll) : entry_find(epoll);
+	if (entry && added)
+		store_relaxed(&entry->watched, fd + 1);
+	else if (entry && load_relaxed(&entry->watched) == fd + 1)
+		entry_free(entry);
 }
 
 #if HAS_TRAMPOLINE
@@ -303,7 +365,7 @@ static int call_fd(const struct native_call *call)
 
 void libv4l2_before_read(struct native_call *call)
 {
-	if (camera_is(call_fd(call)))
+	if (camera_find(call_fd(call)))
 		call->report = camera_report(call_fd(call));
 }
 
