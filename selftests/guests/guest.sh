@@ -42,6 +42,13 @@ test_the_library_and_the_recorder_account_for_every_frame() {
 	check cameras '.lost_events == 0 and overall.counter == 360 and (overall.stream_profiles | length) == 4'
 }
 
+test_programs_stamp_with_the_counter_where_the_kernel_trusts_it() {
+	local clock=clock_gettime
+
+	[[ $features != *counter* && $arch != arm ]] || clock='raw counter'
+	check bare_doctor "entry(\"library\").detail | test(\"$clock\")"
+}
+
 test_stacks_are_unwound_on_and_off_the_cpu() {
 	outcome stacks 0
 	stagetrace report --format folded "$OUT/stacks.stg" >stacks

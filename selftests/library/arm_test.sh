@@ -18,8 +18,8 @@ expect_arm_works() {
 	report
 	expect_frames 201
 
-	cross "$1" "$2" "$ROOT"/selftests/record/memory_test.c "$ROOT"/user/{source/memory,source/process,model}/*.c \
-		"$ROOT"/user/base/{array,error,helper_thread,pattern,perf_ring,proc,proc_memory,table,text}.c
+	cross "$1" "$2" "${@:3}" "$ROOT"/selftests/record/memory_test.c "$ROOT"/user/{source/memory,source/process,model}/*.c \
+		"$ROOT"/user/base/{array,elf_symbols,error,helper_thread,pattern,perf_ring,proc,proc_memory,table,text}.c
 	STAGETRACE_CLOCK=counter "$2" a.out
 }
 
@@ -27,8 +27,9 @@ test_arm64_records_by_its_counter_and_shares_the_layout() {
 	expect_arm_works aarch64-linux-gnu qemu-aarch64
 }
 
-test_32_bit_arm_records_and_shares_the_layout() {
-	expect_arm_works arm-linux-gnueabihf qemu-arm
+test_32_bit_arm_records_with_and_without_a_counter_and_shares_the_layout() {
+	expect_arm_works arm-linux-gnueabihf qemu-arm -Wl,--wrap=getauxval "$HERE/emulation/arm_counter.c"
+	EMULATE_COUNTER=1 STAGETRACE_CLOCK=counter qemu-arm a.out
 }
 
 tap_main "$@"

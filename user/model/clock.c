@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "model/clock.h"
 
+#include <link.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/timex.h>
+#include <unistd.h>
 
+#include "base/elf_symbols.h"
 #include "base/util.h"
 #include "sdk/counter.h"
 
@@ -70,6 +75,30 @@ int64_t clock_from_kernel(int64_t time)
 	return time + offset;
 }
 
+static void note_clock_function(void *found, const char *name, bool defined)
+{
+	*(bool *)found |= defined && !strcmp(name, "__vdso_clock_gettime");
+}
+
+/*
+ * On 32-bit ARM, some firmware leaves the virtual counter different on each CPU. The kernel then
+ * keeps time by the physical one, under the same name, and takes clock_gettime() out of the vDSO.
+ */
+static bool vdso_has_clock(void)
+{
+	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
+	int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+	bool found = false;
+
+	if (fd < 0)
+		return false;
+	/* The image ends with its table of sections. */
+	if (write(fd, image, image->e_shoff + image->e_shnum * sizeof(ElfW(Shdr))) > 0)
+		elf_symbols_walk(fd, note_clock_function, &found);
+	close(fd);
+	return found;
+}
+
 bool clock_counter_is_steady(void)
 {
 	FILE *file = fopen(CLOCKSOURCE_PATH, "re");
@@ -80,7 +109,7 @@ bool clock_counter_is_steady(void)
 		return false;
 	steady = fgets(name, sizeof(name), file) && !strcmp(name, COUNTER_CLOCKSOURCE "\n");
 	fclose(file);
-	return COUNTER_PRESENT && steady;
+	return steady && counter_is_readable() && (!COUNTER_OPTIONAL || vdso_has_clock());
 }
 
 /*

@@ -3,7 +3,9 @@
 #ifndef SDK_COUNTER_H
 #define SDK_COUNTER_H
 
+#include <stdbool.h>
 #include <stdint.h>
+#include <sys/auxv.h>
 #include <time.h>
 
 /*
@@ -11,6 +13,9 @@
  * is it known to be steady, and the same on every CPU.
  *
  * COUNTER_TYPE keeps a 32-bit or emulated program from using a counter that its recorder lacks.
+ *
+ * COUNTER_PRESENT means that every CPU of the architecture has it. With COUNTER_OPTIONAL only some
+ * do, and reading it on the others raises SIGILL: see counter_is_readable().
  *
  * A read may run ahead of the loads before it, and so ahead of an event that this thread has
  * already seen another one cause. counter_fence() before the read prevents that.
@@ -44,6 +49,23 @@ static inline void counter_fence(void)
 {
 	__asm__ volatile("isb" ::: "memory");
 }
+#elif defined(__arm__) && __ARM_ARCH >= 7
+#define COUNTER_TYPE 3
+#define COUNTER_CLOCKSOURCE "arch_sys_counter"
+
+static inline int64_t counter_read(void)
+{
+	int64_t ticks;
+
+	/* CNTVCT */
+	__asm__ volatile("mrrc p15, 1, %Q0, %R0, c14" : "=r"(ticks));
+	return ticks;
+}
+
+static inline void counter_fence(void)
+{
+	__asm__ volatile("isb" ::: "memory");
+}
 #else
 #define COUNTER_TYPE 0
 #define COUNTER_CLOCKSOURCE ""
@@ -58,7 +80,16 @@ static inline void counter_fence(void)
 }
 #endif
 
-#define COUNTER_PRESENT (COUNTER_TYPE != 0)
+#define COUNTER_OPTIONAL (COUNTER_TYPE == 3)
+#define COUNTER_PRESENT (COUNTER_TYPE != 0 && !COUNTER_OPTIONAL)
+
+/* HWCAP_EVTSTRM, which 32-bit ARM has once the kernel has set up the CPU's generic timer. */
+#define COUNTER_HWCAP (1UL << 21)
+
+static inline bool counter_is_readable(void)
+{
+	return COUNTER_PRESENT || (COUNTER_OPTIONAL && getauxval(AT_HWCAP) & COUNTER_HWCAP);
+}
 
 static inline int64_t monotonic_read(void)
 {

@@ -215,7 +215,7 @@ struct region {
 	uint32_t magic;
 	uint32_t version;
 	uint32_t pid; /* in its own namespace */
-	uint32_t counter; /* its COUNTER_TYPE */
+	uint32_t counter; /* its COUNTER_TYPE, or zero if it cannot read that */
 	uint32_t gate;
 	uint32_t epoch; /* of the latest gate */
 	struct contact contact;

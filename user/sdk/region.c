@@ -166,7 +166,7 @@ static void region_make(const struct region *parent, const struct contact *conta
 
 	region->version = REGION_VERSION;
 	region->pid = getpid();
-	region->counter = COUNTER_TYPE;
+	region->counter = counter_is_readable() ? COUNTER_TYPE : 0;
 	region->has_alarm = 1;
 	region->pool.taken = region->pool.returned = FIRST_INDEX;
 	if (parent) {

@@ -20,11 +20,11 @@
  * - A begin is stamped before its frame reaches another thread. The stamp is stored, and the
  *   release by which the program hands the frame on waits for that store.
  * - An end is stamped after its frame has arrived. Reading the counter is no memory access, so the
- *   program's acquire does not hold it back; counter_fence() does. On arm64 the isb restarts all
- *   that follows the branch by which the thread found its frame. 32-bit ARM has no counter here,
- *   and clock_gettime() has that isb inside.
+ *   program's acquire does not hold it back; counter_fence() does. On ARM the isb restarts all
+ *   that follows the branch by which the thread found its frame. Where clock_gettime() is used in
+ *   place of the counter, it has that isb inside.
  * - An end needs no fence if this thread stamped its begin, since one thread's reads of the counter
- *   keep their order. So only a frame that changes threads pays for one.
+ *   keep their order. So on 64 bits, only a frame that changes threads pays for one.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -39,14 +39,19 @@
 #include "sdk/producer.h"
 
 #define MAX_DEPTH 4
-/* No gate has an epoch of zero. */
-#define NO_GATE GATE_COUNTER
+/*
+ * No gate has an epoch of zero, and the last epoch takes two billion recorders. A stray write could
+ * still put this into the gate, and must not make us read a counter that may be missing.
+ */
+#define NO_GATE (COUNTER_OPTIONAL ? ~GATE_COUNTER : GATE_COUNTER)
 /* A thread takes its chunks in runs while it fills POOL_RUN of them within this many ns. */
 #define FLOOD_TIME 4000000
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
+/* See frame_mark(). On 32 bits, a mark would cost more than the fence that it saves. */
+#define HAS_MARKS COUNTER_PRESENT
 /* Threads past this many share the tables of begins, and take a fence more often. */
 #define BEGUN_TABLES 32
 #define BEGUN_BITS 8
@@ -87,7 +92,7 @@ static __thread struct writer thread TLS_MODEL = { .gate_word = &no_region, .gat
  * These tables are not thread-local, since a library that is loaded with dlopen() gets very little
  * thread-local storage.
  */
-static uint64_t begun_tables[COUNTER_PRESENT ? BEGUN_TABLES : 0][1 << BEGUN_BITS];
+static uint64_t begun_tables[HAS_MARKS ? BEGUN_TABLES : 0][1 << BEGUN_BITS];
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -102,7 +107,7 @@ static inline struct chunk *record_chunk(struct record *record)
 	return (struct chunk *)((char *)record - record_offset(record));
 }
 
-/* The count that @record's chunk has once @record has been written. */
+/* The count that @record's chunk has once @record has been written; zero past the chunk's end. */
 static inline uint32_t record_number(const struct record *record)
 {
 	return record_offset(record) / sizeof(*record);
@@ -165,9 +170,9 @@ bool stagetrace__writer_forget(void)
 	return thread.forked;
 }
 
-static inline void record_commit(struct record *record, struct record **next)
+static inline void record_commit(struct record *record, uint32_t number, struct record **next)
 {
-	store_release(&record_chunk(record)->count, record_number(record));
+	store_release(&record_chunk(record)->count, number);
 	*next = record + 1;
 }
 
@@ -247,7 +252,7 @@ static void loss_count(struct region *region, uint32_t tag)
 
 static int64_t stamp(uint32_t gate)
 {
-	if (!COUNTER_PRESENT || !(gate & GATE_COUNTER))
+	if (!(gate & GATE_COUNTER) || !counter_is_readable())
 		return monotonic_read();
 	counter_fence();
 	return counter_read();
@@ -260,10 +265,15 @@ static bool cycles_are_wanted(void)
 	return region && load_relaxed(&region->contact.cycles);
 }
 
-/* The recorder wants nothing but the time, by this architecture's best clock. */
+/*
+ * The recorder wants nothing but the time, by a clock that the fast path reads. The gate alone is
+ * no proof of a counter, since a stray write can change it.
+ */
 static inline bool gate_is_plain(uint32_t gate)
 {
-	return COUNTER_PRESENT ? gate & GATE_COUNTER : !cycles_are_wanted();
+	if (gate & GATE_COUNTER)
+		return counter_is_readable();
+	return !COUNTER_PRESENT && !cycles_are_wanted();
 }
 
 static inline __attribute__((always_inline)) bool record_store(struct record record, uint32_t gate)
@@ -287,7 +297,7 @@ static inline __attribute__((always_inline)) bool record_store(struct record rec
 		if (RECORD_KIND(record.tag) != RECORD_SPAN)
 			record.time = stamp(gate);
 		*place = record;
-		record_commit(place, &thread.next[depth]);
+		record_commit(place, record_number(place), &thread.next[depth]);
 	} else if (stagetrace__region) {
 		loss_count(stagetrace__region, record.tag);
 	}
@@ -357,28 +367,42 @@ static inline struct writer *writer_get(void)
 	return self;
 }
 
-/*
- * The fast path: gives the place for a record, and record_close() must follow. Gives NULL if the
- * slow path is needed, which a @refusal other than zero forces.
- */
-static inline struct record *record_open(struct writer *self, uint32_t refusal)
-{
+/* The place for a record on the fast path. */
+struct slot {
 	struct record *record;
+	uint32_t number; /* record_number() */
+	bool by_clock; /* the CPU may have no counter, so it must not be read */
+};
 
-	if (unlikely((load_relaxed(self->gate_word) ^ self->gate) | self->depth | refusal))
-		return NULL;
+/*
+ * The fast path: fills in @slot, and slot_close() must follow. Gives false if the slow path is
+ * needed, which a @refusal other than zero forces.
+ */
+static inline bool slot_open(struct writer *self, uint32_t refusal, struct slot *slot)
+{
+	uint32_t gate = load_relaxed(self->gate_word);
+
+	if (unlikely((gate ^ self->gate) | self->depth | refusal))
+		return false;
 	self->depth = 1;
 	signal_fence();
-	record = self->next[0];
-	if (unlikely(!record_offset(record))) {
+	slot->by_clock = !COUNTER_TYPE || (COUNTER_OPTIONAL && !(gate & GATE_COUNTER));
+	slot->record = self->next[0];
+	slot->number = record_number(slot->record);
+	/* The compiler would test the pointer's bits instead, with one more instruction. */
+	__asm__("" : "+r"(slot->number));
+	if (unlikely(!slot->number)) {
 		self->depth = 0;
-		return NULL;
+		return false;
 	}
-	return record;
+	return true;
 }
 
-static inline void record_close(struct writer *self, struct record *record)
+/* The key is stored here, since arm64 stores it and the time in one instruction. */
+static inline void slot_close(struct writer *self, struct slot slot, int64_t key)
 {
+	struct record *record = slot.record;
+
 #ifdef __x86_64__
 	/*
 	 * The next chunk is in another CPU's cache. Prefetch it for writing: the compiler's
@@ -386,8 +410,14 @@ static inline void record_close(struct writer *self, struct record *record)
 	 */
 	__asm__ volatile("prefetchw (%0,%1)" : : "r"(record), "r"(self->ahead));
 #endif
-	record->time = COUNTER_PRESENT ? counter_read() : monotonic_read();
-	record_commit(record, &self->next[0]);
+	if (slot.by_clock) {
+		record->key = key;
+		record->time = monotonic_read();
+	} else {
+		record->time = counter_read();
+		record->key = key;
+	}
+	record_commit(record, slot.number, &self->next[0]);
 	signal_fence();
 	self->depth = 0;
 }
@@ -439,13 +469,13 @@ static void begun_start(struct writer *self)
 	self->multiplier = (number ^ number >> 29) | 1;
 }
 
-static __attribute__((noinline)) void record_close_fenced(struct writer *self,
-							  struct record *record)
+static __attribute__((noinline)) void slot_close_fenced(struct writer *self, struct record *record,
+							int64_t key)
 {
-	if (!self->multiplier)
+	if (HAS_MARKS && !self->multiplier)
 		begun_start(self);
 	counter_fence();
-	record_close(self, record);
+	slot_close(self, (struct slot){ record, record_number(record), false }, key);
 }
 
 static inline __attribute__((always_inline)) void emit(uint32_t stage, uint32_t stream, int64_t key,
@@ -453,16 +483,15 @@ static inline __attribute__((always_inline)) void emit(uint32_t stage, uint32_t 
 {
 	const uint64_t begin = label_of(stream, RECORD_TAG(RECORD_BEGIN, 0, stage));
 	struct writer *self = writer_get();
-	const uint64_t multiplier = COUNTER_PRESENT ? self->multiplier : 0;
-	struct record *record = record_open(self, stage / REGION_STAGES);
-	bool is_own = !COUNTER_PRESENT || kind == RECORD_BEGIN;
+	const uint64_t multiplier = HAS_MARKS ? self->multiplier : 0;
+	bool is_own = kind == RECORD_BEGIN;
+	struct slot slot;
 
-	if (unlikely(!record)) {
+	if (unlikely(!slot_open(self, stage / REGION_STAGES, &slot))) {
 		emit_slowly(stage, stream, key, 0, 0, kind);
 		return;
 	}
-	record->key = key;
-	record->label = begin | label_of(0, kind);
+	slot.record->label = begin | label_of(0, kind);
 	if (multiplier) {
 		uint64_t mark = frame_mark(multiplier, begin, key);
 
@@ -471,10 +500,10 @@ static inline __attribute__((always_inline)) void emit(uint32_t stage, uint32_t 
 		else
 			is_own = begun_take(self, mark);
 	}
-	if (is_own || likely(follows_begin(record, begin, key)))
-		record_close(self, record);
+	if (is_own || slot.by_clock || likely(follows_begin(slot.record, begin, key)))
+		slot_close(self, slot, key);
 	else
-		record_close_fenced(self, record);
+		slot_close_fenced(self, slot.record, key);
 }
 
 void(stagetrace_begin)(stagetrace_stage_t stage, stagetrace_stream_t stream, int64_t frame)
@@ -522,17 +551,16 @@ bool producer_emit_unfenced(uint8_t kind, uint8_t flags, uint16_t small, uint32_
 			    int64_t key)
 {
 	struct writer *self = writer_get();
-	struct record *record = record_open(self, 0);
+	struct slot slot;
 
-	if (unlikely(!record))
+	if (unlikely(!slot_open(self, 0, &slot)))
 		return raw_store((struct record){ .key = key,
 						  .arg = arg,
 						  .stream = id,
 						  .tag = RECORD_TAG(kind, flags, small) });
-	record->key = key;
-	record->arg = arg;
-	record->label = label_of(id, RECORD_TAG(kind, flags, small));
-	record_close(self, record);
+	slot.record->arg = arg;
+	slot.record->label = label_of(id, RECORD_TAG(kind, flags, small));
+	slot_close(self, slot, key);
 	return true;
 }
 

@@ -589,7 +589,7 @@ static bool counter_is_wanted(void)
 
 	if (!strcmp(choice, "monotonic"))
 		return false;
-	return !strcmp(choice, "counter") || clock_counter_is_steady();
+	return !strcmp(choice, "counter") ? counter_is_readable() : clock_counter_is_steady();
 }
 
 static void memory_name_contact(struct memory_source *memory)
