@@ -25,6 +25,12 @@ void perf_ring_unmap(struct perf_ring *ring)
 	ring->page = NULL;
 }
 
+bool perf_ring_is_empty(const struct perf_ring *ring)
+{
+	return !ring->page ||
+	       __atomic_load_n(&ring->page->data_head, __ATOMIC_RELAXED) == ring->page->data_tail;
+}
+
 bool perf_ring_read(struct perf_ring *ring, size_t largest, perf_record_handler *take,
 		    void *context)
 {

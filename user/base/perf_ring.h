@@ -20,6 +20,8 @@ typedef void perf_record_handler(void *context, const struct perf_event_header *
 int perf_ring_map(struct perf_ring *ring, int fd, size_t size);
 void perf_ring_unmap(struct perf_ring *ring);
 
+bool perf_ring_is_empty(const struct perf_ring *ring);
+
 /*
  * Pass each new record to @take. Returns true if the ring had no room for a record of @largest
  * bytes, so that some may have been lost.

@@ -15,11 +15,6 @@
 
 /* How often to check which processes have exited. That takes a system call for each. */
 #define EXITS_PERIOD (400 * NS_PER_MS)
-/*
- * A child that we may not inspect is only reported once it has run for this long. A helper that
- * runs under sudo for a moment is unlikely to handle frames.
- */
-#define INACCESSIBLE_CHILD_DELAY NS_PER_S
 
 #if WITH_BPF
 static void attachments_see_thread(void *context, pid_t pid, uint32_t thread, int64_t time)
@@ -231,7 +226,7 @@ static bool child_is_out_of_reach(struct attachments *set, const struct process 
 {
 	struct error note;
 
-	if (clock_now() - process->started < INACCESSIBLE_CHILD_DELAY ||
+	if (clock_now() - process->started < DESCENDANT_SHORT_LIFE ||
 	    memory_source_count(set->sources->memory, process->pid) ||
 	    !process_is_inaccessible(process->pid))
 		return false;
@@ -343,6 +338,7 @@ int attachments_add_command(struct attachments *set, pid_t command, struct error
 int attachments_update(struct attachments *set, const struct event_sink *sink, struct error *error)
 {
 	int64_t now = clock_now();
+	struct memory_status status;
 	int result = 0;
 
 	if (!settings_have_process(set->settings))
@@ -363,16 +359,15 @@ int attachments_update(struct attachments *set, const struct event_sink *sink, s
 		return result;
 	if (set->settings->follow.count && set->recording_since && now >= set->follower.due)
 		follower_search(&set->follower, now);
+	status = memory_source_status(set->sources->memory);
 	/* On a busy machine, looking at every new process would be most of the recorder's work. */
-	if (memory_source_status(set->sources->memory).processes_are_quiet) {
+	if (set->new_processes.scanned_at >= status.forks_settled_at)
 		new_processes_skip(&set->new_processes);
-		descendants_skip(&set->descendants, now);
-		return result;
-	}
-	if (new_processes_scan(&set->new_processes, now, attachments_see_new_process, set) &&
-	    !result)
+	else if (new_processes_scan(&set->new_processes, now, attachments_see_new_process, set) &&
+		 !result)
 		result = error_no_memory(error);
-	descendants_look(&set->descendants, now, child_look, set);
+	descendants_look(&set->descendants, now, MAX(status.settled_at, set->recording_since),
+			 child_look, set);
 	return result;
 }
 

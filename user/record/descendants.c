@@ -33,12 +33,18 @@ static bool child_is_alive(const struct child *child)
 	return process_find(&now, child->process.pid) && now.stamp == child->process.stamp;
 }
 
-void descendants_look(struct descendants *descendants, int64_t now,
+void descendants_look(struct descendants *descendants, int64_t now, int64_t settled_at,
 		      bool (*look)(void *context, const struct child *child), void *context)
 {
 	for (size_t i = descendants->count; i--;) {
 		struct child *child = &descendants->children[i];
+		int64_t grown_at = child->process.started + DESCENDANT_SHORT_LIFE;
 
+		if (child->looked_at >= settled_at &&
+		    (child->looked_at >= grown_at || now < grown_at)) {
+			child->looked_at = now;
+			continue;
+		}
 		if (now < child->due)
 			continue;
 		if (!child_is_alive(child)) {
@@ -49,12 +55,6 @@ void descendants_look(struct descendants *descendants, int64_t now,
 		child->looked_at = now;
 		child->due = now + MIN((now - child->process.started) / 2, LONGEST_PERIOD);
 	}
-}
-
-void descendants_skip(struct descendants *descendants, int64_t now)
-{
-	for (size_t i = 0; i < descendants->count; i++)
-		descendants->children[i].looked_at = now;
 }
 
 void descendants_release(struct descendants *descendants)

@@ -3,7 +3,11 @@
 #ifndef RECORD_DESCENDANTS_H
 #define RECORD_DESCENDANTS_H
 
+#include "base/util.h"
 #include "record/process.h"
+
+/* A helper that ends sooner, such as one under sudo, is unlikely to handle frames. */
+#define DESCENDANT_SHORT_LIFE NS_PER_S
 
 struct child {
 	struct process process;
@@ -25,15 +29,11 @@ int descendants_add(struct descendants *descendants, const struct process *proce
 /*
  * Call this on every pass. It forgets the descendants that have exited, and calls @look for the
  * others: often while a process is young, then ever more rarely, and no more once @look gives true.
+ * None has changed since @settled_at. So one that has been examined since then is left alone, but
+ * for one look when it has outlived DESCENDANT_SHORT_LIFE.
  */
-void descendants_look(struct descendants *descendants, int64_t now,
+void descendants_look(struct descendants *descendants, int64_t now, int64_t settled_at,
 		      bool (*look)(void *context, const struct child *child), void *context);
-
-/*
- * Call this in place of descendants_look() when no descendant can have changed since it was last
- * examined.
- */
-void descendants_skip(struct descendants *descendants, int64_t now);
 
 void descendants_release(struct descendants *descendants);
 

@@ -102,9 +102,9 @@ int new_processes_scan(struct new_processes *recent, int64_t now,
 	size_t kept = 0;
 	int result;
 
-	if (now < recent->due || !(last = last_number(recent->fd)))
+	if (now < recent->scanned_at + SHORTEST_PERIOD || !(last = last_number(recent->fd)))
 		return 0;
-	recent->due = now + SHORTEST_PERIOD;
+	recent->scanned_at = now;
 	recent->before = recent->latest;
 	recent->latest = last;
 	result = last < after ? new_processes_take(recent, after, highest_id()) : 0;

@@ -19,7 +19,7 @@ struct new_processes {
 	pid_t before, latest; /* the latest id at the previous scan and at the last one */
 	struct new_process *young;
 	size_t count, capacity;
-	int64_t due;
+	int64_t scanned_at;
 };
 
 /* Gives 0 or a negative errno. new_processes_close() must follow even after a failure. */

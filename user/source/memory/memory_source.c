@@ -286,11 +286,13 @@ static bool watch_is_needed(const struct memory_source *memory, const struct wat
 
 static void memory_search_due(struct memory_source *memory, int64_t now)
 {
+	int64_t settled_at = short_lived_settled_at(&memory->short_lived);
+
 	for (size_t i = 0; i < memory->watches.count; i++) {
 		struct watch *watch = &memory->watches.list[i];
 		int result = 0;
 
-		if (!watch->pid || now < watch->due)
+		if (!watch->pid || !watch_is_due(watch, now, settled_at))
 			continue;
 		if (watch_is_needed(memory, watch))
 			result = memory_search(memory, watch);
@@ -513,21 +515,22 @@ static int memory_listen(struct memory_source *memory, bool last)
 /* A long sleep is safe only if each new process and each flood of events would end it. */
 static int64_t memory_prepare_sleep(struct memory_source *memory, int64_t elapsed)
 {
+	int64_t patience = short_lived_patience(&memory->short_lived);
 	uint64_t returned = 0;
 
-	if (memory->base.fd < 0 || memory->listener.pending_count || memory->context.horizon ||
-	    !short_lived_is_quiet(&memory->short_lived))
+	if (memory->base.fd < 0 || memory->listener.pending_count || memory->context.horizon)
 		return 0;
 	for (const struct region_reader *reader = memory->readers; reader; reader = reader->next)
 		returned += reader->returned;
-	if (source_patience(elapsed, returned, PATIENT_CHUNKS) <= SOURCE_USUAL_PERIOD)
+	patience = MIN(patience, source_patience(elapsed, returned, PATIENT_CHUNKS));
+	if (patience <= SOURCE_USUAL_PERIOD)
 		return 0;
 	for (struct region_reader *reader = memory->readers; reader; reader = reader->next)
 		if (!alarm_set(&reader->alarm, &reader->pool,
 			       MIN(reader->pool.limit / 4, 2 * PATIENT_CHUNKS), memory->poll_fd))
 			return 0;
 	memory->base.fd = memory->poll_fd;
-	return source_patience(elapsed, returned, PATIENT_CHUNKS);
+	return patience;
 }
 
 static int memory_read(struct source *source, const struct event_sink *sink, bool last,
@@ -693,8 +696,9 @@ struct memory_status memory_source_status(const struct memory_source *memory)
 					.fill = memory->fill,
 					.backlog_since = memory->context.horizon,
 					.missed = memory->missed,
-					.processes_are_quiet =
-						short_lived_is_quiet(&memory->short_lived),
+					.forks_settled_at =
+						short_lived_forks_settled_at(&memory->short_lived),
+					.settled_at = short_lived_settled_at(&memory->short_lived),
 					.invalid_events = memory->context.invalid };
 
 	for (const struct region_reader *reader = memory->readers; reader; reader = reader->next)

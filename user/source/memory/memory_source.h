@@ -23,9 +23,10 @@ struct memory_status {
 	uint64_t invalid_events;
 	bool missed; /* some process has gone unrecorded for a time */
 	/*
-	 * No traced process has forked or mapped a file recently, and we would be told if one did.
+	 * The traced processes have started no other since this time, and likewise have mapped no
+	 * file either. Each is INT64_MAX unless we would have been told.
 	 */
-	bool processes_are_quiet;
+	int64_t forks_settled_at, settled_at;
 };
 
 struct memory_source;

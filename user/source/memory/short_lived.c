@@ -18,8 +18,11 @@
  * thread and CPU, and descriptors for regions matter more.
  */
 #define FEWEST_DESCRIPTORS 1024
-/* Within this time after a change, every search for regions that it calls for has been made. */
-#define QUIET_TIME (2200 * NS_PER_MS)
+/*
+ * A change is told a moment before its result can be seen: a region is mapped before it is filled
+ * in, and a process has an id before it is in /proc.
+ */
+#define SETTLE_TIME (100 * NS_PER_MS)
 /* By then, the processes that outlived an overflow have been searched. */
 #define DOUBT_TIME (150 * NS_PER_MS)
 #define FIRST_KNOWN_LIMIT 1024
@@ -184,6 +187,8 @@ void short_lived_read(struct short_lived *short_lived)
 	tree_read(&short_lived->lives);
 	if (tree->count || tree->lost_since)
 		short_lived->changed_at = tree->read_at;
+	if (short_lived->lives.count || short_lived->lives.lost_since)
+		short_lived->lives_changed_at = tree->read_at;
 	if (tree->lost_since)
 		take_after_overflow(short_lived);
 	for (size_t i = 0; !tree->lost_since && i < tree->count; i++)
@@ -194,13 +199,40 @@ void short_lived_read(struct short_lived *short_lived)
 }
 
 /* A process that gains privileges loses its perf events, and seems to be ending from then on. */
-bool short_lived_is_quiet(const struct short_lived *short_lived)
+static bool tree_tells_all(const struct tree *tree)
+{
+	return tree->rings && !tree->polled_count && !tree->ending_count;
+}
+
+static int64_t tree_settled_at(const struct tree *tree, int64_t changed_at)
+{
+	if (!changed_at || !tree_tells_all(tree) || tree_has_unread(tree))
+		return INT64_MAX;
+	return changed_at + SETTLE_TIME;
+}
+
+int64_t short_lived_settled_at(const struct short_lived *short_lived)
+{
+	return tree_settled_at(&short_lived->tree, short_lived->changed_at);
+}
+
+int64_t short_lived_forks_settled_at(const struct short_lived *short_lived)
+{
+	return tree_settled_at(&short_lived->lives, short_lived->lives_changed_at);
+}
+
+/*
+ * A program that has just started or loaded a library is the most likely to speed up, so the sleep
+ * grows with the time since then.
+ */
+int64_t short_lived_patience(const struct short_lived *short_lived)
 {
 	const struct tree *tree = &short_lived->tree;
 
-	return tree->with_data && !tree->polled_count && !tree->ending_count &&
-	       !tree->had_records && !short_lived->count &&
-	       tree->read_at - short_lived->changed_at > QUIET_TIME;
+	if (!tree_tells_all(tree) || tree->had_records || short_lived->count ||
+	    tree->read_at <= short_lived->doubt_until)
+		return 0;
+	return tree->read_at - short_lived->changed_at;
 }
 
 void short_lived_release(struct short_lived *short_lived)

@@ -24,6 +24,7 @@ struct short_lived {
 	} * list;
 	size_t count, capacity;
 	int64_t changed_at; /* when a process last came, went or mapped a file */
+	int64_t lives_changed_at; /* the same, without the mappings */
 	/* A process that ends between these times may have mapped a region unseen. */
 	int64_t doubt_from, doubt_until;
 };
@@ -41,8 +42,17 @@ void short_lived_read(struct short_lived *short_lived);
 /* @pid has been found: a region of it, or with @whole everything that it does. */
 void short_lived_note_found(struct short_lived *short_lived, pid_t pid, bool whole);
 
-/* Whether no process has changed for a while, and the tree's @poll_fd will tell when one does. */
-bool short_lived_is_quiet(const struct short_lived *short_lived);
+/*
+ * A look at the processes from this time on has seen all that they have started and mapped. It is
+ * INT64_MAX if they may have changed unseen, or since the last read.
+ */
+int64_t short_lived_settled_at(const struct short_lived *short_lived);
+
+/* The same, for what they have started only. */
+int64_t short_lived_forks_settled_at(const struct short_lived *short_lived);
+
+/* How long the next read can wait, unless the tree's @poll_fd becomes readable. */
+int64_t short_lived_patience(const struct short_lived *short_lived);
 
 void short_lived_release(struct short_lived *short_lived);
 

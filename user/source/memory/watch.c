@@ -41,6 +41,16 @@ void watches_hurry(struct watches *watches)
 		watches->list[i].due = 0;
 }
 
+bool watch_is_due(struct watch *watch, int64_t now, int64_t settled_at)
+{
+	if (!watch->is_child || !watch->due || watch->since < settled_at)
+		return now >= watch->due;
+	if (now < watch->since + LAST_PERIOD)
+		return false;
+	watch->period = LAST_PERIOD;
+	return true;
+}
+
 void watch_postpone(struct watch *watch, int64_t time)
 {
 	watch->since = time;

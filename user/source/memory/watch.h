@@ -33,6 +33,12 @@ bool watches_renew(struct watches *watches, pid_t pid, int64_t since);
 /* Make the next search of every process due at once. */
 void watches_hurry(struct watches *watches);
 
+/*
+ * Whether to search now. No process has mapped a region since @settled_at, so a child that has been
+ * searched since then is only searched at the longest interval.
+ */
+bool watch_is_due(struct watch *watch, int64_t now, int64_t settled_at);
+
 /* Schedule the next search, after one that began at @time. The interval doubles up to a limit. */
 void watch_postpone(struct watch *watch, int64_t time);
 

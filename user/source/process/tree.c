@@ -249,6 +249,14 @@ static void tree_poll(struct tree *tree, int64_t now)
 	tree->polled_at = now;
 }
 
+bool tree_has_unread(const struct tree *tree)
+{
+	for (int cpu = 0; cpu < tree->cpu_count; cpu++)
+		if (!perf_ring_is_empty(&tree->rings[cpu].ring))
+			return true;
+	return false;
+}
+
 void tree_read(struct tree *tree)
 {
 	struct visit rescan = { .tree = tree, .time = tree->read_at };

@@ -57,6 +57,9 @@ void tree_add(struct tree *tree, struct process_change change, bool follow);
 /* The same for every descendant of the recorder. */
 void tree_add_descendants(struct tree *tree, bool follow);
 
+/* Whether tree_read() would find a perf record. It makes no system call. */
+bool tree_has_unread(const struct tree *tree);
+
 /* Add the latest changes to @tree->changes, where they stay until tree_clear(). */
 void tree_read(struct tree *tree);
 void tree_clear(struct tree *tree);
