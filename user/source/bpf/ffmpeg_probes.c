@@ -521,6 +521,17 @@ static void probes_look(struct ffmpeg_probes *probes, const struct process_chang
 	process_enable(probes, process, path);
 }
 
+/*
+ * A look reads all of a process's mappings. So until it has probes, only libavcodec calls for one,
+ * and that look finds the libraries that came before it.
+ */
+static bool library_needs_look(const struct process *process, const char *path)
+{
+	if (!process || (process->hooked && !process->version))
+		return mapping_name_fits(path, patterns[CODEC]);
+	return is_library(path);
+}
+
 static void probes_on_change(struct family *family, const struct process_change *change)
 {
 	struct ffmpeg_probes *probes = container_of(family, struct ffmpeg_probes, family);
@@ -542,7 +553,7 @@ static void probes_on_change(struct family *family, const struct process_change 
 						mapping_name_fits(change->path, GSTREAMER_SCANNER)))
 		probes_ignore(probes, change->pid);
 	else if (change->kind == CHANGE_RUNNING ||
-		 (change->kind == CHANGE_MAP && is_library(change->path)) ||
+		 (change->kind == CHANGE_MAP && library_needs_look(process, change->path)) ||
 		 (change->kind == CHANGE_FORK && table_get(&probes->processes, change->parent) &&
 		  !tree_shares_memory(change)))
 		probes_look(probes, change);
