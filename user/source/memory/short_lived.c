@@ -11,6 +11,7 @@
 #include "base/array.h"
 #include "base/util.h"
 #include "source/memory/region_finder.h"
+#include "source/source.h"
 #include "uapi/preload.h"
 
 /*
@@ -23,6 +24,9 @@
  * in, and a process has an id before it is in /proc.
  */
 #define SETTLE_TIME (100 * NS_PER_MS)
+/* Each mapping ends a long sleep, even one of plain memory. At this rate, short sleeps cost less.
+ */
+#define OFTEN (2 * SOURCE_USUAL_PERIOD)
 /* By then, the processes that outlived an overflow have been searched. */
 #define DOUBT_TIME (150 * NS_PER_MS)
 #define FIRST_KNOWN_LIMIT 1024
@@ -185,6 +189,10 @@ void short_lived_read(struct short_lived *short_lived)
 		return;
 	tree_read(tree);
 	tree_read(&short_lived->lives);
+	short_lived->maps_often =
+		tree->had_records && tree->read_at - short_lived->records_at < OFTEN;
+	if (tree->had_records)
+		short_lived->records_at = tree->read_at;
 	if (tree->count || tree->lost_since)
 		short_lived->changed_at = tree->read_at;
 	if (short_lived->lives.count || short_lived->lives.lost_since)
@@ -204,21 +212,22 @@ static bool tree_tells_all(const struct tree *tree)
 	return tree->rings && !tree->polled_count && !tree->ending_count;
 }
 
-static int64_t tree_settled_at(const struct tree *tree, int64_t changed_at)
+static int64_t settled_at(const struct short_lived *short_lived, int64_t changed_at)
 {
-	if (!changed_at || !tree_tells_all(tree) || tree_has_unread(tree))
+	if (!changed_at || !tree_tells_all(&short_lived->tree) ||
+	    !tree_tells_all(&short_lived->lives) || tree_has_unread(&short_lived->lives))
 		return INT64_MAX;
 	return changed_at + SETTLE_TIME;
 }
 
 int64_t short_lived_settled_at(const struct short_lived *short_lived)
 {
-	return tree_settled_at(&short_lived->tree, short_lived->changed_at);
+	return settled_at(short_lived, short_lived->changed_at);
 }
 
 int64_t short_lived_forks_settled_at(const struct short_lived *short_lived)
 {
-	return tree_settled_at(&short_lived->lives, short_lived->lives_changed_at);
+	return settled_at(short_lived, short_lived->lives_changed_at);
 }
 
 /*
@@ -229,7 +238,7 @@ int64_t short_lived_patience(const struct short_lived *short_lived)
 {
 	const struct tree *tree = &short_lived->tree;
 
-	if (!tree_tells_all(tree) || tree->had_records || short_lived->count ||
+	if (!tree_tells_all(tree) || short_lived->maps_often || short_lived->count ||
 	    tree->read_at <= short_lived->doubt_until)
 		return 0;
 	return tree->read_at - short_lived->changed_at;

@@ -25,6 +25,8 @@ struct short_lived {
 	size_t count, capacity;
 	int64_t changed_at; /* when a process last came, went or mapped a file */
 	int64_t lives_changed_at; /* the same, without the mappings */
+	int64_t records_at; /* when @tree last had a perf record, even one that was no change */
+	bool maps_often;
 	/* A process that ends between these times may have mapped a region unseen. */
 	int64_t doubt_from, doubt_until;
 };
@@ -43,8 +45,8 @@ void short_lived_read(struct short_lived *short_lived);
 void short_lived_note_found(struct short_lived *short_lived, pid_t pid, bool whole);
 
 /*
- * A look at the processes from this time on has seen all that they have started and mapped. It is
- * INT64_MAX if they may have changed unseen, or since the last read.
+ * A look at the processes from this time on has seen all that they have started and mapped, as of
+ * the last read. It is INT64_MAX if they may have changed unseen, or have started another since.
  */
 int64_t short_lived_settled_at(const struct short_lived *short_lived);
 
