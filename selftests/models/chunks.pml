@@ -6,7 +6,7 @@
  * One thread emits `events` events, a second `peer_events`, and the first one's signal handler
  * `signals` more, between any two steps. A chunk holds `records`. The recorder makes any number of
  * passes, and a last one when the program has gone. `restarts` times, it is killed between any two
- * steps, and another attaches.
+ * steps, and another attaches. With `runs`, a thread takes two chunks at once if it can.
  */
 #define CHUNKS 2
 #define MAX_RECORDS 2
@@ -40,12 +40,14 @@
 #define DISTANCE(from, to) (((to) + WRAP - (from)) % WRAP)
 
 byte events, peer_events, signals, restarts, records;
+bit runs, no_rescan, no_run_close;
 bit no_count_release, no_count_acquire, no_returned_release, no_returned_acquire, no_count_reset;
 bit no_taken_swap, no_taken_recheck, no_depth, no_loss_count, no_close, no_sort;
 bit no_free_check, no_returning, no_skipping, no_epoch;
 
 /* Each thread's own. */
 byte depth[2], chunk[WRITERS], room[WRITERS], sequence[WRITERS];
+byte spare[2], spare_gate[2]; /* the rest of its run: a chunk plus one, or zero */
 bool in_handler;
 byte running = 2;
 
@@ -57,7 +59,7 @@ typedef loan {
 loan loans[CHUNKS];
 byte my_taken = FIRST_INDEX, my_returned = FIRST_INDEX, my_fresh, my_lost, my_gate = 1;
 byte at, found, again, fresh;
-bool last, killed, emptied, alive = true;
+bool last, started, killed, emptied, alive = true;
 byte epoch = 1;
 
 /* For the assertions. The last four count from when the latest recorder opened the gate. */
@@ -68,19 +70,23 @@ byte lost_due, lost_at_most, lost_told;
 
 #define WRITER (cpu * DEPTHS + level)
 
+#define WANTS_RUN (runs && !level)
+
+/* Gives @got, with the first chunk in @index and any second one plus one in @second. */
 inline pool_take() {
 	load_acquire(cpu, TAKEN, next, false);
 	do
 	:: load_acquire(cpu, RETURNED, index, no_returned_acquire);
 		if
-		:: d_step { next == index -> index = 0 }
+		:: d_step { next == index -> index = 0; second = 0 }
 			break
-		:: else
+		:: atomic { WANTS_RUN && DISTANCE(next, index) > 1 -> load(cpu, RING(next + 1), second); second++ }
+		:: d_step { next != index && !(WANTS_RUN && DISTANCE(next, index) > 1) -> second = 0 }
 		fi;
 		load(cpu, RING(next), index);
 		if
 		:: no_taken_swap -> store(cpu, TAKEN, (next + 1) % WRAP); got = true
-		:: else -> compare_swap(cpu, TAKEN, next, (next + 1) % WRAP, got)
+		:: else -> compare_swap(cpu, TAKEN, next, (next + 1 + (second != 0)) % WRAP, got)
 		fi;
 		if
 		:: got -> break
@@ -91,26 +97,56 @@ inline pool_take() {
 	:: !got ->
 		load(cpu, FRESH, index);
 		do
-		:: !got && index < CHUNKS -> compare_swap(cpu, FRESH, index, index + 1, got)
+		:: atomic {
+			!got && index < CHUNKS ->
+			second = (WANTS_RUN && index + 1 < CHUNKS -> index + 2 : 0);
+			compare_swap(cpu, FRESH, index, index + 1 + (second != 0), got)
+		}
 		:: else -> break
 		od
 	:: else
 	fi
 }
 
+/* stagetrace__run_close(). */
+inline run_close() {
+	atomic {
+		if
+		:: !no_run_close -> store_release(cpu, COUNT(spare[cpu] - 1), CLOSED, false)
+		:: else
+		fi;
+		owned[spare[cpu] - 1] = false;
+		spare[cpu] = 0; spare_gate[cpu] = 0
+	}
+}
+
 inline refill() {
-	/* stagetrace__region_check(), which looks for a dead recorder only now and then. */
 	load_acquire(cpu, GATE, next, false);
 	if
-	:: next && !alive ->
+	:: d_step {
+		!level && spare[cpu] && spare_gate[cpu] == next ->
+		got = true; index = spare[cpu] - 1; owned[index] = false;
+		spare[cpu] = 0; spare_gate[cpu] = 0; next = 0
+	}
+	:: !level && spare[cpu] && spare_gate[cpu] != next -> run_close()
+	/* stagetrace__region_check(), which looks for a dead recorder only now and then. */
+	:: (level || !spare[cpu]) && next && !alive ->
 		atomic { compare_swap(cpu, GATE, next, 0, got); next = (got -> 0 : next); got = false }
-	:: skip
+	:: level || !spare[cpu]
 	fi;
 	if
 	:: next -> pool_take()
 	:: else
 	fi;
 	atomic {
+		if
+		:: got && second ->
+			assert(!owned[second - 1]);
+			owned[second - 1] = true;
+			spare[cpu] = second;
+			load(cpu, GATE, spare_gate[cpu])
+		:: else
+		fi;
 		if
 		:: got ->
 			assert(!owned[index]); /* no chunk has two writers */
@@ -121,7 +157,7 @@ inline refill() {
 			room[WRITER] = records
 		:: else
 		fi;
-		got = false; index = 0; next = 0
+		got = false; index = 0; second = 0; next = 0
 	}
 }
 
@@ -166,7 +202,7 @@ inline emit() {
 }
 
 proctype thread(byte cpu, left) provided (_pid > 1 || !in_handler) {
-	byte gate, level, next, index;
+	byte gate, level, next, index, second;
 	bool got;
 
 	do
@@ -187,11 +223,15 @@ proctype thread(byte cpu, left) provided (_pid > 1 || !in_handler) {
 		:: else
 		fi
 	}
+	if
+	:: spare[cpu] -> run_close()
+	:: else
+	fi;
 	atomic { full_barrier(cpu); running-- }
 }
 
 proctype handler() {
-	byte cpu, gate, level, next, index;
+	byte cpu, gate, level, next, index, second;
 	bool got;
 
 end:	do
@@ -248,7 +288,8 @@ inline loan_update(index) {
 			assert(found % CLOSED >= loans[index].available); /* not set aside */
 			if
 			:: found % CLOSED && !loans[index].available ->
-				load(RECORDER, OWNER(index), loans[index].owner)
+				load(RECORDER, OWNER(index), loans[index].owner);
+				started = runs && !no_rescan
 			:: else
 			fi;
 			loans[index].available = found % CLOSED;
@@ -259,13 +300,23 @@ inline loan_update(index) {
 	fi
 }
 
-/* The loans are in no fixed order here. */
+/*
+ * The loans are in no fixed order here. Only with runs can a thread start a chunk that was found
+ * before it had filled the one before, so only then is pool_scan()'s repetition needed.
+ */
 inline scan() {
 	find_loans();
-	if
-	:: true -> loan_update(0); loan_update(1)
-	:: true -> loan_update(1); loan_update(0)
-	fi
+	do
+	:: if
+		:: true -> loan_update(0); loan_update(1)
+		:: true -> loan_update(1); loan_update(0)
+		fi;
+		if
+		:: atomic { started -> started = false }
+		:: else -> break
+		fi
+	od;
+	skip
 }
 
 #define UNREAD(index) (loans[index].read < loans[index].available)
@@ -437,7 +488,7 @@ proctype recorder() {
 			my_taken = 0; my_returned = 0; my_fresh = 0; my_lost = 0; my_gate = 0;
 			at = 0; found = 0; again = 0; fresh = 0;
 			due = 0; lost_due = 0; lost_told = 0; lost_at_most = 0;
-			last = false; alive = false; killed = false;
+			last = false; started = false; alive = false; killed = false;
 			restarts--
 		}
 	}
@@ -459,7 +510,7 @@ end:	do
 init {
 	atomic {
 		setting(events); setting(peer_events); setting(signals); setting(restarts);
-		setting(records);
+		setting(records); setting(runs); setting(no_rescan); setting(no_run_close);
 		setting(no_count_release); setting(no_count_acquire); setting(no_count_reset);
 		setting(no_returned_release); setting(no_returned_acquire);
 		setting(no_taken_swap); setting(no_taken_recheck); setting(no_depth);

@@ -44,4 +44,13 @@ test_chunks_are_exact_for_the_recorder_after_one_that_was_killed() {
 	holds_only_with 'chunks records=1 events=2 restarts=1' free_check returning skipping epoch
 }
 
+test_runs_of_chunks_keep_their_order_and_all_come_back() {
+	holds_only_with 'chunks runs records=2 events=3' rescan
+	holds_only_with 'chunks runs records=1 events=3' run_close
+}
+
+test_the_alarm_ends_every_sleep_in_which_it_is_reached() {
+	holds_only_with 'alarm chunks=3 ahead=1' past clear wake futex_check waiting_first
+}
+
 tap_main "$@"
