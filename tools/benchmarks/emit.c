@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* emit empty|floor|floors|pairs|apart|handed|spans|streams|threads: the ns that one event takes. */
+/*
+ * emit empty|floor|fenced|floors|pairs|apart|handed|spans|streams|threads: the ns that one event
+ * takes.
+ */
 #include <pthread.h>
 #include <string.h>
 
@@ -23,7 +26,7 @@ static void burst_empty(void)
 }
 
 /* The least that any tracer does: read the counter and store a record. */
-static void burst_floor(void)
+static inline __attribute__((always_inline)) void floor_run(bool fences_ends)
 {
 	static __thread volatile struct record ring[RING_RECORDS];
 	static __thread uint32_t head;
@@ -31,11 +34,24 @@ static void burst_floor(void)
 	for (int64_t i = 0; i < BURST_EVENTS; i++) {
 		volatile struct record *record = &ring[head++ % RING_RECORDS];
 
+		if (fences_ends && i % 2)
+			counter_fence();
 		record->time = COUNTER_PRESENT ? counter_read() : monotonic_read();
 		record->key = i;
 		record->stream = stream;
 		record->tag = stage;
 	}
+}
+
+static void burst_floor(void)
+{
+	floor_run(false);
+}
+
+/* The least that keeps an end after a begin that another thread stamped. */
+static void burst_fenced(void)
+{
+	floor_run(true);
 }
 
 static void burst_pairs(void)
@@ -139,6 +155,8 @@ int main(int argc, char **argv)
 		time_threads(burst_floor);
 	else if (!strcmp(mode, "floor"))
 		bursts_time(burst_floor);
+	else if (!strcmp(mode, "fenced"))
+		bursts_time(burst_fenced);
 	else if (!strcmp(mode, "pairs"))
 		bursts_time(burst_pairs);
 	else if (!strcmp(mode, "apart"))

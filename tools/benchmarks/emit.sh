@@ -38,6 +38,7 @@ beyond_empty_loop() {
 compare 'event, begin then end' ns '<=1.3x' 'recorded pairs' 'the floor' '"$BIN/emit" floor'
 compare 'event, in a queue' ns '<=1.3x' 'recorded apart' 'the floor' '"$BIN/emit" floor'
 compare '  whose frames change threads' ns - 'recorded handed' 'the floor' '"$BIN/emit" floor'
+compare '  the floor, with a fence at each end' ns - '"$BIN/emit" fenced' 'the floor' '"$BIN/emit" floor'
 compare 'event, as half of a span' ns '<=1.3x' 'recorded spans' 'the floor' '"$BIN/emit" floor'
 compare 'event, on the portable clock' ns - 'STAGETRACE_CLOCK=monotonic recorded pairs' \
 	'the floor' '"$BIN/emit" floor'
@@ -48,6 +49,7 @@ measure 'no recorder, beyond an empty loop' ns '<1' 'beyond_empty_loop "$BIN/emi
 compare 'reading the timebase' ns '<=1.2x' '"$BIN/timebase" library' 'the instruction' '"$BIN/timebase" bare'
 if tracy_build 2>log; then
 	compare 'event, begin then end' ns '<=0.8x' 'recorded pairs' "half of Tracy's zone" tracy_recorded
+	compare '  the counter alone' ns - '"$BIN/timebase" bare' "half of Tracy's zone" tracy_recorded
 else
 	skip 'event, beside Tracy' 'it needs micromamba, a C++ compiler and user namespaces'
 fi

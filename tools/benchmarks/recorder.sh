@@ -31,7 +31,7 @@ measure 'added to 128 threads at 100/s, in 2 s' MiB '<=16' 'added_memory 2'
 REPEATS=1 measure 'added to 128 threads at 100/s, in 30 s' MiB '<=16' 'added_memory 30'
 measure 'recorder CPU at 10,000 events/s' % '<=0.5' 'figure 2 1 10000 3 3'
 measure 'recorder wake-ups at 10,000 events/s' /s '<=20' 'figure 3 1 10000 3 3'
-REPEATS=1 measure 'recorder wake-ups, its program idle' /s '<=2.1' 'figure 3 1 0 15 5'
+REPEATS=1 measure 'recorder wake-ups, its program idle' /s '<=2.1' 'figure 3 1 0 60 5'
 
 # peak_after_stop PROCESSES: each fills its buffer while the recorder is stopped.
 peak_after_stop() {
