@@ -173,4 +173,14 @@ TEST_F(order, serial_frames_are_timed_from_the_start_and_one_that_never_ends_is_
 	EXPECT_EQ(self->wrong, 0);
 }
 
+TEST_F(order, serial_frames_that_began_before_their_ends_had_a_probe_are_not_dropped)
+{
+	each_takes(self, 15);
+	memset(self->ends, 0, 5 * sizeof(*self->ends));
+	self->order.serial = true;
+	play(self, 2);
+	EXPECT_EQ(self->timed, FRAMES - 5);
+	EXPECT_EQ(self->dropped, 0);
+}
+
 TEST_HARNESS_MAIN

@@ -61,21 +61,22 @@ test_a_commands_child_that_ends_before_it_is_found_is_marked() {
 	expect_marked
 }
 
-# Python maps each of these blocks by itself, which fills the ring of the recorder's perf events.
-FLOOD='for _ in range(9000): bytearray(1 << 18)'
+# So many mappings fill the ring of the recorder's perf events.
+FLOOD='import mmap
+for _ in range(4000): mmap.mmap(-1, 1).close()'
 
 flood_unseen() {
 	need_perf_events
-	MALLOC_MMAP_THRESHOLD_=4096 taskset -c 0 stagetrace record --no-preload -o run.stg -- "$@" 2>log
+	taskset -c 0 stagetrace record --no-preload -o run.stg -- "$@" 2>log
 }
 
 test_a_child_that_ends_among_more_mappings_than_the_kernel_can_report_is_marked() {
-	flood_unseen sh -c 'kill -STOP $PPID; /usr/bin/python3 -Ic "$1"; env -i "$0" 1 1 100 100; kill -CONT $PPID' "$EMITTER" "$FLOOD"
+	flood_unseen sh -c 'kill -STOP $PPID; /usr/bin/python3 -ISc "$1"; env -i "$0" 1 1 100 100; kill -CONT $PPID' "$EMITTER" "$FLOOD"
 	expect_marked
 }
 
 test_so_many_mappings_leave_no_mark_if_no_process_ends_meanwhile() {
-	flood_unseen /usr/bin/python3 -Ic "import os, signal, sys
+	flood_unseen /usr/bin/python3 -ISc "import os, signal, sys
 os.kill(os.getppid(), signal.SIGSTOP)
 $FLOOD
 os.kill(os.getppid(), signal.SIGCONT)

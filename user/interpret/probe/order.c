@@ -25,6 +25,7 @@ struct stream_frames {
 	int64_t doubt_from; /* when its ends began to be in doubt, or zero */
 	struct event *held; /* the ends since then */
 	size_t held_count, held_capacity;
+	bool has_ends; /* so the second point has its probes */
 	int64_t latest; /* the time of its latest begin or end */
 	int64_t empty_at; /* when it was last known to have no frame under way */
 
@@ -80,6 +81,12 @@ static void stream_advance(struct order *order, struct stream_frames *stream, in
 		stream_release_held(order, stream, false);
 }
 
+/* Whether @frame began before its process had the probes for the second point. */
+static bool end_may_be_unseen(const struct order *order, const struct frame *frame)
+{
+	return frame->process == order->ends_process && frame->begin.time < order->ends_from;
+}
+
 static void take_begin(struct order *order, struct stream_frames *stream, struct frame begun)
 {
 	const struct event *begin = &begun.begin;
@@ -88,11 +95,14 @@ static void take_begin(struct order *order, struct stream_frames *stream, struct
 	if (!stream_oldest(stream) &&
 	    begin->time - MAX(stream->latest, order->unseen_until) >= ORDER_SILENCE)
 		stream->empty_at = begin->time;
-	if (order->serial && (frame = stream_oldest(stream)))
+	if (order->serial && (frame = stream_oldest(stream))) {
+		bool sees_ends = stream->has_ends && frame->lost == begun.lost &&
+				 !end_may_be_unseen(order, frame);
+
 		event_queue_add(order->event_queue,
 				frame_close(order, stream, frame,
-					    frame->lost == begun.lost ? EVENT_DROP : EVENT_ABANDON,
-					    begin));
+					    sees_ends ? EVENT_DROP : EVENT_ABANDON, begin));
+	}
 	/* The thread has ended a later frame and now begins another, so it has dropped these. */
 	while ((frame = frame_of_thread(stream_oldest(stream), begin->thread)) && frame->passed) {
 		event_queue_add(order->event_queue,
@@ -197,12 +207,13 @@ void order_take(struct order *order, const struct event *event, uint32_t process
 	stream->latest = event->time;
 	if (event->kind == EVENT_BEGIN)
 		return;
+	stream->has_ends = true;
 	/*
 	 * This frame began before the probe on its end point was attached, so its end may have been
 	 * missed.
 	 */
-	while ((frame = stream_oldest(stream)) && frame->process == order->ends_process &&
-	       frame->begin.time < order->ends_from && event->time > order->ends_from)
+	while ((frame = stream_oldest(stream)) && end_may_be_unseen(order, frame) &&
+	       event->time > order->ends_from)
 		event_queue_add(order->event_queue,
 				frame_close(order, stream, frame, EVENT_ABANDON, event));
 	if (stream_oldest(stream)) {
