@@ -34,6 +34,7 @@ struct line {
 	double jitter; /* each visit takes up to this part more or less */
 	int cores, buffers; /* or zero for any number */
 	double seconds;
+	bool has_gil; /* only one thread computes at a time, and the others wait for the GIL */
 };
 
 enum line_state {
@@ -49,7 +50,7 @@ struct line_thread {
 	enum line_state state;
 	int64_t frames[LINE_BATCH], since;
 	int count;
-	double left, cpu, cpu_wait;
+	double left, cpu, cpu_wait, gil_wait;
 };
 
 struct line_run {
@@ -185,6 +186,12 @@ static inline void line_end(struct line_run *run, struct line_thread *thread)
 	bool keeps =
 		!stage->keeps_one_in || !(run->queues[thread->at].seen++ % stage->keeps_one_in);
 
+	if (thread->gil_wait > 0)
+		line_emit(run, thread,
+			  (struct event){ .length = ns(thread->gil_wait),
+					  .reason = WAIT_GIL,
+					  .kind = EVENT_WAIT });
+	thread->gil_wait = 0;
 	line_enter(run, thread, AT_QUEUE, stage->computes ? WAIT_UNKNOWN : WAIT_SLEEP, 0);
 	if (stage->locks) {
 		run->last_holder = run->lock_holder;
@@ -253,13 +260,14 @@ static inline void line_tick(struct line_run *run, int64_t tick)
 			moved |= line_step(run, thread);
 	for (thread = run->threads; thread < end; thread++)
 		computing += thread->state == AT_WORK && run->line->stages[thread->at].computes;
-	speed = run->line->cores ? MIN(run->line->cores / computing, 1) : 1;
+	speed = MIN((run->line->has_gil ? 1 : run->line->cores ?: INFINITY) / computing, 1);
 	for (thread = run->threads; thread < end; thread++) {
 		bool computes = thread->state == AT_WORK && run->line->stages[thread->at].computes;
 
 		thread->left -= TICK_MS * (computes ? speed : 1);
 		thread->cpu += computes ? TICK_MS * speed : 0;
-		thread->cpu_wait += computes ? TICK_MS * (1 - speed) : 0;
+		*(run->line->has_gil ? &thread->gil_wait : &thread->cpu_wait) +=
+			computes ? TICK_MS * (1 - speed) : 0;
 		if (!tick || tick % TICKS_IN_SAMPLE)
 			continue;
 		line_emit(run, thread,

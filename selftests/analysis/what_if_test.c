@@ -209,6 +209,21 @@ TEST_F(what_if, a_stage_gains_the_core_that_another_no_longer_needs)
 	EXPECT_ALL("decode=5x", &line, "detect");
 }
 
+TEST_F(what_if, stages_that_share_the_gil_gain_from_speed_and_not_from_workers)
+{
+	struct line line = { { CAMERA,
+			       { "decode", 20, 1, 4, .computes = true },
+			       { "detect", 40, 1, 4, .computes = true } },
+			     .has_gil = true };
+
+	record(self, &line);
+	line.stages[2].ms = 30;
+	ASSERT_EQ(0, ask(self, "detect=30ms"));
+	EXPECT_TRUE(WITHIN(0.06, rerun(&line).fps, self->said->predicted.fps));
+	ASSERT_EQ(0, ask(self, "detect=3workers"));
+	EXPECT_TRUE(WITHIN(0.06, 1000.0 / (20 + 40), self->said->predicted.fps));
+}
+
 TEST_F(what_if, workers_for_a_stage_in_the_middle_of_a_thread_take_it_off_that)
 {
 	struct line line = { { CAMERA, { "decode", 12 }, { "detect", 30 } } };
@@ -403,6 +418,7 @@ TEST_F(what_if, a_stage_that_looks_ahead_keeps_its_frames_for_as_many_others)
 	ASSERT_EQ(0, ask(self, "file=5ms"));
 	EXPECT_TRUE(WITHIN(0.03, 1000.0 / 15, self->said->predicted.fps));
 	EXPECT_TRUE(WITHIN(0.03, 6 * 15, self->said->predicted.latency));
+	EXPECT_TRUE(strstr(self->said->remarks, "keeps each frame until 5 more have come"));
 }
 
 /* A thread for each frame could take them all at once, and something unseen lets in one at a time.

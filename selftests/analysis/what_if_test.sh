@@ -91,6 +91,20 @@ test_frames_that_would_be_too_late_for_a_video_sink_get_no_prediction() {
 	expect_prediction '.fps | near(10)' --what-if detect=98ms
 }
 
+test_a_stage_that_is_now_and_then_very_slow_is_replayed() {
+	dump 'cam PROCESS' 'detect PROCESS' <<<"fact(0, $LIVE, 25000); cost = k % 40 == 20 ? 900 : 8
+		t = visit(0, 10 + 40 * k, 11 + 40 * k, 1, 1); if (t < free) t = free; free = visit(1, t, t + cost, cost, 2)"
+	expect_prediction '(.fps | near(25)) and (.latency | near(4))' --what-if detect=3ms
+	expect_json report.json 'any(.findings[]; .kind == "stall")'
+}
+
+# The first 25 frames wait for "detect" to start, and then come out at once.
+test_a_burst_after_a_slow_start_does_not_prevent_a_prediction() {
+	dump 'cam PROCESS' 'detect PROCESS' <<<"fact(0, $LIVE, 25000)
+		t = visit(0, 10 + 40 * k, 11 + 40 * k, 1, 1); if (t < 1000 + k) t = 1000 + k; visit(1, t, t + 1, 1, 2)"
+	expect_prediction '(.fps | near(25)) and .recorded.fps > 30 and (.remarks | test("slow start"))' --what-if detect=2x
+}
+
 # A muxer's header goes through "send" before each frame, so 10 ms of latency are 20 ms of work.
 test_a_time_is_taken_for_each_buffer_that_a_frame_comes_in() {
 	dump 'cam PROCESS' 'send PROCESS' <<<"fact(0, $LIVE, 25000)

@@ -7,6 +7,11 @@
 # shellcheck source=what-if.sh
 . "$root/tools/reruns.d/what-if.sh"
 
+# The times in a rerun include waits for a CPU or a buffer, so they do not say what change was made.
+real_changes() {
+	:
+}
+
 # draw_costs COMPUTING_PERCENT: sets "names", "costs" and "workers" for three stages, and "slow" to the
 # index of the slowest. A negative cost is spent computing.
 draw_costs() {

@@ -90,7 +90,8 @@ compare() {
 		stagetrace report after.stg --format json >after.json || return 1
 	# A stage's time behind a lock has the wait for that in it.
 	[[ $fault == lock ]] || mapfile -t made < <(real_changes)
-	stagetrace report before.stg --what-if "$change" "${made[@]}" --format json >made.json
+	echo null >made.json
+	((${#made[@]} == 0)) || stagetrace report before.stg --what-if "$change" "${made[@]}" --format json >made.json
 	jq -rn --arg trial "$seed" --arg what "$family $fault $change" \
 		--slurpfile before before.json --slurpfile after after.json --slurpfile made made.json '
 		def short: if . then . * 10 | round / 10 else "-" end;

@@ -72,6 +72,27 @@ static struct window plan_take_stages(const struct baseline_plan *plan, struct m
 	return window;
 }
 
+/*
+ * A stage that now and then takes very long over a frame is reported as a stall. As long as those
+ * visits end, they are replayed like any others.
+ */
+static bool stall_is_slow_visits(const struct model *model, const struct finding *stall)
+{
+	const struct model_stage *stage = &model->stages[stall->place.stage];
+	double longest_work = 0, longest_open = 0;
+
+	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage) {
+		for (size_t i = 0; i < lane->timed_count; i++)
+			longest_work = MAX(longest_work, lane->timed[i]->work);
+		for (size_t i = 0; i < lane->count; i++)
+			if (isinf(lane->samples[i]->end))
+				longest_open =
+					MAX(longest_open, (double)stall->to - (double)model->start -
+								  lane->samples[i]->begin);
+	}
+	return 2 * longest_work >= MAX(SHORTEST_SILENCE, longest_open);
+}
+
 static void model_check_stalls(const struct model *model, const struct summary *summary,
 			       struct prediction *prediction)
 {
@@ -81,11 +102,11 @@ static void model_check_stalls(const struct model *model, const struct summary *
 		    model->stages[stall->place.stage].node &&
 		    (double)stall->to - (double)MAX(stall->from, model->start) >
 			    NEGLIGIBLE * model->length &&
-		    stall->from < model->window_end &&
+		    stall->from < model->window_end && !stall_is_slow_visits(model, stall) &&
 		    !(model->drains && (double)stall->to - (double)model->start >= model->length))
 			prediction_refuse(
 				prediction,
-				"The pipeline stalled at %s, which no change of speed would mend. Choose a time without that, with --from and --to.",
+				"The pipeline stalled at %s, and the replay cannot reproduce that. Choose a time without that, with --from and --to.",
 				stall->place.module);
 }
 
@@ -155,7 +176,8 @@ static int baseline_calibrate(struct baseline *baseline, struct replay_result *r
 		err = replay_run(model, baseline->warm_up, baseline->steps, result);
 	}
 	baseline->replayed = outcome_figures(&result->outcome);
-	baseline->delivered = result->outcome.delivered.count;
+	baseline->delivered =
+		result->outcome.delivered.count * model->length / MAX(result->length, 1);
 	return err;
 }
 
@@ -183,13 +205,13 @@ static int baseline_replay(struct baseline *baseline, double longest,
 	return baseline_calibrate(baseline, &result);
 }
 
-/* In the same time. A slow start, or a burst, changes a short recording's rate but not this. */
+/*
+ * Whether the replay delivers as many frames as the recording did in the same time. A rate counts
+ * from the first frame that came out, so a slow start or a burst changes the rate but not this.
+ */
 static bool baseline_gives_as_many(const struct baseline *baseline, double tolerance)
 {
-	const struct model *model = &baseline->model;
-
-	return !model->drains && baseline->warm_up <= 0 &&
-	       is_near(baseline->delivered, model->recorded.delivered.count, tolerance);
+	return is_near(baseline->delivered, baseline->model.recorded.delivered.count, tolerance);
 }
 
 /*
@@ -324,6 +346,11 @@ int baseline_predict(struct baseline *baseline, struct prediction *prediction)
 	if (*prediction->refusal)
 		return 0;
 	replay_find_limit(model, &result, prediction);
+	if (!is_near(baseline->replayed.fps, prediction->recorded.fps, RATE_TOLERANCE))
+		prediction_remark(
+			prediction,
+			"The recorded frames came out unevenly, as after a slow start. Replayed with no change, the rate is %s.",
+			units_number(baseline->replayed.fps).text);
 	if (!baseline_has_latency(baseline, prediction)) {
 		prediction_remark(
 			prediction,

@@ -23,7 +23,7 @@ struct baseline {
 	double warm_up;
 	size_t steps;
 	struct output_figures replayed; /* with no change */
-	double delivered;
+	double delivered; /* the frames that it gave in as much time as the recording took */
 };
 
 /*

@@ -604,26 +604,35 @@ static void join_input_follow_others(struct model_queue *input)
 	}
 }
 
+/* Whether it is a plain queue of the program's own code, whether that is marked as a stage or not.
+ */
+static bool queue_is_plain(const struct model_queue *queue)
+{
+	return !queue->source && !queue->join && !queue->is_inline &&
+	       !stage_has(queue->stage, STAGE_TRACKED) &&
+	       (queue->is_handover || stage_is_queue(queue->stage));
+}
+
 /* A program's queues are mostly of one kind. */
 static void queues_assume(struct model *model)
 {
-	const struct model_queue *known = NULL;
+	const struct model_queue *examples[2] = { NULL }; /* of marked queues, and of unmarked */
 	struct model_queue *queue;
 
 	for (queue = model->queues; queue; queue = queue->next)
-		if (queue->is_known && !queue->is_handover && !queue->source &&
-		    stage_is_queue(queue->stage) && !stage_has(queue->stage, STAGE_TRACKED))
-			known = queue;
+		if (queue->is_known && queue_is_plain(queue))
+			examples[queue->is_handover] = queue;
 	join_inputs_find_full(model);
 	for (queue = model->queues; queue; queue = queue->next) {
+		const struct model_queue *known = examples[queue->is_handover];
+
 		if (queue->join)
 			join_input_follow_others(queue);
 		if (queue->is_known) {
 			queue->capacity = MAX(
 				queue->capacity,
 				queue->join ? queue->join->rule.size * !queue->join->rule.each : 0);
-		} else if (known && known->capacity >= queue->peak && !queue->join &&
-			   !queue->is_handover && stage_is_queue(queue->stage)) {
+		} else if (known && known->capacity >= queue->peak && queue_is_plain(queue)) {
 			queue->capacity = known->capacity;
 			queue->policy = known->policy;
 			queue->has_example = true;

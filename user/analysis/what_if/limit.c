@@ -81,6 +81,14 @@ static bool replay_keeps_up(const struct model *model, const struct replay_resul
 	       result->missed + result->overflows <= NO_SLACK * result->outcome.delivered.count;
 }
 
+static bool model_has_join(const struct model *model)
+{
+	for (const struct model_queue *queue = model->queues; queue; queue = queue->next)
+		if (queue->join)
+			return true;
+	return false;
+}
+
 static double stage_busy(const struct model_stage *stage)
 {
 	double busy = 0;
@@ -138,9 +146,11 @@ void replay_find_limit(const struct model *model, const struct replay_result *re
 	else if ((best.load < 1 - NO_SLACK || !suspect_lasts(&best, result)) &&
 		 result->clock_wait > NO_SLACK * result->length)
 		limit = "the clock, which its sink keeps to";
-	else if (best.load < 1 - NO_SLACK && result->pool_wait <= NO_SLACK * result->length &&
-		 model->is_live && best.load < 1 - STARVED)
-		limit = "the pace of its slowest source";
+	else if (result->pool_wait <= NO_SLACK * result->length && model->is_live &&
+		 best.load < 1 - STARVED)
+		limit = model_has_join(model) ?
+				"the pace of its slowest source" :
+				"the pace of its sources, less the frames that are lost while a stage is slow";
 	else if (!best.stage)
 		limit = "not in the trace";
 	if (limit) {
@@ -204,6 +214,20 @@ const struct model_stage *replay_outruns_source(const struct model *model)
 	return NULL;
 }
 
+/* A user who speeds up an encoder may expect its latency to go, and this part stays. */
+static void lookahead_note(const struct model *model, struct prediction *prediction)
+{
+	const struct model_lane *deepest = model->lanes;
+
+	for (const struct model_lane *lane = model->lanes; lane; lane = lane->next)
+		deepest = lane->depth > deepest->depth ? lane : deepest;
+	if (deepest->depth >= FEWEST && !isnan(prediction->predicted.latency))
+		prediction_remark(
+			prediction,
+			"However fast %s is, it keeps each frame until %u more have come, and the latency includes that.",
+			stage_module(deepest->stage), deepest->depth);
+}
+
 void replay_note_assumptions(const struct model *model, struct prediction *prediction)
 {
 	const struct model_stage *source = replay_outruns_source(model), *stage;
@@ -215,6 +239,12 @@ void replay_note_assumptions(const struct model *model, struct prediction *predi
 			"The thread of %s never waited for a frame, so it is taken to get them as fast as it asks. A camera would give no more than its own rate.",
 			stage_module(source));
 	queues_note(model, prediction);
+	lookahead_note(model, prediction);
+	if (model->rivals >= model->cores)
+		prediction_remark(
+			prediction,
+			"Other work competed for the cores, as much as %.2g busy threads would. The prediction holds only while that stays the same.",
+			model->rivals);
 	for_each_model_stage(model, stage) has_workers |= stage->has_workers;
 	if (has_workers && !model->knows_cpu)
 		prediction_remark(

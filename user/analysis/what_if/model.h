@@ -58,6 +58,7 @@ struct transition {
 struct resource {
 	unsigned int count;
 	struct resource *next;
+	double time_slice; /* if not zero, a holder that computes gives it up after this time */
 	/* In a replay. */
 	unsigned int taken;
 	struct runner *waiters, *last_waiter;

@@ -57,6 +57,7 @@ struct model_visit {
 	struct resource *lock;
 	struct model_visit *below;
 	double work;
+	double computing; /* the part of that which it has yet to spend on a CPU */
 	enum phase_of_visit phase;
 };
 
@@ -850,9 +851,36 @@ static bool visit_take_buffer(struct replay *replay, struct runner *runner, stru
 	return false;
 }
 
-static double visit_computing(const struct model_visit *visit, const struct model_stage *stage)
+/*
+ * A stage that uses little CPU still has its waits for a CPU in its recorded times. This gives the
+ * factor by which outside threads slow it, so that the replay does not add those waits again.
+ */
+static double stage_recorded_slowdown(const struct model *model, const struct model_stage *stage)
 {
-	return visit->work * MIN(stage->cpu_share, 1 - stage->unlocked_share);
+	return stage->contention > 0 || model->rivals <= 0 ?
+		       1 :
+		       MAX((stage->width + model->rivals) / model->cores, 1);
+}
+
+/* The CPU time that the visit needs while it has the stage's lock, if there is one. */
+static double visit_computing(const struct model *model, const struct model_visit *visit,
+			      const struct model_stage *stage)
+{
+	return visit->work * MIN(stage->cpu_share, (1 - stage->unlocked_share) /
+							   stage_recorded_slowdown(model, stage));
+}
+
+/* With a lock that has time slices, it computes for one slice and then queues for the lock again.
+ */
+static bool visit_compute(struct replay *replay, struct runner *runner, struct model_visit *visit)
+{
+	double time =
+		MIN(visit->computing, (visit->lock ? visit->lock->time_slice : 0) ?: INFINITY);
+
+	visit->computing -= time;
+	if (visit->computing > 0)
+		visit->phase = VISIT_LOCK;
+	return runner_compute(replay, runner, visit->items->lane, time);
 }
 
 /* Go through one phase of the top visit. Gives whether the runner can go on at once. */
@@ -891,17 +919,20 @@ static bool runner_step(struct replay *replay, struct runner *runner)
 		if (lane->is_source && !lane->queue)
 			visit->items->frame->birth = replay->now;
 		visit->work = stage->only_delays ? 0 : lane_next_work(replay, lane);
+		visit->computing = visit_computing(replay->model, visit, stage);
 		return runner_spend(replay, runner, lane, visit->work * stage->unlocked_share);
 	case VISIT_LOCK:
+		visit_unlock(replay, visit);
 		visit->lock = stage->lock;
 		runner->is_busy = visit->lock && !resource_take(visit->lock, runner);
 		return !runner->is_busy;
 	case VISIT_COMPUTE:
-		return runner_compute(replay, runner, lane, visit_computing(visit, stage));
+		return visit_compute(replay, runner, visit);
 	case VISIT_BLOCK:
 		return runner_spend(replay, runner, lane,
 				    visit->work * (1 - stage->unlocked_share) -
-					    visit_computing(visit, stage));
+					    visit_computing(replay->model, visit, stage) *
+						    stage_recorded_slowdown(replay->model, stage));
 	case VISIT_CLOCK:
 		if (!stage->lock_covers)
 			visit_unlock(replay, visit);
@@ -1025,7 +1056,8 @@ static void replay_reset(struct replay *replay)
 	struct model *model = replay->model;
 
 	for (struct resource *resource = model->resources; resource; resource = resource->next)
-		*resource = (struct resource){ resource->count, resource->next };
+		*resource =
+			(struct resource){ resource->count, resource->next, resource->time_slice };
 	for (struct thread_group *group = model->groups; group; group = group->next)
 		*group = (struct thread_group){ group->size, group->queues, group->next,
 						.first = INFINITY };

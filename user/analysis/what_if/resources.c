@@ -11,6 +11,8 @@
 #define NOTABLE 0.1
 /* And so is the wait for a CPU of a stage that uses less than this part of one. */
 #define NOTABLE_CPU 0.05
+/* The default of sys.setswitchinterval(). */
+#define GIL_SWITCH_INTERVAL (5.0 * NS_PER_MS)
 
 struct usage {
 	struct division division;
@@ -93,6 +95,14 @@ static int edge_take(struct totals *totals, const struct wait_graph *waits,
 	return 0;
 }
 
+/* The time that would have been taken with every lock and every buffer free. */
+static double division_net(const struct division *division)
+{
+	const double *parts = division->parts;
+
+	return division_own(division) - parts[PART_LOCK] - parts[PART_GIL] - parts[PART_POOL];
+}
+
 static int thread_take(struct totals *totals, const struct wait_graph *waits,
 		       const struct thread_node *node, double weight)
 {
@@ -111,7 +121,7 @@ static int thread_take(struct totals *totals, const struct wait_graph *waits,
 		thread->covered += weight * waits->length;
 		thread->for_input +=
 			weight * (node->total.parts[PART_INPUT] + node->total.parts[PART_CLOCK]);
-		thread->outside_work += weight * division_own(&place->division);
+		thread->outside_work += weight * division_net(&place->division);
 	}
 	return err;
 }
@@ -172,15 +182,6 @@ static double stage_occupancy(const struct model *model, const struct model_stag
 	return sum / model->length;
 }
 
-/* The time that the stage would have taken with every lock and every buffer free. */
-static double usage_net(const struct usage *usage)
-{
-	const double *parts = usage->division.parts;
-
-	return division_own(&usage->division) - parts[PART_LOCK] - parts[PART_GIL] -
-	       parts[PART_POOL];
-}
-
 static void stage_scale_work(const struct model_stage *stage, double factor)
 {
 	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage)
@@ -188,27 +189,44 @@ static void stage_scale_work(const struct model_stage *stage, double factor)
 			lane->timed[i]->work *= factor;
 }
 
-/* The wait for a CPU on waking from a sleep does not depend on the pipeline, and stays. */
+/*
+ * The CPU time of a stage. The kernel's figures never add up exactly, so if they leave only a
+ * little of its time unexplained, the stage is taken to have computed then too, and never to have
+ * slept.
+ */
+static double usage_cpu(const struct usage *usage)
+{
+	const double *parts = usage->division.parts;
+	double net = division_net(&usage->division);
+	double rest = parts[PART_BLOCKED] + parts[PART_UNKNOWN];
+
+	return parts[PART_CPU] + (rest < MIN(UNACCOUNTED * net, parts[PART_CPU] / 2) ? rest : 0);
+}
+
+/*
+ * A stage's wait for a CPU is split between its computing and its sleeps. The replay brings about
+ * the first part by itself. The second is the wait on waking up, which stays whatever is changed.
+ */
 static void stage_take_cpu(struct totals *totals, struct model_stage *stage,
 			   const struct usage *usage)
 {
 	const double *parts = usage->division.parts;
-	double waited = parts[PART_CPU_WAIT] + parts[PART_THROTTLED], net = usage_net(usage);
+	double waited = parts[PART_CPU_WAIT] + parts[PART_THROTTLED];
+	double net = division_net(&usage->division), cpu = usage_cpu(usage);
 	double helped = 4 * usage->helper_cpu > parts[PART_HELPER] && !usage->shares_helper ?
 				parts[PART_HELPER] :
 				0;
-	double computing = parts[PART_CPU] + helped;
+	double computing = cpu + helped;
 
 	if (net > waited)
-		stage->wakeup_share = waited / net * (1 - parts[PART_CPU] / (net - waited));
+		stage->wakeup_share = waited / net * (1 - cpu / (net - waited));
 	if (computing <= 0 || net <= waited)
 		return;
 	totals->model->knows_cpu = true;
-	stage->width = (parts[PART_CPU] + (helped > 0 ? usage->helper_cpu : 0)) / computing;
+	stage->width = (cpu + (helped > 0 ? usage->helper_cpu : 0)) / computing;
 	/* A stage that mostly computes may have used little only because it was kept waiting. */
-	if (parts[PART_CPU] + (2 * parts[PART_CPU] > net - waited ? waited : 0) >=
-	    NOTABLE_CPU * totals->covered) {
-		waited *= parts[PART_CPU] / (net - waited);
+	if (cpu + (2 * cpu > net - waited ? waited : 0) >= NOTABLE_CPU * totals->covered) {
+		waited *= cpu / (net - waited);
 		totals->model->cpu_work += computing / totals->covered;
 		totals->model->cpu_wait += waited / totals->covered;
 		stage->contention = waited / net;
@@ -303,8 +321,8 @@ static int stage_add_turns(struct model *model, const struct model_stage *stage,
 static void stage_add_unlocked_work(const struct totals *totals, struct model_stage *stage,
 				    const struct usage *usage)
 {
-	double net =
-		usage_net(usage) - (usage->shares_helper ? usage->division.parts[PART_HELPER] : 0);
+	double net = division_net(&usage->division) -
+		     (usage->shares_helper ? usage->division.parts[PART_HELPER] : 0);
 	double locked = 0, unlocked;
 
 	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage)
@@ -371,14 +389,20 @@ static int gil_find(struct totals *totals)
 		const double *parts = usage->division.parts;
 
 		if (waited < NOTABLE * totals->covered || parts[PART_GIL] <= 0 || stage->lock ||
-		    stage->holds || usage_net(usage) <= 0)
+		    stage->holds || division_net(&usage->division) <= 0)
 			continue;
 		gil = gil ?: model_add_resource(model, 1);
 		if (!gil)
 			return -ENOMEM;
+		gil->time_slice = GIL_SWITCH_INTERVAL;
 		stage->lock = gil;
 		stage->unlocked_share = 1 - stage->cpu_share * MIN(totals->covered / computing, 1);
-		stage_scale_work(stage, usage_net(usage) / (usage_net(usage) + parts[PART_GIL]));
+		/* Some of its waits for the GIL were between visits, so go by what is left. */
+		stage_scale_work(stage, MIN(division_net(&usage->division) / totals->covered /
+						    MAX(stage_occupancy(model, stage, false) -
+								stage_occupancy(model, stage, true),
+							1e-9),
+					    1));
 	}
 	return 0;
 }
