@@ -78,12 +78,13 @@ shares() {
 	for pid in "${pids[@]}"; do after+=("$(cpu_ns "$pid")"); done
 	for i in "${!pids[@]}"; do
 		jq -nj "(${after[i]} - ${before[i]}) / $seconds / 1e7, \" \""
-		((i % 2)) || kill -KILL "${pids[i]}"
-		((i % 2 == 0)) || wait "${pids[i]}" 2>/dev/null || true
 	done
 	echo "$watched"
-	kill $server
-	wait $server || true
+	{
+		for ((i = 0; i < ${#pids[@]}; i += 2)); do kill -KILL "${pids[i]}"; done
+		kill $server
+		wait
+	} 2>/dev/null
 	[[ $3 != ours ]] || stagetrace report --format json run.stg |
 		jq -e ".lost_events == 0 and .pipeline_profiles[0].overall_profile.completed > $1 * 30 * $PERIOD" >/dev/null
 }
