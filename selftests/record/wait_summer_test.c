@@ -21,20 +21,45 @@ static int count(void *context, const struct event *events, size_t length)
 	return 0;
 }
 
-TEST(the_waits_of_more_threads_than_it_has_room_for_are_counted_as_lost)
+#define THREADS 20000
+
+/* Each thread begins a frame and waits once. With @ends, it then ends the frame. */
+static struct counts threads_play(bool ends)
 {
-	const uint32_t threads = 9000;
 	struct counts counts = { 0 };
 	struct names names = { 0 };
 	struct wait_summer *summer = wait_summer_new(&names, (struct event_sink){ count, &counts });
-	struct event wait = { .time = NS_PER_S, .length = NS_PER_MS, .kind = EVENT_WAIT };
+	uint32_t stage = names_stage(&names, "pipeline", "work", "PROCESS", 0, DOMAIN_MEMORY);
 
-	for (wait.thread = 1; wait.thread <= threads; wait.thread++)
-		ASSERT_EQ(0, wait_summer_write(summer, &wait, 1));
-	ASSERT_EQ(0, wait_summer_finish(summer));
-	EXPECT_GT(counts.lost, 0);
-	EXPECT_EQ(threads, counts.waits + counts.lost);
+	for (uint32_t id = 1; id <= THREADS; id++) {
+		const struct event events[] = {
+			{ .time = NS_PER_S, .stage = stage, .thread = id, .kind = EVENT_BEGIN },
+			{ .time = NS_PER_S, .length = NS_PER_MS, .thread = id, .kind = EVENT_WAIT },
+			{ .time = NS_PER_S, .stage = stage, .thread = id, .kind = EVENT_END },
+		};
+
+		wait_summer_write(summer, events, ends ? 3 : 2);
+	}
+	wait_summer_finish(summer);
 	wait_summer_free(summer);
+	names_release(&names);
+	return counts;
+}
+
+TEST(threads_that_have_left_their_stages_make_room_for_new_ones)
+{
+	struct counts counts = threads_play(true);
+
+	EXPECT_EQ(0, counts.lost);
+	EXPECT_EQ(THREADS, counts.waits);
+}
+
+TEST(the_waits_of_more_threads_than_it_has_room_for_are_counted_as_lost)
+{
+	struct counts counts = threads_play(false);
+
+	EXPECT_GT(counts.lost, 0);
+	EXPECT_EQ(THREADS, counts.waits + counts.lost);
 }
 
 TEST_HARNESS_MAIN

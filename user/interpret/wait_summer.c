@@ -38,8 +38,6 @@ struct pause {
 
 struct thread {
 	uint32_t id;
-	struct pause pauses[MAX_PAUSES]; /* the latest last */
-	unsigned int pause_count;
 	/* The frames of a batch end together, and each has a part of the work. */
 	struct {
 		int64_t time;
@@ -47,16 +45,19 @@ struct thread {
 		uint32_t stage;
 		int64_t deduction; /* waiting time still to be subtracted from the others */
 	} batch;
+	uint64_t seen; /* the summer's @switches at its latest event */
 	unsigned int quiet_periods;
 	bool has_frames;
 	bool has_hooks;
 	int64_t reported_until; /* the end of its latest wait */
 	int64_t unfinished; /* the length so far of the wait that it is in */
-	struct call_set calls;
-	/* For each stage, waiting time to subtract from the next work that it reports. */
-	struct call_set deductions;
 	struct event held; /* its latest wait, held back in case the next continues it */
 	unsigned int sum_count;
+	/* For each stage, waiting time to subtract from the next work that it reports. */
+	struct call_set deductions;
+	struct call_set calls;
+	struct pause pauses[MAX_PAUSES]; /* the latest last */
+	unsigned int pause_count;
 	struct sum sums[MAX_SUMS];
 };
 
@@ -71,6 +72,8 @@ struct wait_summer {
 	struct event_queue event_queue;
 	struct table threads;
 	struct thread *recent;
+	uint64_t switches; /* how often the events have changed from one thread to another */
+	uint64_t next_search; /* at this many, summer_make_room() may search again */
 	struct stage *stages;
 	size_t stage_capacity;
 	int64_t latest, flush_at;
@@ -95,23 +98,6 @@ void wait_summer_free(struct wait_summer *summer)
 	free(summer);
 }
 
-static inline struct thread *thread_find(struct wait_summer *summer, uint32_t id)
-{
-	struct thread *thread = summer->recent;
-
-	if (likely(thread && thread->id == id))
-		return thread;
-	thread = table_get(&summer->threads, id);
-	if (!thread && id && summer->threads.count < MAX_THREADS)
-		thread = event_queue_allocate(&summer->event_queue, &summer->threads, id,
-					      sizeof(*thread));
-	if (thread) {
-		thread->id = id;
-		thread->quiet_periods = 0;
-	}
-	return summer->recent = thread;
-}
-
 static bool stage_is_call(const struct wait_summer *summer, uint32_t id)
 {
 	const struct stage_name *stage = &summer->names->stages[id];
@@ -120,19 +106,25 @@ static bool stage_is_call(const struct wait_summer *summer, uint32_t id)
 	       strcmp(stage->process, NAMES_QUEUE_PROCESS) != 0;
 }
 
-/* Assign @event to the innermost stage that its thread is in, unless it has a stage already. */
-static void event_place(const struct wait_summer *summer, const struct thread *thread,
-			struct event *event)
+/* The innermost stage that the thread is in, or NULL. */
+static const struct call *thread_call(const struct wait_summer *summer, const struct thread *thread)
 {
 	const struct call_set *calls = &thread->calls;
 	const struct call *call, *inner = NULL;
 
-	if (event->flags & EVENT_PLACED)
-		return;
 	call_set_for_each(calls, call, calls->used)
 		if ((!inner || call_age(calls, call) < call_age(calls, inner)) &&
 		    stage_is_call(summer, call->stage))
 			inner = call;
+	return inner;
+}
+
+/* Assign @event to the stage that its thread is in, unless it has a stage already. */
+static void event_place(const struct wait_summer *summer, const struct thread *thread,
+			struct event *event)
+{
+	const struct call *inner = event->flags & EVENT_PLACED ? NULL : thread_call(summer, thread);
+
 	if (!inner)
 		return;
 	event->stage = inner->stage;
@@ -297,6 +289,64 @@ static void thread_settle(struct wait_summer *summer, struct thread *thread)
 	wait->length = 0;
 }
 
+static void thread_flush(struct wait_summer *summer, struct thread *thread)
+{
+	thread_settle(summer, thread);
+	for (unsigned int i = 0; i < thread->sum_count; i++)
+		sum_flush(summer, &thread->sums[i]);
+}
+
+/*
+ * The table is full, most likely of threads that have ended. Free those that are in no stage and
+ * were not among the latest to have an event. If that frees none, it is not tried again at once.
+ */
+static void summer_make_room(struct wait_summer *summer)
+{
+	struct thread *thread;
+
+	if (summer->switches < summer->next_search)
+		return;
+	summer->next_search = summer->switches + MAX_THREADS / 8;
+	for (size_t position = 0; (thread = table_next(&summer->threads, &position));) {
+		if (summer->switches - thread->seen < MAX_THREADS / 2 ||
+		    thread_call(summer, thread))
+			continue;
+		thread_flush(summer, thread);
+		free(table_remove(&summer->threads, thread->id));
+	}
+}
+
+static __attribute__((noinline)) struct thread *thread_add(struct wait_summer *summer, uint32_t id)
+{
+	struct thread *thread = NULL;
+
+	if (summer->threads.count == MAX_THREADS)
+		summer_make_room(summer);
+	if (summer->threads.count < MAX_THREADS)
+		thread = event_queue_allocate(&summer->event_queue, &summer->threads, id,
+					      sizeof(*thread));
+	if (thread)
+		thread->id = id;
+	return thread;
+}
+
+static inline struct thread *thread_find(struct wait_summer *summer, uint32_t id)
+{
+	struct thread *thread = summer->recent;
+
+	if (likely(thread && thread->id == id))
+		return thread;
+	summer->switches++;
+	thread = table_get(&summer->threads, id);
+	if (!thread && id)
+		thread = thread_add(summer, id);
+	if (thread) {
+		thread->seen = summer->switches;
+		thread->quiet_periods = 0;
+	}
+	return summer->recent = thread;
+}
+
 static bool wait_continues(const struct thread *thread, const struct event *wait)
 {
 	const struct event *held = &thread->held;
@@ -416,9 +466,7 @@ static void summer_flush(struct wait_summer *summer)
 	for (size_t position = 0; (thread = summer_find_idle(summer, &position));)
 		free(table_remove(&summer->threads, thread->id));
 	table_for_each(&summer->threads, thread) {
-		thread_settle(summer, thread);
-		for (unsigned int i = 0; i < thread->sum_count; i++)
-			sum_flush(summer, &thread->sums[i]);
+		thread_flush(summer, thread);
 		thread->quiet_periods++;
 	}
 	summer->recent = NULL;
