@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: MIT
 # What lies between the dumps of a directory.
 . "$(dirname "$0")/../tap.sh"
+# shellcheck source=dumps.sh
+. "$ROOT/selftests/store/dumps.sh"
 
 # recording START FILE: 25 frames a second for two seconds, from START seconds on.
 recording() {
@@ -31,6 +33,25 @@ test_the_time_between_two_recordings_counts_in_no_rate_or_stall() {
 	done
 	expect_status 1 stagetrace check dir
 	expect_match out 'a gap'
+}
+
+# A window does not notice damage in the blocks that it skips.
+test_a_window_over_several_slices_skips_the_earlier_ones() {
+	local number
+
+	mkdir dir
+	for number in 1 2 3 4 5; do
+		{
+			shop_script 4
+			echo '4s stop'
+		} | DUMP_REACH=1 DUMP_BOOT=boot DUMP_UPTIME=$((4 * number)) DUMP_LATER=$((4 * number)) \
+			make_dump >"dir/slice-0000000$number.stg"
+	done
+	scribble dir/slice-00000001.stg $(($(block_offset dir/slice-00000001.stg 1) + 70))
+	expect_match <(stagetrace report dir) 'damaged'
+	stagetrace report dir --last 6s --format json >report.json 2>err
+	expect_json report.json 'stage("detect").completed == 120'
+	expect_equal "$(grep -c damaged err)" 0
 }
 
 test_a_flight_dump_that_is_deleted_from_the_middle_is_missed() {

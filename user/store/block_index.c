@@ -34,10 +34,12 @@ static void walk_block(struct block_index *index, struct walk *walk, const struc
 	if (block->type == BLOCK_EVENTS && block->records) {
 		index->end = MAX(index->end, block->last);
 		walk->entered |= block->last > walk->from;
+		index->reach.inherits |= walk->entered && !walk->has_reach;
 		walk->pending |= block->first <= walk->to;
 	} else if (block->type == BLOCK_REACH) {
 		walk->reach = walk->entered ? MIN(walk->reach, block->first) : block->first;
 		walk->has_reach = true;
+		index->reach.last = block->first;
 		if (walk->pending || block->first <= walk->to)
 			index->stop = next;
 		walk->pending = block->first <= walk->to;
@@ -70,11 +72,11 @@ static uint64_t find_resume(const struct input_file *input, int64_t time)
 bool block_index_make(struct block_index *index, const struct input_file *input, int64_t from,
 		      int64_t to)
 {
-	struct walk walk = { .from = from, .to = to, .reach = INT64_MIN };
+	struct walk walk = { .from = from, .to = to, .reach = INT64_MAX };
 	uint64_t offset = DUMP_HEADER_SIZE;
 	struct block first, block;
 
-	*index = (struct block_index){ .end = INT64_MIN, .stop = UNSET };
+	*index = (struct block_index){ .end = INT64_MIN, .stop = UNSET, .reach.last = INT64_MIN };
 	if (!input->seekable || !block_index_header(input, offset, &first) ||
 	    first.type != BLOCK_START)
 		return false;
@@ -91,8 +93,9 @@ bool block_index_make(struct block_index *index, const struct input_file *input,
 		return false;
 	if (walk.pending)
 		index->stop = UNSET;
-	index->reach = walk.has_reach && walk.entered ? MIN(walk.reach, from) : from;
-	if (walk.has_reach && from != INT64_MIN)
+	index->reach.window = walk.entered ? MIN(walk.reach, from) : from;
+	index->reach.inherits &= walk.has_reach;
+	if (walk.has_reach && !index->reach.inherits && from != INT64_MIN)
 		index->resume = find_resume(input, MIN(walk.reach, from));
 	index->resume = MIN(index->resume, index->stop);
 	return true;

@@ -10,6 +10,14 @@
 #include "model/trace.h"
 #include "store/block.h"
 
+/* What a dump's reach blocks say of the frames that end in a window. */
+struct dump_reach {
+	int64_t window; /* they began no earlier, as far as this dump says */
+	/* Some end before its first reach block, so the last one of the slice before holds too. */
+	bool inherits;
+	int64_t last; /* what its last reach block says, or INT64_MIN if it has none */
+};
+
 struct block_index {
 	int64_t end;
 	bool finished;
@@ -20,7 +28,7 @@ struct block_index {
 	uint64_t early;
 	/* The window's figures depend only on the blocks between these two file offsets. */
 	uint64_t resume, stop;
-	int64_t reach; /* the window's frames began no earlier, as far as the dump says */
+	struct dump_reach reach;
 };
 
 /*

@@ -328,17 +328,35 @@ static size_t chain_find(const struct chain *chain, int64_t time)
  * dump_reader_reach() for @file, on the chain's clock. A failure to open the file is ignored here,
  * and reported when it is read.
  */
-static int64_t file_reach(const struct chain *chain, const struct chain_file *file, int64_t from)
+static struct dump_reach file_reach(const struct chain *chain, const struct chain_file *file,
+				    int64_t from)
 {
+	struct dump_reach reach = { .window = from, .last = INT64_MIN };
 	struct error ignored;
 	struct slice slice;
 
 	slice_open(&slice, chain, file, &ignored);
-	if (slice.trace)
-		from = time_shift(dump_reader_reach(slice.trace, time_shift(from, -file->shift)),
-				  file->shift);
+	if (slice.trace) {
+		reach = dump_reader_reach(slice.trace, time_shift(from, -file->shift));
+		reach.window = time_shift(reach.window, file->shift);
+		if (reach.last != INT64_MIN)
+			reach.last = time_shift(reach.last, file->shift);
+	}
 	slice_close(&slice);
-	return from;
+	return reach;
+}
+
+/* How far back the frames began that end after @from in @file, or INT64_MIN if nothing says. */
+static int64_t chain_reach(const struct chain *chain, const struct chain_file *file, int64_t from)
+{
+	struct dump_reach reach = file_reach(chain, file, from);
+	int64_t inherited = INT64_MIN;
+
+	if (!reach.inherits)
+		return reach.window;
+	while (inherited == INT64_MIN && file > chain->files)
+		inherited = file_reach(chain, --file, from).last;
+	return MIN(reach.window, inherited);
 }
 
 /*
@@ -356,7 +374,7 @@ static int chain_focus(struct trace *trace, int64_t from, int64_t to, struct err
 	       chain->files[chain->past - 2].start - HOLD_BACK > to)
 		chain->past--;
 	for (size_t i = chain->next; from != INT64_MIN && i < chain->past; i++)
-		chain->from = MIN(chain->from, file_reach(chain, &chain->files[i], from));
+		chain->from = MIN(chain->from, chain_reach(chain, &chain->files[i], from));
 	chain->next = chain_find(chain, chain->from);
 	chain->reached = chain->files[chain->next].first;
 	chain->reached_time = chain->files[chain->next].start;

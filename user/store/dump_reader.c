@@ -378,12 +378,14 @@ static int reader_focus(struct trace *trace, int64_t from, int64_t to, struct er
 	return status ? fail(reader, status, error) : 0;
 }
 
-int64_t dump_reader_reach(struct trace *trace, int64_t from)
+struct dump_reach dump_reader_reach(struct trace *trace, int64_t from)
 {
 	struct dump_reader *reader = container_of(trace, struct dump_reader, trace);
 	struct block_index index;
 
-	return block_index_make(&index, &reader->input, from, INT64_MAX) ? index.reach : from;
+	if (block_index_make(&index, &reader->input, from, INT64_MAX))
+		return index.reach;
+	return (struct dump_reach){ .window = from, .last = INT64_MIN };
 }
 
 static void reader_close(struct trace *trace)

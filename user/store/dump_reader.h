@@ -8,6 +8,7 @@
 
 #include "base/input_file.h"
 #include "model/trace.h"
+#include "store/block_index.h"
 
 /* The most that one read gives: few enough to stay in the nearest cache. */
 #define DUMP_READER_BATCH 512
@@ -20,6 +21,6 @@ int dump_reader_start(struct trace **trace, const struct input_file *input, cons
 		      struct error *error);
 
 /* How far back the frames began that end after @from in a dump, going by its reach blocks. */
-int64_t dump_reader_reach(struct trace *trace, int64_t from);
+struct dump_reach dump_reader_reach(struct trace *trace, int64_t from);
 
 #endif
