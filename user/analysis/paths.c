@@ -125,16 +125,16 @@ static void figures_add_losses(struct figures *figures, const struct profile *pr
 	figures->hides_drops |= site->vertex->flags & STAGE_HIDES_DROPS;
 }
 
+/* @fragments ends with NULL. */
 static void path_figures(const struct profile *profile, const struct path_tally *path,
-			 struct figures *figures)
+			 const struct path_tally *const *fragments, struct figures *figures)
 {
-	const struct path_tally *other;
 	uint64_t followed;
 
 	tally_figures(&path->tally, &path->ends, figures);
 	followed = figures->completed;
-	table_for_each(&profile->paths->paths, other) {
-		if (!belongs_to(other, path) || !is_fragment(other))
+	for (const struct path_tally *other; (other = *fragments); fragments++) {
+		if (!belongs_to(other, path))
 			continue;
 		figures->completed += other->tally.fates[FRAME_COMPLETED];
 		figures->repeated += other->tally.repeated;
@@ -188,7 +188,7 @@ static int path_parts(const struct names *names, const struct path_tally *path,
 }
 
 static int path_fill(const struct profile *profile, const struct path_tally *path,
-		     struct path_summary *summary)
+		     const struct path_tally *const *fragments, struct path_summary *summary)
 {
 	const struct names *names = profile->names;
 
@@ -205,7 +205,7 @@ static int path_fill(const struct profile *profile, const struct path_tally *pat
 		.growth = trend_slope(&path->trend),
 		.latencies = &path->tally.latencies,
 	};
-	path_figures(profile, path, &summary->figures);
+	path_figures(profile, path, fragments, &summary->figures);
 	return path_parts(names, path, summary);
 }
 
@@ -247,7 +247,8 @@ static int places_add(const struct names *names, struct summary *summary)
 
 int paths_list(const struct profile *profile, struct summary *summary)
 {
-	const struct path_tally *path;
+	const struct path_tally *path, **fragments;
+	size_t fragment_count = 0;
 	int err = 0;
 
 	summary->broken_links = links_broken(profile->lineage.links);
@@ -255,9 +256,17 @@ int paths_list(const struct profile *profile, struct summary *summary)
 	summary->paths = calloc(profile->paths->paths.count + 1, sizeof(*summary->paths));
 	if (!summary->paths)
 		return -ENOMEM;
+	fragments = calloc(profile->paths->paths.count + 1, sizeof(struct path_tally *));
+	if (!fragments)
+		return -ENOMEM;
+	table_for_each(&profile->paths->paths, path)
+		if (is_fragment(path))
+			fragments[fragment_count++] = path;
 	table_for_each(&profile->paths->paths, path)
 		if (!err && is_path(path))
-			err = path_fill(profile, path, &summary->paths[summary->path_count++]);
+			err = path_fill(profile, path, fragments,
+					&summary->paths[summary->path_count++]);
+	free(fragments);
 	if (!err)
 		qsort(summary->paths, summary->path_count, sizeof(*summary->paths), by_names);
 	return err;
