@@ -90,10 +90,24 @@ static struct glyph glyph_at(const char *text)
 	return glyph;
 }
 
+/* Like advance(), for as long as each byte is one column. Nearly all text is like that. */
+static int advance_ascii(FILE *out, const char **text, const char *end, int columns)
+{
+	const char *start = *text;
+	int width = 0;
+
+	while (width < columns && start + width < end && start[width] >= ' ' && start[width] <= '~')
+		width++;
+	if (out)
+		fwrite(start, 1, width, out);
+	*text += width;
+	return width;
+}
+
 /* Go over as much of *@text, up to @end, as fits in @columns. Prints it unless @out is NULL. */
 static int advance(FILE *out, const char **text, const char *end, int columns)
 {
-	int width = 0;
+	int width = advance_ascii(out, text, end, columns);
 
 	while (*text < end) {
 		struct glyph glyph = glyph_at(*text);

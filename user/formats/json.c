@@ -31,8 +31,14 @@ static size_t escape_one(char escape[ESCAPE_SIZE], const char *text, size_t leng
 	return size ?: 1;
 }
 
+static bool is_plain(char c)
+{
+	return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+}
+
 void json_string(FILE *out, const char *text)
 {
+	const char *start = text;
 	char escape[ESCAPE_SIZE];
 
 	if (!text) {
@@ -40,6 +46,9 @@ void json_string(FILE *out, const char *text)
 		return;
 	}
 	fputc('"', out);
+	while (is_plain(*text))
+		text++;
+	fwrite(start, 1, text - start, out);
 	for (const char *end = text + strlen(text); text < end; fputs(escape, out))
 		text += escape_one(escape, text, end - text);
 	fputc('"', out);
@@ -58,11 +67,6 @@ char *json_quote(const char *text)
 		return quoted;
 	free(quoted);
 	return NULL;
-}
-
-static bool is_plain(char c)
-{
-	return c >= ' ' && c <= '~' && c != '"' && c != '\\';
 }
 
 void json_append(struct bytes *out, const char *text, size_t length)

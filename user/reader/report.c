@@ -66,13 +66,18 @@ static int print(struct report_data *data, const struct query *query,
 				 .names = &query->trace->names,
 				 .frame_names = &data->frame_names };
 	int count = data->slowest ? slowest_finish(data->slowest, &report.journeys) : 0;
+	int status;
 
 	if (count < 0 || data->frame_names.status)
 		return -1;
 	report.journey_count = count;
 	if (data->for_page && page_facts_finish(&data->page, &report))
 		return -1;
-	return format->print(out, &report);
+	/* Otherwise each of millions of small writes would take the lock. */
+	flockfile(out);
+	status = format->print(out, &report);
+	funlockfile(out);
+	return status;
 }
 
 int reader_report(struct stagetrace_trace *trace, enum stagetrace_format format, FILE *out)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "formats/report/figure.h"
 
-#include <inttypes.h>
 #include <math.h>
 
+#include "formats/number.h"
 #include "model/names.h"
 
 /* A rate is not shown if it would be based on fewer frames than this. */
@@ -115,7 +115,6 @@ struct figures figures_shown(const struct figures *figures)
 	return shown;
 }
 
-/* Thirteen digits keep each nanosecond of a time up to an hour, and hide a division's rounding. */
 void figure_print(FILE *out, const struct figure *figure, const struct figures *figures,
 		  const char *absent)
 {
@@ -124,9 +123,9 @@ void figure_print(FILE *out, const struct figure *figure, const struct figures *
 	if (isnan(value))
 		fputs(absent, out);
 	else if (figure->unit == FIGURE_COUNT)
-		fprintf(out, "%" PRIu64, figure_count(figure, figures));
+		number_print_count(out, figure_count(figure, figures));
 	else
-		fprintf(out, "%.13g", value);
+		number_print_real(out, value);
 }
 
 double figure_lost_frames(const struct figures *figures, enum drop_cause cause)

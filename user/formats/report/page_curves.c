@@ -5,6 +5,7 @@
  */
 #include <math.h>
 
+#include "formats/number.h"
 #include "formats/report/page_parts.h"
 
 #define MARK_BYTES (40 << 10)
@@ -54,12 +55,14 @@ static struct intervals intervals_of(const struct page *page, const struct zoom 
  */
 static int64_t rounded(double value)
 {
-	double size = fabs(value), exponent = floor(log10(size));
+	double size = fabs(value);
+	int exponent;
 	int64_t code;
 
 	if (!(size >= 0.001))
 		return 0;
-	code = (int64_t)(900 * (exponent + 3) + rint(size / pow(10, exponent - 2)) - 99);
+	exponent = number_exponent(size);
+	code = (int64_t)(900 * (exponent + 3) + rint(size / number_power(exponent - 2)) - 99);
 	return value < 0 ? -code : code;
 }
 

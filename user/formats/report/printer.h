@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "base/util.h"
+#include "formats/number.h"
 
 struct printer {
 	FILE *out;
@@ -16,13 +17,27 @@ struct printer {
 	bool empty; /* the innermost object or array has nothing in it yet */
 };
 
+/* printf() would take longer over this than the rest of a large report does. */
+static inline void print_line_break(const struct printer *printer, bool after_comma)
+{
+	static const char text[] = ",\n                                ";
+	int columns = 2 * printer->depth, at_once = MIN(columns, (int)sizeof(text) - 3);
+
+	fwrite(text + !after_comma, 1, after_comma + 1 + at_once, printer->out);
+	while (columns-- > at_once)
+		fputc(' ', printer->out);
+}
+
 /* Start a member, or without @name an element. */
 static inline FILE *item(struct printer *printer, const char *name)
 {
 	if (printer->depth)
-		fprintf(printer->out, "%s\n%*s", printer->empty ? "" : ",", 2 * printer->depth, "");
-	if (name)
-		fprintf(printer->out, "\"%s\": ", name);
+		print_line_break(printer, !printer->empty);
+	if (name) {
+		fputc('"', printer->out);
+		fputs(name, printer->out);
+		fputs("\": ", printer->out);
+	}
 	printer->empty = false;
 	return printer->out;
 }
@@ -38,25 +53,25 @@ static inline void leave(struct printer *printer, char bracket)
 {
 	printer->depth--;
 	if (!printer->empty)
-		fprintf(printer->out, "\n%*s", 2 * printer->depth, "");
+		print_line_break(printer, false);
 	fputc(bracket, printer->out);
 	printer->empty = false;
 }
 
 static inline void print_count(struct printer *printer, const char *name, uint64_t count)
 {
-	fprintf(item(printer, name), "%" PRIu64, count);
+	number_print_count(item(printer, name), count);
 }
 
 static inline void print_time(struct printer *printer, const char *name, int64_t ns)
 {
-	fprintf(item(printer, name), "%.13g", (double)ns / NS_PER_MS);
+	number_print_real(item(printer, name), (double)ns / NS_PER_MS);
 }
 
 static inline void print_real(struct printer *printer, const char *name, double value)
 {
 	if (isfinite(value))
-		fprintf(item(printer, name), "%.13g", value);
+		number_print_real(item(printer, name), value);
 	else
 		fputs("null", item(printer, name));
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "formats/number.h"
 #include "formats/report/figure.h"
 #include "formats/report/format.h"
 #include "model/cause.h"
@@ -55,8 +56,10 @@ static void print_row(FILE *out, const struct place *place, const char *stream,
 	}
 	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
 		if (!isnan(figure_lost_frames(figures, cause)))
-			fprintf(out, "%" PRIu64, figures->losses[cause].frames);
-		fprintf(out, ",%" PRIu64 ",", figures->losses[cause].packets);
+			number_print_count(out, figures->losses[cause].frames);
+		fputc(',', out);
+		number_print_count(out, figures->losses[cause].packets);
+		fputc(',', out);
 	}
 	report_csv_name(out, place->process->factory);
 	report_csv_name(out, place->process->bin);

@@ -21,7 +21,7 @@ static void name_print(FILE *out, const char *name)
 {
 	char copy[STACKS_MAX_TEXT + 1];
 
-	snprintf(copy, sizeof(copy), "%s", name);
+	*(char *)mempcpy(copy, name, strnlen(name, STACKS_MAX_TEXT)) = 0;
 	for (char *at = copy; (at = strchr(at, ';')); at++)
 		*at = ':';
 	text_print(out, copy);
