@@ -24,19 +24,6 @@ peak() {
 	awk -v divisor="$1" '{ print $1 * 1024 / divisor }' peak
 }
 
-# operators EVENTS: whole spans with arguments, as a framework writes them, thread after thread.
-operators() {
-	awk -v events="$1" 'BEGIN {
-		printf "{\"traceEvents\":[{}"
-		for (i = 0; i < events; i++)
-			printf ",\n{\"ph\":\"X\",\"cat\":\"cpu_op\",\"name\":\"aten::op%d\",\"pid\":4711,\"tid\":%d," \
-				"\"ts\":%.3f,\"dur\":%.3f,\"args\":{\"External id\":%d,\"Sequence number\":%d}}",
-				rand() * 200, 8 * i / events, 4203669603187 + i % (events / 8) * 50 + rand() * 200,
-				rand() * 40, i, i / 7
-		print "]}"
-	}'
-}
-
 make -s -C "$ROOT" O="$BUILD" "$BUILD/selftests/store/cameras" >/dev/null
 cameras $JSON_EVENTS >1M.stg
 cameras $((10 * JSON_EVENTS)) >10M.stg
