@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
-"""scrape.py PORT STREAMS: passes frames of so many streams through 8 stages, and scrapes its parent.
+"""scrape.py PORT STREAMS: passes frames through 8 stages, and scrapes its parent, the recorder.
 
-Prints the CPU time that its parent, the recorder, takes for a scrape in ms, and its peak memory in KiB.
+Prints the CPU time that the recorder takes for a scrape in ms, and its peak memory in KiB.
 """
 
 import http.client
