@@ -48,6 +48,19 @@ test_boards_align_by_the_wall_clock_and_keep_their_names() {
 	expect_status 2 stagetrace report a.stg b.stg --offset c.stg=1
 }
 
+test_a_hundred_pipelines_with_the_same_streams_and_keys_keep_their_paths() {
+	awk 'BEGIN {
+		for (i = 0; i < 100; i++)
+			print "stage shop" i, "decode PROCESS\nstage shop" i, "detect PROCESS"
+		for (key = 0; key < 10; key++)
+			for (stage = 0; stage < 2; stage++)
+				for (i = 0; i < 100; i++)
+					print 40 * key + 10 * stage + 10 "ms span", 2 * i + stage, "door", key, "5ms"
+	}' | make_dump >run.stg
+	stagetrace report run.stg --format json >report.json
+	expect_json report.json '[.paths[] | [.timed, .latency]] | length == 100 and unique == [[10, 15]]'
+}
+
 test_boards_of_one_name_are_told_apart_by_their_files() {
 	mkdir x y
 	DUMP_BOOT=one brief_dump | tee a.stg >x/run.stg

@@ -14,28 +14,36 @@
  * frames.
  */
 #define MINOR_EDGE_DIVISOR 10
+/*
+ * Many pipelines may have streams of one name with the same keys, as merged boards do. In one hash
+ * chain, their frames would take more than HOP_MAX_STEPS to find. So only this many share the first
+ * scope, where a link that names no pipeline finds the latest frame of any of them first.
+ */
+#define PIPELINES_IN_FIRST_SCOPE 8
 
 /* Gives a number from 1, or zero when out of memory. */
-static uint32_t number_of(struct stage_graph *graph, uint64_t hash)
+static uint32_t number_of(struct table *numbers, uint64_t hash)
 {
-	uintptr_t number = (uintptr_t)table_get(&graph->numbers, hash);
+	uintptr_t number = (uintptr_t)table_get(numbers, hash);
 
 	if (number)
 		return number;
-	number = graph->numbers.count + 1;
-	return table_put(&graph->numbers, hash, (void *)number) ? 0 : number;
+	number = numbers->count + 1;
+	return table_put(numbers, hash, (void *)number) ? 0 : number;
 }
 
 static int vertex_add(struct stage_graph *graph, const struct stage_name *name)
 {
 	uint64_t hash = hash_text(1, name->pipeline);
-	struct vertex *vertex = calloc(1, sizeof(*vertex));
+	uint32_t ordinal = number_of(&graph->ordinals, hash);
+	struct vertex *vertex = ordinal ? calloc(1, sizeof(*vertex)) : NULL;
 
 	if (!vertex)
 		return -ENOMEM;
 	vertex->id = graph->count;
-	vertex->pipeline = number_of(graph, hash);
-	vertex->module = number_of(graph, hash_text(hash, name->module ?: ""));
+	vertex->pipeline = number_of(&graph->numbers, hash);
+	vertex->module = number_of(&graph->numbers, hash_text(hash, name->module ?: ""));
+	vertex->scope = ordinal <= PIPELINES_IN_FIRST_SCOPE ? 0 : ordinal % 64;
 	vertex->is_queue = !strcmp(name->process, NAMES_QUEUE_PROCESS);
 	graph->vertices[graph->count++] = vertex;
 	return vertex->pipeline && vertex->module ? 0 : -ENOMEM;
@@ -119,4 +127,5 @@ void stage_graph_release(struct stage_graph *graph)
 	free(graph->vertices);
 	table_free_all(&graph->edges);
 	table_release(&graph->numbers);
+	table_release(&graph->ordinals);
 }

@@ -17,6 +17,7 @@ struct vertex {
 	uint32_t flags; /* enum stage_flag */
 	uint32_t pipeline, module; /* numbers that the stages of one pipeline or module share */
 	uint8_t domain, origin;
+	uint8_t scope; /* of its pipeline, below 64: each scope has hash chains of its own */
 	bool is_queue;
 	bool is_step; /* a module's stage in the running pipeline: not overall, and not loading */
 	uint32_t rank; /* from 1, in the order in which the stages saw their first frames */
@@ -44,6 +45,7 @@ struct stage_graph {
 	size_t count, capacity;
 	struct table edges;
 	struct table numbers; /* of the pipelines and modules, by a hash of their names */
+	struct table ordinals; /* likewise, but counting only the pipelines */
 	size_t declared_count;
 	uint32_t revision; /* of the names, when the vertices last copied their flags */
 	uint32_t ranked;

@@ -115,7 +115,7 @@ static void child_watch(struct lineage *lineage, const struct link *link)
 	stream->is_received |= link->site != NULL;
 	for (struct site *site = stream->sites; site; site = site->next_of_stream)
 		site->is_watched = true;
-	for_each_frame(history, newest, link->stream, link->key)
+	for_each_frame(history, newest, stream->scopes, link->stream, link->key)
 		for_each_hop(history, hop, newest)
 			if (hop->end != HOP_OPEN)
 				settle_later(lineage, hop);
@@ -193,6 +193,11 @@ static uint32_t later_send(const struct links *links, const struct link *receive
 	return earliest;
 }
 
+static uint64_t end_scopes(const struct lineage *lineage, const struct link *end)
+{
+	return end->site ? 1ULL << end->site->scope : lineage->streams[end->stream].scopes;
+}
+
 static bool end_may_name(const struct link *end, const struct hop *newest)
 {
 	const struct vertex *vertex = newest->site->vertex;
@@ -230,11 +235,12 @@ static struct hop *frame_place(const struct history *history, struct hop *newest
 }
 
 /* Of several frames with the parent's key, the latest that had begun by @time. */
-static struct hop *parent_find(const struct history *history, const struct link *end, int64_t time)
+static struct hop *parent_find(const struct lineage *lineage, const struct link *end, int64_t time)
 {
+	const struct history *history = &lineage->history;
 	struct hop *newest, *foreign = NULL, *not_begun = NULL;
 
-	for_each_frame(history, newest, end->stream, end->key) {
+	for_each_frame(history, newest, end_scopes(lineage, end), end->stream, end->key) {
 		struct hop *place;
 
 		if (!end_may_name(end, newest))
@@ -273,7 +279,7 @@ static struct hop *child_find(const struct lineage *lineage, const struct link *
 	struct hop *newest, *hop, *ahead = NULL, *behind = NULL;
 	const struct link *other;
 
-	for_each_frame(history, newest, end->stream, end->key) {
+	for_each_frame(history, newest, end_scopes(lineage, end), end->stream, end->key) {
 		const struct site *site;
 
 		if (!end_may_name(end, newest))
@@ -396,7 +402,7 @@ static bool link_bind(struct lineage *lineage, uint32_t number, struct hop *chil
 	 * If the link was reported after its child's hop, the parent may have moved on by then. So
 	 * look for where the parent was when the child began.
 	 */
-	parent = parent_find(&lineage->history, end,
+	parent = parent_find(lineage, end,
 			     link->kind == LINK_STATED && child->end < end->time ? child->begin :
 										   end->time);
 	if (!parent || parent->root == child->root)
