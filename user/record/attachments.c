@@ -203,12 +203,7 @@ static bool child_needs_probes(const struct attachments *set, pid_t pid, bool *f
 	const struct session_settings *settings = set->settings;
 	struct mapping library;
 
-	/*
-	 * The usual case: the child has our environment, which is cheaper to read than its
-	 * mappings. The environment is read again below, because an exec hides it for a moment.
-	 */
-	if (settings->command && process_wants_plugin(pid))
-		return false;
+	/* The caller has read the environment already, but an exec hides it for a moment. */
 	if (!mapping_find(pid, "libgstreamer-*1.0.so*", &library))
 		return !process_wants_plugin(pid);
 	/* With a command or --probe, the source for eBPF follows children by itself. */
@@ -241,7 +236,7 @@ static bool child_is_out_of_reach(struct attachments *set, const struct process 
 	return true;
 }
 
-static bool child_look(void *context, const struct child *child)
+static bool child_look(void *context, struct child *child)
 {
 	struct attachments *set = context;
 	pid_t pid = child->process.pid;
@@ -254,7 +249,9 @@ static bool child_look(void *context, const struct child *child)
 		return false;
 	if (child_is_out_of_reach(set, &child->process))
 		return true;
-	if (!child_needs_probes(set, pid, &ffmpeg))
+	/* The usual case: it has our environment, which is cheaper to read than its mappings. */
+	child->needs_exec = set->settings->command && process_wants_plugin(pid);
+	if (child->needs_exec || !child_needs_probes(set, pid, &ffmpeg))
 		return false;
 	memory_source_note_attached(set->sources->memory, pid);
 	if (!attachments_have_room(set, child->looked_at))
@@ -367,7 +364,7 @@ int attachments_update(struct attachments *set, const struct event_sink *sink, s
 		 !result)
 		result = error_no_memory(error);
 	descendants_look(&set->descendants, now, MAX(status.settled_at, set->recording_since),
-			 child_look, set);
+			 status.forks_settled_at, child_look, set);
 	return result;
 }
 

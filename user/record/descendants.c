@@ -34,13 +34,14 @@ static bool child_is_alive(const struct child *child)
 }
 
 void descendants_look(struct descendants *descendants, int64_t now, int64_t settled_at,
-		      bool (*look)(void *context, const struct child *child), void *context)
+		      int64_t execs_settled_at, bool (*look)(void *context, struct child *child),
+		      void *context)
 {
 	for (size_t i = descendants->count; i--;) {
 		struct child *child = &descendants->children[i];
 		int64_t grown_at = child->process.started + DESCENDANT_SHORT_LIFE;
 
-		if (child->looked_at >= settled_at &&
+		if (child->looked_at >= (child->needs_exec ? execs_settled_at : settled_at) &&
 		    (child->looked_at >= grown_at || now < grown_at)) {
 			child->looked_at = now;
 			continue;

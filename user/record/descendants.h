@@ -12,6 +12,7 @@
 struct child {
 	struct process process;
 	int64_t looked_at, due;
+	bool needs_exec; /* nothing that it maps would change the result of examining it */
 	bool settled; /* it needs no more examining, and is kept to recognise its children */
 };
 
@@ -29,11 +30,12 @@ int descendants_add(struct descendants *descendants, const struct process *proce
 /*
  * Call this on every pass. It forgets the descendants that have exited, and calls @look for the
  * others: often while a process is young, then ever more rarely, and no more once @look gives true.
- * None has changed since @settled_at. So one that has been examined since then is left alone, but
- * for one look when it has outlived DESCENDANT_SHORT_LIFE.
+ * None has changed since @settled_at, nor called exec since @execs_settled_at. So one that has been
+ * examined since then is left alone, but for one look when it has outlived DESCENDANT_SHORT_LIFE.
  */
 void descendants_look(struct descendants *descendants, int64_t now, int64_t settled_at,
-		      bool (*look)(void *context, const struct child *child), void *context);
+		      int64_t execs_settled_at, bool (*look)(void *context, struct child *child),
+		      void *context);
 
 void descendants_release(struct descendants *descendants);
 

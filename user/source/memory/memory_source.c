@@ -234,9 +234,17 @@ static int region_is_there(void *context, pid_t pid, int fd)
 }
 
 /*
- * Search a process for regions. A new one's mappings are searched too, in case it closes its
- * descriptors as it starts.
+ * A new process may close its descriptors as it starts. Listing its mappings can take a
+ * millisecond, so a child is spared that if we would have been told of a region.
  */
+static bool mappings_need_search(const struct memory_source *memory, const struct watch *watch)
+{
+	return watch_is_new(watch) && !memory_source_count(memory, watch->pid) &&
+	       (!watch->is_child || watch->may_have_mapped ||
+		!short_lived_tells_all(&memory->short_lived));
+}
+
+/* Search a process for regions. */
 static int memory_search(struct memory_source *memory, struct watch *watch)
 {
 	listener_handler *take = watch->is_child ? memory_take_child : memory_take_found;
@@ -245,7 +253,7 @@ static int memory_search(struct memory_source *memory, struct watch *watch)
 	pid_t pid = watch->pid;
 	int result = finder_search_fds(pid, take, memory);
 
-	if (!result && watch_is_new(watch) && !memory_source_count(memory, pid))
+	if (!result && mappings_need_search(memory, watch))
 		result = finder_search_maps(pid, memory_knows, take, memory);
 	/* It may be making its region just now, or have handed it over. */
 	if (result == -EPERM && (finder_search_fds(pid, region_is_there, NULL) == 1 ||
@@ -357,8 +365,9 @@ static void memory_check_short_lived(struct memory_source *memory, bool last)
 		    (!seen.lacked_plugin && memory_source_count(memory, seen.pid)))
 			continue;
 		if (i >= earlier && !last) {
-			if (!watches_renew(&memory->watches, seen.pid, seen.time))
-				watches_add(&memory->watches, seen.pid, true, seen.time);
+			if (!watches_renew(&memory->watches, seen.pid, seen.time) &&
+			    watches_add(&memory->watches, seen.pid, true, seen.time))
+				watches_renew(&memory->watches, seen.pid, seen.time);
 			short_lived->list[kept++] = seen;
 		} else if (process_has_ended(seen.pid)) {
 			memory_note(

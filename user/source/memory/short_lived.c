@@ -212,10 +212,15 @@ static bool tree_tells_all(const struct tree *tree)
 	return tree->rings && !tree->polled_count && !tree->ending_count;
 }
 
+bool short_lived_tells_all(const struct short_lived *short_lived)
+{
+	return tree_tells_all(&short_lived->tree) && tree_tells_all(&short_lived->lives);
+}
+
 static int64_t settled_at(const struct short_lived *short_lived, int64_t changed_at)
 {
-	if (!changed_at || !tree_tells_all(&short_lived->tree) ||
-	    !tree_tells_all(&short_lived->lives) || tree_has_unread(&short_lived->lives))
+	if (!changed_at || !short_lived_tells_all(short_lived) ||
+	    tree_has_unread(&short_lived->lives))
 		return INT64_MAX;
 	return changed_at + SETTLE_TIME;
 }

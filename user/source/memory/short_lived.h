@@ -44,6 +44,9 @@ void short_lived_read(struct short_lived *short_lived);
 /* @pid has been found: a region of it, or with @whole everything that it does. */
 void short_lived_note_found(struct short_lived *short_lived, pid_t pid, bool whole);
 
+/* Whether the kernel tells of every change to the watched processes. */
+bool short_lived_tells_all(const struct short_lived *short_lived);
+
 /*
  * A look at the processes from this time on has seen all that they have started and mapped, as of
  * the last read. It is INT64_MAX if they may have changed unseen, or have started another since.

@@ -29,7 +29,7 @@ bool watches_renew(struct watches *watches, pid_t pid, int64_t since)
 	for (struct watch *watch = watches->list; watch < watches->list + watches->count; watch++) {
 		if (watch->pid != pid)
 			continue;
-		*watch = (struct watch){ pid, watch->is_child, since, FIRST_PERIOD, 0 };
+		*watch = (struct watch){ pid, watch->is_child, since, FIRST_PERIOD, 0, true };
 		found = true;
 	}
 	return found;
@@ -37,8 +37,10 @@ bool watches_renew(struct watches *watches, pid_t pid, int64_t since)
 
 void watches_hurry(struct watches *watches)
 {
-	for (size_t i = 0; i < watches->count; i++)
+	for (size_t i = 0; i < watches->count; i++) {
 		watches->list[i].due = 0;
+		watches->list[i].may_have_mapped = true;
+	}
 }
 
 bool watch_is_due(struct watch *watch, int64_t now, int64_t settled_at)

@@ -13,6 +13,7 @@ struct watch {
 	int64_t since; /* from when it may have had a region unseen, or zero if that is no loss */
 	int64_t period;
 	int64_t due;
+	bool may_have_mapped; /* the kernel has told of a region, or has lost what it had to tell */
 };
 
 /* A zeroed struct is an empty list. */
@@ -30,7 +31,7 @@ struct watch *watches_add(struct watches *watches, pid_t pid, bool is_child, int
  */
 bool watches_renew(struct watches *watches, pid_t pid, int64_t since);
 
-/* Make the next search of every process due at once. */
+/* Any process may have made a region, so make the next search of each due at once. */
 void watches_hurry(struct watches *watches);
 
 /*
