@@ -257,6 +257,7 @@ static void site_learn(struct lineage *lineage, const struct hop *hop, const str
 	site->usual.from = from->site;
 	site->usual.edge = edge;
 	site->usual.overlaps = overlaps;
+	site->usual.from_queue = from->site->vertex->is_queue;
 	site->usual.before = before;
 	site->usual.after = hop->shape;
 }
@@ -311,7 +312,7 @@ int64_t history_enter_slowly(struct lineage *lineage, struct site *site, const s
 	if (!from)
 		return INT64_MAX;
 	site_learn(lineage, hop, from, before);
-	return hop_ready(from);
+	return hop_ready(from, from->site->vertex->is_queue);
 }
 
 void history_leave_slowly(struct lineage *lineage, struct hop *hop, const struct event *event,

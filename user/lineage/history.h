@@ -45,9 +45,9 @@ static inline struct hop *history_add(struct history *history, uint32_t *chain)
  * The time from which a frame in @hop was ready for the next stage: when it left the stage, or, for
  * a queue, when it entered.
  */
-static inline int64_t hop_ready(const struct hop *hop)
+static inline int64_t hop_ready(const struct hop *hop, bool is_queue)
 {
-	return hop->site->vertex->is_queue ? hop->begin : hop->end;
+	return is_queue ? hop->begin : hop->end;
 }
 
 /*
@@ -116,7 +116,7 @@ static inline int64_t history_enter(struct lineage *lineage, struct site *site,
 		return history_enter_slowly(lineage, site, event, begin);
 	root = last->root;
 	older = last->chain;
-	ready = hop_ready(last);
+	ready = hop_ready(last, site->usual.from_queue);
 	if (unlikely(site->usual.overlaps))
 		last->shape.flags |= HOP_OVERLAPPED;
 	last->shape.successors = 1;

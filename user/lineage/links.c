@@ -36,16 +36,27 @@ void links_free(struct links *links)
 	free(links);
 }
 
+/*
+ * Parents and children have half of the chains each. A child leaves its chain once it is bound, so
+ * most hops find theirs empty, and need not step over parents that have left the cache.
+ */
+static uint32_t *chain_of(const struct links *links, uint32_t hash, bool is_child)
+{
+	uint32_t half = links->length / 2;
+
+	return &links->chains[is_child * half + (hash & (half - 1))];
+}
+
 static uint32_t *chain_of_parents(const struct links *links, const struct link *link)
 {
 	uint32_t thread = link->kind == LINK_STATED ? link->thread : 0;
 
-	return &links->chains[frame_hash(~thread, link->token) & (links->length - 1)];
+	return chain_of(links, frame_hash(~thread, link->token), false);
 }
 
 static uint32_t *chain_of_children(const struct links *links, uint32_t stream, int64_t key)
 {
-	return &links->chains[frame_hash(stream, key) & (links->length - 1)];
+	return chain_of(links, frame_hash(stream, key), true);
 }
 
 static void link_add(struct links *links, struct link link)

@@ -137,7 +137,7 @@ static inline void step_back(struct walk *walk, struct position *at, struct hop 
 	at->cursor = left;
 }
 
-static int arrive(struct walk *walk, struct position at, struct hop *source)
+static int arrive(struct walk *walk, struct position *at, struct hop *source)
 {
 	struct lineage *lineage = walk->lineage;
 	const struct site *sink = walk->sink->site;
@@ -149,20 +149,21 @@ static int arrive(struct walk *walk, struct position at, struct hop *source)
 	if (walk->source_count == MAX_SOURCES)
 		return 0;
 	walk->sources[walk->source_count++] = source;
-	step_back(walk, &at, source, NULL, false);
-	lineage->reach = MIN(lineage->reach, at.cursor);
+	step_back(walk, at, source, NULL, false);
+	lineage->reach = MIN(lineage->reach, at->cursor);
 	route = (struct route){
 		.source = source->site,
 		.sink = sink,
 		.first_hop = hop_number(&lineage->history, source),
-		.begin = at.cursor,
+		.begin = at->cursor,
 		.end = walk->sink->end,
-		.timed =
-			!(at.flags & HOP_DOUBTFUL) && !source->from && at.cursor <= walk->sink->end,
-		.is_copy = at.flags & HOP_COPY ||
+		.timed = !(at->flags & HOP_DOUBTFUL) && !source->from &&
+			 at->cursor <= walk->sink->end,
+		.is_copy = at->flags & HOP_COPY ||
 			   (hop_is(walk->sink, HOP_AGAIN) && sink->vertex->flags & STAGE_TRACKED),
-		.may_recur = at.stated || (sink->repeats && !(sink->vertex->flags & STAGE_TRACKED)),
-		.count = at.legs,
+		.may_recur =
+			at->stated || (sink->repeats && !(sink->vertex->flags & STAGE_TRACKED)),
+		.count = at->legs,
 		.legs = walk->legs,
 	};
 	return lineage->owner.arrive(lineage->owner.context, &route);
@@ -227,38 +228,38 @@ static size_t inputs_find(const struct walk *walk, const struct position *at, co
 	return kept;
 }
 
-static int walk_back(struct walk *walk, struct position at, struct hop *hop);
+static int walk_back(struct walk *walk, struct position *at, struct hop *hop);
 
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_CROSSINGS bounds it. */
-static __attribute__((noinline)) int walk_inputs(struct walk *walk, struct position at,
+static __attribute__((noinline)) int walk_inputs(struct walk *walk, struct position *at,
 						 struct hop *hop)
 {
 	struct input inputs[MAX_INPUTS];
-	size_t count = inputs_find(walk, &at, hop, inputs);
+	size_t count = inputs_find(walk, at, hop, inputs);
 	int err = 0;
 
 	/*
 	 * Stop at a cycle of links, as into a batch and back into the stage that waits for the
 	 * batch.
 	 */
-	for (size_t i = 0; i < at.crossings; i++)
+	for (size_t i = 0; i < at->crossings; i++)
 		if (walk->crossings[i] == hop)
 			return 0;
-	if (!count || at.crossings == MAX_CROSSINGS) {
-		at.flags |= HOP_DOUBTFUL;
+	if (!count || at->crossings == MAX_CROSSINGS) {
+		at->flags |= HOP_DOUBTFUL;
 		return arrive(walk, at, hop);
 	}
-	walk->crossings[at.crossings++] = hop;
+	walk->crossings[at->crossings++] = hop;
 	for (size_t i = 0; i < count && !err; i++) {
 		const struct hop *input = inputs[i].hop;
-		struct position branch = at;
+		struct position branch = *at;
 
 		branch.stated |= inputs[i].kind == LINK_STATED;
 		step_back(walk, &branch, hop, input,
 			  inputs[i].kind == LINK_GLOBAL &&
-				  (input->begin > at.cursor ||
+				  (input->begin > at->cursor ||
 				   input->site->vertex->origin != hop->site->vertex->origin));
-		err = walk_back(walk, branch, inputs[i].hop);
+		err = walk_back(walk, &branch, inputs[i].hop);
 	}
 	return err;
 }
@@ -296,7 +297,7 @@ static struct hop *walk_plainly(struct walk *walk, struct position *at, struct h
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): see walk_inputs(). */
-static int walk_back(struct walk *walk, struct position at, struct hop *hop)
+static int walk_back(struct walk *walk, struct position *at, struct hop *hop)
 {
 	struct lineage *lineage = walk->lineage;
 	const bool has_links = lineage->links;
@@ -305,16 +306,16 @@ static int walk_back(struct walk *walk, struct position at, struct hop *hop)
 		struct hop *from;
 
 		if (!lineage->streams[hop->site->stream].has_parents)
-			hop = walk_plainly(walk, &at, hop);
+			hop = walk_plainly(walk, at, hop);
 		if (has_links)
 			links_bind(lineage, hop);
-		at.flags |= hop->shape.flags;
+		at->flags |= hop->shape.flags;
 		from = hop_at(&lineage->history, hop->from);
 		if (has_links && (hop_parents(lineage, hop) || (from && from->root != hop->root)))
 			return walk_inputs(walk, at, hop);
 		if (!from)
 			return arrive(walk, at, hop);
-		step_back(walk, &at, hop, from, false);
+		step_back(walk, at, hop, from, false);
 		hop = from;
 	}
 	return 0;
@@ -328,5 +329,5 @@ int routes_find(struct lineage *lineage, struct hop *sink)
 	walk.sink = sink;
 	walk.steps = MAX_STEPS;
 	walk.source_count = 0;
-	return walk_back(&walk, (struct position){ .cursor = sink->end }, sink);
+	return walk_back(&walk, &(struct position){ .cursor = sink->end }, sink);
 }

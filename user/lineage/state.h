@@ -50,6 +50,7 @@ struct site {
 		struct edge *edge;
 		union hop_shape before, after;
 		bool overlaps; /* it came while that hop, and all before it, were still open */
+		bool from_queue; /* @from is in a queue */
 	} usual;
 	bool is_followed; /* its visits go into the history */
 	bool is_watched; /* and its hops are looked at again when they have settled */

@@ -92,6 +92,7 @@ void busy_time_insert(struct busy_time *busy, int64_t begin, int64_t end)
 		memmove(&pieces[first + 1], &pieces[past], (busy->count - past) * sizeof(*pieces));
 	busy->count = first + 1 + (busy->count - past);
 	pieces[first] = (struct busy_piece){ begin, end, end - begin, false };
+	busy->last_end = pieces[busy->count - 1].end;
 }
 
 void busy_time_pin(struct busy_time *busy, int64_t time)

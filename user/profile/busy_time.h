@@ -29,6 +29,7 @@ struct busy_piece {
 struct busy_time {
 	struct busy_piece *pieces;
 	size_t count, capacity;
+	int64_t last_end; /* a copy of the last piece's, since the array is seldom in the cache */
 	double max_error; /* the length is wrong by no more than this */
 };
 
@@ -51,8 +52,8 @@ static inline void busy_time_add(struct busy_time *busy, int64_t begin, int64_t 
 	}
 	__builtin_prefetch(next + 2, 1);
 	/* Frames overlap at random, so this has no branch. The last piece is never a lump. */
-	overlaps = begin <= next[-1].end;
-	end = MAX(end, next[-1].end);
+	overlaps = begin <= busy->last_end;
+	end = busy->last_end = MAX(end, busy->last_end);
 	next->begin = begin;
 	next -= overlaps;
 	*next = (struct busy_piece){ next->begin, end, end - next->begin, false };
@@ -64,13 +65,14 @@ static inline void busy_time_append(struct busy_time *busy, int64_t begin, int64
 {
 	struct busy_piece *next = &busy->pieces[busy->count];
 
-	if (unlikely(!busy->count || begin <= next[-1].end)) {
+	if (unlikely(!busy->count || begin <= busy->last_end)) {
 		busy_time_add(busy, begin, end);
 		return;
 	}
 	__builtin_prefetch(next + 2, 1);
 	*next = (struct busy_piece){ begin, end, end - begin, false };
 	busy->count++;
+	busy->last_end = end;
 }
 
 /*

@@ -17,8 +17,9 @@
 
 #include "base/util.h"
 
+/* Each batch costs the caller a system call to wake the thread, so they are large. */
 #define BATCH_SIZE 16384
-#define BATCH_COUNT 4
+#define BATCH_COUNT 3
 
 struct batch {
 	enum {
@@ -37,8 +38,8 @@ struct read_ahead {
 	sem_t filled, emptied, copied;
 	atomic_bool closing;
 	struct error error;
-	unsigned int head; /* the thread's */
-	unsigned int tail; /* the caller's */
+	uint64_t head; /* the thread's */
+	uint64_t tail; /* the caller's */
 	struct batch *held; /* by the caller */
 	struct batch batches[BATCH_COUNT];
 };
