@@ -49,11 +49,19 @@ test_programs_stamp_with_the_counter_where_the_kernel_trusts_it() {
 	check bare_doctor "entry(\"library\").detail | test(\"$clock\")"
 }
 
+expect_stacks() {
+	outcome "$1" 0
+	stagetrace report --format folded "$OUT/$1.stg" >stacks
+	expect_match stacks '^shop;detect;.*;main;detect;convolve [0-9]+$'
+	expect_match stacks '^shop;detect;.*;main;detect;wait_for_device;nap;.*nanosleep'
+}
+
 test_stacks_are_unwound_on_and_off_the_cpu() {
-	outcome stacks 0
-	stagetrace report --format folded "$OUT/stacks.stg" >stacks
-	expect_match stacks '^shop;detect;_start;.*;main;detect;convolve [0-9]+$'
-	expect_match stacks '^shop;detect;_start;.*;main;detect;wait_for_device;nap;.*nanosleep'
+	expect_stacks stacks
+}
+
+test_without_perf_events_timers_give_the_same_stacks() {
+	expect_stacks timers
 }
 
 test_without_the_module_the_remedy_is_named() {

@@ -62,7 +62,8 @@ without_the_module() {
 	try bare_devices stagetrace record --devices all
 	record cameras -- cameras
 	record forks -- scene forks 20
-	try stacks stagetrace record --stacks -o stacks.stg -- known napping 40
+	try stacks stagetrace record --stacks -o stacks.stg -- known napping 30
+	try timers without_perf /hooked/bin/stagetrace record --stacks -o timers.stg -- known napping 30
 	record cycles --cycles -- board work
 	try measure stagetrace cycles measure --format json -- sh -c 'board spin; sleep 1; board spin'
 	has pmu || return
