@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * known SCENE FRAMES: stages whose functions have known costs. At the end it prints the time that
+ * known MODE FRAMES: stages whose functions have known costs. At the end it prints the time that
  * each has had, as measured from inside: CPU time for one that works, and wall time for one that
  * waits.
  */
@@ -150,36 +150,36 @@ static void *unrelated_run(void *unused)
 	return NULL;
 }
 
-static OWN_FUNCTION void detect(const char *scene, int frame)
+static OWN_FUNCTION void detect(const char *mode, int frame)
 {
-	if (!strcmp(scene, "pool")) {
+	if (!strcmp(mode, "pool")) {
 		sem_post(&job);
 		sem_wait(&job_done);
-	} else if (!strcmp(scene, "kernel")) {
+	} else if (!strcmp(mode, "kernel")) {
 		copy_in_kernel();
-	} else if (!strcmp(scene, "tail")) {
+	} else if (!strcmp(mode, "tail")) {
 		convolve(500);
 		if (frame % SLOW_FRAME_PERIOD == SLOW_FRAME_PERIOD / 2)
 			reload_model();
-	} else if (!strcmp(scene, "deep")) {
+	} else if (!strcmp(mode, "deep")) {
 		with_large_frame(frame == 1 ? 1500000 : 3000);
-	} else if (!strcmp(scene, "hang")) {
+	} else if (!strcmp(mode, "hang")) {
 		wait_for_device(600 * 1000000);
 	} else {
 		resize();
-		wait_for_device(!strcmp(scene, "napping") && frame == 1 ? 800000 : 3000);
-		convolve(strcmp(scene, "slower") ? 5000 : 12000);
+		wait_for_device(!strcmp(mode, "napping") && frame == 1 ? 800000 : 3000);
+		convolve(strcmp(mode, "slower") ? 5000 : 12000);
 	}
 	__asm__ volatile("");
 }
 
 int main(int argc, char **argv)
 {
-	const char *scene = argv[1];
+	const char *mode = argv[1];
 	stagetrace_stage_t first = stagetrace_stage("shop", "detect", "PROCESS", 0);
 	stagetrace_stage_t second = stagetrace_stage("shop", "store", "PROCESS", 0);
 	stagetrace_stream_t door = stagetrace_stream_open("door");
-	int has_pool = !strcmp(scene, "pool");
+	int has_pool = !strcmp(mode, "pool");
 	pthread_t pool, other;
 
 	if (has_pool && (sem_init(&job, 0, 0) || sem_init(&job_done, 0, 0) ||
@@ -188,12 +188,12 @@ int main(int argc, char **argv)
 		return 1;
 	for (int frame = 0; frame < atoi(argv[2]); frame++) {
 		stagetrace_begin(first, door, frame);
-		detect(scene, frame);
+		detect(mode, frame);
 		stagetrace_end(first, door, frame);
-		if (!strcmp(scene, "tail"))
+		if (!strcmp(mode, "tail"))
 			continue;
 		stagetrace_begin(second, door, frame);
-		for (int i = 0; i < (strcmp(scene, "kernel") ? 1 : 10); i++)
+		for (int i = 0; i < (strcmp(mode, "kernel") ? 1 : 10); i++)
 			encode();
 		stagetrace_end(second, door, frame);
 	}

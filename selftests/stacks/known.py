@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""known.py SCENE FRAMES: Python functions of known cost. It prints the ms that each has had."""
+"""known.py MODE FRAMES: Python functions of known cost. It prints the ms that each has had."""
 
 from __future__ import annotations
 
@@ -46,30 +46,30 @@ def hog() -> None:
             pass
 
 
-def post(scene: str) -> None:
-    if scene == "native":
+def post(mode: str) -> None:
+    if mode == "native":
         list(map(pack, [0]))
         return
-    if scene != "gil":
+    if mode != "gil":
         smooth()
         threshold()
     rest(0.002)
 
 
 def main() -> None:
-    scene, frames = sys.argv[1], int(sys.argv[2])
+    mode, frames = sys.argv[1], int(sys.argv[2])
     stage = stagetrace.Stage("shop", "post")
     door = stagetrace.Stream("door")
-    if scene != "plain":
+    if mode != "plain":
         # Long enough for any recorder to see a wait, and to find the interpreter.
         with stage.frame(door, -1):
             rest(1.5)
-    if scene == "gil":
+    if mode == "gil":
         sys.setswitchinterval(0.02)
         threading.Thread(target=hog).start()
     for frame in range(frames):
         with stage.frame(door, frame):
-            post(scene)
+            post(mode)
     done.set()
     print(json.dumps(costs))
 

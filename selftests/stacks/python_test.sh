@@ -14,7 +14,7 @@ frame() {
 
 expect_python_stacks() {
 	record run -- "$1" "$SCRIPT" napping 20
-	expect_match run.folded "^shop;post;.*;$(frame main 'post(scene)');$(frame post '    smooth()');smooth \\([^;]*\\) [0-9]+\$"
+	expect_match run.folded "^shop;post;.*;$(frame main 'post(mode)');$(frame post '    smooth()');smooth \\([^;]*\\) [0-9]+\$"
 	expect_match run.folded "^shop;post;.*;$(frame rest time.sleep);[^;]*(sleep|select)"
 	expect_figures run 'any(stage("post").functions[]; .function_name == "smooth" and (.file | endswith("known.py")) and .line > 0)'
 }

@@ -3,9 +3,9 @@
 
 STACKS_BIN := $(O)/selftests/stacks
 SAMPLED_FLAGS := -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -Iinclude -Iuser -pthread
-OWN_RULES += selftests/stacks/manners.c $(if $(filter 1,$(STACKS)),,$(addprefix selftests/stacks/,arm_rule_test.c turns_test.c))
+OWN_RULES += selftests/stacks/side_effects.c $(if $(filter 1,$(STACKS)),,$(addprefix selftests/stacks/,arm_rule_test.c turns_test.c))
 
-$(STACKS_BIN)/manners: selftests/stacks/manners.c
+$(STACKS_BIN)/side_effects: selftests/stacks/side_effects.c
 	$(link) $(SAMPLED_FLAGS) -fno-sanitize=all -Wl,-z,now $<
 
 $(STACKS_BIN)/libmangled.so: selftests/stacks/mangled.cpp
@@ -19,4 +19,4 @@ $(STACKS_BIN)/mangled: selftests/stacks/mangled.cpp $(STACKS_BIN)/libmangled.so 
 		-Wl,-rpath,'$$ORIGIN'
 
 benchmarks: $(STACKS_BIN)/known $(STACKS_BIN)/without_perf
-selftests: $(STACKS_BIN)/manners $(STACKS_BIN)/mangled
+selftests: $(STACKS_BIN)/side_effects $(STACKS_BIN)/mangled

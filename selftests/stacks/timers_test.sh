@@ -4,10 +4,10 @@
 # shellcheck source=stacks.sh
 . "$(dirname "$0")/stacks.sh"
 
-# is_unchanged SCENE REGEX: that is a stack which was sampled meanwhile.
+# is_unchanged MODE REGEX: that is a stack which was sampled meanwhile.
 is_unchanged() {
-	manners "$1" >alone
-	THROUGH=without_perf record run --stack-rate 1000 -- manners "$1"
+	side_effects "$1" >alone
+	THROUGH=without_perf record run --stack-rate 1000 -- side_effects "$1"
 	diff alone run.out
 	expect_match run.folded "$2"
 }

@@ -10,7 +10,9 @@ enum {
 	THIRD
 };
 
-/* The third is busy in @percent of the looks, at random. Gives how often it was taken for a worker.
+/*
+ * The third thread is busy in @percent of the looks, at random. Gives how often it was taken for a
+ * worker.
  */
 static int looks_run(struct turns *turns, unsigned int percent)
 {

@@ -13,7 +13,7 @@
 /* A file has one table for the loader, and one more until it is stripped. */
 #define MAX_TABLES 2
 
-/* *@bytes is to be freed in any case, and has a zero after them. */
+/* Read into a new buffer, with a zero after the end. The caller frees *@bytes even on failure. */
 static int bytes_read(int fd, uint64_t offset, uint64_t size, void *bytes)
 {
 	struct stat status;

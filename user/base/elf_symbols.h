@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The names in an ELF file of this machine's class, for builds that have no libelf. It is
- * untrusted. */
+/*
+ * The symbols' names in an untrusted ELF file of this machine's class. source/elf/symbols.h does
+ * the same with libelf, but a build with BPF=0 and STACKS=0 has no libelf and still needs them.
+ */
 #ifndef BASE_ELF_SYMBOLS_H
 #define BASE_ELF_SYMBOLS_H
 

@@ -68,8 +68,7 @@ bool function_is(const struct function_name *function, const char *name);
  */
 bool function_is_of_system(const struct function_name *function);
 
-/* Whether it is a Python function of the program's own, and not of Python or an installed package.
- */
+/* Whether it is a Python function of the program's own, rather than of an installed library. */
 bool function_is_own_python(const struct function_name *function);
 
 /* Whether it is that, or is in the program's executable rather than in a library. */

@@ -362,7 +362,7 @@ int stack_tally_take_route(struct stack_tally *tally, const struct route *route)
 	struct range *range;
 	int err = 0;
 
-	/* Each range has a sum, so this also bounds the number of paths and ranges. */
+	/* Each range has at least one sum, so this bounds the number of paths too. */
 	if (tally->path_sums >= MAX_SUMS && !table_get(&tally->paths, key))
 		return 0;
 	path = table_get_or_add(&tally->paths, key, sizeof(*path));

@@ -32,7 +32,7 @@ static uint32_t file_checksum(int fd)
 	return checksum;
 }
 
-/* The checksum means reading the whole file, so it serves only where there is no build id. */
+/* The checksum takes reading the whole file, so it is used only if there is no build id. */
 static bool search_fits(const struct search *search)
 {
 	const void *id;
@@ -79,7 +79,7 @@ static bool search_by_link(const struct search *search, const char *root, const 
 
 	if (!slash || !link || strchr(link, '/'))
 		return false;
-	/* The binary itself has the build id too. */
+	/* The link may name the binary itself, whose build id would match too. */
 	return (strcmp(slash + 1, link) != 0 &&
 		search_try(search, "%s%.*s/%s", root, length, path, link)) ||
 	       search_try(search, "%s%.*s/.debug/%s", root, length, path, link) ||

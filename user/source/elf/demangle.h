@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* C++ names, as people write them. */
+/* Demangling of C++ names. */
 #ifndef SOURCE_ELF_DEMANGLE_H
 #define SOURCE_ELF_DEMANGLE_H
 

@@ -17,7 +17,7 @@ struct header {
 	uint32_t count;
 };
 
-/* They are sorted, and both members count from the header's address. */
+/* The rows are sorted by @start. Both members are offsets from the header's address. */
 struct row {
 	int32_t start, description;
 };

@@ -130,7 +130,7 @@ static int file_search_visit(void *context, const struct mapping *mapping)
 	return same;
 }
 
-/* The name only saves opening every other file. */
+/* Files are compared by inode. The name is checked first only to avoid opening them all. */
 int mapping_of_file(pid_t pid, int file, struct mapping *mapping)
 {
 	struct file_search search = { .found = mapping };
@@ -150,7 +150,7 @@ int mapping_open(const struct mapping *mapping)
 	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->thread,
 		 mapping->start, mapping->end);
 	fd = symbols_open_file(path);
-	/* That link takes root, and is gone if the mapping has been split meanwhile. */
+	/* That link needs root, and is gone if the mapping has been split meanwhile. */
 	if (mapping->is_deleted || (fd != -EPERM && fd != -EACCES && fd != -ENOENT))
 		return fd;
 	snprintf(path, sizeof(path), "/proc/%d/root%s", mapping->thread, mapping->name);

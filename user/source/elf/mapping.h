@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What a running process has mapped. Only the code of files is listed. */
+/*
+ * The code that a running process has mapped from files. libdwfl's reader of /proc/PID/maps is not
+ * used, since it can hang with the process, and opens files by their names under our own root.
+ */
 #ifndef SOURCE_ELF_MAPPING_H
 #define SOURCE_ELF_MAPPING_H
 
@@ -10,15 +13,15 @@
 
 struct mapping {
 	pid_t pid;
-	pid_t thread; /* one that was alive, under whose id /proc shows the files */
+	pid_t thread; /* a live thread, under whose id /proc shows the files */
 	uint64_t start, end;
 	uint64_t bias; /* what to add to the offset of code in the file to get its address */
 	bool is_shared;
 	bool is_deleted; /* so that its name may be another file's by now */
-	char name[PATH_MAX]; /* as the process has it */
+	char name[PATH_MAX]; /* under the process's own root */
 };
 
-/* Until @visit gives something other than zero, which is then the result. */
+/* Visit each mapping, until @visit gives something other than zero, which is then the result. */
 int mapping_walk(pid_t pid, int (*visit)(void *context, const struct mapping *mapping),
 		 void *context);
 
@@ -34,7 +37,7 @@ int mapping_find(pid_t pid, const char *pattern, struct mapping *mapping);
 int mapping_at(pid_t pid, uint64_t address, struct mapping *mapping);
 int mapping_of_file(pid_t pid, int file, struct mapping *mapping);
 
-/* A descriptor of the very file, whatever the process's root and even if it has been replaced. */
+/* Open the file that is mapped, even if it is in a container or has since been replaced. */
 int mapping_open(const struct mapping *mapping);
 
 /* Copy a string into @text, which is zeroed and has @size bytes. @thread is any live one. */

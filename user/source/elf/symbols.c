@@ -69,7 +69,7 @@ int symbols_open(struct symbols *symbols, int fd)
 		return fd;
 	fstat(fd, &status);
 	elf_version(EV_CURRENT);
-	/* Not mapped: the file's owner could cut it short under us. */
+	/* The file is read and not mapped, since a mapping would crash us if it were truncated. */
 	*symbols = (struct symbols){ fd, elf_begin(fd, ELF_C_READ, NULL), status.st_size };
 	err = symbols_check(symbols);
 	if (err)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* An ELF file, which is untrusted, and the functions in it. */
+/*
+ * An ELF file, which is untrusted, and the functions in it. libelf reads it. This does not use
+ * libdwfl, since the probes need it in builds that have no libdw.
+ */
 #ifndef SOURCE_ELF_SYMBOLS_H
 #define SOURCE_ELF_SYMBOLS_H
 
@@ -20,7 +23,7 @@ struct function {
 	const char *name;
 	uint64_t offset; /* in the file */
 	uint64_t size;
-	bool indirect; /* only chooses among others when the file is loaded, as memcpy does */
+	bool indirect; /* an IFUNC, which picks an implementation at load, as memcpy does */
 };
 
 /* A descriptor, or -ENOEXEC for anything but a regular file, which is then not even opened. */
@@ -30,22 +33,22 @@ int symbols_open_file(const char *path);
 int symbols_open(struct symbols *symbols, int fd);
 void symbols_close(struct symbols *symbols);
 
-/* Close it, but for the descriptor, which is returned. */
+/* Close it except for its descriptor, which is returned. */
 int symbols_keep_file(struct symbols *symbols);
 
 /* What is wrong with a file for which symbols_open() gave @err. */
 const char *symbols_cause(int err);
 
-/* Until @visit gives something other than zero. A function may come more than once. */
+/* Visit each function, until @visit gives something other than zero. A function may come twice. */
 int symbols_walk(const struct symbols *symbols,
 		 int (*visit)(void *context, const struct function *function), void *context);
 
-/* The same for every symbol that the file defines, as it stands there. */
+/* The same for every symbol that the file defines, of any type. */
 int symbols_walk_all(const struct symbols *symbols,
 		     int (*visit)(void *context, const char *name, const GElf_Sym *symbol),
 		     void *context);
 
-/* Copy what the file has for @address. */
+/* Copy the bytes that the file would load at @address. */
 bool symbols_read(const struct symbols *symbols, uint64_t address, void *to, size_t size);
 
 /* Leaves @function alone if there is none of that name. */

@@ -15,8 +15,11 @@
 #include "base/util.h"
 #include "source/elf/mapping.h"
 
-/* A library may be replaced by one of the same size, which nothing cheap shows. */
-#define LONGEST_TRUST (5 * NS_PER_S)
+/*
+ * Mappings are read again after this long in any case, since the fingerprint does not change if a
+ * library is replaced by one of the same size.
+ */
+#define LONGEST_CACHE_TIME (5 * NS_PER_S)
 
 struct shared_binary {
 	uint64_t key;
@@ -32,7 +35,7 @@ struct code_range {
 	struct shared_binary *shared; /* NULL until it is needed */
 };
 
-/* The ranges that are being read, and those from before, whose binaries they take over. */
+/* While the mappings are read again: the earlier ranges, whose binaries the new ones take over. */
 struct update {
 	struct address_space *space;
 	struct code_range *before;
@@ -123,7 +126,7 @@ bool address_space_update(struct address_space *space, int64_t now)
 
 	space->fingerprint = fingerprint_read(space->thread ?: space->pid);
 	if (space->fingerprint && space->fingerprint == before.fingerprint &&
-	    now - space->read_at < LONGEST_TRUST)
+	    now - space->read_at < LONGEST_CACHE_TIME)
 		return false;
 	space->read_at = now;
 	space->ranges = NULL;
@@ -140,7 +143,7 @@ bool address_space_update(struct address_space *space, int64_t now)
 	return false;
 }
 
-/* The kernel gives every process of one kind the same, so ours stands in for it. */
+/* The vDSO is the same in every process of one word size, so a copy of ours stands in for it. */
 static int vdso_open(size_t size)
 {
 	const void *ours = (const void *)getauxval(AT_SYSINFO_EHDR);
@@ -216,7 +219,7 @@ struct located_site address_space_find(struct address_space *space, uintptr_t ad
 						  NULL;
 	struct python_runtime python;
 
-	/* A compiler at run time maps its code from a file that it has deleted, or from a memfd. */
+	/* A JIT compiler maps its code from a memfd, or from a file that it has deleted. */
 	if (range && range->is_generated)
 		return (struct located_site){ 0 };
 	if (range && !range->shared && (range->shared = range_load(space, range))) {
@@ -251,14 +254,14 @@ void address_space_release(struct address_space *space)
 	ranges_release(space->ranges, space->count);
 }
 
-void binaries_tidy(struct binaries *binaries)
+void binaries_trim(struct binaries *binaries)
 {
 	struct shared_binary *shared;
 
-	/* A removal may move another into its slot. Those that this misses go the next time. */
+	/* A removal may move another entry to a slot already passed. The next call finds it. */
 	for (size_t position = 0; (shared = table_next(&binaries->files, &position));) {
 		if (shared->users) {
-			binary_tidy(shared->binary);
+			binary_trim(shared->binary);
 			continue;
 		}
 		binary_free(shared->binary);

@@ -5,14 +5,14 @@
 
 #include "source/stacks/binary.h"
 
-/* The binaries of all processes, each once. All zeroes is none. */
+/* The binaries of all processes, which share them. All zeroes is an empty set. */
 struct binaries {
 	struct table files;
 };
 
 struct code_range;
 
-/* All zeroes but the first two is a new one. */
+/* To initialize, set @binaries and @pid, and zero the rest. */
 struct address_space {
 	struct binaries *binaries;
 	pid_t pid;
@@ -47,8 +47,8 @@ bool address_space_has(const struct address_space *space, const char *part);
 
 void address_space_release(struct address_space *space);
 
-/* After a batch: close those that no process has any more, and keep the rest within bounds. */
-void binaries_tidy(struct binaries *binaries);
+/* Close the binaries that no process maps any more, and trim the caches of the rest. */
+void binaries_trim(struct binaries *binaries);
 
 void binaries_release(struct binaries *binaries);
 

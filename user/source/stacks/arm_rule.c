@@ -95,7 +95,7 @@ bool arm_rule_from_table(const uint32_t *words, size_t count, bool is_inline,
 
 	if (!count)
 		return false;
-	/* The address of C++'s own routine comes first, and then the usual instructions. */
+	/* The address of C++'s personality routine comes first, and then the usual instructions. */
 	if (!(words[0] & COMPACT_MODEL)) {
 		if (is_inline || count < 2)
 			return false;
@@ -156,7 +156,10 @@ static uint32_t thumb_constant(uint32_t instruction)
 	return (instruction >> 15 & 0x800) | (instruction >> 4 & 0x700) | (instruction & 0xff);
 }
 
-/* Each gives false at a jump, a call or a return, after which the prologue is over. */
+/*
+ * These three follow one instruction. They give false at a jump, a call or a return, where the
+ * prologue ends.
+ */
 static bool thumb_short_run(struct prologue *prologue, uint16_t instruction)
 {
 	if ((instruction & 0xfe00) == 0xb400) /* push */
@@ -234,7 +237,7 @@ struct frame_rule arm_rule_from_prologue(const uint8_t *code, size_t size, bool 
 		else
 			goes_on = arm_run(&prologue,
 					  (uint32_t)halfword_at(code + at + 2) << 16 | first);
-		/* A function may first see whether it can return at once. */
+		/* A function may test for an early return before it pushes anything. */
 		goes_on |= !prologue.depth;
 	}
 	if (prologue.rule.frame.base == STACK_SP)

@@ -23,7 +23,7 @@
 
 struct binary {
 	char *path;
-	const char *name; /* the end of that */
+	const char *name; /* the last component of @path */
 	struct symbols file, debug; /* each has no @elf if it is missing or damaged */
 	struct unwind_tables tables;
 	struct symbol_index index;
@@ -90,7 +90,10 @@ void binary_free(struct binary *binary)
 	free(binary);
 }
 
-/* A symbol without a size does not reach into a function that the tables know of. */
+/*
+ * The symbol for @address, or NULL. *@start gets the start of the function, or zero. A symbol
+ * without a size ends where the unwinding tables show that another function starts.
+ */
 static const struct indexed_symbol *symbol_find(const struct binary *binary, uint64_t address,
 						uint64_t *start)
 {
@@ -165,8 +168,8 @@ struct code_site *binary_callee(struct binary *binary, const struct code_site *s
 	return offset < 0 ? NULL : binary_site(binary, offset, false);
 }
 
-/* Without its version, its parameters, or what a compiler adds to a copy, as in "f.isra.0". */
-static void symbol_tidy(char name[STACKS_MAX_TEXT + 1], const char *symbol)
+/* A symbol's name without its version, its parameters, or a suffix such as ".isra.0". */
+static void symbol_simplify(char name[STACKS_MAX_TEXT + 1], const char *symbol)
 {
 	char *plain = strndup(symbol, *symbol ? 1 + strcspn(symbol + 1, "@.") : 0);
 	char *demangled = plain && starts_with(plain, "_Z") ? demangle(plain) : NULL;
@@ -212,7 +215,7 @@ static uint8_t traits_of(const struct binary *binary, const char *name)
 	if (strstr(binary->name, PRELOAD_NAME) || starts_with(binary->name, "libgststagetrace.") ||
 	    strstr(binary->path, "/stagetrace-python/"))
 		traits |= CODE_IS_OURS;
-	/* A collection of garbage is worth seeing, since no line of Python asks for it. */
+	/* Garbage collection stays visible, since no line of Python would account for it. */
 	if (is_python && !starts_with(name, "gc_collect"))
 		traits |= CODE_IS_PYTHON;
 	if (is_python && !strcmp(name, "_PyEval_EvalFrameDefault"))
@@ -227,7 +230,7 @@ int binary_name(struct binary *binary, struct code_site *site, struct stacks *st
 	if (site->function >= 0)
 		return 0;
 	if (site->symbol)
-		symbol_tidy(name, site->symbol);
+		symbol_simplify(name, site->symbol);
 	else
 		snprintf(name, sizeof(name), "%s+0x%" PRIx64, binary->name,
 			 site->function_start ?: site->address - site->address % PIECE_SIZE);
@@ -236,13 +239,16 @@ int binary_name(struct binary *binary, struct code_site *site, struct stacks *st
 	return MIN(site->function, 0);
 }
 
-void binary_tidy(struct binary *binary)
+void binary_trim(struct binary *binary)
 {
 	if (binary->sites.count > MAX_SITES)
 		table_free_all(&binary->sites);
 }
 
-/* Before 3.11, only the file's name tells. A build without the GIL has a "t" there. */
+/*
+ * Before 3.11, only the file's name gives the version. A build without the GIL, which is not
+ * supported, has a "t" after it.
+ */
 static const struct python_layout *python_layout_of(const struct binary *binary)
 {
 	const char *version = strstr(binary->name, "python3.");

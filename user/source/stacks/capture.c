@@ -7,7 +7,7 @@
 #include "base/proc_memory.h"
 
 #define MAX_STACK_BYTES (32 << 20)
-/* Only a recorder that stands still gets here. */
+/* The queue grows this large only if the recorder has stopped making passes. */
 #define MAX_BYTES (48 << 20)
 
 struct capture *captures_add(struct captures *captures, const struct capture *head,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A capture is a thread at one moment, before it is unwound: its registers and the top of its
- * stack. It exists only in the recorder's memory, and only until its next pass.
+ * stack. It exists only in the recorder's memory, and only until the recorder's next pass.
  */
 #ifndef SOURCE_STACKS_CAPTURE_H
 #define SOURCE_STACKS_CAPTURE_H
@@ -17,11 +17,11 @@ enum capture_kind {
 	CAPTURE_RUNNING,
 	CAPTURE_WAITING,
 	/* The rest have no registers and no stack. */
-	CAPTURE_STILL_WAITING, /* in the wait of the thread's last CAPTURE_WAITING */
-	CAPTURE_RUNNABLE, /* a look from outside found that it did not wait */
-	CAPTURE_LOST, /* samples that found no room. It has no thread. */
+	CAPTURE_STILL_WAITING, /* in the same wait as at its last CAPTURE_WAITING */
+	CAPTURE_RUNNABLE, /* /proc showed it running, or waiting for a CPU */
+	CAPTURE_LOST, /* samples that did not fit in the ring. It has no thread. */
 	CAPTURE_NEW_THREAD, /* it has started the thread @child */
-	CAPTURE_TURN, /* it waits while @child, which takes turns with it, is busy */
+	CAPTURE_TURN, /* it waits while @child runs for it: see turns.h */
 };
 
 struct registers {
@@ -54,8 +54,8 @@ struct captures {
 };
 
 /*
- * Append a copy of @head with a stack of @size bytes. When the queue is too full it gets none, and
- * so still counts. NULL when out of memory.
+ * Append a copy of @head, with @size bytes of @stack. If the queue is nearly full the stack is left
+ * out, so that the time still counts. NULL if it is quite full, or without memory.
  */
 struct capture *captures_add(struct captures *captures, const struct capture *head,
 			     const void *stack, size_t size);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * @lock guards the members under it, and every call of the route but its wait. It is never held
- * while a traced process's memory is read, since that can hang. The rest is the thread's own.
- * If the thread is stuck when the collector is freed, it frees the collector when it comes back.
+ * @lock guards the members that follow it, and every call of the CPU sampler except its wait. It is
+ * never held while a traced process's memory is read, since that can hang. The other members belong
+ * to the collector's thread. If that thread is stuck when the collector is freed, the thread frees
+ * the collector when it comes back.
  */
 #include "source/stacks/collector.h"
 
@@ -27,14 +28,14 @@
 #define DEFAULT_PERIOD (5 * NS_PER_MS)
 #define COST_MEAN_LOOKS 32
 #define LONGEST_LOOK_PERIOD (250 * NS_PER_MS)
-/* After this long with little to see, looks get so many times rarer. */
+/* When every thread has been running or idle for QUIET_TIME, looks get QUIET_FACTOR times rarer. */
 #define QUIET_TIME (500 * NS_PER_MS)
 #define QUIET_FACTOR 8
-/* The ring that any user may have holds twice this much at the default rate. */
+/* The smallest ring that an unprivileged user gets fills in twice this time at the default rate. */
 #define LONGEST_SLEEP (40 * NS_PER_MS)
 /* At a higher rate than this, each sample is fetched at once. */
 #define EAGER_PERIOD (4 * NS_PER_MS)
-#define STOP_PATIENCE_S 1
+#define STOP_TIMEOUT_S 1
 #define THREAD_NICENESS (-10)
 #define THREAD_SLICE (100 * NS_PER_US)
 
@@ -44,7 +45,7 @@ struct look_cost {
 };
 
 struct collector {
-	struct cpu_route *route;
+	struct cpu_sampler *sampler;
 	int64_t period;
 	pthread_t thread;
 	bool has_thread;
@@ -54,20 +55,22 @@ struct collector {
 	struct collected_process wanted[COLLECTOR_MAX_PROCESSES];
 	size_t wanted_count;
 	struct table wanted_frameless;
-	bool has_news, is_stopping, is_abandoned, has_ended;
+	bool has_changes, is_stopping, is_abandoned, has_ended;
 
 	struct table watches; /* by pid */
 	struct table frameless;
 	bool needs_fresh_samples; /* some process has Python or deep stacks */
-	/* Time is cut into slots, and each gets one look at a random moment in it. */
+	/*
+	 * Time is cut into slots. Each gets one look, at a random moment, to avoid any frame rate.
+	 */
 	int64_t slot_start, slot_length, look_at;
-	int64_t lively_at;
+	int64_t active_at;
 	struct look_cost cost, frameless_cost;
 	int64_t frameless_weight; /* of the looks since the last at the frameless threads */
 	uint64_t random;
 };
 
-/* The kernel's struct sched_attr, as it first was. */
+/* The first version of the kernel's struct sched_attr, which older C libraries do not declare. */
 struct scheduling {
 	uint32_t size, policy;
 	uint64_t flags;
@@ -77,11 +80,11 @@ struct scheduling {
 };
 
 /*
- * A look that has to wait for a CPU gets it just when a thread of the program goes to sleep, and
- * so finds too many asleep. A short slice, which takes no privilege, lets it cut in from
- * Linux 6.12.
+ * If this thread has to wait for a CPU, it tends to get one just when a thread of the program goes
+ * to sleep, and so finds too many asleep. A higher priority avoids that. So does a short time
+ * slice, from Linux 6.12, and that needs no privilege.
  */
-static void thread_hurry(void)
+static void thread_raise_priority(void)
 {
 	struct scheduling scheduling = { .size = sizeof(scheduling),
 					 .policy = SCHED_OTHER,
@@ -110,7 +113,7 @@ static void collector_follow_processes(struct collector *collector)
 	table_release(&collector->frameless);
 	collector->frameless = collector->wanted_frameless;
 	collector->watches = collector->wanted_frameless = (struct table){ 0 };
-	collector->has_news = collector->needs_fresh_samples = false;
+	collector->has_changes = collector->needs_fresh_samples = false;
 	for (size_t i = 0; i < collector->wanted_count; i++) {
 		const struct collected_process *process = &collector->wanted[i];
 		struct thread_watch *watch =
@@ -165,7 +168,7 @@ static void collector_plan(struct collector *collector, int64_t start)
 		MAX(collector_affordable_period(collector, &collector->cost, LOOK_COST_DIVISOR) +
 			    collector->period / 2,
 		    collector->period);
-	if (start - collector->lively_at > QUIET_TIME)
+	if (start - collector->active_at > QUIET_TIME)
 		collector->slot_length =
 			MAX(collector->slot_length,
 			    MIN(QUIET_FACTOR * collector->period, LONGEST_LOOK_PERIOD));
@@ -179,14 +182,14 @@ static void collector_plan(struct collector *collector, int64_t start)
 static int64_t collector_look_at(struct collector *collector, int64_t weight, bool of_frameless,
 				 struct captures *captures)
 {
-	const struct look look = { weight, !collector->route || !collector->route->sees_kernel,
+	const struct look look = { weight, !collector->sampler || !collector->sampler->sees_kernel,
 				   &collector->frameless, of_frameless };
 	int64_t before = clock_thread_cpu();
 	struct thread_watch *watch;
 
 	table_for_each(&collector->watches, watch)
 		if (thread_watch_look(watch, &look, captures))
-			collector->lively_at = collector->look_at;
+			collector->active_at = collector->look_at;
 	return clock_thread_cpu() - before;
 }
 
@@ -218,10 +221,10 @@ static void collector_sleep(struct collector *collector)
 
 	if (ns <= 0)
 		return;
-	if (collector->route)
-		collector->route->wait(collector->route, ns,
-				       collector->needs_fresh_samples ||
-					       collector->period < EAGER_PERIOD);
+	if (collector->sampler)
+		collector->sampler->wait(collector->sampler, ns,
+					 collector->needs_fresh_samples ||
+						 collector->period < EAGER_PERIOD);
 	else
 		nanosleep(&(struct timespec){ 0, (long)ns }, NULL);
 }
@@ -239,10 +242,10 @@ static bool collector_step(struct collector *collector)
 	pthread_mutex_lock(&collector->lock);
 	/* The queue's limit holds for both together. */
 	fresh.bytes = queued = collector->captures.bytes;
-	if (collector->has_news)
+	if (collector->has_changes)
 		collector_follow_processes(collector);
-	if (collector->route)
-		collector->route->drain(collector->route, &fresh);
+	if (collector->sampler)
+		collector->sampler->drain(collector->sampler, &fresh);
 	pthread_mutex_unlock(&collector->lock);
 
 	collector_complete_samples(collector, &fresh);
@@ -259,8 +262,8 @@ static bool collector_step(struct collector *collector)
 
 static void collector_destroy(struct collector *collector)
 {
-	if (collector->route)
-		collector->route->close(collector->route);
+	if (collector->sampler)
+		collector->sampler->close(collector->sampler);
 	watches_release(&collector->watches);
 	table_release(&collector->frameless);
 	table_release(&collector->wanted_frameless);
@@ -274,8 +277,8 @@ static void *collector_run(void *context)
 	struct collector *collector = context;
 	bool is_abandoned;
 
-	thread_hurry();
-	collector->random = collector->lively_at = clock_now();
+	thread_raise_priority();
+	collector->random = collector->active_at = clock_now();
 	collector_plan(collector, clock_now());
 	while (collector_step(collector))
 		;
@@ -288,16 +291,16 @@ static void *collector_run(void *context)
 	return NULL;
 }
 
-struct collector *collector_new(struct cpu_route *route, int64_t period)
+struct collector *collector_new(struct cpu_sampler *sampler, int64_t period)
 {
 	struct collector *collector = calloc(1, sizeof(*collector));
 
 	if (!collector) {
-		if (route)
-			route->close(route);
+		if (sampler)
+			sampler->close(sampler);
 		return NULL;
 	}
-	collector->route = route;
+	collector->sampler = sampler;
 	collector->period = period;
 	pthread_mutex_init(&collector->lock, NULL);
 	return collector;
@@ -313,8 +316,8 @@ int collector_attach(struct collector *collector, pid_t pid)
 		return err;
 	collector->has_thread = true;
 	pthread_mutex_lock(&collector->lock);
-	if (collector->route)
-		err = collector->route->attach(collector->route, pid, &collector->captures);
+	if (collector->sampler)
+		err = collector->sampler->attach(collector->sampler, pid, &collector->captures);
 	pthread_mutex_unlock(&collector->lock);
 	return err;
 }
@@ -328,16 +331,19 @@ void collector_set_processes(struct collector *collector, const struct collected
 	table_release(&collector->wanted_frameless);
 	collector->wanted_frameless = *frameless;
 	*frameless = (struct table){ 0 };
-	collector->has_news = true;
+	collector->has_changes = true;
 	pthread_mutex_unlock(&collector->lock);
 }
 
-/* The route is drained here too, or a thread that is held up would make every sample late. */
+/*
+ * The sampler is drained here too. Otherwise, whenever the collector's thread was held up, all the
+ * samples would come too late for the merge.
+ */
 void collector_take(struct collector *collector, struct captures *captures)
 {
 	pthread_mutex_lock(&collector->lock);
-	if (collector->route)
-		collector->route->drain(collector->route, &collector->captures);
+	if (collector->sampler)
+		collector->sampler->drain(collector->sampler, &collector->captures);
 	captures_join(captures, &collector->captures);
 	pthread_mutex_unlock(&collector->lock);
 }
@@ -352,7 +358,7 @@ static bool collector_stop(struct collector *collector)
 	collector->is_stopping = true;
 	pthread_mutex_unlock(&collector->lock);
 	clock_gettime(CLOCK_REALTIME, &until);
-	until.tv_sec += STOP_PATIENCE_S;
+	until.tv_sec += STOP_TIMEOUT_S;
 	if (!pthread_timedjoin_np(thread, NULL, &until))
 		return true;
 	pthread_mutex_lock(&collector->lock);

@@ -1,33 +1,32 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The thread that takes captures at the right moments. It does nothing else, since unwinding may
- * have to read a large file first.
+ * The thread that takes captures: it drains the CPU sampler, and looks at the waiting threads on
+ * time. It leaves unwinding to the recorder's pass, since that may have to read a large file first.
  */
 #ifndef SOURCE_STACKS_COLLECTOR_H
 #define SOURCE_STACKS_COLLECTOR_H
 
-#include "source/stacks/cpu_route.h"
+#include "source/stacks/cpu_sampler.h"
 #include "source/stacks/python_stack.h"
 
 #define COLLECTOR_MAX_PROCESSES 256
 
 struct collected_process {
 	pid_t pid;
-	bool is_unsampled; /* no route reaches it, so a look is all that its running threads get */
+	bool is_unsampled; /* the CPU sampler cannot sample it, so looks stand in for that */
 	struct python_runtime python;
 	size_t stack_size; /* how much to read of each stack; zero until a sample has had too little
 			    */
-	bool runs_deep; /* that is so for many running samples, which must then be fetched at once
-			 */
+	/* Many of its running samples need that, so each must be fetched at once. */
+	bool runs_deep;
 };
 
 struct collector;
 
-/* It owns @route from now on, also after a failure. That may be NULL. NULL when out of memory. */
-struct collector *collector_new(struct cpu_route *route, int64_t period);
+/* It owns @sampler from now on, even if it fails. @sampler may be NULL. NULL when out of memory. */
+struct collector *collector_new(struct cpu_sampler *sampler, int64_t period);
 
-/* The first call starts the thread. Gives 0, or why the route fails, so that the process is
- * unsampled. */
+/* The first call starts the thread. Gives 0, or the reason why @pid cannot be sampled running. */
 int collector_attach(struct collector *collector, pid_t pid);
 
 /*

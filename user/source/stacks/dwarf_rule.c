@@ -46,20 +46,20 @@ static bool frame_address_find(Dwarf_Frame *frame, struct frame_rule *rule)
 	       place_from_register(operations, &rule->frame);
 }
 
-enum register_fate {
+enum register_result {
 	REGISTER_FOUND,
 	REGISTER_UNDEFINED,
-	REGISTER_BEYOND_US,
+	REGISTER_UNSUPPORTED,
 };
 
-/* libdw starts each expression with the frame's address, whether the rest uses that or not. */
-static enum register_fate saved_find(Dwarf_Frame *frame, int number, struct stack_place *place)
+/* libdw starts each expression with the CFA, whether or not the rest uses it. */
+static enum register_result saved_find(Dwarf_Frame *frame, int number, struct stack_place *place)
 {
 	Dwarf_Op room[3], *operations;
 	size_t count;
 
 	if (dwarf_frame_register(frame, number, room, &operations, &count))
-		return REGISTER_BEYOND_US;
+		return REGISTER_UNSUPPORTED;
 	if (!count)
 		return operations ? REGISTER_UNDEFINED : REGISTER_FOUND;
 	if (operations[0].atom == DW_OP_call_frame_cfa) {
@@ -70,7 +70,7 @@ static enum register_fate saved_find(Dwarf_Frame *frame, int number, struct stac
 	if (count == 1 && operations->atom == DW_OP_plus_uconst)
 		place->offset = (int32_t)operations->number;
 	else if (count > 1 || (count && !place_from_register(operations, place)))
-		return REGISTER_BEYOND_US;
+		return REGISTER_UNSUPPORTED;
 	return REGISTER_FOUND;
 }
 
@@ -78,15 +78,15 @@ static bool rule_fill(Dwarf_Frame *frame, struct frame_rule *rule)
 {
 	bool is_signal = false;
 	int return_number = dwarf_frame_info(frame, NULL, NULL, &is_signal);
-	enum register_fate fate;
+	enum register_result result;
 
 	*rule = frame_rule_empty(is_signal ? RULE_SIGNAL : RULE_EXACT);
-	fate = saved_find(frame, return_number, &rule->saved[STACK_PC]);
-	if (fate == REGISTER_UNDEFINED) {
+	result = saved_find(frame, return_number, &rule->saved[STACK_PC]);
+	if (result == REGISTER_UNDEFINED) {
 		rule->kind = RULE_OUTERMOST;
 		return true;
 	}
-	if (fate != REGISTER_FOUND || !frame_address_find(frame, rule))
+	if (result != REGISTER_FOUND || !frame_address_find(frame, rule))
 		return false;
 	for (int i = STACK_FP; i < STACK_REGISTER_COUNT; i++)
 		if (numbers[i] != NO_NUMBER &&

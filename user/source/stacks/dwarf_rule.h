@@ -7,7 +7,7 @@
 
 #include "source/stacks/frame_rule.h"
 
-/* False if @cfi, which may be NULL, has none for @address, or one that needs other registers. */
+/* False if @cfi is NULL, has no rule for @address, or has one that needs an unsampled register. */
 bool dwarf_rule_find(Dwarf_CFI *cfi, uint64_t address, struct frame_rule *rule);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* How to get from the registers at one place in a function to those of its caller. */
+/* A frame rule: how to get from the registers at one address in a function to its caller's. */
 #ifndef SOURCE_STACKS_FRAME_RULE_H
 #define SOURCE_STACKS_FRAME_RULE_H
 
@@ -8,7 +8,7 @@
 
 #include "uapi/stack_table.h"
 
-/* Beside the enum stack_register, what a place may count from. */
+/* What a struct stack_place may count from, other than an enum stack_register. */
 enum place_base {
 	BASE_FRAME = STACK_REGISTER_COUNT, /* the caller's stack pointer: DWARF's CFA */
 	BASE_UNCHANGED, /* the register was not saved, and still has the caller's value */
@@ -29,13 +29,13 @@ enum rule_kind {
 
 struct frame_rule {
 	uint8_t kind;
-	bool frame_is_stored; /* @frame is where that address is kept, as in a realigned stack */
+	bool frame_is_stored; /* @frame is where the CFA is stored, as in a realigned stack */
 	struct stack_place frame;
-	/* Where the caller's are saved. The return address is at STACK_PC. STACK_SP has none. */
+	/* Where the caller's registers are saved. The return address is at STACK_PC. */
 	struct stack_place saved[STACK_REGISTER_COUNT];
 };
 
-/* That of a function which has put nothing on the stack. */
+/* The rule of a function that has put nothing on the stack. */
 static inline struct frame_rule frame_rule_empty(enum rule_kind kind)
 {
 	struct frame_rule rule = { .kind = kind, .frame = { STACK_SP, 0 } };

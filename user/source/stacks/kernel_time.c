@@ -5,9 +5,12 @@
 
 #include "base/util.h"
 
-/* Short calls make no silence. After so many settlings with this much owed, any look will do. */
-#define MOST_QUIET 8
-#define MOST_OWED (30 * NS_PER_MS)
+/*
+ * Short system calls leave no gap in the samples. So after this many passes without a gap, and with
+ * this much time unplaced, it is shared among all the looks.
+ */
+#define MOST_PASSES_WITHOUT_GAP 8
+#define MOST_UNPLACED (30 * NS_PER_MS)
 /* The times in /proc are in ticks, and are not read at the moment of the last sample. */
 #define SLACK (100 * NS_PER_MS)
 #define RECENT_TIME (4 * NS_PER_S)
@@ -15,7 +18,7 @@
 void kernel_time_note_look(struct kernel_time *kernel, int64_t time, int64_t ran, int64_t period)
 {
 	kernel->ran_since_sample += ran;
-	if (ran > 0 && kernel->look_count < KERNEL_TIME_MOMENTS)
+	if (ran > 0 && kernel->look_count < KERNEL_TIME_LOOKS)
 		kernel->looks[kernel->look_count++] =
 			(struct kernel_look){ time, ran, kernel->ran_since_sample > 2 * period };
 }
@@ -43,8 +46,8 @@ int64_t kernel_time_correct(const struct kernel_time *kernel, int64_t weight)
 }
 
 /*
- * The kernel splits a thread's time by where its ticks fall, which is rough. So no more is owed
- * than the samples have left over.
+ * The kernel splits a thread's time into user and system by where its ticks fall, which is rough.
+ * So the time in the kernel is limited to the CPU time that no sample accounts for.
  */
 static void kernel_time_read(struct kernel_time *kernel, const struct proc_stat *stat)
 {
@@ -58,8 +61,8 @@ static void kernel_time_read(struct kernel_time *kernel, const struct proc_stat 
 						kernel->ran_since_sample);
 		kernel->unsampled += user - kernel->user + system - kernel->system;
 		kernel->unsampled = MAX(kernel->unsampled, -SLACK);
-		kernel->owed =
-			MIN(kernel->owed + system - kernel->system, MAX(kernel->unsampled, 0));
+		kernel->unplaced =
+			MIN(kernel->unplaced + system - kernel->system, MAX(kernel->unsampled, 0));
 	}
 	if (kernel->recent_user > RECENT_TIME) {
 		kernel->recent_user /= 2;
@@ -70,27 +73,28 @@ static void kernel_time_read(struct kernel_time *kernel, const struct proc_stat 
 	kernel->system = system;
 }
 
-unsigned int kernel_time_settle(struct kernel_time *kernel, const struct proc_stat *stat)
+unsigned int kernel_time_share_out(struct kernel_time *kernel, const struct proc_stat *stat)
 {
 	unsigned int count = 0;
 	int64_t ran = 0;
 
 	kernel_time_read(kernel, stat);
 	for (unsigned int i = 0; i < kernel->look_count; i++)
-		if (kernel->looks[i].is_silent)
+		if (kernel->looks[i].is_in_gap)
 			kernel->looks[count++] = kernel->looks[i];
-	kernel->quiet = count ? 0 : kernel->quiet + 1;
-	if (kernel->quiet >= MOST_QUIET && kernel->owed >= MOST_OWED)
+	kernel->passes_without_gap = count ? 0 : kernel->passes_without_gap + 1;
+	if (kernel->passes_without_gap >= MOST_PASSES_WITHOUT_GAP &&
+	    kernel->unplaced >= MOST_UNPLACED)
 		count = kernel->look_count;
 	kernel->look_count = 0;
-	if (!count || !kernel->owed)
+	if (!count || !kernel->unplaced)
 		return 0;
 	for (unsigned int i = 0; i < count; i++)
 		ran += kernel->looks[i].ran;
 	for (unsigned int i = 0; i < count; i++)
-		kernel->looks[i].ran = (int64_t)((double)kernel->owed *
+		kernel->looks[i].ran = (int64_t)((double)kernel->unplaced *
 						 (double)kernel->looks[i].ran / (double)ran);
-	kernel->unsampled -= kernel->owed;
-	kernel->owed = 0;
+	kernel->unsampled -= kernel->unplaced;
+	kernel->unplaced = 0;
 	return count;
 }

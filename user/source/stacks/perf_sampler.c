@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Each thread that is there at the start gets an event on each CPU, which its new threads and its
- * children inherit. All the events of one CPU write to one ring.
+ * The CPU sampler that uses perf events. Each thread that exists at the start gets an event on each
+ * CPU, which its new threads and its children inherit. All the events of one CPU write to one ring.
  */
 #include <errno.h>
 #include <poll.h>
@@ -19,9 +19,9 @@
 #include "base/table.h"
 #include "base/util.h"
 #include "model/clock.h"
-#include "source/stacks/cpu_route.h"
+#include "source/stacks/cpu_sampler.h"
 
-/* A ring holds this much time of a busy CPU, if the limit on locked memory allows. */
+/* A ring holds this much time of samples from a busy CPU, if the limit on locked memory allows. */
 #define RING_TIME (250 * NS_PER_MS)
 #define LARGEST_RING (8 << 20)
 #define SMALLEST_RING (128 << 10)
@@ -30,7 +30,7 @@
 #define MAX_KNOWN 65536
 #define MAX_ATTACH_ROUNDS 4
 
-/* The registers in the order of the kernel's numbers, in which a sample has them. */
+/* The sampled registers, in the order of the kernel's numbers, which is their order in a sample. */
 static const struct {
 	uint8_t number, name;
 } sampled_registers[] = {
@@ -55,7 +55,10 @@ struct sample_record {
 	uint64_t time;
 	uint64_t id; /* of the event that was opened, also if this one is inherited from it */
 	uint64_t abi;
-	/* Unless the ABI is none, the registers. Then the stack's room, that, and its size. */
+	/*
+	 * Unless @abi is none, the registers. Then the size of the space for the stack, that space,
+	 * and how much of it was filled.
+	 */
 	uint64_t words[];
 };
 
@@ -76,19 +79,19 @@ struct cpu {
 };
 
 struct perf_sampler {
-	struct cpu_route base;
+	struct cpu_sampler base;
 	int64_t period;
 	size_t copy_size; /* how much of its stack each sample holds */
 	struct cpu *cpus;
-	struct pollfd *rings; /* for each of those */
+	struct pollfd *rings; /* one for each CPU */
 	size_t cpu_count;
 	struct pollfd *events;
 	size_t event_count, event_capacity;
-	struct table covered; /* the threads that have events, of their own or inherited */
+	struct table attached; /* the threads that have events, of their own or inherited */
 	struct table
 		sources; /* by thread and CPU, the id of the event that its samples come from */
 
-	/* Of the call that is going on. */
+	/* The state of the current attach or drain, for its callbacks. */
 	struct captures *captures;
 	size_t cpu;
 	int status;
@@ -121,7 +124,7 @@ static int event_open(const struct perf_sampler *sampler, pid_t thread, int cpu,
 	return fd < 0 ? -errno : fd;
 }
 
-/* Records of threads' ends may be lost, so a table that has grown too large starts afresh. */
+/* Records of threads' exits may be lost, so a table that has grown too large is emptied. */
 static void known_put(struct table *table, uint64_t key, uintptr_t value)
 {
 	if (table->count >= MAX_KNOWN)
@@ -134,7 +137,10 @@ static uint64_t source_key(uint32_t thread, size_t cpu)
 	return (uint64_t)thread << 32 | cpu;
 }
 
-/* A thread that starts just as its process is attached may end up with two events. */
+/*
+ * A thread that starts just as its process is attached may get two events, its own and an inherited
+ * one. Only the samples of the first that is seen are kept.
+ */
 static bool sample_is_repeat(struct perf_sampler *sampler, const struct sample_record *record)
 {
 	uint64_t key = source_key(record->thread, sampler->cpu);
@@ -172,12 +178,12 @@ static void sample_take(struct perf_sampler *sampler, const struct sample_record
 static void task_take(struct perf_sampler *sampler, const struct task_record *record)
 {
 	if (record->header.type == PERF_RECORD_EXIT) {
-		table_remove(&sampler->covered, record->thread);
+		table_remove(&sampler->attached, record->thread);
 		for (size_t cpu = 0; cpu < sampler->cpu_count; cpu++)
 			table_remove(&sampler->sources, source_key(record->thread, cpu));
 		return;
 	}
-	known_put(&sampler->covered, record->thread, true);
+	known_put(&sampler->attached, record->thread, true);
 	if (record->pid == record->parent_pid)
 		captures_add(sampler->captures,
 			     &(struct capture){ .kind = CAPTURE_NEW_THREAD,
@@ -204,9 +210,9 @@ static void record_take(void *context, const struct perf_event_header *record)
 			     NULL, 0);
 }
 
-static void sampler_drain(struct cpu_route *route, struct captures *captures)
+static void sampler_drain(struct cpu_sampler *base, struct captures *captures)
 {
-	struct perf_sampler *sampler = container_of(route, struct perf_sampler, base);
+	struct perf_sampler *sampler = container_of(base, struct perf_sampler, base);
 
 	sampler->captures = captures;
 	for (sampler->cpu = 0; sampler->cpu < sampler->cpu_count; sampler->cpu++)
@@ -236,19 +242,19 @@ static void thread_attach(void *context, pid_t thread)
 	struct perf_sampler *sampler = context;
 	int err = 0;
 
-	/* Its record may have come only now. */
+	/* The record that says that it has inherited events may have arrived only now. */
 	sampler_drain(&sampler->base, sampler->captures);
-	if (sampler->status || table_get(&sampler->covered, thread))
+	if (sampler->status || table_get(&sampler->attached, thread))
 		return;
 	for (size_t cpu = 0; cpu < sampler->cpu_count && !err; cpu++)
 		err = thread_attach_on(sampler, thread, cpu);
 	sampler->status = err == -ESRCH ? 0 : err;
 	sampler->found_thread |= !err;
 	if (!err)
-		known_put(&sampler->covered, thread, true);
+		known_put(&sampler->attached, thread, true);
 }
 
-/* An event hangs up when its thread has ended, and all that have inherited it. */
+/* An event reports POLLHUP when its thread has ended, and so have all that inherited the event. */
 static void sampler_close_ended(struct perf_sampler *sampler)
 {
 	size_t kept = 0;
@@ -265,9 +271,9 @@ static void sampler_close_ended(struct perf_sampler *sampler)
 }
 
 /* A thread that has yet to be attached may start another, so the list is read until none is new. */
-static int sampler_attach(struct cpu_route *route, pid_t pid, struct captures *captures)
+static int sampler_attach(struct cpu_sampler *base, pid_t pid, struct captures *captures)
 {
-	struct perf_sampler *sampler = container_of(route, struct perf_sampler, base);
+	struct perf_sampler *sampler = container_of(base, struct perf_sampler, base);
 	char directory[32];
 
 	sampler_close_ended(sampler);
@@ -282,9 +288,9 @@ static int sampler_attach(struct cpu_route *route, pid_t pid, struct captures *c
 	return sampler->status;
 }
 
-static void sampler_wait(struct cpu_route *route, int64_t ns, bool eager)
+static void sampler_wait(struct cpu_sampler *base, int64_t ns, bool eager)
 {
-	struct perf_sampler *sampler = container_of(route, struct perf_sampler, base);
+	struct perf_sampler *sampler = container_of(base, struct perf_sampler, base);
 
 	ppoll(sampler->rings, eager ? sampler->cpu_count : 0,
 	      &(struct timespec){ ns / NS_PER_S, ns % NS_PER_S }, NULL);
@@ -298,7 +304,10 @@ static void rings_close(struct perf_sampler *sampler)
 	}
 }
 
-/* They belong to idle events of our own, which outlive any thread of the program's. */
+/*
+ * The rings belong to dummy events on the recorder itself, so that they outlive any thread of the
+ * program.
+ */
 static int rings_open(struct perf_sampler *sampler, int possible, size_t size)
 {
 	int err = 0;
@@ -317,14 +326,14 @@ static int rings_open(struct perf_sampler *sampler, int possible, size_t size)
 	return err;
 }
 
-static void sampler_close(struct cpu_route *route)
+static void sampler_close(struct cpu_sampler *base)
 {
-	struct perf_sampler *sampler = container_of(route, struct perf_sampler, base);
+	struct perf_sampler *sampler = container_of(base, struct perf_sampler, base);
 
 	while (sampler->event_count)
 		close(sampler->events[--sampler->event_count].fd);
 	rings_close(sampler);
-	table_release(&sampler->covered);
+	table_release(&sampler->attached);
 	table_release(&sampler->sources);
 	free(sampler->events);
 	free(sampler->cpus);
@@ -346,7 +355,7 @@ static int sampler_probe(struct perf_sampler *sampler)
 	return fd < 0 ? fd : close(fd);
 }
 
-int perf_sampler_open(struct cpu_route **route, int64_t period, struct memory_budget *budget)
+int perf_sampler_open(struct cpu_sampler **opened, int64_t period, struct memory_budget *budget)
 {
 	struct perf_sampler *sampler = calloc(1, sizeof(*sampler));
 	int possible = (int)sysconf(_SC_NPROCESSORS_CONF), err;
@@ -355,7 +364,7 @@ int perf_sampler_open(struct cpu_route **route, int64_t period, struct memory_bu
 	if (!sampler)
 		return -ENOMEM;
 	sampler->base =
-		(struct cpu_route){ sampler_attach, sampler_drain, sampler_wait, sampler_close };
+		(struct cpu_sampler){ sampler_attach, sampler_drain, sampler_wait, sampler_close };
 	sampler->period = period;
 	sampler->copy_size = STACK_COPY_SIZE;
 	sampler->cpus = calloc(possible, sizeof(*sampler->cpus));
@@ -376,7 +385,7 @@ int perf_sampler_open(struct cpu_route **route, int64_t period, struct memory_bu
 	}
 	if (!err) {
 		sampler->copy_size = size < AMPLE_RING ? STACK_COPY_SIZE / 2 : STACK_COPY_SIZE;
-		*route = &sampler->base;
+		*opened = &sampler->base;
 		return 0;
 	}
 	memory_budget_return_ring(budget, sampler->base.ring_bytes);

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* All but the first are offsets, in the struct that the name starts with. */
+/* All but @minor are offsets, each in the struct that its name starts with. */
 struct python_layout {
 	uint16_t minor;
 	uint16_t first_interpreter; /* in the runtime */

@@ -12,7 +12,10 @@ enum location_form {
 	FORM_LONG = 14,
 };
 
-/* Pairs of bytes. Before 3.10 a line starts after its count of bytes, and in 3.10 it has them. */
+/*
+ * The table is pairs of a count of bytes and a change of line. Before 3.10 the new line starts
+ * after those bytes, and in 3.10 it covers them.
+ */
 static int32_t pairs_find(unsigned int minor, const uint8_t *table, size_t size, size_t position)
 {
 	size_t reached = 0;
@@ -40,7 +43,10 @@ static int32_t signed_varint(const uint8_t *at, const uint8_t *end)
 	return value & 1 ? -(int32_t)(value >> 1) : (int32_t)(value >> 1);
 }
 
-/* Only the first byte of an entry has the top bit. It gives the form, and the words covered. */
+/*
+ * Only the first byte of an entry has its top bit set. That byte gives the entry's form, and how
+ * many words of code it covers.
+ */
 static int32_t locations_find(const uint8_t *table, size_t size, size_t position)
 {
 	size_t reached = 0;

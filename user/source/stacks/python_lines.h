@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* How far the line of the byte @position of the code lies past the function's first line. */
+/* The line of the bytecode at @position, counted from the function's first line. */
 int32_t python_lines_find(unsigned int minor, const uint8_t *table, size_t size, size_t position);
 
 #endif

@@ -16,13 +16,13 @@
 #define MAX_TEXT 255
 /* How far up the stack of the GIL's holder the program's own code is looked for. */
 #define HOLDER_FRAMES 24
-/* From 3.12, frames with this owner or a later one only mark where native code has called in. */
+/* From 3.12, frames with this owner or a higher one only mark where native code has called in. */
 #define OWNER_NATIVE 3
 #define OWNER_GENERATOR 1
 #define MOST_TRIES 4
-/* The GIL's last holder lies a little before its conditions. */
+/* The pointer to the GIL's holder lies within this many words before its condition variables. */
 #define GIL_WORDS 32
-/* Every object starts with two words, and one that has a length goes on with that. */
+/* Every object starts with two words. In one that has a length, the length comes next. */
 #define LENGTH_OFFSET (2 * sizeof(uintptr_t))
 #define TEXT_STATE_OFFSET (4 * sizeof(uintptr_t))
 #define TEXT_KIND(state) ((state) >> 2 & 7)
@@ -34,7 +34,7 @@ struct view {
 };
 
 struct code {
-	uint64_t identity; /* tells it from another that has had its address */
+	uint64_t identity; /* tells it from an earlier code object at the same address */
 	int32_t first_line;
 	char name[MAX_TEXT + 1], file[MAX_TEXT + 1];
 	size_t table_size;
@@ -45,22 +45,22 @@ struct state {
 	uintptr_t address, id;
 };
 
-/* One reading of one thread. */
+/* The state of one python_stack_read(). */
 struct reading {
 	struct python_reader *reader;
 	const struct python_layout *layout;
-	pid_t through; /* any thread of the process */
+	pid_t any_thread; /* any thread of the process */
 	struct state states[MAX_THREADS];
 	size_t state_count;
 	bool has_states;
 	bool may_retry;
 };
 
-/* The members that are needed come first, so a read that ends early is filled up with zeroes. */
+/* A struct may be shorter than STRUCT_SIZE, so a read that ends early is padded with zeroes. */
 static bool view_read(const struct reading *reading, uintptr_t address, struct view *view)
 {
 	*view = (struct view){ 0 };
-	return proc_memory_read_directly(reading->through, address, view, sizeof(*view));
+	return proc_memory_read_directly(reading->any_thread, address, view, sizeof(*view));
 }
 
 /* Zero if it cannot be read. */
@@ -68,7 +68,7 @@ static uintptr_t word_read(const struct reading *reading, uintptr_t address)
 {
 	uintptr_t word;
 
-	return proc_memory_read_directly(reading->through, address, &word, sizeof(word)) ==
+	return proc_memory_read_directly(reading->any_thread, address, &word, sizeof(word)) ==
 			       sizeof(word) ?
 		       word :
 		       0;
@@ -100,7 +100,7 @@ static char *utf8_put(char *to, uint32_t code)
 	return to;
 }
 
-/* Of a text that is too long the end is kept, which has a path's file and a method's name. */
+/* If a string is too long its end is kept, since that has the name of the file or the method. */
 static bool text_read(const struct reading *reading, uintptr_t address, char text[MAX_TEXT + 1])
 {
 	unsigned char units[MAX_TEXT];
@@ -117,7 +117,7 @@ static bool text_read(const struct reading *reading, uintptr_t address, char tex
 		return false;
 	kept = MIN(length, state & TEXT_ASCII && width == 1 ? MAX_TEXT : MAX_TEXT / 4);
 	address += state & TEXT_ASCII ? reading->layout->ascii_start : reading->layout->text_start;
-	if (proc_memory_read_directly(reading->through, address + (length - kept) * width, units,
+	if (proc_memory_read_directly(reading->any_thread, address + (length - kept) * width, units,
 				      kept * width) != kept * width)
 		return false;
 	for (size_t i = 0; i < kept; i++) {
@@ -147,12 +147,12 @@ static struct code *code_read(const struct reading *reading, const struct view *
 		return NULL;
 	}
 	code->first_line = view_int(view, layout->code_first_line);
-	code->table_size = proc_memory_read_directly(reading->through, table + layout->bytes_start,
-						     code->table, size);
+	code->table_size = proc_memory_read_directly(
+		reading->any_thread, table + layout->bytes_start, code->table, size);
 	return code;
 }
 
-/* What it gives lasts until the next call. */
+/* The result lasts until the next call. */
 static const struct code *code_find(const struct reading *reading, uintptr_t address)
 {
 	const struct python_layout *layout = reading->layout;
@@ -201,8 +201,9 @@ static void states_list(struct reading *reading)
 }
 
 /*
- * Before 3.11 a state has only its pthread_t. That lies at the top of its thread's stack, so the
- * memory from the stack pointer up to it has no guard page. The main thread's state is the oldest.
+ * Before 3.11 a thread state has only its pthread_t, and not the kernel's id. A pthread_t points to
+ * the top of its thread's stack, so it is the right one if there is no guard page between the stack
+ * pointer and it. The main thread's state is the oldest.
  */
 static const struct state *state_by_stack(const struct reading *reading,
 					  const struct python_thread *thread)
@@ -217,12 +218,15 @@ static const struct state *state_by_stack(const struct reading *reading,
 			best = state;
 	for (uintptr_t at = thread->sp; best && at < best->id; at += 4096)
 		if (at - thread->sp > (1 << 20) ||
-		    !proc_memory_read_directly(reading->through, at, &byte, 1))
+		    !proc_memory_read_directly(reading->any_thread, at, &byte, 1))
 			return NULL;
 	return best;
 }
 
-/* A thread that native code has started gets a new state for each call into Python. */
+/*
+ * The cached address is checked each time, since a thread that native code has started gets a new
+ * state for each call into Python.
+ */
 static bool state_find(struct reading *reading, const struct python_thread *thread,
 		       struct view *view, uintptr_t *address)
 {
@@ -331,14 +335,18 @@ static size_t frames_read(const struct reading *reading, uintptr_t address,
 	return count;
 }
 
-/* The GIL's place differs between builds, but it is what has a thread's state before @futex. */
+/*
+ * The state of the GIL's holder, or zero. Where the GIL lies differs between builds, so it is
+ * recognized by a pointer to a thread state just before the @futex that the thread waits on.
+ */
 static uintptr_t holder_find(struct reading *reading, uintptr_t futex)
 {
 	uintptr_t words[GIL_WORDS] = { 0 };
 
 	states_list(reading);
-	proc_memory_read_directly(reading->through, futex - futex % sizeof(*words) - sizeof(words),
-				  words, sizeof(words));
+	proc_memory_read_directly(reading->any_thread,
+				  futex - futex % sizeof(*words) - sizeof(words), words,
+				  sizeof(words));
 	for (size_t i = GIL_WORDS; i--;)
 		for (size_t j = 0; j < reading->state_count; j++)
 			if (words[i] == reading->states[j].address)
@@ -405,7 +413,7 @@ struct python_stack *python_stack_read(struct python_reader *reader,
 
 	reading.reader = reader;
 	reading.layout = reader->runtime.layout;
-	reading.through = thread->id;
+	reading.any_thread = thread->id;
 	reading.state_count = reading.has_states = 0;
 	if (!reading.layout || !state_find(&reading, thread, &state, &own))
 		return NULL;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A thread's Python functions, read from its interpreter's memory while that runs on. Whatever is
- * read may be changing, or be anything at all, so each step is checked and bounded.
+ * A thread's Python functions, read from the interpreter's memory without stopping it. That memory
+ * may be changing, or hold anything at all, so each step is checked and bounded.
  */
 #ifndef SOURCE_STACKS_PYTHON_STACK_H
 #define SOURCE_STACKS_PYTHON_STACK_H
@@ -23,20 +23,20 @@ struct python_runtime {
 
 struct python_frame {
 	struct function_name function;
-	bool is_entry; /* native code has called it, and not the Python function before it */
+	bool is_entry; /* it was called by native code, and not by a Python function */
 };
 
 /* One allocation, with its strings. */
 struct python_stack {
 	bool waits_for_gil;
-	struct function_name holder; /* the function that has the GIL then; or one without a name */
-	/* If that is a library's, its nearest caller in the program's own code; or likewise. */
+	struct function_name holder; /* the function that holds the GIL; no name if unknown */
+	/* If the holder is in a library, its nearest caller in the program's own code. */
 	struct function_name holder_caller;
 	size_t count;
 	struct python_frame frames[]; /* the innermost first */
 };
 
-/* All zeroes but @runtime is a new one. */
+/* To initialize, set @runtime and zero the rest. */
 struct python_reader {
 	struct python_runtime runtime;
 	struct table codes; /* by address */

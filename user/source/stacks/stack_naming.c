@@ -13,9 +13,10 @@ struct naming {
 	size_t python_left; /* its frames that have yet to be added */
 };
 
-/* What the native frames hold. An index is that of the innermost such frame, plus one. */
-struct census {
-	size_t evaluations, python_index;
+/* What is known of the native frames as a whole. */
+struct native_summary {
+	size_t evaluations; /* the calls of the interpreter's loop */
+	size_t python_index; /* of the innermost frame in the interpreter, plus one; or zero */
 	bool is_whole;
 };
 
@@ -37,10 +38,10 @@ static void naming_push_python(struct naming *naming)
 	}
 }
 
-static int census_take(struct census *census, struct stacks *stacks,
-		       const struct native_stack *native)
+static int native_summarize(struct native_summary *summary, struct stacks *stacks,
+			    const struct native_stack *native)
 {
-	*census = (struct census){ .is_whole = native->is_whole };
+	*summary = (struct native_summary){ .is_whole = native->is_whole };
 	for (size_t i = native->count; i--;) {
 		const struct located_site *frame = &native->frames[i];
 
@@ -48,26 +49,26 @@ static int census_take(struct census *census, struct stacks *stacks,
 			continue;
 		if (binary_name(frame->binary, frame->site, stacks))
 			return -ENOMEM;
-		census->is_whole |= !!(frame->site->traits & CODE_STARTS_THREAD);
-		/* Where it is stripped and has no table, this is how a thread's start looks. */
-		census->is_whole |= i > 1 && i + 1 == native->count && !native->is_cut &&
-				    frame->site->traits & CODE_IS_LIBC &&
-				    frame->site->rule.kind != RULE_EXACT;
-		census->evaluations += !!(frame->site->traits & CODE_EVALUATES);
+		summary->is_whole |= !!(frame->site->traits & CODE_STARTS_THREAD);
+		/* In a stripped C library without a table, a thread's start looks like this. */
+		summary->is_whole |= i > 1 && i + 1 == native->count && !native->is_cut &&
+				     frame->site->traits & CODE_IS_LIBC &&
+				     frame->site->rule.kind != RULE_EXACT;
+		summary->evaluations += !!(frame->site->traits & CODE_EVALUATES);
 		if (frame->site->traits & CODE_IS_PYTHON)
-			census->python_index = i + 1;
+			summary->python_index = i + 1;
 	}
 	return 0;
 }
 
-/* Of a stack that is cut, the outer Python functions have no native frames left. */
-static void naming_push_outer_python(struct naming *naming, const struct census *census)
+/* If the native stack is cut short, the outer Python functions have no native frames to replace. */
+static void naming_push_outer_python(struct naming *naming, const struct native_summary *summary)
 {
 	size_t entries = 0;
 
 	for (size_t i = 0; i < naming->python_left; i++)
 		entries += naming->python->frames[i].is_entry || i + 1 == naming->python_left;
-	for (; entries > census->evaluations; entries--)
+	for (; entries > summary->evaluations; entries--)
 		naming_push_python(naming);
 }
 
@@ -76,14 +77,14 @@ int stack_naming_run(struct stacks *stacks, const struct native_stack *native,
 {
 	struct naming naming = { stacks, STACK_EMPTY, python, python ? python->count : 0 };
 	bool has_python = naming.python_left, waits_for_gil = python && python->waits_for_gil;
-	struct census census;
+	struct native_summary summary;
 
-	if (census_take(&census, stacks, native))
+	if (native_summarize(&summary, stacks, native))
 		return -ENOMEM;
-	if (!census.is_whole && (native->count || has_python))
+	if (!summary.is_whole && (native->count || has_python))
 		naming_push(&naming, (struct function_name){ FUNCTION_NOT_UNWOUND });
-	if (has_python && (!census.is_whole || !census.python_index))
-		naming_push_outer_python(&naming, &census);
+	if (has_python && (!summary.is_whole || !summary.python_index))
+		naming_push_outer_python(&naming, &summary);
 	for (size_t i = native->count; i-- && naming.stack >= 0;) {
 		const struct code_site *site = native->frames[i].site;
 
@@ -95,7 +96,7 @@ int stack_naming_run(struct stacks *stacks, const struct native_stack *native,
 		else if (!(has_python && site->traits & CODE_IS_PYTHON) &&
 			 !(i && site->traits & CODE_IS_OURS))
 			naming.stack = stacks_call(stacks, naming.stack, site->function);
-		if (i + 1 != census.python_index)
+		if (i + 1 != summary.python_index)
 			continue;
 		while (naming.python_left)
 			naming_push_python(&naming);

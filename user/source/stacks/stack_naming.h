@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* From an unwound stack to its names, with Python's functions in the place of the interpreter's. */
+/* Turns an unwound stack into a stack of names, with Python's functions for the interpreter's. */
 #ifndef SOURCE_STACKS_STACK_NAMING_H
 #define SOURCE_STACKS_STACK_NAMING_H
 

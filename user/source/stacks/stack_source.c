@@ -17,13 +17,16 @@
 #include "source/waits/task.h"
 #include "uapi/preload.h"
 
-/* The merge has let go of what happened this long before the previous pass. */
+/* The merge has already passed on the events from this long before the previous pass. */
 #define LATEST_SAMPLE (90 * NS_PER_MS)
 /* A thread or a process is forgotten when it has been gone for this long. */
-#define MEMORY_TIME (2 * NS_PER_S)
+#define FORGET_TIME (2 * NS_PER_S)
 /* By this time after its start, a program has loaded the preloaded library if it ever will. */
 #define LOADING_TIME (500 * NS_PER_MS)
-/* Passes are frequent while a new process loads its libraries, and later as rare as this. */
+/*
+ * Passes are frequent for STARTING_TIME after a process is added, while it loads its libraries.
+ * Later they are spaced so that AIMED_BYTES of captures gather, up to LONGEST_PATIENCE apart.
+ */
 #define STARTING_TIME (2 * NS_PER_S)
 #define LONGEST_PATIENCE (250 * NS_PER_MS)
 /* While all of a process's stacks unwind, its mappings are checked only this often. */
@@ -32,7 +35,10 @@
 #define MAX_THREADS 8192
 /* The most that is read of one stack, however deep it is. */
 #define MAX_STACK_SIZE (1 << 20)
-/* Waking up for each sample is worth it once this many, and one in this many, were cut short. */
+/*
+ * A process's samples are fetched at once when at least this many of them, and at least one in this
+ * many, were cut short. That costs a wake-up for each.
+ */
 #define DEEP_SAMPLES 8
 
 #define PERF_ADVICE "run as root, or set kernel.perf_event_paranoid to 2"
@@ -41,7 +47,7 @@ _Static_assert(COLLECTOR_MAX_PROCESSES == SAMPLE_MAX_PROCESSES, "every process c
 
 struct thread {
 	pid_t id;
-	uint32_t traced_id; /* as its frames have it */
+	uint32_t traced_id; /* the id in its events, which differs in a pid namespace */
 	int64_t seen_at;
 	uint32_t waiting_stack; /* that of its latest wait */
 	struct kernel_time kernel;
@@ -51,7 +57,7 @@ struct process {
 	struct address_space space;
 	struct table threads;
 	uint32_t thread_offset;
-	bool is_unsampled; /* while it runs */
+	bool is_unsampled; /* neither perf events nor timers sample its running threads */
 	size_t stack_size; /* this and the next are as in struct collected_process */
 	bool runs_deep;
 	uint64_t running_samples, cut_samples;
@@ -99,7 +105,10 @@ static struct thread *thread_find(struct stack_source *source, struct process *p
 	return thread;
 }
 
-/* One that comes too late would be put in whatever stage its thread is in by now. */
+/*
+ * A sample that is too late for the merge would be put in whatever stage its thread is in by now.
+ * So a late sample of running time is passed on without its thread, and any other is dropped.
+ */
 static void sample_add(struct stack_source *source, const struct process *process,
 		       const struct thread *thread, struct event sample)
 {
@@ -219,7 +228,10 @@ static uint32_t capture_stack(struct stack_source *source, struct process *proce
 	return event_queue_check(&source->event_queue, stack) ? stack : STACK_EMPTY;
 }
 
-/* Perf events are inherited by a command's helpers too, which have no stages. */
+/*
+ * A capture of an unknown process is dropped: perf events are also inherited by children that are
+ * not traced.
+ */
 static void capture_take(struct stack_source *source, const struct capture *capture)
 {
 	struct process *process = table_get(&source->processes, capture->pid);
@@ -280,7 +292,7 @@ static void thread_add_kernel_time(struct stack_source *source, const struct pro
 
 	if (!thread->kernel.look_count || !task_stat(&task, &stat))
 		return;
-	count = kernel_time_settle(&thread->kernel, &stat);
+	count = kernel_time_share_out(&thread->kernel, &stat);
 	stack = count ? stacks_push(&source->event_queue.names->stacks, STACK_EMPTY,
 				    (struct function_name){ FUNCTION_KERNEL }) :
 			0;
@@ -309,16 +321,19 @@ static void process_free(struct stack_source *source, struct process *process)
 	free(process);
 }
 
-/* A removal may move another into its slot. Those that this misses go the next time. */
+/*
+ * Forget the processes and threads that have gone. Removing an entry may move another to a slot
+ * that the loop has passed, in which case the next sweep finds it.
+ */
 static void source_sweep(struct stack_source *source)
 {
 	/* At a low rate, a thread that waits for long is seen only now and then. */
-	int64_t since = source->now - MAX(2 * MEMORY_TIME, 16 * source->period);
+	int64_t since = source->now - MAX(2 * FORGET_TIME, 16 * source->period);
 	struct process *process;
 	struct thread *thread;
 
 	for (size_t i = 0; (process = table_next(&source->processes, &i));) {
-		if (process->listed_at < source->now - MEMORY_TIME) {
+		if (process->listed_at < source->now - FORGET_TIME) {
 			process_free(source, table_remove(&source->processes, process->space.pid));
 			continue;
 		}
@@ -329,8 +344,8 @@ static void source_sweep(struct stack_source *source)
 			source->thread_count--;
 		}
 	}
-	binaries_tidy(&source->binaries);
-	source->sweep_at = source->now + MEMORY_TIME;
+	binaries_trim(&source->binaries);
+	source->sweep_at = source->now + FORGET_TIME;
 }
 
 static struct process *process_add(struct stack_source *source, pid_t pid)
@@ -353,7 +368,7 @@ static struct process *process_add(struct stack_source *source, pid_t pid)
 	return process;
 }
 
-/* Without memory, a thread is only looked at more often than it need be. */
+/* If memory runs out, the only harm is that a thread is looked at more often than it need be. */
 static void process_list_frameless(const struct stack_settings *settings,
 				   const struct process *process, struct table *frameless)
 {
@@ -437,16 +452,16 @@ static void source_close(struct source *base)
 	free(source);
 }
 
-static struct cpu_route *route_open(struct stack_source *source)
+static struct cpu_sampler *cpu_sampler_open(struct stack_source *source)
 {
-	struct cpu_route *route = NULL;
+	struct cpu_sampler *sampler = NULL;
 
-	source->perf_failure = perf_sampler_open(&route, source->period, source->settings.budget);
+	source->perf_failure = perf_sampler_open(&sampler, source->period, source->settings.budget);
 	if (source->perf_failure && source->settings.can_preload)
-		timer_sampler_open(&route, source->period, source->variable);
-	source->sees_kernel = route && route->sees_kernel;
-	source->ring_bytes = route ? route->ring_bytes : 0;
-	return route;
+		timer_sampler_open(&sampler, source->period, source->variable);
+	source->sees_kernel = sampler && sampler->sees_kernel;
+	source->ring_bytes = sampler ? sampler->ring_bytes : 0;
+	return sampler;
 }
 
 /*
@@ -472,7 +487,7 @@ int stack_source_open(struct source **opened, struct names *names,
 	source->settings = *settings;
 	source->period = NS_PER_S / settings->rate;
 	source->event_queue.names = names;
-	source->collector = collector_new(route_open(source), source->period);
+	source->collector = collector_new(cpu_sampler_open(source), source->period);
 	if (!source->collector) {
 		source_close(&source->base);
 		return error_no_memory(error);
@@ -491,14 +506,14 @@ const char *stack_source_variable(const struct source *base)
 
 int stack_source_check(struct error *detail)
 {
-	struct cpu_route *route;
-	int err = perf_sampler_open(&route, NS_PER_S, NULL);
+	struct cpu_sampler *sampler;
+	int err = perf_sampler_open(&sampler, NS_PER_S, NULL);
 
 	if (err)
 		return error_set(detail, err, "perf events fail: %s; " PERF_ADVICE, strerror(-err));
 	error_set(detail, 0, "by perf events%s",
-		  route->sees_kernel ? "" :
-				       "; only root sees which function's time is in the kernel");
-	route->close(route);
+		  sampler->sees_kernel ? "" :
+					 "; only root sees which function's time is in the kernel");
+	sampler->close(sampler);
 	return 0;
 }

@@ -3,8 +3,8 @@
  * The source of EVENT_SAMPLE. Its samples have no stage yet: see lineage/sample_placer.h.
  *
  *	perf_sampler, timer_sampler	capture threads that run
- *	thread_watch			captures those that wait
- *	python_stack			adds Python's functions
+ *	thread_watch			captures threads that wait
+ *	python_stack			adds Python's functions to a capture
  *	collector			the thread that does the above
  *	unwinder, stack_naming		turn captures into named stacks, in the recorder's pass
  */
@@ -16,7 +16,7 @@
 #include "base/memory_budget.h"
 #include "source/sample/sample_source.h"
 
-/* A prime, so that it keeps step with no frame rate. */
+/* A prime, so that the samples do not fall in step with a frame rate. */
 #define STACKS_DEFAULT_RATE "199"
 #define STACKS_MAX_RATE 10000
 
@@ -39,7 +39,7 @@ int stack_source_open(struct source **source, struct names *names,
 /* NAME=VALUE for the environment of the command, or NULL. */
 const char *stack_source_variable(const struct source *source);
 
-/* For `doctor`: 0 if all that --stacks does works here, and either way a sentence in @detail. */
+/* For `doctor`. Gives 0 if perf events work here, and in any case describes that in @detail. */
 int stack_source_check(struct error *detail);
 
 #else

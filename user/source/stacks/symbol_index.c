@@ -10,7 +10,7 @@
 /* Assembly often gives its functions no size. They then reach to the next, but at most this far. */
 #define UNSIZED_REACH 16384
 
-/* Not __GI___libc_malloc or __libc_malloc, but malloc. */
+/* Prefer the name that a programmer knows: malloc, rather than __libc_malloc. */
 static uint8_t symbol_rank(const char *name, const GElf_Sym *symbol)
 {
 	return 8 * !!symbol->st_size + 2 * (3 - MIN(strspn(name, "_"), 3)) +

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* The functions of a binary, by address. */
+/*
+ * The functions of a binary, sorted by address, from the symbols that elf/symbols.h reads. libdwfl
+ * could look them up too, but it searches the whole table for each address, and it maps the file,
+ * so that the recorder would crash if the file were cut short.
+ */
 #ifndef SOURCE_STACKS_SYMBOL_INDEX_H
 #define SOURCE_STACKS_SYMBOL_INDEX_H
 
@@ -19,13 +23,13 @@ struct symbol_index {
 	size_t count, capacity;
 };
 
-/* Add those of a file. When memory runs out, it has fewer. */
+/* Add the functions of a file. If memory runs out, the rest are left out. */
 void symbol_index_add(struct symbol_index *index, const struct symbols *file);
 
-/* After the last file. */
+/* Call this after the last file has been added. */
 void symbol_index_sort(struct symbol_index *index);
 
-/* The function that has @address, or NULL. Merely being the nearest is not enough. */
+/* The function that contains @address, or NULL if it lies in a gap between functions. */
 const struct indexed_symbol *symbol_index_find(const struct symbol_index *index, uint64_t address);
 
 void symbol_index_release(struct symbol_index *index);

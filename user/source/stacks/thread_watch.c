@@ -39,9 +39,10 @@ struct watched {
 	bool is_on_condition; /* at the latest look */
 	int64_t waiting_since; /* when its present wait was captured, or zero */
 	struct task_call call; /* of that wait */
-	int64_t skipped; /* the weight of the looks that it has gone without */
+	int64_t skipped; /* the weight of the looks that it has skipped */
 	int64_t ran, wanted_cpu; /* lately; the second includes its waits for a CPU */
-	int64_t slept_in_all; /* as of the latest look that found it asleep, any origin; or 0 */
+	/* as of the latest look that found it asleep, from any origin; or zero */
+	int64_t slept_in_all;
 	/* Over its last seconds of sleep: the scheduler's figure, and that of the looks. */
 	int64_t slept, seen_asleep;
 	int64_t owed; /* how much more it has slept than its captures' weights add up to */
@@ -70,28 +71,28 @@ static void thread_list(void *context, pid_t id)
 		thread->is_listed = true;
 }
 
-static int watch_find_place(const struct thread_watch *watch, pid_t id)
+static int watch_find_index(const struct thread_watch *watch, pid_t id)
 {
-	for (int place = 0; place < TURNS_MAX_THREADS; place++)
-		if (watch->placed[place] == id)
-			return place;
+	for (int index = 0; index < TURNS_MAX_THREADS; index++)
+		if (watch->indexed[index] == id)
+			return index;
 	return -1;
 }
 
-static void watch_place_threads(struct thread_watch *watch)
+static void watch_index_threads(struct thread_watch *watch)
 {
 	const struct watched *thread;
-	int place;
+	int index;
 
-	for (place = 0; place < TURNS_MAX_THREADS; place++)
-		if (!table_get(&watch->threads, watch->placed[place]))
-			watch->placed[place] = 0;
+	for (index = 0; index < TURNS_MAX_THREADS; index++)
+		if (!table_get(&watch->threads, watch->indexed[index]))
+			watch->indexed[index] = 0;
 	table_for_each(&watch->threads, thread) {
-		if (watch_find_place(watch, thread->task.id) >= 0 ||
-		    (place = watch_find_place(watch, 0)) < 0)
+		if (watch_find_index(watch, thread->task.id) >= 0 ||
+		    (index = watch_find_index(watch, 0)) < 0)
 			continue;
-		watch->placed[place] = thread->task.id;
-		turns_forget(&watch->turns, place);
+		watch->indexed[index] = thread->task.id;
+		turns_forget(&watch->turns, index);
 	}
 }
 
@@ -114,7 +115,7 @@ static void watch_list(struct thread_watch *watch)
 		free(thread);
 	}
 	table_release(&before);
-	watch_place_threads(watch);
+	watch_index_threads(watch);
 }
 
 static struct python_stack *thread_read_python(struct thread_watch *watch, struct watched *thread,
@@ -129,14 +130,24 @@ static struct python_stack *thread_read_python(struct thread_watch *watch, struc
 							  futex });
 }
 
-/* If the thread has run meanwhile, what was read is a mix, and only the wait itself is certain. */
+/* Since its times were last read. */
+static bool thread_has_run(struct watched *thread)
+{
+	int64_t cpu = thread->task.cpu;
+
+	return task_update(&thread->task) && thread->task.cpu != cpu;
+}
+
+/*
+ * If the thread has run while it was read, its stack cannot be trusted. The capture then keeps only
+ * the function that it slept in.
+ */
 static void thread_capture(struct thread_watch *watch, struct watched *thread, struct capture *head,
 			   struct captures *captures)
 {
 	const struct task_call *call = &thread->call;
 	unsigned char stack[STACK_COPY_SIZE];
 	size_t size = proc_memory_read_directly(thread->task.id, call->sp, stack, sizeof(stack));
-	int64_t cpu = thread->task.cpu;
 	struct capture *capture;
 
 	head->kind = CAPTURE_WAITING;
@@ -152,12 +163,12 @@ static void thread_capture(struct thread_watch *watch, struct watched *thread, s
 		return;
 	}
 	captures_read_rest(captures, capture, watch->stack_size);
-	if (task_update(&thread->task) && thread->task.cpu != cpu) {
+	if (thread_has_run(thread)) {
 		free(capture->python);
 		capture->python = NULL;
 		capture->size = capture->rest_size = 0;
 	} else if (!capture->python || !capture->python->waits_for_gil) {
-		/* The holder of the GIL goes from function to function, so that is read anew. */
+		/* A wait for the GIL is captured at each look, as the holder's function changes. */
 		thread->waiting_since = head->time;
 	}
 }
@@ -213,7 +224,7 @@ static int64_t thread_weigh_runnable(struct watched *thread, const struct task *
 		       weight;
 }
 
-/* Gives whether it was in a wait that is not long yet. */
+/* Gives whether there was something to see, such as a wait shorter than LONG_WAIT. */
 static bool thread_look(struct thread_watch *watch, struct watched *thread, struct capture head,
 			bool notes_runnable, struct captures *captures)
 {
@@ -221,7 +232,7 @@ static bool thread_look(struct thread_watch *watch, struct watched *thread, stru
 	int64_t cpu = thread->task.cpu, skipped = thread->skipped, running_weight;
 	const struct task earlier = thread->task;
 	bool is_long = thread->waiting_since && head.time - thread->waiting_since > LONG_WAIT;
-	bool has_rested;
+	bool has_not_run;
 
 	if (is_long && skipped + head.weight <=
 			       MIN(MOST_SKIPPED_LOOKS * head.weight,
@@ -237,8 +248,8 @@ static bool thread_look(struct thread_watch *watch, struct watched *thread, stru
 	head.time = clock_now();
 	head.kind = CAPTURE_STILL_WAITING;
 	thread->is_on_condition = false;
-	has_rested = thread->waiting_since && thread->task.cpu == cpu;
-	if (!(has_rested && is_long) && !task_read_call(&thread->task, &thread->call)) {
+	has_not_run = thread->waiting_since && thread->task.cpu == cpu;
+	if (!(has_not_run && is_long) && !task_read_call(&thread->task, &thread->call)) {
 		thread->waiting_since = 0;
 		head.kind = CAPTURE_RUNNABLE;
 		head.weight = running_weight;
@@ -250,9 +261,14 @@ static bool thread_look(struct thread_watch *watch, struct watched *thread, stru
 			free(head.python);
 		return watch->is_unsampled;
 	}
+	if (clock_now() - head.time > OLDEST_SAMPLE && thread_has_run(thread)) {
+		/* We were held up, so the wait may have begun after head.time, in another stage. */
+		thread->waiting_since = 0;
+		return true;
+	}
 	head.reason = task_call_is_for_lock(&thread->call) ? WAIT_LOCK : thread->call.reason;
 	thread->is_on_condition = head.reason == WAIT_CONDITION;
-	if (has_rested && thread->call.sp == before.sp && thread->call.pc == before.pc) {
+	if (has_not_run && thread->call.sp == before.sp && thread->call.pc == before.pc) {
 		head.weight = thread_weigh(thread, head.time, head.weight + skipped);
 		captures_add(captures, &head, NULL, 0);
 		return !is_long;
@@ -268,13 +284,13 @@ static void watch_note_turns(struct thread_watch *watch, struct capture head,
 {
 	uint32_t present = 0, waiting = 0;
 
-	for (unsigned int place = 0; place < TURNS_MAX_THREADS; place++) {
+	for (unsigned int index = 0; index < TURNS_MAX_THREADS; index++) {
 		const struct watched *thread =
-			watch->placed[place] ? table_get(&watch->threads, watch->placed[place]) :
-					       NULL;
+			watch->indexed[index] ? table_get(&watch->threads, watch->indexed[index]) :
+						NULL;
 
-		present |= (uint32_t) !!thread << place;
-		waiting |= (uint32_t)(thread && thread->is_on_condition) << place;
+		present |= (uint32_t) !!thread << index;
+		waiting |= (uint32_t)(thread && thread->is_on_condition) << index;
 	}
 	turns_note(&watch->turns, present, waiting);
 	head.kind = CAPTURE_TURN;
@@ -284,8 +300,8 @@ static void watch_note_turns(struct thread_watch *watch, struct capture head,
 
 		if (owner < 0)
 			continue;
-		head.thread = watch->placed[owner];
-		head.child = watch->placed[__builtin_ctz(busy)];
+		head.thread = watch->indexed[owner];
+		head.child = watch->indexed[__builtin_ctz(busy)];
 		captures_add(captures, &head, NULL, 0);
 	}
 }
@@ -295,7 +311,7 @@ bool thread_watch_look(struct thread_watch *watch, const struct look *look,
 {
 	struct capture head = { .pid = watch->pid, .time = clock_now(), .weight = look->weight };
 	struct watched *thread;
-	bool is_lively = false;
+	bool is_active = false;
 
 	if (head.time >= watch->list_at && !look->is_of_frameless) {
 		watch_list(watch);
@@ -303,11 +319,11 @@ bool thread_watch_look(struct thread_watch *watch, const struct look *look,
 	}
 	table_for_each(&watch->threads, thread)
 		if (!!table_get(look->frameless, thread->task.id) == look->is_of_frameless)
-			is_lively |=
+			is_active |=
 				thread_look(watch, thread, head, look->notes_runnable, captures);
 	if (look->is_of_frameless)
 		watch_note_turns(watch, head, captures);
-	return is_lively;
+	return is_active;
 }
 
 /*

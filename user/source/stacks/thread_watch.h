@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Sampling threads while they wait. Nothing is done to them: /proc gives the stack pointer and the
- * program counter of a sleeping thread, and its stack stands still to be read.
+ * Sampling threads while they wait. A "look" polls each thread's files in /proc, and does nothing
+ * to the thread. For one that sleeps they give the stack pointer and the program counter, and its
+ * stack does not change while it is read.
  */
 #ifndef SOURCE_STACKS_THREAD_WATCH_H
 #define SOURCE_STACKS_THREAD_WATCH_H
@@ -18,7 +19,7 @@ struct thread_watch {
 	struct table threads;
 	int64_t list_at;
 	struct turns turns;
-	pid_t placed[TURNS_MAX_THREADS]; /* the thread at each of its places, or zero */
+	pid_t indexed[TURNS_MAX_THREADS]; /* the thread at each index of @turns, or zero */
 	struct python_reader python;
 };
 
@@ -27,7 +28,7 @@ struct look {
 	int64_t weight; /* the ns that each capture stands for */
 	bool notes_runnable; /* a thread that does not wait gets a capture too */
 	const struct table *frameless; /* by id, the threads that have had no frame of their own */
-	bool is_of_frameless; /* it is at those, and otherwise at all the others */
+	bool is_of_frameless; /* the look is at those threads, and otherwise at all the others */
 };
 
 /*

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The recorder's side of uapi/stack_table.h. A program may write anything into the table. */
+/*
+ * The CPU sampler for systems that forbid perf events: the recorder's side of uapi/stack_table.h. A
+ * program may write anything into the table, so nothing in it is trusted.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -15,7 +18,7 @@
 #include "model/clock.h"
 #include "sdk/layout.h"
 #include "sdk/private.h"
-#include "source/stacks/cpu_route.h"
+#include "source/stacks/cpu_sampler.h"
 
 #define RECLAIM_PERIOD NS_PER_S
 #define MAX_PERIODS 1000
@@ -29,16 +32,16 @@
 #endif
 
 struct timer_sampler {
-	struct cpu_route base;
+	struct cpu_sampler base;
 	struct stack_table *table;
 	int fd;
 	int64_t period, reclaim_at;
-	uint32_t filled; /* the table's, before the latest drain */
+	uint32_t filled; /* the table's count, as it was before the latest drain */
 };
 
-static int sampler_attach(struct cpu_route *route, pid_t pid, struct captures *captures)
+static int sampler_attach(struct cpu_sampler *base, pid_t pid, struct captures *captures)
 {
-	store_relaxed(&container_of(route, struct timer_sampler, base)->table->state,
+	store_relaxed(&container_of(base, struct timer_sampler, base)->table->state,
 		      STACK_TABLE_ON);
 	return 0;
 }
@@ -60,9 +63,9 @@ static void slot_take(const struct timer_sampler *sampler, const struct stack_sl
 	captures_add(captures, &head, slot->copy, MIN(size, STACK_COPY_SIZE));
 }
 
-static void sampler_drain(struct cpu_route *route, struct captures *captures)
+static void sampler_drain(struct cpu_sampler *base, struct captures *captures)
 {
-	struct timer_sampler *sampler = container_of(route, struct timer_sampler, base);
+	struct timer_sampler *sampler = container_of(base, struct timer_sampler, base);
 	struct stack_table *table = sampler->table;
 	uint32_t lost = __atomic_exchange_n(&table->lost, 0, __ATOMIC_RELAXED);
 	int64_t now = clock_now();
@@ -91,10 +94,10 @@ static void sampler_drain(struct cpu_route *route, struct captures *captures)
 			NULL, 0);
 }
 
-static void sampler_wait(struct cpu_route *route, int64_t ns, bool eager)
+static void sampler_wait(struct cpu_sampler *base, int64_t ns, bool eager)
 {
-	struct timer_sampler *sampler = container_of(route, struct timer_sampler, base);
-	/* This call takes words, however wide time_t is. */
+	struct timer_sampler *sampler = container_of(base, struct timer_sampler, base);
+	/* SYS_futex takes two longs, even where time_t is wider. */
 	long timeout[] = { (long)(ns / NS_PER_S), (long)(ns % NS_PER_S) };
 
 	store_relaxed(&sampler->table->wakes, eager);
@@ -105,9 +108,9 @@ static void sampler_wait(struct cpu_route *route, int64_t ns, bool eager)
 		nanosleep(&(struct timespec){ timeout[0], timeout[1] }, NULL);
 }
 
-static void sampler_close(struct cpu_route *route)
+static void sampler_close(struct cpu_sampler *base)
 {
-	struct timer_sampler *sampler = container_of(route, struct timer_sampler, base);
+	struct timer_sampler *sampler = container_of(base, struct timer_sampler, base);
 
 	store_relaxed(&sampler->table->state, STACK_TABLE_OVER);
 	munmap(sampler->table, sizeof(*sampler->table));
@@ -132,7 +135,7 @@ static bool machine_is_tickless(void)
 	return first >= '0' && first <= '9';
 }
 
-int timer_sampler_open(struct cpu_route **route, int64_t period,
+int timer_sampler_open(struct cpu_sampler **opened, int64_t period,
 		       char variable[TIMER_SAMPLER_VARIABLE_SIZE])
 {
 	struct timer_sampler *sampler;
@@ -159,6 +162,6 @@ int timer_sampler_open(struct cpu_route **route, int64_t period,
 	};
 	snprintf(variable, TIMER_SAMPLER_VARIABLE_SIZE, STACK_TABLE_VARIABLE "=/proc/%d/fd/%d",
 		 getpid(), fd);
-	*route = &sampler->base;
+	*opened = &sampler->base;
 	return 0;
 }

@@ -6,7 +6,10 @@
 
 #define MOST_LOOKS 1024
 #define LEAST_LOOKS 24
-/* A worker is busy for this part of its owner's waits, and this much more seldom at other times. */
+/*
+ * A worker is busy in at least LEAST_BUSY of its owner's waits, and LEAST_RATIO times more often
+ * then than at other times.
+ */
 #define LEAST_BUSY 0.5
 #define LEAST_RATIO 4
 
@@ -26,23 +29,23 @@ void turns_note(struct turns *turns, uint32_t present, uint32_t waiting)
 	}
 }
 
-static bool takes_turns(const struct turn_counts *counts, unsigned int place)
+static bool takes_turns(const struct turn_counts *counts, unsigned int index)
 {
 	double during, besides;
 
 	if (counts->looks[true] < LEAST_LOOKS || counts->looks[false] < LEAST_LOOKS)
 		return false;
-	during = (double)counts->busy[true][place] / counts->looks[true];
-	besides = (double)counts->busy[false][place] / counts->looks[false];
+	during = (double)counts->busy[true][index] / counts->looks[true];
+	besides = (double)counts->busy[false][index] / counts->looks[false];
 	return during >= LEAST_BUSY && during >= LEAST_RATIO * besides;
 }
 
-int turns_find_owner(const struct turns *turns, unsigned int place, uint32_t waiting)
+int turns_find_owner(const struct turns *turns, unsigned int index, uint32_t waiting)
 {
 	int owner = -1;
 
 	for (; waiting; waiting &= waiting - 1) {
-		if (!takes_turns(&turns->others[__builtin_ctz(waiting)], place))
+		if (!takes_turns(&turns->others[__builtin_ctz(waiting)], index))
 			continue;
 		if (owner >= 0)
 			return -1;
@@ -51,13 +54,16 @@ int turns_find_owner(const struct turns *turns, unsigned int place, uint32_t wai
 	return owner;
 }
 
-/* The newcomer was in none of the others' looks, so it counts as busy in all but their waits. */
-void turns_forget(struct turns *turns, unsigned int place)
+/*
+ * The earlier looks say nothing about the new thread. It is counted as idle in the others' waits
+ * and as busy otherwise, so that it becomes a worker only on fresh evidence.
+ */
+void turns_forget(struct turns *turns, unsigned int index)
 {
 	for (struct turn_counts *counts = turns->others; counts < turns->others + TURNS_MAX_THREADS;
 	     counts++) {
-		counts->busy[true][place] = 0;
-		counts->busy[false][place] = counts->looks[false];
+		counts->busy[true][index] = 0;
+		counts->busy[false][index] = counts->looks[false];
 	}
-	memset(&turns->others[place], 0, sizeof(turns->others[place]));
+	memset(&turns->others[index], 0, sizeof(turns->others[index]));
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Threads that take turns. Without hooks nothing tells who wakes a worker. But a thread that is
- * busy while another waits on a condition, and is itself waiting on one whenever that other is not,
- * works for it. A thread with work of its own is as busy in the one case as in the other.
+ * Finding out which thread a worker works for, from the way that they take turns. This is for
+ * programs without hooks, where nothing says who wakes a worker. A worker is busy while its owner
+ * waits on a condition, and waits on one itself while its owner is busy. A thread with work of its
+ * own is equally busy in both cases.
  */
 #ifndef SOURCE_STACKS_TURNS_H
 #define SOURCE_STACKS_TURNS_H
@@ -11,10 +12,11 @@
 
 #define TURNS_MAX_THREADS 32
 
-/* Of the threads of one process, each of which has a place. All zeroes is nothing known. */
+/* For the threads of one process, each of which has an index. All zeroes is nothing known. */
 struct turns {
 	/*
-	 * By the other's place, and whether that waited: the recent looks, and those with one busy.
+	 * For each possible owner, and by whether that was waiting: the number of recent looks, and
+	 * for each thread the number of those in which it was busy.
 	 */
 	struct turn_counts {
 		uint16_t looks[2];
@@ -22,13 +24,13 @@ struct turns {
 	} others[TURNS_MAX_THREADS];
 };
 
-/* One look at all of them. Both have a bit for each place. */
+/* Count one look at all the threads. Both masks have a bit for each index. */
 void turns_note(struct turns *turns, uint32_t present, uint32_t waiting);
 
-/* The place of the one thread among the @waiting that the thread at @place works for, or -1. */
-int turns_find_owner(const struct turns *turns, unsigned int place, uint32_t waiting);
+/* The index of the only thread among the @waiting that the one at @index works for, or -1. */
+int turns_find_owner(const struct turns *turns, unsigned int index, uint32_t waiting);
 
-/* Another thread has taken @place. */
-void turns_forget(struct turns *turns, unsigned int place);
+/* A new thread has been given @index. */
+void turns_forget(struct turns *turns, unsigned int index);
 
 #endif

@@ -71,7 +71,7 @@ static Dwarf_CFI *frames_from_segments(const struct unwind_tables *tables)
 	if (!symbols_segment(&tables->segments, PT_GNU_EH_FRAME, &index))
 		return NULL;
 	for (int i = 0; gelf_getphdr(tables->segments.elf, i, &segment); i++) {
-		/* The headers have been changed, and stay as they are. */
+		/* The headers in the image were edited, so they must not be read again. */
 		uint64_t from = MAX(segment.p_offset,
 				    header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)));
 
@@ -147,7 +147,10 @@ uint64_t unwind_tables_function(const struct unwind_tables *tables, uint64_t add
 	return address - (offset - function.offset);
 }
 
-/* libdw reads all of a file's DWARF at once, which may be hundreds of megabytes. */
+/*
+ * .debug_frame is opened only when it is needed, since libdw then reads all of the file's DWARF,
+ * which may be hundreds of megabytes.
+ */
 static Dwarf_CFI *debug_frames_get(struct unwind_tables *tables)
 {
 	Elf *elf;
@@ -207,7 +210,10 @@ static bool arm_table_rule(const struct unwind_tables *tables, uint64_t address,
 	       arm_rule_from_table(words, ARM_TABLE_WORDS, false, rule);
 }
 
-/* The table cannot tell where a function starts: the linker joins equal entries. */
+/*
+ * The table does not show where a function starts, since the linker merges equal entries. Without a
+ * symbol, the start is taken to be the nearest instruction that pushes the return address.
+ */
 static struct frame_rule arm_rule(const struct unwind_tables *tables,
 				  struct code_position *position)
 {

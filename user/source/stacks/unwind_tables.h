@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The tables by which a binary's frames are unwound. What the loader needs of a file is enough for
- * them, so they work in a program whose section headers are lost or damaged.
+ * A binary's unwinding tables: .eh_frame and .debug_frame, which libdw reads, and .ARM.exidx. The
+ * segments are enough to find all but .debug_frame, so they work even if the section headers are
+ * lost or damaged.
  */
 #ifndef SOURCE_STACKS_UNWIND_TABLES_H
 #define SOURCE_STACKS_UNWIND_TABLES_H
@@ -12,8 +13,10 @@
 #include "source/stacks/frame_rule.h"
 
 struct unwind_tables {
-	struct symbols segments; /* the file as if it had no sections; without @elf if unreadable */
-	char *image; /* for that: as large as the file, but filled in only where needed */
+	/* The file as if it had no sections. Its @elf is NULL if even that fails. */
+	struct symbols segments;
+	/* The memory behind that: as large as the file, but filled in only where needed. */
+	char *image;
 	Elf *file, *debug; /* the caller's, or NULL */
 	Dwarf_CFI *frames; /* .eh_frame */
 	Dwarf *dwarf; /* for .debug_frame, which is read only if it is needed */

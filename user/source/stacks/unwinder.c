@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * Each step follows the rule for the place that the thread is at. That is not always possible: of a
- * sleeping thread only two registers are known, and assembly and generated code have no rules. The
- * stack is then searched for the return address. A word counts as one only if it follows a call,
- * and either that call names this very function, or several more steps succeed from it.
+ * Each step to a caller follows the frame rule for the current address. That is not always
+ * possible: only two registers of a sleeping thread are known, and assembly and generated code have
+ * no rules. The stack is then searched for the return address. A word counts as one only if it
+ * points just past a call, and either that call goes to this very function, or several more steps
+ * succeed from it.
  */
 #include "source/stacks/unwinder.h"
 
@@ -19,7 +20,7 @@
 
 #ifdef __aarch64__
 #define IS_ARM64 true
-/* The bits above may hold a pointer's signature. */
+/* The higher bits may hold a pointer authentication code. */
 #define ADDRESS_MASK ((1UL << 48) - 1)
 #else
 #define IS_ARM64 false
@@ -34,7 +35,8 @@ struct unwinder {
 struct position {
 	struct registers registers;
 	struct located_site at;
-	bool is_at_frame_record; /* on arm64: of the stack, only the frame pointer is known */
+	/* on arm64: the frame pointer is known, but not the stack pointer */
+	bool is_at_frame_record;
 };
 
 enum step {
@@ -93,7 +95,7 @@ static bool saved_read(const struct unwinder *unwinder, const struct registers *
 	       stack_read(unwinder, frame + place.offset, value);
 }
 
-/* Go to the caller at @address. With @checks, there must be a call before it. */
+/* Move @position to the caller at @address. With @checks, there must be a call before that. */
 static enum step position_return(const struct unwinder *unwinder, struct position *position,
 				 uintptr_t address, bool is_return, bool checks)
 {
@@ -154,7 +156,7 @@ static enum step position_step(const struct unwinder *unwinder, struct position 
 	return rule_apply(unwinder, rule, frame, position, checks);
 }
 
-static bool position_is_sound(const struct unwinder *unwinder, struct position position)
+static bool position_unwinds_further(const struct unwinder *unwinder, struct position position)
 {
 	enum step step = STEP_TAKEN;
 
@@ -163,8 +165,8 @@ static bool position_is_sound(const struct unwinder *unwinder, struct position p
 	return step != STEP_FAILED;
 }
 
-/* Whether the call at @caller names the function that @callee is in. */
-static bool caller_names(const struct position *caller, const struct position *callee)
+/* Whether @caller's call goes directly to the function that @callee is in. */
+static bool caller_calls_directly(const struct position *caller, const struct position *callee)
 {
 	uint64_t start = callee->at.site ? callee->at.site->function_start : 0;
 
@@ -172,14 +174,14 @@ static bool caller_names(const struct position *caller, const struct position *c
 	       caller->at.site->call.target == start;
 }
 
-/* Whether it may have gone there, through a pointer or a stub. */
+/* Whether that call may have reached the function through a pointer or a stub. */
 static bool caller_may_fit(const struct position *caller, const struct position *callee)
 {
 	return !callee->at.site || !callee->at.site->function_start ||
 	       !caller->at.site->calls_other;
 }
 
-/* Take the word at @slot for a return address, whatever function has saved it. */
+/* Try the word at @slot as a return address, without a rule for the function that saved it. */
 static enum step slot_follow(const struct unwinder *unwinder, struct position *position,
 			     uintptr_t slot)
 {
@@ -190,7 +192,8 @@ static enum step slot_follow(const struct unwinder *unwinder, struct position *p
 	position->registers.known &= ~REGISTER_BIT(STACK_LINK);
 	register_set(&position->registers, STACK_SP, slot + WORD);
 	/*
-	 * There the locals lie above the return address, so it says nothing of the stack pointer.
+	 * On arm64 a function's locals lie above its return address, so that does not give the
+	 * caller's stack pointer. The saved frame pointer beside it is used instead.
 	 */
 	if (IS_ARM64) {
 		if (!stack_read(unwinder, slot - WORD, &frame_pointer) || frame_pointer <= slot)
@@ -213,15 +216,15 @@ static bool link_follow(const struct unwinder *unwinder, struct position *positi
 	if (position_return(unwinder, &caller, address, true, true) != STEP_TAKEN ||
 	    (caller.at.site->function_start && position->at.site &&
 	     caller.at.site->function_start == position->at.site->function_start) ||
-	    !position_is_sound(unwinder, caller))
+	    !position_unwinds_further(unwinder, caller))
 		return false;
 	*position = caller;
 	return true;
 }
 
 /*
- * With *@skips, the function had its return address only in a register that is not known. What was
- * found is then that of its caller.
+ * Search the stack for the caller of @position. *@skips is set if the function has its return
+ * address only in a register that is not known. The search then finds the caller's caller.
  */
 static bool position_search(const struct unwinder *unwinder, struct position *position, bool *skips)
 {
@@ -236,7 +239,10 @@ static bool position_search(const struct unwinder *unwinder, struct position *po
 		 !(position->registers.known & REGISTER_BIT(STACK_LINK));
 	if (link_follow(unwinder, position))
 		return true;
-	/* Earlier calls have left their return addresses too, so one that is certain goes first. */
+	/*
+	 * Calls that have returned leave stale return addresses on the stack. So after a plausible
+	 * one, the search goes on for a while for a direct call of this function.
+	 */
 	for (uintptr_t slot = start;
 	     stack_read(unwinder, slot, &word) && (!has_found || slot - start < CERTAIN_REACH);
 	     slot += WORD) {
@@ -248,12 +254,12 @@ static bool position_search(const struct unwinder *unwinder, struct position *po
 
 		if (step != STEP_TAKEN)
 			continue;
-		if (!*skips && caller_names(&caller, position)) {
+		if (!*skips && caller_calls_directly(&caller, position)) {
 			*position = caller;
 			return true;
 		}
 		if (!has_found && (*skips || caller_may_fit(&caller, position)) &&
-		    position_is_sound(unwinder, caller)) {
+		    position_unwinds_further(unwinder, caller)) {
 			found = caller;
 			has_found = true;
 		}
@@ -302,11 +308,10 @@ void unwinder_run(struct address_space *space, const struct capture *capture,
 		stack->frames[stack->count++] = position.at;
 		if (step == STEP_CUT)
 			stack->wanted_size = size_wanted(&unwinder, &position);
-		/* The rest was read a moment later, when the thread may have been in another call.
-		 */
+		/* That part was read a moment later, when the thread may have moved on. */
 		if (step == STEP_TAKEN && position_is_in_rest(&unwinder, &caller) &&
-		    !(caller.at.site->call.is_call &&
-		      (caller_names(&caller, &position) || caller_may_fit(&caller, &position)))) {
+		    !(caller.at.site->call.is_call && (caller_calls_directly(&caller, &position) ||
+						       caller_may_fit(&caller, &position)))) {
 			stack->is_cut = true;
 			return;
 		}
