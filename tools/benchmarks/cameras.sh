@@ -14,8 +14,13 @@ gst-launch-1.0 -q videotestsrc pattern=snow num-buffers=$((30 * (SETTLE + PERIOD
 	video/x-raw,format=I420,width=160,height=120,framerate=30/1 ! \
 	x264enc speed-preset=ultrafast tune=zerolatency key-int-max=30 bitrate=2000 ! matroskamux ! filesink location=clip.mkv
 
-cpu_ns() {
-	cat "/proc/$1"/task/*/schedstat | awk '{ sum += $1 } END { printf "%.0f", sum }'
+# cpu_times PID...: a line for each thread. Some may end meanwhile.
+cpu_times() {
+	local pid
+
+	for pid; do
+		grep -sH . "/proc/$pid"/task/*/schedstat || true
+	done
 }
 
 # These become the tracer, or else the program. Each has its own registry, or would scan the plugins again.
@@ -54,7 +59,7 @@ sampled() {
 # shares CAMERAS PROTOCOL TRACER...: runs a program under each TRACER, all at once. Once the cameras run, it
 # prints in percent of a core what each program and each tracer's own process takes, and then what $WATCH prints.
 shares() {
-	local pipeline=() pids=() before=() after=() i server port start seconds watched tracer pid
+	local pipeline=() pids=() i server port start seconds watched tracer pid
 
 	rm -f port
 	"$BUILD/tools/cameras/server" >port 2>/dev/null \
@@ -72,12 +77,13 @@ shares() {
 	done
 	sleep $SETTLE
 	start=$EPOCHREALTIME
-	for pid in "${pids[@]}"; do before+=("$(cpu_ns "$pid")"); done
+	cpu_times "${pids[@]}" >before
 	watched=$(if [[ -n ${WATCH:-} ]]; then "$WATCH" "${pids[0]}"; else sleep $PERIOD && echo 0; fi)
 	seconds="($EPOCHREALTIME - $start)"
-	for pid in "${pids[@]}"; do after+=("$(cpu_ns "$pid")"); done
-	for i in "${!pids[@]}"; do
-		jq -nj "(${after[i]} - ${before[i]}) / $seconds / 1e7, \" \""
+	cpu_times "${pids[@]}" >after
+	for pid in "${pids[@]}"; do
+		awk -F '[/: ]' "\$3 != $pid { next } FILENAME == \"before\" { was[\$5] = \$7; next }
+			{ used += \$7 - was[\$5] } END { printf \"%f \", used / $seconds / 1e7 }" before after
 	done
 	echo "$watched"
 	{
