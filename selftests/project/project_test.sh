@@ -86,13 +86,22 @@ test_every_source_file_names_its_licence() {
 		--exclude='*.mod.c' SPDX-License-Identifier bpf dist examples include kmod selftests tools user)" ""
 }
 
-test_links_in_the_docs_lead_somewhere() {
-	local page link
+# anchors PAGE: a heading's anchor is its words in lower case, joined by hyphens.
+anchors() {
+	# shellcheck disable=SC2016 # no expression
+	sed -nE '/^`{3}/,/^`{3}/d; s/^#+ //p' "$1" | sed -E 's/[^[:alnum:] _-]//g; s/ /-/g; s/.*/\L&/'
+}
 
-	for page in "$ROOT"/README.md "$ROOT"/docs/{,reference/}*.md; do
-		while read -r link; do
-			[[ -e $(dirname "$page")/$link ]] || fail "$page links to $link"
-		done < <(grep -oP '\]\(\K(?!https?:)[^)#]+' "$page")
+test_links_in_the_docs_lead_somewhere() {
+	local page file anchor target
+
+	for page in "$ROOT"/{README,CHANGELOG}.md "$ROOT"/docs/{,reference/}*.md; do
+		while IFS='#' read -r file anchor; do
+			target=${page%/*}/${file:-${page##*/}}
+			[[ -e $target ]] || fail "$page links to $file"
+			[[ ! $anchor ]] || grep -qxF -- "$anchor" <<<"$(anchors "$target")" ||
+				fail "$page links to $file#$anchor"
+		done < <(grep -oP '\]\(\K(?!https?:)[^)]+' "$page")
 	done
 }
 
