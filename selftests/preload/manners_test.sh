@@ -64,6 +64,38 @@ test_an_exception_passes_through_a_hook() {
 	STAGETRACE_WAITS=1 is_unchanged ./thrower
 }
 
+test_a_detached_thread_may_free_its_own_handle_before_it_is_known_to_have_started() {
+	# This comes behind the hook, and returns only once the thread has run.
+	cc -x c -shared -fPIC -o late.so - -ldl <<-'END'
+		#define _GNU_SOURCE
+		#include <dlfcn.h>
+		#include <sys/mman.h>
+		#include <unistd.h>
+		int pthread_create(void *thread, void *attributes, void *run, void *argument) {
+			__typeof__(&pthread_create) real = dlsym(RTLD_NEXT, "pthread_create");
+			int result = real(thread, attributes, run, argument);
+			while (!result && !msync(thread, 1, MS_ASYNC))
+				usleep(1000);
+			return result;
+		}
+	END
+	cc -x c -o starter - -x none "$PWD/late.so" -pthread <<-'END'
+		#include <pthread.h>
+		#include <stdio.h>
+		#include <sys/mman.h>
+		#include <unistd.h>
+		static void *run(void *job) { munmap(job, 1); return NULL; }
+		int main(void) {
+			pthread_t *job = mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+			pthread_attr_t detached;
+			pthread_attr_init(&detached);
+			pthread_attr_setdetachstate(&detached, PTHREAD_CREATE_DETACHED);
+			return printf("started: %d\n", pthread_create(job, &detached, run, job)) < 0 || usleep(200000);
+		}
+	END
+	STAGETRACE_WAITS=1 is_unchanged ./starter
+}
+
 test_an_allocator_may_call_hooks_before_their_library_is_set_up() {
 	cc -x c -o allocator - <<-'END'
 		#include <pthread.h>

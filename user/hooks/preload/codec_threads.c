@@ -39,15 +39,15 @@ void codec_threads_leave(const void *codec)
 		current = NULL;
 }
 
-void codec_threads_note(pthread_t thread, const pthread_attr_t *attributes)
+void codec_threads_note(const pthread_t *thread, const pthread_attr_t *attributes)
 {
 	int state = PTHREAD_CREATE_JOINABLE;
 	clockid_t clock;
 
 	if (current && attributes)
 		pthread_attr_getdetachstate(attributes, &state);
-	/* A detached thread may be gone already, and its handle with it. */
-	if (!current || state != PTHREAD_CREATE_JOINABLE || pthread_getcpuclockid(thread, &clock))
+	/* A detached thread may be gone already, and may have freed the memory at @thread. */
+	if (!current || state != PTHREAD_CREATE_JOINABLE || pthread_getcpuclockid(*thread, &clock))
 		return;
 	for (unsigned int i = 0; i < MAX_THREADS; i++) {
 		unsigned int count = load_relaxed(&used);

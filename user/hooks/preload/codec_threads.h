@@ -18,7 +18,7 @@ void codec_threads_enter(const void *codec);
 void codec_threads_leave(const void *codec);
 
 /* This thread has started @thread, with @attributes. */
-void codec_threads_note(pthread_t thread, const pthread_attr_t *attributes);
+void codec_threads_note(const pthread_t *thread, const pthread_attr_t *attributes);
 
 /*
  * The least time in which the threads of @codec could have done all their work so far. Zero if it

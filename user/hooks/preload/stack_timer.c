@@ -307,7 +307,7 @@ LIBC_HOOK(int, pthread_create, void *thread, void *attributes, void *(*run)(void
 	result = NEXT(pthread_create)(thread, attributes, stack ? thread_run : run,
 				      stack ?: argument);
 	if (!result)
-		codec_threads_note(*(pthread_t *)thread, attributes);
+		codec_threads_note(thread, attributes);
 	if (!stack)
 		return result;
 	saved_errno = errno;
