@@ -90,6 +90,7 @@ test_each_of_several_private_copies_gets_its_own_calls_also_after_a_tail_call() 
 	cc "$HERE/copy.c" -ldl -o host
 	expect_status 0 stagetrace record -o trace.stg -- ./host ./user{1,2,3,1}.so
 	expect_equal "$(cat out)" '1:1:1:1 2:2:2:2 3:3:3:3 1:1:1:1 '
+	expect_match err 'has libavcodec 99, which this version does not know'
 	expect_equal "$(UNLOAD=1 stagetrace run -- ./host ./user{1,2,3,2,3,1}.so)" "$(./host ./user{1,2,3,2,3,1}.so)"
 }
 

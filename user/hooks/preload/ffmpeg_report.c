@@ -7,6 +7,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 #include "base/util.h"
 #include "hooks/preload/codec_threads.h"
 #include "hooks/preload/hook.h"
+#include "hooks/preload/runtimes/report.h"
 #include "sdk/layout.h"
 #include "sdk/producer.h"
 #include "uapi/ffmpeg_pieces.h"
@@ -248,14 +250,31 @@ static void codec_enter(const struct ffmpeg_report *report)
 	}
 }
 
+/* Have the recorder say why nothing is traced. With no @version, the callee is not FFmpeg's. */
+static void version_refuse(int version)
+{
+	int saved_errno = errno;
+	char text[16];
+
+	if (version && preload_reports()) {
+		snprintf(text, sizeof(text), "%d", version);
+		runtime_refuse("libavcodec", text);
+	}
+	errno = saved_errno;
+}
+
 void ffmpeg_report_entry(struct ffmpeg_report *report, const struct ffmpeg_target *target)
 {
 	struct ffmpeg_arguments arguments = report_arguments(report);
 	struct ffmpeg_call call = { .head.function = report->function };
 	const struct ffmpeg_layout *layout = target->layout;
 
-	if (!layout || !target->from_program || !report->object)
+	if (!target->from_program || !report->object)
 		return;
+	if (!layout) {
+		version_refuse(target->version);
+		return;
+	}
 	codec_enter(report);
 	if (!thread_reports())
 		return;
