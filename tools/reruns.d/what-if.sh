@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # the variables are those of tools/reruns and draw.sh
 # A pipeline is recorded, a change is predicted, and then the change is made and recorded.
 
-# In a trial all but the fault is fast. So that there is a next bottleneck, slow another stage down.
+# Only the faulty stage of a trial is slow. This slows a second one down, to be the next bottleneck.
 slow_another() {
 	local stages name cost workers
 
@@ -88,7 +88,7 @@ compare() {
 	run before && script=$changed run after &&
 		stagetrace report before.stg --what-if "$change" --format json >before.json &&
 		stagetrace report after.stg --format json >after.json || return 1
-	# A stage's time behind a lock has the wait for that in it.
+	# With a lock, a stage's time includes its wait for the lock, so it does not show the change.
 	[[ $fault == lock ]] || mapfile -t made < <(real_changes)
 	echo null >made.json
 	((${#made[@]} == 0)) || stagetrace report before.stg --what-if "$change" "${made[@]}" --format json >made.json

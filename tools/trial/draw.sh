@@ -287,7 +287,7 @@ draw_gstreamer() {
 		pick "queues[$stage]" '' ' ! queue' ' ! queue max-size-buffers=8' ' ! queue max-size-buffers=8 leaky=downstream'
 		# A file would run through a leaky queue at full speed, which is a second fault.
 		[[ $source != stored ]] || queues[stage]=${queues[stage]% leaky*}
-		# And so would a short one in front of a sink that holds frames back.
+		# A short queue in front of a sink that holds frames back would be a second fault too.
 		[[ ! $fault =~ drift|jitter|partner ]] || queues[stage]=' ! queue max-size-time=0'
 	done
 	! chance 25 || [[ $fault =~ deadlock|preroll|lookahead|discards|pool|recorder|seeks ]] || preview=1
@@ -301,7 +301,7 @@ draw_gstreamer() {
 	case $join in
 	none) ;;
 	gather) lines=("gather name=join ! queue max-size-buffers=4 ! work name=net cost=$((shared / 5)) ! scatter name=split") ;;
-	# Its sources do not declare how long their way is, so a mixer has to be told.
+	# The stages before the mixer declare no latency, so it has to be told how long to wait.
 	compositor) join+=" latency=200000000" ;;&
 	*) lines=("$join name=join ! queue max-size-buffers=32 ! work name=net cost=$((shared / 10)) ! fakesink name=out async=false") ;;
 	esac

@@ -76,7 +76,7 @@ static void mutex_lock(int which)
 
 void (*fault_lock)(int which) = mutex_lock;
 
-/* It and the stage take two locks in opposite orders. */
+/* This thread and the stage take two locks in opposite orders. */
 static void *crosser_run(void *unused)
 {
 	fault_lock(1);
@@ -94,7 +94,7 @@ static void locks_cross(void)
 	fault_lock(1);
 }
 
-/* A thread with no stage, such as a user interface's, has the lock again after each frame. */
+/* A thread with no stage, such as a user interface's, takes the lock again after each frame. */
 static void *holder_run(void *unused)
 {
 	while (!sem_wait(&holder_due)) {

@@ -2,7 +2,7 @@
 /*
  * launch SECONDS FAULT DESCRIPTION...: plays a GStreamer pipeline for so long. It adds the elements
  * "camera", "gather", "scatter" and "work", and takes frames from an appsink named "take". It
- *writes the port of a udpsrc at the fault's place to the file "port". The properties of work are:
+ * writes the port of a udpsrc at the fault's place to the file "port". The properties of work are:
  *
  *	cost	the microseconds that a frame takes: asleep, or computing if the number is negative
  *	refresh	it passes one frame in so many microseconds, as a screen does

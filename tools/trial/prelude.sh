@@ -15,7 +15,7 @@ serve() {
 	read -r -u "$server" port
 }
 
-# feed SECONDS FAULT NAME PERIOD: a camera on a pipe. The first ends FFmpeg, so long after it is opened.
+# feed SECONDS FAULT NAME PERIOD: a camera on a pipe. cam0 kills FFmpeg SECONDS after that opens it.
 feed() {
 	mkfifo "$3"
 	if [[ $3 == cam0 ]]; then

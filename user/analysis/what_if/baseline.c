@@ -9,9 +9,9 @@
 #include "analysis/what_if/gaps.h"
 #include "analysis/what_if/limit.h"
 #include "analysis/what_if/resources.h"
-#include "analysis/what_if/samples.h"
 #include "analysis/what_if/sources.h"
 #include "analysis/what_if/threads.h"
+#include "analysis/what_if/visits.h"
 #include "base/units.h"
 
 #define FEWEST_FRAMES 5
@@ -20,14 +20,14 @@
 #define LATENCY_TOLERANCE 0.25
 #define DROPPED_TOLERANCE 0.1 /* of all frames */
 #define CALIBRATION_ROUNDS 3
-/* A stall, or frames that are skipped for being late, may take up to this part. */
+/* Stalls and frames skipped for being late are ignored up to this fraction. */
 #define NEGLIGIBLE 0.1
 
 static const struct output_figures no_figures = { NAN, NAN, NAN };
 
 static struct output_figures outcome_figures(const struct outcome *outcome)
 {
-	double fps = ticks_rate(outcome->delivered);
+	double fps = counter_rate(outcome->delivered);
 
 	if (fps <= 0)
 		return no_figures;
@@ -41,7 +41,10 @@ static bool is_near(double value, double truth, double tolerance)
 	return fabs(value - truth) <= tolerance * truth;
 }
 
-/* Only the visits after the last loss of events are whole. */
+/*
+ * Add the plan's stages to the model. Returns the window to take visits from, which starts after
+ * the last loss of events, since visits before that may be missing.
+ */
 static struct window plan_take_stages(const struct baseline_plan *plan, struct model *model,
 				      struct prediction *prediction)
 {
@@ -81,14 +84,14 @@ static bool stall_is_slow_visits(const struct model *model, const struct finding
 	const struct model_stage *stage = &model->stages[stall->place.stage];
 	double longest_work = 0, longest_open = 0;
 
-	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage) {
-		for (size_t i = 0; i < lane->timed_count; i++)
-			longest_work = MAX(longest_work, lane->timed[i]->work);
-		for (size_t i = 0; i < lane->count; i++)
-			if (isinf(lane->samples[i]->end))
+	for (const struct model_row *row = stage->rows; row; row = row->next_of_stage) {
+		for (size_t i = 0; i < row->timed_count; i++)
+			longest_work = MAX(longest_work, row->timed[i]->work);
+		for (size_t i = 0; i < row->count; i++)
+			if (isinf(row->visits[i]->end))
 				longest_open =
 					MAX(longest_open, (double)stall->to - (double)model->start -
-								  lane->samples[i]->begin);
+								  row->visits[i]->begin);
 	}
 	return 2 * longest_work >= MAX(SHORTEST_SILENCE, longest_open);
 }
@@ -114,8 +117,7 @@ static void model_check_stages(const struct model *model, struct prediction *pre
 {
 	const struct model_stage *stage;
 
-	for_each_model_stage(model, stage)
-	{
+	for_each_model_stage(model, stage) {
 		if (stage->join_varies)
 			prediction_refuse(
 				prediction,
@@ -141,7 +143,7 @@ static int model_build(struct model *model, const struct baseline_plan *plan,
 	if (!model->stages)
 		return -ENOMEM;
 	model->window_end = plan->window.to;
-	err = model_collect_samples(model, plan_take_stages(plan, model, prediction), plan->visits);
+	err = model_collect_visits(model, plan_take_stages(plan, model, prediction), plan->visits);
 	if (err || model->length <= 0)
 		return err;
 	err = model_find_flow(model) ?: model_find_threads(model) ?: model_find_gaps(model);
@@ -154,7 +156,10 @@ static int model_build(struct model *model, const struct baseline_plan *plan,
 	return 0;
 }
 
-/* The wait for a CPU that the pipeline's own threads do not explain is put down to others. */
+/*
+ * Replay with no change. If the stages waited longer for a CPU in the recording than in the replay,
+ * other threads must have competed with them, so adjust the number of those and replay again.
+ */
 static int baseline_calibrate(struct baseline *baseline, struct replay_result *result)
 {
 	struct model *model = &baseline->model;
@@ -164,14 +169,15 @@ static int baseline_calibrate(struct baseline *baseline, struct replay_result *r
 		double missing = model->cpu_wait - result->cpu_wait;
 
 		if (result->cpu_work <= 0 || fabs(missing) < NEGLIGIBLE / 4 * result->cpu_work ||
-		    (missing < 0 && model->rivals <= 0))
+		    (missing < 0 && model->outside_threads <= 0))
 			break;
-		/* Until the cores are all taken, a rival slows nobody. */
-		if (model->rivals <= 0)
-			model->rivals = MAX(model->cores - MAX(result->cpu_work, 1), 0);
-		model->rivals =
-			MAX(model->rivals + model->cores * (model->cpu_wait / model->cpu_work -
-							    result->cpu_wait / result->cpu_work),
+		/* Outside threads slow nothing down until every core is taken. */
+		if (model->outside_threads <= 0)
+			model->outside_threads = MAX(model->cores - MAX(result->cpu_work, 1), 0);
+		model->outside_threads =
+			MAX(model->outside_threads +
+				    model->cores * (model->cpu_wait / model->cpu_work -
+						    result->cpu_wait / result->cpu_work),
 			    0);
 		err = replay_run(model, baseline->warm_up, baseline->steps, result);
 	}
@@ -187,7 +193,10 @@ static bool baseline_has_latency(const struct baseline *baseline,
 	return is_near(baseline->replayed.latency, prediction->recorded.latency, LATENCY_TOLERANCE);
 }
 
-/* A recording that was started late has queues that are already full. */
+/*
+ * A recording that began while the pipeline was running may start with full queues. If the replay's
+ * latency is then too low, let it run for @longest first, so that its queues fill too.
+ */
 static int baseline_replay(struct baseline *baseline, double longest,
 			   const struct prediction *prediction)
 {
@@ -197,7 +206,7 @@ static int baseline_replay(struct baseline *baseline, double longest,
 
 	baseline->warm_up = MIN(model->age, longest);
 	err = baseline_calibrate(baseline, &result);
-	if (err || !model->has_orphans || baseline->warm_up >= longest ||
+	if (err || !model->started_midstream || baseline->warm_up >= longest ||
 	    !(baseline->replayed.latency < prediction->recorded.latency) ||
 	    baseline_has_latency(baseline, prediction))
 		return err;
@@ -215,8 +224,9 @@ static bool baseline_gives_as_many(const struct baseline *baseline, double toler
 }
 
 /*
- * The sinks are compared one by one, lest one's error make up for another's. But a real lock is not
- * fair, so behind one only their sum can be replayed.
+ * Refuse unless the replay reproduces the recorded rates. Each sink is compared by itself, so that
+ * their errors cannot cancel out. A real lock is not fair, though, so with a lock only the sum is
+ * compared.
  */
 static void baseline_check(const struct baseline *baseline, struct prediction *prediction)
 {
@@ -226,17 +236,16 @@ static void baseline_check(const struct baseline *baseline, struct prediction *p
 	double total = 0, error = 0, most = -1;
 	bool has_lock = false;
 
-	for_each_model_stage(model, stage)
-	{
+	for_each_model_stage(model, stage) {
 		double recorded = stage->recorded.count;
-		/* A sink that is soon done has no steady rate, but it must get as many frames. */
-		double off = fmin(
-			recorded *
-				fabs(ticks_rate(stage->replayed) / ticks_rate(stage->recorded) - 1),
-			fabs(stage->replayed.count - recorded));
+		/* A sink that finishes early has no steady rate, so its count may match instead. */
+		double off = fmin(recorded * fabs(counter_rate(stage->replayed) /
+							  counter_rate(stage->recorded) -
+						  1),
+				  fabs(stage->replayed.count - recorded));
 
 		has_lock |= stage->lock && !stage->is_service;
-		if (!lane_is_sink(stage->lanes) || stage->recorded.count < FEWEST_FRAMES ||
+		if (!row_is_sink(stage->rows) || stage->recorded.count < FEWEST_FRAMES ||
 		    stage_has(stage, STAGE_PIECES))
 			continue;
 		total += recorded;
@@ -248,8 +257,8 @@ static void baseline_check(const struct baseline *baseline, struct prediction *p
 		prediction_refuse(
 			prediction,
 			"Replayed with no change, %s gives %s frames a second, and it gave %s. So something sets its rate that the trace does not show.",
-			stage_module(worst), units_number(ticks_rate(worst->replayed)).text,
-			units_number(ticks_rate(worst->recorded)).text);
+			stage_module(worst), units_number(counter_rate(worst->replayed)).text,
+			units_number(counter_rate(worst->recorded)).text);
 	else if (!is_near(baseline->replayed.fps, prediction->recorded.fps, tolerance) &&
 		 !baseline_gives_as_many(baseline, tolerance))
 		prediction_refuse(
@@ -284,7 +293,10 @@ int baseline_make(struct baseline *baseline, const struct baseline_plan *plan,
 	return err;
 }
 
-/* Without the number of cores, there is an answer only if it is the same with the fewest. */
+/*
+ * If the trace lacks the number of cores, set @fps to the rate with the fewest cores that the
+ * recording can have had. The prediction is given only if that makes no difference.
+ */
 static int baseline_check_cores(struct baseline *baseline, double *fps)
 {
 	struct model *model = &baseline->model;
@@ -297,7 +309,7 @@ static int baseline_check_cores(struct baseline *baseline, double *fps)
 	model->cores = MAX(ceil(model->cpu_used), 1);
 	err = replay_run(model, baseline->warm_up, baseline->steps, &result);
 	model->cores = INFINITY;
-	*fps = ticks_rate(result.outcome.delivered);
+	*fps = counter_rate(result.outcome.delivered);
 	return err;
 }
 
@@ -309,12 +321,13 @@ static void model_check_workers(const struct model *model, struct prediction *pr
 {
 	const struct model_stage *stage;
 
-	for_each_model_stage(model, stage) if (stage->has_workers && stage->contention > 0 &&
-					       model->rivals >= model->cores)
-		prediction_refuse(
-			prediction,
-			"Other work kept the cores busy, and the trace does not show whether more workers for %s would get more of them.",
-			stage_module(stage));
+	for_each_model_stage(model, stage)
+		if (stage->has_workers && stage->contention > 0 &&
+		    model->outside_threads >= model->cores)
+			prediction_refuse(
+				prediction,
+				"Other work kept the cores busy, and the trace does not show whether more workers for %s would get more of them.",
+				stage_module(stage));
 }
 
 int baseline_predict(struct baseline *baseline, struct prediction *prediction)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Builds a model, and holds it against the recording before anything is changed. */
+/* Builds a model, and checks that replaying it with no change reproduces the recording. */
 #ifndef WHAT_IF_BASELINE_H
 #define WHAT_IF_BASELINE_H
 
@@ -12,10 +12,10 @@ struct baseline_plan {
 	const struct graph *graph;
 	const struct summary *summary;
 	uint32_t millicores; /* as in struct trace_info */
-	const bool *stages; /* by id, whether each is part of it */
+	const bool *stages; /* by stage id: whether it is part of the model */
 	struct window window;
-	double warm_up; /* the most to replay first, in recordings, if it was already running */
-	size_t visits, steps; /* the most to take, and to make in one replay */
+	double warm_up; /* the longest warm-up of a replay, in lengths of the recording */
+	size_t visits, steps; /* the most visits to collect, and the most steps in one replay */
 };
 
 struct baseline {
@@ -28,12 +28,12 @@ struct baseline {
 
 /*
  * Fills in the recorded figures of @prediction, or its refusal if a replay does not reproduce them.
- * Gives 0 or -ENOMEM. baseline_release() follows in any case.
+ * Returns 0 or -ENOMEM. baseline_release() follows in any case.
  */
 int baseline_make(struct baseline *baseline, const struct baseline_plan *plan,
 		  struct prediction *prediction);
 
-/* Replay the model as it now is, and fill in the rest of @prediction. Gives 0 or -ENOMEM. */
+/* Replay the model as it now is, and fill in the rest of @prediction. Returns 0 or -ENOMEM. */
 int baseline_predict(struct baseline *baseline, struct prediction *prediction);
 
 void baseline_release(struct baseline *baseline);

@@ -12,30 +12,30 @@ static bool stage_is_named(const struct model_stage *stage, const struct what_if
 
 static bool are_one_module(const struct model_stage *a, const struct model_stage *b)
 {
-	return a->lanes->site->vertex->module == b->lanes->site->vertex->module;
+	return a->rows->site->vertex->module == b->rows->site->vertex->module;
 }
 
-/* Never zero, so that it can be divided by. */
+/* The result is never zero, so callers can divide by it. */
 static double stage_mean_work(const struct model_stage *stage)
 {
 	struct mean work = { 0 };
 
-	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage)
-		for (size_t i = 0; i < lane->timed_count; i++)
-			mean_add(&work, lane->timed[i]->work);
+	for (const struct model_row *row = stage->rows; row; row = row->next_of_stage)
+		for (size_t i = 0; i < row->timed_count; i++)
+			mean_add(&work, row->timed[i]->work);
 	return MAX(mean_value(work), 1);
 }
 
-/* A module's processes share its time as they did in the recording. */
+/* The fraction of its module's time that @stage took. A new time is divided in the same way. */
 static double stage_share(const struct model *model, const struct model_stage *stage,
 			  const struct what_if_change *change)
 {
 	const struct model_stage *other;
 	double all = 0;
 
-	for_each_model_stage(model, other) if (are_one_module(stage, other) &&
-					       stage_is_named(other, change)) all +=
-		stage_mean_work(other);
+	for_each_model_stage(model, other)
+		if (are_one_module(stage, other) && stage_is_named(other, change))
+			all += stage_mean_work(other);
 	return stage_mean_work(stage) / MAX(all, 1);
 }
 
@@ -47,13 +47,13 @@ static double stage_calls_for_frame(const struct model_stage *stage)
 {
 	double work = 0, latency = 0;
 
-	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage) {
-		for (size_t i = 0; i < lane->timed_count; i++) {
-			work += lane->timed[i]->work * lane->kept;
-			latency += lane->timed[i]->end - lane->timed[i]->begin;
+	for (const struct model_row *row = stage->rows; row; row = row->next_of_stage) {
+		for (size_t i = 0; i < row->timed_count; i++) {
+			work += row->timed[i]->work * row->kept;
+			latency += row->timed[i]->end - row->timed[i]->begin;
 		}
 	}
-	if (!stage->own_time || stage->holds || stage->batches || stage->lanes->is_source ||
+	if (!stage->own_time || stage->holds || stage->batches || stage->rows->is_source ||
 	    latency <= 0)
 		return 1;
 	return MAX(round(work / latency), 1);
@@ -71,19 +71,21 @@ static void queue_move(struct model_queue *queue, struct thread_group *group)
 	queue->next_of_group = group->queues;
 	group->queues = queue;
 	queue->group = group;
-	queue->takers = group->size;
+	queue->consumers = group->size;
 	queue->is_inline = false;
 }
 
-/* The stages that its thread goes on to keep the @count of threads that they had. */
+/*
+ * New workers also run the stages after @row. Limit each of those to the @count of threads that it
+ * had, so that only the named stage gains workers.
+ */
 /* NOLINTNEXTLINE(misc-no-recursion): @depth bounds it. */
-static int followers_limit(struct model *model, const struct model_lane *lane, unsigned int count,
+static int followers_limit(struct model *model, const struct model_row *row, unsigned int count,
 			   int depth)
 {
 	int err = 0;
 
-	for (const struct model_exit *exit = lane->exits; exit && !err && depth;
-	     exit = exit->next) {
+	for (const struct model_exit *exit = row->exits; exit && !err && depth; exit = exit->next) {
 		struct model_stage *stage = exit->to->stage;
 
 		if (exit->queue || exit->is_call || stage->holds || stage->lock ||
@@ -95,14 +97,17 @@ static int followers_limit(struct model *model, const struct model_lane *lane, u
 	return err;
 }
 
-/* A stage that had no threads of its own gets a short queue. Gives 0 or -ENOMEM. */
-static int exit_give_workers(struct model *model, const struct model_lane *from,
+/*
+ * Let @workers take the frames that go through @exit. If the stage had no queue, it gets a short
+ * one, which is kept in *@added. Returns 0 or -ENOMEM.
+ */
+static int exit_give_workers(struct model *model, const struct model_row *from,
 			     struct model_exit *exit, struct thread_group *workers,
 			     struct model_queue **added)
 {
 	struct model_stage *stage = exit->to->stage;
 	struct model_queue *queue = exit->queue ?: from->queue;
-	unsigned int threads = MAX(exit->to->state.entry ? exit->to->state.entry->takers : 1, 1);
+	unsigned int threads = MAX(exit->to->state.entry ? exit->to->state.entry->consumers : 1, 1);
 
 	if (queue) {
 		queue_move(queue, workers);
@@ -112,10 +117,10 @@ static int exit_give_workers(struct model *model, const struct model_lane *from,
 	*added = *added ?: model_add_queue(model, stage, workers);
 	if (!*added)
 		return -ENOMEM;
-	(*added)->takers = (*added)->capacity = workers->size;
+	(*added)->consumers = (*added)->capacity = workers->size;
 	(*added)->is_known = (*added)->is_handover = true;
 	exit->queue = *added;
-	if (stage->lanes->next_of_stage)
+	if (stage->rows->next_of_stage)
 		threads = MAX(threads, stage->node->stage->stream_rows.count);
 	return followers_limit(model, exit->to, threads, HOP_MAX_STEPS);
 }
@@ -126,25 +131,26 @@ static int stage_give_workers(struct model *model, struct model_stage *stage, un
 	struct model_queue *added = NULL;
 	int err = workers ? 0 : -ENOMEM;
 
-	for (struct model_lane *lane = model->lanes; lane && !err; lane = lane->next) {
-		if (lane->stage == stage && (lane->queue || lane->feed))
-			queue_move(lane->queue ?: lane->feed, workers);
-		for (struct model_exit *exit = lane->exits; exit && !err; exit = exit->next)
-			if (exit->to->stage == stage && lane->stage != stage && !stage->holds)
-				err = exit_give_workers(model, lane, exit, workers, &added);
+	for (struct model_row *row = model->rows; row && !err; row = row->next) {
+		if (row->stage == stage && (row->queue || row->source_queue))
+			queue_move(row->queue ?: row->source_queue, workers);
+		for (struct model_exit *exit = row->exits; exit && !err; exit = exit->next)
+			if (exit->to->stage == stage && row->stage != stage && !stage->holds)
+				err = exit_give_workers(model, row, exit, workers, &added);
 	}
 	return err;
 }
 
-/* The workers of a module take its frames at the first of its processes, and run them all. */
+/* Whether @stage is the first of its module's processes. Workers take frames there. */
 static bool stage_starts_module(const struct model *model, const struct model_stage *stage,
 				const struct what_if_change *change)
 {
 	const struct model_stage *other;
 
-	for_each_model_stage(model, other) if (are_one_module(stage, other) &&
-					       stage_is_named(other, change) &&
-					       other->node->rank < stage->node->rank) return false;
+	for_each_model_stage(model, other)
+		if (are_one_module(stage, other) && stage_is_named(other, change) &&
+		    other->node->rank < stage->node->rank)
+			return false;
 	return true;
 }
 
@@ -153,7 +159,7 @@ static int stage_set_workers(struct model *model, struct model_stage *stage,
 {
 	if (!stage_starts_module(model, stage, change))
 		return 0;
-	if (!stage->lanes->is_called)
+	if (!stage->rows->is_called)
 		return stage_give_workers(model, stage, (unsigned int)change->value);
 	if (stage->is_service)
 		stage->lock->count = (unsigned int)change->value;
@@ -172,10 +178,10 @@ static int change_apply(struct model *model, const struct what_if_change *change
 	bool found = false;
 	int err = 0;
 
-	for_each_model_stage(model, stage) stage->has_workers |=
-		change->kind == WHAT_IF_WORKERS && stage_is_named(stage, change);
 	for_each_model_stage(model, stage)
-	{
+		stage->has_workers |=
+			change->kind == WHAT_IF_WORKERS && stage_is_named(stage, change);
+	for_each_model_stage(model, stage) {
 		if (err || *prediction->refusal || !stage_is_named(stage, change))
 			continue;
 		found = true;

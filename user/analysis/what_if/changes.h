@@ -6,7 +6,7 @@
 #include "analysis/what_if/model.h"
 #include "analysis/what_if/prediction.h"
 
-/* Gives 0 or -ENOMEM. A change that cannot be made leaves a refusal in @prediction. */
+/* Returns 0 or -ENOMEM. A change that cannot be made leaves a refusal in @prediction. */
 int model_apply_changes(struct model *model, const struct what_if_request *request,
 			struct prediction *prediction);
 

@@ -12,57 +12,61 @@
 #include "analysis/what_if/threads.h"
 #include "base/quantile.h"
 
-/* "Just after" is within this part of the wait, and of the time from one frame to the next. */
+/* A gap ends "just after" if within this fraction of the wait, and of the time between frames. */
 #define JUST_AFTER 0.25
 /* A program may mark that a frame has left a queue this long after it made room. */
 #define MARKING_DELAY (50.0 * NS_PER_US)
 /* A thread that takes longer to wake was busy with something that the trace does not show. */
 #define LONGEST_WAKEUP (2.0 * NS_PER_MS)
-/* For a queue that never filled, where no other one shows what the program's queues are like. */
+/* The capacity of a queue that never filled, if no other queue of the program did either. */
 #define ASSUMED_CAPACITY 1000U
 #define MOSTLY 0.75
-/* Frames whose stay grows by this factor are piling up. */
+/* If the time that frames spend in a stage grows by this factor, they are queueing there. */
 #define GROWTH 1.5
 
 struct occupancy {
-	double *enters, *leaves; /* each in order */
+	double *enters, *leaves; /* the times at which frames came and went, sorted */
 	size_t enter_count, leave_count;
 	double spacing; /* from one leave to the next */
-	unsigned int fillers; /* threads */
-	uint32_t last_filler;
-	double takes, backlog; /* the latter found a frame waiting */
+	unsigned int producers; /* the threads that put frames into it */
+	uint32_t last_producer;
+	double takes, backlog; /* all takes, and those that found a frame already waiting */
 	/*
-	 * Gaps while it was full, before the frame counted as inside and after; and those that fit.
+	 * The gaps that began while the queue was full, and how many of them look like a wait for
+	 * room. A program may wait before it marks the frame as being in the queue, or after.
 	 */
 	struct {
 		double cases, waits;
 	} before, after;
-	double certain_wait; /* the time in such gaps that can have been nothing else */
-	double failures, aged_failures; /* the latter had been inside for a while */
-	double skips, skips_when_full; /* frames that never came to it, or never came out */
+	double certain_wait; /* the time in those gaps that can only have been a wait for room */
+	/* Drops, and those of frames that had been inside a while. */
+	double failures, aged_failures;
+	double skips, skips_when_full; /* frames that vanished on the way into or through it */
 	struct mean level; /* how many it held at the start of the gaps that look like waits */
 	bool blocks;
 };
 
-/* A thread was done with something. */
+/* A moment at which a thread finished a visit, or put or took a frame. A gap may start there. */
 struct point {
 	double time;
-	const struct sample *order; /* for equal times */
+	const struct model_visit *order; /* breaks ties between equal times */
 	struct model_queue *put;
 	uint32_t thread;
-	struct sample *sample; /* or NULL, if no gap leads up to it */
+	struct model_visit *visit; /* or NULL, if no gap leads up to it */
 	bool is_take;
 };
 
 struct gap {
-	struct sample *sample;
-	bool is_take; /* it ends as the frame is taken out of the stage, and not as that begins */
+	struct model_visit *visit;
+	/* It ends when the frame is taken out of the stage, and not when the visit begins. */
+	bool is_take;
 	bool was_waiting; /* the frame was there before its thread was free */
 	double free, from, to;
-	struct model_queue *before, *after; /* that it is about to fill, and has just filled */
+	/* The queues that its thread fills next, and has just filled. */
+	struct model_queue *before, *after;
 };
 
-struct timetable {
+struct gap_table {
 	struct model *model;
 	struct point *points;
 	size_t point_count;
@@ -91,7 +95,7 @@ static double occupancy_at(const struct occupancy *occupancy, double time)
 	       (double)times_until(occupancy->leaves, occupancy->leave_count, time);
 }
 
-/* The first time it only counts. */
+/* This runs twice for each frame: first to count, and then to fill the arrays. */
 static void occupancy_add(struct occupancy *occupancy, double enter, double leave)
 {
 	if (occupancy->enters) {
@@ -106,27 +110,26 @@ static void occupancy_add(struct occupancy *occupancy, double enter, double leav
 static void occupancies_fill(struct model *model)
 {
 	const struct transition *transition;
-	const struct sample *sample;
+	const struct model_visit *visit;
 
-	for_each_sample(model, sample) if (sample->lane->queue && sample->leader == sample &&
-					   (!sample_failed(sample) ||
-					    (stage_is_queue(sample->lane->stage) &&
-					     sample->end > sample->begin)))
-		occupancy_add(sample->lane->queue->occupancy, sample->begin, sample->end);
-	for_each_transition(model, transition) if (transition->exit->queue &&
-						   transition->from->leader == transition->from)
-		occupancy_add(transition->exit->queue->occupancy,
-			      MIN(transition->from->end, transition->to->begin),
-			      transition->to->begin);
-	/* Those that were still waiting at the end. */
-	for (const struct model_lane *lane = model->lanes; lane; lane = lane->next) {
-		for (const struct model_exit *exit = lane->exits; exit; exit = exit->next) {
-			for (size_t i = lane->count; exit->queue && exit->ratio >= 1 && i-- &&
-						     lane->samples[i]->begin > exit->last->begin;) {
-				sample = lane->samples[i];
-				if (sample_completed(sample) && sample->leader == sample)
-					occupancy_add(exit->queue->occupancy, sample->end,
-						      INFINITY);
+	for_each_visit(model, visit)
+		if (visit->row->queue && visit->batch_first == visit &&
+		    (!visit_failed(visit) ||
+		     (stage_is_queue(visit->row->stage) && visit->end > visit->begin)))
+			occupancy_add(visit->row->queue->occupancy, visit->begin, visit->end);
+	for_each_transition(model, transition)
+		if (transition->exit->queue && transition->from->batch_first == transition->from)
+			occupancy_add(transition->exit->queue->occupancy,
+				      MIN(transition->from->end, transition->to->begin),
+				      transition->to->begin);
+	/* Add the frames that were still waiting in an unmarked queue at the end. */
+	for (const struct model_row *row = model->rows; row; row = row->next) {
+		for (const struct model_exit *exit = row->exits; exit; exit = exit->next) {
+			for (size_t i = row->count; exit->queue && exit->ratio >= 1 && i-- &&
+						    row->visits[i]->begin > exit->last->begin;) {
+				visit = row->visits[i];
+				if (visit_completed(visit) && visit->batch_first == visit)
+					occupancy_add(exit->queue->occupancy, visit->end, INFINITY);
 			}
 		}
 	}
@@ -176,48 +179,48 @@ static int point_compare(const void *left, const void *right)
 						   COMPARE(a->order, b->order);
 }
 
-static struct point take_point(struct sample *sample)
+static struct point take_point(struct model_visit *visit)
 {
-	return (struct point){ sample->end, sample->child ?: sample, NULL, sample->taker, sample,
-			       true };
+	return (struct point){
+		visit->end, visit->child ?: visit, NULL, visit->consumer, visit, true
+	};
 }
 
-static void points_fill(struct timetable *table)
+static void points_fill(struct gap_table *table)
 {
 	struct point *next = table->points;
-	struct sample *sample;
+	struct model_visit *visit;
 
-	for_each_sample(table->model, sample)
-	{
-		if (sample->lane->stage->holds) {
-			*next++ = (struct point){ sample->begin, sample, sample->put,
-						  sample->thread, sample };
-			if (sample->taker && sample_completed(sample))
-				*next++ = take_point(sample);
+	for_each_visit(table->model, visit) {
+		if (visit->row->stage->holds) {
+			*next++ = (struct point){ visit->begin, visit, visit->put, visit->thread,
+						  visit };
+			if (visit->consumer && visit_completed(visit))
+				*next++ = take_point(visit);
 			continue;
 		}
-		/* A drop that was inferred has the time at which that became clear. */
-		if (sample_completed(sample) || (sample_failed(sample) && isfinite(sample->end)))
-			*next++ = (struct point){ sample->end, sample, sample->put, sample->thread,
-						  sample };
-		if (sample->lane->depth)
-			*next++ = (struct point){ sample->begin + sample->work, sample, NULL,
-						  sample->thread };
+		/* An inferred drop ends at the time when the drop became clear. */
+		if (visit_completed(visit) || (visit_failed(visit) && isfinite(visit->end)))
+			*next++ = (struct point){ visit->end, visit, visit->put, visit->thread,
+						  visit };
+		if (visit->row->depth)
+			*next++ = (struct point){ visit->begin + visit->work, visit, NULL,
+						  visit->thread };
 	}
 	table->point_count = next - table->points;
 	qsort(table->points, table->point_count, sizeof(*table->points), point_compare);
 	for (next = table->points; next < table->points + table->point_count; next++) {
 		struct occupancy *filled = next->put ? next->put->occupancy : NULL;
 
-		if (filled && filled->last_filler != next->thread) {
-			filled->last_filler = next->thread;
-			filled->fillers++;
+		if (filled && filled->last_producer != next->thread) {
+			filled->last_producer = next->thread;
+			filled->producers++;
 		}
 	}
 }
 
 /* The same thread's latest before @point, or NULL. */
-static const struct point *point_before(const struct timetable *table, struct point point)
+static const struct point *point_before(const struct gap_table *table, struct point point)
 {
 	size_t low = 0, high = table->point_count;
 
@@ -233,30 +236,31 @@ static const struct point *point_before(const struct timetable *table, struct po
 								      NULL;
 }
 
-static void gap_add(struct timetable *table, struct sample *sample, bool is_take)
+static void gap_add(struct gap_table *table, struct model_visit *visit, bool is_take)
 {
-	struct point end = { sample_start(sample), sample, NULL, sample->thread };
-	double ready = is_take ? sample->begin : sample->ready;
+	struct point end = { visit_start(visit), visit, NULL, visit->thread };
+	double ready = is_take ? visit->begin : visit->ready;
 	const struct point *free;
 
 	if (is_take)
-		end = take_point(sample);
+		end = take_point(visit);
 	free = point_before(table, end);
 	if (!free)
 		return;
 	table->gaps[table->gap_count++] =
-		(struct gap){ .sample = sample,
+		(struct gap){ .visit = visit,
 			      .is_take = is_take,
 			      .was_waiting = ready <= free->time,
 			      .free = free->time,
 			      .from = MIN(MAX(ready, free->time), end.time),
 			      .to = end.time,
-			      .before = is_take ? NULL : sample->lane->queue,
+			      .before = is_take ? NULL : visit->row->queue,
 			      .after = free->put };
 }
 
 /*
- * Unless it is marked @before its frame is inside, the frames that wait for room count as inside.
+ * If the thread waits after it has marked its frame as queued (not @before), the frames of all the
+ * waiting producers count as inside, and the level to compare with is lower by those.
  */
 static bool queue_was_full(const struct model_queue *queue, bool before, double time)
 {
@@ -265,18 +269,19 @@ static bool queue_was_full(const struct model_queue *queue, bool before, double 
 
 	if (queue->is_declared)
 		level = MIN(queue->capacity, queue->peak + 1);
-	return occupancy_at(own, time) >= level - (before ? 0 : own->fillers - 1.0);
+	return occupancy_at(own, time) >= level - (before ? 0 : own->producers - 1.0);
 }
 
 /* When the last frame left @queue during @gap, or else the gap's start. */
 static double gap_room_made(const struct gap *gap, const struct model_queue *queue)
 {
 	const struct occupancy *occupancy = queue->occupancy;
-	/* The thread that it wakes may run before the one that made room has marked that. */
+	/* The woken thread may run before the one that made room has marked the frame as gone. */
 	size_t count = times_until(occupancy->leaves, occupancy->leave_count,
 				   gap->to + JUST_AFTER * JUST_AFTER * occupancy->spacing);
 
-	/* A frame that came after the gap had ended cannot be the one that the thread waited for.
+	/*
+	 * A frame that came after the gap had ended cannot be the one that the thread waited for.
 	 */
 	count = MIN(count, times_until(occupancy->enters, occupancy->enter_count, gap->to - 1));
 	return count ? MAX(MIN(occupancy->leaves[count - 1] + MARKING_DELAY, gap->to), gap->from) :
@@ -286,7 +291,7 @@ static double gap_room_made(const struct gap *gap, const struct model_queue *que
 /* The thread of a framework's queue does nothing but pass frames on. */
 static bool gap_has_no_work(const struct gap *gap)
 {
-	const struct model_stage *stage = gap->sample->lane->stage;
+	const struct model_stage *stage = gap->visit->row->stage;
 
 	return gap->is_take && gap->was_waiting && stage_is_queue(stage) &&
 	       stage_has(stage, STAGE_TRACKED);
@@ -304,8 +309,10 @@ static bool gap_is_wait(const struct gap *gap, const struct model_queue *queue)
 	       occupancy_at(queue->occupancy, (gap->from + room) / 2) > 0;
 }
 
-/* It may once have held a few more than it does when it makes a thread wait. */
-static void gap_give_level(const struct gap *gap, const struct model_queue *queue)
+/*
+ * Record how full @queue was when a thread seemed to wait for it. Its peak may be a little higher.
+ */
+static void gap_count_level(const struct gap *gap, const struct model_queue *queue)
 {
 	double level;
 
@@ -317,15 +324,15 @@ static void gap_give_level(const struct gap *gap, const struct model_queue *queu
 		mean_add(&queue->occupancy->level, level);
 }
 
-static void gap_give_evidence(const struct gap *gap)
+static void gap_count_waits(const struct gap *gap)
 {
-	const struct sample *sample = gap->sample, *parent = sample->parent;
+	const struct model_visit *visit = gap->visit, *parent = visit->parent;
 
-	/* A stage that fills a queue from inside has its wait for room taken out of its work. */
-	if (gap->before && parent && parent->end > sample->begin && sample_completed(parent)) {
+	/* If the frame is queued from inside the stage before, the wait lies within that visit. */
+	if (gap->before && parent && parent->end > visit->begin && visit_completed(parent)) {
 		struct occupancy *occupancy = gap->before->occupancy;
 
-		if (!queue_was_full(gap->before, false, sample->begin))
+		if (!queue_was_full(gap->before, false, visit->begin))
 			return;
 		occupancy->before.cases++;
 		occupancy->before.waits += parent->end - parent->begin - parent->work >
@@ -353,13 +360,16 @@ static void queue_take_facts(struct model_queue *queue)
 		queue->is_known = queue->is_declared = true;
 		queue->policy = POLICY_WAITS + facts->when_full - FACT_FULL_WAITS;
 		queue->capacity = facts->capacity ? MIN(facts->capacity, UINT_MAX) : UINT_MAX;
-		/* Its limit in bytes or in time has let more in. A drop is only seen later. */
+		/*
+		 * Its limit in bytes or in time let more frames in than was estimated. The peak of
+		 * a queue that drops is no evidence, since a drop is only noticed later.
+		 */
 		if (queue->policy == POLICY_WAITS && queue->peak - 1 > queue->capacity)
 			queue->capacity = queue->peak;
 	}
 }
 
-static void queue_weigh_waits(const struct model *model, struct model_queue *queue)
+static void queue_infer_blocking(const struct model *model, struct model_queue *queue)
 {
 	struct occupancy *own = queue->occupancy;
 	bool before = own->before.waits >= FEWEST && 2 * own->before.waits > own->before.cases;
@@ -371,12 +381,12 @@ static void queue_weigh_waits(const struct model *model, struct model_queue *que
 
 	if (!queue->is_known && own->failures <= 0 && (before || after)) {
 		queue->is_known = true;
-		queue->capacity = before ? level : MAX(level, own->fillers + 1) - own->fillers;
+		queue->capacity = before ? level : MAX(level, own->producers + 1) - own->producers;
 	}
 	own->blocks = queue->is_known && queue->policy == POLICY_WAITS;
 }
 
-/* Gives when the thread had stopped waiting for room. */
+/* When the thread stopped waiting for room, or the start of the gap if it did not wait. */
 static double gap_start(const struct gap *gap)
 {
 	double start = gap->from;
@@ -394,7 +404,7 @@ static void queue_add_take(struct model_queue *queue, const struct gap *gap, dou
 {
 	queue->occupancy->takes++;
 	queue->occupancy->backlog += gap->was_waiting;
-	/* Its wait for other frames, or the time for which it is set to hold them, is no work. */
+	/* A wait for the other inputs of a join, or a configured delay, is not overhead. */
 	if (queue->join || stage_facts(queue->stage)->buffers)
 		return;
 	if (!gap->was_waiting)
@@ -405,73 +415,75 @@ static void queue_add_take(struct model_queue *queue, const struct gap *gap, dou
 
 static void gap_account(const struct model *model, const struct gap *gap)
 {
-	struct sample *sample = gap->sample;
-	struct model_lane *lane = sample->lane;
+	struct model_visit *visit = gap->visit;
+	struct model_row *row = visit->row;
 	double start = gap_start(gap), length = gap->to - start;
-	const struct sample *parent = sample->parent;
+	const struct model_visit *parent = visit->parent;
 
-	if (gap->is_take && stage_is_queue(lane->stage)) {
-		queue_add_take(lane->queue, gap, length);
+	if (gap->is_take && stage_is_queue(row->stage)) {
+		queue_add_take(row->queue, gap, length);
 	} else if (gap->is_take) {
-		lane->queue->occupancy->takes++;
-		lane->queue->occupancy->backlog += gap->was_waiting;
-	} else if (lane->is_source) {
-		struct model_thread *thread = thread_of(model, sample->thread);
+		row->queue->occupancy->takes++;
+		row->queue->occupancy->backlog += gap->was_waiting;
+	} else if (row->is_source) {
+		struct model_thread *thread = thread_of(model, visit->thread);
 
 		thread->blocked += start - gap->from;
-		sample->idle = thread->idle += length;
-		mean_add(&lane->lead, length);
-	} else if (parent && !parent->lane->stage->holds && parent->put &&
-		   parent->thread != sample->thread) {
+		visit->idle = thread->idle += length;
+		mean_add(&row->time_before, length);
+	} else if (parent && !parent->row->stage->holds && parent->put &&
+		   parent->thread != visit->thread) {
 		queue_add_take(parent->put, gap, length);
-	} else if (parent && !lane->is_called &&
-		   !(lane->stage->holds && stage_has(lane->stage, STAGE_TRACKED))) {
-		mean_add(&lane->lead, length);
+	} else if (parent && !row->is_called &&
+		   !(row->stage->holds && stage_has(row->stage, STAGE_TRACKED))) {
+		mean_add(&row->time_before, length);
 	}
 }
 
-/* Frames that did not take @exit may have found its queue full, and been dropped without a word. */
-static void exit_count_skips(const struct model_lane *lane, const struct model_exit *exit)
+/* Count the frames that did not take @exit. A full queue may have dropped them with no event. */
+static void exit_count_skips(const struct model_row *row, const struct model_exit *exit)
 {
 	const struct model_queue *queue = exit->queue ?: exit->to->queue;
 
-	for (size_t i = 0; queue && !exit->is_call && exit->ratio < 1 && i < lane->count; i++) {
-		const struct sample *sample = lane->samples[i];
+	for (size_t i = 0; queue && !exit->is_call && exit->ratio < 1 && i < row->count; i++) {
+		const struct model_visit *visit = row->visits[i];
 
-		if (sample->child || !sample_completed(sample) || sample->begin > exit->last->begin)
+		if (visit->child || !visit_completed(visit) || visit->begin > exit->last->begin)
 			continue;
 		queue->occupancy->skips++;
 		queue->occupancy->skips_when_full +=
-			occupancy_at(queue->occupancy, sample->end) >= MOSTLY * queue->peak - 1;
+			occupancy_at(queue->occupancy, visit->end) >= MOSTLY * queue->peak - 1;
 	}
 }
 
-static void lane_count_failures(const struct model_lane *lane)
+static void row_count_failures(const struct model_row *row)
 {
-	struct occupancy *occupancy = lane->queue->occupancy;
+	struct occupancy *occupancy = row->queue->occupancy;
 	double last_served = -INFINITY;
 	bool served = false;
 
-	if (!stage_is_queue(lane->stage) && stage_losses(lane->stage, CAUSE_OVERFLOW) <= 0)
+	if (!stage_is_queue(row->stage) && stage_losses(row->stage, CAUSE_OVERFLOW) <= 0)
 		return;
-	for (size_t i = 0; i < lane->count; i++)
-		if (sample_completed(lane->samples[i]))
-			last_served = MAX(last_served, lane->samples[i]->end);
-	for (size_t i = lane->count; i--;) {
-		const struct sample *sample = lane->samples[i];
+	for (size_t i = 0; i < row->count; i++)
+		if (visit_completed(row->visits[i]))
+			last_served = MAX(last_served, row->visits[i]->end);
+	for (size_t i = row->count; i--;) {
+		const struct model_visit *visit = row->visits[i];
 
-		/* Frames that were inside when the queue was closed fail too, and that is no
-		 * overflow. */
-		served |= sample_completed(sample);
-		if (!sample_failed(sample) || !(served || sample->end < last_served))
+		/*
+		 * Frames that were inside when the queue was closed fail too, and that is no
+		 * overflow.
+		 */
+		served |= visit_completed(visit);
+		if (!visit_failed(visit) || !(served || visit->end < last_served))
 			continue;
 		occupancy->failures++;
 		occupancy->aged_failures +=
-			sample->end - sample->begin > JUST_AFTER * occupancy->spacing;
+			visit->end - visit->begin > JUST_AFTER * occupancy->spacing;
 	}
 }
 
-static void queue_weigh_drops(struct model_queue *queue)
+static void queue_infer_dropping(struct model_queue *queue)
 {
 	const struct occupancy *own = queue->occupancy;
 
@@ -491,19 +503,21 @@ static void queue_weigh_drops(struct model_queue *queue)
 
 static void drops_find(struct model *model)
 {
-	struct model_lane *lane;
+	struct model_row *row;
 	struct model_exit *exit;
 
-	for (lane = model->lanes; lane; lane = lane->next)
-		for (exit = lane->exits; exit; exit = exit->next)
-			exit_count_skips(lane, exit);
+	for (row = model->rows; row; row = row->next)
+		for (exit = row->exits; exit; exit = exit->next)
+			exit_count_skips(row, exit);
 	for (struct model_queue *queue = model->queues; queue; queue = queue->next)
-		queue_weigh_drops(queue);
-	/* The replay finds for itself which frames these drop. */
-	for (lane = model->lanes; lane; lane = lane->next) {
-		if (lane->queue && lane->queue->policy != POLICY_WAITS)
-			lane->kept = 1;
-		for (exit = lane->exits; exit; exit = exit->next) {
+		queue_infer_dropping(queue);
+	/*
+	 * The replay works out which frames a full queue drops, so do not drop them a second time.
+	 */
+	for (row = model->rows; row; row = row->next) {
+		if (row->queue && row->queue->policy != POLICY_WAITS)
+			row->kept = 1;
+		for (exit = row->exits; exit; exit = exit->next) {
 			const struct model_queue *queue = exit->queue ?: exit->to->queue;
 
 			if (queue && queue->policy != POLICY_WAITS && queue->occupancy->skips > 0)
@@ -516,59 +530,60 @@ static void drops_find(struct model *model)
 static bool stage_only_delays(const struct model *model, const struct model_stage *stage)
 {
 	struct mean early = { 0 }, late = { 0 };
-	double takers = 0;
+	double consumers = 0;
 
-	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage) {
-		if (lane->queue->is_known)
+	for (const struct model_row *row = stage->rows; row; row = row->next_of_stage) {
+		if (row->queue->is_known)
 			return false;
-		takers = MAX(takers, lane->queue->takers);
-		for (size_t i = 0; i < lane->timed_count; i++)
-			if (lane->timed[i]->leader == lane->timed[i])
-				mean_add(2 * i < lane->timed_count ? &early : &late,
-					 lane->timed[i]->work);
+		consumers = MAX(consumers, row->queue->consumers);
+		for (size_t i = 0; i < row->timed_count; i++)
+			if (row->timed[i]->batch_first == row->timed[i])
+				mean_add(2 * i < row->timed_count ? &early : &late,
+					 row->timed[i]->work);
 	}
-	return early.sum + late.sum > takers * model->length &&
+	return early.sum + late.sum > consumers * model->length &&
 	       mean_value(late) < GROWTH * mean_value(early);
 }
 
 /*
- * The time that a stage with its own thread gives for a frame includes the wait for those ahead.
- * And how long one is set to hold frames shows only when its thread has nothing else to do.
+ * Find the work of stages that have a thread of their own. The time that they report for a frame
+ * includes its wait behind earlier frames, so only the gap before the frame came out counts. A
+ * configured delay is measured on the frames for which that thread was free.
  */
-static void holders_find_work(const struct timetable *table)
+static void holders_find_work(const struct gap_table *table)
 {
 	struct model *model = table->model;
 	struct model_stage *stage;
 
-	for_each_model_stage(model, stage) stage->only_delays =
-		stage->holds && !stage_is_queue(stage) && stage_only_delays(model, stage);
+	for_each_model_stage(model, stage)
+		stage->only_delays =
+			stage->holds && !stage_is_queue(stage) && stage_only_delays(model, stage);
 	for (const struct gap *gap = table->gaps; gap < table->gaps + table->gap_count; gap++) {
-		struct sample *sample = gap->sample;
+		struct model_visit *visit = gap->visit;
 		double length = gap->to - gap_start(gap);
 
-		stage = sample->lane->stage;
+		stage = visit->row->stage;
 		if (!gap->is_take || stage->only_delays)
 			continue;
 		if (stage_facts(stage)->buffers) {
-			sample->work = 0;
+			visit->work = 0;
 			if (!gap->was_waiting || length > LONGEST_WAKEUP)
-				mean_add(&stage->delay, sample->end - sample->begin);
+				mean_add(&stage->delay, visit->end - visit->begin);
 		}
-		sample->work = MIN(sample->work, length);
+		visit->work = MIN(visit->work, length);
 	}
 }
 
-/* A caller's wait for the service to be free is not its own work. */
+/* Take a caller's wait for a busy service out of the caller's work. */
 static void caller_deduct_wait(const struct gap *gap)
 {
-	struct sample *caller = gap->sample->parent;
+	struct model_visit *caller = gap->visit->parent;
 
-	if (!gap->is_take && gap->sample->lane->is_called && gap->sample->lane->stage->lock &&
-	    caller && sample_completed(caller) && caller->end >= gap->sample->end &&
-	    gap->free > caller->begin)
+	if (!gap->is_take && gap->visit->row->is_called && gap->visit->row->stage->lock && caller &&
+	    visit_completed(caller) && caller->end >= gap->visit->end && gap->free > caller->begin)
 		caller->work = MIN(
 			caller->work,
-			MAX(caller->end - gap->free - (gap->sample->end - gap->sample->begin), 0));
+			MAX(caller->end - gap->free - (gap->visit->end - gap->visit->begin), 0));
 }
 
 /*
@@ -578,20 +593,20 @@ static void caller_deduct_wait(const struct gap *gap)
  */
 static void join_inputs_find_full(const struct model *model)
 {
-	for (const struct model_lane *lane = model->lanes; lane; lane = lane->next) {
-		struct model_queue *input = lane->exits ? lane->exits->to->queue : NULL;
+	for (const struct model_row *row = model->rows; row; row = row->next) {
+		struct model_queue *input = row->exits ? row->exits->to->queue : NULL;
 
-		if (!input || !input->join || input->is_known || !lane->queue ||
-		    !stage_is_queue(lane->stage) || !stage_has(lane->stage, STAGE_TRACKED) ||
-		    lane->queue->peak < FEWEST ||
-		    2 * lane->queue->occupancy->backlog <= lane->queue->occupancy->takes)
+		if (!input || !input->join || input->is_known || !row->queue ||
+		    !stage_is_queue(row->stage) || !stage_has(row->stage, STAGE_TRACKED) ||
+		    row->queue->peak < FEWEST ||
+		    2 * row->queue->occupancy->backlog <= row->queue->occupancy->takes)
 			continue;
 		input->is_known = true;
 		input->capacity = input->peak;
 	}
 }
 
-/* The inputs of one stage are alike, but the input that it waits for never fills. */
+/* The inputs of a join are alike, but the slowest never fills. It gets the others' capacity. */
 static void join_input_follow_others(struct model_queue *input)
 {
 	for (const struct model_queue *other = input->join->queues; other && !input->is_known;
@@ -604,7 +619,8 @@ static void join_input_follow_others(struct model_queue *input)
 	}
 }
 
-/* Whether it is a plain queue of the program's own code, whether that is marked as a stage or not.
+/*
+ * Whether it is a plain queue of the program's own code, whether that is marked as a stage or not.
  */
 static bool queue_is_plain(const struct model_queue *queue)
 {
@@ -613,7 +629,10 @@ static bool queue_is_plain(const struct model_queue *queue)
 	       (queue->is_handover || stage_is_queue(queue->stage));
 }
 
-/* A program's queues are mostly of one kind. */
+/*
+ * Choose a capacity and a policy for the queues that showed none. A program's queues are mostly of
+ * one kind, so one that did fill serves as the example.
+ */
 static void queues_assume(struct model *model)
 {
 	const struct model_queue *examples[2] = { NULL }; /* of marked queues, and of unmarked */
@@ -642,44 +661,44 @@ static void queues_assume(struct model *model)
 	}
 }
 
-static void timetable_fill(struct timetable *table)
+static void gap_table_fill(struct gap_table *table)
 {
 	points_fill(table);
 	/* In each thread's order, so that a source's idle time adds up as time goes on. */
 	for (const struct point *point = table->points; point < table->points + table->point_count;
 	     point++) {
-		struct sample *sample = point->sample;
+		struct model_visit *visit = point->visit;
 
-		if (sample && sample->leader == sample)
-			gap_add(table, sample, point->is_take);
+		if (visit && visit->batch_first == visit)
+			gap_add(table, visit, point->is_take);
 	}
 }
 
 int model_find_gaps(struct model *model)
 {
-	struct timetable table = {
+	struct gap_table table = {
 		.model = model,
-		.points = calloc(2 * model->sample_count + 1, sizeof(*table.points)),
-		.gaps = calloc(2 * model->sample_count + 1, sizeof(*table.gaps))
+		.points = calloc(2 * model->visit_count + 1, sizeof(*table.points)),
+		.gaps = calloc(2 * model->visit_count + 1, sizeof(*table.gaps))
 	};
 	int err = table.points && table.gaps ? occupancies_find(model) : -ENOMEM;
 	struct model_queue *queue;
 
 	if (!err) {
-		timetable_fill(&table);
+		gap_table_fill(&table);
 		for (queue = model->queues; queue; queue = queue->next)
 			queue_take_facts(queue);
 		for (size_t i = 0; i < table.gap_count; i++) {
-			gap_give_level(&table.gaps[i], table.gaps[i].before);
-			gap_give_level(&table.gaps[i], table.gaps[i].after);
+			gap_count_level(&table.gaps[i], table.gaps[i].before);
+			gap_count_level(&table.gaps[i], table.gaps[i].after);
 		}
 		for (size_t i = 0; i < table.gap_count; i++)
-			gap_give_evidence(&table.gaps[i]);
-		for (const struct model_lane *lane = model->lanes; lane; lane = lane->next)
-			if (lane->queue)
-				lane_count_failures(lane);
+			gap_count_waits(&table.gaps[i]);
+		for (const struct model_row *row = model->rows; row; row = row->next)
+			if (row->queue)
+				row_count_failures(row);
 		for (queue = model->queues; queue; queue = queue->next)
-			queue_weigh_waits(model, queue);
+			queue_infer_blocking(model, queue);
 		for (size_t i = 0; i < table.gap_count; i++) {
 			gap_account(model, &table.gaps[i]);
 			caller_deduct_wait(&table.gaps[i]);

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* What the times between a thread's visits show: how full a queue can get, and work in no stage. */
+/* Infers the queues' capacities, and work outside any stage, from the gaps between visits. */
 #ifndef WHAT_IF_GAPS_H
 #define WHAT_IF_GAPS_H
 
 #include "analysis/what_if/model.h"
 
 /*
- * Give each queue its capacity and its policy, each lane its lead, and each source's visit the time
- * that its thread had been idle. Gives 0 or -ENOMEM.
+ * Give each queue its capacity and policy, each row its @time_before, and each source's visit the
+ * time that its thread had been idle. Returns 0 or -ENOMEM.
  */
 int model_find_gaps(struct model *model);
 

@@ -1,64 +1,65 @@
 // SPDX-License-Identifier: MIT
-/* As in a recording, the bottleneck is the largest part of the last threads that have no slack. */
+/*
+ * The bottleneck is found as in a recording. Of the threads that are always busy, take those
+ * furthest downstream, and then the stage in which they spend the most time.
+ */
 #include "analysis/what_if/limit.h"
 
 #include "analysis/wait_graph.h"
 #include "base/text.h"
 #include "base/units.h"
 
-/* Whoever waits for a CPU or a buffer for this part of the time is limited by that. */
-#define STARVED (1.0 / 3)
+/* A stage that waits for a CPU for this fraction of its time is limited by the cores. */
+#define LONG_WAIT (1.0 / 3)
 /* A source that runs this much faster than in the recording may not be able to. */
 #define FASTER 1.1
 
-struct suspect_queue {
+struct candidate {
 	const struct model_queue *queue;
 	double load;
-	bool by_group; /* it is all of its group's work that takes the time */
+	bool by_group; /* its threads are also busy with the frames of their other queues */
 	const struct model_stage *stage;
 	double busy, unmarked, cpu_wait; /* of that stage, on these threads */
 };
 
-static struct suspect_queue queue_load(const struct model_queue *queue, double length)
+static struct candidate queue_load(const struct model_queue *queue, double length)
 {
 	const struct thread_group *group = queue->group;
-	/* A thread that has run out of frames for good has no bearing on what comes after. */
+	/* Leave out the time after a thread ran out of frames for good. */
 	double span = MAX(group->last - group->first, length / 2);
-	double own = queue->state.busy / (MAX(queue->takers, 1) * span),
+	double own = queue->state.busy / (MAX(queue->consumers, 1) * span),
 	       all = group->busy / (MAX(group->size, 1) * span);
 
-	return (struct suspect_queue){ queue, MAX(own, all), all >= own };
+	return (struct candidate){ queue, MAX(own, all), all >= own };
 }
 
-static void suspect_find_stage(const struct model *model, struct suspect_queue *suspect)
+static void candidate_find_stage(const struct model *model, struct candidate *candidate)
 {
 	const struct model_stage *stage;
 
-	for_each_model_stage(model, stage)
-	{
+	for_each_model_stage(model, stage) {
 		double busy = 0, unmarked = 0, cpu_wait = 0;
 
-		for (const struct model_lane *lane = stage->lanes; lane;
-		     lane = lane->next_of_stage) {
-			const struct model_queue *entry = lane->state.entry;
+		for (const struct model_row *row = stage->rows; row; row = row->next_of_stage) {
+			const struct model_queue *entry = row->state.entry;
 
-			if (entry != suspect->queue &&
-			    !(entry && suspect->by_group && entry->group == suspect->queue->group))
+			if (entry != candidate->queue && !(entry && candidate->by_group &&
+							   entry->group == candidate->queue->group))
 				continue;
-			busy += lane->state.busy;
-			unmarked += lane->state.unmarked;
-			cpu_wait += lane->state.cpu_wait;
+			busy += row->state.busy;
+			unmarked += row->state.unmarked;
+			cpu_wait += row->state.cpu_wait;
 		}
-		if (MAX(busy, unmarked) > MAX(suspect->busy, suspect->unmarked))
-			*suspect = (struct suspect_queue){
-				suspect->queue, suspect->load, suspect->by_group, stage,
-				busy,		unmarked,      cpu_wait
+		if (MAX(busy, unmarked) > MAX(candidate->busy, candidate->unmarked))
+			*candidate = (struct candidate){
+				candidate->queue, candidate->load, candidate->by_group, stage, busy,
+				unmarked,	  cpu_wait
 			};
 	}
 }
 
-/* Until the queues between them have filled, a stage before the slowest has no slack either. */
-static bool suspect_beats(const struct suspect_queue *one, const struct suspect_queue *other)
+/* If both are always busy, the later one is the limit: the earlier is only filling a queue. */
+static bool candidate_beats(const struct candidate *one, const struct candidate *other)
 {
 	bool is_full = one->load >= 1 - NO_SLACK;
 
@@ -67,10 +68,10 @@ static bool suspect_beats(const struct suspect_queue *one, const struct suspect_
 	return one->queue->stage->node->rank > other->queue->stage->node->rank;
 }
 
-/* One that was done early, with its frames waiting in a queue, did not set the rate. */
-static bool suspect_lasts(const struct suspect_queue *suspect, const struct replay_result *result)
+/* Whether it worked to the end. Threads that finished early, leaving a backlog, were no limit. */
+static bool candidate_lasts(const struct candidate *candidate, const struct replay_result *result)
 {
-	const struct thread_group *group = suspect->queue ? suspect->queue->group : NULL;
+	const struct thread_group *group = candidate->queue ? candidate->queue->group : NULL;
 
 	return group && (group->last - group->first) * FASTER >= result->length;
 }
@@ -93,36 +94,38 @@ static double stage_busy(const struct model_stage *stage)
 {
 	double busy = 0;
 
-	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage)
-		busy += lane->state.busy;
+	for (const struct model_row *row = stage->rows; row; row = row->next_of_stage)
+		busy += row->state.busy;
 	return busy;
 }
 
-/* Of the stages that take turns at a lock, it is the one that has it longest. */
+/* Of the stages that share the lock of @stage, the one that holds it for the most time. */
 static const struct model_stage *stage_at_lock(const struct model *model,
 					       const struct model_stage *stage)
 {
 	const struct model_stage *other;
 
-	for_each_model_stage(model, other) if (stage->lock && other->lock == stage->lock &&
-					       stage_busy(other) > stage_busy(stage)) stage = other;
+	for_each_model_stage(model, other)
+		if (stage->lock && other->lock == stage->lock &&
+		    stage_busy(other) > stage_busy(stage))
+			stage = other;
 	return stage;
 }
 
-static void suspect_describe(const struct model *model, const struct suspect_queue *suspect,
-			     struct prediction *prediction)
+static void candidate_describe(const struct model *model, const struct candidate *candidate,
+			       struct prediction *prediction)
 {
-	const char *name = stage_module(stage_at_lock(model, suspect->stage));
+	const char *name = stage_module(stage_at_lock(model, candidate->stage));
 	char *text = prediction->limit;
 
-	if (suspect->unmarked > suspect->busy) {
+	if (candidate->unmarked > candidate->busy) {
 		text_append(text, sizeof(prediction->limit),
 			    "the work before %s that is in no stage", name);
 		return;
 	}
 	prediction->bottleneck = name;
 	text_append(text, sizeof(prediction->limit), "%s", name);
-	if (suspect->cpu_wait >= STARVED * suspect->busy)
+	if (candidate->cpu_wait >= LONG_WAIT * candidate->busy)
 		text_append(text, sizeof(prediction->limit), ", for want of more than %.3g %s",
 			    model->cores, model->cores == 1 ? "core" : "cores");
 }
@@ -130,24 +133,24 @@ static void suspect_describe(const struct model *model, const struct suspect_que
 void replay_find_limit(const struct model *model, const struct replay_result *result,
 		       struct prediction *prediction)
 {
-	struct suspect_queue best = { 0 };
+	struct candidate best = { 0 };
 	const char *limit = NULL;
 
 	for (const struct model_queue *queue = model->queues; queue; queue = queue->next) {
-		struct suspect_queue suspect = queue_load(queue, result->length);
+		struct candidate candidate = queue_load(queue, result->length);
 
-		if (queue->state.busy > 0 && (!best.queue || suspect_beats(&suspect, &best)))
-			best = suspect;
+		if (queue->state.busy > 0 && (!best.queue || candidate_beats(&candidate, &best)))
+			best = candidate;
 	}
 	if (best.queue)
-		suspect_find_stage(model, &best);
+		candidate_find_stage(model, &best);
 	if (best.load < 1 - NO_SLACK && replay_keeps_up(model, result))
 		limit = "the pace of its sources";
-	else if ((best.load < 1 - NO_SLACK || !suspect_lasts(&best, result)) &&
+	else if ((best.load < 1 - NO_SLACK || !candidate_lasts(&best, result)) &&
 		 result->clock_wait > NO_SLACK * result->length)
 		limit = "the clock, which its sink keeps to";
 	else if (result->pool_wait <= NO_SLACK * result->length && model->is_live &&
-		 best.load < 1 - STARVED)
+		 best.load < 1 - LONG_WAIT)
 		limit = model_has_join(model) ?
 				"the pace of its slowest source" :
 				"the pace of its sources, less the frames that are lost while a stage is slow";
@@ -157,14 +160,15 @@ void replay_find_limit(const struct model *model, const struct replay_result *re
 		text_append(prediction->limit, sizeof(prediction->limit), "%s", limit);
 		return;
 	}
-	suspect_describe(model, &best, prediction);
+	candidate_describe(model, &best, prediction);
 	if (best.load < 1 - NO_SLACK && result->pool_wait > NO_SLACK * result->length)
 		text_append(prediction->limit, sizeof(prediction->limit),
 			    ", while %s waits for one of its %u buffers",
 			    stage_module(result->pool), result->pool->pool->count);
 }
 
-/* Of the queues that never filled in the recording, the fullest that grew far beyond it; or NULL.
+/*
+ * Of the queues that never filled in the recording, the fullest that grew far beyond it; or NULL.
  */
 static const struct model_queue *queue_beyond_recording(const struct model *model, bool has_example)
 {
@@ -207,20 +211,21 @@ static void queues_note(const struct model *model, struct prediction *prediction
 
 const struct model_stage *replay_outruns_source(const struct model *model)
 {
-	for (const struct model_lane *lane = model->lanes; lane; lane = lane->next)
-		if (lane->is_source && !lane->pace_is_known &&
-		    ticks_rate(lane->stage->replayed) > FASTER * ticks_rate(lane->stage->recorded))
-			return lane->stage;
+	for (const struct model_row *row = model->rows; row; row = row->next)
+		if (row->is_source && !row->pace_is_known &&
+		    counter_rate(row->stage->replayed) >
+			    FASTER * counter_rate(row->stage->recorded))
+			return row->stage;
 	return NULL;
 }
 
-/* A user who speeds up an encoder may expect its latency to go, and this part stays. */
+/* An encoder that looks ahead has a latency that no speed removes, which may surprise a user. */
 static void lookahead_note(const struct model *model, struct prediction *prediction)
 {
-	const struct model_lane *deepest = model->lanes;
+	const struct model_row *deepest = model->rows;
 
-	for (const struct model_lane *lane = model->lanes; lane; lane = lane->next)
-		deepest = lane->depth > deepest->depth ? lane : deepest;
+	for (const struct model_row *row = model->rows; row; row = row->next)
+		deepest = row->depth > deepest->depth ? row : deepest;
 	if (deepest->depth >= FEWEST && !isnan(prediction->predicted.latency))
 		prediction_remark(
 			prediction,
@@ -240,12 +245,13 @@ void replay_note_assumptions(const struct model *model, struct prediction *predi
 			stage_module(source));
 	queues_note(model, prediction);
 	lookahead_note(model, prediction);
-	if (model->rivals >= model->cores)
+	if (model->outside_threads >= model->cores)
 		prediction_remark(
 			prediction,
 			"Other work competed for the cores, as much as %.2g busy threads would. The prediction holds only while that stays the same.",
-			model->rivals);
-	for_each_model_stage(model, stage) has_workers |= stage->has_workers;
+			model->outside_threads);
+	for_each_model_stage(model, stage)
+		has_workers |= stage->has_workers;
 	if (has_workers && !model->knows_cpu)
 		prediction_remark(
 			prediction,

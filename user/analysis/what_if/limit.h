@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What set the rate in a replay, and what that rests on. */
+/* Finds what limited the rate in a replay, and which assumptions the result rests on. */
 #ifndef WHAT_IF_LIMIT_H
 #define WHAT_IF_LIMIT_H
 
@@ -13,7 +13,10 @@ void replay_find_limit(const struct model *model, const struct replay_result *re
 /* A source whose pace is not known, and which gave more than in the recording; or NULL. */
 const struct model_stage *replay_outruns_source(const struct model *model);
 
-/* Add a remark for each thing that the replay relied on, and the recording did not show. */
+/*
+ * Add a remark for each thing that the replay relied on and the recording did not show. Figures of
+ * @prediction that would be mere guesses become NAN.
+ */
 void replay_note_assumptions(const struct model *model, struct prediction *prediction);
 
 #endif

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The model of a pipeline that a what-if replays. It is made from the visits that the lineage still
- * remembers, in these steps, and docs/slow-stage.md states their rules:
+ * remembers, in these steps. Each has a file, and docs/slow-stage.md states their rules.
  *
- *	samples		the visits, and which came from which
+ *	visits		the recorded visits, and which came from which
  *	flow		what each stage does with its frames, and where they go next
- *	threads		who takes frames from where
+ *	threads		which threads take frames from where
  *	gaps		each queue's capacity and policy, and the time between stages
  *	resources	the use of CPUs, locks and buffer pools
- *	sources		their pace
+ *	sources		the pace of the sources
  *
  * Times are ns from the first of the visits.
  */
@@ -22,55 +22,58 @@
 #include "lineage/hop.h"
 #include "profile/graph.h"
 
-/* Fewer of anything are no evidence. */
+/* Nothing is inferred from fewer cases than this. */
 #define FEWEST 4
 
 struct mean {
 	double sum, count;
 };
 
-/* A recorded visit. */
-struct sample {
+/* One frame's recorded stay in one stage. */
+struct model_visit {
 	const struct hop *hop;
-	struct model_lane *lane;
-	struct sample *leader; /* the first of its batch, or itself */
-	struct sample *parent,
-		*child; /* the last that it came from, and the first that it went to */
-	struct model_queue *put; /* where its thread left the frame */
+	struct model_row *row;
+	struct model_visit *batch_first; /* the first of its batch, or itself */
+	/* The last visit that its frame came from, and the first that it went to. */
+	struct model_visit *parent, *child;
+	struct model_queue *put; /* the queue in which its thread left the frame, or NULL */
 	double begin, end; /* @end is infinite if it is still open */
-	double ready; /* when all that it needed had left the stages before */
+	double ready; /* when all its inputs had left the stages before */
 	double work; /* the stage's own time for it, or for its whole batch */
 	double idle; /* at a source: how long its thread had waited for frames so far */
-	double birth; /* when the first source started on what it was made from */
-	double finish; /* when its frame was through; infinite if never, or -infinite if dropped */
-	uint32_t thread,
-		taker; /* the one that began it, and that took it from a stage that holds */
-	uint32_t parents, inputs; /* @inputs are those of its whole batch */
+	double created; /* when a source started on the earliest frame that it was made from */
+	/* When its frame left its last sink; infinite if never, or -infinite if dropped. */
+	double finish;
+	/* The thread that began it, and the one that took it out of a stage that holds frames. */
+	uint32_t thread, consumer;
+	/* The visits that it came from, and the same for its whole batch. */
+	uint32_t parents, inputs;
 };
 
 /* A frame went from one visit to another. */
 struct transition {
-	struct sample *from, *to;
+	struct model_visit *from, *to;
 	struct model_exit *exit;
 };
 
-/* So many threads may have it at a time: a lock, a service, or the buffers of a pool. */
+/* A lock, a service's threads or a pool's buffers, which @count holders may have at once. */
 struct resource {
 	unsigned int count;
 	struct resource *next;
 	double time_slice; /* if not zero, a holder that computes gives it up after this time */
 	/* In a replay. */
 	unsigned int taken;
-	struct runner *waiters, *last_waiter;
+	struct replay_thread *waiters, *last_waiter;
 };
 
 struct model_thread {
 	uint32_t id;
-	struct model_thread *peer; /* leads to one that stands for its group */
+	struct model_thread *peer; /* its parent in a union-find forest of groups */
 	struct thread_group *group;
-	/* Over @covered, as far as its waits are known. */
-	double covered, for_input, asleep, outside_work;
-	double idle, blocked; /* as its sources' visits show */
+	/* Its waits were recorded for @observed ns. The others say how it spent that time. */
+	double observed, for_input, asleep, outside_work;
+	/* Its time between a source's visits: waiting for input, or for room. */
+	double idle, blocked;
 };
 
 /* Threads that take frames from the same places. */
@@ -79,15 +82,15 @@ struct thread_group {
 	struct model_queue *queues;
 	struct thread_group *next;
 	/* In a replay. */
-	struct runner *idle;
+	struct replay_thread *idle;
 	unsigned int started;
 	double busy, first, last;
 };
 
 enum join_kind {
 	JOIN_NONE,
-	JOIN_BATCH, /* frames go on side by side */
-	JOIN_MIX, /* they become one */
+	JOIN_BATCH, /* the frames go on together */
+	JOIN_MIX, /* they become one frame */
 	JOIN_LIVE_MIX, /* the same at a steady rate, without the inputs that are too late */
 	JOIN_INTERLEAVE, /* one at a time, in the order of their timestamps */
 };
@@ -95,8 +98,8 @@ enum join_kind {
 /* How a stage takes several frames at once. */
 struct join_rule {
 	enum join_kind kind;
-	bool each; /* one of each input, or else any @size */
-	bool discards; /* the frames of an input that is ahead of the others */
+	bool each; /* it takes one frame of each input, or else any @size frames */
+	bool discards; /* it drops frames of an input that is ahead of the others */
 	unsigned int size;
 	double period; /* if not zero, it goes on without the missing ones this often */
 	double timeout; /* of JOIN_LIVE_MIX: from a picture's timestamp until it is made anyway */
@@ -107,8 +110,8 @@ struct join {
 	struct model_queue *queues;
 	/* In a replay. */
 	double due; /* when it goes on without the missing inputs */
-	double stamp; /* of the picture that a live mixer makes next, or NAN before its first input
-		       */
+	/* Of the picture that a live mixer makes next, or NAN before its first input. */
+	double timestamp;
 };
 
 enum queue_policy {
@@ -117,24 +120,26 @@ enum queue_policy {
 	POLICY_DROPS_OLDEST,
 };
 
-/* Where a group gets frames: a stage that holds them, a hand-over that is no stage, or a source. */
+/* Where threads get frames: a stage that holds them, an unmarked queue, or a source. */
 struct model_queue {
-	struct model_stage *stage; /* the one that holds them, or else that they wait for */
-	struct model_lane *source; /* or NULL */
+	/* The stage that holds the frames, or else the one they wait for. */
+	struct model_stage *stage;
+	struct model_row *source; /* or NULL */
 	struct thread_group *group;
 	struct join *join; /* or NULL */
 	struct model_queue *next, *next_of_group, *next_of_join;
-	unsigned int takers; /* how many of the group may have its frames at a time */
+	unsigned int consumers; /* how many threads of the group may work on its frames at a time */
 	unsigned int capacity;
 	enum queue_policy policy;
-	bool is_known; /* its capacity and policy, which are otherwise assumed */
+	bool is_known; /* the trace shows its capacity and policy, which are otherwise assumed */
 	bool has_example; /* they are assumed to be those of another queue, which did fill */
-	bool is_declared; /* and not inferred */
-	bool is_handover; /* it is no stage */
+	bool is_declared; /* a fact gives them, so they were not inferred */
+	bool is_handover; /* it is not marked as a stage */
 	bool is_inline; /* the thread that fills it also empties it */
 	unsigned int peak; /* the most that it held in the recording */
 	/*
-	 * From a thread's last work to its taking a frame that was waiting; and one that was not.
+	 * The time that a thread needs to take a frame: from the end of its last work if the frame
+	 * was already waiting, and otherwise from the frame's arrival.
 	 */
 	struct mean overhead, wakeup;
 	struct occupancy *occupancy; /* see gaps.c */
@@ -143,64 +148,67 @@ struct model_queue {
 	struct queue_state {
 		struct item *first, *last;
 		struct item *late; /* a live mixer shows this next, unless a newer frame comes */
-		struct runner *waiters, *last_waiter;
+		struct replay_thread *waiters, *last_waiter;
 		unsigned int length, longest, active;
 		double busy;
 	} state;
 };
 
 struct model_exit {
-	struct model_lane *to;
+	struct model_row *to;
 	struct model_queue *queue; /* NULL if the same thread goes on */
 	struct model_exit *next;
 	double ratio; /* frames that go this way, for each that completes */
 	bool is_call; /* the stage waits for them to come back */
 	bool crosses, joins;
 	/*
-	 * What the ratio is counted from: the transitions, and the first and last visit with one.
+	 * The transitions that took this exit, those among them that changed thread, and those
+	 * before the last. @first and @last are the first and last visit that they came from.
 	 */
 	size_t count, crossings, count_before_last;
-	const struct sample *first, *last;
+	const struct model_visit *first, *last;
 };
 
 enum pace {
-	PACE_FREE, /* a frame whenever its thread asks */
+	PACE_FREE, /* it gives a frame whenever its thread asks, as a file does */
 	PACE_RECORDED,
 	PACE_STEADY, /* it was held up, and would otherwise give one each period */
 };
 
-/* One stream in one stage. */
-struct model_lane {
+/* One stream in one stage, as in struct stream_row. */
+struct model_row {
 	const struct site *site;
 	struct model_stage *stage;
-	struct model_lane *next, *next_of_stage;
-	struct sample **samples; /* by begin */
+	struct model_row *next, *next_of_stage;
+	struct model_visit **visits; /* sorted by their begins */
 	size_t count;
-	struct sample **timed; /* those whose work is replayed */
+	struct model_visit **timed; /* those whose work is replayed */
 	size_t timed_count;
-	struct model_exit *exits; /* its calls come first */
+	struct model_exit *exits; /* where its frames go; the calls come first */
 	struct model_queue *queue; /* if its stage holds frames */
-	struct mean lead; /* its thread's time in no stage, before each visit */
-	double kept; /* the part of its frames that it does not drop on purpose */
-	double copies; /* that it adds for each frame */
-	double rate; /* if not zero, it gives so many for each ns of their timestamps */
+	struct mean time_before; /* its thread's time in no stage, before each visit */
+	double kept; /* the fraction of its frames that it does not drop on purpose */
+	double copies; /* the copies that it adds for each frame */
+	double rate; /* if not zero, it resamples to so many frames for each ns of timestamps */
 	double frame_time; /* from one timestamp to the next, or zero if that is not known */
 	unsigned int depth; /* how many later frames come in before one goes out */
 	bool is_fed, is_called;
-	bool has_pieces; /* of which no frames have been made yet */
-	bool starts_frames; /* those that the output is counted in */
-	const struct sample *last_group; /* see flow.c */
+	bool has_pieces; /* it carries packets or chunks of bytes, which are not yet frames */
+	bool starts_frames; /* the frames that the prediction counts start here */
+	/* The latest batch or mix that one of its frames went into. */
+	const struct model_visit *last_joined;
 
 	bool is_source;
-	struct model_queue *feed; /* from which its threads get its frames */
+	struct model_queue *source_queue; /* where its threads get its frames, if it is a source */
 	enum pace pace;
 	bool pace_is_known;
 	double period;
 
 	/* In a replay. */
-	struct lane_state {
+	struct row_state {
 		size_t cursor, nearest, given, passed;
-		double ahead, ticks; /* of the frames that it is to give */
+		/* How far its output is ahead of its ratio, and of its rate. */
+		double ahead, outputs_due;
 		double due, clock_due;
 		bool flushes;
 		struct item *first_held, *last_held;
@@ -210,47 +218,50 @@ struct model_lane {
 	} state;
 };
 
-/* Times at which something happened, for a rate as a report gives it. */
-struct ticks {
+/* Counts events, for a rate from the first to the last, as a report gives it. */
+struct rate_counter {
 	double count, first, last;
 };
 
 struct model_stage {
 	const struct node *node; /* NULL if it is not part of the model */
-	struct model_lane *lanes;
+	struct model_row *rows;
 	bool own_time;
 	bool holds; /* one thread leaves frames in it, and another takes them out */
 	bool overlaps; /* it has several of one thread's frames inside, which are no batch */
 	bool batches;
-	struct join_rule join; /* of the frames that come to it */
-	bool join_varies; /* in size, for no reason that shows */
+	struct join_rule join; /* how it gathers the frames that come to it */
+	bool join_varies; /* its batches vary in size, for no reason that the trace shows */
 	bool interleaves;
 	bool only_delays; /* it works on all the frames that it holds at once */
-	struct mean delay; /* for which it is set to hold each */
-	double input_share; /* of a source's visits, in which it waited for the frame */
+	struct mean delay; /* the time for which it is set to hold each frame */
+	double input_share; /* the fraction of a source's visits spent waiting for the frame */
 	bool syncs;
-	bool waits_for_clock; /* as it did in the recording */
+	bool waits_for_clock; /* it did so in the recording */
 
-	double cpu_share; /* of its work, once the wait for a CPU is taken out */
-	double width; /* the CPUs that it keeps busy meanwhile */
-	double contention; /* the part of its recorded work that was that wait */
-	double wakeup_share; /* the part of the rest that it waited for one on waking */
+	/* The fraction of its work that is computing, not counting waits for a CPU. */
+	double cpu_share;
+	double cpus_used; /* the CPUs that it keeps busy while it computes */
+	/* The fraction of its recorded work that was a wait for a CPU to compute on. */
+	double contention;
+	double wakeup_share; /* the fraction of the rest that was a wait for a CPU after a sleep */
 	struct resource *lock; /* or NULL */
-	double unlocked_share; /* of its work, which it does without that */
-	bool lock_covers; /* it keeps the lock while the frame goes on */
-	bool is_service; /* so its lock stands for its own threads */
+	double unlocked_share; /* the fraction of its work that it does without the lock */
+	bool keeps_lock; /* it keeps the lock while its thread runs the next stages */
+	bool is_service; /* others call it on its own threads, and @lock stands for those */
 	struct resource *pool; /* or NULL: its frames each have one of these buffers */
-	const struct thread_group *pool_returner; /* or NULL for whoever is last */
+	/* The threads that give the buffers back, or NULL for a frame's last user. */
+	const struct thread_group *pool_returner;
 
-	/* The change: a factor for its time, or unless that is NAN, the time itself. */
+	/* The change. Its time is multiplied by @factor, or is @fixed unless that is NAN. */
 	double factor, fixed;
 	bool has_workers;
-	struct ticks recorded, replayed;
+	struct rate_counter recorded, replayed;
 };
 
 /* What came out of a recording, or of a replay. */
 struct outcome {
-	struct ticks delivered;
+	struct rate_counter delivered;
 	struct mean latency;
 	double dropped;
 };
@@ -260,13 +271,13 @@ struct model {
 	const struct profile *profile;
 	const struct graph *graph;
 	struct model_stage *stages; /* by id */
-	struct model_lane *lanes;
+	struct model_row *rows;
 	struct model_queue *queues;
 	struct thread_group *groups;
 	struct resource *resources;
 	struct table threads; /* by id */
-	struct sample *samples; /* in the order of the history */
-	size_t sample_count;
+	struct model_visit *visits; /* in the order of the history */
+	size_t visit_count;
 	struct transition *transitions; /* in the order of the visits that they lead to */
 	size_t transition_count;
 
@@ -274,26 +285,25 @@ struct model {
 	int64_t window_end; /* likewise */
 	double length;
 	double age; /* how long frames had been flowing before the start */
-	bool drains; /* every frame was through by the end */
-	bool has_orphans; /* some were on their way before the start */
+	bool drains; /* its sources ended, and every frame got through */
+	bool started_midstream; /* frames were on their way before the start */
 	bool is_live; /* every source has a pace */
 	struct outcome recorded;
 
 	bool knows_cpu;
 	double cpu_used; /* in cores */
-	double cpu_work, cpu_wait; /* of the stages that have any contention, for each ns */
+	double cpu_work, cpu_wait; /* in cores, summed over the stages that have any contention */
 	double cores; /* infinite if it is not known */
-	double rivals; /* threads outside the model that compete for them, on average */
+	double outside_threads; /* the mean number of other threads that compete for the cores */
 };
 
 #define for_each_model_stage(model, stage)                                                 \
 	for ((stage) = (model)->stages; (stage) < (model)->stages + (model)->graph->count; \
 	     (stage)++)                                                                    \
-		if ((stage)->lanes)
+		if ((stage)->rows)
 
-#define for_each_sample(model, sample)                                                         \
-	for ((sample) = (model)->samples; (sample) < (model)->samples + (model)->sample_count; \
-	     (sample)++)
+#define for_each_visit(model, visit) \
+	for ((visit) = (model)->visits; (visit) < (model)->visits + (model)->visit_count; (visit)++)
 
 #define for_each_transition(model, transition)    \
 	for ((transition) = (model)->transitions; \
@@ -314,38 +324,38 @@ static inline double mean_value(struct mean mean)
 	return mean.count > 0 ? mean.sum / mean.count : 0;
 }
 
-static inline void ticks_add(struct ticks *ticks, double time)
+static inline void counter_add(struct rate_counter *counter, double time)
 {
-	ticks->first = ticks->count > 0 ? MIN(ticks->first, time) : time;
-	ticks->last = ticks->count > 0 ? MAX(ticks->last, time) : time;
-	ticks->count++;
+	counter->first = counter->count > 0 ? MIN(counter->first, time) : time;
+	counter->last = counter->count > 0 ? MAX(counter->last, time) : time;
+	counter->count++;
 }
 
-/* For each second. */
-static inline double ticks_rate(struct ticks ticks)
+/* Events a second. */
+static inline double counter_rate(struct rate_counter counter)
 {
-	return ticks.last > ticks.first ?
-		       (ticks.count - 1) * NS_PER_S / (ticks.last - ticks.first) :
+	return counter.last > counter.first ?
+		       (counter.count - 1) * NS_PER_S / (counter.last - counter.first) :
 		       0;
 }
 
-static inline bool sample_failed(const struct sample *sample)
+static inline bool visit_failed(const struct model_visit *visit)
 {
-	return hop_is(sample->hop, HOP_FAILED);
+	return hop_is(visit->hop, HOP_FAILED);
 }
 
-static inline bool sample_completed(const struct sample *sample)
+static inline bool visit_completed(const struct model_visit *visit)
 {
-	return isfinite(sample->end) && !sample_failed(sample);
+	return isfinite(visit->end) && !visit_failed(visit);
 }
 
-/* When its thread set to work on it. A source may have waited for the frame inside the visit. */
-static inline double sample_start(const struct sample *sample)
+/* When its thread started to work on it. A source may first have waited for the frame. */
+static inline double visit_start(const struct model_visit *visit)
 {
-	return sample->lane->is_source && !sample->lane->stage->holds && sample_completed(sample) &&
-			       !hop_is(sample->hop, HOP_CALLS) ?
-		       sample->end - sample->work :
-		       sample->begin;
+	return visit->row->is_source && !visit->row->stage->holds && visit_completed(visit) &&
+			       !hop_is(visit->hop, HOP_CALLS) ?
+		       visit->end - visit->work :
+		       visit->begin;
 }
 
 static inline bool stage_is_queue(const struct model_stage *stage)
@@ -368,7 +378,7 @@ static inline const char *stage_module(const struct model_stage *stage)
 	return stage->node->name->module;
 }
 
-/* Stands for the thread of a stage whose own is not known. */
+/* A made-up thread id, for a stage whose real thread is not known. */
 static inline uint32_t stage_pseudo_thread(const struct model_stage *stage)
 {
 	return UINT32_MAX - stage->node->id;
@@ -380,12 +390,12 @@ static inline double stage_losses(const struct model_stage *stage, enum drop_cau
 	return (double)stage->node->figures.losses[cause].frames;
 }
 
-static inline bool lane_is_sink(const struct model_lane *lane)
+static inline bool row_is_sink(const struct model_row *row)
 {
-	for (const struct model_exit *exit = lane->exits; exit; exit = exit->next)
+	for (const struct model_exit *exit = row->exits; exit; exit = exit->next)
 		if (!exit->is_call)
 			return false;
-	return !lane->is_called;
+	return !row->is_called;
 }
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "analysis/what_if/request.h"
 
-/* Of the frames of a pipeline's sources. A figure that is not known is NAN. */
+/* A pipeline's output, counted in the frames of its sources. An unknown figure is NAN. */
 struct output_figures {
 	double fps;
 	double latency; /* ms */

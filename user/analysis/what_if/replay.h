@@ -14,12 +14,12 @@ struct replay_result {
 	const struct model_stage *late_sink; /* the last such sink, or NULL */
 	double clock_wait, pool_wait;
 	double cpu_work, cpu_wait; /* as in struct model */
-	const struct model_stage *pool; /* the stage that last waited for one, or NULL */
+	const struct model_stage *pool; /* the stage that last waited for a buffer, or NULL */
 };
 
 /*
- * Run it for @warm_up, and then for as long as the recording, or for about @steps if that is
- * sooner. Its lanes, queues and groups are left with their loads. Gives 0 or -ENOMEM.
+ * Run @model for @warm_up, and then for as long as the recording, or for about @steps if that is
+ * sooner. Its rows, queues and groups are left with their loads. Returns 0 or -ENOMEM.
  */
 int replay_run(struct model *model, double warm_up, size_t steps, struct replay_result *result);
 

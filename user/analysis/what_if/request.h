@@ -30,7 +30,7 @@ struct what_if_request {
 	size_t count;
 };
 
-/* Gives 0, or -EINVAL or -E2BIG with a message that says what to type. */
+/* Returns 0, or -EINVAL or -E2BIG with a message that says what to type. */
 int what_if_request_add(struct what_if_request *request, const char *text, struct error *error);
 
 /* It may name the module, with its pipeline before it or its process after it. */

@@ -7,24 +7,24 @@
 #include "analysis/what_if/threads.h"
 #include "base/quantile.h"
 
-/* A wait that takes less than this part of a stage's time is replayed as part of its work. */
+/* A wait of less than this fraction of a stage's time is replayed as part of its work. */
 #define NOTABLE 0.1
-/* And so is the wait for a CPU of a stage that uses less than this part of one. */
+/* The same goes for the wait for a CPU, if the stage uses less than this fraction of one. */
 #define NOTABLE_CPU 0.05
 /* The default of sys.setswitchinterval(). */
 #define GIL_SWITCH_INTERVAL (5.0 * NS_PER_MS)
 
 struct usage {
 	struct division division;
-	double helper_cpu; /* that threads without stages used while it waited for them */
+	double helper_cpu; /* the CPU time of threads without stages, while it waited for them */
 	double kept_waiting; /* the time that others waited for a lock that it had */
 	double for_pool;
 	uint32_t pool_returner;
 	uint32_t helped; /* the first of its threads to wait for a helper */
-	struct usage *peer; /* leads to one that stands for those that share a lock */
+	struct usage *peer; /* its parent in a union-find forest of stages that share a lock */
 	bool shares_helper, takes_turns;
-	/* Of that one. */
-	struct sample **turns;
+	/* Only in the root of such a set: the visits that took the lock in turn. */
+	struct model_visit **turns;
 	size_t turn_count;
 	struct resource *lock;
 };
@@ -33,7 +33,7 @@ struct totals {
 	struct model *model;
 	struct usage *usages; /* by stage */
 	struct table helpers; /* by thread, the first stage that waited for it */
-	double covered, throttled;
+	double observed, throttled;
 };
 
 static struct usage *usage_root(struct usage *usage)
@@ -50,7 +50,10 @@ static void usages_unite(struct usage *one, struct usage *other)
 	one->peer = other->peer = other;
 }
 
-/* Where it has a lock that others wait for: where it waits for one itself, or else works most. */
+/*
+ * The stage in which @thread holds a lock that others wait for. That is taken to be where it waits
+ * for a lock itself, or else where it works most.
+ */
 static uint32_t thread_lock_stage(const struct thread_node *thread)
 {
 	const struct place *most = thread->places;
@@ -77,7 +80,6 @@ static int edge_take(struct totals *totals, const struct wait_graph *waits,
 	if (edge->time < NO_SLACK * waits->length)
 		return 0;
 	if (other != NO_STAGE) {
-
 		totals->usages[other].kept_waiting += edge->time;
 		usages_unite(usage, &totals->usages[other]);
 	}
@@ -118,7 +120,7 @@ static int thread_take(struct totals *totals, const struct wait_graph *waits,
 	totals->model->cpu_used += weight * node->total.parts[PART_CPU];
 	totals->throttled += weight * node->total.parts[PART_THROTTLED];
 	if (thread && node->watched) {
-		thread->covered += weight * waits->length;
+		thread->observed += weight * waits->length;
 		thread->for_input +=
 			weight * (node->total.parts[PART_INPUT] + node->total.parts[PART_CLOCK]);
 		thread->outside_work += weight * division_net(&place->division);
@@ -154,7 +156,7 @@ static int totals_take_slices(struct totals *totals)
 		if (shared <= 0 || slice->has_gap)
 			continue;
 		err = wait_graph_load(&waits, slice);
-		totals->covered += shared;
+		totals->observed += shared;
 		slice_take_sleeps(model, slice, shared / waits.length);
 		for (size_t j = 0; j < waits.count && !err; j++)
 			err = thread_take(totals, &waits, &waits.threads[j], shared / waits.length);
@@ -170,23 +172,23 @@ static int totals_take_slices(struct totals *totals)
 	return err;
 }
 
-/* The part of the time for which its visits lasted, or with @idle, lasted without working. */
+/* The visits' summed length over that of the model. With @idle, their work is left out. */
 static double stage_occupancy(const struct model *model, const struct model_stage *stage, bool idle)
 {
 	double sum = 0;
 
-	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage)
-		for (size_t i = 0; i < lane->timed_count; i++)
-			sum += lane->timed[i]->end - lane->timed[i]->begin -
-			       (idle ? lane->timed[i]->work : 0);
+	for (const struct model_row *row = stage->rows; row; row = row->next_of_stage)
+		for (size_t i = 0; i < row->timed_count; i++)
+			sum += row->timed[i]->end - row->timed[i]->begin -
+			       (idle ? row->timed[i]->work : 0);
 	return sum / model->length;
 }
 
 static void stage_scale_work(const struct model_stage *stage, double factor)
 {
-	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage)
-		for (size_t i = 0; i < lane->timed_count; i++)
-			lane->timed[i]->work *= factor;
+	for (const struct model_row *row = stage->rows; row; row = row->next_of_stage)
+		for (size_t i = 0; i < row->timed_count; i++)
+			row->timed[i]->work *= factor;
 }
 
 /*
@@ -223,12 +225,12 @@ static void stage_take_cpu(struct totals *totals, struct model_stage *stage,
 	if (computing <= 0 || net <= waited)
 		return;
 	totals->model->knows_cpu = true;
-	stage->width = (cpu + (helped > 0 ? usage->helper_cpu : 0)) / computing;
+	stage->cpus_used = (cpu + (helped > 0 ? usage->helper_cpu : 0)) / computing;
 	/* A stage that mostly computes may have used little only because it was kept waiting. */
-	if (cpu + (2 * cpu > net - waited ? waited : 0) >= NOTABLE_CPU * totals->covered) {
+	if (cpu + (2 * cpu > net - waited ? waited : 0) >= NOTABLE_CPU * totals->observed) {
 		waited *= cpu / (net - waited);
-		totals->model->cpu_work += computing / totals->covered;
-		totals->model->cpu_wait += waited / totals->covered;
+		totals->model->cpu_work += computing / totals->observed;
+		totals->model->cpu_wait += waited / totals->observed;
 		stage->contention = waited / net;
 		stage->wakeup_share /= 1 - stage->contention;
 	}
@@ -238,55 +240,63 @@ static void stage_take_cpu(struct totals *totals, struct model_stage *stage,
 		stage->cpu_share = 1;
 }
 
-/* When its thread had taken the frame as far as it does. */
-static double sample_done(const struct sample *sample)
+/* When the visit's thread had finished with the frame, including the next stages that it ran. */
+static double visit_done(const struct model_visit *visit)
 {
-	for (int steps = 0; steps < HOP_MAX_STEPS && sample->child && !sample->lane->stage->holds &&
-			    sample->child->thread == sample->thread && isfinite(sample->child->end);
+	for (int steps = 0; steps < HOP_MAX_STEPS && visit->child && !visit->row->stage->holds &&
+			    visit->child->thread == visit->thread && isfinite(visit->child->end);
 	     steps++)
-		sample = sample->child;
-	return sample->lane->stage->holds ? sample->begin : sample->end;
+		visit = visit->child;
+	return visit->row->stage->holds ? visit->begin : visit->end;
 }
 
 static int by_end(const void *left, const void *right)
 {
-	return COMPARE((*(struct sample *const *)left)->end, (*(struct sample *const *)right)->end);
+	return COMPARE((*(struct model_visit *const *)left)->end,
+		       (*(struct model_visit *const *)right)->end);
 }
 
-/* Behind a funnel, the next thread gets its turn just as the one before has passed its frame on. */
-static bool turns_cover_next_stages(struct sample **turns, size_t count)
+/*
+ * Whether the lock is held through the next stages too. A funnel does that: the next thread gets
+ * its turn just as the one before has passed its frame on.
+ */
+static bool turns_include_next_stages(struct model_visit **turns, size_t count)
 {
-	double waits = 0, covered = 0;
+	double waits = 0, included = 0;
 
 	for (size_t i = 1; i < count; i++) {
-		double done = sample_done(turns[i - 1]);
+		double done = visit_done(turns[i - 1]);
 
 		if (turns[i]->begin >= turns[i - 1]->end)
 			continue;
 		waits++;
-		covered += done <= turns[i]->end && turns[i]->end - done < done - turns[i - 1]->end;
+		included +=
+			done <= turns[i]->end && turns[i]->end - done < done - turns[i - 1]->end;
 	}
-	return 2 * covered > waits;
+	return 2 * included > waits;
 }
 
-/* Those that take turns each work from when the one before was done. */
+/* Set the work of each visit at a lock to the time from when the visit before let go. */
 static void turns_time(struct usage *root)
 {
-	struct sample **turns = root->turns;
-	bool covers;
+	struct model_visit **turns = root->turns;
+	bool keeps_lock;
 
 	qsort(turns, root->turn_count, sizeof(*turns), by_end);
-	covers = turns_cover_next_stages(turns, root->turn_count);
+	keeps_lock = turns_include_next_stages(turns, root->turn_count);
 	for (size_t i = 0; i < root->turn_count; i++) {
-		double free = !i ? 0 : covers ? sample_done(turns[i - 1]) : turns[i - 1]->end;
+		double free = !i ? 0 : keeps_lock ? visit_done(turns[i - 1]) : turns[i - 1]->end;
 
 		turns[i]->work = MAX(turns[i]->end - MAX(turns[i]->begin, free), 0);
-		turns[i]->lane->stage->lock = root->lock;
-		turns[i]->lane->stage->lock_covers = covers;
+		turns[i]->row->stage->lock = root->lock;
+		turns[i]->row->stage->keeps_lock = keeps_lock;
 	}
 }
 
-/* A thread's waits between two frames are put down to a stage too, and hold up no frame. */
+/*
+ * Whether the stage's visits contend for a lock. The visits must be long enough to hold the waits,
+ * because a thread's waits between two frames are also counted for a stage.
+ */
 static bool stage_takes_turns(const struct totals *totals, const struct model_stage *stage,
 			      const struct usage *usage)
 {
@@ -295,29 +305,32 @@ static bool stage_takes_turns(const struct totals *totals, const struct model_st
 
 	return usage->peer && !stage->holds && !stage->lock && !stage->overlaps &&
 	       MAX(waited, usage->kept_waiting) >
-		       NOTABLE * MAX(division_own(&usage->division), totals->covered) &&
+		       NOTABLE * MAX(division_own(&usage->division), totals->observed) &&
 	       2 * stage_occupancy(totals->model, stage, false) >
-		       MAX(waited / totals->covered, NOTABLE);
+		       MAX(waited / totals->observed, NOTABLE);
 }
 
 static int stage_add_turns(struct model *model, const struct model_stage *stage, struct usage *root)
 {
 	if (!root->lock) {
 		root->lock = model_add_resource(model, 1);
-		root->turns = model_alloc(model, struct sample *, root->turn_count);
+		root->turns = model_alloc(model, struct model_visit *, root->turn_count);
 		root->turn_count = 0;
 	}
 	if (!root->lock || !root->turns)
 		return -ENOMEM;
-	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage)
-		for (size_t i = 0; i < lane->count; i++)
-			if (sample_completed(lane->samples[i]) &&
-			    lane->samples[i]->leader == lane->samples[i])
-				root->turns[root->turn_count++] = lane->samples[i];
+	for (const struct model_row *row = stage->rows; row; row = row->next_of_stage)
+		for (size_t i = 0; i < row->count; i++)
+			if (visit_completed(row->visits[i]) &&
+			    row->visits[i]->batch_first == row->visits[i])
+				root->turns[root->turn_count++] = row->visits[i];
 	return 0;
 }
 
-/* What the turns leave of its time without the wait, it did while another had the lock. */
+/*
+ * If the stage's time, less its waits, is more than its time with the lock, it did the rest
+ * outside.
+ */
 static void stage_add_unlocked_work(const struct totals *totals, struct model_stage *stage,
 				    const struct usage *usage)
 {
@@ -325,15 +338,16 @@ static void stage_add_unlocked_work(const struct totals *totals, struct model_st
 		     (usage->shares_helper ? usage->division.parts[PART_HELPER] : 0);
 	double locked = 0, unlocked;
 
-	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage)
-		for (size_t i = 0; i < lane->timed_count; i++)
-			locked +=
-				lane->timed[i]->leader == lane->timed[i] ? lane->timed[i]->work : 0;
-	unlocked =
-		net * totals->model->length / totals->covered - (usage->shares_helper ? 0 : locked);
-	/* A long wait for the lock leaves its time without that too uncertain to go by. */
-	if (locked <= 0 || stage->lock_covers ||
-	    unlocked * totals->covered <
+	for (const struct model_row *row = stage->rows; row; row = row->next_of_stage)
+		for (size_t i = 0; i < row->timed_count; i++)
+			locked += row->timed[i]->batch_first == row->timed[i] ?
+					  row->timed[i]->work :
+					  0;
+	unlocked = net * totals->model->length / totals->observed -
+		   (usage->shares_helper ? 0 : locked);
+	/* After long waits for the lock, a small rest is within the error of measuring them. */
+	if (locked <= 0 || stage->keeps_lock ||
+	    unlocked * totals->observed <
 		    NOTABLE * division_own(&usage->division) * totals->model->length)
 		return;
 	stage->unlocked_share = unlocked / (locked + unlocked);
@@ -346,12 +360,10 @@ static int locks_find(struct totals *totals)
 	struct model_stage *stage;
 	int err = 0;
 
-	for_each_model_stage(model, stage) for (const struct model_lane *lane = stage->lanes; lane;
-						lane = lane->next_of_stage)
-		usage_root(&totals->usages[stage->node->id])
-			->turn_count += lane->count;
 	for_each_model_stage(model, stage)
-	{
+		for (const struct model_row *row = stage->rows; row; row = row->next_of_stage)
+			usage_root(&totals->usages[stage->node->id])->turn_count += row->count;
+	for_each_model_stage(model, stage) {
 		struct usage *usage = &totals->usages[stage->node->id];
 
 		usage->takes_turns = stage_takes_turns(totals, stage, usage);
@@ -361,8 +373,9 @@ static int locks_find(struct totals *totals)
 	for (size_t i = 0; i < model->graph->count && !err; i++)
 		if (totals->usages[i].lock)
 			turns_time(&totals->usages[i]);
-	for_each_model_stage(model, stage) if (!err && totals->usages[stage->node->id].takes_turns)
-		stage_add_unlocked_work(totals, stage, &totals->usages[stage->node->id]);
+	for_each_model_stage(model, stage)
+		if (!err && totals->usages[stage->node->id].takes_turns)
+			stage_add_unlocked_work(totals, stage, &totals->usages[stage->node->id]);
 	return err;
 }
 
@@ -376,19 +389,17 @@ static int gil_find(struct totals *totals)
 	struct model_stage *stage;
 	double computing = 0, waited = 0;
 
-	for_each_model_stage(model, stage)
-	{
+	for_each_model_stage(model, stage) {
 		const double *parts = totals->usages[stage->node->id].division.parts;
 
 		computing += parts[PART_GIL] > 0 ? parts[PART_CPU] + parts[PART_CPU_WAIT] : 0;
 		waited += parts[PART_GIL];
 	}
-	for_each_model_stage(model, stage)
-	{
+	for_each_model_stage(model, stage) {
 		const struct usage *usage = &totals->usages[stage->node->id];
 		const double *parts = usage->division.parts;
 
-		if (waited < NOTABLE * totals->covered || parts[PART_GIL] <= 0 || stage->lock ||
+		if (waited < NOTABLE * totals->observed || parts[PART_GIL] <= 0 || stage->lock ||
 		    stage->holds || division_net(&usage->division) <= 0)
 			continue;
 		gil = gil ?: model_add_resource(model, 1);
@@ -396,9 +407,12 @@ static int gil_find(struct totals *totals)
 			return -ENOMEM;
 		gil->time_slice = GIL_SWITCH_INTERVAL;
 		stage->lock = gil;
-		stage->unlocked_share = 1 - stage->cpu_share * MIN(totals->covered / computing, 1);
-		/* Some of its waits for the GIL were between visits, so go by what is left. */
-		stage_scale_work(stage, MIN(division_net(&usage->division) / totals->covered /
+		stage->unlocked_share = 1 - stage->cpu_share * MIN(totals->observed / computing, 1);
+		/*
+		 * Some of its waits for the GIL were between visits, so scale to the time without
+		 * them.
+		 */
+		stage_scale_work(stage, MIN(division_net(&usage->division) / totals->observed /
 						    MAX(stage_occupancy(model, stage, false) -
 								stage_occupancy(model, stage, true),
 							1e-9),
@@ -407,18 +421,17 @@ static int gil_find(struct totals *totals)
 	return 0;
 }
 
-/* When @returner was done with its frame, or with none, when the frame had gone through. */
-static double sample_returned(const struct model *model, const struct sample *sample,
-			      const struct thread_group *returner)
+/* When @returner had finished with the visit's frame, or if it is NULL, when the last stage had. */
+static double visit_returned(const struct model *model, const struct model_visit *visit,
+			     const struct thread_group *returner)
 {
-	for (int steps = 0; steps < HOP_MAX_STEPS && sample->child;
-	     steps++, sample = sample->child) {
-		const struct model_thread *thread = thread_of(model, sample->thread);
+	for (int steps = 0; steps < HOP_MAX_STEPS && visit->child; steps++, visit = visit->child) {
+		const struct model_thread *thread = thread_of(model, visit->thread);
 
-		if (steps && thread && thread->group == returner && !sample->lane->stage->holds)
-			return sample_done(sample);
+		if (steps && thread && thread->group == returner && !visit->row->stage->holds)
+			return visit_done(visit);
 	}
-	return sample->end;
+	return visit->end;
 }
 
 /* A pool that ran out has as many buffers as were ever out at once. */
@@ -429,19 +442,18 @@ static int stage_find_pool(struct model *model, struct model_stage *stage,
 	size_t count = 0, most = 1;
 	double *takes, *returns;
 
-	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage)
-		count += lane->timed_count;
+	for (const struct model_row *row = stage->rows; row; row = row->next_of_stage)
+		count += row->timed_count;
 	takes = model_alloc(model, double, 2 * count);
 	if (!takes)
 		return -ENOMEM;
 	returns = takes + count;
 	count = 0;
 	stage->pool_returner = returner ? returner->group : NULL;
-	for (const struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage) {
-		for (size_t i = 0; i < lane->timed_count; i++, count++) {
-			takes[count] = lane->timed[i]->end;
-			returns[count] =
-				sample_returned(model, lane->timed[i], stage->pool_returner);
+	for (const struct model_row *row = stage->rows; row; row = row->next_of_stage) {
+		for (size_t i = 0; i < row->timed_count; i++, count++) {
+			takes[count] = row->timed[i]->end;
+			returns[count] = visit_returned(model, row->timed[i], stage->pool_returner);
 		}
 	}
 	values_sort(takes, count);
@@ -462,16 +474,16 @@ static int stage_take_usage(struct totals *totals, struct model_stage *stage)
 	double own = division_own(&usage->division);
 
 	stage_take_cpu(totals, stage, usage);
-	stage->waits_for_clock = !stage->lanes->is_source && !stage->holds &&
-				 parts[PART_CLOCK] > NO_SLACK * totals->covered &&
+	stage->waits_for_clock = !stage->rows->is_source && !stage->holds &&
+				 parts[PART_CLOCK] > NO_SLACK * totals->observed &&
 				 stage_occupancy(totals->model, stage, true) > NO_SLACK;
 	stage->syncs |= stage->waits_for_clock;
-	/* A marked source that blocks for its input has that inside its visits. */
-	if (stage->lanes->is_source && !stage->own_time && parts[PART_INPUT] > NOTABLE * own) {
+	/* A marked source may block for its input inside its visits, and that is not work. */
+	if (stage->rows->is_source && !stage->own_time && parts[PART_INPUT] > NOTABLE * own) {
 		stage->input_share = parts[PART_INPUT] / (own + parts[PART_INPUT]);
 		stage_scale_work(stage, 1 - stage->input_share);
 	}
-	if (stage->holds || parts[PART_POOL] + usage->for_pool <= NO_SLACK * totals->covered)
+	if (stage->holds || parts[PART_POOL] + usage->for_pool <= NO_SLACK * totals->observed)
 		return 0;
 	return stage_find_pool(totals->model, stage, usage);
 }
@@ -485,11 +497,12 @@ int model_find_resources(struct model *model, uint32_t millicores)
 
 	table_release(&totals.helpers);
 	model->cores = millicores ? millicores / 1000.0 : INFINITY;
-	if (err || totals.covered <= 0)
+	if (err || totals.observed <= 0)
 		return err;
-	model->cpu_used /= totals.covered;
-	if (totals.throttled > NOTABLE * totals.covered && model->cpu_used > 0)
+	model->cpu_used /= totals.observed;
+	if (totals.throttled > NOTABLE * totals.observed && model->cpu_used > 0)
 		model->cores = MIN(model->cores, model->cpu_used);
-	for_each_model_stage(model, stage) err = err ?: stage_take_usage(&totals, stage);
+	for_each_model_stage(model, stage)
+		err = err ?: stage_take_usage(&totals, stage);
 	return err ?: locks_find(&totals) ?: gil_find(&totals);
 }

@@ -5,7 +5,7 @@
 
 #include "analysis/what_if/model.h"
 
-/* @millicores is as in struct trace_info. Gives 0 or -ENOMEM. */
+/* @millicores is as in struct trace_info. Returns 0 or -ENOMEM. */
 int model_find_resources(struct model *model, uint32_t millicores);
 
 #endif

@@ -11,47 +11,48 @@
 #include "analysis/what_if/threads.h"
 #include "base/quantile.h"
 
-/* A source whose thread did not wait for this part of the time was held up. */
+/* A source was held up if, for over this fraction of the time, its thread did not wait. */
 #define HELD_UP 0.1
-/* A loop takes some time to come round, and that is no wait. */
+/* A shorter gap is only the time that the source's loop takes. */
 #define SHORTEST_WAIT (100.0 * NS_PER_US)
 #define STEADIER 0.85
 
 /* The times from one of a source's frames to the next. */
 struct intervals {
-	double *lengths, *idles; /* of those in which its thread waited, as it did just before */
+	/* Of the intervals in which its thread waited, as it also did in the one before. */
+	double *lengths, *idles;
 	size_t count;
-	double held; /* the sum of those in which it did not */
+	double held; /* the total length of the intervals in which it did not wait */
 };
 
 /*
- * With its waits known, a gap in which the thread did not wait for input was work or backpressure.
+ * Whether the thread spent its gaps waiting for input. Its recorded waits may show that it did not.
  */
 static bool thread_gaps_are_idle(const struct model *model, const struct model_thread *thread)
 {
-	return thread->covered <= 0 || thread->idle < HELD_UP * model->length ||
-	       2 * thread->for_input / thread->covered > thread->idle / model->length;
+	return thread->observed <= 0 || thread->idle < HELD_UP * model->length ||
+	       2 * thread->for_input / thread->observed > thread->idle / model->length;
 }
 
-static void intervals_find(const struct model *model, const struct model_lane *lane,
+static void intervals_find(const struct model *model, const struct model_row *row,
 			   struct intervals *intervals)
 {
 	bool waited_before = false;
 
 	intervals->count = 0;
 	intervals->held = 0;
-	for (size_t i = 1; i < lane->count; i++) {
-		const struct sample *sample = lane->samples[i], *previous = lane->samples[i - 1];
-		double length = sample_start(sample) - sample_start(previous);
-		double idle = sample->idle -
-			      (previous->thread == sample->thread ? previous->idle : 0) +
-			      (sample_completed(sample) ?
-				       (sample->end - sample->begin) * lane->stage->input_share :
+	for (size_t i = 1; i < row->count; i++) {
+		const struct model_visit *visit = row->visits[i], *previous = row->visits[i - 1];
+		double length = visit_start(visit) - visit_start(previous);
+		double idle = visit->idle -
+			      (previous->thread == visit->thread ? previous->idle : 0) +
+			      (visit_completed(visit) ?
+				       (visit->end - visit->begin) * row->stage->input_share :
 				       0);
 		bool waited = idle > MAX(NO_SLACK * length, SHORTEST_WAIT) &&
-			      thread_gaps_are_idle(model, thread_of(model, sample->thread));
+			      thread_gaps_are_idle(model, thread_of(model, visit->thread));
 
-		if (!sample_completed(sample) && !lane->stage->holds)
+		if (!visit_completed(visit) && !row->stage->holds)
 			continue;
 		if (waited && waited_before) {
 			intervals->lengths[intervals->count] = length;
@@ -71,10 +72,10 @@ static double values_spread(double *values, size_t count)
  * A loop that sleeps for a fixed time keeps no pace: whatever else it does makes it slower. Its
  * sleeps are then steadier than its rounds, and it still sleeps when it has been held up.
  */
-static bool source_only_sleeps(const struct model *model, const struct model_lane *lane,
+static bool source_only_sleeps(const struct model *model, const struct model_row *row,
 			       const struct intervals *intervals)
 {
-	const struct model_thread *thread = thread_of(model, lane->samples[0]->thread);
+	const struct model_thread *thread = thread_of(model, row->visits[0]->thread);
 	double spread = values_spread(intervals->lengths, intervals->count);
 
 	if (thread->blocked > HELD_UP * model->length)
@@ -84,56 +85,55 @@ static bool source_only_sleeps(const struct model *model, const struct model_lan
 	       values_spread(intervals->idles, intervals->count) < STEADIER * spread;
 }
 
-static void source_find_pace(const struct model *model, struct model_lane *lane,
+static void source_find_pace(const struct model *model, struct model_row *row,
 			     struct intervals *intervals)
 {
-	const struct node *node = lane->stage->node;
+	const struct node *node = row->stage->node;
 	const struct stage_facts *facts = &node->stage->facts;
-	double length =
-		sample_start(lane->samples[lane->count - 1]) - sample_start(lane->samples[0]);
+	double length = visit_start(row->visits[row->count - 1]) - visit_start(row->visits[0]);
 
-	lane->pace_is_known = true;
+	row->pace_is_known = true;
 	if (facts->liveness == LIVENESS_NOT_LIVE)
 		return;
-	intervals_find(model, lane, intervals);
-	if (intervals->held <= HELD_UP * length && !lane->stage->pool) {
-		if (!node_is_live(node) && source_only_sleeps(model, lane, intervals))
+	intervals_find(model, row, intervals);
+	if (intervals->held <= HELD_UP * length && !row->stage->pool) {
+		if (!node_is_live(node) && source_only_sleeps(model, row, intervals))
 			return;
-		lane->pace = PACE_RECORDED;
-		lane->period = length / (double)MAX(lane->count - 1, 1);
+		row->pace = PACE_RECORDED;
+		row->period = length / (double)MAX(row->count - 1, 1);
 	} else if (facts->declared_fps > 0) {
-		lane->pace = PACE_STEADY;
-		lane->period = NS_PER_S / facts->declared_fps;
-	} else if (intervals->count >= FEWEST && !lane->stage->pool) {
-		lane->pace = PACE_STEADY;
-		lane->period = values_quantile(intervals->lengths, intervals->count, 0.5);
+		row->pace = PACE_STEADY;
+		row->period = NS_PER_S / facts->declared_fps;
+	} else if (intervals->count >= FEWEST && !row->stage->pool) {
+		row->pace = PACE_STEADY;
+		row->period = values_quantile(intervals->lengths, intervals->count, 0.5);
 	} else {
-		lane->pace_is_known = false;
+		row->pace_is_known = false;
 	}
 }
 
-static void source_follow_peers(struct model_lane *lane)
+static void source_follow_peers(struct model_row *row)
 {
-	for (const struct model_lane *peer = lane->stage->lanes; peer; peer = peer->next_of_stage) {
+	for (const struct model_row *peer = row->stage->rows; peer; peer = peer->next_of_stage) {
 		if (peer->is_source && peer->pace != PACE_FREE && peer->period > 0) {
-			lane->pace = PACE_STEADY;
-			lane->period = peer->period;
-			lane->pace_is_known = true;
+			row->pace = PACE_STEADY;
+			row->period = peer->period;
+			row->pace_is_known = true;
 			return;
 		}
 	}
 }
 
-/* What is left of the gaps before a source's frames is work, unless it was a wait for others. */
-static void source_find_lead(const struct model *model, struct model_lane *lane)
+/* The gaps before a source's frames count as work only if it has no pace and was not waiting. */
+static void source_find_time_before(const struct model *model, struct model_row *row)
 {
-	const struct model_thread *thread = thread_of(model, lane->samples[0]->thread);
+	const struct model_thread *thread = thread_of(model, row->visits[0]->thread);
 
-	if (lane->pace != PACE_FREE || lane->stage->pool)
-		lane->lead.sum = 0;
+	if (row->pace != PACE_FREE || row->stage->pool)
+		row->time_before.sum = 0;
 	else if (!thread_gaps_are_idle(model, thread))
-		lane->lead.sum *= MIN(
-			thread->outside_work / thread->covered * model->length / thread->idle, 1);
+		row->time_before.sum *= MIN(
+			thread->outside_work / thread->observed * model->length / thread->idle, 1);
 }
 
 /* The longest that any stage is set to buffer for. A jitter buffer declares that as its latency. */
@@ -142,8 +142,8 @@ static double model_longest_delay(const struct model *model)
 	const struct model_stage *stage;
 	double longest = 0;
 
-	for_each_model_stage(model, stage) longest =
-		MAX(longest, (double)stage_facts(stage)->delay);
+	for_each_model_stage(model, stage)
+		longest = MAX(longest, (double)stage_facts(stage)->delay);
 	return longest;
 }
 
@@ -154,7 +154,7 @@ static double model_longest_delay(const struct model *model)
  */
 static void queue_time_mixer(const struct model *model, struct model_queue *queue)
 {
-	const struct model_exit *exit = queue->stage->lanes->exits;
+	const struct model_exit *exit = queue->stage->rows->exits;
 	struct join_rule *rule = &queue->join->rule;
 	double period = exit ? exit->to->frame_time : 0;
 
@@ -164,7 +164,7 @@ static void queue_time_mixer(const struct model *model, struct model_queue *queu
 	rule->period = period;
 	rule->timeout = (double)stage_facts(queue->stage)->mixer_wait + model_longest_delay(model) +
 			period + period / 2;
-	/* It takes in as much of each input as it waits for. */
+	/* Each input holds as many frames as arrive during the timeout. */
 	if (!queue->is_known)
 		queue->capacity =
 			(unsigned int)MIN(MAX(ceil(rule->timeout / period), 2), queue->capacity);
@@ -173,30 +173,30 @@ static void queue_time_mixer(const struct model *model, struct model_queue *queu
 
 int model_find_sources(struct model *model)
 {
-	double *room = model_alloc(model, double, 2 * model->sample_count);
-	struct intervals intervals = { room, room + model->sample_count };
-	struct model_lane *lane;
+	double *room = model_alloc(model, double, 2 * model->visit_count);
+	struct intervals intervals = { room, room + model->visit_count };
+	struct model_row *row;
 
 	if (!room)
 		return -ENOMEM;
-	for (lane = model->lanes; lane; lane = lane->next)
-		if (lane->is_source)
-			source_find_pace(model, lane, &intervals);
+	for (row = model->rows; row; row = row->next)
+		if (row->is_source)
+			source_find_pace(model, row, &intervals);
 	model->is_live = true;
-	for (lane = model->lanes; lane; lane = lane->next) {
+	for (row = model->rows; row; row = row->next) {
 		/* A live mixer may make its first picture before any input has come. */
-		model->has_orphans |=
-			!lane->is_source &&
-			((!lane->samples[0]->parent && lane->stage->join.kind != JOIN_MIX) ||
-			 lane->stage->node->figures.unmatched);
-		if (!lane->is_source)
+		model->started_midstream |=
+			!row->is_source &&
+			((!row->visits[0]->parent && row->stage->join.kind != JOIN_MIX) ||
+			 row->stage->node->figures.unmatched);
+		if (!row->is_source)
 			continue;
-		if (!lane->pace_is_known)
-			source_follow_peers(lane);
-		source_find_lead(model, lane);
-		model->is_live &= lane->pace != PACE_FREE;
+		if (!row->pace_is_known)
+			source_follow_peers(row);
+		source_find_time_before(model, row);
+		model->is_live &= row->pace != PACE_FREE;
 		model->age = MAX(model->age,
-				 (double)(model->start - lane->stage->node->stage->first_time));
+				 (double)(model->start - row->stage->node->stage->first_time));
 	}
 	for (struct model_queue *queue = model->queues; queue; queue = queue->next)
 		if (model->is_live && queue->join && stage_facts(queue->stage)->mixes)

@@ -5,7 +5,7 @@
 
 #include "analysis/what_if/model.h"
 
-/* Gives 0 or -ENOMEM. */
+/* Returns 0 or -ENOMEM. */
 int model_find_sources(struct model *model);
 
 #endif

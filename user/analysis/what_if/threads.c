@@ -10,14 +10,14 @@
 
 struct grouping {
 	struct model *model;
-	struct table first_takers; /* by the address of the place for a queue */
-	struct table queues, joins, takers; /* by hashes of what they belong to */
+	struct table first_consumers; /* by the address of the pointer to the queue */
+	struct table queues, joins, consumers; /* by hashes of what they belong to */
 };
 
 /* One time that a thread got a frame. */
 struct take {
-	struct model_queue **queue; /* where the lane or the exit keeps it */
-	struct model_lane *lane; /* that the frame is in until then */
+	struct model_queue **queue; /* where the row or the exit keeps its queue */
+	struct model_row *row; /* the row that the frame was in until then */
 	struct model_stage *stage;
 	const struct join_rule *rule; /* or NULL */
 	uint32_t thread;
@@ -81,12 +81,12 @@ static struct model_thread *thread_root(struct model_thread *thread)
 static int take_unite(struct grouping *grouping, const struct take *take)
 {
 	struct model_thread *thread = thread_for(grouping->model, take->thread);
-	struct model_thread *first = table_get(&grouping->first_takers, (uintptr_t)take->queue);
+	struct model_thread *first = table_get(&grouping->first_consumers, (uintptr_t)take->queue);
 
 	if (!thread)
 		return -ENOMEM;
 	if (!first)
-		return table_put(&grouping->first_takers, (uintptr_t)take->queue, thread);
+		return table_put(&grouping->first_consumers, (uintptr_t)take->queue, thread);
 	thread_root(thread)->peer = thread_root(first);
 	return 0;
 }
@@ -125,13 +125,16 @@ static int queue_join(struct grouping *grouping, struct model_queue *queue,
 	return 0;
 }
 
-/* The streams of a stage share a queue, unless other threads take them or each has its own turn. */
+/*
+ * The streams of a stage share one queue, unless different threads take them, or the stage waits
+ * for a frame of each.
+ */
 static int take_find_queue(struct grouping *grouping, const struct take *take)
 {
 	struct thread_group *group = thread_of(grouping->model, take->thread)->group;
 	bool is_own = take->is_source || (take->rule && take->rule->each);
 	uint64_t key = hash_mix(hash_mix((uintptr_t)take->stage, (uintptr_t)group),
-				is_own ? (uintptr_t)take->queue : (uintptr_t)take->lane->stage);
+				is_own ? (uintptr_t)take->queue : (uintptr_t)take->row->stage);
 	struct model_queue *queue = table_get(&grouping->queues, key);
 
 	*take->queue = queue;
@@ -140,8 +143,8 @@ static int take_find_queue(struct grouping *grouping, const struct take *take)
 	queue = *take->queue = model_add_queue(grouping->model, take->stage, group);
 	if (!queue || table_put(&grouping->queues, key, queue))
 		return -ENOMEM;
-	queue->source = take->is_source ? take->lane : NULL;
-	queue->is_handover = !take->is_source && take->queue != &take->lane->queue;
+	queue->source = take->is_source ? take->row : NULL;
+	queue->is_handover = !take->is_source && take->queue != &take->row->queue;
 	queue->is_inline = take->is_inline;
 	return take->rule ? queue_join(grouping, queue, take->rule) : 0;
 }
@@ -151,53 +154,52 @@ static int take_count(struct grouping *grouping, const struct take *take)
 	int err = *take->queue ? 0 : take_find_queue(grouping, take);
 	uint64_t key = hash_mix((uintptr_t)*take->queue, take->thread);
 
-	if (err || table_get(&grouping->takers, key))
+	if (err || table_get(&grouping->consumers, key))
 		return err;
-	(*take->queue)->takers++;
-	return table_put(&grouping->takers, key, grouping);
+	(*take->queue)->consumers++;
+	return table_put(&grouping->consumers, key, grouping);
 }
 
-static const struct join_rule *lane_join_rule(const struct model_lane *lane)
+static const struct join_rule *row_join_rule(const struct model_row *row)
 {
 	static const struct join_rule interleave = { JOIN_INTERLEAVE, .each = true };
 
-	for (const struct model_exit *exit = lane->exits; exit; exit = exit->next)
+	for (const struct model_exit *exit = row->exits; exit; exit = exit->next)
 		if (exit->joins)
 			return &exit->to->stage->join;
-	return lane->stage->interleaves ? &interleave : NULL;
+	return row->stage->interleaves ? &interleave : NULL;
 }
 
-static int takes_visit(struct grouping *grouping,
-		       int (*visit)(struct grouping *grouping, const struct take *take))
+static int takes_walk(struct grouping *grouping,
+		      int (*action)(struct grouping *grouping, const struct take *take))
 {
 	const struct transition *transition;
 	struct model *model = grouping->model;
-	const struct sample *sample;
+	const struct model_visit *visit;
 	int err = 0;
 
-	for_each_sample(model, sample)
-	{
-		struct model_lane *lane = sample->lane;
+	for_each_visit(model, visit) {
+		struct model_row *row = visit->row;
 
-		if (!err && lane->is_source)
-			err = visit(grouping,
-				    &(struct take){ &lane->feed, lane, lane->stage,
-						    .thread = sample->thread, .is_source = true });
-		if (!err && sample->taker)
-			err = visit(grouping,
-				    &(struct take){ &lane->queue, lane, lane->stage,
-						    lane_join_rule(lane), sample->taker });
+		if (!err && row->is_source)
+			err = action(grouping,
+				     &(struct take){ &row->source_queue, row, row->stage,
+						     .thread = visit->thread, .is_source = true });
+		if (!err && visit->consumer)
+			err = action(grouping,
+				     &(struct take){ &row->queue, row, row->stage,
+						     row_join_rule(row), visit->consumer });
 	}
-	for_each_transition(model, transition)
-	{
-		struct model_lane *from = transition->from->lane, *to = transition->to->lane;
+	for_each_transition(model, transition) {
+		struct model_row *from = transition->from->row, *to = transition->to->row;
 		struct model_exit *exit = transition->exit;
 
 		if (!err && !from->stage->holds && (exit->crosses || exit->joins))
-			err = visit(grouping, &(struct take){ &exit->queue, from, to->stage,
-							      exit->joins ? &to->stage->join : NULL,
-							      transition->to->thread,
-							      .is_inline = !exit->crosses });
+			err = action(grouping,
+				     &(struct take){ &exit->queue, from, to->stage,
+						     exit->joins ? &to->stage->join : NULL,
+						     transition->to->thread,
+						     .is_inline = !exit->crosses });
 	}
 	return err;
 }
@@ -206,38 +208,37 @@ static int takes_visit(struct grouping *grouping,
  * The thread that takes a frame out of a stage is the one that begins the next. A muxer has no
  * thread of its own, and borrows that of whichever input came last.
  */
-static void lane_find_takers(const struct model_lane *lane)
+static void row_find_consumers(const struct model_row *row)
 {
-	const struct join_rule *rule = lane_join_rule(lane);
+	const struct join_rule *rule = row_join_rule(row);
 	bool is_seen = false;
 
-	for (size_t i = 0; i < lane->count && !(rule && rule->kind == JOIN_INTERLEAVE); i++) {
-		struct sample *sample = lane->samples[i];
+	for (size_t i = 0; i < row->count && !(rule && rule->kind == JOIN_INTERLEAVE); i++) {
+		struct model_visit *visit = row->visits[i];
 
-		sample->taker = sample->child ? sample->child->thread : 0;
-		is_seen |= sample->taker;
+		visit->consumer = visit->child ? visit->child->thread : 0;
+		is_seen |= visit->consumer;
 	}
-	for (size_t i = 0; i < lane->count && !is_seen; i++)
-		lane->samples[i]->taker = stage_pseudo_thread(lane->stage);
+	for (size_t i = 0; i < row->count && !is_seen; i++)
+		row->visits[i]->consumer = stage_pseudo_thread(row->stage);
 }
 
-/* A stage that others call on its own threads serves as many at a time as it has of those. */
+/* A stage that others call, and that runs on its own threads, serves one call on each of those. */
 static int services_find(struct grouping *grouping)
 {
 	const struct transition *transition;
 	struct model *model = grouping->model;
 
-	for_each_transition(model, transition)
-	{
-		struct model_stage *stage = transition->to->lane->stage;
+	for_each_transition(model, transition) {
+		struct model_stage *stage = transition->to->row->stage;
 		uint64_t key = hash_mix((uintptr_t)stage, transition->to->thread);
 
 		if (!transition->exit->is_call || stage->overlaps ||
 		    2 * transition->exit->crossings < transition->exit->count ||
-		    table_get(&grouping->takers, key))
+		    table_get(&grouping->consumers, key))
 			continue;
 		stage->lock = stage->lock ?: model_add_resource(model, 0);
-		if (!stage->lock || table_put(&grouping->takers, key, grouping))
+		if (!stage->lock || table_put(&grouping->consumers, key, grouping))
 			return -ENOMEM;
 		stage->lock->count++;
 		stage->is_service = true;
@@ -249,21 +250,22 @@ int model_find_threads(struct model *model)
 {
 	struct grouping grouping = { .model = model };
 	const struct transition *transition;
-	struct sample *sample;
+	struct model_visit *visit;
 	int err;
 
-	for (const struct model_lane *lane = model->lanes; lane; lane = lane->next)
-		if (lane->stage->holds)
-			lane_find_takers(lane);
-	err = takes_visit(&grouping, take_unite) ?: groups_make(model);
-	err = err ?: takes_visit(&grouping, take_count) ?: services_find(&grouping);
-	for_each_sample(model, sample) sample->put = sample->lane->queue;
-	for_each_transition(model,
-			    transition) if (transition->exit->queue && transition->exit->crosses)
-		transition->from->put = transition->exit->queue;
-	table_release(&grouping.first_takers);
+	for (const struct model_row *row = model->rows; row; row = row->next)
+		if (row->stage->holds)
+			row_find_consumers(row);
+	err = takes_walk(&grouping, take_unite) ?: groups_make(model);
+	err = err ?: takes_walk(&grouping, take_count) ?: services_find(&grouping);
+	for_each_visit(model, visit)
+		visit->put = visit->row->queue;
+	for_each_transition(model, transition)
+		if (transition->exit->queue && transition->exit->crosses)
+			transition->from->put = transition->exit->queue;
+	table_release(&grouping.first_consumers);
 	table_release(&grouping.queues);
 	table_release(&grouping.joins);
-	table_release(&grouping.takers);
+	table_release(&grouping.consumers);
 	return err;
 }

@@ -5,7 +5,7 @@
 
 #include "analysis/what_if/model.h"
 
-/* Make its groups, queues and joins. Gives 0 or -ENOMEM. */
+/* Make its groups, queues and joins. Returns 0 or -ENOMEM. */
 int model_find_threads(struct model *model);
 
 /* Each is NULL without memory. */

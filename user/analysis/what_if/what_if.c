@@ -13,15 +13,19 @@
 #include "base/units.h"
 
 /*
- * Every report pays for its bottlenecks, which share so many visits. One that asks gets them all.
+ * Every report predicts the gain of its bottlenecks, so that must be cheap: they share this many
+ * visits. A report with --what-if uses all the visits that are remembered.
  */
 #define GAIN_VISITS 8192U
 #define FEWEST_GAIN_VISITS 2048U
 #define STEPS_FOR_VISIT 32
-/* A latency needs the queues to have filled, and a rate hardly does. */
+/*
+ * In lengths of the recording. A latency is right only once the queues have filled, but a rate
+ * hardly depends on that.
+ */
 #define WARM_UP 3
 #define GAIN_WARM_UP 0.5
-/* A finding that holds for this part of its stage's time is about all of it. */
+/* If a finding holds for this fraction of its stage's time, the whole recording is replayed. */
 #define THROUGHOUT 0.75
 /* Room for the rest of the message, after a list of stages. */
 #define LIST_END 64
@@ -29,7 +33,7 @@
 /* The stages, in sets that exchange frames or share a thread. */
 struct stage_sets {
 	const struct graph *graph;
-	uint32_t *peers; /* by id: each leads to the one that stands for its set */
+	uint32_t *peers; /* by stage id: its parent in a union-find forest */
 	bool *chosen_sets, *chosen;
 };
 
@@ -74,7 +78,7 @@ static void sets_choose_pipeline(const struct stage_sets *sets, const char *pipe
 			sets->chosen_sets[set_of(sets, i)] = true;
 }
 
-/* Gives for each stage whether its set was chosen, and forgets the choice. */
+/* Returns for each stage whether its set was chosen, and forgets the choice. */
 static const bool *sets_take_choice(const struct stage_sets *sets)
 {
 	for (size_t i = 0; i < sets->graph->count; i++)
@@ -98,23 +102,24 @@ static bool finding_blames(const struct finding *finding, const struct model_sta
 	return finding->place.stage == stage->node->id;
 }
 
-/* The stage takes no time at all, or a source gives all that it declares. */
+/*
+ * Make the best possible fix: the stage takes no time, or a source gives the rate that it declares.
+ */
 static void finding_fix(const struct finding *finding, struct model *model)
 {
 	struct model_stage *stage;
 
-	for_each_model_stage(model, stage)
-	{
+	for_each_model_stage(model, stage) {
 		double declared = stage_facts(stage)->declared_fps;
 
 		if (!finding_blames(finding, stage))
 			continue;
 		stage->fixed = 0;
-		for (struct model_lane *lane = stage->lanes; lane; lane = lane->next_of_stage) {
-			if (lane->is_source && declared > 0 &&
+		for (struct model_row *row = stage->rows; row; row = row->next_of_stage) {
+			if (row->is_source && declared > 0 &&
 			    finding_has_cause(finding, "source")) {
-				lane->pace = PACE_STEADY;
-				lane->period = NS_PER_S / declared;
+				row->pace = PACE_STEADY;
+				row->period = NS_PER_S / declared;
 			}
 		}
 	}
@@ -261,7 +266,7 @@ static int request_choose_stages(const struct what_if_request *request,
 	return 0;
 }
 
-/* Nobody knows how fast such a source could go, and it is no file. */
+/* Refuse if a live source of unknown pace would have to give more than it did in the recording. */
 static void prediction_check_sources(struct prediction *prediction, const struct model *model)
 {
 	const struct model_stage *source = replay_outruns_source(model);

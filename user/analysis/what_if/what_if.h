@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a change to a stage would gain: docs/slow-stage.md. model.h says how that is found. */
+/* Predicts what a change to a stage would gain. See docs/slow-stage.md, and model.h for how. */
 #ifndef WHAT_IF_WHAT_IF_H
 #define WHAT_IF_WHAT_IF_H
 
@@ -15,7 +15,7 @@ struct what_if_input {
 
 /*
  * Tell each bottleneck's finding in @summary what fixing it can gain, and answer the request.
- * Gives 0, -ENOMEM, or with a message -ENOENT for a change to a stage that is not there.
+ * Returns 0, -ENOMEM, or with a message -ENOENT for a change to a stage that is not there.
  */
 int what_if_answer(const struct what_if_input *input, struct summary *summary, struct error *error);
 
