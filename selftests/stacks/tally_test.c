@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* From made-up samples to trees, lists of functions and the slowest frames. */
+#include "analysis/finding.h"
 #include "analysis/hot_spots.h"
+#include "analysis/top_functions.h"
 #include "profile/rig.h"
 
 /* The stack of functions with one letter each, the outermost first. */
@@ -253,6 +255,46 @@ TEST_F(tally, a_wait_for_the_gil_is_no_time_of_its_holder)
 	ASSERT_EQ(1, tree->function_count);
 	EXPECT_STREQ(FUNCTION_GIL, tree->functions[0].function.name);
 	EXPECT_STREQ("h", tree->nodes[2].function.name);
+}
+
+/* The stage runs "a" for 100 s, except for "g" from 60 s to 64 s. Gives the text of a finding. */
+static const char *top_functions_between(struct rig *rig, double from, double to)
+{
+	struct finding *finding;
+
+	for (int time = 0; time < 100000; time += 10)
+		visit(rig, "detect", time >= 60000 && time < 64000 ? "mg" : "ma", time, time, 5, 5);
+	pipeline(rig);
+	rig->summary.finding_count = 0;
+	finding = finding_add(&rig->summary, FINDING_BOTTLENECK, NULL, &rig->names, rig->stage);
+	finding->from = ns(from);
+	finding->to = ns(to);
+	finding_advise(finding, "Do less. 'record --stacks' shows where. Or wait.");
+	if (top_functions_name(rig->profile, &rig->summary))
+		abort();
+	return finding->text;
+}
+
+TEST_F(tally, a_passing_bottleneck_names_the_functions_of_its_own_time)
+{
+	const char *text = top_functions_between(&self->rig, 60000, 64000);
+
+	EXPECT_STREQ(" Top functions: g (100%).", text);
+}
+
+TEST_F(tally, a_lasting_bottleneck_names_the_functions_of_the_whole_trace)
+{
+	const char *text = top_functions_between(&self->rig, 0, 0);
+
+	EXPECT_STREQ(" Top functions: a (96%), g (4%).", text);
+	EXPECT_STREQ("Do less. Or wait.", self->rig.summary.findings->advice);
+}
+
+TEST_F(tally, a_bottleneck_that_is_too_brief_to_tell_apart_says_so)
+{
+	const char *text = top_functions_between(&self->rig, 62000, 62100);
+
+	EXPECT_TRUE(strstr(text, " around that time: g (100%)."));
 }
 
 TEST(stacks_past_the_limit_share_one_stand_in)

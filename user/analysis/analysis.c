@@ -74,7 +74,7 @@ int analysis_summarize(const struct profile *profile, struct summary *summary)
 		gc_pauses_explain(&graph, summary);
 		backlog_explain(&graph, summary);
 	}
-	err = err ?: top_functions_name(summary);
+	err = err ?: top_functions_name(profile, summary);
 	err = err ?: pipelines_name_bottlenecks(summary);
 	graph_release(&graph);
 	if (err)

@@ -6,20 +6,23 @@
 
 #include "analysis/finding.h"
 #include "analysis/hot_spots.h"
+#include "base/units.h"
 #include "base/util.h"
+#include "profile/stack_tally.h"
+#include "profile/state.h"
 
 #define MOST_NAMED 3
 #define LEAST_SHARE 0.03
 #define LEAST_SAMPLES 10
 
 /*
- * The stacks of @place's stage, or else of the stage in its module with the most samples. NULL if
- * there are none.
+ * The row of @place's stage if that has stacks, or else of the stage in its module with the most
+ * samples. NULL if there are none.
  */
-static const struct stack_summary *stacks_at_place(const struct summary *summary,
-						   const struct finding_place *place)
+static const struct process_summary *row_at_place(const struct summary *summary,
+						  const struct finding_place *place)
 {
-	const struct stack_summary *best = NULL;
+	const struct process_summary *best = NULL;
 
 	for (const struct pipeline_summary *pipeline = summary->pipelines;
 	     place->module && pipeline < summary->pipelines + summary->pipeline_count; pipeline++) {
@@ -29,12 +32,13 @@ static const struct stack_summary *stacks_at_place(const struct summary *summary
 			    strcmp(pipeline->name, place->pipeline) != 0)
 				continue;
 			for (size_t i = 0; i < module->process_count; i++) {
-				const struct stack_summary *stacks = module->processes[i].stacks;
+				const struct process_summary *row = &module->processes[i];
 
-				if (stacks && module->processes[i].stage == place->stage)
-					return stacks;
-				if (stacks && (!best || stacks->samples > best->samples))
-					best = stacks;
+				if (row->stacks && row->stage == place->stage)
+					return row;
+				if (row->stacks &&
+				    (!best || row->stacks->samples > best->stacks->samples))
+					best = row;
 			}
 		}
 	}
@@ -42,28 +46,45 @@ static const struct stack_summary *stacks_at_place(const struct summary *summary
 }
 
 /* Gives 1 if it has named a holder of the GIL, and otherwise 0 or -ENOMEM. */
-static int finding_name_spots(struct finding *finding, const struct stack_summary *stacks)
+static int finding_name_spots(struct finding *finding, const struct stack_excerpt *excerpt)
 {
-	double total = call_time_sum(stacks->all.total);
+	double total = call_time_sum(excerpt->tree.total);
 	struct hot_spots spots;
-	int result = hot_spots_find(&spots, &stacks->all);
+	int result = hot_spots_find(&spots, &excerpt->tree);
 	size_t count = 0;
 
+	if (spots.count && excerpt->widened_to)
+		finding_say(finding, " Top functions of the %s around that time:",
+			    units_time(excerpt->widened_to).text);
+	else if (spots.count)
+		finding_say(finding, " Top functions:");
 	for (; count < spots.count && count < MOST_NAMED; count++) {
 		const struct hot_spot *spot = &spots.items[count];
 		bool is_gil = function_is(&spot->function, FUNCTION_GIL);
 
 		if (count && call_time_sum(spot->self) < LEAST_SHARE * total)
 			break;
-		finding_say(finding, "%s%s (%.0f%%%s)",
-			    count ? ", " : " Top functions: ", hot_spot_text(spot).text,
-			    100 * call_time_sum(spot->self) / total,
+		finding_say(finding, "%s%s (%.0f%%%s)", count ? ", " : " ",
+			    hot_spot_text(spot).text, 100 * call_time_sum(spot->self) / total,
 			    spot->self.waiting > spot->self.running && !is_gil ? ", waiting" : "");
 		result |= is_gil && spot->other.name;
 	}
 	if (count)
 		finding_say(finding, ".");
 	free(spots.items);
+	return result;
+}
+
+/* A stage may be the bottleneck only for a while, because of a function that it otherwise skips. */
+static int finding_name_top(struct finding *finding, const struct profile *profile, uint32_t stage)
+{
+	struct stack_excerpt excerpt;
+	int result = stack_tally_excerpt(profile->stacks, profile->names, stage,
+					 finding_window(finding, 0, WINDOW_ALL), &excerpt);
+
+	if (!result && excerpt.samples >= LEAST_SAMPLES)
+		result = finding_name_spots(finding, &excerpt);
+	call_tree_release(&excerpt.tree);
 	return result;
 }
 
@@ -136,32 +157,42 @@ static bool finding_has_cause(const struct finding *finding, const char *cause)
 	return finding->cause && !strcmp(finding->cause, cause);
 }
 
-static int finding_name_functions(struct finding *finding, const struct summary *summary)
+/* The trace has stacks already. The sentences around that one stay. */
+static void finding_drop_advice_to_sample(struct finding *finding)
 {
-	const struct stack_summary *stacks = stacks_at_place(summary, &finding->place);
-	char *advice = strstr(finding->advice, " 'record --stacks' shows");
+	char *start = strstr(finding->advice, "'record --stacks' shows");
+	const char *next = start ? strstr(start, ". ") : NULL;
+
+	if (next)
+		memmove(start, next + 2, strlen(next + 2) + 1);
+	else if (start)
+		start[start == finding->advice ? 0 : -1] = '\0';
+}
+
+static int finding_name_functions(struct finding *finding, const struct profile *profile,
+				  const struct summary *summary)
+{
+	const struct process_summary *row = row_at_place(summary, &finding->place);
 	int result = 0;
 
-	/* The trace has stacks already, so drop the advice to record them. */
-	if (advice && stacks)
-		*advice = '\0';
+	finding_drop_advice_to_sample(finding);
 	if (finding_has_cause(finding, "hung") || finding_has_cause(finding, "deadlock"))
-		return (stacks ? finding_name_hang(finding, stacks) : 0) ?:
+		return (row ? finding_name_hang(finding, row->stacks) : 0) ?:
 			       finding_name_other_waits(finding, summary);
 	if (finding->kind != FINDING_BOTTLENECK)
 		return 0;
-	if (stacks && stacks->samples >= LEAST_SAMPLES)
-		result = finding_name_spots(finding, stacks);
+	if (row)
+		result = finding_name_top(finding, profile, row->stage);
 	if (!result && finding_has_cause(finding, "gil"))
 		return finding_name_holder(finding, summary);
 	return MIN(result, 0);
 }
 
-int top_functions_name(struct summary *summary)
+int top_functions_name(const struct profile *profile, struct summary *summary)
 {
 	int err = 0;
 
 	for (size_t i = 0; summary->outside_stages && i < summary->finding_count && !err; i++)
-		err = finding_name_functions(&summary->findings[i], summary);
+		err = finding_name_functions(&summary->findings[i], profile, summary);
 	return err;
 }

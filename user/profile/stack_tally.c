@@ -5,14 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "profile/histogram.h"
 
-/*
- * The limit on the sums of each kind: by stage, stream, range and path. Past it, the time of a new
- * stack is added to the empty stack.
- */
-#define MAX_SUMS 262144
 /*
  * A frame's samples are kept until it ends, since only then is its latency known. When this many
  * sums are pending, their frames are taken to be lost, and all are dropped.
@@ -29,36 +23,30 @@
 #define RANGE_SHIFT 2
 #define SLOWEST_SHARE 0.01
 
-/* Stack times, found by stack. All zeroes is empty. */
-struct sums {
-	struct stack_time *times;
-	size_t count, capacity;
-	struct table places; /* by stack, the index plus one */
-};
-
 /* The frames of one stage or path whose latencies lie in one range. */
 struct range {
 	uint32_t number;
 	double frames, latency_sum;
-	struct sums sums;
-	struct sums parts; /* of a path: the exact time in each part, by part_id() */
+	struct stack_sums sums;
+	struct stack_sums parts; /* of a path: the exact time in each part, by part_id() */
 };
 
 struct stream_sums {
 	uint32_t stream;
-	struct sums sums;
+	struct stack_sums sums;
 };
 
 struct frame_sums {
 	uint32_t stage;
 	double total;
 	uint64_t samples;
-	struct sums sums;
+	struct stack_sums sums;
 };
 
 struct stage_sums {
 	struct frame_sums longest; /* the completed frame with the most sampled time */
-	struct sums all;
+	struct stack_sums all;
+	struct stack_periods periods;
 	struct table streams, ranges;
 	uint64_t samples;
 };
@@ -82,55 +70,16 @@ struct stack_tally {
 	struct table stages, paths;
 	struct table ended[2]; /* by visit_hash(): the newer ones, and the older */
 	size_t ended_sums; /* among the newer */
-	struct sums outside;
+	struct stack_sums outside;
 	struct table pending; /* by visit_hash(): struct frame_sums */
 	/* How many there are of each kind. */
-	size_t stage_sums, stream_sums, range_sums, path_sums, pending_sums;
+	size_t stage_sums, stream_sums, period_sums, range_sums, path_sums, pending_sums;
 };
 
 /* The part of a stage's frames between two ranks, counted from the fastest. */
 struct ranks {
 	double from, to;
 };
-
-static void sums_release(struct sums *sums)
-{
-	free(sums->times);
-	table_release(&sums->places);
-}
-
-static int sums_add(struct sums *sums, size_t *made, struct stack_time time)
-{
-	uintptr_t place = (uintptr_t)table_get(&sums->places, time.stack);
-
-	if (!place && *made >= MAX_SUMS) {
-		time.stack = STACK_EMPTY;
-		place = (uintptr_t)table_get(&sums->places, time.stack);
-	}
-	if (place) {
-		call_time_add(&sums->times[place - 1].time, time.time, 1);
-		return 0;
-	}
-	if (array_reserve(sums->times, sums->capacity, sums->count + 1) ||
-	    table_put(&sums->places, time.stack, (void *)(sums->count + 1)))
-		return -ENOMEM;
-	sums->times[sums->count++] = time;
-	++*made;
-	return 0;
-}
-
-static int sums_merge(struct sums *into, size_t *made, const struct sums *from, double factor)
-{
-	int err = 0;
-
-	for (size_t i = 0; i < from->count && !err; i++) {
-		struct stack_time time = { from->times[i].stack };
-
-		call_time_add(&time.time, from->times[i].time, factor);
-		err = sums_add(into, made, time);
-	}
-	return err;
-}
 
 struct stack_tally *stack_tally_new(void)
 {
@@ -142,7 +91,7 @@ static void tally_clear_pending(struct stack_tally *tally)
 	struct frame_sums *frame;
 
 	table_for_each(&tally->pending, frame)
-		sums_release(&frame->sums);
+		stack_sums_release(&frame->sums);
 	table_free_all(&tally->pending);
 	tally->pending_sums = 0;
 }
@@ -155,8 +104,8 @@ static size_t ranges_release(struct table *ranges)
 
 	table_for_each(ranges, range) {
 		count += range->sums.count + range->parts.count;
-		sums_release(&range->sums);
-		sums_release(&range->parts);
+		stack_sums_release(&range->sums);
+		stack_sums_release(&range->parts);
 	}
 	table_free_all(ranges);
 	return count;
@@ -180,11 +129,12 @@ static void stage_release(struct stage_sums *stage)
 	struct stream_sums *stream;
 
 	table_for_each(&stage->streams, stream)
-		sums_release(&stream->sums);
+		stack_sums_release(&stream->sums);
 	table_free_all(&stage->streams);
 	ranges_release(&stage->ranges);
-	sums_release(&stage->all);
-	sums_release(&stage->longest.sums);
+	stack_sums_release(&stage->all);
+	stack_periods_release(&stage->periods);
+	stack_sums_release(&stage->longest.sums);
 }
 
 void stack_tally_free(struct stack_tally *tally)
@@ -203,7 +153,7 @@ void stack_tally_free(struct stack_tally *tally)
 		stage_release(stage);
 	table_free_all(&tally->stages);
 	tally_clear_pending(tally);
-	sums_release(&tally->outside);
+	stack_sums_release(&tally->outside);
 	free(tally);
 }
 
@@ -230,8 +180,8 @@ static int tally_take_framed(struct stack_tally *tally, struct stage_sums *stage
 	pending->stage = sample->stage;
 	pending->total += sample->weight;
 	pending->samples++;
-	return sums_add(&stream->sums, &tally->stream_sums, time) ?:
-		       sums_add(&pending->sums, &tally->pending_sums, time);
+	return stack_sums_add(&stream->sums, &tally->stream_sums, time) ?:
+		       stack_sums_add(&pending->sums, &tally->pending_sums, time);
 }
 
 int stack_tally_take(struct stack_tally *tally, const struct event *sample)
@@ -241,9 +191,11 @@ int stack_tally_take(struct stack_tally *tally, const struct event *sample)
 
 	*(sample->flags & EVENT_OFF_CPU ? &time.time.waiting : &time.time.running) = sample->weight;
 	if (!event_has_stage(sample))
-		return sums_add(&tally->outside, &tally->stage_sums, time);
+		return stack_sums_add(&tally->outside, &tally->stage_sums, time);
 	stage = table_get_or_add(&tally->stages, sample->stage, sizeof(*stage));
-	if (!stage || sums_add(&stage->all, &tally->stage_sums, time))
+	if (!stage || stack_sums_add(&stage->all, &tally->stage_sums, time) ||
+	    stack_periods_add(&stage->periods, &tally->period_sums, sample->time, time,
+			      stage->all.count))
 		return -ENOMEM;
 	stage->samples++;
 	return event_has_stream(sample) ? tally_take_framed(tally, stage, sample, time) : 0;
@@ -302,11 +254,12 @@ int stack_tally_end_visit(struct stack_tally *tally, const struct event *end, in
 	if (!pending)
 		return 0;
 	if (range)
-		err = sums_merge(&range->sums, &tally->range_sums, &pending->sums, 1) ?:
+		err = stack_sums_merge(&range->sums, &tally->range_sums, &pending->sums, 1) ?:
 			      tally_keep_ended(tally, hash, pending, end->time - latency,
 					       end->time);
 	tally->pending_sums -= pending->sums.count;
-	sums_release(pending->total > stage->longest.total ? &stage->longest.sums : &pending->sums);
+	stack_sums_release(pending->total > stage->longest.total ? &stage->longest.sums :
+								   &pending->sums);
 	if (pending->total > stage->longest.total)
 		stage->longest = *pending;
 	free(pending);
@@ -342,7 +295,8 @@ static uint32_t part_id(uint32_t stage, bool is_before)
 
 static int range_add_part(struct range *range, size_t *made, uint32_t id, int64_t time)
 {
-	return time ? sums_add(&range->parts, made, (struct stack_time){ id, { (double)time } }) :
+	return time ? stack_sums_add(&range->parts, made,
+				     (struct stack_time){ id, { (double)time } }) :
 		      0;
 }
 
@@ -363,7 +317,7 @@ int stack_tally_take_route(struct stack_tally *tally, const struct route *route)
 	int err = 0;
 
 	/* Each range has at least one sum, so this bounds the number of paths too. */
-	if (tally->path_sums >= MAX_SUMS && !table_get(&tally->paths, key))
+	if (tally->path_sums >= STACK_SUMS_MAX && !table_get(&tally->paths, key))
 		return 0;
 	path = table_get_or_add(&tally->paths, key, sizeof(*path));
 	range = path ? ranges_add_frame(&path->ranges, route->end - route->begin) : NULL;
@@ -381,7 +335,7 @@ int stack_tally_take_route(struct stack_tally *tally, const struct route *route)
 			continue;
 		path->samples += visit->samples;
 		for (size_t i = 0; i < visit->count && !err; i++)
-			err = sums_add(&range->sums, &tally->path_sums, visit->times[i]);
+			err = stack_sums_add(&range->sums, &tally->path_sums, visit->times[i]);
 	}
 	return err;
 }
@@ -411,7 +365,7 @@ void stack_tally_forget(struct stack_tally *tally, const struct event *event)
 		if (!stream)
 			continue;
 		tally->stream_sums -= stream->sums.count;
-		sums_release(&stream->sums);
+		stack_sums_release(&stream->sums);
 		free(stream);
 	}
 }
@@ -427,9 +381,9 @@ static int by_number(const void *left, const void *right)
  */
 static int group_fill(struct frame_group *group, const struct stacks *stacks,
 		      const struct range *ranges, size_t count, struct ranks ranks,
-		      struct sums *parts, double sign)
+		      struct stack_sums *parts, double sign)
 {
-	struct sums sums = { 0 };
+	struct stack_sums sums = { 0 };
 	size_t made = 0;
 	double below = 0;
 	int err = 0;
@@ -443,17 +397,17 @@ static int group_fill(struct frame_group *group, const struct stacks *stacks,
 		if (inside <= 0)
 			continue;
 		group->latency += range->latency_sum * factor;
-		err = sums_merge(&sums, &made, &range->sums, factor) ?:
-			      sums_merge(parts, &(size_t){ 0 }, &range->parts, sign * factor);
+		err = stack_sums_merge(&sums, &made, &range->sums, factor) ?:
+			      stack_sums_merge(parts, &(size_t){ 0 }, &range->parts, sign * factor);
 	}
 	err = err ?: call_tree_build(&group->tree, stacks, sums.times, sums.count);
-	sums_release(&sums);
+	stack_sums_release(&sums);
 	return err;
 }
 
 /* @extra gets how much longer the slowest frames spend in each part than the usual ones. */
 static int groups_fill(struct stack_summary *summary, const struct stacks *stacks,
-		       const struct table *by_range, struct sums *extra)
+		       const struct table *by_range, struct stack_sums *extra)
 {
 	struct range *ranges = calloc(by_range->count + 1, sizeof(*ranges));
 	const struct range *range;
@@ -478,7 +432,7 @@ static int groups_fill(struct stack_summary *summary, const struct stacks *stack
 }
 
 static struct stack_summary *summary_add(struct summary *summary, const struct stacks *stacks,
-					 const struct sums *sums)
+					 const struct stack_sums *sums)
 {
 	return summary_add_stacks(summary, stacks, sums->times, sums->count);
 }
@@ -506,7 +460,7 @@ static int process_fill(struct process_summary *process, const struct stage_sums
 		if (row && !(row->stacks = summary_add(summary, &names->stacks, &stream->sums)))
 			return -ENOMEM;
 	}
-	return groups_fill(added, &names->stacks, &stage->ranges, &(struct sums){ 0 });
+	return groups_fill(added, &names->stacks, &stage->ranges, &(struct stack_sums){ 0 });
 }
 
 static int longest_fill(struct process_summary *process, const struct stack_tally *tally,
@@ -524,7 +478,7 @@ static int longest_fill(struct process_summary *process, const struct stack_tall
 static int whole_add(struct stage_sums *whole, size_t *made, const struct stage_sums *stage)
 {
 	const struct stream_sums *part;
-	int err = sums_merge(&whole->all, made, &stage->all, 1);
+	int err = stack_sums_merge(&whole->all, made, &stage->all, 1);
 
 	whole->samples += stage->samples;
 	table_for_each(&stage->streams, part) {
@@ -534,7 +488,7 @@ static int whole_add(struct stage_sums *whole, size_t *made, const struct stage_
 		if (err || !stream)
 			return -ENOMEM;
 		stream->stream = part->stream;
-		err = sums_merge(&stream->sums, &(size_t){ 0 }, &part->sums, 1);
+		err = stack_sums_merge(&stream->sums, &(size_t){ 0 }, &part->sums, 1);
 	}
 	return err;
 }
@@ -580,7 +534,15 @@ int stack_tally_summarize(const struct stack_tally *tally, const struct names *n
 	return summary->outside_stages ? err : -ENOMEM;
 }
 
-static struct slowest_part largest_part(const struct sums *extra, const struct names *names)
+int stack_tally_excerpt(const struct stack_tally *tally, const struct names *names, uint32_t stage,
+			struct window window, struct stack_excerpt *excerpt)
+{
+	const struct stage_sums *sums = table_get(&tally->stages, stage);
+
+	return stack_periods_excerpt(&sums->periods, &names->stacks, window, excerpt);
+}
+
+static struct slowest_part largest_part(const struct stack_sums *extra, const struct names *names)
 {
 	struct slowest_part largest = { 0 };
 
@@ -602,13 +564,13 @@ static struct slowest_part largest_part(const struct sums *extra, const struct n
 static int path_fill(struct path_summary *path, const struct path_sums *sums,
 		     const struct names *names, struct summary *summary)
 {
-	struct sums all = { 0 }, extra = { 0 };
+	struct stack_sums all = { 0 }, extra = { 0 };
 	struct stack_summary *added = NULL;
 	const struct range *range;
 	int err = 0;
 
 	table_for_each(&sums->ranges, range)
-		err = err ?: sums_merge(&all, &(size_t){ 0 }, &range->sums, 1);
+		err = err ?: stack_sums_merge(&all, &(size_t){ 0 }, &range->sums, 1);
 	if (!err)
 		added = summary_add(summary, &names->stacks, &all);
 	err = added ? groups_fill(added, &names->stacks, &sums->ranges, &extra) : -ENOMEM;
@@ -617,8 +579,8 @@ static int path_fill(struct path_summary *path, const struct path_sums *sums,
 		path->stacks = added;
 		path->slowest_part = largest_part(&extra, names);
 	}
-	sums_release(&all);
-	sums_release(&extra);
+	stack_sums_release(&all);
+	stack_sums_release(&extra);
 	return err;
 }
 

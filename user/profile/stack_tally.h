@@ -9,6 +9,7 @@
 
 #include "lineage/route.h"
 #include "model/names.h"
+#include "profile/stack_periods.h"
 #include "profile/summary.h"
 
 struct stack_tally;
@@ -41,5 +42,9 @@ int stack_tally_summarize(const struct stack_tally *tally, const struct names *n
 /* The same for its paths, once it has them. */
 int stack_tally_summarize_paths(const struct stack_tally *tally, const struct names *names,
 				struct summary *summary);
+
+/* As stack_periods_excerpt(), for a @stage whose row has stacks. */
+int stack_tally_excerpt(const struct stack_tally *tally, const struct names *names, uint32_t stage,
+			struct window window, struct stack_excerpt *excerpt);
 
 #endif
