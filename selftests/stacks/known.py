@@ -46,7 +46,16 @@ def hog() -> None:
             pass
 
 
+def tally() -> None:
+    for _ in range(10000):
+        pass
+
+
 def post(mode: str) -> None:
+    if mode == "turns":
+        for _ in range(10000):
+            pass
+        return
     if mode == "native":
         list(map(pack, [0]))
         return
@@ -59,6 +68,7 @@ def post(mode: str) -> None:
 def main() -> None:
     mode, frames = sys.argv[1], int(sys.argv[2])
     stage = stagetrace.Stage("shop", "post")
+    other = stagetrace.Stage("shop", "count")
     door = stagetrace.Stream("door")
     if mode != "plain":
         # Long enough for any recorder to see a wait, and to find the interpreter.
@@ -70,6 +80,9 @@ def main() -> None:
     for frame in range(frames):
         with stage.frame(door, frame):
             post(mode)
+        if mode == "turns":
+            with other.frame(door, frame):
+                tally()
     done.set()
     print(json.dumps(costs))
 

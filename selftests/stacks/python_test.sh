@@ -42,6 +42,12 @@ test_native_functions_come_below_the_python_function_that_called_them() {
 	expect_match run.folded "^shop;post;.*;$(frame post 'list(map(');$(frame pack zlib.compress);(.*;)?deflate[; ]"
 }
 
+# Each visit lasts about as long as it takes the recorder to wake up for a sample.
+test_a_function_stays_in_its_stage_though_it_is_read_after_the_sample() {
+	record run --stack-rate 997 -- /usr/bin/python3 "$SCRIPT" turns 2000
+	expect_figures run 'stage("count") | ms("post") < ms("tally") / 10'
+}
+
 test_a_wait_for_the_gil_names_the_function_that_held_it() {
 	record run -- /usr/bin/python3 "$SCRIPT" gil 25
 	expect_match run.folded "^shop;post;.*;$(frame rest time.sleep);\\(waiting for the GIL\\);hog \\([^;]*\\) [0-9]+\$"

@@ -3,7 +3,7 @@
 
 STACKS_BIN := $(O)/selftests/stacks
 SAMPLED_FLAGS := -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -Iinclude -Iuser -pthread
-OWN_RULES += selftests/stacks/side_effects.c $(if $(filter 1,$(STACKS)),,$(addprefix selftests/stacks/,arm_rule_test.c turns_test.c))
+OWN_RULES += selftests/stacks/side_effects.c $(if $(filter 1,$(STACKS)),,$(addprefix selftests/stacks/,arm_rule_test.c python_reader_test.c turns_test.c))
 
 $(STACKS_BIN)/side_effects: selftests/stacks/side_effects.c
 	$(link) $(SAMPLED_FLAGS) -fno-sanitize=all -Wl,-z,now $<

@@ -14,11 +14,9 @@
 struct collected_process {
 	pid_t pid;
 	bool is_unsampled; /* the CPU sampler cannot sample it, so looks stand in for that */
+	bool runs_deep; /* many running samples need more stack, so each must be fetched at once */
 	struct python_runtime python;
-	size_t stack_size; /* how much to read of each stack; zero until a sample has had too little
-			    */
-	/* Many of its running samples need that, so each must be fetched at once. */
-	bool runs_deep;
+	size_t stack_size; /* how much to read of each stack; zero until a sample has too little */
 };
 
 struct collector;

@@ -6,6 +6,7 @@
 
 #include "base/proc_memory.h"
 #include "base/util.h"
+#include "model/clock.h"
 #include "source/stacks/python_lines.h"
 
 /* Enough for the members that are needed of a thread state, a frame or a code object. */
@@ -23,6 +24,8 @@
 /* The pointer to the GIL's holder lies within this many words before its condition variables. */
 #define GIL_WORDS 32
 /* Every object starts with two words. In one that has a length, the length comes next. */
+#define TYPE_OFFSET sizeof(uintptr_t)
+#define TYPE_NAME_OFFSET (3 * sizeof(uintptr_t))
 #define LENGTH_OFFSET (2 * sizeof(uintptr_t))
 #define TEXT_STATE_OFFSET (4 * sizeof(uintptr_t))
 #define TEXT_KIND(state) ((state) >> 2 & 7)
@@ -152,6 +155,24 @@ static struct code *code_read(const struct reading *reading, const struct view *
 	return code;
 }
 
+/*
+ * A frame that has just returned is overwritten by the next one's variables. If one of those were
+ * taken for code, the program's data would get into the dump as the name of a function.
+ */
+static bool object_is_code(const struct reading *reading, const struct view *object)
+{
+	uintptr_t type = view_word(object, TYPE_OFFSET);
+	char name[sizeof("code")] = "";
+
+	if (!reading->reader->code_type) {
+		proc_memory_read_directly(reading->any_thread,
+					  word_read(reading, type + TYPE_NAME_OFFSET), name,
+					  sizeof(name));
+		reading->reader->code_type = memcmp(name, "code", sizeof(name)) != 0 ? 0 : type;
+	}
+	return type && type == reading->reader->code_type;
+}
+
 /* The result lasts until the next call. */
 static const struct code *code_find(const struct reading *reading, uintptr_t address)
 {
@@ -161,7 +182,7 @@ static const struct code *code_find(const struct reading *reading, uintptr_t add
 	uint64_t identity;
 	struct view view;
 
-	if (!view_read(reading, address, &view))
+	if (!view_read(reading, address, &view) || !object_is_code(reading, &view))
 		return NULL;
 	identity =
 		hash_mix(view_word(&view, layout->code_name), view_word(&view, layout->code_file));
@@ -408,7 +429,7 @@ struct python_stack *python_stack_read(struct python_reader *reader,
 	struct python_frame frames[PYTHON_MAX_FRAMES];
 	struct python_stack head = { 0 };
 	struct reading reading;
-	uintptr_t own, other;
+	uintptr_t own, other, innermost;
 	struct view state;
 
 	reading.reader = reader;
@@ -423,8 +444,9 @@ struct python_stack *python_stack_read(struct python_reader *reader,
 	     tries++) {
 		room = texts;
 		reading.may_retry = tries + 1 < MOST_TRIES;
-		head.count = frames_read(&reading, state_frame(&reading, &state), frames,
-					 PYTHON_MAX_FRAMES, &room);
+		innermost = state_frame(&reading, &state);
+		head.time = clock_now();
+		head.count = frames_read(&reading, innermost, frames, PYTHON_MAX_FRAMES, &room);
 	}
 	reading.may_retry = false;
 	other = thread->futex - reader->runtime.address < reader->runtime.size ?
@@ -440,4 +462,5 @@ void python_reader_release(struct python_reader *reader)
 {
 	table_free_all(&reader->codes);
 	table_release(&reader->states);
+	reader->code_type = 0;
 }

@@ -28,6 +28,7 @@ struct python_frame {
 
 /* One allocation, with its strings. */
 struct python_stack {
+	int64_t time; /* at which it was read */
 	bool waits_for_gil;
 	struct function_name holder; /* the function that holds the GIL; no name if unknown */
 	/* If the holder is in a library, its nearest caller in the program's own code. */
@@ -39,6 +40,7 @@ struct python_stack {
 /* To initialize, set @runtime and zero the rest. */
 struct python_reader {
 	struct python_runtime runtime;
+	uintptr_t code_type; /* the address of PyCode_Type, once it is known */
 	struct table codes; /* by address */
 	struct table states; /* by thread, the address of its PyThreadState */
 };

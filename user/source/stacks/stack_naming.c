@@ -76,14 +76,19 @@ int stack_naming_run(struct stacks *stacks, const struct native_stack *native,
 		     const struct python_stack *python)
 {
 	struct naming naming = { stacks, STACK_EMPTY, python, python ? python->count : 0 };
-	bool has_python = naming.python_left, waits_for_gil = python && python->waits_for_gil;
+	bool has_python, waits_for_gil = python && python->waits_for_gil;
 	struct native_summary summary;
 
 	if (native_summarize(&summary, stacks, native))
 		return -ENOMEM;
+	/* If no call leads through the interpreter, they are another thread's, or of a later time.
+	 */
+	if (summary.is_whole && !summary.python_index)
+		naming.python_left = 0;
+	has_python = naming.python_left;
 	if (!summary.is_whole && (native->count || has_python))
 		naming_push(&naming, (struct function_name){ FUNCTION_NOT_UNWOUND });
-	if (has_python && (!summary.is_whole || !summary.python_index))
+	if (has_python && !summary.is_whole)
 		naming_push_outer_python(&naming, &summary);
 	for (size_t i = native->count; i-- && naming.stack >= 0;) {
 		const struct code_site *site = native->frames[i].site;

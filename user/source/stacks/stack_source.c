@@ -229,6 +229,19 @@ static uint32_t capture_stack(struct stack_source *source, struct process *proce
 }
 
 /*
+ * Python's functions are read after the sample, and on a busy machine the thread may be in its next
+ * stage by then. So a sample whose time is theirs counts for the moment at which they were read.
+ */
+static int64_t running_time(const struct capture *capture, const struct native_stack *native)
+{
+	const struct code_site *innermost = native->count ? native->frames->site : NULL;
+
+	return capture->python && innermost && innermost->traits & CODE_IS_PYTHON ?
+		       capture->python->time :
+		       capture->time;
+}
+
+/*
  * A capture of an unknown process is dropped: perf events are also inherited by children that are
  * not traced.
  */
@@ -247,6 +260,7 @@ static void capture_take(struct stack_source *source, const struct capture *capt
 	switch (capture->kind) {
 	case CAPTURE_RUNNING:
 		sample.stack = capture_stack(source, process, capture);
+		sample.time = running_time(capture, &source->native);
 		if (*source->variable)
 			sample.weight = MIN(kernel_time_correct(&thread->kernel, capture->weight),
 					    INT32_MAX);
@@ -402,8 +416,8 @@ static void source_follow_processes(struct stack_source *source)
 		}
 		collected[kept++] =
 			(struct collected_process){ pids[i], process->is_unsampled,
-						    process->space.python, process->stack_size,
-						    process->runs_deep };
+						    process->runs_deep, process->space.python,
+						    process->stack_size };
 	}
 	collector_set_processes(source->collector, collected, kept, &frameless);
 }
