@@ -1,35 +1,44 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash disable=SC2016
 # What --stacks costs at its default rate, and how true its shares are, beside perf and py-spy.
+# It takes about four minutes. STACKS_SECONDS is the length of each run.
+REPEATS=${REPEATS:-3}
 . "$(dirname "$0")/lib.sh"
 
-readonly LENGTH=${STACKS_SECONDS:-10} RATE=199 SAMPLED=$BUILD/selftests/stacks
+readonly LENGTH=${STACKS_SECONDS:-5} RATE=199 SAMPLED=$BUILD/selftests/stacks
 readonly SCRIPT=$ROOT/selftests/stacks/known.py
 readonly RECORD=(stagetrace record --force -o run.stg) PERF=(perf record -q -N -F "$RATE" --call-graph dwarf -o perf.data)
 
-# watched COMMAND...: run the program under it. It leaves its two figures in "figures".
-watched() {
-	"$@" -- sh -c 'exec "$0" "$1" >figures' "$BIN/interrupted" "$LENGTH"
-}
-
-# own_cpu COMMAND...: in ms, without the program's.
-own_cpu() {
+# spin NAME COMMAND...: run the program under COMMAND. NAME gets the CPU time of COMMAND alone in ms,
+# and the program's interruptions in %.
+spin() {
 	local total
 
-	total=$(cpu_seconds watched "$@")
-	awk -v total="$total" '{ print (total - $2) * 1000 }' figures
+	total=$(cpu_seconds "${@:2}" -- sh -c 'exec "$0" "$1" >figures' "$BIN/interrupted" "$LENGTH")
+	awk -v total="$total" '{ print (total - $2) * 1000, $1 }' figures >"$1"
 }
 
-# added program|recorder [WRAPPER]: what --stacks adds to the interruptions in %, or to our CPU time.
-added() {
-	local option
+# Several rows come from the same runs. Each repeat adds a line to the file of each figure.
+spin_all() {
+	spin plain "${RECORD[@]}"
+	spin timed "$SAMPLED/without_perf" "${RECORD[@]}" --stacks
+	spin sampled "${RECORD[@]}" --stacks
+	paste -d ' ' plain sampled timed | awk '{ print $3 - $1 >>"cpu"; print $4 - $2 >>"added"; print $6 - $2 >>"added_by_timers" }'
+	kibibytes run.stg >>size
+	command -v perf >/dev/null || return 0
+	spin peer "${PERF[@]}"
+	cut -d ' ' -f 1 peer >>perf_cpu
+	kibibytes perf.data >>perf_size
+}
 
-	for option in '' --stacks; do
-		# shellcheck disable=SC2086 # nothing, or a word
-		own_cpu ${2:-} "${RECORD[@]}" $option >cpu
-		paste -d " " cpu figures >"with$option"
-	done
-	paste -d ' ' with with--stacks | awk -v whose="$1" '{ print whose == "program" ? $5 - $2 : $4 - $1 }'
+kibibytes() {
+	stat -c %s "$1" | jq '. / 1024'
+}
+
+# next FILE: take its first line.
+next() {
+	head -n 1 "$1"
+	sed -i 1d "$1"
 }
 
 # transcode SECONDS COMMAND...: the CPU time in ms of COMMAND alone, while it runs a live pipeline of
@@ -49,13 +58,17 @@ ours_in_transcode() {
 	jq -n "-$(transcode "$1" "${RECORD[@]}") + $(transcode "$1" "${RECORD[@]}" --stacks)"
 }
 
-perf_in_transcode() {
-	transcode "$1" "${PERF[@]}"
+transcode_all() {
+	ours_in_transcode "$LENGTH" | tee -a cpu >>short
+	transcode "$LENGTH" "${PERF[@]}" | tee -a perf_cpu >>perf_short
+	kibibytes run.stg >>size
+	kibibytes perf.data >>perf_size
 }
 
-# each_second FUNCTION: without the start and the end, which are most of what perf takes.
+# each_second FILE MS: how much more a run of thrice the length took than the mean of those in FILE.
+# That leaves out the start and the end, which are most of what perf takes.
 each_second() {
-	jq -n "($("$1" $((3 * LENGTH))) - $("$1" "$LENGTH")) / (2 * $LENGTH)"
+	jq -s "($2 - add / length) / (2 * $LENGTH)" "$1"
 }
 
 # Each reads "NAME AMOUNT" lines. The largest difference between two lists' shares, in points.
@@ -107,19 +120,25 @@ beside_py_spy() {
 	largest_error <(by_function <spied | grep -E '^(smooth|threshold) ') <(ours)
 }
 
-measure 'added to the program' % '<=2' 'added program'
-measure 'the same, by timers' % '<=2' 'added program "$SAMPLED/without_perf"'
+for ((run = 0; run < REPEATS; run++)); do
+	spin_all
+done
+measure 'added to the program' % '<=2' 'next added'
+measure 'the same, by timers' % '<=2' 'next added_by_timers'
 measure 'largest error of a share' points '<=5' native
 measure 'the same, by timers' points '<=5' 'native "$SAMPLED/without_perf"'
 measure 'the same, for Python' points '<=5' python_truth
 if command -v perf >/dev/null; then
-	compare 'CPU time' ms '<=0.5x' 'added recorder' 'perf record' 'own_cpu "${PERF[@]}"'
-	REPEATS=1 compare 'size of the whole dump' KiB '<=0.1x' 'stat -c %s run.stg | jq ". / 1024"' \
-		'perf record' 'stat -c %s perf.data | jq ". / 1024"'
-	compare 'CPU time, with GStreamer and x264' ms '<=0.5x' 'ours_in_transcode "$LENGTH"' 'perf record' 'perf_in_transcode "$LENGTH"'
-	REPEATS=1 compare 'size of that dump' KiB '<=0.1x' 'stat -c %s run.stg | jq ". / 1024"' \
-		'perf record' 'stat -c %s perf.data | jq ". / 1024"'
-	REPEATS=1 compare 'CPU time of each further second' ms - 'each_second ours_in_transcode' 'perf record' 'each_second perf_in_transcode'
+	compare 'CPU time' ms '<=0.5x' 'next cpu' 'perf record' 'next perf_cpu'
+	compare 'size of the whole dump' KiB '<=0.1x' 'next size' 'perf record' 'next perf_size'
+	rm cpu perf_cpu size perf_size
+	for ((run = 0; run < REPEATS; run++)); do
+		transcode_all
+	done
+	compare 'CPU time, with GStreamer and x264' ms '<=0.5x' 'next cpu' 'perf record' 'next perf_cpu'
+	compare 'size of that dump' KiB '<=0.1x' 'next size' 'perf record' 'next perf_size'
+	REPEATS=1 compare 'CPU time of each further second' ms - 'each_second short "$(ours_in_transcode $((3 * LENGTH)))"' \
+		'perf record' 'each_second perf_short "$(transcode $((3 * LENGTH)) "${PERF[@]}")"'
 	measure 'largest difference from perf' points '<=5' beside_perf
 else
 	skip 'beside perf' 'no perf'
