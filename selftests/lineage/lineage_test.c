@@ -406,6 +406,24 @@ TEST_F(paths, a_frame_is_through_when_its_last_crop_is)
 	EXPECT_STREQ("detect 10, classify 20", parts(self, 1));
 }
 
+TEST_F(paths, a_link_means_the_latest_frame_with_its_key_however_many_pipelines_there_are)
+{
+	uint32_t first = stage_in(self, "first", "preview", 0), detect, classify;
+
+	for (char name[] = "a"; *name < 'k'; ++*name)
+		stage_in(self, name, "idle", 0);
+	detect = stage(self, "detect");
+	classify = stage(self, "classify");
+	for_each_period(k, t) {
+		visit(self, first, "door", k, t, t + 5);
+		visit(self, detect, "door", k, t + 20, t + 30);
+		derive(self, "door", k, "crops", k, t + 31);
+		visit(self, classify, "crops", k, t + 32, t + 36);
+	}
+	EXPECT_NE(NULL, strstr(paths(self), "door detect>classify"));
+	EXPECT_EQ(NULL, strstr(paths(self), "preview>classify"));
+}
+
 TEST_F(paths, a_link_to_a_frame_that_never_existed_costs_only_its_timing)
 {
 	uint32_t detect = stage(self, "detect"), classify = stage(self, "classify");

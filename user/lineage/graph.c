@@ -16,10 +16,11 @@
 #define MINOR_EDGE_DIVISOR 10
 /*
  * Many pipelines may have streams of one name with the same keys, as merged boards do. In one hash
- * chain, their frames would take more than HOP_MAX_STEPS to find. So only this many share the first
- * scope, where a link that names no pipeline finds the latest frame of any of them first.
+ * chain, their frames would take more than HOP_MAX_STEPS to find. So pipelines are divided into
+ * shards. The first few share one, so that a link that names no pipeline usually searches only
+ * that.
  */
-#define PIPELINES_IN_FIRST_SCOPE 8
+#define PIPELINES_IN_FIRST_SHARD 8
 
 /* Gives a number from 1, or zero when out of memory. */
 static uint32_t number_of(struct table *numbers, uint64_t hash)
@@ -43,7 +44,7 @@ static int vertex_add(struct stage_graph *graph, const struct stage_name *name)
 	vertex->id = graph->count;
 	vertex->pipeline = number_of(&graph->numbers, hash);
 	vertex->module = number_of(&graph->numbers, hash_text(hash, name->module ?: ""));
-	vertex->scope = ordinal <= PIPELINES_IN_FIRST_SCOPE ? 0 : ordinal % 64;
+	vertex->shard = ordinal <= PIPELINES_IN_FIRST_SHARD ? 0 : ordinal % SHARD_COUNT;
 	vertex->is_queue = !strcmp(name->process, NAMES_QUEUE_PROCESS);
 	graph->vertices[graph->count++] = vertex;
 	return vertex->pipeline && vertex->module ? 0 : -ENOMEM;

@@ -9,6 +9,8 @@
 #include "base/table.h"
 #include "model/names.h"
 
+#define SHARD_COUNT 64
+
 struct site;
 
 /* A stage. */
@@ -17,7 +19,7 @@ struct vertex {
 	uint32_t flags; /* enum stage_flag */
 	uint32_t pipeline, module; /* numbers that the stages of one pipeline or module share */
 	uint8_t domain, origin;
-	uint8_t scope; /* of its pipeline, below 64: each scope has hash chains of its own */
+	uint8_t shard; /* of its pipeline: each shard has hash chains of its own */
 	bool is_queue;
 	bool is_step; /* a module's stage in the running pipeline: not overall, and not loading */
 	uint32_t rank; /* from 1, in the order in which the stages saw their first frames */

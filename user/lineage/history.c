@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "lineage/frame_search.h"
 #include "lineage/settling_queue.h"
 #include "lineage/predecessor.h"
 
@@ -65,9 +66,9 @@ void history_fetch(const struct lineage *lineage, const struct event *events, si
 	}
 	for (size_t i = 0; i < found; i++) {
 		const struct event *event = starts[i];
-		uint8_t scope = lineage->graph.vertices[event->stage]->scope;
+		uint8_t shard = lineage->graph.vertices[event->stage]->shard;
 
-		numbers[searched] = *history_chain(history, scope, event->stream, event->key);
+		numbers[searched] = *history_chain(history, shard, event->stream, event->key);
 		searched += event->key <= lineage->streams[event->stream].highest_key;
 	}
 	for (int step = 0; step < FETCHED_FRAMES; step++) {
@@ -127,7 +128,7 @@ struct candidate {
 static struct candidate candidate_find(const struct history *history, const struct site *site,
 				       const struct event *event)
 {
-	uint32_t *link = history_chain(history, site->scope, site->stream, event->key);
+	uint32_t *link = history_chain(history, site->shard, site->stream, event->key);
 	struct candidate foreign = { 0 };
 	struct hop *hop;
 
@@ -267,7 +268,7 @@ int64_t history_enter_slowly(struct lineage *lineage, struct site *site, const s
 {
 	struct history *history = &lineage->history;
 	struct stream_lineage *stream = &lineage->streams[site->stream];
-	uint32_t *chain = history_chain(history, site->scope, site->stream, event->key);
+	uint32_t *chain = history_chain(history, site->shard, site->stream, event->key);
 	struct hop fresh = { .begin = begin,
 			     .end = HOP_OPEN,
 			     .key = event->key,
@@ -355,8 +356,10 @@ struct hop *history_find(const struct lineage *lineage, const struct vertex *ove
 {
 	const struct history *history = &lineage->history;
 	struct hop *newest, *foreign = NULL;
+	struct frame_search search;
 
-	for_each_frame(history, newest, 1ULL << overall->scope, visit->stream, visit->key) {
+	for_each_frame(&search, newest, history, 1ULL << overall->shard, visit->stream,
+		       visit->key) {
 		const struct hop *root = hop_at(history, newest->root);
 
 		if (newest->site->vertex->pipeline != overall->pipeline ||

@@ -103,7 +103,7 @@ static inline int64_t history_enter(struct lineage *lineage, struct site *site,
 				    const struct event *event, int64_t begin)
 {
 	struct history *history = &lineage->history;
-	uint32_t *chain = history_chain(history, site->scope, site->stream, event->key);
+	uint32_t *chain = history_chain(history, site->shard, site->stream, event->key);
 	uint32_t before, root, older;
 	struct hop *last;
 	int64_t ready;

@@ -86,12 +86,12 @@ static inline uint32_t frame_hash(uint32_t stream, int64_t key)
 	return hash_u64((uint64_t)key + stream * 0xff51afd7ed558ccdULL);
 }
 
-static inline uint32_t *history_chain(const struct history *history, uint32_t scope,
+static inline uint32_t *history_chain(const struct history *history, uint32_t shard,
 				      uint32_t stream, int64_t key)
 {
 	/* Each begin comes here, so this is shorter than frame_hash(). The top bits mix best. */
 	uint64_t hash =
-		((uint64_t)key + (stream + (scope << 24)) * 0x2545f491ULL) * 0x9e3779b97f4a7c15ULL;
+		((uint64_t)key + (stream + (shard << 24)) * 0x2545f491ULL) * 0x9e3779b97f4a7c15ULL;
 
 	return &history->chains[hash >> (64 - HISTORY_CHAIN_BITS)];
 }
@@ -101,25 +101,10 @@ static inline uint32_t *history_chain(const struct history *history, uint32_t sc
 	for (int steps_ = ((hop) = (newest), 0); (hop) && steps_ < HOP_MAX_STEPS; \
 	     steps_++, (hop) = hop_at(history, (hop)->earlier))
 
-/*
- * The newest hop of each frame with this stream and key, in any pipeline of the @scopes, which has
- * a bit for each. Within a scope, the latest comes first.
- */
-#define for_each_frame(history, newest, scopes, stream_, key_)                                    \
-	for (uint64_t scopes_ = (scopes); scopes_; scopes_ &= scopes_ - 1)                        \
-		for (int frames_ =                                                                \
-			     ((newest) = hop_at(history,                                          \
-						*history_chain(history, __builtin_ctzll(scopes_), \
-							       stream_, key_)),                   \
-			     0);                                                                  \
-		     (newest) && frames_ < HOP_MAX_STEPS;                                         \
-		     frames_++, (newest) = hop_at(history, (newest)->chain))                      \
-			if ((newest)->key == (key_) && (newest)->site->stream == (stream_))
-
 /* The newest hop of the frame that @hop belongs to. */
 static inline struct hop *frame_newest(const struct history *history, struct hop *hop)
 {
-	uint32_t number = *history_chain(history, hop->site->scope, hop->site->stream, hop->key);
+	uint32_t number = *history_chain(history, hop->site->shard, hop->site->stream, hop->key);
 	struct hop *newest;
 
 	/* The root alone tells frames apart. */

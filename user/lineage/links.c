@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "lineage/frame_search.h"
 #include "lineage/settling_queue.h"
 #include "lineage/predecessor.h"
 
@@ -119,6 +120,7 @@ static void child_watch(struct lineage *lineage, const struct link *link)
 	struct stream_lineage *stream = &lineage->streams[link->stream];
 	bool *known = link->site ? &link->site->receives : &stream->has_parents;
 	struct hop *newest, *hop;
+	struct frame_search search;
 
 	if (*known)
 		return;
@@ -126,7 +128,7 @@ static void child_watch(struct lineage *lineage, const struct link *link)
 	stream->is_received |= link->site != NULL;
 	for (struct site *site = stream->sites; site; site = site->next_of_stream)
 		site->is_watched = true;
-	for_each_frame(history, newest, stream->scopes, link->stream, link->key)
+	for_each_frame(&search, newest, history, stream->shards, link->stream, link->key)
 		for_each_hop(history, hop, newest)
 			if (hop->end != HOP_OPEN)
 				settle_later(lineage, hop);
@@ -204,9 +206,9 @@ static uint32_t later_send(const struct links *links, const struct link *receive
 	return earliest;
 }
 
-static uint64_t end_scopes(const struct lineage *lineage, const struct link *end)
+static uint64_t end_shards(const struct lineage *lineage, const struct link *end)
 {
-	return end->site ? 1ULL << end->site->scope : lineage->streams[end->stream].scopes;
+	return end->site ? 1ULL << end->site->shard : lineage->streams[end->stream].shards;
 }
 
 static bool end_may_name(const struct link *end, const struct hop *newest)
@@ -250,8 +252,9 @@ static struct hop *parent_find(const struct lineage *lineage, const struct link 
 {
 	const struct history *history = &lineage->history;
 	struct hop *newest, *foreign = NULL, *not_begun = NULL;
+	struct frame_search search;
 
-	for_each_frame(history, newest, end_scopes(lineage, end), end->stream, end->key) {
+	for_each_frame(&search, newest, history, end_shards(lineage, end), end->stream, end->key) {
 		struct hop *place;
 
 		if (!end_may_name(end, newest))
@@ -288,9 +291,10 @@ static struct hop *child_find(const struct lineage *lineage, const struct link *
 {
 	const struct history *history = &lineage->history;
 	struct hop *newest, *hop, *ahead = NULL, *behind = NULL;
+	struct frame_search search;
 	const struct link *other;
 
-	for_each_frame(history, newest, end_scopes(lineage, end), end->stream, end->key) {
+	for_each_frame(&search, newest, history, end_shards(lineage, end), end->stream, end->key) {
 		const struct site *site;
 
 		if (!end_may_name(end, newest))

@@ -35,8 +35,8 @@ int site_look_up(struct lineage *lineage, const struct event *event, struct site
 	site->stage = event->stage;
 	site->stream = event->stream;
 	site->vertex = lineage->graph.vertices[event->stage];
-	site->scope = site->vertex->scope;
-	stream->scopes |= 1ULL << site->scope;
+	site->shard = site->vertex->shard;
+	stream->shards |= 1ULL << site->shard;
 	site->open.site = site->missing.site = site;
 	site->open.salt = hash_u64(2 * count);
 	site->missing.salt = hash_u64(2 * count + 1);

@@ -58,7 +58,7 @@ struct site {
 	bool sends, receives; /* it has had an EVENT_SEND, an EVENT_RECEIVE */
 	bool starts; /* some frame had its first hop here */
 	bool repeats; /* some frame came here twice */
-	uint8_t scope; /* its vertex's */
+	uint8_t shard; /* its vertex's */
 
 	uint64_t hops;
 	uint64_t continued; /* the hops that came from one here */
@@ -73,7 +73,7 @@ struct site {
 
 struct stream_lineage {
 	struct site *sites;
-	uint64_t scopes; /* a bit for the scope of each site */
+	uint64_t shards; /* a bit for the shard of each site */
 	int64_t highest_key; /* a key above it is a new frame */
 	bool has_parents; /* stagetrace_link() has named some frame of it as a child */
 	bool is_received; /* some frame of it has had an EVENT_RECEIVE */
