@@ -257,6 +257,19 @@ TEST_F(bench, a_seek_and_the_end_of_a_stream_are_no_stall)
 	EXPECT_FALSE(is_breached(BENCH));
 }
 
+TEST_F(bench, a_file_that_hangs_when_it_is_rewound_stalls)
+{
+	watch(BENCH, "detect:stall>1s");
+	pass(BENCH, "yard", 0);
+	send_fact(BENCH, FACT_END_OF_STREAM);
+	BENCH->now += 5 * NS_PER_S;
+	send_fact(BENCH, FACT_SEEK);
+	BENCH->now += NS_PER_S;
+	EXPECT_FALSE(is_breached(BENCH));
+	BENCH->now++;
+	EXPECT_TRUE(is_breached(BENCH));
+}
+
 TEST_F(bench, a_drop_fires_once_also_if_its_stream_is_forgotten)
 {
 	watch(BENCH, "detect:dropped");

@@ -22,6 +22,7 @@ struct trigger_row {
 	uint32_t stage, stream;
 	uint64_t dropped;
 	bool flowing; /* so a silence is a stall */
+	bool at_end; /* of its stream, so that a seek makes frames due again */
 	uint16_t opening; /* of the latest frame */
 	int64_t since; /* the latest end, or before any, the first begin or EVENT_OPEN */
 };
@@ -102,6 +103,7 @@ static void take_frame(struct trigger *trigger, const struct event *event)
 		return;
 	row_check_stall(trigger, row, event->time);
 	row->flowing = true;
+	row->at_end = false;
 	row->since = MAX(row->since, event->time);
 }
 
@@ -113,7 +115,7 @@ static void take_close(struct trigger *trigger, const struct event *event)
 			continue;
 		if (row->flowing)
 			row_check_stall(trigger, row, event->time);
-		row->flowing = false;
+		row->flowing = row->at_end = false;
 		row->since = 0;
 	}
 }
@@ -147,12 +149,14 @@ static void take_pipeline_state(struct trigger *trigger, const struct event *eve
 static void row_take_fact(struct trigger *trigger, struct trigger_row *row,
 			  const struct event *event)
 {
-	if (!row->flowing ||
-	    (event->fact == FACT_DRAINED ? row->stage != event->stage :
-					   !in_same_pipeline(trigger, row->stage, event->stage)))
+	if (event->fact == FACT_DRAINED ? row->stage != event->stage :
+					  !in_same_pipeline(trigger, row->stage, event->stage))
 		return;
 	row_check_stall(trigger, row, event->time);
-	row->flowing &= event->fact == FACT_SEEK;
+	if (!row->flowing && !row->at_end)
+		return;
+	row->flowing = event->fact == FACT_SEEK;
+	row->at_end = !row->flowing;
 	row->since = MAX(row->since, event->time);
 }
 
