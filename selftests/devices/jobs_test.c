@@ -145,6 +145,19 @@ TEST_F(kernel, keys_of_unknown_type_that_differ_only_in_their_upper_halves_stay_
 	EXPECT_STREQ("20 25", latencies());
 }
 
+TEST_F(kernel, an_end_whose_begin_may_be_lost_is_not_timed_by_the_lower_half_of_another_key)
+{
+	struct probe_hit begin = { .time = 10 * MS, .role = PROBE_BEGIN, .frame = 1LL << 32 };
+	struct probe_hit end = { .time = 30 * MS, .role = PROBE_END, .frame = 2LL << 32 };
+
+	probe("a=kernel:start..kernel:done,frame=arg0");
+	begin.lost = end.lost = 1;
+	jobs_take(&jobs, begin);
+	jobs_take(&jobs, end);
+	EXPECT_EQ(0, events_of(EVENT_END, 0));
+	EXPECT_EQ(1, events_of(EVENT_END, EVENT_UNTIMED));
+}
+
 TEST_F(kernel, keys_that_have_a_type_are_paired_only_if_they_are_equal)
 {
 	probe("a=kernel:start..kernel:done,frame=arg0:u64");

@@ -226,15 +226,17 @@ static void call_end(struct calls *calls, struct call *call, const struct probe_
 		   hit->thread);
 }
 
-static void take_keyed(struct calls *calls, struct event event, bool untyped)
+static void take_keyed(struct calls *calls, struct event event, const struct probe_hit *hit)
 {
 	const struct probe_point *points = calls->spec->points;
+	bool untyped = hit->flags & PROBE_FRAME_UNTYPED;
 
 	if (!probe_value_is_untyped(&points[0].frame) &&
 	    !probe_value_is_untyped(&points[1].frame)) {
 		event_queue_add(calls->event_queue, event);
 		return;
 	}
+	order_note_lost(&calls->order, hit->time, hit->lost);
 	if (event.kind == EVENT_BEGIN)
 		event_queue_check(calls->event_queue,
 				  untyped_keys_begin(&calls->untyped_keys, &event, untyped));
@@ -261,7 +263,7 @@ static void take_point(struct calls *calls, const struct probe_hit *hit)
 	else if (!calls->spec->points[0].frame.source)
 		order_take(&calls->order, &event, hit->process, hit->lost);
 	else
-		take_keyed(calls, event, hit->flags & PROBE_FRAME_UNTYPED);
+		take_keyed(calls, event, hit);
 }
 
 void calls_take(struct calls *calls, const struct probe_hit *hit, bool blind)

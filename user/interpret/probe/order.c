@@ -148,8 +148,7 @@ static void take_end(struct order *order, struct stream_frames *stream, const st
 	struct frame *own = frame_of_thread(stream_oldest(stream), end->thread);
 	struct frame *frame = own ?: stream_oldest(stream), *next;
 	struct event event;
-	/* A thread that is known to end each frame before it begins the next leaves none under way.
-	 */
+	/* A thread that always ends a frame before its next leaves none under way. */
 	bool is_sure = order->serial || stream->empty_at >= order->unseen_until ||
 		       (own && stream->one_at_a_time && !stream->several_at_a_time);
 	bool timed;
@@ -188,6 +187,13 @@ void order_note_unseen(struct order *order, int64_t time)
 	order->unseen_until = MAX(order->unseen_until, time);
 }
 
+void order_note_lost(struct order *order, int64_t time, uint32_t lost)
+{
+	if (lost != order->lost)
+		order_note_unseen(order, time);
+	order->lost = lost;
+}
+
 void order_take(struct order *order, const struct event *event, uint32_t process, uint32_t lost)
 {
 	struct stream_frames *stream = table_get(&order->streams, event->stream);
@@ -198,9 +204,7 @@ void order_take(struct order *order, const struct event *event, uint32_t process
 					       sizeof(*stream));
 	if (!stream)
 		return;
-	if (lost != order->lost)
-		order_note_unseen(order, event->time);
-	order->lost = lost;
+	order_note_lost(order, event->time, lost);
 	if (event->kind == EVENT_BEGIN)
 		take_begin(order, stream,
 			   (struct frame){ .begin = *event, .process = process, .lost = lost });

@@ -42,6 +42,9 @@ void order_take(struct order *order, const struct event *event, uint32_t process
 /* Frames may have begun unseen before @time. */
 void order_note_unseen(struct order *order, int64_t time);
 
+/* The same if the count of @lost records, as of a hit at @time, has changed. */
+void order_note_lost(struct order *order, int64_t time, uint32_t lost);
+
 /* Give out the ends that have waited long enough by @now. */
 void order_advance(struct order *order, int64_t now);
 
