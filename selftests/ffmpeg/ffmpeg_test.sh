@@ -177,6 +177,21 @@ test_a_codec_is_busy_while_its_own_threads_work() {
 	expect_json report.json "stage(\"encode\") | .completed == 30, 30 / .capacity_fps > $cpu / 2 * 0.5"
 }
 
+test_uprobes_give_no_capacity_for_a_codec_whose_threads_they_do_not_see() {
+	trace 0 --no-preload -- "${FFMPEG[@]}" -re -f lavfi -i testsrc2=s=64x48:r=20:d=0.6 \
+		-c:v libx264 -preset ultrafast -threads 2 -f null -
+	expect_json report.json '(stage("encode") | .completed == 12, .capacity_fps == null, .utilization == null),
+		stage("decode").capacity_fps > 0, all(.findings[].text; contains("times as many") | not)'
+}
+
+test_a_second_copy_that_gets_no_uprobes_leaves_a_note_and_a_gap() {
+	cc -shared -fPIC -DNUMBER=1 -DMAJOR=60 "$HERE/copy.c" -Wl,-soname,libavcodec.so.60 -o libavcodec-1.so
+	cp libavcodec-{1,2}.so
+	trace 0 --no-preload -- env LD_PRELOAD="$PWD/libavcodec-1.so $PWD/libavcodec-2.so" sleep 1
+	expect_match err 'several copies of FFmpeg'
+	expect_json report.json '.probe_gaps > 0'
+}
+
 test_children_without_the_hooks_are_counted_whole_or_have_a_gap() {
 	trace 0 --no-preload -- bash -c '"$@" & "$@"; wait' - "${FFMPEG[@]}" -stream_loop 3 -i "$IN" -vf realtime -f null -
 	expect_json report.json '[modules | select(.module_name == "decode").process_profiles[]] as $rows

@@ -16,8 +16,8 @@
 
 struct overview {
 	const struct node *busiest;
-	const struct node
-		*sluggish; /* the busiest of the stages that have too few frames for figures */
+	const struct node *sluggish; /* the busiest of those with too few frames for figures */
+	const struct node *unmeasured; /* a stage that works unseen, and may be busier still */
 	double load; /* the utilization of @busiest, or negative if it has none */
 	double gil; /* the share of its time that @busiest waits for the GIL */
 	int64_t from, to;
@@ -58,6 +58,8 @@ static struct overview overview_of(const struct profile *profile, const struct g
 		all.to = MAX(all.to, node->times.last_end);
 		all.dropped += node->figures.dropped;
 		all.hides_drops |= node->figures.hides_drops;
+		if (node->name->flags & STAGE_HIDES_WORK && isnan(node->figures.utilization))
+			all.unmeasured = node;
 		if (node_is_source(node) && node->stage->facts.liveness == LIVENESS_NOT_LIVE)
 			all.has_file = true;
 		else if (node_is_source(node) && !source_is_relay(profile, node))
@@ -113,14 +115,19 @@ static void healthy_say(struct finding *finding, const struct overview *all,
 			const struct summary *summary)
 {
 	finding_say(finding, "It keeps up.");
-	if (all->load >= 0.005)
+	if (all->unmeasured)
+		finding_say(
+			finding,
+			" How much more it could take is not known, since %s may work on threads that the probes do not see.",
+			all->unmeasured->name->module);
+	else if (all->load >= 0.005)
 		finding_say(
 			finding,
 			" The busiest stage is %s, at %.0f%%, so it could take about %.2g times as many frames.",
 			all->busiest->name->module, 100 * all->load, MIN(1 / all->load, 99));
 	else if (all->load >= 0)
 		finding_say(finding, " No stage is busy for even 1%% of the time.");
-	if (all->load >= 0.005 && all->gil > 0.5)
+	if (!all->unmeasured && all->load >= 0.005 && all->gil > 0.5)
 		finding_say(finding, " It spends %.0f%% of that time waiting for Python's GIL.",
 			    100 * all->gil);
 	say_slowest_path(finding, summary);

@@ -61,9 +61,9 @@ enum stage_flag {
 	STAGE_AWAITS_INPUT = 1 << 15,
 	STAGE_NET_LATENCY = 1 << 16, /* other stages run inside it, so its latency is its work */
 	STAGE_IF_USED = 1 << 17, /* it is named before anyone knows whether frames will come */
-	/* With STAGE_NESTED: it only sums up other spans, so none of the trace's time is its own.
-	 */
+	/* With STAGE_NESTED: it only sums up other spans, and has no time of its own. */
 	STAGE_SUMMARY = 1 << 18,
+	STAGE_HIDES_WORK = 1 << 19, /* it may work unseen, so its working time is a lower bound */
 };
 
 enum phase {

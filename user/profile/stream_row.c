@@ -37,6 +37,9 @@
 /* Prefetch at most this many bytes. After that, the CPU's own prefetcher has taken over. */
 #define MAX_FETCHED ((size_t)2048)
 
+/* A stage that is seen to work this much has too little time left for unseen work to matter. */
+#define SEEN_UTILIZATION 0.9
+
 static void stage_follow_vertex(struct stage *stage, const struct vertex *vertex)
 {
 	stage->flags = vertex->flags;
@@ -401,6 +404,8 @@ static void row_figures(const struct stage *stage, const struct tally *tally,
 		.total_time = NAN,
 		.user_cycles = ratio(tally->cycles[1].sum, (double)tally->cycles[1].frames),
 	};
+	if (stage->flags & STAGE_HIDES_WORK && !(utilization >= SEEN_UTILIZATION))
+		figures->capacity_fps = figures->utilization = NAN;
 	row_losses(tally, figures);
 	if (completed > 1 && (ends->count || ends->stretches) && ends_waits(ends, completed)) {
 		figures->fps = ratio((double)ends_waits(ends, completed) * NS_PER_S,

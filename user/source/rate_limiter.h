@@ -10,6 +10,11 @@
 
 #include "base/table.h"
 
+/* The end of the note that says that probes were paused. */
+#define RATE_LIMITER_ADVICE                                                                     \
+	"fired more than %s times a second and were removed, to save CPU time; they come back " \
+	"after a pause, which grows while that goes on (see --probe-rate)"
+
 /* The limits are in hits a second, or zero for no limit. The other members start as zero. */
 struct rate_limiter {
 	int64_t limit, thread_limit;

@@ -141,6 +141,9 @@ void codec_offer(struct codec *codec, const struct call *call, const struct orig
 	if (!event_queue_check(codec->context->event_queue,
 			       array_reserve(codec->held, codec->capacity, codec->count + 1)))
 		return;
+	/* A codec that holds pictures between calls may have threads, which only the hooks time. */
+	if (codec->count && codec->media == FFMPEG_VIDEO && codec->context->domain == DOMAIN_BPF)
+		event_queue_flag(codec->context->event_queue, held.row->stage, STAGE_HIDES_WORK);
 	codec->held[codec->count++] = held;
 	codec->offered = true;
 	codec->in_step &= codec->count <= (codec->encodes ? MAX_HELD - 1 : MAX_DECODING);

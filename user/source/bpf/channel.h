@@ -92,9 +92,4 @@ bool channel_read(struct channel *channel, bool last);
  */
 bool channel_mistakes_id(pid_t pid);
 
-/* The end of the note that says that probes were paused. */
-#define CHANNEL_HOT_ADVICE                                                                          \
-	"fired more than %s times a second and were removed, to spare the program; they come back " \
-	"after a pause, which grows while that goes on (see --probe-rate)"
-
 #endif

@@ -65,6 +65,7 @@ struct process {
 	uint32_t lost;
 	struct table opened; /* the codecs seen to open, to tell whether the probes were late */
 	bool has_codecs, has_inputs; /* it was seen to open some */
+	bool told_of_copies;
 	bool joined_late; /* an input or a codec may have been at work before the probes came */
 };
 
@@ -423,6 +424,7 @@ static int mapping_links_ffmpeg(void *context, const struct mapping *mapping)
 
 struct scan {
 	bool gstreamer, preloaded;
+	bool has_copies; /* more than one libavcodec */
 	struct mapping libraries[LIBRARY_COUNT];
 };
 
@@ -432,6 +434,9 @@ static int mapping_scan(void *context, const struct mapping *mapping)
 
 	scan->gstreamer |= mapping_name_fits(mapping->name, GSTREAMER_PLUGIN);
 	scan->preloaded |= is_preloaded(mapping->name);
+	scan->has_copies |= scan->libraries[CODEC].pid &&
+			    mapping_name_fits(mapping->name, patterns[CODEC]) &&
+			    strcmp(mapping->name, scan->libraries[CODEC].name) != 0;
 	for (enum library library = CODEC; library < LIBRARY_COUNT; library++)
 		if (!scan->libraries[library].pid &&
 		    mapping_name_fits(mapping->name, patterns[library]))
@@ -467,6 +472,19 @@ static bool process_is_mistaken(const struct process *process, const struct scan
 			return true;
 	}
 	return false;
+}
+
+/* The calls to any copy but the one with the probes go unseen. */
+static void probes_tell_of_copies(struct ffmpeg_probes *probes, struct process *process)
+{
+	if (process->told_of_copies)
+		return;
+	process->told_of_copies = true;
+	event_queue_gap(&probes->shared->event_queue, DOMAIN_BPF, clock_now(), clock_now(), 0);
+	family_note(
+		probes->shared,
+		"process %d has several copies of FFmpeg, and only one gets probes; start it with 'stagetrace record -- COMMAND' to trace them all",
+		process->pid);
 }
 
 static void probes_look(struct ffmpeg_probes *probes, const struct process_change *change)
@@ -513,6 +531,8 @@ static void probes_look(struct ffmpeg_probes *probes, const struct process_chang
 			process_attach_library(probes, process, library,
 					       mapping_open(&scan.libraries[library]),
 					       change->time);
+	if (process->version && scan.has_copies)
+		probes_tell_of_copies(probes, process);
 	/*
 	 * The library was found by polling, so the process may already have opened and closed a
 	 * codec.
@@ -569,7 +589,7 @@ static void probes_read(struct family *family, bool last)
 
 		if (channel_read(&process->channel, last)) {
 			family_note(probes->shared,
-				    "the FFmpeg probes of process %d " CHANNEL_HOT_ADVICE,
+				    "the FFmpeg probes of process %d " RATE_LIMITER_ADVICE,
 				    process->pid,
 				    units_count(probes->shared->settings.options->rate).text);
 		}

@@ -327,7 +327,7 @@ static void probes_read_ring(struct gst_probes *probes, bool last)
 	if (!last)
 		channel_enable(&probes->channel);
 	if (channel_read(&probes->channel, last)) {
-		error_set(&note, 0, "the GStreamer probes of process %d " CHANNEL_HOT_ADVICE,
+		error_set(&note, 0, "the GStreamer probes of process %d " RATE_LIMITER_ADVICE,
 			  probes->pid, units_count(probes->rate).text);
 		probes->note(note.text);
 	}

@@ -335,7 +335,7 @@ static void probe_read(struct family *family, bool last)
 	struct probe *probe = container_of(family, struct probe, family);
 
 	if (channel_read(&probe->channel, last))
-		family_note(probe->shared, "the probes of '%s' " CHANNEL_HOT_ADVICE,
+		family_note(probe->shared, "the probes of '%s' " RATE_LIMITER_ADVICE,
 			    probe->spec->module, units_count(probe->channel.settings.rate).text);
 	order_advance(&probe->calls.order, last ? INT64_MAX : probe->channel.read_at);
 	if (last)
