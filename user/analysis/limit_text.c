@@ -175,35 +175,30 @@ static struct division division_by_scheduler(const struct figures *figures)
 }
 
 /*
- * The division to report. If the waits and samples leave the cause unknown, use the scheduler's
- * times for each frame, which a recording with --sched has.
+ * The division to report. A recording with --sched has the scheduler's times for each frame, but
+ * only as means over the whole run. They fill in a cause that the waits and samples leave unknown.
+ * If @division is of the @whole_run too, they also decide among the causes that they tell apart,
+ * since the samples of a short run are coarse.
  */
-static struct division division_settle(const struct division *division,
-				       const struct division *helper, const struct node *node)
+static struct division division_to_report(struct division division, const struct node *node,
+					  bool whole_run)
 {
-	const struct figures *figures = &node->figures;
-	struct division settled = division_with_helper(*division, helper);
+	struct division exact = division_by_scheduler(&node->figures);
+	enum part part = division_largest(&division);
+	bool is_overruled = whole_run && part != division_largest(&exact) &&
+			    (part == PART_CPU || part == PART_CPU_WAIT || part == PART_BLOCKED);
 
-	if (division_largest(&settled) != PART_UNKNOWN || !(figures->running_time >= 0))
-		return settled;
-	return division_by_scheduler(figures);
+	return node->figures.running_time >= 0 && (part == PART_UNKNOWN || is_overruled) ? exact :
+											   division;
 }
 
 void bottleneck_explain(struct finding *finding, const struct division *division,
 			const struct node *node)
 {
-	struct division settled = division_settle(division, &(struct division){ 0 }, node);
-	struct division exact = division_by_scheduler(&node->figures);
-	enum part part = division_largest(&settled);
+	struct division reported = division_to_report(
+		division_with_helper(*division, &(struct division){ 0 }), node, true);
 
-	/*
-	 * The samples of a short run are too coarse to overrule the scheduler's times for each
-	 * frame.
-	 */
-	if (node->figures.running_time >= 0 && division_largest(&exact) != part &&
-	    (part == PART_CPU || part == PART_CPU_WAIT || part == PART_BLOCKED))
-		settled = exact;
-	cause_explain(finding, &settled);
+	cause_explain(finding, &reported);
 }
 
 static void knot_describe(struct finding *finding, const struct episode *episode,
@@ -211,7 +206,8 @@ static void knot_describe(struct finding *finding, const struct episode *episode
 {
 	const struct blame *blame = episode_culprit(episode);
 	const struct node *node = &graph->nodes[blame->stage];
-	struct division division = division_settle(&blame->division, &episode->helper, node);
+	struct division division = division_to_report(
+		division_with_helper(blame->division, &episode->helper), node, false);
 	double own = division_own(&blame->division), all = 0;
 	enum part part;
 

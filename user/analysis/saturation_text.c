@@ -6,10 +6,13 @@ static void explain_evidence(struct finding *finding, const struct suspect *susp
 {
 	double load = 100 * suspect->load, part = 100 * suspect->part;
 
-	if (suspect->evidence == EVIDENCE_POOL)
+	if (suspect->evidence == EVIDENCE_POOL && suspect->part >= ALWAYS)
+		finding_say(finding, "%s keeps its %u threads busy %.0f%% of the time",
+			    node->name->module, suspect->threads, part);
+	else if (suspect->evidence == EVIDENCE_POOL)
 		finding_say(
 			finding,
-			"%s takes %.0f%% of the time of its %u threads, which are busy %.0f%% of it",
+			"%s takes the largest part, %.0f%%, of %u threads that are busy %.0f%% of the time",
 			node->name->module, part, suspect->threads, load);
 	else if (suspect->evidence == EVIDENCE_SECTION)
 		finding_say(
