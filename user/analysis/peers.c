@@ -53,7 +53,7 @@ static void peers_add(struct peers *peers, struct pipeline_summary *pipeline, ui
 			.has_pieces = process->flags & STAGE_PIECES,
 			.order = peers->count,
 			.job = process->role.job,
-			.scope = hash_mix(process->origin, process->role.by_name ? shape : 0),
+			.group = hash_mix(process->origin, process->role.by_name ? shape : 0),
 		};
 		row_measure(&peers->rows[peers->count]);
 	}
@@ -64,7 +64,7 @@ static int by_job(const void *left, const void *right)
 	const struct peer_row *a = left, *b = right;
 
 	return COMPARE(a->job, b->job)		   ?:
-		       COMPARE(a->scope, b->scope) ?:
+		       COMPARE(a->group, b->group) ?:
 						     COMPARE(a->order, b->order);
 }
 
@@ -163,7 +163,7 @@ static void peers_match(struct peers *peers, double *scratch)
 	for (size_t i = 0; i < peers->count; i += length) {
 		for (length = 1; i + length < peers->count; length++)
 			if (rows[i + length].job != rows[i].job ||
-			    rows[i + length].scope != rows[i].scope)
+			    rows[i + length].group != rows[i].group)
 				break;
 		job_compare(rows + i, length, scratch);
 	}

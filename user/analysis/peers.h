@@ -40,7 +40,7 @@ struct peer_row {
 
 	size_t order;
 	uint64_t job; /* the same for peers */
-	uint64_t scope; /* peers in other pipelines must match in this too */
+	uint64_t group; /* peers in other pipelines must match in this too */
 };
 
 struct peers {

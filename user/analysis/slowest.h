@@ -7,22 +7,22 @@
 
 #define SLOWEST_MAX 1000
 /* Of a longer path, the last stages are kept. */
-#define JOURNEY_MAX_HOPS 64
+#define SLOW_FRAME_MAX_HOPS 64
 
-struct journey_step {
+struct slow_frame_hop {
 	int64_t begin, end;
 	uint32_t stage;
 };
 
 /* One slow frame, and its visits to the stages. */
-struct journey {
+struct slow_frame {
 	int64_t begin, end;
 	int64_t key;
 	uint32_t stage; /* one of its pipeline: the overall one, if there is one */
 	uint32_t stream;
 	uint32_t frame; /* the number of its first hop, or zero */
 	uint32_t hop_count;
-	struct journey_step hops[JOURNEY_MAX_HOPS]; /* by begin */
+	struct slow_frame_hop hops[SLOW_FRAME_MAX_HOPS]; /* by begin */
 };
 
 struct slowest;
@@ -38,14 +38,14 @@ void slowest_follow(struct slowest *slowest, const struct lineage *lineage);
 void slowest_see(void *slowest, const struct visit *frame);
 
 /* The slowest first. Gives their number, or -ENOMEM. No frame may follow. */
-int slowest_finish(struct slowest *slowest, const struct journey **journeys);
+int slowest_finish(struct slowest *slowest, const struct slow_frame **slow_frames);
 
-static inline int64_t journey_latency(const struct journey *journey)
+static inline int64_t slow_frame_latency(const struct slow_frame *slow_frame)
 {
-	return journey->end - journey->begin;
+	return slow_frame->end - slow_frame->begin;
 }
 
 /* The time in which the frame was in none of its hops. */
-int64_t journey_between(const struct journey *journey);
+int64_t slow_frame_between(const struct slow_frame *slow_frame);
 
 #endif

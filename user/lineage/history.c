@@ -321,8 +321,7 @@ void history_leave_slowly(struct lineage *lineage, struct hop *hop, const struct
 {
 	if (event->flags & EVENT_REPEATED)
 		hop->shape.flags |= HOP_COPY;
-	/* Such a stage's latency is its work. That may be unknown though the frame's times are not.
-	 */
+	/* In such a stage, EVENT_UNTIMED is only about the work. The hop's times still hold. */
 	timed |= event->flags & EVENT_UNTIMED && hop->site->vertex->flags & STAGE_NET_LATENCY &&
 		 hop->from;
 	if (!timed)

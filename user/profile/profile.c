@@ -147,8 +147,7 @@ static int take_work(struct profile *profile, struct stream_row *stream_row,
 	if (!(stream_row->stage->flags & STAGE_OWN_TIME) || event->work <= 0)
 		return 0;
 	stream_row->tally.work += (double)event->work;
-	/* A codec's own threads did it, so it says nothing about the thread that calls the codec.
-	 */
+	/* Work without a thread was done by a codec's own threads, and not by its caller. */
 	if (!event->thread)
 		return 0;
 	return load_add_work(&profile->load, stream_row, event->thread, event->work, event->time);

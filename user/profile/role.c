@@ -10,7 +10,7 @@
 #define STAGE_OF_FRAMEWORK (STAGE_TRACKED | STAGE_OWN_TIME)
 
 /* Sums of hashes, so that the order of the edges does not matter. */
-struct surroundings {
+struct neighbours {
 	uint64_t kind;
 	uint64_t before, after; /* the kinds of its neighbours */
 	uint64_t upstream; /* the sum of role.place over the stages that feed it */
@@ -72,7 +72,7 @@ static void note_bin_edge(struct node *from, struct node *to)
  * Only the edges between tracked stages count for a role. The others are inferred from the frames,
  * and so differ between runs by chance.
  */
-static void note_edges(struct surroundings *all, struct node *from)
+static void note_edges(struct neighbours *all, struct node *from)
 {
 	from->role.is_last = !from->next_count;
 	for (size_t i = 0; i < from->next_count; i++) {
@@ -91,9 +91,9 @@ static void note_edges(struct surroundings *all, struct node *from)
  * What follows a stage counts only where it tells the branches of a tee apart. Otherwise a decoder
  * that never got to link its output would have no peers.
  */
-static void node_place(struct node *node, struct surroundings *all)
+static void node_place(struct node *node, struct neighbours *all)
 {
-	const struct surroundings *own = &all[node->id];
+	const struct neighbours *own = &all[node->id];
 
 	node->role.by_name = !node->name->factory && !(node->name->flags & STAGE_TRACKED);
 	node->role.job =
@@ -106,7 +106,7 @@ static void node_place(struct node *node, struct surroundings *all)
 
 int roles_find(struct graph *graph, const struct names *names)
 {
-	struct surroundings *all = calloc(graph->count + 1, sizeof(*all));
+	struct neighbours *all = calloc(graph->count + 1, sizeof(*all));
 
 	if (!all)
 		return -ENOMEM;

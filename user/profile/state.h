@@ -28,7 +28,7 @@ struct tally {
 	struct histogram latencies;
 	uint64_t fates[FRAME_ONGOING + 1];
 	uint64_t unmatched, late, repeated;
-	uint64_t pooled; /* completed frames whose work is in @work, but is known only as a sum */
+	uint64_t summed; /* completed frames whose work is in @work, but is known only as a sum */
 	struct loss losses[CAUSE_COUNT]; /* as reported, so without the inferred drops */
 	struct {
 		uint64_t frames;
@@ -74,8 +74,7 @@ struct stage {
 	uint8_t domain, origin;
 	bool is_queue;
 	bool is_step; /* a module's stage in the running pipeline: not overall, and not loading */
-	bool occupies_thread; /* a frame's time in it is work of the thread that begins and ends it
-			       */
+	bool occupies_thread; /* a frame's time in it is the work of the frame's thread */
 	bool has_spans; /* so its times may come in any order */
 	bool changes_threads; /* some stream's frames were worked on by more than one thread */
 	/* The completed frames with EVENT_PRESSED: another frame was waiting to get in. */

@@ -211,11 +211,11 @@ int timeline_make_room(struct profile *profile, struct stream_row *stream_row,
 	return busy_time_compact(busy, steps / 2);
 }
 
-void stream_row_pool(struct stream_row *stream_row, const struct event *event)
+void stream_row_add_summed(struct stream_row *stream_row, const struct event *event)
 {
 	int64_t begin = time_shift(event->time, -MAX(event->work, 0));
 
-	stream_row->tally.pooled++;
+	stream_row->tally.summed++;
 	stream_row->tally.first_begin = MIN(stream_row->tally.first_begin, begin);
 	stream_row->stage->first_begin = MIN(stream_row->stage->first_begin, begin);
 }
@@ -230,7 +230,7 @@ void stage_pause(struct stage *stage, int64_t length)
 		stage->first_begin = time_shift(stage->first_begin, length);
 	table_for_each(&stage->stream_rows, stream_row) {
 		ends_pause(&stream_row->timeline.ends, length);
-		if (stream_row->tally.timed || stream_row->tally.pooled)
+		if (stream_row->tally.timed || stream_row->tally.summed)
 			stream_row->tally.first_begin =
 				time_shift(stream_row->tally.first_begin, length);
 	}
@@ -266,7 +266,7 @@ int tally_merge(struct tally *into, const struct tally *from)
 	into->timed += from->timed;
 	into->latency_sum += from->latency_sum;
 	into->work += from->work;
-	into->pooled += from->pooled;
+	into->summed += from->summed;
 	into->split.frames += from->split.frames;
 	into->split.running += from->split.running;
 	into->split.waiting += from->split.waiting;
@@ -307,7 +307,7 @@ static double tally_percentile(const struct tally *tally, unsigned int per_mille
 static struct stage_times row_times(const struct stage *stage, const struct tally *tally,
 				    const struct timeline *timeline)
 {
-	if (!tally->timed && !tally->pooled)
+	if (!tally->timed && !tally->summed)
 		return (struct stage_times){ 0 };
 	return (struct stage_times){
 		.first_begin = tally->first_begin,
@@ -363,7 +363,7 @@ static void row_figures(const struct stage *stage, const struct tally *tally,
 	uint64_t completed = tally->fates[FRAME_COMPLETED];
 	const struct ends *ends = &timeline->ends;
 	double busy = timeline->busy.max_error > times->busy * BUSY_TOLERANCE ? NAN : times->busy;
-	double utilization = tally->timed || tally->pooled ?
+	double utilization = tally->timed || tally->summed ?
 				     ratio(busy, MAX((double)(times->last_end - times->first_begin),
 						     thread_time)) :
 				     NAN;
@@ -392,7 +392,7 @@ static void row_figures(const struct stage *stage, const struct tally *tally,
 		.p99_latency = tally_percentile(tally, 990),
 		.p999_latency = tally_percentile(tally, 999),
 		.fps = NAN,
-		.capacity_fps = ratio((double)(tally->timed + tally->pooled) * NS_PER_S, busy),
+		.capacity_fps = ratio((double)(tally->timed + tally->summed) * NS_PER_S, busy),
 		/* Working time can exceed the span: several threads may work at once. */
 		.utilization = utilization > 1 ? 1 : utilization,
 		.longest_stall = NAN,
@@ -428,7 +428,7 @@ void stream_row_figures(const struct profile *profile, const struct stream_row *
 		    stream_row->inherited ? &(struct timeline){ 0 } : &stream_row->timeline, &times,
 		    stream_row_thread_time(stream_row), figures);
 	/* Some of its work was for other streams, or the other way round. */
-	if (tally.pooled)
+	if (tally.summed)
 		figures->capacity_fps = figures->utilization = NAN;
 }
 

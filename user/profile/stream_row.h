@@ -94,7 +94,7 @@ static inline void tally_add_latency(struct tally *tally, int64_t begin, int64_t
 }
 
 /* The frame that ends with @event has no latency, but counts for the busy time and the capacity. */
-void stream_row_pool(struct stream_row *stream_row, const struct event *event);
+void stream_row_add_summed(struct stream_row *stream_row, const struct event *event);
 
 /* A frame completed within the window. With @timed, it began at @begin and @waited so long. */
 static inline int stream_row_complete(struct profile *profile, struct stream_row *stream_row,
@@ -109,7 +109,7 @@ static inline int stream_row_complete(struct profile *profile, struct stream_row
 		return -ENOMEM;
 	if (!timed) {
 		if (stage->flags & STAGE_NET_LATENCY && event->flags & EVENT_UNTIMED)
-			stream_row_pool(stream_row, event);
+			stream_row_add_summed(stream_row, event);
 		return 0;
 	}
 	if (begin + waited < end && !(stage->flags & STAGE_OWN_TIME))

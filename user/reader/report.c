@@ -65,12 +65,12 @@ static int print(struct report_data *data, const struct query *query,
 				 .partial = query_is_partial(query),
 				 .names = &query->trace->names,
 				 .frame_names = &data->frame_names };
-	int count = data->slowest ? slowest_finish(data->slowest, &report.journeys) : 0;
+	int count = data->slowest ? slowest_finish(data->slowest, &report.slow_frames) : 0;
 	int status;
 
 	if (count < 0 || data->frame_names.status)
 		return -1;
-	report.journey_count = count;
+	report.slow_frame_count = count;
 	if (data->for_page && page_facts_finish(&data->page, &report))
 		return -1;
 	/* Otherwise each of millions of small writes would take the lock. */

@@ -8,7 +8,7 @@
 
 #define FOLDED_PATH_BYTES (50 << 10)
 #define PATH_BYTES (70 << 10)
-#define JOURNEY_BYTES (70 << 10)
+#define SLOW_FRAME_BYTES (70 << 10)
 
 struct path_list {
 	struct page *page;
@@ -78,47 +78,49 @@ static void put_paths(struct page *page, const char *name, const struct report *
 	page_leave(page->out, '}');
 }
 
-static void put_journey(struct page *page, const struct journey *journey)
+static void put_slow_frame(struct page *page, const struct slow_frame *slow_frame)
 {
-	double whole = (double)journey_latency(journey) / NS_PER_MS;
-	int64_t between = journey_between(journey);
+	double whole = (double)slow_frame_latency(slow_frame) / NS_PER_MS;
+	int64_t between = slow_frame_between(slow_frame);
 	struct page_buffer *out = page->out;
-	char text[JOURNEY_TITLE_SIZE];
+	char text[SLOW_FRAME_TITLE_SIZE];
 
 	page_enter(out, NULL, '{');
-	page_text(out, "label", journey_title(text, page->report, journey));
-	page_text(out, "latency", units_time((double)journey_latency(journey)).text);
-	page_integer(out, "from", page_time(page, journey->begin));
-	page_integer(out, "to", page_time(page, journey->end));
+	page_text(out, "label", slow_frame_title(text, page->report, slow_frame));
+	page_text(out, "latency", units_time((double)slow_frame_latency(slow_frame)).text);
+	page_integer(out, "from", page_time(page, slow_frame->begin));
+	page_integer(out, "to", page_time(page, slow_frame->end));
 	page_enter(out, "lines", '[');
-	for (const struct journey_step *hop = journey->hops;
-	     hop < journey->hops + journey->hop_count; hop++) {
+	for (const struct slow_frame_hop *hop = slow_frame->hops;
+	     hop < slow_frame->hops + slow_frame->hop_count; hop++) {
 		const struct stage_name *stage = &page->report->names->stages[hop->stage];
 
 		rows_label(text, sizeof(text), stage->module, stage->process);
-		put_line(out, text, hop->stage, (double)(hop->begin - journey->begin) / NS_PER_MS,
+		put_line(out, text, hop->stage,
+			 (double)(hop->begin - slow_frame->begin) / NS_PER_MS,
 			 (double)(hop->end - hop->begin) / NS_PER_MS, whole);
 	}
-	if (between && journey->hop_count)
-		put_line(out, JOURNEY_BETWEEN, -1, NAN, (double)between / NS_PER_MS, whole);
+	if (between && slow_frame->hop_count)
+		put_line(out, SLOW_FRAME_BETWEEN, -1, NAN, (double)between / NS_PER_MS, whole);
 	page_leave(out, ']');
 	page_leave(out, '}');
 }
 
-static void put_journeys(struct page *page)
+static void put_slow_frames(struct page *page)
 {
 	size_t shown = 0;
 
 	page_enter(page->out, "slowest", '[');
-	for (; shown < page->report->journey_count; shown++) {
+	for (; shown < page->report->slow_frame_count; shown++) {
 		size_t mark = page_mark(page->out);
 
-		put_journey(page, &page->report->journeys[shown]);
+		put_slow_frame(page, &page->report->slow_frames[shown]);
 		if (!page_keep(page->out, mark))
 			break;
 	}
 	page_leave(page->out, ']');
-	page_integer(page->out, "omitted_slowest", (int64_t)(page->report->journey_count - shown));
+	page_integer(page->out, "omitted_slowest",
+		     (int64_t)(page->report->slow_frame_count - shown));
 }
 
 void page_paths(struct page *page)
@@ -130,6 +132,6 @@ void page_paths(struct page *page)
 	put_paths(page, "paths", page->report);
 	page_allow(page->out, PATH_BYTES);
 	put_paths(page, "all_paths", &unfolded);
-	page_allow(page->out, JOURNEY_BYTES);
-	put_journeys(page);
+	page_allow(page->out, SLOW_FRAME_BYTES);
+	put_slow_frames(page);
 }

@@ -30,8 +30,8 @@ struct report {
 
 	/* Text, JSON and HTML: the slowest frames, if they were asked for. */
 	const struct names *names;
-	const struct journey *journeys;
-	size_t journey_count;
+	const struct slow_frame *slow_frames;
+	size_t slow_frame_count;
 	const struct frame_names *frame_names;
 	/* HTML. */
 	const char *title; /* which recording it is; untrusted */

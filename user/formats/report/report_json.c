@@ -198,8 +198,8 @@ int report_json(FILE *out, const struct report *report)
 		print_pipeline(&printer, &summary->pipelines[i], summary->outside_stages);
 	leave(&printer, ']');
 	paths_json(&printer, summary);
-	if (report->journeys)
-		journeys_json(&printer, report);
+	if (report->slow_frames)
+		slow_frames_json(&printer, report);
 	leave(&printer, '}');
 	fputc('\n', out);
 	return 0;

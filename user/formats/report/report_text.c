@@ -193,8 +193,8 @@ void report_text(FILE *out, const struct report *report)
 	has_samples = print_tables(out, report);
 	paths_text(out, report);
 	stack_text(out, report);
-	if (report->journey_count)
-		journeys_text(out, report);
+	if (report->slow_frame_count)
+		slow_frames_text(out, report);
 	if (!summary->events && (!has_samples || *report->info->command)) {
 		fputc('\n', out);
 		text_print_wrapped(out, report_why_empty(report), 0, 0, REPORT_COLUMNS);

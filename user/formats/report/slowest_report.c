@@ -12,12 +12,12 @@
 #define BAR_COLUMNS 30
 
 /* Print one part of a frame's time. With @placed, a bar shows where it lies within the whole. */
-static void print_stretch(FILE *out, const struct journey *journey, const char *label,
+static void print_stretch(FILE *out, const struct slow_frame *slow_frame, const char *label,
 			  int64_t begin, int64_t length, bool placed)
 {
-	double whole = MAX(journey_latency(journey), 1);
-	int from =
-		MIN((int)((double)(begin - journey->begin) / whole * BAR_COLUMNS), BAR_COLUMNS - 1);
+	double whole = MAX(slow_frame_latency(slow_frame), 1);
+	int from = MIN((int)((double)(begin - slow_frame->begin) / whole * BAR_COLUMNS),
+		       BAR_COLUMNS - 1);
 	int width = (int)MIN(round((double)length / whole * BAR_COLUMNS), BAR_COLUMNS - from);
 
 	fputs("       ", out);
@@ -28,69 +28,71 @@ static void print_stretch(FILE *out, const struct journey *journey, const char *
 	fputc('\n', out);
 }
 
-const char *journey_title(char title[JOURNEY_TITLE_SIZE], const struct report *report,
-			  const struct journey *journey)
+const char *slow_frame_title(char title[SLOW_FRAME_TITLE_SIZE], const struct report *report,
+			     const struct slow_frame *slow_frame)
 {
-	const struct stage_name *stage = &report->names->stages[journey->stage];
-	struct frame_name name = frame_name(report->frame_names, journey->stage, journey->stream,
-					    journey->key, journey->end);
+	const struct stage_name *stage = &report->names->stages[slow_frame->stage];
+	struct frame_name name = frame_name(report->frame_names, slow_frame->stage,
+					    slow_frame->stream, slow_frame->key, slow_frame->end);
 	bool nested = stage->flags & STAGE_NESTED;
 
-	snprintf(title, JOURNEY_TITLE_SIZE, "%s%s%s of %s, ending at %.3f s",
-		 report->names->streams[journey->stream], nested ? "" : ", ",
+	snprintf(title, SLOW_FRAME_TITLE_SIZE, "%s%s%s of %s, ending at %.3f s",
+		 report->names->streams[slow_frame->stream], nested ? "" : ", ",
 		 nested ? "" : name.text, stage->pipeline,
-		 (double)(journey->end - report->info->start.monotonic) / NS_PER_S);
+		 (double)(slow_frame->end - report->info->start.monotonic) / NS_PER_S);
 	return title;
 }
 
-static void print_journey(FILE *out, const struct report *report, const struct journey *journey)
+static void print_slow_frame(FILE *out, const struct report *report,
+			     const struct slow_frame *slow_frame)
 {
 	const struct names *names = report->names;
-	int64_t between = journey_between(journey);
-	char line[JOURNEY_TITLE_SIZE + 40], title[JOURNEY_TITLE_SIZE];
+	int64_t between = slow_frame_between(slow_frame);
+	char line[SLOW_FRAME_TITLE_SIZE + 40], title[SLOW_FRAME_TITLE_SIZE];
 
-	snprintf(line, sizeof(line), "%s: %s", units_time(journey_latency(journey)).text,
-		 journey_title(title, report, journey));
+	snprintf(line, sizeof(line), "%s: %s", units_time(slow_frame_latency(slow_frame)).text,
+		 slow_frame_title(title, report, slow_frame));
 	text_print_wrapped(out, line, 5, 7, REPORT_COLUMNS);
-	for (const struct journey_step *hop = journey->hops;
-	     hop < journey->hops + journey->hop_count; hop++) {
+	for (const struct slow_frame_hop *hop = slow_frame->hops;
+	     hop < slow_frame->hops + slow_frame->hop_count; hop++) {
 		const struct stage_name *stage = &names->stages[hop->stage];
 
 		rows_label(line, sizeof(line), stage->module, stage->process);
-		print_stretch(out, journey, line, hop->begin, hop->end - hop->begin, true);
+		print_stretch(out, slow_frame, line, hop->begin, hop->end - hop->begin, true);
 	}
-	if (between && journey->hop_count)
-		print_stretch(out, journey, JOURNEY_BETWEEN, journey->begin, between, false);
+	if (between && slow_frame->hop_count)
+		print_stretch(out, slow_frame, SLOW_FRAME_BETWEEN, slow_frame->begin, between,
+			      false);
 }
 
-void journeys_text(FILE *out, const struct report *report)
+void slow_frames_text(FILE *out, const struct report *report)
 {
 	fputs("\nThe slowest frames\n", out);
-	for (size_t i = 0; i < report->journey_count; i++) {
+	for (size_t i = 0; i < report->slow_frame_count; i++) {
 		fprintf(out, "%3zu. ", i + 1);
-		print_journey(out, report, &report->journeys[i]);
+		print_slow_frame(out, report, &report->slow_frames[i]);
 	}
 }
 
-void journey_json(struct printer *printer, const struct report *report,
-		  const struct journey *journey)
+void slow_frame_json(struct printer *printer, const struct report *report,
+		     const struct slow_frame *slow_frame)
 {
 	const struct names *names = report->names;
 
 	enter(printer, NULL, '{');
-	json_string(item(printer, "pipeline_name"), names->stages[journey->stage].pipeline);
-	json_string(item(printer, "stream_name"), names->streams[journey->stream]);
-	fprintf(item(printer, "frame"), "\"%" PRId64 "\"", journey->key);
-	print_time(printer, "end", journey->end - report->info->start.monotonic);
-	print_time(printer, "latency", journey_latency(journey));
-	print_time(printer, "between_stages", journey_between(journey));
+	json_string(item(printer, "pipeline_name"), names->stages[slow_frame->stage].pipeline);
+	json_string(item(printer, "stream_name"), names->streams[slow_frame->stream]);
+	fprintf(item(printer, "frame"), "\"%" PRId64 "\"", slow_frame->key);
+	print_time(printer, "end", slow_frame->end - report->info->start.monotonic);
+	print_time(printer, "latency", slow_frame_latency(slow_frame));
+	print_time(printer, "between_stages", slow_frame_between(slow_frame));
 	enter(printer, "path", '[');
-	for (const struct journey_step *hop = journey->hops;
-	     hop < journey->hops + journey->hop_count; hop++) {
+	for (const struct slow_frame_hop *hop = slow_frame->hops;
+	     hop < slow_frame->hops + slow_frame->hop_count; hop++) {
 		enter(printer, NULL, '{');
 		json_string(item(printer, "module_name"), names->stages[hop->stage].module);
 		json_string(item(printer, "process_name"), names->stages[hop->stage].process);
-		print_time(printer, "after", hop->begin - journey->begin);
+		print_time(printer, "after", hop->begin - slow_frame->begin);
 		print_time(printer, "latency", hop->end - hop->begin);
 		leave(printer, '}');
 	}
@@ -98,10 +100,10 @@ void journey_json(struct printer *printer, const struct report *report,
 	leave(printer, '}');
 }
 
-void journeys_json(struct printer *printer, const struct report *report)
+void slow_frames_json(struct printer *printer, const struct report *report)
 {
 	enter(printer, "slowest_frames", '[');
-	for (size_t i = 0; i < report->journey_count; i++)
-		journey_json(printer, report, &report->journeys[i]);
+	for (size_t i = 0; i < report->slow_frame_count; i++)
+		slow_frame_json(printer, report, &report->slow_frames[i]);
 	leave(printer, ']');
 }

@@ -6,20 +6,20 @@
 #include "formats/report/printer.h"
 #include "formats/report/report.h"
 
-#define JOURNEY_TITLE_SIZE (3 * NAMES_MAX_LENGTH)
-#define JOURNEY_BETWEEN "(between stages)"
+#define SLOW_FRAME_TITLE_SIZE (3 * NAMES_MAX_LENGTH)
+#define SLOW_FRAME_BETWEEN "(between stages)"
 
 /* Which frame it is, and when it ended. It quotes names, which are untrusted. */
-const char *journey_title(char title[JOURNEY_TITLE_SIZE], const struct report *report,
-			  const struct journey *journey);
+const char *slow_frame_title(char title[SLOW_FRAME_TITLE_SIZE], const struct report *report,
+			     const struct slow_frame *slow_frame);
 
-void journeys_text(FILE *out, const struct report *report);
+void slow_frames_text(FILE *out, const struct report *report);
 
 /* As a member of the object that is open. */
-void journeys_json(struct printer *printer, const struct report *report);
+void slow_frames_json(struct printer *printer, const struct report *report);
 
 /* As an element of the array that is open. */
-void journey_json(struct printer *printer, const struct report *report,
-		  const struct journey *journey);
+void slow_frame_json(struct printer *printer, const struct report *report,
+		     const struct slow_frame *slow_frame);
 
 #endif

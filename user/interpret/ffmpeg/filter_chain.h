@@ -15,7 +15,7 @@
 
 struct filter_chain {
 	struct buffer_source *source; /* NULL if the graph makes these frames itself */
-	struct node *mixer;
+	struct filter_node *mixer;
 	unsigned int traits;
 	struct resamplers resamplers;
 	double source_tick, sink_tick; /* the seconds in a unit of each end's PTS */

@@ -40,12 +40,12 @@ static bool chains_have_source(const struct filter_chains *chains,
 	return false;
 }
 
-static void sink_add_chains(struct buffer_sink *sink, struct filter_graph *graph, struct node *end,
-			    bool sides)
+static void sink_add_chains(struct buffer_sink *sink, struct filter_graph *graph,
+			    struct filter_node *end, bool sides)
 {
 	struct filter_chains *chains = &sink->chains;
 
-	for (struct node *node = topology_sources(&graph->topology, end, sides); node;
+	for (struct filter_node *node = topology_sources(&graph->topology, end, sides); node;
 	     node = node->next_source) {
 		struct buffer_source *source =
 			node_generates(node) ? NULL : graph_source(graph, node->filter.head.object);
@@ -72,7 +72,7 @@ static struct buffer_sink *graph_sink(struct filter_graph *graph, uint64_t addre
 {
 	struct buffer_sink *sink = table_get(&graph->sinks, address);
 	struct event_queue *event_queue = graph->context->event_queue;
-	struct node *end;
+	struct filter_node *end;
 
 	if (!sink) {
 		struct sink_totals *totals =
@@ -112,7 +112,7 @@ static bool chain_origin(const struct filter_chain *chain, struct context *conte
 			 struct origin *origin)
 {
 	const struct buffer_source *source = chain ? chain->source : NULL;
-	struct node *mixer = chain ? chain->mixer : NULL;
+	struct filter_node *mixer = chain ? chain->mixer : NULL;
 	bool named = source && source->named;
 
 	*origin = (struct origin){
@@ -169,7 +169,7 @@ static struct stage_row *sink_first_row(struct buffer_sink *sink, struct filter_
 struct stage_row *filter_graph_main_row(struct filter_graph *graph, const struct call *call)
 {
 	for (size_t i = 0; !graph->row && i < graph->topology.nodes.count; i++) {
-		const struct node *node = graph->topology.order[i];
+		const struct filter_node *node = graph->topology.order[i];
 		struct buffer_sink *sink =
 			node_is_sink(node) ? graph_sink(graph, node->filter.head.object) : NULL;
 

@@ -40,7 +40,7 @@ struct walk {
 	const struct topology *topology;
 	uint32_t media;
 	bool mixes_all; /* every filter with several inputs counts as a mixer */
-	struct node *first, **last;
+	struct filter_node *first, **last;
 };
 
 static unsigned int filter_traits(const struct ffmpeg_node *filter)
@@ -57,7 +57,7 @@ static unsigned int filter_traits(const struct ffmpeg_node *filter)
 
 int topology_add(struct topology *topology, const struct ffmpeg_node *filter)
 {
-	struct node *node;
+	struct filter_node *node;
 
 	if (table_get(&topology->nodes, filter->head.object) || topology->complete ||
 	    filter->count > MAX_NODES || topology->nodes.count == MAX_NODES)
@@ -104,8 +104,8 @@ static bool resamplers_equal(const struct resamplers *a, const struct resamplers
  * Visit @node and then the filters that feed it. The other arguments describe the filters between
  * @node and the sink.
  */
-static void walk_visit(struct walk *walk, struct node *node, unsigned int traits,
-		       struct node *mixer, struct resamplers resamplers)
+static void walk_visit(struct walk *walk, struct filter_node *node, unsigned int traits,
+		       struct filter_node *mixer, struct resamplers resamplers)
 {
 	uint32_t pads = MIN(node->filter.input_count, FFMPEG_MAX_PADS);
 	unsigned int own = node->traits | (walk->mixes_all && pads > 1 ? TRAIT_MIXES : 0);
@@ -140,7 +140,8 @@ static void walk_visit(struct walk *walk, struct node *node, unsigned int traits
 	if (!(own & (TRAIT_CHOOSES | TRAIT_MIXES)))
 		pads = MIN(pads, 1);
 	for (uint32_t i = 0; i < pads; i++) {
-		struct node *feeder = table_get(&walk->topology->feeders, node->filter.inputs[i]);
+		struct filter_node *feeder =
+			table_get(&walk->topology->feeders, node->filter.inputs[i]);
 
 		if (feeder)
 			walk_visit(walk, feeder, traits | (i ? own & TRAIT_FADES : 0), node->mixer,
@@ -148,10 +149,11 @@ static void walk_visit(struct walk *walk, struct node *node, unsigned int traits
 	}
 }
 
-static struct node *topology_walk(struct topology *topology, struct node *sink, bool mixes_all)
+static struct filter_node *topology_walk(struct topology *topology, struct filter_node *sink,
+					 bool mixes_all)
 {
 	struct walk walk = { topology, sink->filter.head.media, mixes_all, .last = &walk.first };
-	struct node *node;
+	struct filter_node *node;
 
 	table_for_each(&topology->nodes, node) {
 		node->reached = false;
@@ -162,9 +164,11 @@ static struct node *topology_walk(struct topology *topology, struct node *sink, 
 	return walk.first;
 }
 
-struct node *topology_sources(struct topology *topology, struct node *sink, bool sides)
+struct filter_node *topology_sources(struct topology *topology, struct filter_node *sink,
+				     bool sides)
 {
-	struct node *first = topology->complete ? topology_walk(topology, sink, sides) : NULL;
+	struct filter_node *first =
+		topology->complete ? topology_walk(topology, sink, sides) : NULL;
 
 	/*
 	 * If the only source is a generated background, the inputs that are drawn over it count as
@@ -176,7 +180,7 @@ struct node *topology_sources(struct topology *topology, struct node *sink, bool
 }
 
 /* These only pass frames on. */
-static bool node_is_idle(const struct node *node)
+static bool node_is_idle(const struct filter_node *node)
 {
 	static const char *const idle[] = { "buffer", "buffersink", "null", "format", "split" };
 	const char *name = node->filter.name;
@@ -195,14 +199,14 @@ static bool list_has(const char *list, const char *name)
 	return false;
 }
 
-void topology_describe(struct topology *topology, struct node *sink, char *text, size_t size)
+void topology_describe(struct topology *topology, struct filter_node *sink, char *text, size_t size)
 {
 	size_t length = 0;
 
 	*text = '\0';
 	topology_walk(topology, sink, true);
 	for (size_t i = 0; i < topology->nodes.count && length < size; i++) {
-		const struct node *node = topology->order[i];
+		const struct filter_node *node = topology->order[i];
 
 		if (node->reached && !node_is_idle(node) && !list_has(text, node->filter.name))
 			length += snprintf(text + length, size - length, "%s%s", length ? "," : "",
@@ -217,19 +221,19 @@ bool topology_reorders(const struct topology *topology)
 	return topology->traits & (TRAIT_REORDERS | (topology->splits ? TRAIT_CHOOSES : 0));
 }
 
-bool node_generates(const struct node *node)
+bool node_generates(const struct filter_node *node)
 {
 	return strcmp(node->filter.name, "buffer") != 0 &&
 	       strcmp(node->filter.name, "abuffer") != 0;
 }
 
-bool node_is_sink(const struct node *node)
+bool node_is_sink(const struct filter_node *node)
 {
 	return !strcmp(node->filter.name, "buffersink") ||
 	       !strcmp(node->filter.name, "abuffersink");
 }
 
-double node_tick(const struct node *node)
+double node_tick(const struct filter_node *node)
 {
 	return rational_value(node->filter.time_base);
 }

@@ -41,15 +41,15 @@ struct resamplers {
 	double periods[CHAIN_MAX_RESAMPLERS];
 };
 
-struct node {
+struct filter_node {
 	struct ffmpeg_node filter;
 	unsigned int traits;
 	/* What topology_sources() has found between this filter and the sink. */
 	bool reached;
 	unsigned int chain_traits;
 	struct resamplers resamplers;
-	struct node *mixer; /* the mixer nearest to the sink, or NULL */
-	struct node *next_source;
+	struct filter_node *mixer; /* the mixer nearest to the sink, or NULL */
+	struct filter_node *next_source;
 	/* The caller keeps a mixer's stream here. */
 	bool named;
 	uint32_t stream;
@@ -58,7 +58,7 @@ struct node {
 /* All zeroes is an empty one. */
 struct topology {
 	struct table nodes; /* by address */
-	struct node **order; /* as in the graph */
+	struct filter_node **order; /* as in the graph */
 	size_t order_capacity;
 	struct table feeders; /* by the address of the link that they feed */
 	unsigned int traits; /* of all filters together */
@@ -75,21 +75,23 @@ int topology_add(struct topology *topology, const struct ffmpeg_node *filter);
  * also has the sources whose frames are only drawn over others, and every filter with several
  * inputs counts as a mixer.
  */
-struct node *topology_sources(struct topology *topology, struct node *sink, bool sides);
+struct filter_node *topology_sources(struct topology *topology, struct filter_node *sink,
+				     bool sides);
 
 /* The names of the filters that do any work for @sink, joined by commas. */
-void topology_describe(struct topology *topology, struct node *sink, char *text, size_t size);
+void topology_describe(struct topology *topology, struct filter_node *sink, char *text,
+		       size_t size);
 
 /* Whether frames may come out in another order than they went in. */
 bool topology_reorders(const struct topology *topology);
 
 /* Whether a source makes its frames itself, rather than getting them from the program. */
-bool node_generates(const struct node *node);
+bool node_generates(const struct filter_node *node);
 
-bool node_is_sink(const struct node *node);
+bool node_is_sink(const struct filter_node *node);
 
 /* The seconds in a unit of a source's or a sink's PTS. */
-double node_tick(const struct node *node);
+double node_tick(const struct filter_node *node);
 
 void topology_release(struct topology *topology);
 

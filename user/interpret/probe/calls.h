@@ -42,7 +42,7 @@ void calls_take(struct calls *calls, const struct probe_hit *hit, bool blind);
 /* No more hits will come from @process. */
 void calls_forget(struct calls *calls, uint32_t process);
 
-/* Nobody knows whether the calls whose returns may have gone unseen are over at @time. */
+/* Give up, at @time, the open calls whose returns may have gone unseen. */
 void calls_abandon_blind(struct calls *calls, int64_t time);
 
 #endif

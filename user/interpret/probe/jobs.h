@@ -12,7 +12,7 @@ struct jobs {
 	struct event_queue made; /* the events that @calls emits for one hit */
 	struct table tasks; /* those that are in a call */
 	size_t open; /* the calls of them all */
-	/* Past this many calls at once, the kernel may skip a return without saying so. Or zero. */
+	/* If not zero, the kernel may silently skip the returns of calls beyond this many. */
 	size_t most_returns;
 };
 

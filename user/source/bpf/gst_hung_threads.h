@@ -12,8 +12,7 @@
 /* Zero it before the process is recorded. */
 struct gst_hung_threads {
 	int64_t look_at;
-	/* Records have the process's own thread ids, so threads that we know by others are left
-	 * out. */
+	/* Leave out threads in another pid namespace, whose records would have other ids. */
 	bool needs_own_ids;
 	struct table looked; /* threads that have made a record, or been looked at */
 	struct table stuck; /* threads that were reported to be inside an element */

@@ -28,8 +28,8 @@
 #define MIN_RING_SIZE (256 << 10)
 #define MAX_RING_SIZE (64 << 20)
 /*
- * A process that is silent for this many times as long as it ran unprobed had not started on its
- * frames then.
+ * Tells whether a process was still starting up while it had no probes. If it ran unprobed for
+ * 20 ms and then hits no probe for 200 ms, we take it that no frame began unseen.
  */
 #define START_UP_FACTOR 10
 #define MAX_CALLERS 256

@@ -75,7 +75,7 @@ double sampler_growth(struct sampler *sampler, uint64_t total, uint64_t range, c
 double sampler_rise(struct sampler *sampler, uint64_t total, const char *key, ...)
 	SAMPLER_FORMAT(3);
 
-/* The traced processes. There are none during the trial. */
+/* The traced processes. There are none while a sampler is only being tried out. */
 size_t sampler_list_processes(const struct sampler *sampler, pid_t pids[SAMPLE_MAX_PROCESSES]);
 
 /* A file under the root, or NULL. */
