@@ -12,6 +12,7 @@ FIXTURE(placer)
 {
 	struct rig rig;
 	struct sample_placer *placer;
+	uint32_t root;
 };
 
 typedef FIXTURE_DATA(placer) fixture;
@@ -20,6 +21,8 @@ FIXTURE_SETUP(placer)
 {
 	rig_open(&self->rig, WINDOW_ALL);
 	use_stage(&self->rig, "detect", 0);
+	self->root = stacks_push(&self->rig.names.stacks, STACK_EMPTY,
+				 (struct function_name){ "loop", "/lib/libqueue.so" });
 	self->placer = sample_placer_new(&self->rig.names,
 					 (struct event_sink){ profile_write, self->rig.profile });
 }
@@ -45,13 +48,15 @@ static void mark(fixture *self, enum event_kind kind, int64_t key, double time)
 	send(self, time, (struct event){ .key = key, .kind = kind });
 }
 
-/* Of 1 ms, in the function @name of @file. */
+/* Of 1 ms, in the function @name of @file. The stage's thread comes there from @self->root. */
 static void sample(fixture *self, double time, uint32_t thread, uint8_t flags, const char *name,
 		   const char *file)
 {
+	uint32_t caller = thread == STAGE_THREAD ? self->root : STACK_EMPTY;
+
 	send(self, time,
 	     (struct event){ .key = PROCESS,
-			     .stack = stacks_push(&self->rig.names.stacks, STACK_EMPTY,
+			     .stack = stacks_push(&self->rig.names.stacks, caller,
 						  (struct function_name){ name, file }),
 			     .weight = ns(1),
 			     .thread = thread,
@@ -183,6 +188,27 @@ TEST_F(placer, a_library_that_two_busy_stages_call_tells_nothing_of_its_worker)
 
 	ASSERT_EQ(1, self->rig.summary.outside_stages->all.function_count);
 	EXPECT_STREQ("unknown", self->rig.summary.outside_stages->all.functions[0].function.name);
+}
+
+TEST_F(placer, another_thread_of_the_library_that_runs_the_stage_is_no_worker_of_it)
+{
+	mark(self, EVENT_BEGIN, 1, 0);
+	sample(self, 1, STAGE_THREAD, EVENT_PLACED, "run", "/lib/libmodel.so");
+	sample(self, 2, WORKER_THREAD, 0, "loop", "/lib/libqueue.so");
+	mark(self, EVENT_END, 1, 3);
+
+	EXPECT_NEAR(1, ms_of(finish(self)->stacks));
+}
+
+TEST_F(placer, the_idleness_of_its_last_thread_is_no_time_of_a_whole_frame)
+{
+	use_process(&self->rig, NULL, NAMES_OVERALL_PROCESS, 0);
+	sample(self, 1, STAGE_THREAD, EVENT_OFF_CPU, "idle", "app");
+	sample(self, 2, STAGE_THREAD, 0, "between", "app");
+	send(self, 10, (struct event){ .length = ns(10), .kind = EVENT_SPAN });
+	ASSERT_EQ(0, sample_placer_finish(self->placer));
+
+	EXPECT_NEAR(1, ms_of(pipeline(&self->rig)->between_stages));
 }
 
 TEST_F(placer, a_bottleneck_names_its_top_functions_and_who_called_the_c_library)

@@ -151,10 +151,30 @@ static int library_add_caller(struct workers *workers, uint64_t key, uint32_t st
 	return 0;
 }
 
+/* The outermost function that is not the system's, or NULL. *@is_whole says that it is truly so. */
+static const struct function_name *stack_root(const struct stacks *stacks, uint32_t stack,
+					      bool *is_whole)
+{
+	const struct function_name *root = NULL, *function = NULL;
+
+	for (uint32_t id = stack; id; id = stacks_at(stacks, id)->caller) {
+		function = stacks_innermost(stacks, id);
+		root = function_is_of_system(function) ? root : function;
+	}
+	*is_whole = function && !function_is(function, FUNCTION_NOT_UNWOUND);
+	return root;
+}
+
+/*
+ * The library that runs the stage's thread, as that of a GStreamer queue does, is no evidence: it
+ * calls the stage, and its other threads run other stages.
+ */
 int workers_note_sample(struct workers *workers, const struct names *names,
 			const struct event *sample, uint32_t stage)
 {
 	uint64_t key = hash_mix(hash_mix(sample->key, stage), sample->stack);
+	const struct function_name *root;
+	bool is_whole;
 	int err = 0;
 
 	if (table_get(&workers->seen, key))
@@ -163,10 +183,12 @@ int workers_note_sample(struct workers *workers, const struct names *names,
 		table_free_all(&workers->libraries);
 	if (workers->seen.count >= MAX_SEEN || !workers->libraries.count)
 		table_release(&workers->seen);
+	root = stack_root(&names->stacks, sample->stack, &is_whole);
 	for (uint32_t id = sample->stack; id && !err; id = stacks_at(&names->stacks, id)->caller) {
 		const struct function_name *function = stacks_innermost(&names->stacks, id);
 
-		if (is_library(function) && !function_is_of_system(function))
+		if (is_library(function) && !function_is_of_system(function) &&
+		    (!is_whole || strcmp(function->file, root->file) != 0))
 			err = library_add_caller(workers, library_key(sample, function), stage);
 	}
 	return err ?: table_put(&workers->seen, key, workers);
@@ -184,14 +206,11 @@ static bool stage_has_frame(const struct lineage *lineage, uint32_t stage)
 static uint32_t stage_by_library(const struct workers *workers, const struct lineage *lineage,
 				 const struct event *sample)
 {
-	const struct stacks *stacks = &lineage->names->stacks;
-	const struct function_name *first = NULL;
+	const struct function_name *first =
+		stack_root(&lineage->names->stacks, sample->stack, &(bool){ false });
 	const struct library *library;
 	uint32_t stage = JOB_NO_STAGE;
 
-	for (uint32_t id = sample->stack; id; id = stacks_at(stacks, id)->caller)
-		if (!function_is_of_system(stacks_innermost(stacks, id)))
-			first = stacks_innermost(stacks, id);
 	library = first && is_library(first) ?
 			  table_get(&workers->libraries, library_key(sample, first)) :
 			  NULL;
@@ -207,6 +226,13 @@ static uint32_t stage_by_library(const struct workers *workers, const struct lin
 	return stage;
 }
 
+bool sample_may_be_idle(const struct event *sample)
+{
+	return sample->flags & EVENT_OFF_CPU && sample->reason != WAIT_SLEEP &&
+	       sample->reason != WAIT_DEVICE && sample->reason != WAIT_FILE &&
+	       sample->reason != WAIT_GIL;
+}
+
 bool workers_find_job(const struct workers *workers, const struct lineage *lineage,
 		      const struct event *sample, struct worker_job *job)
 {
@@ -217,14 +243,8 @@ bool workers_find_job(const struct workers *workers, const struct lineage *linea
 	if (!(sample->flags & EVENT_WORKER) || (thread && thread->has_frames))
 		return false;
 	*job = thread ? thread->job : (struct worker_job){ 0 };
-	/*
-	 * A worker that waits is usually just idle. Its wait counts for the stage only if it is a
-	 * sleep, or for a device, a file or the GIL.
-	 */
 	if (sample->flags & EVENT_OFF_CPU)
-		return job->owner &&
-		       (sample->reason == WAIT_SLEEP || sample->reason == WAIT_DEVICE ||
-			sample->reason == WAIT_FILE || sample->reason == WAIT_GIL);
+		return job->owner && !sample_may_be_idle(sample);
 	if (was_woken && (job->stage == JOB_NO_STAGE || stage_has_frame(lineage, job->stage)))
 		return true;
 	/* A pool that spins goes from one stage's work to the next without being woken. */

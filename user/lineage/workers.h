@@ -49,6 +49,9 @@ int workers_note_notice(struct workers *workers, const struct event *notice);
 int workers_note_sample(struct workers *workers, const struct names *names,
 			const struct event *sample, uint32_t stage);
 
+/* Whether it may be a wait for work, as any is but a sleep or one for a device, file or the GIL. */
+bool sample_may_be_idle(const struct event *sample);
+
 /* False if the thread of @sample, which has no stage, is not known to work for one. */
 bool workers_find_job(const struct workers *workers, const struct lineage *lineage,
 		      const struct event *sample, struct worker_job *job);
