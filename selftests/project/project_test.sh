@@ -72,11 +72,11 @@ test_includes_point_down_the_layers() {
 # A file and its header count as one.
 test_includes_form_no_circle() {
 	cd "$ROOT"
-	grep -roP --include='*.[ch]' '^#include "\K[^"]+(?=\.h")' user kmod | awk -F : '{
+	grep -roP --include='*.[ch]' '^#include ("|<(?=uapi/))\K[^">]+(?=\.h[">])' user kmod bpf include | awk -F : '{
 		sub(/\.[ch]$/, "", $1)
 		directory = $1
 		sub(/[^\/]*$/, "", directory)
-		print $1, ($2 ~ /\// ? "user/" : directory) $2
+		print $1, ($2 ~ /^uapi\// ? "include/" : $2 ~ /\// ? "user/" : directory) $2
 	}' | tsort >/dev/null
 }
 
