@@ -246,7 +246,8 @@ with_kernel_probes_that_fail() {
 	try no_field stagetrace record --probe a=$points:exerciser_done,frame=number
 	try forbidden stagetrace record --probe a=kernel:get_kprobe
 	try nobody_probe board as-nobody stagetrace record -o /tmp/nobody.stg --probe a=$points:exerciser_done
-	record hot --probe-rate 100 --probe a=$points:exerciser_done -- sh -c 'echo jobs 200 1 0 >/dev/exerciser; sleep 0.3'
+	record hot --probe-rate 100 --probe a=$points:exerciser_done,frame=id -- sh -c '
+		echo jobs 200 1 0 >/dev/exerciser; sleep 3; echo jobs 2 300 0 >/dev/exerciser'
 
 	echo p:others/theirs vfs_rmdir >>$events
 	stagetrace record -o /tmp/killed.stg --probe a=kernel:vfs_mkdir -- sh -c 'kill -KILL $PPID'

@@ -66,9 +66,9 @@ refusal_tests() {
 		refused nobody_probe 'needs root'
 	}
 
-	test_a_kernel_probe_that_fires_too_often_is_removed() {
-		outcome hot 0
-		expect_match "$OUT/hot.err" 'fired more than 100 times a second and was removed'
+	test_a_kernel_probe_that_fires_too_often_is_removed_and_comes_back() {
+		check hot '.probe_gaps > 0, (stage("a") | .dropped == 0, .maximum_latency >= 300)'
+		expect_match "$OUT/hot.err" 'fired more than 100 times a second and were removed'
 	}
 
 	test_the_kprobes_of_a_killed_recorder_go_with_the_next_and_those_of_others_stay() {

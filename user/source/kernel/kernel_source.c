@@ -28,19 +28,19 @@ struct held_hit {
 struct probe {
 	struct probe_spec spec; /* with the forms of its fields */
 	struct site sites[2];
-	struct route *route; /* NULL once it has been removed */
+	struct route *route; /* NULL while it is out for firing too often */
 	struct jobs jobs;
 
 	struct held_hit *held;
 	size_t held_count, held_capacity;
 	int64_t passed_until; /* every hit before this has gone to the jobs */
 
-	uint64_t hits, kprobe_hits; /* how many have arrived, in all and from kprobes */
-	uint64_t fired_before; /* the kernel's count at the start */
+	uint64_t hits, kprobe_hits; /* arrived in all, and from kprobes since it was attached */
+	uint64_t fired_before; /* the kernel's count when it was attached */
 	uint64_t overflows, suspected, reported;
 
 	struct rate_limiter limiter;
-	int64_t cut_at; /* when it was removed for firing too often, or zero */
+	int64_t cut_at; /* when its latest pause began, or zero */
 };
 
 struct kernel_source {
@@ -165,37 +165,112 @@ static void probe_note(const struct kernel_source *kernel, const struct probe *p
 	kernel->settings.note(line.text);
 }
 
+/*
+ * Try eBPF first. If that fails for any reason, perf events may still work, and otherwise their
+ * error is the one reported.
+ */
+static int probe_attach(struct kernel_source *kernel, struct probe *probe, struct error *error)
+{
+	const struct route_settings settings = { .sites = probe->sites,
+						 .take = probe_take,
+						 .context = probe,
+						 .size = kernel->settings.buffer,
+						 .budget = kernel->settings.budget,
+						 .most = 1.0 / (double)(kernel->settings.count + 1),
+						 .poll_fd = kernel->base.fd };
+	bool defined = probe->sites[0].id >= 0 && probe->sites[1].id >= 0;
+	int err = bpf_route_open(&probe->route, &settings, error);
+	struct error cause = *error;
+
+	if (!err && !defined && !probe->jobs.most_returns) {
+		/* Every kernel keeps room for at least one return for each CPU. */
+		probe->jobs.most_returns = sysconf(_SC_NPROCESSORS_ONLN);
+		error_set(
+			&cause, 0,
+			"tracefs cannot be written, so calls that the kernel skips are not counted as lost");
+		probe_note(kernel, probe, &cause);
+	}
+	if (!err)
+		return 0;
+	probe_detach(probe);
+	if (defined)
+		return perf_route_open(&probe->route, &settings, error);
+	if (err == -EINVAL || err == -EPERM || err == -EACCES)
+		return err;
+	return error_set(error, err, "%s, and without eBPF it needs tracefs's kprobe_events: %s",
+			 cause.text, kernel->kprobes_error.text);
+}
+
+/* Enable a probe that has just been attached, and count its hits and losses from here. */
+static void probe_start(struct kernel_source *kernel, struct probe *probe)
+{
+	probe->kprobe_hits = probe->fired_before = 0;
+	probe->overflows = probe->suspected = probe->reported = 0;
+	probe->passed_until = clock_now();
+	probe->limiter.limit = kernel->settings.rate;
+	rate_limiter_start(&probe->limiter, probe->passed_until);
+	probe->route->enable(probe->route, true);
+	jobs_forget(&probe->jobs, clock_now());
+	kprobes_count(&kernel->kprobes);
+	probe->fired_before = probe_fired(probe, &kernel->kprobes);
+}
+
+/* The hits that are still held fall into the gap. */
+static void probe_pause(struct probe *probe, int64_t now)
+{
+	probe_detach(probe);
+	jobs_forget(&probe->jobs, now);
+	probe->held_count = 0;
+	probe->cut_at = probe->passed_until;
+}
+
+/* If the probe cannot be attached, it stays out for another pause. */
+static void probe_resume(struct kernel_source *kernel, struct probe *probe, int64_t now)
+{
+	if (!probe_attach(kernel, probe, &(struct error){ "" })) {
+		probe_start(kernel, probe);
+		return;
+	}
+	probe_detach(probe);
+	probe->limiter.resume_at = now + probe->limiter.pause;
+}
+
+/*
+ * Report the gap at each read and not only at the end, so that triggers know of it, and so that the
+ * dump has it even if the recorder is killed.
+ */
+static void probe_read_paused(struct kernel_source *kernel, struct probe *probe, int64_t now,
+			      bool last)
+{
+	int64_t from = probe->passed_until;
+
+	probe->passed_until = now;
+	if (!last && now >= probe->limiter.resume_at)
+		probe_resume(kernel, probe, now);
+	event_queue_lose(&kernel->event_queue, DOMAIN_BPF, GAP_BLIND, from, probe->passed_until, 0);
+	if (last || probe->route)
+		event_queue_lose(&kernel->event_queue, DOMAIN_BPF, GAP_WAS_BLIND, probe->cut_at,
+				 probe->passed_until, 0);
+}
+
 static void probe_read(struct kernel_source *kernel, struct probe *probe, int64_t now, bool last)
 {
+	bool was_paused = probe->cut_at;
 	struct error text;
 
 	if (probe->route) {
 		probe->route->read(probe->route);
 		probe_settle(kernel, probe, now, last);
 	}
-	if (probe->route && !last && rate_limiter_stops(&probe->limiter, now)) {
-		probe_detach(probe);
-		jobs_forget(&probe->jobs, now);
-		probe->cut_at = probe->passed_until;
-		error_set(
-			&text, 0,
-			"it fired more than %" PRId64
-			" times a second and was removed, to spare the system; the rest of the recording lacks it (see --probe-rate)",
-			kernel->settings.rate);
+	if (probe->route && !last && rate_limiter_stops(&probe->limiter, now))
+		probe_pause(probe, now);
+	if (!probe->route && !was_paused) {
+		error_set(&text, 0, "its probes " RATE_LIMITER_ADVICE,
+			  units_count(kernel->settings.rate).text);
 		probe_note(kernel, probe, &text);
 	}
-	/*
-	 * Report the gap at each read and not only at the end, so that triggers know of it, and so
-	 * that the dump has it even if the recorder is killed.
-	 */
-	if (probe->cut_at) {
-		event_queue_lose(&kernel->event_queue, DOMAIN_BPF, GAP_BLIND, probe->passed_until,
-				 now, 0);
-		probe->passed_until = now;
-	}
-	if (last && probe->cut_at)
-		event_queue_lose(&kernel->event_queue, DOMAIN_BPF, GAP_WAS_BLIND, probe->cut_at,
-				 now, 0);
+	if (!probe->route)
+		probe_read_paused(kernel, probe, now, last);
 	if (last && probe->jobs.calls.order.doubtful) {
 		error_set(&text, 0, ORDER_ADVICE,
 			  units_count(probe->jobs.calls.order.doubtful).text);
@@ -258,17 +333,8 @@ void kernel_source_start(struct source *source)
 {
 	struct kernel_source *kernel = source_of(source);
 
-	for (struct probe *probe = kernel->probes; probe < kernel->probes + kernel->count;
-	     probe++) {
-		probe->passed_until = clock_now();
-		probe->limiter.limit = kernel->settings.rate;
-		rate_limiter_start(&probe->limiter, probe->passed_until);
-		probe->route->enable(probe->route, true);
-		jobs_forget(&probe->jobs, clock_now());
-	}
-	kprobes_count(&kernel->kprobes);
 	for (struct probe *probe = kernel->probes; probe < kernel->probes + kernel->count; probe++)
-		probe->fired_before = probe_fired(probe, &kernel->kprobes);
+		probe_start(kernel, probe);
 }
 
 /* Only the kernel knows whether a tracepoint's field is a number or text. */
@@ -296,42 +362,6 @@ static int probe_open_sites(struct kernel_source *kernel, struct probe *probe, s
 		value_take_form(&point->stream, &probe->sites[i].stream);
 	}
 	return 0;
-}
-
-/*
- * Try eBPF first. If that fails for any reason, perf events may still work, and otherwise their
- * error is the one reported.
- */
-static int probe_attach(struct kernel_source *kernel, struct probe *probe, struct error *error)
-{
-	const struct route_settings settings = { .sites = probe->sites,
-						 .take = probe_take,
-						 .context = probe,
-						 .size = kernel->settings.buffer,
-						 .budget = kernel->settings.budget,
-						 .most = 1.0 / (double)(kernel->settings.count + 1),
-						 .poll_fd = kernel->base.fd };
-	bool defined = probe->sites[0].id >= 0 && probe->sites[1].id >= 0;
-	int err = bpf_route_open(&probe->route, &settings, error);
-	struct error cause = *error;
-
-	if (!err && !defined) {
-		/* Every kernel keeps room for at least one return for each CPU. */
-		probe->jobs.most_returns = sysconf(_SC_NPROCESSORS_ONLN);
-		error_set(
-			&cause, 0,
-			"tracefs cannot be written, so calls that the kernel skips are not counted as lost");
-		probe_note(kernel, probe, &cause);
-	}
-	if (!err)
-		return 0;
-	probe_detach(probe);
-	if (defined)
-		return perf_route_open(&probe->route, &settings, error);
-	if (err == -EINVAL || err == -EPERM || err == -EACCES)
-		return err;
-	return error_set(error, err, "%s, and without eBPF it needs tracefs's kprobe_events: %s",
-			 cause.text, kernel->kprobes_error.text);
 }
 
 static void kernel_open_kprobes(struct kernel_source *kernel)
