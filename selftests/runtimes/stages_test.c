@@ -260,6 +260,37 @@ TEST_F(calls, what_a_loop_does_after_reading_two_cameras_is_not_put_down_to_the_
 	EXPECT_MS(7, figures(self, "infer", "toy", "camera1").latency);
 }
 
+TEST_F(calls, what_such_a_loop_queues_is_not_put_down_to_the_second_either)
+{
+	capture(self, CAMERA);
+	capture(self, YARD);
+	pass(self, 5);
+	evidence(self, FRAME_SENT, 1);
+	self->thread = 2;
+	evidence(self, FRAME_RECEIVED, 1);
+	call(self, ROLE_INFER, "infer", 3, 5);
+	finish(self);
+	EXPECT_EQ(1, figures(self, "infer", "toy", "calls").completed);
+}
+
+/* The library under the binding reports the picture's address from inside both calls. */
+TEST_F(calls, a_picture_that_is_retrieved_is_not_that_of_the_camera_that_was_grabbed_last)
+{
+	const int64_t address = 0x1000, token = 1;
+
+	capture(self, CAMERA);
+	capture(self, YARD);
+	enter(self, ROLE_RETRIEVE, "capture", CAMERA);
+	evidence(self, FRAME_IS_IN, address);
+	leave(self, ROLE_RETRIEVE, CAMERA);
+	evidence(self, FRAME_IS_IN, token);
+	evidence(self, FRAME_READ_FROM, token);
+	evidence(self, FRAME_READ_FROM, address);
+	call(self, ROLE_INFER, "infer", 3, 5);
+	finish(self);
+	EXPECT_EQ(1, figures(self, "infer", "toy", "camera0").completed);
+}
+
 TEST_F(calls, the_frames_of_two_cameras_that_are_read_together_keep_their_paths)
 {
 	for (int i = 0; i < FRAMES; i++) {

@@ -200,6 +200,27 @@ static size_t thread_frames(struct runtime_state *state, const struct runtime_th
 	return count ?: !!own;
 }
 
+/* It holds the frames of several cameras, and nothing shows which of them it is working on. */
+static bool thread_is_undecided(const struct runtime_thread *thread)
+{
+	return frame_round_is_shared(&thread->round) &&
+	       thread_own_frame(thread) == &thread->program;
+}
+
+/* Like thread_frames(), but the frame that it captured last counts only if it has no other. */
+static size_t thread_sure_frames(struct runtime_state *state, const struct runtime_thread *thread,
+				 struct runtime_frame *first,
+				 struct staged_frame outer[FRAMEWORK_MAX_FRAMES])
+{
+	size_t count;
+
+	if (!thread_is_undecided(thread))
+		return thread_frames(state, thread, first, outer);
+	count = thread_outer_frames(state, thread, outer);
+	*first = count ? (struct runtime_frame){ outer[0] } : (struct runtime_frame){ 0 };
+	return count;
+}
+
 struct runtime_frame runtime_thread_frame_for(struct runtime_state *state,
 					      struct runtime_thread *thread, uint32_t stage)
 {
@@ -208,12 +229,7 @@ struct runtime_frame runtime_thread_frame_for(struct runtime_state *state,
 	size_t count;
 
 	borrowed_visit(thread, stage);
-	count = thread_frames(state, thread, &frame, outer);
-	/* It holds the frames of several cameras, and nothing shows which of them this is for. */
-	if (frame_round_is_shared(&thread->round) && thread_own_frame(thread) == &thread->program) {
-		count = thread_outer_frames(state, thread, outer);
-		frame = (struct runtime_frame){ count ? outer[0] : frame.at };
-	}
+	count = thread_sure_frames(state, thread, &frame, outer);
 	if (!count)
 		return runtime_frame_next(
 			state, thread->process,
@@ -334,17 +350,22 @@ void runtime_thread_take_evidence(struct runtime_state *state, struct runtime_th
 	struct staged_frame outer[FRAMEWORK_MAX_FRAMES];
 	const struct frame_token *found;
 	bool is_address = !(token & 1);
-	struct runtime_frame frame;
+	struct runtime_frame frame = { 0 };
 
 	if (evidence == FRAME_IS_IN || evidence == FRAME_READ_FROM)
 		token = hash_mix(thread->process->id, token);
 	found = frame_tokens_get(state, token);
 	switch (evidence) {
 	case FRAME_IS_IN:
-	case FRAME_SENT:
-		thread_frames(state, thread, &frame, outer);
+		/* A library under a binding fills the picture before its frame is the thread's. */
+		if (!thread->note.capturing)
+			thread_frames(state, thread, &frame, outer);
 		frame_tokens_put(state, token, frame);
-		thread->round.has_worked |= evidence == FRAME_SENT;
+		break;
+	case FRAME_SENT:
+		thread_sure_frames(state, thread, &frame, outer);
+		frame_tokens_put(state, token, frame);
+		thread->round.has_worked = true;
 		break;
 	case FRAME_READ_FROM:
 		if (!found || (is_address && memory_is_stale(thread, &found->frame)))
@@ -394,7 +415,8 @@ uint32_t runtime_thread_stage(const struct runtime_thread *thread)
 
 void runtime_thread_update_note(struct runtime_thread *thread)
 {
-	const struct runtime_frame *frame = thread_own_frame(thread);
+	const struct runtime_frame *frame =
+		thread_is_undecided(thread) ? NULL : thread_own_frame(thread);
 
 	thread->note.frame = frame ? frame->at : (struct staged_frame){ 0 };
 	thread->note.frame.known &= thread->note.frame.stage != EVENT_QUEUE_NO_STAGE;
