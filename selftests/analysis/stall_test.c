@@ -88,6 +88,28 @@ TEST_F(scene, a_source_that_stops_and_comes_back)
 	EXPECT_TIMES(SCENE, 2000, 3000);
 }
 
+/* It has frames from 100 ms on. The program opens another camera, and asks for them at 5 s. */
+TEST_F(scene, a_source_that_keeps_its_frames_until_the_first_read_is_not_starved)
+{
+	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	scene_fact(SCENE, NULL, 0, FACT_STARTED, 0);
+	scene_frame(SCENE, 1, "cam", EVENT_BEGIN, 100, -1, 0);
+	scene_fact(SCENE, "cam", 1000, FACT_PROBING, ns(1000));
+	scene_frame(SCENE, 1, "cam", EVENT_END, 5000, -1, 1);
+	camera_runs(SCENE, 5000, 8000);
+	EXPECT_EQ(0, scene_play(SCENE));
+}
+
+TEST_F(scene, a_source_that_stops_after_its_probing_is_starved)
+{
+	SCENE->flags = STAGE_OWN_TIME | STAGE_TRACKED;
+	scene_fact(SCENE, "cam", 1000, FACT_PROBING, ns(1000));
+	camera_runs(SCENE, 1000, 2000);
+	camera_rests(SCENE, 2000, 3000);
+	camera_runs(SCENE, 3000, 6000);
+	EXPECT_VERDICT(SCENE, "cam starved: view dec q cam");
+}
+
 TEST_F(scene, a_gap_of_under_ten_periods_is_none)
 {
 	camera_runs(SCENE, 0, 2000);

@@ -424,6 +424,18 @@ static bool source_may_be_held_up(const struct walk *walk, const struct node *so
 	return false;
 }
 
+/*
+ * Whether the source had frames from its probing all along, and the program was yet to ask for the
+ * first. It may open other cameras or load a model before it does.
+ */
+static bool source_awaits_first_read(const struct node *source, const struct silence *silence)
+{
+	int64_t probed = source->stage->facts.probing_to;
+
+	return probed && silence->resumed && silence->from <= probed &&
+	       source->figures.maximum_latency * NS_PER_MS >= (double)(silence->to - probed);
+}
+
 static void source_conclude(struct walk *walk, const struct node *node,
 			    const struct silence *silence)
 {
@@ -433,7 +445,8 @@ static void source_conclude(struct walk *walk, const struct node *node,
 	if (facts->probing_from <= walk->moment && facts->probing_to >= walk->moment)
 		walk_end(walk, STALL_PROBING, node->id);
 	else if (!silence || node_feeder_has_ended(walk, node) || node_is_held_back(walk, node) ||
-		 node_may_have_stopped(walk, node) || (!waits && source_may_be_held_up(walk, node)))
+		 node_may_have_stopped(walk, node) || source_awaits_first_read(node, silence) ||
+		 (!waits && source_may_be_held_up(walk, node)))
 		walk_end(walk, walk->trace->via_preroll ? STALL_PREROLL : STALL_NONE, node->id);
 	else if (!waits && !walk->stuck_span_count && !silence->resumed &&
 		 walk_passed_open_frame(walk))
