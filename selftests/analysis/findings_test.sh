@@ -134,6 +134,29 @@ test_a_stage_with_many_frames_inside_looks_ahead() {
 	expect_json report.json '.findings[0].text | test("about 20 inside")'
 }
 
+test_a_decoder_that_each_camera_has_to_itself_waits_for_no_partner() {
+	local flags
+
+	for flags in "$OWN partner" "$((OWN | 1 << 20)) lookahead"; do
+		{
+			printf 'stage shop %s PROCESS %s\n' cam1 $OWN cam2 $OWN dec "${flags% *}" view $OWN
+			printf 'edge %s\n' '0 2' '1 2' '2 3'
+			awk 'function visit(stage, from, to) {
+				print from "ms begin", stage, "cam" cam, k
+				print to "ms end", stage, "cam" cam, k, "1ms"
+			}
+			BEGIN {
+				for (cam = 0; cam < 2; cam++) for (k = 0; k < 150; k++) {
+					t = 10 + 40 * k + 5 * cam
+					visit(cam, t, t + 1); visit(2, t + 1, t + 501); visit(3, t + 501, t + 502)
+				}
+			}' | sort -sn
+		} | "$BUILD/selftests/store/make_dump" >run.stg
+		stagetrace report run.stg --format json >report.json
+		expect_findings "latency ${flags#* } dec"
+	done
+}
+
 test_a_queue_in_front_of_a_sink_that_waits_for_the_clock_is_the_sinks_doing() {
 	pipeline "$LIVE" 'cam PROCESS' 'q INPUT_QUEUE' 'view PROCESS' <<<'
 		visit(2, visit(1, visit(0, t, t + 1, 1), t + 400, 0), t + 439, 1)'

@@ -45,9 +45,14 @@ static struct units_text ms_text(double ms)
 	return units_time(ms * NS_PER_MS);
 }
 
+static bool node_joins(const struct search *search, const struct node *node)
+{
+	return search->inputs[node->id] > 1 && !(node->name->flags & STAGE_PER_STREAM);
+}
+
 /*
  * The stage that keeps frames waiting in the queue at @part: the first one after it that waits for
- * the clock or has several inputs. NULL if there is none.
+ * the clock or joins several inputs. NULL if there is none.
  */
 static const struct node *queue_holder(const struct search *search, const struct path_summary *path,
 				       const struct path_part *part)
@@ -55,7 +60,7 @@ static const struct node *queue_holder(const struct search *search, const struct
 	while (++part < path->parts + path->part_count) {
 		const struct node *node = part_node(search, part);
 
-		if (search->inputs[node->id] > 1 || clock_holds(&search->clock, node))
+		if (node_joins(search, node) || clock_holds(&search->clock, node))
 			return node;
 	}
 	return NULL;
@@ -186,7 +191,7 @@ static const char *part_cause(const struct search *search, const struct path_sum
 	}
 	if (clock_holds(&search->clock, *node))
 		return "clock";
-	if (search->inputs[(*node)->id] > 1)
+	if (node_joins(search, *node))
 		return "partner";
 	if (part->latency / 1000 * (*node)->figures.fps <= HOLDS_SEVERAL)
 		return NULL;

@@ -64,6 +64,7 @@ enum stage_flag {
 	/* With STAGE_NESTED: it only sums up other spans, and has no time of its own. */
 	STAGE_SUMMARY = 1 << 18,
 	STAGE_HIDES_WORK = 1 << 19, /* it may work unseen, so its working time is a lower bound */
+	STAGE_PER_STREAM = 1 << 20, /* each stream has an instance of it, and waits for no other */
 };
 
 enum phase {

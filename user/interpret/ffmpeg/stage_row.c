@@ -16,6 +16,7 @@ static const char *const modules[] = {
 static uint32_t owner_stage(struct context *context, struct row_owner owner, uint8_t media)
 {
 	bool audio = media == FFMPEG_AUDIO && owner.job != JOB_READ && owner.job != JOB_WRITE;
+	bool may_join = owner.job == JOB_FILTER || owner.job == JOB_WRITE;
 	char module[64];
 	int length =
 		snprintf(module, sizeof(module), "%s%s", audio ? "audio " : "", modules[owner.job]);
@@ -23,9 +24,9 @@ static uint32_t owner_stage(struct context *context, struct row_owner owner, uin
 
 	if (owner.number > 1)
 		snprintf(module + length, sizeof(module) - length, " %u", owner.number);
-	stage = event_queue_domain_stage(context->event_queue, context->domain,
-					 context_pipeline(context), module, "PROCESS",
-					 STAGE_OWN_TIME | STAGE_TRACKED);
+	stage = event_queue_domain_stage(
+		context->event_queue, context->domain, context_pipeline(context), module, "PROCESS",
+		STAGE_OWN_TIME | STAGE_TRACKED | (may_join ? 0 : STAGE_PER_STREAM));
 	if (stage != EVENT_QUEUE_NO_STAGE && *owner.factory)
 		event_queue_check(context->event_queue,
 				  names_describe_stage(context->event_queue->names, stage,
