@@ -142,7 +142,7 @@ enum gst_element_trait {
 	/* It may discard buffers without a record of that. */
 	GST_TRAIT_HIDES_DROPS = 1 << 12,
 	GST_TRAIT_RTCP = 1 << 13, /* a source that feeds a pad which only takes RTCP */
-	GST_TRAIT_SYNCS = 1 << 14, /* a GstBaseSink that keeps to the clock */
+	GST_TRAIT_SYNCS = 1 << 14, /* it holds each buffer until that is due by the clock */
 	GST_TRAIT_TELLS_ASKS =
 		1 << 15, /* a sink for which, if it is an appsink, uprobes give GST_RECORD_ASK */
 	/* A GstBaseSink that drops the buffers which come too late, as video sinks do. */
@@ -151,6 +151,8 @@ enum gst_element_trait {
 	GST_TRAIT_MIXES_PICTURES = 1 << 17,
 	/* The recorder read it from the memory of a process whose plugin had not described it. */
 	GST_TRAIT_FOUND = 1 << 18,
+	/* It skips buffers to keep to the frame rate of its output's caps, as videorate does. */
+	GST_TRAIT_RESAMPLES = 1 << 19,
 };
 
 enum gst_queue_policy {

@@ -421,6 +421,69 @@ TEST_F(what_if, a_stage_that_looks_ahead_keeps_its_frames_for_as_many_others)
 	EXPECT_TRUE(strstr(self->said->remarks, "keeps each frame until 5 more have come"));
 }
 
+/* One thread reads a file that declares @rate for 1 ms, works for 4 and sleeps for 35. */
+static void record_sleeping_loop(struct rig *rig, int64_t rate)
+{
+	struct line line = { { CAMERA } };
+	struct line_run *run = calloc(1, sizeof(*run));
+
+	if (!run)
+		abort();
+	*run = (struct line_run){
+		&line, rig,
+		wait_summer_new(&rig->names, (struct event_sink){ profile_write, rig->profile })
+	};
+	line.stages[1].name = "detect";
+	for (int key = 0; key < 100; key++) {
+		struct line_thread *thread = run->threads;
+
+		run->now = ns(1000 + 40 * key);
+		line_enter(run, thread, IDLE, key ? WAIT_SLEEP : WAIT_UNKNOWN, 0);
+		for (thread->at = 0; thread->at < 2; thread->at++) {
+			line_mark(run, thread, EVENT_BEGIN, "PROCESS", key);
+			if (!thread->at)
+				line_emit(run, thread,
+					  (struct event){ .fact = FACT_NOT_LIVE,
+							  .value = rate,
+							  .stage = use_process(rig, "capture",
+									       "PROCESS", 0),
+							  .stream = rig->stream,
+							  .kind = EVENT_FACT });
+			run->now += ns(thread->at ? 4 : 1);
+			line_mark(run, thread, EVENT_END, "PROCESS", key);
+		}
+		line_enter(run, thread, IDLE, WAIT_UNKNOWN, 0);
+		if (key % 10 == 9)
+			line_emit(run, thread,
+				  (struct event){ .cpu = ns(50),
+						  .period_ms = 400,
+						  .kind = EVENT_USAGE,
+						  .flags = EVENT_WATCHED });
+	}
+	if (wait_summer_finish(run->summer))
+		abort();
+	wait_summer_free(run->summer);
+	free(run);
+}
+
+TEST_F(what_if, a_file_that_is_played_at_its_own_rate_keeps_to_that)
+{
+	record_sleeping_loop(&self->rig, 25000);
+	/* Its sound declares no rate. */
+	use_stage(&self->rig, "capture", 0);
+	put(&self->rig, EVENT_FACT, FACT_NOT_LIVE, 4990, 0);
+	ASSERT_EQ(0, ask(self, "detect=24ms"));
+	EXPECT_TRUE(WITHIN(0.02, 25, self->said->predicted.fps));
+}
+
+TEST_F(what_if, a_loop_with_a_fixed_sleep_slows_down_with_its_work)
+{
+	record_sleeping_loop(&self->rig, 60000);
+	ASSERT_EQ(0, ask(self, "detect=24ms"));
+	EXPECT_TRUE(WITHIN(0.02, 1000.0 / 60, self->said->predicted.fps));
+	EXPECT_STREQ("the pace of its sources", self->said->limit);
+}
+
 /* A thread for each frame could take them all at once, and something unseen lets in one at a time.
  */
 TEST_F(what_if, a_replay_that_does_not_give_the_recording_back_predicts_nothing)

@@ -6,7 +6,7 @@
 
 OWN=12 # the flags of a stage that reports its working time and its drops
 ASYNC=16 # and of one that has threads of its own
-LIVE=0 NOT_LIVE=1 DROPS_OLDEST=14 SYNCS=15 MIXES=24
+LIVE=0 NOT_LIVE=1 DROPS_OLDEST=14 SYNCS=15 MIXES=24 RESAMPLES=25
 
 HELPERS='
 	function at(ms) { return sprintf("%dus", ms * 1000) }
@@ -173,6 +173,47 @@ test_a_live_mixer_goes_on_without_a_slow_input() {
 	expect_prediction '.fps | near(10 + 10)' --what-if track=99ms
 }
 
+# The thread of "file" hands each frame to another, and goes on only when it is back or through.
+test_a_loop_that_waits_for_its_worker_gains_nothing_from_more_of_those() {
+	local thread
+
+	for thread in 1 2; do
+		dump 'file PROCESS' 'detect PROCESS' 'track PROCESS' <<<"t = 10 + 106 * k
+			visit(2, visit(1, visit(0, t, t + 2, 2, 1), t + 102, 100, 2), t + 106, 4, $thread)"
+		expect_prediction '(.fps | near(1000 / 16)) and (.latency | near(16))' --what-if detect=10x
+		expect_prediction '(.fps | near(1000 / 106)) and (.remarks | test("waits for each frame"))' --what-if detect=3workers
+	done
+}
+
+test_a_loop_that_waits_for_two_workers_goes_on_after_the_slower() {
+	{
+		printf "stage shop %s PROCESS $OWN\n" file detect pose draw
+		printf 'edge %s\n' '0 1' '0 2' '1 3'
+		awk "$HELPERS"'BEGIN { stream = "door"; for (k = 0; k < 100; k++) { t = 10 + 132 * k
+			visit(0, t, t + 2, 2, 1); visit(2, t + 2, t + 62, 60, 3)
+			visit(3, visit(1, t + 2, t + 102, 100, 2), t + 132, 30, 1) } }' | sort -sn
+	} >script
+	dump_script
+	expect_prediction '(.fps | near(1000 / (2 + 60 + 30))) and .bottleneck == "pose"' --what-if detect=10x
+}
+
+# Only 12.5 of the 25 frames a second reach "track", so it never had to skip one to stay under 15.
+test_a_stage_that_is_set_to_a_rate_keeps_a_faster_pipeline_to_that() {
+	dump_file "fact(0, $LIVE, 25000); fact(2, $RESAMPLES, 15000)"
+	expect_prediction '(.fps | near(15)) and (.dropped_share - 0.4 | fabs) < 0.02' --what-if detect=1ms
+}
+
+test_a_busy_loop_is_told_that_its_camera_may_have_more_frames() {
+	dump 'cam PROCESS' 'detect PROCESS' <<<'t = 10 + 100 * k; visit(1, visit(0, t, t + 1, 1, 1), t + 81, 80, 1)'
+	expect_prediction '(.fps | near(10)) and (.remarks | test("left frames out"))' --what-if detect=4x
+}
+
+test_workers_for_a_module_on_two_threads_go_to_its_slow_part() {
+	dump 'program PROCESS' 'program WORKER' <<<"fact(0, $LIVE, 25000)
+		t = visit(0, 10 + 40 * k, 11 + 40 * k, 1, 1); if (t < free) t = free; free = visit(1, t, t + 100, 100, 2)"
+	expect_prediction '.fps | near(20)' --what-if program=2workers
+}
+
 test_a_filter_that_hides_part_of_the_load_gets_no_prediction() {
 	dump_file
 	expect_prediction '.fps == null and (.refusal | test("--module"))' --what-if detect=2x --module detect
@@ -183,6 +224,9 @@ test_an_unknown_stage_lists_the_known_ones() {
 	expect_status 2 stagetrace report run.stg --what-if detcet=2x
 	expect_one_line "no stage 'detcet'. It has file, detect, track$"
 	[[ ! -s out ]]
+	expect_status 2 stagetrace report run.stg --what-if detect,trakc=2x
+	expect_one_line "no stage 'trakc'"
+	expect_prediction '.fps | near(1000 / 41)' --what-if detect,track=2x
 }
 
 test_a_malformed_change_is_refused() {
@@ -190,7 +234,8 @@ test_a_malformed_change_is_refused() {
 
 	dump_file
 	for change in detect =2x detect= detect=2 detect=x detect=0x detect=-2x detect=nanx detect=1e3x detect=2xx \
-		detect=8parsecs detect=-8ms detect=0workers detect=1.5workers detect=99999workers; do
+		detect=8parsecs detect=-8ms detect=0workers detect=1.5workers detect=99999workers \
+		detect=2x,track=2x; do
 		expect_status 2 stagetrace report run.stg --what-if "$change"
 		expect_one_line 'give a'
 	done
@@ -218,6 +263,15 @@ test_a_recording_has_its_mixer_s_latency_and_says_that_its_sink_drops_late_frame
 	stagetrace export run.stg -o run.json
 	expect_equal "$(jq -c '[.traceEvents[] | select(.name == "fact") | [.args.key, .args.arg] | map(. // 0 | tonumber) | select(.[0] == (10, 15, 24))] | unique' run.json)" \
 		'[[15,1],[24,7000000]]'
+}
+
+test_a_recording_says_which_elements_keep_to_the_clock_or_to_a_rate() {
+	[[ -e $BUILD/lib/stagetrace/libgststagetrace.so ]] || skip "built without GStreamer"
+	stagetrace record -o run.stg -- gst-launch-1.0 -q videotestsrc num-buffers=4 ! video/x-raw,width=32,height=32,framerate=100/1 \
+		! identity sync=true ! identity ! videorate ! video/x-raw,framerate=50/1 ! fakesink
+	stagetrace export run.stg -o run.json
+	expect_equal "$(jq -c '[.traceEvents[] | select(.name == "fact") | [.args.key, .args.arg] | map(. // 0 | tonumber) | select(.[0] == (15, 25))] | unique' run.json)" \
+		'[[15,0],[25,50000]]'
 }
 
 tap_main "$@"

@@ -188,6 +188,11 @@ enum fact {
 	 * declare, and then goes on without it. Repeated like FACT_LIVE.
 	 */
 	FACT_MIXES = 24,
+	/*
+	 * It skips frames so as to give no more than a rate, which is in @value as for FACT_LIVE.
+	 * Repeated like FACT_LIVE.
+	 */
+	FACT_RESAMPLES = 25,
 };
 
 enum event_flag {

@@ -47,6 +47,7 @@ struct stage_facts {
 		LIVENESS_NOT_LIVE,
 	} liveness;
 	double declared_fps; /* or zero */
+	double output_fps; /* of FACT_RESAMPLES, or zero */
 	uint64_t seek_frames, seek_skips; /* the skips are not included in the stage's counter */
 	bool has_segments, buffers, gathers, dead_end;
 	int64_t delay; /* the ns that it is configured to buffer, or zero if not known */

@@ -242,10 +242,15 @@ static int fact_take(struct profile *profile, const struct event *event)
 	case FACT_LIVE:
 	case FACT_NOT_LIVE:
 		facts->liveness = event->fact == FACT_LIVE ? LIVENESS_LIVE : LIVENESS_NOT_LIVE;
-		facts->declared_fps = (double)MAX(event->value, 0) / 1000;
+		/* The sound of a file declares no rate, which must not erase that of its video. */
+		if (event->value > 0 || event->flags & EVENT_NO_STREAM)
+			facts->declared_fps = (double)MAX(event->value, 0) / 1000;
 		return 0;
 	case FACT_RATE:
 		facts->declared_fps = (double)MAX(event->value, 0) / 1000;
+		return 0;
+	case FACT_RESAMPLES:
+		facts->output_fps = (double)MAX(event->value, 0) / 1000;
 		return 0;
 	case FACT_GATHERS:
 		facts->gathers = true;

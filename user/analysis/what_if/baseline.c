@@ -8,6 +8,7 @@
 #include "analysis/what_if/flow.h"
 #include "analysis/what_if/gaps.h"
 #include "analysis/what_if/limit.h"
+#include "analysis/what_if/lockstep.h"
 #include "analysis/what_if/resources.h"
 #include "analysis/what_if/sources.h"
 #include "analysis/what_if/threads.h"
@@ -147,7 +148,8 @@ static int model_build(struct model *model, const struct baseline_plan *plan,
 	if (err || model->length <= 0)
 		return err;
 	err = model_find_flow(model) ?: model_find_threads(model) ?: model_find_gaps(model);
-	err = err ?: model_find_resources(model, plan->millicores) ?: model_find_sources(model);
+	err = err ?: model_find_resources(model, plan->millicores);
+	err = err ?: model_find_lockstep(model) ?: model_find_sources(model);
 	if (err)
 		return err;
 	model_follow_frames(model);
@@ -382,7 +384,7 @@ int baseline_predict(struct baseline *baseline, struct prediction *prediction)
 		figures.dropped_share = NAN;
 	}
 	prediction->predicted = figures;
-	replay_note_assumptions(model, prediction);
+	replay_note_assumptions(model, &result, prediction);
 	return 0;
 }
 

@@ -141,17 +141,31 @@ static int stage_give_workers(struct model *model, struct model_stage *stage, un
 	return err;
 }
 
-/* Whether @stage is the first of its module's processes. Workers take frames there. */
+static const struct thread_group *stage_group(const struct model_stage *stage)
+{
+	return stage->rows->state.entry ? stage->rows->state.entry->group : NULL;
+}
+
+/*
+ * Whether new workers take frames at @stage. A module's processes may run on different threads, as
+ * those of a Python program's producer and consumer do. The workers are for the threads of its
+ * slowest process, and start at the first process that those run.
+ */
 static bool stage_starts_module(const struct model *model, const struct model_stage *stage,
 				const struct what_if_change *change)
 {
-	const struct model_stage *other;
+	const struct model_stage *other, *slowest = NULL, *first = NULL;
 
 	for_each_model_stage(model, other)
 		if (are_one_module(stage, other) && stage_is_named(other, change) &&
-		    other->node->rank < stage->node->rank)
-			return false;
-	return true;
+		    (!slowest || stage_mean_work(other) > stage_mean_work(slowest)))
+			slowest = other;
+	for_each_model_stage(model, other)
+		if (slowest && are_one_module(stage, other) && stage_is_named(other, change) &&
+		    stage_group(other) == stage_group(slowest) &&
+		    (!first || other->node->rank < first->node->rank))
+			first = other;
+	return stage == first;
 }
 
 static int stage_set_workers(struct model *model, struct model_stage *stage,

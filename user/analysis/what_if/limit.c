@@ -13,6 +13,7 @@
 #define LONG_WAIT (1.0 / 3)
 /* A source that runs this much faster than in the recording may not be able to. */
 #define FASTER 1.1
+#define SOURCES_PACE "the pace of its sources"
 
 struct candidate {
 	const struct model_queue *queue;
@@ -118,6 +119,10 @@ static void candidate_describe(const struct model *model, const struct candidate
 	const char *name = stage_module(stage_at_lock(model, candidate->stage));
 	char *text = prediction->limit;
 
+	if (candidate->unmarked > candidate->busy && candidate->stage->sleeps_first) {
+		text_append(text, sizeof(prediction->limit), "%s", SOURCES_PACE);
+		return;
+	}
 	if (candidate->unmarked > candidate->busy) {
 		text_append(text, sizeof(prediction->limit),
 			    "the work before %s that is in no stage", name);
@@ -144,18 +149,21 @@ void replay_find_limit(const struct model *model, const struct replay_result *re
 	}
 	if (best.queue)
 		candidate_find_stage(model, &best);
-	if (best.load < 1 - NO_SLACK && replay_keeps_up(model, result))
-		limit = "the pace of its sources";
-	else if ((best.load < 1 - NO_SLACK || !candidate_lasts(&best, result)) &&
-		 result->clock_wait > NO_SLACK * result->length)
-		limit = "the clock, which its sink keeps to";
-	else if (result->pool_wait <= NO_SLACK * result->length && model->is_live &&
-		 best.load < 1 - LONG_WAIT)
+	if (best.load < 1 - NO_SLACK && replay_keeps_up(model, result)) {
+		limit = SOURCES_PACE;
+	} else if ((best.load < 1 - NO_SLACK || !candidate_lasts(&best, result)) &&
+		   result->clock_wait > NO_SLACK * result->length) {
+		text_append(prediction->limit, sizeof(prediction->limit),
+			    "the clock, which %s keeps to", stage_module(result->clock));
+		return;
+	} else if (result->pool_wait <= NO_SLACK * result->length && model->is_live &&
+		   best.load < 1 - LONG_WAIT) {
 		limit = model_has_join(model) ?
 				"the pace of its slowest source" :
 				"the pace of its sources, less the frames that are lost while a stage is slow";
-	else if (!best.stage)
+	} else if (!best.stage) {
 		limit = "not in the trace";
+	}
 	if (limit) {
 		text_append(prediction->limit, sizeof(prediction->limit), "%s", limit);
 		return;
@@ -233,7 +241,31 @@ static void lookahead_note(const struct model *model, struct prediction *predict
 			stage_module(deepest->stage), deepest->depth);
 }
 
-void replay_note_assumptions(const struct model *model, struct prediction *prediction)
+static void sources_note(const struct model *model, const struct replay_result *result,
+			 struct prediction *prediction)
+{
+	const struct model_row *skipping = NULL, *waiting = NULL;
+
+	for (const struct model_row *row = model->rows; row; row = row->next) {
+		if (row->may_skip && replay_keeps_up(model, result))
+			skipping = row;
+		if (row->is_source && row->source_queue->group->in_lockstep)
+			waiting = row;
+	}
+	if (skipping)
+		prediction_remark(
+			prediction,
+			"The thread of %s was busy for most of the time between frames. If its camera left frames out meanwhile, a faster loop gets more than is predicted.",
+			stage_module(skipping->stage));
+	if (waiting)
+		prediction_remark(
+			prediction,
+			"The thread of %s waits for each frame to get through before it takes the next, and is taken to go on doing so.",
+			stage_module(waiting->stage));
+}
+
+void replay_note_assumptions(const struct model *model, const struct replay_result *result,
+			     struct prediction *prediction)
 {
 	const struct model_stage *source = replay_outruns_source(model), *stage;
 	bool has_workers = false;
@@ -243,6 +275,7 @@ void replay_note_assumptions(const struct model *model, struct prediction *predi
 			prediction,
 			"The thread of %s never waited for a frame, so it is taken to get them as fast as it asks. A camera would give no more than its own rate.",
 			stage_module(source));
+	sources_note(model, result, prediction);
 	queues_note(model, prediction);
 	lookahead_note(model, prediction);
 	if (model->outside_threads >= model->cores)

@@ -17,6 +17,7 @@ const struct model_stage *replay_outruns_source(const struct model *model);
  * Add a remark for each thing that the replay relied on and the recording did not show. Figures of
  * @prediction that would be mere guesses become NAN.
  */
-void replay_note_assumptions(const struct model *model, struct prediction *prediction);
+void replay_note_assumptions(const struct model *model, const struct replay_result *result,
+			     struct prediction *prediction);
 
 #endif

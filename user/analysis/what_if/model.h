@@ -8,6 +8,7 @@
  *	threads		which threads take frames from where
  *	gaps		each queue's capacity and policy, and the time between stages
  *	resources	the use of CPUs, locks and buffer pools
+ *	lockstep	the threads that wait for each frame to get through
  *	sources		the pace of the sources
  *
  * Times are ns from the first of the visits.
@@ -71,9 +72,10 @@ struct model_thread {
 	struct model_thread *peer; /* its parent in a union-find forest of groups */
 	struct thread_group *group;
 	/* Its waits were recorded for @observed ns. The others say how it spent that time. */
-	double observed, for_input, asleep, outside_work;
+	double observed, for_input, for_stage, asleep, outside_work;
 	/* Its time between a source's visits: waiting for input, or for room. */
 	double idle, blocked;
+	struct loop *loop; /* see lockstep.c */
 };
 
 /* Threads that take frames from the same places. */
@@ -81,7 +83,11 @@ struct thread_group {
 	unsigned int size;
 	struct model_queue *queues;
 	struct thread_group *next;
+	bool in_lockstep; /* it takes a source's next frame only when the one before is through */
+	bool awaits_branches; /* it takes a frame back only when all other threads are done with it
+			       */
 	/* In a replay. */
+	unsigned int awaited; /* in lockstep, its frames that are on their way */
 	struct replay_thread *idle;
 	unsigned int started;
 	double busy, first, last;
@@ -202,6 +208,7 @@ struct model_row {
 	struct model_queue *source_queue; /* where its threads get its frames, if it is a source */
 	enum pace pace;
 	bool pace_is_known;
+	bool may_skip; /* its thread was so busy that it may have missed every other frame */
 	double period;
 
 	/* In a replay. */
@@ -236,6 +243,8 @@ struct model_stage {
 	bool only_delays; /* it works on all the frames that it holds at once */
 	struct mean delay; /* the time for which it is set to hold each frame */
 	double input_share; /* the fraction of a source's visits spent waiting for the frame */
+	bool sleeps_first; /* it is a source whose thread sleeps for a fixed time before each frame
+			    */
 	bool syncs;
 	bool waits_for_clock; /* it did so in the recording */
 

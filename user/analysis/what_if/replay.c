@@ -29,11 +29,14 @@ static double queue_ready(struct replay *replay, const struct model_queue *queue
 		return queue == queue->join->queues && replay_join_is_ready(replay, queue->join) ?
 			       -1 :
 			       INFINITY;
+	if (queue->group->awaits_branches && queue->state.first &&
+	    queue->state.first->frame->references > 1)
+		return INFINITY;
 	if (!source)
 		return queue->state.first && queue->state.first->ready <= replay->now ?
 			       queue->state.first->ready :
 			       INFINITY;
-	if (source->state.due > replay->now)
+	if (source->state.due > replay->now || queue->group->awaited)
 		return INFINITY;
 	/* Files that share a thread are read in the proportions of the recording. */
 	return source->pace == PACE_FREE ?
@@ -187,8 +190,10 @@ static void replay_reset(struct replay *replay)
 		*resource =
 			(struct resource){ resource->count, resource->next, resource->time_slice };
 	for (struct thread_group *group = model->groups; group; group = group->next)
-		*group = (struct thread_group){ group->size, group->queues, group->next,
-						.first = INFINITY };
+		*group = (struct thread_group){
+			group->size,	    group->queues,	    group->next,
+			group->in_lockstep, group->awaits_branches, .first = INFINITY
+		};
 	for (struct model_queue *queue = model->queues; queue; queue = queue->next) {
 		queue->state = (struct queue_state){ 0 };
 		if (!queue->join)

@@ -14,6 +14,7 @@ struct replay_result {
 	const struct model_stage *late_sink; /* the last such sink, or NULL */
 	double clock_wait, pool_wait;
 	double cpu_work, cpu_wait; /* as in struct model */
+	const struct model_stage *clock; /* the stage that last waited for the clock, or NULL */
 	const struct model_stage *pool; /* the stage that last waited for a buffer, or NULL */
 };
 

@@ -83,6 +83,13 @@ struct replay_frame *replay_frame_new(struct replay *replay, double timestamp, b
 	return &object->frame;
 }
 
+void replay_frame_await(struct replay_frame *frame, struct thread_group *awaiter)
+{
+	frame->awaiter = awaiter;
+	if (awaiter)
+		awaiter->awaited++;
+}
+
 struct replay_frame *replay_frame_derive(struct replay *replay, const struct replay_frame *from,
 					 bool counts)
 {
@@ -92,6 +99,7 @@ struct replay_frame *replay_frame_derive(struct replay *replay, const struct rep
 		return NULL;
 	frame->created = from->created;
 	frame->duration = from->duration;
+	replay_frame_await(frame, from->awaiter);
 	return frame;
 }
 
@@ -100,9 +108,13 @@ struct item *replay_frame_put(struct replay *replay, struct replay_frame *frame)
 	struct outcome *outcome = &replay->result->outcome;
 	struct item *parts = frame->parts;
 
+	if (frame->awaiter && frame->references <= 2)
+		group_wake(replay, frame->awaiter, replay->now);
 	if (--frame->references)
 		return NULL;
 	replay_frame_return_buffer(replay, frame);
+	if (frame->awaiter)
+		frame->awaiter->awaited--;
 	for (struct item *part = parts; part; part = part->next)
 		part->frame->delivered = MAX(part->frame->delivered, frame->delivered);
 	if (frame->counts && replay_is_measuring(replay)) {

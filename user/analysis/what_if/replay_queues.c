@@ -108,5 +108,7 @@ struct item *replay_source_take(struct replay *replay, struct model_row *row)
 	frame = replay_frame_new(replay, timestamp, row->starts_frames);
 	if (frame && !row->has_pieces)
 		frame->duration = row->period;
+	if (frame && row->source_queue->group->in_lockstep)
+		replay_frame_await(frame, row->source_queue->group);
 	return replay_item_new(replay, frame, row);
 }

@@ -13,6 +13,7 @@ struct replay_frame {
 	bool counts; /* it counts in the outcome */
 	struct item *parts; /* the frames that it was mixed from */
 	const struct model_stage *pool; /* the stage whose pool its buffer is from, or NULL */
+	struct thread_group *awaiter; /* the thread in lockstep that waits for it, or NULL */
 };
 
 /* A reference to a frame that is on its way to or through a row. */

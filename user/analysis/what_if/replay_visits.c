@@ -71,6 +71,7 @@ static bool thread_wait_for_clock(struct replay *replay, struct replay_thread *t
 	}
 	if (due <= replay->now)
 		return true;
+	replay->result->clock = row->stage;
 	thread->wait = &replay->result->clock_wait;
 	replay_schedule(replay, &replay->timers, due, TIMER_THREAD, thread);
 	return false;

@@ -81,6 +81,10 @@ int what_if_request_add(struct what_if_request *request, const char *text, struc
 		return error_set(
 			error, -EINVAL,
 			"give a stage and a change, as in detect=2x, detect=8ms or detect=3workers");
+	if (strchr(text, '=') != sign && strchr(strchr(text, '='), ','))
+		return error_set(
+			error, -EINVAL,
+			"give a change of its own for each stage, by repeating the option");
 	if ((size_t)(sign - text) >= sizeof(change->stage))
 		return error_set(error, -EINVAL, "the stage's name is too long");
 	snprintf(change->stage, sizeof(change->stage), "%.*s", (int)(sign - text), text);

@@ -123,6 +123,7 @@ static int thread_take(struct totals *totals, const struct wait_graph *waits,
 		thread->observed += weight * waits->length;
 		thread->for_input +=
 			weight * (node->total.parts[PART_INPUT] + node->total.parts[PART_CLOCK]);
+		thread->for_stage += weight * node->total.parts[PART_STAGE];
 		thread->outside_work += weight * division_net(&place->division);
 	}
 	return err;

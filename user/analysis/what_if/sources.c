@@ -16,6 +16,8 @@
 /* A shorter gap is only the time that the source's loop takes. */
 #define SHORTEST_WAIT (100.0 * NS_PER_US)
 #define STEADIER 0.85
+/* Two rates that differ by less than this fraction are taken to be the same. */
+#define SAME_RATE 0.05
 
 /* The times from one of a source's frames to the next. */
 struct intervals {
@@ -85,22 +87,59 @@ static bool source_only_sleeps(const struct model *model, const struct model_row
 	       values_spread(intervals->idles, intervals->count) < STEADIER * spread;
 }
 
+static bool source_thread_sleeps(const struct model *model, const struct model_row *row)
+{
+	const struct model_thread *thread = thread_of(model, row->visits[0]->thread);
+
+	return thread->asleep > HELD_UP * thread->observed &&
+	       2 * thread->asleep / thread->observed > thread->idle / model->length;
+}
+
+/* The mean time from one of its frames to the next. */
+static double source_period(const struct model_row *row)
+{
+	return (visit_start(row->visits[row->count - 1]) - visit_start(row->visits[0])) /
+	       (double)MAX(row->count - 1, 1);
+}
+
+/*
+ * Whether the program sleeps until each frame of a file is due, as "ffmpeg -re" does. The rate that
+ * the file declares is that of one of its streams.
+ */
+static bool file_is_played_in_time(const struct model *model, const struct model_row *row)
+{
+	double declared = stage_facts(row->stage)->declared_fps / NS_PER_S;
+
+	for (const struct model_row *peer = row->stage->rows; peer; peer = peer->next_of_stage)
+		if (fabs(source_period(peer) * declared - 1) < SAME_RATE)
+			return source_thread_sleeps(model, row);
+	return false;
+}
+
 static void source_find_pace(const struct model *model, struct model_row *row,
 			     struct intervals *intervals)
 {
 	const struct node *node = row->stage->node;
 	const struct stage_facts *facts = &node->stage->facts;
-	double length = visit_start(row->visits[row->count - 1]) - visit_start(row->visits[0]);
+	double period = source_period(row), length = period * (double)(row->count - 1);
 
 	row->pace_is_known = true;
-	if (facts->liveness == LIVENESS_NOT_LIVE)
+	if (facts->liveness == LIVENESS_NOT_LIVE) {
+		if (file_is_played_in_time(model, row)) {
+			row->pace = PACE_RECORDED;
+			row->period = period;
+		}
 		return;
+	}
 	intervals_find(model, row, intervals);
 	if (intervals->held <= HELD_UP * length && !row->stage->pool) {
 		if (!node_is_live(node) && source_only_sleeps(model, row, intervals))
 			return;
 		row->pace = PACE_RECORDED;
-		row->period = length / (double)MAX(row->count - 1, 1);
+		row->period = period;
+		row->may_skip =
+			facts->declared_fps <= 0 && intervals->count &&
+			2 * values_quantile(intervals->idles, intervals->count, 0.5) < period;
 	} else if (facts->declared_fps > 0) {
 		row->pace = PACE_STEADY;
 		row->period = NS_PER_S / facts->declared_fps;
@@ -129,6 +168,7 @@ static void source_find_time_before(const struct model *model, struct model_row 
 {
 	const struct model_thread *thread = thread_of(model, row->visits[0]->thread);
 
+	row->stage->sleeps_first |= row->pace == PACE_FREE && source_thread_sleeps(model, row);
 	if (row->pace != PACE_FREE || row->stage->pool)
 		row->time_before.sum = 0;
 	else if (!thread_gaps_are_idle(model, thread))
@@ -171,6 +211,26 @@ static void queue_time_mixer(const struct model *model, struct model_queue *queu
 	queue->is_known = true;
 }
 
+/*
+ * A stage that is set to a lower rate than the cameras have keeps to that, even if so few frames
+ * reached it in the recording that it skipped none.
+ */
+static void stages_take_rates(const struct model *model)
+{
+	struct model_row *row;
+	double fastest = 0;
+
+	for (row = model->rows; row; row = row->next)
+		if (row->is_source && row->period > 0)
+			fastest = MAX(fastest, 1 / row->period);
+	for (row = model->rows; row; row = row->next) {
+		double rate = stage_facts(row->stage)->output_fps / NS_PER_S;
+
+		if (rate > 0 && rate < (1 - SAME_RATE) * fastest && !row->stage->holds)
+			row->rate = rate;
+	}
+}
+
 int model_find_sources(struct model *model)
 {
 	double *room = model_alloc(model, double, 2 * model->visit_count);
@@ -201,5 +261,6 @@ int model_find_sources(struct model *model)
 	for (struct model_queue *queue = model->queues; queue; queue = queue->next)
 		if (model->is_live && queue->join && stage_facts(queue->stage)->mixes)
 			queue_time_mixer(model, queue);
+	stages_take_rates(model);
 	return 0;
 }

@@ -2,6 +2,7 @@
 #include "analysis/what_if/what_if.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "analysis/finding.h"
@@ -237,6 +238,33 @@ static int stages_list(const struct graph *graph, const char *wanted, struct err
 	return -ENOENT;
 }
 
+static const struct node *change_first_node(const struct graph *graph,
+					    const struct what_if_change *change)
+{
+	for (size_t i = 0; i < graph->count; i++)
+		if (what_if_change_matches(change, graph->order[i]->name))
+			return graph->order[i];
+	return NULL;
+}
+
+/* Each name of a list such as "detect,track" must be known, or its part of the change is lost. */
+static int change_check_names(const struct graph *graph, const struct what_if_change *change,
+			      struct error *error)
+{
+	const struct node *node = change_first_node(graph, change);
+	struct what_if_change part = *change;
+
+	if (node && (strchr(node->name->module, ',') || strchr(node->name->process, ',')))
+		return 0;
+	for (const char *name = change->stage, *end; *name; name = end + !!*end) {
+		end = strchrnul(name, ',');
+		snprintf(part.stage, sizeof(part.stage), "%.*s", (int)(end - name), name);
+		if (!change_first_node(graph, &part))
+			return stages_list(graph, part.stage, error);
+	}
+	return 0;
+}
+
 static int request_choose_stages(const struct what_if_request *request,
 				 const struct stage_sets *sets, struct prediction *prediction,
 				 struct error *error)
@@ -246,7 +274,10 @@ static int request_choose_stages(const struct what_if_request *request,
 	for (const struct what_if_change *change = request->changes;
 	     change < request->changes + request->count; change++) {
 		const char *pipeline = NULL;
+		int err = change_check_names(graph, change, error);
 
+		if (err)
+			return err;
 		for (size_t i = 0; i < graph->count; i++) {
 			const struct stage_name *name = graph->order[i]->name;
 
@@ -260,8 +291,6 @@ static int request_choose_stages(const struct what_if_request *request,
 					prediction,
 					"These are nested spans, and not a pipeline's stages: no frame goes from one to the next.");
 		}
-		if (!pipeline)
-			return stages_list(graph, change->stage, error);
 	}
 	return 0;
 }

@@ -121,6 +121,17 @@ static __s64 element_delay(GstElement *element)
 	return buffers ? -1 : (__s64)(time + milliseconds * GST_MSECOND);
 }
 
+/* An element in the middle of a pipeline may limit the rate, as clocksync and videorate do. */
+static __u32 pacing_traits(GstElement *element)
+{
+	gboolean syncs = FALSE;
+
+	if (element->numsinkpads && object_has(element, "sync", G_TYPE_BOOLEAN))
+		g_object_get(element, "sync", &syncs, NULL);
+	return (syncs ? GST_TRAIT_SYNCS : 0) |
+	       (object_has(element, "drop-only", G_TYPE_BOOLEAN) ? GST_TRAIT_RESAMPLES : 0);
+}
+
 static void describe_mixer(GstElement *element, struct gst_element_info *info)
 {
 	guint64 latency = 0;
@@ -185,6 +196,7 @@ void describe_element(GstElement *element, GstObject *parent, enum occasion occa
 		info->delay = element_delay(element);
 		info->limits = element_limits(element);
 		info->traits |= app_traits(element);
+		info->traits |= element->numsrcpads ? pacing_traits(element) : 0;
 		describe_mixer(element, info);
 	}
 	if (is_numbered(element, info->name))

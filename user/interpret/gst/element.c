@@ -98,6 +98,8 @@ void gst_element_describe(struct gst_topology *topology, struct gst_element *ele
 	element->info.sink_pads = MAX(before.sink_pads, info->sink_pads);
 	/* Its properties cannot be read on every occasion. */
 	element->info.traits |= before.traits & (GST_TRAIT_LEAKY | GST_TRAIT_MIXES_PICTURES);
+	if (info->source_pads)
+		element->info.traits |= before.traits & (GST_TRAIT_SYNCS | GST_TRAIT_RESAMPLES);
 	element->info.pipe = info->pipe ?: before.pipe;
 	element->info.delay = info->delay ?: before.delay;
 	if (!info->limits.policy)

@@ -91,6 +91,19 @@ void gst_facts_note_rate(struct gst_topology *topology, const struct gst_link *l
 	fact_emit(topology, element->stage, NULL, FACT_RATE, link->rate);
 }
 
+void gst_facts_note_pacing(struct gst_topology *topology, const struct gst_link *link)
+{
+	struct gst_element *element = link->from->element;
+
+	if (topology->output->now < element->facts_due)
+		return;
+	element->facts_due = topology->output->now + REPEAT_PERIOD;
+	if (element->info.traits & GST_TRAIT_SYNCS)
+		fact_emit(topology, element->stage, NULL, FACT_SYNCS, 0);
+	if (element->info.traits & GST_TRAIT_RESAMPLES)
+		fact_emit(topology, element->stage, NULL, FACT_RESAMPLES, link->rate);
+}
+
 void gst_facts_note_gathering(struct gst_topology *topology, struct gst_element *queue)
 {
 	fact_emit(topology, queue->stage, NULL, FACT_GATHERS, 0);

@@ -23,6 +23,9 @@ void gst_facts_note_sink(struct gst_topology *topology, struct gst_element *sink
 /* A frame goes over @link, out of a decoder. Report the frame rate that the stream declares. */
 void gst_facts_note_rate(struct gst_topology *topology, const struct gst_link *link);
 
+/* A frame goes over @link, out of an element that keeps to the clock or to a rate. */
+void gst_facts_note_pacing(struct gst_topology *topology, const struct gst_link *link);
+
 /* @queue has taken more frames while its thread waited in a probe of the bin around it. */
 void gst_facts_note_gathering(struct gst_topology *topology, struct gst_element *queue);
 

@@ -317,6 +317,8 @@ static __always_inline void call_leave_element(struct gst_topology *topology,
 		gst_facts_note_store(topology, call->link);
 	else if (pad->element->behaviour.role == GST_ROLE_DECODER && call->link->rate)
 		gst_facts_note_rate(topology, call->link);
+	else if (pad->element->info.traits & (GST_TRAIT_SYNCS | GST_TRAIT_RESAMPLES))
+		gst_facts_note_pacing(topology, call->link);
 }
 
 /* A ghost pad hands on what it was given: all of a list, or one buffer of it at a time. */
