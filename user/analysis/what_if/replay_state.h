@@ -3,7 +3,7 @@
 #ifndef WHAT_IF_REPLAY_STATE_H
 #define WHAT_IF_REPLAY_STATE_H
 
-#include "analysis/what_if/replay.h"
+#include "analysis/what_if/model.h"
 #include "base/heap.h"
 
 struct replay_frame {
