@@ -48,6 +48,25 @@ test_the_sums_that_clang_and_pytorch_draw_as_spans_take_no_time() {
 	expect_match <(stagetrace report trace.json --all) 'PyTorch Profiler \(0\) +0 ns .* 1 +5.00 ms'
 }
 
+test_the_headers_that_clang_writes_as_async_spans_take_their_threads_time() {
+	cat >trace.json <<-'END'
+		[{"ph":"b","name":"Source","cat":"Source","id":0,"pid":7,"tid":7,"ts":1000},
+		{"ph":"e","name":"Source","cat":"Source","id":0,"pid":7,"tid":7,"ts":6000},
+		{"ph":"X","name":"ParseClass","pid":7,"tid":7,"ts":4000,"dur":3000},
+		{"ph":"X","name":"Frontend","pid":7,"tid":7,"ts":0,"dur":10000}]
+	END
+	stagetrace report trace.json --format json >report.json
+	expect_times Frontend:4:10 ParseClass:3:3 Source:3:5
+}
+
+test_all_shortens_no_name_of_a_process() {
+	cat >trace.json <<-'END'
+		[{"ph":"X","name":"MatMul","pid":"/gpu:0/stream:12 Compute","ts":0,"dur":5},
+		{"ph":"X","name":"MatMul","pid":"/gpu:0/stream:all Compute","ts":0,"dur":5}]
+	END
+	expect_match <(stagetrace report trace.json --all) '/gpu:0/stream:12 Compute +MatMul'
+}
+
 # calls_of FILE: from lines of PID LENGTH NAME, in us. Each is called 20 times.
 calls_of() {
 	awk '{ name = $0; sub(/^[^ ]+ [^ ]+ /, "", name)

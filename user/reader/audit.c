@@ -189,10 +189,11 @@ static void check_soundness(struct audit *audit, const struct trace_info *info, 
 			   units_count(damage->places).text);
 	else if (!is_json)
 		add_result(audit, true, "checksums", "every block is sound");
-	if (info->unusable_events || is_json)
-		add_result(audit, !info->unusable_events, "events", "%s make no sense",
-			   info->unusable_events ? units_count(info->unusable_events).text :
-						   "none");
+	if (info->unusable_events)
+		add_result(audit, false, "events", "%s make no sense",
+			   units_count(info->unusable_events).text);
+	else if (is_json)
+		add_result(audit, true, "events", "every one makes sense");
 	if (info->foreign_events)
 		add_result(audit, false, "events", "%s need a newer stagetrace",
 			   units_count(info->foreign_events).text);

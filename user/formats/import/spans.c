@@ -74,6 +74,16 @@ static bool is_summary(const struct chrome_event *event)
 		!strcmp(chrome_text(event, CHROME_pid), "Spans"));
 }
 
+/*
+ * clang 19 writes the time in each header as an async span, since those may cross the other spans.
+ * It is the thread's time all the same, and on a track of its own it would count twice.
+ */
+static bool is_header(const struct chrome_event *event)
+{
+	return !strcmp(chrome_text(event, CHROME_cat), "Source") &&
+	       !strcmp(chrome_text(event, CHROME_name), "Source");
+}
+
 static int site_get(struct spans *spans, const struct chrome_event *event, uint64_t pid_hash)
 {
 	const char *name = chrome_text(event, CHROME_name);
@@ -139,6 +149,7 @@ int spans_take(struct spans *spans, const struct chrome_event *from, struct span
 		return take_length(from, span);
 	span->is_async = phase != 'B' && phase != 'E';
 	span->stack = span->is_async ? async_stack(from, pid_hash) : tid_hash;
+	span->is_async = span->is_async && !is_header(from);
 	return 0;
 }
 

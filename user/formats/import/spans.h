@@ -42,7 +42,7 @@ struct span {
 	uint32_t thread;
 	uint32_t site : SPANS_SITE_BITS;
 	uint32_t part : 3;
-	uint32_t is_async : 1;
+	uint32_t is_async : 1; /* its time is not its thread's */
 	uint64_t index; /* in the file */
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "formats/report/span_text.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,12 +95,13 @@ static bool ranking_fill(struct ranking *ranking, const struct pipeline_summary 
 static void ranking_widen(struct ranking *ranking, const struct ranked *rows, size_t count,
 			  bool has_modules)
 {
+	int most = ranking->report->all ? INT_MAX : MODULE_COLUMNS;
+
 	for (const struct ranked *row = rows; row < rows + count; row++) {
 		ranking->name_width = MAX(ranking->name_width, text_width(row->process->name));
 		if (has_modules)
 			ranking->module_width =
-				MAX(ranking->module_width,
-				    MIN(text_width(row->module), MODULE_COLUMNS) + 2);
+				MAX(ranking->module_width, MIN(text_width(row->module), most) + 2);
 	}
 }
 
