@@ -249,6 +249,11 @@ test_the_gate_passes_frames_that_only_waited_for_a_busy_cpu() {
 	expect_worse 0 "$slow"'; if (k % 10 == 0) print at "us usage 1 400ms 5ms" | "sort -n >events"'
 }
 
+test_a_worse_p99_that_a_busy_cpu_may_explain_is_still_named() {
+	expect_worse 0 'if (k % 25 == 3) took[2] += 10000; if (k % 10 == 0) print at "us usage 1 400ms 5ms" | "sort -n >events"'
+	expect_match out 'rerun may differ: post'
+}
+
 test_the_gate_fails_a_new_or_a_longer_stall() {
 	expect_worse 1 'if (k == 300) took[1] = 1030000; if (k > 300) at += 1000000'
 	expect_match out '^! New\. Stall: infer'

@@ -371,14 +371,15 @@ static void judge(struct change *change, const struct entry *entry, const struct
 
 	change->judged = !isnan(old->mean.value) && !isnan(new->mean.value);
 	if (change->judged && !entry_is_queue(entry)) {
-		enum rise rise = latency_rise(old, new, margins);
+		enum rise usual = latency_rise(old, new, margins);
+		enum rise tail = tail_rise(old, new, margins);
 
-		if (rise == RISE_REAL)
+		if (usual == RISE_REAL)
 			change->faults |= CHANGE_LATENCY;
-		else if (tail_rises(old, new, margins))
+		else if (tail == RISE_REAL)
 			change->faults |= CHANGE_TAIL;
 		else
-			change->slight = rise == RISE_WITHIN_NOISE;
+			change->slight = usual != RISE_NONE || tail != RISE_NONE;
 	}
 	/* The rate of a span in another producer's trace is not a throughput. */
 	if (!entry_has(entry, STAGE_NESTED) &&

@@ -227,15 +227,17 @@ enum rise latency_rise(const struct measures *before, const struct measures *aft
 	return RISE_NONE;
 }
 
-bool tail_rises(const struct measures *before, const struct measures *after,
-		const struct margins *margins)
+enum rise tail_rise(const struct measures *before, const struct measures *after,
+		    const struct margins *margins)
 {
 	/* Whatever moves the median moves the tail with it. */
 	double noise = MAX(level_noise(before, after, LEVEL_TAIL, margins),
 			   level_noise(before, after, LEVEL_USUAL, margins));
 
-	return level_rises(before, after, LEVEL_TAIL, margins,
-			   noise + level_cpu_wait(LEVEL_TAIL, margins));
+	if (level_rises(before, after, LEVEL_TAIL, margins,
+			noise + level_cpu_wait(LEVEL_TAIL, margins)))
+		return RISE_REAL;
+	return level_rises(before, after, LEVEL_TAIL, margins, 0) ? RISE_WITHIN_NOISE : RISE_NONE;
 }
 
 bool rate_falls(const struct measures *before, const struct measures *after,

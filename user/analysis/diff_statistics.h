@@ -53,8 +53,8 @@ enum rise {
 
 enum rise latency_rise(const struct measures *before, const struct measures *after,
 		       const struct margins *margins);
-bool tail_rises(const struct measures *before, const struct measures *after,
-		const struct margins *margins);
+enum rise tail_rise(const struct measures *before, const struct measures *after,
+		    const struct margins *margins);
 bool rate_falls(const struct measures *before, const struct measures *after,
 		const struct margins *margins);
 bool drops_rise(const struct figures *before, const struct figures *after,
