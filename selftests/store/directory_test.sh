@@ -54,6 +54,26 @@ test_a_window_over_several_slices_skips_the_earlier_ones() {
 	expect_equal "$(grep -c damaged err)" 0
 }
 
+# As above, damage shows what is read.
+test_a_window_reads_on_to_a_later_slice_only_if_that_has_a_frame_from_the_window() {
+	local number back
+
+	mkdir dir
+	for back in 0:0 30:1; do
+		for number in 1 2 3 4 5 6; do
+			{
+				shop_script 4
+				echo '4s stop'
+			} | DUMP_REACH=1 DUMP_REACH_BACK=$((number == 6 ? ${back%:*} : 0)) DUMP_BOOT=boot \
+				DUMP_UPTIME=$((4 * number)) DUMP_LATER=$((4 * number)) make_dump >"dir/slice-0000000$number.stg"
+		done
+		scribble dir/slice-00000006.stg $(($(block_offset dir/slice-00000006.stg 1) + 70))
+		stagetrace report dir --to 2s --format json >report.json 2>err
+		expect_json report.json 'stage("detect").completed == 40'
+		expect_equal "$(grep -c damaged err)" "${back#*:}"
+	done
+}
+
 test_a_flight_dump_that_is_deleted_from_the_middle_is_missed() {
 	local number
 

@@ -5,6 +5,7 @@
  * escapes such as %20. DUMP_HOST, DUMP_BOOT and DUMP_OPTIONS in the environment describe it, and
  * DUMP_UPTIME and DUMP_LATER are seconds to add to its start on the two clocks. With DUMP_REACH,
  * it says that no frame stays open over a tick, so that a window skips the blocks before it.
+ * DUMP_REACH_BACK makes it say instead that its frames began up to that long before its start.
  * DUMP_CLOCK_ERROR is how far its wall clock may be off.
  *
  *   stage PIPELINE MODULE|- PROCESS [FLAGS]     stages count from 0
@@ -193,9 +194,11 @@ static struct clock_pair describe(void)
 	return info.start;
 }
 
-static int64_t nothing_is_open(void *context)
+static int64_t reach(void *context)
 {
-	return INT64_MAX;
+	const char *back = getenv("DUMP_REACH_BACK");
+
+	return back ? info.start.monotonic - length(back) : INT64_MAX;
 }
 
 int main(void)
@@ -205,11 +208,10 @@ int main(void)
 	struct error error;
 	char line[4096];
 
-	if (dump_writer_open(
-		    &writer, STDOUT_FILENO, &names, &info,
-		    &(struct dump_options){
-			    .wait = true, .reach = getenv("DUMP_REACH") ? nothing_is_open : NULL },
-		    &error))
+	if (dump_writer_open(&writer, STDOUT_FILENO, &names, &info,
+			     &(struct dump_options){ .wait = true,
+						     .reach = getenv("DUMP_REACH") ? reach : NULL },
+			     &error))
 		errx(1, "%s", error.text);
 	while (fgets(line, sizeof(line), stdin)) {
 		char *words[MAX_WORDS], none[1] = "";

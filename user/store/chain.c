@@ -361,7 +361,8 @@ static int64_t chain_reach(const struct chain *chain, const struct chain_file *f
 
 /*
  * A slice repeats the frames that are open at its start, but not those that had been taken for
- * dropped and yet end in it. So the reading starts where the oldest frame of the window began.
+ * dropped and yet end in it. So the reading starts where the oldest frame of the window began, and
+ * goes on to the last slice that may have a frame from before the window's end.
  */
 static int chain_focus(struct trace *trace, int64_t from, int64_t to, struct error *error)
 {
@@ -371,7 +372,8 @@ static int chain_focus(struct trace *trace, int64_t from, int64_t to, struct err
 	chain->to = to;
 	chain->next = chain_find(chain, from);
 	while (chain->past > chain->next + 2 &&
-	       chain->files[chain->past - 2].start - HOLD_BACK > to)
+	       chain->files[chain->past - 2].start - HOLD_BACK > to &&
+	       file_reach(chain, &chain->files[chain->past - 1], to).window >= to)
 		chain->past--;
 	for (size_t i = chain->next; from != INT64_MIN && i < chain->past; i++)
 		chain->from = MIN(chain->from, chain_reach(chain, &chain->files[i], from));
