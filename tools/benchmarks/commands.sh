@@ -25,7 +25,27 @@ usage() {
 # scrape STREAMS: prints the same for one scrape.
 scrape() {
 	stagetrace record --force -o scraped.stg --metrics-listen "127.0.0.1:$PORT" --metrics-streams 512 \
-		-- python3 "$ROOT/tools/benchmarks/scrape.py" "$PORT" "$1" 2>log
+		-- python3 "$ROOT/tools/benchmarks/live_view.py" "$1" "$PORT" 2>log
+	cat view
+}
+
+# top_table STREAMS: and for one table of `top`.
+top_table() {
+	stagetrace top --interval 100ms --streams -- python3 "$ROOT/tools/benchmarks/live_view.py" "$1" >log 2>&1
+	cat view
+}
+
+# operators EVENTS: Chrome JSON of whole spans with arguments, thread after thread.
+operators() {
+	awk -v events="$1" 'BEGIN {
+		printf "{\"traceEvents\":[{}"
+		for (i = 0; i < events; i++)
+			printf ",\n{\"ph\":\"X\",\"cat\":\"cpu_op\",\"name\":\"aten::op%d\",\"pid\":4711,\"tid\":%d," \
+				"\"ts\":%.3f,\"dur\":%.3f,\"args\":{\"External id\":%d,\"Sequence number\":%d}}",
+				rand() * 200, 8 * i / events, 4203669603187 + i % (events / 8) * 50 + rand() * 200,
+				rand() * 40, i, i / 7
+		print "]}"
+	}'
 }
 
 # row NAME COMMAND [SIZES]: COMMAND prints what usage() does, and has the size in $size.
@@ -61,10 +81,11 @@ peer_row() {
 }
 
 # The usual dump is a minute of 16 cameras in 8 stages, which is 384,000 events. The usual JSON has
-# 50,000 spans.
+# 50,000 spans. The dump with stacks, and CNStream's JSON, are a tenth as long as that dump.
 for size in $SIZES; do
 	mkdir "$size" "$size/slices" "$size/boards"
 	"$BIN/simulate" streams=16 frames=$((150 * size)) drops=1 >"$size/run.stg"
+	"$BIN/simulate" streams=$((size < 10 ? 2 : 16 * size / 10)) frames=1500 drops=1 >"$size/streams.stg"
 	"$BIN/simulate" streams=16 frames=$((15 * size)) stacks=1000 depth=20 >"$size/stacks.stg"
 	for ((i = 0; i < size; i++)); do
 		"$BIN/simulate" streams=16 frames=150 start=$((150 * i)) >"$size/slices/$i.stg"
@@ -73,6 +94,7 @@ for size in $SIZES; do
 		"$BIN/simulate" streams=16 frames=$((size < 10 ? 75 : 750)) board=$i >"$size/boards/$i.stg"
 	done
 	operators $((5000 * size)) >"$size/spans.json"
+	stagetrace export "$size/stacks.stg" --format cnstream -o "$size/cnstream.json"
 	gzip -1 -k "$size/spans.json"
 done
 
@@ -83,6 +105,7 @@ for options in --all --streams '--format json' '--format csv' '--format html' '-
 	'--what-if stage3=2x' '--last 5s' '--stream camera3.0'; do
 	command_row "report $options" "report \$size/run.stg $options"
 done
+command_row 'report, of 2, 16, 160 streams' 'report $size/streams.stg'
 command_row 'report with stacks' 'report $size/stacks.stg'
 command_row 'report --format folded' 'report $size/stacks.stg --format folded'
 command_row export 'export $size/run.stg'
@@ -98,14 +121,24 @@ peer_row 'jq length' 'jq length $size/spans.json'
 peer_row "Python's json.load()" "python3 -c 'import json, sys; json.load(open(sys.argv[1]))' \$size/spans.json"
 command_row 'report of gzipped JSON' 'report $size/spans.json.gz'
 peer_row 'gzip -t' 'gzip -t $size/spans.json.gz'
+command_row "report of CNStream's JSON" 'report $size/cnstream.json'
+command_row 'report of JSON, as html' 'report $size/spans.json --format html'
+command_row 'report of JSON, folded' 'report $size/spans.json --format folded'
 command_row 'export of JSON' 'export $size/spans.json'
+command_row 'diff of JSON' 'diff $size/spans.json $size/spans.json'
+command_row 'steps of JSON' 'steps $size/spans.json --step aten::op0'
 row 'the reader library' 'usage "$BIN/read_profile" $size/run.stg'
 if [[ -d $BUILD/lib/stagetrace-python ]]; then
 	PYTHONPATH=$BUILD/lib/stagetrace-python row "Python's stagetrace.report()" \
 		"usage python3 -c 'import stagetrace, sys; stagetrace.report(sys.argv[1])' \$size/run.stg"
 	REPEATS=1 row 'a scrape, of 2, 16, 160 streams' 'scrape $size' '2 16 160'
+	REPEATS=1 row "top's table, of the same" 'top_table $size' '2 16 160'
 fi
 command_row --version --version 1
 command_row doctor doctor 1
 command_row 'probes, of the command itself' 'probes "$BUILD/bin/stagetrace"' 1
+command_row 'cycles list' 'cycles list' 1
+command_row 'run -- true' 'run -- true' 1
 command_row 'record -- true' 'record --force -o true.stg -- true' 1
+REPEATS=1 measure 'the page of ten minutes' MB '<2' \
+	"stagetrace report 100/run.stg --format html | wc -c | awk '{ print \$1 / 1e6 }'"

@@ -117,19 +117,6 @@ rate() {
 	awk "BEGIN { print $1 / ($EPOCHREALTIME - $start) / 1e6 }"
 }
 
-# operators EVENTS: Chrome JSON of whole spans with arguments, thread after thread.
-operators() {
-	awk -v events="$1" 'BEGIN {
-		printf "{\"traceEvents\":[{}"
-		for (i = 0; i < events; i++)
-			printf ",\n{\"ph\":\"X\",\"cat\":\"cpu_op\",\"name\":\"aten::op%d\",\"pid\":4711,\"tid\":%d," \
-				"\"ts\":%.3f,\"dur\":%.3f,\"args\":{\"External id\":%d,\"Sequence number\":%d}}",
-				rand() * 200, 8 * i / events, 4203669603187 + i % (events / 8) * 50 + rand() * 200,
-				rand() * 40, i, i / 7
-		print "]}"
-	}'
-}
-
 # skip NAME REASON
 skip() {
 	printf '%-40s skipped: %s\n' "$1" "$2"

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""scrape.py PORT STREAMS: passes frames through 8 stages, and scrapes its parent, the recorder.
+"""live_view.py STREAMS [PORT]: passes frames through 8 stages, and times its parent, the recorder.
 
-Prints the CPU time that the recorder takes for a scrape in ms, and its peak memory in KiB.
+Prints the CPU time that the recorder takes for a view in ms, and its peak memory in KiB, to the
+file "view". A view is a scrape of PORT, or with none a table of `top --interval 100ms`.
 """
 
 import http.client
@@ -12,7 +13,8 @@ from pathlib import Path
 
 import stagetrace
 
-SCRAPES = 10
+VIEWS = 10
+TOP_INTERVAL = 0.1
 RECORDER = Path(f"/proc/{os.getppid()}")
 
 
@@ -27,7 +29,8 @@ def scrape(port: int) -> bytes:
 
 
 def main() -> None:
-    port, count = map(int, sys.argv[1:])
+    count = int(sys.argv[1])
+    port = int(sys.argv[2]) if sys.argv[2:] else None
     stages = [stagetrace.Stage("shop", f"stage{i}") for i in range(8)]
     streams = [stagetrace.Stream(f"camera{i}") for i in range(count)]
     for pts in range(10):
@@ -35,13 +38,18 @@ def main() -> None:
             for stage in stages:
                 with stage.frame(stream, pts):
                     pass
-    while b"stage7" not in scrape(port):
-        time.sleep(0.1)
+    # The recorder holds events back for a moment.
+    time.sleep(1)
+    if port and b"stage7" not in scrape(port):
+        sys.exit("the metrics have no frames")
     before = recorder_ms()
-    for _ in range(SCRAPES):
-        scrape(port)
+    for _ in range(VIEWS):
+        if port:
+            scrape(port)
+        else:
+            time.sleep(TOP_INTERVAL)
     peak = (RECORDER / "status").read_text().split("VmHWM:")[1].split()[0]
-    print((recorder_ms() - before) / SCRAPES, peak)
+    Path("view").write_text(f"{(recorder_ms() - before) / VIEWS} {peak}\n")
 
 
 main()
