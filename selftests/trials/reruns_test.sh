@@ -16,11 +16,12 @@ repeat() {
 }
 
 test_a_refusal_counts_against_the_nine_in_ten() {
-	{ repeat 9 'right 1 -2 30 0 same 1' && echo 'refused 2 why'; } >verdicts
+	{ repeat 9 'right 1 -2 30 0 same 1 -20' && echo 'refused 2 why'; } >verdicts
 	expect_status 0 judge what-if <verdicts
 	expect_match out '^Of 10 pipelines, 9 had both'
+	expect_match out '^With the rate of OVERALL .*: 0 had both'
 	expect_match out '^Error of the latency: median 30%'
-	echo 'wrong 3 40 - 0 other 40' >>verdicts
+	echo 'wrong 3 40 - 0 other 40 40' >>verdicts
 	expect_status 1 judge what-if <verdicts
 }
 

@@ -80,8 +80,8 @@ real_changes() {
 		--arg stages "^($(script_stages | cut -d ' ' -f 1 | paste -sd '|')|program)/"
 }
 
-# Prints "VERDICT SEED RATE_ERROR LATENCY_ERROR DROPS_ERROR NEXT RATE_ERROR_AS_MADE" and the figures.
-# Errors are in %.
+# Prints "VERDICT SEED RATE_ERROR LATENCY_ERROR DROPS_ERROR NEXT RATE_ERROR_AS_MADE ERROR_FROM_OVERALL"
+# and the figures. Errors are in %.
 compare() {
 	local made=()
 
@@ -101,7 +101,11 @@ compare() {
 		| ([$after[0].findings[] | select(.kind == "bottleneck")][0]) as $next
 		| (($said.bottleneck == $next.module_name)
 		   or ($next.cause == "shared" and any($next.chain[]; .module_name == $said.bottleneck))) as $same
-		| ($said.fps | off($real.fps)) as $rate
+		# The prediction is of the frames that get through every branch. OVERALL also counts those
+		# that had left one branch at the end and were still waiting in another, so take them off.
+		| ([$after[0].paths | group_by(.stream_name)[] | map(.ongoing) | max - min] | add // 0) as $waiting
+		| ($real.fps * (1 - $waiting / $real.completed)) as $fps
+		| ($said.fps | off($fps)) as $rate
 		# OVERALL ends at an appsink, and the prediction goes on through the program that reads it.
 		| ([$after[0].pipeline_profiles[].module_profiles[] | select(.module_name == "program")
 		    | .process_profiles[] | .latency * .completed / $real.completed] | add + $real.latency) as $latency
@@ -109,9 +113,10 @@ compare() {
 			[if ($rate | fabs) <= 10 and $same then "right" else "wrong" end, $trial,
 			 ($rate | short), ($said.latency | off($latency) | short),
 			 ($said.dropped_share | if . then (. - ($real.dropped // 0) / ($real.counter // 1)) * 100 else . end | short),
-			 if $same then "same" else "other" end, ($made[0].what_if.fps | off($real.fps) | short),
+			 if $same then "same" else "other" end, ($made[0].what_if.fps | off($fps) | short),
+			 ($said.fps | off($real.fps) | short),
 			 "\($what): \($said.recorded.fps | short) fps to \($said.fps | short) and \($said.bottleneck),",
-			 "really \($real.fps | short) and \($next.module_name)"] | join(" ") end'
+			 "really \($fps | short) and \($next.module_name)"] | join(" ") end'
 }
 
 # Fails unless nine in ten are right. A refusal counts as wrong.
@@ -124,6 +129,7 @@ tabulate() {
 		| ($all | map(select(.[0] == "right")) | length) as $right
 		| "Of \($all | length) pipelines, \($right) had both the rate within 10% and the same next bottleneck.",
 		  "The rate: \($told | map(select(.[2] | tonumber | fabs <= 10)) | length). The next bottleneck: \($told | map(select(.[5] == "same")) | length). Refused: \($all | map(select(.[0] == "refused")) | length).",
+		  "With the rate of OVERALL as the truth, whatever still waits in a branch: \($told | map(select(.[5] == "same" and (.[7] | tonumber | fabs <= 10))) | length) had both.",
 		  ($told | map(.[2]) | spread("Error of the rate"; "%")),
 		  ($told | map(.[6]) | spread("The same, given the times that the stages took in the rerun"; "%")),
 		  ($told | map(.[3]) | spread("Error of the latency"; "%")),
