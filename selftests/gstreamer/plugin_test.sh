@@ -186,6 +186,24 @@ test_a_muxer_is_busy_from_when_its_input_has_come() {
 	expect 'stage("mux") | 1000 / .capacity_fps | . > 0.005'
 }
 
+# A frame goes out when the other two cameras have a later one, so two in three wait for 100 ms. With
+# B-frames, which come in bursts, GStreamer's own log gives a mean of 53 ms.
+test_a_muxer_holds_each_camera_s_frame_for_the_next_of_the_others() {
+	local i cameras encoder
+
+	# x264enc adds 1,000 hours to the timestamps, which the muxer takes off again.
+	for encoder in identity 'x264enc tune=zerolatency threads=1'{,' bframes=2 b-adapt=false'}; do
+		cameras=()
+		rm -f run.stg
+		for i in 0 1 2; do
+			cameras+=("$(frames 15 "is-live=true timestamp-offset=$((i + 1))00000"),framerate=10/1 ! $encoder ! queue ! mux.video_$i")
+		done
+		profile through "matroskamux name=mux ! fakesink async=false" "${cameras[@]}"
+		expect_no_drops
+		expect 'stage("mux") | .completed == 45 and .latency > 30'
+	done
+}
+
 # The encoder is three pictures behind the sound, so the sound waits in the muxer and the pictures do not.
 test_a_muxer_that_gives_sound_the_time_of_pictures_times_each_by_itself() {
 	profile through "videotestsrc name=cam is-live=true num-buffers=15 ! video/x-raw,width=64,height=48,framerate=10/1 !" \

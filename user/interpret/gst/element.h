@@ -72,13 +72,13 @@ struct gst_pad {
 	struct gst_stream stream; /* of its latest frame */
 	uint64_t last_serial;
 	int64_t last_pts;
+	uint16_t last_memory;
 	bool has_packets; /* its buffers are RTP, RTCP or their handshake */
 	bool had_rtp;
 	struct gst_packet last_packet; /* the latest packet to pass this pad */
 
 	/* These are for a source pad. */
 	struct list senders;
-	uint16_t last_memory;
 	uint16_t demuxed_from; /* on a demuxer: the opening of the input that @stream came from */
 
 	/* These are for a sink pad. */
@@ -198,6 +198,7 @@ struct gst_element {
 	bool reports_uses; /* a mixer or a muxer for which GST_RECORD_USES names the inputs */
 	bool shares_times; /* a muxer that gives the frames of one input the time of another's */
 	bool batches;
+	int64_t exact_pts; /* the latest of a muxer's output times that an input had too, or zero */
 
 	struct gst_element_info info;
 };

@@ -431,6 +431,7 @@ struct gst_entry *gst_entry_add(struct gst_topology *topology, struct gst_pad *p
 	pad->frame_count += entry->counts;
 	pad->ended = false;
 	pad_note_pts(pad, buffer->pts);
+	pad->last_memory = buffer->memory;
 	pad->element->last_arrival = pad->last_arrival = entry->time;
 	pad->element->in_use = true;
 	if (!frame)
