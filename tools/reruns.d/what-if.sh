@@ -103,7 +103,7 @@ compare() {
 		   or ($next.cause == "shared" and any($next.chain[]; .module_name == $said.bottleneck))) as $same
 		# The prediction is of the frames that get through every branch. OVERALL also counts those
 		# that had left one branch at the end and were still waiting in another, so take them off.
-		| ([$after[0].paths | group_by(.stream_name)[] | map(.ongoing) | max - min] | add // 0) as $waiting
+		| ([$after[0].paths | group_by(.stream_name)[] | map(.completed + .dropped) | max - min] | add // 0) as $waiting
 		| ($real.fps * (1 - $waiting / $real.completed)) as $fps
 		| ($said.fps | off($fps)) as $rate
 		# OVERALL ends at an appsink, and the prediction goes on through the program that reads it.
