@@ -302,11 +302,11 @@ static void oversubscription_describe(struct finding *finding, const struct epis
 {
 	finding_say(
 		finding,
-		" The program oversubscribes its cores: it has %.3g, and on average %.1f threads that want one. Worker threads, such as a runtime's, are %u of those.",
+		" The program oversubscribes its cores: it has %.3g, and on average %.1f threads that want one. Worker threads, such as a codec's or a runtime's, are %u of those.",
 		profile->millicores / 1000.0, episode->demand / episode->time, episode->workers);
 	finding_advise(
 		finding,
-		"Give the runtimes fewer threads, so that all of them add up to the cores: intra_op_num_threads in ONNX Runtime, torch.set_num_threads(), INFERENCE_NUM_THREADS in OpenVINO, cv2.setNumThreads() or OMP_NUM_THREADS.");
+		"Use fewer worker threads, so that all of them add up to the cores. Set -threads in FFmpeg, threads or max-threads on a GStreamer codec, intra_op_num_threads in ONNX Runtime, torch.set_num_threads(), INFERENCE_NUM_THREADS in OpenVINO, cv2.setNumThreads() or OMP_NUM_THREADS.");
 }
 
 static void source_describe(struct finding *finding, const struct episode *episode,
