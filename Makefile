@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Userspace. docs/development.md lists the targets and the variables.
 
-VERSION := 0.2.0
+VERSION := 0.3.0
 ABI := 0
 
 O ?= build
