@@ -290,7 +290,8 @@ module.exports = {
 		expectNear(usual / slow, 8 / 50, 0.01);
 		await page.see('one("#flame select").focus()');
 		await page.press('End');
-		assert.match((await page.see('texts(".comparison p")'))[0], /They lose 42.0 ms in detect. They spend 42.0 ms more in collect_garbage/);
+		assert.match((await page.see('texts(".comparison p")'))[0],
+			/They lose 42.0 ms in detect. They spend 42.0 ms more in collect_garbage/);
 		await page.press('ArrowUp');
 		assert.deepEqual(await callShares(page), { show: 100, main: 100, paint: 100 });
 	},
