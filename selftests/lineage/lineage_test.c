@@ -355,6 +355,22 @@ TEST_F(paths, the_streams_come_back_after_a_batch)
 	EXPECT_EQ(FRAMES, figures(self, 0)->completed);
 }
 
+TEST_F(paths, a_batch_with_too_many_frames_to_follow_is_counted)
+{
+	uint32_t decode = stage(self, "decode"), detect = stage(self, "detect");
+
+	for (int batch = 0, key = 0; batch < 2; batch++) {
+		for (int i = 0; i < 256 + batch; i++, key++) {
+			visit(self, decode, "door", key, key, key + 0.1);
+			derive(self, "door", key, "batches", batch, key + 0.2);
+		}
+		visit(self, detect, "batches", batch, key - 0.5, key - 0.4);
+	}
+	ASSERT_STREQ("door decode>detect", paths(self));
+	EXPECT_EQ(2 * 256, figures(self, 0)->completed);
+	EXPECT_EQ(1, summary(self)->frames_past_inputs);
+}
+
 TEST_F(paths, a_link_back_from_the_batch_changes_nothing)
 {
 	for_each_period(k, t) {
@@ -507,6 +523,24 @@ TEST_F(paths, with_no_evidence_the_path_ends_and_says_so)
 	EXPECT_TRUE(summary(self)->paths[0].open_end && !summary(self)->paths[0].open_start);
 	EXPECT_TRUE(summary(self)->paths[1].open_start && !summary(self)->paths[1].open_end);
 	EXPECT_EQ(0, summary(self)->broken_links);
+}
+
+TEST_F(paths, a_frame_of_many_chunks_is_timed_from_the_first)
+{
+	uint32_t file = stage_in(self, "shop", "file", STAGE_TRACKED | STAGE_PIECES);
+	uint32_t parse = element(self, "shop", "parse", file),
+		 out = element(self, "shop", "out", parse);
+
+	for (int chunk = 0; chunk < 400; chunk++) {
+		visit(self, file, "file", chunk, chunk, chunk + 0.1);
+		pass(self, EVENT_SEND, file, "file", chunk, 500, chunk, 0);
+		pass(self, EVENT_RECEIVE, parse, "file:video", 0, 500, chunk, 0);
+	}
+	visit(self, parse, "file:video", 0, 499, 500);
+	visit(self, out, "file:video", 0, 500, 502);
+	ASSERT_EQ(1, summary(self)->path_count);
+	EXPECT_NEAR(502, figures(self, 0)->latency);
+	EXPECT_EQ(0, summary(self)->frames_past_inputs);
 }
 
 TEST_F(paths, frames_cut_from_chunks_are_timed_from_the_first_however_long_ago)

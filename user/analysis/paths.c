@@ -253,6 +253,7 @@ int paths_list(const struct profile *profile, struct summary *summary)
 
 	summary->broken_links = links_broken(profile->lineage.links);
 	summary->frames_past_paths = profile->paths->uncounted;
+	summary->frames_past_inputs = profile->lineage.cut_walks;
 	summary->paths = calloc(profile->paths->paths.count + 1, sizeof(*summary->paths));
 	if (!summary->paths)
 		return -ENOMEM;

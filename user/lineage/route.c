@@ -12,7 +12,8 @@
 
 /* These bound the work for one frame at a sink. */
 #define MAX_STEPS 16384
-#define MAX_INPUTS 256
+#define MAX_PARENTS 256
+#define MAX_INPUTS (MAX_PARENTS + 1) /* with the frame's own previous hop */
 #define MAX_SOURCES 1024
 #define MAX_CROSSINGS 16
 #define MAX_NESTING 8
@@ -21,6 +22,7 @@ struct walk {
 	struct lineage *lineage;
 	const struct hop *sink;
 	int steps;
+	bool is_cut; /* a limit has kept it from one of the frame's sources */
 	/* The hops at which the walk has left one frame for another, from the sink back. */
 	const struct hop *crossings[MAX_CROSSINGS];
 	size_t source_count;
@@ -146,8 +148,10 @@ static int arrive(struct walk *walk, struct position *at, struct hop *source)
 	for (size_t i = 0; i < walk->source_count; i++)
 		if (walk->sources[i] == source)
 			return 0;
-	if (walk->source_count == MAX_SOURCES)
+	if (walk->source_count == MAX_SOURCES) {
+		walk->is_cut = true;
 		return 0;
+	}
 	walk->sources[walk->source_count++] = source;
 	step_back(walk, at, source, NULL, false);
 	lineage->reach = MIN(lineage->reach, at->cursor);
@@ -200,25 +204,38 @@ static bool is_later_piece(const struct input *inputs, size_t count, const struc
  * camera. Only the parents that best match the frame that the walk came from are kept, so that one
  * camera's route does not lead to another camera.
  */
-static size_t inputs_find(const struct walk *walk, const struct position *at, const struct hop *hop,
+static size_t inputs_find(struct walk *walk, const struct position *at, const struct hop *hop,
 			  struct input inputs[MAX_INPUTS])
 {
 	const struct history *history = &walk->lineage->history;
 	struct hop *from = hop_at(history, hop->from);
 	const struct link *link;
 	size_t count = 0, kept = 0;
+	bool is_cut = false;
 	int best = 0;
 
 	for_each_parent(walk->lineage, link, hop) {
 		struct hop *parent = hop_at(history, link->parent);
 		int score = parent ? match_score(walk, at, parent) : -1;
 
-		if (score > best)
+		if (score < best)
+			continue;
+		if (score > best) {
+			best = score;
 			count = 0;
-		best = MAX(best, score);
-		if (score == best && count < MAX_INPUTS - 1)
+			is_cut = false;
+		}
+		if (count < MAX_PARENTS) {
 			inputs[count++] = (struct input){ parent, link->kind };
+		} else if (!(parent->site->vertex->flags & STAGE_PIECES)) {
+			is_cut = true;
+		} else if (inputs[count - 1].hop->site == parent->site &&
+			   inputs[count - 1].hop->begin > parent->begin) {
+			/* Of a large frame's packets, only the first is needed. */
+			inputs[count - 1] = (struct input){ parent, link->kind };
+		}
 	}
+	walk->is_cut |= is_cut;
 	for (size_t i = 0; i < count; i++)
 		if (!is_later_piece(inputs, count, inputs[i].hop))
 			inputs[kept++] = inputs[i];
@@ -318,16 +335,21 @@ static int walk_back(struct walk *walk, struct position *at, struct hop *hop)
 		step_back(walk, at, hop, from, false);
 		hop = from;
 	}
+	walk->is_cut = true;
 	return 0;
 }
 
 int routes_find(struct lineage *lineage, struct hop *sink)
 {
 	struct walk walk;
+	int err;
 
 	walk.lineage = lineage;
 	walk.sink = sink;
 	walk.steps = MAX_STEPS;
 	walk.source_count = 0;
-	return walk_back(&walk, &(struct position){ .cursor = sink->end }, sink);
+	walk.is_cut = false;
+	err = walk_back(&walk, &(struct position){ .cursor = sink->end }, sink);
+	lineage->cut_walks += walk.is_cut && window_holds(lineage->window, sink->end);
+	return err;
 }

@@ -127,6 +127,7 @@ struct lineage {
 	/* The earliest begin that bears on what has ended, since lineage_reach() was called. */
 	int64_t reach;
 	int64_t last_time;
+	uint64_t cut_walks; /* frames at a sink that had too many inputs to follow them all */
 
 	struct history {
 		void *memory;

@@ -195,6 +195,7 @@ struct summary {
 	uint64_t
 		broken_links; /* calls of stagetrace_link() that named a frame which no stage saw */
 	uint64_t frames_past_paths; /* frames that are in no path, because MAX_PATHS was reached */
+	uint64_t frames_past_inputs; /* frames with more inputs than can be followed back */
 	struct finding *findings; /* see analysis/finding.h */
 	size_t finding_count, finding_capacity;
 	struct prediction *what_if; /* or NULL; see analysis/what_if/what_if.h */

@@ -44,6 +44,8 @@ void paths_take_selected(struct summary *summary, struct summary *whole,
 {
 	summary->paths = whole->paths;
 	summary->broken_links = whole->broken_links;
+	summary->frames_past_paths = whole->frames_past_paths;
+	summary->frames_past_inputs = whole->frames_past_inputs;
 	for (size_t i = 0; i < whole->path_count; i++)
 		if (is_selected(filter, summary, &whole->paths[i]))
 			summary->paths[summary->path_count++] = whole->paths[i];

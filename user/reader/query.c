@@ -287,7 +287,7 @@ int query_profile(struct query *query, const struct query_extras *extras, struct
 		return 0;
 	}
 	summary_release_paths(summary);
-	summary->broken_links = 0;
+	summary->broken_links = summary->frames_past_paths = summary->frames_past_inputs = 0;
 	if (!hides_stages && (query_has_pipe(query) || query_take_whole_paths(query, summary)))
 		trace_remark(
 			&query->trace->info,

@@ -33,9 +33,10 @@ bool report_lacks_events(const struct report *report)
 {
 	return report->summary->lost_events || report->summary->uncounted_gaps ||
 	       report->summary->probe_gaps || report->summary->broken_links ||
-	       report->summary->frames_past_paths || report->info->unfinished ||
-	       report->info->damage.places || report->info->damage.uncounted ||
-	       *report->info->unfound || report->info->foreign_events || *report->info->remarks;
+	       report->summary->frames_past_paths || report->summary->frames_past_inputs ||
+	       report->info->unfinished || report->info->damage.places ||
+	       report->info->damage.uncounted || *report->info->unfound ||
+	       report->info->foreign_events || *report->info->remarks;
 }
 
 bool report_has_streams(const struct summary *summary)
@@ -128,6 +129,11 @@ void report_losses(FILE *out, const char *prefix, const struct trace_info *info,
 		    "There are more paths than a profile can hold, so %s frames are on none. "
 		    "Choose some with --stream or --pipeline.",
 		    units_count(summary->frames_past_paths).text);
+	if (summary->frames_past_inputs)
+		say(out, prefix,
+		    "%s %s made from more frames than can be followed back, so the paths lack some of those.",
+		    units_count(summary->frames_past_inputs).text,
+		    summary->frames_past_inputs == 1 ? "batch was" : "batches were");
 	if (info->foreign_events)
 		say(out, prefix, "%s events need a newer stagetrace, and were left out.",
 		    units_count(info->foreign_events).text);
