@@ -75,8 +75,9 @@ test_a_child_that_ends_among_more_mappings_than_the_kernel_can_report_is_marked(
 	expect_marked
 }
 
+# LeakSanitizer starts a process of its own at each exit, which would be one that ends unseen.
 test_so_many_mappings_leave_no_mark_if_no_process_ends_meanwhile() {
-	flood_unseen /usr/bin/python3 -ISc "import os, signal, sys
+	flood_unseen env LSAN_OPTIONS=detect_leaks=0 /usr/bin/python3 -ISc "import os, signal, sys
 os.kill(os.getppid(), signal.SIGSTOP)
 $FLOOD
 os.kill(os.getppid(), signal.SIGCONT)
@@ -109,7 +110,7 @@ test_a_targets_child_that_ends_before_it_is_found_is_marked() {
 }
 
 test_brief_children_that_report_to_the_recorder_leave_no_mark() {
-	stagetrace record -o run.stg -- sh -c 'for _ in $(seq 60); do "$0" 2 1 1 1 & done; wait' "$EMITTER"
+	stagetrace record -o run.stg -- env LSAN_OPTIONS=detect_leaks=0 sh -c 'for _ in $(seq 60); do "$0" 2 1 1 1 & done; wait' "$EMITTER"
 	expect_all_events 480
 }
 
