@@ -162,7 +162,7 @@ test_a_gate_with_nothing_to_compare_does_not_pass() {
 }
 
 test_check_passes_a_real_recording() {
-	stagetrace record -o run.stg --sample memory -- "$BUILD/selftests/library/scene" batches 5 2>err
+	stagetrace record -o run.stg --sample memory -- "$BUILD/selftests/library/scenario" batches 5 2>err
 	expect_status 0 stagetrace check run.stg
 	expect_match out '^ok +--sample memory +[1-9]'
 	expect_match out '^ok +the program +40 records'

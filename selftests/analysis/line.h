@@ -7,7 +7,7 @@
 #define SELFTESTS_ANALYSIS_LINE_H
 
 #include "interpret/wait_summer.h"
-#include "../profile/rig.h"
+#include "../profile/harness.h"
 
 #define TICK_MS 0.25
 #define TICKS_IN_SAMPLE 2000
@@ -55,7 +55,7 @@ struct line_thread {
 
 struct line_run {
 	const struct line *line;
-	struct rig *rig;
+	struct harness *harness;
 	struct wait_summer *summer;
 	int64_t now, next_frame;
 	double due;
@@ -83,11 +83,12 @@ static inline void line_emit(struct line_run *run, const struct line_thread *thr
 static inline void line_mark(struct line_run *run, const struct line_thread *thread,
 			     enum event_kind kind, const char *process, int64_t key)
 {
-	uint32_t stage = use_process(run->rig, run->line->stages[thread->at].name, process, 0);
+	uint32_t stage = use_process(run->harness, run->line->stages[thread->at].name, process, 0);
 
-	line_emit(run, thread,
-		  (struct event){
-			  .key = key, .stage = stage, .stream = run->rig->stream, .kind = kind });
+	line_emit(
+		run, thread,
+		(struct event){
+			.key = key, .stage = stage, .stream = run->harness->stream, .kind = kind });
 }
 
 /* It has waited since it came into its state. */
@@ -284,8 +285,8 @@ struct line_truth {
 	double fps, latency, dropped_share;
 };
 
-/* Run @line, and write its events to @rig. */
-static inline struct line_truth line_run(const struct line *line, struct rig *rig)
+/* Run @line, and write its events to @harness. */
+static inline struct line_truth line_run(const struct line *line, struct harness *harness)
 {
 	struct line_run *run = calloc(1, sizeof(*run));
 	struct line_truth truth;
@@ -293,10 +294,10 @@ static inline struct line_truth line_run(const struct line *line, struct rig *ri
 	if (!run)
 		abort();
 	run->line = line;
-	run->rig = rig;
+	run->harness = harness;
 	run->due = (double)ns(1000);
-	run->summer =
-		wait_summer_new(&rig->names, (struct event_sink){ profile_write, rig->profile });
+	run->summer = wait_summer_new(&harness->names,
+				      (struct event_sink){ profile_write, harness->profile });
 	for (int i = 0; line->stages[i].name; i++)
 		for (int j = 0; j < (i ? line->stages[i].workers : 1); j++)
 			run->threads[run->thread_count++] =

@@ -15,7 +15,7 @@
 
 FIXTURE(what_if)
 {
-	struct rig rig;
+	struct harness harness;
 	struct what_if_request request;
 	struct error error;
 	uint32_t millicores;
@@ -25,19 +25,19 @@ FIXTURE(what_if)
 FIXTURE_SETUP(what_if)
 {
 	memset(self, 0, sizeof(*self));
-	rig_open(&self->rig, WINDOW_ALL);
+	harness_open(&self->harness, WINDOW_ALL);
 	self->millicores = 64000;
 }
 
 FIXTURE_TEARDOWN(what_if)
 {
-	rig_close(&self->rig);
+	harness_close(&self->harness);
 }
 
 /* @changes are separated by spaces, and take the place of any earlier ones. */
 static int ask(FIXTURE_DATA(what_if) * self, const char *changes)
 {
-	struct what_if_input input = { self->rig.profile, &self->request, self->millicores };
+	struct what_if_input input = { self->harness.profile, &self->request, self->millicores };
 	char text[256], *rest = text;
 	int err = 0;
 
@@ -45,29 +45,29 @@ static int ask(FIXTURE_DATA(what_if) * self, const char *changes)
 	self->request.count = 0;
 	while (rest && !err)
 		err = what_if_request_add(&self->request, strsep(&rest, " "), &self->error);
-	pipeline(&self->rig);
-	err = err ?: what_if_answer(&input, &self->rig.summary, &self->error);
-	self->said = self->rig.summary.what_if;
+	pipeline(&self->harness);
+	err = err ?: what_if_answer(&input, &self->harness.summary, &self->error);
+	self->said = self->harness.summary.what_if;
 	return err;
 }
 
 static void record(FIXTURE_DATA(what_if) * self, const struct line *line)
 {
-	rig_close(&self->rig);
-	rig_open(&self->rig, WINDOW_ALL);
+	harness_close(&self->harness);
+	harness_open(&self->harness, WINDOW_ALL);
 	if (line->cores)
 		self->millicores = 1000 * line->cores;
-	line_run(line, &self->rig);
+	line_run(line, &self->harness);
 }
 
 static struct line_truth rerun(const struct line *line)
 {
 	struct line_truth truth;
-	struct rig rig;
+	struct harness harness;
 
-	rig_open(&rig, WINDOW_ALL);
-	truth = line_run(line, &rig);
-	rig_close(&rig);
+	harness_open(&harness, WINDOW_ALL);
+	truth = line_run(line, &harness);
+	harness_close(&harness);
 	return truth;
 }
 
@@ -285,7 +285,8 @@ TEST_F(what_if, a_slower_stage_becomes_the_bottleneck)
 	record(self, &line);
 	line.stages[2].ms = 50;
 	EXPECT_RATE("track=0.1x", &line, "track");
-	/* They would be quite different if its queue were short, and nothing shows that it is not.
+	/*
+	 * They would be quite different if its queue were short, and nothing shows that it is not.
 	 */
 	EXPECT_TRUE(isnan(self->said->predicted.latency));
 	EXPECT_TRUE(isnan(self->said->predicted.dropped_share));
@@ -367,7 +368,7 @@ TEST_F(what_if, a_bottleneck_says_what_fixing_it_can_gain)
 
 	record(self, &(struct line){ { CAMERA, { "detect", 40, 1, 4 }, { "track", 25, 1, 4 } } });
 	ASSERT_EQ(0, ask(self, "detect=1x"));
-	finding = self->rig.summary.findings;
+	finding = self->harness.summary.findings;
 	EXPECT_TRUE(WITHIN(0.01, 1000.0 / 25, finding->gain.fps));
 	EXPECT_STREQ("track", finding->gain.bottleneck);
 	EXPECT_TRUE(
@@ -378,16 +379,16 @@ TEST_F(what_if, a_bottleneck_says_what_fixing_it_can_gain)
 /* The outer stage takes 10 ms of its own, and waits 30 for the inner. */
 TEST_F(what_if, a_stage_that_calls_another_gains_what_that_does)
 {
-	struct rig *rig = &self->rig;
+	struct harness *harness = &self->harness;
 
-	rig->thread = 1;
+	harness->thread = 1;
 	for (int key = 0; key < 50; key++) {
-		use_stage(rig, "outer", 0);
-		begin(rig, key, 40 * key);
-		use_stage(rig, "inner", 0);
-		frame(rig, key, 40 * key + 5, 40 * key + 35);
-		use_stage(rig, "outer", 0);
-		end(rig, key, 40 * key + 39.99);
+		use_stage(harness, "outer", 0);
+		begin(harness, key, 40 * key);
+		use_stage(harness, "inner", 0);
+		frame(harness, key, 40 * key + 5, 40 * key + 35);
+		use_stage(harness, "outer", 0);
+		end(harness, key, 40 * key + 39.99);
 	}
 	ASSERT_EQ(0, ask(self, "inner=6x"));
 	EXPECT_TRUE(WITHIN(0.01, 1000.0 / 15, self->said->predicted.fps));
@@ -400,20 +401,20 @@ TEST_F(what_if, a_stage_that_calls_another_gains_what_that_does)
  * sink. */
 TEST_F(what_if, a_stage_that_looks_ahead_keeps_its_frames_for_as_many_others)
 {
-	struct rig *rig = &self->rig;
+	struct harness *harness = &self->harness;
 
-	rig->thread = 1;
+	harness->thread = 1;
 	for (int key = 0; key < 205; key++) {
-		use_stage(rig, "file", STAGE_OWN_TIME | STAGE_TRACKED);
-		begin(rig, key, 30 * key);
-		put(rig, EVENT_END, key, 30 * key + 20, 20);
-		use_stage(rig, "encode", STAGE_OWN_TIME | STAGE_TRACKED);
-		begin(rig, key, 30 * key + 20);
+		use_stage(harness, "file", STAGE_OWN_TIME | STAGE_TRACKED);
+		begin(harness, key, 30 * key);
+		put(harness, EVENT_END, key, 30 * key + 20, 20);
+		use_stage(harness, "encode", STAGE_OWN_TIME | STAGE_TRACKED);
+		begin(harness, key, 30 * key + 20);
 		if (key < 5)
 			continue;
-		put(rig, EVENT_END, key - 5, 30 * key + 29.98, 9.98);
-		use_stage(rig, "write", STAGE_OWN_TIME | STAGE_TRACKED);
-		frame(rig, key - 5, 30 * key + 29.98, 30 * key + 29.99);
+		put(harness, EVENT_END, key - 5, 30 * key + 29.98, 9.98);
+		use_stage(harness, "write", STAGE_OWN_TIME | STAGE_TRACKED);
+		frame(harness, key - 5, 30 * key + 29.98, 30 * key + 29.99);
 	}
 	ASSERT_EQ(0, ask(self, "file=5ms"));
 	EXPECT_TRUE(WITHIN(0.03, 1000.0 / 15, self->said->predicted.fps));
@@ -422,17 +423,17 @@ TEST_F(what_if, a_stage_that_looks_ahead_keeps_its_frames_for_as_many_others)
 }
 
 /* One thread reads a file that declares @rate for 1 ms, works for 4 and sleeps for 35. */
-static void record_sleeping_loop(struct rig *rig, int64_t rate)
+static void record_sleeping_loop(struct harness *harness, int64_t rate)
 {
 	struct line line = { { CAMERA } };
 	struct line_run *run = calloc(1, sizeof(*run));
 
 	if (!run)
 		abort();
-	*run = (struct line_run){
-		&line, rig,
-		wait_summer_new(&rig->names, (struct event_sink){ profile_write, rig->profile })
-	};
+	*run = (struct line_run){ &line, harness,
+				  wait_summer_new(
+					  &harness->names,
+					  (struct event_sink){ profile_write, harness->profile }) };
 	line.stages[1].name = "detect";
 	for (int key = 0; key < 100; key++) {
 		struct line_thread *thread = run->threads;
@@ -445,9 +446,9 @@ static void record_sleeping_loop(struct rig *rig, int64_t rate)
 				line_emit(run, thread,
 					  (struct event){ .fact = FACT_NOT_LIVE,
 							  .value = rate,
-							  .stage = use_process(rig, "capture",
+							  .stage = use_process(harness, "capture",
 									       "PROCESS", 0),
-							  .stream = rig->stream,
+							  .stream = harness->stream,
 							  .kind = EVENT_FACT });
 			run->now += ns(thread->at ? 4 : 1);
 			line_mark(run, thread, EVENT_END, "PROCESS", key);
@@ -468,39 +469,40 @@ static void record_sleeping_loop(struct rig *rig, int64_t rate)
 
 TEST_F(what_if, a_file_that_is_played_at_its_own_rate_keeps_to_that)
 {
-	record_sleeping_loop(&self->rig, 25000);
+	record_sleeping_loop(&self->harness, 25000);
 	/* Its sound declares no rate. */
-	use_stage(&self->rig, "capture", 0);
-	put(&self->rig, EVENT_FACT, FACT_NOT_LIVE, 4990, 0);
+	use_stage(&self->harness, "capture", 0);
+	put(&self->harness, EVENT_FACT, FACT_NOT_LIVE, 4990, 0);
 	ASSERT_EQ(0, ask(self, "detect=24ms"));
 	EXPECT_TRUE(WITHIN(0.02, 25, self->said->predicted.fps));
 }
 
 TEST_F(what_if, a_loop_with_a_fixed_sleep_slows_down_with_its_work)
 {
-	record_sleeping_loop(&self->rig, 60000);
+	record_sleeping_loop(&self->harness, 60000);
 	ASSERT_EQ(0, ask(self, "detect=24ms"));
 	EXPECT_TRUE(WITHIN(0.02, 1000.0 / 60, self->said->predicted.fps));
 	EXPECT_STREQ("the pace of its sources", self->said->limit);
 }
 
-/* A thread for each frame could take them all at once, and something unseen lets in one at a time.
+/*
+ * A thread for each frame could take them all at once, and something unseen lets in one at a time.
  */
 TEST_F(what_if, a_replay_that_does_not_give_the_recording_back_predicts_nothing)
 {
-	struct rig *rig = &self->rig;
+	struct harness *harness = &self->harness;
 
 	for (int key = 0; key < 50; key++) {
-		rig->thread = 1;
-		use_stage(rig, "file", 0);
+		harness->thread = 1;
+		use_stage(harness, "file", 0);
 		if (!key)
-			put(rig, EVENT_FACT, FACT_NOT_LIVE, 0, 0);
-		frame(rig, key, key, key + 0.9);
+			put(harness, EVENT_FACT, FACT_NOT_LIVE, 0, 0);
+		frame(harness, key, key, key + 0.9);
 	}
 	for (int key = 0; key < 50; key++) {
-		rig->thread = 2 + key;
-		use_stage(rig, "detect", 0);
-		frame(rig, key, 100 + 100 * key, 140 + 100 * key);
+		harness->thread = 2 + key;
+		use_stage(harness, "detect", 0);
+		frame(harness, key, 100 + 100 * key, 140 + 100 * key);
 	}
 	ASSERT_EQ(0, ask(self, "detect=2x"));
 	EXPECT_TRUE(strstr(self->said->refusal, "Replayed with no change"));
@@ -527,7 +529,7 @@ TEST_F(what_if, too_few_frames_predict_nothing)
 TEST_F(what_if, frames_before_a_loss_of_events_are_not_replayed)
 {
 	record(self, &(struct line){ { CAMERA, { "detect", 40 } }, .seconds = 2 });
-	gap(&self->rig, DOMAIN_MEMORY, 10, 3000, 3001);
+	gap(&self->harness, DOMAIN_MEMORY, 10, 3000, 3001);
 	ASSERT_EQ(0, ask(self, "detect=2x"));
 	EXPECT_TRUE(strstr(self->said->refusal, "since events were last lost"));
 }

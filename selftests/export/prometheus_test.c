@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Prometheus keeps one of two series with equal labels, and node_exporter refuses the whole file.
+/*
+ * Prometheus keeps one of two series with equal labels, and node_exporter refuses the whole file.
  */
 #include "formats/prometheus.h"
 

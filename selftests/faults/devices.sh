@@ -9,7 +9,7 @@ GUEST=${GUEST:-x86_64}
 # devices_boot SCRIPT DIRECTORY
 devices_boot() {
 	cat "$ROOT/selftests/faults/devices_inside.sh" "$1" >"$1.whole"
-	EXTRA=$STRIKE_SO TIME_LIMIT=$((300 + 30 * $(wc -l <"$1"))) CHECKS='' \
+	EXTRA=$INJECT_SO TIME_LIMIT=$((300 + 30 * $(wc -l <"$1"))) CHECKS='' \
 		"$ROOT/tools/guests/run" "$GUEST" "$1.whole" "$2" >"$1.log"
 }
 
@@ -36,7 +36,7 @@ devices_judge_report() {
 	fi
 }
 
-# devices_try FAULT CAUSES [STRIKE...]
+# devices_try FAULT CAUSES [INJECT...]
 devices_try() {
 	local at length life lives=() buffer options
 
@@ -52,7 +52,7 @@ devices_try() {
 	CASE+=", $DRIVER $buffer $options ${*:3}"
 	if [[ -n ${SCRIPT:-} ]]; then
 		echo "trial ${PWD##*/} $1 $at $length $DRIVER '${lives[*]}'" \
-			"${3:+env LD_PRELOAD=/bin/strike.so STRIKE=\"${*:3}\"}" \
+			"${3:+env LD_PRELOAD=/bin/inject.so INJECT=\"${*:3}\"}" \
 			"stagetrace record --devices all --buffer $buffer $options" >>"$SCRIPT"
 		return
 	fi

@@ -9,7 +9,7 @@
 #   refused  status 1, with a message that names the cause
 
 EMITTER=$BUILD/selftests/faults/emitter
-STRIKE_SO=$BUILD/selftests/faults/strike.so
+INJECT_SO=$BUILD/selftests/faults/inject.so
 # The warnings of a trace that is incomplete.
 MARKS='no end|nothing in it|At least|unknown number|unrecorded|not in place'
 export ASAN_OPTIONS=verify_asan_link_order=0:exitcode=99 UBSAN_OPTIONS=exitcode=99
@@ -38,17 +38,17 @@ pause() {
 	sleep "$1e-3"
 }
 
-# strike WORD...: leaves in STRUCK a prefix for the command that is to suffer it.
-strike() {
-	STRUCK=(env "LD_PRELOAD=$STRIKE_SO" "STRIKE=$*")
+# inject WORD...: leaves in INJECTOR a prefix for the command that is to suffer it.
+inject() {
+	INJECTOR=(env "LD_PRELOAD=$INJECT_SO" "INJECT=$*")
 	CASE+=", $*"
 }
 
-# strike_program WORD...: the same, around the program and beside the library that it is given.
-strike_program() {
+# inject_into_program WORD...: the same, around the program and beside the library that it is given.
+inject_into_program() {
 	CASE+=", $*"
 	# shellcheck disable=SC2016 # expanded by that shell
-	AROUND_PROGRAM=(env "STRIKE=$*" sh -c 'LD_PRELOAD=$0:${LD_PRELOAD:-} exec "$@"' "$STRIKE_SO")
+	AROUND_PROGRAM=(env "INJECT=$*" sh -c 'LD_PRELOAD=$0:${LD_PRELOAD:-} exec "$@"' "$INJECT_SO")
 }
 
 # judge_refusal STATUS FILE CAUSES

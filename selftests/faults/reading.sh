@@ -135,7 +135,7 @@ reading_draw() {
 	read -ra JOB <<<"$task $STOCK/${traces/ / $STOCK/}"
 	EXPECTED=$STOCK/${task// /_}_${traces//[ .]/_}
 	[[ ! -e $EXPECTED ]] || return 0
-	LD_PRELOAD=$STRIKE_SO STRIKE=census stagetrace "${JOB[@]}" -o "$EXPECTED" 2>log || wrong "$(<log)"
+	LD_PRELOAD=$INJECT_SO INJECT=census stagetrace "${JOB[@]}" -o "$EXPECTED" 2>log || wrong "$(<log)"
 	mv census "$EXPECTED.census"
 }
 
@@ -162,8 +162,8 @@ trial_reader_allocation() {
 	reading_draw
 	draw number 1 "$(<"$EXPECTED.census")"
 	pick count 1 1 3 1000000
-	strike allocation "$number" "$count"
-	read_and_judge 'memory|Resource temporarily' "${STRUCK[@]}"
+	inject allocation "$number" "$count"
+	read_and_judge 'memory|Resource temporarily' "${INJECTOR[@]}"
 }
 
 trial_reader_memory() {
@@ -202,9 +202,9 @@ trial_kill_reader() {
 
 	reading_draw
 	draw at 0 20000
-	strike kill "$at"
+	inject kill "$at"
 	OUTCOME=refused
-	("${STRUCK[@]}" stagetrace "${JOB[@]}" -o result || true) 2>log
+	("${INJECTOR[@]}" stagetrace "${JOB[@]}" -o result || true) 2>log
 	[[ -e result ]] || return 0
 	cmp -s result "$EXPECTED" || wrong "part of a result"
 	OUTCOME=exact

@@ -126,7 +126,7 @@ record_and_judge() {
 	((STATUS != 1)) || OUTCOME=refused
 }
 
-# stops_draw STRIKE: up to four, of up to 0.25 s or more, which is longer than the merge waits.
+# stops_draw INJECT: up to four, of up to 0.25 s or more, which is longer than the merge waits.
 stops_draw() {
 	local count at length stops=()
 
@@ -148,8 +148,8 @@ trial_kill_recorder() {
 
 	recording_draw
 	draw at 0 $((300000 * SLOWNESS))
-	strike kill "$at"
-	AROUND_RECORDER=("${STRUCK[@]}") KILLED=recorder MAY_MISS=1
+	inject kill "$at"
+	AROUND_RECORDER=("${INJECTOR[@]}") KILLED=recorder MAY_MISS=1
 	record_and_judge
 }
 
@@ -160,9 +160,9 @@ trial_restart_recorder() {
 	recording_draw
 	TARGET=attach ARCHIVE=slices KILLED=first
 	draw at 0 $((100000 * SLOWNESS))
-	strike kill "$at"
+	inject kill "$at"
 	# shellcheck disable=SC2016 # expanded by that shell
-	AROUND_RECORDER=(sh -c '"$@"; shift 3; exec "$@"' - "${STRUCK[@]}")
+	AROUND_RECORDER=(sh -c '"$@"; shift 3; exec "$@"' - "${INJECTOR[@]}")
 	record_and_judge
 }
 
@@ -173,15 +173,15 @@ trial_tear_write() {
 	draw write 1 4
 	[[ $ARCHIVE == dump ]] || draw write 1 20
 	draw percent 0 100
-	strike tear "$write" "$percent"
-	AROUND_RECORDER=("${STRUCK[@]}") KILLED=recorder MAY_MISS=1
+	inject tear "$write" "$percent"
+	AROUND_RECORDER=("${INJECTOR[@]}") KILLED=recorder MAY_MISS=1
 	record_and_judge
 }
 
 trial_stop_recorder() {
 	recording_draw
-	stops_draw strike
-	AROUND_RECORDER=("${STRUCK[@]}")
+	stops_draw inject
+	AROUND_RECORDER=("${INJECTOR[@]}")
 	record_and_judge
 }
 
@@ -199,14 +199,14 @@ trial_kill_program() {
 
 	recording_draw
 	draw at 0 $((200000 * SLOWNESS))
-	strike_program kill "$at"
+	inject_into_program kill "$at"
 	KILLED=program
 	record_and_judge
 }
 
 trial_stop_program() {
 	recording_draw
-	stops_draw strike_program
+	stops_draw inject_into_program
 	record_and_judge
 }
 
@@ -238,8 +238,8 @@ trial_fail_disk() {
 	recording_draw
 	draw write 1 4
 	[[ $ARCHIVE == dump ]] || draw write 1 20
-	strike eio "$write"
-	AROUND_RECORDER=("${STRUCK[@]}") CAUSES='Input/output error'
+	inject eio "$write"
+	AROUND_RECORDER=("${INJECTOR[@]}") CAUSES='Input/output error'
 	record_and_judge
 }
 
@@ -296,7 +296,7 @@ trial_recorder_allocation() {
 	pick number 100 250 500 1000
 	draw number 1 "$number"
 	pick count 1 1 3 1000000
-	strike allocation "$number" "$count"
-	AROUND_RECORDER=("${STRUCK[@]}") CAUSES='memory|Resource temporarily' MAY_MISS=1
+	inject allocation "$number" "$count"
+	AROUND_RECORDER=("${INJECTOR[@]}") CAUSES='memory|Resource temporarily' MAY_MISS=1
 	record_and_judge
 }

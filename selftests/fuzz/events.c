@@ -114,7 +114,8 @@ static void require_same(int fd, const struct event *written, size_t count)
 		for (int i = 0; i < got; i++, written++) {
 			struct event event = events[i];
 
-			/* A dump names only the streams that have events, so their ids may differ.
+			/*
+			 * A dump names only the streams that have events, so their ids may differ.
 			 */
 			if (event_has_stream(&event)) {
 				require(!strcmp(trace->names.streams[event.stream],

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* A program or a script, which the preloaded library looks at before it lets a child load it too.
+/*
+ * A program or a script, which the preloaded library looks at before it lets a child load it too.
  */
 #include "base/program.h"
 

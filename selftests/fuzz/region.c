@@ -25,7 +25,7 @@
 #define NAMED 4 /* stages, and streams */
 #define START (1000 * NS_PER_S)
 
-struct scene {
+struct scenario {
 	int fd;
 	struct region *region;
 	struct chunk *chunks[THREADS];
@@ -41,14 +41,15 @@ struct scene {
 	struct live live;
 };
 
-static void region_make(struct scene *scene)
+static void region_make(struct scenario *scenario)
 {
 	struct region *region;
 
-	scene->fd = memfd_create(REGION_NAME, MFD_ALLOW_SEALING);
-	require(!ftruncate(scene->fd, region_size(CHUNKS)) &&
-		!fcntl(scene->fd, F_ADD_SEALS, F_SEAL_SHRINK));
-	region = mmap(NULL, region_size(CHUNKS), PROT_READ | PROT_WRITE, MAP_SHARED, scene->fd, 0);
+	scenario->fd = memfd_create(REGION_NAME, MFD_ALLOW_SEALING);
+	require(!ftruncate(scenario->fd, region_size(CHUNKS)) &&
+		!fcntl(scenario->fd, F_ADD_SEALS, F_SEAL_SHRINK));
+	region = mmap(NULL, region_size(CHUNKS), PROT_READ | PROT_WRITE, MAP_SHARED, scenario->fd,
+		      0);
 	require(region != MAP_FAILED);
 	region->magic = REGION_MAGIC;
 	region->version = REGION_VERSION;
@@ -61,7 +62,7 @@ static void region_make(struct scene *scene)
 		region->stages[i].module[0] = region->streams[i].name[0] = (char)('a' + i);
 		region->streams[i].first = STREAM_ANY_SERIAL;
 	}
-	scene->region = region;
+	scenario->region = region;
 }
 
 static struct chunk *chunk_take(struct region *region)
@@ -75,32 +76,32 @@ static struct chunk *chunk_take(struct region *region)
 	return index < CHUNKS ? region_chunk(region, index) : NULL;
 }
 
-static void emit(struct scene *scene, unsigned int thread, struct record record)
+static void emit(struct scenario *scenario, unsigned int thread, struct record record)
 {
-	struct chunk *chunk = scene->chunks[thread];
+	struct chunk *chunk = scenario->chunks[thread];
 
 	if (!chunk) {
-		chunk = chunk_take(scene->region);
+		chunk = chunk_take(scenario->region);
 		if (!chunk) {
-			scene->region->lost.count++;
+			scenario->region->lost.count++;
 			return;
 		}
-		*chunk = (struct chunk){ .thread = thread + 1, .sequence = scene->sequence++ };
-		scene->counts[thread] = 0;
+		*chunk = (struct chunk){ .thread = thread + 1, .sequence = scenario->sequence++ };
+		scenario->counts[thread] = 0;
 	}
-	chunk->records[scene->counts[thread]] = record;
-	chunk->count = ++scene->counts[thread];
-	scene->chunks[thread] = chunk->count < CHUNK_RECORDS ? chunk : NULL;
+	chunk->records[scenario->counts[thread]] = record;
+	chunk->count = ++scenario->counts[thread];
+	scenario->chunks[thread] = chunk->count < CHUNK_RECORDS ? chunk : NULL;
 }
 
-static struct record take_record(struct scene *scene, struct cursor *in)
+static struct record take_record(struct scenario *scenario, struct cursor *in)
 {
 	uint8_t kind = cursor_byte(in), flags = cursor_byte(in), place = cursor_byte(in);
 	struct record record = { .stream = place / 8 % 8 + place / 64 * STREAM_NEXT_SERIAL,
 				 .tag = RECORD_TAG(kind & 0x8f, flags, place % 8) };
 
-	scene->now += cursor_byte(in) * 100 * NS_PER_US;
-	record.time = scene->now;
+	scenario->now += cursor_byte(in) * 100 * NS_PER_US;
+	record.time = scenario->now;
 	record.key = take_number(in);
 	record.arg = take_number(in);
 	if (RECORD_KIND(record.tag) == RECORD_SPAN)
@@ -108,24 +109,25 @@ static struct record take_record(struct scene *scene, struct cursor *in)
 	return record;
 }
 
-static void emit_description(struct scene *scene, unsigned int thread,
+static void emit_description(struct scenario *scenario, unsigned int thread,
 			     const union gst_description *description, uint8_t kind, uint32_t id)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(description->chunks); i++) {
 		const struct gst_chunk *chunk = &description->chunks[i];
 
 		if (chunk->key || chunk->id || chunk->arg)
-			emit(scene, thread,
-			     (struct record){ .time = scene->now,
+			emit(scenario, thread,
+			     (struct record){ .time = scenario->now,
 					      .key = chunk->key,
 					      .arg = chunk->arg,
 					      .stream = chunk->id,
 					      .tag = RECORD_TAG(GST_RECORD_CHUNK, 0, i) });
 	}
-	emit(scene, thread, (struct record){ .time = scene->now, .stream = id, .tag = kind });
+	emit(scenario, thread, (struct record){ .time = scenario->now, .stream = id, .tag = kind });
 }
 
-static struct gst_end_info emit_end(struct scene *scene, unsigned int thread, struct cursor *in)
+static struct gst_end_info emit_end(struct scenario *scenario, unsigned int thread,
+				    struct cursor *in)
 {
 	uint8_t who = cursor_byte(in), what = cursor_byte(in);
 	union gst_description description = { .element = gst_kinds[what % ARRAY_SIZE(gst_kinds)] };
@@ -135,31 +137,31 @@ static struct gst_end_info emit_end(struct scene *scene, unsigned int thread, st
 	description.element.process = 1;
 	description.element.pipe = who / 128;
 	description.element.name[0] = (char)('a' + who % 8);
-	emit_description(scene, thread, &description, GST_RECORD_ELEMENT, 0);
+	emit_description(scenario, thread, &description, GST_RECORD_ELEMENT, 0);
 	return (struct gst_end_info){ .element = who % 8,
 				      .ghost = who / 8 % 4 == 3,
 				      .pad = { '_', (char)('0' + who / 32 % 4) } };
 }
 
 /* No mutation would come upon a whole description of a link. */
-static void emit_link(struct scene *scene, unsigned int thread, struct cursor *in)
+static void emit_link(struct scenario *scenario, unsigned int thread, struct cursor *in)
 {
 	union gst_description description = { .link.process = 1 };
 	uint8_t id;
 
-	description.link.from = emit_end(scene, thread, in);
-	description.link.to = emit_end(scene, thread, in);
+	description.link.from = emit_end(scenario, thread, in);
+	description.link.to = emit_end(scenario, thread, in);
 	id = cursor_byte(in);
 	description.link.traits = id / 8;
-	emit_description(scene, thread, &description, GST_RECORD_LINK, id % 8);
+	emit_description(scenario, thread, &description, GST_RECORD_LINK, id % 8);
 }
 
-static void keep(struct scene *scene, struct cursor *in)
+static void keep(struct scenario *scenario, struct cursor *in)
 {
-	struct region *region = scene->region;
+	struct region *region = scenario->region;
 
 	region->kept[region->kept_count++ % REGION_KEPT] =
-		(struct region_kept){ .ready = 1, .record = take_record(scene, in) };
+		(struct region_kept){ .ready = 1, .record = take_record(scenario, in) };
 }
 
 static void scribble(struct region *region, struct cursor *in)
@@ -188,94 +190,95 @@ static void scribble(struct region *region, struct cursor *in)
 
 static int store(void *context, const struct event *events, size_t count)
 {
-	struct scene *scene = context;
+	struct scenario *scenario = context;
 
-	require_storable(&scene->names, events, count);
-	return live_write(&scene->live, events, count);
+	require_storable(&scenario->names, events, count);
+	return live_write(&scenario->live, events, count);
 }
 
-static void pass(struct scene *scene, bool last)
+static void pass(struct scenario *scenario, bool last)
 {
-	const struct event_sink sink = { merge_write, &scene->merge };
-	struct region_context *context = &scene->context;
-	int64_t limit = scene->now - 10 * NS_PER_MS;
+	const struct event_sink sink = { merge_write, &scenario->merge };
+	struct region_context *context = &scenario->context;
+	int64_t limit = scenario->now - 10 * NS_PER_MS;
 
-	context->now = scene->now;
-	clock_map_add(&context->clock, (struct clock_sample){ scene->now, scene->now });
-	if (scene->reader) {
-		require(!region_reader_scan(scene->reader));
-		require(!region_reader_drain(scene->reader, &sink));
-		python_probes_read(&(struct python_probes){ 0 }, scene->reader->region,
-				   &scene->reader->stages_seen);
-		require(!last || !region_reader_close_streams(scene->reader, &sink));
+	context->now = scenario->now;
+	clock_map_add(&context->clock, (struct clock_sample){ scenario->now, scenario->now });
+	if (scenario->reader) {
+		require(!region_reader_scan(scenario->reader));
+		require(!region_reader_drain(scenario->reader, &sink));
+		python_probes_read(&(struct python_probes){ 0 }, scenario->reader->region,
+				   &scenario->reader->stages_seen);
+		require(!last || !region_reader_close_streams(scenario->reader, &sink));
 	}
 	require(!region_context_flush(context, &sink));
-	require(!merge_flush(&scene->merge, scene->now, last ? INT64_MAX : limit,
-			     &(struct event_sink){ gst_interpreter_write, scene->gst }));
-	require(!last || !gst_interpreter_finish(scene->gst, scene->now));
-	require(!live_advance(&scene->live, limit));
+	require(!merge_flush(&scenario->merge, scenario->now, last ? INT64_MAX : limit,
+			     &(struct event_sink){ gst_interpreter_write, scenario->gst }));
+	require(!last || !gst_interpreter_finish(scenario->gst, scenario->now));
+	require(!live_advance(&scenario->live, limit));
 }
 
 /* With an odd @choice, the last recorder was killed and has left the gate open. */
-static void attach(struct scene *scene, uint8_t choice)
+static void attach(struct scenario *scenario, uint8_t choice)
 {
-	uint32_t gate = scene->region->gate;
+	uint32_t gate = scenario->region->gate;
 
-	region_reader_close(scene->reader);
-	scene->reader = NULL;
-	scene->region->gate = choice & 1 ? gate : 0;
-	scene->context.contact.token++;
-	scene->context.contact.counter = choice >> 1 & 1;
-	scene->context.contact.chunk_limit = choice & 4 ? 2 : CHUNKS;
-	scene->context.space.unwanted = choice >> 6;
-	if (!region_reader_open(&scene->reader, &scene->context, scene->fd, 1 + (choice >> 3 & 1)))
-		require(!region_reader_start(scene->reader));
+	region_reader_close(scenario->reader);
+	scenario->reader = NULL;
+	scenario->region->gate = choice & 1 ? gate : 0;
+	scenario->context.contact.token++;
+	scenario->context.contact.counter = choice >> 1 & 1;
+	scenario->context.contact.chunk_limit = choice & 4 ? 2 : CHUNKS;
+	scenario->context.space.unwanted = choice >> 6;
+	if (!region_reader_open(&scenario->reader, &scenario->context, scenario->fd,
+				1 + (choice >> 3 & 1)))
+		require(!region_reader_start(scenario->reader));
 }
 
-static void obey(struct scene *scene, struct cursor *in)
+static void obey(struct scenario *scenario, struct cursor *in)
 {
 	uint8_t order = cursor_byte(in);
 	unsigned int thread = order / 16 % THREADS;
 
 	switch (order % 16) {
 	case 0:
-		pass(scene, false);
+		pass(scenario, false);
 		break;
 	case 1:
-		attach(scene, cursor_byte(in));
+		attach(scenario, cursor_byte(in));
 		break;
 	case 2:
-		scribble(scene->region, in);
+		scribble(scenario->region, in);
 		break;
 	case 3:
-		keep(scene, in);
+		keep(scenario, in);
 		break;
 	case 4:
-		emit_link(scene, thread, in);
+		emit_link(scenario, thread, in);
 		break;
 	case 5:
-		if (scene->chunks[thread])
-			scene->chunks[thread]->count |= CHUNK_CLOSED;
-		scene->chunks[thread] = NULL;
+		if (scenario->chunks[thread])
+			scenario->chunks[thread]->count |= CHUNK_CLOSED;
+		scenario->chunks[thread] = NULL;
 		break;
 	default:
-		emit(scene, thread, take_record(scene, in));
+		emit(scenario, thread, take_record(scenario, in));
 	}
 }
 
-static void print(struct scene *scene)
+static void print(struct scenario *scenario)
 {
 	static const struct trace_info info = { .start.monotonic = START };
 	FILE *out = fopen("/dev/null", "we");
 	struct summary summary;
 
-	require(out && !analysis_summarize(scene->live.profile, &summary));
+	require(out && !analysis_summarize(scenario->live.profile, &summary));
 	report_text(out, &(struct report){ .summary = &summary,
 					   .info = &info,
-					   .duration = scene->now - START,
+					   .duration = scenario->now - START,
 					   .streams = true });
-	require(!prometheus_print(out, &(struct user_meter){ &scene->live.meter, "" }, 1,
-				  &(struct tracer_figures){ .now = scene->now }));
+	require(!prometheus_print(out, &(struct user_meter){ &scenario->live.meter, "" }, 1,
+				  &(struct tracer_figures){ .now = scenario->now }));
 	summary_release(&summary);
 	fclose(out);
 }
@@ -283,34 +286,35 @@ static void print(struct scene *scene)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char *const rules[] = { "*:latency>50ms", "*:dropped", "*:stall>20ms" };
-	struct scene *scene = calloc(1, sizeof(*scene));
+	struct scenario *scenario = calloc(1, sizeof(*scenario));
 	struct cursor in = { data, data + size, false };
 	struct error error;
 
-	scene->now = START;
-	scene->context.space.names = &scene->names;
-	scene->settings.metered = true;
-	scene->settings.metered_streams = 2;
-	scene->settings.window = 100 * NS_PER_MS;
+	scenario->now = START;
+	scenario->context.space.names = &scenario->names;
+	scenario->settings.metered = true;
+	scenario->settings.metered_streams = 2;
+	scenario->settings.window = 100 * NS_PER_MS;
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-		require(!rule_list_parse(&scene->settings.rules, rules[i], &error));
-	require(!live_open(&scene->live, &scene->settings, &scene->names, true));
-	scene->gst = gst_interpreter_new(&scene->names, (struct event_sink){ store, scene });
-	region_make(scene);
+		require(!rule_list_parse(&scenario->settings.rules, rules[i], &error));
+	require(!live_open(&scenario->live, &scenario->settings, &scenario->names, true));
+	scenario->gst =
+		gst_interpreter_new(&scenario->names, (struct event_sink){ store, scenario });
+	region_make(scenario);
 
-	attach(scene, cursor_byte(&in));
+	attach(scenario, cursor_byte(&in));
 	while (cursor_left(&in))
-		obey(scene, &in);
-	pass(scene, true);
-	print(scene);
+		obey(scenario, &in);
+	pass(scenario, true);
+	print(scenario);
 
-	region_reader_close(scene->reader);
-	munmap(scene->region, region_size(CHUNKS));
-	close(scene->fd);
-	merge_release(&scene->merge);
-	gst_interpreter_free(scene->gst);
-	live_close(&scene->live);
-	names_release(&scene->names);
-	free(scene);
+	region_reader_close(scenario->reader);
+	munmap(scenario->region, region_size(CHUNKS));
+	close(scenario->fd);
+	merge_release(&scenario->merge);
+	gst_interpreter_free(scenario->gst);
+	live_close(&scenario->live);
+	names_release(&scenario->names);
+	free(scenario);
 	return 0;
 }

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash disable=SC2016 # jq has variables too
 # Pipelines whose profiles are known, whichever route traces them. The caller defines
-# "trace SCENE DESCRIPTION...", which leaves run.stg and the sinks' own counts in counts.json.
+# "trace SCENARIO DESCRIPTION...", which leaves run.stg and the sinks' own counts in counts.json.
 # A sleep can overrun by any amount on a busy machine, so upper bounds are on the least latency.
 
 make_movie() {

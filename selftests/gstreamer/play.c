@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * play SCENE DESCRIPTION...: run a pipeline, and print as JSON how many buffers each fakesink got.
- * For those named seen*, it adds as "age of NAME" the mean age in ms of the stamps in their
+ * play SCENARIO DESCRIPTION...: run a pipeline, and print as JSON how many buffers each fakesink
+ *got. For those named seen*, it adds as "age of NAME" the mean age in ms of the stamps in their
  * pictures. With PLAY_GATE set, it makes that file when it is ready, and starts once the file is
  * gone. An element named probed gets a probe of 20 ms on each of its pads.
  *
@@ -265,36 +265,36 @@ static void churn(const char *description)
 	}
 }
 
-static void play(const char *scene, const char *description)
+static void play(const char *scenario, const char *description)
 {
-	if (!strcmp(scene, "churn")) {
+	if (!strcmp(scenario, "churn")) {
 		pipeline = gst_pipeline_new(NULL);
 		churn(description);
 		return;
 	}
-	for (int i = 0; i < 2 && !strcmp(scene, "rebuild"); i++) {
+	for (int i = 0; i < 2 && !strcmp(scenario, "rebuild"); i++) {
 		pipeline = start(description);
 		wait_for_end();
 		stop(pipeline);
 	}
 	pipeline = start(description);
-	if (!strcmp(scene, "seek"))
+	if (!strcmp(scenario, "seek"))
 		seek_twice();
-	else if (!strcmp(scene, "pause"))
+	else if (!strcmp(scenario, "pause"))
 		pause_once();
-	else if (!strcmp(scene, "orphan"))
+	else if (!strcmp(scenario, "orphan"))
 		push_from_orphan();
-	else if (!strcmp(scene, "relink"))
+	else if (!strcmp(scenario, "relink"))
 		link_after_end();
-	else if (!strcmp(scene, "take"))
+	else if (!strcmp(scenario, "take"))
 		take_slowly();
-	else if (!strcmp(scene, "feed"))
+	else if (!strcmp(scenario, "feed"))
 		feed_quickly();
-	else if (!strcmp(scene, "relay"))
+	else if (!strcmp(scenario, "relay"))
 		relay();
-	if (!strcmp(scene, "stop"))
+	if (!strcmp(scenario, "stop"))
 		wait_for_buffers(20);
-	else if (!strcmp(scene, "watch"))
+	else if (!strcmp(scenario, "watch"))
 		wait_for_all();
 	else
 		wait_for_end();
@@ -315,7 +315,7 @@ int main(int argc, char **argv)
 	char *description;
 
 	if (argc < 3)
-		errx(2, "usage: play SCENE DESCRIPTION...");
+		errx(2, "usage: play SCENARIO DESCRIPTION...");
 	gst_init(NULL, NULL);
 	accelerator_register();
 	counts = g_hash_table_new(NULL, NULL);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* board SCENE: programs for the recorder to trace inside a guest. */
+/* board SCENARIO: programs for the recorder to trace inside a guest. */
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -63,7 +63,8 @@ static void *submit_run(void *unused)
 	return NULL;
 }
 
-/* Each of the door's frames submits a job. Five more start in interrupts of the yard's one frame.
+/*
+ * Each of the door's frames submits a job. Five more start in interrupts of the yard's one frame.
  */
 static void submit(void)
 {
@@ -174,27 +175,27 @@ static void become_monitor(void)
 
 int main(int argc, char **argv)
 {
-	const char *scene = argc > 1 ? argv[1] : "";
+	const char *scenario = argc > 1 ? argv[1] : "";
 
-	if (!strcmp(scene, "offload")) {
+	if (!strcmp(scenario, "offload")) {
 		offload();
-	} else if (!strcmp(scene, "submit")) {
+	} else if (!strcmp(scenario, "submit")) {
 		submit();
-	} else if (!strcmp(scene, "without-bpf")) {
+	} else if (!strcmp(scenario, "without-bpf")) {
 		hide_bpf();
 		execvp(argv[2], argv + 2);
 		return 127;
-	} else if (!strcmp(scene, "work")) {
+	} else if (!strcmp(scenario, "work")) {
 		work();
-	} else if (!strcmp(scene, "daemonize")) {
+	} else if (!strcmp(scenario, "daemonize")) {
 		daemonize();
-	} else if (!strcmp(scene, "spin")) {
+	} else if (!strcmp(scenario, "spin")) {
 		spin_ms(200);
-	} else if (!strcmp(scene, "as-monitor")) {
+	} else if (!strcmp(scenario, "as-monitor")) {
 		become_monitor();
 		execvp(argv[2], argv + 2);
 		return 127;
-	} else if (!strcmp(scene, "as-nobody")) {
+	} else if (!strcmp(scenario, "as-nobody")) {
 		become_nobody();
 		execvp(argv[2], argv + 2);
 		return 127;

@@ -18,7 +18,7 @@ stagetrace() {
 fresh() {
 	cd "$(mktemp -d)"
 	mkdir build && ln -s /modules build && ln -s /modules/* .
-	printf "#!/bin/sh\nexec scene forks 1\n" >app && chmod +x app
+	printf "#!/bin/sh\nexec scenario forks 1\n" >app && chmod +x app
 }
 mkdir -p /lib/modules/$(uname -r) && cp /modules/* /lib/modules/$(uname -r) && depmod'
 

@@ -61,7 +61,7 @@ without_the_module() {
 	try bare_doctor stagetrace doctor --format json
 	try bare_devices stagetrace record --devices all
 	record cameras -- cameras
-	record forks -- scene forks 20
+	record forks -- scenario forks 20
 	try stacks stagetrace record --stacks -o stacks.stg -- known napping 30
 	try timers without_perf /hooked/bin/stagetrace record --stacks -o timers.stg -- known napping 30
 	record cycles --cycles -- board work
@@ -263,7 +263,7 @@ with_simulated_devices
 with_a_real_device
 if has bpf; then with_ebpf; fi
 if has bpf && ! has realtime; then with_fences_that_interrupts_signal; fi
-if has unsafe-ring; then record unsafe_ring --sched -- scene forks 20; fi
+if has unsafe-ring; then record unsafe_ring --sched -- scenario forks 20; fi
 if has media; then with_a_camera_and_a_gpu; fi
 if has codec; then load_codec; fi
 if has codec && has bpf; then with_a_codec; fi

@@ -3,7 +3,7 @@
 # The library and its reader on ARM, under qemu-user. Emulation shows the layout and the counter,
 # but not a real board's memory ordering.
 . "$(dirname "$0")/../tap.sh"
-. "$(dirname "$0")/scene.sh"
+. "$(dirname "$0")/scenario.sh"
 
 # cross TRIPLE EMULATOR SOURCE...: leaves ./a.out, with the library in it.
 cross() {
@@ -13,7 +13,7 @@ cross() {
 }
 
 expect_arm_works() {
-	cross "$1" "$2" "$HERE/scene.c"
+	cross "$1" "$2" "$HERE/scenario.c"
 	expect_status 0 stagetrace record -o run.stg -- "$2" a.out forks 20
 	report
 	expect_frames 201

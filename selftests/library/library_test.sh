@@ -3,23 +3,23 @@
 # The library, from a program's calls to the figures in the report.
 # shellcheck disable=SC2016 # jq has variables too
 . "$(dirname "$0")/../tap.sh"
-. "$(dirname "$0")/scene.sh"
+. "$(dirname "$0")/scenario.sh"
 
 test_a_program_runs_the_same_with_no_recorder() {
-	expect_status 0 "$SCENE" frames 100000
+	expect_status 0 "$SCENARIO" frames 100000
 	expect_equal "$(cat out err)" ""
-	STAGETRACE_RECORDER=1:2:0:10:1 expect_status 0 "$SCENE" forks 3
-	STAGETRACE_RECORDER=nonsense expect_status 0 "$SCENE" frames 10
+	STAGETRACE_RECORDER=1:2:0:10:1 expect_status 0 "$SCENARIO" forks 3
+	STAGETRACE_RECORDER=nonsense expect_status 0 "$SCENARIO" frames 10
 }
 
 test_a_burst_from_the_first_event_on_loses_nothing() {
-	record_scene frames 10000
+	record_scenario frames 10000
 	expect_frames 10000
 	expect_json report.json '.events == 20000'
 }
 
 test_every_event_before_a_sigkill_is_in_the_report() {
-	expect_status 137 stagetrace record -o run.stg -- "$SCENE" killed 1000
+	expect_status 137 stagetrace record -o run.stg -- "$SCENARIO" killed 1000
 	report
 	expect_json report.json '.events == 2001, (stage("work") | .completed == 1000, .ongoing == 1)'
 }
@@ -28,7 +28,7 @@ test_every_event_before_a_sigkill_is_in_the_report() {
 expect_delays() {
 	local row low high
 
-	record_scene delays 10
+	record_scenario delays 10
 	for row in 'stage("five"):5' 'stage("ten"):10' 'stage("twenty"):20' overall:35; do
 		read -r low high
 		expect_json report.json "${row%:*} | (.latency | between($low - 0.01; $high + 0.01)),
@@ -46,50 +46,50 @@ test_the_portable_clock_gives_the_same_delays() {
 }
 
 test_a_batch_is_busy_once_and_its_early_stream_shows_the_wait() {
-	record_scene batches 10
+	record_scenario batches 10
 	expect_json report.json 'overall | stream("early").latency == 38, stream("b").latency == 8'
 	expect_json report.json 'stage("work") | .completed == 40, (.capacity_fps | between(499.9; 500.1))'
 }
 
 test_a_thousand_streams_come_and_go_and_inherit_no_frame() {
-	record_scene reconnects 1000
+	record_scenario reconnects 1000
 	expect_json report.json '.lost_events == 0, (stage("work") | (.stream_profiles | length == 501),
 		[.completed, .unmatched, .dropped, .ongoing, .late] == [3000, 1000, 1000, 0, 0],
 		(stream("shared") | [.completed, .unmatched, .dropped] == [1500, 500, 500]))'
 }
 
 test_more_names_than_the_table_holds_lose_no_frame() {
-	record_scene reconnects 40000
+	record_scenario reconnects 40000
 	expect_json report.json '.lost_events == 0,
 		(stage("work") | [.completed, .dropped, .ongoing] == [120000, 40000, 0])'
 }
 
 test_sloppy_stream_handles_do_no_harm() {
-	record_scene sloppy_streams 300000
+	record_scenario sloppy_streams 300000
 	expect_frames 16
 	expect_json report.json 'stage("work") | [.stream_profiles[] | {(.stream_name): .completed}] | add
 		== {twice: 2, cam: 2, "(unnamed)": 3, "(no stream)": 4, "(unknown stream)": 5}'
 }
 
 test_bad_stages_and_impossible_spans_are_counted_as_lost() {
-	record_scene bad_calls
+	record_scenario bad_calls
 	expect_json report.json '.events == 20, .lost_events == 10, stage("work").completed == 10'
 	expect_match err '10 of the lost events had no valid stage'
 }
 
 test_long_and_null_names_stay_distinct() {
-	record_scene long_names
+	record_scenario long_names
 	expect_json report.json '([stages.completed] | sort == [1, 2, 3]),
 		([stages.stream_profiles[].stream_name] | unique | length == 3)'
 }
 
 test_stages_past_the_limit_are_counted_as_lost() {
-	record_scene many_stages 4100
+	record_scenario many_stages 4100
 	expect_json report.json '.events == 2 * 4094, .lost_events == 12, all(stages; .completed == 1)'
 }
 
 test_spans_are_exact_whenever_they_lie() {
-	record_scene spans
+	record_scenario spans
 	expect_frames 1000
 	expect_json report.json '(stage("past").latency | between(1.234566; 1.234568)),
 		stage("long").latency == 7200000, stage("empty").latency == 0,
@@ -98,43 +98,43 @@ test_spans_are_exact_whenever_they_lie() {
 
 test_thousands_of_short_threads_give_their_chunks_back() {
 	# More threads than the buffer has chunks.
-	record_scene churn 20000
+	record_scenario churn 20000
 	expect_frames 40000
 }
 
 test_an_end_on_another_thread_never_precedes_its_begin() {
-	record_scene relay 5000
+	record_scenario relay 5000
 	expect_frames 5000
 }
 
 test_a_reused_key_passed_between_threads_is_never_dropped() {
-	record_scene relay 5000 reused
+	record_scenario relay 5000 reused
 	expect_frames 5000
 }
 
 test_calls_from_a_signal_handler_are_all_kept() {
-	record_scene signals 400000
+	record_scenario signals 400000
 	expect_frames 400000
 	expect_json report.json "stage(\"handler\") | .completed == $(cat out), .unmatched == 0"
 }
 
 test_forked_children_keep_their_handles() {
-	record_scene forks 200
+	record_scenario forks 200
 	expect_frames 2001
 }
 
 test_a_program_is_followed_through_exec() {
-	record_scene execs 20
+	record_scenario execs 20
 	expect_frames 200
 }
 
 test_errno_is_kept_even_with_the_descriptor_closed() {
-	record_scene keeps_errno 100
+	record_scenario keeps_errno 100
 	expect_frames 500
 }
 
 test_load_spans_are_kept_for_a_late_recorder_and_counted_once() {
-	"$SCENE" loads &
+	"$SCENARIO" loads &
 	wait_until test -e ready
 	expect_status 0 stagetrace record -o run.stg -p $!
 	report
@@ -143,7 +143,7 @@ test_load_spans_are_kept_for_a_late_recorder_and_counted_once() {
 }
 
 test_a_file_size_limit_does_not_kill_the_program() {
-	expect_status 0 stagetrace record -o run.stg -- prlimit --fsize=4096 "$SCENE" frames 10
+	expect_status 0 stagetrace record -o run.stg -- prlimit --fsize=4096 "$SCENARIO" frames 10
 	expect_match err "raise 'ulimit -f'"
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Made-up frames with known times, and the paths and edges that must come of them. */
-#include "profile/rig.h"
+#include "profile/harness.h"
 #include "store/seeded.h"
 
 #define FRAMES 50
@@ -8,27 +8,27 @@
 
 FIXTURE(paths)
 {
-	struct rig rig;
+	struct harness harness;
 	struct event events[1 << 15];
 	size_t count;
 };
 
 FIXTURE_SETUP(paths)
 {
-	rig_open(&self->rig, WINDOW_ALL);
+	harness_open(&self->harness, WINDOW_ALL);
 	self->count = 0;
 }
 
 FIXTURE_TEARDOWN(paths)
 {
-	rig_close(&self->rig);
+	harness_close(&self->harness);
 }
 
 typedef FIXTURE_DATA(paths) fixture;
 
 static uint32_t stage_in(fixture *self, const char *pipeline, const char *module, uint32_t flags)
 {
-	return names_stage(&self->rig.names, pipeline, module, "PROCESS", flags, DOMAIN_MEMORY);
+	return names_stage(&self->harness.names, pipeline, module, "PROCESS", flags, DOMAIN_MEMORY);
 }
 
 static uint32_t stage(fixture *self, const char *module)
@@ -41,7 +41,7 @@ static uint32_t element(fixture *self, const char *pipeline, const char *module,
 	uint32_t id = stage_in(self, pipeline, module, STAGE_TRACKED);
 
 	if (after != UINT32_MAX)
-		names_edge(&self->rig.names, after, id);
+		names_edge(&self->harness.names, after, id);
 	return id;
 }
 
@@ -56,9 +56,9 @@ static struct event *add(fixture *self, enum event_kind kind, uint32_t where, co
 	self->events[i] = (struct event){ .time = ns(time),
 					  .key = key,
 					  .stage = where,
-					  .stream = names_stream(&self->rig.names, stream),
-					  .thread = self->rig.thread ?: 100 + where,
-					  .opening = self->rig.opening,
+					  .stream = names_stream(&self->harness.names, stream),
+					  .thread = self->harness.thread ?: 100 + where,
+					  .opening = self->harness.opening,
 					  .kind = kind };
 	return &self->events[i];
 }
@@ -90,11 +90,11 @@ static void pass(fixture *self, enum event_kind kind, uint32_t where, const char
 
 static const struct summary *summary(fixture *self)
 {
-	if (profile_write(self->rig.profile, self->events, self->count))
+	if (profile_write(self->harness.profile, self->events, self->count))
 		abort();
 	self->count = 0;
-	pipeline(&self->rig);
-	return &self->rig.summary;
+	pipeline(&self->harness);
+	return &self->harness.summary;
 }
 
 /* "STREAM FROM>TO" for each path. */
@@ -153,7 +153,8 @@ TEST_F(paths, the_parts_are_means_over_the_frames_that_arrive)
 	uint32_t decode = stage(self, "decode"), detect = stage(self, "detect");
 
 	for_each_period(k, t) {
-		/* The slow frames are dropped, so they are in the row of decode but not its part.
+		/*
+		 * The slow frames are dropped, so they are in the row of decode but not its part.
 		 */
 		int length = k % 5 ? 4 : 40;
 
@@ -189,7 +190,7 @@ TEST_F(paths, a_declared_edge_overrules_the_order_of_the_visits)
 	uint32_t src = stage(self, "src"), detect = stage(self, "detect");
 	uint32_t preview = stage(self, "preview");
 
-	names_edge(&self->rig.names, src, detect);
+	names_edge(&self->harness.names, src, detect);
 	for_each_period(k, t) {
 		visit(self, src, "door", k, t, t + 1);
 		visit(self, preview, "door", k, t + 1, t + 3);
@@ -207,7 +208,7 @@ TEST_F(paths, where_branches_meet_each_frame_counts_the_one_that_it_waited_for)
 		 right = element(self, "shop", "right", tee);
 	uint32_t join = element(self, "shop", "join", left);
 
-	names_edge(&self->rig.names, right, join);
+	names_edge(&self->harness.names, right, join);
 	for_each_period(k, t) {
 		visit(self, tee, "door", k, t, t + 1);
 		visit(self, left, "door", k, t + 1, t + (k % 2 ? 21 : 5));
@@ -225,7 +226,7 @@ TEST_F(paths, a_stage_that_a_frame_enters_by_two_inputs_ends_neither_branch)
 	uint32_t net = element(self, "shop", "net", tee), join = element(self, "shop", "join", net);
 	uint32_t out = element(self, "shop", "out", join);
 
-	names_edge(&self->rig.names, tee, join);
+	names_edge(&self->harness.names, tee, join);
 	for_each_period(k, t) {
 		visit(self, tee, "door", k, t, t + 1);
 		visit(self, join, "door", k, t + 1, t + 23);
@@ -258,10 +259,10 @@ TEST_F(paths, a_stage_in_another_process_is_taken_out_of_its_caller_and_gets_the
 	uint32_t detector = stage(self, "detector");
 
 	for_each_period(k, t) {
-		self->rig.opening = 0;
+		self->harness.opening = 0;
 		visit(self, decode, "door", k, t, t + 1);
 		visit(self, track, "door", k, t + 1, t + 101);
-		self->rig.opening = 1;
+		self->harness.opening = 1;
 		visit(self, detector, "door", k, t + 3, t + 93);
 	}
 	ASSERT_STREQ("door decode>track", paths(self));
@@ -274,7 +275,7 @@ TEST_F(paths, spans_that_nest_on_a_thread_count_each_moment_once)
 	uint32_t outer = stage(self, "outer"), first = stage(self, "first");
 	uint32_t second = stage(self, "second"), after = stage(self, "after");
 
-	self->rig.thread = 7;
+	self->harness.thread = 7;
 	for_each_period(k, t) {
 		add(self, EVENT_SPAN, first, "door", k, t + 3)->length = ns(2);
 		add(self, EVENT_SPAN, second, "door", k, t + 8)->length = ns(4);
@@ -316,7 +317,8 @@ TEST_F(paths, the_overall_stage_says_where_a_circle_of_buffers_starts)
 {
 	uint32_t fill = stage_in(self, "shop", "fill", STAGE_REUSED_KEYS);
 	uint32_t show = stage_in(self, "shop", "show", STAGE_REUSED_KEYS);
-	uint32_t overall = names_stage(&self->rig.names, "shop", NULL, "OVERALL", 0, DOMAIN_MEMORY);
+	uint32_t overall =
+		names_stage(&self->harness.names, "shop", NULL, "OVERALL", 0, DOMAIN_MEMORY);
 
 	/* The recording starts with a buffer that is half way. */
 	visit(self, show, "door", 0, -50, -45);
@@ -465,7 +467,7 @@ TEST_F(paths, each_input_of_a_mixer_has_a_path_to_its_sink)
 	uint32_t mix = element(self, "shop", "mix", sources[0]),
 		 out = element(self, "shop", "out", mix);
 
-	names_edge(&self->rig.names, sources[1], mix);
+	names_edge(&self->harness.names, sources[1], mix);
 	for_each_period(k, t) {
 		for (int i = 0; i < 2; i++) {
 			visit(self, sources[i], cameras[i], k, t + 20 * i, t + 20 * i + 1);
@@ -590,7 +592,7 @@ TEST_F(paths, a_frame_that_outlasts_the_history_is_not_mistaken_for_another)
 	for (int64_t k = 1; k <= last; k++) {
 		visit(self, decode, "door", k, 10.0 * k, 10.0 * k + 1);
 		visit(self, detect, "door", k, 10.0 * k + 1, 10.0 * k + 3);
-		ASSERT_EQ(0, profile_write(self->rig.profile, self->events, self->count));
+		ASSERT_EQ(0, profile_write(self->harness.profile, self->events, self->count));
 		self->count = 0;
 	}
 	visit(self, detect, "door", 0, 10.0 * last + 5, 10.0 * last + 6);
@@ -602,13 +604,14 @@ TEST_F(paths, a_frame_that_outlasts_the_history_is_not_mistaken_for_another)
 
 TEST_F(paths, frames_that_are_stopped_stay_ongoing)
 {
-	use_stage(&self->rig, "detect", 0);
-	begin(&self->rig, 1, 0);
-	begin(&self->rig, 2, 1);
-	put(&self->rig, EVENT_STOP, 1, 2, 0);
-	put_event(&self->rig, (struct event){ .time = ns(3), .stopped = 1, .kind = EVENT_CLOSE });
-	EXPECT_EQ(2, row(&self->rig, NULL).ongoing);
-	EXPECT_EQ(0, row(&self->rig, NULL).dropped);
+	use_stage(&self->harness, "detect", 0);
+	begin(&self->harness, 1, 0);
+	begin(&self->harness, 2, 1);
+	put(&self->harness, EVENT_STOP, 1, 2, 0);
+	put_event(&self->harness,
+		  (struct event){ .time = ns(3), .stopped = 1, .kind = EVENT_CLOSE });
+	EXPECT_EQ(2, row(&self->harness, NULL).ongoing);
+	EXPECT_EQ(0, row(&self->harness, NULL).dropped);
 }
 
 TEST_F(paths, whatever_the_visits_and_links_the_parts_add_up)
@@ -620,20 +623,20 @@ TEST_F(paths, whatever_the_visits_and_links_the_parts_add_up)
 	for (int round = 0; round < 300; round++) {
 		const struct summary *all;
 
-		rig_close(&self->rig);
-		rig_open(&self->rig, WINDOW_ALL);
+		harness_close(&self->harness);
+		harness_open(&self->harness, WINDOW_ALL);
 		for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
 			stage_in(self, i < 4 ? "shop" : "yard", modules[i],
 				 random_below(4) ? 0 : STAGE_TRACKED);
 		for (int i = random_below(4); i--;)
-			names_edge(&self->rig.names, random_below(6), random_below(6));
+			names_edge(&self->harness.names, random_below(6), random_below(6));
 		for (int i = 0; i < 60; i++) {
 			const char *stream = streams[random_below(3)];
 			int64_t key = random_below(6), where = random_below(6);
 			double time = (double)random_below(3000);
 
-			self->rig.thread = random_below(3);
-			self->rig.opening = random_below(2);
+			self->harness.thread = random_below(3);
+			self->harness.opening = random_below(2);
 			visit(self, where, stream, key, time, time + (double)random_below(400));
 			if (!random_below(4))
 				derive(self, streams[random_below(3)], random_below(6), stream, key,

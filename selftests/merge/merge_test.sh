@@ -212,7 +212,7 @@ test_spans_from_outside_the_recording_stretch_it_but_loads_do_not() {
 
 # Slices of a real recording of 100,000 frames, each of which is open while the next 5 begin.
 record_slices() {
-	stagetrace record -o slices --storage-limit "$1" -- "$BIN/conveyor" 100000 2>err
+	stagetrace record -o slices --storage-limit "$1" -- "$BIN/overlapping" 100000 2>err
 }
 
 test_slices_read_as_one_trace_by_their_directory_or_their_names() {
@@ -236,7 +236,7 @@ test_a_missing_slice_is_a_counted_loss_and_no_drop() {
 }
 
 test_a_directory_can_be_read_while_its_oldest_slices_go() {
-	stagetrace record -o slices --storage-limit 1M -- "$BIN/conveyor" 300000 2>err &
+	stagetrace record -o slices --storage-limit 1M -- "$BIN/overlapping" 300000 2>err &
 	wait_until compgen -G 'slices/*2.stg'
 	while kill -0 $! 2>/dev/null; do
 		expect_status 0 stagetrace report slices --format json

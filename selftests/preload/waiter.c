@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * waiter SCENE: waits inside the stage "wait" for something that a thread named on standard output
- * brings about after a known time.
+ * waiter SCENARIO: waits inside the stage "wait" for something that a thread named on standard
+ * output brings about after a known time.
  */
 #include <linux/futex.h>
 #include <poll.h>
@@ -18,9 +18,9 @@
 #include <stagetrace.h>
 
 #define DELAY_US 150000
-#define IS(name) (!strcmp(scene, name))
+#define IS(name) (!strcmp(scenario, name))
 
-static const char *scene;
+static const char *scenario;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
 static sem_t semaphore, turn;
@@ -142,7 +142,7 @@ static void wait_once(void)
 		pthread_mutex_unlock(&mutex);
 	} else if (IS("echo")) {
 		wait_with_echoes();
-	} else if (strstr(scene, "deadlock")) {
+	} else if (strstr(scenario, "deadlock")) {
 		pthread_create(&(pthread_t){ 0 }, NULL, take_both, &word);
 		take_both(NULL);
 	} else if (IS("lock")) {
@@ -216,7 +216,7 @@ int main(int argc, char **argv)
 	pthread_t thread;
 	int64_t start;
 
-	scene = argc == 2 ? argv[1] : "";
+	scenario = argc == 2 ? argv[1] : "";
 	word = IS("futex_lock") ? 2 : 0;
 	if (IS("socket") ? socketpair(AF_UNIX, SOCK_STREAM, 0, fds) : pipe(fds))
 		return 1;
@@ -237,7 +237,7 @@ int main(int argc, char **argv)
 			_exit(wake(NULL) != NULL);
 		close(fds[1]);
 	} else if (!IS("hang") && !IS("stdio") && !IS("compute") && !IS("echo") &&
-		   !strstr(scene, "deadlock")) {
+		   !strstr(scenario, "deadlock")) {
 		pthread_create(&thread, NULL, wake, NULL);
 		sem_wait(&turn);
 	}

@@ -11,7 +11,7 @@ waits_of() {
 		(.args.flags // 0) % 2 == 1) | .args + { name, unfinished: (.args.flags % 4 == 3) }]' >waits.json
 }
 
-# expect_wait SCENE WORDS: the time from the wake-up until the thread runs is no part of it.
+# expect_wait SCENARIO WORDS: the time from the wake-up until the thread runs is no part of it.
 expect_wait() {
 	local waker waited
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* subject SCENE [NUMBER]: a program with known delays, for the tests to probe. */
+/* subject SCENARIO [NUMBER]: a program with known delays, for the tests to probe. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
@@ -75,7 +75,7 @@ PROBED void spin(void)
 			sink = i;
 }
 
-static void scene_steps(void)
+static void scenario_steps(void)
 {
 	for (int i = 0; i < count; i++) {
 		struct vendor_job job = { i, i % 2, -1, &cameras[i % 2] };
@@ -87,11 +87,11 @@ static void scene_steps(void)
 
 static void *steps_run(void *unused)
 {
-	scene_steps();
+	scenario_steps();
 	return NULL;
 }
 
-static void scene_threads(void)
+static void scenario_threads(void)
 {
 	pthread_t threads[4];
 
@@ -109,7 +109,7 @@ static void *slow_step_run(void *unused)
 }
 
 /* One call of 202 ms, and calls of 2 ms on the same frame meanwhile. */
-static void scene_rivals(void)
+static void scenario_rivals(void)
 {
 	pthread_t thread;
 
@@ -119,19 +119,19 @@ static void scene_rivals(void)
 	pthread_join(thread, NULL);
 }
 
-static void scene_recursion(void)
+static void scenario_recursion(void)
 {
 	for (int i = 0; i < count; i++)
 		descend(i, 100);
 }
 
-static void scene_vendor(void)
+static void scenario_vendor(void)
 {
 	for (int i = 0; i < count; i++)
 		vendor_run(i);
 }
 
-static void scene_wrapper(void)
+static void scenario_wrapper(void)
 {
 	for (int i = 0; i < count; i++)
 		sink = vendor_wrapper(10000);
@@ -150,7 +150,7 @@ static void *device_run(void *pipe)
 	return NULL;
 }
 
-static void scene_async(void)
+static void scenario_async(void)
 {
 	pthread_t device;
 	int fds[2];
@@ -169,7 +169,7 @@ static void scene_async(void)
 }
 
 /* The probes are passed only while their semaphores are up. Two sites end a frame. */
-static void scene_usdt(void)
+static void scenario_usdt(void)
 {
 	static struct vendor_job job;
 
@@ -187,7 +187,7 @@ static void scene_usdt(void)
 	}
 }
 
-static void scene_dlopen(void)
+static void scenario_dlopen(void)
 {
 	void *plugin = dlopen(getenv("PLUGIN"), RTLD_NOW);
 	int (*run)(int64_t) = plugin ? (int (*)(int64_t))dlsym(plugin, "vendor_run") : NULL;
@@ -199,24 +199,24 @@ static void scene_dlopen(void)
 		run(i);
 }
 
-static void scene_fork(void)
+static void scenario_fork(void)
 {
 	for (int i = 0; i < 2; i++) {
 		if (!fork()) {
 			usleep(getenv("HURRY") ? 0 : 500000);
-			scene_steps();
+			scenario_steps();
 			_exit(0);
 		}
 	}
-	scene_steps();
+	scenario_steps();
 	while (wait(NULL) > 0)
 		;
 }
 
-static void scene_patient(void)
+static void scenario_patient(void)
 {
 	usleep(500000);
-	scene_steps();
+	scenario_steps();
 }
 
 static void stop(int number)
@@ -225,7 +225,7 @@ static void stop(int number)
 }
 
 /* Until SIGTERM. With a count, as fast as it can go. */
-static void scene_service(void)
+static void scenario_service(void)
 {
 	signal(SIGTERM, stop);
 	puts("ready");
@@ -246,7 +246,7 @@ static void gate_await(void)
 }
 
 /* Makes the file "flooded" when it has done. */
-static void scene_flood(void)
+static void scenario_flood(void)
 {
 	if (getenv("GATE"))
 		gate_await();
@@ -256,7 +256,7 @@ static void scene_flood(void)
 }
 
 /* Floods until its probe has been taken out, and makes the file "probed" once that is back. */
-static void scene_outage(void)
+static void scenario_outage(void)
 {
 	const volatile int *code = (const volatile int *)quick;
 	int unprobed = *code;
@@ -271,7 +271,7 @@ static void scene_outage(void)
 }
 
 /* One call into each of libplugin.so.1 to libplugin.so.COUNT. */
-static void scene_plugins(void)
+static void scenario_plugins(void)
 {
 	void *plugins[64] = { 0 };
 	char path[32];
@@ -322,7 +322,7 @@ static void *sleeper_run(void *unused)
 }
 
 /* Three stages of the library: one spins, one sleeps, and one shares its CPU with two hogs. */
-static void scene_scheduler(void)
+static void scenario_scheduler(void)
 {
 	pthread_t thread, hogs[2];
 	cpu_set_t cpu;
@@ -347,7 +347,7 @@ static void vendor_call(void)
 	vendor_run(0);
 }
 
-static void scene_mixed(void)
+static void scenario_mixed(void)
 {
 	stage_run("outer", vendor_call);
 }
@@ -358,17 +358,18 @@ static void *relay_run(void *unused)
 	pthread_t thread;
 
 	usleep(300000);
-	scene_steps();
+	scenario_steps();
 	if (getenv("PLUGIN"))
-		scene_dlopen();
+		scenario_dlopen();
 	if (--left)
 		pthread_create(&thread, NULL, relay_run, NULL);
 	return NULL;
 }
 
-/* The main thread ends at once. One thread takes the steps, and ends when it has started another.
+/*
+ * The main thread ends at once. One thread takes the steps, and ends when it has started another.
  */
-static void scene_relay(void)
+static void scenario_relay(void)
 {
 	pthread_t thread;
 
@@ -378,11 +379,11 @@ static void scene_relay(void)
 
 static void *service_run(void *unused)
 {
-	scene_service();
+	scenario_service();
 	return NULL;
 }
 
-static void scene_headless(void)
+static void scenario_headless(void)
 {
 	pthread_t thread;
 
@@ -391,7 +392,7 @@ static void scene_headless(void)
 }
 
 /* A call every 10 ms, and after the first ten, @count calls at once. */
-static void scene_burst(void)
+static void scenario_burst(void)
 {
 	for (int i = 0; i < 200; i++) {
 		for (int j = 0; i == 10 && j < count; j++)
@@ -404,25 +405,25 @@ static void scene_burst(void)
 static const struct {
 	const char *name;
 	void (*play)(void);
-} scenes[] = {
-	{ "steps", scene_steps },	  { "threads", scene_threads },
-	{ "recursion", scene_recursion }, { "vendor", scene_vendor },
-	{ "wrapper", scene_wrapper },	  { "async", scene_async },
-	{ "usdt", scene_usdt },		  { "dlopen", scene_dlopen },
-	{ "fork", scene_fork },		  { "patient", scene_patient },
-	{ "service", scene_service },	  { "flood", scene_flood },
-	{ "scheduler", scene_scheduler }, { "mixed", scene_mixed },
-	{ "rivals", scene_rivals },	  { "relay", scene_relay },
-	{ "headless", scene_headless },	  { "burst", scene_burst },
-	{ "outage", scene_outage },	  { "plugins", scene_plugins },
+} scenarios[] = {
+	{ "steps", scenario_steps },	     { "threads", scenario_threads },
+	{ "recursion", scenario_recursion }, { "vendor", scenario_vendor },
+	{ "wrapper", scenario_wrapper },     { "async", scenario_async },
+	{ "usdt", scenario_usdt },	     { "dlopen", scenario_dlopen },
+	{ "fork", scenario_fork },	     { "patient", scenario_patient },
+	{ "service", scenario_service },     { "flood", scenario_flood },
+	{ "scheduler", scenario_scheduler }, { "mixed", scenario_mixed },
+	{ "rivals", scenario_rivals },	     { "relay", scenario_relay },
+	{ "headless", scenario_headless },   { "burst", scenario_burst },
+	{ "outage", scenario_outage },	     { "plugins", scenario_plugins },
 };
 
 int main(int argc, char **argv)
 {
 	count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
-	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(scenes[0]); i++) {
-		if (!strcmp(argv[1], scenes[i].name)) {
-			scenes[i].play();
+	for (size_t i = 0; argc > 1 && i < sizeof(scenarios) / sizeof(scenarios[0]); i++) {
+		if (!strcmp(argv[1], scenarios[i].name)) {
+			scenarios[i].play();
 			puts("done");
 			return 0;
 		}

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Random traces, against a slow and literal reading of the rules that keeps every frame. */
-#include "profile/rig.h"
+#include "profile/harness.h"
 #include "store/seeded.h"
 
 #define STREAMS 3
@@ -174,24 +174,24 @@ TEST(random_traces_agree_with_the_literal_rules)
 		struct window window =
 			round % 4 ? WINDOW_ALL : (struct window){ ns(700), ns(2000) };
 		int64_t time = 0;
-		struct rig rig;
+		struct harness harness;
 
-		rig_open(&rig, window);
-		use_stage(&rig, "detect", 0);
+		harness_open(&harness, window);
+		use_stage(&harness, "detect", 0);
 		for (int i = 0; i < STREAMS; i++)
-			use_stream(&rig, stream_names[i]);
+			use_stream(&harness, stream_names[i]);
 		frame_count = 0;
 		for (int i = 0; i < EVENTS; i++) {
 			struct event event =
 				random_event(time += 2 + 2 * random_below(NS_PER_MS), round);
 
 			model_take(&event);
-			put_event(&rig, event);
+			put_event(&harness, event);
 		}
 
 		for (uint32_t stream = 0; stream <= ALL; stream++) {
 			struct figures want = model_figures(stream, window);
-			struct figures got = row(&rig, stream_names[stream]);
+			struct figures got = row(&harness, stream_names[stream]);
 
 			EXPECT_EQ(want.completed, got.completed);
 			EXPECT_EQ(want.dropped, got.dropped);
@@ -208,7 +208,7 @@ TEST(random_traces_agree_with_the_literal_rules)
 			EXPECT_TRUE(fabs(got.p50_latency / want.p50_latency - 1) < 0.01);
 			EXPECT_TRUE(fabs(got.p99_latency / want.p99_latency - 1) < 0.01);
 		}
-		rig_close(&rig);
+		harness_close(&harness);
 	}
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Simulated cameras of 25 frames a second, of which "cam2" has a fault. */
-#include "profile/rig.h"
+#include "profile/harness.h"
 
 #define FRAMES 200
 #define PERIOD 40.0
@@ -29,21 +29,25 @@ static int by_time(const void *left, const void *right)
 }
 
 /* Gives the time at which the frame goes on. */
-static double pass(struct rig *rig, enum event_kind fate, int key, double from, double length)
+static double pass(struct harness *harness, enum event_kind fate, int key, double from,
+		   double length)
 {
-	events[event_count++] = (struct event){
-		.time = ns(from), .key = key, .arg = 0, .stage = rig->stage, .stream = rig->stream
-	};
+	events[event_count++] = (struct event){ .time = ns(from),
+						.key = key,
+						.arg = 0,
+						.stage = harness->stage,
+						.stream = harness->stream };
 	events[event_count++] = (struct event){ .time = ns(from + length),
 						.key = key,
 						.arg = 0,
-						.stage = rig->stage,
-						.stream = rig->stream,
+						.stage = harness->stage,
+						.stream = harness->stream,
 						.kind = fate };
 	return from + length + 0.01;
 }
 
-static void play_camera(struct rig *rig, int camera, bool branches, const struct fault *fault)
+static void play_camera(struct harness *harness, int camera, bool branches,
+			const struct fault *fault)
 {
 	char name[16], source[32] = "source", decoder[32] = "decode", queue[32] = "queue";
 	double free_at = 0;
@@ -54,7 +58,7 @@ static void play_camera(struct rig *rig, int camera, bool branches, const struct
 		sprintf(decoder, "%s_decode", name);
 		sprintf(queue, "queue%d", camera + 7);
 	}
-	use_stream(rig, name);
+	use_stream(harness, name);
 	for (int key = 0; key < FRAMES; key++) {
 		bool drops = fault->drop_every && key % fault->drop_every == 1;
 		double now = key * PERIOD + camera;
@@ -62,15 +66,15 @@ static void play_camera(struct rig *rig, int camera, bool branches, const struct
 		if ((fault->keep_every && key % fault->keep_every) || now < free_at ||
 		    (key >= fault->silent_from && key < fault->silent_to))
 			continue;
-		use_stage(rig, source, 0);
-		now = pass(rig, EVENT_END, key, now, 0.1);
-		use_stage(rig, decoder, 0);
-		free_at = now = pass(rig, drops ? EVENT_DROP : EVENT_END, key, now,
+		use_stage(harness, source, 0);
+		now = pass(harness, EVENT_END, key, now, 0.1);
+		use_stage(harness, decoder, 0);
+		free_at = now = pass(harness, drops ? EVENT_DROP : EVENT_END, key, now,
 				     2 + fault->work + (key == 50 ? fault->hang : 0));
-		use_process(rig, queue, NAMES_QUEUE_PROCESS, 0);
-		names_describe_stage(&rig->names, rig->stage, "queue", NULL);
+		use_process(harness, queue, NAMES_QUEUE_PROCESS, 0);
+		names_describe_stage(&harness->names, harness->stage, "queue", NULL);
 		if (!drops)
-			pass(rig, EVENT_END, key, now, 5 + fault->wait);
+			pass(harness, EVENT_END, key, now, 5 + fault->wait);
 	}
 }
 
@@ -78,22 +82,22 @@ static void describe(char *text, size_t size, bool branches, const struct fault 
 {
 	FILE *out = fmemopen(text, size, "w");
 	const struct pipeline_summary *shop;
-	struct rig rig;
+	struct harness harness;
 
-	rig_open(&rig, WINDOW_ALL);
+	harness_open(&harness, WINDOW_ALL);
 	event_count = 0;
 	for (int i = 0; i < (fault->cameras ?: 5); i++)
-		play_camera(&rig, i, branches,
+		play_camera(&harness, i, branches,
 			    i >= 2 && i < 2 + (fault->faulty ?: 1) ? fault : &(struct fault){ 0 });
 	qsort(events, event_count, sizeof(*events), by_time);
 	for (size_t i = 0; i < event_count; i++)
-		put_event(&rig, events[i]);
-	shop = pipeline(&rig);
+		put_event(&harness, events[i]);
+	shop = pipeline(&harness);
 	for (size_t i = 0; i < shop->outlier_count; i++)
 		fprintf(out, "%s %s %s: %s", shop->outliers[i].stream, shop->outliers[i].symptom,
 			shop->outliers[i].module, shop->outliers[i].reason);
 	fclose(out);
-	rig_close(&rig);
+	harness_close(&harness);
 }
 
 /* The cameras share their stages, and then each has a branch of its own. */

@@ -4,12 +4,12 @@
 
 #include "analysis/trigger.h"
 #include "formats/prometheus.h"
-#include "profile/rig.h"
+#include "profile/harness.h"
 
 #define STAGES 2
 
 struct bench {
-	struct rig rig;
+	struct harness harness;
 	struct row_limit limit;
 	struct meter meter;
 	struct rule_list rules;
@@ -26,9 +26,9 @@ static int bench_write(void *context, const struct event *events, size_t count)
 {
 	struct bench *bench = context;
 
-	meter_write(&bench->meter, bench->rig.profile, events, count);
-	trigger_write(&bench->trigger, bench->rig.profile, events, count);
-	return profile_write(bench->rig.profile, events, count);
+	meter_write(&bench->meter, bench->harness.profile, events, count);
+	trigger_write(&bench->trigger, bench->harness.profile, events, count);
+	return profile_write(bench->harness.profile, events, count);
 }
 
 FIXTURE(bench)
@@ -39,11 +39,11 @@ FIXTURE(bench)
 FIXTURE_SETUP(bench)
 {
 	struct bench *bench = &self->bench;
-	struct names *names = &bench->rig.names;
+	struct names *names = &bench->harness.names;
 
-	rig_open(&bench->rig, WINDOW_ALL);
-	use_stage(&bench->rig, "decode", 0);
-	use_stage(&bench->rig, "detect", 0);
+	harness_open(&bench->harness, WINDOW_ALL);
+	use_stage(&bench->harness, "decode", 0);
+	use_stage(&bench->harness, "detect", 0);
 	bench->limit = (struct row_limit){ .names = names,
 					   .sink = { bench_write, bench },
 					   .other = names_stream(names, NAMES_OTHER_STREAMS),
@@ -51,7 +51,7 @@ FIXTURE_SETUP(bench)
 					   .max_closed_rows = 40 };
 	bench->meter = (struct meter){ .names = names, .stream_limit = 4 };
 	bench->trigger = (struct trigger){ .names = names, .list = &bench->rules };
-	profile_observe(bench->rig.profile,
+	profile_observe(bench->harness.profile,
 			(struct visit_observer){ .see = bench_see, .context = bench });
 }
 
@@ -60,7 +60,7 @@ FIXTURE_TEARDOWN(bench)
 	row_limit_release(&self->bench.limit);
 	meter_release(&self->bench.meter);
 	trigger_release(&self->bench.trigger);
-	rig_close(&self->bench.rig);
+	harness_close(&self->bench.harness);
 }
 
 #define BENCH (&self->bench)
@@ -69,7 +69,7 @@ FIXTURE_TEARDOWN(bench)
 static void send(struct bench *bench, const char *name, struct event event)
 {
 	event.time = bench->now += NS_PER_MS;
-	event.stream = names_stream(&bench->rig.names, name);
+	event.stream = names_stream(&bench->harness.names, name);
 	if (row_limit_write(&bench->limit, &event, 1))
 		abort();
 }
@@ -110,7 +110,7 @@ static double metric(struct bench *bench, const char *name, const char *label)
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
-	meter_refresh(&bench->meter, bench->rig.profile);
+	meter_refresh(&bench->meter, bench->harness.profile);
 	if (prometheus_print(out, &(struct user_meter){ &bench->meter, "" }, 1,
 			     &(struct tracer_figures){ 0 }) ||
 	    fclose(out))
@@ -134,7 +134,7 @@ static bool is_breached(struct bench *bench)
 {
 	bool breached;
 
-	trigger_poll(&bench->trigger, bench->rig.profile, bench->now);
+	trigger_poll(&bench->trigger, bench->harness.profile, bench->now);
 	breached = bench->trigger.breached;
 	bench->trigger.breached = false;
 	return breached;
@@ -142,36 +142,36 @@ static bool is_breached(struct bench *bench)
 
 TEST_F(bench, closed_streams_give_up_their_rows_and_every_frame_is_still_counted)
 {
-	struct rig *rig = &BENCH->rig;
+	struct harness *harness = &BENCH->harness;
 
 	pass(BENCH, "door", 0);
 	reconnect(BENCH, 0, 1000);
 	pass(BENCH, "door", 1);
 	pass(BENCH, "yard", 0);
-	EXPECT_EQ(1003, row(rig, NULL).completed);
-	EXPECT_EQ(1000, row(rig, NULL).dropped);
-	EXPECT_NEAR(1, row(rig, NULL).latency);
-	EXPECT_EQ(2, row(rig, "door").completed);
-	EXPECT_EQ(1, row(rig, "yard").completed);
-	EXPECT_EQ(1, row(rig, "session999").dropped);
-	EXPECT_GT(row(rig, NAMES_OTHER_STREAMS).completed, 800);
-	EXPECT_NEAR(1, row(rig, NAMES_OTHER_STREAMS).p99_latency);
-	EXPECT_TRUE(isnan(row(rig, NAMES_OTHER_STREAMS).fps));
+	EXPECT_EQ(1003, row(harness, NULL).completed);
+	EXPECT_EQ(1000, row(harness, NULL).dropped);
+	EXPECT_NEAR(1, row(harness, NULL).latency);
+	EXPECT_EQ(2, row(harness, "door").completed);
+	EXPECT_EQ(1, row(harness, "yard").completed);
+	EXPECT_EQ(1, row(harness, "session999").dropped);
+	EXPECT_GT(row(harness, NAMES_OTHER_STREAMS).completed, 800);
+	EXPECT_NEAR(1, row(harness, NAMES_OTHER_STREAMS).p99_latency);
+	EXPECT_TRUE(isnan(row(harness, NAMES_OTHER_STREAMS).fps));
 }
 
 TEST_F(bench, open_streams_past_the_limit_share_a_row_and_keep_their_frames_apart)
 {
-	struct rig *rig = &BENCH->rig;
+	struct harness *harness = &BENCH->harness;
 
 	/* All have the same key, and end in the opposite order. */
 	for (int i = 0; i < 1000; i++)
 		send(BENCH, session(i), (struct event){ .kind = EVENT_BEGIN, .stage = 1 });
 	for (int i = 1000; i--;)
 		send(BENCH, session(i), (struct event){ .kind = EVENT_END, .stage = 1 });
-	EXPECT_EQ(1000, row(rig, NULL).timed);
-	EXPECT_EQ(0, row(rig, NULL).dropped + row(rig, NULL).ongoing);
-	EXPECT_NEAR(1, row(rig, NAMES_OTHER_STREAMS).minimum_latency);
-	EXPECT_NEAR(1999, row(rig, "session0").latency);
+	EXPECT_EQ(1000, row(harness, NULL).timed);
+	EXPECT_EQ(0, row(harness, NULL).dropped + row(harness, NULL).ongoing);
+	EXPECT_NEAR(1, row(harness, NAMES_OTHER_STREAMS).minimum_latency);
+	EXPECT_NEAR(1999, row(harness, "session0").latency);
 }
 
 TEST_F(bench, a_live_stream_takes_the_label_of_a_closed_one)
@@ -286,7 +286,7 @@ TEST_F(bench, a_drop_fires_once_also_if_its_stream_is_forgotten)
 
 TEST_F(bench, the_metrics_give_losses_by_cause_and_no_zero_for_unseen_drops)
 {
-	names_flag_stage(&BENCH->rig.names, 1, STAGE_HIDES_DROPS);
+	names_flag_stage(&BENCH->harness.names, 1, STAGE_HIDES_DROPS);
 	send(BENCH, "door",
 	     (struct event){ .kind = EVENT_PACKET_LOSS, .packets = 12, .cause = CAUSE_NETWORK });
 	send(BENCH, "door", (struct event){ .kind = EVENT_DROP, .cause = CAUSE_KEYFRAME });

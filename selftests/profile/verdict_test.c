@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The verdict on simulated pipelines of library stages, which have only begins and ends to go by.
+/*
+ * The verdict on simulated pipelines of library stages, which have only begins and ends to go by.
  */
-#include "profile/rig.h"
+#include "profile/harness.h"
 #include "store/seeded.h"
 
 #define FRAMES 400
@@ -17,7 +18,7 @@ struct step {
 	bool blocks_inside; /* its end waits for room in the next queue */
 };
 
-struct scene {
+struct scenario {
 	double period; /* of a live source, or zero for a file */
 	int burst; /* frames that arrive together */
 	struct step steps[MAX_STEPS];
@@ -40,18 +41,18 @@ static int by_time(const void *left, const void *right)
 	return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : b->kind - a->kind;
 }
 
-static void add(struct rig *rig, enum style style, int key, double from, double to, int thread,
-		int ender)
+static void add(struct harness *harness, enum style style, int key, double from, double to,
+		int thread, int ender)
 {
 	struct event event = {
-		.time = ns(from), .key = key, .stage = rig->stage, .thread = thread
+		.time = ns(from), .key = key, .stage = harness->stage, .thread = thread
 	};
 
 	if (style == SPANS_OF_ONE_THREAD) {
 		events[event_count++] = (struct event){ .time = ns(to),
 							.key = key,
 							.arg = ns(to) - ns(from),
-							.stage = rig->stage,
+							.stage = harness->stage,
 							.stream = 0,
 							.thread = 1,
 							.kind = EVENT_SPAN };
@@ -64,18 +65,18 @@ static void add(struct rig *rig, enum style style, int key, double from, double 
 	events[event_count++] = event;
 }
 
-static void simulate(struct rig *rig, const struct scene *scene, enum style style)
+static void simulate(struct harness *harness, const struct scenario *scenario, enum style style)
 {
 	static double free_at[MAX_STEPS][MAX_WORKERS], began[MAX_STEPS][FRAMES];
 
 	memset(free_at, 0, sizeof(free_at));
 	event_count = 0;
 	for (int key = 0; key < FRAMES; key++) {
-		int arrival = key - key % MAX(scene->burst, 1), group = 0, worker = 0;
-		double now = 1 + scene->period * arrival;
+		int arrival = key - key % MAX(scenario->burst, 1), group = 0, worker = 0;
+		double now = 1 + scenario->period * arrival;
 
-		for (int i = 0; i < MAX_STEPS && scene->steps[i].module; i++) {
-			const struct step *step = &scene->steps[i], *next = step + 1;
+		for (int i = 0; i < MAX_STEPS && scenario->steps[i].module; i++) {
+			const struct step *step = &scenario->steps[i], *next = step + 1;
 			double ready = now, done;
 			int thread;
 
@@ -91,42 +92,42 @@ static void simulate(struct rig *rig, const struct scene *scene, enum style styl
 			free_at[group][worker] = now;
 
 			if (style == WITH_QUEUES && i && step->workers) {
-				use_process(rig, step->module, NAMES_QUEUE_PROCESS, 0);
-				add(rig, style, key, ready + 0.002, began[i][key] - 0.002, 900,
+				use_process(harness, step->module, NAMES_QUEUE_PROCESS, 0);
+				add(harness, style, key, ready + 0.002, began[i][key] - 0.002, 900,
 				    thread);
 			}
-			use_stage(rig, step->module, 0);
-			add(rig, style, key, began[i][key], step->blocks_inside ? now : done,
+			use_stage(harness, step->module, 0);
+			add(harness, style, key, began[i][key], step->blocks_inside ? now : done,
 			    step->async ? 998 : thread, step->async ? 999 : thread);
 		}
 	}
 	qsort(events, event_count, sizeof(*events), by_time);
 	for (size_t i = 0; i < event_count; i++)
-		put_event(rig, events[i]);
+		put_event(harness, events[i]);
 }
 
 static void expect_verdict(struct __test_metadata *_metadata, const char *module,
-			   struct scene scene)
+			   struct scenario scenario)
 {
 	for (enum style style = 0; style < STYLES; style++) {
 		const struct pipeline_summary *shop;
-		struct rig rig;
+		struct harness harness;
 
-		rig_open(&rig, WINDOW_ALL);
-		simulate(&rig, &scene, style);
-		shop = pipeline(&rig);
+		harness_open(&harness, WINDOW_ALL);
+		simulate(&harness, &scenario, style);
+		shop = pipeline(&harness);
 		EXPECT_STREQ(module, shop->bottleneck ?: "")
 		{
 			TH_LOG("in style %d: %s", style, shop->reason ?: "");
 		}
-		rig_close(&rig);
+		harness_close(&harness);
 	}
 }
 
-#define VERDICT(name, module, ...)                                                \
-	TEST(name)                                                                \
-	{                                                                         \
-		expect_verdict(_metadata, module, (struct scene){ __VA_ARGS__ }); \
+#define VERDICT(name, module, ...)                                                   \
+	TEST(name)                                                                   \
+	{                                                                            \
+		expect_verdict(_metadata, module, (struct scenario){ __VA_ARGS__ }); \
 	}
 
 VERDICT(the_larger_of_two_on_one_thread, "b", .steps = { { "a", 1, 1 }, { "b", 10 } })
@@ -168,81 +169,81 @@ VERDICT(a_source_that_is_itself_slow, "a", .steps = { { "a", 30, 1 }, { "b", 2, 
 
 TEST(none_when_a_double_buffered_stage_keeps_up)
 {
-	struct rig rig;
+	struct harness harness;
 
-	rig_open(&rig, WINDOW_ALL);
-	rig.thread = 1;
-	use_stage(&rig, "npu", 0);
-	begin(&rig, 0, 0);
+	harness_open(&harness, WINDOW_ALL);
+	harness.thread = 1;
+	use_stage(&harness, "npu", 0);
+	begin(&harness, 0, 0);
 	for (int key = 1; key < 50; key++) {
-		begin(&rig, key, 33 * key);
-		end(&rig, key - 1, 33 * key + 0.01);
+		begin(&harness, key, 33 * key);
+		end(&harness, key - 1, 33 * key + 0.01);
 	}
-	EXPECT_EQ(NULL, pipeline(&rig)->bottleneck);
-	rig_close(&rig);
+	EXPECT_EQ(NULL, pipeline(&harness)->bottleneck);
+	harness_close(&harness);
 }
 
 TEST(a_stage_with_untraced_work_whose_queue_spills_even_after_a_warm_up)
 {
-	struct rig rig;
+	struct harness harness;
 
-	rig_open(&rig, WINDOW_ALL);
-	rig.thread = 1;
+	harness_open(&harness, WINDOW_ALL);
+	harness.thread = 1;
 	for (int key = 0; key < 100; key++) {
 		double time = 12 * key + (key ? 500 : 0);
 
-		use_process(&rig, "detect", NAMES_QUEUE_PROCESS, 0);
-		put(&rig, EVENT_DROP, -1, time, 0);
-		frame(&rig, key, time, time + 1);
-		use_stage(&rig, "detect", 0);
-		frame(&rig, key, time + 1, time + 11);
+		use_process(&harness, "detect", NAMES_QUEUE_PROCESS, 0);
+		put(&harness, EVENT_DROP, -1, time, 0);
+		frame(&harness, key, time, time + 1);
+		use_stage(&harness, "detect", 0);
+		frame(&harness, key, time + 1, time + 11);
 	}
-	ASSERT_STREQ("detect", pipeline(&rig)->bottleneck ?: "");
-	EXPECT_NE(NULL, strstr(pipeline(&rig)->reason, "drops 50%"));
-	rig_close(&rig);
+	ASSERT_STREQ("detect", pipeline(&harness)->bottleneck ?: "");
+	EXPECT_NE(NULL, strstr(pipeline(&harness)->reason, "drops 50%"));
+	harness_close(&harness);
 }
 
 TEST(the_stage_that_another_calls_and_not_its_caller)
 {
-	struct rig rig;
+	struct harness harness;
 
-	rig_open(&rig, WINDOW_ALL);
-	rig.thread = 1;
+	harness_open(&harness, WINDOW_ALL);
+	harness.thread = 1;
 	for (int key = 0; key < 50; key++) {
-		use_stage(&rig, "outer", 0);
-		begin(&rig, key, 11 * key);
-		use_stage(&rig, "inner", 0);
-		frame(&rig, key, 11 * key + 0.5, 11 * key + 10.5);
-		use_stage(&rig, "outer", 0);
-		end(&rig, key, 11 * key + 10.99);
+		use_stage(&harness, "outer", 0);
+		begin(&harness, key, 11 * key);
+		use_stage(&harness, "inner", 0);
+		frame(&harness, key, 11 * key + 0.5, 11 * key + 10.5);
+		use_stage(&harness, "outer", 0);
+		end(&harness, key, 11 * key + 10.99);
 	}
-	EXPECT_STREQ("inner", pipeline(&rig)->bottleneck ?: "");
-	rig_close(&rig);
+	EXPECT_STREQ("inner", pipeline(&harness)->bottleneck ?: "");
+	harness_close(&harness);
 }
 
 TEST(one_saturated_camera_is_named_and_loading_is_not)
 {
-	struct rig rig;
+	struct harness harness;
 
-	rig_open(&rig, WINDOW_ALL);
-	use_stage(&rig, "load", STAGE_LOAD);
+	harness_open(&harness, WINDOW_ALL);
+	use_stage(&harness, "load", STAGE_LOAD);
 	for (int key = 0; key < 10; key++)
-		frame(&rig, key, 1000 * key - 10000, 1000 * key - 9000);
-	use_stage(&rig, "decode", 0);
+		frame(&harness, key, 1000 * key - 10000, 1000 * key - 9000);
+	use_stage(&harness, "decode", 0);
 	for (int key = 0; key < 50; key++) {
-		use_stream(&rig, "yard");
-		rig.thread = 1;
-		begin(&rig, key, 40 * key);
-		use_stream(&rig, "door");
-		rig.thread = 2;
-		frame(&rig, key, 40 * key + 1, 40 * key + 9);
-		use_stream(&rig, "yard");
-		rig.thread = 1;
-		end(&rig, key, 40 * key + 39.9);
+		use_stream(&harness, "yard");
+		harness.thread = 1;
+		begin(&harness, key, 40 * key);
+		use_stream(&harness, "door");
+		harness.thread = 2;
+		frame(&harness, key, 40 * key + 1, 40 * key + 9);
+		use_stream(&harness, "yard");
+		harness.thread = 1;
+		end(&harness, key, 40 * key + 39.9);
 	}
-	ASSERT_STREQ("decode", pipeline(&rig)->bottleneck ?: "");
-	EXPECT_NE(NULL, strstr(pipeline(&rig)->reason, "on stream yard"));
-	rig_close(&rig);
+	ASSERT_STREQ("decode", pipeline(&harness)->bottleneck ?: "");
+	EXPECT_NE(NULL, strstr(pipeline(&harness)->reason, "on stream yard"));
+	harness_close(&harness);
 }
 
 TEST_HARNESS_MAIN

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""loops.py SCENE: programs that know nothing of stagetrace. a.avi and b.avi have 12 frames each."""
+"""loops.py SCENARIO: programs that know nothing of stagetrace. a.avi and b.avi have 12 frames each."""
 
 import concurrent.futures
 import gc
@@ -264,7 +264,7 @@ def alarms():
         print(lost)
 
 
-def manners():
+def side_effects():
     """All that it prints is to be the same under the recorder."""
     import inspect
     import pickle

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""marks.py SCENE...: programs that mark their stages. Each checks what it can see for itself."""
+"""marks.py SCENARIO...: programs that mark their stages. Each checks what it can see for itself."""
 
 import asyncio
 import contextlib
@@ -193,5 +193,5 @@ def processes():
 
 
 if __name__ == "__main__":
-    for scene in sys.argv[1:]:
-        globals()[scene]()
+    for scenario in sys.argv[1:]:
+        globals()[scenario]()

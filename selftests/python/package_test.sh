@@ -6,11 +6,11 @@
 # shellcheck source=python.sh
 . "$HERE/python.sh"
 
-SCENES=(processes plain errors kinds threads tasks)
+SCENARIOS=(processes plain errors kinds threads tasks)
 PACKAGE=$BUILD/lib/stagetrace-python
 
 expect_marks() {
-	record -- "$HERE/marks.py" "${SCENES[@]}"
+	record -- "$HERE/marks.py" "${SCENARIOS[@]}"
 	expect_json report.json '.lost_events == 0 and overall.process_name == "OVERALL"'
 	expect_json report.json 'stage("detect"; "PROCESS") |
 		.completed == 9 and .dropped == 1 and .minimum_latency >= 5'
@@ -41,7 +41,7 @@ test_marks_go_to_the_frame_of_their_thread_task_or_process_in_every_version() {
 }
 
 test_with_no_recorder_the_marks_do_nothing_and_mistakes_are_still_errors() {
-	PYTHONPATH=$PACKAGE expect_status 0 "$PYTHON" "$HERE/marks.py" "${SCENES[@]}"
+	PYTHONPATH=$PACKAGE expect_status 0 "$PYTHON" "$HERE/marks.py" "${SCENARIOS[@]}"
 	expect_equal "$(cat out err)" ''
 }
 

@@ -15,8 +15,8 @@ make_videos() {
 	cp "$VIDEO" b.avi
 }
 
-# scene NAME [ARGUMENT]: of loops.py. The report is cut down to the program's own pipeline.
-scene() {
+# scenario NAME [ARGUMENT]: of loops.py. The report is cut down to the program's own pipeline.
+scenario() {
 	make_videos
 	record -- "$HERE/loops.py" "$@"
 	jq '.pipeline_profiles |= map(select(.pipeline_name == "loops"))' report.json >own.json
@@ -40,7 +40,7 @@ expect_path() {
 
 test_opencv_and_onnx_runtime_are_found_and_two_cameras_in_one_loop_are_told_apart() {
 	use_python runtimes
-	scene onnx
+	scenario onnx
 	expect_rows capture/OpenCV=24 program/PROCESS=24 infer/detect.onnx=12 'infer 2/classify.onnx=24' \
 		'infer 3/net.onnx=12' write/OpenCV=12
 	expect_streams infer 'a.avi#0=12'
@@ -62,7 +62,7 @@ test_the_manuals_example_has_all_its_stages() {
 
 test_pyav_and_pytorch_are_found_and_only_whole_models_count() {
 	use_python runtimes
-	TORCHINDUCTOR_CACHE_DIR=$PWD scene torch
+	TORCHINDUCTOR_CACHE_DIR=$PWD scenario torch
 	# torch.compile() has compiled its model, and not the hooks.
 	expect_equal "$(cat out)" 1
 	expect_no_match err Dynamo
@@ -77,14 +77,14 @@ test_pyav_and_pytorch_are_found_and_only_whole_models_count() {
 }
 
 test_a_frame_is_followed_through_opencvs_gstreamer_back_end() {
-	scene gstreamer
+	scenario gstreamer
 	expect_rows capture/OpenCV=12 program/PROCESS=12 write/OpenCV=12
 	expect_json report.json 'stage("program").minimum_latency >= 5'
 	expect_path door out 5
 }
 
 expect_handed_over() {
-	scene "$@"
+	scenario "$@"
 	expect_rows capture/OpenCV=12 program/{PROCESS,INPUT_QUEUE,WORKER}=12 write/OpenCV=12
 	expect_json report.json 'stage("program"; "WORKER").minimum_latency >= 5'
 	expect_path 'a.avi#0' write 5
@@ -99,22 +99,22 @@ test_a_frame_is_followed_through_a_queue_to_a_thread_or_a_process() {
 
 test_a_frame_is_followed_into_an_executor_and_a_pool() {
 	use_python runtimes
-	scene executor
+	scenario executor
 	expect_json report.json 'stage("program"; "WORKER") | stream("a.avi#0").completed == 12 and .minimum_latency >= 5'
-	scene pool
+	scenario pool
 	expect_json report.json 'any(stages; .process_name == "WORKER" and .minimum_latency >= 5 and
 		stream("a.avi#0").completed >= 11)'
 }
 
 test_a_task_keeps_its_frame_while_another_has_the_thread() {
 	use_python runtimes
-	scene tasks
+	scenario tasks
 	expect_streams write 'a.avi#0=12' 'b.avi#0=24'
 }
 
 test_frames_that_a_full_queue_costs_are_dropped_there() {
 	use_python runtimes
-	scene newest_only
+	scenario newest_only
 	expect_json report.json 'stage("program"; "INPUT_QUEUE") | lost("overflow") == 22 and
 		all(.stream_profiles[]; .completed == 1 and .dropped == 11)'
 }
@@ -122,14 +122,14 @@ test_frames_that_a_full_queue_costs_are_dropped_there() {
 test_a_slow_loop_behind_a_live_input_is_the_bottleneck_and_its_backlog_is_told() {
 	use_python runtimes
 	ffmpeg -v error -f lavfi -i testsrc=s=64x48:r=30 -frames 30 -c:v mjpeg long.mkv
-	scene backlog
+	scenario backlog
 	expect_json report.json 'any(.findings[]; .kind == "bottleneck" and .module_name == "program" and
 		(.text | test("a backlog grows in the socket")))'
 }
 
 test_long_collections_are_a_stage_and_short_ones_are_not() {
 	use_python runtimes
-	scene garbage
+	scenario garbage
 	expect_json report.json 'stage("gc"; "COLLECTION") | stream("a.avi#0").completed == 3 and .minimum_latency >= 1'
 }
 
@@ -181,9 +181,9 @@ test_a_python_that_we_do_not_know_is_left_alone_with_one_line() {
 
 test_the_output_the_tracebacks_and_the_status_are_the_same() {
 	make_videos
-	expect_status 3 "$PYTHON" "$HERE/loops.py" manners
+	expect_status 3 "$PYTHON" "$HERE/loops.py" side_effects
 	mv out untraced
-	STATUS=3 record -- "$HERE/loops.py" manners
+	STATUS=3 record -- "$HERE/loops.py" side_effects
 	diff untraced out
 	expect_streams capture 'a.avi#0=1'
 }

@@ -6,27 +6,27 @@
 TSAN=$BUILD/races
 BIN=$TSAN/selftests/production
 . "$ROOT/selftests/production/shop.sh"
-CROWD=$TSAN/selftests/races/crowd
+PRODUCERS=$TSAN/selftests/races/producers
 PATH=$TSAN/bin:$PATH
 
 test_a_race_between_a_producer_and_the_reader_is_seen() {
-	expect_status 66 "$CROWD" racy
+	expect_status 66 "$PRODUCERS" racy
 	expect_match err 'data race'
 	expect_match err 'region_reader.c'
 }
 
 test_producers_do_not_race_with_their_reader_and_every_event_is_counted() {
-	expect_status 0 "$CROWD" steady
+	expect_status 0 "$PRODUCERS" steady
 	expect_json out '.recorded > 0 and .recorded + .lost == .emitted'
 }
 
 test_producers_do_not_race_with_readers_that_come_and_go() {
-	expect_status 0 "$CROWD" restarts
+	expect_status 0 "$PRODUCERS" restarts
 	expect_json out '.recorded > 0'
 }
 
 test_a_live_recording_has_no_race_with_those_who_ask_it() {
-	expect_status 0 "$CROWD" live
+	expect_status 0 "$PRODUCERS" live
 	expect_json out '.recorded == .emitted'
 }
 
@@ -63,5 +63,5 @@ test_slices_have_no_race() {
 
 # GCC warns that TSan passes over fences.
 make -s -C "$ROOT" -j"${JOBS:-$(nproc)}" O="$TSAN" BPF=0 GSTREAMER=0 CURSES=0 CFLAGS='-Og -g1 -fsanitize=thread -Wno-tsan' \
-	"$TSAN/bin/stagetrace" "$CROWD" "$SHOP" >/dev/null || exit
+	"$TSAN/bin/stagetrace" "$PRODUCERS" "$SHOP" >/dev/null || exit
 tap_main "$@"

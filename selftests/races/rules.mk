@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: MIT
 
-$(O)/selftests/races/crowd: LIBS += -Wl,--wrap=mmap64,--wrap=munmap
+$(O)/selftests/races/producers: LIBS += -Wl,--wrap=mmap64,--wrap=munmap

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* The GStreamer interpreter reads what a traced program wrote, so any records at all must be safe.
+/*
+ * The GStreamer interpreter reads what a traced program wrote, so any records at all must be safe.
  */
 #include <stdio.h>
 
@@ -195,7 +196,8 @@ static void pipeline_close(struct gst_interpreter *interpreter, struct check *ch
 	names_release(&check->names);
 }
 
-/* Each frame takes 8 ms to make, and then its thread loses 2 ms inside the push to an empty queue.
+/*
+ * Each frame takes 8 ms to make, and then its thread loses 2 ms inside the push to an empty queue.
  */
 TEST(a_thread_that_loses_its_cpu_to_the_one_that_it_wakes_is_still_saturated)
 {

@@ -31,11 +31,11 @@ FIXTURE(camera)
 	int timed, untimed, dropped[CAUSE_COUNT], packets[CAUSE_COUNT];
 };
 
-typedef FIXTURE_DATA(camera) rig;
+typedef FIXTURE_DATA(camera) harness;
 
 static int count(void *context, const struct event *events, size_t length)
 {
-	rig *self = context;
+	harness *self = context;
 
 	for (const struct event *event = events; event < events + length; event++) {
 		if (event->kind == EVENT_PACKET_LOSS)
@@ -50,7 +50,7 @@ static int count(void *context, const struct event *events, size_t length)
 	return 0;
 }
 
-static void send(rig *self, uint8_t kind, uint32_t id, uint32_t arg, int64_t key)
+static void send(harness *self, uint8_t kind, uint32_t id, uint32_t arg, int64_t key)
 {
 	self->now += 10 * NS_PER_US;
 	gst_interpreter_write(self->interpreter,
@@ -63,7 +63,7 @@ static void send(rig *self, uint8_t kind, uint32_t id, uint32_t arg, int64_t key
 			      1);
 }
 
-static void describe(rig *self, uint64_t address, const char *factory)
+static void describe(harness *self, uint64_t address, const char *factory)
 {
 	union gst_description description = { 0 };
 
@@ -81,7 +81,7 @@ static void describe(rig *self, uint64_t address, const char *factory)
 
 FIXTURE_SETUP(camera)
 {
-	*self = (rig){ .now = NS_PER_S, .ssrc = 7 };
+	*self = (harness){ .now = NS_PER_S, .ssrc = 7 };
 	self->interpreter = gst_interpreter_new(&self->names, (struct event_sink){ count, self });
 	describe(self, PIPELINE, "pipeline");
 	describe(self, SOURCE, "udpsrc");
@@ -105,7 +105,7 @@ FIXTURE_TEARDOWN(camera)
 }
 
 /* Packet @index of the present frame arrives, with @first as its first byte. Only one has a PTS. */
-static void arrive(rig *self, int index, uint8_t first)
+static void arrive(harness *self, int index, uint8_t first)
 {
 	uint16_t number = self->number + index;
 	uint32_t words[] = { htobe32((uint32_t)first << 24 | (index == PACKETS - 1) << 23 |
@@ -130,7 +130,7 @@ static void arrive(rig *self, int index, uint8_t first)
 }
 
 /* A frame of which these packets arrive, in this order. An x is the next one, malformed. */
-static void frame(rig *self, const char *order)
+static void frame(harness *self, const char *order)
 {
 	for (const char *at = order; *at; at++)
 		arrive(self, *at == 'x' ? (int)(at - order) : *at - '0', *at == 'x' ? 0xff : 0x80);
@@ -140,7 +140,7 @@ static void frame(rig *self, const char *order)
 	gst_interpreter_advance(self->interpreter, self->now);
 }
 
-static void frames(rig *self, int count)
+static void frames(harness *self, int count)
 {
 	while (count--)
 		frame(self, "012");

@@ -3,7 +3,7 @@
 # `stagetrace record`: its targets, its endings, and faults on either side.
 # shellcheck disable=SC2016 # expanded by the recorded shell
 . "$(dirname "$0")/../tap.sh"
-. "$(dirname "$0")/../library/scene.sh"
+. "$(dirname "$0")/../library/scenario.sh"
 
 # expect_refusal STATUS REGEX ARGUMENT...: one line, and no dump.
 expect_refusal() {
@@ -17,16 +17,16 @@ is_stopped() {
 	[[ $(ps -o state= -p "$1") == T ]]
 }
 
-# Leaves copies that anyone can run in ./stagetrace and ./scene, and the prefix in AS_NOBODY.
+# Leaves copies that anyone can run in ./stagetrace and ./scenario, and the prefix in AS_NOBODY.
 prepare_nobody() {
 	((EUID == 0)) || skip "needs root, to be another user"
-	cp "$BUILD/bin/stagetrace" "$SCENE" .
+	cp "$BUILD/bin/stagetrace" "$SCENARIO" .
 	chmod 777 . ..
 	AS_NOBODY=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 }
 
 test_the_command_keeps_its_input_output_and_status() {
-	expect_status 7 stagetrace record -o run.stg -- sh -c "cat; $SCENE frames 5; exit 7" <<<hello
+	expect_status 7 stagetrace record -o run.stg -- sh -c "cat; $SCENARIO frames 5; exit 7" <<<hello
 	expect_equal "$(cat out)" hello
 	expect_match err '\bwork\b'
 	expect_equal "$(stat -c %a run.stg)" 600
@@ -43,19 +43,19 @@ test_the_command_inherits_no_descriptor_signal_mask_or_limit() {
 }
 
 test_closed_standard_streams_do_not_spoil_the_dump() {
-	stagetrace record -o run.stg -- "$SCENE" frames 5 <&- >&- 2>&-
+	stagetrace record -o run.stg -- "$SCENARIO" frames 5 <&- >&- 2>&-
 	report
 	expect_frames 5
 }
 
 test_the_closing_profile_is_the_report_of_the_dump() {
-	expect_status 0 stagetrace record --streams -o run.stg -- "$SCENE" batches 5
+	expect_status 0 stagetrace record --streams -o run.stg -- "$SCENARIO" batches 5
 	expect_equal "$(grep -v '^stagetrace:' err)" "$(stagetrace report --streams run.stg)"
 }
 
 test_the_default_dump_is_a_new_file_each_time() {
-	stagetrace record -- "$SCENE" frames 1
-	stagetrace record -- "$SCENE" frames 1
+	stagetrace record -- "$SCENARIO" frames 1
+	stagetrace record -- "$SCENARIO" frames 1
 	expect_equal "$(find . -name 'stagetrace-2*.stg' | wc -l)" 2
 }
 
@@ -66,7 +66,7 @@ test_an_existing_file_is_replaced_only_with_force_and_a_good_start() {
 	expect_status 1 stagetrace record --force -o run.stg -- no-such-command
 	[[ ! -e ran ]]
 	expect_equal "$(cat run.stg)" precious
-	record_scene frames 3
+	record_scenario frames 3
 	expect_frames 3
 }
 
@@ -99,7 +99,7 @@ test_nothing_to_trace_is_explained() {
 	touch prefix/lib/stagetrace/libgststagetrace.so
 	expect_status 0 prefix/bin/stagetrace record -- true
 	expect_match err 'nothing was recorded.*neither GStreamer nor libstagetrace'
-	expect_status 0 stagetrace record -- "$SCENE" frames 0
+	expect_status 0 stagetrace record -- "$SCENARIO" frames 0
 	expect_match err 'nothing was recorded.*no frame passed'
 	sleep 30 &
 	expect_status 1 stagetrace record --duration 100ms -p $!
@@ -123,13 +123,13 @@ test_the_plugin_is_turned_on_beside_the_users_own_settings() {
 
 test_short_lived_children_are_all_recorded() {
 	expect_status 0 stagetrace record -o run.stg -- \
-		sh -c 'for i in $(seq 100); do "$0" frames 3 & done; wait' "$SCENE"
+		sh -c 'for i in $(seq 100); do "$0" frames 3 & done; wait' "$SCENARIO"
 	report
 	expect_frames 300
 }
 
 test_a_daemon_that_closes_its_descriptors_is_recorded_to_its_end() {
-	record_scene daemon 50
+	record_scenario daemon 50
 	expect_frames 50
 }
 
@@ -139,7 +139,7 @@ test_an_untraced_process_left_behind_is_not_waited_for() {
 }
 
 test_a_command_that_clears_its_environment_is_still_found() {
-	expect_status 0 stagetrace record -o run.stg -- env -i "$SCENE" loads
+	expect_status 0 stagetrace record -o run.stg -- env -i "$SCENARIO" loads
 	expect_match err 'earlier events are not counted'
 	report
 	expect_json report.json 'stage("model").completed == 4'
@@ -147,10 +147,10 @@ test_a_command_that_clears_its_environment_is_still_found() {
 
 test_it_needs_no_root() {
 	prepare_nobody
-	expect_status 0 "${AS_NOBODY[@]}" ./stagetrace record -o run.stg -- ./scene forks 3
+	expect_status 0 "${AS_NOBODY[@]}" ./stagetrace record -o run.stg -- ./scenario forks 3
 	report
 	expect_frames 31
-	"${AS_NOBODY[@]}" ./scene loads &
+	"${AS_NOBODY[@]}" ./scenario loads &
 	wait_until test -e ready
 	expect_status 0 "${AS_NOBODY[@]}" ./stagetrace record --force -o run.stg -p $!
 	report
@@ -159,7 +159,7 @@ test_it_needs_no_root() {
 
 test_another_users_process_is_refused_with_advice() {
 	prepare_nobody
-	"$SCENE" late 1 &
+	"$SCENARIO" late 1 &
 	wait_until test -e ready
 	expect_status 1 "${AS_NOBODY[@]}" ./stagetrace record -o run.stg -p $!
 	expect_match err 'permission denied.*sudo'
@@ -168,7 +168,7 @@ test_another_users_process_is_refused_with_advice() {
 
 test_attaching_to_a_program_that_closed_the_descriptor_takes_root() {
 	prepare_nobody
-	"${AS_NOBODY[@]}" ./scene closes 10 &
+	"${AS_NOBODY[@]}" ./scenario closes 10 &
 	wait_until test -e ready
 	expect_status 1 "${AS_NOBODY[@]}" ./stagetrace record -o run.stg -p $!
 	expect_match err "closed the library's descriptor.*sudo"
@@ -182,7 +182,7 @@ test_attaching_before_the_first_call_keeps_it_and_ends_with_the_processes() {
 
 	for name in a b; do
 		mkdir $name
-		(cd $name && exec "$SCENE" late 100) &
+		(cd $name && exec "$SCENARIO" late 100) &
 		pids+=($!)
 		wait_until test -e $name/ready
 	done
@@ -195,7 +195,7 @@ test_attaching_before_the_first_call_keeps_it_and_ends_with_the_processes() {
 }
 
 test_an_attached_process_is_followed_through_exec() {
-	sh -c 'until test -e go; do sleep 0.02; done; exec "$0" loads' "$SCENE" &
+	sh -c 'until test -e go; do sleep 0.02; done; exec "$0" loads' "$SCENARIO" &
 	stagetrace record -o run.stg -p $! 2>err &
 	wait_until grep -q recording err
 	touch go
@@ -207,7 +207,7 @@ test_an_attached_process_is_followed_through_exec() {
 test_recorders_take_turns_and_each_gets_only_its_own_events() {
 	local program turn buffers=(32M 128K 1M)
 
-	"$SCENE" serve 3 &
+	"$SCENARIO" serve 3 &
 	program=$!
 	for turn in 0 1 2; do
 		wait_until test -e idle$turn
@@ -226,7 +226,7 @@ test_recorders_take_turns_and_each_gets_only_its_own_events() {
 test_after_a_killed_recorder_the_program_is_idle_and_can_be_recorded_again() {
 	local program
 
-	"$SCENE" serve 2 &
+	"$SCENARIO" serve 2 &
 	program=$!
 	wait_until test -e idle0
 	stagetrace record -o killed.stg -p $program &
@@ -246,7 +246,7 @@ has_frames() {
 }
 
 test_a_killed_recorder_leaves_its_events_and_its_command() {
-	stagetrace record -o run.stg -- "$SCENE" serve 1 &
+	stagetrace record -o run.stg -- "$SCENARIO" serve 1 &
 	wait_until has_frames 1500
 	kill -KILL $!
 	wait_until test -e finished
@@ -255,7 +255,7 @@ test_a_killed_recorder_leaves_its_events_and_its_command() {
 }
 
 test_sigterm_reaches_the_command_and_leaves_a_whole_dump() {
-	stagetrace record -o run.stg -- "$SCENE" steady 30000 2>err &
+	stagetrace record -o run.stg -- "$SCENARIO" steady 30000 2>err &
 	wait_until test -e running
 	kill -TERM $!
 	wait_status 143 $!
@@ -271,14 +271,14 @@ test_ctrl_c_at_a_terminal_ends_the_status_line_with_the_profile() {
 		printf '\003'
 		wait_until grep -q 'wrote run.stg' screen
 	} | TERM=xterm expect_status 130 env --default-signal=INT script -qefc \
-		"exec stagetrace record -o run.stg -- $SCENE steady 30000" screen
+		"exec stagetrace record -o run.stg -- $SCENARIO steady 30000" screen
 	expect_match screen 'work'
 	report
 	expect_json report.json 'stage("work").completed > 0'
 }
 
 test_a_command_runs_on_after_the_duration() {
-	stagetrace record --duration 1s -o run.stg -- sh -c '"$0" serve 1; exit 5' "$SCENE" &
+	stagetrace record --duration 1s -o run.stg -- sh -c '"$0" serve 1; exit 5' "$SCENARIO" &
 	wait_status 5 $!
 	[[ -e finished ]]
 	report
@@ -289,14 +289,14 @@ test_a_command_runs_on_after_the_duration() {
 test_a_delay_leaves_out_what_came_before() {
 	stagetrace record --delay 2s -o run.stg -- sh -c \
 		'"$0" frames 7; "$0" late 100 & until test -s run.stg; do sleep 0.02; done
-		sleep 0.5; touch go; wait' "$SCENE"
+		sleep 0.5; touch go; wait' "$SCENARIO"
 	report
 	expect_frames 100
 }
 
 # Four threads emit 100,000 frames each, into a buffer for 8,000 events.
 start_flood() {
-	stagetrace record --buffer 256K -o run.stg -- "$SCENE" flood 100000 2>err &
+	stagetrace record --buffer 256K -o run.stg -- "$SCENARIO" flood 100000 2>err &
 	RECORDER=$!
 	wait_until test -e ready
 }
@@ -336,7 +336,7 @@ test_a_recorder_stopped_again_and_again_shows_no_drops() {
 
 test_threads_are_merged_in_order_across_stops_longer_than_the_hold_back() {
 	stagetrace record -o run.stg -- sh -c 'touch ready
-		until test -e stop; do "$0" relay 500 && echo; sleep 0.01; done' "$SCENE" >rounds &
+		until test -e stop; do "$0" relay 500 && echo; sleep 0.01; done' "$SCENARIO" >rounds &
 	wait_until test -e ready
 	for _ in 1 2 3 4; do
 		kill -STOP $!
@@ -352,14 +352,14 @@ test_threads_are_merged_in_order_across_stops_longer_than_the_hold_back() {
 
 test_a_program_that_starts_while_the_recorder_is_stopped_loses_nothing() {
 	stagetrace record -o run.stg -- sh -c \
-		'kill -STOP $PPID; "$0" keeps_errno 100; kill -CONT $PPID' "$SCENE"
+		'kill -STOP $PPID; "$0" keeps_errno 100; kill -CONT $PPID' "$SCENARIO"
 	report
 	expect_frames 500
 }
 
 test_programs_that_scribble_cost_only_their_own_events() {
 	expect_status 0 stagetrace record -o run.stg -- sh -c \
-		'for seed in $(seq 20); do "$0" scribbles $seed || exit; done; "$0" delays 2' "$SCENE"
+		'for seed in $(seq 20); do "$0" scribbles $seed || exit; done; "$0" delays 2' "$SCENARIO"
 	expect_match err 'overwritten its trace memory'
 	report
 	expect_json report.json 'stage("twenty").completed == 2'
@@ -367,11 +367,11 @@ test_programs_that_scribble_cost_only_their_own_events() {
 
 test_a_full_disk_is_an_error_and_what_was_written_stays_readable() {
 	expect_status 1 prlimit --fsize=100000:unlimited stagetrace record -o run.stg -- \
-		prlimit --fsize=unlimited sh -c '"$0" frames 100; sleep 1.5; "$0" reconnects 40000' "$SCENE"
+		prlimit --fsize=unlimited sh -c '"$0" frames 100; sleep 1.5; "$0" reconnects 40000' "$SCENARIO"
 	expect_match err 'run.stg: cannot write the dump'
 	report
 	expect_json report.json 'stage("work").completed >= 100'
-	expect_status 1 stagetrace record -o /dev/full -- "$SCENE" frames 1
+	expect_status 1 stagetrace record -o /dev/full -- "$SCENARIO" frames 1
 	expect_match err 'No space left'
 }
 

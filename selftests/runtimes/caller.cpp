@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* caller SCENE [VERSION]: uses the stand-ins of vendors.h. Each model is run FRAMES times. */
+/* caller SCENARIO [VERSION]: uses the stand-ins of vendors.h. Each model is run FRAMES times. */
 #include <cassert>
 #include <cerrno>
 #include <csetjmp>
@@ -276,15 +276,15 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { { "rknn", rknn },	   { "failures", failures }, { "reloads", reloads },
+	} scenarios[] = { { "rknn", rknn },	   { "failures", failures }, { "reloads", reloads },
 		       { "lite", lite },	   { "acl", acl },	     { "cnrt", cnrt },
 		       { "hailo", hailo },	   { "tensorrt", tensorrt }, { "values", values },
 		       { "exception", exception }, { "jumps", jumps },	     { "cancel", cancel },
 		       { "lookup", lookup } };
 
 	vendors_version = argc > 2 ? atoi(argv[2]) : 0;
-	for (const auto &scene : scenes)
-		if (!strcmp(argv[1], scene.name))
-			return scene.play(), puts("done") < 0;
+	for (const auto &scenario : scenarios)
+		if (!strcmp(argv[1], scenario.name))
+			return scenario.play(), puts("done") < 0;
 	return 2;
 }

@@ -19,7 +19,7 @@ make_models() {
 	PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$ROOT/selftests/python "$PREFIX/bin/python" "$HERE/models.py" "$@"
 }
 
-# loop SCENE: over the 12 frames of in.avi.
+# loop SCENARIO: over the 12 frames of in.avi.
 loop() {
 	build c++ loop.cpp -lopencv_{core,imgproc,videoio} -lonnxruntime
 	make_models detect.onnx classify.onnx

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * loop SCENE SOURCE BACKEND [SINK]: a camera's loop with the real OpenCV and ONNX Runtime. It takes
+ * loop SCENARIO SOURCE BACKEND [SINK]: a camera's loop with the real OpenCV and ONNX Runtime. It takes
  * 5 ms of its own over each frame, and prints how many there were.
  */
 #include <cassert>

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* player element|appsink [FRAMES]: runs a stand-in's model on each frame of a GStreamer pipeline.
+/*
+ * player element|appsink [FRAMES]: runs a stand-in's model on each frame of a GStreamer pipeline.
  */
 #include <gst/gst.h>
 #include <stdint.h>

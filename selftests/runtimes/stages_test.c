@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Made-up calls, which go the recorder's way into a profile. Times are in milliseconds. */
-#include "../profile/rig.h"
+#include "../profile/harness.h"
 #include "analysis/finding.h"
 #include "interpret/runtime/interpreter.h"
 #include "record/event_chain.h"
@@ -16,14 +16,14 @@
 
 FIXTURE(calls)
 {
-	struct rig rig;
+	struct harness harness;
 	struct event_chain chain;
 	double now;
 	uint32_t thread;
 	uint8_t flags; /* of the next record */
 };
 
-typedef FIXTURE_DATA(calls) scene;
+typedef FIXTURE_DATA(calls) scenario;
 
 static int profile_take(void *profile, const struct event *events, size_t count)
 {
@@ -32,19 +32,19 @@ static int profile_take(void *profile, const struct event *events, size_t count)
 
 FIXTURE_SETUP(calls)
 {
-	*self = (scene){ .now = 1000, .thread = 1 };
-	rig_open(&self->rig, WINDOW_ALL);
-	ASSERT_EQ(0, event_chain_open(&self->chain, &self->rig.names, false, false,
-				      (struct event_sink){ profile_take, self->rig.profile }));
+	*self = (scenario){ .now = 1000, .thread = 1 };
+	harness_open(&self->harness, WINDOW_ALL);
+	ASSERT_EQ(0, event_chain_open(&self->chain, &self->harness.names, false, false,
+				      (struct event_sink){ profile_take, self->harness.profile }));
 }
 
 FIXTURE_TEARDOWN(calls)
 {
 	event_chain_close(&self->chain);
-	rig_close(&self->rig);
+	harness_close(&self->harness);
 }
 
-static void feed(scene *self, struct event event)
+static void feed(scenario *self, struct event event)
 {
 	event.time = ns(self->now);
 	event.thread = self->thread;
@@ -53,7 +53,7 @@ static void feed(scene *self, struct event event)
 	self->now += 1e-6;
 }
 
-static void record(scene *self, uint8_t kind, uint8_t detail, int64_t key, uint32_t arg,
+static void record(scenario *self, uint8_t kind, uint8_t detail, int64_t key, uint32_t arg,
 		   uint32_t stage)
 {
 	feed(self, (struct event){ .key = key,
@@ -64,61 +64,61 @@ static void record(scene *self, uint8_t kind, uint8_t detail, int64_t key, uint3
 	self->flags = 0;
 }
 
-static void pass(scene *self, double ms)
+static void pass(scenario *self, double ms)
 {
 	self->now += ms;
 	runtime_interpreter_advance(self->chain.runtimes, ns(self->now));
 }
 
-static void enter(scene *self, enum runtime_role role, const char *module, int64_t key)
+static void enter(scenario *self, enum runtime_role role, const char *module, int64_t key)
 {
 	record(self, RUNTIME_RECORD_ENTER, role, key, 0,
-	       module ? use_process(&self->rig, module, "toy", 0) : 0);
+	       module ? use_process(&self->harness, module, "toy", 0) : 0);
 }
 
-static void leave(scene *self, enum runtime_role role, int64_t key)
+static void leave(scenario *self, enum runtime_role role, int64_t key)
 {
 	record(self, RUNTIME_RECORD_LEAVE, role, key, OUTCOME_DONE, 0);
 }
 
-static void call(scene *self, enum runtime_role role, const char *module, int64_t key, double ms)
+static void call(scenario *self, enum runtime_role role, const char *module, int64_t key, double ms)
 {
 	enter(self, role, module, key);
 	pass(self, ms);
 	leave(self, role, key);
 }
 
-static void capture(scene *self, int64_t source)
+static void capture(scenario *self, int64_t source)
 {
 	call(self, ROLE_CAPTURE, "capture", source, 2);
 }
 
-static void evidence(scene *self, enum runtime_evidence what, int64_t token)
+static void evidence(scenario *self, enum runtime_evidence what, int64_t token)
 {
 	record(self, RUNTIME_RECORD_EVIDENCE, what, token, 0,
-	       what == FRAME_RECEIVED ? use_stage(&self->rig, "program", 0) : 0);
+	       what == FRAME_RECEIVED ? use_stage(&self->harness, "program", 0) : 0);
 }
 
-static void finish(scene *self)
+static void finish(scenario *self)
 {
 	record(self, RUNTIME_RECORD_RELEASE, 0, CAMERA, 0, 0);
 	if (event_chain_finish(&self->chain, ns(self->now)))
 		abort();
 }
 
-static struct figures figures(scene *self, const char *module, const char *process,
+static struct figures figures(scenario *self, const char *module, const char *process,
 			      const char *stream)
 {
-	use_process(&self->rig, module, process, 0);
-	return row(&self->rig, stream);
+	use_process(&self->harness, module, process, 0);
+	return row(&self->harness, stream);
 }
 
-static const struct path_summary *only_path(scene *self)
+static const struct path_summary *only_path(scenario *self)
 {
-	pipeline(&self->rig);
-	if (self->rig.summary.path_count != 1)
+	pipeline(&self->harness);
+	if (self->harness.summary.path_count != 1)
 		abort();
-	return self->rig.summary.paths;
+	return self->harness.summary.paths;
 }
 
 TEST_F(calls, the_program_has_the_time_that_is_in_no_other_stage)
@@ -302,10 +302,10 @@ TEST_F(calls, the_frames_of_two_cameras_that_are_read_together_keep_their_paths)
 		call(self, ROLE_WRITE, "write", 4, 1);
 	}
 	finish(self);
-	pipeline(&self->rig);
-	ASSERT_STREQ("camera0", self->rig.summary.paths->stream);
-	EXPECT_EQ(FRAMES, self->rig.summary.paths->figures.timed);
-	EXPECT_MS(2 + 2 + 110 + 1, self->rig.summary.paths->figures.latency);
+	pipeline(&self->harness);
+	ASSERT_STREQ("camera0", self->harness.summary.paths->stream);
+	EXPECT_EQ(FRAMES, self->harness.summary.paths->figures.timed);
+	EXPECT_MS(2 + 2 + 110 + 1, self->harness.summary.paths->figures.latency);
 }
 
 /* In two rounds of three it skips both frames. */
@@ -375,11 +375,11 @@ TEST_F(calls, a_queue_has_the_wait_and_its_worker_the_time_behind_it)
 	EXPECT_MS(2 + 8 + 3 + 1, only_path(self)->figures.latency);
 }
 
-static void mark(scene *self, uint8_t kind, const char *module, int64_t key)
+static void mark(scenario *self, uint8_t kind, const char *module, int64_t key)
 {
 	feed(self, (struct event){ .key = key,
-				   .stage = use_stage(&self->rig, module, 0),
-				   .stream = self->rig.stream,
+				   .stage = use_stage(&self->harness, module, 0),
+				   .stream = self->harness.stream,
 				   .kind = kind });
 }
 
@@ -438,7 +438,7 @@ TEST_F(calls, a_cameras_frame_is_timed_from_its_making_and_those_that_it_skipped
 }
 
 /* The module that is blamed when the loop stops in a call, or with no @module between two. */
-static const char *stall_after(scene *self, enum runtime_role role, const char *module)
+static const char *stall_after(scenario *self, enum runtime_role role, const char *module)
 {
 	for (int i = 0; i < 3 * FRAMES; i++) {
 		capture(self, CAMERA);
@@ -458,10 +458,10 @@ static const char *stall_after(scene *self, enum runtime_role role, const char *
 	}
 	if (event_chain_finish(&self->chain, ns(self->now)))
 		abort();
-	pipeline(&self->rig);
-	for (size_t i = 0; i < self->rig.summary.finding_count; i++)
-		if (self->rig.summary.findings[i].kind == FINDING_STALL)
-			return self->rig.summary.findings[i].place.module;
+	pipeline(&self->harness);
+	for (size_t i = 0; i < self->harness.summary.finding_count; i++)
+		if (self->harness.summary.findings[i].kind == FINDING_STALL)
+			return self->harness.summary.findings[i].place.module;
 	return "no stall";
 }
 

@@ -98,7 +98,7 @@ test_floating_point_arguments_and_returned_objects_pass_unchanged() {
 	expect_rows infer infer/model.rknn=1
 }
 
-# expect_escape SCENE FATE: of the call that is left. The later ones are not taken to be inside it.
+# expect_escape SCENARIO FATE: of the call that is left. The later ones are not taken to be inside it.
 expect_escape() {
 	play "$1"
 	expect_json report.json "stage(\"infer\") | .completed == 4, .minimum_latency >= 10, .$2 == 1"
@@ -251,10 +251,10 @@ test_a_camera_is_traced_whatever_its_descriptor() {
 }
 
 test_a_program_that_was_started_for_a_later_recording_keeps_its_results() {
-	local scene
+	local scenario
 
-	for scene in hailo exception lookup; do
-		expect_equal "$(stagetrace run -- "${CALLER[@]}" $scene)" 'done'
+	for scenario in hailo exception lookup; do
+		expect_equal "$(stagetrace run -- "${CALLER[@]}" $scenario)" 'done'
 	done
 }
 

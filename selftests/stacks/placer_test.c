@@ -2,7 +2,7 @@
 /* Which stage, stream and frame each made-up sample goes to. Times are in milliseconds. */
 #include "analysis/finding.h"
 #include "lineage/sample_placer.h"
-#include "profile/rig.h"
+#include "profile/harness.h"
 
 #define STAGE_THREAD 1
 #define WORKER_THREAD 2
@@ -10,7 +10,7 @@
 
 FIXTURE(placer)
 {
-	struct rig rig;
+	struct harness harness;
 	struct sample_placer *placer;
 	uint32_t root;
 };
@@ -19,26 +19,26 @@ typedef FIXTURE_DATA(placer) fixture;
 
 FIXTURE_SETUP(placer)
 {
-	rig_open(&self->rig, WINDOW_ALL);
-	use_stage(&self->rig, "detect", 0);
-	self->root = stacks_push(&self->rig.names.stacks, STACK_EMPTY,
+	harness_open(&self->harness, WINDOW_ALL);
+	use_stage(&self->harness, "detect", 0);
+	self->root = stacks_push(&self->harness.names.stacks, STACK_EMPTY,
 				 (struct function_name){ "loop", "/lib/libqueue.so" });
-	self->placer = sample_placer_new(&self->rig.names,
-					 (struct event_sink){ profile_write, self->rig.profile });
+	self->placer = sample_placer_new(
+		&self->harness.names, (struct event_sink){ profile_write, self->harness.profile });
 }
 
 FIXTURE_TEARDOWN(placer)
 {
 	sample_placer_free(self->placer);
-	rig_close(&self->rig);
+	harness_close(&self->harness);
 }
 
 static void send(fixture *self, double time, struct event event)
 {
 	event.time = ns(time);
 	event.thread = event.thread ?: STAGE_THREAD;
-	event.stage = event_has_stage(&event) ? self->rig.stage : 0;
-	event.stream = event_has_stream(&event) ? self->rig.stream : 0;
+	event.stage = event_has_stage(&event) ? self->harness.stage : 0;
+	event.stream = event_has_stream(&event) ? self->harness.stream : 0;
 	if (sample_placer_write(self->placer, &event, 1))
 		abort();
 }
@@ -56,7 +56,7 @@ static void sample(fixture *self, double time, uint32_t thread, uint8_t flags, c
 
 	send(self, time,
 	     (struct event){ .key = PROCESS,
-			     .stack = stacks_push(&self->rig.names.stacks, caller,
+			     .stack = stacks_push(&self->harness.names.stacks, caller,
 						  (struct function_name){ name, file }),
 			     .weight = ns(1),
 			     .thread = thread,
@@ -78,7 +78,7 @@ static const struct process_summary *finish(fixture *self)
 {
 	if (sample_placer_finish(self->placer))
 		abort();
-	return pipeline(&self->rig)->modules[0].processes;
+	return pipeline(&self->harness)->modules[0].processes;
 }
 
 static double ms_of(const struct stack_summary *stacks)
@@ -96,8 +96,8 @@ TEST_F(placer, a_span_takes_the_samples_of_its_thread_and_idle_waits_are_left_ou
 	send(self, 20, (struct event){ .length = ns(10), .kind = EVENT_SPAN });
 
 	EXPECT_NEAR(2, ms_of(finish(self)->streams[0].stacks));
-	EXPECT_NEAR(ns(2), self->rig.summary.outside_stages->all.total.running);
-	EXPECT_NEAR(0, self->rig.summary.outside_stages->all.total.waiting);
+	EXPECT_NEAR(ns(2), self->harness.summary.outside_stages->all.total.running);
+	EXPECT_NEAR(0, self->harness.summary.outside_stages->all.total.waiting);
 }
 
 TEST_F(placer, while_a_frame_is_stuck_the_waits_of_the_programs_other_threads_are_kept)
@@ -112,7 +112,7 @@ TEST_F(placer, while_a_frame_is_stuck_the_waits_of_the_programs_other_threads_ar
 		sample(self, time, WORKER_THREAD + 1, EVENT_OFF_CPU, "idle", "libpool.so");
 	}
 	finish(self);
-	outside = &self->rig.summary.outside_stages->all;
+	outside = &self->harness.summary.outside_stages->all;
 
 	ASSERT_EQ(1, outside->function_count);
 	EXPECT_STREQ("upload", outside->functions->function.name);
@@ -124,14 +124,14 @@ TEST_F(placer, the_streams_of_a_batch_share_its_samples)
 	const struct process_summary *row;
 
 	for (int batch = 0; batch < 1000; batch++) {
-		use_stream(&self->rig, "door");
+		use_stream(&self->harness, "door");
 		mark(self, EVENT_BEGIN, batch, batch * 10);
-		use_stream(&self->rig, "yard");
+		use_stream(&self->harness, "yard");
 		mark(self, EVENT_BEGIN, batch, batch * 10);
 		sample(self, batch * 10 + 1, STAGE_THREAD, EVENT_PLACED, "infer", "app");
-		use_stream(&self->rig, "door");
+		use_stream(&self->harness, "door");
 		mark(self, EVENT_END, batch, batch * 10 + 5);
-		use_stream(&self->rig, "yard");
+		use_stream(&self->harness, "yard");
 		mark(self, EVENT_END, batch, batch * 10 + 5);
 	}
 	row = finish(self);
@@ -169,7 +169,7 @@ TEST_F(placer, a_thread_that_a_frame_started_counts_only_for_that_frame)
 	mark(self, EVENT_END, 2, 20);
 
 	EXPECT_NEAR(1, ms_of(finish(self)->stacks));
-	EXPECT_NEAR(1, ms_of(self->rig.summary.outside_stages));
+	EXPECT_NEAR(1, ms_of(self->harness.summary.outside_stages));
 }
 
 TEST_F(placer, a_library_that_two_busy_stages_call_tells_nothing_of_its_worker)
@@ -177,17 +177,18 @@ TEST_F(placer, a_library_that_two_busy_stages_call_tells_nothing_of_its_worker)
 	mark(self, EVENT_BEGIN, 1, 0);
 	sample(self, 1, STAGE_THREAD, EVENT_PLACED, "run", "/lib/libmodel.so");
 	sample(self, 2, WORKER_THREAD, 0, "known", "/lib/libmodel.so");
-	use_stage(&self->rig, "segment", 0);
+	use_stage(&self->harness, "segment", 0);
 	mark(self, EVENT_BEGIN, 1, 3);
 	sample(self, 4, STAGE_THREAD, EVENT_PLACED, "run", "/lib/libmodel.so");
 	sample(self, 5, WORKER_THREAD, 0, "unknown", "/lib/libmodel.so");
 	mark(self, EVENT_END, 1, 6);
-	use_stage(&self->rig, "detect", 0);
+	use_stage(&self->harness, "detect", 0);
 	mark(self, EVENT_END, 1, 7);
 	finish(self);
 
-	ASSERT_EQ(1, self->rig.summary.outside_stages->all.function_count);
-	EXPECT_STREQ("unknown", self->rig.summary.outside_stages->all.functions[0].function.name);
+	ASSERT_EQ(1, self->harness.summary.outside_stages->all.function_count);
+	EXPECT_STREQ("unknown",
+		     self->harness.summary.outside_stages->all.functions[0].function.name);
 }
 
 TEST_F(placer, another_thread_of_the_library_that_runs_the_stage_is_no_worker_of_it)
@@ -202,18 +203,18 @@ TEST_F(placer, another_thread_of_the_library_that_runs_the_stage_is_no_worker_of
 
 TEST_F(placer, the_idleness_of_its_last_thread_is_no_time_of_a_whole_frame)
 {
-	use_process(&self->rig, NULL, NAMES_OVERALL_PROCESS, 0);
+	use_process(&self->harness, NULL, NAMES_OVERALL_PROCESS, 0);
 	sample(self, 1, STAGE_THREAD, EVENT_OFF_CPU, "idle", "app");
 	sample(self, 2, STAGE_THREAD, 0, "between", "app");
 	send(self, 10, (struct event){ .length = ns(10), .kind = EVENT_SPAN });
 	ASSERT_EQ(0, sample_placer_finish(self->placer));
 
-	EXPECT_NEAR(1, ms_of(pipeline(&self->rig)->between_stages));
+	EXPECT_NEAR(1, ms_of(pipeline(&self->harness)->between_stages));
 }
 
 TEST_F(placer, a_bottleneck_names_its_top_functions_and_who_called_the_c_library)
 {
-	struct stacks *stacks = &self->rig.names.stacks;
+	struct stacks *stacks = &self->harness.names.stacks;
 	uint32_t copy = stacks_push(
 		stacks, stacks_push(stacks, STACK_EMPTY, (struct function_name){ "crop", "app" }),
 		(struct function_name){ "memcpy", "/lib/libc.so.6" });
@@ -231,8 +232,8 @@ TEST_F(placer, a_bottleneck_names_its_top_functions_and_who_called_the_c_library
 	}
 	finish(self);
 
-	ASSERT_EQ(FINDING_BOTTLENECK, self->rig.summary.findings[0].kind);
-	EXPECT_TRUE(!!strstr(self->rig.summary.findings[0].text,
+	ASSERT_EQ(FINDING_BOTTLENECK, self->harness.summary.findings[0].kind);
+	EXPECT_TRUE(!!strstr(self->harness.summary.findings[0].text,
 			     "Top functions: convolve (75%), memcpy in crop (25%)."));
 }
 

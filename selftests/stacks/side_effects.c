@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* side_effects MODE: what a program could notice of being sampled by timers. It prints what it saw.
+/*
+ * side_effects MODE: what a program could notice of being sampled by timers. It prints what it saw.
  */
 #include <errno.h>
 #include <poll.h>

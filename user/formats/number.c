@@ -31,7 +31,8 @@ int number_exponent(double value)
 	return index + LEAST_EXPONENT;
 }
 
-/* Print @number with its last @decimals digits behind a point, and no zeroes at the end of those.
+/*
+ * Print @number with its last @decimals digits behind a point, and no zeroes at the end of those.
  */
 static void print_fixed(FILE *out, uint64_t number, int decimals)
 {

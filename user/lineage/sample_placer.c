@@ -163,7 +163,8 @@ static bool visit_gets_sample(struct sample_placer *placer, const struct visit *
 	    (held->owner && held->owner != visit->thread &&
 	     (!visit->opened.seen || held->owner != visit->opened.thread)))
 		return false;
-	/* The frame of a whole pipeline may have been on another thread, while this one was idle.
+	/*
+	 * The frame of a whole pipeline may have been on another thread, while this one was idle.
 	 */
 	if (!visit->opened.seen && !placer->lineage.graph.vertices[visit->stage]->is_step &&
 	    sample_may_be_idle(&held->sample))

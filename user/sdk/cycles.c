@@ -225,7 +225,8 @@ static __attribute__((noinline)) int counter_read_slowly(struct stagetrace_cycle
 	return status;
 }
 
-/* With no fence the hardware's value may be from before a reset, which shows as a negative count.
+/*
+ * With no fence the hardware's value may be from before a reset, which shows as a negative count.
  */
 int stagetrace_cycles_read(stagetrace_cycles_t *counter, uint64_t *cycles)
 {

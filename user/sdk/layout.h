@@ -229,7 +229,8 @@ struct region {
 		uint32_t returned;
 		uint32_t alarm, alarm_at;
 		uint32_t allows_runs;
-		/* What @returned is about to become. Only a killed recorder's successor reads it.
+		/*
+		 * What @returned is about to become. Only a killed recorder's successor reads it.
 		 */
 		uint32_t returning;
 		uint32_t padding1[11];

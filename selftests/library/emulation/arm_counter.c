@@ -49,7 +49,8 @@ static void counter_emulate(int signal, siginfo_t *info, void *context)
 	machine->arm_pc += 4;
 }
 
-/* This runs before the library's constructor, which has the lowest priority that programs may use.
+/*
+ * This runs before the library's constructor, which has the lowest priority that programs may use.
  */
 #pragma GCC diagnostic ignored "-Wprio-ctor-dtor"
 static __attribute__((constructor(100))) void counter_start(void)

@@ -34,7 +34,8 @@ void replay_visit_push(struct replay *replay, struct replay_visit **place, struc
 
 void replay_visit_pop(struct replay *replay, struct replay_thread *thread);
 
-/* @awaiter, unless it is NULL, takes no new frame until this one and those made from it are gone.
+/*
+ * @awaiter, unless it is NULL, takes no new frame until this one and those made from it are gone.
  */
 void replay_frame_await(struct replay_frame *frame, struct thread_group *awaiter);
 

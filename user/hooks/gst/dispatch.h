@@ -13,7 +13,8 @@
 /* Call this before the first hook is registered. */
 void dispatch_watch(void);
 
-/* Call this after the last. From then on, the time that GStreamer passes to a hook means nothing.
+/*
+ * Call this after the last. From then on, the time that GStreamer passes to a hook means nothing.
  */
 void dispatch_shorten(void);
 

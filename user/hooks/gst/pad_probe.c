@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* A pad runs its probes through g_hook_list_marshal(), with its lock held, and only if it has any.
+/*
+ * A pad runs its probes through g_hook_list_marshal(), with its lock held, and only if it has any.
  */
 #include "hooks/gst/pad_probe.h"
 

@@ -137,7 +137,8 @@ static struct gst_entry *last_by_time(const struct gst_exit *exit, struct gst_pa
 		return gst_pad_last(pad);
 	if (!pad->reordering)
 		return last_in_order(exit, pad, pts);
-	/* With B-frames, only the frame with this time and those shown well before are surely in.
+	/*
+	 * With B-frames, only the frame with this time and those shown well before are surely in.
 	 */
 	list_for_each(&pad->entries, entry, link)
 		if ((entry->buffer.pts == pts && exit_is_exact(exit)) ||

@@ -125,7 +125,8 @@ uint32_t pool_return(struct pool *pool)
 		if (!cursor->finished || cursor->read < cursor->available) {
 			pool->cursors[kept++] = *cursor;
 		} else if (cursor->index < pool->limit) {
-			/* In this order, so that pool_reclaim() finds the chunk if we are killed.
+			/*
+			 * In this order, so that pool_reclaim() finds the chunk if we are killed.
 			 */
 			store_relaxed(&region->ring[pool->returned % REGION_CHUNKS], cursor->index);
 			store_release(&region->pool.returning, pool->returned + 1);

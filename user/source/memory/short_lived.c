@@ -24,7 +24,8 @@
  * in, and a process has an id before it is in /proc.
  */
 #define SETTLE_TIME (100 * NS_PER_MS)
-/* Each mapping ends a long sleep, even one of plain memory. At this rate, short sleeps cost less.
+/*
+ * Each mapping ends a long sleep, even one of plain memory. At this rate, short sleeps cost less.
  */
 #define OFTEN (2 * SOURCE_USUAL_PERIOD)
 /* By then, the processes that outlived an overflow have been searched. */

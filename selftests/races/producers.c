@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * crowd SCENE: threads that use the library while a reader in the same process records them.
+ * producers SCENARIO: threads that use the library while a reader in the same process records them.
  *
  * ThreadSanitizer knows memory by its address, and the reader maps the region anew. So here its
  * mmap() gives the library's own mapping. Beside the region, the two sides share only relaxed
@@ -54,15 +54,16 @@ static void count_emitted(uint32_t count)
 
 static void interrupt(int number)
 {
-	stagetrace_drop(stagetrace_stage("crowd", "signal", "PROCESS", 0), 0, 0);
+	stagetrace_drop(stagetrace_stage("producers", "signal", "PROCESS", 0), 0, 0);
 	count_emitted(1);
 }
 
 /* All threads add the same names at much the same time. */
 static void *work(void *generation)
 {
-	stagetrace_stage_t stage = stagetrace_stage("crowd", generation, "PROCESS", 0);
-	stagetrace_stage_t load = stagetrace_stage("crowd", generation, "LOAD", STAGETRACE_LOAD);
+	stagetrace_stage_t stage = stagetrace_stage("producers", generation, "PROCESS", 0);
+	stagetrace_stage_t load =
+		stagetrace_stage("producers", generation, "LOAD", STAGETRACE_LOAD);
 	stagetrace_stream_t stream = stagetrace_stream_open(generation);
 
 	stagetrace_span(load, stream, gettid(), 1, 2);
@@ -79,7 +80,7 @@ static void *work(void *generation)
 	return NULL;
 }
 
-static void *crowd_run(void *unused)
+static void *producers_run(void *unused)
 {
 	for (char name[] = "a"; *name < 'a' + GENERATIONS; ++*name) {
 		pthread_t threads[THREADS];
@@ -94,14 +95,14 @@ static void *crowd_run(void *unused)
 	return NULL;
 }
 
-/* Call @meanwhile again and again until the crowd has gone. */
-static void crowd_watch(void (*meanwhile)(void *context), void *context)
+/* Call @meanwhile again and again until the producers have ended. */
+static void producers_watch(void (*meanwhile)(void *context), void *context)
 {
 	pthread_t thread;
 
 	running = 1;
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = interrupt }, NULL);
-	if (pthread_create(&thread, NULL, crowd_run, NULL))
+	if (pthread_create(&thread, NULL, producers_run, NULL))
 		errx(1, "cannot start a thread");
 	while (load_relaxed(&running) && !usleep(200))
 		meanwhile(context);
@@ -143,11 +144,11 @@ static void pass(void *context)
 		errx(1, "%s", error.text);
 }
 
-static void scene_steady(void)
+static void scenario_steady(void)
 {
 	struct source *source = attach();
 
-	crowd_watch(pass, source);
+	producers_watch(pass, source);
 	pass(source);
 	source->close(source);
 }
@@ -161,9 +162,9 @@ static void visit(void *unused)
 	source->close(source);
 }
 
-static void scene_restarts(void)
+static void scenario_restarts(void)
 {
-	crowd_watch(visit, NULL);
+	producers_watch(visit, NULL);
 }
 
 static void ask(void *live)
@@ -179,20 +180,20 @@ static void ask(void *live)
 	stagetrace_trace_free(trace);
 }
 
-static void scene_live(void)
+static void scenario_live(void)
 {
 	struct stagetrace_live *live;
 
 	if (stagetrace_live_start(&live, 100))
 		errx(1, "cannot start a live recording");
-	crowd_watch(ask, live);
+	producers_watch(ask, live);
 	ask(live);
 	stagetrace_live_stop(live);
 }
 
 static void *write_late(void *unused)
 {
-	stagetrace_begin(stagetrace_stage("crowd", "late", "PROCESS", 0), 0, 0);
+	stagetrace_begin(stagetrace_stage("producers", "late", "PROCESS", 0), 0, 0);
 	region_chunk(stagetrace__region, 0)->records[0].key = 1;
 	store_relaxed(&running, 1);
 	pause();
@@ -200,7 +201,7 @@ static void *write_late(void *unused)
 }
 
 /* A race on purpose: a record is changed after it has been published. */
-static void scene_racy(void)
+static void scenario_racy(void)
 {
 	struct source *source = attach();
 	pthread_t thread;
@@ -217,19 +218,19 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { { "steady", scene_steady },
-		       { "restarts", scene_restarts },
-		       { "live", scene_live },
-		       { "racy", scene_racy } };
+	} scenarios[] = { { "steady", scenario_steady },
+			  { "restarts", scenario_restarts },
+			  { "live", scenario_live },
+			  { "racy", scenario_racy } };
 
-	for (size_t i = 0; argc == 2 && i < ARRAY_SIZE(scenes); i++) {
-		if (strcmp(argv[1], scenes[i].name) != 0)
+	for (size_t i = 0; argc == 2 && i < ARRAY_SIZE(scenarios); i++) {
+		if (strcmp(argv[1], scenarios[i].name) != 0)
 			continue;
-		scenes[i].play();
+		scenarios[i].play();
 		printf("{\"emitted\": %" PRIu32 ", \"recorded\": %" PRIu64 ", \"lost\": %" PRIu64
 		       "}\n",
 		       emitted, recorded, lost);
 		return 0;
 	}
-	errx(2, "usage: crowd steady|restarts|live|racy");
+	errx(2, "usage: producers steady|restarts|live|racy");
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * For LD_PRELOAD into one process, and not its children. STRIKE says what befalls it:
+ * For LD_PRELOAD into one process, and not its children. INJECT says which fault it gets:
  *
  *	kill US			SIGKILL, after so many microseconds
  *	stop US LENGTH...	SIGSTOP at each time, and SIGCONT that much later
@@ -34,7 +34,7 @@
 static char kind[16];
 static long numbers[MAX_NUMBERS];
 static atomic_long allocations, writes;
-static bool allocation_strikes;
+static bool allocations_fail;
 /* The default model calls into the loader, which ASan intercepts before it is ready to. */
 static __thread bool spared __attribute__((tls_model("initial-exec")));
 
@@ -54,9 +54,9 @@ static void signal_after(int number, long us)
 		abort();
 }
 
-__attribute__((constructor)) static void strike_start(void)
+__attribute__((constructor)) static void inject_start(void)
 {
-	char *text = getenv("STRIKE");
+	char *text = getenv("INJECT");
 	int count = 0, length;
 
 	unsetenv("LD_PRELOAD");
@@ -78,10 +78,10 @@ __attribute__((constructor)) static void strike_start(void)
 		signal_after(SIGSTOP, numbers[i]);
 	}
 	allocations = 0;
-	allocation_strikes = is("allocation");
+	allocations_fail = is("allocation");
 }
 
-__attribute__((destructor)) static void strike_end(void)
+__attribute__((destructor)) static void inject_end(void)
 {
 	long count = allocations;
 
@@ -102,7 +102,7 @@ static bool allocation_fails(void)
 {
 	long number = spared ? 0 : ++allocations;
 
-	if (!allocation_strikes || number < numbers[0] || number - numbers[0] >= numbers[1])
+	if (!allocations_fail || number < numbers[0] || number - numbers[0] >= numbers[1])
 		return false;
 	errno = ENOMEM;
 	return true;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * scene NAME [NUMBER]: one way of using the library, for the tests to record.
- * Unless a scene says otherwise, frames go through stage "work" on stream "cam".
+ * scenario NAME [NUMBER]: one way of using the library, for the tests to record.
+ * Unless a scenario says otherwise, frames go through stage "work" on stream "cam".
  */
 #include <errno.h>
 #include <pthread.h>
@@ -37,7 +37,7 @@ static void frames(stagetrace_stage_t through, stagetrace_stream_t stream, long 
 	}
 }
 
-/* The scripts and the scenes wait for each other through files. */
+/* The scripts and the scenarios wait for each other through files. */
 static void tell(const char *name)
 {
 	close(creat(name, 0666));
@@ -77,12 +77,12 @@ static void threads(int count, void *(*run)(void *))
 		pthread_join(ids[i], NULL);
 }
 
-static void scene_frames(void)
+static void scenario_frames(void)
 {
 	frames(work, cam, number);
 }
 
-static void scene_killed(void)
+static void scenario_killed(void)
 {
 	frames(work, cam, number);
 	stagetrace_begin(work, cam, -1);
@@ -90,7 +90,7 @@ static void scene_killed(void)
 }
 
 /* Prints the mean of each stage and of the whole, in ms, as timed from inside and from outside. */
-static void scene_delays(void)
+static void scenario_delays(void)
 {
 	const char *names[] = { "five", "ten", "twenty" };
 	int64_t inner[4] = { 0 }, outer[4] = { 0 };
@@ -117,7 +117,7 @@ static void scene_delays(void)
 }
 
 /* Four streams share each 8 ms call, and the first has waited 30 ms for the others. */
-static void scene_batches(void)
+static void scenario_batches(void)
 {
 	const char *names[] = { "early", "b", "c", "d" };
 	int64_t start = monotonic_read();
@@ -138,7 +138,7 @@ static void scene_batches(void)
 }
 
 /* Each stream ends two frames and leaves key 7 open; the next of its name ends a key 7 too. */
-static void scene_reconnects(void)
+static void scenario_reconnects(void)
 {
 	for (long i = 0; i < number; i++) {
 		stagetrace_stream_t stream;
@@ -153,7 +153,7 @@ static void scene_reconnects(void)
 	}
 }
 
-static void scene_sloppy_streams(void)
+static void scenario_sloppy_streams(void)
 {
 	stagetrace_stream_t first = stagetrace_stream_open("twice");
 	stagetrace_stream_t second = stagetrace_stream_open("twice");
@@ -174,7 +174,7 @@ static void scene_sloppy_streams(void)
 	stagetrace_stream_close(0xdeadbeef);
 }
 
-static void scene_bad_calls(void)
+static void scenario_bad_calls(void)
 {
 	frames(work, cam, 10);
 	frames(0, cam, 1);
@@ -184,7 +184,7 @@ static void scene_bad_calls(void)
 	stagetrace_span(work, cam, 2, INT64_MIN, INT64_MAX);
 }
 
-static void scene_long_names(void)
+static void scenario_long_names(void)
 {
 	char name[1001] = { 0 };
 
@@ -195,7 +195,7 @@ static void scene_long_names(void)
 	frames(stagetrace_stage(NULL, "", NULL, 0), cam, 3);
 }
 
-static void scene_many_stages(void)
+static void scenario_many_stages(void)
 {
 	char name[32];
 
@@ -205,7 +205,7 @@ static void scene_many_stages(void)
 	}
 }
 
-static void scene_spans(void)
+static void scenario_spans(void)
 {
 	int64_t now = monotonic_read();
 
@@ -228,7 +228,7 @@ static void *churn_run(void *unused)
 	return NULL;
 }
 
-static void scene_churn(void)
+static void scenario_churn(void)
 {
 	for (long i = 0; i < number; i += 10)
 		threads(10, churn_run);
@@ -252,7 +252,7 @@ static void *relay_run(void *second)
 	return NULL;
 }
 
-static void scene_relay(void)
+static void scenario_relay(void)
 {
 	if (arguments[3])
 		work = stagetrace_stage("test", "work", "PROCESS", STAGETRACE_REUSED_KEYS);
@@ -271,7 +271,7 @@ static void on_alarm(int unused)
 }
 
 /* Prints how often the handler ran. */
-static void scene_signals(void)
+static void scenario_signals(void)
 {
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 100 }, { 0, 100 } }, NULL);
@@ -281,7 +281,7 @@ static void scene_signals(void)
 }
 
 /* Parent and children all use the handles from before the fork. */
-static void scene_forks(void)
+static void scenario_forks(void)
 {
 	stagetrace_begin(work, cam, -1);
 	for (long i = 0; i < number; i++)
@@ -294,7 +294,7 @@ static void scene_forks(void)
 		;
 }
 
-static void scene_execs(void)
+static void scenario_execs(void)
 {
 	char left[32];
 
@@ -304,7 +304,7 @@ static void scene_execs(void)
 		execl(arguments[0], arguments[0], "execs", left, NULL);
 }
 
-static void scene_daemon(void)
+static void scenario_daemon(void)
 {
 	if (daemon(1, 0))
 		exit(93);
@@ -313,7 +313,7 @@ static void scene_daemon(void)
 	frames(work, cam, number);
 }
 
-static void scene_closes(void)
+static void scenario_closes(void)
 {
 	closefrom(3);
 	tell("ready");
@@ -322,7 +322,7 @@ static void scene_closes(void)
 }
 
 /* Emits for each of @number recorders in turn, and waits for each to go. */
-static void scene_serve(void)
+static void scenario_serve(void)
 {
 	char name[32];
 
@@ -339,7 +339,7 @@ static void scene_serve(void)
 	tell("finished");
 }
 
-static void scene_loads(void)
+static void scenario_loads(void)
 {
 	stagetrace_stage_t load = stagetrace_stage("test", "model", "LOAD", STAGETRACE_LOAD);
 	int64_t now = monotonic_read();
@@ -355,7 +355,7 @@ static void scene_loads(void)
 }
 
 /* A frame every millisecond, for @number of them or until told to stop. */
-static void scene_steady(void)
+static void scenario_steady(void)
 {
 	tell("ready");
 	for (long i = 0; i < number && !told("stop"); i++) {
@@ -384,7 +384,7 @@ static void *flood_run(void *index)
 	return NULL;
 }
 
-static void scene_flood(void)
+static void scenario_flood(void)
 {
 	await_enabled(1);
 	tell("ready");
@@ -394,7 +394,7 @@ static void scene_flood(void)
 	await("stop");
 }
 
-static void scene_scribbles(void)
+static void scenario_scribbles(void)
 {
 	unsigned char *memory = (unsigned char *)stagetrace__region;
 	size_t size = number % 2 ? offsetof(struct region, ring) : region_size(16);
@@ -411,7 +411,7 @@ static void scene_scribbles(void)
 	stagetrace_stream_close(cam);
 }
 
-static void scene_keeps_errno(void)
+static void scenario_keeps_errno(void)
 {
 	errno = EDOM;
 	closefrom(3);
@@ -426,30 +426,30 @@ static void scene_keeps_errno(void)
 static const struct {
 	const char *name;
 	void (*run)(void);
-} scenes[] = {
-	{ "frames", scene_frames },
-	{ "killed", scene_killed },
-	{ "delays", scene_delays },
-	{ "batches", scene_batches },
-	{ "reconnects", scene_reconnects },
-	{ "bad_calls", scene_bad_calls },
-	{ "sloppy_streams", scene_sloppy_streams },
-	{ "long_names", scene_long_names },
-	{ "many_stages", scene_many_stages },
-	{ "spans", scene_spans },
-	{ "churn", scene_churn },
-	{ "relay", scene_relay },
-	{ "signals", scene_signals },
-	{ "forks", scene_forks },
-	{ "execs", scene_execs },
-	{ "daemon", scene_daemon },
-	{ "closes", scene_closes },
-	{ "serve", scene_serve },
-	{ "loads", scene_loads },
-	{ "steady", scene_steady },
-	{ "flood", scene_flood },
-	{ "scribbles", scene_scribbles },
-	{ "keeps_errno", scene_keeps_errno },
+} scenarios[] = {
+	{ "frames", scenario_frames },
+	{ "killed", scenario_killed },
+	{ "delays", scenario_delays },
+	{ "batches", scenario_batches },
+	{ "reconnects", scenario_reconnects },
+	{ "bad_calls", scenario_bad_calls },
+	{ "sloppy_streams", scenario_sloppy_streams },
+	{ "long_names", scenario_long_names },
+	{ "many_stages", scenario_many_stages },
+	{ "spans", scenario_spans },
+	{ "churn", scenario_churn },
+	{ "relay", scenario_relay },
+	{ "signals", scenario_signals },
+	{ "forks", scenario_forks },
+	{ "execs", scenario_execs },
+	{ "daemon", scenario_daemon },
+	{ "closes", scenario_closes },
+	{ "serve", scenario_serve },
+	{ "loads", scenario_loads },
+	{ "steady", scenario_steady },
+	{ "flood", scenario_flood },
+	{ "scribbles", scenario_scribbles },
+	{ "keeps_errno", scenario_keeps_errno },
 };
 
 int main(int argc, char **argv)
@@ -468,9 +468,9 @@ int main(int argc, char **argv)
 	}
 	work = stage("work");
 	cam = stagetrace_stream_open("cam");
-	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(scenes); i++)
-		if (!strcmp(argv[1], scenes[i].name)) {
-			scenes[i].run();
+	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(scenarios); i++)
+		if (!strcmp(argv[1], scenarios[i].name)) {
+			scenarios[i].run();
 			return 0;
 		}
 	return 2;

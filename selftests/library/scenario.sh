@@ -1,17 +1,17 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-# For scripts that record scene.c. Source it after tap.sh.
+# For scripts that record scenario.c. Source it after tap.sh.
 
-SCENE=$BUILD/selftests/library/scene
+SCENARIO=$BUILD/selftests/library/scenario
 
 # Leaves the figures of run.stg in report.json.
 report() {
 	stagetrace report --format json run.stg >report.json
 }
 
-# record_scene NAME [ARGUMENT...]: into run.stg, and then report.
-record_scene() {
-	expect_status 0 stagetrace record --force -o run.stg -- "$SCENE" "$@"
+# record_scenario NAME [ARGUMENT...]: into run.stg, and then report.
+record_scenario() {
+	expect_status 0 stagetrace record --force -o run.stg -- "$SCENARIO" "$@"
 	report
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * manners SCENE: does something that a hook could get wrong, and prints what came of it. The
- * output is the same with and without the hooks.
+ * side_effects SCENARIO: does something that a hook could get wrong, and prints what came of it.
+ * The output is the same with and without the hooks.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -300,16 +300,17 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { { "results", results },	     { "cancel", cancel }, { "signals", signals },
-		       { "coroutines", coroutines }, { "jumps", jumps },   { "forks", forks },
-		       { "versions", versions } };
+	} scenarios[] = { { "results", results },  { "cancel", cancel },
+			  { "signals", signals },  { "coroutines", coroutines },
+			  { "jumps", jumps },	   { "forks", forks },
+			  { "versions", versions } };
 
 	/* With a region, it gets a wait table. */
 	stagetrace_stream_open("unused");
 	if (argc != 2 || pipe(fds) || sem_init(&semaphore, 0, 0))
 		return 2;
-	for (size_t i = 0; i < sizeof(scenes) / sizeof(scenes[0]); i++)
-		if (!strcmp(argv[1], scenes[i].name))
-			scenes[i].play();
+	for (size_t i = 0; i < sizeof(scenarios) / sizeof(scenarios[0]); i++)
+		if (!strcmp(argv[1], scenarios[i].name))
+			scenarios[i].play();
 	return 0;
 }

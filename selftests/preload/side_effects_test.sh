@@ -7,7 +7,7 @@
 PROGRAMS=$(mktemp -d)
 trap 'rm -rf "$PROGRAMS"' EXIT
 # The library's sources, since the built one may need a sanitizer.
-cc -O2 -D_GNU_SOURCE -I"$ROOT/include" -I"$ROOT/user" -o "$PROGRAMS/manners" "$HERE/manners.c" \
+cc -O2 -D_GNU_SOURCE -I"$ROOT/include" -I"$ROOT/user" -o "$PROGRAMS/side_effects" "$HERE/side_effects.c" \
 	"$ROOT"/user/sdk/{contact,meter,pmu,region,registry,writer}.c -pthread -ldl
 
 # is_unchanged COMMAND...
@@ -21,31 +21,31 @@ is_unchanged() {
 }
 
 test_results_errno_and_dlerror_are_those_of_the_call() {
-	is_unchanged "$PROGRAMS/manners" results
+	is_unchanged "$PROGRAMS/side_effects" results
 }
 
 test_a_thread_is_cancelled_where_it_would_have_been_and_nowhere_else() {
-	is_unchanged "$PROGRAMS/manners" cancel
+	is_unchanged "$PROGRAMS/side_effects" cancel
 }
 
 test_a_signal_handler_may_wait_and_wake_inside_a_hook() {
-	is_unchanged "$PROGRAMS/manners" signals
+	is_unchanged "$PROGRAMS/side_effects" signals
 }
 
 test_a_longjmp_may_leave_a_hook() {
-	is_unchanged "$PROGRAMS/manners" jumps
+	is_unchanged "$PROGRAMS/side_effects" jumps
 }
 
 test_coroutines_may_switch_inside_hooks() {
-	is_unchanged "$PROGRAMS/manners" coroutines
+	is_unchanged "$PROGRAMS/side_effects" coroutines
 }
 
 test_a_program_may_fork_among_busy_threads_and_in_a_signal_handler() {
-	is_unchanged "$PROGRAMS/manners" forks
+	is_unchanged "$PROGRAMS/side_effects" forks
 }
 
 test_a_program_of_an_old_c_library_keeps_its_version_of_a_function() {
-	is_unchanged "$PROGRAMS/manners" versions
+	is_unchanged "$PROGRAMS/side_effects" versions
 }
 
 test_an_exception_passes_through_a_hook() {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* conveyor FRAMES: each frame stays in one stage while the next few begin. */
+/* overlapping FRAMES: each frame stays in one stage while the next few begin. */
 #include <stagetrace.h>
 #include <stdlib.h>
 #include <unistd.h>
