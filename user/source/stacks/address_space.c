@@ -211,12 +211,19 @@ static int by_address(const void *address, const void *item)
 		       *(const uintptr_t *)address >= range->end;
 }
 
+/* A search of a stack tries each of its words, and most are nowhere near any code. */
+static struct code_range *range_find(const struct address_space *space, uintptr_t address)
+{
+	if (!space->count || address < space->ranges[0].start ||
+	    address >= space->ranges[space->count - 1].end)
+		return NULL;
+	return bsearch(&address, space->ranges, space->count, sizeof(*space->ranges), by_address);
+}
+
 struct located_site address_space_find(struct address_space *space, uintptr_t address,
 				       bool is_return)
 {
-	struct code_range *range = space->count ? bsearch(&address, space->ranges, space->count,
-							  sizeof(*range), by_address) :
-						  NULL;
+	struct code_range *range = range_find(space, address);
 	struct python_runtime python;
 
 	/* A JIT compiler maps its code from a memfd, or from a file that it has deleted. */

@@ -94,7 +94,7 @@ void binary_free(struct binary *binary)
  * The symbol for @address, or NULL. *@start gets the start of the function, or zero. A symbol
  * without a size ends where the unwinding tables show that another function starts.
  */
-static const struct indexed_symbol *symbol_find(const struct binary *binary, uint64_t address,
+static const struct indexed_symbol *symbol_find(struct binary *binary, uint64_t address,
 						uint64_t *start)
 {
 	const struct indexed_symbol *symbol = symbol_index_find(&binary->index, address);
@@ -107,7 +107,7 @@ static const struct indexed_symbol *symbol_find(const struct binary *binary, uin
 	return symbol;
 }
 
-static void site_find_call(const struct binary *binary, struct code_site *site, uint64_t address)
+static void site_find_call(struct binary *binary, struct code_site *site, uint64_t address)
 {
 	uint64_t end = sizeof(long) == 4 ? address & ~1ULL : address, start = 0;
 	uint8_t code[CALL_SITE_SIZE];

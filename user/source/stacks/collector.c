@@ -31,8 +31,13 @@
 /* When every thread has been running or idle for QUIET_TIME, looks get QUIET_FACTOR times rarer. */
 #define QUIET_TIME (500 * NS_PER_MS)
 #define QUIET_FACTOR 8
-/* The smallest ring that an unprivileged user gets fills in twice this time at the default rate. */
-#define LONGEST_SLEEP (40 * NS_PER_MS)
+/*
+ * The smallest ring that an unprivileged user gets fills in twice DRAIN_PERIOD at the default rate.
+ * A larger ring is drained less often, when a quarter of it may be full. The end of a recording
+ * waits for the sleep to end, so that has a limit.
+ */
+#define DRAIN_PERIOD (40 * NS_PER_MS)
+#define LONGEST_SLEEP (80 * NS_PER_MS)
 /* At a higher rate than this, each sample is fetched at once. */
 #define EAGER_PERIOD (4 * NS_PER_MS)
 #define STOP_TIMEOUT_S 1
@@ -217,7 +222,9 @@ static void collector_look(struct collector *collector, int64_t wake_cost,
 
 static void collector_sleep(struct collector *collector)
 {
-	int64_t ns = MIN(collector->look_at - clock_now(), LONGEST_SLEEP);
+	int64_t ring_time = collector->sampler ? collector->sampler->ring_time : 0;
+	int64_t longest = MIN(MAX(ring_time / 4, DRAIN_PERIOD), LONGEST_SLEEP);
+	int64_t ns = MIN(collector->look_at - clock_now(), longest);
 
 	if (ns <= 0)
 		return;

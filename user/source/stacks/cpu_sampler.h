@@ -15,6 +15,7 @@ struct cpu_sampler {
 	void (*wait)(struct cpu_sampler *sampler, int64_t ns, bool eager);
 	void (*close)(struct cpu_sampler *sampler);
 	int64_t ring_bytes; /* taken from the budget, and the caller's to return */
+	int64_t ring_time; /* how long a busy CPU takes to fill its ring, or zero if not known */
 	bool sees_kernel; /* or else only the time in user mode is sampled */
 };
 

@@ -385,6 +385,7 @@ int perf_sampler_open(struct cpu_sampler **opened, int64_t period, struct memory
 	}
 	if (!err) {
 		sampler->copy_size = size < AMPLE_RING ? STACK_COPY_SIZE / 2 : STACK_COPY_SIZE;
+		sampler->base.ring_time = (int64_t)(size / sampler->copy_size) * period;
 		*opened = &sampler->base;
 		return 0;
 	}

@@ -137,14 +137,21 @@ bool unwind_tables_read(const struct unwind_tables *tables, uint64_t address, vo
 	return symbols_read(&tables->segments, address, to, size);
 }
 
-uint64_t unwind_tables_function(const struct unwind_tables *tables, uint64_t address)
+uint64_t unwind_tables_function(struct unwind_tables *tables, uint64_t address)
 {
 	int64_t offset = symbols_offset(&tables->segments, address, PF_X);
 	struct function function;
+	size_t i;
 
+	for (i = 0; i < MIN(tables->function_count, UNWIND_TABLES_FUNCTIONS); i++)
+		if (address - tables->functions[i].start < tables->functions[i].size)
+			return tables->functions[i].start;
 	if (offset < 0 || !function_bounds_find(&tables->segments, offset, &function))
 		return 0;
-	return address - (offset - function.offset);
+	i = tables->function_count++ % UNWIND_TABLES_FUNCTIONS;
+	tables->functions[i].start = address - (offset - function.offset);
+	tables->functions[i].size = function.size;
+	return tables->functions[i].start;
 }
 
 /*

@@ -12,6 +12,8 @@
 #include "source/elf/symbols.h"
 #include "source/stacks/frame_rule.h"
 
+#define UNWIND_TABLES_FUNCTIONS 256
+
 struct unwind_tables {
 	/* The file as if it had no sections. Its @elf is NULL if even that fails. */
 	struct symbols segments;
@@ -22,6 +24,12 @@ struct unwind_tables {
 	Dwarf *dwarf; /* for .debug_frame, which is read only if it is needed */
 	bool has_tried_dwarf;
 	GElf_Phdr arm_index;
+	/* The latest functions that were found, since each search takes several reads of the file.
+	 */
+	struct {
+		uint64_t start, size;
+	} functions[UNWIND_TABLES_FUNCTIONS];
+	size_t function_count; /* of all that were ever found */
 };
 
 struct code_position {
@@ -41,7 +49,7 @@ bool unwind_tables_read(const struct unwind_tables *tables, uint64_t address, vo
 			size_t size);
 
 /* The start of the function that has @address, or zero. */
-uint64_t unwind_tables_function(const struct unwind_tables *tables, uint64_t address);
+uint64_t unwind_tables_function(struct unwind_tables *tables, uint64_t address);
 
 struct frame_rule unwind_tables_rule(struct unwind_tables *tables, struct code_position *position);
 
