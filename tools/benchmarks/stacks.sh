@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash disable=SC2016
 # What --stacks costs at its default rate, and how true its shares are, beside perf and py-spy.
-# It takes about four minutes. STACKS_SECONDS is the length of each run.
+# It takes under four minutes. STACKS_SECONDS is the length of each run.
 REPEATS=${REPEATS:-3}
 . "$(dirname "$0")/lib.sh"
 
-readonly LENGTH=${STACKS_SECONDS:-5} RATE=199 SAMPLED=$BUILD/selftests/stacks
+readonly LENGTH=${STACKS_SECONDS:-5} SETTLING=4 RATE=199 SAMPLED=$BUILD/selftests/stacks
 readonly SCRIPT=$ROOT/selftests/stacks/known.py
 readonly RECORD=(stagetrace record --force -o run.stg) PERF=(perf record -q -N -F "$RATE" --call-graph dwarf -o perf.data)
 
@@ -27,7 +27,7 @@ spin_all() {
 	kibibytes run.stg >>size
 	command -v perf >/dev/null || return 0
 	spin peer "${PERF[@]}"
-	cut -d ' ' -f 1 peer >>perf_cpu
+	paste -d ' ' plain peer | awk '{ print $3 >>"perf_cpu"; print $4 - $2 >>"perf_added" }'
 	kibibytes perf.data >>perf_size
 }
 
@@ -41,34 +41,51 @@ next() {
 	sed -i 1d "$1"
 }
 
-# transcode SECONDS COMMAND...: the CPU time in ms of COMMAND alone, while it runs a live pipeline of
-# some 25 threads and large libraries.
+# pipeline SECONDS: a live one, of some 25 threads and large libraries.
+pipeline() {
+	echo "videotestsrc is-live=true pattern=ball num-buffers=$(($1 * 30)) !" \
+		'video/x-raw,width=1280,height=720,framerate=30/1 ! queue !' \
+		'x264enc threads=8 speed-preset=veryfast ! queue ! avdec_h264 ! fakesink'
+}
+
+# transcode COMMAND...: the CPU time in ms of COMMAND alone, while it runs the pipeline.
 transcode() {
 	local total
 
-	total=$(cpu_seconds "${@:2}" -- bash -c 'TIMEFORMAT="%3U %3S"; { time "$@" &>/dev/null; } 2>own' bash \
-		gst-launch-1.0 -q videotestsrc is-live=true pattern=ball num-buffers=$(($1 * 30)) ! \
-		video/x-raw,width=1280,height=720,framerate=30/1 ! queue ! x264enc threads=8 speed-preset=veryfast ! \
-		queue ! avdec_h264 ! fakesink)
+	total=$(cpu_seconds "$@" -- bash -c 'TIMEFORMAT="%3U %3S"; { time gst-launch-1.0 -q $0 &>/dev/null; } 2>own' \
+		"$(pipeline "$LENGTH")")
 	awk -v total="$total" '{ print (total - $1 - $2) * 1000 }' own
 }
 
-# ours_in_transcode SECONDS: what --stacks adds to the recorder.
-ours_in_transcode() {
-	jq -n "-$(transcode "$1" "${RECORD[@]}") + $(transcode "$1" "${RECORD[@]}" --stacks)"
-}
-
 transcode_all() {
-	ours_in_transcode "$LENGTH" | tee -a cpu >>short
-	transcode "$LENGTH" "${PERF[@]}" | tee -a perf_cpu >>perf_short
+	jq -n "-$(transcode "${RECORD[@]}") + $(transcode "${RECORD[@]}" --stacks)" >>cpu
+	transcode "${PERF[@]}" >>perf_cpu
 	kibibytes run.stg >>size
 	kibibytes perf.data >>perf_size
 }
 
-# each_second FILE MS: how much more a run of thrice the length took than the mean of those in FILE.
-# That leaves out the start and the end, which are most of what perf takes.
-each_second() {
-	jq -s "($2 - add / length) / (2 * $LENGTH)" "$1"
+# steady COMMAND...: the CPU time in ms that COMMAND alone takes in each second, well after the
+# pipeline's start and before its end. A process's clock also counts its threads that have ended.
+# The kernel's copy of each stack is in no recorder's time: the sampled thread pays for it.
+steady() {
+	"$@" -- sh -c 'exec gst-launch-1.0 -q $0' "$(pipeline $((SETTLING + LENGTH + 1)))" >/dev/null 2>log &
+	/usr/bin/python3 -c 'import sys, time
+pid, settling, length = map(int, sys.argv[1:])
+clock = ~pid << 3 | 2  # as clock_getcpuclockid() makes it
+time.sleep(settling)
+cpu, wall = time.clock_gettime(clock), time.monotonic()
+time.sleep(length)
+print(1000 * (time.clock_gettime(clock) - cpu) / (time.monotonic() - wall))' $! "$SETTLING" "$LENGTH"
+	wait $!
+}
+
+# perf record leaves the unwinding for later. This is the CPU time in ms that it takes for each
+# second of the latest steady run, less that of reading only the first SETTLING seconds.
+perf_unwinding() {
+	local script=(perf script -i perf.data --no-inline -F 'ip,sym') seconds=$((SETTLING + LENGTH + 1))
+
+	jq -n "($(cpu_seconds "${script[@]}") - $(cpu_seconds "${script[@]}" --time "0%-$((100 * SETTLING / seconds))%")) *
+		1000 / ($seconds - $SETTLING)"
 }
 
 # Each reads "NAME AMOUNT" lines. The largest difference between two lists' shares, in points.
@@ -123,7 +140,11 @@ beside_py_spy() {
 for ((run = 0; run < REPEATS; run++)); do
 	spin_all
 done
-measure 'added to the program' % '<=2' 'next added'
+if command -v perf >/dev/null; then
+	compare 'added to the program' % '<=2' 'next added' 'perf record' 'next perf_added'
+else
+	measure 'added to the program' % '<=2' 'next added'
+fi
 measure 'the same, by timers' % '<=2' 'next added_by_timers'
 measure 'largest error of a share' points '<=5' native
 measure 'the same, by timers' points '<=5' 'native "$SAMPLED/without_perf"'
@@ -137,14 +158,17 @@ if command -v perf >/dev/null; then
 	done
 	compare 'CPU time, with GStreamer and x264' ms '<=0.5x' 'next cpu' 'perf record' 'next perf_cpu'
 	compare 'size of that dump' KiB '<=0.1x' 'next size' 'perf record' 'next perf_size'
-	REPEATS=1 compare 'CPU time of each further second' ms - 'each_second short "$(ours_in_transcode $((3 * LENGTH)))"' \
-		'perf record' 'each_second perf_short "$(transcode $((3 * LENGTH)) "${PERF[@]}")"'
-	measure 'largest difference from perf' points '<=5' beside_perf
+	ours_steady=$(jq -n "-$(steady "${RECORD[@]}") + $(steady "${RECORD[@]}" --stacks)")
+	perf_steady=$(steady "${PERF[@]}")
+	REPEATS=1 compare 'steady CPU time, each second' ms - "echo $ours_steady" 'perf record' "echo $perf_steady"
+	REPEATS=1 compare 'the same, with unwinding' ms - "echo $ours_steady" \
+		'perf record, script' 'jq -n "$perf_steady + $(perf_unwinding)"'
+	REPEATS=1 measure 'largest difference from perf' points '<=5' beside_perf
 else
 	skip 'beside perf' 'no perf'
 fi
 if py_spy=$("$ROOT/tools/conda" py-spy); then
-	measure 'largest difference from py-spy' points '<=5' beside_py_spy
+	REPEATS=1 measure 'largest difference from py-spy' points '<=5' beside_py_spy
 else
 	skip 'beside py-spy' 'no micromamba'
 fi
