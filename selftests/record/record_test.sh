@@ -42,6 +42,19 @@ test_the_command_inherits_no_descriptor_signal_mask_or_limit() {
 	expect_equal "$(cat traced)" "$(cat out)"
 }
 
+# The niceness of each of the recorder's threads, and then the command's.
+niceness_under() {
+	expect_status 0 nice -n $(($1 - $(nice))) stagetrace record --force -o run.stg -- \
+		sh -c 'cut -d " " -f 19 /proc/$PPID/task/*/stat | sort -u; nice'
+	paste -s -d ' ' out
+}
+
+test_the_recorder_raises_its_own_priority_and_not_the_commands() {
+	((EUID == 0)) || skip "needs root"
+	expect_equal "$(niceness_under 0)" '-10 0'
+	expect_equal "$(niceness_under 3)" '3 3'
+}
+
 test_closed_standard_streams_do_not_spoil_the_dump() {
 	stagetrace record -o run.stg -- "$SCENARIO" frames 5 <&- >&- 2>&-
 	report
@@ -294,9 +307,9 @@ test_a_delay_leaves_out_what_came_before() {
 	expect_frames 100
 }
 
-# Four threads emit 100,000 frames each, into a buffer for 8,000 events.
+# start_flood [WRAPPER...]: four threads emit 100,000 frames each, into a buffer for 8,000 events.
 start_flood() {
-	stagetrace record --buffer 256K -o run.stg -- "$SCENARIO" flood 100000 2>err &
+	"$@" stagetrace record --buffer 256K -o run.stg -- "$SCENARIO" flood 100000 2>err &
 	RECORDER=$!
 	wait_until test -e ready
 }
@@ -318,6 +331,23 @@ test_a_stopped_recorder_counts_what_a_now_quiet_program_lost() {
 	wait_until test -e flooded
 	kill -CONT "$RECORDER"
 	expect_honest_loss
+}
+
+test_a_starved_recorder_says_that_it_waited_for_a_cpu() {
+	local cpu rival
+
+	cpu=$(awk -F '[\t,-]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
+	taskset -c "$cpu" timeout 60 sh -c 'while :; do :; done' &
+	rival=$!
+	start_flood taskset -c "$cpu" nice -n 8
+	kill -STOP "$RECORDER"
+	wait_until is_stopped "$RECORDER"
+	touch go
+	wait_until test -e flooded
+	kill -CONT "$RECORDER"
+	expect_honest_loss
+	kill "$rival"
+	expect_match err 'the recorder ran for .*, and waited .* for a CPU; it takes a higher priority if root'
 }
 
 test_a_recorder_stopped_again_and_again_shows_no_drops() {

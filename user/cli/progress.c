@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "analysis/analysis.h"
@@ -13,6 +14,7 @@
 #include "cli/cli.h"
 #include "formats/report/report.h"
 #include "record/environment.h"
+#include "source/waits/task.h"
 
 #define REDRAW_PERIOD (500 * NS_PER_MS)
 #define ERASE_LINE "\033[K"
@@ -225,10 +227,25 @@ static void tell_of_python_probes(const struct session *session)
 				     &session->settings->bpf.probes, progress_note);
 }
 
+/* A larger buffer only puts off the loss if the recorder gets too little of a CPU. */
+static void tell_of_cpu_wait(void)
+{
+	struct task self = { .pid = getpid(), .id = getpid(), .fd = -1 };
+
+	if (task_update(&self) && self.cpu_wait > self.cpu)
+		cli_note("the recorder ran for %s, and waited %s for a CPU; %s",
+			 units_time((double)self.cpu).text, units_time((double)self.cpu_wait).text,
+			 getpriority(PRIO_PROCESS, 0) < 0 ?
+				 "keep a core free for it" :
+				 "it takes a higher priority if root starts it, without nice");
+	task_close(&self);
+}
+
 void progress_conclude(const struct session *session, const char *path, bool report, bool streams)
 {
 	struct session_totals totals = session_totals(session);
 	uint64_t invalid = totals.invalid_events;
+	bool overflowed = totals.lost_for[GAP_BUFFER] > invalid + session->sources.device_losses;
 	const struct session *each;
 
 	if (!totals.events && !totals.lost_events && !has_report(session)) {
@@ -266,9 +283,10 @@ void progress_conclude(const struct session *session, const char *path, bool rep
 			"%s of the lost events were calls whose key or return a probe could not see",
 			units_count(totals.lost_for[GAP_UNREADABLE]).text);
 	if (totals.lost_for[GAP_BEHIND])
-		cli_note(
-			"the recorder fell behind its probes; give it more of a CPU, as with nice -n -10");
-	if (totals.lost_for[GAP_BUFFER] > invalid + session->sources.device_losses)
+		cli_note("the recorder fell behind its probes");
+	if (totals.lost_for[GAP_BEHIND] || overflowed)
+		tell_of_cpu_wait();
+	if (overflowed)
 		cli_note("a buffer overflowed; try a --buffer larger than %s%s",
 			 units_size(session->settings->buffer).text,
 			 session->budget.ring_was_cut ? ", and a larger --memory-limit" : "");

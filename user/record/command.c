@@ -66,6 +66,7 @@ static _Noreturn void child_run(char **argv, const struct inheritance *inheritan
 		terminal_leave(inheritance->output);
 	setrlimit(RLIMIT_NOFILE, &inheritance->open_files);
 	setrlimit(RLIMIT_MEMLOCK, &inheritance->locked_memory);
+	setpriority(PRIO_PROCESS, 0, inheritance->niceness);
 	sigaction(SIGCHLD, &inheritance->child_action, NULL);
 	sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
 	execvp(argv[0], argv);

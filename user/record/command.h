@@ -18,6 +18,7 @@ struct inheritance {
 	struct sigaction child_action;
 	struct rlimit open_files;
 	struct rlimit locked_memory; /* which libbpf raises before Linux 5.11 */
+	int niceness;
 	/*
 	 * Unless zero, this replaces a terminal as the command's output, and /dev/null replaces one
 	 * as its input.

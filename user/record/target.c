@@ -14,6 +14,11 @@
 #include "base/util.h"
 #include "model/clock.h"
 
+/*
+ * The scheduler shares a CPU by threads, and a pipeline has hundreds. This gives one of ours the
+ * weight of nine of them, which is enough for 64 cameras that overload two cores.
+ */
+#define RECORDER_NICENESS (-10)
 /* How long an interrupted command is still recorded while it winds down. */
 #define WIND_DOWN (3 * NS_PER_S)
 /* After the command exits, wait this long for a process that it left behind to start tracing. */
@@ -94,6 +99,10 @@ int target_open(struct target *target, const struct pid_list *pids, struct error
 	/* Every traced process takes a descriptor. */
 	getrlimit(RLIMIT_NOFILE, files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files->rlim_max, files->rlim_max });
+	/* Threads inherit this, so it comes before any is started. A user's own choice stands. */
+	target->inheritance.niceness = getpriority(PRIO_PROCESS, 0);
+	if (!target->inheritance.niceness)
+		setpriority(PRIO_PROCESS, 0, RECORDER_NICENESS);
 
 	target->fd = epoll_create1(EPOLL_CLOEXEC);
 	target->signal_fd = signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
