@@ -14,11 +14,12 @@ gst-launch-1.0 -q videotestsrc pattern=snow num-buffers=$((30 * (SETTLE + PERIOD
 	video/x-raw,format=I420,width=160,height=120,framerate=30/1 ! \
 	x264enc speed-preset=ultrafast tune=zerolatency key-int-max=30 bitrate=2000 ! matroskamux ! filesink location=clip.mkv
 
-# cpu_times PID...: a line for each thread. Some may end meanwhile.
+# cpu_times PID...: a line for each thread. Some may end meanwhile. A tracer with no process of its own
+# has its program's id, which counts once.
 cpu_times() {
 	local pid
 
-	for pid; do
+	for pid in $(printf '%s\n' "$@" | sort -u); do
 		grep -sH . "/proc/$pid"/task/*/schedstat || true
 	done
 }
