@@ -8,6 +8,8 @@
 #include "source/memory/region_finder.h"
 #include "source/memory/region_reader.h"
 
+#define LONGEST_PREEMPTION NS_PER_S
+
 /* Gives 1 to end the search. Another recorder may have the table, and then keeps it. */
 static int table_take(void *context, pid_t pid, int fd)
 {
@@ -87,30 +89,40 @@ static bool record_copy(const struct table_reader *reader, struct wait_record *c
 	return load_relaxed(&record->number) == reader->next + 1;
 }
 
-void table_reader_drain(struct table_reader *reader,
+/*
+ * Whether to wait for the next record, which is unfinished. Its thread may have been preempted
+ * while writing it, for long on an overloaded machine. Or it may never finish.
+ */
+static bool record_is_worth_waiting_for(struct table_reader *reader, uint32_t head, int64_t now)
+{
+	reader->stuck_since = reader->stuck_since ?: now;
+	return now - reader->stuck_since < LONGEST_PREEMPTION &&
+	       head - reader->next < WAIT_RECORDS / 2;
+}
+
+void table_reader_drain(struct table_reader *reader, bool last,
 			void (*visit)(void *context, const struct wait_record *record),
 			void *context)
 {
 	uint32_t head = load_relaxed(&reader->table->head);
 	int64_t now = clock_now();
-	bool patient = !reader->stuck;
 	struct wait_record record;
 
 	if (head - reader->next > WAIT_RECORDS) {
 		reader->lost += head - reader->next - WAIT_RECORDS;
 		reader->next = head - WAIT_RECORDS;
+		reader->stuck_since = 0;
 	}
-	for (reader->stuck = false; reader->next != head; reader->next++) {
+	for (; reader->next != head; reader->next++, reader->stuck_since = 0) {
 		bool whole = record_copy(reader, &record);
+		bool unfinished =
+			!whole && load_relaxed(&reader->table->head) - reader->next <= WAIT_RECORDS;
 
-		/*
-		 * The record is unfinished. Its thread may have been preempted while writing it, or
-		 * may never finish, so wait for one pass only.
-		 */
-		if (!whole && patient) {
-			reader->stuck = true;
+		/* What is still being written at the end comes after the recording. */
+		if (unfinished && last)
+			continue;
+		if (unfinished && record_is_worth_waiting_for(reader, head, now))
 			return;
-		}
 		if (whole && record_makes_sense(&record, now))
 			visit(context, &record);
 		else

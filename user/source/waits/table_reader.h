@@ -13,7 +13,7 @@ struct table_reader {
 	int fd;
 	uint32_t thread_offset;
 	uint32_t next; /* the number of the next record */
-	bool stuck; /* that record was unfinished in the previous pass too */
+	int64_t stuck_since; /* when that record was first found unfinished, or zero */
 	uint32_t lease;
 	uint64_t lost; /* records lost; the caller reports and clears this */
 };
@@ -33,8 +33,11 @@ bool table_reader_is_alive(const struct table_reader *reader);
  */
 bool table_reader_renew(struct table_reader *reader, int64_t now);
 
-/* Visit the new records that make sense, and count the others as lost. */
-void table_reader_drain(struct table_reader *reader,
+/*
+ * Visit the new records that make sense, and count the others as lost. Those behind an unfinished
+ * one are left for a later call, unless this is the @last.
+ */
+void table_reader_drain(struct table_reader *reader, bool last,
 			void (*visit)(void *context, const struct wait_record *record),
 			void *context);
 

@@ -378,14 +378,14 @@ static void process_sample(struct process *process)
 	process->sampled_at = process->source->now;
 }
 
-static void process_drain(struct process *process)
+static void process_drain(struct process *process, bool last)
 {
 	struct wait_source *source = process->source;
 	struct table_reader *reader = &process->reader;
 	bool kept = table_reader_renew(reader, source->now);
 	uint32_t first = reader->next;
 
-	table_reader_drain(reader, record_take, process);
+	table_reader_drain(reader, last, record_take, process);
 	source->base.patience =
 		MIN(source->base.patience, source_patience(source->now - source->previous,
 							   reader->next - first, WAIT_RECORDS / 4));
@@ -420,7 +420,7 @@ static void process_end(struct process *process)
 	struct wait_slot slot;
 
 	if (process->reader.table) {
-		process_drain(process);
+		process_drain(process, true);
 		table_for_each(&process->threads, thread)
 			if (thread->lasting.kind &&
 			    table_reader_slot(&process->reader, thread->own_id, &slot) &&
@@ -450,7 +450,7 @@ static void process_search(struct process *process)
 	process->search_at = source->now + process->search_delay;
 }
 
-static void process_read(struct process *process, bool samples)
+static void process_read(struct process *process, bool samples, bool last)
 {
 	struct wait_source *source = process->source;
 	bool has_region = memory_source_count(source->memory, process->pid);
@@ -462,7 +462,7 @@ static void process_read(struct process *process, bool samples)
 	    (source->now >= process->search_at || (has_region && !process->sampled_at)))
 		process_search(process);
 	if (process->reader.table)
-		process_drain(process);
+		process_drain(process, last);
 	if ((samples || !process->sampled_at) &&
 	    (process->reader.table || has_region || !source->launched))
 		process_sample(process);
@@ -518,7 +518,7 @@ static int source_read(struct source *base, const struct event_sink *sink, bool 
 	source_follow_processes(source);
 	base->patience = SOURCE_PATIENT;
 	table_for_each(&source->processes, process)
-		process_read(process, samples);
+		process_read(process, samples, last);
 	source->previous = source->now;
 	return event_queue_flush(&source->event_queue, sink) ? error_no_memory(error) : 0;
 }
