@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""loops.py SCENARIO: programs that know nothing of stagetrace. a.avi and b.avi have 12 frames each."""
+"""loops.py SCENARIO: programs that know nothing of stagetrace.
+
+a.avi and b.avi have 12 frames each.
+"""
 
 import concurrent.futures
 import gc
