@@ -19,11 +19,11 @@ make_models() {
 	PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$ROOT/selftests/python "$PREFIX/bin/python" "$HERE/models.py" "$@"
 }
 
-# loop SCENARIO: over the 12 frames of in.avi.
+# loop SCENARIO [FRAMES]: over in.avi, which has 12 frames by default.
 loop() {
 	build c++ loop.cpp -lopencv_{core,imgproc,videoio} -lonnxruntime
 	make_models detect.onnx classify.onnx
-	ffmpeg -v error -nostdin -f lavfi -i testsrc=s=64x48:r=30 -frames:v 12 -c:v mjpeg in.avi
+	ffmpeg -v error -nostdin -f lavfi -i testsrc=s=64x48:r=30 -frames:v "${2:-12}" -c:v mjpeg in.avi
 	record "$BIN/loop" "$1" in.avi ffmpeg out.avi
 }
 
@@ -49,10 +49,10 @@ test_a_frame_that_is_grabbed_and_then_retrieved_counts_once() {
 	expect_rows '^(capture|program|infer/)' capture/OpenCV=12 program/PROCESS=12 infer/detect.onnx=6
 }
 
-test_a_frame_is_followed_to_another_thread_by_its_memory() {
-	loop thread
-	expect_json report.json 'stage("infer"), stage("infer 2"), stage("write"; "OpenCV") | stream("in.avi#0").completed == 12'
-	expect_followed 12
+test_a_frame_is_followed_to_another_thread_by_its_memory_though_hundreds_wait() {
+	loop thread 300
+	expect_json report.json 'stage("infer"), stage("infer 2"), stage("write"; "OpenCV") | stream("in.avi#0").completed == 300'
+	expect_followed 300
 }
 
 test_openvino_is_timed_to_a_requests_completion_and_not_to_the_wait_for_it() {

@@ -6,6 +6,7 @@
  * They are counted from their making, whether or not anyone records.
  */
 #include "base/table.h"
+#include "hooks/preload/runtimes/address_cache.h"
 #include "hooks/preload/runtimes/callback.h"
 #include "hooks/preload/runtimes/objects.h"
 #include "hooks/preload/runtimes/report.h"
@@ -14,7 +15,6 @@
 
 #if HAS_TRAMPOLINE
 
-#define JOBS 256
 /*
  * In words: where an Expected<> has its status, and the size of an InputVStream or OutputVStream.
  */
@@ -25,9 +25,8 @@
 /* A stream's note is its network. It is this instead for any but the first input and output. */
 #define LATER_STREAM UINTPTR_MAX
 
-static struct job {
-	uintptr_t shared, request;
-} jobs[JOBS];
+/* The request of each job, by the address of the state that the job's copies share. */
+static struct address_cache jobs;
 
 void hailo_wrap_callback(struct native_call *call)
 {
@@ -42,23 +41,19 @@ void hailo_wrap_callback(struct native_call *call)
 void hailo_note_job(struct native_call *call)
 {
 	const uintptr_t *result = (const uintptr_t *)NATIVE_VALUE(call, ARG(RESULT));
-	struct job *job = &jobs[hash_u64(result[1]) % JOBS];
 
 	if (*(const int *)&result[JOB_STATUS]) {
 		call->outcome = OUTCOME_FAILED;
 		return;
 	}
-	store_relaxed(&job->request, call->report.request);
-	store_release(&job->shared, result[1]);
+	address_cache_put(&jobs, result[1], call->report.request);
 }
 
 void hailo_find_job(struct native_call *call)
 {
-	uintptr_t shared = NATIVE_VALUE(call, FIELD(0, 1));
-	const struct job *job = &jobs[hash_u64(shared) % JOBS];
+	uintptr_t request = address_cache_get(&jobs, NATIVE_VALUE(call, FIELD(0, 1)));
 
-	if (load_acquire(&job->shared) == shared)
-		call->report.request = load_relaxed(&job->request);
+	call->report.request = request ?: call->report.request;
 }
 
 static void stream_add(const struct native_call *call, uintptr_t value, bool is_first)

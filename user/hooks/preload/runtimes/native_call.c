@@ -2,10 +2,10 @@
 /* Reports the call of an entry point, as its row says. */
 #include <errno.h>
 
-#include "base/table.h"
 #include "base/util.h"
 #include "hooks/preload/hook.h"
 #include "hooks/preload/imports.h"
+#include "hooks/preload/runtimes/address_cache.h"
 #include "hooks/preload/runtimes/definitions.h"
 #include "hooks/preload/runtimes/objects.h"
 #include "hooks/preload/runtimes/open_calls.h"
@@ -13,8 +13,6 @@
 #include "sdk/layout.h"
 
 #if HAS_TRAMPOLINE
-
-#define PICTURES 4096
 
 /* Of the unwinder's interface. */
 #define UNWIND_CLEANUP_PHASE 2
@@ -24,34 +22,27 @@
 _Static_assert(sizeof(struct native_call) <= TRAMPOLINE_ROOM * sizeof(uintptr_t), "it fits");
 
 /* The memory that has held a frame. What a program does to other pictures is not reported. */
-static uintptr_t pictures[PICTURES];
-
-static uintptr_t *picture_slot(uintptr_t memory)
-{
-	return &pictures[hash_u64(memory) % PICTURES];
-}
+static struct address_cache pictures;
 
 static void call_read_picture(struct native_call *call)
 {
 	uintptr_t memory = native_value(call, call->entry->reads);
 
-	call->has_frame = memory && !call->nested && load_relaxed(picture_slot(memory)) == memory;
+	call->has_frame = memory && !call->nested && address_cache_get(&pictures, memory);
 	if (call->has_frame)
 		runtime_frame(FRAME_READ_FROM, memory);
 }
 
 static void call_fill_picture(const struct native_call *call)
 {
-	uintptr_t memory = native_value(call, call->entry->fills), *slot = picture_slot(memory);
+	uintptr_t memory = native_value(call, call->entry->fills);
+	bool has_frame = call->has_frame || call->report.role != ROLE_NONE;
 
 	if (!memory || call->nested)
 		return;
-	if (call->has_frame || call->report.role != ROLE_NONE) {
-		store_relaxed(slot, memory);
+	address_cache_put(&pictures, memory, has_frame);
+	if (has_frame)
 		runtime_frame(FRAME_IS_IN, memory);
-	} else if (load_relaxed(slot) == memory) {
-		store_relaxed(slot, 0);
-	}
 }
 
 static void call_prepare(struct native_call *call)
