@@ -7,6 +7,7 @@
 #   HERE   this area's sources    BIN    this area's programs
 #   SANITIZED  set when the build has ASan and UBSan
 #   QUICK      set to run only the quick tests
+#   RELEASE    set to run the tests that are given to `only_for_release` too
 
 HERE=$(cd "$(dirname "$0")" && pwd)
 ROOT=$(cd "$HERE/../.." && pwd)
@@ -104,6 +105,12 @@ tap_is_quick() {
 			seen[$word]=1
 		done
 	done
+}
+
+# only_for_release TEST...: each takes a whole build of its own, for which the usual run has no time.
+only_for_release() {
+	declare -F "$@" >/dev/null || fail "not all of these are tests: $*"
+	[[ -n ${RELEASE:-} ]] || unset -f "$@"
 }
 
 # tap_main [PATTERN]: run the tests whose names hold PATTERN, or all of them.

@@ -88,4 +88,7 @@ test_where_glibc_is_too_old_for_the_preloaded_library_the_program_runs_without_i
 	expect_json app.json 'stage("decode").completed == 360'
 }
 
+only_for_release test_on_32_bit_arm_a_user_with_no_rights_traces_gstreamer_and_a_program \
+	test_on_a_later_glibc_it_traces_and_pkg_config_finds_the_library_wherever_it_was_unpacked \
+	test_where_glibc_is_too_old_for_the_preloaded_library_the_program_runs_without_it
 tap_main "$@"

@@ -143,4 +143,5 @@ test_with_musl_the_parts_that_need_more_libraries_compile() {
 		-isystem "$MUSL/lent/include"
 }
 
+only_for_release test_with_musl_the_command_and_the_libraries_build_and_record_a_program
 tap_main "$@"

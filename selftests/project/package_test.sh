@@ -202,4 +202,5 @@ test_apt_installs_the_packages_dkms_builds_the_module_and_a_purge_leaves_nothing
 	diff before after
 }
 
+only_for_release test_an_install_from_a_clone_does_its_job_under_any_prefix_with_the_clone_gone
 tap_main "$@"
