@@ -305,8 +305,9 @@ int main(int argc, char **argv)
 			  { "jumps", jumps },	   { "forks", forks },
 			  { "versions", versions } };
 
-	/* With a region, it gets a wait table. */
+	/* With a region, it gets a wait table, which the recorder needs a moment to find. */
 	stagetrace_stream_open("unused");
+	usleep(100000);
 	if (argc != 2 || pipe(fds) || sem_init(&semaphore, 0, 0))
 		return 2;
 	for (size_t i = 0; i < sizeof(scenarios) / sizeof(scenarios[0]); i++)
