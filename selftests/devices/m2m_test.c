@@ -137,6 +137,19 @@ TEST_F(m2m, two_clients_with_equal_timestamps_keep_their_own_jobs_and_share_the_
 	EXPECT_STREQ("65/30", jobs_of("player[10] 2"));
 }
 
+TEST_F(m2m, the_empty_buffers_of_a_client_that_leaves_take_no_time_from_anothers_job)
+{
+	start(&first, 1);
+	start(&second, 1);
+	give(&second, 100, true, 0, 0);
+	give(&first, 105, true, 0, 0);
+	finish_job(&second, 140, 0, 0);
+	for (int i = 0; i < BUFFERS; i++)
+		step(&second, V4L2_DONE, 170, false, i);
+	finish_job(&first, 180, 0, 0);
+	EXPECT_STREQ("75/40", jobs_of("player[10] 2"));
+}
+
 TEST_F(m2m, a_result_whose_input_came_before_the_recording_takes_no_other_clients)
 {
 	start(&second, 1);

@@ -207,7 +207,7 @@ load_codec() {
 
 with_a_codec() {
 	record paced --v4l2 -- codec "$CODEC" 10 1 60
-	record two_clients --v4l2 -- sh -c "codec $CODEC 24 4 0 & codec $CODEC 6 1 50; wait"
+	record two_clients --v4l2 -- sh -c "codec $CODEC 24 4 0 & sleep 0.2; codec $CODEC 6 1 50; wait"
 }
 
 # with_kernel_probes ROUTE: the names of its recordings start with "ebpf" or "perf".

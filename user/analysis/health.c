@@ -120,6 +120,10 @@ static void healthy_say(struct finding *finding, const struct overview *all,
 			finding,
 			" How much more it could take is not known, since %s may work on threads that the probes do not see.",
 			all->unmeasured->name->module);
+	else if (all->load > 0.95)
+		finding_say(finding,
+			    " The busiest stage is %s, at %.0f%%, so it has little to spare.",
+			    all->busiest->name->module, 100 * all->load);
 	else if (all->load >= 0.005)
 		finding_say(
 			finding,

@@ -119,7 +119,9 @@ int64_t m2m_step(struct m2m *m2m, enum v4l2_step step, int64_t time, uint64_t qu
 	if (step != V4L2_DONE || !port->device || port->is_input)
 		return 0;
 	before = port->device->last_done;
-	port->device->last_done = time;
+	/* A client that stops gets its empty buffers back as done too, and those end no job. */
+	if (!port->partner || port->partner->count)
+		port->device->last_done = time;
 	return before;
 }
 
