@@ -17,8 +17,9 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 FEATURES := -DWITH_GSTREAMER=$(GSTREAMER) -DWITH_BPF=$(BPF) -DWITH_HTTP=$(HTTP) -DWITH_CURSES=$(CURSES) \
 	-DWITH_STACKS=$(STACKS)
+# Fused multiply-adds round differently, and a dump must give the same figures on every machine.
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 -DVERSION='"$(VERSION)"' \
-	$(FEATURES) -Iinclude -Iuser -pthread $(BPF_CFLAGS) $(STACKS_CFLAGS)
+	$(FEATURES) -ffp-contract=off -Iinclude -Iuser -pthread $(BPF_CFLAGS) $(STACKS_CFLAGS)
 ALL_STATIC := $(filter -static,$(LDFLAGS))
 # musl gives a thread 128 KiB of stack, unless the program or a library asks for more.
 THREADS := -pthread -Wl,-z,stack-size=2097152
