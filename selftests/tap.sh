@@ -107,6 +107,11 @@ tap_is_quick() {
 	done
 }
 
+# Prints the first CPU that the tests may run on.
+first_cpu() {
+	taskset -pc $$ | sed 's/.*: //; s/[-,].*//'
+}
+
 # only_for_release TEST...: each takes a whole build of its own, for which the usual run has no time.
 only_for_release() {
 	declare -F "$@" >/dev/null || fail "not all of these are tests: $*"

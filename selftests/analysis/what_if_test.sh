@@ -246,7 +246,7 @@ test_a_malformed_change_is_refused() {
 # The truth is in the properties: 7 buffers, and 100 ms at 50 frames a second, and 3 pictures' bytes.
 test_a_recording_has_its_queues_limits_its_sink_s_clock_and_its_cores() {
 	[[ -e $BUILD/lib/stagetrace/libgststagetrace.so ]] || skip "built without GStreamer"
-	stagetrace record -o run.stg -- taskset -c "$(taskset -pc $$ | sed 's/.*: //; s/[-,].*//')" gst-launch-1.0 -q \
+	stagetrace record -o run.stg -- taskset -c "$(first_cpu)" gst-launch-1.0 -q \
 		videotestsrc num-buffers=40 ! video/x-raw,format=GRAY8,width=32,height=32,framerate=50/1 \
 		! queue max-size-buffers=7 ! queue max-size-time=100000000 ! queue max-size-bytes=3000 \
 		! queue leaky=downstream max-size-buffers=0 max-size-bytes=0 max-size-time=0 ! fakesink sync=true

@@ -314,6 +314,14 @@ start_flood() {
 	wait_until test -e ready
 }
 
+flood_while_stopped() {
+	kill -STOP "$RECORDER"
+	wait_until is_stopped "$RECORDER"
+	touch go
+	wait_until test -e flooded
+	kill -CONT "$RECORDER"
+}
+
 expect_honest_loss() {
 	touch stop
 	wait_status 0 "$RECORDER"
@@ -325,26 +333,18 @@ expect_honest_loss() {
 
 test_a_stopped_recorder_counts_what_a_now_quiet_program_lost() {
 	start_flood
-	kill -STOP "$RECORDER"
-	wait_until is_stopped "$RECORDER"
-	touch go
-	wait_until test -e flooded
-	kill -CONT "$RECORDER"
+	flood_while_stopped
 	expect_honest_loss
 }
 
 test_a_starved_recorder_says_that_it_waited_for_a_cpu() {
 	local cpu rival
 
-	cpu=$(awk -F '[\t,-]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
+	cpu=$(first_cpu)
 	taskset -c "$cpu" timeout 60 sh -c 'while :; do :; done' &
 	rival=$!
 	start_flood taskset -c "$cpu" nice -n 8
-	kill -STOP "$RECORDER"
-	wait_until is_stopped "$RECORDER"
-	touch go
-	wait_until test -e flooded
-	kill -CONT "$RECORDER"
+	flood_while_stopped
 	expect_honest_loss
 	kill "$rival"
 	expect_match err 'the recorder ran for .*, and waited .* for a CPU; it takes a higher priority if root'
