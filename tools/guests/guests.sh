@@ -12,7 +12,8 @@ guest_architecture() {
 	x86_64)
 		debian=amd64 triplet=x86_64-linux-gnu image=arch/x86/boot/bzImage console=ttyS0
 		compat_triplet=i686-linux-gnu
-		qemu=(qemu-system-x86_64 -M q35 -cpu max)
+		# With ERMS, the kernel fills memory byte by byte, which is several times slower to emulate.
+		qemu=(qemu-system-x86_64 -M q35 -cpu 'max,-erms,-la57')
 		# With a thread for each CPU, QEMU 7.2 hangs now and then when the kernel patches code that
 		# the other CPU is running, as it does to turn on a tracepoint.
 		accelerator=tcg,thread=single
