@@ -15,6 +15,10 @@
 
 /* How often to check which processes have exited. That takes a system call for each. */
 #define EXITS_PERIOD (400 * NS_PER_MS)
+/* The least time between two searches for new processes. Passes are far more frequent in a flood of
+ * events. */
+#define SCAN_PERIOD (15 * NS_PER_MS)
+#define WALK_ROUNDS 8
 
 #if WITH_BPF
 static void attachments_see_thread(void *context, pid_t pid, uint32_t thread, int64_t time)
@@ -360,7 +364,8 @@ int attachments_update(struct attachments *set, const struct event_sink *sink, s
 	/* On a busy machine, looking at every new process would be most of the recorder's work. */
 	if (set->new_processes.scanned_at >= status.forks_settled_at)
 		new_processes_skip(&set->new_processes);
-	else if (new_processes_scan(&set->new_processes, now, attachments_see_new_process, set) &&
+	else if (now >= set->new_processes.scanned_at + SCAN_PERIOD &&
+		 new_processes_scan(&set->new_processes, now, attachments_see_new_process, set) &&
 		 !result)
 		result = error_no_memory(error);
 	descendants_look(&set->descendants, now, MAX(status.settled_at, set->recording_since),
@@ -376,6 +381,31 @@ size_t attachments_list(const struct attachments *set, pid_t pids[TARGET_MAX_PID
 		if (!attachment_has_exited(&set->list[i]))
 			pids[count++] = set->list[i].pid;
 	return count;
+}
+
+/*
+ * A process may fork just before it is visited. So search for new ones after each round of visits,
+ * until there are none, or for a few rounds if the program never stops forking.
+ */
+void attachments_walk(void *context, void (*visit)(void *visitor, pid_t pid), void *visitor)
+{
+	struct attachments *set = context;
+	const struct descendants *descendants = &set->descendants;
+	size_t next = 0;
+
+	for (size_t i = 0; i < set->count; i++)
+		if (!descendants_have(descendants, set->list[i].pid) &&
+		    !attachment_has_exited(&set->list[i]))
+			visit(visitor, set->list[i].pid);
+	for (int round = 0; !set->settings->follow.count && round < WALK_ROUNDS &&
+			    (!round || next < descendants->count);
+	     round++) {
+		for (; next < descendants->count; next++)
+			if (descendant_is_alive(&descendants->children[next]))
+				visit(visitor, descendants->children[next].process.pid);
+		new_processes_scan(&set->new_processes, clock_now(), attachments_see_new_process,
+				   set);
+	}
 }
 
 void attachments_close(struct attachments *set)

@@ -63,6 +63,9 @@ bool attachments_include(const struct attachments *set, pid_t pid);
 /* List the attached processes that are still alive, and give their number. */
 size_t attachments_list(const struct attachments *set, pid_t pids[TARGET_MAX_PIDS]);
 
+/* The function of a struct process_walker, whose context is the set. */
+void attachments_walk(void *context, void (*visit)(void *visitor, pid_t pid), void *visitor);
+
 /* Safe to call twice, or without attachments_open(). */
 void attachments_close(struct attachments *set);
 

@@ -26,7 +26,7 @@ int descendants_add(struct descendants *descendants, const struct process *proce
 	return 0;
 }
 
-static bool child_is_alive(const struct child *child)
+bool descendant_is_alive(const struct child *child)
 {
 	struct process now;
 
@@ -48,7 +48,7 @@ void descendants_look(struct descendants *descendants, int64_t now, int64_t sett
 		}
 		if (now < child->due)
 			continue;
-		if (!child_is_alive(child)) {
+		if (!descendant_is_alive(child)) {
 			*child = descendants->children[--descendants->count];
 			continue;
 		}

@@ -24,6 +24,9 @@ struct descendants {
 
 bool descendants_have(const struct descendants *descendants, pid_t pid);
 
+/* The list forgets one that has exited only when it is next due. */
+bool descendant_is_alive(const struct child *child);
+
 /* Gives 0 or -ENOMEM. */
 int descendants_add(struct descendants *descendants, const struct process *process);
 

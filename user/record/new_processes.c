@@ -11,8 +11,6 @@
 #include "base/proc.h"
 #include "base/util.h"
 
-/* The least time between two scans, since passes are far more frequent during a flood of events. */
-#define SHORTEST_PERIOD (15 * NS_PER_MS)
 #define LOOKS 4
 
 /* The number at the end of a file, or zero. */
@@ -98,11 +96,11 @@ int new_processes_scan(struct new_processes *recent, int64_t now,
 	/*
 	 * An id is assigned a moment before its process appears, so each id is tried in two scans.
 	 */
-	pid_t after = recent->before, last;
+	pid_t after = recent->before, last = last_number(recent->fd);
 	size_t kept = 0;
 	int result;
 
-	if (now < recent->scanned_at + SHORTEST_PERIOD || !(last = last_number(recent->fd)))
+	if (!last)
 		return 0;
 	recent->scanned_at = now;
 	recent->before = recent->latest;

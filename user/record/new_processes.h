@@ -27,8 +27,8 @@ int new_processes_open(struct new_processes *recent);
 void new_processes_close(struct new_processes *recent);
 
 /*
- * Call this on every pass. It visits parents before children. Each process is visited on several
- * passes, since it gets its own name only when it calls exec. Gives 0 or -ENOMEM.
+ * This visits parents before children. Each process is visited in several
+ * scans, since it gets its own name only when it calls exec. Gives 0 or -ENOMEM.
  */
 int new_processes_scan(struct new_processes *recent, int64_t now,
 		       void (*visit)(void *context, const struct process *process), void *context);

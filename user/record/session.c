@@ -202,7 +202,11 @@ static int session_open_sources(struct session *session, struct error *error)
 			  sources_open_stacks(&session->sources, lister, session_thread_has_frames,
 					      error);
 	result = result ?: attachments_open(&session->attachments, error);
-	return result ?: sources_open_bpf(&session->sources, error);
+	return result ?:
+			sources_open_bpf(
+				&session->sources,
+				(struct process_walker){ attachments_walk, &session->attachments },
+				error);
 }
 
 static void session_close_sources(struct session *session)

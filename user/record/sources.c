@@ -140,7 +140,7 @@ int sources_open_stacks(struct sources *sources, struct process_lister lister,
 	return result;
 }
 
-int sources_open_bpf(struct sources *sources, struct error *error)
+int sources_open_bpf(struct sources *sources, struct process_walker traced, struct error *error)
 {
 	const struct session_settings *settings = sources->settings;
 	const struct bpf_settings bpf = { .options = &settings->bpf,
@@ -149,6 +149,7 @@ int sources_open_bpf(struct sources *sources, struct error *error)
 						  settings->command ? settings->command[0] : NULL,
 					  .pids = settings->pids.pids,
 					  .pid_count = settings->pids.count,
+					  .traced = traced,
 					  .buffer = settings->buffer,
 					  .budget = sources->budget,
 					  .alone = !settings_have_process(settings) &&

@@ -35,7 +35,7 @@ struct sources {
 int sources_open(struct sources *sources, struct process_lister lister, struct error *error);
 int sources_open_stacks(struct sources *sources, struct process_lister lister,
 			bool (*has_frames)(void *context, uint32_t thread), struct error *error);
-int sources_open_bpf(struct sources *sources, struct error *error);
+int sources_open_bpf(struct sources *sources, struct process_walker traced, struct error *error);
 
 /* The set owns @source from now on, also after a failure. */
 int sources_add(struct sources *sources, struct source *source, struct error *error);

@@ -23,12 +23,19 @@ struct bpf_options {
 	bool v4l2, fences, sched;
 };
 
+/* Calls @visit for the command or the processes of -p, and for each of their living descendants. */
+struct process_walker {
+	void (*walk)(void *context, void (*visit)(void *visitor, pid_t pid), void *visitor);
+	void *context;
+};
+
 struct bpf_settings {
 	const struct bpf_options *options;
 	struct names *names;
 	const char *command; /* the program that will be launched, or NULL */
 	const pid_t *pids;
 	size_t pid_count;
+	struct process_walker traced;
 	int64_t buffer;
 	struct memory_budget *budget; /* for the rings, or NULL */
 	bool alone; /* this is the recording's only source, so it fails if no probe works */

@@ -34,6 +34,23 @@ static void bpf_pass_changes(struct bpf_source *bpf, bool exits)
 				bpf->families[i]->on_change(bpf->families[i], change);
 }
 
+static void bpf_walk_traced(struct bpf_source *bpf, void (*visit)(void *context, pid_t pid))
+{
+	const struct process_walker *traced = &bpf->shared.settings.traced;
+
+	traced->walk(traced->context, visit, bpf);
+}
+
+/* The tree has lost records, so the process may have started or mapped a file unseen. */
+static void bpf_examine_again(void *context, pid_t pid)
+{
+	struct tree *tree = &((struct bpf_source *)context)->tree;
+
+	tree_add_change(tree, (struct process_change){ .kind = CHANGE_RUNNING,
+						       .pid = pid,
+						       .time = tree->lost_since });
+}
+
 static int bpf_read(struct source *source, const struct event_sink *sink, bool last,
 		    struct error *error)
 {
@@ -45,6 +62,8 @@ static int bpf_read(struct source *source, const struct event_sink *sink, bool l
 	while (epoll_wait(source->fd, ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
 		;
 	tree_read(&bpf->tree);
+	if (bpf->tree.lost_since)
+		bpf_walk_traced(bpf, bpf_examine_again);
 	bpf_pass_changes(bpf, false);
 	for (size_t i = 0; i < bpf->count; i++)
 		bpf->families[i]->read(bpf->families[i], last);
@@ -213,6 +232,14 @@ void bpf_source_add(struct source *source, pid_t pid, int64_t since)
 	tree_clear(&bpf->tree);
 }
 
+static void bpf_add_launched(void *context, pid_t pid)
+{
+	struct bpf_source *bpf = context;
+
+	tree_add(&bpf->tree, (struct process_change){ .kind = CHANGE_RUNNING, .pid = pid },
+		 bpf_follows_command(bpf));
+}
+
 int bpf_source_start(struct source *source, bool launched, struct error *error)
 {
 	struct bpf_source *bpf = bpf_of(source);
@@ -225,7 +252,7 @@ int bpf_source_start(struct source *source, bool launched, struct error *error)
 	if (err)
 		return err;
 	if (launched)
-		tree_add_descendants(&bpf->tree, bpf_follows_command(bpf));
+		bpf_walk_traced(bpf, bpf_add_launched);
 	for (size_t i = 0; i < settings->pid_count; i++)
 		bpf_source_add(source, settings->pids[i], 0);
 	bpf_pass_changes(bpf, false);

@@ -28,7 +28,6 @@
 #define SMALL_RING_SIZE (32 << 10)
 #define POLL_PERIOD (500 * NS_PER_MS)
 #define LARGEST_TASK_RECORD 128
-#define MAX_ANCESTORS 64
 
 struct tree_ring {
 	struct perf_ring ring; /* not mapped until the CPU has an event */
@@ -52,11 +51,10 @@ union record {
 
 struct visit {
 	struct tree *tree;
-	int64_t time;
-	bool follow, followed;
+	bool followed;
 };
 
-static void tree_add_change(struct tree *tree, struct process_change change)
+void tree_add_change(struct tree *tree, struct process_change change)
 {
 	size_t at = tree->count;
 
@@ -163,34 +161,6 @@ void tree_add(struct tree *tree, struct process_change change, bool follow)
 	tree_add_change(tree, change);
 }
 
-static pid_t parent_of(pid_t pid)
-{
-	struct proc_stat stat;
-
-	return proc_stat_read(&stat, pid) ? stat.parent : 0;
-}
-
-static void process_take_if_ours(void *context, pid_t pid)
-{
-	struct visit *visit = context;
-	struct process_change change = { .kind = CHANGE_RUNNING, .pid = pid, .time = visit->time };
-	pid_t ancestor = parent_of(pid);
-
-	for (int i = 0; i < MAX_ANCESTORS && ancestor > 0 && ancestor != getpid(); i++)
-		ancestor = parent_of(ancestor);
-	if (ancestor != getpid())
-		return;
-	if (visit->time)
-		tree_add_change(visit->tree, change);
-	else
-		tree_add(visit->tree, change, visit->follow);
-}
-
-void tree_add_descendants(struct tree *tree, bool follow)
-{
-	proc_list("/proc", process_take_if_ours, &(struct visit){ .tree = tree, .follow = follow });
-}
-
 static void tree_take(void *context, const struct perf_event_header *header)
 {
 	const union record *record = (const union record *)header;
@@ -259,7 +229,7 @@ bool tree_has_unread(const struct tree *tree)
 
 void tree_read(struct tree *tree)
 {
-	struct visit rescan = { .tree = tree, .time = tree->read_at };
+	int64_t previous = tree->read_at;
 	size_t largest = tree->without_maps ? LARGEST_TASK_RECORD : sizeof(union record);
 	bool whole = true;
 
@@ -268,9 +238,7 @@ void tree_read(struct tree *tree)
 	for (int cpu = 0; cpu < tree->cpu_count; cpu++)
 		if (tree->rings[cpu].ring.page)
 			whole &= !perf_ring_read(&tree->rings[cpu].ring, largest, tree_take, tree);
-	tree->lost_since = whole ? 0 : rescan.time;
-	if (!whole && !tree->with_data && !tree->without_maps)
-		proc_list("/proc", process_take_if_ours, &rescan);
+	tree->lost_since = whole ? 0 : previous;
 	tree_add_exits(tree);
 	if (tree->read_at - tree->polled_at >= POLL_PERIOD)
 		tree_poll(tree, tree->read_at);

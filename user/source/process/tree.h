@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The traced processes and their descendants. Inherited perf events tell of their forks and
- * mappings as they happen, and see nothing of any other process.
+ * What the traced processes and their descendants do. Inherited perf events tell of their forks and
+ * mappings as they happen, and see nothing of any other process. This keeps no list of the
+ * descendants: record/descendants.h has that, also where perf events are forbidden.
  */
 #ifndef SOURCE_PROCESS_TREE_H
 #define SOURCE_PROCESS_TREE_H
@@ -54,8 +55,8 @@ struct tree {
  */
 void tree_add(struct tree *tree, struct process_change change, bool follow);
 
-/* The same for every descendant of the recorder. */
-void tree_add_descendants(struct tree *tree, bool follow);
+/* Add a change that the caller has learnt of in another way. The tree takes over its path. */
+void tree_add_change(struct tree *tree, struct process_change change);
 
 /* Whether tree_read() would find a perf record. It makes no system call. */
 bool tree_has_unread(const struct tree *tree);
