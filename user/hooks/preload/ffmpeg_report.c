@@ -15,6 +15,7 @@
 #include "base/table.h"
 #include "base/util.h"
 #include "hooks/preload/codec_threads.h"
+#include "hooks/preload/address_cache.h"
 #include "hooks/preload/hook.h"
 #include "hooks/preload/runtimes/report.h"
 #include "sdk/layout.h"
@@ -43,11 +44,9 @@ static inline void text_read(char *to, size_t size, unsigned long text)
 #include "uapi/ffmpeg_reader.h"
 
 #define RTP_HEADER_SIZE 12
-#define DESCRIBED_BUCKETS 512
-#define DESCRIBED_PER_BUCKET 8
 
-/* The objects that have been described to the current recorder, each as its object_mark(). */
-static uintptr_t described[DESCRIBED_BUCKETS][DESCRIBED_PER_BUCKET];
+/* The objects that have been described, each with the recorder_mark() of that time. */
+static struct address_cache described = ADDRESS_CACHE(512, 8);
 static bool has_lost;
 
 static HOOK_TLS struct {
@@ -84,41 +83,9 @@ static bool record_send(struct ffmpeg_head *head, size_t size)
  * The mark differs for each recorder and in the child of a fork, so that objects are described to
  * each of them anew.
  */
-static uintptr_t object_mark(unsigned long object)
+static uintptr_t recorder_mark(void)
 {
-	return object ^ hash_u64(thread.epoch);
-}
-
-static uintptr_t *object_bucket(unsigned long object)
-{
-	return described[hash_u64(object) % DESCRIBED_BUCKETS];
-}
-
-static uintptr_t *object_find(unsigned long object, uintptr_t mark)
-{
-	uintptr_t *bucket = object_bucket(object);
-
-	for (size_t i = 0; i < DESCRIBED_PER_BUCKET; i++)
-		if (load_relaxed(&bucket[i]) == mark)
-			return &bucket[i];
-	return NULL;
-}
-
-static void object_remember(unsigned long object)
-{
-	static unsigned int turn;
-	uintptr_t *place =
-		object_find(object, 0) ?:
-			&object_bucket(object)[fetch_add(&turn, 1) % DESCRIBED_PER_BUCKET];
-
-	store_relaxed(place, object_mark(object));
-}
-
-static void object_forget(unsigned long object)
-{
-	for (uintptr_t *place;
-	     object_mark(object) && (place = object_find(object, object_mark(object)));)
-		store_relaxed(place, 0);
+	return hash_u64(thread.epoch) | 1;
 }
 
 /* The inode of the pipe that @url names, or zero. Without a number, "pipe:" and "fd:" mean @fd. */
@@ -200,9 +167,9 @@ static void object_describe(const struct ffmpeg_report *report,
 
 	if (report->function == FFMPEG_OPEN_INPUT)
 		name_send(report, arguments);
-	else if (object && !object_find(object, object_mark(object)) &&
+	else if (object && address_cache_get(&described, object) != recorder_mark() &&
 		 (graph ? graph_send(report->layout, graph) : name_send(report, arguments)))
-		object_remember(object);
+		address_cache_put(&described, object, recorder_mark());
 }
 
 static struct ffmpeg_arguments report_arguments(const struct ffmpeg_report *report)
@@ -285,7 +252,7 @@ void ffmpeg_report_entry(struct ffmpeg_report *report, const struct ffmpeg_targe
 	ffmpeg_read_entry(layout, &call, &arguments);
 	report->has_item = call.item.data;
 	if (ffmpeg_renews(report->function))
-		object_forget(arguments.object);
+		address_cache_remove(&described, arguments.object);
 	if (call.graph || ffmpeg_has_name(report->function))
 		object_describe(report, &arguments, call.graph);
 	if (ffmpeg_writes(report->function))
@@ -325,7 +292,7 @@ int ffmpeg_report_return(const struct ffmpeg_report *report, int result)
 	    result != FFMPEG_AGAIN)
 		worked_send(report->object, result == FFMPEG_END_OF_FILE);
 	if (report->function == FFMPEG_OPEN_INPUT)
-		object_forget(call.head.object);
+		address_cache_remove(&described, call.head.object);
 	if (ffmpeg_interleaves(report->layout, report->function, arguments.object))
 		written_send(report->layout, arguments.object);
 	record_send(&call.head, sizeof(call));

@@ -6,7 +6,7 @@
  * They are counted from their making, whether or not anyone records.
  */
 #include "base/table.h"
-#include "hooks/preload/runtimes/address_cache.h"
+#include "hooks/preload/address_cache.h"
 #include "hooks/preload/runtimes/callback.h"
 #include "hooks/preload/runtimes/objects.h"
 #include "hooks/preload/runtimes/report.h"
@@ -26,7 +26,7 @@
 #define LATER_STREAM UINTPTR_MAX
 
 /* The request of each job, by the address of the state that the job's copies share. */
-static struct address_cache jobs;
+static struct address_cache jobs = ADDRESS_CACHE(1024, 8);
 
 void hailo_wrap_callback(struct native_call *call)
 {

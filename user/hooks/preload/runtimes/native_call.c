@@ -5,7 +5,7 @@
 #include "base/util.h"
 #include "hooks/preload/hook.h"
 #include "hooks/preload/imports.h"
-#include "hooks/preload/runtimes/address_cache.h"
+#include "hooks/preload/address_cache.h"
 #include "hooks/preload/runtimes/definitions.h"
 #include "hooks/preload/runtimes/objects.h"
 #include "hooks/preload/runtimes/open_calls.h"
@@ -22,7 +22,7 @@
 _Static_assert(sizeof(struct native_call) <= TRAMPOLINE_ROOM * sizeof(uintptr_t), "it fits");
 
 /* The memory that has held a frame. What a program does to other pictures is not reported. */
-static struct address_cache pictures;
+static struct address_cache pictures = ADDRESS_CACHE(1024, 8);
 
 static void call_read_picture(struct native_call *call)
 {

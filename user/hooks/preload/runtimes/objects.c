@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * A thread claims a slot by swapping its @key for KEY_BUSY, fills it, and releases the new key,
- * which pairs with the acquire in each lookup. Nobody waits. A slot that is taken from an object in
- * use at that moment gives one call a wrong name, which is always terminated.
+ * An object that is replaced while it is in use gives one call a wrong name, which is always
+ * terminated.
  */
 #include "hooks/preload/runtimes/objects.h"
 
@@ -10,126 +9,79 @@
 
 #include "base/table.h"
 #include "base/util.h"
+#include "hooks/preload/address_cache.h"
 #include "sdk/layout.h"
 
-#define BUCKETS 128
-#define PER_BUCKET 16
-#define SLOTS (BUCKETS * PER_BUCKET)
+#define SETS 128
+#define WAYS 16
+#define MAX_OBJECTS (SETS * WAYS)
 #define MAX_NUMBER 256
 
-#define KEY_BUSY UINTPTR_MAX
+/* Each object's key. Its value is not zero, and is equal for the objects of one model. */
+static struct address_cache keys = ADDRESS_CACHE(SETS, WAYS);
+static struct runtime_object objects[MAX_OBJECTS];
 
-/* Apart from the names, so that a search touches few pages. */
-static struct slot {
-	uintptr_t key;
-	uint32_t model; /* not zero, and equal for the objects of one model */
-	uint32_t used;
-} slots[SLOTS];
-static struct runtime_object objects[SLOTS];
+static uintptr_t numbered[MAX_NUMBER]; /* the model that has each number */
 
-static uint32_t numbered[MAX_NUMBER]; /* the model that has each number */
-static uint32_t ticks;
-
-static struct slot *bucket_of(uintptr_t key)
+static uintptr_t object_model(const struct runtime_object *object)
 {
-	return &slots[hash_u64(key) % BUCKETS * PER_BUCKET];
-}
-
-static struct slot *slot_find(uintptr_t key)
-{
-	struct slot *bucket = bucket_of(key);
-
-	for (struct slot *slot = bucket; key && slot < bucket + PER_BUCKET; slot++)
-		if (load_acquire(&slot->key) == key)
-			return slot;
-	return NULL;
+	return load_relaxed(&keys.notes[object - objects].value);
 }
 
 struct runtime_object *runtime_object_find(uintptr_t key)
 {
-	struct slot *slot = slot_find(key);
+	struct address_note *note = address_cache_find(&keys, key);
 
-	if (!slot)
+	if (!note)
 		return NULL;
-	store_relaxed(&slot->used, load_relaxed(&ticks));
-	return &objects[slot - slots];
+	address_cache_touch(&keys, note);
+	return &objects[note - keys.notes];
 }
 
 /*
  * When a model's last object goes, its number is freed. A model that is loaded to replace it then
  * gets the same number, and so the same module in the report.
  */
-static void model_release(uint32_t model)
+static void model_release(uintptr_t model)
 {
-	for (uint32_t *holder = numbered; model && holder < numbered + MAX_NUMBER; holder++) {
+	for (uintptr_t *holder = numbered; model && holder < numbered + MAX_NUMBER; holder++) {
 		if (load_relaxed(holder) != model)
 			continue;
-		for (const struct slot *slot = slots; slot < slots + SLOTS; slot++)
-			if (load_relaxed(&slot->model) == model)
+		for (const struct runtime_object *object = objects; object < objects + MAX_OBJECTS;
+		     object++)
+			if (object_model(object) == model)
 				return;
-		compare_swap(holder, &(uint32_t){ model }, 0);
+		compare_swap(holder, &(uintptr_t){ model }, 0);
 	}
-}
-
-static void slot_clear(struct slot *slot)
-{
-	model_release(__atomic_exchange_n(&slot->model, 0, __ATOMIC_RELAXED));
 }
 
 bool runtime_object_remove(uintptr_t key)
 {
-	struct slot *slot = slot_find(key);
+	uintptr_t model = address_cache_remove(&keys, key);
 
-	if (!slot || !compare_swap(&slot->key, &key, KEY_BUSY))
-		return false;
-	slot_clear(slot);
-	store_release(&slot->key, 0);
-	return true;
+	model_release(model);
+	return model;
 }
 
-static struct slot *slot_claim(uintptr_t key)
-{
-	struct slot *bucket = bucket_of(key), *best = NULL;
-	uint32_t now = fetch_add(&ticks, 1), oldest = 0;
-	uintptr_t held = 0;
-
-	for (struct slot *slot = bucket; slot < bucket + PER_BUCKET; slot++) {
-		uintptr_t other = load_relaxed(&slot->key);
-		uint32_t age = other ? now - load_relaxed(&slot->used) : UINT32_MAX;
-
-		if (other != KEY_BUSY && (!best || age > oldest)) {
-			best = slot;
-			oldest = age;
-			held = other;
-		}
-	}
-	if (!best || !compare_swap(&best->key, &held, KEY_BUSY))
-		return NULL;
-	slot_clear(best);
-	store_relaxed(&best->used, now);
-	return best;
-}
-
-static struct runtime_object *object_add(uintptr_t key, const char *name, uint32_t model)
+static struct runtime_object *object_add(uintptr_t key, const char *name, uintptr_t model)
 {
 	size_t length = strnlen(name, RUNTIME_NAME_SIZE - 1);
 	struct runtime_object *object;
-	struct slot *slot = NULL;
+	struct address_note *note;
+	uintptr_t replaced;
 
-	if (!key || key == KEY_BUSY)
-		return NULL;
 	runtime_object_remove(key);
-	for (int tries = 0; !slot && tries < PER_BUCKET; tries++)
-		slot = slot_claim(key);
-	if (!slot)
+	note = address_cache_claim(&keys, key);
+	if (!note)
 		return NULL;
-	object = &objects[slot - slots];
+	replaced = load_relaxed(&note->value);
+	object = &objects[note - keys.notes];
 	object->stage = object->epoch = 0;
 	object->note = object->count = 0;
 	memmove(object->name, name, length);
 	object->name[length] = '\0';
-	store_relaxed(&slot->model, model);
-	store_release(&slot->key, key);
+	address_note_publish(note, key, model);
+	model_release(replaced);
 	return object;
 }
 
@@ -140,7 +92,7 @@ struct runtime_object *runtime_object_add(uintptr_t key, const char *name)
 
 	for (const char *at = name; at && *at; at++)
 		model = hash_mix(model, (unsigned char)*at);
-	return object_add(key, name ?: "", hash_u64(model) ?: 1);
+	return object_add(key, name ?: "", (uintptr_t)hash_u64(model) ?: 1);
 }
 
 struct runtime_object *runtime_object_get(uintptr_t key)
@@ -155,20 +107,20 @@ void runtime_object_derive(uintptr_t key, uintptr_t parent)
 
 	if (!from || key == parent)
 		return;
-	object = object_add(key, from->name, load_relaxed(&slots[from - objects].model));
+	object = object_add(key, from->name, object_model(from));
 	if (object)
 		object->note = from->note;
 }
 
 unsigned int runtime_object_number(const struct runtime_object *object)
 {
-	uint32_t model = load_relaxed(&slots[object - objects].model);
+	uintptr_t model = object_model(object);
 
 	for (unsigned int i = 0; i < MAX_NUMBER; i++)
 		if (load_relaxed(&numbered[i]) == model)
 			return i + 1;
 	for (unsigned int i = 0; i < MAX_NUMBER; i++) {
-		uint32_t held = 0;
+		uintptr_t held = 0;
 
 		if (compare_swap(&numbered[i], &held, model) || held == model)
 			return i + 1;
