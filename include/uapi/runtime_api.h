@@ -54,7 +54,10 @@ enum runtime_evidence {
 	FRAME_IS_IN,
 	/* The thread reads the memory @token. If that holds a frame, the thread is on it. */
 	FRAME_READ_FROM,
-	/* It puts its frame in a queue, as @token. Such tokens hold across processes. */
+	/*
+	 * It hands its frame on as @token, as into a pipe whose reader may not be traced. Such
+	 * tokens hold across processes.
+	 */
 	FRAME_SENT,
 	/* It asks a queue for its next frame, which ends its time in `program`. No token. */
 	FRAME_ASKED,
@@ -67,6 +70,11 @@ enum runtime_evidence {
 	FRAME_RESUMED,
 	/* The frame that was sent as @token found its queue full, or was taken out to make room. */
 	FRAME_DISCARDED,
+	/*
+	 * Like FRAME_SENT, for a queue whose readers are traced. So the frame is known to wait
+	 * there, until @token is received, discarded or sent anew.
+	 */
+	FRAME_QUEUED,
 	FRAME_EVIDENCE_COUNT,
 };
 

@@ -15,9 +15,7 @@ enum runtime_record_kind {
 	RUNTIME_RECORD_LEAVE,
 	/* @key is the request, and @arg the outcome. */
 	RUNTIME_RECORD_COMPLETE,
-	/*
-	 * @flags has the evidence, and @key is its token. FRAME_RECEIVED has the stage `program`.
-	 */
+	/* @flags has the evidence, and @key is its token. */
 	RUNTIME_RECORD_EVIDENCE,
 	/*
 	 * In a capture: the camera made its frame number @arg at the time @key, which is zero if
@@ -51,13 +49,20 @@ static inline bool runtime_record_is(uint8_t kind)
 	return kind >= RUNTIME_RECORD_ENTER && kind <= RUNTIME_RECORD_EXIT;
 }
 
+/* Whether the record of this @evidence has the stage `program`, beside which the queue is listed.
+ */
+static inline bool runtime_evidence_has_stage(uint8_t evidence)
+{
+	return evidence == FRAME_QUEUED || evidence == FRAME_RECEIVED ||
+	       evidence == FRAME_DISCARDED;
+}
+
 /* Whether a record of this @kind and these @flags carries a stage. */
 static inline bool runtime_record_has_stage(uint8_t kind, uint8_t flags)
 {
 	flags &= ~RUNTIME_RECORD_AFTER_LOSS;
 	return (kind == RUNTIME_RECORD_ENTER && flags != ROLE_WAIT && flags != ROLE_ENQUEUE) ||
-	       (kind == RUNTIME_RECORD_EVIDENCE &&
-		(flags == FRAME_RECEIVED || flags == FRAME_DISCARDED));
+	       (kind == RUNTIME_RECORD_EVIDENCE && runtime_evidence_has_stage(flags));
 }
 
 #endif

@@ -222,6 +222,23 @@ def newest_only():
     taker.join()
 
 
+def left_behind():
+    """Only two frames are taken from each queue. One of them has no room for the last seven."""
+    threads, processes = queue.Queue(), multiprocessing.Queue(5)
+    for picture in pictures("a.avi"):
+        threads.put(picture)
+    for picture in pictures("b.avi"):
+        try:
+            processes.put(picture, timeout=0.01)
+        except queue.Full:
+            pass
+    time.sleep(0.7)
+    taker = threading.Thread(target=lambda: [each.get() for each in (threads, processes) * 2])
+    taker.start()
+    taker.join()
+    processes.cancel_join_thread()
+
+
 def backlog():
     """The whole stream is in the socket at once, and 100 ms go on each 33 ms of it."""
     import cv2

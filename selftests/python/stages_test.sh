@@ -119,6 +119,13 @@ test_frames_that_a_full_queue_costs_are_dropped_there() {
 		all(.stream_profiles[]; .completed == 1 and .dropped == 11)'
 }
 
+test_frames_that_stay_in_a_queue_are_ongoing_there() {
+	use_python runtimes
+	scenario left_behind
+	expect_json report.json 'stage("program"; "INPUT_QUEUE") | .dropped == 0 and .completed == 4 and
+		stream("a.avi#0").ongoing == 10 and stream("b.avi#0").ongoing == 3'
+}
+
 test_a_slow_loop_behind_a_live_input_is_the_bottleneck_and_its_backlog_is_told() {
 	use_python runtimes
 	ffmpeg -v error -f lavfi -i testsrc=s=64x48:r=30 -frames 30 -c:v mjpeg long.mkv

@@ -96,7 +96,7 @@ static void capture(scenario *self, int64_t source)
 static void evidence(scenario *self, enum runtime_evidence what, int64_t token)
 {
 	record(self, RUNTIME_RECORD_EVIDENCE, what, token, 0,
-	       what == FRAME_RECEIVED ? use_stage(&self->harness, "program", 0) : 0);
+	       runtime_evidence_has_stage(what) ? use_stage(&self->harness, "program", 0) : 0);
 }
 
 static void finish(scenario *self)
@@ -373,6 +373,48 @@ TEST_F(calls, a_queue_has_the_wait_and_its_worker_the_time_behind_it)
 	EXPECT_MS(8, figures(self, "program", NAMES_QUEUE_PROCESS, NULL).latency);
 	EXPECT_MS(3, figures(self, "program", "WORKER", NULL).latency);
 	EXPECT_MS(2 + 8 + 3 + 1, only_path(self)->figures.latency);
+}
+
+/* Ten frames are handed on, 50 ms apart, and the worker takes only the first three. */
+static void fall_behind(scenario *self, enum runtime_evidence how)
+{
+	for (int i = 0; i < FRAMES; i++) {
+		capture(self, CAMERA);
+		evidence(self, how, i);
+		evidence(self, FRAME_ASKED, 0);
+		pass(self, 48);
+	}
+	self->thread = 2;
+	for (int i = 0; i < 3; i++) {
+		evidence(self, FRAME_RECEIVED, i);
+		call(self, ROLE_WRITE, "write", 4, 50);
+		evidence(self, FRAME_ASKED, 0);
+	}
+}
+
+TEST_F(calls, frames_that_are_left_in_a_queue_are_ongoing_there)
+{
+	struct figures queue;
+
+	fall_behind(self, FRAME_QUEUED);
+	evidence(self, FRAME_DISCARDED, 3);
+	/* The last one did not get in after all. */
+	evidence(self, FRAME_SENT, FRAMES - 1);
+	finish(self);
+	queue = figures(self, "program", NAMES_QUEUE_PROCESS, NULL);
+	EXPECT_EQ(3, queue.completed);
+	EXPECT_EQ(1, queue.dropped);
+	EXPECT_EQ(FRAMES - 5, queue.ongoing);
+	EXPECT_MS(FRAMES * 50 - 2, queue.latency);
+	EXPECT_MS(FRAMES * 50 + 50, only_path(self)->figures.latency);
+}
+
+TEST_F(calls, frames_that_went_into_a_pipe_are_not_known_to_wait)
+{
+	fall_behind(self, FRAME_SENT);
+	finish(self);
+	EXPECT_EQ(3, figures(self, "program", NAMES_QUEUE_PROCESS, NULL).completed);
+	EXPECT_EQ(0, figures(self, "program", NAMES_QUEUE_PROCESS, NULL).ongoing);
 }
 
 static void mark(scenario *self, uint8_t kind, const char *module, int64_t key)

@@ -222,8 +222,22 @@ int model_collect_visits(struct model *model, struct window window, size_t limit
 	return err ?: rows_fill(model);
 }
 
-/* Set the fate of the frames that went no further than @row: delivered, dropped or on their way. */
-static void row_find_fates(const struct model_row *row)
+static double model_last_completion(const struct model *model)
+{
+	const struct model_visit *visit;
+	double last = 0;
+
+	for_each_visit(model, visit)
+		if (visit_completed(visit))
+			last = MAX(last, visit->end);
+	return last;
+}
+
+/*
+ * Set the fate of the frames that went no further than @row: delivered, dropped or on their way. A
+ * visit that failed after @last_completion was cut off by the program's end, and not dropped.
+ */
+static void row_find_fates(const struct model_row *row, double last_completion)
 {
 	bool gone_on = false;
 	double ratio = 0;
@@ -235,7 +249,9 @@ static void row_find_fates(const struct model_row *row)
 
 		gone_on |= visit->child != NULL;
 		visit->created = row->is_source ? visit_start(visit) : INFINITY;
-		if (visit_failed(visit) || visit->child || row->is_called)
+		if (visit_failed(visit) && visit->end >= last_completion)
+			visit->finish = INFINITY;
+		else if (visit_failed(visit) || visit->child || row->is_called)
 			visit->finish = -INFINITY;
 		else if (ratio < 1)
 			visit->finish = visit->end;
@@ -285,11 +301,12 @@ static bool source_has_ended(const struct model *model, const struct model_row *
 
 void model_follow_frames(struct model *model)
 {
+	double last_completion = model_last_completion(model);
 	struct outcome *recorded = &model->recorded;
 	const struct model_visit *visit;
 
 	for (const struct model_row *row = model->rows; row; row = row->next)
-		row_find_fates(row);
+		row_find_fates(row, last_completion);
 	for (int pass = 0; pass < MAX_PASSES &&
 			   (transitions_pass_created(model) + transitions_pass_finish(model));
 	     pass++)

@@ -64,7 +64,8 @@ void runtime_frame_link(struct runtime_state *state, uint32_t thread, struct sta
 	runtime_frame_emit(state, &(struct runtime_frame){ child }, event);
 }
 
-struct runtime_frame runtime_frame_enter(struct runtime_state *state, struct runtime_thread *thread,
+struct runtime_frame runtime_frame_enter(struct runtime_state *state,
+					 struct runtime_process *process, uint32_t thread,
 					 struct runtime_frame frame, uint32_t stage)
 {
 	const struct stage_name *stages = state->event_queue.names->stages;
@@ -76,9 +77,9 @@ struct runtime_frame runtime_frame_enter(struct runtime_state *state, struct run
 		frame.at.stage = stage;
 		return frame;
 	}
-	child = runtime_frame_spare(state, thread->process, frame.at.stream, stage);
+	child = runtime_frame_spare(state, process, frame.at.stream, stage);
 	child.queues = frame.queues;
-	runtime_frame_link(state, thread->id, frame.at, child.at);
+	runtime_frame_link(state, thread, frame.at, child.at);
 	return child;
 }
 

@@ -36,7 +36,8 @@ struct runtime_frame runtime_frame_spare(struct runtime_state *state,
  * Returns @frame as it is in @stage. A frame's identity holds only within one pipeline, so if
  * @stage is in another, the result is a new frame that is linked to @frame.
  */
-struct runtime_frame runtime_frame_enter(struct runtime_state *state, struct runtime_thread *thread,
+struct runtime_frame runtime_frame_enter(struct runtime_state *state,
+					 struct runtime_process *process, uint32_t thread,
 					 struct runtime_frame frame, uint32_t stage);
 
 /* @child is made from @parent, which may be waiting for it. */

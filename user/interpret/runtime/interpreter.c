@@ -74,6 +74,7 @@ static void process_remove(struct runtime_state *state, struct runtime_process *
 			i++;
 		}
 	}
+	runtime_queue_begin_older(state, INT64_MAX);
 	runtime_requests_release(state, process, EVENT_STOP);
 	runtime_capture_release_all(process);
 	table_for_each(&process->streams, stream) {
@@ -193,6 +194,7 @@ static void thread_lose(struct runtime_state *state, struct runtime_thread *thre
 
 	runtime_calls_unwind(state, thread, EVENT_ABANDON);
 	runtime_requests_release(state, thread->process, EVENT_ABANDON);
+	runtime_queue_lose(state);
 	table_for_each(&thread->process->sources, source)
 		source->live = false;
 	free(thread->name);
@@ -340,6 +342,7 @@ int runtime_interpreter_advance(struct runtime_interpreter *interpreter, int64_t
 	}
 	table_for_each(&state->processes, process)
 		runtime_requests_advance(state, process);
+	runtime_queue_begin_older(state, time - LONG_CALL);
 	return event_queue_flush(&state->event_queue, &interpreter->next);
 }
 
@@ -367,6 +370,6 @@ void runtime_interpreter_mark_streams(const struct runtime_interpreter *interpre
 	}
 	if (state->tokens)
 		table_for_each(&state->tokens->index, token)
-			stream_set_add(used, token->frame.at.stream);
+			stream_set_add(used, token->sent.frame.at.stream);
 	runtime_requests_mark_streams(state, used);
 }

@@ -119,6 +119,8 @@ struct runtime_state {
 	struct table next_keys; /* by stream */
 	struct table stages; /* struct runtime_stage */
 	struct frame_tokens *tokens;
+	/* The frames that wait in the program's queues, oldest first: see queue.h. */
+	struct list queued, queued_begun;
 	int64_t spare_key, link_token;
 	uint16_t openings;
 };

@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "interpret/runtime/thread.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "interpret/runtime/frame.h"
 #include "interpret/runtime/tokens.h"
-
-/* Frames that go round in a circle of queues share the last row. */
-#define MAX_QUEUES 8
 
 #define PROGRAM_FLAGS (RUNTIME_STEP_FLAGS | STAGE_NET_LATENCY)
 
@@ -89,7 +85,7 @@ static void program_begin(struct runtime_state *state, struct runtime_thread *th
 {
 	program_end(state, thread, EVENT_END, false);
 	frame_round_take(&thread->round, &state->event_queue, frame.at.stream);
-	thread->program = runtime_frame_enter(state, thread, frame, stage);
+	thread->program = runtime_frame_enter(state, thread->process, thread->id, frame, stage);
 	thread->deducted = thread->note.framework_time;
 	inner_time_start(&thread->inner, state->now);
 	runtime_stage_note_worker(state, &thread->program, thread->id);
@@ -234,7 +230,7 @@ struct runtime_frame runtime_thread_frame_for(struct runtime_state *state,
 		return runtime_frame_next(
 			state, thread->process,
 			event_queue_stream(&state->event_queue, RUNTIME_LOOSE_STREAM), stage);
-	frame = runtime_frame_enter(state, thread, frame, stage);
+	frame = runtime_frame_enter(state, thread->process, thread->id, frame, stage);
 	for (size_t i = 1; i < count; i++)
 		runtime_frame_link(state, thread->id, outer[i], frame.at);
 	/*
@@ -307,48 +303,21 @@ static bool memory_is_stale(const struct runtime_thread *thread, const struct ru
 	return true;
 }
 
-/* Each queue that a frame passes has a row, and so has the code behind it. */
-static struct runtime_frame queue_enter(struct runtime_state *state, struct runtime_thread *thread,
-					struct runtime_frame frame, uint32_t program)
-{
-	char module[sizeof(RUNTIME_PROGRAM_MODULE) + 8] = RUNTIME_PROGRAM_MODULE;
-
-	frame.queues = MIN(frame.queues + 1, MAX_QUEUES);
-	if (frame.queues > 1)
-		snprintf(module, sizeof(module), RUNTIME_PROGRAM_MODULE " %u", frame.queues);
-	return runtime_frame_enter(
-		state, thread, frame,
-		runtime_stage_beside(state, program, module, NAMES_QUEUE_PROCESS, STAGE_TRACKED));
-}
-
 static void thread_receive(struct runtime_state *state, struct runtime_thread *thread,
-			   const struct frame_token *sent, uint32_t program)
+			   struct sent_frame *sent, uint32_t program)
 {
-	struct runtime_frame frame = queue_enter(state, thread, sent->frame, program);
-	struct event span = { .time = state->now,
-			      .length = MAX(state->now - sent->time, 0),
-			      .kind = EVENT_SPAN };
+	struct runtime_frame frame = runtime_queue_leave(state, sent, thread, program, false);
 
-	runtime_frame_emit(state, &frame, span);
 	program_begin(state, thread, frame,
 		      runtime_stage_beside(state, frame.at.stage, NULL, RUNTIME_WORKER_PROCESS,
 					   PROGRAM_FLAGS));
-}
-
-static void thread_discard(struct runtime_state *state, struct runtime_thread *thread,
-			   const struct frame_token *sent, uint32_t program)
-{
-	struct runtime_frame frame = queue_enter(state, thread, sent->frame, program);
-	struct event drop = { .time = state->now, .cause = CAUSE_OVERFLOW, .kind = EVENT_DROP };
-
-	runtime_frame_emit(state, &frame, drop);
 }
 
 void runtime_thread_take_evidence(struct runtime_state *state, struct runtime_thread *thread,
 				  enum runtime_evidence evidence, uint64_t token, uint32_t stage)
 {
 	struct staged_frame outer[FRAMEWORK_MAX_FRAMES];
-	const struct frame_token *found;
+	struct sent_frame *found;
 	bool is_address = !(token & 1);
 	struct runtime_frame frame = { 0 };
 
@@ -363,8 +332,11 @@ void runtime_thread_take_evidence(struct runtime_state *state, struct runtime_th
 		frame_tokens_put(state, token, frame);
 		break;
 	case FRAME_SENT:
+	case FRAME_QUEUED:
 		thread_sure_frames(state, thread, &frame, outer);
-		frame_tokens_put(state, token, frame);
+		found = frame_tokens_put(state, token, frame);
+		if (found && evidence == FRAME_QUEUED)
+			runtime_queue_add(state, found, thread, stage);
 		thread->round.has_worked = true;
 		break;
 	case FRAME_READ_FROM:
@@ -385,7 +357,7 @@ void runtime_thread_take_evidence(struct runtime_state *state, struct runtime_th
 		break;
 	case FRAME_DISCARDED:
 		if (found)
-			thread_discard(state, thread, found, stage);
+			runtime_queue_leave(state, found, thread, stage, true);
 		break;
 	case FRAME_RESUMED:
 		runtime_thread_borrow(state, thread,

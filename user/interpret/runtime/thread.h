@@ -41,8 +41,8 @@ void runtime_thread_note_mark(struct runtime_state *state, struct runtime_thread
 			      const struct event *event);
 
 /*
- * Take evidence of which frame the thread has. For FRAME_RECEIVED and FRAME_DISCARDED, @stage is
- * `program`.
+ * Take evidence of which frame the thread has. @stage is `program`, if
+ * runtime_evidence_has_stage() holds.
  */
 void runtime_thread_take_evidence(struct runtime_state *state, struct runtime_thread *thread,
 				  enum runtime_evidence evidence, uint64_t token, uint32_t stage);

@@ -6,14 +6,13 @@
 #ifndef INTERPRET_RUNTIME_TOKENS_H
 #define INTERPRET_RUNTIME_TOKENS_H
 
-#include "interpret/runtime/state.h"
+#include "interpret/runtime/queue.h"
 
 #define FRAME_TOKENS 32768
 
 struct frame_token {
 	uint64_t token;
-	int64_t time;
-	struct runtime_frame frame;
+	struct sent_frame sent;
 };
 
 struct frame_tokens {
@@ -22,11 +21,13 @@ struct frame_tokens {
 	struct frame_token ring[FRAME_TOKENS];
 };
 
-/* From now on @token stands for @frame, or for none if that is not known. */
-void frame_tokens_put(struct runtime_state *state, uint64_t token, struct runtime_frame frame);
+/* From now on @token stands for @frame. If that is not known, it stands for none, and this is NULL.
+ */
+struct sent_frame *frame_tokens_put(struct runtime_state *state, uint64_t token,
+				    struct runtime_frame frame);
 
 /* NULL if it stands for none. */
-const struct frame_token *frame_tokens_get(const struct runtime_state *state, uint64_t token);
+struct sent_frame *frame_tokens_get(const struct runtime_state *state, uint64_t token);
 
 void frame_tokens_free(struct frame_tokens *tokens);
 

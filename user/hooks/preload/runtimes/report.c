@@ -242,7 +242,7 @@ void runtime_frame(enum runtime_evidence evidence, uint64_t token)
 {
 	static uint32_t program;
 
-	if ((evidence == FRAME_RECEIVED || evidence == FRAME_DISCARDED) && !load_relaxed(&program))
+	if (runtime_evidence_has_stage(evidence) && !load_relaxed(&program))
 		store_relaxed(&program,
 			      runtime_stage(NULL, RUNTIME_PROGRAM_MODULE, RUNTIME_PROGRAM_PROCESS));
 	if (evidence < FRAME_EVIDENCE_COUNT &&

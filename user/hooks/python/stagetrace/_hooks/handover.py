@@ -15,15 +15,20 @@ if TYPE_CHECKING:
 NO_FRAMES = frozenset(("LogRecord", "NoneType", "str"))
 
 
-def send(item: object) -> int:
-    """The token of the frame that goes into a queue as this item, or zero."""
+def send(item: object, evidence: int = _native.FRAME_QUEUED) -> int:
+    """The token of the frame that goes into a queue or a pipe as this item, or zero."""
     if type(item).__name__ in NO_FRAMES:
         return 0
     if not frames.read_from(item, 3) and not frames.thread.has_frame:
         return 0
     token = _native.new_token()
-    _native.evidence(_native.FRAME_SENT, token)
+    _native.evidence(evidence, token)
     return token
+
+
+def take_back(token: int) -> None:
+    """The frame did not get into its queue, and the sender still has it."""
+    _native.evidence(_native.FRAME_SENT, token)
 
 
 def discard(token: int) -> None:

@@ -50,8 +50,8 @@ _pending: dict[int, list[bytes]] = {}
 _carriers: set[int] = set()
 
 
-def label_for(item: object) -> bytes:
-    token = handover.send(item)
+def label_for(item: object, evidence: int) -> bytes:
+    token = handover.send(item, evidence)
     numbers = (token, _thread.get_native_id())
     return MARK + b"".join(n.to_bytes(NUMBER_SIZE, "little") for n in numbers) if token else b""
 
@@ -63,7 +63,7 @@ def number_in(label: bytes, index: int) -> int:
 
 def observe_put(args: list[Any], kwargs: dict[str, Any]) -> After | None:
     item = imports.argument(args, kwargs, 1, "obj")
-    label = label_for(item) if len(_pending) < MOST_PENDING else b""
+    label = label_for(item, _native.FRAME_QUEUED) if len(_pending) < MOST_PENDING else b""
     if not label:
         return None
     _pending.setdefault(id(item), []).append(label)
@@ -73,11 +73,13 @@ def observe_put(args: list[Any], kwargs: dict[str, Any]) -> After | None:
 
     def after(result: Any, error: type | None) -> Any:
         call.leave(_native.OUTCOME_DONE)
-        if error:
-            take_pending(item)
-        if error and error.__name__ == "Full":
-            if imports.argument(args, kwargs, 2, "block") is False:
-                handover.discard(number_in(label, 0))
+        if not error:
+            return result
+        take_pending(item)
+        if error.__name__ == "Full" and imports.argument(args, kwargs, 2, "block") is False:
+            handover.discard(number_in(label, 0))
+        else:
+            handover.take_back(number_in(label, 0))
         return result
 
     return after
@@ -99,7 +101,7 @@ def observe_dumps(args: list[Any], kwargs: dict[str, Any]) -> None:
     elif caller.f_back and caller.f_back.f_globals.get("__name__") == "multiprocessing.managers":
         return
     else:
-        label = label_for(args[1])
+        label = label_for(args[1], _native.FRAME_SENT)
     if label:
         args[1] = Envelope(args[1], label)
 
