@@ -43,7 +43,7 @@ test_a_dangling_tee_branch_changes_nothing() {
 }
 
 test_every_frame_of_1000_passing_streams_is_accounted_for() {
-	profile churn "fakesrc name=cam ! queue name=q max-size-buffers=3 ! fakesink name=out async=false"
+	profile churn "fakesrc name=cam num-buffers=8 ! queue name=q max-size-buffers=3 ! fakesink name=out async=false"
 	expect '.lost_events == 0, (stages, overall | .dropped + .unknown + .unmatched == 0)'
 	expect "stage(\"out\").completed - $(jq .out counts.json) | between(-1000; 0)"
 	expect 'stage("out").completed >= 1000 and ([modules] | length) == 3'
@@ -55,6 +55,21 @@ test_pad_probes_have_a_row_and_are_no_part_of_any_element() {
 	expect_whole
 	expect 'stage("probed"; "PROBE") | .completed == 10 and .latency >= 20 and .capacity_fps <= 25'
 	expect 'stage("probed"; "PROCESS"), stage("next") | .completed == 10 and .p50_latency < 10 and .capacity_fps > 50'
+}
+
+test_a_frame_that_the_programs_own_code_never_gives_back_is_ongoing_there() {
+	profile freeze "$(live 20 50) ! identity name=stuck ! queue name=q ! fakesink async=false
+		$(live 20 50) ! appsink name=app sync=false"
+	expect 'stage("stuck"; "PROBE") | .completed == 5 and .ongoing == 1'
+	expect 'stage("q") | .completed == 5 and .ongoing == 0'
+	expect 'stage("program") | .completed == 0 and .ongoing == 1'
+}
+
+test_a_frame_that_is_still_in_one_branch_of_a_tee_has_not_left_the_pipeline() {
+	profile stop "$(live 100 50) ! tee name=t ! queue ! fakesink name=near async=false
+		t. ! queue min-threshold-buffers=6 ! fakesink name=far async=false"
+	expect 'stage("near").completed > stage("far").completed + 2'
+	expect 'overall.completed == stage("far").completed and overall.p50_latency > 50'
 }
 
 test_the_program_has_a_row_from_taking_a_frame_until_it_asks_for_the_next() {

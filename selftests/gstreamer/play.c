@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
  * play SCENARIO DESCRIPTION...: run a pipeline, and print as JSON how many buffers each fakesink
- *got. For those named seen*, it adds as "age of NAME" the mean age in ms of the stamps in their
+ * got. For those named seen*, it adds as "age of NAME" the mean age in ms of the stamps in their
  * pictures. With PLAY_GATE set, it makes that file when it is ready, and starts once the file is
- * gone. An element named probed gets a probe of 20 ms on each of its pads.
+ * gone. An element named probed gets a probe of 20 ms on each of its pads. One named stuck gets a
+ * probe on its output, which never returns from the sixth buffer.
  *
  *	through		to the end
  *	seek		with two flushing seeks on the way
@@ -13,15 +14,19 @@
  *	relink		linking a pad that has already ended, to one that refuses its events
  *	take		taking a buffer every 25 ms from the appsink "app", which counts too
  *	feed		giving 100 buffers, one every 2 ms, to the appsrc "app"
- *	relay		taking 30 ms over each buffer of the appsink "take", and giving a new one
- *with its picture and its PTS to the appsrc "give", in the pipeline of the last description two
- *with the last description as a second pipeline watch		until each fakesink that is not
- *named silent* has got 30 buffers rebuild		to the end, and twice more as a new pipeline
+ *	relay		taking 30 ms over each buffer of the appsink "take", and giving a
+ *			new one with its picture and its PTS to the appsrc "give", in the
+ *			pipeline of the last description
+ *	two		with the last description as a second pipeline
+ *	watch		until each fakesink that is not named silent* has got 30 buffers
+ *	rebuild		to the end, and twice more as a new pipeline
+ *	freeze		taking one buffer from the appsink "app", and exiting 2 s later
  *	churn		adding, and later removing, the description as a bin, 1,000 times
  */
 #include <err.h>
 #include <gst/gst.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "../../tools/cameras/stamp.h"
@@ -224,12 +229,43 @@ static gboolean probe_add(GstElement *element, GstPad *pad, gpointer unused)
 	return gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, probe_slowly, NULL, NULL) != 0;
 }
 
+static GstPadProbeReturn probe_for_ever(GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+{
+	static int buffers;
+
+	if (++buffers == 6)
+		g_usleep(G_MAXINT32);
+	return GST_PAD_PROBE_OK;
+}
+
+static void probe_stick(GstElement *element)
+{
+	g_autoptr(GstPad) pad = gst_element_get_static_pad(element, "src");
+
+	gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, probe_for_ever, NULL, NULL);
+}
+
+static void freeze(void)
+{
+	GstSample *sample;
+
+	g_signal_emit_by_name(gst_bin_get_by_name(GST_BIN(pipeline), "app"), "pull-sample",
+			      &sample);
+	g_usleep(2000000);
+	puts("{}");
+	fflush(stdout);
+	_Exit(0);
+}
+
 static GstElement *start(const char *description)
 {
 	GstElement *bin = watch_sinks(
 		gst_parse_launch_full(description, NULL, GST_PARSE_FLAG_FATAL_ERRORS, NULL));
 	g_autoptr(GstElement) probed = gst_bin_get_by_name(GST_BIN(bin), "probed");
+	g_autoptr(GstElement) stuck = gst_bin_get_by_name(GST_BIN(bin), "stuck");
 
+	if (stuck)
+		probe_stick(stuck);
 	if (probed)
 		gst_element_foreach_pad(probed, probe_add, NULL);
 	/* A proxysrc is told its sink by the program. */
@@ -262,6 +298,8 @@ static void churn(const char *description)
 		wait_for_buffers(2);
 		gst_element_set_state(bin, GST_STATE_NULL);
 		gst_bin_remove(GST_BIN(pipeline), bin);
+		/* A recorder that shares its CPU with other tests must be able to keep up. */
+		g_usleep(4000);
 	}
 }
 
@@ -292,6 +330,8 @@ static void play(const char *scenario, const char *description)
 		feed_quickly();
 	else if (!strcmp(scenario, "relay"))
 		relay();
+	else if (!strcmp(scenario, "freeze"))
+		freeze();
 	if (!strcmp(scenario, "stop"))
 		wait_for_buffers(20);
 	else if (!strcmp(scenario, "watch"))

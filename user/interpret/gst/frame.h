@@ -32,15 +32,15 @@ void gst_stream_put(struct gst_output *output, struct gst_stream stream);
 
 /*
  * What became of a frame. If its buffers fare differently, as after a tee, the highest value wins:
- * a frame that reached any sink is delivered.
+ * a frame that reached any sink is delivered, unless it is still on its way to another.
  */
 enum gst_outcome {
 	GST_OUTCOME_ABSORBED, /* joined to another frame, or flushed */
 	GST_OUTCOME_DROPPED,
 	GST_OUTCOME_UNKNOWN,
+	GST_OUTCOME_DELIVERED,
 	GST_OUTCOME_STOPPED,
 	GST_OUTCOME_ONGOING,
-	GST_OUTCOME_DELIVERED,
 };
 
 /* The extra state of a frame that arrived as RTP packets. */

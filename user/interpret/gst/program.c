@@ -38,6 +38,16 @@ void gst_visit_end(struct gst_output *output, struct gst_visit *visit)
 	*visit = (struct gst_visit){ 0 };
 }
 
+void gst_visit_stop(struct gst_output *output, struct gst_visit *visit)
+{
+	if (!visit->counts)
+		visit_emit(output, visit, EVENT_BEGIN, 0);
+	if (!output->finishing)
+		visit_emit(output, visit, EVENT_STOP, 0);
+	gst_frame_put(output, visit->batch);
+	*visit = (struct gst_visit){ 0 };
+}
+
 void gst_visit_withdraw(struct gst_output *output, struct gst_visit *visit)
 {
 	if (gst_visit_is_open(visit) && visit->counts)
@@ -163,6 +173,22 @@ void gst_probe_end(struct gst_topology *topology, struct gst_visit *visit,
 {
 	gst_visit_end(topology->output, visit);
 	gst_probe_hold(topology, chain);
+}
+
+void gst_probe_stop(struct gst_topology *topology, struct gst_visit *visit,
+		    const struct gst_chain *chain)
+{
+	struct gst_output *output = topology->output;
+	struct gst_entry *entry, *next;
+
+	gst_visit_stop(output, visit);
+	for (size_t i = 0; i < chain->count; i++)
+		gst_frame_mark(output, chain->buffers[i].frame,
+			       output->finishing ? GST_OUTCOME_ONGOING : GST_OUTCOME_STOPPED);
+	if (chain->pad)
+		gst_entry_for_each(entry, next, chain->pad)
+			if (entry->call == chain->serial)
+				gst_entry_withdraw(topology, entry);
 }
 
 static void entry_begin_if_due(struct gst_topology *topology, struct gst_entry *entry)

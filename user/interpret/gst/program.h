@@ -48,6 +48,11 @@ void gst_probe_hold(struct gst_topology *topology, const struct gst_chain *chain
 void gst_probe_end(struct gst_topology *topology, struct gst_visit *visit,
 		   const struct gst_chain *chain);
 
+/* The thread is gone, and never came out of the probes. So @chain is in them, and not in the
+ * element. */
+void gst_probe_stop(struct gst_topology *topology, struct gst_visit *visit,
+		    const struct gst_chain *chain);
+
 /* No more probes will run for @chain. Emit the begin events of its buffers. */
 void gst_probes_pass(struct gst_topology *topology, const struct gst_chain *chain);
 
@@ -55,6 +60,9 @@ void gst_probes_pass(struct gst_topology *topology, const struct gst_chain *chai
 void gst_visit_end(struct gst_output *output, struct gst_visit *visit);
 /* Take back the visit's begin, because its end will never be seen. */
 void gst_visit_withdraw(struct gst_output *output, struct gst_visit *visit);
+
+/* The open @visit never ends, and its frame stays ongoing. */
+void gst_visit_stop(struct gst_output *output, struct gst_visit *visit);
 
 static inline bool gst_visit_is_open(const struct gst_visit *visit)
 {
