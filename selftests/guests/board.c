@@ -119,14 +119,17 @@ static void work(void)
 	stagetrace_stage_t spin = stagetrace_stage("shop", "spin", "PROCESS", 0);
 	stagetrace_stage_t nap = stagetrace_stage("shop", "nap", "PROCESS", 0);
 	int descriptors = 0;
+	int64_t spun = 0;
 
 	door = stagetrace_stream_open("door");
 	for (int frame = 0; frame < FRAMES; frame++) {
+		int64_t before = now();
 		pthread_t thread;
 
 		stagetrace_begin(spin, door, frame);
 		spin_ms(20);
 		stagetrace_end(spin, door, frame);
+		spun += now() - before;
 
 		stagetrace_begin(nap, door, frame);
 		sleep_ms(40);
@@ -140,6 +143,8 @@ static void work(void)
 		descriptors = descriptors ?: open_descriptors();
 		MUST(open_descriptors() == descriptors);
 	}
+	/* The mean ns of a frame in spin, with the calls that mark it. */
+	printf("%lld\n", (long long)spun / FRAMES);
 }
 
 /* Puts a pipe under the counter's descriptor, as a daemon might. The library must not read it. */

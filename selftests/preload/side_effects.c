@@ -305,9 +305,12 @@ int main(int argc, char **argv)
 			  { "jumps", jumps },	   { "forks", forks },
 			  { "versions", versions } };
 
-	/* With a region, it gets a wait table, which the recorder needs a moment to find. */
+	/*
+	 * With a region, it gets a wait table, which the recorder needs a moment to find. No hook
+	 * sees this sleep, so any wait in the trace is the scenario's.
+	 */
 	stagetrace_stream_open("unused");
-	usleep(100000);
+	syscall(SYS_nanosleep, &(struct timespec){ .tv_nsec = 100000000 }, NULL);
 	if (argc != 2 || pipe(fds) || sem_init(&semaphore, 0, 0))
 		return 2;
 	for (size_t i = 0; i < sizeof(scenarios) / sizeof(scenarios[0]); i++)
