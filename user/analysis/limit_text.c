@@ -62,9 +62,10 @@ static enum part division_largest(const struct division *division)
 	return parts[PART_CPU_WAIT] >= STARVED * own ? PART_CPU_WAIT : largest;
 }
 
+/* Give the general advice for the finding's cause, unless it has a more exact one. */
 static void bottleneck_advise(struct finding *finding)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(causes); i++)
+	for (size_t i = 0; !*finding->advice && i < ARRAY_SIZE(causes); i++)
 		if (!strcmp(causes[i].name, finding->cause))
 			finding_advise(finding, "%s", causes[i].advice);
 }
@@ -138,10 +139,16 @@ static void say_blocked(struct finding *finding, const struct division *division
 	for (int reason = 1; reason < WAIT_REASON_COUNT; reason++)
 		if (division->reasons[reason] > division->reasons[most])
 			most = reason;
-	if (most == WAIT_SLEEP && 2 * division->reasons[most] > division->parts[PART_BLOCKED])
+	if (!most || 2 * division->reasons[most] <= division->parts[PART_BLOCKED])
+		return;
+	if (most == WAIT_SLEEP)
 		finding_say(finding, ", asleep");
-	else if (most && 2 * division->reasons[most] > division->parts[PART_BLOCKED])
+	else
 		finding_say(finding, ", on %s", wait_words[most]);
+	if (most == WAIT_PIPE)
+		finding_advise(
+			finding,
+			"Speed up the program at the other end of that pipe. While both run, 'lsof +E -p PID' names it.");
 }
 
 /* Set the finding's cause from @division, and write what percentage of the time that takes. */

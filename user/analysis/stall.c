@@ -339,7 +339,7 @@ static void hung_describe(struct finding *finding, const struct stall *stall, co
 	else if (span->thread && span->reason == WAIT_LOCK)
 		finding_advise(
 			finding,
-			"Look for a path that keeps that lock, or takes it twice. 'record --stacks' shows which lock it is.");
+			"Look for a path that keeps that lock, or takes it twice. 'record --stacks' shows the function that waits, and what the other threads do meanwhile.");
 	else if (span->thread && span->reason == WAIT_CLOCK)
 		finding_advise(
 			finding,

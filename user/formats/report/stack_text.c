@@ -189,7 +189,7 @@ static void pipeline_print(FILE *out, const struct pipeline_summary *pipeline, b
 		sentences_print(out, stack_text_of_slowest(text, stacks, NULL));
 	}
 	if (shown < count)
-		fprintf(out, "  --all shows %zu more, which take less time.\n", count - shown);
+		fputs("  --all shows the other stages too.\n", out);
 	free(rows);
 }
 
