@@ -37,7 +37,7 @@ FIXTURE_TEARDOWN(what_if)
 /* @changes are separated by spaces, and take the place of any earlier ones. */
 static int ask(FIXTURE_DATA(what_if) * self, const char *changes)
 {
-	struct what_if_input input = { self->harness.profile, &self->request, self->millicores };
+	struct what_if_input input = { self->harness.profile, &self->request };
 	char text[256], *rest = text;
 	int err = 0;
 
@@ -45,6 +45,7 @@ static int ask(FIXTURE_DATA(what_if) * self, const char *changes)
 	self->request.count = 0;
 	while (rest && !err)
 		err = what_if_request_add(&self->request, strsep(&rest, " "), &self->error);
+	profile_set_cores(self->harness.profile, self->millicores);
 	pipeline(&self->harness);
 	err = err ?: what_if_answer(&input, &self->harness.summary, &self->error);
 	self->said = self->harness.summary.what_if;

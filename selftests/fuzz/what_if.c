@@ -81,11 +81,11 @@ static size_t frame_add(struct row_stage *stages, int64_t key, uint8_t choice, s
 
 static void answer(struct profile *profile, const struct what_if_request *request)
 {
-	struct what_if_input input = { profile, request->count ? request : NULL,
-				       request->count * 2000 };
+	struct what_if_input input = { profile, request->count ? request : NULL };
 	struct error error = { "" };
 	struct summary summary;
 
+	profile_set_cores(profile, request->count * 2000);
 	require(!profile_settle(profile) && !analysis_summarize(profile, &summary));
 	if (succeeded(what_if_answer(&input, &summary, &error), &error) && summary.what_if) {
 		const struct output_figures *figures = &summary.what_if->predicted;

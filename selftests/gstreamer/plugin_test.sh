@@ -29,6 +29,15 @@ test_a_wait_in_a_bins_own_probe_belongs_to_the_element_that_the_frame_has_not_le
 	expect 'all(.findings[]; .module_name != "muxer" or .cause != "hung")'
 }
 
+# The other two threads compute as well, so the gain depends on the cores, which both must know.
+test_the_closing_report_predicts_the_gain_that_the_dump_does() {
+	expect_status 0 stagetrace record -o run.stg -- "${LAUNCH[@]}" videotestsrc num-buffers=100 ! \
+		video/x-raw,format=I420,width=640,height=480 ! queue max-size-buffers=2 ! identity name=slow sleep-time=25000 ! \
+		queue ! jpegenc ! fakesink
+	expect_match err '^Bottleneck: slow'
+	expect_equal "$(grep -v '^stagetrace:' err)" "$(stagetrace report run.stg)"
+}
+
 test_a_pipeline_whose_last_output_is_not_linked_says_so() {
 	# gst-launch-1.0 may miss an error that comes before it plays, and then waits for ever. A live source starts later.
 	stagetrace record -o run.stg -- timeout 20 "${LAUNCH[@]}" videotestsrc name=cam is-live=true ! \

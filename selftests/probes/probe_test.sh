@@ -193,6 +193,29 @@ test_a_process_that_is_not_traced_is_not_counted() {
 	! has_probes $! || fail "a probe fired in the other process"
 }
 
+# The recorder is stopped while 800 programs come and go, whose notices are more than its ring holds.
+test_a_child_whose_start_the_kernel_could_not_report_is_probed_all_the_same() {
+	local program recorder child
+
+	needs_uprobes
+	mkfifo go
+	taskset -c "$(first_cpu)" sh -c 'read -r line <go; seq 800 | xargs -n 1 true; "$0" service >service.out; :' "$SUBJECT" &
+	program=$!
+	stagetrace record -o trace.stg --probe npu=libvendor.so:vendor_run -p $program 2>err &
+	recorder=$!
+	wait_until test -s trace.stg
+	kill -STOP $recorder
+	echo >go
+	wait_until grep -qs ready service.out
+	child=$(pgrep -P $program)
+	kill -CONT $recorder
+	(wait_until has_probes "$child" && sleep 0.2) || true
+	kill "$child"
+	wait $recorder
+	stagetrace report --format json trace.stg >report.json
+	expect_json report.json 'stage("npu").completed > 0 and .probe_gaps > 0'
+}
+
 test_a_late_start_finds_the_children_that_are_there_by_then() {
 	trace 0 --delay 100ms --probe "detect=$SUBJECT:step" -- sh -c '$0 patient 4; :' "$SUBJECT"
 	expect_json report.json 'stage("detect").completed == 4'

@@ -156,8 +156,7 @@ static void profile_print(const struct session *session, bool streams)
 		.streams = streams,
 		.colour = text_wants_colour(stderr),
 	};
-	struct what_if_input input = { .profile = session->live.profile,
-				       .millicores = session->info.millicores };
+	struct what_if_input input = { .profile = session->live.profile };
 	struct error error;
 
 	if (analysis_summarize(session->live.profile, &summary) ||

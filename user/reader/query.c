@@ -218,8 +218,7 @@ static int tee_write(void *context, const struct event *events, size_t count)
 static int query_predict(const struct query *query, const struct profile *profile,
 			 struct summary *summary)
 {
-	struct what_if_input input = { profile, query->owner->what_if,
-				       query->trace->info.millicores, query_is_partial(query) };
+	struct what_if_input input = { profile, query->owner->what_if, query_is_partial(query) };
 
 	return what_if_answer(&input, summary, &query->owner->error);
 }

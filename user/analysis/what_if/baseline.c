@@ -148,7 +148,7 @@ static int model_build(struct model *model, const struct baseline_plan *plan,
 	if (err || model->length <= 0)
 		return err;
 	err = model_find_flow(model) ?: model_find_threads(model) ?: model_find_gaps(model);
-	err = err ?: model_find_resources(model, plan->millicores);
+	err = err ?: model_find_resources(model, plan->profile->millicores);
 	err = err ?: model_find_lockstep(model) ?: model_find_sources(model);
 	if (err)
 		return err;

@@ -11,7 +11,6 @@ struct baseline_plan {
 	const struct profile *profile;
 	const struct graph *graph;
 	const struct summary *summary;
-	uint32_t millicores; /* as in struct trace_info */
 	const bool *stages; /* by stage id: whether it is part of the model */
 	struct window window;
 	double warm_up; /* the longest warm-up of a replay, in lengths of the recording */

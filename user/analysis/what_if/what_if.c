@@ -344,7 +344,7 @@ static int request_answer(const struct what_if_input *input, struct baseline_pla
 int what_if_answer(const struct what_if_input *input, struct summary *summary, struct error *error)
 {
 	struct graph graph;
-	struct baseline_plan plan = { input->profile, &graph, summary, input->millicores,
+	struct baseline_plan plan = { input->profile, &graph, summary,
 				      .window = input->profile->window };
 	struct stage_sets sets = { 0 };
 	int err;

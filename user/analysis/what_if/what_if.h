@@ -9,7 +9,6 @@
 struct what_if_input {
 	const struct profile *profile; /* it has taken every event, and has settled */
 	const struct what_if_request *request; /* or NULL */
-	uint32_t millicores; /* as in struct trace_info */
 	bool is_partial; /* a filter hides part of the load */
 };
 
