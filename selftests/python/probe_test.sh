@@ -69,6 +69,9 @@ test_a_name_that_never_appears_is_reported_at_the_end_with_the_nearest_ones() {
 	expect_match err "probe 'e' .* its decorator compiles it"
 	expect_match err "probe 'f' .* no arg3"
 	expect_no_match err "'good'"
+	expect_status 1 stagetrace check run.stg
+	expect_match out '^ok +--probe good '
+	expect_match out '^FAIL +--probe a '
 
 	expect_status 0 stagetrace record -o none.stg --probe a=py:app:plain -- "$PYTHON" -I -c pass
 	expect_match err "probe 'a' timed nothing: .* without -E, -I or -S"

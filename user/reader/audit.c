@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "interpret/probe/python_spec.h"
 #include "reader/query.h"
 #include "reader/requests.h"
 #include "reader/selection.h"
@@ -85,12 +86,22 @@ static bool is_program(const struct stage_name *stage, const char *item)
 }
 
 /* @item is a --probe's name: MODULE, or PIPELINE/MODULE. */
-static bool is_probe(const struct stage_name *stage, const char *item)
+static bool has_probe_name(const struct stage_name *stage, const char *item)
 {
 	const char *slash = strchr(item, '/');
 
-	return stage->module && stage->domain != DOMAIN_MEMORY &&
+	return stage->module &&
 	       (!strcmp(stage->module, item) || (slash && !strcmp(stage->module, slash + 1)));
+}
+
+static bool is_probe(const struct stage_name *stage, const char *item)
+{
+	return stage->domain != DOMAIN_MEMORY && has_probe_name(stage, item);
+}
+
+static bool is_python_probe(const struct stage_name *stage, const char *item)
+{
+	return stage->domain == DOMAIN_MEMORY && has_probe_name(stage, item);
 }
 
 static bool is_sample(const struct stage_name *stage, const char *item)
@@ -130,8 +141,12 @@ static void check_lists(const struct event_counts *counts, const struct requests
 	const char *text;
 
 	for (size_t i = 0; (text = requests_get(requests, "probe", i)); i++) {
-		snprintf(item, sizeof(item), "%.*s", (int)strcspn(text, "="), text);
-		check_stages(counts, "--probe", item, is_probe);
+		const char *equals = strchrnul(text, '=');
+
+		snprintf(item, sizeof(item), "%.*s", (int)(equals - text), text);
+		check_stages(counts, "--probe", item,
+			     *equals && python_spec_is_meant(equals + 1) ? is_python_probe :
+									   is_probe);
 	}
 	for (size_t i = 0; (text = requests_get(requests, "sample", i)); i++) {
 		for (const char *end; *text; text = end + !!*end) {
