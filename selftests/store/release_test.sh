@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: MIT
-# release-0.2.0/ holds recordings that 0.2.0 made of real programs, each beside what its
+# release-VERSION/ holds recordings that this version made of real programs, each beside what its
 # `report --streams --format csv` printed. Never make them again.
 # shellcheck source=../tap.sh
 . "$(dirname "$0")/../tap.sh"
@@ -56,6 +56,19 @@ test_each_dump_is_whole_and_survives_an_export() {
 		stagetrace export "$OLD/$name.stg" -o "$name.json"
 		expect_figures "$name.csv" "$name.json"
 	done
+}
+
+test_dumps_with_waits_paths_and_stacks_give_what_they_gave() {
+	local OLD=$HERE/release-0.3.0 name
+
+	for name in cameras python stacks; do
+		stagetrace check "$OLD/$name.stg" >/dev/null
+		expect_figures "$name.csv" "$OLD/$name.stg"
+		stagetrace report "$OLD/$name.stg" --format json >"$name.json"
+	done
+	expect_json cameras.json '.findings[0] | [.module_name, .cause, .stream_name] == ["detect_yard", "blocked", "yard"]'
+	expect_json python.json '.findings[0].cause == "cpu" and .paths[0].timed == 120'
+	stagetrace report "$OLD/stacks.stg" --format folded | diff - "$OLD/stacks.folded"
 }
 
 test_an_old_drop_has_no_cause() {
