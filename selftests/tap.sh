@@ -13,7 +13,9 @@ HERE=$(cd "$(dirname "$0")" && pwd)
 ROOT=$(cd "$HERE/../.." && pwd)
 BUILD=${BUILD:-$ROOT/build}
 BIN=$BUILD/selftests/$(basename "$HERE")
-export BIN PATH=$BUILD/bin:$PATH LC_ALL=C.UTF-8
+# The tests start jq thousands of times, and Debian 12's takes ten times as long to start as the one
+# that tools/test fetches. Either will do.
+export BIN PATH=$BUILD/bin:${XDG_CACHE_HOME:-$HOME/.cache}/stagetrace/conda/jq/bin:$PATH LC_ALL=C.UTF-8
 
 KSFT_SKIP=4
 

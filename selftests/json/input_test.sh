@@ -194,7 +194,8 @@ test_other_events_and_arguments_pass_through() {
 		{"ph":"O","name":"thing","id2":{"local":"0x1"},"pid":1,"ts":4,"args":{"snapshot":[]}}],
 		"stackFrames":{"1":{"name":"main"}}}
 	EOF
-	expect_equal "$(stagetrace export - < <(cat trace.json) | jq -S .)" "$(jq -S . trace.json)"
+	stagetrace export - < <(cat trace.json) >out.json
+	expect_json out.json ". == $(<trace.json)"
 }
 
 test_an_export_keeps_both_ends_of_the_spans_that_are_selected() {
