@@ -75,6 +75,8 @@ enum runtime_evidence {
 	 * there, until @token is received, discarded or sent anew.
 	 */
 	FRAME_QUEUED,
+	/* The queue of @token has been freed with the frame inside. */
+	FRAME_STRANDED,
 	FRAME_EVIDENCE_COUNT,
 };
 

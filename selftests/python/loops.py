@@ -239,6 +239,21 @@ def left_behind():
     processes.cancel_join_thread()
 
 
+def nothing_left():
+    """Each frame goes into one queue, finds a second full, and cannot be pickled for a third."""
+    roomy, full, wrong = multiprocessing.Queue(), multiprocessing.Queue(1), multiprocessing.Queue()
+    full.put(None)
+    for picture in pictures("a.avi"):
+        roomy.put(picture)
+        try:
+            full.put_nowait(picture)
+        except queue.Full:
+            wrong.put((picture, lambda: None))
+    taker = threading.Thread(target=lambda: [roomy.get() for _ in range(FRAMES)])
+    taker.start()
+    taker.join()
+
+
 def backlog():
     """The whole stream is in the socket at once, and 100 ms go on each 33 ms of it."""
     import cv2

@@ -124,6 +124,8 @@ test_frames_that_stay_in_a_queue_are_ongoing_there() {
 	scenario left_behind
 	expect_json report.json 'stage("program"; "INPUT_QUEUE") | .dropped == 0 and .completed == 4 and
 		stream("a.avi#0").ongoing == 10 and stream("b.avi#0").ongoing == 3'
+	scenario nothing_left
+	expect_json report.json 'stage("program"; "INPUT_QUEUE") | [.completed, .dropped, .ongoing] == [12, 12, 0]'
 }
 
 test_a_slow_loop_behind_a_live_input_is_the_bottleneck_and_its_backlog_is_told() {

@@ -3,6 +3,7 @@
 #include "../profile/harness.h"
 #include "analysis/finding.h"
 #include "interpret/runtime/interpreter.h"
+#include "profile/state.h"
 #include "record/event_chain.h"
 #include "uapi/runtime_record.h"
 
@@ -407,6 +408,16 @@ TEST_F(calls, frames_that_are_left_in_a_queue_are_ongoing_there)
 	EXPECT_EQ(FRAMES - 5, queue.ongoing);
 	EXPECT_MS(FRAMES * 50 - 2, queue.latency);
 	EXPECT_MS(FRAMES * 50 + 50, only_path(self)->figures.latency);
+}
+
+TEST_F(calls, frames_of_a_queue_that_is_freed_stay_ongoing_but_are_no_longer_open)
+{
+	fall_behind(self, FRAME_QUEUED);
+	for (int i = 3; i < FRAMES; i++)
+		evidence(self, FRAME_STRANDED, i);
+	EXPECT_EQ(0, self->harness.profile->lineage.open_count);
+	finish(self);
+	EXPECT_EQ(FRAMES - 3, figures(self, "program", NAMES_QUEUE_PROCESS, NULL).ongoing);
 }
 
 TEST_F(calls, frames_that_went_into_a_pipe_are_not_known_to_wait)

@@ -137,10 +137,12 @@ static void elements_retire(struct gst_interpreter *interpreter, uint32_t proces
 	for (size_t i = 0; i < interpreter->threads.capacity;) {
 		struct gst_thread *thread = interpreter->threads.slots[i].value;
 
-		if (thread && (all || thread->process == process))
+		if (thread && (all || thread->process == process)) {
+			gst_thread_stop(topology, thread);
 			thread_remove(interpreter, thread);
-		else
+		} else {
 			i++;
+		}
 	}
 	table_for_each(&topology->elements, element) {
 		if (!all && element->process != process)

@@ -817,15 +817,20 @@ size_t gst_thread_follow(struct gst_topology *topology, struct gst_thread *threa
 	return record - records;
 }
 
-void gst_thread_free(struct gst_topology *topology, struct gst_thread *thread)
+void gst_thread_stop(struct gst_topology *topology, struct gst_thread *thread)
 {
 	struct gst_call *call = thread_top(thread);
-	struct gst_link *link;
 
 	if (call && gst_visit_is_open(&call->probe))
 		gst_probe_stop(topology, &call->probe, &call->chain);
 	if (gst_program_is_at_work(topology, &thread->program))
 		gst_visit_stop(topology->output, &thread->program);
+}
+
+void gst_thread_free(struct gst_topology *topology, struct gst_thread *thread)
+{
+	struct gst_link *link;
+
 	gst_thread_unwind(topology, thread);
 	table_for_each(&thread->links, link)
 		gst_link_put(link);

@@ -88,6 +88,10 @@ size_t gst_thread_frames(struct gst_topology *topology, const struct gst_thread 
 /* Forget the calls that the thread is in. */
 void gst_thread_unwind(struct gst_topology *topology, struct gst_thread *thread);
 
+/* Its process or the recording has ended. A frame that it has in the program's code stays ongoing.
+ */
+void gst_thread_stop(struct gst_topology *topology, struct gst_thread *thread);
+
 void gst_thread_free(struct gst_topology *topology, struct gst_thread *thread);
 
 #endif

@@ -95,15 +95,26 @@ void runtime_queue_lose(struct runtime_state *state)
 		runtime_queue_forget(state, sent, EVENT_WITHDRAW);
 }
 
+static void sent_begin(struct runtime_state *state, struct sent_frame *sent)
+{
+	sent_move(sent, &state->queued_begun);
+	sent->begun = queue_enter(state, sent, sent->process, sent->thread,
+				  queue_stage(state, sent, sent->program));
+	runtime_frame_emit(state, &sent->begun,
+			   (struct event){ .time = sent->time, .kind = EVENT_BEGIN });
+}
+
+void runtime_queue_strand(struct runtime_state *state, struct sent_frame *sent)
+{
+	if (sent->list == &state->queued)
+		sent_begin(state, sent);
+	runtime_queue_forget(state, sent, EVENT_STOP);
+}
+
 void runtime_queue_begin_older(struct runtime_state *state, int64_t time)
 {
 	struct sent_frame *sent;
 
-	while ((sent = list_first(&state->queued, struct sent_frame, link)) && sent->time <= time) {
-		sent_move(sent, &state->queued_begun);
-		sent->begun = queue_enter(state, sent, sent->process, sent->thread,
-					  queue_stage(state, sent, sent->program));
-		runtime_frame_emit(state, &sent->begun,
-				   (struct event){ .time = sent->time, .kind = EVENT_BEGIN });
-	}
+	while ((sent = list_first(&state->queued, struct sent_frame, link)) && sent->time <= time)
+		sent_begin(state, sent);
 }

@@ -36,6 +36,10 @@ struct runtime_frame runtime_queue_leave(struct runtime_state *state, struct sen
 /* @sent no longer counts as waiting. If it has begun, it gets an event of @kind. */
 void runtime_queue_forget(struct runtime_state *state, struct sent_frame *sent, uint8_t kind);
 
+/* The queue of @sent is gone. As in a pipeline that is stopped, the frame stays ongoing for good.
+ */
+void runtime_queue_strand(struct runtime_state *state, struct sent_frame *sent);
+
 /* Records were lost, so any of the frames may have been taken out. */
 void runtime_queue_lose(struct runtime_state *state);
 

@@ -359,6 +359,10 @@ void runtime_thread_take_evidence(struct runtime_state *state, struct runtime_th
 		if (found)
 			runtime_queue_leave(state, found, thread, stage, true);
 		break;
+	case FRAME_STRANDED:
+		if (found)
+			runtime_queue_strand(state, found);
+		break;
 	case FRAME_RESUMED:
 		runtime_thread_borrow(state, thread,
 				      found ? found->frame : (struct runtime_frame){ 0 }, true);

@@ -27,8 +27,9 @@ def send(item: object, evidence: int = _native.FRAME_QUEUED) -> int:
 
 
 def take_back(token: int) -> None:
-    """The frame did not get into its queue, and the sender still has it."""
-    _native.evidence(_native.FRAME_SENT, token)
+    """The frame did not get into its queue, and nothing shows what becomes of it."""
+    if token:
+        _native.evidence(_native.FRAME_SENT, token)
 
 
 def discard(token: int) -> None:

@@ -75,35 +75,44 @@ def observe_put(args: list[Any], kwargs: dict[str, Any]) -> After | None:
         call.leave(_native.OUTCOME_DONE)
         if not error:
             return result
-        take_pending(item)
+        token = number_in(take_pending(item, label), 0)
         if error.__name__ == "Full" and imports.argument(args, kwargs, 2, "block") is False:
-            handover.discard(number_in(label, 0))
+            handover.discard(token)
         else:
-            handover.take_back(number_in(label, 0))
+            handover.take_back(token)
         return result
 
     return after
 
 
-def take_pending(item: object) -> bytes:
+def take_pending(item: object, wanted: bytes = b"") -> bytes:
+    """An item that is put into several queues has several labels. Any can stand for another."""
     labels = _pending.get(id(item), [])
-    label = labels.pop(0) if labels else b""
+    label = labels.pop(labels.index(wanted) if wanted in labels else 0) if labels else b""
     if not labels:
         _pending.pop(id(item), None)
     return label
 
 
-def observe_dumps(args: list[Any], kwargs: dict[str, Any]) -> None:
+def observe_dumps(args: list[Any], kwargs: dict[str, Any]) -> After | None:
     caller = sys._getframe(1)
     if caller.f_code.co_name == "_feed":
         label = take_pending(args[1])
     # A call of a manager's dict or lock is part of the caller's work, and hands nothing over.
     elif caller.f_back and caller.f_back.f_globals.get("__name__") == "multiprocessing.managers":
-        return
+        return None
     else:
         label = label_for(args[1], _native.FRAME_SENT)
-    if label:
-        args[1] = Envelope(args[1], label)
+    if not label:
+        return None
+    args[1] = Envelope(args[1], label)
+
+    def after(result: Any, error: type | None) -> Any:
+        if error:
+            handover.take_back(number_in(label, 0))
+        return result
+
+    return after
 
 
 def observe_loads(args: list[Any], kwargs: dict[str, Any]) -> None:

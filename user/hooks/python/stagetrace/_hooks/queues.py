@@ -3,11 +3,13 @@
 
 from __future__ import annotations
 
+import os
 from _thread import get_ident
 from _weakref import ref
 from collections import deque
 from functools import partial
 
+from .. import _native
 from . import frames, handover, imports, tasks
 
 TYPE_CHECKING = False
@@ -23,8 +25,19 @@ class Contents:
     """What is in a queue that has had a frame: each item's id, its token and its sender."""
 
     def __init__(self, queue: object) -> None:
-        self.reference = ref(queue, partial(_queues.pop, id(queue)))
-        self.items: deque[tuple[int, int, int]] = deque(maxlen=MOST_ITEMS)
+        # This may run when the interpreter has already cleared the modules' names.
+        forget = partial(_queues.pop, id(queue))
+        strand = partial(_native.evidence, _native.FRAME_STRANDED)
+        items: deque[tuple[int, int, int]] = deque(maxlen=MOST_ITEMS)
+
+        def on_free(reference: object) -> None:
+            forget(None)
+            for _, token, _ in items:
+                if token:
+                    strand(token)
+
+        self.reference = ref(queue, on_free)
+        self.items = items
         self.has_consumer = False
 
     def take(self, item: object) -> tuple[int, int]:
@@ -145,6 +158,8 @@ def watch() -> None:
     global _watching
     if not _watching:
         _watching = True
+        # The frames in a child's copy of a queue are still the parent's.
+        os.register_at_fork(after_in_child=_queues.clear)
         imports.when_imported("queue", hook)
         imports.when_imported("concurrent.futures.thread", hook_executor)
         imports.when_imported("asyncio.events", tasks.hook)
