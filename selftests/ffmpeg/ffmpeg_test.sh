@@ -274,4 +274,12 @@ test_an_unknown_version_is_refused_and_the_program_runs() {
 	expect_match err 'libavcodec is version 99, and only 58 to'
 }
 
+test_a_slow_reader_of_a_pipe_is_named_and_a_prediction_mentions_the_inputs_own_rate() {
+	stagetrace record -o run.stg -- ffmpeg -v error -re -f lavfi -i testsrc=s=320x240:r=25:d=1.2 -f rawvideo - |
+		while [[ $(head -c 230400 | wc -c) != 0 ]]; do sleep 0.1; done
+	stagetrace report run.stg --what-if write=10x --format json >report.json
+	expect_json report.json '.findings[0] | .module_name == "write" and (.advice | test("other end of that pipe"))'
+	expect_json report.json '.what_if.remarks | test("no more than 25.0 frames")'
+}
+
 tap_main "$@"

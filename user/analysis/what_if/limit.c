@@ -5,6 +5,8 @@
  */
 #include "analysis/what_if/limit.h"
 
+#include <string.h>
+
 #include "analysis/wait_graph.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -241,17 +243,42 @@ static void lookahead_note(const struct model *model, struct prediction *predict
 			stage_module(deepest->stage), deepest->depth);
 }
 
+/*
+ * Whether FFmpeg read a file more slowly than its own rate, and reads it faster than that in the
+ * replay. A program that keeps to that rate never had to sleep, so the recording cannot tell.
+ */
+static bool file_overtakes_its_rate(const struct model_row *row)
+{
+	const struct model_stage *stage = row->stage;
+	double declared = stage_facts(stage)->declared_fps / NS_PER_S;
+	double rate = (double)(row->count - 1) /
+		      (row->visits[row->count - 1]->begin - row->visits[0]->begin);
+
+	return row->is_source && row->pace == PACE_FREE && rate < declared &&
+	       rate * counter_rate(stage->replayed) >
+		       FASTER * declared * counter_rate(stage->recorded) &&
+	       strstr(stage->node->name->pipeline, NAMES_FFMPEG_PIPELINE);
+}
+
 static void sources_note(const struct model *model, const struct replay_result *result,
 			 struct prediction *prediction)
 {
-	const struct model_row *skipping = NULL, *waiting = NULL;
+	const struct model_row *skipping = NULL, *waiting = NULL, *file = NULL;
 
 	for (const struct model_row *row = model->rows; row; row = row->next) {
 		if (row->may_skip && replay_keeps_up(model, result))
 			skipping = row;
 		if (row->is_source && row->source_queue->group->in_lockstep)
 			waiting = row;
+		if (file_overtakes_its_rate(row))
+			file = row;
 	}
+	if (file)
+		prediction_remark(
+			prediction,
+			"%s is taken to go as fast as it can. If it keeps to its input's own rate, as with -re, it gives no more than %s frames a second.",
+			stage_module(file->stage),
+			units_number(stage_facts(file->stage)->declared_fps).text);
 	if (skipping)
 		prediction_remark(
 			prediction,
