@@ -80,12 +80,20 @@ static GstElement *watch_sinks(GstElement *bin)
 	return bin;
 }
 
-static void wait_for_buffers(guint more)
+/* Until at least @goal buffers have arrived in all. Gives their number. */
+static guint wait_for_total(guint goal)
 {
 	g_mutex_lock(&lock);
-	for (guint goal = total + more; total < goal;)
+	while (total < goal)
 		g_cond_wait(&counted, &lock);
+	goal = total;
 	g_mutex_unlock(&lock);
+	return goal;
+}
+
+static void wait_for_buffers(guint more)
+{
+	wait_for_total(wait_for_total(0) + more);
 }
 
 static gboolean all_have_enough(void)
@@ -292,10 +300,11 @@ static void churn(const char *description)
 	for (int i = 0; i < 1000; i++) {
 		GstElement *bin =
 			watch_sinks(gst_parse_bin_from_description(description, FALSE, NULL));
+		guint before = wait_for_total(0);
 
 		gst_bin_add(GST_BIN(pipeline), bin);
 		gst_element_sync_state_with_parent(bin);
-		wait_for_buffers(2);
+		wait_for_total(before + 2);
 		gst_element_set_state(bin, GST_STATE_NULL);
 		gst_bin_remove(GST_BIN(pipeline), bin);
 		/* A recorder that shares its CPU with other tests must be able to keep up. */
