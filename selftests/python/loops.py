@@ -249,6 +249,8 @@ def nothing_left():
             full.put_nowait(picture)
         except queue.Full:
             wrong.put((picture, lambda: None))
+    wrong.close()
+    wrong.join_thread()
     taker = threading.Thread(target=lambda: [roomy.get() for _ in range(FRAMES)])
     taker.start()
     taker.join()

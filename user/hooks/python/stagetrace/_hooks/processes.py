@@ -66,7 +66,10 @@ def observe_put(args: list[Any], kwargs: dict[str, Any]) -> After | None:
     label = label_for(item, _native.FRAME_QUEUED) if len(_pending) < MOST_PENDING else b""
     if not label:
         return None
-    _pending.setdefault(id(item), []).append(label)
+    labels = _pending.setdefault(id(item), [])
+    labels.append(label)
+    # A feeder may have found the list empty meanwhile, and removed it.
+    _pending.setdefault(id(item), labels)
     # Report the wait for room in the queue. A queue between threads needs no such call, since the
     # hooks on waits show the recorder which thread it waits for.
     call = _native.Call("", _native.ROLE_ENQUEUE)
@@ -88,9 +91,19 @@ def observe_put(args: list[Any], kwargs: dict[str, Any]) -> After | None:
 def take_pending(item: object, wanted: bytes = b"") -> bytes:
     """An item that is put into several queues has several labels. Any can stand for another."""
     labels = _pending.get(id(item), [])
-    label = labels.pop(labels.index(wanted) if wanted in labels else 0) if labels else b""
+    # Other threads may change the list between any two steps.
+    try:
+        labels.remove(wanted)
+        label = wanted
+    except ValueError:
+        try:
+            label = labels.pop(0)
+        except IndexError:
+            label = b""
     if not labels:
         _pending.pop(id(item), None)
+    if labels:
+        _pending.setdefault(id(item), labels)
     return label
 
 
